@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: setup demo demo-ceph test test-lab test-slow lint pins
+
+setup: $(READY)
+
+$(READY): pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Moorage needs Python 3.11 or newer: make PYTHON=...")'
+	@if command -v uv >/dev/null; then \
+		uv venv --quiet --allow-existing --python "$$(command -v $(PYTHON))" .venv && \
+		uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.txt -e .; \
+	else \
+		$(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet -r requirements.txt -e .; \
+	fi
+	@touch $@
+
+demo: $(READY)
+	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo
+
+demo-ceph: $(READY)
+	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo-ceph
+
+test: $(READY)
+	$(BIN)/pytest -q -n auto --ignore=tests/lab --ignore=tests/slow
+
+test-lab: $(READY)
+	$(BIN)/pytest -q --timeout=1200 --durations=10 tests/lab
+
+test-slow: $(READY)
+	$(BIN)/pytest -q --timeout=3600 tests/slow
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pins:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --all-extras --group dev \
+		pyproject.toml -o requirements.txt

@@ -1,0 +1,1 @@
+"""What every other package shares: errors, positions, YAML, secrets and pending values."""

@@ -1,0 +1,111 @@
+"""Errors, and the faults in a user's input that they carry."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Position(NamedTuple):
+    """Where something was written. Line 0 stands for the whole file, or for a source that has no lines."""
+
+    file: str
+    line: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+class Fault(NamedTuple):
+    """One thing that is wrong with the input: its place, what it is, and what to do about it."""
+
+    at: Position | None
+    message: str
+    cure: str = ""
+
+    def __str__(self) -> str:
+        place = f"{self.at}: " if self.at else ""
+        return f"{place}{self.message}" + (f"; {self.cure}" if self.cure else "")
+
+
+class MoorageError(Exception):
+    """The base of every error that Moorage raises."""
+
+    exit_status = 1
+
+
+class InputError(MoorageError):
+    """The input was refused, and nothing changed."""
+
+    exit_status = 2
+
+    def __init__(self, *faults: Fault) -> None:
+        super().__init__(*faults)
+        self.faults = faults
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.faults))
+
+
+def refusal(message: str, cure: str = "", at: Position | None = None) -> InputError:
+    """An error for a single fault."""
+    return InputError(Fault(at, message, cure))
+
+
+class Faults:
+    """Collects faults and warnings, so that one run reports them all."""
+
+    def __init__(self) -> None:
+        self._errors: dict[Fault, list[str]] = {}
+        self._warnings: dict[Fault, None] = {}
+
+    def __len__(self) -> int:
+        return len(self._errors)
+
+    def add(self, at: Position | None, message: str, cure: str = "", *, host: str = "") -> None:
+        """Record a fault. The same fault on many hosts is reported once, naming them."""
+        hosts = self._errors.setdefault(Fault(at, message, cure), [])
+        if host:
+            hosts.append(host)
+
+    def extend(self, faults: Iterable[Fault]) -> None:
+        for fault in faults:
+            self.add(*fault)
+
+    def warn(self, at: Position | None, message: str, cure: str = "") -> None:
+        self._warnings[Fault(at, message, cure)] = None
+
+    @property
+    def errors(self) -> list[Fault]:
+        return _in_file_order(
+            fault._replace(message=f"{fault.message} (on {listing(sorted(set(hosts)), 3)})") if hosts else fault
+            for fault, hosts in self._errors.items()
+        )
+
+    @property
+    def warnings(self) -> list[Fault]:
+        return _in_file_order(self._warnings)
+
+    def raise_if_any(self) -> None:
+        if self._errors:
+            raise InputError(*self.errors)
+
+
+def _in_file_order(faults: Iterable[Fault]) -> list[Fault]:
+    return sorted(faults, key=lambda fault: fault.at or Position(""))
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    """Names for a message, cut short when there are many."""
+    every = list(names)
+    shown = ", ".join(every[:most])
+    return shown if len(every) <= most else f"{shown} and {len(every) - most} more"
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The cure for an unknown name: the near one, or else what there is to choose from."""
+    import difflib
+
+    names = sorted(known)
+    alike = [name for name in names if name.lower() == word.lower()]
+    if near := alike or difflib.get_close_matches(word, names[:2000], n=1):
+        return f"did you mean '{near[0]}'?"
+    return f"choose from {listing(names, 12)}" if names else "none is declared"

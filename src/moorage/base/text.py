@@ -1,0 +1,54 @@
+"""Reading text files, however an editor saved them."""
+
+import codecs
+from pathlib import Path
+
+from moorage.base.errors import Position, refusal
+
+MAX_FILE_BYTES = 64 << 20
+
+# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_bytes(path: Path, name: str, at: Position | None = None) -> bytes:
+    """A file's content. `name` is what messages call it, and `at` is the place that asked for it."""
+    try:
+        if path.exists() and not path.is_file():
+            raise refusal(f"{name} is not a regular file", "name a file", at)
+        with path.open("rb") as file:
+            data = file.read(min(path.stat().st_size, MAX_FILE_BYTES) + 4096)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise refusal(f"cannot read {name}: {cause}", "check the path and its permissions", at) from None
+    if len(data) > MAX_FILE_BYTES:
+        raise refusal(f"{name} is larger than {MAX_FILE_BYTES >> 20} MiB", "split it", at)
+    return data
+
+
+def read_text(path: Path, name: str, at: Position | None = None) -> str:
+    """A file's text, with `\\n` ending its lines."""
+    data = read_bytes(path, name, at)
+    encoding = _encoding(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        raise refusal("this line is not valid Unicode text", "save the file as UTF-8", Position(name, line)) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return encoding
+    # UTF-16 without a mark gives itself away by the zero half of its first character.
+    if len(data) > 1 and (data[0] == 0) != (data[1] == 0):
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    return "utf-8"

@@ -1,0 +1,71 @@
+"""The two values that are not plain data: one that must not be shown, and one that is not known yet."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+MASK = "<secret>"
+_UNOPENED: Any = object()
+
+
+class Secret:
+    """A value that prints as `<secret>`. One that came from a store is decrypted only when it is needed."""
+
+    __slots__ = ("_open", "_value", "token")
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+        self._open: Callable[[str], Any] | None = None
+        self.token = ""
+
+    @classmethod
+    def sealed(cls, token: str, opener: Callable[[str], Any]) -> "Secret":
+        secret = cls(_UNOPENED)
+        secret.token, secret._open = token, opener
+        return secret
+
+    def reveal(self) -> Any:
+        if self._value is _UNOPENED and self._open:
+            self._value = self._open(self.token)
+        return self._value
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Secret):
+            return False
+        if self.token and self.token == other.token:
+            return True
+        return same(self.reveal(), other.reveal())
+
+    def __repr__(self) -> str:
+        return MASK
+
+
+class Pending(NamedTuple):
+    """A value that cannot be known yet, and what will produce it."""
+
+    producer: str
+    secret: bool = False
+
+    def __repr__(self) -> str:
+        return f"<pending: {self.producer}>"
+
+
+def same(a: Any, b: Any) -> bool:
+    """Equality as a rendered file would see it: unlike `==`, it tells 1 from 1.0 and true, and minds key order."""
+    if a is b:
+        return True
+    if type(a) is not type(b):
+        return False
+    if type(a) is dict:
+        return list(a) == list(b) and all(map(same, a.values(), b.values()))
+    if type(a) is list:
+        return len(a) == len(b) and all(map(same, a, b))
+    return bool(a == b)
+
+
+def shown(value: Any, *, reveal: bool = False) -> Any:
+    """A setting's value as plain data for output."""
+    if type(value) is Secret:
+        return value.reveal() if reveal else MASK
+    if type(value) is Pending:
+        return {"pending": value.producer}
+    return value

@@ -1,0 +1,190 @@
+"""YAML documents that remember their lines.
+
+They are built from the C parser's events, which lets us refuse duplicate keys and bound nesting and aliases.
+"""
+
+from typing import Any
+
+import yaml
+
+from moorage.base.errors import Faults, InputError, Position, refusal
+from moorage.base.scalars import Plain, unquoted
+
+MAX_DEPTH = 64
+MAX_ALIASED_NODES = 5_000_000
+
+_TAG = "tag:yaml.org,2002:"
+_TYPED_TAGS = frozenset(_TAG + name for name in ("int", "float", "bool", "null"))
+_Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+class Map(dict[str, Any]):
+    """A mapping with its own line and the line of each key."""
+
+    __slots__ = ("line", "lines")
+    line: int
+    lines: dict[str, int]
+
+
+class Seq(list[Any]):
+    """A list with its own line and the line of each item."""
+
+    __slots__ = ("line", "lines")
+    line: int
+    lines: list[int]
+
+
+class Block(str):
+    """A `|` scalar, whose lines are the file's own, starting on the line after its key."""
+
+    __slots__ = ()
+
+
+def parse(text: str, file: str, faults: Faults) -> list[tuple[Any, int]]:
+    """Each document with its first line. Duplicate keys go to `faults`; what cannot be read at all is raised."""
+    try:
+        return _Builder(text, file, faults).documents()
+    except yaml.YAMLError as error:
+        raise _syntax_error(error, text, file) from None
+
+
+class _Builder:
+    def __init__(self, text: str, file: str, faults: Faults) -> None:
+        self._next: Any = _Parser(text).get_event
+        self._file = file
+        self._faults = faults
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._aliased = 0
+
+    def documents(self) -> list[tuple[Any, int]]:
+        found = []
+        while type(event := self._next()) is not yaml.StreamEndEvent:
+            if type(event) is yaml.DocumentStartEvent:
+                first = self._next()
+                found.append((self._node(first, 0), first.start_mark.line + 1))
+        return found
+
+    def _at(self, event: Any) -> Position:
+        return Position(self._file, event.start_mark.line + 1)
+
+    def _node(self, event: Any, depth: int) -> Any:
+        kind = type(event)
+        node: Any
+        if kind is yaml.ScalarEvent:
+            node = unquoted(event.value) if event.implicit[0] and not event.tag else self._marked_scalar(event)
+        elif kind is yaml.AliasEvent:
+            return self._alias(event, depth)
+        elif depth >= MAX_DEPTH:
+            raise self._too_deep(event)
+        elif event.tag not in (None, _TAG + "map", _TAG + "seq"):
+            raise self._unknown_tag(event)
+        else:
+            node = self._map(event, depth + 1) if kind is yaml.MappingStartEvent else self._seq(event, depth + 1)
+        if event.anchor:
+            self._anchors[event.anchor] = (node, *self._measure(node))
+        return node
+
+    def _marked_scalar(self, event: Any) -> str:
+        if event.tag in _TYPED_TAGS:
+            return Plain(event.value)
+        if event.tag not in (None, "!", _TAG + "str"):
+            raise self._unknown_tag(event)
+        return Block(event.value) if event.style == "|" else event.value
+
+    def _seq(self, start: Any, depth: int) -> Seq:
+        items = Seq()
+        items.line, items.lines = start.start_mark.line + 1, []
+        while type(event := self._next()) is not yaml.SequenceEndEvent:
+            items.lines.append(event.start_mark.line + 1)
+            items.append(self._node(event, depth))
+        return items
+
+    def _map(self, start: Any, depth: int) -> Map:
+        entries = Map()
+        entries.line = start.start_mark.line + 1
+        entries.lines = lines = {}
+        merged = []
+        while type(event := self._next()) is not yaml.MappingEndEvent:
+            key = event.value if type(event) is yaml.ScalarEvent and not event.anchor else self._key(event, depth)
+            value = self._node(self._next(), depth)
+            if key == "<<" and not getattr(event, "style", None):
+                merged += self._merge_sources(value, event)
+            elif key in lines:
+                message = f"'{key}' is declared twice, here and on line {lines[key]}"
+                self._faults.add(self._at(event), message, "remove or rename one")
+            else:
+                entries[key], lines[key] = value, event.start_mark.line + 1
+        for source in merged:
+            for key, value in source.items():
+                if key not in lines:
+                    entries[key], lines[key] = value, source.lines[key]
+        return entries
+
+    def _key(self, event: Any, depth: int) -> str:
+        key = self._node(event, depth)
+        if not isinstance(key, str):
+            cure = 'if this is a link, put it in quotes: "{{ ... }}"'
+            raise refusal("a mapping or a list stands where a key should be", cure, self._at(event))
+        return str(key)
+
+    def _merge_sources(self, value: Any, event: Any) -> list[Map]:
+        sources = value if isinstance(value, list) else [value]
+        if not all(isinstance(source, Map) for source in sources):
+            raise refusal("'<<' merges mappings only", "give it an alias of a mapping", self._at(event))
+        return sources
+
+    def _alias(self, event: Any, depth: int) -> Any:
+        if event.anchor not in self._anchors:
+            cure = "define the anchor earlier in this file, or put the value in quotes if it is text"
+            raise refusal("this alias has no anchor", cure, self._at(event))
+        node, size, height = self._anchors[event.anchor]
+        if depth + height > MAX_DEPTH:
+            raise self._too_deep(event)
+        self._aliased += size
+        if self._aliased > MAX_ALIASED_NODES:
+            message = f"aliases expand to more than {MAX_ALIASED_NODES:,} values"
+            raise refusal(message, "share the data through a link instead", self._at(event))
+        return node
+
+    def _measure(self, node: Any) -> tuple[int, int]:
+        """The size and height of a node. Long text counts as many values."""
+        size, height, level = 0, 0, [node]
+        while level:
+            size += sum(1 + len(item) // 32 if isinstance(item, str) else 1 for item in level)
+            nested = [item.values() if isinstance(item, dict) else item for item in level if not isinstance(item, str)]
+            height += bool(nested)
+            level = [child for children in nested for child in children]
+        return size, height
+
+    def _too_deep(self, event: Any) -> InputError:
+        return refusal(f"this is nested more than {MAX_DEPTH} levels deep", "flatten it", self._at(event))
+
+    def _unknown_tag(self, event: Any) -> InputError:
+        # The tag is not shown: it may be a password that starts with "!".
+        cure = "remove the tag, or put the value in quotes if it is text that starts with '!'"
+        return refusal("YAML tags are not supported", cure, self._at(event))
+
+
+def _syntax_error(error: yaml.YAMLError, text: str, file: str) -> InputError:
+    """Say what is wrong without quoting the line, which may hold a secret."""
+    if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
+        line = text.encode()[: getattr(error, "position", 0)].count(b"\n") + 1
+        return refusal("this line holds a control character", "remove it", Position(file, line))
+    lines = text.split("\n")
+    number = min(error.problem_mark.line, len(lines) - 1)
+    source = lines[number]
+    message = f"this is not valid YAML: {error.problem}"
+    if error.context_mark and error.context_mark.line != number:
+        message += f" ({error.context} that starts on line {error.context_mark.line + 1})"
+    indent = source[: len(source) - len(source.lstrip())]
+    if "\t" in indent:
+        cure = "indent with spaces, not tabs"
+    elif "\N{NO-BREAK SPACE}" in source:
+        cure = "replace the no-break spaces with ordinary ones"
+    elif any(quote in source for quote in "\u201c\u201d\u2018\u2019"):
+        cure = "replace the curly quotes with straight ones"
+    elif "{{" in source:
+        cure = 'put a value that holds a link in quotes: "{{ ... }}"'
+    else:
+        cure = "check the indentation, and that every quote and bracket is closed"
+    return refusal(message, cure, Position(file, number + 1))

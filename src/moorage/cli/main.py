@@ -1,0 +1,69 @@
+"""The `moorage` command. Subcommands are imported when they are used, to keep start-up short."""
+
+import importlib
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from moorage.base.errors import MoorageError
+from moorage.cli.output import Options, say
+
+_COMMANDS = {
+    "init": "start",
+    "check": "files",
+    "render": "files",
+    "commit": "files",
+    "get": "values",
+    "set": "values",
+    "unset": "values",
+    "plan": "converge",
+    "apply": "converge",
+    "status": "converge",
+    "destroy": "converge",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = importlib.import_module(f"moorage.cli.{_COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
+        return command
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.option("-C", "site", metavar="SITE", default=".", help="The site's directory (default: the current one).")
+@click.option("--store", metavar="URL", help="The store, instead of the one that the site names.")
+@click.version_option(package_name="moorage", message="moorage %(version)s")
+@click.pass_context
+def moorage(context: click.Context, site: str, store: str | None) -> None:
+    """Take a directory of YAML to running services, and keep it there.
+
+    \b
+    Example:
+      moorage init --example hello && moorage apply
+    """
+    context.obj = Options(Path(site), store)
+
+
+def main() -> None:
+    try:
+        sys.exit(moorage(prog_name="moorage", standalone_mode=False))
+    except MoorageError as error:
+        say(str(error))
+        sys.exit(error.exit_status)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        say("Interrupted. Run the command again to finish.")
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)

@@ -1,0 +1,43 @@
+"""What every command shares: results on standard output, everything else on standard error."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+import msgspec
+
+# Names, values and command output may hold escape sequences, which must not reach a terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+
+class Options(NamedTuple):
+    """The options that stand before the command."""
+
+    site: Path
+    store: str | None
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def show(text: str, colour: str | None = None) -> None:
+    """Print a result."""
+    text = printable(text)
+    click.echo(click.style(text, fg=colour) if colour else text)
+
+
+def show_json(data: Any) -> None:
+    encoded = msgspec.json.encode(data)
+    sys.stdout.buffer.write(msgspec.json.format(encoded) if sys.stdout.isatty() else encoded)
+    sys.stdout.buffer.write(b"\n")
+    sys.stdout.buffer.flush()
+
+
+def say(text: str) -> None:
+    """Print progress, a warning or an error."""
+    click.echo(printable(text), err=True)
