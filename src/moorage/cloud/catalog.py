@@ -1,0 +1,209 @@
+"""The verbs that read: `list`, `get` and `find`."""
+
+from __future__ import annotations
+
+import builtins
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Generic
+
+from moorage.base.errors import listing, refusal, suggest
+from moorage.cloud.cache import Cache
+from moorage.cloud.errors import Ambiguous, CloudError, NotFound, Unavailable
+from moorage.cloud.kind import Fields, Kind, a, id_field, next_page
+from moorage.cloud.records import R, Raw, Record, converters, several
+from moorage.cloud.wire import Reply
+
+if TYPE_CHECKING:
+    from moorage.cloud.cloud import Cloud
+
+_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I)
+_LOOKUP_AGE = 60.0
+
+
+class Catalog(Generic[R]):
+    """Resources of one kind. Wherever one is named, its name, its id or its record will do."""
+
+    _declared: Kind[R]
+
+    def __init__(self, cloud: Cloud) -> None:
+        self._cloud = cloud
+        self._transport = cloud._transport
+        self._cache = Cache(f"a list from cloud {cloud.name}")
+
+    @property
+    def _kind(self) -> Kind[R]:
+        """Where clouds differ in who offers a resource, this is the declaration that fits."""
+        return self._declared
+
+    def list(self, *, all_projects: bool = False, **filters: Any) -> builtins.list[R]:
+        """The project's own and those shared with it, whose fields equal the filters."""
+        with self._transport.bounded():
+            wanted = self._typed(filters, converters(self._kind.record))
+            key = ("list", all_projects, tuple(sorted(wanted.items())))
+            return [*self._cache.get(key, self._age(0), lambda: self._matching(wanted, all_projects))]
+
+    def find(self, ref: str | R) -> R | None:
+        """The one with that name or id, or None. The project's own comes before a shared one of the same name."""
+        with self._transport.bounded():
+            return self._find(ref)
+
+    def get(self, ref: str | R) -> R:
+        """As `find`, but raises NotFound, with the near names."""
+        with self._transport.bounded():
+            if (record := self._find(ref)) is None:
+                raise self._missing(ref)
+            return record
+
+    def _find(self, ref: str | R, *, own: bool = False) -> R | None:
+        if isinstance(ref, self._kind.record):
+            return self._by_id(ref.id)
+        if not isinstance(ref, str) or not ref:
+            raise refusal(f"{ref!r} does not name {a(self._kind.noun)}", "give its name, its id or its record")
+        like_id = _UUID.fullmatch(ref)
+        if like_id and (record := self._by_id(ref)):
+            return record
+        record = self._only(self._matching(self._typed({"name": ref}, ["name"])), f"named '{ref}'", own=own)
+        return record or (self._by_id(ref) if self._kind.free_ids and not like_id else None)
+
+    def _only(self, found: Sequence[R], such: str, *, own: bool) -> R | None:
+        found = [record for record in found if self._is_own(record)] or ([] if own else found)
+        if len(found) > 1:
+            ids = tuple(sorted(record.id for record in found))
+            message = f"cloud {self._cloud.name} has more than one {self._kind.noun} {such}: {listing(ids)}; use an id"
+            error = Ambiguous(message)
+            error.ids = ids
+            raise error
+        return found[0] if found else None
+
+    def _missing(self, ref: str | R) -> NotFound:
+        message = f"cloud {self._cloud.name} has no {self._kind.noun} '{ref if isinstance(ref, str) else ref.id}'"
+        try:
+            names = self._names() if isinstance(ref, str) and not _UUID.fullmatch(ref) else set()
+        except CloudError:
+            names = set()
+        return NotFound(f"{message}; {suggest(str(ref), names)}" if names else message)
+
+    def _names(self) -> set[str]:
+        return {record.name for record in self._matching({}) if record.name}
+
+    def _lookup(self, ref: str | R) -> R:
+        """What another resource refers to. Many creates name the same few, so the answer is kept for a while."""
+        if isinstance(ref, self._kind.record):
+            return ref
+        return self._cache.get(("lookup", str(ref)), self._age(_LOOKUP_AGE), lambda: self.get(ref))
+
+    def _all(self) -> builtins.list[R]:
+        return self._cache.get("all", self._age(_LOOKUP_AGE), lambda: self._matching({}))
+
+    def _age(self, default: float) -> float:
+        config, kind = self._transport.config, self._declared
+        noun = kind.noun.lower().replace(" ", "_")
+        for name in (noun, f"{noun}s", f"{kind.service}.{noun}s".replace("-", "_")):
+            if (age := config.number("cache", "expiration", name, least=-1)) is not None:
+                return math.inf if age < 0 else age
+        age = config.number("cache", "expiration_time", least=-1) or default
+        return math.inf if age < 0 else age
+
+    def _typed(self, given: Mapping[str, Any], allowed: Any) -> Fields:
+        kind, fields = self._kind, dict(given)
+        refs = {ref: fields.pop(ref) for ref in kind.refs if ref in fields and id_field(ref) in allowed}
+        # Plain mistakes are found before any request is spent on names.
+        typed = kind.typed(fields, allowed)
+        for ref, value in refs.items():
+            if value is not None:
+                ids = tuple(self._refer(ref, each).id for each in several(value))
+                typed[id_field(ref)] = ids if ref.endswith("s") else next(iter(ids), None)
+        return typed
+
+    def _refer(self, ref: str, value: Any) -> Record:
+        other: Catalog[Record] = getattr(self._cloud, self._kind.refs[ref])
+        return other._lookup(value)
+
+    def _is_own(self, record: R) -> bool:
+        project = getattr(record, "project_id", None)
+        return project is None or self._transport.identity().project_id in (project, "")
+
+    def _visible(self, records: builtins.list[R]) -> builtins.list[R]:
+        """Some services show an administrator every project's resources, unasked."""
+        identity = self._transport.identity()
+        if "admin" not in identity.roles or not identity.project_id or not hasattr(self._kind.record, "project_id"):
+            return records
+        return [r for r in records if getattr(r, "project_id", None) in (identity.project_id, None) or self._shared(r)]
+
+    def _shared(self, record: R) -> bool:
+        return bool(getattr(record, "shared", False) or getattr(record, "external", False))
+
+    def _matching(self, wanted: Fields, all_projects: bool = False) -> builtins.list[R]:
+        """Filters go to the service where it knows them, and are applied here too: many match loosely."""
+        kind = self._kind
+        query = {**self._query(wanted), **(kind.everyone if all_projects else {})}
+        records = self._records(self._pages(query))
+        if not all_projects and "project_id" not in wanted:
+            records = self._visible(records)
+        return [record for record in records if not kind.diff(record, wanted)] if wanted else records
+
+    def _query(self, wanted: Fields) -> Raw:
+        kind = self._kind
+        return {kind.wire.get(name, name): wanted[name] for name in kind.queries.split() if wanted.get(name)}
+
+    def _pages(self, query: Mapping[str, Any], path: str = "") -> builtins.list[Raw]:
+        kind = self._kind
+        raws: builtins.list[Raw] = []
+        asked = [query]
+        while True:
+            page = self._send("GET", path or kind.listing or kind.path, query=asked[-1]).json()
+            with self._understood():
+                raws += page[kind.many]
+                following = next_page(page, kind.many)
+            if not following or not page[kind.many]:
+                return raws
+            if (following_query := {**query, **following}) in asked:
+                raise Unavailable(f"cloud {self._cloud.name} gives the same page of its {kind.noun} list again")
+            asked.append(following_query)
+
+    def _by_id(self, identifier: str) -> R | None:
+        raw = self._raw(identifier)
+        return None if raw is None else self._records([raw])[0]
+
+    def _raw(self, identifier: str) -> Raw | None:
+        try:
+            return self._unwrap(self._send("GET", self._kind.item(identifier)))
+        except NotFound:
+            return None
+
+    def _unwrap(self, reply: Reply) -> Raw:
+        with self._understood():
+            raw: Raw = reply.json()[self._kind.one] if self._kind.one else reply.json()
+            return raw
+
+    def _records(self, raws: Sequence[Raw]) -> builtins.list[R]:
+        return self._read(raws, self._kind.read)
+
+    def _read(self, raws: Sequence[Raw], read: Callable[[Raw], R]) -> builtins.list[R]:
+        with self._understood():
+            return [read(raw) for raw in raws]
+
+    @contextmanager
+    def _understood(self) -> Iterator[None]:
+        try:
+            yield
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            what = f"{a(self._kind.noun)} in a form that we do not know ({type(error).__name__}: {error})"
+            raise Unavailable(f"cloud {self._cloud.name} sent {what}") from None
+
+    def _send(self, method: str, path: str, **options: Any) -> Reply:
+        kind = self._kind
+        options.setdefault("version", kind.version)
+        try:
+            return self._transport.request(kind.service, method, path, **options)
+        finally:
+            if method not in ("GET", "HEAD"):
+                self._forget()
+
+    def _forget(self) -> None:
+        self._cache.clear()
+        for name in self._kind.affects.split():
+            getattr(self._cloud, name)._cache.clear()

@@ -1,0 +1,343 @@
+"""The verbs that write: `create`, `update`, `delete` and `ensure`, with no duplicate and no leak."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import time
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from moorage.base.errors import MoorageError
+from moorage.cloud import deadline, marks
+from moorage.cloud.cache import Turns
+from moorage.cloud.catalog import Catalog
+from moorage.cloud.errors import CloudError, Conflict, Failed, NotFound, Unavailable
+from moorage.cloud.events import Progress
+from moorage.cloud.kind import Fields, merged
+from moorage.cloud.poll import Poll
+from moorage.cloud.records import Change, FrozenMap, R, Raw, Result
+from moorage.cloud.throttle import QuotaPauses
+
+if TYPE_CHECKING:
+    from moorage.cloud.cloud import Cloud
+
+Diff = Mapping[str, Change]
+_TRIES = 3
+_TIDY_SECONDS = 120.0
+# A service may still be at work on a request whose reply was lost, so we look more than once.
+_PAUSES_BEFORE_LOOKING = (0.0, 0.5, 1.5)
+
+
+class Collection(Catalog[R]):
+    def __init__(self, cloud: Cloud) -> None:
+        super().__init__(cloud)
+        self._turns = Turns()
+        self._quota = QuotaPauses()
+        self._poll = Poll(self._look, cloud._poll_interval)
+
+    def create(self, name: str | None = None, *, wait: bool = True, timeout: float | None = None, **fields: Any) -> R:
+        """Make a new one, even if the name is in use. If that fails, nothing of it is left."""
+        with self._transport.bounded(timeout):
+            return self._create(self._complete(self._wanted(name, fields)), wait)
+
+    def update(self, ref: str | R, /, *, wait: bool = True, timeout: float | None = None, **fields: Any) -> R:
+        """Change the fields given. A mapping's other keys stay, and None as a value removes its key."""
+        with self._transport.bounded(timeout):
+            wanted = self._wanted(None, fields)
+            self._kind.typed({name: None for name in wanted if name in self._kind.inputs}, ())
+            return self._converge(self._owned(ref), wanted, wait, dry_run=False)[0]
+
+    def delete(
+        self, ref: str | R, /, *, wait: bool = True, timeout: float | None = None, dry_run: bool = False
+    ) -> Result[R]:
+        """Remove it, with what we made for it. One that is already absent is no error."""
+        with self._transport.bounded(timeout):
+            if (record := self._find(ref, own=True)) is None:
+                return Result("unchanged", None)
+            if not dry_run:
+                self._remove(record, wait)
+            return Result("deleted", record)
+
+    def ensure(
+        self,
+        name: str | None = None,
+        *,
+        wait: bool = True,
+        timeout: float | None = None,
+        dry_run: bool = False,
+        **fields: Any,
+    ) -> Result[R]:
+        """Create it, update it or do nothing, so that it has the fields given."""
+        with self._transport.bounded(timeout):
+            wanted = self._wanted(name, fields)
+            key = self._key(wanted)
+            with self._turns.take(tuple(key.items()), f"another thread's work on the same {self._kind.noun}"):
+                if (record := self._existing(key)) is None:
+                    wanted = self._complete(wanted)
+                    made = None if dry_run else self._create(wanted, wait)
+                    return Result("created", made, FrozenMap(self._kind.diff(None, wanted)))
+                if record.name != wanted.get("name") == record.id:
+                    del wanted["name"]
+                if wait and not dry_run:
+                    record = self._settled(record)
+                record, diff = self._converge(record, wanted, wait, dry_run)
+                return Result("updated" if diff else "unchanged", record, FrozenMap(diff))
+
+    def wait(self, ref: str | R, /, *, timeout: float | None = None) -> R:
+        """Wait until the cloud has finished its work on it. Raises Failed if that ended badly."""
+        with self._transport.bounded(timeout):
+            return self._settled(self.get(ref))
+
+    # Deciding.
+
+    def _wanted(self, name: str | None, fields: Mapping[str, Any]) -> Fields:
+        return self._typed(fields if name is None else {"name": name, **fields}, self._kind.settable)
+
+    def _complete(self, wanted: Fields) -> Fields:
+        """Check everything that a create needs, before anything is made."""
+        self._kind.check_complete(wanted, self._kind.required)
+        return {name: merged({}, value) if isinstance(value, FrozenMap) else value for name, value in wanted.items()}
+
+    def _key(self, wanted: Fields) -> Fields:
+        names = self._kind.key.split()
+        self._kind.check_complete(wanted, " ".join(set(names) & {"name", *self._kind.required.split()}))
+        return {name: wanted[name] for name in names if name in wanted}
+
+    def _existing(self, key: Fields) -> R | None:
+        if key.keys() == {"name"}:
+            return self._find(key["name"], own=True)
+        return self._only(self._matching(key), "like that", own="project_id" not in key)
+
+    def _owned(self, ref: str | R) -> R:
+        """A name never leads a write to another project's resource."""
+        if (record := self._find(ref, own=True)) is None:
+            raise self._missing(ref)
+        return record
+
+    def _diff(self, record: R, wanted: Fields) -> Diff:
+        diff = self._kind.diff(record, wanted)
+        self._kind.check_editable(record, diff)
+        return diff
+
+    # Creating.
+
+    def _create(self, wanted: Fields, wait: bool, mark: str = "") -> R:
+        mark = mark or marks.new(self._cloud.owner)
+        record = self._post(wanted, mark, lambda: self._submit(wanted, mark))
+        with self._undoing(record):
+            record = self._furnish(record, wanted)
+            return self._settled(record) if wait else record
+
+    def _submit(self, wanted: Fields, mark: str) -> R:
+        kind = self._kind
+        raw = self._unwrap(self._send("POST", kind.path, json=kind.wrap(self._body(wanted, mark))))
+        return self._read([raw], kind.read)[0]
+
+    def _body(self, wanted: Fields, mark: str) -> Raw:
+        return self._kind.write(wanted, mark)
+
+    def _furnish(self, record: R, wanted: Fields) -> R:
+        """Do what the API cannot do in the request that creates."""
+        return record
+
+    def _size(self, wanted: Fields) -> Hashable:
+        return wanted.get("size")
+
+    def _candidates(self, wanted: Fields, mark: str) -> builtins.list[R]:
+        """What a create of these fields may have made."""
+        kind = self._kind
+        found = self._matching({name: wanted[name] for name in (*kind.key.split(), "project_id") if name in wanted})
+        return [record for record in found if not kind.marked_in or getattr(record, "mark", "") == mark]
+
+    def _post(self, wanted: Fields, mark: str, submit: Callable[[], R]) -> R:
+        """Create exactly one, whatever happens to the replies."""
+        self._quota.check(self._size(wanted))
+        # What cannot carry a mark is known by not having been there before.
+        before = set() if self._kind.marked_in else {record.id for record in self._candidates(wanted, mark)}
+
+        def made(pauses: tuple[float, ...]) -> builtins.list[R]:
+            with deadline.within(_TIDY_SECONDS, afresh=True):
+                for pause in pauses:
+                    time.sleep(pause)
+                    if found := [record for record in self._candidates(wanted, mark) if record.id not in before]:
+                        return found
+            return []
+
+        tries = 0
+        while True:
+            tries += 1
+            try:
+                with self._quota.guard(self._size(wanted)):
+                    record = submit()
+            except CloudError as error:
+                lost = isinstance(error, Unavailable) and (error.uncertain or error.status is None)
+                found = made(_PAUSES_BEFORE_LOOKING if lost else (0.0,)) if lost or tries > 1 else []
+                if not found and lost and tries < _TRIES:
+                    continue
+                if not found:
+                    raise
+                record = found[0]
+            if tries > 1 and self._kind.marked_in:
+                for twin in made((0.0,)):
+                    if twin.id != record.id:
+                        self._remove_twin(twin)
+            return record
+
+    def _remove_twin(self, twin: R) -> None:
+        self._remove(twin, True)
+
+    def _undoing(self, record: R) -> contextlib.AbstractContextManager[None]:
+        return undoing(f"{self._kind.called(record)} ({record.id})", lambda: self._remove(record, True))
+
+    # Changing.
+
+    def _converge(self, record: R, wanted: Fields, wait: bool, dry_run: bool) -> tuple[R, Diff]:
+        diff = self._diff(record, wanted)
+        if diff and not dry_run:
+            self._apply(record, diff)
+            record = self.get(record)
+            record = self._settled(record) if wait else record
+        return record, diff
+
+    def _apply(self, record: R, diff: Diff) -> None:
+        if not diff:
+            return
+        kind = self._kind
+        raw = kind.write({name: change.new for name, change in diff.items()}, self._mark_to_keep(record, diff))
+        if kind.update == "json-patch":
+            patch = [{"op": "add", "path": f"/{name}", "value": value} for name, value in raw.items()]
+            self._send("PATCH", self._item(record), json=patch, repeatable=True)
+        else:
+            self._send(kind.update, self._item(record), json=kind.wrap(raw), repeatable=True)
+
+    def _mark_to_keep(self, record: R, diff: Diff) -> str:
+        return getattr(record, "mark", "") if self._kind.marked_in in diff else ""
+
+    def _item(self, record: R) -> str:
+        return self._kind.item(record.id)
+
+    def _act(self, record: R, send: Callable[[], object], began: Callable[[R], bool]) -> None:
+        """Send what must not be sent twice. If the reply is lost, the resource shows whether it arrived."""
+        for tries in range(1, _TRIES + 1):
+            try:
+                send()
+                return
+            except Unavailable as error:
+                if not error.uncertain:
+                    raise
+                for pause in _PAUSES_BEFORE_LOOKING:
+                    deadline.pause(pause, self._kind.called(record))
+                    if began(self.get(record)):
+                        return
+                if tries == _TRIES:
+                    raise
+
+    # Deleting.
+
+    def _remove(self, record: R, wait: bool) -> None:
+        self._request_removal(record)
+        if wait and self._kind.ready:
+            self._await_removal(record)
+        self._quota.clear()
+
+    def _request_removal(self, record: R) -> None:
+        with contextlib.suppress(NotFound):
+            self._send("DELETE", self._item(record))
+
+    def _await_removal(self, record: R) -> None:
+        """A cloud may accept a delete and do nothing, so it is asked again until it shows signs of work."""
+        asked, patience = time.monotonic(), 1.0
+
+        def gone(now: R | None) -> bool:
+            nonlocal asked, patience
+            status = getattr(now, "status", "").lower()
+            if now is None or status in ("deleted", "soft_deleted", "delete_complete"):
+                return True
+            if status in ("error_deleting", "delete_failed"):
+                raise self._failure(now)
+            if "delet" not in status + str(getattr(now, "task", "")) and time.monotonic() - asked > patience:
+                with contextlib.suppress(Conflict):
+                    self._request_removal(now)
+                asked, patience = time.monotonic(), min(patience * 2, 30)
+            return False
+
+        self._watch(record, gone, "to go")
+
+    # Waiting.
+
+    def _is_settled(self, record: R) -> bool:
+        kind, status = self._kind, getattr(record, "status", "")
+        if status in kind.failed.split():
+            raise self._failure(record)
+        return not kind.ready or status in kind.ready.split()
+
+    def _failure(self, record: R) -> CloudError:
+        reason = getattr(record, "fault", "")
+        state = f"{self._kind.called(record)} is in state {getattr(record, 'status', '')}"
+        return Failed(f"cloud {self._cloud.name}: {state}" + (f": {reason}" if reason else ""))
+
+    def _settled(self, record: R) -> R:
+        return record if self._is_settled(record) else self._until(record, self._is_settled, "to be ready")
+
+    def _until(self, record: R, done: Callable[[R], bool], goal: str) -> R:
+        last = self._watch(record, lambda now: now is None or done(now), goal)
+        if last is None:
+            raise Failed(f"cloud {self._cloud.name}: {self._kind.called(record)} went while we waited for it {goal}")
+        return last
+
+    def _watch(self, record: R, done: Callable[[R | None], bool], goal: str) -> R | None:
+        latest = record
+
+        def seen(now: R | None) -> bool:
+            nonlocal latest
+            latest = now or latest
+            return done(now)
+
+        def what() -> str:
+            status = getattr(latest, "status", "")
+            text = f"{self._kind.called(record)} {goal}" + (f" (it is {status})" if status else "")
+            self._cloud._report(Progress(f"waiting for {text}"))
+            return text
+
+        try:
+            return self._poll.wait(record.id, seen, what)
+        finally:
+            self._forget()
+
+    def _look(self, ids: builtins.list[str], waited: float) -> Mapping[str, R]:
+        """One list serves many waiters. Whatever it leaves out is asked for by id before it is taken for gone."""
+        listed = self._pages(self._recent(waited)) if len(ids) > 2 else []
+        key = self._kind.wire.get("id", "id")
+        raws = {raw[key]: raw for raw in listed if raw.get(key) in ids}
+        missing = [raw for identifier in ids if identifier not in raws and (raw := self._raw(identifier))]
+        return {record.id: record for record in self._glance([*raws.values(), *missing])}
+
+    def _recent(self, waited: float) -> Raw:
+        return {}
+
+    def _glance(self, raws: builtins.list[Raw]) -> builtins.list[R]:
+        """Records that are good enough for a poll."""
+        return self._records(raws)
+
+
+@contextlib.contextmanager
+def undoing(what: str, undo: Callable[[], object]) -> Iterator[None]:
+    """Remove something if the block fails or is interrupted, and say so if it had to be left."""
+    try:
+        yield
+    except BaseException as error:
+        try:
+            with deadline.within(_TIDY_SECONDS, afresh=True):
+                undo()
+        except MoorageError as trouble:
+            note = f"{what} could not be removed: {trouble}"
+            if isinstance(error, CloudError):
+                error.message += f"; and {note}"
+            else:
+                error.add_note(note)
+        raise
+
+
+def without(diff: Diff, *names: str) -> Diff:
+    return {name: change for name, change in diff.items() if name not in names}

@@ -1,0 +1,214 @@
+"""A kind of resource as data, and the pure functions between its records, its callers' fields and its API's JSON."""
+
+import ipaddress
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, Literal
+from urllib.parse import parse_qs, quote, urlsplit
+
+from moorage.base.errors import listing, refusal, suggest
+from moorage.cloud import marks
+from moorage.cloud.records import Change, Convert, FrozenMap, R, Raw, converters, plain
+from moorage.cloud.services import Version
+
+Fields = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Kind(Generic[R]):
+    """Lists of fields are written as words in a string."""
+
+    record: type[R]
+    noun: str
+    service: str
+    path: str
+    # The keys that wrap one resource and a list of them. An API that wraps nothing has an empty `one`.
+    one: str
+    many: str
+    listing: str = ""
+    version: Version | None = None
+    # Fields whose JSON has another name or a dotted path, and fields that are computed from the JSON.
+    wire: Mapping[str, str] = field(default_factory=dict)
+    derived: Mapping[str, Callable[[Raw], Any]] = field(default_factory=dict)
+    fixed: str = ""
+    editable: str = ""
+    required: str = "name"
+    # Arguments that only a create takes, and that the record does not show.
+    inputs: Mapping[str, Convert] = field(default_factory=dict)
+    # Arguments that name another resource, with its collection: `network` fills `network_id`, `subnets` `subnet_ids`.
+    refs: Mapping[str, str] = field(default_factory=dict)
+    canonical: Mapping[str, Convert] = field(default_factory=dict)
+    key: str = "name"
+    queries: str = "name"
+    marked_in: Literal["description", "metadata", "properties", ""] = ""
+    update: Literal["PUT", "PATCH", "json-patch"] = "PUT"
+    # Statuses at which work has ended, well or badly. A kind that has none is ready when its reply comes.
+    ready: str = ""
+    failed: str = ""
+    # The query with which an administrator lists every project's resources, where that is not the default.
+    everyone: Mapping[str, Any] = field(default_factory=dict)
+    # Whether ids need not look like UUIDs.
+    free_ids: bool = False
+    # Collections whose records change when this one's do.
+    affects: str = ""
+
+    @cached_property
+    def converters(self) -> Mapping[str, Convert]:
+        return {**converters(self.record), **self.inputs}
+
+    @cached_property
+    def settable(self) -> frozenset[str]:
+        return frozenset((*self.fixed.split(), *self.editable.split(), *self.inputs))
+
+    @cached_property
+    def _readers(self) -> list[tuple[str, Callable[[Raw], Any], Convert]]:
+        return [
+            (name, self.derived.get(name) or _getter(self.wire.get(name, name)), convert)
+            for name, convert in converters(self.record).items()
+            if name != "mark"
+        ]
+
+    def read(self, raw: Raw, **known: Any) -> R:
+        fields = {name: convert(value) for name, get, convert in self._readers if (value := get(raw)) is not None}
+        if self.marked_in == "description":
+            fields["description"], fields["mark"] = marks.from_description(fields.get("description", ""))
+        elif self.marked_in and (stored := fields.get(self.marked_in)):
+            fields[self.marked_in], fields["mark"] = without_private(stored), stored.get(marks.KEY, "")
+        return self.record(**(fields | known))
+
+    def write(self, fields: Fields, mark: str = "") -> Raw:
+        if mark and self.marked_in == "description":
+            fields = {**fields, "description": marks.into_description(fields.get("description", ""), mark)}
+        elif mark and self.marked_in:
+            fields = {**fields, self.marked_in: {**fields.get(self.marked_in, {}), marks.KEY: mark}}
+        raw: Raw = {}
+        for name, value in fields.items():
+            outer, _, inner = self.wire.get(name, name).partition(".")
+            if not inner:
+                raw[outer] = value
+            elif raw.setdefault(outer, {}) is not None and value is not None:
+                raw[outer][inner] = value
+        return raw
+
+    def wrap(self, raw: Raw) -> Raw:
+        return {self.one: raw} if self.one else raw
+
+    def item(self, identifier: str) -> str:
+        return f"{self.path}/{segment(identifier)}"
+
+    def typed(self, given: Mapping[str, Any], allowed: Iterable[str]) -> Fields:
+        """A caller's fields in their types and canonical forms. None means that the caller does not mind."""
+        fields, known = {}, set(allowed)
+        for name, value in given.items():
+            if name not in known:
+                names = {ref for ref in self.refs if id_field(ref) in known} | known - set(map(id_field, self.refs))
+                raise refusal(f"'{name}' cannot be given for {a(self.noun)}", suggest(name, names))
+            if value is not None:
+                try:
+                    fields[name] = self.converters[name](value)
+                    if name in self.canonical and fields[name] is not None:
+                        fields[name] = self.canonical[name](fields[name])
+                except ValueError as error:
+                    raise refusal(f"the {self.noun}'s '{name}' is not valid", f"give {error}") from None
+        return fields
+
+    def check_complete(self, fields: Fields, needed: str) -> None:
+        if missing := [name.removesuffix("_id") for name in needed.split() if fields.get(name) in (None, "")]:
+            raise refusal(f"{a(self.noun)} needs {listing(missing)}", f"give {'it' if len(missing) == 1 else 'them'}")
+
+    def same(self, name: str, stored: Any, wanted: Any) -> bool:
+        if name in self.canonical:
+            return bool(stored == wanted or (stored is not None and self.canonical[name](stored) == wanted))
+        if isinstance(stored, tuple):
+            return set(stored) == set(wanted)
+        return bool(stored == wanted)
+
+    def diff(self, record: R | None, fields: Fields) -> dict[str, Change]:
+        """What must change for the record to have these fields. A mapping's other keys stay; None removes a key."""
+        if record is None:
+            return {name: Change(None, value) for name, value in fields.items()}
+        changes = {}
+        for name, wanted in fields.items():
+            if name not in self.inputs:
+                stored = getattr(record, name)
+                wanted = merged(stored, wanted) if isinstance(stored, Mapping) else wanted
+                if not self.same(name, stored, wanted):
+                    changes[name] = Change(stored, wanted)
+        return changes
+
+    def check_editable(self, record: R, diff: Mapping[str, Change]) -> None:
+        for name, (old, new) in diff.items():
+            if name not in self.editable.split():
+                message = f"{self.called(record)} has {name} {plain(old)}, which cannot be changed to {plain(new)}"
+                raise refusal(message, "delete it first, or use another name")
+
+    def called(self, record: R) -> str:
+        return f"{self.noun} '{record.name or record.id}'"
+
+
+def _getter(path: str) -> Callable[[Raw], Any]:
+    outer, _, inner = path.partition(".")
+    return (lambda raw: (raw.get(outer) or {}).get(inner)) if inner else lambda raw: raw.get(outer)
+
+
+def a(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeio' else 'a'} {noun}"
+
+
+def segment(name: str) -> str:
+    """One step of a path. A dot is escaped twice over, or `..` would climb out of it."""
+    return name.replace(".", "%252E") if name in (".", "..") else quote(name, safe="")
+
+
+def id_field(ref: str) -> str:
+    return f"{ref[:-1]}_ids" if ref.endswith("s") else f"{ref}_id"
+
+
+def merged(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> FrozenMap:
+    return FrozenMap({key: value for key, value in {**stored, **wanted}.items() if key not in wanted or value is not None})
+
+
+def without_private(metadata: Mapping[str, Any]) -> FrozenMap:
+    return FrozenMap({key: value for key, value in metadata.items() if not key.startswith(marks.PRIVATE_PREFIX)})
+
+
+def next_page(page: Raw, many: str) -> dict[str, list[str]] | None:
+    """The next page's query. The link's host is ignored: behind a proxy it is often wrong."""
+    links = page.get(f"{many}_links") or page.get("links") or ()
+    if isinstance(links, dict):
+        link = links.get("next")
+    else:
+        link = next((each.get("href") for each in links if each.get("rel") == "next"), None)
+    link = link or page.get("next")
+    return parse_qs(urlsplit(link).query, keep_blank_values=True) if link else None
+
+
+def cidr(value: str) -> str:
+    try:
+        return str(ipaddress.ip_network(value.strip(), strict=False))
+    except ValueError:
+        raise ValueError("a network such as 192.0.2.0/24") from None
+
+
+def ip(value: str) -> str:
+    try:
+        return str(ipaddress.ip_address(value.strip()))
+    except ValueError:
+        raise ValueError("an IP address") from None
+
+
+def one_of(*allowed: str) -> Convert:
+    def convert(value: Any) -> str:
+        for word in allowed:
+            if word.lower() == str(value).lower():
+                return word
+        raise ValueError(f"one of {', '.join(allowed)}")
+
+    return convert
+
+
+def positive(value: int) -> int:
+    if value < 1:
+        raise ValueError("a number above zero")
+    return value

@@ -1,0 +1,191 @@
+"""Records, and the conversions that give a field one type whatever a cloud or a caller hands in."""
+
+import types
+import typing
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any, Generic, Literal, NamedTuple, NoReturn, TypeVar
+
+import msgspec
+
+from moorage.base.scalars import as_boolean
+from moorage.base.values import Secret
+
+Raw = dict[str, Any]
+Convert = Callable[[Any], Any]
+
+
+class FrozenMap(dict[str, Any]):
+    """A record's mapping. It is a `dict`, so that anything can encode it, but it cannot be changed."""
+
+    __slots__ = ()
+
+    def _refuse(self, *arguments: Any, **named: Any) -> NoReturn:
+        raise TypeError("a record cannot be changed; use its collection's update()")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenMap, (dict(self),)
+
+
+EMPTY = FrozenMap()
+
+
+def empty() -> Any:
+    """The default of a mapping field."""
+    return msgspec.field(default_factory=lambda: EMPTY)
+
+
+class Value(msgspec.Struct, frozen=True, gc=False):
+    """An immutable part of a record."""
+
+
+class Record(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """What every resource has. One that the cloud knows by name alone has that name as its id."""
+
+    id: str = ""
+    name: str = ""
+
+
+class Resource(Record, frozen=True, kw_only=True):
+    """A resource that belongs to a project. `mark` is empty unless this library created it."""
+
+    status: str = ""
+    project_id: str | None = None
+    created_at: datetime | None = None
+    mark: str = ""
+
+
+R = TypeVar("R", bound=Record)
+
+
+class Change(NamedTuple):
+    old: Any
+    new: Any
+
+
+class Result(msgspec.Struct, Generic[R], frozen=True):
+    """What a verb did, or in a dry run would do. `resource` is None if there is none, before or after."""
+
+    action: Literal["created", "updated", "deleted", "unchanged"]
+    resource: R | None
+    diff: Mapping[str, Change] = empty()
+
+    @property
+    def changed(self) -> bool:
+        return self.action != "unchanged"
+
+
+def text(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str | int | float):
+        raise ValueError("text")
+    return str(value)
+
+
+def integer(value: Any) -> int:
+    try:
+        if not isinstance(value, bool) and (isinstance(value, str) or value == int(value)):
+            return int(value)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise ValueError("a whole number")
+
+
+def boolean(value: Any) -> bool:
+    if (answer := as_boolean(str(value) or "false")) is None:
+        raise ValueError("true or false")
+    return answer
+
+
+def moment(value: Any) -> datetime:
+    """Services give UTC, with or without saying so."""
+    try:
+        when = value if isinstance(value, datetime) else datetime.fromisoformat(value)
+    except (TypeError, ValueError):
+        raise ValueError("a time in ISO 8601") from None
+    return when if when.tzinfo else when.replace(tzinfo=UTC)
+
+
+def frozen(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return FrozenMap({key: frozen(item) for key, item in value.items()})
+    return tuple(map(frozen, value)) if isinstance(value, list | tuple) else value
+
+
+def secret(value: Any) -> Secret:
+    return value if isinstance(value, Secret) else Secret(text(value))
+
+
+def several(value: Any) -> list[Any]:
+    """A list, from a list or from one item."""
+    if isinstance(value, list | set | frozenset) or type(value) is tuple:
+        return list(value)
+    return [] if value is None or value == "" else [value]
+
+
+_SIMPLE: dict[Any, Convert] = {str: text, int: integer, bool: boolean, datetime: moment, Any: frozen, Secret: secret}
+
+
+def converter(annotation: Any) -> Convert:
+    """A function that returns a value of that type, or raises a ValueError that names what it wanted."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (types.UnionType, typing.Union):
+        present = converter(arguments[0])
+        return lambda value: None if value is None or value == "" else present(value)
+    if origin is tuple:
+        item = converter(arguments[0])
+        return lambda value: tuple(map(item, several(value)))
+    if origin is not None:
+        return _mapping(converter(arguments[1]))
+    return _SIMPLE.get(annotation) or _structure(annotation)
+
+
+def _mapping(item: Convert) -> Convert:
+    def convert(value: Any) -> FrozenMap:
+        if not isinstance(value, Mapping):
+            raise ValueError("a mapping")
+        return FrozenMap({text(key): None if each is None else item(each) for key, each in value.items()})
+
+    return convert
+
+
+def _structure(shape: Any) -> Convert:
+    def convert(value: Any) -> Any:
+        if isinstance(value, shape):
+            return value
+        fields = converters(shape)
+        try:
+            return shape(**{name: fields[name](value[name]) for name in fields if value.get(name) is not None})
+        except (AttributeError, TypeError):
+            raise ValueError(f"a mapping with {', '.join(fields)}") from None
+
+    return convert
+
+
+@cache
+def converters(shape: Any) -> Mapping[str, Convert]:
+    return {name: converter(annotation) for name, annotation in typing.get_type_hints(shape).items()}
+
+
+def plain(value: Any) -> Any:
+    """A record, or anything that holds records, as data for JSON. Secrets stay masked."""
+    if isinstance(value, Result):
+        return {"changed": value.changed, **plain(msgspec.structs.asdict(value))}
+    if isinstance(value, msgspec.Struct):
+        return plain(msgspec.structs.asdict(value))
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if hasattr(value, "_asdict"):
+        return plain(value._asdict())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return value if value is None or isinstance(value, str | int | float) else str(value)

@@ -1,0 +1,166 @@
+"""Single HTTP exchanges. Nothing of `requests`, object or exception, gets past this file and login.py."""
+
+import email.utils
+import logging
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+import msgspec
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+
+from moorage.base.errors import Position, refusal
+from moorage.base.scalars import as_boolean
+from moorage.cloud import deadline
+from moorage.cloud.config import Config
+from moorage.cloud.errors import Unavailable
+from moorage.cloud.events import Exchange
+
+_CHUNK = 1 << 18
+_NETWORK_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError, OSError)
+_service: ContextVar[str] = ContextVar("service", default="identity")
+log = logging.getLogger("moorage.cloud")
+
+
+class Reply(NamedTuple):
+    """A reply. The names of its headers are in lower case."""
+
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    def json(self) -> Any:
+        try:
+            return msgspec.json.decode(self.body) if self.body else None
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            kind = self.headers.get("content-type", "of no type")
+            raise Unavailable(f"the reply is not JSON (it is {kind}); check the URL and any proxy") from None
+
+    def __repr__(self) -> str:
+        return f"<reply {self.status}, {len(self.body)} bytes>"
+
+
+class NoReply(Exception):
+    """`sent` is false if the request cannot have arrived, and `hopeless` if trying again cannot help."""
+
+    def __init__(self, cause: BaseException) -> None:
+        chain = [cause]
+        while len(chain) < 10 and (inner := chain[-1].__cause__ or chain[-1].__context__):
+            chain.append(inner)
+
+        def has(*kinds: type[BaseException]) -> bool:
+            return any(isinstance(error, kinds) for error in chain)
+
+        distrusted = "CERTIFICATE_VERIFY_FAILED" in str(cause)
+        self.hopeless = distrusted or isinstance(cause, ValueError)
+        self.sent = not self.hopeless and not has(urllib3.exceptions.ConnectTimeoutError)
+        self.silent = has(TimeoutError)
+        reason = getattr(chain[-1], "strerror", None) or type(chain[-1]).__name__
+        reason = "no reply in time" if self.silent else reason
+        super().__init__(f"{reason}; set `cacert` to the cloud's authority" if distrusted else reason)
+
+
+class Wire(requests.Session):
+    """keystoneauth sends through this too, so that logins get the same deadlines and are counted."""
+
+    def __init__(self, config: Config, on_request: Callable[[Exchange], None] | None) -> None:
+        super().__init__()
+        self.verify, self.cert = _trust(config), _identity(config)
+        self.headers["User-Agent"] = "moorage"
+        self.patience = config.number("api_timeout", least=0.001) or 60.0
+        self.clock_offset = 0.0
+        self._on_request = on_request
+        for scheme in ("http://", "https://"):
+            self.mount(scheme, HTTPAdapter(pool_connections=16, pool_maxsize=64))
+
+    def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        options["timeout"] = max(min(self.patience, deadline.left()), 0.001)
+        started, response = time.monotonic(), None
+        try:
+            response = super().send(request, **options)
+            if sent_at := http_time(response.headers.get("date", "")):
+                self.clock_offset = sent_at - time.time()
+            return response
+        finally:
+            self._report(request, response, time.monotonic() - started)
+
+    def _report(self, request: requests.PreparedRequest, response: requests.Response | None, seconds: float) -> None:
+        status = None if response is None else response.status_code
+        request_id = "" if response is None else response.headers.get("x-openstack-request-id", "")
+        event = Exchange(_service.get(), request.method or "", urlsplit(request.url or "").path, status, seconds, request_id)
+        log.debug("%s %s %s: %s in %.3f s %s", *event)
+        if self._on_request:
+            try:
+                self._on_request(event)
+            except Exception:
+                # The reply must still reach its caller, or what it created would be lost.
+                log.exception("the on_request hook failed")
+
+    def exchange(
+        self, service: str, method: str, url: str, headers: Mapping[str, str], body: Any
+    ) -> tuple[Reply, Iterator[bytes]]:
+        """The reply without its body, and the body as it arrives."""
+        token = _service.set(service)
+        try:
+            # Redirects are followed by the caller, since `requests` would take the token to any host.
+            response = self.request(
+                method, url, headers=headers, data=body, stream=True, allow_redirects=False, verify=self.verify
+            )
+        except (*_NETWORK_ERRORS, ValueError) as error:
+            raise NoReply(error) from None
+        finally:
+            _service.reset(token)
+        return Reply(response.status_code, dict(response.headers.lower_items()), b""), _chunks(response)
+
+
+def _chunks(response: requests.Response) -> Iterator[bytes]:
+    with response:
+        try:
+            for chunk in response.iter_content(_CHUNK):
+                yield chunk
+                if deadline.left() <= 0:
+                    raise TimeoutError
+        except _NETWORK_ERRORS as error:
+            raise NoReply(error) from None
+
+
+def http_time(text: str) -> float | None:
+    parts = email.utils.parsedate_tz(text)
+    return email.utils.mktime_tz(parts) if parts else None
+
+
+def _file(config: Config, key: str) -> str:
+    path = os.path.expanduser(config.text(key))
+    if path and not os.path.exists(path):
+        raise config.wrong((key,), f"the path of a file that exists, which {path} is not")
+    return path
+
+
+def _trust(config: Config) -> bool | str:
+    verify = as_boolean(config.text("verify") or "true")
+    insecure = config.flag("insecure")
+    if insecure or (insecure is None and verify is False):
+        return False
+    return _file(config, "cacert") or (verify is not None or _file(config, "verify"))
+
+
+def _identity(config: Config) -> str | tuple[str, str] | None:
+    certificate = _file(config, "cert")
+    return (certificate, key) if certificate and (key := _file(config, "key")) else certificate or None
+
+
+def fetch_text(url: str, at: Position) -> str:
+    try:
+        response = requests.get(url, timeout=30)
+    except _NETWORK_ERRORS as error:
+        problem = str(NoReply(error))
+    else:
+        if response.ok:
+            return response.content.decode("utf-8-sig", "replace")
+        problem = f"HTTP {response.status_code}"
+    raise refusal(f"cannot fetch the profile {url}: {problem}", "check the URL, or use clouds-public.yaml", at)
