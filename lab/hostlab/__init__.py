@@ -1,0 +1,1 @@
+"""The code behind `lab/hosts`. Standard library only: it runs before anything is installed."""

@@ -1,0 +1,71 @@
+"""SSH keys, and the files in `.lab` that tell people and sites how to reach the hosts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from .layout import CLIENT_KEY, PUBLISHED, STATE, Host
+from .system import remove_if_empty, run, write_files
+
+FILES = ("hosts.yaml", "known_hosts", "ssh_config")
+SSH_CONFIG = PUBLISHED / "ssh_config"
+# There is one lab on a machine, and it may have been asked for from several checkouts.
+CHECKOUTS = STATE / "published"
+
+
+def make_key(key: Path) -> None:
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "moorage-lab", "-f", key)
+
+
+def public_key(key: Path) -> str:
+    return key.with_suffix(".pub").read_text()
+
+
+def publish(hosts: Sequence[Host]) -> None:
+    CHECKOUTS.write_text("".join(f"{folder}\n" for folder in _published()))
+    files = {
+        "hosts.yaml": "hosts:\n" + "".join(map(_declaration, hosts)),
+        "known_hosts": "".join(f"{host.name},{host.address} {public_key(host.key)}" for host in hosts),
+        "ssh_config": _ssh_config(hosts),
+    }
+    PUBLISHED.mkdir(exist_ok=True)
+    for name, text in files.items():
+        # A connection may be reading these while a second `up` runs.
+        write_files(PUBLISHED, {f"{name}.new": text})
+        (PUBLISHED / f"{name}.new").replace(PUBLISHED / name)
+
+
+def withdraw() -> None:
+    for folder in _published():
+        for name in FILES:
+            (folder / name).unlink(missing_ok=True)
+            (folder / f"{name}.new").unlink(missing_ok=True)
+        remove_if_empty(folder)
+
+
+def _published() -> set[Path]:
+    earlier = CHECKOUTS.read_text().splitlines() if CHECKOUTS.exists() else []
+    return {PUBLISHED, *map(Path, earlier)}
+
+
+def _declaration(host: Host) -> str:
+    ssh = "{user: ops, config: ssh_config}"
+    return f"  {host.name}: {{address: {host.address}, labels: [lab], sudo: true, ssh: {ssh}}}\n"
+
+
+def _ssh_config(hosts: Sequence[Host]) -> str:
+    names = "".join(f"Host {host.name}\n    HostName {host.address}\n" for host in hosts)
+    return f"""\
+{names}
+Host {" ".join(f"{host.name} {host.address}" for host in hosts)}
+    User root
+    IdentityFile "{CLIENT_KEY}"
+    IdentitiesOnly yes
+    UserKnownHostsFile "{PUBLISHED / "known_hosts"}"
+    GlobalKnownHostsFile /dev/null
+    StrictHostKeyChecking yes
+    UpdateHostKeys no
+    BatchMode yes
+    ConnectTimeout 10
+    # The default, post-quantum exchange is most of the cost of a connection.
+    KexAlgorithms curve25519-sha256
+"""

@@ -1,0 +1,83 @@
+"""The command line of `lab/hosts`."""
+
+import argparse
+import contextlib
+import fcntl
+import os
+from collections.abc import Callable, Iterator
+
+from . import commands
+from .layout import CACHE, MAX_DISKS, MAX_HOSTS
+from .system import LabError, say, wait_for
+
+
+def main() -> int:
+    arguments = _parser().parse_args()
+    try:
+        if os.geteuid() != 0:
+            raise LabError("namespaces and loop devices need root. Run it with sudo.")
+        os.umask(0o022)  # Files written here become the hosts' system files.
+        with _lock():
+            return _dispatch(arguments)
+    except (LabError, OSError) as error:
+        say(f"error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        say("interrupted. `lab/hosts up` and `lab/hosts down` both clean up.")
+        return 130
+
+
+def _dispatch(arguments: argparse.Namespace) -> int:
+    match arguments.command:
+        case "up":
+            commands.up(arguments.count, arguments.disks)
+        case "down":
+            commands.down()
+        case "cut":
+            commands.cut(arguments.hosts)
+        case "boot":
+            commands.boot(arguments.hosts)
+        case "status":
+            return 0 if commands.status() else 3
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="lab/hosts", description="Real test hosts on this machine. See docs/lab.md.")
+    sub = parser.add_subparsers(dest="command", required=True)
+    up = sub.add_parser("up", help="install what is needed, start the hosts and wait until they are ready")
+    up.add_argument("--count", type=_between(1, MAX_HOSTS), default=3, metavar="N", help="hosts (default: 3)")
+    up.add_argument("--disks", type=_between(0, MAX_DISKS), metavar="N", help="blank disks in each host (default: 2)")
+    for name, text in (("cut", "cut the power of hosts"), ("boot", "start hosts again and wait until they are ready")):
+        sub.add_parser(name, help=text).add_argument("hosts", nargs="+", metavar="HOST")
+    sub.add_parser("status", help="list the hosts; exit with 3 unless everything is up")
+    sub.add_parser("down", help="remove the hosts, their disks and their network")
+    return parser
+
+
+def _between(low: int, high: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or not low <= int(text) <= high:
+            raise argparse.ArgumentTypeError(f"give a number from {low} to {high}")
+        return int(text)
+
+    return parse
+
+
+@contextlib.contextmanager
+def _lock() -> Iterator[None]:
+    """One command at a time. The file is beside the cache because `down` removes everything else."""
+    CACHE.parent.mkdir(parents=True, exist_ok=True)
+    with CACHE.with_suffix(".lock").open("w") as file:
+
+        def taken() -> bool:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return False
+            return True
+
+        if not taken():
+            say("waiting for another lab/hosts command")
+            wait_for(taken, 900, "another lab/hosts command to finish", "End it, then try again.")
+        yield

@@ -1,0 +1,106 @@
+"""What each command does to the lab as a whole."""
+
+import shutil
+from collections.abc import Sequence
+
+from . import access, apt, cache, machine, network, processes, repository
+from .layout import ALL_HOSTS, CLIENT_KEY, STATE, Host, existing_hosts
+from .system import LabError, remove_if_empty, say
+
+DEFAULT_DISKS = 2
+# Written once everything that the hosts share is in place.
+STARTED = STATE / "started"
+
+
+def up(count: int, disks: int | None) -> None:
+    apt.install_tools()
+    if not _started():
+        _start_afresh()
+    elif not cache.current():
+        say("this lab was built by other code than the present; `lab/hosts down` and `up` rebuild it")
+    _refuse_other_disk_count(ALL_HOSTS[:count], disks)
+    repository.serve(cache.REPOSITORY)
+    for host in ALL_HOSTS[:count]:
+        if not host.finished.exists():
+            machine.remove(host)
+            machine.create(host, DEFAULT_DISKS if disks is None else disks)
+    hosts = existing_hosts()
+    _boot(hosts)
+    say(f"{', '.join(host.name for host in hosts)} ready. Try: ssh -F {access.SSH_CONFIG} h1")
+
+
+def down() -> None:
+    STARTED.unlink(missing_ok=True)
+    for host in ALL_HOSTS:
+        machine.remove(host)
+    processes.kill_all()
+    network.remove()
+    access.withdraw()
+    if STATE.exists():
+        shutil.rmtree(STATE)
+    remove_if_empty(STATE.parent)
+
+
+def cut(names: Sequence[str]) -> None:
+    for host in _named(names):
+        machine.cut(host)
+
+
+def boot(names: Sequence[str]) -> None:
+    _boot(_named(names))
+
+
+def status() -> bool:
+    """Print a line for each part, and tell whether all of them are up."""
+    if not _started():
+        print("half started: run `lab/hosts up` or `lab/hosts down`" if STATE.exists() else "down")
+        return False
+    hosts = existing_hosts()
+    access.publish(hosts)
+    states = [machine.state(host) for host in hosts]
+    for host, state in zip(hosts, states, strict=True):
+        disks = " ".join(str(disk.node) for disk in host.disks())
+        print(f"{host.name:<4} {host.address}  {state:<11} {disks}".rstrip())
+    print(f"apt repository: {'serving' if repository.serving() else 'stopped'}")
+    return bool(hosts) and repository.serving() and all(state in machine.READY for state in states)
+
+
+def _started() -> bool:
+    # The state folder outlives a restart of the machine, and the network does not.
+    return STARTED.exists() and network.exists()
+
+
+def _start_afresh() -> None:
+    down()
+    cache.ensure()
+    STATE.parent.mkdir(parents=True, exist_ok=True)
+    STATE.mkdir(mode=0o700)
+    access.make_key(CLIENT_KEY)
+    network.create()
+    STARTED.touch()
+
+
+def _refuse_other_disk_count(hosts: Sequence[Host], disks: int | None) -> None:
+    for host in hosts:
+        if disks is not None and host.finished.exists() and len(host.disks()) != disks:
+            raise LabError(
+                f"{host.name} already exists, with {len(host.disks())} disks. "
+                "Leave out --disks, or run `lab/hosts down` first."
+            )
+
+
+def _boot(hosts: Sequence[Host]) -> None:
+    access.publish(existing_hosts())
+    for host in hosts:
+        machine.start(host)
+    for host in hosts:
+        machine.wait_until_ready(host)
+
+
+def _named(names: Sequence[str]) -> list[Host]:
+    if not _started():
+        raise LabError("the lab is not up. Run `lab/hosts up`.")
+    hosts = {host.name: host for host in existing_hosts()}
+    if unknown := [name for name in names if name not in hosts]:
+        raise LabError(f"there is no host {', '.join(unknown)}. Choose from {', '.join(hosts)}.")
+    return [hosts[name] for name in names]

@@ -1,0 +1,144 @@
+"""One host: making it, switching it on and off, and removing it."""
+
+import shutil
+import socket
+import uuid
+
+from . import access, cache, loops, network, processes
+from .layout import CLIENT_KEY, DISK_SIZE, LAYER_SIZE, Host, Loop
+from .system import LabError, attempt, run, tail, wait_for, write_files
+
+BOOT_SECONDS = 120
+# A unit that fails is the business of whoever installed it.
+READY = ("running", "degraded")
+# Emptied in each host and refilled with its own disks, or lsblk would list the machine's.
+BLOCK_FOLDERS = ("/sys/block", "/sys/class/block", "/sys/dev/block", "/sys/devices/virtual/block")
+
+# Runs in a mount namespace of its own, so these mounts and nspawn's files in /run end with the host.
+MOUNT_AND_START = """
+cd "$1"
+mount -t ext4 -o noatime,nobarrier,noinit_itable "$2" layer
+mount -t overlay -o "lowerdir=$3,upperdir=layer/upper,workdir=layer/work" overlay root
+mount --bind "$4" netns
+mount -t tmpfs tmpfs /run
+shift 4
+exec "$@"
+"""
+
+
+def create(host: Host, disks: int) -> None:
+    for name in ("layer", "root"):
+        (host.folder / name).mkdir(parents=True)
+    (host.folder / "netns").touch()
+    access.make_key(host.key)
+    for index in range(disks):
+        loops.create(host.disk(index), DISK_SIZE)
+    _make_layer(host)
+    host.finished.touch()
+
+
+def remove(host: Host) -> None:
+    host.finished.unlink(missing_ok=True)
+    cut(host)
+    for loop in host.loops():
+        loops.remove(loop)
+    if host.folder.exists():
+        shutil.rmtree(host.folder)
+
+
+def running(host: Host) -> bool:
+    return bool(processes.members(host.name))
+
+
+def cut(host: Host) -> None:
+    # The cable goes first: a host without power does not close its connections.
+    network.unplug(host)
+    processes.kill(host.name)
+
+
+def start(host: Host) -> None:
+    if running(host):
+        return
+    cut(host)  # One that shut itself down still has its cable and cgroups.
+    loops.wait_until_unmounted(host.layer)
+    network.plug(host)
+    mounts = [host.folder, host.layer.node, cache.ROOT, network.path(network.namespace_of(host))]
+    command = ["unshare", "--mount", "sh", "-ec", MOUNT_AND_START, "sh", *map(str, mounts), *_nspawn(host)]
+    processes.start(host.name, command, host.console, {"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"})
+
+
+def wait_until_ready(host: Host) -> None:
+    cure = f"See {host.console}; `lab/hosts down` and `up` give a fresh host."
+
+    def ready() -> bool:
+        if not running(host):
+            raise LabError(f"{host.name} stopped while booting:\n{tail(host.console.read_text())}\n{cure}")
+        return _listens(host) and state(host) in READY
+
+    wait_for(ready, BOOT_SECONDS, f"{host.name} to boot and answer over SSH", cure)
+
+
+def state(host: Host) -> str:
+    """`off`, `unreachable`, or what the host's systemd calls itself."""
+    if not running(host):
+        return "off"
+    answer = attempt("ssh", "-F", access.SSH_CONFIG, host.name, "systemctl is-system-running", timeout=20)
+    return answer.stdout.strip() or "unreachable"
+
+
+def _listens(host: Host) -> bool:
+    try:
+        socket.create_connection((host.address, 22), timeout=1).close()
+    except OSError:
+        return False
+    return True
+
+
+def _make_layer(host: Host) -> None:
+    """The host's writable file system, holding at first only what sets it apart from the others."""
+    seed = host.folder / "seed"
+    files = {
+        "etc/hostname": f"{host.name}\n",
+        "etc/machine-id": f"{uuid.uuid4().hex}\n",
+        "etc/ssh/lab_authorized_keys": access.public_key(CLIENT_KEY),
+        "etc/ssh/ssh_host_ed25519_key.pub": access.public_key(host.key),
+        "etc/tmpfiles.d/lab-disks.conf": "".join(map(_disk_entries, host.disks())),
+    }
+    write_files(seed / "upper", files)
+    shutil.copy(host.key, seed / "upper/etc/ssh")
+    (seed / "work").mkdir()
+    loops.create(host.layer, LAYER_SIZE)
+    run("mkfs.ext4", "-q", "-m", "0", "-E", "lazy_itable_init=1,lazy_journal_init=1", "-d", seed, host.layer.node)
+    shutil.rmtree(seed)
+
+
+def _disk_entries(disk: Loop) -> str:
+    """What the kernel and udev would provide. The `!` limits it to boot, so a later chown of the node lasts."""
+    numbers = (disk.sysfs / "dev").read_text().strip()
+    target = disk.sysfs.relative_to("/sys")
+    return (
+        f"b! {disk.node} 0660 root disk - {numbers}\n"
+        f"L! /sys/block/{disk.name} - - - - ../{target}\n"
+        f"L! /sys/class/block/{disk.name} - - - - ../../{target}\n"
+        f"L! /sys/dev/block/{numbers} - - - - ../../{target}\n"
+    )
+
+
+def _nspawn(host: Host) -> list[str]:
+    # nspawn's defaults keep /sys and the kernel's settings read-only, and withhold the clock and modules.
+    return [
+        "systemd-nspawn",
+        "--boot",
+        f"--directory={host.folder / 'root'}",
+        f"--machine={host.name}",
+        f"--network-namespace-path={host.folder / 'netns'}",
+        "--register=no",
+        "--keep-unit",
+        "--settings=no",
+        "--resolv-conf=off",
+        "--timezone=off",
+        "--link-journal=no",
+        "--console=read-only",
+        *(f"--tmpfs={folder}" for folder in BLOCK_FOLDERS),
+        *(f"--bind-ro={disk.sysfs}" for disk in host.disks()),
+    ]

@@ -1,0 +1,83 @@
+"""The apt repository that the hosts install from."""
+
+import email.utils
+import hashlib
+import re
+import shutil
+import socket
+import sys
+from pathlib import Path
+from urllib.parse import unquote
+
+from . import apt, network, processes
+from .layout import REPOSITORY_ADDRESS, STATE
+from .system import run, wait_for, write_files
+
+PACKAGES = ("ceph-common", "ceph-mds", "ceph-mgr", "ceph-mon", "ceph-osd", "hello", "nginx-light", "radosgw")
+GROUP = "repository"
+
+
+def build(folder: Path, source: str) -> None:
+    scratch = folder.with_name("apt")
+    options = _private_apt(scratch, source)
+    run("apt-get", *options, "update", "--error-on=any", timeout=300, cure=apt.CURE)
+    download = ["install", "--yes", "--download-only", "--no-install-recommends"]
+    run("apt-get", *options, *download, *PACKAGES, timeout=900, cure=apt.CURE)
+
+    # apt names a download NAME_VERSION_ARCHITECTURE.deb, with the colon of an epoch escaped.
+    files = {file.name.split("_")[0]: file for file in scratch.glob("cache/archives/*.deb")}
+    versions = [f"{name}={unquote(file.name.split('_')[1])}" for name, file in sorted(files.items())]
+    folder.mkdir()
+    for name, file in files.items():
+        file.rename(folder / f"{name}.deb")
+    _write_index(folder, run("apt-cache", *options, "show", *versions, timeout=120, cure=apt.CURE))
+    shutil.rmtree(scratch)
+
+
+def _private_apt(scratch: Path, source: str) -> list[str]:
+    """Options for an apt that believes nothing is installed, and so fetches every dependency."""
+    write_files(scratch, {"sources.list": source + "\n", "empty": ""})
+    for folder in ("lists/partial", "cache/archives/partial", "none"):
+        (scratch / folder).mkdir(parents=True)
+    settings = {
+        "Dir::Etc::sourcelist": scratch / "sources.list",
+        "Dir::Etc::sourceparts": scratch / "none",
+        "Dir::Etc::preferences": scratch / "empty",
+        "Dir::Etc::preferencesparts": scratch / "none",
+        "Dir::State": scratch,
+        "Dir::State::status": scratch / "empty",
+        "Dir::Cache": scratch / "cache",
+        "Dir::Cache::pkgcache": "pkgcache.bin",
+    }
+    return [f"--option={name}={value}" for name, value in settings.items()]
+
+
+def _write_index(folder: Path, records: str) -> None:
+    """Debian's own records, checksums included, pointed at this flat folder."""
+    index = re.sub(r"^Filename: .*/([^/_]+)_.*$", r"Filename: \1.deb", records, flags=re.MULTILINE).encode()
+    (folder / "Packages").write_bytes(index)
+    (folder / "Release").write_text(
+        f"Origin: moorage-lab\nDate: {email.utils.formatdate(0, usegmt=True)}\n"
+        f"SHA256:\n {hashlib.sha256(index).hexdigest()} {len(index)} Packages\n"
+    )
+
+
+def serving() -> bool:
+    return bool(processes.members(GROUP))
+
+
+def serve(folder: Path) -> None:
+    if serving():
+        return
+    log = STATE / "repository.log"
+    server = [sys.executable, "-I", "-m", "http.server", "--bind", REPOSITORY_ADDRESS, "--directory", str(folder), "80"]
+    processes.start(GROUP, ["nsenter", f"--net={network.path(network.SWITCH)}", *server], log)
+    wait_for(_answers, 20, "the apt repository", f"See {log}.")
+
+
+def _answers() -> bool:
+    try:
+        socket.create_connection((REPOSITORY_ADDRESS, 80), timeout=1).close()
+    except OSError:
+        return False
+    return True
