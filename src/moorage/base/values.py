@@ -1,7 +1,9 @@
 """The two values that are not plain data: one that must not be shown, and one that is not known yet."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 MASK = "<secret>"
 _UNOPENED: Any = object()
@@ -14,11 +16,11 @@ class Secret:
 
     def __init__(self, value: Any) -> None:
         self._value = value
-        self._open: Callable[[str], Any] | None = None
-        self.token = ""
+        self._open: Callable[[bytes], Any] | None = None
+        self.token = b""
 
     @classmethod
-    def sealed(cls, token: str, opener: Callable[[str], Any]) -> "Secret":
+    def sealed(cls, token: bytes, opener: Callable[[bytes], Any]) -> "Secret":
         secret = cls(_UNOPENED)
         secret.token, secret._open = token, opener
         return secret
@@ -39,11 +41,16 @@ class Secret:
         return MASK
 
 
-class Pending(NamedTuple):
+class Pending:
     """A value that cannot be known yet, and what will produce it."""
 
-    producer: str
-    secret: bool = False
+    __slots__ = ("producer",)
+
+    def __init__(self, producer: str) -> None:
+        self.producer = producer
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pending) and self.producer == other.producer
 
     def __repr__(self) -> str:
         return f"<pending: {self.producer}>"
@@ -59,7 +66,13 @@ def same(a: Any, b: Any) -> bool:
         return list(a) == list(b) and all(map(same, a.values(), b.values()))
     if type(a) is list:
         return len(a) == len(b) and all(map(same, a, b))
+    if isinstance(a, msgspec.Struct):
+        return all(map(same, msgspec.structs.astuple(a), msgspec.structs.astuple(b)))
     return bool(a == b)
+
+
+def revealed(value: Any) -> Any:
+    return value.reveal() if type(value) is Secret else value
 
 
 def shown(value: Any, *, reveal: bool = False) -> Any:

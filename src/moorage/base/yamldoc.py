@@ -102,7 +102,8 @@ class _Builder:
     def _map(self, start: Any, depth: int) -> Map:
         entries = Map()
         entries.line = start.start_mark.line + 1
-        entries.lines = lines = {}
+        lines: dict[str, int] = {}
+        entries.lines = lines
         merged = []
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key = event.value if type(event) is yaml.ScalarEvent and not event.anchor else self._key(event, depth)

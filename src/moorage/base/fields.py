@@ -1,0 +1,132 @@
+"""Reading a mapping of known keys. What is wrong is recorded with its line, and reading goes on."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from moorage.base.errors import Faults, Position, suggest
+from moorage.base.scalars import Plain, as_boolean, as_number, is_null
+
+_DURATION = re.compile(r"([0-9]{1,7}(?:\.[0-9]+)?) ?([smh]?)")
+
+
+def kind_of(value: Any) -> str:
+    """What a message calls a value. The value itself may be a secret."""
+    if type(value) is Plain:
+        value = value.resolve()
+    for kind, name in ((bool, "a boolean"), (int, "an integer"), (float, "a number"), (str, "text")):
+        if isinstance(value, kind):
+            return name
+    return "empty" if value is None else "a list" if isinstance(value, list | tuple) else "a mapping"
+
+
+class Fields:
+    """One mapping. A key that is absent, empty or wrong reads as its default."""
+
+    __slots__ = ("at", "data", "faults", "what")
+
+    def __init__(self, data: Any, what: str, at: Position, faults: Faults, known: Collection[str] | None = None):
+        self.what, self.at, self.faults = what, at, faults
+        self.data: dict[str, Any] = data if isinstance(data, dict) else {}
+        if not isinstance(data, dict) and not is_null(data):
+            faults.add(at, f"{what} must be a mapping, but is {kind_of(data)}", "write it as KEY: VALUE pairs")
+        if known is not None:
+            self.allow(known)
+
+    def allow(self, known: Collection[str]) -> None:
+        for key in self.data:
+            if key not in known:
+                self.fault(key, f"unknown key '{key}' in {self.what}", suggest(str(key), known))
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.data and not is_null(self.data[key])
+
+    def place(self, key: str) -> Position:
+        lines = getattr(self.data, "lines", None)
+        return Position(self.at.file, lines[key]) if lines and key in lines else self.at
+
+    def fault(self, key: str, message: str, cure: str) -> None:
+        self.faults.add(self.place(key), message, cure)
+
+    def wrong(self, key: str, wanted: str, example: str) -> None:
+        message = f"'{key}' in {self.what} must be {wanted}"
+        self.fault(key, message, f"write it as in {key}: {example}")
+
+    def require(self, key: str, example: str) -> bool:
+        if key not in self:
+            self.faults.add(self.at, f"{self.what} has no '{key}'", f"add it, as in {key}: {example}")
+        return key in self
+
+    def text(self, key: str, default: str = "") -> str:
+        if key not in self:
+            return default
+        if isinstance(value := self.data[key], str) and "\0" not in value:
+            return str(value)
+        self.wrong(key, "text", '"..."')
+        return default
+
+    def choice(self, key: str, choices: Collection[str], default: str = "") -> str:
+        value = self.text(key, default)
+        if value != default and value not in choices:
+            self.fault(key, f"'{key}' in {self.what} cannot be '{value}'", suggest(value, choices))
+            return default
+        return value
+
+    def boolean(self, key: str, default: bool = False) -> bool:
+        if key not in self:
+            return default
+        value = as_boolean(raw) if isinstance(raw := self.data[key], str) else raw
+        if isinstance(value, bool):
+            return value
+        self.wrong(key, "true or false", "true")
+        return default
+
+    def integer(self, key: str, default: int = 0, least: int = 0, most: int = 1 << 31) -> int:
+        if key not in self:
+            return default
+        value = as_number(raw) if isinstance(raw := self.data[key], str) else raw
+        if type(value) is int and least <= value <= most:
+            return value
+        bounds = f"at least {least}" if most == 1 << 31 else f"from {least} to {most}"
+        self.wrong(key, f"a whole number, {bounds}", str(default or max(least, 1)))
+        return default
+
+    def seconds(self, key: str, default: float) -> float:
+        if key not in self:
+            return default
+        if (match := _DURATION.fullmatch(str(self.data[key]))) and float(match[1]) > 0:
+            return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
+        self.wrong(key, "a number of seconds above zero, or a time such as 5m", "90")
+        return default
+
+    def items(self, key: str) -> Iterator[tuple[Any, Position]]:
+        """The items of a list, each with its place."""
+        if key not in self:
+            return
+        if not isinstance(value := self.data[key], list | tuple):
+            self.wrong(key, "a list", "[A, B]")
+            return
+        lines = getattr(value, "lines", None)
+        for index, item in enumerate(value):
+            yield item, Position(self.at.file, lines[index]) if lines else self.at
+
+    def names(self, key: str) -> list[str]:
+        """A list of texts without repeats. One alone needs no brackets."""
+        if key not in self:
+            return []
+        value = self.data[key]
+        items = [value] if isinstance(value, str) else value
+        if isinstance(items, list | tuple) and all(isinstance(item, str) and item for item in items):
+            return list(dict.fromkeys(map(str, items)))
+        self.wrong(key, "a list of names", "[A, B]")
+        return []
+
+    def texts(self, key: str) -> dict[str, str]:
+        """A mapping of texts."""
+        if key not in self.data:
+            return {}
+        inner = self.child(key)
+        return {name: inner.text(name) for name in inner.data if name in inner}
+
+    def child(self, key: str, known: Collection[str] | None = None, what: str = "") -> "Fields":
+        return Fields(self.data.get(key), what or f"'{key}' of {self.what}", self.place(key), self.faults, known)

@@ -1,0 +1,22 @@
+"""A host, as a site declares it."""
+
+import msgspec
+
+
+class Ssh(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What is left empty here is decided by the user's own SSH configuration."""
+
+    user: str = ""
+    port: int = 0
+    config: str = ""
+
+
+class Host(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    address: str
+    labels: tuple[str, ...] = ()
+    addresses: dict[str, str] = {}
+    location: dict[str, str] = {}
+    local: bool = False
+    sudo: bool = False
+    python: str = "python3"
+    ssh: Ssh = Ssh()

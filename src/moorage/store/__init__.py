@@ -1,0 +1,1 @@
+"""Revisions, the ledger and observations, written once above the drivers."""

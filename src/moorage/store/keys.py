@@ -1,0 +1,104 @@
+"""The key that secrets are encrypted under. It lives outside the store and the site."""
+
+import base64
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from moorage.base.errors import InputError
+from moorage.base.text import read_text
+from moorage.store.driver import StoreError
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+_KEY_BYTES = 64
+_PADDING = 32
+_CURE = "restore it from your backup, or name it with MOORAGE_KEY_FILE"
+
+
+def key_path() -> Path:
+    if named := os.environ.get("MOORAGE_KEY_FILE"):
+        return Path(named).expanduser().absolute()
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "moorage" / "key"
+
+
+class Keyring:
+    """Encrypts with AES-SIV, so that an unchanged secret gives an unchanged blob."""
+
+    def __init__(self, notify: Callable[[str], None]) -> None:
+        self.expected = ""
+        """The fingerprint of the key that the store's secrets are under, if it has any."""
+        self.used = ""
+        """The fingerprint of the key that was loaded, if one was."""
+        self._notify = notify
+        self._cipher: AESSIV | None = None
+
+    def seal(self, value: Any) -> bytes:
+        text = msgspec.json.encode(value)
+        return self._load().encrypt(text + b" " * (-len(text) % _PADDING), None)
+
+    def open(self, token: bytes) -> Any:
+        from cryptography.exceptions import InvalidTag
+
+        try:
+            return msgspec.json.decode(self._load().decrypt(token, None))
+        except InvalidTag:
+            raise _wrong_key() from None
+
+    def _load(self) -> "AESSIV":
+        if not self._cipher:
+            from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+            key = self._read()
+            self._cipher, self.used = AESSIV(key), hashlib.sha256(key).hexdigest()[:16]
+        if self.expected not in ("", self.used):
+            raise _wrong_key()
+        return self._cipher
+
+    def _read(self) -> bytes:
+        path = key_path()
+        if not os.path.exists(path):
+            if self.expected:
+                raise StoreError(f"this store holds secrets, and their key {path} is missing; {_CURE}")
+            if _make_key(path):
+                self._notify(f"Made the key for secrets: {path}. Back it up: without it they cannot be read.")
+        try:
+            key = base64.b64decode("".join(read_text(path, str(path)).split()), validate=True)
+        except InputError as error:
+            raise StoreError(str(error)) from None
+        except ValueError:
+            key = b""
+        if len(key) != _KEY_BYTES:
+            raise StoreError(f"{path} is not a key, which is {_KEY_BYTES} bytes in base64; {_CURE}")
+        return key
+
+
+def _wrong_key() -> StoreError:
+    return StoreError(f"{key_path()} is not the key of this store's secrets; {_CURE}")
+
+
+def _make_key(path: Path) -> bool:
+    """The key appears whole or not at all, and of two makers only one wins."""
+    import tempfile
+
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".key") as draft:
+            draft.write(base64.b64encode(os.urandom(_KEY_BYTES)) + b"\n")
+            draft.flush()
+            os.fsync(draft.fileno())
+            try:
+                os.link(draft.name, path)
+            except FileExistsError:
+                return False
+        folder = os.open(path.parent, os.O_RDONLY)
+        os.fsync(folder)
+        os.close(folder)
+    except OSError as error:
+        raise StoreError(f"cannot make the key {path}: {error.strerror}; name another with MOORAGE_KEY_FILE") from None
+    return True

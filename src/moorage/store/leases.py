@@ -1,0 +1,113 @@
+"""A lease: the right to act alone for a while, with a fence that is higher for each new holder."""
+
+import os
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from moorage.base.errors import MoorageError
+from moorage.store.driver import Driver, StoreError
+
+TERM = 30.0
+
+
+class Busy(MoorageError):
+    """Another process holds the lease."""
+
+    exit_status = 3
+
+
+class Superseded(MoorageError):
+    """The lease ran out, and another process took it."""
+
+
+class _Holder(msgspec.Struct, frozen=True):
+    name: str
+    machine: str
+    pid: int
+    started: str
+
+
+class _State(msgspec.Struct, frozen=True):
+    fence: int = 0
+    holder: _Holder | None = None
+    expires: float = 0.0
+
+
+class Lease:
+    """Renews itself until released. Clocks only decide when a silent holder is replaced; the fence keeps order."""
+
+    def __init__(self, driver: Driver, name: str, who: str, *, above: int = 0, term: float = TERM) -> None:
+        self._driver, self._record, self._term = driver, f"lease-{name}", term
+        self._holder = _Holder(who, _machine(), os.getpid(), _started(os.getpid()))
+        self._released = threading.Event()
+        self._lost = False
+        self.fence = self._acquire(above)
+        self._renewer = threading.Thread(target=self._keep, daemon=True)
+        self._renewer.start()
+
+    def check(self) -> None:
+        if self._lost:
+            raise superseded()
+
+    def release(self) -> None:
+        self._released.set()
+        self._renewer.join()
+        with suppress(StoreError):
+            self._write(_State(self.fence))
+
+    def _read(self) -> tuple[_State, int]:
+        record = self._driver.read(self._record)
+        return (msgspec.msgpack.decode(record.data, type=_State), record.version) if record else (_State(), 0)
+
+    def _acquire(self, above: int) -> int:
+        while True:
+            state, version = self._read()
+            if (holder := state.holder) and state.expires > time.time() and not _is_dead(holder):
+                cure = f"wait for it to end; if it has died, its lease runs out within {self._term:.0f} s"
+                raise Busy(f"{holder.name} (process {holder.pid}) is applying this site; {cure}")
+            # The clock is a floor, so that hosts accept the fences of a store restored from an old backup.
+            fence = max(state.fence + 1, above + 1, int(time.time() * 1000))
+            mine = _State(fence, self._holder, time.time() + self._term)
+            if self._driver.swap(self._record, msgspec.msgpack.encode(mine), version):
+                return fence
+
+    def _write(self, state: _State) -> bool:
+        current, version = self._read()
+        return current.fence == self.fence and self._driver.swap(self._record, msgspec.msgpack.encode(state), version)
+
+    def _keep(self) -> None:
+        while not self._lost and not self._released.wait(self._term / 3):
+            with suppress(StoreError):
+                self._lost = not self._write(_State(self.fence, self._holder, time.time() + self._term))
+
+
+def superseded() -> Superseded:
+    return Superseded("this run was silent for too long, and another took over the site; let that one finish")
+
+
+def _machine() -> str:
+    """What two processes share exactly if they mean the same by a process id."""
+    try:
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip() + os.readlink("/proc/self/ns/pid")
+    except OSError:
+        return os.uname().nodename
+
+
+def _started(pid: int) -> str:
+    """When a process started, which tells it from a later one with its id. Empty if it has ended."""
+    try:
+        os.kill(pid, 0)
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except ProcessLookupError:
+        return ""
+    except OSError:
+        return "unknown"
+    return "" if fields[0] == "Z" else fields[19]
+
+
+def _is_dead(holder: _Holder) -> bool:
+    return holder.machine == _machine() and _started(holder.pid) not in (holder.started, "unknown")

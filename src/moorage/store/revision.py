@@ -1,0 +1,28 @@
+"""One immutable state of a site."""
+
+from typing import Any
+
+import msgspec
+
+from moorage.store.intent import Intent
+from moorage.store.table import Table
+
+
+class Revision(msgspec.Struct, frozen=True, dict=True):
+    """Number 0 is the empty site. All below `outputs` is computed from what stands above it."""
+
+    number: int = 0
+    time: float = 0.0
+    author: str = ""
+    message: str = ""
+    held: bool = False
+    intent: Intent = msgspec.field(default_factory=Intent)
+    outputs: dict[str, Table[Any]] = {}
+    """What was generated or learned, by setting and then by host."""
+    templates: Table[Any] = msgspec.field(default_factory=Table)
+    members: Table[Any] = msgspec.field(default_factory=Table)
+    """For each placed component, its hosts, the longest-serving first."""
+    reads: Table[Any] = msgspec.field(default_factory=Table)
+    """For each computed setting, what it read."""
+    views: Table[Any] = msgspec.field(default_factory=Table)
+    """For each host, and for the site under the empty name, all its views."""

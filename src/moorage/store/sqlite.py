@@ -1,0 +1,128 @@
+"""A store in one SQLite file, which is made by the first write."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from moorage.store.driver import Driver, Record, StoreError
+
+_DEADLINE = 30
+_BATCH = 500
+_TABLES = (
+    "CREATE TABLE IF NOT EXISTS blobs (digest BLOB PRIMARY KEY, data BLOB NOT NULL)",
+    "CREATE TABLE IF NOT EXISTS records (name TEXT PRIMARY KEY, data BLOB NOT NULL, version INTEGER NOT NULL)",
+)
+
+
+class SqliteDriver(Driver):
+    def __init__(self, path: Path) -> None:
+        self.name = str(path)
+        self._path = path
+        self._lock = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+        self._has_tables = False
+
+    def get_blobs(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
+        wanted, found = list(digests), {}
+        for start in range(0, len(wanted), _BATCH):
+            batch = wanted[start : start + _BATCH]
+            marks = ",".join("?" * len(batch))
+            found.update(dict(self._select(f"SELECT digest, data FROM blobs WHERE digest IN ({marks})", batch)))
+        return found
+
+    def put_blobs(self, blobs: Mapping[bytes, bytes]) -> None:
+        with self._transaction() as connection:
+            connection.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", blobs.items())
+
+    def list_blobs(self) -> list[bytes]:
+        return [digest for digest, _ in self._select("SELECT digest, 0 FROM blobs", [])]
+
+    def read(self, name: str) -> Record | None:
+        rows = self._select("SELECT data, version FROM records WHERE name = ?", [name])
+        return Record(rows[0][0], int(rows[0][1])) if rows else None
+
+    def swap(self, name: str, data: bytes, version: int, discard: Collection[bytes] = ()) -> bool:
+        with self._transaction() as connection:
+            row = connection.execute("SELECT version FROM records WHERE name = ?", [name]).fetchone()
+            if (row[0] if row else 0) != version:
+                return False
+            connection.execute("REPLACE INTO records VALUES (?, ?, ?)", [name, data, version + 1])
+            connection.executemany("DELETE FROM blobs WHERE digest = ?", [[digest] for digest in discard])
+            return True
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = None
+
+    def _select(self, query: str, parameters: list[bytes] | list[str]) -> list[tuple[bytes, bytes]]:
+        with self._using():
+            if not self._connection and not self._path.exists():
+                return []
+            connection = self._connect()
+            return connection.execute(query, parameters).fetchall() if self._is_set_up(connection) else []
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._using():
+            if not self._connection:
+                self._make_file()
+            connection = self._connect()
+            if fresh := not self._is_set_up(connection):
+                _log_ahead(connection)
+            connection.execute("BEGIN IMMEDIATE")
+            with connection:
+                for statement in _TABLES if fresh else ():
+                    connection.execute(statement)
+                yield connection
+
+    @contextmanager
+    def _using(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                yield
+        except (sqlite3.Error, OSError) as error:
+            cause = getattr(error, "strerror", None) or error
+            cure = "check its permissions and the free space, or restore it from a backup"
+            raise StoreError(f"cannot use the store {self.name}: {cause}; {cure}") from None
+
+    def _connect(self) -> sqlite3.Connection:
+        if not self._connection:
+            connection = sqlite3.connect(self._path, _DEADLINE, isolation_level=None, check_same_thread=False)
+            connection.execute("PRAGMA synchronous = FULL")
+            self._connection = connection
+        return self._connection
+
+    def _is_set_up(self, connection: sqlite3.Connection) -> bool:
+        if not self._has_tables:
+            self._has_tables = bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'records'").fetchall())
+        return self._has_tables
+
+    def _make_file(self) -> None:
+        folder = self._path.parent
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if folder.name == ".moorage" and not (folder / ".gitignore").exists():
+            (folder / ".gitignore").write_text("*\n")
+        # Closing any descriptor of the file drops this process's locks on it, so an existing one is never opened.
+        try:
+            os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        except FileExistsError:
+            return
+
+
+def _log_ahead(connection: sqlite3.Connection) -> None:
+    """Switch to write-ahead logging. SQLite does not wait for a lock here by itself."""
+    deadline = time.monotonic() + _DEADLINE
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)

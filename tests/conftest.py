@@ -1,0 +1,16 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    """No test touches the real key, or what the real user's sites keep on this machine."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("MOORAGE_KEY_FILE", str(home / "key"))
+    monkeypatch.setenv("MOORAGE_STATE_DIR", str(home / "state"))
+    return home
