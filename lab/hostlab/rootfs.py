@@ -6,7 +6,8 @@ from . import apt
 from .layout import ALL_HOSTS, REPOSITORY_ADDRESS
 from .system import run, write_files
 
-PACKAGES = ("dbus", "iproute2", "openssh-server", "procps", "python3", "sudo", "systemd", "systemd-sysv")
+# udevd never runs, but ceph-volume calls udevadm without depending on it.
+PACKAGES = ("dbus", "iproute2", "openssh-server", "procps", "python3", "sudo", "systemd", "systemd-sysv", "udev")
 USERS = ("ops", "guest")
 
 DPKG_SETTINGS = """\
@@ -81,4 +82,5 @@ def _bootstrap(root: Path, source: str) -> None:
         f"--dpkgopt={root.parent / 'dpkg.cfg'}",
     ]
     run(*contained, "mmdebstrap", *options, apt.SUITE, root, source, timeout=900, cure=apt.CURE)
-    (root.parent / "apt.conf").unlink()
+    for name in ("apt.conf", "dpkg.cfg"):
+        (root.parent / name).unlink()
