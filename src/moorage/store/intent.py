@@ -81,3 +81,8 @@ class Intent(msgspec.Struct, frozen=True, dict=True):
         if not entries:
             del kinds[kind]
         return Intent(self.layers | {layer: kinds})
+
+    def with_entries(self, layer: str, kind: str, entries: Table[Any]) -> "Intent":
+        """With other values for the same declarations, in the same places."""
+        kinds = self.layers[layer]
+        return Intent(self.layers | {layer: kinds | {kind: Declarations(entries, kinds[kind].packed_places)}})

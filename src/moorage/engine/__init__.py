@@ -1,0 +1,1 @@
+"""What every kind of component shares: its protocol, commits, steps and their order."""

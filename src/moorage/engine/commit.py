@@ -1,0 +1,133 @@
+"""A change to a site, checked and propagated as a whole, or refused as a whole."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from moorage.base.errors import Fault, Faults, Position, refusal
+from moorage.store.intent import FILES, OVERRIDES, Intent
+from moorage.store.revision import Revision
+from moorage.store.store import Store, attempts
+from moorage.views.edits import Context, Given, carried_over, fitted, with_values
+from moorage.views.model import Template
+from moorage.views.outside import Outside
+from moorage.views.propagate import Outcome, propagate
+from moorage.views.stored import Views, outputs
+
+if TYPE_CHECKING:
+    from moorage.engine.protocol import Kind
+
+Kinds = Callable[[Intent], "list[Kind]"]
+"""The kinds that have something declared."""
+
+
+class Declared(NamedTuple):
+    """All of one layer's declarations of one kind."""
+
+    entries: dict[str, Any]
+    of: Any
+    places: Mapping[str, Position] | None = None
+
+
+class Edit(Struct, frozen=True):
+    """An edit of the files' layer replaces all of it."""
+
+    layer: str = OVERRIDES
+    declarations: dict[str, Declared] = {}
+    values: dict[str, Given] = {}
+    outputs: dict[str, dict[str, Any]] = {}
+    intent: Intent | None = None
+    """Takes the place of the old intent."""
+    faults: tuple[Fault, ...] = ()
+    """Those found while reading it, to be reported along with the rest."""
+
+
+def prepare(
+    old: Revision, edit: Edit, kinds: Kinds, outside: Outside, faults: Faults, *, everything: bool = False
+) -> Outcome:
+    """The revision that an edit leads to, in memory. It has the old one's number."""
+    faults.extend(edit.faults)
+    before, new = Views.of(old), replace(old, intent=_declared(edit.intent or old.intent, edit))
+    redeclared = new.intent is not old.intent
+    if redeclared:
+        new = replace(new, templates=before.templates.replaced(_templates(new.intent, kinds, faults)))
+    after = Views.of(new)
+    if after.templates is not before.templates and not edit.intent:
+        new = carried_over(new, before.templates, after.templates)
+    context = Context(after.templates, after.hosts, faults)
+    learned = {kind: outputs(new, kind).updated(entries) for kind, entries in edit.outputs.items()}
+    new = replace(new, intent=with_values(new.intent, edit.layer, edit.values, context), outputs=new.outputs | learned)
+    if redeclared or learned:
+        new = fitted(new, context)
+    outcome = propagate(old, new, outside, faults, everything=everything)
+    for kind in kinds(new.intent):
+        kind.check(Views.of(outcome.revision), None if redeclared or learned else outcome.rows, faults)
+    faults.raise_if_any()
+    return outcome
+
+
+def _declared(intent: Intent, edit: Edit) -> Intent:
+    for kind, (entries, of, places) in edit.declarations.items():
+        intent = intent.replaced(edit.layer, kind, entries, places, of)
+    return intent
+
+
+def _templates(intent: Intent, kinds: Kinds, faults: Faults) -> dict[str, Template]:
+    templates = dict(intent.merged("template", Template).whole())
+    for name, template in templates.items():
+        # An owner says what its view holds. Where it runs stays with the files, unless the owner says that too.
+        if not template.placement and (filed := intent.declared(FILES, "template", Template).get(name)):
+            templates[name] = replace(template, placement=filed.placement)
+    for kind in kinds(intent):
+        for name, template in kind.declare(intent, faults).items():
+            if name in templates:
+                message = f"the name '{name}' is taken by what {template.at} declares"
+                faults.add(templates[name].at, message, "rename this component")
+            templates[name] = template
+    return templates
+
+
+def differs(old: Revision, outcome: Outcome) -> bool:
+    new = outcome.revision
+    changed_outputs = any(outputs(old, kind).differences(table) for kind, table in new.outputs.items())
+    return bool(outcome.rows) or new.intent is not old.intent or changed_outputs
+
+
+class Committed(NamedTuple):
+    old: Revision
+    outcome: Outcome
+    number: int
+    """That of the new revision, or of the old one if nothing differed."""
+
+
+def commit(
+    store: Store,
+    make: Callable[[Revision], Outcome],
+    *,
+    author: str,
+    message: str,
+    held: bool = False,
+    if_revision: int | None = None,
+) -> Committed:
+    """Store what `make` gives for the newest revision. If another writer is first, it is made again on theirs."""
+    for _ in attempts(store.driver.name):
+        old = expect(store.revision(), if_revision)
+        outcome = make(old)
+        if not differs(old, outcome):
+            number = old.number
+            break
+        number = old.number + 1
+        new = replace(outcome.packed(), number=number, time=time.time(), author=author, message=message, held=held)
+        if store.append(new):
+            break
+    return Committed(old, outcome, number)
+
+
+def expect(head: Revision, number: int | None) -> Revision:
+    if number is not None and head.number != number:
+        cure = f"see what changed with `moorage diff {number} {head.number}`, then try again"
+        raise refusal(f"the store is at revision {head.number}, not {number}", cure)
+    return head

@@ -1,0 +1,44 @@
+"""Hosts' facts, as a kind of component: they are gathered where a link reads them, and become outputs."""
+
+from collections.abc import Collection
+
+from moorage.base.errors import Faults
+from moorage.engine.protocol import Observation, Outlook, Probe, Situation
+from moorage.hosts.calls import Call
+from moorage.store.intent import Intent
+from moorage.views.model import Template, split_key
+from moorage.views.reading import HERE, Read
+from moorage.views.records import FACTS
+from moorage.views.stored import Views
+
+_GATHER = Call("moorage.hosts.remote.facts:gather")
+
+
+class Facts:
+    name = FACTS
+
+    def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
+        return {}
+
+    def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
+        return None
+
+    def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
+        return [Probe(f"facts {host}", host, _GATHER, "gathering facts", keep=True) for host in _wanted(situation)]
+
+    def plan(self, situation: Situation, observation: Observation) -> list[Outlook]:
+        seen = {host: observation.values.get(f"facts {host}") for host in _wanted(situation)}
+        return [Outlook(component="host", outputs={FACTS: {host: facts for host, facts in seen.items() if facts}})]
+
+    def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
+        return []
+
+
+def _wanted(situation: Situation) -> list[str]:
+    views, selection = situation.views, situation.selection
+    hosts: set[str] = set()
+    for key, reads in views.revision.reads.of(list[Read]).items():
+        for where in (where for where, *read in reads if read == ["host", FACTS]):
+            members = (host for host in views.members(split_key(key)[0]) if selection.covers(host=host))
+            hosts.update(members if where == HERE else views.hosts)
+    return sorted(hosts)

@@ -1,0 +1,156 @@
+"""The one protocol of every kind of component. Each method is a pure function of plain data."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from moorage.base.errors import Faults
+from moorage.base.host import Host
+from moorage.hosts.calls import Call
+from moorage.store.intent import Intent
+from moorage.views.model import Template
+from moorage.views.stored import Views
+
+StepId = tuple[str, str, str]
+"""Component, host and name."""
+
+
+class Target(Struct, frozen=True):
+    """What a destructive step destroys. A grant is asked for by `name`, and is bound to `identity`."""
+
+    name: str
+    identity: str
+    data: bool = False
+    """It is a disk, pool or the like, which `destroy --yes` alone does not cover."""
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    """One change on one host. Its remote function looks again before it acts, and returns whether it changed anything.
+
+    All but `call` is shown to users, and holds no secret.
+    """
+
+    component: str
+    host: str
+    name: str
+    action: str
+    """A verb: create, update, remove, run, install, start, restart…"""
+    summary: str = ""
+    diff: str = ""
+    call: Call | None = None
+    lane: str = ""
+    """A component's steps on one host and in one lane run in order, and stop at one that fails or must wait."""
+    waits: str = ""
+    """What it waits for, if it is foreseen but not safe or possible yet. It then needs no call."""
+    blocked: str = ""
+    """Why it cannot be done at all, and the cure."""
+    destroys: Target | None = None
+    follows: tuple[tuple[str, str], ...] = ()
+    """Steps of other components, by component and name, that should come first."""
+    quiet: bool = False
+    """It probably has nothing to do, and is shown only if it does change something."""
+
+    @property
+    def id(self) -> StepId:
+        return self.component, self.host, self.name
+
+
+class Probe(Struct, frozen=True):
+    """A look at a host. It is repeated when its call differs, or a step has run on the host."""
+
+    key: str
+    host: str
+    call: Call
+    doing: str
+    after: tuple[str, ...] = ()
+    """It is made only once these components are complete."""
+    volatile: bool = False
+    """It is repeated after any step anywhere, and while anything is waited for."""
+    optional: bool = False
+    """Its kind copes if it fails, so that is not reported."""
+    keep: bool = False
+    """Its result holds no secret, and is stored with its age."""
+
+
+class Observation(Struct):
+    """A host that did not answer is unknown, never empty: its probes are in `errors`."""
+
+    values: dict[str, Any] = {}
+    errors: dict[str, str] = {}
+
+
+class Selection(Struct, frozen=True):
+    """The part of a site that a run is narrowed to. `None` is all."""
+
+    hosts: frozenset[str] | None = None
+    components: frozenset[str] | None = None
+
+    def covers(self, component: str | None = None, host: str | None = None) -> bool:
+        pairs = ((component, self.components), (host, self.hosts))
+        return all(name is None or chosen is None or name in chosen for name, chosen in pairs)
+
+
+class Situation(Struct, frozen=True):
+    views: Views
+    """What is wanted. For `destroy`, it is empty but for the site's name."""
+    owned: Mapping[str, Any]
+    """This kind's section of the ledger."""
+    hosts: Mapping[str, Host]
+    """The hosts that can be reached: those declared, and those that have gone but still hold something of ours."""
+    selection: Selection = Selection()
+    done: Mapping[StepId, Call] = {}
+    """The steps that have succeeded in this run."""
+    applying: bool = False
+    destroying: bool = False
+
+
+class Item(Struct, frozen=True):
+    """A line of `status`."""
+
+    component: str
+    host: str
+    name: str
+    state: str
+    detail: str = ""
+
+
+class Outlook(Struct, kw_only=True):
+    """What stands between one component and its declaration. With no steps, waits or unknowns, it is complete."""
+
+    component: str
+    steps: list[Step] = []
+    waiting: list[str] = []
+    """What is expected to happen by itself. The loop looks again until it has, or the time is up."""
+    unknown: bool = False
+    """Something could not be seen, so it is not known to be complete."""
+    after: tuple[str, ...] = ()
+    before: tuple[str, ...] = ()
+    """Components that wait for this one, as those that it stood on do when it is taken down."""
+    serial: int = 0
+    owns: dict[str, Any] = {}
+    """Entries for this kind's section of the ledger, or `REMOVED`. They are written before any step runs."""
+    outputs: dict[str, dict[str, Any]] = {}
+    """What was learned, by kind of output and host. `REMOVED` makes a value pending until a step has renewed it."""
+    items: list[Item] = []
+    warnings: list[str] = []
+
+
+class Kind(Protocol):
+    name: str
+    """That of its section of the ledger."""
+
+    def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
+        """The views that its declarations give, beyond those that users wrote as templates."""
+
+    def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
+        """Refuse a revision that could not be applied. `hosts` are those whose views changed, or None for all."""
+
+    def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
+        """All that it needs to see. It is asked again with the answers, until it wants nothing new."""
+
+    def plan(self, situation: Situation, observation: Observation) -> list[Outlook]:
+        """An outlook for each declared component."""
+
+    def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
+        """An outlook for each component that it owns and that is no longer declared."""

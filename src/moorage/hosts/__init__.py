@@ -1,0 +1,1 @@
+"""Running functions on hosts: this machine, or others through the system's `ssh`."""

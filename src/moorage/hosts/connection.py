@@ -1,0 +1,189 @@
+"""One helper process on one host, and the pipes to it. Every wait has a deadline."""
+
+import json
+import os
+import select
+import shlex
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from moorage.base.host import Host
+from moorage.hosts.calls import Claim, Reply, Request
+from moorage.hosts.shipping import source_of, with_imports
+
+_GREETING = "moorage helper ready"
+_GRACE = 15
+_MAX_NOISE = 1 << 20
+_CURES = {
+    "IDENTIFICATION HAS CHANGED": "if the host was rebuilt, remove its old key with ssh-keygen -R",
+    "Host key verification failed": "check its key, and add it to known_hosts, for example by running ssh to it once",
+    "Permission denied (": "check ssh.user, and load a key that it accepts into your agent",
+    "password is required": "let this user run sudo without a password",
+    "sudoers": "let this user run sudo without a password",
+    "not found": "install it on the host",
+    "Could not resolve": "give the host an address",
+}
+
+
+class Lost(Exception):
+    """The host cannot be reached, or has stopped answering."""
+
+
+def command_for(host: Host, base: Path, patience: float) -> list[str]:
+    """What starts the helper. Host keys are checked as the user's own SSH configuration says."""
+    size = len(_bootstrap())
+    python = sys.executable if host.local and host.python == "python3" else host.python
+    words = [python, "-ISXutf8", "-c", f"import sys; exec(sys.stdin.buffer.read({size}))"]
+    if host.sudo and not (host.local and os.geteuid() == 0):
+        words = ["sudo", "-n", "--", *words]
+    if host.local:
+        return words
+    seconds = max(int(patience / 2), 1)
+    options = ["BatchMode=yes", f"ConnectTimeout={seconds}", f"ServerAliveInterval={seconds}", "RemoteCommand=none"]
+    ssh = ["ssh", "-T", *(f"-o{option}" for option in options)]
+    for flag, value in (
+        ("-F", host.ssh.config and base / host.ssh.config),
+        ("-l", host.ssh.user),
+        ("-p", host.ssh.port),
+    ):
+        ssh += [flag, str(value)] if value else []
+    return [*ssh, "--", host.address, shlex.join(words)]
+
+
+def _bootstrap() -> bytes:
+    return f"{source_of('moorage.hosts.remote.helper')}\nserve(sys.stdin.buffer, {_GREETING!r})\n".encode()
+
+
+class Connection:
+    def __init__(self, words: list[str], names: tuple[str, str], patience: float, stopping: threading.Event) -> None:
+        self.contended = False
+        self._names, self._patience, self._stopping = names, patience, stopping
+        self._loaded: set[str] = set()
+        self._outgoing, self._incoming, self._errors = bytearray(_bootstrap()), bytearray(), b""
+        self._greeted = False
+        pipe = subprocess.PIPE
+        try:
+            # In a session of its own, Ctrl-C does not reach a step that is half done.
+            self._process = subprocess.Popen(words, 0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
+        except OSError as error:
+            raise Lost(f"cannot run {words[0]}: {error.strerror}; install it on this machine") from None
+        self._pipes = [pipe for pipe in (self._process.stdin, self._process.stdout, self._process.stderr) if pipe]
+        self._in, self._out, self._err = (pipe.fileno() for pipe in self._pipes)
+        os.set_blocking(self._in, False)
+
+    def send(self, requests: list[Request], claim: Claim) -> Iterator[Reply]:
+        """One round trip for the whole batch. Replies come as the calls end."""
+        wanted = ["moorage.hosts.remote.context", *(request.call.function.partition(":")[0] for request in requests)]
+        modules = [
+            name for name in dict.fromkeys(m for w in wanted for m in with_imports(w)) if name not in self._loaded
+        ]
+        self._loaded.update(modules)
+        calls = [msgspec.structs.asdict(r.call) | {"lane": r.lane, "writes": r.writes} for r in requests]
+        sources = [(name, source_of(name)) for name in modules]
+        self._outgoing += msgspec.json.encode(
+            {"names": self._names, "claim": claim, "modules": sources, "calls": calls}
+        )
+        self._outgoing += b"\n"
+        self._await_greeting()
+        for request in requests:
+            # A call may first have to wait as long again for the host's lock.
+            yield self._reply(self._answer(request, time.monotonic() + 2 * request.call.timeout + _GRACE))
+
+    def close(self) -> None:
+        """The helper sees its pipes close, finishes the call in hand, and ends."""
+        for pipe in self._pipes:
+            pipe.close()
+
+    def reap(self, timeout: float) -> None:
+        try:
+            self._process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            if isinstance(self._process.args, list) and self._process.args[0] == "ssh":
+                self._process.kill()
+                self._process.wait()
+
+    def _await_greeting(self) -> None:
+        deadline = time.monotonic() + self._patience
+        # Whatever a login shell prints comes first.
+        while not self._greeted:
+            self._greeted = self._line("connecting", deadline).strip() == _GREETING.encode()
+
+    def _answer(self, request: Request, deadline: float) -> dict[str, Any]:
+        while not (line := self._line(request.doing, deadline)).strip():
+            pass
+        with suppress(ValueError):
+            if isinstance(answer := json.loads(line), dict):
+                return answer
+        raise Lost(f"something on the host wrote into the connection while {request.doing}; check its login scripts")
+
+    def _reply(self, answer: dict[str, Any]) -> Reply:
+        self.contended = bool(answer.get("contended"))
+        if "error" in answer:
+            return Reply("failed", None, answer["error"], answer.get("output", ""))
+        return Reply("skipped") if "skipped" in answer else Reply("done", answer["value"])
+
+    def _line(self, doing: str, deadline: float) -> bytes:
+        heard, searched = time.monotonic(), 0
+        while (end := self._incoming.find(b"\n", searched)) < 0:
+            searched, now = len(self._incoming), time.monotonic()
+            if self._stopping.is_set():
+                raise Lost(f"interrupted while {doing}")
+            if now > heard + self._patience or (not self._greeted and (now > deadline or searched > _MAX_NOISE)):
+                raise Lost(f"timed out: no answer for {self._patience:g} s while {doing}{self._said()}")
+            if now > deadline:
+                raise Lost(f"timed out: it is still {doing}, long after that should have ended")
+            if self._exchange(doing):
+                heard = time.monotonic()
+        line = bytes(self._incoming[:end])
+        del self._incoming[: end + 1]
+        return line
+
+    def _exchange(self, doing: str) -> bool:
+        """Move what bytes can be moved, and say whether the host showed any life."""
+        poll = select.poll()
+        for descriptor in (self._out, self._err):
+            if descriptor >= 0:
+                poll.register(descriptor, select.POLLIN)
+        if self._outgoing:
+            poll.register(self._in, select.POLLOUT)
+        ready = dict(poll.poll(200))
+        if self._err in ready:
+            self._read_errors()
+        if self._in in ready:
+            try:
+                del self._outgoing[: os.write(self._in, self._outgoing[: 1 << 20])]
+            except BrokenPipeError:
+                self._outgoing.clear()
+        if self._out in ready:
+            if not (chunk := os.read(self._out, 1 << 20)):
+                while self._err >= 0 and _readable(self._err) and len(self._errors) < 8192:
+                    self._read_errors()
+                what = f"the connection was lost while {doing}" if self._greeted else "cannot connect"
+                raise Lost(f"{what}{self._said()}")
+            self._incoming += chunk
+        return self._in in ready or self._out in ready
+
+    def _read_errors(self) -> None:
+        chunk = os.read(self._err, 1 << 16)
+        self._errors = (self._errors + chunk)[-8192:]
+        if not chunk:
+            self._err = -1
+
+    def _said(self) -> str:
+        text = self._errors.decode(errors="replace").strip()
+        cure = next((cure for sign, cure in _CURES.items() if sign in text), "check the host, then run this again")
+        return f": {text.splitlines()[-1].strip().rstrip('.')[:300]}; {cure}" if text else f"; {cure}"
+
+
+def _readable(descriptor: int) -> bool:
+    poll = select.poll()
+    poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(500))

@@ -1,0 +1,152 @@
+"""What a host remembers of a site: whose it is, who may act, and marks on what was made."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+from contextlib import contextmanager, suppress
+from typing import Any, Iterator
+
+from moorage.hosts.remote.system import Failure, polling, read_file, replace_file, sync_folder
+
+
+class Context:
+    """Every remote function gets this first. `folder` is private to the site and the host's name."""
+
+    def __init__(self, site: str, host: str) -> None:
+        self.site, self.host = site, host
+        self.folder = os.path.join(_state_folder(), safe_name(site), safe_name(host))
+        self.marks = Marks(os.path.join(self.folder, "marks"))
+        self.claim: dict[str, Any] = {}
+        self.contended = False
+        """Whether another run was at work while this one looked."""
+
+    @contextmanager
+    def turn(self, writes: bool, timeout: float) -> Iterator[None]:
+        """Each call of a run that applies has the host to itself, and is refused once a later run has been here."""
+        if writes:
+            os.makedirs(self.folder, 0o700, exist_ok=True)
+        elif not os.path.isdir(self.folder):
+            self.marks.refresh()
+            yield
+            return
+        lock = os.open(self.folder, os.O_RDONLY)
+        try:
+            if not self.claim["fence"]:
+                self.contended = self.contended or not _locked(lock)
+                fcntl.flock(lock, fcntl.LOCK_UN)
+            elif not any(_locked(lock) for _ in polling(timeout)):
+                raise Failure(f"a step of an earlier run has kept the host busy for {timeout:g} s; wait for it to end")
+            self._check_claim()
+            self.marks.refresh()
+            yield
+        finally:
+            os.close(lock)
+
+    def _check_claim(self) -> None:
+        path = os.path.join(self.folder, "claim")
+        store, fence = json.loads(read_file(path) or "[null, 0]")
+        if store not in (None, self.claim["store"]):
+            if not self.claim["accept"]:
+                cure = "use that store, give this site another name, or pass --accept-store to take the host over"
+                raise Failure(f"a site named '{self.site}' was applied to it from another store; {cure}")
+        elif self.claim["fence"] and fence > self.claim["fence"]:
+            raise Failure("a later run has taken this host over; let that one finish")
+        if self.claim["fence"] and (store, fence) != (self.claim["store"], self.claim["fence"]):
+            replace_file(path, json.dumps([self.claim["store"], self.claim["fence"]]).encode(), 0o600)
+
+
+def release(context: Context) -> bool:
+    """Forget the site, unless something of it is still here."""
+    import shutil
+
+    if context.marks.entries:
+        return False
+    shutil.rmtree(context.folder)
+    with suppress(OSError):
+        os.rmdir(os.path.dirname(context.folder))
+    return True
+
+
+class Marks:
+    """A durable mapping, kept as a log of its changes. A mark is written before the change that it stands for."""
+
+    def __init__(self, path: str) -> None:
+        self.entries: dict[str, Any] = {}
+        self._path = path
+        self._seen = (0, 0, 0)
+        self._lines = 0
+        self._torn = False
+
+    def get(self, name: str) -> Any:
+        return self.entries.get(name)
+
+    def set(self, name: str, value: Any) -> None:
+        """`None` takes the mark away."""
+        if self.entries.get(name) == value:
+            return
+        line = json.dumps([name, value]) + "\n"
+        if self._torn or self._lines > 2 * len(self.entries) + 100:
+            kept = "".join(json.dumps(entry) + "\n" for entry in self.entries.items())
+            replace_file(self._path, (kept + line).encode(), 0o600)
+            self._lines, self._torn = len(self.entries), False
+        else:
+            self._append(line)
+        self._take(line)
+        self._seen = self._version()
+
+    def refresh(self) -> None:
+        if self._version() == self._seen:
+            return
+        self._seen, self.entries, self._lines = self._version(), {}, 0
+        *whole, rest = (read_file(self._path) or b"").decode(errors="replace").split("\n")
+        self._torn = bool(rest)
+        for line in whole:
+            try:
+                self._take(line)
+            except (ValueError, TypeError):
+                self._torn = True
+
+    def _append(self, line: str) -> None:
+        with open(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "w") as file:
+            file.write(line)
+            file.flush()
+            os.fsync(file.fileno())
+        if not self._lines:
+            sync_folder(os.path.dirname(self._path))
+
+    def _take(self, line: str) -> None:
+        name, self.entries[name] = json.loads(line)
+        self._lines += 1
+        if self.entries[name] is None:
+            del self.entries[name]
+
+    def _version(self) -> tuple[int, int, int]:
+        try:
+            status = os.stat(self._path)
+        except FileNotFoundError:
+            return (0, 0, 0)
+        return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def safe_name(name: str) -> str:
+    """A name as one part of a path or of a unit's name. Two names never give the same."""
+    text = name.encode(errors="replace").decode("latin-1")
+    return "".join(c if c.isascii() and (c.isalnum() or c in "-_") else f":{ord(c):02x}" for c in text)
+
+
+def _state_folder() -> str:
+    if os.environ.get("MOORAGE_STATE_DIR"):
+        return os.path.abspath(os.environ["MOORAGE_STATE_DIR"])
+    if os.geteuid() == 0:
+        return "/var/lib/moorage"
+    return os.path.join(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "moorage")
+
+
+def _locked(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

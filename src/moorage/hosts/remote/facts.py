@@ -1,0 +1,80 @@
+"""What a host is made of. Only what stays the same from run to run belongs here, since a change makes a revision."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+from moorage.hosts.remote.context import Context
+from moorage.hosts.remote.system import read_file, run, which
+
+
+def gather(context: Context) -> dict[str, Any]:
+    memory = _pairs("/proc/meminfo", ":").get("MemTotal", "0").split()[0]
+    return {
+        "system": _system(),
+        "processors": {"count": os.cpu_count() or 0, "model": _pairs("/proc/cpuinfo", ":").get("model name", "")},
+        "memory": {"bytes": int(memory) << 10, "mib": int(memory) >> 10},
+        "disks": [_disk(name) for name in _listed("/sys/block") if _is_disk(name)],
+        "interfaces": _interfaces(),
+    }
+
+
+def _text(path: str) -> str:
+    try:
+        return (read_file(path) or b"").decode(errors="replace").strip()
+    except OSError:
+        return ""
+
+
+def _pairs(path: str, separator: str) -> dict[str, str]:
+    parts = (line.partition(separator) for line in _text(path).splitlines())
+    return {key.strip(): value.strip().strip('"') for key, _, value in parts}
+
+
+def _listed(folder: str) -> list[str]:
+    return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+
+
+def _system() -> dict[str, str]:
+    release, kernel = _pairs("/etc/os-release", "="), os.uname()
+    return {
+        "hostname": kernel.nodename,
+        "kernel": kernel.release,
+        "architecture": kernel.machine,
+        "distribution": release.get("ID", kernel.sysname.lower()),
+        "version": release.get("VERSION_ID", ""),
+        "codename": release.get("VERSION_CODENAME", ""),
+    }
+
+
+def _is_disk(name: str) -> bool:
+    return not name.startswith(("ram", "zram", "dm-", "sr")) and _text(f"/sys/block/{name}/size") not in ("", "0")
+
+
+def _disk(name: str) -> dict[str, Any]:
+    return {
+        "path": f"/dev/{name}",
+        "bytes": int(_text(f"/sys/block/{name}/size")) * 512,
+        "rotational": _text(f"/sys/block/{name}/queue/rotational") == "1",
+        "model": _text(f"/sys/block/{name}/device/model"),
+    }
+
+
+def _interfaces() -> dict[str, Any]:
+    addresses: dict[str, list[str]] = {}
+    if which("ip"):
+        for link in json.loads(run(["ip", "-json", "address"], check=False).stdout or "[]"):
+            lasting = [a for a in link.get("addr_info", ()) if a.get("scope") != "link" and not a.get("temporary")]
+            addresses[link.get("ifname")] = [f"{a['local']}/{a['prefixlen']}" for a in lasting if "local" in a]
+    # Those of containers and guests come and go.
+    names = [name for name in _listed("/sys/class/net") if not name.startswith(("veth", "tap", "bonding_masters"))]
+    return {
+        name: {
+            "mac": _text(f"/sys/class/net/{name}/address"),
+            "mtu": int(_text(f"/sys/class/net/{name}/mtu") or 0),
+            "addresses": addresses.get(name, []),
+        }
+        for name in names
+    }

@@ -1,0 +1,231 @@
+"""Computing one setting on many hosts at once."""
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from itertools import repeat
+from typing import Any
+
+from msgspec import UNSET
+
+from moorage.base.errors import Faults, Position
+from moorage.base.scalars import unquoted
+from moorage.base.values import Pending, Secret, revealed
+from moorage.views.draft import Draft, Key
+from moorage.views.language.links import Link, compile_link
+from moorage.views.language.scope import BROKEN, LinkError, Withheld, plain
+from moorage.views.model import SITE, Source, describe
+from moorage.views.outside import Outside, Unavailable
+from moorage.views.precedence import Entry, Ranking, conflicts, merge, value_kind
+from moorage.views.reading import LinkScope
+from moorage.views.schema import Checker, read_scalar, types_of
+from moorage.views.stored import ABSENT, outputs
+
+AT_COMMIT = Pending("commit")
+
+
+def output_kind(key: str, *, generated: bool) -> str:
+    return f"{'generate' if generated else 'output'}:{key}"
+
+
+class Column:
+    """Values that are equal are computed and checked once, and shared."""
+
+    def __init__(self, key: Key, draft: Draft, settle: Callable[[Key], bool], outside: Outside, faults: Faults):
+        self.name = ".".join(key)
+        self.template = draft.templates[key[0]]
+        self.setting = self.template.settings[key[1]]
+        self.scope = LinkScope(draft, key[0], settle)
+        self.generated: dict[str, Any] = {}
+        self._component, self._draft, self._settle, self._outside, self._faults = key[0], draft, settle, outside, faults
+        self._checker = Checker(self.setting.schema)
+        self._refused: set[int] = set()
+
+    def compute(self, hosts: list[str], unchecked: Callable[[Entry], bool]) -> list[Any]:
+        if code := self.setting.translator:
+            from moorage.views.translating import translate
+
+            values = translate(code, self.scope, self._component, hosts, self._attempt)
+        elif self.setting.link is not UNSET:
+            values = self._linked(compile_link(self.setting.link), hosts, self._admit)
+        else:
+            values = self._owned(hosts, unchecked)
+        return self._reported(hosts, values)
+
+    def _reported(self, hosts: list[str], values: list[Any]) -> list[Any]:
+        if LinkError not in map(type, values):
+            return values
+        for host, value in zip(hosts, values, strict=True):
+            if type(value) is LinkError:
+                self._faults.add(self.setting.at, f"{describe(self.name)}: {value.message}", value.cure, host=host)
+        return [BROKEN if type(value) is LinkError else value for value in values]
+
+    def _admit(self, value: Any, secret: bool = False) -> Any:
+        """A value as its view holds it, or the reason why it cannot."""
+        if type(value) is Pending:
+            return value
+        secret = secret or self.setting.secret or type(value) is Secret
+        if problem := self._checker.problem(revealed(value), secret=secret):
+            return LinkError(problem, "correct the value, or the setting's schema")
+        return Secret(value) if secret and type(value) is not Secret else value
+
+    def _attempt(self, link: Link, host: str, finish: Callable[[Any, bool], Any] | None = None) -> Any:
+        self.scope.host = host
+        try:
+            return (finish or self._admit)(link.evaluate(self.scope), self.scope.secret)
+        except Withheld as withheld:
+            return withheld.value
+        except LinkError as error:
+            return LinkError(error.message, error.cure)
+
+    def _linked(self, link: Link, hosts: list[str], finish: Callable[[Any, bool], Any]) -> list[Any]:
+        known: dict[Any, Any] = {}
+        values = []
+        for host, inputs in zip(hosts, self._inputs(link, hosts), strict=False):
+            if (value := known.get(inputs, ABSENT)) is ABSENT:
+                value = known[inputs] = self._attempt(link, host, finish)
+            values.append(value)
+        return values
+
+    def _inputs(self, link: Link, hosts: list[str]) -> Iterable[Any]:
+        """For each host, something that is equal only where the link's result must be."""
+        columns = []
+        for name, setting in {(reference.name, reference.attribute) for reference in link.references}:
+            component = self._component if name == "self" else name
+            template = self._draft.templates.get(component)
+            if name != "host" and not (template and template.placement):
+                continue
+            if not template or setting not in template.settings or not self._settle((component, setting)):
+                return hosts
+            if component != self._component and not self._draft.members(component).issuperset(hosts):
+                return hosts
+            columns.append([id(view[setting]) for view in self._draft.views(component, hosts)])
+        return zip(*columns, strict=True) if columns else repeat(())
+
+    def _owned(self, hosts: list[str], unchecked: Callable[[Entry], bool]) -> list[Any]:
+        ranking = Ranking(self._draft.new.revision.intent, self.name)
+        for entry in () if self.setting.deep else filter(unchecked, ranking):
+            if type(entry.value) not in self._checker.enough and type(error := self._admit(entry.value)) is LinkError:
+                self._faults.add(self._place(entry), f"{self.name}: {error.message}", error.cure)
+                self._refused.add(id(entry))
+        given = self._given(ranking, hosts)
+        if self.setting.deep:
+            return self._merged(self._bases(hosts), given)
+        if unset := [host for host, value in zip(hosts, given, strict=True) if value is ABSENT]:
+            bases = iter(self._bases(unset))
+            return [next(bases) if value is ABSENT else value for value in given]
+        return given
+
+    def _given(self, ranking: Ranking, hosts: list[str]) -> list[Any]:
+        if not ranking.by_label and not ranking.by_host:
+            return [self._winner(ranking.candidates(SITE, ()), SITE)] * len(hosts)
+        records = self._draft.new.hosts.some([host for host in hosts if host])
+        known: dict[tuple[str, ...], Any] = {}
+        values = []
+        for host in hosts:
+            labels = records[host].labels if host else ()
+            if host in ranking.by_host:
+                value = self._winner(ranking.candidates(host, labels), host)
+            elif (value := known.get(labels, BROKEN)) is BROKEN:
+                value = known[labels] = self._winner(ranking.candidates(SITE, labels), host)
+            values.append(value)
+        return values
+
+    def _winner(self, candidates: list[Entry], host: str) -> Any:
+        if not candidates:
+            return ABSENT
+        disputes = conflicts(candidates, deep=self.setting.deep) if len(candidates) > 1 else []
+        for first, second in disputes:
+            first, second = sorted((first, second), key=self._place)
+            other = f"{self._place(first)} ({first.name.split()[0]})"
+            message = f"{self.name}: this value ({second.name.split()[0]}) and that of {other} disagree at equal rank"
+            self._faults.add(self._place(second), message, "give one a higher priority, or remove it", host=host)
+        if disputes or id(candidates[-1]) in self._refused:
+            return BROKEN
+        if self.setting.deep:
+            values = [entry.value for entry in candidates]
+            return next((value for value in values if type(value) is Pending), None) or reduce(merge, values)
+        return candidates[-1].value
+
+    def _merged(self, bases: list[Any], given: list[Any]) -> list[Any]:
+        known: dict[tuple[int, int], Any] = {}
+        for base, value in zip(bases, given, strict=True):
+            if (id(base), id(value)) in known:
+                continue
+            if type(base) is LinkError or base is ABSENT:
+                merged = self._valueless() if base is ABSENT and value is ABSENT else value if base is ABSENT else base
+            else:
+                merged = base if value is ABSENT or type(base) is Pending else merge(base, value)
+            known[id(base), id(value)] = merged if type(merged) is LinkError else self._admit(merged)
+        return [known[id(base), id(value)] for base, value in zip(bases, given, strict=True)]
+
+    def _bases(self, hosts: list[str]) -> list[Any]:
+        """The values where none was given. Under `merge: deep` they are checked only after merging."""
+        setting = self.setting
+        admit = (lambda value, secret=False: Secret(value) if secret else value) if setting.deep else self._admit
+        if setting.source:
+            return self._fetched(setting.source, hosts, admit)
+        if setting.output:
+            learned = outputs(self._draft.new.revision, output_kind(self.name, generated=False)).some(hosts)
+            pending = Pending(setting.output.producer)
+            return [admit(learned.get(host, pending)) for host in hosts]
+        if setting.generate and setting.generate.per_host:
+            return [admit(self._generate(host)) for host in hosts]
+        if setting.generate:
+            return [admit(self._generate(SITE))] * len(hosts)
+        if setting.default is not UNSET:
+            value = admit(setting.default)
+            # A default that does not fit is reported once, whether or not it is used.
+            return [BROKEN if type(value) is LinkError else value] * len(hosts)
+        return [ABSENT if setting.deep else self._valueless()] * len(hosts)
+
+    def _valueless(self) -> Any:
+        if self.template.registered:
+            return Pending(f"owner {self._component}")
+        return LinkError("it has no value", "give it a default, or an entry under 'values'")
+
+    def _generate(self, host: str) -> Any:
+        value = outputs(self._draft.new.revision, output_kind(self.name, generated=True)).get(host, ABSENT)
+        if value is not ABSENT:
+            return value
+        allowed = self._outside.generate == "all" or (self._outside.generate == "secrets" and self.setting.secret)
+        if not allowed or not self.setting.generate:
+            return AT_COMMIT
+        from moorage.views.generate import generate
+
+        made = generate(self.setting.generate)
+        self.generated[host] = Secret(made) if self.setting.secret else made
+        return self.generated[host]
+
+    def _fetched(self, source: Source, hosts: list[str], admit: Callable[[Any, bool], Any]) -> list[Any]:
+        requests = self._linked(compile_link(source.request), hosts, lambda request, secret: (request, secret))
+        distinct = {repr(request): request for request in requests if type(request) is tuple}
+        fetch, withheld = self._outside.fetch, self.setting.secret and not self._outside.secrets
+        if not fetch or withheld:
+            return [Pending(f"source of {self.name}") if type(r) is tuple else r for r in requests]
+        answers = fetch(source, [request for request, _ in distinct.values()])
+        values = {
+            name: self._answered(source, answer, secret or self.setting.secret, admit)
+            for (name, (_, secret)), answer in zip(distinct.items(), answers, strict=True)
+        }
+        return [values[repr(request)] if type(request) is tuple else request for request in requests]
+
+    def _answered(self, source: Source, answer: Any, secret: bool, admit: Callable[[Any, bool], Any]) -> Any:
+        if type(answer) is Unavailable:
+            said = f" ({answer.detail})" if answer.detail and not secret else ""
+            return LinkError(f"{answer.cause}{said}", "mend the source, or set a value in its place")
+        try:
+            return admit(plain(answer) if source.json else read_text_value(answer, self.setting.schema), secret)
+        except LinkError as error:
+            return LinkError(error.message, error.cure)
+
+    def _place(self, entry: Entry) -> Position:
+        return self._draft.new.revision.intent.place(entry.layer, value_kind(self.name), entry.name)
+
+
+def read_text_value(text: str, schema: dict[str, Any]) -> Any:
+    """What a file or a command gave, as the type that the setting wants. One line loses its line end."""
+    line = text.rstrip("\r\n")
+    if "\n" in line:
+        return text
+    types = types_of(schema)
+    return line if not types or "string" in types else plain(read_scalar(unquoted(line.strip()), types))

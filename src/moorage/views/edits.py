@@ -1,0 +1,195 @@
+"""Writing values into the intent, and carrying stored ones over to a new version or name."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from moorage.base.errors import Faults, InputError, Position, suggest
+from moorage.base.host import Host
+from moorage.base.scalars import unquoted
+from moorage.base.values import Pending, Secret, revealed
+from moorage.store.intent import FILES, LAYERS, Intent
+from moorage.store.revision import Revision
+from moorage.store.table import REMOVED, Table
+from moorage.views.columns import output_kind
+from moorage.views.language.scope import BROKEN, LinkError, plain
+from moorage.views.model import Migration, Setting, Template, is_public, split_key
+from moorage.views.precedence import parse_scope, value_keys, value_kind
+from moorage.views.schema import coerce, read_scalar, types_of
+
+
+class Typed(str):
+    """A value typed on a command line: text as it is for a string setting, and YAML for any other."""
+
+    __slots__ = ()
+
+
+class Given(NamedTuple):
+    """The values given for one setting, as they were read, and their places, both by scope."""
+
+    values: dict[str, Any]
+    places: dict[str, Position]
+
+
+class Context(NamedTuple):
+    templates: Mapping[str, Template]
+    hosts: Mapping[str, Host]
+    faults: Faults
+
+
+def find_setting(key: str, templates: Mapping[str, Template]) -> Setting:
+    component, name = split_key(key)
+    if component not in templates or templates[component].internal:
+        known = [known for known, template in templates.items() if not template.internal]
+        raise LinkError(f"there is no component '{component}'", suggest(component, known))
+    if not name:
+        raise LinkError(f"'{key}' names no setting", "write COMPONENT.SETTING")
+    if name not in templates[component].settings or not is_public(name):
+        raise LinkError(f"{component} has no setting '{name}'", suggest(name, templates[component].public()))
+    return templates[component].settings[name]
+
+
+def _writable(key: str, templates: Mapping[str, Template]) -> Setting:
+    setting = find_setting(key, templates)
+    if setting.computed:
+        raise LinkError(f"{key} is a link, and cannot be set", "set what it links to")
+    return setting
+
+
+def with_values(intent: Intent, layer: str, given: Mapping[str, Given], context: Context) -> Intent:
+    """The files' values replace their layer. In another layer they are added, and `REMOVED` takes one out."""
+    for key in set(value_keys(intent, layer)) - given.keys() if layer == FILES else ():
+        intent = intent.replaced(layer, value_kind(key), {}, None)
+    for key, (values, places) in given.items():
+        kind = value_kind(key)
+        entries = {} if layer == FILES else dict(intent.declared(layer, kind).whole())
+        entries |= _read_values(key, {name: raw for name, raw in values.items() if raw is not REMOVED}, places, context)
+        entries = {name: value for name, value in entries.items() if values.get(name) is not REMOVED}
+        kept = {name: places[name] for name in entries} if layer == FILES else None
+        intent = intent.replaced(layer, kind, entries, kept)
+    return intent
+
+
+def _read_values(key: str, values: dict[str, Any], places: dict[str, Position], context: Context) -> dict[str, Any]:
+    try:
+        read = _reader(_writable(key, context.templates)) if values else str
+    except LinkError as error:
+        for name in values:
+            context.faults.add(places.get(name), error.message, error.cure)
+        return {}
+    entries = {}
+    for name, raw in values.items():
+        if name.startswith("host:") and (host := name[5:].partition(" ")[0]) not in context.hosts:
+            context.faults.add(places.get(name), f"there is no host '{host}'", suggest(host, context.hosts))
+            continue
+        try:
+            entries[name] = read(raw)
+        except LinkError as error:
+            context.faults.add(places.get(name), f"{key}: {error.message}", error.cure)
+            entries[name] = BROKEN
+    return entries
+
+
+def _reader(setting: Setting) -> Callable[[Any], Any]:
+    types = types_of(setting.schema)
+    keeps_text = not types or "string" in types
+
+    def read(raw: Any) -> Any:
+        if type(raw) is str and keeps_text and raw.isascii():
+            value = raw
+        elif type(raw) is Typed:
+            value = plain(_read_typed(raw, setting, types))
+        else:
+            value = plain(read_scalar(raw, types) if isinstance(raw, str) else coerce(revealed(raw), setting.schema))
+        return Secret(value) if setting.secret or type(raw) is Secret else value
+
+    return read
+
+
+def _read_typed(text: str, setting: Setting, types: set[str]) -> Any:
+    from moorage.base.yamldoc import parse
+
+    if types == {"string"}:
+        return str(text)
+    if types and not types & {"array", "object"}:
+        return read_scalar(unquoted(str(text)) if text else "", types)
+    faults = Faults()
+    try:
+        documents = parse(str(text), "", faults)
+        faults.raise_if_any()
+    except InputError as error:
+        raise LinkError(error.faults[0].message, error.faults[0].cure) from None
+    if len(documents) > 1:
+        raise LinkError("this is more than one YAML document", "give one")
+    return coerce(documents[0][0], setting.schema) if documents else str(text)
+
+
+def carried_over(revision: Revision, old: Mapping[str, Template], new: Mapping[str, Template]) -> Revision:
+    """With the stored values and outputs under the names that the new templates give them."""
+    moves: dict[str, str | None] = {}
+    for name, template in new.items():
+        former = name if name in old else template.renamed_from
+        if former in old and (former == name or former not in new):
+            for setting in old[former].settings:
+                target = _migrated(setting, old[former].version, template)
+                if (former, setting) != (name, target):
+                    moves[f"{former}.{setting}"] = target and f"{name}.{target}"
+    if not moves:
+        return revision
+    layers = {layer: _moved(kinds, moves, value_kind) for layer, kinds in revision.intent.layers.items()}
+    outputs = _moved(revision.outputs, moves, lambda key: output_kind(key, generated=True))
+    outputs = _moved(outputs, moves, lambda key: output_kind(key, generated=False))
+    return replace(revision, intent=Intent(layers), outputs=outputs)
+
+
+def _migrated(setting: str, version: str, template: Template) -> str | None:
+    """A migration leads to this version. If it leads only to the next one listed, that is followed too."""
+    sources = [migration.source for migration in template.migrations]
+    if version == template.version or version not in sources:
+        return setting
+    steps: tuple[Migration, ...] = template.migrations[sources.index(version) :]
+    for migration in steps:
+        if setting in migration.drop:
+            return None
+        setting = migration.rename.get(setting, setting)
+        if setting in template.settings:
+            break
+    return setting
+
+
+def _moved(stored: dict[str, Any], moves: dict[str, str | None], kind: Callable[[str], str]) -> dict[str, Any]:
+    arrived = {kind(target): stored[kind(key)] for key, target in moves.items() if target and kind(key) in stored}
+    gone = set(map(kind, moves))
+    return {name: value for name, value in stored.items() if name not in gone} | arrived
+
+
+def fitted(revision: Revision, context: Context) -> Revision:
+    """Refuse stored values whose setting has gone, and seal those whose setting has become secret."""
+    intent, outputs = revision.intent, dict(revision.outputs)
+    for layer, key in [(each, key) for each in LAYERS for key in value_keys(intent, each)]:
+        if split_key(key)[0] not in context.templates:
+            continue
+        table = intent.declared(layer, value_kind(key))
+        try:
+            if _writable(key, context.templates).secret and _sealed(table) is not table:
+                intent = intent.with_entries(layer, value_kind(key), _sealed(table))
+        except LinkError as error:
+            for name in table:
+                _refuse_stored(key, layer, name, error, intent, context.faults)
+    for kind, table in outputs.items():
+        component, setting = split_key(kind.partition(":")[2])
+        if (template := context.templates.get(component)) and setting in template.settings:
+            outputs[kind] = _sealed(table) if template.settings[setting].secret else table
+    return replace(revision, intent=intent, outputs=outputs)
+
+
+def _refuse_stored(key: str, layer: str, name: str, error: LinkError, intent: Intent, faults: Faults) -> None:
+    breadth, target, _ = parse_scope(name)
+    where = f" for {breadth} {target}" if target else ""
+    message = f"the stored value of {key}{where} no longer fits: {error.message}"
+    faults.add(intent.place(layer, value_kind(key), name), message, "unset it, or rename or drop it in 'migrations'")
+
+
+def _sealed(table: Table[Any]) -> Table[Any]:
+    return table.updated({name: Secret(v) for name, v in table.items() if type(v) not in (Secret, Pending)})

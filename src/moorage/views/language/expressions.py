@@ -1,0 +1,211 @@
+"""Jinja's expressions, compiled to closures."""
+
+from collections.abc import Callable, Sized
+from typing import Any
+
+import jinja2
+from jinja2 import nodes
+
+from moorage.base.errors import suggest
+from moorage.views.language.filters import ENVIRONMENT, FUNCTIONS, OPERATORS, call_method
+from moorage.views.language.scope import Expression, LinkError, Missing, Reference, Scope, as_text, lookup
+
+Arguments = Callable[[Scope], tuple[list[Any], dict[str, Any]]]
+
+
+class Macro:
+    def __init__(self, call: Callable[[list[Any], dict[str, Any]], str]) -> None:
+        self.call = call
+
+
+class Expressions:
+    """Compiles the expressions of one template, and notes what they refer to."""
+
+    def __init__(self, variables: set[str]) -> None:
+        self.references: list[Reference] = []
+        self._variables = variables
+        self._guarded = False
+
+    def compile(self, node: nodes.Node | None) -> Expression:
+        match node:
+            case None:
+                return lambda scope: None
+            case nodes.Const(value=value) | nodes.TemplateData(data=value):
+                return lambda scope: value
+            case nodes.Name():
+                return self._reference(node, None)
+            case nodes.Getattr(node=nodes.Name() as name, attr=key):
+                return self._reference(name, key)
+            case nodes.Getitem(node=nodes.Name() as name, arg=nodes.Const(value=str(key))):
+                return self._reference(name, key)
+            case nodes.Getattr():
+                return self._apply(lambda value: lookup(value, node.attr), node.node)
+            case nodes.Getitem(arg=nodes.Slice() as part):
+                return self._apply(_slice, node.node, part.start, part.stop, part.step)
+            case nodes.Getitem():
+                return self._apply(lookup, node.node, node.arg)
+            case nodes.List() | nodes.Tuple():
+                return self._apply(lambda *items: list(items), *node.items)
+            case nodes.Dict():
+                return self._apply(_mapping, *(side for pair in node.items for side in (pair.key, pair.value)))
+            case nodes.Concat():
+                return self._apply(lambda *items: OPERATORS["+"]("", "".join(map(as_text, items))), *node.nodes)
+            case nodes.Not():
+                return self._apply(lambda value: not value, node.node)
+            case nodes.Neg() | nodes.Pos():
+                return self._apply(lambda value: -value if node.operator == "-" else +value, node.node)
+            case nodes.And() | nodes.Or() | nodes.CondExpr():
+                return self._choice(node)
+            case nodes.BinExpr():
+                return self._apply(OPERATORS[node.operator], node.left, node.right)
+            case nodes.Compare():
+                return self._comparison(node)
+            case nodes.Filter():
+                return self.filter(node, None)
+            case nodes.Test():
+                return self._test(node)
+            case nodes.Call():
+                return self._call(node)
+        raise unsupported(node)
+
+    def filter(self, node: nodes.Filter, innermost: Expression | None) -> Expression:
+        """`innermost` is the input of a chain that has none written, as in a `filter` block."""
+        name = node.name
+        if name not in ENVIRONMENT.filters:
+            raise LinkError(f"there is no filter '{name}'", suggest(name, ENVIRONMENT.filters), node.lineno)
+        if innermost:
+            subject = self.filter(node.node, innermost) if isinstance(node.node, nodes.Filter) else innermost
+        else:
+            subject = self._optional(node.node) if name in ("default", "d") else self.compile(node.node)
+        arguments = self._arguments(node)
+
+        def run(scope: Scope) -> Any:
+            value = subject(scope)
+            scope.spend(len(value) // 8 + 1 if isinstance(value, list) and name not in ("length", "count") else 1)
+            return _defined(ENVIRONMENT.call_filter(name, value, *arguments(scope)))
+
+        return run
+
+    def _reference(self, node: nodes.Name, attribute: str | None) -> Expression:
+        name = node.name
+        if name not in self._variables:
+            self.references.append(Reference(name, attribute, node.lineno, self._guarded))
+            return lambda scope: scope.read(name, attribute)
+        # A variable may be unset where it is used, and then the name has its outer meaning.
+        self.references.append(Reference(name, attribute, node.lineno, True))
+
+        def run(scope: Scope) -> Any:
+            if name not in scope.variables:
+                return scope.read(name, attribute)
+            value = scope.open(scope.variables[name])
+            return value if attribute is None else lookup(value, attribute)
+
+        return run
+
+    def _apply(self, function: Callable[..., Any], *operands: nodes.Node | None) -> Expression:
+        compiled = [self.compile(operand) for operand in operands]
+        return lambda scope: function(*[operand(scope) for operand in compiled])
+
+    def _optional(self, node: nodes.Node | None) -> Expression:
+        before, self._guarded = self._guarded, True
+        expression = self.compile(node)
+        self._guarded = before
+
+        def run(scope: Scope) -> Any:
+            try:
+                return expression(scope)
+            except Missing:
+                return jinja2.Undefined()
+
+        return run
+
+    def _choice(self, node: nodes.And | nodes.Or | nodes.CondExpr) -> Expression:
+        if isinstance(node, nodes.CondExpr):
+            test, chosen = self.compile(node.test), self.compile(node.expr1)
+            other = self.compile(node.expr2 or nodes.Const(""))
+            return lambda scope: chosen(scope) if test(scope) else other(scope)
+        left, right = self.compile(node.left), self.compile(node.right)
+        if isinstance(node, nodes.And):
+            return lambda scope: left(scope) and right(scope)
+        return lambda scope: left(scope) or right(scope)
+
+    def _comparison(self, node: nodes.Compare) -> Expression:
+        first = self.compile(node.expr)
+        rest = [(OPERATORS[operand.op], self.compile(operand.expr)) for operand in node.ops]
+
+        def run(scope: Scope) -> bool:
+            left = first(scope)
+            for holds, operand in rest:
+                right = operand(scope)
+                scope.spend(len(right) // 256 if isinstance(right, Sized) else 0)
+                if not holds(left, right):
+                    return False
+                left = right
+            return True
+
+        return run
+
+    def _test(self, node: nodes.Test) -> Expression:
+        name = node.name
+        if name not in ENVIRONMENT.tests:
+            raise LinkError(f"there is no test '{name}'", suggest(name, ENVIRONMENT.tests), node.lineno)
+        subject = self._optional(node.node) if name in ("defined", "undefined") else self.compile(node.node)
+        arguments = self._arguments(node)
+        return lambda scope: ENVIRONMENT.call_test(name, subject(scope), *arguments(scope))
+
+    def _call(self, node: nodes.Call) -> Expression:
+        arguments = self._arguments(node)
+        if isinstance(node.node, nodes.Getattr):
+            subject, method = self.compile(node.node.node), node.node.attr
+            return lambda scope: call_method(subject(scope), method, *arguments(scope))
+        name = node.node.name if isinstance(node.node, nodes.Name) else ""
+        if name in self._variables:
+            return lambda scope: _call_macro(name, scope.variables.get(name), *arguments(scope))
+        if name == "members" and len(node.args) == 1:
+            component = self.compile(argument := node.args[0])
+            if isinstance(argument, nodes.Const):
+                self.references.append(Reference(name, str(argument.value), node.lineno, self._guarded))
+            return lambda scope: scope.read(name, as_text(component(scope)))
+        if name not in FUNCTIONS:
+            cure = "write members('COMPONENT')" if name == "members" else suggest(name, ["members", *FUNCTIONS])
+            raise LinkError(f"'{name or 'this'}' cannot be called like that", cure, node.lineno)
+
+        def run(scope: Scope) -> Any:
+            args, kwargs = arguments(scope)
+            result = FUNCTIONS[name](*args, **kwargs)
+            scope.spend(len(result) // 8)
+            return result
+
+        return run
+
+    def _arguments(self, node: nodes.Call | nodes.Filter | nodes.Test) -> Arguments:
+        if node.dyn_args or node.dyn_kwargs:
+            raise LinkError("* and ** are not supported in a call", "write the arguments out", node.lineno)
+        args = [self.compile(arg) for arg in node.args]
+        kwargs = {str(keyword.key): self.compile(keyword.value) for keyword in node.kwargs}
+        return lambda scope: ([arg(scope) for arg in args], {key: arg(scope) for key, arg in kwargs.items()})
+
+
+def unsupported(node: nodes.Node) -> LinkError:
+    cure = "use if, for, set, with, filter and macro, all in one file"
+    return LinkError(f"Jinja's '{type(node).__name__.lower()}' is not supported", cure, node.lineno)
+
+
+def _defined(value: Any) -> Any:
+    if isinstance(value, jinja2.Undefined):
+        raise Missing(value._undefined_message, "or use | default(…)")
+    return value
+
+
+def _slice(value: Any, start: Any, stop: Any, step: Any) -> Any:
+    return value[start:stop:step]
+
+
+def _mapping(*sides: Any) -> dict[Any, Any]:
+    return dict(zip(sides[::2], sides[1::2], strict=True))
+
+
+def _call_macro(name: str, macro: Any, args: list[Any], kwargs: dict[str, Any]) -> str:
+    if not isinstance(macro, Macro):
+        raise LinkError(f"'{name}' is not a macro", "define it with {% macro %} before it is used")
+    return macro.call(args, kwargs)

@@ -1,0 +1,169 @@
+"""The filters, tests, methods and operators that a link may use. Each is pure, and bounded in what it makes."""
+
+import base64
+import hashlib
+import json
+import operator
+import re
+import shlex
+from collections.abc import Callable, Iterable, Mapping, Sized
+from typing import Any
+
+import jinja2
+from jinja2.runtime import new_context
+
+from moorage.base.errors import suggest
+from moorage.base.fields import kind_of
+from moorage.views.language.scope import MAX_SIZE, LinkError, Missing, as_text, lookup, plain, too_large
+
+MAX_COUNT = 100_000
+
+_JINJA_FILTERS = """
+abs batch capitalize center count d default dictsort e escape filesizeformat first float format groupby indent int
+items join last length list lower map max min reject rejectattr replace reverse round select selectattr slice sort
+sum title trim truncate unique upper urlencode wordcount wordwrap
+"""
+_TEXT_METHODS = """
+capitalize count endswith find isdigit join lower lstrip partition removeprefix removesuffix replace rpartition
+rsplit rstrip split splitlines startswith strip title upper
+"""
+_METHODS = ((str, _TEXT_METHODS.split()), (Mapping, ["get", "items", "keys", "values"]), (list, ["count", "index"]))
+_COUNTING_FILTERS = ("batch", "center", "indent", "round", "slice")
+_WIDE_FORMAT = re.compile(r"%(\([^)]*\))?[-+#0 ]*(\*|[0-9]{5}|[0-9]*\.(\*|[0-9]{5}))")
+
+
+class _Environment(jinja2.Environment):
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        try:
+            return lookup(obj, argument)
+        except Missing as missing:
+            return self.undefined(f"{missing.message}; {missing.cure}", exc=jinja2.UndefinedError)
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        return self.getitem(obj, attribute)
+
+    def call_filter(self, name: str, value: Any, args: Any = None, kwargs: Any = None, *_: Any, **__: Any) -> Any:
+        """Every filter comes through here, also when `map` calls it."""
+        _check_growth(name, value, [*(args or ()), *(kwargs or {}).values()])
+        result = super().call_filter(name, value, args, kwargs, _CONTEXT)
+        if isinstance(result, jinja2.Undefined):
+            return result
+        if isinstance(result, str):
+            return _bounded("".join(result) if type(result) is not str else result)
+        return list(result) if isinstance(result, Iterable) and not isinstance(result, Sized) else result
+
+
+def _to_yaml(value: Any) -> str:
+    from moorage.base.yamlout import dump
+
+    return dump(plain(value))
+
+
+def _combine(first: Mapping[str, Any], *others: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for mapping in (first, *others) for key, value in mapping.items()}
+
+
+ENVIRONMENT = _Environment(keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
+ENVIRONMENT.filters = {name: ENVIRONMENT.filters[name] for name in _JINJA_FILTERS.split()} | {
+    "string": as_text,
+    "tojson": lambda value, indent=None: json.dumps(plain(value), indent=indent and min(indent, 16)),
+    "toyaml": _to_yaml,
+    "fromjson": json.loads,
+    "b64encode": lambda value: base64.b64encode(as_text(value).encode()).decode(),
+    "b64decode": lambda value: base64.b64decode(value, validate=True).decode(),
+    "sha256": lambda value: hashlib.sha256(as_text(value).encode()).hexdigest(),
+    "quote": lambda value: shlex.quote(as_text(value)),
+    "split": lambda value, *args: str.split(value, *args),
+    "flatten": lambda lists: [item for inner in lists for item in (inner if isinstance(inner, list) else [inner])],
+    "combine": _combine,
+}
+_CONTEXT = new_context(ENVIRONMENT, None, {})
+
+
+def _bounded(value: Any) -> Any:
+    if isinstance(value, str | list) and len(value) > MAX_SIZE:
+        raise too_large()
+    if type(value) is int and value.bit_length() > 4096:
+        raise too_large()
+    return value
+
+
+def _check_growth(name: str, value: Any, arguments: list[Any]) -> None:
+    """Refuse, before it is made, a result far larger than what goes in."""
+    if name in _COUNTING_FILTERS and any(type(item) is int and abs(item) > 4096 for item in arguments):
+        raise too_large()
+    if name == "format" and _WIDE_FORMAT.search(str(value)):
+        raise too_large()
+    if name in ("replace", "join", "indent", "wordwrap") and isinstance(value, Sized):
+        widest = max((len(item) if isinstance(item, Sized) else 1 for item in arguments), default=0)
+        places = value.count(arguments[0]) if name == "replace" and isinstance(value, str) else len(value)
+        if places * widest > 8 * MAX_SIZE:
+            raise too_large()
+
+
+def _multiply(left: Any, right: Any) -> Any:
+    for sequence, times in ((left, right), (right, left)):
+        if isinstance(sequence, str | list) and isinstance(times, int) and times > 0:
+            if len(as_text(sequence)) * times > MAX_SIZE:
+                raise too_large()
+            break
+    return left * right
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    if isinstance(exponent, int | float) and abs(exponent) > 4096:
+        raise too_large()
+    return base**exponent
+
+
+def _remainder(left: Any, right: Any) -> Any:
+    if isinstance(left, str):
+        _check_growth("format", left, [])
+        right = tuple(plain(right)) if isinstance(right, list) else plain(right)
+    return left % right
+
+
+def _checked(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    return lambda left, right: _bounded(function(left, right))
+
+
+OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": _checked(operator.add),
+    "-": operator.sub,
+    "*": _checked(_multiply),
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": _checked(_remainder),
+    "**": _checked(_power),
+    "eq": operator.eq,
+    "ne": operator.ne,
+    "gt": operator.gt,
+    "gteq": operator.ge,
+    "lt": operator.lt,
+    "lteq": operator.le,
+    "in": lambda item, container: item in container,
+    "notin": lambda item, container: item not in container,
+}
+
+
+def _range(*bounds: int) -> list[int]:
+    numbers = range(*bounds)
+    if numbers[MAX_COUNT:]:
+        raise LinkError(f"a range holds at most {MAX_COUNT:,} numbers", "make it shorter")
+    return list(numbers)
+
+
+class Namespace(dict[str, Any]):
+    """The one thing that `set` may change, to carry a value out of a loop."""
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {"range": _range, "dict": dict, "namespace": Namespace}
+
+
+def call_method(value: Any, name: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
+    known = next((names for kind, names in _METHODS if isinstance(value, kind)), [])
+    if name not in known:
+        raise LinkError(f"{kind_of(value)} has no method '{name}'", suggest(name, known) if known else "use a filter")
+    _check_growth(name, value, args)
+    result = getattr(value, name)(*args, **kwargs)
+    return list(result) if name in ("items", "keys", "values") else _bounded(result)

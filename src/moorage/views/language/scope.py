@@ -1,0 +1,155 @@
+"""What an evaluation sees, and the ways in which it can stop short."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from moorage.base.errors import suggest
+from moorage.base.fields import kind_of
+from moorage.base.values import MASK, Pending, Secret
+
+MAX_STEPS = 2_000_000
+MAX_SIZE = 16 << 20
+_MAX_DEPTH = 64
+
+
+class LinkError(Exception):
+    """`line` counts from the start of the link's text."""
+
+    def __init__(self, message: str, cure: str = "", line: int = 0) -> None:
+        super().__init__(message)
+        self.message, self.cure, self.line = message, cure, line
+
+
+class Missing(LinkError):
+    """What `default` and `is defined` catch."""
+
+
+class Withheld(BaseException):
+    """A value was read that is pending or broken, or secret in a preview. No `except Exception` may swallow this."""
+
+    def __init__(self, value: Pending | Secret) -> None:
+        self.value = value
+
+    @property
+    def text(self) -> str:
+        return MASK if type(self.value) is Secret else repr(self.value)
+
+
+BROKEN = Pending("a setting with a fault")
+"""Stands for a value whose fault has been reported, so that what links to it reports no more."""
+
+
+class Reference(NamedTuple):
+    """`name.attribute` as written in a link; for `members('x')`, the attribute is `x`."""
+
+    name: str
+    attribute: str | None
+    line: int = 1
+    guarded: bool = False
+
+
+class Scope:
+    """Subclasses say what the names mean."""
+
+    def __init__(self) -> None:
+        self.preview = False
+        self.secret = False
+        self.steps = 0
+        self.variables: dict[str, Any] = {}
+
+    def read(self, name: str, attribute: str | None) -> Any:
+        raise NotImplementedError
+
+    def open(self, value: Any) -> Any:
+        """A setting's value as plain data."""
+        if type(value) is Secret:
+            if self.preview:
+                raise Withheld(value)
+            self.secret = True
+            return value.reveal()
+        if type(value) is Pending:
+            raise Withheld(value)
+        return value
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > MAX_STEPS:
+            raise LinkError(f"this takes more than {MAX_STEPS:,} steps", "simplify it, or use a translator")
+
+
+Expression = Callable[[Scope], Any]
+
+
+def too_large() -> LinkError:
+    return LinkError("the result is too large", "make it smaller")
+
+
+def lookup(value: Any, key: Any) -> Any:
+    """`value.key` or `value[key]`. Only data can be reached: never a Python attribute."""
+    if isinstance(value, Mapping):
+        try:
+            return value[key]
+        except (KeyError, TypeError):
+            raise missing_key(value, key) from None
+    if isinstance(value, list | tuple | str) and type(key) is int:
+        if -len(value) <= key < len(value):
+            return value[key]
+        raise Missing(f"there is no item {key} in {kind_of(value)} of length {len(value)}", "count from 0")
+    if isinstance(key, str) and key in getattr(value, "_fields", ()):
+        return getattr(value, key)
+    raise Missing(f"cannot read '{key}' of a value that is {kind_of(value)}", "check the path")
+
+
+def missing_key(mapping: Mapping[Any, Any], key: Any) -> Missing:
+    if explain := getattr(mapping, "missing", None):
+        missing: Missing = explain(str(key))
+        return missing
+    return Missing(f"there is no key '{key}'", suggest(str(key), map(str, mapping)) if mapping else "use | default(…)")
+
+
+def as_text(value: Any) -> str:
+    if type(value) is str:
+        return value
+    if value is None:
+        raise LinkError("an empty value cannot be written into text", "use | default('', true)")
+    return str(plain(value))
+
+
+def plain(value: Any) -> Any:
+    """A copy of a value that is sure to be JSON data of a bounded size."""
+    size = 0
+
+    def convert(item: Any, depth: int) -> Any:
+        nonlocal size
+        size += len(item) + 1 if isinstance(item, str) else 8
+        if size > 4 * MAX_SIZE or depth > _MAX_DEPTH:
+            raise too_large()
+        if isinstance(item, Mapping):
+            return {_key(key): convert(inner, depth + 1) for key, inner in item.items()}
+        if isinstance(item, list | tuple | range):
+            return [convert(inner, depth + 1) for inner in item]
+        return _scalar(item)
+
+    return convert(value, 0)
+
+
+def _key(key: Any) -> str:
+    if isinstance(key, str) or type(key) is int:
+        return str(_scalar(key))
+    raise LinkError(f"a key must be text, but is {kind_of(key)}", "convert it to text")
+
+
+def _scalar(value: Any) -> Any:
+    if isinstance(value, str):
+        if not value.isascii() and value.encode(errors="replace").decode() != value:
+            raise LinkError("the text is not valid Unicode", "encode it, for example in base64")
+        return str.__str__(value) if type(value) is str else "".join(value)
+    if value is None or type(value) is bool:
+        return value
+    if type(value) in (int, float):
+        if not -(1 << 63) <= value < 1 << 64 and (type(value) is int or value - value != 0):
+            raise LinkError("the number does not fit in 64 bits", "write it as text")
+        return value
+    if fail := getattr(value, "_fail_with_undefined_error", None):
+        fail()
+    raise LinkError(f"a {type(value).__name__} is not data", "use text, numbers, booleans, lists and mappings")

@@ -1,0 +1,197 @@
+"""Jinja's statements, compiled to closures that each return their text."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import jinja2
+from jinja2 import nodes
+
+from moorage.views.language.expressions import Expressions, Macro, unsupported
+from moorage.views.language.filters import ENVIRONMENT, Namespace
+from moorage.views.language.links import written
+from moorage.views.language.scope import (
+    MAX_SIZE,
+    Expression,
+    LinkError,
+    Reference,
+    Scope,
+    Withheld,
+    plain,
+    too_large,
+)
+
+
+def compile_template(text: str, *, typed: bool) -> tuple[Expression, tuple[Reference, ...]]:
+    """With `typed`, a lone expression keeps its type."""
+    try:
+        tree = ENVIRONMENT.parse(text)
+        statements = _Statements(tree)
+        match tree.body:
+            case [nodes.Output(nodes=[lone])] if typed:
+                expression = statements.expressions.compile(lone)
+                run = _strict(lambda scope: plain(expression(scope)), 1)
+            case _:
+                run = statements.template(tree.body)
+    except jinja2.TemplateSyntaxError as error:
+        cure = "correct it; for a literal '{{', '{%' or '{#', put the text between {% raw %} and {% endraw %}"
+        raise LinkError(f"this is not valid Jinja: {(error.message or '').rstrip('.')}", cure, error.lineno) from None
+    except (RecursionError, ValueError):
+        raise LinkError("this is nested too deeply, or holds too long a number", "simplify it") from None
+    return run, tuple(statements.expressions.references)
+
+
+def _strict(expression: Expression, line: int) -> Expression:
+    """Whatever Python or a filter raises becomes a fault of the link."""
+
+    def run(scope: Scope) -> Any:
+        try:
+            return expression(scope)
+        except jinja2.UndefinedError as error:
+            raise LinkError(str(error), "", line) from None
+        except RecursionError:
+            raise LinkError("this calls itself too deeply", "simplify it", line) from None
+        except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+            raise LinkError(f"this cannot be computed: {error}", "check the types of its values", line) from None
+        except jinja2.TemplateError as error:
+            raise LinkError(str(error).rstrip("."), "check the filter's arguments", line) from None
+
+    return run
+
+
+class _Statements:
+    def __init__(self, tree: nodes.Template) -> None:
+        assigned = {name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"}
+        self.expressions = Expressions({"loop", *assigned, *(macro.name for macro in tree.find_all(nodes.Macro))})
+
+    def template(self, body: list[nodes.Node]) -> Expression:
+        block = self._block(body)
+
+        def run(scope: Scope) -> Any:
+            with _variables(scope, {}):
+                return block(scope)
+
+        return run
+
+    def _block(self, body: Iterable[nodes.Node]) -> Expression:
+        flat = [inner for node in body for inner in (node.nodes if isinstance(node, nodes.Output) else [node])]
+        parts = [written(_strict(self._statement(node), node.lineno), node.lineno) for node in flat]
+        return lambda scope: _join(part(scope) for part in parts)
+
+    def _statement(self, node: nodes.Node) -> Expression:
+        match node:
+            case nodes.Expr():
+                return self.expressions.compile(node)
+            case nodes.If():
+                return self._if(node)
+            case nodes.For(recursive=False):
+                return self._for(node)
+            case nodes.Assign():
+                return _assignment(node.target, self.expressions.compile(node.node))
+            case nodes.AssignBlock():
+                return _assignment(node.target, self._captured(node.body, node.filter))
+            case nodes.FilterBlock():
+                return self._captured(node.body, node.filter)
+            case nodes.With():
+                return self._with(node)
+            case nodes.Macro():
+                return self._macro(node)
+        raise unsupported(node)
+
+    def _if(self, node: nodes.If) -> Expression:
+        branches = [(self.expressions.compile(each.test), self._block(each.body)) for each in (node, *node.elif_)]
+        otherwise = self._block(node.else_)
+        return lambda scope: next((body for test, body in branches if test(scope)), otherwise)(scope)
+
+    def _for(self, node: nodes.For) -> Expression:
+        source, wanted = self.expressions.compile(node.iter), self.expressions.compile(node.test or nodes.Const(True))
+        body, otherwise = self._block(node.body), self._block(node.else_)
+
+        def each(scope: Scope, expression: Expression, items: list[Any]) -> Iterator[Any]:
+            for index, item in enumerate(items):
+                scope.spend(1)
+                with _variables(scope, {"loop": _position(index, len(items))}):
+                    _bind(scope, node.target, item)
+                    result = expression(scope)
+                yield result
+
+        def run(scope: Scope) -> Any:
+            items = list(source(scope))
+            if node.test:
+                items = [item for item, keep in zip(items, each(scope, wanted, items), strict=True) if keep]
+            return _join(each(scope, body, items)) if items else otherwise(scope)
+
+        return run
+
+    def _captured(self, body: list[nodes.Node], chain: nodes.Filter | None) -> Expression:
+        block = self.template(body)
+        return self.expressions.filter(chain, block) if chain else block
+
+    def _with(self, node: nodes.With) -> Expression:
+        pairs = zip(node.targets, node.values, strict=True)
+        return self.template([*(nodes.Assign(*pair, lineno=node.lineno) for pair in pairs), *node.body])
+
+    def _macro(self, node: nodes.Macro) -> Expression:
+        names, body = [argument.name for argument in node.args], self._block(node.body)
+        defaults = dict(zip(reversed(names), map(self.expressions.compile, reversed(node.defaults)), strict=False))
+
+        def define(scope: Scope) -> str:
+            def call(args: list[Any], kwargs: dict[str, Any]) -> str:
+                scope.spend(10)
+                given = dict(zip(names, args, strict=False)) | kwargs
+                with _variables(scope, {name: default(scope) for name, default in defaults.items()} | given):
+                    return str(body(scope))
+
+            scope.variables[node.name] = Macro(call)
+            return ""
+
+        return define
+
+
+def _assignment(target: nodes.Expr, expression: Expression) -> Expression:
+    def run(scope: Scope) -> str:
+        try:
+            _bind(scope, target, expression(scope))
+        except Withheld as withheld:
+            if not scope.preview or not isinstance(target, nodes.Name):
+                raise
+            scope.variables[target.name] = withheld.value
+        return ""
+
+    return run
+
+
+def _bind(scope: Scope, target: nodes.Node, value: Any) -> None:
+    if isinstance(target, nodes.Name):
+        scope.variables[target.name] = value
+    elif isinstance(target, nodes.Tuple):
+        for inner, item in zip(target.items, value, strict=True):
+            _bind(scope, inner, item)
+    elif isinstance(target, nodes.NSRef) and isinstance(namespace := scope.variables.get(target.name), Namespace):
+        namespace[target.attr] = value
+    else:
+        raise LinkError("only a namespace's attributes can be set", "make one with {% set ns = namespace() %}")
+
+
+@contextmanager
+def _variables(scope: Scope, added: dict[str, Any]) -> Iterator[None]:
+    outer, scope.variables = scope.variables, scope.variables | added
+    try:
+        yield
+    finally:
+        scope.variables = outer
+
+
+def _position(index: int, length: int) -> dict[str, Any]:
+    left = length - index
+    counts = {"index": index + 1, "index0": index, "revindex": left, "revindex0": left - 1, "length": length}
+    return counts | {"first": index == 0, "last": left == 1}
+
+
+def _join(texts: Iterable[str]) -> str:
+    parts, size = [], 0
+    for text in texts:
+        parts.append(text)
+        if (size := size + len(text)) > MAX_SIZE:
+            raise too_large()
+    return "".join(parts)

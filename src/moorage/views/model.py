@@ -1,0 +1,118 @@
+"""What a component declares about its view."""
+
+from typing import Any
+
+from msgspec import UNSET, Struct
+
+from moorage.base.errors import Position
+
+RESERVED = ("self", "host", "hosts", "site", "members", "item")
+SITE = ""
+"""The host under which the view of a component without placement is kept."""
+
+
+class Placement(Struct, frozen=True, omit_defaults=True):
+    """The hosts that pass every filter given, or `count` of them."""
+
+    at: Position
+    hosts: tuple[str, ...] | None = None
+    label: str = ""
+    pattern: str = ""
+    count: int | None = None
+    fewer: bool = False
+    """Whether fewer than `count` hosts will do."""
+
+
+class Generate(Struct, frozen=True, omit_defaults=True):
+    kind: str
+    length: int = 32
+    per_host: bool = False
+
+
+class Source(Struct, frozen=True, omit_defaults=True):
+    """A value from outside. `request` holds links."""
+
+    request: dict[str, Any]
+    folder: str
+    json: bool = False
+    timeout: float = 30.0
+
+
+class Output(Struct, frozen=True, omit_defaults=True):
+    """A value that applying produces."""
+
+    producer: str
+    task: str = ""
+    json: bool = False
+    refresh: bool = False
+
+
+class TranslatorCode(Struct, frozen=True, omit_defaults=True):
+    """A translator's class. That of a site comes with its files' text, so that it runs with no checkout."""
+
+    module: str
+    name: str
+    version: str
+    accepts: dict[str, tuple[str, ...]]
+    files: dict[str, str] = {}
+    digest: str = ""
+
+
+class Setting(Struct, frozen=True, omit_defaults=True):
+    """A name that starts with `_` is private: no user can link to it, set it or see it."""
+
+    at: Position
+    schema: dict[str, Any] = {}
+    secret: bool = False
+    deep: bool = False
+    default: Any = UNSET
+    link: Any = UNSET
+    generate: Generate | None = None
+    source: Source | None = None
+    output: Output | None = None
+    translator: TranslatorCode | None = None
+
+    @property
+    def computed(self) -> bool:
+        return self.link is not UNSET or self.translator is not None
+
+
+class Migration(Struct, frozen=True, omit_defaults=True):
+    source: str
+    rename: dict[str, str] = {}
+    drop: tuple[str, ...] = ()
+
+
+class Template(Struct, frozen=True, omit_defaults=True):
+    at: Position
+    version: str = "1"
+    placement: Placement | None = None
+    settings: dict[str, Setting] = {}
+    migrations: tuple[Migration, ...] = ()
+    renamed_from: str = ""
+    registered: bool = False
+    """Its owner registered it, so a setting without a value is pending."""
+    internal: bool = False
+    """It exists for its placement alone, and is not shown."""
+
+    def public(self) -> list[str]:
+        return [name for name in self.settings if is_public(name)]
+
+
+def is_public(setting: str) -> bool:
+    return not setting.startswith("_")
+
+
+def translator_setting(name: str) -> str:
+    """The private setting that holds a translator's result."""
+    return f"_translator:{name}"
+
+
+def describe(key: str) -> str:
+    """What a message calls a setting."""
+    return key.replace("._translator:", "'s translator ")
+
+
+def split_key(key: str) -> tuple[str, str]:
+    component, _, setting = key.partition(".")
+    return component, setting

@@ -1,0 +1,27 @@
+"""What a propagation may take from outside its revision."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from moorage.views.model import Source
+
+
+class Unavailable(NamedTuple):
+    """Why a source gave no value. `detail` is what it said, which may be secret."""
+
+    cause: str
+    detail: str = ""
+
+
+Fetch = Callable[[Source, list[dict[str, Any]]], list[Any]]
+"""For each request a value, or `Unavailable`."""
+
+
+class Outside(NamedTuple):
+    generate: Literal["all", "secrets", "none"] = "all"
+    """What is not generated is pending. A preview makes throwaway secrets, which look like the real ones."""
+    fetch: Fetch | None = None
+    refresh: bool = False
+    """Fetch every source anew, and not only those whose request has changed."""
+    secrets: bool = True
+    """Without this, secret sources are left pending."""

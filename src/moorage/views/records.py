@@ -1,0 +1,68 @@
+"""What `host`, `hosts` and a whole view look like to a link. Each value is fetched, and so noted, only when read."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any
+
+from moorage.base.errors import suggest
+from moorage.base.host import Host
+from moorage.base.values import Pending
+from moorage.store.revision import Revision
+from moorage.views.language.scope import Missing
+from moorage.views.stored import outputs
+
+FACTS = "facts"
+"""The kind of output that holds each host's facts."""
+
+_HOST_KEYS = ("name", "address", "addresses", "labels", "location")
+
+
+class Record(Mapping[str, Any]):
+    """`unlisted` keys can be read, but are left out when the record is taken whole."""
+
+    def __init__(
+        self, what: str, keys: Collection[str], fetch: Callable[[str], Any], unlisted: Collection[str] = ()
+    ) -> None:
+        self._what, self._keys, self._fetch, self._unlisted = what, keys, fetch, unlisted
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in self:
+            raise KeyError(key)
+        return self._fetch(key)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._keys or key in self._unlisted
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def through(self, convert: Callable[[Any], Any]) -> "Record":
+        return Record(self._what, self._keys, lambda key: convert(self._fetch(key)), self._unlisted)
+
+    def missing(self, key: str) -> Missing:
+        return no_such(self._what, key, [*self._keys, *self._unlisted])
+
+
+def no_such(what: str, key: str, known: Collection[str]) -> Missing:
+    """`hosts.web-1` is read as a subtraction, so a name that goes on with `-` or `.` gets the way to write it."""
+    longer = [name for name in known if name.startswith((f"{key}-", f"{key}."))]
+    cure = f"write {what}['{min(longer)}']" if longer else suggest(key, known)
+    return Missing(f"{what}.{key} does not exist", cure)
+
+
+def host_record(name: str, host: Host, facts: Callable[[], Any]) -> Record:
+    def fetch(key: str) -> Any:
+        if key == FACTS:
+            return facts()
+        return name if key == "name" else list(host.labels) if key == "labels" else getattr(host, key)
+
+    return Record("host", _HOST_KEYS, fetch, [FACTS])
+
+
+def facts_of(revision: Revision, host: str) -> Any:
+    return outputs(revision, FACTS).get(host) or Pending(f"facts of {host}")

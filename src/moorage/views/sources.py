@@ -1,0 +1,141 @@
+"""Fetching values from outside: the environment, a file, a command or a URL."""
+
+import json
+import os
+import select
+import signal
+import subprocess
+import threading
+import time
+import urllib.error
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from http.client import HTTPException
+from pathlib import Path
+from typing import Any
+
+from moorage.base.errors import InputError
+from moorage.base.text import read_text
+from moorage.views.model import Source
+from moorage.views.outside import Unavailable
+
+_PARALLEL = 16
+_MAX_BYTES = 16 << 20
+_TOO_LARGE = Unavailable(f"the source gave more than {_MAX_BYTES >> 20} MiB")
+
+
+def fetch(site: Path, source: Source, requests: list[dict[str, Any]]) -> list[Any]:
+    """After a failure the remaining requests are not made, so that a source that hangs costs one deadline."""
+    failures: list[Unavailable] = []
+
+    def one(request: dict[str, Any]) -> Any:
+        answer = failures[0] if failures else _parsed(_text(site / source.folder, request, source.timeout), source)
+        if type(answer) is Unavailable and ("command" in request or "url" in request):
+            failures.append(answer)
+        return answer
+
+    with ThreadPoolExecutor(_PARALLEL) as pool:
+        return list(pool.map(one, requests))
+
+
+def _parsed(text: str | Unavailable, source: Source) -> Any:
+    if type(text) is Unavailable or not source.json:
+        return text
+    try:
+        return json.loads(str(text))
+    except json.JSONDecodeError as error:
+        return Unavailable(f"the source gave no valid JSON: {error.msg} on its line {error.lineno}")
+    except (RecursionError, ValueError):
+        return Unavailable("the source gave JSON that is too deep, or has too long a number")
+
+
+def _text(folder: Path, request: dict[str, Any], timeout: float) -> str | Unavailable:
+    if "file" in request:
+        try:
+            return read_text(folder / os.path.expanduser(str(request["file"])), str(request["file"]))
+        except InputError as error:
+            return Unavailable("the source's file cannot be read", str(error.faults[0]._replace(cure="")))
+    if "command" in request:
+        data = _run(folder, request, timeout)
+    elif "url" in request:
+        data = _download(str(request["url"]), request.get("headers", {}), timeout)
+    elif (found := os.environb.get(os.fsencode(str(request["env"])))) is None:
+        return Unavailable(f"the environment variable {request['env']} is not set")
+    else:
+        data = found
+    try:
+        return data if isinstance(data, Unavailable) else data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return Unavailable("the source gave no UTF-8 text")
+
+
+def _run(folder: Path, request: dict[str, Any], timeout: float) -> bytes | Unavailable:
+    words = [str(word) for word in request["command"]]
+    environment = os.environ | {name: str(value) for name, value in request.get("environment", {}).items()}
+    pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    try:
+        process = subprocess.Popen(words, cwd=folder, env=environment, start_new_session=True, **pipes)
+    except (OSError, ValueError) as error:
+        return Unavailable("the source's command cannot be started", str(error))
+    with process:
+        try:
+            output, errors = _drain(process, time.monotonic() + timeout)
+        except subprocess.TimeoutExpired:
+            return Unavailable(f"the source's command did not end within {timeout:g} s", words[0])
+        finally:
+            if process.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+    if len(output) > _MAX_BYTES:
+        return _TOO_LARGE
+    if process.returncode:
+        last_line = errors.decode(errors="replace").strip().rpartition("\n")[2][:200]
+        return Unavailable(f"the source's command failed with status {process.returncode}", last_line)
+    return output
+
+
+def _drain(process: subprocess.Popen[bytes], deadline: float) -> tuple[bytes, bytes]:
+    gathered = {pipe.fileno(): bytearray() for pipe in (process.stdout, process.stderr) if pipe}
+    output, errors = gathered.values()
+    while gathered and len(output) <= _MAX_BYTES:
+        if (left := deadline - time.monotonic()) <= 0:
+            raise subprocess.TimeoutExpired(process.args, 0)
+        for descriptor in select.select(list(gathered), [], [], left)[0]:
+            gathered[descriptor] += (chunk := os.read(descriptor, 1 << 16))
+            if not chunk:
+                del gathered[descriptor]
+        del errors[:-4096]
+    if not gathered:
+        process.wait(max(deadline - time.monotonic(), 0.1))
+    return bytes(output), bytes(errors)
+
+
+def _download(url: str, headers: dict[str, Any], timeout: float) -> bytes | Unavailable:
+    """In a thread of its own, since a socket's timeout starts anew with every byte."""
+    answers: list[bytes | Unavailable] = []
+    thread = threading.Thread(target=lambda: answers.append(_get(url, headers, timeout + 1)), daemon=True)
+    thread.start()
+    thread.join(timeout)
+    return answers[0] if answers else Unavailable(f"the source's URL did not answer within {timeout:g} s")
+
+
+def _get(url: str, headers: dict[str, Any], timeout: float) -> bytes | Unavailable:
+    if not url.startswith(("http://", "https://")):
+        return Unavailable("the source's URL must start with http:// or https://")
+    try:
+        request = urllib.request.Request(url)
+        for name, value in headers.items():
+            # A token is for this server, and not for one that it redirects to.
+            request.add_unredirected_header(name, str(value))
+        with urllib.request.urlopen(request, timeout=timeout) as response:
+            data: bytes = response.read(_MAX_BYTES + 1)
+            if len(data) <= _MAX_BYTES and response.length:
+                return Unavailable("the source's answer was cut short")
+    except urllib.error.HTTPError as error:
+        return Unavailable(f"the source's URL answered with status {error.code}")
+    except OSError as error:
+        return Unavailable("the source's URL cannot be reached", str(getattr(error, "reason", error)))
+    except (HTTPException, ValueError):
+        return Unavailable("the source's URL, a header or the answer is malformed")
+    return data if len(data) <= _MAX_BYTES else _TOO_LARGE

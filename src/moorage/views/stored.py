@@ -1,0 +1,159 @@
+"""Reading the views of a revision, and what changed between two."""
+
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from moorage.base.host import Host
+from moorage.base.values import Secret, same
+from moorage.store.blobs import Ref, load_all
+from moorage.store.revision import Revision
+from moorage.store.table import Table
+from moorage.views.model import SITE, Template, is_public
+
+View = dict[str, Any]
+Row = dict[str, tuple[int, View | None]]
+"""One host's views with their versions. A view that has gone keeps its version, to go on from if it returns."""
+
+ABSENT: Any = object()
+_LARGE = 1024
+_NONE: Table[Any] = Table()
+
+
+class Views:
+    """A revision's hosts, templates and views, each read when it is first needed."""
+
+    def __init__(self, revision: Revision) -> None:
+        self.revision = revision
+        self.hosts: Table[Host] = revision.intent.merged("host", Host)
+        self.templates: Table[Template] = revision.templates.of(Template)
+        self._rows: dict[str, Row] = {}
+        self._large: dict[bytes, Any] = {}
+
+    @classmethod
+    def of(cls, revision: Revision) -> "Views":
+        if "views" not in revision.__dict__:
+            revision.__dict__["views"] = cls(revision)
+        views: Views = revision.__dict__["views"]
+        return views
+
+    @property
+    def site_name(self) -> str:
+        return str(self.revision.intent.merged("site", str).get("name", ""))
+
+    def members(self, component: str) -> list[str]:
+        """Where a component has views: its hosts, the longest-serving first, or the site."""
+        if component not in self.templates:
+            return []
+        return self.revision.members[component].load() if self.templates[component].placement else [SITE]
+
+    def rows(self, hosts: Collection[str]) -> dict[str, Row]:
+        """Rows that include those of these hosts."""
+        if unread := [host for host in hosts if host not in self._rows]:
+            refs = self.revision.views.some(unread)
+            load_all(refs.values(), Row)
+            for host in unread:
+                ref = refs.get(host)
+                self._rows[host] = {} if not ref else self._unpacked(ref.load()) if ref.digest else ref.load()
+        return self._rows
+
+    def row(self, host: str) -> Row:
+        return self.rows([host])[host]
+
+    def view(self, component: str, host: str) -> View | None:
+        """Private settings are included."""
+        return self.row(host).get(component, (0, None))[1]
+
+    def shown(self, host: str) -> dict[str, View]:
+        """A host's views, as users see them."""
+        views = ((name, view) for name, (_, view) in sorted(self.row(host).items()) if view is not None)
+        return {name: public(view) for name, view in views if not self.templates[name].internal}
+
+    def _unpacked(self, row: Row) -> Row:
+        for _, view in row.values():
+            if view and Ref in map(type, view.values()):
+                view.update({name: self._shared(value) for name, value in view.items() if type(value) is Ref})
+        return row
+
+    def _shared(self, ref: Ref) -> Any:
+        if ref.digest not in self._large:
+            self._large[ref.digest] = ref.load()
+        return self._large[ref.digest]
+
+
+def public(view: View) -> View:
+    # Private settings stand last.
+    if not view or is_public(next(reversed(view))):
+        return view
+    return {name: value for name, value in view.items() if is_public(name)}
+
+
+class Packer:
+    """Gives each large value a blob of its own, which all the views that hold it share."""
+
+    def __init__(self) -> None:
+        self._packed: dict[int, Any] = {}
+
+    def row(self, row: Row) -> Row:
+        return {component: (version, view and self._view(view)) for component, (version, view) in row.items()}
+
+    def _view(self, view: View) -> View:
+        return {
+            name: value if type(value) is int or (type(value) is str and len(value) < _LARGE) else self._value(value)
+            for name, value in view.items()
+        }
+
+    def _value(self, value: Any) -> Any:
+        if id(value) not in self._packed:
+            self._packed[id(value)] = Ref(value) if _size(value) >= _LARGE else value
+        return self._packed[id(value)]
+
+
+def _size(value: Any) -> int:
+    if type(value) is Secret:
+        return len(value.token) or _size(value.reveal())
+    return len(msgspec.msgpack.encode(value)) if isinstance(value, str | list | dict) else 0
+
+
+class Comparer:
+    """`same`, which compares two large values only once however many views hold them."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[int, int], tuple[bool, Any, Any]] = {}
+
+    def __call__(self, a: Any, b: Any) -> bool:
+        kind = type(a)
+        if kind is not type(b) or kind is int or (kind is str and len(a) < _LARGE):
+            return kind is type(b) and a == b
+        if (pair := (id(a), id(b))) not in self._known:
+            self._known[pair] = (same(a, b), a, b)
+        return self._known[pair][0]
+
+
+class Change(NamedTuple):
+    """A setting that differs. `host` is empty for the site's view; a side on which it does not exist is `ABSENT`."""
+
+    component: str
+    host: str
+    setting: str
+    old: Any
+    new: Any
+
+
+def changes(old: Revision, new: Revision, hosts: Collection[str] | None = None) -> Iterator[Change]:
+    """`hosts`, if known, are those whose views may differ."""
+    hosts = sorted(old.views.differences(new.views) if hosts is None else hosts)
+    before, after, equal = Views.of(old).rows(hosts), Views.of(new).rows(hosts), Comparer()
+    for host in hosts:
+        for component in sorted(before[host].keys() | after[host].keys()):
+            was, now = (public(rows[host].get(component, (0, None))[1] or {}) for rows in (before, after))
+            for setting in () if was is now else was | now:
+                a, b = was.get(setting, ABSENT), now.get(setting, ABSENT)
+                if a is not b and not equal(a, b):
+                    yield Change(component, host, setting, a, b)
+
+
+def outputs(revision: Revision, kind: str) -> Table[Any]:
+    """What was generated or learned for one setting, by host."""
+    return revision.outputs.get(kind, _NONE)
