@@ -41,8 +41,8 @@ class Catalog(Generic[R]):
     def list(self, *, all_projects: bool = False, **filters: Any) -> builtins.list[R]:
         """The project's own and those shared with it, whose fields equal the filters."""
         with self._transport.bounded():
-            wanted = self._typed(filters, converters(self._kind.record))
-            key = ("list", all_projects, tuple(sorted(wanted.items())))
+            wanted = self._typed(filters, converters(self._kind.record), filters=True)
+            key = ("list", all_projects, repr(sorted(wanted.items())))
             return [*self._cache.get(key, self._age(0), lambda: self._matching(wanted, all_projects))]
 
     def find(self, ref: str | R) -> R | None:
@@ -89,11 +89,11 @@ class Catalog(Generic[R]):
     def _names(self) -> set[str]:
         return {record.name for record in self._matching({}) if record.name}
 
-    def _lookup(self, ref: str | R) -> R:
+    def _lookup(self, ref: Any) -> R:
         """What another resource refers to. Many creates name the same few, so the answer is kept for a while."""
         if isinstance(ref, self._kind.record):
             return ref
-        return self._cache.get(("lookup", str(ref)), self._age(_LOOKUP_AGE), lambda: self.get(ref))
+        return self._cache.get(("lookup", repr(ref)), self._age(_LOOKUP_AGE), lambda: self.get(ref))
 
     def _all(self) -> builtins.list[R]:
         return self._cache.get("all", self._age(_LOOKUP_AGE), lambda: self._matching({}))
@@ -107,11 +107,11 @@ class Catalog(Generic[R]):
         age = config.number("cache", "expiration_time", least=-1) or default
         return math.inf if age < 0 else age
 
-    def _typed(self, given: Mapping[str, Any], allowed: Any) -> Fields:
+    def _typed(self, given: Mapping[str, Any], allowed: Any, *, filters: bool = False) -> Fields:
         kind, fields = self._kind, dict(given)
         refs = {ref: fields.pop(ref) for ref in kind.refs if ref in fields and id_field(ref) in allowed}
         # Plain mistakes are found before any request is spent on names.
-        typed = kind.typed(fields, allowed)
+        typed = (kind.readable if filters else kind).typed(fields, allowed)
         for ref, value in refs.items():
             if value is not None:
                 ids = tuple(self._refer(ref, each).id for each in several(value))
@@ -120,6 +120,9 @@ class Catalog(Generic[R]):
 
     def _refer(self, ref: str, value: Any) -> Record:
         other: Catalog[Record] = getattr(self._cloud, self._kind.refs[ref])
+        # A member may not read users or projects, and needs no look-up to use an id.
+        if other._kind.service == "identity" and isinstance(value, str) and _UUID.fullmatch(value):
+            return Record(id=value)
         return other._lookup(value)
 
     def _is_own(self, record: R) -> bool:
@@ -143,7 +146,7 @@ class Catalog(Generic[R]):
         records = self._records(self._pages(query))
         if not all_projects and "project_id" not in wanted:
             records = self._visible(records)
-        return [record for record in records if not kind.diff(record, wanted)] if wanted else records
+        return [record for record in records if not kind.readable.diff(record, wanted)] if wanted else records
 
     def _query(self, wanted: Fields) -> Raw:
         kind = self._kind
@@ -154,13 +157,18 @@ class Catalog(Generic[R]):
         raws: builtins.list[Raw] = []
         asked = [query]
         while True:
-            page = self._send("GET", path or kind.listing or kind.path, query=asked[-1]).json()
+            try:
+                page = self._send("GET", path or kind.listing or kind.path, query=asked[-1]).json()
+            except NotFound:
+                if path or len(asked) > 1:
+                    raise
+                raise self._transport.not_offered(f"{kind.noun}s") from None
             with self._understood():
                 raws += page[kind.many]
-                following = next_page(page, kind.many)
+                following: Any = {"offset": len(raws)} if kind.paged_by_offset else next_page(page)
             if not following or not page[kind.many]:
                 return raws
-            if (following_query := {**query, **following}) in asked:
+            if (following_query := {**query, **following}) in asked or (len(asked) > 1 and raws[0] == page[kind.many][0]):
                 raise Unavailable(f"cloud {self._cloud.name} gives the same page of its {kind.noun} list again")
             asked.append(following_query)
 

@@ -6,15 +6,15 @@ import builtins
 import contextlib
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from moorage.base.errors import MoorageError
+from moorage.base.errors import MoorageError, refusal
 from moorage.cloud import deadline, marks
 from moorage.cloud.cache import Turns
 from moorage.cloud.catalog import Catalog
-from moorage.cloud.errors import CloudError, Conflict, Failed, NotFound, Unavailable
+from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound, Rejected, Unavailable
 from moorage.cloud.events import Progress
-from moorage.cloud.kind import Fields, merged
+from moorage.cloud.kind import Fields, a, merged, segment
 from moorage.cloud.poll import Poll
 from moorage.cloud.records import Change, FrozenMap, R, Raw, Result
 from moorage.cloud.throttle import QuotaPauses
@@ -22,6 +22,7 @@ from moorage.cloud.throttle import QuotaPauses
 if TYPE_CHECKING:
     from moorage.cloud.cloud import Cloud
 
+T = TypeVar("T")
 Diff = Mapping[str, Change]
 _TRIES = 3
 _TIDY_SECONDS = 120.0
@@ -45,7 +46,8 @@ class Collection(Catalog[R]):
         """Change the fields given. A mapping's other keys stay, and None as a value removes its key."""
         with self._transport.bounded(timeout):
             wanted = self._wanted(None, fields)
-            self._kind.typed({name: None for name in wanted if name in self._kind.inputs}, ())
+            if late := [name for name in fields if name in self._kind.inputs.keys() - self._kind.editable.split()]:
+                raise refusal(f"'{late[0]}' can be given only when {a(self._kind.noun)} is created", "leave it out")
             return self._converge(self._owned(ref), wanted, wait, dry_run=False)[0]
 
     def delete(
@@ -81,8 +83,7 @@ class Collection(Catalog[R]):
                     del wanted["name"]
                 if wait and not dry_run:
                     record = self._settled(record)
-                record, diff = self._converge(record, wanted, wait, dry_run)
-                return Result("updated" if diff else "unchanged", record, FrozenMap(diff))
+                return outcome(*self._converge(record, wanted, wait, dry_run))
 
     def wait(self, ref: str | R, /, *, timeout: float | None = None) -> R:
         """Wait until the cloud has finished its work on it. Raises Failed if that ended badly."""
@@ -135,11 +136,13 @@ class Collection(Catalog[R]):
         return self._read([raw], kind.read)[0]
 
     def _body(self, wanted: Fields, mark: str) -> Raw:
-        return self._kind.write(wanted, mark)
+        return self._kind.write(without(wanted, *self._kind.later.split()), mark)
 
     def _furnish(self, record: R, wanted: Fields) -> R:
         """Do what the API cannot do in the request that creates."""
-        return record
+        if not (later := {name: wanted[name] for name in self._kind.later.split() if name in wanted}):
+            return record
+        return self._converge(self._settled(record), later, False, dry_run=False)[0]
 
     def _size(self, wanted: Fields) -> Hashable:
         return wanted.get("size")
@@ -176,6 +179,9 @@ class Collection(Catalog[R]):
                 if not found and lost and tries < _TRIES:
                     continue
                 if not found:
+                    if isinstance(error, NotFound | Rejected):
+                        # Perhaps a name that we looked up a while ago now stands for something else.
+                        self._cloud.forget()
                     raise
                 record = found[0]
             if tries > 1 and self._kind.marked_in:
@@ -201,15 +207,28 @@ class Collection(Catalog[R]):
         return record, diff
 
     def _apply(self, record: R, diff: Diff) -> None:
-        if not diff:
-            return
         kind = self._kind
+        for name in kind.maps.keys() & diff.keys():
+            self._apply_map(record, name, diff[name])
+        if not (diff := without(diff, *kind.maps)):
+            return
         raw = kind.write({name: change.new for name, change in diff.items()}, self._mark_to_keep(record, diff))
         if kind.update == "json-patch":
             patch = [{"op": "add", "path": f"/{name}", "value": value} for name, value in raw.items()]
             self._send("PATCH", self._item(record), json=patch, repeatable=True)
         else:
             self._send(kind.update, self._item(record), json=kind.wrap(raw), repeatable=True)
+
+    def _apply_map(self, record: R, name: str, change: Change) -> None:
+        path = f"{self._item(record)}/{self._kind.maps[name]}"
+        if added := {key: value for key, value in change.new.items() if change.old.get(key) != value}:
+            self._send("POST", path, json={name: added}, repeatable=True)
+        for key in change.old.keys() - change.new.keys():
+            with contextlib.suppress(NotFound):
+                self._send("DELETE", f"{path}/{segment(key)}")
+
+    def _action(self, record: R, name: str, arguments: Any, began: Callable[[R], bool]) -> None:
+        self._act(record, lambda: self._send("POST", f"{self._item(record)}/action", json={name: arguments}), began)
 
     def _mark_to_keep(self, record: R, diff: Diff) -> str:
         return getattr(record, "mark", "") if self._kind.marked_in in diff else ""
@@ -236,7 +255,14 @@ class Collection(Catalog[R]):
     # Deleting.
 
     def _remove(self, record: R, wait: bool) -> None:
-        self._request_removal(record)
+        try:
+            self._request_removal(record)
+        except (Conflict, Rejected, Forbidden):
+            # Most services refuse while they are still at work on it.
+            if self._at_rest(record) and (now := self._by_id(record.id)) and self._at_rest(now):
+                raise
+            if now := self._watch(record, lambda now: now is None or self._at_rest(now), "to be idle"):
+                self._request_removal(now)
         if wait and self._kind.ready:
             self._await_removal(record)
         self._quota.clear()
@@ -257,7 +283,7 @@ class Collection(Catalog[R]):
             if status in ("error_deleting", "delete_failed"):
                 raise self._failure(now)
             if "delet" not in status + str(getattr(now, "task", "")) and time.monotonic() - asked > patience:
-                with contextlib.suppress(Conflict):
+                with contextlib.suppress(Conflict, Rejected):
                     self._request_removal(now)
                 asked, patience = time.monotonic(), min(patience * 2, 30)
             return False
@@ -266,11 +292,14 @@ class Collection(Catalog[R]):
 
     # Waiting.
 
+    def _at_rest(self, record: R) -> bool:
+        kind = self._kind
+        return not kind.ready or getattr(record, "status", "") in f"{kind.ready} {kind.failed}".split()
+
     def _is_settled(self, record: R) -> bool:
-        kind, status = self._kind, getattr(record, "status", "")
-        if status in kind.failed.split():
+        if getattr(record, "status", "") in self._kind.failed.split():
             raise self._failure(record)
-        return not kind.ready or status in kind.ready.split()
+        return self._at_rest(record)
 
     def _failure(self, record: R) -> CloudError:
         reason = getattr(record, "fault", "")
@@ -339,5 +368,9 @@ def undoing(what: str, undo: Callable[[], object]) -> Iterator[None]:
         raise
 
 
-def without(diff: Diff, *names: str) -> Diff:
-    return {name: change for name, change in diff.items() if name not in names}
+def without(fields: Mapping[str, T], *names: str) -> dict[str, T]:
+    return {name: value for name, value in fields.items() if name not in names}
+
+
+def outcome(record: R, diff: Diff) -> Result[R]:
+    return Result("updated" if diff else "unchanged", record, FrozenMap(diff))

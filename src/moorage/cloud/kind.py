@@ -2,16 +2,17 @@
 
 import ipaddress
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, Literal
 from urllib.parse import parse_qs, quote, urlsplit
 
 from moorage.base.errors import listing, refusal, suggest
 from moorage.cloud import marks
-from moorage.cloud.records import Change, Convert, FrozenMap, R, Raw, converters, plain
+from moorage.cloud.records import Change, Convert, FrozenMap, R, Raw, Record, converters, plain, several, text
 from moorage.cloud.services import Version
 
+# What a caller asked for. A name that starts with an underscore holds what was worked out from the others.
 Fields = dict[str, Any]
 
 
@@ -34,20 +35,26 @@ class Kind(Generic[R]):
     fixed: str = ""
     editable: str = ""
     required: str = "name"
+    # Editable fields that the request that creates cannot carry.
+    later: str = ""
     # Arguments that only a create takes, and that the record does not show.
     inputs: Mapping[str, Convert] = field(default_factory=dict)
     # Arguments that name another resource, with its collection: `network` fills `network_id`, `subnets` `subnet_ids`.
     refs: Mapping[str, str] = field(default_factory=dict)
+    # Mappings that change key by key at a path of their own: the field, and that path's last step.
+    maps: Mapping[str, str] = field(default_factory=dict)
     canonical: Mapping[str, Convert] = field(default_factory=dict)
     key: str = "name"
     queries: str = "name"
-    marked_in: Literal["description", "metadata", "properties", ""] = ""
+    marked_in: Literal["description", "name", "metadata", "properties", ""] = ""
     update: Literal["PUT", "PATCH", "json-patch"] = "PUT"
     # Statuses at which work has ended, well or badly. A kind that has none is ready when its reply comes.
     ready: str = ""
     failed: str = ""
     # The query with which an administrator lists every project's resources, where that is not the default.
     everyone: Mapping[str, Any] = field(default_factory=dict)
+    # Whether a list is cut short with no link to the rest.
+    paged_by_offset: bool = False
     # Whether ids need not look like UUIDs.
     free_ids: bool = False
     # Collections whose records change when this one's do.
@@ -56,6 +63,11 @@ class Kind(Generic[R]):
     @cached_property
     def converters(self) -> Mapping[str, Convert]:
         return {**converters(self.record), **self.inputs}
+
+    @cached_property
+    def readable(self) -> "Kind[R]":
+        """For filters, where a name means the record's field even if a create takes another thing by that name."""
+        return replace(self, inputs={})
 
     @cached_property
     def settable(self) -> frozenset[str]:
@@ -71,8 +83,8 @@ class Kind(Generic[R]):
 
     def read(self, raw: Raw, **known: Any) -> R:
         fields = {name: convert(value) for name, get, convert in self._readers if (value := get(raw)) is not None}
-        if self.marked_in == "description":
-            fields["description"], fields["mark"] = marks.from_description(fields.get("description", ""))
+        if self.marked_in in ("description", "name"):
+            fields[self.marked_in], fields["mark"] = marks.from_description(raw.get("description") or "")
         elif self.marked_in and (stored := fields.get(self.marked_in)):
             fields[self.marked_in], fields["mark"] = without_private(stored), stored.get(marks.KEY, "")
         return self.record(**(fields | known))
@@ -127,7 +139,7 @@ class Kind(Generic[R]):
     def diff(self, record: R | None, fields: Fields) -> dict[str, Change]:
         """What must change for the record to have these fields. A mapping's other keys stay; None removes a key."""
         if record is None:
-            return {name: Change(None, value) for name, value in fields.items()}
+            return {name: Change(None, value) for name, value in fields.items() if not name.startswith("_")}
         changes = {}
         for name, wanted in fields.items():
             if name not in self.inputs:
@@ -173,9 +185,9 @@ def without_private(metadata: Mapping[str, Any]) -> FrozenMap:
     return FrozenMap({key: value for key, value in metadata.items() if not key.startswith(marks.PRIVATE_PREFIX)})
 
 
-def next_page(page: Raw, many: str) -> dict[str, list[str]] | None:
+def next_page(page: Raw) -> dict[str, list[str]] | None:
     """The next page's query. The link's host is ignored: behind a proxy it is often wrong."""
-    links = page.get(f"{many}_links") or page.get("links") or ()
+    links = next((value for key, value in page.items() if key.endswith("links") and value), ())
     if isinstance(links, dict):
         link = links.get("next")
     else:
@@ -206,6 +218,15 @@ def one_of(*allowed: str) -> Convert:
         raise ValueError(f"one of {', '.join(allowed)}")
 
     return convert
+
+
+def reference(value: Any) -> str | Record:
+    """A name, an id or a record."""
+    return value if isinstance(value, Record) else text(value)
+
+
+def references(value: Any) -> tuple[str | Record, ...]:
+    return tuple(map(reference, several(value)))
 
 
 def positive(value: int) -> int:

@@ -25,6 +25,11 @@ def for_parts(owner: str, server_mark: str, server_id: str = "") -> str:
     return f"{server_mark or f'moorage:{owner}:{server_id}'}:part"
 
 
+def standalone(mark: str) -> str:
+    """What its user has taken off a server no longer goes with that server."""
+    return f"{mark.removesuffix(':part')}:kept" if is_part(mark) else mark
+
+
 def is_part(mark: str) -> bool:
     return mark.endswith(":part")
 

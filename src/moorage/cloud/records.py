@@ -85,7 +85,7 @@ def text(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if not isinstance(value, str | int | float):
-        raise ValueError("text")
+        raise ValueError("text, not a secret" if isinstance(value, Secret) else "text")
     return str(value)
 
 

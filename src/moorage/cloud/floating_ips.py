@@ -1,0 +1,295 @@
+"""Floating IPs, from neutron or from nova."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import ipaddress
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from moorage.base.errors import refusal, suggest
+from moorage.cloud import marks
+from moorage.cloud.collection import Collection, Diff, outcome, without
+from moorage.cloud.errors import Conflict, Failed, Forbidden, NotFound, NotOffered, Rejected
+from moorage.cloud.kind import Fields, Kind, ip, reference
+from moorage.cloud.networks import NOVA_PROXY, Port, narrowed
+from moorage.cloud.records import Change, Raw, Resource, Result, boolean
+
+if TYPE_CHECKING:
+    from moorage.cloud.server_records import Server
+
+
+class FloatingIP(Resource, frozen=True, kw_only=True):
+    """Its `name` is what neutron calls the description. Nova's have no name, no mark and no `port_id`."""
+
+    address: str = ""
+    pool: str = ""
+    server_id: str | None = None
+    port_id: str | None = None
+    fixed_ip: str | None = None
+    updated_at: datetime | None = None
+    revision: int | None = None
+
+
+def source(collection: Collection[Any], setting: str) -> str:
+    """Who offers floating IPs or security groups here: `neutron`, `nova` or `none`."""
+    chosen = collection._transport.config.choice(setting, "neutron", "nova", "none")
+    if chosen in ("nova", "none"):
+        return chosen
+    return "neutron" if collection._transport.offers("network") else "nova"
+
+
+_INPUTS = {"pool": reference, "server": reference, "port": reference, "reuse": boolean}
+_NEUTRON = {"address": "floating_ip_address", "fixed_ip": "fixed_ip_address", "revision": "revision_number"}
+
+
+class FloatingIPs(Collection[FloatingIP]):
+    """One is named by its address too. `reuse=True` takes a free one of the project's before it allocates."""
+
+    _declared = Kind(
+        FloatingIP, "floating IP", "network", "/floatingips", "floatingip", "floatingips",
+        wire=_NEUTRON | {"pool": "floating_network_id", "server_id": "port_details.device_id"},
+        canonical={"address": ip, "fixed_ip": ip},
+        inputs=_INPUTS,
+        fixed="address",
+        editable="name server port",
+        required="",
+        queries="address fixed_ip port_id project_id",
+        marked_in="name",
+        affects="servers",
+    )  # fmt: skip
+    _through_nova = Kind(
+        FloatingIP, "floating IP", "compute", "/os-floating-ips", "floating_ip", "floating_ips",
+        version=NOVA_PROXY,
+        wire={"address": "ip", "server_id": "instance_id"},
+        inputs=_INPUTS,
+        editable="server",
+        required="",
+        key="",
+        queries="",
+        affects="servers",
+    )  # fmt: skip
+
+    def attach(self, ref: str | FloatingIP, /, server: str | Server) -> Result[FloatingIP]:
+        """Point it at a server, even if another has it now."""
+        with self._transport.bounded():
+            return outcome(*self._converge(self._owned(ref), {"server": server}, True, dry_run=False))
+
+    def detach(self, ref: str | FloatingIP, /) -> Result[FloatingIP]:
+        """Point it at nothing. It stays allocated, and no longer goes with its server."""
+        with self._transport.bounded():
+            record = self._owned(ref)
+            if not record.fixed_ip:
+                return outcome(record, {})
+            if self._source == "nova":
+                self._nova_action(record, record.server_id or "", "removeFloatingIp")
+            else:
+                self._point(record, {"port_id": None}, marks.standalone(record.mark))
+            return outcome(self.get(record), {"fixed_ip": Change(record.fixed_ip, None)})
+
+    def pools(self) -> builtins.list[str]:
+        """The names of the networks that addresses can come from."""
+        with self._transport.bounded():
+            return sorted(self._pool_names().values())
+
+    # Reading.
+
+    @property
+    def _source(self) -> str:
+        return source(self, "floating_ip_source")
+
+    @property
+    def _kind(self) -> Kind[FloatingIP]:
+        if self._source == "none":
+            raise self._transport.not_offered("floating IPs")
+        return self._declared if self._source == "neutron" else self._through_nova
+
+    def _find(self, ref: str | FloatingIP, *, own: bool = False) -> FloatingIP | None:
+        with contextlib.suppress(ValueError):
+            return self._only(self._matching({"address": str(ipaddress.ip_address(str(ref)))}), "like that", own=own)
+        return super()._find(ref, own=own)
+
+    def _names(self) -> set[str]:
+        return {name for record in self._matching({}) for name in (record.name, record.address) if name}
+
+    def _records(self, raws: Sequence[Raw]) -> builtins.list[FloatingIP]:
+        records = super()._records(raws)
+        if self._source == "nova" or not records:
+            return records
+        # An older neutron does not say whose port it is.
+        unknown = [record.port_id for record in records if record.port_id and record.server_id is None]
+        ports = self._cloud.ports._pages(narrowed("id", unknown)) if unknown else []
+        devices, names = {port["id"]: port["device_id"] or None for port in ports}, self._pool_names()
+        return [
+            replace(each, pool=names.get(each.pool, each.pool), server_id=each.server_id or devices.get(each.port_id))
+            for each in records
+        ]
+
+    def _attached_to(self, fixed_ips: Sequence[str]) -> builtins.list[FloatingIP] | None:
+        """What may point at these addresses, or None if the cloud will not say."""
+        try:
+            return self._records(self._pages(narrowed("fixed_ip_address", fixed_ips) if self._source == "neutron" else {}))
+        except (NotOffered, Forbidden):
+            return None
+
+    def _through(self, router_id: str) -> builtins.list[FloatingIP]:
+        return self._records(self._pages({"router_id": router_id})) if self._source == "neutron" else []
+
+    def _pool_names(self) -> dict[str, str]:
+        """By what the API calls each."""
+        if self._source == "neutron":
+            return {network.id: network.name for network in self._cloud.networks._all() if network.external}
+
+        def fetch() -> dict[str, str]:
+            pools = self._send("GET", "/os-floating-ip-pools").json()["floating_ip_pools"]
+            return {pool["name"]: pool["name"] for pool in pools}
+
+        return self._cloud.networks._cache.get("pools", self._age(60), fetch)
+
+    def _pools(self, chosen: Any) -> builtins.list[str]:
+        """Where to try, the likeliest first."""
+        pools = self._pool_names()
+        if chosen := getattr(chosen, "id", chosen) or self._cloud.networks._topology().nat_source:
+            if named := [key for key, name in pools.items() if chosen in (key, name)]:
+                return named
+            raise NotFound(f"cloud {self._cloud.name} has no pool of floating IPs '{chosen}'; {suggest(chosen, pools.values())}")
+        if not pools:
+            raise self._transport.not_offered("floating IPs: it has no external network")
+        return sorted(pools, key=pools.__getitem__)
+
+    # Creating.
+
+    def _wanted(self, name: str | None, fields: Any) -> Fields:
+        if self._source == "nova" and (name or fields.get("port") or fields.get("address")):
+            raise self._transport.not_offered("a floating IP with a name, a port or a chosen address: nova has none")
+        return super()._wanted(name, fields)
+
+    def _key(self, wanted: Fields) -> Fields:
+        for name in ("name", "address"):
+            if wanted.get(name):
+                return {name: wanted[name]}
+        if "server" in wanted:
+            return {"server_id": self._cloud.servers._owned(wanted["server"]).id}
+        if "port" in wanted:
+            return {"port_id": self._cloud.ports._owned(wanted["port"]).id}
+        raise refusal("nothing says which floating IP is meant", "give its name, address, server or port")
+
+    def _complete(self, wanted: Fields) -> Fields:
+        return {**wanted, "_pools": self._pools(wanted.get("pool")), "_target": self._target(wanted)}
+
+    def _target(self, wanted: Fields) -> Raw:
+        if "port" in wanted:
+            return _port_target([self._cloud.ports._owned(wanted["port"])], "")
+        return self._target_on(self._cloud.servers._owned(wanted["server"])) if "server" in wanted else {}
+
+    def _target_on(self, server: Server) -> Raw:
+        """The private IPv4 address to point at: on the network that the settings name, else the first."""
+        if ":" in server.private_ip or not (fixed := server.private_ip or server.public_ip):
+            raise Conflict(f"cloud {self._cloud.name}: server '{server.name}' has no IPv4 address for a floating IP to point at")
+        if self._source == "nova":
+            return {"server_id": server.id, "fixed_address": fixed}
+        return _port_target(self._cloud.ports._matching({"device_id": server.id}), fixed)
+
+    def _create(self, wanted: Fields, wait: bool, mark: str = "") -> FloatingIP:
+        mark = mark or marks.new(self._cloud.owner)
+        if wanted.get("reuse") and (reused := self._reuse(wanted, mark)):
+            return reused
+        *others, last = wanted["_pools"]
+        # Only the router knows which pool it reaches, and it may not be ours to read.
+        for pool in others:
+            with contextlib.suppress(NotFound, Rejected, Conflict):
+                return self._allocate(wanted, pool, mark)
+        return self._allocate(wanted, last, mark)
+
+    def _allocate(self, wanted: Fields, pool: str, mark: str) -> FloatingIP:
+        target = wanted["_target"]
+        if self._source == "nova":
+            # With no mark, a lost reply can be made good only if we allocate one at a time.
+            with self._turns.take("allocate", "another thread's floating IP"):
+                record = self._post({}, mark, lambda: self._allocated({"pool": pool}))
+            with self._undoing(record):
+                wanted.get("_note", lambda record: None)(record)
+                return self._claim(record, target, mark) if target else record
+        # Allocated and attached in one request, so a refusal leaves nothing.
+        body = {"floating_network_id": pool, "description": marks.into_description(wanted.get("name", ""), mark), **target}
+        body |= {"floating_ip_address": wanted["address"]} if "address" in wanted else {}
+        try:
+            return self._post({}, mark, lambda: self._allocated({"floatingip": body}))
+        except NotFound as error:
+            error.message += "; connect the subnet to a router whose gateway is that network"
+            raise
+
+    def _allocated(self, body: Raw) -> FloatingIP:
+        return self._records([self._unwrap(self._send("POST", self._kind.path, json=body))])[0]
+
+    def _reuse(self, wanted: Fields, mark: str) -> FloatingIP | None:
+        pools = {self._pool_names()[pool] for pool in wanted["_pools"]}
+        with self._turns.take("allocate", "another thread's floating IP"):
+            for record in self._matching({"address": wanted["address"]} if "address" in wanted else {}):
+                if record.fixed_ip or record.name or record.pool not in pools or not self._is_own(record):
+                    continue
+                # Someone else's address stays theirs: it gets no mark, so it is never released.
+                ours = marks.belongs_to(record.mark, self._cloud.owner)
+                with contextlib.suppress(Conflict, NotFound):
+                    named = replace(record, name=wanted.get("name", ""))
+                    return self._claim(named, wanted["_target"], mark if ours else record.mark)
+        return None
+
+    # Attaching.
+
+    def _claim(self, record: FloatingIP, target: Raw, mark: str) -> FloatingIP:
+        """Attach one that was free when it was read, and raise Conflict if someone was quicker."""
+        if self._source == "neutron":
+            try:
+                return self._point(record, target, mark, {"If-Match": f"revision_number={record.revision}"})
+            except Conflict:
+                # Our own first try, whose reply was lost, also spoils the revision.
+                if target and (now := self.get(record)).port_id == target["port_id"]:
+                    return now
+                raise
+        if not target:
+            return record
+        self._nova_action(record, target["server_id"], "addFloatingIp", fixed_address=target["fixed_address"])
+        if (now := self.get(record)).server_id != target["server_id"]:
+            raise Conflict(f"cloud {self._cloud.name}: floating IP {now.address} was taken by another server")
+        return now
+
+    def _point(self, record: FloatingIP, target: Raw, mark: str, headers: Any = None) -> FloatingIP:
+        body = {"floatingip": {**target, "description": marks.into_description(record.name, mark)}}
+        headers = None if record.revision is None else headers
+        return self._records([self._unwrap(self._send("PUT", self._item(record), json=body, headers=headers))])[0]
+
+    def _nova_action(self, record: FloatingIP, server_id: str, action: str, **arguments: str) -> None:
+        def send() -> None:
+            self._send("POST", f"/servers/{server_id}/action", json={action: {"address": record.address, **arguments}})
+
+        self._act(record, send, lambda now: now.server_id != record.server_id)
+
+    def _diff(self, record: FloatingIP, wanted: Fields) -> Diff:
+        if wanted.get("name") == record.address:
+            wanted = without(wanted, "name")
+        diff = dict(super()._diff(record, wanted))
+        for name, collection in (("server", self._cloud.servers), ("port", self._cloud.ports)):
+            if name in wanted and (new := collection._owned(wanted[name]).id) != (old := getattr(record, f"{name}_id")):
+                diff[name] = Change(old, new)
+        return diff
+
+    def _apply(self, record: FloatingIP, diff: Diff) -> None:
+        wanted = {name: change.new for name, change in diff.items()}
+        target = self._target(wanted)
+        if self._source == "neutron":
+            self._point(replace(record, name=wanted.get("name", record.name)), target, marks.standalone(record.mark))
+        else:
+            self._claim(record, target, "")
+
+
+def _port_target(ports: Sequence[Port], fixed_ip: str) -> Raw:
+    for port in ports:
+        for fixed in port.fixed_ips:
+            if fixed.ip_address == fixed_ip or (not fixed_ip and ":" not in fixed.ip_address):
+                return {"port_id": port.id, "fixed_ip_address": fixed.ip_address}
+    raise Failed(f"no port has {fixed_ip or 'an IPv4 address'}, for a floating IP to point at")

@@ -1,0 +1,275 @@
+"""Volumes, and their types, attachments, snapshots and backups."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from moorage.base.errors import listing, refusal
+from moorage.cloud import marks
+from moorage.cloud.collection import Collection, Diff, outcome, without
+from moorage.cloud.errors import Conflict, Failed, Forbidden, NotFound
+from moorage.cloud.kind import Fields, Kind, positive, reference
+from moorage.cloud.records import Change, Raw, Record, Resource, Result, Value, empty
+
+if TYPE_CHECKING:
+    from moorage.cloud.server_records import Server
+
+
+class Attachment(Value, frozen=True):
+    server_id: str = ""
+    device: str = ""
+
+
+class Sized(Resource, frozen=True, kw_only=True):
+    """`size` is in GiB."""
+
+    description: str = ""
+    size: int = 0
+    metadata: Mapping[str, str] = empty()
+
+
+class Volume(Sized, frozen=True, kw_only=True):
+    type: str = ""
+    zone: str = ""
+    bootable: bool = False
+    multiattach: bool = False
+    image_id: str | None = None
+    snapshot_id: str | None = None
+    source_volume_id: str | None = None
+    attachments: tuple[Attachment, ...] = ()
+
+
+class Snapshot(Sized, frozen=True, kw_only=True):
+    volume_id: str = ""
+
+
+class Backup(Resource, frozen=True, kw_only=True):
+    description: str = ""
+    size: int = 0
+    volume_id: str = ""
+    incremental: bool = False
+    fault: str = ""
+
+
+class VolumeType(Record, frozen=True, kw_only=True):
+    description: str = ""
+    public: bool = True
+    extra_specs: Mapping[str, str] = empty()
+
+
+S = TypeVar("S", bound=Sized)
+
+
+class Growable(Collection[S]):
+    """What can be made larger, and never smaller."""
+
+    _extend = "os-extend"
+
+    def _diff(self, record: S, wanted: Fields) -> Diff:
+        if wanted.get("size", record.size) < record.size:
+            message = f"{self._kind.called(record)} has {record.size} GiB, and cannot shrink to {wanted['size']}"
+            raise refusal(message, "copy its data to a new one")
+        return super()._diff(record, wanted)
+
+    def _apply(self, record: S, diff: Diff) -> None:
+        super()._apply(record, without(diff, "size"))
+        if change := diff.get("size"):
+            self._action(record, self._extend, {"new_size": change.new}, lambda now: now.status != record.status or now.size != record.size)
+
+
+def _cinder(record: Any, noun: str, one: str, **rest: Any) -> Kind[Any]:
+    path = f"/{one}s"
+    rest = {"ready": "available", "failed": "error error_deleting", "marked_in": "metadata", **rest}
+    return Kind(record, noun, "block-storage", path, one, f"{one}s", f"{path}/detail", everyone={"all_tenants": 1}, **rest)
+
+
+class Volumes(Growable[Volume]):
+    _declared = _cinder(
+        Volume,
+        "volume",
+        "volume",
+        wire={
+            "type": "volume_type",
+            "zone": "availability_zone",
+            "source_volume_id": "source_volid",
+            "project_id": "os-vol-tenant-attr:tenant_id",
+        },
+        derived={"image_id": lambda raw: (raw.get("volume_image_metadata") or {}).get("image_id")},
+        inputs={"image": reference, "snapshot": reference, "source_volume": reference},
+        canonical={"size": positive},
+        maps={"metadata": "metadata"},
+        fixed="type zone",
+        editable="name description size metadata",
+        required="",
+        ready="available in-use",
+        failed="error error_deleting error_extending error_restoring",
+    )
+
+    def attach(self, ref: str | Volume, /, server: str | Server, *, timeout: float | None = None) -> Result[Volume]:
+        """Attach it to a server, unless it is already."""
+        with self._transport.bounded(timeout):
+            volume, server_id = self._settled(self._owned(ref)), self._cloud.servers._owned(server).id
+            if server_id in (before := _servers(volume)):
+                return outcome(volume, {})
+            volume = self._attach(volume, server_id)
+            return outcome(volume, {"attachments": Change(before, _servers(volume))})
+
+    def detach(self, ref: str | Volume, /, server: str | Server | None = None, *, timeout: float | None = None) -> Result[Volume]:
+        """Detach it from one server, or from all. It then no longer goes with a server that it was made for."""
+        with self._transport.bounded(timeout):
+            volume = self._settled(self._owned(ref))
+            before, only = _servers(volume), server and self._cloud.servers._owned(server).id
+            for server_id in before:
+                if only in (None, server_id):
+                    volume = self._detach(volume, server_id)
+            return outcome(volume, {} if before == _servers(volume) else {"attachments": Change(before, _servers(volume))})
+
+    def _complete(self, wanted: Fields) -> Fields:
+        cloud, wanted = self._cloud, super()._complete(wanted)
+        if len(sources := wanted.keys() & self._kind.inputs.keys()) > 1:
+            raise refusal(f"a volume cannot be made from both {' and '.join(sorted(sources))}", "give one")
+        origin: Raw = {}
+        if "image" in wanted:
+            image = cloud.images._lookup(wanted["image"])
+            origin = {"imageRef": image.id, "size": image.least_disk}
+        elif "snapshot" in wanted:
+            snapshot = cloud.volume_snapshots.get(wanted["snapshot"])
+            origin = {"snapshot_id": snapshot.id, "size": snapshot.size}
+        elif "source_volume" in wanted:
+            volume = self.get(wanted["source_volume"])
+            origin = {"source_volid": volume.id, "size": volume.size}
+        self._kind.check_complete(origin | wanted, "size")
+        return {**wanted, "_origin": origin}
+
+    def _wanted(self, name: str | None, fields: Mapping[str, Any]) -> Fields:
+        if chosen := fields.get("type"):
+            fields = {**fields, "type": self._cloud.volume_types._lookup(chosen).name}
+        return super()._wanted(name, fields)
+
+    def _body(self, wanted: Fields, mark: str) -> Raw:
+        return {**wanted["_origin"], **super()._body(without(wanted, "_origin", *self._kind.inputs), mark)}
+
+    def _marked(self, mark: str) -> builtins.list[Volume]:
+        found = self._records(self._pages({"metadata": repr({marks.KEY: mark})}))
+        return [volume for volume in found if volume.mark == mark]
+
+    def _failure(self, record: Volume) -> Any:
+        """Cinder keeps the reason apart from the volume."""
+        error = super()._failure(record)
+        with contextlib.suppress(NotFound, Forbidden):
+            messages = self._send("GET", "/messages", query={"resource_uuid": record.id}).json()["messages"]
+            error.message += f": {messages[0]['user_message']}" if messages else ""
+        return error
+
+    def _attach(self, volume: Volume, server_id: str) -> Volume:
+        if (users := _servers(volume)) and not volume.multiattach:
+            raise Conflict(f"cloud {self._cloud.name}: {self._kind.called(volume)} is attached to server {users[0]}; detach it first")
+        servers, body = self._cloud.servers, {"volumeId": volume.id}
+        goes_along = marks.is_part(volume.mark) and self._transport.version("compute") >= (2, 79)
+        json = {"volumeAttachment": {**body, "delete_on_termination": True} if goes_along else body}
+        self._act(
+            volume,
+            lambda: servers._send("POST", f"/servers/{server_id}/os-volume_attachments", json=json),
+            lambda now: now.status != volume.status or server_id in _servers(now),
+        )
+        return self._moved(volume, server_id, attached=True)
+
+    def _detach(self, volume: Volume, server_id: str) -> Volume:
+        if marks.is_part(volume.mark):
+            self._apply_map(volume, "metadata", Change({}, {marks.KEY: marks.standalone(volume.mark)}))
+        path = f"/servers/{server_id}/os-volume_attachments/{volume.id}"
+        self._act(
+            volume,
+            lambda: self._cloud.servers._send("DELETE", path, repeatable=False),
+            lambda now: now.status != volume.status or server_id not in _servers(now),
+        )
+        return self._moved(volume, server_id, attached=False)
+
+    def _moved(self, volume: Volume, server_id: str, *, attached: bool) -> Volume:
+        """Nova has changed the volume's status by the time that it replies, so the next rest tells how it went."""
+        verb = "attached" if attached else "detached"
+
+        def done(now: Volume) -> bool:
+            # A volume that several may use stays in-use throughout.
+            return self._is_settled(now) and (not now.multiattach or (server_id in _servers(now)) == attached)
+
+        volume = self._until(volume, done, f"to be {verb}")
+        if (server_id in _servers(volume)) != attached:
+            raise Failed(f"cloud {self._cloud.name}: {self._kind.called(volume)} was not {verb}; server {server_id}'s events say why")
+        return volume
+
+    def _remove(self, record: Volume, wait: bool) -> None:
+        if users := _servers(record):
+            raise Conflict(f"cloud {self._cloud.name}: {self._kind.called(record)} is attached to server {listing(users)}; detach it first")
+        super()._remove(record, wait)
+
+
+def _servers(volume: Volume) -> tuple[str, ...]:
+    return tuple(attachment.server_id for attachment in volume.attachments)
+
+
+class Snapshots(Collection[Snapshot]):
+    """One can be taken of a volume that is in use."""
+
+    _declared = _cinder(
+        Snapshot,
+        "volume snapshot",
+        "snapshot",
+        wire={"project_id": "os-extended-snapshot-attributes:project_id"},
+        refs={"volume": "volumes"},
+        maps={"metadata": "metadata"},
+        fixed="volume_id",
+        editable="name description metadata",
+        required="name volume_id",
+    )
+
+    def _body(self, wanted: Fields, mark: str) -> Raw:
+        return {**super()._body(wanted, mark), "force": True}
+
+
+class Backups(Collection[Backup]):
+    _declared = _cinder(
+        Backup,
+        "volume backup",
+        "backup",
+        wire={"fault": "fail_reason", "project_id": "os-backup-project-attr:project_id"},
+        derived={"incremental": lambda raw: raw.get("is_incremental")},
+        refs={"volume": "volumes"},
+        fixed="volume_id incremental",
+        editable="name description",
+        required="name volume_id",
+        marked_in="description",
+    )
+
+    def restore(self, ref: str | Backup, /, volume: str | Volume, *, timeout: float | None = None) -> Volume:
+        """Overwrite a volume with the backup."""
+        with self._transport.bounded(timeout):
+            volumes = self._cloud.volumes
+            backup, target = self._settled(self.get(ref)), volumes._owned(volume)
+            self._send("POST", f"{self._item(backup)}/restore", json={"restore": {"volume_id": target.id}})
+            self._until(backup, self._is_settled, "to be restored")
+            return volumes._until(target, volumes._is_settled, "to be restored")
+
+    def _body(self, wanted: Fields, mark: str) -> Raw:
+        return {**super()._body(wanted, mark), "force": True}
+
+    def _furnish(self, record: Backup, wanted: Fields) -> Backup:
+        # The reply to a create holds only the id and the name.
+        return self.get(record)
+
+
+class VolumeTypes(Collection[VolumeType]):
+    _declared = Kind(
+        VolumeType, "volume type", "block-storage", "/types", "volume_type", "volume_types",
+        wire={"public": "os-volume-type-access:is_public"},
+        maps={"extra_specs": "extra_specs"},
+        fixed="public",
+        editable="name description extra_specs",
+        queries="",
+    )  # fmt: skip
+
+    def _query(self, wanted: Fields) -> Raw:
+        return {"is_public": "None"} if "admin" in self._transport.identity().roles else {}
