@@ -152,8 +152,9 @@ class Catalog(Generic[R]):
         kind = self._kind
         return {kind.wire.get(name, name): wanted[name] for name in kind.queries.split() if wanted.get(name)}
 
-    def _pages(self, query: Mapping[str, Any], path: str = "") -> builtins.list[Raw]:
+    def _pages(self, query: Mapping[str, Any], path: str = "", many: str = "") -> builtins.list[Raw]:
         kind = self._kind
+        many = many or kind.many
         raws: builtins.list[Raw] = []
         asked = [query]
         while True:
@@ -164,11 +165,11 @@ class Catalog(Generic[R]):
                     raise
                 raise self._transport.not_offered(f"{kind.noun}s") from None
             with self._understood():
-                raws += page[kind.many]
+                raws += page[many]
                 following: Any = {"offset": len(raws)} if kind.paged_by_offset else next_page(page)
-            if not following or not page[kind.many]:
+            if not following or not page[many]:
                 return raws
-            if (following_query := {**query, **following}) in asked or (len(asked) > 1 and raws[0] == page[kind.many][0]):
+            if (following_query := {**query, **following}) in asked or (len(asked) > 1 and raws[0] == page[many][0]):
                 raise Unavailable(f"cloud {self._cloud.name} gives the same page of its {kind.noun} list again")
             asked.append(following_query)
 

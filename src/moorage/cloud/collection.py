@@ -14,7 +14,7 @@ from moorage.cloud.cache import Turns
 from moorage.cloud.catalog import Catalog
 from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound, Rejected, Unavailable
 from moorage.cloud.events import Progress
-from moorage.cloud.kind import Fields, a, merged, segment
+from moorage.cloud.kind import Fields, a, merged, pointer, segment
 from moorage.cloud.poll import Poll
 from moorage.cloud.records import Change, FrozenMap, R, Raw, Result
 from moorage.cloud.throttle import QuotaPauses
@@ -39,13 +39,12 @@ class Collection(Catalog[R]):
 
     def create(self, name: str | None = None, *, wait: bool = True, timeout: float | None = None, **fields: Any) -> R:
         """Make a new one, even if the name is in use. If that fails, nothing of it is left."""
-        with self._transport.bounded(timeout):
-            return self._create(self._complete(self._wanted(name, fields)), wait)
+        with self._transport.bounded(timeout), self._opening(self._wanted(name, fields)) as wanted:
+            return self._create(self._complete(wanted), wait)
 
     def update(self, ref: str | R, /, *, wait: bool = True, timeout: float | None = None, **fields: Any) -> R:
         """Change the fields given. A mapping's other keys stay, and None as a value removes its key."""
-        with self._transport.bounded(timeout):
-            wanted = self._wanted(None, fields)
+        with self._transport.bounded(timeout), self._opening(self._wanted(None, fields)) as wanted:
             if late := [name for name in fields if name in self._kind.inputs.keys() - self._kind.editable.split()]:
                 raise refusal(f"'{late[0]}' can be given only when {a(self._kind.noun)} is created", "leave it out")
             return self._converge(self._owned(ref), wanted, wait, dry_run=False)[0]
@@ -71,13 +70,12 @@ class Collection(Catalog[R]):
         **fields: Any,
     ) -> Result[R]:
         """Create it, update it or do nothing, so that it has the fields given."""
-        with self._transport.bounded(timeout):
-            wanted = self._wanted(name, fields)
+        with self._transport.bounded(timeout), self._opening(self._wanted(name, fields)) as wanted:
             key = self._key(wanted)
             with self._turns.take(tuple(key.items()), f"another thread's work on the same {self._kind.noun}"):
                 if (record := self._existing(key)) is None:
                     wanted = self._complete(wanted)
-                    made = None if dry_run else self._create(wanted, wait)
+                    made = None if dry_run else self._create_missing(wanted, wait)
                     return Result("created", made, FrozenMap(self._kind.diff(None, wanted)))
                 if record.name != wanted.get("name") == record.id:
                     del wanted["name"]
@@ -94,6 +92,10 @@ class Collection(Catalog[R]):
 
     def _wanted(self, name: str | None, fields: Mapping[str, Any]) -> Fields:
         return self._typed(fields if name is None else {"name": name, **fields}, self._kind.settable)
+
+    def _opening(self, wanted: Fields) -> contextlib.AbstractContextManager[Fields]:
+        """Hold open any file that the fields name."""
+        return contextlib.nullcontext(wanted)
 
     def _complete(self, wanted: Fields) -> Fields:
         """Check everything that a create needs, before anything is made."""
@@ -129,6 +131,9 @@ class Collection(Catalog[R]):
         with self._undoing(record):
             record = self._furnish(record, wanted)
             return self._settled(record) if wait else record
+
+    def _create_missing(self, wanted: Fields, wait: bool) -> R:
+        return self._create(wanted, wait)
 
     def _submit(self, wanted: Fields, mark: str) -> R:
         kind = self._kind
@@ -214,7 +219,7 @@ class Collection(Catalog[R]):
             return
         raw = kind.write({name: change.new for name, change in diff.items()}, self._mark_to_keep(record, diff))
         if kind.update == "json-patch":
-            patch = [{"op": "add", "path": f"/{name}", "value": value} for name, value in raw.items()]
+            patch = [{"op": "add", "path": pointer(name), "value": value} for name, value in raw.items()]
             self._send("PATCH", self._item(record), json=patch, repeatable=True)
         else:
             self._send(kind.update, self._item(record), json=kind.wrap(raw), repeatable=True)

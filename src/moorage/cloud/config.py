@@ -127,7 +127,9 @@ def _clouds(public: Document, secure: Document, environ: Mapping[str, str]) -> d
     clouds: dict[str, Layer] = {}
     for document in (public, secure):
         if document.content and not document.content.keys() & {"clouds", "cache", "client", "metrics"}:
-            raise refusal("'clouds' is missing", "put each cloud under a top-level `clouds:`", Position(document.file, 1))
+            raise refusal(
+                "'clouds' is missing", "put each cloud under a top-level `clouds:`", Position(document.file, 1)
+            )
         section = document.section("clouds")
         for name in section:
             entry = files.mapping(section, name, document.file)

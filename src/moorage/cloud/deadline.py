@@ -13,11 +13,15 @@ from moorage.cloud.errors import TimedOut
 _current: ContextVar[tuple[float, float]] = ContextVar("deadline", default=(math.inf, math.inf))
 
 
+def check(seconds: float) -> None:
+    if not (isinstance(seconds, int | float) and 0 < seconds < 1e9):
+        raise refusal(f"a time cannot be {seconds!r}", "give a number of seconds above zero")
+
+
 @contextmanager
 def within(seconds: float, *, afresh: bool = False) -> Iterator[None]:
     """An inner deadline never outlasts the outer one, unless `afresh`: tidying up must work after time has run out."""
-    if not (isinstance(seconds, int | float) and 0 < seconds < 1e9):
-        raise refusal(f"a timeout cannot be {seconds!r}", "give a number of seconds above zero")
+    check(seconds)
     mine = (time.monotonic() + seconds, seconds)
     token = _current.set(mine if afresh else min(mine, _current.get()))
     try:

@@ -132,7 +132,9 @@ class FloatingIPs(Collection[FloatingIP]):
     def _attached_to(self, fixed_ips: Sequence[str]) -> builtins.list[FloatingIP] | None:
         """What may point at these addresses, or None if the cloud will not say."""
         try:
-            return self._records(self._pages(narrowed("fixed_ip_address", fixed_ips) if self._source == "neutron" else {}))
+            return self._records(
+                self._pages(narrowed("fixed_ip_address", fixed_ips) if self._source == "neutron" else {})
+            )
         except (NotOffered, Forbidden):
             return None
 
@@ -156,7 +158,9 @@ class FloatingIPs(Collection[FloatingIP]):
         if chosen := getattr(chosen, "id", chosen) or self._cloud.networks._topology().nat_source:
             if named := [key for key, name in pools.items() if chosen in (key, name)]:
                 return named
-            raise NotFound(f"cloud {self._cloud.name} has no pool of floating IPs '{chosen}'; {suggest(chosen, pools.values())}")
+            raise NotFound(
+                f"cloud {self._cloud.name} has no pool of floating IPs '{chosen}'; {suggest(chosen, pools.values())}"
+            )
         if not pools:
             raise self._transport.not_offered("floating IPs: it has no external network")
         return sorted(pools, key=pools.__getitem__)
@@ -183,16 +187,18 @@ class FloatingIPs(Collection[FloatingIP]):
 
     def _target(self, wanted: Fields) -> Raw:
         if "port" in wanted:
-            return _port_target([self._cloud.ports._owned(wanted["port"])], "")
+            return port_target([self._cloud.ports._owned(wanted["port"])], "")
         return self._target_on(self._cloud.servers._owned(wanted["server"])) if "server" in wanted else {}
 
     def _target_on(self, server: Server) -> Raw:
         """The private IPv4 address to point at: on the network that the settings name, else the first."""
         if ":" in server.private_ip or not (fixed := server.private_ip or server.public_ip):
-            raise Conflict(f"cloud {self._cloud.name}: server '{server.name}' has no IPv4 address for a floating IP to point at")
+            raise Conflict(
+                f"cloud {self._cloud.name}: server '{server.name}' has no IPv4 address for a floating IP to point at"
+            )
         if self._source == "nova":
             return {"server_id": server.id, "fixed_address": fixed}
-        return _port_target(self._cloud.ports._matching({"device_id": server.id}), fixed)
+        return port_target(self._cloud.ports._matching({"device_id": server.id}), fixed)
 
     def _create(self, wanted: Fields, wait: bool, mark: str = "") -> FloatingIP:
         mark = mark or marks.new(self._cloud.owner)
@@ -215,7 +221,11 @@ class FloatingIPs(Collection[FloatingIP]):
                 wanted.get("_note", lambda record: None)(record)
                 return self._claim(record, target, mark) if target else record
         # Allocated and attached in one request, so a refusal leaves nothing.
-        body = {"floating_network_id": pool, "description": marks.into_description(wanted.get("name", ""), mark), **target}
+        body = {
+            "floating_network_id": pool,
+            "description": marks.into_description(wanted.get("name", ""), mark),
+            **target,
+        }
         body |= {"floating_ip_address": wanted["address"]} if "address" in wanted else {}
         try:
             return self._post({}, mark, lambda: self._allocated({"floatingip": body}))
@@ -287,7 +297,7 @@ class FloatingIPs(Collection[FloatingIP]):
             self._claim(record, target, "")
 
 
-def _port_target(ports: Sequence[Port], fixed_ip: str) -> Raw:
+def port_target(ports: Sequence[Port], fixed_ip: str) -> Raw:
     for port in ports:
         for fixed in port.fixed_ips:
             if fixed.ip_address == fixed_ip or (not fixed_ip and ":" not in fixed.ip_address):

@@ -142,7 +142,7 @@ class Kind(Generic[R]):
             return {name: Change(None, value) for name, value in fields.items() if not name.startswith("_")}
         changes = {}
         for name, wanted in fields.items():
-            if name not in self.inputs:
+            if name not in self.inputs and not name.startswith("_"):
                 stored = getattr(record, name)
                 wanted = merged(stored, wanted) if isinstance(stored, Mapping) else wanted
                 if not self.same(name, stored, wanted):
@@ -173,12 +173,19 @@ def segment(name: str) -> str:
     return name.replace(".", "%252E") if name in (".", "..") else quote(name, safe="")
 
 
+def pointer(key: str) -> str:
+    """A top-level key's path in a JSON patch."""
+    return "/" + key.replace("~", "~0").replace("/", "~1")
+
+
 def id_field(ref: str) -> str:
     return f"{ref[:-1]}_ids" if ref.endswith("s") else f"{ref}_id"
 
 
 def merged(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> FrozenMap:
-    return FrozenMap({key: value for key, value in {**stored, **wanted}.items() if key not in wanted or value is not None})
+    return FrozenMap(
+        {key: value for key, value in {**stored, **wanted}.items() if key not in wanted or value is not None}
+    )
 
 
 def without_private(metadata: Mapping[str, Any]) -> FrozenMap:

@@ -30,6 +30,10 @@ def standalone(mark: str) -> str:
     return f"{mark.removesuffix(':part')}:kept" if is_part(mark) else mark
 
 
+def is_kept(mark: str) -> bool:
+    return mark.endswith(":kept")
+
+
 def is_part(mark: str) -> bool:
     return mark.endswith(":part")
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import listing
 from moorage.cloud.collection import Collection, Diff, outcome, without
-from moorage.cloud.errors import Conflict, NotFound
+from moorage.cloud.errors import Conflict, Forbidden, NotFound, NotOffered
 from moorage.cloud.kind import Fields, Kind, cidr, ip, one_of
 from moorage.cloud.records import Raw, Record, Resource, Result, Value
 from moorage.cloud.topology import Network, Topology
@@ -119,7 +119,13 @@ class Networks(Collection[Network]):
         return super()._wanted(name, fields)
 
     def _topology(self) -> Topology:
-        return self._cache.get("topology", self._age(60), lambda: Topology.of(self._all(), self._transport.config))
+        def fetch() -> Topology:
+            try:
+                return Topology.of(self._all(), self._transport.config)
+            except (NotOffered, Forbidden):
+                return Topology.of((), self._transport.config)
+
+        return self._cache.get("topology", self._age(60), fetch)
 
     def _request_removal(self, record: Network) -> None:
         _vacate(self, record, self._cloud.ports._matching({"network_id": record.id}, True), record.subnet_ids)
@@ -138,7 +144,11 @@ class Subnets(Collection[Subnet]):
             "ipv6_mode": "ipv6_address_mode",
         },
         refs={"network": "networks"},
-        canonical={"cidr": cidr, "gateway_ip": ip, "ipv6_mode": one_of("", "slaac", "dhcpv6-stateful", "dhcpv6-stateless")},
+        canonical={
+            "cidr": cidr,
+            "gateway_ip": ip,
+            "ipv6_mode": one_of("", "slaac", "dhcpv6-stateful", "dhcpv6-stateless"),
+        },
         fixed="network_id cidr ipv6_mode",
         editable="name description gateway_ip dhcp dns_servers allocation_pools routes",
         required="name network_id cidr",
@@ -167,7 +177,9 @@ def _vacate(collection: Collection[Any], record: Record, ports: Sequence[Port], 
     cloud = collection._cloud
     if users := [port for port in ports if not port.device_owner.startswith("network:")]:
         names = [f"device {port.device_id}" if port.device_id else f"port {port.name or port.id}" for port in users]
-        raise Conflict(f"cloud {cloud.name}: {collection._kind.called(record)} is used by {listing(names)}; delete those first")
+        raise Conflict(
+            f"cloud {cloud.name}: {collection._kind.called(record)} is used by {listing(names)}; delete those first"
+        )
     for port in filter(_is_interface, ports):
         for fixed in port.fixed_ips:
             if fixed.subnet_id in subnet_ids:
@@ -186,7 +198,9 @@ class Ports(Collection[Port]):
             "enabled": "admin_state_up",
             "allowed_addresses": "allowed_address_pairs",
         },
-        derived={"allowed_addresses": lambda raw: [pair["ip_address"] for pair in raw.get("allowed_address_pairs", ())]},
+        derived={
+            "allowed_addresses": lambda raw: [pair["ip_address"] for pair in raw.get("allowed_address_pairs", ())]
+        },
         refs={"network": "networks", "security_groups": "security_groups"},
         canonical={"mac": lambda mac: mac.lower().replace("-", ":")},
         fixed="network_id",
@@ -281,7 +295,11 @@ class Routers(Collection[Router]):
 
     def _plug(self, router: Router, subnet_id: str) -> None:
         path, body = f"{self._item(router)}/add_router_interface", {"subnet_id": subnet_id}
-        self._act(router, lambda: self._send("PUT", path, json=body, repeatable=False), lambda now: subnet_id in now.subnet_ids)
+        self._act(
+            router,
+            lambda: self._send("PUT", path, json=body, repeatable=False),
+            lambda now: subnet_id in now.subnet_ids,
+        )
 
     def _unplug(self, router_id: str, subnet_id: str) -> None:
         with contextlib.suppress(NotFound):
@@ -291,6 +309,8 @@ class Routers(Collection[Router]):
         # Read again, since a create that failed half way knows nothing of the interfaces that it added.
         if now := self._by_id(record.id):
             if used := [each.address for each in self._cloud.floating_ips._through(now.id)]:
-                raise Conflict(f"cloud {self._cloud.name}: {self._kind.called(now)} carries {listing(used)}; detach those first")
+                raise Conflict(
+                    f"cloud {self._cloud.name}: {self._kind.called(now)} carries {listing(used)}; detach those first"
+                )
             self._apply(now, self._kind.diff(now, {"subnet_ids": (), "routes": ()}))
             super()._request_removal(now)

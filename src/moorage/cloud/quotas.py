@@ -58,7 +58,7 @@ class Quotas(Catalog[Quota]):
     def _query(self, wanted: Fields) -> Raw:
         return {"service": wanted.get("name", "").partition(".")[0], **super()._query(wanted)}
 
-    def _pages(self, query: Mapping[str, Any], path: str = "") -> builtins.list[Raw]:
+    def _pages(self, query: Mapping[str, Any], path: str = "", many: str = "") -> builtins.list[Raw]:
         project = query.get("project_id") or self._transport.identity().project_id
         raws = []
         for service, (path, usage, key) in _QUOTAS.items():
@@ -78,7 +78,7 @@ class Limits(Catalog[Limit]):
     def _by_id(self, identifier: str) -> Limit | None:
         return next(iter(self._matching({"name": identifier})), None)
 
-    def _pages(self, query: Mapping[str, Any], path: str = "") -> builtins.list[Raw]:
+    def _pages(self, query: Mapping[str, Any], path: str = "", many: str = "") -> builtins.list[Raw]:
         raws = []
         for service in filter(self._transport.offers, ("compute", "block-storage")):
             reply = self._transport.request(service, "GET", "/limits")

@@ -49,7 +49,9 @@ class Topology(NamedTuple):
         for role in config.networks:
             name = names.get(role.name, role.name)
             routes[name, 4], routes[name, 6] = role.routes_ipv4_externally, role.routes_ipv6_externally
-            chosen |= {flag: name for flag in ("default_interface", "nat_destination", "nat_source") if getattr(role, flag)}
+            chosen |= {
+                flag: name for flag in ("default_interface", "nat_destination", "nat_source") if getattr(role, flag)
+            }
         return cls(
             routes,
             chosen.get("default_interface", ""),

@@ -158,7 +158,9 @@ class Transport:
             return Endpoint(url, pinned)
         return Endpoint(url, services.agree(reply.json(), min(pinned or service.newest, service.newest)))
 
-    def _call(self, service: str, method: str, path: str, query: Mapping[str, Any] | None, cap: Version | None) -> _Call:
+    def _call(
+        self, service: str, method: str, path: str, query: Mapping[str, Any] | None, cap: Version | None
+    ) -> _Call:
         url, version = self.endpoint(service)
         headers = {"Accept": "application/json"}
         if version:

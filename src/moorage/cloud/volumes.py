@@ -41,6 +41,10 @@ class Volume(Sized, frozen=True, kw_only=True):
     source_volume_id: str | None = None
     attachments: tuple[Attachment, ...] = ()
 
+    @property
+    def server_ids(self) -> tuple[str, ...]:
+        return tuple(attachment.server_id for attachment in self.attachments)
+
 
 class Snapshot(Sized, frozen=True, kw_only=True):
     volume_id: str = ""
@@ -77,13 +81,20 @@ class Growable(Collection[S]):
     def _apply(self, record: S, diff: Diff) -> None:
         super()._apply(record, without(diff, "size"))
         if change := diff.get("size"):
-            self._action(record, self._extend, {"new_size": change.new}, lambda now: now.status != record.status or now.size != record.size)
+            self._action(
+                record,
+                self._extend,
+                {"new_size": change.new},
+                lambda now: now.status != record.status or now.size != record.size,
+            )
 
 
 def _cinder(record: Any, noun: str, one: str, **rest: Any) -> Kind[Any]:
     path = f"/{one}s"
     rest = {"ready": "available", "failed": "error error_deleting", "marked_in": "metadata", **rest}
-    return Kind(record, noun, "block-storage", path, one, f"{one}s", f"{path}/detail", everyone={"all_tenants": 1}, **rest)
+    return Kind(
+        record, noun, "block-storage", path, one, f"{one}s", f"{path}/detail", everyone={"all_tenants": 1}, **rest
+    )
 
 
 class Volumes(Growable[Volume]):
@@ -112,20 +123,24 @@ class Volumes(Growable[Volume]):
         """Attach it to a server, unless it is already."""
         with self._transport.bounded(timeout):
             volume, server_id = self._settled(self._owned(ref)), self._cloud.servers._owned(server).id
-            if server_id in (before := _servers(volume)):
+            if server_id in (before := volume.server_ids):
                 return outcome(volume, {})
             volume = self._attach(volume, server_id)
-            return outcome(volume, {"attachments": Change(before, _servers(volume))})
+            return outcome(volume, {"attachments": Change(before, volume.server_ids)})
 
-    def detach(self, ref: str | Volume, /, server: str | Server | None = None, *, timeout: float | None = None) -> Result[Volume]:
+    def detach(
+        self, ref: str | Volume, /, server: str | Server | None = None, *, timeout: float | None = None
+    ) -> Result[Volume]:
         """Detach it from one server, or from all. It then no longer goes with a server that it was made for."""
         with self._transport.bounded(timeout):
             volume = self._settled(self._owned(ref))
-            before, only = _servers(volume), server and self._cloud.servers._owned(server).id
+            before, only = volume.server_ids, server and self._cloud.servers._owned(server).id
             for server_id in before:
                 if only in (None, server_id):
                     volume = self._detach(volume, server_id)
-            return outcome(volume, {} if before == _servers(volume) else {"attachments": Change(before, _servers(volume))})
+            return outcome(
+                volume, {} if before == volume.server_ids else {"attachments": Change(before, volume.server_ids)}
+            )
 
     def _complete(self, wanted: Fields) -> Fields:
         cloud, wanted = self._cloud, super()._complete(wanted)
@@ -165,15 +180,17 @@ class Volumes(Growable[Volume]):
         return error
 
     def _attach(self, volume: Volume, server_id: str) -> Volume:
-        if (users := _servers(volume)) and not volume.multiattach:
-            raise Conflict(f"cloud {self._cloud.name}: {self._kind.called(volume)} is attached to server {users[0]}; detach it first")
+        if (users := volume.server_ids) and not volume.multiattach:
+            raise Conflict(
+                f"cloud {self._cloud.name}: {self._kind.called(volume)} is attached to server {users[0]}; detach it first"
+            )
         servers, body = self._cloud.servers, {"volumeId": volume.id}
         goes_along = marks.is_part(volume.mark) and self._transport.version("compute") >= (2, 79)
         json = {"volumeAttachment": {**body, "delete_on_termination": True} if goes_along else body}
         self._act(
             volume,
             lambda: servers._send("POST", f"/servers/{server_id}/os-volume_attachments", json=json),
-            lambda now: now.status != volume.status or server_id in _servers(now),
+            lambda now: now.status != volume.status or server_id in now.server_ids,
         )
         return self._moved(volume, server_id, attached=True)
 
@@ -184,7 +201,7 @@ class Volumes(Growable[Volume]):
         self._act(
             volume,
             lambda: self._cloud.servers._send("DELETE", path, repeatable=False),
-            lambda now: now.status != volume.status or server_id not in _servers(now),
+            lambda now: now.status != volume.status or server_id not in now.server_ids,
         )
         return self._moved(volume, server_id, attached=False)
 
@@ -194,21 +211,28 @@ class Volumes(Growable[Volume]):
 
         def done(now: Volume) -> bool:
             # A volume that several may use stays in-use throughout.
-            return self._is_settled(now) and (not now.multiattach or (server_id in _servers(now)) == attached)
+            return self._is_settled(now) and (not now.multiattach or (server_id in now.server_ids) == attached)
 
         volume = self._until(volume, done, f"to be {verb}")
-        if (server_id in _servers(volume)) != attached:
-            raise Failed(f"cloud {self._cloud.name}: {self._kind.called(volume)} was not {verb}; server {server_id}'s events say why")
+        if (server_id in volume.server_ids) != attached:
+            raise Failed(
+                f"cloud {self._cloud.name}: {self._kind.called(volume)} was not {verb}; server {server_id}'s events say why"
+            )
         return volume
 
     def _remove(self, record: Volume, wait: bool) -> None:
-        if users := _servers(record):
-            raise Conflict(f"cloud {self._cloud.name}: {self._kind.called(record)} is attached to server {listing(users)}; detach it first")
+        if users := record.server_ids:
+            raise Conflict(
+                f"cloud {self._cloud.name}: {self._kind.called(record)} is attached to server {listing(users)}; detach it first"
+            )
         super()._remove(record, wait)
 
-
-def _servers(volume: Volume) -> tuple[str, ...]:
-    return tuple(attachment.server_id for attachment in volume.attachments)
+    def _remove_when_free(self, volume: Volume) -> None:
+        """Its server has just gone, and nova may still be detaching or deleting it."""
+        if now := self._watch(
+            volume, lambda now: now is None or (self._at_rest(now) and not now.attachments), "to be free"
+        ):
+            self._remove(now, True)
 
 
 class Snapshots(Collection[Snapshot]):

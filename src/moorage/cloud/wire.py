@@ -92,7 +92,9 @@ class Wire(requests.Session):
     def _report(self, request: requests.PreparedRequest, response: requests.Response | None, seconds: float) -> None:
         status = None if response is None else response.status_code
         request_id = "" if response is None else response.headers.get("x-openstack-request-id", "")
-        event = Exchange(_service.get(), request.method or "", urlsplit(request.url or "").path, status, seconds, request_id)
+        event = Exchange(
+            _service.get(), request.method or "", urlsplit(request.url or "").path, status, seconds, request_id
+        )
         log.debug("%s %s %s: %s in %.3f s %s", *event)
         if self._on_request:
             try:

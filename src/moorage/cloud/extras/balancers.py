@@ -1,0 +1,146 @@
+"""Octavia's load balancers, with their listeners and pools."""
+
+import builtins
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from moorage.cloud import deadline
+from moorage.cloud.collection import Collection, Diff, without
+from moorage.cloud.errors import Conflict, NotFound
+from moorage.cloud.kind import Fields, Kind, ip, one_of
+from moorage.cloud.records import R, Raw, Resource, Value
+from moorage.cloud.wire import Reply
+
+
+class Balancing(Resource, frozen=True, kw_only=True):
+    """`status` is how far the cloud has got with it, and `health` whether it works."""
+
+    description: str = ""
+    health: str = ""
+    enabled: bool = True
+
+
+class LoadBalancer(Balancing, frozen=True, kw_only=True):
+    address: str = ""
+    subnet_id: str = ""
+    port_id: str = ""
+    provider: str = ""
+
+
+class Listener(Balancing, frozen=True, kw_only=True):
+    load_balancer_id: str = ""
+    protocol: str = ""
+    port: int = 0
+
+
+class Member(Value, frozen=True):
+    address: str
+    port: int
+    weight: int = 1
+
+
+class Pool(Balancing, frozen=True, kw_only=True):
+    listener_id: str = ""
+    protocol: str = ""
+    algorithm: str = ""
+    members: tuple[Member, ...] = ()
+
+
+def _octavia(record: Any, noun: str, one: str, wire: dict[str, str], editable: str = "", **rest: Any) -> Kind[Any]:
+    wire = {"status": "provisioning_status", "health": "operating_status", "enabled": "admin_state_up", **wire}
+    rest |= {"marked_in": "description", "ready": "ACTIVE", "failed": "ERROR"}
+    editable = f"name description enabled {editable}"
+    return Kind(record, noun, "load-balancer", f"/lbaas/{one}s", one, f"{one}s", wire=wire, editable=editable, **rest)
+
+
+def _first(key: str) -> Any:
+    return lambda raw: next((each["id"] for each in raw.get(key) or ()), None)
+
+
+class _Octavia(Collection[R]):
+    def _send(self, method: str, path: str, **options: Any) -> Reply:
+        """A load balancer takes one change at a time, to itself or to any part of it."""
+        while True:
+            try:
+                return super()._send(method, path, **options)
+            except Conflict as error:
+                if "immutable" not in error.message:
+                    raise
+                deadline.pause(min(self._cloud._poll_interval, 1), f"a load balancer to take changes ({error})")
+
+
+class LoadBalancers(_Octavia[LoadBalancer]):
+    """Deleting one deletes its listeners and pools."""
+
+    _declared = _octavia(
+        LoadBalancer,
+        "load balancer",
+        "loadbalancer",
+        {"address": "vip_address", "subnet_id": "vip_subnet_id", "port_id": "vip_port_id"},
+        refs={"subnet": "subnets"},
+        canonical={"address": ip},
+        fixed="address subnet_id provider",
+        required="name subnet_id",
+        affects="listeners pools",
+    )
+
+    def _request_removal(self, record: LoadBalancer) -> None:
+        with contextlib.suppress(NotFound):
+            self._send("DELETE", self._item(record), query={"cascade": "true"})
+
+
+class Listeners(_Octavia[Listener]):
+    _declared = _octavia(
+        Listener,
+        "listener",
+        "listener",
+        {"port": "protocol_port", "load_balancer_id": "loadbalancer_id"},
+        derived={"load_balancer_id": _first("loadbalancers")},
+        refs={"load_balancer": "load_balancers"},
+        canonical={"protocol": str.upper},
+        fixed="load_balancer_id protocol port",
+        required="name load_balancer_id protocol port",
+    )
+
+
+class Pools(_Octavia[Pool]):
+    """`members` are all of its members."""
+
+    _declared = _octavia(
+        Pool,
+        "pool",
+        "pool",
+        {"algorithm": "lb_algorithm"},
+        "algorithm members",
+        derived={"listener_id": _first("listeners"), "members": lambda raw: None},
+        refs={"listener": "listeners"},
+        canonical={
+            "protocol": str.upper,
+            "algorithm": one_of("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"),
+        },
+        fixed="listener_id protocol",
+        required="name listener_id protocol",
+        later="members",
+    )
+
+    def _body(self, wanted: Fields, mark: str) -> Raw:
+        return super()._body({"algorithm": "ROUND_ROBIN", **wanted}, mark)
+
+    def _records(self, raws: Sequence[Raw]) -> builtins.list[Pool]:
+        pools = zip(super()._records(raws), raws, strict=True)
+        return [replace(pool, members=self._members(pool)) if raw.get("members") else pool for pool, raw in pools]
+
+    def _members(self, pool: Pool) -> tuple[Member, ...]:
+        with contextlib.suppress(NotFound), self._understood():
+            members = self._pages({}, f"{self._item(pool)}/members", "members")
+            return tuple(Member(each["address"], each["protocol_port"], each["weight"]) for each in members)
+        return ()
+
+    def _apply(self, record: Pool, diff: Diff) -> None:
+        super()._apply(record, without(diff, "members"))
+        if change := diff.get("members"):
+            members = [{"address": m.address, "protocol_port": m.port, "weight": m.weight} for m in change.new]
+            self._send("PUT", f"{self._item(record)}/members", json={"members": members})

@@ -1,0 +1,25 @@
+"""Trove's database instances, to read."""
+
+from moorage.cloud.catalog import Catalog
+from moorage.cloud.kind import Kind
+from moorage.cloud.records import Record
+
+
+class Database(Record, frozen=True, kw_only=True):
+    """`size` is that of its volume, in GiB."""
+
+    status: str = ""
+    datastore: str = ""
+    version: str = ""
+    flavor_id: str = ""
+    size: int = 0
+    addresses: tuple[str, ...] = ()
+
+
+class Databases(Catalog[Database]):
+    _declared = Kind(
+        Database, "database", "database", "/instances", "instance", "instances",
+        wire={"datastore": "datastore.type", "version": "datastore.version", "flavor_id": "flavor.id",
+              "size": "volume.size", "addresses": "ip"},
+        queries="",
+    )  # fmt: skip

@@ -1,0 +1,109 @@
+"""Heat's stacks."""
+
+import builtins
+import os
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from moorage.base.scalars import as_boolean, resolve
+from moorage.cloud import config_files
+from moorage.cloud.collection import Collection, Diff
+from moorage.cloud.kind import Fields, Kind, segment
+from moorage.cloud.records import Change, Raw, Record, empty, frozen, plain
+
+_HIDDEN = "******"
+_ENDS = ("CREATE", "UPDATE", "CHECK", "RESUME", "SUSPEND", "SNAPSHOT", "RESTORE", "ADOPT")
+
+
+class Stack(Record, frozen=True, kw_only=True):
+    """A list leaves out `parameters` and `outputs`. `fault` is heat's reason for the status."""
+
+    status: str = ""
+    fault: str = ""
+    description: str = ""
+    parameters: Mapping[str, Any] = empty()
+    outputs: Mapping[str, Any] = empty()
+    tags: tuple[str, ...] = ()
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+
+
+def _template(value: Any) -> Any:
+    if isinstance(value, str | os.PathLike):
+        value = resolve(config_files.read(Path(value).expanduser()).content)
+    if not isinstance(value, Mapping) or not value:
+        raise ValueError("the path of a template, or a mapping")
+    return frozen(value)
+
+
+def _files(value: Any) -> Any:
+    if not isinstance(value, Mapping) or not all(isinstance(text, str) for text in value.values()):
+        raise ValueError("a mapping from the names that the template uses to their text")
+    return frozen(value)
+
+
+def _same(stored: Any, wanted: Any) -> bool:
+    """Heat gives most parameters back as text, and hidden ones not at all."""
+    if isinstance(wanted, tuple) and isinstance(stored, str):
+        wanted = ",".join(map(str, wanted))
+    truth = as_boolean(str(wanted)) if stored in ("True", "False") else None
+    return stored in (_HIDDEN, wanted, str(wanted), str(truth))
+
+
+class Stacks(Collection[Stack]):
+    _declared = Kind(
+        Stack, "stack", "orchestration", "/stacks", "stack", "stacks",
+        wire={"name": "stack_name", "status": "stack_status", "fault": "stack_status_reason",
+              "created_at": "creation_time", "updated_at": "updated_time"},
+        derived={
+            "outputs": lambda raw: {each["output_key"]: each.get("output_value") for each in raw.get("outputs") or ()},
+            "parameters": lambda raw: {k: v for k, v in raw.get("parameters", {}).items() if not k.startswith("OS::")},
+        },
+        inputs={"template": _template, "files": _files},
+        fixed="name",
+        editable="template files parameters tags",
+        required="name template",
+        queries="",
+        ready=" ".join(f"{verb}_COMPLETE" for verb in _ENDS),
+        failed=" ".join(f"{verb}_FAILED" for verb in (*_ENDS, "DELETE", "ROLLBACK")) + " ROLLBACK_COMPLETE",
+    )  # fmt: skip
+
+    def _find(self, ref: str | Stack, *, own: bool = False) -> Stack | None:
+        # Heat takes a name as it does an id, and still answers for the id of a stack that is gone.
+        found = self._by_id(ref) if ref and isinstance(ref, str) else super()._find(ref)
+        return None if found and found.status == "DELETE_COMPLETE" else found
+
+    def _item(self, record: Stack) -> str:
+        return f"/stacks/{segment(record.name)}/{record.id}"
+
+    def _look(self, ids: builtins.list[str], waited: float) -> Mapping[str, Stack]:
+        return {found.id: found for identifier in ids if (found := self._by_id(identifier))}
+
+    def _body(self, wanted: Fields, mark: str) -> Raw:
+        return super()._body(wanted, mark) | ({"tags": ",".join(wanted["tags"])} if "tags" in wanted else {})
+
+    def _submit(self, wanted: Fields, mark: str) -> Stack:
+        return self.get(self._unwrap(self._send("POST", "/stacks", json=self._body(wanted, mark)))["id"])
+
+    def _diff(self, record: Stack, wanted: Fields) -> Diff:
+        asked = {k: v for k, v in wanted.get("parameters", {}).items() if not _same(record.parameters.get(k), v)}
+        diff = dict(super()._diff(record, {**wanted, "parameters": asked}))
+        for name in wanted.keys() & {"template", "files"}:
+            stored = self._send("GET", f"{self._item(record)}/{name}").json() or {}
+            stored = stored if name == "template" else {key: stored.get(key) for key in wanted[name]}
+            diff |= {} if stored == plain(wanted[name]) else {name: Change(frozen(stored), wanted[name])}
+        return diff
+
+    def _converge(self, record: Stack, wanted: Fields, wait: bool, dry_run: bool) -> tuple[Stack, Diff]:
+        if not (diff := self._diff(record, wanted)) or dry_run:
+            return record, diff
+
+        def began(now: Stack) -> bool:
+            return (now.status, now.updated_at) != (record.status, record.updated_at)
+
+        # A PATCH keeps whatever it does not mention, hidden parameters included.
+        body = {key: value for key, value in self._body(wanted, "").items() if key != "stack_name"}
+        self._act(record, lambda: self._send("PATCH", self._item(record), json=body), began)
+        return (self._until(record, self._is_settled, "to be updated") if wait else self.get(record)), diff

@@ -1,0 +1,154 @@
+"""The three ways in which clouds take an image's data: PUT, import and the tasks API."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import TYPE_CHECKING
+
+from moorage.cloud import deadline, marks
+from moorage.cloud.collection import undoing, without
+from moorage.cloud.errors import CloudError, Failed, Forbidden, NotFound, NotOffered, Rejected, Unavailable
+from moorage.cloud.images import Image
+from moorage.cloud.kind import Fields, segment
+from moorage.cloud.records import Change, Raw
+from moorage.cloud.segments import TASKS_CONTAINER
+from moorage.cloud.transfer import Meter, Source, Upload
+
+if TYPE_CHECKING:
+    from moorage.cloud.cloud import Cloud
+
+_TRIES = 3
+
+
+class Uploader:
+    """Each try has an image record of its own, which goes if the try fails."""
+
+    def __init__(self, cloud: Cloud, fields: Fields, source: Source) -> None:
+        self._cloud, self._images = cloud, cloud.images
+        self._fields, self._source = fields, source
+
+    def upload(self, chosen: str, wait: bool) -> Image:
+        config = self._cloud._transport.config
+        chosen = chosen or ("tasks" if config.flag("image_api_use_tasks") else "")
+        if chosen == "tasks":
+            return self._by_task()
+        if chosen == "import" and not self._can_import():
+            raise self._cloud._transport.not_offered("image import")
+        if chosen:
+            return self._tried(chosen, wait)
+        # Nothing tells whether PUT is allowed, short of trying it. An import costs the cloud a second copy.
+        first, second = ("import", "put") if self._images._method == "import" else ("put", "import")
+        try:
+            return self._tried(first, wait)
+        except (Forbidden, NotOffered, Unavailable, Failed) as error:
+            if (type(error) is Failed and first == "put") or (second == "import" and not self._can_import()):
+                raise
+        return self._tried(second, wait)
+
+    def _can_import(self) -> bool:
+        def fetch() -> bool:
+            with contextlib.suppress(NotFound, Forbidden, LookupError, TypeError):
+                return "glance-direct" in self._images._send("GET", "/info/import").json()["import-methods"]["value"]
+            return False
+
+        return self._cloud._discovered.get("image import", 600, fetch)
+
+    def _tried(self, method: str, wait: bool) -> Image:
+        for _ in range(_TRIES - 1):
+            try:
+                return self._once(method, wait)
+            except Unavailable as error:
+                if not error.uncertain:
+                    raise
+        return self._once(method, wait)
+
+    def _once(self, method: str, wait: bool) -> Image:
+        images, mark = self._images, marks.new(self._cloud.owner)
+        image = images._post(self._fields, mark, lambda: images._submit(self._fields, mark))
+        with images._undoing(image):
+            image = self._put(image) if method == "put" else self._import(image, wait)
+            images._method = method
+            return images._settled(image) if wait else image
+
+    def _send_data(self, image: Image, step: str) -> Upload:
+        upload = Upload(self._source, Meter(f"uploading image '{image.name}'", self._source.size, self._cloud._report))
+        headers = {"Content-Type": "application/octet-stream"}
+        try:
+            self._images._send(
+                "PUT", f"{self._images._item(image)}/{step}", body=upload.body, headers=headers, repeatable=False
+            )
+        except Rejected as error:
+            if error.status != 405:
+                raise
+            raise self._cloud._transport.not_offered("this way of uploading images") from None
+        except Unavailable:
+            # Only the reply may have been lost. A staged upload shows no sign of being whole, so it is done again.
+            if step != "file" or self._images.get(image).status != "active":
+                raise
+        return upload
+
+    def _put(self, image: Image) -> Image:
+        upload = self._send_data(image, "file")
+        if (image := self._images.get(image)).md5 not in ("", upload.md5):
+            raise Failed(f"cloud {self._cloud.name}: image '{image.name}' arrived damaged; try again")
+        return image
+
+    def _import(self, image: Image, wait: bool) -> Image:
+        images = self._images
+        self._send_data(image, "stage")
+        path, body = f"{images._item(image)}/import", {"method": {"name": "glance-direct"}}
+        images._act(image, lambda: images._send("POST", path, json=body), lambda now: now.status != "uploading")
+
+        def done(now: Image) -> bool:
+            # Glance puts an image back to queued when its import fails.
+            if now.status == "queued":
+                raise images._failure(now)
+            return images._is_settled(now)
+
+        return images._until(image, done, "to be imported") if wait else images.get(image)
+
+    def _by_task(self) -> Image:
+        """The data goes by way of the object store, so this always waits: the object must be removed afterwards."""
+        cloud, mark = self._cloud, marks.new(self._cloud.owner)
+        name = f"{TASKS_CONTAINER}/{mark.rpartition(':')[2]}"
+        cloud.containers.ensure(TASKS_CONTAINER)
+
+        def tidy() -> None:
+            cloud.objects.delete(name)
+            with contextlib.suppress(CloudError):
+                cloud.containers.delete(TASKS_CONTAINER)
+
+        with undoing(f"object {name}", tidy):
+            cloud.objects._create({"name": name, "_source": self._source}, True, marks.for_parts("", mark))
+            image = self._run_task(name, mark)
+        tidy()
+        return image
+
+    def _run_task(self, origin: str, mark: str) -> Image:
+        images, fields = self._images, self._fields
+        described = {key: fields[key] for key in ("name", "disk_format", "container_format")} | {marks.KEY: mark}
+        order = {"import_from": origin, "import_from_format": fields["disk_format"], "image_properties": described}
+        task: Raw = {}
+
+        def remove_image() -> None:
+            made = (task.get("result") or {}).get("image_id")
+            for image in [Image(id=made)] if made else images._candidates(fields, mark):
+                images._remove(image, True)
+
+        with undoing(f"image '{fields['name']}'", remove_image):
+            task = images._send("POST", "/tasks", json={"type": "import", "input": order}).json()
+            pause = 0.2
+            with images._understood():
+                while task["status"] not in ("success", "failure"):
+                    deadline.pause(pause, f"the task that imports image '{fields['name']}' (it is {task['status']})")
+                    pause = min(pause * 1.5, self._cloud._poll_interval)
+                    task = images._send("GET", f"/tasks/{segment(task['id'])}").json()
+                if task["status"] == "failure":
+                    raise Failed(
+                        f"cloud {self._cloud.name} failed to import image '{fields['name']}': {task.get('message')}"
+                    )
+                image = images._settled(images.get(task["result"]["image_id"]))
+            # Some clouds keep nothing but the name from a task's input.
+            rest = {name: Change(None, value) for name, value in without(fields, *described).items()}
+            images._apply(image, {**rest, "properties": Change({}, {**fields["properties"], marks.KEY: mark})})
+            return images.get(image)

@@ -1,0 +1,197 @@
+"""Images."""
+
+import builtins
+import contextlib
+import math
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from moorage.base.errors import refusal
+from moorage.cloud import disk_formats, marks, transfer
+from moorage.cloud.collection import Collection, Diff, without
+from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound
+from moorage.cloud.kind import Fields, Kind, one_of, pointer
+from moorage.cloud.records import Change, Raw, Resource, empty
+from moorage.cloud.transfer import Source
+
+SHA256_KEY = marks.PRIVATE_PREFIX + "sha256"
+_NOT_PROPERTIES = frozenset(
+    ["id", "name", "status", "owner", "created_at", "updated_at", "disk_format", "container_format", "size", "virtual_size", "min_disk", "min_ram", "visibility", "protected", "tags", "checksum", "os_hash_algo", "os_hash_value", "os_hidden", "self", "file", "schema", "stores", "locations", "direct_url"]
+)
+
+
+class Image(Resource, frozen=True, kw_only=True):
+    """Sizes are in bytes. `md5` is of what the cloud holds, `sha256` of the file that we were given."""
+
+    disk_format: str = ""
+    container_format: str = ""
+    size: int = 0
+    virtual_size: int = 0
+    min_disk: int = 0
+    min_ram: int = 0
+    visibility: str = ""
+    protected: bool = False
+    tags: tuple[str, ...] = ()
+    properties: Mapping[str, str] = empty()
+    md5: str = ""
+    sha256: str = ""
+    fault: str = ""
+
+    @property
+    def least_disk(self) -> int:
+        """The GiB that a disk needs to hold it."""
+        return max(self.min_disk, math.ceil(max(self.size, self.virtual_size) / 2**30), 1)
+
+
+def _properties(raw: Raw) -> Raw:
+    own = (key for key in raw if key not in _NOT_PROPERTIES and not key.startswith("os_glance"))
+    return {key: raw[key] for key in own if isinstance(raw[key], str | int)}
+
+
+class Images(Collection[Image]):
+    """`file` is a path or a binary file. Its format is read from its bytes, and converted if the cloud needs that."""
+
+    _declared = Kind(
+        Image, "image", "image", "/images", "", "images",
+        wire={"project_id": "owner", "md5": "checksum", "sha256": SHA256_KEY},
+        derived={
+            "properties": _properties,
+            "fault": lambda raw: raw.get("os_glance_failed_import") and "the import failed",
+        },
+        inputs={"file": transfer.as_file, "method": one_of("put", "import", "tasks")},
+        canonical={"visibility": one_of("private", "shared", "community", "public")},
+        fixed="disk_format container_format",
+        editable="name min_disk min_ram visibility protected tags properties",
+        required="name file",
+        marked_in="properties",
+        ready="active deactivated",
+        failed="killed",
+    )  # fmt: skip
+    # The way of uploading that last worked here.
+    _method = ""
+
+    def download(self, ref: str | Image, /, file: str | os.PathLike[str], *, timeout: float | None = None) -> Image:
+        """Save it to a file, which appears only when it is whole and its checksum is right."""
+        with self._transport.bounded(timeout):
+            image = self.get(ref)
+            _, chunks = self._transport.stream("image", f"{self._item(image)}/file")
+            what = self._kind.called(image)
+            transfer.save(transfer.verified(chunks, what, image.size, image.md5, "", self._cloud._report), file)
+            return image
+
+    def _shared(self, record: Image) -> bool:
+        return record.visibility in ("public", "community")
+
+    def _query(self, wanted: Fields) -> Raw:
+        # Glance reads a name that starts with an operator, such as `in:`, as one. Its pages are small by default.
+        named = {"name": wanted["name"]} if wanted.get("name") and ":" not in wanted["name"] else {}
+        return {"limit": 1000, **named, **({"visibility": wanted["visibility"]} if "visibility" in wanted else {})}
+
+    @contextlib.contextmanager
+    def _opening(self, wanted: Fields) -> Iterator[Fields]:
+        if "file" not in wanted:
+            yield wanted
+            return
+        with transfer.opened(wanted["file"]) as source:
+            yield {**wanted, "file": source.name, "_source": source}
+
+    def _complete(self, wanted: Fields) -> Fields:
+        wanted = super()._complete(wanted)
+        config, plain = self._transport.config, wanted.get("container_format", "bare") == "bare"
+        # What is no bare disk, such as a kernel or an archive, goes as it is.
+        if not plain or wanted.get("disk_format") in ("aki", "ari", "ami", "ploop"):
+            self._kind.check_complete(wanted, "disk_format")
+            return {**wanted, "_found": wanted["disk_format"]}
+        found = disk_formats.detect(wanted["_source"])
+        preferred = wanted.get("disk_format") or config.text("image_format")
+        return {**wanted, "_found": found, "disk_format": disk_formats.choose(found, preferred, self._accepted())}
+
+    def _accepted(self) -> builtins.list[str]:
+        def fetch() -> builtins.list[str]:
+            with contextlib.suppress(NotFound, Forbidden, LookupError, TypeError):
+                schema = self._send("GET", "/schemas/image").json()
+                return [name for name in schema["properties"]["disk_format"]["enum"] if name]
+            return []
+
+        return self._cloud._discovered.get("disk formats", 600, fetch)
+
+    def _create(self, wanted: Fields, wait: bool, mark: str = "") -> Image:
+        from moorage.cloud.image_upload import Uploader
+
+        source: Source = wanted["_source"]
+        agent = {name: str(entry.value) for name, entry in self._transport.config.under("disable_vendor_agent").items()}
+        properties = {**agent, **wanted.get("properties", {}), SHA256_KEY: source.digests().sha256}
+        fields = without(wanted, "file", "method", "protected", "_source", "_found")
+        fields = {"container_format": "bare", **fields, "properties": properties}
+        with disk_formats.converted(source, wanted["_found"], wanted["disk_format"]) as ready:
+            image = Uploader(self._cloud, fields, ready).upload(wanted.get("method", ""), wait)
+        # Protected only now, so that a failed upload can be removed.
+        return self._converge(image, {"protected": True}, False, dry_run=False)[0] if wanted.get("protected") else image
+
+    def _body(self, wanted: Fields, mark: str) -> Raw:
+        raw = super()._body(wanted, mark)
+        return {**raw.pop("properties"), **raw}
+
+    def _existing(self, key: Fields) -> Image | None:
+        image = super()._existing(key)
+        # A run that was cut off leaves a record with no data, which would never become ready.
+        return None if image and self._is_stillborn(image) else image
+
+    def _is_stillborn(self, image: Image) -> bool:
+        return image.status in ("queued", "killed") and marks.belongs_to(image.mark, self._cloud.owner)
+
+    def _create_missing(self, wanted: Fields, wait: bool) -> Image:
+        for image in filter(self._is_stillborn, self._matching({"name": wanted["name"]})):
+            self._remove(image, False)
+        return self._create(wanted, wait)
+
+    def _is_settled(self, record: Image) -> bool:
+        if record.fault and record.status != "active":
+            raise self._failure(record)
+        return super()._is_settled(record)
+
+    def _diff(self, record: Image, wanted: Fields) -> Diff:
+        diff = dict(super()._diff(record, wanted))
+        if source := wanted.get("_source"):
+            md5, sha256 = source.digests()
+            if record.md5 != md5 and record.sha256 != sha256:
+                if not marks.belongs_to(record.mark, self._cloud.owner) or record.protected:
+                    message = f"image '{record.name}' holds other data than {source.name}, and is not ours to replace"
+                    raise refusal(message, "delete it first, or use another name")
+                diff["sha256"] = Change(record.sha256, sha256)
+        return diff
+
+    def _converge(self, record: Image, wanted: Fields, wait: bool, dry_run: bool) -> tuple[Image, Diff]:
+        """An image's data cannot change, so a new image takes the name, and the old goes once the new is ready."""
+        if dry_run or "sha256" not in (diff := self._diff(record, wanted)):
+            return super()._converge(record, wanted, wait, dry_run)
+        kept = {name: getattr(record, name) for name in ("name", "min_disk", "min_ram", "visibility", "tags")}
+        properties = diff["properties"].new if "properties" in diff else record.properties
+        image = self._create(self._complete({**kept, **wanted, "properties": properties}), True)
+        try:
+            self._remove(record, True)
+        except (Conflict, Forbidden):
+            # Some stores keep an image that volumes were cloned from.
+            self._apply(record, {"name": Change(record.name, f"{record.name}.old-{record.id[:8]}")})
+        return image, diff
+
+    def _apply(self, record: Image, diff: Diff) -> None:
+        old, new = diff.get("properties", ({}, {}))
+        values = {key: value for key, value in new.items() if old.get(key) != value}
+        values |= {name: change.new for name, change in without(diff, "properties").items()}
+        patch: builtins.list[Any] = [{"op": "add", "path": pointer(key), "value": v} for key, v in values.items()]
+        patch += [{"op": "remove", "path": pointer(key)} for key in old.keys() - new.keys()]
+        headers = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
+        self._send("PATCH", self._item(record), json=patch, headers=headers, repeatable=True)
+
+    def _remove(self, record: Image, wait: bool) -> None:
+        self._request_removal(record)
+        self._quota.clear()
+
+    def _failure(self, record: Image) -> CloudError:
+        return (
+            super()._failure(record)
+            if record.status != "queued"
+            else Failed(f"cloud {self._cloud.name} failed to import image '{record.name}'")
+        )

@@ -1,0 +1,115 @@
+"""What is made for a server and goes with it: volumes, a floating IP, and sometimes a port."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from moorage.cloud import marks
+from moorage.cloud.errors import Failed, NotOffered
+from moorage.cloud.floating_ips import FloatingIP, port_target
+from moorage.cloud.kind import Fields
+from moorage.cloud.records import Change, Raw
+from moorage.cloud.server_orders import Order, may_float
+from moorage.cloud.server_records import Server, with_floating
+from moorage.cloud.volumes import Volume
+
+if TYPE_CHECKING:
+    from moorage.cloud.cloud import Cloud
+
+# Nova's floating IPs can carry no mark, so their server remembers them.
+_IP_KEY = marks.PRIVATE_PREFIX + "floating_ip"
+
+
+class Parts:
+    def __init__(self, cloud: Cloud, server_mark: str, server_id: str = "") -> None:
+        self._cloud = cloud
+        self._mark = marks.for_parts(cloud.owner, server_mark, server_id)
+        self._noted: set[str] = set()
+
+    def volume(self, volume: Volume | Fields) -> Volume:
+        return volume if isinstance(volume, Volume) else self._cloud.volumes._create(volume, True, self._mark)
+
+    def made_volumes(self) -> list[Volume]:
+        return self._cloud.volumes._marked(self._mark) if self._cloud.offers("block-storage") else []
+
+    def address_in_advance(self, order: Order, wanted: Fields) -> Order:
+        """For a caller who will not wait: the floating IP goes on a port that is made before the server."""
+        cloud, (first, *rest) = self._cloud, order.nics
+        if "port" in first:
+            port = cloud.ports.get(first["port"])
+        else:
+            fields = {"name": wanted["name"], "network_id": first["uuid"]}
+            fields |= {"fixed_ips": [{"ip_address": first["fixed_ip"]}]} if "fixed_ip" in first else {}
+            fields |= {"security_group_ids": order.security_group_ids} if order.security_group_ids else {}
+            port = cloud.ports._create(fields, False, self._mark)
+        self._point_at(port_target([port], ""), wanted, None)
+        return order._replace(nics=({"port": port.id}, *rest), needs_floating_ip=False)
+
+    def make_public(self, server: Server, wanted: Fields) -> Server:
+        cloud = self._cloud
+        if wanted["public_ip"] is True and not may_float(cloud, wanted, bool(server.public_ip)):
+            # A cloud that says that it needs no floating IPs is believed, whatever its addresses look like.
+            if server.public_ip or server.public_ipv6 or cloud._transport.config.flag("requires_floating_ip") is False:
+                return server
+            raise cloud._transport.not_offered(
+                f"floating IPs, and server '{server.name}' got no public address of its own"
+            )
+        made = self._point_at(cloud.floating_ips._target_on(server), wanted, server)
+        addresses = with_floating(
+            [each for each in server.addresses if each.ip != made.address], [(made.address, made.fixed_ip)]
+        )
+        public, _, _, best = cloud.networks._topology().choose(addresses)
+        return replace(server, addresses=tuple(addresses), public_ip=public, address=best)
+
+    def _point_at(self, target: Raw, wanted: Fields, server: Server | None) -> FloatingIP:
+        ips = self._cloud.floating_ips
+        if wanted["public_ip"] is not True:
+            if (chosen := ips._owned(wanted["public_ip"])).fixed_ip:
+                raise Failed(f"cloud {self._cloud.name}: floating IP {chosen.address} is in use; detach it first")
+            return ips._claim(chosen, target, marks.standalone(chosen.mark))
+
+        def note(made: FloatingIP) -> None:
+            if server:
+                self._noted.add(made.id)
+                self._cloud.servers._apply_map(server, "metadata", Change({}, {_IP_KEY: made.id}))
+
+        fields = {"_pools": ips._pools(wanted.get("ip_pool")), "_target": target, "_note": note}
+        return ips._create({**fields, "reuse": wanted.get("reuse_ip")}, True, self._mark)
+
+    def recall(self, server: Server) -> None:
+        """Read what only the server knows, while it is still there."""
+        if self._cloud.floating_ips._source == "nova" and (raw := self._cloud.servers._raw(server.id)):
+            self._noted |= {raw["metadata"][_IP_KEY]} if _IP_KEY in raw.get("metadata", ()) else set()
+
+    def release_addresses(self, server_id: str) -> None:
+        ips = self._cloud.floating_ips
+        found = [ips._by_id(identifier) for identifier in self._noted]
+        if ips._source == "neutron":
+            with contextlib.suppress(NotOffered):
+                marked = ips._records(ips._pages({"description": marks.into_description("", self._mark)}))
+                found += [each for each in marked if each.mark == self._mark]
+        for each in found:
+            # One that now serves another server is left to it.
+            if each and each.server_id in (None, server_id):
+                ips._remove(each, True)
+
+    def remove_unused(self) -> None:
+        """For a server that never came to be."""
+        self.release_addresses("")
+        self.remove_rest("", True)
+
+    def remove_rest(self, server_id: str, wait: bool) -> None:
+        """Unless we wait for the server to go, its volumes are left to nova, which was told to delete them."""
+        cloud = self._cloud
+        if cloud.offers("network"):
+            for port in cloud.ports._records(
+                cloud.ports._pages({"description": marks.into_description("", self._mark)})
+            ):
+                if port.mark == self._mark and port.device_id in ("", server_id):
+                    cloud.ports._remove(port, True)
+        for volume in self.made_volumes() if wait else ():
+            if set(volume.server_ids) <= {server_id}:
+                cloud.volumes._remove_when_free(volume)

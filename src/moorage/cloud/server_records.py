@@ -1,0 +1,117 @@
+"""A server's record, the same at every microversion. It is read by hand, since lists of thousands are common."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+
+from moorage.cloud import marks
+from moorage.cloud.kind import without_private
+from moorage.cloud.records import EMPTY, Raw, Resource, empty, moment
+from moorage.cloud.topology import Address, Topology
+
+# What the image was called when the server was made. Providers put new images under old names.
+IMAGE_KEY = marks.PRIVATE_PREFIX + "image"
+_POWER = {1: "running", 3: "paused", 4: "stopped", 6: "crashed", 7: "suspended"}
+
+
+class Server(Resource, frozen=True, kw_only=True):
+    """`address` is the one to connect to. `task` is what the cloud is doing to the server now."""
+
+    description: str = ""
+    task: str = ""
+    power: str = ""
+    fault: str = ""
+    flavor: str = ""
+    ram: int = 0
+    vcpus: int = 0
+    disk: int = 0
+    image: str = ""
+    image_id: str = ""
+    keypair: str = ""
+    zone: str = ""
+    config_drive: bool = False
+    security_groups: tuple[str, ...] = ()
+    volume_ids: tuple[str, ...] = ()
+    metadata: Mapping[str, str] = empty()
+    addresses: tuple[Address, ...] = ()
+    address: str = ""
+    public_ip: str = ""
+    public_ipv6: str = ""
+    private_ip: str = ""
+    host_id: str = ""
+    user_id: str = ""
+    launched_at: datetime | None = None
+    updated_at: datetime | None = None
+
+
+# A server's floating addresses as their own service tells them, each with the fixed one that it points at.
+Floating = Iterable[tuple[str, str | None]]
+
+
+def fixed_ips(raw: Raw) -> list[str]:
+    entries = (entry for entries in (raw.get("addresses") or EMPTY).values() for entry in entries)
+    return [entry["addr"] for entry in entries if entry.get("OS-EXT-IPS:type") != "floating"]
+
+
+def _addresses(raw: Raw, topology: Topology, floating: Floating | None) -> list[Address]:
+    """Nova's copy of the floating addresses lags, so it is used only when there is no other."""
+    found = []
+    for network, entries in (raw.get("addresses") or EMPTY).items():
+        for entry in entries:
+            ip, version, mac = entry["addr"], entry["version"], entry.get("OS-EXT-IPS-MAC:mac_addr") or ""
+            if entry.get("OS-EXT-IPS:type") != "floating":
+                found.append(Address(ip, version, network, mac, False, topology.is_public(network, ip, version)))
+            elif floating is None:
+                found.append(Address(ip, version, network, mac, True, True))
+    return with_floating(found, floating) if floating else found
+
+
+def with_floating(addresses: Iterable[Address], floating: Floating) -> list[Address]:
+    found = list(addresses)
+    for ip, fixed in floating:
+        behind = next((each for each in found if each.ip == fixed), None)
+        found.append(Address(ip, 4, behind.network if behind else "", behind.mac if behind else "", True, True))
+    return found
+
+
+def read(raw: Raw, topology: Topology, floating: Floating | None, flavors: Mapping[str, Raw]) -> Server:
+    """`flavors` serves the microversions that give only a flavor's id."""
+    get = raw.get
+    flavor, stored = get("flavor") or EMPTY, get("metadata") or EMPTY
+    flavor = flavors.get(flavor["id"], EMPTY) if "id" in flavor else flavor
+    addresses = _addresses(raw, topology, floating)
+    public, public6, private, best = topology.choose(addresses)
+    groups, volumes = get("security_groups"), get("os-extended-volumes:volumes_attached")
+    created, launched, updated = get("created"), get("OS-SRV-USG:launched_at"), get("updated")
+    return Server(
+        id=raw["id"],
+        name=get("name") or "",
+        status=get("status") or "",
+        project_id=get("tenant_id"),
+        created_at=moment(created) if created else None,
+        mark=stored.get(marks.KEY, ""),
+        description=get("description") or "",
+        task=get("OS-EXT-STS:task_state") or "",
+        power=_POWER.get(get("OS-EXT-STS:power_state") or 0, ""),
+        fault=(get("fault") or EMPTY).get("message") or "",
+        flavor=flavor.get("original_name", ""),
+        ram=flavor.get("ram", 0),
+        vcpus=flavor.get("vcpus", 0),
+        disk=flavor.get("disk", 0),
+        image=stored.get(IMAGE_KEY, ""),
+        image_id=(get("image") or EMPTY).get("id", ""),
+        keypair=get("key_name") or "",
+        zone=get("OS-EXT-AZ:availability_zone") or "",
+        config_drive=bool(get("config_drive")),
+        security_groups=tuple(sorted({group["name"] for group in groups})) if groups else (),
+        volume_ids=tuple([volume["id"] for volume in volumes]) if volumes else (),
+        metadata=without_private(stored) if stored else EMPTY,
+        addresses=tuple(addresses),
+        address=best,
+        public_ip=public,
+        public_ipv6=public6,
+        private_ip=private,
+        host_id=get("hostId") or "",
+        user_id=get("user_id") or "",
+        launched_at=moment(launched) if launched else None,
+        updated_at=moment(updated) if updated else None,
+    )

@@ -1,0 +1,318 @@
+"""Servers."""
+
+import builtins
+import contextlib
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from moorage.base.errors import refusal
+from moorage.cloud import marks, server_orders, server_records
+from moorage.cloud.collection import Collection, Diff, outcome, undoing, without
+from moorage.cloud.compute import is_enough
+from moorage.cloud.errors import Failed, NotFound
+from moorage.cloud.images import SHA256_KEY, Image
+from moorage.cloud.kind import Fields, Kind
+from moorage.cloud.records import EMPTY, Change, Raw, Result
+from moorage.cloud.server_orders import INPUTS, Order
+from moorage.cloud.server_parts import Parts
+from moorage.cloud.server_records import IMAGE_KEY, Floating, Server, fixed_ips
+from moorage.cloud.topology import Topology
+from moorage.cloud.volumes import Volume
+
+_CLOCK_SLACK = 60
+
+
+class Servers(Collection[Server]):
+    """`ensure` renames nothing and rebuilds nothing: it resizes, and changes metadata, groups, volumes and address."""
+
+    _declared = Kind(
+        Server, "server", "compute", "/servers", "server", "servers",
+        listing="/servers/detail",
+        inputs=INPUTS,
+        maps={"metadata": "metadata"},
+        fixed="zone config_drive",
+        editable="name description metadata flavor security_groups volumes public_ip ip_pool reuse_ip",
+        required="name flavor",
+        marked_in="metadata",
+        ready="ACTIVE SHUTOFF PAUSED SUSPENDED RESCUE SHELVED SHELVED_OFFLOADED VERIFY_RESIZE",
+        failed="ERROR",
+        everyone={"all_tenants": 1},
+        affects="ports floating_ips volumes",
+    )  # fmt: skip
+
+    def start(self, ref: str | Server, /, *, timeout: float | None = None) -> Result[Server]:
+        """Power it on, unless it is on."""
+        return self._power(ref, "os-start", "ACTIVE", timeout)
+
+    def stop(self, ref: str | Server, /, *, timeout: float | None = None) -> Result[Server]:
+        """Power it off, unless it is off."""
+        return self._power(ref, "os-stop", "SHUTOFF", timeout)
+
+    def reboot(self, ref: str | Server, /, *, hard: bool = False, timeout: float | None = None) -> Server:
+        """Restart it: by asking its system, or if `hard` by cutting the power."""
+        with self._transport.bounded(timeout):
+            return self._do(self._owned(ref), "reboot", {"type": "HARD" if hard else "SOFT"})
+
+    def rebuild(self, ref: str | Server, /, image: str | Image, *, timeout: float | None = None) -> Server:
+        """Replace its disk's content with an image. Its id and addresses stay."""
+        with self._transport.bounded(timeout):
+            server, chosen = self._owned(ref), self._cloud.images.get(image)
+            server = self._do(server, "rebuild", {"imageRef": chosen.id})
+            if chosen.name and chosen.name != server.image:
+                self._apply_map(server, "metadata", Change({}, {IMAGE_KEY: chosen.name}))
+            return self.get(server)
+
+    def resize(self, ref: str | Server, /, flavor: Any, *, timeout: float | None = None) -> Result[Server]:
+        """Give it another flavor, unless it has that one, and confirm the change."""
+        with self._transport.bounded(timeout):
+            return outcome(
+                *self._converge(self._owned(ref), self._wanted(None, {"flavor": flavor}), True, dry_run=False)
+            )
+
+    def snapshot(self, ref: str | Server, /, name: str, *, wait: bool = True, timeout: float | None = None) -> Image:
+        """Make an image of its disk."""
+        with self._transport.bounded(timeout):
+            server, images, mark = self._owned(ref), self._cloud.images, marks.new(self._cloud.owner)
+
+            def submit() -> Image:
+                # The image inherits the properties of the server's own, whose digest would be wrong for it.
+                action = {"createImage": {"name": name, "metadata": {marks.KEY: mark, SHA256_KEY: "-"}}}
+                reply = self._send("POST", f"{self._item(server)}/action", json=action)
+                return images.get((reply.json() or {}).get("image_id") or reply.headers["location"].rpartition("/")[2])
+
+            image = images._post({"name": name}, mark, submit)
+            with images._undoing(image):
+                if wait:
+                    image = images._settled(image)
+                    self._until(server, self._is_settled, "to finish its snapshot")
+                return image
+
+    def console_log(self, ref: str | Server, /, *, lines: int | None = None) -> str:
+        """What it has written to its console: all of it, or the last lines."""
+        with self._transport.bounded():
+            action = {"os-getConsoleOutput": {} if lines is None else {"length": lines}}
+            path = f"{self._item(self.get(ref))}/action"
+            reply = self._transport.request("compute", "POST", path, json=action, repeatable=True)
+            with self._understood():
+                return str(reply.json()["output"] or "")
+
+    def _power(self, ref: str | Server, action: str, status: str, timeout: float | None) -> Result[Server]:
+        with self._transport.bounded(timeout):
+            before = self._settled(self._owned(ref))
+            if before.status == status:
+                return outcome(before, {})
+            if (server := self._do(before, action, None)).status != status:
+                raise self._failure(server)
+            return outcome(server, {"status": Change(before.status, status)})
+
+    def _do(self, server: Server, action: str, arguments: Any) -> Server:
+        self._action(server, action, arguments, lambda now: bool(now.task) or now.updated_at != server.updated_at)
+        return self.get(self._until(server, self._is_settled, "to be ready"))
+
+    # Reading.
+
+    def _query(self, wanted: Fields) -> Raw:
+        # The filter is a regular expression in the database's own dialect, so only plain characters go as they are.
+        query = {"name": f"^{re.sub(r'[^A-Za-z0-9_-]+', '.+', wanted['name'])}$"} if wanted.get("name") else {}
+        return query | ({"status": wanted["status"]} if wanted.get("status") else {})
+
+    def _records(self, raws: Sequence[Raw]) -> builtins.list[Server]:
+        """However many servers there are, one request finds their floating addresses."""
+        with self._understood():
+            addressed = [raw for raw in raws if raw.get("addresses")]
+            fixed = [address for raw in addressed[:50] for address in fixed_ips(raw)]
+        attached = self._cloud.floating_ips._attached_to(fixed) if fixed else None
+        if attached is None:
+            return self._glance(raws)
+        floating: dict[str | None, builtins.list[tuple[str, str | None]]] = {}
+        for each in attached:
+            floating.setdefault(each.server_id, []).append((each.address, each.fixed_ip))
+        return self._glance(raws, floating)
+
+    def _glance(
+        self, raws: Sequence[Raw], floating: Mapping[str | None, Floating] | None = None
+    ) -> builtins.list[Server]:
+        topology = self._cloud.networks._topology() if any(raw.get("addresses") for raw in raws) else Topology({})
+        flavors: Mapping[str, Raw] = EMPTY
+        if raws and self._transport.version("compute") < (2, 47):
+            known = self._cloud.flavors._all()
+            flavors = {f.id: {"original_name": f.name, "ram": f.ram, "vcpus": f.vcpus, "disk": f.disk} for f in known}
+        read = server_records.read
+        with self._understood():
+            return [
+                read(raw, topology, None if floating is None else floating.get(raw["id"], ()), flavors) for raw in raws
+            ]
+
+    def _recent(self, waited: float) -> Raw:
+        since = datetime.fromtimestamp(self._transport.now() - waited - _CLOCK_SLACK, UTC)
+        return {"changes-since": since.strftime("%Y-%m-%dT%H:%M:%SZ")}
+
+    def _at_rest(self, record: Server) -> bool:
+        return not record.task and super()._at_rest(record)
+
+    def _is_settled(self, record: Server) -> bool:
+        if record.status in ("DELETED", "SOFT_DELETED"):
+            raise self._failure(record)
+        return super()._is_settled(record)
+
+    def _settled(self, record: Server) -> Server:
+        return record if self._is_settled(record) else self.get(super()._settled(record))
+
+    # Creating.
+
+    def _complete(self, wanted: Fields) -> Fields:
+        wanted = super()._complete(wanted)
+        return {**wanted, "_order": server_orders.place(self._cloud, wanted)}
+
+    def _size(self, wanted: Fields) -> Hashable:
+        order: Order = wanted["_order"]
+        return order.flavor.id
+
+    def _create(self, wanted: Fields, wait: bool, mark: str = "") -> Server:
+        order: Order = wanted["_order"]
+        mark = marks.new(self._cloud.owner)
+        parts = Parts(self._cloud, mark)
+        self._quota.check(self._size(wanted))
+        if order.needs_floating_ip and not wanted.get("reuse_ip"):
+            self._cloud.floating_ips._quota.check()
+        early = (
+            order.needs_floating_ip and not wait and bool(order.nics) and self._cloud.floating_ips._source == "neutron"
+        )
+        has_parts = early or any(isinstance(volume, dict) for volume in (order.boot_volume, *order.volumes))
+        with undoing(f"what was made for server '{wanted['name']}'", lambda: has_parts and parts.remove_unused()):
+            order = parts.address_in_advance(order, wanted) if early else order
+            boot = parts.volume(order.boot_volume) if order.boot_volume else None
+            volumes = [parts.volume(volume) for volume in order.volumes]
+            body = server_orders.request(
+                order, wanted, mark, boot, volumes, self._transport.version("compute") >= (2, 37)
+            )
+
+            def submit() -> Server:
+                made = self._unwrap(self._send("POST", "/servers", json=body))
+                return Server(id=made["id"], name=wanted["name"], status="BUILD", mark=mark)
+
+            server = self._post(wanted, mark, submit)
+        with self._undoing(server):
+            if not wait and not order.needs_floating_ip:
+                return self.get(server)
+            server = self._until(server, self._is_settled, "to be ready")
+            return parts.make_public(server, wanted) if wanted.get("public_ip") and not early else server
+
+    def _remove_twin(self, twin: Server) -> None:
+        # The parts are the survivor's too.
+        super()._remove(twin, True)
+
+    # Changing.
+
+    def _diff(self, record: Server, wanted: Fields) -> Diff:
+        cloud, diff = self._cloud, dict(super()._diff(record, without(wanted, "zone", "config_drive")))
+        self._check_image(record, wanted.get("image"))
+        if (asked := wanted.get("flavor")) and not _has_flavor(record, asked):
+            flavor = server_orders.choose_flavor(cloud, asked)
+            diff |= {} if flavor.name == record.flavor else {"flavor": Change(record.flavor, flavor.name)}
+        if "security_groups" in wanted:
+            names = tuple(sorted({cloud.security_groups._lookup(group).name for group in wanted["security_groups"]}))
+            diff |= (
+                {} if names == record.security_groups else {"security_groups": Change(record.security_groups, names)}
+            )
+        if missing := self._missing_volumes(record, wanted):
+            names = tuple(each.name or each.id if isinstance(each, Volume) else each["name"] for each in missing)
+            diff["volumes"] = Change((), names)
+        if "public_ip" in wanted and not self._has_address(record, wanted):
+            diff["public_ip"] = Change(record.public_ip, wanted["public_ip"])
+        return diff
+
+    def _check_image(self, server: Server, asked: Any) -> None:
+        if asked is None or getattr(asked, "name", asked) in (server.image, server.image_id):
+            return
+        image = self._cloud.images._lookup(asked)
+        # Of another's server that boots from a volume, nothing tells the image.
+        if (server.image or server.image_id) and server.image != image.name and server.image_id != image.id:
+            message = f"server '{server.name}' was made from image {server.image or server.image_id}, not {image.name}"
+            raise refusal(message, "that takes its data, so rebuild or delete it yourself")
+
+    def _missing_volumes(self, server: Server, wanted: Fields) -> builtins.list[Volume | Fields]:
+        """Volumes that are not listed stay: no data goes by omission."""
+        listed = server_orders.data_volumes(self._cloud, server.name, wanted)
+        made = self._parts(server).made_volumes() if any(isinstance(each, dict) for each in listed) else []
+        by_name = {volume.name: volume for volume in made}
+        volumes = [each if isinstance(each, Volume) else by_name.get(each["name"], each) for each in listed]
+        return [each for each in volumes if not isinstance(each, Volume) or server.id not in each.server_ids]
+
+    def _has_address(self, server: Server, wanted: Fields) -> bool:
+        floating = [each.ip for each in server.addresses if each.floating]
+        if (asked := wanted["public_ip"]) is False:
+            return not floating
+        if asked is True:
+            return bool(floating) or not server_orders.may_float(self._cloud, wanted, bool(server.public_ip))
+        return self._cloud.floating_ips._owned(asked).address in floating
+
+    def _converge(self, record: Server, wanted: Fields, wait: bool, dry_run: bool) -> tuple[Server, Diff]:
+        diff = self._diff(record, wanted)
+        if dry_run or not diff:
+            return record, diff
+        self._apply(record, without(diff, *INPUTS))
+        # Only a server that is at rest takes the other changes.
+        server = self._settled(record) if diff.keys() & INPUTS.keys() else record
+        if change := diff.get("security_groups"):
+            self._regroup(server, set(change.old), set(change.new))
+        if change := diff.get("flavor"):
+            self._resize(server, server_orders.choose_flavor(self._cloud, wanted["flavor"]).id, change.new)
+        for volume in self._missing_volumes(server, wanted) if "volumes" in diff else ():
+            self._cloud.volumes._attach(self._parts(server).volume(volume), server.id)
+        if "public_ip" in diff:
+            self._readdress(server, wanted)
+        return self.get(server), diff
+
+    def _regroup(self, server: Server, old: set[str], new: set[str]) -> None:
+        for action, names in (("addSecurityGroup", new - old), ("removeSecurityGroup", old - new)):
+            for name in sorted(names):
+                group = self._cloud.security_groups._lookup(name).id
+                self._action(server, action, {"name": group}, lambda now: now.security_groups != server.security_groups)
+                server = self.get(server)
+
+    def _resize(self, server: Server, flavor_id: str, name: str) -> None:
+        if (server := self._do(server, "resize", {"flavorRef": flavor_id})).status == "VERIFY_RESIZE":
+            self._action(server, "confirmResize", None, lambda now: now.status != "VERIFY_RESIZE")
+            server = self._until(
+                server, lambda now: now.status != "VERIFY_RESIZE" and self._is_settled(now), "to be resized"
+            )
+        if server.flavor != name:
+            raise Failed(
+                f"cloud {self._cloud.name} left server '{server.name}' as {server.flavor}; it may have no room for {name}"
+            )
+
+    def _readdress(self, server: Server, wanted: Fields) -> None:
+        parts, ips = self._parts(server), self._cloud.floating_ips
+        if floating := [each.ip for each in server.addresses if each.floating]:
+            if wanted["public_ip"] is not False and (chosen := ips._owned(wanted["public_ip"])).fixed_ip:
+                raise refusal(f"floating IP {chosen.address} is in use", "detach it first")
+            parts.recall(server)
+            parts.release_addresses(server.id)
+            for address in floating:
+                with contextlib.suppress(NotFound):
+                    ips.detach(address)
+        if wanted["public_ip"] is not False:
+            parts.make_public(server, wanted)
+
+    # Deleting.
+
+    def _parts(self, server: Server) -> Parts:
+        return Parts(self._cloud, server.mark, server.id)
+
+    def _remove(self, record: Server, wait: bool) -> None:
+        parts = self._parts(record)
+        parts.recall(record)
+        self._request_removal(record)
+        # Addresses go at once: if we are cut off during the wait, nothing else would know of nova's.
+        parts.release_addresses(record.id)
+        if wait:
+            self._await_removal(record)
+        parts.remove_rest(record.id, wait)
+        self._quota.clear()
+
+
+def _has_flavor(server: Server, asked: Any) -> bool:
+    return is_enough(server, asked) if isinstance(asked, Mapping) else getattr(asked, "name", asked) == server.flavor

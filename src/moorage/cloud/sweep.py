@@ -1,0 +1,126 @@
+"""Finds what an interrupted run left behind: only what bears our mark, and only after a period of grace."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from moorage.cloud import marks, segments
+from moorage.cloud.collection import Collection
+from moorage.cloud.errors import CloudError, NotOffered
+from moorage.cloud.objects import StoredObject
+from moorage.cloud.records import Record
+
+if TYPE_CHECKING:
+    from moorage.cloud.cloud import Cloud
+
+
+class Orphan(NamedTuple):
+    """`error` says why it could not be removed, if it could not."""
+
+    kind: str
+    resource: Record
+    reason: str
+    error: str = ""
+
+
+Found = Iterator[tuple[Collection[Any], Any, str]]
+
+
+class Sweep:
+    def __init__(self, cloud: Cloud, grace: float) -> None:
+        self._cloud, self._grace = cloud, grace
+        self._living: set[str] = set()
+
+    def run(self, dry_run: bool) -> list[Orphan]:
+        orphans = []
+        # Servers come first: the rest is judged by them.
+        for search in (self._servers, self._floating_ips, self._ports, self._volumes, self._images, self._objects):
+            try:
+                found = list(search())
+            except NotOffered:
+                if search == self._servers and self._cloud.offers("compute"):
+                    raise
+                continue
+            for collection, record, reason in found:
+                error = ""
+                try:
+                    if not dry_run:
+                        collection._remove(record, True)
+                except CloudError as trouble:
+                    error = str(trouble)
+                orphans.append(Orphan(collection._kind.noun, record, reason, error))
+        return orphans
+
+    def _is_old(self, when: datetime | None) -> bool:
+        # The cloud's clock is known only to the second.
+        return when is not None and (not self._grace or self._cloud._transport.now() - when.timestamp() >= self._grace)
+
+    def _ours(self, collection: Collection[Any]) -> list[Any]:
+        owner = self._cloud.owner
+        found = [
+            each for each in collection._matching({}) if marks.belongs_to(each.mark, owner) and collection._is_own(each)
+        ]
+        return [each for each in found if self._is_old(getattr(each, "updated_at", None) or each.created_at)]
+
+    def _has_no_server(self, mark: str) -> bool:
+        return marks.is_part(mark) and mark not in self._living
+
+    def _servers(self) -> Found:
+        cloud = self._cloud
+        for server in cloud.servers._matching({}):
+            self._living.add(marks.for_parts(cloud.owner, server.mark, server.id))
+            never_ran = server.status == "ERROR" and not server.launched_at
+            if never_ran and marks.belongs_to(server.mark, cloud.owner) and self._is_old(server.updated_at):
+                yield cloud.servers, server, "it failed to build"
+
+    def _floating_ips(self) -> Found:
+        ips = self._cloud.floating_ips
+        for each in self._ours(ips):
+            # A name makes it a reservation.
+            if not each.port_id and not each.name and not marks.is_kept(each.mark):
+                yield ips, each, "it points at nothing"
+            elif not each.server_id and self._has_no_server(each.mark):
+                yield ips, each, "its server is gone"
+
+    def _ports(self) -> Found:
+        for port in self._ours(self._cloud.ports):
+            if not port.device_id and self._has_no_server(port.mark):
+                yield self._cloud.ports, port, "its server is gone"
+
+    def _volumes(self) -> Found:
+        for volume in self._ours(self._cloud.volumes):
+            if volume.status in ("available", "error") and self._has_no_server(volume.mark):
+                yield self._cloud.volumes, volume, "its server is gone"
+
+    def _images(self) -> Found:
+        for image in self._ours(self._cloud.images):
+            if image.status in ("queued", "uploading", "killed"):
+                yield self._cloud.images, image, "its upload never finished"
+
+    def _objects(self) -> Found:
+        cloud, objects = self._cloud, self._cloud.objects
+        for container in cloud.containers._matching({}):
+            if container.name == segments.TASKS_CONTAINER:
+                for listed in objects.list(container=container.name):
+                    if (
+                        (each := objects.find(listed))
+                        and marks.belongs_to(each.mark, cloud.owner)
+                        and self._is_old(each.modified_at)
+                    ):
+                        yield objects, each, "its image import has ended"
+            elif container.name.endswith(segments.SUFFIX):
+                yield from self._segments(container.name)
+
+    def _segments(self, store: str) -> Found:
+        objects, uploads = self._cloud.objects, dict[tuple[str, str], list[StoredObject]]()
+        for piece in objects.list(container=store, prefix=f"moorage/{self._cloud.owner}/"):
+            _, *mark, rest = piece.id.split("/", 4)
+            uploads.setdefault((":".join(mark), rest.rpartition("/")[0]), []).append(piece)
+        for (upload, key), pieces in uploads.items():
+            if key and all(self._is_old(piece.modified_at) for piece in pieces):
+                manifest = objects.find(f"{store.removesuffix(segments.SUFFIX)}/{key}")
+                # A manifest whose metadata another tool has replaced has lost its mark, and may still use them.
+                if not (manifest and manifest.segmented and (not manifest.mark or manifest.mark.startswith(upload))):
+                    yield from ((objects, piece, "no object uses it") for piece in pieces)
