@@ -57,7 +57,10 @@ def script(name, *arguments):
 
     entry, *_ = entry_points(group="console_scripts", name=name)
     sys.argv = [name, *arguments]
-    sys.exit(load(entry.value)())
+    main = load(entry.value)
+    if name == "nova-compute":
+        importlib.import_module("labcompute")
+    sys.exit(main())
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ _COMMANDS = {
     "apply": "converge",
     "status": "converge",
     "destroy": "converge",
+    "cloud": "cloud",
 }
 
 

@@ -86,6 +86,9 @@ class Catalog(Generic[R]):
             names = set()
         return NotFound(f"{message}; {suggest(str(ref), names)}" if names else message)
 
+    def _about(self, record: R) -> str:
+        return f"cloud {self._cloud.name}: {self._kind.called(record)}"
+
     def _names(self) -> set[str]:
         return {record.name for record in self._matching({}) if record.name}
 

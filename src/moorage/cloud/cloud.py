@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 from moorage.base.errors import refusal
 from moorage.cloud import compute, identity, marks, networks, objects, quotas, security, services, volumes
@@ -20,9 +20,68 @@ from moorage.cloud.sweep import Orphan, Sweep
 from moorage.cloud.transport import Transport
 from moorage.cloud.wire import Reply
 
+C = TypeVar("C", bound=Catalog[Any])
+
+
+class _Of(Generic[C]):
+    """A cloud's collection of one kind, made when it is first used."""
+
+    def __init__(self, collection: type[C]) -> None:
+        self.collection = collection
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, cloud: "Cloud", owner: type) -> C:
+        # Of two threads that come at once, both get the one that was stored first.
+        made: C = self if cloud is None else vars(cloud).setdefault(self._name, self.collection(cloud))
+        return made
+
 
 class Cloud:
     """Made by `connect`. Any number of threads may share one."""
+
+    servers = _Of(Servers)
+    flavors = _Of(compute.Flavors)
+    keypairs = _Of(compute.KeyPairs)
+    server_groups = _Of(compute.ServerGroups)
+    zones = _Of(compute.Zones)
+    quotas = _Of(quotas.Quotas)
+    limits = _Of(quotas.Limits)
+    images = _Of(Images)
+    volumes = _Of(volumes.Volumes)
+    volume_types = _Of(volumes.VolumeTypes)
+    volume_snapshots = _Of(volumes.Snapshots)
+    volume_backups = _Of(volumes.Backups)
+    networks = _Of(networks.Networks)
+    subnets = _Of(networks.Subnets)
+    ports = _Of(networks.Ports)
+    routers = _Of(networks.Routers)
+    floating_ips = _Of(FloatingIPs)
+    security_groups = _Of(security.SecurityGroups)
+    security_group_rules = _Of(security.Rules)
+    containers = _Of(objects.Containers)
+    objects = _Of(objects.Objects)
+    domains = _Of(identity.Domains)
+    projects = _Of(identity.Projects)
+    users = _Of(identity.Users)
+    groups = _Of(identity.Groups)
+    roles = _Of(identity.Roles)
+    grants = _Of(identity.Grants)
+    services = _Of(identity.Services)
+    endpoints = _Of(identity.Endpoints)
+    application_credentials = _Of(identity.ApplicationCredentials)
+    stacks = _Of(stacks.Stacks)
+    nodes = _Of(nodes.Nodes)
+    shares = _Of(shares.Shares)
+    dns_zones = _Of(dns.Zones)
+    dns_records = _Of(dns.RecordSets)
+    load_balancers = _Of(balancers.LoadBalancers)
+    listeners = _Of(balancers.Listeners)
+    pools = _Of(balancers.Pools)
+    databases = _Of(databases.Databases)
+    clusters = _Of(clusters.Clusters)
+    cluster_templates = _Of(clusters.ClusterTemplates)
 
     def __init__(
         self,
@@ -38,48 +97,6 @@ class Cloud:
         self._transport = Transport(config, on_request, timeout)
         self._poll_interval, self._on_progress = poll_interval, on_progress
         self._discovered = Cache(f"what cloud {config.name} offers")
-
-        self.servers = Servers(self)
-        self.flavors = compute.Flavors(self)
-        self.keypairs = compute.KeyPairs(self)
-        self.server_groups = compute.ServerGroups(self)
-        self.zones = compute.Zones(self)
-        self.quotas = quotas.Quotas(self)
-        self.limits = quotas.Limits(self)
-        self.images = Images(self)
-        self.volumes = volumes.Volumes(self)
-        self.volume_types = volumes.VolumeTypes(self)
-        self.volume_snapshots = volumes.Snapshots(self)
-        self.volume_backups = volumes.Backups(self)
-        self.networks = networks.Networks(self)
-        self.subnets = networks.Subnets(self)
-        self.ports = networks.Ports(self)
-        self.routers = networks.Routers(self)
-        self.floating_ips = FloatingIPs(self)
-        self.security_groups = security.SecurityGroups(self)
-        self.security_group_rules = security.Rules(self)
-        self.containers = objects.Containers(self)
-        self.objects = objects.Objects(self)
-        self.domains = identity.Domains(self)
-        self.projects = identity.Projects(self)
-        self.users = identity.Users(self)
-        self.groups = identity.Groups(self)
-        self.roles = identity.Roles(self)
-        self.grants = identity.Grants(self)
-        self.services = identity.Services(self)
-        self.endpoints = identity.Endpoints(self)
-        self.application_credentials = identity.ApplicationCredentials(self)
-        self.stacks = stacks.Stacks(self)
-        self.nodes = nodes.Nodes(self)
-        self.shares = shares.Shares(self)
-        self.dns_zones = dns.Zones(self)
-        self.dns_records = dns.RecordSets(self)
-        self.load_balancers = balancers.LoadBalancers(self)
-        self.listeners = balancers.Listeners(self)
-        self.pools = balancers.Pools(self)
-        self.databases = databases.Databases(self)
-        self.clusters = clusters.Clusters(self)
-        self.cluster_templates = clusters.ClusterTemplates(self)
 
     def __repr__(self) -> str:
         return f"<cloud {self.name}{f', region {self.region}' if self.region else ''}>"
@@ -109,7 +126,7 @@ class Cloud:
 
     def forget(self, *, login: bool = False) -> None:
         """Empty the caches. With `login`, also drop the token and the catalog."""
-        for each in vars(self).values():
+        for each in list(vars(self).values()):
             if isinstance(each, Catalog):
                 each._cache.clear()
         self._discovered.clear()
@@ -161,3 +178,8 @@ class Cloud:
                 self._on_progress(progress)
             except Exception:
                 logging.getLogger("moorage.cloud").exception("the on_progress hook failed")
+
+
+COLLECTIONS: Mapping[str, type[Catalog[Any]]] = {
+    name: each.collection for name, each in vars(Cloud).items() if isinstance(each, _Of)
+}

@@ -317,7 +317,7 @@ class Collection(Catalog[R]):
     def _until(self, record: R, done: Callable[[R], bool], goal: str) -> R:
         last = self._watch(record, lambda now: now is None or done(now), goal)
         if last is None:
-            raise Failed(f"cloud {self._cloud.name}: {self._kind.called(record)} went while we waited for it {goal}")
+            raise Failed(f"{self._about(record)} went while we waited for it {goal}")
         return last
 
     def _watch(self, record: R, done: Callable[[R | None], bool], goal: str) -> R | None:

@@ -16,9 +16,12 @@ from moorage.cloud.records import Change, Raw, Resource, empty
 from moorage.cloud.transfer import Source
 
 SHA256_KEY = marks.PRIVATE_PREFIX + "sha256"
-_NOT_PROPERTIES = frozenset(
-    ["id", "name", "status", "owner", "created_at", "updated_at", "disk_format", "container_format", "size", "virtual_size", "min_disk", "min_ram", "visibility", "protected", "tags", "checksum", "os_hash_algo", "os_hash_value", "os_hidden", "self", "file", "schema", "stores", "locations", "direct_url"]
+_CORE_KEYS = (
+    "id name status owner created_at updated_at disk_format container_format size virtual_size min_disk min_ram "
+    "visibility protected tags checksum os_hash_algo os_hash_value os_hidden self file schema stores locations "
+    "direct_url"
 )
+_NOT_PROPERTIES = frozenset(_CORE_KEYS.split())
 
 
 class Image(Resource, frozen=True, kw_only=True):

@@ -177,9 +177,7 @@ def _vacate(collection: Collection[Any], record: Record, ports: Sequence[Port], 
     cloud = collection._cloud
     if users := [port for port in ports if not port.device_owner.startswith("network:")]:
         names = [f"device {port.device_id}" if port.device_id else f"port {port.name or port.id}" for port in users]
-        raise Conflict(
-            f"cloud {cloud.name}: {collection._kind.called(record)} is used by {listing(names)}; delete those first"
-        )
+        raise Conflict(f"{collection._about(record)} is used by {listing(names)}; delete those first")
     for port in filter(_is_interface, ports):
         for fixed in port.fixed_ips:
             if fixed.subnet_id in subnet_ids:
@@ -309,8 +307,6 @@ class Routers(Collection[Router]):
         # Read again, since a create that failed half way knows nothing of the interfaces that it added.
         if now := self._by_id(record.id):
             if used := [each.address for each in self._cloud.floating_ips._through(now.id)]:
-                raise Conflict(
-                    f"cloud {self._cloud.name}: {self._kind.called(now)} carries {listing(used)}; detach those first"
-                )
+                raise Conflict(f"{self._about(now)} carries {listing(used)}; detach those first")
             self._apply(now, self._kind.diff(now, {"subnet_ids": (), "routes": ()}))
             super()._request_removal(now)

@@ -174,18 +174,19 @@ def converters(shape: Any) -> Mapping[str, Convert]:
     return {name: converter(annotation) for name, annotation in typing.get_type_hints(shape).items()}
 
 
-def plain(value: Any) -> Any:
-    """A record, or anything that holds records, as data for JSON. Secrets stay masked."""
-    if isinstance(value, Result):
-        return {"changed": value.changed, **plain(msgspec.structs.asdict(value))}
+def plain(value: Any, *, reveal: bool = False) -> Any:
+    """A record, or anything that holds records, as data for JSON. Secrets stay masked unless `reveal`."""
+    if value is None or isinstance(value, str | int | float):
+        return value
     if isinstance(value, msgspec.Struct):
-        return plain(msgspec.structs.asdict(value))
+        changed = {"changed": value.changed} if isinstance(value, Result) else {}
+        value = {**changed, **msgspec.structs.asdict(value)}
+    elif hasattr(value, "_asdict"):
+        value = value._asdict()
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    if hasattr(value, "_asdict"):
-        return plain(value._asdict())
+        return {key: plain(item, reveal=reveal) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [plain(item, reveal=reveal) for item in value]
     if isinstance(value, datetime):
         return value.isoformat()
-    return value if value is None or isinstance(value, str | int | float) else str(value)
+    return value.reveal() if reveal and isinstance(value, Secret) else str(value)

@@ -188,9 +188,7 @@ def _new_volume(cloud: Cloud, fields: Fields) -> Fields:
 
 def _free(cloud: Cloud, volume: Volume | Fields) -> Volume | Fields:
     if isinstance(volume, Volume) and volume.status != "available" and not volume.multiattach:
-        raise Conflict(
-            f"cloud {cloud.name}: volume '{volume.name or volume.id}' is {volume.status}, so a new server cannot have it"
-        )
+        raise Conflict(f"{cloud.volumes._about(volume)} is {volume.status}, so a new server cannot have it")
     return volume
 
 

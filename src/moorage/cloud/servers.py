@@ -181,7 +181,9 @@ class Servers(Collection[Server]):
             order.needs_floating_ip and not wait and bool(order.nics) and self._cloud.floating_ips._source == "neutron"
         )
         has_parts = early or any(isinstance(volume, dict) for volume in (order.boot_volume, *order.volumes))
-        with undoing(f"what was made for server '{wanted['name']}'", lambda: has_parts and parts.remove_unused()):
+        with undoing(
+            f"what was made for server '{wanted['name']}'", parts.remove_unused if has_parts else lambda: None
+        ):
             order = parts.address_in_advance(order, wanted) if early else order
             boot = parts.volume(order.boot_volume) if order.boot_volume else None
             volumes = [parts.volume(volume) for volume in order.volumes]
@@ -257,7 +259,9 @@ class Servers(Collection[Server]):
         # Only a server that is at rest takes the other changes.
         server = self._settled(record) if diff.keys() & INPUTS.keys() else record
         if change := diff.get("security_groups"):
-            self._regroup(server, set(change.old), set(change.new))
+            # Joining comes first, so that traffic that both sets allow is never cut.
+            for name in (*sorted({*change.new} - {*change.old}), *sorted({*change.old} - {*change.new})):
+                self._regroup(server, name, name in change.new)
         if change := diff.get("flavor"):
             self._resize(server, server_orders.choose_flavor(self._cloud, wanted["flavor"]).id, change.new)
         for volume in self._missing_volumes(server, wanted) if "volumes" in diff else ():
@@ -266,12 +270,12 @@ class Servers(Collection[Server]):
             self._readdress(server, wanted)
         return self.get(server), diff
 
-    def _regroup(self, server: Server, old: set[str], new: set[str]) -> None:
-        for action, names in (("addSecurityGroup", new - old), ("removeSecurityGroup", old - new)):
-            for name in sorted(names):
-                group = self._cloud.security_groups._lookup(name).id
-                self._action(server, action, {"name": group}, lambda now: now.security_groups != server.security_groups)
-                server = self.get(server)
+    def _regroup(self, server: Server, name: str, joining: bool) -> None:
+        action, group = (
+            "addSecurityGroup" if joining else "removeSecurityGroup",
+            self._cloud.security_groups._lookup(name),
+        )
+        self._action(server, action, {"name": group.id}, lambda now: (name in now.security_groups) == joining)
 
     def _resize(self, server: Server, flavor_id: str, name: str) -> None:
         if (server := self._do(server, "resize", {"flavorRef": flavor_id})).status == "VERIFY_RESIZE":
@@ -281,7 +285,7 @@ class Servers(Collection[Server]):
             )
         if server.flavor != name:
             raise Failed(
-                f"cloud {self._cloud.name} left server '{server.name}' as {server.flavor}; it may have no room for {name}"
+                f"cloud {self._cloud.name} did not resize server '{server.name}'; it may have no room for {name}"
             )
 
     def _readdress(self, server: Server, wanted: Fields) -> None:

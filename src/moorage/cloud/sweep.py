@@ -33,12 +33,12 @@ class Sweep:
         self._cloud, self._grace = cloud, grace
         self._living: set[str] = set()
 
-    def run(self, dry_run: bool) -> list[Orphan]:
+    def run(self, dry_run: bool, only: Collection[Any] | None = None) -> list[Orphan]:
         orphans = []
         # Servers come first: the rest is judged by them.
         for search in (self._servers, self._floating_ips, self._ports, self._volumes, self._images, self._objects):
             try:
-                found = list(search())
+                found = [each for each in search() if only in (None, each[0])]
             except NotOffered:
                 if search == self._servers and self._cloud.offers("compute"):
                     raise

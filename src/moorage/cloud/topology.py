@@ -45,7 +45,7 @@ class Topology(NamedTuple):
     def of(cls, networks: Sequence[Network], config: Config) -> "Topology":
         names = {network.id: network.name for network in networks}
         routes = {(network.name, version): True for network in networks if network.external for version in (4, 6)}
-        chosen = {}
+        chosen: dict[str, str] = {}
         for role in config.networks:
             name = names.get(role.name, role.name)
             routes[name, 4], routes[name, 6] = role.routes_ipv4_externally, role.routes_ipv6_externally

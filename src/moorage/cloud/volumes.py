@@ -181,9 +181,7 @@ class Volumes(Growable[Volume]):
 
     def _attach(self, volume: Volume, server_id: str) -> Volume:
         if (users := volume.server_ids) and not volume.multiattach:
-            raise Conflict(
-                f"cloud {self._cloud.name}: {self._kind.called(volume)} is attached to server {users[0]}; detach it first"
-            )
+            raise Conflict(f"{self._about(volume)} is attached to server {users[0]}; detach it first")
         servers, body = self._cloud.servers, {"volumeId": volume.id}
         goes_along = marks.is_part(volume.mark) and self._transport.version("compute") >= (2, 79)
         json = {"volumeAttachment": {**body, "delete_on_termination": True} if goes_along else body}
@@ -215,16 +213,12 @@ class Volumes(Growable[Volume]):
 
         volume = self._until(volume, done, f"to be {verb}")
         if (server_id in volume.server_ids) != attached:
-            raise Failed(
-                f"cloud {self._cloud.name}: {self._kind.called(volume)} was not {verb}; server {server_id}'s events say why"
-            )
+            raise Failed(f"{self._about(volume)} was not {verb}; server {server_id}'s events say why")
         return volume
 
     def _remove(self, record: Volume, wait: bool) -> None:
         if users := record.server_ids:
-            raise Conflict(
-                f"cloud {self._cloud.name}: {self._kind.called(record)} is attached to server {listing(users)}; detach it first"
-            )
+            raise Conflict(f"{self._about(record)} is attached to server {listing(users)}; detach it first")
         super()._remove(record, wait)
 
     def _remove_when_free(self, volume: Volume) -> None:

@@ -54,7 +54,7 @@ class Nodes(Collection[Node]):
     )  # fmt: skip
 
     def provision(self, ref: str | Node, /, state: str, *, timeout: float | None = None) -> Result[Node]:
-        """Take it to `manageable`, `available` or `active`, by as many steps as that needs. Leaving `active` wipes it."""
+        """Take it, step by step, to `manageable`, `available` or `active`. Leaving `active` wipes it."""
         if state not in _STEPS:
             raise refusal(f"a node cannot be taken to '{state}'", f"choose from {', '.join(_STEPS)}")
         with self._transport.bounded(timeout):

@@ -1,0 +1,109 @@
+"""Tables and progress for `moorage cloud`."""
+
+import shutil
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from moorage.base.errors import refusal, suggest
+from moorage.cli.output import printable, say, show
+from moorage.cloud import Progress
+from moorage.cloud.kind import Kind
+
+# A table shows those of these fields that its records have, as far as there is room.
+_TELLING = (
+    *("id", "name", "status", "address", "flavor", "image", "ram", "vcpus", "disk", "size", "count", "cidr", "mac"),
+    *("direction", "protocol", "port", "port_min", "port_max", "remote_cidr", "pool", "server_id", "type", "records"),
+    *("disk_format", "visibility", "external", "shared", "fingerprint", "policy", "available", "limit", "used"),
+    *("value", "interface", "url", "power", "driver", "enabled", "description"),
+)
+_MOST_COLUMNS = 6
+
+
+def chosen_columns(record: Any, columns: str) -> list[str]:
+    chosen = [name.strip() for name in columns.split(",") if name.strip()]
+    for name in chosen:
+        if name not in record.__struct_fields__:
+            raise refusal(f"there is no field '{name}'", suggest(name, record.__struct_fields__))
+    return chosen
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ",".join(f"{key}={_cell(item)}" for key, item in value.items() if item not in (None, ""))
+    if isinstance(value, list):
+        return " ".join(map(_cell, value))
+    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def show_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
+    cells = [[printable(_cell(row.get(name))).replace("\n", "\\n") for name in columns] for row in rows]
+    lines = [[name.upper() for name in columns], *cells]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    show("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+
+
+def _show_record(record: Mapping[str, Any], columns: Sequence[str]) -> None:
+    shown = {name: record.get(name) for name in columns} or {k: v for k, v in record.items() if _cell(v)}
+    width = max(map(len, shown), default=0) + 2
+    for name, value in shown.items():
+        text = "\n".join(map(_cell, value)) if isinstance(value, list) else _cell(value)
+        show(name.ljust(width) + (text if name == "private_key" else text.replace("\n", "\n" + " " * width)))
+
+
+def show_result(kind: Kind[Any], data: Any, columns: Sequence[str], dry_run: bool) -> None:
+    if isinstance(data, str):
+        show(data.rstrip("\n"))
+    elif isinstance(data, list) and data and isinstance(data[0], str):
+        show("\n".join(data))
+    elif isinstance(data, list):
+        fields = data[0] if data else kind.record.__struct_fields__
+        telling = [name for name in _TELLING if name in fields and (not data or any(_cell(row[name]) for row in data))]
+        if data and all(row["id"] == row["name"] for row in data):
+            telling.remove("id")
+        show_table(data, columns or telling[:_MOST_COLUMNS])
+    elif "action" not in data:
+        _show_record(data, columns)
+    else:
+        resource, action = data["resource"] or {}, data["action"]
+        name = resource.get("name") or resource.get("id") or data["diff"].get("name", {}).get("new") or ""
+        state = "absent" if (action, resource) == ("unchanged", {}) else action
+        show(f"{kind.noun} {name}".rstrip() + (f": would be {state}" if dry_run and data["changed"] else f": {state}"))
+        if action == "created" and resource:
+            _show_record(resource, columns)
+        else:
+            for field, change in data["diff"].items():
+                old = "" if change["old"] is None else f"{_cell(change['old']) or '(none)'} -> "
+                show(f"  {field}: {old}{_cell(change['new']) or '(none)'}")
+
+
+class ProgressLine:
+    """On a terminal, one line that is drawn again and again. Elsewhere, a line for each step worth telling."""
+
+    def __init__(self) -> None:
+        self._terminal, self._started = sys.stderr.isatty(), time.monotonic()
+        self._last, self._lock = "", threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._terminal and self._last:
+            self._draw("")
+
+    def __call__(self, progress: Progress) -> None:
+        text = progress.what
+        if progress.total:
+            step = 1 if self._terminal else 25
+            text += f": {100 * progress.done // progress.total // step * step}% of {progress.total / 2**20:.1f} MiB"
+        text += f" [{time.monotonic() - self._started:.0f} s]" if self._terminal else ""
+        with self._lock:
+            if text != self._last:
+                self._last = text
+                self._draw(text) if self._terminal else say(text)
+
+    def _draw(self, text: str) -> None:
+        sys.stderr.write(f"\r\x1b[K{printable(text)[: shutil.get_terminal_size().columns - 1]}")
+        sys.stderr.flush()

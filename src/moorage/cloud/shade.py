@@ -1,0 +1,314 @@
+"""shade's flat names and dict-like results, for a program that is moving over from shade or openstacksdk."""
+
+import fnmatch
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from moorage.base.errors import refusal
+from moorage.base.values import revealed
+from moorage.cloud import connect
+from moorage.cloud.cloud import COLLECTIONS, Cloud
+from moorage.cloud.errors import NotFound
+from moorage.cloud.floating_ips import FloatingIP
+from moorage.cloud.images import Image
+from moorage.cloud.records import Record, plain
+from moorage.cloud.server_records import Server
+from moorage.cloud.sweep import Sweep
+
+# shade's names for our fields.
+_ALIASES = {
+    "Server": {
+        "public_v4": "public_ip", "public_v6": "public_ipv6", "private_v4": "private_ip", "interface_ip": "address",
+        "accessIPv4": "public_ip", "accessIPv6": "public_ipv6", "az": "zone", "key_name": "keypair",
+        "task_state": "task", "has_config_drive": "config_drive", "created": "created_at", "updated": "updated_at",
+    },
+    "Flavor": {"is_public": "public", "is_disabled": "disabled"},
+    "Image": {"checksum": "md5", "metadata": "properties", "is_protected": "protected", "owner": "project_id"},
+    "FloatingIP": {"floating_ip_address": "address", "fixed_ip_address": "fixed_ip", "port": "port_id", "network": "pool"},
+    "Network": {"router:external": "external", "subnets": "subnet_ids", "admin_state_up": "enabled"},
+    "Port": {"mac_address": "mac", "security_groups": "security_group_ids", "admin_state_up": "enabled"},
+    "Volume": {"volume_type": "type", "is_bootable": "bootable", "availability_zone": "zone"},
+}  # fmt: skip
+_LIMITS = {
+    "max_total_cores": "maxTotalCores", "max_total_instances": "maxTotalInstances", "max_total_ram_size": "maxTotalRAMSize",
+    "total_cores_used": "totalCoresUsed", "total_instances_used": "totalInstancesUsed", "total_ram_used": "totalRAMUsed",
+}  # fmt: skip
+
+
+class Munch(dict[str, Any]):
+    """A dictionary whose keys are also attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+def _munched(value: Any) -> Any:
+    if isinstance(value, dict):
+        return Munch({key: _munched(item) for key, item in value.items()})
+    return [_munched(item) for item in value] if isinstance(value, list) else value
+
+
+def _server_fields(server: Server) -> dict[str, Any]:
+    addresses: dict[str, list[Any]] = {}
+    for each in server.addresses:
+        kind = {"OS-EXT-IPS:type": "floating" if each.floating else "fixed", "OS-EXT-IPS-MAC:mac_addr": each.mac}
+        addresses.setdefault(each.network, []).append({"addr": each.ip, "version": each.version, **kind})
+    sizes = {"ram": server.ram, "vcpus": server.vcpus, "disk": server.disk}
+    return {
+        "addresses": addresses,
+        "flavor": {"name": server.flavor, "original_name": server.flavor, **sizes},
+        "image": {"id": server.image_id or None, "name": server.image},
+        "fault": {"message": server.fault} if server.fault else None,
+        "security_groups": [{"name": name} for name in server.security_groups],
+        "volumes": [{"id": identifier} for identifier in server.volume_ids],
+    }
+
+
+def _ref(thing: Any) -> Any:
+    return thing["id"] if isinstance(thing, Mapping) else thing
+
+
+def _refs(things: Any) -> list[Any] | None:
+    return [_ref(each) for each in (things if isinstance(things, list | tuple) else [things])] if things else None
+
+
+def _fits(found: Any, filters: Any) -> bool:
+    if isinstance(filters, Mapping):
+        return isinstance(found, Mapping) and all(_fits(found.get(key), value) for key, value in filters.items())
+    return bool(found == filters)
+
+
+class OpenStackCloud:
+    """`cloud` is the library underneath. An argument that is not listed here is a TypeError, never passed over."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self.cloud, self.name, self.region_name = cloud, cloud.name, cloud.region
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        verb, _, noun = name.partition("_")
+        noun = noun.removesuffix("s") if verb in ("list", "search") else noun.removesuffix("_by_id")
+        if verb not in ("list", "search", "get", "delete") or f"{noun}s" not in COLLECTIONS:
+            raise AttributeError(f"moorage.cloud.shade has no '{name}'; see docs/cloud-shade.md")
+        return partial(getattr(self, f"_{verb}"), getattr(self.cloud, f"{noun}s"))
+
+    def _shown(self, record: Record | None) -> Any:
+        if record is None:
+            return None
+        fields = plain(record)
+        fields |= {theirs: fields[ours] for theirs, ours in _ALIASES.get(type(record).__name__, {}).items()}
+        fields["location"] = {"cloud": self.name, "region_name": self.region_name, "zone": fields.get("zone")}
+        if isinstance(record, Server):
+            fields |= {**_server_fields(record), "cloud": self.name, "region": self.region_name}
+        elif isinstance(record, FloatingIP):
+            fields["attached"] = bool(record.fixed_ip)
+        elif isinstance(record, Image):
+            fields["is_public"] = record.visibility == "public"
+        return _munched(fields)
+
+    # `detailed`, `bare` and `get_extra` chose between cost and content, which is no longer a choice.
+
+    def _list(
+        self,
+        collection: Any,
+        filters: Any = None,
+        *,
+        all_projects: bool = False,
+        detailed: bool = False,
+        bare: bool = False,
+        get_extra: bool = False,
+    ) -> list[Any]:
+        if isinstance(filters, str):
+            raise refusal("filters cannot be a JMESPath expression", "give a dictionary")
+        shown = map(self._shown, collection.list(all_projects=all_projects))
+        return [each for each in shown if _fits(each, filters or {})]
+
+    def _search(self, collection: Any, name_or_id: str | None = None, filters: Any = None, **options: Any) -> list[Any]:
+        found = self._list(collection, filters, **options)
+        return [
+            each
+            for each in found
+            if name_or_id in (None, each.id, each.name) or fnmatch.fnmatchcase(each.name, str(name_or_id))
+        ]
+
+    def _get(
+        self,
+        collection: Any,
+        name_or_id: Any,
+        filters: Any = None,
+        *,
+        detailed: bool = False,
+        bare: bool = False,
+        get_extra: bool = False,
+    ) -> Any:
+        found = self._shown(collection.find(_ref(name_or_id)))
+        return found if _fits(found, filters or {}) else None
+
+    def _delete(self, collection: Any, name_or_id: Any, wait: bool = False, timeout: float | None = None) -> bool:
+        return bool(collection.delete(_ref(name_or_id), wait=wait, timeout=timeout).changed)
+
+    def has_service(self, service_key: str) -> bool:
+        return self.cloud.offers(service_key)
+
+    def list_availability_zone_names(self, unavailable: bool = False) -> list[str]:
+        return [zone.name for zone in self.cloud.zones.list() if zone.available or unavailable]
+
+    def get_compute_limits(self) -> Munch:
+        limits = {limit.name: limit.value for limit in self.cloud.limits.list(service="compute")}
+        return Munch({ours: limits.get(f"compute.{theirs}") for ours, theirs in _LIMITS.items()})
+
+    def get_flavor_by_ram(self, ram: int, include: str | None = None) -> Any:
+        for flavor in sorted(self.cloud.flavors.list(), key=lambda flavor: (flavor.ram, flavor.vcpus, flavor.disk)):
+            if flavor.ram >= ram and (include or "") in flavor.name:
+                return self._shown(flavor)
+        raise NotFound(
+            f"cloud {self.name} has no flavor with {ram} MiB" + (f" and '{include}' in its name" if include else "")
+        )
+
+    def create_server(
+        self, name: str, image: Any = None, flavor: Any = None, *, auto_ip: bool = True, ips: Any = None,
+        ip_pool: str | None = None, reuse_ips: bool = False, wait: bool = False, timeout: float = 180,
+        network: Any = None, nics: Any = None, boot_from_volume: bool = False, volume_size: int | str = 50,
+        boot_volume: Any = None, terminate_volume: bool = True, volumes: Any = None, group: Any = None,
+        meta: Any = None, userdata: Any = None, key_name: str | None = None, config_drive: bool | None = None,
+        availability_zone: str | None = None, security_groups: Any = None,
+    ) -> Any:  # fmt: skip
+        """As in shade, an address is added only with `wait`, and `auto_ip` adds none where a cloud has none to give."""
+        if len(addresses := _refs(ips) or []) > 1 or (boot_from_volume and not terminate_volume):
+            raise refusal(
+                "a server takes one of `ips`, and its boot volume goes with it", "make the others apart from it"
+            )
+        nics = nics or []
+        networks = [
+            {"network": nic["net-id"], **({"ip": nic["fixed_ip"]} if "fixed_ip" in nic else {})}
+            for nic in nics
+            if "port-id" not in nic
+        ]
+        wants_address = wait and (addresses[0] if addresses else bool(ip_pool or (auto_ip and self._can_float())))
+        server = self.cloud.servers.create(
+            name, wait=wait, timeout=timeout, image=_ref(image), flavor=_ref(flavor), metadata=meta, user_data=userdata,
+            keypair=key_name, config_drive=config_drive, zone=availability_zone, server_group=_ref(group),
+            security_groups=_refs(security_groups), networks=networks or _refs(network),
+            ports=[nic["port-id"] for nic in nics if "port-id" in nic], volumes=_refs(volumes),
+            boot_volume=_ref(boot_volume) or (volume_size if boot_from_volume else None),
+            public_ip=wants_address, ip_pool=ip_pool, reuse_ip=reuse_ips,
+        )  # fmt: skip
+        return self._shown(server)
+
+    def _can_float(self) -> bool:
+        private = self.cloud.networks._topology().prefer_private
+        return not private and self.cloud.floating_ips._source != "none" and bool(self.cloud.floating_ips.pools())
+
+    def wait_for_server(
+        self, server: Any, auto_ip: bool = True, ip_pool: str | None = None, reuse: bool = False, timeout: float = 180
+    ) -> Any:
+        self.cloud.servers.wait(_ref(server), timeout=timeout)
+        return self.add_ips_to_server(server, auto_ip=auto_ip, ip_pool=ip_pool, reuse=reuse, timeout=timeout)
+
+    def add_ips_to_server(
+        self,
+        server: Any,
+        auto_ip: bool = True,
+        ips: Any = None,
+        ip_pool: str | None = None,
+        wait: bool = True,
+        timeout: float = 60,
+        reuse: bool = False,
+    ) -> Any:
+        for address in _refs(ips) or ():
+            self.cloud.floating_ips.attach(address, _ref(server))
+        if ips or not (ip_pool or (auto_ip and self._can_float())):
+            return self._shown(self.cloud.servers.get(_ref(server)))
+        return self._shown(
+            self.cloud.servers.update(_ref(server), timeout=timeout, public_ip=True, ip_pool=ip_pool, reuse_ip=reuse)
+        )
+
+    def add_auto_ip(self, server: Any, wait: bool = True, timeout: float = 60, reuse: bool = False) -> str:
+        return str(self.add_ips_to_server(server, timeout=timeout, reuse=reuse).interface_ip)
+
+    def delete_server(self, name_or_id: Any, wait: bool = False, timeout: float = 180, delete_ips: bool = True) -> bool:
+        """The address that was made for it goes with it, unless `delete_ips` is false. No other ever does."""
+        if not delete_ips and (server := self.cloud.servers.find(_ref(name_or_id))):
+            for address in server.addresses:
+                if address.floating:
+                    self.cloud.floating_ips.detach(address.ip)
+        return self._delete(self.cloud.servers, name_or_id, wait, timeout)
+
+    def get_server_console(self, server: Any, length: int | None = None) -> str:
+        return self.cloud.servers.console_log(_ref(server), lines=length)
+
+    def set_server_metadata(self, name_or_id: Any, metadata: Mapping[str, str]) -> None:
+        self.cloud.servers.update(_ref(name_or_id), wait=False, metadata=metadata)
+
+    def delete_server_metadata(self, name_or_id: Any, metadata_keys: list[str]) -> None:
+        self.cloud.servers.update(_ref(name_or_id), wait=False, metadata=dict.fromkeys(metadata_keys))
+
+    def create_image(
+        self, name: str, filename: Any, *, disk_format: str | None = None, container_format: str | None = None,
+        meta: Any = None, wait: bool = False, timeout: float = 3600, allow_duplicates: bool = False,
+        use_import: bool = False, md5: str | None = None, sha256: str | None = None, **properties: Any,
+    ) -> Any:  # fmt: skip
+        """The digests are computed from the file, so `md5` and `sha256` are not needed."""
+        properties = {**properties, **(meta or {})}
+        fields = {key: properties.pop(key, None) for key in ("min_disk", "min_ram", "visibility", "tags", "protected")}
+        fields |= {"disk_format": disk_format, "container_format": container_format, "properties": properties}
+        fields |= {"file": filename, "method": "import" if use_import else None, "wait": wait, "timeout": timeout}
+        images = self.cloud.images
+        return self._shown(
+            images.create(name, **fields) if allow_duplicates else images.ensure(name, **fields).resource
+        )
+
+    def create_image_snapshot(self, name: str, server: Any, wait: bool = False, timeout: float = 3600) -> Any:
+        return self._shown(self.cloud.servers.snapshot(_ref(server), name, wait=wait, timeout=timeout))
+
+    def create_floating_ip(
+        self, network: Any = None, server: Any = None, *, port: Any = None, wait: bool = False, timeout: float = 60
+    ) -> Any:
+        return self._shown(
+            self.cloud.floating_ips.create(pool=_ref(network), server=_ref(server), port=_ref(port), timeout=timeout)
+        )
+
+    def available_floating_ip(self, network: Any = None) -> Any:
+        return self._shown(self.cloud.floating_ips.create(pool=_ref(network), reuse=True))
+
+    def detach_ip_from_server(self, server_id: str, floating_ip_id: str) -> bool:
+        address = self.cloud.floating_ips.find(floating_ip_id)
+        return bool(address and address.server_id == server_id and self.cloud.floating_ips.detach(address).changed)
+
+    def delete_unattached_floating_ips(self, grace: float = 600) -> int:
+        """Unlike shade's, this releases only the addresses that bear our mark."""
+        with self.cloud._transport.bounded():
+            return len(Sweep(self.cloud, grace).run(dry_run=False, only=self.cloud.floating_ips))
+
+    def create_keypair(self, name: str, public_key: str | None = None) -> Any:
+        made = self.cloud.keypairs.create(name, public_key=public_key)
+        return Munch(self._shown(made), private_key=revealed(made.private_key))
+
+    def create_volume(
+        self,
+        size: int,
+        wait: bool = True,
+        timeout: float | None = None,
+        *,
+        name: str | None = None,
+        image: Any = None,
+        volume_type: str | None = None,
+        description: str | None = None,
+    ) -> Any:
+        fields = {"size": size, "image": _ref(image), "type": volume_type, "description": description}
+        return self._shown(self.cloud.volumes.create(name, wait=wait, timeout=timeout, **fields))
+
+    def attach_volume(self, server: Any, volume: Any, wait: bool = True, timeout: float | None = None) -> Any:
+        attached = self._shown(self.cloud.volumes.attach(_ref(volume), _ref(server), timeout=timeout).resource)
+        return attached.attachments[-1]
+
+    def detach_volume(self, server: Any, volume: Any, wait: bool = True, timeout: float | None = None) -> None:
+        self.cloud.volumes.detach(_ref(volume), _ref(server), timeout=timeout)
+
+
+def openstack_cloud(cloud: str | None = None, region_name: str | None = None, **settings: Any) -> OpenStackCloud:
+    """`settings` are those of `moorage.cloud.connect`."""
+    return OpenStackCloud(connect(cloud, region=region_name, **settings))
