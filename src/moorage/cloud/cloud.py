@@ -6,18 +6,28 @@ from collections.abc import Callable, Mapping
 from typing import Any, Generic, Self, TypeVar
 
 from moorage.base.errors import refusal
-from moorage.cloud import compute, identity, marks, networks, objects, quotas, security, services, volumes
+from moorage.cloud import compute, identity, marks, security
 from moorage.cloud.cache import Cache
 from moorage.cloud.catalog import Catalog
 from moorage.cloud.config import Config, Setting
 from moorage.cloud.errors import CloudWarning
 from moorage.cloud.events import Exchange, Progress
-from moorage.cloud.extras import balancers, clusters, databases, dns, nodes, shares, stacks
+from moorage.cloud.extras import balancers, dns
+from moorage.cloud.extras.clusters import Clusters, ClusterTemplates
+from moorage.cloud.extras.databases import Databases
+from moorage.cloud.extras.nodes import Nodes
+from moorage.cloud.extras.shares import Shares
+from moorage.cloud.extras.stacks import Stacks
 from moorage.cloud.floating_ips import FloatingIPs
 from moorage.cloud.images import Images
+from moorage.cloud.networks import Networks, Ports, Routers, Subnets
+from moorage.cloud.objects import Containers, Objects
+from moorage.cloud.quotas import Limits, Quotas
 from moorage.cloud.servers import Servers
+from moorage.cloud.services import official, parse_version, version_headers
 from moorage.cloud.sweep import Orphan, Sweep
 from moorage.cloud.transport import Transport
+from moorage.cloud.volumes import Backups, Snapshots, Volumes, VolumeTypes
 from moorage.cloud.wire import Reply
 
 C = TypeVar("C", bound=Catalog[Any])
@@ -46,22 +56,22 @@ class Cloud:
     keypairs = _Of(compute.KeyPairs)
     server_groups = _Of(compute.ServerGroups)
     zones = _Of(compute.Zones)
-    quotas = _Of(quotas.Quotas)
-    limits = _Of(quotas.Limits)
+    quotas = _Of(Quotas)
+    limits = _Of(Limits)
     images = _Of(Images)
-    volumes = _Of(volumes.Volumes)
-    volume_types = _Of(volumes.VolumeTypes)
-    volume_snapshots = _Of(volumes.Snapshots)
-    volume_backups = _Of(volumes.Backups)
-    networks = _Of(networks.Networks)
-    subnets = _Of(networks.Subnets)
-    ports = _Of(networks.Ports)
-    routers = _Of(networks.Routers)
+    volumes = _Of(Volumes)
+    volume_types = _Of(VolumeTypes)
+    volume_snapshots = _Of(Snapshots)
+    volume_backups = _Of(Backups)
+    networks = _Of(Networks)
+    subnets = _Of(Subnets)
+    ports = _Of(Ports)
+    routers = _Of(Routers)
     floating_ips = _Of(FloatingIPs)
     security_groups = _Of(security.SecurityGroups)
     security_group_rules = _Of(security.Rules)
-    containers = _Of(objects.Containers)
-    objects = _Of(objects.Objects)
+    containers = _Of(Containers)
+    objects = _Of(Objects)
     domains = _Of(identity.Domains)
     projects = _Of(identity.Projects)
     users = _Of(identity.Users)
@@ -71,17 +81,17 @@ class Cloud:
     services = _Of(identity.Services)
     endpoints = _Of(identity.Endpoints)
     application_credentials = _Of(identity.ApplicationCredentials)
-    stacks = _Of(stacks.Stacks)
-    nodes = _Of(nodes.Nodes)
-    shares = _Of(shares.Shares)
+    stacks = _Of(Stacks)
+    nodes = _Of(Nodes)
+    shares = _Of(Shares)
     dns_zones = _Of(dns.Zones)
     dns_records = _Of(dns.RecordSets)
     load_balancers = _Of(balancers.LoadBalancers)
     listeners = _Of(balancers.Listeners)
     pools = _Of(balancers.Pools)
-    databases = _Of(databases.Databases)
-    clusters = _Of(clusters.Clusters)
-    cluster_templates = _Of(clusters.ClusterTemplates)
+    databases = _Of(Databases)
+    clusters = _Of(Clusters)
+    cluster_templates = _Of(ClusterTemplates)
 
     def __init__(
         self,
@@ -122,7 +132,7 @@ class Cloud:
 
     def offers(self, service: str) -> bool:
         """Whether this user can reach a type of service, such as `block-storage`, in this region."""
-        return self._transport.offers(services.official(service))
+        return self._transport.offers(official(service))
 
     def forget(self, *, login: bool = False) -> None:
         """Empty the caches. With `login`, also drop the token and the catalog."""
@@ -154,8 +164,8 @@ class Cloud:
         warn: bool = True,
     ) -> Reply:
         """Send any request, to a path below the service's versioned URL. Clouds differ in what comes back."""
-        name, method = services.official(service), method.upper()
-        version = services.parse_version(microversion)
+        name, method = official(service), method.upper()
+        version = parse_version(microversion)
         if not path.startswith("/") or (microversion and not version):
             raise refusal(
                 "this request is not valid", "give a path that starts with /, and a microversion such as 2.60"
@@ -164,7 +174,7 @@ class Cloud:
             warnings.warn(
                 "cloud.request() is outside the stable interface; pass warn=False to accept that", CloudWarning, 2
             )
-        headers = {**(services.version_headers(name, version) if version else {}), **(headers or {})}
+        headers = {**(version_headers(name, version) if version else {}), **(headers or {})}
         try:
             with self._transport.bounded(timeout):
                 return self._transport.request(name, method, path, query=query, json=json, headers=headers)

@@ -19,21 +19,39 @@ from moorage.cloud.sweep import Sweep
 # shade's names for our fields.
 _ALIASES = {
     "Server": {
-        "public_v4": "public_ip", "public_v6": "public_ipv6", "private_v4": "private_ip", "interface_ip": "address",
-        "accessIPv4": "public_ip", "accessIPv6": "public_ipv6", "az": "zone", "key_name": "keypair",
-        "task_state": "task", "has_config_drive": "config_drive", "created": "created_at", "updated": "updated_at",
+        "public_v4": "public_ip",
+        "public_v6": "public_ipv6",
+        "private_v4": "private_ip",
+        "interface_ip": "address",
+        "accessIPv4": "public_ip",
+        "accessIPv6": "public_ipv6",
+        "az": "zone",
+        "key_name": "keypair",
+        "task_state": "task",
+        "has_config_drive": "config_drive",
+        "created": "created_at",
+        "updated": "updated_at",
     },
     "Flavor": {"is_public": "public", "is_disabled": "disabled"},
     "Image": {"checksum": "md5", "metadata": "properties", "is_protected": "protected", "owner": "project_id"},
-    "FloatingIP": {"floating_ip_address": "address", "fixed_ip_address": "fixed_ip", "port": "port_id", "network": "pool"},
+    "FloatingIP": {
+        "floating_ip_address": "address",
+        "fixed_ip_address": "fixed_ip",
+        "port": "port_id",
+        "network": "pool",
+    },
     "Network": {"router:external": "external", "subnets": "subnet_ids", "admin_state_up": "enabled"},
     "Port": {"mac_address": "mac", "security_groups": "security_group_ids", "admin_state_up": "enabled"},
     "Volume": {"volume_type": "type", "is_bootable": "bootable", "availability_zone": "zone"},
-}  # fmt: skip
+}
 _LIMITS = {
-    "max_total_cores": "maxTotalCores", "max_total_instances": "maxTotalInstances", "max_total_ram_size": "maxTotalRAMSize",
-    "total_cores_used": "totalCoresUsed", "total_instances_used": "totalInstancesUsed", "total_ram_used": "totalRAMUsed",
-}  # fmt: skip
+    "max_total_cores": "maxTotalCores",
+    "max_total_instances": "maxTotalInstances",
+    "max_total_ram_size": "maxTotalRAMSize",
+    "total_cores_used": "totalCoresUsed",
+    "total_instances_used": "totalInstancesUsed",
+    "total_ram_used": "totalRAMUsed",
+}
 
 
 class Munch(dict[str, Any]):
