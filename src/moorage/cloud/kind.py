@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 from moorage.base.errors import listing, refusal, suggest
 from moorage.cloud import marks
-from moorage.cloud.records import Change, Convert, FrozenMap, R, Raw, Record, converters, plain, several, text
+from moorage.cloud.records import Change, Convert, FrozenMap, R, Raw, Record, converters, integer, plain, several, text
 from moorage.cloud.services import Version
 
 # What a caller asked for. A name that starts with an underscore holds what was worked out from the others.
@@ -236,7 +236,7 @@ def references(value: Any) -> tuple[str | Record, ...]:
     return tuple(map(reference, several(value)))
 
 
-def positive(value: int) -> int:
-    if value < 1:
+def positive(value: Any) -> int:
+    if (number := integer(value)) < 1:
         raise ValueError("a number above zero")
-    return value
+    return number

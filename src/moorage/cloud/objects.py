@@ -12,7 +12,7 @@ from moorage.cloud import marks, segments, transfer
 from moorage.cloud.collection import Collection, Diff, without
 from moorage.cloud.errors import Conflict, NotFound, Unavailable
 from moorage.cloud.kind import Fields, Kind, positive, segment
-from moorage.cloud.records import Change, FrozenMap, R, Raw, Record, Result, empty, integer
+from moorage.cloud.records import Change, FrozenMap, R, Raw, Record, Result, empty
 from moorage.cloud.segments import object_path
 from moorage.cloud.transfer import Source
 from moorage.cloud.wire import Reply, http_time
@@ -169,7 +169,7 @@ class Objects(_Swift[StoredObject]):
         StoredObject, "object", "object-store", "", "", "",
         wire={"id": "name", "size": "bytes", "modified_at": "last_modified", "sha256": f"metadata.{_SHA256_KEY}"},
         derived={"md5": lambda raw: None if raw.get("segmented") else raw.get("hash")},
-        inputs={"file": transfer.as_file, "data": transfer.as_data, "segment_size": lambda size: positive(integer(size))},
+        inputs={"file": transfer.as_file, "data": transfer.as_data, "segment_size": positive},
         canonical={"metadata": _header_keys},
         fixed="name",
         editable="file data segment_size content_type metadata",

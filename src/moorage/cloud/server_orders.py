@@ -14,7 +14,7 @@ from moorage.cloud.compute import Flavor, least_sizes
 from moorage.cloud.errors import Conflict, Forbidden, NotOffered
 from moorage.cloud.images import Image
 from moorage.cloud.kind import Fields, ip, positive, reference, references
-from moorage.cloud.records import Convert, FrozenMap, Raw, Record, boolean, integer, several
+from moorage.cloud.records import Convert, FrozenMap, Raw, Record, boolean, several
 from moorage.cloud.server_records import IMAGE_KEY
 from moorage.cloud.topology import Network
 from moorage.cloud.volumes import Volume
@@ -52,7 +52,7 @@ def _public_ip(value: Any) -> Any:
 def _boot_volume(value: Any) -> Any:
     if isinstance(value, bool):
         return value
-    return positive(integer(value)) if str(value).lstrip("-").isdecimal() else reference(value)
+    return positive(value) if str(value).lstrip("-").isdecimal() else reference(value)
 
 
 def _entries(needed: str, keys: Mapping[str, Convert]) -> Convert:
@@ -78,7 +78,7 @@ INPUTS: Mapping[str, Convert] = {
     "networks": _entries("network", {"network": reference, "ip": lambda value: ip(str(value))}),
     "ports": references,
     "boot_volume": _boot_volume,
-    "volumes": _entries("size", {"size": lambda value: positive(integer(value)), "name": reference, "type": reference}),
+    "volumes": _entries("size", {"size": positive, "name": reference, "type": reference}),
     "public_ip": _public_ip,
     "ip_pool": reference,
     "reuse_ip": boolean,

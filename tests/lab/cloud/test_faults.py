@@ -1,7 +1,6 @@
 """Faults that operators have reported, injected by a proxy in front of the real cloud."""
 
 import io
-import json
 import math
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
@@ -247,4 +246,4 @@ def test_a_neutron_that_does_not_say_whose_port_it_is(cloud, proxy, proxied, bas
     server = cloud.servers.create(name, public_ip=True, **basics)
     proxy.inject("GET", "/floatingips$", edit(lambda page: [each.pop("port_details") for each in page["floatingips"]]))
     assert proxied.servers.get(name).public_ip == server.public_ip
-    assert "port_details" not in json.dumps(proxy.seen("GET", "/ports$")[0].query)
+    assert len(proxy.seen("GET", "/ports$")) == 1
