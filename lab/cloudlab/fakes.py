@@ -5,6 +5,7 @@ import http.client
 import json
 import re
 import socket
+import ssl
 import threading
 import time
 import uuid
@@ -80,12 +81,14 @@ class _Rule:
 class FakeServer:
     """An HTTP server on loopback that keeps what it was asked, and applies the faults that it is given."""
 
-    def __init__(self) -> None:
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         self.requests: list[Request] = []
         self._rules: list[_Rule] = []
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._server = _Server(("127.0.0.1", 0), _handler(self._respond))
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
@@ -180,8 +183,8 @@ class FakeCloud(FakeServer):
 
     PROJECT = "f" * 32
 
-    def __init__(self, page: int = 1000) -> None:
-        super().__init__()
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
+        super().__init__(tls)
         self.lists: dict[str, list[Any]] = {
             "servers": [],
             "networks": [],
@@ -190,7 +193,7 @@ class FakeCloud(FakeServer):
             "flavors": [],
         }
         self.catalog = {"compute": "/compute/v2.1", "network": "/network", "identity": "/v3"}
-        self.microversion, self.token_life, self.page = "2.104", 3600.0, page
+        self.microversion, self.token_life, self.page = "2.104", 3600.0, 1000
         self.tokens: list[str] = []
 
     @property
@@ -253,3 +256,11 @@ class FakeCloud(FakeServer):
                 for kind, path in self.catalog.items()
             ],
         }
+
+
+def server(number: int, **fields: Any) -> dict[str, Any]:
+    """The least that nova says of a running server."""
+    fixed = {"addr": f"10.0.{number // 250}.{number % 250 + 1}", "version": 4, "OS-EXT-IPS:type": "fixed"}
+    flavor = {"original_name": "tiny", "ram": 64, "vcpus": 1, "disk": 1}
+    named = {"id": str(uuid.UUID(int=number)), "name": f"s{number}", "status": "ACTIVE"}
+    return {**named, "flavor": flavor, "addresses": {"private": [fixed]}, **fields}

@@ -178,7 +178,7 @@ class Catalog(Generic[R]):
 
     def _by_id(self, identifier: str) -> R | None:
         raw = self._raw(identifier)
-        return None if raw is None else self._records([raw])[0]
+        return None if raw is None else next(iter(self._records([raw])), None)
 
     def _raw(self, identifier: str) -> Raw | None:
         try:

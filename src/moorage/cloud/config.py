@@ -16,6 +16,9 @@ from moorage.cloud.errors import CloudWarning
 _DEFAULTS = {"interface": "public", "api_timeout": "60"}
 _SELECTORS = {"OS_CLOUD", "OS_REGION_NAME", "OS_CLOUD_NAME", "OS_CLIENT_CONFIG_FILE", "OS_CLIENT_SECURE_FILE"}
 _SCOPE = [f"{what}_{by}" for what in ("project", "domain", "user_domain", "project_domain") for by in ("id", "name")]
+_CHOICES = dict.fromkeys(("floating_ip_source", "secgroup_source"), ("neutron", "nova", "none"))
+_FLAG = re.compile(r"private|force_ipv4|requires_floating_ip|image_api_use_tasks|use_external_network|has_\w+")
+_NUMBER = re.compile(r"\w*(rate_limit|concurrency|connect_retries|status_code_retries)")
 _SECRET = re.compile(r"pass|secret|token$|code$|_key$|credentials?$|arguments", re.I)
 # Under `auth` a misspelt key may hold a secret, so only what is known to be harmless is shown.
 _HARMLESS = re.compile(r"(_id|name|_url|_uri|endpoint|scope|_type|protocol|provider|methods)$")
@@ -47,6 +50,17 @@ class Config:
         self.region = self.text("region_name")
         self.regions = tuple(regions) or tuple(filter(None, [self.region]))
         self.networks = _network_roles(self)
+        self._check()
+
+    def _check(self) -> None:
+        """Find a bad value now, and not half way through the work that first needs it."""
+        for key in self._layer:
+            if key[0] in _CHOICES and len(key) == 1:
+                self.choice(key[0])
+            elif _FLAG.fullmatch(key[0]):
+                self.flag(*key)
+            elif _NUMBER.fullmatch(key[0]) or key[:2] in (("cache", "expiration"), ("cache", "expiration_time")):
+                self.number(*key, least=-1 if key[0] == "cache" else 0)
 
     def __repr__(self) -> str:
         return f"<settings of cloud {self.name}>"
@@ -83,7 +97,8 @@ class Config:
             pass
         raise self.wrong(key, f"a number, {least:g} or more")
 
-    def choice(self, key: str, *allowed: str) -> str:
+    def choice(self, key: str) -> str:
+        allowed = _CHOICES[key]
         if (value := self.text(key).lower()) and value not in allowed:
             raise self.wrong((key,), f"one of {listing(allowed)}")
         return value

@@ -5,16 +5,18 @@ from __future__ import annotations
 import builtins
 import contextlib
 import ipaddress
-from collections.abc import Sequence
+import os
+import random
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
 from moorage.base.errors import refusal, suggest
-from moorage.cloud import marks
+from moorage.cloud import deadline, marks
 from moorage.cloud.collection import Collection, Diff, outcome, without
-from moorage.cloud.errors import Conflict, Failed, Forbidden, NotFound, NotOffered, Rejected
+from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound, NotOffered, Rejected
 from moorage.cloud.kind import Fields, Kind, ip, reference
 from moorage.cloud.networks import NOVA_PROXY, Port, narrowed
 from moorage.cloud.records import Change, Raw, Resource, Result, boolean
@@ -37,12 +39,15 @@ class FloatingIP(Resource, frozen=True, kw_only=True):
 
 def source(collection: Collection[Any], setting: str) -> str:
     """Who offers floating IPs or security groups here: `neutron`, `nova` or `none`."""
-    chosen = collection._transport.config.choice(setting, "neutron", "nova", "none")
+    chosen = collection._transport.config.choice(setting)
     if chosen in ("nova", "none"):
         return chosen
     return "neutron" if collection._transport.offers("network") else "nova"
 
 
+_CLAIM = "moorage-claim-"
+_CLAIM_SECONDS = 300
+_CLAIM_TRIES = 4
 _INPUTS = {"pool": reference, "server": reference, "port": reference, "reuse": boolean}
 _NEUTRON = {"address": "floating_ip_address", "fixed_ip": "fixed_ip_address", "revision": "revision_number"}
 
@@ -244,10 +249,37 @@ class FloatingIPs(Collection[FloatingIP]):
                     continue
                 # Someone else's address stays theirs: it gets no mark, so it is never released.
                 ours = marks.belongs_to(record.mark, self._cloud.owner)
-                with contextlib.suppress(Conflict, NotFound):
-                    named = replace(record, name=wanted.get("name", ""))
+                with contextlib.suppress(Conflict, NotFound), self._alone_with(record) as free:
+                    named = replace(free, name=wanted.get("name", ""))
                     return self._claim(named, wanted["_target"], mark if ours else record.mark)
         return None
+
+    @contextlib.contextmanager
+    def _alone_with(self, record: FloatingIP) -> Iterator[FloatingIP]:
+        """Keep other processes off a free address, or raise Conflict.
+
+        If-Match is not enough: when two updates collide, neutron repeats one without its condition. So each process
+        adds a tag and then reads the tags. Of two that overlap, at least one sees the other's, and steps back.
+        """
+        if self._source == "nova":
+            yield record
+            return
+        for _ in range(_CLAIM_TRIES):
+            tag = f"{_CLAIM}{self._transport.now() + _CLAIM_SECONDS:.0f}-{os.urandom(4).hex()}"
+            try:
+                with contextlib.suppress(NotFound, Forbidden):
+                    self._send("PUT", f"{self._item(record)}/tags/{tag}")
+                raw = self._unwrap(self._send("GET", self._item(record)))
+                if (now := self._records([raw])[0]).fixed_ip or now.name:
+                    break
+                if not any(_is_claim(each, self._transport.now()) for each in raw.get("tags", ()) if each != tag):
+                    yield now
+                    return
+            finally:
+                with contextlib.suppress(CloudError):
+                    self._send("DELETE", f"{self._item(record)}/tags/{tag}")
+            deadline.pause(random.uniform(0.1, 1), f"floating IP {record.address}")
+        raise Conflict(f"cloud {self._cloud.name}: floating IP {record.address} was taken by another process")
 
     # Attaching.
 
@@ -295,6 +327,12 @@ class FloatingIPs(Collection[FloatingIP]):
             self._point(replace(record, name=wanted.get("name", record.name)), target, marks.standalone(record.mark))
         else:
             self._claim(record, target, "")
+
+
+def _is_claim(tag: str, now: float) -> bool:
+    """A claim says when it lapses, in case its process dies."""
+    until = tag.removeprefix(_CLAIM).partition("-")[0]
+    return tag.startswith(_CLAIM) and until.isdecimal() and int(until) > now
 
 
 def port_target(ports: Sequence[Port], fixed_ip: str) -> Raw:

@@ -147,6 +147,8 @@ class Subnets(Collection[Subnet]):
         canonical={
             "cidr": cidr,
             "gateway_ip": ip,
+            # Unlike other lists, this one's order matters.
+            "dns_servers": lambda servers: tuple(map(ip, servers)),
             "ipv6_mode": one_of("", "slaac", "dhcpv6-stateful", "dhcpv6-stateless"),
         },
         fixed="network_id cidr ipv6_mode",

@@ -221,6 +221,13 @@ def request(
     """`newer` says that nova can be asked to find or make a network."""
     private = {marks.KEY: mark, **({IMAGE_KEY: order.image.name} if order.image and order.image.name else {})}
     devices = [_device(volume, mark) for volume in volumes]
+    if boot:
+        devices.insert(0, {**_device(boot, mark), "boot_index": 0})
+    elif devices and order.image:
+        # Once there is a list of devices, the one to boot from must be in it.
+        devices.insert(
+            0, {"uuid": order.image.id, "source_type": "image", "destination_type": "local", "boot_index": 0}
+        )
     server = {
         "name": wanted["name"],
         "flavorRef": order.flavor.id,
@@ -233,7 +240,7 @@ def request(
         "availability_zone": wanted.get("zone"),
         "security_groups": [{"name": group} for group in order.security_group_ids],
         "networks": order.nics or (newer and "auto"),
-        "block_device_mapping_v2": [{**_device(boot, mark), "boot_index": 0}, *devices] if boot else devices,
+        "block_device_mapping_v2": devices,
     }
     hints = {"os:scheduler_hints": {"group": order.server_group_id}} if order.server_group_id else {}
     return {"server": {key: value for key, value in server.items() if value}, **hints}

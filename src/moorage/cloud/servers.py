@@ -121,6 +121,8 @@ class Servers(Collection[Server]):
     def _records(self, raws: Sequence[Raw]) -> builtins.list[Server]:
         """However many servers there are, one request finds their floating addresses."""
         with self._understood():
+            # Nova shows a server for a moment after it has deleted it.
+            raws = [raw for raw in raws if raw.get("status") != "DELETED"]
             addressed = [raw for raw in raws if raw.get("addresses")]
             fixed = [address for raw in addressed[:50] for address in fixed_ips(raw)]
         attached = self._cloud.floating_ips._attached_to(fixed) if fixed else None

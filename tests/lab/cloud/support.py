@@ -74,7 +74,7 @@ def clear(cloud, kinds=KINDS, keep=()):
         for each in collection.list():
             ours = each.name.startswith(PREFIX) or getattr(each, "mark", "").startswith(f"moorage:{PREFIX}")
             if ours and (kind, each.name, each.id) not in keep:
-                if kind == "containers":
+                if kind == "containers" and collection.find(each):
                     collection.empty(each)
                 collection.delete(each)
 

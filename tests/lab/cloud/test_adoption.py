@@ -46,8 +46,16 @@ def test_openstacksdk_sees_what_we_made(cloud, sdk, basics, routed, image, name)
         name=name,
     )
     assert seen == [
-        "ACTIVE", "v", image.md5, key.fingerprint, [server.public_ip], routed.network.id, [2], [80, 90, "10.0.0.1/32"], True
-    ]  # fmt: skip
+        "ACTIVE",
+        "v",
+        image.md5,
+        key.fingerprint,
+        [server.public_ip],
+        routed.network.id,
+        [2],
+        [80, 90, "10.0.0.1/32"],
+        True,
+    ]
 
 
 def test_we_read_what_openstacksdk_made(cloud, sdk, routed, name, tmp_path):
@@ -57,7 +65,7 @@ def test_we_read_what_openstacksdk_made(cloud, sdk, routed, name, tmp_path):
         image = c.create_image(name, filename=file, wait=True)
         c.create_security_group_rule(c.create_security_group(name, "theirs").id, 22, 22, "tcp")
         s = c.create_server(name, image=image, flavor=flavor, network=network, security_groups=[name], wait=True,
-                            meta={"k": "v"}, reuse_ips=False)
+                            meta={"k": "v"})
         c.attach_volume(s, c.create_volume(1, name=name))
         c.create_container(name)
         c.create_object(name, "o", filename=file)

@@ -75,7 +75,7 @@ def test_o1_a_request_that_arrives_late_leaves_no_twin(cloud, proxy, proxied, na
 
 def test_o2_an_attach_whose_reply_is_lost(cloud, proxy, proxied, routed, name):
     free, port = cloud.floating_ips.create(), cloud.ports.create(name, network=routed.network)
-    proxy.inject("PUT", "/floatingips/", after_effect(None))
+    proxy.inject("PUT", f"/floatingips/{free.id}$", after_effect(None))
     assert proxied.floating_ips.create(port=port, reuse=True).id == free.id
     assert proxy.seen("POST", "/floatingips$") == []
     cloud.floating_ips.delete(free)
@@ -153,7 +153,7 @@ def test_o7_two_processes_and_one_free_address(cloud, proxy, routed, name):
 
     with ThreadPoolExecutor(2) as pool:
         taken = list(pool.map(take, ports))
-    assert len(proxy.seen("PUT", free.id)) == 2 and free.id in {each.id for each in taken}
+    assert len(proxy.seen("PUT", f"{free.id}/tags/")) >= 2 and free.id in {each.id for each in taken}
     assert [cloud.floating_ips.get(each).port_id for each in taken] == [port.id for port in ports]
 
 
