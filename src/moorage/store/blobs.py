@@ -4,18 +4,20 @@ Every pointer is an extension value, so what a blob keeps alive can be found wit
 """
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from enum import IntEnum
 from typing import Any
 
 import msgspec
 from msgspec.msgpack import Decoder, Ext
 
+from moorage.base.errors import refusal
 from moorage.base.values import Pending, Secret, same
 from moorage.store.driver import MAX_BLOB_BYTES, Driver, StoreError
 from moorage.store.keys import Keyring
 
-_DIGEST_BYTES = 16
+DIGEST_BYTES = 16
+_WALK_BATCH = 256
 # MessagePack never uses this byte, so it can mark a list of the chunks of a large blob.
 _CHUNKED = b"\xc1"
 _CHUNK_BYTES = MAX_BLOB_BYTES - 16
@@ -28,22 +30,31 @@ class Code(IntEnum):
     TABLE = 4
 
 
+class MissingBlob(StoreError):
+    """What a pointer names is not there: it was pruned after the pointer was read, or the store is damaged."""
+
+
 def digest_of(data: bytes) -> bytes:
-    return hashlib.sha256(data).digest()[:_DIGEST_BYTES]
+    return hashlib.sha256(data).digest()[:DIGEST_BYTES]
 
 
 class Ref:
     """A value that has a blob of its own, and is read only when it is needed."""
 
-    __slots__ = ("_value", "digest", "reader")
+    __slots__ = ("_kind", "_value", "digest", "reader")
 
     def __init__(self, value: Any, digest: bytes = b"", reader: "Reader | None" = None) -> None:
         self._value, self.digest, self.reader = value, digest, reader
+        self._kind: Any = Any
 
     def load(self, kind: Any = Any) -> Any:
-        if self._value is None and self.reader:
-            self._value = self.reader.load([self.digest], kind)[0]
+        """The value. Without a type, it comes as whatever it was last read as."""
+        if self.reader and self._lacks(kind):
+            self._value, self._kind = self.reader.load([self.digest], kind)[0], kind
         return self._value
+
+    def _lacks(self, kind: Any) -> bool:
+        return self._value is None or not (kind is self._kind or kind is Any or kind == self._kind)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Ref):
@@ -53,10 +64,10 @@ class Ref:
 
 def load_all(refs: Iterable[Ref], kind: Any = Any) -> None:
     """Read many values in one round trip."""
-    unread = [ref for ref in refs if ref._value is None and ref.reader]
+    unread = [ref for ref in refs if ref.reader and ref._lacks(kind)]
     if unread and (reader := unread[0].reader):
         for ref, value in zip(unread, reader.load([ref.digest for ref in unread], kind), strict=True):
-            ref._value = value
+            ref._value, ref._kind = value, kind
 
 
 class Reader:
@@ -75,35 +86,54 @@ class Reader:
             self._decoders[kind] = Decoder(kind, ext_hook=self._from_extension, dec_hook=lambda _, value: value)
         try:
             return self._decoders[kind].decode(data)
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, UnicodeDecodeError):
             raise self._damaged("holds data of an unknown shape") from None
 
     def fetch(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
+        return {digest: self._whole(digest, data)[0] for digest, data in self._stored(digests).items()}
+
+    def reach(self, roots: Iterable[bytes], seen: set[bytes]) -> None:
+        """Add to `seen` every blob that `roots` keep alive. After an error, `seen` is of no use."""
+        for _ in self.walk(roots, seen):
+            pass
+
+    def walk(self, roots: Iterable[bytes], seen: set[bytes]) -> Iterator[dict[bytes, bytes]]:
+        """The blobs that `reach` adds, as they are stored, checked, and a few at a time."""
+        waiting = list(set(roots) - seen)
+        seen.update(waiting)
+        while waiting:
+            batch = self._stored(waiting[-_WALK_BATCH:])
+            del waiting[-_WALK_BATCH:]
+            for digest, stored in batch.items():
+                data, chunks = self._whole(digest, stored)
+                if unseen := {name: chunk for name, chunk in chunks.items() if name not in seen}:
+                    seen.update(unseen)
+                    yield unseen
+                new = set(pointers(data)) - seen
+                seen |= new
+                waiting += new
+            yield batch
+
+    def _stored(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
         found = self._driver.get_blobs(digests)
         for digest in digests:
             if digest not in found:
-                raise self._damaged(f"has no blob {digest.hex()}, which may have been pruned just now")
-            if found[digest][:1] == _CHUNKED:
-                found[digest] = b"".join(self.load(_chunks(found[digest]), bytes))
-            if digest_of(found[digest]) != digest:
-                raise self._damaged(f"holds a damaged blob {digest.hex()}")
+                raise self._damaged(f"has no blob {digest.hex()}, which may have been pruned just now", MissingBlob)
         return found
 
-    def reach(self, roots: Iterable[bytes], seen: set[bytes]) -> None:
-        """Add to `seen` every blob that `roots` keep alive."""
-        level = set(roots) - seen
-        while level:
-            seen |= level
-            batch, level = list(level), set()
-            for start in range(0, len(batch), 1000):
-                for digest, data in self._driver.get_blobs(batch[start : start + 1000]).items():
-                    if data[:1] == _CHUNKED:
-                        seen.update(_chunks(data))
-                        data = self.fetch([digest])[digest]
-                    elif digest_of(data) != digest:
-                        raise self._damaged(f"holds a damaged blob {digest.hex()}")
-                    level.update(pointers(data))
-            level -= seen
+    def _whole(self, digest: bytes, data: bytes) -> tuple[bytes, dict[bytes, bytes]]:
+        """A blob's content, and the chunks that it was put together from."""
+        chunks: dict[bytes, bytes] = {}
+        if data[:1] == _CHUNKED:
+            names = _chunks(data)
+            chunks = self._stored(names)
+            data = b"".join(self.decode(self._checked(name, chunks[name]), bytes) for name in names)
+        return self._checked(digest, data), chunks
+
+    def _checked(self, digest: bytes, data: bytes) -> bytes:
+        if digest_of(data) != digest:
+            raise self._damaged(f"holds a damaged blob {digest.hex()}")
+        return data
 
     def _from_extension(self, code: int, payload: memoryview) -> Any:
         data = bytes(payload)
@@ -115,8 +145,8 @@ class Reader:
             return self._make_table(Ref(None, data, self) if data else None)
         return Pending(data.decode())
 
-    def _damaged(self, how: str) -> StoreError:
-        return StoreError(f"the store {self._driver.name} {how}; try again, or else restore it from a backup")
+    def _damaged(self, how: str, error: type[StoreError] = StoreError) -> StoreError:
+        return error(f"the store {self._driver.name} {how}; try again, or else restore it from a backup")
 
 
 def pointers(data: bytes) -> list[bytes]:
@@ -132,7 +162,7 @@ def pointers(data: bytes) -> list[bytes]:
 
 
 def _chunks(data: bytes) -> list[bytes]:
-    return [data[start : start + _DIGEST_BYTES] for start in range(1, len(data), _DIGEST_BYTES)]
+    return [data[start : start + DIGEST_BYTES] for start in range(1, len(data), DIGEST_BYTES)]
 
 
 class Writer:
@@ -140,12 +170,25 @@ class Writer:
 
     def __init__(self, keyring: Keyring) -> None:
         self.blobs: dict[bytes, bytes] = {}
+        self.borrowed: list[Ref] = []
+        """The pointers at blobs that are taken to be stored already."""
         self._keyring = keyring
         # The objects are kept beside their encodings, so that no id is used twice.
         self._written: dict[int, tuple[Any, Ext]] = {}
 
     def encode(self, value: Any) -> bytes:
-        return msgspec.msgpack.encode(value, enc_hook=self._to_extension)
+        try:
+            return msgspec.msgpack.encode(value, enc_hook=self._to_extension)
+        except OverflowError:
+            raise refusal("an integer of more than 64 bits cannot be stored", "write it as a string") from None
+        except UnicodeEncodeError:
+            raise refusal("text that is not valid Unicode cannot be stored", "give it as UTF-8 or base64") from None
+
+    def point_at(self, ref: Ref) -> bytes:
+        if not ref.digest:
+            return self.put(ref.load())
+        self.borrowed.append(ref)
+        return ref.digest
 
     def put(self, value: Any) -> bytes:
         data = self.encode(value)
@@ -163,7 +206,7 @@ class Writer:
 
     def _extension(self, value: Any) -> Ext:
         if isinstance(value, Ref):
-            return Ext(Code.REF.value, value.digest or self.put(value.load()))
+            return Ext(Code.REF.value, self.point_at(value))
         if isinstance(value, Secret):
             return Ext(Code.SECRET.value, value.token or self._keyring.seal(value.reveal()))
         if isinstance(value, Pending):

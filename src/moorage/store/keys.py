@@ -51,14 +51,17 @@ class Keyring:
             raise _wrong_key() from None
 
     def _load(self) -> "AESSIV":
-        if not self._cipher:
+        cipher = self._cipher
+        if not cipher or self.expected not in ("", self.used):
             from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
             key = self._read()
-            self._cipher, self.used = AESSIV(key), hashlib.sha256(key).hexdigest()[:16]
-        if self.expected not in ("", self.used):
-            raise _wrong_key()
-        return self._cipher
+            fingerprint = hashlib.sha256(key).hexdigest()[:16]
+            if self.expected not in ("", fingerprint):
+                raise _wrong_key()
+            self.used = fingerprint
+            self._cipher = cipher = AESSIV(key)
+        return cipher
 
     def _read(self) -> bytes:
         path = key_path()
@@ -96,9 +99,16 @@ def _make_key(path: Path) -> bool:
                 os.link(draft.name, path)
             except FileExistsError:
                 return False
-        folder = os.open(path.parent, os.O_RDONLY)
-        os.fsync(folder)
-        os.close(folder)
+        sync_folder(path.parent)
     except OSError as error:
         raise StoreError(f"cannot make the key {path}: {error.strerror}; name another with MOORAGE_KEY_FILE") from None
     return True
+
+
+def sync_folder(path: Path) -> None:
+    """Make the names in a folder survive a loss of power."""
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

@@ -12,6 +12,7 @@ from moorage.base.errors import MoorageError
 from moorage.store.driver import Driver, StoreError
 
 TERM = 30.0
+_TRIES = 20
 
 
 class Busy(MoorageError):
@@ -61,10 +62,16 @@ class Lease:
 
     def _read(self) -> tuple[_State, int]:
         record = self._driver.read(self._record)
-        return (msgspec.msgpack.decode(record.data, type=_State), record.version) if record else (_State(), 0)
+        if not record:
+            return _State(), 0
+        try:
+            return msgspec.msgpack.decode(record.data, type=_State), record.version
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            # A damaged lease must not lock the site for ever, and the next fence does not depend on it.
+            return _State(), record.version
 
     def _acquire(self, above: int) -> int:
-        while True:
+        for _ in range(_TRIES):
             state, version = self._read()
             if (holder := state.holder) and state.expires > time.time() and not _is_dead(holder):
                 cure = f"wait for it to end; if it has died, its lease runs out within {self._term:.0f} s"
@@ -74,10 +81,17 @@ class Lease:
             mine = _State(fence, self._holder, time.time() + self._term)
             if self._driver.swap(self._record, msgspec.msgpack.encode(mine), version):
                 return fence
+        raise Busy("others keep starting to apply this site; try again")
 
     def _write(self, state: _State) -> bool:
-        current, version = self._read()
-        return current.fence == self.fence and self._driver.swap(self._record, msgspec.msgpack.encode(state), version)
+        """Say whether the lease is still ours. A swap can also lose to an earlier one of ours that arrived late."""
+        for _ in range(_TRIES):
+            current, version = self._read()
+            if current.fence != self.fence:
+                break
+            if self._driver.swap(self._record, msgspec.msgpack.encode(state), version):
+                return True
+        return False
 
     def _keep(self) -> None:
         while not self._lost and not self._released.wait(self._term / 3):

@@ -5,13 +5,13 @@ import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from moorage.base.errors import refusal
-from moorage.store.blobs import Reader, Ref, Writer, pointers
+from moorage.store.blobs import MissingBlob, Reader, Ref, Writer, pointers
 from moorage.store.driver import MAX_DISCARDS, Driver, StoreError
 from moorage.store.keys import Keyring
 from moorage.store.leases import TERM, Lease, superseded
@@ -21,6 +21,10 @@ from moorage.store.table import REMOVED, Table
 FORMAT = 1
 ROOT = "root"
 _CONTENTION_DEADLINE = 60
+_LONGEST_PAUSE = 0.25
+_SWEEPS_BETWEEN_RESTS = 100
+
+T = TypeVar("T")
 
 Edits = Mapping[str, Mapping[str, Any]]
 """For each section of the ledger, entries to set, or to take out with `REMOVED`."""
@@ -41,8 +45,20 @@ class Root(msgspec.Struct, frozen=True):
     observations: Table[Any] = msgspec.field(default_factory=Table)
 
 
-class _Format(msgspec.Struct):
+class Snapshot(NamedTuple):
+    """The root record at one moment. An empty store has version 0."""
+
+    root: Root
+    data: bytes
+    version: int
+    reader: Reader
+
+
+class _Header(msgspec.Struct):
+    """As much of a root as can be read whatever its format."""
+
     format: int
+    sweeps: Any = 0
 
 
 class Store:
@@ -50,36 +66,55 @@ class Store:
         self.driver = driver
         self._keyring = Keyring(notify)
         self.reader = Reader(driver, self._keyring, Table)
+        self._latest = (0, self.reader)
         self._lease: Lease | None = None
 
     def close(self) -> None:
         self.driver.close()
 
     def root(self) -> Root:
-        return self._read()[0]
+        return self.snapshot().root
+
+    def snapshot(self) -> Snapshot:
+        record = self.driver.read(ROOT)
+        return self.decode(*record) if record else Snapshot(Root(), b"", 0, self.reader)
+
+    def decode(self, data: bytes, version: int = 0) -> Snapshot:
+        """What a root record says."""
+        header = self.reader.decode(data, _Header)
+        if header.format > FORMAT:
+            message = f"the store {self.driver.name} has format {header.format}, and this Moorage reads up to {FORMAT}"
+            raise StoreError(f"{message}; upgrade Moorage")
+        # A new reader after each sweep, so that a pointer's reader tells whether its blob can have been deleted.
+        sweeps, reader = self._latest
+        if sweeps != header.sweeps:
+            reader = Reader(self.driver, self._keyring, Table)
+            self._latest = (header.sweeps, reader)
+        root: Root = reader.decode(data, Root)
+        self._keyring.expected = root.key
+        return Snapshot(root, data, version, reader)
+
+    def consistently(self, read: Callable[[Snapshot], T]) -> T:
+        """Read from one snapshot, and start again on a newer one if pruning takes a part of it away."""
+        attempts = self._attempts()
+        while True:
+            next(attempts)
+            snapshot = self.snapshot()
+            with self._unless_swept(snapshot):
+                return read(snapshot)
 
     def revision(self, number: int | None = None) -> Revision:
         """A revision, by default the newest."""
-        root = self.root()
-        if number is None:
-            number = root.head
-        if number == 0:
-            return Revision()
-        if not root.first <= number <= root.head:
-            problem = "has been pruned" if 0 < number < root.first else "does not exist"
-            cure = f"choose from {root.first} to {root.head}" if root.head else "nothing has been committed yet"
-            raise refusal(f"revision {number} {problem}", cure)
-        revision: Revision = root.revisions[str(number)].load(Revision)
-        return revision
+        return self.consistently(lambda snapshot: _revision(snapshot.root, number))
 
     def append(self, revision: Revision) -> bool:
         """Store the next revision, unless another writer was first."""
+        entry = {str(revision.number): Ref(revision)}
 
         def change(root: Root) -> Root | None:
             if root.head != revision.number - 1:
                 return None
-            revisions = root.revisions.updated({str(revision.number): Ref(revision)})
-            return replace(root, head=revision.number, revisions=revisions)
+            return replace(root, head=revision.number, revisions=root.revisions.updated(entry))
 
         return self._update(change)
 
@@ -104,8 +139,12 @@ class Store:
 
     def recall(self, name: str) -> tuple[float, Any] | None:
         """An observation, and when it was made."""
-        ref = self.root().observations.get(name)
-        return (ref.load()[0], ref.load()[1]) if ref else None
+
+        def read(snapshot: Snapshot) -> tuple[float, Any] | None:
+            ref = snapshot.root.observations.get(name)
+            return (ref.load()[0], ref.load()[1]) if ref else None
+
+        return self.consistently(read)
 
     @contextmanager
     def applying(self, who: str, term: float = TERM) -> Iterator[Lease]:
@@ -122,6 +161,8 @@ class Store:
 
     def prune(self, keep: int) -> int:
         """Forget all but the newest revisions, delete what nothing points at, and say how many blobs that was."""
+        if keep < 1:
+            raise refusal(f"cannot keep {keep} revisions", "keep at least 1, which is the site as it is now")
 
         def change(root: Root) -> Root | None:
             first = root.head - keep + 1
@@ -135,57 +176,87 @@ class Store:
         unused, deleted = set(self.driver.list_blobs()), 0
         alive: set[bytes] = set()
         attempts = self._attempts()
-        while record := self.driver.read(ROOT):
-            before = len(alive)
-            self.reader.reach(pointers(record.data), alive)
-            if len(alive) > before:
-                unused -= alive
+        while (snapshot := self.snapshot()).version:
+            if not self._mark(snapshot, alive, unused):
+                next(attempts)
+                continue
             if not (batch := [unused.pop() for _ in range(min(len(unused), MAX_DISCARDS))]):
                 break
-            root = self._decode(record.data)
-            data = Writer(self._keyring).encode(replace(root, sweeps=root.sweeps + 1))
-            if self.driver.swap(ROOT, data, record.version, batch):
+            data = Writer(self._keyring).encode(replace(snapshot.root, sweeps=snapshot.root.sweeps + 1))
+            if self.driver.swap(ROOT, data, snapshot.version, batch):
                 deleted, attempts = deleted + len(batch), self._attempts()
+                # A sweep's swaps are so quick that they beat every writer's.
+                if deleted % (MAX_DISCARDS * _SWEEPS_BETWEEN_RESTS) == 0:
+                    time.sleep(2 * _LONGEST_PAUSE)
             else:
                 unused.update(batch)
                 next(attempts)
         return deleted
 
-    def _read(self) -> tuple[Root, int]:
-        record = self.driver.read(ROOT)
-        return (self._decode(record.data), record.version) if record else (Root(), 0)
-
-    def _decode(self, data: bytes) -> Root:
-        if (found := self.reader.decode(data, _Format).format) > FORMAT:
-            message = f"the store {self.driver.name} has format {found}, and this Moorage reads up to {FORMAT}"
-            raise StoreError(f"{message}; upgrade Moorage")
-        root: Root = self.reader.decode(data, Root)
-        self._keyring.expected = root.key
-        return root
+    def _mark(self, snapshot: Snapshot, alive: set[bytes], unused: set[bytes]) -> bool:
+        """Move what a snapshot points at from `unused` to `alive`, unless another sweep gets in the way."""
+        with self._unless_swept(snapshot):
+            for blobs in snapshot.reader.walk(pointers(snapshot.data), alive):
+                unused.difference_update(blobs)
+            return True
+        alive.clear()
+        return False
 
     def _update(self, change: Callable[[Root], Root | None]) -> bool:
-        put: set[tuple[int, bytes]] = set()
+        writers: dict[tuple[int, str], Writer] = {}
         for _ in self._attempts():
-            root, version = self._read()
-            if self._lease and root.fence != self._lease.fence:
+            snapshot = self.snapshot()
+            root = snapshot.root
+            if (lease := self._lease) and root.fence != lease.fence:
                 raise superseded()
-            if (changed := change(root)) is None:
-                break
-            writer = Writer(self._keyring)
-            # Encoding seals the secrets, and only then is it known whether there is a key.
-            changed = replace(changed, id=root.id or os.urandom(8).hex())
-            data = writer.encode(changed)
-            if not root.key and self._keyring.used:
-                data = writer.encode(replace(changed, key=self._keyring.used))
-            if new := {digest: blob for digest, blob in writer.blobs.items() if (root.sweeps, digest) not in put}:
-                self.driver.put_blobs(new)
-                put.update((root.sweeps, digest) for digest in new)
-            if self.driver.swap(ROOT, data, version):
-                return True
+            # What was put for an attempt serves the next, or a large commit would lose to small ones for ever.
+            if (era := (root.sweeps, root.key)) not in writers:
+                writers = {era: Writer(self._keyring)}
+            with self._unless_swept(snapshot):
+                if (changed := change(root)) is None:
+                    break
+                if self.driver.swap(ROOT, self._put(changed, writers[era], snapshot.reader), snapshot.version):
+                    return True
         return False
+
+    def _put(self, root: Root, writer: Writer, reader: Reader) -> bytes:
+        """Make sure that all a root points at is stored, and give its record."""
+        root = replace(root, id=root.id or os.urandom(8).hex())
+        data = writer.encode(root)
+        # Encoding seals the secrets, and only then is it known whether there is a key.
+        if not root.key and self._keyring.used:
+            data = writer.encode(replace(root, key=self._keyring.used))
+        # What was read before a sweep, such as an old revision to revert to, may be gone.
+        reader.reach([ref.digest for ref in writer.borrowed if ref.reader is not reader], set())
+        if writer.blobs:
+            self.driver.put_blobs(writer.blobs)
+        writer.blobs, writer.borrowed = {}, []
+        return data
+
+    @contextmanager
+    def _unless_swept(self, snapshot: Snapshot) -> Iterator[None]:
+        """Leave the block quietly if it misses a blob, and a sweep since the snapshot explains that."""
+        try:
+            yield
+        except MissingBlob:
+            if self.root().sweeps == snapshot.root.sweeps:
+                raise
 
     def _attempts(self) -> Iterator[None]:
         return attempts(self.driver.name)
+
+
+def _revision(root: Root, number: int | None) -> Revision:
+    if number is None:
+        number = root.head
+    if number == 0:
+        return Revision()
+    if not root.first <= number <= root.head:
+        problem = "has been pruned" if 0 < number < root.first else "does not exist"
+        cure = f"choose from {root.first} to {root.head}" if root.head else "nothing has been committed yet"
+        raise refusal(f"revision {number} {problem}", cure)
+    revision: Revision = root.revisions[str(number)].load(Revision)
+    return revision
 
 
 def attempts(store: str) -> Iterator[None]:
@@ -194,5 +265,5 @@ def attempts(store: str) -> Iterator[None]:
     while time.monotonic() < deadline:
         yield
         time.sleep(random.uniform(0, pause))
-        pause = min(pause * 2, 0.25)
+        pause = min(pause * 2, _LONGEST_PAUSE)
     raise StoreError(f"others kept writing to the store {store} for {_CONTENTION_DEADLINE} s; try again")

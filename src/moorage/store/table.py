@@ -16,6 +16,8 @@ REMOVED: Any = object()
 _LEAF_ENTRIES = 64
 _FAN_OUT = 16
 _MAX_DEPTH = 8
+# This many names lie in most leaves of even a large table.
+_MANY_NAMES = 1000
 
 
 def _slot(name: str, depth: int) -> int:
@@ -70,7 +72,9 @@ class Table(Mapping[str, T], Generic[T]):
 
     def some(self, names: Collection[str]) -> dict[str, T]:
         """Those of the entries that exist."""
-        source = self.whole() if len(names) > _LEAF_ENTRIES else self
+        source = self.whole() if len(names) > _MANY_NAMES else self
+        if self._all is None:
+            self._read_towards(names)
         return {name: source[name] for name in names if name in source}
 
     def updated(self, changes: Mapping[str, T]) -> "Table[T]":
@@ -92,13 +96,14 @@ class Table(Mapping[str, T], Generic[T]):
             return set()
         if not self._root and not self._changes:
             return set(other)
+        other = other.of(self._kind)
         names = {*self._changes, *other._changes, *self._unshared(self._root, other._root)}
         ours, theirs = self.some(names), other.some(names)
         return {name for name in names if not same(ours.get(name, REMOVED), theirs.get(name, REMOVED))}
 
     def write(self, writer: Writer) -> Ext:
         root = self._rewritten(self._root, self._changes, 0)
-        return Ext(Code.TABLE.value, (root.digest or writer.put(root.load())) if root else b"")
+        return Ext(Code.TABLE.value, writer.point_at(root) if root else b"")
 
     def _stored(self, name: str) -> Any:
         ref, depth = self._root, 0
@@ -107,6 +112,15 @@ class Table(Mapping[str, T], Generic[T]):
                 return node.get(name, REMOVED)
             ref, depth = node[_slot(name, depth)], depth + 1
         return REMOVED
+
+    def _read_towards(self, names: Collection[str]) -> None:
+        """Read the nodes on the way to some entries, in one round trip for each level."""
+        ways, depth = dict.fromkeys(names, self._root) if self._root else {}, 0
+        while ways:
+            load_all({id(ref): ref for ref in ways.values()}.values(), self._node)
+            inner = ((name, node) for name, ref in ways.items() if isinstance(node := ref.load(), list))
+            ways = {name: child for name, node in inner if (child := node[_slot(name, depth)])}
+            depth += 1
 
     def _entries(self, refs: list[Ref | None]) -> dict[str, T]:
         entries: dict[str, T] = {}

@@ -1,17 +1,55 @@
-"""Choosing a driver by URL."""
+"""Choosing a driver by URL. Each is imported only when it is chosen, since start-up time counts."""
 
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from moorage.base.errors import refusal
-from moorage.store.driver import Driver
-from moorage.store.sqlite import SqliteDriver
+from moorage.base.errors import refusal, suggest
+from moorage.store.driver import Driver, StoreError
+
+_SCHEMES = ("sqlite", "postgresql", "postgres", "etcd", "zookeeper")
 
 
 def open_driver(url: str, base: Path) -> Driver:
     """The driver that a URL names. Nothing is connected or made until needed. A path is relative to `base`."""
     scheme, separator, rest = url.partition("://")
-    if not separator:
-        return SqliteDriver(base / Path(url.removeprefix("sqlite:")).expanduser())
-    if scheme == "sqlite":
-        return SqliteDriver(base / rest)
-    raise refusal(f"there is no kind of store called '{scheme}'", "use sqlite://PATH")
+    if scheme == "sqlite" or not separator:
+        return _sqlite(rest if separator else url.removeprefix("sqlite:"), base)
+    if scheme in ("postgresql", "postgres"):
+        with _extra("postgresql", "'psycopg[binary]'"):
+            from moorage.store.postgres import PostgresDriver
+        return PostgresDriver(url, base)
+    if scheme == "etcd":
+        from moorage.store.etcd import EtcdDriver
+
+        return EtcdDriver(url, base)
+    if scheme == "zookeeper":
+        with _extra("zookeeper", "kazoo"):
+            from moorage.store.zookeeper import ZooKeeperDriver
+        return ZooKeeperDriver(url, base)
+    called = f"called '{scheme}'" if re.fullmatch(r"[\w+.-]+", scheme) else "with such a URL"
+    raise refusal(f"there is no kind of store {called}", suggest(scheme, _SCHEMES))
+
+
+def _sqlite(path: str, base: Path) -> Driver:
+    from moorage.store.sqlite import SqliteDriver
+
+    scheme, colon, _ = path.partition(":")
+    if colon and scheme in _SCHEMES:
+        raise refusal(f"the store's URL lacks // after '{scheme}:'", f"write {scheme}://HOST/...")
+    if "?" in path:
+        option = re.split("[=&]", path.partition("?")[2])[0]
+        raise refusal(f"the store's URL has an unknown option '{option}'", "SQLite takes none")
+    if not path or "\0" in path:
+        raise refusal("the store's URL names no file", "write sqlite://PATH")
+    return SqliteDriver(base / os.path.expanduser(path))
+
+
+@contextmanager
+def _extra(name: str, package: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError:
+        raise StoreError(f"this store needs Moorage's extra '{name}'; install it with: pip install {package}") from None

@@ -1,0 +1,184 @@
+"""What the drivers of database servers share: batches, connections, deadlines and the wording of failures."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+from moorage.base.redaction import Redactor
+from moorage.store.address import Address
+from moorage.store.driver import Driver, Record, StoreError
+
+T = TypeVar("T")
+
+_IDLE_SESSIONS = 4
+
+
+class Session(ABC):
+    """One connection, used by one thread at a time. Each method is about one round trip, and may raise anything."""
+
+    @abstractmethod
+    def get(self, digests: list[bytes]) -> dict[bytes, bytes]: ...
+
+    @abstractmethod
+    def put(self, blobs: dict[bytes, bytes]) -> None: ...
+
+    @abstractmethod
+    def page(self, start: bytes) -> tuple[list[bytes], bytes]:
+        """Some digests, and the `start` of the next page, which is empty for the first and after the last."""
+
+    @abstractmethod
+    def read(self, name: str) -> Record | None: ...
+
+    @abstractmethod
+    def swap(self, name: str, data: bytes, version: int, discard: list[bytes]) -> bool: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class ServerDriver(Driver):
+    """Threads do not share a connection, so that a large commit never holds up the renewal of a lease."""
+
+    batch_blobs: int
+    batch_bytes: int
+
+    def __init__(self, address: Address) -> None:
+        self.name = address.name
+        self._address = address
+        self._lock = threading.Lock()
+        self._idle: list[Session] = []
+
+    @abstractmethod
+    def connect(self) -> Session: ...
+
+    def get_blobs(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
+        wanted, found = list(set(digests)), {}
+        for start in range(0, len(wanted), self.batch_blobs):
+            found.update(self._get(wanted[start : start + self.batch_blobs]))
+        return found
+
+    def put_blobs(self, blobs: Mapping[bytes, bytes]) -> None:
+        for batch in self._batches(blobs):
+            self._put(batch)
+
+    def list_blobs(self) -> list[bytes]:
+        digests, start = self._page(b"")
+        while start:
+            more, start = self._page(start)
+            digests += more
+        return digests
+
+    def read(self, name: str) -> Record | None:
+        return self._call(lambda session: session.read(name))
+
+    def swap(self, name: str, data: bytes, version: int, discard: Collection[bytes] = ()) -> bool:
+        tries = 0
+
+        def swap(session: Session) -> bool:
+            nonlocal tries
+            tries += 1
+            swapped = session.swap(name, data, version, list(set(discard)))
+            # The write that got in first may be our own first try, so this is no clean defeat.
+            if tries > 1 and not swapped:
+                raise ConnectionError("the connection broke during a write, which may or may not have happened")
+            return swapped
+
+        return self._call(swap)
+
+    def close(self) -> None:
+        with self._lock:
+            sessions, self._idle = self._idle, []
+        for session in sessions:
+            with suppress(TimeoutError):
+                _within(self._address.timeout, partial(_end, session))
+
+    def _get(self, digests: list[bytes]) -> dict[bytes, bytes]:
+        return self._call(lambda session: session.get(digests))
+
+    def _put(self, blobs: dict[bytes, bytes]) -> None:
+        self._call(lambda session: session.put(blobs))
+
+    def _page(self, start: bytes) -> tuple[list[bytes], bytes]:
+        return self._call(lambda session: session.page(start))
+
+    def _batches(self, blobs: Mapping[bytes, bytes]) -> Iterator[dict[bytes, bytes]]:
+        batch, size = dict[bytes, bytes](), 0
+        # In one order for all writers, who would otherwise deadlock over the blobs that they share.
+        for digest, data in sorted(blobs.items()):
+            if len(batch) == self.batch_blobs or size + len(data) > self.batch_bytes:
+                yield batch
+                batch, size = {}, 0
+            batch[digest] = data
+            size += len(data)
+        if batch:
+            yield batch
+
+    def _call(self, request: Callable[[Session], T]) -> T:
+        given_up = threading.Event()
+        try:
+            return _within(self._address.timeout, lambda: self._send(request, given_up))
+        except Exception as error:
+            raise self._failure(error) from None
+        finally:
+            given_up.set()
+
+    def _send(self, request: Callable[[Session], T], given_up: threading.Event) -> T:
+        with self._lock:
+            idle = self._idle.pop() if self._idle else None
+        if idle:
+            # The server may have dropped it, or its login, while it was idle. A new one tells.
+            with suppress(Exception):
+                return self._use(idle, request, given_up)
+        if given_up.is_set():
+            raise TimeoutError
+        return self._use(self.connect(), request, given_up)
+
+    def _use(self, session: Session, request: Callable[[Session], T], given_up: threading.Event) -> T:
+        keep = False
+        try:
+            if given_up.is_set():
+                raise TimeoutError
+            result = request(session)
+            with self._lock:
+                if keep := len(self._idle) < _IDLE_SESSIONS and not given_up.is_set():
+                    self._idle.append(session)
+            return result
+        finally:
+            if not keep:
+                threading.Thread(target=_end, args=[session], daemon=True).start()
+
+    def _failure(self, error: Exception) -> StoreError:
+        cure = "check that the server is up, and the URL and credentials"
+        cause = str(getattr(error, "strerror", None) or error) or type(error).__name__
+        if isinstance(error, TimeoutError):
+            cause = f"no answer within {self._address.timeout:g} s"
+            cure = "check that the server is up, or raise timeout= in the URL"
+        line = " ".join(Redactor([self._address.password])(cause).split())
+        return StoreError(f"cannot use the store {self.name}: {line[:400].rstrip('.')}; {cure}")
+
+
+def _end(session: Session) -> None:
+    with suppress(Exception):
+        session.close()
+
+
+def _within(seconds: float, work: Callable[[], T]) -> T:
+    """Work in another thread, since neither name lookup nor every client library can be given a deadline."""
+    results: list[T] = []
+    errors: list[Exception] = []
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except Exception as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if results:
+        return results[0]
+    raise errors[0] if errors else TimeoutError()

@@ -1,0 +1,45 @@
+"""A certificate authority for one run of the tests."""
+
+import datetime
+import ipaddress
+from pathlib import Path
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+
+def issue(folder: Path) -> Path:
+    """Write NAME.crt, NAME.key and both in NAME.pem, for `ca`, its `server` and `client`, and a `stranger`."""
+    folder.mkdir()
+    authority = _write(folder, "ca")
+    _write(folder, "server", authority)
+    _write(folder, "client", authority)
+    _write(folder, "stranger")
+    return folder
+
+
+def _write(folder, name, authority=None):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
+    # No common name: etcd's gateway turns away a client certificate that has one.
+    subject = x509.Name([x509.NameAttribute(x509.NameOID.ORGANIZATION_NAME, name)])
+    issuer, signer = authority or (subject, key)
+    day = datetime.timedelta(days=1)
+    builder = x509.CertificateBuilder(
+        issuer, subject, key.public_key(), x509.random_serial_number(), now - day, now + day
+    )
+    for extension, critical in [
+        (x509.BasicConstraints(ca=not authority, path_length=None), True),
+        (x509.KeyUsage(True, False, False, False, False, not authority, False, False, False), True),
+        (x509.SubjectKeyIdentifier.from_public_key(key.public_key()), False),
+        (x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), False),
+        (x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False),
+    ]:
+        builder = builder.add_extension(extension, critical)
+    pem = serialization.Encoding.PEM
+    public = builder.sign(signer, hashes.SHA256()).public_bytes(pem)
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    for suffix, data in {"crt": public, "key": private, "pem": private + public}.items():
+        (folder / f"{name}.{suffix}").write_bytes(data)
+        (folder / f"{name}.{suffix}").chmod(0o600)
+    return subject, key

@@ -1,0 +1,113 @@
+"""Namespaces, outages, and what is particular to one kind of server."""
+
+import socket
+from contextlib import closing
+
+import psycopg
+import pytest
+from kazoo.client import KazooClient
+
+from moorage.store.driver import StoreError
+from tests.lab.stores.servers import HOST, USER
+from tests.store.support import commit, views_of
+
+
+def test_namespaces_are_apart_even_when_one_lies_in_another(server, connect):
+    names = ["apart/a/blobs", "apart/a", "apart/ab"]
+    stores = {name: connect(server.url(name)) for name in names}
+    for name, store in stores.items():
+        commit(store, name="soon pruned", shared="the same blob")
+        commit(store, name=name)
+    commit(stores["apart/a"], shared="another blob")
+    stores["apart/a"].prune(1)
+    for name, store in stores.items():
+        assert views_of(store.revision())["name"] == name
+        assert name == "apart/a" or views_of(store.revision(1))["shared"] == "the same blob"
+
+
+def test_a_server_that_hangs_gives_one_line_and_is_used_again(server, connect):
+    store = connect(server.url(timeout=2))
+    commit(store, a=1)
+    with server.paused():
+        # The first call has a connection already, and the second must make one.
+        for _ in range(2):
+            with pytest.raises(StoreError, match=r"^cannot use the store .*: no answer within 2 s; .*$"):
+                store.root()
+    server.greet()
+    commit(store, b=2)
+    assert views_of(store.revision()) == {"a": 1, "b": 2}
+
+
+@pytest.mark.parametrize("secure", [False, True])
+def test_a_crash_loses_nothing_and_connections_are_made_again(running, scheme, secure, connect):
+    server = running(scheme, secure)
+    url = server.url()
+    store, reader, writer, loser = (connect(url) for _ in range(4))
+    commit(store, a=1)
+    assert reader.root().head == writer.root().head == loser.root().head == 1
+    server.stop()
+    try:
+        with pytest.raises(StoreError, match=r"^cannot use the store .*Connection refused.*$"):
+            store.root()
+    finally:
+        server.start()
+    commit(store, b=2)
+    assert views_of(reader.revision()) == {"a": 1, "b": 2}
+    assert writer.driver.swap("record", b"", 0)
+    with pytest.raises(StoreError, match="may or may not have happened"):
+        loser.driver.swap("record", b"", 0)
+
+
+def test_hosts_that_are_down_or_silent_are_passed_over(server, connect):
+    with socket.socket() as down, socket.create_server((HOST, 0)) as silent:
+        down.bind((HOST, 0))
+        ports = [down.getsockname()[1], silent.getsockname()[1], server.port]
+        store = connect(server.url(hosts=",".join(f"{HOST}:{port}" for port in ports), timeout=6))
+        commit(store, a=1)
+        assert store.root().head == 1
+
+
+@pytest.mark.parametrize(("client", "other"), [("etcd", "zookeeper"), ("zookeeper", "etcd"), ("postgresql", "etcd")])
+def test_the_wrong_kind_of_server_gives_one_line(running, connect, client, other, capfd):
+    with pytest.raises(StoreError, match=r"^cannot use the store .*$"):
+        connect(f"{client}://{HOST}:{running(other, False).port}/site?timeout=2").root()
+    assert capfd.readouterr() == ("", "")
+
+
+def read_everything(store):
+    assert (store.revision().number, store.driver.get_blobs([bytes(16)]), store.prune(1)) == (0, {}, 0)
+
+
+def test_reading_postgresql_makes_no_table(running, connect):
+    server = running("postgresql", False)
+    login = {"host": HOST, "port": server.port, "user": USER, "autocommit": True}
+    with psycopg.connect(dbname="postgres", **login) as admin:
+        admin.execute("CREATE DATABASE untouched")
+    read_everything(connect(server.url().replace("/postgres?", "/untouched?")))
+    with psycopg.connect(dbname="untouched", **login) as admin:
+        assert admin.execute("SELECT * FROM pg_tables WHERE schemaname = 'public'").fetchall() == []
+
+
+def test_reading_etcd_writes_no_key(running, connect):
+    server = running("etcd", False)
+    witness = connect(server.url()).driver
+    witness.swap("before", b"", 0)
+    read_everything(connect(server.url()))
+    witness.swap("after", b"", 0)
+    # A record's version is the count of all writes to this etcd.
+    assert witness.read("after").version == witness.read("before").version + 1
+
+
+def test_reading_zookeeper_makes_no_node(running, connect):
+    server = running("zookeeper", False)
+    read_everything(connect(server.url("untouched")))
+    with closing(KazooClient(f"{HOST}:{server.port}")) as client:
+        client.start(30)
+        children = client.get_children("/")
+        client.stop()
+    assert "untouched" not in children
+
+
+def test_etcd_s_permissions_are_reported(running, connect):
+    with pytest.raises(StoreError, match="permission denied"):
+        connect(running("etcd", True).url("elsewhere")).root()
