@@ -126,6 +126,16 @@ class TestRevisions:
         commit(store, **{f"h{number}": {"host": number, "text": "x" * 700} for number in range(10_000)})
         assert answer(watcher) == "{1: 1, 2: 10000}"
 
+    def test_a_writer_killed_in_a_commit_leaves_only_garbage(self, store, spawn):
+        commit(store, a=1)
+        before = set(store.driver.list_blobs())
+        writer = spawn("write_half")
+        writer.kill()
+        writer.wait(30)
+        assert (store.root().head, views_of(store.revision())) == (1, {"a": 1})
+        assert store.prune(1) > 100
+        assert set(store.driver.list_blobs()) == before
+
     def test_there_and_back_by_copy_and_backup(self, store, connect, tmp_path):
         source, last = connect("source.db"), connect("last.db")
         commit(source, a=Secret("hunter22"), large=random.Random(1).randbytes(3 * MAX_BLOB_BYTES))

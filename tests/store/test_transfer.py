@@ -143,6 +143,14 @@ def test_a_backup_replaces_only_a_backup(source, file, tmp_path):
         backup(source, tmp_path / "no/folder")
 
 
+def test_a_backup_through_a_link_keeps_the_link(source, target, file, tmp_path):
+    link = tmp_path / "latest"
+    link.symlink_to(file)
+    backup(source, link)
+    assert link.is_symlink()
+    assert restore(file, target) == 2
+
+
 def test_a_backup_cut_or_changed_anywhere_is_refused_before_any_write(source, target, file, tmp_path):
     backup(source, file)
     data = file.read_bytes()

@@ -43,7 +43,10 @@ def test_names(url, name, tmp_path):
     [
         ("zookeper://a", "called 'zookeper'; did you mean 'zookeeper'"),
         ("me:hunter22@etcd://a", "no kind of store with such a URL"),
-        ("postgresql:me:hunter22@a", "lacks //"),
+        ("postgresql:me:hunter22@a", "lacks :// after 'postgresql'"),
+        ("etcd//me:hunter22@a", "lacks :// after 'etcd'"),
+        ("me:hunter22@db/site", "no scheme"),
+        ("host=db password=hunter22", "no scheme"),
         ("", "names no file"),
         ("sqlite://a.db?mode=ro", "unknown option 'mode'"),
         ("etcd://a?timout=1", "unknown option 'timout'; did you mean 'timeout'"),

@@ -33,6 +33,18 @@ def write(store, name, times):
         store.record({"journal": {f"{name}-{step}": Ref([name, step])}})
 
 
+def write_half(store):
+    """Stop in the middle of a commit."""
+    put = store.driver.put_blobs
+
+    def put_half(blobs):
+        put(dict(list(blobs.items())[::2]))
+        pause()
+
+    store.driver.put_blobs = put_half
+    _append(store, {f"h{number}": number for number in range(300)})
+
+
 def _append(store, views):
     try:
         return store.append(following(store.revision(), **views))

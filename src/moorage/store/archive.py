@@ -26,7 +26,9 @@ def write(path: Path, root: bytes, batches: Iterable[dict[bytes, bytes]]) -> Non
     """The file appears whole or not at all, and only its owner can read it."""
     try:
         _check_replaceable(path)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".moorage-backup-") as folder:
+        # A symbolic link stays one, and the file behind it is replaced.
+        real = Path(os.path.realpath(path))
+        with tempfile.TemporaryDirectory(dir=real.parent, prefix=".moorage-backup-") as folder:
             draft = Path(folder, "draft")
             with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
                 checksum = hashlib.sha256()
@@ -36,8 +38,8 @@ def write(path: Path, root: bytes, batches: Iterable[dict[bytes, bytes]]) -> Non
                 file.write(_frame(_END, checksum.digest()))
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
-        sync_folder(path.parent)
+            draft.replace(real)
+        sync_folder(real.parent)
     except OSError as error:
         cure = "check the folder, its permissions and the free space"
         raise StoreError(f"cannot write the backup {path}: {error.strerror}; {cure}") from None

@@ -2,6 +2,7 @@
 
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import msgspec
@@ -17,6 +18,14 @@ class EtcdDriver(ServerDriver):
     # By default etcd takes 128 operations and 1.5 MiB in one request.
     batch_blobs = 128
     batch_bytes = 1 << 20
+    cures = MappingProxyType(
+        {
+            "database space exceeded": "run etcdctl compact, defrag and alarm disarm, and turn on auto-compaction",
+            "404 page not found": "check that this is etcd 3.4 or newer, with enable-grpc-gateway on",
+            "CommonName": "give cert= a certificate with no common name, since the password says who you are",
+            "user name is empty": "write USER@ before the host, and give the password",
+        }
+    )
 
     def __init__(self, url: str, base: Path) -> None:
         address = parse(url, base)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from moorage.base.redaction import Redactor
 from moorage.store.address import Address
@@ -14,6 +14,12 @@ from moorage.store.driver import Driver, Record, StoreError
 T = TypeVar("T")
 
 _IDLE_SESSIONS = 4
+_USUAL_CURE = "check that the server is up, and the URL and credentials"
+_CURES = {
+    "certificate verify failed": "check that ca= names the server's authority, and its certificate this host",
+    "permission denied": "check the user and the password, and that user's rights to this store",
+    "may or may not have happened": "run the command again",
+}
 
 
 class Session(ABC):
@@ -44,6 +50,8 @@ class ServerDriver(Driver):
 
     batch_blobs: int
     batch_bytes: int
+    cures: ClassVar[Mapping[str, str]] = {}
+    """What to do about a failure, by some words of the server's complaint."""
 
     def __init__(self, address: Address) -> None:
         self.name = address.name
@@ -151,8 +159,8 @@ class ServerDriver(Driver):
                 threading.Thread(target=_end, args=[session], daemon=True).start()
 
     def _failure(self, error: Exception) -> StoreError:
-        cure = "check that the server is up, and the URL and credentials"
         cause = str(getattr(error, "strerror", None) or error) or type(error).__name__
+        cure = next((cure for words, cure in {**self.cures, **_CURES}.items() if words in cause), _USUAL_CURE)
         if isinstance(error, TimeoutError):
             cause = f"no answer within {self._address.timeout:g} s"
             cure = "check that the server is up, or raise timeout= in the URL"

@@ -36,9 +36,11 @@ def open_driver(url: str, base: Path) -> Driver:
 def _sqlite(path: str, base: Path) -> Driver:
     from moorage.store.sqlite import SqliteDriver
 
-    scheme, colon, _ = path.partition(":")
-    if colon and scheme in _SCHEMES:
-        raise refusal(f"the store's URL lacks // after '{scheme}:'", f"write {scheme}://HOST/...")
+    if (slip := re.match(r"(\w+)(:|//)", path)) and slip[1] in _SCHEMES:
+        raise refusal(f"the store's URL lacks :// after '{slip[1]}'", f"write {slip[1]}://HOST/...")
+    # As the name of a file, a login would be made on the disk and printed in every message.
+    if re.search(r"^[^/]*:[^/]*@|(^|\s)(host|dbname|password)\s*=", path):
+        raise refusal("the store's URL names a server and no scheme", "write SCHEME://USER@HOST/...")
     if "?" in path:
         option = re.split("[=&]", path.partition("?")[2])[0]
         raise refusal(f"the store's URL has an unknown option '{option}'", "SQLite takes none")

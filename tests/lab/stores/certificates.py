@@ -10,19 +10,20 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 
 def issue(folder: Path) -> Path:
-    """Write NAME.crt, NAME.key and both in NAME.pem, for `ca`, its `server` and `client`, and a `stranger`."""
+    """Write NAME.crt, NAME.key and both in NAME.pem, for a `ca`, those it vouches for, and a `stranger`."""
     folder.mkdir()
     authority = _write(folder, "ca")
     _write(folder, "server", authority)
     _write(folder, "client", authority)
+    _write(folder, "named", authority, x509.NameOID.COMMON_NAME)
     _write(folder, "stranger")
     return folder
 
 
-def _write(folder, name, authority=None):
+def _write(folder, name, authority=None, attribute=x509.NameOID.ORGANIZATION_NAME):
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    # No common name: etcd's gateway turns away a client certificate that has one.
-    subject = x509.Name([x509.NameAttribute(x509.NameOID.ORGANIZATION_NAME, name)])
+    # By default no common name: etcd's gateway turns away a client certificate that has one.
+    subject = x509.Name([x509.NameAttribute(attribute, name)])
     issuer, signer = authority or (subject, key)
     day = datetime.timedelta(days=1)
     builder = x509.CertificateBuilder(

@@ -58,9 +58,11 @@ class Server:
         return namespace, {}
 
     def start(self) -> None:
+        # The server ends with the tests, even if they are killed.
+        command = ["setpriv", "--pdeathsig", self.stop_signal.name, *self.command]
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(
-                self.command, cwd=self.folder, user=self.account, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                command, cwd=self.folder, user=self.account, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
         deadline = time.monotonic() + 60
         while True:

@@ -1,6 +1,7 @@
 """TLS and credentials."""
 
 import logging
+import re
 import traceback
 from urllib.parse import quote
 
@@ -44,6 +45,18 @@ def test_a_wrong_password_is_turned_away(secure_server, connect):
     commit(connect(secure_server.url("tests/guarded")), a=1)
     message = refusal(connect(secure_server.url("tests/guarded", password=PASSWORD + "!")))
     assert "authentication failed" in message or "permission denied" in message
+
+
+def test_without_a_login_nothing_can_be_read(secure_server, connect):
+    url = secure_server.url()
+    commit(connect(url), a=1)
+    message = refusal(connect(re.sub("//.*@", "//", url)))
+    assert re.search("no password supplied|write USER@|permission denied", message)
+
+
+def test_etcd_s_dislike_of_a_common_name_is_explained(running, connect):
+    server = running("etcd", True)
+    assert "no common name" in refusal(connect(server.url(cert=server.certificates / "named.pem", key=None)))
 
 
 def test_the_certificate_and_its_key_may_share_a_file(secure_server, connect):

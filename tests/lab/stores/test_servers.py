@@ -1,5 +1,6 @@
 """Namespaces, outages, and what is particular to one kind of server."""
 
+import random
 import socket
 from contextlib import closing
 
@@ -8,7 +9,7 @@ import pytest
 from kazoo.client import KazooClient
 
 from moorage.store.driver import StoreError
-from tests.lab.stores.servers import HOST, USER
+from tests.lab.stores.servers import HOST, USER, Etcd
 from tests.store.support import commit, views_of
 
 
@@ -106,6 +107,32 @@ def test_reading_zookeeper_makes_no_node(running, connect):
         children = client.get_children("/")
         client.stop()
     assert "untouched" not in children
+
+
+def test_a_commit_that_fills_etcd_changes_nothing(running, connect, tmp_path):
+    server = Etcd(running("etcd", False).programs, tmp_path)
+    server.command.append(f"--quota-backend-bytes={2 << 20}")
+    server.start()
+    try:
+        store = connect(server.url())
+        commit(store, a=1)
+        with pytest.raises(StoreError, match=r"^cannot use .*database space exceeded; run etcdctl compact.*$"):
+            commit(store, large=random.Random(1).randbytes(32 << 20))
+        assert (store.root().head, views_of(store.revision())) == (1, {"a": 1})
+    finally:
+        server.stop()
+
+
+def test_etcd_without_its_gateway_is_explained(running, connect, tmp_path):
+    server = Etcd(running("etcd", False).programs, tmp_path)
+    server.command.append("--enable-grpc-gateway=false")
+    server.greet = lambda: socket.create_connection((HOST, server.port), 2).close()
+    server.start()
+    try:
+        with pytest.raises(StoreError, match="with enable-grpc-gateway on"):
+            connect(server.url(timeout=30)).root()
+    finally:
+        server.stop()
 
 
 def test_etcd_s_permissions_are_reported(running, connect):
