@@ -9,6 +9,15 @@ from moorage.base.scalars import Plain, as_boolean, as_number, is_null
 
 _DURATION = re.compile(r"([0-9]{1,7}(?:\.[0-9]+)?) ?([smh]?)")
 
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+NAME_RULE = "use up to 64 letters, digits, _ and -"
+
+
+def as_seconds(text: str) -> float | None:
+    if (match := _DURATION.fullmatch(text)) and float(match[1]) > 0:
+        return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
+    return None
+
 
 def kind_of(value: Any) -> str:
     """What a message calls a value. The value itself may be a secret."""
@@ -94,8 +103,8 @@ class Fields:
     def seconds(self, key: str, default: float) -> float:
         if key not in self:
             return default
-        if (match := _DURATION.fullmatch(str(self.data[key]))) and float(match[1]) > 0:
-            return float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1)
+        if seconds := as_seconds(str(self.data[key])):
+            return seconds
         self.wrong(key, "a number of seconds above zero, or a time such as 5m", "90")
         return default
 

@@ -60,3 +60,10 @@ def resolve(value: Any) -> Any:
     if isinstance(value, list):
         return [resolve(item) for item in value]
     return value
+
+
+def as_typed(value: Any) -> Any:
+    """What was read from YAML as plain data, with every scalar left as the text that was typed."""
+    if isinstance(value, dict):
+        return {key: as_typed(item) for key, item in value.items()}
+    return [as_typed(item) for item in value] if isinstance(value, list) else str(value)

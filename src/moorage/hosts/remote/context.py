@@ -8,7 +8,7 @@ import os
 from contextlib import contextmanager, suppress
 from typing import Any, Iterator
 
-from moorage.hosts.remote.system import Failure, polling, read_file, replace_file, sync_folder
+from moorage.hosts.remote.system import Failure, polling, read_file, remove_file, replace_file, sync_folder
 
 
 class Context:
@@ -58,10 +58,11 @@ class Context:
 
 
 def release(context: Context) -> bool:
-    """Forget the site, unless something of it is still here."""
+    """Give up the claim, and forget the site unless something of it was left here."""
     import shutil
 
     if context.marks.entries:
+        remove_file(os.path.join(context.folder, "claim"))
         return False
     shutil.rmtree(context.folder)
     with suppress(OSError):

@@ -1,0 +1,1 @@
+"""Users' own components: their tasks, and the drivers that carry them out."""

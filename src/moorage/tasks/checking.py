@@ -1,0 +1,126 @@
+"""What would keep tasks from running, found at commit."""
+
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from moorage.base.errors import Fault, Faults, suggest
+from moorage.tasks.drivers import DRIVERS
+from moorage.tasks.model import Task, Work
+from moorage.tasks.rendering import Rendered, fault_of, link_of, unseen
+from moorage.views.language.scope import LinkError, Reference
+from moorage.views.model import Template, translator_setting
+from moorage.views.records import no_such
+
+_ARGUMENTS = ("run", "unless", "validate", "ready", "options")
+
+
+def check_declarations(works: Mapping[str, Work], templates: Mapping[str, Template], faults: Faults) -> set[str]:
+    """Report what is wrong on any host, and give the components that cannot be rendered."""
+    unfit = set()
+    for name, work in works.items():
+        if name not in templates:
+            unfit.add(name)
+            continue
+        found = [fault for task in work.tasks for fault in _task_faults(name, task, templates[name])]
+        if work.tasks and not templates[name].placement:
+            found.append(
+                Fault(work.at, f"{name} has tasks, and no placement", "add one, as in placement: {label: web}")
+            )
+        unfit |= {name} if found else set()
+        faults.extend([*found, *_order_faults(name, works, templates)])
+    for name, template in templates.items():
+        faults.extend(_output_faults(name, template, works.get(name)))
+    _check_cycles({name: [*work.after] for name, work in works.items()}, "'after'", works, faults)
+    watched = {
+        f"{name}.{task.name}": [f"{component}.{other}" for _, component, other in task.watches]
+        for name, work in works.items()
+        for task in work.tasks
+    }
+    _check_cycles(watched, "watching", works, faults)
+    return unfit
+
+
+def references(task: Task) -> Iterator[tuple[str, Reference | LinkError]]:
+    keys = [*(key for key in task.args if key in DRIVERS[task.driver].shapes), "when", "each"]
+    for key in keys:
+        try:
+            yield from ((key, reference) for reference in link_of(task, key).references)
+        except LinkError as error:
+            yield key, error
+
+
+def _task_faults(component: str, task: Task, template: Template) -> Iterator[Fault]:
+    found = list(references(task))
+    guarded = {each[:2] for _, each in found if isinstance(each, Reference) and each.guarded}
+    for key, each in found:
+        if isinstance(each, LinkError):
+            yield fault_of(task, component, key, each)
+        elif not guarded & {each[:2], (each.name, None)} and (error := _unknown(each, component, task, template)):
+            yield fault_of(task, component, key, LinkError(error.message, error.cure, each.line))
+    if task.input and translator_setting(task.input) not in template.settings:
+        known = [name.partition(":")[2] for name, setting in template.settings.items() if setting.translator]
+        error = LinkError(f"{component} has no translator '{task.input}'", suggest(task.input, known))
+        yield fault_of(task, component, "input", error)
+
+
+def _unknown(reference: Reference, component: str, task: Task, template: Template) -> LinkError | None:
+    if reference.name in (component, "self"):
+        known = reference.attribute is None or reference.attribute in template.public()
+        return None if known else no_such(component, str(reference.attribute), template.public())
+    seen = reference.name == "host" or (reference.name == "item" and task.each is not None)
+    return None if seen else unseen(reference.name, component)
+
+
+def _order_faults(name: str, works: Mapping[str, Work], templates: Mapping[str, Template]) -> Iterator[Fault]:
+    known = [other for other, template in templates.items() if not template.internal]
+    for other, at in works[name].after.items():
+        if other not in known:
+            yield Fault(at, f"{name} comes after '{other}', and there is no such component", suggest(other, known))
+    for task in works[name].tasks:
+        for verb, component, other in task.watches:
+            names = [each.name for each in works[component].tasks] if component in works else []
+            if other not in names:
+                key = next(key for key, action in DRIVERS[task.driver].watches if action == verb)
+                cure = suggest(other, names) if component in known else suggest(component, known)
+                yield fault_of(task, name, key, LinkError(f"there is no task {component}.{other}", cure))
+
+
+def _output_faults(name: str, template: Template, work: Work | None) -> Iterator[Fault]:
+    commands = {task.name: task for task in (work.tasks if work else ()) if task.driver == "command"}
+    for key, setting in template.settings.items():
+        if setting.output and (task := setting.output.task):
+            if task not in commands:
+                yield Fault(setting.at, f"{name}.{key}: {name} has no command '{task}'", suggest(task, commands))
+            elif commands[task].each is not None:
+                yield Fault(setting.at, f"{name}.{key}: the task '{task}' runs many commands", "remove its 'each'")
+
+
+def _check_cycles(graph: dict[str, list[str]], what: str, works: Mapping[str, Work], faults: Faults) -> None:
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        work = works[cycle[0].partition(".")[0]]
+        faults.add(work.after.get(cycle[1], work.at), f"{what} forms a cycle: {' -> '.join(cycle)}", "break it")
+
+
+def check_host(host: str, rendered: Mapping[str, list[Rendered]], faults: Faults) -> None:
+    """`rendered` holds every component's tasks on one host."""
+    managed: dict[str, tuple[str, Task]] = {}
+    for component, results in rendered.items():
+        for task, items, _, _, fault in results:
+            name = f"{component}.{task.name}"
+            if fault:
+                faults.add(*fault, host=host)
+            for item in items:
+                for key in item.secret.intersection(_ARGUMENTS):
+                    message = f"task {name}: a secret in '{key}' can be read by every user of the host"
+                    faults.warn(task.places[key], message, "pass it in 'env', 'stdin' or a file")
+                if (identity := DRIVERS[task.driver].identity(item.args)) in managed:
+                    other, first = managed[identity]
+                    label = DRIVERS[task.driver].label(item.shown)
+                    faults.add(
+                        task.at, f"task {name} manages {label}, as does {other} at {first.at}", "keep one", host=host
+                    )
+                elif identity:
+                    managed[identity] = name, task

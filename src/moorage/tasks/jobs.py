@@ -1,0 +1,148 @@
+"""Tasks as they are sent to hosts: which go where, under which marks, and watching what."""
+
+import math
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from moorage.engine.protocol import Situation
+from moorage.hosts.calls import Call
+from moorage.tasks.drivers import DRIVERS
+from moorage.tasks.model import KIND, Work
+from moorage.tasks.remote.files import LONGEST_DIFF
+from moorage.tasks.remote.piece import PREFIX, stamp_key
+from moorage.tasks.rendering import Item, Rendered, Renderer
+from moorage.views.stored import Views
+
+REMOTE = "moorage.tasks.remote.jobs"
+
+
+def works_of(views: Views) -> dict[str, Work]:
+    return views.revision.intent.merged(KIND, Work).whole()
+
+
+def identities(situation: Situation) -> dict[str, str]:
+    """The name that each component's marks bear: the first that it had, so that a rename moves nothing."""
+    templates, owned = situation.views.templates, situation.owned
+    names = {name: entry["identity"] for name, entry in owned.items()}
+    for name in sorted(works_of(situation.views).keys() - names.keys()):
+        former = templates[name].renamed_from
+        identity = names.pop(former) if former in names and former not in templates else name
+        while identity in names.values():
+            identity += "_"
+        names[name] = identity
+    return names
+
+
+class Jobs:
+    """All of one revision's tasks. Each is rendered when it is first needed."""
+
+    def __init__(self, views: Views, names: dict[str, str], base: Path) -> None:
+        self.views, self.names, self._base = views, names, base
+        self.works = works_of(views)
+        self._rendered: dict[tuple[str, str], list[Rendered]] = {}
+        self._chosen: dict[tuple[str, str], str] = {}
+
+    @cached_property
+    def members(self) -> dict[str, dict[str, None]]:
+        return {
+            name: dict.fromkeys(self.views.members(name) if work.tasks else ()) for name, work in self.works.items()
+        }
+
+    @cached_property
+    def watched(self) -> set[tuple[str, str]]:
+        return {watch[1:] for work in self.works.values() for task in work.tasks for watch in task.watches}
+
+    def on(self, component: str, host: str) -> list[Rendered]:
+        """A task that runs once has no items on the other hosts."""
+        return [
+            Rendered(each.task, []) if each.task.once and self.chosen(component, index) != host else each
+            for index, each in enumerate(self._all(component, host))
+        ]
+
+    def chosen(self, component: str, index: int) -> str:
+        """Where a task runs once: on the longest-serving host on which it has anything to do."""
+        key = component, self.works[component].tasks[index].name
+        if key not in self._chosen:
+            results = ((host, self._all(component, host)[index]) for host in self.members[component])
+            self._chosen[key] = next((host for host, each in results if each.items or each.pending or each.fault), "")
+        return self._chosen[key]
+
+    def _all(self, component: str, host: str) -> list[Rendered]:
+        if (component, host) not in self._rendered:
+            renderer = Renderer(self.views, component, host, self._base)
+            self._rendered[component, host] = [renderer.render(task) for task in self.works[component].tasks]
+        return self._rendered[component, host]
+
+    def serial(self, component: str) -> int:
+        work = self.works[component]
+        share = max(math.floor(len(self.members[component]) * work.serial / 100), 1)
+        return share if work.serial_percent else work.serial
+
+    def outputs(self, component: str, task: str) -> list[str]:
+        """The settings that hold what a task printed."""
+        settings = self.views.templates[component].settings.items()
+        return [name for name, setting in settings if setting.output and setting.output.task == task]
+
+    def key(self, component: str, rendered: Rendered, item: Item) -> str:
+        task = rendered.task
+        own = " ".join(filter(None, (task.driver, self.names[component], task.name, item.suffix)))
+        return PREFIX + (DRIVERS[task.driver].identity(item.args) or own)
+
+    def stamp_key(self, component: str, task: str) -> str:
+        return stamp_key(f"{self.names[component]}.{task}")
+
+    def wanted(self, host: str) -> set[str]:
+        """The marks that belong on a host."""
+        keys = set()
+        for component in (name for name, members in self.members.items() if host in members):
+            for rendered in self.on(component, host):
+                keys.update(self.key(component, rendered, item) for item in rendered.items)
+                if (component, rendered.task.name) in self.watched:
+                    keys.add(self.stamp_key(component, rendered.task.name))
+        return keys
+
+    def header(self, component: str, task: str, driver: str) -> dict[str, Any]:
+        names = {"component": self.names[component], "task": task, "driver": driver}
+        return names | {"watched": (component, task) in self.watched, "watches": []}
+
+    def job(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str] | None) -> dict[str, Any]:
+        """`stamps` are those of watched tasks on other hosts. Without them it is for a look, and needs no content."""
+        task, watches = rendered.task, []
+        for verb, other, name in task.watches:
+            watched = f"{self.names[other]}.{name}"
+            if self.is_local(other, name, host):
+                watches.append([verb, watched, ""])
+            elif stamps and watched in stamps:
+                watches.append([verb, watched, stamps[watched]])
+        items = [
+            {"key": self.key(component, rendered, item), "label": DRIVERS[task.driver].label(item.shown)}
+            | {"digest": item.digest, "args": _args(rendered, item, content=stamps is not None)}
+            for item in rendered.items
+        ]
+        output = bool(self.outputs(component, task.name))
+        return self.header(component, task.name, task.driver) | {"watches": watches, "output": output, "items": items}
+
+    def is_local(self, component: str, task: str, host: str) -> bool:
+        """Whether a watched task runs on the watcher's host. If not, a change on any of its hosts counts."""
+        index, found = next((i, each) for i, each in enumerate(self.works[component].tasks) if each.name == task)
+        return host in self.members[component] and (not found.once or self.chosen(component, index) == host)
+
+    def call(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str], *, refresh: bool) -> Call:
+        timeout = sum(DRIVERS[rendered.task.driver].timeout(item.args) for item in rendered.items)
+        return Call(
+            f"{REMOTE}:act", {"job": self.job(component, host, rendered, stamps) | {"refresh": refresh}}, timeout
+        )
+
+
+def _args(rendered: Rendered, item: Item, *, content: bool) -> dict[str, Any]:
+    args, attachments = dict(item.args), rendered.task.attachments
+    if rendered.task.driver == "file":
+        secret = item.secret & {"content", "input"}
+        args["masked"] = str(item.shown["content"])[: LONGEST_DIFF // 4] if secret else None
+    if not content:
+        args.pop("content", None)
+    elif attachments:
+        data = {name: attachment.content.load() for name, attachment in attachments.items()}
+        args["bytes"] = data if "main" in args else next(iter(data.values()))
+    return args

@@ -1,0 +1,64 @@
+"""Users' components, as a kind."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from moorage.base.errors import Faults
+from moorage.engine.protocol import Observation, Outlook, Probe, Situation
+from moorage.store.intent import Intent
+from moorage.store.table import REMOVED
+from moorage.tasks.checking import check_declarations, check_host
+from moorage.tasks.jobs import Jobs, identities, works_of
+from moorage.tasks.model import KIND
+from moorage.tasks.planning import Planner
+from moorage.tasks.sight import Sight, probes
+from moorage.views.model import Template
+from moorage.views.stored import Views
+
+
+class Tasks:
+    name = KIND
+
+    def __init__(self, base: Path) -> None:
+        self._base = base
+        self._last: Jobs | None = None
+
+    def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
+        return {}
+
+    def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
+        unfit = check_declarations(works_of(views), views.templates.whole(), faults)
+        jobs = Jobs(views, {}, self._base)
+        placed = {name: members for name, members in jobs.members.items() if name not in unfit}
+        concerned = {host for members in placed.values() for host in members if hosts is None or host in hosts}
+        views.rows(concerned)
+        for host in sorted(concerned):
+            check_host(host, {name: jobs.on(name, host) for name, members in placed.items() if host in members}, faults)
+
+    def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
+        return list(probes(self._jobs(situation), situation))
+
+    def plan(self, situation: Situation, observation: Observation) -> list[Outlook]:
+        declared = [name for name in self._jobs(situation).names if name in situation.views.templates]
+        return self._outlooks(declared, situation, observation)
+
+    def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
+        templates, owned = situation.views.templates, situation.owned
+        gone = [name for name in self._jobs(situation).names if name not in templates]
+        kept = [name for name in gone if owned[name]["keep"] and not situation.destroying]
+        outlooks = self._outlooks([name for name in gone if name not in kept], situation, observation)
+        for outlook in outlooks:
+            outlook.before = tuple(name for name in owned[outlook.component]["after"] if name not in templates)
+        return outlooks + [Outlook(component=name, owns={name: REMOVED}) for name in kept]
+
+    def _outlooks(self, components: list[str], situation: Situation, observation: Observation) -> list[Outlook]:
+        jobs = self._jobs(situation)
+        chosen = sorted(name for name in components if situation.selection.covers(name))
+        return Planner(jobs, situation, Sight(jobs, observation)).outlooks(chosen)
+
+    def _jobs(self, situation: Situation) -> Jobs:
+        """Rendering is kept for as long as the views are the same."""
+        if not self._last or self._last.views is not situation.views:
+            self._last = Jobs(situation.views, {}, self._base)
+        self._last.names = identities(situation)
+        return self._last

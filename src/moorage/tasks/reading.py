@@ -1,0 +1,126 @@
+"""Reading a component's tasks from a site file."""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from moorage.base.errors import Position, suggest
+from moorage.base.fields import NAME, NAME_RULE, Fields
+from moorage.base.folder import Folder
+from moorage.base.scalars import as_typed, is_null, resolve
+from moorage.base.yamldoc import Block
+from moorage.store.blobs import Ref
+from moorage.tasks.drivers import DRIVERS, Driver
+from moorage.tasks.model import Attachment, Task, Work
+
+KEYS = ("tasks", "after", "serial", "on_remove")
+_COMMON = ("name", "when", "each", "once")
+_CONTENTS = ("content", "template", "source", "input")
+
+
+def read_work(component: str, at: Position, parts: dict[str, Fields], site: Folder) -> Work | None:
+    """`parts` says where each of the component's keys was written."""
+    if not parts.keys() & KEYS:
+        return None
+    tasks: dict[str, Task] = {}
+    for data, place in parts["tasks"].items("tasks") if "tasks" in parts else ():
+        fields = Fields(data, f"a task of {component}", place, parts["tasks"].faults)
+        if task := _read_task(component, fields, site.beside(place.file)):
+            if task.name in tasks:
+                message = f"{component} has a task '{task.name}' already, on line {tasks[task.name].at.line}"
+                fields.fault("name", message, "rename one")
+            tasks.setdefault(task.name, task)
+    after = {name: parts["after"].place("after") for name in parts["after"].names("after")} if "after" in parts else {}
+    keep = "on_remove" in parts and parts["on_remove"].choice("on_remove", ("remove", "keep")) == "keep"
+    serial, percent = _read_serial(parts["serial"]) if "serial" in parts else (0, False)
+    return Work(at, tuple(tasks.values()), after, serial, percent, keep)
+
+
+def _read_serial(fields: Fields) -> tuple[int, bool]:
+    match = re.fullmatch(r"([1-9][0-9]{0,5}) ?(%?)", str(fields.data["serial"]))
+    if not match or (match[2] and int(match[1]) > 100):
+        fields.wrong("serial", "a number of hosts, or a percentage", '"25%"')
+        return 0, False
+    return int(match[1]), bool(match[2])
+
+
+def _read_task(component: str, fields: Fields, folder: Folder) -> Task | None:
+    name = fields.text("name") if fields.require("name", "config") else ""
+    if name and not NAME.fullmatch(name):
+        fields.fault("name", f"a task cannot be named '{name}'", NAME_RULE)
+    fields.what = f"task {component}.{name}" if name else fields.what
+    fields.allow((*_COMMON, *DRIVERS))
+    kinds = [key for key in fields.data if key in DRIVERS]
+    if len(kinds) != 1:
+        if kinds or fields.data.keys() <= set(_COMMON):
+            fields.faults.add(fields.at, f"{fields.what} must be of exactly one kind", suggest("", DRIVERS))
+        return None
+    driver = DRIVERS[kinds[0]]
+    inner = fields.child(kinds[0], _keys(kinds[0], driver), fields.what)
+    if sum(key in inner for key in driver.needs) != 1:
+        inner.faults.add(inner.at, f"{inner.what} needs {' or '.join(map(repr, driver.needs))}", "give exactly one")
+        return None
+    args = {key: as_typed(value) for key, value in inner.data.items() if key in driver.shapes and not is_null(value)}
+    places = {key: inner.place(key) for key in inner.data} | {key: fields.place(key) for key in ("when", "each")}
+    verbatim = _read_content(inner, folder, args, places)
+    attachments = dict(_attachments(inner, driver, folder))
+    if driver.attached in driver.needs:
+        args["main"] = posixpath.basename(inner.text(driver.attached))
+    each = resolve(fields.data.get("each"))
+    watches = tuple(_watches(component, inner, driver))
+    return Task(
+        *(fields.at, name, kinds[0], args, places, folder.name, _read_when(fields), each, fields.boolean("once")),
+        watches=watches,
+        input=inner.text("input") if driver.input else "",
+        attachments=attachments,
+        verbatim=tuple(verbatim),
+    )
+
+
+def _keys(kind: str, driver: Driver) -> list[str]:
+    keys = [*driver.shapes, *(key for key, _ in driver.watches), *filter(None, [driver.attached])]
+    keys += ["template"] if kind == "file" else ["files"] if driver.attached else []
+    return [*keys, "input"] if driver.input else keys
+
+
+def _read_when(fields: Fields) -> str:
+    text = fields.text("when").strip()
+    return text if not text or text.startswith("{{") else f"{{{{ {text} }}}}"
+
+
+def _read_content(fields: Fields, folder: Folder, args: dict[str, Any], places: dict[str, Position]) -> list[str]:
+    """Adds a template's text, and says which arguments are verbatim."""
+    if len(given := [key for key in (*_CONTENTS, "stdin") if key in fields]) > 1:
+        fields.fault(given[1], f"{fields.what} has both '{given[0]}' and '{given[1]}'", "give one")
+    verbatim = [key for key in args if isinstance(fields.data[key], Block)]
+    places |= {key: places[key]._replace(line=places[key].line + 1) for key in verbatim}
+    if "template" in fields and (name := fields.text("template")):
+        args["content"] = folder.text(name, fields.place("template")) or ""
+        places["content"] = Position(folder.locate(name), 1)
+        verbatim.append("content")
+    return verbatim
+
+
+def _attachments(fields: Fields, driver: Driver, folder: Folder) -> Iterator[tuple[str, Attachment]]:
+    """By their paths from the directory of the one that the task names."""
+    if not driver.attached or not (main := fields.text(driver.attached)):
+        return
+    home = folder.beside(folder.locate(main))
+    names = {posixpath.basename(main): fields.place(driver.attached)}
+    for pattern in fields.names("files") if driver.attached in driver.needs else ():
+        for found in folder.tree(pattern, fields.place("files")):
+            if (name := posixpath.relpath(found, home.name or ".")).startswith("../"):
+                fields.fault("files", f"{found} is not beside or below {main}", "move it there")
+            names[name] = fields.place("files")
+    for name, at in names.items():
+        if (data := home.bytes(name, at)) is not None:
+            yield name, Attachment(hashlib.sha256(data).hexdigest(), Ref(data))
+
+
+def _watches(component: str, fields: Fields, driver: Driver) -> Iterator[tuple[str, str, str]]:
+    for key, verb in driver.watches:
+        for name in fields.names(key):
+            other, _, task = name.rpartition(".")
+            yield verb, component if other in ("", "self") else other, task

@@ -1,0 +1,60 @@
+"""Users. They are never removed, nor taken out of a group."""
+
+from __future__ import annotations
+
+import grp
+import os
+import pwd
+from typing import Any
+
+from moorage.hosts.remote.system import Failure, run
+from moorage.tasks.remote.piece import Driver, Finding, Piece
+
+
+def _options(args: dict[str, Any]) -> dict[str, str] | None:
+    """The options that would make an existing user as declared. None if there is no such user."""
+    try:
+        account = pwd.getpwnam(args["name"])
+    except KeyError:
+        return None
+    found = {"home": account.pw_dir, "shell": account.pw_shell}
+    options = {key: args[key] for key, value in found.items() if args.get(key, value) != value}
+    joined = os.getgrouplist(account.pw_name, account.pw_gid)
+    groups = [name for name in args.get("groups", ()) if _gid(name) not in joined]
+    return dict(options, groups=",".join(groups)) if groups else options
+
+
+def _gid(name: str) -> int | None:
+    try:
+        return grp.getgrnam(name).gr_gid
+    except KeyError:
+        return None
+
+
+def _look(piece: Piece) -> Finding | None:
+    options = _options(piece.args)
+    return Finding("create") if options is None else Finding("update", ", ".join(options)) if options else None
+
+
+def _act(piece: Piece, finding: Finding) -> bool:
+    args, name = piece.args, piece.args["name"]
+    if os.geteuid():
+        raise Failure("only root can change users; set 'sudo: true' on the host")
+    piece.changing()
+    system = ["--system"] if args.get("system") else []
+    for group in args.get("groups", ()):
+        if _gid(group) is None:
+            run(["groupadd", *system, "--", group])
+    if finding.action == "create":
+        words = ["--gid", name] if _gid(name) is not None else ["--user-group"]
+        words += ["--home-dir", args["home"]] if "home" in args else []
+        words += ["--create-home"] if "home" in args or not system else []
+        shell = args.get("shell", "/usr/sbin/nologin" if system else "")
+        run(["useradd", *system, *words, *(["--shell", shell] if shell else []), "--", name])
+    if options := _options(args):
+        words = [word for key, value in options.items() for word in (f"--{key}", value)]
+        run(["usermod", *words, *(["--append"] if "groups" in options else []), "--", name])
+    return True
+
+
+USER = Driver(_look, _act)

@@ -1,0 +1,83 @@
+"""What a driver sees of a task on its host, and the three things that it does with it."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Callable, NamedTuple
+
+from moorage.hosts.remote.context import Context, safe_name
+
+PREFIX = "task "
+
+
+def stamp_key(task: str) -> str:
+    """The mark that changes whenever `COMPONENT.TASK` does, for the tasks that watch it."""
+    return f"{PREFIX}stamp {task}"
+
+
+class Piece:
+    """One item of a task. `job` is what all its items share."""
+
+    def __init__(self, context: Context, job: dict[str, Any], item: dict[str, Any]) -> None:
+        self.context, self.job = context, job
+        self.key: str = item["key"]
+        self.label: str = item["label"]
+        self.args: dict[str, Any] = item.get("args", {})
+        self.digest: str = item.get("digest", "")
+
+    @property
+    def mark(self) -> dict[str, Any]:
+        return self.context.marks.get(self.key) or {}
+
+    @property
+    def owner(self) -> dict[str, str]:
+        return {name: self.job[name] for name in ("component", "task", "driver")}
+
+    def note(self, **facts: Any) -> None:
+        self.context.marks.set(self.key, {**self.mark, **facts, **self.owner, "label": self.label})
+
+    def changing(self) -> None:
+        """Call just before a change, so that a restart is owed from that moment on."""
+        if self.job["watched"]:
+            stamp = dict(self.owner, driver="stamp", label="", stamp=os.urandom(8).hex())
+            self.context.marks.set(stamp_key("{component}.{task}".format(**self.job)), stamp)
+
+    def owed(self) -> str:
+        """The strongest thing that a change of a watched task asks for, and that has not been done."""
+        seen = self.mark.get("seen", {})
+        return next((verb for verb, task, stamp in self._stamps() if stamp and stamp != seen.get(task)), "")
+
+    def settle(self) -> None:
+        """It is now as declared, and owes nothing."""
+        seen = {**self.mark.get("seen", {}), **{task: stamp for _, task, stamp in self._stamps()}}
+        self.note(digest=self.digest, seen=seen)
+
+    def private(self, suffix: str) -> str:
+        """A path of its own, which only the user who applies can reach."""
+        return os.path.join(self.context.folder, f"{self.name}.{suffix}")
+
+    @property
+    def name(self) -> str:
+        return ".".join(map(safe_name, self.key.split(" ")[2:]))
+
+    def _stamps(self) -> list[tuple[str, str, str]]:
+        """A task on other hosts comes with its stamp."""
+        marks = self.context.marks
+        return [
+            (verb, task, stamp or (marks.get(stamp_key(task)) or {}).get("stamp", ""))
+            for verb, task, stamp in self.job["watches"]
+        ]
+
+
+class Finding(NamedTuple):
+    """How a piece differs from its declaration. `detail` is shown to users, and `old` only after masking."""
+
+    action: str
+    detail: str = ""
+    old: str | None = None
+
+
+class Driver(NamedTuple):
+    look: Callable[[Piece], Finding | None]
+    act: Callable[[Piece, Finding], bool]
+    remove: Callable[[Piece], bool] = lambda piece: False

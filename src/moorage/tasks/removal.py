@@ -1,0 +1,47 @@
+"""Steps that take away what is marked on a host and no longer wanted there."""
+
+from collections.abc import Collection
+from typing import Any
+
+from moorage.base.errors import listing
+from moorage.engine.protocol import Step, Target
+from moorage.hosts.calls import Call
+from moorage.tasks.jobs import REMOTE, Jobs
+from moorage.tasks.remote.runners import UNIT_TIMEOUT
+
+Marks = dict[str, dict[str, Any]]
+
+_RUNNING = ("service", "container")
+
+
+def leftovers(marks: Marks, identity: str, wanted: Collection[str], unsure: Collection[str]) -> Marks:
+    """`unsure` are the tasks whose form is not known yet."""
+    ours = ((key, mark) for key, mark in marks.items() if mark["component"] == identity)
+    return {key: mark for key, mark in ours if key not in wanted and mark["task"] not in unsure}
+
+
+def removals(
+    jobs: Jobs, component: str, host: str, marks: Marks, target: Target | None
+) -> tuple[list[Step], list[Step]]:
+    """Those that come before the component's other steps, which free its ports, and those that come after."""
+    groups: dict[tuple[str, str], Marks] = {}
+    for key, mark in reversed(marks.items()):
+        groups.setdefault((mark["task"], mark["driver"]), {})[key] = mark
+    first, last = list[Step](), list[Step]()
+    for (task, driver), group in groups.items():
+        items = [{"key": key, "label": mark["label"]} for key, mark in group.items()]
+        job = jobs.header(component, task, driver) | {"items": items}
+        labels = [mark["label"] for mark in group.values() if driver in _RUNNING or mark.get("created")]
+        step = Step(
+            component=component,
+            host=host,
+            name=task,
+            action="stop" if driver in _RUNNING else "remove" if labels else "forget",
+            summary=listing(labels),
+            call=Call(f"{REMOTE}:remove", {"job": job}, UNIT_TIMEOUT * len(items)),
+            destroys=target if labels else None,
+            quiet=not labels,
+        )
+        (first if driver in _RUNNING else last).append(step)
+    # What is merely forgotten comes last, so that it is still known while the rest waits for a grant.
+    return first, sorted(last, key=lambda step: step.quiet)

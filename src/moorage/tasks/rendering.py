@@ -1,0 +1,175 @@
+"""A task as it is on one host: its links evaluated over the component's view."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from moorage.base.errors import Fault, Position
+from moorage.base.fields import kind_of
+from moorage.base.values import Pending, Secret
+from moorage.tasks.drivers import DRIVERS, VIEW_AS_INPUT, Args
+from moorage.tasks.model import Task
+from moorage.views.language.links import Link, compile_link, compile_text
+from moorage.views.language.scope import LinkError, Missing, Scope, Withheld, lookup, plain
+from moorage.views.model import is_public, translator_setting
+from moorage.views.records import Record, facts_of, host_record
+from moorage.views.stored import ABSENT, Views
+
+_PATHS = ("path", "creates", "cwd")
+_NO_MATTER = ("timeout", "retries", "ready", "enabled", "creates", "unless")
+"""A change of these is no reason to run or restart anything."""
+
+
+class Item(NamedTuple):
+    args: Args
+    shown: Args
+    """The arguments as they were written, with links evaluated but secrets masked."""
+    secret: frozenset[str]
+    """The arguments that hold one."""
+    digest: str
+    suffix: str
+    """Tells the items of `each` apart."""
+
+
+class Rendered(NamedTuple):
+    """With `pending` there are no items yet, and `shown` is what is known of the first."""
+
+    task: Task
+    items: list[Item]
+    pending: Pending | None = None
+    shown: Args = {}  # noqa: RUF012
+    fault: Fault | None = None
+
+
+def unseen(name: str, component: str) -> LinkError:
+    if name == "item":
+        return Missing("'item' exists only in a task that has 'each'", "add that")
+    return Missing(f"a task sees only {component} and host, not '{name}'", f"link to it from a setting of {component}")
+
+
+class _TaskScope(Scope):
+    def __init__(self, views: Views, component: str, host: str) -> None:
+        super().__init__()
+        self.component, self.item = component, ABSENT
+        self.view = views.view(component, host) or {}
+        names = dict.fromkeys(filter(is_public, self.view))
+        self.own = Record(component, names, lambda name: self.open(self.view[name]))
+        self._host = host_record(host, views.hosts[host], lambda: self.open(facts_of(views.revision, host)))
+
+    def read(self, name: str, attribute: str | None) -> Any:
+        if name in (self.component, "self", "host"):
+            value = self._host if name == "host" else self.own
+        elif name == "item" and self.item is not ABSENT:
+            value = self.open(self.item)
+        else:
+            raise unseen(name, self.component)
+        return value if attribute is None else lookup(value, attribute)
+
+
+def link_of(task: Task, key: str) -> Link:
+    written = task.when if key == "when" else task.each if key == "each" else task.args[key]
+    return compile_text(written) if key in ("content", "stdin") and isinstance(written, str) else compile_link(written)
+
+
+def fault_of(task: Task, component: str, key: str, error: LinkError) -> Fault:
+    at = task.places.get(key, task.at)
+    line = at.line + max(error.line - 1, 0) if key in task.verbatim else at.line
+    what = f"'{key}' " if error.message.startswith(("must ", "has ", "holds ")) else ""
+    return Fault(Position(at.file, line), f"task {component}.{task.name}: {what}{error.message}", error.cure)
+
+
+class Renderer:
+    """Renders one component's tasks on one host. Local hosts' relative paths start from `base`."""
+
+    def __init__(self, views: Views, component: str, host: str, base: Path) -> None:
+        self._scope, self._local, self._base = _TaskScope(views, component, host), views.hosts[host].local, base
+        self._key = ""
+
+    def render(self, task: Task) -> Rendered:
+        self._scope.item = ABSENT
+        try:
+            items = []
+            for self._scope.item, suffix in self._each(task):
+                if not task.when or self._holds(task):
+                    items.append(self._item(task, suffix))
+            return Rendered(task, items)
+        except Withheld as withheld:
+            assert isinstance(withheld.value, Pending)
+            if task.each is not None and self._scope.item is ABSENT:
+                self._scope.item = withheld.value
+            return Rendered(task, [], withheld.value, self._shown(task))
+        except LinkError as error:
+            return Rendered(task, [], fault=fault_of(task, self._scope.component, self._key, error))
+
+    def _evaluate(self, task: Task, key: str) -> Any:
+        self._key = key
+        return link_of(task, key).evaluate(self._scope)
+
+    def _holds(self, task: Task) -> bool:
+        if isinstance(value := self._evaluate(task, "when"), str) and value.strip().lower() in ("true", "false"):
+            raise LinkError("must be one expression, and gives text", "write it as in when: self.port > 1024")
+        return bool(value)
+
+    def _each(self, task: Task) -> list[tuple[Any, str]]:
+        if task.each is None:
+            return [(ABSENT, "")]
+        if not isinstance(items := self._evaluate(task, "each"), list):
+            raise LinkError(f"must be a list, but is {kind_of(items)}", "for a mapping, write | dictsort")
+        if self._scope.secret:
+            return [(Secret(item), str(index)) for index, item in enumerate(items)]
+        return [(item, suffix) for suffix, item in {_digest(item)[:8]: item for item in items}.items()]
+
+    def _item(self, task: Task, suffix: str) -> Item:
+        driver, scope = DRIVERS[task.driver], self._scope
+        args, written, secret = {}, {}, set()
+        for key in task.args:
+            written[key] = self._evaluate(task, key) if key in driver.shapes else task.args[key]
+            secret |= {key} if scope.secret and key in driver.shapes else set()
+            args[key] = driver.shapes.get(key, str)(written[key])
+        self._key, scope.secret = "input", False
+        if task.input or task.driver in VIEW_AS_INPUT:
+            args["input"] = scope.open(scope.view[translator_setting(task.input)]) if task.input else plain(scope.own)
+            secret |= {"input"} if scope.secret else set()
+        if driver.attached:
+            hashes = {name: attachment.sha256 for name, attachment in task.attachments.items()}
+            args |= {"sha256": _digest(hashes) if "main" in args else next(iter(hashes.values()))} if hashes else {}
+        self._key = ""
+        args = driver.complete(args)
+        digest = _digest({key: value for key, value in sorted(args.items()) if key not in _NO_MATTER})
+        shown = self._shown(task) if secret else written
+        if task.input and "content" in args:
+            shown["content"] = "<secret>\n" if "input" in secret else args["content"]
+        return Item(self._located(task, args), shown, frozenset(secret), digest, suffix)
+
+    def _shown(self, task: Task) -> Args:
+        shown = {}
+        self._scope.preview = True
+        for key in task.args:
+            try:
+                shown[key] = self._evaluate(task, key)
+            except Withheld as withheld:
+                shown[key] = withheld.text
+            except LinkError:
+                shown[key] = "…"
+        self._scope.preview = False
+        return shown
+
+    def _located(self, task: Task, args: Args) -> Args:
+        folder = os.path.normpath(self._base / task.folder)
+        for self._key in (key for key in _PATHS if key in args):
+            path = args[self._key]
+            if not path.startswith(("/", "~/")):
+                start = args["cwd"] if self._key == "creates" and "cwd" in args else folder if self._local else ""
+                if not start:
+                    raise LinkError("must be an absolute path on a host reached by SSH", "start it with / or ~/")
+                path = os.path.join(start if start.startswith(("/", "~/")) else os.path.join(folder, start), path)
+            args[self._key] = os.path.normpath(path).replace("//", "/")
+        default = "/" if "user" in args else folder if self._local else ""
+        return args | {"cwd": args.get("cwd", default), "component": self._scope.component}
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()

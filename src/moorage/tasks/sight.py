@@ -1,0 +1,83 @@
+"""The looks that tasks need, and reading what came of them."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+from moorage.engine.protocol import Observation, Probe, Situation
+from moorage.hosts.calls import Call
+from moorage.tasks.jobs import REMOTE, Jobs
+from moorage.tasks.remote.piece import Finding
+from moorage.tasks.rendering import Rendered
+
+_MARKS = Call(f"{REMOTE}:marks")
+
+
+def probes(jobs: Jobs, situation: Situation) -> Iterator[Probe]:
+    selection, hosts = situation.selection, set()
+    for component, entry in situation.owned.items():
+        hosts.update(host for host in entry["hosts"] if selection.covers(host=host) and host in situation.hosts)
+    for component, members in jobs.members.items():
+        for host in (host for host in members if selection.covers(component, host)):
+            hosts.add(host)
+            yield from _looks(jobs, component, host)
+            for _, other, task in (watch for task in jobs.works[component].tasks for watch in task.watches):
+                hosts.update(() if jobs.is_local(other, task, host) else jobs.members[other])
+    yield from (Probe(f"marks {host}", host, _MARKS, "reading its marks") for host in sorted(hosts))
+
+
+def _looks(jobs: Jobs, component: str, host: str) -> Iterator[Probe]:
+    """A guard may use what its component comes after, and so is not run before that is there."""
+    after = tuple(jobs.works[component].after)
+    results = [rendered for rendered in jobs.on(component, host) if rendered.items]
+    for name, late in (("look", False), ("guards", True)):
+        if chosen := [rendered for rendered in results if late == bool(after and "unless" in rendered.task.args)]:
+            guards = (item.args["timeout"] for each in chosen for item in each.items if "unless" in item.args)
+            call = Call(
+                f"{REMOTE}:look",
+                {"jobs": [jobs.job(component, host, each, None) for each in chosen]},
+                120 + sum(guards),
+            )
+            yield Probe(f"{name} {component} {host}", host, call, f"looking at {component}", after if late else ())
+
+
+class Sight:
+    def __init__(self, jobs: Jobs, observation: Observation) -> None:
+        self._jobs, self._observation = jobs, observation
+        self._stamps: dict[tuple[str, str], str] = {}
+
+    def marks(self, host: str) -> dict[str, dict[str, Any]] | None:
+        return self._observation.values.get(f"marks {host}")
+
+    def sees(self, component: str, host: str) -> bool:
+        failed = any(f"{name} {component} {host}" in self._observation.errors for name in ("look", "guards"))
+        return not failed and self.marks(host) is not None
+
+    def findings(self, component: str, host: str, rendered: Rendered) -> list[Finding | None]:
+        if not (seen := self._seen(component, host, rendered)):
+            return [Finding("run", "unless its guard holds by then")] * len(rendered.items)
+        return [found and Finding(*found) for found in seen["findings"]]
+
+    def output(self, component: str, host: str, rendered: Rendered) -> str | None:
+        return self._seen(component, host, rendered).get("output")
+
+    def stamps(self, host: str, rendered: Rendered) -> dict[str, str]:
+        """Those of the tasks that one watches on other hosts, as far as they are known."""
+        jobs = self._jobs
+        distant = [watch[1:] for watch in rendered.task.watches if not jobs.is_local(*watch[1:], host)]
+        return {f"{jobs.names[other]}.{task}": stamp for other, task in distant if (stamp := self._stamp(other, task))}
+
+    def _stamp(self, component: str, task: str) -> str:
+        if (component, task) not in self._stamps:
+            key = self._jobs.stamp_key(component, task)
+            marks = [self.marks(host) for host in self._jobs.members[component]]
+            stamps = sorted(each[key]["stamp"] for each in marks if each and key in each)
+            known = stamps and None not in marks
+            self._stamps[component, task] = hashlib.sha256("".join(stamps).encode()).hexdigest()[:16] if known else ""
+        return self._stamps[component, task]
+
+    def _seen(self, component: str, host: str, rendered: Rendered) -> dict[str, Any]:
+        for name in ("look", "guards"):
+            if seen := self._observation.values.get(f"{name} {component} {host}", {}).get(rendered.task.name):
+                return dict(seen)
+        return {}
