@@ -82,7 +82,7 @@ def test_a_bad_url_is_refused_without_its_password(url, message, tmp_path, monke
 
 def test_where_the_password_comes_from(tmp_path, monkeypatch):
     monkeypatch.setenv("MOORAGE_STORE_PASSWORD", "environment")
-    (tmp_path / "file").write_bytes(b"in a file \r\n")
+    (tmp_path / "file").write_bytes(b"in a file \r\n  \r\n")
     urls = ["etcd://me:a%2Fb@a?password_file=file", "etcd://me@a?password_file=file", "etcd://me@a", "etcd://a"]
     addresses = [parse(url, tmp_path) for url in urls]
     assert [address.password for address in addresses] == ["a/b", "in a file ", "environment", ""]

@@ -126,8 +126,8 @@ def _host(text: str) -> tuple[str, int]:
 
 def _password(user: str, options: dict[str, str]) -> str:
     if file := options.get("password_file"):
-        password = read_text(Path(file), file).rstrip("\n")
-        if not password or re.search(r"[\n\0]", password):
+        password, _, rest = read_text(Path(file), file).partition("\n")
+        if not password or "\0" in password or rest.strip():
             raise refusal(f"{file} does not hold a password", "put the password in it, alone on one line")
         return password
     return os.environ.get("MOORAGE_STORE_PASSWORD", "") if user else ""

@@ -1,6 +1,7 @@
 """What the drivers of database servers share: batches, connections, deadlines and the wording of failures."""
 
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
@@ -14,6 +15,7 @@ from moorage.store.driver import Driver, Record, StoreError
 T = TypeVar("T")
 
 _IDLE_SESSIONS = 4
+_ELECTION_PAUSE = 0.2
 _USUAL_CURE = "check that the server is up, and the URL and credentials"
 _CURES = {
     "certificate verify failed": "check that ca= names the server's authority, and its certificate this host",
@@ -134,6 +136,7 @@ class ServerDriver(Driver):
             given_up.set()
 
     def _send(self, request: Callable[[Session], T], given_up: threading.Event) -> T:
+        deadline = time.monotonic() + self._address.timeout
         with self._lock:
             idle = self._idle.pop() if self._idle else None
         if idle:
@@ -142,7 +145,18 @@ class ServerDriver(Driver):
                 return self._use(idle, request, given_up)
         if given_up.is_set():
             raise TimeoutError
-        return self._use(self.connect(), request, given_up)
+        return self._use(self._connect_by(deadline), request, given_up)
+
+    def _connect_by(self, deadline: float) -> Session:
+        """While a cluster elects a leader, all its members turn clients away, so it is given until the deadline."""
+        while True:
+            try:
+                return self.connect()
+            except (ConnectionError, TimeoutError):
+                # Early enough for the caller to hear the cause, and not only that time ran out.
+                if len(self._address.hosts) < 2 or time.monotonic() + 3 * _ELECTION_PAUSE > deadline:
+                    raise
+                time.sleep(_ELECTION_PAUSE)
 
     def _use(self, session: Session, request: Callable[[Session], T], given_up: threading.Event) -> T:
         keep = False

@@ -2,6 +2,7 @@
 
 import random
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psycopg
@@ -66,6 +67,22 @@ def test_hosts_that_are_down_or_silent_are_passed_over(server, connect):
         store = connect(server.url(hosts=",".join(f"{HOST}:{port}" for port in ports), timeout=6))
         commit(store, a=1)
         assert store.root().head == 1
+
+
+@pytest.mark.parametrize("scheme", ["etcd", "zookeeper"])
+def test_a_cluster_that_turns_everyone_away_for_a_while_is_waited_for(server, connect):
+    with socket.create_server((HOST, 0)) as member, ThreadPoolExecutor(1) as pool:
+        store = connect(server.url(hosts=f"{HOST}:{member.getsockname()[1]},{HOST}:{server.port}", timeout=60))
+        server.stop()
+        try:
+            root = pool.submit(store.root)
+            member.settimeout(30)
+            for _ in range(3):
+                member.accept()[0].close()
+        finally:
+            member.close()
+            server.start()
+        assert root.result().head == 0
 
 
 @pytest.mark.parametrize(("client", "other"), [("etcd", "zookeeper"), ("zookeeper", "etcd"), ("postgresql", "etcd")])
