@@ -1,0 +1,1 @@
+"""A Ceph cluster as a component, from packages and Ceph's own systemd units."""

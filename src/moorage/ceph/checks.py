@@ -1,0 +1,94 @@
+"""What can be found wrong with a cluster before any host is asked."""
+
+from moorage.base.errors import Faults, Position, listing
+from moorage.base.values import revealed
+from moorage.ceph.addresses import declared_address, is_address
+from moorage.ceph.model import BUCKET_TYPES, MGR, MON
+from moorage.ceph.names import NAME_CURE, is_name
+from moorage.ceph.planning.crush import ancestry
+from moorage.ceph.templates import option_setting, placed
+from moorage.ceph.wanted import Wanted, wanted_of
+from moorage.store.intent import LAYERS
+from moorage.views.stored import Views
+
+
+def check(views: Views, faults: Faults) -> None:
+    if not (wanted := wanted_of(views)):
+        return
+    _daemons(wanted, views, faults)
+    _hosts(wanted, views, faults)
+    _locations(wanted, views, faults)
+    _redundancy(wanted, faults)
+    for option in wanted.cluster.options:
+        value = revealed(wanted.view.get(option_setting(option)))
+        if value is None or isinstance(value, dict | list):
+            cure = "link to a single value, or join a list, as in | join(',')"
+            faults.add(option.at, f"{option.name} must be text, a number or a boolean", cure)
+
+
+def _place(views: Views, host: str) -> Position:
+    intent = views.revision.intent
+    layer = next(layer for layer in reversed(LAYERS) if host in intent.declared(layer, "host"))
+    return intent.place(layer, "host", host)
+
+
+def _daemons(wanted: Wanted, views: Views, faults: Faults) -> None:
+    mon, mgr = (views.templates[placed(service)].at for service in (MON, MGR))
+    if not wanted.mons:
+        cure = "place one with a 'service_type: mon' document that matches a host"
+        faults.add(mon, "the cluster has no monitor", cure)
+    elif not wanted.mgrs:
+        faults.add(mgr, "the cluster has no manager", "let this placement match a host")
+    if len(wanted.mons) == 2:
+        faults.warn(mon, "with two monitors, the cluster stops when either does", "place one, or three")
+
+
+def _hosts(wanted: Wanted, views: Views, faults: Faults) -> None:
+    networks, listeners = wanted.cluster.public_network, dict[str, str]()
+    for name in wanted.hosts:
+        if not is_name(name):
+            faults.add(_place(views, name), f"Ceph cannot name a host {name!r}", NAME_CURE)
+    for name in sorted(wanted.mons):
+        host = wanted.hosts[name]
+        address = declared_address(host, networks)
+        if address and (first := listeners.setdefault(address, name)) != name:
+            message = f"the monitors of {first} and {name} would both listen on {address}"
+            faults.add(_place(views, name), message, "correct the address, or place only one of them")
+        elif networks and not address and is_address(host.address):
+            message = f"{name}'s address is not in public_network, so its monitor's is looked for on the host"
+            faults.warn(_place(views, name), message, "correct the network, or give the host addresses: {public: …}")
+
+
+def _locations(wanted: Wanted, views: Views, faults: Faults) -> None:
+    """A bucket has one type and one parent."""
+    buckets: dict[str, tuple[str, str, str]] = {}
+    for host in sorted(wanted.osds):
+        location = wanted.hosts[host].location
+        for level, name in location.items():
+            if level not in BUCKET_TYPES[1:]:
+                message = f"'{level}' in {host}'s location is no level above a host in the CRUSH map, and is left out"
+                faults.warn(_place(views, host), message, f"use {listing(BUCKET_TYPES[1:], 10)}")
+            elif not is_name(name):
+                faults.add(_place(views, host), f"Ceph cannot name a {level} {name!r}", NAME_CURE)
+        chain = ancestry(host, location)
+        for (level, name), (_, parent) in zip(chain, [*chain[1:], ("", "")], strict=True):
+            first_level, first_parent, first = buckets.setdefault(name, (level, parent, host))
+            if first_level != level:
+                message = f"'{name}' is a {level} for {host}, and a {first_level} for {first}"
+                faults.add(_place(views, host), message, "give each bucket of the CRUSH map a name of its own")
+            elif first_parent != parent:
+                message = f"{level} {name} is in {parent} for {host}, and in {first_parent} for {first}"
+                faults.add(_place(views, host), message, "make the two locations agree")
+
+
+def _redundancy(wanted: Wanted, faults: Faults) -> None:
+    cluster, count = wanted.cluster, len(wanted.osds)
+    if count < 3 and all(option.name != "osd_pool_default_size" for option in cluster.options):
+        message = f"OSDs are placed on {count} of the 3 hosts that Ceph's default pools need"
+        faults.warn(cluster.at, message, "add hosts, or set osd_pool_default_size under 'config'")
+    for name, pool in cluster.pools.items():
+        level = pool.failure_domain or "host"
+        domains = {dict(ancestry(host, wanted.hosts[host].location)).get(level) for host in wanted.osds} - {None}
+        if level != "osd" and len(domains) < pool.width:
+            message = f"pool {name} needs OSDs in {pool.width} of '{level}', and they are placed in {len(domains)}"
+            faults.warn(pool.at, message, "add some, or change its size or failure_domain")

@@ -1,0 +1,199 @@
+"""Reading cephadm's documents. A field is honoured or refused by name, never ignored."""
+
+import re
+from typing import Any
+
+from moorage.base.errors import suggest
+from moorage.base.fields import Fields
+from moorage.base.host import Host
+from moorage.base.scalars import as_boolean
+from moorage.ceph.model import MGR, MON, OSD, SERVICE, DeviceFilter, Spec
+from moorage.ceph.names import NAME_CURE, is_name, read_name
+from moorage.views.model import Placement
+
+_TYPES = ("host", MON, MGR, OSD)
+_LATER_TYPES = (
+    *("mds", "rgw", "nfs", "iscsi", "crash", "rbd-mirror", "cephfs-mirror", "ingress", "nvmeof", "smb", "container"),
+    *("prometheus", "grafana", "alertmanager", "node-exporter", "ceph-exporter", "loki", "promtail", "snmp-gateway"),
+)
+_CONTAINER_KEYS = (
+    "extra_container_args",
+    "extra_entrypoint_args",
+    "custom_configs",
+    "termination_grace_period_seconds",
+)
+# `status` and `events` are what `ceph orch ls --export` adds; they declare nothing.
+_COMMON_KEYS = ("service_type", "service_id", "service_name", "placement", "spec", "unmanaged", "status", "events")
+_OSD_KEYS = ("data_devices", "crush_device_class", "filter_logic")
+
+# What is not supported yet, each with the one value that asks for nothing, if it has one.
+_LATER_COMMON: dict[str, Any] = {"preview_only": False, "config": None, "networks": None}
+_LATER_PLACEMENT: dict[str, Any] = {"count_per_host": "1"}
+_LATER_FILTER = dict.fromkeys(("model", "vendor", "size", "rotational", "actuators", "id_model", "rotates", "count"))
+_LATER_OSD: dict[str, Any] = {
+    "method": "raw",
+    "objectstore": "bluestore",
+    "osd_type": "classic",
+    "osds_per_device": "1",
+    "encrypted": False,
+    "tpm2": False,
+    **dict.fromkeys(("db_devices", "wal_devices", "journal_devices", "data_directories", "osd_id_claims")),
+    **dict.fromkeys(("block_db_size", "block_wal_size", "journal_size", "db_slots", "wal_slots")),
+    "data_allocate_fraction": None,
+}
+_CURES = {
+    "config": "move the options to 'config' under 'ceph'",
+    "networks": "set public_network under 'ceph'",
+    **dict.fromkeys(_LATER_FILTER, "choose the disks with 'paths', or with 'all' and 'limit'"),
+}
+_HOST_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,62}(\.[A-Za-z0-9-]{1,63})*")
+_ADDRESS = re.compile(r"[\w:][\w.:%-]*", re.ASCII)
+
+
+def read_document(fields: Fields) -> tuple[str, str, Spec | Host] | None:
+    """The kind of declaration, its name and its value."""
+    kind = fields.text("service_type")
+    if kind == "host":
+        return _host(Fields(fields.data, "the host document", fields.at, fields.faults))
+    if kind in _TYPES:
+        spec = _spec(kind, Fields(fields.data, f"the {kind} document", fields.at, fields.faults))
+        return SERVICE, spec.name, spec
+    if kind in _LATER_TYPES:
+        fields.fault("service_type", f"service_type {kind} is not supported yet", "remove this document")
+    else:
+        fields.fault("service_type", f"unknown service_type '{kind}'", suggest(kind, _TYPES))
+    return None
+
+
+def _host(fields: Fields) -> tuple[str, str, Host] | None:
+    fields.allow(("service_type", "hostname", "addr", "labels", "location", "status"))
+    if fields.text("status"):
+        fields.fault("status", "a host's 'status' is not supported yet", "remove it")
+    name, address = fields.text("hostname"), fields.text("addr")
+    if address and not _ADDRESS.fullmatch(address):
+        fields.wrong("addr", "an address or a name", "192.0.2.11")
+    host = Host(address or name, tuple(fields.names("labels")), location=fields.texts("location"))
+    if not fields.require("hostname", "node1"):
+        return None
+    if len(name) > 250 or not _HOST_NAME.fullmatch(name):
+        fields.wrong("hostname", "letters, digits and hyphens, in parts joined by dots", "node1")
+        return None
+    return "host", name, host
+
+
+def _spec(kind: str, fields: Fields) -> Spec:
+    own, later = (_OSD_KEYS, _LATER_OSD) if kind == OSD else ((), {})
+    oldest = ("host_pattern",) if kind == OSD else ()
+    _allow(fields, (*_COMMON_KEYS, *_CONTAINER_KEYS, *own, *oldest), _LATER_COMMON | later)
+    inner = fields.child("spec")
+    _allow(inner, own, later if kind == OSD else {"crush_locations": None})
+    for key in filter(fields.__contains__, _CONTAINER_KEYS):
+        fields.faults.warn(fields.place(key), f"'{key}' has no effect, as Ceph runs from packages", "remove it")
+    identifier, placement, unmanaged = _identifier(kind, fields), _placement(fields), fields.boolean("unmanaged")
+    if kind != OSD:
+        if unmanaged:
+            fields.fault("unmanaged", f"'unmanaged' is not supported yet for {kind}", "remove it")
+        return Spec(fields.at, kind, placement=placement)
+    if not placement:
+        fields.fault("placement", f"{fields.what} has no placement", "add one, as in placement: {label: osd}")
+    for key in (*own, *later):
+        if key in fields and key in inner:
+            fields.fault(key, f"'{key}' is given both here and under 'spec'", "remove one of them")
+    holder = {key: inner if key in inner else fields for key in own}
+    # With one filter, both logics choose the same disks.
+    if holder["filter_logic"].text("filter_logic", "AND").upper() not in ("AND", "OR"):
+        holder["filter_logic"].wrong("filter_logic", "AND or OR", "AND")
+    devices = _devices(holder["data_devices"])
+    device_class = read_name(holder["crush_device_class"], "crush_device_class")
+    return Spec(fields.at, kind, identifier, placement or Placement(fields.at, ()), unmanaged, devices, device_class)
+
+
+def _allow(fields: Fields, known: tuple[str, ...], later: dict[str, Any]) -> None:
+    fields.allow((*known, *later))
+    for key, harmless in later.items():
+        value = fields.data.get(key)
+        read = as_boolean(value) if harmless is False and isinstance(value, str) else value
+        if key in fields and value not in ({}, []) and (harmless is None or read != harmless):
+            if isinstance(harmless, str):
+                fields.fault(key, f"'{key}' other than {harmless} is not supported yet", f"write {key}: {harmless}")
+            else:
+                fields.fault(key, f"'{key}' is not supported yet", _CURES.get(key, "remove it"))
+
+
+def _identifier(kind: str, fields: Fields) -> str:
+    identifier, name = read_name(fields, "service_id"), fields.text("service_name")
+    named_kind, _, named = name.partition(".")
+    if name and (named_kind != kind or (named and not is_name(named)) or identifier not in ("", named)):
+        fields.fault("service_name", f"service_name '{name}' does not fit service_type and service_id", "remove it")
+    elif kind != OSD and (identifier or named):
+        fields.fault("service_id", f"a cluster has one {kind} service, which takes no id", "remove it")
+    return identifier or named
+
+
+def _placement(document: Fields) -> Placement | None:
+    if "host_pattern" in document:
+        if "placement" in document:
+            document.fault("host_pattern", "'host_pattern' stands beside 'placement'", "move it into the placement")
+        return Placement(document.place("host_pattern"), pattern=_pattern(document))
+    fields = document.child("placement")
+    _allow(fields, ("hosts", "label", "host_pattern", "count"), _LATER_PLACEMENT)
+    hosts = tuple(dict.fromkeys(_placed_hosts(fields))) if "hosts" in fields else None
+    label, pattern, count = fields.text("label"), _pattern(fields), fields.integer("count", least=1)
+    if hosts and (label or pattern):
+        fields.fault("hosts", "a placement has 'hosts', or else 'label' or 'host_pattern'", "remove one of them")
+    if not (hosts or label or pattern or count):
+        return None
+    return Placement(fields.at, hosts or None, label, pattern, count or None)
+
+
+def _pattern(fields: Fields) -> str:
+    if not isinstance(fields.data.get("host_pattern"), dict):
+        return fields.text("host_pattern")
+    inner = fields.child("host_pattern")
+    _allow(inner, ("pattern",), {"pattern_type": "fnmatch"})
+    inner.require("pattern", "'node*'")
+    return inner.text("pattern")
+
+
+def _placed_hosts(placement: Fields) -> list[str]:
+    names = []
+    for item, at in placement.items("hosts"):
+        entry = Fields(item if isinstance(item, dict) else {"hostname": item}, "a placed host", at, placement.faults)
+        entry.allow(("hostname", "network", "name"))
+        entry.require("hostname", "node1")
+        name, *extras = re.split("[:=]", entry.text("hostname"))
+        if extras or entry.text("network") or entry.text("name"):
+            message = "a network or a daemon's name in 'hosts' is not supported yet"
+            placement.faults.add(at, message, "give the host's name alone, and set public_network under 'ceph'")
+        names += [name] if name else []
+    return names
+
+
+def _devices(holder: Fields) -> DeviceFilter:
+    if not holder.require("data_devices", "{all: true}"):
+        return DeviceFilter(holder.at)
+    fields, before = holder.child("data_devices"), len(holder.faults)
+    _allow(fields, ("all", "paths", "limit"), _LATER_FILTER)
+    everything, paths, limit = fields.boolean("all"), _paths(fields), fields.integer("limit")
+    if paths and everything:
+        fields.fault("all", "'all' would take more disks than 'paths' names", "remove one of them")
+    elif paths and limit:
+        fields.fault("limit", "'limit' does not apply to 'paths'", "list only the disks to take")
+    elif not paths and not everything and len(holder.faults) == before:
+        holder.fault("data_devices", "'data_devices' chooses no disk", "give 'paths', or all: true")
+    return DeviceFilter(fields.at, paths, limit)
+
+
+def _paths(devices: Fields) -> dict[str, str]:
+    paths = {}
+    for item, at in devices.items("paths"):
+        entry = Fields(item if isinstance(item, dict) else {"path": item}, "a disk", at, devices.faults)
+        entry.allow(("path", "crush_device_class"))
+        path, device_class = entry.text("path"), entry.text("crush_device_class")
+        if not path.startswith("/dev/") or not path.isprintable():
+            entry.wrong("path", "a device under /dev", "/dev/sdb")
+        elif device_class and not is_name(device_class):
+            entry.fault("crush_device_class", f"a device class cannot be {device_class!r}", NAME_CURE)
+        else:
+            paths[path] = device_class
+    return paths

@@ -1,0 +1,88 @@
+"""Ceph behind the component protocol."""
+
+from collections.abc import Collection
+
+import msgspec
+from msgspec.structs import replace
+
+from moorage.base.errors import Faults
+from moorage.ceph import checks
+from moorage.ceph.model import COMPONENT
+from moorage.ceph.planning import monitors, osds, readiness, teardown, whole
+from moorage.ceph.scene import host_probe, looked_at, probes, record_of, scene_of, seen_hosts
+from moorage.ceph.state import RECORD, Record
+from moorage.ceph.templates import FOUND_ADDRESSES, declarations, templates
+from moorage.ceph.wanted import wanted_of
+from moorage.engine.protocol import Observation, Outlook, Probe, Situation
+from moorage.store.intent import Intent
+from moorage.store.table import REMOVED
+from moorage.views.columns import output_kind
+from moorage.views.model import SITE, Template
+from moorage.views.stored import Views
+
+
+class Ceph:
+    name = COMPONENT
+
+    def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
+        return templates(intent)
+
+    def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
+        if hosts is None or SITE in hosts:
+            checks.check(views, faults)
+
+    def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
+        if not situation.selection.covers(COMPONENT):
+            return []
+        if wanted := wanted_of(situation.views):
+            return probes(wanted, situation, observation)
+        record = record_of(situation)
+        return [host_probe(name, record.fsid, None) for name in _holders(record, situation)]
+
+    def plan(self, situation: Situation, observation: Observation) -> list[Outlook]:
+        if not situation.selection.covers(COMPONENT) or not (wanted := wanted_of(situation.views)):
+            return []
+        scene, covers = scene_of(wanted, situation, observation), situation.selection.covers
+        steps, waiting = whole.steps(scene), list(readiness.daemons_awaited(scene))
+        unseen = [name for name in looked_at(wanted, scene.record, situation) if name not in scene.hosts]
+        unknown = any(name in wanted.hosts and covers(host=name) for name in unseen)
+        if scene.cluster and not (steps or waiting or unknown):
+            grown = any(
+                id_[0] == COMPONENT and call.function.endswith("osds:make") for id_, call in situation.done.items()
+            )
+            waiting += readiness.data_awaited(scene, scene.cluster, grown)
+        record, found = whole.remembered(scene), monitors.found_addresses(scene)
+        gone = (f"{name} holds part of the cluster, and cannot be seen" for name in unseen if name not in wanted.hosts)
+        learned = found and found != wanted.known(FOUND_ADDRESSES)
+        return [
+            Outlook(
+                component=COMPONENT,
+                steps=[step for step in steps if covers(host=step.host)],
+                waiting=waiting,
+                unknown=unknown or not all(covers(host=step.host) for step in steps),
+                owns={RECORD: msgspec.to_builtins(record)} if record.fsid and record != scene.record else {},
+                outputs={output_kind(f"{COMPONENT}.{FOUND_ADDRESSES}", generated=False): {SITE: found}}
+                if learned
+                else {},
+                items=list(readiness.items(scene)),
+                warnings=[*osds.warnings(scene), *readiness.warnings(scene, not steps and not waiting), *gone],
+            )
+        ]
+
+    def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
+        declared = declarations(situation.views.revision.intent)
+        if declared or RECORD not in situation.owned or not situation.selection.covers(COMPONENT):
+            return []
+        record = record_of(situation)
+        hosts = seen_hosts(_holders(record, situation), observation)
+        steps = [step for name, host in hosts.items() for step in teardown.plan(record.fsid, name, host)]
+        busy = {step.host for step in steps}
+        left = replace(record, hosts=[name for name in record.hosts if name in busy or name not in hosts])
+        owns = (
+            {RECORD: msgspec.to_builtins(left) if left.hosts else REMOVED} if left != record or not left.hosts else {}
+        )
+        return [Outlook(component=COMPONENT, steps=steps, unknown=len(hosts) < len(record.hosts), owns=owns)]
+
+
+def _holders(record: Record, situation: Situation) -> list[str]:
+    return [name for name in record.hosts if name in situation.hosts and situation.selection.covers(host=name)]

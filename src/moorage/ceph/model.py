@@ -1,0 +1,92 @@
+"""What a site declares about its cluster."""
+
+from msgspec import Struct
+
+from moorage.base.errors import Position
+from moorage.views.model import Placement
+
+COMPONENT = "ceph"
+CLUSTER, SERVICE = "ceph", "service"
+"""The kinds of intent. The one declaration of the first is named as the component is."""
+
+MON, MGR, OSD = "mon", "mgr", "osd"
+ADMIN_LABEL = "_admin"
+BUCKET_TYPES = ("host", "chassis", "rack", "row", "pdu", "pod", "room", "datacenter", "zone", "region", "root")
+"""The levels of a new cluster's CRUSH map, from the bottom up."""
+
+FOUNDING_OPTIONS = ("mgr_initial_modules", "osd_crush_chooseleaf_type")
+"""Monitors read these only as the cluster forms, so they go in ceph.conf and not in its database."""
+
+
+class Option(Struct, frozen=True):
+    at: Position
+    section: str
+    name: str
+    text: str
+    """It may hold links."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.section} {self.name}"
+
+
+class Erasure(Struct, frozen=True):
+    k: int
+    m: int
+
+
+class Pool(Struct, frozen=True, omit_defaults=True):
+    """What is empty or zero is left to Ceph."""
+
+    at: Position
+    application: str = ""
+    size: int = 0
+    min_size: int = 0
+    pg_num: int = 0
+    failure_domain: str = ""
+    device_class: str = ""
+    erasure: Erasure | None = None
+
+    @property
+    def width(self) -> int:
+        """Over how many failure domains each object is spread."""
+        return self.erasure.k + self.erasure.m if self.erasure else self.size
+
+
+class Client(Struct, frozen=True):
+    at: Position
+    caps: dict[str, str]
+
+
+class Cluster(Struct, frozen=True, omit_defaults=True):
+    at: Position
+    public_network: tuple[str, ...] = ()
+    cluster_network: tuple[str, ...] = ()
+    options: tuple[Option, ...] = ()
+    pools: dict[str, Pool] = {}
+    clients: dict[str, Client] = {}
+
+
+class DeviceFilter(Struct, frozen=True, omit_defaults=True):
+    """With no paths, it means every blank disk."""
+
+    at: Position
+    paths: dict[str, str] = {}
+    """Each with its CRUSH device class, if it has its own."""
+    limit: int = 0
+
+
+class Spec(Struct, frozen=True, omit_defaults=True):
+    """One of cephadm's service documents."""
+
+    at: Position
+    type: str
+    id: str = ""
+    placement: Placement | None = None
+    unmanaged: bool = False
+    data_devices: DeviceFilter | None = None
+    device_class: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.type}.{self.id}" if self.id else self.type

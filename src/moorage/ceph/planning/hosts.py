@@ -1,0 +1,48 @@
+"""Each host's packages and files."""
+
+from collections.abc import Iterator
+
+from moorage.base.errors import listing
+from moorage.ceph.planning.steps import PREPARING, step
+from moorage.ceph.remote.host import fingerprint
+from moorage.ceph.remote.layout import ACTIVATOR, ADMIN_KEYRING, CONF
+from moorage.ceph.scene import Scene, call
+from moorage.ceph.state import HostState
+from moorage.ceph.templates import ADMIN_KEY, keyring
+from moorage.engine.protocol import Step
+from moorage.hosts.shipping import source_of
+
+
+def plan(scene: Scene) -> Iterator[Step]:
+    for name, host in scene.hosts.items():
+        if host.obstacle:
+            if name in scene.wanted.hosts:
+                yield step(name, "host", "prepare", "for Ceph", blocked=host.obstacle)
+        elif name in scene.wanted.hosts or host.daemons or host.osds:
+            yield from _prepare(scene, name, host)
+        elif host.member:
+            leave = call("host:leave", fsid=scene.fsid)
+            yield step(name, "files", "remove", listing(host.written), leave, lane=PREPARING)
+
+
+def _prepare(scene: Scene, name: str, host: HostState) -> Iterator[Step]:
+    if host.missing:
+        install = call("host:install", 3600, fsid=scene.fsid, packages=host.missing)
+        yield step(name, "packages", "install", listing(host.missing), install, lane=PREPARING)
+    conf, key = scene.wanted.known("conf"), scene.wanted.known(ADMIN_KEY)
+    files = {CONF: (conf or "", 0o644)}
+    if scene.wanted.is_admin(name):
+        files[ADMIN_KEYRING] = (keyring("client.admin", key), 0o600)
+    if name in scene.wanted.osds or host.osds:
+        files[ACTIVATOR] = (source_of("moorage.ceph.remote.activate"), 0o644)
+    if conf is None or key is None:
+        # A host that has its files keeps them, and its daemons are looked after, until the new ones are known.
+        if not files.keys() <= host.files.keys():
+            yield step(name, "files", "create", listing(files), waits="ceph.conf to be known", lane=PREPARING)
+        return
+    stale = [path for path, (text, mode) in files.items() if host.files.get(path) != fingerprint(text.encode(), mode)]
+    spare = [f"remove {path}" for path in host.written if path not in files]
+    if stale or spare or not host.member:
+        configure = call("host:configure", fsid=scene.fsid, files=files)
+        action = "update" if host.member else "create"
+        yield step(name, "files", action, listing([*stale, *spare] or files), configure, lane=PREPARING)

@@ -1,0 +1,23 @@
+"""Making the managers, and keeping them running."""
+
+from collections.abc import Iterator
+
+from moorage.ceph.model import MGR
+from moorage.ceph.planning.steps import start_step, step
+from moorage.ceph.scene import Scene, call
+from moorage.engine.protocol import Step
+
+
+def plan(scene: Scene, waits: dict[str, str]) -> Iterator[Step]:
+    """`waits` says, by host, what must come before a new daemon."""
+    for name, host in scene.fit.items():
+        daemon, unit = f"mgr.{name}", host.daemons.get(MGR)
+        if name not in scene.wanted.mgrs:
+            continue
+        if not unit:
+            create = scene.cluster and call("daemons:make_manager", 300, access=scene.access(MGR))
+            yield step(name, daemon, "create", "a manager", create, waits=waits[name])
+        elif not unit.sound:
+            start = call("daemons:start", 200, fsid=scene.fsid, kind=MGR)
+            # A manager that finds no monitor gives up, and uses up one of its few starts.
+            yield start_step(name, daemon, unit, start, waits=waits[name])

@@ -1,0 +1,42 @@
+"""Options in the monitors' configuration database."""
+
+from collections.abc import Iterator
+
+from moorage.base.values import MASK, Secret
+from moorage.ceph.model import Option
+from moorage.ceph.planning.steps import cluster_step, omission, sending
+from moorage.ceph.scene import Scene, call
+from moorage.ceph.templates import option_setting
+from moorage.engine.protocol import Step
+
+
+def owned(scene: Scene) -> list[str]:
+    kept = (key for key in scene.record.options if not scene.cluster or key in scene.cluster.options)
+    return sorted({*kept, *(option.key for option in scene.wanted.options if scene.cluster)})
+
+
+def plan(scene: Scene) -> Iterator[Step]:
+    stored = scene.cluster.options if scene.cluster else {}
+    for option in scene.wanted.options:
+        if (text := scene.wanted.text_of(option)) not in stored.get(option.key, ()):
+            yield _set(scene, option, text, stored.get(option.key))
+    declared = {option.key for option in scene.wanted.options}
+    for key in scene.record.options:
+        if key in stored and key not in declared:
+            section, name = key.split()
+            remove = sending(scene, [{"prefix": "config rm", "who": section, "name": name}])
+            yield cluster_step(scene, f"option {key}", "remove", "", remove, destroys=omission(scene, key))
+
+
+def _set(scene: Scene, option: Option, text: str | None, before: list[str] | None) -> Step:
+    name, action = f"option {option.key}", "update" if before else "set"
+    value = scene.wanted.view.get(option_setting(option))
+    if text is None:
+        return cluster_step(scene, name, action, "", waits=f"its value, {value}")
+    # The old value is not shown, as it may have been a secret.
+    summary = MASK if type(value) is Secret else text
+    arguments = {"section": option.section, "name": option.name, "value": text, "at": str(option.at)}
+    change = scene.cluster and call("cluster:set_option", access=scene.access(), **arguments)
+    # Only a manager can tell the monitors which options its modules have.
+    early = option.name.startswith("mgr/") and not (scene.cluster and scene.cluster.active_mgr)
+    return cluster_step(scene, name, action, summary, change, waits="a manager" if early else "")

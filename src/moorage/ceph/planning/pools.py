@@ -1,0 +1,146 @@
+"""Making, changing and deleting pools."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from moorage.ceph.model import Pool
+from moorage.ceph.planning.crush import domains
+from moorage.ceph.planning.steps import cluster_step, sending
+from moorage.ceph.scene import Scene, call
+from moorage.ceph.state import ClusterState, PoolState, Rule
+from moorage.engine.protocol import Step, Target
+
+Command = dict[str, Any]
+
+# These write in place, which an erasure-coded pool must be told to allow.
+_OVERWRITING = ("rbd", "cephfs")
+
+
+def owned(scene: Scene) -> list[str]:
+    if not scene.cluster:
+        return scene.record.pools
+    return sorted({*(name for name in scene.record.pools if name in scene.cluster.pools), *scene.wanted.cluster.pools})
+
+
+def default_size(scene: Scene) -> int:
+    sizes = {it.section: scene.wanted.text_of(it) for it in scene.wanted.options if it.name == "osd_pool_default_size"}
+    size = sizes.get("mon") or sizes.get("global") or ""
+    return int(size) if size.isdecimal() else 3
+
+
+def plan(scene: Scene, waits: str) -> Iterator[Step]:
+    """`waits` names what is under way that bears on where a pool's data can go."""
+    cluster, declared = scene.cluster or ClusterState(), scene.wanted.cluster.pools
+    for name, pool in declared.items():
+        if name in cluster.pools:
+            yield from _update(scene, cluster, name, pool, waits)
+        else:
+            yield _create(scene, cluster, name, pool, waits)
+    for name, found in cluster.pools.items():
+        if name in scene.record.pools and name not in declared:
+            delete = call("cluster:delete_pool", access=scene.access(), name=name, number=found.id)
+            target = Target(f"pool/{name}", f"ceph {scene.fsid} pool {found.id}", data=True)
+            yield cluster_step(scene, f"pool {name}", "delete", "with all its objects", delete, destroys=target)
+        elif (
+            name not in declared and not waits and (short := _shortage(cluster, cluster.rules[found.rule], found.size))
+        ):
+            cure = "add OSDs, or declare it under 'pools' with a size and failure_domain that fit"
+            yield cluster_step(scene, f"pool {name}", "place", "its copies", blocked=f"{short}; {cure}")
+
+
+def _shortage(cluster: ClusterState, rule: Rule | None, width: int) -> str:
+    if not rule or (count := domains(cluster.nodes, rule)) >= width:
+        return ""
+    osds = f"{rule.device_class} OSDs" if rule.device_class else "OSDs"
+    return f"it needs {osds} in {width} failure domains of type {rule.level}, and the cluster has {count}"
+
+
+def _gated(scene: Scene, pool: Pool, short: str, waits: str) -> dict[str, str]:
+    if short and scene.cluster and not waits:
+        return {"blocked": f"{pool.at}: {short}; add OSDs, or change its size or failure_domain"}
+    return {"waits": waits if short else ""}
+
+
+def _create(scene: Scene, cluster: ClusterState, name: str, pool: Pool, waits: str) -> Step:
+    usual = cluster.rules.get(min(cluster.rules, default=0)) or Rule()
+    rule, width = _rule(pool, usual), pool.width or default_size(scene)
+    create: Command = {"prefix": "osd pool create", "pool": name}
+    commands = _rule_commands(pool, rule) if pool.erasure or rule != usual else []
+    if commands:
+        create["rule"] = commands[-1]["name"]
+    if pool.erasure:
+        create |= {"pool_type": "erasure", "erasure_code_profile": commands[0]["name"]}
+    else:
+        create |= {"pool_type": "replicated"} | ({"size": pool.size} if pool.size else {})
+    if pool.pg_num:
+        create |= {"pg_num": pool.pg_num, "pgp_num": pool.pg_num, "autoscale_mode": "off"}
+    fresh = PoolState(0, width, 0, 0, pool.pg_num, pool.pg_num, autoscaled=False)
+    commands += [create, *_settings(name, pool, fresh).values()]
+    shape = f"erasure-coded {pool.erasure.k}+{pool.erasure.m}" if pool.erasure else f"{width} copies"
+    summary = ", ".join(filter(None, (f"{shape} by {rule.level}", rule.device_class, pool.application)))
+    gate = _gated(scene, pool, _shortage(cluster, rule, width), waits)
+    return cluster_step(scene, f"pool {name}", "create", summary, sending(scene, commands, pool.at), **gate)
+
+
+def _update(scene: Scene, cluster: ClusterState, name: str, pool: Pool, waits: str) -> Iterator[Step]:
+    found = cluster.pools[name]
+    if pool.erasure != found.erasure:
+        cause = f"{pool.at}: Ceph cannot change a pool's erasure coding; undo this, or declare a new pool"
+        yield cluster_step(scene, f"pool {name}", "update", "its erasure coding", blocked=cause)
+        return
+    current = cluster.rules[found.rule]
+    rule = _rule(pool, current or Rule()) if pool.failure_domain or pool.device_class else current
+    changes = _settings(name, pool, found)
+    commands, summary = list(changes.values()), list(changes)
+    if rule and rule != current:
+        made = _rule_commands(pool, rule)
+        commands = [*made, _set(name, "crush_rule", made[-1]["name"]), *commands]
+        summary.append(" ".join(filter(None, (f"by {rule.level}", rule.device_class))))
+    short = _shortage(cluster, rule, pool.width or found.size)
+    if commands or (short and not waits):
+        change, gate = sending(scene, commands, pool.at), _gated(scene, pool, short, waits)
+        yield cluster_step(scene, f"pool {name}", "update", ", ".join(summary), change, **gate)
+
+
+def _rule(pool: Pool, base: Rule) -> Rule:
+    return Rule(base.root, pool.failure_domain or base.level, pool.device_class or base.device_class)
+
+
+def _rule_commands(pool: Pool, rule: Rule) -> list[Command]:
+    """The last one makes the rule. Its name says all that it does, so pools that are alike share it."""
+    coding = f"k{pool.erasure.k}m{pool.erasure.m}" if pool.erasure else ""
+    name = "-".join(filter(None, ("moorage", coding, rule.root, rule.level, rule.device_class)))
+    if not pool.erasure:
+        command = {"prefix": "osd crush rule create-replicated", "name": name, "root": rule.root, "type": rule.level}
+        return [command | ({"class": rule.device_class} if rule.device_class else {})]
+    profile = [f"k={pool.erasure.k}", f"m={pool.erasure.m}", f"crush-root={rule.root}"]
+    profile += [f"crush-failure-domain={rule.level}", f"crush-device-class={rule.device_class}"]
+    return [
+        {"prefix": "osd erasure-code-profile set", "name": name, "profile": profile},
+        {"prefix": "osd crush rule create-erasure", "name": name, "profile": name},
+    ]
+
+
+def _set(pool: str, setting: str, value: object) -> Command:
+    return {"prefix": "osd pool set", "pool": pool, "var": setting, "val": str(value)}
+
+
+def _settings(name: str, pool: Pool, found: PoolState) -> dict[str, Command]:
+    """The commands that are still needed, each under its description."""
+    changes = {}
+    resized = pool.size not in (0, found.size)
+    if resized:
+        changes[f"size {found.size} -> {pool.size}"] = _set(name, "size", pool.size)
+    # A new size resets min_size.
+    if pool.min_size and (resized or pool.min_size != found.min_size):
+        changes[f"min_size {pool.min_size}"] = _set(name, "min_size", pool.min_size)
+    if pool.pg_num and found.autoscaled:
+        changes["autoscaler off"] = _set(name, "pg_autoscale_mode", "off")
+    if pool.pg_num not in (0, found.pg_num_target):
+        changes[f"pg_num {found.pg_num_target} -> {pool.pg_num}"] = _set(name, "pg_num", pool.pg_num)
+    if pool.erasure and pool.application in _OVERWRITING and not found.overwrites:
+        changes["overwrites allowed"] = _set(name, "allow_ec_overwrites", "true")
+    if pool.application and pool.application not in found.applications:
+        enable = {"prefix": "osd pool application enable", "pool": name, "app": pool.application}
+        changes[f"application {pool.application}"] = enable | {"yes_i_really_mean_it": True}
+    return changes

@@ -1,0 +1,93 @@
+"""What a cluster will still do by itself, and how it is reported."""
+
+from collections.abc import Iterator
+
+from moorage.base.errors import listing
+from moorage.ceph.model import COMPONENT, MGR, MON
+from moorage.ceph.planning.monitors import members
+from moorage.ceph.planning.pools import default_size
+from moorage.ceph.planning.steps import QUORUM
+from moorage.ceph.scene import Scene
+from moorage.ceph.state import ClusterState
+from moorage.engine.protocol import Item
+
+_STARTING = ("MGR_DOWN", "PG_AVAILABILITY", "PG_DEGRADED", "SMALLER_PGP_NUM")
+
+
+def starting(scene: Scene) -> list[str]:
+    """The daemons that run, and that the cluster has yet to hear from."""
+    if not scene.cluster:
+        return []
+    up, mapped = scene.cluster.up(), scene.cluster.osds
+    names = []
+    for name, host in scene.fit.items():
+        expected = [kind for kind, hosts in ((MON, scene.wanted.mons), (MGR, scene.wanted.mgrs)) if name in hosts]
+        names += [f"{kind}.{name}" for kind in expected if kind in host.daemons and host.daemons[kind].running]
+        names += [osd.name for osd in host.osds if osd.unit and osd.unit.running and osd.uuid in mapped]
+    return [name for name in names if name not in up]
+
+
+def daemons_awaited(scene: Scene) -> Iterator[str]:
+    if scene.cluster:
+        if names := starting(scene):
+            yield f"{listing(names)} to come up"
+        return
+    running = [name for name, host in scene.hosts.items() if MON in host.daemons and host.daemons[MON].running]
+    if not scene.answer.refused and 2 * len(running) > len(members(scene)):
+        yield f"{QUORUM} among {listing(members(scene))}"
+
+
+def data_awaited(scene: Scene, cluster: ClusterState, grown: bool) -> Iterator[str]:
+    """Once every daemon is up. `grown` says that this run has made OSDs."""
+    osds = sum(osd.up for osd in cluster.osds.values())
+    enough = osds >= default_size(scene)
+    if not cluster.active_mgr:
+        yield "a manager to become active"
+    elif grown and enough and not cluster.pools:
+        yield "the manager to make its own pool"
+    total = sum(pool.pg_num for pool in cluster.pools.values())
+    clean = sum(count for state, count in cluster.pgs.items() if {"active", "clean"} == _essence(state))
+    if clean != total or clean != sum(cluster.pgs.values()):
+        yield f"placement groups to be active and clean ({min(clean, total)} of {total} are)"
+    if resizing := [name for name, pool in cluster.pools.items() if pool.resizing]:
+        yield f"pool {listing(resizing)} to reach its number of placement groups"
+    # Each of these passes only if what it counts is all there; otherwise it is a warning to pass on.
+    passing = {
+        "TOO_FEW_OSDS": enough,
+        "OSD_DOWN": osds == len(cluster.osds),
+        "MON_DOWN": len(cluster.quorum) == len(cluster.mons),
+        "POOL_APP_NOT_ENABLED": all(pool.applications for pool in cluster.pools.values()),
+    }
+    if codes := [code for code in cluster.checks if passing.get(code, code in _STARTING)]:
+        yield f"{listing(codes)} to clear"
+
+
+def _essence(state: str) -> set[str]:
+    """Scrubbing and trimming are a healthy group's housework."""
+    return set(state.split("+")) - {"scrubbing", "deep", "repair", "snaptrim", "snaptrim_wait"}
+
+
+def warnings(scene: Scene, settled: bool) -> Iterator[str]:
+    for name, host in scene.fit.items():
+        for kind, placed in ((MON, scene.wanted.mons), (MGR, scene.wanted.mgrs)):
+            if kind in host.daemons and name not in placed:
+                yield f"{kind}.{name} is no longer placed, and is left as it is: removing it is not supported yet"
+    if scene.cluster and settled:
+        yield from (f"Ceph reports {code}: {message}" for code, message in scene.cluster.checks.items())
+
+
+def items(scene: Scene) -> Iterator[Item]:
+    cluster, up = scene.cluster, scene.cluster.up() if scene.cluster else set()
+    if cluster:
+        groups = ", ".join(f"{count} {state}" for state, count in cluster.pgs.items())
+        detail = "; ".join([f"placement groups: {groups or 'none'}", *cluster.checks.values()])
+        yield Item(COMPONENT, "", "cluster", cluster.health, detail)
+    else:
+        yield Item(COMPONENT, "", "cluster", "no quorum" if scene.formed else "absent", scene.answer.silence)
+    for name, host in scene.fit.items():
+        disks = {osd.name: disk.path for osd in host.osds if (disk := host.disk_of(osd))}
+        for daemon, unit in host.units(name).items():
+            state = "running" if unit.running else "failed" if unit.crashed else "stopped"
+            active = "active" if cluster and daemon == f"mgr.{cluster.active_mgr}" else ""
+            notes = (disks.get(daemon), active, "not up in the cluster" if unit.running and daemon not in up else "")
+            yield Item(COMPONENT, name, daemon, state, ", ".join(filter(None, notes)))

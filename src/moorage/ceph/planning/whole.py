@@ -1,0 +1,68 @@
+"""The parts of a cluster in their order: hosts, monitors, options and locations, other daemons, pools."""
+
+from msgspec.structs import replace
+
+from moorage.base.errors import listing
+from moorage.ceph.planning import clients, crush, hosts, managers, monitors, options, osds, pools, readiness
+from moorage.ceph.planning.steps import QUORUM, cluster_step
+from moorage.ceph.scene import Scene
+from moorage.ceph.state import Record
+from moorage.engine.protocol import Step
+
+
+def steps(scene: Scene) -> list[Step]:
+    if scene.record.fsid not in ("", scene.fsid):
+        cause = f"it was made with the fsid {scene.record.fsid}, which cannot change"
+        return [cluster_step(scene, "cluster", "update", "its fsid", blocked=f"{cause}; set ceph.fsid back to that")]
+    preparing, mons = list(hosts.plan(scene)), list(monitors.plan(scene))
+    # Of a cluster that has formed and is silent, nothing is known; a new one is known to be empty.
+    known = scene.cluster is not None or not scene.formed
+    settings, locations = (list(options.plan(scene)), list(crush.plan(scene))) if known else ([], [])
+    unset = "the cluster's options" if any(not step.waits and not step.destroys for step in settings) else ""
+    unprepared, unplaced = {step.host for step in preparing}, {step.name for step in locations}
+    waits = {
+        name: QUORUM if not scene.cluster else "its host's packages and files" if name in unprepared else unset
+        for name in scene.fit
+    }
+    placing = {
+        name: waits[name] or ("its host's location" if crush.step_name(name) in unplaced else "") for name in waits
+    }
+    disks = list(osds.plan(scene, placing))
+    found = [*preparing, *mons, *settings, *locations, *managers.plan(scene, waits), *disks]
+    if known:
+        found += [*_pools(scene, unset, [*locations, *disks]), *clients.plan(scene)]
+    if not scene.cluster and scene.formed and not mons and not any(readiness.daemons_awaited(scene)):
+        found.append(cluster_step(scene, "cluster", "reach", "its monitors", blocked=_silence(scene)))
+    return found
+
+
+def _pools(scene: Scene, unset: str, storage: list[Step]) -> list[Step]:
+    starting = [name for name in readiness.starting(scene) if name.startswith("osd.")]
+    coming = starting or any(not step.blocked for step in storage) or scene.wanted.osds.keys() - scene.hosts.keys()
+    # A pool made while OSDs are on their way in would only have to move.
+    early = unset or ("the OSDs to come up" if starting else "")
+    planned = pools.plan(scene, "enough OSDs" if coming else "")
+    return [replace(step, waits=step.waits or early) if step.action == "create" else step for step in planned]
+
+
+def _silence(scene: Scene) -> str:
+    if scene.answer.refused:
+        return f"{scene.answer.silence}; check that the hosts' clocks agree, and that the key was not changed by hand"
+    return f"too few of its monitors ({listing(monitors.members(scene))}) run for a quorum; bring their hosts back"
+
+
+def remembered(scene: Scene) -> Record:
+    """A host is recorded before anything is put on it, and forgotten once it is seen to hold nothing."""
+    if scene.record.fsid not in ("", scene.fsid):
+        return scene.record
+    fit = scene.fit
+    holding = {name for name, host in fit.items() if host.member or name in scene.wanted.hosts}
+    return Record(
+        fsid=scene.fsid,
+        formed=scene.formed,
+        mons=monitors.members(scene),
+        hosts=sorted({*holding, *(name for name in scene.record.hosts if name not in fit)}),
+        pools=pools.owned(scene),
+        clients=clients.owned(scene),
+        options=options.owned(scene),
+    )

@@ -1,0 +1,164 @@
+"""Reading the `ceph:` key of a site. This is also where the loader finds the reader of cephadm's documents."""
+
+import ipaddress
+import re
+from collections.abc import Iterator
+
+from moorage.base.errors import suggest
+from moorage.base.fields import Fields
+from moorage.ceph.documents import read_document
+from moorage.ceph.model import (
+    BUCKET_TYPES,
+    CLUSTER,
+    FOUNDING_OPTIONS,
+    SERVICE,
+    Client,
+    Cluster,
+    Erasure,
+    Option,
+    Pool,
+    Spec,
+)
+from moorage.ceph.names import NAME_CURE, is_name, read_name
+
+__all__ = ["DECLARATIONS", "read_cluster", "read_document"]
+
+DECLARATIONS = {CLUSTER: Cluster, SERVICE: Spec}
+
+_KEYS = ("public_network", "cluster_network", "config", "pools", "clients", "filesystems")
+_POOL_KEYS = ("application", "size", "min_size", "pg_num", "failure_domain", "device_class", "erasure")
+_SECTION = re.compile(r"(global|(mon|mgr|osd|mds|client)(\.[\w.-]+)?)(/\w+:[\w.-]+)?", re.ASCII)
+_OPTION = re.compile(r"\w+|mgr/[\w./-]+", re.ASCII)
+_DERIVED_OPTIONS = {
+    "fsid": "give ceph.fsid a value under 'values' before the first apply",
+    "mon_host": "place the monitors with a 'service_type: mon' document",
+    "mon_initial_members": "place the monitors with a 'service_type: mon' document",
+    "public_network": "write it directly under 'ceph'",
+    "cluster_network": "write it directly under 'ceph'",
+    "crush_location": "give the host a 'location'",
+}
+
+
+def read_cluster(fields: Fields) -> Cluster:
+    fields.allow(_KEYS)
+    if fields.data.get("filesystems") and "filesystems" in fields:
+        fields.fault("filesystems", "'filesystems' is not supported yet", "remove it")
+    pools, clients = fields.child("pools"), fields.child("clients")
+    return Cluster(
+        fields.at,
+        _networks(fields, "public_network"),
+        _networks(fields, "cluster_network"),
+        _options(fields.child("config")),
+        {name: _pool(pools.child(name, _POOL_KEYS, f"pool {name}")) for name in _pool_names(pools)},
+        {name: _client(clients.child(name, ["caps"], f"client {name}")) for name in _client_names(clients)},
+    )
+
+
+def _networks(fields: Fields, key: str) -> tuple[str, ...]:
+    networks = []
+    for text in (part.strip() for item in fields.names(key) for part in item.split(",")):
+        try:
+            network = ipaddress.ip_network(text, strict=False) if "/" in text else None
+        except ValueError:
+            network = None
+        if network is None:
+            fields.wrong(key, "a network with its prefix length", "192.0.2.0/24")
+        elif network.version == 6:
+            fields.fault(key, f"IPv6 in '{key}' is not supported yet", "give an IPv4 network")
+        else:
+            networks.append(str(network))
+    return tuple(networks)
+
+
+def _options(config: Fields) -> tuple[Option, ...]:
+    options: dict[str, Option] = {}
+    for section in config.data:
+        if not _SECTION.fullmatch(section):
+            cure = "use global, mon, mgr, osd, mds or client, or a form such as osd.3 or osd/class:ssd"
+            config.fault(section, f"'{section}' is not a section of Ceph's configuration", cure)
+            continue
+        for option in _section(str(section), config.child(section, what=f"section {section} of 'config'")):
+            if (first := options.setdefault(option.key, option)) is not option:
+                config.faults.add(option.at, f"{option.name} is also set at {first.at}", "remove one of them")
+    return tuple(options.values())
+
+
+def _section(section: str, fields: Fields) -> Iterator[Option]:
+    for key, value in fields.data.items():
+        name = str(key) if key.startswith("mgr/") else re.sub("[ -]", "_", key)
+        if not _OPTION.fullmatch(name):
+            fields.fault(key, f"{key!r} is not the name of an option", "write it as in osd_memory_target")
+        elif name in _DERIVED_OPTIONS:
+            fields.fault(key, f"Moorage sets {name} itself", _DERIVED_OPTIONS[name])
+        elif name in FOUNDING_OPTIONS and section not in ("global", "mon"):
+            fields.fault(key, f"{name} has no effect in section {section}", "move it to global")
+        elif key not in fields or not isinstance(value, str) or "\0" in value:
+            fields.wrong(key, "text, a number or a boolean, and a link needs quotes", '"{{ app.port }}"')
+        else:
+            yield Option(fields.place(key), section, name, str(value))
+
+
+def _pool_names(pools: Fields) -> Iterator[str]:
+    for name in pools.data:
+        # Ceph's own pools, such as .mgr, start with a dot.
+        if is_name(name.removeprefix(".")):
+            yield str(name)
+        else:
+            pools.fault(name, f"a pool cannot be named {name!r}", NAME_CURE)
+
+
+def _pool(fields: Fields) -> Pool:
+    pool = Pool(
+        fields.at,
+        application=read_name(fields, "application"),
+        size=fields.integer("size", least=1, most=10),
+        min_size=fields.integer("min_size", least=1, most=64),
+        pg_num=fields.integer("pg_num", least=1, most=65536),
+        failure_domain=fields.choice("failure_domain", ("osd", *BUCKET_TYPES[:-1])),
+        device_class=read_name(fields, "device_class"),
+        erasure=_erasure(fields.child("erasure", ("k", "m"))) if "erasure" in fields else None,
+    )
+    if pool.erasure and pool.size:
+        fields.fault("size", f"{fields.what} is erasure-coded, so its size is k + m", "remove 'size'")
+    least = pool.erasure.k if pool.erasure else 1
+    if pool.min_size and pool.width and not least <= pool.min_size <= pool.width:
+        fields.wrong("min_size", f"from {least} to {pool.width}", str(pool.width))
+    if pool.pg_num & pool.pg_num - 1:
+        fields.wrong("pg_num", "a power of two", str(1 << pool.pg_num.bit_length()))
+    if "application" not in fields:
+        message = f"{fields.what} has no application, and Ceph warns of such a pool"
+        fields.faults.warn(fields.at, message, "add application: rbd, rgw, cephfs or a name of your own")
+    return pool
+
+
+def _erasure(fields: Fields) -> Erasure:
+    fields.require("k", "2")
+    fields.require("m", "1")
+    return Erasure(fields.integer("k", 2, least=2, most=32), fields.integer("m", 1, least=1, most=32))
+
+
+def _client_names(clients: Fields) -> Iterator[str]:
+    for name in clients.data:
+        if not is_name(name):
+            clients.fault(name, f"a client cannot be named {name!r}", NAME_CURE)
+        elif name.startswith("client."):
+            clients.fault(name, "a client's name is written without 'client.'", f"write {name.removeprefix('client.')}")
+        elif name == "admin" or name.startswith("bootstrap-"):
+            clients.fault(name, f"client.{name} is the cluster's own", "choose another name")
+        else:
+            yield str(name)
+
+
+def _client(fields: Fields) -> Client:
+    caps, services = fields.child("caps"), ("mon", "mgr", "osd", "mds")
+    if not caps.data:
+        fields.fault("caps", f"{fields.what} has no 'caps'", "add them, as in caps: {mon: profile rbd}")
+    for service in caps.data:
+        text = caps.text(service, "allow")
+        if service not in services:
+            # In {osd: allow r, allow w}, the comma starts another key.
+            cure = "put quotes around capabilities that hold a comma" if " " in service else suggest(service, services)
+            caps.fault(service, f"unknown key '{service}' in {caps.what}", cure)
+        elif service not in caps or not text.isprintable() or not text.lstrip().startswith(("allow", "profile")):
+            caps.wrong(service, "one line that starts with 'allow' or 'profile'", "allow r")
+    return Client(fields.at, {str(key): caps.text(key).strip() for key in caps.data if key in services})

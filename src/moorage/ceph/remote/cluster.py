@@ -1,0 +1,191 @@
+"""Looking at the cluster through its monitors, and changing what they hold."""
+
+from __future__ import annotations
+
+import difflib
+import errno
+import hashlib
+import json
+from contextlib import contextmanager
+from typing import Any, Iterator
+
+from moorage.ceph.remote.session import Refused, Session
+from moorage.hosts.remote.context import Context
+from moorage.hosts.remote.system import Failure, polling
+
+# Ceph stores 4G as 4294967296. Under this key the cluster remembers what was written for each such value.
+_SPELLINGS = "moorage/spellings"
+
+
+def look(context: Context, access: dict[str, Any], clients: list[str], options: list[str]) -> dict[str, Any]:
+    """The number of commands does not grow with the cluster."""
+    try:
+        with Session(access, 12) as session:
+            return {"cluster": _state(session, set(clients), set(options))}
+    except Failure as failure:
+        return {"silence": str(failure), "refused": isinstance(failure, Refused) and failure.number != errno.ETIMEDOUT}
+
+
+def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, Any]:
+    status, osdmap, mgrmap = session.read("status"), session.read("osd dump"), session.read("mgr dump")
+    entities = {entry["entity"]: entry for entry in session.read("auth ls")["auth_dump"]}
+    stored, spellings = _options(session), _spellings(session)
+    checks = status["health"]["checks"]
+    return {
+        "health": status["health"]["status"],
+        "checks": {code: check["summary"]["message"] for code, check in checks.items() if not check.get("muted")},
+        "mons": {mon["name"]: mon["addr"].partition(":")[0] for mon in session.read("mon dump")["mons"]},
+        "quorum": status["quorum_names"],
+        "active_mgr": mgrmap["active_name"] if mgrmap["available"] else "",
+        "standby_mgrs": [standby["name"] for standby in mgrmap["standbys"]],
+        "osds": {osd["uuid"]: {"id": osd["osd"], "up": bool(osd["up"])} for osd in osdmap["osds"]},
+        "pools": {pool["pool_name"]: _pool(pool, osdmap["erasure_code_profiles"]) for pool in osdmap["pools"]},
+        "pgs": {entry["state_name"]: entry["count"] for entry in status["pgmap"].get("pgs_by_state", ())},
+        "options": {key: _spelled(value, spellings.get(key)) for key, value in stored.items() if key in options},
+        "clients": {name: _client(entities[f"client.{name}"]) for name in clients if f"client.{name}" in entities},
+        "bootstrap_keys": {
+            kind: entities[f"client.bootstrap-{kind}"]["key"]
+            for kind in ("mgr", "osd")
+            if f"client.bootstrap-{kind}" in entities
+        },
+        **_crush(session.read("osd crush dump")),
+    }
+
+
+def _pool(pool: dict[str, Any], profiles: dict[str, dict[str, str]]) -> dict[str, Any]:
+    profile = profiles.get(pool["erasure_code_profile"]) if pool["type"] == 3 else None
+    return {
+        "id": pool["pool"],
+        "size": pool["size"],
+        "min_size": pool["min_size"],
+        "rule": pool["crush_rule"],
+        "pg_num": pool["pg_num"],
+        "pg_num_target": pool["pg_num_target"],
+        "resizing": (pool["pg_num"], pool["pg_placement_num"])
+        != (pool["pg_num_target"], pool["pg_placement_num_target"]),
+        "autoscaled": pool["pg_autoscale_mode"] != "off",
+        "applications": sorted(pool["application_metadata"]),
+        "erasure": profile and {"k": int(profile["k"]), "m": int(profile["m"])},
+        "overwrites": "ec_overwrites" in pool["flags_names"],
+    }
+
+
+def _client(entry: dict[str, Any]) -> dict[str, Any]:
+    return {"digest": hashlib.sha256(entry["key"].encode()).hexdigest(), "caps": entry["caps"]}
+
+
+def _crush(crush: dict[str, Any]) -> dict[str, Any]:
+    # Names with a tilde are Ceph's own copies of the tree, one for each device class.
+    buckets = [bucket for bucket in crush["buckets"] if "~" not in bucket["name"]]
+    parents = {item["id"]: bucket["name"] for bucket in buckets for item in bucket["items"]}
+    weighted = {item["id"] for bucket in buckets for item in bucket["items"] if item["weight"]}
+    nodes = {
+        bucket["name"]: {"type": bucket["type_name"], "parent": parents.get(bucket["id"], "")} for bucket in buckets
+    }
+    for device in crush["devices"]:
+        if device["id"] in weighted:
+            nodes[device["name"]] = {
+                "type": "osd",
+                "parent": parents[device["id"]],
+                "device_class": device.get("class", ""),
+            }
+    return {"nodes": nodes, "rules": {rule["rule_id"]: _rule(rule["steps"]) for rule in crush["rules"]}}
+
+
+def _rule(steps: list[dict[str, Any]]) -> dict[str, str] | None:
+    """Only a rule that takes one root and spreads over one level is understood."""
+    taken = [step["item_name"] for step in steps if step["op"] == "take"]
+    levels = [step["type"] for step in steps if step["op"].startswith("choose")]
+    if len(taken) != 1 or len(levels) != 1:
+        return None
+    root, _, device_class = taken[0].partition("~")
+    return {"root": root, "level": levels[0], "device_class": device_class}
+
+
+def _options(session: Session) -> dict[str, str]:
+    return {
+        f"{'/'.join(filter(None, (entry['section'], entry.get('mask'))))} {entry['name']}": entry["value"]
+        for entry in session.read("config dump")
+    }
+
+
+def _spellings(session: Session) -> dict[str, list[str]]:
+    try:
+        return dict(json.loads(session.send("config-key get", key=_SPELLINGS)))
+    except Refused as refused:
+        if refused.number != errno.ENOENT:
+            raise
+        return {}
+
+
+def _spelled(value: str, spelling: list[str] | None) -> list[str]:
+    return spelling if spelling and spelling[0] == value else [value]
+
+
+def send(context: Context, access: dict[str, Any], commands: list[dict[str, Any]], at: str = "") -> bool:
+    """Each command can safely be sent twice. `at` is the declaration to correct if one is refused."""
+    with Session(access) as session, _blaming(at):
+        for command in commands:
+            if command.get("var") == "size" and command["val"] == "1":
+                _send_allowed(session, "mon_allow_pool_size_one", dict(command, yes_i_really_mean_it=True))
+            else:
+                session.send(**command)
+    return True
+
+
+def set_option(context: Context, access: dict[str, Any], section: str, name: str, value: str, at: str) -> bool:
+    with Session(access) as session, _blaming(at):
+        try:
+            session.send("config set", who=section, name=name, value=value)
+        except Refused as refused:
+            known = session.read("config ls")
+            near = [] if name in known else difflib.get_close_matches(name, known, n=1)
+            raise Refused(f"{refused} (did you mean '{near[0]}'?)", refused.number) if near else refused from None
+        key = f"{section} {name}"
+        stored = _options(session).get(key)
+        if stored is None:
+            raise Refused(f"Ceph does not keep {name} under that name or section", errno.EINVAL)
+        if stored != value:
+            session.send("config-key set", json.dumps({**_spellings(session), key: [stored, value]}), key=_SPELLINGS)
+    return True
+
+
+def delete_pool(context: Context, access: dict[str, Any], name: str, number: int) -> bool:
+    with Session(access) as session:
+        found = {pool["poolname"]: pool["poolnum"] for pool in session.read("osd lspools")}
+        if name not in found:
+            return False
+        if found[name] != number:
+            raise Failure(f"pool {name} is no longer the one that was planned for deletion; plan again")
+        command = {"prefix": "osd pool delete", "pool": name, "pool2": name, "yes_i_really_really_mean_it": True}
+        _send_allowed(session, "mon_allow_pool_delete", command)
+    return True
+
+
+def _send_allowed(session: Session, guard: str, command: dict[str, Any]) -> None:
+    """Lift one of the monitors' guards for one command."""
+    before = _options(session).get(f"mon {guard}")
+    session.send("config set", who="mon", name=guard, value="true")
+    try:
+        # The monitors take a moment to see their own new option.
+        for _ in polling(10):
+            try:
+                session.send(**command)
+                return
+            except Refused as refused:
+                if guard not in str(refused):
+                    raise
+        session.send(**command)
+    finally:
+        if before is None:
+            session.send("config rm", who="mon", name=guard)
+        else:
+            session.send("config set", who="mon", name=guard, value=before)
+
+
+@contextmanager
+def _blaming(at: str) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refused:
+        raise Failure(f"{at}: {refused}; correct the declaration" if at else str(refused)) from None

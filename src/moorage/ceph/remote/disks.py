@@ -1,0 +1,137 @@
+"""A host's whole disks: who each one is, and whether it is blank. This needs nothing of Ceph's."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from typing import Any
+
+from moorage.ceph.remote.activate import label_of
+from moorage.hosts.remote.system import Failure, read_file, run
+
+_SYSFS = "/sys/block"
+_SMALLEST = 5 * 10**9
+_END = 1 << 20
+_NOT_DISKS = ("ram", "zram", "dm-", "md", "sr", "fd", "rbd", "nbd", "drbd", "zd", "bcache")
+# Ceph 19 and later keep copies of the label here.
+_LABEL_COPIES = (1 << 30, 10 << 30, 100 << 30, 1000 << 30)
+
+
+def inventory() -> list[dict[str, Any]]:
+    identities = _identities()
+    return [_described(name, identities) for name in identities]
+
+
+def find(identity: str) -> dict[str, Any]:
+    """The disk as it is now, under whatever name it has now."""
+    identities = _identities()
+    names = [name for name in identities if identities[name] == identity]
+    if len(names) != 1:
+        raise Failure(f"{len(names) or 'no'} disks have the identity {identity} now; plan again")
+    return _described(names[0], identities)
+
+
+def _identities() -> dict[str, str]:
+    # Shorter names first, so that sdz comes before sdaa.
+    names = sorted(os.listdir(_SYSFS), key=lambda name: (len(name), name))
+    present = (
+        name for name in names if _attribute(name, "size") not in ("", "0") and _attribute(name, "hidden") != "1"
+    )
+    return {name: _identity(name) for name in present if not name.startswith(_NOT_DISKS)}
+
+
+def _raw(name: str, attribute: str) -> bytes:
+    try:
+        return read_file(f"{_SYSFS}/{name}/{attribute}") or b""
+    except OSError:
+        return b""
+
+
+def _attribute(name: str, attribute: str, skip: int = 0) -> str:
+    return " ".join(_raw(name, attribute)[skip:].replace(b"\0", b" ").decode(errors="replace").split())
+
+
+def _identity(name: str) -> str:
+    candidates = (
+        ("wwn", _attribute(name, "wwid") or _attribute(name, "device/wwid")),
+        ("serial", _attribute(name, "serial") or _attribute(name, "device/serial")),
+        ("serial", _attribute(name, "device/vpd_pg80", skip=4)),
+        ("loop", _attribute(name, "loop/backing_file")),
+    )
+    return next((f"{kind}:{value}" for kind, value in candidates if value), "")
+
+
+def _described(name: str, identities: dict[str, str]) -> dict[str, Any]:
+    path, size = f"/dev/{name}", int(_attribute(name, "size")) * 512
+    disk = {"path": path, "identity": identities[name], "size": size, "osd": ""}
+    try:
+        node = os.stat(path)
+        number = f"{os.major(node.st_rdev)}:{os.minor(node.st_rdev)}"
+        if not stat.S_ISBLK(node.st_mode) or number != _attribute(name, "dev"):
+            return dict(disk, unusable="its node in /dev is not this disk")
+        # An OSD's disk is never opened exclusively: that could stop the OSD from starting.
+        if uuid := label_of(path):
+            return dict(disk, osd=uuid, unusable=f"it holds the OSD {uuid}")
+        return dict(disk, unusable=_unfit(name, size, identities) or _content(path, size))
+    except OSError as error:
+        busy = error.errno == errno.EBUSY
+        return dict(disk, unusable="it is mounted or in use" if busy else f"it cannot be read: {error.strerror}")
+    except Failure as failure:
+        return dict(disk, unusable=f"it cannot be probed: {failure}")
+
+
+def _unfit(name: str, size: int, identities: dict[str, str]) -> str:
+    folder = f"{_SYSFS}/{name}"
+    holders = os.listdir(f"{folder}/holders")
+    twins = [other for other, identity in identities.items() if other != name and identity == identities[name]]
+    reasons = (
+        (any(os.path.exists(f"{folder}/{entry}/partition") for entry in os.listdir(folder)), "it has partitions"),
+        (holders, f"it is held by {', '.join(holders)}"),
+        (_attribute(name, "ro") == "1", "it is read-only"),
+        (_attribute(name, "removable") == "1", "it is removable"),
+        (size < _SMALLEST, "it is smaller than 5 GB"),
+        (not identities[name], "it has no WWN or serial number to know it by"),
+        (twins, f"it has the same identity as {', '.join(twins)}"),
+    )
+    return next((reason for holds, reason in reasons if holds), "")
+
+
+def _content(path: str, size: int) -> str:
+    descriptor = os.open(path, os.O_RDONLY | os.O_EXCL)
+    try:
+        ends = os.pread(descriptor, _END, 0), os.pread(descriptor, _END, size - _END)
+    finally:
+        os.close(descriptor)
+    probed = run(["blkid", "-p", "-o", "export", path], timeout=30, check=False)
+    found = dict(line.partition("=")[::2] for line in probed.stdout.splitlines())
+    if "TYPE" in found:
+        return f"it holds {found['TYPE']}"
+    if "PTTYPE" in found:
+        return f"it has a {found['PTTYPE']} partition table"
+    # Status 2 means both that nothing was found and that nothing could be read; only the second says why.
+    if probed.status != 2 or probed.stderr.strip():
+        return f"blkid does not find it empty ({probed.stderr.strip() or f'status {probed.status}'})"
+    if any(end not in (bytes(_END), b"\xff" * _END) for end in ends):
+        return "it has data in its first or last MiB"
+    return ""
+
+
+def wipe(identity: str, uuid: str) -> None:
+    """Make an OSD's disk blank. The label goes last, so that a wipe that is cut short can be done again."""
+    disk = find(identity)
+    path, size = disk["path"], disk["size"]
+    try:
+        descriptor = os.open(path, os.O_RDWR | os.O_EXCL)
+    except OSError as error:
+        raise Failure(f"cannot wipe {path}: {error.strerror}; stop what uses it") from None
+    try:
+        if label_of(path) != uuid:
+            raise Failure(f"{path} no longer holds the OSD {uuid}, so it was left as it is")
+        copies = [(offset, 4096) for offset in _LABEL_COPIES if offset + 4096 <= size]
+        for offset, length in [*copies, (size - _END, _END), (4096, 16 * _END), (0, 4096)]:
+            if os.pwrite(descriptor, bytes(length), offset) != length:
+                raise Failure(f"cannot wipe {path}: a write was cut short")
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,143 @@
+"""A host as a whole: looking at it, preparing it for the cluster, and taking the cluster off it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import stat
+from contextlib import suppress
+from typing import Any
+
+from moorage.ceph.remote.disks import inventory
+from moorage.ceph.remote.layout import (
+    ACTIVATOR,
+    ADMIN_KEYRING,
+    CLUSTER_MARK,
+    CONF,
+    folder_of,
+    guard,
+    member,
+    obstacle,
+    remove_folder,
+)
+from moorage.ceph.remote.osds import boots, marked
+from moorage.ceph.remote.units import states, unit_of
+from moorage.ceph.remote.units import stop as stop_units
+from moorage.hosts.remote.context import Context
+from moorage.hosts.remote.packages import install as install_packages
+from moorage.hosts.remote.packages import missing
+from moorage.hosts.remote.system import Failure, draft_of, read_file, remove_file, replace_file, which
+
+
+def look(context: Context, fsid: str, packages: list[str], disks: bool, paths: list[str]) -> dict[str, Any]:
+    """`paths` are disks as the site names them, which may be links."""
+    if reason := obstacle(context, fsid):
+        return {"obstacle": reason}
+    if not which("dpkg-query"):
+        return {"obstacle": "Ceph is installed with apt, which this host lacks; use Debian or Ubuntu"}
+    mark, osds, units = context.marks.get(CLUSTER_MARK), marked(context), _units(context)
+    seen = states(list(units.values()))
+    for osd in osds:
+        if osd["made"] and not boots(context, osd["id"]):
+            seen[units[osd["uuid"]]]["enabled"] = False
+    return {
+        "member": bool(mark),
+        "missing": missing(packages) if packages else [],
+        "files": {path: _fingerprint(path) for path in (CONF, ADMIN_KEYRING, ACTIVATOR) if os.path.isfile(path)},
+        "written": mark["files"] if mark else [],
+        "addresses": _addresses(),
+        "daemons": {kind: seen[units[kind]] for kind in ("mon", "mgr") if kind in units},
+        "osds": [dict(osd, unit=seen[units[osd["uuid"]]] if osd["made"] else None) for osd in osds],
+        "disks": inventory() if disks or osds else [],
+        "links": {path: os.path.realpath(path) for path in paths if os.path.exists(path)},
+    }
+
+
+def _units(context: Context) -> dict[str, str]:
+    """Those of our daemons, by kind or by an OSD's UUID."""
+    kinds = [kind for kind in ("mon", "mgr") if os.path.isdir(folder_of(kind, context.host))]
+    osds = {osd["uuid"]: unit_of("osd", osd["id"]) for osd in marked(context) if osd["made"]}
+    return {**{kind: unit_of(kind, context.host) for kind in kinds}, **osds}
+
+
+def fingerprint(content: bytes, mode: int) -> str:
+    return f"{hashlib.sha256(content).hexdigest()} {mode:o}"
+
+
+def _fingerprint(path: str) -> str:
+    return fingerprint(read_file(path) or b"", stat.S_IMODE(os.stat(path).st_mode))
+
+
+def _addresses() -> list[str]:
+    routes = (read_file("/proc/net/fib_trie") or b"").decode()
+    return sorted(set(re.findall(r"-- ([0-9.]+)\n\s+/32 host LOCAL", routes)))
+
+
+def install(context: Context, fsid: str, packages: list[str]) -> bool:
+    guard(context, fsid)
+    return install_packages(packages)
+
+
+def configure(context: Context, fsid: str, files: dict[str, tuple[str, int]]) -> bool:
+    """Have exactly these files, each with its text and mode."""
+    guard(context, fsid)
+    before = (context.marks.get(CLUSTER_MARK) or {}).get("files", [])
+    context.marks.set(CLUSTER_MARK, {"fsid": fsid, "files": sorted({*before, *files})})
+    for path, (text, mode) in files.items():
+        if not os.path.isfile(path) or _fingerprint(path) != fingerprint(text.encode(), mode):
+            _make_folder(os.path.dirname(path))
+            replace_file(path, text.encode(), mode)
+    _remove_files([path for path in before if path not in files])
+    context.marks.set(CLUSTER_MARK, {"fsid": fsid, "files": sorted(files)})
+    return True
+
+
+def _make_folder(path: str) -> None:
+    if not os.path.isdir(path):
+        os.makedirs(path)
+        os.chmod(path, 0o755)
+
+
+def _remove_files(paths: list[str]) -> None:
+    for path in paths:
+        remove_file(path)
+        remove_file(draft_of(path))
+    if ACTIVATOR in paths:
+        with suppress(OSError):
+            os.rmdir(os.path.dirname(ACTIVATOR))
+
+
+def stop(context: Context, fsid: str) -> bool:
+    member(context, fsid)
+    units = _units(context)
+    # The monitor goes last, so that the others can say goodbye to it.
+    others = stop_units([unit for kind, unit in units.items() if kind != "mon"])
+    return stop_units(list(units.values())) or others
+
+
+def delete_monitor(context: Context, fsid: str) -> bool:
+    member(context, fsid)
+    folder = folder_of("mon", context.host)
+    if not os.path.isdir(folder):
+        return False
+    stop_units([unit_of("mon", context.host)])
+    # Half a store must never pass for a monitor.
+    remove_folder(draft_of(folder))
+    os.rename(folder, draft_of(folder))
+    remove_folder(draft_of(folder))
+    return True
+
+
+def leave(context: Context, fsid: str) -> bool:
+    """Remove what is left once the host holds none of the cluster's data. Packages and logs stay."""
+    mark = member(context, fsid)
+    if marked(context) or os.path.isdir(folder_of("mon", context.host)):
+        raise Failure("the host still holds a monitor or an OSD; plan again")
+    stop_units(list(_units(context).values()))
+    manager = folder_of("mgr", context.host)
+    for folder in (manager, draft_of(manager), draft_of(folder_of("mon", context.host))):
+        remove_folder(folder)
+    _remove_files(mark["files"])
+    context.marks.set(CLUSTER_MARK, None)
+    return True

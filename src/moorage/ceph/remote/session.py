@@ -1,0 +1,98 @@
+"""Commands to the monitors, through librados. It is in the system's Python, so it runs in a child of that."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import select
+import subprocess
+import time
+from contextlib import suppress
+from typing import Any
+
+from moorage.hosts.remote.system import Failure, start
+
+PYTHON = "/usr/bin/python3"
+
+# It reads no file of the host's, and its key comes on standard input. The alarm ends it if its parent has gone.
+_CHILD = """
+import base64, json, signal, sys
+import rados
+
+def tell(status, data=b"", message=""):
+    print(json.dumps([status, base64.b64encode(data).decode(), message]), flush=True)
+
+signal.alarm(900)
+name, conf = json.loads(sys.stdin.readline())
+try:
+    cluster = rados.Rados(name=name, conf=conf)
+    cluster.connect()
+except rados.Error as error:
+    tell(-(error.errno or 1), message=str(error))
+    sys.exit()
+tell(0)
+for line in sys.stdin:
+    command, data = json.loads(line)
+    tell(*cluster.mon_command(json.dumps(command), data.encode()))
+"""
+
+
+class Refused(Failure):
+    """The monitors answered, and said no."""
+
+    def __init__(self, message: str, number: int) -> None:
+        super().__init__(message)
+        self.number = number
+
+
+class Session:
+    """`access` has the cluster's `fsid`, its monitors' `addresses`, and a client's `name` and `key`."""
+
+    def __init__(self, access: dict[str, Any], timeout: float = 45) -> None:
+        self._access, self._timeout = access, timeout
+
+    def __enter__(self) -> Session:
+        pipe, access = subprocess.PIPE, self._access
+        self._child = start(
+            [PYTHON, "-I", "-c", _CHILD], None, "", "/", stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+        )
+        conf = {"fsid": access["fsid"], "mon_host": ",".join(access["addresses"]), "key": access["key"], "keyring": ""}
+        try:
+            self._ask([access["name"], conf], f"let {access['name']} in")
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._child.kill()
+        with suppress(BrokenPipeError):
+            self._child.__exit__(None, None, None)
+
+    def send(self, prefix: str, data: str = "", **arguments: Any) -> bytes:
+        """Secrets go in `data`, which the monitors keep out of their audit log."""
+        return self._ask([dict(arguments, prefix=prefix), data], f"run `{prefix}`")
+
+    def read(self, prefix: str, data: str = "", **arguments: Any) -> Any:
+        # Ceph writes these two as no JSON reader expects them.
+        text = self.send(prefix, data, format="json", **arguments).decode(errors="replace")
+        return json.loads(text.replace(":inf,", ":null,").replace(":-nan,", ":null,"))
+
+    def _ask(self, request: list[Any], doing: str) -> bytes:
+        assert self._child.stdin and self._child.stdout
+        with suppress(BrokenPipeError):
+            self._child.stdin.write(json.dumps(request).encode() + b"\n")
+            self._child.stdin.flush()
+        answer, deadline = bytearray(), time.monotonic() + self._timeout
+        while not answer.endswith(b"\n"):
+            if not select.select([self._child.stdout], [], [], max(deadline - time.monotonic(), 0))[0]:
+                raise Failure(f"no quorum of monitors answered in {self._timeout:g} s when asked to {doing}")
+            chunk = os.read(self._child.stdout.fileno(), 1 << 20)
+            if not chunk:
+                raise Failure(f"{PYTHON} cannot use librados; check that python3-rados is installed and whole")
+            answer += chunk
+        status, data, message = json.loads(answer)
+        if status < 0:
+            raise Refused(f"Ceph refuses to {doing}: {message.strip() or os.strerror(-status)}", -status)
+        return base64.b64decode(data)

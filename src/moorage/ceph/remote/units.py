@@ -1,0 +1,54 @@
+"""Ceph's own systemd units."""
+
+from __future__ import annotations
+
+from moorage.hosts.remote.system import Failure, polling, run
+
+_WATCH = 10
+
+
+def unit_of(kind: str, name: object) -> str:
+    return f"ceph-{kind}@{name}.service"
+
+
+def states(units: list[str]) -> dict[str, dict[str, bool]]:
+    """`crashed` is a unit that has ended badly, whether or not systemd will try again."""
+    if not units:
+        return {}
+    shown = run(["systemctl", "show", "--property=Id,ActiveState,SubState,UnitFileState", "--", *units]).stdout
+    blocks = [dict(line.partition("=")[::2] for line in block.splitlines()) for block in shown.strip().split("\n\n")]
+    return {
+        block["Id"]: {
+            "running": block["ActiveState"] == "active",
+            "stopped": block["ActiveState"] in ("inactive", "failed"),
+            "crashed": block["ActiveState"] == "failed" or block["SubState"] == "auto-restart",
+            "enabled": block.get("UnitFileState") == "enabled",
+        }
+        for block in blocks
+    }
+
+
+def start(kind: str, name: object) -> bool:
+    """Have a daemon run, now and after every boot. One that runs is not disturbed."""
+    unit = unit_of(kind, name)
+    before = states([unit])[unit]
+    if before["running"] and before["enabled"]:
+        return False
+    # Ceph's units allow only a few starts in half an hour.
+    run(["systemctl", "reset-failed", "--", unit], check=False)
+    run(["systemctl", "enable", "--", "ceph.target", f"ceph-{kind}.target", unit])
+    verb = "restart" if before["crashed"] else "start"
+    failed = run(["systemctl", verb, "--", unit], timeout=150, check=False).status
+    # One that has crashed before is watched, so that the reason is reported if it does so again.
+    if failed or any(not states([unit])[unit]["running"] for _ in polling(_WATCH if before["crashed"] else 0)):
+        journal = run(["journalctl", "--no-pager", "--output=cat", "--lines=20", f"--unit={unit}"], check=False)
+        raise Failure(f"{unit} does not stay up; see its journal, and /var/log/ceph", journal.output)
+    return True
+
+
+def stop(units: list[str]) -> bool:
+    live = [unit for unit, state in states(units).items() if state["enabled"] or not state["stopped"]]
+    if live:
+        run(["systemctl", "disable", "--now", "--", *live], timeout=240)
+        run(["systemctl", "reset-failed", "--", *live], check=False)
+    return bool(live)

@@ -1,0 +1,137 @@
+"""What to look at, and all that was seen, gathered for the planners."""
+
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from moorage.ceph.model import COMPONENT, MGR, MON, OSD
+from moorage.ceph.state import RECORD, Answer, ClusterState, HostState, Record
+from moorage.ceph.templates import ADMIN_KEY
+from moorage.ceph.wanted import Wanted
+from moorage.engine.protocol import Observation, Probe, Situation
+from moorage.hosts.calls import Call
+
+_MOST_ASKED = 2
+
+
+class Scene(Struct, frozen=True, kw_only=True):
+    wanted: Wanted
+    record: Record = Record()
+    hosts: dict[str, HostState] = {}
+    """Those that answered."""
+    answer: Answer = Answer()
+    via: str = ""
+    """The host through which the cluster is asked and told."""
+
+    @property
+    def cluster(self) -> ClusterState | None:
+        return self.answer.cluster
+
+    @property
+    def fsid(self) -> str:
+        return str(self.wanted.known("fsid") or "")
+
+    @property
+    def fit(self) -> dict[str, HostState]:
+        return {name: host for name, host in self.hosts.items() if not host.obstacle}
+
+    @property
+    def formed(self) -> bool:
+        """The hosts are believed too, as a ledger may have been restored from before the cluster formed."""
+        later = any(host.osds or MGR in host.daemons for host in self.hosts.values())
+        return self.record.formed or self.cluster is not None or later
+
+    def access(self, bootstrap: str = "") -> dict[str, Any]:
+        """How a host gets in: as the administrator, or with a key that can only make one kind of daemon."""
+        assert self.cluster
+        name = f"client.bootstrap-{bootstrap}" if bootstrap else "client.admin"
+        key = self.cluster.bootstrap_keys.get(bootstrap, "") if bootstrap else self.wanted.known(ADMIN_KEY)
+        return {"fsid": self.fsid, "addresses": sorted(self.cluster.mons.values()), "name": name, "key": key}
+
+
+def call(function: str, timeout: float = 120, /, **args: Any) -> Call:
+    return Call(f"moorage.ceph.remote.{function}", args, timeout)
+
+
+def record_of(situation: Situation) -> Record:
+    return msgspec.convert(situation.owned.get(RECORD) or {}, Record)
+
+
+def packages_of(wanted: Wanted, host: str) -> list[str]:
+    placed = [kind for kind, hosts in ((MON, wanted.mons), (MGR, wanted.mgrs), (OSD, wanted.osds)) if host in hosts]
+    return ["ceph-common", *(f"ceph-{kind}" for kind in placed)] if host in wanted.hosts else []
+
+
+def host_probe(host: str, fsid: str, wanted: Wanted | None, *, volatile: bool = False, optional: bool = False) -> Probe:
+    specs = wanted.osds.get(host, []) if wanted else []
+    paths = sorted({path for spec in specs if spec.data_devices for path in spec.data_devices.paths})
+    packages = packages_of(wanted, host) if wanted else []
+    look = call("host:look", fsid=fsid, packages=packages, disks=bool(specs), paths=paths)
+    return Probe(_host_key(host), host, look, "looking at Ceph's daemons and disks", (), volatile, optional)
+
+
+def _host_key(host: str) -> str:
+    return f"ceph host {host}"
+
+
+def _cluster_key(host: str) -> str:
+    return f"ceph cluster via {host}"
+
+
+def seen_hosts(names: list[str], observation: Observation) -> dict[str, HostState]:
+    answers = {name: observation.values.get(_host_key(name)) for name in names}
+    return {name: msgspec.convert(answer, HostState) for name, answer in answers.items() if answer is not None}
+
+
+def scene_of(wanted: Wanted, situation: Situation, observation: Observation) -> Scene:
+    record = record_of(situation)
+    hosts = seen_hosts(looked_at(wanted, record, situation), observation)
+    asked = _asked(record, hosts, situation, observation)
+    answer = msgspec.convert(observation.values.get(_cluster_key(asked[-1])) or {}, Answer) if asked else Answer()
+    return Scene(wanted=wanted, record=record, hosts=hosts, answer=answer, via=asked[-1] if asked else "")
+
+
+def looked_at(wanted: Wanted, record: Record, situation: Situation) -> list[str]:
+    """A run that is narrowed to some hosts still looks at the monitors'."""
+    names = sorted({*wanted.hosts, *record.hosts}.intersection(situation.hosts))
+    return [name for name in names if situation.selection.covers(host=name) or name in (*wanted.mons, *record.mons)]
+
+
+def _asked(record: Record, hosts: dict[str, HostState], situation: Situation, observation: Observation) -> list[str]:
+    """The hosts to ask through: one after another, until one has an answer or has yet to be tried."""
+    running = {name for name, host in hosts.items() if MON in host.daemons and host.daemons[MON].running}
+    names = sorted(record.mons, key=lambda name: (not situation.selection.covers(host=name), name))
+    if not record.formed:
+        # Until most of them run, asking would only use up its time.
+        names = [name for name in names if name in running] if 2 * len(running) > len(names) else []
+    asked: list[str] = []
+    for name in names:
+        lost = _host_key(name) in observation.errors or _cluster_key(name) in observation.errors
+        if lost or name not in situation.hosts or (name in hosts and name not in running):
+            continue
+        asked.append(name)
+        if len(asked) == _MOST_ASKED or not observation.values.get(_cluster_key(name), {}).get("silence"):
+            break
+    return asked
+
+
+def probes(wanted: Wanted, situation: Situation, observation: Observation) -> list[Probe]:
+    scene = scene_of(wanted, situation, observation)
+    record, up = scene.record, scene.cluster.up() if scene.cluster else set()
+    found = []
+    for name in looked_at(wanted, record, situation):
+        # A daemon that has not come up may yet crash, which only its host can tell.
+        unsettled = name in scene.hosts and not up.issuperset(scene.hosts[name].units(name))
+        optional = name not in wanted.hosts or not situation.selection.covers(COMPONENT, name)
+        found.append(host_probe(name, record.fsid or scene.fsid, wanted, volatile=unsettled, optional=optional))
+    addresses, key = sorted(record.mons.values()), wanted.known(ADMIN_KEY)
+    look = call(
+        "cluster:look",
+        access={"fsid": record.fsid, "addresses": addresses, "name": "client.admin", "key": key},
+        clients=sorted({*wanted.cluster.clients, *record.clients}),
+        options=sorted({*(option.key for option in wanted.options), *record.options}),
+    )
+    for name in _asked(record, scene.hosts, situation, observation) if key else ():
+        found.append(Probe(_cluster_key(name), name, look, "asking Ceph's monitors", volatile=True, optional=True))
+    return found

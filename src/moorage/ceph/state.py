@@ -1,0 +1,161 @@
+"""What was seen of the hosts and the cluster, and what the ledger remembers."""
+
+from msgspec import Struct
+
+from moorage.ceph.model import Erasure
+
+
+class Unit(Struct, frozen=True):
+    running: bool = False
+    stopped: bool = True
+    crashed: bool = False
+    enabled: bool = False
+
+    @property
+    def sound(self) -> bool:
+        return self.running and self.enabled
+
+
+class Disk(Struct, frozen=True):
+    path: str
+    identity: str
+    size: int
+    unusable: str = ""
+    """Why it cannot be taken. Empty only for a disk that was seen to be blank."""
+    osd: str = ""
+    """The UUID in its BlueStore label."""
+
+
+class HostOsd(Struct, frozen=True):
+    """An OSD as its host's mark describes it."""
+
+    uuid: str
+    identity: str
+    spec: str
+    named: str = ""
+    """The path that its spec gave for the disk, if it gave one."""
+    id: int | None = None
+    made: bool = False
+    unit: Unit | None = None
+
+    @property
+    def name(self) -> str:
+        return f"osd.{self.id}" if self.made else f"unfinished osd {self.uuid[:8]}"
+
+
+class HostState(Struct, frozen=True):
+    obstacle: str = ""
+    """Why the host cannot take part. Nothing else is then known of it."""
+    member: bool = False
+    missing: list[str] = []
+    files: dict[str, str] = {}
+    """Fingerprints, by path."""
+    written: list[str] = []
+    addresses: list[str] = []
+    daemons: dict[str, Unit] = {}
+    """Its monitor and its manager, where they have been made."""
+    osds: list[HostOsd] = []
+    disks: list[Disk] = []
+    links: dict[str, str] = {}
+    """What the paths in the site lead to."""
+
+    def disk_of(self, osd: HostOsd) -> Disk | None:
+        return next((disk for disk in self.disks if disk.osd == osd.uuid), None)
+
+    def units(self, host: str) -> dict[str, Unit]:
+        """Every daemon's, by its name in Ceph."""
+        units = {f"{kind}.{host}": unit for kind, unit in self.daemons.items()}
+        return units | {osd.name: osd.unit for osd in self.osds if osd.unit}
+
+
+class MappedOsd(Struct, frozen=True):
+    id: int
+    up: bool
+
+
+class PoolState(Struct, frozen=True):
+    id: int
+    size: int
+    min_size: int
+    rule: int
+    pg_num: int
+    pg_num_target: int
+    resizing: bool = False
+    autoscaled: bool = True
+    applications: list[str] = []
+    erasure: Erasure | None = None
+    overwrites: bool = False
+
+
+class ClientState(Struct, frozen=True):
+    digest: str
+    caps: dict[str, str]
+
+
+class Node(Struct, frozen=True):
+    """A bucket of the CRUSH map, or an OSD that has weight in it."""
+
+    type: str
+    parent: str = ""
+    device_class: str = ""
+
+
+class Rule(Struct, frozen=True):
+    root: str = "default"
+    level: str = "host"
+    device_class: str = ""
+
+
+class ClusterState(Struct, frozen=True):
+    health: str = ""
+    checks: dict[str, str] = {}
+    mons: dict[str, str] = {}
+    """Addresses, by name."""
+    quorum: list[str] = []
+    active_mgr: str = ""
+    standby_mgrs: list[str] = []
+    osds: dict[str, MappedOsd] = {}
+    """By UUID."""
+    pools: dict[str, PoolState] = {}
+    pgs: dict[str, int] = {}
+    """How many are in each state."""
+    options: dict[str, list[str]] = {}
+    """Each one's value, in every spelling that is known to mean it."""
+    clients: dict[str, ClientState] = {}
+    bootstrap_keys: dict[str, str] = {}
+    nodes: dict[str, Node] = {}
+    rules: dict[int, Rule | None] = {}
+
+    def __repr__(self) -> str:
+        return f"ClusterState({self.health})"
+
+    def up(self) -> set[str]:
+        """The names of the daemons that the cluster hears from."""
+        managers = filter(None, (self.active_mgr, *self.standby_mgrs))
+        osds = (f"osd.{osd.id}" for osd in self.osds.values() if osd.up)
+        return {*(f"mon.{name}" for name in self.quorum), *(f"mgr.{name}" for name in managers), *osds}
+
+
+class Answer(Struct, frozen=True):
+    """The cluster's state, or why there is none."""
+
+    cluster: ClusterState | None = None
+    silence: str = ""
+    refused: bool = False
+
+
+RECORD = "cluster"
+"""The one entry of Ceph's section of the ledger."""
+
+
+class Record(Struct, frozen=True):
+    fsid: str = ""
+    formed: bool = False
+    """A quorum has been seen. From then on, monitors are made only from the cluster's own map."""
+    mons: dict[str, str] = {}
+    """Addresses by name: of the founders, and once it has formed, of the monitors that were last seen."""
+    hosts: list[str] = []
+    pools: list[str] = []
+    clients: list[str] = []
+    options: list[str] = []
+    """These three name what the site has declared, and so may remove."""

@@ -1,0 +1,118 @@
+"""The views that a cluster's declarations give: `ceph` for others to link to, and one for each placement."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from moorage.base.errors import Faults, Position
+from moorage.base.host import Host
+from moorage.ceph.addresses import declared_address
+from moorage.ceph.model import CLUSTER, COMPONENT, FOUNDING_OPTIONS, MGR, MON, OSD, SERVICE, Cluster, Option, Spec
+from moorage.store.intent import Intent
+from moorage.views.model import Generate, Output, Placement, Setting, Template
+from moorage.views.placement import place
+
+ADMIN_KEY, MON_KEY, DECLARED_ADDRESSES, FOUND_ADDRESSES = "_admin_key", "_mon_key", "_declared", "_found"
+
+_TEXT = {"type": "string"}
+_UUID = {"type": "string", "pattern": "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"}
+_FINDING = Output("the addresses of the monitors' hosts")
+# Ceph's own list, less `restful`, which fails to load on Debian and keeps the cluster in HEALTH_WARN.
+_MODULES = "iostat nfs"
+
+
+def placed(service: str) -> str:
+    """The name of the template that places a service."""
+    return f"{COMPONENT}.{service}"
+
+
+def key_setting(client: str) -> str:
+    return f"_key:{client}"
+
+
+def option_setting(option: Option) -> str:
+    return f"_option:{option.key}"
+
+
+def declarations(intent: Intent) -> tuple[Cluster, dict[str, Spec]] | None:
+    """Service documents alone declare a cluster too."""
+    specs = dict(sorted(intent.merged(SERVICE, Spec).items()))
+    cluster = intent.merged(CLUSTER, Cluster).get(COMPONENT)
+    if not cluster and not specs:
+        return None
+    return cluster or Cluster(min(spec.at for spec in specs.values())), specs
+
+
+def templates(intent: Intent) -> dict[str, Template]:
+    if not (declared := declarations(intent)):
+        return {}
+    cluster, specs = declared
+    hosts = intent.merged("host", Host).whole()
+    placements = _placements(cluster.at, specs, hosts)
+    networks = cluster.public_network
+    addresses = {name: declared_address(hosts[name], networks) for name in _qualified(placements[MON], hosts)}
+    settings = _settings(cluster, {name: address for name, address in addresses.items() if address})
+    internal = {placed(name): Template(it.at, placement=it, internal=True) for name, it in placements.items()}
+    return {COMPONENT: Template(cluster.at, settings=settings), **internal}
+
+
+def _qualified(placement: Placement, hosts: Mapping[str, Host]) -> list[str]:
+    return place("", replace(placement, count=None), hosts, (), Faults())
+
+
+def _placements(at: Position, specs: dict[str, Spec], hosts: Mapping[str, Host]) -> dict[str, Placement]:
+    """Unless placed, monitors go on the OSDs' hosts, and managers on the monitors'."""
+    given = {name: spec.placement for name, spec in specs.items() if spec.placement}
+    if MON not in given:
+        storing = {host for name, it in given.items() if specs[name].type == OSD for host in _qualified(it, hosts)}
+        given[MON] = Placement(at, tuple(sorted(storing)), count=3 if len(storing) >= 3 else 1, fewer=True)
+    if MGR not in given:
+        given[MGR] = Placement(
+            at, tuple(_qualified(given[MON], hosts)), count=min(given[MON].count or 2, 2), fewer=True
+        )
+    return given
+
+
+def _settings(cluster: Cluster, addresses: dict[str, str]) -> dict[str, Setting]:
+    at, key = cluster.at, Generate("cephx")
+    address = f"self.{DECLARED_ADDRESSES}.get(name) or self.{FOUND_ADDRESSES}.get(name) or self._unseen"
+    each = f"name in members('{placed(MON)}') | map(attribute='host.name')"
+    return {
+        "fsid": Setting(at, _UUID, generate=Generate("uuid")),
+        "mon_hosts": Setting(at, {"type": "array"}, link="{{ self._addresses | split }}"),
+        "conf": Setting(at, _TEXT, link=_conf(cluster)),
+        "clients": Setting(at, {"type": "object"}, link={name: _client(name) for name in cluster.clients}),
+        ADMIN_KEY: Setting(at, _TEXT, secret=True, generate=key),
+        MON_KEY: Setting(at, _TEXT, secret=True, generate=key),
+        DECLARED_ADDRESSES: Setting(at, default=addresses),
+        FOUND_ADDRESSES: Setting(at, output=_FINDING),
+        # Never produced: reading it makes the list pending while one address is missing.
+        "_unseen": Setting(at, output=_FINDING),
+        "_addresses": Setting(at, _TEXT, link="{% for " + each + " %}{{ " + address + " }} {% endfor %}"),
+        **{key_setting(name): Setting(it.at, _TEXT, secret=True, generate=key) for name, it in cluster.clients.items()},
+        **{option_setting(option): Setting(option.at, link=option.text) for option in cluster.options},
+    }
+
+
+def _client(name: str) -> dict[str, Any]:
+    key = "{{ self['" + key_setting(name) + "'] }}"
+    return {"key": key, "keyring": keyring(f"client.{name}", key)}
+
+
+def keyring(entity: str, key: str) -> str:
+    return f"[{entity}]\n\tkey = {key}\n"
+
+
+def _conf(cluster: Cluster) -> str:
+    lines = {
+        "fsid": "{{ self.fsid }}",
+        "mon_host": "{{ self.mon_hosts | join(',') }}",
+        "public_network": ",".join(cluster.public_network),
+        "cluster_network": ",".join(cluster.cluster_network),
+        "mgr_initial_modules": _MODULES,
+    }
+    for option in cluster.options:
+        if option.name in FOUNDING_OPTIONS:
+            lines[option.name] = "{{ self['" + option_setting(option) + "'] | split | join(' ') }}"
+    return "[global]\n" + "".join(f"{name} = {value}\n" for name, value in lines.items() if value)

@@ -1,0 +1,72 @@
+"""The cluster that a revision asks for, as plain data."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from moorage.base.host import Host
+from moorage.base.values import Pending, revealed
+from moorage.ceph import templates
+from moorage.ceph.model import ADMIN_LABEL, CLUSTER, COMPONENT, FOUNDING_OPTIONS, MGR, MON, OSD, Cluster, Option, Spec
+from moorage.views.model import SITE
+from moorage.views.stored import Views
+
+RECLAIM = "auth_allow_insecure_global_id_reclaim"
+
+
+class Wanted(Struct, frozen=True, kw_only=True):
+    cluster: Cluster
+    implied: bool
+    """Only service documents declare it: there is no `ceph:` key."""
+    view: dict[str, Any]
+    hosts: dict[str, Host]
+    """Those that have a part in it."""
+    mons: list[str]
+    mgrs: list[str]
+    osds: dict[str, list[Spec]]
+    """By host."""
+
+    def known(self, setting: str) -> Any:
+        """A setting's clear value, or None while it is pending."""
+        value = self.view.get(setting)
+        return None if type(value) is Pending else revealed(value)
+
+    @property
+    def options(self) -> list[Option]:
+        """Those for the monitors' database: the site's, and our default where the site is silent."""
+        options = [option for option in self.cluster.options if option.name not in FOUNDING_OPTIONS]
+        if not any(option.name == RECLAIM and option.section in ("global", MON) for option in options):
+            options.append(Option(self.cluster.at, MON, RECLAIM, "false"))
+        return options
+
+    def text_of(self, option: Option) -> str | None:
+        setting = templates.option_setting(option)
+        value = self.known(setting) if setting in self.view else option.text
+        return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+    def is_admin(self, host: str) -> bool:
+        return host in self.mons or (host in self.hosts and ADMIN_LABEL in self.hosts[host].labels)
+
+
+def wanted_of(views: Views) -> Wanted | None:
+    intent = views.revision.intent
+    if not (declared := templates.declarations(intent)):
+        return None
+    cluster, specs = declared
+    mons, mgrs = (views.members(templates.placed(service)) for service in (MON, MGR))
+    osds: dict[str, list[Spec]] = {}
+    for spec in specs.values():
+        for host in views.members(templates.placed(spec.name)) if spec.type == OSD else ():
+            osds.setdefault(host, []).append(spec)
+    placed = {*mons, *mgrs, *osds}
+    return Wanted(
+        cluster=cluster,
+        implied=COMPONENT not in intent.merged(CLUSTER, Cluster),
+        view=views.view(COMPONENT, SITE) or {},
+        hosts={
+            name: host for name, host in sorted(views.hosts.items()) if name in placed or ADMIN_LABEL in host.labels
+        },
+        mons=mons,
+        mgrs=mgrs,
+        osds=osds,
+    )
