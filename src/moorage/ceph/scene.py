@@ -12,7 +12,7 @@ from moorage.ceph.wanted import Wanted
 from moorage.engine.protocol import Observation, Probe, Situation
 from moorage.hosts.calls import Call
 
-_MOST_ASKED = 2
+_MOST_SILENCES = 2
 
 
 class Scene(Struct, frozen=True, kw_only=True):
@@ -42,12 +42,14 @@ class Scene(Struct, frozen=True, kw_only=True):
         later = any(host.osds or MGR in host.daemons for host in self.hosts.values())
         return self.record.formed or self.cluster is not None or later
 
-    def access(self, bootstrap: str = "") -> dict[str, Any]:
-        """How a host gets in: as the administrator, or with a key that can only make one kind of daemon."""
-        assert self.cluster
+    def admitted(self, function: str, timeout: float = 120, /, bootstrap: str = "", **args: Any) -> Call | None:
+        """A call with the administrator's key, or with one that can only make one kind of daemon."""
+        if not self.cluster:
+            return None
         name = f"client.bootstrap-{bootstrap}" if bootstrap else "client.admin"
         key = self.cluster.bootstrap_keys.get(bootstrap, "") if bootstrap else self.wanted.known(ADMIN_KEY)
-        return {"fsid": self.fsid, "addresses": sorted(self.cluster.mons.values()), "name": name, "key": key}
+        access = {"fsid": self.fsid, "addresses": sorted(self.cluster.mons.values()), "name": name, "key": key}
+        return call(function, timeout, access=access, **args)
 
 
 def call(function: str, timeout: float = 120, /, **args: Any) -> Call:
@@ -105,13 +107,13 @@ def _asked(record: Record, hosts: dict[str, HostState], situation: Situation, ob
     if not record.formed:
         # Until most of them run, asking would only use up its time.
         names = [name for name in names if name in running] if 2 * len(running) > len(names) else []
-    asked: list[str] = []
+    asked, silent = list[str](), 0
     for name in names:
-        lost = _host_key(name) in observation.errors or _cluster_key(name) in observation.errors
-        if lost or name not in situation.hosts or (name in hosts and name not in running):
+        if name not in situation.hosts or (name in hosts and name not in running):
             continue
         asked.append(name)
-        if len(asked) == _MOST_ASKED or not observation.values.get(_cluster_key(name), {}).get("silence"):
+        silent += bool(silence := observation.values.get(_cluster_key(name), {}).get("silence"))
+        if silent == _MOST_SILENCES or not (silence or _cluster_key(name) in observation.errors):
             break
     return asked
 

@@ -48,7 +48,7 @@ def plan(scene: Scene) -> Iterator[Step]:
 
 def domains(nodes: dict[str, Node], rule: Rule) -> int:
     """Over how many failure domains the rule can spread an object."""
-    found = set()
+    found: set[str] = set()
     for name, node in nodes.items():
         if node.type == "osd" and rule.device_class in ("", node.device_class):
             above = {}

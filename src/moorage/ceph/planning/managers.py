@@ -15,7 +15,7 @@ def plan(scene: Scene, waits: dict[str, str]) -> Iterator[Step]:
         if name not in scene.wanted.mgrs:
             continue
         if not unit:
-            create = scene.cluster and call("daemons:make_manager", 300, access=scene.access(MGR))
+            create = scene.admitted("daemons:make_manager", 300, bootstrap=MGR)
             yield step(name, daemon, "create", "a manager", create, waits=waits[name])
         elif not unit.sound:
             start = call("daemons:start", 200, fsid=scene.fsid, kind=MGR)

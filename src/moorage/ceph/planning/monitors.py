@@ -76,7 +76,7 @@ def _fault(scene: Scene, name: str, address: str | None, current: str | None) ->
         has = f"{len(candidates) or 'no'} addresses{f' in {networks}' if networks else ''}"
         return f"the host has {has}; correct public_network, or give the host addresses: {{public: ADDRESS}}"
     fit = scene.fit
-    if scene.formed and all(other in fit and MON not in fit[other].daemons for other in scene.record.mons):
+    if scene.record.formed and all(other in fit and MON not in fit[other].daemons for other in scene.record.mons):
         return "the cluster has formed before and no monitor's store is left; restore one, or run `moorage destroy`"
     return ""
 
@@ -90,7 +90,7 @@ def _create(scene: Scene, name: str, address: str | None, current: dict[str, str
         absent = [f"mon.{other}" for other in current if other not in scene.cluster.quorum and name not in current]
         absent += [f"mon.{other}" for other, host in scene.fit.items() if MON in host.daemons and other not in current]
         waits = f"{joining or listing(absent)} to join the quorum" if joining or absent else ""
-        create = call("daemons:join_monitor", 300, access=scene.access(), address=address)
+        create = scene.admitted("daemons:join_monitor", 300, address=address)
     elif scene.formed or name not in current:
         waits = QUORUM
     else:

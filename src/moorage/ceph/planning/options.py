@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from moorage.base.values import MASK, Secret
 from moorage.ceph.model import Option
 from moorage.ceph.planning.steps import cluster_step, omission, sending
-from moorage.ceph.scene import Scene, call
+from moorage.ceph.scene import Scene
 from moorage.ceph.templates import option_setting
 from moorage.engine.protocol import Step
 
@@ -36,7 +36,7 @@ def _set(scene: Scene, option: Option, text: str | None, before: list[str] | Non
     # The old value is not shown, as it may have been a secret.
     summary = MASK if type(value) is Secret else text
     arguments = {"section": option.section, "name": option.name, "value": text, "at": str(option.at)}
-    change = scene.cluster and call("cluster:set_option", access=scene.access(), **arguments)
+    change = scene.admitted("cluster:set_option", **arguments)
     # Only a manager can tell the monitors which options its modules have.
     early = option.name.startswith("mgr/") and not (scene.cluster and scene.cluster.active_mgr)
     return cluster_step(scene, name, action, summary, change, waits="a manager" if early else "")

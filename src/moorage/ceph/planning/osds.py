@@ -35,7 +35,7 @@ def _create(scene: Scene, host: str, choice: Choice, waits: str) -> Step:
     if choice.fault or not disk:
         return step(host, name, "create", f"for {choice.spec.name}", blocked=choice.fault)
     arguments = {"spec": choice.spec.name, "named": choice.named, "device_class": choice.device_class}
-    create = scene.cluster and call("osds:make", 600, access=scene.access(OSD), identity=disk.identity, **arguments)
+    create = scene.admitted("osds:make", 600, bootstrap=OSD, identity=disk.identity, **arguments)
     summary = f"{disk.size / (1 << 30):.0f} GiB, {disk.identity}, for {choice.spec.name}"
     return step(host, name, "create", summary, create, waits=waits)
 

@@ -6,7 +6,7 @@ from typing import Any
 from moorage.ceph.model import Pool
 from moorage.ceph.planning.crush import domains
 from moorage.ceph.planning.steps import cluster_step, sending
-from moorage.ceph.scene import Scene, call
+from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClusterState, PoolState, Rule
 from moorage.engine.protocol import Step, Target
 
@@ -38,7 +38,7 @@ def plan(scene: Scene, waits: str) -> Iterator[Step]:
             yield _create(scene, cluster, name, pool, waits)
     for name, found in cluster.pools.items():
         if name in scene.record.pools and name not in declared:
-            delete = call("cluster:delete_pool", access=scene.access(), name=name, number=found.id)
+            delete = scene.admitted("cluster:delete_pool", name=name, number=found.id)
             target = Target(f"pool/{name}", f"ceph {scene.fsid} pool {found.id}", data=True)
             yield cluster_step(scene, f"pool {name}", "delete", "with all its objects", delete, destroys=target)
         elif (

@@ -4,7 +4,7 @@ from typing import Any
 
 from moorage.base.errors import Position
 from moorage.ceph.model import COMPONENT
-from moorage.ceph.scene import Scene, call
+from moorage.ceph.scene import Scene
 from moorage.ceph.state import Unit
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import Call
@@ -33,7 +33,7 @@ def cluster_step(scene: Scene, name: str, action: str, summary: str, call: Call 
 
 
 def sending(scene: Scene, commands: list[dict[str, Any]], at: Position | None = None) -> Call | None:
-    return scene.cluster and call("cluster:send", access=scene.access(), commands=commands, at=str(at or ""))
+    return scene.admitted("cluster:send", commands=commands, at=str(at or ""))
 
 
 def omission(scene: Scene, name: str) -> Target | None:

@@ -1,4 +1,4 @@
-"""Taking a cluster off its hosts. Stopping it can be undone by applying again; each loss of data needs its own grant."""
+"""Taking a cluster off its hosts. Applying again undoes a stop; each loss of data needs its own grant."""
 
 from collections.abc import Iterator
 
