@@ -90,8 +90,9 @@ def scene_of(wanted: Wanted, situation: Situation, observation: Observation) -> 
     record = record_of(situation)
     hosts = seen_hosts(looked_at(wanted, record, situation), observation)
     asked = _asked(record, hosts, situation, observation)
-    answer = msgspec.convert(observation.values.get(_cluster_key(asked[-1])) or {}, Answer) if asked else Answer()
-    return Scene(wanted=wanted, record=record, hosts=hosts, answer=answer, via=asked[-1] if asked else "")
+    via = asked[-1] if asked else ""
+    answer = msgspec.convert(observation.values.get(_cluster_key(via), {}), Answer, str_keys=True)
+    return Scene(wanted=wanted, record=record, hosts=hosts, answer=answer, via=via)
 
 
 def looked_at(wanted: Wanted, record: Record, situation: Situation) -> list[str]:
