@@ -15,11 +15,13 @@ T = TypeVar("T")
 class Folder:
     """Names are paths from the site's directory. What cannot be read is a fault, and gives None."""
 
-    def __init__(self, site: Path, faults: Faults, name: str = "") -> None:
-        self.site, self.name, self._faults = site, name, faults
+    def __init__(self, site: Path, faults: Faults, name: str = "", named: set[str] | None = None) -> None:
+        self.site, self.name, self.faults = site, name, faults
+        self.named = set() if named is None else named
+        """The real paths of all that was asked for, here or in a folder beside."""
 
     def beside(self, file: str) -> "Folder":
-        return Folder(self.site, self._faults, os.path.dirname(file))
+        return Folder(self.site, self.faults, os.path.dirname(file), self.named)
 
     def locate(self, path: str) -> str:
         joined = os.path.join(self.name, os.path.expanduser(path))
@@ -44,15 +46,16 @@ class Folder:
 
     def tree(self, pattern: str, at: Position) -> list[str]:
         """The files that match, and those in the directories that do, dot files aside."""
-        top = Folder(self.site, self._faults)
+        top = self.beside("")
         found = [name for match in self.matches(pattern) for name in (match, *top.matches(f"{glob.escape(match)}/**"))]
         if not (files := [name for name in dict.fromkeys(found) if (self.site / name).is_file()]):
-            self._faults.add(at, f"no file matches '{pattern}'", "give a path from this file's directory")
+            self.faults.add(at, f"no file matches '{pattern}'", "give a path from this file's directory")
         return files
 
     def _read(self, read: Callable[[Path, str, Position | None], T], path: str, at: Position | None) -> T | None:
+        self.named.add(self.real(self.locate(path)))
         try:
             return read(self.site / self.locate(path), self.locate(path), at)
         except InputError as error:
-            self._faults.extend(error.faults)
+            self.faults.extend(error.faults)
             return None

@@ -14,6 +14,7 @@ from moorage.store.store import Store, attempts
 from moorage.views.edits import Context, Given, carried_over, fitted, with_values
 from moorage.views.model import Template
 from moorage.views.outside import Outside
+from moorage.views.precedence import is_value_kind
 from moorage.views.propagate import Outcome, propagate
 from moorage.views.stored import Views, outputs
 
@@ -70,6 +71,8 @@ def prepare(
 
 
 def _declared(intent: Intent, edit: Edit) -> Intent:
+    for kind in intent.kinds(FILES) - edit.declarations.keys() if edit.layer == FILES else ():
+        intent = intent if is_value_kind(kind) else intent.replaced(FILES, kind, {}, None)
     for kind, (entries, of, places) in edit.declarations.items():
         intent = intent.replaced(edit.layer, kind, entries, places, of)
     return intent

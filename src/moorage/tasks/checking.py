@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from moorage.base.errors import Fault, Faults, suggest
-from moorage.tasks.drivers import DRIVERS
+from moorage.tasks.drivers import DRIVERS, VIEW_AS_INPUT
 from moorage.tasks.model import Task, Work
 from moorage.tasks.rendering import Rendered, fault_of, link_of, unseen
 from moorage.views.language.scope import LinkError, Reference
@@ -124,3 +124,12 @@ def check_host(host: str, rendered: Mapping[str, list[Rendered]], faults: Faults
                     )
                 elif identity:
                     managed[identity] = name, task
+
+
+def settings_used(component: str, task: Task, template: Template) -> set[str]:
+    """The settings that a task reads, the one that holds its translator's result included."""
+    found = (each for _, each in references(task) if isinstance(each, Reference) and each.name in (component, "self"))
+    names = {reference.attribute or "" for reference in found}
+    if task.input:
+        names.add(translator_setting(task.input))
+    return names | set(template.public()) if "" in names or (not task.input and task.driver in VIEW_AS_INPUT) else names

@@ -94,7 +94,7 @@ class Jobs:
 
     def wanted(self, host: str) -> set[str]:
         """The marks that belong on a host."""
-        keys = set()
+        keys: set[str] = set()
         for component in (name for name, members in self.members.items() if host in members):
             for rendered in self.on(component, host):
                 keys.update(self.key(component, rendered, item) for item in rendered.items)

@@ -45,7 +45,8 @@ class Planner:
         jobs, situation = self._jobs, self._situation
         work, members = jobs.works.get(component), jobs.members.get(component, {})
         identity = jobs.names[component]
-        name, entry = next(((n, e) for n, e in situation.owned.items() if e["identity"] == identity), (component, {}))
+        name = next((name for name, entry in situation.owned.items() if entry["identity"] == identity), component)
+        entry = situation.owned.get(name, {})
         outlook = Outlook(component=component, after=tuple(work.after) if work else ())
         outlook.serial = jobs.serial(component) if work else 0
         holding = dict.fromkeys(entry.get("hosts", ()))

@@ -15,15 +15,12 @@ from moorage.store.blobs import Ref
 from moorage.tasks.drivers import DRIVERS, Driver
 from moorage.tasks.model import Attachment, Task, Work
 
-KEYS = ("tasks", "after", "serial", "on_remove")
 _COMMON = ("name", "when", "each", "once")
 _CONTENTS = ("content", "template", "source", "input")
 
 
-def read_work(component: str, at: Position, parts: dict[str, Fields], site: Folder) -> Work | None:
+def read_work(component: str, at: Position, parts: dict[str, Fields], site: Folder) -> Work:
     """`parts` says where each of the component's keys was written."""
-    if not parts.keys() & KEYS:
-        return None
     tasks: dict[str, Task] = {}
     for data, place in parts["tasks"].items("tasks") if "tasks" in parts else ():
         fields = Fields(data, f"a task of {component}", place, parts["tasks"].faults)

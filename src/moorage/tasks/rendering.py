@@ -92,7 +92,8 @@ class Renderer:
         self._scope.item = ABSENT
         try:
             items = []
-            for self._scope.item, suffix in self._each(task):
+            for item, suffix in self._each(task):
+                self._scope.item = item
                 if not task.when or self._holds(task):
                     items.append(self._item(task, suffix))
             return Rendered(task, items)
@@ -159,14 +160,14 @@ class Renderer:
 
     def _located(self, task: Task, args: Args) -> Args:
         folder = os.path.normpath(self._base / task.folder)
-        for self._key in (key for key in _PATHS if key in args):
-            path = args[self._key]
+        for key in (key for key in _PATHS if key in args):
+            self._key, path = key, args[key]
             if not path.startswith(("/", "~/")):
-                start = args["cwd"] if self._key == "creates" and "cwd" in args else folder if self._local else ""
+                start = args["cwd"] if key == "creates" and "cwd" in args else folder if self._local else ""
                 if not start:
                     raise LinkError("must be an absolute path on a host reached by SSH", "start it with / or ~/")
                 path = os.path.join(start if start.startswith(("/", "~/")) else os.path.join(folder, start), path)
-            args[self._key] = os.path.normpath(path).replace("//", "/")
+            args[key] = os.path.normpath(path).replace("//", "/")
         default = "/" if "user" in args else folder if self._local else ""
         return args | {"cwd": args.get("cwd", default), "component": self._scope.component}
 

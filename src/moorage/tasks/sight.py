@@ -14,14 +14,14 @@ _MARKS = Call(f"{REMOTE}:marks")
 
 
 def probes(jobs: Jobs, situation: Situation) -> Iterator[Probe]:
-    selection, hosts = situation.selection, set()
-    for component, entry in situation.owned.items():
+    selection, hosts = situation.selection, set[str]()
+    for entry in situation.owned.values():
         hosts.update(host for host in entry["hosts"] if selection.covers(host=host) and host in situation.hosts)
     for component, members in jobs.members.items():
         for host in (host for host in members if selection.covers(component, host)):
             hosts.add(host)
             yield from _looks(jobs, component, host)
-            for _, other, task in (watch for task in jobs.works[component].tasks for watch in task.watches):
+            for _, other, task in (watch for each in jobs.works[component].tasks for watch in each.watches):
                 hosts.update(() if jobs.is_local(other, task, host) else jobs.members[other])
     yield from (Probe(f"marks {host}", host, _MARKS, "reading its marks") for host in sorted(hosts))
 

@@ -16,8 +16,12 @@ def value_kind(key: str) -> str:
     return _VALUES + key
 
 
+def is_value_kind(kind: str) -> bool:
+    return kind.startswith(_VALUES)
+
+
 def value_keys(intent: Intent, layer: str = "") -> list[str]:
-    return sorted(kind.removeprefix(_VALUES) for kind in intent.kinds(layer) if kind.startswith(_VALUES))
+    return sorted(kind.removeprefix(_VALUES) for kind in intent.kinds(layer) if is_value_kind(kind))
 
 
 def scope_name(*, host: str = "", label: str = "") -> str:

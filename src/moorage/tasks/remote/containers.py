@@ -35,7 +35,7 @@ def _as_service(piece: Piece) -> Piece:
     words += [f"--publish={port}" for port in args.get("ports", ())]
     words += [f"--volume={volume}" for volume in args.get("volumes", ())]
     words += [*args.get("options", ()), "--", args["image"], *args.get("run", ())]
-    kept = {key: args[key] for key in ("ready", "enabled", "cwd") if key in args}
+    kept: dict[str, Any] = {key: args[key] for key in ("ready", "enabled", "cwd") if key in args}
     item = {"key": piece.key, "label": piece.label, "digest": piece.digest, "args": dict(kept, run=words, env=passed)}
     return Piece(piece.context, piece.job, item)
 

@@ -76,8 +76,8 @@ def _unready(args: dict[str, Any]) -> str:
         if "http" in ready and (status := _status_of(ready["http"])) >= 400:
             return f"its URL answers with status {status}"
         if "command" in ready:
-            if status := run(ready["command"], check=False, timeout=2 * _PROBE_TIMEOUT, **surroundings(args)).status:
-                return f"its check ends with status {status}"
+            status = run(ready["command"], check=False, timeout=2 * _PROBE_TIMEOUT, **surroundings(args)).status
+            return f"its check ends with status {status}" if status else ""
     except OSError as error:
         return os.strerror(error.errno) if error.errno and error.errno > 0 else type(error).__name__
     except Failure:

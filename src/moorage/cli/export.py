@@ -1,0 +1,66 @@
+"""`export`."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from moorage.base.errors import MoorageError, refusal
+from moorage.base.yamlout import dump
+from moorage.cli.common import Json, at_option, counted, emit, reveal_option, site
+from moorage.cli.output import json_option, show
+
+
+@click.command("export")
+@click.argument("translator", metavar="[COMPONENT.TRANSLATOR]", required=False)
+@click.option("--to", "folder", type=click.Path(file_okay=False, path_type=Path), help="Write HOST.yaml files here.")
+@click.option(
+    "--for",
+    "tool",
+    type=click.Choice(["hiera", "ansible"]),
+    help="Escape the files, so that this tool interpolates nothing.",
+)
+@at_option
+@reveal_option
+@json_option
+def export_command(
+    translator: str | None, folder: Path | None, tool: str | None, as_json: bool, **options: Any
+) -> None:
+    """Print the overrides as a site file, or a translator's results by host.
+
+    \b
+    Examples:
+      moorage export > overrides.txt
+      moorage export app.hiera --to data/nodes --for hiera
+    """
+    if (folder and not translator) or (tool and not folder):
+        raise refusal("--to needs a translator, and --for needs --to", "write: export app.hiera --to DIR --for hiera")
+    result = site().export(translator, **options)
+    if not folder:
+        emit(result, as_json, lambda data: print(dump(data), end=""))
+        return
+    texts = {f"{host}.yaml": _text(data, tool, str(translator).partition(".")[0]) for host, data in result.items()}
+    _write(folder, texts, 0o600 if options["reveal"] else 0o644)
+    emit({"files": list(texts)}, as_json, lambda _: show(f"Wrote {counted(len(texts), 'file')} in {folder}."))
+
+
+def _text(data: Any, tool: str | None, component: str) -> str:
+    from moorage.tasks.remote.scripts import ansible_yaml, hiera_data, variables
+
+    if tool and not isinstance(data, dict):
+        raise refusal(f"the translator gives no mapping, which {tool} needs", "leave out --for")
+    if tool == "ansible":
+        return ansible_yaml(variables(data)) + "\n"
+    return dump(hiera_data(data, component) if tool else data)
+
+
+def _write(folder: Path, texts: Json, mode: int) -> None:
+    from moorage.hosts.remote.system import replace_file
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in texts.items():
+            replace_file(os.path.abspath(folder / name), text.encode(), mode)
+    except OSError as error:
+        raise MoorageError(f"cannot write {error.filename}: {error.strerror}; check the path") from None

@@ -1,0 +1,1 @@
+"""Files to declarations, each with its file and line."""

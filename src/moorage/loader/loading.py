@@ -1,0 +1,137 @@
+"""A site's directory, as one edit of the files' layer."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from moorage.base.errors import Fault, Faults, Position, refusal
+from moorage.base.fields import Fields
+from moorage.base.folder import Folder
+from moorage.base.host import Host
+from moorage.engine.commit import Declared, Edit
+from moorage.loader.components import read_component
+from moorage.loader.discovery import File, site_files
+from moorage.loader.hosts import HostReader
+from moorage.loader.values import read_values
+from moorage.store.intent import FILES
+from moorage.views.edits import Given
+from moorage.views.model import Template
+
+FORMAT = 1
+_KEYS = ("format", "site", "include", "host_defaults", "hosts", "components", "values", "ceph")
+_LONGEST_NAME = 64
+
+
+class Loaded(NamedTuple):
+    edit: Edit
+    store: str
+    warnings: list[Fault]
+
+
+class _Declarations:
+    def __init__(self) -> None:
+        self.kinds: dict[str, Declared] = {}
+
+    def add(self, kind: str, name: str, value: Any, of: Any, at: Position, faults: Faults) -> None:
+        entries, _, places = self.kinds.get(kind) or self.kinds.setdefault(kind, Declared({}, of, {}))
+        assert isinstance(places, dict)
+        if name in entries:
+            what = "component" if kind in ("template", "tasks") else kind
+            faults.add(at, f"the {what} '{name}' is declared twice, here and at {places[name]}", "remove or rename one")
+        else:
+            entries[name], places[name] = value, at
+
+
+def load(site: Path) -> Loaded:
+    """Faults travel with the edit, to be reported along with those that only its views show."""
+    files, declared, faults = _with_components(site)
+    if not (documents := [document for file in files for document in file.documents]) and not faults:
+        raise refusal(f"there are no site files in {site}", "start a site with `moorage init`, or name one with -C")
+    ours = [document for document in documents if "service_type" not in document.data]
+    values: dict[str, Given] = {}
+    for document in ours:
+        document.allow(_KEYS)
+        if document.integer("format", FORMAT, 1) != FORMAT:
+            document.fault("format", f"this Moorage reads format {FORMAT} only", "upgrade it")
+        read_values(document, values)
+    hosts = HostReader(_only(ours, "host_defaults"), Folder(site, faults))
+    _read_hosts(ours, hosts, declared)
+    _read_ceph(documents, _only(ours, "ceph"), hosts, declared)
+    store = _read_site(site, _only(ours, "site"), declared)
+    for file in files:
+        faults.extend(file.faults.errors)
+    # With a part of the site unread, whatever refers to that part would be reported too.
+    if not all(file.readable for file in files):
+        faults.raise_if_any()
+    warnings = [*faults.warnings, *(warning for file in files for warning in file.faults.warnings)]
+    return Loaded(Edit(FILES, declared.kinds, values, faults=tuple(faults.errors)), store, warnings)
+
+
+def _with_components(site: Path) -> tuple[list[File], _Declarations, Faults]:
+    """Only reading the components tells which files they name, and those are no site files."""
+    files = site_files(site)
+    while True:
+        declared, folder = _Declarations(), Folder(site, Faults())
+        _read_components((document for file in files.values() for document in file.documents), folder, declared)
+        named = [files.pop(path) for path in folder.named & files.keys() if not _names_itself(files[path], declared)]
+        if not any("components" in document for file in named for document in file.documents):
+            folder.faults.extend(fault for file in files.values() if not file.readable for fault in file.faults.errors)
+            return list(files.values()), declared, folder.faults
+
+
+def _names_itself(file: File, declared: _Declarations) -> bool:
+    """A site that copies its only file to a host is still a site."""
+    return all(template.at.file == file.name for template in declared.kinds["template"].entries.values())
+
+
+def _read_components(documents: Iterable[Fields], folder: Folder, declared: _Declarations) -> None:
+    for document in documents:
+        components = Fields(
+            document.data.get("components"), "'components'", document.place("components"), folder.faults
+        )
+        for name in components.data:
+            template, work = read_component(name, components.child(name, what=f"component {name}"), folder)
+            declared.add("template", name, template, Template, template.at, folder.faults)
+            if work:
+                declared.add("tasks", name, work, type(work), template.at, folder.faults)
+
+
+def _only(documents: list[Fields], key: str) -> Fields | None:
+    found = [document.child(key, what=f"'{key}'") for document in documents if key in document.data]
+    for other in found[1:]:
+        other.faults.add(other.at, f"'{key}' is declared twice, here and at {found[0].at}", "keep it in one place")
+    return found[0] if found else None
+
+
+def _read_hosts(documents: list[Fields], reader: HostReader, declared: _Declarations) -> None:
+    for document in documents:
+        hosts = document.child("hosts", what="'hosts'")
+        for name, data in hosts.data.items():
+            at = hosts.place(name)
+            declared.add("host", name, reader.read(name, data, at, document.faults), Host, at, document.faults)
+
+
+def _read_ceph(documents: list[Fields], cluster: Fields | None, hosts: HostReader, declared: _Declarations) -> None:
+    specs = [document for document in documents if "service_type" in document.data]
+    if not specs and not cluster:
+        return
+    from moorage.ceph.reading import DECLARATIONS, read_cluster, read_document
+
+    if cluster:
+        declared.add("ceph", "ceph", read_cluster(cluster), DECLARATIONS["ceph"], cluster.at, cluster.faults)
+    for document in specs:
+        if found := read_document(document):
+            kind, name, value = found
+            value, of = (hosts.adopt(value), Host) if kind == "host" else (value, DECLARATIONS[kind])
+            declared.add(kind, name, value, of, document.at, document.faults)
+
+
+def _read_site(site: Path, fields: Fields | None, declared: _Declarations) -> str:
+    """Declare the site's name, and give its store."""
+    fields = fields or Fields({}, "'site'", Position("the site's directory"), Faults())
+    fields.allow(("name", "store"))
+    name = fields.text("name") or site.resolve().name[:_LONGEST_NAME] or "site"
+    if len(name) > _LONGEST_NAME:
+        fields.wrong("name", f"at most {_LONGEST_NAME} characters", "prod")
+    declared.add("site", "name", name, str, fields.at, fields.faults)
+    return fields.text("store")

@@ -1,0 +1,69 @@
+"""Reading the JSON Schema of a setting. A misspelt keyword is refused, where JSON Schema would ignore it."""
+
+from typing import Any
+
+from moorage.base.errors import suggest
+from moorage.base.fields import Fields
+from moorage.base.scalars import as_typed, resolve
+from moorage.views.schema import coerce
+
+_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_ALIASES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean", "list": "array", "dict": "object"}
+_TEXTS = (
+    *("type", "title", "description", "pattern", "format", "required", "dependentRequired"),
+    *("$ref", "$id", "$schema", "$anchor", "$comment", "contentEncoding", "contentMediaType"),
+)
+_PLAIN = (
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"),
+    *("minItems", "maxItems", "uniqueItems", "minContains", "maxContains", "minProperties", "maxProperties"),
+    *("deprecated", "readOnly", "writeOnly", "examples", "default", "enum", "const"),
+)
+_ONE = (
+    *("items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"),
+    *("unevaluatedItems", "unevaluatedProperties"),
+)
+_LISTED = ("allOf", "anyOf", "oneOf", "prefixItems")
+_NAMED = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+
+KEYWORDS = (*_TEXTS, *_PLAIN, *_ONE, *_LISTED, *_NAMED)
+
+
+def read_schema(fields: Fields, others: tuple[str, ...] = ()) -> dict[str, Any]:
+    """`others` are the keys that may stand beside the schema's, and are left out of it."""
+    fields.allow((*KEYWORDS, *others, *(key for key in fields.data if str(key).startswith("x-"))))
+    schema = {key: _keyword(fields, key) for key in fields.data if key in KEYWORDS and key not in others}
+    named = schema.get("type", [])
+    for name in named if isinstance(named, list) else [named]:
+        if name not in _TYPES:
+            cure = suggest(_ALIASES.get(str(name), str(name)), _TYPES)
+            fields.fault("type", f"there is no type '{name}', in {fields.what}", cure)
+            return {}
+    typed = {"type": named} if named else {}
+    if isinstance(schema.get("enum"), list):
+        schema["enum"] = [coerce(item, typed) for item in fields.data["enum"]]
+    if "const" in schema:
+        schema["const"] = coerce(fields.data["const"], typed)
+    return schema
+
+
+def _keyword(fields: Fields, key: str) -> Any:
+    value = fields.data[key]
+    if key in _ONE:
+        return _inner(fields, key)
+    if key in _LISTED and isinstance(value, list):
+        items = fields.items(key)
+        return [
+            read_schema(Fields(v, fields.what, at, fields.faults)) if isinstance(v, dict) else resolve(v)
+            for v, at in items
+        ]
+    if key in _NAMED and isinstance(value, dict):
+        return {name: _inner(fields.child(key, what=fields.what), name) for name in value}
+    return as_typed(value) if key in _TEXTS else resolve(value)
+
+
+def _inner(fields: Fields, key: str) -> Any:
+    return (
+        read_schema(fields.child(key, what=fields.what))
+        if isinstance(fields.data[key], dict)
+        else resolve(fields.data[key])
+    )

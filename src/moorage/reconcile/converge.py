@@ -1,0 +1,161 @@
+"""Applying what is safe, round after round, until nothing is left or the time is up."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from moorage.base.errors import InputError
+from moorage.base.host import Host
+from moorage.engine.protocol import Step, StepId
+from moorage.engine.schedule import CHANGED, FAILED, UNCHANGED, Entry
+from moorage.hosts.calls import Call, Reply, Request
+from moorage.hosts.fleet import Fleet
+from moorage.reconcile.progress import Progress
+from moorage.reconcile.records import GRANTS, HOSTS, Ledger
+from moorage.reconcile.survey import Outputs, Survey, Surveyor
+from moorage.store.leases import Lease
+from moorage.store.table import REMOVED
+
+_MOST_REPEATS = 3
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 2.0
+_RELEASE = Request(Call("moorage.hosts.remote.context:release"), "releasing it", writes=True)
+
+
+class Result(NamedTuple):
+    entries: list[Entry]
+    """What was changed or failed, and then what is left."""
+    waiting: list[str]
+    warnings: list[str]
+
+
+class Run:
+    """`keep` stores what was learned, and gives the number of the revision that is then the newest."""
+
+    def __init__(
+        self,
+        surveyor: Surveyor,
+        ledger: Ledger,
+        fleet: Fleet,
+        lease: Lease,
+        keep: Callable[[Outputs], int],
+        progress: Progress,
+    ) -> None:
+        self._surveyor, self._ledger, self._fleet = surveyor, ledger, fleet
+        self._lease, self._keep, self._progress = lease, keep, progress
+        self._entries: list[Entry] = []
+        self._repeats: dict[tuple[StepId, bool], list[Call | None]] = {}
+        self.revision = surveyor.revision.number
+
+    def converge(self, timeout: float) -> Result:
+        """`timeout` bounds each spell of waiting in which there is nothing to do."""
+        surveyor, deadline, pause = self._surveyor, time.monotonic() + timeout, _FIRST_PAUSE
+        surveyor.applying = True
+        while True:
+            try:
+                survey = surveyor.survey(self._ledger)
+            except InputError as error:
+                if not self._entries:
+                    raise
+                return self._refused(error)
+            self._store(survey)
+            if steps := self._fresh(survey.plan.ready):
+                self._perform(steps, survey.hosts)
+                deadline, pause = time.monotonic() + timeout, _FIRST_PAUSE
+            elif survey.plan.ready:
+                continue
+            elif survey.waiting and time.monotonic() < deadline and not self._hopeless(survey):
+                self._progress.waiting(survey.waiting)
+                time.sleep(pause)
+                pause = min(pause * 1.5, _LONGEST_PAUSE)
+                surveyor.eyes.forget(())
+            else:
+                return self._finish(survey)
+
+    def _hopeless(self, survey: Survey) -> bool:
+        """What a component waits for after one of its steps has failed is unlikely to come."""
+        failed = {step.component for step in self._surveyor.failed}
+        return all(outlook.component in failed for outlook in survey.outlooks if outlook.waiting)
+
+    def _store(self, survey: Survey) -> None:
+        self._lease.check()
+        wanted = {target.identity for target in survey.plan.targets}
+        # A grant lapses once its target is in no plan. That cannot be told while a part of the site is out of sight.
+        if not survey.unseen:
+            self._ledger.edit(GRANTS, dict.fromkeys(self._ledger[GRANTS].keys() - wanted, REMOVED))
+        self._ledger.begin(survey.plan.ready, self.revision)
+        self._ledger.flush()
+        if any(self._surveyor.learned.values()):
+            self.revision = self._keep(self._surveyor.learned)
+            self._surveyor.learned = {}
+
+    def _fresh(self, steps: list[Step]) -> list[Step]:
+        """A step that keeps succeeding and is still needed is being undone, and has failed."""
+        stuck = [
+            step
+            for step in steps
+            if self._repeats.get((step.id, step.quiet), []).count(step.call)
+            >= _MOST_REPEATS * (10 if step.quiet else 1)
+        ]
+        for step in stuck:
+            reason = "it is needed again each time that it has been done; find what undoes it"
+            self._record(step, Reply("failed", error=reason))
+        return [] if stuck else steps
+
+    def _perform(self, steps: list[Step], hosts: Mapping[str, Host]) -> None:
+        batches: dict[str, list[Step]] = {}
+        for step in steps:
+            batches.setdefault(step.host, []).append(step)
+
+        def listen(host: str, index: int, reply: Reply | None) -> None:
+            step = batches[host][index]
+            if reply is None:
+                self._progress.began(step)
+            else:
+                self._record(step, self._surveyor.masker.reply(host, reply))
+
+        self._fleet.run({host: list(map(_request, batch)) for host, batch in batches.items()}, hosts, listen)
+        for host in batches.keys() & self._fleet.lost.keys():
+            if not any(step.host == host for step in self._surveyor.failed):
+                self._record(batches[host][0], Reply("lost", error=self._fleet.lost[host]))
+        self._surveyor.eyes.forget(batches)
+
+    def _record(self, step: Step, reply: Reply) -> None:
+        entry = Entry(step, CHANGED if reply.value else UNCHANGED)
+        if reply.state == "done" and step.call:
+            self._surveyor.done[step.id] = step.call
+            self._repeats.setdefault((step.id, step.quiet), []).append(step.call)
+        elif reply.state != "skipped":
+            entry = Entry(step, FAILED, reply.error, reply.output)
+            self._surveyor.failed.append(step)
+        self._entries += [entry] if entry.state != UNCHANGED else []
+        self._progress.ended(entry)
+
+    def _refused(self, error: InputError) -> Result:
+        """What was learned does not fit the site. Hosts have been changed by now, so this is a failure."""
+        step = Step(component="", host="", name="", action="commit")
+        return Result([*self._entries, Entry(step, FAILED, str(error))], [], [])
+
+    def _finish(self, survey: Survey) -> Result:
+        surveyor, ledger = self._surveyor, self._ledger
+        lost = {entry.step.host for entry in self._entries if entry.state == FAILED}
+        entries = [
+            *self._entries,
+            *(entry for entry in survey.unseen if entry.step.host not in lost),
+            *survey.plan.shown,
+        ]
+        covered = [host for host in survey.hosts if surveyor.selection.covers(host=host)]
+        ledger.end([*covered, *surveyor.forgotten], entries, self.revision)
+        # With no step to come that would need it, a grant must not wait for a later plan that nobody has seen.
+        ledger.edit(GRANTS, dict.fromkeys(ledger[GRANTS], REMOVED))
+        idle = (ledger[HOSTS].keys() | (covered if surveyor.destroying else ())) - ledger.holding_hosts()
+        idle = {host for host in idle if host in covered and host not in self._fleet.lost}
+        replies = self._fleet.run({host: [_RELEASE] for host in idle}, survey.hosts)
+        ledger.edit(HOSTS, {host: REMOVED for host in idle if replies[host][0].state == "done"})
+        ledger.flush()
+        return Result(entries, survey.waiting, survey.warnings)
+
+
+def _request(step: Step) -> Request:
+    assert step.call
+    doing = f"at {step.component}.{step.name} ({step.action} {step.summary})"
+    return Request(step.call, doing, f"{step.component} {step.lane}", writes=True)

@@ -1,0 +1,53 @@
+"""Making probes, and remembering their answers for as long as they hold."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from moorage.base.host import Host
+from moorage.engine.protocol import Observation, Probe
+from moorage.hosts.calls import Reply, Request
+from moorage.hosts.fleet import Fleet
+from moorage.reconcile.masking import Masker
+
+
+class Eyes:
+    def __init__(self, fleet: Fleet, masker: Masker) -> None:
+        self._fleet, self._masker = fleet, masker
+        self._answers: dict[str, tuple[Probe, Reply]] = {}
+        self.kept: dict[str, Any] = {}
+        """Answers that are to be stored."""
+
+    def look(self, probes: Collection[Probe], hosts: Mapping[str, Host]) -> bool:
+        """Make the probes that have no answer yet, and say whether there were any."""
+        batches: dict[str, list[Probe]] = {}
+        for probe in probes:
+            if probe.key not in self._answers or self._answers[probe.key][0].call != probe.call:
+                batches.setdefault(probe.host, []).append(probe)
+            else:
+                # Whether an answer is volatile may depend on the answer.
+                self._answers[probe.key] = probe, self._answers[probe.key][1]
+        requests = {host: [Request(probe.call, probe.doing) for probe in batch] for host, batch in batches.items()}
+        for host, replies in self._fleet.run(requests, hosts).items():
+            for probe, reply in zip(batches[host], replies, strict=True):
+                lost = Reply("lost", error=self._fleet.lost.get(host, ""))
+                self._answers[probe.key] = probe, self._masker.reply(host, lost if reply.state == "skipped" else reply)
+                self.kept |= {probe.key: reply.value} if probe.keep and reply.state == "done" else {}
+        return bool(batches)
+
+    def observation(self, probes: Collection[Probe]) -> Observation:
+        replies = {probe.key: self._answers[probe.key][1] for probe in probes if probe.key in self._answers}
+        values = {key: reply.value for key, reply in replies.items() if reply.state == "done"}
+        return Observation(values, {key: reply.error for key, reply in replies.items() if key not in values})
+
+    def failures(self, probes: Collection[Probe]) -> dict[str, Reply]:
+        """The first on each host, of those that count."""
+        answers = (self._answers[probe.key] for probe in reversed([*probes]) if not probe.optional)
+        return {probe.host: reply for probe, reply in answers if reply.state != "done"}
+
+    def forget(self, hosts: Collection[str] | None) -> None:
+        """Drop what may no longer hold: the answers from some hosts or from all, and the volatile ones."""
+        self._answers = {
+            key: (probe, reply)
+            for key, (probe, reply) in self._answers.items()
+            if hosts is not None and probe.host not in hosts and not probe.volatile
+        }

@@ -1,0 +1,72 @@
+"""The loop's own sections of the ledger: how to reach hosts, grants, and the journal."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from moorage.base.host import Host
+from moorage.engine.protocol import Step
+from moorage.engine.schedule import FAILED, Entry
+from moorage.store.store import Store
+from moorage.store.table import REMOVED
+
+HOSTS, GRANTS, JOURNAL, SITE = "hosts", "grants", "journal", "site"
+OWN_SECTIONS = (HOSTS, GRANTS, JOURNAL, SITE)
+
+Sections = dict[str, dict[str, Any]]
+
+
+class Ledger:
+    """The ledger as a run sees it. Edits count at once, and are stored only by `flush`."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.sections: Sections = {name: dict(table.whole()) for name, table in store.root().ledger.items()}
+        self._unwritten: Sections = {}
+
+    def __getitem__(self, section: str) -> dict[str, Any]:
+        return self.sections.get(section, {})
+
+    def edit(self, section: str, entries: Mapping[str, Any]) -> bool:
+        """Set entries, or take them out with `REMOVED`, and say whether that changed anything."""
+        before = self[section]
+        plain = {name: value if value is REMOVED else _as_stored(value) for name, value in entries.items()}
+        changes = {name: value for name, value in plain.items() if before.get(name, REMOVED) != value}
+        if changes:
+            self.sections[section] = {name: value for name, value in (before | changes).items() if value is not REMOVED}
+            self._unwritten.setdefault(section, {}).update(changes)
+        return bool(changes)
+
+    def flush(self) -> None:
+        self._store.record(self._unwritten)
+        self._unwritten = {}
+
+    def remembered_hosts(self) -> dict[str, Host]:
+        return msgspec.convert(self[HOSTS], dict[str, Host])
+
+    def holding_hosts(self) -> set[str]:
+        """Those on which some kind has something."""
+        entries = (
+            entry for name, section in self.sections.items() if name not in OWN_SECTIONS for entry in section.values()
+        )
+        return {host for entry in entries if isinstance(entry, dict) for host in entry.get("hosts", ())}
+
+    def begin(self, steps: Iterable[Step], revision: int) -> None:
+        """Journal steps before they run."""
+        by_host: dict[str, list[list[str]]] = {}
+        for step in steps:
+            by_host.setdefault(step.host, []).append([step.component, step.name, "begun"])
+        self.edit(JOURNAL, {host: {"revision": revision, "steps": begun} for host, begun in by_host.items()})
+
+    def end(self, hosts: Iterable[str], entries: Iterable[Entry], revision: int) -> None:
+        """Of the hosts that a run covered, the journal keeps those on which something failed."""
+        by_host: dict[str, list[list[str]]] = {}
+        for entry in (entry for entry in entries if entry.state == FAILED):
+            by_host.setdefault(entry.step.host, []).append([entry.step.component, entry.step.name, FAILED])
+        failed = {host: {"revision": revision, "steps": steps} for host, steps in by_host.items()}
+        self.edit(JOURNAL, dict.fromkeys(hosts, REMOVED) | failed)
+
+
+def _as_stored(value: Any) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(value))

@@ -1,0 +1,133 @@
+"""Looking and planning until the plan holds still. Nothing is changed, on hosts or in the store."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from moorage.base.errors import MoorageError
+from moorage.base.host import Host
+from moorage.base.values import same
+from moorage.engine.protocol import Kind, Observation, Outlook, Probe, Selection, Situation, Step, StepId
+from moorage.engine.schedule import FAILED, Entry, Plan, schedule
+from moorage.hosts.calls import Call
+from moorage.hosts.fleet import Fleet
+from moorage.reconcile.eyes import Eyes
+from moorage.reconcile.masking import Masker
+from moorage.reconcile.records import GRANTS, HOSTS, Ledger
+from moorage.store.revision import Revision
+from moorage.store.table import REMOVED
+from moorage.views.stored import Views, outputs
+
+Outputs = dict[str, dict[str, Any]]
+Learn = Callable[[Revision, Outputs], Revision]
+"""A revision with some outputs changed, in memory. It raises if what follows from them is refused."""
+
+_MOST_PASSES = 100
+
+
+class Survey(NamedTuple):
+    plan: Plan
+    outlooks: list[Outlook]
+    unseen: list[Entry]
+    """A failure for each host that could not be looked at."""
+    hosts: Mapping[str, Host]
+
+    @property
+    def waiting(self) -> list[str]:
+        return [f"{outlook.component}: {what}" for outlook in self.outlooks for what in outlook.waiting]
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(warning for outlook in self.outlooks for warning in outlook.warnings))
+
+
+class Surveyor:
+    """`revision` is what is wanted, with all that has been learned since. `learned` is what is yet to be stored."""
+
+    def __init__(
+        self, kinds: list[Kind], fleet: Fleet, learn: Learn, selection: Selection, *, destroying: bool = False
+    ) -> None:
+        self.masker = Masker()
+        self.eyes = Eyes(fleet, self.masker)
+        self.selection, self.destroying = selection, destroying
+        self.applying = False
+        self.done: dict[StepId, Call] = {}
+        self.failed: list[Step] = []
+        self.forgotten: Collection[str] = ()
+        self.revision = Revision()
+        self.learned: Outputs = {}
+        self._kinds, self._learn = kinds, learn
+
+    def start(self, revision: Revision) -> None:
+        self.revision, self.learned = revision, {}
+
+    def survey(self, ledger: Ledger) -> Survey:
+        complete: frozenset[str] = frozenset()
+        known: Collection[str] | None = None
+        observations = {kind.name: Observation() for kind in self._kinds}
+        for _ in range(_MOST_PASSES):
+            views = Views.of(self.revision)
+            self.masker.learn(views)
+            remembered = ledger.remembered_hosts().items()
+            hosts = {name: host for name, host in remembered if name not in self.forgotten} | views.hosts.whole()
+            situation = Situation(views, {}, hosts, self.selection, self.done, self.applying, self.destroying)
+            situations = {kind.name: replace(situation, owned=ledger[kind.name]) for kind in self._kinds}
+            wanted = {kind.name: kind.observe(situations[kind.name], observations[kind.name]) for kind in self._kinds}
+            due = {name: [p for p in each if _is_due(p, complete, known)] for name, each in wanted.items()}
+            probes = [probe for each in due.values() for probe in each]
+            looked = self.eyes.look(probes, hosts)
+            before, observations = observations, {name: self.eyes.observation(each) for name, each in due.items()}
+            if looked or any(_keys(before[name]) != _keys(observations[name]) for name in observations):
+                continue
+            planned = [(kind, _outlooks(kind, situations[kind.name], observations[kind.name])) for kind in self._kinds]
+            outlooks = [outlook for _, each in planned for outlook in each]
+            plan = schedule(outlooks, ledger[GRANTS], self.failed)
+            complete, known = plan.complete, {outlook.component for outlook in outlooks}
+            now_due = sum(_is_due(probe, complete, known) for each in wanted.values() for probe in each)
+            if not self._take_outputs(outlooks) and now_due <= len(probes):
+                for kind, each in planned:
+                    ledger.edit(kind.name, {name: entry for outlook in each for name, entry in outlook.owns.items()})
+                return self._result(plan, outlooks, probes, hosts, ledger)
+        raise MoorageError("the plan does not hold still; look for outputs that depend on each other in a circle")
+
+    def _take_outputs(self, outlooks: list[Outlook]) -> bool:
+        news: Outputs = {}
+        for kind, entries in (each for outlook in outlooks for each in outlook.outputs.items()):
+            stored = outputs(self.revision, kind).some(entries)
+            if changes := {
+                host: value for host, value in entries.items() if not same(stored.get(host, REMOVED), value)
+            }:
+                news.setdefault(kind, {}).update(changes)
+        if news:
+            self.revision = self._learn(self.revision, news)
+        for kind, changes in news.items():
+            self.learned.setdefault(kind, {}).update({host: v for host, v in changes.items() if v is not REMOVED})
+        return bool(news)
+
+    def _result(
+        self, plan: Plan, outlooks: list[Outlook], probes: list[Probe], hosts: Mapping[str, Host], ledger: Ledger
+    ) -> Survey:
+        holding = ledger.holding_hosts() & hosts.keys()
+        ledger.edit(HOSTS, dict.fromkeys(self.forgotten, REMOVED) | {name: hosts[name] for name in holding})
+        entries = [replace(entry, step=self.masker.step(entry.step)) for entry in plan.entries]
+        declared = Views.of(self.revision).hosts
+        unseen = []
+        for host, reply in sorted(self.eyes.failures(probes).items()):
+            cure = "" if host in declared else f"; if it is gone for good, pass --forget {host}"
+            step = Step(component="", host=host, name="", action="connect" if reply.state == "lost" else "look")
+            unseen.append(Entry(step, FAILED, reply.error + cure, reply.output))
+        return Survey(Plan(entries, plan.complete), outlooks, unseen, hosts)
+
+
+def _outlooks(kind: Kind, situation: Situation, observation: Observation) -> list[Outlook]:
+    return kind.plan(situation, observation) + kind.release(situation, observation)
+
+
+def _is_due(probe: Probe, complete: Collection[str], known: Collection[str] | None) -> bool:
+    """A component that has no outlook has nothing to wait for. Until a first plan, that is not known."""
+    return all(name in complete or (known is not None and name not in known) for name in probe.after)
+
+
+def _keys(observation: Observation) -> tuple[set[str], set[str]]:
+    return set(observation.values), set(observation.errors)

@@ -1,0 +1,74 @@
+"""Values that are given, and do not count."""
+
+from collections.abc import Iterator
+
+from moorage.base.errors import Fault
+from moorage.base.values import shown
+from moorage.site.workspace import Json
+from moorage.store.intent import FILES, OVERRIDES
+from moorage.views.model import split_key
+from moorage.views.precedence import Entry, Ranking, parse_scope, value_keys, value_kind
+from moorage.views.stored import Views
+
+
+def shown_entry(views: Views, key: str, entry: Entry, reveal: bool = False) -> Json:
+    place = views.revision.intent.place(entry.layer, value_kind(key), entry.name)
+    found = {
+        "key": key,
+        "layer": entry.layer,
+        "scope": entry.name.split()[0],
+        "value": shown(entry.value, reveal=reveal),
+    }
+    found |= {"priority": entry.rank[2]} if entry.rank[2] else {}
+    return found | {"file": place.file, "line": place.line} if entry.layer == FILES else found
+
+
+def _contests(views: Views, key: str) -> Iterator[list[Entry]]:
+    """The values that compete, for each kind of host that the component is on."""
+    ranking, hosts, seen = Ranking(views.revision.intent, key), views.hosts.whole(), set()
+    for host in views.members(split_key(key)[0]):
+        labels = hosts[host].labels if host else ()
+        if host in ranking.by_host or labels not in seen:
+            seen.add(None if host in ranking.by_host else labels)
+            yield ranking.candidates(host, labels)
+
+
+def idle_values(views: Views) -> Iterator[Fault]:
+    intent = views.revision.intent
+    for key in value_keys(intent, FILES):
+        component, name = split_key(key)
+        template = views.templates[component]
+        reached, effective = dict[str, Entry](), set[str]()
+        for candidates in _contests(views, key):
+            filed = [entry for entry in candidates if entry.layer == FILES]
+            reached |= {entry.name: filed[-1] for entry in filed}
+            effective.update(e.name for e in filed if template.settings[name].deep or e.rank == filed[-1].rank)
+        for scope in sorted(intent.declared(FILES, value_kind(key)).keys() - effective):
+            breadth, target, _ = parse_scope(scope)
+            if scope in reached:
+                winner = intent.place(FILES, value_kind(key), reached[scope].name)
+                cause = f"stronger ones hide it on every host, such as that of {winner}"
+            elif not template.placement:
+                cause = f"{component} has no placement, so only a value for the site counts"
+            else:
+                cause = f"{component} is on no host" + {"label": f" labelled {target}", "host": f" named {target}"}.get(
+                    breadth, ""
+                )
+            at = intent.place(FILES, value_kind(key), scope)
+            yield Fault(at, f"this value of {key} never takes effect: {cause}", "remove or correct it")
+
+
+def hiding_overrides(views: Views) -> list[Json]:
+    """The overrides that hide a value of the files, each with those that it hides."""
+    found: dict[tuple[str, str], Json] = {}
+    for key in value_keys(views.revision.intent, OVERRIDES):
+        for candidates in _contests(views, key):
+            hidden = [entry for entry in candidates if entry.layer == FILES][-1:]
+            if hidden and candidates[-1].layer == OVERRIDES:
+                item = found.setdefault(
+                    (key, candidates[-1].name), shown_entry(views, key, candidates[-1]) | {"hides": []}
+                )
+                item["hides"].append(shown_entry(views, key, hidden[0]))
+    for item in found.values():
+        item["hides"] = list({(each["file"], each["line"], each["scope"]): each for each in item["hides"]}.values())
+    return list(found.values())

@@ -1,0 +1,59 @@
+"""Preparing and storing a change, whatever it came from."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from moorage.base.errors import Fault, Faults
+from moorage.engine.commit import Committed, Edit, commit, expect, prepare
+from moorage.site.reading import visible_changes
+from moorage.site.showing import shown_changes
+from moorage.site.workspace import Json, Workspace
+from moorage.store.revision import Revision
+from moorage.views.model import Source
+from moorage.views.outside import Outside
+from moorage.views.propagate import Outcome
+
+Generating = Literal["all", "secrets", "none"]
+
+
+class Changer:
+    """Lasts for one operation, in which each outside source is asked only once."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.warnings: dict[Fault, None] = {}
+        self._answers: dict[str, Any] = {}
+
+    def prepare(
+        self, old: Revision, edit: Edit, generate: Generating = "all", *, refresh: bool = False, secrets: bool = True
+    ) -> Outcome:
+        faults, outside = Faults(), Outside(generate, self._fetch, refresh, secrets)
+        outcome = prepare(old, edit, self.workspace.kinds, outside, faults)
+        self.warnings |= dict.fromkeys(faults.warnings)
+        return outcome
+
+    def store(
+        self, make: Callable[[Revision], Outcome], message: str, if_revision: int | None = None, held: bool = False
+    ) -> Committed:
+        store, author = self.workspace.store, self.workspace.author
+        return commit(store, make, author=author, message=message, held=held, if_revision=if_revision)
+
+    def rehearse(self, make: Callable[[Revision], Outcome], if_revision: int | None) -> Committed:
+        old = expect(self.workspace.store.revision(), if_revision)
+        return Committed(old, make(old), old.number)
+
+    def report(self, committed: Committed, reveal: bool) -> Json:
+        found = visible_changes(committed.old, committed.outcome.revision, committed.outcome.rows)
+        return {"revision": committed.number, "changes": shown_changes(found, reveal)}
+
+    def tell_warnings(self) -> None:
+        for warning in self.warnings:
+            self.workspace.notify(f"Warning: {warning}")
+
+    def _fetch(self, source: Source, requests: list[dict[str, Any]]) -> list[Any]:
+        from moorage.views.sources import fetch
+
+        keys = [repr((source.folder, source.json, request)) for request in requests]
+        if new := {key: request for key, request in zip(keys, requests, strict=True) if key not in self._answers}:
+            self._answers.update(zip(new, fetch(self.workspace.path, source, list(new.values())), strict=True))
+        return [self._answers[key] for key in keys]

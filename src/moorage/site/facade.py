@@ -1,0 +1,233 @@
+"""The public face of a site. Each method imports what it needs, since start-up time counts."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from moorage.site.workspace import Confirm, Json, Workspace, operation
+from moorage.store.table import REMOVED
+
+if TYPE_CHECKING:
+    from moorage.site.options import RunOptions
+
+PathLike = str | os.PathLike[str]
+
+
+def _to_stderr(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+class Site:
+    """A directory of site files, and its store. Results are the plain data that `--json` prints.
+
+    With `owner`, it acts for that component: it can register it and write its settings, and nothing else.
+    `notify` is told of warnings. Refused input raises `InputError`, and changes nothing.
+    """
+
+    def __init__(
+        self,
+        path: PathLike = ".",
+        store: str | None = None,
+        *,
+        owner: str | None = None,
+        notify: Callable[[str], None] = _to_stderr,
+    ) -> None:
+        self._workspace = Workspace(Path(path).absolute(), store, owner, notify)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._workspace.close()
+
+    @operation()
+    def check(self, *, secrets: bool = True) -> list[str]:
+        """Raise every fault in the files, or give the warnings. Without `secrets`, none is fetched or decrypted."""
+        from moorage.site.files import check
+
+        return list(map(str, check(self._workspace.as_operator("check the files"), secrets)))
+
+    @operation()
+    def render(self, host: str | None = None, *, reveal: bool = False) -> Json:
+        """The views that the files and the stored layers give. Nothing is written."""
+        from moorage.site.files import render
+
+        return render(self._workspace.as_operator("render the files"), host, reveal)
+
+    @operation()
+    def commit(
+        self, *, message: str = "", hold: bool = False, if_revision: int | None = None, reveal: bool = False
+    ) -> Json:
+        """Store the files as a revision, touching no host."""
+        from moorage.site.files import commit
+
+        return commit(self._workspace.as_operator("commit the files"), message, hold, if_revision, reveal)
+
+    @operation()
+    def get(
+        self, key: str, *, host: str | None = None, at: int | None = None, reveal: bool = False, versioned: bool = False
+    ) -> Any:
+        """A view, a setting or a translator's result. With `versioned`, also the revision and the view's version."""
+        from moorage.site.reading import get
+
+        found = get(self._workspace, key, host, at, reveal)
+        return found if versioned else found["value"]
+
+    @operation()
+    def set(
+        self,
+        values: Mapping[str, Any],
+        *,
+        host: str | None = None,
+        label: str | None = None,
+        dry_run: bool = False,
+        if_revision: int | None = None,
+        confirm: Confirm | None = None,
+        reveal: bool = False,
+    ) -> Json:
+        """Write values by `COMPONENT.SETTING`. `confirm` is asked if they would hide those of labels or hosts."""
+        from moorage.site.writing import Writer
+
+        return Writer(self._workspace, host, label).write(values, dry_run, if_revision, confirm, reveal)
+
+    def unset(
+        self,
+        *keys: str,
+        host: str | None = None,
+        label: str | None = None,
+        dry_run: bool = False,
+        if_revision: int | None = None,
+        reveal: bool = False,
+    ) -> Json:
+        """Take back what `set` wrote."""
+        values = dict.fromkeys(keys, REMOVED)
+        return self.set(values, host=host, label=label, dry_run=dry_run, if_revision=if_revision, reveal=reveal)
+
+    @operation()
+    def rotate(
+        self, key: str, *, host: str | None = None, if_revision: int | None = None, reveal: bool = False
+    ) -> Json:
+        """Generate a value anew."""
+        from moorage.site.writing import rotate
+
+        return rotate(self._workspace, key, host, if_revision, reveal)
+
+    @operation()
+    def register(self, definition: Mapping[str, Any], *, if_revision: int | None = None) -> Json:
+        """Declare the owner's component, with the keys that it would have in a file."""
+        from moorage.site.writing import register
+
+        return register(self._workspace, definition, if_revision)
+
+    @operation()
+    def unregister(self, *, if_revision: int | None = None) -> Json:
+        """Withdraw the owner's template and values."""
+        from moorage.site.writing import register
+
+        return register(self._workspace, None, if_revision)
+
+    def watch(self, component: str | None = None, *, since: int, host: str | None = None, timeout: float = 0) -> Json:
+        """The component's views that changed after a revision, and why. If none did, wait up to `timeout` seconds."""
+        from moorage.site.reading import watch
+
+        return watch(self._workspace, component, since, host, timeout)
+
+    @operation()
+    def explain(self, key: str, *, host: str | None = None, at: int | None = None, reveal: bool = False) -> Json:
+        """Where a value came from, what it hid, and who uses it."""
+        from moorage.site.explaining import explain
+
+        return explain(self._revealing(reveal), key, host, at, reveal)
+
+    def history(self, limit: int | None = None) -> list[Json]:
+        """The revisions, the newest first."""
+        from moorage.site.reading import history
+
+        return history(self._workspace, limit)
+
+    @operation()
+    def diff(self, first: int, second: int | None = None, *, reveal: bool = False) -> Json:
+        """What changed from one revision to another, by default the newest."""
+        from moorage.site.reading import diff
+
+        return diff(self._revealing(reveal), first, second, reveal)
+
+    @operation()
+    def revert(
+        self, revision: int, *, dry_run: bool = False, if_revision: int | None = None, reveal: bool = False
+    ) -> Json:
+        """Make a new revision with an old one's intent."""
+        from moorage.site.writing import revert
+
+        return revert(self._workspace.as_operator("revert"), revision, dry_run, if_revision, reveal)
+
+    @operation()
+    def export(self, translator: str | None = None, *, at: int | None = None, reveal: bool = False) -> Json:
+        """The overrides as a site file, or the results of the translator `COMPONENT.NAME` by host."""
+        from moorage.site.exporting import overrides, translations
+
+        workspace = self._revealing(reveal)
+        return translations(workspace, translator, at, reveal) if translator else overrides(workspace, at, reveal)
+
+    def plan(self, *, revision: int | None = None, **options: Any) -> Json:
+        """What `apply` would do. `options` are the command's, such as `hosts=["web1"]`."""
+        from moorage.site.applying import plan
+
+        return plan(self._workspace.as_operator("plan"), _run_options(options), revision)
+
+    def apply(
+        self, *, revision: int | None = None, if_revision: int | None = None, expect: str | None = None, **options: Any
+    ) -> Json:
+        """Commit the files, or take a stored revision, and converge. A step that fails is counted, not raised."""
+        from moorage.site.applying import apply
+
+        return apply(self._workspace.as_operator("apply"), _run_options(options), revision, if_revision, expect)
+
+    def status(self, **options: Any) -> Json:
+        """What runs, and what has drifted from the newest revision."""
+        from moorage.site.applying import status
+
+        return status(self._workspace.as_operator("look at hosts"), _run_options(options))
+
+    def destroy(self, **options: Any) -> Json:
+        """Remove what this site made. Whatever holds data needs `allow_destroy`."""
+        from moorage.site.applying import destroy
+
+        return destroy(self._workspace.as_operator("destroy"), _run_options(options))
+
+    def prune(self, keep: int) -> Json:
+        """Forget all but the newest revisions."""
+        store = self._workspace.as_operator("prune").store
+        return {"blobs": store.prune(keep), "first": store.root().first}
+
+    def backup(self, path: PathLike) -> Json:
+        from moorage.store.transfer import backup
+
+        return {"revision": backup(self._workspace.as_operator("back up").store, Path(path))}
+
+    def restore(self, path: PathLike) -> Json:
+        """Fill the store, which must be empty, from a backup."""
+        from moorage.store.transfer import restore
+
+        return {"revision": restore(Path(path), self._workspace.as_operator("restore").store)}
+
+    def copy(self, store: str) -> Json:
+        """Copy the store into an empty one."""
+        from moorage.store.transfer import copy
+
+        with Site(self._workspace.path, store) as target:
+            return {"revision": copy(self._workspace.as_operator("copy the store").store, target._workspace.store)}
+
+    def _revealing(self, reveal: bool) -> Workspace:
+        return self._workspace.as_operator("reveal others' secrets") if reveal else self._workspace
+
+
+def _run_options(options: dict[str, Any]) -> "RunOptions":
+    from moorage.site.options import RunOptions
+
+    return RunOptions(**{name: [value] if isinstance(value, str) else value for name, value in options.items()})

@@ -1,0 +1,107 @@
+"""Checking, rendering and committing a site's files."""
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from moorage.base.errors import Fault, InputError, refusal
+from moorage.base.values import Pending, Secret
+from moorage.engine.commit import Edit
+from moorage.site.changing import Changer, Generating
+from moorage.site.showing import known_host, shown_view
+from moorage.site.workspace import Json, Workspace
+from moorage.store.blobs import Ref
+from moorage.store.intent import FILES, OWNER, Intent
+from moorage.store.revision import Revision
+from moorage.store.table import REMOVED, Table
+from moorage.views.model import SITE, Placement, Setting, Template
+from moorage.views.precedence import is_value_kind
+from moorage.views.propagate import Outcome
+from moorage.views.records import FACTS
+from moorage.views.stored import Views, outputs
+
+
+def read_files(changer: Changer) -> Edit:
+    loaded = changer.workspace.load()
+    changer.warnings |= dict.fromkeys(loaded.warnings)
+    return loaded.edit
+
+
+def check(workspace: Workspace, secrets: bool) -> list[Fault]:
+    from moorage.site.advice import idle_values
+
+    changer = Changer(workspace)
+    edit, head = read_files(changer), workspace.store.revision()
+    outcome = changer.prepare(head if secrets else _without_secrets(head), edit, refresh=True, secrets=secrets)
+    return sorted([*changer.warnings, *idle_values(Views.of(outcome.revision))], key=lambda fault: fault.at or ("", 0))
+
+
+def _without_secrets(revision: Revision) -> Revision:
+    """Just enough of a revision for its stored layers to count, with nothing in it that needs the key."""
+    intent = Intent({layer: kinds for layer, kinds in revision.intent.layers.items() if layer != FILES})
+    withheld = Pending("the key for secrets")
+    for layer, kind in [
+        (layer, kind) for layer, kinds in intent.layers.items() for kind in filter(is_value_kind, kinds)
+    ]:
+        table = intent.declared(layer, kind)
+        intent = intent.with_entries(
+            layer, kind, table.updated({n: withheld for n, v in table.items() if type(v) is Secret})
+        )
+    if registered := intent.declared(OWNER, "template", Template):
+        plain = {name: _without_secret_defaults(template) for name, template in registered.items()}
+        intent = intent.with_entries(OWNER, "template", Table(None, plain))
+    # Migrations need the old names and versions. Placed on no host, these templates have no views to compare.
+    skeletons = {
+        name: Template(old.at, old.version, Placement(old.at), dict.fromkeys(old.settings, Setting(old.at, {"": 0})))
+        for name, old in Views.of(revision).templates.items()
+    }
+    return Revision(
+        intent=intent, templates=Table(None, skeletons), members=Table(None, dict.fromkeys(skeletons, Ref([])))
+    )
+
+
+def _without_secret_defaults(template: Template) -> Template:
+    sealed = {name: replace(s, default=UNSET) for name, s in template.settings.items() if type(s.default) is Secret}
+    return replace(template, settings=template.settings | sealed)
+
+
+def render(workspace: Workspace, host: str | None, reveal: bool) -> Json:
+    changer = Changer(workspace)
+    edit = read_files(changer)
+    outcome = changer.prepare(workspace.store.revision(), edit, "none", refresh=True)
+    changer.tell_warnings()
+    views = Views.of(outcome.revision)
+    hosts = sorted(views.hosts) if host is None else [known_host(views, host)]
+    views.rows(hosts)
+
+    def shown(name: str) -> Json:
+        return {component: shown_view(view, reveal) for component, view in views.shown(name).items()}
+
+    return {"site": shown(SITE), "hosts": {name: shown(name) for name in hosts}}
+
+
+def commit(workspace: Workspace, message: str, hold: bool, if_revision: int | None, reveal: bool) -> Json:
+    changer = Changer(workspace)
+    edit = read_files(changer)
+    committed = changer.store(lambda old: from_files(changer, old, edit, "all"), message or "commit", if_revision, hold)
+    changer.tell_warnings()
+    return changer.report(committed, reveal)
+
+
+def from_files(changer: Changer, old: Revision, edit: Edit, generate: Generating) -> Outcome:
+    outcome = changer.prepare(old, edit, generate, refresh=True)
+    was, now = Views.of(old).site_name, Views.of(outcome.revision).site_name
+    if was not in ("", now) and changer.workspace.store.ledger("hosts"):
+        message = f"hosts hold what was applied under the site name '{was}', and the site is now named '{now}'"
+        raise refusal(message, f"write site: {{name: {was}}}, or destroy the site before you rename it")
+    return outcome
+
+
+def preview(changer: Changer, old: Revision, edit: Edit) -> tuple[Edit, Outcome]:
+    """The files as they would be committed. If stored facts stand in the way, they are dropped, to be gathered anew."""
+    try:
+        return edit, from_files(changer, old, edit, "secrets")
+    except InputError:
+        if not (facts := outputs(old, FACTS)):
+            raise
+    edit = replace(edit, outputs={FACTS: dict.fromkeys(facts, REMOVED)})
+    return edit, from_files(changer, old, edit, "secrets")

@@ -1,0 +1,28 @@
+"""How a run that reaches hosts is narrowed and bounded."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from moorage.reconcile.progress import Progress
+from moorage.site.workspace import Confirm
+
+
+class RunOptions(NamedTuple):
+    hosts: Collection[str] = ()
+    labels: Collection[str] = ()
+    components: Collection[str] = ()
+    failed: bool = False
+    """Only the hosts on which the last run failed or was cut off."""
+    allow_destroy: bool | Collection[str] = False
+    """Grant every target of the plan, or those named."""
+    forget: Collection[str] = ()
+    """Hosts that are no longer declared, and gone for good."""
+    accept_store: bool = False
+    parallel: int = 32
+    patience: float = 30.0
+    """How long a silent host is waited for."""
+    timeout: float = 900.0
+    """How long to wait, with nothing left to do, for what should happen by itself."""
+    confirm: Confirm | None = None
+    """Is given the plan, if it has work, and says whether to go on."""
+    progress: Progress = Progress()

@@ -1,0 +1,55 @@
+"""Views and their changes as plain data for output."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from moorage.base.errors import listing, refusal, suggest
+from moorage.base.values import Pending, Secret, shown
+from moorage.site.workspace import Json
+from moorage.views.model import SITE
+from moorage.views.stored import ABSENT, Change, View, Views
+
+
+def shown_view(view: View, reveal: bool) -> View:
+    kinds = set(map(type, view.values()))
+    if Secret in kinds or Pending in kinds:
+        return {name: shown(value, reveal=reveal) for name, value in view.items()}
+    return view
+
+
+def shown_changes(found: Iterable[Change], reveal: bool) -> list[Json]:
+    def side(value: Any) -> Any:
+        return None if value is ABSENT else shown(value, reveal=reveal)
+
+    return [
+        {"component": component, "host": host or None, "setting": setting, "old": side(old), "new": side(new)}
+        for component, host, setting, old, new in found
+    ]
+
+
+def known_host(views: Views, host: str) -> str:
+    if host not in views.hosts:
+        raise refusal(f"there is no host '{host}'", suggest(host, views.hosts))
+    return host
+
+
+def known_component(views: Views, component: str) -> str:
+    if component not in views.templates or views.templates[component].internal:
+        known = [name for name, template in views.templates.items() if not template.internal]
+        raise refusal(f"there is no component '{component}'", suggest(component, known))
+    return component
+
+
+def home_of(views: Views, component: str, host: str | None) -> str:
+    """Where the view that is meant is kept."""
+    if not views.templates[known_component(views, component)].placement:
+        return SITE if host is None or known_host(views, host) else SITE
+    if host is not None and views.view(component, host) is not None:
+        return host
+    members = views.members(component)
+    places = f"it is on {listing(sorted(members)) or 'no host'}"
+    if host is not None:
+        raise refusal(f"{component} is not on {known_host(views, host)}", places)
+    if len(members) != 1:
+        raise refusal(f"{component} has a view on each of its hosts", f"name one with --host: {places}")
+    return members[0]

@@ -1,0 +1,101 @@
+"""What every operation on a site starts from: its files, its store, and the kinds of component."""
+
+import gc
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from moorage.base.errors import InputError, refusal
+from moorage.store.intent import Intent
+from moorage.store.revision import Revision
+from moorage.store.store import Store
+from moorage.store.urls import open_driver
+from moorage.views.language.scope import LinkError
+
+if TYPE_CHECKING:
+    from moorage.engine.protocol import Kind
+    from moorage.loader.loading import Loaded
+
+Json = dict[str, Any]
+Confirm = Callable[[Json], bool]
+
+DEFAULT_STORE = ".moorage/store.db"
+
+
+class Workspace:
+    def __init__(self, path: Path, store: str | None, owner: str | None, notify: Callable[[str], None]) -> None:
+        self.path, self.owner, self.notify = path, owner, notify
+        self._base, self._url = (Path.cwd(), store) if store else (path, None)
+
+    @cached_property
+    def store(self) -> Store:
+        if self._url is None:
+            from moorage.loader.discovery import named_store
+
+            self._url = named_store(self.path)
+        if self._url is None:
+            self.load()
+        return Store(open_driver(self._url or DEFAULT_STORE, self._base), self.notify)
+
+    def close(self) -> None:
+        if store := self.__dict__.pop("store", None):
+            store.close()
+
+    def load(self) -> "Loaded":
+        from moorage.loader.loading import load
+
+        loaded = load(self.path)
+        if self._url is None:
+            # With a fault in the files, they may name another store than they seem to.
+            if not loaded.sure:
+                raise InputError(*loaded.edit.faults)
+            self._url = loaded.store
+        return loaded
+
+    def committed(self, number: int | None = None) -> Revision:
+        """A revision, by default the newest, of which there must be one."""
+        revision = self.store.revision(number)
+        if not revision.number and number is None:
+            raise refusal(f"nothing has been committed to {self.store.driver.name}", "run `moorage commit` first")
+        return revision
+
+    def kinds(self, intent: Intent, owned: frozenset[str] = frozenset()) -> "list[Kind]":
+        """Those that have something declared, or a section among `owned`. No other is even imported."""
+        present, kinds = intent.kinds() | owned, list["Kind"]()
+        if "tasks" in present:
+            from moorage.tasks.kind import Tasks
+
+            kinds.append(Tasks(self.path))
+        if present & {"ceph", "service"}:
+            from moorage.ceph.kind import Ceph
+
+            kinds.append(Ceph())
+        return kinds
+
+    @property
+    def author(self) -> str:
+        if self.owner:
+            return f"owner {self.owner}"
+        return f"{os.environ.get('SUDO_USER') or os.environ.get('USER') or os.getuid()}@{os.uname().nodename}"
+
+    def as_operator(self, doing: str) -> "Workspace":
+        if self.owner:
+            raise refusal(f"the owner of {self.owner} may not {doing}", "open the site without an owner")
+        return self
+
+
+@contextmanager
+def operation() -> Iterator[None]:
+    """Large sites make millions of objects and no cycles, so looking for those would only take time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    except LinkError as error:
+        raise refusal(error.message, error.cure) from None
+    finally:
+        if collecting:
+            gc.enable()

@@ -1,0 +1,187 @@
+"""Writes that do not come from the files: overrides, an owner's values and template, rotating and reverting."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from moorage.base.errors import listing, refusal, suggest
+from moorage.engine.commit import Declared, Edit
+from moorage.site.advice import shown_entry
+from moorage.site.changing import Changer
+from moorage.site.showing import home_of, known_host
+from moorage.site.workspace import Confirm, Json, Workspace
+from moorage.store.intent import OVERRIDES, OWNER
+from moorage.store.revision import Revision
+from moorage.store.table import REMOVED
+from moorage.views.columns import output_kind
+from moorage.views.edits import Given, find_setting
+from moorage.views.model import Template, describe, split_key
+from moorage.views.precedence import Ranking, scope_name, value_keys, value_kind
+from moorage.views.propagate import Outcome, references_of
+from moorage.views.reading import Read
+from moorage.views.schema import types_of
+from moorage.views.stored import Views, outputs
+
+
+class Writer:
+    """Writes values for the site, a label or a host: as overrides, or as the owner's."""
+
+    def __init__(self, workspace: Workspace, host: str | None, label: str | None) -> None:
+        if host is not None and label is not None:
+            raise refusal("a value is for a host or for a label", "give one of the two")
+        if "" in (host, label):
+            raise refusal("the host or label is empty", "name one, or leave it out to mean the whole site")
+        self._workspace, self._host, self._label = workspace, host, label
+        self._scope = scope_name(host=host or "", label=label or "")
+        self._layer = OWNER if workspace.owner else OVERRIDES
+
+    def write(
+        self, values: Mapping[str, Any], dry_run: bool, if_revision: int | None, confirm: Confirm | None, reveal: bool
+    ) -> Json:
+        """`REMOVED` unsets."""
+        changer, head = Changer(self._workspace), self._workspace.committed()
+        edit = Edit(self._layer, values={key: Given({self._scope: value}, {}) for key, value in values.items()})
+
+        def make(old: Revision) -> Outcome:
+            for key, value in values.items():
+                self._check(Views.of(old), key, removing=value is REMOVED)
+            return changer.prepare(old, edit)
+
+        hides = self._hidden(Views.of(head), [key for key, value in values.items() if value is not REMOVED])
+        extra = {"hides": hides} if hides else {}
+        if dry_run or (hides and confirm):
+            report = changer.report(changer.rehearse(make, if_revision), reveal) | extra
+            if dry_run:
+                return report
+            if confirm and not confirm(report):
+                raise refusal("nothing was changed")
+        verb = "unset" if any(value is REMOVED for value in values.values()) else "set"
+        message = f"{verb} {listing(values)}" + (f" for {self._scope}" if self._host or self._label else "")
+        return changer.report(changer.store(make, message, if_revision), reveal) | extra
+
+    def _check(self, views: Views, key: str, *, removing: bool) -> None:
+        component, owner = split_key(key)[0], self._workspace.owner
+        if owner and component != owner:
+            raise refusal(f"{key} is not {owner}'s to write", "an owner writes only its own settings")
+        if removing:
+            if self._scope not in (stored := views.revision.intent.declared(self._layer, value_kind(key))):
+                others = f"it has one for {listing(stored)}" if stored else "`moorage export` lists those that exist"
+                raise refusal(f"{key} has no value for {self._scope} in the {self._layer} layer", others)
+            return
+        find_setting(key, views.templates)
+        if (self._host or self._label) and not views.templates[component].placement:
+            raise refusal(
+                f"{component} has no placement, so it has one view for the site", "leave out the host or label"
+            )
+        if self._host:
+            home_of(views, component, self._host)
+        if self._label and not any(self._label in host.labels for host in views.hosts.whole().values()):
+            labels = {label for host in views.hosts.whole().values() for label in host.labels}
+            raise refusal(f"no host has the label '{self._label}'", suggest(self._label, labels))
+
+    def _hidden(self, views: Views, keys: list[str]) -> list[Json]:
+        """The narrower values that a new override for the whole site would hide."""
+        if self._host or self._label or self._layer != OVERRIDES:
+            return []
+        rankings = {key: Ranking(views.revision.intent, key) for key in keys}
+        return [
+            shown_entry(views, key, entry)
+            for key, ranking in rankings.items()
+            if not any(entry.layer == OVERRIDES for entry in ranking.site)
+            for entry in ranking
+            if entry.rank[1] and entry.layer != OVERRIDES
+        ]
+
+
+def rotate(workspace: Workspace, key: str, host: str | None, if_revision: int | None, reveal: bool) -> Json:
+    changer, component = Changer(workspace), split_key(key)[0]
+    if workspace.owner != component:
+        workspace.as_operator("rotate another's secrets")
+    workspace.committed()
+
+    def make(old: Revision) -> Outcome:
+        views, kind = Views.of(old), output_kind(key, generated=True)
+        if not (generate := find_setting(key, views.templates).generate):
+            raise refusal(f"{key} is not generated", "give it a new value with `moorage set`")
+        if component not in old.intent.merged("template", Template):
+            raise refusal(f"{key} cannot be rotated", f"a running {component} depends on it")
+        if host is not None and not generate.per_host:
+            raise refusal(f"{key} is generated once for the site", "leave out the host")
+        names = [known_host(views, host)] if host is not None else list(outputs(old, kind))
+        outcome = changer.prepare(old, Edit(outputs={kind: dict.fromkeys(names, REMOVED)}))
+        if not outcome.rows:
+            raise refusal(f"no view holds a generated {key}", f"see what hides it with `moorage explain {key}`")
+        return outcome
+
+    return changer.report(changer.store(make, f"rotate {key}", if_revision), reveal)
+
+
+def revert(workspace: Workspace, number: int, dry_run: bool, if_revision: int | None, reveal: bool) -> Json:
+    changer, past = Changer(workspace), workspace.committed(number)
+    if not past.number:
+        raise refusal("revision 0 is the empty site", "choose a later one")
+
+    def make(old: Revision) -> Outcome:
+        # What a migration has since moved or dropped comes back, and is not generated anew.
+        lost = {kind: dict(table.whole()) for kind, table in past.outputs.items() if kind not in old.outputs}
+        return changer.prepare(old, Edit(intent=past.intent, outputs=lost) if old.number != number else Edit())
+
+    committed = (
+        changer.rehearse(make, if_revision) if dry_run else changer.store(make, f"revert to {number}", if_revision)
+    )
+    return changer.report(committed, reveal)
+
+
+def register(workspace: Workspace, definition: Mapping[str, Any] | None, if_revision: int | None) -> Json:
+    """Without a definition, the registration is withdrawn, and the owner's values with it."""
+    from moorage.loader.registration import read_registration
+
+    if not (name := workspace.owner):
+        raise refusal("only a component's owner registers it", "open the site with owner=NAME")
+    changer, template = Changer(workspace), None if definition is None else read_registration(name, definition)
+
+    def make(old: Revision) -> Outcome:
+        registered = dict(old.intent.declared(OWNER, "template", Template).whole())
+        values: dict[str, Given] = {}
+        if template:
+            registered[name] = template
+        elif registered.pop(name, None):
+            own = (key for key in value_keys(old.intent, OWNER) if split_key(key)[0] == name)
+            values = {
+                key: Given(dict.fromkeys(old.intent.declared(OWNER, value_kind(key)), REMOVED), {}) for key in own
+            }
+        if template and name in Views.of(old).templates:
+            _refuse_breaking(old, name, template)
+        return changer.prepare(old, Edit(OWNER, {"template": Declared(registered, Template)}, values))
+
+    message = f"register {name} {template.version}" if template else f"unregister {name}"
+    return changer.report(changer.store(make, message, if_revision), False)
+
+
+def _refuse_breaking(old: Revision, name: str, new: Template) -> None:
+    """An owner cannot change the links of others, so it must leave them what they read."""
+    for setting, was in Views.of(old).templates[name].settings.items():
+        now = new.settings.get(setting)
+        narrowed = (
+            now and types_of(now.schema) and (types_of(now.schema) <= types_of(was.schema) or not types_of(was.schema))
+        )
+        if now and (narrowed or types_of(now.schema) == types_of(was.schema)):
+            continue
+        if readers := _readers(old, name, setting):
+            how = "given another type" if now else "removed"
+            cure = "add a new setting beside it, and remove this one when nothing links to it"
+            raise refusal(f"{name}.{setting} cannot be {how}, as it is linked to by {listing(readers, 20)}", cure)
+
+
+def _readers(revision: Revision, component: str, setting: str) -> Collection[str]:
+
+    found = {
+        key for key, reads in revision.reads.of(list[Read]).items() if any(r[1:] == (component, setting) for r in reads)
+    }
+    for other, template in Views.of(revision).templates.items():
+        linked = (
+            key
+            for key, each in template.settings.items()
+            if (component, setting) in (r[:2] for r in references_of(each))
+        )
+        found.update(f"{other}.{key}" for key in linked)
+    return sorted(describe(key) for key in found if split_key(key)[0] != component)
