@@ -33,8 +33,11 @@ def read_bytes(path: Path, name: str, at: Position | None = None) -> bytes:
 
 
 def read_text(path: Path, name: str, at: Position | None = None) -> str:
-    """A file's text, with `\\n` ending its lines."""
-    data = read_bytes(path, name, at)
+    return decode(read_bytes(path, name, at), name)
+
+
+def decode(data: bytes, name: str) -> str:
+    """Text, with `\\n` ending its lines."""
     encoding = _encoding(data)
     try:
         text = data.decode(encoding)

@@ -65,8 +65,8 @@ def show_changes(changes: list[Json], *, whole: bool) -> None:
     lines = []
     for (component, setting, old, new), hosts in sorted(groups.items())[: None if whole else _MOST_CHANGES]:
         where = f"  on {listing(hosts, len(hosts) if whole else 8)}" if any(hosts) else ""
-        change = f"+ {component}.{setting} = {new}" if old == "null" else f"~ {component}.{setting}: {old} -> {new}"
-        lines.append((f"- {component}.{setting} = {old}" if new == "null" else change) + where)
+        line = f"+ {component}.{setting} = {new}" if old == "null" else f"~ {component}.{setting}: {old} -> {new}"
+        lines.append((f"- {component}.{setting} = {old}" if new == "null" else line) + where)
     if len(lines) < len(groups):
         lines.append(f"… and {len(groups) - len(lines):,} more, which `moorage diff` lists")
     if lines:

@@ -18,10 +18,18 @@ _COMMANDS = {
     "get": "values",
     "set": "values",
     "unset": "values",
+    "rotate": "values",
+    "explain": "explain",
+    "history": "past",
+    "diff": "past",
+    "revert": "past",
+    "watch": "past",
+    "export": "export",
     "plan": "converge",
     "apply": "converge",
     "status": "converge",
     "destroy": "converge",
+    "store": "store",
 }
 
 

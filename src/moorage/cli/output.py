@@ -27,8 +27,11 @@ def printable(text: str) -> str:
 
 def show(text: str, colour: str | None = None) -> None:
     """Print a result."""
-    text = printable(text)
-    click.echo(click.style(text, fg=colour) if colour else text)
+    click.echo(_styled(text, colour))
+
+
+def _styled(text: str, colour: str | None) -> str:
+    return click.style(printable(text), fg=colour) if colour else printable(text)
 
 
 def show_json(data: Any) -> None:
@@ -38,6 +41,6 @@ def show_json(data: Any) -> None:
     sys.stdout.buffer.flush()
 
 
-def say(text: str) -> None:
+def say(text: str, colour: str | None = None) -> None:
     """Print progress, a warning or an error."""
-    click.echo(printable(text), err=True)
+    click.echo(_styled(text, colour), err=True)

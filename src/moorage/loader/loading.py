@@ -25,6 +25,8 @@ _LONGEST_NAME = 64
 class Loaded(NamedTuple):
     edit: Edit
     store: str
+    sure: bool
+    """Whether the store's name was read without a fault."""
     warnings: list[Fault]
 
 
@@ -57,14 +59,16 @@ def load(site: Path) -> Loaded:
     hosts = HostReader(_only(ours, "host_defaults"), Folder(site, faults))
     _read_hosts(ours, hosts, declared)
     _read_ceph(documents, _only(ours, "ceph"), hosts, declared)
+    before = sum(len(file.faults) for file in files)
     store = _read_site(site, _only(ours, "site"), declared)
+    sure = before == sum(len(file.faults) for file in files)
     for file in files:
         faults.extend(file.faults.errors)
     # With a part of the site unread, whatever refers to that part would be reported too.
     if not all(file.readable for file in files):
         faults.raise_if_any()
     warnings = [*faults.warnings, *(warning for file in files for warning in file.faults.warnings)]
-    return Loaded(Edit(FILES, declared.kinds, values, faults=tuple(faults.errors)), store, warnings)
+    return Loaded(Edit(FILES, declared.kinds, values, faults=tuple(faults.errors)), store, sure, warnings)
 
 
 def _with_components(site: Path) -> tuple[list[File], _Declarations, Faults]:
@@ -122,7 +126,7 @@ def _read_ceph(documents: list[Fields], cluster: Fields | None, hosts: HostReade
     for document in specs:
         if found := read_document(document):
             kind, name, value = found
-            value, of = (hosts.adopt(value), Host) if kind == "host" else (value, DECLARATIONS[kind])
+            value, of = (hosts.adopt(value), Host) if isinstance(value, Host) else (value, DECLARATIONS[kind])
             declared.add(kind, name, value, of, document.at, document.faults)
 
 

@@ -1,11 +1,16 @@
 """What a run tells of itself while it goes on."""
 
+from typing import Any
+
 from moorage.engine.protocol import Step
 from moorage.engine.schedule import Entry
 
 
 class Progress:
     """This one says nothing. Calls come one at a time, from any thread."""
+
+    def planned(self, plan: dict[str, Any]) -> None:
+        return None
 
     def began(self, step: Step) -> None:
         return None

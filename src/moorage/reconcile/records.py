@@ -11,8 +11,7 @@ from moorage.engine.schedule import FAILED, Entry
 from moorage.store.store import Store
 from moorage.store.table import REMOVED
 
-HOSTS, GRANTS, JOURNAL, SITE = "hosts", "grants", "journal", "site"
-OWN_SECTIONS = (HOSTS, GRANTS, JOURNAL, SITE)
+HOSTS, GRANTS, JOURNAL = OWN_SECTIONS = ("hosts", "grants", "journal")
 
 Sections = dict[str, dict[str, Any]]
 

@@ -230,4 +230,5 @@ class Site:
 def _run_options(options: dict[str, Any]) -> "RunOptions":
     from moorage.site.options import RunOptions
 
-    return RunOptions(**{name: [value] if isinstance(value, str) else value for name, value in options.items()})
+    lone: dict[str, Any] = {name: [value] for name, value in options.items() if isinstance(value, str)}
+    return RunOptions(**options | lone)

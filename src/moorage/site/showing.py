@@ -43,7 +43,9 @@ def known_component(views: Views, component: str) -> str:
 def home_of(views: Views, component: str, host: str | None) -> str:
     """Where the view that is meant is kept."""
     if not views.templates[known_component(views, component)].placement:
-        return SITE if host is None or known_host(views, host) else SITE
+        if host is not None:
+            known_host(views, host)
+        return SITE
     if host is not None and views.view(component, host) is not None:
         return host
     members = views.members(component)

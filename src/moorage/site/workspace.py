@@ -28,7 +28,8 @@ DEFAULT_STORE = ".moorage/store.db"
 class Workspace:
     def __init__(self, path: Path, store: str | None, owner: str | None, notify: Callable[[str], None]) -> None:
         self.path, self.owner, self.notify = path, owner, notify
-        self._base, self._url = (Path.cwd(), store) if store else (path, None)
+        self._base = Path.cwd() if store else path
+        self._url = store or None
 
     @cached_property
     def store(self) -> Store:

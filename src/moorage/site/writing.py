@@ -38,6 +38,8 @@ class Writer:
         self, values: Mapping[str, Any], dry_run: bool, if_revision: int | None, confirm: Confirm | None, reveal: bool
     ) -> Json:
         """`REMOVED` unsets."""
+        if reveal:
+            self._workspace.as_operator("reveal what its write changes for others")
         changer, head = Changer(self._workspace), self._workspace.committed()
         edit = Edit(self._layer, values={key: Given({self._scope: value}, {}) for key, value in values.items()})
 
@@ -94,8 +96,8 @@ class Writer:
 
 def rotate(workspace: Workspace, key: str, host: str | None, if_revision: int | None, reveal: bool) -> Json:
     changer, component = Changer(workspace), split_key(key)[0]
-    if workspace.owner != component:
-        workspace.as_operator("rotate another's secrets")
+    if workspace.owner != component or reveal:
+        workspace.as_operator("rotate or reveal another's secrets")
     workspace.committed()
 
     def make(old: Revision) -> Outcome:
