@@ -42,6 +42,12 @@ class Scene(Struct, frozen=True, kw_only=True):
         later = any(host.osds or MGR in host.daemons for host in self.hosts.values())
         return self.record.formed or self.cluster is not None or later
 
+    def lagging(self, host: str) -> list[str]:
+        """The daemons of a host that are not at work in the cluster."""
+        units = self.hosts[host].units(host) if host in self.hosts else {}
+        up = self.cluster.up if self.cluster else ()
+        return [name for name, unit in units.items() if name not in up or unit.booting or not unit.running]
+
     def admitted(self, function: str, timeout: float = 120, /, bootstrap: str = "", **args: Any) -> Call | None:
         """A call with the administrator's key, or with one that can only make one kind of daemon."""
         if not self.cluster:
@@ -121,11 +127,10 @@ def _asked(record: Record, hosts: dict[str, HostState], situation: Situation, ob
 
 def probes(wanted: Wanted, situation: Situation, observation: Observation) -> list[Probe]:
     scene = scene_of(wanted, situation, observation)
-    record, up = scene.record, scene.cluster.up() if scene.cluster else set()
-    found = []
+    record, found = scene.record, []
     for name in looked_at(wanted, record, situation):
         # A daemon that has not come up may yet crash, which only its host can tell.
-        unsettled = name in scene.hosts and not up.issuperset(scene.hosts[name].units(name))
+        unsettled = bool(scene.lagging(name))
         optional = name not in wanted.hosts or not situation.selection.covers(COMPONENT, name)
         found.append(host_probe(name, record.fsid or scene.fsid, wanted, volatile=unsettled, optional=optional))
     addresses, key = sorted(record.mons.values()), wanted.known(ADMIN_KEY)

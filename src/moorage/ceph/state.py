@@ -1,5 +1,7 @@
 """What was seen of the hosts and the cluster, and what the ledger remembers."""
 
+from functools import cached_property
+
 from msgspec import Struct
 
 from moorage.ceph.model import Erasure
@@ -10,6 +12,7 @@ class Unit(Struct, frozen=True):
     stopped: bool = True
     crashed: bool = False
     enabled: bool = False
+    booting: bool = False
 
     @property
     def sound(self) -> bool:
@@ -106,7 +109,7 @@ class Rule(Struct, frozen=True):
     device_class: str = ""
 
 
-class ClusterState(Struct, frozen=True):
+class ClusterState(Struct, frozen=True, dict=True):
     health: str = ""
     checks: dict[str, str] = {}
     mons: dict[str, str] = {}
@@ -129,6 +132,7 @@ class ClusterState(Struct, frozen=True):
     def __repr__(self) -> str:
         return f"ClusterState({self.health})"
 
+    @cached_property
     def up(self) -> set[str]:
         """The names of the daemons that the cluster hears from."""
         managers = filter(None, (self.active_mgr, *self.standby_mgrs))

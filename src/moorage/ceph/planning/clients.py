@@ -7,7 +7,7 @@ from moorage.ceph.model import Client
 from moorage.ceph.planning.steps import cluster_step, omission, sending
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClientState
-from moorage.ceph.templates import key_setting, keyring
+from moorage.ceph.templates import key_setting
 from moorage.engine.protocol import Step
 
 
@@ -32,7 +32,7 @@ def plan(scene: Scene) -> Iterator[Step]:
     for name, client in declared.items():
         found = present.get(name)
         if not found or found.caps != client.caps or not _has_our_key(scene, name, found):
-            yield _import(scene, name, client, found)
+            yield _set(scene, name, client, found)
     for name in scene.record.clients:
         if name in present and name not in declared:
             remove, entity = sending(scene, [{"prefix": "auth rm", "entity": f"client.{name}"}]), f"client.{name}"
@@ -41,7 +41,7 @@ def plan(scene: Scene) -> Iterator[Step]:
             )
 
 
-def _import(scene: Scene, name: str, client: Client, found: ClientState | None) -> Step:
+def _set(scene: Scene, name: str, client: Client, found: ClientState | None) -> Step:
     entity, key = f"client.{name}", scene.wanted.known(key_setting(name))
     summary = "; ".join(f"{service}: {caps}" for service, caps in client.caps.items())
     if _foreign(scene, name):
@@ -49,9 +49,5 @@ def _import(scene: Scene, name: str, client: Client, found: ClientState | None) 
         return cluster_step(scene, entity, "create", summary, blocked=f"it exists with a key of its own; {cure}")
     if key is None:
         return cluster_step(scene, entity, "create", summary, waits="its key")
-    # A keyring cannot hold every text, and `auth caps` checks what it is given, so the capabilities go apart.
-    caps = {"prefix": "auth caps", "entity": entity, "caps": [word for pair in client.caps.items() for word in pair]}
-    commands = [caps]
-    if not found or not _has_our_key(scene, name, found):
-        commands.insert(0, {"prefix": "auth import", "data": keyring(entity, key) + '\tcaps mon = ""\n'})
-    return cluster_step(scene, entity, "update" if found else "create", summary, sending(scene, commands, client.at))
+    change = scene.admitted("cluster:set_client", entity=entity, key=key, caps=client.caps, at=str(client.at))
+    return cluster_step(scene, entity, "update" if found else "create", summary, change)

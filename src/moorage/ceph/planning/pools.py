@@ -76,7 +76,7 @@ def _create(scene: Scene, cluster: ClusterState, name: str, pool: Pool, waits: s
         create |= {"pg_num": pool.pg_num, "pgp_num": pool.pg_num, "autoscale_mode": "off"}
     fresh = PoolState(0, width, 0, 0, pool.pg_num, pool.pg_num, autoscaled=False)
     commands += [create, *_settings(name, pool, fresh).values()]
-    shape = f"erasure-coded {pool.erasure.k}+{pool.erasure.m}" if pool.erasure else f"{width} copies"
+    shape = f"erasure-coded {pool.erasure.k}+{pool.erasure.m}" if pool.erasure else f"size {width}"
     summary = ", ".join(filter(None, (f"{shape} by {rule.level}", rule.device_class, pool.application)))
     gate = _gated(scene, pool, _shortage(cluster, rule, width), waits)
     return cluster_step(scene, f"pool {name}", "create", summary, sending(scene, commands, pool.at), **gate)

@@ -18,13 +18,14 @@ def starting(scene: Scene) -> list[str]:
     """The daemons that run, and that the cluster has yet to hear from."""
     if not scene.cluster:
         return []
-    up, mapped = scene.cluster.up(), scene.cluster.osds
     names = []
     for name, host in scene.fit.items():
-        expected = [kind for kind, hosts in ((MON, scene.wanted.mons), (MGR, scene.wanted.mgrs)) if name in hosts]
-        names += [f"{kind}.{name}" for kind in expected if kind in host.daemons and host.daemons[kind].running]
-        names += [osd.name for osd in host.osds if osd.unit and osd.unit.running and osd.uuid in mapped]
-    return [name for name in names if name not in up]
+        placed = ((MON, scene.wanted.mons), (MGR, scene.wanted.mgrs))
+        expected = {f"{kind}.{name}" for kind, hosts in placed if name in hosts}
+        expected |= {osd.name for osd in host.osds if osd.uuid in scene.cluster.osds}
+        units = host.units(name)
+        names += [daemon for daemon in scene.lagging(name) if daemon in expected and units[daemon].running]
+    return sorted(names)
 
 
 def daemons_awaited(scene: Scene) -> Iterator[str]:
@@ -77,7 +78,7 @@ def warnings(scene: Scene, settled: bool) -> Iterator[str]:
 
 
 def items(scene: Scene) -> Iterator[Item]:
-    cluster, up = scene.cluster, scene.cluster.up() if scene.cluster else set()
+    cluster = scene.cluster
     if cluster:
         groups = ", ".join(f"{count} {state}" for state, count in cluster.pgs.items())
         detail = "; ".join([f"placement groups: {groups or 'none'}", *cluster.checks.values()])
@@ -86,8 +87,9 @@ def items(scene: Scene) -> Iterator[Item]:
         yield Item(COMPONENT, "", "cluster", "no quorum" if scene.formed else "absent", scene.answer.silence)
     for name, host in scene.fit.items():
         disks = {osd.name: disk.path for osd in host.osds if (disk := host.disk_of(osd))}
+        lagging = scene.lagging(name)
         for daemon, unit in host.units(name).items():
             state = "running" if unit.running else "failed" if unit.crashed else "stopped"
             active = "active" if cluster and daemon == f"mgr.{cluster.active_mgr}" else ""
-            notes = (disks.get(daemon), active, "not up in the cluster" if unit.running and daemon not in up else "")
+            notes = (disks.get(daemon), active, "not up in the cluster" if unit.running and daemon in lagging else "")
             yield Item(COMPONENT, name, daemon, state, ", ".join(filter(None, notes)))

@@ -136,7 +136,7 @@ def send(context: Context, access: dict[str, Any], commands: list[dict[str, Any]
 def set_option(context: Context, access: dict[str, Any], section: str, name: str, value: str, at: str) -> bool:
     with Session(access) as session, _blaming(at):
         try:
-            session.send("config set", who=section, name=name, value=value)
+            session.send("config set", who=section, name=name, value=_understood(session, name, value))
         except Refused as refused:
             known = session.read("config ls")
             near = [] if name in known else difflib.get_close_matches(name, known, n=1)
@@ -147,6 +147,27 @@ def set_option(context: Context, access: dict[str, Any], section: str, name: str
             raise Refused(f"Ceph does not keep {name} under that name or section", errno.EINVAL)
         if stored != value:
             session.send("config-key set", json.dumps({**_spellings(session), key: [stored, value]}), key=_SPELLINGS)
+    return True
+
+
+def _understood(session: Session, name: str, value: str) -> str:
+    """YAML's other words for true and false mean nothing to Ceph."""
+    truth = {"yes": "true", "on": "true", "no": "false", "off": "false"}.get(value.lower())
+    return truth if truth and session.read("config help", key=name)["type"] == "bool" else value
+
+
+def set_client(context: Context, access: dict[str, Any], entity: str, key: str, caps: dict[str, str], at: str) -> bool:
+    words = [word for pair in caps.items() for word in pair]
+    with Session(access) as session, _blaming(at):
+        try:
+            session.send("auth caps", entity=entity, caps=words)
+        except Refused as refused:
+            if refused.number != errno.ENOENT:
+                raise
+            session.send("auth add", f"[{entity}]\n\tkey = {key}\n", entity=entity, caps=words)
+        if session.read("auth get-key", entity=entity)["key"] != key:
+            lines = (f"\tcaps {service} = {json.dumps(text, ensure_ascii=False)}\n" for service, text in caps.items())
+            session.send("auth import", f"[{entity}]\n\tkey = {key}\n{''.join(lines)}")
     return True
 
 

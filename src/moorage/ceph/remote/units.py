@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+import json
+import socket
+import time
+
 from moorage.hosts.remote.system import Failure, polling, run
 
 _WATCH = 10
+_YOUNG = 300
+_PROPERTIES = "Id,ActiveState,SubState,UnitFileState,ActiveEnterTimestampMonotonic"
 
 
 def unit_of(kind: str, name: object) -> str:
@@ -15,7 +21,7 @@ def states(units: list[str]) -> dict[str, dict[str, bool]]:
     """`crashed` is a unit that has ended badly, whether or not systemd will try again."""
     if not units:
         return {}
-    shown = run(["systemctl", "show", "--property=Id,ActiveState,SubState,UnitFileState", "--", *units]).stdout
+    shown = run(["systemctl", "show", f"--property={_PROPERTIES}", "--", *units]).stdout
     blocks = [dict(line.partition("=")[::2] for line in block.splitlines()) for block in shown.strip().split("\n\n")]
     return {
         block["Id"]: {
@@ -23,9 +29,26 @@ def states(units: list[str]) -> dict[str, dict[str, bool]]:
             "stopped": block["ActiveState"] in ("inactive", "failed"),
             "crashed": block["ActiveState"] == "failed" or block["SubState"] == "auto-restart",
             "enabled": block.get("UnitFileState") == "enabled",
+            "booting": block["ActiveState"] == "active" and _booting(block),
         }
         for block in blocks
     }
+
+
+def _booting(unit: dict[str, str]) -> bool:
+    """After a quick reboot, the cluster's map still says that an OSD is up. Only the OSD knows better."""
+    kind, _, number = unit["Id"][: -len(".service")].partition("@")
+    if kind != "ceph-osd" or time.monotonic() - int(unit["ActiveEnterTimestampMonotonic"]) / 1e6 > _YOUNG:
+        return False
+    try:
+        with socket.socket(socket.AF_UNIX) as channel:
+            channel.settimeout(2)
+            channel.connect(f"/run/ceph/ceph-osd.{number}.asok")
+            channel.sendall(b'{"prefix": "status", "format": "json"}\0')
+            with channel.makefile("rb") as answer:
+                return bool(json.loads(answer.read(int.from_bytes(answer.read(4), "big")))["state"] != "active")
+    except (OSError, ValueError, KeyError):
+        return True
 
 
 def start(kind: str, name: object) -> bool:
