@@ -14,3 +14,14 @@ def own_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("MOORAGE_KEY_FILE", str(home / "key"))
     monkeypatch.setenv("MOORAGE_STATE_DIR", str(home / "state"))
     return home
+
+
+@pytest.fixture
+def box(tmp_path):
+    """An empty site. Whatever a test leaves running is taken down."""
+    from tests.support import Sandbox
+
+    box = Sandbox(tmp_path / "site")
+    yield box
+    if (box.path / ".moorage").exists():
+        Sandbox(box.path, str(box.path / ".moorage/store.db")).destroy(patience=2)

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import pwd
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -80,7 +81,11 @@ class Workspace:
     def author(self) -> str:
         if self.owner:
             return f"owner {self.owner}"
-        return f"{os.environ.get('SUDO_USER') or os.environ.get('USER') or os.getuid()}@{os.uname().nodename}"
+        try:
+            user = os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
+        except KeyError:
+            user = str(os.getuid())
+        return f"{user}@{os.uname().nodename}"
 
     def as_operator(self, doing: str) -> "Workspace":
         if self.owner:

@@ -1,0 +1,106 @@
+import json
+
+from tests.support import HERE, names
+
+
+def test_without_a_guard_it_runs_once_and_when_its_form_changes(box):
+    box.tasks('- {name: c, command: {run: [sh, -c, "echo $N >> log"], env: {N: "{{ app.n }}"}}}', "{n: {default: 1}}")
+    assert (box.converge(), box.converge()) == (["app.c"], [])
+    box.set({"app.n": 2})
+    box.converge()
+    assert box.read("log") == "1\n2\n"
+
+
+def test_guards(box):
+    box.tasks("""
+        - {name: a, command: {run: [touch, a], creates: a}}
+        - {name: b, command: {run: [touch, b], unless: [test, -e, b]}}
+        - {name: never, command: {run: [sh, -c, "echo >> log"], creates: nothing}}
+    """)
+    result = box.apply()
+    assert names(result) == ["app.a", "app.b", "app.never"] and box.read("log") == "\n"
+    assert result["warnings"] == ["app.never ran on here, and its guard still does not hold"]
+    (box.path / "b").unlink()
+    assert box.write("", "nothing").converge() == ["app.b"]
+
+
+def test_text_stays_text(box):
+    text = "$(touch owned); `id` 'a' \"b\" {{ 1 }} %s\n* é"
+    box.write(
+        "import json, os, sys; json.dump([sys.argv[1:], os.environ['T'], sys.stdin.read()], open('o', 'w'))", "p.py"
+    )
+    box.tasks(
+        '- {name: c, command: {run: [python3, p.py, "{{ app.t }}"], env: {T: "{{ app.t }}"}, stdin: "{{ app.t }}"}}',
+        json.dumps({"t": {"default": text}}),
+    ).converge()
+    assert json.loads(box.read("o")) == [[text], text, text]
+
+
+def test_a_failure_is_reported_without_secrets_and_stops_what_follows(box):
+    box.tasks(
+        """
+        - {name: bad, command: {run: [sh, -c, "echo denied for $P; exit 3"], env: {P: "{{ app.pw }}"}}}
+        - {name: next, file: {path: f, content: x}}
+        """,
+        "{pw: {secret: true, default: correct-horse}}",
+    )
+    said = box.run("apply", "--yes", status=1).stderr
+    assert "Failed: app.bad on here: " in said and "status 3\n    | denied for <secret>\n" in said
+    assert "Not run: app.next on here: bad failed" in said and "apply --failed" in said
+    assert "correct-horse" not in said and not (box.path / "f").exists()
+
+
+def test_retries_and_timeout(box):
+    box.tasks("""
+        - {name: flaky, command: {run: [sh, -c, "test -e once || { touch once; exit 1; }"], retries: 1}}
+        - {name: slow, command: {run: [sleep, "60"], timeout: 0.2}}
+    """)
+    flaky, slow = box.apply()["steps"]
+    assert flaky["state"] == "changed" and "`sleep 60` timed out after 0.2 s" in slow["reason"]
+
+
+OUTPUT = (
+    HERE
+    + """
+components:
+  maker:
+    placement: {hosts: [here]}
+    settings: {made: {type: object, output: {task: make, parse: json}}}
+    tasks: [{name: make, command: {run: [cat, input]}}]
+  user:
+    placement: {hosts: [here]}
+    settings: {id: {type: integer, link: "{{ maker.made.id }}"}}
+    tasks: [{name: use, file: {path: f, content: "{{ user.id }}"}}]
+"""
+)
+
+
+def test_an_output_is_pending_and_a_later_stage_uses_it(box):
+    box.write(OUTPUT).write('{"id": 7}', "input")
+    assert box.render()["hosts"]["here"]["user"]["id"] == {"pending": "maker.make"}
+    assert box.plan()["steps"][1]["reason"] == "waits for maker.make"
+    assert box.converge() == ["maker.make", "user.use"]
+    assert (box.read("f"), box.get("user.id")) == ("7", 7)
+    assert box.write('{"id": 8}', "input").converge() == []
+
+
+def test_an_output_that_is_refreshed(box):
+    box.write(OUTPUT.replace("parse: json", "parse: json, refresh: true")).write('{"id": 7}', "input").converge()
+    revision = box.apply()["revision"]
+    assert box.converge() == [] and box.apply()["revision"] == revision
+    assert box.write('{"id": 8}', "input").converge() == ["maker.make", "user.use"]
+    assert box.read("f") == "8"
+
+
+def test_an_output_that_does_not_fit_fails_the_run(box):
+    box.write(OUTPUT).write('{"id": "x"}', "input")
+    assert 'user.id: "x" is not of type' in box.run("apply", "--yes", status=1).stderr
+    assert not (box.path / "f").exists()
+    box.edit("[cat, input]", "[cat, better]")
+    assert box.write('{"id": 1}', "better").converge() == ["maker.make", "user.use"]
+
+
+def test_facts_reach_tasks(box):
+    box.tasks('- {name: f, file: {path: f, content: "{{ host.facts.processors.count }}"}}')
+    assert box.converge() == ["app.f"] and int(box.read("f")) >= 1
+    assert box.apply()["revision"] == 1

@@ -1,0 +1,62 @@
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from tests.support import keys
+
+
+def test_sources_are_fetched_anew_and_may_be_per_host(box, monkeypatch):
+    monkeypatch.setenv("REGION", "eu")
+    box.write("""
+        hosts: {a: , b: }
+        components:
+          c:
+            placement: {count: 2}
+            settings:
+              region: {from: {env: REGION}}
+              size: {type: integer, from: {file: "sizes/{{ host.name }}"}}
+              data: {from: {command: [echo, '{"in": "{{ self.region }}"}'], parse: json}}
+    """)
+    box.write("1\n", "sizes/a").write("2\n", "sizes/b").commit()
+    assert box.get("c", host="b") == {"region": "eu", "size": 2, "data": {"in": "eu"}}
+    assert keys(box.write("3", "sizes/a").commit()) == [("c.size", "a")]
+    assert keys(box.set({"c.region": "us"}, host="b")) == [("c.region", "b"), ("c.data", "b")]
+
+
+def test_a_url_that_needs_a_secret(box):
+    class Vault(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if self.headers["X-Token"] == "open-sesame" else 403)
+            self.end_headers()
+            self.wfile.write(b"treasure")
+
+    with HTTPServer(("127.0.0.1", 0), Vault) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        box.write(f"""
+            components:
+              c:
+                settings:
+                  token: {{secret: true, default: open-sesame}}
+                  a: {{from: {{url: "http://127.0.0.1:{server.server_port}/", headers: {{X-Token: "{{{{ c.token }}}}"}}}}}}
+        """).commit()
+        assert (box.get("c.a"), box.get("c.a", reveal=True)) == ("<secret>", "treasure")
+        assert "status 403" in box.faults("set", {"c.token": "wrong"})[0]
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("{env: NOT_SET}", "NOT_SET is not set"),
+        ("{file: nowhere}", "cannot be read"),
+        ("{command: [sh, -c, 'echo oops >&2; exit 4']}", "failed with status 4 (oops)"),
+        ("{command: [sleep, '60'], timeout: 0.2}", "did not end within 0.2 s"),
+        ("{command: [echo, x], parse: json}", "no valid JSON"),
+        ("{url: 'file:///etc/hostname'}", "must start with http"),
+    ],
+)
+def test_a_source_that_fails_refuses_the_commit(box, source, cause):
+    (fault,) = box.write(f"components: {{c: {{settings: {{a: {{from: {source}}}}}}}}}").faults("commit")
+    assert fault.startswith("site.yaml:1: c.a: ") and cause in fault
+    assert box.history() == []
