@@ -63,7 +63,9 @@ class HostState(Struct, frozen=True):
     """What the paths in the site lead to."""
 
     def disk_of(self, osd: HostOsd) -> Disk | None:
-        return next((disk for disk in self.disks if disk.osd == osd.uuid), None)
+        """The disk with its label. Of a disk and its copy, the one that it was made on."""
+        labelled = (disk for disk in self.disks if disk.osd == osd.uuid)
+        return min(labelled, key=lambda disk: disk.identity != osd.identity, default=None)
 
     def units(self, host: str) -> dict[str, Unit]:
         """Every daemon's, by its name in Ceph."""

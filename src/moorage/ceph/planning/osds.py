@@ -46,7 +46,7 @@ def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str
     disk = host.disk_of(osd)
     if scene.cluster and osd.uuid not in scene.cluster.osds:
         if not disk:
-            forget = call("osds:remove", 300, fsid=scene.fsid, uuid=osd.uuid, wiping=False)
+            forget = call("osds:remove", 300, fsid=scene.fsid, uuid=osd.uuid, identity=None)
             yield step(name, osd.name, "remove", "it is in neither the cluster nor a disk", forget)
     elif not disk and not osd.unit.running:
         cure = f"put the disk back, or give the OSD up with `ceph osd purge {osd.id}`"

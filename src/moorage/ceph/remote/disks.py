@@ -8,7 +8,7 @@ import stat
 from typing import Any
 
 from moorage.ceph.remote.activate import label_of
-from moorage.hosts.remote.system import Failure, read_file, run
+from moorage.hosts.remote.system import Failure, Ran, read_file, run
 
 _SYSFS = "/sys/block"
 _SMALLEST = 5 * 10**9
@@ -97,14 +97,18 @@ def _unfit(name: str, size: int, identities: dict[str, str]) -> str:
     return next((reason for holds, reason in reasons if holds), "")
 
 
+def _probe(path: str) -> tuple[Ran, dict[str, str]]:
+    probed = run(["blkid", "-p", "-o", "export", path], timeout=30, check=False)
+    return probed, dict(line.partition("=")[::2] for line in probed.stdout.splitlines())
+
+
 def _content(path: str, size: int) -> str:
     descriptor = os.open(path, os.O_RDONLY | os.O_EXCL)
     try:
         ends = os.pread(descriptor, _END, 0), os.pread(descriptor, _END, size - _END)
     finally:
         os.close(descriptor)
-    probed = run(["blkid", "-p", "-o", "export", path], timeout=30, check=False)
-    found = dict(line.partition("=")[::2] for line in probed.stdout.splitlines())
+    probed, found = _probe(path)
     if "TYPE" in found:
         return f"it holds {found['TYPE']}"
     if "PTTYPE" in found:
@@ -128,6 +132,9 @@ def wipe(identity: str, uuid: str) -> None:
     try:
         if label_of(path) != uuid:
             raise Failure(f"{path} no longer holds the OSD {uuid}, so it was left as it is")
+        # Partitioning leaves a disk's first bytes, and so the label. BlueStore's own data can look like an Atari table.
+        if _probe(path)[1].get("PTTYPE", "atari") != "atari":
+            raise Failure(f"{path} has been partitioned since it became an OSD, so it was left as it is")
         copies = [(offset, 4096) for offset in _LABEL_COPIES if offset + 4096 <= size]
         for offset, length in [*copies, (size - _END, _END), (4096, 16 * _END), (0, 4096)]:
             if os.pwrite(descriptor, bytes(length), offset) != length:

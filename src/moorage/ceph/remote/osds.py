@@ -118,22 +118,22 @@ def start(context: Context, fsid: str, uuid: str) -> bool:
     return start_unit("osd", number) or mended
 
 
-def remove(context: Context, fsid: str, uuid: str, wiping: bool) -> bool:
-    """Take an OSD off the host. Without `wiping`, it must be on no disk."""
+def remove(context: Context, fsid: str, uuid: str, identity: str | None) -> bool:
+    """Take an OSD off the host. `identity` names the disk to wipe; without it, the OSD must be on none."""
     member(context, fsid)
     mark = context.marks.get(_MARK + uuid)
     if not mark:
         return False
     devices = devices_of(uuid)
-    if devices and not wiping:
+    if devices and identity is None:
         raise Failure(f"the OSD is on {devices[0]} after all; plan again")
     # A number that Ceph has given out again belongs to its new owner.
     numbered = mark["id"] is not None and sum(other["id"] == mark["id"] for other in marked(context)) == 1
     if numbered:
         stop([unit_of("osd", mark["id"])])
-    if devices:
-        wipe(mark["identity"], uuid)
-        shutil.chown(find(mark["identity"])["path"], "root", "disk")
+    if devices and identity is not None:
+        wipe(identity, uuid)
+        shutil.chown(find(identity)["path"], "root", "disk")
     if numbered:
         remove_folder(os.path.dirname(_drop_in(context, mark["id"])[0]))
         remove_folder(folder_of("osd", mark["id"]))
