@@ -116,7 +116,7 @@ def test_a_site_that_runs_cannot_be_renamed(box):
 
 
 def test_a_host_that_hangs_is_named_and_the_others_finish(box):
-    # The helper on b is stopped by the command that it runs, and let go on by its own child later.
+    # The helper on b is stopped by the command that it runs, as a frozen host would be.
     task = note("t", "test {{ host.name }} != b || { echo $PPID > helper; kill -STOP $PPID; }")
     site(box, f'  app: {{placement: {{host_pattern: "*"}}, tasks: [{{name: t, {task}}}]}}')
     try:

@@ -49,7 +49,8 @@ def test_hello(box):
     assert page(box.get("web.url")) == "Hello, world!\n"
     box.run("set", "greeting.audience=harbour")
     assert names(box.json("apply", "--yes")) == ["web.config", "web.serve"]
-    assert page(url := box.get("web.url")) == "Hello, harbour!\n"
+    url = box.get("web.url")
+    assert page(url) == "Hello, harbour!\n"
     box.run("destroy", "--yes")
     with pytest.raises(OSError):
         page(url)

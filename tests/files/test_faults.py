@@ -27,7 +27,8 @@ def test_one_run_reports_every_fault(box):
     for command in (["check"], ["commit"], ["plan"], ["apply", "--yes"]):
         assert box.run(*command, status=2).stderr.splitlines() == [
             "site.yaml:2: unknown key 'lables' in host web1; did you mean 'labels'?",
-            'site.yaml:6: db.port: the default does not fit: "many" is not of type "integer"; correct it, or the schema',
+            'site.yaml:6: db.port: the default does not fit: "many" is not of type "integer"; '
+            "correct it, or the schema",
             "site.yaml:8: app is placed on the unknown host 'web2'; did you mean 'web1'?",
             "site.yaml:10: app.a: db.prot does not exist; did you mean 'port'?",
             "site.yaml:11: app.b: there is no component 'dv'; choose from app, db, ring",
@@ -67,7 +68,7 @@ def test_one_run_reports_every_fault(box):
         ("components: {a: {settings: {x: {link: {{ b.c }}}}}}", "put it in quotes"),
         ("components: {a: {settings: {x: {link: '{{ b. }}'}}}}", "not valid Jinja"),
         ("components: {a: {settings: {x: {link: '{{ host.name }}'}}}}", "no placement"),
-        ("components: {a: {settings: {x: {link: '{{ 9 ** 9 ** 9 }}'}}}}", "too large"),
+        ("components: {a: {settings: {x: {link: '{{ 9 ** (9 ** 9) }}'}}}}", "too large"),
         ("components: {a: {settings: {x: {link: '{{ site.name.__class__ }}'}}}}", "cannot read '__class__'"),
         ("components: {a: {settings: {x: {generate: pasword}}}}", "did you mean 'password'?"),
         ("components: {a: {settings: {x: {output: {task: t}}}}}", "has no command 't'"),

@@ -111,7 +111,8 @@ def test_check_warns_of_values_that_never_count(box):
         "site.yaml:6: this value of app.n never takes effect: stronger ones hide it on every host, "
         "such as that of site.yaml:7",
         "site.yaml:8: this value of app.n never takes effect: app is on no host labelled db",
-        "site.yaml:9: this value of one.n never takes effect: one has no placement, so only a value for the site counts",
+        "site.yaml:9: this value of one.n never takes effect: one has no placement, "
+        "so only a value for the site counts",
     ]
 
 

@@ -38,7 +38,10 @@ def test_a_url_that_needs_a_secret(box):
               c:
                 settings:
                   token: {{secret: true, default: open-sesame}}
-                  a: {{from: {{url: "http://127.0.0.1:{server.server_port}/", headers: {{X-Token: "{{{{ c.token }}}}"}}}}}}
+                  a:
+                    from:
+                      url: http://127.0.0.1:{server.server_port}/
+                      headers: {{X-Token: "{{{{ c.token }}}}"}}
         """).commit()
         assert (box.get("c.a"), box.get("c.a", reveal=True)) == ("<secret>", "treasure")
         assert "status 403" in box.faults("set", {"c.token": "wrong"})[0]

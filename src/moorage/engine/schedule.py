@@ -70,6 +70,9 @@ def schedule(outlooks: Iterable[Outlook], granted: Collection[str], failed: Coll
         if not busy and not unmet[name] and all(step.component != name for step in failed):
             complete.add(name)
 
+    watched = {name: {other for step in by_name[name].steps for other, _ in step.follows} for name in order}
+    order = _in_order({name: [*watched[name].union(after[name])] for name in order})
+
     def entries(leading: Collection[tuple[str, str]]) -> list[Entry]:
         return [entry for name in order for entry in _gate(by_name[name], unmet[name], granted, failed, leading)]
 
@@ -81,7 +84,7 @@ def schedule(outlooks: Iterable[Outlook], granted: Collection[str], failed: Coll
 
 
 def _in_order(after: dict[str, list[str]]) -> list[str]:
-    """A cycle can come only from what the ledger remembers of different revisions, and is broken anywhere."""
+    """A cycle, as of components that watch each other's tasks, is broken anywhere."""
     order: dict[str, None] = {}
     entered: set[str] = set()
     stack = [(name, False) for name in sorted(after, reverse=True)]

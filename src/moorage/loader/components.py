@@ -29,7 +29,7 @@ def read_component(name: str, fields: Fields, site: Folder) -> "tuple[Template, 
     parts = {key: layer for layer in layers for key in layer.data if key in layer}
     settings = dict(_read_settings(name, layers, site)) | dict(_read_translators(name, layers, site))
     work = None
-    if parts.keys() & _WORK_KEYS:
+    if parts.keys() & _WORK_KEYS or any(each.output and each.output.task for each in settings.values()):
         from moorage.tasks.reading import read_work
 
         work = read_work(name, fields.at, parts, site)

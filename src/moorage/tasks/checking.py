@@ -100,8 +100,10 @@ def _check_cycles(graph: dict[str, list[str]], what: str, works: Mapping[str, Wo
         TopologicalSorter(graph).prepare()
     except CycleError as error:
         cycle = error.args[1][::-1]
-        work = works[cycle[0].partition(".")[0]]
-        faults.add(work.after.get(cycle[1], work.at), f"{what} forms a cycle: {' -> '.join(cycle)}", "break it")
+        component, _, name = cycle[0].partition(".")
+        work = works[component]
+        at = next(task.at for task in work.tasks if task.name == name) if name else work.after[cycle[1]]
+        faults.add(at, f"{what} forms a cycle: {' -> '.join(cycle)}", "break it")
 
 
 def check_host(host: str, rendered: Mapping[str, list[Rendered]], faults: Faults) -> None:

@@ -122,7 +122,7 @@ def _act(piece: Piece, finding: Finding) -> bool:
         os.replace(draft_of(path), path)
     else:
         if finding.action == "create":
-            os.mkdir(path, 0o700)
+            os.makedirs(path, piece.args.get("mode", 0o755), exist_ok=True)
         if owner != (-1, -1):
             os.chown(path, *owner)
         if (mode := _mode(piece)) is not None or finding.action == "create":
@@ -166,6 +166,9 @@ def _make_folder(context: Context, path: str) -> None:
         try:
             os.mkdir(path)
         except OSError:
+            # Another local host may have made it just now.
+            if os.path.isdir(path):
+                return
             context.marks.set(_FOLDER + path, None)
             raise
         os.chmod(path, 0o755)
