@@ -74,8 +74,7 @@ def test_no_key_is_in_the_store_the_output_a_log_or_any_arguments(site, lab):
 
 def test_the_cluster_comes_back_by_itself_after_a_power_cut(site, lab):
     # As if the disks' names had changed places.
-    swap = 'for link in /var/lib/ceph/osd/*/block; do ln -sfn "$(readlink $link | sed "s/0$/x/; s/1$/0/; s/x$/1/")" $link; done'
-    lab.ssh("h2", swap)
+    lab.ssh("h2", "set -- /var/lib/ceph/osd/*/block; mv $1 $1.old && mv $2 $1 && mv $1.old $2")
     before = site.ceph("osd dump")["epoch"]
     lab.control("cut", *HOSTS)
     lab.control("boot", *HOSTS)

@@ -33,14 +33,17 @@ def _place(views: Views, host: str) -> Position:
 
 
 def _daemons(wanted: Wanted, views: Views, faults: Faults) -> None:
-    mon, mgr = (views.templates[placed(service)].at for service in (MON, MGR))
+    mon, mgr = (views.templates[placed(service)] for service in (MON, MGR))
+    # A host that is named and unknown has been reported already.
+    if any(host not in views.hosts for it in (mon, mgr) for host in (it.placement and it.placement.hosts) or ()):
+        return
     if not wanted.mons:
         cure = "place one with a 'service_type: mon' document that matches a host"
-        faults.add(mon, "the cluster has no monitor", cure)
+        faults.add(mon.at, "the cluster has no monitor", cure)
     elif not wanted.mgrs:
-        faults.add(mgr, "the cluster has no manager", "let this placement match a host")
+        faults.add(mgr.at, "the cluster has no manager", "let this placement match a host")
     if len(wanted.mons) == 2:
-        faults.warn(mon, "with two monitors, the cluster stops when either does", "place one, or three")
+        faults.warn(mon.at, "with two monitors, the cluster stops when either does", "place one, or three")
 
 
 def _hosts(wanted: Wanted, views: Views, faults: Faults) -> None:

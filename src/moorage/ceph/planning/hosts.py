@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from moorage.base.errors import listing
+from moorage.ceph.planning.monitors import addresses, members
 from moorage.ceph.planning.steps import PREPARING, step
 from moorage.ceph.remote.host import fingerprint
 from moorage.ceph.remote.layout import ACTIVATOR, ADMIN_KEYRING, CONF
@@ -14,22 +15,26 @@ from moorage.hosts.shipping import source_of
 
 
 def plan(scene: Scene) -> Iterator[Step]:
+    # A conf that names a monitor where there is none would, at worst, cut every host off from the cluster.
+    current = members(scene)
+    misplaced = any(current.get(name, address) != address for name, address in addresses(scene).items())
+    conf = None if misplaced else scene.wanted.known("conf")
     for name, host in scene.hosts.items():
         if host.obstacle:
             if name in scene.wanted.hosts:
                 yield step(name, "host", "prepare", "for Ceph", blocked=host.obstacle)
         elif name in scene.wanted.hosts or host.daemons or host.osds:
-            yield from _prepare(scene, name, host)
+            yield from _prepare(scene, name, host, conf)
         elif host.member:
             leave = call("host:leave", fsid=scene.fsid)
             yield step(name, "files", "remove", listing(host.written), leave, lane=PREPARING)
 
 
-def _prepare(scene: Scene, name: str, host: HostState) -> Iterator[Step]:
+def _prepare(scene: Scene, name: str, host: HostState, conf: str | None) -> Iterator[Step]:
     if host.missing:
         install = call("host:install", 3600, fsid=scene.fsid, packages=host.missing)
         yield step(name, "packages", "install", listing(host.missing), install, lane=PREPARING)
-    conf, key = scene.wanted.known("conf"), scene.wanted.known(ADMIN_KEY)
+    key = scene.wanted.known(ADMIN_KEY)
     files = {CONF: (conf or "", 0o644)}
     if scene.wanted.is_admin(name):
         files[ADMIN_KEYRING] = (keyring("client.admin", key), 0o600)

@@ -1,0 +1,140 @@
+"""Sites read by the real loader, and planned against observations that a test writes."""
+
+import hashlib
+
+import msgspec
+from msgspec.structs import replace
+
+from moorage.base.errors import Faults
+from moorage.ceph.kind import Ceph
+from moorage.ceph.remote.host import fingerprint
+from moorage.ceph.state import (
+    ClientState,
+    ClusterState,
+    Disk,
+    HostOsd,
+    HostState,
+    MappedOsd,
+    Node,
+    PoolState,
+    Rule,
+    Unit,
+)
+from moorage.ceph.wanted import RECLAIM, wanted_of
+from moorage.engine.commit import Edit, prepare
+from moorage.engine.protocol import Observation, Selection, Situation
+from moorage.loader.loading import load
+from moorage.store.revision import Revision
+from moorage.store.table import REMOVED
+from moorage.views.outside import Outside
+from moorage.views.stored import Views
+
+ADDRESSES = {"h1": "192.0.2.1", "h2": "192.0.2.2", "h3": "192.0.2.3"}
+HOSTS = "hosts:\n" + "".join(f"  {name}: {{address: {at}, labels: [ceph]}}\n" for name, at in ADDRESSES.items())
+OSDS = "service_type: osd\nservice_id: all\nplacement: {label: ceph}\ndata_devices: {all: true}\n"
+RUNNING = Unit(running=True, stopped=False, enabled=True)
+STOPPED = Unit()
+
+
+def write(folder, **files):
+    """An empty text takes a file away."""
+    for name, text in files.items():
+        (folder / f"{name}.yaml").write_text(text)
+        if not text:
+            (folder / f"{name}.yaml").unlink()
+
+
+def blank(letter, **changes):
+    return replace(Disk(f"/dev/sd{letter}", f"serial:{letter}", 10 << 30), **changes)
+
+
+def pool(number=1, **changes):
+    return replace(PoolState(number, 3, 2, 0, 8, 8, applications=["rbd"]), **changes)
+
+
+class World:
+    """`hosts` and `cluster` are what probes answer. A host that is not in `hosts` is unreachable."""
+
+    def __init__(self, folder, **files):
+        self.folder, self.revision, self.ledger = folder, Revision(), {}
+        self.hosts = {name: HostState(addresses=[at], disks=[blank("b")]) for name, at in ADDRESSES.items()}
+        self.cluster, self.selection, self.probes = None, Selection(), []
+        self.declare(**{"hosts": HOSTS, "ceph": "ceph: {}", "osds": OSDS} | files)
+
+    def declare(self, **files):
+        write(self.folder, **files)
+        self._commit(load(self.folder).edit)
+
+    def _commit(self, edit):
+        self.revision = prepare(self.revision, edit, lambda _: [Ceph()], Outside(), Faults()).revision
+
+    @property
+    def wanted(self):
+        return wanted_of(Views.of(self.revision))
+
+    def change(self, host, **changes):
+        self.hosts[host] = replace(self.hosts[host], **changes)
+
+    def see(self, **changes):
+        self.cluster = replace(self.cluster, **changes)
+
+    def outlook(self):
+        """One turn of the loop: look, plan, and keep what the plan says to keep."""
+        views, observation = Views.of(self.revision), Observation()
+        situation = Situation(views, self.ledger, views.hosts.whole(), self.selection)
+        self.probes = []
+        while (probes := Ceph().observe(situation, observation)) != self.probes:
+            self.probes = probes
+            answers = {probe.key: self._answer(probe) for probe in probes if probe.host in self.hosts}
+            observation = Observation(answers, {probe.key: "lost" for probe in probes if probe.key not in answers})
+        (outlook,) = Ceph().plan(situation, observation) + Ceph().release(situation, observation)
+        if outlook.outputs:
+            self._commit(Edit(outputs=outlook.outputs))
+            return self.outlook()
+        self.ledger = {name: entry for name, entry in (self.ledger | outlook.owns).items() if entry is not REMOVED}
+        return outlook
+
+    def _answer(self, probe):
+        answer = self.hosts[probe.host]
+        if probe.call.function.endswith("cluster:look"):
+            answer = {"cluster": self.cluster} if self.cluster else {"silence": "no quorum"}
+        return msgspec.json.decode(msgspec.json.encode(answer))
+
+    def steps(self):
+        return {(step.host, step.name): step for step in self.outlook().steps}
+
+    def prepared(self):
+        """With every host's files as the plan would write them."""
+        for (host, name), step in self.steps().items():
+            if name == "files":
+                files = {
+                    path: fingerprint(text.encode(), mode) for path, (text, mode) in step.call.args["files"].items()
+                }
+                self.change(host, member=True, files=files, written=sorted(files))
+        return self
+
+    def running(self):
+        """With a healthy cluster of one OSD on each host, which has the declared clients and no pool."""
+        self.prepared()
+        wanted, nodes = self.wanted, {"default": Node("root")}
+        for number, name in enumerate(ADDRESSES):
+            daemons = {kind: RUNNING for kind, on in (("mon", wanted.mons), ("mgr", wanted.mgrs)) if name in on}
+            osd = HostOsd(f"uuid{number}", "serial:b", "osd.all", id=number, made=True, unit=RUNNING)
+            self.change(name, daemons=daemons, osds=[osd], disks=[blank("b", osd=osd.uuid, unusable="it holds an OSD")])
+            nodes |= {name: Node("host", "default"), f"osd.{number}": Node("osd", name, "hdd")}
+        digests = {name: hashlib.sha256(it["key"].encode()).hexdigest() for name, it in wanted.known("clients").items()}
+        self.cluster = ClusterState(
+            health="HEALTH_OK",
+            mons={name: ADDRESSES[name] for name in wanted.mons},
+            quorum=wanted.mons,
+            active_mgr=wanted.mgrs[0],
+            standby_mgrs=wanted.mgrs[1:],
+            osds={f"uuid{number}": MappedOsd(number, True) for number in range(3)},
+            options={f"mon {RECLAIM}": ["false"]},
+            clients={name: ClientState(digests[name], it.caps) for name, it in wanted.cluster.clients.items()},
+            bootstrap_keys={"osd": "key-for-osds", "mgr": "key-for-managers"},
+            nodes=nodes,
+            rules={0: Rule()},
+        )
+        self.outlook()
+        return self
