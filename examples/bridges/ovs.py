@@ -1,0 +1,5 @@
+from network.scheme import Scheme
+
+
+class OvsScheme(Scheme):
+    default_provider = "ovs"
