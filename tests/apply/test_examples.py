@@ -33,8 +33,8 @@ def test_an_installed_package_replaces_a_translator(box, tmp_path, monkeypatch):
     (info := tmp_path / "packages/vendor-1.dist-info").mkdir(parents=True)
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: vendor\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[moorage.translators]\nnetwork.scheme = vendor:Names\n")
-    code = "from moorage.translators import *\nclass Names(Translator):\n  def translate(self, i): return [*i.own['bridges']]\n"
-    (info.parent / "vendor.py").write_text(code)
+    code = "class Names(Translator):\n  def translate(self, inputs): return [*inputs.own['bridges']]\n"
+    (info.parent / "vendor.py").write_text(f"from moorage.translators import Translator\n{code}")
     monkeypatch.setenv("PYTHONPATH", str(info.parent))
     box.run("commit")
     assert box.get("network.scheme") == ["br-tenant", "br-admin"]
@@ -65,7 +65,7 @@ def test_a_translator_that_fails_refuses_the_commit(box, file, old, new, message
     copy(box, "volumes").commit()
     box.edit(old, new, file)
     (fault,) = box.faults("commit")
-    assert fault.startswith("site.yaml:23: ") and message in fault
+    assert fault.startswith("site.yaml:24: ") and message in fault
     assert len(box.history()) == 1
 
 

@@ -14,7 +14,8 @@ import http.server, json, os, sys
 class Page(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         self.send_response(200); self.end_headers()
-        self.wfile.write(json.dumps([sys.argv[1:], os.environ["T"], os.environ["PW"], os.getuid(), os.getcwd()]).encode())
+        seen = [sys.argv[1:], os.environ["T"], os.environ["PW"], os.getuid(), os.getcwd()]
+        self.wfile.write(json.dumps(seen).encode())
 http.server.HTTPServer(("", 8080), Page).serve_forever()
 """
 WEB = """
@@ -84,7 +85,8 @@ def test_a_web_tier_from_bare_hosts_and_back(lab, site):
     until(lambda: site.plan()["steps"] == [])
 
     assert sorted(set(names(site.destroy()))) == ["web.echo", "web.nginx", "web.program", "web.site"]
-    left = "ls -d /etc/systemd/system/{,*/}moorage* /var/lib/moorage/site /srv/echo/echo.py; pgrep -f 'echo[.]py '; pgrep nginx"
+    left = "ls -d /etc/systemd/system/{,*/}moorage* /var/lib/moorage/site /srv/echo/echo.py"
+    left += "; pgrep -u echo; pgrep nginx"
     assert lab.ssh("h1", f"exec bash <<'END'\n{left}\nEND", check=False).stdout == ""
     lab.ssh("h1", "id echo && test -x /usr/sbin/nginx")
 

@@ -19,7 +19,7 @@ import pytest
 
 from moorage.store.driver import StoreError
 from moorage.store.urls import open_driver
-from tests.lab.stores.packages import run
+from tests.lab.apt import run
 
 HOST = "127.0.0.1"
 USER = "moorage"
