@@ -102,7 +102,8 @@ def _build(shape: Shape) -> None:
 def _furnish(release: Release, shape: Shape) -> None:
     admin = contents.Admin()
     contents.furnish(admin, shape.more)
-    processes.until(lambda: contents.has_hypervisor(admin), "the hypervisor", needs=["nova-compute", "nova-conductor"])
+    everything = [name for service in shape.services for name in service.processes]
+    processes.until(lambda: contents.has_hypervisor(admin), "the hypervisor", needs=everything)
     steps = [f"nova-manage --config-file {config_file('nova')} cell_v2 discover_hosts --strict"]
     if shape.more:
         pools = HERE / "inside/pools.yaml"

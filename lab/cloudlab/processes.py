@@ -96,10 +96,12 @@ def log_tail(name: str) -> str:
 def until(ready: Callable[[], object], what: str, seconds: float = 300, needs: Sequence[str] = ()) -> None:
     """Wait for something, but no longer than the processes that it needs are alive."""
     deadline = time.monotonic() + seconds
-    while not ready():
+    while True:
         for name in needs:
             if not running(name):
                 raise LabError(f"{name} has stopped:\n{log_tail(name)}")
+        if ready():
+            return
         if time.monotonic() > deadline:
             raise LabError(f"waited {seconds:.0f} s for {what}; the logs are in {STATE / 'log'}")
         time.sleep(0.3)

@@ -74,14 +74,15 @@ MORE = (
             _wsgi("manila", 8786, configured=True) | _scripts("manila", "scheduler", "share"),
             _manage("manila", "manila-manage", "db sync")),
     Service("designate", "dns", 9001, "",
-            _wsgi("designate", 9001, configured=True) | _scripts("designate", "central", "worker", "mdns"),
+            _wsgi("designate", 9001, configured=True) | _scripts("designate", "central", "worker", "mdns", "producer"),
             _manage("designate", "designate-manage", "database sync")),
     Service("octavia", "load-balancer", 9876, "",
             _wsgi("octavia", 9876, configured=True) | _scripts("octavia", "worker"),
             _manage("octavia", "octavia-db-manage", "upgrade head")),
     Service("trove", "database", 8779, "/v1.0/$(project_id)s", _scripts("trove", "api"),
             _manage("trove", "trove-manage", "db_sync")),
-    Service("magnum", "container-infra", 9511, "/v1", _wsgi("magnum", 9511, configured=True),
+    Service("magnum", "container-infra", 9511, "/v1",
+            _wsgi("magnum", 9511, configured=True) | _scripts("magnum", "conductor"),
             _manage("magnum", "magnum-db-manage", "upgrade")),
 )
 # fmt: on

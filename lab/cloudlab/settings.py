@@ -195,8 +195,13 @@ def _designate(release: Release) -> Sections:
     return {
         "storage:sqlalchemy": _database("designate"),
         "service:api": {"api_paste_config": release.data("designate", "api-paste.ini")},
-        "service:mdns": {"listen": "127.0.0.1:5354"},
-        "service:worker": {"poll_delay": 1, "poll_retry_interval": 1},
+        "service:central": {"workers": 1},
+        "service:mdns": {"workers": 1, "listen": "127.0.0.1:5354"},
+        "service:producer": {"workers": 1},
+        "producer_task:increment_serial": {"interval": 1},
+        "producer_task:delayed_notify": {"interval": 1},
+        # No name server stands behind the pool, so none need confirm a change.
+        "service:worker": {"workers": 1, "threshold_percentage": 0, "poll_delay": 1, "poll_retry_interval": 1},
     }
 
 
@@ -213,13 +218,22 @@ def _octavia(release: Release) -> Sections:
 
 def _trove(release: Release) -> Sections:
     return {
-        "DEFAULT": {"api_paste_config": release.data("trove", "api-paste.ini"), "trove_api_workers": 1},
+        "DEFAULT": {
+            "api_paste_config": release.data("trove", "api-paste.ini"),
+            "trove_api_workers": 1,
+            "host": ADDRESS,
+        },
         "service_credentials": _LOGIN,
     }
 
 
 def _magnum(release: Release) -> Sections:
-    return {"api": {"api_paste_config": release.data("magnum", "api-paste.ini")}}
+    return {
+        "api": {"api_paste_config": release.data("magnum", "api-paste.ini")},
+        "conductor": {"workers": 1},
+        "certificates": {"cert_manager_type": "x509keypair"},
+        "keystone_auth": _LOGIN,
+    }
 
 
 _SETTINGS = {

@@ -30,7 +30,7 @@ SERVICES = {
     "dns": Service(("dns",), "/v2"),
     "load-balancer": Service(("load-balancer",), "/v2"),
     "database": Service(("database",), "/v1.0/{project}"),
-    "container-infra": Service(("container-infra", "container-infrastructure-management"), "/v1"),
+    "container-infra": Service(("container-infra", "container-infrastructure-management"), "/v1", (1, 10)),
 }
 _VERSIONED = re.compile(r"(\w+://[^/]+.*?)/v(\d+)(\.\d+)?(/.*)?")
 
@@ -67,10 +67,10 @@ def api_url(service: Service, listed: str, project: str) -> str:
     return listed if service.root.startswith(f"/v{match[2]}") else match[1] + root
 
 
-def document_url(url: str) -> str:
-    """Where an API describes its own version: its base, less any project."""
+def document_urls(url: str) -> list[str]:
+    """Where an API may tell its microversions: at its base, less any project, or else at the service's root."""
     match = _VERSIONED.fullmatch(url)
-    return f"{match[1]}/v{match[2]}{match[3] or ''}/" if match else url
+    return [f"{match[1]}/v{match[2]}{match[3] or ''}/", f"{match[1]}/"] if match else [url]
 
 
 def parse_version(text: Any) -> Version | None:

@@ -4,7 +4,7 @@ import math
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from urllib.parse import urlencode, urljoin, urlsplit
@@ -151,12 +151,12 @@ class Transport:
         key = self._setting(name, "default_microversion")
         if (pinned := services.parse_version(self.config.text(*key))) is None and self.config.text(*key):
             raise self.config.wrong(key, "a microversion, such as 2.60")
-        try:
-            with self.bounded():
-                reply, _ = self._perform(_Call(name, "GET", services.document_url(url), {"Accept": "application/json"}))
-        except (errors.NotFound, errors.Forbidden):
-            return Endpoint(url, pinned)
-        return Endpoint(url, services.agree(reply.json(), min(pinned or service.newest, service.newest)))
+        for document in services.document_urls(url):
+            with suppress(errors.NotFound, errors.Forbidden), self.bounded():
+                reply, _ = self._perform(_Call(name, "GET", document, {"Accept": "application/json"}))
+                if agreed := services.agree(reply.json(), min(pinned or service.newest, service.newest)):
+                    return Endpoint(url, agreed)
+        return Endpoint(url, pinned)
 
     def _call(
         self, service: str, method: str, path: str, query: Mapping[str, Any] | None, cap: Version | None

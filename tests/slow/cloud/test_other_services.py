@@ -37,7 +37,7 @@ def offered(cloud, admin):
 
     yield need
     for client in (cloud, admin):
-        clear(client, wanted if client is admin else set(wanted) - {"nodes"})
+        clear(client, [kind for kind in wanted if client is admin or kind != "nodes"])
 
 
 def test_stacks(cloud, offered, name, tmp_path):
@@ -125,8 +125,8 @@ def test_load_balancers(cloud, offered, routed, name):
     assert cloud.load_balancers.delete(name).changed and cloud.listeners.find(name) is None
 
 
-def test_cluster_templates(cloud, offered, name):
-    offered("container-infra", "cluster_templates")
+def test_clusters(cloud, offered, name):
+    offered("container-infra", "clusters", "cluster_templates")
     cloud.images.create(name, file=__file__, properties={"os_distro": "fedora-coreos"})
     flavors = [flavor.name for flavor in cloud.flavors.list()]
     first = {
@@ -141,12 +141,14 @@ def test_cluster_templates(cloud, offered, name):
     )
     with pytest.raises(InputError, match="needs engine, image"):
         cloud.cluster_templates.create(name)
+    cloud.cluster_templates.create(name, master_flavor=flavors[0], **first)
+    cluster = lifecycle(cloud.clusters, name, {"template": name, "nodes": 1}, {"nodes": 2})
+    assert (cluster.status, cluster.nodes, cluster.masters) == ("UPDATE_COMPLETE", 2, 1)
 
 
-@pytest.mark.parametrize(("service", "kind"), [("database", "databases"), ("container-infra", "clusters")])
-def test_what_needs_a_guest_can_only_be_read(cloud, offered, service, kind):
-    offered(service)
-    collection = getattr(cloud, kind)
+def test_databases_can_be_read(cloud, offered):
+    offered("database")
+    collection = cloud.databases
     assert collection.list(name="absent") == [] and collection.find("0" * 32) is None
     with pytest.raises(NotFound):
         collection.get("absent")

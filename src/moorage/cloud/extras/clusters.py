@@ -1,10 +1,9 @@
-"""Magnum's container clusters, to read, and their templates."""
+"""Magnum's container clusters and their templates."""
 
 from collections.abc import Mapping
 
-from moorage.cloud.catalog import Catalog
-from moorage.cloud.collection import Collection
-from moorage.cloud.kind import Kind
+from moorage.cloud.collection import Collection, Diff
+from moorage.cloud.kind import Fields, Kind
 from moorage.cloud.records import Record, empty
 
 
@@ -14,6 +13,7 @@ class Cluster(Record, frozen=True, kw_only=True):
     template_id: str = ""
     masters: int = 0
     nodes: int = 0
+    keypair: str = ""
     api_address: str = ""
     project_id: str | None = None
 
@@ -29,14 +29,36 @@ class ClusterTemplate(Record, frozen=True, kw_only=True):
     shared: bool = False
 
 
-class Clusters(Catalog[Cluster]):
+class Clusters(Collection[Cluster]):
+    """Changing `nodes` resizes it."""
+
     _declared = Kind(
         Cluster, "cluster", "container-infra", "/clusters", "", "clusters",
         listing="/clusters/detail",
         wire={"id": "uuid", "fault": "status_reason", "template_id": "cluster_template_id", "masters": "master_count",
               "nodes": "node_count"},
+        refs={"template": "cluster_templates"},
+        fixed="name template_id masters keypair",
+        editable="nodes",
+        required="name template_id",
         queries="",
+        ready="CREATE_COMPLETE UPDATE_COMPLETE",
+        failed="CREATE_FAILED UPDATE_FAILED DELETE_FAILED",
     )  # fmt: skip
+
+    def _submit(self, wanted: Fields, mark: str) -> Cluster:
+        # The conductor stores it a moment after the reply, which holds only the id.
+        made = super()._submit(wanted, mark)
+        return self._watch(made, lambda now: now is not None, "to appear") or made
+
+    def _converge(self, record: Cluster, wanted: Fields, wait: bool, dry_run: bool) -> tuple[Cluster, Diff]:
+        if not (diff := self._diff(record, wanted)) or dry_run:
+            return record, diff
+        path, nodes = f"{self._item(record)}/actions/resize", wanted["nodes"]
+        self._send("POST", path, json={"node_count": nodes}, repeatable=True)
+        return self._until(
+            record, lambda now: now.nodes == nodes and (not wait or self._is_settled(now)), "to be resized"
+        ), diff
 
 
 class ClusterTemplates(Collection[ClusterTemplate]):
