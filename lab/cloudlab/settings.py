@@ -209,7 +209,10 @@ def _octavia(release: Release) -> Sections:
     drivers = ("amphora", "compute", "network", "image")
     return {
         "oslo_messaging": {"topic": "octavia"},
-        "controller_worker": {f"{name}_driver": f"{name}_noop_driver" for name in drivers},
+        "controller_worker": {
+            "client_ca": "/dev/null",
+            **{f"{name}_driver": f"{name}_noop_driver" for name in drivers},
+        },
         "certificates": {"cert_manager": "local_cert_manager", "cert_generator": "lab"},
         "service_auth": _LOGIN,
         "neutron": _NEUTRON,

@@ -219,7 +219,7 @@ class Collection(Catalog[R]):
             return
         raw = kind.write({name: change.new for name, change in diff.items()}, self._mark_to_keep(record, diff))
         if kind.update == "json-patch":
-            patch = [{"op": "add", "path": pointer(name), "value": value} for name, value in raw.items()]
+            patch = [{"op": "replace", "path": pointer(name), "value": value} for name, value in raw.items()]
             self._send("PATCH", self._item(record), json=patch, repeatable=True)
         else:
             self._send(kind.update, self._item(record), json=kind.wrap(raw), repeatable=True)

@@ -134,6 +134,7 @@ def test_clusters(cloud, offered, name):
         "image": name,
         "external_network": cloud.floating_ips.pools()[0],
         "flavor": flavors[0],
+        "master_flavor": flavors[0],
     }
     assert (
         lifecycle(cloud.cluster_templates, name, first, {"flavor": flavors[1]}).flavor_id
@@ -141,7 +142,7 @@ def test_clusters(cloud, offered, name):
     )
     with pytest.raises(InputError, match="needs engine, image"):
         cloud.cluster_templates.create(name)
-    cloud.cluster_templates.create(name, master_flavor=flavors[0], **first)
+    cloud.cluster_templates.create(name, **first)
     cluster = lifecycle(cloud.clusters, name, {"template": name, "nodes": 1}, {"nodes": 2})
     assert (cluster.status, cluster.nodes, cluster.masters) == ("UPDATE_COMPLETE", 2, 1)
 

@@ -1,8 +1,10 @@
 """Magnum's container clusters and their templates."""
 
+import builtins
 from collections.abc import Mapping
 
 from moorage.cloud.collection import Collection, Diff
+from moorage.cloud.errors import Rejected, Unavailable
 from moorage.cloud.kind import Fields, Kind
 from moorage.cloud.records import Record, empty
 
@@ -50,6 +52,13 @@ class Clusters(Collection[Cluster]):
         # The conductor stores it a moment after the reply, which holds only the id.
         made = super()._submit(wanted, mark)
         return self._watch(made, lambda now: now is not None, "to appear") or made
+
+    def _look(self, ids: builtins.list[str], waited: float) -> Mapping[str, Cluster]:
+        try:
+            return super()._look(ids, waited)
+        except Rejected as error:
+            # Magnum cannot show a cluster while its node groups are half stored, or half removed.
+            raise Unavailable(error.message) from None
 
     def _converge(self, record: Cluster, wanted: Fields, wait: bool, dry_run: bool) -> tuple[Cluster, Diff]:
         if not (diff := self._diff(record, wanted)) or dry_run:

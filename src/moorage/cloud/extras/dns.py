@@ -79,9 +79,5 @@ class RecordSets(Collection[RecordSet]):
             [self._unwrap(self._send("POST", f"/zones/{segment(wanted['zone_id'])}/recordsets", json=body))]
         )[0]
 
-    def _raw(self, identifier: str) -> Any:
-        # Asking by id alone is answered with a redirect to a host that the deployer may not have set.
-        return next((raw for raw in self._pages({"id": identifier}) if raw["id"] == identifier), None)
-
     def _item(self, record: RecordSet) -> str:
         return f"/zones/{record.zone_id}/recordsets/{record.id}"
