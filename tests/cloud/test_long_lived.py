@@ -229,6 +229,7 @@ def test_tls_is_verified(tmp_path):
         ({"volumes": [{"size": 0}]}, "a number above zero"),
         ({"networks": [{"uuid": "x"}]}, "mappings with network"),
         ({"metadata": "a=b"}, "give a mapping"),
+        ({"metadata": {"moorage_mark": "x"}}, "cannot be a key of a server's metadata"),
         ({"timeout": -1}, "seconds above zero"),
     ],
 )

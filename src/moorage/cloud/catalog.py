@@ -62,6 +62,8 @@ class Catalog(Generic[R]):
             return self._by_id(ref.id)
         if not isinstance(ref, str) or not ref:
             raise refusal(f"{ref!r} does not name {a(self._kind.noun)}", "give its name, its id or its record")
+        if self._kind.found_by_name:
+            return self._by_id(ref)
         like_id = _UUID.fullmatch(ref)
         if like_id and (record := self._by_id(ref)):
             return record
@@ -147,6 +149,8 @@ class Catalog(Generic[R]):
         kind = self._kind
         query = {**self._query(wanted), **(kind.everyone if all_projects else {})}
         records = self._records(self._pages(query))
+        if gone := kind.gone.split():
+            records = [record for record in records if getattr(record, "status", "") not in gone]
         if not all_projects and "project_id" not in wanted:
             records = self._visible(records)
         return [record for record in records if not kind.readable.diff(record, wanted)] if wanted else records
@@ -178,7 +182,8 @@ class Catalog(Generic[R]):
 
     def _by_id(self, identifier: str) -> R | None:
         raw = self._raw(identifier)
-        return None if raw is None else next(iter(self._records([raw])), None)
+        record = None if raw is None else self._records([raw])[0]
+        return None if record and self._kind.is_gone(record) else record
 
     def _raw(self, identifier: str) -> Raw | None:
         try:

@@ -91,7 +91,14 @@ class Collection(Catalog[R]):
     # Deciding.
 
     def _wanted(self, name: str | None, fields: Mapping[str, Any]) -> Fields:
-        return self._typed(fields if name is None else {"name": name, **fields}, self._kind.settable)
+        wanted = self._typed(fields if name is None else {"name": name, **fields}, self._kind.settable)
+        if isinstance(marked := wanted.get(self._kind.marked_in), Mapping):
+            for key in filter(self._is_reserved, marked):
+                raise refusal(f"'{key}' cannot be a key of {a(self._kind.noun)}'s {self._kind.marked_in}", "rename it")
+        return wanted
+
+    def _is_reserved(self, key: str) -> bool:
+        return key.replace("-", "_").startswith(marks.PRIVATE_PREFIX)
 
     def _opening(self, wanted: Fields) -> contextlib.AbstractContextManager[Fields]:
         """Hold open any file that the fields name."""
@@ -283,7 +290,7 @@ class Collection(Catalog[R]):
         def gone(now: R | None) -> bool:
             nonlocal asked, patience
             status = getattr(now, "status", "").lower()
-            if now is None or status in ("deleted", "soft_deleted", "delete_complete"):
+            if now is None or self._kind.is_gone(now):
                 return True
             if status in ("error_deleting", "delete_failed"):
                 raise self._failure(now)
@@ -315,8 +322,8 @@ class Collection(Catalog[R]):
         return record if self._is_settled(record) else self._until(record, self._is_settled, "to be ready")
 
     def _until(self, record: R, done: Callable[[R], bool], goal: str) -> R:
-        last = self._watch(record, lambda now: now is None or done(now), goal)
-        if last is None:
+        last = self._watch(record, lambda now: now is None or self._kind.is_gone(now) or done(now), goal)
+        if last is None or self._kind.is_gone(last):
             raise Failed(f"{self._about(record)} went while we waited for it {goal}")
         return last
 

@@ -113,11 +113,9 @@ class KeyPairs(Collection[KeyPair]):
         wire={"id": "name"},
         canonical={"public_key": _key_itself},
         fixed="name public_key",
+        found_by_name=True,
         queries="",
     )  # fmt: skip
-
-    def _find(self, ref: str | KeyPair, *, own: bool = False) -> KeyPair | None:
-        return self._by_id(ref) if ref and isinstance(ref, str) else super()._find(ref)
 
     def _records(self, raws: Sequence[Raw]) -> builtins.list[KeyPair]:
         return super()._records([raw.get("keypair", raw) for raw in raws])

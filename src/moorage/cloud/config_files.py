@@ -101,7 +101,7 @@ def read(path: Path, at: Position | None = None) -> Document:
     return parse(read_text(path, str(path), at), str(path))
 
 
-def parse(text: str, file: str) -> Document:
+def parse(text: str, file: str, first_key: str = "clouds") -> Document:
     faults = Faults()
     documents = [(content, line) for content, line in yamldoc.parse(text, file, faults) if not is_null(content)]
     faults.raise_if_any()
@@ -109,7 +109,7 @@ def parse(text: str, file: str) -> Document:
         raise refusal("a second document starts here", "join the two into one", Position(file, documents[1][1]))
     content, line = documents[0] if documents else ({}, 0)
     if not isinstance(content, Mapping):
-        raise refusal("this file must hold a mapping", "start it with `clouds:`", Position(file, line))
+        raise refusal("this file must hold a mapping", f"start it with `{first_key}:`", Position(file, line))
     return Document(file, content)
 
 

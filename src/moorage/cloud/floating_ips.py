@@ -195,9 +195,9 @@ class FloatingIPs(Collection[FloatingIP]):
             return port_target([self._cloud.ports._owned(wanted["port"])], "")
         return self._target_on(self._cloud.servers._owned(wanted["server"])) if "server" in wanted else {}
 
-    def _target_on(self, server: Server) -> Raw:
-        """The private IPv4 address to point at: on the network that the settings name, else the first."""
-        if ":" in server.private_ip or not (fixed := server.private_ip or server.public_ip):
+    def _target_on(self, server: Server, fixed: str = "") -> Raw:
+        """Unless one is given, the address to point at is on the network that the settings name, else the first."""
+        if ":" in (fixed := fixed or server.private_ip or server.public_ip) or not fixed:
             raise Conflict(
                 f"cloud {self._cloud.name}: server '{server.name}' has no IPv4 address for a floating IP to point at"
             )

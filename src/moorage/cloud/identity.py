@@ -210,6 +210,7 @@ class Grants(_Keystone[Grant]):
         refs={name: f"{name}s" for name in ("role", "user", "group", "project", "domain")},
         fixed="role_id user_id group_id project_id domain_id",
         required="role_id",
+        found_by_name=True,
         key="role_id user_id group_id project_id domain_id",
         queries="role_id user_id group_id project_id domain_id",
     )  # fmt: skip
@@ -226,9 +227,6 @@ class Grants(_Keystone[Grant]):
     def _pages(self, query: Mapping[str, Any], path: str = "", many: str = "") -> builtins.list[Raw]:
         # Inherited grants and those on the system have other paths.
         return [raw for raw in super()._pages(query) if raw["scope"].keys() <= {"project", "domain"}]
-
-    def _find(self, ref: str | Grant, *, own: bool = False) -> Grant | None:
-        return self._by_id(ref) if ref and isinstance(ref, str) else super()._find(ref)
 
     def _by_id(self, identifier: str) -> Grant | None:
         steps = identifier.split("/")

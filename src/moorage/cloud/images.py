@@ -83,6 +83,9 @@ class Images(Collection[Image]):
             transfer.save(transfer.verified(chunks, what, image.size, image.md5, "", self._cloud._report), file)
             return image
 
+    def _is_reserved(self, key: str) -> bool:
+        return key in _NOT_PROPERTIES or super()._is_reserved(key)
+
     def _shared(self, record: Image) -> bool:
         return record.visibility in ("public", "community")
 

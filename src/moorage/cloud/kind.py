@@ -51,10 +51,14 @@ class Kind(Generic[R]):
     # Statuses at which work has ended, well or badly. A kind that has none is ready when its reply comes.
     ready: str = ""
     failed: str = ""
+    # Statuses with which a service goes on showing what it has deleted.
+    gone: str = ""
     # The query with which an administrator lists every project's resources, where that is not the default.
     everyone: Mapping[str, Any] = field(default_factory=dict)
     # Whether a list is cut short with no link to the rest.
     paged_by_offset: bool = False
+    # Whether the API takes a name wherever it takes an id.
+    found_by_name: bool = False
     # Whether ids need not look like UUIDs.
     free_ids: bool = False
     # Collections whose records change when this one's do.
@@ -131,7 +135,8 @@ class Kind(Generic[R]):
 
     def same(self, name: str, stored: Any, wanted: Any) -> bool:
         if name in self.canonical:
-            return bool(stored == wanted or (stored is not None and self.canonical[name](stored) == wanted))
+            canonical = self.canonical[name]
+            return bool(stored == wanted or (None not in (stored, wanted) and canonical(stored) == canonical(wanted)))
         if isinstance(stored, tuple):
             return set(stored) == set(wanted)
         return bool(stored == wanted)
@@ -154,6 +159,9 @@ class Kind(Generic[R]):
             if name not in self.editable.split():
                 message = f"{self.called(record)} has {name} {plain(old)}, which cannot be changed to {plain(new)}"
                 raise refusal(message, "delete it first, or use another name")
+
+    def is_gone(self, record: R) -> bool:
+        return getattr(record, "status", "") in self.gone.split()
 
     def called(self, record: R) -> str:
         return f"{self.noun} '{record.name or record.id}'"

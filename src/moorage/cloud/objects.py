@@ -71,9 +71,6 @@ def _metadata(prefix: str, reply: Reply) -> Raw:
 
 
 class _Swift(Collection[R]):
-    def _find(self, ref: str | R, *, own: bool = False) -> R | None:
-        return self._by_id(ref) if ref and isinstance(ref, str) else super()._find(ref)
-
     def _listing(self, path: str, query: Mapping[str, Any]) -> builtins.list[Raw]:
         """Swift gives no link to a next page, and its page size is the deployer's."""
         raws: builtins.list[Raw] = []
@@ -104,6 +101,7 @@ class Containers(_Swift[Container]):
         wire={"id": "name", "size": "bytes"},
         canonical={"metadata": _header_keys},
         fixed="name",
+        found_by_name=True,
         editable="public metadata",
         queries="",
         marked_in="metadata",
@@ -172,6 +170,7 @@ class Objects(_Swift[StoredObject]):
         inputs={"file": transfer.as_file, "data": transfer.as_data, "segment_size": positive},
         canonical={"metadata": _header_keys},
         fixed="name",
+        found_by_name=True,
         editable="file data segment_size content_type metadata",
         queries="container",
         marked_in="metadata",

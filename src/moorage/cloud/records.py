@@ -1,5 +1,6 @@
 """Records, and the conversions that give a field one type whatever a cloud or a caller hands in."""
 
+import re
 import types
 import typing
 from collections.abc import Callable, Mapping
@@ -121,6 +122,12 @@ def frozen(value: Any) -> Any:
 
 def secret(value: Any) -> Secret:
     return value if isinstance(value, Secret) else Secret(text(value))
+
+
+def masked(mapping: Mapping[str, Any]) -> FrozenMap:
+    """Values under keys such as `ipmi_password` become secrets, so that no diff or error shows them."""
+    telling = re.compile("pass|secret|token|private", re.I)
+    return FrozenMap({k: secret(v) if isinstance(v, str) and telling.search(k) else v for k, v in mapping.items()})
 
 
 def several(value: Any) -> list[Any]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from moorage.cloud import marks
-from moorage.cloud.errors import Failed, NotOffered
+from moorage.cloud.errors import Failed, NotFound, NotOffered, Rejected
 from moorage.cloud.floating_ips import FloatingIP, port_target
 from moorage.cloud.kind import Fields
 from moorage.cloud.records import Change, Raw
@@ -37,7 +37,7 @@ class Parts:
 
     def address_in_advance(self, order: Order, wanted: Fields) -> Order:
         """For a caller who will not wait: the floating IP goes on a port that is made before the server."""
-        cloud, (first, *rest) = self._cloud, order.nics
+        cloud, (first,) = self._cloud, order.nics
         if "port" in first:
             port = cloud.ports.get(first["port"])
         else:
@@ -46,7 +46,7 @@ class Parts:
             fields |= {"security_group_ids": order.security_group_ids} if order.security_group_ids else {}
             port = cloud.ports._create(fields, False, self._mark)
         self._point_at(port_target([port], ""), wanted, None)
-        return order._replace(nics=({"port": port.id}, *rest), needs_floating_ip=False)
+        return order._replace(nics=({"port": port.id},), needs_floating_ip=False)
 
     def make_public(self, server: Server, wanted: Fields) -> Server:
         cloud = self._cloud
@@ -57,12 +57,21 @@ class Parts:
             raise cloud._transport.not_offered(
                 f"floating IPs, and server '{server.name}' got no public address of its own"
             )
-        made = self._point_at(cloud.floating_ips._target_on(server), wanted, server)
+        made = self._point_at_any(server, wanted)
         addresses = with_floating(
             [each for each in server.addresses if each.ip != made.address], [(made.address, made.fixed_ip)]
         )
         public, _, _, best = cloud.networks._topology().choose(addresses)
         return replace(server, addresses=tuple(addresses), public_ip=public, address=best)
+
+    def _point_at_any(self, server: Server, wanted: Fields) -> FloatingIP:
+        """Of several private networks only one may have a router. Unless the settings say which, each is tried."""
+        ips, private = self._cloud.floating_ips, [a.ip for a in server.addresses if a.version == 4 and not a.public]
+        *others, last = [""] if self._cloud.networks._topology().nat_destination or not private else private
+        for fixed in others:
+            with contextlib.suppress(NotFound, Rejected):
+                return self._point_at(ips._target_on(server, fixed), wanted, server)
+        return self._point_at(ips._target_on(server, last), wanted, server)
 
     def _point_at(self, target: Raw, wanted: Fields, server: Server | None) -> FloatingIP:
         ips = self._cloud.floating_ips

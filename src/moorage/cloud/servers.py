@@ -38,6 +38,7 @@ class Servers(Collection[Server]):
         marked_in="metadata",
         ready="ACTIVE SHUTOFF PAUSED SUSPENDED RESCUE SHELVED SHELVED_OFFLOADED VERIFY_RESIZE",
         failed="ERROR",
+        gone="DELETED SOFT_DELETED",
         everyone={"all_tenants": 1},
         affects="ports floating_ips volumes",
     )  # fmt: skip
@@ -121,8 +122,6 @@ class Servers(Collection[Server]):
     def _records(self, raws: Sequence[Raw]) -> builtins.list[Server]:
         """However many servers there are, one request finds their floating addresses."""
         with self._understood():
-            # Nova shows a server for a moment after it has deleted it.
-            raws = [raw for raw in raws if raw.get("status") != "DELETED"]
             addressed = [raw for raw in raws if raw.get("addresses")]
             fixed = [address for raw in addressed[:50] for address in fixed_ips(raw)]
         attached = self._cloud.floating_ips._attached_to(fixed) if fixed else None
@@ -154,11 +153,6 @@ class Servers(Collection[Server]):
     def _at_rest(self, record: Server) -> bool:
         return not record.task and super()._at_rest(record)
 
-    def _is_settled(self, record: Server) -> bool:
-        if record.status in ("DELETED", "SOFT_DELETED"):
-            raise self._failure(record)
-        return super()._is_settled(record)
-
     def _settled(self, record: Server) -> Server:
         return record if self._is_settled(record) else self.get(super()._settled(record))
 
@@ -180,7 +174,10 @@ class Servers(Collection[Server]):
         if order.needs_floating_ip and not wanted.get("reuse_ip"):
             self._cloud.floating_ips._quota.check()
         early = (
-            order.needs_floating_ip and not wait and bool(order.nics) and self._cloud.floating_ips._source == "neutron"
+            order.needs_floating_ip
+            and not wait
+            and len(order.nics) == 1
+            and self._cloud.floating_ips._source == "neutron"
         )
         has_parts = early or any(isinstance(volume, dict) for volume in (order.boot_volume, *order.volumes))
         with undoing(

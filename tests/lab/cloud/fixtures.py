@@ -17,7 +17,7 @@ def cloud_lab(lab_for_the_run):
     return lab_for_the_run
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def lab_for_the_run():
     lab = Lab()
     with pytest.MonkeyPatch.context() as patch:
@@ -87,3 +87,8 @@ def variants(cloud_lab):
     """Call it to switch variants on, until the end of the test."""
     yield cloud_lab.up
     cloud_lab.up()
+
+
+@pytest.fixture(scope="module")
+def server(cloud, basics):
+    return cloud.servers.create(f"{PREFIX}-sérver (1)", metadata={"a": "1"}, **basics)

@@ -49,21 +49,6 @@ def test_ports(cloud, routed, name):
     )
 
 
-def test_routers(cloud, name):
-    cloud.networks.create(name)
-    one, two = (cloud.subnets.create(f"{name}-{n}", network=name, cidr=f"10.6.{n}.0/24") for n in (1, 2))
-    route = {"destination": "10.99.0.0/16", "nexthop": "10.6.2.9"}
-    then = {"subnets": [two.name], "routes": [route], "external_network": True}
-    router = lifecycle(cloud.routers, name, {"subnets": [one.name]}, then)
-    assert router.subnet_ids == (two.id,) and len(router.external_ips) == 1
-
-    cloud.routers.create(name)
-    assert [cloud.routers.add_interface(name, one).changed for _ in range(2)] == [True, False]
-    assert [cloud.routers.remove_interface(name, one).changed for _ in range(2)] == [True, False]
-    assert cloud.routers.update(name, external_network=True).external_network_id
-    assert cloud.routers.update(name, external_network="").external_network_id is None
-
-
 def test_a_network_goes_with_its_router_interfaces_but_not_while_in_use(cloud, name):
     network = cloud.networks.create(name)
     cloud.routers.create(name, subnets=[cloud.subnets.create(name, network=network, cidr="10.7.0.0/24")])

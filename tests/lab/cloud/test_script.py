@@ -8,21 +8,17 @@ import pytest
 from lab.cloudlab.fakes import Response
 from moorage import InputError
 from moorage.cloud import Failed, NotOffered, QuotaExceeded
-from tests.lab.cloud.support import PREFIX, SMALLEST, check_the_script, connect, disk_image, inventory, lifecycle
+from tests.lab.cloud.support import PREFIX, check_the_script, connect, disk_image, inventory
 
 
-def test_the_script_on_a_plain_cloud(cloud, tmp_path):
-    seen = check_the_script(tmp_path)
-    assert seen["server"].address == seen["server"].public_ip
+@pytest.fixture(scope="class")
+def awkward(cloud, cloud_lab):
+    cloud_lab.up("no-neutron", "import-only", "raw-or-vhd", "small-pages", "volume-flavors", "small-objects")
+    yield connect()
+    cloud_lab.up()
 
 
 class TestAnAwkwardCloud:
-    @pytest.fixture(scope="class")
-    def awkward(self, cloud, cloud_lab):
-        cloud_lab.up("no-neutron", "import-only", "raw-or-vhd", "small-pages", "volume-flavors", "small-objects")
-        yield connect()
-        cloud_lab.up()
-
     def test_the_script(self, awkward, tmp_path):
         seen = check_the_script(tmp_path)
         assert (seen["image"].disk_format, seen["object"].segmented) == ("raw", True)
@@ -50,24 +46,6 @@ class TestAnAwkwardCloud:
         ):
             with pytest.raises(NotOffered, match="cloud lab does not offer the network service"):
                 attempt()
-
-    def test_security_groups_through_nova(self, awkward, name):
-        first = {"rules": [{"protocol": "tcp"}, {"protocol": "udp", "port": 53, "remote_group": name}]}
-        then = {"description": "new", "rules": [{"protocol": "icmp", "port": 8, "remote_cidr": "10.0.0.0/8"}]}
-        group = lifecycle(awkward.security_groups, name, first, then)
-        assert [(rule.protocol, rule.port_min, rule.remote_cidr) for rule in group.rules] == [("icmp", 8, "10.0.0.0/8")]
-
-    def test_floating_ips_through_nova(self, awkward, name):
-        ips = awkward.floating_ips
-        assert ips.pools() == ["public"]
-        free = ips.create()
-        awkward.images.create(name, file=__file__)
-        server = awkward.servers.create(name, image=name, flavor=SMALLEST, public_ip=True, reuse_ip=True)
-        assert server.public_ip == free.address
-        assert ips.detach(free.address).changed and awkward.servers.get(name).public_ip == ""
-        assert ips.attach(free, name).resource.server_id == server.id
-        awkward.servers.delete(name)
-        assert ips.delete(free.address).changed and ips.list() == []
 
 
 def test_o8_o16_exhausted_quotas(cloud, basics, variants, name):

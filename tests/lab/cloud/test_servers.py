@@ -5,12 +5,7 @@ import pytest
 from moorage import InputError
 from moorage.base.values import Secret
 from moorage.cloud import Conflict, NotFound, plain
-from tests.lab.cloud.support import PREFIX, SMALLEST, connect, inventory, lifecycle
-
-
-@pytest.fixture(scope="module")
-def server(cloud, basics):
-    return cloud.servers.create(f"{PREFIX}-sérver (1)", metadata={"a": "1"}, **basics)
+from tests.lab.cloud.support import connect, inventory, lifecycle
 
 
 def test_a_server_with_everything(cloud, admin, basics, routed, name):
@@ -53,15 +48,6 @@ def test_the_common_verbs(cloud, basics, name):
     assert server.public_ip and inventory(cloud) == before
 
 
-def test_without_waiting_it_still_gets_its_address(cloud, basics, name):
-    before = inventory(cloud)
-    started = cloud.servers.create(name, wait=False, public_ip=True, **basics)
-    server = cloud.servers.wait(started)
-    assert server.status == "ACTIVE" and cloud.floating_ips.get(server.public_ip).server_id == server.id
-    cloud.servers.delete(server)
-    assert inventory(cloud) == before
-
-
 def test_power(cloud, server):
     assert [cloud.servers.stop(server.name).changed for _ in range(2)] == [True, False]
     assert cloud.servers.get(server).power == "stopped"
@@ -70,38 +56,6 @@ def test_power(cloud, server):
     events = cloud.request("compute", "GET", f"/servers/{server.id}/os-instance-actions", warn=False).json()
     assert [each["action"] for each in events["instanceActions"]][:3] == ["reboot", "start", "stop"]
     assert isinstance(cloud.servers.console_log(server, lines=5), str)
-
-
-def test_snapshot_and_rebuild(cloud, server, basics, name):
-    image = cloud.servers.snapshot(server, name)
-    assert (image.status, image.name) == ("active", name) and image.mark
-    with pytest.raises(InputError, match="that takes its data, so rebuild or delete it yourself"):
-        cloud.servers.ensure(server.name, image=name)
-    rebuilt = cloud.servers.rebuild(server, name)
-    assert (rebuilt.image_id, rebuilt.image, rebuilt.mark) == (image.id, name, server.mark)
-
-    # The provider puts a new image under the old name, which must not disturb what runs.
-    cloud.images.delete(name)
-    assert not cloud.servers.ensure(server.name, image=name).changed
-
-
-def test_resize(cloud, server):
-    larger = {"ram": server.ram + 1}
-    result = cloud.servers.resize(server, larger)
-    assert result.diff["flavor"] == (server.flavor, cloud.flavors.smallest(**larger).name)
-    assert result.resource.status == "ACTIVE" and result.resource.ram > server.ram
-    assert not cloud.servers.resize(server, result.resource.flavor).changed
-
-
-def test_addresses_come_and_go(cloud, server, name):
-    made = cloud.servers.update(server, public_ip=True).public_ip
-    reserved = cloud.floating_ips.create(name)
-    assert cloud.servers.update(server, public_ip=name).public_ip == reserved.address
-    assert cloud.floating_ips.find(made) is None
-    assert cloud.servers.update(server, public_ip=False).public_ip == ""
-    assert [cloud.floating_ips.attach(name, server).changed for _ in range(2)] == [True, False]
-    assert cloud.servers.list(name=server.name)[0].public_ip == reserved.address
-    assert connect(private=True).servers.get(server).address == server.private_ip
 
 
 def test_volumes_come_and_go(cloud, server, name):
@@ -116,13 +70,6 @@ def test_volumes_come_and_go(cloud, server, name):
 def test_the_record_is_the_same_at_an_old_microversion(cloud, server):
     old, new = connect(compute_default_microversion="2.19").servers.get(server.name), cloud.servers.get(server.name)
     assert plain(old) == plain(new)
-
-
-def test_a_network_that_routes_externally_needs_no_floating_ip(cloud, basics, routed, name):
-    direct = connect(networks=[{"name": routed.network.name, "routes_externally": True, "default_interface": True}])
-    before = inventory(cloud, ["floating_ips"])
-    server = direct.servers.create(name, image=basics["image"], flavor=SMALLEST, public_ip=True)
-    assert server.public_ip.startswith("10.77.0.") and inventory(cloud, ["floating_ips"]) == before
 
 
 @pytest.mark.parametrize("field", ["image", "flavor", "networks", "keypair", "security_groups", "zone", "ip_pool"])

@@ -1,5 +1,5 @@
-import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +16,8 @@ def release(request, cloud_lab):
     before, cloud_lab.release = cloud_lab.release, request.param
     yield request.param
     cloud_lab.release = before
+    if request.param != before:
+        cloud_lab.up()
 
 
 @pytest.mark.parametrize("variant", ["plain", *SCRIPTED])
@@ -36,7 +38,10 @@ def test_a_task_that_the_real_glance_cannot_run_leaves_nothing(release, cloud_la
     assert inventory(cloud) == before
 
 
-def test_the_functional_tests_pass_on_zed(cloud_lab, monkeypatch):
-    monkeypatch.setitem(os.environ, "MOORAGE_TEST_RELEASE", "zed")
-    done = run(sys.executable, "-m", "pytest", "-q", "--timeout=1200", ROOT / "tests/lab/cloud", timeout=3000)
+@pytest.mark.parametrize("release", ["zed"], indirect=True)
+def test_the_functional_tests_pass(release, cloud_lab, monkeypatch):
+    cloud_lab.up()
+    monkeypatch.setenv("MOORAGE_TEST_RELEASE", release)
+    longer = [Path(__file__).with_name(f"test_{name}.py") for name in ("longer_operations", "through_nova")]
+    done = run(sys.executable, "-m", "pytest", "-q", "--timeout=1200", ROOT / "tests/lab/cloud", *longer, timeout=3000)
     assert " passed" in done.stdout

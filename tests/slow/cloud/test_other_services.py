@@ -69,6 +69,7 @@ def test_nodes(admin, offered, name):
     node = lifecycle(admin.nodes, name, first, then)
     assert (node.driver_info, node.properties) == ({"ipmi_password": "******", "ipmi_username": "u"}, {})
 
+    assert "hush" not in repr(admin.nodes.ensure(name, dry_run=True, **first))
     admin.nodes.create(name, driver="fake-hardware")
     assert admin.nodes.provision(name, "active").diff["status"] == ("enroll", "active")
     assert not admin.nodes.provision(name, "active").changed

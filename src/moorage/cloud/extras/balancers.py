@@ -51,7 +51,7 @@ class Pool(Balancing, frozen=True, kw_only=True):
 
 def _octavia(record: Any, noun: str, one: str, wire: dict[str, str], editable: str = "", **rest: Any) -> Kind[Any]:
     wire = {"status": "provisioning_status", "health": "operating_status", "enabled": "admin_state_up", **wire}
-    rest |= {"marked_in": "description", "ready": "ACTIVE", "failed": "ERROR"}
+    rest |= {"marked_in": "description", "ready": "ACTIVE", "failed": "ERROR", "gone": "DELETED"}
     editable = f"name description enabled {editable}"
     return Kind(record, noun, "load-balancer", f"/lbaas/{one}s", one, f"{one}s", wire=wire, editable=editable, **rest)
 

@@ -8,7 +8,7 @@ from moorage.base.errors import refusal
 from moorage.cloud.collection import Collection, Diff, outcome, without
 from moorage.cloud.errors import Failed
 from moorage.cloud.kind import Fields, Kind, pointer
-from moorage.cloud.records import Change, FrozenMap, Record, Result, empty
+from moorage.cloud.records import Change, FrozenMap, Record, Result, empty, masked
 
 _HIDDEN = "******"
 # From each state, the action that leads towards each goal.
@@ -47,7 +47,9 @@ class Nodes(Collection[Node]):
         wire={"id": "uuid", "status": "provision_state", "task": "target_provision_state", "power": "power_state",
               "power_task": "target_power_state", "fault": "last_error", "server_id": "instance_uuid"},
         editable=f"name driver resource_class description maintenance {' '.join(_MAPS)}",
+        canonical={"driver_info": masked, "instance_info": masked},
         later="maintenance",
+        found_by_name=True,
         required="name driver",
         queries="",
         update="json-patch",
@@ -89,9 +91,6 @@ class Nodes(Collection[Node]):
             node, lambda: self._send("PUT", path, json={"target": target}, repeatable=False), lambda now: now != node
         )
         return self._until(node, self._is_settled, "to be ready")
-
-    def _find(self, ref: str | Node, *, own: bool = False) -> Node | None:
-        return self._by_id(ref) if ref and isinstance(ref, str) else super()._find(ref)
 
     def _at_rest(self, record: Node) -> bool:
         return not record.power_task and (not record.task or "failed" in record.status or record.status == "error")

@@ -1,17 +1,22 @@
 """Heat's stacks."""
 
 import builtins
+import json
 import os
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from moorage.base.scalars import as_boolean, resolve
+import yaml
+
+from moorage.base.scalars import as_boolean
+from moorage.base.text import read_text
+from moorage.base.values import revealed
 from moorage.cloud import config_files
 from moorage.cloud.collection import Collection, Diff
 from moorage.cloud.kind import Fields, Kind, segment
-from moorage.cloud.records import Change, Raw, Record, empty, frozen, plain
+from moorage.cloud.records import Change, Raw, Record, empty, frozen, masked, plain
 
 _HIDDEN = "******"
 _ENDS = ("CREATE", "UPDATE", "CHECK", "RESUME", "SUSPEND", "SNAPSHOT", "RESTORE", "ADOPT")
@@ -30,9 +35,22 @@ class Stack(Record, frozen=True, kw_only=True):
     updated_at: datetime | None = None
 
 
+class _AsHeatReads(yaml.SafeLoader):
+    """YAML 1.1, in which `no` is false, except that a date stays text."""
+
+
+_AsHeatReads.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+
+
 def _template(value: Any) -> Any:
     if isinstance(value, str | os.PathLike):
-        value = resolve(config_files.read(Path(value).expanduser()).content)
+        name, text = os.fspath(value), read_text(Path(value).expanduser(), os.fspath(value))
+        # Our own parser goes first: it reports a fault with its line, and bounds aliases.
+        config_files.parse(text, name, "heat_template_version")
+        try:
+            value = json.loads(text if text.lstrip().startswith("{") else json.dumps(yaml.load(text, _AsHeatReads)))
+        except (yaml.YAMLError, TypeError, ValueError):
+            raise ValueError(f"one that heat can read, which {name} is not") from None
     if not isinstance(value, Mapping) or not value:
         raise ValueError("the path of a template, or a mapping")
     return frozen(value)
@@ -61,19 +79,17 @@ class Stacks(Collection[Stack]):
             "outputs": lambda raw: {each["output_key"]: each.get("output_value") for each in raw.get("outputs") or ()},
             "parameters": lambda raw: {k: v for k, v in raw.get("parameters", {}).items() if not k.startswith("OS::")},
         },
+        canonical={"parameters": masked},
         inputs={"template": _template, "files": _files},
         fixed="name",
         editable="template files parameters tags",
         required="name template",
+        found_by_name=True,
         queries="",
+        gone="DELETE_COMPLETE",
         ready=" ".join(f"{verb}_COMPLETE" for verb in _ENDS),
         failed=" ".join(f"{verb}_FAILED" for verb in (*_ENDS, "DELETE", "ROLLBACK")) + " ROLLBACK_COMPLETE",
     )  # fmt: skip
-
-    def _find(self, ref: str | Stack, *, own: bool = False) -> Stack | None:
-        # Heat takes a name as it does an id, and still answers for the id of a stack that is gone.
-        found = self._by_id(ref) if ref and isinstance(ref, str) else super()._find(ref)
-        return None if found and found.status == "DELETE_COMPLETE" else found
 
     def _item(self, record: Stack) -> str:
         return f"/stacks/{segment(record.name)}/{record.id}"
@@ -88,7 +104,9 @@ class Stacks(Collection[Stack]):
         return self.get(self._unwrap(self._send("POST", "/stacks", json=self._body(wanted, mark)))["id"])
 
     def _diff(self, record: Stack, wanted: Fields) -> Diff:
-        asked = {k: v for k, v in wanted.get("parameters", {}).items() if not _same(record.parameters.get(k), v)}
+        asked = {
+            k: v for k, v in wanted.get("parameters", {}).items() if not _same(record.parameters.get(k), revealed(v))
+        }
         diff = dict(super()._diff(record, {**wanted, "parameters": asked}))
         for name in wanted.keys() & {"template", "files"}:
             stored = self._send("GET", f"{self._item(record)}/{name}").json() or {}
