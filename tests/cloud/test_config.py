@@ -101,6 +101,7 @@ def test_a_file_saved_on_windows(encoding):
         ("clouds:\n  a:\n    auth: {password: s3cret\n", r"clouds.yaml:\d"),
         (f"clouds:\n  a:\n    {AUTH}\n  a: {{}}\n", "clouds.yaml:4"),
         (f"a:\n  {AUTH}\n", "clouds.yaml:1: 'clouds' is missing"),
+        ("", "clouds.yaml: this file has no cloud"),
         ("clouds:\n  a:\n    auth: s3cret\n", "clouds.yaml:3: 'auth' must be a mapping"),
         (f"clouds:\n  a: {{{AUTH}}}\n  b: {{{AUTH}}}\n", "several clouds: a, b; name one"),
         ("clouds:\n  a:\n    auth: {password: s3cret}\n", "has no 'auth_url'"),

@@ -177,6 +177,8 @@ def _default_name(clouds: Mapping[str, Layer], public: Document, environ: Mappin
         return next(iter(clouds))
     if clouds:
         raise refusal(f"{public.file} has several clouds: {listing(clouds)}", "name one, or set OS_CLOUD")
+    if public.file:
+        raise refusal("this file has no cloud", "add one under `clouds:`", Position(public.file))
     raise refusal("no cloud is configured", "write ~/.config/openstack/clouds.yaml, or set OS_AUTH_URL and the rest")
 
 

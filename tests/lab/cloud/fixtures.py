@@ -8,6 +8,8 @@ from lab.cloudlab.fakes import FaultProxy
 from tests.lab.cloud import support
 from tests.lab.cloud.support import OWN_CLOUD, PREFIX, ROOT, SMALLEST, Lab, connect
 
+_LAB = Lab()
+
 
 @pytest.fixture(scope="module")
 def cloud_lab(lab_for_the_run):
@@ -17,17 +19,27 @@ def cloud_lab(lab_for_the_run):
     return lab_for_the_run
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def lab_for_the_run():
-    lab = Lab()
     with pytest.MonkeyPatch.context() as patch:
         try:
             if not OWN_CLOUD:
                 patch.setenv("OS_CLIENT_CONFIG_FILE", str(ROOT / ".lab/clouds.yaml"))
-                lab.up()
-            yield lab
+                _LAB.up()
+            yield _LAB
         finally:
-            lab.leave()
+            _LAB.leave()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item, nextitem):
+    """The cloud is stopped after its last test, so that it does not slow the tests that follow."""
+    try:
+        return (yield)
+    finally:
+        items = item.session.items
+        if not any("lab_for_the_run" in each.fixturenames for each in items[items.index(item) + 1 :]):
+            _LAB.leave()
 
 
 @pytest.fixture(scope="module")

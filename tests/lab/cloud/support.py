@@ -44,6 +44,7 @@ class Lab:
         """A lab that was running before the tests is left running."""
         if self._was_up is False:
             run(ROOT / "lab/cloud", "down")
+        self._was_up = None
 
 
 def name_of(role):
