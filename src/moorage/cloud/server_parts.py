@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from moorage.cloud import marks
-from moorage.cloud.errors import Failed, NotFound, NotOffered, Rejected
+from moorage.cloud.errors import Failed, Forbidden, NotFound, NotOffered, Rejected
 from moorage.cloud.floating_ips import FloatingIP, port_target
 from moorage.cloud.kind import Fields
 from moorage.cloud.records import Change, Raw
@@ -33,7 +33,10 @@ class Parts:
         return volume if isinstance(volume, Volume) else self._cloud.volumes._create(volume, True, self._mark)
 
     def made_volumes(self) -> list[Volume]:
-        return self._cloud.volumes._marked(self._mark) if self._cloud.offers("block-storage") else []
+        try:
+            return self._cloud.volumes._marked(self._mark)
+        except (NotOffered, Forbidden):
+            return []
 
     def address_in_advance(self, order: Order, wanted: Fields) -> Order:
         """For a caller who will not wait: the floating IP goes on a port that is made before the server."""

@@ -122,8 +122,7 @@ class Servers(Collection[Server]):
     def _records(self, raws: Sequence[Raw]) -> builtins.list[Server]:
         """However many servers there are, one request finds their floating addresses."""
         with self._understood():
-            addressed = [raw for raw in raws if raw.get("addresses")]
-            fixed = [address for raw in addressed[:50] for address in fixed_ips(raw)]
+            fixed = [address for raw in raws for address in fixed_ips(raw)]
         attached = self._cloud.floating_ips._attached_to(fixed) if fixed else None
         if attached is None:
             return self._glance(raws)

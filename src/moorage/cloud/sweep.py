@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moorage.cloud import marks, segments
 from moorage.cloud.collection import Collection
-from moorage.cloud.errors import CloudError, NotOffered
+from moorage.cloud.errors import CloudError, Forbidden, NotOffered
 from moorage.cloud.objects import StoredObject
 from moorage.cloud.records import Record
 
@@ -39,7 +39,7 @@ class Sweep:
         for search in (self._servers, self._floating_ips, self._ports, self._volumes, self._images, self._objects):
             try:
                 found = [each for each in search() if only in (None, each[0])]
-            except NotOffered:
+            except (NotOffered, Forbidden):
                 if search == self._servers and self._cloud.offers("compute"):
                     raise
                 continue
@@ -65,7 +65,7 @@ class Sweep:
         return [each for each in found if self._is_old(getattr(each, "updated_at", None) or each.created_at)]
 
     def _has_no_server(self, mark: str) -> bool:
-        return marks.is_part(mark) and mark not in self._living
+        return marks.is_part(mark) and mark not in self._living and self._cloud.offers("compute")
 
     def _servers(self) -> Found:
         cloud = self._cloud

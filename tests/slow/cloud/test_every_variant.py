@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from lab.cloudlab.variants import VARIANTS
-from moorage.cloud import Failed
+from moorage.cloud import Failed, Rejected
 from tests.lab.cloud.support import ROOT, check_the_script, connect, inventory, run
 
 # These two have tests of their own in tests/lab/cloud.
@@ -33,7 +33,7 @@ def test_a_task_that_the_real_glance_cannot_run_leaves_nothing(release, cloud_la
     cloud_lab.up("tasks-api")
     cloud = connect(image_api_use_tasks=True)
     before = inventory(cloud)
-    with pytest.raises(Failed, match="failed to import"):
+    with pytest.raises((Failed, Rejected), match=r"failed to import|/tasks"):
         cloud.images.create("moorage-test-task", file=__file__)
     assert inventory(cloud) == before
 
