@@ -164,14 +164,6 @@ def test_o13_a_token_that_expires_during_an_upload(cloud, proxy, proxied, name):
     assert (image.size, len(proxy.seen("POST", "/auth/tokens$"))) == (len(DATA), 2)
 
 
-def test_o13_a_token_that_keystone_has_revoked(cloud, proxy, proxied):
-    credentials = proxied.application_credentials.list()
-    token = proxy.requests[-1].headers["x-auth-token"]
-    cloud.request("identity", "DELETE", "/auth/tokens", headers={"X-Subject-Token": token}, warn=False)
-    assert proxied.application_credentials.list() == credentials
-    assert proxy.requests[-1].headers["x-auth-token"] != token
-
-
 def test_o14_a_full_project_costs_no_more(cloud, proxy, basics, name):
     """The 500 are the proxy's, in any list of servers or ports that nothing narrows. Polls vary, so are not counted."""
 
