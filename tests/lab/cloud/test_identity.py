@@ -6,11 +6,10 @@ from moorage.cloud import Forbidden, LoginFailed
 from tests.lab.cloud.support import PREFIX, clear, lifecycle
 
 
-@pytest.fixture(scope="module", autouse=True)
-def tidy(admin, cloud):
-    yield
+@pytest.fixture(scope="module")
+def admin(admin):
+    yield admin
     clear(admin, ("users", "groups", "roles", "projects", "domains", "services"))
-    clear(cloud, ("application_credentials",))
 
 
 def log_in(like, **auth):
@@ -84,6 +83,7 @@ def test_application_credentials(cloud, name):
     assert secret not in repr(made)
     client = log_in(cloud, application_credential_id=made.id, application_credential_secret=secret)
     assert client.project_id == cloud.project_id and client.flavors.list() == cloud.flavors.list()
+    assert cloud.application_credentials.delete(name).changed
 
 
 def test_policy_is_not_taken_for_quota(cloud, name):
