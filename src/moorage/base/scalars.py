@@ -55,6 +55,8 @@ def resolve(value: Any) -> Any:
     """What was read from YAML as plain data, by YAML 1.2's own rules."""
     if type(value) is Plain:
         return value.resolve()
+    if isinstance(value, str):
+        return str(value)
     if isinstance(value, dict):
         return {key: resolve(item) for key, item in value.items()}
     if isinstance(value, list):
