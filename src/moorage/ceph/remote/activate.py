@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import subprocess
 import sys
 import time
 
@@ -38,6 +39,9 @@ def link(folder: str, device: str) -> None:
         os.unlink(draft)
     os.symlink(device, draft)
     os.replace(draft, os.path.join(folder, "block"))
+    # An event that udev has yet to handle would give the device back to root.
+    if os.path.exists("/run/udev/control"):
+        subprocess.run(["udevadm", "settle", "--timeout=20"], check=False)
     shutil.chown(device, "ceph", "ceph")
 
 
