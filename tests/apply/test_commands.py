@@ -104,3 +104,20 @@ def test_facts_reach_tasks(box):
     box.tasks('- {name: f, file: {path: f, content: "{{ host.facts.processors.count }}"}}')
     assert box.converge() == ["app.f"] and int(box.read("f")) >= 1
     assert box.apply()["revision"] == 1
+
+
+def test_a_secret_output_is_not_shown_when_its_command_fails(box):
+    task = "- {name: t, command: {run: [sh, -c, 'echo to$$ken; echo trouble >&2; exit 3']}}"
+    (step,) = box.tasks(task, "{o: {secret: true, output: {task: t}}}").apply()["steps"]
+    assert step["output"] == "trouble"
+
+
+def test_an_output_that_holds_a_secret_is_one(box):
+    tasks = '- {name: f, file: {path: f, content: "pw={{ app.pw }}"}}\n- {name: t, command: {run: [cat, f]}}'
+    box.tasks(tasks, "{pw: {generate: password}, o: {output: {task: t}}}").converge()
+    assert box.get("app.o") == "<secret>" and box.converge() == []
+
+
+def test_equal_items_each_run(box):
+    box.tasks("- {name: t, each: [a, a, b], command: {run: [sh, -c, 'echo {{ item }} >> log']}}").converge()
+    assert box.read("log") == "a\na\nb\n"

@@ -132,3 +132,26 @@ def test_what_is_in_the_way_is_never_destroyed(box, task, cause):
 def test_absent(box):
     assert box.write("x", "f").tasks("- {name: f, file: {path: f, state: absent}}").converge() == ["app.f"]
     assert not (box.path / "f").exists() and box.converge() == []
+
+
+def test_our_own_file_gives_way_to_a_directory_and_back(box):
+    for task in ("f, content: x", "f/g, content: x", "f, content: y", "f, state: directory", "f, content: z"):
+        box.tasks(f"- {{name: t, file: {{path: {task}}}}}").converge()
+    assert box.read("f") == "z"
+
+
+def test_a_link_is_not_emptied_for_the_sake_of_a_mode(box):
+    box.write("precious", "target").tasks('- {name: t, file: {path: l, mode: "0640"}}')
+    (box.path / "l").symlink_to("target")
+    assert "is a link" in box.apply()["steps"][0]["reason"]
+    assert box.read("l") == "precious"
+
+
+def test_local_hosts_cannot_share_a_file(box):
+    box.tasks("- {name: t, file: {path: f}}").edit("[here]", "[here, too]")
+    assert "the same machine" in box.write("hosts: {too: {connection: local}}", "too.yaml").faults()[0]
+
+
+def test_a_yaml_file_that_a_task_writes_into_the_site_is_no_site_file(box):
+    box.tasks("- {name: t, file: {path: made.yaml, content: 'listen: 80'}}").converge()
+    assert box.converge() == []

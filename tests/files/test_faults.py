@@ -51,7 +51,7 @@ def test_one_run_reports_every_fault(box):
         ("hosts: {a b: {}}", "cannot be named"),
         ("hosts: {a: {address: -oProxyCommand=x}}", "a host name or an IP address"),
         ("hosts: {a: {ssh: {port: 70000}}}", "from 1 to 65535"),
-        ("hosts: {a: {ssh: {config: nowhere}}}", "there is no file nowhere"),
+        ("components: {a: {migrations: [{from: 1, rename: {x: y}}]}}", "has no setting 'y'"),
         ("hosts: {a: {labels: 'x, y'}}", "cannot be a label"),
         ("include: [missing.yaml]", "there is no file 'missing.yaml'"),
         ("components: {host: {}}", "reserved"),
@@ -137,3 +137,16 @@ def test_a_file_that_cannot_be_read_is_not_blamed_on_what_refers_to_it(box):
 
 def test_a_directory_without_files_is_no_empty_site(box):
     assert "there are no site files" in box.run("apply", "--yes", status=2).stderr
+
+
+def test_faults_in_tasks_are_found_without_a_host(box):
+    box.write("""
+        components:
+          a:
+            placement: {label: none}
+            tasks:
+              - {name: one, command: {run: echo hi}}
+              - {name: two, file: {path: "{{ a.nope }}", mode: rw}}
+              - {name: three, file: {path: x, state: directory, content: x}}
+    """)
+    assert [fault.split(":")[1] for fault in box.faults()] == ["5", "6", "6", "7"]

@@ -19,7 +19,6 @@ class Page(http.server.BaseHTTPRequestHandler):
 http.server.HTTPServer(("", 8080), Page).serve_forever()
 """
 WEB = """
-host_defaults: {sudo: true}
 components:
   web:
     placement: {hosts: [h1, h2]}
@@ -56,7 +55,6 @@ def site(lab, box):
 
 def test_a_web_tier_from_bare_hosts_and_back(lab, site):
     site.write(ECHO, "echo.py").write(WEB % json.dumps(TRICKY))
-    site.edit("config: ssh_config", "config: ssh_config, user: ops", "hosts.yaml")
     assert site.json("apply", "--yes", timeout=600)["changed"] == 12
     password, uid = site.get("web.pw", host="h1", reveal=True), int(lab.ssh("h1", "id -u echo").stdout)
     assert json.loads(page("http://10.213.0.11:8080/")) == [[TRICKY], TRICKY, password, uid, "/srv/echo"]
@@ -102,13 +100,14 @@ def test_packages_come_and_go(lab, site):
 
 def test_a_user_without_root_gets_a_detached_service(lab, site):
     site.write("components: {s: {placement: {hosts: [h3]}, tasks: [{name: t, service: {run: [sleep, '601']}}]}}")
-    site.edit("config: ssh_config", "config: ssh_config, user: guest", "hosts.yaml")
+    site.edit("user: ops", "user: guest", "hosts.yaml")
+    site.edit("sudo: true", "sudo: false", "hosts.yaml")
     site.converge()
     lab.ssh("h3", "pgrep -u guest -xf 'sleep 601'")
     assert site.status()["items"][0]["state"] == "running"
     site.destroy()
     assert lab.ssh("h3", "pgrep -xf 'sleep 601'", check=False).returncode
-    site.write("host_defaults: {sudo: true}", "sudo.yaml")
+    site.edit("sudo: false", "sudo: true", "hosts.yaml")
     assert "let this user run sudo without a password" in site.run("plan", status=1).stdout
 
 

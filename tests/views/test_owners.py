@@ -117,3 +117,11 @@ def test_concurrent_writers_lose_no_update(box):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: box.set({f"c.s{n}": n + 1}), range(12)))
     assert list(box.get("c").values()) == list(range(1, 13))
+
+
+def test_a_migration_does_not_overwrite_values(box):
+    box.write("components: {a: {settings: {x: {default: 1}, y: {default: 2}}}}").commit()
+    box.set({"a.x": 10, "a.y": 20})
+    box.write("components: {a: {version: 2, migrations: [{from: 1, rename: {x: y}}], settings: {y: {default: 2}}}}")
+    assert "a.x would become a.y, which has values of its own" in box.faults("commit")[0]
+    assert "`moorage unset a.x`" in box.write("hosts: {}").check()[0]

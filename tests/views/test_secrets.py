@@ -64,3 +64,12 @@ def test_check_without_secrets_needs_no_key(shop, own_home):
     shop.edit("maximum: 65535", "minimum: 10")
     assert "less than the minimum" in shop.run("check", "--no-secrets", status=2).stderr
     assert "is missing" in shop.run("get", "db.password", "--reveal", status=1).stderr
+
+
+def test_a_setting_that_becomes_secret(box):
+    box.write(f"components: {{c: {{settings: {{a: {{default: {SECRET}}}}}}}}}").commit()
+    box.edit("default:", "secret: true, default:")
+    ran = box.run("commit")
+    assert SECRET not in ran.stdout and "older revisions hold it in clear" in ran.stderr
+    box.prune(1)
+    assert SECRET.encode() not in box.stored_bytes()

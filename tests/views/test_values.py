@@ -92,7 +92,7 @@ def test_a_version_rises_only_with_a_change(shop):
         (["set", "db.port=1", "--host", "web1"], "no placement"),
         (["set", "app.port=1", "--host", "db1"], "app is not on db1"),
         (["set", "app.port=1", "--host", ""], "is empty"),
-        (["set", "app.port=1", "--label", "us"], "no host has the label"),
+        (["set", "app.port=1", "--label", "us"], "no host of app has the label"),
         (["set", "db.port=1", "--if-revision", "7"], "at revision 1, not 7"),
         (["set", "db.port"], "has no '='"),
         (["set", "app.workers=1"], "This hides app.workers = 16 (files, label:eu, site.yaml:28)"),

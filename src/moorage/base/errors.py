@@ -56,6 +56,8 @@ class Faults:
     def __init__(self) -> None:
         self._errors: dict[Fault, list[str]] = {}
         self._warnings: dict[Fault, None] = {}
+        self.unread = False
+        """A file could not be read, so whatever refers to its content would be blamed wrongly."""
 
     def __len__(self) -> int:
         return len(self._errors)
@@ -108,4 +110,4 @@ def suggest(word: str, known: Iterable[str]) -> str:
     alike = [name for name in names if name.lower() == word.lower()]
     if near := alike or difflib.get_close_matches(word, names[:2000], n=1):
         return f"did you mean '{near[0]}'?"
-    return f"choose from {listing(names, 12)}" if names else "none is declared"
+    return f"choose from {listing(names, 12)}" if names else "declare it first"

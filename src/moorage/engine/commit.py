@@ -57,7 +57,8 @@ def prepare(
         new = replace(new, templates=before.templates.replaced(_templates(new.intent, kinds, faults)))
     after = Views.of(new)
     if after.templates is not before.templates and not edit.intent:
-        new = carried_over(new, before.templates, after.templates)
+        new = carried_over(new, before.templates, after.templates, faults)
+        _warn_of_late_secrets(before.templates, after.templates, faults)
     context = Context(after.templates, after.hosts, faults)
     learned = {kind: outputs(new, kind).updated(entries) for kind, entries in edit.outputs.items()}
     new = replace(new, intent=with_values(new.intent, edit.layer, edit.values, context), outputs=new.outputs | learned)
@@ -91,6 +92,14 @@ def _templates(intent: Intent, kinds: Kinds, faults: Faults) -> dict[str, Templa
                 faults.add(templates[name].at, message, "rename this component")
             templates[name] = template
     return templates
+
+
+def _warn_of_late_secrets(old: Mapping[str, Template], new: Mapping[str, Template], faults: Faults) -> None:
+    for component in old.keys() & new.keys():
+        for name, setting in new[component].settings.items():
+            if setting.secret and not old[component].settings.get(name, setting).secret:
+                message = f"{component}.{name} becomes secret, and older revisions hold it in clear"
+                faults.warn(setting.at, message, "change its value, or run `moorage store prune --keep 1` afterwards")
 
 
 def differs(old: Revision, outcome: Outcome) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from moorage.base.errors import InputError, Position
+from moorage.base.errors import InputError, Position, suggest
 from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.folder import Folder
 from moorage.loader.settings import broken, read_setting
@@ -40,7 +40,7 @@ def read_component(name: str, fields: Fields, site: Folder) -> "tuple[Template, 
         parts.get("version", fields).text("version", "1"),
         _read_placement(parts["placement"]) if "placement" in parts else None,
         settings,
-        tuple(_read_migrations(parts.get("migrations", fields))),
+        tuple(_read_migrations(parts.get("migrations", fields), set(settings)))[::-1],
         fields.text("renamed_from"),
     )
     return template, work
@@ -59,6 +59,7 @@ def _layers(fields: Fields, site: Folder, depth: int) -> Iterator[Fields]:
         except InputError as error:
             fields.faults.extend(error.faults)
             text, documents = None, []
+        fields.faults.unread |= text is None
         if depth == _DEEPEST_USE:
             fields.fault("use", f"{file} uses itself", "break the circle")
         elif len(documents) == 1:
@@ -126,8 +127,13 @@ def _read_placement(component: Fields) -> Placement:
     )
 
 
-def _read_migrations(component: Fields) -> Iterator[Migration]:
-    for data, at in component.items("migrations"):
+def _read_migrations(component: Fields, known: set[str]) -> Iterator[Migration]:
+    """From the last to the first, since one may lead to a name that a later one changes."""
+    for data, at in reversed(list(component.items("migrations"))):
         fields = Fields(data, f"a migration of {component.what}", at, component.faults, ("from", "rename", "drop"))
         if fields.require("from", '"1"'):
-            yield Migration(fields.text("from"), fields.texts("rename"), tuple(fields.names("drop")))
+            migration = Migration(fields.text("from"), fields.texts("rename"), tuple(fields.names("drop")))
+            for name in sorted(set(migration.rename.values()) - known):
+                fields.fault("rename", f"{component.what} has no setting '{name}' to rename to", suggest(name, known))
+            known |= {*migration.rename, *migration.drop}
+            yield migration

@@ -25,7 +25,6 @@ class File(NamedTuple):
     name: str
     documents: list[Fields]
     faults: Faults
-    readable: bool = True
 
 
 def site_files(site: Path, excerpt: Callable[[str], str] = lambda text: text) -> dict[str, File]:
@@ -58,7 +57,8 @@ def _read(site: Path, name: str, excerpt: Callable[[str], str]) -> File:
         parsed = parse(text, name, faults)
     except InputError as error:
         faults.extend(error.faults)
-        return File(name, [], faults, readable=False)
+        faults.unread = True
+        return File(name, [], faults)
     documents = [
         Fields(data, "a site file", Position(name, line), faults) for data, line in parsed if not is_null(data)
     ]

@@ -80,7 +80,8 @@ class HostReader:
         if path := fields.text("config"):
             config = self._site.beside(fields.at.file).locate(path)
             if not (self._site.site / config).exists():
-                fields.fault("config", f"there is no file {config}", "give a path from this file's directory")
+                cure = "give a path from this file's directory"
+                fields.faults.warn(fields.place("config"), f"there is no file {config}, which ssh will need", cure)
         user = _matching(fields, "user", _USER, "a user's name", "ops") or base.user
         return Ssh(user, fields.integer("port", base.port, 1, 65535), config)
 

@@ -64,8 +64,7 @@ def load(site: Path) -> Loaded:
     sure = before == sum(len(file.faults) for file in files)
     for file in files:
         faults.extend(file.faults.errors)
-    # With a part of the site unread, whatever refers to that part would be reported too.
-    if not all(file.readable for file in files):
+    if faults.unread or any(file.faults.unread for file in files):
         faults.raise_if_any()
     warnings = [*faults.warnings, *(warning for file in files for warning in file.faults.warnings)]
     return Loaded(Edit(FILES, declared.kinds, values, faults=tuple(faults.errors)), store, sure, warnings)
@@ -79,7 +78,7 @@ def _with_components(site: Path) -> tuple[list[File], _Declarations, Faults]:
         _read_components((document for file in files.values() for document in file.documents), folder, declared)
         named = [files.pop(path) for path in folder.named & files.keys() if not _names_itself(files[path], declared)]
         if not any("components" in document for file in named for document in file.documents):
-            folder.faults.extend(fault for file in files.values() if not file.readable for fault in file.faults.errors)
+            folder.faults.extend(fault for file in files.values() if file.faults.unread for fault in file.faults.errors)
             return list(files.values()), declared, folder.faults
 
 

@@ -58,6 +58,18 @@ def idle_values(views: Views) -> Iterator[Fault]:
             yield Fault(at, f"this value of {key} never takes effect: {cause}", "remove or correct it")
 
 
+def stray_overrides(views: Views) -> Iterator[Fault]:
+    """Those whose component or host has gone. They are kept, since it may come back."""
+    intent = views.revision.intent
+    for key in value_keys(intent, OVERRIDES):
+        known = split_key(key)[0] in views.templates
+        reached = {entry.name for candidates in (_contests(views, key) if known else ()) for entry in candidates}
+        for scope in sorted(intent.declared(OVERRIDES, value_kind(key)).keys() - reached):
+            breadth, target, _ = parse_scope(scope)
+            cure = f"take it back with `moorage unset {key}{f' --{breadth} {target}' * bool(target)}`"
+            yield Fault(None, f"the override of {key} for {scope} reaches no view", cure)
+
+
 def hiding_overrides(views: Views) -> list[Json]:
     """The overrides that hide a value of the files, each with those that it hides."""
     found: dict[tuple[str, str], Json] = {}

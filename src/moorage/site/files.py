@@ -27,12 +27,15 @@ def read_files(changer: Changer) -> Edit:
 
 
 def check(workspace: Workspace, secrets: bool) -> list[Fault]:
-    from moorage.site.advice import idle_values
+    from moorage.site.advice import idle_values, stray_overrides
 
     changer = Changer(workspace)
     edit, head = read_files(changer), workspace.store.revision()
     outcome = changer.prepare(head if secrets else _without_secrets(head), edit, refresh=True, secrets=secrets)
-    return sorted([*changer.warnings, *idle_values(Views.of(outcome.revision))], key=lambda fault: fault.at or ("", 0))
+    views = Views.of(outcome.revision)
+    return sorted(
+        [*changer.warnings, *idle_values(views), *stray_overrides(views)], key=lambda fault: fault.at or ("", 0)
+    )
 
 
 def _without_secrets(revision: Revision) -> Revision:

@@ -18,11 +18,13 @@ def shown_view(view: View, reveal: bool) -> View:
 
 
 def shown_changes(found: Iterable[Change], reveal: bool) -> list[Json]:
-    def side(value: Any) -> Any:
-        return None if value is ABSENT else shown(value, reveal=reveal)
+    def side(value: Any, other: Any) -> Any:
+        # A value that has become a secret was one all along.
+        hidden = type(other) is Secret and type(value) not in (Secret, Pending)
+        return None if value is ABSENT else shown(Secret(value) if hidden else value, reveal=reveal)
 
     return [
-        {"component": component, "host": host or None, "setting": setting, "old": side(old), "new": side(new)}
+        {"component": component, "host": host or None, "setting": setting, "old": side(old, new), "new": side(new, old)}
         for component, host, setting, old, new in found
     ]
 

@@ -76,9 +76,11 @@ class Writer:
             )
         if self._host:
             home_of(views, component, self._host)
-        if self._label and not any(self._label in host.labels for host in views.hosts.whole().values()):
-            labels = {label for host in views.hosts.whole().values() for label in host.labels}
-            raise refusal(f"no host has the label '{self._label}'", suggest(self._label, labels))
+        if self._label:
+            hosts = views.hosts.whole()
+            if not any(self._label in hosts[name].labels for name in views.members(component)):
+                labels = {label for name in views.members(component) for label in hosts[name].labels}
+                raise refusal(f"no host of {component} has the label '{self._label}'", suggest(self._label, labels))
 
     def _hidden(self, views: Views, keys: list[str]) -> list[Json]:
         """The narrower values that a new override for the whole site would hide."""

@@ -7,9 +7,12 @@ from moorage.base.errors import Fault, Faults, suggest
 from moorage.tasks.drivers import DRIVERS, VIEW_AS_INPUT
 from moorage.tasks.model import Task, Work
 from moorage.tasks.rendering import Rendered, fault_of, link_of, unseen
-from moorage.views.language.scope import LinkError, Reference
+from moorage.views.language.scope import LinkError, Reference, Scope
 from moorage.views.model import Template, translator_setting
 from moorage.views.records import no_such
+
+Managed = dict[str, tuple[str, str, Task]]
+"""For each path or unit, the host and task that manage it."""
 
 _ARGUMENTS = ("run", "unless", "validate", "ready", "options")
 
@@ -57,10 +60,26 @@ def _task_faults(component: str, task: Task, template: Template) -> Iterator[Fau
             yield fault_of(task, component, key, each)
         elif not guarded & {each[:2], (each.name, None)} and (error := _unknown(each, component, task, template)):
             yield fault_of(task, component, key, LinkError(error.message, error.cure, each.line))
+    yield from _literal_faults(component, task, {key for key, _ in found})
     if task.input and translator_setting(task.input) not in template.settings:
         known = [name.partition(":")[2] for name, setting in template.settings.items() if setting.translator]
         error = LinkError(f"{component} has no translator '{task.input}'", suggest(task.input, known))
         yield fault_of(task, component, "input", error)
+
+
+def _literal_faults(component: str, task: Task, linked: set[str]) -> Iterator[Fault]:
+    """What holds no link is wrong on every host, and on none."""
+    driver, args = DRIVERS[task.driver], {}
+    for key in task.args.keys() & driver.shapes.keys() - linked:
+        try:
+            args[key] = driver.shapes[key](link_of(task, key).evaluate(Scope()))
+        except LinkError as error:
+            yield fault_of(task, component, key, error)
+    try:
+        if len(args) == len(task.args) and task.driver not in VIEW_AS_INPUT:
+            driver.complete(args)
+    except LinkError as error:
+        yield fault_of(task, component, "", error)
 
 
 def _unknown(reference: Reference, component: str, task: Task, template: Template) -> LinkError | None:
@@ -106,9 +125,8 @@ def _check_cycles(graph: dict[str, list[str]], what: str, works: Mapping[str, Wo
         faults.add(at, f"{what} forms a cycle: {' -> '.join(cycle)}", "break it")
 
 
-def check_host(host: str, rendered: Mapping[str, list[Rendered]], faults: Faults) -> None:
+def check_host(host: str, rendered: Mapping[str, list[Rendered]], managed: Managed, faults: Faults) -> None:
     """`rendered` holds every component's tasks on one host."""
-    managed: dict[str, tuple[str, Task]] = {}
     for component, results in rendered.items():
         for task, items, _, _, fault in results:
             name = f"{component}.{task.name}"
@@ -118,14 +136,14 @@ def check_host(host: str, rendered: Mapping[str, list[Rendered]], faults: Faults
                 for key in item.secret.intersection(_ARGUMENTS):
                     message = f"task {name}: a secret in '{key}' can be read by every user of the host"
                     faults.warn(task.places[key], message, "pass it in 'env', 'stdin' or a file")
-                if (identity := DRIVERS[task.driver].identity(item.args)) in managed:
-                    other, first = managed[identity]
+                identity = DRIVERS[task.driver].identity(item.args)
+                there, other, first = managed.get(identity, ("", "", task))
+                if there == host or (there and item.args.get("state") != "directory"):
                     label = DRIVERS[task.driver].label(item.shown)
-                    faults.add(
-                        task.at, f"task {name} manages {label}, as does {other} at {first.at}", "keep one", host=host
-                    )
+                    where = f"at {first.at}" if there == host else f"on {there}, which is the same machine"
+                    faults.add(task.at, f"task {name} manages {label}, as does {other} {where}", "keep one", host=host)
                 elif identity:
-                    managed[identity] = name, task
+                    managed[identity] = host, name, task
 
 
 def settings_used(component: str, task: Task, template: Template) -> set[str]:

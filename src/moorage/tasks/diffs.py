@@ -20,7 +20,7 @@ def file_diff(old: str | None, new: str | None, mark: dict[str, Any], *, secret:
         before = [line if line in known else _masked(line, openings) for line in before]
     lines = [_ended(line) for line in difflib.unified_diff(before, after, n=2)][2:]
     if not lines:
-        return f"@@ a {MASK} in it changes @@\n"
+        return f"@@ a {MASK} in it changes @@\n" if secret else ""
     rest = [f"@@ and {len(lines) - _MOST_LINES} more lines @@\n"] if len(lines) > _MOST_LINES else []
     return "".join(lines[:_MOST_LINES] + rest)
 

@@ -42,6 +42,7 @@ class Jobs:
         self.works = works_of(views)
         self._rendered: dict[tuple[str, str], list[Rendered]] = {}
         self._chosen: dict[tuple[str, str], str] = {}
+        self._wanted: dict[str, set[str]] = {}
 
     @cached_property
     def members(self) -> dict[str, dict[str, None]]:
@@ -94,7 +95,9 @@ class Jobs:
 
     def wanted(self, host: str) -> set[str]:
         """The marks that belong on a host."""
-        keys: set[str] = set()
+        if host in self._wanted:
+            return self._wanted[host]
+        keys = self._wanted[host] = set()
         for component in (name for name, members in self.members.items() if host in members):
             for rendered in self.on(component, host):
                 keys.update(self.key(component, rendered, item) for item in rendered.items)
@@ -120,7 +123,8 @@ class Jobs:
             | {"digest": item.digest, "args": _args(rendered, item, content=stamps is not None)}
             for item in rendered.items
         ]
-        output = bool(self.outputs(component, task.name))
+        settings = [self.views.templates[component].settings[name] for name in self.outputs(component, task.name)]
+        output = "secret" if any(setting.secret for setting in settings) else "plain" if settings else ""
         return self.header(component, task.name, task.driver) | {"watches": watches, "output": output, "items": items}
 
     def is_local(self, component: str, task: str, host: str) -> bool:

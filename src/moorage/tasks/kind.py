@@ -7,7 +7,7 @@ from moorage.base.errors import Faults
 from moorage.engine.protocol import Observation, Outlook, Probe, Situation
 from moorage.store.intent import Intent
 from moorage.store.table import REMOVED
-from moorage.tasks.checking import check_declarations, check_host
+from moorage.tasks.checking import Managed, check_declarations, check_host
 from moorage.tasks.jobs import Jobs, identities, works_of
 from moorage.tasks.model import KIND
 from moorage.tasks.planning import Planner
@@ -32,8 +32,11 @@ class Tasks:
         placed = {name: members for name, members in jobs.members.items() if name not in unfit}
         concerned = {host for members in placed.values() for host in members if hosts is None or host in hosts}
         views.rows(concerned)
+        here: Managed = {}
         for host in sorted(concerned):
-            check_host(host, {name: jobs.on(name, host) for name, members in placed.items() if host in members}, faults)
+            rendered = {name: jobs.on(name, host) for name, members in placed.items() if host in members}
+            # Local hosts are all one machine.
+            check_host(host, rendered, here if views.hosts[host].local else {}, faults)
 
     def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
         return list(probes(self._jobs(situation), situation))
@@ -58,7 +61,9 @@ class Tasks:
 
     def _jobs(self, situation: Situation) -> Jobs:
         """Rendering is kept for as long as the views are the same."""
+        names = identities(situation)
         if not self._last or self._last.views is not situation.views:
-            self._last = Jobs(situation.views, {}, self._base)
-        self._last.names = identities(situation)
+            self._last = Jobs(situation.views, names, self._base)
+        # Only components that have gone come and go here; those that are declared keep their names.
+        self._last.names = names
         return self._last

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from moorage.base.redaction import Redactor
 from moorage.base.values import Pending, Secret
 from moorage.engine.protocol import Item, Outlook, Situation, Step, Target
 from moorage.store.table import REMOVED
@@ -27,7 +28,6 @@ Moving = dict[tuple[str, str], set[str]]
 class Planner:
     def __init__(self, jobs: Jobs, situation: Situation, sight: Sight) -> None:
         self._jobs, self._situation, self._sight = jobs, situation, sight
-        self._wanted: dict[str, set[str]] = {}
         self._moving: Moving = {}
 
     def outlooks(self, components: list[str]) -> list[Outlook]:
@@ -74,9 +74,7 @@ class Planner:
         jobs, component, marks = self._jobs, outlook.component, self._sight.marks(host) or {}
         results = jobs.on(component, host) if host in jobs.members.get(component, ()) else []
         unsure = {rendered.task.name for rendered in results if rendered.pending or rendered.fault}
-        if host not in self._wanted:
-            self._wanted[host] = jobs.wanted(host)
-        gone = leftovers(marks, jobs.names[component], self._wanted[host], unsure)
+        gone = leftovers(marks, jobs.names[component], jobs.wanted(host), unsure)
         steps, last = removals(jobs, component, host, gone, self._target(component, host))
         for rendered in results:
             stirred = any(not step.quiet for step in steps)
@@ -109,6 +107,11 @@ class Planner:
             self._publish(outlook, host, rendered, None)
             return replace(step, summary=driver.label(rendered.shown), waits=rendered.pending.producer)
         if not rendered.items:
+            if jobs.outputs(component, task.name) and not task.once:
+                self._publish(outlook, host, rendered, None)
+                outlook.warnings.append(
+                    f"the output of {component}.{task.name} is pending on {host}, where its 'when' is false"
+                )
             return None
         stamps, done = self._sight.stamps(host, rendered), self._situation.done.get(step.id)
         settings = [jobs.views.templates[component].settings[name] for name in jobs.outputs(component, task.name)]
@@ -163,17 +166,20 @@ class Planner:
         """Pass on what a command printed, or make it pending until it has run. Say why it cannot be used."""
         component, task = outlook.component, rendered.task
         hosts = self._jobs.members[component] if task.once else [host]
+        view = self._jobs.views.view(component, host) or {}
         for name in self._jobs.outputs(component, task.name):
             value, problem = REMOVED, ""
             setting = self._jobs.views.templates[component].settings[name]
             if current and (text := self._sight.output(component, host, rendered)) is None:
-                if type((self._jobs.views.view(component, host) or {})[name]) is not Pending:
+                if type(view[name]) is not Pending:
                     continue
                 problem = f"its guard holds, so it has never run, and {component}.{name} is unknown; remove the guard"
             elif current:
                 try:
                     value = _parsed(str(text), setting)
-                    value = Secret(value) if setting.secret or rendered.items[0].secret else value
+                    secrets = (each.reveal() for each in view.values() if type(each) is Secret)
+                    tainted = setting.secret or rendered.items[0].secret or Redactor(secrets)(str(text)) != text
+                    value = Secret(value) if tainted else value
                 except LinkError as error:
                     problem = f"{component}.{name}: {error.message}; {error.cure}"
             kind = output_kind(f"{component}.{name}", generated=False)

@@ -61,6 +61,9 @@ def _read_task(component: str, fields: Fields, folder: Folder) -> Task | None:
         return None
     args = {key: as_typed(value) for key, value in inner.data.items() if key in driver.shapes and not is_null(value)}
     places = {key: inner.place(key) for key in inner.data} | {key: fields.place(key) for key in ("when", "each")}
+    if isinstance(path := args.get("path"), str) and "\0" not in path and not path.startswith(("/", "~")):
+        # What a task writes beside the site's files is not one of them.
+        folder.named.add(folder.real(folder.locate(path)))
     verbatim = _read_content(inner, folder, args, places)
     attachments = dict(_attachments(inner, driver, folder))
     if driver.attached in driver.needs:

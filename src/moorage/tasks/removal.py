@@ -23,7 +23,7 @@ def leftovers(marks: Marks, identity: str, wanted: Collection[str], unsure: Coll
 def removals(
     jobs: Jobs, component: str, host: str, marks: Marks, target: Target | None
 ) -> tuple[list[Step], list[Step]]:
-    """Those that come before the component's other steps, which free its ports, and those that come after."""
+    """Those that come before the component's other steps, as they free a port or a path, and those that come after."""
     groups: dict[tuple[str, str], Marks] = {}
     for key, mark in reversed(marks.items()):
         groups.setdefault((mark["task"], mark["driver"]), {})[key] = mark
@@ -42,6 +42,16 @@ def removals(
             destroys=target if labels else None,
             quiet=not labels,
         )
-        (first if driver in _RUNNING else last).append(step)
+        (first if driver in _RUNNING or (driver == "file" and _in_the_way(group, jobs.wanted(host))) else last).append(
+            step
+        )
     # What is merely forgotten comes last, so that it is still known while the rest waits for a grant.
     return first, sorted(last, key=lambda step: step.quiet)
+
+
+def _in_the_way(marks: Marks, wanted: Collection[str]) -> bool:
+    """Whether a file stands where a directory is wanted, or the other way round."""
+    files = [key for key, mark in marks.items() if mark.get("state") != "directory"]
+    return any(new.startswith(f"{old}/") for new in wanted for old in files) or any(
+        old.startswith(f"{new}/") for new in wanted for old in marks
+    )

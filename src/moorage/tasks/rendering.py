@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -121,7 +122,12 @@ class Renderer:
             raise LinkError(f"must be a list, but is {kind_of(items)}", "for a mapping, write | dictsort")
         if self._scope.secret:
             return [(Secret(item), str(index)) for index, item in enumerate(items)]
-        return [(item, suffix) for suffix, item in {_digest(item)[:8]: item for item in items}.items()]
+        seen, found = Counter[str](), []
+        for item in items:
+            suffix = _digest(item)[:8]
+            found.append((item, suffix + (f"-{seen[suffix]}" if seen[suffix] else "")))
+            seen[suffix] += 1
+        return found
 
     def _item(self, task: Task, suffix: str) -> Item:
         driver, scope = DRIVERS[task.driver], self._scope

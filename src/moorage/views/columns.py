@@ -65,6 +65,8 @@ class Column:
             return value
         secret = secret or self.setting.secret or type(value) is Secret
         if problem := self._checker.problem(revealed(value), secret=secret):
+            if "is not of type" in problem and type(value) in (str, int, float):
+                return LinkError(problem, "a number has no quotes, and a link converts with | int or | string")
             return LinkError(problem, "correct the value, or the setting's schema")
         return Secret(value) if secret and type(value) is not Secret else value
 
@@ -203,10 +205,11 @@ class Column:
         if not fetch or withheld:
             return [Pending(f"source of {self.name}") if type(r) is tuple else r for r in requests]
         answers = fetch(source, [request for request, _ in distinct.values()])
-        values = {
-            name: self._answered(source, answer, secret or self.setting.secret, admit)
-            for (name, (_, secret)), answer in zip(distinct.items(), answers, strict=True)
-        }
+        values = {}
+        for (name, (request, secret)), answer in zip(distinct.items(), answers, strict=True):
+            if secret and type(answer) is Unavailable and "env" in request:
+                answer = Unavailable("the source's environment variable is not set")
+            values[name] = self._answered(source, answer, secret or self.setting.secret, admit)
         return [values[repr(request)] if type(request) is tuple else request for request in requests]
 
     def _answered(self, source: Source, answer: Any, secret: bool, admit: Callable[[Any, bool], Any]) -> Any:

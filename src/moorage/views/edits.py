@@ -125,7 +125,9 @@ def _read_typed(text: str, setting: Setting, types: set[str]) -> Any:
     return coerce(documents[0][0], setting.schema) if documents else str(text)
 
 
-def carried_over(revision: Revision, old: Mapping[str, Template], new: Mapping[str, Template]) -> Revision:
+def carried_over(
+    revision: Revision, old: Mapping[str, Template], new: Mapping[str, Template], faults: Faults
+) -> Revision:
     """With the stored values and outputs under the names that the new templates give them."""
     moves: dict[str, str | None] = {}
     for name, template in new.items():
@@ -137,6 +139,13 @@ def carried_over(revision: Revision, old: Mapping[str, Template], new: Mapping[s
                     moves[f"{former}.{setting}"] = target and f"{name}.{target}"
     if not moves:
         return revision
+    for layer in LAYERS[1:]:
+        stored = value_keys(revision.intent, layer)
+        targets = [moves.get(key, key) for key in stored]
+        for key, target in zip(stored, targets, strict=True):
+            if key in moves and target and targets.count(target) > 1:
+                message = f"{key} would become {target}, which has values of its own in the {layer} layer"
+                faults.add(new[split_key(target)[0]].at, message, "unset one of the two first")
     layers = {layer: _moved(kinds, moves, value_kind) for layer, kinds in revision.intent.layers.items()}
     outputs = _moved(revision.outputs, moves, lambda key: output_kind(key, generated=True))
     outputs = _moved(outputs, moves, lambda key: output_kind(key, generated=False))

@@ -123,7 +123,10 @@ def check_reference(reference: Reference, owner: str, templates: Mapping[str, Te
 def _template(templates: Mapping[str, Template], name: str) -> Template:
     if name not in templates:
         known = [known for known, template in templates.items() if not template.internal]
-        raise Missing(f"there is no component '{name}'", suggest(name, known))
+        # A hyphen is read as a subtraction.
+        cut = [each for each in known if "-" in each and name in each.split("-")]
+        cure = f"write members('{cut[0]}')[0], or name it with _ for -" if cut else suggest(name, known)
+        raise Missing(f"there is no component '{name}'", cure)
     return templates[name]
 
 

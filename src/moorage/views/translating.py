@@ -137,7 +137,7 @@ def _copying(record: Record) -> Record:
 
 def _failure(doing: str, error: BaseException, files: dict[str, str], *, secret: bool) -> LinkError:
     frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    if isinstance(error, SyntaxError):
+    if isinstance(error, SyntaxError) and error.lineno:
         frames.append((error.filename or "", error.lineno))
     file, line = next((frame for frame in reversed(frames) if frame[0] in files), frames[-1])
     cause = "(its text is not shown, since it read a secret)" if secret else getattr(error, "msg", error)

@@ -87,8 +87,9 @@ def run(
     env: dict[str, str] | None = None,
     user: str = "",
     cwd: str = "",
+    secret: bool = False,
 ) -> Ran:
-    """Run a program to its end, never through a shell. Of a long output, the end is kept."""
+    """Run a program to its end, never through a shell. With `secret`, a failure leaves out its standard output."""
     pipe = subprocess.PIPE
     with start(words, env, user, cwd, stdin=pipe, stdout=pipe, stderr=pipe) as process:
         stdout, stderr = _exchange(process, stdin.encode(), time.monotonic() + timeout)
@@ -96,11 +97,12 @@ def run(
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
     ran = Ran(process.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+    said = ran.stderr if secret else ran.output
     if timed_out:
-        raise Failure(f"{_brief(words)} timed out after {timeout:g} s, and was killed", ran.output)
+        raise Failure(f"{_brief(words)} timed out after {timeout:g} s, and was killed", said)
     if check and ran.status:
         how = f"failed with status {ran.status}" if ran.status > 0 else f"was killed by signal {-ran.status}"
-        raise Failure(f"{_brief(words)} {how}", ran.output)
+        raise Failure(f"{_brief(words)} {how}", said)
     return ran
 
 

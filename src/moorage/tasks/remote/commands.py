@@ -56,7 +56,7 @@ def _act(piece: Piece, finding: Finding) -> bool:
         piece.changing()
     # Cut off half-way, it counts as never run, even in the form that it had before.
     piece.note(**({} if refreshing else {"digest": ""}))
-    ran = _attempts(piece.args)
+    ran = _attempts(piece.args, piece.job["output"] == "secret")
     changed = not refreshing or ran.stdout != before
     if piece.job["output"] and changed:
         if len(ran.stdout) > _LONGEST_OUTPUT:
@@ -70,11 +70,13 @@ def _act(piece: Piece, finding: Finding) -> bool:
     return changed
 
 
-def _attempts(args: dict[str, Any]) -> Ran:
+def _attempts(args: dict[str, Any], secret: bool) -> Ran:
     attempt = 0
     while True:
         try:
-            return run(args["run"], timeout=args["timeout"], stdin=args.get("stdin", ""), **surroundings(args))
+            return run(
+                args["run"], timeout=args["timeout"], stdin=args.get("stdin", ""), secret=secret, **surroundings(args)
+            )
         except Failure as failure:
             if attempt == args.get("retries", 0):
                 raise Failure(

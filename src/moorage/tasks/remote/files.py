@@ -37,17 +37,21 @@ def _look(piece: Piece) -> Finding | None:
         return Finding("remove") if status else None
     if not status:
         return Finding("create", "", "")
+    if piece.mark.get("created") and piece.mark["state"] != state:
+        return Finding("replace", f"it was a {piece.mark['state']}", "")
     if state == "directory" and not stat.S_ISDIR(status.st_mode):
         raise Failure(f"{piece.label} is there, and is not a directory; move it away")
     if state != "directory" and not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
         raise Failure(f"{piece.label} is a directory or a device; move it away")
     if state == "link":
-        if not stat.S_ISLNK(status.st_mode) and not piece.mark.get("created"):
+        if not stat.S_ISLNK(status.st_mode):
             raise Failure(f"{piece.label} is a file, which a link would destroy; remove it with 'state: absent'")
-        if not stat.S_ISLNK(status.st_mode) or os.readlink(path) != piece.args["target"]:
+        if os.readlink(path) != piece.args["target"]:
             return Finding("update", "it points elsewhere")
     if state == "file" and stat.S_ISLNK(status.st_mode):
-        return Finding("update", "it is a link", "")
+        if not piece.args["sha256"]:
+            raise Failure(f"{piece.label} is a link; name the file that it points to")
+        return Finding("update", "it takes the place of a link, whose target stays", "")
     details = [] if state == "link" else _other_attributes(piece, status)
     if state == "file" and piece.args["sha256"] not in ("", found := _sha256(path)):
         edited = ["changed on the host"] if piece.mark.get("sha256", found) != found else []
@@ -104,11 +108,13 @@ def _id(args: dict[str, Any], key: str) -> int:
 
 def _act(piece: Piece, finding: Finding) -> bool:
     path, state = _path(piece), piece.args["state"]
-    if state == "absent":
+    if finding.action in ("remove", "replace"):
         piece.changing()
         if not _unlink(path):
             raise Failure(f"the directory {piece.label} is not empty; remove what is in it first")
-        return True
+        if state == "absent":
+            return True
+        finding = Finding("create")
     owner = _id(piece.args, "owner"), _id(piece.args, "group")
     piece.note(created=finding.action == "create" or piece.mark.get("created", False), state=state)
     _make_folder(piece.context, os.path.dirname(path))

@@ -148,7 +148,7 @@ def _scalar(value: Any) -> Any:
         return value
     if type(value) in (int, float):
         if not -(1 << 63) <= value < 1 << 64 and (type(value) is int or value - value != 0):
-            raise LinkError("the number does not fit in 64 bits", "write it as text")
+            raise LinkError("the number is not finite, or does not fit in 64 bits", "write it as text")
         return value
     if fail := getattr(value, "_fail_with_undefined_error", None):
         fail()
