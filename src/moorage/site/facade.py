@@ -4,13 +4,12 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+from moorage.base.errors import refusal
+from moorage.site.options import run_options
 from moorage.site.workspace import Confirm, Json, Workspace, operation
 from moorage.store.table import REMOVED
-
-if TYPE_CHECKING:
-    from moorage.site.options import RunOptions
 
 PathLike = str | os.PathLike[str]
 
@@ -34,6 +33,8 @@ class Site:
         owner: str | None = None,
         notify: Callable[[str], None] = _to_stderr,
     ) -> None:
+        if owner == "":
+            raise refusal("the owner's name is empty", "name a component, or leave it out to act as an operator")
         self._workspace = Workspace(Path(path).absolute(), store, owner, notify)
 
     def __enter__(self) -> Self:
@@ -122,7 +123,7 @@ class Site:
         """Declare the owner's component, with the keys that it would have in a file."""
         from moorage.site.writing import register
 
-        return register(self._workspace, definition, if_revision)
+        return register(self._workspace, dict(definition), if_revision)
 
     @operation()
     def unregister(self, *, if_revision: int | None = None) -> Json:
@@ -178,7 +179,7 @@ class Site:
         """What `apply` would do. `options` are the command's, such as `hosts=["web1"]`."""
         from moorage.site.applying import plan
 
-        return plan(self._workspace.as_operator("plan"), _run_options(options), revision)
+        return plan(self._workspace.as_operator("plan"), run_options(options), revision)
 
     def apply(
         self, *, revision: int | None = None, if_revision: int | None = None, expect: str | None = None, **options: Any
@@ -186,19 +187,19 @@ class Site:
         """Commit the files, or take a stored revision, and converge. A step that fails is counted, not raised."""
         from moorage.site.applying import apply
 
-        return apply(self._workspace.as_operator("apply"), _run_options(options), revision, if_revision, expect)
+        return apply(self._workspace.as_operator("apply"), run_options(options), revision, if_revision, expect)
 
     def status(self, **options: Any) -> Json:
         """What runs, and what has drifted from the newest revision."""
         from moorage.site.applying import status
 
-        return status(self._workspace.as_operator("look at hosts"), _run_options(options))
+        return status(self._workspace.as_operator("look at hosts"), run_options(options))
 
     def destroy(self, **options: Any) -> Json:
         """Remove what this site made. Whatever holds data needs `allow_destroy`."""
         from moorage.site.applying import destroy
 
-        return destroy(self._workspace.as_operator("destroy"), _run_options(options))
+        return destroy(self._workspace.as_operator("destroy"), run_options(options))
 
     def prune(self, keep: int) -> Json:
         """Forget all but the newest revisions."""
@@ -225,10 +226,3 @@ class Site:
 
     def _revealing(self, reveal: bool) -> Workspace:
         return self._workspace.as_operator("reveal others' secrets") if reveal else self._workspace
-
-
-def _run_options(options: dict[str, Any]) -> "RunOptions":
-    from moorage.site.options import RunOptions
-
-    lone: dict[str, Any] = {name: [value] for name, value in options.items() if isinstance(value, str)}
-    return RunOptions(**options | lone)

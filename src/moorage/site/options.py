@@ -1,8 +1,9 @@
 """How a run that reaches hosts is narrowed and bounded."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from moorage.base.errors import refusal, suggest
 from moorage.reconcile.progress import Progress
 from moorage.site.workspace import Confirm
 
@@ -26,3 +27,14 @@ class RunOptions(NamedTuple):
     confirm: Confirm | None = None
     """Is given the plan, if it has work, and says whether to go on."""
     progress: Progress = Progress()
+
+
+def run_options(given: dict[str, Any]) -> RunOptions:
+    """One name needs no list."""
+    for name in given.keys() - RunOptions._fields:
+        raise refusal(f"there is no option '{name}'", suggest(name, RunOptions._fields))
+    lists: dict[str, Any] = {name: [value] for name, value in given.items() if isinstance(value, str)}
+    options = RunOptions(**given | lists)
+    if min(options.parallel, options.patience, options.timeout) <= 0:
+        raise refusal("parallel, patience and timeout must be above zero", "leave them out for their defaults")
+    return options

@@ -9,12 +9,12 @@ from moorage.site.advice import shown_entry
 from moorage.site.changing import Changer
 from moorage.site.showing import home_of, known_host
 from moorage.site.workspace import Confirm, Json, Workspace
-from moorage.store.intent import OVERRIDES, OWNER
+from moorage.store.intent import FILES, OVERRIDES, OWNER
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
 from moorage.views.columns import output_kind
 from moorage.views.edits import Given, find_setting
-from moorage.views.model import Template, describe, split_key
+from moorage.views.model import Setting, Template, describe, split_key
 from moorage.views.precedence import Ranking, scope_name, value_keys, value_kind
 from moorage.views.propagate import Outcome, references_of
 from moorage.views.reading import Read
@@ -153,18 +153,19 @@ def register(workspace: Workspace, definition: Mapping[str, Any] | None, if_revi
             values = {
                 key: Given(dict.fromkeys(old.intent.declared(OWNER, value_kind(key)), REMOVED), {}) for key in own
             }
-        if template and name in Views.of(old).templates:
-            _refuse_breaking(old, name, template)
+        if name in Views.of(old).templates:
+            successor = template or old.intent.declared(FILES, "template", Template).get(name)
+            _refuse_breaking(old, name, successor.settings if successor else {})
         return changer.prepare(old, Edit(OWNER, {"template": Declared(registered, Template)}, values))
 
     message = f"register {name} {template.version}" if template else f"unregister {name}"
     return changer.report(changer.store(make, message, if_revision), False)
 
 
-def _refuse_breaking(old: Revision, name: str, new: Template) -> None:
+def _refuse_breaking(old: Revision, name: str, new: Mapping[str, Setting]) -> None:
     """An owner cannot change the links of others, so it must leave them what they read."""
     for setting, was in Views.of(old).templates[name].settings.items():
-        now = new.settings.get(setting)
+        now = new.get(setting)
         narrowed = (
             now and types_of(now.schema) and (types_of(now.schema) <= types_of(was.schema) or not types_of(was.schema))
         )
