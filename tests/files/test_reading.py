@@ -7,10 +7,10 @@ from tests.support import Sandbox
 
 
 def test_include_and_use(box, tmp_path):
-    box.write("include: [../shared/*.yaml, sub/one.yaml]\ncomponents: {a: {use: web.yaml}}")
+    box.write("include: [../common/*.yaml, sub/one.yaml]\ncomponents: {a: {use: web.yaml}}")
     box.write("placement: {label: web}\nsettings: {port: {type: integer, default: 80, maximum: 99}}", "web.yaml")
     box.write("components: {b: {use: ../web.yaml, settings: {port: {default: 81}}}}", "sub/one.yaml")
-    Sandbox(tmp_path / "shared").write("hosts: {h: {labels: [web]}}\n---\n---\nhosts: {i: }", "hosts.yaml")
+    Sandbox(tmp_path / "common").write("hosts: {h: {labels: [web]}}\n---\n---\nhosts: {i: }", "hosts.yaml")
     assert box.render()["hosts"] == {"h": {"a": {"port": 80}, "b": {"port": 81}}, "i": {}}
     box.edit("81", "100", "sub/one.yaml")
     assert box.faults()[0].startswith("sub/one.yaml:1: b.port: the default does not fit")
