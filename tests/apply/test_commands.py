@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support import HERE, names
 
 
@@ -87,17 +89,17 @@ def test_an_output_is_pending_and_a_later_stage_uses_it(box):
 def test_an_output_that_is_refreshed(box):
     box.write(OUTPUT.replace("parse: json", "parse: json, refresh: true")).write('{"id": 7}', "input").converge()
     revision = box.apply()["revision"]
+    assert "pass --yes" in box.run("apply", status=2).stderr
     assert box.converge() == [] and box.apply()["revision"] == revision
     assert box.write('{"id": 8}', "input").converge() == ["maker.make", "user.use"]
     assert box.read("f") == "8"
 
 
-def test_an_output_that_does_not_fit_fails_the_run(box):
-    box.write(OUTPUT).write('{"id": "x"}', "input")
-    assert 'user.id: "x" is not of type' in box.run("apply", "--yes", status=1).stderr
-    assert not (box.path / "f").exists()
-    box.edit("[cat, input]", "[cat, better]")
-    assert box.write('{"id": 1}', "better").converge() == ["maker.make", "user.use"]
+@pytest.mark.parametrize(("text", "cause"), [('{"id": "x"}', 'user.id: "x" is not of type'), ("{", "not valid JSON")])
+def test_an_output_that_does_not_fit_blocks_its_users_and_is_tried_again(box, text, cause):
+    assert cause in box.write(OUTPUT).write(text, "input").run("apply", "--yes", status=3).stderr
+    assert not (box.path / "f").exists() and box.status()["drifted"] == 2
+    assert box.write('{"id": 1}', "input").converge() == ["maker.make", "user.use"]
 
 
 def test_facts_reach_tasks(box):

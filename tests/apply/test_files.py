@@ -155,3 +155,11 @@ def test_local_hosts_cannot_share_a_file(box):
 def test_a_yaml_file_that_a_task_writes_into_the_site_is_no_site_file(box):
     box.tasks("- {name: t, file: {path: made.yaml, content: 'listen: 80'}}").converge()
     assert box.converge() == []
+
+
+@pytest.mark.parametrize("task", ['content: x, validate: ["false", "%s"]', "state: link, target: x", "state: file"])
+def test_a_file_that_someone_else_wrote_is_not_removed(box, task):
+    box.tasks(f"- {{name: t, file: {{path: f, {task}}}}}").apply()
+    (box.path / "f").unlink(missing_ok=True)
+    box.write("theirs", "f").destroy()
+    assert box.read("f") == "theirs"

@@ -193,3 +193,20 @@ def sleeping(pid):
             return "sleep" in file.read()
     except OSError:
         return False
+
+
+def test_after_holds_in_a_run_that_is_narrowed_to_a_component(box):
+    site(box, FILES + "  late: {placement: {hosts: [a]}, after: [app], tasks: [{name: t, file: {path: late}}]}")
+    result = box.apply(components=["late"])
+    assert (result["changed"], result["deferred"]) == (0, 1) and "app is not complete" in result["warnings"][0]
+    box.converge(components=["app"])
+    assert box.converge(components=["late"]) == ["late.t"]
+
+
+def test_the_hash_covers_what_a_plan_does_not_show(box):
+    tasks = '- {name: c, command: {run: [cat], stdin: one}}\n- {name: f, file: {path: f, content: "{{ app.id }} two"}}'
+    hashes = {box.tasks(tasks, "{id: {generate: uuid}}").plan()["hash"]}
+    for word in ("one", "two"):
+        box.edit(f" {word}", " other")
+        hashes.add(box.plan()["hash"])
+    assert len(hashes) == 3

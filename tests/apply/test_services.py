@@ -131,3 +131,9 @@ def test_on_remove_keep(served):
     assert served.write("hosts: {here: {connection: local}}").converge() == []
     assert served.destroy()["changed"] == 0 and alive(pid)
     assert served.write(declared).converge() == []
+
+
+def test_what_a_failed_service_forked_is_ended(box):
+    box.tasks("- {name: s, service: {run: [sh, -c, 'sleep 600 & echo $! > child']}}")
+    assert box.apply()["failed"] == 1
+    until(lambda: not alive(box.read("child").strip()))

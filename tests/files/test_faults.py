@@ -62,6 +62,8 @@ def test_one_run_reports_every_fault(box):
         ("components: {a: {settings: {x: {default: 1, maximun: 3}}}}", "did you mean 'maximum'?"),
         ("components: {a: {settings: {x: {default: 1, maximum: big}}}}", "is not valid"),
         ("components: {a: {settings: {x: {$ref: 'http://127.0.0.1:9/x'}}}}", "is not valid"),
+        ("components: {a: {settings: {x: {default: a, format: ip4}}}}", "is not valid"),
+        ("components: {a: {settings: {x: {link: '{{ site.name | int }}'}}}}", "no number"),
         ("components: {a: {settings: {x: {type: string}}}}", "it has no value"),
         ("components: {a: {settings: {x: {default: 1, link: '{{ b.c }}'}}}}", "has both"),
         ("components: {a: {settings: {x: {link: b.c}}}}", "reads nothing"),

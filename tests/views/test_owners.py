@@ -87,8 +87,10 @@ def test_a_renamed_component_keeps_its_secrets_and_overrides(box):
     box.edit("a: {", "b: {renamed_from: a, ")
     box.commit()
     assert box.get("b", reveal=True, versioned=True) == {"revision": 3, "version": 3, "value": before}
+    box.rotate("b.key")
+    rotated = box.get("b", reveal=True)
     box.revert(2)
-    assert box.get("a", reveal=True) == before
+    assert box.get("a", reveal=True) == rotated != before
 
 
 def test_an_owner_learns_what_changed_and_why(box, owners):

@@ -73,3 +73,18 @@ def test_a_setting_that_becomes_secret(box):
     assert SECRET not in ran.stdout and "older revisions hold it in clear" in ran.stderr
     box.prune(1)
     assert SECRET.encode() not in box.stored_bytes()
+
+
+def test_a_translators_result_is_secret_only_if_it_read_one(box):
+    code = "class {0}(Translator):\n  def translate(self, inputs): return [inputs.own['{0}']]\n"
+    box.write("from moorage.translators import Translator\n" + code.format("n") + code.format("pw"), "t.py")
+    settings = "settings: {n: {default: 1}, pw: {generate: password}}"
+    box.write(f"components: {{c: {{{settings}, translators: {{a: 't.py:n', b: 't.py:pw'}}}}}}").commit()
+    assert (box.get("c.a"), box.get("c.b")) == ([1], "<secret>")
+    assert box.check(secrets=False) == []
+
+
+def test_a_value_in_place_of_a_generated_password_is_secret(box):
+    box.write("settings: {pw: {generate: password}}", "used.yaml")
+    box.write(f"components: {{c: {{use: used.yaml, settings: {{pw: {{default: {SECRET}}}}}}}}}")
+    assert box.render()["site"]["c"]["pw"] == "<secret>"

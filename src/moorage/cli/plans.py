@@ -81,6 +81,8 @@ def trouble_lines(result: Json, command: str) -> Iterator[Line]:
     if result["failed"]:
         again = "`moorage apply --failed` to retry those hosts" if command == "apply" else f"`moorage {command}` again"
         yield f"Mend the cause, then run {again}. What succeeded is not done twice.", None
+    elif result["deferred"] and not (result["blocked"] or result["waiting"] or result["warnings"]):
+        yield "Nothing will end that wait. Look for a circle of 'after' and outputs, or an owner's missing value.", None
     elif result["waiting"]:
         yield f"The time to wait is up. Run `moorage {command}` again to go on, perhaps with a longer --timeout.", None
 

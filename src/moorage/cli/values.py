@@ -79,6 +79,8 @@ def _values(assignments: tuple[str, ...], stdin: bool) -> dict[str, Any]:
             decode(sys.stdin.buffer.read(), "standard input"),
             [word for word in assignments if "=" not in word],
         )
+        if not text:
+            raise refusal("standard input is empty", "to set empty text, write KEY=")
         if len(bare) == 1:
             value = text.removesuffix("\n") if text.count("\n") == 1 else text
             assignments = tuple(word if "=" in word else f"{word}={value}" for word in assignments)
@@ -87,8 +89,8 @@ def _values(assignments: tuple[str, ...], stdin: bool) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for number, (key, equals, value) in enumerate((word.partition("=") for word in assignments), 1):
         # The word itself is not shown: it may be a secret that lost its key.
-        if not equals or key in values:
-            problem = f"sets {key} again" if equals else "has no '='"
+        if not equals or "." not in key or key in values:
+            problem = f"sets {key} again" if key in values else "names no setting" if equals else "has no '='"
             raise refusal(f"assignment {number} {problem}", "write each as COMPONENT.SETTING=VALUE, once")
         values[key] = Typed(value)
     if not values:

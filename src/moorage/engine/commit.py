@@ -11,7 +11,7 @@ from moorage.base.errors import Fault, Faults, Position, refusal
 from moorage.store.intent import FILES, OVERRIDES, Intent
 from moorage.store.revision import Revision
 from moorage.store.store import Store, attempts
-from moorage.views.edits import Context, Given, carried_over, fitted, with_values
+from moorage.views.edits import Context, Given, carried_back, carried_over, fitted, with_values
 from moorage.views.model import Template
 from moorage.views.outside import Outside
 from moorage.views.precedence import is_value_kind
@@ -59,6 +59,8 @@ def prepare(
     if after.templates is not before.templates and not edit.intent:
         new = carried_over(new, before.templates, after.templates, faults)
         _warn_of_late_secrets(before.templates, after.templates, faults)
+    elif edit.intent:
+        new = carried_back(new, after.templates, before.templates)
     context = Context(after.templates, after.hosts, faults)
     learned = {kind: outputs(new, kind).updated(entries) for kind, entries in edit.outputs.items()}
     new = replace(new, intent=with_values(new.intent, edit.layer, edit.values, context), outputs=new.outputs | learned)

@@ -38,6 +38,8 @@ class Step(Struct, frozen=True, kw_only=True):
     """A verb: create, update, remove, run, install, start, restart…"""
     summary: str = ""
     diff: str = ""
+    form: str = ""
+    """Goes into the plan's hash, for what the step would do that is not shown."""
     call: Call | None = None
     lane: str = ""
     """A component's steps on one host and in one lane run in order, and stop at one that fails or must wait."""
@@ -85,6 +87,8 @@ class Selection(Struct, frozen=True):
 
     hosts: frozenset[str] | None = None
     components: frozenset[str] | None = None
+    watched: frozenset[str] = frozenset()
+    """Those of the components that are only looked at, since others come after them."""
 
     def covers(self, component: str | None = None, host: str | None = None) -> bool:
         pairs = ((component, self.components), (host, self.hosts))
@@ -101,6 +105,8 @@ class Situation(Struct, frozen=True):
     selection: Selection = Selection()
     done: Mapping[StepId, Call] = {}
     """The steps that have succeeded in this run."""
+    refused: Mapping[tuple[str, str], str] = {}
+    """Why an output that was learned cannot be committed, by its kind and host."""
     applying: bool = False
     destroying: bool = False
 
@@ -124,6 +130,8 @@ class Outlook(Struct, kw_only=True):
     """What is expected to happen by itself. The loop looks again until it has, or the time is up."""
     unknown: bool = False
     """Something could not be seen, so it is not known to be complete."""
+    provisional: bool = False
+    """Applying may bring steps that cannot be foreseen."""
     after: tuple[str, ...] = ()
     before: tuple[str, ...] = ()
     """Components that wait for this one, as those that it stood on do when it is taken down."""

@@ -37,7 +37,9 @@ def read_setting(component: str, layers: list[Fields], site: Folder) -> Setting:
 
     origin, deep = last(*ORIGINS), last("merge").choice("merge", ("deep", "replace")) == "deep"
     generate = _read_generate(origin) if "generate" in origin else None
-    secret = last("secret").boolean("secret", bool(generate and generate.kind == "password"))
+    # What stands in for a generated password is as secret as that.
+    generated = (_read_generate(fields) for fields in layers if "generate" in fields)
+    secret = last("secret").boolean("secret", any(each.kind == "password" for each in generated))
     default = _data(origin, "default", schema)
     setting = Setting(
         origin.place("link") if "link" in origin else origin.at,

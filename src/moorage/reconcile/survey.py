@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from moorage.base.errors import MoorageError
+from moorage.base.errors import InputError, MoorageError
 from moorage.base.host import Host
 from moorage.base.values import same
 from moorage.engine.protocol import Kind, Observation, Outlook, Probe, Selection, Situation, Step, StepId
@@ -17,6 +17,7 @@ from moorage.reconcile.masking import Masker
 from moorage.reconcile.records import GRANTS, HOSTS, Ledger
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
+from moorage.views.records import FACTS
 from moorage.views.stored import Views, outputs
 
 Outputs = dict[str, dict[str, Any]]
@@ -39,7 +40,12 @@ class Survey(NamedTuple):
 
     @property
     def warnings(self) -> list[str]:
-        return list(dict.fromkeys(warning for outlook in self.outlooks for warning in outlook.warnings))
+        unsure = (f"apply refreshes an output of {name}, from which more may follow" for name in self.provisional)
+        return list(dict.fromkeys([*(warning for outlook in self.outlooks for warning in outlook.warnings), *unsure]))
+
+    @property
+    def provisional(self) -> list[str]:
+        return [outlook.component for outlook in self.outlooks if outlook.provisional]
 
 
 class Surveyor:
@@ -65,13 +71,14 @@ class Surveyor:
     def survey(self, ledger: Ledger) -> Survey:
         complete: frozenset[str] = frozenset()
         known: Collection[str] | None = None
+        refused: dict[tuple[str, str], str] = {}
         observations = {kind.name: Observation() for kind in self._kinds}
         for _ in range(_MOST_PASSES):
             views = Views.of(self.revision)
             self.masker.learn(views)
             remembered = ledger.remembered_hosts().items()
             hosts = {name: host for name, host in remembered if name not in self.forgotten} | views.hosts.whole()
-            situation = Situation(views, {}, hosts, self.selection, self.done, self.applying, self.destroying)
+            situation = Situation(views, {}, hosts, self.selection, self.done, refused, self.applying, self.destroying)
             situations = {kind.name: replace(situation, owned=ledger[kind.name]) for kind in self._kinds}
             wanted = {kind.name: kind.observe(situations[kind.name], observations[kind.name]) for kind in self._kinds}
             due = {name: [p for p in each if _is_due(p, complete, known)] for name, each in wanted.items()}
@@ -85,13 +92,13 @@ class Surveyor:
             plan = schedule(outlooks, ledger[GRANTS], self.failed)
             complete, known = plan.complete, {outlook.component for outlook in outlooks}
             now_due = sum(_is_due(probe, complete, known) for each in wanted.values() for probe in each)
-            if not self._take_outputs(outlooks) and now_due <= len(probes):
+            if not self._take_outputs(outlooks, refused) and now_due <= len(probes):
                 for kind, each in planned:
                     ledger.edit(kind.name, {name: entry for outlook in each for name, entry in outlook.owns.items()})
                 return self._result(plan, outlooks, probes, hosts, ledger)
         raise MoorageError("the plan does not hold still; look for outputs that depend on each other in a circle")
 
-    def _take_outputs(self, outlooks: list[Outlook]) -> bool:
+    def _take_outputs(self, outlooks: list[Outlook], refused: dict[tuple[str, str], str]) -> bool:
         news: Outputs = {}
         for kind, entries in (each for outlook in outlooks for each in outlook.outputs.items()):
             stored = outputs(self.revision, kind).some(entries)
@@ -99,11 +106,25 @@ class Surveyor:
                 host: value for host, value in entries.items() if not same(stored.get(host, REMOVED), value)
             }:
                 news.setdefault(kind, {}).update(changes)
-        if news:
+        try:
+            self._take(news)
+        except InputError:
+            # Facts that do not fit stop everything. A command's output stops only what needs it.
+            self._take({FACTS: news.get(FACTS, {})})
+            for kind, host in [(name, host) for name in news.keys() - {FACTS} for host in news[name]]:
+                try:
+                    self._take({kind: {host: news[kind][host]}})
+                except InputError as error:
+                    if (kind, host) in refused:
+                        raise
+                    refused[kind, host] = str(error.faults[0]._replace(cure=""))
+        return bool(news)
+
+    def _take(self, news: Outputs) -> None:
+        if any(news.values()):
             self.revision = self._learn(self.revision, news)
         for kind, changes in news.items():
             self.learned.setdefault(kind, {}).update({host: v for host, v in changes.items() if v is not REMOVED})
-        return bool(news)
 
     def _result(
         self, plan: Plan, outlooks: list[Outlook], probes: list[Probe], hosts: Mapping[str, Host], ledger: Ledger
@@ -121,7 +142,15 @@ class Surveyor:
 
 
 def _outlooks(kind: Kind, situation: Situation, observation: Observation) -> list[Outlook]:
-    return kind.plan(situation, observation) + kind.release(situation, observation)
+    outlooks = kind.plan(situation, observation) + kind.release(situation, observation)
+    return [_watched(each) if each.component in situation.selection.watched else each for each in outlooks]
+
+
+def _watched(outlook: Outlook) -> Outlook:
+    """All that counts of a component outside the run is whether it is complete."""
+    behind = outlook.unknown or bool(outlook.waiting) or any(not step.quiet for step in outlook.steps)
+    warnings = [f"{outlook.component} is not complete, and is left out of this run"] if behind else []
+    return Outlook(component=outlook.component, unknown=behind, after=outlook.after, warnings=warnings)
 
 
 def _is_due(probe: Probe, complete: Collection[str], known: Collection[str] | None) -> bool:

@@ -26,6 +26,7 @@ from moorage.site.options import RunOptions
 from moorage.site.workspace import Json, Workspace
 from moorage.store.intent import FILES, LAYERS, Intent
 from moorage.store.revision import Revision
+from moorage.tasks.jobs import works_of
 from moorage.views.precedence import value_keys, value_kind
 from moorage.views.records import FACTS
 from moorage.views.stored import Views
@@ -79,7 +80,10 @@ def _selection(views: Views, ledger: Ledger, options: RunOptions) -> Selection:
         hosts = frozenset((*options.hosts, *labelled))
     if options.failed:
         hosts = frozenset(host for host in ledger[JOURNAL] if hosts is None or host in hosts)
-    return Selection(hosts, frozenset(options.components) or None)
+    needed, works = list(options.components), works_of(views) if options.components else {}
+    for name in needed:
+        needed += [other for other in (works[name].after if name in works else ()) if other not in needed]
+    return Selection(hosts, frozenset(needed) or None, frozenset(needed).difference(options.components))
 
 
 def _forgotten(views: Views, ledger: Ledger, names: Collection[str]) -> Collection[str]:
@@ -178,7 +182,8 @@ def _approve(scene: _Scene, grants: list[Target]) -> bool:
     survey = scene.surveyor.survey(scene.ledger) if grants else scene.survey
     shown = _as_plan(scene, survey)
     scene.options.progress.planned(shown)
-    if not scene.options.confirm or not any(entry.state in (READY, DEFERRED) for entry in survey.plan.shown):
+    work = survey.provisional or any(entry.state in (READY, DEFERRED) for entry in survey.plan.shown)
+    if not scene.options.confirm or not work:
         return False
     if not scene.options.confirm(shown):
         raise refusal("nothing was changed")

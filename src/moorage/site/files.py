@@ -54,7 +54,9 @@ def _without_secrets(revision: Revision) -> Revision:
         intent = intent.with_entries(OWNER, "template", Table(None, plain))
     # Migrations need the old names and versions. Placed on no host, these templates have no views to compare.
     skeletons = {
-        name: Template(old.at, old.version, Placement(old.at), dict.fromkeys(old.settings, Setting(old.at, {"": 0})))
+        name: Template(
+            old.at, old.version, Placement(old.at), dict.fromkeys(old.settings, Setting(old.at, {"": 0}, secret=True))
+        )
         for name, old in Views.of(revision).templates.items()
     }
     return Revision(

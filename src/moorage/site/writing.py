@@ -13,7 +13,7 @@ from moorage.store.intent import FILES, OVERRIDES, OWNER
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
 from moorage.views.columns import output_kind
-from moorage.views.edits import Given, find_setting
+from moorage.views.edits import Given, carried_back, find_setting
 from moorage.views.model import Setting, Template, describe, split_key
 from moorage.views.precedence import Ranking, scope_name, value_keys, value_kind
 from moorage.views.propagate import Outcome, references_of
@@ -125,8 +125,9 @@ def revert(workspace: Workspace, number: int, dry_run: bool, if_revision: int | 
         raise refusal("revision 0 is the empty site", "choose a later one")
 
     def make(old: Revision) -> Outcome:
-        # What a migration has since moved or dropped comes back, and is not generated anew.
-        lost = {kind: dict(table.whole()) for kind, table in past.outputs.items() if kind not in old.outputs}
+        # What a migration has since dropped comes back, and is not generated anew.
+        kept = carried_back(old, Views.of(past).templates, Views.of(old).templates).outputs
+        lost = {kind: dict(table.whole()) for kind, table in past.outputs.items() if kind not in kept}
         return changer.prepare(old, Edit(intent=past.intent, outputs=lost) if old.number != number else Edit())
 
     committed = (

@@ -5,13 +5,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from moorage.base.values import shown
 from moorage.engine.protocol import Situation
 from moorage.hosts.calls import Call
 from moorage.tasks.drivers import DRIVERS
 from moorage.tasks.model import KIND, Work
 from moorage.tasks.remote.files import LONGEST_DIFF
 from moorage.tasks.remote.piece import PREFIX, stamp_key
-from moorage.tasks.rendering import Item, Rendered, Renderer
+from moorage.tasks.rendering import Item, Rendered, Renderer, digest_of
 from moorage.views.stored import Views
 
 REMOTE = "moorage.tasks.remote.jobs"
@@ -126,6 +127,21 @@ class Jobs:
         settings = [self.views.templates[component].settings[name] for name in self.outputs(component, task.name)]
         output = "secret" if any(setting.secret for setting in settings) else "plain" if settings else ""
         return self.header(component, task.name, task.driver) | {"watches": watches, "output": output, "items": items}
+
+    def form(self, component: str, host: str, rendered: Rendered) -> str:
+        """Stands for all that a task is made from, but for secrets."""
+        task, settings = rendered.task, self.views.templates[component].settings.values()
+        written = (
+            task.driver,
+            task.args,
+            task.when,
+            task.each,
+            task.input,
+            [each.sha256 for each in task.attachments.values()],
+        )
+        view = {name: shown(value) for name, value in (self.views.view(component, host) or {}).items()}
+        translators = [setting.translator for setting in settings if setting.translator and task.input]
+        return digest_of([written, view, translators, [item.shown for item in rendered.items]])
 
     def is_local(self, component: str, task: str, host: str) -> bool:
         """Whether a watched task runs on the watcher's host. If not, a change on any of its hosts counts."""

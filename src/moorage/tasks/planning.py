@@ -1,25 +1,18 @@
 """From tasks and what was seen of them, to steps."""
 
-import json
-from typing import Any
-
 from msgspec.structs import replace
 
-from moorage.base.redaction import Redactor
-from moorage.base.values import Pending, Secret
 from moorage.engine.protocol import Item, Outlook, Situation, Step, Target
 from moorage.store.table import REMOVED
-from moorage.tasks.diffs import file_diff
+from moorage.tasks.diffs import described
 from moorage.tasks.drivers import DRIVERS
 from moorage.tasks.jobs import Jobs
+from moorage.tasks.outputs import Printed
 from moorage.tasks.remote.commands import UNGUARDED
 from moorage.tasks.remote.piece import Finding
 from moorage.tasks.removal import leftovers, removals
 from moorage.tasks.rendering import Rendered
 from moorage.tasks.sight import Sight
-from moorage.views.columns import output_kind, read_text_value
-from moorage.views.language.scope import LinkError, plain
-from moorage.views.model import Setting
 
 Moving = dict[tuple[str, str], set[str]]
 """For each component and task, the hosts on which it is about to change something."""
@@ -98,55 +91,59 @@ class Planner:
 
     def _step(self, outlook: Outlook, host: str, rendered: Rendered, stirred: bool) -> Step | None:
         """After a step that changes something, every later task is looked at again in its turn."""
-        jobs, component, task = self._jobs, outlook.component, rendered.task
-        driver = DRIVERS[task.driver]
+        component, task, situation = outlook.component, rendered.task, self._situation
+        driver, text = DRIVERS[task.driver], self._sight.output(component, host, rendered)
         step = Step(component=component, host=host, name=task.name, action=driver.verb)
+        printed = Printed(self._jobs, component, host, rendered, text, situation.refused)
         if rendered.fault:
             return replace(step, blocked=str(rendered.fault))
+        if rendered.items:
+            return self._step_for_items(outlook, step, rendered, printed, stirred)
+        if rendered.pending or not task.once:
+            printed.publish(outlook.outputs, current=False)
         if rendered.pending:
-            self._publish(outlook, host, rendered, None)
-            return replace(step, summary=driver.label(rendered.shown), waits=rendered.pending.producer)
-        if not rendered.items:
-            if jobs.outputs(component, task.name) and not task.once:
-                self._publish(outlook, host, rendered, None)
-                outlook.warnings.append(
-                    f"the output of {component}.{task.name} is pending on {host}, where its 'when' is false"
-                )
-            return None
-        stamps, done = self._sight.stamps(host, rendered), self._situation.done.get(step.id)
-        settings = [jobs.views.templates[component].settings[name] for name in jobs.outputs(component, task.name)]
-        refresh = self._situation.applying and not done and any(s.output and s.output.refresh for s in settings)
+            form = self._jobs.form(component, host, rendered)
+            return replace(step, summary=driver.label(rendered.shown), waits=rendered.pending.producer, form=form)
+        if printed.settings and not task.once:
+            outlook.warnings.append(
+                f"the output of {component}.{task.name} is pending on {host}, where its 'when' is false"
+            )
+        return None
+
+    def _step_for_items(
+        self, outlook: Outlook, step: Step, rendered: Rendered, printed: Printed, stirred: bool
+    ) -> Step | None:
+        jobs, (component, host, name), task = self._jobs, step.id, rendered.task
+        stamps, done = self._sight.stamps(host, rendered), step.id in self._situation.done
         findings = self._findings(component, host, rendered, stamps)
-        if done and all(not found or found.detail == UNGUARDED for found in findings) and task.driver == "command":
+        if done and task.driver == "command" and all(not found or found.detail == UNGUARDED for found in findings):
             if any(findings):
-                outlook.warnings.append(f"{component}.{task.name} ran on {host}, and its guard still does not hold")
+                outlook.warnings.append(f"{component}.{name} ran on {host}, and its guard still does not hold")
             findings, stirred = [None] * len(findings), False
-        loud = [
-            (item, found)
-            for item, found in zip(rendered.items, findings, strict=True)
-            if found and found.action != "adopt"
-        ]
-        if problem := self._publish(outlook, host, rendered, not loud and not refresh):
-            return replace(step, blocked=problem)
-        marks = self._sight.marks(host) or {}
-        noted = [marks.get(jobs.key(component, rendered, item)) for item in rendered.items]
-        foreign = any(
-            mark and (mark["component"], mark["task"]) != (jobs.names[component], task.name) for mark in noted
+        # An output that cannot be used counts as none, so the command gets one more try in each run.
+        retry = (
+            bool(printed.problem) and not done and not any(findings) and not task.args.keys() & {"creates", "unless"}
         )
+        findings = [Finding("run", "its last output was refused")] if retry else findings
+        refresh = printed.refreshed and not done and self._situation.applying
+        outlook.provisional |= printed.refreshed and not self._situation.applying
+        loud = any(found and found.action != "adopt" for found in findings)
+        printed.publish(outlook.outputs, current=not loud and not refresh)
+        if printed.problem and not loud and not refresh:
+            return replace(step, blocked=printed.problem)
+        marks = [
+            (self._sight.marks(host) or {}).get(jobs.key(component, rendered, item), {}) for item in rendered.items
+        ]
+        foreign = any(mark and (mark["component"], mark["task"]) != (jobs.names[component], name) for mark in marks)
         if not (any(findings) or stirred or refresh or foreign):
             return None
-        step = replace(step, call=jobs.call(component, host, rendered, stamps, refresh=refresh))
-        step = replace(step, follows=tuple(watch[1:] for watch in task.watches if watch[1] != component))
+        follows = tuple(watch[1:] for watch in task.watches if watch[1] != component)
+        step = replace(
+            step, call=jobs.call(component, host, rendered, stamps, refresh=refresh or retry), follows=follows
+        )
         if not loud:
-            return replace(step, summary=driver.label(rendered.items[0].shown), quiet=True)
-        summaries = [driver.label(item.shown) + (f" ({found.detail})" if found.detail else "") for item, found in loud]
-        diffs = [
-            (driver.label(item.shown), text)
-            for item, found in loud
-            if (text := _diff(item, found, marks.get(jobs.key(component, rendered, item), {})))
-        ]
-        diff = "".join(f"--- {label}\n{text}" if len(loud) > 1 else text for label, text in diffs)
-        return replace(step, action=loud[0][1].action, summary="; ".join(summaries), diff=diff)
+            return replace(step, summary=DRIVERS[task.driver].label(rendered.items[0].shown), quiet=True)
+        return replace(described(step, rendered, findings, marks), form=jobs.form(component, host, rendered))
 
     def _findings(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str]) -> list[Finding | None]:
         """With what is about to be owed, or is owed because of another host."""
@@ -162,32 +159,6 @@ class Planner:
                     findings[index] = Finding(verb, f"{task if other == component else f'{other}.{task}'} changes")
         return findings
 
-    def _publish(self, outlook: Outlook, host: str, rendered: Rendered, current: bool | None) -> str:
-        """Pass on what a command printed, or make it pending until it has run. Say why it cannot be used."""
-        component, task = outlook.component, rendered.task
-        hosts = self._jobs.members[component] if task.once else [host]
-        view = self._jobs.views.view(component, host) or {}
-        for name in self._jobs.outputs(component, task.name):
-            value, problem = REMOVED, ""
-            setting = self._jobs.views.templates[component].settings[name]
-            if current and (text := self._sight.output(component, host, rendered)) is None:
-                if type(view[name]) is not Pending:
-                    continue
-                problem = f"its guard holds, so it has never run, and {component}.{name} is unknown; remove the guard"
-            elif current:
-                try:
-                    value = _parsed(str(text), setting)
-                    secrets = (each.reveal() for each in view.values() if type(each) is Secret)
-                    tainted = setting.secret or rendered.items[0].secret or Redactor(secrets)(str(text)) != text
-                    value = Secret(value) if tainted else value
-                except LinkError as error:
-                    problem = f"{component}.{name}: {error.message}; {error.cure}"
-            kind = output_kind(f"{component}.{name}", generated=False)
-            outlook.outputs.setdefault(kind, {}).update(dict.fromkeys(hosts, value))
-            if problem:
-                return problem
-        return ""
-
     def _await_those_run_once(self, outlook: Outlook) -> None:
         """On the other hosts, the tasks that follow one that runs once wait for it."""
         work = self._jobs.works.get(outlook.component)
@@ -201,25 +172,6 @@ class Planner:
                     else step
                     for step in outlook.steps
                 ]
-
-
-def _parsed(text: str, setting: Setting) -> Any:
-    if not (setting.output and setting.output.json):
-        value = read_text_value(text, setting.schema)
-    else:
-        try:
-            value = plain(json.loads(text))
-        except (ValueError, RecursionError):
-            raise LinkError(
-                "what the command printed is not JSON", "mend the command, or write 'parse: text'"
-            ) from None
-    return value
-
-
-def _diff(item: Any, found: Finding, mark: dict[str, Any]) -> str:
-    if "content" not in item.shown or "path" not in item.shown:
-        return ""
-    return file_diff(found.old, str(item.shown["content"]), mark, secret=bool(item.secret & {"content", "input"}))
 
 
 def _item(component: str, host: str, rendered: Rendered, step: Step | None) -> Item:

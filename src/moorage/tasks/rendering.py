@@ -124,7 +124,7 @@ class Renderer:
             return [(Secret(item), str(index)) for index, item in enumerate(items)]
         seen, found = Counter[str](), []
         for item in items:
-            suffix = _digest(item)[:8]
+            suffix = digest_of(item)[:8]
             found.append((item, suffix + (f"-{seen[suffix]}" if seen[suffix] else "")))
             seen[suffix] += 1
         return found
@@ -142,10 +142,10 @@ class Renderer:
             secret |= {"input"} if scope.secret else set()
         if driver.attached:
             hashes = {name: attachment.sha256 for name, attachment in task.attachments.items()}
-            args |= {"sha256": _digest(hashes) if "main" in args else next(iter(hashes.values()))} if hashes else {}
+            args |= {"sha256": digest_of(hashes) if "main" in args else next(iter(hashes.values()))} if hashes else {}
         self._key = ""
         args = driver.complete(args)
-        digest = _digest({key: value for key, value in sorted(args.items()) if key not in _NO_MATTER})
+        digest = digest_of({key: value for key, value in sorted(args.items()) if key not in _NO_MATTER})
         shown = self._shown(task) if secret else written
         if task.input and "content" in args:
             shown["content"] = "<secret>\n" if "input" in secret else args["content"]
@@ -178,5 +178,5 @@ class Renderer:
         return args | {"cwd": args.get("cwd", default), "component": self._scope.component}
 
 
-def _digest(value: Any) -> str:
+def digest_of(value: Any) -> str:
     return hashlib.sha256(msgspec.json.encode(value)).hexdigest()

@@ -125,10 +125,7 @@ def _read_typed(text: str, setting: Setting, types: set[str]) -> Any:
     return coerce(documents[0][0], setting.schema) if documents else str(text)
 
 
-def carried_over(
-    revision: Revision, old: Mapping[str, Template], new: Mapping[str, Template], faults: Faults
-) -> Revision:
-    """With the stored values and outputs under the names that the new templates give them."""
+def _moves(old: Mapping[str, Template], new: Mapping[str, Template]) -> dict[str, str | None]:
     moves: dict[str, str | None] = {}
     for name, template in new.items():
         former = name if name in old else template.renamed_from
@@ -137,7 +134,25 @@ def carried_over(
                 target = _migrated(setting, old[former].version, template)
                 if (former, setting) != (name, target):
                     moves[f"{former}.{setting}"] = target and f"{name}.{target}"
-    if not moves:
+    return moves
+
+
+def carried_back(revision: Revision, past: Mapping[str, Template], now: Mapping[str, Template]) -> Revision:
+    """With the outputs under the names that they had before."""
+    moves: dict[str, str | None] = {target: key for key, target in _moves(past, now).items() if target}
+    return replace(revision, outputs=_moved_outputs(revision, moves))
+
+
+def _moved_outputs(revision: Revision, moves: dict[str, str | None]) -> dict[str, Any]:
+    outputs = _moved(revision.outputs, moves, lambda key: output_kind(key, generated=True))
+    return _moved(outputs, moves, lambda key: output_kind(key, generated=False))
+
+
+def carried_over(
+    revision: Revision, old: Mapping[str, Template], new: Mapping[str, Template], faults: Faults
+) -> Revision:
+    """With the stored values and outputs under the names that the new templates give them."""
+    if not (moves := _moves(old, new)):
         return revision
     for layer in LAYERS[1:]:
         stored = value_keys(revision.intent, layer)
@@ -147,9 +162,7 @@ def carried_over(
                 message = f"{key} would become {target}, which has values of its own in the {layer} layer"
                 faults.add(new[split_key(target)[0]].at, message, "unset one of the two first")
     layers = {layer: _moved(kinds, moves, value_kind) for layer, kinds in revision.intent.layers.items()}
-    outputs = _moved(revision.outputs, moves, lambda key: output_kind(key, generated=True))
-    outputs = _moved(outputs, moves, lambda key: output_kind(key, generated=False))
-    return replace(revision, intent=Intent(layers), outputs=outputs)
+    return replace(revision, intent=Intent(layers), outputs=_moved_outputs(revision, moves))
 
 
 def _migrated(setting: str, version: str, template: Template) -> str | None:

@@ -83,7 +83,9 @@ def _only_names_a_type(schema: dict[str, Any]) -> bool:
 def _validator(schema: dict[str, Any], mask: str | None = None) -> Any:
     import jsonschema_rs
 
-    return jsonschema_rs.validator_for(schema, validate_formats=True, offline=True, mask=mask)
+    return jsonschema_rs.validator_for(
+        schema, validate_formats=True, ignore_unknown_formats=False, offline=True, mask=mask
+    )
 
 
 def schema_problem(schema: dict[str, Any]) -> str:

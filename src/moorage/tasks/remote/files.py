@@ -116,12 +116,17 @@ def _act(piece: Piece, finding: Finding) -> bool:
             return True
         finding = Finding("create")
     owner = _id(piece.args, "owner"), _id(piece.args, "group")
-    piece.note(created=finding.action == "create" or piece.mark.get("created", False), state=state)
+    created = finding.action == "create" or piece.mark.get("created", False)
+    # It counts as ours only from the moment before it is made: if that fails, someone else may make it.
+    piece.note(created=created and finding.action != "create", state=state)
     _make_folder(piece.context, os.path.dirname(path))
     if state == "file" and finding.action != "adjust":
-        _write(piece, path, owner)
+        _write(piece, path, owner, created)
         return True
+    if finding.action == "create" and not os.access(os.path.dirname(path), os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
     piece.changing()
+    piece.note(created=created)
     remove_file(draft_of(path))
     if state == "link":
         os.symlink(piece.args["target"], draft_of(path))
@@ -137,7 +142,7 @@ def _act(piece: Piece, finding: Finding) -> bool:
     return True
 
 
-def _write(piece: Piece, path: str, owner: tuple[int, int]) -> None:
+def _write(piece: Piece, path: str, owner: tuple[int, int], created: bool) -> None:
     args, mode = piece.args, _mode(piece)
     before = _status(path, False)
     if before and stat.S_ISREG(before.st_mode):
@@ -155,7 +160,7 @@ def _write(piece: Piece, path: str, owner: tuple[int, int]) -> None:
                     f"the new {piece.label} was refused, and not put in place: {failure}", failure.output
                 ) from None
         piece.changing()
-        piece.note(secret=piece.mark.get("secret") or args["masked"] is not None)
+        piece.note(created=created, secret=piece.mark.get("secret") or args["masked"] is not None)
 
     content = base64.b64decode(args["bytes"]) if "bytes" in args else args.get("content", "").encode()
     default = 0o644 if args["masked"] is None else 0o600
@@ -166,7 +171,7 @@ def _write(piece: Piece, path: str, owner: tuple[int, int]) -> None:
 def _make_folder(context: Context, path: str) -> None:
     if not os.path.isdir(path):
         _make_folder(context, os.path.dirname(path))
-        if os.path.lexists(path):
+        if os.path.lexists(path) and not os.path.isdir(path):
             raise Failure(f"{path} is there, and is not a directory; move it away")
         context.marks.set(_FOLDER + path, True)
         try:
@@ -194,15 +199,24 @@ def _unlink(path: str) -> bool:
     return True
 
 
+def _is_ours(mark: dict[str, Any], status: os.stat_result | None) -> bool:
+    """Not if another kind of thing has taken its place, or if we made it empty and something has filled it."""
+    if not status or not mark.get("created"):
+        return False
+    if mark["state"] == "file":
+        return stat.S_ISREG(status.st_mode) and (mark.get("sha256") != "" or not status.st_size)
+    return stat.S_ISLNK(status.st_mode) if mark["state"] == "link" else stat.S_ISDIR(status.st_mode)
+
+
 def _remove(piece: Piece) -> bool:
     path, marks = _path(piece), piece.context.marks
     remove_file(draft_of(path))
-    ours = bool(piece.mark.get("created")) and os.path.lexists(path)
+    ours = _is_ours(piece.mark, _status(path, False))
     if ours:
         piece.changing()
         if piece.mark["state"] == "directory":
             marks.set(_FOLDER + path, True)
-        elif os.path.islink(path) or not os.path.isdir(path):
+        else:
             os.unlink(path)
     others = [os.path.expanduser(key.split(" ", 2)[2]) for key in marks.entries if key.startswith(f"{PREFIX}file ")]
     others.remove(path)

@@ -60,6 +60,10 @@ class Runner:
     def enable(self) -> None:
         return None
 
+    def abandon(self) -> None:
+        """Clear up after a start that has just failed."""
+        return
+
 
 class Packaged(Runner):
     """A systemd unit that something else installed."""
@@ -187,6 +191,8 @@ def _quoted(value: str) -> str:
 class Detached(Runner):
     """A process in a session of its own, known again by its number, its start time and the boot."""
 
+    _started = False
+
     def pid(self) -> int | None:
         noted = self.piece.mark.get("process")
         return int(noted[0]) if noted and _identity(noted[0]) == noted else None
@@ -209,6 +215,14 @@ class Detached(Runner):
         with process.stdin as gate:
             self.piece.note(process=_identity(process.pid))
             gate.write(b"\n")
+        self._started = True
+
+    def abandon(self) -> None:
+        # What it forked would never be found again.
+        noted = self.piece.mark.get("process")
+        if self._started and noted and self.pid() is None:
+            with suppress(ProcessLookupError):
+                os.killpg(noted[0], signal.SIGKILL)
 
     def reload(self) -> None:
         if pid := self.pid():

@@ -21,7 +21,7 @@ def _look(piece: Piece) -> Finding | None:
     if runner.pid() is None:
         return Finding("start", "it is not running" if piece.mark.get("digest") else "")
     if "run" in piece.args and piece.mark.get("digest") != piece.digest:
-        return Finding("restart", "it has changed")
+        return Finding("restart", "it has changed" if piece.mark.get("digest") else "its last start failed")
     if runner.altered():
         return Finding("restart", "its unit was changed on the host")
     if owed := piece.owed():
@@ -50,6 +50,7 @@ def _act(piece: Piece, finding: Finding) -> bool:
         # If something answered before it started, an answer proves nothing, and it has to outlast a while.
         time.sleep(3 * _SETTLE if taken else 0 if "ready" in args else _SETTLE)
         if problem := _waited_for(runner, args):
+            runner.abandon()
             raise Failure(problem, runner.log())
     runner.enable()
     piece.settle()

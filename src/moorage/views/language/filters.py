@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sized
 from typing import Any
 
 import jinja2
+from jinja2.filters import FILTERS
 from jinja2.runtime import new_context
 
 from moorage.base.errors import suggest
@@ -63,9 +64,22 @@ def _combine(first: Mapping[str, Any], *others: Mapping[str, Any]) -> dict[str, 
     return {key: value for mapping in (first, *others) for key, value in mapping.items()}
 
 
+def _strict(name: str) -> Callable[..., Any]:
+    """Jinja's own filter gives 0 for what is no number."""
+
+    def convert(value: Any, default: Any = None, **options: Any) -> Any:
+        if (number := FILTERS[name](value, default, **options)) is None:
+            raise LinkError(f"'{name}' was given what is no number", f"give it a default, as in | {name}(0)")
+        return number
+
+    return convert
+
+
 ENVIRONMENT = _Environment(keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
 ENVIRONMENT.filters = {name: ENVIRONMENT.filters[name] for name in _JINJA_FILTERS.split()} | {
     "string": as_text,
+    "int": _strict("int"),
+    "float": _strict("float"),
     "tojson": lambda value, indent=None: json.dumps(plain(value), indent=indent and min(indent, 16)),
     "toyaml": _to_yaml,
     "fromjson": json.loads,

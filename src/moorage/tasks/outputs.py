@@ -1,0 +1,65 @@
+"""What a command printed, as the values of the settings that ask for it."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from moorage.base.redaction import Redactor
+from moorage.base.values import Pending, Secret
+from moorage.store.table import REMOVED
+from moorage.tasks.jobs import Jobs
+from moorage.tasks.rendering import Rendered
+from moorage.views.columns import output_kind, read_text_value
+from moorage.views.language.scope import LinkError, plain
+from moorage.views.model import Setting
+
+
+class Printed:
+    """One task's output on one host. `text` is what the host has kept of it, and `refused` is by kind and host."""
+
+    def __init__(
+        self,
+        jobs: Jobs,
+        component: str,
+        host: str,
+        rendered: Rendered,
+        text: str | None,
+        refused: Mapping[tuple[str, str], str],
+    ) -> None:
+        task, view = rendered.task, jobs.views.view(component, host) or {}
+        declared = jobs.views.templates[component].settings
+        self.settings = {
+            output_kind(f"{component}.{name}", generated=False): name for name in jobs.outputs(component, task.name)
+        }
+        self.refreshed = any((output := declared[name].output) and output.refresh for name in self.settings.values())
+        self.problem = ""
+        """Why it cannot be used."""
+        self._hosts = jobs.members[component] if task.once else [host]
+        self._values: dict[str, Any] = {}
+        for kind, name in self.settings.items() if rendered.items else ():
+            if text is None:
+                unknown = f"its guard holds, so it has never run, and {component}.{name} is unknown; remove the guard"
+                self.problem = unknown if type(view[name]) is Pending else self.problem
+            elif (kind, host) in refused:
+                self.problem = f"what it printed was refused: {refused[kind, host]}"
+            else:
+                self._read(kind, text, declared[name], bool(rendered.items[0].secret) or _holds_a_secret(text, view))
+
+    def _read(self, kind: str, text: str, setting: Setting, secret: bool) -> None:
+        try:
+            as_json = setting.output and setting.output.json
+            value = plain(json.loads(text)) if as_json else read_text_value(text, setting.schema)
+        except (ValueError, RecursionError, LinkError):
+            self.problem = "what it printed is not valid JSON; mend the command, or write 'parse: text'"
+        else:
+            self._values[kind] = Secret(value) if secret or setting.secret else value
+
+    def publish(self, outputs: dict[str, dict[str, Any]], *, current: bool) -> None:
+        """Unless it is `current`, the settings are pending until the command has run."""
+        values = self._values if current and not self.problem else dict.fromkeys(self.settings, REMOVED)
+        for kind, value in values.items():
+            outputs.setdefault(kind, {}).update(dict.fromkeys(self._hosts, value))
+
+
+def _holds_a_secret(text: str, view: dict[str, Any]) -> bool:
+    return Redactor(each.reveal() for each in view.values() if type(each) is Secret)(text) != text
