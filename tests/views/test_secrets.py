@@ -64,3 +64,27 @@ def test_check_without_secrets_needs_no_key(shop, own_home):
     shop.edit("maximum: 65535", "minimum: 10")
     assert "less than the minimum" in shop.run("check", "--no-secrets", status=2).stderr
     assert "is missing" in shop.run("get", "db.password", "--reveal", status=1).stderr
+
+
+def test_a_setting_that_becomes_secret(box):
+    box.write(f"components: {{c: {{settings: {{a: {{default: {SECRET}}}}}}}}}").commit()
+    box.edit("default:", "secret: true, default:")
+    ran = box.run("commit")
+    assert SECRET not in ran.stdout and "older revisions hold it in clear" in ran.stderr
+    box.prune(1)
+    assert SECRET.encode() not in box.stored_bytes()
+
+
+def test_a_translators_result_is_secret_only_if_it_read_one(box):
+    code = "class {0}(Translator):\n  def translate(self, inputs): return [inputs.own['{0}']]\n"
+    box.write("from moorage.translators import Translator\n" + code.format("n") + code.format("pw"), "t.py")
+    settings = "settings: {n: {default: 1}, pw: {generate: password}}"
+    box.write(f"components: {{c: {{{settings}, translators: {{a: 't.py:n', b: 't.py:pw'}}}}}}").commit()
+    assert (box.get("c.a"), box.get("c.b")) == ([1], "<secret>")
+    assert box.check(secrets=False) == []
+
+
+def test_a_value_in_place_of_a_generated_password_is_secret(box):
+    box.write("settings: {pw: {generate: password}}", "used.yaml")
+    box.write(f"components: {{c: {{use: used.yaml, settings: {{pw: {{default: {SECRET}}}}}}}}}")
+    assert box.render()["site"]["c"]["pw"] == "<secret>"

@@ -27,12 +27,15 @@ def read_files(changer: Changer) -> Edit:
 
 
 def check(workspace: Workspace, secrets: bool) -> list[Fault]:
-    from moorage.site.advice import idle_values
+    from moorage.site.advice import idle_values, stray_overrides
 
     changer = Changer(workspace)
     edit, head = read_files(changer), workspace.store.revision()
     outcome = changer.prepare(head if secrets else _without_secrets(head), edit, refresh=True, secrets=secrets)
-    return sorted([*changer.warnings, *idle_values(Views.of(outcome.revision))], key=lambda fault: fault.at or ("", 0))
+    views = Views.of(outcome.revision)
+    return sorted(
+        [*changer.warnings, *idle_values(views), *stray_overrides(views)], key=lambda fault: fault.at or ("", 0)
+    )
 
 
 def _without_secrets(revision: Revision) -> Revision:
@@ -51,7 +54,9 @@ def _without_secrets(revision: Revision) -> Revision:
         intent = intent.with_entries(OWNER, "template", Table(None, plain))
     # Migrations need the old names and versions. Placed on no host, these templates have no views to compare.
     skeletons = {
-        name: Template(old.at, old.version, Placement(old.at), dict.fromkeys(old.settings, Setting(old.at, {"": 0})))
+        name: Template(
+            old.at, old.version, Placement(old.at), dict.fromkeys(old.settings, Setting(old.at, {"": 0}, secret=True))
+        )
         for name, old in Views.of(revision).templates.items()
     }
     return Revision(

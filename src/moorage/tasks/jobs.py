@@ -5,13 +5,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from moorage.base.values import shown
 from moorage.engine.protocol import Situation
 from moorage.hosts.calls import Call
 from moorage.tasks.drivers import DRIVERS
 from moorage.tasks.model import KIND, Work
 from moorage.tasks.remote.files import LONGEST_DIFF
 from moorage.tasks.remote.piece import PREFIX, stamp_key
-from moorage.tasks.rendering import Item, Rendered, Renderer
+from moorage.tasks.rendering import Item, Rendered, Renderer, digest_of
 from moorage.views.stored import Views
 
 REMOTE = "moorage.tasks.remote.jobs"
@@ -42,6 +43,7 @@ class Jobs:
         self.works = works_of(views)
         self._rendered: dict[tuple[str, str], list[Rendered]] = {}
         self._chosen: dict[tuple[str, str], str] = {}
+        self._wanted: dict[str, set[str]] = {}
 
     @cached_property
     def members(self) -> dict[str, dict[str, None]]:
@@ -94,7 +96,9 @@ class Jobs:
 
     def wanted(self, host: str) -> set[str]:
         """The marks that belong on a host."""
-        keys: set[str] = set()
+        if host in self._wanted:
+            return self._wanted[host]
+        keys = self._wanted[host] = set()
         for component in (name for name, members in self.members.items() if host in members):
             for rendered in self.on(component, host):
                 keys.update(self.key(component, rendered, item) for item in rendered.items)
@@ -120,8 +124,24 @@ class Jobs:
             | {"digest": item.digest, "args": _args(rendered, item, content=stamps is not None)}
             for item in rendered.items
         ]
-        output = bool(self.outputs(component, task.name))
+        settings = [self.views.templates[component].settings[name] for name in self.outputs(component, task.name)]
+        output = "secret" if any(setting.secret for setting in settings) else "plain" if settings else ""
         return self.header(component, task.name, task.driver) | {"watches": watches, "output": output, "items": items}
+
+    def form(self, component: str, host: str, rendered: Rendered) -> str:
+        """Stands for all that a task is made from, but for secrets."""
+        task, settings = rendered.task, self.views.templates[component].settings.values()
+        written = (
+            task.driver,
+            task.args,
+            task.when,
+            task.each,
+            task.input,
+            [each.sha256 for each in task.attachments.values()],
+        )
+        view = {name: shown(value) for name, value in (self.views.view(component, host) or {}).items()}
+        translators = [setting.translator for setting in settings if setting.translator and task.input]
+        return digest_of([written, view, translators, [item.shown for item in rendered.items]])
 
     def is_local(self, component: str, task: str, host: str) -> bool:
         """Whether a watched task runs on the watcher's host. If not, a change on any of its hosts counts."""

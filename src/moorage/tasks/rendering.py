@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -121,7 +122,12 @@ class Renderer:
             raise LinkError(f"must be a list, but is {kind_of(items)}", "for a mapping, write | dictsort")
         if self._scope.secret:
             return [(Secret(item), str(index)) for index, item in enumerate(items)]
-        return [(item, suffix) for suffix, item in {_digest(item)[:8]: item for item in items}.items()]
+        seen, found = Counter[str](), []
+        for item in items:
+            suffix = digest_of(item)[:8]
+            found.append((item, suffix + (f"-{seen[suffix]}" if seen[suffix] else "")))
+            seen[suffix] += 1
+        return found
 
     def _item(self, task: Task, suffix: str) -> Item:
         driver, scope = DRIVERS[task.driver], self._scope
@@ -136,10 +142,10 @@ class Renderer:
             secret |= {"input"} if scope.secret else set()
         if driver.attached:
             hashes = {name: attachment.sha256 for name, attachment in task.attachments.items()}
-            args |= {"sha256": _digest(hashes) if "main" in args else next(iter(hashes.values()))} if hashes else {}
+            args |= {"sha256": digest_of(hashes) if "main" in args else next(iter(hashes.values()))} if hashes else {}
         self._key = ""
         args = driver.complete(args)
-        digest = _digest({key: value for key, value in sorted(args.items()) if key not in _NO_MATTER})
+        digest = digest_of({key: value for key, value in sorted(args.items()) if key not in _NO_MATTER})
         shown = self._shown(task) if secret else written
         if task.input and "content" in args:
             shown["content"] = "<secret>\n" if "input" in secret else args["content"]
@@ -172,5 +178,5 @@ class Renderer:
         return args | {"cwd": args.get("cwd", default), "component": self._scope.component}
 
 
-def _digest(value: Any) -> str:
+def digest_of(value: Any) -> str:
     return hashlib.sha256(msgspec.json.encode(value)).hexdigest()
