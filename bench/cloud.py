@@ -1,4 +1,4 @@
-"""moorage.cloud beside openstacksdk, in one run, with their results compared. See docs/cloud-speed.md.
+"""moorage.cloud beside openstacksdk, in one run, with their results compared. See docs/performance.md.
 
 `replay` needs no cloud. `live` needs `lab/cloud up`, and leaves its servers in the lab.
 """
