@@ -6,6 +6,7 @@ import builtins
 import contextlib
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from moorage.base.errors import MoorageError, refusal
@@ -166,19 +167,32 @@ class Collection(Catalog[R]):
         return [record for record in found if not kind.marked_in or getattr(record, "mark", "") == mark]
 
     def _post(self, wanted: Fields, mark: str, submit: Callable[[], R]) -> R:
-        """Create exactly one, whatever happens to the replies."""
+        """Create exactly one, whatever happens to the replies. If we are interrupted, create none."""
+
+        def withdraw() -> None:
+            for record in self._made(wanted, mark, set(), _PAUSES_BEFORE_LOOKING):
+                self._remove(record, True)
+
+        try:
+            return self._post_once(wanted, mark, submit)
+        except (KeyboardInterrupt, SystemExit):
+            # With no mark, what we would find might be another's.
+            with undoing(f"the new {self._kind.noun}", withdraw) if self._kind.marked_in else contextlib.nullcontext():
+                raise
+
+    def _made(self, wanted: Fields, mark: str, before: set[str], pauses: tuple[float, ...]) -> builtins.list[R]:
+        with deadline.within(_TIDY_SECONDS, afresh=True):
+            for pause in pauses:
+                time.sleep(pause)
+                if found := [record for record in self._candidates(wanted, mark) if record.id not in before]:
+                    return found
+        return []
+
+    def _post_once(self, wanted: Fields, mark: str, submit: Callable[[], R]) -> R:
         self._quota.check(self._size(wanted))
         # What cannot carry a mark is known by not having been there before.
         before = set() if self._kind.marked_in else {record.id for record in self._candidates(wanted, mark)}
-
-        def made(pauses: tuple[float, ...]) -> builtins.list[R]:
-            with deadline.within(_TIDY_SECONDS, afresh=True):
-                for pause in pauses:
-                    time.sleep(pause)
-                    if found := [record for record in self._candidates(wanted, mark) if record.id not in before]:
-                        return found
-            return []
-
+        made = partial(self._made, wanted, mark, before)
         tries = 0
         while True:
             tries += 1
@@ -187,7 +201,12 @@ class Collection(Catalog[R]):
                     record = submit()
             except CloudError as error:
                 lost = isinstance(error, Unavailable) and (error.uncertain or error.status is None)
-                found = made(_PAUSES_BEFORE_LOOKING if lost else (0.0,)) if lost or tries > 1 else []
+                try:
+                    found = made(_PAUSES_BEFORE_LOOKING if lost else (0.0,)) if lost or tries > 1 else []
+                except CloudError as trouble:
+                    if isinstance(error, Unavailable) and error.uncertain:
+                        error.message += f"; the {self._kind.noun} may have been made, and we cannot look: {trouble}"
+                    raise error from None
                 if not found and lost and tries < _TRIES:
                     continue
                 if not found:

@@ -11,6 +11,7 @@ from moorage.base import yamldoc
 from moorage.base.errors import Faults, Position, refusal
 from moorage.base.scalars import is_null
 from moorage.base.text import read_text
+from moorage.base.values import revealed
 
 Key = tuple[str, ...]
 
@@ -69,7 +70,7 @@ def flatten(node: Mapping[str, Any], file: str, above: Key = ()) -> Layer:
         if isinstance(value, Mapping):
             layer |= flatten(value, file, key)
         elif not is_null(value):
-            layer[key] = Entry(value, place(node, name, file))
+            layer[key] = Entry(revealed(value), place(node, name, file))
         elif key[-1].endswith("_source"):
             layer[key] = Entry("None", place(node, name, file))
     return layer

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import refusal, suggest
 from moorage.cloud import deadline, marks
-from moorage.cloud.collection import Collection, Diff, outcome, without
+from moorage.cloud.collection import Collection, Diff, outcome
 from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound, NotOffered, Rejected
 from moorage.cloud.kind import Fields, Kind, ip, reference
 from moorage.cloud.networks import NOVA_PROXY, Port, narrowed
@@ -173,6 +173,9 @@ class FloatingIPs(Collection[FloatingIP]):
     # Creating.
 
     def _wanted(self, name: str | None, fields: Any) -> Fields:
+        with contextlib.suppress(ValueError):
+            # A name that is an address would never be found as a name.
+            name, fields = None, {**fields, "address": ip(str(name))}
         if self._source == "nova" and (name or fields.get("port") or fields.get("address")):
             raise self._transport.not_offered("a floating IP with a name, a port or a chosen address: nova has none")
         return super()._wanted(name, fields)
@@ -247,8 +250,8 @@ class FloatingIPs(Collection[FloatingIP]):
             for record in self._matching({"address": wanted["address"]} if "address" in wanted else {}):
                 if record.fixed_ip or record.name or record.pool not in pools or not self._is_own(record):
                     continue
-                # Someone else's address stays theirs: it gets no mark, so it is never released.
-                ours = marks.belongs_to(record.mark, self._cloud.owner)
+                # Someone else's address, or one that its user kept, gets no new mark, so it is never released.
+                ours = marks.belongs_to(record.mark, self._cloud.owner) and not marks.is_kept(record.mark)
                 with contextlib.suppress(Conflict, NotFound), self._alone_with(record) as free:
                     named = replace(free, name=wanted.get("name", ""))
                     return self._claim(named, wanted["_target"], mark if ours else record.mark)
@@ -312,8 +315,6 @@ class FloatingIPs(Collection[FloatingIP]):
         self._act(record, send, lambda now: now.server_id != record.server_id)
 
     def _diff(self, record: FloatingIP, wanted: Fields) -> Diff:
-        if wanted.get("name") == record.address:
-            wanted = without(wanted, "name")
         diff = dict(super()._diff(record, wanted))
         for name, collection in (("server", self._cloud.servers), ("port", self._cloud.ports)):
             if name in wanted and (new := collection._owned(wanted[name]).id) != (old := getattr(record, f"{name}_id")):

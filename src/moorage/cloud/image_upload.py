@@ -11,7 +11,7 @@ from moorage.cloud.errors import CloudError, Failed, Forbidden, NotFound, NotOff
 from moorage.cloud.images import Image
 from moorage.cloud.kind import Fields, segment
 from moorage.cloud.records import Change, Raw
-from moorage.cloud.segments import TASKS_CONTAINER
+from moorage.cloud.segments import TASKS_KEY, TASKS_PREFIX
 from moorage.cloud.transfer import Meter, Source, Upload
 
 if TYPE_CHECKING:
@@ -110,15 +110,16 @@ class Uploader:
     def _by_task(self) -> Image:
         """The data goes by way of the object store, so this always waits: the object must be removed afterwards."""
         cloud, mark = self._cloud, marks.new(self._cloud.owner)
-        name = f"{TASKS_CONTAINER}/{mark.rpartition(':')[2]}"
-        cloud.containers.ensure(TASKS_CONTAINER)
+        container = TASKS_PREFIX + mark.rpartition(":")[2]
+        name = f"{container}/{TASKS_KEY}"
 
         def tidy() -> None:
             cloud.objects.delete(name)
             with contextlib.suppress(CloudError):
-                cloud.containers.delete(TASKS_CONTAINER)
+                cloud.containers.delete(container)
 
         with undoing(f"object {name}", tidy):
+            cloud.containers.create(container)
             cloud.objects._create({"name": name, "_source": self._source}, True, marks.for_parts("", mark))
             image = self._run_task(name, mark)
         tidy()

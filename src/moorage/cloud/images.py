@@ -145,7 +145,11 @@ class Images(Collection[Image]):
         return None if image and self._is_stillborn(image) else image
 
     def _is_stillborn(self, image: Image) -> bool:
-        return image.status in ("queued", "killed") and marks.belongs_to(image.mark, self._cloud.owner)
+        return image.status in ("queued", "killed") and self._is_ours(image)
+
+    def _is_ours(self, image: Image) -> bool:
+        """Another project may use the same name for its owner."""
+        return marks.belongs_to(image.mark, self._cloud.owner) and self._is_own(image)
 
     def _create_missing(self, wanted: Fields, wait: bool) -> Image:
         for image in filter(self._is_stillborn, self._matching({"name": wanted["name"]})):
@@ -162,7 +166,7 @@ class Images(Collection[Image]):
         if source := wanted.get("_source"):
             md5, sha256 = source.digests()
             if record.md5 != md5 and record.sha256 != sha256:
-                if not marks.belongs_to(record.mark, self._cloud.owner) or record.protected:
+                if not self._is_ours(record) or record.protected:
                     message = f"image '{record.name}' holds other data than {source.name}, and is not ours to replace"
                     raise refusal(message, "delete it first, or use another name")
                 diff["sha256"] = Change(record.sha256, sha256)

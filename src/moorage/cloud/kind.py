@@ -9,7 +9,20 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 from moorage.base.errors import listing, refusal, suggest
 from moorage.cloud import marks
-from moorage.cloud.records import Change, Convert, FrozenMap, R, Raw, Record, converters, integer, plain, several, text
+from moorage.cloud.records import (
+    Change,
+    Convert,
+    FrozenMap,
+    R,
+    Raw,
+    Record,
+    converters,
+    integer,
+    is_utf8,
+    plain,
+    several,
+    text,
+)
 from moorage.cloud.services import Version
 
 # What a caller asked for. A name that starts with an underscore holds what was worked out from the others.
@@ -178,6 +191,8 @@ def a(noun: str) -> str:
 
 def segment(name: str) -> str:
     """One step of a path. A dot is escaped twice over, or `..` would climb out of it."""
+    if not is_utf8(name):
+        raise refusal(f"{name!r} is not UTF-8", "rename it")
     return name.replace(".", "%252E") if name in (".", "..") else quote(name, safe="")
 
 

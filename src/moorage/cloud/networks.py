@@ -207,6 +207,7 @@ class Ports(Collection[Port]):
         editable="name description mac fixed_ips security_group_ids allowed_addresses port_security enabled",
         required="network_id",
         queries="name network_id device_id",
+        affects="floating_ips servers",
     )
 
     def _body(self, wanted: Fields, mark: str) -> Raw:

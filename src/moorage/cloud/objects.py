@@ -17,7 +17,7 @@ from moorage.cloud.segments import object_path
 from moorage.cloud.transfer import Source
 from moorage.cloud.wire import Reply, http_time
 
-_PUBLIC = ".r:*,.rlistings"
+_PUBLIC = (".r:*", ".rlistings")
 _SHA256_KEY = marks.PRIVATE_PREFIX + "sha256"
 _KEPT_HEADERS = ("content-disposition", "content-encoding", "cache-control", "x-delete-at", "x-object-manifest")
 
@@ -68,6 +68,10 @@ def _metadata(prefix: str, reply: Reply) -> Raw:
         key.replace("-", "_") if key.startswith("moorage-") else key: value.encode("latin-1").decode(errors="replace")
         for key, value in found.items()
     }
+
+
+def _readers(reply: Reply) -> list[str]:
+    return [entry for each in reply.headers.get("x-container-read", "").split(",") if (entry := each.strip())]
 
 
 class _Swift(Collection[R]):
@@ -127,7 +131,7 @@ class Containers(_Swift[Container]):
             "name": identifier,
             "count": reply.headers.get("x-container-object-count"),
             "bytes": reply.headers.get("x-container-bytes-used"),
-            "public": ".r:*" in reply.headers.get("x-container-read", ""),
+            "public": ".r:*" in _readers(reply),
             "metadata": _metadata("x-container-meta-", reply),
         }
 
@@ -135,7 +139,7 @@ class Containers(_Swift[Container]):
         if self._raw(wanted["name"]):
             raise Conflict(f"cloud {self._cloud.name} already has a container '{wanted['name']}'")
         metadata = {**wanted.get("metadata", {}), marks.KEY: mark or marks.new(self._cloud.owner)}
-        access = {"X-Container-Read": _PUBLIC} if wanted.get("public") else {}
+        access = {"X-Container-Read": ",".join(_PUBLIC)} if wanted.get("public") else {}
         self._send("PUT", self._kind.item(wanted["name"]), headers=_headers("X-Container-Meta-", metadata) | access)
         return self.get(wanted["name"])
 
@@ -145,7 +149,9 @@ class Containers(_Swift[Container]):
             f"X-Remove-Container-Meta-{key}": "x" for key in old.keys() - new.keys()
         }
         if change := diff.get("public"):
-            headers |= {"X-Container-Read": _PUBLIC} if change.new else {"X-Remove-Container-Read": "x"}
+            others = [each for each in _readers(self._send("HEAD", self._item(record))) if each not in _PUBLIC]
+            readers = ",".join([*others, *(_PUBLIC if change.new else ())])
+            headers |= {"X-Container-Read": readers} if readers else {"X-Remove-Container-Read": "x"}
         self._send("POST", self._item(record), headers=headers, repeatable=True)
 
     def _remove(self, record: Container, wait: bool) -> None:

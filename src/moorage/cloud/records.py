@@ -15,6 +15,7 @@ from moorage.base.values import Secret
 
 Raw = dict[str, Any]
 Convert = Callable[[Any], Any]
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 class FrozenMap(dict[str, Any]):
@@ -87,7 +88,14 @@ def text(value: Any) -> str:
         return str(value).lower()
     if not isinstance(value, str | int | float):
         raise ValueError("text, not a secret" if isinstance(value, Secret) else "text")
-    return str(value)
+    if not is_utf8(written := str(value)):
+        raise ValueError("text in UTF-8")
+    return written
+
+
+def is_utf8(value: str) -> bool:
+    """Python hands over the stray bytes of a file's name or an argument as surrogates, which cannot be sent."""
+    return value.isascii() or not _SURROGATE.search(value)
 
 
 def integer(value: Any) -> int:

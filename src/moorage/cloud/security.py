@@ -110,6 +110,8 @@ class Rules(Collection[Rule]):
         "security group rule",
         "security_group_rule",
         wire={"port_min": "port_range_min", "port_max": "port_range_max", "remote_cidr": "remote_ip_prefix"},
+        # Left empty, a rule for a group of addresses would read as one for everyone.
+        derived={"remote_group_id": lambda raw: raw.get("remote_group_id") or raw.get("remote_address_group_id")},
         queries="security_group_id",
         **_RULE,
     )
@@ -134,7 +136,8 @@ class Rules(Collection[Rule]):
         wanted = super()._wanted(name, fields)
         if "port" in wanted:
             low, high = wanted.pop("port")
-            wanted |= {"port_min": low, "port_max": None if "icmp" in wanted.get("protocol", "") else high}
+            is_icmp = "icmp" in canonical({"protocol": wanted.get("protocol")})["protocol"]
+            wanted |= {"port_min": low, "port_max": None if is_icmp else high}
         try:
             wanted |= canonical(wanted)
         except ValueError as error:
@@ -248,8 +251,9 @@ class SecurityGroups(Collection[SecurityGroup]):
             return diff
         listed = self._rules_of(record, wanted["rules"])
         directions = {"ingress", *(rule["direction"] for rule in listed.values())}
-        held = {_meaning(asdict(rule)): rule for rule in record.rules if rule.direction in directions}
-        extra = tuple(rule for meaning, rule in held.items() if meaning not in listed)
+        # Several stored rules can have one meaning.
+        held = {_meaning(asdict(rule)) for rule in record.rules}
+        extra = tuple(r for r in record.rules if r.direction in directions and _meaning(asdict(r)) not in listed)
         missing = tuple(frozen(rule) for meaning, rule in listed.items() if meaning not in held)
         return {**diff, "rules": Change(extra, missing)} if extra or missing else diff
 

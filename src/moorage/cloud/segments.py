@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 U = TypeVar("U")
 SUFFIX = "_segments"
-# Where an image waits for the task that imports it.
-TASKS_CONTAINER = "moorage-images"
+# Where an image waits for the task that imports it. Each has its own container, which goes when it is done.
+TASKS_PREFIX, TASKS_KEY = "moorage-import-", "image"
 _USUAL_SEGMENT = 128 << 20
 _AT_ONCE = 4
 
@@ -72,9 +72,9 @@ def object_path(name: str) -> str:
     container, _, key = name.partition("/")
     if not container or not key:
         raise refusal(f"'{name}' does not name an object", "write CONTAINER/KEY")
-    steps = key.split("/")
+    steps = list(map(segment, key.split("/")))
     # HTTP libraries drop the steps `.` and `..` from a path, so such a key goes as one step.
-    return f"/{segment(container)}/{segment(key) if {'.', '..'} & set(steps) else quote(key)}"
+    return f"/{segment(container)}/{segment(key) if {'.', '..'} & set(key.split('/')) else '/'.join(steps)}"
 
 
 def prefix_of(mark: str) -> str:

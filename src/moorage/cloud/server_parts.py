@@ -28,9 +28,16 @@ class Parts:
         self._cloud = cloud
         self._mark = marks.for_parts(cloud.owner, server_mark, server_id)
         self._noted: set[str] = set()
+        # The server as it last was, if it ever ran. What it no longer held then, someone took off it.
+        self._last: Server | None = None
 
     def volume(self, volume: Volume | Fields) -> Volume:
         return volume if isinstance(volume, Volume) else self._cloud.volumes._create(volume, True, self._mark)
+
+    def attach(self, wanted: Volume | Fields, server: Server) -> None:
+        volumes, volume = self._cloud.volumes, self.volume(wanted)
+        with contextlib.nullcontext() if volume is wanted else volumes._undoing(volume):
+            volumes._attach(volume, server)
 
     def made_volumes(self) -> list[Volume]:
         try:
@@ -93,6 +100,7 @@ class Parts:
 
     def recall(self, server: Server) -> None:
         """Read what only the server knows, while it is still there."""
+        self._last = server if server.launched_at and server.task != "deleting" else None
         if self._cloud.floating_ips._source == "nova" and (raw := self._cloud.servers._raw(server.id)):
             self._noted |= {raw["metadata"][_IP_KEY]} if _IP_KEY in raw.get("metadata", ()) else set()
 
@@ -104,9 +112,19 @@ class Parts:
                 marked = ips._records(ips._pages({"description": marks.into_description("", self._mark)}))
                 found += [each for each in marked if each.mark == self._mark]
         for each in found:
-            # One that now serves another server is left to it.
-            if each and each.server_id in (None, server_id):
+            if each and (each.server_id == server_id if each.server_id else not self._has_moved(each)):
                 ips._remove(each, True)
+
+    def _has_moved(self, address: FloatingIP) -> bool:
+        """Whether it points at a port that was not the server's, such as one that holds a virtual address."""
+        return bool(self._last and address.fixed_ip not in (None, *(each.ip for each in self._last.addresses)))
+
+    def keep_detached_volumes(self) -> None:
+        """Another tool that detaches a volume leaves our mark on it."""
+        if server := self._last:
+            for volume in self.made_volumes():
+                if volume.id not in server.volume_ids and server.id not in volume.server_ids:
+                    self._cloud.volumes._keep(volume)
 
     def remove_unused(self) -> None:
         """For a server that never came to be."""

@@ -263,7 +263,7 @@ class Servers(Collection[Server]):
         if change := diff.get("flavor"):
             self._resize(server, server_orders.choose_flavor(self._cloud, wanted["flavor"]).id, change.new)
         for volume in self._missing_volumes(server, wanted) if "volumes" in diff else ():
-            self._cloud.volumes._attach(self._parts(server).volume(volume), server.id)
+            self._parts(server).attach(volume, server)
         if "public_ip" in diff:
             self._readdress(server, wanted)
         return self.get(server), diff
@@ -310,6 +310,7 @@ class Servers(Collection[Server]):
         self._request_removal(record)
         # Addresses go at once: if we are cut off during the wait, nothing else would know of nova's.
         parts.release_addresses(record.id)
+        parts.keep_detached_volumes()
         if wait:
             self._await_removal(record)
         parts.remove_rest(record.id, wait)

@@ -79,10 +79,14 @@ class Sweep:
         ips = self._cloud.floating_ips
         for each in self._ours(ips):
             # A name makes it a reservation.
-            if not each.port_id and not each.name and not marks.is_kept(each.mark):
+            if each.name or marks.is_kept(each.mark):
+                continue
+            if not each.port_id:
                 yield ips, each, "it points at nothing"
             elif not each.server_id and self._has_no_server(each.mark):
-                yield ips, each, "its server is gone"
+                port = self._cloud.ports._by_id(each.port_id)
+                if port and port.mark == each.mark:
+                    yield ips, each, "its server is gone"
 
     def _ports(self) -> Found:
         for port in self._ours(self._cloud.ports):
@@ -102,25 +106,29 @@ class Sweep:
     def _objects(self) -> Found:
         cloud, objects = self._cloud, self._cloud.objects
         for container in cloud.containers._matching({}):
-            if container.name == segments.TASKS_CONTAINER:
-                for listed in objects.list(container=container.name):
-                    if (
-                        (each := objects.find(listed))
-                        and marks.belongs_to(each.mark, cloud.owner)
-                        and self._is_old(each.modified_at)
-                    ):
-                        yield objects, each, "its image import has ended"
-            elif container.name.endswith(segments.SUFFIX):
+            if container.name.endswith(segments.SUFFIX):
                 yield from self._segments(container.name)
+            elif container.name.startswith(segments.TASKS_PREFIX):
+                each = objects.find(f"{container.name}/{segments.TASKS_KEY}")
+                ours = each and marks.is_part(each.mark) and marks.belongs_to(each.mark, cloud.owner)
+                if each and ours and self._is_old(each.modified_at):
+                    yield objects, each, "its image import has ended"
+                    yield cloud.containers, container, "its image import has ended"
 
     def _segments(self, store: str) -> Found:
         objects, uploads = self._cloud.objects, dict[tuple[str, str], list[StoredObject]]()
         for piece in objects.list(container=store, prefix=f"moorage/{self._cloud.owner}/"):
             _, *mark, rest = piece.id.split("/", 4)
             uploads.setdefault((":".join(mark), rest.rpartition("/")[0]), []).append(piece)
+        container, unclaimed = store.removesuffix(segments.SUFFIX), dict[str, list[StoredObject]]()
         for (upload, key), pieces in uploads.items():
             if key and all(self._is_old(piece.modified_at) for piece in pieces):
-                manifest = objects.find(f"{store.removesuffix(segments.SUFFIX)}/{key}")
+                manifest = objects.find(f"{container}/{key}")
                 # A manifest whose metadata another tool has replaced has lost its mark, and may still use them.
                 if not (manifest and manifest.segmented and (not manifest.mark or manifest.mark.startswith(upload))):
-                    yield from ((objects, piece, "no object uses it") for piece in pieces)
+                    unclaimed[upload] = pieces
+        # A manifest that was renamed or copied still uses the segments under its old name.
+        for listed in objects.list(container=container) if unclaimed and self._cloud.containers.find(container) else ():
+            if (listed.segmented or not listed.size) and (manifest := objects.find(listed)) and manifest.segmented:
+                unclaimed.pop(manifest.mark.removesuffix(":part"), None)
+        yield from ((objects, piece, "no object uses it") for pieces in unclaimed.values() for piece in pieces)

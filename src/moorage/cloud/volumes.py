@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import builtins
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec.structs import replace
 
 from moorage.base.errors import listing, refusal
 from moorage.cloud import marks
@@ -16,6 +18,9 @@ from moorage.cloud.records import Change, Raw, Record, Resource, Result, Value, 
 
 if TYPE_CHECKING:
     from moorage.cloud.server_records import Server
+
+# Restoring a backup copies a volume's metadata to another, so a server's part also says which volume it is.
+_ID_KEY = marks.PRIVATE_PREFIX + "volume"
 
 
 class Attachment(Value, frozen=True):
@@ -122,10 +127,10 @@ class Volumes(Growable[Volume]):
     def attach(self, ref: str | Volume, /, server: str | Server, *, timeout: float | None = None) -> Result[Volume]:
         """Attach it to a server, unless it is already."""
         with self._transport.bounded(timeout):
-            volume, server_id = self._settled(self._owned(ref)), self._cloud.servers._owned(server).id
-            if server_id in (before := volume.server_ids):
+            volume, server = self._settled(self._owned(ref)), self._cloud.servers._owned(server)
+            if server.id in (before := volume.server_ids):
                 return outcome(volume, {})
-            volume = self._attach(volume, server_id)
+            volume = self._attach(volume, server)
             return outcome(volume, {"attachments": Change(before, volume.server_ids)})
 
     def detach(
@@ -167,6 +172,26 @@ class Volumes(Growable[Volume]):
     def _body(self, wanted: Fields, mark: str) -> Raw:
         return {**wanted["_origin"], **super()._body(without(wanted, "_origin", *self._kind.inputs), mark)}
 
+    def _furnish(self, record: Volume, wanted: Fields) -> Volume:
+        if marks.is_part(record.mark):
+            record = self._settled(record)
+            self._apply_map(record, "metadata", Change({}, {_ID_KEY: record.id}))
+        return record
+
+    def _records(self, raws: Sequence[Raw]) -> builtins.list[Volume]:
+        return [
+            volume
+            if (raw.get("metadata") or {}).get(_ID_KEY, volume.id) == volume.id
+            else replace(volume, mark=marks.standalone(volume.mark))
+            for volume, raw in zip(super()._records(raws), raws, strict=True)
+        ]
+
+    def _keep(self, volume: Volume) -> Volume:
+        """From now on it goes with no server."""
+        if (mark := marks.standalone(volume.mark)) != volume.mark:
+            self._apply_map(volume, "metadata", Change({}, {marks.KEY: mark}))
+        return replace(volume, mark=mark)
+
     def _marked(self, mark: str) -> builtins.list[Volume]:
         found = self._records(self._pages({"metadata": repr({marks.KEY: mark})}))
         return [volume for volume in found if volume.mark == mark]
@@ -179,11 +204,13 @@ class Volumes(Growable[Volume]):
             error.message += f": {messages[0]['user_message']}" if messages else ""
         return error
 
-    def _attach(self, volume: Volume, server_id: str) -> Volume:
+    def _attach(self, volume: Volume, server: Server) -> Volume:
         if (users := volume.server_ids) and not volume.multiattach:
             raise Conflict(f"{self._about(volume)} is attached to server {users[0]}; detach it first")
-        servers, body = self._cloud.servers, {"volumeId": volume.id}
-        goes_along = marks.is_part(volume.mark) and self._transport.version("compute") >= (2, 79)
+        if not users and volume.mark != marks.for_parts(self._cloud.owner, server.mark, server.id):
+            volume = self._keep(volume)
+        servers, server_id, body = self._cloud.servers, server.id, {"volumeId": volume.id}
+        goes_along = not users and marks.is_part(volume.mark) and self._transport.version("compute") >= (2, 79)
         json = {"volumeAttachment": {**body, "delete_on_termination": True} if goes_along else body}
         self._act(
             volume,
@@ -193,8 +220,7 @@ class Volumes(Growable[Volume]):
         return self._moved(volume, server_id, attached=True)
 
     def _detach(self, volume: Volume, server_id: str) -> Volume:
-        if marks.is_part(volume.mark):
-            self._apply_map(volume, "metadata", Change({}, {marks.KEY: marks.standalone(volume.mark)}))
+        self._keep(volume)
         path = f"/servers/{server_id}/os-volume_attachments/{volume.id}"
         self._act(
             volume,
@@ -269,7 +295,9 @@ class Backups(Collection[Backup]):
             backup, target = self._settled(self.get(ref)), volumes._owned(volume)
             self._send("POST", f"{self._item(backup)}/restore", json={"restore": {"volume_id": target.id}})
             self._until(backup, self._is_settled, "to be restored")
-            return volumes._until(target, volumes._is_settled, "to be restored")
+            restored = volumes._until(target, volumes._is_settled, "to be restored")
+            # The mark is now the one in the backup.
+            return restored if restored.mark == target.mark else volumes._keep(restored)
 
     def _body(self, wanted: Fields, mark: str) -> Raw:
         return {**super()._body(wanted, mark), "force": True}

@@ -110,7 +110,7 @@ class TestTheTasksAPI:
         assert (image.status, image.min_ram, image.properties["os_distro"]) == ("active", 32, "debian")
         assert image.mark.startswith(f"moorage:{PREFIX}:") and outcome["data"] == bytes(1 << 20)
         assert not client.images.ensure(name, file=file).changed
-        assert cloud.containers.find("moorage-images") is None
+        assert not [each for each in cloud.containers.list() if each.name.startswith("moorage-import-")]
 
     def test_a_failure_leaves_nothing(self, cloud, tasks, name, tmp_path):
         (outcome, client), before = tasks, inventory(cloud)

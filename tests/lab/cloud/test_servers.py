@@ -5,7 +5,7 @@ import pytest
 from moorage import InputError
 from moorage.base.values import Secret
 from moorage.cloud import Conflict, NotFound, plain
-from tests.lab.cloud.support import connect, inventory, lifecycle
+from tests.lab.cloud.support import connect, eventually, inventory, lifecycle
 
 
 def test_a_server_with_everything(cloud, admin, basics, routed, name):
@@ -120,3 +120,12 @@ def test_setting_a_quota(cloud, admin, quota):
         assert cloud.quotas.get(quota).limit == 4321
     finally:
         admin.quotas.ensure(quota, limit=before, project=project)
+
+
+def test_a_volume_that_another_tool_detached_stays(cloud, basics, name):
+    server = cloud.servers.create(name, volumes=[{"size": 1}, {"size": 1}], **basics)
+    taken, left = cloud.volumes.get(f"{name}-1"), cloud.volumes.get(f"{name}-2")
+    cloud.request("compute", "DELETE", f"/servers/{server.id}/os-volume_attachments/{taken.id}", warn=False)
+    assert eventually(lambda: cloud.servers.get(server).volume_ids == (left.id,))
+    cloud.servers.delete(server)
+    assert cloud.volumes.find(left) is None and cloud.volumes.get(taken).mark.endswith(":kept")
