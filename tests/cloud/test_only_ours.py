@@ -293,3 +293,5 @@ def test_a_name_that_is_not_utf8_is_refused(swift, connect):
     for verb in (cloud.networks.get, cloud.keypairs.get, cloud.objects.ensure, cloud.objects.stream):
         with pytest.raises(InputError, match="UTF-8"):
             verb(name)
+    with pytest.raises(InputError, match="UTF-8"):
+        cloud.objects.list(container="box", prefix=name)

@@ -81,7 +81,7 @@ class Collection(Catalog[R]):
                 if record.name != wanted.get("name") == record.id:
                     del wanted["name"]
                 if wait and not dry_run:
-                    record = self._settled(record)
+                    record = self._changeable(record, wanted)
                 return outcome(*self._converge(record, wanted, wait, dry_run))
 
     def wait(self, ref: str | R, /, *, timeout: float | None = None) -> R:
@@ -228,6 +228,10 @@ class Collection(Catalog[R]):
         return undoing(f"{self._kind.called(record)} ({record.id})", lambda: self._remove(record, True))
 
     # Changing.
+
+    def _changeable(self, record: R, wanted: Fields) -> R:
+        """Wait until `ensure` can work on it."""
+        return self._settled(record)
 
     def _converge(self, record: R, wanted: Fields, wait: bool, dry_run: bool) -> tuple[R, Diff]:
         diff = self._diff(record, wanted)

@@ -238,7 +238,7 @@ def _pairs(addresses: Sequence[str]) -> list[Raw]:
 
 
 class Routers(Collection[Router]):
-    """`subnets` are its interfaces, and `external_network=True` stands for the cloud's own."""
+    """`subnets` are its interfaces, and `external_network=True` stands for any of the cloud's."""
 
     _declared = neutron(
         Router,
@@ -270,6 +270,16 @@ class Routers(Collection[Router]):
 
     def _with_subnets(self, router: Router, subnet_ids: set[str]) -> Result[Router]:
         return outcome(*self._converge(router, {"subnet_ids": tuple(sorted(subnet_ids))}, True, dry_run=False))
+
+    def _wanted(self, name: str | None, fields: Any) -> Fields:
+        return super()._wanted(name, fields) | {"_any_gateway": fields.get("external_network") is True}
+
+    def _body(self, wanted: Fields, mark: str) -> Raw:
+        return super()._body(without(wanted, "_any_gateway"), mark)
+
+    def _diff(self, record: Router, wanted: Fields) -> Diff:
+        met = wanted.get("_any_gateway") and record.external_network_id
+        return super()._diff(record, without(wanted, "external_network_id") if met else wanted)
 
     def _refer(self, ref: str, value: Any) -> Record:
         if ref == "external_network" and value is True:

@@ -189,7 +189,10 @@ class Objects(_Swift[StoredObject]):
             container = filters.pop("container", None)
             wanted = self._typed(filters, self._kind.readable.converters, filters=True)
             self._kind.check_complete({"container": container}, "container")
-            found = self._records(self._pages({"container": getattr(container, "name", container), "prefix": prefix}))
+            where = self._typed(
+                {"container": getattr(container, "name", container), "name": prefix}, ("container", "name")
+            )
+            found = self._records(self._pages({"container": where["container"], "prefix": where.get("name", "")}))
             return [record for record in found if not self._kind.diff(record, wanted)]
 
     def stream(self, ref: str | StoredObject, /) -> Iterator[bytes]:

@@ -114,6 +114,11 @@ class Stacks(Collection[Stack]):
             diff |= {} if stored == plain(wanted[name]) else {name: Change(frozen(stored), wanted[name])}
         return diff
 
+    def _changeable(self, record: Stack, wanted: Fields) -> Stack:
+        # A change is how a stack that failed is mended.
+        failed = record.status in self._kind.failed.split()
+        return record if failed and self._diff(record, wanted) else self._settled(record)
+
     def _converge(self, record: Stack, wanted: Fields, wait: bool, dry_run: bool) -> tuple[Stack, Diff]:
         if not (diff := self._diff(record, wanted)) or dry_run:
             return record, diff
