@@ -232,7 +232,8 @@ def test_public_leaves_a_containers_other_readers(swift, connect, before, public
     assert (sent.headers.get("x-container-read"), "x-remove-container-read" in sent.headers) == (after, not after)
 
 
-def test_the_sweep_leaves_the_segments_of_an_object_that_was_renamed(swift, connect):
+@pytest.mark.parametrize("versions", [{}, {"x_versions_enabled": "True"}])
+def test_the_sweep_leaves_the_segments_of_renamed_objects_and_older_versions(swift, connect, versions):
     def listing(*keys, **fields):
         page = [{"name": key, "bytes": 1, "last_modified": LONG_AGO, **fields} for key in keys]
         return lambda request, forward: Response(200, [] if "marker" in request.query else page)
@@ -241,9 +242,10 @@ def test_the_sweep_leaves_the_segments_of_an_object_that_was_renamed(swift, conn
     swift.inject("GET", "/account$", listing("box", "box_segments"), math.inf)
     swift.inject("GET", "/box_segments$", listing(used, unused), math.inf)
     swift.inject("GET", "/box$", listing("new", slo_etag="e"), math.inf)
-    swift.inject("HEAD", "/box$", reply(204))
+    swift.inject("HEAD", "/box$", reply(204, **versions), math.inf)
     swift.inject("HEAD", "/box/new$", reply(200, x_static_large_object="True", x_object_meta_moorage_mark=MARK), 9)
-    assert [each.resource.name for each in connect().sweep(grace=0, dry_run=True)] == [f"box_segments/{unused}"]
+    swept = [each.resource.name for each in connect().sweep(grace=0, dry_run=True)]
+    assert swept == ([] if versions else [f"box_segments/{unused}"])
 
 
 @pytest.mark.parametrize(("mark", "swept"), [(PART, ["object", "container"]), (MARK, [])])

@@ -105,6 +105,33 @@ class _Keystone(Collection[R]):
         return True
 
 
+class _InDomain(_Keystone[R]):
+    """Without a `domain`, a name that is written to is one in the login's own domain."""
+
+    def _home(self) -> str | None:
+        return self._transport.identity().domain_id or "default"
+
+    def _is_own(self, record: R) -> bool:
+        return getattr(record, "domain_id", None) == self._home()
+
+    def _existing(self, key: Fields) -> R | None:
+        if "domain_id" not in key:
+            return super()._existing(key)
+        return self._only(self._matching(key), "like that", own=False)
+
+    def _key(self, wanted: Fields) -> Fields:
+        return super()._key(self._with_parents_domain(wanted))
+
+    def _complete(self, wanted: Fields) -> Fields:
+        home = {"domain_id": domain} if (domain := self._home()) else {}
+        return super()._complete({**home, **self._with_parents_domain(wanted)})
+
+    def _with_parents_domain(self, wanted: Fields) -> Fields:
+        if "domain_id" in wanted or not wanted.get("parent_id"):
+            return wanted
+        return {**wanted, "domain_id": self._cloud.projects.get(wanted["parent_id"]).domain_id}
+
+
 class Domains(_Keystone[Domain]):
     """A domain takes its projects and users with it, so keystone deletes only one that was disabled first."""
 
@@ -121,7 +148,7 @@ class Domains(_Keystone[Domain]):
         super()._request_removal(record)
 
 
-class Projects(_Keystone[Project]):
+class Projects(_InDomain[Project]):
     _declared = _in_domain(Project, "project", "enabled tags", {"parent": "projects"}, "parent_id")
 
     def _pages(self, query: Mapping[str, Any], path: str = "", many: str = "") -> builtins.list[Raw]:
@@ -132,7 +159,7 @@ class Projects(_Keystone[Project]):
             return super()._pages({}, "/auth/projects")
 
 
-class Users(_Keystone[User]):
+class Users(_InDomain[User]):
     """A password cannot be read back, so `ensure` uses it only for a new user."""
 
     _declared = _in_domain(
@@ -142,12 +169,12 @@ class Users(_Keystone[User]):
     def set_password(self, ref: str | User, /, password: str | Secret) -> User:
         """Give the user a new password."""
         with self._transport.bounded():
-            user = self.get(ref)
+            user = self._owned(ref)
             self._apply(user, {"password": Change(None, secret(password))})
             return user
 
 
-class Groups(_Keystone[Group]):
+class Groups(_InDomain[Group]):
     _declared = _in_domain(Group, "group", "")
 
     def members(self, ref: str | Group, /) -> builtins.list[User]:
@@ -166,7 +193,7 @@ class Groups(_Keystone[Group]):
 
     def _membership(self, ref: str | Group, user: str | User, wanted: bool) -> Result[Group]:
         with self._transport.bounded():
-            group, member = self.get(ref), self._cloud.users.get(user)
+            group, member = self._owned(ref), self._cloud.users.get(user)
             path, there = f"{self._item(group)}/users/{segment(member.id)}", False
             with contextlib.suppress(NotFound):
                 there = bool(self._send("HEAD", path))
@@ -175,8 +202,11 @@ class Groups(_Keystone[Group]):
             return outcome(group, {member.name: Change(there, wanted)} if there != wanted else {})
 
 
-class Roles(_Keystone[Role]):
+class Roles(_InDomain[Role]):
     _declared = _in_domain(Role, "role", "")
+
+    def _home(self) -> str | None:
+        return None
 
 
 def _grant_path(grant: Mapping[str, Any]) -> str:

@@ -23,6 +23,7 @@ class Identity(NamedTuple):
     user_id: str = ""
     project_id: str = ""
     roles: tuple[str, ...] = ()
+    domain_id: str = ""
 
 
 class Login:
@@ -49,7 +50,8 @@ class Login:
     def identity(self) -> Identity:
         if (access := self._access()) is None:
             return Identity(project_id=self._config.text("auth", "project_id"))
-        return Identity(access.user_id or "", access.project_id or "", tuple(access.role_names or ()))
+        domain = access.project_domain_id or access.domain_id or ""
+        return Identity(access.user_id or "", access.project_id or "", tuple(access.role_names or ()), domain)
 
     def listed(self, service: str, choice: Mapping[str, str]) -> str | None:
         """The service's URL in the catalog."""

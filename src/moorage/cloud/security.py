@@ -225,8 +225,9 @@ class SecurityGroups(Collection[SecurityGroup]):
             listed = [[{**r, "remote_group_id": ids.get(r["group"].get("name"))} for r in raw["rules"]] for raw in raws]
         else:
             listed = [raw.get("security_group_rules", []) for raw in raws]
-        groups = super()._records(raws)
-        return [replace(group, rules=tuple(rules._records(own))) for group, own in zip(groups, listed, strict=True)]
+        # Neutron lists them in another order each time.
+        ordered = (tuple(sorted(rules._records(own), key=lambda rule: rule.id)) for own in listed)
+        return [replace(group, rules=own) for group, own in zip(super()._records(raws), ordered, strict=True)]
 
     def _submit(self, wanted: Fields, mark: str) -> SecurityGroup:
         body = self._kind.wrap(self._body(wanted, mark))

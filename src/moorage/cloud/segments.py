@@ -31,6 +31,7 @@ SUFFIX = "_segments"
 TASKS_PREFIX, TASKS_KEY = "moorage-import-", "image"
 _USUAL_SEGMENT = 128 << 20
 _AT_ONCE = 4
+_VERSIONING = ("x-versions-location", "x-history-location", "x-versions-enabled")
 
 
 class Limits(NamedTuple):
@@ -124,8 +125,16 @@ def upload(cloud: Cloud, name: str, source: Source, headers: Mapping[str, str], 
             )
 
 
+def keeps_versions(cloud: Cloud, container: str) -> bool:
+    """Then an older version of an object may still use its segments."""
+    reply = cloud.containers._head(f"/{segment(container)}")
+    return reply is not None and any(name in reply.headers for name in _VERSIONING)
+
+
 def remove(cloud: Cloud, name: str, mark: str) -> None:
     container, _, key = name.partition("/")
+    if keeps_versions(cloud, container):
+        return
     with contextlib.suppress(NotFound):
         found = cloud.objects.list(container=container + SUFFIX, prefix=f"{prefix_of(mark)}{key}/")
         in_parallel(lambda each: _delete(cloud, each.id), found)

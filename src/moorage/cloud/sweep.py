@@ -107,7 +107,8 @@ class Sweep:
         cloud, objects = self._cloud, self._cloud.objects
         for container in cloud.containers._matching({}):
             if container.name.endswith(segments.SUFFIX):
-                yield from self._segments(container.name)
+                if not segments.keeps_versions(self._cloud, container.name.removesuffix(segments.SUFFIX)):
+                    yield from self._segments(container.name)
             elif container.name.startswith(segments.TASKS_PREFIX):
                 each = objects.find(f"{container.name}/{segments.TASKS_KEY}")
                 ours = each and marks.is_part(each.mark) and marks.belongs_to(each.mark, cloud.owner)

@@ -26,6 +26,16 @@ def test_domains(admin, name):
     assert admin.domains.get(name).enabled
 
 
+def test_a_bare_name_never_leads_a_write_to_another_domain(admin, name):
+    admin.domains.create(name)
+    theirs = admin.users.create(name, domain=name, email="theirs@example.org")
+    assert not admin.users.delete(name).changed
+    ours = admin.users.ensure(name, email="ours@example.org").resource
+    assert (ours.domain_id, admin.users.get(theirs.id)) == ("default", theirs)
+    assert not admin.users.ensure(name, domain=name, email="theirs@example.org").changed
+    assert [admin.users.delete(each).resource.id for each in (name, theirs.id)] == [ours.id, theirs.id]
+
+
 def test_projects(admin, cloud, name):
     project = lifecycle(admin.projects, name, {"domain": "default"}, {"enabled": False, "tags": ["t"]})
     assert (project.domain_id, project.enabled, project.tags) == ("default", False, ("t",))
