@@ -6,6 +6,7 @@ from moorage.ceph.addresses import declared_address, is_address
 from moorage.ceph.model import BUCKET_TYPES, MGR, MON
 from moorage.ceph.names import NAME_CURE, is_name
 from moorage.ceph.planning.crush import ancestry
+from moorage.ceph.services import port_of
 from moorage.ceph.templates import option_setting, placed
 from moorage.ceph.wanted import Wanted, wanted_of
 from moorage.store.intent import LAYERS
@@ -19,6 +20,7 @@ def check(views: Views, faults: Faults) -> None:
     _hosts(wanted, views, faults)
     _locations(wanted, views, faults)
     _redundancy(wanted, faults)
+    _ports(wanted, faults)
     for option in wanted.cluster.options:
         value = revealed(wanted.view.get(option_setting(option)))
         if value is None or isinstance(value, dict | list):
@@ -82,6 +84,15 @@ def _locations(wanted: Wanted, views: Views, faults: Faults) -> None:
             elif first_parent != parent:
                 message = f"{level} {name} is in {parent} for {host}, and in {first_parent} for {first}"
                 faults.add(_place(views, host), message, "make the two locations agree")
+
+
+def _ports(wanted: Wanted, faults: Faults) -> None:
+    taken: dict[tuple[str, int], str] = {}
+    for spec, host in wanted.daemons:
+        if (port := port_of(spec)) and (first := taken.setdefault((host, port), spec.name)) != spec.name:
+            faults.add(
+                spec.at, f"{spec.name} and {first} both listen on port {port}", "set rgw_frontend_port", host=host
+            )
 
 
 def _redundancy(wanted: Wanted, faults: Faults) -> None:

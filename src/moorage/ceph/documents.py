@@ -3,17 +3,19 @@
 import re
 from typing import Any
 
+from msgspec.structs import replace
+
 from moorage.base.errors import suggest
 from moorage.base.fields import Fields
 from moorage.base.host import Host
-from moorage.base.scalars import as_boolean
-from moorage.ceph.model import MGR, MON, OSD, SERVICE, DeviceFilter, Spec
-from moorage.ceph.names import NAME_CURE, is_name, read_name
+from moorage.base.scalars import as_boolean, resolve
+from moorage.ceph.model import CRASH, MGR, MON, OSD, RGW, SERVICE, STATELESS, DeviceFilter, Spec
+from moorage.ceph.names import NAME_CURE, SERVICE_ID, SERVICE_ID_CURE, is_name, read_name
 from moorage.views.model import Placement
 
-_TYPES = ("host", MON, MGR, OSD)
+_TYPES = ("host", MON, MGR, OSD, *STATELESS)
 _LATER_TYPES = (
-    *("mds", "rgw", "nfs", "iscsi", "crash", "rbd-mirror", "cephfs-mirror", "ingress", "nvmeof", "smb", "container"),
+    *("nfs", "iscsi", "rbd-mirror", "cephfs-mirror", "ingress", "nvmeof", "smb", "container"),
     *("prometheus", "grafana", "alertmanager", "node-exporter", "ceph-exporter", "loki", "promtail", "snmp-gateway"),
 )
 _CONTAINER_KEYS = (
@@ -28,6 +30,8 @@ _OSD_KEYS = ("data_devices", "crush_device_class", "filter_logic")
 
 # What is not supported yet, each with the one value that asks for nothing, if it has one.
 _LATER_COMMON: dict[str, Any] = {"preview_only": False, "config": None, "networks": None}
+_RGW_KEYS = ("rgw_frontend_port", "rgw_realm", "rgw_zonegroup", "rgw_zone")
+_LATER_RGW: dict[str, Any] = {"ssl": False, "rgw_frontend_type": "beast", "rgw_frontend_ssl_certificate": None}
 _LATER_PLACEMENT: dict[str, Any] = {"count_per_host": "1"}
 _LATER_FILTER = dict.fromkeys(("model", "vendor", "size", "rotational", "actuators", "id_model", "rotates", "count"))
 _LATER_OSD: dict[str, Any] = {
@@ -56,8 +60,10 @@ def read_document(fields: Fields) -> tuple[str, str, Spec | Host] | None:
     if kind == "host":
         return _host(Fields(fields.data, "the host document", fields.at, fields.faults))
     if kind in _TYPES:
-        spec = _spec(kind, Fields(fields.data, f"the {kind} document", fields.at, fields.faults))
-        return SERVICE, spec.name, spec
+        document = Fields(fields.data, f"the {kind} document", fields.at, fields.faults)
+        spec = _stateless(kind, document) if kind in STATELESS else _spec(kind, document)
+        written = {key: resolve(value) for key, value in fields.data.items() if key not in ("status", "events")}
+        return SERVICE, spec.name, replace(spec, document=written)
     if kind in _LATER_TYPES:
         fields.fault("service_type", f"service_type {kind} is not supported yet", "remove this document")
     else:
@@ -81,14 +87,39 @@ def _host(fields: Fields) -> tuple[str, str, Host] | None:
     return "host", name, host
 
 
+def _stateless(kind: str, fields: Fields) -> Spec:
+    own, later = (_RGW_KEYS, _LATER_RGW) if kind == RGW else ((), {})
+    _allow(fields, (*_COMMON_KEYS, *_CONTAINER_KEYS, *own), _LATER_COMMON | later)
+    inner = fields.child("spec")
+    _allow(inner, own, later)
+    _warn_of_containers(fields)
+    identifier = _identifier(kind, fields)
+    if kind != CRASH and not SERVICE_ID.fullmatch(identifier):
+        fields.fault("service_id", f"{fields.what} needs a service_id that can name it", SERVICE_ID_CURE)
+    if fields.boolean("unmanaged"):
+        fields.fault("unmanaged", f"'unmanaged' is not supported yet for {kind}", "remove it")
+    holders = {key: holder for holder in (fields, inner) for key in own if key in holder}
+    settings = {
+        key: str(holder.integer(key, 80, 1, 65535)) if key == "rgw_frontend_port" else read_name(holder, key)
+        for key, holder in holders.items()
+    }
+    for key in settings.keys() & ("rgw_zone", "rgw_zonegroup") if "rgw_realm" not in settings else ():
+        holders[key].fault(key, f"'{key}' needs a realm", "add rgw_realm")
+    return Spec(fields.at, kind, identifier, _placement(fields), settings=settings)
+
+
+def _warn_of_containers(fields: Fields) -> None:
+    for key in filter(fields.__contains__, _CONTAINER_KEYS):
+        fields.faults.warn(fields.place(key), f"'{key}' has no effect, as Ceph runs from packages", "remove it")
+
+
 def _spec(kind: str, fields: Fields) -> Spec:
     own, later = (_OSD_KEYS, _LATER_OSD) if kind == OSD else ((), {})
     oldest = ("host_pattern",) if kind == OSD else ()
     _allow(fields, (*_COMMON_KEYS, *_CONTAINER_KEYS, *own, *oldest), _LATER_COMMON | later)
     inner = fields.child("spec")
     _allow(inner, own, later if kind == OSD else {"crush_locations": None})
-    for key in filter(fields.__contains__, _CONTAINER_KEYS):
-        fields.faults.warn(fields.place(key), f"'{key}' has no effect, as Ceph runs from packages", "remove it")
+    _warn_of_containers(fields)
     identifier, placement, unmanaged = _identifier(kind, fields), _placement(fields), fields.boolean("unmanaged")
     if kind != OSD:
         if unmanaged:
@@ -125,7 +156,7 @@ def _identifier(kind: str, fields: Fields) -> str:
     named_kind, _, named = name.partition(".")
     if name and (named_kind != kind or (named and not is_name(named)) or identifier not in ("", named)):
         fields.fault("service_name", f"service_name '{name}' does not fit service_type and service_id", "remove it")
-    elif kind != OSD and (identifier or named):
+    elif kind in (MON, MGR, CRASH) and (identifier or named):
         fields.fault("service_id", f"a cluster has one {kind} service, which takes no id", "remove it")
     return identifier or named
 

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from moorage.base.errors import Faults
 from moorage.ceph import checks
 from moorage.ceph.model import COMPONENT
-from moorage.ceph.planning import monitors, osds, readiness, teardown, whole
+from moorage.ceph.orders import Maintenance, Pause, Stop
+from moorage.ceph.planning import control, disposal, errands, monitors, osds, readiness, teardown, whole
 from moorage.ceph.scene import host_probe, looked_at, probes, record_of, scene_of, seen_hosts
 from moorage.ceph.state import RECORD, Record
 from moorage.ceph.templates import FOUND_ADDRESSES, declarations, templates
@@ -44,9 +45,13 @@ class Ceph:
             return []
         scene, covers = scene_of(wanted, situation, observation), situation.selection.covers
         steps, waiting = whole.steps(scene), list(readiness.daemons_awaited(scene))
+        if not scene.orders[Pause]:
+            waiting += [*disposal.awaited(scene), *control.awaited(scene)]
+        # What an operator keeps down cannot be waited for.
+        held_down = scene.orders[Stop] or any(not order.leaving for order in scene.orders[Maintenance].values())
         unseen = [name for name in looked_at(wanted, scene.record, situation) if name not in scene.hosts]
         unknown = any(name in wanted.hosts and covers(host=name) for name in unseen)
-        if scene.cluster and not (steps or waiting or unknown):
+        if scene.cluster and not (steps or waiting or unknown or held_down):
             grown = any(
                 id_[0] == COMPONENT and call.function.endswith("osds:make") for id_, call in situation.done.items()
             )
@@ -60,12 +65,18 @@ class Ceph:
                 steps=[step for step in steps if covers(host=step.host)],
                 waiting=waiting,
                 unknown=unknown or not all(covers(host=step.host) for step in steps),
-                owns={RECORD: msgspec.to_builtins(record)} if record.fsid and record != scene.record else {},
+                owns=errands.progress(scene, situation.done)
+                | ({RECORD: msgspec.to_builtins(record)} if record.fsid and record != scene.record else {}),
                 outputs={output_kind(f"{COMPONENT}.{FOUND_ADDRESSES}", generated=False): {SITE: found}}
                 if learned
                 else {},
                 items=list(readiness.items(scene)),
-                warnings=[*osds.warnings(scene), *readiness.warnings(scene, not steps and not waiting), *gone],
+                warnings=[
+                    *osds.warnings(scene),
+                    *control.warnings(scene),
+                    *readiness.warnings(scene, not steps and not waiting),
+                    *gone,
+                ],
             )
         ]
 
@@ -81,6 +92,8 @@ class Ceph:
         owns = (
             {RECORD: msgspec.to_builtins(left) if left.hosts else REMOVED} if left != record or not left.hosts else {}
         )
+        # Orders were about this cluster, and must not meet the next one.
+        owns |= {} if left.hosts else dict.fromkeys(situation.owned, REMOVED)
         return [Outlook(component=COMPONENT, steps=steps, unknown=len(hosts) < len(record.hosts), owns=owns)]
 
 

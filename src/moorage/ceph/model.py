@@ -1,5 +1,7 @@
 """What a site declares about its cluster."""
 
+from typing import Any
+
 from msgspec import Struct
 
 from moorage.base.errors import Position
@@ -10,7 +12,8 @@ CLUSTER, SERVICE = "ceph", "service"
 """The kinds of intent. The one declaration of the first is named as the component is."""
 
 MON, MGR, OSD = "mon", "mgr", "osd"
-ADMIN_LABEL = "_admin"
+MDS, RGW, CRASH = STATELESS = ("mds", "rgw", "crash")
+ADMIN_LABEL, DRAIN_LABEL = "_admin", "_no_schedule"
 BUCKET_TYPES = ("host", "chassis", "rack", "row", "pdu", "pod", "room", "datacenter", "zone", "region", "root")
 """The levels of a new cluster's CRUSH map, from the bottom up."""
 
@@ -65,6 +68,7 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     options: tuple[Option, ...] = ()
     pools: dict[str, Pool] = {}
     clients: dict[str, Client] = {}
+    filesystems: dict[str, Position] = {}
 
 
 class DeviceFilter(Struct, frozen=True, omit_defaults=True):
@@ -86,6 +90,10 @@ class Spec(Struct, frozen=True, omit_defaults=True):
     unmanaged: bool = False
     data_devices: DeviceFilter | None = None
     device_class: str = ""
+    settings: dict[str, str] = {}
+    """A stateless service's own."""
+    document: dict[str, Any] = {}
+    """As it was written, to be exported."""
 
     @property
     def name(self) -> str:

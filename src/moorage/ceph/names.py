@@ -6,6 +6,9 @@ from moorage.base.fields import Fields
 
 NAME_CURE = "use up to 200 letters, digits, '_', '.' and '-', and do not start with '.' or '-'"
 _NAME = re.compile(r"\w[\w.-]{0,199}", re.ASCII)
+SERVICE_ID = re.compile(r"[A-Za-z][\w-]{0,63}", re.ASCII)
+"""A stateless service's has no dot, so that a daemon's name says which service and host it is of."""
+SERVICE_ID_CURE = "use up to 64 letters, digits, '_' and '-', and start with a letter"
 
 
 def is_name(text: str) -> bool:

@@ -4,7 +4,7 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
-from moorage.base.errors import suggest
+from moorage.base.errors import Position, suggest
 from moorage.base.fields import Fields
 from moorage.ceph.documents import read_document
 from moorage.ceph.model import (
@@ -19,7 +19,7 @@ from moorage.ceph.model import (
     Pool,
     Spec,
 )
-from moorage.ceph.names import NAME_CURE, is_name, read_name
+from moorage.ceph.names import NAME_CURE, SERVICE_ID, SERVICE_ID_CURE, is_name, read_name
 
 __all__ = ["DECLARATIONS", "read_cluster", "read_document"]
 
@@ -41,8 +41,6 @@ _DERIVED_OPTIONS = {
 
 def read_cluster(fields: Fields) -> Cluster:
     fields.allow(_KEYS)
-    if fields.data.get("filesystems") and "filesystems" in fields:
-        fields.fault("filesystems", "'filesystems' is not supported yet", "remove it")
     pools, clients = fields.child("pools"), fields.child("clients")
     return Cluster(
         fields.at,
@@ -51,7 +49,17 @@ def read_cluster(fields: Fields) -> Cluster:
         _options(fields.child("config")),
         {name: _pool(pools.child(name, _POOL_KEYS, f"pool {name}")) for name in _pool_names(pools)},
         {name: _client(clients.child(name, ["caps"], f"client {name}")) for name in _client_names(clients)},
+        dict(_filesystems(fields.child("filesystems"))),
     )
+
+
+def _filesystems(fields: Fields) -> Iterator[tuple[str, Position]]:
+    for name in fields.data:
+        fields.child(name, (), f"file system {name}")
+        if SERVICE_ID.fullmatch(name):
+            yield str(name), fields.place(name)
+        else:
+            fields.fault(name, f"a file system cannot be named {name!r}", SERVICE_ID_CURE)
 
 
 def _networks(fields: Fields, key: str) -> tuple[str, ...]:

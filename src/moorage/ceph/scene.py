@@ -1,12 +1,15 @@
 """What to look at, and all that was seen, gathered for the planners."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from moorage.ceph.model import COMPONENT, MGR, MON, OSD
-from moorage.ceph.state import RECORD, Answer, ClusterState, HostState, Record
+from moorage.ceph.model import COMPONENT, CRASH, MGR, MON, OSD
+from moorage.ceph.orders import Maintenance, Orders, Removal, Restart, Stop, Zap
+from moorage.ceph.services import PACKAGES, options_of
+from moorage.ceph.state import RECORD, Answer, ClusterState, HostState, Record, Unit
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.wanted import Wanted
 from moorage.engine.protocol import Observation, Probe, Situation
@@ -23,6 +26,7 @@ class Scene(Struct, frozen=True, kw_only=True):
     answer: Answer = Answer()
     via: str = ""
     """The host through which the cluster is asked and told."""
+    orders: Orders = msgspec.field(default_factory=Orders)
 
     @property
     def cluster(self) -> ClusterState | None:
@@ -45,21 +49,69 @@ class Scene(Struct, frozen=True, kw_only=True):
     def lagging(self, host: str) -> list[str]:
         """The daemons of a host that are not at work in the cluster."""
         units = self.hosts[host].units(host) if host in self.hosts else {}
-        up = self.cluster.up if self.cluster else ()
-        return [name for name, unit in units.items() if name not in up or unit.booting or not unit.running]
+        return [name for name, unit in units.items() if not self._works(name, unit)]
 
-    def admitted(self, function: str, timeout: float = 120, /, bootstrap: str = "", **args: Any) -> Call | None:
-        """A call with the administrator's key, or with one that can only make one kind of daemon."""
+    def at_work(self, host: str, daemon: str) -> bool:
+        unit = self.hosts[host].units(host).get(daemon) if host in self.hosts else None
+        return unit is not None and self._works(daemon, unit)
+
+    def _works(self, daemon: str, unit: Unit) -> bool:
+        # Ceph keeps no map of its crash collectors.
+        heard = daemon.startswith(f"{CRASH}.") or (self.cluster is not None and daemon in self.cluster.up)
+        return heard and unit.running and not unit.booting
+
+    def host_of(self, daemon: str) -> str:
+        return next((name for name, host in self.hosts.items() if daemon in host.units(name)), "")
+
+    def stopping(self) -> dict[str, list[str]]:
+        """By host, the daemons that have been ordered to stop and have not. A monitor stands last."""
+        resting = {host for host, order in self.orders[Maintenance].items() if not order.leaving}
+        found: dict[str, list[str]] = {}
+        for name, host in self.fit.items() if resting or self.orders[Stop] else ():
+            for daemon, unit in reversed(host.units(name).items()):
+                if (name in resting or daemon in self.orders[Stop]) and (unit.enabled or not unit.stopped):
+                    found.setdefault(name, []).append(daemon)
+        return found
+
+    def next_restart(self) -> tuple[str, Restart] | None:
+        """Restarts go one at a time, and each daemon must be back before the next."""
+        orders = sorted(self.orders[Restart].values(), key=lambda order: not order.begun)
+        return next(((host, order) for order in orders if (host := self.host_of(order.subject))), None)
+
+    def admitted(
+        self, function: str, timeout: float = 120, /, bootstrap: str = "", without: str = "", **args: Any
+    ) -> Call | None:
+        """A call with the administrator's key, or with one that can only make one kind of daemon.
+
+        It does not go through the monitor named by `without`.
+        """
         if not self.cluster:
             return None
         name = f"client.bootstrap-{bootstrap}" if bootstrap else "client.admin"
         key = self.cluster.bootstrap_keys.get(bootstrap, "") if bootstrap else self.wanted.known(ADMIN_KEY)
-        access = {"fsid": self.fsid, "addresses": sorted(self.cluster.mons.values()), "name": name, "key": key}
+        addresses = sorted(address for mon, address in self.cluster.mons.items() if mon != without)
+        access = {"fsid": self.fsid, "addresses": addresses, "name": name, "key": key}
         return call(function, timeout, access=access, **args)
 
 
 def call(function: str, timeout: float = 120, /, **args: Any) -> Call:
     return Call(f"moorage.ceph.remote.{function}", args, timeout)
+
+
+def draining_question(number: int) -> str:
+    return f"safe-to-destroy {number}"
+
+
+def stopping_question(daemons: Iterable[str]) -> str:
+    numbers = sorted(name.removeprefix("osd.") for name in daemons if name.startswith("osd."))
+    return " ".join(["ok-to-stop", *numbers]) if numbers else ""
+
+
+def _questions(scene: Scene) -> list[str]:
+    draining = [draining_question(it.id) for it in scene.orders[Removal].values() if not it.force and not it.cancelled]
+    restarting = [turn[1].subject] if (turn := scene.next_restart()) else []
+    stopping = [name for names in scene.stopping().values() for name in names]
+    return sorted({*draining, stopping_question(restarting), stopping_question(stopping)} - {""})
 
 
 def record_of(situation: Situation) -> Record:
@@ -68,14 +120,17 @@ def record_of(situation: Situation) -> Record:
 
 def packages_of(wanted: Wanted, host: str) -> list[str]:
     placed = [kind for kind, hosts in ((MON, wanted.mons), (MGR, wanted.mgrs), (OSD, wanted.osds)) if host in hosts]
-    return ["ceph-common", *(f"ceph-{kind}" for kind in placed)] if host in wanted.hosts else []
+    others = sorted({PACKAGES[spec.type] for spec, hosts in wanted.services.values() if host in hosts})
+    return ["ceph-common", *(f"ceph-{kind}" for kind in placed), *others] if host in wanted.hosts else []
 
 
-def host_probe(host: str, fsid: str, wanted: Wanted | None, *, volatile: bool = False, optional: bool = False) -> Probe:
+def host_probe(
+    host: str, fsid: str, wanted: Wanted | None, *, volatile: bool = False, optional: bool = False, disks: bool = False
+) -> Probe:
     specs = wanted.osds.get(host, []) if wanted else []
     paths = sorted({path for spec in specs if spec.data_devices for path in spec.data_devices.paths})
     packages = packages_of(wanted, host) if wanted else []
-    look = call("host:look", fsid=fsid, packages=packages, disks=bool(specs), paths=paths)
+    look = call("host:look", fsid=fsid, packages=packages, disks=disks or bool(specs), paths=paths)
     return Probe(_host_key(host), host, look, "looking at Ceph's daemons and disks", (), volatile, optional)
 
 
@@ -98,12 +153,14 @@ def scene_of(wanted: Wanted, situation: Situation, observation: Observation) -> 
     asked = _asked(record, hosts, situation, observation)
     via = asked[-1] if asked else ""
     answer = msgspec.convert(observation.values.get(_cluster_key(via), {}), Answer, str_keys=True)
-    return Scene(wanted=wanted, record=record, hosts=hosts, answer=answer, via=via)
+    return Scene(wanted=wanted, record=record, hosts=hosts, answer=answer, via=via, orders=Orders(situation.owned))
 
 
 def looked_at(wanted: Wanted, record: Record, situation: Situation) -> list[str]:
     """A run that is narrowed to some hosts still looks at the monitors'."""
-    names = sorted({*wanted.hosts, *record.hosts}.intersection(situation.hosts))
+    orders = Orders(situation.owned)
+    named = (*wanted.hosts, *record.hosts, *(zap.host for zap in orders[Zap].values()), *orders[Maintenance])
+    names = sorted((situation.hosts.keys() & named) - orders.away)
     return [name for name in names if situation.selection.covers(host=name) or name in (*wanted.mons, *record.mons)]
 
 
@@ -114,9 +171,9 @@ def _asked(record: Record, hosts: dict[str, HostState], situation: Situation, ob
     if not record.formed:
         # Until most of them run, asking would only use up its time.
         names = [name for name in names if name in running] if 2 * len(running) > len(names) else []
-    asked, silent = list[str](), 0
+    asked, silent, away = list[str](), 0, Orders(situation.owned).away
     for name in names:
-        if name not in situation.hosts or (name in hosts and name not in running):
+        if name not in situation.hosts or name in away or (name in hosts and name not in running):
             continue
         asked.append(name)
         silent += bool(silence := observation.values.get(_cluster_key(name), {}).get("silence"))
@@ -128,17 +185,25 @@ def _asked(record: Record, hosts: dict[str, HostState], situation: Situation, ob
 def probes(wanted: Wanted, situation: Situation, observation: Observation) -> list[Probe]:
     scene = scene_of(wanted, situation, observation)
     record, found = scene.record, []
+    zapping = {zap.host for zap in scene.orders[Zap].values()}
+    theirs = (key for host in scene.hosts.values() for daemon in host.services.values() for key in daemon.options)
+    of_services = {*theirs, *(key for spec, _ in wanted.services.values() for key in options_of(spec))}
     for name in looked_at(wanted, record, situation):
         # A daemon that has not come up may yet crash, which only its host can tell.
         unsettled = bool(scene.lagging(name))
         optional = name not in wanted.hosts or not situation.selection.covers(COMPONENT, name)
-        found.append(host_probe(name, record.fsid or scene.fsid, wanted, volatile=unsettled, optional=optional))
+        found.append(
+            host_probe(
+                name, record.fsid or scene.fsid, wanted, volatile=unsettled, optional=optional, disks=name in zapping
+            )
+        )
     addresses, key = sorted(record.mons.values()), wanted.known(ADMIN_KEY)
     look = call(
         "cluster:look",
         access={"fsid": record.fsid, "addresses": addresses, "name": "client.admin", "key": key},
         clients=sorted({*wanted.cluster.clients, *record.clients}),
-        options=sorted({*(option.key for option in wanted.options), *record.options}),
+        options=sorted({*(option.key for option in wanted.options), *record.options, *of_services}),
+        questions=_questions(scene),
     )
     for name in _asked(record, scene.hosts, situation, observation) if key else ():
         found.append(Probe(_cluster_key(name), name, look, "asking Ceph's monitors", volatile=True, optional=True))

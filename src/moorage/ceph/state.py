@@ -46,6 +46,17 @@ class HostOsd(Struct, frozen=True):
         return f"osd.{self.id}" if self.made else f"unfinished osd {self.uuid[:8]}"
 
 
+class Deployed(Struct, frozen=True):
+    """A stateless service's daemon, as its host's mark describes it. Until it has started, it has no digest."""
+
+    service: str
+    entity: str
+    digest: str
+    options: list[str] = []
+    port: int = 0
+    unit: Unit = Unit()
+
+
 class HostState(Struct, frozen=True):
     obstacle: str = ""
     """Why the host cannot take part. Nothing else is then known of it."""
@@ -57,6 +68,8 @@ class HostState(Struct, frozen=True):
     addresses: list[str] = []
     daemons: dict[str, Unit] = {}
     """Its monitor and its manager, where they have been made."""
+    services: dict[str, Deployed] = {}
+    version: str = ""
     osds: list[HostOsd] = []
     disks: list[Disk] = []
     links: dict[str, str] = {}
@@ -70,12 +83,17 @@ class HostState(Struct, frozen=True):
     def units(self, host: str) -> dict[str, Unit]:
         """Every daemon's, by its name in Ceph."""
         units = {f"{kind}.{host}": unit for kind, unit in self.daemons.items()}
+        units |= {name: daemon.unit for name, daemon in self.services.items()}
         return units | {osd.name: osd.unit for osd in self.osds if osd.unit}
 
 
 class MappedOsd(Struct, frozen=True):
     id: int
     up: bool
+    taken_in: bool = True
+    weight: float = 1.0
+    """In the CRUSH map."""
+    host: str = ""
 
 
 class PoolState(Struct, frozen=True):
@@ -121,6 +139,19 @@ class ClusterState(Struct, frozen=True, dict=True):
     standby_mgrs: list[str] = []
     osds: dict[str, MappedOsd] = {}
     """By UUID."""
+    destroyed: dict[int, str] = {}
+    """The ids that wait for a new disk, each with its host."""
+    noout: list[str] = []
+    """The buckets that have this flag."""
+    filesystems: dict[str, int] = {}
+    served: list[str] = []
+    """The file systems that have an active MDS."""
+    stateless: list[str] = []
+    """The daemons of those services that are in Ceph's maps."""
+    answers: dict[str, str] = {}
+    """For each question, Ceph's objection, or nothing."""
+    keys: dict[str, str] = {}
+    """Of managers and of the stateless services' daemons."""
     pools: dict[str, PoolState] = {}
     pgs: dict[str, int] = {}
     """How many are in each state."""
@@ -139,7 +170,7 @@ class ClusterState(Struct, frozen=True, dict=True):
         """The names of the daemons that the cluster hears from."""
         managers = filter(None, (self.active_mgr, *self.standby_mgrs))
         osds = (f"osd.{osd.id}" for osd in self.osds.values() if osd.up)
-        return {*(f"mon.{name}" for name in self.quorum), *(f"mgr.{name}" for name in managers), *osds}
+        return {*(f"mon.{name}" for name in self.quorum), *(f"mgr.{name}" for name in managers), *osds, *self.stateless}
 
 
 class Answer(Struct, frozen=True):
@@ -164,4 +195,5 @@ class Record(Struct, frozen=True):
     pools: list[str] = []
     clients: list[str] = []
     options: list[str] = []
-    """These three name what the site has declared, and so may remove."""
+    filesystems: list[str] = []
+    """These four name what the site has declared, and so may remove."""

@@ -8,7 +8,21 @@ from msgspec.structs import replace
 from moorage.base.errors import Faults, Position
 from moorage.base.host import Host
 from moorage.ceph.addresses import declared_address
-from moorage.ceph.model import CLUSTER, COMPONENT, FOUNDING_OPTIONS, MGR, MON, OSD, SERVICE, Cluster, Option, Spec
+from moorage.ceph.model import (
+    CLUSTER,
+    COMPONENT,
+    CRASH,
+    DRAIN_LABEL,
+    FOUNDING_OPTIONS,
+    MDS,
+    MGR,
+    MON,
+    OSD,
+    SERVICE,
+    Cluster,
+    Option,
+    Spec,
+)
 from moorage.store.intent import Intent
 from moorage.views.model import Generate, Output, Placement, Setting, Template
 from moorage.views.placement import place
@@ -41,6 +55,8 @@ def declarations(intent: Intent) -> tuple[Cluster, dict[str, Spec]] | None:
     cluster = intent.merged(CLUSTER, Cluster).get(COMPONENT)
     if not cluster and not specs:
         return None
+    for name, at in cluster.filesystems.items() if cluster else ():
+        specs.setdefault(f"{MDS}.{name}", Spec(at, MDS, name))
     return cluster or Cluster(min(spec.at for spec in specs.values())), specs
 
 
@@ -62,8 +78,8 @@ def _qualified(placement: Placement, hosts: Mapping[str, Host]) -> list[str]:
 
 
 def _placements(at: Position, specs: dict[str, Spec], hosts: Mapping[str, Host]) -> dict[str, Placement]:
-    """Unless placed, monitors go on the OSDs' hosts, and managers on the monitors'."""
-    given = {name: spec.placement for name, spec in specs.items() if spec.placement}
+    """Unless placed, monitors go on the OSDs' hosts, `crash` on all that have a part, and the rest on the monitors'."""
+    given = {name: _undrained(spec.placement, hosts) for name, spec in specs.items() if spec.placement}
     if MON not in given:
         storing = {host for name, it in given.items() if specs[name].type == OSD for host in _qualified(it, hosts)}
         given[MON] = Placement(at, tuple(sorted(storing)), count=3 if len(storing) >= 3 else 1, fewer=True)
@@ -71,7 +87,19 @@ def _placements(at: Position, specs: dict[str, Spec], hosts: Mapping[str, Host])
         given[MGR] = Placement(
             at, tuple(_qualified(given[MON], hosts)), count=min(given[MON].count or 2, 2), fewer=True
         )
+    served = {host for it in given.values() for host in _qualified(it, hosts)}
+    for name, spec in specs.items():
+        default = Placement(spec.at, tuple(_qualified(given[MON], hosts)), count=2, fewer=True)
+        given.setdefault(name, Placement(spec.at, tuple(sorted(served))) if spec.type == CRASH else default)
     return given
+
+
+def _undrained(placement: Placement, hosts: Mapping[str, Host]) -> Placement:
+    drained = {name for name, host in hosts.items() if DRAIN_LABEL in host.labels}
+    if not drained:
+        return placement
+    named = sorted(hosts) if placement.hosts is None else placement.hosts
+    return replace(placement, hosts=tuple(name for name in named if name not in drained))
 
 
 def _settings(cluster: Cluster, addresses: dict[str, str]) -> dict[str, Setting]:

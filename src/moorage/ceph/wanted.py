@@ -7,7 +7,21 @@ from msgspec import Struct
 from moorage.base.host import Host
 from moorage.base.values import Pending, revealed
 from moorage.ceph import templates
-from moorage.ceph.model import ADMIN_LABEL, CLUSTER, COMPONENT, FOUNDING_OPTIONS, MGR, MON, OSD, Cluster, Option, Spec
+from moorage.ceph.model import (
+    ADMIN_LABEL,
+    CLUSTER,
+    COMPONENT,
+    DRAIN_LABEL,
+    FOUNDING_OPTIONS,
+    MGR,
+    MON,
+    OSD,
+    STATELESS,
+    Cluster,
+    Option,
+    Spec,
+)
+from moorage.ceph.services import Daemon
 from moorage.views.model import SITE
 from moorage.views.stored import Views
 
@@ -25,6 +39,15 @@ class Wanted(Struct, frozen=True, kw_only=True):
     mgrs: list[str]
     osds: dict[str, list[Spec]]
     """By host."""
+    services: dict[str, tuple[Spec, list[str]]] = {}
+    """The stateless ones, each with its hosts."""
+    declared: dict[str, Spec] = {}
+    drained: frozenset[str] = frozenset()
+
+    @property
+    def daemons(self) -> list[Daemon]:
+        """Those of the stateless services."""
+        return [Daemon(spec, host) for spec, hosts in self.services.values() for host in hosts]
 
     def known(self, setting: str) -> Any:
         """A setting's clear value, or None while it is pending."""
@@ -58,7 +81,8 @@ def wanted_of(views: Views) -> Wanted | None:
     for spec in specs.values():
         for host in views.members(templates.placed(spec.name)) if spec.type == OSD else ():
             osds.setdefault(host, []).append(spec)
-    placed = {*mons, *mgrs, *osds}
+    services = {name: (it, views.members(templates.placed(name))) for name, it in specs.items() if it.type in STATELESS}
+    placed = {*mons, *mgrs, *osds, *(host for _, hosts in services.values() for host in hosts)}
     return Wanted(
         cluster=cluster,
         implied=COMPONENT not in intent.merged(CLUSTER, Cluster),
@@ -69,4 +93,7 @@ def wanted_of(views: Views) -> Wanted | None:
         mons=mons,
         mgrs=mgrs,
         osds=osds,
+        services=services,
+        declared=specs,
+        drained=frozenset(name for name, host in views.hosts.items() if DRAIN_LABEL in host.labels),
     )

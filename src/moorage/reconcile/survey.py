@@ -57,6 +57,8 @@ class Surveyor:
         self.forgotten: Collection[str] = ()
         self.revision = Revision()
         self.learned: Outputs = {}
+        self.seen: dict[str, tuple[Situation, Observation]] = {}
+        """For each kind, what its last plan was made from."""
         self._kinds, self._learn = kinds, learn
 
     def start(self, revision: Revision) -> None:
@@ -86,9 +88,13 @@ class Surveyor:
             complete, known = plan.complete, {outlook.component for outlook in outlooks}
             now_due = sum(_is_due(probe, complete, known) for each in wanted.values() for probe in each)
             if not self._take_outputs(outlooks) and now_due <= len(probes):
-                for kind, each in planned:
-                    ledger.edit(kind.name, {name: entry for outlook in each for name, entry in outlook.owns.items()})
-                return self._result(plan, outlooks, probes, hosts, ledger)
+                owns = {
+                    kind.name: {k: v for outlook in each for k, v in outlook.owns.items()} for kind, each in planned
+                }
+                # What the ledger says bears on the plan, as when one request's end lets the next begin.
+                if not [name for name, entries in owns.items() if ledger.edit(name, entries)]:
+                    self.seen = {name: (situations[name], observations[name]) for name in situations}
+                    return self._result(plan, outlooks, probes, hosts, ledger)
         raise MoorageError("the plan does not hold still; look for outputs that depend on each other in a circle")
 
     def _take_outputs(self, outlooks: list[Outlook]) -> bool:

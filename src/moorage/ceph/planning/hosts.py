@@ -19,11 +19,14 @@ def plan(scene: Scene) -> Iterator[Step]:
     current = members(scene)
     misplaced = any(current.get(name, address) != address for name, address in addresses(scene).items())
     conf = None if misplaced else scene.wanted.known("conf")
+    if conf and scene.cluster and current.keys().isdisjoint(scene.wanted.mons):
+        # While all the monitors are moving, the hosts must still find the old ones.
+        conf = conf.replace("\nmon_host = ", f"\nmon_host = {','.join(sorted(current.values()))},")
     for name, host in scene.hosts.items():
         if host.obstacle:
             if name in scene.wanted.hosts:
                 yield step(name, "host", "prepare", "for Ceph", blocked=host.obstacle)
-        elif name in scene.wanted.hosts or host.daemons or host.osds:
+        elif name in scene.wanted.hosts or host.daemons or host.osds or host.services:
             yield from _prepare(scene, name, host, conf)
         elif host.member:
             leave = call("host:leave", fsid=scene.fsid)

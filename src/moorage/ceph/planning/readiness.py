@@ -23,6 +23,7 @@ def starting(scene: Scene) -> list[str]:
         placed = ((MON, scene.wanted.mons), (MGR, scene.wanted.mgrs))
         expected = {f"{kind}.{name}" for kind, hosts in placed if name in hosts}
         expected |= {osd.name for osd in host.osds if osd.uuid in scene.cluster.osds}
+        expected |= {daemon.name for daemon in scene.wanted.daemons if daemon.host == name}
         units = host.units(name)
         names += [daemon for daemon in scene.lagging(name) if daemon in expected and units[daemon].running]
     return sorted(names)
@@ -46,6 +47,9 @@ def data_awaited(scene: Scene, cluster: ClusterState, grown: bool) -> Iterator[s
         yield "a manager to become active"
     elif grown and enough and not cluster.pools:
         yield "the manager to make its own pool"
+    running = {name.split(".")[1] for name in cluster.stateless if name.startswith("mds.")}
+    if idle := sorted(running.intersection(cluster.filesystems).difference(cluster.served)):
+        yield f"the file system {listing(idle)} to become active"
     total = sum(pool.pg_num for pool in cluster.pools.values())
     clean = sum(count for state, count in cluster.pgs.items() if {"active", "clean"} == _essence(state))
     if clean != total or clean != sum(cluster.pgs.values()):
@@ -69,10 +73,6 @@ def _essence(state: str) -> set[str]:
 
 
 def warnings(scene: Scene, settled: bool) -> Iterator[str]:
-    for name, host in scene.fit.items():
-        for kind, placed in ((MON, scene.wanted.mons), (MGR, scene.wanted.mgrs)):
-            if kind in host.daemons and name not in placed:
-                yield f"{kind}.{name} is no longer placed, and is left as it is: removing it is not supported yet"
     if scene.cluster and settled:
         yield from (f"Ceph reports {code}: {message}" for code, message in scene.cluster.checks.items())
 

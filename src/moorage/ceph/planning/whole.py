@@ -3,7 +3,22 @@
 from msgspec.structs import replace
 
 from moorage.base.errors import listing
-from moorage.ceph.planning import clients, crush, hosts, managers, monitors, options, osds, pools, readiness
+from moorage.ceph.orders import Departure, Pause
+from moorage.ceph.planning import (
+    clients,
+    control,
+    crush,
+    disposal,
+    hosts,
+    managers,
+    monitors,
+    options,
+    osds,
+    pools,
+    readiness,
+    shrinking,
+    stateless,
+)
 from moorage.ceph.planning.steps import QUORUM, cluster_step
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import Record
@@ -31,9 +46,25 @@ def steps(scene: Scene) -> list[Step]:
     found = [*preparing, *mons, *settings, *locations, *managers.plan(scene, waits), *disks]
     if known:
         found += [*_pools(scene, unset, [*locations, *disks]), *clients.plan(scene)]
+        found += stateless.plan(scene, waits, _storage(scene, disks))
+    found = [step for step in found if not control.overruled(scene, step)]
+    found += [
+        *shrinking.plan(scene, {step.host for step in preparing if not step.blocked}),
+        *disposal.plan(scene),
+        *control.plan(scene),
+    ]
+    if scene.orders[Pause]:
+        return [replace(step, waits="`moorage orch resume`") for step in found]
     if not scene.cluster and scene.formed and not mons and not any(readiness.daemons_awaited(scene)):
         found.append(cluster_step(scene, "cluster", "reach", "its monitors", blocked=_silence(scene)))
     return found
+
+
+def _storage(scene: Scene, disks: list[Step]) -> str:
+    """What a service that makes pools of its own has to wait for."""
+    if any(step.action == "create" and not step.blocked for step in disks):
+        return "the OSDs to be made"
+    return "" if scene.cluster and any(osd.up for osd in scene.cluster.osds.values()) else "an OSD to come up"
 
 
 def _pools(scene: Scene, unset: str, storage: list[Step]) -> list[Step]:
@@ -57,12 +88,14 @@ def remembered(scene: Scene) -> Record:
         return scene.record
     fit = scene.fit
     holding = {name for name, host in fit.items() if host.member or name in scene.wanted.hosts}
+    lost = {name for name, order in scene.orders[Departure].items() if order.offline}
     return Record(
         fsid=scene.fsid,
         formed=scene.formed,
         mons=monitors.members(scene),
-        hosts=sorted({*holding, *(name for name in scene.record.hosts if name not in fit)}),
+        hosts=sorted({*holding, *(name for name in scene.record.hosts if name not in fit)} - lost),
         pools=pools.owned(scene),
         clients=clients.owned(scene),
         options=options.owned(scene),
+        filesystems=stateless.owned_filesystems(scene),
     )

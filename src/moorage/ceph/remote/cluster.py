@@ -15,22 +15,70 @@ from moorage.hosts.remote.system import Failure, polling
 
 # Ceph stores 4G as 4294967296. Under this key the cluster remembers what was written for each such value.
 _SPELLINGS = "moorage/spellings"
+_DAEMONS = ("mgr.", "mds.", "client.rgw.", "client.crash")
 
 
-def look(context: Context, access: dict[str, Any], clients: list[str], options: list[str]) -> dict[str, Any]:
+def look(
+    context: Context, access: dict[str, Any], clients: list[str], options: list[str], questions: list[str]
+) -> dict[str, Any]:
     """The number of commands does not grow with the cluster."""
     try:
         with Session(access, 12) as session:
-            return {"cluster": _state(session, set(clients), set(options))}
+            state = _state(session, set(clients), set(options))
+            # Only a manager answers these, and without one they would hang.
+            asked = questions if state["active_mgr"] else []
+            return {"cluster": dict(state, answers={question: _objection(session, question) for question in asked})}
     except Failure as failure:
         return {"silence": str(failure), "refused": isinstance(failure, Refused) and failure.number != errno.ETIMEDOUT}
+
+
+def _objection(session: Session, question: str) -> str:
+    verb, *numbers = question.split()
+    try:
+        session.send(f"osd {verb}", ids=numbers)
+    except Refused as refused:
+        return str(refused).partition(": ")[2].strip().splitlines()[-1][:200]
+    return ""
+
+
+def _osds(osdmap: dict[str, Any], crush: dict[str, Any]) -> dict[str, Any]:
+    buckets = (bucket for bucket in crush["buckets"] if "~" not in bucket["name"])
+    places = {item["id"]: (bucket["name"], item["weight"] / 0x10000) for bucket in buckets for item in bucket["items"]}
+    osds, destroyed = {}, {}
+    for osd in osdmap["osds"]:
+        host, weight = places.get(osd["osd"], ("", 0.0))
+        if "destroyed" in osd["state"]:
+            destroyed[osd["osd"]] = host
+        else:
+            osds[osd["uuid"]] = {
+                "id": osd["osd"],
+                "up": bool(osd["up"]),
+                "taken_in": bool(osd["in"]),
+                "weight": weight,
+                "host": host,
+            }
+    noout = [name for name, flags in osdmap.get("crush_node_flags", {}).items() if "noout" in flags]
+    return {"osds": osds, "destroyed": destroyed, "noout": noout}
+
+
+def _stateless(fsmap: dict[str, Any], servicemap: dict[str, Any]) -> dict[str, Any]:
+    ranks = {fs["mdsmap"]["fs_name"]: list(fs["mdsmap"]["info"].values()) for fs in fsmap["filesystems"]}
+    servers = [*fsmap["standbys"], *(mds for each in ranks.values() for mds in each)]
+    gateways = servicemap.get("services", {}).get("rgw", {}).get("daemons", {})
+    names = [f"mds.{mds['name']}" for mds in servers if "laggy_since" not in mds]
+    names += [f"rgw.{it['metadata'].get('id', name)}" for name, it in gateways.items() if isinstance(it, dict)]
+    return {
+        "filesystems": {fs["mdsmap"]["fs_name"]: fs["id"] for fs in fsmap["filesystems"]},
+        "served": [name for name, each in ranks.items() if any(mds["state"] == "up:active" for mds in each)],
+        "stateless": names,
+    }
 
 
 def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, Any]:
     status, osdmap, mgrmap = session.read("status"), session.read("osd dump"), session.read("mgr dump")
     entities = {entry["entity"]: entry for entry in session.read("auth ls")["auth_dump"]}
     stored, spellings = _options(session), _spellings(session)
-    checks = status["health"]["checks"]
+    checks, crush = status["health"]["checks"], session.read("osd crush dump")
     return {
         "health": status["health"]["status"],
         "checks": {code: check["summary"]["message"] for code, check in checks.items() if not check.get("muted")},
@@ -38,7 +86,9 @@ def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, 
         "quorum": status["quorum_names"],
         "active_mgr": mgrmap["active_name"] if mgrmap["available"] else "",
         "standby_mgrs": [standby["name"] for standby in mgrmap["standbys"]],
-        "osds": {osd["uuid"]: {"id": osd["osd"], "up": bool(osd["up"])} for osd in osdmap["osds"]},
+        **_osds(osdmap, crush),
+        **_stateless(session.read("fs dump"), status["servicemap"]),
+        "keys": {name: entry["key"] for name, entry in entities.items() if name.startswith(_DAEMONS)},
         "pools": {pool["pool_name"]: _pool(pool, osdmap["erasure_code_profiles"]) for pool in osdmap["pools"]},
         "pgs": {entry["state_name"]: entry["count"] for entry in status["pgmap"].get("pgs_by_state", ())},
         "options": {key: _spelled(value, spellings.get(key)) for key, value in stored.items() if key in options},
@@ -48,7 +98,7 @@ def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, 
             for kind in ("mgr", "osd")
             if f"client.bootstrap-{kind}" in entities
         },
-        **_crush(session.read("osd crush dump")),
+        **_crush(crush),
     }
 
 
@@ -127,7 +177,7 @@ def send(context: Context, access: dict[str, Any], commands: list[dict[str, Any]
     with Session(access) as session, _blaming(at):
         for command in commands:
             if command.get("var") == "size" and command["val"] == "1":
-                _send_allowed(session, "mon_allow_pool_size_one", dict(command, yes_i_really_mean_it=True))
+                send_allowed(session, "mon_allow_pool_size_one", dict(command, yes_i_really_mean_it=True))
             else:
                 session.send(**command)
     return True
@@ -179,11 +229,11 @@ def delete_pool(context: Context, access: dict[str, Any], name: str, number: int
         if found[name] != number:
             raise Failure(f"pool {name} is no longer the one that was planned for deletion; plan again")
         command = {"prefix": "osd pool delete", "pool": name, "pool2": name, "yes_i_really_really_mean_it": True}
-        _send_allowed(session, "mon_allow_pool_delete", command)
+        send_allowed(session, "mon_allow_pool_delete", command)
     return True
 
 
-def _send_allowed(session: Session, guard: str, command: dict[str, Any]) -> None:
+def send_allowed(session: Session, guard: str, command: dict[str, Any]) -> None:
     """Lift one of the monitors' guards for one command."""
     before = _options(session).get(f"mon {guard}")
     session.send("config set", who="mon", name=guard, value="true")

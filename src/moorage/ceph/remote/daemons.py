@@ -7,7 +7,7 @@ from typing import Any
 
 from moorage.ceph.remote.layout import folder_of, fresh_folder, member, remove_folder, write_private
 from moorage.ceph.remote.session import Session
-from moorage.ceph.remote.units import start as start_unit
+from moorage.ceph.remote.units import start_unit, unit_of
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.system import draft_of, run, sync_folder
 
@@ -17,7 +17,7 @@ _ADMIN_CAPS = "".join(f'\tcaps {service} = "allow *"\n' for service in ("mon", "
 
 def start(context: Context, fsid: str, kind: str) -> bool:
     member(context, fsid)
-    return start_unit(kind, context.host)
+    return start_unit(unit_of(kind, context.host))
 
 
 def found_monitor(context: Context, fsid: str, founders: dict[str, str], mon_key: str, admin_key: str) -> bool:
@@ -66,7 +66,7 @@ def _make_monitor(context: Context, seeds: str, keyring: bytes) -> bool:
             _settle(f"{seeds}/data", folder)
     finally:
         remove_folder(seeds)
-    return start_unit("mon", context.host) or made
+    return start_unit(unit_of("mon", context.host)) or made
 
 
 def make_manager(context: Context, access: dict[str, Any]) -> bool:
@@ -79,7 +79,7 @@ def make_manager(context: Context, access: dict[str, Any]) -> bool:
         fresh_folder(draft_of(folder))
         write_private(f"{draft_of(folder)}/keyring", keyring)
         _settle(draft_of(folder), folder)
-    return start_unit("mgr", context.host) or made
+    return start_unit(unit_of("mgr", context.host)) or made
 
 
 def _settle(draft: str, folder: str) -> None:

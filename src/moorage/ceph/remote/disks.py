@@ -135,10 +135,14 @@ def wipe(identity: str, uuid: str) -> None:
         # Partitioning leaves a disk's first bytes, and so the label. BlueStore's own data can look like an Atari table.
         if _probe(path)[1].get("PTTYPE", "atari") != "atari":
             raise Failure(f"{path} has been partitioned since it became an OSD, so it was left as it is")
-        copies = [(offset, 4096) for offset in _LABEL_COPIES if offset + 4096 <= size]
-        for offset, length in [*copies, (size - _END, _END), (4096, 16 * _END), (0, 4096)]:
-            if os.pwrite(descriptor, bytes(length), offset) != length:
-                raise Failure(f"cannot wipe {path}: a write was cut short")
-            os.fsync(descriptor)
+        erase(descriptor, path, size)
     finally:
         os.close(descriptor)
+
+
+def erase(descriptor: int, path: str, size: int) -> None:
+    copies = [(offset, 4096) for offset in _LABEL_COPIES if offset + 4096 <= size]
+    for offset, length in [*copies, (size - _END, _END), (4096, 16 * _END), (0, 4096)]:
+        if os.pwrite(descriptor, bytes(length), offset) != length:
+            raise Failure(f"cannot wipe {path}: a write was cut short")
+        os.fsync(descriptor)

@@ -22,11 +22,12 @@ from moorage.ceph.remote.layout import (
     remove_folder,
 )
 from moorage.ceph.remote.osds import boots, marked
-from moorage.ceph.remote.units import states, unit_of
+from moorage.ceph.remote.services import deployed, listens, undeploy
+from moorage.ceph.remote.units import start_unit, states, unit_of
 from moorage.ceph.remote.units import stop as stop_units
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.packages import install as install_packages
-from moorage.hosts.remote.packages import missing
+from moorage.hosts.remote.packages import installed, missing
 from moorage.hosts.remote.system import Failure, draft_of, read_file, remove_file, replace_file, which
 
 
@@ -48,17 +49,42 @@ def look(context: Context, fsid: str, packages: list[str], disks: bool, paths: l
         "written": mark["files"] if mark else [],
         "addresses": _addresses(),
         "daemons": {kind: seen[units[kind]] for kind in ("mon", "mgr") if kind in units},
+        "services": {name: _service(daemon, seen[daemon["unit"]]) for name, daemon in deployed(context).items()},
+        "version": installed(["ceph-common"]).get("ceph-common", ""),
         "osds": [dict(osd, unit=seen[units[osd["uuid"]]] if osd["made"] else None) for osd in osds],
         "disks": inventory() if disks or osds else [],
         "links": {path: os.path.realpath(path) for path in paths if os.path.exists(path)},
     }
 
 
+def disks(context: Context) -> dict[str, Any]:
+    """Of any host, in the cluster or not."""
+    return {"disks": inventory(), "osds": marked(context)}
+
+
+def _service(daemon: dict[str, Any], unit: dict[str, bool]) -> dict[str, Any]:
+    deaf = bool(unit["running"] and daemon["port"] and not listens(daemon["port"]))
+    return dict(
+        daemon, unit=dict(unit, booting=deaf), digest=daemon["digest"] if os.path.isfile(daemon["keyring"]) else ""
+    )
+
+
 def _units(context: Context) -> dict[str, str]:
-    """Those of our daemons, by kind or by an OSD's UUID."""
+    """Those of our daemons, by kind, by an OSD's UUID, or by name."""
     kinds = [kind for kind in ("mon", "mgr") if os.path.isdir(folder_of(kind, context.host))]
     osds = {osd["uuid"]: unit_of("osd", osd["id"]) for osd in marked(context) if osd["made"]}
-    return {**{kind: unit_of(kind, context.host) for kind in kinds}, **osds}
+    services = {name: daemon["unit"] for name, daemon in deployed(context).items()}
+    return {**{kind: unit_of(kind, context.host) for kind in kinds}, **osds, **services}
+
+
+def control(context: Context, fsid: str, verb: str, daemons: list[str]) -> bool:
+    """Stop or restart daemons, by their names in Ceph."""
+    member(context, fsid)
+    ours = _units(context)
+    units = [ours.get(name) or unit_of(*name.split(".", 1)) for name in daemons]
+    if not set(units) <= set(ours.values()):
+        raise Failure(f"{', '.join(daemons)} is not on this host; plan again")
+    return stop_units(units) if verb == "stop" else all(start_unit(unit, again=True) for unit in units)
 
 
 def fingerprint(content: bytes, mode: int) -> str:
@@ -129,15 +155,24 @@ def delete_monitor(context: Context, fsid: str) -> bool:
     return True
 
 
+def delete_manager(context: Context, fsid: str) -> bool:
+    member(context, fsid)
+    folder = folder_of("mgr", context.host)
+    stop_units([unit_of("mgr", context.host)] if os.path.isdir(folder) else [])
+    remove_folder(folder)
+    remove_folder(draft_of(folder))
+    return True
+
+
 def leave(context: Context, fsid: str) -> bool:
     """Remove what is left once the host holds none of the cluster's data. Packages and logs stay."""
     mark = member(context, fsid)
     if marked(context) or os.path.isdir(folder_of("mon", context.host)):
         raise Failure("the host still holds a monitor or an OSD; plan again")
-    stop_units(list(_units(context).values()))
-    manager = folder_of("mgr", context.host)
-    for folder in (manager, draft_of(manager), draft_of(folder_of("mon", context.host))):
-        remove_folder(folder)
+    for name in deployed(context):
+        undeploy(context, fsid, name)
+    delete_manager(context, fsid)
+    remove_folder(draft_of(folder_of("mon", context.host)))
     _remove_files(mark["files"])
     context.marks.set(CLUSTER_MARK, None)
     return True

@@ -19,8 +19,7 @@ from moorage.ceph.remote.activate import devices_of, link
 from moorage.ceph.remote.disks import find, wipe
 from moorage.ceph.remote.layout import ACTIVATOR, folder_of, fresh_folder, member, remove_folder, write_private
 from moorage.ceph.remote.session import PYTHON, Session
-from moorage.ceph.remote.units import start as start_unit
-from moorage.ceph.remote.units import stop, unit_of
+from moorage.ceph.remote.units import start_unit, stop, unit_of
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.system import Failure, read_file, remove_file, replace_file, run
 
@@ -31,7 +30,16 @@ def marked(context: Context) -> list[dict[str, Any]]:
     return [mark for name, mark in context.marks.entries.items() if name.startswith(_MARK)]
 
 
-def make(context: Context, access: dict[str, Any], identity: str, spec: str, named: str, device_class: str) -> bool:
+def make(
+    context: Context,
+    access: dict[str, Any],
+    identity: str,
+    spec: str,
+    named: str,
+    device_class: str,
+    claim: int | None = None,
+) -> bool:
+    """`claim` is an id to use again."""
     member(context, access["fsid"])
     mark = next((mark for mark in marked(context) if mark["identity"] == identity), None)
     if mark and mark["made"]:
@@ -45,7 +53,9 @@ def make(context: Context, access: dict[str, Any], identity: str, spec: str, nam
     key = _key(context, uuid)
     with Session(access) as session:
         request = {"cephx_secret": key, **({"crush_device_class": device_class} if device_class else {})}
-        number = session.read("osd new", json.dumps(request), uuid=uuid)["osdid"]
+        number = session.read("osd new", json.dumps(request), uuid=uuid, **({} if claim is None else {"id": claim}))[
+            "osdid"
+        ]
         monmap = session.send("mon getmap")
     folder = folder_of("osd", number)
     if mark["id"] != number and os.path.isdir(folder) and os.listdir(folder):
@@ -115,17 +125,17 @@ def start(context: Context, fsid: str, uuid: str) -> bool:
         replace_file(path, content)
     # Also when the file is right: an interrupted run may have written it and got no further.
     run(["systemctl", "daemon-reload"])
-    return start_unit("osd", number) or mended
+    return start_unit(unit_of("osd", number)) or mended
 
 
-def remove(context: Context, fsid: str, uuid: str, identity: str | None) -> bool:
-    """Take an OSD off the host. `identity` names the disk to wipe; without it, the OSD must be on none."""
+def remove(context: Context, fsid: str, uuid: str, identity: str | None, leave: bool = False) -> bool:
+    """Take an OSD off the host. `identity` names the disk to wipe. If there is a disk, it must be named, or left."""
     member(context, fsid)
     mark = context.marks.get(_MARK + uuid)
     if not mark:
         return False
     devices = devices_of(uuid)
-    if devices and identity is None:
+    if devices and identity is None and not leave:
         raise Failure(f"the OSD is on {devices[0]} after all; plan again")
     # A number that Ceph has given out again belongs to its new owner.
     numbered = mark["id"] is not None and sum(other["id"] == mark["id"] for other in marked(context)) == 1

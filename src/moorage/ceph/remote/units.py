@@ -51,16 +51,16 @@ def _booting(unit: dict[str, str]) -> bool:
         return True
 
 
-def start(kind: str, name: object) -> bool:
-    """Have a daemon run, now and after every boot. One that runs is not disturbed."""
-    unit = unit_of(kind, name)
+def start_unit(unit: str, again: bool = False) -> bool:
+    """Have a daemon run, now and after every boot. One that runs is not disturbed, unless it is to start `again`."""
     before = states([unit])[unit]
-    if before["running"] and before["enabled"]:
+    if before["running"] and before["enabled"] and not again:
         return False
     # Ceph's units allow only a few starts in half an hour.
     run(["systemctl", "reset-failed", "--", unit], check=False)
-    run(["systemctl", "enable", "--", "ceph.target", f"ceph-{kind}.target", unit])
-    verb = "restart" if before["crashed"] else "start"
+    targets = ["ceph.target", *([unit.partition("@")[0] + ".target"] if "@" in unit else [])]
+    run(["systemctl", "enable", "--", *targets, unit])
+    verb = "restart" if before["crashed"] or again else "start"
     failed = run(["systemctl", verb, "--", unit], timeout=150, check=False).status
     # One that has crashed before is watched, so that the reason is reported if it does so again.
     if failed or any(not states([unit])[unit]["running"] for _ in polling(_WATCH if before["crashed"] else 0)):

@@ -1,0 +1,113 @@
+"""Stopping and restarting daemons on request, and hosts in maintenance."""
+
+from collections.abc import Collection, Iterator
+
+from moorage.base.errors import listing
+from moorage.ceph.orders import Maintenance, Removal, Restart, Stop
+from moorage.ceph.planning.steps import cluster_step, sending, step
+from moorage.ceph.scene import Scene, call, stopping_question
+from moorage.engine.protocol import Step
+
+_WAKING = ("start", "update", "restart")
+
+
+def objection(scene: Scene, daemons: Collection[str], *, briefly: bool = False) -> str:
+    """Why these daemons cannot all be down at once."""
+    if not (cluster := scene.cluster):
+        return "the monitors do not answer"
+    left = cluster.up.difference(daemons)
+    if any(name.startswith("mon.") for name in daemons) and 2 * sum(name.startswith("mon.") for name in left) <= len(
+        cluster.mons
+    ):
+        return "the monitors would lose their quorum"
+    if (
+        not briefly
+        and any(name.startswith("mgr.") for name in daemons)
+        and not any(name.startswith("mgr.") for name in left)
+    ):
+        return "no manager would be left"
+    if question := stopping_question(daemons):
+        return cluster.answers.get(question, "Ceph has not said that its OSDs can be stopped")
+    return ""
+
+
+def overruled(scene: Scene, planned: Step) -> bool:
+    """Whether an order stands against a step that would otherwise be taken."""
+    leaving = {f"osd.{order.id}" for order in scene.orders[Removal].values() if not order.cancelled}
+    resting = scene.orders[Maintenance].get(planned.host)
+    if (
+        resting
+        and not resting.leaving
+        and planned.action in (*_WAKING, "create")
+        and planned.name.startswith(("osd", "mon.", "mgr.", "mds.", "rgw.", "crash."))
+    ):
+        return True
+    return planned.name in leaving or (planned.name in scene.orders[Stop] and planned.action in _WAKING)
+
+
+def plan(scene: Scene) -> Iterator[Step]:
+    yield from _stops(scene)
+    for host, order in scene.orders[Maintenance].items():
+        yield from _noout(scene, host, order)
+    if turn := scene.next_restart():
+        yield from _restart(scene, *turn)
+
+
+def _stops(scene: Scene) -> Iterator[Step]:
+    stopping = scene.stopping()
+    cause = objection(scene, [name for names in stopping.values() for name in names])
+    for host, names in stopping.items():
+        resting = scene.orders[Maintenance].get(host)
+        for name in names:
+            forced = any(order and order.force for order in (resting, scene.orders[Stop].get(name)))
+            blocked = f"{cause}; stop fewer, or force it" if cause and not forced else ""
+            waits = "noout to be set" if resting and any(_noout(scene, host, resting)) else ""
+            stop = call("host:control", 300, fsid=scene.fsid, verb="stop", daemons=[name])
+            yield step(host, name, "stop", "on request", stop, blocked=blocked, waits=waits)
+
+
+def _noout(scene: Scene, host: str, order: Maintenance) -> Iterator[Step]:
+    """While it is set, Ceph waits for the host's OSDs instead of moving their data."""
+    if not scene.cluster or host not in scene.cluster.nodes or (host in scene.cluster.noout) != order.leaving:
+        return
+    verb = "unset" if order.leaving else "set"
+    command = {"prefix": f"osd {verb}-group", "flags": "noout", "who": [host]}
+    down = order.leaving and (host not in scene.fit or _down(scene, host))
+    waits = f"the daemons of {host} to come up" if down else ""
+    yield cluster_step(scene, f"host {host}", verb, "noout", sending(scene, [command]), waits=waits)
+
+
+def _down(scene: Scene, host: str) -> list[str]:
+    return [name for name in scene.lagging(host) if name not in scene.orders[Stop]]
+
+
+def _restart(scene: Scene, host: str, order: Restart) -> Iterator[Step]:
+    if not order.begun and not restart_hindrance(scene, host, order):
+        restart = call("host:control", 300, fsid=scene.fsid, verb="restart", daemons=[order.subject])
+        yield step(host, order.subject, "restart", "on request", restart)
+
+
+def restart_hindrance(scene: Scene, host: str, order: Restart) -> str:
+    """One that is down already is no loss."""
+    if order.begun or order.force or not scene.at_work(host, order.subject):
+        return ""
+    return objection(scene, [order.subject], briefly=True)
+
+
+def awaited(scene: Scene) -> Iterator[str]:
+    if (turn := scene.next_restart()) and (cause := restart_hindrance(scene, *turn)):
+        yield f"a safe moment to restart {turn[1].subject} ({cause})"
+
+
+def maintenance_reached(scene: Scene, host: str, order: Maintenance) -> bool:
+    """Whether the host has wholly entered it, or wholly left it."""
+    if host not in scene.hosts or any(_noout(scene, host, order)):
+        return False
+    return bool(scene.cluster) and not _down(scene, host) if order.leaving else host not in scene.stopping()
+
+
+def warnings(scene: Scene) -> Iterator[str]:
+    if names := sorted(scene.orders[Stop]):
+        yield f"{listing(names)} stopped on request; `moorage orch daemon start` ends that"
+    if hosts := [host for host, order in scene.orders[Maintenance].items() if not order.leaving]:
+        yield f"{listing(hosts)} in maintenance; `moorage orch host maintenance exit` ends that"

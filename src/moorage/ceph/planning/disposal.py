@@ -1,0 +1,93 @@
+"""Removing OSDs, and erasing disks, on request. No answer from Ceph means no."""
+
+from collections.abc import Iterator
+
+from moorage.ceph.orders import Removal, Zap
+from moorage.ceph.planning.steps import cluster_step, sending, step
+from moorage.ceph.scene import Scene, call, draining_question
+from moorage.ceph.state import HostOsd, MappedOsd
+from moorage.engine.protocol import Step
+
+
+def plan(scene: Scene) -> Iterator[Step]:
+    for order in scene.orders[Removal].values() if scene.cluster else ():
+        yield from _remove(scene, order)
+    for zap in scene.orders[Zap].values():
+        if not zap_is_over(scene, zap) and zap.host in scene.hosts:
+            erase = call("zap:zap", 300, identity=zap.identity, content=zap.content)
+            yield step(zap.host, f"zap {zap.path}", "wipe", f"{zap.identity}: {zap.content}", erase)
+
+
+def zap_is_over(scene: Scene, zap: Zap) -> bool:
+    host = scene.hosts.get(zap.host)
+    return host is not None and all(
+        (disk.identity, disk.unusable) != (zap.identity, zap.content) for disk in host.disks
+    )
+
+
+def _on_host(scene: Scene, order: Removal) -> HostOsd | None:
+    host = scene.fit.get(order.host)
+    return next((osd for osd in host.osds if osd.uuid == order.subject), None) if host else None
+
+
+def _is_emptying(order: Removal, mapped: MappedOsd) -> bool:
+    """One that is to be replaced keeps its weight, so that data moves no further than it must."""
+    return not mapped.taken_in if order.replace else not mapped.weight
+
+
+def objection(scene: Scene, order: Removal) -> str:
+    """Why the OSD may not be destroyed yet."""
+    if order.force or not scene.cluster or order.subject not in scene.cluster.osds:
+        return ""
+    return scene.cluster.answers.get(draining_question(order.id), "Ceph has not said that it is safe")
+
+
+def _remove(scene: Scene, order: Removal) -> Iterator[Step]:
+    assert scene.cluster
+    name, mapped, osd = f"osd.{order.id}", scene.cluster.osds.get(order.subject), _on_host(scene, order)
+    if mapped and order.cancelled:
+        if _is_emptying(order, mapped) and (order.replace or order.weight):
+            back = {"prefix": "osd crush reweight", "name": name, "weight": order.weight}
+            command = {"prefix": "osd in", "ids": [name]} if order.replace else back
+            yield cluster_step(scene, name, "restore", "its removal was stopped", sending(scene, [command]))
+    elif mapped and not order.force and not _is_emptying(order, mapped):
+        away = {"prefix": "osd crush reweight", "name": name, "weight": 0.0}
+        command = {"prefix": "osd out", "ids": [name]} if order.replace else away
+        yield cluster_step(scene, name, "drain", "move its data away", sending(scene, [command]))
+    elif mapped and not objection(scene, order):
+        if osd and osd.unit and (osd.unit.enabled or not osd.unit.stopped):
+            yield step(
+                order.host,
+                name,
+                "stop",
+                "to be removed",
+                call("host:control", 300, fsid=scene.fsid, verb="stop", daemons=[name]),
+            )
+        else:
+            arguments = {"number": order.id, "uuid": order.subject, "replace": order.replace, "force": order.force}
+            unseen = f"it is up, and {order.host} cannot be seen to stop it" if mapped.up and not osd else ""
+            summary = "keeping its id" if order.replace else "from the cluster"
+            yield cluster_step(
+                scene, name, "remove", summary, scene.admitted("changes:retire_osd", **arguments), blocked=unseen
+            )
+    elif not mapped and osd:
+        disk = scene.hosts[order.host].disk_of(osd)
+        wiped = disk if order.zap else None
+        remove = call(
+            "osds:remove", 300, fsid=scene.fsid, uuid=osd.uuid, identity=wiped and wiped.identity, leave=not order.zap
+        )
+        yield step(order.host, name, "wipe" if wiped else "remove", wiped.path if wiped else "its files", remove)
+
+
+def removal_is_over(scene: Scene, order: Removal) -> bool:
+    if not scene.cluster:
+        return False
+    if order.subject in scene.cluster.osds:
+        return order.cancelled and not any(_remove(scene, order))
+    return not _on_host(scene, order) and (order.host in scene.hosts or order.force)
+
+
+def awaited(scene: Scene) -> Iterator[str]:
+    for order in scene.orders[Removal].values():
+        if not order.cancelled and (cause := objection(scene, order)):
+            yield f"osd.{order.id} to drain ({cause})"

@@ -1,0 +1,91 @@
+"""Removing monitors and managers that are no longer placed, and what is left of hosts that have gone."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from moorage.base.errors import listing
+from moorage.ceph.model import MGR, MON
+from moorage.ceph.orders import Departure
+from moorage.ceph.planning.steps import PREPARING, cluster_step, sending, step
+from moorage.ceph.scene import Scene, call
+from moorage.ceph.state import ClusterState
+from moorage.engine.protocol import Step, Target
+
+
+def plan(scene: Scene, unprepared: set[str]) -> Iterator[Step]:
+    """`unprepared` are the hosts whose ceph.conf is yet to follow."""
+    if cluster := scene.cluster:
+        yield from _monitors(scene, cluster, unprepared)
+        yield from _managers(scene, cluster)
+        for host in scene.orders[Departure]:
+            yield from _departed(scene, cluster, host)
+
+
+def _gate(scene: Scene, kind: str, host: str) -> dict[str, Any]:
+    """Where only a default places them, their document may merely have been left out."""
+    if kind in scene.wanted.declared or host in scene.orders[Departure] or host in scene.wanted.drained:
+        return {}
+    return {"destroys": Target(f"{kind}.{host}", f"ceph {scene.fsid} unplaced {kind}.{host}")}
+
+
+def _monitors(scene: Scene, cluster: ClusterState, unprepared: set[str]) -> Iterator[Step]:
+    """One at a time, those that are down first, and only once all that stay are in the quorum."""
+    wanted = scene.wanted.mons
+    going = sorted(cluster.mons.keys() - wanted, key=lambda name: (name in cluster.quorum, name))
+    for name in going:
+        # Removing one that is down never makes a majority harder to find.
+        absent = [f"mon.{other}" for other in wanted if other not in cluster.quorum and name in cluster.quorum]
+        waits = f"{listing(absent)} to join the quorum" if absent else ""
+        waits = waits or (f"mon.{going[0]} to go" if name != going[0] else "")
+        waits = waits or (f"ceph.conf on {listing(sorted(unprepared))}" if unprepared else "")
+        remove = scene.admitted("changes:remove_monitor", without=name, name=name)
+        yield cluster_step(
+            scene, f"mon.{name}", "remove", "from the cluster", remove, waits=waits, **_gate(scene, MON, name)
+        )
+    for name, host in scene.fit.items():
+        if MON in host.daemons and name not in wanted and name not in cluster.mons:
+            delete = call("host:delete_monitor", 300, fsid=scene.fsid)
+            yield step(name, f"mon.{name}", "remove", "its store", delete, lane=PREPARING, **_gate(scene, MON, name))
+
+
+def _managers(scene: Scene, cluster: ClusterState) -> Iterator[Step]:
+    coming = [f"mgr.{name}" for name in scene.wanted.mgrs if not scene.at_work(name, f"mgr.{name}")]
+    for name, host in scene.fit.items():
+        if (unit := host.daemons.get(MGR)) and name not in scene.wanted.mgrs:
+            daemon, gate = f"mgr.{name}", _gate(scene, MGR, name)
+            if unit.enabled or not unit.stopped:
+                stop = call("host:control", 300, fsid=scene.fsid, verb="stop", daemons=[daemon])
+                waits = f"{listing(coming)} to come up" if coming else ""
+                yield step(name, daemon, "stop", "it is no longer placed", stop, waits=waits, **gate)
+            elif commands := _forgetting_manager(cluster, name):
+                yield cluster_step(scene, daemon, "remove", "its key", sending(scene, commands), **gate)
+            else:
+                yield step(name, daemon, "remove", "its files", call("host:delete_manager", fsid=scene.fsid), **gate)
+
+
+def _forgetting_manager(cluster: ClusterState, name: str) -> list[dict[str, Any]]:
+    if f"mgr.{name}" not in cluster.keys:
+        return []
+    failing = [{"prefix": "mgr fail", "who": name}] if f"mgr.{name}" in cluster.up else []
+    return [*failing, {"prefix": "auth rm", "entity": f"mgr.{name}"}]
+
+
+def traces(cluster: ClusterState, host: str) -> list[dict[str, Any]]:
+    """The commands that make the cluster forget a host, once its OSDs have gone."""
+    commands = _forgetting_manager(cluster, host)
+    ours = (entity for entity in cluster.keys if entity.startswith(("mds.", "client.rgw.")))
+    commands += [
+        {"prefix": "auth rm", "entity": entity}
+        for entity in ours
+        if entity.removeprefix("client.").split(".", 2)[2:] == [host]
+    ]
+    commands += [
+        {"prefix": "osd purge", "id": number, "force": True} for number, at in cluster.destroyed.items() if at == host
+    ]
+    return commands + ([{"prefix": "osd crush remove", "name": host}] if host in cluster.nodes else [])
+
+
+def _departed(scene: Scene, cluster: ClusterState, host: str) -> Iterator[Step]:
+    if host not in scene.wanted.hosts and (commands := traces(cluster, host)):
+        waits = "its OSDs to go" if any(osd.host == host for osd in cluster.osds.values()) else ""
+        yield cluster_step(scene, f"host {host}", "remove", "from the cluster", sending(scene, commands), waits=waits)

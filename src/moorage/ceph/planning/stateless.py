@@ -1,0 +1,127 @@
+"""File systems, and the daemons of the stateless services."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from moorage.ceph.model import MDS, Spec
+from moorage.ceph.orders import Dismissal
+from moorage.ceph.planning.steps import cluster_step, sending, start_step, step
+from moorage.ceph.scene import Scene, call
+from moorage.ceph.services import Daemon, options_of, pools_of, port_of, zone_of
+from moorage.ceph.state import Deployed
+from moorage.ceph.templates import keyring
+from moorage.engine.protocol import Step, Target
+
+
+def owned_filesystems(scene: Scene) -> list[str]:
+    if not scene.cluster:
+        return scene.record.filesystems
+    return sorted({*scene.cluster.filesystems.keys() & scene.record.filesystems, *scene.wanted.cluster.filesystems})
+
+
+def plan(scene: Scene, waits: dict[str, str], storage: str) -> Iterator[Step]:
+    """`waits` says, by host, what must come before a new daemon, and `storage` what must before a new pool."""
+    wanted = {daemon.name: daemon for daemon in scene.wanted.daemons}
+    for name, (spec, hosts) in scene.wanted.services.items():
+        early = list(_set_up(scene, spec, hosts, storage))
+        yield from early
+        for host in (host for host in hosts if host in scene.fit):
+            yield from _deploy(scene, wanted[f"{name}.{host}"], waits[host] or (early[0].name if early else ""))
+    for host, state in scene.fit.items():
+        for name in sorted(state.services.keys() - wanted.keys()):
+            yield _remove(scene, host, name, state.services[name])
+    for name, number in scene.cluster.filesystems.items() if scene.cluster else ():
+        if name in scene.record.filesystems and f"{MDS}.{name}" not in scene.wanted.services:
+            delete = scene.admitted("changes:delete_filesystem", name=name, number=number)
+            target = Target(f"fs/{name}", f"ceph {scene.fsid} fs {number}", data=True)
+            yield cluster_step(scene, f"fs {name}", "delete", "with all its files", delete, destroys=target)
+
+
+def _set_up(scene: Scene, spec: Spec, hosts: list[str], storage: str) -> Iterator[Step]:
+    cluster = scene.cluster
+    commands: list[dict[str, Any]] = []
+    if spec.type == MDS and not (cluster and spec.id in cluster.filesystems):
+        metadata, data = pools_of(spec.id)
+        making = [{"prefix": "osd pool create", "pool": pool} for pool in (metadata, data)]
+        making.append({"prefix": "fs new", "fs_name": spec.id, "metadata": metadata, "data": data})
+        create = sending(scene, making, spec.at)
+        yield cluster_step(
+            scene, f"{spec.name} file system", "create", f"on {metadata} and {data}", create, waits=storage
+        )
+        return
+    daemons = {daemon.entity: daemon for daemon in (Daemon(spec, host) for host in hosts)}
+    for entity in (entity for entity in daemons if not cluster or entity not in cluster.keys):
+        caps = [word for pair in daemons[entity].caps.items() for word in pair]
+        commands.append({"prefix": "auth get-or-create", "entity": entity, "caps": caps})
+    options = options_of(spec)
+    stale = [key for key, value in options.items() if not cluster or value not in cluster.options.get(key, ())]
+    commands += [_option("set", key) | {"value": options[key]} for key in stale]
+    before = {
+        key
+        for host in scene.fit.values()
+        for it in host.services.values()
+        if it.service == spec.name
+        for key in it.options
+    }
+    commands += [_option("rm", key) for key in sorted(before - options.keys()) if cluster and key in cluster.options]
+    if commands:
+        change = scene.admitted("changes:set_up_service", 600, zone=zone_of(spec) if stale else {}, commands=commands)
+        yield cluster_step(
+            scene, f"{spec.name} keys and options", "set", "", change, waits=storage if port_of(spec) else ""
+        )
+
+
+def _option(verb: str, key: str) -> dict[str, str]:
+    section, name = key.split()
+    return {"prefix": f"config {verb}", "who": section, "name": name}
+
+
+def _deploy(scene: Scene, daemon: Daemon, waits: str) -> Iterator[Step]:
+    found = scene.hosts[daemon.host].services.get(daemon.name)
+    key = scene.cluster.keys.get(daemon.entity, "") if scene.cluster else ""
+    mark = {"service": daemon.spec.name, "entity": daemon.entity, "unit": daemon.unit, "keyring": daemon.keyring}
+    made = mark | {"port": port_of(daemon.spec), "options": list(options_of(daemon.spec)), "digest": daemon.digest(key)}
+    deploy = call(
+        "services:deploy", 300, fsid=scene.fsid, name=daemon.name, daemon=made, keyring=keyring(daemon.entity, key)
+    )
+    if not found or not found.digest:
+        yield step(daemon.host, daemon.name, "create", f"for {daemon.spec.name}", deploy, waits=waits)
+    elif key and found.digest != made["digest"]:
+        yield step(daemon.host, daemon.name, "restart", "its options have changed", deploy, waits=waits)
+    elif not found.unit.sound:
+        yield start_step(daemon.host, daemon.name, found.unit, deploy, waits=waits)
+
+
+def _remove(scene: Scene, host: str, name: str, found: Deployed) -> Step:
+    """It is stopped, then the cluster forgets it, then its host does. A service that is moving first arrives."""
+    services, cluster = scene.wanted.services, scene.cluster
+    omitted = found.service not in services and found.service not in scene.orders[Dismissal]
+    gate: dict[str, Any] = {"destroys": Target(found.service, f"ceph {scene.fsid} {name}")} if omitted else {}
+    coming = [
+        each.name
+        for each in scene.wanted.daemons
+        if each.spec.name == found.service and not scene.at_work(each.host, each.name)
+    ]
+    if not found.unit.stopped or found.unit.enabled:
+        stop = call("host:control", 300, fsid=scene.fsid, verb="stop", daemons=[name])
+        return step(
+            host,
+            name,
+            "stop",
+            "it is no longer placed",
+            stop,
+            waits=f"{coming[0]} to come up" if coming else "",
+            **gate,
+        )
+    commands = (
+        [{"prefix": "mds fail", "role_or_gid": name.removeprefix("mds.")}]
+        if cluster and name.startswith("mds.") and name in cluster.up
+        else []
+    )
+    if cluster and found.entity in cluster.keys and all(found.entity != each.entity for each in scene.wanted.daemons):
+        commands.append({"prefix": "auth rm", "entity": found.entity})
+    if cluster and found.service not in services:
+        commands += [_option("rm", key) for key in found.options if key in cluster.options]
+    if commands or not cluster:
+        return cluster_step(scene, name, "remove", "its key", sending(scene, commands), **gate)
+    return step(host, name, "remove", "its files", call("services:undeploy", 300, fsid=scene.fsid, name=name), **gate)

@@ -1,0 +1,72 @@
+"""Changes to the cluster that need more than a list of commands. Each looks again before it acts."""
+
+from __future__ import annotations
+
+import errno
+from typing import Any
+
+from moorage.ceph.remote.cluster import send_allowed
+from moorage.ceph.remote.services import make_zone
+from moorage.ceph.remote.session import Refused, Session
+from moorage.hosts.remote.context import Context
+from moorage.hosts.remote.system import Failure, polling
+
+
+def remove_monitor(context: Context, access: dict[str, Any], name: str) -> bool:
+    with Session(access) as session:
+        status = session.read("quorum_status")
+        others = [mon["name"] for mon in status["monmap"]["mons"] if mon["name"] != name]
+        if len(others) == len(status["monmap"]["mons"]):
+            return False
+        if 2 * len(set(others) & set(status["quorum_names"])) <= len(others):
+            raise Failure(f"without mon.{name} there would be no quorum; bring the other monitors back first")
+        session.send("mon remove", name=name)
+    return True
+
+
+def retire_osd(context: Context, access: dict[str, Any], number: int, uuid: str, replace: bool, force: bool) -> bool:
+    """Without `force`, Ceph itself refuses unless that is safe at this very moment."""
+    with Session(access) as session:
+        if not any((osd["osd"], osd["uuid"]) == (number, uuid) for osd in session.read("osd dump")["osds"]):
+            return False
+        session.send("osd down", ids=[str(number)])
+        # The manager judges by maps that reach it a moment later.
+        for _ in polling(30, 2):
+            try:
+                session.send("osd destroy" if replace else "osd purge", id=number, force=force)
+                return True
+            except Refused as refused:
+                if refused.number not in (errno.EAGAIN, errno.EBUSY):
+                    raise
+                last = refused
+        raise last
+
+
+def set_up_service(
+    context: Context, access: dict[str, Any], zone: dict[str, str], commands: list[dict[str, Any]]
+) -> bool:
+    """The options come last, and so show that the zone is there."""
+    if zone:
+        make_zone(context, access["fsid"], **zone)
+    with Session(access) as session:
+        for command in commands:
+            session.send(**command)
+    return True
+
+
+def delete_filesystem(context: Context, access: dict[str, Any], name: str, number: int) -> bool:
+    with Session(access) as session:
+        found = {fs["mdsmap"]["fs_name"]: fs for fs in session.read("fs dump")["filesystems"]}
+        if name not in found:
+            return False
+        if found[name]["id"] != number:
+            raise Failure(f"the file system {name} is no longer the one that was planned for deletion; plan again")
+        numbers = [found[name]["mdsmap"]["metadata_pool"], *found[name]["mdsmap"]["data_pools"]]
+        pools = [pool["poolname"] for pool in session.read("osd lspools") if pool["poolnum"] in numbers]
+        session.send("fs fail", fs_name=name)
+        session.send("fs rm", fs_name=name, yes_i_really_mean_it=True)
+        # Pools that were added to it by hand are left.
+        for pool in (pool for pool in pools if pool in (f"cephfs.{name}.meta", f"cephfs.{name}.data")):
+            command = {"prefix": "osd pool delete", "pool": pool, "pool2": pool, "yes_i_really_really_mean_it": True}
+            send_allowed(session, "mon_allow_pool_delete", command)
+    return True

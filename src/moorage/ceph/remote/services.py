@@ -1,0 +1,83 @@
+"""The daemons of stateless services: a keyring and a packaged unit each."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import socket
+from typing import Any
+
+from moorage.ceph.remote.layout import member, remove_folder, write_private
+from moorage.ceph.remote.units import start_unit, stop
+from moorage.hosts.remote.context import Context
+from moorage.hosts.remote.system import Failure, remove_file, run
+
+_MARK = "ceph:daemon:"
+
+
+def deployed(context: Context) -> dict[str, dict[str, Any]]:
+    return {name[len(_MARK) :]: mark for name, mark in context.marks.entries.items() if name.startswith(_MARK)}
+
+
+def listens(port: int) -> bool:
+    try:
+        socket.create_connection(("127.0.0.1", port), 2).close()
+    except OSError:
+        return False
+    return True
+
+
+def deploy(context: Context, fsid: str, name: str, daemon: dict[str, Any], keyring: str) -> bool:
+    """`daemon` is its mark: `service`, `entity`, `unit`, the `keyring`'s path, `port`, `options` and `digest`."""
+    member(context, fsid)
+    before = deployed(context).get(name, {})
+    if daemon["port"] and daemon["port"] != before.get("port") and listens(daemon["port"]):
+        raise Failure(f"something else listens on port {daemon['port']}; choose another with rgw_frontend_port")
+    context.marks.set(_MARK + name, dict(daemon, digest=""))
+    if folder := _own_folder(daemon):
+        os.makedirs(folder, 0o750, exist_ok=True)
+        shutil.chown(folder, "ceph", "ceph")
+    write_private(daemon["keyring"], keyring.encode())
+    start_unit(daemon["unit"], again=before.get("digest") != daemon["digest"])
+    context.marks.set(_MARK + name, daemon)
+    return True
+
+
+def undeploy(context: Context, fsid: str, name: str) -> bool:
+    member(context, fsid)
+    if not (daemon := deployed(context).get(name)):
+        return False
+    stop([daemon["unit"]])
+    remove_file(daemon["keyring"])
+    remove_folder(_own_folder(daemon))
+    context.marks.set(_MARK + name, None)
+    return True
+
+
+def _own_folder(daemon: dict[str, Any]) -> str:
+    folder, name = os.path.split(daemon["keyring"])
+    return str(folder) if name == "keyring" else ""
+
+
+def make_zone(context: Context, fsid: str, rgw_realm: str, rgw_zonegroup: str, rgw_zone: str) -> None:
+    """A realm with one zone group and one zone, as far as they are missing. This needs the admin keyring."""
+    member(context, fsid)
+    realm = [f"--rgw-realm={rgw_realm}"]
+    group = [*realm, f"--rgw-zonegroup={rgw_zonegroup}"]
+    zone = [*group, f"--rgw-zone={rgw_zone}"]
+    if rgw_realm not in _admin("realm", "list")["realms"]:
+        _admin("realm", "create", *realm)
+    if rgw_zonegroup not in _admin("zonegroup", "list")["zonegroups"]:
+        _admin("zonegroup", "create", *group, "--master")
+    zones = [each["name"] for each in _admin("zonegroup", "get", *group)["zones"]]
+    if zones and rgw_zone not in zones:
+        raise Failure(f"{rgw_zonegroup} has the zone {zones[0]}; name that one, or set up replication by hand first")
+    if not zones:
+        _admin("zone", "create", *zone, "--master")
+    if len(zones) < 2:
+        _admin("period", "update", "--commit", *zone)
+
+
+def _admin(*words: str) -> Any:
+    return json.loads(run(["radosgw-admin", *words], timeout=120, cwd="/").stdout)
