@@ -1,6 +1,7 @@
 """Removing OSDs, and erasing disks, on request. No answer from Ceph means no."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from moorage.ceph.orders import Removal, Zap
 from moorage.ceph.planning.steps import cluster_step, sending, step
@@ -64,7 +65,12 @@ def _remove(scene: Scene, order: Removal) -> Iterator[Step]:
                 call("host:control", 300, fsid=scene.fsid, verb="stop", daemons=[name]),
             )
         else:
-            arguments = {"number": order.id, "uuid": order.subject, "replace": order.replace, "force": order.force}
+            arguments: dict[str, Any] = {
+                "number": order.id,
+                "uuid": order.subject,
+                "replace": order.replace,
+                "force": order.force,
+            }
             unseen = f"it is up, and {order.host} cannot be seen to stop it" if mapped.up and not osd else ""
             summary = "keeping its id" if order.replace else "from the cluster"
             yield cluster_step(
