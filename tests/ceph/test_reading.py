@@ -57,7 +57,7 @@ def site(folder, **files):
         (OSD + "data_devices: {limit: 1}", 3, "chooses no disk"),
         (OSD + "data_devices: {all: true, paths: [/dev/sdb]}", 3, "more disks than 'paths' names"),
         (OSD + "data_devices: {paths: [sdb]}", 3, "under /dev"),
-        (OSD + "data_devices: {all: true, rotational: 0}", 3, "'rotational' is not supported yet"),
+        (OSD + "data_devices: {all: true, rotational: 0}", 3, "'rotational' cannot stand beside 'all'"),
         (ALL + "encrypted: 'true'", 4, "'encrypted' is not supported yet"),
         (ALL + "spec: {method: lvm}", 4, "'method' other than raw"),
         (ALL + "spec: {db_devices: {size: ':2T'}}", 4, "'db_devices' is not supported yet"),

@@ -7,8 +7,10 @@ from moorage.base.errors import suggest
 from moorage.base.fields import Fields
 from moorage.base.host import Host
 from moorage.base.scalars import as_boolean
-from moorage.ceph.model import MGR, MON, OSD, SERVICE, DeviceFilter, Spec
-from moorage.ceph.names import NAME_CURE, is_name, read_name
+from moorage.ceph.drives.reading import KEYS as DRIVE_KEYS
+from moorage.ceph.drives.reading import read_drives
+from moorage.ceph.model import MGR, MON, OSD, SERVICE, Spec
+from moorage.ceph.names import is_name, read_name
 from moorage.views.model import Placement
 
 _TYPES = ("host", MON, MGR, OSD)
@@ -24,12 +26,10 @@ _CONTAINER_KEYS = (
 )
 # `status` and `events` are what `ceph orch ls --export` adds; they declare nothing.
 _COMMON_KEYS = ("service_type", "service_id", "service_name", "placement", "spec", "unmanaged", "status", "events")
-_OSD_KEYS = ("data_devices", "crush_device_class", "filter_logic")
 
 # What is not supported yet, each with the one value that asks for nothing, if it has one.
 _LATER_COMMON: dict[str, Any] = {"preview_only": False, "config": None, "networks": None}
 _LATER_PLACEMENT: dict[str, Any] = {"count_per_host": "1"}
-_LATER_FILTER = dict.fromkeys(("model", "vendor", "size", "rotational", "actuators", "id_model", "rotates", "count"))
 _LATER_OSD: dict[str, Any] = {
     "method": "raw",
     "objectstore": "bluestore",
@@ -44,7 +44,6 @@ _LATER_OSD: dict[str, Any] = {
 _CURES = {
     "config": "move the options to 'config' under 'ceph'",
     "networks": "set public_network under 'ceph'",
-    **dict.fromkeys(_LATER_FILTER, "choose the disks with 'paths', or with 'all' and 'limit'"),
 }
 _HOST_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,62}(\.[A-Za-z0-9-]{1,63})*")
 _ADDRESS = re.compile(r"[\w:][\w.:%-]*", re.ASCII)
@@ -52,7 +51,7 @@ _ADDRESS = re.compile(r"[\w:][\w.:%-]*", re.ASCII)
 
 def read_document(fields: Fields) -> tuple[str, str, Spec | Host] | None:
     """The kind of declaration, its name and its value."""
-    kind = fields.text("service_type")
+    kind = type_of(fields)
     if kind == "host":
         return _host(Fields(fields.data, "the host document", fields.at, fields.faults))
     if kind in _TYPES:
@@ -63,6 +62,22 @@ def read_document(fields: Fields) -> tuple[str, str, Spec | Host] | None:
     else:
         fields.fault("service_type", f"unknown service_type '{kind}'", suggest(kind, _TYPES))
     return None
+
+
+def type_of(fields: Fields) -> str:
+    """An exported spec may give its type only in its name, and the oldest OSD specs give none."""
+    if "service_type" in fields.data:
+        return fields.text("service_type")
+    return fields.text("service_name").partition(".")[0] or (OSD if "data_devices" in fields.data else "")
+
+
+def is_known_type(kind: str) -> bool:
+    return kind in _TYPES or kind in _LATER_TYPES
+
+
+def read_previewed(fields: Fields) -> Spec:
+    """An OSD spec with all that it may say, including what cannot be deployed yet."""
+    return _osd(Fields(fields.data, "the osd document", fields.at, fields.faults), deployed=False)
 
 
 def _host(fields: Fields) -> tuple[str, str, Host] | None:
@@ -82,37 +97,42 @@ def _host(fields: Fields) -> tuple[str, str, Host] | None:
 
 
 def _spec(kind: str, fields: Fields) -> Spec:
-    own, later = (_OSD_KEYS, _LATER_OSD) if kind == OSD else ((), {})
-    oldest = ("host_pattern",) if kind == OSD else ()
-    _allow(fields, (*_COMMON_KEYS, *_CONTAINER_KEYS, *own, *oldest), _LATER_COMMON | later)
-    inner = fields.child("spec")
-    _allow(inner, own, later if kind == OSD else {"crush_locations": None})
+    if kind == OSD:
+        return _osd(fields, deployed=True)
+    _allow(fields, (*_COMMON_KEYS, *_CONTAINER_KEYS), _LATER_COMMON)
+    _allow(fields.child("spec"), (), {"crush_locations": None})
+    _warn_of_containers(fields)
+    _identifier(kind, fields)
+    if fields.boolean("unmanaged"):
+        fields.fault("unmanaged", f"'unmanaged' is not supported yet for {kind}", "remove it")
+    return Spec(fields.at, kind, placement=_placement(fields))
+
+
+def _osd(fields: Fields, *, deployed: bool) -> Spec:
+    inner, known = fields.child("spec"), (*_COMMON_KEYS, *_CONTAINER_KEYS, *_LATER_COMMON, *DRIVE_KEYS, "host_pattern")
+    _allow(fields, known, _LATER_COMMON | _LATER_OSD if deployed else {})
+    _allow(inner, DRIVE_KEYS, _LATER_OSD if deployed else {})
+    _warn_of_containers(fields)
+    if not (placement := _placement(fields)):
+        fields.fault("placement", f"{fields.what} has no placement", "add one, as in placement: {label: osd}")
+    devices, device_class, layout = read_drives(fields, inner)
+    identifier, placement = _identifier(OSD, fields), placement or Placement(fields.at, ())
+    unmanaged = fields.boolean("unmanaged")
+    return Spec(
+        fields.at, OSD, identifier, placement, unmanaged, data_devices=devices, device_class=device_class, layout=layout
+    )
+
+
+def _warn_of_containers(fields: Fields) -> None:
     for key in filter(fields.__contains__, _CONTAINER_KEYS):
         fields.faults.warn(fields.place(key), f"'{key}' has no effect, as Ceph runs from packages", "remove it")
-    identifier, placement, unmanaged = _identifier(kind, fields), _placement(fields), fields.boolean("unmanaged")
-    if kind != OSD:
-        if unmanaged:
-            fields.fault("unmanaged", f"'unmanaged' is not supported yet for {kind}", "remove it")
-        return Spec(fields.at, kind, placement=placement)
-    if not placement:
-        fields.fault("placement", f"{fields.what} has no placement", "add one, as in placement: {label: osd}")
-    for key in (*own, *later):
-        if key in fields and key in inner:
-            fields.fault(key, f"'{key}' is given both here and under 'spec'", "remove one of them")
-    holder = {key: inner if key in inner else fields for key in own}
-    # With one filter, both logics choose the same disks.
-    if holder["filter_logic"].text("filter_logic", "AND").upper() not in ("AND", "OR"):
-        holder["filter_logic"].wrong("filter_logic", "AND or OR", "AND")
-    devices = _devices(holder["data_devices"])
-    device_class = read_name(holder["crush_device_class"], "crush_device_class")
-    return Spec(fields.at, kind, identifier, placement or Placement(fields.at, ()), unmanaged, devices, device_class)
 
 
 def _allow(fields: Fields, known: tuple[str, ...], later: dict[str, Any]) -> None:
-    fields.allow((*known, *later))
+    fields.allow({*known, *later})
     for key, harmless in later.items():
         value = fields.data.get(key)
-        read = as_boolean(value) if harmless is False and isinstance(value, str) else value
+        read = as_boolean(str(value)) if harmless is False else str(value)
         if key in fields and value not in ({}, []) and (harmless is None or read != harmless):
             if isinstance(harmless, str):
                 fields.fault(key, f"'{key}' other than {harmless} is not supported yet", f"write {key}: {harmless}")
@@ -167,33 +187,3 @@ def _placed_hosts(placement: Fields) -> list[str]:
             placement.faults.add(at, message, "give the host's name alone, and set public_network under 'ceph'")
         names += [name] if name else []
     return names
-
-
-def _devices(holder: Fields) -> DeviceFilter:
-    if not holder.require("data_devices", "{all: true}"):
-        return DeviceFilter(holder.at)
-    fields, before = holder.child("data_devices"), len(holder.faults)
-    _allow(fields, ("all", "paths", "limit"), _LATER_FILTER)
-    everything, paths, limit = fields.boolean("all"), _paths(fields), fields.integer("limit")
-    if paths and everything:
-        fields.fault("all", "'all' would take more disks than 'paths' names", "remove one of them")
-    elif paths and limit:
-        fields.fault("limit", "'limit' does not apply to 'paths'", "list only the disks to take")
-    elif not paths and not everything and len(holder.faults) == before:
-        holder.fault("data_devices", "'data_devices' chooses no disk", "give 'paths', or all: true")
-    return DeviceFilter(fields.at, paths, limit)
-
-
-def _paths(devices: Fields) -> dict[str, str]:
-    paths = {}
-    for item, at in devices.items("paths"):
-        entry = Fields(item if isinstance(item, dict) else {"path": item}, "a disk", at, devices.faults)
-        entry.allow(("path", "crush_device_class"))
-        path, device_class = entry.text("path"), entry.text("crush_device_class")
-        if not path.startswith("/dev/") or not path.isprintable():
-            entry.wrong("path", "a device under /dev", "/dev/sdb")
-        elif device_class and not is_name(device_class):
-            entry.fault("crush_device_class", f"a device class cannot be {device_class!r}", NAME_CURE)
-        else:
-            paths[path] = device_class
-    return paths

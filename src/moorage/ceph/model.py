@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from moorage.base.errors import Position
+from moorage.ceph.drives.model import DeviceFilter, Layout
 from moorage.views.model import Placement
 
 COMPONENT = "ceph"
@@ -67,15 +68,6 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     clients: dict[str, Client] = {}
 
 
-class DeviceFilter(Struct, frozen=True, omit_defaults=True):
-    """With no paths, it means every blank disk."""
-
-    at: Position
-    paths: dict[str, str] = {}
-    """Each with its CRUSH device class, if it has its own."""
-    limit: int = 0
-
-
 class Spec(Struct, frozen=True, omit_defaults=True):
     """One of cephadm's service documents."""
 
@@ -86,6 +78,7 @@ class Spec(Struct, frozen=True, omit_defaults=True):
     unmanaged: bool = False
     data_devices: DeviceFilter | None = None
     device_class: str = ""
+    layout: Layout = Layout()
 
     @property
     def name(self) -> str:

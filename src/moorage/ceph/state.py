@@ -19,6 +19,15 @@ class Unit(Struct, frozen=True):
         return self.running and self.enabled
 
 
+class Volume(Struct, frozen=True):
+    """A logical volume of Ceph's, as ceph-volume lists it."""
+
+    role: str
+    osd: str
+    spec: str = ""
+    """The id of the spec that it was made for."""
+
+
 class Disk(Struct, frozen=True):
     path: str
     identity: str
@@ -27,6 +36,16 @@ class Disk(Struct, frozen=True):
     """Why it cannot be taken. Empty only for a disk that was seen to be blank."""
     osd: str = ""
     """The UUID in its BlueStore label."""
+    rotational: bool = False
+    model: str = ""
+    vendor: str = ""
+    actuators: int | None = None
+    unknown: tuple[str, ...] = ()
+    """Holds `rotational` if that was not reported. This and the rest come only from ceph-volume's inventory."""
+    listed_size: str = ""
+    volumes: tuple[Volume, ...] = ()
+    full: bool = False
+    """Its volumes leave no room for another."""
 
 
 class HostOsd(Struct, frozen=True):

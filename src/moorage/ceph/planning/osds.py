@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from moorage.base.errors import listing
 from moorage.ceph.model import OSD
-from moorage.ceph.planning.selection import Choice, choose, hindrance
+from moorage.ceph.planning.selection import Choice, choose, passed_over
 from moorage.ceph.planning.steps import start_step, step
 from moorage.ceph.scene import Scene, call
 from moorage.ceph.state import HostOsd, HostState
@@ -60,7 +60,7 @@ def warnings(scene: Scene) -> Iterator[str]:
         specs = [spec for spec in scene.wanted.osds.get(name, []) if not spec.unmanaged]
         chosen = choose(specs, host)
         if specs and not chosen and not host.osds:
-            reasons = "; ".join(f"{disk.path}: {hindrance(disk, host)}" for disk in host.disks[:8])
+            reasons = "; ".join(f"{path}: {why}" for path, why in list(passed_over(specs, host).items())[:8])
             yield f"{name} has no blank disk for an OSD ({reasons or 'it has no disks'})"
         taken = {choice.disk.identity for choice in chosen if choice.disk}
         for osd in host.osds:

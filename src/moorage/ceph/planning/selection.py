@@ -3,6 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from moorage.ceph.drives.model import DATA
+from moorage.ceph.drives.selection import Selection, double_claim, select
 from moorage.ceph.model import Spec
 from moorage.ceph.state import Disk, HostState
 
@@ -26,8 +30,8 @@ def choose(specs: list[Spec], host: HostState) -> list[Choice]:
         for choice in () if spec.unmanaged else _asked(spec, host):
             first = chosen.setdefault(choice.path, choice)
             if first.spec is not spec:
-                claims = f"{first.spec.name} ({first.spec.at}) and {spec.name} ({spec.at})"
-                chosen[choice.path] = first._replace(fault=f"both {claims} claim it; narrow one of them")
+                fault = f"{double_claim(first.spec, spec)} it; narrow one of them"
+                chosen[choice.path] = first._replace(fault=fault)
     return list(chosen.values())
 
 
@@ -39,16 +43,27 @@ def hindrance(disk: Disk, host: HostState) -> str:
     return "" if ours and ours.uuid == disk.osd else disk.unusable
 
 
+def passed_over(specs: list[Spec], host: HostState) -> dict[str, str]:
+    """Why the specs' filters leave each disk that they leave, by path."""
+    passed = [_selected(spec, host).passed for spec in specs]
+    left = (disk.path for disk in host.disks if all(disk.path in reasons for reasons in passed))
+    return {path: "; ".join(dict.fromkeys(reasons[path] for reasons in passed)) for path in left}
+
+
 def _asked(spec: Spec, host: HostState) -> Iterator[Choice]:
     assert spec.data_devices
     if spec.data_devices.paths:
         yield from _named(spec, host)
         return
+    yield from (Choice(disk.path, spec, disk, spec.device_class) for disk in _selected(spec, host).picked[DATA])
+
+
+def _selected(spec: Spec, host: HostState) -> Selection:
+    # An OSD that was begun is finished before a limit lets another disk in.
     begun = {osd.identity for osd in host.osds}
-    free = sorted((disk for disk in host.disks if not hindrance(disk, host)), key=lambda it: it.identity not in begun)
-    if limit := spec.data_devices.limit:
-        free = free[: max(limit - sum(osd.made and osd.spec == spec.name for osd in host.osds), 0)]
-    yield from (Choice(disk.path, spec, disk, spec.device_class) for disk in free)
+    disks = sorted(host.disks, key=lambda disk: disk.identity not in begun)
+    made = sum(osd.made and osd.spec == spec.name for osd in host.osds)
+    return select(spec, [replace(disk, unusable=hindrance(disk, host)) for disk in disks], made)
 
 
 def _named(spec: Spec, host: HostState) -> Iterator[Choice]:

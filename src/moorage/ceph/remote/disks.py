@@ -62,9 +62,21 @@ def _identity(name: str) -> str:
     return next((f"{kind}:{value}" for kind, value in candidates if value), "")
 
 
+def _properties(name: str) -> dict[str, Any]:
+    """What filters ask about, from the files that ceph-volume reads."""
+    ranges = f"{_SYSFS}/{name}/queue/independent_access_ranges"
+    return {
+        "rotational": _attribute(name, "queue/rotational") == "1",
+        # Spaces inside a model stay as they are, since a filter may hold them too.
+        "model": _raw(name, "device/model").decode(errors="replace").strip(),
+        "vendor": _raw(name, "device/vendor").decode(errors="replace").strip(),
+        "actuators": len(os.listdir(ranges)) if os.path.isdir(ranges) else None,
+    }
+
+
 def _described(name: str, identities: dict[str, str]) -> dict[str, Any]:
     path, size = f"/dev/{name}", int(_attribute(name, "size")) * 512
-    disk = {"path": path, "identity": identities[name], "size": size, "osd": ""}
+    disk = {"path": path, "identity": identities[name], "size": size, "osd": "", **_properties(name)}
     try:
         node = os.stat(path)
         number = f"{os.major(node.st_rdev)}:{os.minor(node.st_rdev)}"

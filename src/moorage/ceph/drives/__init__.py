@@ -1,0 +1,1 @@
+"""Which disks an OSD spec takes, and what becomes of them. Nothing here touches a host."""

@@ -1,0 +1,73 @@
+"""The OSDs that a selection gives: each one's share of its data disk, and its slot on each shared disk."""
+
+from typing import NamedTuple
+
+from moorage.ceph.drives.model import DATA, Tier
+from moorage.ceph.drives.selection import Selection
+from moorage.ceph.drives.sizes import shown
+from moorage.ceph.model import Spec
+from moorage.ceph.state import Disk
+
+
+class Share(NamedTuple):
+    """Part of a disk, in bytes; or a directory, which has no size."""
+
+    path: str
+    size: int | None
+
+
+class Allotment(NamedTuple):
+    osds: list[dict[str, Share]]
+    """Each one's shares, by role."""
+    unserved: dict[str, str]
+    """Why a data disk that was picked gets no OSD, by path."""
+    idle: dict[str, str]
+    """Why a shared disk that was picked gets no volume, by path."""
+
+
+def allot(spec: Spec, selection: Selection) -> Allotment:
+    """No OSD is made without a DB or WAL that its spec asks for: that could be put right only by moving data."""
+    layout, each = spec.layout, spec.layout.osds_per_device
+    groups = [[Share(it.path, int(it.size * layout.fraction) // each)] * each for it in selection.picked.get(DATA, ())]
+    groups += [[Share(path, None)] for path in layout.directories]
+    wanted = sum(map(len, groups))
+    slots = {role: _slots(tier, selection.picked[role], wanted) for role, tier in layout.tiers.items()}
+    osds, unserved = list[dict[str, Share]](), {}
+    for group in groups:
+        if short := next((role for role, free in slots.items() if len(free) < len(osds) + len(group)), None):
+            unserved[group[0].path] = _shortage(short, layout.tiers[short], selection.picked[short])
+            continue
+        for share in group:
+            osds.append({DATA: share} | {role: free[len(osds)] for role, free in slots.items()})
+    used = {share.path for osd in osds for share in osd.values()}
+    idle = {
+        disk.path: disk.unusable or f"it matches {role}_devices, and no new OSD gets a volume on it"
+        for role in slots
+        for disk in selection.picked[role]
+        if disk.path not in used
+    }
+    return Allotment(osds, unserved, idle)
+
+
+def _slots(tier: Tier, disks: list[Disk], wanted: int) -> list[Share]:
+    """Free slots in the order in which to fill them, which spreads the OSDs evenly."""
+    roomy = [disk for disk in disks if not disk.full]
+    if not roomy or not wanted:
+        return []
+    # Volumes that exist count, so that a replacement's is as large as the one that it replaces.
+    even = max(-(-(wanted + sum(len(disk.volumes) for disk in some)) // len(some)) for some in (disks, roomy))
+    free = []
+    for disk in roomy:
+        size = tier.size or disk.size // (tier.slots or even)
+        held = len(disk.volumes)
+        count = min(disk.size // size if size else 0, tier.slots or held + wanted, held + wanted)
+        free += [(slot, Share(disk.path, size)) for slot in range(held, count)]
+    return [share for _, share in sorted(free)]
+
+
+def _shortage(role: str, tier: Tier, disks: list[Disk]) -> str:
+    key = f"{role}_devices"
+    if not disks:
+        return f"{key} matches no usable disk, and no OSD is made without its {role} volume"
+    terms = [f"{role}_slots: {tier.slots}"] * bool(tier.slots) + [f"volumes of {shown(tier.size)}"] * bool(tier.size)
+    return f"{key} has no room left for its {role} volume" + (f", with {' and '.join(terms)}" if terms else "")

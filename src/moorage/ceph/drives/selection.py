@@ -1,0 +1,90 @@
+"""Which of a host's disks one spec picks for each role, and why it passes over each of the others."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from moorage.ceph.drives.matching import mismatch
+from moorage.ceph.drives.model import DATA, DeviceFilter
+from moorage.ceph.model import Spec
+from moorage.ceph.state import Disk
+
+
+class Selection(NamedTuple):
+    picked: dict[str, list[Disk]]
+    """By role, in the order of their paths. Data disks are blank; the others may serve OSDs already."""
+    passed: dict[str, str]
+    """The reason for every other disk, and for each path in the spec that is no disk, by path."""
+
+
+def filters_of(spec: Spec) -> dict[str, DeviceFilter]:
+    """By role, in the order in which the roles choose."""
+    data = {DATA: spec.data_devices} if spec.data_devices else {}
+    return data | {role: tier.devices for role, tier in spec.layout.tiers.items()}
+
+
+def select(spec: Spec, disks: Sequence[Disk], made: int = 0) -> Selection:
+    """`disks` are visited in their order. `made` is how many OSDs the spec has on the host, for its limit."""
+    filters = filters_of(spec)
+    # A disk that is named for one role is kept from the filters of the others.
+    named = {path for wanted in filters.values() for path in wanted.paths}
+    left = [disk for disk in disks if disk.path not in named]
+    picked, passed, misses = {}, dict[str, str](), dict[str, list[str]]()
+    for role, wanted in filters.items():
+        if wanted.paths:
+            found = _named(spec, role, wanted, {disk.path: disk for disk in disks}, passed)
+        else:
+            found = _matching(spec, role, wanted, left, made if role == DATA else 0, misses)
+            taken = {disk.path for disk in found}
+            left = [disk for disk in left if disk.path not in taken]
+        picked[role] = sorted(found, key=lambda disk: disk.path)
+    for disk in left:
+        passed[disk.path] = disk.unusable or "; ".join(misses.get(disk.path, ())) or "it is not among the 'paths'"
+    return Selection(picked, passed)
+
+
+def _open_to(spec: Spec, role: str, disk: Disk) -> bool:
+    """A disk in use can still take DB or WAL volumes, if that is all it holds and no other spec put them there."""
+    if not disk.unusable:
+        return True
+    return (
+        role != DATA and bool(disk.volumes) and all(it.role == role and it.spec in ("", spec.id) for it in disk.volumes)
+    )
+
+
+def _named(
+    spec: Spec, role: str, wanted: DeviceFilter, disks: Mapping[str, Disk], passed: dict[str, str]
+) -> list[Disk]:
+    found = []
+    for path in wanted.paths:
+        if path not in disks:
+            passed[path] = f"it is named in {role}_devices, and is not in the inventory"
+        elif _open_to(spec, role, disks[path]):
+            found.append(disks[path])
+        else:
+            passed[path] = disks[path].unusable
+    return found
+
+
+def _matching(
+    spec: Spec, role: str, wanted: DeviceFilter, disks: list[Disk], made: int, misses: dict[str, list[str]]
+) -> list[Disk]:
+    found = []
+    for disk in disks:
+        if not _open_to(spec, role, disk):
+            continue
+        if miss := mismatch(wanted, disk):
+            misses.setdefault(disk.path, []).append(f"{role}_devices: {miss}")
+        else:
+            found.append(disk)
+    if not wanted.limit:
+        return found
+    # Disks that serve already come first, or a new one would push the spec past its limit.
+    found.sort(key=lambda disk: not disk.volumes)
+    room = max(wanted.limit - made, 0)
+    for disk in found[room:]:
+        misses.setdefault(disk.path, []).append(f"{role}_devices: the limit of {wanted.limit} is reached")
+    return found[:room]
+
+
+def double_claim(first: Spec, second: Spec) -> str:
+    return f"both {first.name} ({first.at}) and {second.name} ({second.at}) claim"
