@@ -1,9 +1,10 @@
 """What a run tells of itself while it goes on."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from moorage.engine.protocol import Step
-from moorage.engine.schedule import Entry
+if TYPE_CHECKING:
+    from moorage.engine.protocol import Step
+    from moorage.engine.schedule import Entry
 
 
 class Progress:
@@ -12,10 +13,10 @@ class Progress:
     def planned(self, plan: dict[str, Any]) -> None:
         return None
 
-    def began(self, step: Step) -> None:
+    def began(self, step: "Step") -> None:
         return None
 
-    def ended(self, entry: Entry) -> None:
+    def ended(self, entry: "Entry") -> None:
         return None
 
     def waiting(self, reasons: list[str]) -> None:

@@ -9,12 +9,12 @@ from moorage.site.advice import shown_entry
 from moorage.site.changing import Changer
 from moorage.site.showing import home_of, known_host
 from moorage.site.workspace import Confirm, Json, Workspace
-from moorage.store.intent import OVERRIDES, OWNER
+from moorage.store.intent import FILES, OVERRIDES, OWNER
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
 from moorage.views.columns import output_kind
 from moorage.views.edits import Given, find_setting
-from moorage.views.model import Template, describe, split_key
+from moorage.views.model import Setting, Template, describe, split_key
 from moorage.views.precedence import Ranking, scope_name, value_keys, value_kind
 from moorage.views.propagate import Outcome, references_of
 from moorage.views.reading import Read
@@ -76,9 +76,11 @@ class Writer:
             )
         if self._host:
             home_of(views, component, self._host)
-        if self._label and not any(self._label in host.labels for host in views.hosts.whole().values()):
-            labels = {label for host in views.hosts.whole().values() for label in host.labels}
-            raise refusal(f"no host has the label '{self._label}'", suggest(self._label, labels))
+        if self._label:
+            hosts = views.hosts.whole()
+            if not any(self._label in hosts[name].labels for name in views.members(component)):
+                labels = {label for name in views.members(component) for label in hosts[name].labels}
+                raise refusal(f"no host of {component} has the label '{self._label}'", suggest(self._label, labels))
 
     def _hidden(self, views: Views, keys: list[str]) -> list[Json]:
         """The narrower values that a new override for the whole site would hide."""
@@ -151,18 +153,19 @@ def register(workspace: Workspace, definition: Mapping[str, Any] | None, if_revi
             values = {
                 key: Given(dict.fromkeys(old.intent.declared(OWNER, value_kind(key)), REMOVED), {}) for key in own
             }
-        if template and name in Views.of(old).templates:
-            _refuse_breaking(old, name, template)
+        if name in Views.of(old).templates:
+            successor = template or old.intent.declared(FILES, "template", Template).get(name)
+            _refuse_breaking(old, name, successor.settings if successor else {})
         return changer.prepare(old, Edit(OWNER, {"template": Declared(registered, Template)}, values))
 
     message = f"register {name} {template.version}" if template else f"unregister {name}"
     return changer.report(changer.store(make, message, if_revision), False)
 
 
-def _refuse_breaking(old: Revision, name: str, new: Template) -> None:
+def _refuse_breaking(old: Revision, name: str, new: Mapping[str, Setting]) -> None:
     """An owner cannot change the links of others, so it must leave them what they read."""
     for setting, was in Views.of(old).templates[name].settings.items():
-        now = new.settings.get(setting)
+        now = new.get(setting)
         narrowed = (
             now and types_of(now.schema) and (types_of(now.schema) <= types_of(was.schema) or not types_of(was.schema))
         )
