@@ -49,7 +49,7 @@ def load(site: Path) -> Loaded:
     files, declared, faults = _with_components(site)
     if not (documents := [document for file in files for document in file.documents]) and not faults:
         raise refusal(f"there are no site files in {site}", "start a site with `moorage init`, or name one with -C")
-    ours = [document for document in documents if "service_type" not in document.data]
+    ours = [document for document in documents if not _is_cephadms(document)]
     values: dict[str, Given] = {}
     for document in ours:
         document.allow(_KEYS)
@@ -114,8 +114,13 @@ def _read_hosts(documents: list[Fields], reader: HostReader, declared: _Declarat
             declared.add("host", name, reader.read(name, data, at, document.faults), Host, at, document.faults)
 
 
+def _is_cephadms(document: Fields) -> bool:
+    """An exported spec may have only a `service_name`, and the oldest OSD specs have neither."""
+    return not document.data.keys().isdisjoint(("service_type", "service_name", "data_devices"))
+
+
 def _read_ceph(documents: list[Fields], cluster: Fields | None, hosts: HostReader, declared: _Declarations) -> None:
-    specs = [document for document in documents if "service_type" in document.data]
+    specs = [document for document in documents if _is_cephadms(document)]
     if not specs and not cluster:
         return
     from moorage.ceph.reading import DECLARATIONS, read_cluster, read_document
