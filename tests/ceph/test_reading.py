@@ -60,7 +60,7 @@ def site(folder, **files):
         (OSD + "data_devices: {all: true, rotational: 0}", 3, "'rotational' cannot stand beside 'all'"),
         (ALL + "encrypted: 'true'", 4, "'encrypted' is not supported yet"),
         (ALL + "spec: {method: lvm}", 4, "'method' other than raw"),
-        (ALL + "spec: {db_devices: {size: ':2T'}}", 4, "'db_devices' is not supported yet"),
+        (ALL + "spec: {osds_per_device: 2}", 4, "'osds_per_device' other than 1 is not supported yet"),
         (ALL + "spec: {data_devices: {all: true}}", 3, "both here and under 'spec'"),
         (OSDS, 1, "declared twice"),
         ("service_type: host\nhostname: a_b", 2, "letters, digits and hyphens"),

@@ -37,8 +37,7 @@ _LATER_OSD: dict[str, Any] = {
     "osds_per_device": "1",
     "encrypted": False,
     "tpm2": False,
-    **dict.fromkeys(("db_devices", "wal_devices", "journal_devices", "data_directories", "osd_id_claims")),
-    **dict.fromkeys(("block_db_size", "block_wal_size", "journal_size", "db_slots", "wal_slots")),
+    **dict.fromkeys(("journal_devices", "journal_size", "data_directories", "osd_id_claims")),
     "data_allocate_fraction": None,
 }
 _CURES = {

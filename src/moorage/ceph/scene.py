@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from moorage.ceph.drives.selection import filters_of
 from moorage.ceph.model import COMPONENT, MGR, MON, OSD
 from moorage.ceph.state import RECORD, Answer, ClusterState, HostState, Record
 from moorage.ceph.templates import ADMIN_KEY
@@ -73,7 +74,7 @@ def packages_of(wanted: Wanted, host: str) -> list[str]:
 
 def host_probe(host: str, fsid: str, wanted: Wanted | None, *, volatile: bool = False, optional: bool = False) -> Probe:
     specs = wanted.osds.get(host, []) if wanted else []
-    paths = sorted({path for spec in specs if spec.data_devices for path in spec.data_devices.paths})
+    paths = sorted({path for spec in specs for it in filters_of(spec).values() for path in it.paths})
     packages = packages_of(wanted, host) if wanted else []
     look = call("host:look", fsid=fsid, packages=packages, disks=bool(specs), paths=paths)
     return Probe(_host_key(host), host, look, "looking at Ceph's daemons and disks", (), volatile, optional)

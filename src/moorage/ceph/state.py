@@ -20,12 +20,21 @@ class Unit(Struct, frozen=True):
 
 
 class Volume(Struct, frozen=True):
-    """A logical volume of Ceph's, as ceph-volume lists it."""
+    """A logical volume or a partition that holds an OSD, or its DB or WAL."""
 
     role: str
     osd: str
+    """Its id. Empty for an OSD that was never finished, whose volume takes up no slot."""
     spec: str = ""
     """The id of the spec that it was made for."""
+    size: int = 0
+    """Zero where it is not known."""
+
+
+class Partition(Struct, frozen=True):
+    uuid: str
+    start: int
+    size: int
 
 
 class Disk(Struct, frozen=True):
@@ -40,12 +49,22 @@ class Disk(Struct, frozen=True):
     model: str = ""
     vendor: str = ""
     actuators: int | None = None
+    partitions: tuple[Partition, ...] = ()
     unknown: tuple[str, ...] = ()
-    """Holds `rotational` if that was not reported. This and the rest come only from ceph-volume's inventory."""
+    """Holds `rotational` if an inventory did not report that."""
     listed_size: str = ""
+    """The size as ceph-volume printed it, if it did."""
     volumes: tuple[Volume, ...] = ()
-    full: bool = False
-    """Its volumes leave no room for another."""
+    gaps: tuple[int, ...] | None = None
+    """The lengths of the free stretches between its volumes, where they are known."""
+
+
+class HostShare(Struct, frozen=True):
+    """An OSD's partition of a shared disk."""
+
+    identity: str
+    partition: str
+    named: str = ""
 
 
 class HostOsd(Struct, frozen=True):
@@ -59,6 +78,8 @@ class HostOsd(Struct, frozen=True):
     id: int | None = None
     made: bool = False
     unit: Unit | None = None
+    shares: dict[str, HostShare] = {}
+    """By role."""
 
     @property
     def name(self) -> str:

@@ -79,8 +79,6 @@ def test_a_document_may_be_plain_python():
         {"encrypted": 1},
         {"osds_per_device": 2},
         {"data_allocate_fraction": 0.5},
-        {"db_devices": {"rotational": False}},
-        {"wal_devices": {"rotational": False}},
         {"objectstore": "filestore"},
         {"osd_type": "crimson"},
         {"data_directories": ["/srv/osd"]},

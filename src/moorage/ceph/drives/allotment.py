@@ -25,13 +25,16 @@ class Allotment(NamedTuple):
     """Why a shared disk that was picked gets no volume, by path."""
 
 
-def allot(spec: Spec, selection: Selection) -> Allotment:
-    """No OSD is made without a DB or WAL that its spec asks for: that could be put right only by moving data."""
+def allot(spec: Spec, selection: Selection, grain: int = 1) -> Allotment:
+    """Volumes on shared disks are multiples of `grain`.
+
+    No OSD is made without a DB or WAL that its spec asks for: that could be put right only by moving data.
+    """
     layout, each = spec.layout, spec.layout.osds_per_device
     groups = [[Share(it.path, int(it.size * layout.fraction) // each)] * each for it in selection.picked.get(DATA, ())]
     groups += [[Share(path, None)] for path in layout.directories]
     wanted = sum(map(len, groups))
-    slots = {role: _slots(tier, selection.picked[role], wanted) for role, tier in layout.tiers.items()}
+    slots = {role: _slots(tier, selection.picked[role], wanted, grain) for role, tier in layout.tiers.items()}
     osds, unserved = list[dict[str, Share]](), {}
     for group in groups:
         if short := next((role for role, free in slots.items() if len(free) < len(osds) + len(group)), None):
@@ -49,20 +52,33 @@ def allot(spec: Spec, selection: Selection) -> Allotment:
     return Allotment(osds, unserved, idle)
 
 
-def _slots(tier: Tier, disks: list[Disk], wanted: int) -> list[Share]:
+def _slots(tier: Tier, disks: list[Disk], wanted: int, grain: int) -> list[Share]:
     """Free slots in the order in which to fill them, which spreads the OSDs evenly."""
-    roomy = [disk for disk in disks if not disk.full]
+    held = {disk.path: [volume.size for volume in disk.volumes if volume.osd] for disk in disks}
+    roomy = [disk for disk in disks if _has_room(disk, held[disk.path], tier)]
     if not roomy or not wanted:
         return []
     # Volumes that exist count, so that a replacement's is as large as the one that it replaces.
-    even = max(-(-(wanted + sum(len(disk.volumes) for disk in some)) // len(some)) for some in (disks, roomy))
+    even = max(-(-(wanted + sum(len(held[disk.path]) for disk in some)) // len(some)) for some in (disks, roomy))
     free = []
     for disk in roomy:
-        size = tier.size or disk.size // (tier.slots or even)
-        held = len(disk.volumes)
-        count = min(disk.size // size if size else 0, tier.slots or held + wanted, held + wanted)
-        free += [(slot, Share(disk.path, size)) for slot in range(held, count)]
+        taken = len(held[disk.path])
+        size = (_asked_size(disk, held[disk.path], tier) or disk.size // even) // grain * grain
+        if size:
+            fitting = disk.size // size - taken if disk.gaps is None else sum(gap // size for gap in disk.gaps)
+            count = min(fitting, wanted, tier.slots - taken if tier.slots else wanted)
+            free += [(taken + slot, Share(disk.path, size)) for slot in range(count)]
     return [share for _, share in sorted(free)]
+
+
+def _asked_size(disk: Disk, held: list[int], tier: Tier) -> int:
+    """What the spec says, or else the size of the volumes that are there. Zero if neither is known."""
+    return tier.size or (disk.size // tier.slots if tier.slots else min(held, default=0))
+
+
+def _has_room(disk: Disk, held: list[int], tier: Tier) -> bool:
+    like_the_others = 0 if tier.size or tier.slots else min(held, default=0)
+    return disk.gaps is None or any(gap >= like_the_others for gap in disk.gaps)
 
 
 def _shortage(role: str, tier: Tier, disks: list[Disk]) -> str:

@@ -93,6 +93,8 @@ def _disk(device: dict[str, Any]) -> Disk:
         unusable = f"ceph-volume rejects it: {', '.join(reasons)}" if reasons else silence
     else:
         unusable = "" if size else "the inventory gives no size for it"
+    # How much room someone else's volumes leave is not known.
+    full = len(lvs) < len(device.get("lvs") or ()) or any("Insufficient space" in it for it in reasons)
     return Disk(
         device["path"],
         _text(device.get("device_id")),
@@ -105,8 +107,7 @@ def _disk(device: dict[str, Any]) -> Disk:
         unknown=("rotational",) if rotational is None else (),
         listed_size=listed,
         volumes=volumes,
-        # How much room someone else's volumes leave is not known.
-        full=bool(volumes) and (len(lvs) < len(device["lvs"]) or any("Insufficient space" in it for it in reasons)),
+        gaps=() if volumes and full else None,
     )
 
 

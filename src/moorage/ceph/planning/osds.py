@@ -8,7 +8,7 @@ from moorage.ceph.planning.selection import Choice, choose, passed_over
 from moorage.ceph.planning.steps import start_step, step
 from moorage.ceph.scene import Scene, call
 from moorage.ceph.state import HostOsd, HostState
-from moorage.engine.protocol import Step
+from moorage.engine.protocol import Step, Target
 
 # Unlike serial numbers, which virtual machines repeat, these are the same on two hosts only for one shared disk.
 _WORLDWIDE = ("wwn:naa.", "wwn:eui.")
@@ -19,13 +19,13 @@ def plan(scene: Scene, waits: dict[str, str]) -> Iterator[Step]:
     choices = {name: choose(scene.wanted.osds.get(name, []), host) for name, host in scene.fit.items()}
     claimants: dict[str, list[str]] = {}
     for name, chosen in choices.items():
-        for identity in (it.disk.identity for it in chosen if it.disk and it.disk.identity.startswith(_WORLDWIDE)):
+        for identity in {disk.identity for it in chosen for disk in it.disks if disk.identity.startswith(_WORLDWIDE)}:
             claimants.setdefault(identity, []).append(name)
     for name, host in scene.fit.items():
         for osd in host.osds:
             yield from _existing(scene, name, host, osd, waits[name])
         for choice in choices[name]:
-            sharing = claimants.get(choice.disk.identity, []) if choice.disk else []
+            sharing = max((claimants.get(disk.identity, []) for disk in choice.disks), key=len, default=[])
             shared = f"{listing(sharing)} see this same disk; give it to one of them" if len(sharing) > 1 else ""
             yield _create(scene, name, choice._replace(fault=choice.fault or shared), waits[name])
 
@@ -35,8 +35,10 @@ def _create(scene: Scene, host: str, choice: Choice, waits: str) -> Step:
     if choice.fault or not disk:
         return step(host, name, "create", f"for {choice.spec.name}", blocked=choice.fault)
     arguments = {"spec": choice.spec.name, "named": choice.named, "device_class": choice.device_class}
-    create = scene.admitted("osds:make", 600, bootstrap=OSD, identity=disk.identity, **arguments)
+    shares = {it.role: {"identity": it.disk.identity, "size": it.size, "named": it.named} for it in choice.slots}
+    create = scene.admitted("osds:make", 600, bootstrap=OSD, identity=disk.identity, shares=shares, **arguments)
     summary = f"{disk.size / (1 << 30):.0f} GiB, {disk.identity}, for {choice.spec.name}"
+    summary += "".join(f", {it.role} of {it.size / (1 << 30):.1f} GiB on {it.disk.path}" for it in choice.slots)
     return step(host, name, "create", summary, create, waits=waits)
 
 
@@ -47,7 +49,11 @@ def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str
     if scene.cluster and osd.uuid not in scene.cluster.osds:
         if not disk:
             forget = call("osds:remove", 300, fsid=scene.fsid, uuid=osd.uuid, identity=None)
-            yield step(name, osd.name, "remove", "it is in neither the cluster nor a disk", forget)
+            summary, lost = "it is in neither the cluster nor a disk", None
+            if osd.shares:
+                summary = f"it is out of the cluster, its disk is gone, and its {' and '.join(osd.shares)} is wiped"
+                lost = Target(f"{name}:{osd.name}", f"ceph {scene.fsid} {name} {osd.uuid}", data=True)
+            yield step(name, osd.name, "remove", summary, forget, destroys=lost)
     elif not disk and not osd.unit.running:
         cure = f"put the disk back, or give the OSD up with `ceph osd purge {osd.id}`"
         yield step(name, osd.name, "start", "it is not running", blocked=f"{osd.identity} is gone or erased; {cure}")

@@ -5,10 +5,22 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from moorage.ceph.drives.allotment import allot
 from moorage.ceph.drives.model import DATA
 from moorage.ceph.drives.selection import Selection, double_claim, select
 from moorage.ceph.model import Spec
+from moorage.ceph.planning.shares import partitionable, resolved, shifted, with_volumes
+from moorage.ceph.remote.shares import MIB
 from moorage.ceph.state import Disk, HostState
+
+
+class Slot(NamedTuple):
+    """The room for an OSD's DB or WAL on a shared disk."""
+
+    role: str
+    disk: Disk
+    size: int
+    named: str = ""
 
 
 class Choice(NamedTuple):
@@ -21,18 +33,33 @@ class Choice(NamedTuple):
     fault: str = ""
     named: str = ""
     """The path that the spec gave for it, if it gave one."""
+    slots: tuple[Slot, ...] = ()
+
+    @property
+    def disks(self) -> list[Disk]:
+        """All that it would write to."""
+        return [self.disk, *(slot.disk for slot in self.slots)] if self.disk else []
 
 
 def choose(specs: list[Spec], host: HostState) -> list[Choice]:
     """The disks that are to become OSDs, and those that were asked for by name and cannot."""
+    asked = [choice for spec in specs if not spec.unmanaged for choice in _served(spec, host)]
+    claims: dict[str, dict[str, Spec]] = {}
+    for choice in asked:
+        for path in _paths(choice):
+            claims.setdefault(path, {})[choice.spec.name] = choice.spec
     chosen: dict[str, Choice] = {}
-    for spec in specs:
-        for choice in () if spec.unmanaged else _asked(spec, host):
-            first = chosen.setdefault(choice.path, choice)
-            if first.spec is not spec:
-                fault = f"{double_claim(first.spec, spec)} it; narrow one of them"
-                chosen[choice.path] = first._replace(fault=fault)
+    for choice in asked:
+        if contested := next((path for path in _paths(choice) if len(claims[path]) > 1), None):
+            first, second, *_ = claims[contested].values()
+            what = "it" if contested == choice.path else contested
+            choice = choice._replace(fault=f"{double_claim(first, second)} {what}; narrow one of them")
+        chosen.setdefault(choice.path, choice)
     return list(chosen.values())
+
+
+def _paths(choice: Choice) -> list[str]:
+    return [choice.path, *(slot.disk.path for slot in choice.slots)]
 
 
 def hindrance(disk: Disk, host: HostState) -> str:
@@ -50,6 +77,32 @@ def passed_over(specs: list[Spec], host: HostState) -> dict[str, str]:
     return {path: "; ".join(dict.fromkeys(reasons[path] for reasons in passed)) for path in left}
 
 
+def _served(spec: Spec, host: HostState) -> Iterator[Choice]:
+    """The data disks, each with its slots on the shared ones."""
+    # Two paths may lead to one disk.
+    ordered = list({choice.path: choice for choice in _asked(spec, host)}.values())
+    if not spec.layout.tiers or not ordered:
+        yield from ordered
+        return
+    selection, disks = _selected(spec, host), {disk.path: disk for disk in host.disks}
+    picked = {role: list(map(partitionable, selection.picked[role])) for role in spec.layout.tiers}
+    picked[DATA] = [choice.disk for choice in ordered if choice.disk and not choice.fault]
+    allotment, shift = allot(spec, Selection(picked, {}), MIB), shifted(spec, host)
+    shares = {osd[DATA].path: osd for osd in allotment.osds}
+    for choice in ordered:
+        if choice.fault:
+            yield choice
+        elif cause := shift or allotment.unserved.get(choice.path):
+            yield choice._replace(fault=f"{spec.at}: {cause}; correct the spec, or add a disk")
+        else:
+            slots = []
+            for role, tier in spec.layout.tiers.items():
+                path, size = shares[choice.path][role]
+                named = next((it for it in tier.devices.paths if host.links.get(it) == path), "")
+                slots.append(Slot(role, disks[path], size or 0, named))
+            yield choice._replace(slots=tuple(slots))
+
+
 def _asked(spec: Spec, host: HostState) -> Iterator[Choice]:
     assert spec.data_devices
     if spec.data_devices.paths:
@@ -62,8 +115,9 @@ def _selected(spec: Spec, host: HostState) -> Selection:
     # An OSD that was begun is finished before a limit lets another disk in.
     begun = {osd.identity for osd in host.osds}
     disks = sorted(host.disks, key=lambda disk: disk.identity not in begun)
+    judged = (replace(disk, unusable=hindrance(disk, host)) for disk in disks)
     made = sum(osd.made and osd.spec == spec.name for osd in host.osds)
-    return select(spec, [replace(disk, unusable=hindrance(disk, host)) for disk in disks], made)
+    return select(resolved(spec, host.links), [with_volumes(it, host) for it in judged], made)
 
 
 def _named(spec: Spec, host: HostState) -> Iterator[Choice]:

@@ -26,6 +26,7 @@ def plan(fsid: str, name: str, host: HostState) -> Iterator[Step]:
         disk = host.disk_of(osd)
         remove = call("osds:remove", 300, fsid=fsid, uuid=osd.uuid, identity=disk.identity if disk else None)
         action, summary = ("wipe", f"{disk.path}, {disk.identity}") if disk else ("remove", "its disk is not there")
+        summary += "".join(f", and its {role} on {share.identity}" for role, share in osd.shares.items())
         lost = target(f"{name}:{disk.path if disk else osd.name}", osd.uuid, data=True)
         yield step(name, osd.name, action, summary, remove, destroys=lost, waits=waits)
     if MON in host.daemons:

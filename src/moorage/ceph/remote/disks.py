@@ -32,6 +32,10 @@ def find(identity: str) -> dict[str, Any]:
     return _described(names[0], identities)
 
 
+def is_present(identity: str) -> bool:
+    return identity in _identities().values()
+
+
 def _identities() -> dict[str, str]:
     # Shorter names first, so that sdz comes before sdaa.
     names = sorted(os.listdir(_SYSFS), key=lambda name: (len(name), name))
@@ -76,7 +80,7 @@ def _properties(name: str) -> dict[str, Any]:
 
 def _described(name: str, identities: dict[str, str]) -> dict[str, Any]:
     path, size = f"/dev/{name}", int(_attribute(name, "size")) * 512
-    disk = {"path": path, "identity": identities[name], "size": size, "osd": "", **_properties(name)}
+    disk = {"path": path, "identity": identities[name], "size": size, "osd": "", "partitions": [], **_properties(name)}
     try:
         node = os.stat(path)
         number = f"{os.major(node.st_rdev)}:{os.minor(node.st_rdev)}"
@@ -85,7 +89,8 @@ def _described(name: str, identities: dict[str, str]) -> dict[str, Any]:
         # An OSD's disk is never opened exclusively: that could stop the OSD from starting.
         if uuid := label_of(path):
             return dict(disk, osd=uuid, unusable=f"it holds the OSD {uuid}")
-        return dict(disk, unusable=_unfit(name, size, identities) or _content(path, size))
+        unusable = _unfit(name, size, identities) or _content(path, size)
+        return dict(disk, unusable=unusable, partitions=_table(path) if "partition" in unusable else [])
     except OSError as error:
         busy = error.errno == errno.EBUSY
         return dict(disk, unusable="it is mounted or in use" if busy else f"it cannot be read: {error.strerror}")
@@ -109,9 +114,19 @@ def _unfit(name: str, size: int, identities: dict[str, str]) -> str:
     return next((reason for holds, reason in reasons if holds), "")
 
 
-def _probe(path: str) -> tuple[Ran, dict[str, str]]:
+def probe(path: str) -> tuple[Ran, dict[str, str]]:
     probed = run(["blkid", "-p", "-o", "export", path], timeout=30, check=False)
     return probed, dict(line.partition("=")[::2] for line in probed.stdout.splitlines())
+
+
+def _table(path: str) -> list[dict[str, Any]]:
+    """The partitions as the disk lists them, which the kernel may not know yet."""
+    words = ["partx", "--raw", "--noheadings", "--output", "NR,START,SECTORS,UUID", path]
+    rows = (line.split(" ") for line in run(words, timeout=30, check=False).stdout.splitlines())
+    return [
+        {"number": int(number), "start": int(start) * 512, "size": int(sectors) * 512, "uuid": "".join(uuid)}
+        for number, start, sectors, *uuid in rows
+    ]
 
 
 def _content(path: str, size: int) -> str:
@@ -120,7 +135,7 @@ def _content(path: str, size: int) -> str:
         ends = os.pread(descriptor, _END, 0), os.pread(descriptor, _END, size - _END)
     finally:
         os.close(descriptor)
-    probed, found = _probe(path)
+    probed, found = probe(path)
     if "TYPE" in found:
         return f"it holds {found['TYPE']}"
     if "PTTYPE" in found:
@@ -137,20 +152,36 @@ def wipe(identity: str, uuid: str) -> None:
     """Make an OSD's disk blank. The label goes last, so that a wipe that is cut short can be done again."""
     disk = find(identity)
     path, size = disk["path"], disk["size"]
-    try:
-        descriptor = os.open(path, os.O_RDWR | os.O_EXCL)
-    except OSError as error:
-        raise Failure(f"cannot wipe {path}: {error.strerror}; stop what uses it") from None
+    descriptor = _claimed(path)
     try:
         if label_of(path) != uuid:
             raise Failure(f"{path} no longer holds the OSD {uuid}, so it was left as it is")
         # Partitioning leaves a disk's first bytes, and so the label. BlueStore's own data can look like an Atari table.
-        if _probe(path)[1].get("PTTYPE", "atari") != "atari":
+        if probe(path)[1].get("PTTYPE", "atari") != "atari":
             raise Failure(f"{path} has been partitioned since it became an OSD, so it was left as it is")
         copies = [(offset, 4096) for offset in _LABEL_COPIES if offset + 4096 <= size]
-        for offset, length in [*copies, (size - _END, _END), (4096, 16 * _END), (0, 4096)]:
-            if os.pwrite(descriptor, bytes(length), offset) != length:
-                raise Failure(f"cannot wipe {path}: a write was cut short")
-            os.fsync(descriptor)
+        _write_zeros(descriptor, path, [*copies, (size - _END, _END), (4096, 16 * _END), (0, 4096)])
     finally:
         os.close(descriptor)
+
+
+def zero(path: str, extents: list[tuple[int, int]]) -> None:
+    descriptor = _claimed(path)
+    try:
+        _write_zeros(descriptor, path, extents)
+    finally:
+        os.close(descriptor)
+
+
+def _claimed(path: str) -> int:
+    try:
+        return os.open(path, os.O_RDWR | os.O_EXCL)
+    except OSError as error:
+        raise Failure(f"cannot wipe {path}: {error.strerror}; stop what uses it") from None
+
+
+def _write_zeros(descriptor: int, path: str, extents: list[tuple[int, int]]) -> None:
+    for offset, length in extents:
+        if os.pwrite(descriptor, bytes(length), offset) != length:
+            raise Failure(f"cannot wipe {path}: a write was cut short")
+        os.fsync(descriptor)

@@ -19,6 +19,7 @@ from moorage.ceph.remote.activate import devices_of, link
 from moorage.ceph.remote.disks import find, wipe
 from moorage.ceph.remote.layout import ACTIVATOR, folder_of, fresh_folder, member, remove_folder, write_private
 from moorage.ceph.remote.session import PYTHON, Session
+from moorage.ceph.remote.shares import carve, device_of, release
 from moorage.ceph.remote.units import start as start_unit
 from moorage.ceph.remote.units import stop, unit_of
 from moorage.hosts.remote.context import Context
@@ -31,7 +32,16 @@ def marked(context: Context) -> list[dict[str, Any]]:
     return [mark for name, mark in context.marks.entries.items() if name.startswith(_MARK)]
 
 
-def make(context: Context, access: dict[str, Any], identity: str, spec: str, named: str, device_class: str) -> bool:
+def make(
+    context: Context,
+    access: dict[str, Any],
+    identity: str,
+    spec: str,
+    named: str,
+    device_class: str,
+    shares: dict[str, dict[str, Any]] | None = None,
+) -> bool:
+    """`shares` are its DB and WAL, by role: each a shared disk's identity, and a size."""
     member(context, access["fsid"])
     mark = next((mark for mark in marked(context) if mark["identity"] == identity), None)
     if mark and mark["made"]:
@@ -42,6 +52,7 @@ def make(context: Context, access: dict[str, Any], identity: str, spec: str, nam
     mark = dict(mark or {"uuid": str(uuid4()), "identity": identity, "id": None, "made": False}, spec=spec, named=named)
     uuid = mark["uuid"]
     context.marks.set(_MARK + uuid, mark)
+    mark = _carve(context, uuid, shares or {})
     key = _key(context, uuid)
     with Session(access) as session:
         request = {"cephx_secret": key, **({"crush_device_class": device_class} if device_class else {})}
@@ -51,10 +62,28 @@ def make(context: Context, access: dict[str, Any], identity: str, spec: str, nam
     if mark["id"] != number and os.path.isdir(folder) and os.listdir(folder):
         raise Failure(f"{folder} is left from an earlier osd.{number}; move it away")
     context.marks.set(_MARK + uuid, dict(mark, id=number))
-    _format(folder, number, uuid, identity, key, monmap)
+    _format(folder, number, uuid, identity, key, monmap, mark["shares"])
     context.marks.set(_MARK + uuid, dict(mark, id=number, made=True))
     start(context, access["fsid"], uuid)
     return True
+
+
+def _carve(context: Context, uuid: str, asked: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """Cut an OSD's partitions, and give its mark. The plan counted those of unfinished OSDs as free."""
+    disks = {share["identity"] for share in asked.values()}
+    for other in marked(context):
+        held = other.get("shares", {}).values()
+        if not other["made"] and (other["uuid"] == uuid or any(share["identity"] in disks for share in held)):
+            for share in held:
+                release(share, other["uuid"])
+            context.marks.set(_MARK + other["uuid"], dict(other, shares={}))
+    shares = {role: dict(share, partition=str(uuid4())) for role, share in asked.items()}
+    mark: dict[str, Any] = dict(context.marks.get(_MARK + uuid), shares=shares)
+    context.marks.set(_MARK + uuid, mark)
+    ours = {share["partition"] for other in marked(context) for share in other.get("shares", {}).values()}
+    for role, share in shares.items():
+        carve(role, share, ours)
+    return mark
 
 
 def _blank(identity: str) -> str:
@@ -76,10 +105,15 @@ def _key(context: Context, uuid: str) -> str:
     return key.decode()
 
 
-def _format(folder: str, number: int, uuid: str, identity: str, key: str, monmap: bytes) -> None:
+def _format(
+    folder: str, number: int, uuid: str, identity: str, key: str, monmap: bytes, shares: dict[str, Any]
+) -> None:
     fresh_folder(folder)
     write_private(f"{folder}/keyring", f"[osd.{number}]\n\tkey = {key}\n".encode())
     write_private(f"{folder}/monmap", monmap)
+    for role, share in shares.items():
+        write_private(f"{folder}/moorage.{role}", f"{share['partition']}\n".encode())
+        link(folder, device_of(share), f"block.{role}")
     # Talking to the monitors took time, so the disk is looked at once more.
     link(folder, _blank(identity))
     words = ["ceph-osd", "--mkfs", "--id", str(number), "--osd-uuid", uuid, "--osd-objectstore", "bluestore"]
@@ -119,7 +153,10 @@ def start(context: Context, fsid: str, uuid: str) -> bool:
 
 
 def remove(context: Context, fsid: str, uuid: str, identity: str | None) -> bool:
-    """Take an OSD off the host. `identity` names the disk to wipe; without it, the OSD must be on none."""
+    """Take an OSD off the host. `identity` names the disk to wipe; without it, the OSD must be on none.
+
+    Its partitions of shared disks are wiped either way.
+    """
     member(context, fsid)
     mark = context.marks.get(_MARK + uuid)
     if not mark:
@@ -131,6 +168,8 @@ def remove(context: Context, fsid: str, uuid: str, identity: str | None) -> bool
     numbered = mark["id"] is not None and sum(other["id"] == mark["id"] for other in marked(context)) == 1
     if numbered:
         stop([unit_of("osd", mark["id"])])
+    for share in mark.get("shares", {}).values():
+        release(share, uuid)
     if devices and identity is not None:
         wipe(identity, uuid)
         shutil.chown(find(identity)["path"], "root", "disk")
