@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from moorage.base.errors import Position
+from moorage.ceph.drives.model import DeviceFilter, Layout
 from moorage.views.model import Placement
 
 COMPONENT = "ceph"
@@ -71,15 +72,6 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     filesystems: dict[str, Position] = {}
 
 
-class DeviceFilter(Struct, frozen=True, omit_defaults=True):
-    """With no paths, it means every blank disk."""
-
-    at: Position
-    paths: dict[str, str] = {}
-    """Each with its CRUSH device class, if it has its own."""
-    limit: int = 0
-
-
 class Spec(Struct, frozen=True, omit_defaults=True):
     """One of cephadm's service documents."""
 
@@ -90,6 +82,7 @@ class Spec(Struct, frozen=True, omit_defaults=True):
     unmanaged: bool = False
     data_devices: DeviceFilter | None = None
     device_class: str = ""
+    layout: Layout = Layout()
     settings: dict[str, str] = {}
     """A stateless service's own."""
     document: dict[str, Any] = {}

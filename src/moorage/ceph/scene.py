@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from moorage.ceph.drives.selection import filters_of
 from moorage.ceph.model import COMPONENT, CRASH, MGR, MON, OSD
 from moorage.ceph.orders import Maintenance, Orders, Removal, Restart, Stop, Zap
 from moorage.ceph.services import PACKAGES, options_of
@@ -128,7 +129,7 @@ def host_probe(
     host: str, fsid: str, wanted: Wanted | None, *, volatile: bool = False, optional: bool = False, disks: bool = False
 ) -> Probe:
     specs = wanted.osds.get(host, []) if wanted else []
-    paths = sorted({path for spec in specs if spec.data_devices for path in spec.data_devices.paths})
+    paths = sorted({path for spec in specs for it in filters_of(spec).values() for path in it.paths})
     packages = packages_of(wanted, host) if wanted else []
     look = call("host:look", fsid=fsid, packages=packages, disks=disks or bool(specs), paths=paths)
     return Probe(_host_key(host), host, look, "looking at Ceph's daemons and disks", (), volatile, optional)

@@ -19,6 +19,24 @@ class Unit(Struct, frozen=True):
         return self.running and self.enabled
 
 
+class Volume(Struct, frozen=True):
+    """A logical volume or a partition that holds an OSD, or its DB or WAL."""
+
+    role: str
+    osd: str
+    """Its id. Empty for an OSD that was never finished, whose volume takes up no slot."""
+    spec: str = ""
+    """The id of the spec that it was made for."""
+    size: int = 0
+    """Zero where it is not known."""
+
+
+class Partition(Struct, frozen=True):
+    uuid: str
+    start: int
+    size: int
+
+
 class Disk(Struct, frozen=True):
     path: str
     identity: str
@@ -27,6 +45,26 @@ class Disk(Struct, frozen=True):
     """Why it cannot be taken. Empty only for a disk that was seen to be blank."""
     osd: str = ""
     """The UUID in its BlueStore label."""
+    rotational: bool = False
+    model: str = ""
+    vendor: str = ""
+    actuators: int | None = None
+    partitions: tuple[Partition, ...] = ()
+    unknown: tuple[str, ...] = ()
+    """Holds `rotational` if an inventory did not report that."""
+    listed_size: str = ""
+    """The size as ceph-volume printed it, if it did."""
+    volumes: tuple[Volume, ...] = ()
+    gaps: tuple[int, ...] | None = None
+    """The lengths of the free stretches between its volumes, where they are known."""
+
+
+class HostShare(Struct, frozen=True):
+    """An OSD's partition of a shared disk."""
+
+    identity: str
+    partition: str
+    named: str = ""
 
 
 class HostOsd(Struct, frozen=True):
@@ -40,6 +78,8 @@ class HostOsd(Struct, frozen=True):
     id: int | None = None
     made: bool = False
     unit: Unit | None = None
+    shares: dict[str, HostShare] = {}
+    """By role."""
 
     @property
     def name(self) -> str:

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from moorage.base.errors import listing
 from moorage.ceph.model import OSD
 from moorage.ceph.orders import Creation, Hold, Removal
-from moorage.ceph.planning.selection import Choice, choose, hindrance
+from moorage.ceph.planning.selection import Choice, choose, hindrance, passed_over
 from moorage.ceph.planning.steps import start_step, step
 from moorage.ceph.scene import Scene, call
 from moorage.ceph.state import HostOsd, HostState
-from moorage.engine.protocol import Step
+from moorage.engine.protocol import Step, Target
 
 HELD = "it is held, until `moorage orch device release`"
 # Unlike serial numbers, which virtual machines repeat, these are the same on two hosts only for one shared disk.
@@ -23,14 +23,14 @@ def plan(scene: Scene, waits: dict[str, str]) -> Iterator[Step]:
     choices = {name: _choices(scene, name, host) for name, host in scene.fit.items()}
     claimants: dict[str, list[str]] = {}
     for name, chosen in choices.items():
-        for identity in (it.disk.identity for it in chosen if it.disk and it.disk.identity.startswith(_WORLDWIDE)):
+        for identity in {disk.identity for it in chosen for disk in it.disks if disk.identity.startswith(_WORLDWIDE)}:
             claimants.setdefault(identity, []).append(name)
     for name, host in scene.fit.items():
         for osd in host.osds:
             yield from _existing(scene, name, host, osd, waits[name])
         claims = _claims(scene, name, choices[name])
         for choice in choices[name]:
-            sharing = claimants.get(choice.disk.identity, []) if choice.disk else []
+            sharing = max((claimants.get(disk.identity, []) for disk in choice.disks), key=len, default=[])
             shared = f"{listing(sharing)} see this same disk; give it to one of them" if len(sharing) > 1 else ""
             yield _create(
                 scene, name, choice._replace(fault=choice.fault or shared), waits[name], claims.get(choice.path)
@@ -88,8 +88,10 @@ def _create(scene: Scene, host: str, choice: Choice, waits: str, claim: int | No
     if choice.fault or not disk:
         return step(host, name, "create", f"for {choice.spec.name}", blocked=choice.fault)
     arguments = {"spec": choice.spec.name, "named": choice.named, "device_class": choice.device_class}
-    create = scene.admitted("osds:make", 600, bootstrap=OSD, identity=disk.identity, claim=claim, **arguments)
+    shares = {it.role: {"identity": it.disk.identity, "size": it.size, "named": it.named} for it in choice.slots}
+    create = scene.admitted("osds:make", 600, bootstrap=OSD, identity=disk.identity, claim=claim, shares=shares, **arguments)
     summary = f"{disk.size / (1 << 30):.0f} GiB, {disk.identity}, for {choice.spec.name}"
+    summary += "".join(f", {it.role} of {it.size / (1 << 30):.1f} GiB on {it.disk.path}" for it in choice.slots)
     if claim is not None:
         summary += f", as osd.{claim}"
         waits = waits or next(
@@ -105,7 +107,11 @@ def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str
     if scene.cluster and osd.uuid not in scene.cluster.osds:
         if not disk:
             forget = call("osds:remove", 300, fsid=scene.fsid, uuid=osd.uuid, identity=None)
-            yield step(name, osd.name, "remove", "it is in neither the cluster nor a disk", forget)
+            summary, lost = "it is in neither the cluster nor a disk", None
+            if osd.shares:
+                summary = f"it is out of the cluster, its disk is gone, and its {' and '.join(osd.shares)} is wiped"
+                lost = Target(f"{name}:{osd.name}", f"ceph {scene.fsid} {name} {osd.uuid}", data=True)
+            yield step(name, osd.name, "remove", summary, forget, destroys=lost)
     elif not disk and not osd.unit.running:
         cure = f"put the disk back, or give the OSD up with `ceph osd purge {osd.id}`"
         yield step(name, osd.name, "start", "it is not running", blocked=f"{osd.identity} is gone or erased; {cure}")
@@ -118,7 +124,7 @@ def warnings(scene: Scene) -> Iterator[str]:
         specs = [spec for spec in scene.wanted.osds.get(name, []) if not spec.unmanaged]
         chosen, host = _choices(scene, name, host), offered(scene, name, host)
         if specs and not chosen and not host.osds:
-            reasons = "; ".join(f"{disk.path}: {hindrance(disk, host)}" for disk in host.disks[:8])
+            reasons = "; ".join(f"{path}: {why}" for path, why in list(passed_over(specs, host).items())[:8])
             yield f"{name} has no blank disk for an OSD ({reasons or 'it has no disks'})"
         taken = {choice.disk.identity for choice in chosen if choice.disk}
         for osd in host.osds:
