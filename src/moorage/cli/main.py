@@ -29,6 +29,7 @@ _COMMANDS = {
     "apply": "converge",
     "status": "converge",
     "destroy": "converge",
+    "cloud": "cloud",
     "store": "store",
 }
 

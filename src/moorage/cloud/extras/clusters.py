@@ -1,0 +1,83 @@
+"""Magnum's container clusters and their templates."""
+
+import builtins
+from collections.abc import Mapping
+
+from moorage.cloud.collection import Collection, Diff
+from moorage.cloud.errors import Rejected, Unavailable
+from moorage.cloud.kind import Fields, Kind
+from moorage.cloud.records import Record, empty
+
+
+class Cluster(Record, frozen=True, kw_only=True):
+    status: str = ""
+    fault: str = ""
+    template_id: str = ""
+    masters: int = 0
+    nodes: int = 0
+    keypair: str = ""
+    api_address: str = ""
+    project_id: str | None = None
+
+
+class ClusterTemplate(Record, frozen=True, kw_only=True):
+    engine: str = ""
+    image_id: str = ""
+    external_network_id: str = ""
+    flavor_id: str = ""
+    master_flavor_id: str = ""
+    labels: Mapping[str, str] = empty()
+    project_id: str | None = None
+    shared: bool = False
+
+
+class Clusters(Collection[Cluster]):
+    """Changing `nodes` resizes it."""
+
+    _declared = Kind(
+        Cluster, "cluster", "container-infra", "/clusters", "", "clusters",
+        listing="/clusters/detail",
+        wire={"id": "uuid", "fault": "status_reason", "template_id": "cluster_template_id", "masters": "master_count",
+              "nodes": "node_count"},
+        refs={"template": "cluster_templates"},
+        fixed="name template_id masters keypair",
+        editable="nodes",
+        required="name template_id",
+        queries="",
+        ready="CREATE_COMPLETE UPDATE_COMPLETE",
+        failed="CREATE_FAILED UPDATE_FAILED DELETE_FAILED",
+    )  # fmt: skip
+
+    def _submit(self, wanted: Fields, mark: str) -> Cluster:
+        # The conductor stores it a moment after the reply, which holds only the id.
+        made = super()._submit(wanted, mark)
+        return self._watch(made, lambda now: now is not None, "to appear") or made
+
+    def _look(self, ids: builtins.list[str], waited: float) -> Mapping[str, Cluster]:
+        try:
+            return super()._look(ids, waited)
+        except Rejected as error:
+            # Magnum cannot show a cluster while its node groups are half stored, or half removed.
+            raise Unavailable(error.message) from None
+
+    def _converge(self, record: Cluster, wanted: Fields, wait: bool, dry_run: bool) -> tuple[Cluster, Diff]:
+        if not (diff := self._diff(record, wanted)) or dry_run:
+            return record, diff
+        path, nodes = f"{self._item(record)}/actions/resize", wanted["nodes"]
+        self._send("POST", path, json={"node_count": nodes}, repeatable=True)
+        return self._until(
+            record, lambda now: now.nodes == nodes and (not wait or self._is_settled(now)), "to be resized"
+        ), diff
+
+
+class ClusterTemplates(Collection[ClusterTemplate]):
+    _declared = Kind(
+        ClusterTemplate, "cluster template", "container-infra", "/clustertemplates", "", "clustertemplates",
+        wire={"id": "uuid", "engine": "coe", "shared": "public"},
+        refs={"image": "images", "external_network": "networks", "flavor": "flavors", "master_flavor": "flavors"},
+        fixed="engine image_id external_network_id labels",
+        editable="name flavor_id master_flavor_id shared",
+        required="name engine image_id",
+        queries="",
+        update="json-patch",
+    )  # fmt: skip
