@@ -139,3 +139,17 @@ class Fields:
 
     def child(self, key: str, known: Collection[str] | None = None, what: str = "") -> "Fields":
         return Fields(self.data.get(key), what or f"'{key}' of {self.what}", self.place(key), self.faults, known)
+
+    def with_keys_of(self, inner: "Fields", keys: Collection[str]) -> "Fields":
+        """Some keys as one mapping, whether they stand here or in an inner one."""
+        for key in keys:
+            if key in self and key in inner:
+                self.fault(key, f"'{key}' is given both here and at {inner.place(key)}", "remove one of them")
+        holders = {key: holder for holder in (self, inner) for key in keys if key in holder}
+        data = _Lined({key: holder.data[key] for key, holder in holders.items()})
+        data.lines = {key: holder.place(key).line for key, holder in holders.items()}
+        return Fields(data, self.what, self.at, self.faults)
+
+
+class _Lined(dict[str, Any]):
+    lines: dict[str, int]

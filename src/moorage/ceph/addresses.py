@@ -24,5 +24,7 @@ def within(addresses: Iterable[str], networks: Sequence[str]) -> list[str]:
 
 def declared_address(host: Host, networks: Sequence[str]) -> str:
     """Empty if the site does not say, so that the host must be asked."""
+    if len(networks) == 1 and networks[0].endswith("/32"):
+        return networks[0].removesuffix("/32")
     others = host.addresses.values() if networks else ()
     return next(iter(within([host.addresses.get("public", ""), host.address, *others], networks)), "")

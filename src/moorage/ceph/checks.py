@@ -1,9 +1,11 @@
 """What can be found wrong with a cluster before any host is asked."""
 
+from ipaddress import IPv4Network
+
 from moorage.base.errors import Faults, Position, listing
 from moorage.base.values import revealed
 from moorage.ceph.addresses import declared_address, is_address
-from moorage.ceph.model import BUCKET_TYPES, MGR, MON
+from moorage.ceph.model import BUCKET_TYPES, MDS, MGR, MON, Option
 from moorage.ceph.names import NAME_CURE, is_name
 from moorage.ceph.planning.crush import ancestry
 from moorage.ceph.services import port_of
@@ -21,7 +23,11 @@ def check(views: Views, faults: Faults) -> None:
     _locations(wanted, views, faults)
     _redundancy(wanted, faults)
     _ports(wanted, faults)
+    _exports(wanted, faults)
+    seen: dict[str, Option] = {}
     for option in wanted.cluster.options:
+        if (first := seen.setdefault(option.key, option)).text != option.text:
+            faults.add(option.at, f"{option.name} is also set at {first.at}", "remove one of them")
         value = revealed(wanted.view.get(option_setting(option)))
         if value is None or isinstance(value, dict | list):
             cure = "link to a single value, or join a list, as in | join(',')"
@@ -55,11 +61,14 @@ def _hosts(wanted: Wanted, views: Views, faults: Faults) -> None:
             faults.add(_place(views, name), f"Ceph cannot name a host {name!r}", NAME_CURE)
     for name in sorted(wanted.mons):
         host = wanted.hosts[name]
-        address = declared_address(host, networks)
+        address, own = declared_address(host, wanted.monitor_networks(name)), wanted.monitor_networks(name)
+        if networks and not any(IPv4Network(mine).overlaps(IPv4Network(it)) for mine in own for it in networks):
+            message = f"{own[0]}, given for {name}'s monitor, is outside public_network"
+            faults.add(wanted.declared[MON].at, message, f"give an address in {listing(networks)}")
         if address and (first := listeners.setdefault(address, name)) != name:
             message = f"the monitors of {first} and {name} would both listen on {address}"
             faults.add(_place(views, name), message, "correct the address, or place only one of them")
-        elif networks and not address and is_address(host.address):
+        elif own and not address and is_address(host.address):
             message = f"{name}'s address is not in public_network, so its monitor's is looked for on the host"
             faults.warn(_place(views, name), message, "correct the network, or give the host addresses: {public: …}")
 
@@ -91,8 +100,15 @@ def _ports(wanted: Wanted, faults: Faults) -> None:
     for spec, host in wanted.daemons:
         if (port := port_of(spec)) and (first := taken.setdefault((host, port), spec.name)) != spec.name:
             faults.add(
-                spec.at, f"{spec.name} and {first} both listen on port {port}", "set rgw_frontend_port", host=host
+                spec.at, f"{spec.name} and {first} both listen on port {port}", "give one another port", host=host
             )
+
+
+def _exports(wanted: Wanted, faults: Faults) -> None:
+    for spec, _ in wanted.services.values():
+        for name in {export["filesystem"] for export in spec.settings.get("exports", ())}:
+            if f"{MDS}.{name}" not in wanted.services:
+                faults.warn(spec.at, f"{spec.name} exports {name}, which is not declared", "add it to 'filesystems'")
 
 
 def _redundancy(wanted: Wanted, faults: Faults) -> None:

@@ -9,7 +9,7 @@ from moorage.base.errors import Faults
 from moorage.ceph import checks
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.orders import Maintenance, Pause, Stop
-from moorage.ceph.planning import control, disposal, errands, monitors, osds, readiness, teardown, whole
+from moorage.ceph.planning import control, disposal, errands, monitors, osds, readiness, teardown, upgrade, whole
 from moorage.ceph.scene import host_probe, looked_at, probes, record_of, scene_of, seen_hosts
 from moorage.ceph.state import RECORD, Record
 from moorage.ceph.templates import FOUND_ADDRESSES, declarations, templates
@@ -46,7 +46,7 @@ class Ceph:
         scene, covers = scene_of(wanted, situation, observation), situation.selection.covers
         steps, waiting = whole.steps(scene), list(readiness.daemons_awaited(scene))
         if not scene.orders[Pause]:
-            waiting += [*disposal.awaited(scene), *control.awaited(scene)]
+            waiting += [*disposal.awaited(scene), *control.awaited(scene), *upgrade.awaited(scene)]
         # What an operator keeps down cannot be waited for.
         held_down = scene.orders[Stop] or any(not order.leaving for order in scene.orders[Maintenance].values())
         unseen = [name for name in looked_at(wanted, scene.record, situation) if name not in scene.hosts]
@@ -74,6 +74,7 @@ class Ceph:
                 warnings=[
                     *osds.warnings(scene),
                     *control.warnings(scene),
+                    *upgrade.warnings(scene),
                     *readiness.warnings(scene, not steps and not waiting),
                     *gone,
                 ],

@@ -1,8 +1,11 @@
 """What a site declares about its cluster."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from moorage.base.errors import Position
 from moorage.ceph.drives.model import DeviceFilter, Layout
@@ -13,7 +16,9 @@ CLUSTER, SERVICE = "ceph", "service"
 """The kinds of intent. The one declaration of the first is named as the component is."""
 
 MON, MGR, OSD = "mon", "mgr", "osd"
-MDS, RGW, CRASH = STATELESS = ("mds", "rgw", "crash")
+CRASH, MDS, RGW, NFS, ISCSI = STATELESS = ("crash", "mds", "rgw", "nfs", "iscsi")
+DAEMON_TYPES = (MON, MGR, CRASH, OSD, MDS, RGW, NFS, ISCSI)
+"""In the order in which they are upgraded."""
 ADMIN_LABEL, DRAIN_LABEL = "_admin", "_no_schedule"
 BUCKET_TYPES = ("host", "chassis", "rack", "row", "pdu", "pod", "room", "datacenter", "zone", "region", "root")
 """The levels of a new cluster's CRUSH map, from the bottom up."""
@@ -83,7 +88,12 @@ class Spec(Struct, frozen=True, omit_defaults=True):
     data_devices: DeviceFilter | None = None
     device_class: str = ""
     layout: Layout = Layout()
-    settings: dict[str, str] = {}
+    regex: str = ""
+    """Narrows the placement."""
+    networks: dict[str, str] = {}
+    """By host, where its monitor is to listen."""
+    options: tuple[Option, ...] = ()
+    settings: dict[str, Any] = {}
     """A stateless service's own."""
     document: dict[str, Any] = {}
     """As it was written, to be exported."""
@@ -91,3 +101,10 @@ class Spec(Struct, frozen=True, omit_defaults=True):
     @property
     def name(self) -> str:
         return f"{self.type}.{self.id}" if self.id else self.type
+
+    def placement_among(self, hosts: Iterable[str]) -> Placement:
+        """With the hosts that the regular expression matches."""
+        assert self.placement
+        if not self.regex:
+            return self.placement
+        return replace(self.placement, hosts=tuple(sorted(name for name in hosts if re.match(self.regex, name))))

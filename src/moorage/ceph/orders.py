@@ -30,6 +30,10 @@ class Removal(Order, frozen=True):
     cancelled: bool = False
 
 
+def disk_subject(host: str, identity: str) -> str:
+    return f"{host} {identity}"
+
+
 class DiskOrder(Order, frozen=True):
     """The subject is a host and a disk's identity. `path` is only what the disk was called then."""
 
@@ -47,7 +51,10 @@ class DiskOrder(Order, frozen=True):
 class Creation(DiskOrder, frozen=True):
     service: str
     device_class: str = ""
-    id: int | None = None
+    ids: tuple[int, ...] = ()
+    """To use again."""
+    replaces: str = ""
+    """The UUID of an OSD that is on this disk and must go first."""
 
 
 class Zap(DiskOrder, frozen=True):
@@ -93,20 +100,46 @@ class Pause(Order, frozen=True):
     """No step is taken."""
 
 
-_ANY = Removal | Creation | Zap | Hold | Stop | Restart | Maintenance | Dismissal | Departure | Pause
-O = TypeVar("O", bound=Order)  # noqa: E741
+class Upgrade(Order, frozen=True):
+    """To a version as apt writes it. It pauses after `patience` seconds without a step, and `paused` says why."""
+
+    version: str
+    noout: bool = True
+    """The flag is ours to set and unset."""
+    patience: float = 900.0
+    held_since: float = 0.0
+    paused: str = ""
+    cancelled: bool = False
+
+
+WHOLE = "cluster"
+"""The subject of an order about all of it."""
+
+_ANY = Removal | Creation | Zap | Hold | Stop | Restart | Maintenance | Dismissal | Departure | Pause | Upgrade
+AnOrder = TypeVar("AnOrder", bound=Order)
+ADiskOrder = TypeVar("ADiskOrder", bound=DiskOrder)
 
 
 class Orders:
     def __init__(self, owned: Mapping[str, Any] | None = None) -> None:
         entries = (entry for _, entry in sorted((owned or {}).items()) if "order" in entry)
         self._by_kind: dict[type, dict[str, Any]] = {}
+        self._by_host: dict[tuple[str, type], list[Any]] = {}
         for order in (msgspec.convert(entry, _ANY) for entry in entries):
             self._by_kind.setdefault(type(order), {})[order.subject] = order
+            if isinstance(order, DiskOrder):
+                self._by_host.setdefault((order.host, type(order)), []).append(order)
 
-    def __getitem__(self, kind: type[O]) -> dict[str, O]:
+    def __getitem__(self, kind: type[AnOrder]) -> dict[str, AnOrder]:
         """By subject."""
         return self._by_kind.get(kind, {})
+
+    def on(self, host: str, kind: type[ADiskOrder]) -> list[ADiskOrder]:
+        return self._by_host.get((host, kind), [])
+
+    @property
+    def upgrade(self) -> Upgrade | None:
+        return self[Upgrade].get(WHOLE)
 
     @property
     def away(self) -> set[str]:

@@ -1,7 +1,6 @@
 """Reading the `ceph:` key of a site. This is also where the loader finds the reader of cephadm's documents."""
 
 import ipaddress
-import re
 from collections.abc import Iterator
 
 from moorage.base.errors import Position, suggest
@@ -10,16 +9,15 @@ from moorage.ceph.documents import read_document
 from moorage.ceph.model import (
     BUCKET_TYPES,
     CLUSTER,
-    FOUNDING_OPTIONS,
     SERVICE,
     Client,
     Cluster,
     Erasure,
-    Option,
     Pool,
     Spec,
 )
 from moorage.ceph.names import NAME_CURE, SERVICE_ID, SERVICE_ID_CURE, is_name, read_name
+from moorage.ceph.options import read_config
 
 __all__ = ["DECLARATIONS", "read_cluster", "read_document"]
 
@@ -27,16 +25,6 @@ DECLARATIONS = {CLUSTER: Cluster, SERVICE: Spec}
 
 _KEYS = ("public_network", "cluster_network", "config", "pools", "clients", "filesystems")
 _POOL_KEYS = ("application", "size", "min_size", "pg_num", "failure_domain", "device_class", "erasure")
-_SECTION = re.compile(r"(global|(mon|mgr|osd|mds|client)(\.[\w.-]+)?)(/\w+:[\w.-]+)?", re.ASCII)
-_OPTION = re.compile(r"\w+|mgr/[\w./-]+", re.ASCII)
-_DERIVED_OPTIONS = {
-    "fsid": "give ceph.fsid a value under 'values' before the first apply",
-    "mon_host": "place the monitors with a 'service_type: mon' document",
-    "mon_initial_members": "place the monitors with a 'service_type: mon' document",
-    "public_network": "write it directly under 'ceph'",
-    "cluster_network": "write it directly under 'ceph'",
-    "crush_location": "give the host a 'location'",
-}
 
 
 def read_cluster(fields: Fields) -> Cluster:
@@ -46,7 +34,7 @@ def read_cluster(fields: Fields) -> Cluster:
         fields.at,
         _networks(fields, "public_network"),
         _networks(fields, "cluster_network"),
-        _options(fields.child("config")),
+        read_config(fields.child("config")),
         {name: _pool(pools.child(name, _POOL_KEYS, f"pool {name}")) for name in _pool_names(pools)},
         {name: _client(clients.child(name, ["caps"], f"client {name}")) for name in _client_names(clients)},
         dict(_filesystems(fields.child("filesystems"))),
@@ -76,34 +64,6 @@ def _networks(fields: Fields, key: str) -> tuple[str, ...]:
         else:
             networks.append(str(network))
     return tuple(networks)
-
-
-def _options(config: Fields) -> tuple[Option, ...]:
-    options: dict[str, Option] = {}
-    for section in config.data:
-        if not _SECTION.fullmatch(section):
-            cure = "use global, mon, mgr, osd, mds or client, or a form such as osd.3 or osd/class:ssd"
-            config.fault(section, f"'{section}' is not a section of Ceph's configuration", cure)
-            continue
-        for option in _section(str(section), config.child(section, what=f"section {section} of 'config'")):
-            if (first := options.setdefault(option.key, option)) is not option:
-                config.faults.add(option.at, f"{option.name} is also set at {first.at}", "remove one of them")
-    return tuple(options.values())
-
-
-def _section(section: str, fields: Fields) -> Iterator[Option]:
-    for key, value in fields.data.items():
-        name = str(key) if key.startswith("mgr/") else re.sub("[ -]", "_", key)
-        if not _OPTION.fullmatch(name):
-            fields.fault(key, f"{key!r} is not the name of an option", "write it as in osd_memory_target")
-        elif name in _DERIVED_OPTIONS:
-            fields.fault(key, f"Moorage sets {name} itself", _DERIVED_OPTIONS[name])
-        elif name in FOUNDING_OPTIONS and section not in ("global", "mon"):
-            fields.fault(key, f"{name} has no effect in section {section}", "move it to global")
-        elif key not in fields or not isinstance(value, str) or "\0" in value:
-            fields.wrong(key, "text, a number or a boolean, and a link needs quotes", '"{{ app.port }}"')
-        else:
-            yield Option(fields.place(key), section, name, str(value))
 
 
 def _pool_names(pools: Fields) -> Iterator[str]:

@@ -1,15 +1,16 @@
 """What to look at, and all that was seen, gathered for the planners."""
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from moorage.ceph.drives.selection import filters_of
-from moorage.ceph.model import COMPONENT, CRASH, MGR, MON, OSD
+from moorage.ceph.model import COMPONENT, DAEMON_TYPES, MGR, MON, OSD, Spec
 from moorage.ceph.orders import Maintenance, Orders, Removal, Restart, Stop, Zap
-from moorage.ceph.services import PACKAGES, options_of
+from moorage.ceph.services import PACKAGES, UNMAPPED, options_of
 from moorage.ceph.state import RECORD, Answer, ClusterState, HostState, Record, Unit
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.wanted import Wanted
@@ -19,7 +20,7 @@ from moorage.hosts.calls import Call
 _MOST_SILENCES = 2
 
 
-class Scene(Struct, frozen=True, kw_only=True):
+class Scene(Struct, frozen=True, kw_only=True, dict=True):
     wanted: Wanted
     record: Record = Record()
     hosts: dict[str, HostState] = {}
@@ -33,15 +34,15 @@ class Scene(Struct, frozen=True, kw_only=True):
     def cluster(self) -> ClusterState | None:
         return self.answer.cluster
 
-    @property
+    @cached_property
     def fsid(self) -> str:
         return str(self.wanted.known("fsid") or "")
 
-    @property
+    @cached_property
     def fit(self) -> dict[str, HostState]:
         return {name: host for name, host in self.hosts.items() if not host.obstacle}
 
-    @property
+    @cached_property
     def formed(self) -> bool:
         """The hosts are believed too, as a ledger may have been restored from before the cluster formed."""
         later = any(host.osds or MGR in host.daemons for host in self.hosts.values())
@@ -57,12 +58,26 @@ class Scene(Struct, frozen=True, kw_only=True):
         return unit is not None and self._works(daemon, unit)
 
     def _works(self, daemon: str, unit: Unit) -> bool:
-        # Ceph keeps no map of its crash collectors.
-        heard = daemon.startswith(f"{CRASH}.") or (self.cluster is not None and daemon in self.cluster.up)
+        heard = type_of(daemon) in UNMAPPED or (self.cluster is not None and daemon in self.cluster.up)
         return heard and unit.running and not unit.booting
 
     def host_of(self, daemon: str) -> str:
-        return next((name for name, host in self.hosts.items() if daemon in host.units(name)), "")
+        return self._homes.get(daemon, "")
+
+    @cached_property
+    def _homes(self) -> dict[str, str]:
+        return {daemon: name for name, host in self.hosts.items() for daemon in host.units(name)}
+
+    def outdated(self, version: str) -> list[tuple[str, str]]:
+        """The daemons that do not run this version yet, each after its host, in the order in which to restart them."""
+        active = {f"mgr.{self.cluster.active_mgr}", *self.cluster.active_mds} if self.cluster else set()
+        old = [
+            (name, daemon)
+            for name, host in self.fit.items()
+            for daemon, unit in host.units(name).items()
+            if unit.running and (unit.stale or host.version != version or host.half_installed)
+        ]
+        return sorted(old, key=lambda it: (DAEMON_TYPES.index(type_of(it[1])), it[1] in active, it))
 
     def stopping(self) -> dict[str, list[str]]:
         """By host, the daemons that have been ordered to stop and have not. A monitor stands last."""
@@ -95,6 +110,11 @@ class Scene(Struct, frozen=True, kw_only=True):
         return call(function, timeout, access=access, **args)
 
 
+def type_of(name: str) -> str:
+    """That of a daemon, or of a service."""
+    return name.partition(".")[0]
+
+
 def call(function: str, timeout: float = 120, /, **args: Any) -> Call:
     return Call(f"moorage.ceph.remote.{function}", args, timeout)
 
@@ -112,7 +132,9 @@ def _questions(scene: Scene) -> list[str]:
     draining = [draining_question(it.id) for it in scene.orders[Removal].values() if not it.force and not it.cancelled]
     restarting = [turn[1].subject] if (turn := scene.next_restart()) else []
     stopping = [name for names in scene.stopping().values() for name in names]
-    return sorted({*draining, stopping_question(restarting), stopping_question(stopping)} - {""})
+    upgrade = scene.orders.upgrade
+    old = [name for _, name in scene.outdated(upgrade.version) if type_of(name) == OSD] if upgrade else []
+    return sorted({*draining, *map(stopping_question, (restarting, stopping, old[:1]))} - {""})
 
 
 def record_of(situation: Situation) -> Record:
@@ -121,17 +143,29 @@ def record_of(situation: Situation) -> Record:
 
 def packages_of(wanted: Wanted, host: str) -> list[str]:
     placed = [kind for kind, hosts in ((MON, wanted.mons), (MGR, wanted.mgrs), (OSD, wanted.osds)) if host in hosts]
-    others = sorted({PACKAGES[spec.type] for spec, hosts in wanted.services.values() if host in hosts})
-    return ["ceph-common", *(f"ceph-{kind}" for kind in placed), *others] if host in wanted.hosts else []
+    others = {PACKAGES[daemon.spec.type] for daemon in wanted.daemons_on(host)}
+    for layout in (spec.layout for spec in wanted.osds.get(host, ())):
+        tools = {"lvm2": True, "gdisk": layout.tiers, "cryptsetup-bin": layout.encrypted}
+        others.update(
+            name for name, needed in (tools | {"xfsprogs": layout.objectstore == "filestore"}).items() if needed
+        )
+    return ["ceph-common", *(f"ceph-{kind}" for kind in placed), *sorted(others)] if host in wanted.hosts else []
+
+
+def paths_of(specs: Iterable[Spec]) -> list[str]:
+    """The disks and directories that specs name."""
+    named = (
+        [*spec.layout.directories, *(path for it in filters_of(spec).values() for path in it.paths)] for spec in specs
+    )
+    return sorted({path for paths in named for path in paths})
 
 
 def host_probe(
     host: str, fsid: str, wanted: Wanted | None, *, volatile: bool = False, optional: bool = False, disks: bool = False
 ) -> Probe:
     specs = wanted.osds.get(host, []) if wanted else []
-    paths = sorted({path for spec in specs for it in filters_of(spec).values() for path in it.paths})
     packages = packages_of(wanted, host) if wanted else []
-    look = call("host:look", fsid=fsid, packages=packages, disks=disks or bool(specs), paths=paths)
+    look = call("host:look", fsid=fsid, packages=packages, disks=disks or bool(specs), paths=paths_of(specs))
     return Probe(_host_key(host), host, look, "looking at Ceph's daemons and disks", (), volatile, optional)
 
 

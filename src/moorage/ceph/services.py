@@ -1,13 +1,16 @@
 """The services that keep no state of their own, and what each of their daemons is made of."""
 
 import hashlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from moorage.ceph.model import CRASH, MDS, RGW, Spec
+from moorage.ceph import gateways
+from moorage.ceph.model import CRASH, ISCSI, MDS, NFS, RGW, Spec
 from moorage.ceph.remote.layout import folder_of
 from moorage.ceph.remote.units import unit_of
 
-PACKAGES = {MDS: "ceph-mds", RGW: "radosgw", CRASH: "ceph-base"}
+PACKAGES = {MDS: "ceph-mds", RGW: "radosgw", CRASH: "ceph-base", NFS: "nfs-ganesha-ceph", ISCSI: "tgt-rbd"}
+UNMAPPED = (CRASH, NFS, ISCSI)
+"""Ceph keeps no map of these daemons."""
 
 _CAPS = {
     MDS: {"mon": "profile mds", "osd": "allow rw tag cephfs *=*", "mds": "allow", "mgr": "profile mds"},
@@ -27,35 +30,43 @@ class Daemon(NamedTuple):
 
     @property
     def entity(self) -> str:
-        return {MDS: self.name, RGW: f"client.{self.name}", CRASH: "client.crash"}[self.spec.type]
+        return {MDS: self.name, RGW: f"client.{self.name}"}.get(self.spec.type, f"client.{self.spec.name}")
 
     @property
     def caps(self) -> dict[str, str]:
-        return _CAPS[self.spec.type]
+        return _CAPS.get(self.spec.type) or gateways.caps(self.spec)
 
     @property
     def unit(self) -> str:
-        return "ceph-crash.service" if self.spec.type == CRASH else unit_of(*self._instance)
+        return f"ceph-{self.spec.name}.service" if self.spec.type in UNMAPPED else unit_of(*self._instance)
 
     @property
     def keyring(self) -> str:
-        return (
-            "/etc/ceph/ceph.client.crash.keyring"
-            if self.spec.type == CRASH
-            else f"{folder_of(*self._instance)}/keyring"
-        )
+        if self.spec.type in UNMAPPED:
+            return f"/etc/ceph/ceph.{self.entity}.keyring"
+        return f"{folder_of(*self._instance)}/keyring"
 
     @property
     def _instance(self) -> tuple[str, str]:
         return (MDS, self.name.removeprefix("mds.")) if self.spec.type == MDS else ("radosgw", self.name)
 
+    @property
+    def parts(self) -> dict[str, Any]:
+        """What it needs beyond its keyring: `files` on its host, and `objects` and `images` in its pool."""
+        return gateways.parts(self.spec, self.host, self.unit) if self.spec.type in (NFS, ISCSI) else {}
+
     def digest(self, key: str) -> str:
         """It is restarted when this changes."""
-        return hashlib.sha256(repr((options_of(self.spec), key)).encode()).hexdigest()
+        return hashlib.sha256(repr((options_of(self.spec), self.parts, key)).encode()).hexdigest()
 
 
 def port_of(spec: Spec) -> int:
-    return int(spec.settings.get("rgw_frontend_port", 80)) if spec.type == RGW else 0
+    return int(spec.settings.get("port", 0))
+
+
+def url_of(spec: Spec, address: str) -> str | None:
+    scheme = {RGW: "http", NFS: "nfs", ISCSI: "iscsi"}.get(spec.type)
+    return scheme and f"{scheme}://{address}:{port_of(spec)}/{spec.settings.get('iqn', '')}"
 
 
 def zone_of(spec: Spec) -> dict[str, str]:

@@ -13,6 +13,10 @@ class Unit(Struct, frozen=True):
     crashed: bool = False
     enabled: bool = False
     booting: bool = False
+    young: bool = False
+    """It started moments ago, so what the cluster says of it may be from before."""
+    stale: bool = False
+    """It started before its package was installed."""
 
     @property
     def sound(self) -> bool:
@@ -37,6 +41,24 @@ class Partition(Struct, frozen=True):
     size: int
 
 
+class LogicalVolume(Struct, frozen=True):
+    name: str
+    size: int
+    osd: str = ""
+    """The UUID in its tags."""
+    role: str = ""
+    encrypted: bool = False
+
+
+class Group(Struct, frozen=True):
+    """A volume group that has one disk."""
+
+    name: str
+    size: int
+    free: int
+    volumes: tuple[LogicalVolume, ...] = ()
+
+
 class Disk(Struct, frozen=True):
     path: str
     identity: str
@@ -57,10 +79,18 @@ class Disk(Struct, frozen=True):
     volumes: tuple[Volume, ...] = ()
     gaps: tuple[int, ...] | None = None
     """The lengths of the free stretches between its volumes, where they are known."""
+    group: Group | None = None
+
+    @property
+    def osds(self) -> list[str]:
+        """The UUIDs of the OSDs whose data it holds."""
+        if self.group:
+            return [volume.osd for volume in self.group.volumes if volume.role in ("block", "data")]
+        return [self.osd] if self.osd else []
 
 
 class HostShare(Struct, frozen=True):
-    """An OSD's partition of a shared disk."""
+    """An OSD's partition or volume of a shared disk."""
 
     identity: str
     partition: str
@@ -80,6 +110,8 @@ class HostOsd(Struct, frozen=True):
     unit: Unit | None = None
     shares: dict[str, HostShare] = {}
     """By role."""
+    method: str = "raw"
+    adopted: bool = False
 
     @property
     def name(self) -> str:
@@ -97,7 +129,7 @@ class Deployed(Struct, frozen=True):
     unit: Unit = Unit()
 
 
-class HostState(Struct, frozen=True):
+class HostState(Struct, frozen=True, dict=True):
     obstacle: str = ""
     """Why the host cannot take part. Nothing else is then known of it."""
     member: bool = False
@@ -110,6 +142,13 @@ class HostState(Struct, frozen=True):
     """Its monitor and its manager, where they have been made."""
     services: dict[str, Deployed] = {}
     version: str = ""
+    """That of its packages, as apt writes it."""
+    half_installed: bool = False
+    """Their installation was cut short."""
+    mapper: bool = False
+    """Whether device-mapper works."""
+    conf: str = ""
+    """The text of ceph.conf, where that came with an adopted cluster."""
     osds: list[HostOsd] = []
     disks: list[Disk] = []
     links: dict[str, str] = {}
@@ -117,8 +156,29 @@ class HostState(Struct, frozen=True):
 
     def disk_of(self, osd: HostOsd) -> Disk | None:
         """The disk with its label. Of a disk and its copy, the one that it was made on."""
-        labelled = (disk for disk in self.disks if disk.osd == osd.uuid)
-        return min(labelled, key=lambda disk: disk.identity != osd.identity, default=None)
+        return min(self._holders.get(osd.uuid, ()), key=lambda disk: disk.identity != osd.identity, default=None)
+
+    @cached_property
+    def _holders(self) -> dict[str, list[Disk]]:
+        found: dict[str, list[Disk]] = {}
+        for disk in self.disks:
+            for uuid in disk.osds:
+                found.setdefault(uuid, []).append(disk)
+        return found
+
+    def marked_on(self, identity: str) -> list[HostOsd]:
+        """The OSDs that were begun on a disk."""
+        return self._marked.get(identity, [])
+
+    @cached_property
+    def _marked(self) -> dict[str, list[HostOsd]]:
+        found: dict[str, list[HostOsd]] = {}
+        for osd in self.osds:
+            found.setdefault(osd.identity, []).append(osd)
+        return found
+
+    def __repr__(self) -> str:
+        return f"HostState({self.version})"
 
     def units(self, host: str) -> dict[str, Unit]:
         """Every daemon's, by its name in Ceph."""
@@ -192,6 +252,19 @@ class ClusterState(Struct, frozen=True, dict=True):
     """For each question, Ceph's objection, or nothing."""
     keys: dict[str, str] = {}
     """Of managers and of the stateless services' daemons."""
+    caps: dict[str, dict[str, str]] = {}
+    """Of the same."""
+    flags: list[str] = []
+    versions: dict[str, list[str]] = {}
+    """By kind of daemon, those that run, each as its number and its release's name."""
+    osd_release: str = ""
+    """The oldest release that an OSD may run."""
+    active_mds: list[str] = []
+    ranked: list[str] = []
+    """The file systems that have several active MDS daemons, or one in standby-replay."""
+    osd_pgs: dict[int, int] = {}
+    """How many placement groups each OSD holds. It is asked only while one drains."""
+    time: float = 0.0
     pools: dict[str, PoolState] = {}
     pgs: dict[str, int] = {}
     """How many are in each state."""

@@ -57,7 +57,15 @@ def declarations(intent: Intent) -> tuple[Cluster, dict[str, Spec]] | None:
         return None
     for name, at in cluster.filesystems.items() if cluster else ():
         specs.setdefault(f"{MDS}.{name}", Spec(at, MDS, name))
-    return cluster or Cluster(min(spec.at for spec in specs.values())), specs
+    cluster = cluster or Cluster(min(spec.at for spec in specs.values()))
+    own = [option for spec in specs.values() for option in spec.options]
+    return replace(cluster, options=(*cluster.options, *own)) if own else cluster, specs
+
+
+def monitor_networks(cluster: Cluster, specs: Mapping[str, Spec], host: str) -> tuple[str, ...]:
+    """Where a host's monitor may listen."""
+    own = specs[MON].networks.get(host) if MON in specs else None
+    return (own,) if own else cluster.public_network
 
 
 def templates(intent: Intent) -> dict[str, Template]:
@@ -66,8 +74,10 @@ def templates(intent: Intent) -> dict[str, Template]:
     cluster, specs = declared
     hosts = intent.merged("host", Host).whole()
     placements = _placements(cluster.at, specs, hosts)
-    networks = cluster.public_network
-    addresses = {name: declared_address(hosts[name], networks) for name in _qualified(placements[MON], hosts)}
+    addresses = {
+        name: declared_address(hosts[name], monitor_networks(cluster, specs, name))
+        for name in _qualified(placements[MON], hosts)
+    }
     settings = _settings(cluster, {name: address for name, address in addresses.items() if address})
     internal = {placed(name): Template(it.at, placement=it, internal=True) for name, it in placements.items()}
     return {COMPONENT: Template(cluster.at, settings=settings), **internal}
@@ -79,7 +89,7 @@ def _qualified(placement: Placement, hosts: Mapping[str, Host]) -> list[str]:
 
 def _placements(at: Position, specs: dict[str, Spec], hosts: Mapping[str, Host]) -> dict[str, Placement]:
     """Unless placed, monitors go on the OSDs' hosts, `crash` on all that have a part, and the rest on the monitors'."""
-    given = {name: _undrained(spec.placement, hosts) for name, spec in specs.items() if spec.placement}
+    given = {name: _undrained(spec.placement_among(hosts), hosts) for name, spec in specs.items() if spec.placement}
     if MON not in given:
         storing = {host for name, it in given.items() if specs[name].type == OSD for host in _qualified(it, hosts)}
         given[MON] = Placement(at, tuple(sorted(storing)), count=3 if len(storing) >= 3 else 1, fewer=True)

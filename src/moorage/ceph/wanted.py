@@ -1,5 +1,6 @@
 """The cluster that a revision asks for, as plain data."""
 
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -28,7 +29,7 @@ from moorage.views.stored import Views
 RECLAIM = "auth_allow_insecure_global_id_reclaim"
 
 
-class Wanted(Struct, frozen=True, kw_only=True):
+class Wanted(Struct, frozen=True, kw_only=True, dict=True):
     cluster: Cluster
     implied: bool
     """Only service documents declare it: there is no `ceph:` key."""
@@ -44,10 +45,20 @@ class Wanted(Struct, frozen=True, kw_only=True):
     declared: dict[str, Spec] = {}
     drained: frozenset[str] = frozenset()
 
-    @property
+    @cached_property
     def daemons(self) -> list[Daemon]:
         """Those of the stateless services."""
         return [Daemon(spec, host) for spec, hosts in self.services.values() for host in hosts]
+
+    def daemons_on(self, host: str) -> list[Daemon]:
+        return self._by_host.get(host, [])
+
+    @cached_property
+    def _by_host(self) -> dict[str, list[Daemon]]:
+        found: dict[str, list[Daemon]] = {}
+        for daemon in self.daemons:
+            found.setdefault(daemon.host, []).append(daemon)
+        return found
 
     def known(self, setting: str) -> Any:
         """A setting's clear value, or None while it is pending."""
@@ -66,6 +77,9 @@ class Wanted(Struct, frozen=True, kw_only=True):
         setting = templates.option_setting(option)
         value = self.known(setting) if setting in self.view else option.text
         return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+    def monitor_networks(self, host: str) -> tuple[str, ...]:
+        return templates.monitor_networks(self.cluster, self.declared, host)
 
     def is_admin(self, host: str) -> bool:
         return host in self.mons or (host in self.hosts and ADMIN_LABEL in self.hosts[host].labels)

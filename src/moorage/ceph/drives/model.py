@@ -59,3 +59,14 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     host_ids: dict[str, tuple[int, ...]] = {}
     disk_ids: dict[str, int] = {}
     """These two are `osd_id_claims`: by host as cephadm has it, and by path as the 2019 interface does."""
+
+    @property
+    def needs_lvm(self) -> str:
+        """The first field that a raw OSD could not honour."""
+        asked = {
+            "encrypted": self.encrypted,
+            "osds_per_device": self.osds_per_device > 1,
+            "objectstore": self.objectstore == "filestore",
+            "data_allocate_fraction": self.fraction < 1 and not self.directories,
+        }
+        return next((key for key, wanted in asked.items() if wanted), "")

@@ -51,8 +51,7 @@ def placed(
     """The specs of each of the named hosts."""
     found: dict[str, list[Spec]] = {name: [] for name in names}
     for spec in specs:
-        assert spec.placement
-        for name in _hosts(spec.name, spec.placement, declared, names, faults):
+        for name in _hosts(spec.name, spec.placement_among({*declared, *names}), declared, names, faults):
             found.get(name, []).append(spec)
     return found
 

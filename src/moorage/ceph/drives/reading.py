@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from moorage.base.errors import Position
 from moorage.base.fields import Fields
 from moorage.base.scalars import as_number
 from moorage.ceph.drives.model import DATA, DB, JOURNAL, ROLES, WAL, DeviceFilter, Layout, SizeRange, Tier
@@ -22,26 +21,8 @@ _PROPERTIES = ("size", "model", "vendor", "id_model", "rotational", "rotates", "
 _MOST_OSDS_PER_DEVICE = 64
 
 
-class _Keys(Fields):
-    """A spec's keys as one mapping, whether they stand at its top or under `spec`."""
-
-    __slots__ = ("_holders",)
-
-    def __init__(self, document: Fields, inner: Fields) -> None:
-        self._holders = {key: holder for holder in (document, inner) for key in KEYS if key in holder}
-        data = {key: holder.data[key] for key, holder in self._holders.items()}
-        super().__init__(data, document.what, document.at, document.faults)
-        for key in KEYS:
-            if key in document and key in inner:
-                document.fault(key, f"'{key}' is given both here and under 'spec'", "remove one of them")
-
-    def place(self, key: str) -> Position:
-        return self._holders[key].place(key) if key in self._holders else self.at
-
-
-def read_drives(document: Fields, inner: Fields) -> tuple[DeviceFilter | None, str, Layout]:
-    """The filter for data disks, the device class, and the rest. `inner` is the document's `spec`."""
-    fields = _Keys(document, inner)
+def read_drives(fields: Fields, *, deployed: bool) -> tuple[DeviceFilter | None, str, Layout]:
+    """The filter for data disks, the device class, and the rest."""
     logic = fields.text("filter_logic", "AND").upper()
     if logic not in ("AND", "OR"):
         fields.wrong("filter_logic", "AND or OR", "AND")
@@ -64,6 +45,8 @@ def read_drives(document: Fields, inner: Fields) -> tuple[DeviceFilter | None, s
     )
     _check_fit(fields, layout)
     _check_paths(fields, data, layout)
+    if deployed:
+        _check_deployable(fields, layout)
     return data, read_name(fields, "crush_device_class"), layout
 
 
@@ -221,6 +204,15 @@ def _check_fit(fields: Fields, layout: Layout) -> None:
     for key, unmet, needed in needs:
         if unmet:
             fields.fault(key, f"this '{key}' needs {needed}", f"write that, or remove '{key}'")
+
+
+def _check_deployable(fields: Fields, layout: Layout) -> None:
+    if layout.method == "raw" and layout.needs_lvm:
+        fields.fault(layout.needs_lvm, f"'{layout.needs_lvm}' needs method: lvm", "write that, or remove 'method'")
+    others = [f"{role}_devices" for role in layout.tiers] + [layout.needs_lvm] * bool(layout.needs_lvm)
+    if layout.directories and others:
+        cure = "give the directories a spec of their own"
+        fields.fault("data_directories", f"'data_directories' cannot stand beside '{others[0]}'", cure)
 
 
 def _check_paths(fields: Fields, data: DeviceFilter | None, layout: Layout) -> None:

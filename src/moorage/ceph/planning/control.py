@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator
 
 from moorage.base.errors import listing
+from moorage.ceph.model import DAEMON_TYPES, MGR, MON
 from moorage.ceph.orders import Maintenance, Removal, Restart, Stop
 from moorage.ceph.planning.steps import cluster_step, sending, step
-from moorage.ceph.scene import Scene, call, stopping_question
+from moorage.ceph.scene import Scene, call, stopping_question, type_of
 from moorage.engine.protocol import Step
 
 _WAKING = ("start", "update", "restart")
@@ -15,16 +16,11 @@ def objection(scene: Scene, daemons: Collection[str], *, briefly: bool = False) 
     """Why these daemons cannot all be down at once."""
     if not (cluster := scene.cluster):
         return "the monitors do not answer"
-    left = cluster.up.difference(daemons)
-    if any(name.startswith("mon.") for name in daemons) and 2 * sum(name.startswith("mon.") for name in left) <= len(
-        cluster.mons
-    ):
+    going, left = set(map(type_of, daemons)), [type_of(name) for name in cluster.up.difference(daemons)]
+    # Fewer than three monitors have no other way to be restarted.
+    if MON in going and 2 * left.count(MON) <= len(cluster.mons) and not (briefly and len(cluster.mons) < 3):
         return "the monitors would lose their quorum"
-    if (
-        not briefly
-        and any(name.startswith("mgr.") for name in daemons)
-        and not any(name.startswith("mgr.") for name in left)
-    ):
+    if MGR in going and MGR not in left and not briefly:
         return "no manager would be left"
     if question := stopping_question(daemons):
         return cluster.answers.get(question, "Ceph has not said that its OSDs can be stopped")
@@ -35,12 +31,8 @@ def overruled(scene: Scene, planned: Step) -> bool:
     """Whether an order stands against a step that would otherwise be taken."""
     leaving = {f"osd.{order.id}" for order in scene.orders[Removal].values() if not order.cancelled}
     resting = scene.orders[Maintenance].get(planned.host)
-    if (
-        resting
-        and not resting.leaving
-        and planned.action in (*_WAKING, "create")
-        and planned.name.startswith(("osd", "mon.", "mgr.", "mds.", "rgw.", "crash."))
-    ):
+    daemon = type_of(planned.name) in DAEMON_TYPES or planned.name.startswith("osd on ")
+    if resting and not resting.leaving and daemon and planned.action in (*_WAKING, "create"):
         return True
     return planned.name in leaving or (planned.name in scene.orders[Stop] and planned.action in _WAKING)
 
@@ -83,7 +75,7 @@ def _down(scene: Scene, host: str) -> list[str]:
 
 def _restart(scene: Scene, host: str, order: Restart) -> Iterator[Step]:
     if not order.begun and not restart_hindrance(scene, host, order):
-        restart = call("host:control", 300, fsid=scene.fsid, verb="restart", daemons=[order.subject])
+        restart = call("host:control", 600, fsid=scene.fsid, verb="restart", daemons=[order.subject])
         yield step(host, order.subject, "restart", "on request", restart)
 
 
@@ -95,7 +87,9 @@ def restart_hindrance(scene: Scene, host: str, order: Restart) -> str:
 
 
 def awaited(scene: Scene) -> Iterator[str]:
-    if (turn := scene.next_restart()) and (cause := restart_hindrance(scene, *turn)):
+    if (turn := scene.next_restart()) and turn[1].begun:
+        yield f"{turn[1].subject} to come back"
+    elif turn and (cause := restart_hindrance(scene, *turn)):
         yield f"a safe moment to restart {turn[1].subject} ({cause})"
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.orders import Creation, Departure, Dismissal, Maintenance, Order, Removal, Restart, Stop, Zap
+from moorage.ceph.planning import upgrade
 from moorage.ceph.planning.control import maintenance_reached
 from moorage.ceph.planning.disposal import removal_is_over, zap_is_over
 from moorage.ceph.planning.shrinking import traces
@@ -20,6 +21,8 @@ from moorage.store.table import REMOVED
 def progress(scene: Scene, done: Mapping[StepId, Call]) -> dict[str, Any]:
     """Edits of the ledger."""
     edits: dict[str, Any] = {order.key: msgspec.to_builtins(order) for order in _advanced(scene, done)}
+    if order := scene.orders.upgrade:
+        edits[order.key] = msgspec.to_builtins(later) if (later := upgrade.advanced(scene, order)) else REMOVED
     return edits | {order.key: REMOVED for order in _finished(scene)}
 
 
@@ -39,12 +42,15 @@ def _finished(scene: Scene) -> Iterator[Order]:
     yield from (order for order in orders[Zap].values() if zap_is_over(scene, order))
     yield from (it for host, it in orders[Maintenance].items() if it.leaving and maintenance_reached(scene, host, it))
     for creation in orders[Creation].values():
-        osds = scene.hosts[creation.host].osds if creation.host in scene.hosts else ()
-        if any(osd.identity == creation.identity and osd.made for osd in osds):
+        osds = scene.hosts[creation.host].marked_on(creation.identity) if creation.host in scene.hosts else []
+        made = osds and all(osd.made and osd.uuid != creation.replaces for osd in osds)
+        if made or creation.service not in scene.wanted.declared:
             yield creation
-    yield from (
-        order for name, order in orders[Restart].items() if order.begun and scene.at_work(scene.host_of(name), name)
-    )
+    for name, restart in orders[Restart].items():
+        host = scene.host_of(name)
+        # What the cluster says of a daemon that has only just started may be from before.
+        if restart.begun and scene.at_work(host, name) and not scene.hosts[host].units(host)[name].young:
+            yield restart
     running = {it.service for host in scene.hosts.values() for it in host.services.values()}
     for service, dismissal in orders[Dismissal].items():
         if service in scene.wanted.services or (seen_all and service not in running):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from moorage.base.errors import listing
+from moorage.ceph.conf import with_monitors
 from moorage.ceph.planning.monitors import addresses, members
 from moorage.ceph.planning.steps import PREPARING, step
 from moorage.ceph.remote.host import fingerprint
@@ -10,6 +11,7 @@ from moorage.ceph.remote.layout import ACTIVATOR, ADMIN_KEYRING, CONF
 from moorage.ceph.scene import Scene, call
 from moorage.ceph.state import HostState
 from moorage.ceph.templates import ADMIN_KEY, keyring
+from moorage.ceph.versions import commonest
 from moorage.engine.protocol import Step
 from moorage.hosts.shipping import source_of
 
@@ -22,24 +24,33 @@ def plan(scene: Scene) -> Iterator[Step]:
     if conf and scene.cluster and current.keys().isdisjoint(scene.wanted.mons):
         # While all the monitors are moving, the hosts must still find the old ones.
         conf = conf.replace("\nmon_host = ", f"\nmon_host = {','.join(sorted(current.values()))},")
+    version = commonest(host.version for host in scene.fit.values() if host.daemons or host.osds)
     for name, host in scene.hosts.items():
         if host.obstacle:
             if name in scene.wanted.hosts:
                 yield step(name, "host", "prepare", "for Ceph", blocked=host.obstacle)
         elif name in scene.wanted.hosts or host.daemons or host.osds or host.services:
-            yield from _prepare(scene, name, host, conf)
+            yield from _prepare(scene, name, host, conf, version)
         elif host.member:
             leave = call("host:leave", fsid=scene.fsid)
             yield step(name, "files", "remove", listing(host.written), leave, lane=PREPARING)
 
 
-def _prepare(scene: Scene, name: str, host: HostState, conf: str | None) -> Iterator[Step]:
+def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version: str) -> Iterator[Step]:
     if host.missing:
-        install = call("host:install", 3600, fsid=scene.fsid, packages=host.missing)
+        install = call(
+            "versions:install", 3600, fsid=scene.fsid, packages=host.missing, version=host.version or version
+        )
         yield step(name, "packages", "install", listing(host.missing), install, lane=PREPARING)
     key = scene.wanted.known(ADMIN_KEY)
-    files = {CONF: (conf or "", 0o644)}
-    if scene.wanted.is_admin(name):
+    files = {} if host.conf else {CONF: (conf or "", 0o644)}
+    if host.conf and conf and (edited := with_monitors(host.conf, conf)) != host.conf:
+        edit = call("host:edit_conf", fsid=scene.fsid, old=host.conf, new=edited)
+        yield step(name, "monitors", "update", f"mon_host in {CONF}", edit, lane=PREPARING)
+    # An admin keyring that came with an adopted cluster is not ours to replace or remove.
+    if scene.wanted.is_admin(name) and (
+        ADMIN_KEYRING in host.written or not host.conf or ADMIN_KEYRING not in host.files
+    ):
         files[ADMIN_KEYRING] = (keyring("client.admin", key), 0o600)
     if name in scene.wanted.osds or host.osds:
         files[ACTIVATOR] = (source_of("moorage.ceph.remote.activate"), 0o644)

@@ -29,7 +29,7 @@ def found_addresses(scene: Scene) -> dict[str, str]:
 
 
 def _candidates(scene: Scene, name: str) -> list[str]:
-    return within(scene.hosts[name].addresses, scene.wanted.cluster.public_network)
+    return within(scene.hosts[name].addresses, scene.wanted.monitor_networks(name))
 
 
 def _founded(scene: Scene) -> bool:
@@ -64,7 +64,7 @@ def plan(scene: Scene) -> Iterator[Step]:
 
 
 def _fault(scene: Scene, name: str, address: str | None, current: str | None) -> str:
-    host, networks = scene.hosts[name], listing(scene.wanted.cluster.public_network)
+    host, networks = scene.hosts[name], listing(scene.wanted.monitor_networks(name))
     if address and current and address != current:
         return f"it is at {current} and now declared at {address}, and moving it is not supported yet; undo the change"
     if MON in host.daemons:

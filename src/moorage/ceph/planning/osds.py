@@ -1,21 +1,27 @@
 """Making OSDs on the chosen disks, and keeping those that exist running."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
 from moorage.base.errors import listing
-from moorage.ceph.model import OSD
-from moorage.ceph.orders import Creation, Hold, Removal
-from moorage.ceph.planning.selection import Choice, choose, hindrance, passed_over
+from moorage.ceph.model import OSD, Spec
+from moorage.ceph.orders import Creation, Hold, Orders, Removal, Zap, disk_subject
+from moorage.ceph.planning.selection import Choice, choose, passed_over
+from moorage.ceph.planning.shares import DIRECTORY, method_of
 from moorage.ceph.planning.steps import start_step, step
 from moorage.ceph.scene import Scene, call
 from moorage.ceph.state import HostOsd, HostState
 from moorage.engine.protocol import Step, Target
 
-HELD = "it is held, until `moorage orch device release`"
+HELD = "it is held until `moorage orch device release`"
+_RESERVED = ((Creation, "a request has chosen it"), (Hold, HELD), (Zap, "it is to be erased"))
 # Unlike serial numbers, which virtual machines repeat, these are the same on two hosts only for one shared disk.
 _WORLDWIDE = ("wwn:naa.", "wwn:eui.")
+
+
+def step_name(path: str) -> str:
+    return f"osd on {path}"
 
 
 def plan(scene: Scene, waits: dict[str, str]) -> Iterator[Step]:
@@ -28,76 +34,87 @@ def plan(scene: Scene, waits: dict[str, str]) -> Iterator[Step]:
     for name, host in scene.fit.items():
         for osd in host.osds:
             yield from _existing(scene, name, host, osd, waits[name])
-        claims = _claims(scene, name, choices[name])
+        claims = _claims(scene, name, choices[name]) if choices[name] else {}
         for choice in choices[name]:
             sharing = max((claimants.get(disk.identity, []) for disk in choice.disks), key=len, default=[])
-            shared = f"{listing(sharing)} see this same disk; give it to one of them" if len(sharing) > 1 else ""
-            yield _create(
-                scene, name, choice._replace(fault=choice.fault or shared), waits[name], claims.get(choice.path)
-            )
+            if len(sharing) > 1 and not choice.fault:
+                choice = choice._replace(fault=f"{listing(sharing)} see this same disk; give it to one of them")
+            yield _create(scene, name, choice, waits[name], claims.get(choice.path, []))
 
 
-def offered(scene: Scene, name: str, host: HostState) -> HostState:
-    """The host as specs see it: without the disks that are held, or that a request has chosen."""
-    if not scene.orders[Hold] and not scene.orders[Creation]:
+def offered(orders: Orders, name: str, host: HostState) -> HostState:
+    """The host as specs see it: without the disks that requests have set aside."""
+    reasons = {order.identity: reason for kind, reason in _RESERVED for order in orders.on(name, kind)}
+    if not reasons:
         return host
-    reasons = dict.fromkeys(scene.orders[Hold], HELD) | dict.fromkeys(scene.orders[Creation], "a request has chosen it")
-    return replace(
-        host, disks=[replace(it, unusable=it.unusable or reasons.get(f"{name} {it.identity}", "")) for it in host.disks]
-    )
+    return replace(host, disks=[replace(it, unusable=it.unusable or reasons.get(it.identity, "")) for it in host.disks])
 
 
 def _choices(scene: Scene, name: str, host: HostState) -> list[Choice]:
-    ordered, disks = [], {disk.identity: disk for disk in host.disks}
-    made = {osd.identity for osd in host.osds if osd.made}
-    for order in scene.orders[Creation].values():
-        if order.host == name and order.identity not in made and order.service in scene.wanted.declared:
-            disk = disks.get(order.identity)
-            cause = hindrance(disk, host) if disk else "it is gone"
-            fault = cause and f"{cause}; mend that, or give it up with `moorage orch rm {order.service}`"
-            ordered.append(
-                Choice(
-                    disk.path if disk else order.path,
-                    scene.wanted.declared[order.service],
-                    disk,
-                    order.device_class,
-                    fault,
-                )
-            )
-    paths = {choice.path for choice in ordered}
-    return ordered + [
-        it for it in choose(scene.wanted.osds.get(name, []), offered(scene, name, host)) if it.path not in paths
-    ]
+    ordered = list(_ordered(scene.orders.on(name, Creation), scene.wanted.declared, host))
+    # A disk that a spec names, and that is set aside on purpose, is no fault.
+    aside = {order.identity for kind, _ in _RESERVED for order in scene.orders.on(name, kind)}
+    standing = choose(scene.wanted.osds.get(name, []), offered(scene.orders, name, host))
+    return ordered + [it for it in standing if not (it.disk and it.disk.identity in aside)]
 
 
-def _claims(scene: Scene, name: str, choices: list[Choice]) -> dict[str, int]:
+def _ordered(orders: list[Creation], specs: Mapping[str, Spec], host: HostState) -> Iterator[Choice]:
+    """Each request's disks, found by identity under the names that they have now."""
+    paths = {disk.identity: disk.path for disk in host.disks} if orders else {}
+    for service in sorted(specs.keys() & {order.service for order in orders}):
+        spec, own = specs[service], [order for order in orders if order.service == service]
+        cure = f"mend that, or give the request up with `moorage orch rm {service}`"
+        yield from (Choice(it.path, spec, None, fault=f"it is gone; {cure}") for it in own if it.identity not in paths)
+        found = {paths[order.identity]: order.device_class for order in own if order.identity in paths}
+        disks = {path: its for path, its in found.items() if path.startswith("/dev/")}
+        data = replace(spec.data_devices, paths=disks) if spec.data_devices and disks else None
+        layout = replace(spec.layout, directories=tuple(sorted(found.keys() - disks.keys())))
+        seen = replace(host, links=host.links | {path: path for path in found})
+        for choice in choose([replace(spec, unmanaged=False, data_devices=data, layout=layout)], seen):
+            yield choice._replace(named="")
+
+
+def _claims(scene: Scene, name: str, choices: list[Choice]) -> dict[str, list[int]]:
     """By path, the ids that are used again: those asked for, then those that wait on this host for a new disk."""
-    orders, begun = scene.orders[Creation], {osd.identity for osd in scene.hosts[name].osds}
-    keys = {it.path: f"{name} {it.disk.identity}" for it in choices if it.disk and not it.fault}
-    claims = {path: number for path, key in keys.items() if key in orders and (number := orders[key].id) is not None}
-    asked = {order.id for order in orders.values()}
-    free = sorted(
-        n for n, host in (scene.cluster.destroyed if scene.cluster else {}).items() if host == name and n not in asked
-    )
-    fresh = [path for path, key in keys.items() if path not in claims and key.partition(" ")[2] not in begun]
-    return claims | dict(zip(fresh, free, strict=False))
+    orders, destroyed = scene.orders[Creation], scene.cluster.destroyed if scene.cluster else {}
+    host, claims = scene.hosts[name], dict[str, list[int]]()
+    fresh = [it for it in choices if it.disk and not it.fault]
+    for choice in fresh:
+        order = orders.get(disk_subject(name, choice.disks[0].identity))
+        by_path = (n for path, n in choice.spec.layout.disk_ids.items() if host.links.get(path, path) == choice.path)
+        claims[choice.path] = list(order.ids) if order else [number for number in by_path if number in destroyed]
+    taken = {*(n for order in orders.values() for n in order.ids), *(n for ids in claims.values() for n in ids)}
+    for choice in fresh:
+        if all(osd.id is None for osd in host.marked_on(choice.disks[0].identity)):
+            own = (*choice.spec.layout.host_ids.get(name, ()), *sorted(n for n, at in destroyed.items() if at == name))
+            free = [number for number in dict.fromkeys(own) if number in destroyed and number not in taken]
+            claims[choice.path] += free[: len(choice.slots) - len(claims[choice.path])]
+            taken.update(claims[choice.path])
+    return claims
 
 
-def _create(scene: Scene, host: str, choice: Choice, waits: str, claim: int | None) -> Step:
-    name, disk = f"osd on {choice.path}", choice.disk
+def _create(scene: Scene, host: str, choice: Choice, waits: str, claims: list[int]) -> Step:
+    name, disk, layout = step_name(choice.path), choice.disk, choice.spec.layout
     if choice.fault or not disk:
         return step(host, name, "create", f"for {choice.spec.name}", blocked=choice.fault)
-    arguments = {"spec": choice.spec.name, "named": choice.named, "device_class": choice.device_class}
-    shares = {it.role: {"identity": it.disk.identity, "size": it.size, "named": it.named} for it in choice.slots}
-    create = scene.admitted("osds:make", 600, bootstrap=OSD, identity=disk.identity, claim=claim, shares=shares, **arguments)
-    summary = f"{disk.size / (1 << 30):.0f} GiB, {disk.identity}, for {choice.spec.name}"
-    summary += "".join(f", {it.role} of {it.size / (1 << 30):.1f} GiB on {it.disk.path}" for it in choice.slots)
-    if claim is not None:
-        summary += f", as osd.{claim}"
-        waits = waits or next(
-            (f"the old osd.{claim} to go" for it in scene.orders[Removal].values() if it.id == claim), ""
-        )
-    return step(host, name, "create", summary, create, waits=waits)
+    method = method_of(choice.spec, scene.hosts[host]) if disk.path.startswith("/dev/") else DIRECTORY
+    form = {"spec": choice.spec.name, "named": choice.named, "device_class": choice.device_class, "method": method}
+    shape = {"objectstore": layout.objectstore, "encrypted": layout.encrypted}
+    osds = [
+        {
+            "claim": claims[index] if index < len(claims) else None,
+            "shares": {it.role: {"identity": it.disk.identity, "size": it.size, "named": it.named} for it in slots},
+        }
+        for index, slots in enumerate(choice.slots)
+    ]
+    whole = form | shape | {"fraction": layout.fraction / len(osds)}
+    create = scene.admitted("osds:make", 1200 * len(osds), bootstrap=OSD, identity=disk.identity, form=whole, osds=osds)
+    notes = [f"{disk.size / (1 << 30):.0f} GiB", disk.identity, f"for {choice.spec.name}", method]
+    notes += [f"{len(osds)} OSDs"] * (len(osds) > 1) + ["encrypted"] * layout.encrypted
+    notes += [f"{it.role} of {it.size / (1 << 30):.1f} GiB on {it.disk.path}" for each in choice.slots for it in each]
+    notes += [f"as osd.{number}" for number in claims]
+    leaving = [f"the old osd.{it.id} to go" for it in scene.orders[Removal].values() if it.id in claims]
+    return step(host, name, "create", ", ".join(notes), create, waits=waits or listing(leaving))
 
 
 def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str) -> Iterator[Step]:
@@ -112,23 +129,25 @@ def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str
                 summary = f"it is out of the cluster, its disk is gone, and its {' and '.join(osd.shares)} is wiped"
                 lost = Target(f"{name}:{osd.name}", f"ceph {scene.fsid} {name} {osd.uuid}", data=True)
             yield step(name, osd.name, "remove", summary, forget, destroys=lost)
-    elif not disk and not osd.unit.running:
-        cure = f"put the disk back, or give the OSD up with `ceph osd purge {osd.id}`"
+    elif not disk and not osd.unit.running and not osd.adopted:
+        cure = f"put the disk back, or give the OSD up with `moorage orch osd rm {osd.id}`"
         yield step(name, osd.name, "start", "it is not running", blocked=f"{osd.identity} is gone or erased; {cure}")
     elif not osd.unit.sound:
-        yield start_step(name, osd.name, osd.unit, call("osds:start", 200, fsid=scene.fsid, uuid=osd.uuid), waits=waits)
+        yield start_step(name, osd.name, osd.unit, call("osds:start", 500, fsid=scene.fsid, uuid=osd.uuid), waits=waits)
 
 
 def warnings(scene: Scene) -> Iterator[str]:
     for name, host in scene.fit.items():
         specs = [spec for spec in scene.wanted.osds.get(name, []) if not spec.unmanaged]
-        chosen, host = _choices(scene, name, host), offered(scene, name, host)
+        chosen = _choices(scene, name, host) if not host.osds or not all(osd.made for osd in host.osds) else []
         if specs and not chosen and not host.osds:
-            reasons = "; ".join(f"{path}: {why}" for path, why in list(passed_over(specs, host).items())[:8])
+            passed = passed_over(specs, offered(scene.orders, name, host))
+            reasons = "; ".join(f"{path}: {why}" for path, why in list(passed.items())[:8])
             yield f"{name} has no blank disk for an OSD ({reasons or 'it has no disks'})"
         taken = {choice.disk.identity for choice in chosen if choice.disk}
         for osd in host.osds:
             if not osd.made and osd.identity not in taken:
                 yield f"{name} has an {osd.name} on {osd.identity}, which no spec can take now"
             elif osd.made and scene.cluster and osd.uuid not in scene.cluster.osds and (disk := host.disk_of(osd)):
-                yield f"{osd.name} is no longer in the cluster, and {name}'s {disk.path} is left as it is"
+                if osd.uuid not in scene.orders[Removal]:
+                    yield f"{osd.name} is no longer in the cluster, and {name}'s {disk.path} is left as it is"

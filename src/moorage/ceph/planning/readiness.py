@@ -23,9 +23,8 @@ def starting(scene: Scene) -> list[str]:
         placed = ((MON, scene.wanted.mons), (MGR, scene.wanted.mgrs))
         expected = {f"{kind}.{name}" for kind, hosts in placed if name in hosts}
         expected |= {osd.name for osd in host.osds if osd.uuid in scene.cluster.osds}
-        expected |= {daemon.name for daemon in scene.wanted.daemons if daemon.host == name}
-        units = host.units(name)
-        names += [daemon for daemon in scene.lagging(name) if daemon in expected and units[daemon].running]
+        expected |= {daemon.name for daemon in scene.wanted.daemons_on(name)}
+        names += [it for it in scene.lagging(name) if it in expected and host.units(name)[it].running]
     return sorted(names)
 
 

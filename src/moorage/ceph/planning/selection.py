@@ -5,17 +5,20 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from moorage.base.errors import listing
 from moorage.ceph.drives.allotment import allot
 from moorage.ceph.drives.model import DATA
 from moorage.ceph.drives.selection import Selection, double_claim, select
 from moorage.ceph.model import Spec
-from moorage.ceph.planning.shares import partitionable, resolved, shifted, with_volumes
-from moorage.ceph.remote.shares import MIB
+from moorage.ceph.planning.shares import GRAINS, LVM, divisible, method_of, resolved, shifted, with_volumes
 from moorage.ceph.state import Disk, HostState
+from moorage.ceph.versions import major
+
+_LAST_WITH_FILESTORE = 17
 
 
 class Slot(NamedTuple):
-    """The room for an OSD's DB or WAL on a shared disk."""
+    """The room for an OSD's DB, WAL or journal on a shared disk."""
 
     role: str
     disk: Disk
@@ -24,7 +27,7 @@ class Slot(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """A disk that a spec asks for. With a `fault`, it cannot have it."""
+    """A disk or a directory that a spec asks for. With a `fault`, it cannot have it."""
 
     path: str
     spec: Spec
@@ -33,12 +36,13 @@ class Choice(NamedTuple):
     fault: str = ""
     named: str = ""
     """The path that the spec gave for it, if it gave one."""
-    slots: tuple[Slot, ...] = ()
+    slots: tuple[tuple[Slot, ...], ...] = ()
+    """For each of its OSDs."""
 
     @property
     def disks(self) -> list[Disk]:
         """All that it would write to."""
-        return [self.disk, *(slot.disk for slot in self.slots)] if self.disk else []
+        return [self.disk, *(slot.disk for slots in self.slots for slot in slots)] if self.disk else []
 
 
 def choose(specs: list[Spec], host: HostState) -> list[Choice]:
@@ -59,15 +63,17 @@ def choose(specs: list[Spec], host: HostState) -> list[Choice]:
 
 
 def _paths(choice: Choice) -> list[str]:
-    return [choice.path, *(slot.disk.path for slot in choice.slots)]
+    return [choice.path, *(disk.path for disk in choice.disks[1:])]
 
 
 def hindrance(disk: Disk, host: HostState) -> str:
     """Why a disk cannot become an OSD. What our own unfinished attempt left on it is no reason."""
-    ours = next((osd for osd in host.osds if osd.identity == disk.identity), None)
-    if ours and ours.made:
-        return f"it belongs to {ours.name}"
-    return "" if ours and ours.uuid == disk.osd else disk.unusable
+    if not (ours := host.marked_on(disk.identity)):
+        return disk.unusable
+    if all(osd.made for osd in ours):
+        return f"it belongs to {listing(osd.name for osd in ours)}"
+    held = [volume.osd for volume in disk.group.volumes] if disk.group else disk.osds
+    return "" if held and set(held) <= {osd.uuid for osd in ours} else disk.unusable
 
 
 def passed_over(specs: list[Spec], host: HostState) -> dict[str, str]:
@@ -81,65 +87,85 @@ def _served(spec: Spec, host: HostState) -> Iterator[Choice]:
     """The data disks, each with its slots on the shared ones."""
     # Two paths may lead to one disk.
     ordered = list({choice.path: choice for choice in _asked(spec, host)}.values())
-    if not spec.layout.tiers or not ordered:
-        yield from ordered
-        return
-    selection, disks = _selected(spec, host), {disk.path: disk for disk in host.disks}
-    picked = {role: list(map(partitionable, selection.picked[role])) for role in spec.layout.tiers}
-    picked[DATA] = [choice.disk for choice in ordered if choice.disk and not choice.fault]
-    allotment, shift = allot(spec, Selection(picked, {}), MIB), shifted(spec, host)
-    shares = {osd[DATA].path: osd for osd in allotment.osds}
+    slots, unserved = _slots(spec, host, ordered) if spec.layout.tiers and ordered else ({}, {})
+    unable = _inability(spec, host) if ordered else ""
     for choice in ordered:
         if choice.fault:
             yield choice
-        elif cause := shift or allotment.unserved.get(choice.path):
-            yield choice._replace(fault=f"{spec.at}: {cause}; correct the spec, or add a disk")
+        elif cause := unable or unserved.get(choice.path):
+            yield choice._replace(fault=f"{spec.at}: {cause}")
         else:
-            slots = []
-            for role, tier in spec.layout.tiers.items():
-                path, size = shares[choice.path][role]
-                named = next((it for it in tier.devices.paths if host.links.get(it) == path), "")
-                slots.append(Slot(role, disks[path], size or 0, named))
-            yield choice._replace(slots=tuple(slots))
+            yield choice._replace(slots=slots.get(choice.path) or ((),) * spec.layout.osds_per_device)
+
+
+def _slots(
+    spec: Spec, host: HostState, ordered: list[Choice]
+) -> tuple[dict[str, tuple[tuple[Slot, ...], ...]], dict[str, str]]:
+    """By the data disk's path: its OSDs' slots, or why it has none."""
+    method, selection, disks = method_of(spec, host), _selected(spec, host), {disk.path: disk for disk in host.disks}
+    picked = {role: [divisible(disk, method) for disk in selection.picked[role]] for role in spec.layout.tiers}
+    picked[DATA] = [choice.disk for choice in ordered if choice.disk and not choice.fault]
+    allotment = allot(spec, Selection(picked, {}), GRAINS[method])
+    named = {host.links.get(path): path for tier in spec.layout.tiers.values() for path in tier.devices.paths}
+    slots: dict[str, tuple[tuple[Slot, ...], ...]] = {}
+    for osd in allotment.osds:
+        shares = ((role, *osd[role]) for role in spec.layout.tiers)
+        own = tuple(Slot(role, disks[path], size or 0, named.get(path, "")) for role, path, size in shares)
+        slots[osd[DATA].path] = (*slots.get(osd[DATA].path, ()), own)
+    causes = dict.fromkeys(disks, shift) if (shift := shifted(spec, host)) else allotment.unserved
+    return slots, {path: f"{cause}; correct the spec, or add a disk" for path, cause in causes.items()}
+
+
+def _inability(spec: Spec, host: HostState) -> str:
+    """Why this host cannot make OSDs of this form."""
+    layout = spec.layout
+    if layout.objectstore == "filestore" and major(host.version) > _LAST_WITH_FILESTORE:
+        return f"Ceph {host.version} no longer has FileStore; use BlueStore"
+    if not host.mapper and (needs := "method: lvm" if layout.method == LVM else layout.needs_lvm):
+        return f"'{needs}' needs device-mapper, which does not work on this host; load dm_mod, or take it out"
+    return ""
 
 
 def _asked(spec: Spec, host: HostState) -> Iterator[Choice]:
-    assert spec.data_devices
-    if spec.data_devices.paths:
-        yield from _named(spec, host)
-        return
-    yield from (Choice(disk.path, spec, disk, spec.device_class) for disk in _selected(spec, host).picked[DATA])
+    if spec.layout.directories:
+        yield from _named(spec, host, dict.fromkeys(spec.layout.directories, ""))
+    if spec.data_devices and spec.data_devices.paths:
+        yield from _named(spec, host, spec.data_devices.paths)
+    elif spec.data_devices:
+        yield from (Choice(disk.path, spec, disk, spec.device_class) for disk in _selected(spec, host).picked[DATA])
 
 
 def _selected(spec: Spec, host: HostState) -> Selection:
     # An OSD that was begun is finished before a limit lets another disk in.
-    begun = {osd.identity for osd in host.osds}
-    disks = sorted(host.disks, key=lambda disk: disk.identity not in begun)
-    judged = (replace(disk, unusable=hindrance(disk, host)) for disk in disks)
-    made = sum(osd.made and osd.spec == spec.name for osd in host.osds)
-    return select(resolved(spec, host.links), [with_volumes(it, host) for it in judged], made)
+    disks = sorted(
+        (it for it in host.disks if it.path.startswith("/dev/")), key=lambda it: not host.marked_on(it.identity)
+    )
+    judged = [replace(it, unusable=hindrance(it, host)) if host.marked_on(it.identity) else it for it in disks]
+    made = len({osd.identity for osd in host.osds if osd.made and osd.spec == spec.name})
+    if spec.layout.tiers:
+        judged = [with_volumes(disk, host, method_of(spec, host)) for disk in judged]
+    return select(resolved(spec, host.links), judged, made)
 
 
-def _named(spec: Spec, host: HostState) -> Iterator[Choice]:
-    assert spec.data_devices
-    disks, at = {disk.path: disk for disk in host.disks}, spec.data_devices.at
-    made = [osd for osd in host.osds if osd.made]
-    for path, device_class in spec.data_devices.paths.items():
+def _named(spec: Spec, host: HostState, paths: dict[str, str]) -> Iterator[Choice]:
+    disks, at = {disk.path: disk for disk in host.disks}, spec.data_devices.at if spec.data_devices else spec.at
+    for path, device_class in paths.items():
         disk = disks.get(host.links.get(path, ""))
         if not disk:
             cause = "is not a whole disk" if path in host.links else "does not exist"
             yield Choice(path, spec, None, fault=f"{at}: {path} {cause}; correct the path, or take it out")
-        elif not any(disk.osd == osd.uuid or disk.identity == osd.identity for osd in made):
-            cause = hindrance(disk, host) or _renamed(spec, host)
+            continue
+        ours = [osd for osd in host.osds if osd.uuid in disk.osds or osd.identity == disk.identity]
+        if not ours or not all(osd.made for osd in ours):
+            cause = hindrance(disk, host) or _renamed(paths, host)
             fault = cause and f"{at}: {path} is not taken, since {cause}; check that it is the disk you mean"
             yield Choice(disk.path, spec, disk, device_class or spec.device_class, fault, path)
 
 
-def _renamed(spec: Spec, host: HostState) -> str:
+def _renamed(paths: dict[str, str], host: HostState) -> str:
     """When letters shift at a boot, a path that has had its OSD comes to name a disk that nobody chose."""
-    assert spec.data_devices
-    named = {host.links.get(path) for path in spec.data_devices.paths}
+    named = {host.links.get(path) for path in paths}
     for osd in host.osds:
-        if osd.made and osd.named in spec.data_devices.paths and (disk := host.disk_of(osd)) and disk.path not in named:
+        if osd.made and osd.named in paths and (disk := host.disk_of(osd)) and disk.path not in named:
             return f"{osd.name}, made on {osd.named}, is now on {disk.path}, so the names have shifted"
     return ""

@@ -7,37 +7,57 @@ from msgspec.structs import replace
 from moorage.base.errors import listing
 from moorage.ceph.drives.model import DeviceFilter
 from moorage.ceph.model import OSD, Spec
-from moorage.ceph.remote.shares import gaps
-from moorage.ceph.state import Disk, HostState, Volume
+from moorage.ceph.remote.lvm import EXTENT
+from moorage.ceph.remote.shares import MIB, gaps
+from moorage.ceph.state import Disk, HostOsd, HostState, Volume
+
+LVM, RAW, DIRECTORY = "lvm", "raw", "directory"
+GRAINS = {LVM: EXTENT, RAW: MIB}
 
 
-def with_volumes(disk: Disk, host: HostState) -> Disk:
-    """A disk all of whose partitions are our OSDs', with those as its volumes. Any other stays as it is."""
-    if not disk.partitions:
-        return disk
-    ours = {share.partition: (role, osd) for osd in host.osds for role, share in osd.shares.items()}
-    if any(it.uuid not in ours for it in disk.partitions):
-        return disk
-    volumes, names = [], []
-    for partition in disk.partitions:
-        role, osd = ours[partition.uuid]
-        spec = osd.spec.removeprefix(OSD).removeprefix(".")
-        volumes.append(Volume(role, str(osd.id) if osd.made else "", spec, partition.size))
-        names.append(f"the {role} of {osd.name}")
-    # The partition of an OSD that was never finished is cut again.
-    kept = [(it.start, it.size) for it in disk.partitions if ours[it.uuid][1].made]
-    free = tuple(length for _, length in gaps(disk.size, kept))
-    return replace(disk, unusable=f"it holds {listing(names, 4)}", volumes=tuple(volumes), gaps=free)
+def method_of(spec: Spec, host: HostState) -> str:
+    return spec.layout.method or (LVM if host.mapper else RAW)
 
 
-def partitionable(disk: Disk) -> Disk:
-    """The disk less what its table takes."""
-    room = sum(length for _, length in gaps(disk.size, ()))
+def with_volumes(disk: Disk, host: HostState, method: str) -> Disk:
+    """A disk that holds only our OSDs' shares of this method, with those as its volumes. Any other stays as it is."""
+    if method == LVM and disk.group and disk.group.volumes and not disk.osds:
+        osds = {osd.uuid: osd for osd in host.osds}
+        if all(it.osd in osds for it in disk.group.volumes):
+            parts = [(it.role, osds[it.osd], it.size) for it in disk.group.volumes]
+            return _shared(disk, parts, (disk.group.free + sum(size for _, osd, size in parts if not osd.made),))
+    elif method == RAW and disk.partitions:
+        ours = {share.partition: (role, osd) for osd in host.osds for role, share in osd.shares.items()}
+        if all(it.uuid in ours for it in disk.partitions):
+            kept = [(it.start, it.size) for it in disk.partitions if ours[it.uuid][1].made]
+            free = tuple(length for _, length in gaps(disk.size, kept))
+            return _shared(disk, [(*ours[it.uuid], it.size) for it in disk.partitions], free)
+    return disk
+
+
+def _shared(disk: Disk, parts: list[tuple[str, HostOsd, int]], free: tuple[int, ...]) -> Disk:
+    """`free` includes the room of OSDs that were never finished, which is cut again."""
+    volumes = tuple(
+        Volume(role, str(osd.id) if osd.made else "", osd.spec.removeprefix(OSD).removeprefix("."), size)
+        for role, osd, size in parts
+    )
+    names = (f"the {role} of {osd.name}" for role, osd, _ in parts)
+    return replace(disk, unusable=f"it holds {listing(names, 4)}", volumes=volumes, gaps=free)
+
+
+def divisible(disk: Disk, method: str) -> Disk:
+    """The disk less what its table or LVM's records take."""
+    if method == LVM:
+        room = disk.group.size if disk.group else (disk.size - EXTENT) // EXTENT * EXTENT
+    else:
+        room = sum(length for _, length in gaps(disk.size, ()))
     return replace(disk, size=room, gaps=(room,) if disk.gaps is None else disk.gaps)
 
 
 def resolved(spec: Spec, links: Mapping[str, str]) -> Spec:
     """The spec with the disks that its paths lead to."""
+    if not links:
+        return spec
 
     def followed(wanted: DeviceFilter) -> DeviceFilter:
         return replace(wanted, paths={links.get(path, path): it for path, it in wanted.paths.items()})

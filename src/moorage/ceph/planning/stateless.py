@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from moorage.ceph.model import MDS, Spec
-from moorage.ceph.orders import Dismissal
+from moorage.base.errors import listing
+from moorage.ceph.model import MDS, NFS, Spec
+from moorage.ceph.orders import Dismissal, Stop
 from moorage.ceph.planning.steps import cluster_step, sending, start_step, step
 from moorage.ceph.scene import Scene, call
 from moorage.ceph.services import Daemon, options_of, pools_of, port_of, zone_of
@@ -25,8 +26,13 @@ def plan(scene: Scene, waits: dict[str, str], storage: str) -> Iterator[Step]:
     for name, (spec, hosts) in scene.wanted.services.items():
         early = list(_set_up(scene, spec, hosts, storage))
         yield from early
-        for host in (host for host in hosts if host in scene.fit):
-            yield from _deploy(scene, wanted[f"{name}.{host}"], waits[host] or (early[0].name if early else ""))
+        first, seen = early[0].name if early else _exported(scene, spec), [it for it in hosts if it in scene.fit]
+        busy = [f"{name}.{host}" for host in seen if _is_starting(scene, host, f"{name}.{host}")]
+        for host in seen:
+            turn = f"{busy[0]} to come back" if busy and f"{name}.{host}" not in busy else ""
+            for planned in _deploy(scene, wanted[f"{name}.{host}"], waits[host] or first, turn):
+                busy += [planned.name] * (planned.action == "restart" and planned.name not in scene.orders[Stop])
+                yield planned
     for host, state in scene.fit.items():
         for name in sorted(state.services.keys() - wanted.keys()):
             yield _remove(scene, host, name, state.services[name])
@@ -35,6 +41,11 @@ def plan(scene: Scene, waits: dict[str, str], storage: str) -> Iterator[Step]:
             delete = scene.admitted("changes:delete_filesystem", name=name, number=number)
             target = Target(f"fs/{name}", f"ceph {scene.fsid} fs {number}", data=True)
             yield cluster_step(scene, f"fs {name}", "delete", "with all its files", delete, destroys=target)
+
+
+def _is_starting(scene: Scene, host: str, name: str) -> bool:
+    found = scene.hosts[host].services.get(name)
+    return bool(found and found.unit.running and not scene.at_work(host, name))
 
 
 def _set_up(scene: Scene, spec: Spec, hosts: list[str], storage: str) -> Iterator[Step]:
@@ -50,9 +61,18 @@ def _set_up(scene: Scene, spec: Spec, hosts: list[str], storage: str) -> Iterato
         )
         return
     daemons = {daemon.entity: daemon for daemon in (Daemon(spec, host) for host in hosts)}
-    for entity in (entity for entity in daemons if not cluster or entity not in cluster.keys):
-        caps = [word for pair in daemons[entity].caps.items() for word in pair]
-        commands.append({"prefix": "auth get-or-create", "entity": entity, "caps": caps})
+    for entity, daemon in daemons.items():
+        if not cluster or cluster.caps.get(entity) != daemon.caps:
+            verb = "caps" if cluster and entity in cluster.keys else "get-or-create"
+            caps = [word for pair in daemon.caps.items() for word in pair]
+            commands.append({"prefix": f"auth {verb}", "entity": entity, "caps": caps})
+    pool = spec.settings.get("pool")
+    if pool and not (cluster and pool in cluster.pools and cluster.pools[pool].applications):
+        if pool in scene.wanted.cluster.pools and not (cluster and pool in cluster.pools):
+            storage = f"pool {pool}"
+        application = "nfs" if spec.type == NFS else "rbd"
+        commands.append({"prefix": "osd pool create", "pool": pool})
+        commands.append({"prefix": "osd pool application enable", "pool": pool, "app": application})
     options = options_of(spec)
     stale = [key for key, value in options.items() if not cluster or value not in cluster.options.get(key, ())]
     commands += [_option("set", key) | {"value": options[key]} for key in stale]
@@ -71,23 +91,30 @@ def _set_up(scene: Scene, spec: Spec, hosts: list[str], storage: str) -> Iterato
         )
 
 
+def _exported(scene: Scene, spec: Spec) -> str:
+    """Ganesha drops an export whose file system it cannot mount when it starts."""
+    names = {export["filesystem"] for export in spec.settings.get("exports", ())}
+    idle = sorted(names.difference(scene.cluster.served if scene.cluster else ()))
+    return f"the file system {listing(idle)} to become active" if idle else ""
+
+
 def _option(verb: str, key: str) -> dict[str, str]:
     section, name = key.split()
     return {"prefix": f"config {verb}", "who": section, "name": name}
 
 
-def _deploy(scene: Scene, daemon: Daemon, waits: str) -> Iterator[Step]:
+def _deploy(scene: Scene, daemon: Daemon, waits: str, turn: str) -> Iterator[Step]:
+    """`turn` is what a restart waits for, so that a service is never down everywhere at once."""
     found = scene.hosts[daemon.host].services.get(daemon.name)
     key = scene.cluster.keys.get(daemon.entity, "") if scene.cluster else ""
     mark = {"service": daemon.spec.name, "entity": daemon.entity, "unit": daemon.unit, "keyring": daemon.keyring}
     made = mark | {"port": port_of(daemon.spec), "options": list(options_of(daemon.spec)), "digest": daemon.digest(key)}
-    deploy = call(
-        "services:deploy", 300, fsid=scene.fsid, name=daemon.name, daemon=made, keyring=keyring(daemon.entity, key)
-    )
+    given = {"daemon": made, "keyring": keyring(daemon.entity, key), "parts": daemon.parts}
+    deploy = call("services:deploy", 600, fsid=scene.fsid, name=daemon.name, **given)
     if not found or not found.digest:
         yield step(daemon.host, daemon.name, "create", f"for {daemon.spec.name}", deploy, waits=waits)
     elif key and found.digest != made["digest"]:
-        yield step(daemon.host, daemon.name, "restart", "its options have changed", deploy, waits=waits)
+        yield step(daemon.host, daemon.name, "restart", "its options have changed", deploy, waits=waits or turn)
     elif not found.unit.sound:
         yield start_step(daemon.host, daemon.name, found.unit, deploy, waits=waits)
 

@@ -18,6 +18,7 @@ from moorage.ceph.planning import (
     readiness,
     shrinking,
     stateless,
+    upgrade,
 )
 from moorage.ceph.planning.steps import QUORUM, cluster_step
 from moorage.ceph.scene import Scene
@@ -53,6 +54,10 @@ def steps(scene: Scene) -> list[Step]:
         *disposal.plan(scene),
         *control.plan(scene),
     ]
+    if scene.orders.upgrade:
+        # A new daemon could be of a version that the others are not ready for.
+        found = [replace(it, waits="the upgrade to end") if it.action in ("install", "create") else it for it in found]
+        found += upgrade.plan(scene)
     if scene.orders[Pause]:
         return [replace(step, waits="`moorage orch resume`") for step in found]
     if not scene.cluster and scene.formed and not mons and not any(readiness.daemons_awaited(scene)):

@@ -6,6 +6,7 @@ import difflib
 import errno
 import hashlib
 import json
+import time
 from contextlib import contextmanager
 from typing import Any, Iterator
 
@@ -15,7 +16,7 @@ from moorage.hosts.remote.system import Failure, polling
 
 # Ceph stores 4G as 4294967296. Under this key the cluster remembers what was written for each such value.
 _SPELLINGS = "moorage/spellings"
-_DAEMONS = ("mgr.", "mds.", "client.rgw.", "client.crash")
+_DAEMONS = ("mgr.", "mds.", "client.rgw.", "client.nfs.", "client.iscsi.", "client.crash")
 
 
 def look(
@@ -27,6 +28,8 @@ def look(
             state = _state(session, set(clients), set(options))
             # Only a manager answers these, and without one they would hang.
             asked = questions if state["active_mgr"] else []
+            if any(question.startswith("safe-to-destroy") for question in asked):
+                state["osd_pgs"] = {node["id"]: node["pgs"] for node in session.read("osd df")["nodes"]}
             return {"cluster": dict(state, answers={question: _objection(session, question) for question in asked})}
     except Failure as failure:
         return {"silence": str(failure), "refused": isinstance(failure, Refused) and failure.number != errno.ETIMEDOUT}
@@ -58,7 +61,8 @@ def _osds(osdmap: dict[str, Any], crush: dict[str, Any]) -> dict[str, Any]:
                 "host": host,
             }
     noout = [name for name, flags in osdmap.get("crush_node_flags", {}).items() if "noout" in flags]
-    return {"osds": osds, "destroyed": destroyed, "noout": noout}
+    flags, release = osdmap["flags"].split(","), osdmap["require_osd_release"]
+    return {"osds": osds, "destroyed": destroyed, "noout": noout, "flags": flags, "osd_release": release}
 
 
 def _stateless(fsmap: dict[str, Any], servicemap: dict[str, Any]) -> dict[str, Any]:
@@ -71,6 +75,8 @@ def _stateless(fsmap: dict[str, Any], servicemap: dict[str, Any]) -> dict[str, A
         "filesystems": {fs["mdsmap"]["fs_name"]: fs["id"] for fs in fsmap["filesystems"]},
         "served": [name for name, each in ranks.items() if any(mds["state"] == "up:active" for mds in each)],
         "stateless": names,
+        "active_mds": [f"mds.{mds['name']}" for each in ranks.values() for mds in each],
+        "ranked": [name for name, each in ranks.items() if len(each) > 1],
     }
 
 
@@ -89,6 +95,9 @@ def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, 
         **_osds(osdmap, crush),
         **_stateless(session.read("fs dump"), status["servicemap"]),
         "keys": {name: entry["key"] for name, entry in entities.items() if name.startswith(_DAEMONS)},
+        "caps": {name: entry["caps"] for name, entry in entities.items() if name.startswith(_DAEMONS)},
+        "versions": _versions(session.read("versions")),
+        "time": time.time(),
         "pools": {pool["pool_name"]: _pool(pool, osdmap["erasure_code_profiles"]) for pool in osdmap["pools"]},
         "pgs": {entry["state_name"]: entry["count"] for entry in status["pgmap"].get("pgs_by_state", ())},
         "options": {key: _spelled(value, spellings.get(key)) for key, value in stored.items() if key in options},
@@ -99,6 +108,15 @@ def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, 
             if f"client.bootstrap-{kind}" in entities
         },
         **_crush(crush),
+    }
+
+
+def _versions(running: dict[str, dict[str, int]]) -> dict[str, list[str]]:
+    """From such as `ceph version 16.2.15 (HASH) pacific (stable)`."""
+    return {
+        kind: sorted({" ".join(text.split()[2:5:2]) for text in texts})
+        for kind, texts in running.items()
+        if kind != "overall" and texts
     }
 
 

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import errno
 import os
+import shutil
 import stat
-from typing import Any
+from functools import lru_cache
+from typing import Any, Callable, Collection
 
 from moorage.ceph.remote.activate import label_of
+from moorage.ceph.remote.lvm import groups, is_member
 from moorage.hosts.remote.system import Failure, Ran, read_file, run
+
+DIRECTORY = "directory:"
+"""What starts the identity of a directory, which stands in for a disk."""
 
 _SYSFS = "/sys/block"
 _SMALLEST = 5 * 10**9
@@ -18,18 +24,21 @@ _NOT_DISKS = ("ram", "zram", "dm-", "md", "sr", "fd", "rbd", "nbd", "drbd", "zd"
 _LABEL_COPIES = (1 << 30, 10 << 30, 100 << 30, 1000 << 30)
 
 
-def inventory() -> list[dict[str, Any]]:
-    identities = _identities()
-    return [_described(name, identities) for name in identities]
+def inventory(directories: Collection[str] = ()) -> list[dict[str, Any]]:
+    # LVM is asked once, and only if a disk is its.
+    identities, known_groups = _identities(), lru_cache(groups)
+    return [*(_described(name, identities, known_groups) for name in identities), *map(_directory, directories)]
 
 
 def find(identity: str) -> dict[str, Any]:
     """The disk as it is now, under whatever name it has now."""
+    if identity.startswith(DIRECTORY):
+        return _directory(identity[len(DIRECTORY) :])
     identities = _identities()
     names = [name for name in identities if identities[name] == identity]
     if len(names) != 1:
         raise Failure(f"{len(names) or 'no'} disks have the identity {identity} now; plan again")
-    return _described(names[0], identities)
+    return _described(names[0], identities, groups)
 
 
 def is_present(identity: str) -> bool:
@@ -78,9 +87,31 @@ def _properties(name: str) -> dict[str, Any]:
     }
 
 
-def _described(name: str, identities: dict[str, str]) -> dict[str, Any]:
+def _directory(path: str) -> dict[str, Any]:
+    found = {"path": path, "identity": DIRECTORY + path, "size": 0, "osd": "", "group": None}
+    if not os.path.isdir(path):
+        return dict(found, unusable="there is no such directory")
+    free, uuid = shutil.disk_usage(path).free, (read_file(f"{path}/fsid") or b"").decode(errors="replace").strip()
+    reasons = (
+        (uuid, f"it holds the OSD {uuid[:36]}"),
+        (set(os.listdir(path)) - {"lost+found"}, "it is not empty"),
+        (free < _SMALLEST, "it has less than 5 GB free"),
+    )
+    return dict(found, size=free, osd=uuid, unusable=next((reason for holds, reason in reasons if holds), ""))
+
+
+def _grouped(group: dict[str, Any]) -> str:
+    """An empty group of our own is what an interrupted run leaves, and is as good as nothing."""
+    osds = sorted({volume["osd"] for volume in group["volumes"]})
+    if osds and all(osds):
+        return f"it holds volumes of the OSD {', '.join(osds)}"
+    return "" if group["ours"] and not osds else f"it holds the volume group {group['name']}"
+
+
+def _described(name: str, identities: dict[str, str], known_groups: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     path, size = f"/dev/{name}", int(_attribute(name, "size")) * 512
-    disk = {"path": path, "identity": identities[name], "size": size, "osd": "", "partitions": [], **_properties(name)}
+    disk = {"path": path, "identity": identities[name], "size": size, "osd": "", "partitions": [], "group": None}
+    disk.update(_properties(name))
     try:
         node = os.stat(path)
         number = f"{os.major(node.st_rdev)}:{os.minor(node.st_rdev)}"
@@ -89,6 +120,8 @@ def _described(name: str, identities: dict[str, str]) -> dict[str, Any]:
         # An OSD's disk is never opened exclusively: that could stop the OSD from starting.
         if uuid := label_of(path):
             return dict(disk, osd=uuid, unusable=f"it holds the OSD {uuid}")
+        if is_member(path) and (group := known_groups().get(path)):
+            return dict(disk, group=group, unusable=_grouped(group))
         unusable = _unfit(name, size, identities) or _content(path, size)
         return dict(disk, unusable=unusable, partitions=_table(path) if "partition" in unusable else [])
     except OSError as error:
@@ -152,7 +185,7 @@ def wipe(identity: str, uuid: str) -> None:
     """Make an OSD's disk blank. The label goes last, so that a wipe that is cut short can be done again."""
     disk = find(identity)
     path, size = disk["path"], disk["size"]
-    descriptor = _claimed(path)
+    descriptor = claimed(path)
     try:
         if label_of(path) != uuid:
             raise Failure(f"{path} no longer holds the OSD {uuid}, so it was left as it is")
@@ -169,15 +202,19 @@ def erase(descriptor: int, path: str, size: int) -> None:
     _write_zeros(descriptor, path, [*copies, (size - _END, _END), (4096, 16 * _END), (0, 4096)])
 
 
+def erase_ends(path: str, size: int) -> None:
+    zero(path, [(size - _END, _END), (0, _END)])
+
+
 def zero(path: str, extents: list[tuple[int, int]]) -> None:
-    descriptor = _claimed(path)
+    descriptor = claimed(path)
     try:
         _write_zeros(descriptor, path, extents)
     finally:
         os.close(descriptor)
 
 
-def _claimed(path: str) -> int:
+def claimed(path: str) -> int:
     try:
         return os.open(path, os.O_RDWR | os.O_EXCL)
     except OSError as error:

@@ -9,7 +9,7 @@ import stat
 from contextlib import suppress
 from typing import Any
 
-from moorage.ceph.remote.disks import inventory
+from moorage.ceph.remote.disks import DIRECTORY, inventory
 from moorage.ceph.remote.layout import (
     ACTIVATOR,
     ADMIN_KEYRING,
@@ -21,18 +21,19 @@ from moorage.ceph.remote.layout import (
     obstacle,
     remove_folder,
 )
+from moorage.ceph.remote.lvm import has_mapper
 from moorage.ceph.remote.osds import boots, marked
 from moorage.ceph.remote.services import deployed, listens, undeploy
 from moorage.ceph.remote.units import start_unit, states, unit_of
 from moorage.ceph.remote.units import stop as stop_units
+from moorage.ceph.remote.versions import package_version
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.packages import install as install_packages
-from moorage.hosts.remote.packages import installed, missing
+from moorage.hosts.remote.packages import missing
 from moorage.hosts.remote.system import Failure, draft_of, read_file, remove_file, replace_file, which
 
 
 def look(context: Context, fsid: str, packages: list[str], disks: bool, paths: list[str]) -> dict[str, Any]:
-    """`paths` are disks as the site names them, which may be links."""
+    """`paths` are disks and directories as the site names them, which may be links."""
     if reason := obstacle(context, fsid):
         return {"obstacle": reason}
     if not which("dpkg-query"):
@@ -40,7 +41,7 @@ def look(context: Context, fsid: str, packages: list[str], disks: bool, paths: l
     mark, osds, units = context.marks.get(CLUSTER_MARK), marked(context), _units(context)
     seen = states(list(units.values()))
     for osd in osds:
-        if osd["made"] and not boots(context, osd["id"]):
+        if osd["made"] and not boots(context, osd):
             seen[units[osd["uuid"]]]["enabled"] = False
     return {
         "member": bool(mark),
@@ -50,22 +51,33 @@ def look(context: Context, fsid: str, packages: list[str], disks: bool, paths: l
         "addresses": _addresses(),
         "daemons": {kind: seen[units[kind]] for kind in ("mon", "mgr") if kind in units},
         "services": {name: _service(daemon, seen[daemon["unit"]]) for name, daemon in deployed(context).items()},
-        "version": installed(["ceph-common"]).get("ceph-common", ""),
+        **package_version(),
         "osds": [dict(osd, unit=seen[units[osd["uuid"]]] if osd["made"] else None) for osd in osds],
-        "disks": inventory() if disks or osds else [],
-        "links": {path: os.path.realpath(path) for path in paths if os.path.exists(path)},
+        "conf": (read_file(CONF) or b"").decode("latin-1") if mark and mark.get("adopted") else "",
+        **(_storage(osds, paths) if disks or osds else {}),
     }
 
 
-def disks(context: Context) -> dict[str, Any]:
+def _storage(osds: list[dict[str, Any]], paths: list[str]) -> dict[str, Any]:
+    links = {path: os.path.realpath(path) for path in paths if os.path.exists(path)}
+    directories = {osd["identity"][len(DIRECTORY) :] for osd in osds if osd["identity"].startswith(DIRECTORY)}
+    directories.update(links.get(path, path) for path in paths if not path.startswith("/dev/"))
+    return {"disks": inventory(sorted(directories)), "links": links, "mapper": has_mapper()}
+
+
+def disks(context: Context, paths: list[str]) -> dict[str, Any]:
     """Of any host, in the cluster or not."""
-    return {"disks": inventory(), "osds": marked(context)}
+    if os.geteuid():
+        raise Failure("only root can tell what a disk holds; set 'sudo: true' on the host")
+    return {"osds": marked(context), **_storage(marked(context), paths)}
 
 
 def _service(daemon: dict[str, Any], unit: dict[str, bool]) -> dict[str, Any]:
     deaf = bool(unit["running"] and daemon["port"] and not listens(daemon["port"]))
     return dict(
-        daemon, unit=dict(unit, booting=deaf), digest=daemon["digest"] if os.path.isfile(daemon["keyring"]) else ""
+        daemon,
+        unit=dict(unit, booting=deaf),
+        digest=daemon["digest"] if all(map(os.path.isfile, [daemon["keyring"], *daemon["files"]])) else "",
     )
 
 
@@ -100,22 +112,29 @@ def _addresses() -> list[str]:
     return sorted(set(re.findall(r"-- ([0-9.]+)\n\s+/32 host LOCAL", routes)))
 
 
-def install(context: Context, fsid: str, packages: list[str]) -> bool:
-    guard(context, fsid)
-    return install_packages(packages)
-
-
 def configure(context: Context, fsid: str, files: dict[str, tuple[str, int]]) -> bool:
     """Have exactly these files, each with its text and mode."""
     guard(context, fsid)
-    before = (context.marks.get(CLUSTER_MARK) or {}).get("files", [])
-    context.marks.set(CLUSTER_MARK, {"fsid": fsid, "files": sorted({*before, *files})})
+    mark = dict(context.marks.get(CLUSTER_MARK) or {}, fsid=fsid)
+    before = mark.get("files", [])
+    context.marks.set(CLUSTER_MARK, dict(mark, files=sorted({*before, *files})))
     for path, (text, mode) in files.items():
         if not os.path.isfile(path) or _fingerprint(path) != fingerprint(text.encode(), mode):
             _make_folder(os.path.dirname(path))
             replace_file(path, text.encode(), mode)
     _remove_files([path for path in before if path not in files])
-    context.marks.set(CLUSTER_MARK, {"fsid": fsid, "files": sorted(files)})
+    context.marks.set(CLUSTER_MARK, dict(mark, files=sorted(files)))
+    return True
+
+
+def edit_conf(context: Context, fsid: str, old: str, new: str) -> bool:
+    """Change the ceph.conf that came with an adopted cluster. Latin-1 keeps whatever bytes it has."""
+    member(context, fsid)
+    if read_file(CONF) != old.encode("latin-1"):
+        raise Failure(f"{CONF} has changed since it was read; plan again")
+    path = os.path.realpath(CONF)
+    found = os.stat(path)
+    replace_file(path, new.encode("latin-1"), stat.S_IMODE(found.st_mode), (found.st_uid, found.st_gid))
     return True
 
 

@@ -1,4 +1,4 @@
-"""The daemons of stateless services: a keyring and a packaged unit each."""
+"""The daemons of stateless services: a keyring and a unit each."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 from moorage.ceph.remote.layout import member, remove_folder, write_private
 from moorage.ceph.remote.units import start_unit, stop
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.system import Failure, remove_file, run
+from moorage.hosts.remote.system import Failure, remove_file, replace_file, run
 
 _MARK = "ceph:daemon:"
 
@@ -28,20 +28,41 @@ def listens(port: int) -> bool:
     return True
 
 
-def deploy(context: Context, fsid: str, name: str, daemon: dict[str, Any], keyring: str) -> bool:
+def deploy(context: Context, fsid: str, name: str, daemon: dict[str, Any], keyring: str, parts: dict[str, Any]) -> bool:
     """`daemon` is its mark: `service`, `entity`, `unit`, the `keyring`'s path, `port`, `options` and `digest`."""
     member(context, fsid)
     before = deployed(context).get(name, {})
     if daemon["port"] and daemon["port"] != before.get("port") and listens(daemon["port"]):
-        raise Failure(f"something else listens on port {daemon['port']}; choose another with rgw_frontend_port")
+        raise Failure(f"something else listens on port {daemon['port']}; give the service another")
+    daemon = dict(daemon, files=list(parts.get("files", ())))
     context.marks.set(_MARK + name, dict(daemon, digest=""))
     if folder := _own_folder(daemon):
         os.makedirs(folder, 0o750, exist_ok=True)
         shutil.chown(folder, "ceph", "ceph")
     write_private(daemon["keyring"], keyring.encode())
+    if parts:
+        _provide(daemon["entity"], parts)
     start_unit(daemon["unit"], again=before.get("digest") != daemon["digest"])
     context.marks.set(_MARK + name, daemon)
     return True
+
+
+def _provide(entity: str, parts: dict[str, Any]) -> None:
+    """An image that exists, and an object without a text of ours, are left as they are."""
+    access = ["--name", entity, "--pool", parts["pool"]]
+    for name, text in parts.get("objects", {}).items():
+        rados = ["rados", *access, "--namespace", parts["namespace"]]
+        if text is not None:
+            run([*rados, "put", name, "-"], stdin=text)
+        elif run([*rados, "stat", name], check=False).status:
+            run([*rados, "create", name])
+    present = json.loads(run(["rbd", *access, "list", "--format", "json"]).stdout) if parts.get("images") else []
+    for image, size in parts.get("images", {}).items():
+        if image not in present:
+            run(["rbd", *access, "create", "--size", f"{size}B", "--image", image])
+    for path, text in parts["files"].items():
+        replace_file(path, text.encode())
+    run(["systemctl", "daemon-reload"])
 
 
 def undeploy(context: Context, fsid: str, name: str) -> bool:
@@ -49,7 +70,8 @@ def undeploy(context: Context, fsid: str, name: str) -> bool:
     if not (daemon := deployed(context).get(name)):
         return False
     stop([daemon["unit"]])
-    remove_file(daemon["keyring"])
+    for path in (daemon["keyring"], *daemon["files"]):
+        remove_file(path)
     remove_folder(_own_folder(daemon))
     context.marks.set(_MARK + name, None)
     return True

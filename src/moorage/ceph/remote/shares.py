@@ -12,11 +12,11 @@ from contextlib import ExitStack, suppress
 from typing import Any, Collection, Iterable
 
 from moorage.ceph.remote.activate import label_of, node_of, settle
-from moorage.ceph.remote.disks import find, is_present, probe, zero
+from moorage.ceph.remote.disks import erase_ends, find, is_present, probe, zero
 from moorage.hosts.remote.system import Failure, read_file, run
 
 MIB = 1 << 20
-_HEAD = 16 * MIB
+HEAD = 16 * MIB
 
 
 def gaps(size: int, extents: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
@@ -44,7 +44,7 @@ def carve(role: str, share: dict[str, Any], ours: Collection[str]) -> None:
     names = [f"--partition-guid={number}:{share['partition']}", f"--change-name={number}:moorage-{role}"]
     _edit(disk, [f"--new={extent}", *names])
     # The middle of a blank disk was never looked at, and an old label there would stop mkfs.
-    zero(device_of(share), [(0, min(_HEAD, share["size"]))])
+    zero(device_of(share), [(0, min(HEAD, share["size"]))])
 
 
 def device_of(share: dict[str, Any]) -> str:
@@ -63,13 +63,13 @@ def release(share: dict[str, Any], uuid: str) -> None:
     device = device_of(share)
     if (label := label_of(device)) != uuid and (label or "TYPE" in probe(device)[1]):
         raise Failure(f"{device} no longer holds a part of the OSD {uuid}, so it was left as it is")
-    zero(device, [(0, min(_HEAD, entry["size"]))])
+    zero(device, [(0, min(HEAD, entry["size"]))])
     if len(disk["partitions"]) > 1:
         _edit(disk, [f"--delete={entry['number']}"])
     else:
         _tell_kernel(dict(disk, partitions=[]))
         # The table's first copy goes last, so that this can be done again if it is cut short.
-        zero(disk["path"], [(disk["size"] - MIB, MIB), (0, MIB)])
+        erase_ends(disk["path"], disk["size"])
 
 
 def _entry(disk: dict[str, Any], share: dict[str, Any]) -> dict[str, Any] | None:

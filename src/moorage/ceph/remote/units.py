@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
+import os
 import socket
 import time
 
 from moorage.hosts.remote.system import Failure, polling, run
 
 _WATCH = 10
-_YOUNG = 300
+_YOUNG, _SLOWEST_BOOT = 8, 900
+OWN_PACKAGES = ("ceph-mon", "ceph-mgr", "ceph-osd", "ceph-mds", "radosgw")
 _PROPERTIES = "Id,ActiveState,SubState,UnitFileState,ActiveEnterTimestampMonotonic"
 
 
@@ -30,15 +32,28 @@ def states(units: list[str]) -> dict[str, dict[str, bool]]:
             "crashed": block["ActiveState"] == "failed" or block["SubState"] == "auto-restart",
             "enabled": block.get("UnitFileState") == "enabled",
             "booting": block["ActiveState"] == "active" and _booting(block),
+            "young": block["ActiveState"] == "active" and _age(block) < _YOUNG,
+            "stale": block["ActiveState"] == "active" and _stale(block),
         }
         for block in blocks
     }
 
 
+def _age(unit: dict[str, str]) -> float:
+    return time.monotonic() - int(unit["ActiveEnterTimestampMonotonic"]) / 1e6
+
+
+def _stale(unit: dict[str, str]) -> bool:
+    """dpkg writes a package's list of files when it unpacks it."""
+    packages = ["ceph-common", *(name for name in OWN_PACKAGES if f"{name}@" in unit["Id"])]
+    lists = [f"/var/lib/dpkg/info/{name}.list" for name in packages]
+    return any(os.path.exists(path) and os.path.getmtime(path) > time.time() - _age(unit) for path in lists)
+
+
 def _booting(unit: dict[str, str]) -> bool:
     """After a quick reboot, the cluster's map still says that an OSD is up. Only the OSD knows better."""
     kind, _, number = unit["Id"][: -len(".service")].partition("@")
-    if kind != "ceph-osd" or time.monotonic() - int(unit["ActiveEnterTimestampMonotonic"]) / 1e6 > _YOUNG:
+    if kind != "ceph-osd" or _age(unit) > _SLOWEST_BOOT:
         return False
     try:
         with socket.socket(socket.AF_UNIX) as channel:
@@ -61,7 +76,7 @@ def start_unit(unit: str, again: bool = False) -> bool:
     targets = ["ceph.target", *([unit.partition("@")[0] + ".target"] if "@" in unit else [])]
     run(["systemctl", "enable", "--", *targets, unit])
     verb = "restart" if before["crashed"] or again else "start"
-    failed = run(["systemctl", verb, "--", unit], timeout=150, check=False).status
+    failed = run(["systemctl", verb, "--", unit], timeout=400, check=False).status
     # One that has crashed before is watched, so that the reason is reported if it does so again.
     if failed or any(not states([unit])[unit]["running"] for _ in polling(_WATCH if before["crashed"] else 0)):
         journal = run(["journalctl", "--no-pager", "--output=cat", "--lines=20", f"--unit={unit}"], check=False)

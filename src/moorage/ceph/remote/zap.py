@@ -6,7 +6,7 @@ import fcntl
 import os
 from contextlib import suppress
 
-from moorage.ceph.remote.disks import erase, find
+from moorage.ceph.remote.disks import claimed, erase, find
 from moorage.ceph.remote.osds import marked
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.system import Failure, run
@@ -16,16 +16,19 @@ _REREAD_PARTITIONS = 0x125F
 
 def zap(context: Context, identity: str, content: str) -> bool:
     disk = find(identity)
-    path = disk["path"]
+    path, group = disk["path"], disk["group"]
     if disk["unusable"] != content:
         raise Failure(f"{path} has changed since it was named ({disk['unusable'] or 'it is blank'}); look again")
-    if any(mark["made"] and mark["uuid"] == disk["osd"] for mark in marked(context)):
-        raise Failure(f"{path} holds one of this host's OSDs; remove that with `moorage orch osd rm`")
+    held = {disk["osd"], *(volume["osd"] for volume in (group["volumes"] if group else ()))}
+    for mark in marked(context):
+        shared = any(share["identity"] == identity for share in mark.get("shares", {}).values())
+        if mark["made"] and (mark["uuid"] in held or shared):
+            raise Failure(f"{path} holds a part of osd.{mark['id']}; remove that with `moorage orch osd rm`")
+    if group:
+        # LVM refuses this while a volume is in use.
+        run(["vgchange", "--activate", "n", group["name"]])
     # The kernel refuses this while the disk or any partition of it is mounted, mapped or held by an OSD.
-    try:
-        descriptor = os.open(path, os.O_RDWR | os.O_EXCL)
-    except OSError as error:
-        raise Failure(f"{path} was left as it is: {error.strerror}; stop what uses it") from None
+    descriptor = claimed(path)
     try:
         run(["wipefs", "--all", "--force", "--", path])
         erase(descriptor, path, disk["size"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from typing import Sequence
 
 from moorage.hosts.remote.system import Failure, Ran, polling, run, which
 
@@ -30,17 +31,17 @@ def missing(names: list[str]) -> list[str]:
     ]
 
 
-def install(names: list[str]) -> bool:
+def install(names: list[str], options: Sequence[str] = (), env: dict[str, str] | None = None) -> bool:
     """Install what is missing, and say whether anything was. Nothing else is ever removed to make room."""
     wanted = missing(names)
     if not wanted:
         return False
     _prepare()
-    words = ["install", "--no-install-recommends", "--no-remove", "--allow-downgrades", "--", *wanted]
+    words = [*options, "install", "--no-install-recommends", "--no-remove", "--allow-downgrades", "--", *wanted]
     # The lists are fetched only when they prove empty or stale.
-    if _apt(words).status:
-        update = _apt(["update"])
-        ran = _apt(words)
+    if apt(words, env).status:
+        update = apt(["update"])
+        ran = apt(words, env)
         if ran.status:
             warnings = f"{update.stderr}\n" if update.stderr else ""
             raise Failure(f"apt cannot install {', '.join(wanted)}", warnings + ran.output)
@@ -54,7 +55,7 @@ def remove(names: list[str]) -> bool:
     if not present:
         return False
     _prepare()
-    ran = _apt(["remove", "--", *present])
+    ran = apt(["remove", "--", *present])
     if ran.status:
         raise Failure(f"apt cannot remove {', '.join(present)}", ran.output)
     return True
@@ -68,10 +69,12 @@ def _prepare() -> None:
         run(["dpkg", *_KEEP_CONFIGURATION, "--configure", "-a"], env=_ENVIRONMENT, timeout=TIMEOUT, check=False)
 
 
-def _apt(words: list[str]) -> Ran:
+def apt(words: list[str], env: dict[str, str] | None = None) -> Ran:
     options = [f"-oDpkg::Options::={option}" for option in _KEEP_CONFIGURATION]
     for _ in polling(_LOCK_TIMEOUT, 3):
-        ran = run(["apt-get", "-qy", *options, *words], env=_ENVIRONMENT, timeout=TIMEOUT, check=False)
+        ran = run(
+            ["apt-get", "-qy", *options, *words], env={**_ENVIRONMENT, **(env or {})}, timeout=TIMEOUT, check=False
+        )
         if not ran.status or "Could not get lock" not in ran.stderr:
             return ran
     raise Failure(f"another program has held apt's lock for {_LOCK_TIMEOUT} s", ran.stderr)
