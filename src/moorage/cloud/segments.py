@@ -27,10 +27,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 U = TypeVar("U")
 SUFFIX = "_segments"
-# Where an image waits for the task that imports it.
-TASKS_CONTAINER = "moorage-images"
+# Where an image waits for the task that imports it. Each has its own container, which goes when it is done.
+TASKS_PREFIX, TASKS_KEY = "moorage-import-", "image"
 _USUAL_SEGMENT = 128 << 20
 _AT_ONCE = 4
+_VERSIONING = ("x-versions-location", "x-history-location", "x-versions-enabled")
 
 
 class Limits(NamedTuple):
@@ -72,9 +73,9 @@ def object_path(name: str) -> str:
     container, _, key = name.partition("/")
     if not container or not key:
         raise refusal(f"'{name}' does not name an object", "write CONTAINER/KEY")
-    steps = key.split("/")
+    steps = list(map(segment, key.split("/")))
     # HTTP libraries drop the steps `.` and `..` from a path, so such a key goes as one step.
-    return f"/{segment(container)}/{segment(key) if {'.', '..'} & set(steps) else quote(key)}"
+    return f"/{segment(container)}/{segment(key) if {'.', '..'} & set(key.split('/')) else '/'.join(steps)}"
 
 
 def prefix_of(mark: str) -> str:
@@ -124,8 +125,16 @@ def upload(cloud: Cloud, name: str, source: Source, headers: Mapping[str, str], 
             )
 
 
+def keeps_versions(cloud: Cloud, container: str) -> bool:
+    """Then an older version of an object may still use its segments."""
+    reply = cloud.containers._head(f"/{segment(container)}")
+    return reply is not None and any(name in reply.headers for name in _VERSIONING)
+
+
 def remove(cloud: Cloud, name: str, mark: str) -> None:
     container, _, key = name.partition("/")
+    if keeps_versions(cloud, container):
+        return
     with contextlib.suppress(NotFound):
         found = cloud.objects.list(container=container + SUFFIX, prefix=f"{prefix_of(mark)}{key}/")
         in_parallel(lambda each: _delete(cloud, each.id), found)
