@@ -20,3 +20,8 @@ class Host(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     sudo: bool = False
     python: str = "python3"
     ssh: Ssh = Ssh()
+
+    def over(self, defaults: "Host") -> "Host":
+        """For a host from a document that cannot say how to reach it."""
+        labels, location = self.labels or defaults.labels, defaults.location | self.location
+        return msgspec.structs.replace(defaults, address=self.address, labels=labels, location=location)

@@ -1,4 +1,4 @@
-"""A ceph.conf that someone else wrote. Only its list of monitors is ever changed."""
+"""Reading a ceph.conf that someone else wrote. Only its list of monitors is ever changed."""
 
 import re
 
@@ -16,3 +16,15 @@ def with_monitors(theirs: str, ours: str) -> str:
     return _MON_HOST.sub(
         lambda found: found[0] if set(_ADDRESS.findall(found[2])) == wanted else found[1] + listed, theirs
     )
+
+
+def parsed(text: str) -> dict[str, dict[str, str]]:
+    """Options by section, with underscores in their names."""
+    sections: dict[str, dict[str, str]] = {}
+    current = sections.setdefault("global", {})
+    for line in re.sub(r"\\\r?\n", "", text.removeprefix("\ufeff")).splitlines():
+        if header := re.match(r"\s*\[(.+?)\]", line):
+            current = sections.setdefault(header[1].strip(), {})
+        elif pair := re.match(r"""\s*([^#;=]+?)\s*=\s*("[^"]*"|'[^']*'|[^#;]*)""", line):
+            current[re.sub(r"[\s-]+", "_", pair[1])] = pair[2].strip().strip("\"'")
+    return sections

@@ -8,7 +8,7 @@ from moorage.ceph.model import FOUNDING_OPTIONS, Option
 
 _SECTION = re.compile(r"(global|(mon|mgr|osd|mds|client)(\.[\w.-]+)?)(/\w+:[\w.-]+)?", re.ASCII)
 _OPTION = re.compile(r"\w+|mgr/[\w./-]+", re.ASCII)
-_DERIVED_OPTIONS = {
+DERIVED_OPTIONS = {
     "fsid": "give ceph.fsid a value under 'values' before the first apply",
     "mon_host": "place the monitors with a 'service_type: mon' document",
     "mon_initial_members": "place the monitors with a 'service_type: mon' document",
@@ -36,8 +36,8 @@ def read_section(section: str, fields: Fields) -> Iterator[Option]:
         name = str(key) if key.startswith("mgr/") else re.sub("[ -]", "_", key)
         if not _OPTION.fullmatch(name):
             fields.fault(key, f"{key!r} is not the name of an option", "write it as in osd_memory_target")
-        elif name in _DERIVED_OPTIONS:
-            fields.fault(key, f"Moorage sets {name} itself", _DERIVED_OPTIONS[name])
+        elif name in DERIVED_OPTIONS:
+            fields.fault(key, f"Moorage sets {name} itself", DERIVED_OPTIONS[name])
         elif name in FOUNDING_OPTIONS and section not in ("global", "mon"):
             fields.fault(key, f"{name} has no effect in section {section}", "move it to global")
         elif key not in fields or not isinstance(value, str) or "\0" in value:

@@ -3,19 +3,28 @@
 Each is an entry of Ceph's section of the ledger. A request names its target, and so is its own grant.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 
-class Order(Struct, frozen=True, tag=str.lower, tag_field="order", omit_defaults=True):
+class _Dated(Struct, frozen=True, kw_only=True, tag=str.lower, tag_field="order", omit_defaults=True):
+    revision: int = 0
+    """The one that it was written with. A run of an earlier one would misread it."""
+
+
+class Order(_Dated, frozen=True):
     subject: str
 
     @property
     def key(self) -> str:
         return f"{type(self).__name__.lower()} {self.subject}"
+
+    @property
+    def title(self) -> str:
+        return f"the {type(self).__name__.lower()} of {self.subject}"
 
 
 class Removal(Order, frozen=True):
@@ -28,6 +37,10 @@ class Removal(Order, frozen=True):
     force: bool = False
     zap: bool = False
     cancelled: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"the removal of osd.{self.id}"
 
 
 def disk_subject(host: str, identity: str) -> str:
@@ -121,8 +134,8 @@ ADiskOrder = TypeVar("ADiskOrder", bound=DiskOrder)
 
 
 class Orders:
-    def __init__(self, owned: Mapping[str, Any] | None = None) -> None:
-        entries = (entry for _, entry in sorted((owned or {}).items()) if "order" in entry)
+    def __init__(self, owned: Mapping[str, Any] | None = None, revision: int = 0) -> None:
+        entries = (it for _, it in sorted((owned or {}).items()) if "order" in it and it.get("revision", 0) <= revision)
         self._by_kind: dict[type, dict[str, Any]] = {}
         self._by_host: dict[tuple[str, type], list[Any]] = {}
         for order in (msgspec.convert(entry, _ANY) for entry in entries):
@@ -133,6 +146,9 @@ class Orders:
     def __getitem__(self, kind: type[AnOrder]) -> dict[str, AnOrder]:
         """By subject."""
         return self._by_kind.get(kind, {})
+
+    def __iter__(self) -> Iterator[Order]:
+        return (order for orders in self._by_kind.values() for order in orders.values())
 
     def on(self, host: str, kind: type[ADiskOrder]) -> list[ADiskOrder]:
         return self._by_host.get((host, kind), [])

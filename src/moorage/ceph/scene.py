@@ -137,6 +137,10 @@ def _questions(scene: Scene) -> list[str]:
     return sorted({*draining, *map(stopping_question, (restarting, stopping, old[:1]))} - {""})
 
 
+def orders_of(situation: Situation) -> Orders:
+    return Orders(situation.owned, situation.views.revision.number)
+
+
 def record_of(situation: Situation) -> Record:
     return msgspec.convert(situation.owned.get(RECORD) or {}, Record)
 
@@ -188,12 +192,12 @@ def scene_of(wanted: Wanted, situation: Situation, observation: Observation) -> 
     asked = _asked(record, hosts, situation, observation)
     via = asked[-1] if asked else ""
     answer = msgspec.convert(observation.values.get(_cluster_key(via), {}), Answer, str_keys=True)
-    return Scene(wanted=wanted, record=record, hosts=hosts, answer=answer, via=via, orders=Orders(situation.owned))
+    return Scene(wanted=wanted, record=record, hosts=hosts, answer=answer, via=via, orders=orders_of(situation))
 
 
 def looked_at(wanted: Wanted, record: Record, situation: Situation) -> list[str]:
     """A run that is narrowed to some hosts still looks at the monitors'."""
-    orders = Orders(situation.owned)
+    orders = orders_of(situation)
     named = (*wanted.hosts, *record.hosts, *(zap.host for zap in orders[Zap].values()), *orders[Maintenance])
     names = sorted((situation.hosts.keys() & named) - orders.away)
     return [name for name in names if situation.selection.covers(host=name) or name in (*wanted.mons, *record.mons)]
@@ -206,7 +210,7 @@ def _asked(record: Record, hosts: dict[str, HostState], situation: Situation, ob
     if not record.formed:
         # Until most of them run, asking would only use up its time.
         names = [name for name in names if name in running] if 2 * len(running) > len(names) else []
-    asked, silent, away = list[str](), 0, Orders(situation.owned).away
+    asked, silent, away = list[str](), 0, orders_of(situation).away
     for name in names:
         if name not in situation.hosts or name in away or (name in hosts and name not in running):
             continue

@@ -112,6 +112,13 @@ class HostOsd(Struct, frozen=True):
     """By role."""
     method: str = "raw"
     adopted: bool = False
+    ordered: bool = False
+    """A request made it, not a standing spec."""
+    objectstore: str = "bluestore"
+
+    @property
+    def shared_disks(self) -> set[str]:
+        return {share.identity for share in self.shares.values()}
 
     @property
     def name(self) -> str:

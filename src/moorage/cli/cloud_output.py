@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from moorage.base.errors import refusal, suggest
 from moorage.cli.output import printable, say, show
+from moorage.cli.tables import cell, show_table
 from moorage.cloud import Progress
 from moorage.cloud.kind import Kind
 
@@ -30,26 +31,11 @@ def chosen_columns(record: Any, columns: str) -> list[str]:
     return chosen
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return ",".join(f"{key}={_cell(item)}" for key, item in value.items() if item not in (None, ""))
-    if isinstance(value, list):
-        return " ".join(map(_cell, value))
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def show_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
-    cells = [[printable(_cell(row.get(name))).replace("\n", "\\n") for name in columns] for row in rows]
-    lines = [[name.upper() for name in columns], *cells]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    show("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
-
-
 def _show_record(record: Mapping[str, Any], columns: Sequence[str]) -> None:
-    shown = {name: record.get(name) for name in columns} or {k: v for k, v in record.items() if _cell(v)}
+    shown = {name: record.get(name) for name in columns} or {k: v for k, v in record.items() if cell(v)}
     width = max(map(len, shown), default=0) + 2
     for name, value in shown.items():
-        text = "\n".join(map(_cell, value)) if isinstance(value, list) else _cell(value)
+        text = "\n".join(map(cell, value)) if isinstance(value, list) else cell(value)
         show(name.ljust(width) + (text if name == "private_key" else text.replace("\n", "\n" + " " * width)))
 
 
@@ -60,7 +46,7 @@ def show_result(kind: Kind[Any], data: Any, columns: Sequence[str], dry_run: boo
         show("\n".join(data))
     elif isinstance(data, list):
         fields = data[0] if data else kind.record.__struct_fields__
-        telling = [name for name in _TELLING if name in fields and (not data or any(_cell(row[name]) for row in data))]
+        telling = [name for name in _TELLING if name in fields and (not data or any(cell(row[name]) for row in data))]
         if data and all(row["id"] == row["name"] for row in data):
             telling.remove("id")
         show_table(data, columns or telling[:_MOST_COLUMNS])
@@ -75,8 +61,8 @@ def show_result(kind: Kind[Any], data: Any, columns: Sequence[str], dry_run: boo
             _show_record(resource, columns)
         else:
             for field, change in data["diff"].items():
-                old = "" if change["old"] is None else f"{_cell(change['old']) or '(none)'} -> "
-                show(f"  {field}: {old}{_cell(change['new']) or '(none)'}")
+                old = "" if change["old"] is None else f"{cell(change['old']) or '(none)'} -> "
+                show(f"  {field}: {old}{cell(change['new']) or '(none)'}")
 
 
 class ProgressLine:

@@ -1,5 +1,6 @@
 """A run's progress on standard error: a line for each step that ends, and on a terminal, one for each busy host."""
 
+import math
 import sys
 import time
 from typing import Any
@@ -16,8 +17,8 @@ _BETWEEN_REMINDERS = 15
 
 
 class Lines(Progress):
-    def __init__(self) -> None:
-        self._reminded = 0.0
+    def __init__(self, *, reminding: bool = True) -> None:
+        self._reminded = 0.0 if reminding else math.inf
 
     def planned(self, plan: Json) -> None:
         # Failures and warnings come at the end, where they are not missed.

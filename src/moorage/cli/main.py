@@ -30,6 +30,7 @@ _COMMANDS = {
     "status": "converge",
     "destroy": "converge",
     "cloud": "cloud",
+    "orch": "orch",
     "store": "store",
 }
 

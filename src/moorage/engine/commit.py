@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from moorage.base.errors import Fault, Faults, Position, refusal
 from moorage.store.intent import FILES, OVERRIDES, Intent
 from moorage.store.revision import Revision
-from moorage.store.store import Store, attempts
+from moorage.store.store import Edits, Store, attempts
 from moorage.views.edits import Context, Given, carried_back, carried_over, fitted, with_values
 from moorage.views.model import Template
 from moorage.views.outside import Outside
@@ -125,6 +125,7 @@ def commit(
     message: str,
     held: bool = False,
     if_revision: int | None = None,
+    edits: Edits | None = None,
 ) -> Committed:
     """Store what `make` gives for the newest revision. If another writer is first, it is made again on theirs."""
     for _ in attempts(store.driver.name):
@@ -132,10 +133,11 @@ def commit(
         outcome = make(old)
         if not differs(old, outcome):
             number = old.number
+            store.record(edits or {})
             break
         number = old.number + 1
         new = replace(outcome.packed(), number=number, time=time.time(), author=author, message=message, held=held)
-        if store.append(new):
+        if store.append(new, edits):
             break
     return Committed(old, outcome, number)
 

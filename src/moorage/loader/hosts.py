@@ -25,22 +25,16 @@ class HostReader:
     def __init__(self, defaults: Fields | None, site: Folder) -> None:
         self._site = site
         self._labels: dict[tuple[Any, ...], tuple[str, ...]] = {}
-        self._defaults = Host("")
+        self.defaults = Host("")
         if defaults:
             defaults.allow(KEYS - {"address"})
-            self._defaults = self._over(self._defaults, defaults)
+            self.defaults = self._over(self.defaults, defaults)
 
     def read(self, name: str, data: Any, at: Position, faults: Faults) -> Host:
         if not _HOST_NAME.fullmatch(name):
             faults.add(at, f"a host cannot be named '{name}'", "use letters, digits, _, - and .")
-        host = self._over(self._defaults, Fields(data, f"host {name}", at, faults, KEYS))
+        host = self._over(self.defaults, Fields(data, f"host {name}", at, faults, KEYS))
         return host if host.address else replace(host, address="127.0.0.1" if host.local else name)
-
-    def adopt(self, host: Host) -> Host:
-        """With the defaults, for a host from a document that cannot say how to reach it."""
-        base = self._defaults
-        labels, location = host.labels or base.labels, base.location | host.location
-        return replace(base, address=host.address, labels=labels, location=location)
 
     def _over(self, base: Host, fields: Fields) -> Host:
         given: dict[str, Any] = {}

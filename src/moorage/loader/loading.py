@@ -56,7 +56,9 @@ def load(site: Path) -> Loaded:
         if document.integer("format", FORMAT, 1) != FORMAT:
             document.fault("format", f"this Moorage reads format {FORMAT} only", "upgrade it")
         read_values(document, values)
-    hosts = HostReader(_only(ours, "host_defaults"), Folder(site, faults))
+    hosts = HostReader(defaults := _only(ours, "host_defaults"), Folder(site, faults))
+    if defaults:
+        declared.add("host_defaults", "host", hosts.defaults, Host, defaults.at, defaults.faults)
     _read_hosts(ours, hosts, declared)
     _read_ceph(documents, _only(ours, "ceph"), hosts, declared)
     before = sum(len(file.faults) for file in files)
@@ -130,7 +132,7 @@ def _read_ceph(documents: list[Fields], cluster: Fields | None, hosts: HostReade
     for document in specs:
         if found := read_document(document):
             kind, name, value = found
-            value, of = (hosts.adopt(value), Host) if isinstance(value, Host) else (value, DECLARATIONS[kind])
+            value, of = (value.over(hosts.defaults), Host) if isinstance(value, Host) else (value, DECLARATIONS[kind])
             declared.add(kind, name, value, of, document.at, document.faults)
 
 

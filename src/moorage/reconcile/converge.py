@@ -51,6 +51,7 @@ class Run:
         surveyor, deadline, pause = self._surveyor, time.monotonic() + timeout, _FIRST_PAUSE
         surveyor.applying = True
         while True:
+            self._ledger.refresh()
             try:
                 survey = surveyor.survey(self._ledger)
             except InputError as error:

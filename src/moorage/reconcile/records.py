@@ -21,8 +21,15 @@ class Ledger:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.sections: Sections = {name: dict(table.whole()) for name, table in store.root().ledger.items()}
         self._unwritten: Sections = {}
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in what others have written, such as an order to pause."""
+        stored = self._store.consistently(lambda it: {name: dict(t.whole()) for name, t in it.root.ledger.items()})
+        for name, entries in self._unwritten.items():
+            stored[name] = {key: it for key, it in (stored.get(name, {}) | entries).items() if it is not REMOVED}
+        self.sections: Sections = stored
 
     def __getitem__(self, section: str) -> dict[str, Any]:
         return self.sections.get(section, {})

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from moorage.base.errors import Fault
 from moorage.base.values import shown
 from moorage.site.workspace import Json
-from moorage.store.intent import FILES, OVERRIDES
+from moorage.store.intent import FILES, OVERRIDES, Intent
 from moorage.views.model import split_key
 from moorage.views.precedence import Entry, Ranking, parse_scope, value_keys, value_kind
 from moorage.views.stored import Views
@@ -84,3 +84,11 @@ def hiding_overrides(views: Views) -> list[Json]:
     for item in found.values():
         item["hides"] = list({(each["file"], each["line"], each["scope"]): each for each in item["hides"]}.values())
     return list(found.values())
+
+
+def hiding_declarations(intent: Intent) -> Iterator[str]:
+    """The hosts and services of the files that `moorage orch` has replaced or removed."""
+    for kind in sorted(intent.kinds(OVERRIDES) & {"host", "service"}):
+        for name in sorted(intent.declared(OVERRIDES, kind).keys() & intent.declared(FILES, kind).keys()):
+            at, cure = intent.place(FILES, kind, name), f"`moorage orch reset {name}` lets the file count again"
+            yield f"{at}: the {kind} {name} is overridden by `moorage orch`; {cure}"

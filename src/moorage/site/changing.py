@@ -9,6 +9,7 @@ from moorage.site.reading import visible_changes
 from moorage.site.showing import shown_changes
 from moorage.site.workspace import Json, Workspace
 from moorage.store.revision import Revision
+from moorage.store.store import Edits
 from moorage.views.model import Source
 from moorage.views.outside import Outside
 from moorage.views.propagate import Outcome
@@ -33,10 +34,15 @@ class Changer:
         return outcome
 
     def store(
-        self, make: Callable[[Revision], Outcome], message: str, if_revision: int | None = None, held: bool = False
+        self,
+        make: Callable[[Revision], Outcome],
+        message: str,
+        if_revision: int | None = None,
+        held: bool = False,
+        edits: Edits | None = None,
     ) -> Committed:
         store, author = self.workspace.store, self.workspace.author
-        return commit(store, make, author=author, message=message, held=held, if_revision=if_revision)
+        return commit(store, make, author=author, message=message, held=held, if_revision=if_revision, edits=edits)
 
     def rehearse(self, make: Callable[[Revision], Outcome], if_revision: int | None) -> Committed:
         old = expect(self.workspace.store.revision(), if_revision)

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import msgspec
+
 from moorage.base.errors import listing, refusal, suggest
+from moorage.base.host import Host
 from moorage.base.values import Pending, Secret, revealed
 from moorage.site.showing import known_component
 from moorage.site.workspace import Json, Workspace
@@ -27,7 +30,13 @@ def overrides(workspace: Workspace, at: int | None, reveal: bool) -> Json:
     for scope in sorted(scopes, key=lambda name: ("slh".index(name[0]), name)):
         breadth, target, _ = parse_scope(scope)
         entries.append(({breadth: target} if target else {}) | {"set": scopes[scope]})
-    return {"values": entries}
+    hosts = {name: _written(host) for name, host in intent.declared(OVERRIDES, "host", Host).items() if host}
+    return ({"hosts": dict(sorted(hosts.items()))} if hosts else {}) | {"values": entries}
+
+
+def _written(host: Host) -> Json:
+    keys: Json = msgspec.json.decode(msgspec.json.encode(host))
+    return keys | {"connection": "local"} if keys.pop("local", False) else keys
 
 
 def translations(workspace: Workspace, key: str, at: int | None, reveal: bool) -> Json:

@@ -107,14 +107,14 @@ class Store:
         """A revision, by default the newest."""
         return self.consistently(lambda snapshot: _revision(snapshot.root, number))
 
-    def append(self, revision: Revision) -> bool:
-        """Store the next revision, unless another writer was first."""
+    def append(self, revision: Revision, edits: Edits | None = None) -> bool:
+        """Store the next revision, and with it edits of the ledger, unless another writer was first."""
         entry = {str(revision.number): Ref(revision)}
 
         def change(root: Root) -> Root | None:
             if root.head != revision.number - 1:
                 return None
-            return replace(root, head=revision.number, revisions=root.revisions.updated(entry))
+            return replace(_edited(root, edits or {}), head=revision.number, revisions=root.revisions.updated(entry))
 
         return self._update(change)
 
@@ -123,13 +123,8 @@ class Store:
 
     def record(self, edits: Edits) -> None:
         """Write to the ledger, atomically."""
-
-        def change(root: Root) -> Root:
-            edited = {name: root.ledger.get(name, Table()).updated(entries) for name, entries in edits.items()}
-            return replace(root, ledger=root.ledger | edited)
-
         if any(edits.values()):
-            self._update(change)
+            self._update(lambda root: _edited(root, edits))
 
     def remember(self, observations: Mapping[str, Any]) -> None:
         """Keep observations, each with the time of now."""
@@ -244,6 +239,11 @@ class Store:
 
     def _attempts(self) -> Iterator[None]:
         return attempts(self.driver.name)
+
+
+def _edited(root: Root, edits: Edits) -> Root:
+    edited = {name: root.ledger.get(name, Table()).updated(entries) for name, entries in edits.items() if entries}
+    return replace(root, ledger=root.ledger | edited)
 
 
 def _revision(root: Root, number: int | None) -> Revision:

@@ -20,7 +20,7 @@ _CURE = "give an OSD spec, which starts with service_type: osd"
 def read_specs(text: str, file: str, faults: Faults) -> tuple[list[Spec], dict[str, Host]]:
     """The OSD specs and the host documents. Other services, and a site's own keys, have no say over disks."""
     specs, hosts = dict[str, Spec](), dict[str, Host]()
-    for fields in _documents(text, file, faults):
+    for fields in documents(text, file, faults):
         kind = type_of(fields)
         if kind == OSD:
             spec = read_previewed(fields)
@@ -37,7 +37,7 @@ def read_specs(text: str, file: str, faults: Faults) -> tuple[list[Spec], dict[s
     return list(specs.values()), hosts
 
 
-def _documents(text: str, file: str, faults: Faults) -> Iterator[Fields]:
+def documents(text: str, file: str, faults: Faults) -> Iterator[Fields]:
     for data, line in parse(text, file, faults):
         # `ceph orch ls --export --format json` prints a list.
         for item, at in zip(data, data.lines, strict=True) if isinstance(data, Seq) else [(data, line)]:

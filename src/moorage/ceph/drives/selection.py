@@ -46,9 +46,9 @@ def _open_to(spec: Spec, role: str, disk: Disk) -> bool:
     """A disk in use can still take DB or WAL volumes, if that is all it holds and no other spec put them there."""
     if not disk.unusable:
         return True
-    return (
-        role != DATA and bool(disk.volumes) and all(it.role == role and it.spec in ("", spec.id) for it in disk.volumes)
-    )
+    # Only a request, such as a replacement, selects with an unmanaged spec.
+    own = (it.role == role and (spec.unmanaged or it.spec in ("", spec.id)) for it in disk.volumes)
+    return role != DATA and bool(disk.volumes) and all(own)
 
 
 def _named(

@@ -76,6 +76,9 @@ def _remove(scene: Scene, order: Removal) -> Iterator[Step]:
             yield cluster_step(
                 scene, name, "remove", summary, scene.admitted("changes:retire_osd", **arguments), blocked=unseen
             )
+    elif _keeps_its_id(scene, order):
+        purge = sending(scene, [{"prefix": "osd purge", "id": order.id, "force": True}])
+        yield cluster_step(scene, name, "remove", "the id that waited for a new disk", purge)
     elif not mapped and osd:
         disk = scene.hosts[order.host].disk_of(osd)
         wiped = disk if order.zap else None
@@ -85,12 +88,18 @@ def _remove(scene: Scene, order: Removal) -> Iterator[Step]:
         yield step(order.host, name, "wipe" if wiped else "remove", wiped.path if wiped else "its files", remove)
 
 
+def _keeps_its_id(scene: Scene, order: Removal) -> bool:
+    return bool(scene.cluster and order.id in scene.cluster.destroyed and not order.replace)
+
+
 def removal_is_over(scene: Scene, order: Removal) -> bool:
-    if not scene.cluster:
+    if not scene.cluster or _keeps_its_id(scene, order):
         return False
     if order.subject in scene.cluster.osds:
         return order.cancelled and not any(_remove(scene, order))
-    return not _on_host(scene, order) and (order.host in scene.hosts or order.force)
+    return not _on_host(scene, order) and (
+        order.host in scene.hosts or order.host not in scene.record.hosts or order.force
+    )
 
 
 def awaited(scene: Scene) -> Iterator[str]:

@@ -50,11 +50,15 @@ def offered(orders: Orders, name: str, host: HostState) -> HostState:
     return replace(host, disks=[replace(it, unusable=it.unusable or reasons.get(it.identity, "")) for it in host.disks])
 
 
+def _standing(scene: Scene, name: str) -> list[Spec]:
+    return [spec for spec in scene.wanted.osds.get(name, []) if not spec.unmanaged]
+
+
 def _choices(scene: Scene, name: str, host: HostState) -> list[Choice]:
     ordered = list(_ordered(scene.orders.on(name, Creation), scene.wanted.declared, host))
     # A disk that a spec names, and that is set aside on purpose, is no fault.
     aside = {order.identity for kind, _ in _RESERVED for order in scene.orders.on(name, kind)}
-    standing = choose(scene.wanted.osds.get(name, []), offered(scene.orders, name, host))
+    standing = choose(_standing(scene, name), offered(scene.orders, name, host))
     return ordered + [it for it in standing if not (it.disk and it.disk.identity in aside)]
 
 
@@ -70,7 +74,7 @@ def _ordered(orders: list[Creation], specs: Mapping[str, Spec], host: HostState)
         data = replace(spec.data_devices, paths=disks) if spec.data_devices and disks else None
         layout = replace(spec.layout, directories=tuple(sorted(found.keys() - disks.keys())))
         seen = replace(host, links=host.links | {path: path for path in found})
-        for choice in choose([replace(spec, unmanaged=False, data_devices=data, layout=layout)], seen):
+        for choice in choose([replace(spec, data_devices=data, layout=layout)], seen):
             yield choice._replace(named="")
 
 
@@ -99,7 +103,7 @@ def _create(scene: Scene, host: str, choice: Choice, waits: str, claims: list[in
         return step(host, name, "create", f"for {choice.spec.name}", blocked=choice.fault)
     method = method_of(choice.spec, scene.hosts[host]) if disk.path.startswith("/dev/") else DIRECTORY
     form = {"spec": choice.spec.name, "named": choice.named, "device_class": choice.device_class, "method": method}
-    shape = {"objectstore": layout.objectstore, "encrypted": layout.encrypted}
+    shape = {"objectstore": layout.objectstore, "encrypted": layout.encrypted, "ordered": choice.spec.unmanaged}
     osds = [
         {
             "claim": claims[index] if index < len(claims) else None,
@@ -113,8 +117,9 @@ def _create(scene: Scene, host: str, choice: Choice, waits: str, claims: list[in
     notes += [f"{len(osds)} OSDs"] * (len(osds) > 1) + ["encrypted"] * layout.encrypted
     notes += [f"{it.role} of {it.size / (1 << 30):.1f} GiB on {it.disk.path}" for each in choice.slots for it in each]
     notes += [f"as osd.{number}" for number in claims]
-    leaving = [f"the old osd.{it.id} to go" for it in scene.orders[Removal].values() if it.id in claims]
-    return step(host, name, "create", ", ".join(notes), create, waits=waits or listing(leaving))
+    old = {it.id for it in scene.orders[Removal].values()} | {it.id for it in scene.hosts[host].osds if it.made}
+    leaving = listing(f"the old osd.{number} to be removed" for number in claims if number in old)
+    return step(host, name, "create", ", ".join(notes), create, waits=waits or leaving)
 
 
 def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str) -> Iterator[Step]:
@@ -138,7 +143,7 @@ def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str
 
 def warnings(scene: Scene) -> Iterator[str]:
     for name, host in scene.fit.items():
-        specs = [spec for spec in scene.wanted.osds.get(name, []) if not spec.unmanaged]
+        specs = _standing(scene, name)
         chosen = _choices(scene, name, host) if not host.osds or not all(osd.made for osd in host.osds) else []
         if specs and not chosen and not host.osds:
             passed = passed_over(specs, offered(scene.orders, name, host))
@@ -148,6 +153,9 @@ def warnings(scene: Scene) -> Iterator[str]:
         for osd in host.osds:
             if not osd.made and osd.identity not in taken:
                 yield f"{name} has an {osd.name} on {osd.identity}, which no spec can take now"
-            elif osd.made and scene.cluster and osd.uuid not in scene.cluster.osds and (disk := host.disk_of(osd)):
-                if osd.uuid not in scene.orders[Removal]:
-                    yield f"{osd.name} is no longer in the cluster, and {name}'s {disk.path} is left as it is"
+            elif osd.made and _is_stray(scene, osd) and (disk := host.disk_of(osd)):
+                yield f"{osd.name} is no longer in the cluster, and {name}'s {disk.path} is left as it is"
+
+
+def _is_stray(scene: Scene, osd: HostOsd) -> bool:
+    return bool(scene.cluster and osd.uuid not in scene.cluster.osds and osd.uuid not in scene.orders[Removal])

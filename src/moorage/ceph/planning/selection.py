@@ -12,9 +12,7 @@ from moorage.ceph.drives.selection import Selection, double_claim, select
 from moorage.ceph.model import Spec
 from moorage.ceph.planning.shares import GRAINS, LVM, divisible, method_of, resolved, shifted, with_volumes
 from moorage.ceph.state import Disk, HostState
-from moorage.ceph.versions import major
-
-_LAST_WITH_FILESTORE = 17
+from moorage.ceph.versions import LAST_WITH_FILESTORE, major
 
 
 class Slot(NamedTuple):
@@ -47,7 +45,7 @@ class Choice(NamedTuple):
 
 def choose(specs: list[Spec], host: HostState) -> list[Choice]:
     """The disks that are to become OSDs, and those that were asked for by name and cannot."""
-    asked = [choice for spec in specs if not spec.unmanaged for choice in _served(spec, host)]
+    asked = [choice for spec in specs for choice in _served(spec, host)]
     claims: dict[str, dict[str, Spec]] = {}
     for choice in asked:
         for path in _paths(choice):
@@ -119,7 +117,7 @@ def _slots(
 def _inability(spec: Spec, host: HostState) -> str:
     """Why this host cannot make OSDs of this form."""
     layout = spec.layout
-    if layout.objectstore == "filestore" and major(host.version) > _LAST_WITH_FILESTORE:
+    if layout.objectstore == "filestore" and major(host.version) > LAST_WITH_FILESTORE:
         return f"Ceph {host.version} no longer has FileStore; use BlueStore"
     if not host.mapper and (needs := "method: lvm" if layout.method == LVM else layout.needs_lvm):
         return f"'{needs}' needs device-mapper, which does not work on this host; load dm_mod, or take it out"

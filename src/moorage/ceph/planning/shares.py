@@ -20,7 +20,7 @@ def method_of(spec: Spec, host: HostState) -> str:
 
 
 def with_volumes(disk: Disk, host: HostState, method: str) -> Disk:
-    """A disk that holds only our OSDs' shares of this method, with those as its volumes. Any other stays as it is."""
+    """A disk that holds only our OSDs' shares, of this method, with those as its volumes. Others stay."""
     if method == LVM and disk.group and disk.group.volumes and not disk.osds:
         osds = {osd.uuid: osd for osd in host.osds}
         if all(it.osd in osds for it in disk.group.volumes):
@@ -37,12 +37,14 @@ def with_volumes(disk: Disk, host: HostState, method: str) -> Disk:
 
 def _shared(disk: Disk, parts: list[tuple[str, HostOsd, int]], free: tuple[int, ...]) -> Disk:
     """`free` includes the room of OSDs that were never finished, which is cut again."""
-    volumes = tuple(
-        Volume(role, str(osd.id) if osd.made else "", osd.spec.removeprefix(OSD).removeprefix("."), size)
-        for role, osd, size in parts
-    )
+    volumes = tuple(Volume(role, str(osd.id) if osd.made else "", _affinity(osd), size) for role, osd, size in parts)
     names = (f"the {role} of {osd.name}" for role, osd, _ in parts)
     return replace(disk, unusable=f"it holds {listing(names, 4)}", volumes=volumes, gaps=free)
+
+
+def _affinity(osd: HostOsd) -> str:
+    """Two standing specs never share a disk. What a request has made belongs to none."""
+    return "" if osd.ordered or osd.adopted else osd.spec.removeprefix(OSD).removeprefix(".")
 
 
 def divisible(disk: Disk, method: str) -> Disk:

@@ -1,4 +1,4 @@
-"""A rolling upgrade, one daemon at a time. How far it has come is read from the hosts, so nothing is lost in a crash."""
+"""A rolling upgrade, one daemon at a time. Its progress is read from the hosts, so a crash loses nothing."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -38,6 +38,8 @@ def stage(scene: Scene, order: Upgrade) -> Stage:
 def _rolling(scene: Scene, cluster: ClusterState, order: Upgrade) -> Stage:
     if cause := unsteadiness(scene, cluster):
         return Stage(waits=cause)
+    if young := [name for host, it in scene.fit.items() for name, unit in it.units(host).items() if unit.young]:
+        return Stage(waits=f"{listing(young)} to settle")
     if old := scene.outdated(order.version):
         if "noout" not in cluster.flags and order.noout:
             return Stage(_told(scene, "set", "noout", {"prefix": "osd set", "key": "noout"}))
@@ -60,8 +62,6 @@ def unsteadiness(scene: Scene, cluster: ClusterState) -> str:
         return f"{listing(unseen)} to answer"
     if down := [name for host in scene.fit for name in scene.lagging(host) if name not in scene.orders[Stop]]:
         return f"{listing(down)} to come up"
-    if young := [name for host, it in scene.fit.items() for name, unit in it.units(host).items() if unit.young]:
-        return f"{listing(young)} to settle"
     risks = [code for code in cluster.checks if code in _RISKS or cluster.health == "HEALTH_ERR"]
     return f"{listing(risks)} to clear" if risks else ""
 

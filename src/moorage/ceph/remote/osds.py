@@ -42,7 +42,7 @@ def make(
     marks = [mark for mark in marked(context) if mark["identity"] == identity]
     begun, made = [mark for mark in marks if not mark["made"]], [mark for mark in marks if mark["made"]]
     if made and not begun:
-        return any([start(context, access["fsid"], mark["uuid"]) for mark in made])
+        return sum(start(context, access["fsid"], mark["uuid"]) for mark in made) > 0
     _clear_unfinished(context, identity, {share["identity"] for osd in osds for share in osd["shares"].values()})
     check_blank(identity, [mark["uuid"] for mark in made])
     begun += [{"uuid": str(uuid4()), "identity": identity, "id": None, "made": False} for _ in osds[len(marks) :]]
@@ -142,7 +142,7 @@ def start(context: Context, fsid: str, uuid: str) -> bool:
 def remove(context: Context, fsid: str, uuid: str, identity: str | None, leave: bool = False) -> bool:
     """Take an OSD off the host. `identity` names the disk to wipe. If there is a disk, it must be named, or left.
 
-    Its room on shared disks is wiped and freed, unless the OSD is left whole.
+    Its room on shared disks is wiped and freed either way.
     """
     member(context, fsid)
     mark = context.marks.get(MARK + uuid)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 import socket
@@ -30,13 +31,21 @@ def states(units: list[str]) -> dict[str, dict[str, bool]]:
             "running": block["ActiveState"] == "active",
             "stopped": block["ActiveState"] in ("inactive", "failed"),
             "crashed": block["ActiveState"] == "failed" or block["SubState"] == "auto-restart",
-            "enabled": block.get("UnitFileState") == "enabled",
+            "enabled": block.get("UnitFileState") == ("enabled-runtime" if _by_ceph_volume(block["Id"]) else "enabled"),
             "booting": block["ActiveState"] == "active" and _booting(block),
             "young": block["ActiveState"] == "active" and _age(block) < _YOUNG,
             "stale": block["ActiveState"] == "active" and _stale(block),
         }
         for block in blocks
     }
+
+
+def _by_ceph_volume(unit: str) -> list[str]:
+    """systemctl's flag for an OSD that ceph-volume starts at each boot, and that must not start before that."""
+    number = unit[len("ceph-osd@") : -len(".service")] if unit.startswith("ceph-osd@") else ""
+    return (
+        ["--runtime"] if number and glob.glob(f"/etc/systemd/system/*.wants/ceph-volume@*-{number}-*-*-*-*-*") else []
+    )
 
 
 def _age(unit: dict[str, str]) -> float:
@@ -74,7 +83,8 @@ def start_unit(unit: str, again: bool = False) -> bool:
     # Ceph's units allow only a few starts in half an hour.
     run(["systemctl", "reset-failed", "--", unit], check=False)
     targets = ["ceph.target", *([unit.partition("@")[0] + ".target"] if "@" in unit else [])]
-    run(["systemctl", "enable", "--", *targets, unit])
+    run(["systemctl", "enable", "--", *targets])
+    run(["systemctl", "enable", *_by_ceph_volume(unit), "--", unit])
     verb = "restart" if before["crashed"] or again else "start"
     failed = run(["systemctl", verb, "--", unit], timeout=400, check=False).status
     # One that has crashed before is watched, so that the reason is reported if it does so again.
@@ -89,4 +99,6 @@ def stop(units: list[str]) -> bool:
     if live:
         run(["systemctl", "disable", "--now", "--", *live], timeout=240)
         run(["systemctl", "reset-failed", "--", *live], check=False)
+    for unit in filter(_by_ceph_volume, live):
+        run(["systemctl", "disable", "--runtime", "--", unit])
     return bool(live)

@@ -1,0 +1,85 @@
+"""Finding a cluster that was built by other means, and marking its hosts as the site's."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from typing import Any
+
+from moorage.ceph.remote.activate import LINKS
+from moorage.ceph.remote.disks import inventory
+from moorage.ceph.remote.layout import ADMIN_KEYRING, CLUSTER_MARK, CONF
+from moorage.ceph.remote.osds import MARK
+from moorage.ceph.remote.session import Refused, Session
+from moorage.hosts.remote.context import Context
+from moorage.hosts.remote.system import Failure, has_systemd, read_file
+
+
+def _text(path: str) -> str:
+    return (read_file(path) or b"").decode(errors="replace").strip()
+
+
+def _ids(kind: str) -> list[str]:
+    prefix = f"/var/lib/ceph/{kind}/ceph-"
+    return sorted(folder[len(prefix) :] for folder in glob.glob(f"{prefix}*") if os.listdir(folder))
+
+
+def inspect(context: Context) -> dict[str, Any]:
+    if not has_systemd():
+        raise Failure("Ceph needs root and systemd; set 'sudo: true' on the host")
+    key, disks = (
+        re.search(r"^\[client\.admin\][^\[]*?^\s*key\s*=\s*(\S+)", _text(ADMIN_KEYRING), re.MULTILINE),
+        inventory(),
+    )
+    return {
+        "conf": _text(CONF),
+        "key": key[1] if key else "",
+        "member_of": (context.marks.get(CLUSTER_MARK) or {}).get("fsid", ""),
+        "in_containers": bool(glob.glob("/var/lib/ceph/*-*-*-*-*/*/unit.run")),
+        "daemons": {kind: _ids(kind) for kind in ("mon", "mgr", "mds", "radosgw")},
+        "osds": [
+            _osd(f"/var/lib/ceph/osd/ceph-{number}", int(number), disks) for number in _ids("osd") if number.isdigit()
+        ],
+    }
+
+
+def _osd(folder: str, number: int, disks: list[dict[str, Any]]) -> dict[str, Any]:
+    """Its mark. Unless it is on a whole disk, or in a volume group of one, it cannot be wiped."""
+    uuid, identity, method = _text(f"{folder}/fsid"), "", "raw"
+    for disk in disks:
+        roles = [it["role"] for it in (disk["group"] or {}).get("volumes", ()) if it["osd"] == uuid]
+        if disk["osd"] == uuid or {"block", "data"} & set(roles):
+            identity, method = disk["identity"], "lvm" if roles else "raw"
+    nodes = {role: os.path.basename(os.path.realpath(f"{folder}/{name}")) for role, name in LINKS.items()}
+    shares = {
+        role: {"identity": disk["identity"], "partition": "not ours"}
+        for role, node in nodes.items()
+        for disk in disks
+        if os.path.exists(f"/sys/block/{os.path.basename(disk['path'])}/{node}/partition")
+    }
+    mark = {"uuid": uuid, "id": number, "identity": identity or f"unknown:{uuid}", "method": method, "shares": shares}
+    return dict(mark, objectstore=_text(f"{folder}/type") or "bluestore", spec="osd.adopted", made=True, adopted=True)
+
+
+def storable(context: Context, access: dict[str, Any], names: list[str]) -> list[str]:
+    """Those of the options that the monitors' database can hold."""
+    found = []
+    with Session(access) as session:
+        for name in names:
+            try:
+                flags = session.read("config help", key=name).get("flags", ())
+            except Refused:
+                continue
+            found += [] if {"no_mon_update", "cluster_create", "create"} & set(flags) else [name]
+    return found
+
+
+def mark(context: Context, fsid: str, osds: dict[str, list[dict[str, Any]]]) -> bool:
+    """`osds` are by host."""
+    for osd in osds[context.host]:
+        if not context.marks.get(MARK + osd["uuid"]):
+            context.marks.set(MARK + osd["uuid"], osd)
+    if not context.marks.get(CLUSTER_MARK):
+        context.marks.set(CLUSTER_MARK, {"fsid": fsid, "files": [], "adopted": True})
+    return True

@@ -1,0 +1,93 @@
+"""What the `orch` commands share: the backend, and waiting on it."""
+
+import functools
+import time
+from collections.abc import Callable
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from moorage.cli.common import emit, site
+from moorage.cli.output import json_option, say, show, show_json
+from moorage.cli.tables import show_table
+
+if TYPE_CHECKING:
+    from moorage.orchestrator import Orchestrator, ReadCompletion, SiteOrchestrator, WriteCompletion
+
+force_option = click.option("--force", is_flag=True, help="Go ahead even if Ceph does not call it safe.")
+refresh_option = click.option("--refresh", is_flag=True, help="Look now, not in the cache.")
+
+_PAUSE, _BETWEEN_REPORTS = 0.5, 10
+
+
+def backend(**options: Any) -> "SiteOrchestrator":
+    from moorage.orchestrator import SiteOrchestrator
+
+    return SiteOrchestrator(site(), **options)
+
+
+def read(ask: Callable[["Orchestrator"], "ReadCompletion"]) -> Any:
+    from moorage.orchestrator import raise_if_exception
+
+    orchestrator = backend()
+    orchestrator.wait([completion := ask(orchestrator)])
+    raise_if_exception(completion)
+    return completion.result
+
+
+def table(rows: list[Any], as_json: bool, *columns: str) -> None:
+    emit(rows, as_json, lambda _: show_table(rows, columns))
+
+
+def writing(command: Callable[..., "WriteCompletion"]) -> Callable[..., int]:
+    """The command is given the orchestrator first, and makes one write. By default that is seen through to its end."""
+
+    @click.option("--dry-run", is_flag=True, help="Show the plan that would follow, and change nothing.")
+    @click.option("--no-wait", is_flag=True, help="Only store the request. `orch resume` or `apply` carries it out.")
+    @click.option(
+        "--timeout",
+        type=click.FloatRange(1),
+        default=1800,
+        metavar="SECONDS",
+        show_default=True,
+        help="Give up after this long without progress.",
+    )
+    @json_option
+    @functools.wraps(command)
+    def run(dry_run: bool, no_wait: bool, timeout: float, as_json: bool, **arguments: Any) -> int:
+        from moorage.cli.live import Lines
+        from moorage.cli.plans import plan_lines, print_lines
+        from moorage.orchestrator import raise_if_exception
+
+        with closing(Lines(reminding=False)) as progress:
+            orchestrator = backend(progress=progress)
+            write = command(orchestrator, **arguments)
+            if dry_run:
+                emit(orchestrator.dry_run(), as_json, lambda plan: print_lines(plan_lines(plan), show))
+                return 0
+            _see_through(orchestrator, write, 0 if no_wait else timeout)
+        raise_if_exception(write)
+        if as_json:
+            show_json({"result": write.result, "persistent": write.is_persistent, "effective": write.is_effective})
+        else:
+            done = ", ".join(map(str, write.result)) if isinstance(write.result, list) else write.result
+            show(f"{'Done' if write.is_effective else 'Stored'}: {done or 'there was nothing to do'}.")
+        if write.is_effective or no_wait:
+            return 0
+        say(f"The time is up, {write.progress.message}. `moorage orch resume` goes on.")
+        return 3
+
+    return run
+
+
+def _see_through(orchestrator: "Orchestrator", write: "WriteCompletion", timeout: float) -> None:
+    orchestrator.wait([write])
+    last, moved, told = write.progress, time.monotonic(), time.monotonic()
+    while not write.is_complete and time.monotonic() - moved < timeout and not orchestrator.wait([write]):
+        if write.progress != last:
+            last, moved = write.progress, time.monotonic()
+        if time.monotonic() - told > _BETWEEN_REPORTS:
+            told = time.monotonic()
+            say(f"{last.fraction:4.0%} {last.message}")
+        time.sleep(_PAUSE)

@@ -1,0 +1,200 @@
+"""The orchestrator's I/O: reading a site into a draft, looking at hosts, storing a draft, and running a round."""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from moorage.base.errors import InputError, listing, refusal
+from moorage.base.host import Host
+from moorage.ceph.model import CLUSTER, COMPONENT, SERVICE, Cluster, Spec
+from moorage.ceph.orders import Orders
+from moorage.ceph.scene import Scene, call, scene_of
+from moorage.ceph.state import RECORD, HostState
+from moorage.ceph.templates import placed
+from moorage.ceph.wanted import wanted_of
+from moorage.engine.commit import Declared, Edit
+from moorage.engine.schedule import Entry
+from moorage.hosts.calls import Call, Claim, Reply, Request
+from moorage.hosts.fleet import Fleet
+from moorage.orchestrator.draft import Draft, Filed, World
+from moorage.reconcile.records import HOSTS
+from moorage.site import files
+from moorage.site.changing import Changer
+from moorage.site.options import RunOptions
+from moorage.site.running import Visit, as_plan, converge, visiting
+from moorage.site.workspace import Json, Workspace
+from moorage.store.intent import FILES, OVERRIDES
+from moorage.store.leases import Busy
+from moorage.store.revision import Revision
+from moorage.store.store import Edits
+from moorage.store.table import REMOVED
+from moorage.views.stored import Views
+
+_IDLE_SECONDS = 1.0
+
+
+class Round(NamedTuple):
+    world: World
+    entries: list[Entry]
+    """What failed, and what is left."""
+    plan: Json
+
+
+class Desk:
+    """Lasts for one `wait`. Until something has been committed, the files stand in for the store."""
+
+    def __init__(self, workspace: Workspace, options: RunOptions, *, from_files: bool = False) -> None:
+        self.workspace, self._options, self._changer = workspace, options, Changer(workspace)
+        self.head = workspace.store.revision()
+        if from_files or not self.head.number:
+            self.head = files.from_files(self._changer, self.head, files.read_files(self._changer), "secrets").revision
+        self._ledger = dict(workspace.store.ledger(COMPONENT).whole())
+        self.orders = Orders(self._ledger, self.head.number)
+        self._scenes: dict[frozenset[str], Scene | None] = {}
+
+    def draft(self) -> Draft:
+        intent, views = self.head.intent, Views.of(self.head)
+        filed = Filed(
+            intent.declared(FILES, "host", Host).whole(),
+            intent.declared(FILES, SERVICE, Spec).whole(),
+            intent.merged(CLUSTER, Cluster).get(COMPONENT),
+            intent.merged("host_defaults", Host).get("host") or Host(""),
+        )
+        prefix = placed("")
+        return Draft(
+            self,
+            filed,
+            dict(views.hosts.whole()),
+            dict(intent.merged(SERVICE, Spec).whole()),
+            {order.key: order for order in self.orders},
+            {name.removeprefix(prefix): views.members(name) for name in views.templates if name.startswith(prefix)},
+            self._ledger.get(RECORD, {}).get("formed", False),
+        )
+
+    def ask(
+        self, hosts: Mapping[str, Host], question: Call, doing: str, claim: Claim | None = None
+    ) -> dict[str, Reply]:
+        """With a `claim`, it may change them."""
+        site = Views.of(self.head).site_name or self.workspace.path.resolve().name
+        with Fleet(
+            site, self.workspace.path, parallel=self._options.parallel, patience=self._options.patience
+        ) as fleet:
+            fleet.claim = claim or Claim(self.workspace.store.root().id)
+            replies = fleet.run({name: [Request(question, doing, writes=bool(claim))] for name in hosts}, hosts)
+        return {name: reply for name, (reply,) in replies.items()}
+
+    def answers(self, hosts: Mapping[str, Host], question: Call, doing: str, claim: Claim | None = None) -> Json:
+        replies = self.ask(hosts, question, doing, claim)
+        if failed := [f"{name}: {reply.error}" for name, reply in replies.items() if reply.state != "done"]:
+            raise refusal("\n".join(failed))
+        return {name: reply.value for name, reply in replies.items()}
+
+    def disks(self, hosts: Mapping[str, Host], paths: list[str]) -> dict[str, HostState]:
+        found = self.answers(hosts, call("host:disks", paths=paths), "looking at its disks")
+        return msgspec.convert(found, dict[str, HostState])
+
+    def offers(self, hosts: Mapping[str, Host]) -> Json:
+        return self.answers(hosts, call("versions:offers", 900), "asking apt for Ceph's versions")
+
+    def scene(self, draft: Draft) -> Scene | None:
+        """The cluster as it is, without contacting the hosts that the draft has given up."""
+        if (key := frozenset(draft.forgotten)) not in self._scenes:
+            self._scenes[key] = self._look(self.head, self._edits(draft, 0) if key else {}).world.scene
+        return self._scenes[key]
+
+    def recalled(self, name: str, oldest: float) -> tuple[float, Any] | None:
+        """An observation and its age, unless it is older, or a run or a commit has come since."""
+        found = self.workspace.store.recall(name)
+        fresh = found and found[1][0] == self._era() and 0 <= time.time() - found[0] <= oldest
+        return (time.time() - found[0], found[1][1]) if found and fresh else None
+
+    def remember(self, observations: Json) -> None:
+        era = self._era()
+        if self.head.number:
+            self.workspace.store.remember({name: [era, value] for name, value in observations.items()})
+
+    def _era(self) -> list[int]:
+        return [self.workspace.store.root().fence, self.head.number]
+
+    def checked(self, draft: Draft) -> Revision:
+        """The revision that a draft leads to. Raises every fault in it."""
+        return self._changer.prepare(self.head, self._edit(draft), "secrets").revision
+
+    def rehearse(self, draft: Draft) -> Round:
+        return self._look(self.checked(draft), self._edits(draft, 0))
+
+    def store(self, draft: Draft, message: str) -> bool:
+        """Its declarations and its orders, in one write. False if what it was made from is no longer the newest."""
+        store, edit, changer = self.workspace.store, self._edit(draft), self._changer
+        if not self.head.number:
+            files.commit(self.workspace, "", False, None, False)
+            return False
+        edits = self._edits(draft, self.head.number + 1 if edit.declarations else 0)
+        try:
+            changer.store(lambda old: changer.prepare(old, edit), message, self.head.number, edits=edits)
+        except InputError:
+            if store.root().head == self.head.number:
+                raise
+            return False
+        for warning in draft.warnings:
+            self.workspace.notify(f"Warning: {warning}")
+        return True
+
+    def _edit(self, draft: Draft) -> Edit:
+        """An override stands only where the draft differs from the files."""
+        declarations = {}
+        for kind, of, wanted, filed in (
+            ("host", Host, draft.hosts, draft.filed.hosts),
+            (SERVICE, Spec, draft.specs, draft.filed.specs),
+        ):
+            entries: Json = {
+                name: wanted.get(name) for name in {*wanted, *filed} if wanted.get(name) != filed.get(name)
+            }
+            if entries != dict(self.head.intent.declared(OVERRIDES, kind, of).whole()):
+                declarations[kind] = Declared(entries, of)
+        return Edit(OVERRIDES, declarations)
+
+    def _edits(self, draft: Draft, revision: int) -> Edits:
+        before = {order.key: order for order in self.orders}
+        new = {key: replace(it, revision=revision) for key, it in draft.orders.items() if before.get(key) != it}
+        orders = msgspec.json.decode(msgspec.json.encode(new)) | dict.fromkeys(before.keys() - draft.orders, REMOVED)
+        return {COMPONENT: orders, HOSTS: dict.fromkeys(draft.forgotten, REMOVED)}
+
+    def _look(self, revision: Revision, edits: Edits) -> Round:
+        if not wanted_of(Views.of(revision)):
+            return self._without_cluster(revision)
+        with visiting(self._changer, revision, self._narrowed(), edits=edits) as visit:
+            return _round(visit, [*visit.survey.unseen, *visit.survey.plan.shown])
+
+    def advance(self) -> Round:
+        """Take every step that is safe now. If another process is at it, only look."""
+        if not wanted_of(Views.of(self.head)):
+            return self._without_cluster(self.head)
+        with visiting(self._changer, self.head, self._narrowed()) as visit:
+            entries = [*visit.survey.unseen, *visit.survey.plan.shown]
+            with suppress(Busy):
+                entries = converge(visit, self.workspace.store.revision, [], stale=False)[1].entries
+            return _round(visit, entries)
+
+    def _narrowed(self) -> RunOptions:
+        return self._options._replace(components=[COMPONENT], timeout=_IDLE_SECONDS)
+
+    def _without_cluster(self, revision: Revision) -> Round:
+        if self._ledger.get(RECORD) and revision is not self.head and wanted_of(Views.of(self.head)):
+            hosts = listing(self._ledger[RECORD].get("hosts", ()))
+            raise refusal(f"nothing would declare the cluster on {hosts} any more", "add `ceph: {}` to the files first")
+        world = World(Views.of(revision).hosts.whole(), {}, self.orders, None)
+        return Round(world, [], {"hash": "", "steps": [], "waiting": [], "overrides": [], "warnings": []})
+
+
+def _round(visit: Visit, entries: list[Entry]) -> Round:
+    situation, observation = visit.surveyor.seen[COMPONENT]
+    wanted, views = wanted_of(situation.views), situation.views
+    scene = scene_of(wanted, situation, observation) if wanted else None
+    specs = views.revision.intent.merged(SERVICE, Spec).whole()
+    world = World(views.hosts.whole(), specs, scene.orders if scene else Orders(), scene)
+    return Round(world, entries, as_plan(visit, visit.survey))

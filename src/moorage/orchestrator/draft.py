@@ -1,0 +1,113 @@
+"""The terms in which a write is decided. A wish edits a draft, and gives the goal by which it is known to be met."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol
+
+from moorage.base.errors import Fault, refusal, suggest
+from moorage.base.host import Host
+from moorage.ceph.model import Cluster, Spec
+from moorage.ceph.orders import AnOrder, Order, Orders
+from moorage.ceph.scene import Scene
+from moorage.ceph.state import ClusterState, HostState
+from moorage.engine.protocol import Step
+
+
+class Sight(Protocol):
+    """What a wish may ask of the world. A host that does not answer is an error."""
+
+    def scene(self, draft: "Draft") -> Scene | None: ...
+
+    def disks(self, hosts: Mapping[str, Host], paths: list[str]) -> dict[str, HostState]: ...
+
+    def offers(self, hosts: Mapping[str, Host]) -> dict[str, Any]: ...
+
+
+class Filed(NamedTuple):
+    """What holds without the orchestrator's own declarations."""
+
+    hosts: Mapping[str, Host]
+    specs: Mapping[str, Spec]
+    cluster: Cluster | None
+    defaults: Host
+
+
+@dataclass
+class Draft:
+    sight: Sight
+    filed: Filed
+    hosts: dict[str, Host]
+    specs: dict[str, Spec]
+    orders: dict[str, Order]
+    """By key."""
+    members: dict[str, list[str]]
+    """By service, the hosts that it is placed on, the longest-serving first."""
+    formed: bool
+    forgotten: set[str] = field(default_factory=set)
+    warnings: list[Fault] = field(default_factory=list)
+
+    def copy(self) -> "Draft":
+        tables = {name: getattr(self, name).copy() for name in ("hosts", "specs", "orders", "forgotten", "warnings")}
+        return replace(self, **tables)
+
+    def order(self, order: Order) -> None:
+        self.orders[order.key] = order
+
+    def ordered(self, kind: type[AnOrder]) -> dict[str, AnOrder]:
+        """By subject."""
+        return {order.subject: order for order in self.orders.values() if type(order) is kind}
+
+    def withdraw(self, kind: type[Order], subject: str) -> None:
+        if order := self.ordered(kind).get(subject):
+            del self.orders[order.key]
+
+    def host(self, name: str) -> Host:
+        if not isinstance(name, str) or name not in self.hosts:
+            raise refusal(f"there is no host '{name}'", suggest(str(name), self.hosts))
+        return self.hosts[name]
+
+    def scene(self) -> Scene:
+        if not (scene := self.sight.scene(self)):
+            raise refusal("the site has no Ceph cluster", "declare one, and run `moorage apply`")
+        return scene
+
+    def cluster(self) -> ClusterState:
+        """No answer from Ceph means no."""
+        scene = self.scene()
+        if not scene.cluster:
+            cause = scene.answer.silence or "no monitor runs"
+            raise refusal(f"the cluster does not answer ({cause})", "see `moorage status`")
+        return scene.cluster
+
+
+class World(NamedTuple):
+    """How things stand after a round."""
+
+    hosts: Mapping[str, Host]
+    specs: Mapping[str, Spec]
+    orders: Orders
+    scene: Scene | None
+
+
+class Goal(NamedTuple):
+    result: Any
+    left: Callable[[World], Iterable[str]] = lambda world: ()
+    """What has yet to happen, beyond the steps that concern it."""
+    concerns: Callable[[Step], bool] = lambda step: False
+    stands: Callable[[World], bool] = lambda world: True
+    """False once a later write has superseded it."""
+    hosts: Collection[str] = ()
+    """They must answer, and be prepared."""
+
+
+Wish = Callable[[Draft], Goal]
+
+
+def together(result: Any, goals: Collection[Goal]) -> Goal:
+    return Goal(
+        result,
+        lambda world: [what for goal in goals for what in goal.left(world)],
+        lambda step: any(goal.concerns(step) for goal in goals),
+        lambda world: all(goal.stands(world) for goal in goals),
+        {host for goal in goals for host in goal.hosts},
+    )

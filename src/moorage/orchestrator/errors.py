@@ -1,0 +1,30 @@
+"""The orchestrator's errors."""
+
+from moorage.base.errors import InputError, MoorageError
+
+
+class OrchestratorError(MoorageError):
+    """A user's or a deployment's fault."""
+
+
+class NoOrchestrator(OrchestratorError):
+    """No backend has been chosen."""
+
+    def __init__(self, message: str = "no orchestrator is chosen; call moorage.orchestrator.set_backend") -> None:
+        super().__init__(message)
+
+
+class OrchestratorValidationError(OrchestratorError):
+    """The request is invalid, or cannot be met. Nothing was changed."""
+
+    exit_status = 2
+
+
+class DriveGroupValidationError(OrchestratorValidationError):
+    """A drive group is invalid."""
+
+
+def as_ours(error: MoorageError) -> OrchestratorError:
+    if isinstance(error, OrchestratorError):
+        return error
+    return (OrchestratorValidationError if isinstance(error, InputError) else OrchestratorError)(str(error))

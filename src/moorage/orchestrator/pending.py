@@ -1,0 +1,140 @@
+"""The completions of a site's orchestrator, and the round that advances them."""
+
+import threading
+import weakref
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from moorage.base.errors import MoorageError, listing
+from moorage.orchestrator.batch import drafted
+from moorage.orchestrator.completions import Completion, Progress, ReadCompletion, WriteCompletion
+from moorage.orchestrator.desk import Desk, Round
+from moorage.orchestrator.draft import Goal, Wish
+from moorage.orchestrator.errors import OrchestratorError, as_ours
+from moorage.orchestrator.verdicts import remaining
+from moorage.site.workspace import Json
+
+_TRIES = 5
+_STORED = 0.1
+
+
+def _fail(completion: Completion, error: MoorageError) -> None:
+    completion.exception = as_ours(error)
+    completion.progress = Progress(completion.progress.fraction, str(error))
+
+
+class Read(ReadCompletion):
+    def __init__(self, query: Callable[[Desk], Any]) -> None:
+        self._query = query
+
+    def run(self, desk: Desk) -> None:
+        try:
+            self.result, self.progress = self._query(desk), Progress(1.0, "done")
+        except MoorageError as error:
+            _fail(self, error)
+
+
+class Write(WriteCompletion):
+    def __init__(self, title: str, wish: Wish) -> None:
+        self.title, self.wish = title, wish
+        self._goal, self._most = Goal(None), 1
+
+    def stored(self, goal: Goal) -> None:
+        self._goal, self.result, self.is_persistent = goal, goal.result, True
+        self.progress = Progress(_STORED, "stored")
+
+    def judge(self, done: Round) -> None:
+        try:
+            left = remaining(self._goal, done.world, done.entries)
+        except OrchestratorError as error:
+            _fail(self, error)
+            return
+        self._most, self.is_effective = max(self._most, len(left)), not left
+        fraction = max(self.progress.fraction, 1 - (1 - _STORED) * len(left) / self._most)
+        self.progress = Progress(fraction, f"waiting for: {listing(left, 3)}" if left else "done")
+
+
+class Queue:
+    """Operations join it at once. One round runs at a time."""
+
+    def __init__(self, open_desk: Callable[[], Desk]) -> None:
+        self._open_desk = open_desk
+        self._unstored: list[Write] = []
+        self._unmet = weakref.WeakSet[Write]()
+        self._joining, self._running = threading.Lock(), threading.Lock()
+        self.trouble = ""
+        """Why the last round could not do its work."""
+
+    def write(self, title: str, wish: Wish) -> Write:
+        with self._joining:
+            self._unstored.append(write := Write(title, wish))
+        return write
+
+    def _take(self) -> list[Write]:
+        with self._joining:
+            taken, self._unstored = self._unstored, []
+        return taken
+
+    def wait(self, completions: Iterable[Completion]) -> bool:
+        """A round either stores writes or works on them, so that each is seen to be persistent first."""
+        awaited = list(completions)
+        with self._running:
+            writes = self._take()
+            try:
+                if writes:
+                    self._store(writes)
+                elif any(each in self._unmet for each in awaited):
+                    self._advance()
+                if reads := [each for each in awaited if isinstance(each, Read) and not each.is_complete]:
+                    desk = self._open_desk()
+                    for read in reads:
+                        read.run(desk)
+            except MoorageError as error:
+                self.trouble = str(error)
+                for each in (each for each in (*writes, *awaited) if not each.is_complete):
+                    _fail(each, error)
+        return all(each.is_complete for each in awaited)
+
+    def rehearse(self) -> Json:
+        """The plan that the writes not yet stored would give. They are dropped."""
+        with self._running:
+            writes = self._take()
+            for write in writes:
+                _fail(write, OrchestratorError("it was only rehearsed"))
+            return rehearsed(self._open_desk(), [write.wish for write in writes])
+
+    def _store(self, writes: list[Write]) -> None:
+        for _ in range(_TRIES):
+            desk = self._open_desk()
+            draft, outcomes, _ = drafted(desk, [write.wish for write in writes])
+            titles = [write.title for write, outcome in zip(writes, outcomes, strict=True) if isinstance(outcome, Goal)]
+            if not titles or desk.store(draft, f"orch: {listing(dict.fromkeys(titles))}"):
+                break
+        else:
+            raise OrchestratorError("others keep changing the site; try again")
+        self.trouble = ""
+        for write, outcome in zip(writes, outcomes, strict=True):
+            if isinstance(outcome, Goal):
+                write.stored(outcome)
+                self._unmet.add(write)
+            else:
+                _fail(write, outcome)
+
+    def _advance(self) -> None:
+        done = self._open_desk().advance()
+        scene = done.world.scene
+        self.trouble = "the cluster's monitors do not answer" if scene and scene.formed and not scene.cluster else ""
+        for write in list(self._unmet):
+            if not write.is_complete:
+                write.judge(done)
+            if write.is_complete:
+                self._unmet.discard(write)
+
+
+def rehearsed(desk: Desk, wishes: list[Wish]) -> Json:
+    draft, outcomes, rehearsal = drafted(desk, wishes)
+    for outcome in outcomes:
+        if isinstance(outcome, OrchestratorError):
+            raise outcome
+    plan = (rehearsal or desk.rehearse(draft)).plan
+    return plan | {"warnings": [*map(str, draft.warnings), *plan["warnings"]]}

@@ -1,0 +1,158 @@
+"""What was seen, as the records and rows that reads return."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from moorage.ceph.gateways import location
+from moorage.ceph.model import DAEMON_TYPES, MGR, MON, NFS, OSD, Spec
+from moorage.ceph.orders import Hold, Maintenance, Orders, Removal, Stop
+from moorage.ceph.planning.disposal import objection
+from moorage.ceph.planning.osds import offered
+from moorage.ceph.planning.selection import hindrance
+from moorage.ceph.planning.shares import GRAINS, with_volumes
+from moorage.ceph.planning.upgrade import stage
+from moorage.ceph.scene import Scene, type_of
+from moorage.ceph.services import url_of
+from moorage.ceph.state import Disk, HostState
+from moorage.ceph.versions import upstream
+from moorage.orchestrator.records import InventoryDevice, Json, ServiceDescription, UpgradeStatusSpec, device_fields
+
+
+def host_status(orders: Orders, name: str) -> str:
+    return "maintenance" if name in orders[Maintenance] else ""
+
+
+def devices(orders: Orders, name: str, host: HostState) -> list[InventoryDevice]:
+    held, open_ = {order.identity for order in orders.on(name, Hold)}, offered(orders, name, host)
+    found = []
+    for disk, seen in zip(host.disks, open_.disks, strict=True):
+        shared = next((it for method in GRAINS if (it := with_volumes(disk, host, method)).volumes), None)
+        reason = shared.unusable if shared else hindrance(seen, host)
+        extended = _extended(disk, host, reason) | {"held": disk.identity in held}
+        room = sum(shared.gaps or ()) if shared else None
+        fields: Json = {"available": not reason, "extended": extended, "metadata_space_free": room}
+        found.append(InventoryDevice(**device_fields(disk) | fields))
+    return found
+
+
+def _extended(disk: Disk, host: HostState, reason: str) -> Json:
+    """In the shape of ceph-volume's record."""
+    volumes, numbers = disk.group.volumes if disk.group else (), {osd.uuid: osd.id for osd in host.osds}
+    facts = {"size": disk.size, "rotational": str(int(disk.rotational)), "model": disk.model, "vendor": disk.vendor}
+    return {
+        "path": disk.path,
+        "device_id": disk.identity,
+        "available": not reason,
+        "rejected_reasons": [reason] * bool(reason),
+        "sys_api": facts | {"actuators": disk.actuators},
+        "lvs": [
+            {"name": it.name, "type": it.role, "osd_fsid": it.osd, "osd_id": numbers.get(it.osd)} for it in volumes
+        ],
+        "osd_ids": [numbers[uuid] for uuid in disk.osds if numbers.get(uuid) is not None],
+        "encrypted": any(it.encrypted for it in volumes) or "LUKS" in disk.unusable,
+    }
+
+
+def daemons(scene: Scene) -> list[ServiceDescription]:
+    """Those that exist, and those that are placed and do not yet."""
+    wanted, homes = scene.wanted, dict[str, tuple[str, str]]()
+    homes |= {f"{kind}.{host}": (kind, host) for kind, on in ((MON, wanted.mons), (MGR, wanted.mgrs)) for host in on}
+    homes |= {daemon.name: (daemon.spec.name, daemon.host) for daemon in wanted.daemons}
+    homes |= {f"osd.{osd.id}": (OSD, osd.host) for osd in (scene.cluster.osds.values() if scene.cluster else ())}
+    for name, host in scene.fit.items():
+        homes |= {f"{kind}.{name}": (kind, name) for kind in host.daemons}
+        homes |= {daemon: (it.service, name) for daemon, it in host.services.items()}
+        homes |= {osd.name: (osd.spec, name) for osd in host.osds if osd.made}
+    ordered = sorted(
+        homes, key=lambda name: (DAEMON_TYPES.index(type_of(name)), len(name) * name.startswith(OSD), name)
+    )
+    return [_described(scene, name, *homes[name]) for name in ordered]
+
+
+def _described(scene: Scene, name: str, service: str, host: str) -> ServiceDescription:
+    kind, _, instance = name.partition(".")
+    spec, (status, text) = scene.wanted.declared.get(service), _status(scene, name, host)
+    address = scene.wanted.hosts[host].address if host in scene.wanted.hosts else host
+    return ServiceDescription(
+        nodename=host,
+        service=None if kind == OSD else service.partition(".")[2] or None,
+        service_instance=instance,
+        service_type=kind,
+        version=_version(scene, name, host),
+        rados_config_location=location(spec) if spec and kind == NFS else None,
+        service_url=url_of(spec, address) if spec else None,
+        status=status,
+        status_desc=text,
+        service_name=service,
+    )
+
+
+def _status(scene: Scene, name: str, host: str) -> tuple[int, str]:
+    if host in scene.orders.away:
+        return 0, "in maintenance"
+    if host not in scene.fit:
+        heard = scene.cluster and name in scene.cluster.up
+        return (1, "up, on a host that cannot be seen") if heard else (-1, "unknown, as its host cannot be seen")
+    if not (unit := scene.fit[host].units(host).get(name)):
+        return 0, "not made yet"
+    if unit.running:
+        return 1, "running" if scene.at_work(host, name) else "running, and not up in the cluster"
+    return (-1, "failed") if unit.crashed else (0, "stopped on request" if name in scene.orders[Stop] else "stopped")
+
+
+def _version(scene: Scene, name: str, host: str) -> str | None:
+    if not (unit := scene.fit.get(host, HostState()).units(host).get(name)):
+        return None
+    installed = upstream(scene.fit[host].version)
+    running = {it.split()[0] for it in (scene.cluster.versions.get(type_of(name), ()) if scene.cluster else ())}
+    older = running - {installed} if unit.stale else set()
+    return older.pop() if len(older) == 1 else installed or None
+
+
+def services(
+    specs: Mapping[str, Spec], members: Mapping[str, list[str]], found: list[ServiceDescription]
+) -> list[Json]:
+    """`document` is the spec as it was written, or for one that a default has placed, as it stands."""
+    rows = []
+    for name in sorted({*specs, *members, *(it.service_name or "" for it in found)}):
+        own, (kind, _, identifier) = [it for it in found if it.service_name == name], name.partition(".")
+        document: Any = specs[name].document if name in specs else None
+        if not document and name in members:
+            named = {"service_id": identifier} if identifier else {}
+            document = {"service_type": kind, **named, "placement": {"hosts": members[name]}}
+        counts = {"running": sum(it.status == 1 for it in own), "size": len(own)}
+        unmanaged = specs[name].unmanaged if name in specs else name not in members
+        row = {"service_name": name, **counts, "hosts": members.get(name, []), "unmanaged": unmanaged}
+        rows.append(row | {"document": msgspec.json.decode(msgspec.json.encode(document))})
+    return rows
+
+
+def removals(scene: Scene) -> Iterator[Json]:
+    for order in sorted(scene.orders[Removal].values(), key=lambda order: order.id):
+        cause = "" if order.cancelled else objection(scene, order)
+        state = (
+            "stopping"
+            if order.cancelled
+            else "unknown"
+            if not scene.cluster
+            else "draining"
+            if cause
+            else "done draining"
+        )
+        pgs = scene.cluster.osd_pgs.get(order.id) if scene.cluster else None
+        flags = {"replace": order.replace, "force": order.force, "zap": order.zap}
+        yield {"osd": order.id, "host": order.host, "state": state, "pgs": pgs, **flags, "reason": cause}
+
+
+def upgrade(scene: Scene | None) -> UpgradeStatusSpec:
+    if not scene or not (order := scene.orders.upgrade):
+        return UpgradeStatusSpec(message="no upgrade is under way")
+    behind = {type_of(name) for _, name in scene.outdated(order.version)}
+    present = {type_of(daemon) for name, host in scene.fit.items() for daemon in host.units(name)}
+    step, waits = stage(scene, order)
+    doing = f"next: {step.action} {step.name} on {step.host}" if step else f"waiting for {waits or 'its end'}"
+    message = f"paused, as {order.paused}" if order.paused else doing
+    complete = [kind for kind in DAEMON_TYPES if kind in present - behind]
+    return UpgradeStatusSpec(True, complete, message, order.version, bool(order.paused))

@@ -1,0 +1,77 @@
+"""Starting, stopping and restarting daemons, and pausing all work."""
+
+from moorage.base.errors import refusal, suggest
+from moorage.ceph.model import CRASH, DAEMON_TYPES, MGR, MON
+from moorage.ceph.orders import WHOLE, Hold, Maintenance, Pause, Restart, Stop
+from moorage.ceph.planning.readiness import daemons_awaited
+from moorage.orchestrator.draft import Draft, Goal, World, together
+from moorage.orchestrator.wishes.services import daemons_of
+
+ACTIONS = ("start", "stop", "restart", "reload", "redeploy", "reconfig")
+
+
+def act(draft: Draft, action: str, kind: str, service: str | None, identifier: str | None, force: bool) -> Goal:
+    if action not in ACTIONS:
+        raise refusal(f"there is no action '{action}'", suggest(str(action), ACTIONS))
+    if kind not in DAEMON_TYPES:
+        raise refusal(f"there is no kind of daemon '{kind}'", suggest(str(kind), DAEMON_TYPES))
+    if (service is None) == (identifier is None) and (service is not None or kind not in (MON, MGR, CRASH)):
+        raise refusal("an action is on a whole service or on one daemon", "give either service_name or service_id")
+    scene = draft.scene()
+    if identifier is not None:
+        name = f"{kind}.{identifier}"
+        if not (host := scene.host_of(name)):
+            known = [daemon for each, state in scene.hosts.items() for daemon in state.units(each)]
+            raise refusal(f"no host that answers has a daemon '{name}'", suggest(name, known))
+        daemons = {name: host}
+    else:
+        name = kind if service in (None, kind) else f"{kind}.{service}"
+        if not (daemons := daemons_of(scene, name)):
+            raise refusal(f"no host that answers has a daemon of '{name}'", suggest(name, draft.members))
+    return together(sorted(daemons), [_on_one(draft, action, name, host, force) for name, host in daemons.items()])
+
+
+def _on_one(draft: Draft, action: str, name: str, host: str, force: bool) -> Goal:
+    if action != "stop" and host in draft.ordered(Maintenance):
+        raise refusal(f"{host} is in maintenance", f"end that with `moorage orch host maintenance exit {host}`")
+    # One that was stopped only needs starting.
+    restart = action not in ("start", "stop") and name not in draft.ordered(Stop)
+    draft.withdraw(Stop, name)
+    if action == "stop":
+        draft.withdraw(Restart, name)
+    if action == "stop" or restart:
+        draft.order(Restart(name, force) if restart else Stop(name, force))
+
+    def left(world: World) -> list[str]:
+        scene = world.scene
+        if action == "stop":
+            return [f"{name} to stop"] * (
+                not scene or host not in scene.hosts or name in scene.stopping().get(host, ())
+            )
+        return [f"{name} to {action}"] * (not scene or not scene.at_work(host, name) or name in world.orders[Restart])
+
+    def stands(world: World) -> bool:
+        return (name in world.orders[Stop]) == (action == "stop")
+
+    return Goal(name, left, lambda step: step.name == name, stands, [host])
+
+
+def pause(draft: Draft) -> Goal:
+    draft.scene()
+    draft.order(Pause(WHOLE))
+    return Goal("paused", stands=lambda world: bool(world.orders[Pause]))
+
+
+def resume(draft: Draft) -> Goal:
+    """It is met once every request has been carried out."""
+    draft.withdraw(Pause, WHOLE)
+
+    def left(world: World) -> list[str]:
+        resting = [it for it in world.orders[Maintenance].values() if it.entered and not it.leaving]
+        paused = [it for it in [world.orders.upgrade] if it and it.paused]
+        requests = (it for it in world.orders if not isinstance(it, Hold | Stop) and it not in (*resting, *paused))
+        return [*(order.title for order in requests), *(daemons_awaited(world.scene) if world.scene else ())]
+
+    return Goal(
+        "resumed", left, lambda step: not step.blocked and not step.destroys, lambda world: not world.orders[Pause]
+    )

@@ -1,0 +1,176 @@
+"""Adding, labelling, draining, resting and removing hosts."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from moorage.base.errors import listing, refusal
+from moorage.base.host import Host
+from moorage.ceph.model import DRAIN_LABEL, OSD
+from moorage.ceph.orders import Departure, DiskOrder, Maintenance, Removal, Stop
+from moorage.engine.protocol import Step
+from moorage.loader.hosts import WORD
+from moorage.orchestrator.draft import Draft, Goal, World, together
+from moorage.orchestrator.wishes import removals, services
+
+
+def _about(name: str) -> Callable[[Step], bool]:
+    """The steps on a host's own daemons, wherever they are taken."""
+
+    def concerns(step: Step) -> bool:
+        own = step.host == name and step.name.startswith("osd on ")
+        return own or step.name.endswith((f".{name}", f"host {name}", f"location of {name}"))
+
+    return concerns
+
+
+def _goal(draft: Draft, name: str, holds: Callable[[Host], bool], *, reached: bool = True) -> Goal:
+    def left(world: World) -> list[str]:
+        lagging = world.scene.lagging(name) if world.scene else []
+        return [f"{it} to be up" for it in lagging if it not in world.orders[Stop] and name not in resting]
+
+    resting = draft.ordered(Maintenance)
+    return Goal(
+        name, left, _about(name), lambda world: name in world.hosts and holds(world.hosts[name]), [name] * reached
+    )
+
+
+def _label(label: str) -> str:
+    if not isinstance(label, str) or not WORD.fullmatch(label):
+        raise refusal(f"{label!r} cannot be a label", "use letters, digits and _.:/=+@-")
+    return label
+
+
+def declare(draft: Draft, name: str, given: Host) -> Goal:
+    """A host that exists keeps how it is reached, and whatever else the document does not say."""
+    labels = tuple(map(_label, given.labels))
+    if old := draft.hosts.get(name):
+        address = old.address if given.address == name else given.address
+        merged = tuple(dict.fromkeys((*old.labels, *labels)))
+        draft.hosts[name] = replace(old, address=address, labels=merged, location=old.location | given.location)
+    else:
+        draft.hosts[name] = given.over(draft.filed.defaults)
+    draft.withdraw(Departure, name)
+    draft.forgotten.discard(name)
+    return _goal(draft, name, lambda host: True)
+
+
+def add(draft: Draft, name: str, address: str | None, labels: Sequence[str]) -> Goal:
+    name, host = services.read(
+        draft, {"service_type": "host", "hostname": name, "addr": address, "labels": labels or None}
+    )
+    assert isinstance(host, Host)
+    return declare(draft, name, host)
+
+
+def set_address(draft: Draft, name: str, address: str) -> Goal:
+    old, given = (
+        draft.host(name),
+        services.read(draft, {"service_type": "host", "hostname": "h", "addr": address or " "})[1],
+    )
+    assert isinstance(given, Host)
+    draft.hosts[name] = replace(old, address=given.address)
+    return _goal(draft, name, lambda host: host.address == address)
+
+
+def label(draft: Draft, name: str, word: str, wanted: bool) -> Goal:
+    host = draft.host(name)
+    if (_label(word) in host.labels) != wanted:
+        labels = (*host.labels, word) if wanted else tuple(it for it in host.labels if it != word)
+        draft.hosts[name] = replace(host, labels=labels)
+    return _goal(draft, name, lambda host: (word in host.labels) == wanted, reached=False)
+
+
+def _residents(world: World, name: str) -> Iterator[str]:
+    if (scene := world.scene) and name in scene.hosts:
+        yield from scene.hosts[name].units(name)
+    elif scene and name in scene.record.hosts:
+        yield "whatever it runs, as it does not answer"
+
+
+def drain(draft: Draft, name: str, force: bool, zap: bool) -> Goal:
+    labelled, scene = label(draft, name, DRAIN_LABEL, True), draft.sight.scene(draft)
+    numbers = [osd.id for osd in scene.hosts[name].osds if osd.made] if scene and name in scene.hosts else []
+    emptied = Goal(
+        name, lambda world: (f"{it} to go" for it in _residents(world, name)), _about(name), labelled.stands, [name]
+    )
+    return together(name, [emptied, *([removals.remove(draft, numbers, False, force, zap)] if numbers else [])])
+
+
+def stop_drain(draft: Draft, name: str) -> Goal:
+    numbers = [order.id for order in draft.ordered(Removal).values() if order.host == name]
+    return together(
+        name, [label(draft, name, DRAIN_LABEL, False), *([removals.stop(draft, numbers)] if numbers else [])]
+    )
+
+
+def remove(draft: Draft, name: str, force: bool, offline: bool) -> Goal:
+    draft.host(name)
+    if offline and not force:
+        raise refusal(f"removing {name} offline gives up its OSDs, with whatever data only they hold", "force it")
+    draft.forgotten |= {name} if offline else set()
+    draft.order(Departure(name, offline))
+    scene, goals = draft.sight.scene(draft), []
+    if scene and offline and scene.formed:
+        numbers = [osd.id for osd in draft.cluster().osds.values() if osd.host == name]
+        goals = [removals.remove(draft, numbers, False, True, False)] if numbers else []
+    elif scene and (residents := list(_residents(World({}, {}, scene.orders, scene), name))):
+        raise refusal(f"{name} still has {listing(residents)}", "drain it first, or if it is dead remove it offline")
+    _forget(draft, name)
+    if not (scene and scene.formed):
+        draft.withdraw(Departure, name)
+
+    def left(world: World) -> list[str]:
+        return [f"the cluster to forget {name}"] * (name in world.orders[Departure])
+
+    result = f"{name} was not contacted: wipe it before it comes back" if offline else name
+    return together(result, [Goal(name, left, _about(name), lambda world: name not in world.hosts), *goals])
+
+
+def _forget(draft: Draft, name: str) -> None:
+    del draft.hosts[name]
+    draft.withdraw(Maintenance, name)
+    draft.orders = {key: it for key, it in draft.orders.items() if not (isinstance(it, DiskOrder) and it.host == name)}
+    for spec in list(draft.specs.values()):
+        if spec.placement and name in (named := spec.placement.hosts or ()):
+            if others := [host for host in named if host != name]:
+                count = spec.placement.count
+                narrowed = services.on_hosts(spec, others)
+                document = narrowed.document | {"placement": narrowed.document["placement"] | {"count": count}}
+                draft.specs[spec.name] = services.read_spec(draft, document) if count else narrowed
+            elif spec.type == OSD:
+                del draft.specs[spec.name]
+            else:
+                raise refusal(f"{spec.name} is placed only on {name}", "place it elsewhere, or remove it", spec.at)
+
+
+def enter_maintenance(draft: Draft, name: str, force: bool) -> Goal:
+    draft.host(name)
+    before = draft.ordered(Maintenance).get(name)
+    if not (before and before.entered and not before.leaving):
+        draft.cluster()
+        draft.order(Maintenance(name, force))
+
+    def stands(world: World) -> bool:
+        return name in world.orders[Maintenance] and not world.orders[Maintenance][name].leaving
+
+    return Goal(
+        name,
+        lambda world: [f"the daemons of {name} to stop"] * (name not in world.orders.away),
+        lambda step: (step.host == name and step.action == "stop") or step.name == f"host {name}",
+        stands,
+        [name],
+    )
+
+
+def exit_maintenance(draft: Draft, name: str) -> Goal:
+    draft.host(name)
+    if before := draft.ordered(Maintenance).get(name):
+        draft.order(replace(before, leaving=True))
+    return Goal(
+        name,
+        lambda world: [f"the daemons of {name} to be up"] * (name in world.orders[Maintenance]),
+        lambda step: (step.host == name and step.action == "start") or step.name == f"host {name}",
+        lambda world: name not in world.orders[Maintenance] or world.orders[Maintenance][name].leaving,
+        [name],
+    )

@@ -1,0 +1,181 @@
+"""Making OSDs on request. The disks are chosen once, and from then on followed by their identities."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from moorage.base.errors import Position, listing, refusal
+from moorage.ceph.model import OSD, Spec
+from moorage.ceph.orders import Creation, Hold, Orders, disk_subject
+from moorage.ceph.planning.osds import offered, step_name
+from moorage.ceph.planning.selection import Choice, choose, passed_over
+from moorage.ceph.scene import paths_of
+from moorage.ceph.state import HostState
+from moorage.orchestrator.draft import Draft, Goal, World, together
+from moorage.orchestrator.errors import DriveGroupValidationError
+from moorage.orchestrator.specs import DriveGroupSpec, Json
+from moorage.orchestrator.wishes import removals, services
+from moorage.orchestrator.wishes.documents import document_of
+
+_MOST_REASONS = 12
+_NOWHERE = Position("")
+
+
+def _spec(draft: Draft, given: Any) -> Spec:
+    """Unmanaged, and named for its form, so that the same request twice is one request."""
+    if isinstance(given, DriveGroupSpec):
+        given.validate(draft.hosts)
+    document = {"service_type": OSD} | document_of(given) | {"unmanaged": True}
+    spec = services.read_spec(draft, document)
+    if spec.type != OSD:
+        raise DriveGroupValidationError(f"a {spec.type} document is no drive group; give an OSD spec")
+    if spec.id and spec.name in draft.specs and not draft.specs[spec.name].unmanaged:
+        raise refusal(f"{spec.name} is a standing spec", "leave the service_id out, or apply it")
+    data = spec.data_devices and replace(spec.data_devices, at=_NOWHERE, paths={})
+    tiers = {
+        role: replace(tier, devices=replace(tier.devices, at=_NOWHERE)) for role, tier in spec.layout.tiers.items()
+    }
+    form = services.digest([data, replace(spec.layout, tiers=tiers, host_ids={}, disk_ids={})])
+    return spec if spec.id else services.read_spec(draft, document | {"service_id": f"manual-{form}"})
+
+
+def _seen(draft: Draft, spec: Spec, names: Sequence[str]) -> dict[str, HostState]:
+    return draft.sight.disks({name: draft.hosts[name] for name in names}, paths_of([spec]))
+
+
+def _orders(draft: Draft) -> Orders:
+    return Orders({key: msgspec.to_builtins(replace(order, revision=0)) for key, order in draft.orders.items()})
+
+
+def create(draft: Draft, given: Any, all_hosts: Sequence[str] | None, *, replacing: bool = False) -> Goal:
+    spec = _spec(draft, given)
+    names = [name for name in services.hosts_of(draft, spec) if all_hosts is None or name in all_hosts]
+    if not names:
+        raise DriveGroupValidationError("the drive group matches no host that takes daemons; correct its placement")
+    claimed = [*spec.layout.disk_ids.values(), *(number for ids in spec.layout.host_ids.values() for number in ids)]
+    seen = _seen(draft, spec, names)
+    hosts = {name: _without(host, claimed, spec) for name, host in seen.items()}
+    for name, host in hosts.items():
+        # To name a disk is to release it.
+        named = {host.links.get(path) for path in paths_of([spec])}
+        for subject in (disk_subject(name, disk.identity) for disk in host.disks if disk.path in named):
+            draft.withdraw(Hold, subject)
+            draft.withdraw(Creation, subject)
+    open_ = {name: offered(_orders(draft), name, host) for name, host in hosts.items()}
+    choices = {name: choose([spec], host) for name, host in open_.items()}
+    _check_choices(draft, spec, open_, choices)
+    creations = [order for name in names for order in _creations(spec, name, seen[name], choices[name])]
+    goals = _claims(draft, spec, creations, claimed, replacing)
+    for order in creations:
+        draft.withdraw(Hold, order.subject)
+        draft.order(order)
+    if creations:
+        before = draft.specs[spec.name].placement if spec.name in draft.specs else None
+        placed = sorted({*((before and before.hosts) or ()), *(order.host for order in creations)})
+        services.keep(draft, services.on_hosts(spec, placed))
+    pending = [
+        order for order in draft.ordered(Creation).values() if order.service == spec.name and order.host in names
+    ]
+    return together([f"{order.host}:{order.path}" for order in creations], [*goals, *map(_goal, pending)])
+
+
+def _without(host: HostState, claimed: list[int], spec: Spec) -> HostState:
+    """The host once the OSDs that are to be replaced have gone. Their own disks are used again only by name."""
+    old = [osd for osd in host.osds if osd.made and osd.id in claimed]
+    named = {host.links.get(path) for path in paths_of([spec])}
+    going = {osd.uuid for osd in old}
+    freed = {disk.path for disk in host.disks if disk.path in named and disk.osds and set(disk.osds) <= going}
+    disks = [replace(it, unusable="", group=None, osd="") if it.path in freed else it for it in host.disks]
+    osds = [replace(osd, made=False, identity="") if osd in old else osd for osd in host.osds]
+    return replace(host, disks=disks, osds=osds) if old else host
+
+
+def _check_choices(draft: Draft, spec: Spec, hosts: dict[str, HostState], choices: dict[str, list[Choice]]) -> None:
+    if faults := [f"{name}: {it.fault}" for name, each in choices.items() for it in each if it.fault]:
+        raise refusal("\n".join(faults))
+    begun = any(order.service == spec.name for order in draft.ordered(Creation).values())
+    done = any(osd.spec == spec.name for host in hosts.values() for osd in host.osds)
+    named = spec.layout.directories or (spec.data_devices and spec.data_devices.paths)
+    if not (any(choices.values()) or begun or done or named):
+        reasons = [
+            f"{name}:{path}: {why}" for name, it in hosts.items() for path, why in passed_over([spec], it).items()
+        ]
+        raise refusal("\n".join(["the drive group matches no blank disk", *reasons[:_MOST_REASONS]]))
+
+
+def _creations(spec: Spec, name: str, host: HostState, choices: list[Choice]) -> Iterator[Creation]:
+    by_path = {host.links.get(path, path): number for path, number in spec.layout.disk_ids.items()}
+    by_host = list(spec.layout.host_ids.get(name, ()))
+    for choice in choices:
+        disk, count = choice.disks[0], len(choice.slots)
+        ids = [by_path[choice.path]] if choice.path in by_path else [by_host.pop(0) for _ in by_host[:count]]
+        old = next((osd.uuid for osd in host.marked_on(disk.identity) if osd.made and osd.id in ids), "")
+        yield Creation(disk_subject(name, disk.identity), disk.path, spec.name, choice.device_class, tuple(ids), old)
+
+
+def _claims(draft: Draft, spec: Spec, creations: list[Creation], claimed: list[int], replacing: bool) -> list[Goal]:
+    """Only a replacement removes an OSD that still has the id."""
+    used = [number for order in creations for number in order.ids]
+    short = [f"{it.host}:{it.path}" for it in creations if len(it.ids) < spec.layout.osds_per_device]
+    if replacing and (short or not claimed):
+        raise DriveGroupValidationError(f"osd_id_claims must cover every disk; give ids for {listing(short) or 'them'}")
+    if sorted(used) != sorted(claimed):
+        odd = listing(str(number) for number in claimed if used.count(number) != 1)
+        raise DriveGroupValidationError(
+            f"the claimed id {odd} must go to exactly one blank disk; check the paths and hosts"
+        )
+    if not claimed:
+        return []
+    cluster, marked = draft.cluster(), {osd.id for host in draft.scene().fit.values() for osd in host.osds if osd.made}
+    live, goals = {osd.id for osd in cluster.osds.values()}, []
+    for order in creations:
+        for number in order.ids:
+            if number in live and not replacing:
+                raise refusal(f"osd.{number} exists, so its id cannot be claimed", "replace it instead")
+            if number not in live and number not in cluster.destroyed:
+                raise refusal(f"there is no osd.{number} to replace", "see `moorage orch ps`")
+            if number in live or number in marked:
+                goals.append(removals.remove(draft, [number], True, False, bool(order.replaces)))
+    return goals
+
+
+def _goal(order: Creation) -> Goal:
+    def left(world: World) -> Iterator[str]:
+        scene = world.scene
+        if order.subject in world.orders[Creation] or not scene or order.host not in scene.hosts:
+            yield f"an OSD on {order.host}:{order.path}"
+        else:
+            osds = scene.hosts[order.host].marked_on(order.identity)
+            yield from (f"{osd.name} to be up" for osd in osds if not scene.at_work(order.host, osd.name))
+
+    def stands(world: World) -> bool:
+        host = world.scene.hosts.get(order.host) if world.scene else None
+        osds = (
+            [osd for osd in host.marked_on(order.identity) if osd.made and osd.uuid != order.replaces] if host else []
+        )
+        return order.subject in world.orders[Creation] or not host or bool(osds)
+
+    return Goal(
+        None, left, lambda step: (step.host, step.name) == (order.host, step_name(order.path)), stands, [order.host]
+    )
+
+
+def preview(draft: Draft, spec: Spec) -> Json:
+    """What a standing spec would do now, in the shape of `orch preview`."""
+    osds, skipped, orders = list[Json](), list[Json](), _orders(draft)
+    for name, seen in _seen(draft, spec, services.hosts_of(draft, spec)).items():
+        host = offered(orders, name, seen)
+        rivals = [it for it in draft.specs.values() if it.type == OSD and it.name != spec.name and not it.unmanaged]
+        specs = [spec, *(it for it in rivals if name in draft.members.get(it.name, ()))]
+        choices = [it for it in choose(specs, host) if it.spec is spec]
+        reasons = passed_over([spec], host) | {it.path: it.fault for it in choices if it.fault}
+        skipped += ({"host": name, "path": path, "reason": reason} for path, reason in sorted(reasons.items()))
+        for choice in (it for it in choices if not it.fault):
+            for slots in choice.slots:
+                shares = {
+                    key: it for role, disk, size, _ in slots for key, it in ((role, disk.path), (f"{role}_size", size))
+                }
+                osds.append({"host": name, "data": choice.path, "db": None, "wal": None, "db_size": None} | shares)
+    return {"osds": osds, "skipped": skipped}

@@ -1,0 +1,152 @@
+"""Removing OSDs, and erasing and releasing disks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from moorage.base.errors import listing, refusal, suggest
+from moorage.ceph.orders import Creation, Hold, Removal, Zap, disk_subject
+from moorage.ceph.planning.crush import domains
+from moorage.ceph.planning.disposal import objection
+from moorage.ceph.scene import Scene
+from moorage.ceph.state import ClusterState, Disk, HostState
+from moorage.orchestrator.draft import Draft, Goal, World
+
+
+def _numbers(given: Any) -> list[int]:
+    texts = [str(each).removeprefix("osd.") for each in given] if isinstance(given, list | tuple | set) else []
+    if not texts or not all(text.isascii() and text.isdigit() and len(text) < 10 for text in texts):
+        raise refusal(f"{given!r} is not a list of OSDs' ids", "give numbers, as in [3, 4]")
+    return sorted(set(map(int, texts)))
+
+
+def _removal(scene: Scene, cluster: ClusterState, number: int) -> Removal:
+    """It is bound to the OSD's UUID, as its id may be given out again."""
+    marks = {osd.uuid: name for name, host in scene.fit.items() for osd in host.osds if osd.id == number}
+    for uuid, osd in cluster.osds.items():
+        if osd.id == number:
+            return Removal(uuid, marks.get(uuid, osd.host), number, osd.weight)
+    for uuid, host in marks.items():
+        return Removal(uuid, host, number)
+    if number in cluster.destroyed:
+        return Removal(f"osd.{number}", cluster.destroyed[number], number)
+    raise refusal(f"there is no osd.{number}", "see `moorage orch ps`")
+
+
+def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool) -> Goal:
+    numbers, cluster, scene = _numbers(given), draft.cluster(), draft.scene()
+    orders = [replace(_removal(scene, cluster, it), replace=replacing, force=force, zap=zap) for it in numbers]
+    for order in orders:
+        # Asking again changes the request, which keeps the weight to go back to.
+        draft.order(replace(order, weight=draft.ordered(Removal).get(order.subject, order).weight))
+        host = scene.fit.get(order.host) or HostState()
+        disks = [host.disk_of(osd) for osd in host.osds if osd.uuid == order.subject]
+        if zap and order.host in scene.record.hosts and order.host not in scene.fit:
+            raise refusal(f"{order.host} does not answer, so osd.{order.id} cannot be wiped", "remove it without that")
+        for disk in filter(None, disks if zap else ()):
+            draft.order(Hold(disk_subject(order.host, disk.identity), disk.path))
+    if not force:
+        _check_room(cluster, [it.id for it in draft.ordered(Removal).values() if not it.cancelled], numbers)
+
+    def left(world: World) -> Iterator[str]:
+        for order in filter(None, (world.orders[Removal].get(it.subject) for it in orders)):
+            cause = world.scene and objection(world.scene, order)
+            yield f"osd.{order.id} to drain ({cause})" if cause else f"osd.{order.id} to go"
+
+    def stands(world: World) -> bool:
+        mapped = world.scene.cluster.osds if world.scene and world.scene.cluster else {}
+        now = [world.orders[Removal].get(it.subject) for it in orders if it.subject in mapped]
+        return all(order and not order.cancelled for order in now)
+
+    names = {f"osd.{number}" for number in numbers}
+    return Goal(numbers, left, lambda step: step.name in names and step.action != "start", stands)
+
+
+def _check_room(cluster: ClusterState, leaving: list[int], asked: list[int]) -> None:
+    """With too few failure domains left, the data would have nowhere to go, and the drain no end."""
+    names = {f"osd.{number}" for number in leaving}
+    nodes = {name: node for name, node in cluster.nodes.items() if name not in names}
+    for name, pool in cluster.pools.items():
+        rule = cluster.rules[pool.rule]
+        if rule and (left := domains(nodes, rule)) < min(pool.size, domains(cluster.nodes, rule)):
+            message = f"pool {name} needs OSDs in {pool.size} of '{rule.level}', and {left} would be left"
+            osds = listing(f"osd.{number}" for number in asked)
+            raise refusal(f"{osds} cannot drain: {message}", "add an OSD first, or force it and lose a copy")
+
+
+def stop(draft: Draft, given: Any) -> Goal:
+    numbers, mapped = _numbers(given), draft.cluster().osds
+    orders = {order.id: order for order in draft.ordered(Removal).values() if order.subject in mapped}
+    for number in numbers:
+        if number not in orders:
+            raise refusal(f"osd.{number} is not draining", "see `moorage orch osd rm status`")
+        draft.order(replace(orders[number], cancelled=True))
+        for osd in draft.scene().fit.get(orders[number].host, HostState()).osds:
+            if osd.id == number:
+                draft.withdraw(Hold, disk_subject(orders[number].host, osd.identity))
+    for creation in draft.ordered(Creation).values():
+        if set(creation.ids) & set(numbers):
+            draft.withdraw(Creation, creation.subject)
+
+    def mine(world: World) -> list[Removal]:
+        return [order for order in world.orders[Removal].values() if order.id in numbers]
+
+    return Goal(
+        numbers,
+        lambda world: [f"osd.{order.id} to be restored" for order in mine(world)],
+        lambda step: step.name in {f"osd.{number}" for number in numbers},
+        lambda world: all(order.cancelled for order in mine(world)),
+    )
+
+
+def _disk(draft: Draft, name: str, path: str) -> tuple[HostState, Disk]:
+    if not isinstance(path, str) or not path.startswith("/") or not path.isprintable():
+        raise refusal(f"{path!r} is not the path of a disk", "give one such as /dev/sdb")
+    host = draft.sight.disks({name: draft.host(name)}, [path])[name]
+    disks = {disk.path: disk for disk in host.disks}
+    if host.links.get(path) not in disks:
+        raise refusal(f"{path} is no whole disk of {name}", suggest(path, disks))
+    return host, disks[host.links[path]]
+
+
+def zap(draft: Draft, name: str, path: str) -> Goal:
+    """The disk is then held, so that no spec takes it back unasked."""
+    (host, disk), scene = _disk(draft, name, path), draft.scene()
+    held = {disk.osd, *(volume.osd for volume in (disk.group.volumes if disk.group else ()))} - {""}
+    users = {it.id for it in host.osds if it.made and (it.uuid in held or disk.identity in it.shared_disks)}
+    users |= {osd.id for uuid, osd in draft.cluster().osds.items() if uuid in held} if held and scene.formed else set()
+    if users:
+        osds = listing(f"osd.{number}" for number in sorted(users, key=str))
+        raise refusal(f"{name}'s {disk.path} holds {osds}", "remove that with `moorage orch osd rm --zap`")
+    if not path.startswith("/dev/") or not disk.identity:
+        raise refusal(f"{path} has no identity by which to be sure of it", "erase it by hand")
+    subject = disk_subject(name, disk.identity)
+    draft.order(Hold(subject, disk.path))
+    if disk.unusable:
+        draft.order(Zap(subject, disk.path, disk.unusable))
+    return Goal(
+        disk.path,
+        lambda world: [f"{disk.path} to be erased"] * (subject in world.orders[Zap]),
+        lambda step: (step.host, step.name) == (name, f"zap {disk.path}"),
+        hosts=[name],
+    )
+
+
+def release(draft: Draft, name: str, path: str) -> Goal:
+    """A disk that has been pulled is known by the name that it had."""
+    pulled = [it for it in draft.ordered(Hold).values() if (it.host, it.path) == (name, path)]
+    present = draft.sight.disks({name: draft.host(name)}, [])[name].disks if pulled else []
+    if gone := [it for it in pulled if all(disk.identity != it.identity for disk in present)]:
+        subject = gone[0].subject
+    else:
+        subject = disk_subject(name, _disk(draft, name, path)[1].identity)
+    if subject not in draft.ordered(Hold):
+        raise refusal(f"{name}'s {path} is not held", "see `moorage orch device ls`")
+    draft.withdraw(Hold, subject)
+    draft.withdraw(Zap, subject)
+    return Goal(
+        path,
+        concerns=lambda step: step.host == name and step.name.startswith("osd on ") and not step.blocked,
+        stands=lambda world: subject not in world.orders[Hold],
+    )

@@ -1,0 +1,227 @@
+"""Declaring and withdrawing services."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from moorage.base.errors import Faults, Position, listing, refusal, suggest
+from moorage.base.fields import Fields
+from moorage.base.host import Host
+from moorage.ceph.documents import read_document
+from moorage.ceph.model import CRASH, DRAIN_LABEL, MDS, MGR, MON, OSD, RGW, STATELESS, Spec
+from moorage.ceph.orders import Dismissal, Stop
+from moorage.ceph.planning.osds import step_name
+from moorage.ceph.scene import Scene, type_of
+from moorage.engine.protocol import Step
+from moorage.orchestrator.draft import Draft, Goal, World
+from moorage.orchestrator.specs import Json, StatelessServiceSpec
+from moorage.views.placement import place
+
+REQUEST = "the request"
+
+
+def read(draft: Draft, document: Any, source: str = REQUEST) -> tuple[str, Spec | Host]:
+    faults, line = (
+        Faults(),
+        min(getattr(document, "lines", {}).values(), default=0) if isinstance(document, dict) else 0,
+    )
+    found = read_document(Fields(document, "a document", Position(source, line), faults))
+    faults.raise_if_any()
+    assert found
+    draft.warnings += faults.warnings
+    return found[1:]
+
+
+def read_spec(draft: Draft, document: Json) -> Spec:
+    spec = read(draft, document)[1]
+    assert isinstance(spec, Spec)
+    return spec
+
+
+def digest(data: Any) -> str:
+    return hashlib.sha256(msgspec.json.encode(data, order="sorted")).hexdigest()[:6]
+
+
+def hosts_of(draft: Draft, spec: Spec) -> list[str]:
+    """Those that a spec with a placement would be on."""
+    faults, undrained = Faults(), {name: host for name, host in draft.hosts.items() if DRAIN_LABEL not in host.labels}
+    placement = spec.placement_among(draft.hosts)
+    named = placement.hosts and tuple(name for name in placement.hosts if name in undrained or name not in draft.hosts)
+    chosen = place(spec.name, replace(placement, hosts=named), undrained, draft.members.get(spec.name, ()), faults)
+    faults.raise_if_any()
+    return chosen
+
+
+def on_hosts(spec: Spec, hosts: Sequence[str]) -> Spec:
+    """The same service, placed on exactly these."""
+    assert spec.placement
+    networks = {name: network for name, network in spec.networks.items() if name in hosts}
+    listed = [f"{name}:{networks[name]}" if name in networks else name for name in hosts]
+    placement = replace(spec.placement, hosts=tuple(hosts), label="", pattern="", count=None)
+    document = {key: it for key, it in spec.document.items() if key != "host_pattern"} | {
+        "placement": {"hosts": listed}
+    }
+    return replace(spec, placement=placement, regex="", networks=networks, document=document)
+
+
+def _pin(draft: Draft, changing: str) -> None:
+    """Monitors and managers that only a default has placed would move with what that default follows."""
+    for kind in {OSD: (MON, MGR), MON: (MGR,)}.get(changing, ()) if draft.formed else ():
+        if kind not in draft.specs:
+            draft.specs[kind] = read_spec(draft, {"service_type": kind, "placement": {"hosts": draft.members[kind]}})
+
+
+def keep(draft: Draft, spec: Spec) -> None:
+    """A document that says nothing new changes nothing."""
+    _pin(draft, spec.type)
+    alike = (it for it in (draft.filed.specs.get(spec.name), draft.specs.get(spec.name)) if it)
+    draft.specs[spec.name] = next((it for it in alike if it.document == spec.document), spec)
+    draft.withdraw(Dismissal, spec.name)
+
+
+def declare(draft: Draft, spec: Spec) -> Goal:
+    hosts = hosts_of(draft, spec) if spec.placement else []
+    if spec.placement and not hosts and spec.type != OSD:
+        raise refusal(f"the placement of {spec.name} matches no host", "see `moorage orch host ls`", spec.at)
+    keep(draft, spec)
+
+    def concerns(step: Step) -> bool:
+        if spec.type == OSD:
+            return step.name.startswith(step_name("")) and step.host in hosts
+        return step.name.startswith((f"{spec.name}.", f"{spec.name} ")) or (spec.type == MON and step.name == "files")
+
+    def stands(world: World) -> bool:
+        return spec.name in world.specs and world.specs[spec.name].document == spec.document
+
+    return Goal(spec.name, lambda world: _unmet(world.scene, spec), concerns, stands, hosts)
+
+
+def daemons_of(scene: Scene, service: str) -> dict[str, str]:
+    """Those that exist, each with its host."""
+    found: dict[str, str] = {}
+    for name, host in scene.fit.items():
+        found |= {f"{service}.{name}": name} if service in host.daemons else {}
+        found |= {daemon: name for daemon, it in host.services.items() if it.service == service}
+        found |= {osd.name: name for osd in host.osds if osd.made and osd.spec == service}
+    return found
+
+
+def _unmet(scene: Scene | None, spec: Spec) -> Iterator[str]:
+    if not scene or not scene.cluster:
+        yield "the cluster to answer"
+        return
+    wanted, daemons = scene.wanted, daemons_of(scene, spec.name)
+    if spec.type == OSD:
+        mapped = {f"osd.{osd.id}" for osd in scene.cluster.osds.values()}
+        daemons = {name: host for name, host in daemons.items() if name in mapped}
+    else:
+        placed = {MON: wanted.mons, MGR: wanted.mgrs}.get(spec.type) or wanted.services[spec.name][1]
+        daemons |= {f"{spec.name}.{host}": host for host in placed}
+    for name, host in daemons.items():
+        if not scene.at_work(host, name) and name not in scene.orders[Stop] and host not in scene.orders.away:
+            yield f"{name} to be up"
+    if spec.type == MDS and spec.id not in scene.cluster.served and not daemons.keys() & scene.orders[Stop].keys():
+        yield f"the file system {spec.id} to be active"
+
+
+def _known(draft: Draft, name: str) -> Spec:
+    if name not in draft.specs:
+        raise refusal(f"there is no service '{name}'", suggest(name, draft.specs))
+    return draft.specs[name]
+
+
+def remove(draft: Draft, name: str) -> Goal:
+    """An OSD spec's daemons stay. A file system stays too, without its daemons."""
+    kind, _, identifier = name.partition(".")
+    if kind in (MON, MGR):
+        raise refusal(f"a cluster cannot do without its {kind} service", f"place it with `moorage orch apply {kind}`")
+    if kind == MDS and draft.filed.cluster and (at := draft.filed.cluster.filesystems.get(identifier)):
+        raise refusal(f"the file system {identifier} needs its MDS", "take it out of 'filesystems'", at)
+    _pin(draft, _known(draft, name).type)
+    del draft.specs[name]
+    if kind == OSD:
+        return Goal(name, stands=lambda world: name not in world.specs)
+    draft.order(Dismissal(name))
+    return Goal(
+        name,
+        lambda world: [f"the daemons of {name} to go"] * (name in world.orders[Dismissal]),
+        lambda step: step.name.startswith(f"{name}."),
+        lambda world: name not in world.specs,
+    )
+
+
+def set_unmanaged(draft: Draft, name: str, value: bool) -> Goal:
+    return declare(draft, read_spec(draft, _known(draft, name).document | {"unmanaged": value}))
+
+
+def _check_stateless(kind: str) -> None:
+    if kind not in STATELESS or kind == CRASH:
+        raise refusal(f"'{kind}' is no stateless service", suggest(str(kind), set(STATELESS) - {CRASH}))
+
+
+def remove_stateless(draft: Draft, kind: str, identifier: str) -> Goal:
+    _check_stateless(kind)
+    return remove(draft, f"{kind}.{identifier}")
+
+
+def stateless(draft: Draft, kind: str, given: StatelessServiceSpec, *, exists: bool) -> Goal:
+    _check_stateless(kind)
+    if not isinstance(given, StatelessServiceSpec):
+        raise refusal("the service is not described", "give a StatelessServiceSpec")
+    label, own = given.placement and given.placement.label, given.extended or {}
+    if kind == RGW and isinstance(own, Mapping):
+        own = {"rgw_realm": given.name, "rgw_zone": given.name, **own}
+    placement = {"count": given.count} | ({"label": label} if label else {})
+    spec = read_spec(draft, {"service_type": kind, "service_id": given.name, "placement": placement, "spec": own})
+    before = draft.specs.get(spec.name)
+    if exists and not before and spec.name not in draft.members:
+        raise refusal(f"there is no service '{spec.name}'", "add it first")
+    if not exists and before and before.document != spec.document:
+        raise refusal(f"{spec.name} exists already, and differs", "update it instead")
+    return declare(draft, spec)
+
+
+def resize(draft: Draft, kind: str, count: int, given: Sequence[Any] | None) -> Goal:
+    """The hosts given come first, then those that have one now, then, if none was given, any."""
+    if type(count) is not int or count < 1:
+        raise refusal(f"a cluster needs at least one {kind}, and {count!r} were asked for", "give a number above 0")
+    entries = [(it, "") if isinstance(it, str) else (*it, "")[:2] for it in _as_list(given or ())]
+    networks = {name: network or "" for name, network in entries if draft.host(name)}
+    spec = draft.specs.get(kind)
+    now = hosts_of(draft, spec) if spec and spec.placement else draft.members.get(kind, [])
+    others = [] if networks else sorted(name for name, host in draft.hosts.items() if DRAIN_LABEL not in host.labels)
+    chosen = list(dict.fromkeys([*sorted(networks, key=lambda name: name not in now), *now, *others]))[:count]
+    if len(chosen) < count:
+        raise refusal(f"{count} of {kind} need as many hosts, and there are {listing(chosen) or 'none'}", "add hosts")
+    if drained := [name for name in chosen if DRAIN_LABEL in draft.hosts[name].labels]:
+        raise refusal(f"{listing(drained)} is drained", "choose another host")
+    kept = (spec.networks if spec else {}) | {name: network for name, network in networks.items() if network}
+    listed = [f"{name}:{kept[name]}" if name in kept else name for name in chosen]
+    document = (spec.document if spec else {"service_type": kind}) | {"placement": {"hosts": listed}}
+    return declare(draft, read_spec(draft, document))
+
+
+def _as_list(hosts: Any) -> list[Any]:
+    if not isinstance(hosts, list | tuple) or not all(it and isinstance(it, str | list | tuple) for it in hosts):
+        raise refusal("the hosts must be a list", "give names, or for monitors pairs of a name and a network")
+    return list(hosts)
+
+
+def fix_in_place(draft: Draft, kind: str) -> Goal:
+    """End a rule for monitors or managers."""
+    spec = _known(draft, kind)
+    return declare(draft, on_hosts(spec, hosts_of(draft, spec)) if spec.placement else spec)
+
+
+def reset(draft: Draft, name: str) -> Goal:
+    """Let the files' declaration of a host or a service count again."""
+    if name in draft.filed.specs:
+        return declare(draft, draft.filed.specs[name])
+    if name in draft.filed.hosts:
+        draft.hosts[name] = draft.filed.hosts[name]
+        return Goal(name, hosts=[name])
+    cure = "remove it with `moorage orch rm`" if name in draft.specs and type_of(name) not in (MON, MGR) else ""
+    raise refusal(f"the files declare no '{name}'", cure or suggest(name, [*draft.filed.specs, *draft.filed.hosts]))

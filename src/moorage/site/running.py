@@ -1,0 +1,138 @@
+"""Looking at the hosts for a revision, and bringing them to it."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from moorage.base.errors import InputError, refusal, suggest
+from moorage.base.values import Secret
+from moorage.engine.commit import Edit
+from moorage.engine.facts import Facts
+from moorage.engine.protocol import Selection, Target
+from moorage.hosts.calls import Claim
+from moorage.hosts.fleet import Fleet
+from moorage.reconcile.converge import Result, Run
+from moorage.reconcile.records import GRANTS, HOSTS, JOURNAL, Ledger
+from moorage.reconcile.survey import Outputs, Survey, Surveyor
+from moorage.site.advice import hiding_declarations, hiding_overrides
+from moorage.site.changing import Changer
+from moorage.site.options import RunOptions
+from moorage.site.workspace import Json
+from moorage.store.intent import LAYERS, Intent
+from moorage.store.revision import Revision
+from moorage.store.store import Edits
+from moorage.tasks.jobs import works_of
+from moorage.views.precedence import value_keys, value_kind
+from moorage.views.stored import Views
+
+
+class Visit(NamedTuple):
+    """A first look at the hosts, with the connections still open."""
+
+    changer: Changer
+    options: RunOptions
+    fleet: Fleet
+    surveyor: Surveyor
+    ledger: Ledger
+    survey: Survey
+    fence: int
+
+
+@contextmanager
+def visiting(
+    changer: Changer, revision: Revision, options: RunOptions, *, destroying: bool = False, edits: Edits | None = None
+) -> Iterator[Visit]:
+    """`edits` of the ledger are only supposed."""
+    workspace, views = changer.workspace, Views.of(revision)
+    root, ledger = workspace.store.root(), Ledger(workspace.store)
+    for section, entries in (edits or {}).items():
+        ledger.edit(section, entries)
+    kinds = [Facts(), *workspace.kinds(revision.intent, frozenset(name for name in ledger.sections if ledger[name]))]
+    selection = _selection(views, ledger, options)
+
+    def learn(known: Revision, outputs: Outputs) -> Revision:
+        return changer.prepare(known, Edit(outputs=outputs), "secrets").revision
+
+    site = views.site_name or workspace.path.resolve().name
+    with Fleet(site, workspace.path, parallel=options.parallel, patience=options.patience) as fleet:
+        fleet.claim = Claim(root.id, 0, options.accept_store)
+        surveyor = Surveyor(kinds, fleet, learn, selection, destroying=destroying)
+        surveyor.forgotten = _forgotten(views, ledger, options.forget)
+        surveyor.start(revision)
+        yield Visit(changer, options, fleet, surveyor, ledger, surveyor.survey(ledger), root.fence)
+
+
+def _selection(views: Views, ledger: Ledger, options: RunOptions) -> Selection:
+    known = views.hosts.keys() | ledger[HOSTS].keys()
+    labels = {label for host in views.hosts.whole().values() for label in host.labels}
+    components = {name for name, template in views.templates.items() if not template.internal} | ledger["tasks"].keys()
+    for what, names, there in (
+        ("host", options.hosts, known),
+        ("label", options.labels, labels),
+        ("component", options.components, components),
+    ):
+        for name in set(names) - there:
+            raise refusal(f"there is no {what} '{name}'", suggest(name, there))
+    hosts = None
+    if options.hosts or options.labels:
+        labelled = (name for name, host in views.hosts.items() if not set(options.labels).isdisjoint(host.labels))
+        hosts = frozenset((*options.hosts, *labelled))
+    if options.failed:
+        hosts = frozenset(host for host in ledger[JOURNAL] if hosts is None or host in hosts)
+    needed, works = list(options.components), works_of(views) if options.components else {}
+    for name in needed:
+        needed += [other for other in (works[name].after if name in works else ()) if other not in needed]
+    return Selection(hosts, frozenset(needed) or None, frozenset(needed).difference(options.components))
+
+
+def _forgotten(views: Views, ledger: Ledger, names: Collection[str]) -> Collection[str]:
+    for name in names:
+        if name in views.hosts:
+            raise refusal(f"the host '{name}' is still declared", "remove it from the files before you forget it")
+        if name not in ledger[HOSTS]:
+            raise refusal(f"nothing was applied to a host '{name}'", suggest(name, ledger[HOSTS]))
+    return names
+
+
+def as_plan(visit: Visit, survey: Survey) -> Json:
+    revision = visit.surveyor.revision
+    return {
+        "hash": survey.plan.hash(_stored_secrets(revision.intent)),
+        "steps": [entry.as_json() for entry in (*survey.unseen, *survey.plan.shown)],
+        "waiting": survey.waiting,
+        "overrides": hiding_overrides(Views.of(revision)),
+        "warnings": [*map(str, visit.changer.warnings), *hiding_declarations(revision.intent), *survey.warnings],
+    }
+
+
+def _stored_secrets(intent: Intent) -> str:
+    """Stands for the secrets that were set, in their encrypted form, which gives nothing away."""
+    tables = (intent.declared(layer, value_kind(key)) for layer in LAYERS[1:] for key in value_keys(intent, layer))
+    tokens = sorted(value.token for table in tables for value in table.values() if type(value) is Secret)
+    return hashlib.sha256(b"".join(tokens)).hexdigest()
+
+
+def converge(visit: Visit, commit: Callable[[], Revision], grants: list[Target], *, stale: bool) -> tuple[int, Result]:
+    """Gives the newest revision's number, and what happened."""
+    changer, options, fleet, surveyor = visit[:4]
+    store = changer.workspace.store
+
+    def keep(learned: Outputs) -> int:
+        # A later revision may have no place for them. They stay on the hosts, and its own apply will tell.
+        with suppress(InputError):
+            return changer.store(lambda old: changer.prepare(old, Edit(outputs=learned)), "learn outputs").number
+        return surveyor.revision.number
+
+    overtaken = store.root().fence != visit.fence
+    with store.applying(changer.workspace.author) as lease:
+        surveyor.start(commit())
+        fleet.claim = Claim(store.root().id, lease.fence, options.accept_store)
+        if stale or overtaken or fleet.contended or options.accept_store:
+            surveyor.eyes.forget(None)
+        ledger = Ledger(store)
+        ledger.edit(GRANTS, {target.identity: target.name for target in grants})
+        run = Run(surveyor, ledger, fleet, lease, keep, options.progress)
+        result = run.converge(options.timeout)
+        store.remember(surveyor.eyes.kept)
+    return run.revision, result
