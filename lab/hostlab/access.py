@@ -6,7 +6,7 @@ from pathlib import Path
 from .layout import CLIENT_KEY, PUBLISHED, STATE, Host
 from .system import remove_if_empty, run, write_files
 
-FILES = ("hosts.yaml", "known_hosts", "ssh_config")
+FILES = ("hosts.yaml", "known_hosts", "ssh_config", "guest.yaml", "guest_ssh_config")
 SSH_CONFIG = PUBLISHED / "ssh_config"
 # There is one lab on a machine, and it may have been asked for from several checkouts.
 CHECKOUTS = STATE / "published"
@@ -54,13 +54,16 @@ def _declaration(host: Host) -> str:
 
 def _ssh_config(hosts: Sequence[Host]) -> str:
     names = "".join(f"Host {host.name}\n    HostName {host.address}\n" for host in hosts)
+    every = " ".join(f"{host.name} {host.address}" for host in hosts)
+    return f"{names}\nHost {every}\n{client_settings(PUBLISHED / 'known_hosts')}"
+
+
+def client_settings(known_hosts: Path) -> str:
     return f"""\
-{names}
-Host {" ".join(f"{host.name} {host.address}" for host in hosts)}
     User root
     IdentityFile "{CLIENT_KEY}"
     IdentitiesOnly yes
-    UserKnownHostsFile "{PUBLISHED / "known_hosts"}"
+    UserKnownHostsFile "{known_hosts}"
     GlobalKnownHostsFile /dev/null
     StrictHostKeyChecking yes
     UpdateHostKeys no

@@ -18,8 +18,8 @@ TOOLS = {
 }
 
 
-def install_tools() -> None:
-    missing = [package for tool, package in TOOLS.items() if not shutil.which(tool, path=PATH)]
+def install_tools(tools: dict[str, str] = TOOLS) -> None:
+    missing = [package for tool, package in tools.items() if not shutil.which(tool, path=PATH)]
     if not missing:
         return
     if not shutil.which("apt-get", path=PATH):
@@ -30,15 +30,15 @@ def install_tools() -> None:
     run("apt-get", "install", *options, *missing, timeout=900, cure=CURE)
 
 
-def source() -> str:
-    """The sources.list line for the hosts' release, on the mirror that this machine uses."""
+def source(suite: str = SUITE) -> str:
+    """The sources.list line for a release, on the mirror that this machine uses."""
     mirror = _mirror()
     if not mirror:
         _update()
         mirror = _mirror()
     if not mirror or not Path(KEYRING).exists():
         raise LabError("apt knows no Debian mirror. Add one to its sources, and install debian-archive-keyring.")
-    return f"deb [signed-by={KEYRING}] {mirror} {SUITE} main"
+    return f"deb [signed-by={KEYRING}] {mirror} {suite} main"
 
 
 def download_settings() -> str:

@@ -37,6 +37,12 @@ def _dispatch(arguments: argparse.Namespace) -> int:
             commands.cut(arguments.hosts)
         case "boot":
             commands.boot(arguments.hosts)
+        case "plug":
+            commands.plug(arguments.hosts)
+        case "offer-upgrade":
+            commands.offer_upgrade(arguments.hosts)
+        case "guest":
+            commands.start_guest(arguments.cut)
         case "status":
             return 0 if commands.status() else 3
     return 0
@@ -48,8 +54,15 @@ def _parser() -> argparse.ArgumentParser:
     up = sub.add_parser("up", help="install what is needed, start the hosts and wait until they are ready")
     up.add_argument("--count", type=_between(1, MAX_HOSTS), default=3, metavar="N", help="hosts (default: 3)")
     up.add_argument("--disks", type=_between(0, MAX_DISKS), metavar="N", help="blank disks in each host (default: 2)")
-    for name, text in (("cut", "cut the power of hosts"), ("boot", "start hosts again and wait until they are ready")):
+    for name, text in (
+        ("cut", "cut the power of hosts"),
+        ("boot", "start hosts again and wait until they are ready"),
+        ("plug", "give each host one more disk, and print its path"),
+        ("offer-upgrade", "give hosts an apt source with a newer Ceph"),
+    ):
         sub.add_parser(name, help=text).add_argument("hosts", nargs="+", metavar="HOST")
+    guest = sub.add_parser("guest", help="start a host under QEMU, which has device-mapper and udev")
+    guest.add_argument("--cut", action="store_true", help="cut its power first")
     sub.add_parser("status", help="list the hosts; exit with 3 unless everything is up")
     sub.add_parser("down", help="remove the hosts, their disks and their network")
     return parser

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Sequence
 
-from . import access, apt, cache, machine, network, processes, repository
+from . import access, apt, cache, guest, machine, network, newer, processes, repository
 from .layout import ALL_HOSTS, CLIENT_KEY, STATE, Host, existing_hosts
 from .system import LabError, remove_if_empty, say
 
@@ -33,6 +33,7 @@ def down() -> None:
     STARTED.unlink(missing_ok=True)
     for host in ALL_HOSTS:
         machine.remove(host)
+    guest.remove()
     processes.kill_all()
     network.remove()
     access.withdraw()
@@ -48,6 +49,28 @@ def cut(names: Sequence[str]) -> None:
 
 def boot(names: Sequence[str]) -> None:
     _boot(_named(names))
+
+
+def plug(names: Sequence[str]) -> None:
+    for host in _named(names):
+        print(machine.plug(host).node)
+
+
+def offer_upgrade(names: Sequence[str]) -> None:
+    hosts = _named(names)
+    newer.ensure()
+    for host in hosts:
+        machine.inside(host, f"echo '{newer.SOURCE}' > /etc/apt/sources.list.d/newer.list")
+
+
+def start_guest(after_cut: bool) -> None:
+    apt.install_tools()
+    if not _started():
+        _start_afresh()
+    access.publish(existing_hosts())
+    if after_cut:
+        guest.cut()
+    guest.start()
 
 
 def status() -> bool:

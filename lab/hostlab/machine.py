@@ -1,11 +1,12 @@
 """One host: making it, switching it on and off, and removing it."""
 
+import shlex
 import shutil
 import socket
 import uuid
 
 from . import access, cache, loops, network, processes
-from .layout import CLIENT_KEY, DISK_SIZE, LAYER_SIZE, Host, Loop
+from .layout import CLIENT_KEY, DISK_SIZE, LAYER_SIZE, MAX_DISKS, Host, Loop
 from .system import LabError, attempt, run, tail, wait_for, write_files
 
 BOOT_SECONDS = 120
@@ -84,6 +85,22 @@ def state(host: Host) -> str:
         return "off"
     answer = attempt("ssh", "-F", access.SSH_CONFIG, host.name, "systemctl is-system-running", timeout=20)
     return answer.stdout.strip() or "unreachable"
+
+
+def plug(host: Host) -> Loop:
+    """Give a running host one more disk."""
+    if len(host.disks()) == MAX_DISKS:
+        raise LabError(f"{host.name} has {MAX_DISKS} disks, and no room for more.")
+    loops.create(disk := host.disk(len(host.disks())), DISK_SIZE)
+    entries = f"/etc/tmpfiles.d/lab-{disk.name}.conf"
+    showing = f"mount -t sysfs -o ro sysfs /mnt; mkdir {disk.sysfs}; mount --bind /mnt/{disk.sysfs.relative_to('/sys')} {disk.sysfs}"
+    making = f"echo {shlex.quote(_disk_entries(disk))} > {entries}; systemd-tmpfiles --create --boot {entries}"
+    inside(host, f"set -e; {showing}; umount /mnt; {making}")
+    return disk
+
+
+def inside(host: Host, command: str) -> None:
+    run("ssh", "-F", access.SSH_CONFIG, host.name, command)
 
 
 def _listens(host: Host) -> bool:

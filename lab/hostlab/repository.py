@@ -13,7 +13,11 @@ from . import apt, network, processes
 from .layout import REPOSITORY_ADDRESS, STATE
 from .system import run, wait_for, write_files
 
-PACKAGES = ("ceph-common", "ceph-mds", "ceph-mgr", "ceph-mon", "ceph-osd", "hello", "nginx-light", "radosgw")
+PACKAGES = (
+    *("ceph-common", "ceph-mds", "ceph-mgr", "ceph-mon", "ceph-osd", "radosgw", "nfs-ganesha-ceph", "tgt-rbd"),
+    *("cryptsetup-bin", "gdisk", "lvm2", "xfsprogs", "hello", "nginx-light"),
+    *("ceph-fuse", "libiscsi-bin", "libnfs-utils", "s3cmd"),
+)
 GROUP = "repository"
 
 
@@ -30,7 +34,7 @@ def build(folder: Path, source: str) -> None:
     folder.mkdir()
     for name, file in files.items():
         file.rename(folder / f"{name}.deb")
-    _write_index(folder, run("apt-cache", *options, "show", *versions, timeout=120, cure=apt.CURE))
+    write_index(folder, run("apt-cache", *options, "show", *versions, timeout=120, cure=apt.CURE))
     shutil.rmtree(scratch)
 
 
@@ -52,8 +56,8 @@ def _private_apt(scratch: Path, source: str) -> list[str]:
     return [f"--option={name}={value}" for name, value in settings.items()]
 
 
-def _write_index(folder: Path, records: str) -> None:
-    """Debian's own records, checksums included, pointed at this flat folder."""
+def write_index(folder: Path, records: str) -> None:
+    """Packages' records, checksums included, pointed at this flat folder."""
     index = re.sub(r"^Filename: .*/([^/_]+)_.*$", r"Filename: \1.deb", records, flags=re.MULTILINE).encode()
     (folder / "Packages").write_bytes(index)
     (folder / "Release").write_text(

@@ -29,6 +29,7 @@ FILES = {
         "AuthorizedKeysFile .ssh/authorized_keys /etc/ssh/lab_authorized_keys\n"
         "PasswordAuthentication no\n"
     ),
+    "etc/tmpfiles.d/lab-fuse.conf": "c! /dev/fuse 0666 root root - 10:229\n",
     "etc/sudoers.d/ops": "ops ALL=(ALL:ALL) NOPASSWD: ALL\n",
 }
 
@@ -58,7 +59,7 @@ IDLE_UNITS = ("apt-daily.timer", "apt-daily-upgrade.timer", "console-getty.servi
 
 
 def build(root: Path, source: str) -> None:
-    _bootstrap(root, source)
+    bootstrap(root, source, apt.SUITE, PACKAGES)
     write_files(root, FILES)
     (root / "etc/sudoers.d/ops").chmod(0o440)
     for unit in MACHINE_UNITS + IDLE_UNITS:
@@ -70,17 +71,17 @@ def build(root: Path, source: str) -> None:
         path.unlink()
 
 
-def _bootstrap(root: Path, source: str) -> None:
+def bootstrap(root: Path, source: str, suite: str, packages: tuple[str, ...]) -> None:
     write_files(root.parent, {"apt.conf": apt.download_settings(), "dpkg.cfg": DPKG_SETTINGS})
     # In namespaces that end with this process, an interrupted build leaves no mount and no process.
     contained = ["setpriv", "--pdeathsig", "KILL", "unshare", "--mount", "--pid", "--mount-proc", "--kill-child"]
     options = [
         "--mode=root",
         "--variant=apt",
-        f"--include={','.join(PACKAGES)}",
+        f"--include={','.join(packages)}",
         f"--aptopt={root.parent / 'apt.conf'}",
         f"--dpkgopt={root.parent / 'dpkg.cfg'}",
     ]
-    run(*contained, "mmdebstrap", *options, apt.SUITE, root, source, timeout=900, cure=apt.CURE)
+    run(*contained, "mmdebstrap", *options, suite, root, source, timeout=900, cure=apt.CURE)
     for name in ("apt.conf", "dpkg.cfg"):
         (root.parent / name).unlink()

@@ -8,6 +8,13 @@ import time
 from pathlib import Path
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples/ceph"
+SMALL = json.dumps(
+    {
+        "global": {"osd_pool_default_pg_num": 2, "osd_pool_default_pg_autoscale_mode": "off", "mon_data_avail_warn": 5},
+        "mgr": {"mgr_stats_period": 2},
+    }
+)
+"""Options under which a lab cluster settles quickly."""
 
 
 class LiveSite:

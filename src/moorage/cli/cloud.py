@@ -14,6 +14,7 @@ from moorage.base.errors import refusal, suggest
 from moorage.cli import cloud_options as options
 from moorage.cli import cloud_output as output
 from moorage.cli.output import json_option, say, show_json
+from moorage.cli.tables import show_table
 from moorage.cloud import config
 
 # The field that is shown only once, and the one that spares the cloud from making it up.
@@ -143,7 +144,7 @@ def _config(cloud_name: str | None, region: str | None, reveal: bool, as_json: b
     if as_json:
         show_json({"cloud": loaded.name, "regions": loaded.regions, "settings": rows})
     else:
-        output.show_table([{"key": "cloud", "value": loaded.name, "source": ""}, *rows], ("key", "value", "source"))
+        show_table([{"key": "cloud", "value": loaded.name, "source": ""}, *rows], ("key", "value", "source"))
 
 
 @cloud_command.command("sweep")
@@ -158,6 +159,6 @@ def _sweep(grace: float, dry_run: bool, as_json: bool, reveal: bool, columns: st
         show_json(moorage.cloud.plain(orphans))
     else:
         rows = [{**each._asdict(), "id": each.resource.id, "name": each.resource.name} for each in orphans]
-        output.show_table(rows, columns.split(",") if columns else ("kind", "id", "name", "reason", "error"))
+        show_table(rows, columns.split(",") if columns else ("kind", "id", "name", "reason", "error"))
     if stuck := sum(bool(each.error) for each in orphans):
         raise moorage.cloud.Failed(f"{stuck} could not be removed")
