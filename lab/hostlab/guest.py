@@ -23,7 +23,7 @@ FILES = {
     "etc/resolv.conf": rootfs.FILES["etc/resolv.conf"],
     "etc/apt/sources.list": "",
     "etc/ssh/sshd_config.d/lab.conf": rootfs.FILES["etc/ssh/sshd_config.d/lab.conf"],
-    "etc/systemd/network/lab.network": f"[Match]\nType=ether\n[Network]\nAddress={ADDRESS}/24\nLinkLocalAddressing=no\n",
+    "etc/systemd/network/lab.network": f"[Match]\nType=ether\n[Network]\nAddress={ADDRESS}/24\n",
 }
 
 

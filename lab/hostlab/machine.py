@@ -93,7 +93,8 @@ def plug(host: Host) -> Loop:
         raise LabError(f"{host.name} has {MAX_DISKS} disks, and no room for more.")
     loops.create(disk := host.disk(len(host.disks())), DISK_SIZE)
     entries = f"/etc/tmpfiles.d/lab-{disk.name}.conf"
-    showing = f"mount -t sysfs -o ro sysfs /mnt; mkdir {disk.sysfs}; mount --bind /mnt/{disk.sysfs.relative_to('/sys')} {disk.sysfs}"
+    whole = f"/mnt/{disk.sysfs.relative_to('/sys')}"
+    showing = f"mount -t sysfs -o ro sysfs /mnt; mkdir {disk.sysfs}; mount --bind {whole} {disk.sysfs}"
     making = f"echo {shlex.quote(_disk_entries(disk))} > {entries}; systemd-tmpfiles --create --boot {entries}"
     inside(host, f"set -e; {showing}; umount /mnt; {making}")
     return disk

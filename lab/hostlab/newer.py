@@ -1,4 +1,4 @@
-"""A second version of Ceph to upgrade to: Debian 13's, in a root folder of its own, wrapped as packages for Debian 12."""
+"""A Ceph to upgrade to: Debian 13's, in a root folder of its own, wrapped as packages for Debian 12."""
 
 import re
 import shutil

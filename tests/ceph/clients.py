@@ -38,6 +38,6 @@ class Writer:
 def install(lab, host, *packages):
     lab.ssh(
         host,
-        f"DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends {' '.join(packages)}",
+        f"apt-get install -qy --no-install-recommends {' '.join(packages)}",
         timeout=600,
     )

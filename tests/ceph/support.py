@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from moorage.base.errors import Faults
 from moorage.ceph.kind import Ceph
 from moorage.ceph.remote.host import fingerprint
+from moorage.ceph.scene import scene_of
 from moorage.ceph.state import (
     ClientState,
     ClusterState,
@@ -59,6 +60,7 @@ class World:
         self.folder, self.revision, self.ledger = folder, Revision(), {}
         self.hosts = {name: HostState(addresses=[at], disks=[blank("b")]) for name, at in ADDRESSES.items()}
         self.cluster, self.selection, self.probes = None, Selection(), []
+        self.reachable = {}
         self.declare(**{"hosts": HOSTS, "ceph": "ceph: {}", "osds": OSDS} | files)
 
     def declare(self, **files):
@@ -81,12 +83,14 @@ class World:
     def outlook(self):
         """One turn of the loop: look, plan, and keep what the plan says to keep."""
         views, observation = Views.of(self.revision), Observation()
-        situation = Situation(views, self.ledger, views.hosts.whole(), self.selection)
+        self.reachable |= views.hosts.whole()
+        situation = Situation(views, self.ledger, self.reachable, self.selection)
         self.probes = []
         while (probes := Ceph().observe(situation, observation)) != self.probes:
             self.probes = probes
             answers = {probe.key: self._answer(probe) for probe in probes if probe.host in self.hosts}
             observation = Observation(answers, {probe.key: "lost" for probe in probes if probe.key not in answers})
+        self.last_scene = lambda: scene_of(self.wanted, situation, observation)
         (outlook,) = Ceph().plan(situation, observation) + Ceph().release(situation, observation)
         if outlook.outputs:
             self._commit(Edit(outputs=outlook.outputs))

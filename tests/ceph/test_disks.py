@@ -39,7 +39,7 @@ def test_a_named_disk_that_is_used_or_absent_is_reported_and_the_rest_are_taken(
     world = with_disks(World(tmp_path).running(), USED, blank("d"), links=links)
     world.declare(osds=spec(f"{{paths: {paths}}}"), mons="service_type: mon\nplacement: {label: ceph}")
     steps = osd_steps(world)
-    assert steps.pop("osd on /dev/sdd").call.args["device_class"] == "fast"
+    assert steps.pop("osd on /dev/sdd").call.args["form"]["device_class"] == "fast"
     assert [step.blocked.partition(";")[0] for step in steps.values()] == [
         "osds.yaml:4: /dev/sdc is not taken, since it holds ext4",
         "osds.yaml:4: /dev/sdc1 is not a whole disk",
@@ -95,7 +95,7 @@ def test_an_erased_disk_is_held_until_its_osd_is_purged(tmp_path):
     world = World(tmp_path).running()
     world.change("h1", disks=[blank("b")], osds=[replace(world.hosts["h1"].osds[0], unit=STOPPED)])
     (step,) = osd_steps(world).values()
-    assert "ceph osd purge 0" in step.blocked
+    assert "moorage orch osd rm 0" in step.blocked
     world.see(osds={uuid: osd for uuid, osd in world.cluster.osds.items() if osd.id})
     (step,) = osd_steps(world).values()
     assert (step.action, step.call.args["identity"]) == ("remove", None)

@@ -54,20 +54,18 @@ class Operator(orchestrator.OrchestratorClientMixin):
 @pytest.fixture(scope="module")
 def site(lab, tmp_path_factory):
     renew(lab)
-    folder = tmp_path_factory.mktemp("orchestrator")
-    site = LiveSite(lab, folder)
+    site = LiveSite(lab, tmp_path_factory.mktemp("orchestrator"))
     site.write("site.yaml", SITE.format(ssh_config=lab.ssh_config, small=SMALL))
     site.apply()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MOORAGE_KEY_FILE", str(folder / "key"))
-        orchestrator.set_backend(site.path)
-        yield site
+    orchestrator.set_backend(site.path)
+    yield site
     orchestrator.set_backend(None)
     renew(lab)
 
 
 @pytest.fixture
-def operator(site):
+def operator(site, monkeypatch):
+    monkeypatch.setenv("MOORAGE_KEY_FILE", str(site.path.with_name("key")))
     return Operator()
 
 
@@ -167,7 +165,8 @@ def test_a_file_written_through_cephfs_is_read_through_nfs(operator, lab):
 def test_an_object_is_stored_through_s3(operator, lab):
     (keys,) = json.loads(lab.ssh("h1", "radosgw-admin user create --uid test --display-name test").stdout)["keys"]
     host = url(operator, "rgw").split("/")[2]
-    s3 = f"s3cmd --no-ssl --host {host} --host-bucket {host} --region west --access_key {keys['access_key']} --secret_key {keys['secret_key']}"
+    s3 = f"s3cmd --no-ssl --host {host} --host-bucket {host} --region west"
+    s3 += f" --access_key {keys['access_key']} --secret_key {keys['secret_key']}"
     lab.ssh("h3", f"{s3} mb s3://box && {s3} put /etc/hostname s3://box/name", timeout=120)
     assert lab.ssh("h3", f"{s3} get --no-progress s3://box/name -").stdout == "h3\n"
 

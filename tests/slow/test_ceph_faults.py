@@ -156,7 +156,7 @@ def test_a_cluster_grows_from_one_host_and_mends_what_is_lost(site, lab):
     assert list(outcomes(site.apply(), "changed")) == [("n1", "mon.n1")]
 
     lab.ssh("h1", "systemctl stop ceph-osd@0; blkdiscard --force /dev/loop110")
-    assert "ceph osd purge 0" in outcomes(site.apply(status=3), "blocked")["n1", "osd.0"]["reason"]
+    assert "moorage orch osd rm 0" in outcomes(site.apply(status=3), "blocked")["n1", "osd.0"]["reason"]
     eventually(lambda: not site.ceph("osd dump")["osds"][0]["up"], 60)
     lab.ssh("h1", "ceph osd purge 0 --force")
     site.apply()

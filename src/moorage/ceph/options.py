@@ -40,7 +40,9 @@ def read_section(section: str, fields: Fields) -> Iterator[Option]:
             fields.fault(key, f"Moorage sets {name} itself", DERIVED_OPTIONS[name])
         elif name in FOUNDING_OPTIONS and section not in ("global", "mon"):
             fields.fault(key, f"{name} has no effect in section {section}", "move it to global")
-        elif key not in fields or not isinstance(value, str) or "\0" in value:
+        elif key not in fields or not isinstance(value, str | int | float) or "\0" in str(value):
             fields.wrong(key, "text, a number or a boolean, and a link needs quotes", '"{{ app.port }}"')
         else:
-            yield Option(fields.place(key), section, name, str(value))
+            yield Option(
+                fields.place(key), section, name, str(value).lower() if isinstance(value, bool) else str(value)
+            )

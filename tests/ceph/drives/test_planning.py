@@ -2,7 +2,7 @@
 
 import pytest
 
-from moorage.base.errors import Faults, InputError, Position
+from moorage.base.errors import Faults, Position
 from moorage.base.fields import Fields
 from moorage.ceph.documents import read_document
 from moorage.ceph.planning.selection import choose
@@ -53,7 +53,9 @@ def test_two_specs_share_a_host_by_their_filters(tmp_path):
     world = World(tmp_path, osds=slow, more=fast)
     world.change("h1", disks=DISKS)
     specs = {
-        name[-1]: step.summary[-2:] for (host, name), step in world.steps().items() if "osd on" in name and host == "h1"
+        name[-1]: step.summary.split(", ")[2][-2:]
+        for (host, name), step in world.steps().items()
+        if "osd on" in name and host == "h1"
     }
     assert specs == {"c": "r1", "d": "r1", "e": "r0"}
 
@@ -73,20 +75,21 @@ def test_a_document_may_be_plain_python():
 
 
 @pytest.mark.parametrize(
-    "fields",
-    [
-        {"method": "lvm"},
-        {"encrypted": 1},
-        {"osds_per_device": 2},
-        {"data_allocate_fraction": 0.5},
-        {"objectstore": "filestore"},
-        {"osd_type": "crimson"},
-        {"data_directories": ["/srv/osd"]},
-    ],
+    "line",
+    ["method: lvm", "encrypted: 1", "osds_per_device: 2", "data_allocate_fraction: 0.5", "objectstore: filestore"],
 )
-def test_what_cannot_be_deployed_is_refused_by_name(fields):
-    with pytest.raises(InputError, match=f"'{next(iter(fields))}'.* is not supported yet"):
-        read(data_devices={"all": True}, **fields)
+def test_what_needs_lvm_is_blocked_by_name_without_device_mapper(tmp_path, line):
+    world = World(tmp_path, osds=f"{OSDS}{line}\n")
+    world.change("h2", mapper=True)
+    steps = world.steps()
+    assert f"'{line.partition(':')[0]}" in steps["h1", "osd on /dev/sdb"].blocked
+    assert (steps["h2", "osd on /dev/sdb"].blocked, ", lvm" in steps["h2", "osd on /dev/sdb"].summary) == ("", True)
+
+
+def test_filestore_is_blocked_where_ceph_no_longer_has_it(tmp_path):
+    world = World(tmp_path, osds=f"{OSDS}objectstore: filestore\n")
+    world.change("h1", mapper=True, version="18.2.7+ds-1")
+    assert "no longer has FileStore" in world.steps()["h1", "osd on /dev/sdb"].blocked
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from moorage.base.errors import listing, refusal
 from moorage.base.host import Host
 from moorage.ceph.model import DRAIN_LABEL, OSD
 from moorage.ceph.orders import Departure, DiskOrder, Maintenance, Removal, Stop
+from moorage.ceph.scene import type_of
 from moorage.engine.protocol import Step
 from moorage.loader.hosts import WORD
 from moorage.orchestrator.draft import Draft, Goal, World, together
@@ -88,7 +89,15 @@ def _residents(world: World, name: str) -> Iterator[str]:
         yield "whatever it runs, as it does not answer"
 
 
+def _spare_monitors(draft: Draft, leaving: str) -> None:
+    """With fewer than three hosts for OSDs, the default would be a single monitor."""
+    storing = {host for service, hosts in draft.members.items() if type_of(service) == OSD for host in hosts}
+    if len(storing - {leaving}) < 3:
+        services.pin_defaults(draft, OSD)
+
+
 def drain(draft: Draft, name: str, force: bool, zap: bool) -> Goal:
+    _spare_monitors(draft, name)
     labelled, scene = label(draft, name, DRAIN_LABEL, True), draft.sight.scene(draft)
     numbers = [osd.id for osd in scene.hosts[name].osds if osd.made] if scene and name in scene.hosts else []
     emptied = Goal(
@@ -128,6 +137,7 @@ def remove(draft: Draft, name: str, force: bool, offline: bool) -> Goal:
 
 
 def _forget(draft: Draft, name: str) -> None:
+    _spare_monitors(draft, name)
     del draft.hosts[name]
     draft.withdraw(Maintenance, name)
     draft.orders = {key: it for key, it in draft.orders.items() if not (isinstance(it, DiskOrder) and it.host == name)}

@@ -67,7 +67,7 @@ def on_hosts(spec: Spec, hosts: Sequence[str]) -> Spec:
     return replace(spec, placement=placement, regex="", networks=networks, document=document)
 
 
-def _pin(draft: Draft, changing: str) -> None:
+def pin_defaults(draft: Draft, changing: str) -> None:
     """Monitors and managers that only a default has placed would move with what that default follows."""
     for kind in {OSD: (MON, MGR), MON: (MGR,)}.get(changing, ()) if draft.formed else ():
         if kind not in draft.specs:
@@ -76,7 +76,7 @@ def _pin(draft: Draft, changing: str) -> None:
 
 def keep(draft: Draft, spec: Spec) -> None:
     """A document that says nothing new changes nothing."""
-    _pin(draft, spec.type)
+    pin_defaults(draft, spec.type)
     alike = (it for it in (draft.filed.specs.get(spec.name), draft.specs.get(spec.name)) if it)
     draft.specs[spec.name] = next((it for it in alike if it.document == spec.document), spec)
     draft.withdraw(Dismissal, spec.name)
@@ -140,7 +140,7 @@ def remove(draft: Draft, name: str) -> Goal:
         raise refusal(f"a cluster cannot do without its {kind} service", f"place it with `moorage orch apply {kind}`")
     if kind == MDS and draft.filed.cluster and (at := draft.filed.cluster.filesystems.get(identifier)):
         raise refusal(f"the file system {identifier} needs its MDS", "take it out of 'filesystems'", at)
-    _pin(draft, _known(draft, name).type)
+    pin_defaults(draft, _known(draft, name).type)
     del draft.specs[name]
     if kind == OSD:
         return Goal(name, stands=lambda world: name not in world.specs)

@@ -1,0 +1,197 @@
+"""Making, removing, replacing and erasing OSDs on request."""
+
+import pytest
+from msgspec.structs import replace
+
+from moorage import InputError
+from moorage.ceph.state import Group, HostShare, LogicalVolume, Partition
+from moorage.orchestrator import DeviceSelection, DriveGroupSpec, DriveGroupValidationError
+from moorage.orchestrator.wishes import documents, osds, removals, services
+from tests.ceph.support import OSDS, STOPPED, blank
+from tests.orchestrator.support import Cluster
+
+GIB = 1 << 30
+
+
+@pytest.fixture
+def manual(tmp_path):
+    """No spec takes disks by itself."""
+    return Cluster(tmp_path, osds=OSDS + "unmanaged: true\n")
+
+
+def on(*paths, **fields):
+    return DriveGroupSpec("h1", DeviceSelection(list(paths)), **fields)
+
+
+def made(cluster, path):
+    return cluster.steps()["h1", f"osd on {path}"].call.args
+
+
+def test_a_removal_drains_and_goes_on_only_when_ceph_says_so(cluster):
+    number = cluster.add_osd("h1", "c")
+    goal = cluster.wish(removals.remove, [number], False, False, False)
+    assert cluster.due() == [("h1", "osd.3", "drain")]
+    cluster.see_osd(number, weight=0.0)
+    assert (cluster.due(), "has not said" in cluster.outlook().waiting[0]) == ([], True)
+    cluster.see(answers={"safe-to-destroy 3": "it has 5 pgs"})
+    assert (cluster.due(), list(goal.left(cluster.standing()))) == ([], ["osd.3 to drain (it has 5 pgs)"])
+    cluster.see(answers={"safe-to-destroy 3": ""})
+    assert cluster.due() == [("h1", "osd.3", "stop")]
+    cluster.set_unit("h1", "osd.3", STOPPED)
+    assert cluster.steps()["h1", "osd.3"].call.args["force"] is False
+    cluster.purge(number)
+    assert cluster.steps()["h1", "osd.3"].call.args["identity"] is None
+
+
+def test_a_removal_that_leaves_too_few_hosts_is_refused(cluster):
+    with pytest.raises(InputError, match="pool data needs OSDs in 3 of 'host', and 2 would be left"):
+        cluster.wish(removals.remove, [0], False, False, False)
+    cluster.wish(removals.remove, [cluster.add_osd("h1", "c")], False, False, False)
+    with pytest.raises(InputError, match="cannot drain"):
+        cluster.wish(removals.remove, [0], False, False, False)
+
+
+def test_a_silent_cluster_removes_nothing(cluster):
+    cluster.cluster = None
+    with pytest.raises(InputError, match="does not answer"):
+        cluster.wish(removals.remove, [0], False, True, True)
+
+
+def test_a_removal_that_is_stopped_gives_the_weight_back(cluster):
+    number = cluster.add_osd("h1", "c")
+    first = cluster.wish(removals.remove, [number], False, False, True)
+    cluster.see_osd(number, weight=0.0)
+    cluster.wish(removals.remove, [number], False, False, True)
+    cluster.wish(removals.stop, [number])
+    assert cluster.steps()["h1", "osd.3"].call.args["commands"][0]["weight"] == 1.0
+    cluster.see_osd(number, weight=1.0)
+    assert (first.stands(cluster.standing()), list(cluster.ledger)) == (False, ["cluster"])
+
+
+def test_c15_forcing_a_queued_removal_ends_its_wait(cluster):
+    number = cluster.add_osd("h1", "c")
+    cluster.set_unit("h1", "osd.3", STOPPED)
+    cluster.see_osd(number, up=False, weight=0.0)
+    cluster.wish(removals.remove, [number], False, False, False)
+    assert cluster.due() == []
+    cluster.wish(removals.remove, [number], False, True, False)
+    assert cluster.due() == [("h1", "osd.3", "remove")]
+
+
+def test_c6_a_wiped_disk_is_held_until_it_is_released(cluster):
+    before = cluster.hosts["h1"]
+    cluster.wish(removals.remove, [cluster.add_osd("h1", "c")], False, True, True)
+    cluster.purge(3)
+    assert cluster.due() == [("h1", "osd.3", "wipe")]
+    cluster.change("h1", osds=before.osds, disks=[*before.disks, blank("c")])
+    assert cluster.steps() == {}
+    cluster.wish(removals.release, "h1", "/dev/sdc")
+    assert cluster.due() == [("h1", "osd on /dev/sdc", "create")]
+
+
+def test_c2_the_disk_of_an_osd_is_not_erased(cluster):
+    with pytest.raises(InputError, match=r"holds osd\.1"):
+        cluster.wish(removals.zap, "h2", "/dev/sdb")
+    cluster.plug("h1", blank("c", osd="uuid2", unusable="it holds the OSD uuid2"))
+    with pytest.raises(InputError, match=r"holds osd\.2"):
+        cluster.wish(removals.zap, "h1", "/dev/sdc")
+
+
+def test_c17_a_foreign_disk_is_erased_only_by_name_and_only_as_it_was_seen(cluster):
+    cluster.plug("h1", blank("c", osd="foreign", unusable="it holds the OSD foreign"))
+    assert cluster.due() == []
+    cluster.wish(removals.zap, "h1", "/dev/sdc")
+    assert cluster.due() == [("h1", "zap /dev/sdc", "wipe")]
+    cluster.change("h1", disks=[cluster.hosts["h1"].disks[0], blank("c", unusable="it holds ext4")])
+    assert (cluster.due(), "zap h1 serial:c" in cluster.ledger) == ([], False)
+
+
+def test_c4_a_request_follows_its_disk_when_letters_shift(manual):
+    manual.plug("h1", blank("c"), blank("d"))
+    manual.wish(osds.create, on("/dev/sdc"), None)
+    first = manual.hosts["h1"].disks[0]
+    manual.change("h1", disks=[first, blank("c", identity="serial:d"), blank("d", identity="serial:c")])
+    assert (manual.due(), made(manual, "/dev/sdd")["identity"]) == ([("h1", "osd on /dev/sdd", "create")], "serial:c")
+
+
+def test_c14_a_disk_that_was_written_to_since_the_request_is_left(manual):
+    manual.plug("h1", blank("c"))
+    manual.wish(osds.create, on("/dev/sdc"), None)
+    manual.change("h1", disks=[manual.hosts["h1"].disks[0], blank("c", unusable="it holds xfs")])
+    assert "it holds xfs" in manual.steps()["h1", "osd on /dev/sdc"].blocked
+
+
+def test_a_request_takes_no_disk_that_comes_later(manual):
+    manual.plug("h1", blank("c"))
+    manual.wish(osds.create, DriveGroupSpec("h*", DeviceSelection(rotates=False)), None)
+    manual.plug("h1", blank("d"))
+    assert manual.due() == [("h1", "osd on /dev/sdc", "create")]
+
+
+def test_a_request_that_matches_nothing_says_why(manual):
+    manual.plug("h1", blank("c"))
+    with pytest.raises(InputError, match="h1:/dev/sdc: data_devices: it is not rotational"):
+        manual.wish(osds.create, DriveGroupSpec("h1", DeviceSelection(rotates=True)), None)
+
+
+@pytest.mark.parametrize("claims", [{"/dev/sdd": 3}, {"h1": [3]}])
+def test_a_replacement_waits_for_the_old_osd_and_takes_its_id(manual, claims):
+    manual.add_osd("h1", "c")
+    manual.plug("h1", blank("d"))
+    manual.wish(osds.create, on("/dev/sdd", osd_id_claims=claims), None, replacing=True)
+    assert manual.due() == [("h1", "osd.3", "drain")]
+    assert made(manual, "/dev/sdd")["osds"][0]["claim"] == 3
+
+
+def test_an_osd_can_be_made_anew_on_its_own_disk(manual):
+    before = manual.hosts["h1"]
+    manual.add_osd("h1", "c")
+    goal = manual.wish(osds.create, on("/dev/sdc", osd_id_claims={"/dev/sdc": 3}), None, replacing=True)
+    manual.purge(3)
+    manual.see(destroyed={3: "h1"})
+    assert manual.due() == [("h1", "osd.3", "wipe")]
+    manual.change("h1", osds=before.osds, disks=[*before.disks, blank("c")])
+    assert (goal.stands(manual.standing()), manual.due()) == (True, [("h1", "osd on /dev/sdc", "create")])
+
+
+def test_claims_must_cover_every_disk_and_only_a_replacement_takes_a_live_id(manual):
+    manual.add_osd("h1", "c")
+    manual.plug("h1", blank("d"), blank("e"))
+    with pytest.raises(DriveGroupValidationError, match="give ids for h1:/dev/sde"):
+        manual.wish(osds.create, on("/dev/sdd", "/dev/sde", osd_id_claims={"h1": [3]}), None, replacing=True)
+    with pytest.raises(InputError, match="replace it instead"):
+        manual.wish(osds.create, on("/dev/sdd", osd_id_claims={"h1": [3]}), None)
+
+
+@pytest.mark.parametrize("method", ["raw", "lvm"])
+def test_c10_a_new_disk_gets_the_freed_id_and_slot(tmp_path, method):
+    spec = OSDS.replace("all: true", "rotational: true") + f"db_devices: {{rotational: false}}\nmethod: {method}\n"
+    cluster, size = Cluster(tmp_path, osds=spec), 3 * GIB
+    cluster.add_osd("h1", "c")
+    marks = [replace(osd, shares={"db": HostShare("serial:s", osd.uuid)}) for osd in cluster.hosts["h1"].osds]
+    partitions = tuple(Partition(osd.uuid, (1 << 20) + index * size, size) for index, osd in enumerate(marks))
+    volumes = tuple(LogicalVolume(osd.uuid, size, osd.uuid, "db") for osd in marks)
+    held = {"partitions": partitions} if method == "raw" else {"group": Group("g", 9 * GIB, size, volumes)}
+    cluster.change("h1", osds=marks, mapper=True)
+    cluster.plug("h1", blank("s", unusable="it is in use", **held), blank("d", rotational=True))
+    cluster.see(destroyed={7: "h1", 8: "h2"})
+    (osd,) = made(cluster, "/dev/sdd")["osds"]
+    assert (osd["claim"], osd["shares"]["db"]["identity"], osd["shares"]["db"]["size"]) == (7, "serial:s", size)
+    assert cluster.due() == [("h1", "osd on /dev/sdd", "create")]
+    with pytest.raises(InputError, match=r"holds osd\.0, osd\.3"):
+        cluster.wish(removals.zap, "h1", "/dev/sds")
+
+
+def test_ending_a_rule_leaves_its_osds_and_the_monitors_where_they_are(cluster):
+    cluster.declare(ceph="ceph: {}")
+    cluster.wish(services.remove, "osd.all")
+    cluster.plug("h1", blank("c"))
+    assert cluster.steps() == {}
+    cluster.set_unit("h1", "osd.0", STOPPED)
+    assert cluster.due() == [("h1", "osd.0", "start")]
+
+
+def test_two_rules_that_claim_one_disk_block_it(cluster):
+    cluster.plug("h1", blank("c"))
+    cluster.wish(documents.add_rule, "osd", DriveGroupSpec("h1", DeviceSelection(size="10G")), None)
+    assert "both osd.all" in cluster.steps()["h1", "osd on /dev/sdc"].blocked
