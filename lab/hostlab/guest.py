@@ -8,7 +8,7 @@ from . import access, apt, loops, processes, rootfs
 from .layout import CACHE, CLIENT_KEY, DISK_SIZE, PUBLISHED, STATE, Loop
 from .system import LabError, attempt, run, say, tail, wait_for, write_files
 
-NAME, PORT, DISKS = "guest", 22213, 4
+NAME, PORT, DISKS = "guest", 22213, 5
 BUILT, FOLDER = CACHE.with_name("guest"), STATE / NAME
 PACKAGES = (
     *rootfs.PACKAGES,

@@ -20,8 +20,9 @@ SMALL = json.dumps(
 class LiveSite:
     """A site with a key of its own. `transcript` is all that its commands have printed."""
 
-    def __init__(self, lab, folder):
+    def __init__(self, lab, folder, timeout=600):
         self.lab, self.path, self.transcript = lab, folder / "site", ""
+        self._timeout = timeout
         self.path.mkdir()
         self._environment = dict(os.environ, MOORAGE_KEY_FILE=str(folder / "key"))
 
@@ -44,15 +45,18 @@ class LiveSite:
             command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True, env=self._environment
         )
 
-    def finish(self, process, status=0):
+    def finish(self, process, status=0, prints=True, timeout=0):
         try:
-            out, err = process.communicate(timeout=600)
+            out, err = process.communicate(timeout=timeout or self._timeout)
         finally:
             process.kill()
         if "--reveal" not in process.args:
             self.transcript += out + err
         assert process.returncode == status, out + err
-        return json.loads(out)
+        return json.loads(out) if prints else err
+
+    def refusal(self, *words, status=2):
+        return self.finish(self.start(*words), status, prints=False)
 
     def run(self, *words, status=0):
         return self.finish(self.start(*words), status)

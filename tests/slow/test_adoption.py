@@ -1,0 +1,168 @@
+"""A cluster that was built by hand, as Ceph's manual deployment does it, is adopted, grown and operated."""
+
+import uuid
+
+import pytest
+
+from tests.ceph.clients import Writer, install
+from tests.ceph.live import LiveSite, eventually, outcomes, renew
+from tests.lab.conftest import lab as lab
+
+BY_HAND = """
+set -e
+cat > /etc/ceph/ceph.conf <<END
+# Written by hand.
+[global]
+fsid = {fsid}
+mon initial members = h1
+mon host = [v2:10.213.0.11:3300,v1:10.213.0.11:6789]
+public network = 10.213.0.0/24
+auth allow insecure global id reclaim = false
+mgr initial modules = iostat
+mon data avail warn = 5
+osd pool default size = 2
+osd crush chooseleaf type = 0
+END
+admin=/etc/ceph/ceph.client.admin.keyring
+ceph-authtool -C $admin -g -n client.admin --cap mon 'allow *' --cap osd 'allow *' --cap mgr 'allow *'
+ceph-authtool -C /tmp/mon.keyring -g -n mon. --cap mon 'allow *' --import-keyring $admin
+chown ceph /tmp/mon.keyring
+monmaptool --create --fsid {fsid} --addv h1 '[v2:10.213.0.11:3300,v1:10.213.0.11:6789]' /tmp/monmap
+install -d -o ceph -g ceph /var/lib/ceph/mon/ceph-h1 /var/lib/ceph/mgr/ceph-h1
+ceph-mon --mkfs -i h1 --monmap /tmp/monmap --keyring /tmp/mon.keyring --setuser ceph --setgroup ceph
+systemctl enable --now ceph-mon@h1
+ceph auth get-or-create mgr.h1 mon 'allow profile mgr' osd 'allow *' mds 'allow *' -o /var/lib/ceph/mgr/ceph-h1/keyring
+systemctl enable --now ceph-mgr@h1
+ceph auth get client.bootstrap-osd -o /var/lib/ceph/bootstrap-osd/ceph.keyring
+for disk in /dev/loop110 /dev/loop111; do
+    CEPH_VOLUME_ALLOW_LOOP_DEVICES=true ceph-volume raw prepare --bluestore --no-tmpfs --data $disk
+done
+systemctl enable --now ceph-osd@0 ceph-osd@1
+ceph osd pool create data 8 --autoscale-mode off
+ceph osd pool application enable data test
+"""
+PROCESSES = "pgrep -a 'ceph-(mon|mgr|osd)'"
+
+
+@pytest.fixture(scope="module")
+def site(lab, tmp_path_factory):
+    renew(lab)
+    lab.ssh("h1", "apt-get update")
+    install(lab, "h1", "ceph-mon", "ceph-mgr", "ceph-osd")
+    lab.ssh("h1", BY_HAND.format(fsid=uuid.uuid4()), timeout=300)
+    site = LiveSite(lab, tmp_path_factory.mktemp("adoption"))
+    eventually(lambda: site.ceph("osd stat")["num_up_osds"] == 2, 120)
+    site.write("site.yaml", f"host_defaults: {{sudo: true, ssh: {{user: ops, config: {lab.ssh_config}}}}}")
+    site.writer = Writer(lab)
+    yield site
+    renew(lab)
+
+
+def done(site, *words):
+    answer = site.run("orch", *words)
+    assert answer["effective"]
+    return answer["result"]
+
+
+def daemons(site):
+    return {row["name"]: row["status_desc"] for row in site.run("orch", "ps")}
+
+
+def test_c18_a_host_that_ceph_knows_by_another_name_is_refused(site):
+    assert "the site calls a host 'one', and Ceph calls it 'h1'" in site.refusal("orch", "adopt", "one=10.213.0.11")
+    assert not (site.path / "ceph.yaml").exists()
+
+
+def test_adoption_restarts_nothing(site, lab):
+    before = [lab.ssh("h1", command).stdout for command in (PROCESSES, "cat /etc/ceph/*")]
+    assert site.run("orch", "adopt", "h1")["osds"] == 2
+    assert {step["action"] for step in site.run("plan")["steps"]} <= {"set", "update"}
+    site.apply()
+    assert [lab.ssh("h1", command).stdout for command in (PROCESSES, "cat /etc/ceph/*")] == before
+    assert site.run("plan")["steps"] == []
+    key = lab.ssh("h1", "ceph auth get-key client.admin").stdout
+    assert key not in site.transcript + (site.path / "ceph.yaml").read_text()
+    assert key.encode() not in b"".join(file.read_bytes() for file in (site.path / ".moorage").iterdir())
+
+
+def test_it_grows(site, lab):
+    for host in ("h2", "h3"):
+        done(site, "host", "add", host)
+    preview = site.run("orch", "apply", "osd", "--all-available-devices", "--placement", "h2", "--dry-run")
+    assert sorted(name for _, name in outcomes(preview, "deferred")) == ["osd on /dev/loop120", "osd on /dev/loop121"]
+    done(site, "apply", "osd", "--all-available-devices", "--placement", "h2")
+    done(site, "apply", "mon", "3")
+    done(site, "apply", "mgr", "h1 h2")
+    site.apply()
+    site.assert_healthy(4)
+    conf = lab.ssh("h1", "cat /etc/ceph/ceph.conf").stdout
+    assert ("# Written by hand." in conf, "mon host = 10.213.0.11,10.213.0.12,10.213.0.13\n" in conf) == (True, True)
+
+
+def test_a_directory_becomes_an_osd_and_is_emptied_again(site, lab):
+    lab.ssh("h3", "mkdir /srv/osd")
+    site.write(
+        "directory.txt", "{service_type: osd, service_id: dir, placement: {hosts: [h3]}, data_directories: [/srv/osd]}"
+    )
+    done(site, "apply", "-i", str(site.path / "directory.txt"))
+    assert lab.ssh("h3", "cat /srv/osd/whoami").stdout == "4\n"
+    done(site, "osd", "rm", "4", "--zap")
+    assert lab.ssh("h3", "ls -A /srv/osd /var/lib/ceph/osd").stdout.split() == ["/srv/osd:", "/var/lib/ceph/osd:"]
+    done(site, "rm", "osd.dir")
+
+
+def test_c1_only_a_disk_that_nothing_uses_is_erased(site, lab):
+    lab.ssh("h3", "mkfs.xfs -q /dev/loop130 && printf 'data' > /dev/loop131")
+    holding = "python3 -c \"import os, time; os.open('/dev/loop130', os.O_RDWR | os.O_EXCL); time.sleep(600)\""
+    lab.ssh("h3", f"systemd-run --unit holder {holding}; sleep 1")
+    assert "busy" in site.refusal("orch", "device", "zap", "h3", "/dev/loop130", "--force", status=1)
+    lab.ssh("h3", "systemctl stop holder")
+    done(site, "device", "zap", "h3", "/dev/loop131", "--force")
+    (node,) = site.run("orch", "device", "ls", "h3")
+    reasons = [it["extended"]["rejected_reasons"] for it in node["devices"]]
+    assert reasons == [["it holds xfs"], ["it is held until `moorage orch device release`"]]
+    assert done(site, "daemon", "add", "osd", "h3:/dev/loop131") == ["h3:/dev/loop131"]
+
+
+def test_a_removal_is_stopped(site, lab):
+    lab.ssh("h1", "ceph osd set norecover && ceph osd set nobackfill")
+    site.run("orch", "osd", "rm", "2", "3", "--timeout", "8", status=3)
+    assert "draining" in [row["state"] for row in site.run("orch", "osd", "rm", "status")]
+    done(site, "osd", "rm", "stop", *(str(row["osd"]) for row in site.run("orch", "osd", "rm", "status")))
+    lab.ssh("h1", "ceph osd unset norecover && ceph osd unset nobackfill")
+    site.apply()
+    assert all(node["crush_weight"] > 0 for node in site.ceph("osd df")["nodes"])
+
+
+def test_a_host_rests_through_a_power_cut(site, lab):
+    done(site, "host", "maintenance", "enter", "h3")
+    assert site.ceph("osd dump")["crush_node_flags"] == {"h3": ["noout"]}
+    lab.control("cut", "h3")
+    assert site.apply()["changed"] == 0
+    assert "lose their quorum" in site.refusal("orch", "host", "ok-to-stop", "h2")
+    lab.control("boot", "h3")
+    assert lab.ssh("h3", PROCESSES, check=False).stdout == ""
+    done(site, "host", "maintenance", "exit", "h3")
+    assert set(daemons(site).values()) == {"running"}
+
+
+def test_the_first_host_is_drained_and_removed(site, lab):
+    lab.control("plug", "h2")
+    done(site, "apply", "mgr", "h2 h3")
+    done(site, "apply", "mon", "h2 h3")
+    assert site.writer.finish()["objects"] > 100
+    done(site, "host", "drain", "h1", "--zap-osd-devices")
+    done(site, "host", "rm", "h1")
+    assert lab.ssh("h1", f"{PROCESSES}; blkid -p /dev/loop110 /dev/loop111", check=False).stdout == ""
+    assert "h1" not in [node["name"] for node in site.ceph("osd tree", "h2")["nodes"]]
+
+
+def test_a_dead_host_is_removed(site, lab):
+    done(site, "apply", "mon", "h2")
+    lab.control("cut", "h3")
+    eventually(lambda: "OSD_HOST_DOWN" in site.ceph("health", "h2")["checks"], 180)
+    done(site, "host", "rm", "h3", "--offline", "--force")
+    site.apply()
+    assert [node["name"] for node in site.ceph("osd tree", "h2")["nodes"] if node["type"] == "host"] == ["h2"]
+    site.assert_healthy(3, "h2")
+    assert lab.ssh("h2", "rados --pool data get object-50 - | wc -c").stdout == "16384\n"
