@@ -1,6 +1,6 @@
 """A simulation: choosing disks beside Ceph's own library, and how a whole plan grows. No host is involved.
 
-Prints the tables of docs/ceph-disks.md. It downloads Debian's python3-ceph-common into a temporary folder.
+Prints the tables of docs/performance.md. It downloads Debian's python3-ceph-common into a temporary folder.
 """
 
 import argparse
