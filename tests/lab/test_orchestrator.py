@@ -43,11 +43,11 @@ class Operator(orchestrator.OrchestratorClientMixin):
             raise_if_exception(write)
             assert (write.is_persistent, write.is_effective) == (True, False)
         deadline = time.monotonic() + timeout
-        while not self.wait(writes):
+        while not self.wait(writes) and not any(write.is_errored for write in writes):
             assert time.monotonic() < deadline, [write.progress for write in writes]
         for write in writes:
             raise_if_exception(write)
-            assert (write.is_effective, write.progress.fraction) == (True, 1)
+        assert {(write.is_effective, write.progress.fraction) for write in writes} == {(True, 1)}
         return writes[-1].result
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import shutil
@@ -88,9 +89,9 @@ def make_zone(context: Context, fsid: str, rgw_realm: str, rgw_zonegroup: str, r
     realm = [f"--rgw-realm={rgw_realm}"]
     group = [*realm, f"--rgw-zonegroup={rgw_zonegroup}"]
     zone = [*group, f"--rgw-zone={rgw_zone}"]
-    if rgw_realm not in _admin("realm", "list")["realms"]:
+    if rgw_realm not in _listed("realm"):
         _admin("realm", "create", *realm)
-    if rgw_zonegroup not in _admin("zonegroup", "list")["zonegroups"]:
+    if rgw_zonegroup not in _listed("zonegroup"):
         _admin("zonegroup", "create", *group, "--master")
     zones = [each["name"] for each in _admin("zonegroup", "get", *group)["zones"]]
     if zones and rgw_zone not in zones:
@@ -99,6 +100,12 @@ def make_zone(context: Context, fsid: str, rgw_realm: str, rgw_zonegroup: str, r
         _admin("zone", "create", *zone, "--master")
     if len(zones) < 2:
         _admin("period", "update", "--commit", *zone)
+
+
+def _listed(kind: str) -> list[str]:
+    # Until a first one is made, the pool that lists them is missing.
+    ran = run(["radosgw-admin", kind, "list"], timeout=120, cwd="/", check=False)
+    return [] if ran.status == errno.ENOENT else list(_admin(kind, "list")[f"{kind}s"])
 
 
 def _admin(*words: str) -> Any:

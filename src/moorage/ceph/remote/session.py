@@ -70,13 +70,13 @@ class Session:
         with suppress(BrokenPipeError):
             self._child.__exit__(None, None, None)
 
-    def send(self, prefix: str, data: str = "", **arguments: Any) -> bytes:
-        """Secrets go in `data`, which the monitors keep out of their audit log."""
-        return self._ask([dict(arguments, prefix=prefix), data], f"run `{prefix}`")
+    def send(self, prefix: str, payload: str = "", **arguments: Any) -> bytes:
+        """Secrets go in `payload`, which the monitors keep out of their audit log."""
+        return self._ask([dict(arguments, prefix=prefix), payload], f"run `{prefix}`")
 
-    def read(self, prefix: str, data: str = "", **arguments: Any) -> Any:
+    def read(self, prefix: str, payload: str = "", **arguments: Any) -> Any:
         # Ceph writes these two as no JSON reader expects them.
-        text = self.send(prefix, data, format="json", **arguments).decode(errors="replace")
+        text = self.send(prefix, payload, format="json", **arguments).decode(errors="replace")
         return json.loads(text.replace(":inf,", ":null,").replace(":-nan,", ":null,"))
 
     def _ask(self, request: list[Any], doing: str) -> bytes:
