@@ -77,7 +77,7 @@ def _remove(scene: Scene, order: Removal) -> Iterator[Step]:
                 scene, name, "remove", summary, scene.admitted("changes:retire_osd", **arguments), blocked=unseen
             )
     elif _keeps_its_id(scene, order):
-        purge = sending(scene, [{"prefix": "osd purge", "id": order.id, "force": True}])
+        purge = sending(scene, [purging(order.id)])
         yield cluster_step(scene, name, "remove", "the id that waited for a new disk", purge)
     elif not mapped and osd:
         disk = scene.hosts[order.host].disk_of(osd)
@@ -86,6 +86,11 @@ def _remove(scene: Scene, order: Removal) -> Iterator[Step]:
             "osds:remove", 300, fsid=scene.fsid, uuid=osd.uuid, identity=wiped and wiped.identity, leave=not order.zap
         )
         yield step(order.host, name, "wipe" if wiped else "remove", wiped.path if wiped else "its files", remove)
+
+
+def purging(number: int) -> dict[str, Any]:
+    """The command for an id that has no OSD any more."""
+    return {"prefix": "osd purge-actual", "id": number, "yes_i_really_mean_it": True}
 
 
 def _keeps_its_id(scene: Scene, order: Removal) -> bool:

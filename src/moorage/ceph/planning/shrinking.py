@@ -6,6 +6,7 @@ from typing import Any
 from moorage.base.errors import listing
 from moorage.ceph.model import MGR, MON
 from moorage.ceph.orders import Departure
+from moorage.ceph.planning.disposal import purging
 from moorage.ceph.planning.steps import PREPARING, cluster_step, sending, step
 from moorage.ceph.scene import Scene, call
 from moorage.ceph.state import ClusterState
@@ -79,9 +80,7 @@ def traces(cluster: ClusterState, host: str) -> list[dict[str, Any]]:
         for entity in ours
         if entity.removeprefix("client.").split(".", 2)[2:] == [host]
     ]
-    commands += [
-        {"prefix": "osd purge", "id": number, "force": True} for number, at in cluster.destroyed.items() if at == host
-    ]
+    commands += [purging(number) for number, at in cluster.destroyed.items() if at == host]
     return commands + ([{"prefix": "osd crush remove", "name": host}] if host in cluster.nodes else [])
 
 

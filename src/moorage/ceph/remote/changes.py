@@ -25,7 +25,7 @@ def remove_monitor(context: Context, access: dict[str, Any], name: str) -> bool:
 
 
 def retire_osd(context: Context, access: dict[str, Any], number: int, uuid: str, replace: bool, force: bool) -> bool:
-    """Without `force`, Ceph itself refuses unless that is safe at this very moment."""
+    """Without `force`, only if Ceph says that it is safe at this very moment."""
     with Session(access) as session:
         if not any((osd["osd"], osd["uuid"]) == (number, uuid) for osd in session.read("osd dump")["osds"]):
             return False
@@ -33,7 +33,9 @@ def retire_osd(context: Context, access: dict[str, Any], number: int, uuid: str,
         # The manager judges by maps that reach it a moment later.
         for _ in polling(30, 2):
             try:
-                session.send("osd destroy" if replace else "osd purge", id=number, force=force)
+                if not force:
+                    session.send("osd safe-to-destroy", ids=[str(number)])
+                session.send(f"osd {'destroy' if replace else 'purge'}-actual", id=number, yes_i_really_mean_it=True)
                 return True
             except Refused as refused:
                 if refused.number not in (errno.EAGAIN, errno.EBUSY):
