@@ -2,10 +2,13 @@
 
 import json
 import time
+from collections import Counter
+from datetime import UTC, datetime
 
 import pytest
 
 from moorage import orchestrator
+from moorage.hosts.fleet import Fleet
 from moorage.orchestrator import (
     DeviceSelection,
     DriveGroupSpec,
@@ -15,6 +18,7 @@ from moorage.orchestrator import (
     StatelessServiceSpec,
     raise_if_exception,
 )
+from moorage.site import Site
 from tests.ceph.clients import Writer, install
 from tests.ceph.live import SMALL, LiveSite, renew
 
@@ -86,6 +90,26 @@ def osds(site):
 
 def osd_on(site, path):
     return next(number for number, (_, its) in osds(site).items() if its == path)
+
+
+def idle_plan(site, monkeypatch):
+    """The round trips of a plan with nothing to do, by host, and its commands in Ceph's audit log."""
+    trips, run = Counter(), Fleet.run
+    monkeypatch.setattr(
+        Fleet, "run", lambda fleet, batches, *rest: trips.update(list(batches)) or run(fleet, batches, *rest)
+    )
+    began = datetime.now(UTC).isoformat()
+    with Site(site.path) as opened:
+        assert opened.plan()["steps"] == []
+    ended = datetime.now(UTC).isoformat()
+    time.sleep(4)
+    lines = site.lab.ssh("h1", "grep \"entity='client.admin'\" /var/log/ceph/ceph.audit.log").stdout.splitlines()
+    return dict(trips), sum(began[:26] <= line[:26] <= ended[:26] for line in lines)
+
+
+def test_an_idle_plan_of_two_daemons(site, operator, monkeypatch):
+    trips, site.queries = idle_plan(site, monkeypatch)
+    assert (trips, site.queries > 0) == ({"h1": 1}, True)
 
 
 def test_hosts_and_osds_are_added_in_one_commit(site, operator, lab):
@@ -231,3 +255,7 @@ def test_it_ends_healthy_with_every_object_intact(site):
     assert site.apply()["changed"] == 0
     site.assert_healthy(4)
     assert site.writer.finish()["objects"] > 100
+
+
+def test_an_idle_plan_of_thirteen_daemons_asks_no_more(site, operator, monkeypatch):
+    assert idle_plan(site, monkeypatch) == ({"h1": 1, "h2": 1, "h3": 1}, site.queries)
