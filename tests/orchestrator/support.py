@@ -64,6 +64,9 @@ class Cluster(World):
     def disks(self, hosts, paths):
         return {name: replace(self.hosts[name], links={path: path for path in paths}) for name in hosts}
 
+    def in_use(self, hosts, identity):
+        return False
+
     def offers(self, hosts):
         return {name: {"installed": VERSION, "offers": self.offered, "trouble": ""} for name in hosts}
 

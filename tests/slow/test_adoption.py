@@ -115,7 +115,7 @@ def test_c1_only_a_disk_that_nothing_uses_is_erased(site, lab):
     lab.ssh("h3", "mkfs.xfs -q /dev/loop130 && printf 'data' > /dev/loop131")
     holding = "python3 -c \"import os, time; os.open('/dev/loop130', os.O_RDWR | os.O_EXCL); time.sleep(600)\""
     lab.ssh("h3", f"systemd-run --unit holder {holding}; sleep 1")
-    assert "busy" in site.refusal("orch", "device", "zap", "h3", "/dev/loop130", "--force", status=1)
+    assert "in use" in site.refusal("orch", "device", "zap", "h3", "/dev/loop130", "--force")
     lab.ssh("h3", "systemctl stop holder")
     done(site, "device", "zap", "h3", "/dev/loop131", "--force")
     (node,) = site.run("orch", "device", "ls", "h3")
@@ -160,7 +160,8 @@ def test_the_first_host_is_drained_and_removed(site, lab):
 def test_a_dead_host_is_removed(site, lab):
     done(site, "apply", "mon", "h2")
     lab.control("cut", "h3")
-    eventually(lambda: "OSD_HOST_DOWN" in site.ceph("health", "h2")["checks"], 180)
+    # One host's reports are too few for Ceph to believe that another is down.
+    lab.ssh("h2", "ceph osd down $(ceph osd ls-tree h3)")
     done(site, "host", "rm", "h3", "--offline", "--force")
     site.apply()
     assert [node["name"] for node in site.ceph("osd tree", "h2")["nodes"] if node["type"] == "host"] == ["h2"]

@@ -139,6 +139,8 @@ class Deployed(Struct, frozen=True):
 class HostState(Struct, frozen=True, dict=True):
     obstacle: str = ""
     """Why the host cannot take part. Nothing else is then known of it."""
+    stranger: bool = False
+    """Despite an obstacle, it is known to hold nothing of ours."""
     member: bool = False
     missing: list[str] = []
     files: dict[str, str] = {}

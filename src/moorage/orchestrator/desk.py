@@ -97,6 +97,9 @@ class Desk:
         found = self.answers(hosts, call("host:disks", paths=paths), "looking at its disks")
         return msgspec.convert(found, dict[str, HostState])
 
+    def in_use(self, hosts: Mapping[str, Host], identity: str) -> bool:
+        return any(self.answers(hosts, call("zap:in_use", identity=identity), "trying a disk").values())
+
     def offers(self, hosts: Mapping[str, Host]) -> Json:
         return self.answers(hosts, call("versions:offers", 900), "asking apt for Ceph's versions")
 

@@ -94,6 +94,7 @@ def remembered(scene: Scene) -> Record:
     fit = scene.fit
     holding = {name for name, host in fit.items() if host.member or name in scene.wanted.hosts}
     lost = {name for name, order in scene.orders[Departure].items() if order.offline}
+    lost |= {name for name, host in scene.hosts.items() if host.stranger}
     return Record(
         fsid=scene.fsid,
         formed=scene.formed,

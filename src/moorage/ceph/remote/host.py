@@ -29,13 +29,13 @@ from moorage.ceph.remote.units import stop as stop_units
 from moorage.ceph.remote.versions import package_version
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.packages import missing
-from moorage.hosts.remote.system import Failure, draft_of, read_file, remove_file, replace_file, which
+from moorage.hosts.remote.system import Failure, draft_of, has_systemd, read_file, remove_file, replace_file, which
 
 
 def look(context: Context, fsid: str, packages: list[str], disks: bool, paths: list[str]) -> dict[str, Any]:
     """`paths` are disks and directories as the site names them, which may be links."""
     if reason := obstacle(context, fsid):
-        return {"obstacle": reason}
+        return {"obstacle": reason, "stranger": has_systemd() and not context.marks.get(CLUSTER_MARK)}
     if not which("dpkg-query"):
         return {"obstacle": "Ceph is installed with apt, which this host lacks; use Debian or Ubuntu"}
     mark, osds, units = context.marks.get(CLUSTER_MARK), marked(context), _units(context)

@@ -14,6 +14,18 @@ from moorage.hosts.remote.system import Failure, run
 _REREAD_PARTITIONS = 0x125F
 
 
+def in_use(context: Context, identity: str) -> bool:
+    """Whether the disk, a partition of it or one of its logical volumes is mounted, mapped or open exclusively."""
+    disk = find(identity)
+    volumes = [f"/dev/{volume['name']}" for volume in (disk["group"] or {}).get("volumes", ())]
+    for path in [volume for volume in volumes if os.path.exists(volume)] or [disk["path"]]:
+        try:
+            os.close(os.open(path, os.O_RDONLY | os.O_EXCL))
+        except OSError:
+            return True
+    return False
+
+
 def zap(context: Context, identity: str, content: str) -> bool:
     disk = find(identity)
     path, group = disk["path"], disk["group"]

@@ -121,6 +121,10 @@ def zap(draft: Draft, name: str, path: str) -> Goal:
         raise refusal(f"{name}'s {disk.path} holds {osds}", "remove that with `moorage orch osd rm --zap`")
     if not path.startswith("/dev/") or not disk.identity:
         raise refusal(f"{path} has no identity by which to be sure of it", "erase it by hand")
+    if draft.sight.in_use({name: draft.hosts[name]}, disk.identity):
+        raise refusal(
+            f"{name}'s {disk.path}, or a part of it, is mounted or in use", "check that it is the disk you mean"
+        )
     subject = disk_subject(name, disk.identity)
     draft.order(Hold(subject, disk.path))
     if disk.unusable:
