@@ -15,6 +15,7 @@ ROOT = "opt/ceph-newer"
 # Each package's programs, and its units.
 CONTENTS = {
     "ceph-common": ("ceph rados rbd radosgw-admin", "ceph.target"),
+    "ceph": ("", ""),
     "ceph-base": ("ceph-crash", "ceph-crash.service"),
     "ceph-mon": ("ceph-mon", "ceph-mon@.service ceph-mon.target"),
     "ceph-mgr": ("ceph-mgr", "ceph-mgr@.service ceph-mgr.target"),

@@ -60,7 +60,7 @@ class World:
         self.folder, self.revision, self.ledger = folder, Revision(), {}
         self.hosts = {name: HostState(addresses=[at], disks=[blank("b")]) for name, at in ADDRESSES.items()}
         self.cluster, self.selection, self.probes = None, Selection(), []
-        self.reachable = {}
+        self.reachable, self.failed = {}, ()
         self.declare(**{"hosts": HOSTS, "ceph": "ceph: {}", "osds": OSDS} | files)
 
     def declare(self, **files):
@@ -84,7 +84,7 @@ class World:
         """One turn of the loop: look, plan, and keep what the plan says to keep."""
         views, observation = Views.of(self.revision), Observation()
         self.reachable |= views.hosts.whole()
-        situation = Situation(views, self.ledger, self.reachable, self.selection)
+        situation = Situation(views, self.ledger, self.reachable, self.selection, failed=self.failed)
         self.probes = []
         while (probes := Ceph().observe(situation, observation)) != self.probes:
             self.probes = probes

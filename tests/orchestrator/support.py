@@ -64,8 +64,8 @@ class Cluster(World):
     def disks(self, hosts, paths):
         return {name: replace(self.hosts[name], links={path: path for path in paths}) for name in hosts}
 
-    def in_use(self, hosts, identity):
-        return False
+    def content_if_idle(self, name, host, identity):
+        return next(disk.content for disk in self.hosts[name].disks if disk.identity == identity)
 
     def offers(self, hosts):
         return {name: {"installed": VERSION, "offers": self.offered, "trouble": ""} for name in hosts}

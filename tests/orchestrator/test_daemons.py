@@ -1,6 +1,7 @@
 """Monitors, managers, stateless services and hosts."""
 
 import pytest
+from msgspec.structs import replace
 
 from moorage import InputError
 from moorage.ceph.conf import parsed, with_monitors
@@ -53,6 +54,34 @@ def test_a_service_restarts_one_daemon_at_a_time(cluster):
     assert cluster.due() == [("h1", "mon.h1", "restart")]
     cluster.see(quorum=["h1", "h2"])
     assert (cluster.due(), "lose their quorum" in cluster.outlook().waiting[-1]) == ([], True)
+
+
+def test_requests_that_each_take_a_monitor_away_take_turns(cluster):
+    cluster.wish(daemons.act, "restart", "mon", None, "h1", False)
+    cluster.wish(daemons.act, "stop", "mon", None, "h2", False)
+    assert cluster.due() == [("h2", "mon.h2", "stop")]
+    cluster.set_unit("h3", "mon.h3", replace(RUNNING, young=True))
+    assert (cluster.due(), cluster.outlook().waiting) == ([], ["mon.h3 to settle"])
+
+
+def test_a_stop_does_not_outlive_its_daemon_while_another_host_is_away(cluster):
+    cluster.wish(daemons.act, "stop", "osd", None, "0", True)
+    del cluster.hosts["h3"]
+    cluster.change("h1", osds=[])
+    cluster.outlook()
+    assert list(cluster.ledger) == ["cluster"]
+
+
+def test_a_monitor_stays_while_a_host_has_not_learned_of_its_going(cluster):
+    cluster.wish(services.resize, "mon", 2, ["h1", "h2"])
+    del cluster.prepared().hosts["h2"]
+    assert cluster.steps()["h1", "mon.h3"].waits == "ceph.conf on h2"
+
+
+def test_a_dead_host_that_may_hold_the_only_copy_is_not_removed(cluster):
+    cluster.see(pgs={"active+clean": 7, "stale+down": 1})
+    with pytest.raises(InputError, match="may hold their only copy"):
+        cluster.wish(hosts.remove, "h3", True, True)
 
 
 def test_an_action_is_on_a_service_or_a_daemon_and_never_both(cluster):

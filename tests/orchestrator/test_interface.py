@@ -24,6 +24,7 @@ from moorage.orchestrator import (
     StatelessServiceSpec,
     raise_if_exception,
 )
+from moorage.reconcile.records import Ledger
 from moorage.site import Site
 from tests.ceph.drives.support import TB, hdd
 
@@ -63,6 +64,22 @@ def test_writes_share_one_commit_and_a_refused_one_takes_no_other_with_it(site, 
     backend.wait(writes)
     assert [type(each.exception) for each in writes[1:3]] == [OrchestratorValidationError] * 2
     assert (len(site.history()), hosts(backend)) == (2, {"a": ["usual"], "b": ["usual", "x"]})
+
+
+def test_an_argument_of_the_wrong_type_fails_only_its_own_operation(backend):
+    wrong = [backend.add_stateless_service("mds", StatelessServiceSpec("a", 1, "label")), backend.get_inventory("a")]
+    backend.wait([*wrong, right := backend.add_host("b")])
+    assert ([type(each.exception) for each in wrong], right.is_persistent) == ([OrchestratorValidationError] * 2, True)
+
+
+def test_a_run_does_not_overwrite_what_an_operator_wrote_meanwhile(site):
+    store = site._workspace.store
+    store.record({"ceph": {"upgrade": {"paused": ""}}})
+    ledger = Ledger(store)
+    ledger.edit("ceph", {"upgrade": {"paused": "", "held_since": 1}, "other": 1})
+    store.record({"ceph": {"upgrade": {"paused": "asked"}}})
+    ledger.flush()
+    assert dict(store.ledger("ceph").whole()) == {"upgrade": {"paused": "asked"}, "other": 1}
 
 
 def test_a_superseded_write_ends_errored(backend):
@@ -178,10 +195,12 @@ def orch(folder, *words, status=0):
 
 
 def test_the_command_line(tmp_path, site):
-    assert "Nothing to do" in orch(tmp_path, "host", "add", "c", "--dry-run")
+    assert orch(tmp_path, "host", "add", "c", "--dry-run") == "Would add the host c.\n"
     added = json.loads(orch(tmp_path, "host", "add", "b", "127.0.0.1", "--labels", "x,y", "--json"))
     assert added == {"result": "b", "persistent": True, "effective": True}
     assert orch(tmp_path, "host", "ls").splitlines()[2].split() == ["b", "127.0.0.1", "x", "y"]
+    assert orch(tmp_path, "host", "ls", "--detail", "--label", "x", "-f", "yaml").startswith("hostname: b\n")
+    assert json.loads(orch(tmp_path, "status", "--format=json")) == {"paused": False, "unfinished": []}
     assert "no Ceph cluster" in orch(tmp_path, "osd", "rm", "3", "--zap", status=2)
     assert "pass --force" in orch(tmp_path, "device", "zap", "a", "/dev/null", status=2)
     (tmp_path / "specs.txt").write_text("service_type: mon\n---\nservice_type: mgr\nplacment: 1\n")

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from moorage import InputError
 from moorage.ceph.state import Group, HostShare, LogicalVolume, Partition
-from moorage.orchestrator import DeviceSelection, DriveGroupSpec, DriveGroupValidationError
+from moorage.orchestrator import DeviceSelection, DriveGroupSpec, DriveGroupValidationError, OrchestratorError
 from moorage.orchestrator.wishes import documents, osds, removals, services
 from tests.ceph.support import OSDS, STOPPED, blank
 from tests.orchestrator.support import Cluster
@@ -98,12 +98,76 @@ def test_c2_the_disk_of_an_osd_is_not_erased(cluster):
 
 
 def test_c17_a_foreign_disk_is_erased_only_by_name_and_only_as_it_was_seen(cluster):
-    cluster.plug("h1", blank("c", osd="foreign", unusable="it holds the OSD foreign"))
+    foreign = blank("c", osd="foreign", unusable="it holds the OSD foreign", content="one")
+    cluster.plug("h1", foreign)
     assert cluster.due() == []
-    cluster.wish(removals.zap, "h1", "/dev/sdc")
+    goal = cluster.wish(removals.zap, "h1", "/dev/sdc")
     assert cluster.due() == [("h1", "zap /dev/sdc", "wipe")]
-    cluster.change("h1", disks=[cluster.hosts["h1"].disks[0], blank("c", unusable="it holds ext4")])
-    assert (cluster.due(), "zap h1 serial:c" in cluster.ledger) == ([], False)
+    cluster.change("h1", disks=[cluster.hosts["h1"].disks[0], replace(foreign, content="another")])
+    assert cluster.due() == []
+    with pytest.raises(OrchestratorError, match="was not erased"):
+        goal.left(cluster.standing())
+
+
+def test_c1_a_disk_in_use_is_not_erased_now_or_later(cluster):
+    cluster.plug(
+        "h1", blank("c", unusable="it has partitions"), blank("d", unusable="it has partitions", content="one")
+    )
+    with pytest.raises(InputError, match="mounted or in use"):
+        cluster.wish(removals.zap, "h1", "/dev/sdc")
+    cluster.wish(removals.zap, "h1", "/dev/sdd")
+    cluster.failed = [("ceph", "h1", "zap /dev/sdd")]
+    cluster.outlook()
+    cluster.failed = []
+    assert cluster.due() == []
+
+
+def test_asking_again_adds_to_a_removal(cluster):
+    number = cluster.add_osd("h1", "c")
+    cluster.wish(removals.remove, [number], False, False, True)
+    cluster.see_osd(number, weight=0.0)
+    cluster.wish(removals.remove, [number], True, False, False)
+    assert [it.get("weight") for it in cluster.steps()["h1", "osd.3"].call.args["commands"]] == [None, 1.0]
+    cluster.wish(removals.remove, [number], False, True, False)
+    assert {"replace": True, "force": True, "zap": True}.items() <= cluster.ledger["removal uuid3"].items()
+
+
+def test_a_shared_disk_that_loses_its_last_osd_keeps_its_role(tmp_path):
+    spec = OSDS.replace("all: true", "rotational: true") + "db_devices: {rotational: false}\n"
+    cluster = Cluster(tmp_path, osds=spec, more=OSDS.replace("id: all", "id: fast").replace("all: true", "model: FAST"))
+    (osd,), shared = cluster.hosts["h1"].osds, blank("s", model="FAST")
+    cluster.change("h1", osds=[replace(osd, shares={"db": HostShare("serial:s", "p")})])
+    cluster.plug("h1", replace(shared, unusable="it has partitions"))
+    cluster.wish(removals.remove, [0], True, True, True)
+    cluster.purge(0)
+    cluster.change("h1", osds=[], disks=[shared])
+    assert cluster.due() == []
+    cluster.plug("h1", blank("d", rotational=True))
+    assert made(cluster, "/dev/sdd")["osds"][0]["shares"]["db"]["identity"] == "serial:s"
+
+
+def test_disks_that_are_made_anew_together_keep_their_own_ids(manual):
+    claims = {"h1": [manual.add_osd("h1", "c"), manual.add_osd("h1", "d")][::-1]}
+    manual.wish(osds.create, on("/dev/sdc", "/dev/sdd", osd_id_claims=claims), None, replacing=True)
+    manual.outlook()
+    assert [manual.ledger[f"creation h1 serial:{letter}"]["ids"] for letter in "cd"] == [[3], [4]]
+    assert manual.ledger["removal uuid3"]["zap"]
+
+
+def test_an_osd_is_not_drained_for_a_disk_that_has_gone(manual):
+    manual.add_osd("h1", "c")
+    before = manual.hosts["h1"].disks
+    manual.plug("h1", blank("d"))
+    manual.wish(osds.create, on("/dev/sdd", osd_id_claims={"h1": [3]}), None, replacing=True)
+    manual.change("h1", disks=before)
+    assert manual.due() == []
+
+
+def test_a_run_of_an_earlier_revision_leaves_a_disk_that_a_request_has_named(cluster):
+    cluster.plug("h1", blank("c"))
+    order = {"order": "creation", "subject": "h1 serial:c", "path": "/dev/sdc", "service": "osd.a", "revision": 9}
+    cluster.ledger["creation h1 serial:c"] = order
+    assert cluster.due() == []
 
 
 def test_c4_a_request_follows_its_disk_when_letters_shift(manual):

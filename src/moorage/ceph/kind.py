@@ -9,7 +9,7 @@ from moorage.base.errors import Faults
 from moorage.ceph import checks
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.orders import Maintenance, Pause, Stop
-from moorage.ceph.planning import control, disposal, errands, monitors, osds, readiness, teardown, upgrade, whole
+from moorage.ceph.planning import control, disposal, errands, monitors, osds, readiness, teardown, turns, upgrade, whole
 from moorage.ceph.scene import host_probe, looked_at, probes, record_of, scene_of, seen_hosts
 from moorage.ceph.state import RECORD, Record
 from moorage.ceph.templates import FOUND_ADDRESSES, declarations, templates
@@ -46,7 +46,12 @@ class Ceph:
         scene, covers = scene_of(wanted, situation, observation), situation.selection.covers
         steps, waiting = whole.steps(scene), list(readiness.daemons_awaited(scene))
         if not scene.orders[Pause]:
-            waiting += [*disposal.awaited(scene), *control.awaited(scene), *upgrade.awaited(scene)]
+            waiting += [
+                *disposal.awaited(scene),
+                *control.awaited(scene),
+                *upgrade.awaited(scene),
+                *turns.awaited(scene, steps),
+            ]
         # What an operator keeps down cannot be waited for.
         held_down = scene.orders[Stop] or any(not order.leaving for order in scene.orders[Maintenance].values())
         unseen = [name for name in looked_at(wanted, scene.record, situation) if name not in scene.hosts]
@@ -65,7 +70,7 @@ class Ceph:
                 steps=[step for step in steps if covers(host=step.host)],
                 waiting=waiting,
                 unknown=unknown or not all(covers(host=step.host) for step in steps),
-                owns=errands.progress(scene, situation.done)
+                owns=errands.progress(scene, situation.done, situation.failed)
                 | ({RECORD: msgspec.to_builtins(record)} if record.fsid and record != scene.record else {}),
                 outputs={output_kind(f"{COMPONENT}.{FOUND_ADDRESSES}", generated=False): {SITE: found}}
                 if learned

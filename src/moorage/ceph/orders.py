@@ -28,11 +28,12 @@ class Order(_Dated, frozen=True):
 
 
 class Removal(Order, frozen=True):
-    """Of the OSD whose UUID is the subject. `weight` is what it had in the CRUSH map, to go back to."""
+    """Of the OSD whose UUID is the subject. `weight` and `taken_in` are how it was, to go back to."""
 
     host: str
     id: int
     weight: float = 0.0
+    taken_in: bool = False
     replace: bool = False
     force: bool = False
     zap: bool = False
@@ -66,27 +67,33 @@ class Creation(DiskOrder, frozen=True):
     device_class: str = ""
     ids: tuple[int, ...] = ()
     """To use again."""
-    replaces: str = ""
-    """The UUID of an OSD that is on this disk and must go first."""
+    replaces: tuple[str, ...] = ()
+    """The UUIDs of the OSDs that are on this disk and must go first."""
 
 
 class Zap(DiskOrder, frozen=True):
-    """It lapses if the disk no longer holds `content`, which is what was seen on it."""
+    """It is tried once, and only while the disk has the `content` that was seen on it."""
 
     content: str
 
 
 class Hold(DiskOrder, frozen=True):
-    """No spec takes this disk until it is released."""
+    """No spec takes this disk until it is released, but as a shared disk in the `role` that it had."""
+
+    role: str = ""
+    erased: bool = True
+    """False while a zap is under way, and after one that did not succeed."""
 
 
 class Stop(Order, frozen=True):
     """The daemon stays stopped."""
 
+    host: str
     force: bool = False
 
 
 class Restart(Order, frozen=True):
+    host: str
     force: bool = False
     begun: bool = False
 
@@ -135,11 +142,14 @@ ADiskOrder = TypeVar("ADiskOrder", bound=DiskOrder)
 
 class Orders:
     def __init__(self, owned: Mapping[str, Any] | None = None, revision: int = 0) -> None:
-        entries = (it for _, it in sorted((owned or {}).items()) if "order" in it and it.get("revision", 0) <= revision)
         self._by_kind: dict[type, dict[str, Any]] = {}
         self._by_host: dict[tuple[str, type], list[Any]] = {}
-        for order in (msgspec.convert(entry, _ANY) for entry in entries):
-            self._by_kind.setdefault(type(order), {})[order.subject] = order
+        for order in (msgspec.convert(it, _ANY) for _, it in sorted((owned or {}).items()) if "order" in it):
+            if order.revision <= revision:
+                self._by_kind.setdefault(type(order), {})[order.subject] = order
+            elif isinstance(order, DiskOrder):
+                # It is not this run's to carry out, but its disk is spoken for.
+                order = Hold(order.subject, order.path)
             if isinstance(order, DiskOrder):
                 self._by_host.setdefault((order.host, type(order)), []).append(order)
 
@@ -152,6 +162,12 @@ class Orders:
 
     def on(self, host: str, kind: type[ADiskOrder]) -> list[ADiskOrder]:
         return self._by_host.get((host, kind), [])
+
+    def unfinished(self) -> list[str]:
+        """The requests that a run would go on with."""
+        resting = [it for it in self[Maintenance].values() if it.entered and not it.leaving]
+        standing = [*resting, *(it for it in self[Upgrade].values() if it.paused)]
+        return [it.title for it in self if not isinstance(it, Hold | Stop | Pause) and it not in standing]
 
     @property
     def upgrade(self) -> Upgrade | None:

@@ -82,17 +82,19 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
     def stopping(self) -> dict[str, list[str]]:
         """By host, the daemons that have been ordered to stop and have not. A monitor stands last."""
         resting = {host for host, order in self.orders[Maintenance].items() if not order.leaving}
-        found: dict[str, list[str]] = {}
-        for name, host in self.fit.items() if resting or self.orders[Stop] else ():
+        found, stops = dict[str, list[str]](), self.orders[Stop]
+        for name, host in self.fit.items() if resting or stops else ():
             for daemon, unit in reversed(host.units(name).items()):
-                if (name in resting or daemon in self.orders[Stop]) and (unit.enabled or not unit.stopped):
+                if (name in resting or (daemon in stops and stops[daemon].host == name)) and (
+                    unit.enabled or not unit.stopped
+                ):
                     found.setdefault(name, []).append(daemon)
         return found
 
     def next_restart(self) -> tuple[str, Restart] | None:
         """Restarts go one at a time, and each daemon must be back before the next."""
         orders = sorted(self.orders[Restart].values(), key=lambda order: not order.begun)
-        return next(((host, order) for order in orders if (host := self.host_of(order.subject))), None)
+        return next(((host, order) for order in orders if (host := self.host_of(order.subject)) == order.host), None)
 
     def admitted(
         self, function: str, timeout: float = 120, /, bootstrap: str = "", without: str = "", **args: Any
@@ -165,11 +167,19 @@ def paths_of(specs: Iterable[Spec]) -> list[str]:
 
 
 def host_probe(
-    host: str, fsid: str, wanted: Wanted | None, *, volatile: bool = False, optional: bool = False, disks: bool = False
+    host: str,
+    fsid: str,
+    wanted: Wanted | None,
+    *,
+    volatile: bool = False,
+    optional: bool = False,
+    zapped: Iterable[str] = (),
 ) -> Probe:
     specs = wanted.osds.get(host, []) if wanted else []
     packages = packages_of(wanted, host) if wanted else []
-    look = call("host:look", fsid=fsid, packages=packages, disks=disks or bool(specs), paths=paths_of(specs))
+    look = call(
+        "host:look", fsid=fsid, packages=packages, disks=bool(specs), paths=paths_of(specs), zapped=list(zapped)
+    )
     return Probe(_host_key(host), host, look, "looking at Ceph's daemons and disks", (), volatile, optional)
 
 
@@ -224,16 +234,21 @@ def _asked(record: Record, hosts: dict[str, HostState], situation: Situation, ob
 def probes(wanted: Wanted, situation: Situation, observation: Observation) -> list[Probe]:
     scene = scene_of(wanted, situation, observation)
     record, found = scene.record, []
-    zapping = {zap.host for zap in scene.orders[Zap].values()}
     theirs = (key for host in scene.hosts.values() for daemon in host.services.values() for key in daemon.options)
     of_services = {*theirs, *(key for spec, _ in wanted.services.values() for key in options_of(spec))}
     for name in looked_at(wanted, record, situation):
         # A daemon that has not come up may yet crash, which only its host can tell.
-        unsettled = bool(scene.lagging(name))
+        units = scene.hosts[name].units(name).values() if name in scene.hosts else ()
+        unsettled = bool(scene.lagging(name)) or any(unit.young for unit in units)
         optional = name not in wanted.hosts or not situation.selection.covers(COMPONENT, name)
         found.append(
             host_probe(
-                name, record.fsid or scene.fsid, wanted, volatile=unsettled, optional=optional, disks=name in zapping
+                name,
+                record.fsid or scene.fsid,
+                wanted,
+                volatile=unsettled,
+                optional=optional,
+                zapped=[zap.identity for zap in scene.orders.on(name, Zap)],
             )
         )
     addresses, key = sorted(record.mons.values()), wanted.known(ADMIN_KEY)

@@ -80,6 +80,8 @@ class Disk(Struct, frozen=True):
     gaps: tuple[int, ...] | None = None
     """The lengths of the free stretches between its volumes, where they are known."""
     group: Group | None = None
+    content: str = ""
+    """A digest of its two ends, where that was asked for."""
 
     @property
     def osds(self) -> list[str]:

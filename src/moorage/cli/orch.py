@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from moorage.base.errors import listing
-from moorage.cli.common import counted, emit
-from moorage.cli.orch_common import backend, read, writing
+from moorage.cli.common import counted
+from moorage.cli.orch_common import CephsWords, backend, emit, read, writing
 from moorage.cli.orch_disks import device, osd
 from moorage.cli.orch_hosts import host
 from moorage.cli.orch_preview import preview_command
@@ -14,9 +14,18 @@ from moorage.cli.orch_services import COMMANDS
 from moorage.cli.output import json_option, show
 
 
-@click.group("orch", commands=[host, device, osd, preview_command, *COMMANDS])
+@click.group("orch", cls=CephsWords, commands=[host, device, osd, preview_command, *COMMANDS])
 def orch_command() -> None:
     """Operate the Ceph cluster, in the words of `ceph orch`."""
+
+
+@orch_command.command("status")
+@json_option
+def orch_status(as_json: bool) -> None:
+    """Say whether work is paused, and list the requests that are unfinished."""
+    found = read(lambda it: it.get_status())
+    lines = ["Backend: moorage", f"Paused: {'yes' if found['paused'] else 'no'}"]
+    emit(found, as_json, lambda _: show("\n".join([*lines, *(f"Unfinished: {it}" for it in found["unfinished"])])))
 
 
 @orch_command.command()

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from moorage.cli.common import emit, site
-from moorage.cli.output import json_option, say, show, show_json
+from moorage.base.yamlout import dump
+from moorage.cli import common
+from moorage.cli.output import json_option, say, show
 from moorage.cli.tables import show_table
 
 if TYPE_CHECKING:
@@ -21,10 +22,49 @@ refresh_option = click.option("--refresh", is_flag=True, help="Look now, not in 
 _PAUSE, _BETWEEN_REPORTS = 0.5, 10
 
 
+_FORMAT = "moorage.orch.format"
+# Ceph's flags that ask for what is done anyway, and its other spellings of ours.
+_SPELLINGS: dict[str, list[str]] = {
+    **{word: [] for word in ("--wide", "--detail", "--rm-crush-entry", "--unmanaged=false")},
+    "--unmanaged=true": ["--unmanaged"],
+    "--yes-i-really-mean-it": ["--force"],
+}
+
+
+class CephsWords(click.Group):
+    """Takes `--format` anywhere, as `ceph` does."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        words, rest = list[str](), iter(args)
+        for word in rest:
+            if word in ("--format", "-f") or word.startswith("--format="):
+                choice = click.Choice(["plain", "json", "json-pretty", "yaml"])
+                ctx.meta[_FORMAT] = choice.convert(word.partition("=")[2] or next(rest, ""), None, ctx)
+            else:
+                words += _SPELLINGS.get(word, [word])
+        return super().parse_args(ctx, words + ["--json"] * (ctx.meta.get(_FORMAT, "plain") != "plain"))
+
+
+def emit(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> None:
+    if click.get_current_context().meta.get(_FORMAT) == "yaml":
+        print("---\n".join(map(dump, result if isinstance(result, list) else [result])), end="")
+    else:
+        common.emit(result, as_json, for_people)
+
+
+def _show_plan(plan: dict[str, Any]) -> None:
+    from moorage.cli.plans import plan_lines, print_lines
+
+    for change in plan["changes"]:
+        show(f"Would {change}.")
+    if plan["steps"] or plan["warnings"] or not plan["changes"]:
+        print_lines(plan_lines(plan), show)
+
+
 def backend(**options: Any) -> "SiteOrchestrator":
     from moorage.orchestrator import SiteOrchestrator
 
-    return SiteOrchestrator(site(), **options)
+    return SiteOrchestrator(common.site(), **options)
 
 
 def read(ask: Callable[["Orchestrator"], "ReadCompletion"]) -> Any:
@@ -57,22 +97,20 @@ def writing(command: Callable[..., "WriteCompletion"]) -> Callable[..., int]:
     @functools.wraps(command)
     def run(dry_run: bool, no_wait: bool, timeout: float, as_json: bool, **arguments: Any) -> int:
         from moorage.cli.live import Lines
-        from moorage.cli.plans import plan_lines, print_lines
         from moorage.orchestrator import raise_if_exception
 
         with closing(Lines(reminding=False)) as progress:
             orchestrator = backend(progress=progress)
             write = command(orchestrator, **arguments)
             if dry_run:
-                emit(orchestrator.dry_run(), as_json, lambda plan: print_lines(plan_lines(plan), show))
+                emit(orchestrator.dry_run(), as_json, _show_plan)
                 return 0
             _see_through(orchestrator, write, 0 if no_wait else timeout)
         raise_if_exception(write)
-        if as_json:
-            show_json({"result": write.result, "persistent": write.is_persistent, "effective": write.is_effective})
-        else:
-            done = ", ".join(map(str, write.result)) if isinstance(write.result, list) else write.result
-            show(f"{'Done' if write.is_effective else 'Stored'}: {done or 'there was nothing to do'}.")
+        done = ", ".join(map(str, write.result)) if isinstance(write.result, list) else write.result
+        text = f"{'Done' if write.is_effective else 'Stored'}: {done or 'there was nothing to do'}."
+        outcome = {"result": write.result, "persistent": write.is_persistent, "effective": write.is_effective}
+        emit(outcome, as_json, lambda _: show(text))
         if write.is_effective or no_wait:
             return 0
         say(f"The time is up, {write.progress.message}. `moorage orch resume` goes on.")

@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 from moorage.base.errors import refusal
-from moorage.cli.common import emit
-from moorage.cli.orch_common import force_option, read, refresh_option, table, writing
+from moorage.cli.orch_common import emit, force_option, read, refresh_option, table, writing
 from moorage.cli.output import json_option, say
 from moorage.cli.tables import show_table
 
@@ -20,14 +19,15 @@ def device() -> None:
 
 @device.command()
 @click.argument("hosts", nargs=-1, metavar="[HOST]...")
+@click.option("--hostname", "more", multiple=True, hidden=True)
 @refresh_option
 @json_option
-def ls(hosts: tuple[str, ...], refresh: bool, as_json: bool) -> int:
+def ls(hosts: tuple[str, ...], more: tuple[str, ...], refresh: bool, as_json: bool) -> int:
     """List the disks, each with the reason if it cannot be taken."""
     from moorage.ceph.drives.sizes import shown
     from moorage.orchestrator import InventoryFilter
 
-    nodes = read(lambda it: it.get_inventory(InventoryFilter(nodes=list(hosts) or None), refresh))
+    nodes = read(lambda it: it.get_inventory(InventoryFilter(nodes=[*hosts, *more] or None), refresh))
     rows = [
         {
             "host": node.name,
@@ -72,7 +72,8 @@ class _RemovalByDefault(click.Group):
     """`osd rm 3` has no verb of its own, where `osd rm stop 3` has."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, args if args[:1] in (["status"], ["stop"]) else ["", *args])
+        verb = next((word for word in args if word in ("status", "stop")), "")
+        return super().parse_args(ctx, [verb, *(word for word in args if word != verb)])
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

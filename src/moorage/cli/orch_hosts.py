@@ -1,11 +1,11 @@
 """`orch host`."""
 
+from fnmatch import fnmatchcase
 from typing import Any
 
 import click
 
-from moorage.cli.common import emit
-from moorage.cli.orch_common import force_option, read, table, writing
+from moorage.cli.orch_common import emit, force_option, read, table, writing
 from moorage.cli.output import json_option, show
 
 _name = click.argument("name")
@@ -17,10 +17,14 @@ def host() -> None:
 
 
 @host.command()
+@click.option("--label", metavar="LABEL", help="Only those with this label.")
+@click.option("--host-pattern", "--host_pattern", "pattern", default="*", metavar="GLOB", help="Only those that match.")
 @json_option
-def ls(as_json: bool) -> None:
+def ls(label: str | None, pattern: str, as_json: bool) -> None:
     """List the hosts."""
-    nodes = read(lambda it: it.get_hosts())
+    nodes = [
+        it for it in read(lambda it: it.get_hosts()) if label in (None, *it.labels) and fnmatchcase(it.name, pattern)
+    ]
     rows = [{"hostname": it.name, "addr": it.addr, "labels": it.labels, "status": it.status} for it in nodes]
     table(rows, as_json, "hostname", "addr", "labels", "status")
 

@@ -9,8 +9,8 @@ import click
 from moorage.base.errors import Faults, refusal
 from moorage.base.text import decode, read_text
 from moorage.base.yamlout import dump
-from moorage.cli.common import Json, emit
-from moorage.cli.orch_common import force_option, read, refresh_option, table, writing
+from moorage.cli.common import Json
+from moorage.cli.orch_common import emit, force_option, read, refresh_option, table, writing
 from moorage.cli.output import json_option
 
 _ACTIONS = {
@@ -21,20 +21,17 @@ _ACTIONS = {
 
 
 @click.command()
-@click.argument("kind", metavar="[TYPE]", required=False)
-@click.argument("name", required=False)
+@click.argument("names", nargs=-1, metavar="[TYPE] [NAME]")
+@click.option(
+    "--service-type", "--service_type", "--service-name", "--service_name", "more", multiple=True, hidden=True
+)
 @click.option("--export", is_flag=True, help="Print the specs, as documents for a site file.")
 @refresh_option
 @json_option
-def ls(kind: str | None, name: str | None, export: bool, refresh: bool, as_json: bool) -> None:
+def ls(names: tuple[str, ...], more: tuple[str, ...], export: bool, refresh: bool, as_json: bool) -> None:
     """List the services."""
     found = read(lambda it: it.list_services(refresh))
-    rows = [
-        row
-        for row in found
-        if kind in (None, row["service_name"].partition(".")[0], row["service_name"])
-        and name in (None, row["service_name"])
-    ]
+    rows = [it for it in found if {*names, *more} <= {it["service_name"], it["service_name"].partition(".")[0]}]
     if export:
         documents = [row["document"] for row in rows if row["document"]]
         emit(documents, as_json, lambda _: print("---\n".join(map(dump, documents)), end=""))
@@ -44,16 +41,23 @@ def ls(kind: str | None, name: str | None, export: bool, refresh: bool, as_json:
 
 @click.command()
 @click.argument("host", required=False)
+@click.option("--hostname", hidden=True)
 @click.option("--daemon-type", "--daemon_type", "kind", metavar="TYPE")
 @click.option("--daemon-id", "--daemon_id", "identifier", metavar="ID")
 @click.option("--service-name", "--service_name", "service", metavar="NAME")
 @refresh_option
 @json_option
 def ps(
-    host: str | None, kind: str | None, identifier: str | None, service: str | None, refresh: bool, as_json: bool
+    host: str | None,
+    hostname: str | None,
+    kind: str | None,
+    identifier: str | None,
+    service: str | None,
+    refresh: bool,
+    as_json: bool,
 ) -> None:
     """List the daemons."""
-    found = read(lambda it: it.describe_service(kind, identifier, host, refresh))
+    found = read(lambda it: it.describe_service(kind, identifier, host or hostname, refresh))
     rows = [
         {"name": f"{it.service_type}.{it.service_instance}"} | it.to_json()
         for it in found
@@ -181,6 +185,14 @@ def add(orchestrator: Any, kind: str, where: str, method: str | None) -> Any:
         elif spec.setdefault(key, item) != item:
             raise refusal(f"'{key}' is given two values", "name disks after data_devices=")
     return orchestrator.create_osds({"service_type": kind, "placement": {"hosts": [host]}, "spec": spec})
+
+
+@daemon.command("rm", hidden=True, context_settings={"ignore_unknown_options": True})
+@click.argument("names", nargs=-1)
+def daemon_rm(names: tuple[str, ...]) -> None:
+    raise refusal(
+        "a daemon that is placed would be made again", "change the placement with `orch apply`, or use `orch osd rm`"
+    )
 
 
 COMMANDS = [

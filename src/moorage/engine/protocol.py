@@ -109,6 +109,8 @@ class Situation(Struct, frozen=True):
     """Why an output that was learned cannot be committed, by its kind and host."""
     applying: bool = False
     destroying: bool = False
+    failed: Collection[StepId] = ()
+    """The steps that have failed in this run."""
 
 
 class Item(Struct, frozen=True):

@@ -7,7 +7,7 @@ from moorage.base.errors import MoorageError
 from moorage.hosts.calls import Call
 from moorage.orchestrator.desk import Desk, Round
 from moorage.orchestrator.draft import Draft, Goal, Wish
-from moorage.orchestrator.errors import OrchestratorError, OrchestratorValidationError, as_ours
+from moorage.orchestrator.errors import REFUSALS, OrchestratorError, OrchestratorValidationError, as_ours
 from moorage.orchestrator.verdicts import obstacles
 
 FACTS = Call("moorage.hosts.remote.facts:gather")
@@ -47,7 +47,7 @@ def _granted(
             try:
                 goal = wish(attempt := draft.copy())
                 desk.checked(attempt)
-            except MoorageError as error:
+            except REFUSALS as error:
                 refused[index] = as_ours(error)
             else:
                 draft, goals[index] = attempt, goal

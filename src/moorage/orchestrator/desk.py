@@ -97,8 +97,8 @@ class Desk:
         found = self.answers(hosts, call("host:disks", paths=paths), "looking at its disks")
         return msgspec.convert(found, dict[str, HostState])
 
-    def in_use(self, hosts: Mapping[str, Host], identity: str) -> bool:
-        return any(self.answers(hosts, call("zap:in_use", identity=identity), "trying a disk").values())
+    def content_if_idle(self, name: str, host: Host, identity: str) -> str:
+        return str(self.answers({name: host}, call("zap:content_if_idle", identity=identity), "trying a disk")[name])
 
     def offers(self, hosts: Mapping[str, Host]) -> Json:
         return self.answers(hosts, call("versions:offers", 900), "asking apt for Ceph's versions")

@@ -24,7 +24,15 @@ class DriveGroupValidationError(OrchestratorValidationError):
     """A drive group is invalid."""
 
 
-def as_ours(error: MoorageError) -> OrchestratorError:
+def as_ours(error: Exception) -> OrchestratorError:
+    """An argument of the wrong type shows as one of Python's own errors, and must fail only its own operation."""
     if isinstance(error, OrchestratorError):
         return error
-    return (OrchestratorValidationError if isinstance(error, InputError) else OrchestratorError)(str(error))
+    if isinstance(error, MoorageError):
+        return (OrchestratorValidationError if isinstance(error, InputError) else OrchestratorError)(str(error))
+    ours = OrchestratorValidationError(f"the request cannot be read ({error!r}); check its arguments' types")
+    ours.__cause__ = error
+    return ours
+
+
+REFUSALS = (MoorageError, TypeError, AttributeError, ValueError)

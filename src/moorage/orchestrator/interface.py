@@ -24,6 +24,9 @@ class Orchestrator:
         """Advance by one bounded round, and say whether all are complete."""
         raise NotImplementedError
 
+    def get_status(self) -> ReadCompletion:
+        raise NotImplementedError
+
     def get_hosts(self) -> ReadCompletion:
         return self.get_inventory()
 

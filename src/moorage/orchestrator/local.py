@@ -2,10 +2,11 @@
 
 import copy
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, KeysView, Sequence
 from typing import Any
 
 from moorage.ceph.model import MGR, MON, OSD
+from moorage.ceph.orders import Pause
 from moorage.orchestrator import queries, reports
 from moorage.orchestrator.completions import Completion, ReadCompletion, WriteCompletion
 from moorage.orchestrator.desk import Desk
@@ -17,6 +18,11 @@ from moorage.orchestrator.specs import Json, PlacementSpec, StatelessServiceSpec
 from moorage.orchestrator.wishes import daemons, documents, hosts, osds, removals, services, upgrades
 from moorage.site import Site
 from moorage.site.options import run_options
+
+
+def _kept(arguments: tuple[Any, ...]) -> list[Any]:
+    """The caller may go on to change its records."""
+    return copy.deepcopy([list(it) if isinstance(it, Iterator | KeysView | range) else it for it in arguments])
 
 
 class SiteOrchestrator(Orchestrator):
@@ -31,12 +37,11 @@ class SiteOrchestrator(Orchestrator):
         return Desk(self._workspace, self._options)
 
     def _write(self, title: str, wish: Callable[..., Goal], *arguments: Any, **keywords: Any) -> WriteCompletion:
-        # The caller may go on to change its records.
-        given = copy.deepcopy(arguments)
+        given = _kept(arguments)
         return self._queue.write(title, lambda draft: wish(draft, *given, **keywords))
 
     def _read(self, query: Callable[..., Any], *arguments: Any) -> ReadCompletion:
-        given = copy.deepcopy(arguments)
+        given = _kept(arguments)
         return Read(lambda desk: query(desk, *given))
 
     def _read_draft(self, query: Callable[[Draft], Any]) -> ReadCompletion:
@@ -59,6 +64,9 @@ class SiteOrchestrator(Orchestrator):
         from moorage.orchestrator.adoption import adopt
 
         return adopt(self._workspace, self._options, names)
+
+    def get_status(self) -> ReadCompletion:
+        return Read(lambda desk: {"paused": bool(desk.orders[Pause]), "unfinished": desk.orders.unfinished()})
 
     def get_hosts(self) -> ReadCompletion:
         return self._read(queries.hosts)
@@ -181,7 +189,7 @@ class SiteOrchestrator(Orchestrator):
         return self._write(f"end the rule {id_}", documents.remove_rule, service_type, id_)
 
     def create_osds(self, drive_group: DriveGroup, all_hosts: Sequence[str] | None = None) -> WriteCompletion:
-        return self._write("create OSDs", osds.create, drive_group, all_hosts and list(all_hosts))
+        return self._write("create OSDs", osds.create, drive_group, all_hosts)
 
     def replace_osds(self, drive_group: DriveGroup) -> WriteCompletion:
         return self._write("replace OSDs", osds.create, drive_group, None, replacing=True)

@@ -10,7 +10,7 @@ from moorage.orchestrator.batch import drafted
 from moorage.orchestrator.completions import Completion, Progress, ReadCompletion, WriteCompletion
 from moorage.orchestrator.desk import Desk, Round
 from moorage.orchestrator.draft import Goal, Wish
-from moorage.orchestrator.errors import OrchestratorError, as_ours
+from moorage.orchestrator.errors import REFUSALS, OrchestratorError, as_ours
 from moorage.orchestrator.verdicts import remaining
 from moorage.site.workspace import Json
 
@@ -18,9 +18,9 @@ _TRIES = 5
 _STORED = 0.1
 
 
-def _fail(completion: Completion, error: MoorageError) -> None:
+def _fail(completion: Completion, error: Exception) -> None:
     completion.exception = as_ours(error)
-    completion.progress = Progress(completion.progress.fraction, str(error))
+    completion.progress = Progress(completion.progress.fraction, str(completion.exception))
 
 
 class Read(ReadCompletion):
@@ -30,7 +30,7 @@ class Read(ReadCompletion):
     def run(self, desk: Desk) -> None:
         try:
             self.result, self.progress = self._query(desk), Progress(1.0, "done")
-        except MoorageError as error:
+        except REFUSALS as error:
             _fail(self, error)
 
 
@@ -93,6 +93,10 @@ class Queue:
                 self.trouble = str(error)
                 for each in (each for each in (*writes, *awaited) if not each.is_complete):
                     _fail(each, error)
+            finally:
+                # After an interruption, the next round has them again.
+                with self._joining:
+                    self._unstored[:0] = [write for write in writes if write.should_wait]
         return all(each.is_complete for each in awaited)
 
     def rehearse(self) -> Json:
@@ -137,4 +141,12 @@ def rehearsed(desk: Desk, wishes: list[Wish]) -> Json:
         if isinstance(outcome, OrchestratorError):
             raise outcome
     plan = (rehearsal or desk.rehearse(draft)).plan
-    return plan | {"warnings": [*map(str, draft.warnings), *plan["warnings"]]}
+    before = desk.draft()
+    tables = (("host", before.hosts, draft.hosts), ("service", before.specs, draft.specs))
+    changes = [
+        f"{'remove' if name not in new else 'change' if name in old else 'add'} the {kind} {name}"
+        for kind, old, new in tables
+        for name in sorted({*old, *new})
+        if old.get(name) != new.get(name)
+    ]
+    return plan | {"changes": changes, "warnings": [*map(str, draft.warnings), *plan["warnings"]]}

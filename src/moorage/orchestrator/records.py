@@ -1,9 +1,10 @@
 """What the orchestrator reports. As in 2019, each can be built empty and then assigned to."""
 
+import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
-from moorage.ceph.drives.inventory import disks_of
+from moorage.ceph.drives.inventory import read_inventory
 from moorage.ceph.drives.sizes import shown
 from moorage.ceph.state import Disk
 
@@ -36,7 +37,8 @@ class InventoryDevice:
 
     @classmethod
     def from_ceph_volume_inventory(cls, data: Json) -> Self:
-        return cls(**device_fields(disks_of([data])[0]), extended=data)
+        (disk,) = read_inventory(json.dumps([data], default=str), "the device")
+        return cls(**device_fields(disk), extended=data)
 
     def pretty_print(self, only_header: bool = False) -> str:
         if only_header:

@@ -38,7 +38,9 @@ def remaining(goal: Goal, world: World, entries: list[Entry]) -> list[str]:
         raise OrchestratorError("a later write has superseded this one")
     if found := obstacles(goal, entries):
         raise OrchestratorError(
-            "\n".join([*found, "The request is stored. Mend that, then run `moorage orch resume`."])
+            "\n".join(
+                [*found, "Mend that, then ask again. Until then, `apply` and `orch resume` go on with what was stored."]
+            )
         )
     steps = [_told(it) for it in entries if it.state in (READY, DEFERRED) and _bears_on(goal, it.step)]
     return list(dict.fromkeys([*goal.left(world), *steps]))

@@ -22,6 +22,7 @@ class Ledger:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._unwritten: Sections = {}
+        self._basis: Sections = {}
         self.refresh()
 
     def refresh(self) -> None:
@@ -42,11 +43,13 @@ class Ledger:
         if changes:
             self.sections[section] = {name: value for name, value in (before | changes).items() if value is not REMOVED}
             self._unwritten.setdefault(section, {}).update(changes)
+            self._basis[section] = {name: before.get(name, REMOVED) for name in changes} | self._basis.get(section, {})
         return bool(changes)
 
     def flush(self) -> None:
-        self._store.record(self._unwritten)
-        self._unwritten = {}
+        """Where an operator has written an entry meanwhile, theirs stands."""
+        self._store.record(self._unwritten, self._basis)
+        self._unwritten, self._basis = {}, {}
 
     def remembered_hosts(self) -> dict[str, Host]:
         return msgspec.convert(self[HOSTS], dict[str, Host])

@@ -75,13 +75,14 @@ class Surveyor:
         known: Collection[str] | None = None
         refused: dict[tuple[str, str], str] = {}
         observations = {kind.name: Observation() for kind in self._kinds}
+        failed = {step.id for step in self.failed}
         for _ in range(_MOST_PASSES):
             views = Views.of(self.revision)
             self.masker.learn(views)
             remembered = ledger.remembered_hosts().items()
             hosts = {name: host for name, host in remembered if name not in self.forgotten} | views.hosts.whole()
             situation = Situation(views, {}, hosts, self.selection, self.done, refused, self.applying, self.destroying)
-            situations = {kind.name: replace(situation, owned=ledger[kind.name]) for kind in self._kinds}
+            situations = {kind.name: replace(situation, owned=ledger[kind.name], failed=failed) for kind in self._kinds}
             wanted = {kind.name: kind.observe(situations[kind.name], observations[kind.name]) for kind in self._kinds}
             due = {name: [p for p in each if _is_due(p, complete, known)] for name, each in wanted.items()}
             probes = [probe for each in due.values() for probe in each]

@@ -121,10 +121,19 @@ class Store:
     def ledger(self, section: str, of: Any = Any) -> Table[Any]:
         return self.root().ledger.get(section, Table()).of(of)
 
-    def record(self, edits: Edits) -> None:
-        """Write to the ledger, atomically."""
+    def record(self, edits: Edits, basis: Edits | None = None) -> None:
+        """Write to the ledger, atomically. An entry that no longer has its value in `basis` is left as it is."""
+
+        def change(root: Root) -> Root:
+            current = {name: dict(entries) for name, entries in edits.items()}
+            for name, entries in (basis or {}).items():
+                stored = root.ledger.get(name, Table())
+                for key in (key for key, value in entries.items() if stored.get(key, REMOVED) != value):
+                    del current[name][key]
+            return _edited(root, current)
+
         if any(edits.values()):
-            self._update(lambda root: _edited(root, edits))
+            self._update(change)
 
     def remember(self, observations: Mapping[str, Any]) -> None:
         """Keep observations, each with the time of now."""

@@ -29,7 +29,10 @@ def objection(scene: Scene, daemons: Collection[str], *, briefly: bool = False) 
 
 def overruled(scene: Scene, planned: Step) -> bool:
     """Whether an order stands against a step that would otherwise be taken."""
-    leaving = {f"osd.{order.id}" for order in scene.orders[Removal].values() if not order.cancelled}
+    removals, osds = scene.orders[Removal], scene.hosts[planned.host].osds if planned.host in scene.hosts else []
+    leaving = {
+        osd.name for osd in (osds if removals else ()) if osd.uuid in removals and not removals[osd.uuid].cancelled
+    }
     resting = scene.orders[Maintenance].get(planned.host)
     daemon = type_of(planned.name) in DAEMON_TYPES or planned.name.startswith("osd on ")
     if resting and not resting.leaving and daemon and planned.action in (*_WAKING, "create"):
@@ -37,10 +40,13 @@ def overruled(scene: Scene, planned: Step) -> bool:
     return planned.name in leaving or (planned.name in scene.orders[Stop] and planned.action in _WAKING)
 
 
-def plan(scene: Scene) -> Iterator[Step]:
+def stops(scene: Scene) -> Iterator[Step]:
     yield from _stops(scene)
     for host, order in scene.orders[Maintenance].items():
         yield from _noout(scene, host, order)
+
+
+def restarts(scene: Scene) -> Iterator[Step]:
     if turn := scene.next_restart():
         yield from _restart(scene, *turn)
 

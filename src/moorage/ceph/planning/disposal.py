@@ -3,27 +3,42 @@
 from collections.abc import Iterator
 from typing import Any
 
-from moorage.ceph.orders import Removal, Zap
+from msgspec.structs import replace
+
+from moorage.ceph.orders import Creation, Removal, Zap
+from moorage.ceph.planning.osds import step_name
 from moorage.ceph.planning.steps import cluster_step, sending, step
 from moorage.ceph.scene import Scene, call, draining_question
 from moorage.ceph.state import HostOsd, MappedOsd
 from moorage.engine.protocol import Step
 
 
-def plan(scene: Scene) -> Iterator[Step]:
+def plan(scene: Scene, creating: list[Step]) -> Iterator[Step]:
+    """An OSD is not given up for a replacement that cannot be made."""
+    blocked = {(it.host, it.name) for it in creating if it.blocked}
+    stuck = {n for it in scene.orders[Creation].values() if _is_blocked(scene, it, blocked) for n in it.ids}
     for order in scene.orders[Removal].values() if scene.cluster else ():
-        yield from _remove(scene, order)
+        waits = (
+            "its replacement's disk"
+            if order.id in stuck and scene.cluster and order.subject in scene.cluster.osds
+            else ""
+        )
+        yield from (replace(it, waits=waits) if waits and not order.cancelled else it for it in _remove(scene, order))
     for zap in scene.orders[Zap].values():
-        if not zap_is_over(scene, zap) and zap.host in scene.hosts:
+        if not has_lapsed(scene, zap) and zap.host in scene.hosts:
             erase = call("zap:zap", 300, identity=zap.identity, content=zap.content)
-            yield step(zap.host, f"zap {zap.path}", "wipe", f"{zap.identity}: {zap.content}", erase)
+            yield step(zap.host, f"zap {zap.path}", "wipe", zap.identity, erase)
 
 
-def zap_is_over(scene: Scene, zap: Zap) -> bool:
+def _is_blocked(scene: Scene, order: Creation, blocked: set[tuple[str, str]]) -> bool:
+    disks = scene.hosts[order.host].disks if order.host in scene.hosts else []
+    path = next((disk.path for disk in disks if disk.identity == order.identity), None)
+    return path is None or (order.host, step_name(path)) in blocked
+
+
+def has_lapsed(scene: Scene, zap: Zap) -> bool:
     host = scene.hosts.get(zap.host)
-    return host is not None and all(
-        (disk.identity, disk.unusable) != (zap.identity, zap.content) for disk in host.disks
-    )
+    return host is not None and all((it.identity, it.content) != (zap.identity, zap.content) for it in host.disks)
 
 
 def _on_host(scene: Scene, order: Removal) -> HostOsd | None:
@@ -31,9 +46,10 @@ def _on_host(scene: Scene, order: Removal) -> HostOsd | None:
     return next((osd for osd in host.osds if osd.uuid == order.subject), None) if host else None
 
 
-def _is_emptying(order: Removal, mapped: MappedOsd) -> bool:
-    """One that is to be replaced keeps its weight, so that data moves no further than it must."""
-    return not mapped.taken_in if order.replace else not mapped.weight
+def _weighing(order: Removal, mapped: MappedOsd) -> list[dict[str, Any]]:
+    """One that stays, or is to be replaced, keeps its weight, so that data moves no further than it must."""
+    lost = order.weight and not mapped.weight
+    return [{"prefix": "osd crush reweight", "name": f"osd.{order.id}", "weight": order.weight}] if lost else []
 
 
 def objection(scene: Scene, order: Removal) -> str:
@@ -47,14 +63,16 @@ def _remove(scene: Scene, order: Removal) -> Iterator[Step]:
     assert scene.cluster
     name, mapped, osd = f"osd.{order.id}", scene.cluster.osds.get(order.subject), _on_host(scene, order)
     if mapped and order.cancelled:
-        if _is_emptying(order, mapped) and (order.replace or order.weight):
-            back = {"prefix": "osd crush reweight", "name": name, "weight": order.weight}
-            command = {"prefix": "osd in", "ids": [name]} if order.replace else back
-            yield cluster_step(scene, name, "restore", "its removal was stopped", sending(scene, [command]))
-    elif mapped and not order.force and not _is_emptying(order, mapped):
+        if commands := _weighing(order, mapped) + [{"prefix": "osd in", "ids": [name]}] * (
+            order.taken_in > mapped.taken_in
+        ):
+            yield cluster_step(scene, name, "restore", "its removal was stopped", sending(scene, commands))
+    elif mapped and order.replace and (mapped.taken_in or _weighing(order, mapped)):
+        commands = [{"prefix": "osd out", "ids": [name]}, *_weighing(order, mapped)]
+        yield cluster_step(scene, name, "drain", "move its data away", sending(scene, commands))
+    elif mapped and not order.force and not order.replace and mapped.weight:
         away = {"prefix": "osd crush reweight", "name": name, "weight": 0.0}
-        command = {"prefix": "osd out", "ids": [name]} if order.replace else away
-        yield cluster_step(scene, name, "drain", "move its data away", sending(scene, [command]))
+        yield cluster_step(scene, name, "drain", "move its data away", sending(scene, [away]))
     elif mapped and not objection(scene, order):
         if osd and osd.unit and (osd.unit.enabled or not osd.unit.stopped):
             yield step(
@@ -94,7 +112,7 @@ def purging(number: int) -> dict[str, Any]:
 
 
 def _keeps_its_id(scene: Scene, order: Removal) -> bool:
-    return bool(scene.cluster and order.id in scene.cluster.destroyed and not order.replace)
+    return bool(scene.cluster and scene.cluster.destroyed.get(order.id) == order.host and not order.replace)
 
 
 def removal_is_over(scene: Scene, order: Removal) -> bool:

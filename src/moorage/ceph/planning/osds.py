@@ -11,7 +11,7 @@ from moorage.ceph.planning.selection import Choice, choose, passed_over
 from moorage.ceph.planning.shares import DIRECTORY, method_of
 from moorage.ceph.planning.steps import start_step, step
 from moorage.ceph.scene import Scene, call
-from moorage.ceph.state import HostOsd, HostState
+from moorage.ceph.state import Disk, HostOsd, HostState, Volume
 from moorage.engine.protocol import Step, Target
 
 HELD = "it is held until `moorage orch device release`"
@@ -45,9 +45,14 @@ def plan(scene: Scene, waits: dict[str, str]) -> Iterator[Step]:
 def offered(orders: Orders, name: str, host: HostState) -> HostState:
     """The host as specs see it: without the disks that requests have set aside."""
     reasons = {order.identity: reason for kind, reason in _RESERVED for order in orders.on(name, kind)}
-    if not reasons:
-        return host
-    return replace(host, disks=[replace(it, unusable=it.unusable or reasons.get(it.identity, "")) for it in host.disks])
+    shared = {order.identity: (Volume(order.role, ""),) for order in orders.on(name, Hold) if order.role}
+
+    def reserved(disk: Disk) -> Disk:
+        if disk.unusable or disk.identity not in reasons:
+            return disk
+        return replace(disk, unusable=reasons[disk.identity], volumes=shared.get(disk.identity, ()))
+
+    return replace(host, disks=list(map(reserved, host.disks))) if reasons else host
 
 
 def _standing(scene: Scene, name: str) -> list[Spec]:
@@ -117,7 +122,9 @@ def _create(scene: Scene, host: str, choice: Choice, waits: str, claims: list[in
     notes += [f"{len(osds)} OSDs"] * (len(osds) > 1) + ["encrypted"] * layout.encrypted
     notes += [f"{it.role} of {it.size / (1 << 30):.1f} GiB on {it.disk.path}" for each in choice.slots for it in each]
     notes += [f"as osd.{number}" for number in claims]
-    old = {it.id for it in scene.orders[Removal].values()} | {it.id for it in scene.hosts[host].osds if it.made}
+    own = {it.uuid for it in scene.hosts[host].marked_on(disk.identity)}
+    mapped = scene.cluster.osds.items() if scene.cluster and claims else ()
+    old = {it.id for uuid, it in mapped if uuid not in own} | {it.id for it in scene.hosts[host].osds if it.made}
     leaving = listing(f"the old osd.{number} to be removed" for number in claims if number in old)
     return step(host, name, "create", ", ".join(notes), create, waits=waits or leaving)
 

@@ -38,7 +38,9 @@ def _monitors(scene: Scene, cluster: ClusterState, unprepared: set[str]) -> Iter
         absent = [f"mon.{other}" for other in wanted if other not in cluster.quorum and name in cluster.quorum]
         waits = f"{listing(absent)} to join the quorum" if absent else ""
         waits = waits or (f"mon.{going[0]} to go" if name != going[0] else "")
-        waits = waits or (f"ceph.conf on {listing(sorted(unprepared))}" if unprepared else "")
+        unseen = {it for it in scene.record.hosts if it not in scene.fit and it not in scene.orders[Departure]}
+        behind = unprepared | (unseen if name in cluster.quorum else set())
+        waits = waits or (f"ceph.conf on {listing(sorted(behind))}" if behind else "")
         remove = scene.admitted("changes:remove_monitor", without=name, name=name)
         yield cluster_step(
             scene, f"mon.{name}", "remove", "from the cluster", remove, waits=waits, **_gate(scene, MON, name)

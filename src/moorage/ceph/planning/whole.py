@@ -18,6 +18,7 @@ from moorage.ceph.planning import (
     readiness,
     shrinking,
     stateless,
+    turns,
     upgrade,
 )
 from moorage.ceph.planning.steps import QUORUM, cluster_step
@@ -49,15 +50,14 @@ def steps(scene: Scene) -> list[Step]:
         found += [*_pools(scene, unset, [*locations, *disks]), *clients.plan(scene)]
         found += stateless.plan(scene, waits, _storage(scene, disks))
     found = [step for step in found if not control.overruled(scene, step)]
-    found += [
-        *shrinking.plan(scene, {step.host for step in preparing if not step.blocked}),
-        *disposal.plan(scene),
-        *control.plan(scene),
-    ]
     if scene.orders.upgrade:
         # A new daemon could be of a version that the others are not ready for.
         found = [replace(it, waits="the upgrade to end") if it.action in ("install", "create") else it for it in found]
-        found += upgrade.plan(scene)
+    shrunk = list(shrinking.plan(scene, {step.host for step in preparing if not step.blocked}))
+    found += disposal.plan(scene, disks)
+    found += turns.in_turns(
+        scene, shrunk, list(control.stops(scene)), list(control.restarts(scene)), list(upgrade.plan(scene))
+    )
     if scene.orders[Pause]:
         return [replace(step, waits="`moorage orch resume`") for step in found]
     if not scene.cluster and scene.formed and not mons and not any(readiness.daemons_awaited(scene)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import hashlib
 import os
 import shutil
 import stat
@@ -39,6 +40,16 @@ def find(identity: str) -> dict[str, Any]:
     if len(names) != 1:
         raise Failure(f"{len(names) or 'no'} disks have the identity {identity} now; plan again")
     return _described(names[0], identities, groups)
+
+
+def content_of(disk: dict[str, Any]) -> str:
+    """Its ends hold its table, and the headers of whatever fills it."""
+    try:
+        with open(disk["path"], "rb", buffering=0) as device:
+            ends = (os.pread(device.fileno(), _END, max(offset, 0)) for offset in (0, disk["size"] - _END))
+            return hashlib.sha256(b"".join(ends)).hexdigest()
+    except OSError:
+        return ""
 
 
 def is_present(identity: str) -> bool:

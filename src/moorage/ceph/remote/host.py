@@ -7,9 +7,9 @@ import os
 import re
 import stat
 from contextlib import suppress
-from typing import Any
+from typing import Any, Collection
 
-from moorage.ceph.remote.disks import DIRECTORY, inventory
+from moorage.ceph.remote.disks import DIRECTORY, content_of, inventory
 from moorage.ceph.remote.layout import (
     ACTIVATOR,
     ADMIN_KEYRING,
@@ -32,8 +32,10 @@ from moorage.hosts.remote.packages import missing
 from moorage.hosts.remote.system import Failure, draft_of, has_systemd, read_file, remove_file, replace_file, which
 
 
-def look(context: Context, fsid: str, packages: list[str], disks: bool, paths: list[str]) -> dict[str, Any]:
-    """`paths` are disks and directories as the site names them, which may be links."""
+def look(
+    context: Context, fsid: str, packages: list[str], disks: bool, paths: list[str], zapped: list[str]
+) -> dict[str, Any]:
+    """`paths` are disks and directories as the site names them, which may be links. `zapped` are identities."""
     if reason := obstacle(context, fsid):
         return {"obstacle": reason, "stranger": has_systemd() and not context.marks.get(CLUSTER_MARK)}
     if not which("dpkg-query"):
@@ -54,15 +56,18 @@ def look(context: Context, fsid: str, packages: list[str], disks: bool, paths: l
         **package_version(),
         "osds": [dict(osd, unit=seen[units[osd["uuid"]]] if osd["made"] else None) for osd in osds],
         "conf": (read_file(CONF) or b"").decode("latin-1") if mark and mark.get("adopted") else "",
-        **(_storage(osds, paths) if disks or osds else {}),
+        **(_storage(osds, paths, zapped) if disks or osds or zapped else {}),
     }
 
 
-def _storage(osds: list[dict[str, Any]], paths: list[str]) -> dict[str, Any]:
+def _storage(osds: list[dict[str, Any]], paths: list[str], zapped: Collection[str] = ()) -> dict[str, Any]:
     links = {path: os.path.realpath(path) for path in paths if os.path.exists(path)}
     directories = {osd["identity"][len(DIRECTORY) :] for osd in osds if osd["identity"].startswith(DIRECTORY)}
     directories.update(links.get(path, path) for path in paths if not path.startswith("/dev/"))
-    return {"disks": inventory(sorted(directories)), "links": links, "mapper": has_mapper()}
+    found = [
+        dict(it, content=content_of(it)) if it["identity"] in zapped else it for it in inventory(sorted(directories))
+    ]
+    return {"disks": found, "links": links, "mapper": has_mapper()}
 
 
 def disks(context: Context, paths: list[str]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import fcntl
 import os
 from contextlib import suppress
 
-from moorage.ceph.remote.disks import claimed, erase, find
+from moorage.ceph.remote.disks import claimed, content_of, erase, find
 from moorage.ceph.remote.osds import marked
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.system import Failure, run
@@ -14,22 +14,22 @@ from moorage.hosts.remote.system import Failure, run
 _REREAD_PARTITIONS = 0x125F
 
 
-def in_use(context: Context, identity: str) -> bool:
-    """Whether the disk, a partition of it or one of its logical volumes is mounted, mapped or open exclusively."""
+def content_if_idle(context: Context, identity: str) -> str:
+    """Nothing if the disk, a partition of it or one of its logical volumes is mounted, mapped or open exclusively."""
     disk = find(identity)
     volumes = [f"/dev/{volume['name']}" for volume in (disk["group"] or {}).get("volumes", ())]
     for path in [volume for volume in volumes if os.path.exists(volume)] or [disk["path"]]:
         try:
             os.close(os.open(path, os.O_RDONLY | os.O_EXCL))
         except OSError:
-            return True
-    return False
+            return ""
+    return content_of(disk)
 
 
 def zap(context: Context, identity: str, content: str) -> bool:
     disk = find(identity)
     path, group = disk["path"], disk["group"]
-    if disk["unusable"] != content:
+    if content_of(disk) != content:
         raise Failure(f"{path} has changed since it was named ({disk['unusable'] or 'it is blank'}); look again")
     held = {disk["osd"], *(volume["osd"] for volume in (group["volumes"] if group else ()))}
     for mark in marked(context):

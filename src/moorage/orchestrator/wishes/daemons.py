@@ -2,7 +2,7 @@
 
 from moorage.base.errors import refusal, suggest
 from moorage.ceph.model import CRASH, DAEMON_TYPES, MGR, MON
-from moorage.ceph.orders import WHOLE, Hold, Maintenance, Pause, Restart, Stop
+from moorage.ceph.orders import WHOLE, Maintenance, Pause, Restart, Stop
 from moorage.ceph.planning.readiness import daemons_awaited
 from moorage.orchestrator.draft import Draft, Goal, World, together
 from moorage.orchestrator.wishes.services import daemons_of
@@ -40,7 +40,7 @@ def _on_one(draft: Draft, action: str, name: str, host: str, force: bool) -> Goa
     if action == "stop":
         draft.withdraw(Restart, name)
     if action == "stop" or restart:
-        draft.order(Restart(name, force) if restart else Stop(name, force))
+        draft.order(Restart(name, host, force) if restart else Stop(name, host, force))
 
     def left(world: World) -> list[str]:
         scene = world.scene
@@ -67,10 +67,7 @@ def resume(draft: Draft) -> Goal:
     draft.withdraw(Pause, WHOLE)
 
     def left(world: World) -> list[str]:
-        resting = [it for it in world.orders[Maintenance].values() if it.entered and not it.leaving]
-        paused = [it for it in [world.orders.upgrade] if it and it.paused]
-        requests = (it for it in world.orders if not isinstance(it, Hold | Stop) and it not in (*resting, *paused))
-        return [*(order.title for order in requests), *(daemons_awaited(world.scene) if world.scene else ())]
+        return [*world.orders.unfinished(), *(daemons_awaited(world.scene) if world.scene else ())]
 
     return Goal(
         "resumed", left, lambda step: not step.blocked and not step.destroys, lambda world: not world.orders[Pause]

@@ -7,12 +7,14 @@ from msgspec.structs import replace
 from moorage.base.errors import listing, refusal
 from moorage.base.host import Host
 from moorage.ceph.model import DRAIN_LABEL, OSD
-from moorage.ceph.orders import Departure, DiskOrder, Maintenance, Removal, Stop
+from moorage.ceph.orders import Creation, Departure, DiskOrder, Maintenance, Removal, Stop
 from moorage.ceph.scene import type_of
 from moorage.engine.protocol import Step
 from moorage.loader.hosts import WORD
 from moorage.orchestrator.draft import Draft, Goal, World, together
 from moorage.orchestrator.wishes import removals, services
+
+_UNSERVED = frozenset(("down", "incomplete", "stale", "unknown", "recovery_unfound", "backfill_unfound"))
 
 
 def _about(name: str) -> Callable[[Step], bool]:
@@ -97,6 +99,11 @@ def _spare_monitors(draft: Draft, leaving: str) -> None:
 
 
 def drain(draft: Draft, name: str, force: bool, zap: bool) -> Goal:
+    if name in draft.ordered(Maintenance):
+        raise refusal(f"{name} is in maintenance", "end that first, or if it is dead remove it offline")
+    for order in draft.ordered(Creation).values():
+        if order.host == name:
+            draft.withdraw(Creation, order.subject)
     _spare_monitors(draft, name)
     labelled, scene = label(draft, name, DRAIN_LABEL, True), draft.sight.scene(draft)
     numbers = [osd.id for osd in scene.hosts[name].osds if osd.made] if scene and name in scene.hosts else []
@@ -107,7 +114,8 @@ def drain(draft: Draft, name: str, force: bool, zap: bool) -> Goal:
 
 
 def stop_drain(draft: Draft, name: str) -> Goal:
-    numbers = [order.id for order in draft.ordered(Removal).values() if order.host == name]
+    orders = [order for order in draft.ordered(Removal).values() if order.host == name]
+    numbers = [order.id for order in orders if order.subject in draft.cluster().osds]
     return together(
         name, [label(draft, name, DRAIN_LABEL, False), *([removals.stop(draft, numbers)] if numbers else [])]
     )
@@ -116,12 +124,15 @@ def stop_drain(draft: Draft, name: str) -> Goal:
 def remove(draft: Draft, name: str, force: bool, offline: bool) -> Goal:
     draft.host(name)
     if offline and not force:
-        raise refusal(f"removing {name} offline gives up its OSDs, with whatever data only they hold", "force it")
+        raise refusal(f"removing {name} offline gives up its OSDs", "force it")
     draft.forgotten |= {name} if offline else set()
     draft.order(Departure(name, offline))
     scene, goals = draft.sight.scene(draft), []
     if scene and offline and scene.formed:
         numbers = [osd.id for osd in draft.cluster().osds.values() if osd.host == name]
+        if numbers and (lost := [it for it in draft.cluster().pgs if _UNSERVED.intersection(it.split("+"))]):
+            cure = "bring it back, or give its OSDs up with `moorage orch osd rm --force`"
+            raise refusal(f"some placement groups are {listing(lost)}, so {name} may hold their only copy", cure)
         goals = [removals.remove(draft, numbers, False, True, False)] if numbers else []
     elif scene and (residents := list(_residents(World({}, {}, scene.orders, scene), name))):
         raise refusal(f"{name} still has {listing(residents)}", "drain it first, or if it is dead remove it offline")

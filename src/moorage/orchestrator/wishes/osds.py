@@ -51,7 +51,7 @@ def _orders(draft: Draft) -> Orders:
 
 def create(draft: Draft, given: Any, all_hosts: Sequence[str] | None, *, replacing: bool = False) -> Goal:
     spec = _spec(draft, given)
-    names = [name for name in services.hosts_of(draft, spec) if all_hosts is None or name in all_hosts]
+    names = [name for name in services.hosts_of(draft, spec) if all_hosts is None or name in list(all_hosts)]
     if not names:
         raise DriveGroupValidationError("the drive group matches no host that takes daemons; correct its placement")
     claimed = [*spec.layout.disk_ids.values(), *(number for ids in spec.layout.host_ids.values() for number in ids)]
@@ -107,12 +107,18 @@ def _check_choices(draft: Draft, spec: Spec, hosts: dict[str, HostState], choice
 
 def _creations(spec: Spec, name: str, host: HostState, choices: list[Choice]) -> Iterator[Creation]:
     by_path = {host.links.get(path, path): number for path, number in spec.layout.disk_ids.items()}
-    by_host = list(spec.layout.host_ids.get(name, ()))
+    olds = {it.path: [osd for osd in host.marked_on(it.disks[0].identity) if osd.made] for it in choices}
+    claimed = spec.layout.host_ids.get(name, ())
+    # A disk that is made anew keeps its own ids.
+    free = [number for number in claimed if all(osd.id != number for each in olds.values() for osd in each)]
     for choice in choices:
-        disk, count = choice.disks[0], len(choice.slots)
-        ids = [by_path[choice.path]] if choice.path in by_path else [by_host.pop(0) for _ in by_host[:count]]
-        old = next((osd.uuid for osd in host.marked_on(disk.identity) if osd.made and osd.id in ids), "")
-        yield Creation(disk_subject(name, disk.identity), disk.path, spec.name, choice.device_class, tuple(ids), old)
+        disk, old = choice.disks[0], olds[choice.path]
+        ids = [by_path[disk.path]] if disk.path in by_path else [n for n in claimed if any(it.id == n for it in old)]
+        ids = ids[: len(choice.slots)] + [free.pop(0) for _ in free[: max(len(choice.slots) - len(ids), 0)]]
+        replaces = tuple(osd.uuid for osd in old)
+        yield Creation(
+            disk_subject(name, disk.identity), disk.path, spec.name, choice.device_class, tuple(ids), replaces
+        )
 
 
 def _claims(draft: Draft, spec: Spec, creations: list[Creation], claimed: list[int], replacing: bool) -> list[Goal]:
@@ -129,6 +135,8 @@ def _claims(draft: Draft, spec: Spec, creations: list[Creation], claimed: list[i
     if not claimed:
         return []
     cluster, marked = draft.cluster(), {osd.id for host in draft.scene().fit.values() for osd in host.osds if osd.made}
+    reused = {uuid for order in creations for uuid in order.replaces}
+    wiped = {osd.id for host in draft.scene().fit.values() for osd in host.osds if osd.uuid in reused}
     live, goals = {osd.id for osd in cluster.osds.values()}, []
     for order in creations:
         for number in order.ids:
@@ -137,7 +145,7 @@ def _claims(draft: Draft, spec: Spec, creations: list[Creation], claimed: list[i
             if number not in live and number not in cluster.destroyed:
                 raise refusal(f"there is no osd.{number} to replace", "see `moorage orch ps`")
             if number in live or number in marked:
-                goals.append(removals.remove(draft, [number], True, False, bool(order.replaces)))
+                goals.append(removals.remove(draft, [number], True, False, number in wiped))
     return goals
 
 
@@ -153,7 +161,9 @@ def _goal(order: Creation) -> Goal:
     def stands(world: World) -> bool:
         host = world.scene.hosts.get(order.host) if world.scene else None
         osds = (
-            [osd for osd in host.marked_on(order.identity) if osd.made and osd.uuid != order.replaces] if host else []
+            [osd for osd in host.marked_on(order.identity) if osd.made and osd.uuid not in order.replaces]
+            if host
+            else []
         )
         return order.subject in world.orders[Creation] or not host or bool(osds)
 

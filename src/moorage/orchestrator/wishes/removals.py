@@ -6,12 +6,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.base.errors import listing, refusal, suggest
-from moorage.ceph.orders import Creation, Hold, Removal, Zap, disk_subject
+from moorage.ceph.orders import Creation, Hold, Removal, Restart, Zap, disk_subject
 from moorage.ceph.planning.crush import domains
 from moorage.ceph.planning.disposal import objection
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClusterState, Disk, HostState
+from moorage.engine.protocol import Step
 from moorage.orchestrator.draft import Draft, Goal, World
+from moorage.orchestrator.errors import OrchestratorError
 
 
 def _numbers(given: Any) -> list[int]:
@@ -26,7 +28,7 @@ def _removal(scene: Scene, cluster: ClusterState, number: int) -> Removal:
     marks = {osd.uuid: name for name, host in scene.fit.items() for osd in host.osds if osd.id == number}
     for uuid, osd in cluster.osds.items():
         if osd.id == number:
-            return Removal(uuid, marks.get(uuid, osd.host), number, osd.weight)
+            return Removal(uuid, marks.get(uuid, osd.host), number, osd.weight, osd.taken_in)
     for uuid, host in marks.items():
         return Removal(uuid, host, number)
     if number in cluster.destroyed:
@@ -36,16 +38,18 @@ def _removal(scene: Scene, cluster: ClusterState, number: int) -> Removal:
 
 def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool) -> Goal:
     numbers, cluster, scene = _numbers(given), draft.cluster(), draft.scene()
-    orders = [replace(_removal(scene, cluster, it), replace=replacing, force=force, zap=zap) for it in numbers]
+    orders = [_removal(scene, cluster, number) for number in numbers]
     for order in orders:
-        # Asking again changes the request, which keeps the weight to go back to.
-        draft.order(replace(order, weight=draft.ordered(Removal).get(order.subject, order).weight))
-        host = scene.fit.get(order.host) or HostState()
-        disks = [host.disk_of(osd) for osd in host.osds if osd.uuid == order.subject]
+        # Asking again adds to the request, which keeps what there is to go back to.
+        before = draft.ordered(Removal).get(order.subject, order)
+        kept = order if before.cancelled else before
+        flags = {"replace": replacing or kept.replace, "force": force or kept.force, "zap": zap or kept.zap}
+        draft.order(replace(order, weight=before.weight, taken_in=before.taken_in, **flags))
+        draft.withdraw(Restart, f"osd.{order.id}")
         if zap and order.host in scene.record.hosts and order.host not in scene.fit:
             raise refusal(f"{order.host} does not answer, so osd.{order.id} cannot be wiped", "remove it without that")
-        for disk in filter(None, disks if zap else ()):
-            draft.order(Hold(disk_subject(order.host, disk.identity), disk.path))
+        for hold in _holds(scene, order, zap):
+            draft.order(hold)
     if not force:
         _check_room(cluster, [it.id for it in draft.ordered(Removal).values() if not it.cancelled], numbers)
 
@@ -63,9 +67,24 @@ def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool) ->
     return Goal(numbers, left, lambda step: step.name in names and step.action != "start", stands)
 
 
+def _holds(scene: Scene, order: Removal, zap: bool) -> Iterator[Hold]:
+    """A shared disk is blank once its last OSD has gone, and must not then become a data disk."""
+    host = scene.fit.get(order.host) or HostState()
+    for osd in (osd for osd in host.osds if osd.uuid == order.subject):
+        for disk in host.disks:
+            roles = [role for role, share in osd.shares.items() if share.identity == disk.identity]
+            roles += [it.role for it in (disk.group.volumes if disk.group else ()) if it.osd == osd.uuid]
+            if disk is host.disk_of(osd):
+                yield from [Hold(disk_subject(order.host, disk.identity), disk.path)] * zap
+            elif roles:
+                yield Hold(disk_subject(order.host, disk.identity), disk.path, roles[0])
+
+
 def _check_room(cluster: ClusterState, leaving: list[int], asked: list[int]) -> None:
     """With too few failure domains left, the data would have nowhere to go, and the drain no end."""
-    names = {f"osd.{number}" for number in leaving}
+    names = {f"osd.{number}" for number in leaving} | {
+        f"osd.{it.id}" for it in cluster.osds.values() if not it.taken_in
+    }
     nodes = {name: node for name, node in cluster.nodes.items() if name not in names}
     for name, pool in cluster.pools.items():
         rule = cluster.rules[pool.rule]
@@ -82,9 +101,9 @@ def stop(draft: Draft, given: Any) -> Goal:
         if number not in orders:
             raise refusal(f"osd.{number} is not draining", "see `moorage orch osd rm status`")
         draft.order(replace(orders[number], cancelled=True))
-        for osd in draft.scene().fit.get(orders[number].host, HostState()).osds:
-            if osd.id == number:
-                draft.withdraw(Hold, disk_subject(orders[number].host, osd.identity))
+        for hold in _holds(draft.scene(), orders[number], True):
+            if not hold.role:
+                draft.withdraw(Hold, hold.subject)
     for creation in draft.ordered(Creation).values():
         if set(creation.ids) & set(numbers):
             draft.withdraw(Creation, creation.subject)
@@ -121,20 +140,24 @@ def zap(draft: Draft, name: str, path: str) -> Goal:
         raise refusal(f"{name}'s {disk.path} holds {osds}", "remove that with `moorage orch osd rm --zap`")
     if not path.startswith("/dev/") or not disk.identity:
         raise refusal(f"{path} has no identity by which to be sure of it", "erase it by hand")
-    if draft.sight.in_use({name: draft.hosts[name]}, disk.identity):
+    if not (content := draft.sight.content_if_idle(name, draft.hosts[name], disk.identity)):
         raise refusal(
             f"{name}'s {disk.path}, or a part of it, is mounted or in use", "check that it is the disk you mean"
         )
     subject = disk_subject(name, disk.identity)
-    draft.order(Hold(subject, disk.path))
-    if disk.unusable:
-        draft.order(Zap(subject, disk.path, disk.unusable))
-    return Goal(
-        disk.path,
-        lambda world: [f"{disk.path} to be erased"] * (subject in world.orders[Zap]),
-        lambda step: (step.host, step.name) == (name, f"zap {disk.path}"),
-        hosts=[name],
-    )
+    draft.withdraw(Creation, subject)
+    draft.order(Hold(subject, disk.path, erased=False))
+    draft.order(Zap(subject, disk.path, content))
+
+    def left(world: World) -> list[str]:
+        if subject not in world.orders[Zap] and not world.orders[Hold][subject].erased:
+            raise OrchestratorError(f"{name}'s {disk.path} has changed or gone, and was not erased; look again")
+        return [f"{disk.path} to be erased"] * (subject in world.orders[Zap])
+
+    def concerns(step: Step) -> bool:
+        return (step.host, step.name) == (name, f"zap {disk.path}")
+
+    return Goal(disk.path, left, concerns, lambda world: subject in world.orders[Hold], [name])
 
 
 def release(draft: Draft, name: str, path: str) -> Goal:

@@ -26,6 +26,10 @@ def _common(offers: Json) -> list[str]:
     return [version for version in first["offers"] if all(version in it["offers"] for it in offers.values())]
 
 
+def _means(asked: str, version: str) -> bool:
+    return asked == version or f"{upstream(version)}.".startswith(f"{asked.removeprefix('v')}.")
+
+
 def available(draft: Draft) -> list[str]:
     offers = _offers(draft)
     return [version for version in _common(offers) if any(it["installed"] != version for it in offers.values())]
@@ -42,8 +46,8 @@ def checked(draft: Draft, target: Any) -> str:
     if cluster.ranked:
         cure = "set max_mds to 1 and allow_standby_replay to false with `ceph fs set`, until the upgrade is over"
         raise refusal(f"{listing(cluster.ranked)} has several MDS daemons at work, which must not differ", cure)
-    offers, number = _offers(draft), asked.removeprefix("v")
-    fitting = [it for it in _common(offers) if it == asked or f"{upstream(it)}.".startswith(f"{number}.")]
+    offers = _offers(draft)
+    fitting = [it for it in _common(offers) if _means(asked, it)]
     if not fitting:
         has = (f"{name} has {listing(it['offers']) or 'none'} {it['trouble']}".strip() for name, it in offers.items())
         message = f"Ceph {asked} is not on offer to every host, or is older than what it has ({listing(has, 4)})"
@@ -65,7 +69,7 @@ def start(draft: Draft, target: Any) -> Goal:
     before = draft.ordered(Upgrade).get(WHOLE)
     asked = target.target_version if isinstance(target, UpgradeSpec) else target
     if before and not before.cancelled:
-        if asked not in (before.version, upstream(before.version)):
+        if not _means(str(asked), before.version):
             raise refusal(f"an upgrade to {before.version} is under way", "let it end, or stop it first")
         return resume(draft)
     version = checked(draft, target)

@@ -1,0 +1,35 @@
+"""Steps that take a monitor or an OSD away are each judged alone, so they must not fall together."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from moorage.base.errors import listing
+from moorage.ceph.model import MON, OSD
+from moorage.ceph.scene import Scene, type_of
+from moorage.engine.protocol import Step
+
+
+def _disrupts(step: Step) -> bool:
+    taking = step.action in ("stop", "restart", "remove") and type_of(step.name) in (MON, OSD)
+    return taking and not (step.waits or step.blocked)
+
+
+def settling(scene: Scene) -> list[str]:
+    """What the cluster says of these may be from before they started."""
+    units = (each for name, host in scene.fit.items() for each in host.units(name).items())
+    return [name for name, unit in units if unit.young and type_of(name) in (MON, OSD)]
+
+
+def in_turns(scene: Scene, *sources: list[Step]) -> Iterator[Step]:
+    """Each source has judged its own steps together. The first that has one goes, and the others wait."""
+    young = settling(scene) if any(_disrupts(step) for steps in sources for step in steps) else []
+    waits = f"{listing(young)} to settle" if young else ""
+    for steps in sources:
+        yield from (replace(step, waits=waits) if _disrupts(step) else step for step in steps)
+        waits = waits or next((f"the {step.action} of {step.name}" for step in steps if _disrupts(step)), "")
+
+
+def awaited(scene: Scene, steps: list[Step]) -> Iterator[str]:
+    if any(step.waits.endswith(" to settle") for step in steps):
+        yield f"{listing(settling(scene))} to settle"
