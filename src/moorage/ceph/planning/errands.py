@@ -51,9 +51,8 @@ def _tried(scene: Scene, done: Mapping[StepId, Call], failed: Collection[StepId]
     for name, restart in scene.orders[Restart].items():
         unit = scene.hosts[restart.host].units(restart.host).get(name) if restart.host in scene.hosts else None
         # One that does not run only needs starting. What Ceph says of one that has just started may be from before.
-        if (
-            unit and (not unit.running or (restart.begun and scene.at_work(restart.host, name) and not unit.young))
-        ) or (COMPONENT, restart.host, name) in failed:
+        back = unit and restart.begun and scene.at_work(restart.host, name) and not unit.young
+        if back or (unit and not unit.running) or (COMPONENT, restart.host, name) in failed:
             yield restart
 
 
