@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.ceph.live import LiveSite, eventually, outcomes
+from tests.lab.conftest import lab as lab
 
 SLOW, (DB, WAL) = ("/dev/loop110", "/dev/loop111"), ("/dev/loop112", "/dev/loop113")
 SITE = """
