@@ -1,47 +1,18 @@
 """A cluster that was built by hand, as Ceph's manual deployment does it, is adopted, grown and operated."""
 
-import uuid
-
 import pytest
 
+from tests.ceph.by_hand import PROCESSES, script
 from tests.ceph.clients import Writer, install
 from tests.ceph.live import LiveSite, eventually, outcomes, renew
 from tests.lab.conftest import lab as lab
 
-BY_HAND = """
-set -e
-cat > /etc/ceph/ceph.conf <<END
-# Written by hand.
-[global]
-fsid = {fsid}
-mon initial members = h1
-mon host = [v2:10.213.0.11:3300,v1:10.213.0.11:6789]
-public network = 10.213.0.0/24
-auth allow insecure global id reclaim = false
-mgr initial modules = iostat
-mon data avail warn = 5
-osd pool default size = 2
-osd crush chooseleaf type = 0
-END
-admin=/etc/ceph/ceph.client.admin.keyring
-ceph-authtool -C $admin -g -n client.admin --cap mon 'allow *' --cap osd 'allow *' --cap mgr 'allow *'
-ceph-authtool -C /tmp/mon.keyring -g -n mon. --cap mon 'allow *' --import-keyring $admin
-chown ceph /tmp/mon.keyring
-monmaptool --create --fsid {fsid} --addv h1 '[v2:10.213.0.11:3300,v1:10.213.0.11:6789]' /tmp/monmap
-install -d -o ceph -g ceph /var/lib/ceph/mon/ceph-h1 /var/lib/ceph/mgr/ceph-h1
-ceph-mon --mkfs -i h1 --monmap /tmp/monmap --keyring /tmp/mon.keyring --setuser ceph --setgroup ceph
-systemctl enable --now ceph-mon@h1
-ceph auth get-or-create mgr.h1 mon 'allow profile mgr' osd 'allow *' mds 'allow *' -o /var/lib/ceph/mgr/ceph-h1/keyring
-systemctl enable --now ceph-mgr@h1
-ceph auth get client.bootstrap-osd -o /var/lib/ceph/bootstrap-osd/ceph.keyring
+RAW = """
 for disk in /dev/loop110 /dev/loop111; do
     CEPH_VOLUME_ALLOW_LOOP_DEVICES=true ceph-volume raw prepare --bluestore --no-tmpfs --data $disk
 done
 systemctl enable --now ceph-osd@0 ceph-osd@1
-ceph osd pool create data 8 --autoscale-mode off
-ceph osd pool application enable data test
 """
-PROCESSES = "pgrep -a 'ceph-(mon|mgr|osd)'"
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +20,7 @@ def site(lab, tmp_path_factory):
     renew(lab)
     lab.ssh("h1", "apt-get update")
     install(lab, "h1", "ceph-mon", "ceph-mgr", "ceph-osd")
-    lab.ssh("h1", BY_HAND.format(fsid=uuid.uuid4()), timeout=300)
+    lab.ssh("h1", script("h1", "10.213.0.11", RAW), timeout=300)
     site = LiveSite(lab, tmp_path_factory.mktemp("adoption"))
     eventually(lambda: site.ceph("osd stat")["num_up_osds"] == 2, 120)
     site.write("site.yaml", f"host_defaults: {{sudo: true, ssh: {{user: ops, config: {lab.ssh_config}}}}}")

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.ceph.by_hand import PROCESSES, script
 from tests.ceph.live import SMALL, LiveSite, eventually, renew
 from tests.lab.conftest import lab as lab
 
@@ -42,7 +43,7 @@ def site(lab, tmp_path_factory):
 
 
 def shell(site, command):
-    return site.lab.ssh("guest", command, timeout=600).stdout
+    return site.lab.ssh("guest", command, timeout=1200).stdout
 
 
 def volumes(site):
@@ -112,3 +113,22 @@ def test_destroying_the_cluster_leaves_every_disk_blank(site):
     (node,) = site.run("orch", "device", "ls", "--refresh")
     assert [it["blank"] for it in node["devices"][1:]] == [True] * 5
     assert shell(site, "pvs; dmsetup ls") == "No devices found\n"
+
+
+def test_osds_that_ceph_volume_made_are_adopted_restarted_and_wiped(site, tmp_path):
+    osds = "ceph-volume lvm create --data /dev/vdb && ceph-volume lvm create --dmcrypt --data /dev/vdc"
+    shell(site, script("guest", "10.0.2.15", osds))
+    eventually(lambda: site.ceph("osd stat", "guest")["num_up_osds"] == 2, 300)
+    heir, before = LiveSite(site.lab, tmp_path, timeout=1800), shell(site, PROCESSES)
+    heir.write("site.yaml", f"include: [{site.lab.hosts_file.with_name('guest.yaml')}]")
+    heir.run("orch", "adopt")
+    heir.apply()
+    assert shell(site, PROCESSES) == before
+    heir.run("orch", "daemon", "restart", "osd.1")
+    # Enabled for good, it would start before ceph-volume has mounted its folder.
+    assert shell(site, "systemctl is-enabled ceph-osd@1") == "enabled-runtime\n"
+    heir.run("orch", "daemon", "add", "osd", "guest:/dev/vdd")
+    heir.run("orch", "osd", "rm", "1", "--zap")
+    (node,) = heir.run("orch", "device", "ls")
+    assert [it["blank"] for it in node["devices"][1:4]] == [False, True, False]
+    assert shell(site, "ls /etc/systemd/system/*.wants | grep -c ceph-volume@") == "1\n"
