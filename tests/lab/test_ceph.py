@@ -41,7 +41,7 @@ def site(lab, tmp_path_factory):
     renew(lab)
 
 
-def test_one_apply_gives_a_healthy_cluster(site):
+def test_c19_one_apply_gives_a_healthy_cluster(site):
     site.assert_healthy(osds=5)
     assert site.ceph("quorum_status")["quorum_names"] == list(HOSTS)
     assert site.ceph("fsid")["fsid"] == site.run("get", "ceph.fsid")

@@ -118,7 +118,7 @@ def test_an_unknown_host_key_is_refused(lab, site):
     lab.ssh("h3", "test ! -e /root/never")
 
 
-def test_a_host_that_goes_silent_is_named_with_its_command_and_the_others_finish(lab, site):
+def test_c12_a_host_that_goes_silent_is_named_with_its_command_and_the_others_finish(lab, site):
     script = "touch /tmp/begun; test {{ host.name }} != h3 || sleep 600"
     site.write(
         json.dumps(

@@ -141,6 +141,9 @@ def test_a_cluster_grows_from_one_host_and_mends_what_is_lost(site, lab):
     hosts = {f"n{n}": {"address": f"h{n}", "ssh": ssh, "location": {"rack": f"r{n}"}} for n in (1, 2, 3)}
     site.write("hosts.yaml", json.dumps({"hosts": hosts}))
     site.write("site.yaml", ONE_HOST % ("n1", "{all: true}"))
+    site.edit("ceph:\n", "ceph:\n  public_network: 10.213.0.0/24\n  cluster_network: 198.18.0.0/24\n")
+    for number, host in enumerate(HOSTS, 1):
+        lab.ssh(host, f"ip address replace 198.18.0.{number}/24 dev eth0")
     site.apply()
     lab.ssh("h1", "echo kept | rados --pool data put object -")
 
@@ -151,6 +154,10 @@ def test_a_cluster_grows_from_one_host_and_mends_what_is_lost(site, lab):
     assert site.ceph("quorum_status")["quorum_names"] == ["n1", "n2", "n3"]
     assert site.run("get", "ceph.mon_hosts") == ["10.213.0.11", "10.213.0.12", "10.213.0.13"]
     assert site.ceph("osd find 0")["crush_location"] == {"host": "n1", "rack": "r1", "root": "default"}
+    assert "198.18.0.1:" in site.ceph("osd metadata 0")["back_addr"]
+    site.edit('"r1"', '"r9"', "hosts.yaml")
+    site.apply()
+    assert site.ceph("osd find 0")["crush_location"]["rack"] == "r9"
 
     lab.ssh("h1", "systemctl stop ceph-mon@n1; rm -r /var/lib/ceph/mon/ceph-n1")
     assert list(outcomes(site.apply(), "changed")) == [("n1", "mon.n1")]
@@ -158,7 +165,7 @@ def test_a_cluster_grows_from_one_host_and_mends_what_is_lost(site, lab):
     lab.ssh("h1", "systemctl stop ceph-osd@0; blkdiscard --force /dev/loop110")
     assert "moorage orch osd rm 0" in outcomes(site.apply(status=3), "blocked")["n1", "osd.0"]["reason"]
     eventually(lambda: not site.ceph("osd dump")["osds"][0]["up"], 60)
-    lab.ssh("h1", "ceph osd purge 0 --force")
+    site.run("orch", "osd", "rm", "0", "--replace")
     site.apply()
     site.assert_healthy(osds=6)
     assert lab.ssh("h1", "rados --pool data get object -").stdout == "kept\n"

@@ -28,7 +28,7 @@ def dbs(osds):
         (2, [ssd("x"), ssd("y")], {"method": "raw"}, [("x", 1000), ("y", 1000)]),
     ],
 )
-def test_a_shared_disk_is_divided(preview, count, shared, fields, expected):
+def test_c8_c9_a_shared_disk_is_divided(preview, count, shared, fields, expected):
     osds, reasons = preview(hdds(count) + shared, **HYBRID, **fields)
     assert (dbs(osds), reasons) == (expected, {})
 

@@ -90,7 +90,7 @@ def test_a_placement_picks_among_the_hosts_given(preview, placement, more, hosts
         (ALL + "osd_id_claims: {h1: [1], h2: [1]}", 5, "claimed twice"),
     ],
 )
-def test_a_fault_in_a_spec_has_its_place_and_cure(preview, text, line, words):
+def test_c5_a_fault_in_a_spec_has_its_place_and_cure(preview, text, line, words):
     with pytest.raises(InputError) as refused:
         preview.whole(text, h1=DISKS)
     (fault,) = refused.value.faults

@@ -43,7 +43,7 @@ EVERY = {"all": True}
         ({"paths": ["/dev/sde", "/dev/sdb"]}, "sdb sde"),
     ],
 )
-def test_a_filter_picks(preview, wanted, picked):
+def test_c7_a_filter_picks(preview, wanted, picked):
     assert preview.data(DISKS, wanted) == picked.split()
 
 
@@ -90,7 +90,7 @@ def test_an_incomplete_device_matches_nothing_that_it_does_not_report(preview):
     assert preview.data(disks, {"model": "MZ"}) == ["sdd"]
 
 
-def test_a_partition_of_a_bluestore_disk_is_not_blank(preview):
+def test_c3_a_partition_of_a_bluestore_disk_is_not_blank(preview):
     parent = hdd("sdb", rejected=["Has BlueStore device label"])
     osds, reasons = preview([parent, device("sdb2", 48 * GIB, ""), hdd("sdba")], data_devices=EVERY)
     assert [osd["data"] for osd in osds] == ["/dev/sdba"]
@@ -101,7 +101,7 @@ def test_a_disk_that_is_being_replaced_is_left(preview):
     assert preview([hdd("sdb") | {"being_replaced": True}], data_devices=EVERY) == ([], {"sdb": "it is being replaced"})
 
 
-def test_a_named_disk_that_is_absent_or_used_is_reported_and_the_rest_are_taken(preview):
+def test_c11_a_named_disk_that_is_absent_or_used_is_reported_and_the_rest_are_taken(preview):
     osds, reasons = preview(DISKS[:3], data_devices={"paths": ["/dev/sda", "/dev/sdb", "/dev/sdx"]})
     assert [osd["data"] for osd in osds] == ["/dev/sdb"]
     assert reasons == {

@@ -125,7 +125,8 @@ def opened(volume: str, key: bytes) -> str:
 def attach(folder: str, devices: dict[str, str]) -> None:
     """`devices` are by role. FileStore's `data` is a file system."""
     if "data" in devices and not os.path.ismount(folder):
-        _tool("mount", "-t", "xfs", "-o", "noatime,inode64", devices["data"], folder)
+        # Each command of the OSD's unit has mounts of its own, which end with it.
+        _tool("mount", "--namespace", "1", "-t", "xfs", "-o", "noatime,inode64", devices["data"], folder)
     for role in devices.keys() - {"data"}:
         link(folder, devices[role], role)
 
