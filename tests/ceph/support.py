@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from moorage.base.errors import Faults
+from moorage.base.memory import uncollected
 from moorage.ceph.kind import Ceph
 from moorage.ceph.remote.host import fingerprint
 from moorage.ceph.scene import scene_of
@@ -80,6 +81,7 @@ class World:
     def see(self, **changes):
         self.cluster = replace(self.cluster, **changes)
 
+    @uncollected()
     def outlook(self):
         """One turn of the loop: look, plan, and keep what the plan says to keep."""
         views, observation = Views.of(self.revision), Observation()

@@ -50,8 +50,14 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
 
     def lagging(self, host: str) -> list[str]:
         """The daemons of a host that are not at work in the cluster."""
-        units = self.hosts[host].units(host) if host in self.hosts else {}
-        return [name for name, unit in units.items() if not self._works(name, unit)]
+        return self._lagging.get(host, [])
+
+    @cached_property
+    def _lagging(self) -> dict[str, list[str]]:
+        units = ((name, host.units(name)) for name, host in self.hosts.items())
+        return {
+            name: [daemon for daemon, unit in each.items() if not self._works(daemon, unit)] for name, each in units
+        }
 
     def at_work(self, host: str, daemon: str) -> bool:
         unit = self.hosts[host].units(host).get(daemon) if host in self.hosts else None

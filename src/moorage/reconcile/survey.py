@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import InputError, MoorageError
 from moorage.base.host import Host
+from moorage.base.memory import uncollected
 from moorage.base.values import same
 from moorage.engine.protocol import Kind, Observation, Outlook, Probe, Selection, Situation, Step, StepId
 from moorage.engine.schedule import FAILED, Entry, Plan, schedule
@@ -70,6 +71,7 @@ class Surveyor:
     def start(self, revision: Revision) -> None:
         self.revision, self.learned = revision, {}
 
+    @uncollected()
     def survey(self, ledger: Ledger) -> Survey:
         complete: frozenset[str] = frozenset()
         known: Collection[str] | None = None

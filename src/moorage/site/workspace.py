@@ -1,6 +1,5 @@
 """What every operation on a site starts from: its files, its store, and the kinds of component."""
 
-import gc
 import os
 import pwd
 from collections.abc import Callable, Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from moorage.base.errors import InputError, refusal
+from moorage.base.memory import uncollected
 from moorage.store.intent import Intent
 from moorage.store.revision import Revision
 from moorage.store.store import Store
@@ -95,13 +95,8 @@ class Workspace:
 
 @contextmanager
 def operation() -> Iterator[None]:
-    """Large sites make millions of objects and no cycles, so looking for those would only take time."""
-    collecting = gc.isenabled()
-    gc.disable()
     try:
-        yield
+        with uncollected():
+            yield
     except LinkError as error:
         raise refusal(error.message, error.cure) from None
-    finally:
-        if collecting:
-            gc.enable()
