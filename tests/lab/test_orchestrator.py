@@ -1,6 +1,7 @@
 """One cluster's life, driven only through the interface of 2019. Each test starts from what the last one left."""
 
 import json
+import re
 import time
 from collections import Counter
 from datetime import UTC, datetime
@@ -198,6 +199,7 @@ def test_an_object_is_stored_through_s3(operator, lab):
 def test_a_block_written_through_iscsi_lands_in_the_image(operator, lab):
     lab.ssh("h3", f"iscsi-test-cu --dataloss --fail --test SCSI.Write10.Simple {url(operator, 'iscsi')}/1", timeout=200)
     assert lab.ssh("h3", "rbd export --no-progress one - | head -c 2 | od -An -tx1").stdout == " a6 a6\n"
+    assert re.search(r"\b[0-9a-f]{24}\]", lab.ssh("h3", f"iscsi-inq -e 1 -c 128 {url(operator, 'iscsi')}/1").stdout)
 
 
 def test_a_service_grows_stays_stopped_and_goes(site, operator):

@@ -1,5 +1,6 @@
 """The files and objects of NFS servers (Ganesha) and iSCSI targets (tgt). Every value was checked when it was read."""
 
+import hashlib
 from typing import Any
 
 from moorage.ceph.model import NFS, Spec
@@ -26,7 +27,7 @@ def parts(spec: Spec, host: str, unit: str) -> dict[str, Any]:
     store = {"pool": spec.settings["pool"], "namespace": spec.settings.get("namespace", "")}
     if spec.type != NFS:
         files = {f"/etc/systemd/system/{unit}": _unit(spec, "notify", _target(spec))}
-        return store | {"files": files, "images": spec.settings["images"]}
+        return store | {"files": files, "images": dict(spec.settings["images"])}
     conf = f"/etc/ceph/{spec.name}.ganesha.conf"
     start = [f"ExecStart=/usr/bin/ganesha.nfsd -F -L STDERR -N NIV_EVENT -f {conf} -p /run/{spec.name}.pid"]
     files = {conf: _ganesha(spec, host), f"/etc/systemd/system/{unit}": _unit(spec, "exec", start)}
@@ -78,10 +79,11 @@ def _target(spec: Spec) -> list[str]:
     # Without a cache, several gateways can serve one image.
     storage = f'--bstype rbd --bsopts "conf=/etc/ceph/ceph.conf;id={spec.name}" --backing-store {pool}/'
     commands = [f"--op new --mode target --targetname {spec.settings['iqn']}"]
-    commands += [
-        f"--op new --mode logicalunit --lun {lun} {storage}{image}"
-        for lun, image in enumerate(spec.settings["images"], 1)
-    ]
+    for lun, (image, _) in enumerate(spec.settings["images"], 1):
+        # tgt's own ids go by the number alone, so an initiator would take two targets' disks for one.
+        serial = hashlib.sha256(f"{spec.settings['iqn']} {pool}/{image}".encode()).hexdigest()[:24]
+        commands.append(f"--op new --mode logicalunit --lun {lun} {storage}{image}")
+        commands.append(f"--op update --mode logicalunit --lun {lun} --params scsi_id={serial},scsi_sn={serial}")
     for initiator in spec.settings["initiators"]:
         kind = "name" if initiator.startswith(("iqn.", "eui.")) else "address"
         commands.append(f"--op bind --mode target --initiator-{kind} {'ALL' if initiator == '*' else initiator}")

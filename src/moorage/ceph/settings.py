@@ -91,7 +91,7 @@ def _iscsi(identifier: str, fields: Fields) -> dict[str, Any]:
         fields.wrong("iqn", "an iSCSI name", "iqn.2030-01.org.example:disks")
     initiators = _admitted(fields, "initiators", "addresses, networks, iSCSI names or '*'", _IQN.fullmatch)
     store = {"pool": read_name(fields, "pool") or "rbd", "port": fields.integer("port", 3260, 1, 65535)}
-    return store | {"iqn": iqn, "images": images, "initiators": initiators}
+    return store | {"iqn": iqn, "images": [[name, size] for name, size in images.items()], "initiators": initiators}
 
 
 _READERS = {RGW: _rgw, NFS: _nfs, ISCSI: _iscsi}
