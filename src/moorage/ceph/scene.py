@@ -1,12 +1,17 @@
 """What to look at, and all that was seen, gathered for the planners."""
 
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from moorage.ceph.model import COMPONENT, MGR, MON, OSD
-from moorage.ceph.state import RECORD, Answer, ClusterState, HostState, Record
+from moorage.ceph.drives.selection import filters_of
+from moorage.ceph.model import COMPONENT, DAEMON_TYPES, MGR, MON, OSD, Spec
+from moorage.ceph.orders import Maintenance, Orders, Removal, Restart, Stop, Zap
+from moorage.ceph.services import PACKAGES, UNMAPPED, options_of
+from moorage.ceph.state import RECORD, Answer, ClusterState, HostState, Record, Unit
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.wanted import Wanted
 from moorage.engine.protocol import Observation, Probe, Situation
@@ -15,7 +20,7 @@ from moorage.hosts.calls import Call
 _MOST_SILENCES = 2
 
 
-class Scene(Struct, frozen=True, kw_only=True):
+class Scene(Struct, frozen=True, kw_only=True, dict=True):
     wanted: Wanted
     record: Record = Record()
     hosts: dict[str, HostState] = {}
@@ -23,20 +28,21 @@ class Scene(Struct, frozen=True, kw_only=True):
     answer: Answer = Answer()
     via: str = ""
     """The host through which the cluster is asked and told."""
+    orders: Orders = msgspec.field(default_factory=Orders)
 
     @property
     def cluster(self) -> ClusterState | None:
         return self.answer.cluster
 
-    @property
+    @cached_property
     def fsid(self) -> str:
         return str(self.wanted.known("fsid") or "")
 
-    @property
+    @cached_property
     def fit(self) -> dict[str, HostState]:
         return {name: host for name, host in self.hosts.items() if not host.obstacle}
 
-    @property
+    @cached_property
     def formed(self) -> bool:
         """The hosts are believed too, as a ledger may have been restored from before the cluster formed."""
         later = any(host.osds or MGR in host.daemons for host in self.hosts.values())
@@ -44,22 +50,103 @@ class Scene(Struct, frozen=True, kw_only=True):
 
     def lagging(self, host: str) -> list[str]:
         """The daemons of a host that are not at work in the cluster."""
-        units = self.hosts[host].units(host) if host in self.hosts else {}
-        up = self.cluster.up if self.cluster else ()
-        return [name for name, unit in units.items() if name not in up or unit.booting or not unit.running]
+        return self._lagging.get(host, [])
 
-    def admitted(self, function: str, timeout: float = 120, /, bootstrap: str = "", **args: Any) -> Call | None:
-        """A call with the administrator's key, or with one that can only make one kind of daemon."""
+    @cached_property
+    def _lagging(self) -> dict[str, list[str]]:
+        units = ((name, host.units(name)) for name, host in self.hosts.items())
+        return {
+            name: [daemon for daemon, unit in each.items() if not self._works(daemon, unit)] for name, each in units
+        }
+
+    def at_work(self, host: str, daemon: str) -> bool:
+        unit = self.hosts[host].units(host).get(daemon) if host in self.hosts else None
+        return unit is not None and self._works(daemon, unit)
+
+    def _works(self, daemon: str, unit: Unit) -> bool:
+        heard = type_of(daemon) in UNMAPPED or (self.cluster is not None and daemon in self.cluster.up)
+        return heard and unit.running and not unit.booting
+
+    def host_of(self, daemon: str) -> str:
+        return self._homes.get(daemon, "")
+
+    @cached_property
+    def _homes(self) -> dict[str, str]:
+        return {daemon: name for name, host in self.hosts.items() for daemon in host.units(name)}
+
+    def outdated(self, version: str) -> list[tuple[str, str]]:
+        """The daemons that do not run this version yet, each after its host, in the order in which to restart them."""
+        active = {f"mgr.{self.cluster.active_mgr}", *self.cluster.active_mds} if self.cluster else set()
+        old = [
+            (name, daemon)
+            for name, host in self.fit.items()
+            for daemon, unit in host.units(name).items()
+            if unit.running and (unit.stale or host.version != version or host.half_installed)
+        ]
+        return sorted(old, key=lambda it: (DAEMON_TYPES.index(type_of(it[1])), it[1] in active, it))
+
+    def stopping(self) -> dict[str, list[str]]:
+        """By host, the daemons that have been ordered to stop and have not. A monitor stands last."""
+        resting = {host for host, order in self.orders[Maintenance].items() if not order.leaving}
+        found, stops = dict[str, list[str]](), self.orders[Stop]
+        for name, host in self.fit.items() if resting or stops else ():
+            for daemon, unit in reversed(host.units(name).items()):
+                if (name in resting or (daemon in stops and stops[daemon].host == name)) and (
+                    unit.enabled or not unit.stopped
+                ):
+                    found.setdefault(name, []).append(daemon)
+        return found
+
+    def next_restart(self) -> tuple[str, Restart] | None:
+        """Restarts go one at a time, and each daemon must be back before the next."""
+        orders = sorted(self.orders[Restart].values(), key=lambda order: not order.begun)
+        return next(((host, order) for order in orders if (host := self.host_of(order.subject)) == order.host), None)
+
+    def admitted(
+        self, function: str, timeout: float = 120, /, bootstrap: str = "", without: str = "", **args: Any
+    ) -> Call | None:
+        """A call with the administrator's key, or with one that can only make one kind of daemon.
+
+        It does not go through the monitor named by `without`.
+        """
         if not self.cluster:
             return None
         name = f"client.bootstrap-{bootstrap}" if bootstrap else "client.admin"
         key = self.cluster.bootstrap_keys.get(bootstrap, "") if bootstrap else self.wanted.known(ADMIN_KEY)
-        access = {"fsid": self.fsid, "addresses": sorted(self.cluster.mons.values()), "name": name, "key": key}
+        addresses = sorted(address for mon, address in self.cluster.mons.items() if mon != without)
+        access = {"fsid": self.fsid, "addresses": addresses, "name": name, "key": key}
         return call(function, timeout, access=access, **args)
+
+
+def type_of(name: str) -> str:
+    """That of a daemon, or of a service."""
+    return name.partition(".")[0]
 
 
 def call(function: str, timeout: float = 120, /, **args: Any) -> Call:
     return Call(f"moorage.ceph.remote.{function}", args, timeout)
+
+
+def draining_question(number: int) -> str:
+    return f"safe-to-destroy {number}"
+
+
+def stopping_question(daemons: Iterable[str]) -> str:
+    numbers = sorted(name.removeprefix("osd.") for name in daemons if name.startswith("osd."))
+    return " ".join(["ok-to-stop", *numbers]) if numbers else ""
+
+
+def _questions(scene: Scene) -> list[str]:
+    draining = [draining_question(it.id) for it in scene.orders[Removal].values() if not it.force and not it.cancelled]
+    restarting = [turn[1].subject] if (turn := scene.next_restart()) else []
+    stopping = [name for names in scene.stopping().values() for name in names]
+    upgrade = scene.orders.upgrade
+    old = [name for _, name in scene.outdated(upgrade.version) if type_of(name) == OSD] if upgrade else []
+    return sorted({*draining, *map(stopping_question, (restarting, stopping, old[:1]))} - {""})
+
+
+def orders_of(situation: Situation) -> Orders:
+    return Orders(situation.owned, situation.views.revision.number)
 
 
 def record_of(situation: Situation) -> Record:
@@ -68,14 +155,37 @@ def record_of(situation: Situation) -> Record:
 
 def packages_of(wanted: Wanted, host: str) -> list[str]:
     placed = [kind for kind, hosts in ((MON, wanted.mons), (MGR, wanted.mgrs), (OSD, wanted.osds)) if host in hosts]
-    return ["ceph-common", *(f"ceph-{kind}" for kind in placed)] if host in wanted.hosts else []
+    others = {PACKAGES[daemon.spec.type] for daemon in wanted.daemons_on(host)}
+    for layout in (spec.layout for spec in wanted.osds.get(host, ())):
+        tools = {"lvm2": True, "gdisk": layout.tiers, "cryptsetup-bin": layout.encrypted}
+        others.update(
+            name for name, needed in (tools | {"xfsprogs": layout.objectstore == "filestore"}).items() if needed
+        )
+    return ["ceph-common", *(f"ceph-{kind}" for kind in placed), *sorted(others)] if host in wanted.hosts else []
 
 
-def host_probe(host: str, fsid: str, wanted: Wanted | None, *, volatile: bool = False, optional: bool = False) -> Probe:
+def paths_of(specs: Iterable[Spec]) -> list[str]:
+    """The disks and directories that specs name."""
+    named = (
+        [*spec.layout.directories, *(path for it in filters_of(spec).values() for path in it.paths)] for spec in specs
+    )
+    return sorted({path for paths in named for path in paths})
+
+
+def host_probe(
+    host: str,
+    fsid: str,
+    wanted: Wanted | None,
+    *,
+    volatile: bool = False,
+    optional: bool = False,
+    zapped: Iterable[str] = (),
+) -> Probe:
     specs = wanted.osds.get(host, []) if wanted else []
-    paths = sorted({path for spec in specs if spec.data_devices for path in spec.data_devices.paths})
     packages = packages_of(wanted, host) if wanted else []
-    look = call("host:look", fsid=fsid, packages=packages, disks=bool(specs), paths=paths)
+    look = call(
+        "host:look", fsid=fsid, packages=packages, disks=bool(specs), paths=paths_of(specs), zapped=list(zapped)
+    )
     return Probe(_host_key(host), host, look, "looking at Ceph's daemons and disks", (), volatile, optional)
 
 
@@ -98,12 +208,14 @@ def scene_of(wanted: Wanted, situation: Situation, observation: Observation) -> 
     asked = _asked(record, hosts, situation, observation)
     via = asked[-1] if asked else ""
     answer = msgspec.convert(observation.values.get(_cluster_key(via), {}), Answer, str_keys=True)
-    return Scene(wanted=wanted, record=record, hosts=hosts, answer=answer, via=via)
+    return Scene(wanted=wanted, record=record, hosts=hosts, answer=answer, via=via, orders=orders_of(situation))
 
 
 def looked_at(wanted: Wanted, record: Record, situation: Situation) -> list[str]:
     """A run that is narrowed to some hosts still looks at the monitors'."""
-    names = sorted({*wanted.hosts, *record.hosts}.intersection(situation.hosts))
+    orders = orders_of(situation)
+    named = (*wanted.hosts, *record.hosts, *(zap.host for zap in orders[Zap].values()), *orders[Maintenance])
+    names = sorted((situation.hosts.keys() & named) - orders.away)
     return [name for name in names if situation.selection.covers(host=name) or name in (*wanted.mons, *record.mons)]
 
 
@@ -114,9 +226,9 @@ def _asked(record: Record, hosts: dict[str, HostState], situation: Situation, ob
     if not record.formed:
         # Until most of them run, asking would only use up its time.
         names = [name for name in names if name in running] if 2 * len(running) > len(names) else []
-    asked, silent = list[str](), 0
+    asked, silent, away = list[str](), 0, orders_of(situation).away
     for name in names:
-        if name not in situation.hosts or (name in hosts and name not in running):
+        if name not in situation.hosts or name in away or (name in hosts and name not in running):
             continue
         asked.append(name)
         silent += bool(silence := observation.values.get(_cluster_key(name), {}).get("silence"))
@@ -128,17 +240,30 @@ def _asked(record: Record, hosts: dict[str, HostState], situation: Situation, ob
 def probes(wanted: Wanted, situation: Situation, observation: Observation) -> list[Probe]:
     scene = scene_of(wanted, situation, observation)
     record, found = scene.record, []
+    theirs = (key for host in scene.hosts.values() for daemon in host.services.values() for key in daemon.options)
+    of_services = {*theirs, *(key for spec, _ in wanted.services.values() for key in options_of(spec))}
     for name in looked_at(wanted, record, situation):
         # A daemon that has not come up may yet crash, which only its host can tell.
-        unsettled = bool(scene.lagging(name))
+        units = scene.hosts[name].units(name).values() if name in scene.hosts else ()
+        unsettled = bool(scene.lagging(name)) or any(unit.young for unit in units)
         optional = name not in wanted.hosts or not situation.selection.covers(COMPONENT, name)
-        found.append(host_probe(name, record.fsid or scene.fsid, wanted, volatile=unsettled, optional=optional))
+        found.append(
+            host_probe(
+                name,
+                record.fsid or scene.fsid,
+                wanted,
+                volatile=unsettled,
+                optional=optional,
+                zapped=[zap.identity for zap in scene.orders.on(name, Zap)],
+            )
+        )
     addresses, key = sorted(record.mons.values()), wanted.known(ADMIN_KEY)
     look = call(
         "cluster:look",
         access={"fsid": record.fsid, "addresses": addresses, "name": "client.admin", "key": key},
         clients=sorted({*wanted.cluster.clients, *record.clients}),
-        options=sorted({*(option.key for option in wanted.options), *record.options}),
+        options=sorted({*(option.key for option in wanted.options), *record.options, *of_services}),
+        questions=_questions(scene),
     )
     for name in _asked(record, scene.hosts, situation, observation) if key else ():
         found.append(Probe(_cluster_key(name), name, look, "asking Ceph's monitors", volatile=True, optional=True))

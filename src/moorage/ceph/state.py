@@ -13,10 +13,50 @@ class Unit(Struct, frozen=True):
     crashed: bool = False
     enabled: bool = False
     booting: bool = False
+    young: bool = False
+    """It started moments ago, so what the cluster says of it may be from before."""
+    stale: bool = False
+    """It started before its package was installed."""
 
     @property
     def sound(self) -> bool:
         return self.running and self.enabled
+
+
+class Volume(Struct, frozen=True):
+    """A logical volume or a partition that holds an OSD, or its DB or WAL."""
+
+    role: str
+    osd: str
+    """Its id. Empty for an OSD that was never finished, whose volume takes up no slot."""
+    spec: str = ""
+    """The id of the spec that it was made for."""
+    size: int = 0
+    """Zero where it is not known."""
+
+
+class Partition(Struct, frozen=True):
+    uuid: str
+    start: int
+    size: int
+
+
+class LogicalVolume(Struct, frozen=True):
+    name: str
+    size: int
+    osd: str = ""
+    """The UUID in its tags."""
+    role: str = ""
+    encrypted: bool = False
+
+
+class Group(Struct, frozen=True):
+    """A volume group that has one disk."""
+
+    name: str
+    size: int
+    free: int
+    volumes: tuple[LogicalVolume, ...] = ()
 
 
 class Disk(Struct, frozen=True):
@@ -27,6 +67,36 @@ class Disk(Struct, frozen=True):
     """Why it cannot be taken. Empty only for a disk that was seen to be blank."""
     osd: str = ""
     """The UUID in its BlueStore label."""
+    rotational: bool = False
+    model: str = ""
+    vendor: str = ""
+    actuators: int | None = None
+    partitions: tuple[Partition, ...] = ()
+    unknown: tuple[str, ...] = ()
+    """Holds `rotational` if an inventory did not report that."""
+    listed_size: str = ""
+    """The size as ceph-volume printed it, if it did."""
+    volumes: tuple[Volume, ...] = ()
+    gaps: tuple[int, ...] | None = None
+    """The lengths of the free stretches between its volumes, where they are known."""
+    group: Group | None = None
+    content: str = ""
+    """A digest of its two ends, where that was asked for."""
+
+    @property
+    def osds(self) -> list[str]:
+        """The UUIDs of the OSDs whose data it holds."""
+        if self.group:
+            return [volume.osd for volume in self.group.volumes if volume.role in ("block", "data")]
+        return [self.osd] if self.osd else []
+
+
+class HostShare(Struct, frozen=True):
+    """An OSD's partition or volume of a shared disk."""
+
+    identity: str
+    partition: str
+    named: str = ""
 
 
 class HostOsd(Struct, frozen=True):
@@ -40,15 +110,39 @@ class HostOsd(Struct, frozen=True):
     id: int | None = None
     made: bool = False
     unit: Unit | None = None
+    shares: dict[str, HostShare] = {}
+    """By role."""
+    method: str = "raw"
+    adopted: bool = False
+    ordered: bool = False
+    """A request made it, not a standing spec."""
+    objectstore: str = "bluestore"
+
+    @property
+    def shared_disks(self) -> set[str]:
+        return {share.identity for share in self.shares.values()}
 
     @property
     def name(self) -> str:
         return f"osd.{self.id}" if self.made else f"unfinished osd {self.uuid[:8]}"
 
 
-class HostState(Struct, frozen=True):
+class Deployed(Struct, frozen=True):
+    """A stateless service's daemon, as its host's mark describes it. Until it has started, it has no digest."""
+
+    service: str
+    entity: str
+    digest: str
+    options: list[str] = []
+    port: int = 0
+    unit: Unit = Unit()
+
+
+class HostState(Struct, frozen=True, dict=True):
     obstacle: str = ""
     """Why the host cannot take part. Nothing else is then known of it."""
+    stranger: bool = False
+    """Despite an obstacle, it is known to hold nothing of ours."""
     member: bool = False
     missing: list[str] = []
     files: dict[str, str] = {}
@@ -57,6 +151,15 @@ class HostState(Struct, frozen=True):
     addresses: list[str] = []
     daemons: dict[str, Unit] = {}
     """Its monitor and its manager, where they have been made."""
+    services: dict[str, Deployed] = {}
+    version: str = ""
+    """That of its packages, as apt writes it."""
+    half_installed: bool = False
+    """Their installation was cut short."""
+    mapper: bool = False
+    """Whether device-mapper works."""
+    conf: str = ""
+    """The text of ceph.conf, where that came with an adopted cluster."""
     osds: list[HostOsd] = []
     disks: list[Disk] = []
     links: dict[str, str] = {}
@@ -64,18 +167,44 @@ class HostState(Struct, frozen=True):
 
     def disk_of(self, osd: HostOsd) -> Disk | None:
         """The disk with its label. Of a disk and its copy, the one that it was made on."""
-        labelled = (disk for disk in self.disks if disk.osd == osd.uuid)
-        return min(labelled, key=lambda disk: disk.identity != osd.identity, default=None)
+        return min(self._holders.get(osd.uuid, ()), key=lambda disk: disk.identity != osd.identity, default=None)
+
+    @cached_property
+    def _holders(self) -> dict[str, list[Disk]]:
+        found: dict[str, list[Disk]] = {}
+        for disk in self.disks:
+            for uuid in disk.osds:
+                found.setdefault(uuid, []).append(disk)
+        return found
+
+    def marked_on(self, identity: str) -> list[HostOsd]:
+        """The OSDs that were begun on a disk."""
+        return self._marked.get(identity, [])
+
+    @cached_property
+    def _marked(self) -> dict[str, list[HostOsd]]:
+        found: dict[str, list[HostOsd]] = {}
+        for osd in self.osds:
+            found.setdefault(osd.identity, []).append(osd)
+        return found
+
+    def __repr__(self) -> str:
+        return f"HostState({self.version})"
 
     def units(self, host: str) -> dict[str, Unit]:
         """Every daemon's, by its name in Ceph."""
         units = {f"{kind}.{host}": unit for kind, unit in self.daemons.items()}
+        units |= {name: daemon.unit for name, daemon in self.services.items()}
         return units | {osd.name: osd.unit for osd in self.osds if osd.unit}
 
 
 class MappedOsd(Struct, frozen=True):
     id: int
     up: bool
+    taken_in: bool = True
+    weight: float = 1.0
+    """In the CRUSH map."""
+    host: str = ""
 
 
 class PoolState(Struct, frozen=True):
@@ -121,6 +250,32 @@ class ClusterState(Struct, frozen=True, dict=True):
     standby_mgrs: list[str] = []
     osds: dict[str, MappedOsd] = {}
     """By UUID."""
+    destroyed: dict[int, str] = {}
+    """The ids that wait for a new disk, each with its host."""
+    noout: list[str] = []
+    """The buckets that have this flag."""
+    filesystems: dict[str, int] = {}
+    served: list[str] = []
+    """The file systems that have an active MDS."""
+    stateless: list[str] = []
+    """The daemons of those services that are in Ceph's maps."""
+    answers: dict[str, str] = {}
+    """For each question, Ceph's objection, or nothing."""
+    keys: dict[str, str] = {}
+    """Of managers and of the stateless services' daemons."""
+    caps: dict[str, dict[str, str]] = {}
+    """Of the same."""
+    flags: list[str] = []
+    versions: dict[str, list[str]] = {}
+    """By kind of daemon, those that run, each as its number and its release's name."""
+    osd_release: str = ""
+    """The oldest release that an OSD may run."""
+    active_mds: list[str] = []
+    ranked: list[str] = []
+    """The file systems that have several active MDS daemons, or one in standby-replay."""
+    osd_pgs: dict[int, int] = {}
+    """How many placement groups each OSD holds. It is asked only while one drains."""
+    time: float = 0.0
     pools: dict[str, PoolState] = {}
     pgs: dict[str, int] = {}
     """How many are in each state."""
@@ -139,7 +294,7 @@ class ClusterState(Struct, frozen=True, dict=True):
         """The names of the daemons that the cluster hears from."""
         managers = filter(None, (self.active_mgr, *self.standby_mgrs))
         osds = (f"osd.{osd.id}" for osd in self.osds.values() if osd.up)
-        return {*(f"mon.{name}" for name in self.quorum), *(f"mgr.{name}" for name in managers), *osds}
+        return {*(f"mon.{name}" for name in self.quorum), *(f"mgr.{name}" for name in managers), *osds, *self.stateless}
 
 
 class Answer(Struct, frozen=True):
@@ -164,4 +319,5 @@ class Record(Struct, frozen=True):
     pools: list[str] = []
     clients: list[str] = []
     options: list[str] = []
-    """These three name what the site has declared, and so may remove."""
+    filesystems: list[str] = []
+    """These four name what the site has declared, and so may remove."""

@@ -8,7 +8,21 @@ from msgspec.structs import replace
 from moorage.base.errors import Faults, Position
 from moorage.base.host import Host
 from moorage.ceph.addresses import declared_address
-from moorage.ceph.model import CLUSTER, COMPONENT, FOUNDING_OPTIONS, MGR, MON, OSD, SERVICE, Cluster, Option, Spec
+from moorage.ceph.model import (
+    CLUSTER,
+    COMPONENT,
+    CRASH,
+    DRAIN_LABEL,
+    FOUNDING_OPTIONS,
+    MDS,
+    MGR,
+    MON,
+    OSD,
+    SERVICE,
+    Cluster,
+    Option,
+    Spec,
+)
 from moorage.store.intent import Intent
 from moorage.views.model import Generate, Output, Placement, Setting, Template
 from moorage.views.placement import place
@@ -41,7 +55,17 @@ def declarations(intent: Intent) -> tuple[Cluster, dict[str, Spec]] | None:
     cluster = intent.merged(CLUSTER, Cluster).get(COMPONENT)
     if not cluster and not specs:
         return None
-    return cluster or Cluster(min(spec.at for spec in specs.values())), specs
+    for name, at in cluster.filesystems.items() if cluster else ():
+        specs.setdefault(f"{MDS}.{name}", Spec(at, MDS, name))
+    cluster = cluster or Cluster(min(spec.at for spec in specs.values()))
+    own = [option for spec in specs.values() for option in spec.options]
+    return replace(cluster, options=(*cluster.options, *own)) if own else cluster, specs
+
+
+def monitor_networks(cluster: Cluster, specs: Mapping[str, Spec], host: str) -> tuple[str, ...]:
+    """Where a host's monitor may listen."""
+    own = specs[MON].networks.get(host) if MON in specs else None
+    return (own,) if own else cluster.public_network
 
 
 def templates(intent: Intent) -> dict[str, Template]:
@@ -50,8 +74,10 @@ def templates(intent: Intent) -> dict[str, Template]:
     cluster, specs = declared
     hosts = intent.merged("host", Host).whole()
     placements = _placements(cluster.at, specs, hosts)
-    networks = cluster.public_network
-    addresses = {name: declared_address(hosts[name], networks) for name in _qualified(placements[MON], hosts)}
+    addresses = {
+        name: declared_address(hosts[name], monitor_networks(cluster, specs, name))
+        for name in _qualified(placements[MON], hosts)
+    }
     settings = _settings(cluster, {name: address for name, address in addresses.items() if address})
     internal = {placed(name): Template(it.at, placement=it, internal=True) for name, it in placements.items()}
     return {COMPONENT: Template(cluster.at, settings=settings), **internal}
@@ -62,8 +88,8 @@ def _qualified(placement: Placement, hosts: Mapping[str, Host]) -> list[str]:
 
 
 def _placements(at: Position, specs: dict[str, Spec], hosts: Mapping[str, Host]) -> dict[str, Placement]:
-    """Unless placed, monitors go on the OSDs' hosts, and managers on the monitors'."""
-    given = {name: spec.placement for name, spec in specs.items() if spec.placement}
+    """Unless placed, monitors go on the OSDs' hosts, `crash` on all that have a part, and the rest on the monitors'."""
+    given = {name: _undrained(spec.placement_among(hosts), hosts) for name, spec in specs.items() if spec.placement}
     if MON not in given:
         storing = {host for name, it in given.items() if specs[name].type == OSD for host in _qualified(it, hosts)}
         given[MON] = Placement(at, tuple(sorted(storing)), count=3 if len(storing) >= 3 else 1, fewer=True)
@@ -71,7 +97,19 @@ def _placements(at: Position, specs: dict[str, Spec], hosts: Mapping[str, Host])
         given[MGR] = Placement(
             at, tuple(_qualified(given[MON], hosts)), count=min(given[MON].count or 2, 2), fewer=True
         )
+    served = {host for it in given.values() for host in _qualified(it, hosts)}
+    for name, spec in specs.items():
+        default = Placement(spec.at, tuple(_qualified(given[MON], hosts)), count=2, fewer=True)
+        given.setdefault(name, Placement(spec.at, tuple(sorted(served))) if spec.type == CRASH else default)
     return given
+
+
+def _undrained(placement: Placement, hosts: Mapping[str, Host]) -> Placement:
+    drained = {name for name, host in hosts.items() if DRAIN_LABEL in host.labels}
+    if not drained:
+        return placement
+    named = sorted(hosts) if placement.hosts is None else placement.hosts
+    return replace(placement, hosts=tuple(name for name in named if name not in drained))
 
 
 def _settings(cluster: Cluster, addresses: dict[str, str]) -> dict[str, Setting]:

@@ -1,5 +1,6 @@
 """The cluster that a revision asks for, as plain data."""
 
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -7,14 +8,28 @@ from msgspec import Struct
 from moorage.base.host import Host
 from moorage.base.values import Pending, revealed
 from moorage.ceph import templates
-from moorage.ceph.model import ADMIN_LABEL, CLUSTER, COMPONENT, FOUNDING_OPTIONS, MGR, MON, OSD, Cluster, Option, Spec
+from moorage.ceph.model import (
+    ADMIN_LABEL,
+    CLUSTER,
+    COMPONENT,
+    DRAIN_LABEL,
+    FOUNDING_OPTIONS,
+    MGR,
+    MON,
+    OSD,
+    STATELESS,
+    Cluster,
+    Option,
+    Spec,
+)
+from moorage.ceph.services import Daemon
 from moorage.views.model import SITE
 from moorage.views.stored import Views
 
 RECLAIM = "auth_allow_insecure_global_id_reclaim"
 
 
-class Wanted(Struct, frozen=True, kw_only=True):
+class Wanted(Struct, frozen=True, kw_only=True, dict=True):
     cluster: Cluster
     implied: bool
     """Only service documents declare it: there is no `ceph:` key."""
@@ -25,6 +40,25 @@ class Wanted(Struct, frozen=True, kw_only=True):
     mgrs: list[str]
     osds: dict[str, list[Spec]]
     """By host."""
+    services: dict[str, tuple[Spec, list[str]]] = {}
+    """The stateless ones, each with its hosts."""
+    declared: dict[str, Spec] = {}
+    drained: frozenset[str] = frozenset()
+
+    @cached_property
+    def daemons(self) -> list[Daemon]:
+        """Those of the stateless services."""
+        return [Daemon(spec, host) for spec, hosts in self.services.values() for host in hosts]
+
+    def daemons_on(self, host: str) -> list[Daemon]:
+        return self._by_host.get(host, [])
+
+    @cached_property
+    def _by_host(self) -> dict[str, list[Daemon]]:
+        found: dict[str, list[Daemon]] = {}
+        for daemon in self.daemons:
+            found.setdefault(daemon.host, []).append(daemon)
+        return found
 
     def known(self, setting: str) -> Any:
         """A setting's clear value, or None while it is pending."""
@@ -44,6 +78,9 @@ class Wanted(Struct, frozen=True, kw_only=True):
         value = self.known(setting) if setting in self.view else option.text
         return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
+    def monitor_networks(self, host: str) -> tuple[str, ...]:
+        return templates.monitor_networks(self.cluster, self.declared, host)
+
     def is_admin(self, host: str) -> bool:
         return host in self.mons or (host in self.hosts and ADMIN_LABEL in self.hosts[host].labels)
 
@@ -58,7 +95,8 @@ def wanted_of(views: Views) -> Wanted | None:
     for spec in specs.values():
         for host in views.members(templates.placed(spec.name)) if spec.type == OSD else ():
             osds.setdefault(host, []).append(spec)
-    placed = {*mons, *mgrs, *osds}
+    services = {name: (it, views.members(templates.placed(name))) for name, it in specs.items() if it.type in STATELESS}
+    placed = {*mons, *mgrs, *osds, *(host for _, hosts in services.values() for host in hosts)}
     return Wanted(
         cluster=cluster,
         implied=COMPONENT not in intent.merged(CLUSTER, Cluster),
@@ -69,4 +107,7 @@ def wanted_of(views: Views) -> Wanted | None:
         mons=mons,
         mgrs=mgrs,
         osds=osds,
+        services=services,
+        declared=specs,
+        drained=frozenset(name for name, host in views.hosts.items() if DRAIN_LABEL in host.labels),
     )

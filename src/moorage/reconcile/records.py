@@ -21,8 +21,16 @@ class Ledger:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.sections: Sections = {name: dict(table.whole()) for name, table in store.root().ledger.items()}
         self._unwritten: Sections = {}
+        self._basis: Sections = {}
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in what others have written, such as an order to pause."""
+        stored = self._store.consistently(lambda it: {name: dict(t.whole()) for name, t in it.root.ledger.items()})
+        for name, entries in self._unwritten.items():
+            stored[name] = {key: it for key, it in (stored.get(name, {}) | entries).items() if it is not REMOVED}
+        self.sections: Sections = stored
 
     def __getitem__(self, section: str) -> dict[str, Any]:
         return self.sections.get(section, {})
@@ -35,11 +43,13 @@ class Ledger:
         if changes:
             self.sections[section] = {name: value for name, value in (before | changes).items() if value is not REMOVED}
             self._unwritten.setdefault(section, {}).update(changes)
+            self._basis[section] = {name: before.get(name, REMOVED) for name in changes} | self._basis.get(section, {})
         return bool(changes)
 
     def flush(self) -> None:
-        self._store.record(self._unwritten)
-        self._unwritten = {}
+        """Where an operator has written an entry meanwhile, theirs stands."""
+        self._store.record(self._unwritten, self._basis)
+        self._unwritten, self._basis = {}, {}
 
     def remembered_hosts(self) -> dict[str, Host]:
         return msgspec.convert(self[HOSTS], dict[str, Host])

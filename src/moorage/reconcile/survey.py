@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import InputError, MoorageError
 from moorage.base.host import Host
+from moorage.base.memory import uncollected
 from moorage.base.values import same
 from moorage.engine.protocol import Kind, Observation, Outlook, Probe, Selection, Situation, Step, StepId
 from moorage.engine.schedule import FAILED, Entry, Plan, schedule
@@ -63,23 +64,27 @@ class Surveyor:
         self.forgotten: Collection[str] = ()
         self.revision = Revision()
         self.learned: Outputs = {}
+        self.seen: dict[str, tuple[Situation, Observation]] = {}
+        """For each kind, what its last plan was made from."""
         self._kinds, self._learn = kinds, learn
 
     def start(self, revision: Revision) -> None:
         self.revision, self.learned = revision, {}
 
+    @uncollected()
     def survey(self, ledger: Ledger) -> Survey:
         complete: frozenset[str] = frozenset()
         known: Collection[str] | None = None
         refused: dict[tuple[str, str], str] = {}
         observations = {kind.name: Observation() for kind in self._kinds}
+        failed = {step.id for step in self.failed}
         for _ in range(_MOST_PASSES):
             views = Views.of(self.revision)
             self.masker.learn(views)
             remembered = ledger.remembered_hosts().items()
             hosts = {name: host for name, host in remembered if name not in self.forgotten} | views.hosts.whole()
             situation = Situation(views, {}, hosts, self.selection, self.done, refused, self.applying, self.destroying)
-            situations = {kind.name: replace(situation, owned=ledger[kind.name]) for kind in self._kinds}
+            situations = {kind.name: replace(situation, owned=ledger[kind.name], failed=failed) for kind in self._kinds}
             wanted = {kind.name: kind.observe(situations[kind.name], observations[kind.name]) for kind in self._kinds}
             due = {name: [p for p in each if _is_due(p, complete, known)] for name, each in wanted.items()}
             probes = [probe for each in due.values() for probe in each]
@@ -93,9 +98,13 @@ class Surveyor:
             complete, known = plan.complete, {outlook.component for outlook in outlooks}
             now_due = sum(_is_due(probe, complete, known) for each in wanted.values() for probe in each)
             if not self._take_outputs(outlooks, refused) and now_due <= len(probes):
-                for kind, each in planned:
-                    ledger.edit(kind.name, {name: entry for outlook in each for name, entry in outlook.owns.items()})
-                return self._result(plan, outlooks, probes, hosts, ledger)
+                owns = {
+                    kind.name: {k: v for outlook in each for k, v in outlook.owns.items()} for kind, each in planned
+                }
+                # What the ledger says bears on the plan, as when one request's end lets the next begin.
+                if not [name for name, entries in owns.items() if ledger.edit(name, entries)]:
+                    self.seen = {name: (situations[name], observations[name]) for name in situations}
+                    return self._result(plan, outlooks, probes, hosts, ledger)
         raise MoorageError("the plan does not hold still; look for outputs that depend on each other in a circle")
 
     def _take_outputs(self, outlooks: list[Outlook], refused: dict[tuple[str, str], str]) -> bool:

@@ -107,26 +107,30 @@ class Store:
         """A revision, by default the newest."""
         return self.consistently(lambda snapshot: _revision(snapshot.root, number))
 
-    def append(self, revision: Revision) -> bool:
-        """Store the next revision, unless another writer was first."""
+    def append(self, revision: Revision, edits: Edits | None = None) -> bool:
+        """Store the next revision, and with it edits of the ledger, unless another writer was first."""
         entry = {str(revision.number): Ref(revision)}
 
         def change(root: Root) -> Root | None:
             if root.head != revision.number - 1:
                 return None
-            return replace(root, head=revision.number, revisions=root.revisions.updated(entry))
+            return replace(_edited(root, edits or {}), head=revision.number, revisions=root.revisions.updated(entry))
 
         return self._update(change)
 
     def ledger(self, section: str, of: Any = Any) -> Table[Any]:
         return self.root().ledger.get(section, Table()).of(of)
 
-    def record(self, edits: Edits) -> None:
-        """Write to the ledger, atomically."""
+    def record(self, edits: Edits, basis: Edits | None = None) -> None:
+        """Write to the ledger, atomically. An entry that no longer has its value in `basis` is left as it is."""
 
         def change(root: Root) -> Root:
-            edited = {name: root.ledger.get(name, Table()).updated(entries) for name, entries in edits.items()}
-            return replace(root, ledger=root.ledger | edited)
+            current = {name: dict(entries) for name, entries in edits.items()}
+            for name, entries in (basis or {}).items():
+                stored = root.ledger.get(name, Table())
+                for key in (key for key, value in entries.items() if stored.get(key, REMOVED) != value):
+                    del current[name][key]
+            return _edited(root, current)
 
         if any(edits.values()):
             self._update(change)
@@ -244,6 +248,11 @@ class Store:
 
     def _attempts(self) -> Iterator[None]:
         return attempts(self.driver.name)
+
+
+def _edited(root: Root, edits: Edits) -> Root:
+    edited = {name: root.ledger.get(name, Table()).updated(entries) for name, entries in edits.items() if entries}
+    return replace(root, ledger=root.ledger | edited)
 
 
 def _revision(root: Root, number: int | None) -> Revision:

@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import errno
+import hashlib
 import os
+import shutil
 import stat
-from typing import Any
+from functools import lru_cache
+from typing import Any, Callable, Collection
 
 from moorage.ceph.remote.activate import label_of
+from moorage.ceph.remote.lvm import groups, is_member
 from moorage.hosts.remote.system import Failure, Ran, read_file, run
+
+DIRECTORY = "directory:"
+"""What starts the identity of a directory, which stands in for a disk."""
 
 _SYSFS = "/sys/block"
 _SMALLEST = 5 * 10**9
@@ -18,18 +25,35 @@ _NOT_DISKS = ("ram", "zram", "dm-", "md", "sr", "fd", "rbd", "nbd", "drbd", "zd"
 _LABEL_COPIES = (1 << 30, 10 << 30, 100 << 30, 1000 << 30)
 
 
-def inventory() -> list[dict[str, Any]]:
-    identities = _identities()
-    return [_described(name, identities) for name in identities]
+def inventory(directories: Collection[str] = ()) -> list[dict[str, Any]]:
+    # LVM is asked once, and only if a disk is its.
+    identities, known_groups = _identities(), lru_cache(groups)
+    return [*(_described(name, identities, known_groups) for name in identities), *map(_directory, directories)]
 
 
 def find(identity: str) -> dict[str, Any]:
     """The disk as it is now, under whatever name it has now."""
+    if identity.startswith(DIRECTORY):
+        return _directory(identity[len(DIRECTORY) :])
     identities = _identities()
     names = [name for name in identities if identities[name] == identity]
     if len(names) != 1:
         raise Failure(f"{len(names) or 'no'} disks have the identity {identity} now; plan again")
-    return _described(names[0], identities)
+    return _described(names[0], identities, groups)
+
+
+def content_of(disk: dict[str, Any]) -> str:
+    """Its ends hold its table, and the headers of whatever fills it."""
+    try:
+        with open(disk["path"], "rb", buffering=0) as device:
+            ends = (os.pread(device.fileno(), _END, max(offset, 0)) for offset in (0, disk["size"] - _END))
+            return hashlib.sha256(b"".join(ends)).hexdigest()
+    except OSError:
+        return ""
+
+
+def is_present(identity: str) -> bool:
+    return identity in _identities().values()
 
 
 def _identities() -> dict[str, str]:
@@ -62,9 +86,43 @@ def _identity(name: str) -> str:
     return next((f"{kind}:{value}" for kind, value in candidates if value), "")
 
 
-def _described(name: str, identities: dict[str, str]) -> dict[str, Any]:
+def _properties(name: str) -> dict[str, Any]:
+    """What filters ask about, from the files that ceph-volume reads."""
+    ranges = f"{_SYSFS}/{name}/queue/independent_access_ranges"
+    return {
+        "rotational": _attribute(name, "queue/rotational") == "1",
+        # Spaces inside a model stay as they are, since a filter may hold them too.
+        "model": _raw(name, "device/model").decode(errors="replace").strip(),
+        "vendor": _raw(name, "device/vendor").decode(errors="replace").strip(),
+        "actuators": len(os.listdir(ranges)) if os.path.isdir(ranges) else None,
+    }
+
+
+def _directory(path: str) -> dict[str, Any]:
+    found = {"path": path, "identity": DIRECTORY + path, "size": 0, "osd": "", "group": None}
+    if not os.path.isdir(path):
+        return dict(found, unusable="there is no such directory")
+    free, uuid = shutil.disk_usage(path).free, (read_file(f"{path}/fsid") or b"").decode(errors="replace").strip()
+    reasons = (
+        (uuid, f"it holds the OSD {uuid[:36]}"),
+        (set(os.listdir(path)) - {"lost+found"}, "it is not empty"),
+        (free < _SMALLEST, "it has less than 5 GB free"),
+    )
+    return dict(found, size=free, osd=uuid, unusable=next((reason for holds, reason in reasons if holds), ""))
+
+
+def _grouped(group: dict[str, Any]) -> str:
+    """An empty group of our own is what an interrupted run leaves, and is as good as nothing."""
+    osds = sorted({volume["osd"] for volume in group["volumes"]})
+    if osds and all(osds):
+        return f"it holds volumes of the OSD {', '.join(osds)}"
+    return "" if group["ours"] and not osds else f"it holds the volume group {group['name']}"
+
+
+def _described(name: str, identities: dict[str, str], known_groups: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     path, size = f"/dev/{name}", int(_attribute(name, "size")) * 512
-    disk = {"path": path, "identity": identities[name], "size": size, "osd": ""}
+    disk = {"path": path, "identity": identities[name], "size": size, "osd": "", "partitions": [], "group": None}
+    disk.update(_properties(name))
     try:
         node = os.stat(path)
         number = f"{os.major(node.st_rdev)}:{os.minor(node.st_rdev)}"
@@ -73,7 +131,10 @@ def _described(name: str, identities: dict[str, str]) -> dict[str, Any]:
         # An OSD's disk is never opened exclusively: that could stop the OSD from starting.
         if uuid := label_of(path):
             return dict(disk, osd=uuid, unusable=f"it holds the OSD {uuid}")
-        return dict(disk, unusable=_unfit(name, size, identities) or _content(path, size))
+        if is_member(path) and (group := known_groups().get(path)):
+            return dict(disk, group=group, unusable=_grouped(group))
+        unusable = _unfit(name, size, identities) or _content(path, size)
+        return dict(disk, unusable=unusable, partitions=_table(path) if "partition" in unusable else [])
     except OSError as error:
         busy = error.errno == errno.EBUSY
         return dict(disk, unusable="it is mounted or in use" if busy else f"it cannot be read: {error.strerror}")
@@ -97,9 +158,19 @@ def _unfit(name: str, size: int, identities: dict[str, str]) -> str:
     return next((reason for holds, reason in reasons if holds), "")
 
 
-def _probe(path: str) -> tuple[Ran, dict[str, str]]:
+def probe(path: str) -> tuple[Ran, dict[str, str]]:
     probed = run(["blkid", "-p", "-o", "export", path], timeout=30, check=False)
     return probed, dict(line.partition("=")[::2] for line in probed.stdout.splitlines())
+
+
+def _table(path: str) -> list[dict[str, Any]]:
+    """The partitions as the disk lists them, which the kernel may not know yet."""
+    words = ["partx", "--raw", "--noheadings", "--output", "NR,START,SECTORS,UUID", path]
+    rows = (line.split(" ") for line in run(words, timeout=30, check=False).stdout.splitlines())
+    return [
+        {"number": int(number), "start": int(start) * 512, "size": int(sectors) * 512, "uuid": "".join(uuid)}
+        for number, start, sectors, *uuid in rows
+    ]
 
 
 def _content(path: str, size: int) -> str:
@@ -108,7 +179,7 @@ def _content(path: str, size: int) -> str:
         ends = os.pread(descriptor, _END, 0), os.pread(descriptor, _END, size - _END)
     finally:
         os.close(descriptor)
-    probed, found = _probe(path)
+    probed, found = probe(path)
     if "TYPE" in found:
         return f"it holds {found['TYPE']}"
     if "PTTYPE" in found:
@@ -125,20 +196,44 @@ def wipe(identity: str, uuid: str) -> None:
     """Make an OSD's disk blank. The label goes last, so that a wipe that is cut short can be done again."""
     disk = find(identity)
     path, size = disk["path"], disk["size"]
-    try:
-        descriptor = os.open(path, os.O_RDWR | os.O_EXCL)
-    except OSError as error:
-        raise Failure(f"cannot wipe {path}: {error.strerror}; stop what uses it") from None
+    descriptor = claimed(path)
     try:
         if label_of(path) != uuid:
             raise Failure(f"{path} no longer holds the OSD {uuid}, so it was left as it is")
         # Partitioning leaves a disk's first bytes, and so the label. BlueStore's own data can look like an Atari table.
-        if _probe(path)[1].get("PTTYPE", "atari") != "atari":
+        if probe(path)[1].get("PTTYPE", "atari") != "atari":
             raise Failure(f"{path} has been partitioned since it became an OSD, so it was left as it is")
-        copies = [(offset, 4096) for offset in _LABEL_COPIES if offset + 4096 <= size]
-        for offset, length in [*copies, (size - _END, _END), (4096, 16 * _END), (0, 4096)]:
-            if os.pwrite(descriptor, bytes(length), offset) != length:
-                raise Failure(f"cannot wipe {path}: a write was cut short")
-            os.fsync(descriptor)
+        erase(descriptor, path, size)
     finally:
         os.close(descriptor)
+
+
+def erase(descriptor: int, path: str, size: int) -> None:
+    copies = [(offset, 4096) for offset in _LABEL_COPIES if offset + 4096 <= size]
+    _write_zeros(descriptor, path, [*copies, (size - _END, _END), (4096, 16 * _END), (0, 4096)])
+
+
+def erase_ends(path: str, size: int) -> None:
+    zero(path, [(size - _END, _END), (0, _END)])
+
+
+def zero(path: str, extents: list[tuple[int, int]]) -> None:
+    descriptor = claimed(path)
+    try:
+        _write_zeros(descriptor, path, extents)
+    finally:
+        os.close(descriptor)
+
+
+def claimed(path: str) -> int:
+    try:
+        return os.open(path, os.O_RDWR | os.O_EXCL)
+    except OSError as error:
+        raise Failure(f"cannot wipe {path}: {error.strerror}; stop what uses it") from None
+
+
+def _write_zeros(descriptor: int, path: str, extents: list[tuple[int, int]]) -> None:
+    for offset, length in extents:
+        if os.pwrite(descriptor, bytes(length), offset) != length:
+            raise Failure(f"cannot wipe {path}: a write was cut short")
+        os.fsync(descriptor)

@@ -7,9 +7,9 @@ import os
 import re
 import stat
 from contextlib import suppress
-from typing import Any
+from typing import Any, Collection
 
-from moorage.ceph.remote.disks import inventory
+from moorage.ceph.remote.disks import DIRECTORY, content_of, inventory
 from moorage.ceph.remote.layout import (
     ACTIVATOR,
     ADMIN_KEYRING,
@@ -21,25 +21,29 @@ from moorage.ceph.remote.layout import (
     obstacle,
     remove_folder,
 )
+from moorage.ceph.remote.lvm import has_mapper
 from moorage.ceph.remote.osds import boots, marked
-from moorage.ceph.remote.units import states, unit_of
+from moorage.ceph.remote.services import deployed, listens, undeploy
+from moorage.ceph.remote.units import start_unit, states, unit_of
 from moorage.ceph.remote.units import stop as stop_units
+from moorage.ceph.remote.versions import package_version
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.packages import install as install_packages
 from moorage.hosts.remote.packages import missing
-from moorage.hosts.remote.system import Failure, draft_of, read_file, remove_file, replace_file, which
+from moorage.hosts.remote.system import Failure, draft_of, has_systemd, read_file, remove_file, replace_file, which
 
 
-def look(context: Context, fsid: str, packages: list[str], disks: bool, paths: list[str]) -> dict[str, Any]:
-    """`paths` are disks as the site names them, which may be links."""
+def look(
+    context: Context, fsid: str, packages: list[str], disks: bool, paths: list[str], zapped: list[str]
+) -> dict[str, Any]:
+    """`paths` are disks and directories as the site names them, which may be links. `zapped` are identities."""
     if reason := obstacle(context, fsid):
-        return {"obstacle": reason}
+        return {"obstacle": reason, "stranger": has_systemd() and not context.marks.get(CLUSTER_MARK)}
     if not which("dpkg-query"):
         return {"obstacle": "Ceph is installed with apt, which this host lacks; use Debian or Ubuntu"}
     mark, osds, units = context.marks.get(CLUSTER_MARK), marked(context), _units(context)
     seen = states(list(units.values()))
     for osd in osds:
-        if osd["made"] and not boots(context, osd["id"]):
+        if osd["made"] and not boots(context, osd):
             seen[units[osd["uuid"]]]["enabled"] = False
     return {
         "member": bool(mark),
@@ -48,17 +52,56 @@ def look(context: Context, fsid: str, packages: list[str], disks: bool, paths: l
         "written": mark["files"] if mark else [],
         "addresses": _addresses(),
         "daemons": {kind: seen[units[kind]] for kind in ("mon", "mgr") if kind in units},
+        "services": {name: _service(daemon, seen[daemon["unit"]]) for name, daemon in deployed(context).items()},
+        **package_version(),
         "osds": [dict(osd, unit=seen[units[osd["uuid"]]] if osd["made"] else None) for osd in osds],
-        "disks": inventory() if disks or osds else [],
-        "links": {path: os.path.realpath(path) for path in paths if os.path.exists(path)},
+        "conf": (read_file(CONF) or b"").decode("latin-1") if mark and mark.get("adopted") else "",
+        **(_storage(osds, paths, zapped) if disks or osds or zapped else {}),
     }
 
 
+def _storage(osds: list[dict[str, Any]], paths: list[str], zapped: Collection[str] = ()) -> dict[str, Any]:
+    links = {path: os.path.realpath(path) for path in paths if os.path.exists(path)}
+    directories = {osd["identity"][len(DIRECTORY) :] for osd in osds if osd["identity"].startswith(DIRECTORY)}
+    directories.update(links.get(path, path) for path in paths if not path.startswith("/dev/"))
+    found = [
+        dict(it, content=content_of(it)) if it["identity"] in zapped else it for it in inventory(sorted(directories))
+    ]
+    return {"disks": found, "links": links, "mapper": has_mapper()}
+
+
+def disks(context: Context, paths: list[str]) -> dict[str, Any]:
+    """Of any host, in the cluster or not."""
+    if os.geteuid():
+        raise Failure("only root can tell what a disk holds; set 'sudo: true' on the host")
+    return {"osds": marked(context), **_storage(marked(context), paths)}
+
+
+def _service(daemon: dict[str, Any], unit: dict[str, bool]) -> dict[str, Any]:
+    deaf = bool(unit["running"] and daemon["port"] and not listens(daemon["port"]))
+    return dict(
+        daemon,
+        unit=dict(unit, booting=deaf),
+        digest=daemon["digest"] if all(map(os.path.isfile, [daemon["keyring"], *daemon["files"]])) else "",
+    )
+
+
 def _units(context: Context) -> dict[str, str]:
-    """Those of our daemons, by kind or by an OSD's UUID."""
+    """Those of our daemons, by kind, by an OSD's UUID, or by name."""
     kinds = [kind for kind in ("mon", "mgr") if os.path.isdir(folder_of(kind, context.host))]
     osds = {osd["uuid"]: unit_of("osd", osd["id"]) for osd in marked(context) if osd["made"]}
-    return {**{kind: unit_of(kind, context.host) for kind in kinds}, **osds}
+    services = {name: daemon["unit"] for name, daemon in deployed(context).items()}
+    return {**{kind: unit_of(kind, context.host) for kind in kinds}, **osds, **services}
+
+
+def control(context: Context, fsid: str, verb: str, daemons: list[str]) -> bool:
+    """Stop or restart daemons, by their names in Ceph."""
+    member(context, fsid)
+    ours = _units(context)
+    units = [ours.get(name) or unit_of(*name.split(".", 1)) for name in daemons]
+    if not set(units) <= set(ours.values()):
+        raise Failure(f"{', '.join(daemons)} is not on this host; plan again")
+    return stop_units(units) if verb == "stop" else all(start_unit(unit, again=True) for unit in units)
 
 
 def fingerprint(content: bytes, mode: int) -> str:
@@ -74,22 +117,29 @@ def _addresses() -> list[str]:
     return sorted(set(re.findall(r"-- ([0-9.]+)\n\s+/32 host LOCAL", routes)))
 
 
-def install(context: Context, fsid: str, packages: list[str]) -> bool:
-    guard(context, fsid)
-    return install_packages(packages)
-
-
 def configure(context: Context, fsid: str, files: dict[str, tuple[str, int]]) -> bool:
     """Have exactly these files, each with its text and mode."""
     guard(context, fsid)
-    before = (context.marks.get(CLUSTER_MARK) or {}).get("files", [])
-    context.marks.set(CLUSTER_MARK, {"fsid": fsid, "files": sorted({*before, *files})})
+    mark = dict(context.marks.get(CLUSTER_MARK) or {}, fsid=fsid)
+    before = mark.get("files", [])
+    context.marks.set(CLUSTER_MARK, dict(mark, files=sorted({*before, *files})))
     for path, (text, mode) in files.items():
         if not os.path.isfile(path) or _fingerprint(path) != fingerprint(text.encode(), mode):
             _make_folder(os.path.dirname(path))
             replace_file(path, text.encode(), mode)
     _remove_files([path for path in before if path not in files])
-    context.marks.set(CLUSTER_MARK, {"fsid": fsid, "files": sorted(files)})
+    context.marks.set(CLUSTER_MARK, dict(mark, files=sorted(files)))
+    return True
+
+
+def edit_conf(context: Context, fsid: str, old: str, new: str) -> bool:
+    """Change the ceph.conf that came with an adopted cluster. Latin-1 keeps whatever bytes it has."""
+    member(context, fsid)
+    if read_file(CONF) != old.encode("latin-1"):
+        raise Failure(f"{CONF} has changed since it was read; plan again")
+    path = os.path.realpath(CONF)
+    found = os.stat(path)
+    replace_file(path, new.encode("latin-1"), stat.S_IMODE(found.st_mode), (found.st_uid, found.st_gid))
     return True
 
 
@@ -129,15 +179,24 @@ def delete_monitor(context: Context, fsid: str) -> bool:
     return True
 
 
+def delete_manager(context: Context, fsid: str) -> bool:
+    member(context, fsid)
+    folder = folder_of("mgr", context.host)
+    stop_units([unit_of("mgr", context.host)] if os.path.isdir(folder) else [])
+    remove_folder(folder)
+    remove_folder(draft_of(folder))
+    return True
+
+
 def leave(context: Context, fsid: str) -> bool:
     """Remove what is left once the host holds none of the cluster's data. Packages and logs stay."""
     mark = member(context, fsid)
     if marked(context) or os.path.isdir(folder_of("mon", context.host)):
         raise Failure("the host still holds a monitor or an OSD; plan again")
-    stop_units(list(_units(context).values()))
-    manager = folder_of("mgr", context.host)
-    for folder in (manager, draft_of(manager), draft_of(folder_of("mon", context.host))):
-        remove_folder(folder)
+    for name in deployed(context):
+        undeploy(context, fsid, name)
+    delete_manager(context, fsid)
+    remove_folder(draft_of(folder_of("mon", context.host)))
     _remove_files(mark["files"])
     context.marks.set(CLUSTER_MARK, None)
     return True

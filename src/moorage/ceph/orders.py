@@ -1,0 +1,180 @@
+"""What operators have asked for that is not intent: requests that happen once, and holds that stand.
+
+Each is an entry of Ceph's section of the ledger. A request names its target, and so is its own grant.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+
+class _Dated(Struct, frozen=True, kw_only=True, tag=str.lower, tag_field="order", omit_defaults=True):
+    revision: int = 0
+    """The one that it was written with. A run of an earlier one would misread it."""
+
+
+class Order(_Dated, frozen=True):
+    subject: str
+
+    @property
+    def key(self) -> str:
+        return f"{type(self).__name__.lower()} {self.subject}"
+
+    @property
+    def title(self) -> str:
+        return f"the {type(self).__name__.lower()} of {self.subject}"
+
+
+class Removal(Order, frozen=True):
+    """Of the OSD whose UUID is the subject. `weight` and `taken_in` are how it was, to go back to."""
+
+    host: str
+    id: int
+    weight: float = 0.0
+    taken_in: bool = False
+    replace: bool = False
+    force: bool = False
+    zap: bool = False
+    cancelled: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"the removal of osd.{self.id}"
+
+
+def disk_subject(host: str, identity: str) -> str:
+    return f"{host} {identity}"
+
+
+class DiskOrder(Order, frozen=True):
+    """The subject is a host and a disk's identity. `path` is only what the disk was called then."""
+
+    path: str
+
+    @property
+    def host(self) -> str:
+        return self.subject.partition(" ")[0]
+
+    @property
+    def identity(self) -> str:
+        return self.subject.partition(" ")[2]
+
+
+class Creation(DiskOrder, frozen=True):
+    service: str
+    device_class: str = ""
+    ids: tuple[int, ...] = ()
+    """To use again."""
+    replaces: tuple[str, ...] = ()
+    """The UUIDs of the OSDs that are on this disk and must go first."""
+
+
+class Zap(DiskOrder, frozen=True):
+    """It is tried once, and only while the disk has the `content` that was seen on it."""
+
+    content: str
+
+
+class Hold(DiskOrder, frozen=True):
+    """No spec takes this disk until it is released, but as a shared disk in the `role` that it had."""
+
+    role: str = ""
+    erased: bool = True
+    """False while a zap is under way, and after one that did not succeed."""
+
+
+class Stop(Order, frozen=True):
+    """The daemon stays stopped."""
+
+    host: str
+    force: bool = False
+
+
+class Restart(Order, frozen=True):
+    host: str
+    force: bool = False
+    begun: bool = False
+
+
+class Maintenance(Order, frozen=True):
+    """Of a host, which is not contacted between entering and leaving."""
+
+    force: bool = False
+    entered: bool = False
+    leaving: bool = False
+
+
+class Dismissal(Order, frozen=True):
+    """The service was removed on purpose, so its daemons need no grant to go."""
+
+
+class Departure(Order, frozen=True):
+    """The host has left. Whatever the cluster still knows of it is removed."""
+
+    offline: bool = False
+
+
+class Pause(Order, frozen=True):
+    """No step is taken."""
+
+
+class Upgrade(Order, frozen=True):
+    """To a version as apt writes it. It pauses after `patience` seconds without a step, and `paused` says why."""
+
+    version: str
+    noout: bool = True
+    """The flag is ours to set and unset."""
+    patience: float = 900.0
+    held_since: float = 0.0
+    paused: str = ""
+    cancelled: bool = False
+
+
+WHOLE = "cluster"
+"""The subject of an order about all of it."""
+
+_ANY = Removal | Creation | Zap | Hold | Stop | Restart | Maintenance | Dismissal | Departure | Pause | Upgrade
+AnOrder = TypeVar("AnOrder", bound=Order)
+ADiskOrder = TypeVar("ADiskOrder", bound=DiskOrder)
+
+
+class Orders:
+    def __init__(self, owned: Mapping[str, Any] | None = None, revision: int = 0) -> None:
+        self._by_kind: dict[type, dict[str, Any]] = {}
+        self._by_host: dict[tuple[str, type], list[Any]] = {}
+        for order in (msgspec.convert(it, _ANY) for _, it in sorted((owned or {}).items()) if "order" in it):
+            if order.revision <= revision:
+                self._by_kind.setdefault(type(order), {})[order.subject] = order
+            elif isinstance(order, DiskOrder):
+                # It is not this run's to carry out, but its disk is spoken for.
+                order = Hold(order.subject, order.path)
+            if isinstance(order, DiskOrder):
+                self._by_host.setdefault((order.host, type(order)), []).append(order)
+
+    def __getitem__(self, kind: type[AnOrder]) -> dict[str, AnOrder]:
+        """By subject."""
+        return self._by_kind.get(kind, {})
+
+    def __iter__(self) -> Iterator[Order]:
+        return (order for orders in self._by_kind.values() for order in orders.values())
+
+    def on(self, host: str, kind: type[ADiskOrder]) -> list[ADiskOrder]:
+        return self._by_host.get((host, kind), [])
+
+    def unfinished(self) -> list[str]:
+        """The requests that a run would go on with."""
+        resting = [it for it in self[Maintenance].values() if it.entered and not it.leaving]
+        standing = [*resting, *(it for it in self[Upgrade].values() if it.paused)]
+        return [it.title for it in self if not isinstance(it, Hold | Stop | Pause) and it not in standing]
+
+    @property
+    def upgrade(self) -> Upgrade | None:
+        return self[Upgrade].get(WHOLE)
+
+    @property
+    def away(self) -> set[str]:
+        """The hosts that are not to be contacted."""
+        resting = (name for name, order in self[Maintenance].items() if order.entered and not order.leaving)
+        return {*resting, *(name for name, order in self[Departure].items() if order.offline)}

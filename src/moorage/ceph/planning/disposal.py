@@ -1,0 +1,131 @@
+"""Removing OSDs, and erasing disks, on request. No answer from Ceph means no."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from moorage.ceph.orders import Creation, Removal, Zap
+from moorage.ceph.planning.osds import step_name
+from moorage.ceph.planning.steps import cluster_step, sending, step
+from moorage.ceph.scene import Scene, call, draining_question
+from moorage.ceph.state import HostOsd, MappedOsd
+from moorage.engine.protocol import Step
+
+
+def plan(scene: Scene, creating: list[Step]) -> Iterator[Step]:
+    """An OSD is not given up for a replacement that cannot be made."""
+    blocked = {(it.host, it.name) for it in creating if it.blocked}
+    stuck = {n for it in scene.orders[Creation].values() if _is_blocked(scene, it, blocked) for n in it.ids}
+    for order in scene.orders[Removal].values() if scene.cluster else ():
+        waits = (
+            "its replacement's disk"
+            if order.id in stuck and scene.cluster and order.subject in scene.cluster.osds
+            else ""
+        )
+        yield from (replace(it, waits=waits) if waits and not order.cancelled else it for it in _remove(scene, order))
+    for zap in scene.orders[Zap].values():
+        if not has_lapsed(scene, zap) and zap.host in scene.hosts:
+            erase = call("zap:zap", 300, identity=zap.identity, content=zap.content)
+            yield step(zap.host, f"zap {zap.path}", "wipe", zap.identity, erase)
+
+
+def _is_blocked(scene: Scene, order: Creation, blocked: set[tuple[str, str]]) -> bool:
+    disks = scene.hosts[order.host].disks if order.host in scene.hosts else []
+    path = next((disk.path for disk in disks if disk.identity == order.identity), None)
+    return path is None or (order.host, step_name(path)) in blocked
+
+
+def has_lapsed(scene: Scene, zap: Zap) -> bool:
+    host = scene.hosts.get(zap.host)
+    return host is not None and all((it.identity, it.content) != (zap.identity, zap.content) for it in host.disks)
+
+
+def _on_host(scene: Scene, order: Removal) -> HostOsd | None:
+    host = scene.fit.get(order.host)
+    return next((osd for osd in host.osds if osd.uuid == order.subject), None) if host else None
+
+
+def _weighing(order: Removal, mapped: MappedOsd) -> list[dict[str, Any]]:
+    """One that stays, or is to be replaced, keeps its weight, so that data moves no further than it must."""
+    lost = order.weight and not mapped.weight
+    return [{"prefix": "osd crush reweight", "name": f"osd.{order.id}", "weight": order.weight}] if lost else []
+
+
+def objection(scene: Scene, order: Removal) -> str:
+    """Why the OSD may not be destroyed yet."""
+    if order.force or not scene.cluster or order.subject not in scene.cluster.osds:
+        return ""
+    return scene.cluster.answers.get(draining_question(order.id), "Ceph has not said that it is safe")
+
+
+def _remove(scene: Scene, order: Removal) -> Iterator[Step]:
+    assert scene.cluster
+    name, mapped, osd = f"osd.{order.id}", scene.cluster.osds.get(order.subject), _on_host(scene, order)
+    if mapped and order.cancelled:
+        if commands := _weighing(order, mapped) + [{"prefix": "osd in", "ids": [name]}] * (
+            order.taken_in > mapped.taken_in
+        ):
+            yield cluster_step(scene, name, "restore", "its removal was stopped", sending(scene, commands))
+    elif mapped and order.replace and (mapped.taken_in or _weighing(order, mapped)):
+        commands = [{"prefix": "osd out", "ids": [name]}, *_weighing(order, mapped)]
+        yield cluster_step(scene, name, "drain", "move its data away", sending(scene, commands))
+    elif mapped and not order.force and not order.replace and mapped.weight:
+        away = {"prefix": "osd crush reweight", "name": name, "weight": 0.0}
+        yield cluster_step(scene, name, "drain", "move its data away", sending(scene, [away]))
+    elif mapped and not objection(scene, order):
+        if osd and osd.unit and (osd.unit.enabled or not osd.unit.stopped):
+            yield step(
+                order.host,
+                name,
+                "stop",
+                "to be removed",
+                call("host:control", 300, fsid=scene.fsid, verb="stop", daemons=[name]),
+            )
+        else:
+            arguments: dict[str, Any] = {
+                "number": order.id,
+                "uuid": order.subject,
+                "replace": order.replace,
+                "force": order.force,
+            }
+            unseen = f"it is up, and {order.host} cannot be seen to stop it" if mapped.up and not osd else ""
+            summary = "keeping its id" if order.replace else "from the cluster"
+            yield cluster_step(
+                scene, name, "remove", summary, scene.admitted("changes:retire_osd", **arguments), blocked=unseen
+            )
+    elif _keeps_its_id(scene, order):
+        purge = sending(scene, [purging(order.id)])
+        yield cluster_step(scene, name, "remove", "the id that waited for a new disk", purge)
+    elif not mapped and osd:
+        disk = scene.hosts[order.host].disk_of(osd)
+        wiped = disk if order.zap else None
+        remove = call(
+            "osds:remove", 300, fsid=scene.fsid, uuid=osd.uuid, identity=wiped and wiped.identity, leave=not order.zap
+        )
+        yield step(order.host, name, "wipe" if wiped else "remove", wiped.path if wiped else "its files", remove)
+
+
+def purging(number: int) -> dict[str, Any]:
+    """The command for an id that has no OSD any more."""
+    return {"prefix": "osd purge-actual", "id": number, "yes_i_really_mean_it": True}
+
+
+def _keeps_its_id(scene: Scene, order: Removal) -> bool:
+    return bool(scene.cluster and scene.cluster.destroyed.get(order.id) == order.host and not order.replace)
+
+
+def removal_is_over(scene: Scene, order: Removal) -> bool:
+    if not scene.cluster or _keeps_its_id(scene, order):
+        return False
+    if order.subject in scene.cluster.osds:
+        return order.cancelled and not any(_remove(scene, order))
+    return not _on_host(scene, order) and (
+        order.host in scene.hosts or order.host not in scene.record.hosts or order.force
+    )
+
+
+def awaited(scene: Scene) -> Iterator[str]:
+    for order in scene.orders[Removal].values():
+        if not order.cancelled and (cause := objection(scene, order)):
+            yield f"osd.{order.id} to drain ({cause})"

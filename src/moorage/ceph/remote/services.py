@@ -1,0 +1,112 @@
+"""The daemons of stateless services: a keyring and a unit each."""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import shutil
+import socket
+from typing import Any
+
+from moorage.ceph.remote.layout import member, remove_folder, write_private
+from moorage.ceph.remote.units import start_unit, stop
+from moorage.hosts.remote.context import Context
+from moorage.hosts.remote.system import Failure, remove_file, replace_file, run
+
+_MARK = "ceph:daemon:"
+
+
+def deployed(context: Context) -> dict[str, dict[str, Any]]:
+    return {name[len(_MARK) :]: mark for name, mark in context.marks.entries.items() if name.startswith(_MARK)}
+
+
+def listens(port: int) -> bool:
+    try:
+        socket.create_connection(("127.0.0.1", port), 2).close()
+    except OSError:
+        return False
+    return True
+
+
+def deploy(context: Context, fsid: str, name: str, daemon: dict[str, Any], keyring: str, parts: dict[str, Any]) -> bool:
+    """`daemon` is its mark: `service`, `entity`, `unit`, the `keyring`'s path, `port`, `options` and `digest`."""
+    member(context, fsid)
+    before = deployed(context).get(name, {})
+    if daemon["port"] and daemon["port"] != before.get("port") and listens(daemon["port"]):
+        raise Failure(f"something else listens on port {daemon['port']}; give the service another")
+    daemon = dict(daemon, files=list(parts.get("files", ())))
+    context.marks.set(_MARK + name, dict(daemon, digest=""))
+    if folder := _own_folder(daemon):
+        os.makedirs(folder, 0o750, exist_ok=True)
+        shutil.chown(folder, "ceph", "ceph")
+    write_private(daemon["keyring"], keyring.encode())
+    if parts:
+        _provide(daemon["entity"], parts)
+    start_unit(daemon["unit"], again=before.get("digest") != daemon["digest"])
+    context.marks.set(_MARK + name, daemon)
+    return True
+
+
+def _provide(entity: str, parts: dict[str, Any]) -> None:
+    """An image that exists, and an object without a text of ours, are left as they are."""
+    access = ["--name", entity, "--pool", parts["pool"]]
+    for name, text in parts.get("objects", {}).items():
+        rados = ["rados", *access, "--namespace", parts["namespace"]]
+        if text is not None:
+            run([*rados, "put", name, "-"], stdin=text)
+        elif run([*rados, "stat", name], check=False).status:
+            run([*rados, "create", name])
+    present = json.loads(run(["rbd", *access, "list", "--format", "json"]).stdout) if parts.get("images") else []
+    for image, size in parts.get("images", {}).items():
+        if image not in present:
+            run(["rbd", *access, "create", "--size", f"{size}B", "--image", image])
+    for path, text in parts["files"].items():
+        replace_file(path, text.encode())
+    run(["systemctl", "daemon-reload"])
+
+
+def undeploy(context: Context, fsid: str, name: str) -> bool:
+    member(context, fsid)
+    if not (daemon := deployed(context).get(name)):
+        return False
+    stop([daemon["unit"]])
+    for path in (daemon["keyring"], *daemon["files"]):
+        remove_file(path)
+    remove_folder(_own_folder(daemon))
+    context.marks.set(_MARK + name, None)
+    return True
+
+
+def _own_folder(daemon: dict[str, Any]) -> str:
+    folder, name = os.path.split(daemon["keyring"])
+    return str(folder) if name == "keyring" else ""
+
+
+def make_zone(context: Context, fsid: str, rgw_realm: str, rgw_zonegroup: str, rgw_zone: str) -> None:
+    """A realm with one zone group and one zone, as far as they are missing. This needs the admin keyring."""
+    member(context, fsid)
+    realm = [f"--rgw-realm={rgw_realm}"]
+    group = [*realm, f"--rgw-zonegroup={rgw_zonegroup}"]
+    zone = [*group, f"--rgw-zone={rgw_zone}"]
+    if rgw_realm not in _listed("realm"):
+        _admin("realm", "create", *realm)
+    if rgw_zonegroup not in _listed("zonegroup"):
+        _admin("zonegroup", "create", *group, "--master")
+    zones = [each["name"] for each in _admin("zonegroup", "get", *group)["zones"]]
+    if zones and rgw_zone not in zones:
+        raise Failure(f"{rgw_zonegroup} has the zone {zones[0]}; name that one, or set up replication by hand first")
+    if not zones:
+        _admin("zone", "create", *zone, "--master")
+    if len(zones) < 2:
+        _admin("period", "update", "--commit", *zone)
+
+
+def _listed(kind: str) -> list[str]:
+    # Until a first one is made, the pool that lists them is missing.
+    ran = run(["radosgw-admin", kind, "list"], timeout=120, cwd="/", check=False)
+    return [] if ran.status == errno.ENOENT else list(_admin(kind, "list")[f"{kind}s"])
+
+
+def _admin(*words: str) -> Any:
+    return json.loads(run(["radosgw-admin", *words], timeout=120, cwd="/").stdout)
