@@ -88,7 +88,7 @@ def test_a_monitor_is_not_moved_and_no_host_is_told_of_the_new_address(tmp_path)
     world = World(tmp_path).running()
     world.declare(hosts=HOSTS.replace("192.0.2.2", "192.0.2.99"))
     steps = world.steps()
-    assert "moving it is not supported yet" in steps["h2", "mon.h2"].blocked
+    assert "a monitor cannot move" in steps["h2", "mon.h2"].blocked
     assert ready(steps) == set()
 
 
