@@ -66,7 +66,9 @@ def plan(scene: Scene) -> Iterator[Step]:
 def _fault(scene: Scene, name: str, address: str | None, current: str | None) -> str:
     host, networks = scene.hosts[name], listing(scene.wanted.monitor_networks(name))
     if address and current and address != current:
-        return f"it is at {current} and now declared at {address}, and a monitor cannot move; take it off the host first"
+        return (
+            f"it is at {current} and now declared at {address}, and a monitor cannot move; take it off the host first"
+        )
     if MON in host.daemons:
         return ""
     if address and address not in host.addresses:
