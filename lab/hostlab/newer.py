@@ -24,9 +24,12 @@ CONTENTS = {
     "radosgw": ("radosgw", "ceph-radosgw@.service ceph-radosgw.target"),
 }
 SHARED = ("dev", "proc", "sys", "run", "tmp", "etc/ceph", "var/lib/ceph", "var/log/ceph")
+# Real packages would find Moorage's manager module beside their own.
+MODULE = "usr/share/ceph/mgr/moorage"
 WRAPPER = f"""#!/bin/sh
 exec unshare --mount sh -ec '
 for folder in {" ".join(SHARED)}; do mount --rbind /$folder /{ROOT}/$folder; done
+[ ! -d /{MODULE} ] || mount --bind /{MODULE} /{ROOT}/{MODULE}
 exec chroot /{ROOT} "$@"' sh "/usr/bin/${{0##*/}}" "$@"
 """
 # The wrapper cannot do its work in the units' sandboxes, and their helper scripts are not outside the root folder.
@@ -48,7 +51,7 @@ def ensure() -> None:
     rootfs.bootstrap(root, apt.source(SUITE), SUITE, tuple(CONTENTS))
     version = run("chroot", root, "dpkg-query", "--show", "--showformat=${Version}", "ceph-common")
     _mend_manager(root)
-    for folder in SHARED:
+    for folder in (*SHARED, MODULE):
         shutil.rmtree(root / folder, ignore_errors=True)
         (root / folder).mkdir()
     records = [_wrap(scratch / name, root, version) for name in CONTENTS]
