@@ -1,0 +1,103 @@
+"""Runs in a host's helper, after the helper's own source and in its namespace.
+
+Before and after each side effect of a step, it asks the controller what is to happen. See harness.py.
+"""
+
+import errno
+import json
+import os
+import signal
+import subprocess
+import sys
+
+QUESTION = "?"
+_CALLS = "chmod chown fchmod fchown fsync kill killpg mkdir mknod pwrite rename replace rmdir symlink unlink"
+_QUERIES = ("blkid", "dpkg-query", "journalctl", "lvs", "partx", "pvs", "systemctl show", "python3 -I")
+
+
+def trail(frame, depth=3):
+    """The innermost of Moorage's functions that led here."""
+    names = []
+    while frame:
+        names += [frame.f_code.co_name] if frame.f_globals.get("__name__", "").startswith("moorage.") else []
+        frame = frame.f_back
+    return ">".join(reversed([name for name in names if name.isidentifier()][:depth]))
+
+
+class Trap:
+    def __init__(self):
+        self.line, self.armed, self._kill = None, False, os.kill
+
+    def ask(self, when, effect):
+        self.line.send(QUESTION + json.dumps([when, effect]))
+        # With no controller there is no answer, and the helper does what it would do anyway.
+        verdict = sys.stdin.buffer.readline().strip()
+        if verdict == b"kill":
+            self._kill(os.getpid(), signal.SIGKILL)
+        if verdict == b"full":
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def around(self, owner, name, describe):
+        """`describe` takes the arguments, and gives nothing for a call that changes nothing."""
+        plain, helper = getattr(owner, name), os.getpid()
+
+        def trapped(*args, **kwargs):
+            if not self.armed or os.getpid() != helper or not (what := describe(*args, **kwargs)):
+                return plain(*args, **kwargs)
+            effect = f"{trail(sys._getframe(1))} {what}"
+            self.ask("before", effect)
+            result = plain(*args, **kwargs)
+            self.ask("after", effect)
+            return result
+
+        setattr(owner, name, trapped)
+
+
+def _on_file(name):
+    def describe(subject, *_, dir_fd=None, **__):
+        if name == "mkdir" and os.path.isdir(subject):
+            return ""
+        return f"{name} {os.path.basename(subject)}" if isinstance(subject, str) else name
+
+    return describe
+
+
+def _program(verb, words):
+    shown = " ".join(os.path.basename(word) for word in words[:2] if word.isprintable() and len(word) < 40)
+    return "" if shown.startswith(_QUERIES) else f"{verb} {shown}"
+
+
+def _monitor_command(session, prefix, payload="", **arguments):
+    reads = ("dump", "ls", "lspools", "get", "get-key", "getmap", "help", "quorum_status", "safe-to-destroy")
+    return "" if prefix.split()[-1] in reads else f"ceph {prefix}"
+
+
+def set_in(helper):
+    trap, answer, install, open_line = Trap(), helper["_answer"], helper["_install"], helper["_Line"]
+    for name in _CALLS.split():
+        trap.around(os, name, _on_file(name))
+    trap.around(os, "open", lambda path, flags, *_, **__: flags & os.O_EXCL and _on_file("create")(path))
+    # After its start and before its end, a program is at work, and outlives a helper that dies.
+    trap.around(subprocess.Popen, "__init__", lambda _, words, *__, **___: _program("start", words))
+    trap.around(subprocess.Popen, "__exit__", lambda process, *_: _program("end", process.args))
+
+    def opening():
+        trap.line = open_line()
+        return trap.line
+
+    def installing(name, source):
+        install(name, source)
+        if name.endswith("ceph.remote.session"):
+            trap.around(sys.modules[name].Session, "send", _monitor_command)
+
+    def answering(context, call):
+        if not call["writes"]:
+            return answer(context, call)
+        trap.ask("before", "step")
+        trap.armed = True
+        result = answer(context, call)
+        trap.armed = False
+        trap.ask("after", "step")
+        return result
+
+    helper.update(_Line=opening, _install=installing, _answer=answering)
