@@ -41,7 +41,7 @@ def export_command(
         emit(result, as_json, lambda data: print(dump(data), end=""))
         return
     texts = {f"{host}.yaml": _text(data, tool, str(translator).partition(".")[0]) for host, data in result.items()}
-    _write(folder, texts, 0o600 if options["reveal"] else 0o644)
+    write_files(folder, texts, options["reveal"])
     emit({"files": list(texts)}, as_json, lambda _: show(f"Wrote {counted(len(texts), 'file')} in {folder}."))
 
 
@@ -55,12 +55,12 @@ def _text(data: Any, tool: str | None, component: str) -> str:
     return dump(hiera_data(data, component) if tool else data)
 
 
-def _write(folder: Path, texts: Json, mode: int) -> None:
+def write_files(folder: Path, texts: Json, private: bool) -> None:
     from moorage.hosts.remote.system import replace_file
 
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in texts.items():
-            replace_file(os.path.abspath(folder / name), text.encode(), mode)
+            replace_file(os.path.abspath(folder / name), text.encode(), 0o600 if private else 0o644)
     except OSError as error:
         raise MoorageError(f"cannot write {error.filename}: {error.strerror}; check the path") from None

@@ -25,6 +25,7 @@ _COMMANDS = {
     "revert": "past",
     "watch": "past",
     "export": "export",
+    "inventory": "inventory",
     "plan": "converge",
     "apply": "converge",
     "status": "converge",

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -174,6 +174,22 @@ class Site:
 
         workspace = self._revealing(reveal)
         return translations(workspace, translator, at, reveal) if translator else overrides(workspace, at, reveal)
+
+    @operation()
+    def inventory(
+        self,
+        hosts: Collection[str] | None = None,
+        *,
+        site_wide: bool = True,
+        at: int | None = None,
+        reveal: bool = False,
+    ) -> Json:
+        """Those of `hosts` that exist, by default all, with their views and translators' results."""
+        from moorage.site.inventory import chosen, inventory
+        from moorage.views.stored import Views
+
+        views = Views.of(self._revealing(reveal).committed(at))
+        return inventory(views, chosen(views, hosts), site_wide, reveal)
 
     def plan(self, *, revision: int | None = None, **options: Any) -> Json:
         """What `apply` would do. `options` are the command's, such as `hosts=["web1"]`."""
