@@ -42,7 +42,7 @@ def _share(views: Views, host: str, reveal: bool) -> Json:
     for component, (_, view) in sorted(views.row(host).items()):
         if view is None or views.templates[component].internal:
             continue
-        settings = share["views"][component] = {}
+        settings = share["views"].setdefault(component, {})
         for setting, value in view.items():
             name = setting.removeprefix(_TRANSLATOR)
             # As with `get`, a setting hides a translator of its name.
