@@ -26,7 +26,7 @@ components:
     tasks:
       - {name: conf, file: {path: out/etc/app/conf, content: "{{ app.n }}"}}
       - {name: key, file: {path: out/key, content: "{{ app.password }}"}}
-      - {name: data, file: {path: out/data, state: directory, mode: "0770"}}
+      - {name: data, file: {path: out/data, state: directory}}
       - {name: current, file: {path: out/current, state: link, target: "release-{{ app.n }}"}}
       - {name: old, when: app.n == 1, file: {path: out/gone/file, content: old}}
       - {name: migrate, command: {run: [sh, -c, "echo ran >> runs; cat out/etc/app/conf"], rerun_on: [conf]}}
@@ -50,6 +50,8 @@ def scenario(folder, act):
     @contextmanager
     def anew():
         box = Sandbox(folder / f"site-{next(_folders)}").write(SITE).write(SERVE, "serve")
+        # A strict login's umask shows a mode that is set only in a second step.
+        umask = os.umask(0o077)
         try:
             if act in ("change", "destroy"):
                 box.converge()
@@ -60,6 +62,7 @@ def scenario(folder, act):
                 partial(_state, box, act),
             )
         finally:
+            os.umask(umask)
             for pid in _processes(box):
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)

@@ -1,11 +1,12 @@
 """What can be found wrong with a cluster before any host is asked."""
 
+import re
 from ipaddress import IPv4Network
 
 from moorage.base.errors import Faults, Position, listing
-from moorage.base.values import revealed
+from moorage.base.values import Pending, revealed
 from moorage.ceph.addresses import declared_address, is_address
-from moorage.ceph.model import BUCKET_TYPES, MDS, MGR, MON, Option
+from moorage.ceph.model import BUCKET_TYPES, FOUNDING_OPTIONS, MDS, MGR, MON, Option
 from moorage.ceph.names import NAME_CURE, is_name
 from moorage.ceph.planning.crush import ancestry
 from moorage.ceph.services import port_of
@@ -13,6 +14,8 @@ from moorage.ceph.templates import option_setting, placed
 from moorage.ceph.wanted import Wanted, wanted_of
 from moorage.store.intent import LAYERS
 from moorage.views.stored import Views
+
+_SPECIAL_IN_CONF = re.compile(r"""["'\\#;$]""")
 
 
 def check(views: Views, faults: Faults) -> None:
@@ -32,6 +35,10 @@ def check(views: Views, faults: Faults) -> None:
         if value is None or isinstance(value, dict | list):
             cure = "link to a single value, or join a list, as in | join(',')"
             faults.add(option.at, f"{option.name} must be text, a number or a boolean", cure)
+        elif option.name in FOUNDING_OPTIONS and type(value) is not Pending and _SPECIAL_IN_CONF.search(str(value)):
+            faults.add(
+                option.at, f"{option.name} goes in ceph.conf, and must be plain words", "leave out quotes and \\#;$"
+            )
 
 
 def _place(views: Views, host: str) -> Position:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from moorage.base.errors import listing
 from moorage.ceph.model import DAEMON_TYPES, MGR, MON
 from moorage.ceph.orders import Maintenance, Removal, Restart, Stop
-from moorage.ceph.planning.steps import cluster_step, sending, step
-from moorage.ceph.scene import Scene, call, stopping_question, type_of
+from moorage.ceph.planning.steps import cluster_step, controlling, sending, step
+from moorage.ceph.scene import Scene, stopping_question, type_of
 from moorage.engine.protocol import Step
 
 _WAKING = ("start", "update", "restart")
@@ -60,7 +60,7 @@ def _stops(scene: Scene) -> Iterator[Step]:
             forced = any(order and order.force for order in (resting, scene.orders[Stop].get(name)))
             blocked = f"{cause}; stop fewer, or force it" if cause and not forced else ""
             waits = "noout to be set" if resting and any(_noout(scene, host, resting)) else ""
-            stop = call("host:control", 300, fsid=scene.fsid, verb="stop", daemons=[name])
+            stop = controlling(scene, "stop", name, forced=forced)
             yield step(host, name, "stop", "on request", stop, blocked=blocked, waits=waits)
 
 
@@ -81,7 +81,8 @@ def _down(scene: Scene, host: str) -> list[str]:
 
 def _restart(scene: Scene, host: str, order: Restart) -> Iterator[Step]:
     if not order.begun and not restart_hindrance(scene, host, order):
-        restart = call("host:control", 600, fsid=scene.fsid, verb="restart", daemons=[order.subject])
+        unasked = order.force or not scene.at_work(host, order.subject)
+        restart = controlling(scene, "restart", order.subject, forced=unasked)
         yield step(host, order.subject, "restart", "on request", restart)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from moorage.ceph.model import Pool
 from moorage.ceph.planning.crush import domains
-from moorage.ceph.planning.steps import cluster_step, sending
+from moorage.ceph.planning.steps import cluster_step, pool_creation, sending
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClusterState, PoolState, Rule
 from moorage.engine.protocol import Step, Target
@@ -64,7 +64,7 @@ def _gated(scene: Scene, pool: Pool, short: str, waits: str) -> dict[str, str]:
 def _create(scene: Scene, cluster: ClusterState, name: str, pool: Pool, waits: str) -> Step:
     usual = cluster.rules.get(min(cluster.rules, default=0)) or Rule()
     rule, width = _rule(pool, usual), pool.width or default_size(scene)
-    create: Command = {"prefix": "osd pool create", "pool": name}
+    create = pool_creation(name)
     commands = _rule_commands(pool, rule) if pool.erasure or rule != usual else []
     if commands:
         create["rule"] = commands[-1]["name"]

@@ -6,7 +6,7 @@ from typing import Any
 from moorage.base.errors import listing
 from moorage.ceph.model import MDS, NFS, Spec
 from moorage.ceph.orders import Dismissal, Stop
-from moorage.ceph.planning.steps import cluster_step, sending, start_step, step
+from moorage.ceph.planning.steps import cluster_step, pool_creation, sending, start_step, step
 from moorage.ceph.scene import Scene, call
 from moorage.ceph.services import Daemon, options_of, pools_of, port_of, zone_of
 from moorage.ceph.state import Deployed
@@ -17,7 +17,16 @@ from moorage.engine.protocol import Step, Target
 def owned_filesystems(scene: Scene) -> list[str]:
     if not scene.cluster:
         return scene.record.filesystems
-    return sorted({*scene.cluster.filesystems.keys() & scene.record.filesystems, *scene.wanted.cluster.filesystems})
+    there = (name for name in scene.record.filesystems if name in scene.cluster.filesystems or _orphans(scene, name))
+    return sorted({*there, *scene.wanted.cluster.filesystems})
+
+
+def _orphans(scene: Scene, name: str) -> dict[str, int]:
+    """The pools of a file system whose making or deletion was cut short, each with its id."""
+    if not scene.cluster or name in scene.cluster.filesystems or f"{MDS}.{name}" in scene.wanted.services:
+        return {}
+    unclaimed = scene.cluster.pools.keys() - scene.wanted.cluster.pools.keys() - set(scene.record.pools)
+    return {pool: scene.cluster.pools[pool].id for pool in pools_of(name) if pool in unclaimed}
 
 
 def plan(scene: Scene, waits: dict[str, str], storage: str) -> Iterator[Step]:
@@ -41,11 +50,17 @@ def plan(scene: Scene, waits: dict[str, str], storage: str) -> Iterator[Step]:
             delete = scene.admitted("changes:delete_filesystem", name=name, number=number)
             target = Target(f"fs/{name}", f"ceph {scene.fsid} fs {number}", data=True)
             yield cluster_step(scene, f"fs {name}", "delete", "with all its files", delete, destroys=target)
+    for name in scene.record.filesystems:
+        for pool, number in _orphans(scene, name).items():
+            delete = scene.admitted("cluster:delete_pool", name=pool, number=number)
+            target = Target(f"fs/{name}", f"ceph {scene.fsid} pool {number}", data=True)
+            yield cluster_step(scene, f"pool {pool}", "delete", "its file system has gone", delete, destroys=target)
 
 
 def _is_starting(scene: Scene, host: str, name: str) -> bool:
+    """One without a digest was cut off in the middle of a start, and gets another."""
     found = scene.hosts[host].services.get(name)
-    return bool(found and found.unit.running and not scene.at_work(host, name))
+    return bool(found and (not found.digest or (found.unit.running and not scene.at_work(host, name))))
 
 
 def _set_up(scene: Scene, spec: Spec, hosts: list[str], storage: str) -> Iterator[Step]:
@@ -53,7 +68,7 @@ def _set_up(scene: Scene, spec: Spec, hosts: list[str], storage: str) -> Iterato
     commands: list[dict[str, Any]] = []
     if spec.type == MDS and not (cluster and spec.id in cluster.filesystems):
         metadata, data = pools_of(spec.id)
-        making = [{"prefix": "osd pool create", "pool": pool} for pool in (metadata, data)]
+        making = [pool_creation(pool) for pool in (metadata, data)]
         making.append({"prefix": "fs new", "fs_name": spec.id, "metadata": metadata, "data": data})
         create = sending(scene, making, spec.at)
         yield cluster_step(
@@ -71,7 +86,7 @@ def _set_up(scene: Scene, spec: Spec, hosts: list[str], storage: str) -> Iterato
         if pool in scene.wanted.cluster.pools and not (cluster and pool in cluster.pools):
             storage = f"pool {pool}"
         application = "nfs" if spec.type == NFS else "rbd"
-        commands.append({"prefix": "osd pool create", "pool": pool})
+        commands.append(pool_creation(pool))
         commands.append({"prefix": "osd pool application enable", "pool": pool, "app": application})
     options = options_of(spec)
     stale = [key for key, value in options.items() if not cluster or value not in cluster.options.get(key, ())]

@@ -3,8 +3,8 @@
 from typing import Any
 
 from moorage.base.errors import Position
-from moorage.ceph.model import COMPONENT
-from moorage.ceph.scene import Scene
+from moorage.ceph.model import COMPONENT, MON
+from moorage.ceph.scene import Scene, call, type_of
 from moorage.ceph.state import Unit
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import Call
@@ -34,6 +34,18 @@ def cluster_step(scene: Scene, name: str, action: str, summary: str, call: Call 
 
 def sending(scene: Scene, commands: list[dict[str, Any]], at: Position | None = None) -> Call | None:
     return scene.admitted("cluster:send", commands=commands, at=str(at or ""))
+
+
+def controlling(scene: Scene, verb: str, daemon: str, *, forced: bool = False) -> Call | None:
+    """Stop or restart a daemon. A monitor's host has the key with which to count the quorum once more."""
+    if type_of(daemon) == MON and not forced:
+        return scene.admitted("changes:control_monitor", 600, verb=verb, daemons=[daemon])
+    return call("host:control", 600, fsid=scene.fsid, verb=verb, daemons=[daemon])
+
+
+def pool_creation(name: str) -> dict[str, Any]:
+    """Since Ceph 18, a name that starts with a dot, such as .nfs, has to be insisted on."""
+    return {"prefix": "osd pool create", "pool": name} | ({"yes_i_really_mean_it": True} if name[0] == "." else {})
 
 
 def omission(scene: Scene, name: str) -> Target | None:

@@ -9,7 +9,7 @@ from moorage.base.errors import listing
 from moorage.ceph.model import MDS, MON, OSD
 from moorage.ceph.orders import Stop, Upgrade
 from moorage.ceph.planning.control import objection
-from moorage.ceph.planning.steps import PREPARING, cluster_step, sending, step
+from moorage.ceph.planning.steps import PREPARING, cluster_step, controlling, sending, step
 from moorage.ceph.scene import Scene, call
 from moorage.ceph.state import ClusterState
 from moorage.ceph.versions import upstream
@@ -74,8 +74,7 @@ def _renew(scene: Scene, cluster: ClusterState, order: Upgrade, host: str, daemo
         return Stage(waits=f"{listing(cluster.ranked)} to have max_mds 1 and no standby-replay")
     if cause := objection(scene, [daemon], briefly=True):
         return Stage(waits=f"a safe moment to restart {daemon} ({cause})")
-    restart = call("host:control", 600, fsid=scene.fsid, verb="restart", daemons=[daemon])
-    return Stage(step(host, daemon, "restart", f"to run {order.version}", restart))
+    return Stage(step(host, daemon, "restart", f"to run {order.version}", controlling(scene, "restart", daemon)))
 
 
 def _install(scene: Scene, host: str, order: Upgrade) -> Step:

@@ -6,6 +6,7 @@ import errno
 from typing import Any
 
 from moorage.ceph.remote.cluster import send_allowed
+from moorage.ceph.remote.host import control
 from moorage.ceph.remote.services import make_zone
 from moorage.ceph.remote.session import Refused, Session
 from moorage.hosts.remote.context import Context
@@ -22,6 +23,17 @@ def remove_monitor(context: Context, access: dict[str, Any], name: str) -> bool:
             raise Failure(f"without mon.{name} there would be no quorum; bring the other monitors back first")
         session.send("mon remove", name=name)
     return True
+
+
+def control_monitor(context: Context, access: dict[str, Any], verb: str, daemons: list[str]) -> bool:
+    """Stop or restart this host's monitor, if the others have a quorum without it at this very moment."""
+    with Session(access) as session:
+        status = session.read("quorum_status")
+    count, others = len(status["monmap"]["mons"]), set(status["quorum_names"]) - {context.host}
+    # Fewer than three monitors have no other way to be restarted.
+    if 2 * len(others) <= count and not (verb == "restart" and count < 3):
+        raise Failure(f"without mon.{context.host} there would be no quorum; bring the other monitors back first")
+    return control(context, access["fsid"], verb, daemons)
 
 
 def retire_osd(context: Context, access: dict[str, Any], number: int, uuid: str, replace: bool, force: bool) -> bool:

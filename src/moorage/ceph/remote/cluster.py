@@ -16,6 +16,8 @@ from moorage.hosts.remote.system import Failure, polling
 
 # Ceph stores 4G as 4294967296. Under this key the cluster remembers what was written for each such value.
 _SPELLINGS = "moorage/spellings"
+# While a guard of the monitors is lifted, this key and its name hold what it was, for a run that follows a crash.
+_LIFTED = "moorage/lifted/"
 _DAEMONS = ("mgr.", "mds.", "client.rgw.", "client.nfs.", "client.iscsi.", "client.crash")
 
 
@@ -83,7 +85,8 @@ def _stateless(fsmap: dict[str, Any], servicemap: dict[str, Any]) -> dict[str, A
 def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, Any]:
     status, osdmap, mgrmap = session.read("status"), session.read("osd dump"), session.read("mgr dump")
     entities = {entry["entity"]: entry for entry in session.read("auth ls")["auth_dump"]}
-    stored, spellings = _options(session), _spellings(session)
+    stored, notes = _options(session), _notes(session)
+    spellings = notes.get(_SPELLINGS, {})
     checks, crush = status["health"]["checks"], session.read("osd crush dump")
     return {
         "health": status["health"]["status"],
@@ -101,6 +104,7 @@ def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, 
         "pools": {pool["pool_name"]: _pool(pool, osdmap["erasure_code_profiles"]) for pool in osdmap["pools"]},
         "pgs": {entry["state_name"]: entry["count"] for entry in status["pgmap"].get("pgs_by_state", ())},
         "options": {key: _spelled(value, spellings.get(key)) for key, value in stored.items() if key in options},
+        "lifted": {key[len(_LIFTED) :]: before for key, before in notes.items() if key.startswith(_LIFTED)},
         "clients": {name: _client(entities[f"client.{name}"]) for name in clients if f"client.{name}" in entities},
         "bootstrap_keys": {
             kind: entities[f"client.bootstrap-{kind}"]["key"]
@@ -133,7 +137,7 @@ def _pool(pool: dict[str, Any], profiles: dict[str, dict[str, str]]) -> dict[str
         != (pool["pg_num_target"], pool["pg_placement_num_target"]),
         "autoscaled": pool["pg_autoscale_mode"] != "off",
         "applications": sorted(pool["application_metadata"]),
-        "erasure": profile and {"k": int(profile["k"]), "m": int(profile["m"])},
+        "erasure": profile and {"k": int(profile.get("k", 0)), "m": int(profile.get("m", 0))},
         "overwrites": "ec_overwrites" in pool["flags_names"],
     }
 
@@ -177,13 +181,10 @@ def _options(session: Session) -> dict[str, str]:
     }
 
 
-def _spellings(session: Session) -> dict[str, list[str]]:
-    try:
-        return dict(json.loads(session.send("config-key get", key=_SPELLINGS)))
-    except Refused as refused:
-        if refused.number != errno.ENOENT:
-            raise
-        return {}
+def _notes(session: Session) -> dict[str, Any]:
+    """What we keep in the monitors' store of keys."""
+    found = session.read("config-key dump", key="moorage/")
+    return {key: json.loads(text) for key, text in found.items() if key.startswith((_SPELLINGS, _LIFTED))}
 
 
 def _spelled(value: str, spelling: list[str] | None) -> list[str]:
@@ -214,7 +215,8 @@ def set_option(context: Context, access: dict[str, Any], section: str, name: str
         if stored is None:
             raise Refused(f"Ceph does not keep {name} under that name or section", errno.EINVAL)
         if stored != value:
-            session.send("config-key set", json.dumps({**_spellings(session), key: [stored, value]}), key=_SPELLINGS)
+            spellings = {**_notes(session).get(_SPELLINGS, {}), key: [stored, value]}
+            session.send("config-key set", json.dumps(spellings), key=_SPELLINGS)
     return True
 
 
@@ -253,7 +255,8 @@ def delete_pool(context: Context, access: dict[str, Any], name: str, number: int
 
 def send_allowed(session: Session, guard: str, command: dict[str, Any]) -> None:
     """Lift one of the monitors' guards for one command."""
-    before = _options(session).get(f"mon {guard}")
+    before = _notes(session).get(_LIFTED + guard, _options(session).get(f"mon {guard}", ""))
+    session.send("config-key set", json.dumps(before), key=_LIFTED + guard)
     session.send("config set", who="mon", name=guard, value="true")
     try:
         # The monitors take a moment to see their own new option.
@@ -266,10 +269,14 @@ def send_allowed(session: Session, guard: str, command: dict[str, Any]) -> None:
                     raise
         session.send(**command)
     finally:
-        if before is None:
-            session.send("config rm", who="mon", name=guard)
-        else:
-            session.send("config set", who="mon", name=guard, value=before)
+        for each in restoring(guard, before):
+            session.send(**each)
+
+
+def restoring(guard: str, before: str) -> list[dict[str, Any]]:
+    """The commands that put a lifted guard back. `before` is empty if it had no value of its own."""
+    change = {"prefix": "config set", "value": before} if before else {"prefix": "config rm"}
+    return [dict(change, who="mon", name=guard), {"prefix": "config-key rm", "key": _LIFTED + guard}]
 
 
 @contextmanager

@@ -29,7 +29,16 @@ from moorage.ceph.remote.units import stop as stop_units
 from moorage.ceph.remote.versions import package_version
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.packages import missing
-from moorage.hosts.remote.system import Failure, draft_of, has_systemd, read_file, remove_file, replace_file, which
+from moorage.hosts.remote.system import (
+    Failure,
+    discard,
+    draft_of,
+    has_systemd,
+    make_folder,
+    read_file,
+    replace_file,
+    which,
+)
 
 
 def look(
@@ -53,11 +62,24 @@ def look(
         "addresses": _addresses(),
         "daemons": {kind: seen[units[kind]] for kind in ("mon", "mgr") if kind in units},
         "services": {name: _service(daemon, seen[daemon["unit"]]) for name, daemon in deployed(context).items()},
+        "litter": _litter(context),
         **package_version(),
         "osds": [dict(osd, unit=seen[units[osd["uuid"]]] if osd["made"] else None) for osd in osds],
         "conf": (read_file(CONF) or b"").decode("latin-1") if mark and mark.get("adopted") else "",
         **(_storage(osds, paths, zapped) if disks or osds or zapped else {}),
     }
+
+
+def _litter(context: Context) -> list[str]:
+    """What a run left that was cut off while it made or deleted a daemon's folder. It may hold keys."""
+    return list(filter(os.path.isdir, (draft_of(folder_of(kind, context.host)) for kind in ("mon", "mgr"))))
+
+
+def tidy(context: Context, fsid: str) -> bool:
+    member(context, fsid)
+    for path in (litter := _litter(context)):
+        remove_folder(path)
+    return bool(litter)
 
 
 def _storage(osds: list[dict[str, Any]], paths: list[str], zapped: Collection[str] = ()) -> dict[str, Any]:
@@ -125,7 +147,7 @@ def configure(context: Context, fsid: str, files: dict[str, tuple[str, int]]) ->
     context.marks.set(CLUSTER_MARK, dict(mark, files=sorted({*before, *files})))
     for path, (text, mode) in files.items():
         if not os.path.isfile(path) or _fingerprint(path) != fingerprint(text.encode(), mode):
-            _make_folder(os.path.dirname(path))
+            make_folder(os.path.dirname(path))
             replace_file(path, text.encode(), mode)
     _remove_files([path for path in before if path not in files])
     context.marks.set(CLUSTER_MARK, dict(mark, files=sorted(files)))
@@ -143,16 +165,9 @@ def edit_conf(context: Context, fsid: str, old: str, new: str) -> bool:
     return True
 
 
-def _make_folder(path: str) -> None:
-    if not os.path.isdir(path):
-        os.makedirs(path)
-        os.chmod(path, 0o755)
-
-
 def _remove_files(paths: list[str]) -> None:
     for path in paths:
-        remove_file(path)
-        remove_file(draft_of(path))
+        discard(path)
     if ACTIVATOR in paths:
         with suppress(OSError):
             os.rmdir(os.path.dirname(ACTIVATOR))
@@ -167,25 +182,21 @@ def stop(context: Context, fsid: str) -> bool:
 
 
 def delete_monitor(context: Context, fsid: str) -> bool:
-    member(context, fsid)
-    folder = folder_of("mon", context.host)
-    if not os.path.isdir(folder):
-        return False
-    stop_units([unit_of("mon", context.host)])
-    # Half a store must never pass for a monitor.
-    remove_folder(draft_of(folder))
-    os.rename(folder, draft_of(folder))
-    remove_folder(draft_of(folder))
-    return True
+    return _delete(context, fsid, "mon")
 
 
 def delete_manager(context: Context, fsid: str) -> bool:
-    member(context, fsid)
-    folder = folder_of("mgr", context.host)
-    stop_units([unit_of("mgr", context.host)] if os.path.isdir(folder) else [])
-    remove_folder(folder)
-    remove_folder(draft_of(folder))
-    return True
+    return _delete(context, fsid, "mgr")
+
+
+def _delete(context: Context, fsid: str, kind: str) -> bool:
+    tidy(context, fsid)
+    if not os.path.isdir(folder := folder_of(kind, context.host)):
+        return False
+    stop_units([unit_of(kind, context.host)])
+    # Half a folder must never pass for a daemon.
+    os.rename(folder, draft_of(folder))
+    return tidy(context, fsid)
 
 
 def leave(context: Context, fsid: str) -> bool:
@@ -196,7 +207,6 @@ def leave(context: Context, fsid: str) -> bool:
     for name in deployed(context):
         undeploy(context, fsid, name)
     delete_manager(context, fsid)
-    remove_folder(draft_of(folder_of("mon", context.host)))
     _remove_files(mark["files"])
     context.marks.set(CLUSTER_MARK, None)
     return True

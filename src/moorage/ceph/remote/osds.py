@@ -20,7 +20,7 @@ from moorage.ceph.remote.session import PYTHON, Session
 from moorage.ceph.remote.storage import check_blank, format_osd, holds, lockbox_file, release_data, release_shares
 from moorage.ceph.remote.units import start_unit, stop, unit_of
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.system import Failure, read_file, remove_file, replace_file, run
+from moorage.hosts.remote.system import Failure, discard, make_folder, read_file, replace_file, run
 
 MARK = "ceph:osd:"
 
@@ -128,11 +128,11 @@ def boots(context: Context, mark: dict[str, Any]) -> bool:
 def start(context: Context, fsid: str, uuid: str) -> bool:
     member(context, fsid)
     mark = context.marks.get(MARK + uuid)
-    remove_file(_key_file(context, uuid))
+    discard(_key_file(context, uuid))
     mended = not boots(context, mark)
     if mended:
         path, content = _drop_in(context, mark["id"])
-        os.makedirs(os.path.dirname(path), exist_ok=True)
+        make_folder(os.path.dirname(path))
         replace_file(path, content)
     # Also when the file is right: an interrupted run may have written it and got no further.
     run(["systemctl", "daemon-reload"])
@@ -164,7 +164,7 @@ def remove(context: Context, fsid: str, uuid: str, identity: str | None, leave: 
     if numbered:
         remove_folder(os.path.dirname(_drop_in(context, mark["id"])[0]))
         _remove_folder(mark["id"])
-    remove_file(_key_file(context, uuid))
+    discard(_key_file(context, uuid))
     context.marks.set(MARK + uuid, None)
     return True
 
@@ -178,5 +178,5 @@ def _remove_folder(number: int) -> None:
     folder = folder_of("osd", number)
     _unmount(number)
     for path in (layout_file(folder), lockbox_file(folder), *([folder] if os.path.islink(folder) else [])):
-        remove_file(path)
+        discard(path)
     remove_folder(folder)

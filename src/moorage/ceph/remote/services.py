@@ -12,7 +12,7 @@ from typing import Any
 from moorage.ceph.remote.layout import member, remove_folder, write_private
 from moorage.ceph.remote.units import start_unit, stop
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.system import Failure, remove_file, replace_file, run
+from moorage.hosts.remote.system import Failure, discard, replace_file, run
 
 _MARK = "ceph:daemon:"
 
@@ -72,7 +72,7 @@ def undeploy(context: Context, fsid: str, name: str) -> bool:
         return False
     stop([daemon["unit"]])
     for path in (daemon["keyring"], *daemon["files"]):
-        remove_file(path)
+        discard(path)
     remove_folder(_own_folder(daemon))
     context.marks.set(_MARK + name, None)
     return True

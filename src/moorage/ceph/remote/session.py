@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import os
+import re
 import select
 import subprocess
 import time
@@ -14,6 +15,7 @@ from typing import Any
 from moorage.hosts.remote.system import Failure, start
 
 PYTHON = "/usr/bin/python3"
+_TEXT_OR_NO_NUMBER = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|-?(?:inf|nan)')
 
 # It reads no file of the host's, and its key comes on standard input. The alarm ends it if its parent has gone.
 _CHILD = """
@@ -46,6 +48,14 @@ class Refused(Failure):
         self.number = number
 
 
+def decoded(text: str) -> Any:
+    """Ceph writes `inf` and `nan` bare, which JSON does not allow."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return json.loads(_TEXT_OR_NO_NUMBER.sub(lambda found: found[1] or "null", text))
+
+
 class Session:
     """`access` has the cluster's `fsid`, its monitors' `addresses`, and a client's `name` and `key`."""
 
@@ -75,9 +85,7 @@ class Session:
         return self._ask([dict(arguments, prefix=prefix), payload], f"run `{prefix}`")
 
     def read(self, prefix: str, payload: str = "", **arguments: Any) -> Any:
-        # Ceph writes these two as no JSON reader expects them.
-        text = self.send(prefix, payload, format="json", **arguments).decode(errors="replace")
-        return json.loads(text.replace(":inf,", ":null,").replace(":-nan,", ":null,"))
+        return decoded(self.send(prefix, payload, format="json", **arguments).decode(errors="replace"))
 
     def _ask(self, request: list[Any], doing: str) -> bytes:
         assert self._child.stdin and self._child.stdout

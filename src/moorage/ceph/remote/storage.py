@@ -139,8 +139,10 @@ def release_data(mark: dict[str, Any], identity: str) -> None:
         for volume in volumes:
             _release_volume(volume)
     elif not identity.startswith(DIRECTORY):
+        # Once it is wiped, nothing says that the disk was ours to give back.
+        if disk["osd"] == mark["uuid"]:
+            shutil.chown(disk["path"], "root", "disk")
         wipe(identity, mark["uuid"])
-        shutil.chown(disk["path"], "root", "disk")
     elif disk["osd"] == mark["uuid"]:
         # What says whose it is goes last, so that this can be done again.
         for name in sorted(set(os.listdir(disk["path"])) - {"lost+found"}, key=lambda name: name == "fsid"):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import fcntl
 import json
 import os
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, Iterator
 
-from moorage.hosts.remote.system import Failure, polling, read_file, remove_file, replace_file, sync_folder
+from moorage.hosts.remote.processes import is_at_work
+from moorage.hosts.remote.system import Failure, discard, polling, read_file, registering, replace_file, sync_folder
 
 
 class Context:
@@ -31,16 +32,17 @@ class Context:
             self.marks.refresh()
             yield
             return
-        lock = os.open(self.folder, os.O_RDONLY)
+        lock, register = os.open(self.folder, os.O_RDONLY), os.path.join(self.folder, "running")
         try:
             if not self.claim["fence"]:
-                self.contended = self.contended or not _locked(lock)
+                self.contended = self.contended or not _locked(lock) or is_at_work(register, False)
                 fcntl.flock(lock, fcntl.LOCK_UN)
-            elif not any(_locked(lock) for _ in polling(timeout)):
+            elif not any(_locked(lock) and not is_at_work(register, True) for _ in polling(timeout)):
                 raise Failure(f"a step of an earlier run has kept the host busy for {timeout:g} s; wait for it to end")
             self._check_claim()
             self.marks.refresh()
-            yield
+            with registering(register) if writes else nullcontext():
+                yield
         finally:
             os.close(lock)
 
@@ -62,7 +64,7 @@ def release(context: Context) -> bool:
     import shutil
 
     if context.marks.entries:
-        remove_file(os.path.join(context.folder, "claim"))
+        discard(os.path.join(context.folder, "claim"))
         return False
     shutil.rmtree(context.folder)
     with suppress(OSError):
@@ -110,10 +112,13 @@ class Marks:
                 self._torn = True
 
     def _append(self, line: str) -> None:
-        with open(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "w") as file:
-            file.write(line)
-            file.flush()
-            os.fsync(file.fileno())
+        try:
+            with open(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "w") as file:
+                file.write(line)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, self._path) from None
         if not self._lines:
             sync_folder(os.path.dirname(self._path))
 

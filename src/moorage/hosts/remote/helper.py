@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import sys
 import threading
 import time
 import types
-from typing import Any, BinaryIO
+from io import BufferedReader
+from typing import Any
 
-HEARTBEAT = 2.0
+HEARTBEAT = 0.5
+"""Well below the least patience, which is a second."""
 
 
 class _Line:
@@ -52,22 +55,31 @@ def _answer(context: Any, call: dict[str, Any]) -> dict[str, Any]:
             return {"value": getattr(sys.modules[module], function)(context, **call["args"])}
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
-        cure = "; set 'sudo: true' on the host if this needs root" if error.errno in (1, 13) and os.geteuid() else ""
-        return {"error": cause + cure}
+        return {"error": cause + _cure(error.errno)}
     except Exception as error:
         expected = hasattr(error, "output")
         message = str(error) if expected else f"{call['function']} raised {type(error).__name__}: {error}"
         return {"error": message, "output": getattr(error, "output", "")}
 
 
-def serve(requests: BinaryIO, greeting: str) -> None:
+def _cure(number: int | None) -> str:
+    if number in (errno.ENOSPC, errno.EDQUOT):
+        return "; make room on the host's disk"
+    needs_root = number in (errno.EPERM, errno.EACCES) and os.geteuid()
+    return "; set 'sudo: true' on the host if this needs root" if needs_root else ""
+
+
+def serve(requests: BufferedReader, greeting: str) -> None:
     line, context = _Line(), None
     threading.Thread(target=line.beat, daemon=True).start()
+    # On both streams, it marks the end of what a login script printed.
+    print(f"\n{greeting}", file=sys.stderr, flush=True)
     line.send(f"\n{greeting}")
-    for text in requests:
-        if not text.endswith(b"\n"):
-            return
+    while requests.peek(1):
+        # Over a slow link, a large batch takes long to arrive.
         line.busy.set()
+        if not (text := requests.readline()).endswith(b"\n"):
+            return
         request = json.loads(text)
         for name, source in request["modules"]:
             _install(name, source)

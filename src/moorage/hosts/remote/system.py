@@ -7,11 +7,14 @@ import select
 import signal
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, Callable, Iterator, NamedTuple
+
+from moorage.hosts.remote.processes import sign_in
 
 _KEPT_BYTES = 8 << 20
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_registers: list[str] = []
 
 
 class Failure(Exception):
@@ -41,16 +44,35 @@ def which(program: str, path: str | None = None) -> str | None:
     return next((found for found in candidates if os.path.isfile(found) and os.access(found, os.X_OK)), None)
 
 
-def start(words: list[str], env: dict[str, str] | None, user: str, cwd: str, **streams: Any) -> subprocess.Popen[bytes]:
+@contextmanager
+def registering(path: str) -> Iterator[None]:
+    """Within this, each program that is `run` signs in at `path`, since it would outlive a helper that is killed."""
+    _registers.append(path)
+    try:
+        yield
+    finally:
+        remove_file(_registers.pop())
+
+
+def start(
+    words: list[str], env: dict[str, str] | None, user: str, cwd: str, deadline: float = 0, **streams: Any
+) -> subprocess.Popen[bytes]:
     """Start a program in a session of its own, so that all it starts can be ended together."""
     environment = dict(os.environ, PATH=search_path())
     become = _becoming(user, environment) if user else None
     environment.update(env or {})
     if cwd and not os.path.isdir(cwd):
         raise Failure(f"the working directory {cwd} does not exist")
+
+    def sign_in_and_become() -> None:
+        sign_in(_registers[-1], deadline)
+        if become:
+            become()
+
+    prepare = sign_in_and_become if deadline and _registers else become
     try:
         return subprocess.Popen(
-            words, env=environment, cwd=cwd or None, start_new_session=True, preexec_fn=become, **streams
+            words, env=environment, cwd=cwd or None, start_new_session=True, preexec_fn=prepare, **streams
         )
     except OSError as error:
         raise Failure(f"cannot run {words[0]}: {error.strerror}") from None
@@ -90,9 +112,9 @@ def run(
     secret: bool = False,
 ) -> Ran:
     """Run a program to its end, never through a shell. With `secret`, a failure leaves out its standard output."""
-    pipe = subprocess.PIPE
-    with start(words, env, user, cwd, stdin=pipe, stdout=pipe, stderr=pipe) as process:
-        stdout, stderr = _exchange(process, stdin.encode(), time.monotonic() + timeout)
+    pipe, deadline = subprocess.PIPE, time.monotonic() + timeout
+    with start(words, env, user, cwd, deadline, stdin=pipe, stdout=pipe, stderr=pipe) as process:
+        stdout, stderr = _exchange(process, stdin.encode(), deadline)
         if timed_out := process.poll() is None:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -187,6 +209,17 @@ def replace_file(
     sync_folder(os.path.dirname(path))
 
 
+def make_folder(path: str, mode: int = 0o755) -> None:
+    """With its mode from the first moment, whatever the login's umask. Missing parents are made too."""
+    umask = os.umask(0)
+    try:
+        if not os.path.isdir(parent := os.path.dirname(path.rstrip("/"))):
+            make_folder(parent)
+        os.makedirs(path, mode, exist_ok=True)
+    finally:
+        os.umask(umask)
+
+
 def sync_folder(path: str) -> None:
     with suppress(PermissionError):
         descriptor = os.open(path, os.O_RDONLY)
@@ -199,6 +232,12 @@ def sync_folder(path: str) -> None:
 def remove_file(path: str) -> None:
     if os.path.lexists(path):
         os.unlink(path)
+
+
+def discard(path: str) -> None:
+    """Remove a file that `replace_file` writes, with the draft that an interrupted one may have left."""
+    remove_file(draft_of(path))
+    remove_file(path)
 
 
 def read_file(path: str) -> bytes | None:

@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 from moorage.hosts.remote.packages import install, installed, missing, remove
-from moorage.hosts.remote.system import Failure, Ran, read_file, remove_file, replace_file, run
+from moorage.hosts.remote.system import Failure, Ran, discard, read_file, replace_file, run
 from moorage.tasks.remote.piece import Driver, Finding, Piece
 
 UNGUARDED = "its guard does not hold"
@@ -65,7 +65,7 @@ def _act(piece: Piece, finding: Finding) -> bool:
             piece.changing()
         replace_file(piece.private("output"), ran.stdout.encode(), 0o600)
     elif not piece.job["output"]:
-        remove_file(piece.private("output"))
+        discard(piece.private("output"))
     piece.settle()
     return changed
 
@@ -92,7 +92,7 @@ def saved_output(piece: Piece) -> str | None:
 
 
 def _forget(piece: Piece) -> bool:
-    remove_file(piece.private("output"))
+    discard(piece.private("output"))
     return False
 
 

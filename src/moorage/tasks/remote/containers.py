@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from moorage.hosts.remote.context import safe_name
-from moorage.hosts.remote.system import Failure, polling, remove_file, replace_file, run, which
+from moorage.hosts.remote.system import Failure, discard, polling, replace_file, run, which
 from moorage.tasks.remote.piece import Driver, Finding, Piece
 from moorage.tasks.remote.runners import runner_for
 from moorage.tasks.remote.scripts import variables
@@ -75,7 +75,7 @@ def _remove(piece: Piece) -> bool:
     was = SERVICE.remove(piece)
     if which("podman"):
         run(["podman", "rm", "--force", "--ignore", "--", _name(piece)])
-    remove_file(piece.private("variables"))
+    discard(piece.private("variables"))
     return was
 
 

@@ -12,7 +12,7 @@ import stat
 from typing import Any
 
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.system import Failure, draft_of, remove_file, replace_file, run, sync_folder
+from moorage.hosts.remote.system import Failure, draft_of, make_folder, remove_file, replace_file, run, sync_folder
 from moorage.tasks.remote.piece import PREFIX, Driver, Finding, Piece
 
 LONGEST_DIFF = 256 << 10
@@ -133,7 +133,7 @@ def _act(piece: Piece, finding: Finding) -> bool:
         os.replace(draft_of(path), path)
     else:
         if finding.action == "create":
-            os.makedirs(path, piece.args.get("mode", 0o755), exist_ok=True)
+            make_folder(path, piece.args.get("mode", 0o755))
         if owner != (-1, -1):
             os.chown(path, *owner)
         if (mode := _mode(piece)) is not None or finding.action == "create":
@@ -175,14 +175,10 @@ def _make_folder(context: Context, path: str) -> None:
             raise Failure(f"{path} is there, and is not a directory; move it away")
         context.marks.set(_FOLDER + path, True)
         try:
-            os.mkdir(path)
+            make_folder(path)
         except OSError:
-            # Another local host may have made it just now.
-            if os.path.isdir(path):
-                return
             context.marks.set(_FOLDER + path, None)
             raise
-        os.chmod(path, 0o755)
 
 
 def _unlink(path: str) -> bool:

@@ -9,8 +9,10 @@ from contextlib import suppress
 from typing import Any
 
 from moorage.hosts.remote.context import safe_name
+from moorage.hosts.remote.processes import group_lives, identity_of
 from moorage.hosts.remote.system import (
     Failure,
+    discard,
     has_systemd,
     polling,
     read_file,
@@ -147,8 +149,8 @@ class Unit(Packaged):
 
     def remove(self) -> bool:
         was = super().remove() or os.path.lexists(self._path)
-        remove_file(self._path)
-        remove_file(self.piece.private("env"))
+        discard(self._path)
+        discard(self.piece.private("env"))
         run(["systemctl", "daemon-reload"])
         self._control("reset-failed", check=False)
         return was
@@ -195,7 +197,7 @@ class Detached(Runner):
 
     def pid(self) -> int | None:
         noted = self.piece.mark.get("process")
-        return int(noted[0]) if noted and _identity(noted[0]) == noted else None
+        return int(noted[0]) if noted and identity_of(noted[0]) == noted else None
 
     def restart(self) -> None:
         args = self.piece.args
@@ -209,11 +211,11 @@ class Detached(Runner):
         with suppress(FileNotFoundError):
             os.replace(self.piece.private("log"), self.piece.private("log.1"))
         with open(os.open(self.piece.private("log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as log:
-            streams = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
+            streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
             process = start([*_GATE, *args["run"]], args.get("env"), args.get("user", ""), cwd, **streams)
         assert process.stdin
         with process.stdin as gate:
-            self.piece.note(process=_identity(process.pid))
+            self.piece.note(process=identity_of(process.pid))
             gate.write(b"\n")
         self._started = True
 
@@ -246,27 +248,9 @@ class Detached(Runner):
         for number in (signal.SIGTERM, signal.SIGKILL):
             with suppress(ProcessLookupError):
                 os.killpg(pid, number)
-            if any(not _group_lives(pid) for _ in polling(STOP_TIMEOUT, 0.1)):
+            if any(not group_lives(pid) for _ in polling(STOP_TIMEOUT, 0.1)):
                 return True
         raise Failure(f"process {pid} does not end, even when killed")
-
-
-def _stat(pid: int | str) -> list[str]:
-    """The fields of a living process that follow its name."""
-    try:
-        fields = (read_file(f"/proc/{pid}/stat") or b"").rpartition(b")")[2].decode().split()
-    except OSError:
-        return []
-    return fields if fields and fields[0] not in "ZX" else []
-
-
-def _identity(pid: int) -> list[Any] | None:
-    fields = _stat(pid)
-    return [pid, fields[19], (read_file("/proc/sys/kernel/random/boot_id") or b"").decode().strip()] if fields else None
-
-
-def _group_lives(group: int) -> bool:
-    return any(_stat(name)[2:3] == [str(group)] for name in os.listdir("/proc") if name.isdigit())
 
 
 def runner_for(piece: Piece) -> Runner:
