@@ -7,7 +7,7 @@ import pytest
 
 from lab.cloudlab.fakes import Response
 from moorage import InputError
-from moorage.cloud import CloudWarning, connect
+from moorage.cloud import CloudWarning, configured, connect
 
 AUTH = "auth: {auth_url: 'http://127.0.0.1:1/v3', username: u, password: p}"
 
@@ -164,3 +164,28 @@ def test_the_command_shows_places_and_hides_secrets():
     assert {"key": "auth.pasword", "value": "s3cret", "source": "clouds.yaml:5"} in json.loads(
         config("--json", "--reveal")
     )["settings"]
+
+
+@pytest.mark.parametrize(
+    ("keyword", "meant"),
+    [
+        ("onwer", "owner"),
+        ("rate_limt", "rate_limit"),
+        ("comptue_interface", "compute_interface"),
+        ("pasword", "password"),
+    ],
+)
+def test_a_misspelt_keyword_is_refused(connect, keyword, meant):
+    with pytest.raises(InputError, match=f"no setting '{keyword}'; did you mean '{meant}'"):
+        connect(**{keyword: "x"})
+
+
+def test_keywords_for_a_login_or_any_service_are_taken(fake):
+    others = {"placement_interface": "internal", "has_volume": False, "identity_api_version": 3}
+    assert connect(**fake.auth, **others).servers.list() == []
+
+
+def test_a_named_file_is_read_and_may_hold_other_tools_settings(fake, tmp_path):
+    (file := tmp_path / "mine.json").write_text(json.dumps({"clouds": {"a": {"auth": fake.auth, "colour": "red"}}}))
+    assert (configured(), configured(config_file=file)) == ([], ["a"])
+    assert connect("a", config_file=file).servers.list() == []

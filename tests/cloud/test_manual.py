@@ -1,7 +1,9 @@
+import inspect
 from pathlib import Path
 
 import pytest
 
+import moorage.cloud
 from moorage.cloud.cloud import COLLECTIONS
 from moorage.cloud.kind import id_field
 from moorage.cloud.shade import OpenStackCloud
@@ -26,3 +28,18 @@ def test_the_reference_has_every_field_and_verb(name):
 def test_every_shade_method_is_listed():
     text = (DOCS / "cloud-shade.md").read_text()
     assert [name for name in dir(OpenStackCloud) if not name.startswith("_") and f"`{name}`" not in text] == []
+
+
+def test_every_record_is_exported():
+    exported = [getattr(moorage.cloud, name) for name in moorage.cloud.__all__]
+    assert [name for name, each in COLLECTIONS.items() if each._declared.record not in exported] == []
+
+
+def test_every_verb_that_returns_a_result_has_a_dry_run():
+    verbs = [
+        (name, *each) for name in COLLECTIONS for each in inspect.getmembers(COLLECTIONS[name], inspect.isfunction)
+    ]
+    signatures = {f"{name}.{verb}": inspect.signature(method) for name, verb, method in verbs if verb[0] != "_"}
+    idempotent = {verb: each for verb, each in signatures.items() if "Result[" in str(each.return_annotation)}
+    assert "servers.stop" in idempotent
+    assert [verb for verb, each in idempotent.items() if "dry_run" not in each.parameters] == []

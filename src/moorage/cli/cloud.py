@@ -51,8 +51,9 @@ class _Verbs(click.Group):
         self._resource, self._collection = resource, collection
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        # `find` and `stream` are for programs: `get` and `download` do their work here.
-        return [_dashed(name) for name in dir(self._collection) if name[0] != "_" and name not in ("find", "stream")]
+        # These are for programs: `get`, `list` and `download` do their work here.
+        hidden = ("find", "match", "stream")
+        return [_dashed(name) for name in dir(self._collection) if name[0] != "_" and name not in hidden]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in (verbs := self.list_commands(ctx)):

@@ -21,7 +21,7 @@ _SHAPES: Mapping[str, Shape] = {
     **dict.fromkeys(("networks", "ports", "volumes", "security_groups", "subnets", "rules"), "list"),
     **dict.fromkeys(("user_data", "public_key", "data", "password", "secret"), "content"),
     **dict.fromkeys(("public_ip", "boot_volume", "external_network"), "optional"),
-    **dict.fromkeys(("reuse", "reuse_ip"), "flag"),
+    **dict.fromkeys(("reuse", "reuse_ip", "keep_boot_volume"), "flag"),
     "files": "map",
 }
 _STRUCTURED = ("flavor", "networks", "volumes", "rules", "fixed_ips", "members", "routes", "allocation_pools")

@@ -119,9 +119,17 @@ class Catalog(Generic[R]):
         typed = (kind.readable if filters else kind).typed(fields, allowed)
         for ref, value in refs.items():
             if value is not None:
-                ids = tuple(self._refer(ref, each).id for each in several(value))
+                project = typed.get("project_id")
+                ids = tuple((self._within(project, ref, each) or self._refer(ref, each)).id for each in several(value))
                 typed[id_field(ref)] = ids if ref.endswith("s") else next(iter(ids), None)
         return typed
+
+    def _within(self, project_id: str | None, ref: str, value: Any) -> Record | None:
+        """What is made for another project names that project's networks and groups before the login's own."""
+        other: Catalog[Record] = getattr(self._cloud, self._kind.refs[ref])
+        if not (project_id and value and isinstance(value, str) and other._kind.service == "network"):
+            return None
+        return other._only(other._matching({"name": value, "project_id": project_id}), f"named '{value}'", own=False)
 
     def _refer(self, ref: str, value: Any) -> Record:
         other: Catalog[Record] = getattr(self._cloud, self._kind.refs[ref])

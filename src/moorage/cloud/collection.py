@@ -84,6 +84,11 @@ class Collection(Catalog[R]):
                     record = self._changeable(record, wanted)
                 return outcome(*self._converge(record, wanted, wait, dry_run))
 
+    def match(self, name: str | None = None, **fields: Any) -> R | None:
+        """The one that `ensure` would take these arguments to mean, or None."""
+        with self._transport.bounded():
+            return self._existing(self._key(self._wanted(name, fields)))
+
     def wait(self, ref: str | R, /, *, timeout: float | None = None) -> R:
         """Wait until the cloud has finished its work on it. Raises Failed if that ended badly."""
         with self._transport.bounded(timeout):
@@ -113,7 +118,7 @@ class Collection(Catalog[R]):
     def _key(self, wanted: Fields) -> Fields:
         names = self._kind.key.split()
         self._kind.check_complete(wanted, " ".join(set(names) & {"name", *self._kind.required.split()}))
-        return {name: wanted[name] for name in names if name in wanted}
+        return {name: wanted[name] for name in (*names, "project_id") if name in wanted}
 
     def _existing(self, key: Fields) -> R | None:
         if key.keys() == {"name"}:

@@ -71,6 +71,10 @@ class Config:
     def under(self, *above: str) -> dict[str, Entry]:
         return {key[-1]: entry for key, entry in self._layer.items() if key[:-1] == above}
 
+    def arguments(self) -> set[str]:
+        """The top-level keys that the caller gave, and no file."""
+        return {key[0] for key, entry in self._layer.items() if entry.at.file == "argument"}
+
     def wrong(self, key: Key, wanted: str) -> InputError:
         return refusal(f"'{'.'.join(key)}' has a value that makes no sense", f"give {wanted}", self._layer[key].at)
 
@@ -114,9 +118,17 @@ def _shown(key: Key, value: Any) -> Any:
     return resolve(value) if isinstance(value, list) else str(value)
 
 
-def load(name: str | None, region: str | None, arguments: Mapping[str, Any], environ: Mapping[str, str]) -> Config:
+def names(environ: Mapping[str, str]) -> list[str]:
+    return list(_clouds(*_documents(environ), environ))
+
+
+def _documents(environ: Mapping[str, str]) -> tuple[Document, Document]:
     public = files.find("clouds", "OS_CLIENT_CONFIG_FILE", environ)
-    secure = files.find("secure", "OS_CLIENT_SECURE_FILE", environ)
+    return public, files.find("secure", "OS_CLIENT_SECURE_FILE", environ)
+
+
+def load(name: str | None, region: str | None, arguments: Mapping[str, Any], environ: Mapping[str, str]) -> Config:
+    public, secure = _documents(environ)
     clouds = _clouds(public, secure, environ)
     given = files.flatten(arguments, "argument")
     logs_in = any(key[0] in ("auth", "auth_url", "auth_type") for key in given)

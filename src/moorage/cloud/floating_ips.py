@@ -79,22 +79,23 @@ class FloatingIPs(Collection[FloatingIP]):
         affects="servers",
     )  # fmt: skip
 
-    def attach(self, ref: str | FloatingIP, /, server: str | Server) -> Result[FloatingIP]:
+    def attach(self, ref: str | FloatingIP, /, server: str | Server, *, dry_run: bool = False) -> Result[FloatingIP]:
         """Point it at a server, even if another has it now."""
         with self._transport.bounded():
-            return outcome(*self._converge(self._owned(ref), {"server": server}, True, dry_run=False))
+            return outcome(*self._converge(self._owned(ref), {"server": server}, True, dry_run))
 
-    def detach(self, ref: str | FloatingIP, /) -> Result[FloatingIP]:
+    def detach(self, ref: str | FloatingIP, /, *, dry_run: bool = False) -> Result[FloatingIP]:
         """Point it at nothing. It stays allocated, and no longer goes with its server."""
         with self._transport.bounded():
             record = self._owned(ref)
-            if not record.fixed_ip:
-                return outcome(record, {})
+            diff = {"fixed_ip": Change(record.fixed_ip, None)} if record.fixed_ip else {}
+            if dry_run or not diff:
+                return outcome(record, diff)
             if self._source == "nova":
                 self._nova_action(record, record.server_id or "", "removeFloatingIp")
             else:
                 self._point(record, {"port_id": None}, marks.standalone(record.mark))
-            return outcome(self.get(record), {"fixed_ip": Change(record.fixed_ip, None)})
+            return outcome(self.get(record), diff)
 
     def pools(self) -> builtins.list[str]:
         """The names of the networks that addresses can come from."""

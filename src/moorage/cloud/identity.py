@@ -183,21 +183,21 @@ class Groups(_InDomain[Group]):
             users = self._cloud.users
             return users._records(users._pages({}, f"{self._item(self.get(ref))}/users"))
 
-    def add_user(self, ref: str | Group, /, user: str | User) -> Result[Group]:
+    def add_user(self, ref: str | Group, /, user: str | User, *, dry_run: bool = False) -> Result[Group]:
         """Put a user in it, unless the user is there."""
-        return self._membership(ref, user, True)
+        return self._membership(ref, user, True, dry_run)
 
-    def remove_user(self, ref: str | Group, /, user: str | User) -> Result[Group]:
+    def remove_user(self, ref: str | Group, /, user: str | User, *, dry_run: bool = False) -> Result[Group]:
         """Take a user out of it, if the user is there."""
-        return self._membership(ref, user, False)
+        return self._membership(ref, user, False, dry_run)
 
-    def _membership(self, ref: str | Group, user: str | User, wanted: bool) -> Result[Group]:
+    def _membership(self, ref: str | Group, user: str | User, wanted: bool, dry_run: bool) -> Result[Group]:
         with self._transport.bounded():
             group, member = self._owned(ref), self._cloud.users.get(user)
             path, there = f"{self._item(group)}/users/{segment(member.id)}", False
             with contextlib.suppress(NotFound):
                 there = bool(self._send("HEAD", path))
-            if there != wanted:
+            if there != wanted and not dry_run:
                 self._send("PUT" if wanted else "DELETE", path)
             return outcome(group, {member.name: Change(there, wanted)} if there != wanted else {})
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from keystoneauth1 import exceptions, loading, session
 
 from moorage.base.errors import MoorageError, refusal, suggest
-from moorage.cloud import deadline, services
+from moorage.cloud import deadline, keywords, services
 from moorage.cloud.config import Config
 from moorage.cloud.errors import CloudWarning, LoginFailed, Unavailable
 from moorage.cloud.wire import NoReply, Wire
@@ -146,6 +146,7 @@ def _options(config: Config, kind: str, loader: Any) -> dict[str, Any]:
         accepted.update(names)
         if option.dest not in options and (values := [v for name in names if (v := _auth_option(config, name))]):
             options[option.dest] = values[0]
+    keywords.check(config.arguments(), accepted)
     for name, entry in config.under("auth").items():
         if name not in accepted and not name.endswith(("_id", "_name")):
             warnings.warn(f"{entry.at}: a {kind} login has no '{name}'; {suggest(name, accepted)}", CloudWarning, 2)

@@ -161,7 +161,7 @@ class Subnets(Collection[Subnet]):
 
     def _key(self, wanted: Fields) -> Fields:
         self._kind.check_complete(wanted, "name")
-        return {name: wanted[name] for name in ("name", "network_id") if name in wanted}
+        return {name: wanted[name] for name in ("name", "network_id", "project_id") if name in wanted}
 
     def _body(self, wanted: Fields, mark: str) -> Raw:
         advertised = {"ipv6_ra_mode": wanted["ipv6_mode"]} if wanted.get("ipv6_mode") else {}
@@ -256,20 +256,20 @@ class Routers(Collection[Router]):
         affects="ports",
     )
 
-    def add_interface(self, ref: str | Router, /, subnet: str | Subnet) -> Result[Router]:
+    def add_interface(self, ref: str | Router, /, subnet: str | Subnet, *, dry_run: bool = False) -> Result[Router]:
         """Plug the router into a subnet, leaving its other interfaces as they are."""
         with self._transport.bounded():
             router = self._owned(ref)
-            return self._with_subnets(router, {*router.subnet_ids, self._cloud.subnets.get(subnet).id})
+            return self._with_subnets(router, {*router.subnet_ids, self._cloud.subnets.get(subnet).id}, dry_run)
 
-    def remove_interface(self, ref: str | Router, /, subnet: str | Subnet) -> Result[Router]:
+    def remove_interface(self, ref: str | Router, /, subnet: str | Subnet, *, dry_run: bool = False) -> Result[Router]:
         """Unplug the router from a subnet."""
         with self._transport.bounded():
             router = self._owned(ref)
-            return self._with_subnets(router, set(router.subnet_ids) - {self._cloud.subnets.get(subnet).id})
+            return self._with_subnets(router, set(router.subnet_ids) - {self._cloud.subnets.get(subnet).id}, dry_run)
 
-    def _with_subnets(self, router: Router, subnet_ids: set[str]) -> Result[Router]:
-        return outcome(*self._converge(router, {"subnet_ids": tuple(sorted(subnet_ids))}, True, dry_run=False))
+    def _with_subnets(self, router: Router, subnet_ids: set[str], dry_run: bool) -> Result[Router]:
+        return outcome(*self._converge(router, {"subnet_ids": tuple(sorted(subnet_ids))}, True, dry_run))
 
     def _wanted(self, name: str | None, fields: Any) -> Fields:
         return super()._wanted(name, fields) | {"_any_gateway": fields.get("external_network") is True}

@@ -9,7 +9,7 @@ from typing import Any
 
 from moorage.base.errors import refusal
 from moorage.cloud import marks, segments, transfer
-from moorage.cloud.collection import Collection, Diff, without
+from moorage.cloud.collection import Collection, Diff, outcome, without
 from moorage.cloud.errors import Conflict, NotFound, Unavailable
 from moorage.cloud.kind import Fields, Kind, positive, segment
 from moorage.cloud.records import Change, FrozenMap, R, Raw, Record, Result, empty
@@ -111,13 +111,16 @@ class Containers(_Swift[Container]):
         marked_in="metadata",
     )  # fmt: skip
 
-    def empty(self, ref: str | Container, /, *, timeout: float | None = None) -> Result[Container]:
+    def empty(
+        self, ref: str | Container, /, *, timeout: float | None = None, dry_run: bool = False
+    ) -> Result[Container]:
         """Delete every object in it."""
         with self._transport.bounded(timeout):
             container, objects = self.get(ref), self._cloud.objects
             found = objects._matching({"container": container.name})
-            segments.in_parallel(lambda each: objects._remove(each, True), found)
-            return Result("updated" if found else "unchanged", self.get(container))
+            if not dry_run:
+                segments.in_parallel(lambda each: objects._remove(each, True), found)
+            return outcome(self.get(container), {"count": Change(len(found), 0)} if found else {})
 
     def _pages(self, query: Mapping[str, Any], path: str = "", many: str = "") -> builtins.list[Raw]:
         return self._listing("", {})

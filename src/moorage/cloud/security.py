@@ -235,14 +235,18 @@ class SecurityGroups(Collection[SecurityGroup]):
 
     def _complete(self, wanted: Fields) -> Fields:
         wanted = super()._complete(wanted)
-        self._rules_of(SecurityGroup(id="itself", name=wanted["name"]), wanted.get("rules", ()))
+        group = SecurityGroup(id="itself", name=wanted["name"], project_id=wanted.get("project_id"))
+        self._rules_of(group, wanted.get("rules", ()))
         return wanted
 
     def _rules_of(self, group: SecurityGroup, listed: Sequence[Mapping[str, Any]]) -> dict[tuple[Any, ...], Fields]:
         rules = {}
+        theirs = {} if self._is_own(group) else {"project_id": group.project_id}
         for rule in listed:
             itself = {"remote_group": group} if rule.get("remote_group") == group.name else {}
-            wanted = self._cloud.security_group_rules._wanted(None, {**rule, **itself, "security_group": group})
+            wanted = self._cloud.security_group_rules._wanted(
+                None, {**theirs, **rule, **itself, "security_group": group}
+            )
             rules[_meaning(wanted)] = wanted
         return rules
 

@@ -78,6 +78,7 @@ INPUTS: Mapping[str, Convert] = {
     "networks": _entries("network", {"network": reference, "ip": lambda value: ip(str(value))}),
     "ports": references,
     "boot_volume": _boot_volume,
+    "keep_boot_volume": boolean,
     "volumes": _entries("size", {"size": positive, "name": reference, "type": reference}),
     "public_ip": _public_ip,
     "ip_pool": reference,

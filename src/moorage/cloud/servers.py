@@ -22,6 +22,7 @@ from moorage.cloud.topology import Topology
 from moorage.cloud.volumes import Volume
 
 _CLOCK_SLACK = 60
+_WAKING = {"PAUSED": "unpause", "SUSPENDED": "resume", "SHELVED": "unshelve", "SHELVED_OFFLOADED": "unshelve"}
 
 
 class Servers(Collection[Server]):
@@ -43,13 +44,25 @@ class Servers(Collection[Server]):
         affects="ports floating_ips volumes",
     )  # fmt: skip
 
-    def start(self, ref: str | Server, /, *, timeout: float | None = None) -> Result[Server]:
-        """Power it on, unless it is on."""
-        return self._power(ref, "os-start", "ACTIVE", timeout)
+    def start(self, ref: str | Server, /, *, timeout: float | None = None, dry_run: bool = False) -> Result[Server]:
+        """Have it run, whether it was stopped, paused, suspended or shelved."""
+        return self._power(ref, "os-start", "ACTIVE", timeout, dry_run)
 
-    def stop(self, ref: str | Server, /, *, timeout: float | None = None) -> Result[Server]:
+    def stop(self, ref: str | Server, /, *, timeout: float | None = None, dry_run: bool = False) -> Result[Server]:
         """Power it off, unless it is off."""
-        return self._power(ref, "os-stop", "SHUTOFF", timeout)
+        return self._power(ref, "os-stop", "SHUTOFF", timeout, dry_run)
+
+    def pause(self, ref: str | Server, /, *, timeout: float | None = None, dry_run: bool = False) -> Result[Server]:
+        """Freeze it in memory, unless it is frozen."""
+        return self._power(ref, "pause", "PAUSED", timeout, dry_run)
+
+    def suspend(self, ref: str | Server, /, *, timeout: float | None = None, dry_run: bool = False) -> Result[Server]:
+        """Save its memory to disk and halt it, unless that is done."""
+        return self._power(ref, "suspend", "SUSPENDED", timeout, dry_run)
+
+    def shelve(self, ref: str | Server, /, *, timeout: float | None = None, dry_run: bool = False) -> Result[Server]:
+        """Stop it and let the cloud take it off its hypervisor, unless that is done."""
+        return self._power(ref, "shelve", "SHELVED", timeout, dry_run)
 
     def reboot(self, ref: str | Server, /, *, hard: bool = False, timeout: float | None = None) -> Server:
         """Restart it: by asking its system, or if `hard` by cutting the power."""
@@ -65,12 +78,12 @@ class Servers(Collection[Server]):
                 self._apply_map(server, "metadata", Change({}, {IMAGE_KEY: chosen.name}))
             return self.get(server)
 
-    def resize(self, ref: str | Server, /, flavor: Any, *, timeout: float | None = None) -> Result[Server]:
+    def resize(
+        self, ref: str | Server, /, flavor: Any, *, timeout: float | None = None, dry_run: bool = False
+    ) -> Result[Server]:
         """Give it another flavor, unless it has that one, and confirm the change."""
         with self._transport.bounded(timeout):
-            return outcome(
-                *self._converge(self._owned(ref), self._wanted(None, {"flavor": flavor}), True, dry_run=False)
-            )
+            return outcome(*self._converge(self._owned(ref), self._wanted(None, {"flavor": flavor}), True, dry_run))
 
     def snapshot(self, ref: str | Server, /, name: str, *, wait: bool = True, timeout: float | None = None) -> Image:
         """Make an image of its disk."""
@@ -99,12 +112,17 @@ class Servers(Collection[Server]):
             with self._understood():
                 return str(reply.json()["output"] or "")
 
-    def _power(self, ref: str | Server, action: str, status: str, timeout: float | None) -> Result[Server]:
+    def _power(
+        self, ref: str | Server, action: str, status: str, timeout: float | None, dry_run: bool
+    ) -> Result[Server]:
         with self._transport.bounded(timeout):
             before = self._settled(self._owned(ref))
-            if before.status == status:
+            # A cloud may offload a shelved server at any time.
+            if before.status.startswith(status):
                 return outcome(before, {})
-            if (server := self._do(before, action, None)).status != status:
+            action = _WAKING.get(before.status, action) if status == "ACTIVE" else action
+            server = before if dry_run else self._do(before, action, None)
+            if not server.status.startswith(status) and not dry_run:
                 raise self._failure(server)
             return outcome(server, {"status": Change(before.status, status)})
 
@@ -167,11 +185,19 @@ class Servers(Collection[Server]):
 
     def _create(self, wanted: Fields, wait: bool, mark: str = "") -> Server:
         order: Order = wanted["_order"]
-        mark = marks.new(self._cloud.owner)
-        parts = Parts(self._cloud, mark)
+        mark, volumes = marks.new(self._cloud.owner), self._cloud.volumes
         self._quota.check(self._size(wanted))
         if order.needs_floating_ip and not wanted.get("reuse_ip"):
             self._cloud.floating_ips._quota.check()
+        if not (wanted.get("keep_boot_volume") and isinstance(order.boot_volume, dict)):
+            return self._boot(order, wanted, wait, mark)
+        # It never bears a part's mark, so nothing takes it along even if we are cut off.
+        kept = volumes._create(order.boot_volume, True)
+        with undoing(f"volume '{kept.name}'", lambda: volumes._remove_when_free(kept)):
+            return self._boot(order._replace(boot_volume=kept), wanted, wait, mark)
+
+    def _boot(self, order: Order, wanted: Fields, wait: bool, mark: str) -> Server:
+        parts = Parts(self._cloud, mark)
         early = (
             order.needs_floating_ip
             and not wait

@@ -124,28 +124,42 @@ class Volumes(Growable[Volume]):
         failed="error error_deleting error_extending error_restoring",
     )
 
-    def attach(self, ref: str | Volume, /, server: str | Server, *, timeout: float | None = None) -> Result[Volume]:
-        """Attach it to a server, unless it is already."""
+    def attach(
+        self,
+        ref: str | Volume,
+        /,
+        server: str | Server,
+        *,
+        device: str | None = None,
+        timeout: float | None = None,
+        dry_run: bool = False,
+    ) -> Result[Volume]:
+        """Attach it to a server, unless it is already. Some hypervisors take `device` as a wish only."""
         with self._transport.bounded(timeout):
             volume, server = self._settled(self._owned(ref)), self._cloud.servers._owned(server)
             if server.id in (before := volume.server_ids):
                 return outcome(volume, {})
-            volume = self._attach(volume, server)
-            return outcome(volume, {"attachments": Change(before, volume.server_ids)})
+            volume = volume if dry_run else self._attach(volume, server, device)
+            return outcome(volume, {"attachments": Change(before, (*before, server.id))})
 
     def detach(
-        self, ref: str | Volume, /, server: str | Server | None = None, *, timeout: float | None = None
+        self,
+        ref: str | Volume,
+        /,
+        server: str | Server | None = None,
+        *,
+        timeout: float | None = None,
+        dry_run: bool = False,
     ) -> Result[Volume]:
         """Detach it from one server, or from all. It then no longer goes with a server that it was made for."""
         with self._transport.bounded(timeout):
             volume = self._settled(self._owned(ref))
             before, only = volume.server_ids, server and self._cloud.servers._owned(server).id
+            after = tuple(server_id for server_id in before if only not in (None, server_id))
             for server_id in before:
-                if only in (None, server_id):
+                if server_id not in after and not dry_run:
                     volume = self._detach(volume, server_id)
-            return outcome(
-                volume, {} if before == volume.server_ids else {"attachments": Change(before, volume.server_ids)}
-            )
+            return outcome(volume, {} if before == after else {"attachments": Change(before, after)})
 
     def _complete(self, wanted: Fields) -> Fields:
         cloud, wanted = self._cloud, super()._complete(wanted)
@@ -204,12 +218,13 @@ class Volumes(Growable[Volume]):
             error.message += f": {messages[0]['user_message']}" if messages else ""
         return error
 
-    def _attach(self, volume: Volume, server: Server) -> Volume:
+    def _attach(self, volume: Volume, server: Server, device: str | None = None) -> Volume:
         if (users := volume.server_ids) and not volume.multiattach:
             raise Conflict(f"{self._about(volume)} is attached to server {users[0]}; detach it first")
         if not users and volume.mark != marks.for_parts(self._cloud.owner, server.mark, server.id):
             volume = self._keep(volume)
         servers, server_id, body = self._cloud.servers, server.id, {"volumeId": volume.id}
+        body |= {"device": device} if device else {}
         goes_along = not users and marks.is_part(volume.mark) and self._transport.version("compute") >= (2, 79)
         json = {"volumeAttachment": {**body, "delete_on_termination": True} if goes_along else body}
         self._act(

@@ -7,11 +7,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from moorage.base.errors import refusal
 from moorage.cloud import deadline
-from moorage.cloud.collection import Collection, Diff, without
-from moorage.cloud.errors import Conflict, NotFound
-from moorage.cloud.kind import Fields, Kind, ip, one_of
-from moorage.cloud.records import R, Raw, Resource, Value
+from moorage.cloud.collection import Collection, Diff, outcome, without
+from moorage.cloud.errors import Ambiguous, Conflict, NotFound
+from moorage.cloud.kind import Fields, Kind, ip, one_of, segment
+from moorage.cloud.records import Change, R, Raw, Resource, Result, Value
 from moorage.cloud.wire import Reply
 
 
@@ -107,7 +108,7 @@ class Listeners(_Octavia[Listener]):
 
 
 class Pools(_Octavia[Pool]):
-    """`members` are all of its members."""
+    """`members` are all of its members. `set_member` and `remove_member` leave the others alone."""
 
     _declared = _octavia(
         Pool,
@@ -126,6 +127,61 @@ class Pools(_Octavia[Pool]):
         later="members",
     )
 
+    def set_member(
+        self,
+        ref: str | Pool,
+        /,
+        name: str,
+        *,
+        address: str,
+        port: int,
+        weight: int | None = None,
+        dry_run: bool = False,
+    ) -> Result[Pool]:
+        """Give it a member of that name, or correct the one that it has."""
+        with self._transport.bounded():
+            pool = self._owned(ref)
+            stored = self._named(pool, name)
+            old = stored and _member(stored)
+            asked = {"address": address, "port": port, "weight": old.weight if old and weight is None else weight}
+            (new,) = self._wanted(None, {"members": [asked]})["members"]
+            if old == new or dry_run:
+                return outcome(pool, {} if old == new else {name: Change(old, new)})
+            if stored and old == replace(new, weight=stored["weight"]):
+                self._send("PUT", self._member_path(pool, stored), json={"member": {"weight": new.weight}})
+            else:
+                # An address cannot be edited. The new member comes first, so that the pool is never short of one.
+                path, body = f"{self._item(pool)}/members", {"member": {"name": name, **_raw_member(new)}}
+                self._act(pool, lambda: self._send("POST", path, json=body), lambda now: new in now.members)
+                if stored:
+                    self._drop(pool, stored)
+            return outcome(self._settled(self.get(pool)), {name: Change(old, new)})
+
+    def remove_member(self, ref: str | Pool, /, name: str, *, dry_run: bool = False) -> Result[Pool]:
+        """Take out the member of that name, if it has one."""
+        with self._transport.bounded():
+            if (stored := self._named(pool := self._owned(ref), name)) is None:
+                return outcome(pool, {})
+            if not dry_run:
+                self._drop(pool, stored)
+                pool = self._until(pool, lambda now: _member(stored) not in now.members, "to lose a member")
+            return outcome(pool, {name: Change(_member(stored), None)})
+
+    def _named(self, pool: Pool, name: str) -> Raw | None:
+        if not name:
+            raise refusal("a member needs a name", "give one")
+        named = [raw for raw in self._pages({}, f"{self._item(pool)}/members", "members") if raw["name"] == name]
+        if len(named) > 1:
+            raise Ambiguous(f"{self._about(pool)} has more than one member named '{name}'; give it its `members`")
+        return next(iter(named), None)
+
+    def _member_path(self, pool: Pool, stored: Raw) -> str:
+        return f"{self._item(pool)}/members/{segment(stored['id'])}"
+
+    def _drop(self, pool: Pool, stored: Raw) -> None:
+        with contextlib.suppress(NotFound):
+            self._send("DELETE", self._member_path(pool, stored))
+
     def _body(self, wanted: Fields, mark: str) -> Raw:
         return super()._body({"algorithm": "ROUND_ROBIN", **wanted}, mark)
 
@@ -135,12 +191,18 @@ class Pools(_Octavia[Pool]):
 
     def _members(self, pool: Pool) -> tuple[Member, ...]:
         with contextlib.suppress(NotFound), self._understood():
-            members = self._pages({}, f"{self._item(pool)}/members", "members")
-            return tuple(Member(each["address"], each["protocol_port"], each["weight"]) for each in members)
+            return tuple(map(_member, self._pages({}, f"{self._item(pool)}/members", "members")))
         return ()
 
     def _apply(self, record: Pool, diff: Diff) -> None:
         super()._apply(record, without(diff, "members"))
         if change := diff.get("members"):
-            members = [{"address": m.address, "protocol_port": m.port, "weight": m.weight} for m in change.new]
-            self._send("PUT", f"{self._item(record)}/members", json={"members": members})
+            self._send("PUT", f"{self._item(record)}/members", json={"members": [*map(_raw_member, change.new)]})
+
+
+def _member(raw: Raw) -> Member:
+    return Member(raw["address"], raw["protocol_port"], raw["weight"])
+
+
+def _raw_member(member: Member) -> Raw:
+    return {"address": member.address, "protocol_port": member.port, "weight": member.weight}

@@ -55,7 +55,9 @@ class Nodes(Collection[Node]):
         update="json-patch",
     )  # fmt: skip
 
-    def provision(self, ref: str | Node, /, state: str, *, timeout: float | None = None) -> Result[Node]:
+    def provision(
+        self, ref: str | Node, /, state: str, *, timeout: float | None = None, dry_run: bool = False
+    ) -> Result[Node]:
         """Take it, step by step, to `manageable`, `available` or `active`. Leaving `active` wipes it."""
         if state not in _STEPS:
             raise refusal(f"a node cannot be taken to '{state}'", f"choose from {', '.join(_STEPS)}")
@@ -64,24 +66,27 @@ class Nodes(Collection[Node]):
             while node.status != state:
                 if (action := _STEPS[state].get(node.status)) is None:
                     raise self._failure(node)
+                if dry_run:
+                    break
                 before, node = node, self._move(node, "provision", action)
                 if node.status == before.status or "failed" in node.status:
                     raise self._failure(node)
             return outcome(node, {} if first.status == state else {"status": Change(first.status, state)})
 
-    def start(self, ref: str | Node, /, *, timeout: float | None = None) -> Result[Node]:
+    def start(self, ref: str | Node, /, *, timeout: float | None = None, dry_run: bool = False) -> Result[Node]:
         """Power it on, unless it is on."""
-        return self._power(ref, "power on", timeout)
+        return self._power(ref, "power on", timeout, dry_run)
 
-    def stop(self, ref: str | Node, /, *, timeout: float | None = None) -> Result[Node]:
+    def stop(self, ref: str | Node, /, *, timeout: float | None = None, dry_run: bool = False) -> Result[Node]:
         """Power it off, unless it is off."""
-        return self._power(ref, "power off", timeout)
+        return self._power(ref, "power off", timeout, dry_run)
 
-    def _power(self, ref: str | Node, goal: str, timeout: float | None) -> Result[Node]:
+    def _power(self, ref: str | Node, goal: str, timeout: float | None, dry_run: bool) -> Result[Node]:
         with self._transport.bounded(timeout):
             if (before := self.get(ref)).power == goal:
                 return outcome(before, {})
-            if (node := self._move(before, "power", goal)).power != goal:
+            node = before if dry_run else self._move(before, "power", goal)
+            if node.power != goal and not dry_run:
                 raise Failed(f"cloud {self._cloud.name}: node '{node.name}' did not {goal}: {node.fault}")
             return outcome(node, {"power": Change(before.power, goal)})
 

@@ -44,24 +44,30 @@ class Shares(Growable[Share]):
             with self._understood():
                 return [location["path"] for location in reply.json()["export_locations"]]
 
-    def allow(self, ref: str | Share, /, client: str, *, type: str = "ip", read_only: bool = False) -> Result[Share]:
+    def allow(
+        self, ref: str | Share, /, client: str, *, type: str = "ip", read_only: bool = False, dry_run: bool = False
+    ) -> Result[Share]:
         """Let a client in: a network, or a name of another `type` such as `cephx` or `user`."""
         with self._transport.bounded():
             share, level = self._owned(ref), "ro" if read_only else "rw"
             if (rule := self._rule(share, client)) and rule["access_level"] == level:
                 return outcome(share, {})
+            diff = {client: Change(rule and rule["access_level"], level)}
+            if dry_run:
+                return outcome(share, diff)
             if rule:
                 self._change_access(share, client, "deny_access", {"access_id": rule["id"]})
             order = {"access_type": type, "access_to": client, "access_level": level}
             self._change_access(share, client, "allow_access", order)
-            return outcome(self.get(share), {client: Change(rule and rule["access_level"], level)})
+            return outcome(self.get(share), diff)
 
-    def deny(self, ref: str | Share, /, client: str) -> Result[Share]:
+    def deny(self, ref: str | Share, /, client: str, *, dry_run: bool = False) -> Result[Share]:
         """Shut a client out, if it was let in."""
         with self._transport.bounded():
             if (rule := self._rule(share := self._owned(ref), client)) is None:
                 return outcome(share, {})
-            self._change_access(share, client, "deny_access", {"access_id": rule["id"]})
+            if not dry_run:
+                self._change_access(share, client, "deny_access", {"access_id": rule["id"]})
             return outcome(self.get(share), {client: Change(rule["access_level"], None)})
 
     def _rule(self, share: Share, client: str) -> Raw | None:

@@ -1,0 +1,34 @@
+"""Which keywords `connect` takes. A file may hold other tools' settings, but an unknown argument is a mistake."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+from moorage.base.errors import refusal, suggest
+from moorage.cloud import services
+
+_OWN = "name region config_file owner timeout poll_interval on_request on_progress"
+_GENERAL = (
+    "auth auth_type auth_methods profile region_name regions cacert cert key verify insecure api_timeout cache "
+    "floating_ip_source secgroup_source requires_floating_ip private use_external_network force_ipv4 networks "
+    "external_network internal_network image_format image_api_use_tasks disable_vendor_agent"
+)
+# `api_version` is in nearly every cloud's entry. We speak one version of each API, so it changes nothing.
+_BY_SERVICE = (
+    "endpoint_override endpoint interface region_name service_name service_type default_microversion "
+    "connect_retries status_code_retries rate_limit concurrency api_version"
+)
+_FOR_A_SERVICE = re.compile(rf"has_(\w+)|(\w+?)_(?:{_BY_SERVICE.replace(' ', '|')})")
+
+
+def check(given: Iterable[str], login_options: Iterable[str]) -> None:
+    known = {*f"{_GENERAL} {_BY_SERVICE}".split(), *login_options}
+    for key in sorted(set(given) - known):
+        aliases = [alias for name in services.SERVICES for alias in services.prefixes(name)]
+        match = _FOR_A_SERVICE.fullmatch(key)
+        service = match and (match[1] or match[2])
+        # `request` can call a service that we do not know, so only a near miss is refused.
+        if service and (service in aliases or not difflib.get_close_matches(service, aliases, cutoff=0.8)):
+            continue
+        spelt = {form for a in aliases for form in (f"has_{a}", *(f"{a}_{name}" for name in _BY_SERVICE.split()))}
+        raise refusal(f"a cloud has no setting '{key}'", suggest(key, known | spelt | set(_OWN.split())))
