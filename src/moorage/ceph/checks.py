@@ -9,6 +9,7 @@ from moorage.ceph.addresses import declared_address, is_address
 from moorage.ceph.model import BUCKET_TYPES, FOUNDING_OPTIONS, MDS, MGR, MON, Option
 from moorage.ceph.names import NAME_CURE, is_name
 from moorage.ceph.planning.crush import ancestry
+from moorage.ceph.remote.backend import OPTION as BACKEND_OPTION
 from moorage.ceph.services import port_of
 from moorage.ceph.templates import option_setting, placed
 from moorage.ceph.wanted import Wanted, wanted_of
@@ -31,6 +32,8 @@ def check(views: Views, faults: Faults) -> None:
     for option in wanted.cluster.options:
         if (first := seen.setdefault(option.key, option)).text != option.text:
             faults.add(option.at, f"{option.name} is also set at {first.at}", "remove one of them")
+        if option.name == BACKEND_OPTION and wanted.cluster.backend:
+            faults.add(option.at, f"'orchestrator' sets {option.name} itself", "remove one of them")
         value = revealed(wanted.view.get(option_setting(option)))
         if value is None or isinstance(value, dict | list):
             cure = "link to a single value, or join a list, as in | join(',')"

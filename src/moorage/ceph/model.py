@@ -67,6 +67,14 @@ class Client(Struct, frozen=True):
     caps: dict[str, str]
 
 
+class Backend(Struct, frozen=True, omit_defaults=True):
+    """Where `ceph orch` finds Moorage."""
+
+    server: str
+    ca: str = ""
+    """Certificates, in PEM."""
+
+
 class Cluster(Struct, frozen=True, omit_defaults=True):
     at: Position
     public_network: tuple[str, ...] = ()
@@ -75,6 +83,7 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     pools: dict[str, Pool] = {}
     clients: dict[str, Client] = {}
     filesystems: dict[str, Position] = {}
+    backend: Backend | None = None
 
 
 class Spec(Struct, frozen=True, omit_defaults=True):

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from moorage.base.errors import Position, suggest
 from moorage.base.fields import Fields
+from moorage.base.folder import Folder
+from moorage.ceph.backend import read_backend
 from moorage.ceph.documents import read_document
 from moorage.ceph.model import (
     BUCKET_TYPES,
@@ -23,11 +25,11 @@ __all__ = ["DECLARATIONS", "read_cluster", "read_document"]
 
 DECLARATIONS = {CLUSTER: Cluster, SERVICE: Spec}
 
-_KEYS = ("public_network", "cluster_network", "config", "pools", "clients", "filesystems")
+_KEYS = ("public_network", "cluster_network", "config", "pools", "clients", "filesystems", "orchestrator")
 _POOL_KEYS = ("application", "size", "min_size", "pg_num", "failure_domain", "device_class", "erasure")
 
 
-def read_cluster(fields: Fields) -> Cluster:
+def read_cluster(fields: Fields, site: Folder) -> Cluster:
     fields.allow(_KEYS)
     pools, clients = fields.child("pools"), fields.child("clients")
     return Cluster(
@@ -38,6 +40,7 @@ def read_cluster(fields: Fields) -> Cluster:
         {name: _pool(pools.child(name, _POOL_KEYS, f"pool {name}")) for name in _pool_names(pools)},
         {name: _client(clients.child(name, ["caps"], f"client {name}")) for name in _client_names(clients)},
         dict(_filesystems(fields.child("filesystems"))),
+        read_backend(fields.child("orchestrator"), site) if "orchestrator" in fields.data else None,
     )
 
 

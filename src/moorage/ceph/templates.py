@@ -28,6 +28,7 @@ from moorage.views.model import Generate, Output, Placement, Setting, Template
 from moorage.views.placement import place
 
 ADMIN_KEY, MON_KEY, DECLARED_ADDRESSES, FOUND_ADDRESSES = "_admin_key", "_mon_key", "_declared", "_found"
+MANAGER_TOKEN = "_manager_token"
 
 _TEXT = {"type": "string"}
 _UUID = {"type": "string", "pattern": "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"}
@@ -123,6 +124,11 @@ def _settings(cluster: Cluster, addresses: dict[str, str]) -> dict[str, Setting]
         "clients": Setting(at, {"type": "object"}, link={name: _client(name) for name in cluster.clients}),
         ADMIN_KEY: Setting(at, _TEXT, secret=True, generate=key),
         MON_KEY: Setting(at, _TEXT, secret=True, generate=key),
+        **(
+            {MANAGER_TOKEN: Setting(at, _TEXT, secret=True, generate=Generate("password", 48))}
+            if cluster.backend
+            else {}
+        ),
         DECLARED_ADDRESSES: Setting(at, default=addresses),
         FOUND_ADDRESSES: Setting(at, output=_FINDING),
         # Never produced: reading it makes the list pending while one address is missing.

@@ -60,7 +60,7 @@ def load(site: Path) -> Loaded:
     if defaults:
         declared.add("host_defaults", "host", hosts.defaults, Host, defaults.at, defaults.faults)
     _read_hosts(ours, hosts, declared)
-    _read_ceph(documents, _only(ours, "ceph"), hosts, declared)
+    _read_ceph(site, documents, _only(ours, "ceph"), hosts, declared)
     before = sum(len(file.faults) for file in files)
     store = _read_site(site, _only(ours, "site"), declared)
     sure = before == sum(len(file.faults) for file in files)
@@ -121,14 +121,17 @@ def _is_cephadms(document: Fields) -> bool:
     return not document.data.keys().isdisjoint(("service_type", "service_name", "data_devices"))
 
 
-def _read_ceph(documents: list[Fields], cluster: Fields | None, hosts: HostReader, declared: _Declarations) -> None:
+def _read_ceph(
+    site: Path, documents: list[Fields], cluster: Fields | None, hosts: HostReader, declared: _Declarations
+) -> None:
     specs = [document for document in documents if _is_cephadms(document)]
     if not specs and not cluster:
         return
     from moorage.ceph.reading import DECLARATIONS, read_cluster, read_document
 
     if cluster:
-        declared.add("ceph", "ceph", read_cluster(cluster), DECLARATIONS["ceph"], cluster.at, cluster.faults)
+        read = read_cluster(cluster, Folder(site, cluster.faults))
+        declared.add("ceph", "ceph", read, DECLARATIONS["ceph"], cluster.at, cluster.faults)
     for document in specs:
         if found := read_document(document):
             kind, name, value = found

@@ -10,6 +10,7 @@ import time
 from contextlib import contextmanager
 from typing import Any, Iterator
 
+from moorage.ceph.remote.backend import seen as seen_backend
 from moorage.ceph.remote.session import Refused, Session
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.system import Failure, polling
@@ -112,6 +113,7 @@ def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, 
             if f"client.bootstrap-{kind}" in entities
         },
         **_crush(crush),
+        "backend": seen_backend(session, mgrmap, stored),
     }
 
 

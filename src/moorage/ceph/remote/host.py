@@ -15,6 +15,7 @@ from moorage.ceph.remote.layout import (
     ADMIN_KEYRING,
     CLUSTER_MARK,
     CONF,
+    MODULE,
     folder_of,
     guard,
     member,
@@ -24,7 +25,7 @@ from moorage.ceph.remote.layout import (
 from moorage.ceph.remote.lvm import has_mapper
 from moorage.ceph.remote.osds import boots, marked
 from moorage.ceph.remote.services import deployed, listens, undeploy
-from moorage.ceph.remote.units import start_unit, states, unit_of
+from moorage.ceph.remote.units import runs_since_before, start_unit, states, unit_of
 from moorage.ceph.remote.units import stop as stop_units
 from moorage.ceph.remote.versions import package_version
 from moorage.hosts.remote.context import Context
@@ -54,10 +55,14 @@ def look(
     for osd in osds:
         if osd["made"] and not boots(context, osd):
             seen[units[osd["uuid"]]]["enabled"] = False
+    module = [path for path in (mark["files"] if mark else ()) if path.startswith(MODULE) and os.path.isfile(path)]
     return {
         "member": bool(mark),
         "missing": missing(packages) if packages else [],
-        "files": {path: _fingerprint(path) for path in (CONF, ADMIN_KEYRING, ACTIVATOR) if os.path.isfile(path)},
+        "files": {
+            path: _fingerprint(path) for path in (CONF, ADMIN_KEYRING, ACTIVATOR, *module) if os.path.isfile(path)
+        },
+        "module_unread": bool(module) and "mgr" in units and runs_since_before(units["mgr"], module),
         "written": mark["files"] if mark else [],
         "addresses": _addresses(),
         "daemons": {kind: seen[units[kind]] for kind in ("mon", "mgr") if kind in units},
@@ -171,6 +176,8 @@ def _remove_files(paths: list[str]) -> None:
     if ACTIVATOR in paths:
         with suppress(OSError):
             os.rmdir(os.path.dirname(ACTIVATOR))
+    if f"{MODULE}/module.py" in paths:
+        remove_folder(MODULE)
 
 
 def stop(context: Context, fsid: str) -> bool:

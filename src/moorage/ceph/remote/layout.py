@@ -15,6 +15,7 @@ from moorage.hosts.remote.system import Failure, has_systemd, read_file, replace
 CONF = "/etc/ceph/ceph.conf"
 ADMIN_KEYRING = "/etc/ceph/ceph.client.admin.keyring"
 ACTIVATOR = "/usr/local/lib/moorage/ceph-activate.py"
+MODULE = "/usr/share/ceph/mgr/moorage"
 CLUSTER_MARK = "ceph:cluster"
 """It holds the cluster's `fsid`, and the `files` that were written."""
 

@@ -24,8 +24,6 @@ def states(units: list[str]) -> dict[str, dict[str, bool]]:
     """`crashed` is a unit that has ended badly, whether or not systemd will try again."""
     if not units:
         return {}
-    shown = run(["systemctl", "show", f"--property={_PROPERTIES}", "--", *units]).stdout
-    blocks = [dict(line.partition("=")[::2] for line in block.splitlines()) for block in shown.strip().split("\n\n")]
     return {
         block["Id"]: {
             "running": block["ActiveState"] == "active",
@@ -36,8 +34,19 @@ def states(units: list[str]) -> dict[str, dict[str, bool]]:
             "young": block["ActiveState"] == "active" and _age(block) < _YOUNG,
             "stale": block["ActiveState"] == "active" and _stale(block),
         }
-        for block in blocks
+        for block in _shown(units)
     }
+
+
+def _shown(units: list[str]) -> list[dict[str, str]]:
+    shown = run(["systemctl", "show", f"--property={_PROPERTIES}", "--", *units]).stdout
+    return [dict(line.partition("=")[::2] for line in block.splitlines()) for block in shown.strip().split("\n\n")]
+
+
+def runs_since_before(unit: str, paths: list[str]) -> bool:
+    """Whether one of the files was written after it started. A restart cannot catch up with a time yet to come."""
+    (block,), now = _shown([unit]), time.time()
+    return block["ActiveState"] == "active" and any(now - _age(block) < os.path.getmtime(it) <= now for it in paths)
 
 
 def _by_ceph_volume(unit: str) -> list[str]:

@@ -1,0 +1,80 @@
+"""Between Ceph's spec objects and the documents that Moorage reads.
+
+Each module has its own copy of Ceph's classes, so `isinstance` says nothing about an argument.
+"""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from contextlib import suppress
+from typing import Any, Dict
+
+from ceph.deployment.service_spec import PlacementSpec, ServiceSpec
+
+Json = Dict[str, Any]
+
+_ABOVE = ("service_type", "service_id", "placement", "config", "unmanaged", "host_pattern")
+_FILTERS = ("data_devices", "db_devices", "wal_devices", "journal_devices")
+
+
+def _parameters(kind: str) -> Any:
+    return inspect.signature(ServiceSpec._cls(kind).__init__).parameters
+
+
+def document_of(spec: Any) -> Json:
+    """Only what was said: Ceph fills in defaults that mean something to cephadm alone."""
+    document = dict(spec.to_json())
+    if spec.service_type == "host":
+        return {"service_type": "host", **{key: value for key, value in document.items() if value}}
+    known = _parameters(spec.service_type)
+    own = {key: it for key, it in document.pop("spec", {}).items() if key not in known or it != known[key].default}
+    del document["service_name"]
+    own.pop("preview_only", None)
+    if "config" in own:
+        document["config"] = own.pop("config")
+    for role in (role for role in _FILTERS if "paths" in own.get(role, ())):
+        own[role]["paths"] = list(map(_path, getattr(spec, role).paths))
+    return {**document, "spec": own} if own else document
+
+
+def _path(device: Any) -> Any:
+    """Ceph's own `to_json` loses the class."""
+    device_class = getattr(device, "crush_device_class", None)
+    return {"path": device.path, "crush_device_class": device_class} if device_class else device.path
+
+
+def _own(document: Json) -> Json:
+    """A service's own fields, which may also stand at the top."""
+    fields = {**document, **(document.get("spec") or {})}
+    return {key: value for key, value in fields.items() if key not in (*_ABOVE, "spec", "service_name")}
+
+
+def keeping(document: Json, before: Json | None) -> Json:
+    """With the fields that Ceph's classes cannot hold, such as exports, which an edit from Ceph must not drop."""
+    known = _parameters(document["service_type"])
+    kept = {key: value for key, value in _own(before or {}).items() if key not in known}
+    return {**document, "spec": {**kept, **document.get("spec", {})}} if kept else document
+
+
+def spec_of(row: Json) -> ServiceSpec:
+    """A row of `list_services`. What Ceph cannot express is shown by its hosts alone."""
+    kind, _, identifier = row["service_name"].partition(".")
+    document, known = copy.deepcopy(row["document"] or {}), _parameters(kind)
+    given = {key: document[key] for key in _ABOVE if document.get(key)}
+    given.update(service_type=kind, service_id=identifier or None, unmanaged=row["unmanaged"])
+    given["spec"] = {key: value for key, value in _own(document).items() if key in known}
+    for placement in (_counted(given.get("placement") or {}), {"hosts": row["hosts"]}):
+        # Ceph's reader raises every kind of error.
+        with suppress(Exception):
+            placed = {"placement": placement} if placement or "host_pattern" not in given else {}
+            return ServiceSpec.from_json({**copy.deepcopy(given), **placed})
+    placement = PlacementSpec(hosts=row["hosts"])
+    return ServiceSpec._cls(kind)(
+        service_type=kind, service_id=identifier or None, placement=placement, unmanaged=row["unmanaged"]
+    )
+
+
+def _counted(placement: Json) -> Json:
+    """A count from Moorage's command line is text."""
+    return {key: int(it) if key.startswith("count") and str(it).isdecimal() else it for key, it in placement.items()}

@@ -1,0 +1,54 @@
+"""Moorage as the backend of `ceph orch`: what a site says of it, and what the managers are given."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from moorage.base.fields import Fields
+from moorage.base.folder import Folder
+from moorage.ceph.model import Backend
+from moorage.ceph.remote.layout import MODULE
+
+_URL = re.compile(r"https?://([A-Za-z0-9.-]+|\[[0-9A-Fa-f:.]+\])(?::([0-9]{1,5}))?(/[\w.~/-]*)?", re.ASCII)
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----", re.ASCII)
+
+
+def read_backend(fields: Fields, site: Folder) -> Backend:
+    fields.allow(("server", "ca_file"))
+    server, example = fields.text("server").rstrip("/"), "https://moorage.example.org:8750"
+    if not fields.require("server", example):
+        return Backend(server)
+    if not (url := _URL.fullmatch(server)) or not 0 < int(url[2] or 1) < 65536:
+        fields.wrong("server", "the URL at which the managers reach `moorage serve`", example)
+    elif server.startswith("http:") and "ca_file" in fields:
+        fields.fault("ca_file", "'ca_file' is given for a server without TLS", "write https://, or remove it")
+    elif server.startswith("http:") and not re.fullmatch(r"localhost|127(\.\d+){3}|\[::1\]", url[1]):
+        fields.faults.warn(fields.place("server"), "the managers' token will cross the network in clear", "use https")
+    return Backend(server, _certificates(fields, site))
+
+
+def _certificates(fields: Fields, site: Folder) -> str:
+    """Nothing else of the file is kept, as it may hold a key too."""
+    path = fields.text("ca_file")
+    if not path or (text := site.beside(fields.at.file).text(path, fields.place("ca_file"))) is None:
+        return ""
+    import ssl
+
+    found = "".join(
+        "\n".join(filter(None, map(str.strip, it.splitlines()))) + "\n" for it in _CERTIFICATE.findall(text)
+    )
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=found)
+    except (ssl.SSLError, ValueError):
+        fields.fault("ca_file", f"{path} holds no whole certificate", "give a file in PEM")
+    return found
+
+
+@cache
+def module_files() -> dict[str, tuple[str, int]]:
+    """By their paths on a host. A wheel has them beside this file, and a checkout under `integrations`."""
+    folder = Path(__file__).with_name("mgr")
+    if not folder.is_dir():
+        folder = Path(__file__).parents[3] / "integrations/ceph-mgr/moorage"
+    files = sorted(file for file in folder.iterdir() if file.suffix == ".py")
+    return {f"{MODULE}/{file.name}": (file.read_text(encoding="utf-8"), 0o644) for file in files}

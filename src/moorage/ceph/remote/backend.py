@@ -1,0 +1,61 @@
+"""Choosing Moorage's manager module as the backend of `ceph orch`, and withdrawing it."""
+
+from __future__ import annotations
+
+import errno
+import hashlib
+import json
+from typing import Any
+
+from moorage.ceph.remote.session import Refused, Session
+from moorage.hosts.remote.context import Context
+
+NAME, OPTION = "moorage", "mgr/orchestrator/orchestrator"
+# The module's own store. Unlike an option, it is not shown to whoever may only read the cluster.
+_SETTINGS = f"mgr/{NAME}/server"
+
+
+def digest(settings: dict[str, str]) -> str:
+    return hashlib.sha256(_encoded(settings).encode()).hexdigest()
+
+
+def _encoded(settings: dict[str, str]) -> str:
+    return json.dumps(settings, sort_keys=True)
+
+
+def seen(session: Session, mgrmap: dict[str, Any], options: dict[str, str]) -> dict[str, Any]:
+    try:
+        stored = hashlib.sha256(session.send("config-key get", key=_SETTINGS)).hexdigest()
+    except Refused as refused:
+        if refused.number != errno.ENOENT:
+            raise
+        stored = ""
+    managers = [*mgrmap["standbys"], *[dict(mgrmap, name=mgrmap["active_name"])] * bool(mgrmap["active_name"])]
+    found = {it["name"]: next((m for m in it["available_modules"] if m["name"] == NAME), None) for it in managers}
+    return {
+        "selected": options.get(f"mgr {OPTION}", ""),
+        "enabled": NAME in mgrmap["modules"],
+        "serving": NAME in mgrmap["services"],
+        "digest": stored,
+        "lacking": sorted(name for name, module in found.items() if not module),
+        "broken": {name: module["error_string"] for name, module in found.items() if module and not module["can_run"]},
+    }
+
+
+def select(context: Context, access: dict[str, Any], settings: dict[str, str]) -> bool:
+    """The settings come first, as they are what marks the rest as ours."""
+    with Session(access) as session:
+        session.send("config-key set", _encoded(settings), key=_SETTINGS)
+        # `orch set backend` drops, without a word, any name that Ceph does not know.
+        session.send("config set", who="mgr", name=OPTION, value=NAME, force=True)
+        session.send("mgr module enable", module=NAME)
+    return True
+
+
+def withdraw(context: Context, access: dict[str, Any], selected: bool) -> bool:
+    with Session(access) as session:
+        if selected:
+            session.send("config rm", who="mgr", name=OPTION)
+        session.send("mgr module disable", module=NAME)
+        session.send("config-key rm", key=_SETTINGS)
+    return True
