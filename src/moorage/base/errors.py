@@ -45,6 +45,22 @@ class InputError(MoorageError):
         return "\n".join(map(str, self.faults))
 
 
+class Absent(InputError):
+    """What was named does not exist."""
+
+
+class Stale(InputError):
+    """What the input was based on has changed since."""
+
+
+class Unauthorized(InputError):
+    """A server was given no valid token."""
+
+
+class Forbidden(InputError):
+    """The token's role does not allow it."""
+
+
 def refusal(message: str, cure: str = "", at: Position | None = None) -> InputError:
     """An error for a single fault."""
     return InputError(Fault(at, message, cure))

@@ -15,13 +15,15 @@ T = TypeVar("T")
 class Folder:
     """Names are paths from the site's directory. What cannot be read is a fault, and gives None."""
 
-    def __init__(self, site: Path, faults: Faults, name: str = "", named: set[str] | None = None) -> None:
+    def __init__(self, site: Path, faults: Faults, name: str = "", beside: "Folder | None" = None) -> None:
         self.site, self.name, self.faults = site, name, faults
-        self.named = set() if named is None else named
+        self.read: set[str] = beside.read if beside else set()
+        """The names of all that was read, here or in a folder beside."""
+        self.named: set[str] = beside.named if beside else set()
         """The real paths of all that was asked for, here or in a folder beside."""
 
     def beside(self, file: str) -> "Folder":
-        return Folder(self.site, self.faults, os.path.dirname(file), self.named)
+        return Folder(self.site, self.faults, os.path.dirname(file), self)
 
     def locate(self, path: str) -> str:
         joined = os.path.join(self.name, os.path.expanduser(path))
@@ -54,6 +56,7 @@ class Folder:
 
     def _read(self, read: Callable[[Path, str, Position | None], T], path: str, at: Position | None) -> T | None:
         self.named.add(self.real(self.locate(path)))
+        self.read.add(self.locate(path))
         try:
             return read(self.site / self.locate(path), self.locate(path), at)
         except InputError as error:

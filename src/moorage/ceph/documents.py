@@ -58,7 +58,7 @@ def read_document(fields: Fields) -> tuple[str, str, Spec | Host] | None:
         return _host(Fields(fields.data, "the host document", fields.at, fields.faults))
     if kind in TYPES:
         spec = _spec(kind, fields, _REFUSED.get(kind, {}))
-        written = {str(key): _as_written(value) for key, value in fields.data.items() if key not in _REPORTS}
+        written = {str(key): as_written(value) for key, value in fields.data.items() if key not in _REPORTS}
         return SERVICE, spec.name, replace(spec, document=written)
     if kind in _OTHER_TYPES:
         fields.fault("service_type", f"service_type {kind} is not supported", "remove this document")
@@ -67,12 +67,12 @@ def read_document(fields: Fields) -> tuple[str, str, Spec | Host] | None:
     return None
 
 
-def _as_written(value: Any) -> Any:
+def as_written(value: Any) -> Any:
     """Plain data that reads as the same again. A number that would print differently, such as 1.10, stays text."""
     if isinstance(value, dict):
-        return {str(key): _as_written(item) for key, item in value.items()}
+        return {str(key): as_written(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_as_written, value))
+        return list(map(as_written, value))
     if type(value) is Plain and ((meant := value.resolve()) is None or str(meant).lower() == value.lower()):
         return meant
     return str(value) if isinstance(value, str) else value

@@ -29,8 +29,9 @@ def as_ours(error: Exception) -> OrchestratorError:
     if isinstance(error, OrchestratorError):
         return error
     if isinstance(error, MoorageError):
-        return (OrchestratorValidationError if isinstance(error, InputError) else OrchestratorError)(str(error))
-    ours = OrchestratorValidationError(f"the request cannot be read ({error!r}); check its arguments' types")
+        ours = (OrchestratorValidationError if isinstance(error, InputError) else OrchestratorError)(str(error))
+    else:
+        ours = OrchestratorValidationError(f"the request cannot be read ({error!r}); check its arguments' types")
     ours.__cause__ = error
     return ours
 

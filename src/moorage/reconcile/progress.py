@@ -13,6 +13,9 @@ class Progress:
     def planned(self, plan: dict[str, Any]) -> None:
         return None
 
+    def looking(self) -> None:
+        """A round begins, and no step is under way. To raise here is to end the run cleanly."""
+
     def began(self, step: "Step") -> None:
         return None
 

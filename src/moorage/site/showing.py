@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from moorage.base.errors import listing, refusal, suggest
+from moorage.base.errors import Absent, Fault, listing, refusal, suggest
 from moorage.base.values import Pending, Secret, shown
 from moorage.site.workspace import Json
 from moorage.views.model import SITE
@@ -31,14 +31,14 @@ def shown_changes(found: Iterable[Change], reveal: bool) -> list[Json]:
 
 def known_host(views: Views, host: str) -> str:
     if host not in views.hosts:
-        raise refusal(f"there is no host '{host}'", suggest(host, views.hosts))
+        raise Absent(Fault(None, f"there is no host '{host}'", suggest(host, views.hosts)))
     return host
 
 
 def known_component(views: Views, component: str) -> str:
     if component not in views.templates or views.templates[component].internal:
         known = [name for name, template in views.templates.items() if not template.internal]
-        raise refusal(f"there is no component '{component}'", suggest(component, known))
+        raise Absent(Fault(None, f"there is no component '{component}'", suggest(component, known)))
     return component
 
 
@@ -53,7 +53,7 @@ def home_of(views: Views, component: str, host: str | None) -> str:
     members = views.members(component)
     places = f"it is on {listing(sorted(members)) or 'no host'}"
     if host is not None:
-        raise refusal(f"{component} is not on {known_host(views, host)}", places)
+        raise Absent(Fault(None, f"{component} is not on {known_host(views, host)}", places))
     if len(members) != 1:
         raise refusal(f"{component} has a view on each of its hosts", f"name one with --host: {places}")
     return members[0]

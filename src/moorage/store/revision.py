@@ -7,6 +7,9 @@ import msgspec
 from moorage.store.intent import Intent
 from moorage.store.table import Table
 
+HOLDS, HELD = "holds", "held"
+"""The ledger's section of revisions that wait for a person, and the usual cause."""
+
 
 class Revision(msgspec.Struct, frozen=True, dict=True):
     """Number 0 is the empty site. All below `outputs` is computed from what stands above it."""

@@ -94,6 +94,8 @@ class Template(Struct, frozen=True, omit_defaults=True):
     """Its owner registered it, so a setting without a value is pending."""
     internal: bool = False
     """It exists for its placement alone, and is not shown."""
+    secrets: tuple[str, ...] | None = None
+    """The only secrets of others that its links may read, if its owner is bound so."""
 
     def public(self) -> list[str]:
         return [name for name in self.settings if is_public(name)]

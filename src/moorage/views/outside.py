@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
+from moorage.store.revision import Revision
 from moorage.views.model import Source
 
 
@@ -25,3 +26,5 @@ class Outside(NamedTuple):
     """Fetch every source anew, and not only those whose request has changed."""
     secrets: bool = True
     """Without this, secret sources are left pending."""
+    vet: Callable[[Revision, Revision], None] = lambda old, new: None
+    """May refuse the new intent, before anything is fetched or run for it."""

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from moorage.base.errors import suggest
+from moorage.base.values import Secret
 from moorage.views.draft import Draft, Key
 from moorage.views.language.scope import BROKEN, LinkError, Missing, Reference, Scope, Withheld, lookup
 from moorage.views.model import RESERVED, SITE, Template, is_public
@@ -24,6 +25,7 @@ class LinkScope(Scope):
         self.reads: set[Read] = set()
         self._draft, self._component, self._settle = draft, component, settle
         self._member_records: dict[str, list[Record]] = {}
+        self._secrets = draft.templates[component].secrets
 
     def read(self, name: str, attribute: str | None) -> Any:
         component = self._component if name == "self" else name
@@ -88,7 +90,14 @@ class LinkScope(Scope):
             raise no_such(component, setting, self._draft.templates[component].public())
         if not self._settle((component, setting)):
             raise Withheld(BROKEN)
+        if self._secrets is not None and component != self._component and type(view[setting]) is Secret:
+            self._check_allowed(f"{component}.{setting}")
         return self.open(view[setting])
+
+    def _check_allowed(self, key: str) -> None:
+        if key not in (self._secrets or ()):
+            cure = f"register it with a token that an admin made with --allow-secret {key}"
+            raise LinkError(f"{key} is a secret, which the owner of {self._component} may not link to", cure)
 
     def _view(self, component: str, host: str) -> dict[str, Any]:
         placed = _template(self._draft.templates, component).placement
