@@ -128,7 +128,7 @@ def _check_cycles(graph: dict[str, list[str]], what: str, works: Mapping[str, Wo
 def check_host(host: str, rendered: Mapping[str, list[Rendered]], managed: Managed, faults: Faults) -> None:
     """`rendered` holds every component's tasks on one host."""
     for component, results in rendered.items():
-        for task, items, _, _, fault in results:
+        for task, items, _, _, fault, _ in results:
             name = f"{component}.{task.name}"
             if fault:
                 faults.add(*fault, host=host)

@@ -42,6 +42,7 @@ class Jobs:
         self.views, self.names, self._base = views, names, base
         self.works = works_of(views)
         self._rendered: dict[tuple[str, str], list[Rendered]] = {}
+        self._overruns: dict[tuple[str, str], Rendered] = {}
         self._chosen: dict[tuple[str, str], str] = {}
         self._wanted: dict[str, set[str]] = {}
 
@@ -73,7 +74,10 @@ class Jobs:
     def _all(self, component: str, host: str) -> list[Rendered]:
         if (component, host) not in self._rendered:
             renderer = Renderer(self.views, component, host, self._base)
-            self._rendered[component, host] = [renderer.render(task) for task in self.works[component].tasks]
+            tasks = self.works[component].tasks
+            found = [self._overruns.get((component, task.name)) or renderer.render(task) for task in tasks]
+            self._overruns |= {(component, each.task.name): each for each in found if each.overran}
+            self._rendered[component, host] = found
         return self._rendered[component, host]
 
     def serial(self, component: str) -> int:

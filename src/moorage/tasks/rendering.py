@@ -14,7 +14,7 @@ from moorage.base.values import Pending, Secret
 from moorage.tasks.drivers import DRIVERS, VIEW_AS_INPUT, Args
 from moorage.tasks.model import Task
 from moorage.views.language.links import Link, compile_link, compile_text
-from moorage.views.language.scope import LinkError, Missing, Scope, Withheld, lookup, plain
+from moorage.views.language.scope import LinkError, Missing, Overrun, Scope, Withheld, lookup, plain
 from moorage.views.model import is_public, translator_setting
 from moorage.views.records import Record, facts_of, host_record
 from moorage.views.stored import ABSENT, Views
@@ -43,6 +43,7 @@ class Rendered(NamedTuple):
     pending: Pending | None = None
     shown: Args = {}  # noqa: RUF012
     fault: Fault | None = None
+    overran: bool = False
 
 
 def unseen(name: str, component: str) -> LinkError:
@@ -104,7 +105,8 @@ class Renderer:
                 self._scope.item = withheld.value
             return Rendered(task, [], withheld.value, self._shown(task))
         except LinkError as error:
-            return Rendered(task, [], fault=fault_of(task, self._scope.component, self._key, error))
+            fault = fault_of(task, self._scope.component, self._key, error)
+            return Rendered(task, [], fault=fault, overran=isinstance(error, Overrun))
 
     def _evaluate(self, task: Task, key: str) -> Any:
         self._key = key

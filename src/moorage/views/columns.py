@@ -12,7 +12,7 @@ from moorage.base.scalars import unquoted
 from moorage.base.values import Pending, Secret, revealed
 from moorage.views.draft import Draft, Key
 from moorage.views.language.links import Link, compile_link
-from moorage.views.language.scope import BROKEN, LinkError, Withheld, plain
+from moorage.views.language.scope import BROKEN, LinkError, Overrun, Withheld, plain
 from moorage.views.model import SITE, Source, describe
 from moorage.views.outside import Outside, Unavailable
 from moorage.views.precedence import Entry, Ranking, conflicts, merge, value_kind
@@ -39,6 +39,7 @@ class Column:
         self._component, self._draft, self._settle, self._outside, self._faults = key[0], draft, settle, outside, faults
         self._checker = Checker(self.setting.schema)
         self._refused: set[int] = set()
+        self._overran = False
 
     def compute(self, hosts: list[str], unchecked: Callable[[Entry], bool]) -> list[Any]:
         if code := self.setting.translator:
@@ -71,12 +72,15 @@ class Column:
         return Secret(value) if secret and type(value) is not Secret else value
 
     def _attempt(self, link: Link, host: str, finish: Callable[[Any, bool], Any] | None = None) -> Any:
+        if self._overran:
+            return BROKEN
         self.scope.host = host
         try:
             return (finish or self._admit)(link.evaluate(self.scope), self.scope.secret)
         except Withheld as withheld:
             return withheld.value
         except LinkError as error:
+            self._overran = isinstance(error, Overrun)
             return LinkError(error.message, error.cure)
 
     def _linked(self, link: Link, hosts: list[str], finish: Callable[[Any, bool], Any]) -> list[Any]:

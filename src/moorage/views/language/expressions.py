@@ -1,14 +1,25 @@
 """Jinja's expressions, compiled to closures."""
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable
 from typing import Any
 
 import jinja2
 from jinja2 import nodes
 
 from moorage.base.errors import suggest
+from moorage.views.language.costs import copied, kept, made, weigh
 from moorage.views.language.filters import ENVIRONMENT, FUNCTIONS, OPERATORS, call_method
-from moorage.views.language.scope import Expression, LinkError, Missing, Reference, Scope, as_text, lookup
+from moorage.views.language.scope import (
+    MAX_SIZE,
+    Expression,
+    LinkError,
+    Missing,
+    Reference,
+    Scope,
+    as_text,
+    lookup,
+    too_large,
+)
 
 Arguments = Callable[[Scope], tuple[list[Any], dict[str, Any]]]
 
@@ -43,13 +54,13 @@ class Expressions:
             case nodes.Getitem(arg=nodes.Slice() as part):
                 return self._apply(_slice, node.node, part.start, part.stop, part.step)
             case nodes.Getitem():
-                return self._apply(lookup, node.node, node.arg)
+                return self._apply(_item, node.node, node.arg)
             case nodes.List() | nodes.Tuple():
-                return self._apply(lambda *items: list(items), *node.items)
+                return self._apply(_list, *node.items)
             case nodes.Dict():
                 return self._apply(_mapping, *(side for pair in node.items for side in (pair.key, pair.value)))
             case nodes.Concat():
-                return self._apply(lambda *items: OPERATORS["+"]("", "".join(map(as_text, items))), *node.nodes)
+                return self._apply(_concatenated, *node.nodes)
             case nodes.Not():
                 return self._apply(lambda value: not value, node.node)
             case nodes.Neg() | nodes.Pos():
@@ -78,13 +89,7 @@ class Expressions:
         else:
             subject = self._optional(node.node) if name in ("default", "d") else self.compile(node.node)
         arguments = self._arguments(node)
-
-        def run(scope: Scope) -> Any:
-            value = subject(scope)
-            scope.spend(len(value) // 8 + 1 if isinstance(value, list) and name not in ("length", "count") else 1)
-            return _defined(ENVIRONMENT.call_filter(name, value, *arguments(scope)))
-
-        return run
+        return lambda scope: _defined(ENVIRONMENT.call_filter(name, subject(scope), *arguments(scope)))
 
     def _reference(self, node: nodes.Name, attribute: str | None) -> Expression:
         name = node.name
@@ -137,7 +142,6 @@ class Expressions:
             left = first(scope)
             for holds, operand in rest:
                 right = operand(scope)
-                scope.spend(len(right) // 256 if isinstance(right, Sized) else 0)
                 if not holds(left, right):
                     return False
                 left = right
@@ -172,9 +176,9 @@ class Expressions:
 
         def run(scope: Scope) -> Any:
             args, kwargs = arguments(scope)
-            result = FUNCTIONS[name](*args, **kwargs)
-            scope.spend(len(result) // 8)
-            return result
+            weigh(args)
+            kept([*kwargs.values()])
+            return made(FUNCTIONS[name](*args, **kwargs))
 
         return run
 
@@ -198,10 +202,30 @@ def _defined(value: Any) -> Any:
 
 
 def _slice(value: Any, start: Any, stop: Any, step: Any) -> Any:
-    return value[start:stop:step]
+    part = value[start:stop:step]
+    return copied(part) if step is None else made(part)
+
+
+def _item(value: Any, key: Any) -> Any:
+    weigh(key)
+    return lookup(value, key)
+
+
+def _list(*items: Any) -> list[Any]:
+    kept(items)
+    return list(items)
+
+
+def _concatenated(*items: Any) -> Any:
+    texts = list(map(as_text, items))
+    if sum(map(len, texts)) > MAX_SIZE:
+        raise too_large()
+    return copied("".join(texts))
 
 
 def _mapping(*sides: Any) -> dict[Any, Any]:
+    weigh(sides[::2])
+    kept(sides)
     return dict(zip(sides[::2], sides[1::2], strict=True))
 
 

@@ -15,6 +15,7 @@ from jinja2.runtime import new_context
 
 from moorage.base.errors import suggest
 from moorage.base.fields import kind_of
+from moorage.views.language.costs import charge_call, charge_search, charge_test, copied, made, weigh
 from moorage.views.language.scope import MAX_SIZE, LinkError, Missing, as_text, lookup, plain, too_large
 
 MAX_COUNT = 100_000
@@ -36,7 +37,7 @@ _WIDE_FORMAT = re.compile(r"%(\([^)]*\))?[-+#0 ]*(\*|[0-9]{5}|[0-9]*\.(\*|[0-9]{
 class _Environment(jinja2.Environment):
     def getitem(self, obj: Any, argument: Any) -> Any:
         try:
-            return lookup(obj, argument)
+            return copied(lookup(obj, argument))
         except Missing as missing:
             return self.undefined(f"{missing.message}; {missing.cure}", exc=jinja2.UndefinedError)
 
@@ -45,19 +46,33 @@ class _Environment(jinja2.Environment):
 
     def call_filter(self, name: str, value: Any, args: Any = None, kwargs: Any = None, *_: Any, **__: Any) -> Any:
         """Every filter comes through here, also when `map` calls it."""
-        _check_growth(name, value, [*(args or ()), *(kwargs or {}).values()])
+        # What `replace` looks for comes first, even if it is given by name.
+        _admit(name, value, [*(args or ()), *(kwargs[key] for key in sorted(kwargs or (), reverse=True))])
         result = super().call_filter(name, value, args, kwargs, _CONTEXT)
-        if isinstance(result, jinja2.Undefined):
+        if isinstance(result, jinja2.Undefined) or result is value:
             return result
         if isinstance(result, str):
-            return _bounded("".join(result) if type(result) is not str else result)
-        return list(result) if isinstance(result, Iterable) and not isinstance(result, Sized) else result
+            return made(_bounded(str.__str__(result)))
+        return made(list(result) if isinstance(result, Iterable) and not isinstance(result, Sized) else result)
+
+    def call_test(self, name: str, value: Any, args: Any = None, kwargs: Any = None, *_: Any, **__: Any) -> Any:
+        charge_test(name, value, [*(args or ()), *(kwargs or {}).values()])
+        return super().call_test(name, value, args, kwargs, _CONTEXT)
 
 
 def _to_yaml(value: Any) -> str:
     from moorage.base.yamlout import dump
 
     return dump(plain(value))
+
+
+def _to_json(value: Any, indent: int | None = None) -> str:
+    return json.dumps(plain(value), indent=indent and min(indent, 16))
+
+
+def _from_json(text: str) -> Any:
+    weigh(value := json.loads(text))
+    return value
 
 
 def _combine(first: Mapping[str, Any], *others: Mapping[str, Any]) -> dict[str, Any]:
@@ -80,9 +95,9 @@ ENVIRONMENT.filters = {name: ENVIRONMENT.filters[name] for name in _JINJA_FILTER
     "string": as_text,
     "int": _strict("int"),
     "float": _strict("float"),
-    "tojson": lambda value, indent=None: json.dumps(plain(value), indent=indent and min(indent, 16)),
+    "tojson": _to_json,
     "toyaml": _to_yaml,
-    "fromjson": json.loads,
+    "fromjson": _from_json,
     "b64encode": lambda value: base64.b64encode(as_text(value).encode()).decode(),
     "b64decode": lambda value: base64.b64decode(value, validate=True).decode(),
     "sha256": lambda value: hashlib.sha256(as_text(value).encode()).hexdigest(),
@@ -95,29 +110,33 @@ _CONTEXT = new_context(ENVIRONMENT, None, {})
 
 
 def _bounded(value: Any) -> Any:
-    if isinstance(value, str | list) and len(value) > MAX_SIZE:
+    if isinstance(value, str | list | tuple) and len(value) > MAX_SIZE:
         raise too_large()
     if type(value) is int and value.bit_length() > 4096:
         raise too_large()
     return value
 
 
-def _check_growth(name: str, value: Any, arguments: list[Any]) -> None:
-    """Refuse, before it is made, a result far larger than what goes in."""
+def _admit(name: str, value: Any, arguments: list[Any]) -> None:
+    """Charge for a call, and refuse a result far larger than what goes in before it is made."""
+    charge_call(name, value, arguments)
     if name in _COUNTING_FILTERS and any(type(item) is int and abs(item) > 4096 for item in arguments):
         raise too_large()
     if name == "format" and _WIDE_FORMAT.search(str(value)):
         raise too_large()
-    if name in ("replace", "join", "indent", "wordwrap") and isinstance(value, Sized):
-        widest = max((len(item) if isinstance(item, Sized) else 1 for item in arguments), default=0)
-        places = value.count(arguments[0]) if name == "replace" and isinstance(value, str) else len(value)
-        if places * widest > 8 * MAX_SIZE:
+    if name in ("replace", "join", "indent", "wordwrap") and arguments:
+        widest = max(item if name == "indent" and type(item) is int else len(str(item)) for item in arguments)
+        if name == "replace":
+            places = str(value).count(str(arguments[0]))
+        else:
+            places = len(str(value).splitlines()) if name == "indent" else len(value)
+        if places * widest > 4 * MAX_SIZE:
             raise too_large()
 
 
 def _multiply(left: Any, right: Any) -> Any:
     for sequence, times in ((left, right), (right, left)):
-        if isinstance(sequence, str | list) and isinstance(times, int) and times > 0:
+        if isinstance(sequence, str | list | tuple) and isinstance(times, int) and times > 0:
             if len(as_text(sequence)) * times > MAX_SIZE:
                 raise too_large()
             break
@@ -127,18 +146,33 @@ def _multiply(left: Any, right: Any) -> Any:
 def _power(base: Any, exponent: Any) -> Any:
     if isinstance(exponent, int | float) and abs(exponent) > 4096:
         raise too_large()
+    if type(base) is int and type(exponent) is int and (base.bit_length() - 1) * exponent > 4096:
+        raise too_large()
     return base**exponent
 
 
 def _remainder(left: Any, right: Any) -> Any:
     if isinstance(left, str):
-        _check_growth("format", left, [])
+        _admit("format", left, [right])
         right = tuple(plain(right)) if isinstance(right, list) else plain(right)
     return left % right
 
 
 def _checked(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    return lambda left, right: _bounded(function(left, right))
+    return lambda left, right: copied(_bounded(function(left, right)))
+
+
+def _compared(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def compare(left: Any, right: Any) -> Any:
+        weigh(right)
+        return function(left, right)
+
+    return compare
+
+
+def _is_in(item: Any, container: Any) -> bool:
+    charge_search(item, container)
+    return item in container
 
 
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -149,14 +183,14 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "//": operator.floordiv,
     "%": _checked(_remainder),
     "**": _checked(_power),
-    "eq": operator.eq,
-    "ne": operator.ne,
-    "gt": operator.gt,
-    "gteq": operator.ge,
-    "lt": operator.lt,
-    "lteq": operator.le,
-    "in": lambda item, container: item in container,
-    "notin": lambda item, container: item not in container,
+    "eq": _compared(operator.eq),
+    "ne": _compared(operator.ne),
+    "gt": _compared(operator.gt),
+    "gteq": _compared(operator.ge),
+    "lt": _compared(operator.lt),
+    "lteq": _compared(operator.le),
+    "in": _is_in,
+    "notin": lambda item, container: not _is_in(item, container),
 }
 
 
@@ -178,6 +212,11 @@ def call_method(value: Any, name: str, args: list[Any], kwargs: dict[str, Any]) 
     known = next((names for kind, names in _METHODS if isinstance(value, kind)), [])
     if name not in known:
         raise LinkError(f"{kind_of(value)} has no method '{name}'", suggest(name, known) if known else "use a filter")
-    _check_growth(name, value, args)
+    if isinstance(value, Mapping):
+        weigh(args[:1])
+    elif name == "join" and args:
+        _admit(name, args[0], [value])
+    else:
+        _admit(name, value, [*args, *kwargs.values()])
     result = getattr(value, name)(*args, **kwargs)
-    return list(result) if name in ("items", "keys", "values") else _bounded(result)
+    return result if name == "get" else made(list(result) if isinstance(value, Mapping) else _bounded(result))

@@ -2,9 +2,11 @@
 
 import re
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from moorage.views.language.scope import (
+    CURRENT,
     MAX_SIZE,
     Expression,
     LinkError,
@@ -18,7 +20,10 @@ from moorage.views.language.scope import (
 )
 
 # Most links are only paths in text. These need no parser, whose import would take longer than they do.
-_PATH = re.compile(r"\{\{ *(?!(?:[tT]rue|[fF]alse|[nN]one|not|members)\.)([A-Za-z]\w*(?:\.[A-Za-z_]\w*)+) *\}\}", re.A)
+_PATH = re.compile(
+    r"\{\{ *(?!(?:[tT]rue|[fF]alse|[nN]one|not|members)\.)([A-Za-z]\w*(?:\.[A-Za-z_]\w*){1,64}) *\}\}", re.A
+)
+_MOST_PATHS = 10_000
 _MARKUP = re.compile(r"\{[{%#]")
 
 
@@ -29,13 +34,16 @@ class Link(NamedTuple):
     def evaluate(self, scope: Scope) -> Any:
         """The value as plain data. Afterwards `scope.secret` says whether a secret went into it."""
         scope.secret, scope.steps = False, 0
+        outer = CURRENT.set(scope)
         try:
             return self.run(scope)
         except LinkError as error:
             if not scope.secret:
                 raise
             cure = "check its keys and filters; the cause is not shown, as it could give the secret away"
-            raise LinkError("this fails on a secret value", cure, error.line) from None
+            raise type(error)("this fails on a secret value", cure, error.line) from None
+        finally:
+            CURRENT.reset(outer)
 
 
 def compile_link(value: Any) -> Link:
@@ -64,13 +72,13 @@ def literal(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _compile(text: str, typed: bool) -> Link:
-    pieces = _PATH.split(text)
-    if _MARKUP.search(_PATH.sub("{ ", text)):
+    pieces = _PATH.split(text, _MOST_PATHS)
+    if _MARKUP.search(_PATH.sub("{ ", text, _MOST_PATHS)):
         from moorage.views.language.statements import compile_template
 
         return Link(*compile_template(text, typed=typed))
     paths = [path.split(".") for path in pieces[1::2]]
-    lines = [text.count("\n", 0, match.start()) + 1 for match in _PATH.finditer(text)]
+    lines = list(accumulate((piece.count("\n") for piece in pieces[:-1:2]), initial=1))[1:]
     references = tuple(Reference(path[0], path[1], line) for path, line in zip(paths, lines, strict=True))
     if typed and pieces[::2] == ["", ""]:
         return Link(_lone(_path(*paths[0]), references[0]), references)
@@ -100,6 +108,8 @@ def _joined(start: str, rest: list[tuple[Expression, str]]) -> Expression:
             text += part(scope) + after
             if len(text) > MAX_SIZE:
                 raise too_large()
+        if len(text) > 4096:
+            scope.spend(len(text) / 256)
         return text
 
     return run

@@ -1,6 +1,7 @@
 """What an evaluation sees, and the ways in which it can stop short."""
 
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from moorage.base.errors import suggest
@@ -22,6 +23,10 @@ class LinkError(Exception):
 
 class Missing(LinkError):
     """What `default` and `is defined` catch."""
+
+
+class Overrun(LinkError):
+    """A limit was passed. That takes seconds to find, so the link is not tried on the other hosts."""
 
 
 class Withheld(BaseException):
@@ -54,7 +59,7 @@ class Scope:
     def __init__(self) -> None:
         self.preview = False
         self.secret = False
-        self.steps = 0
+        self.steps = 0.0
         self.variables: dict[str, Any] = {}
 
     def read(self, name: str, attribute: str | None) -> Any:
@@ -71,17 +76,26 @@ class Scope:
             raise Withheld(value)
         return value
 
-    def spend(self, steps: int) -> None:
+    def spend(self, steps: float) -> None:
         self.steps += steps
         if self.steps > MAX_STEPS:
-            raise LinkError(f"this takes more than {MAX_STEPS:,} steps", "simplify it, or use a translator")
+            raise Overrun(f"this takes more than {MAX_STEPS:,} steps", "simplify it, or use a translator")
 
 
 Expression = Callable[[Scope], Any]
 
 
+CURRENT = ContextVar[Scope | None]("scope", default=None)
+"""Whose link is being evaluated. Jinja's filters call ours, and cannot pass that on."""
+
+
+def spend(steps: float) -> None:
+    if scope := CURRENT.get():
+        scope.spend(steps)
+
+
 def too_large() -> LinkError:
-    return LinkError("the result is too large", "make it smaller")
+    return Overrun("the result is too large", f"keep it under {MAX_SIZE >> 20} MiB and {_MAX_DEPTH} levels")
 
 
 def lookup(value: Any, key: Any) -> Any:
@@ -125,12 +139,18 @@ def plain(value: Any) -> Any:
         if size > 4 * MAX_SIZE or depth > _MAX_DEPTH:
             raise too_large()
         if isinstance(item, Mapping):
+            spend(len(item) * (4 + depth) / 16)
+            size += sum(len(key) for key in item if isinstance(key, str))
             return {_key(key): convert(inner, depth + 1) for key, inner in item.items()}
         if isinstance(item, list | tuple | range):
+            spend(len(item) * (4 + depth) / 16)
             return [convert(inner, depth + 1) for inner in item]
         return _scalar(item)
 
-    return convert(value, 0)
+    converted = convert(value, 0)
+    if size > 4096:
+        spend(size / 256)
+    return converted
 
 
 def _key(key: Any) -> str:

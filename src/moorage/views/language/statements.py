@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import jinja2
 from jinja2 import nodes
 
+from moorage.views.language.costs import copied, made
 from moorage.views.language.expressions import Expressions, Macro, unsupported
 from moorage.views.language.filters import ENVIRONMENT, Namespace
 from moorage.views.language.links import written
@@ -14,6 +16,7 @@ from moorage.views.language.scope import (
     MAX_SIZE,
     Expression,
     LinkError,
+    Overrun,
     Reference,
     Scope,
     Withheld,
@@ -21,10 +24,14 @@ from moorage.views.language.scope import (
     too_large,
 )
 
+MAX_TOKENS = 500_000
+
 
 def compile_template(text: str, *, typed: bool) -> tuple[Expression, tuple[Reference, ...]]:
     """With `typed`, a lone expression keeps its type."""
     try:
+        if len(text) > MAX_TOKENS and any(islice(ENVIRONMENT.lex(text), MAX_TOKENS, None)):
+            raise Overrun(f"this has more than {MAX_TOKENS:,} words and signs of Jinja", "use a loop, or a translator")
         tree = ENVIRONMENT.parse(text)
         statements = _Statements(tree)
         match tree.body:
@@ -49,6 +56,8 @@ def _strict(expression: Expression, line: int) -> Expression:
             return expression(scope)
         except jinja2.UndefinedError as error:
             raise LinkError(str(error), "", line) from None
+        except MemoryError:
+            raise Overrun("this needs more memory than there is", "simplify it", line) from None
         except RecursionError:
             raise LinkError("this calls itself too deeply", "simplify it", line) from None
         except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -107,16 +116,20 @@ class _Statements:
         source, wanted = self.expressions.compile(node.iter), self.expressions.compile(node.test or nodes.Const(True))
         body, otherwise = self._block(node.body), self._block(node.else_)
 
+        turn = _steps(node)
+
         def each(scope: Scope, expression: Expression, items: list[Any]) -> Iterator[Any]:
             for index, item in enumerate(items):
-                scope.spend(1)
+                scope.spend(turn)
                 with _variables(scope, {"loop": _position(index, len(items))}):
                     _bind(scope, node.target, item)
                     result = expression(scope)
                 yield result
 
         def run(scope: Scope) -> Any:
-            items = list(source(scope))
+            given = source(scope)
+            scope.spend(len(given) / 4 if isinstance(given, str) else 0)
+            items = made(list(given))
             if node.test:
                 items = [item for item, keep in zip(items, each(scope, wanted, items), strict=True) if keep]
             return _join(each(scope, body, items)) if items else otherwise(scope)
@@ -134,10 +147,11 @@ class _Statements:
     def _macro(self, node: nodes.Macro) -> Expression:
         names, body = [argument.name for argument in node.args], self._block(node.body)
         defaults = dict(zip(reversed(names), map(self.expressions.compile, reversed(node.defaults)), strict=False))
+        steps = 10 + _steps(node)
 
         def define(scope: Scope) -> str:
             def call(args: list[Any], kwargs: dict[str, Any]) -> str:
-                scope.spend(10)
+                scope.spend(steps)
                 given = dict(zip(names, args, strict=False)) | kwargs
                 with _variables(scope, {name: default(scope) for name, default in defaults.items()} | given):
                     return str(body(scope))
@@ -146,6 +160,11 @@ class _Statements:
             return ""
 
         return define
+
+
+def _steps(node: nodes.Node) -> float:
+    """For one pass through a body, which may be of any length."""
+    return 1 + sum(1 for _ in node.find_all(nodes.Node)) / 32
 
 
 def _assignment(target: nodes.Expr, expression: Expression) -> Expression:
@@ -194,4 +213,5 @@ def _join(texts: Iterable[str]) -> str:
         parts.append(text)
         if (size := size + len(text)) > MAX_SIZE:
             raise too_large()
-    return "".join(parts)
+    joined: str = copied("".join(parts)) if len(parts) != 1 else parts[0]
+    return joined
