@@ -128,18 +128,18 @@ def commit(
     edits: Edits | None = None,
 ) -> Committed:
     """Store what `make` gives for the newest revision. If another writer is first, it is made again on theirs."""
-    for _ in attempts(store.driver.name):
+
+    def attempt() -> Committed | None:
         old = expect(store.revision(), if_revision)
         outcome = make(old)
         if not differs(old, outcome):
-            number = old.number
             store.record(edits or {})
-            break
+            return Committed(old, outcome, old.number)
         number = old.number + 1
         new = replace(outcome.packed(), number=number, time=time.time(), author=author, message=message, held=held)
-        if store.append(new, edits):
-            break
-    return Committed(old, outcome, number)
+        return Committed(old, outcome, number) if store.append(new, edits) else None
+
+    return next(filter(None, (store.despite_pruning(attempt) for _ in attempts(store.driver.name))))
 
 
 def expect(head: Revision, number: int | None) -> Revision:

@@ -45,8 +45,11 @@ class Changer:
         return commit(store, make, author=author, message=message, held=held, if_revision=if_revision, edits=edits)
 
     def rehearse(self, make: Callable[[Revision], Outcome], if_revision: int | None) -> Committed:
-        old = expect(self.workspace.store.revision(), if_revision)
-        return Committed(old, make(old), old.number)
+        def attempt() -> Committed:
+            old = expect(self.workspace.store.revision(), if_revision)
+            return Committed(old, make(old), old.number)
+
+        return self.workspace.store.despite_pruning(attempt)
 
     def report(self, committed: Committed, reveal: bool) -> Json:
         found = visible_changes(committed.old, committed.outcome.revision, committed.outcome.rows)

@@ -8,7 +8,7 @@ from moorage.base.values import Pending, Secret
 from moorage.engine.commit import Edit
 from moorage.site.changing import Changer, Generating
 from moorage.site.showing import known_host, shown_view
-from moorage.site.workspace import Json, Workspace
+from moorage.site.workspace import Json, Workspace, reading
 from moorage.store.blobs import Ref
 from moorage.store.intent import FILES, OWNER, Intent
 from moorage.store.revision import Revision
@@ -26,6 +26,7 @@ def read_files(changer: Changer) -> Edit:
     return loaded.edit
 
 
+@reading
 def check(workspace: Workspace, secrets: bool) -> list[Fault]:
     from moorage.site.advice import idle_values, stray_overrides
 
@@ -69,6 +70,7 @@ def _without_secret_defaults(template: Template) -> Template:
     return replace(template, settings=template.settings | sealed)
 
 
+@reading
 def render(workspace: Workspace, host: str | None, reveal: bool) -> Json:
     changer = Changer(workspace)
     edit = read_files(changer)

@@ -6,7 +6,7 @@ from typing import Any
 from moorage.base.errors import refusal
 from moorage.base.values import Pending, Secret, shown
 from moorage.site.showing import home_of, known_component, shown_changes, shown_view
-from moorage.site.workspace import Json, Workspace
+from moorage.site.workspace import Json, Workspace, reading
 from moorage.store.intent import LAYERS, OWNER
 from moorage.store.revision import Revision
 from moorage.views.language.scope import lookup
@@ -18,6 +18,7 @@ from moorage.views.stored import Change, Views, changes, public
 _LONGEST_PAUSE = 0.5
 
 
+@reading
 def get(workspace: Workspace, key: str, host: str | None, at: int | None, reveal: bool) -> Json:
     views, (component, path) = Views.of(workspace.committed(at)), split_key(key)
     if reveal and workspace.owner != component:
@@ -40,6 +41,7 @@ def _inside(component: str, view: dict[str, Any], path: list[str], reveal: bool)
     return value
 
 
+@reading
 def history(workspace: Workspace, limit: int | None) -> list[Json]:
     root = workspace.store.root()
     numbers = range(root.head, root.first - 1, -1)[:limit]
@@ -54,6 +56,7 @@ def _summary(revision: Revision) -> Json:
     }
 
 
+@reading
 def diff(workspace: Workspace, first: int, second: int | None, reveal: bool) -> Json:
     old, new = workspace.store.revision(first), workspace.committed(second)
     return {"from": old.number, "to": new.number, "changes": shown_changes(visible_changes(old, new), reveal)}
@@ -65,6 +68,7 @@ def visible_changes(old: Revision, new: Revision, hosts: Any = None) -> list[Cha
     return [change for change in changes(old, new, hosts) if change.component not in internal]
 
 
+@reading
 def watch(workspace: Workspace, component: str | None, since: int, host: str | None, timeout: float) -> Json:
     if not (component := component or workspace.owner):
         raise refusal("there is no component to watch", "name one")

@@ -128,7 +128,8 @@ def converge(visit: Visit, commit: Callable[[], Revision], grants: list[Target],
     with store.applying(changer.workspace.author) as lease:
         surveyor.start(commit())
         fleet.claim = Claim(store.root().id, lease.fence, options.accept_store)
-        if stale or overtaken or fleet.contended or options.accept_store:
+        # A run whose lease ran out may wake, so its hosts are claimed even if there is nothing to do on them.
+        if stale or overtaken or lease.inherited or fleet.contended or options.accept_store:
             surveyor.eyes.forget(None)
         ledger = Ledger(store)
         ledger.edit(GRANTS, {target.identity: target.name for target in grants})

@@ -4,12 +4,13 @@ import os
 import pwd
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from moorage.base.errors import InputError, refusal
 from moorage.base.memory import uncollected
+from moorage.store.blobs import MissingBlob
 from moorage.store.intent import Intent
 from moorage.store.revision import Revision
 from moorage.store.store import Store
@@ -19,6 +20,9 @@ from moorage.views.language.scope import LinkError
 if TYPE_CHECKING:
     from moorage.engine.protocol import Kind
     from moorage.loader.loading import Loaded
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 Json = dict[str, Any]
 Confirm = Callable[[Json], bool]
@@ -91,6 +95,19 @@ class Workspace:
         if self.owner:
             raise refusal(f"the owner of {self.owner} may not {doing}", "open the site without an owner")
         return self
+
+
+def reading(read: Callable[Concatenate[Workspace, P], T]) -> Callable[Concatenate[Workspace, P], T]:
+    """For what writes nothing, and so can start again if the revision that it reads is pruned meanwhile."""
+
+    @wraps(read)
+    def run(workspace: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return read(workspace, *args, **kwargs)
+        except MissingBlob:
+            return workspace.store.despite_pruning(lambda: read(workspace, *args, **kwargs))
+
+    return run
 
 
 @contextmanager

@@ -40,7 +40,7 @@ class Writer:
         """`REMOVED` unsets."""
         if reveal:
             self._workspace.as_operator("reveal what its write changes for others")
-        changer, head = Changer(self._workspace), self._workspace.committed()
+        changer = Changer(self._workspace)
         edit = Edit(self._layer, values={key: Given({self._scope: value}, {}) for key, value in values.items()})
 
         def make(old: Revision) -> Outcome:
@@ -48,7 +48,8 @@ class Writer:
                 self._check(Views.of(old), key, removing=value is REMOVED)
             return changer.prepare(old, edit)
 
-        hides = self._hidden(Views.of(head), [key for key, value in values.items() if value is not REMOVED])
+        keys = [key for key, value in values.items() if value is not REMOVED]
+        hides = changer.workspace.store.despite_pruning(lambda: self._hidden(keys))
         extra = {"hides": hides} if hides else {}
         if dry_run or (hides and confirm):
             report = changer.report(changer.rehearse(make, if_revision), reveal) | extra
@@ -82,8 +83,9 @@ class Writer:
                 labels = {label for name in views.members(component) for label in hosts[name].labels}
                 raise refusal(f"no host of {component} has the label '{self._label}'", suggest(self._label, labels))
 
-    def _hidden(self, views: Views, keys: list[str]) -> list[Json]:
+    def _hidden(self, keys: list[str]) -> list[Json]:
         """The narrower values that a new override for the whole site would hide."""
+        views = Views.of(self._workspace.committed())
         if self._host or self._label or self._layer != OVERRIDES:
             return []
         rankings = {key: Ranking(views.revision.intent, key) for key in keys}

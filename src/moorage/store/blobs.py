@@ -87,7 +87,7 @@ class Reader:
         try:
             return self._decoders[kind].decode(data)
         except (msgspec.DecodeError, UnicodeDecodeError):
-            raise self._damaged("holds data of an unknown shape") from None
+            raise self.damaged("holds data of an unknown shape") from None
 
     def fetch(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
         return {digest: self._whole(digest, data)[0] for digest, data in self._stored(digests).items()}
@@ -118,7 +118,7 @@ class Reader:
         found = self._driver.get_blobs(digests)
         for digest in digests:
             if digest not in found:
-                raise self._damaged(f"has no blob {digest.hex()}, which may have been pruned just now", MissingBlob)
+                raise self.damaged(f"has no blob {digest.hex()}, which may have been pruned just now", MissingBlob)
         return found
 
     def _whole(self, digest: bytes, data: bytes) -> tuple[bytes, dict[bytes, bytes]]:
@@ -132,7 +132,7 @@ class Reader:
 
     def _checked(self, digest: bytes, data: bytes) -> bytes:
         if digest_of(data) != digest:
-            raise self._damaged(f"holds a damaged blob {digest.hex()}")
+            raise self.damaged(f"holds a damaged blob {digest.hex()}")
         return data
 
     def _from_extension(self, code: int, payload: memoryview) -> Any:
@@ -145,8 +145,9 @@ class Reader:
             return self._make_table(Ref(None, data, self) if data else None)
         return Pending(data.decode())
 
-    def _damaged(self, how: str, error: type[StoreError] = StoreError) -> StoreError:
-        return error(f"the store {self._driver.name} {how}; try again, or else restore it from a backup")
+    def damaged(self, how: str, error: type[StoreError] = StoreError) -> StoreError:
+        cure = "try again, or else restore it from a backup" if error is MissingBlob else "restore it from a backup"
+        return error(f"the store {self._driver.name} {how}; {cure}")
 
 
 def pointers(data: bytes) -> list[bytes]:

@@ -46,11 +46,17 @@ class Lease:
         self._holder = _Holder(who, _machine(), os.getpid(), _started(os.getpid()))
         self._released = threading.Event()
         self._lost = False
+        self._expires = 0.0
+        self.inherited = False
+        """Whether the last holder never let go."""
         self.fence = self._acquire(above)
         self._renewer = threading.Thread(target=self._keep, daemon=True)
         self._renewer.start()
 
     def check(self) -> None:
+        """After a pause, the renewal may not have had its turn yet."""
+        if not self._lost and time.time() >= self._expires:
+            self._renew()
         if self._lost:
             raise superseded()
 
@@ -80,6 +86,7 @@ class Lease:
             fence = max(state.fence + 1, above + 1, int(time.time() * 1000))
             mine = _State(fence, self._holder, time.time() + self._term)
             if self._driver.swap(self._record, msgspec.msgpack.encode(mine), version):
+                self._expires, self.inherited = mine.expires, bool(holder)
                 return fence
         raise Busy("others keep starting to apply this site; try again")
 
@@ -96,7 +103,14 @@ class Lease:
     def _keep(self) -> None:
         while not self._lost and not self._released.wait(self._term / 3):
             with suppress(StoreError):
-                self._lost = not self._write(_State(self.fence, self._holder, time.time() + self._term))
+                self._renew()
+
+    def _renew(self) -> None:
+        expires = time.time() + self._term
+        if self._write(_State(self.fence, self._holder, expires)):
+            self._expires = expires
+        else:
+            self._lost = True
 
 
 def superseded() -> Superseded:

@@ -16,11 +16,12 @@ T = TypeVar("T")
 
 _IDLE_SESSIONS = 4
 _ELECTION_PAUSE = 0.2
+_UNSURE = "the write may or may not have happened"
 _USUAL_CURE = "check that the server is up, and the URL and credentials"
 _CURES = {
     "certificate verify failed": "check that ca= names the server's authority, and its certificate this host",
     "permission denied": "check the user and the password, and that user's rights to this store",
-    "may or may not have happened": "run the command again",
+    "No space left on device": "free some space on the server",
 }
 
 
@@ -93,10 +94,10 @@ class ServerDriver(Driver):
             swapped = session.swap(name, data, version, list(set(discard)))
             # The write that got in first may be our own first try, so this is no clean defeat.
             if tries > 1 and not swapped:
-                raise ConnectionError("the connection broke during a write, which may or may not have happened")
+                raise ConnectionError("the connection broke")
             return swapped
 
-        return self._call(swap)
+        return self._call(swap, unsure=lambda: tries > 0)
 
     def close(self) -> None:
         with self._lock:
@@ -126,12 +127,13 @@ class ServerDriver(Driver):
         if batch:
             yield batch
 
-    def _call(self, request: Callable[[Session], T]) -> T:
+    def _call(self, request: Callable[[Session], T], unsure: Callable[[], bool] = lambda: False) -> T:
         given_up = threading.Event()
         try:
             return _within(self._address.timeout, lambda: self._send(request, given_up))
         except Exception as error:
-            raise self._failure(error) from None
+            given_up.set()
+            raise self._failure(error, unsure()) from None
         finally:
             given_up.set()
 
@@ -172,14 +174,16 @@ class ServerDriver(Driver):
             if not keep:
                 threading.Thread(target=_end, args=[session], daemon=True).start()
 
-    def _failure(self, error: Exception) -> StoreError:
+    def _failure(self, error: Exception, unsure: bool) -> StoreError:
         cause = str(getattr(error, "strerror", None) or error) or type(error).__name__
         cure = next((cure for words, cure in {**self.cures, **_CURES}.items() if words in cause), _USUAL_CURE)
         if isinstance(error, TimeoutError):
             cause = f"no answer within {self._address.timeout:g} s"
             cure = "check that the server is up, or raise timeout= in the URL"
-        line = " ".join(Redactor([self._address.password])(cause).split())
-        return StoreError(f"cannot use the store {self.name}: {line[:400].rstrip('.')}; {cure}")
+        line = " ".join(Redactor([self._address.password])(cause).split())[:400].rstrip(".")
+        if unsure and cure not in (*self.cures.values(), _CURES["permission denied"]):
+            line += f", and {_UNSURE}"
+        return StoreError(f"cannot use the store {self.name}: {line}; {cure}")
 
 
 def _end(session: Session) -> None:

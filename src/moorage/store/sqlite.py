@@ -5,13 +5,16 @@ import sqlite3
 import threading
 import time
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from moorage.store.driver import Driver, Record, StoreError
 
 _DEADLINE = 30
 _BATCH = 500
+_SMALLEST_PAGE = 512
+_OK = [("ok",)]
 _TABLES = (
     "CREATE TABLE IF NOT EXISTS blobs (digest BLOB PRIMARY KEY, data BLOB NOT NULL)",
     "CREATE TABLE IF NOT EXISTS records (name TEXT PRIMARY KEY, data BLOB NOT NULL, version INTEGER NOT NULL)",
@@ -32,6 +35,8 @@ class SqliteDriver(Driver):
             batch = wanted[start : start + _BATCH]
             marks = ",".join("?" * len(batch))
             found.update(dict(self._select(f"SELECT digest, data FROM blobs WHERE digest IN ({marks})", batch)))
+        if set(map(type, found.values())) - {bytes}:
+            raise self._damaged()
         return found
 
     def put_blobs(self, blobs: Mapping[bytes, bytes]) -> None:
@@ -43,7 +48,11 @@ class SqliteDriver(Driver):
 
     def read(self, name: str) -> Record | None:
         rows = self._select("SELECT data, version FROM records WHERE name = ?", [name])
-        return Record(rows[0][0], int(rows[0][1])) if rows else None
+        if not rows:
+            self._check_absence()
+        elif tuple(map(type, rows[0])) != (bytes, int):
+            raise self._damaged()
+        return Record(*rows[0]) if rows else None
 
     def swap(self, name: str, data: bytes, version: int, discard: Collection[bytes] = ()) -> bool:
         with self._transaction() as connection:
@@ -56,16 +65,41 @@ class SqliteDriver(Driver):
 
     def close(self) -> None:
         with self._lock:
-            if self._connection:
-                self._connection.close()
-            self._connection = None
+            self._disconnect()
 
-    def _select(self, query: str, parameters: list[bytes] | list[str]) -> list[tuple[bytes, bytes]]:
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+    def _check_absence(self) -> None:
+        """A damaged store must not pass for an empty one."""
+        with self._using():
+            size = self._path.stat().st_size if self._path.exists() else 0
+            whole = not size or self._has_tables or self._connect().execute("PRAGMA quick_check").fetchall() == _OK
+        if size % _SMALLEST_PAGE or not whole or self._select("PRAGMA integrity_check(records)", []) not in ([], _OK):
+            raise self._damaged()
+
+    def _damaged(self) -> StoreError:
+        return StoreError(f"the store {self.name} is damaged; restore it from a backup")
+
+    def _select(self, query: str, parameters: list[bytes] | list[str]) -> list[Any]:
         with self._using():
             if not self._connection and not self._path.exists():
                 return []
-            connection = self._connect()
-            return connection.execute(query, parameters).fetchall() if self._is_set_up(connection) else []
+            try:
+                return self._rows(self._connect(), query, parameters)
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_IOERR_SHMSIZE:
+                    raise
+            # A full disk has no room for the index that readers share. One who reads alone needs none.
+            self._disconnect()
+            with closing(sqlite3.connect(self._path, _DEADLINE)) as alone:
+                alone.execute("PRAGMA locking_mode = EXCLUSIVE")
+                return self._rows(alone, query, parameters)
+
+    def _rows(self, connection: sqlite3.Connection, query: str, parameters: list[bytes] | list[str]) -> list[Any]:
+        return connection.execute(query, parameters).fetchall() if self._is_set_up(connection) else []
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -86,21 +120,26 @@ class SqliteDriver(Driver):
         try:
             with self._lock:
                 yield
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
             cause = getattr(error, "strerror", None) or error
             cure = "check its permissions and the free space, or restore it from a backup"
+            if _code(error) & 0xFF == sqlite3.SQLITE_BUSY:
+                cure = f"another process has kept it so for {_DEADLINE} s: let that go on, or end it"
             raise StoreError(f"cannot use the store {self.name}: {cause}; {cure}") from None
 
     def _connect(self) -> sqlite3.Connection:
         if not self._connection:
-            connection = sqlite3.connect(self._path, _DEADLINE, isolation_level=None, check_same_thread=False)
-            connection.execute("PRAGMA synchronous = FULL")
-            self._connection = connection
+            self._connection = sqlite3.connect(self._path, _DEADLINE, isolation_level=None, check_same_thread=False)
+            try:
+                self._connection.execute("PRAGMA synchronous = FULL")
+            except sqlite3.Error:
+                self._disconnect()
+                raise
         return self._connection
 
     def _is_set_up(self, connection: sqlite3.Connection) -> bool:
         if not self._has_tables:
-            self._has_tables = bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'records'").fetchall())
+            self._has_tables = bool(connection.execute("PRAGMA table_info(records)").fetchall())
         return self._has_tables
 
     def _make_file(self) -> None:
@@ -113,6 +152,10 @@ class SqliteDriver(Driver):
             os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         except FileExistsError:
             return
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0)
 
 
 def _log_ahead(connection: sqlite3.Connection) -> None:

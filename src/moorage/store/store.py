@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from moorage.base.errors import refusal
-from moorage.store.blobs import MissingBlob, Reader, Ref, Writer, pointers
+from moorage.store.blobs import DIGEST_BYTES, MissingBlob, Reader, Ref, Writer, digest_of, pointers
 from moorage.store.driver import MAX_DISCARDS, Driver, StoreError
 from moorage.store.keys import Keyring
 from moorage.store.leases import TERM, Lease, superseded
@@ -43,6 +43,8 @@ class Root(msgspec.Struct, frozen=True):
     revisions: Table[Any] = msgspec.field(default_factory=Table)
     ledger: dict[str, Table[Any]] = {}
     observations: Table[Any] = msgspec.field(default_factory=Table)
+    checksum: bytes = b""
+    """Ends the record, and is the digest of all before it. The earliest stores have none."""
 
 
 class Snapshot(NamedTuple):
@@ -59,6 +61,7 @@ class _Header(msgspec.Struct):
 
     format: int
     sweeps: Any = 0
+    checksum: Any = b""
 
 
 class Store:
@@ -82,6 +85,8 @@ class Store:
     def decode(self, data: bytes, version: int = 0) -> Snapshot:
         """What a root record says."""
         header = self.reader.decode(data, _Header)
+        if header.checksum and not _is_whole(data):
+            raise self.reader.damaged("has a damaged root record")
         if header.format > FORMAT:
             message = f"the store {self.driver.name} has format {header.format}, and this Moorage reads up to {FORMAT}"
             raise StoreError(f"{message}; upgrade Moorage")
@@ -102,6 +107,17 @@ class Store:
             snapshot = self.snapshot()
             with self._unless_swept(snapshot):
                 return read(snapshot)
+
+    def despite_pruning(self, work: Callable[[], T]) -> T:
+        """As `consistently`, for work that takes its own snapshots."""
+        attempts, sweeps = self._attempts(), None
+        while True:
+            next(attempts)
+            try:
+                return work()
+            except MissingBlob:
+                if sweeps == (sweeps := self.root().sweeps):
+                    raise
 
     def revision(self, number: int | None = None) -> Revision:
         """A revision, by default the newest."""
@@ -186,7 +202,7 @@ class Store:
                 continue
             if not (batch := [unused.pop() for _ in range(min(len(unused), MAX_DISCARDS))]):
                 break
-            data = Writer(self._keyring).encode(replace(snapshot.root, sweeps=snapshot.root.sweeps + 1))
+            data = _encoded(replace(snapshot.root, sweeps=snapshot.root.sweeps + 1), Writer(self._keyring))
             if self.driver.swap(ROOT, data, snapshot.version, batch):
                 deleted, attempts = deleted + len(batch), self._attempts()
                 # A sweep's swaps are so quick that they beat every writer's.
@@ -226,10 +242,10 @@ class Store:
     def _put(self, root: Root, writer: Writer, reader: Reader) -> bytes:
         """Make sure that all a root points at is stored, and give its record."""
         root = replace(root, id=root.id or os.urandom(8).hex())
-        data = writer.encode(root)
+        data = _encoded(root, writer)
         # Encoding seals the secrets, and only then is it known whether there is a key.
         if not root.key and self._keyring.used:
-            data = writer.encode(replace(root, key=self._keyring.used))
+            data = _encoded(replace(root, key=self._keyring.used), writer)
         # What was read before a sweep, such as an old revision to revert to, may be gone.
         reader.reach([ref.digest for ref in writer.borrowed if ref.reader is not reader], set())
         if writer.blobs:
@@ -248,6 +264,15 @@ class Store:
 
     def _attempts(self) -> Iterator[None]:
         return attempts(self.driver.name)
+
+
+def _encoded(root: Root, writer: Writer) -> bytes:
+    body = writer.encode(replace(root, checksum=bytes(DIGEST_BYTES)))[:-DIGEST_BYTES]
+    return body + digest_of(body)
+
+
+def _is_whole(record: bytes) -> bool:
+    return record[-DIGEST_BYTES:] == digest_of(record[:-DIGEST_BYTES])
 
 
 def _edited(root: Root, edits: Edits) -> Root:

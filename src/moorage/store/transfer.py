@@ -49,4 +49,4 @@ def _fill(target: Store, root: bytes, batches: Iterable[dict[bytes, bytes]]) -> 
 
 
 def _not_empty(store: Store) -> InputError:
-    return refusal(f"the store {store.driver.name} is not empty", "name a new file or namespace")
+    return refusal(f"the store {store.driver.name} is not empty", "name a new file or namespace, or move it away first")

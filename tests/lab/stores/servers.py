@@ -58,12 +58,18 @@ class Server:
         return namespace, {}
 
     def start(self) -> None:
+        self.launch()
+        self.wait()
+
+    def launch(self) -> None:
         # The server ends with the tests, even if they are killed.
         command = ["setpriv", "--pdeathsig", self.stop_signal.name, *self.command]
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(
                 command, cwd=self.folder, user=self.account, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
+
+    def wait(self) -> None:
         deadline = time.monotonic() + 60
         while True:
             try:
@@ -150,6 +156,12 @@ class Etcd(Server):
             flags |= {"trusted-ca-file": folder / "ca.crt", "client-cert-auth": "true", "bcrypt-cost": 4}
         return [self.programs / "usr/bin/etcd", *(f"--{name}={value}" for name, value in flags.items())]
 
+    def join(self, number: int, peers: list[tuple[int, int]]) -> None:
+        urls = [f"http://{HOST}:{port}" for port, _ in peers]
+        self.command += [f"--name=m{number}", f"--listen-peer-urls={urls[number]}"]
+        self.command += [f"--initial-advertise-peer-urls={urls[number]}"]
+        self.command += ["--initial-cluster=" + ",".join(f"m{index}={url}" for index, url in enumerate(urls))]
+
     def greet(self) -> None:
         if self.certificates and not self.has_users:
             self.add_users()
@@ -195,6 +207,24 @@ class ZooKeeper(Server):
         )
         java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "-cp", jars]
         return [*java, "org.apache.zookeeper.server.ZooKeeperServerMain", self.folder / "zoo.cfg"]
+
+    def join(self, number: int, peers: list[tuple[int, int]]) -> None:
+        (self.folder / "data").mkdir()
+        (self.folder / "data/myid").write_text(str(number + 1))
+        with (self.folder / "zoo.cfg").open("a") as settings:
+            settings.write("tickTime=500\ninitLimit=20\nsyncLimit=4\n")
+            settings.writelines(f"server.{n}={HOST}:{first}:{second}\n" for n, (first, second) in enumerate(peers, 1))
+        self.command[-2] = "org.apache.zookeeper.server.quorum.QuorumPeerMain"
+
+
+def cluster(kind: type[Server], programs: Path, folder: Path) -> list[Server]:
+    """Three members of etcd or ZooKeeper, which are not started yet."""
+    peers, members = [(free_port(), free_port()) for _ in range(3)], []
+    for number in range(3):
+        (folder / f"member{number}").mkdir()
+        members.append(kind(programs, folder / f"member{number}"))
+        members[-1].join(number, peers)
+    return members
 
 
 KINDS = {kind.scheme: kind for kind in (Postgres, Etcd, ZooKeeper)}
