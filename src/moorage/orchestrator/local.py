@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, KeysView, Sequence
 from typing import Any
 
 from moorage.ceph.model import MGR, MON, OSD
-from moorage.ceph.orders import Pause
+from moorage.ceph.orders import Pause, Removal
 from moorage.orchestrator import queries, reports
 from moorage.orchestrator.completions import Completion, ReadCompletion, WriteCompletion
 from moorage.orchestrator.desk import Desk
@@ -203,7 +203,8 @@ class SiteOrchestrator(Orchestrator):
         return self._write("stop removing OSDs", removals.stop, osd_ids)
 
     def remove_osds_status(self) -> ReadCompletion:
-        return self._read_draft(lambda draft: list(reports.removals(draft.scene())))
+        # Ceph's dashboard asks this every few seconds, so the hosts are looked at only while there is a removal.
+        return Read(lambda desk: list(reports.removals(desk.draft().scene())) if desk.orders[Removal] else [])
 
     def zap_device(self, host: str, path: str) -> WriteCompletion:
         return self._write(f"erase {host}:{path}", removals.zap, host, path)
