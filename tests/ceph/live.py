@@ -24,7 +24,7 @@ class LiveSite:
         self.lab, self.path, self.transcript = lab, folder / "site", ""
         self._timeout = timeout
         self.path.mkdir()
-        self._environment = dict(os.environ, MOORAGE_KEY_FILE=str(folder / "key"))
+        self.environment = dict(os.environ, MOORAGE_KEY_FILE=str(folder / "key"))
 
     def copy_example(self):
         for file in EXAMPLE.glob("*.yaml"):
@@ -42,7 +42,7 @@ class LiveSite:
         command = [sys.executable, "-m", "moorage", "-C", str(self.path), *words, "--json"]
         pipe = subprocess.PIPE
         return subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True, env=self._environment
+            command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True, env=self.environment
         )
 
     def finish(self, process, status=0, prints=True, timeout=0):

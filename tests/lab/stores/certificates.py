@@ -9,18 +9,18 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 
-def issue(folder: Path) -> Path:
+def issue(folder: Path, address: str = "127.0.0.1") -> Path:
     """Write NAME.crt, NAME.key and both in NAME.pem, for a `ca`, those it vouches for, and a `stranger`."""
     folder.mkdir()
     authority = _write(folder, "ca")
-    _write(folder, "server", authority)
+    _write(folder, "server", authority, address=address)
     _write(folder, "client", authority)
     _write(folder, "named", authority, x509.NameOID.COMMON_NAME)
     _write(folder, "stranger")
     return folder
 
 
-def _write(folder, name, authority=None, attribute=x509.NameOID.ORGANIZATION_NAME):
+def _write(folder, name, authority=None, attribute=x509.NameOID.ORGANIZATION_NAME, address="127.0.0.1"):
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
     # By default no common name: etcd's gateway turns away a client certificate that has one.
     subject = x509.Name([x509.NameAttribute(attribute, name)])
@@ -34,7 +34,7 @@ def _write(folder, name, authority=None, attribute=x509.NameOID.ORGANIZATION_NAM
         (x509.KeyUsage(True, False, False, False, False, not authority, False, False, False), True),
         (x509.SubjectKeyIdentifier.from_public_key(key.public_key()), False),
         (x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), False),
-        (x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False),
+        (x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))]), False),
     ]:
         builder = builder.add_extension(extension, critical)
     pem = serialization.Encoding.PEM
