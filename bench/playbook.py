@@ -1,0 +1,74 @@
+"""An unchanged run of examples/playbook.yml, with moorage.moorage and with openstack.cloud. See docs/performance.md.
+
+It needs `lab/cloud up`. Both run under one ansible-playbook, and the CPU is that of all its processes.
+"""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT))
+
+import moorage.cloud  # noqa: E402
+from bench.cloud import run  # noqa: E402
+
+PEER = ("ansible==12.3.0", "openstacksdk==4.27.0")
+OURS, THEIRS = "moorage.moorage", "openstack.cloud"
+
+
+def prepare(venv, folder):
+    """One environment with both libraries, and our collection from its archive."""
+    if not (venv / "bin/ansible-playbook").exists():
+        run(sys.executable, "-m", "venv", venv)
+        run(venv / "bin/python", "-m", "pip", "install", *PEER)
+    run(venv / "bin/python", "-m", "pip", "install", f"{ROOT}[cloud]")
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("OS_", "ANSIBLE_"))}
+    environment = {**inherited, "OS_CLIENT_CONFIG_FILE": str(ROOT / ".lab/clouds.yaml"), "ANSIBLE_HOME": str(folder)}
+    environment["LC_ALL"] = "C.UTF-8"
+    galaxy = (venv / "bin/ansible-galaxy", "collection")
+    run(*galaxy, "build", ROOT / "integrations/ansible", "--output-path", folder, environment=environment)
+    run(*galaxy, "install", "--offline", *folder.glob("*.tar.gz"), environment=environment)
+    return environment
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--venv", type=Path, default=ROOT / ".lab/playbook-venv", help="where the peer is kept")
+    options = parser.parse_args()
+    cloud = moorage.cloud.connect("lab", config_file=ROOT / ".lab/clouds.yaml")
+    variables = json.dumps({"cloud": "lab", "image": "bench", "label": "bench"})
+    with tempfile.TemporaryDirectory() as name:
+        environment = prepare(options.venv, folder := Path(name))
+
+        def play(collection, *words):
+            file = folder / f"{collection}.yml"
+            file.write_text((ROOT / "examples/playbook.yml").read_text().replace(OURS, collection))
+            command = (options.venv / "bin/ansible-playbook", file, "-e", variables, *words)
+            output, cpu = run(*command, environment=environment)
+            addresses = sorted(set(re.findall(r"\d+\.\d+\.\d+\.\d+", output)))
+            return int(re.search(r"ok=\d+ +changed=(\d+)", output)[1]), addresses, cpu
+
+        cloud.images.ensure("bench", file=__file__)
+        try:
+            # The peer builds, so this also shows that a playbook which is moved finds nothing to change.
+            play(THEIRS)
+            # The two take turns, so that a busy machine slows both.
+            ours, theirs = zip(*((play(OURS), play(THEIRS)) for _ in range(options.rounds)), strict=True)
+        finally:
+            play(OURS, "-e", "state=absent")
+            cloud.images.delete("bench")
+    if any(changed or not addresses or addresses != ours[0][1] for changed, addresses, _ in (*ours, *theirs)):
+        sys.exit(f"a run changed something, or the results differ: {ours} {theirs}")
+    a, b = (statistics.median(cpu for _, _, cpu in runs) for runs in (ours, theirs))
+    print(f"An unchanged run of ten tasks   cpu   {OURS} {a:.1f} s   {THEIRS} {b:.1f} s   ratio {a / b:.2f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+DOCUMENTATION = r"""
+module: dns_zone_info
+short_description: List DNS zones
+description:
+  - Returns those that match, or all.
+extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
+options:
+  description: {description: Its description., type: str}
+  email: {description: Who is in charge of it., type: str}
+  ttl: {description: The seconds for which its records are cached., type: int}
+notes:
+  - Of C(openstack.cloud)'s options it refuses C(type).
+"""
+
+EXAMPLES = r"""
+- moorage.moorage.dns_zone_info: {cloud: mycloud}
+"""
+
+RETURN = r"""
+zones: {description: The records., type: list, elements: dict, returned: always}
+"""
+
+
+from ..module_utils.cloud import Info
+
+
+class DnsZoneInfoModule(Info):
+    collection = "dns_zones"
+    returns = "zones"
+
+
+if __name__ == "__main__":
+    DnsZoneInfoModule.main(DOCUMENTATION)

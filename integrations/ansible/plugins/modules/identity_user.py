@@ -1,0 +1,49 @@
+DOCUMENTATION = r"""
+module: identity_user
+short_description: Make, change or delete a user
+description:
+  - Only the options that are given are compared and changed.
+extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.state]
+options:
+  name: {description: The name or id., type: str, required: true}
+  description: {description: A description., type: str}
+  domain: {description: The user's domain. The default is the login's own., type: str}
+  email: {description: The user's address., type: str}
+  default_project: {description: The project that a login is for unless it names one., type: str}
+  is_enabled: {description: Whether the user can log in., type: bool, aliases: [enabled]}
+  password: {description: The password., type: str}
+  update_password:
+    description: A password cannot be compared, so C(always) changes it on every run.
+    type: str
+    default: on_create
+    choices: [always, on_create]
+"""
+
+EXAMPLES = r"""
+- moorage.moorage.identity_user: {name: deploy, password: "{{ vault_password }}", default_project: web}
+"""
+
+RETURN = r"""
+user: {description: Its record., type: dict, returned: unless it is absent}
+"""
+
+
+from ..module_utils.cloud import Data, Resource, Result
+
+
+class IdentityUserModule(Resource):
+    collection = "users"
+    returns = "user"
+    hidden = "password"
+
+    def ensure(self, fields: Data) -> list[Result]:
+        always = fields.pop("update_password") == "always" and "password" in fields
+        (result,) = super().ensure(fields)
+        if not always or result.action == "created":
+            return [result]
+        user = result.resource
+        return [result, self.act(user, "password_set", lambda: self.items.set_password(user, fields["password"]))]
+
+
+if __name__ == "__main__":
+    IdentityUserModule.main(DOCUMENTATION)

@@ -1,0 +1,27 @@
+DOCUMENTATION = r"""
+module: lb_pool_info
+short_description: List load balancers' pools
+description:
+  - Returns those that match, or all.
+extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
+"""
+
+EXAMPLES = r"""
+- moorage.moorage.lb_pool_info: {cloud: mycloud}
+"""
+
+RETURN = r"""
+pools: {description: The records., type: list, elements: dict, returned: always}
+"""
+
+
+from ..module_utils.cloud import Info
+
+
+class LbPoolInfoModule(Info):
+    collection = "pools"
+    returns = "pools"
+
+
+if __name__ == "__main__":
+    LbPoolInfoModule.main(DOCUMENTATION)

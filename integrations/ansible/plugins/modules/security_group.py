@@ -1,0 +1,56 @@
+DOCUMENTATION = r"""
+module: security_group
+short_description: Make, change or delete a security group
+description:
+  - Only the options that are given are compared and changed.
+extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.state]
+options:
+  name: {description: Its name or id., type: str, required: true}
+  description: {description: Its description., type: str}
+  security_group_rules:
+    description: All of its ingress rules, and all of its egress rules if any is listed.
+    type: list
+    elements: dict
+    suboptions:
+      description: {description: The rule's description., type: str}
+      direction: {description: The default is ingress., type: str, choices: [ingress, egress]}
+      ether_type:
+        description: The default follows from C(remote_ip_prefix), else IPv4.
+        type: str
+        choices: [IPv4, IPv6]
+      protocol: {description: A name or a number. The default is any., type: str}
+      port_range_min: {description: "The first port, or the ICMP type.", type: int}
+      port_range_max: {description: "The last port, or the ICMP code.", type: int}
+      remote_ip_prefix: {description: The network at the other end., type: str}
+      remote_group: {description: "The group at the other end, which may be this one.", type: str}
+  project: {description: "The project that owns it, for an administrator.", type: str}
+notes:
+  - Of C(openstack.cloud)'s options it refuses C(stateful).
+"""
+
+EXAMPLES = r"""
+- moorage.moorage.security_group:
+    name: web
+    security_group_rules: [{protocol: tcp, port_range_min: 443, port_range_max: 443}]
+"""
+
+RETURN = r"""
+security_group: {description: Its record., type: dict, returned: unless it is absent}
+"""
+
+
+from ..module_utils.cloud import Data, Resource, in_library_words
+
+
+class SecurityGroupModule(Resource):
+    collection = "security_groups"
+    returns = "security_group"
+
+    def fields(self, options: Data) -> Data:
+        if (rules := options.pop("security_group_rules", None)) is not None:
+            options["rules"] = [in_library_words("security_group_rules", rule) for rule in rules]
+        return super().fields(options)
+
+
+if __name__ == "__main__":
+    SecurityGroupModule.main(DOCUMENTATION)

@@ -1,0 +1,132 @@
+"""What holds for every module, and what needs no more of a cloud than the fake at the wire."""
+
+import ast
+import json
+import re
+
+import pytest
+import yaml
+
+from lab.cloudlab.fakes import refuse, server
+from moorage.cloud.cloud import COLLECTIONS
+from moorage.cloud.collection import Collection
+from tests.collection.support import MODULES, ROOT, SOURCE
+
+# What no task needs: `ensure` does the first, and a file takes the place of the second.
+COVERED_OTHERWISE = {"flavors.smallest", "objects.stream"}
+
+
+def source(module):
+    return (SOURCE / f"plugins/modules/{module}.py").read_text()
+
+
+@pytest.mark.parametrize("collection", COLLECTIONS)
+def test_every_resource_and_verb_has_a_module(ansible, collection):
+    serving = {module: ansible.task_class(module) for module in MODULES}
+    serving = {module: task for module, task in serving.items() if task.collection == collection}
+    bases = {base.__name__ for task in serving.values() for base in task.__mro__}
+    assert "Info" in bases
+    assert "Resource" in bases or not issubclass(COLLECTIONS[collection], Collection)
+
+    near = [module for module in MODULES if module in serving or f"cloud.{collection}" in source(module)]
+    used = {node.attr for m in near for node in ast.walk(ast.parse(source(m))) if isinstance(node, ast.Attribute)}
+    used |= {"download"} if "Download" in bases else set()
+    verbs = {verb for verb in dir(COLLECTIONS[collection]) if verb[0] != "_"} - set(dir(Collection))
+    assert {f"{collection}.{verb}" for verb in verbs - used} <= COVERED_OTHERWISE
+
+
+def test_every_module_has_a_page_with_examples_that_fit_it(ansible):
+    done = ansible.run("doc", "--json", *(f"moorage.moorage.{module}" for module in MODULES))
+    pages = json.loads(done.stdout)
+    assert len(pages) == len(MODULES) and "WARNING" not in done.stderr
+    for name, page in pages.items():
+        options = page["doc"]["options"]
+        assert all(option["description"] for option in options.values()) and "cloud" in options
+        assert page["doc"]["attributes"]["check_mode"]["support"] == "full"
+        for task in yaml.safe_load(page["examples"]):
+            needed = {option for option, spec in options.items() if spec.get("required")}
+            assert needed <= task[name].keys() <= options.keys(), name
+
+
+def test_every_module_is_in_the_action_group_and_the_manual():
+    assert yaml.safe_load((SOURCE / "meta/runtime.yml").read_text())["action_groups"]["openstack"] == MODULES
+    assert set(MODULES) - set(re.findall(r"`(\w+)`", (ROOT / "docs/ansible.md").read_text())) == set()
+
+
+SERVER = {"name": "s", "image": "i", "flavor": "f"}
+
+
+@pytest.mark.parametrize(
+    ("module", "options", "named"),
+    [
+        ("network", {"name": "n", "dns_domain": "example.org."}, "dns_domain"),
+        ("network", {"name": "n", "sdk_log_path": "log"}, "sdk_log_path"),
+        ("network", {"name": "n", "cloud": {"regoin_name": "r"}}, "did you mean 'region_name'"),
+        ("networks_info", {"filters": {"colour": "red"}}, "'colour'"),
+        ("subnet", {"name": "n", "cidr": "10.0.0.0/8", "ip_version": 6}, "'ip_version'"),
+        ("subnet", {"name": "n", "ipv6_ra_mode": "slaac"}, "'ipv6_ra_mode'"),
+        ("subnet", {"name": "n", "gateway_ip": "10.0.0.1", "no_gateway_ip": True}, "'disable_gateway_ip'"),
+        ("router", {"name": "n", "interfaces": [{"subnet": "s", "portip": "10.0.0.2"}]}, "'interfaces.portip'"),
+        ("port", {"name": "n", "allowed_address_pairs": [{"ip_address": "::1", "mac_address": "m"}]}, "mac_address"),
+        ("server", {**SERVER, "nics": [{"net-name": "n", "tag": "t"}]}, "'nics.tag'"),
+        ("server", {**SERVER, "nics": ["port-name=p,net-name=n"]}, "'nics'"),
+        ("server", {**SERVER, "scheduler_hints": {"group": "g", "same_host": "h"}}, "same_host"),
+        ("server", {**SERVER, "floating_ips": ["192.0.2.1", "192.0.2.2"]}, "'floating_ips'"),
+        ("server", {**SERVER, "meta": "role"}, "'metadata'"),
+        ("server", {"name": "s", "boot_volume": "v", "terminate_volume": True}, "'terminate_volume'"),
+        ("server_action", {"name": "s", "action": "lock"}, "got: lock"),
+        ("server_action", {"name": "s", "action": "stop", "wait": False}, "'wait'"),
+        ("server_action", {"name": "s", "action": "rebuild"}, "'image'"),
+        ("volume", {"name": "v", "size": 1, "bootable": True}, "'is_bootable'"),
+        ("keypair", {"name": "k", "public_key_file": "absent.pub"}, "absent.pub: No such file"),
+        ("object", {"container": "a/b", "name": "c", "data": "d"}, "'container'"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused_by_name(ansible, fake, module, options, named):
+    result = ansible.call(module, auth=fake.auth, **options)
+    assert result["failed"] and named in result["msg"]
+    assert [each for each in fake.requests if each.method != "GET" and "tokens" not in each.path] == []
+
+
+def test_no_secret_is_shown_and_no_result_is_spoilt(ansible, fake):
+    fake.lists["servers"] = [server(1, name="u-default")]
+    fake.inject("GET", "/flavors", refuse(400, "you said fake-password"), times=9)
+    boot = {"name": "new", "image": "i", "flavor": "f", "userdata": "hush-hush"}
+    tasks = [
+        {"moorage.moorage.server_info": {"auth": fake.auth}},
+        {"moorage.moorage.server_info": {"cloud": {"auth": fake.auth}}},
+        {"moorage.moorage.compute_flavor_info": {"auth": fake.auth}, "ignore_errors": True},
+        {"moorage.moorage.server": {"auth": fake.auth, **boot}, "ignore_errors": True},
+    ]
+    done = ansible.play(tasks, "-vvv", "--diff", "--check")
+    assert done.stdout.count('"name": "u-default"') == 2 and "you said ********" in done.stdout
+    assert not re.search("fake-password|hush-hush", done.stdout + done.stderr)
+
+
+def test_a_python_without_moorage_says_what_to_install(ansible, tmp_path):
+    (tmp_path / "moorage.py").write_text("raise ImportError")
+    task = {
+        "moorage.moorage.server_volume": {"server": "s", "volume": "v"},
+        "environment": {"PYTHONPATH": str(tmp_path)},
+    }
+    assert "library (moorage, with its cloud extra)" in ansible.play([task], check=False).stdout
+
+
+def test_info_takes_a_name_an_id_a_pattern_or_filters(ansible, fake):
+    fake.lists["servers"] = [server(1, name="web[1]"), server(2, name="web2", metadata={"a": "1"}), server(3)]
+
+    def found(**options):
+        return [each["name"] for each in ansible.call("server_info", auth=fake.auth, **options)["servers"]]
+
+    assert (found(name="web*"), found(server="web[1]"), found(name="web")) == (["web[1]", "web2"], ["web[1]"], [])
+    assert (found(name=server(3)["id"]), found(filters={"metadata": {"a": 1}})) == (["s3"], ["web2"])
+
+
+def test_flavors_are_chosen_by_size(ansible, fake):
+    fake.lists["flavors"] = [{"id": str(ram), "name": f"r{ram}", "ram": ram, "vcpus": 1} for ram in (4, 1, 2)]
+
+    def found(**options):
+        return [each["ram"] for each in ansible.call("compute_flavor_info", auth=fake.auth, **options)["flavors"]]
+
+    assert [found(ram=asked) for asked in (">=2", "<2", "2", "MAX")] == [[2, 4], [1], [2], [4]]
+    assert found(ram=">1", limit=1) == [2]
