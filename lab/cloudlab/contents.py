@@ -6,7 +6,7 @@ import urllib.request
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from .places import ADDRESS, KEYSTONE, PASSWORD, LabError
+from .places import ADDRESS, EXTERNAL, KEYSTONE, PASSWORD, LabError
 from .services import Service
 
 PROJECTS = ("demo", "other")
@@ -29,21 +29,25 @@ class Admin:
     """The operator's client. It shares no code with the library under test."""
 
     def __init__(self) -> None:
-        self._headers = {"Content-Type": "application/json", "Accept": "application/json"}
+        self.headers = {"Content-Type": "application/json", "Accept": "application/json"}
         named = {"name": "admin", "domain": {"id": "default"}}
         identity = {"methods": ["password"], "password": {"user": {**named, "password": PASSWORD}}}
         token = self("POST", f"{KEYSTONE}/auth/tokens", auth={"identity": identity, "scope": {"project": named}})
         self.project, self.user = (token["token"][key]["id"] for key in ("project", "user"))
 
     def __call__(self, method: str, url: str, /, **body: Any) -> Any:
-        request = urllib.request.Request(url, json.dumps(body).encode() if body else None, self._headers, method=method)
+        request = urllib.request.Request(url, json.dumps(body).encode() if body else None, self.headers, method=method)
         try:
             with _direct.open(request, timeout=120) as reply:
                 if token := reply.headers["X-Subject-Token"]:
-                    self._headers["X-Auth-Token"] = token
+                    self.headers["X-Auth-Token"] = token
                 return json.loads(reply.read() or "null")
         except urllib.error.HTTPError as error:
             raise LabError(f"{method} {url}: {error.code} {error.read().decode()[:500]}") from None
+
+    def upload(self, url: str, data: bytes) -> None:
+        headers = self.headers | {"Content-Type": "application/octet-stream"}
+        _direct.open(urllib.request.Request(url, data, headers, method="PUT"), timeout=120).close()
 
     def make(self, base: str, kind: str, /, **fields: Any) -> str:
         return str(self("POST", f"{base}/{kind}s", **{kind: fields})[kind]["id"])
@@ -71,7 +75,7 @@ def register(admin: Admin, services: Iterable[Service]) -> None:
 def furnish(admin: Admin, more: bool) -> None:
     _flavors(admin, disks=True)
     public = admin.make(_NEUTRON, "network", name="public", **{"router:external": True})
-    admin.make(_NEUTRON, "subnet", network_id=public, ip_version=4, cidr="203.0.113.0/24", enable_dhcp=False)
+    admin.make(_NEUTRON, "subnet", network_id=public, ip_version=4, cidr=EXTERNAL, enable_dhcp=False)
     demo = {"project_id": admin.ids("project")["demo"]}
     private = admin.make(_NEUTRON, "network", name="private", **demo)
     subnet = admin.make(

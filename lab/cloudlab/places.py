@@ -12,6 +12,7 @@ NAMESPACE = "moorage-cloud"
 LINK = "moorage-cloud0"
 OUTSIDE = "10.214.0.1"
 ADDRESS = "10.214.0.2"
+EXTERNAL = "10.215.0.0/24"
 KEYSTONE = f"http://{ADDRESS}:5000/v3"
 PASSWORD = "lab-password"
 

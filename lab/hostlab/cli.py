@@ -43,6 +43,8 @@ def _dispatch(arguments: argparse.Namespace) -> int:
             commands.offer_upgrade(arguments.hosts)
         case "guest":
             commands.start_guest(arguments.cut)
+        case "servers":
+            commands.serve_cloud(arguments.stop)
         case "status":
             return 0 if commands.status() else 3
     return 0
@@ -63,6 +65,8 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_parser(name, help=text).add_argument("hosts", nargs="+", metavar="HOST")
     guest = sub.add_parser("guest", help="start a host under QEMU, which has device-mapper and udev")
     guest.add_argument("--cut", action="store_true", help="cut its power first")
+    servers = sub.add_parser("servers", help="from now on, start a host for each server of the cloud lab")
+    servers.add_argument("--stop", action="store_true", help="end that, and remove those hosts")
     sub.add_parser("status", help="list the hosts; exit with 3 unless everything is up")
     sub.add_parser("down", help="remove the hosts, their disks and their network")
     return parser

@@ -3,8 +3,8 @@
 import shutil
 from collections.abc import Sequence
 
-from . import access, apt, cache, guest, machine, network, newer, processes, repository
-from .layout import ALL_HOSTS, CLIENT_KEY, STATE, Host, existing_hosts
+from . import access, apt, cache, guest, machine, network, newer, processes, repository, servers
+from .layout import ALL_HOSTS, CLIENT_KEY, DISK_SIZE, STATE, Host, existing_hosts
 from .system import LabError, remove_if_empty, say
 
 DEFAULT_DISKS = 2
@@ -23,7 +23,7 @@ def up(count: int, disks: int | None) -> None:
     for host in ALL_HOSTS[:count]:
         if not host.finished.exists():
             machine.remove(host)
-            machine.create(host, DEFAULT_DISKS if disks is None else disks)
+            machine.create(host, [DISK_SIZE] * (DEFAULT_DISKS if disks is None else disks))
     hosts = existing_hosts()
     _boot(hosts)
     say(f"{', '.join(host.name for host in hosts)} ready. Try: ssh -F {access.SSH_CONFIG} h1")
@@ -31,6 +31,7 @@ def up(count: int, disks: int | None) -> None:
 
 def down() -> None:
     STARTED.unlink(missing_ok=True)
+    servers.stop()
     for host in ALL_HOSTS:
         machine.remove(host)
     guest.remove()
@@ -71,6 +72,18 @@ def start_guest(after_cut: bool) -> None:
     if after_cut:
         guest.cut()
     guest.start()
+
+
+def serve_cloud(stop: bool) -> None:
+    if stop:
+        servers.stop()
+        return
+    apt.install_tools(apt.TOOLS | {"nft": "nftables", "sysctl": "procps"})
+    if not _started():
+        _start_afresh()
+    repository.serve(cache.REPOSITORY)
+    servers.start()
+    say(f"each server that the cloud lab boots from {' or '.join(servers.IMAGES)} now gets a host")
 
 
 def status() -> bool:

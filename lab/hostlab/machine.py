@@ -1,9 +1,12 @@
 """One host: making it, switching it on and off, and removing it."""
 
+import contextlib
 import shlex
 import shutil
 import socket
 import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from . import access, cache, loops, network, processes
 from .layout import CLIENT_KEY, DISK_SIZE, LAYER_SIZE, MAX_DISKS, Host, Loop
@@ -27,14 +30,15 @@ exec "$@"
 """
 
 
-def create(host: Host, disks: int) -> None:
+def create(host: Host, disks: Sequence[int], files: Mapping[str, str] | None = None) -> None:
+    """With disks of these sizes, and these files besides the usual ones."""
     for name in ("layer", "root"):
         (host.folder / name).mkdir(parents=True)
     (host.folder / "netns").touch()
     access.make_key(host.key)
-    for index in range(disks):
-        loops.create(host.disk(index), DISK_SIZE)
-    _make_layer(host)
+    for index, size in enumerate(disks):
+        loops.create(host.disk(index), size)
+    _make_layer(host, files or {})
     host.finished.touch()
 
 
@@ -57,13 +61,13 @@ def cut(host: Host) -> None:
     processes.kill(host.name)
 
 
-def start(host: Host) -> None:
+def start(host: Host, root: Path = cache.ROOT) -> None:
     if running(host):
         return
     cut(host)  # One that shut itself down still has its cable and cgroups.
     loops.wait_until_unmounted(host.layer)
     network.plug(host)
-    mounts = [host.folder, host.layer.node, cache.ROOT, network.path(network.namespace_of(host))]
+    mounts = [host.folder, host.layer.node, root, network.path(network.namespace_of(host))]
     command = ["unshare", "--mount", "sh", "-ec", MOUNT_AND_START, "sh", *map(str, mounts), *_nspawn(host)]
     processes.start(host.name, command, host.console, {"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"})
 
@@ -87,11 +91,11 @@ def state(host: Host) -> str:
     return answer.stdout.strip() or "unreachable"
 
 
-def plug(host: Host) -> Loop:
+def plug(host: Host, size: int = DISK_SIZE) -> Loop:
     """Give a running host one more disk."""
     if len(host.disks()) == MAX_DISKS:
         raise LabError(f"{host.name} has {MAX_DISKS} disks, and no room for more.")
-    loops.create(disk := host.disk(len(host.disks())), DISK_SIZE)
+    loops.create(disk := host.disk(len(host.disks())), size)
     entries = f"/etc/tmpfiles.d/lab-{disk.name}.conf"
     whole = f"/mnt/{disk.sysfs.relative_to('/sys')}"
     showing = f"mount -t sysfs -o ro sysfs /mnt; mkdir {disk.sysfs}; mount --bind {whole} {disk.sysfs}"
@@ -101,7 +105,17 @@ def plug(host: Host) -> Loop:
 
 
 def inside(host: Host, command: str) -> None:
-    run("ssh", "-F", access.SSH_CONFIG, host.name, command)
+    """Its init is the first systemd among its processes."""
+    init = next((pid for pid in processes.members(host.name) if _command(pid) == "systemd"), None)
+    if init is None:
+        raise LabError(f"{host.name} is off. Run `lab/hosts boot {host.name}`.")
+    run("nsenter", f"--target={init}", "--mount", "--net", "--pid", "--uts", "sh", "-c", command)
+
+
+def _command(pid: int) -> str:
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/comm").read_text().strip()
+    return ""
 
 
 def _listens(host: Host) -> bool:
@@ -112,7 +126,7 @@ def _listens(host: Host) -> bool:
     return True
 
 
-def _make_layer(host: Host) -> None:
+def _make_layer(host: Host, more: Mapping[str, str]) -> None:
     """The host's writable file system, holding at first only what sets it apart from the others."""
     seed = host.folder / "seed"
     files = {
@@ -122,7 +136,7 @@ def _make_layer(host: Host) -> None:
         "etc/ssh/ssh_host_ed25519_key.pub": access.public_key(host.key),
         "etc/tmpfiles.d/lab-disks.conf": "".join(map(_disk_entries, host.disks())),
     }
-    write_files(seed / "upper", files)
+    write_files(seed / "upper", {**files, **more})
     shutil.copy(host.key, seed / "upper/etc/ssh")
     (seed / "work").mkdir()
     loops.create(host.layer, LAYER_SIZE)

@@ -1,6 +1,7 @@
 """A bridge in its own namespace, with one cable to the machine and one to each running host. Nothing has a gateway."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from .layout import MACHINE_ADDRESS, REPOSITORY_ADDRESS, SUBNET, Host
@@ -55,6 +56,36 @@ def plug(host: Host) -> None:
     _ip(namespace, f"address add {host.address}/24 dev eth0")
     _ip(namespace, "link set lo up")
     _ip(namespace, "link set eth0 up")
+
+
+def claim(subnet: str, *, floating: bool = False) -> None:
+    """Send all of a range to the bridge, so that nothing that is meant for a server goes anywhere else."""
+    if taken := [it for it in run("ip", "route", "show", "root", subnet).splitlines() if f"dev {UPLINK} " not in it]:
+        raise LabError(f"this machine already uses {subnet} ({taken[0]}). Stop whatever added that route.")
+    _ip(None, f"route replace {subnet} {f'via {REPOSITORY_ADDRESS}' * floating} dev {UPLINK} src {MACHINE_ADDRESS}")
+
+
+def join(host: Host, subnet: str, floating: str) -> None:
+    """For a host whose own subnet need not be the bridge's."""
+    for reachable in {subnet, SUBNET}:
+        _ip(namespace_of(host), f"route replace {reachable} dev eth0")
+    _ip(namespace_of(host), f"route replace {floating} via {REPOSITORY_ADDRESS} dev eth0")
+    _ip(SWITCH, f"route replace {host.address}/32 dev switch")
+
+
+def translate(fixed: Mapping[str, str]) -> None:
+    """The switch leads each floating address to its fixed one. It has no route out of the lab."""
+    rules = "".join(f"ip daddr {floating} dnat to {address}; " for floating, address in fixed.items())
+    chains = f"chain in {{ type nat hook prerouting priority dstnat; {rules}}}; "
+    chains += "chain out { type nat hook postrouting priority srcnat; ct status dnat masquerade; };"
+    inside = ("ip", "netns", "exec", SWITCH)
+    run(
+        *inside,
+        "sysctl",
+        "net.ipv4.ip_forward=1",
+        *(f"net.ipv4.conf.{it}.send_redirects=0" for it in ("all", "switch")),
+    )
+    run(*inside, "nft", f"add table ip floating; delete table ip floating; table ip floating {{ {chains} }}")
 
 
 def unplug(host: Host) -> None:

@@ -58,8 +58,8 @@ MACHINE_UNITS = (
 IDLE_UNITS = ("apt-daily.timer", "apt-daily-upgrade.timer", "console-getty.service", "dpkg-db-backup.timer")
 
 
-def build(root: Path, source: str) -> None:
-    bootstrap(root, source, apt.SUITE, PACKAGES)
+def build(root: Path, source: str, more: tuple[str, ...] = ()) -> None:
+    bootstrap(root, source, apt.SUITE, (*PACKAGES, *more))
     write_files(root, FILES)
     (root / "etc/sudoers.d/ops").chmod(0o440)
     for unit in MACHINE_UNITS + IDLE_UNITS:
