@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo demo-ceph test test-lab test-slow lint pins
+.PHONY: setup demo demo-ceph demo-cloud test test-lab test-slow lint pins
 
 setup: $(READY)
 
@@ -21,6 +21,9 @@ demo: $(READY)
 
 demo-ceph: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo-ceph
+
+demo-cloud: $(READY)
+	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo-cloud
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto --ignore=tests/lab --ignore=tests/slow

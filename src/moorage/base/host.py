@@ -9,6 +9,8 @@ class Ssh(msgspec.Struct, frozen=True, omit_defaults=True):
     user: str = ""
     port: int = 0
     config: str = ""
+    host_key: str = ""
+    """A machine's public key, which we made. No other is accepted from it."""
 
 
 class Host(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -20,6 +22,8 @@ class Host(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     sudo: bool = False
     python: str = "python3"
     ssh: Ssh = Ssh()
+    group: str = ""
+    """For a machine, its group. Its addresses are learned, and are empty until then."""
 
     def over(self, defaults: "Host") -> "Host":
         """For a host from a document that cannot say how to reach it."""

@@ -9,11 +9,22 @@ from moorage.base.errors import Faults
 from moorage.ceph import checks
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.orders import Maintenance, Pause, Stop
-from moorage.ceph.planning import control, disposal, errands, monitors, osds, readiness, teardown, turns, upgrade, whole
-from moorage.ceph.scene import host_probe, looked_at, probes, record_of, scene_of, seen_hosts
+from moorage.ceph.planning import (
+    control,
+    disposal,
+    errands,
+    leaving,
+    monitors,
+    osds,
+    readiness,
+    teardown,
+    turns,
+    upgrade,
+    whole,
+)
+from moorage.ceph.scene import host_probe, looked_at, probes, record_of, scene_of, seen_hosts, wanted_in
 from moorage.ceph.state import RECORD, Record
 from moorage.ceph.templates import FOUND_ADDRESSES, declarations, templates
-from moorage.ceph.wanted import wanted_of
 from moorage.engine.protocol import Observation, Outlook, Probe, Situation
 from moorage.store.intent import Intent
 from moorage.store.table import REMOVED
@@ -35,19 +46,20 @@ class Ceph:
     def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
         if not situation.selection.covers(COMPONENT):
             return []
-        if wanted := wanted_of(situation.views):
+        if wanted := wanted_in(situation):
             return probes(wanted, situation, observation)
         record = record_of(situation)
         return [host_probe(name, record.fsid, None) for name in _holders(record, situation)]
 
     def plan(self, situation: Situation, observation: Observation) -> list[Outlook]:
-        if not situation.selection.covers(COMPONENT) or not (wanted := wanted_of(situation.views)):
+        if not situation.selection.covers(COMPONENT) or not (wanted := wanted_in(situation)):
             return []
         scene, covers = scene_of(wanted, situation, observation), situation.selection.covers
         steps, waiting = whole.steps(scene), list(readiness.daemons_awaited(scene))
         if not scene.orders[Pause]:
             waiting += [
                 *disposal.awaited(scene),
+                *leaving.awaited(scene),
                 *control.awaited(scene),
                 *upgrade.awaited(scene),
                 *turns.awaited(scene, steps),
@@ -63,7 +75,7 @@ class Ceph:
             waiting += readiness.data_awaited(scene, scene.cluster, grown)
         record, found = whole.remembered(scene), monitors.found_addresses(scene)
         gone = (f"{name} holds part of the cluster, and cannot be seen" for name in unseen if name not in wanted.hosts)
-        learned = found and found != wanted.known(FOUND_ADDRESSES)
+        learned = found != (wanted.known(FOUND_ADDRESSES) or {})
         return [
             Outlook(
                 component=COMPONENT,
@@ -94,13 +106,15 @@ class Ceph:
         hosts = seen_hosts(_holders(record, situation), observation)
         steps = [step for name, host in hosts.items() for step in teardown.plan(record.fsid, name, host)]
         busy = {step.host for step in steps}
-        left = replace(record, hosts=[name for name in record.hosts if name in busy or name not in hosts])
+        gone = {*situation.forgotten, *(name for name, it in situation.presence.leaving.items() if it.lost)}
+        unseen = [name for name in record.hosts if name not in hosts and name not in gone]
+        left = replace(record, hosts=[name for name in record.hosts if name in busy or name in unseen])
         owns = (
             {RECORD: msgspec.to_builtins(left) if left.hosts else REMOVED} if left != record or not left.hosts else {}
         )
         # Orders were about this cluster, and must not meet the next one.
         owns |= {} if left.hosts else dict.fromkeys(situation.owned, REMOVED)
-        return [Outlook(component=COMPONENT, steps=steps, unknown=len(hosts) < len(record.hosts), owns=owns)]
+        return [Outlook(component=COMPONENT, steps=steps, unknown=bool(unseen), owns=owns)]
 
 
 def _holders(record: Record, situation: Situation) -> list[str]:

@@ -38,6 +38,8 @@ class Removal(Order, frozen=True):
     force: bool = False
     zap: bool = False
     cancelled: bool = False
+    rebuilt: bool = False
+    """Its data has nowhere to go, and is made again from the other copies once its host is back."""
 
     @property
     def title(self) -> str:
@@ -114,6 +116,8 @@ class Departure(Order, frozen=True):
     """The host has left. Whatever the cluster still knows of it is removed."""
 
     offline: bool = False
+    hosts: tuple[str, ...] = ()
+    """The host again, if it is a machine. Its server is not deleted or made anew while this order holds it."""
 
 
 class Pause(Order, frozen=True):

@@ -9,12 +9,12 @@ from msgspec import Struct
 
 from moorage.ceph.drives.selection import filters_of
 from moorage.ceph.model import COMPONENT, DAEMON_TYPES, MGR, MON, OSD, Spec
-from moorage.ceph.orders import Maintenance, Orders, Removal, Restart, Stop, Zap
+from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Restart, Stop, Zap
 from moorage.ceph.services import PACKAGES, UNMAPPED, options_of
 from moorage.ceph.state import RECORD, Answer, ClusterState, HostState, Record, Unit
 from moorage.ceph.templates import ADMIN_KEY
-from moorage.ceph.wanted import Wanted
-from moorage.engine.protocol import Observation, Probe, Situation
+from moorage.ceph.wanted import Wanted, wanted_of
+from moorage.engine.protocol import Observation, Presence, Probe, Situation
 from moorage.hosts.calls import Call
 
 _MOST_SILENCES = 2
@@ -29,6 +29,7 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
     via: str = ""
     """The host through which the cluster is asked and told."""
     orders: Orders = msgspec.field(default_factory=Orders)
+    presence: Presence = msgspec.field(default_factory=Presence)
 
     @property
     def cluster(self) -> ClusterState | None:
@@ -97,6 +98,12 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
                     found.setdefault(name, []).append(daemon)
         return found
 
+    def rebuilding(self) -> list[str]:
+        """The OSDs that are to go without draining, and still run."""
+        going = {order.subject for order in self.orders[Removal].values() if order.rebuilt and not order.cancelled}
+        osds = (osd for host in self.fit.values() for osd in host.osds) if going else ()
+        return [osd.name for osd in osds if osd.uuid in going and osd.unit and osd.unit.running]
+
     def next_restart(self) -> tuple[str, Restart] | None:
         """Restarts go one at a time, and each daemon must be back before the next."""
         orders = sorted(self.orders[Restart].values(), key=lambda order: not order.begun)
@@ -142,7 +149,7 @@ def _questions(scene: Scene) -> list[str]:
     stopping = [name for names in scene.stopping().values() for name in names]
     upgrade = scene.orders.upgrade
     old = [name for _, name in scene.outdated(upgrade.version) if type_of(name) == OSD] if upgrade else []
-    return sorted({*draining, *map(stopping_question, (restarting, stopping, old[:1]))} - {""})
+    return sorted({*draining, *map(stopping_question, (restarting, stopping, old[:1], scene.rebuilding()))} - {""})
 
 
 def orders_of(situation: Situation) -> Orders:
@@ -151,6 +158,16 @@ def orders_of(situation: Situation) -> Orders:
 
 def record_of(situation: Situation) -> Record:
     return msgspec.convert(situation.owned.get(RECORD) or {}, Record)
+
+
+def wanted_in(situation: Situation) -> Wanted | None:
+    """Without the machines that the cluster is giving up, or has given up, though they may still be declared."""
+    if not (wanted := wanted_of(situation.views)) or not situation.presence.leaving:
+        return wanted
+    departures, members = orders_of(situation)[Departure], record_of(situation).hosts
+    begun = filter(situation.presence.releasing, situation.presence.leaving)
+    staying = wanted.without({name for name in begun if name in departures or name not in members})
+    return staying if staying.mons else wanted
 
 
 def packages_of(wanted: Wanted, host: str) -> list[str]:
@@ -208,7 +225,8 @@ def scene_of(wanted: Wanted, situation: Situation, observation: Observation) -> 
     asked = _asked(record, hosts, situation, observation)
     via = asked[-1] if asked else ""
     answer = msgspec.convert(observation.values.get(_cluster_key(via), {}), Answer, str_keys=True)
-    return Scene(wanted=wanted, record=record, hosts=hosts, answer=answer, via=via, orders=orders_of(situation))
+    seen: dict[str, Any] = {"hosts": hosts, "answer": answer, "via": via, "presence": situation.presence}
+    return Scene(wanted=wanted, record=record, orders=orders_of(situation), **seen)
 
 
 def looked_at(wanted: Wanted, record: Record, situation: Situation) -> list[str]:

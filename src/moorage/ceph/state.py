@@ -289,6 +289,12 @@ class ClusterState(Struct, frozen=True, dict=True):
     def __repr__(self) -> str:
         return f"ClusterState({self.health})"
 
+    @property
+    def unserved(self) -> list[str]:
+        """The states of the placement groups whose data is not all to be had."""
+        lacking = {"down", "incomplete", "stale", "unknown", "recovery_unfound", "backfill_unfound"}
+        return [state for state in self.pgs if lacking.intersection(state.split("+"))]
+
     @cached_property
     def up(self) -> set[str]:
         """The names of the daemons that the cluster hears from."""

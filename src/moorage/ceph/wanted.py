@@ -1,9 +1,11 @@
 """The cluster that a revision asks for, as plain data."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from moorage.base.host import Host
 from moorage.base.values import Pending, revealed
@@ -77,6 +79,19 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
         setting = templates.option_setting(option)
         value = self.known(setting) if setting in self.view else option.text
         return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+    def without(self, hosts: Collection[str]) -> "Wanted":
+        def staying(names: list[str]) -> list[str]:
+            return [name for name in names if name not in hosts]
+
+        return replace(
+            self,
+            hosts={name: host for name, host in self.hosts.items() if name not in hosts},
+            mons=staying(self.mons),
+            mgrs=staying(self.mgrs),
+            osds={name: specs for name, specs in self.osds.items() if name not in hosts},
+            services={name: (spec, staying(on)) for name, (spec, on) in self.services.items()},
+        )
 
     def monitor_networks(self, host: str) -> tuple[str, ...]:
         return templates.monitor_networks(self.cluster, self.declared, host)

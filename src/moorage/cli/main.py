@@ -30,6 +30,7 @@ _COMMANDS = {
     "apply": "converge",
     "status": "converge",
     "destroy": "converge",
+    "ssh": "ssh",
     "cloud": "cloud",
     "orch": "orch",
     "store": "store",

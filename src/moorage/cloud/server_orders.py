@@ -110,7 +110,7 @@ def place(cloud: Cloud, wanted: Fields) -> Order:
     flavor = choose_flavor(cloud, wanted["flavor"], image)
     if zone := wanted.get("zone"):
         cloud.zones._lookup(zone.partition(":")[0])
-    networks = _networks(cloud, wanted)
+    networks = networks_for(cloud, wanted)
     ports = [cloud.ports._owned(port) for port in wanted.get("ports", ())]
     nics = [{"uuid": network.id, **({"fixed_ip": fixed} if fixed else {})} for network, fixed in networks]
     return Order(
@@ -120,9 +120,9 @@ def place(cloud: Cloud, wanted: Fields) -> Order:
         cloud.server_groups._lookup(wanted["server_group"]).id if "server_group" in wanted else "",
         tuple(cloud.security_groups._lookup(group).id for group in wanted.get("security_groups", ())),
         (*nics, *({"port": port.id} for port in ports)),
-        _boot_from(cloud, wanted, image, flavor),
+        boot_from(cloud, wanted, image, flavor),
         tuple(_free(cloud, volume) for volume in data_volumes(cloud, wanted["name"], wanted)),
-        _needs_floating_ip(cloud, wanted, [network for network, _ in networks]),
+        floats(cloud, wanted, [network for network, _ in networks]),
     )
 
 
@@ -133,7 +133,7 @@ def choose_flavor(cloud: Cloud, asked: Any, image: Image | None = None) -> Flavo
     return cloud.flavors.smallest(**{name: max(asked.get(name, 0), needs.get(name, 0)) for name in {*asked, *needs}})
 
 
-def _networks(cloud: Cloud, wanted: Fields) -> list[tuple[Network, str]]:
+def networks_for(cloud: Cloud, wanted: Fields) -> list[tuple[Network, str]]:
     if listed := wanted.get("networks"):
         entries = [entry if isinstance(entry, Mapping) else {"network": entry} for entry in listed]
         return [(cloud.networks._lookup(entry["network"]), entry.get("ip", "")) for entry in entries]
@@ -158,7 +158,7 @@ def _networks(cloud: Cloud, wanted: Fields) -> list[tuple[Network, str]]:
     return [(network, "") for network in usable]
 
 
-def _boot_from(cloud: Cloud, wanted: Fields, image: Image | None, flavor: Flavor) -> Volume | Fields | None:
+def boot_from(cloud: Cloud, wanted: Fields, image: Image | None, flavor: Flavor) -> Volume | Fields | None:
     asked = wanted.get("boot_volume")
     if image is None:
         return _free(cloud, cloud.volumes._owned(wanted["boot_volume"]))
@@ -193,7 +193,7 @@ def _free(cloud: Cloud, volume: Volume | Fields) -> Volume | Fields:
     return volume
 
 
-def _needs_floating_ip(cloud: Cloud, wanted: Fields, networks: Sequence[Network]) -> bool:
+def floats(cloud: Cloud, wanted: Fields, networks: Sequence[Network]) -> bool:
     if not (asked := wanted.get("public_ip")):
         return False
     if asked is not True:

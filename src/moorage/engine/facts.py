@@ -41,4 +41,4 @@ def _wanted(situation: Situation) -> list[str]:
         for where in (where for where, *read in reads if read == ["host", FACTS]):
             members = (host for host in views.members(split_key(key)[0]) if selection.covers(host=host))
             hosts.update(members if where == HERE else views.hosts)
-    return sorted(hosts)
+    return sorted(hosts - situation.presence.absent.keys())

@@ -1,11 +1,11 @@
 """The one protocol of every kind of component. Each method is a pure function of plain data."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from moorage.base.errors import Faults
+from moorage.base.errors import Fault, Faults
 from moorage.base.host import Host
 from moorage.hosts.calls import Call
 from moorage.store.intent import Intent
@@ -52,6 +52,8 @@ class Step(Struct, frozen=True, kw_only=True):
     """Steps of other components, by component and name, that should come first."""
     quiet: bool = False
     """It probably has nothing to do, and is shown only if it does change something."""
+    last: bool = False
+    """It waits until every other component is complete."""
 
     @property
     def id(self) -> StepId:
@@ -95,6 +97,31 @@ class Selection(Struct, frozen=True):
         return all(name is None or chosen is None or name in chosen for name, chosen in pairs)
 
 
+class Leaving(Struct, frozen=True):
+    """Why a host's server is about to be deleted, or is no more."""
+
+    target: Target
+    begun: bool = False
+    """The grant has been given, so what holds the host is to release it."""
+    returns: bool = False
+    """A new server will take its name."""
+    lost: bool = False
+    """It has gone already, with whatever was on it."""
+
+
+class Presence(Struct, frozen=True):
+    absent: dict[str, str] = {}
+    """The hosts that are not there to be reached, each with what it waits for."""
+    leaving: dict[str, Leaving] = {}
+
+    def keeps(self, host: str) -> bool:
+        """Whether a host that is absent still has what was put on it."""
+        return host in self.absent and not (host in self.leaving and self.leaving[host].lost)
+
+    def releasing(self, host: str) -> bool:
+        return host in self.leaving and self.leaving[host].begun
+
+
 class Situation(Struct, frozen=True):
     views: Views
     """What is wanted. For `destroy`, it is empty but for the site's name."""
@@ -111,6 +138,11 @@ class Situation(Struct, frozen=True):
     destroying: bool = False
     failed: Collection[StepId] = ()
     """The steps that have failed in this run."""
+    presence: Presence = Presence()
+    held: Mapping[str, Collection[str]] = {}
+    """For a provider of hosts: by host, the kinds that have something on it."""
+    forgotten: Collection[str] = ()
+    """What the operator says is gone for good."""
 
 
 class Item(Struct, frozen=True):
@@ -144,6 +176,8 @@ class Outlook(Struct, kw_only=True):
     """What was learned, by kind of output and host. `REMOVED` makes a value pending until a step has renewed it."""
     items: list[Item] = []
     warnings: list[str] = []
+    faults: list[Fault] = []
+    """What the files ask for and cannot have. They are refused for it, before anything is done."""
 
 
 class Kind(Protocol):
@@ -164,3 +198,13 @@ class Kind(Protocol):
 
     def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
         """An outlook for each component that it owns and that is no longer declared."""
+
+
+@runtime_checkable
+class Provider(Protocol):
+    """A kind that makes hosts."""
+
+    name: str
+
+    def presence(self, situation: Situation, observation: Observation) -> Presence:
+        """Every kind is told this, and no probe goes to a host that is absent."""

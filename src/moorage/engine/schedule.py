@@ -73,8 +73,11 @@ def schedule(outlooks: Iterable[Outlook], granted: Collection[str], failed: Coll
     watched = {name: {other for step in by_name[name].steps for other, _ in step.follows} for name in order}
     order = _in_order({name: [*watched[name].union(after[name])] for name in order})
 
+    incomplete = [name for name in order if name not in complete]
+
     def entries(leading: Collection[tuple[str, str]]) -> list[Entry]:
-        return [entry for name in order for entry in _gate(by_name[name], unmet[name], granted, failed, leading)]
+        gates = (_gate(by_name[name], unmet[name], incomplete, granted, failed, leading) for name in order)
+        return [entry for gate in gates for entry in gate]
 
     unfollowed = entries(())
     # Waiting to follow another step saves a second restart. It gives way where that step is not about to run.
@@ -101,6 +104,7 @@ def _in_order(after: dict[str, list[str]]) -> list[str]:
 def _gate(
     outlook: Outlook,
     unmet: list[str],
+    incomplete: list[str],
     granted: Collection[str],
     failed: Collection[Step],
     leading: Collection[tuple[str, str]],
@@ -114,6 +118,7 @@ def _gate(
         follows = [".".join(other) for other in step.follows if other in leading]
         waits = f"after {listing(unmet)}" if unmet else f"waits for {step.waits}" if step.waits else ""
         waits = held.get((step.host, step.lane)) or waits or turn.get(step.host, "")
+        follows += [name for name in incomplete if name != step.component] if step.last else []
         waits = waits or (f"after {listing(follows)}" if follows else "")
         if step.blocked:
             entry = Entry(step, BLOCKED, step.blocked)

@@ -1,8 +1,13 @@
 """What is asked of a host, and what it answers."""
 
-from typing import Any, Literal
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
+
+from moorage.base.host import Host
 
 
 class Call(Struct, frozen=True):
@@ -11,6 +16,8 @@ class Call(Struct, frozen=True):
     function: str
     args: dict[str, Any] = {}
     timeout: float = 120.0
+    here: bool = False
+    """It is about the host, but runs in this process, and its function may be in any module."""
 
     def __repr__(self) -> str:
         return f"Call({self.function})"
@@ -32,6 +39,16 @@ class Reply(Struct, frozen=True):
     value: Any = None
     error: str = ""
     output: str = ""
+
+
+class Here(NamedTuple):
+    """What a call that runs in this process is given first. All of it lasts for one run."""
+
+    base: Path
+    answers: Callable[[str, Host, Call], Reply]
+    """Makes one call on a host, with little patience, and with no harm done if it is silent."""
+    memory: dict[str, Any]
+    cleanup: ExitStack
 
 
 class Claim(Struct, frozen=True):

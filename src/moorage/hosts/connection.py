@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -37,8 +37,8 @@ class Lost(Exception):
     """The host cannot be reached, or has stopped answering."""
 
 
-def command_for(host: Host, base: Path, patience: float) -> list[str]:
-    """What starts the helper. Host keys are checked as the user's own SSH configuration says."""
+def command_for(host: Host, base: Path, patience: float, keys: Sequence[str] = ()) -> list[str]:
+    """What starts the helper. Host keys are checked as `keys` say, or else as the user's SSH configuration does."""
     size = len(_bootstrap())
     python = sys.executable if host.local and host.python == "python3" else host.python
     words = [python, "-ISXutf8", "-c", f"import sys; exec(sys.stdin.buffer.read({size}))"]
@@ -48,14 +48,18 @@ def command_for(host: Host, base: Path, patience: float) -> list[str]:
         return words
     seconds = max(int(patience / 2), 1)
     options = ["BatchMode=yes", f"ConnectTimeout={seconds}", f"ServerAliveInterval={seconds}", "RemoteCommand=none"]
-    ssh = ["ssh", "-T", *(f"-o{option}" for option in options)]
+    return [*ssh_to(host, base, ["-T", *(f"-o{option}" for option in options), *keys]), shlex.join(words)]
+
+
+def ssh_to(host: Host, base: Path, options: Sequence[str]) -> list[str]:
+    ssh = ["ssh", *options]
     for flag, value in (
         ("-F", host.ssh.config and base / host.ssh.config),
         ("-l", host.ssh.user),
         ("-p", host.ssh.port),
     ):
         ssh += [flag, str(value)] if value else []
-    return [*ssh, "--", host.address, shlex.join(words)]
+    return [*ssh, "--", host.address]
 
 
 def _bootstrap() -> bytes:

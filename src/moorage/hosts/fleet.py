@@ -4,24 +4,40 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import groupby
 from pathlib import Path
 
 from moorage.base.host import Host
-from moorage.hosts.calls import Claim, Reply, Request
+from moorage.hosts.calls import Call, Claim, Here, Reply, Request
 from moorage.hosts.connection import Connection, Lost, command_for
+from moorage.hosts.here import perform
+from moorage.hosts.keys import Keyring
 
 PARALLEL = 32
 PATIENCE = 30.0
 _MOST_IDLE = 160
+_KNOCK = 10.0
 
 Listener = Callable[[str, int, Reply | None], None]
 """Told of a host's n-th request when it begins, with no reply, and when it ends. Calls come one at a time."""
 
 
 class Fleet:
-    """`patience` is how long a silent host is waited for. A host that was lost is not tried again."""
+    """`patience` is how long a silent host is waited for. A host that was lost is not tried again.
 
-    def __init__(self, site: str, base: Path, *, parallel: int = PARALLEL, patience: float = PATIENCE) -> None:
+    `seed` gives the secret from which the key for machines is made.
+    """
+
+    def __init__(
+        self,
+        site: str,
+        base: Path,
+        *,
+        parallel: int = PARALLEL,
+        patience: float = PATIENCE,
+        seed: Callable[[], str] = str,
+    ) -> None:
         self.claim = Claim()
         self.lost: dict[str, str] = {}
         self.contended: set[str] = set()
@@ -29,6 +45,9 @@ class Fleet:
         self._idle: dict[str, Connection] = {}
         self._lock = threading.Lock()
         self._stopping = threading.Event()
+        self._met: dict[str, Host] = {}
+        self._here = Here(base, self._knock, {}, ExitStack())
+        self._keyring = self._here.cleanup.enter_context(Keyring(seed))
 
     def __enter__(self) -> "Fleet":
         return self
@@ -39,6 +58,7 @@ class Fleet:
         deadline = time.monotonic() + 2
         while self._idle:
             self._idle.popitem()[1].reap(max(deadline - time.monotonic(), 0))
+        self._here.cleanup.close()
 
     def run(
         self, batches: Mapping[str, list[Request]], hosts: Mapping[str, Host], listener: Listener = lambda *_: None
@@ -46,14 +66,14 @@ class Fleet:
         """A reply for every request, whatever happens to its host."""
         with ThreadPoolExecutor(self._parallel) as pool:
             try:
-                work = {name: pool.submit(self._run, name, hosts[name], batches[name], listener) for name in batches}
+                work = {name: pool.submit(self._run, name, hosts, batches[name], listener) for name in batches}
                 return {name: future.result() for name, future in work.items()}
             except BaseException:
                 self._stopping.set()
                 pool.shutdown(cancel_futures=True)
                 raise
 
-    def _run(self, name: str, host: Host, requests: list[Request], listener: Listener) -> list[Reply]:
+    def _run(self, name: str, hosts: Mapping[str, Host], requests: list[Request], listener: Listener) -> list[Reply]:
         replies: list[Reply] = []
 
         def tell(reply: Reply | None) -> None:
@@ -62,25 +82,57 @@ class Fleet:
                     listener(name, len(replies), reply)
             replies.extend([reply] if reply else [])
 
-        if name not in self.lost:
-            try:
-                tell(None)
-                self._converse(name, host, requests, tell)
-            except Lost as lost:
-                self.lost[name] = str(lost)
-                tell(Reply("lost", error=str(lost)))
-        return replies + [Reply("skipped")] * (len(requests) - len(replies))
+        for here, group in groupby(requests, lambda request: request.call.here):
+            some, before = list(group), len(replies)
+            if here:
+                perform(some, self._here, tell, self._stopping)
+            elif not self._is_lost(name, hosts[name]):
+                try:
+                    tell(None)
+                    self._converse(name, hosts[name], some, tell)
+                except Lost as lost:
+                    self.lost[name] = str(lost)
+                    tell(Reply("lost", error=str(lost)))
+            replies += [Reply("skipped")] * (before + len(some) - len(replies))
+        return replies
+
+    def _is_lost(self, name: str, host: Host) -> bool:
+        """A machine that has been made anew is another host under the same name."""
+        with self._lock:
+            before, self._met[name] = self._met.get(name, host), host
+            if (before.address, before.ssh) != (host.address, host.ssh):
+                self.lost.pop(name, None)
+                if connection := self._idle.pop(name, None):
+                    connection.close()
+                    connection.reap(0.5)
+        return name in self.lost
+
+    def _connect(self, name: str, host: Host, patience: float) -> Connection:
+        if not host.address:
+            raise Lost("it has no server yet; run `moorage apply`")
+        words = command_for(host, self._base, patience, self._keyring.options(host))
+        return Connection(words, (self._site, name), patience, self._stopping)
+
+    def _knock(self, name: str, host: Host, call: Call) -> Reply:
+        try:
+            with ExitStack() as stack:
+                connection = self._connect(name, host, min(self._patience, _KNOCK))
+                stack.callback(connection.reap, 0.5)
+                stack.callback(connection.close)
+                return next(connection.send([Request(call, "starting")], self.claim))
+        except Lost as lost:
+            return Reply("lost", error=str(lost))
 
     def _converse(self, name: str, host: Host, requests: list[Request], tell: Callable[[Reply | None], None]) -> None:
         with self._lock:
             connection = self._idle.pop(name, None)
-        words = command_for(host, self._base, self._patience)
-        connection = connection or Connection(words, (self._site, name), self._patience, self._stopping)
+        connection = connection or self._connect(name, host, self._patience)
         kept = False
         try:
-            for reply in connection.send(requests, self.claim):
+            for left, reply in zip(range(len(requests))[::-1], connection.send(requests, self.claim), strict=True):
                 tell(reply)
-                tell(None)
+                if left:
+                    tell(None)
             with self._lock:
                 self.contended.update([name] if connection.contended else [])
                 if kept := len(self._idle) < _MOST_IDLE:

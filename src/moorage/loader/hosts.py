@@ -1,6 +1,7 @@
 """Reading hosts."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 from msgspec.structs import replace
@@ -28,17 +29,17 @@ class HostReader:
         self.defaults = Host("")
         if defaults:
             defaults.allow(KEYS - {"address"})
-            self.defaults = self._over(self.defaults, defaults)
+            self.defaults = self.over(self.defaults, defaults)
 
     def read(self, name: str, data: Any, at: Position, faults: Faults) -> Host:
         if not _HOST_NAME.fullmatch(name):
             faults.add(at, f"a host cannot be named '{name}'", "use letters, digits, _, - and .")
-        host = self._over(self.defaults, Fields(data, f"host {name}", at, faults, KEYS))
+        host = self.over(self.defaults, Fields(data, f"host {name}", at, faults, KEYS))
         return host if host.address else replace(host, address="127.0.0.1" if host.local else name)
 
-    def _over(self, base: Host, fields: Fields) -> Host:
+    def over(self, base: Host, fields: Fields, keys: Collection[str] = KEYS) -> Host:
         given: dict[str, Any] = {}
-        for key in fields.data:
+        for key in filter(keys.__contains__, fields.data):
             if key == "address":
                 given[key] = _matching(fields, key, _ADDRESS, "a host name or an IP address, alone", "192.0.2.1")
             elif key == "labels":

@@ -18,7 +18,7 @@ from moorage.views.edits import Given
 from moorage.views.model import Template
 
 FORMAT = 1
-_KEYS = ("format", "site", "include", "host_defaults", "hosts", "components", "values", "ceph")
+_KEYS = ("format", "site", "include", "host_defaults", "hosts", "components", "values", "machines", "ceph")
 _LONGEST_NAME = 64
 
 
@@ -38,7 +38,7 @@ class _Declarations:
         entries, _, places = self.kinds.get(kind) or self.kinds.setdefault(kind, Declared({}, of, {}))
         assert isinstance(places, dict)
         if name in entries:
-            what = "component" if kind in ("template", "tasks") else kind
+            what = {"template": "component", "tasks": "component", "machines": "group"}.get(kind, kind)
             faults.add(at, f"the {what} '{name}' is declared twice, here and at {places[name]}", "remove or rename one")
         else:
             entries[name], places[name] = value, at
@@ -60,6 +60,7 @@ def load(site: Path) -> Loaded:
     if defaults:
         declared.add("host_defaults", "host", hosts.defaults, Host, defaults.at, defaults.faults)
     _read_hosts(ours, hosts, declared)
+    _read_machines(site, ours, hosts, declared)
     _read_ceph(site, documents, _only(ours, "ceph"), hosts, declared)
     before = sum(len(file.faults) for file in files)
     store = _read_site(site, _only(ours, "site"), declared)
@@ -114,6 +115,20 @@ def _read_hosts(documents: list[Fields], reader: HostReader, declared: _Declarat
         for name, data in hosts.data.items():
             at = hosts.place(name)
             declared.add("host", name, reader.read(name, data, at, document.faults), Host, at, document.faults)
+
+
+def _read_machines(site: Path, documents: list[Fields], reader: HostReader, declared: _Declarations) -> None:
+    for document in (document for document in documents if "machines" in document.data):
+        from moorage.loader.machines import read_machines
+
+        groups = document.child("machines", what="'machines'")
+        for name in groups.data:
+            fields = groups.child(name, what=f"the group {name}")
+            group, host = read_machines(str(name), fields, reader, Folder(site, document.faults))
+            twice = "machines" in declared.kinds and group.name in declared.kinds["machines"].entries
+            declared.add("machines", group.name, group, type(group), fields.at, document.faults)
+            for each in () if twice else group.hosts:
+                declared.add("host", each, host, Host, fields.at, document.faults)
 
 
 def _is_cephadms(document: Fields) -> bool:

@@ -24,6 +24,7 @@ from moorage.orchestrator.draft import Draft, Filed, World
 from moorage.reconcile.records import HOSTS
 from moorage.site import files
 from moorage.site.changing import Changer
+from moorage.site.login import seed
 from moorage.site.options import RunOptions
 from moorage.site.running import Visit, as_plan, converge, visiting
 from moorage.site.workspace import Json, Workspace
@@ -32,7 +33,7 @@ from moorage.store.leases import Busy
 from moorage.store.revision import Revision
 from moorage.store.store import Edits
 from moorage.store.table import REMOVED
-from moorage.views.stored import Views
+from moorage.views.stored import Views, located
 
 _IDLE_SECONDS = 1.0
 
@@ -81,7 +82,11 @@ class Desk:
         """With a `claim`, it may change them."""
         site = Views.of(self.head).site_name or self.workspace.path.resolve().name
         with Fleet(
-            site, self.workspace.path, parallel=self._options.parallel, patience=self._options.patience
+            site,
+            self.workspace.path,
+            parallel=self._options.parallel,
+            patience=self._options.patience,
+            seed=seed(self.workspace, lambda: self.head),
         ) as fleet:
             fleet.claim = claim or Claim(self.workspace.store.root().id)
             replies = fleet.run({name: [Request(question, doing, writes=bool(claim))] for name in hosts}, hosts)
@@ -150,8 +155,9 @@ class Desk:
     def _edit(self, draft: Draft) -> Edit:
         """An override stands only where the draft differs from the files."""
         declarations = {}
+        hosts = {name: located(host, None) if host.group else host for name, host in draft.hosts.items()}
         for kind, of, wanted, filed in (
-            ("host", Host, draft.hosts, draft.filed.hosts),
+            ("host", Host, hosts, draft.filed.hosts),
             (SERVICE, Spec, draft.specs, draft.filed.specs),
         ):
             entries: Json = {

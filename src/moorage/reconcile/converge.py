@@ -51,6 +51,7 @@ class Run:
         surveyor, deadline, pause = self._surveyor, time.monotonic() + timeout, _FIRST_PAUSE
         surveyor.applying = True
         while True:
+            self._progress.looking()
             self._ledger.refresh()
             try:
                 survey = surveyor.survey(self._ledger)
@@ -116,7 +117,8 @@ class Run:
 
         self._fleet.run({host: list(map(_request, batch)) for host, batch in batches.items()}, hosts, listen)
         for host in batches.keys() & self._fleet.lost.keys():
-            if not any(step.host == host for step in self._surveyor.failed):
+            remote = any(step.call and not step.call.here for step in batches[host])
+            if remote and not any(step.host == host for step in self._surveyor.failed):
                 self._record(batches[host][0], Reply("lost", error=self._fleet.lost[host]))
         self._surveyor.eyes.forget(batches)
 
@@ -145,10 +147,12 @@ class Run:
             *survey.plan.shown,
         ]
         covered = [host for host in survey.hosts if surveyor.selection.covers(host=host)]
-        ledger.end([*covered, *surveyor.forgotten], entries, self.revision)
+        # A step may be about what is no host to reach: a cloud, or a server that is not there.
+        stepped = [host for _, host, _ in surveyor.done]
+        ledger.end([*covered, *stepped, *surveyor.forgotten], entries, self.revision)
         # With no step to come that would need it, a grant must not wait for a later plan that nobody has seen.
         ledger.edit(GRANTS, dict.fromkeys(ledger[GRANTS], REMOVED))
-        idle = (ledger[HOSTS].keys() | (covered if surveyor.destroying else ())) - ledger.holding_hosts()
+        idle = (ledger[HOSTS].keys() | (covered if surveyor.destroying else ())) - ledger.holders().keys()
         idle = {host for host in idle if host in covered and host not in self._fleet.lost}
         replies = self._fleet.run({host: [_RELEASE] for host in idle}, survey.hosts)
         ledger.edit(HOSTS, {host: REMOVED for host in idle if replies[host][0].state == "done"})

@@ -54,12 +54,14 @@ class Ledger:
     def remembered_hosts(self) -> dict[str, Host]:
         return msgspec.convert(self[HOSTS], dict[str, Host])
 
-    def holding_hosts(self) -> set[str]:
-        """Those on which some kind has something."""
-        entries = (
-            entry for name, section in self.sections.items() if name not in OWN_SECTIONS for entry in section.values()
-        )
-        return {host for entry in entries if isinstance(entry, dict) for host in entry.get("hosts", ())}
+    def holders(self) -> dict[str, set[str]]:
+        """By host, the kinds that have something on it."""
+        found: dict[str, set[str]] = {}
+        for kind in self.sections.keys() - OWN_SECTIONS:
+            for entry in self[kind].values():
+                for host in entry.get("hosts", ()) if isinstance(entry, dict) else ():
+                    found.setdefault(host, set()).add(kind)
+        return found
 
     def begin(self, steps: Iterable[Step], revision: int) -> None:
         """Journal steps before they run."""

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from moorage.base.errors import InputError, MoorageError
+from moorage.base.errors import Fault, InputError, MoorageError
 from moorage.base.host import Host
 from moorage.base.memory import uncollected
 from moorage.base.values import same
-from moorage.engine.protocol import Kind, Observation, Outlook, Probe, Selection, Situation, Step, StepId
+from moorage.engine.protocol import Kind, Observation, Outlook, Probe, Provider, Selection, Situation, Step, StepId
 from moorage.engine.schedule import FAILED, Entry, Plan, schedule
 from moorage.hosts.calls import Call
 from moorage.hosts.fleet import Fleet
@@ -45,6 +45,10 @@ class Survey(NamedTuple):
         return list(dict.fromkeys([*(warning for outlook in self.outlooks for warning in outlook.warnings), *unsure]))
 
     @property
+    def faults(self) -> list[Fault]:
+        return list(dict.fromkeys(fault for outlook in self.outlooks for fault in outlook.faults))
+
+    @property
     def provisional(self) -> list[str]:
         return [outlook.component for outlook in self.outlooks if outlook.provisional]
 
@@ -67,6 +71,7 @@ class Surveyor:
         self.seen: dict[str, tuple[Situation, Observation]] = {}
         """For each kind, what its last plan was made from."""
         self._kinds, self._learn = kinds, learn
+        self._provider = next((kind for kind in kinds if isinstance(kind, Provider)), None)
 
     def start(self, revision: Revision) -> None:
         self.revision, self.learned = revision, {}
@@ -77,14 +82,10 @@ class Surveyor:
         known: Collection[str] | None = None
         refused: dict[tuple[str, str], str] = {}
         observations = {kind.name: Observation() for kind in self._kinds}
-        failed = {step.id for step in self.failed}
         for _ in range(_MOST_PASSES):
-            views = Views.of(self.revision)
-            self.masker.learn(views)
-            remembered = ledger.remembered_hosts().items()
-            hosts = {name: host for name, host in remembered if name not in self.forgotten} | views.hosts.whole()
-            situation = Situation(views, {}, hosts, self.selection, self.done, refused, self.applying, self.destroying)
-            situations = {kind.name: replace(situation, owned=ledger[kind.name], failed=failed) for kind in self._kinds}
+            situation = self._situation(ledger, refused, observations)
+            hosts = situation.hosts
+            situations = {kind.name: replace(situation, owned=ledger[kind.name]) for kind in self._kinds}
             wanted = {kind.name: kind.observe(situations[kind.name], observations[kind.name]) for kind in self._kinds}
             due = {name: [p for p in each if _is_due(p, complete, known)] for name, each in wanted.items()}
             probes = [probe for each in due.values() for probe in each]
@@ -104,8 +105,24 @@ class Surveyor:
                 # What the ledger says bears on the plan, as when one request's end lets the next begin.
                 if not [name for name, entries in owns.items() if ledger.edit(name, entries)]:
                     self.seen = {name: (situations[name], observations[name]) for name in situations}
-                    return self._result(plan, outlooks, probes, hosts, ledger)
+                    return self._result(plan, outlooks, probes, situation, ledger)
         raise MoorageError("the plan does not hold still; look for outputs that depend on each other in a circle")
+
+    def _situation(
+        self, ledger: Ledger, refused: dict[tuple[str, str], str], observations: dict[str, Observation]
+    ) -> Situation:
+        views = Views.of(self.revision)
+        self.masker.learn(views)
+        remembered = ledger.remembered_hosts().items()
+        hosts = {name: host for name, host in remembered if name not in self.forgotten} | views.hosts.whole()
+        situation = Situation(views, {}, hosts, self.selection, self.done, refused, self.applying, self.destroying)
+        situation = replace(situation, failed={step.id for step in self.failed}, forgotten=self.forgotten)
+        if not (provider := self._provider):
+            return situation
+        situation = replace(situation, owned=ledger[provider.name], held=ledger.holders())
+        presence = provider.presence(situation, observations[provider.name])
+        there = {name: host for name, host in hosts.items() if name not in presence.absent}
+        return replace(situation, hosts=there, presence=presence)
 
     def _take_outputs(self, outlooks: list[Outlook], refused: dict[tuple[str, str], str]) -> bool:
         news: Outputs = {}
@@ -136,15 +153,16 @@ class Surveyor:
             self.learned.setdefault(kind, {}).update({host: v for host, v in changes.items() if v is not REMOVED})
 
     def _result(
-        self, plan: Plan, outlooks: list[Outlook], probes: list[Probe], hosts: Mapping[str, Host], ledger: Ledger
+        self, plan: Plan, outlooks: list[Outlook], probes: list[Probe], situation: Situation, ledger: Ledger
     ) -> Survey:
-        holding = ledger.holding_hosts() & hosts.keys()
-        ledger.edit(HOSTS, dict.fromkeys(self.forgotten, REMOVED) | {name: hosts[name] for name in holding})
+        hosts, held = situation.hosts, ledger.holders().keys()
+        gone, holding = [*self.forgotten, *(situation.presence.absent.keys() - held)], held & hosts.keys()
+        ledger.edit(HOSTS, dict.fromkeys(gone, REMOVED) | {name: hosts[name] for name in holding})
         entries = [replace(entry, step=self.masker.step(entry.step)) for entry in plan.entries]
         declared = Views.of(self.revision).hosts
         unseen = []
         for host, reply in sorted(self.eyes.failures(probes).items()):
-            cure = "" if host in declared else f"; if it is gone for good, pass --forget {host}"
+            cure = "" if host in declared or host not in hosts else f"; if it is gone for good, pass --forget {host}"
             step = Step(component="", host=host, name="", action="connect" if reply.state == "lost" else "look")
             unseen.append(Entry(step, FAILED, reply.error + cure, reply.output))
         return Survey(Plan(entries, plan.complete), outlooks, unseen, hosts)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import msgspec
 from msgspec.structs import replace
 
-from moorage.base.errors import listing, refusal
+from moorage.base.errors import InputError, listing, refusal
 from moorage.engine.commit import Edit, expect
 from moorage.engine.protocol import Target
 from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY, Entry
@@ -25,6 +25,8 @@ from moorage.views.stored import Views
 def plan(workspace: Workspace, options: RunOptions, revision: int | None) -> Json:
     changer = Changer(workspace)
     with visiting(changer, _wanted(changer, revision, None)[2], options) as visit:
+        if revision is None and visit.survey.faults:
+            raise InputError(*visit.survey.faults)
         return as_plan(visit, visit.survey)
 
 
@@ -46,6 +48,8 @@ def apply(
     changer = Changer(workspace)
     edit, head, wanted = _wanted(changer, revision, if_revision)
     with visiting(changer, wanted, options) as visit:
+        if edit and visit.survey.faults:
+            raise InputError(*visit.survey.faults)
         if expected is not None and (found := as_plan(visit, visit.survey)["hash"]) != expected:
             raise refusal(f"the plan is now {found}, not {expected}", "review it again with `moorage plan`")
         grants = _grants(visit.survey.plan.targets, options.allow_destroy)

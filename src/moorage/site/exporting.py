@@ -31,7 +31,11 @@ def overrides(workspace: Workspace, at: int | None, reveal: bool) -> Json:
     for scope in sorted(scopes, key=lambda name: ("slh".index(name[0]), name)):
         breadth, target, _ = parse_scope(scope)
         entries.append(({breadth: target} if target else {}) | {"set": scopes[scope]})
-    hosts = {name: _written(host) for name, host in intent.declared(OVERRIDES, "host", Host).items() if host}
+    hosts = {
+        name: _written(host)
+        for name, host in intent.declared(OVERRIDES, "host", Host).items()
+        if host and not host.group
+    }
     return ({"hosts": dict(sorted(hosts.items()))} if hosts else {}) | {"values": entries}
 
 

@@ -17,6 +17,7 @@ from moorage.reconcile.records import GRANTS, HOSTS, JOURNAL, Ledger
 from moorage.reconcile.survey import Outputs, Survey, Surveyor
 from moorage.site.advice import hiding_declarations, hiding_overrides
 from moorage.site.changing import Changer
+from moorage.site.login import seed
 from moorage.site.options import RunOptions
 from moorage.site.workspace import Json
 from moorage.store.intent import LAYERS, Intent
@@ -55,7 +56,8 @@ def visiting(
         return changer.prepare(known, Edit(outputs=outputs), "secrets").revision
 
     site = views.site_name or workspace.path.resolve().name
-    with Fleet(site, workspace.path, parallel=options.parallel, patience=options.patience) as fleet:
+    key = seed(workspace, lambda: revision)
+    with Fleet(site, workspace.path, parallel=options.parallel, patience=options.patience, seed=key) as fleet:
         fleet.claim = Claim(root.id, 0, options.accept_store)
         surveyor = Surveyor(kinds, fleet, learn, selection, destroying=destroying)
         surveyor.forgotten = _forgotten(views, ledger, options.forget)
@@ -67,6 +69,7 @@ def _selection(views: Views, ledger: Ledger, options: RunOptions) -> Selection:
     known = views.hosts.keys() | ledger[HOSTS].keys()
     labels = {label for host in views.hosts.whole().values() for label in host.labels}
     components = {name for name, template in views.templates.items() if not template.internal} | ledger["tasks"].keys()
+    components |= {"machines"} & (views.templates.keys() | ledger.sections.keys())
     for what, names, there in (
         ("host", options.hosts, known),
         ("label", options.labels, labels),
@@ -90,7 +93,7 @@ def _forgotten(views: Views, ledger: Ledger, names: Collection[str]) -> Collecti
     for name in names:
         if name in views.hosts:
             raise refusal(f"the host '{name}' is still declared", "remove it from the files before you forget it")
-        if name not in ledger[HOSTS]:
+        if name not in ledger[HOSTS] and name.replace("cloud:", "cloud ", 1) not in ledger["machines"]:
             raise refusal(f"nothing was applied to a host '{name}'", suggest(name, ledger[HOSTS]))
     return names
 

@@ -1,5 +1,7 @@
 """From tasks and what was seen of them, to steps."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from moorage.engine.protocol import Item, Outlook, Situation, Step, Target
@@ -28,7 +30,7 @@ class Planner:
         while True:
             outlooks, moving = [self._outlook(component) for component in components], Moving()
             for step in (step for outlook in outlooks for step in outlook.steps if not step.quiet):
-                if (step.component, step.name) in self._jobs.watched:
+                if (step.component, step.name) in self._jobs.watched and step.host in self._situation.hosts:
                     moving.setdefault((step.component, step.name), set()).add(step.host)
             if moving == self._moving:
                 return outlooks
@@ -47,13 +49,16 @@ class Planner:
             if not situation.selection.covers(host=host):
                 continue
             if host not in situation.hosts:
-                del holding[host]
+                if not situation.presence.keeps(host):
+                    holding.pop(host, None)
+                outlook.unknown |= host in holding and host not in members
+                outlook.steps += self._foreseen(component, host) if host in members else []
             elif not self._sight.sees(component, host):
                 outlook.unknown = True
-            elif self._on_host(outlook, host) or host in members:
+            elif self._on_host(outlook, host) or (host in members and not situation.presence.releasing(host)):
                 holding[host] = None
             else:
-                del holding[host]
+                holding.pop(host, None)
         self._await_those_run_once(outlook)
         kept = {"after": list(work.after), "keep": work.keep} if work else {"after": [], "keep": False}
         kept = kept if component in jobs.views.templates else {key: entry[key] for key in kept}
@@ -62,12 +67,29 @@ class Planner:
         }
         return outlook
 
+    def _foreseen(self, component: str, host: str) -> Iterator[Step]:
+        """All of its tasks, on a machine that is not there yet."""
+        for rendered in self._jobs.on(component, host):
+            if rendered.items or rendered.pending or rendered.fault:
+                driver = DRIVERS[rendered.task.driver]
+                shown = rendered.items[0].shown if rendered.items else rendered.shown
+                yield Step(
+                    component=component,
+                    host=host,
+                    name=rendered.task.name,
+                    action=driver.verb,
+                    summary="" if rendered.fault else driver.label(shown),
+                    form=self._jobs.form(component, host, rendered),
+                    waits=self._situation.presence.absent[host],
+                )
+
     def _on_host(self, outlook: Outlook, host: str) -> bool:
         """Add a host's steps, and say whether it holds anything that is no longer wanted."""
         jobs, component, marks = self._jobs, outlook.component, self._sight.marks(host) or {}
-        results = jobs.on(component, host) if host in jobs.members.get(component, ()) else []
+        stays = not self._situation.presence.releasing(host)
+        results = jobs.on(component, host) if stays and host in jobs.members.get(component, ()) else []
         unsure = {rendered.task.name for rendered in results if rendered.pending or rendered.fault}
-        gone = leftovers(marks, jobs.names[component], jobs.wanted(host), unsure)
+        gone = leftovers(marks, jobs.names[component], jobs.wanted(host) if stays else (), unsure)
         steps, last = removals(jobs, component, host, gone, self._target(component, host))
         for rendered in results:
             stirred = any(not step.quiet for step in steps)
@@ -87,7 +109,10 @@ class Planner:
         views = self._jobs.views
         if component not in views.templates:
             return Target(component, f"component {self._jobs.names[component]}")
-        return None if host in views.hosts else Target(host, f"host {host}")
+        if host in views.hosts:
+            return None
+        leaving = self._situation.presence.leaving.get(host)
+        return leaving.target if leaving else Target(host, f"host {host}")
 
     def _step(self, outlook: Outlook, host: str, rendered: Rendered, stirred: bool) -> Step | None:
         """After a step that changes something, every later task is looked at again in its turn."""

@@ -18,12 +18,14 @@ def probes(jobs: Jobs, situation: Situation) -> Iterator[Probe]:
     for entry in situation.owned.values():
         hosts.update(host for host in entry["hosts"] if selection.covers(host=host) and host in situation.hosts)
     for component, members in jobs.members.items():
-        for host in (host for host in members if selection.covers(component, host)):
+        for host in (host for host in members if selection.covers(component, host) and host in situation.hosts):
             hosts.add(host)
-            yield from _looks(jobs, component, host)
+            yield from () if situation.presence.releasing(host) else _looks(jobs, component, host)
             for _, other, task in (watch for each in jobs.works[component].tasks for watch in each.watches):
                 hosts.update(() if jobs.is_local(other, task, host) else jobs.members[other])
-    yield from (Probe(f"marks {host}", host, _MARKS, "reading its marks") for host in sorted(hosts))
+    yield from (
+        Probe(f"marks {host}", host, _MARKS, "reading its marks") for host in sorted(hosts & situation.hosts.keys())
+    )
 
 
 def _looks(jobs: Jobs, component: str, host: str) -> Iterator[Probe]:

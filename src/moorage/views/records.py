@@ -7,7 +7,7 @@ from moorage.base.errors import suggest
 from moorage.base.host import Host
 from moorage.base.values import Pending
 from moorage.store.revision import Revision
-from moorage.views.language.scope import Missing
+from moorage.views.language.scope import Missing, Withheld
 from moorage.views.stored import outputs
 
 FACTS = "facts"
@@ -59,6 +59,8 @@ def host_record(name: str, host: Host, facts: Callable[[], Any]) -> Record:
     def fetch(key: str) -> Any:
         if key == FACTS:
             return facts()
+        if host.group and not host.address and key in ("address", "addresses"):
+            raise Withheld(Pending(f"the server of {name}"))
         return name if key == "name" else list(host.labels) if key == "labels" else getattr(host, key)
 
     return Record("host", _HOST_KEYS, fetch, [FACTS])

@@ -1,9 +1,10 @@
 """Reading the views of a revision, and what changed between two."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from moorage.base.host import Host
 from moorage.base.values import Secret, same
@@ -16,6 +17,9 @@ View = dict[str, Any]
 Row = dict[str, tuple[int, View | None]]
 """One host's views with their versions. A view that has gone keeps its version, to go on from if it returns."""
 
+ADDRESSES = "addresses"
+"""The kind of output that says where each machine is, and what its host key is."""
+
 ABSENT: Any = object()
 _LARGE = 1024
 _NONE: Table[Any] = Table()
@@ -26,7 +30,7 @@ class Views:
 
     def __init__(self, revision: Revision) -> None:
         self.revision = revision
-        self.hosts: Table[Host] = revision.intent.merged("host", Host)
+        self.hosts = _located(revision.intent.merged("host", Host), outputs(revision, ADDRESSES))
         self.templates: Table[Template] = revision.templates.of(Template)
         self._rows: dict[str, Row] = {}
         self._large: dict[bytes, Any] = {}
@@ -80,6 +84,18 @@ class Views:
         if ref.digest not in self._large:
             self._large[ref.digest] = ref.load()
         return self._large[ref.digest]
+
+
+def located(host: Host, where: Mapping[str, Any] | None) -> Host:
+    where = where or {"address": "", "addresses": {}, "host_key": ""}
+    ssh = replace(host.ssh, host_key=where["host_key"])
+    return replace(host, address=where["address"], addresses=where["addresses"], ssh=ssh)
+
+
+def _located(hosts: Table[Host], learned: Table[Any]) -> Table[Host]:
+    if not (known := learned.whole()):
+        return hosts
+    return hosts.updated({name: located(it, known[name]) for name, it in hosts.some(known).items() if it.group})
 
 
 def public(view: View) -> View:

@@ -1,13 +1,13 @@
 """Hosts' places in the CRUSH map, and how far a rule can spread data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
 from moorage.ceph.model import BUCKET_TYPES
 from moorage.ceph.planning.steps import cluster_step, sending
 from moorage.ceph.scene import Scene
-from moorage.ceph.state import Node, Rule
+from moorage.ceph.state import ClusterState, Node, Rule
 from moorage.engine.protocol import Step
 
 
@@ -44,6 +44,18 @@ def plan(scene: Scene) -> Iterator[Step]:
             summary = " ".join(f"{level}={name}" for level, name in chain[1:])
             action = "update" if host in nodes else "create"
             yield cluster_step(scene, step_name(host), action, summary, sending(scene, commands))
+
+
+def shortfall(cluster: ClusterState, leaving: Iterable[int]) -> str:
+    """With too few failure domains left, the data of these OSDs would have nowhere to go, and a drain no end."""
+    out = (it.id for it in cluster.osds.values() if not it.taken_in)
+    names = {f"osd.{number}" for number in (*leaving, *out)}
+    nodes = {name: node for name, node in cluster.nodes.items() if name not in names}
+    for name, pool in cluster.pools.items():
+        rule = cluster.rules[pool.rule]
+        if rule and (left := domains(nodes, rule)) < min(pool.size, domains(cluster.nodes, rule)):
+            return f"pool {name} needs OSDs in {pool.size} of '{rule.level}', and {left} would be left"
+    return ""
 
 
 def domains(nodes: dict[str, Node], rule: Rule) -> int:

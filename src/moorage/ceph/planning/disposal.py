@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from moorage.ceph.orders import Creation, Removal, Zap
 from moorage.ceph.planning.osds import step_name
 from moorage.ceph.planning.steps import cluster_step, sending, step
-from moorage.ceph.scene import Scene, call, draining_question
+from moorage.ceph.scene import Scene, call, draining_question, stopping_question
 from moorage.ceph.state import HostOsd, MappedOsd
 from moorage.engine.protocol import Step
 
@@ -54,7 +54,13 @@ def _weighing(order: Removal, mapped: MappedOsd) -> list[dict[str, Any]]:
 
 def objection(scene: Scene, order: Removal) -> str:
     """Why the OSD may not be destroyed yet."""
-    if order.force or not scene.cluster or order.subject not in scene.cluster.osds:
+    if not scene.cluster or order.subject not in scene.cluster.osds:
+        return ""
+    if order.rebuilt and (running := scene.rebuilding()):
+        return scene.cluster.answers.get(stopping_question(running), "Ceph has not said that it may stop")
+    if order.rebuilt and not all("active" in state.split("+") for state in scene.cluster.pgs):
+        return "some placement groups are not active without it"
+    if order.force:
         return ""
     return scene.cluster.answers.get(draining_question(order.id), "Ceph has not said that it is safe")
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.orders import Creation, Departure, Dismissal, Hold, Maintenance, Order, Removal, Restart, Stop, Zap
-from moorage.ceph.planning import upgrade
+from moorage.ceph.planning import leaving, upgrade
 from moorage.ceph.planning.control import maintenance_reached
 from moorage.ceph.planning.disposal import has_lapsed, removal_is_over
 from moorage.ceph.planning.shrinking import traces
@@ -21,6 +21,7 @@ from moorage.store.table import REMOVED
 def progress(scene: Scene, done: Mapping[StepId, Call], failed: Collection[StepId]) -> dict[str, Any]:
     """Edits of the ledger."""
     edits: dict[str, Any] = {order.key: msgspec.to_builtins(order) for order in _advanced(scene, done)}
+    edits |= {order.key: msgspec.to_builtins(order) for order in leaving.orders(scene, done)}
     if order := scene.orders.upgrade:
         edits[order.key] = msgspec.to_builtins(later) if (later := upgrade.advanced(scene, order)) else REMOVED
     return edits | {order.key: REMOVED for order in (*_finished(scene), *_tried(scene, done, failed))}
@@ -78,5 +79,6 @@ def _finished(scene: Scene) -> Iterator[Order]:
             yield order
     for host, departure in orders[Departure].items():
         forgotten = scene.cluster and not traces(scene.cluster, host) and host not in scene.cluster.mons
-        if host in scene.wanted.hosts or ((forgotten or not scene.formed) and host not in scene.record.hosts):
+        stays = bool(departure.hosts) and host not in scene.presence.leaving
+        if host in scene.wanted.hosts or stays or ((forgotten or not scene.formed) and host not in scene.record.hosts):
             yield departure

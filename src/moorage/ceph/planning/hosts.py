@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from moorage.base.errors import listing
 from moorage.ceph.conf import with_monitors
+from moorage.ceph.model import MGR, MON
 from moorage.ceph.planning.monitors import addresses, members
 from moorage.ceph.planning.steps import PREPARING, step
 from moorage.ceph.remote.host import fingerprint
 from moorage.ceph.remote.layout import ACTIVATOR, ADMIN_KEYRING, CONF
-from moorage.ceph.scene import Scene, call
+from moorage.ceph.scene import Scene, call, packages_of
 from moorage.ceph.state import HostState
 from moorage.ceph.templates import ADMIN_KEY, keyring
 from moorage.ceph.versions import commonest
@@ -34,6 +35,21 @@ def plan(scene: Scene) -> Iterator[Step]:
         elif host.member:
             leave = call("host:leave", fsid=scene.fsid)
             yield step(name, "files", "remove", listing(host.written), leave, lane=PREPARING)
+
+
+def foreseen(scene: Scene) -> Iterator[Step]:
+    """What is to come on the machines that are not there yet."""
+    wanted = scene.wanted
+    for name, waits in sorted(scene.presence.absent.items()):
+        if name in scene.record.hosts and name in wanted.hosts:
+            yield step(name, "daemons", "start", "with their host", waits=waits)
+        elif name in wanted.hosts:
+            yield step(name, "packages", "install", listing(packages_of(wanted, name)), waits=waits)
+            placed = [kind for kind, hosts in ((MON, wanted.mons), (MGR, wanted.mgrs)) if name in hosts]
+            for service in (*placed, *(daemon.spec.name for daemon in wanted.daemons_on(name))):
+                yield step(name, service, "create", "a daemon", waits=waits)
+            for spec in wanted.osds.get(name, ()):
+                yield step(name, spec.name, "create", "OSDs on the blank disks that it matches", waits=waits)
 
 
 def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version: str) -> Iterator[Step]:

@@ -25,6 +25,9 @@ def found_addresses(scene: Scene) -> dict[str, str]:
             found[name] = scene.record.mons[name]
         elif name in scene.fit and len(candidates := _candidates(scene, name)) == 1:
             found[name] = candidates[0]
+        elif name in scene.presence.absent:
+            # That was the address of an earlier server.
+            found.pop(name, None)
     return found
 
 

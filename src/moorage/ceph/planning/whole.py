@@ -10,6 +10,7 @@ from moorage.ceph.planning import (
     crush,
     disposal,
     hosts,
+    leaving,
     managers,
     monitors,
     options,
@@ -54,7 +55,7 @@ def steps(scene: Scene) -> list[Step]:
         # A new daemon could be of a version that the others are not ready for.
         found = [replace(it, waits="the upgrade to end") if it.action in ("install", "create") else it for it in found]
     shrunk = list(shrinking.plan(scene, {step.host for step in preparing if not step.blocked}))
-    found += disposal.plan(scene, disks)
+    found += [*disposal.plan(scene, disks), *leaving.plan(scene), *hosts.foreseen(scene)]
     found += turns.in_turns(
         scene, shrunk, list(control.stops(scene)), list(control.restarts(scene)), list(upgrade.plan(scene))
     )

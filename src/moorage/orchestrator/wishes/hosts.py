@@ -14,8 +14,6 @@ from moorage.loader.hosts import WORD
 from moorage.orchestrator.draft import Draft, Goal, World, together
 from moorage.orchestrator.wishes import removals, services
 
-_UNSERVED = frozenset(("down", "incomplete", "stale", "unknown", "recovery_unfound", "backfill_unfound"))
-
 
 def _about(name: str) -> Callable[[Step], bool]:
     """The steps on a host's own daemons, wherever they are taken."""
@@ -72,6 +70,8 @@ def set_address(draft: Draft, name: str, address: str) -> Goal:
         services.read(draft, {"service_type": "host", "hostname": "h", "addr": address or " "})[1],
     )
     assert isinstance(given, Host)
+    if old.group:
+        raise refusal(f"{name} is a machine, whose address its cloud gives", "leave it as it is")
     draft.hosts[name] = replace(old, address=given.address)
     return _goal(draft, name, lambda host: host.address == address)
 
@@ -130,7 +130,7 @@ def remove(draft: Draft, name: str, force: bool, offline: bool) -> Goal:
     scene, goals = draft.sight.scene(draft), []
     if scene and offline and scene.formed:
         numbers = [osd.id for osd in draft.cluster().osds.values() if osd.host == name]
-        if numbers and (lost := [it for it in draft.cluster().pgs if _UNSERVED.intersection(it.split("+"))]):
+        if numbers and (lost := draft.cluster().unserved):
             cure = "bring it back, or give its OSDs up with `moorage orch osd rm --force`"
             raise refusal(f"some placement groups are {listing(lost)}, so {name} may hold their only copy", cure)
         goals = [removals.remove(draft, numbers, False, True, False)] if numbers else []

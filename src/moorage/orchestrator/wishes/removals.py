@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import listing, refusal, suggest
 from moorage.ceph.orders import Creation, Hold, Removal, Restart, Zap, disk_subject
-from moorage.ceph.planning.crush import domains
+from moorage.ceph.planning.crush import shortfall
 from moorage.ceph.planning.disposal import objection
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClusterState, Disk, HostState
@@ -50,8 +50,10 @@ def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool) ->
             raise refusal(f"{order.host} does not answer, so osd.{order.id} cannot be wiped", "remove it without that")
         for hold in _holds(scene, order, zap):
             draft.order(hold)
-    if not force:
-        _check_room(cluster, [it.id for it in draft.ordered(Removal).values() if not it.cancelled], numbers)
+    leaving = [it.id for it in draft.ordered(Removal).values() if not it.cancelled]
+    if not force and (cause := shortfall(cluster, leaving)):
+        osds = listing(f"osd.{number}" for number in numbers)
+        raise refusal(f"{osds} cannot drain: {cause}", "add an OSD first, or force it and lose a copy")
 
     def left(world: World) -> Iterator[str]:
         for order in filter(None, (world.orders[Removal].get(it.subject) for it in orders)):
@@ -78,20 +80,6 @@ def _holds(scene: Scene, order: Removal, zap: bool) -> Iterator[Hold]:
                 yield from [Hold(disk_subject(order.host, disk.identity), disk.path)] * zap
             elif roles:
                 yield Hold(disk_subject(order.host, disk.identity), disk.path, roles[0])
-
-
-def _check_room(cluster: ClusterState, leaving: list[int], asked: list[int]) -> None:
-    """With too few failure domains left, the data would have nowhere to go, and the drain no end."""
-    names = {f"osd.{number}" for number in leaving} | {
-        f"osd.{it.id}" for it in cluster.osds.values() if not it.taken_in
-    }
-    nodes = {name: node for name, node in cluster.nodes.items() if name not in names}
-    for name, pool in cluster.pools.items():
-        rule = cluster.rules[pool.rule]
-        if rule and (left := domains(nodes, rule)) < min(pool.size, domains(cluster.nodes, rule)):
-            message = f"pool {name} needs OSDs in {pool.size} of '{rule.level}', and {left} would be left"
-            osds = listing(f"osd.{number}" for number in asked)
-            raise refusal(f"{osds} cannot drain: {message}", "add an OSD first, or force it and lose a copy")
 
 
 def stop(draft: Draft, given: Any) -> Goal:

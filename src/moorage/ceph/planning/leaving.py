@@ -1,0 +1,120 @@
+"""Giving up a machine whose server is to be deleted, or has vanished. It ends in the orders that an operator gives."""
+
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from moorage.base.errors import listing
+from moorage.ceph.model import COMPONENT
+from moorage.ceph.orders import Departure, Order, Removal
+from moorage.ceph.planning.crush import shortfall
+from moorage.ceph.planning.steps import cluster_step, sending, step
+from moorage.ceph.scene import Scene
+from moorage.ceph.state import ClusterState, MappedOsd
+from moorage.engine.protocol import Leaving, Step, StepId
+from moorage.hosts.calls import Call
+
+
+def _undecided(scene: Scene) -> Iterator[tuple[str, Leaving]]:
+    """One that is to be replaced stays at work until its turn has come."""
+    for name, leaving in sorted(scene.presence.leaving.items()):
+        if name in scene.record.hosts and name not in scene.orders[Departure]:
+            yield from [(name, leaving)] * (leaving.begun or not leaving.returns)
+
+
+def _osds(scene: Scene, *hosts: str) -> dict[str, MappedOsd]:
+    marked = {osd.uuid for name in scene.fit.keys() & hosts for osd in scene.fit[name].osds}
+    mapped = scene.cluster.osds.items() if scene.cluster else ()
+    return {uuid: osd for uuid, osd in mapped if osd.host in hosts or uuid in marked}
+
+
+def _names(osds: Mapping[str, MappedOsd]) -> list[str]:
+    return [f"osd.{number}" for number in sorted(osd.id for osd in osds.values())]
+
+
+def _no_room(scene: Scene, name: str) -> str:
+    if not scene.cluster or not _osds(scene, name):
+        return ""
+    going = [other for other, _ in _undecided(scene)]
+    draining = [order.id for order in scene.orders[Removal].values() if not order.cancelled]
+    return shortfall(scene.cluster, [*draining, *(osd.id for osd in _osds(scene, *going).values())])
+
+
+def _obstacle(scene: Scene, name: str, leaving: Leaving) -> str:
+    for hosts, daemon in ((scene.wanted.mons, "monitor"), (scene.wanted.mgrs, "manager")):
+        if hosts == [name] and scene.formed:
+            return f"it has the only {daemon}; place another first"
+    if leaving.lost and scene.cluster and _osds(scene, name) and (states := scene.cluster.unserved):
+        cure = "give its OSDs up with `moorage orch osd rm --force`"
+        return f"some placement groups are {listing(states)}, so it may have held their only copy; {cure}"
+    if not leaving.lost and not leaving.returns and (cause := _no_room(scene, name)):
+        return f"{cause}; keep the host, or make the pool smaller"
+    return ""
+
+
+def _awaits(scene: Scene, name: str, leaving: Leaving) -> str:
+    if not scene.cluster:
+        return "a quorum of monitors" if scene.formed else ""
+    if leaving.lost:
+        return "its OSDs to be marked down" if any(osd.up for osd in _osds(scene, name).values()) else ""
+    # Only a cluster that has all of its copies can spare one.
+    return "all placement groups to be clean" if _no_room(scene, name) and not _is_clean(scene.cluster) else ""
+
+
+def _is_clean(cluster: ClusterState) -> bool:
+    return all({"active", "clean"} <= set(state.split("+")) for state in cluster.pgs)
+
+
+def _step_name(host: str) -> str:
+    return f"release {host}"
+
+
+def plan(scene: Scene) -> Iterator[Step]:
+    for name, leaving in _undecided(scene):
+        osds, blocked, waits = (
+            _names(_osds(scene, name)),
+            _obstacle(scene, name, leaving),
+            _awaits(scene, name, leaving),
+        )
+        if leaving.lost and osds:
+            out = sending(scene, [{"prefix": "osd out", "ids": osds}])
+            summary = f"{listing(osds)}, whose server has vanished"
+            yield cluster_step(
+                scene, _step_name(name), "remove", summary, out, blocked=blocked, waits=waits, destroys=leaving.target
+            )
+        else:
+            waits = waits or f"the release of {name} to begin"
+            yield step(name, _step_name(name), "drain", listing(osds) or "its daemons", blocked=blocked, waits=waits)
+
+
+def awaited(scene: Scene) -> Iterator[str]:
+    for name, leaving in _undecided(scene):
+        if scene.cluster and leaving.begun and not _obstacle(scene, name, leaving):
+            yield from (f"{what}, before {name} is given up" for what in [_awaits(scene, name, leaving)] if what)
+
+
+def orders(scene: Scene, done: Mapping[StepId, Call]) -> Iterator[Order]:
+    """Those that follow from a release that has begun, and the undoing of one that was called off."""
+    taken = {name for component, _, name in done if component == COMPONENT}
+    for name, leaving in _undecided(scene):
+        granted = leaving.begun and not (leaving.lost and _osds(scene, name) and _step_name(name) not in taken)
+        seen = leaving.lost or name in scene.fit
+        if granted and seen and not _obstacle(scene, name, leaving) and not _awaits(scene, name, leaving):
+            yield Departure(name, leaving.lost, (name,))
+            yield from _removals(scene, name, leaving)
+            # Whether there is room for the next one's data depends on these.
+            return
+    for name, departure in scene.orders[Departure].items():
+        if departure.hosts and name not in scene.presence.leaving:
+            yield from (replace(it, cancelled=True) for it in scene.orders[Removal].values() if it.host == name)
+        elif departure.hosts and scene.presence.leaving[name].lost and not departure.offline:
+            yield replace(departure, offline=True)
+
+
+def _removals(scene: Scene, name: str, leaving: Leaving) -> Iterator[Removal]:
+    mapped, rebuilt = _osds(scene, name), not leaving.lost and bool(_no_room(scene, name))
+    for uuid, osd in mapped.items():
+        asked = scene.orders[Removal].get(uuid) or Removal(uuid, name, osd.id, osd.weight, osd.taken_in)
+        yield replace(asked, force=leaving.lost or rebuilt, rebuilt=rebuilt, replace=False, cancelled=False)
+    unfinished = (osd for osd in (scene.fit[name].osds if name in scene.fit else ()) if osd.uuid not in mapped)
+    yield from (Removal(osd.uuid, name, -1 if osd.id is None else osd.id, force=True) for osd in unfinished)

@@ -1,0 +1,1 @@
+"""Servers from clouds, as a kind of component."""

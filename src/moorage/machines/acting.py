@@ -1,0 +1,110 @@
+"""The steps that are taken in clouds. Each looks again before it acts, and says whether it changed anything."""
+
+import secrets
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from moorage.cloud import CloudError, Conflict, Failed, Rejected, marks
+from moorage.hosts.calls import Here
+from moorage.hosts.here import Failure
+from moorage.hosts.keys import key_pair
+from moorage.machines import user_data
+from moorage.machines.clouds import connection, or_elsewhere, refusals
+from moorage.machines.model import Place, Rule
+from moorage.machines.state import FLOATING, HOST_KEY, OWN_GROUP, Ground
+
+if TYPE_CHECKING:
+    from moorage.cloud import Cloud
+
+_CONSOLE_LINES = 30
+
+
+def furnish(here: Here, ground: Ground, kind: str, name: str, fields: dict[str, Any], spare: bool) -> bool:
+    """Make or mend one of the things that servers stand on."""
+    with or_elsewhere(here, ground, "", spare):
+        fields = fields | ({"rules": [_rule(it, name) for it in fields["rules"]]} if "rules" in fields else {})
+        return bool(getattr(connection(here, ground), kind).ensure(name, **fields).changed)
+    return False
+
+
+def _rule(rule: Rule, group: str) -> dict[str, Any]:
+    remote = {"remote_group": group} if rule.remote == OWN_GROUP else {"remote_cidr": rule.remote or "0.0.0.0/0"}
+    return {"protocol": rule.protocol} | remote | dict(zip(("port_min", "port_max"), rule.ports, strict=False))
+
+
+def boot(
+    here: Here, ground: Ground, host: str, name: str, fields: dict[str, Any], login: dict[str, Any], spare: bool
+) -> bool:
+    """It does not wait for the server. Its host key's private half is in the user data, and nowhere else."""
+    with or_elsewhere(here, ground, host, spare):
+        cloud = connection(here, ground)
+        if any(marks.belongs_to(each.mark, ground.owner) for each in cloud.servers.list(name=name)):
+            return False
+        host_key = key_pair(secrets.token_hex(32))
+        metadata = fields["metadata"] | {HOST_KEY: host_key.public}
+        data = user_data.merged(host=host, host_key=host_key, **login)
+        fields = fields | {"metadata": metadata, "user_data": data}
+        cloud.servers.create(name, wait=False, **fields)
+        return True
+    return False
+
+
+def volumes_of(place: Place) -> list[dict[str, Any]]:
+    return [{"size": volume.size} | ({"type": volume.type} if volume.type else {}) for volume in place.volumes]
+
+
+def start(here: Here, ground: Ground, server: str) -> bool:
+    return connection(here, ground).servers.start(server).changed
+
+
+def update(here: Here, ground: Ground, server: str, fields: dict[str, Any], metadata: dict[str, str]) -> bool:
+    servers = connection(here, ground).servers
+    now = servers.update(server, **fields)
+    if metadata:
+        floating = "yes" if any(each.floating for each in now.addresses) else "no"
+        servers.update(server, metadata=metadata | {FLOATING: floating})
+    return True
+
+
+def release(here: Here, server: str) -> bool:
+    """All that it takes is its grant. The ledger then tells each component to let the host go."""
+    return True
+
+
+def delete(here: Here, ground: Ground, kind: str, identifier: str) -> bool:
+    return bool(getattr(connection(here, ground), kind).delete(identifier).changed)
+
+
+def tidy(here: Here, ground: Ground, kind: str, identifier: str, mark: str) -> bool:
+    """Delete what was made for a server, unless that has come after all."""
+    cloud = connection(here, ground)
+    if _has_server(cloud, ground, mark):
+        return False
+    try:
+        return delete(here, ground, kind, identifier)
+    except (Conflict, Rejected):
+        if _has_server(cloud, ground, mark):
+            return False
+        raise
+
+
+def _has_server(cloud: "Cloud", ground: Ground, mark: str) -> bool:
+    cloud.forget()
+    return any(each.mark and marks.for_parts(ground.owner, each.mark) == mark for each in cloud.servers.list())
+
+
+def discard(here: Here, ground: Ground, host: str, server: str, cause: str, spare: bool) -> bool:
+    """Delete a server that failed to build. That fails its host, unless there is a `spare` cloud."""
+    connection(here, ground).servers.delete(server)
+    refusals(here, ground)[host] = cause
+    if not spare:
+        raise Failed(cause)
+    return True
+
+
+def give_up(here: Here, ground: Ground, server: str, cause: str) -> bool:
+    """The server is left as it is, to be looked at."""
+    log = "(its console log cannot be read)"
+    with suppress(CloudError):
+        log = connection(here, ground).servers.console_log(server, lines=_CONSOLE_LINES)
+    raise Failure(cause, log)

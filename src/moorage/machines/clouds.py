@@ -1,0 +1,56 @@
+"""A run's connections to clouds, and what they have refused in it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import moorage.cloud
+from moorage.base.errors import MoorageError
+from moorage.cloud import QuotaExceeded, TimedOut, Unavailable, config
+from moorage.hosts.calls import Here
+from moorage.machines.state import Ground
+
+_TIMEOUT, _POLL = 900.0, 2.0
+_FILES = {"OS_CLIENT_CONFIG_FILE": "clouds", "OS_CLIENT_SECURE_FILE": "secure"}
+
+
+def connection(here: Here, ground: Ground) -> "moorage.cloud.Cloud":
+    key = f"cloud {ground.key} {ground.owner}"
+    if key not in here.memory:
+        settings = config.load(ground.cloud, ground.region or None, {}, _environment(here.base))
+        made = moorage.cloud.Cloud(settings, ground.owner, _TIMEOUT, _POLL, None, None)
+        here.memory.setdefault(key, here.cleanup.enter_context(made))
+    cloud: moorage.cloud.Cloud = here.memory[key]
+    if ground.project and cloud.project_id != ground.project:
+        # All of our servers would seem to have vanished.
+        was = f"the site's machines are in project {ground.project}"
+        raise MoorageError(f"{was}, and cloud {ground.cloud} now leads to {cloud.project_id}; correct clouds.yaml")
+    return cloud
+
+
+def _environment(site: Path) -> dict[str, str]:
+    """The site's directory is searched first, as the current one is by other tools."""
+    beside = {
+        variable: str(path)
+        for variable, stem in _FILES.items()
+        for path in (site / f"{stem}.yml", site / f"{stem}.yaml")
+        if path.exists()
+    }
+    return beside | {name: value for name, value in os.environ.items() if value}
+
+
+def refusals(here: Here, ground: Ground) -> dict[str, str]:
+    found: dict[str, str] = here.memory.setdefault(f"refusals {ground.key}", {})
+    return found
+
+
+@contextmanager
+def or_elsewhere(here: Here, ground: Ground, host: str, spare: bool) -> Iterator[None]:
+    """While there is a `spare` cloud, a refusal or an outage is no failure. The next look tells the plan of it."""
+    try:
+        yield
+    except (QuotaExceeded, Unavailable, TimedOut) as error:
+        if not spare:
+            raise
+        refusals(here, ground)[host] = str(error)

@@ -1,0 +1,133 @@
+"""Machines behind the component protocol."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from moorage.base.errors import Faults
+from moorage.engine.protocol import Item, Leaving, Observation, Outlook, Presence, Probe, Situation
+from moorage.machines import templates
+from moorage.machines.model import COMPONENT, cloud_host
+from moorage.machines.planning import records, whole
+from moorage.machines.planning.changes import cause_to_leave
+from moorage.machines.planning.steps import server_target
+from moorage.machines.scene import Scene, call, ground_key, machine_key, stock_key
+from moorage.machines.state import Machine
+from moorage.store.intent import Intent
+from moorage.store.table import REMOVED
+from moorage.views.model import Template
+from moorage.views.stored import ADDRESSES, Views, outputs
+
+
+class Machines:
+    name = COMPONENT
+
+    def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
+        return templates.templates(intent)
+
+    def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
+        templates.check(views, hosts, faults)
+
+    def presence(self, situation: Situation, observation: Observation) -> Presence:
+        scene, presence = Scene(situation, observation), Presence({}, {})
+        for name in dict.fromkeys((*scene.declared, *scene.machines)):
+            machine = scene.machines.get(name)
+            if not machine or not machine.ready or name in situation.forgotten or _is_in_doubt(scene, name, machine):
+                presence.absent[name] = f"the server of {name}"
+            if machine and machine.id and (leaving := _leaving(scene, name, machine)):
+                presence.leaving[name] = leaving
+        return presence
+
+    def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
+        if not situation.selection.covers(COMPONENT):
+            return []
+        scene = Scene(situation, observation)
+        planner = whole.Planner(scene)
+        # While all is quiet in the clouds, they are not asked again after each step on a host.
+        volatile = bool(planner.waiting) or any(not step.waits and not step.blocked for step in planner.steps)
+        return [*_looks(scene, volatile), *_knocks(scene)]
+
+    def plan(self, situation: Situation, observation: Observation) -> list[Outlook]:
+        """Groups that have gone are in the same outlook, since they share clouds, quotas and turns."""
+        scene = Scene(situation, observation)
+        if not situation.selection.covers(COMPONENT):
+            return [Outlook(component=COMPONENT, outputs=_addresses(scene))]
+        planner = whole.Planner(scene)
+        owns = {machine_key(name): machine or REMOVED for name, machine in records.machines(scene)}
+        used = planner.clouds_in_use()
+        owns |= {ground_key(it): scene.with_project(it) if it in used else REMOVED for it in scene.sights}
+        outlook = Outlook(component=COMPONENT, steps=planner.steps, waiting=planner.waiting, faults=planner.faults)
+        outlook.unknown = bool(scene.touched.keys() - scene.sights.keys())
+        outlook.owns, outlook.outputs = owns, _addresses(scene)
+        outlook.items, outlook.warnings = list(_items(scene)), list(planner.warnings)
+        return [outlook]
+
+    def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
+        return []
+
+
+def _is_in_doubt(scene: Scene, name: str, machine: Machine) -> bool:
+    """Its address may be another's by now, so the cloud is heard first. If the cloud is silent, the host key tells."""
+    if machine.cloud in scene.sights:
+        server = scene.server(name)
+        return not server or server.status == "SHUTOFF" or server.address not in ("", machine.host.address)
+    return scene.situation.selection.covers(COMPONENT) and not scene.silence(machine.cloud)
+
+
+def _leaving(scene: Scene, name: str, machine: Machine) -> Leaving | None:
+    lost, situation = machine.vanished or name in scene.situation.forgotten, scene.situation
+    if not (lost or machine.leaving or cause_to_leave(scene, name)):
+        return None
+    begun = lost or machine.leaving or situation.destroying
+    return Leaving(server_target(name, machine.id), begun, name in scene.declared, lost)
+
+
+def _looks(scene: Scene, volatile: bool) -> Iterator[Probe]:
+    shopping = whole.shopping(scene)
+    for cloud, ground in scene.grounds.items():
+        if scene.forgets(cloud):
+            continue
+        places, host = scene.places.get(cloud, {}), cloud_host(cloud)
+        spare = cloud not in scene.touched and all(len(scene.groups[name].places) > 1 for name in places)
+        pinned = [machine.id for machine in scene.machines.values() if machine.cloud == cloud]
+        look = call("looking:look", ground=ground, pinned=pinned, spare=spare)
+        yield Probe(ground_key(cloud), host, look, "looking at its servers", volatile=volatile, optional=spare)
+        wanted = {name: place for name, place in places.items() if name in shopping}
+        if wanted and cloud in scene.sights and not scene.sights[cloud].unknown:
+            stock = call("looking:stock", ground=ground, places=wanted, own_network=bool(scene.own_network(cloud)))
+            yield Probe(stock_key(cloud), host, stock, "asking what it offers", volatile=volatile, optional=spare)
+
+
+def _knocks(scene: Scene) -> Iterator[Probe]:
+    for name, machine in scene.machines.items():
+        server, needed = scene.server(name), name in scene.declared or scene.holders(name)
+        if server and server.status == "ACTIVE" and machine.host.address and not machine.ready and needed:
+            knock = call("looking:knock", name=name, host=machine.host)
+            yield from [Probe(machine_key(name), name, knock, "waiting for SSH", volatile=True)] * (
+                scene.covers(name) and not scene.has_failed(name)
+            )
+
+
+def _addresses(scene: Scene) -> dict[str, dict[str, Any]]:
+    found: dict[str, Any] = {}
+    for name, known in outputs(scene.situation.views.revision, ADDRESSES).items():
+        found |= {name: None} if known else {}
+    for name, machine in scene.machines.items():
+        if name in scene.declared and (host := machine.host).address and not machine.vanished:
+            found[name] = {"address": host.address, "addresses": host.addresses, "host_key": host.ssh.host_key}
+    return {ADDRESSES: found} if found else {}
+
+
+def _items(scene: Scene) -> Iterator[Item]:
+    for name in filter(scene.covers, dict.fromkeys((*scene.declared, *scene.machines))):
+        machine, server = scene.machines.get(name), scene.server(name)
+        if machine and server:
+            state = "running" if machine.ready else "stopped" if server.status == "SHUTOFF" else "starting"
+            state = "unwanted" if name not in scene.declared else "drifted" if cause_to_leave(scene, name) else state
+            notes = [f"cloud {machine.cloud}", server.id, server.status, *server.addresses.values()]
+            yield Item(
+                COMPONENT, name, "server", state, ", ".join(notes + ["cloud-init met errors"] * machine.troubled)
+            )
+        elif machine and machine.id and machine.cloud not in scene.sights:
+            yield Item(COMPONENT, name, "server", "unknown", f"cloud {machine.cloud} does not answer")
+        elif name in scene.declared:
+            yield Item(COMPONENT, name, "server", "vanished" if machine and machine.vanished else "pending")

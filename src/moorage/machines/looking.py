@@ -1,0 +1,194 @@
+"""Asking a cloud what is ours in it and what it has to offer, in a number of requests that no count changes."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
+
+from moorage.base.errors import InputError
+from moorage.base.host import Host
+from moorage.cloud import Ambiguous, Conflict, Forbidden, NotFound, NotOffered, Unavailable, marks, server_orders
+from moorage.hosts.calls import Call, Here
+from moorage.machines.clouds import connection, refusals
+from moorage.machines.model import Place, Rule
+from moorage.machines.state import OWN_GROUP, Ground, Knock, Offer, Server, Sight, Stock, Thing
+
+if TYPE_CHECKING:
+    from moorage.cloud import Cloud
+    from moorage.cloud.security import SecurityGroup
+
+T = TypeVar("T")
+_BOOTED = Call("moorage.machines.remote.boot:state", timeout=20)
+_MISNAMED = (NotFound, Ambiguous, NotOffered, Conflict, InputError)
+
+
+def look(here: Here, ground: Ground, pinned: list[str], spare: bool) -> Sight:
+    """A `spare` cloud holds nothing of ours, and is waited for only once in a run."""
+    if spare and (outage := here.memory.get(f"outage {ground.key}")):
+        raise Unavailable(outage)
+    try:
+        return _look(connection(here, ground), ground, pinned, dict(refusals(here, ground)))
+    except Unavailable as error:
+        here.memory[f"outage {ground.key}"] = str(error)
+        raise
+    except InputError as error:
+        if ground.project:
+            raise
+        return Sight(time.time(), unknown=str(error))
+
+
+def _look(cloud: "Cloud", ground: Ground, pinned: list[str], refused: dict[str, str]) -> Sight:
+    cloud.forget()
+
+    def ours(collection: Any) -> list[Any]:
+        return [each for each in _offered(collection.list) if marks.belongs_to(each.mark, ground.owner)]
+
+    # Parts are listed first: the other way round, those of a server that has just come would be orphans.
+    parts = {kind: ours(getattr(cloud, kind)) for kind in ("floating_ips", "ports", "volumes")}
+    servers = {it.id: it for it in cloud.servers.list() if marks.belongs_to(it.mark, ground.owner) or it.id in pinned}
+    # A list leaves out the servers of a cell that is down.
+    servers |= {it: found for it in pinned if it not in servers and (found := cloud.servers.find(it))}
+    skew = time.time() - cloud._transport.now()
+    living = {marks.for_parts(ground.owner, it.mark) for it in servers.values()}
+    # Of such a server nothing is known, not even its mark.
+    blind = any(not it.mark for it in servers.values())
+    orphans = [
+        Thing(kind, it.id, it.name or getattr(it, "address", ""), it.mark, _moment(it, skew), _is_busy(kind, it))
+        for kind, each in parts.items()
+        for it in each
+        if marks.is_part(it.mark) and it.mark not in living and not blind and not _is_in_use(it)
+    ]
+    networks, groups = _offered(cloud.networks.list), _offered(cloud.security_groups.list)
+    return Sight(
+        time.time(),
+        cloud.project_id,
+        tuple(_server(it, parts["volumes"], skew) for it in servers.values()),
+        tuple(orphans),
+        tuple(_fixtures(cloud, ground, networks, groups)),
+        bool(groups),
+        any(network.external for network in networks),
+        refused,
+    )
+
+
+def _offered(listing: Callable[[], list[T]]) -> list[T]:
+    try:
+        return listing()
+    except NotOffered:
+        return []
+
+
+def _moment(record: Any, skew: float) -> float:
+    return float(record.created_at.timestamp() + skew) if record.created_at else 0.0
+
+
+def _is_busy(kind: str, part: Any) -> bool:
+    return kind == "volumes" and part.status not in ("available", "error")
+
+
+def _is_in_use(part: Any) -> bool:
+    """Someone has put it to use on another server."""
+    users = (*getattr(part, "server_ids", ()), getattr(part, "server_id", ""), getattr(part, "device_id", ""))
+    return any(users)
+
+
+def _server(server: Any, volumes: list[Any], skew: float) -> Server:
+    named = {"private": server.private_ip, "public": server.public_ip, "public_ipv6": server.public_ipv6}
+    same = ("id", "name", "status", "task", "fault", "mark", "image", "image_id", "flavor", "ram", "vcpus", "disk")
+    return Server(
+        **{name: getattr(server, name) for name in (*same, "address", "security_groups")},
+        launched=bool(server.launched_at),
+        created=_moment(server, skew),
+        metadata=dict(server.metadata),
+        addresses={name: address for name, address in named.items() if address},
+        floating=any(each.floating for each in server.addresses),
+        volumes={it.name: it.size for it in volumes if it.id in server.volume_ids and marks.is_part(it.mark)},
+    )
+
+
+def _fixtures(cloud: "Cloud", ground: Ground, networks: list[Any], groups: "list[SecurityGroup]") -> Iterator[Thing]:
+    """In the order in which they can be deleted."""
+
+    def ours(records: list[Any]) -> list[Any]:
+        return [each for each in records if marks.belongs_to(each.mark, ground.owner)]
+
+    if networks := ours(networks):
+        subnets = ours(cloud.subnets.list(name=ground.name))
+        for it in ours(_offered(lambda: cloud.routers.list(name=ground.name))):
+            yield Thing("routers", it.id, it.name, joined=bool(it.subnet_ids and it.external_network_id))
+        yield from (Thing("subnets", it.id, it.name, cidr=it.cidr, dns_servers=it.dns_servers) for it in subnets)
+        yield from (Thing("networks", it.id, it.name) for it in networks)
+    yield from (Thing("security_groups", it.id, it.name, rules=tuple(sorted(_rules(it)))) for it in ours(groups))
+    # A key pair can bear no mark, and is ours by its key.
+    if (pair := cloud.keypairs.find(ground.name)) and pair.public_key.split()[:2] == ground.public_key.split():
+        yield Thing("keypairs", pair.id, pair.name)
+
+
+def _rules(group: "SecurityGroup") -> Iterator[Rule]:
+    for it in (rule for rule in group.rules if rule.direction == "ingress"):
+        anyone = "::/0" if it.ethertype == "IPv6" else ""
+        remote = OWN_GROUP if it.remote_group_id == group.id else it.remote_group_id or it.remote_cidr or anyone
+        ports = tuple(port for port in (it.port_min, it.port_max) if port is not None)
+        yield Rule(it.protocol.removeprefix("ipv6-"), ports, remote)
+
+
+def stock(here: Here, ground: Ground, places: dict[str, Place], own_network: bool) -> Stock:
+    cloud, room = connection(here, ground), {}
+    # Where quotas cannot be read, the cloud's refusal will tell.
+    with suppress(Forbidden, NotFound, NotOffered):
+        room = {quota.name: max(quota.limit - quota.used, 0) for quota in cloud.quotas.list() if quota.limit >= 0}
+    return Stock({group: _offer(cloud, place, own_network) for group, place in places.items()}, room)
+
+
+def _offer(cloud: "Cloud", place: Place, own_network: bool) -> Offer:
+    faults: dict[str, str] = {}
+
+    def found(key: str, find: Callable[..., T], *args: Any) -> T | None:
+        try:
+            return find(*args)
+        except _MISNAMED as error:
+            faults.setdefault(key, str(error))
+            return None
+
+    image = found("image", cloud.images.get, place.image)
+    if image and image.status != "active":
+        faults["image"] = f"image '{place.image}' is {image.status} in cloud {place.key}, so nothing can boot from it"
+    flavor = found("flavor", server_orders.choose_flavor, cloud, place.flavor, image)
+    if image and flavor and (flavor.ram < image.min_ram or 0 < flavor.disk < image.least_disk):
+        needed = f"{image.min_ram} MiB of memory and a disk of {image.least_disk} GiB"
+        faults["flavor"] = f"flavor {flavor.name} is too small for image {place.image}, which needs {needed}"
+    for name in place.security_groups:
+        found("security_groups", cloud.security_groups.get, name)
+    for name in {volume.type for volume in place.volumes} - {""}:
+        found("volumes", cloud.volume_types.get, name)
+    if place.zone:
+        found("zone", cloud.zones.get, place.zone.partition(":")[0])
+    if place.volumes and not cloud.offers("block-storage"):
+        faults["volumes"] = f"cloud {place.key} does not offer volumes"
+    wanted: dict[str, Any] = {"name": "", "image": image, "flavor": place.flavor}
+    wanted |= {"networks": [place.network]} if isinstance(place.network, str) and place.network else {}
+    ours = own_network and "networks" not in wanted
+    if ours and not cloud.offers("network"):
+        faults["network"] = f"cloud {place.key} does not let its users make networks"
+    networks = [] if ours else [it for it, _ in found("network", server_orders.networks_for, cloud, wanted) or ()]
+    if faults or not image or not flavor:
+        return Offer(faults)
+    floating = False
+    try:
+        floating = place.public_ip is not False and server_orders.floats(cloud, {"public_ip": True}, networks)
+    except NotOffered as error:
+        faults |= {"public_ip": str(error)} if place.public_ip else {}
+    boot = server_orders.boot_from(cloud, wanted, image, flavor)
+    sizes = [*(volume.size for volume in place.volumes), *([boot["size"]] if isinstance(boot, dict) else [])]
+    needs = {"compute.instances": 1, "compute.cores": flavor.vcpus, "compute.ram": flavor.ram}
+    needs |= {"block-storage.volumes": len(sizes), "block-storage.gigabytes": sum(sizes)}
+    needs |= {"network.floatingip": int(floating)}
+    return Offer(faults, image.id, flavor.name, bool(networks) or not cloud.offers("network"), floating, needs)
+
+
+def knock(here: Here, name: str, host: Host) -> Knock:
+    reply = here.answers(name, host, _BOOTED)
+    # What an error advises is for a host that has answered before.
+    return msgspec.convert(reply.value, Knock) if reply.state == "done" else Knock(reply.error.rpartition("; ")[0])

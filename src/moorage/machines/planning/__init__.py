@@ -1,0 +1,1 @@
+"""From what is declared and what the clouds hold, to steps. No I/O."""

@@ -1,0 +1,83 @@
+"""Which cloud each new server goes to."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from moorage.base.errors import Fault, listing
+from moorage.machines.model import Group, Place
+from moorage.machines.scene import Scene
+from moorage.machines.state import Offer, Server
+
+
+class Choice(NamedTuple):
+    """With no place, `passed` says all there is to say."""
+
+    place: Place | None
+    offer: Offer
+    passed: list[str]
+    """Why each cloud before it was passed over."""
+    spare: bool = False
+    """There is a later cloud to try."""
+    faults: tuple[Fault, ...] = ()
+
+
+def choose(scene: Scene, hosts: list[str]) -> dict[str, Choice]:
+    """Each takes its share of the quotas in turn. One that has a server gives that back first."""
+    room = {cloud: Counter(stock.room) for cloud, stock in scene.stocks.items()}
+    choices = {}
+    for name in hosts:
+        if (server := scene.server(name)) and (cloud := scene.machines[name].cloud) in room:
+            room[cloud].update({quota: size for quota, size in _uses(server).items() if quota in room[cloud]})
+        choice = choices[name] = _choice(scene, name, room)
+        if choice.place:
+            left = room[choice.place.key]
+            left.subtract({quota: size for quota, size in choice.offer.needs.items() if quota in left})
+    return choices
+
+
+def _uses(server: Server) -> dict[str, int]:
+    uses = {"compute.instances": 1, "compute.cores": server.vcpus, "compute.ram": server.ram}
+    uses |= {"block-storage.volumes": len(server.volumes), "block-storage.gigabytes": sum(server.volumes.values())}
+    return uses | {"network.floatingip": int(server.floating)}
+
+
+def _choice(scene: Scene, name: str, room: Mapping[str, Mapping[str, int]]) -> Choice:
+    group, passed, full = scene.declared[name], [], 0
+    if faults := tuple(_misnamed(scene, group)):
+        return Choice(None, Offer(), list(map(str, faults)), faults=faults)
+    for index, place in enumerate(group.places):
+        if cause := closed(scene, place.key, name):
+            passed.append(cause)
+        elif short := _short(offer := scene.offer(place.key, group.name) or Offer(), room[place.key]):
+            passed.append(f"cloud {place.key} has too little left of {listing(short)}")
+            full += 1
+        else:
+            return Choice(place, offer, passed, has_spare(scene, name, group.places[index + 1 :]))
+    message = f"the quota cannot hold {group.count} of {group.name}: {'; '.join(passed)}"
+    fault = Fault(group.counted, message, "lower the count, have the quota raised, or list another cloud")
+    return Choice(None, Offer(), passed, faults=(fault,) * (full == len(group.places)))
+
+
+def closed(scene: Scene, cloud: str, name: str) -> str:
+    """Why a cloud is not to be tried for a host."""
+    if cloud not in scene.stocks:
+        return scene.silence(cloud) or f"cloud {cloud} has not been asked"
+    refusals = scene.sights[cloud].refusals
+    return refusals.get(name) or refusals.get("", "")
+
+
+def has_spare(scene: Scene, name: str, places: tuple[Place, ...]) -> bool:
+    return any(not closed(scene, place.key, name) for place in places)
+
+
+def _short(offer: Offer, room: Mapping[str, int]) -> list[str]:
+    return [quota for quota, size in offer.needs.items() if size > room.get(quota, size)]
+
+
+def _misnamed(scene: Scene, group: Group) -> Iterator[Fault]:
+    for place in group.places:
+        offer = scene.offer(place.key, group.name)
+        yield from (Fault(place.lines[key], message) for key, message in (offer.faults.items() if offer else ()))
+        if place.key in scene.sights and (message := scene.sights[place.key].unknown):
+            yield Fault(place.lines["cloud"], message)

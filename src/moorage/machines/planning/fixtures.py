@@ -1,0 +1,73 @@
+"""What servers stand on in a cloud: a key pair, security groups, and a network where the project has none."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from moorage.base.errors import listing
+from moorage.engine.protocol import Step
+from moorage.machines.model import Network, Rule, cloud_host
+from moorage.machines.planning.steps import step
+from moorage.machines.scene import Scene, call
+from moorage.machines.state import OWN_GROUP
+
+_AMONG_OURSELVES = tuple(Rule(protocol, (), OWN_GROUP) for protocol in ("icmp", "tcp", "udp"))
+_NOUNS = {"keypairs": "key pair", "security_groups": "security group"}
+
+
+def noun(kind: str) -> str:
+    return _NOUNS.get(kind, kind.removesuffix("s").replace("_ip", " IP"))
+
+
+def making(scene: Scene, cloud: str, groups: Collection[str], network: Network | None, spare: bool) -> Iterator[Step]:
+    """For the groups that have servers in the cloud, or are about to."""
+    ground, sight = scene.grounds[cloud], scene.sights[cloud]
+
+    def furnish(kind: str, summary: str, group: str = "", /, **fields: Any) -> Step:
+        name = ground.security_group(group)
+        action = "update" if sight.fixture(kind, name) else "create"
+        make = call("acting:furnish", ground=ground, kind=kind, name=name, fields=fields, spare=spare)
+        return step(cloud_host(cloud), f"{noun(kind)} of {group}" if group else noun(kind), action, summary, make)
+
+    if not sight.fixture("keypairs", ground.name):
+        yield furnish("keypairs", "the site's key", public_key=ground.public_key)
+    wanted = {"": _AMONG_OURSELVES} | {name: scene.groups[name].rules for name in sorted(groups)}
+    for group, rules in wanted.items() if sight.secures else ():
+        found = sight.fixture("security_groups", ground.security_group(group))
+        if not found or found.rules != rules:
+            summary = _described(rules) if group else "the site's machines may reach each other"
+            yield furnish("security_groups", summary, group, rules=rules)
+    if not network:
+        return
+    subnet, router = sight.fixture("subnets", ground.name), sight.fixture("routers", ground.name)
+    if not sight.fixture("networks", ground.name):
+        yield furnish("networks", "for the site's machines")
+    if subnet and subnet.cidr != network.cidr:
+        cause = f"it is {subnet.cidr}, which cannot change under its servers; write that, or destroy them first"
+        yield step(cloud_host(cloud), "subnet", "update", network.cidr, blocked=cause)
+    elif not subnet or subnet.dns_servers != network.dns_servers:
+        yield furnish("subnets", network.cidr, network=ground.name, cidr=network.cidr, dns_servers=network.dns_servers)
+    if sight.routes and not (router and router.joined):
+        yield furnish("routers", "to the external network", external_network=True, subnets=[ground.name])
+
+
+def _described(rules: tuple[Rule, ...]) -> str:
+    allowed: dict[str, list[str]] = {}
+    for rule in rules:
+        ports = "-".join(map(str, dict.fromkeys(rule.ports)))
+        remote = "anywhere" if rule.remote in ("", "::/0") else rule.remote
+        allowed.setdefault(f"{rule.protocol} {ports}".strip(), []).append(remote)
+    return "; ".join(f"{what} from {listing(dict.fromkeys(remotes))}" for what, remotes in allowed.items())
+
+
+def removing(scene: Scene, cloud: str) -> Iterator[Step]:
+    """They hold no data, and go once no group lists the cloud and nothing of ours is left on them."""
+    ground, sight, listed = scene.grounds[cloud], scene.sights[cloud], scene.places.get(cloud, {})
+    kept = {ground.security_group(group) for group in ("", *listed)} if listed else set()
+    ports = [it for it in sight.orphans if it.kind != "volumes"]
+    for thing in (thing for thing in sight.fixtures if thing.name not in kept):
+        group = thing.name.removeprefix(ground.name).removeprefix("-")
+        users = [it for it in sight.servers if not group or thing.name in it.security_groups or it.status == "BUILD"]
+        delete = call("acting:delete", ground=ground, kind=thing.kind, identifier=thing.id)
+        name = f"{noun(thing.kind)} of {group}" if group else noun(thing.kind)
+        waits = "its servers to go" if users or ports else ""
+        yield step(cloud_host(cloud), name, "delete", "", delete, waits=waits, lane=f"removing {group}")

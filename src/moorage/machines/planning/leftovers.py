@@ -1,0 +1,70 @@
+"""What an interrupted run or a failed build has left. Only what cannot hold data goes without a grant."""
+
+import re
+from collections.abc import Iterator
+
+from moorage.engine.protocol import Step, Target
+from moorage.machines.model import cloud_host
+from moorage.machines.planning.choosing import has_spare
+from moorage.machines.planning.fixtures import noun
+from moorage.machines.planning.steps import server_target, step
+from moorage.machines.scene import Scene, call
+from moorage.machines.state import BIRTH, Server, Thing
+
+# A cloud's clock is known only to the second.
+_SLACK = 3.0
+
+
+def servers(scene: Scene, name: str) -> Iterator[Step]:
+    """Those of a host's that are not its own."""
+    machine = scene.machines.get(name)
+    for cloud, server in scene.candidates.get(name, ()):
+        if (machine and server.id == machine.id) or server.task == "deleting":
+            continue
+        if server.stillborn:
+            yield _discard(scene, name, cloud, server)
+        elif machine and machine.id:
+            twin = server.metadata.get(BIRTH) == str(machine.birth)
+            delete = call("acting:delete", ground=scene.grounds[cloud], kind="servers", identifier=server.id)
+            target = None if twin else server_target(server.id, server.id)
+            summary = f"{server.id} in cloud {cloud}, as {name} is {machine.id}"
+            yield step(
+                name, f"second server {server.id[:8]}", "delete", summary, delete, destroys=target, lane=server.id
+            )
+
+
+def _discard(scene: Scene, name: str, cloud: str, server: Server) -> Step:
+    """One that an earlier run ordered is no failure of this one, which tries again."""
+    ground, summary = scene.grounds[cloud], f"it failed to build in cloud {cloud}"
+    ordered = [it for it in scene.situation.done.values() if it.function.endswith(":boot") and it.args["host"] == name]
+    if name not in scene.declared or not any(it.args["ground"].key == cloud for it in ordered):
+        delete = call("acting:delete", ground=ground, kind="servers", identifier=server.id)
+        return step(name, "failed server", "delete", summary, delete)
+    others = tuple(place for place in scene.declared[name].places if place.key != cloud)
+    cause = f"its server failed to build in cloud {cloud}: {server.fault or 'no reason was given'}"
+    spare = has_spare(scene, name, others)
+    discard = call("acting:discard", ground=ground, host=name, server=server.id, cause=cause, spare=spare)
+    return step(name, "failed server", "delete", summary, discard)
+
+
+def parts(scene: Scene, cloud: str) -> Iterator[Step]:
+    for part in (it for it in scene.sights[cloud].orphans if not it.busy):
+        ground, name = scene.grounds[cloud], f"{noun(part.kind)} {part.name}"
+        tidy = call("acting:tidy", ground=ground, kind=part.kind, identifier=part.id, mark=part.mark)
+        target = None if _is_blank(scene, part) else Target(f"volume/{part.name}", f"volume {part.id}", data=True)
+        summary = f"{part.id}, whose server {'is gone' if target else 'is not there'}"
+        yield step(cloud_host(cloud), name, "delete", summary, tidy, destroys=target, lane=part.id)
+
+
+def _is_blank(scene: Scene, part: Thing) -> bool:
+    """A volume that was made for the order in hand, and not for the server that came of it, was never attached."""
+    for name, machine in scene.machines.items() if part.kind == "volumes" else ():
+        if re.fullmatch(rf"{re.escape(scene.server_name(name))}-(\d+|boot)", part.name):
+            return part.created >= machine.birth - _SLACK and not (machine.mark and part.mark.startswith(machine.mark))
+    return part.kind != "volumes"
+
+
+def awaited(scene: Scene) -> Iterator[str]:
+    for cloud, sight in scene.sights.items():
+        yield from (f"cloud {cloud} to finish with volume {it.name}" for it in sight.orphans if it.busy)
+        yield from (f"cloud {cloud} to delete server {it.name}" for it in sight.servers if it.task == "deleting")

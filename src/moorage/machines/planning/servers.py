@@ -1,0 +1,91 @@
+"""One host's server: ordering it, waiting for it, and taking it away."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from moorage.base.errors import listing
+from moorage.base.values import Pending, revealed
+from moorage.engine.protocol import Step
+from moorage.machines.acting import volumes_of
+from moorage.machines.planning.changes import security_groups
+from moorage.machines.planning.choosing import Choice
+from moorage.machines.planning.steps import server_target, step
+from moorage.machines.scene import Scene, call
+from moorage.machines.state import BIRTH, FLAVOR, FLOATING, HOST, PUBLIC_IP, Machine, Server
+from moorage.machines.templates import user_data_of
+
+_USUAL_TIMEOUT = 600.0
+
+
+def uses_own_network(scene: Scene, choice: Choice) -> bool:
+    assert choice.place
+    named = isinstance(choice.place.network, str) and choice.place.network
+    return not named and (scene.own_network(choice.place.key) is not None or not choice.offer.networked)
+
+
+def obstacle(choice: Choice) -> str:
+    return "" if choice.place else "; ".join(map(str, choice.faults or choice.passed))
+
+
+def create(scene: Scene, name: str, choice: Choice, waits: str) -> Step:
+    group, machine, place, offer = scene.declared[name], scene.machines.get(name), choice.place, choice.offer
+    again = ["anew, as its server has vanished"] if machine and machine.vanished else []
+    if not place or not machine:
+        return step(name, "server", "create", "".join(again), blocked="" if waits else obstacle(choice), waits=waits)
+    ground, given = scene.grounds[place.key], user_data_of(scene.situation.views, group, name)
+    metadata = {HOST: name, BIRTH: str(machine.birth), FLAVOR: place.flavor_text, PUBLIC_IP: str(place.public_ip)}
+    network = ground.name if uses_own_network(scene, choice) else place.network
+    fields: dict[str, Any] = {
+        "image": offer.image_id,
+        "flavor": place.flavor,
+        "keypair": ground.name,
+        "security_groups": security_groups(scene, place.key, group.name, place),
+        "networks": [network] * bool(network),
+        "volumes": volumes_of(place),
+        "zone": place.zone,
+        "public_ip": offer.floating,
+        "config_drive": place.config_drive,
+        "metadata": metadata | {FLOATING: "yes" if offer.floating else "no"},
+    }
+    user = scene.situation.views.hosts[name].ssh.user
+    login = {"given": revealed(given), "user": user, "authorized": [ground.public_key, *group.authorized_keys]}
+    order = {"host": name, "name": scene.server_name(name), "fields": {key: it for key, it in fields.items() if it}}
+    boot = call("acting:boot", ground=ground, login=login, spare=choice.spare, **order)
+    notes = [*again, f"in cloud {place.key}", place.image, offer.flavor, *(f"{it.size} GiB" for it in place.volumes)]
+    notes += ["a public address"] * offer.floating
+    waits = waits or (given.producer if type(given) is Pending else "")
+    return step(name, "server", "create", ", ".join(notes), boot, waits=waits, form=scene.form(name))
+
+
+def lateness(scene: Scene, name: str, server: Server) -> str:
+    """What a server that is not ready is at."""
+    knock = scene.knock(name)
+    return knock.silence if knock else f"it is {server.status}" + ("" if server.address else ", with no address")
+
+
+def starting(scene: Scene, name: str, machine: Machine, server: Server) -> Iterator[Step]:
+    ground = scene.grounds[machine.cloud]
+    timeout = scene.declared[name].boot_timeout if name in scene.declared else _USUAL_TIMEOUT
+    if server.status == "SHUTOFF":
+        yield step(name, "server", "start", "it is off", call("acting:start", ground=ground, server=server.id))
+    elif machine.since and scene.now - machine.since > timeout:
+        cure = f"see the end of its console log; to try anew, delete server {server.id} and apply again"
+        cause = f"it has not answered SSH in {timeout:g} s ({lateness(scene, name, server)}); {cure}"
+        give_up = call("acting:give_up", ground=ground, server=server.id, cause=cause)
+        yield step(name, "ssh", "await", "its server, which is overdue", give_up)
+
+
+def leaving(scene: Scene, name: str, server: Server, cause: str, **gate: Any) -> Iterator[Step]:
+    """`gate` holds back its first step. Once the release has begun, there is no reason to stop half way."""
+    machine, holders = scene.machines[name], scene.holders(name)
+    gate = {} if machine.leaving and not gate.get("blocked") else gate
+    target = server_target(name, server.id)
+    if holders and not machine.leaving and not scene.situation.destroying:
+        release = call("acting:release", server=server.id)
+        yield step(name, "release", "release", f"from {listing(holders)}", release, destroys=target, **gate)
+    if holders:
+        gate = {"waits": f"{listing(holders)} to release it"}
+    delete = call("acting:delete", ground=scene.grounds[machine.cloud], kind="servers", identifier=server.id)
+    volumes = f", with its volumes of {listing(map(str, server.volumes.values()))} GiB" if server.volumes else ""
+    action = "replace" if name in scene.declared else "delete"
+    yield step(name, "old server", action, f"{server.id}{volumes}: {cause}", delete, destroys=target, **gate)

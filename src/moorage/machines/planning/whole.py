@@ -1,0 +1,167 @@
+"""All of a site's machines: who comes, who goes, and in which order."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from moorage.base.errors import Fault, listing
+from moorage.engine.protocol import Step
+from moorage.machines.model import Network
+from moorage.machines.planning import changes, choosing, fixtures, leftovers, servers
+from moorage.machines.planning.steps import step
+from moorage.machines.scene import Scene
+
+
+def unbuilt(scene: Scene) -> list[str]:
+    return [name for name in scene.declared if name not in scene.machines or not scene.machines[name].id]
+
+
+def shopping(scene: Scene) -> set[str]:
+    """The groups for which it matters what the clouds have to offer."""
+    built = (name for name in scene.declared if name in scene.machines and scene.machines[name].id)
+    wanting = [*unbuilt(scene), *(name for name in built if changes.may_differ(scene, name))]
+    return {scene.declared[name].name for name in wanting if scene.covers(name)}
+
+
+class Planner:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._built = {name: server for name in scene.machines if (server := scene.server(name))}
+        causes = ((name, changes.cause_to_leave(scene, name)) for name in self._built)
+        self._causes = {name: cause for name, cause in causes if cause}
+        self._unbuilt = [name for name in unbuilt(scene) if scene.covers(name)]
+        self._stale = [name for name in scene.declared if name in self._causes and scene.covers(name)]
+        self._choices = choosing.choose(scene, [*self._unbuilt, *self._stale])
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        scene, found = self._scene, [*self._leftovers, *(it for each in self._fixtures.values() for it in each)]
+        for name in dict.fromkeys((*scene.declared, *scene.machines)):
+            if scene.covers(name) and not scene.has_failed(name):
+                found += self._machine(name)
+        if scene.situation.selection.hosts is None or scene.situation.destroying:
+            found += [it for cloud in scene.sights for it in fixtures.removing(scene, cloud)]
+        return found
+
+    @cached_property
+    def waiting(self) -> list[str]:
+        scene, busy = self._scene, {it.host for it in self.steps if not it.destroys}
+        late = [
+            f"{name} to answer ({servers.lateness(scene, name, server)})"
+            for name, server in self._built.items()
+            if self._is_starting(name) and name not in busy and scene.covers(name) and not scene.has_failed(name)
+        ]
+        return [*leftovers.awaited(scene), *late]
+
+    @property
+    def faults(self) -> list[Fault]:
+        """A quota is not plainly too small while something is about to give part of it back."""
+        freeing = self._tidying or any(cause == changes.UNDECLARED for cause in self._causes.values())
+        faults = ((fault, self._scene.declared[name]) for name, it in self._choices.items() for fault in it.faults)
+        return [fault for fault, group in faults if not (freeing and fault.message.startswith("the quota"))]
+
+    @property
+    def warnings(self) -> Iterator[str]:
+        scene = self._scene
+        for cloud in scene.grounds.keys() - scene.touched.keys() - scene.sights.keys():
+            yield scene.silence(cloud)
+        for name, server in self._built.items():
+            if (place := name in scene.declared and scene.declared[name].place(scene.machines[name].cloud)) and (
+                name not in self._causes
+            ):
+                yield from changes.warnings(name, place, server)
+            if scene.machines[name].ready and server.status != "ACTIVE":
+                yield f"the server of {name} is {server.status}"
+            if scene.machines[name].troubled and any(it[1] == name for it in scene.situation.done):
+                yield f"cloud-init met errors on {name}; see its /var/log/cloud-init-output.log"
+        for name, choice in self._choices.items():
+            yield from (f"{name} passes over a cloud: {cause}" for cause in choice.passed if choice.place)
+        for sight in scene.sights.values():
+            yield from (
+                f"{name or 'every server'} went to another cloud: {why}" for name, why in sight.refusals.items()
+            )
+
+    def clouds_in_use(self) -> set[str]:
+        """Those that hold something of ours, or are about to."""
+        chosen = {choice.place.key for choice in self._choices.values() if choice.place}
+        sights = self._scene.sights.items()
+        return chosen | {cloud for cloud, it in sights if it.servers or it.orphans or it.fixtures or it.refusals}
+
+    @cached_property
+    def _leftovers(self) -> list[Step]:
+        scene = self._scene
+        found = [it for name in filter(scene.covers, scene.candidates) for it in leftovers.servers(scene, name)]
+        return found + [it for cloud in scene.sights for it in leftovers.parts(scene, cloud)]
+
+    @cached_property
+    def _tidying(self) -> bool:
+        failed = self._scene.situation.failed
+        steps = (it for it in self._leftovers if not it.destroys and it.id not in failed)
+        return any(True for _ in (*steps, *leftovers.awaited(self._scene)))
+
+    @cached_property
+    def _fixtures(self) -> dict[str, list[Step]]:
+        scene, found = self._scene, {}
+        for cloud, sight in scene.sights.items():
+            coming = {name: it for name, it in self._choices.items() if it.place and it.place.key == cloud}
+            staying = [name for name in self._built if scene.machines[name].cloud == cloud and name not in self._causes]
+            groups = {scene.declared[name].name for name in (*coming, *staying) if scene.covers(name)}
+            ordered = any(servers.uses_own_network(scene, choice) for choice in coming.values())
+            needed = ordered or sight.fixture("networks", scene.grounds[cloud].name)
+            network = (scene.own_network(cloud) or Network()) if needed else None
+            spare = not staying and all(choice.spare for choice in coming.values())
+            if groups and "" not in sight.refusals:
+                found[cloud] = list(fixtures.making(scene, cloud, groups, network, spare))
+        return found
+
+    def _groundwork(self, cloud: str) -> str:
+        steps = self._fixtures.get(cloud, ())
+        return f"the {listing(dict.fromkeys(it.name.partition(' of ')[0] for it in steps))}" if steps else ""
+
+    def _is_starting(self, name: str) -> bool:
+        """One that is to go is waited for only if something on it must be released."""
+        wanted = name not in self._causes or bool(self._scene.holders(name))
+        return wanted and not self._scene.machines[name].ready and self._built[name].task != "deleting"
+
+    def _machine(self, name: str) -> Iterator[Step]:
+        scene = self._scene
+        if name in self._unbuilt:
+            choice = self._choices[name]
+            waits = "what an earlier try has left to go" if self._tidying else ""
+            yield servers.create(
+                scene, name, choice, waits or (self._groundwork(choice.place.key) if choice.place else "")
+            )
+        elif name not in self._built:
+            if scene.machines[name].vanished and name in scene.declared:
+                waits = f"{listing(scene.holders(name))} to give the old one up"
+                yield step(name, "server", "create", "anew, as its server has vanished", waits=waits)
+        elif self._built[name].task != "deleting":
+            yield from self._existing(name)
+
+    def _existing(self, name: str) -> Iterator[Step]:
+        scene, server = self._scene, self._built[name]
+        machine = scene.machines[name]
+        if self._is_starting(name):
+            yield from servers.starting(scene, name, machine, server)
+        if name in self._stale:
+            turn = {"waits": self._turn(name), "last": self._follows_another(name)} if machine.used else {}
+            blocked = servers.obstacle(self._choices[name])
+            yield from servers.leaving(scene, name, server, self._causes[name], blocked=blocked, **turn)
+        elif name in self._causes:
+            yield from servers.leaving(scene, name, server, self._causes[name])
+        elif server.status == "ACTIVE" and not server.task and (place := scene.declared[name].place(machine.cloud)):
+            yield from changes.mending(scene, name, place, server, self._groundwork(machine.cloud))
+
+    def _turn(self, name: str) -> str:
+        """Hosts are replaced one at a time, and only while no other is coming or going."""
+        scene = self._scene
+        going = [it for it, machine in scene.machines.items() if machine.leaving or it not in scene.declared]
+        unready = [it for it in scene.declared if it not in scene.machines or not scene.machines[it].ready]
+        # One that is down and has to be replaced goes before those that are at work.
+        first = min((it for it in self._stale if scene.machines[it].used), key=lambda it: it not in unready)
+        before = [it for it in (*going, *unready) if it != name and (it in going or it not in self._stale)]
+        return f"its turn, after {before[0] if before else first}" if before or first != name else ""
+
+    def _follows_another(self, name: str) -> bool:
+        """The next goes only when all is well with the last."""
+        siblings = self._scene.declared[name].hosts
+        return any(it in self._built and it not in self._causes for it in siblings)

@@ -1,0 +1,165 @@
+"""What is declared, remembered and seen, gathered for the planners."""
+
+import hashlib
+import re
+from functools import cached_property
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from moorage.base.values import shown
+from moorage.engine.protocol import Observation, Situation
+from moorage.hosts.calls import Call
+from moorage.hosts.keys import key_pair
+from moorage.machines.model import COMPONENT, Group, Network, Place, cloud_host
+from moorage.machines.state import HOST, Ground, Knock, Machine, Offer, Server, Sight, Stock
+from moorage.machines.templates import groups_of, seed_of, user_data_of
+
+
+def ground_key(cloud: str) -> str:
+    return f"cloud {cloud}"
+
+
+def machine_key(host: str) -> str:
+    return f"machine {host}"
+
+
+def stock_key(cloud: str) -> str:
+    return f"stock {cloud}"
+
+
+def call(function: str, /, **args: Any) -> Call:
+    return Call(f"moorage.machines.{function}", args, here=True)
+
+
+class Scene(Struct, frozen=True, dict=True):
+    situation: Situation
+    observation: Observation
+
+    @cached_property
+    def groups(self) -> dict[str, Group]:
+        return {name: group for name, group in groups_of(self.situation.views.revision.intent).items() if group.count}
+
+    @cached_property
+    def declared(self) -> dict[str, Group]:
+        """By host, in their order."""
+        return {host: group for group in self.groups.values() for host in group.hosts}
+
+    @cached_property
+    def machines(self) -> dict[str, Machine]:
+        return self._remembered(machine_key(""), Machine)
+
+    @cached_property
+    def touched(self) -> dict[str, Ground]:
+        """The clouds in which something may be ours."""
+        return self._remembered(ground_key(""), Ground)
+
+    def _remembered(self, prefix: str, of: Any) -> dict[str, Any]:
+        entries = sorted((key, it) for key, it in self.situation.owned.items() if key.startswith(prefix))
+        return {key.removeprefix(prefix): msgspec.convert(entry, of) for key, entry in entries}
+
+    @cached_property
+    def places(self) -> dict[str, dict[str, Place]]:
+        """By cloud and group."""
+        found: dict[str, dict[str, Place]] = {}
+        for group in self.groups.values():
+            for place in group.places:
+                found.setdefault(place.key, {})[group.name] = place
+        return found
+
+    @cached_property
+    def site(self) -> str:
+        return re.sub(r"[^A-Za-z0-9_-]+", "-", self.situation.views.site_name)[:40].strip("-") or "site"
+
+    @cached_property
+    def grounds(self) -> dict[str, Ground]:
+        """A site is known in a cloud by its key, so that two sites of one name do not take each other's servers."""
+        new = {}
+        for cloud in self.places.keys() - self.touched.keys():
+            place = next(iter(self.places[cloud].values()))
+            public = key_pair(seed_of(self.situation.views.revision)).public
+            digest = hashlib.sha256(f"{public} {cloud}".encode()).hexdigest()
+            new[cloud] = Ground(place.cloud, place.region, f"site-{digest[:20]}", f"{self.site}-{digest[:8]}", public)
+        return dict(sorted((new | self.touched).items()))
+
+    def forgets(self, cloud: str) -> bool:
+        return cloud_host(cloud) in self.situation.forgotten
+
+    @cached_property
+    def sights(self) -> dict[str, Sight]:
+        """Of the clouds that answered. One that is gone for good is empty."""
+        answers = {cloud: self.observation.values.get(ground_key(cloud)) for cloud in self.grounds}
+        seen = {cloud: msgspec.convert(answer, Sight) for cloud, answer in answers.items() if answer}
+        return seen | {cloud: Sight(0) for cloud in self.grounds if self.forgets(cloud)}
+
+    def silence(self, cloud: str) -> str:
+        """Why a cloud has not answered."""
+        errors = self.observation.errors
+        return errors.get(ground_key(cloud)) or errors.get(stock_key(cloud), "")
+
+    @cached_property
+    def stocks(self) -> dict[str, Stock]:
+        answers = {cloud: self.observation.values.get(stock_key(cloud)) for cloud in self.sights}
+        return {cloud: msgspec.convert(answer, Stock) for cloud, answer in answers.items() if answer}
+
+    def offer(self, cloud: str, group: str) -> Offer | None:
+        return self.stocks[cloud].offers.get(group) if cloud in self.stocks else None
+
+    def knock(self, host: str) -> Knock | None:
+        answer = self.observation.values.get(machine_key(host))
+        return None if answer is None else msgspec.convert(answer, Knock)
+
+    @cached_property
+    def now(self) -> float:
+        return max((sight.now for sight in self.sights.values()), default=0.0)
+
+    @cached_property
+    def candidates(self) -> dict[str, list[tuple[str, Server]]]:
+        """By host, every server of ours that was made for it, each after its cloud. The oldest is first."""
+        pinned = {machine.id: host for host, machine in self.machines.items() if machine.id}
+        found: dict[str, list[tuple[str, Server]]] = {}
+        everything = [(cloud, server) for cloud, sight in self.sights.items() for server in sight.servers]
+        for cloud, server in sorted(everything, key=lambda it: (it[1].created, it[1].id)):
+            # A server with our mark and no host was made by hand from a snapshot of ours, or the like.
+            if host := pinned.get(server.id) or server.metadata.get(HOST):
+                found.setdefault(host, []).append((cloud, server))
+        return found
+
+    def server(self, host: str) -> Server | None:
+        pinned = self.machines[host].id if host in self.machines else ""
+        return next((server for _, server in self.candidates.get(host, ()) if server.id == pinned), None)
+
+    def server_name(self, host: str) -> str:
+        return f"{self.site}-{host}"
+
+    def form(self, host: str) -> str:
+        """Stands for what its server is made with, and no plan shows. Secrets are left out."""
+        group, views = self.declared[host], self.situation.views
+        places = [replace(place, lines={}) for place in group.places]
+        made_with = [places, group.authorized_keys, views.hosts[host].ssh.user, shown(user_data_of(views, group, host))]
+        return hashlib.sha256(msgspec.json.encode(made_with)).hexdigest()
+
+    def own_network(self, cloud: str) -> Network | None:
+        """The one that the site declares or has made there."""
+        declared = (it.network for it in self.places.get(cloud, {}).values() if isinstance(it.network, Network))
+        sight, name = self.sights[cloud], self.grounds[cloud].name
+        subnet = sight.fixture("subnets", name)
+        made = Network(subnet.cidr, subnet.dns_servers) if subnet else Network()
+        return next(declared, made if sight.fixture("networks", name) else None)
+
+    def covers(self, host: str) -> bool:
+        """After a cloud's step has failed, `--failed` names the cloud, and its machines are meant too."""
+        selection = self.situation.selection
+        clouds = [place.key for place in self.declared[host].places] if host in self.declared else []
+        return selection.covers(COMPONENT, host) or any(selection.covers(COMPONENT, cloud_host(it)) for it in clouds)
+
+    def holders(self, host: str) -> list[str]:
+        return sorted(self.situation.held.get(host, ()))
+
+    def has_failed(self, host: str) -> bool:
+        return any(step[:2] == (COMPONENT, host) for step in self.situation.failed)
+
+    def with_project(self, cloud: str) -> Ground:
+        return replace(self.grounds[cloud], project=self.sights[cloud].project)

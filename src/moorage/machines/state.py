@@ -1,0 +1,146 @@
+"""What was seen in the clouds, and what the ledger remembers."""
+
+from msgspec import Struct
+
+from moorage.base.host import Host
+from moorage.machines.model import Rule
+
+HOST, HOST_KEY, BIRTH, FLAVOR, PUBLIC_IP, FLOATING = (
+    f"moorage:{name}" for name in ("host", "host-key", "birth", "flavor", "public-ip", "floating")
+)
+"""The keys of a server's metadata. Those on the flavor and the public address hold what was asked for."""
+
+OWN_GROUP = "group"
+"""As a rule's `remote`: the members of the same security group."""
+
+
+class Ground(Struct, frozen=True, omit_defaults=True):
+    """A cloud, and who the site is in it."""
+
+    cloud: str
+    region: str
+    owner: str
+    name: str
+    """That of its key pair, security group, network and router. Each group's security group begins with it."""
+    public_key: str
+    project: str = ""
+
+    @property
+    def key(self) -> str:
+        return f"{self.cloud}/{self.region}" if self.region else self.cloud
+
+    def security_group(self, group: str) -> str:
+        return f"{self.name}-{group}" if group else self.name
+
+
+class Machine(Struct, frozen=True, omit_defaults=True):
+    """A host's server. Without an `id` it is on order."""
+
+    birth: float
+    """When it was ordered. Every server that comes of this order bears that, in whichever cloud."""
+    host: Host
+    cloud: str = ""
+    id: str = ""
+    mark: str = ""
+    since: float = 0.0
+    """When the wait for it to answer began."""
+    ready: bool = False
+    used: bool = False
+    """It has answered at some time, so it may hold data."""
+    troubled: bool = False
+    leaving: bool = False
+    vanished: bool = False
+    """Its server has, or with no `id`, the one before."""
+
+
+class Server(Struct, frozen=True):
+    id: str
+    name: str = ""
+    status: str = "ACTIVE"
+    task: str = ""
+    fault: str = ""
+    launched: bool = True
+    created: float = 0.0
+    mark: str = ""
+    metadata: dict[str, str] = {}
+    image: str = ""
+    image_id: str = ""
+    flavor: str = ""
+    ram: int = 0
+    vcpus: int = 0
+    disk: int = 0
+    address: str = ""
+    addresses: dict[str, str] = {}
+    floating: bool = False
+    security_groups: tuple[str, ...] = ()
+    volumes: dict[str, int] = {}
+    """The sizes of those that were made for it, by name."""
+
+    @property
+    def stillborn(self) -> bool:
+        return self.status == "ERROR" and not self.launched
+
+
+class Thing(Struct, frozen=True):
+    """A resource of ours other than a server. `kind` is its collection."""
+
+    kind: str
+    id: str
+    name: str = ""
+    mark: str = ""
+    created: float = 0.0
+    busy: bool = False
+    rules: tuple[Rule, ...] = ()
+    cidr: str = ""
+    dns_servers: tuple[str, ...] = ()
+    joined: bool = False
+    """A router has its subnet and its gateway."""
+
+
+class Sight(Struct, frozen=True):
+    """All that is ours in one cloud. Times are by our clock."""
+
+    now: float
+    project: str = ""
+    servers: tuple[Server, ...] = ()
+    orphans: tuple[Thing, ...] = ()
+    """What was made for a server that is not there."""
+    fixtures: tuple[Thing, ...] = ()
+    secures: bool = True
+    """The cloud has security groups."""
+    routes: bool = True
+    """It has an external network."""
+    refusals: dict[str, str] = {}
+    """Why it has turned a host down in this run, or under no name, all of them."""
+    unknown: str = ""
+    """Why there is no such cloud."""
+
+    def fixture(self, kind: str, name: str) -> Thing | None:
+        return next((it for it in self.fixtures if (it.kind, it.name) == (kind, name)), None)
+
+
+class Offer(Struct, frozen=True):
+    """What a group's names mean in one cloud."""
+
+    faults: dict[str, str] = {}
+    """By the key that is at fault."""
+    image_id: str = ""
+    flavor: str = ""
+    networked: bool = True
+    """The project has a network for it."""
+    floating: bool = False
+    needs: dict[str, int] = {}
+    """Of each quota, for one server."""
+
+
+class Stock(Struct, frozen=True):
+    offers: dict[str, Offer] = {}
+    """By group."""
+    room: dict[str, int] = {}
+    """What is left of each quota that has a limit."""
+
+
+class Knock(Struct, frozen=True):
+    silence: str = ""
+    """Why the server is not ready."""
+    troubled: bool = False

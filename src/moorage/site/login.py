@@ -1,0 +1,42 @@
+"""Reaching hosts with the site's own key."""
+
+import shlex
+import subprocess
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from moorage.base.errors import refusal
+from moorage.site.showing import known_host
+from moorage.site.workspace import Workspace
+from moorage.store.revision import Revision
+from moorage.views.stored import Views
+
+
+def seed(workspace: Workspace, revision: Callable[[], Revision]) -> Callable[[], str]:
+    """What the key for machines is made from. A revision from before there were any lacks it."""
+
+    @cache
+    def stored() -> str:
+        from moorage.machines.templates import seed_of
+
+        return seed_of(workspace.store.revision()) or seed_of(revision())
+
+    return stored
+
+
+def ssh(workspace: Workspace, name: str, command: Sequence[str]) -> int:
+    from moorage.hosts.connection import ssh_to
+    from moorage.hosts.keys import Keyring
+
+    head = workspace.committed()
+    host = Views.of(head).hosts[known_host(Views.of(head), name)]
+    if host.local:
+        raise refusal(f"{name} is this machine", "run the command here")
+    if not host.address:
+        raise refusal(f"{name} has no server yet", "run `moorage apply` first")
+    with Keyring(seed(workspace, lambda: head)) as keyring:
+        words = [*ssh_to(host, workspace.path, keyring.options(host)), *([shlex.join(command)] if command else [])]
+        try:
+            return subprocess.call(words)
+        except FileNotFoundError:
+            raise refusal("ssh is not installed", "install OpenSSH's client") from None
