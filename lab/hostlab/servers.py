@@ -19,7 +19,7 @@ IMAGES = ("debian-12", "debian-12-next")
 ROOT = CACHE / "server-root"
 FOLDER = STATE / "servers"
 LOG = STATE / "servers.log"
-SLOTS = range(MAX_HOSTS + 1, 2 * MAX_HOSTS + 1)
+SLOTS = range(MAX_HOSTS + 1, MAX_HOSTS + 33)
 # The project's private network, and the one that a site makes by default.
 RANGES = ("10.9.0.0/22", "10.84.0.0/22")
 

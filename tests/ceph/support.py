@@ -24,7 +24,7 @@ from moorage.ceph.state import (
 )
 from moorage.ceph.wanted import RECLAIM, wanted_of
 from moorage.engine.commit import Edit, prepare
-from moorage.engine.protocol import Observation, Selection, Situation
+from moorage.engine.protocol import Observation, Presence, Selection, Situation
 from moorage.loader.loading import load
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
@@ -61,7 +61,7 @@ class World:
         self.folder, self.revision, self.ledger = folder, Revision(), {}
         self.hosts = {name: HostState(addresses=[at], disks=[blank("b")]) for name, at in ADDRESSES.items()}
         self.cluster, self.selection, self.probes = None, Selection(), []
-        self.reachable, self.failed = {}, ()
+        self.reachable, self.failed, self.presence = {}, (), Presence()
         self.declare(**{"hosts": HOSTS, "ceph": "ceph: {}", "osds": OSDS} | files)
 
     def declare(self, **files):
@@ -87,6 +87,7 @@ class World:
         views, observation = Views.of(self.revision), Observation()
         self.reachable |= views.hosts.whole()
         situation = Situation(views, self.ledger, self.reachable, self.selection, failed=self.failed)
+        situation = replace(situation, presence=self.presence)
         self.probes = []
         while (probes := Ceph().observe(situation, observation)) != self.probes:
             self.probes = probes

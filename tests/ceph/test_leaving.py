@@ -1,0 +1,72 @@
+"""Ceph gives a machine up before its server goes, and never at the price of data."""
+
+import pytest
+from msgspec.structs import replace
+
+from moorage.ceph.orders import Departure, Orders, Removal
+from moorage.engine.protocol import Leaving, Presence, Target
+from tests.ceph.support import HOSTS, World, pool
+
+MONS = "service_type: mon\nplacement: {label: ceph}\n"
+TARGET = Target("h3", "server 3", data=True)
+
+
+def cluster(folder, size=3, **files):
+    world = World(folder, **{"mons": MONS} | files).running()
+    osds = {uuid: replace(osd, host=f"h{osd.id + 1}") for uuid, osd in world.cluster.osds.items()}
+    world.see(osds=osds, pools={"p": pool(size=size)}, pgs={"active+clean": 8})
+    return world
+
+
+def leave(world, **how):
+    world.presence = Presence({"h3": "its server"} if how.get("lost") else {}, {"h3": Leaving(TARGET, **how)})
+    if not how.get("returns"):
+        world.declare(hosts=HOSTS.rpartition("  h3")[0])
+    world.outlook()
+    return world.steps()
+
+
+def removals(world):
+    return list(Orders(world.ledger)[Removal].values())
+
+
+def test_nothing_drains_before_the_grant_and_a_drain_can_be_called_off(tmp_path):
+    world = cluster(tmp_path, size=2)
+    assert leave(world)["h3", "release h3"].waits and not removals(world)
+    assert leave(world, begun=True)["h1", "osd.2"].action == "drain"
+    assert world.ledger["departure h3"]["hosts"][0] == "h3" and not removals(world)[0].force
+    world.presence = Presence()
+    world.declare(hosts=HOSTS)
+    world.outlook()
+    assert removals(world)[0].cancelled and not Orders(world.ledger)[Departure]
+
+
+def test_a_host_stays_if_its_data_has_nowhere_to_go(tmp_path):
+    world = cluster(tmp_path)
+    assert "needs OSDs in 3 of 'host'" in leave(world, begun=True)["h3", "release h3"].blocked
+    assert not removals(world)
+
+
+def test_a_replacement_spares_a_copy_only_of_a_clean_cluster_and_with_cephs_consent(tmp_path):
+    world = cluster(tmp_path)
+    world.see(pgs={"active+clean": 7, "active+degraded": 1})
+    leave(world, begun=True, returns=True)
+    assert not removals(world)
+    world.see(pgs={"active+clean": 8}, answers={"ok-to-stop 2": "unsafe"})
+    assert ("h3", "osd.2") not in leave(world, begun=True, returns=True) and removals(world)[0].rebuilt
+    world.see(answers={"ok-to-stop 2": ""})
+    assert world.steps()["h3", "osd.2"].action == "stop"
+
+
+def test_the_only_monitor_is_not_replaced(tmp_path):
+    world = cluster(tmp_path, mons="service_type: mon\nplacement: {hosts: [h3]}\n")
+    assert "the only monitor" in leave(world, begun=True, returns=True)["h3", "release h3"].blocked
+
+
+@pytest.mark.parametrize("pgs", ["active+undersized", "down"])
+def test_the_osds_of_a_vanished_server_go_only_with_a_grant_and_if_all_data_is_served(tmp_path, pgs):
+    world = cluster(tmp_path)
+    del world.hosts["h3"]
+    world.see(osds=world.cluster.osds | {"uuid2": replace(world.cluster.osds["uuid2"], up=False)}, pgs={pgs: 8})
+    step = leave(world, begun=True, returns=True, lost=True)["h1", "release h3"]
+    assert (step.destroys, bool(step.blocked), removals(world)) == (TARGET, pgs == "down", [])

@@ -1,0 +1,171 @@
+"""What is planned for each state that a cloud can be in."""
+
+import pytest
+from msgspec.structs import replace
+
+from moorage.base.values import Pending
+from moorage.machines.state import BIRTH, HOST_KEY, Offer, Thing
+from tests.machines.support import OFFER, World, group
+
+APP = "components:\n  app: {settings: {at: {type: string, link: \"{{ hosts['web-1'].address }}\"}}}\n"
+
+
+@pytest.fixture
+def world(tmp_path):
+    world = World(tmp_path, group())
+    world.settle()
+    return world
+
+
+def test_an_address_is_pending_until_there_is_a_server(tmp_path):
+    world = World(tmp_path, group() + APP)
+    assert world.views.view("app", "")["at"] == Pending("the server of web-1")
+    assert world.plan()["web-1", "server"].reason == "waits for the key pair, security group"
+    assert world.presence.absent.keys() == {"web-1", "web-2"}
+    world.settle()
+    assert world.views.view("app", "")["at"] == world.server("web-1").address
+    assert not world.presence.absent and not world.plan()
+
+
+@pytest.mark.parametrize(("keys", "networked", "made"), [({}, True, 0), ({}, False, 3), ({"network": "{}"}, True, 3)])
+def test_a_network_is_made_where_there_is_none_or_it_is_asked_for(tmp_path, keys, networked, made):
+    world = World(tmp_path, group(**keys))
+    world.offer = replace(OFFER, networked=networked)
+    assert sum(name in ("network", "subnet", "router") for _, name in world.plan()) == made
+
+
+def test_the_host_key_stays_the_one_that_was_first_seen(world):
+    world.change("web-1", metadata=world.server("web-1").metadata | {HOST_KEY: "another"})
+    world.outlook()
+    assert world.views.hosts["web-1"].ssh.host_key == "key 1"
+
+
+def test_a_server_goes_only_with_a_grant_and_once_nothing_holds_it(world):
+    world.held = {"web-2": ["ceph"]}
+    world.declare(group(count=1))
+    assert world.settle() == [] and not world.presence.releasing("web-2")
+    assert world.settle(granted=True) == [("web-2", "release")] and world.presence.releasing("web-2")
+    world.held = {}
+    assert world.settle() == []
+    assert world.settle(granted=True) == [("web-2", "delete")]
+
+
+def test_a_release_is_called_off_when_the_host_is_declared_again(world):
+    world.held = {"web-2": ["ceph"]}
+    world.declare(group(count=1))
+    world.settle(granted=True)
+    world.declare(group())
+    assert not world.plan(granted=True) and not world.presence.leaving
+
+
+def test_hosts_are_replaced_one_at_a_time(world):
+    world.declare(group(image="newer"))
+    assert "image debian -> newer" in world.plan()["web-2", "old server"].step.summary
+    assert world.settle() == []
+    world.silent = {"web-1"}
+    assert world.settle(granted=True) == [("web-1", "replace"), ("web-1", "create")]
+    world.silent = set()
+    assert world.plan(granted=True)["web-2", "old server"].step.last
+    assert world.settle(granted=True) == [("web-2", "replace"), ("web-2", "create")]
+
+
+def test_another_way_to_ask_for_the_same_flavor_replaces_nothing(world):
+    world.declare(group(flavor="{ram: 1024}"))
+    assert not world.plan()
+    world.offer = replace(OFFER, flavor="tiny")
+    assert "flavor small -> tiny" in world.plan()["web-1", "old server"].step.summary
+
+
+@pytest.mark.parametrize("trouble", ["image", "quota"])
+def test_no_server_is_given_up_for_one_that_cannot_be_made(world, trouble):
+    world.declare(group(image="newer"))
+    if trouble == "image":
+        world.offer = Offer({"image": "there is no such image"})
+    else:
+        world.room, world.offer = {"a": {"compute.ram": 10}}, replace(OFFER, needs={"compute.ram": 20})
+    assert world.settle(granted=True) == []
+    assert [fault.at.line for fault in world.outlook().faults][:1] == [6 if trouble == "image" else 5]
+
+
+def test_a_vanished_server_is_made_anew_once_it_has_been_given_up(world):
+    world.held = {"web-1": ["ceph"]}
+    world.lose(world.server("web-1").id)
+    assert world.settle() == [] and world.presence.leaving["web-1"].lost
+    assert world.views.hosts["web-1"].address == ""
+    world.held = {}
+    assert "vanished" in world.plan()["web-1", "server"].step.summary
+    assert world.settle() == [("web-1", "create")]
+
+
+def test_a_cloud_that_is_down_is_not_empty(world):
+    world.declare(group(cloud="[a, b]", count=3))
+    del world.sights["a"]
+    assert [it for it in world.settle(granted=True) if it[0] != "cloud:b"] == [("web-3", "create")]
+    assert world.outlook().unknown and not world.presence.absent
+    world.forgotten = ["cloud:a"]
+    assert world.settle() == [("web-1", "create"), ("web-2", "create")]
+
+
+def test_what_one_quota_cannot_hold_goes_to_the_next_cloud(tmp_path):
+    world = World(tmp_path, group(cloud="[a, b]", count=3))
+    world.room = {"a": {"compute.instances": 2}, "b": {"compute.instances": 0}}
+    (fault,) = world.outlook().faults
+    assert str(fault).startswith("site.yaml:5: the quota cannot hold 3 of web")
+    world.room["b"] = {}
+    assert [world.plan()[f"web-{n}", "server"].step.call.args["ground"].key for n in (1, 2, 3)] == ["a", "a", "b"]
+
+
+@pytest.mark.parametrize("same_order", [True, False])
+def test_only_a_twin_of_the_same_order_goes_without_a_grant(world, same_order):
+    first = world.server("web-1")
+    metadata = first.metadata | ({} if same_order else {BIRTH: "1.0"})
+    world.add("a", servers=replace(first, id="twin", mark="other", metadata=metadata, created=1.0))
+    assert world.settle() == [("web-1", "delete")] * same_order
+    assert first in world.sights["a"].servers
+
+
+def test_servers_are_found_again_by_a_ledger_from_before_them(world):
+    world.ledger = {}
+    assert world.settle() == [] and world.made == 2 and not world.presence.absent
+
+
+@pytest.mark.parametrize(("made", "free"), [(2001.0, True), (1001.0, False)])
+def test_a_volume_without_a_server_goes_freely_only_if_it_was_never_used(world, made, free):
+    world.now = 2000.0
+    world.lose(world.server("web-1").id)
+    world.add("a", orphans=Thing("volumes", "v", "shop-web-1-1", "m1:part", made))
+    assert world.settle() == [("cloud:a", "delete")] * free + [("web-1", "create")]
+
+
+def test_a_silent_server_is_waited_for_until_its_deadline(tmp_path):
+    world = World(tmp_path, group(boot_timeout="1m"))
+    world.silent = {"web-2"}
+    world.settle()
+    assert world.outlook().waiting == ["web-2 to answer (no route)"] and list(world.presence.absent) == ["web-2"]
+    world.now += 61
+    assert "has not answered SSH in 60 s (no route)" in world.plan()["web-2", "ssh"].step.call.args["cause"]
+    assert not world.outlook().waiting
+
+
+def test_a_build_that_failed_is_tried_in_the_next_cloud_or_fails_its_host(tmp_path):
+    for clouds, spare in (("[a, b]", True), ("a", False)):
+        world = World(tmp_path, group(cloud=clouds, count=1))
+        world.round(), world.round()
+        world.change("web-1", status="ERROR", launched=False, fault="No valid host")
+        entry = world.plan()["web-1", "failed server"]
+        assert entry.state == "ready" and entry.step.call.args["spare"] is spare
+        assert "No valid host" in entry.step.call.args["cause"]
+
+
+def test_what_servers_stood_on_goes_after_them(world):
+    world.declare("hosts: {}")
+    assert world.settle() == []
+    assert [host for host, _ in world.settle(granted=True)] == ["web-1", "web-2", *["cloud:a"] * 3]
+    assert world.ledger == {}
+
+
+def test_volumes_are_added_and_never_taken_away(world):
+    world.change("web-1", volumes={"shop-web-1-1": 5, "shop-web-1-2": 5})
+    world.declare(group(volumes="[{size: 9}]"))
+    assert list(world.plan()) == [("web-2", "server")]
+    assert len(world.outlook().warnings) == 2

@@ -1,0 +1,169 @@
+"""Machines that change, vanish, stay silent or are refused, on the real cloud."""
+
+import json
+
+import pytest
+import yaml
+
+from lab.cloudlab.fakes import FaultProxy, after_effect, refuse
+from moorage.site import Site
+from tests.ceph.live import eventually
+from tests.crashes.harness import in_a_chain
+from tests.lab.cloud.support import ROOT, connect, disk_image
+from tests.lab.conftest import lab  # noqa: F401
+from tests.machines.live import CEPH, glue, site, steps  # noqa: F401
+
+# ruff: noqa: F811
+
+WEB = """
+site: {name: shop}
+machines:
+  web:
+    cloud: lab-other
+    count: 2
+    image: debian-12
+    flavor: tiny
+    labels: [web]
+components:
+  app:
+    placement: {label: web}
+    settings:
+      token: {type: string, secret: true, generate: password}
+      peers: {type: array, link: "{{ members('app') | map(attribute='host.addresses.private') | list }}"}
+    tasks:
+      - name: peers
+        file: {path: /etc/peers, content: "{{ app.peers | join(' ') }}"}
+"""
+
+
+def web(*more):
+    return WEB.replace("    labels", "".join(f"    {line}\n" for line in more) + "    labels")
+
+
+def test_servers_get_their_user_data_and_are_mended_and_replaced(site):
+    config = '{write_files: [{path: /etc/token, content: "é {{ app.token }}"}], users: [{name: tess}]}'
+    site.write("site.yaml", web(f"user_data: {config}", "allow: [443]"))
+    strangers = site.cloud.security_groups.create("moorage-test-stranger")
+    site.apply()
+    token, first = site.run("get", "app.token", "--host", "web-1", "--reveal"), site.servers()
+    assert site.ssh("web-1", "sh", "-c", "cat /etc/token; id -un tess; hostname") == f"é {token}tess\nweb-1\n"
+    assert site.ssh("web-2", "cat", "/etc/peers") == " ".join(first[f"shop-web-{n}"].private_ip for n in (1, 2))
+
+    site.cloud.servers.stop(first["shop-web-1"])
+    site.cloud.floating_ips.delete(first["shop-web-2"].public_ip)
+    site.edit("allow: [443]", "allow: [{port: 80-90, from: [10.0.0.0/8]}, {protocol: icmp}]\n    volumes: [{size: 5}]")
+    assert ("web-1", "start", "server") in steps(site.apply(), "changed")
+    assert [len(server.volume_ids) for server in site.servers().values()] == [1, 1]
+    eventually(lambda: "loop" in site.ssh("web-2", "ls", "/sys/block"), 30)
+    assert site.run("plan")["steps"] == []
+
+    site.cloud.servers.delete(first["shop-web-2"])
+    assert "vanished" in next(it["summary"] for it in site.run("plan")["steps"] if it["component"] == "machines")
+    site.apply()
+    assert site.servers()["shop-web-2"].private_ip in site.ssh("web-1", "cat", "/etc/peers")
+
+    before = site.servers()
+    site.edit("debian-12", "debian-12-next")
+    assert [it for it in steps(site.apply(status=3), "blocked") if it[1] == "replace"] == [
+        (host, "replace", "old server") for host in ("web-1", "web-2")
+    ]
+    done = [(step["host"], step["task"], step["action"]) for step in site.apply("--allow-destroy")["steps"]]
+    assert done.index(("web-1", "peers", "write")) < done.index(("web-2", "release", "release"))
+    assert all(it.image == "debian-12-next" and it.id != before[name].id for name, it in site.servers().items())
+    assert token not in site.transcript
+    assert site.cloud.security_groups.delete(strangers).changed
+
+
+def test_a_silent_server_fails_with_its_console_log_and_the_others_go_on(site, tmp_path):
+    image = site.cloud.images.create("moorage-test-silent", file=disk_image(tmp_path / "disk"))
+    silent = "  mute: {cloud: lab-other, image: moorage-test-silent, flavor: tiny, boot_timeout: 10, labels: [web]}\n"
+    files = WEB.replace("count: 2", "count: 1").replace("components:", f"{silent}components:")
+    site.write("site.yaml", files)
+    result = site.apply(status=1)
+    (failed,) = (step for step in result["steps"] if step["state"] == "failed")
+    assert failed["host"] == "mute-1" and "has not answered SSH in 10 s" in failed["reason"]
+    assert failed["output"].endswith(site.cloud.servers.console_log("shop-mute-1").strip())
+    assert steps(result, "changed", "app") == [("web-1", "write", "peers")]
+    site.run("destroy", "--yes", "--allow-destroy")
+    site.cloud.images.delete(image)
+
+
+@pytest.fixture
+def shaky(site):
+    """The cloud `shaky` is the project `lab`, behind a proxy that injects faults."""
+    with FaultProxy() as proxy:
+        clouds = yaml.safe_load((ROOT / ".lab/clouds.yaml").read_text())
+        clouds["clouds"]["shaky"] = json.loads(json.dumps(clouds["clouds"]["lab"]))
+        clouds["clouds"]["shaky"]["auth"]["auth_url"] = proxy.auth_url
+        site.write("clouds.yaml", json.dumps(clouds))
+        site._environment.pop("OS_CLIENT_CONFIG_FILE")
+        yield proxy
+        proxy.heal()
+        site.run("destroy", "--yes", "--allow-destroy")
+        (site.path / ".moorage").rename(site.path / ".destroyed")
+
+
+def test_a_refusal_or_an_outage_moves_on_and_a_silent_cloud_is_never_empty(site, shaky):
+    site.write("site.yaml", WEB.replace("cloud: lab-other", "cloud: [shaky, lab-other]"))
+    shaky.inject("POST", "/servers$", after_effect(None))
+    shaky.inject("POST", "/servers$", refuse(403, "Quota exceeded for instances"))
+    result = site.apply()
+    assert any("Quota exceeded" in warning for warning in result["warnings"])
+    with connect() as first:
+        assert len(first.servers.list()) == len(site.servers()) == 1
+        assert len(first.floating_ips.list()) == 1
+
+    shaky.inject("POST", "/auth/tokens$", refuse(503), times=1000)
+    site.edit("count: 2", "count: 3")
+    result = site.apply(status=1)
+    assert steps(result, "failed", "") == [("cloud:shaky", "look", "")]
+    assert [it for it in steps(result, "changed") if it[2] == "server"] == [("web-3", "create", "server")]
+    assert len(steps(result, "changed", "app")) == 3 and len(site.servers()) == 2
+    site.run("destroy", "--yes", "--allow-destroy", status=1)
+    assert not site.servers()
+
+
+def test_a_death_at_each_request_leaves_one_server_and_then_none(site, monkeypatch):
+    site.write("site.yaml", web("volumes: [{size: 5}]").replace("count: 2", "count: 1"))
+    monkeypatch.setenv("MOORAGE_KEY_FILE", site._environment["MOORAGE_KEY_FILE"])
+
+    def likeness(point):
+        return point if point.place == "http" and "tokens" not in point.effect else None
+
+    def run(verb, **options):
+        with Site(site.path) as opened:
+            return getattr(opened, verb)(**options)
+
+    points, result = in_a_chain(lambda: run("apply"), likeness)
+    assert sum(point.effect.endswith("/servers") for point in points) == 2
+    assert (result["failed"], result["blocked"], result["deferred"]) == (0, 0, 0)
+    kinds = ("servers", "volumes", "floating_ips", "keypairs", "routers")
+    own = {kind: getattr(site.cloud, kind).list() for kind in kinds}
+    assert {kind: len(each) for kind, each in own.items()} == dict.fromkeys(kinds, 1)
+    points, result = in_a_chain(lambda: run("destroy", allow_destroy=True), likeness)
+    assert len(points) >= 14 and (result["failed"], result["blocked"], result["deferred"]) == (0, 0, 0)
+
+
+def test_ceph_outlives_the_replacement_of_every_host_and_the_loss_of_one(site):
+    site.write("site.yaml", CEPH)
+    site.apply()
+    site.ssh("storage-1", "sudo", "rados", "-p", "notes", "put", "kept", "/etc/machine-id")
+    kept, before = site.ssh("storage-1", "cat", "/etc/machine-id"), site.servers()
+
+    site.edit("{ram: 4096, vcpus: 2}", "small")
+    site.apply("--allow-destroy")
+    assert all(it.flavor == "small" and it.id != before[name].id for name, it in site.servers().items())
+    site.assert_healthy(3, "storage-1")
+
+    site.cloud.servers.delete("demo-storage-2")
+    assert ("remove", "release storage-2") in [it[1:] for it in steps(site.apply(status=3), "blocked", "ceph")]
+    assert len(site.servers()) == 2
+    site.apply("--allow-destroy", "storage-2")
+    site.assert_healthy(3, "storage-1")
+    assert site.ceph("quorum_status")["quorum"] == [0, 1, 2]
+    assert site.ssh("storage-2", "sudo", "rados", "-p", "notes", "get", "kept", "-") == kept
+
+    site.edit("count: 3", "count: 2")
+    site.edit("---\n", "---\nservice_type: mon\nplacement: {label: ceph}\n---\n")
+    (refused,) = (it for it in site.run("plan")["steps"] if it["task"] == "release storage-3")
+    assert "needs OSDs in 3 of 'host', and 2 would be left" in refused["reason"]
