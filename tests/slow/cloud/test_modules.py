@@ -1,12 +1,12 @@
 """Every Ansible module against the real cloud: in check mode, for real, and once more."""
 
-import functools
 import subprocess
 from unittest import mock
 
 import pytest
 
 import moorage.cloud
+from moorage.cloud import connect
 from tests.collection.support import ansible  # noqa: F401
 from tests.lab.cloud.support import OWN_CLOUD, PREFIX, clear, disk_image, inventory, name_of
 from tests.slow.cloud.test_other_services import TEMPLATE, more, offered  # noqa: F401
@@ -17,16 +17,24 @@ NAME = f"{PREFIX}-modules"
 class User:
     def __init__(self, collection, role=""):
         self._ansible, self._role = collection, role
+        self._sent, self._clouds = [], {}
+
+    def _connect(self, name, **settings):
+        """Only the token is kept from one task to the next: a login is most of a task's time."""
+        if (key := repr((name, settings))) not in self._clouds:
+            self._clouds[key] = connect(name, **settings | {"on_request": self._sent.append, "poll_interval": 0.5})
+        self._clouds[key].forget()
+        return self._clouds[key]
 
     def attempt(self, module, /, **options):
         """The result, and the requests that wrote something."""
-        sent = []
-        watched = functools.partial(moorage.cloud.connect, on_request=sent.append, poll_interval=0.5)
-        with mock.patch.object(moorage.cloud, "connect", lambda name, poll_interval, **rest: watched(name, **rest)):
+        self._sent.clear()
+        with mock.patch.object(moorage.cloud, "connect", self._connect):
             result = self._ansible.call(module, **{"cloud": name_of(self._role), "mark_owner": PREFIX, **options})
         # Manila lists a share's clients by a POST.
         reads = ("/auth/tokens", *["/action"] * (module == "share_access"))
-        return result, [each for each in sent if each.method not in ("GET", "HEAD") and not each.path.endswith(reads)]
+        writes = [each for each in self._sent if each.method not in ("GET", "HEAD")]
+        return result, [each for each in writes if not each.path.endswith(reads)]
 
     def __call__(self, module, /, **options):
         result, _ = self.attempt(module, **options)
@@ -125,8 +133,9 @@ def test_keys_and_groups(user, cloud, tmp_path):
     other = made["keypair"]["public_key"]
     assert "cannot be changed" in user.attempt("keypair", name=NAME, public_key=other)[0]["msg"]
     user.changes("keypair", name=NAME, public_key=other, state="replace")
-    assert user.attempt("keypair", name=NAME, public_key="ssh-rsa broken", state="replace")[0]["failed"]
-    assert cloud.keypairs.get(NAME).public_key == other
+    for broken in ("ssh-rsa broken", ""):
+        assert user.attempt("keypair", name=NAME, public_key=broken, state="replace")[0]["failed"]
+        assert cloud.keypairs.get(NAME).public_key == other
     user.cycle("server_group", "server_group_info", "server_groups", {"policy": "soft-anti-affinity"})
     assert user.lists("availability_zone_info", "availability_zones") == [each.name for each in cloud.zones.list()]
     assert user("limit_info", name="compute.maxServerMeta")["limits"][0]["value"] > 0

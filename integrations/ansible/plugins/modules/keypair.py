@@ -45,7 +45,7 @@ class KeypairModule(Resource):
         return options
 
     def ensure(self, fields: Data) -> list[Result]:
-        old = self.options["state"] == "replace" and "public_key" in fields and self.find()
+        old = self.options["state"] == "replace" and "public_key" in fields and self.items.match(**fields)
         if not old or old.public_key.split()[:2] == fields["public_key"].split()[:2]:
             return super().ensure(fields)
         change = {"public_key": Change(old.public_key, fields["public_key"])}
