@@ -25,6 +25,9 @@ class Folder:
     def beside(self, file: str) -> "Folder":
         return Folder(self.site, self.faults, os.path.dirname(file), self)
 
+    def blaming(self, faults: Faults) -> "Folder":
+        return Folder(self.site, faults, self.name, self)
+
     def locate(self, path: str) -> str:
         joined = os.path.join(self.name, os.path.expanduser(path))
         tidy = os.path.normpath(joined)

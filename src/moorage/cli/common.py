@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import msgspec
@@ -11,12 +11,16 @@ from moorage.base.errors import refusal
 from moorage.cli.output import Options, say, show, show_json
 from moorage.site import Site
 
+if TYPE_CHECKING:
+    from moorage.client import RemoteSite
+
 Json = dict[str, Any]
 
 reveal_option = click.option("--reveal", is_flag=True, help="Print secrets.")
 at_option = click.option("--at", type=click.IntRange(0), metavar="REV", help="Read this revision, not the newest.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="List what would change, and store nothing.")
+hold_option = click.option("--hold", is_flag=True, help="Have a server leave it for a person to apply.")
 if_revision_option = click.option(
     "--if-revision", type=click.IntRange(0), metavar="N", help="Refuse unless the store is at revision N."
 )
@@ -25,9 +29,14 @@ _MOST_CHANGES = 200
 _LONGEST_VALUE = 120
 
 
-def site() -> Site:
+def site() -> "Site | RemoteSite":
     context = click.get_current_context()
     options: Options = context.obj
+    if options.server:
+        from moorage.client import RemoteSite
+        from moorage.loader.discovery import has_site_files
+
+        return RemoteSite(options.server, path=options.site if has_site_files(options.site) else None, notify=say)
     return context.with_resource(Site(options.site, options.store, notify=say))
 
 

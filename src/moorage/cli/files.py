@@ -3,7 +3,7 @@
 import click
 
 from moorage.base.errors import InputError
-from moorage.cli.common import counted, emit, if_revision_option, reveal_option, show_commit, site
+from moorage.cli.common import counted, emit, hold_option, if_revision_option, reveal_option, show_commit, site
 from moorage.cli.output import json_option, say, show, show_json
 
 
@@ -39,7 +39,7 @@ def render_command(host: str | None, reveal: bool, as_json: bool) -> None:
 
 @click.command("commit")
 @click.option("--message", "-m", default="", metavar="TEXT", help="What the history says of it.")
-@click.option("--hold", is_flag=True, help="Mark it as waiting for a person to apply it.")
+@hold_option
 @if_revision_option
 @reveal_option
 @json_option

@@ -34,6 +34,9 @@ _COMMANDS = {
     "cloud": "cloud",
     "orch": "orch",
     "store": "store",
+    "serve": "serve",
+    "reconciler": "serve",
+    "token": "tokens",
 }
 
 
@@ -52,16 +55,19 @@ class _LazyGroup(click.Group):
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.option("-C", "site", metavar="SITE", default=".", help="The site's directory (default: the current one).")
 @click.option("--store", metavar="URL", help="The store, instead of the one that the site names.")
+@click.option("--server", metavar="URL", envvar="MOORAGE_SERVER", help="Work through this server, not on a store.")
 @click.version_option(package_name="moorage", message="moorage %(version)s")
 @click.pass_context
-def moorage(context: click.Context, site: str, store: str | None) -> None:
+def moorage(context: click.Context, site: str, store: str | None, server: str | None) -> None:
     """Take a directory of YAML to running services, and keep it there.
 
     \b
     Example:
       moorage init --example hello && moorage apply
     """
-    context.obj = Options(Path(site), store)
+    if store and server:
+        raise click.UsageError("give --store or --server (MOORAGE_SERVER), not both")
+    context.obj = Options(Path(site), store, server)
 
 
 def main() -> None:

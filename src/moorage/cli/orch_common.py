@@ -12,9 +12,10 @@ from moorage.base.yamlout import dump
 from moorage.cli import common
 from moorage.cli.output import json_option, say, show
 from moorage.cli.tables import show_table
+from moorage.site import Site
 
 if TYPE_CHECKING:
-    from moorage.orchestrator import Orchestrator, ReadCompletion, SiteOrchestrator, WriteCompletion
+    from moorage.orchestrator import Orchestrator, ReadCompletion, RemoteOrchestrator, SiteOrchestrator, WriteCompletion
 
 force_option = click.option("--force", is_flag=True, help="Go ahead even if Ceph does not call it safe.")
 refresh_option = click.option("--refresh", is_flag=True, help="Look now, not in the cache.")
@@ -61,10 +62,10 @@ def _show_plan(plan: dict[str, Any]) -> None:
         print_lines(plan_lines(plan), show)
 
 
-def backend(**options: Any) -> "SiteOrchestrator":
-    from moorage.orchestrator import SiteOrchestrator
+def backend(**options: Any) -> "SiteOrchestrator | RemoteOrchestrator":
+    from moorage.orchestrator import RemoteOrchestrator, SiteOrchestrator
 
-    return SiteOrchestrator(common.site(), **options)
+    return SiteOrchestrator(site, **options) if isinstance(site := common.site(), Site) else RemoteOrchestrator(site)
 
 
 def read(ask: Callable[["Orchestrator"], "ReadCompletion"]) -> Any:

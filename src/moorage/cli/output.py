@@ -19,6 +19,7 @@ class Options(NamedTuple):
 
     site: Path
     store: str | None
+    server: str | None = None
 
 
 def printable(text: str) -> str:

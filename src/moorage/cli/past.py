@@ -8,6 +8,7 @@ from moorage.cli.common import (
     Json,
     dry_run_option,
     emit,
+    hold_option,
     if_revision_option,
     reveal_option,
     show_changes,
@@ -46,6 +47,7 @@ def diff_command(first: int, second: int | None, reveal: bool, as_json: bool) ->
 @click.argument("revision", metavar="REV", type=_REVISION)
 @dry_run_option
 @if_revision_option
+@hold_option
 @reveal_option
 @json_option
 def revert_command(revision: int, as_json: bool, **options: Any) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from moorage.base.errors import refusal
 from moorage.cli.output import Options, say
 from moorage.site.login import ssh
 from moorage.site.workspace import Workspace
@@ -24,5 +25,7 @@ def ssh_command(options: Options, host: str, command: tuple[str, ...]) -> None:
     Example:
       moorage ssh storage-1 sudo ceph status
     """
+    if options.server:
+        raise refusal("`ssh` needs the store itself", "leave out --server, and unset MOORAGE_SERVER")
     with closing(Workspace(Path(options.site).absolute(), options.store, None, say)) as workspace:
         sys.exit(ssh(workspace, host, command[1:] if command[:1] == ("--",) else command))

@@ -13,6 +13,7 @@ from moorage.cli.common import (
     dry_run_option,
     emit,
     entry_text,
+    hold_option,
     if_revision_option,
     reveal_option,
     show_commit,
@@ -53,6 +54,7 @@ def _show_value(value: Any) -> None:
 @_label_option
 @dry_run_option
 @if_revision_option
+@hold_option
 @yes_option
 @reveal_option
 @json_option
@@ -114,6 +116,7 @@ def _confirm_hiding(result: Json) -> bool:
 @_label_option
 @dry_run_option
 @if_revision_option
+@hold_option
 @reveal_option
 @json_option
 def unset_command(keys: tuple[str, ...], as_json: bool, **options: Any) -> None:

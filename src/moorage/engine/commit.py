@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from moorage.base.errors import Fault, Faults, Position, refusal
+from moorage.base.errors import Fault, Faults, Position, Stale
 from moorage.store.intent import FILES, OVERRIDES, Intent
-from moorage.store.revision import Revision
+from moorage.store.revision import HELD, HOLDS, Revision
 from moorage.store.store import Edits, Store, attempts
 from moorage.views.edits import Context, Given, carried_back, carried_over, fitted, with_values
 from moorage.views.model import Template
@@ -137,7 +137,8 @@ def commit(
             return Committed(old, outcome, old.number)
         number = old.number + 1
         new = replace(outcome.packed(), number=number, time=time.time(), author=author, message=message, held=held)
-        return Committed(old, outcome, number) if store.append(new, edits) else None
+        hold = {HOLDS: {str(number): HELD}} if held else {}
+        return Committed(old, outcome, number) if store.append(new, {**(edits or {}), **hold}) else None
 
     return next(filter(None, (store.despite_pruning(attempt) for _ in attempts(store.driver.name))))
 
@@ -145,5 +146,5 @@ def commit(
 def expect(head: Revision, number: int | None) -> Revision:
     if number is not None and head.number != number:
         cure = f"see what changed with `moorage diff {number} {head.number}`, then try again"
-        raise refusal(f"the store is at revision {head.number}, not {number}", cure)
+        raise Stale(Fault(None, f"the store is at revision {head.number}, not {number}", cure))
     return head

@@ -29,17 +29,25 @@ class File(NamedTuple):
 
 def site_files(site: Path, excerpt: Callable[[str], str] = lambda text: text) -> dict[str, File]:
     """By their real paths. `excerpt` picks the part of a file's text that is parsed."""
-    try:
-        listed = sorted(os.listdir(site))
-    except OSError as error:
-        raise refusal(f"cannot read the site {site}: {error.strerror}", "name its directory with -C") from None
-    waiting = [name for name in listed if _is_site_file(name) and not (site / name).is_dir()]
+    waiting = _listed(site)
     files: dict[str, File] = {}
     for name in waiting:
         if (real := os.path.realpath(site / name)) not in files:
             files[real] = _read(site, name, excerpt)
             waiting += [found for document in files[real].documents for found in _included(site, document)]
     return files
+
+
+def has_site_files(site: Path) -> bool:
+    return bool(_listed(site))
+
+
+def _listed(site: Path) -> list[str]:
+    try:
+        listed = sorted(os.listdir(site))
+    except OSError as error:
+        raise refusal(f"cannot read the site {site}: {error.strerror}", "name its directory with -C") from None
+    return [name for name in listed if _is_site_file(name) and not (site / name).is_dir()]
 
 
 def _is_site_file(name: str) -> bool:

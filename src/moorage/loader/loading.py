@@ -28,6 +28,8 @@ class Loaded(NamedTuple):
     sure: bool
     """Whether the store's name was read without a fault."""
     warnings: list[Fault]
+    names: set[str]
+    """Of all the files that were read."""
 
 
 class _Declarations:
@@ -46,7 +48,8 @@ class _Declarations:
 
 def load(site: Path) -> Loaded:
     """Faults travel with the edit, to be reported along with those that only its views show."""
-    files, declared, faults = _with_components(site)
+    files, declared, folder = _with_components(site)
+    faults = folder.faults
     if not (documents := [document for file in files for document in file.documents]) and not faults:
         raise refusal(f"there are no site files in {site}", "start a site with `moorage init`, or name one with -C")
     ours = [document for document in documents if not _is_cephadms(document)]
@@ -60,8 +63,8 @@ def load(site: Path) -> Loaded:
     if defaults:
         declared.add("host_defaults", "host", hosts.defaults, Host, defaults.at, defaults.faults)
     _read_hosts(ours, hosts, declared)
-    _read_machines(site, ours, hosts, declared)
-    _read_ceph(site, documents, _only(ours, "ceph"), hosts, declared)
+    _read_machines(folder, ours, hosts, declared)
+    _read_ceph(folder, documents, _only(ours, "ceph"), hosts, declared)
     before = sum(len(file.faults) for file in files)
     store = _read_site(site, _only(ours, "site"), declared)
     sure = before == sum(len(file.faults) for file in files)
@@ -70,10 +73,11 @@ def load(site: Path) -> Loaded:
     if faults.unread or any(file.faults.unread for file in files):
         faults.raise_if_any()
     warnings = [*faults.warnings, *(warning for file in files for warning in file.faults.warnings)]
-    return Loaded(Edit(FILES, declared.kinds, values, faults=tuple(faults.errors)), store, sure, warnings)
+    names = folder.read | {file.name for file in files}
+    return Loaded(Edit(FILES, declared.kinds, values, faults=tuple(faults.errors)), store, sure, warnings, names)
 
 
-def _with_components(site: Path) -> tuple[list[File], _Declarations, Faults]:
+def _with_components(site: Path) -> tuple[list[File], _Declarations, Folder]:
     """Only reading the components tells which files they name, and those are no site files."""
     files = site_files(site)
     while True:
@@ -82,7 +86,7 @@ def _with_components(site: Path) -> tuple[list[File], _Declarations, Faults]:
         named = [files.pop(path) for path in folder.named & files.keys() if not _names_itself(files[path], declared)]
         if not any("components" in document for file in named for document in file.documents):
             folder.faults.extend(fault for file in files.values() if file.faults.unread for fault in file.faults.errors)
-            return list(files.values()), declared, folder.faults
+            return list(files.values()), declared, folder
 
 
 def _names_itself(file: File, declared: _Declarations) -> bool:
@@ -117,14 +121,14 @@ def _read_hosts(documents: list[Fields], reader: HostReader, declared: _Declarat
             declared.add("host", name, reader.read(name, data, at, document.faults), Host, at, document.faults)
 
 
-def _read_machines(site: Path, documents: list[Fields], reader: HostReader, declared: _Declarations) -> None:
+def _read_machines(folder: Folder, documents: list[Fields], reader: HostReader, declared: _Declarations) -> None:
     for document in (document for document in documents if "machines" in document.data):
         from moorage.loader.machines import read_machines
 
         groups = document.child("machines", what="'machines'")
         for name in groups.data:
             fields = groups.child(name, what=f"the group {name}")
-            group, host = read_machines(str(name), fields, reader, Folder(site, document.faults))
+            group, host = read_machines(str(name), fields, reader, folder.blaming(document.faults))
             twice = "machines" in declared.kinds and group.name in declared.kinds["machines"].entries
             declared.add("machines", group.name, group, type(group), fields.at, document.faults)
             for each in () if twice else group.hosts:
@@ -137,7 +141,7 @@ def _is_cephadms(document: Fields) -> bool:
 
 
 def _read_ceph(
-    site: Path, documents: list[Fields], cluster: Fields | None, hosts: HostReader, declared: _Declarations
+    folder: Folder, documents: list[Fields], cluster: Fields | None, hosts: HostReader, declared: _Declarations
 ) -> None:
     specs = [document for document in documents if _is_cephadms(document)]
     if not specs and not cluster:
@@ -145,7 +149,7 @@ def _read_ceph(
     from moorage.ceph.reading import DECLARATIONS, read_cluster, read_document
 
     if cluster:
-        read = read_cluster(cluster, Folder(site, cluster.faults))
+        read = read_cluster(cluster, folder.blaming(cluster.faults))
         declared.add("ceph", "ceph", read, DECLARATIONS["ceph"], cluster.at, cluster.faults)
     for document in specs:
         if found := read_document(document):

@@ -17,11 +17,13 @@ from moorage.orchestrator.records import (
     ServiceDescription,
     UpgradeStatusSpec,
 )
+from moorage.orchestrator.remote import RemoteOrchestrator
 from moorage.orchestrator.specs import DeviceSelection, DriveGroupSpec, PlacementSpec, StatelessServiceSpec, UpgradeSpec
 
 __all__ = [
     "DeviceSelection", "DriveGroupSpec", "DriveGroupValidationError", "InventoryDevice", "InventoryFilter",
     "InventoryNode", "NoOrchestrator", "Orchestrator", "OrchestratorClientMixin", "OrchestratorError",
-    "OrchestratorValidationError", "PlacementSpec", "ReadCompletion", "ServiceDescription", "SiteOrchestrator",
-    "StatelessServiceSpec", "UpgradeSpec", "UpgradeStatusSpec", "WriteCompletion", "raise_if_exception", "set_backend",
+    "OrchestratorValidationError", "PlacementSpec", "ReadCompletion", "RemoteOrchestrator", "ServiceDescription",
+    "SiteOrchestrator", "StatelessServiceSpec", "UpgradeSpec", "UpgradeStatusSpec", "WriteCompletion",
+    "raise_if_exception", "set_backend",
 ]  # fmt: skip

@@ -6,20 +6,27 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from moorage.client import RemoteSite
 from moorage.orchestrator.completions import Completion
 from moorage.orchestrator.errors import NoOrchestrator, OrchestratorError
 from moorage.orchestrator.interface import Orchestrator
 from moorage.orchestrator.local import SiteOrchestrator
+from moorage.orchestrator.remote import RemoteOrchestrator
 from moorage.site import Site
 
 _PAUSE = 0.2
 _backend: Orchestrator | None = None
 
 
-def set_backend(backend: Orchestrator | Site | str | os.PathLike[str] | None) -> None:
-    """Choose what every client in this process calls: a backend, a site or its directory, or nothing."""
+def set_backend(backend: Orchestrator | Site | RemoteSite | str | os.PathLike[str] | None) -> None:
+    """Choose what every client in this process calls: a backend, a site, its directory, a server's URL, or nothing."""
     global _backend
-    _backend = backend if backend is None or isinstance(backend, Orchestrator) else SiteOrchestrator(backend)
+    if backend is None or isinstance(backend, Orchestrator):
+        _backend = backend
+    elif isinstance(backend, RemoteSite) or (isinstance(backend, str) and backend.startswith(("http://", "https://"))):
+        _backend = RemoteOrchestrator(backend)
+    else:
+        _backend = SiteOrchestrator(backend)
 
 
 class OrchestratorClientMixin(Orchestrator):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from moorage.base.errors import InputError, listing, refusal
 from moorage.base.host import Host
 from moorage.ceph.model import CLUSTER, COMPONENT, SERVICE, Cluster, Spec
-from moorage.ceph.orders import Orders
+from moorage.ceph.orders import Orders, Pause, Upgrade
 from moorage.ceph.scene import Scene, call, scene_of
 from moorage.ceph.state import RECORD, HostState
 from moorage.ceph.templates import placed
@@ -22,7 +22,7 @@ from moorage.hosts.calls import Call, Claim, Reply, Request
 from moorage.hosts.fleet import Fleet
 from moorage.orchestrator.draft import Draft, Filed, World
 from moorage.reconcile.records import HOSTS
-from moorage.site import files
+from moorage.site import files, holds
 from moorage.site.changing import Changer
 from moorage.site.login import seed
 from moorage.site.options import RunOptions
@@ -142,6 +142,8 @@ class Desk:
             files.commit(self.workspace, "", False, None, False)
             return False
         edits = self._edits(draft, self.head.number + 1 if edit.declarations else 0)
+        if edit.declarations or not self._only_halts(draft):
+            self._refuse_if_held()
         try:
             changer.store(lambda old: changer.prepare(old, edit), message, self.head.number, edits=edits)
         except InputError:
@@ -151,6 +153,17 @@ class Desk:
         for warning in draft.warnings:
             self.workspace.notify(f"Warning: {warning}")
         return True
+
+    def _only_halts(self, draft: Draft) -> bool:
+        before = {order.key: order for order in self.orders}
+        new = [order for key, order in draft.orders.items() if before.get(key) != order]
+        halts = (type(it) is Pause or (type(it) is Upgrade and (it.paused or it.cancelled)) for it in new)
+        return before.keys() <= draft.orders.keys() and all(halts)
+
+    def _refuse_if_held(self) -> None:
+        if held := holds.over_ceph(self.workspace.store):
+            cure = f"apply it with `moorage apply`, or take it back with `moorage revert {held[0] - 1}`"
+            raise refusal(f"revision {held[0]} is held, and this would bring the cluster to it", cure)
 
     def _edit(self, draft: Draft) -> Edit:
         """An override stands only where the draft differs from the files."""
@@ -179,15 +192,25 @@ class Desk:
         with visiting(self._changer, revision, self._narrowed(), edits=edits) as visit:
             return _round(visit, [*visit.survey.unseen, *visit.survey.plan.shown])
 
+    def look(self) -> Round:
+        return self._look(self.head, {})
+
     def advance(self) -> Round:
-        """Take every step that is safe now. If another process is at it, only look."""
+        """Take every step that is safe now. If another process is at it, or a person is to do it, only look."""
         if not wanted_of(Views.of(self.head)):
             return self._without_cluster(self.head)
         with visiting(self._changer, self.head, self._narrowed()) as visit:
             entries = [*visit.survey.unseen, *visit.survey.plan.shown]
             with suppress(Busy):
-                entries = converge(visit, self.workspace.store.revision, [], stale=False)[1].entries
+                entries = converge(visit, self._unless_held, [], stale=False)[1].entries
             return _round(visit, entries)
+
+    def _unless_held(self) -> Revision:
+        """The holds are read second, so that they are no older than the revision."""
+        newest = self.workspace.store.revision()
+        if holds.over_ceph(self.workspace.store):
+            raise Busy("a revision is held")
+        return newest
 
     def _narrowed(self) -> RunOptions:
         return self._options._replace(components=[COMPONENT], timeout=_IDLE_SECONDS)

@@ -5,12 +5,13 @@ from collections.abc import Collection
 import msgspec
 from msgspec.structs import replace
 
-from moorage.base.errors import InputError, listing, refusal
+from moorage.base.errors import Fault, InputError, Stale, listing, refusal
 from moorage.engine.commit import Edit, expect
 from moorage.engine.protocol import Target
 from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY, Entry
 from moorage.reconcile.converge import Result
 from moorage.reconcile.records import GRANTS
+from moorage.site import holds
 from moorage.site.changing import Changer
 from moorage.site.files import from_files, preview, read_files
 from moorage.site.options import RunOptions
@@ -51,21 +52,29 @@ def apply(
         if edit and visit.survey.faults:
             raise InputError(*visit.survey.faults)
         if expected is not None and (found := as_plan(visit, visit.survey)["hash"]) != expected:
-            raise refusal(f"the plan is now {found}, not {expected}", "review it again with `moorage plan`")
+            raise Stale(Fault(None, f"the plan is now {found}, not {expected}", "review it again with `moorage plan`"))
         grants = _grants(visit.survey.plan.targets, options.allow_destroy)
         asked = _approve(visit, grants)
 
+        narrowed = options.hosts or options.labels or options.components or options.failed
+
         def commit() -> Revision:
             if edit is None:
+                if not narrowed:
+                    holds.applied(workspace.store, wanted.number)
                 return wanted
             facts = edit.outputs.get(FACTS, {}) | visit.surveyor.learned.get(FACTS, {})
             informed = replace(edit, outputs={FACTS: facts} if facts else {})
             # What was reviewed or granted stands only for the revision that it was planned on.
             pinned = head if asked or grants or expected is not None else if_revision
             made = changer.store(lambda old: from_files(changer, old, informed, "all"), "apply", pinned)
+            if not narrowed:
+                holds.applied(workspace.store, made.number)
+            elif made.number != made.old.number:
+                holds.place(workspace.store, made.number, holds.NARROWED)
             return replace(made.outcome.revision, number=made.number)
 
-        return _as_result(*converge(visit, commit, grants, stale=asked))
+        return as_result(*converge(visit, commit, grants, stale=asked))
 
 
 def destroy(workspace: Workspace, options: RunOptions) -> Json:
@@ -73,11 +82,17 @@ def destroy(workspace: Workspace, options: RunOptions) -> Json:
     name = Views.of(head).site_name
     nothing = Revision(number=head.number, intent=Intent().replaced(FILES, "site", {"name": name}, None, str))
     if not head.number:
-        return _as_result(0, Result([], [], []))
+        return as_result(0, Result([], [], []))
     with visiting(Changer(workspace), nothing, options, destroying=True) as visit:
         targets = visit.survey.plan.targets
         grants = [target for target in targets if not target.data] + _grants(targets, options.allow_destroy)
-        return _as_result(*converge(visit, lambda: nothing, grants, stale=_approve(visit, grants)))
+
+        def begin() -> Revision:
+            # A server would build it all again.
+            holds.place(workspace.store, workspace.store.root().head, holds.DESTROYED)
+            return nothing
+
+        return as_result(*converge(visit, begin, grants, stale=_approve(visit, grants)))
 
 
 def _grants(targets: list[Target], allowed: bool | Collection[str]) -> list[Target]:
@@ -103,7 +118,7 @@ def _approve(visit: Visit, grants: list[Target]) -> bool:
     return True
 
 
-def _as_result(revision: int, result: Result) -> Json:
+def as_result(revision: int, result: Result) -> Json:
     def count(*states: str) -> int:
         return len({entry.step.id for entry in result.entries if entry.state in states})
 

@@ -28,7 +28,7 @@ class Changer:
     def prepare(
         self, old: Revision, edit: Edit, generate: Generating = "all", *, refresh: bool = False, secrets: bool = True
     ) -> Outcome:
-        faults, outside = Faults(), Outside(generate, self._fetch, refresh, secrets)
+        faults, outside = Faults(), Outside(generate, self._fetch, refresh, secrets, self.workspace.vet)
         outcome = prepare(old, edit, self.workspace.kinds, outside, faults)
         self.warnings |= dict.fromkeys(faults.warnings)
         return outcome

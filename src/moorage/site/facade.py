@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from moorage.base.errors import refusal
 from moorage.site.options import run_options
 from moorage.site.workspace import Confirm, Json, Workspace, operation
 from moorage.store.table import REMOVED
+from moorage.store.tokens import DEFAULT_LIFETIME
 
 PathLike = str | os.PathLike[str]
 
@@ -36,6 +37,12 @@ class Site:
         if owner == "":
             raise refusal("the owner's name is empty", "name a component, or leave it out to act as an operator")
         self._workspace = Workspace(Path(path).absolute(), store, owner, notify)
+
+    @classmethod
+    def _over(cls, workspace: Workspace) -> Self:
+        site = cls.__new__(cls)
+        site._workspace = workspace
+        return site
 
     def __enter__(self) -> Self:
         return self
@@ -88,13 +95,14 @@ class Site:
         label: str | None = None,
         dry_run: bool = False,
         if_revision: int | None = None,
+        hold: bool = False,
         confirm: Confirm | None = None,
         reveal: bool = False,
     ) -> Json:
         """Write values by `COMPONENT.SETTING`. `confirm` is asked if they would hide those of labels or hosts."""
         from moorage.site.writing import Writer
 
-        return Writer(self._workspace, host, label).write(values, dry_run, if_revision, confirm, reveal)
+        return Writer(self._workspace, host, label, hold).write(values, dry_run, if_revision, confirm, reveal)
 
     def unset(
         self,
@@ -103,11 +111,14 @@ class Site:
         label: str | None = None,
         dry_run: bool = False,
         if_revision: int | None = None,
+        hold: bool = False,
         reveal: bool = False,
     ) -> Json:
         """Take back what `set` wrote."""
         values = dict.fromkeys(keys, REMOVED)
-        return self.set(values, host=host, label=label, dry_run=dry_run, if_revision=if_revision, reveal=reveal)
+        return self.set(
+            values, host=host, label=label, dry_run=dry_run, if_revision=if_revision, hold=hold, reveal=reveal
+        )
 
     @operation()
     def rotate(
@@ -160,12 +171,18 @@ class Site:
 
     @operation()
     def revert(
-        self, revision: int, *, dry_run: bool = False, if_revision: int | None = None, reveal: bool = False
+        self,
+        revision: int,
+        *,
+        dry_run: bool = False,
+        if_revision: int | None = None,
+        hold: bool = False,
+        reveal: bool = False,
     ) -> Json:
         """Make a new revision with an old one's intent."""
         from moorage.site.writing import revert
 
-        return revert(self._workspace.as_operator("revert"), revision, dry_run, if_revision, reveal)
+        return revert(self._workspace.as_operator("revert"), revision, dry_run, if_revision, hold, reveal)
 
     @operation()
     def export(self, translator: str | None = None, *, at: int | None = None, reveal: bool = False) -> Json:
@@ -239,6 +256,43 @@ class Site:
 
         with Site(self._workspace.path, store) as target:
             return {"revision": copy(self._workspace.as_operator("copy the store").store, target._workspace.store)}
+
+    def create_token(
+        self, role: str, *, name: str = "", lifetime: float | None = DEFAULT_LIFETIME, secrets: Sequence[str] = ()
+    ) -> Json:
+        """Make a token for a server, to last so many seconds. An owner may link to the `secrets` of others."""
+        from moorage.store.tokens import mint
+
+        text, token = mint(self._workspace.as_operator("make a token").store, role, name, lifetime, secrets)
+        return {"token": text} | token.as_json()
+
+    def tokens(self) -> list[Json]:
+        from moorage.store.tokens import listed
+
+        return [token.as_json() for token in listed(self._workspace.as_operator("list the tokens").store)]
+
+    def revoke_token(self, identifier: str) -> Json:
+        from moorage.store.tokens import revoke
+
+        return revoke(self._workspace.as_operator("revoke a token").store, identifier).as_json()
+
+    def reconciler(self) -> Json:
+        """What the servers' reconciler is doing, and what it has left."""
+        from moorage.site import standing
+
+        return standing.shown(self._workspace.store)
+
+    def pause_reconciler(self) -> Json:
+        from moorage.site import standing
+
+        standing.pause(self._workspace.as_operator("pause the reconciler").store, self._workspace.author)
+        return self.reconciler()
+
+    def resume_reconciler(self) -> Json:
+        from moorage.site import standing
+
+        standing.resume(self._workspace.as_operator("resume the reconciler").store)
+        return self.reconciler()
 
     def _revealing(self, reveal: bool) -> Workspace:
         return self._workspace.as_operator("reveal others' secrets") if reveal else self._workspace

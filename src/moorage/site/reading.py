@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from moorage.base.errors import refusal
+from moorage.base.moments import moment
 from moorage.base.values import Pending, Secret, shown
 from moorage.site.showing import home_of, known_component, shown_changes, shown_view
 from moorage.site.workspace import Json, Workspace, reading
@@ -49,8 +50,7 @@ def history(workspace: Workspace, limit: int | None) -> list[Json]:
 
 
 def _summary(revision: Revision) -> Json:
-    moment = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(revision.time))
-    return {"revision": revision.number, "time": moment, "author": revision.author} | {
+    return {"revision": revision.number, "time": moment(revision.time), "author": revision.author} | {
         "message": revision.message,
         "held": revision.held,
     }

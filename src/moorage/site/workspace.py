@@ -8,14 +8,14 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
-from moorage.base.errors import InputError, refusal
+from moorage.base.errors import Absent, Fault, InputError, refusal
 from moorage.base.memory import uncollected
 from moorage.store.blobs import MissingBlob
 from moorage.store.intent import Intent
 from moorage.store.revision import Revision
 from moorage.store.store import Store
 from moorage.store.urls import open_driver
-from moorage.views.language.scope import LinkError
+from moorage.views.language.scope import LinkError, Missing
 
 if TYPE_CHECKING:
     from moorage.engine.protocol import Kind
@@ -33,6 +33,8 @@ DEFAULT_STORE = ".moorage/store.db"
 class Workspace:
     def __init__(self, path: Path, store: str | None, owner: str | None, notify: Callable[[str], None]) -> None:
         self.path, self.owner, self.notify = path, owner, notify
+        self.secrets: tuple[str, ...] | None = None
+        """The only secrets of others that the owner may link to, if it is bound so."""
         self._base = Path.cwd() if store else path
         self._url = store or None
 
@@ -79,6 +81,10 @@ class Workspace:
             from moorage.ceph.kind import Ceph
 
             kinds.append(Ceph())
+        if "machines" in present:
+            from moorage.machines.kind import Machines
+
+            kinds.append(Machines())
         return kinds
 
     @property
@@ -90,6 +96,9 @@ class Workspace:
         except KeyError:
             user = str(os.getuid())
         return f"{user}@{os.uname().nodename}"
+
+    def vet(self, old: Revision, new: Revision) -> None:
+        """Refuse an intent that this caller may not bring about. Whoever can open the store may bring about any."""
 
     def as_operator(self, doing: str) -> "Workspace":
         if self.owner:
@@ -116,4 +125,4 @@ def operation() -> Iterator[None]:
         with uncollected():
             yield
     except LinkError as error:
-        raise refusal(error.message, error.cure) from None
+        raise (Absent if isinstance(error, Missing) else InputError)(Fault(None, error.message, error.cure)) from None

@@ -3,8 +3,11 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from moorage.base.errors import listing, refusal, suggest
 from moorage.engine.commit import Declared, Edit
+from moorage.site import holds
 from moorage.site.advice import shown_entry
 from moorage.site.changing import Changer
 from moorage.site.showing import home_of, known_host
@@ -25,12 +28,12 @@ from moorage.views.stored import Views, outputs
 class Writer:
     """Writes values for the site, a label or a host: as overrides, or as the owner's."""
 
-    def __init__(self, workspace: Workspace, host: str | None, label: str | None) -> None:
+    def __init__(self, workspace: Workspace, host: str | None, label: str | None, hold: bool = False) -> None:
         if host is not None and label is not None:
             raise refusal("a value is for a host or for a label", "give one of the two")
         if "" in (host, label):
             raise refusal("the host or label is empty", "name one, or leave it out to mean the whole site")
-        self._workspace, self._host, self._label = workspace, host, label
+        self._workspace, self._host, self._label, self._hold = workspace, host, label, hold
         self._scope = scope_name(host=host or "", label=label or "")
         self._layer = OWNER if workspace.owner else OVERRIDES
 
@@ -59,7 +62,7 @@ class Writer:
                 raise refusal("nothing was changed")
         verb = "unset" if any(value is REMOVED for value in values.values()) else "set"
         message = f"{verb} {listing(values)}" + (f" for {self._scope}" if self._host or self._label else "")
-        return changer.report(changer.store(make, message, if_revision), reveal) | extra
+        return changer.report(changer.store(make, message, if_revision, self._hold), reveal) | extra
 
     def _check(self, views: Views, key: str, *, removing: bool) -> None:
         component, owner = split_key(key)[0], self._workspace.owner
@@ -121,7 +124,7 @@ def rotate(workspace: Workspace, key: str, host: str | None, if_revision: int | 
     return changer.report(changer.store(make, f"rotate {key}", if_revision), reveal)
 
 
-def revert(workspace: Workspace, number: int, dry_run: bool, if_revision: int | None, reveal: bool) -> Json:
+def revert(workspace: Workspace, number: int, dry_run: bool, if_revision: int | None, hold: bool, reveal: bool) -> Json:
     changer, past = Changer(workspace), workspace.committed(number)
     if not past.number:
         raise refusal("revision 0 is the empty site", "choose a later one")
@@ -132,10 +135,10 @@ def revert(workspace: Workspace, number: int, dry_run: bool, if_revision: int | 
         lost = {kind: dict(table.whole()) for kind, table in past.outputs.items() if kind not in kept}
         return changer.prepare(old, Edit(intent=past.intent, outputs=lost) if old.number != number else Edit())
 
-    committed = (
-        changer.rehearse(make, if_revision) if dry_run else changer.store(make, f"revert to {number}", if_revision)
-    )
-    return changer.report(committed, reveal)
+    if dry_run:
+        return changer.report(changer.rehearse(make, if_revision), reveal)
+    ended = None if hold else holds.reverted(workspace.store, number)
+    return changer.report(changer.store(make, f"revert to {number}", if_revision, hold, ended), reveal)
 
 
 def register(workspace: Workspace, definition: Mapping[str, Any] | None, if_revision: int | None) -> Json:
@@ -150,7 +153,7 @@ def register(workspace: Workspace, definition: Mapping[str, Any] | None, if_revi
         registered = dict(old.intent.declared(OWNER, "template", Template).whole())
         values: dict[str, Given] = {}
         if template:
-            registered[name] = template
+            registered[name] = replace(template, secrets=workspace.secrets)
         elif registered.pop(name, None):
             own = (key for key in value_keys(old.intent, OWNER) if split_key(key)[0] == name)
             values = {

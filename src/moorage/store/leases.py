@@ -67,26 +67,19 @@ class Lease:
             self._write(_State(self.fence))
 
     def _read(self) -> tuple[_State, int]:
-        record = self._driver.read(self._record)
-        if not record:
-            return _State(), 0
-        try:
-            return msgspec.msgpack.decode(record.data, type=_State), record.version
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            # A damaged lease must not lock the site for ever, and the next fence does not depend on it.
-            return _State(), record.version
+        return _read(self._driver, self._record)
 
     def _acquire(self, above: int) -> int:
         for _ in range(_TRIES):
             state, version = self._read()
-            if (holder := state.holder) and state.expires > time.time() and not _is_dead(holder):
+            if holder := _alive(state):
                 cure = f"wait for it to end; if it has died, its lease runs out within {self._term:.0f} s"
                 raise Busy(f"{holder.name} (process {holder.pid}) is applying this site; {cure}")
             # The clock is a floor, so that hosts accept the fences of a store restored from an old backup.
             fence = max(state.fence + 1, above + 1, int(time.time() * 1000))
             mine = _State(fence, self._holder, time.time() + self._term)
             if self._driver.swap(self._record, msgspec.msgpack.encode(mine), version):
-                self._expires, self.inherited = mine.expires, bool(holder)
+                self._expires, self.inherited = mine.expires, bool(state.holder)
                 return fence
         raise Busy("others keep starting to apply this site; try again")
 
@@ -111,6 +104,27 @@ class Lease:
             self._expires = expires
         else:
             self._lost = True
+
+
+def holder(driver: Driver, name: str) -> str | None:
+    """Who has a lease now."""
+    found = _alive(_read(driver, f"lease-{name}")[0])
+    return found.name if found else None
+
+
+def _read(driver: Driver, name: str) -> tuple[_State, int]:
+    record = driver.read(name)
+    if not record:
+        return _State(), 0
+    try:
+        return msgspec.msgpack.decode(record.data, type=_State), record.version
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        # A damaged lease must not lock the site for ever, and the next fence does not depend on it.
+        return _State(), record.version
+
+
+def _alive(state: _State) -> _Holder | None:
+    return state.holder if state.holder and state.expires > time.time() and not _is_dead(state.holder) else None
 
 
 def superseded() -> Superseded:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from moorage.base.errors import refusal
+from moorage.base.errors import Absent, Fault, refusal
 from moorage.store.blobs import DIGEST_BYTES, MissingBlob, Reader, Ref, Writer, digest_of, pointers
 from moorage.store.driver import MAX_DISCARDS, Driver, StoreError
 from moorage.store.keys import Keyring
@@ -288,7 +288,7 @@ def _revision(root: Root, number: int | None) -> Revision:
     if not root.first <= number <= root.head:
         problem = "has been pruned" if 0 < number < root.first else "does not exist"
         cure = f"choose from {root.first} to {root.head}" if root.head else "nothing has been committed yet"
-        raise refusal(f"revision {number} {problem}", cure)
+        raise Absent(Fault(None, f"revision {number} {problem}", cure))
     revision: Revision = root.revisions[str(number)].load(Revision)
     return revision
 

@@ -1,0 +1,166 @@
+"""`moorage serve` beside bare Starlette and reclass-rs. Needs wrk. Prints the figures of docs/performance.md."""
+
+import argparse
+import http.client
+import json
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import workload
+from run import HERE, MOORAGE, install_peer, measure
+
+from moorage.site import Site
+
+CONNECTIONS = 32
+SCRIPT = 'request = function() return wrk.format(nil, "/v1/hosts/h" .. math.random(0, %d) .. "/views") end'
+
+
+class Server:
+    def __init__(self, process: subprocess.Popen, port: int, token: str) -> None:
+        self.process, self.port, self.token = process, port, token
+
+    def call(self, path: str, body: dict | None = None) -> bytes:
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+        with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=600)) as connection:
+            connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
+            response = connection.getresponse()
+            if response.status != 200:
+                sys.exit(f"{path}: {response.read()}")
+            return response.read()
+
+    def cpu(self) -> float:
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+    def megabytes(self) -> float:
+        return int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+    def load(self, script: Path, seconds: int) -> subprocess.Popen:
+        words = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}", "--timeout", "60", "-s", script]
+        words += ["-H", f"Authorization: Bearer {self.token}", f"http://127.0.0.1:{self.port}"]
+        return subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
+
+
+def answered(load: subprocess.Popen) -> int:
+    report = load.communicate()[0]
+    if load.returncode or "Non-2xx" in report or "Socket errors" in report:
+        sys.exit(report)
+    return int(re.search(r"(\d+) requests in", report)[1])
+
+
+@contextmanager
+def started(words: list, log: Path, token: str) -> Iterator[Server]:
+    with log.open("w") as file, subprocess.Popen(words, stderr=file) as process:
+        try:
+            deadline = time.monotonic() + 120
+            while not (found := re.search(r"127\.0\.0\.1:(\d+)", log.read_text())):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    sys.exit(log.read_text())
+                time.sleep(0.1)
+            yield Server(process, int(found[1]), token)
+        finally:
+            process.terminate()
+
+
+def reads(ours: Server, folder: Path, count: int, repeats: int) -> None:
+    answers = {f"h{i}": ours.call(f"/v1/hosts/h{i}/views").decode() for i in range(count)}
+    (folder / "answers").write_text(json.dumps(answers))
+    with started([sys.executable, HERE / "bare.py", folder / "answers"], folder / "bare.log", ours.token) as bare:
+        if bare.call("/v1/hosts/h77/views") != ours.call("/v1/hosts/h77/views"):
+            sys.exit("the answers differ")
+        rates: dict[Server, list[tuple[float, float]]] = {ours: [], bare: []}
+        for server in [ours, bare] * repeats:
+            before, requests = server.cpu(), answered(server.load(folder / "script", 5))
+            rates[server].append((requests / 5, requests / (server.cpu() - before)))
+    for index, unit in enumerate(("a second", "a second of CPU")):
+        a, b = (statistics.median(each[index] for each in rates[server]) for server in (ours, bare))
+        print(f"Reads {unit}: {a:,.0f} against {b:,.0f}, or {a / b:.2f}")
+
+
+def during_a_commit(ours: Server, count: int) -> None:
+    waits = []
+    with ThreadPoolExecutor(1) as pool:
+        began, commit = time.monotonic(), pool.submit(ours.call, "/v1/values?limit=1", {"set": {"node.db_port": 1}})
+        while not commit.done():
+            asked = time.monotonic()
+            ours.call(f"/v1/hosts/h{len(waits) * 37 % count}/views")
+            waits.append(time.monotonic() - asked)
+        changes, took = json.loads(commit.result())["total"], time.monotonic() - began
+    slow = f"the median in {statistics.median(waits) * 1000:.0f} ms, the slowest in {max(waits) * 1000:.0f} ms"
+    print(f"During a commit of {changes:,} changes, for {took:.1f} s: {len(waits)} reads one after another, {slow}")
+
+
+def previews(ours: Server, folder: Path, count: int, repeats: int) -> None:
+    workload.write_reclass(folder / "reclass", count)
+    peer, rounds = [install_peer(folder / "peer"), HERE / "peer.py", folder / "reclass"], []
+
+    def cost(times: int) -> float:
+        before = ours.cpu()
+        for _ in range(times):
+            change = {"set": {"node.db_host": f"db{time.monotonic_ns()}"}, "label": "site3", "dry_run": True}
+            if len(json.loads(ours.call("/v1/values", change))["changes"]) != count // 10 * 3:
+                sys.exit("the preview is wrong")
+        return (ours.cpu() - before) / times
+
+    for number in range(repeats):
+        ours.call("/v1/values", {"set": {"node.rack": f"moved{number}"}, "host": "h1"})
+        rounds.append((cost(1), cost(20), measure(peer, folder / "out").seconds))
+    first, later, theirs = map(statistics.median, zip(*rounds, strict=True))
+    for name, seconds in (("The first preview after a commit", first), ("A later one", later)):
+        print(f"{name}: {seconds:.3f} s of CPU against {theirs:.2f} s, or {theirs / seconds:.0f} times less")
+
+
+def memory(ours: Server, folder: Path, minutes: int) -> None:
+    load, began, peaks, commits = ours.load(folder / "script", minutes * 60), time.monotonic(), [0.0] * minutes, 0
+    while (minute := int(time.monotonic() - began) // 60) < minutes:
+        commits += 1
+        ours.call("/v1/values?limit=1", {"set": {"node.db_host": f"db{commits}"}, "label": "site3"})
+        for _ in range(10):
+            time.sleep(1)
+            peaks[minute] = max(peaks[minute], ours.megabytes())
+    print(
+        f"{answered(load):,} reads and {commits} commits. Peak MB by minute: {', '.join(f'{it:.0f}' for it in peaks)}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--hosts", type=int, default=10_000)
+    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--minutes", type=int, default=10)
+    parser.add_argument("--only", choices=["reads", "previews", "memory"])
+    options = parser.parse_args()
+    if not shutil.which("wrk"):
+        sys.exit("This needs wrk: apt-get install wrk")
+    sys.stdout.reconfigure(line_buffering=True)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        workload.write_moorage(folder / "site", options.hosts)
+        (folder / "script").write_text(SCRIPT % (options.hosts - 1))
+        with Site(folder / "site") as site:
+            site.commit()
+            token = site.create_token("operator")["token"]
+        with started(
+            [MOORAGE, "-C", folder / "site", "serve", "--listen", "127.0.0.1:0"], folder / "log", token
+        ) as ours:
+            if options.only in (None, "reads"):
+                reads(ours, folder, options.hosts, options.repeats)
+                during_a_commit(ours, options.hosts)
+            if options.only in (None, "previews"):
+                previews(ours, folder, options.hosts, options.repeats)
+            if options.only in (None, "memory"):
+                memory(ours, folder, options.minutes)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,243 @@
+"""The twin of `moorage.site.Site`. Its methods are described there."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NoReturn, Self
+
+from moorage.base.errors import refusal
+from moorage.client.transport import LONG_POLL, Json, Transport, segment
+from moorage.store.tokens import DEFAULT_LIFETIME
+from moorage.views.edits import Typed
+
+PathLike = str | os.PathLike[str]
+
+
+class RemoteSite:
+    """`token` and `ca` default to what the environment names. An owner's token says whose it is; an admin may.
+
+    `path` is a checkout, whose files are sent where `Site` would read them. Without one, `plan` and `apply` take
+    the newest revision.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        token: str | None = None,
+        *,
+        path: PathLike | None = None,
+        owner: str | None = None,
+        ca: str | None = None,
+        notify: Callable[[str], None] | None = None,
+    ) -> None:
+        self._server = Transport(url, token, ca, notify or (lambda message: print(message, file=sys.stderr)))
+        self._path, self._owner = None if path is None else Path(path).absolute(), owner
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """No connection is kept."""
+
+    def check(self, *, secrets: bool = True) -> list[str]:
+        return list(self._post("/v1/files/check", files=self._files(), secrets=secrets)["warnings"])
+
+    def render(self, host: str | None = None, *, reveal: bool = False) -> Json:
+        return self._post("/v1/files/render", files=self._files(), host=host, reveal=reveal)
+
+    def commit(
+        self, *, message: str = "", hold: bool = False, if_revision: int | None = None, reveal: bool = False
+    ) -> Json:
+        options = {"message": message, "hold": hold, "if_revision": if_revision, "reveal": reveal}
+        return self._post("/v1/files/commit", files=self._files(), **options)
+
+    def get(
+        self, key: str, *, host: str | None = None, at: int | None = None, reveal: bool = False, versioned: bool = False
+    ) -> Any:
+        found = self._get(f"/v1/values/{segment(key)}", host=host, at=at, reveal=reveal)
+        return found if versioned else found["value"]
+
+    def set(
+        self,
+        values: Mapping[str, Any],
+        *,
+        host: str | None = None,
+        label: str | None = None,
+        dry_run: bool = False,
+        if_revision: int | None = None,
+        hold: bool = False,
+        confirm: Callable[[Json], bool] | None = None,
+        reveal: bool = False,
+    ) -> Json:
+        body: Json = {"host": host, "label": label, "if_revision": if_revision, "hold": hold, "reveal": reveal}
+        body["typed"] = {key: value for key, value in values.items() if type(value) is Typed}
+        body["set"] = {key: value for key, value in values.items() if type(value) is not Typed}
+        if dry_run or (confirm and not host and not label):
+            report = self._post("/v1/values", **body, dry_run=True)
+            if dry_run:
+                return report
+            if confirm and "hides" in report and not confirm(report):
+                raise refusal("nothing was changed")
+        return self._post("/v1/values", **body)
+
+    def unset(
+        self,
+        *keys: str,
+        host: str | None = None,
+        label: str | None = None,
+        dry_run: bool = False,
+        if_revision: int | None = None,
+        hold: bool = False,
+        reveal: bool = False,
+    ) -> Json:
+        options = {"dry_run": dry_run, "if_revision": if_revision, "hold": hold, "reveal": reveal}
+        return self._post("/v1/values", unset=list(dict.fromkeys(keys)), host=host, label=label, **options)
+
+    def rotate(
+        self, key: str, *, host: str | None = None, if_revision: int | None = None, reveal: bool = False
+    ) -> Json:
+        return self._post(f"/v1/values/{segment(key)}/rotate", host=host, if_revision=if_revision, reveal=reveal)
+
+    def register(self, definition: Mapping[str, Any], *, if_revision: int | None = None) -> Json:
+        return dict(self._server.send("PUT", self._own(), {"definition": definition, "if_revision": if_revision}))
+
+    def unregister(self, *, if_revision: int | None = None) -> Json:
+        return dict(self._server.send("DELETE", self._own(), None, {"if_revision": if_revision}))
+
+    def watch(self, component: str | None = None, *, since: int, host: str | None = None, timeout: float = 0) -> Json:
+        path, deadline = (
+            f"/v1/components/{segment(component)}" if component else self._own(),
+            time.monotonic() + timeout,
+        )
+        while True:
+            left = max(deadline - time.monotonic(), 0)
+            found = self._get(f"{path}/watch", since=since, host=host, timeout=f"{min(left, LONG_POLL):.3f}")
+            if found["views"] or time.monotonic() >= deadline:
+                return found
+            since = found["revision"]
+
+    def explain(self, key: str, *, host: str | None = None, at: int | None = None, reveal: bool = False) -> Json:
+        return self._get(f"/v1/values/{segment(key)}/explanation", host=host, at=at, reveal=reveal)
+
+    def history(self, limit: int | None = None) -> list[Json]:
+        # A commit between two pages repeats a revision.
+        return list({each["revision"]: each for each in self._server.every("/v1/revisions", limit)}.values())
+
+    def diff(self, first: int, second: int | None = None, *, reveal: bool = False) -> Json:
+        return self._get("/v1/diff", **{"from": first, "to": second, "reveal": reveal})
+
+    def revert(
+        self,
+        revision: int,
+        *,
+        dry_run: bool = False,
+        if_revision: int | None = None,
+        hold: bool = False,
+        reveal: bool = False,
+    ) -> Json:
+        options = {"dry_run": dry_run, "if_revision": if_revision, "hold": hold, "reveal": reveal}
+        return self._post(f"/v1/revisions/{segment(revision)}/revert", **options)
+
+    def export(self, translator: str | None = None, *, at: int | None = None, reveal: bool = False) -> Json:
+        return self._get("/v1/export", translator=translator, at=at, reveal=reveal)
+
+    def inventory(
+        self,
+        hosts: Collection[str] | None = None,
+        *,
+        site_wide: bool = True,
+        at: int | None = None,
+        reveal: bool = False,
+    ) -> Json:
+        names = None if hosts is None else {hosts} if isinstance(hosts, str) else {*hosts}
+        query = {"host": min(names) if names and len(names) == 1 else None, "reveal": reveal, "limit": 1000}
+        whole = page = self._get("/v1/inventory", **query, site_wide=site_wide, at=at)
+        while page["next"] is not None:
+            page = self._get("/v1/inventory", **query, site_wide=False, at=whole["revision"], offset=page["next"])
+            whole["hosts"] |= page["hosts"]
+        chosen = {name: host for name, host in whole["hosts"].items() if names is None or name in names}
+        return {key: value for key, value in whole.items() if key not in ("total", "next")} | {"hosts": chosen}
+
+    def plan(self, *, revision: int | None = None, **options: Any) -> Json:
+        return self._run("plan", self._wanted(revision) | options)
+
+    def apply(
+        self, *, revision: int | None = None, if_revision: int | None = None, expect: str | None = None, **options: Any
+    ) -> Json:
+        return self._run("apply", self._wanted(revision) | options | {"if_revision": if_revision, "expect": expect})
+
+    def status(self, **options: Any) -> Json:
+        return self._run("status", options)
+
+    def destroy(self, **options: Any) -> Json:
+        return self._run("destroy", options)
+
+    def prune(self, keep: int) -> Json:
+        return self._post("/v1/store/prune", keep=keep)
+
+    def backup(self, path: PathLike) -> Json:
+        _needs_the_store("back up")
+
+    def restore(self, path: PathLike) -> Json:
+        _needs_the_store("restore")
+
+    def copy(self, store: str) -> Json:
+        _needs_the_store("copy")
+
+    def create_token(
+        self, role: str, *, name: str = "", lifetime: float | None = DEFAULT_LIFETIME, secrets: Sequence[str] = ()
+    ) -> Json:
+        return self._post("/v1/tokens", role=role, name=name, lifetime=lifetime, secrets=secrets)
+
+    def tokens(self) -> list[Json]:
+        return list(self._server.every("/v1/tokens"))
+
+    def revoke_token(self, identifier: str) -> Json:
+        return dict(self._server.send("DELETE", f"/v1/tokens/{segment(identifier)}"))
+
+    def reconciler(self) -> Json:
+        return self._get("/v1/reconciler")
+
+    def pause_reconciler(self) -> Json:
+        return self._post("/v1/reconciler/pause")
+
+    def resume_reconciler(self) -> Json:
+        return self._post("/v1/reconciler/resume")
+
+    def _get(self, path: str, **query: Any) -> Json:
+        return dict(self._server.get(path, **query))
+
+    def _post(self, path: str, **body: Any) -> Json:
+        return dict(self._server.post(path, **body))
+
+    def _own(self) -> str:
+        if not self._owner:
+            kind, _, subject = self._get("/v1/whoami")["role"].partition(":")
+            if kind != "owner":
+                raise refusal("no component is named, and the token is no owner's", "name one, or give owner=NAME")
+            self._owner = subject
+        return f"/v1/components/{segment(self._owner)}"
+
+    def _files(self) -> Json:
+        from moorage.client.files import packed
+
+        if self._path is None:
+            raise refusal("there are no site files to send", "run this in the site's directory, or name that with -C")
+        return packed(self._path)
+
+    def _wanted(self, revision: int | None) -> Json:
+        return {"files": self._files()} if revision is None and self._path else {"revision": revision}
+
+    def _run(self, kind: str, options: Json) -> Json:
+        from moorage.client.runs import perform
+
+        return perform(self._server, kind, options)
+
+
+def _needs_the_store(verb: str) -> NoReturn:
+    raise refusal(f"a server does not {verb} its store", "run this without --server, where the store can be reached")

@@ -1,0 +1,154 @@
+"""The backend for a site behind a server, whose reconciler does the work."""
+
+import functools
+import inspect
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, KeysView, Sequence
+from typing import Any
+
+import msgspec
+
+from moorage.base.errors import MoorageError
+from moorage.client import RemoteSite, Unreachable
+from moorage.client.transport import error_of
+from moorage.orchestrator import wire
+from moorage.orchestrator.completions import Completion, Progress, ReadCompletion, WriteCompletion
+from moorage.orchestrator.errors import (
+    REFUSALS,
+    DriveGroupValidationError,
+    OrchestratorError,
+    OrchestratorValidationError,
+    as_ours,
+)
+from moorage.orchestrator.interface import Orchestrator
+from moorage.orchestrator.specs import Json
+from moorage.store.driver import StoreError
+
+_ERRORS = (OrchestratorError, OrchestratorValidationError, DriveGroupValidationError)
+_ROUND_SECONDS = 2
+
+
+class _Asked(Completion):
+    def __init__(self, operation: str, arguments: Json) -> None:
+        self.operation, self.arguments, self.id = operation, {}, ""
+        try:
+            self.arguments = {key: _plain(key, value) for key, value in arguments.items()}
+        except REFUSALS as error:
+            self.fail(error)
+
+    def fail(self, error: Exception) -> None:
+        self.exception = as_ours(error)
+        self.progress = Progress(self.progress.fraction, str(self.exception))
+
+
+class _Read(_Asked, ReadCompletion):
+    pass
+
+
+class _Write(_Asked, WriteCompletion):
+    def learn(self, request: Json) -> None:
+        if "id" in request:
+            self.id, self.result, self.is_persistent = request["id"], request["result"], True
+            self.is_effective, self.progress = request["effective"], Progress(**request["progress"])
+        if request["error"]:
+            self.fail(error_of(request["error"], _ERRORS))
+
+
+def _plain(name: str, value: Any) -> Any:
+    """A copy, since the caller may go on to change its records."""
+    value = list(value) if isinstance(value, Iterator | KeysView | range) else value
+    return msgspec.to_builtins(wire.packed(value) if name in wire.GROUPS else value)
+
+
+class RemoteOrchestrator(Orchestrator):
+    """Nothing is sent but in `wait`. A write that is persistent goes on without this process."""
+
+    def __init__(self, site: RemoteSite | str) -> None:
+        self._server = (site if isinstance(site, RemoteSite) else RemoteSite(site))._server
+        self._unsent: list[_Write] = []
+        self._joining = threading.Lock()
+        self._trouble = ""
+
+    def available(self) -> tuple[bool, str]:
+        return not self._trouble, self._trouble
+
+    def wait(self, completions: Iterable[Completion]) -> bool:
+        awaited, writes, self._trouble = list(completions), self._take(), ""
+        if writes:
+            self._store(writes)
+        else:
+            unmet = [each for each in awaited if isinstance(each, _Write) and each.id and not each.is_complete]
+            for index, write in enumerate(unmet):
+                self._follow(write, 0 if index else _ROUND_SECONDS)
+        for read in (each for each in awaited if isinstance(each, _Read) and not each.is_complete):
+            try:
+                found = self._post(read.operation, read.arguments)["result"]
+                read.result, read.progress = wire.result_of(read.operation, found), Progress(1.0, "done")
+            except MoorageError as error:
+                read.fail(error)
+        return all(each.is_complete for each in awaited)
+
+    def dry_run(self) -> Json:
+        """The plan that the writes made since the last `wait` would give. They are dropped, and nothing changes."""
+        writes = self._take()
+        for write in writes:
+            write.fail(OrchestratorError("it was only rehearsed"))
+        return dict(self._post("batch", _batch(writes), dry_run=True)["result"])
+
+    def adopt(self, names: Sequence[str] = ()) -> Json:
+        raise OrchestratorValidationError("adopting writes a site file; run it in the checkout, without --server")
+
+    def _take(self) -> list[_Write]:
+        with self._joining:
+            taken, self._unsent = self._unsent, []
+        return taken
+
+    def _post(self, operation: str, body: Json, **query: Any) -> Any:
+        try:
+            return self._server.send("POST", f"/v1/orchestrator/{operation}", body, query, _ERRORS)
+        except (Unreachable, StoreError) as error:
+            self._trouble = str(error)
+            raise
+
+    def _store(self, writes: list[_Write]) -> None:
+        try:
+            for write, request in zip(writes, self._post("batch", _batch(writes))["results"], strict=True):
+                write.learn(request)
+        except MoorageError as error:
+            for write in writes:
+                write.fail(error)
+
+    def _follow(self, write: _Write, timeout: float) -> None:
+        try:
+            write.learn(self._server.get(f"/v1/requests/{write.id}", timeout=timeout))
+        except (Unreachable, StoreError) as error:
+            # It is stored, and goes on when a server is back.
+            self._trouble = str(error)
+            write.progress = write.progress._replace(message=self._trouble)
+            time.sleep(timeout)
+        except MoorageError as error:
+            write.fail(error)
+
+
+def _batch(writes: list[_Write]) -> Json:
+    return {"writes": [{"operation": each.operation, "arguments": each.arguments} for each in writes]}
+
+
+def _sent(name: str, method: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def ask(self: RemoteOrchestrator, *arguments: Any, **keywords: Any) -> Completion:
+        given = dict(inspect.signature(method).bind(self, *arguments, **keywords).arguments)
+        del given["self"]
+        if name in wire.READS:
+            return _Read(name, given)
+        if not (write := _Write(name, given)).is_errored:
+            with self._joining:
+                self._unsent.append(write)
+        return write
+
+    return ask
+
+
+for _name, _method in (wire.READS | wire.WRITES).items():
+    setattr(RemoteOrchestrator, _name, _sent(_name, _method))

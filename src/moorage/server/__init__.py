@@ -1,0 +1,1 @@
+"""`moorage serve`: the HTTP API and the reconciler. See docs/server.md."""

@@ -1,0 +1,107 @@
+"""Hosts, and what each of them is given."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from starlette.responses import Response
+
+from moorage.base.values import shown
+from moorage.server.access import forbidden
+from moorage.server.routes import HOSTS, READERS, Call, Fields, Json, Name, Number, Paged, page, route
+from moorage.site.inventory import chosen, inventory
+from moorage.site.showing import known_host, shown_view
+from moorage.store.blobs import digest_of
+from moorage.store.tokens import HOST
+from moorage.views.model import translator_setting
+from moorage.views.stored import Views
+
+_KEPT_BYTES = 128 << 20
+_TRANSLATOR = translator_setting("")
+
+
+class Reading(Fields, frozen=True):
+    at: Number | None = None
+    reveal: bool = False
+
+
+class HostFilter(Paged, frozen=True, kw_only=True):
+    at: Number | None = None
+    label: Name | None = None
+
+
+class Inventory(Paged, frozen=True, kw_only=True):
+    at: Number | None = None
+    host: Name | None = None
+    site_wide: bool | None = None
+    reveal: bool = False
+
+
+@route("GET", "/v1/hosts/{host}/views", READERS | HOSTS, query=Reading)
+async def host_views(call: Call) -> Response:
+    """The views of the components that are placed on a host, with their versions."""
+    return await _kept(call, _views)
+
+
+@route("GET", "/v1/hosts/{host}/translations", READERS | HOSTS, query=Reading)
+async def host_translations(call: Call) -> Response:
+    """The results of their translators."""
+    return await _kept(call, _translations)
+
+
+def _views(views: Views, host: str, reveal: bool) -> Json:
+    found = {component: shown_view(view, reveal) for component, view in views.shown(host).items()}
+    return {"views": found, "versions": {component: views.row(host)[component][0] for component in found}}
+
+
+def _translations(views: Views, host: str, reveal: bool) -> Json:
+    found: Json = {}
+    for component, (_, view) in sorted(views.row(host).items()):
+        for name in (name for name in view or () if name.startswith(_TRANSLATOR)):
+            found.setdefault(component, {})[name.removeprefix(_TRANSLATOR)] = shown((view or {})[name], reveal=reveal)
+    return {"translations": found}
+
+
+async def _kept(call: Call, read: Callable[[Views, str, bool], Json]) -> Response:
+    """An answer for the newest revision is encoded once. Its ETag stays while its content does."""
+    host, query, answers = call.path["host"], call.query, call.state.answers
+
+    def encode() -> tuple[bytes, str]:
+        views = call.views(query.at)
+        content = read(views, known_host(views, host), query.reveal)
+        # The versions tell of a change in what is masked.
+        marks: Any = [content, [version for version, _ in views.row(host).values()]]
+        body = msgspec.json.encode({"host": host, "revision": views.revision.number} | content)
+        return body, f'W/"{digest_of(msgspec.json.encode(marks)).hex()}"'
+
+    if not (answer := answers.get(key := (read, host, query))):
+        answer = await call.hub.work(encode)
+        if query.at is None and answers.get("bytes", 0) < _KEPT_BYTES:
+            answers[key], answers["bytes"] = answer, answers.get("bytes", 0) + len(answer[0])
+    body, tag = answer
+    if tag in call.request.headers.get("if-none-match", ""):
+        return Response(None, 304, {"etag": tag})
+    return Response(body, 200, {"etag": tag}, "application/json")
+
+
+@route("GET", "/v1/inventory", READERS | HOSTS, query=Inventory)
+def get_inventory(call: Call) -> Json:
+    """Hosts with their views and translators' results, as Hiera and Ansible read them."""
+    query, own = call.query, call.token.subject if call.token.kind == HOST else None
+    if own and (query.host not in (None, own) or query.site_wide):
+        raise forbidden(f"the role {call.token.role} is for the views on {own} alone", "use another token")
+    views = call.views(query.at)
+    found = page(chosen(views, own or query.host), query)
+    return inventory(views, found.pop("items"), not own and query.site_wide is not False, query.reveal) | found
+
+
+@route("GET", "/v1/hosts", READERS, query=HostFilter)
+def list_hosts(call: Call) -> Json:
+    """The hosts, by name."""
+    views, label = call.views(call.query.at), call.query.label
+    hosts = [
+        {"name": name, "address": it.address, "addresses": it.addresses, "labels": it.labels, "location": it.location}
+        for name, it in sorted(views.hosts.items())
+        if label is None or label in it.labels
+    ]
+    return {"revision": views.revision.number} | page(hosts, call.query)

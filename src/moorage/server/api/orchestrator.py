@@ -1,0 +1,137 @@
+"""A route for each of the orchestrator's operations, and the requests that its writes become."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+from msgspec.structs import asdict
+
+from moorage.base.errors import MoorageError
+from moorage.orchestrator import SiteOrchestrator, raise_if_exception, wire
+from moorage.server.api.runs import Waiting
+from moorage.server.parsing import converted
+from moorage.server.problems import problem
+from moorage.server.requests import is_open, requests
+from moorage.server.routes import OPERATORS, READERS, Call, Fields, Json, Paged, Whole, page, route
+
+_REHEARSING = ("plan", "host_ok_to_stop", "upgrade_available", "upgrade_check")
+"""Reads that are an operator's: they plan, or make hosts fetch lists of packages."""
+_GROUP_TYPES = dict(zip(wire.GROUPS, (list[Json], Json, Json | None), strict=True))
+
+
+def _arguments(name: str, method: Callable[..., Any]) -> Any:
+    _, *parameters = inspect.signature(method).parameters.values()
+    fields: list[Any] = [
+        (it.name, _GROUP_TYPES.get(it.name, it.annotation), *([] if it.default is it.empty else [it.default]))
+        for it in parameters
+    ]
+    return msgspec.defstruct(name.title().replace("_", ""), fields, bases=(Fields,), frozen=True, kw_only=True)
+
+
+_ARGUMENTS = {name: _arguments(name, method) for name, method in (wire.READS | wire.WRITES).items()}
+
+
+class Trial(Fields, frozen=True):
+    dry_run: bool = False
+
+
+class Write(Fields, frozen=True):
+    operation: Literal[tuple(wire.WRITES)]  # type: ignore[valid-type]
+    arguments: Json = msgspec.field(default_factory=dict)
+
+
+class Batch(Fields, frozen=True):
+    writes: Annotated[tuple[Write, ...], Meta(max_length=200)]
+
+
+class RequestFilter(Paged, frozen=True, kw_only=True):
+    open: bool | None = None
+
+
+def _backend(call: Call) -> SiteOrchestrator:
+    usual = call.request.app.state.options
+    return SiteOrchestrator(call.site, parallel=usual.parallel, patience=usual.patience)
+
+
+def _ask(backend: SiteOrchestrator, name: str, arguments: Any) -> Any:
+    given = {key: wire.unpacked(value) if key in wire.GROUPS else value for key, value in asdict(arguments).items()}
+    return getattr(backend, name)(**given)
+
+
+def _add_read(name: str) -> None:
+    def read(call: Call) -> Json:
+        backend = _backend(call)
+        backend.wait([completion := _ask(backend, name, call.body)])
+        raise_if_exception(completion)
+        result = completion.result
+        return page(result, call.query, "result") if isinstance(result, list) else {"result": result}
+
+    read.__name__, read.__doc__ = f"orchestrator_{name}", f"The orchestrator's read {name}."
+    roles = OPERATORS if name in _REHEARSING else READERS
+    route("POST", f"/v1/orchestrator/{name}", roles, query=Whole, body=_ARGUMENTS[name])(read)
+
+
+def _add_write(name: str) -> None:
+    def write(call: Call) -> Json:
+        backend = _backend(call)
+        completion = _ask(backend, name, call.body)
+        if call.query.dry_run:
+            call.status = 200
+            return {"result": backend.dry_run()}
+        backend.wait([completion])
+        raise_if_exception(completion)
+        request: Json = call.request.app.state.judge.take(name, call.token.author, completion)
+        call.headers["location"] = f"/v1/requests/{request['id']}"
+        return request
+
+    write.__name__, write.__doc__ = (
+        f"orchestrator_{name}",
+        f"The orchestrator's write {name}, answered once it is stored.",
+    )
+    route("POST", f"/v1/orchestrator/{name}", OPERATORS, query=Trial, body=_ARGUMENTS[name], status=202)(write)
+
+
+for _name in wire.READS:
+    _add_read(_name)
+for _name in wire.WRITES:
+    _add_write(_name)
+
+
+@route("POST", "/v1/orchestrator/batch", OPERATORS, query=Trial, body=Batch)
+def orchestrator_batch(call: Call) -> Json:
+    """Several writes in one commit. One that is refused takes no other with it."""
+    backend, made = _backend(call), list[Any]()
+    for write in call.body.writes:
+        try:
+            arguments = converted(write.arguments, _ARGUMENTS[write.operation], f"the call of {write.operation}")
+            made.append(_ask(backend, write.operation, arguments))
+        except MoorageError as error:
+            if call.query.dry_run:
+                raise
+            made.append(error)
+    if call.query.dry_run:
+        return {"result": backend.dry_run()}
+    backend.wait([each for each in made if not isinstance(each, Exception)])
+
+    def outcome(operation: str, completion: Any) -> Any:
+        if error := completion if isinstance(completion, Exception) else completion.exception:
+            return {"error": problem(error)}
+        return call.request.app.state.judge.take(operation, call.token.author, completion)
+
+    return {"results": [outcome(write.operation, each) for write, each in zip(call.body.writes, made, strict=True)]}
+
+
+@route("GET", "/v1/requests", READERS, query=RequestFilter)
+def list_requests(call: Call) -> Json:
+    """The orchestrator's last writes, the newest first."""
+    found = requests(call.hub.store).newest_first()
+    return page([each for each in found if call.query.open in (None, is_open(each))], call.query)
+
+
+@route("GET", "/v1/requests/{id}", READERS, query=Waiting)
+async def get_request(call: Call) -> Json:
+    """One of the orchestrator's writes. With a timeout, once it is effective or has failed."""
+    shelf = requests(call.hub.store)
+    return await call.hub.until(lambda: shelf.get(call.path["id"]), lambda it: not is_open(it), call.query.timeout)

@@ -1,0 +1,216 @@
+"""Runs, which reach the hosts, and the reconciler."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from msgspec.structs import asdict
+
+from moorage.base.errors import Absent, Fault, Stale, refusal
+from moorage.server.performing import Performance
+from moorage.server.routes import (
+    ADMINS,
+    OPERATORS,
+    READERS,
+    Call,
+    Fields,
+    Json,
+    Limit,
+    Name,
+    Number,
+    Paged,
+    Wait,
+    page,
+    route,
+)
+from moorage.server.runs import ANSWERS, ASKING, events_of, is_live, runs, shown_run, state_of
+from moorage.server.uploads import LARGEST_UPLOAD, Upload
+from moorage.store.leases import Busy
+
+Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+Part = Literal["plan", "result"]
+
+_MOST_AT_ONCE = 16
+_NARROWING = {"hosts", "labels", "components", "failed"}
+_REACHING = {"parallel", "patience", "accept_store", "forget"}
+_ACTING = {"allow_destroy", "timeout", "confirm", "expect"}
+_KINDS = {
+    "status": (READERS, _NARROWING | _REACHING),
+    "plan": (OPERATORS, _NARROWING | _REACHING | {"files", "revision"}),
+    "apply": (OPERATORS, _NARROWING | _REACHING | _ACTING | {"files", "revision", "if_revision"}),
+    "destroy": (ADMINS, _REACHING | _ACTING),
+}
+
+
+class Start(Fields, frozen=True):
+    """With neither files nor a revision, it is for the newest revision."""
+
+    kind: Literal["plan", "apply", "status", "destroy"]
+    files: Upload | None = None
+    revision: Number | None = None
+    if_revision: Number | None = None
+    expect: Name | None = None
+    allow_destroy: bool | tuple[Name, ...] = False
+    confirm: Annotated[bool, Meta(description="Show the plan, and wait for an answer")] = False
+    hosts: tuple[Name, ...] = ()
+    labels: tuple[Name, ...] = ()
+    components: tuple[Name, ...] = ()
+    failed: bool = False
+    forget: tuple[Name, ...] = ()
+    accept_store: bool = False
+    parallel: Annotated[int, Meta(ge=1, le=1024)] | None = None
+    patience: Seconds | None = None
+    timeout: Seconds | None = None
+
+
+class RunFilter(Paged, frozen=True, kw_only=True):
+    kind: Name | None = None
+
+
+class Waiting(Fields, frozen=True):
+    timeout: Wait = 0
+
+
+class Which(Fields, frozen=True):
+    of: Part = "result"
+
+
+class StepFilter(Paged, frozen=True, kw_only=True):
+    of: Part | None = None
+    state: Name | None = None
+    host: Name | None = None
+    component: Name | None = None
+    destroys: bool | None = None
+
+
+class Following(Waiting, frozen=True):
+    offset: Number = 0
+    limit: Limit = 1000
+
+
+class Answer(Fields, frozen=True):
+    go: bool
+
+
+@route("POST", "/v1/runs", READERS, body=Start, status=202, largest=LARGEST_UPLOAD)
+def start_run(call: Call) -> Json:
+    """Begin a plan, an apply, a look at what runs, or the site's destruction."""
+    body, hub = call.body, call.hub
+    roles, known = _KINDS[body.kind]
+    call.require(roles, f"start a run of the kind {body.kind}")
+    options = {
+        key: it for key, it in asdict(body).items() if key != "kind" and not (it is None or it is False or it == ())
+    }
+    for name in sorted(options.keys() - known):
+        raise refusal(f"a run of the kind {body.kind} takes no '{name}'", "leave it out")
+    for name in sorted(options.keys() & {"files", "forget", "accept_store"}):
+        call.require(
+            ADMINS, f"give '{name}'" if name != "files" else "send files; name a stored revision with --revision"
+        )
+    if body.files and body.revision is not None:
+        raise refusal("a run is for files or for a stored revision", "give one of the two")
+    if not body.files:
+        revision = call.views(body.revision).revision
+        # Applying an old revision brings back what it runs, just as reverting to it does.
+        call.workspace.vet(call.state.head, revision)
+    if len(hub.threads) > _MOST_AT_ONCE or hub.stopping.is_set():
+        raise Busy("this server has too many runs under way, or is stopping; try again later")
+    usual = call.request.app.state.options
+    options = {"parallel": usual.parallel, "patience": usual.patience} | options
+    performance = Performance(hub, call.workspace, body.kind, options.pop("files", None), options)
+    hub.spawn(performance.run)
+    call.headers["location"] = f"/v1/runs/{performance.recorder.id}"
+    return shown_run(performance.recorder.first)
+
+
+@route("GET", "/v1/runs", READERS, query=RunFilter)
+def list_runs(call: Call) -> Json:
+    """The last runs, the newest first."""
+    found = [shown_run(run) for run in runs(call.hub.store).newest_first() if call.query.kind in (None, run["kind"])]
+    return page(found, call.query)
+
+
+def _run(call: Call) -> Json:
+    return runs(call.hub.store).get(call.path["id"])
+
+
+def _rests(run: Json) -> bool:
+    return not is_live(run) or run["state"] == ASKING
+
+
+@route("GET", "/v1/runs/{id}", READERS, query=Waiting)
+async def get_run(call: Call) -> Json:
+    """A run. With a timeout, once it has ended or asks."""
+    return shown_run(await call.hub.until(lambda: _run(call), _rests, call.query.timeout))
+
+
+def _part(run: Json, name: str) -> Json:
+    if not (ref := run[name] or (run["result"] if run["kind"] == "plan" else None)):
+        raise Absent(Fault(None, f"the run has no {name}", f"its state is {state_of(run)}"))
+    return dict(ref.load())
+
+
+@route("GET", "/v1/runs/{id}/result", READERS, query=Which)
+def get_result(call: Call) -> Json:
+    """All that a run gave, or the plan that it showed first."""
+    return _part(_run(call), call.query.of)
+
+
+@route("GET", "/v1/runs/{id}/steps", READERS, query=StepFilter)
+def list_steps(call: Call) -> Json:
+    """The steps of a run's result or, until it has one, of its plan."""
+    run, query = _run(call), call.query
+    name = query.of or ("result" if run["result"] else "plan" if run["plan"] else None)
+    part = _part(run, name) if name else {}
+    steps = [
+        step
+        for step in part.get("steps") or part.get("items", ())
+        if all(getattr(query, key) in (None, step[key]) for key in ("state", "host", "component"))
+        and query.destroys in (None, "destroys" in step)
+    ]
+    return page(steps, query)
+
+
+@route("GET", "/v1/runs/{id}/events", READERS, query=Following)
+async def follow_run(call: Call) -> Json:
+    """What has happened in a run, from an offset on. With a timeout, once there is something."""
+    query, first = call.query, list[str]()
+
+    def read() -> Json:
+        events = events_of(run := _run(call), query.offset, query.limit)
+        first.extend([] if first else [state_of(run)])
+        asks = run["state"] == ASKING and run["id"] not in call.hub.store.ledger(ANSWERS)
+        over = not is_live(run) or asks or state_of(run) != first[0]
+        return {"items": events, "next": query.offset + len(events), "state": state_of(run), "over": over}
+
+    found = await call.hub.until(read, lambda found: found["items"] or found["over"], query.timeout)
+    return {key: value for key, value in found.items() if key != "over"}
+
+
+@route("POST", "/v1/runs/{id}/answer", OPERATORS, body=Answer)
+def answer_run(call: Call) -> Json:
+    """Let a run that asks go on, or stop any run at the end of its round."""
+    run = _run(call)
+    if not (state_of(run) == ASKING if call.body.go else is_live(run)):
+        raise Stale(Fault(None, f"the run is not waiting for that: its state is {state_of(run)}"))
+    if call.body.go and run["author"] != call.token.author:
+        call.require(ADMINS, "approve another's run")
+    call.hub.store.record({ANSWERS: {run["id"]: call.body.go}})
+    return shown_run(run)
+
+
+@route("GET", "/v1/reconciler", READERS)
+def get_reconciler(call: Call) -> Json:
+    """What the reconciler is doing, and what it has left."""
+    return call.site.reconciler()
+
+
+@route("POST", "/v1/reconciler/pause", OPERATORS)
+def pause_reconciler(call: Call) -> Json:
+    """Let the reconciler end its round, and begin no other."""
+    return call.site.pause_reconciler()
+
+
+@route("POST", "/v1/reconciler/resume", OPERATORS)
+def resume_reconciler(call: Call) -> Json:
+    """End a pause, and have the reconciler look at once."""
+    return call.site.resume_reconciler()

@@ -1,0 +1,96 @@
+"""The server itself: its health, its tokens and its description."""
+
+from importlib.metadata import version
+from typing import Annotated
+
+from msgspec import Meta
+from starlette.responses import Response
+
+from moorage.server import openapi
+from moorage.server.api.runs import Waiting
+from moorage.server.requests import requests
+from moorage.server.routes import ADMINS, ANYONE, READERS, TABLE, TOKENS, Call, Fields, Json, Name, Paged, page, route
+from moorage.site import standing
+from moorage.store.tokens import DEFAULT_LIFETIME
+from moorage.views.stored import Views
+
+_VERSION = version("moorage")
+
+
+class Pulse(Waiting, frozen=True):
+    since: Name | None = None
+
+
+class Minting(Fields, frozen=True):
+    role: Name
+    name: str = ""
+    lifetime: Annotated[float | None, Meta(description="Seconds; null is for ever")] = DEFAULT_LIFETIME
+    secrets: Annotated[tuple[Name, ...], Meta(max_length=1000, description="Those that an owner may link to")] = ()
+
+
+@route("GET", "/healthz", ANYONE)
+async def health(call: Call) -> Json:
+    """Whether this server can use its store."""
+    await call.hub.fresh()
+    return {"status": "ok"}
+
+
+@route("GET", "/metrics", READERS)
+def metrics(call: Call) -> Response:
+    """Figures for Prometheus."""
+    store = call.hub.store
+    now, last = standing.shown(store), standing.read(store)
+    gauges = {
+        "revision": ("The newest revision", now["revision"]),
+        "applied_revision": ("The newest that the whole site was seen to match", now["applied"] or 0),
+        "held_revisions": ("Revisions that wait for a person", len(now["held"])),
+        "open_requests": ("The orchestrator's writes that are not effective yet", len(requests(store).open())),
+        "reconciler_active": ("Whether this server is the one that reconciles", now["server"] == call.hub.name),
+        "reconciler_paused": ("Whether the reconciler is paused", bool(now["paused"])),
+        "reconciler_failing": ("Whether its last pass failed", bool(last.error or last.left["failed"])),
+        "reconciler_checked_timestamp_seconds": ("When its last pass ended", last.checked or 0),
+    } | {f"{state}_steps": (f"Steps that its last pass left {state}", count) for state, count in last.left.items()}
+    text = call.hub.counts.text({f"moorage_{name}": gauge for name, gauge in gauges.items()})
+    return Response(text, media_type="text/plain; version=0.0.4")
+
+
+@route("GET", "/v1/openapi.json", TOKENS)
+def describe(call: Call) -> Json:
+    """This document."""
+    return openapi.document(TABLE, _VERSION)
+
+
+@route("GET", "/v1/whoami", TOKENS)
+def whoami(call: Call) -> Json:
+    """The caller's token, the site's name and the server's version."""
+    return call.token.as_json() | {"site": Views.of(call.state.head).site_name, "version": _VERSION}
+
+
+@route("GET", "/v1/pulse", READERS, query=Pulse)
+async def pulse(call: Call) -> Json:
+    """A cursor that differs after any write to the store. With a timeout, once it differs from `since`."""
+
+    def read() -> Json:
+        state = call.hub.state
+        return {"cursor": str(state.version), "revision": state.head.number}
+
+    return await call.hub.until(read, lambda found: found["cursor"] != call.query.since, call.query.timeout)
+
+
+@route("GET", "/v1/tokens", ADMINS, query=Paged)
+def list_tokens(call: Call) -> Json:
+    """The tokens, the oldest first."""
+    return page(call.site.tokens(), call.query)
+
+
+@route("POST", "/v1/tokens", ADMINS, body=Minting, status=201)
+def create_token(call: Call) -> Json:
+    """Make a token. Its text is in this answer alone."""
+    body = call.body
+    return call.site.create_token(body.role, name=body.name, lifetime=body.lifetime, secrets=body.secrets)
+
+
+@route("DELETE", "/v1/tokens/{id}", ADMINS)
+def revoke_token(call: Call) -> Json:
+    """Revoke a token, on every server at once."""
+    return call.site.revoke_token(call.path["id"])

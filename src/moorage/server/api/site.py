@@ -1,0 +1,133 @@
+"""The site as a whole: its past, its files and its store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+from msgspec.structs import asdict
+
+from moorage.server.api.hosts import Reading
+from moorage.server.api.values import Conditional
+from moorage.server.problems import malformed
+from moorage.server.routes import (
+    ADMINS,
+    OPERATORS,
+    READERS,
+    Call,
+    Fields,
+    Json,
+    Name,
+    Number,
+    Paged,
+    Whole,
+    page,
+    paged_changes,
+    route,
+)
+from moorage.server.uploads import LARGEST_UPLOAD, Upload, unpacked
+
+
+class Between(Whole, frozen=True, kw_only=True):
+    first: Number = msgspec.field(name="from")
+    second: Number | None = msgspec.field(default=None, name="to")
+    reveal: bool = False
+
+
+class Revert(Conditional, frozen=True, kw_only=True):
+    dry_run: bool = False
+    hold: bool = False
+    reveal: bool = False
+
+
+class Export(Reading, frozen=True):
+    translator: Name | None = None
+
+
+class Check(Fields, frozen=True):
+    files: Upload
+    secrets: bool = True
+
+
+class Render(Fields, frozen=True):
+    files: Upload
+    host: Name | None = None
+    reveal: bool = False
+
+
+class Commit(Conditional, frozen=True, kw_only=True):
+    files: Upload
+    message: Annotated[str, Meta(max_length=10_000)] = ""
+    hold: bool = False
+    reveal: bool = False
+
+
+class Prune(Fields, frozen=True):
+    keep: Number
+
+
+@route("GET", "/v1/revisions", READERS, query=Paged)
+def history(call: Call) -> Json:
+    """The revisions, the newest first."""
+    query, root = call.query, call.state.root
+    if query.q:
+        return page(call.site.history(), query)
+    total, end = root.head - root.first + 1, query.offset + query.limit
+    return {"items": call.site.history(end)[query.offset :], "total": total, "next": end if end < total else None}
+
+
+@route("GET", "/v1/diff", READERS, query=Between)
+def diff(call: Call) -> Json:
+    """What changed in the views from one revision to another, by default the newest."""
+    query = call.query
+    return paged_changes(call.site.diff(query.first, query.second, reveal=query.reveal), query)
+
+
+@route("POST", "/v1/revisions/{revision}/revert", OPERATORS, query=Whole, body=Revert)
+def revert(call: Call) -> Json:
+    """Make a new revision with an old one's intent."""
+    if not ((number := call.path["revision"]).isascii() and number.isdecimal() and len(number) < 16):
+        raise malformed("the revision must be a number", "see /v1/revisions")
+    return paged_changes(call.site.revert(int(number), **asdict(call.body)), call.query)
+
+
+@route("GET", "/v1/export", READERS, query=Export)
+def export(call: Call) -> Json:
+    """The overrides as a site file, or the results of the translator COMPONENT.NAME by host."""
+    return call.site.export(**asdict(call.query))
+
+
+@contextmanager
+def _sent(call: Call) -> Iterator[Json]:
+    """The options, while the site has the files that came with them."""
+    options = asdict(call.body)
+    with unpacked(options.pop("files")) as call.workspace.files:
+        yield options
+
+
+@route("POST", "/v1/files/check", ADMINS, body=Check, largest=LARGEST_UPLOAD)
+def check(call: Call) -> Json:
+    """Report every fault in a site's files."""
+    with _sent(call) as options:
+        return {"warnings": call.site.check(**options)}
+
+
+@route("POST", "/v1/files/render", ADMINS, body=Render, largest=LARGEST_UPLOAD)
+def render(call: Call) -> Json:
+    """The views that a site's files and the stored layers give. Nothing is stored."""
+    with _sent(call) as options:
+        return call.site.render(**options)
+
+
+@route("POST", "/v1/files/commit", ADMINS, query=Whole, body=Commit, largest=LARGEST_UPLOAD)
+def commit(call: Call) -> Json:
+    """Store a site's files as a revision."""
+    with _sent(call) as options:
+        return paged_changes(call.site.commit(**options), call.query)
+
+
+@route("POST", "/v1/store/prune", ADMINS, body=Prune)
+def prune(call: Call) -> Json:
+    """Forget all but the newest revisions."""
+    return call.site.prune(call.body.keep)

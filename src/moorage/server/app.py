@@ -1,0 +1,146 @@
+"""The ASGI application: what every request goes through, whatever its route."""
+
+import importlib
+import inspect
+import time
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+from starlette import routing
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from moorage.server import parsing
+from moorage.server.access import caller, forbidden
+from moorage.server.hub import Hub
+from moorage.server.log import log
+from moorage.server.problems import malformed, problem
+from moorage.server.routes import LARGEST_BODY, NOBODY, TABLE, Call, Route
+from moorage.store.driver import StoreError
+from moorage.store.tokens import ADMIN, HOST, OWNER, READER
+
+# Paths are tried in turn, so the busiest come first.
+_MODULES = ("api.hosts", "api.values", "api.site", "api.runs", "api.orchestrator", "api.service")
+_HEADERS = [(b"x-content-type-options", b"nosniff")]
+_UNSTORED = (b"cache-control", b"no-store")
+_SMALL_BODY = 16 << 10
+_MOST_NOTICES, _LONGEST_NOTICE = 20, 500
+
+
+def routes() -> list[Route]:
+    for name in _MODULES:
+        importlib.import_module(f"moorage.server.{name}")
+    return TABLE
+
+
+def create_app(hub: Hub, *, log_reads: bool = False) -> Starlette:
+    by_path: dict[str, dict[str, Route]] = {}
+    for each in routes():
+        by_path.setdefault(each.path, {})[each.method] = each
+    app = Starlette(
+        routes=[routing.Route(path, _Endpoint(hub, methods, log_reads)) for path, methods in by_path.items()],
+        exception_handlers={HTTPException: _no_route},
+    )
+    app.router.redirect_slashes = False
+    return app
+
+
+async def _no_route(request: Request, error: Exception) -> Response:
+    return _refusal(malformed("there is no such route", "see /v1/openapi.json", 404))
+
+
+def _refusal(error: Exception, doing: str = "", headers: Mapping[str, str] | None = None) -> Response:
+    document = problem(error, doing)
+    more = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "2"}}.get(document["status"], {})
+    return Response(
+        msgspec.json.encode(document), document["status"], {**more, **(headers or {})}, "application/problem+json"
+    )
+
+
+class _Endpoint:
+    def __init__(self, hub: Hub, methods: dict[str, Route], log_reads: bool) -> None:
+        self._hub, self._log_reads = hub, log_reads
+        self._methods = methods | ({"HEAD": methods["GET"]} if "GET" in methods else {})
+        self._awaited = {method for method, each in self._methods.items() if inspect.iscoroutinefunction(each.handler)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not (route := self._methods.get(scope["method"])):
+            allowed = ", ".join(self._methods)
+            error = malformed("this route does not take that method", f"use {allowed}", 405)
+            return await _refusal(error, headers={"allow": allowed})(scope, receive, send)
+        began, call = time.monotonic(), Call(self._hub, self._hub.state, Request(scope, receive), NOBODY, None, None)
+        try:
+            response = await self._answer(route, call)
+        except Exception as error:
+            # Where the store is, and how it failed, is no stranger's business.
+            hidden = isinstance(error, StoreError) and call.token is NOBODY
+            if hidden:
+                self._hub.note_trouble(str(error))
+            shown = StoreError("the server cannot use its store; see the server's log") if hidden else error
+            response = _refusal(shown, f"{route.method} {route.path}")
+        response.raw_headers += _HEADERS
+        if not any(name == _UNSTORED[0] for name, _ in response.raw_headers):
+            response.raw_headers.append(_UNSTORED)
+        self._account(route, call, response.status_code, time.monotonic() - began)
+        return await response(scope, receive, send)
+
+    async def _answer(self, route: Route, call: Call) -> Response:
+        hub, request = self._hub, call.request
+        if route.roles:
+            call.state = await hub.fresh()
+            call.token = caller(request, call.state)
+            _admit(route, call)
+        call.query = parsing.read_query(request.scope["query_string"], route.query)
+        if route.body is not None:
+            data = await parsing.receive(request, route.largest if call.token.role == ADMIN else LARGEST_BODY)
+            small = len(data) < _SMALL_BODY
+            call.body = (
+                parsing.read_body(data, route.body) if small else await hub.work(parsing.read_body, data, route.body)
+            )
+        if call.token.kind == READER and any(getattr(each, "reveal", False) for each in (call.query, call.body)):
+            raise forbidden("the role reader may not reveal secrets", "leave out 'reveal'")
+        if request.method in self._awaited:
+            return _response(route, call, await route.handler(call))
+        return await hub.work(lambda: _response(route, call, route.handler(call)), slow=route.method != "GET")
+
+    def _account(self, route: Route, call: Call, status: int, seconds: float) -> None:
+        counts = self._hub.counts
+        counts.add("moorage_http_requests_total", method=route.method, route=route.path, status=str(status))
+        counts.add("moorage_http_request_seconds_total", seconds, method=route.method, route=route.path)
+        if self._log_reads or route.method != "GET" or status >= 400:
+            request, token = call.request, call.token
+            who = {
+                "client": request.client and request.client.host,
+                "token": token.id,
+                "author": token.id and token.author,
+            }
+            # A path is logged only for a known caller, since a stranger's may hold a token in the wrong place.
+            path = request.scope["path"][:500] if token.id and "moor_" not in request.scope["path"] else route.path
+            log("request", method=request.method, path=path, status=status, seconds=round(seconds, 4), **who)
+
+
+def _admit(route: Route, call: Call) -> None:
+    call.require(route.roles, f"{route.method} {route.path}")
+    token, path = call.token, call.path
+    if token.kind == HOST:
+        named = path.get("host", token.subject)
+    elif token.kind == OWNER:
+        named = path.get("component") or path.get("key", token.subject).partition(".")[0]
+    else:
+        return
+    if named != token.subject:
+        raise forbidden(f"the role {token.role} is for {token.subject} alone", "use another token")
+
+
+def _response(route: Route, call: Call, result: Any) -> Response:
+    if isinstance(result, Response):
+        return result
+    response = Response(msgspec.json.encode(result), call.status or route.status, call.headers, "application/json")
+    for notice in call.notices[:_MOST_NOTICES]:
+        response.headers.append("moorage-notice", quote(notice[:_LONGEST_NOTICE], safe=" :;,'`()/", errors="replace"))
+    return response

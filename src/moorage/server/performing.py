@@ -1,0 +1,98 @@
+"""Carrying out a run that a person asked for."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from moorage.base.errors import Fault, Stale
+from moorage.reconcile.records import GRANTS
+from moorage.server.hub import Hub
+from moorage.server.runs import ASKING, QUEUED, RUNNING, Interrupted, Recorder
+from moorage.server.shelf import Json
+from moorage.server.uploads import Upload, unpacked
+from moorage.server.workspace import Remote
+from moorage.site import Site
+from moorage.store.leases import Busy, holder
+from moorage.store.table import REMOVED
+
+_LONGEST_WAIT = 900
+_PAUSE = 0.2
+
+
+class Performance:
+    """`options` are those of `Site`'s method, with `confirm` as a flag."""
+
+    def __init__(self, hub: Hub, workspace: Remote, kind: str, files: Upload | None, options: dict[str, Any]) -> None:
+        self._hub, self._workspace, self._kind, self._files, self._options = hub, workspace, kind, files, options
+        self._asks, self._asked = options.pop("confirm", False), False
+        self.recorder = Recorder(hub, kind, workspace.author)
+
+    def run(self) -> None:
+        recorder, store = self.recorder, self._hub.store
+        try:
+            with unpacked(self._files) as self._workspace.files:
+                outcome: Json | Exception = self._act() if self._kind in ("apply", "destroy") else self._call()
+        except Exception as error:
+            outcome = error
+        try:
+            # What a server's stop cuts off keeps its grants, for whoever finishes it. What a person stops does not.
+            if recorder.refused and self._options.get("allow_destroy") and not holder(store.driver, "apply"):
+                store.record({GRANTS: dict.fromkeys(store.ledger(GRANTS), REMOVED)})
+        finally:
+            recorder.finish(outcome)
+
+    def _act(self) -> Json:
+        deadline = time.monotonic() + _LONGEST_WAIT
+        expected = self._options.pop("expect", None) if self._kind == "destroy" else None
+
+        def confirm(plan: Json) -> bool:
+            if expected not in (None, plan["hash"]):
+                raise Stale(Fault(None, f"the plan is now {plan['hash']}, not {expected}", "review it again"))
+            return not self._asks or self._ask()
+
+        while True:
+            self._await_turn()
+            try:
+                return self._call(confirm=confirm if self._asks or expected else None)
+            except Busy:
+                if self._asked or time.monotonic() > deadline:
+                    raise
+
+    def _call(self, **more: Any) -> Json:
+        options: Json = self._options | more | {"progress": self.recorder}
+        if not self._files:
+            number = self._workspace.committed(options.get("revision")).number
+            self.recorder.note(revision=number)
+            options |= {"revision": number} if self._kind in ("plan", "apply") else {}
+        if self._kind in ("plan", "status"):
+            self.recorder.note(state=RUNNING)
+        result: Json = getattr(Site._over(self._workspace), self._kind)(**options)
+        return result
+
+    def _ask(self) -> bool:
+        self._asked = True
+        self.recorder.note(state=ASKING)
+        self._wait(lambda: self.recorder.answer() is not None, "nobody answered")
+        if self.recorder.refused:
+            return False
+        self.recorder.note(state=QUEUED)
+        self._await_turn()
+        return True
+
+    def _await_turn(self) -> None:
+        def free() -> bool:
+            if self.recorder.answer() is False:
+                raise Interrupted("it was told to stop")
+            if other := holder(self._hub.store.driver, "apply"):
+                self.recorder.waiting([f"{other} is applying this site"])
+            return not other
+
+        self._wait(free, "another run has not ended")
+
+    def _wait(self, condition: Callable[[], bool], failure: str) -> None:
+        deadline = time.monotonic() + _LONGEST_WAIT
+        while not condition():
+            if self._hub.stopping.wait(_PAUSE):
+                raise Interrupted("the server was stopped before this run began; start it again")
+            if time.monotonic() > deadline:
+                raise Busy(f"{failure} within {_LONGEST_WAIT} s, and nothing was changed; start it again")

@@ -1,0 +1,60 @@
+"""Errors as problem documents (RFC 9457)."""
+
+from http import HTTPStatus
+from typing import Any
+
+from moorage.base.errors import Absent, Fault, Forbidden, InputError, MoorageError, Stale, Unauthorized
+from moorage.orchestrator.errors import DriveGroupValidationError, OrchestratorError, OrchestratorValidationError
+from moorage.server.log import log_bug
+from moorage.store.driver import StoreError
+from moorage.store.leases import Busy
+
+_STATUS: dict[type[Exception], int] = {
+    Unauthorized: 401,
+    Forbidden: 403,
+    Absent: 404,
+    Stale: 409,
+    InputError: 422,
+    DriveGroupValidationError: 422,
+    OrchestratorValidationError: 422,
+    OrchestratorError: 409,
+    Busy: 409,
+    StoreError: 503,
+    MoorageError: 409,
+}
+_MOST_FAULTS = 200
+
+
+def with_status(status: int, error: MoorageError) -> MoorageError:
+    """For an error to which HTTP gives a status of its own."""
+    vars(error)["status"] = status
+    return error
+
+
+def malformed(message: str, cure: str, status: int = 400) -> MoorageError:
+    return with_status(status, InputError(Fault(None, message, cure)))
+
+
+def problem(error: BaseException, doing: str = "") -> dict[str, Any]:
+    if isinstance(error, OrchestratorError) and isinstance(error.__cause__, StoreError | Forbidden):
+        error = error.__cause__
+    if not (kind := next((each for each in type(error).__mro__ if each in _STATUS), None)):
+        log_bug(doing, error)
+        return _document(MoorageError, 500, "the server has a bug, which is in its log; please report it")
+    faults = error.faults[:_MOST_FAULTS] if isinstance(error, InputError) else ()
+    document = _document(kind, vars(error).get("status", _STATUS[kind]), str(InputError(*faults) if faults else error))
+    return document | {"faults": [_fault(fault) for fault in faults]}
+
+
+def _document(kind: type, status: int, detail: str) -> dict[str, Any]:
+    heading = {"type": f"urn:moorage:{kind.__name__}", "title": HTTPStatus(status).phrase, "status": status}
+    return heading | {"detail": _text(detail), "faults": []}
+
+
+def _fault(fault: Fault) -> dict[str, Any]:
+    file, line = fault.at or (None, None)
+    return {"file": file and _text(file), "line": line, "message": _text(fault.message), "cure": _text(fault.cure)}
+
+
+def _text(text: str) -> str:
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,138 @@
+"""The route table: the one source of routes, their roles and the OpenAPI document."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+from starlette.requests import Request
+
+from moorage.server.access import forbidden
+from moorage.server.hub import Hub, State
+from moorage.server.workspace import Remote
+from moorage.site import Site
+from moorage.store.tokens import ADMIN, HOST, OPERATOR, OWNER, READER, Token
+from moorage.views.stored import Views
+
+Json = dict[str, Any]
+Handler = TypeVar("Handler", bound=Callable[["Call"], Any])
+
+ANYONE: frozenset[str] = frozenset()
+ADMINS = frozenset({ADMIN})
+OPERATORS = ADMINS | {OPERATOR}
+READERS = OPERATORS | {READER}
+OWNERS, HOSTS = frozenset({OWNER}), frozenset({HOST})
+"""These pass only where the path names their own component or host, if it names any."""
+TOKENS = READERS | OWNERS | HOSTS
+
+LARGEST_BODY = 1 << 20
+NOBODY = Token("", "nobody", "")
+
+Number = Annotated[int, Meta(ge=0, le=2**53)]
+Name = Annotated[str, Meta(min_length=1, max_length=512)]
+Wait = Annotated[float, Meta(ge=0, le=60, description="Seconds to wait for news")]
+Limit = Annotated[int, Meta(ge=1, le=10_000)]
+
+
+class Fields(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The base of every query and body."""
+
+
+class Paged(Fields, frozen=True, kw_only=True):
+    limit: Limit = 100
+    offset: Number = 0
+    q: Annotated[str, Meta(max_length=512, description="Text that an item must hold, in any case")] = ""
+
+
+class Whole(Paged, frozen=True, kw_only=True):
+    """For a list within a result, which is paged only on demand."""
+
+    limit: Limit | None = None  # type: ignore[assignment]
+
+
+class Route(NamedTuple):
+    method: str
+    path: str
+    roles: frozenset[str]
+    handler: Callable[["Call"], Any]
+    query: type[Struct]
+    body: Any
+    status: int
+    largest: int
+
+
+TABLE: list[Route] = []
+
+
+def route(
+    method: str,
+    path: str,
+    roles: frozenset[str],
+    *,
+    query: type[Struct] = Fields,
+    body: Any = None,
+    status: int = 200,
+    largest: int = LARGEST_BODY,
+) -> Callable[[Handler], Handler]:
+    """A handler runs in a thread unless it is a coroutine. It gives plain data or a response."""
+
+    def add(handler: Handler) -> Handler:
+        TABLE.append(Route(method, path, roles, handler, query, body, status, largest))
+        return handler
+
+    return add
+
+
+class Call:
+    def __init__(self, hub: Hub, state: State, request: Request, token: Token, query: Any, body: Any) -> None:
+        self.hub, self.state, self.request, self.token, self.query, self.body = hub, state, request, token, query, body
+        self.path: dict[str, str] = request.path_params
+        self.headers: dict[str, str] = {}
+        """For the response."""
+        self.notices: list[str] = []
+        self.status = 0
+        """For the response, if not the usual one of the route."""
+
+    @cached_property
+    def workspace(self) -> Remote:
+        return Remote(self.hub, self.token, self.notices.append)
+
+    @cached_property
+    def site(self) -> Site:
+        return Site._over(self.workspace)
+
+    def views(self, at: int | None = None) -> Views:
+        """Those of a revision, by default the newest, of which there must be one."""
+        head = self.state.head
+        return Views.of(head if head.number and at in (None, head.number) else self.workspace.committed(at))
+
+    def require(self, roles: frozenset[str], doing: str) -> None:
+        if self.token.kind not in roles:
+            needed = " or ".join(sorted(roles))
+            raise forbidden(f"the role {self.token.role} may not {doing}", f"use a token with the role {needed}")
+
+
+def matching(items: Sequence[Any], text: str) -> Sequence[Any]:
+    if not (wanted := text.casefold()):
+        return items
+    return [item for item in items if any(wanted in each.casefold() for each in _texts(msgspec.to_builtins(item)))]
+
+
+def _texts(value: Any) -> list[str]:
+    if isinstance(value, dict | list | tuple):
+        return [text for each in (value.values() if isinstance(value, dict) else value) for text in _texts(each)]
+    return [] if value is None else [str(value)]
+
+
+def page(items: Sequence[Any], query: Paged, key: str = "items") -> Json:
+    found = matching(items, query.q)
+    if query.limit is None:
+        return {key: list(found[query.offset :])}
+    end = query.offset + query.limit
+    return {key: list(found[query.offset : end]), "total": len(found), "next": end if end < len(found) else None}
+
+
+def paged_changes(result: Json, query: Paged) -> Json:
+    hosts = {"hosts": len({each["host"] for each in result["changes"]} - {None})} if query.limit else {}
+    return result | page(result["changes"], query, "changes") | hosts

@@ -1,0 +1,70 @@
+"""One store for all of a server's threads."""
+
+import threading
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from moorage.server.log import log
+from moorage.store.driver import Driver, Record
+from moorage.store.leases import Lease
+from moorage.store.revision import Revision
+from moorage.store.store import Store
+from moorage.store.urls import open_driver
+
+
+class _TwoLanes(Driver):
+    """Reads have a connection of their own, so that they do not queue behind a large write."""
+
+    def __init__(self, reading: Driver, writing: Driver) -> None:
+        self.name, self._reading, self._writing = reading.name, reading, writing
+
+    def get_blobs(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
+        return self._reading.get_blobs(digests)
+
+    def read(self, name: str) -> Record | None:
+        return self._reading.read(name)
+
+    def put_blobs(self, blobs: Mapping[bytes, bytes]) -> None:
+        self._writing.put_blobs(blobs)
+
+    def list_blobs(self) -> list[bytes]:
+        return self._writing.list_blobs()
+
+    def swap(self, name: str, data: bytes, version: int, discard: Collection[bytes] = ()) -> bool:
+        return self._writing.swap(name, data, version, discard)
+
+    def close(self) -> None:
+        self._reading.close()
+        self._writing.close()
+
+
+class SharedStore(Store):
+    """The lease belongs to the thread that took it. The newest revision is one object, and keeps what it has read."""
+
+    def __init__(self, url: str, base: Path) -> None:
+        self._mine, self._lock = threading.local(), threading.Lock()
+        self._newest = Revision()
+        super().__init__(
+            _TwoLanes(open_driver(url, base), open_driver(url, base)), lambda text: log("notice", text=text)
+        )
+        self._newest_reader = self.reader
+
+    @property
+    def _lease(self) -> Lease | None:
+        return getattr(self._mine, "lease", None)
+
+    @_lease.setter
+    def _lease(self, lease: Lease | None) -> None:
+        self._mine.lease = lease
+
+    def revision(self, number: int | None = None) -> Revision:
+        # After a sweep there is a new reader, and what the old one points at would be checked again at each write.
+        reader = self._latest[1]
+        found = super().revision(number)
+        with self._lock:
+            kept = self._newest
+            if (found.number, found.time, reader) == (kept.number, kept.time, self._newest_reader):
+                return kept
+            if number is None:
+                self._newest, self._newest_reader = found, reader
+        return found

@@ -1,0 +1,43 @@
+"""A site as one caller may use it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from moorage.base.errors import refusal
+from moorage.loader.loading import Loaded, load
+from moorage.server import bounds
+from moorage.server.hub import Hub
+from moorage.site.workspace import Workspace
+from moorage.store.revision import Revision
+from moorage.store.tokens import ADMIN, OWNER, Token
+
+
+class Remote(Workspace):
+    """It has no files but those that were sent. Without a token, it is the server's own."""
+
+    def __init__(self, hub: Hub, token: Token | None, notify: Callable[[str], None]) -> None:
+        super().__init__(hub.path, None, token.subject if token and token.kind == OWNER else None, notify)
+        self.store = hub.store
+        self.secrets = token.secrets if token and self.owner else None
+        self.files: Path | None = None
+        self.precondition: Callable[[Revision], None] = lambda old: None
+        self._token, self._server = token, hub.name
+
+    @property
+    def author(self) -> str:
+        return self._token.author if self._token else f"server {self._server}"
+
+    def close(self) -> None:
+        """The store is not this caller's to close."""
+
+    def load(self) -> Loaded:
+        if self.files is None:
+            raise refusal("nothing has been committed to the server's store", "run `moorage commit` first")
+        loaded = load(self.files)
+        # What ssh needs is looked for in the server's directory.
+        return loaded._replace(warnings=[it for it in loaded.warnings if "which ssh will need" not in it.message])
+
+    def vet(self, old: Revision, new: Revision) -> None:
+        self.precondition(old)
+        if self._token and self._token.role != ADMIN:
+            bounds.check(old, new, self.owner)

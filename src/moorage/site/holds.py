@@ -1,0 +1,49 @@
+"""Revisions that wait for a person. Later ones contain them, so a hold stands until it is ended."""
+
+from moorage.base.errors import InputError
+from moorage.store.revision import HELD, HOLDS
+from moorage.store.store import Edits, Store
+from moorage.store.table import REMOVED
+from moorage.views.stored import Views
+
+NARROWED, DESTROYED = "narrowed", "destroyed"
+"""A run for some hosts committed it; the site was taken down at it. These hold back only a server."""
+
+
+def standing(store: Store) -> dict[int, str]:
+    return dict(sorted((int(number), cause) for number, cause in store.ledger(HOLDS).items()))
+
+
+def place(store: Store, number: int, cause: str) -> None:
+    store.record({HOLDS: {str(number): cause}})
+
+
+def applied(store: Store, number: int) -> None:
+    """A person has begun to apply this revision to the whole site."""
+    store.record({HOLDS: {str(held): REMOVED for held in standing(store) if held <= number}})
+
+
+def reverted(store: Store, number: int) -> Edits:
+    """What a revert to this revision ends."""
+    undone = (held for held, cause in standing(store).items() if held > number and cause != DESTROYED)
+    return {HOLDS: dict.fromkeys(map(str, undone), REMOVED)}
+
+
+def over_ceph(store: Store, *, for_server: bool = False) -> list[int]:
+    """The holds that keep the cluster from being brought to the newest revision."""
+    return [
+        number
+        for number, cause in standing(store).items()
+        if (for_server or cause == HELD) and (cause == DESTROYED or _changes_ceph(store, number))
+    ]
+
+
+def _changes_ceph(store: Store, number: int) -> bool:
+    from moorage.ceph.wanted import wanted_of
+
+    try:
+        before, after = (wanted_of(Views.of(store.revision(each))) for each in (number - 1, number))
+    except InputError:
+        # It was pruned, so this cannot be told.
+        return True
+    return before != after

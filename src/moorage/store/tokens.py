@@ -1,0 +1,104 @@
+"""The tokens that a server accepts. The ledger holds only their hashes."""
+
+import hashlib
+import math
+import re
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from moorage.base.errors import Absent, Fault, Unauthorized, refusal
+from moorage.base.moments import moment
+from moorage.store.store import Store
+from moorage.store.table import REMOVED
+
+SECTION = "tokens"
+DEFAULT_LIFETIME = 90 * 86400.0
+ADMIN, OPERATOR, READER, OWNER, HOST = "admin", "operator", "reader", "owner", "host"
+
+_ROLE = re.compile(r"admin|operator|reader|(owner|host):[\w.-]{1,250}", re.ASCII)
+_TEXT = re.compile(r"moor_([0-9a-f]{12})_[\w-]{43}", re.ASCII)
+_KEY = re.compile(r"[\w-]+\.[\w-]+", re.ASCII)
+_LONGEST_NAME = 64
+_LONGEST_LIFE = 100 * 365 * 86400
+
+
+class Token(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    role: str
+    digest: str = ""
+    created: float = 0.0
+    expires: float | None = None
+    secrets: tuple[str, ...] = ()
+    """The secrets of others that an owner may link to."""
+
+    @property
+    def kind(self) -> str:
+        return self.role.partition(":")[0]
+
+    @property
+    def subject(self) -> str:
+        """The component or the host that the role is for."""
+        return self.role.partition(":")[2]
+
+    @property
+    def author(self) -> str:
+        return f"{self.name} ({self.role})"
+
+    def as_json(self) -> dict[str, Any]:
+        times = {"created": moment(self.created), "expires": self.expires and moment(self.expires)}
+        return {"id": self.id, "name": self.name, "role": self.role} | times | {"secrets": list(self.secrets)}
+
+
+def mint(
+    store: Store, role: str, name: str = "", lifetime: float | None = None, allowed: Sequence[str] = ()
+) -> tuple[str, Token]:
+    """A new token's text, which cannot be had again, and its record."""
+    import secrets
+
+    if not _ROLE.fullmatch(role):
+        raise refusal(f"there is no role {role!r}", "choose admin, operator, reader, owner:COMPONENT or host:NAME")
+    if len(name) > _LONGEST_NAME or not name.isprintable():
+        raise refusal(f"a token's name has up to {_LONGEST_NAME} printable characters", "name whoever will use it")
+    if lifetime is not None and not (math.isfinite(lifetime) and 0 < lifetime <= _LONGEST_LIFE):
+        raise refusal("a token lasts for more than no time, and up to 100 years", "give a lifetime such as 90 days")
+    if allowed and not role.startswith(f"{OWNER}:"):
+        raise refusal("only an owner is allowed particular secrets", "leave them out, or choose owner:COMPONENT")
+    for key in (key for key in allowed if not _KEY.fullmatch(key)):
+        raise refusal(f"{key!r} names no setting", "write COMPONENT.SETTING")
+    identifier, now = secrets.token_hex(6), time.time()
+    text = f"moor_{identifier}_{secrets.token_urlsafe(32)}"
+    expires = None if lifetime is None else now + lifetime
+    token = Token(identifier, name or f"token {identifier}", role, _digest(text), now, expires, tuple(allowed))
+    store.record({SECTION: {identifier: token}})
+    return text, token
+
+
+def listed(store: Store) -> list[Token]:
+    return sorted(store.ledger(SECTION, Token).whole().values(), key=lambda token: token.created)
+
+
+def revoke(store: Store, identifier: str) -> Token:
+    if not (token := store.ledger(SECTION, Token).get(identifier)):
+        # What was given is not repeated: it may be the token itself.
+        raise Absent(Fault(None, "no token has that id", "see `moorage token ls`"))
+    store.record({SECTION: {identifier: REMOVED}})
+    assert isinstance(token, Token)
+    return token
+
+
+def verified(text: str, tokens: Mapping[str, Token]) -> Token:
+    """With 256 random bits in a token, a slow hash would add nothing, and the time to compare hashes tells nothing."""
+    token = tokens.get(match[1]) if (match := _TEXT.fullmatch(text)) else None
+    if not token or token.digest != _digest(text):
+        raise Unauthorized(Fault(None, "the token is unknown, or has been revoked", "ask an admin for a new one"))
+    if token.expires is not None and token.expires <= time.time():
+        raise Unauthorized(Fault(None, f"the token expired at {moment(token.expires)}", "ask an admin for a new one"))
+    return token
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,5 @@
+from tests.server.fuzzing import fuzz
+
+
+def test_schemathesis_finds_no_500(tmp_path):
+    fuzz(tmp_path, 5)
