@@ -160,6 +160,8 @@ class HostState(Struct, frozen=True, dict=True):
     """Whether device-mapper works."""
     conf: str = ""
     """The text of ceph.conf, where that came with an adopted cluster."""
+    litter: list[str] = []
+    """The folders of half-made or half-deleted daemons."""
     osds: list[HostOsd] = []
     disks: list[Disk] = []
     links: dict[str, str] = {}
@@ -281,6 +283,8 @@ class ClusterState(Struct, frozen=True, dict=True):
     """How many are in each state."""
     options: dict[str, list[str]] = {}
     """Each one's value, in every spelling that is known to mean it."""
+    lifted: dict[str, str] = {}
+    """The monitors' guards that a run left lifted when it was cut off, each with its value before."""
     clients: dict[str, ClientState] = {}
     bootstrap_keys: dict[str, str] = {}
     nodes: dict[str, Node] = {}

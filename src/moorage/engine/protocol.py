@@ -48,6 +48,8 @@ class Step(Struct, frozen=True, kw_only=True):
     blocked: str = ""
     """Why it cannot be done at all, and the cure."""
     destroys: Target | None = None
+    urgent: bool = False
+    """What makes it safe cannot be checked again on its host, so it goes first. It must have a lane of its own."""
     follows: tuple[tuple[str, str], ...] = ()
     """Steps of other components, by component and name, that should come first."""
     quiet: bool = False

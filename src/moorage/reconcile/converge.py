@@ -105,7 +105,7 @@ class Run:
 
     def _perform(self, steps: list[Step], hosts: Mapping[str, Host]) -> None:
         batches: dict[str, list[Step]] = {}
-        for step in steps:
+        for step in sorted(steps, key=lambda step: not step.urgent):
             batches.setdefault(step.host, []).append(step)
 
         def listen(host: str, index: int, reply: Reply | None) -> None:

@@ -53,6 +53,9 @@ def foreseen(scene: Scene) -> Iterator[Step]:
 
 
 def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version: str) -> Iterator[Step]:
+    if host.litter:
+        tidy = call("host:tidy", fsid=scene.fsid)
+        yield step(name, "leftovers", "remove", listing(host.litter), tidy, lane=PREPARING)
     if host.missing:
         install = call(
             "versions:install", 3600, fsid=scene.fsid, packages=host.missing, version=host.version or version

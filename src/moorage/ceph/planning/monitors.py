@@ -43,6 +43,15 @@ def _founded(scene: Scene) -> bool:
     )
 
 
+def _stranded(scene: Scene) -> list[str]:
+    """The founders that were made, if they are too few ever to have had a quorum, and too few others are to come."""
+    founders = scene.record.mons.keys()
+    if scene.formed or any(name in scene.record.hosts and name not in scene.fit for name in founders):
+        return []
+    made = {name for name in founders & scene.fit.keys() if MON in scene.fit[name].daemons}
+    return sorted(made) if 2 * len(made | (founders & scene.wanted.mons)) <= len(founders) else []
+
+
 def members(scene: Scene) -> dict[str, str]:
     """The monitors for the ledger to remember."""
     if scene.cluster:
@@ -53,9 +62,17 @@ def members(scene: Scene) -> dict[str, str]:
 def plan(scene: Scene) -> Iterator[Step]:
     joining = ""
     known, current = addresses(scene), members(scene)
+    if stranded := _stranded(scene):
+        delete, why = call("host:delete_monitor", 300, fsid=scene.fsid), "the other founders are no longer placed"
+        yield from (step(name, f"mon.{name}", "remove", why, delete, lane=PREPARING) for name in stranded)
+        return
     for name, host in scene.fit.items():
         daemon, unit = f"mon.{name}", host.daemons.get(MON)
-        if unit and not unit.sound and (not scene.cluster or name in current or name in scene.wanted.mons):
+        if unit and not unit.running and scene.cluster and name not in current and name in scene.wanted.mons:
+            # Once it has been taken out of the map, a monitor refuses to start.
+            drop = scene.admitted("changes:drop_monitor", 300)
+            yield step(name, daemon, "update", "it is not in the cluster, and is made anew", drop, lane=PREPARING)
+        elif unit and not unit.sound and (not scene.cluster or name in current or name in scene.wanted.mons):
             yield start_step(name, daemon, unit, call("daemons:start", 200, fsid=scene.fsid, kind=MON), lane=PREPARING)
         elif name not in scene.wanted.mons:
             continue

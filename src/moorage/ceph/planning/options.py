@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from moorage.base.values import MASK, Secret
 from moorage.ceph.model import Option
 from moorage.ceph.planning.steps import cluster_step, omission, sending
+from moorage.ceph.remote.cluster import restoring
 from moorage.ceph.scene import Scene
 from moorage.ceph.templates import option_setting
 from moorage.engine.protocol import Step
@@ -17,6 +18,9 @@ def owned(scene: Scene) -> list[str]:
 
 def plan(scene: Scene) -> Iterator[Step]:
     stored = scene.cluster.options if scene.cluster else {}
+    for guard, before in scene.cluster.lifted.items() if scene.cluster else ():
+        restore = sending(scene, restoring(guard, before))
+        yield cluster_step(scene, f"guard {guard}", "restore", "a run that was cut off left it lifted", restore)
     for option in scene.wanted.options:
         if (text := scene.wanted.text_of(option)) not in stored.get(option.key, ()):
             yield _set(scene, option, text, stored.get(option.key))

@@ -85,7 +85,9 @@ def _ordered(orders: list[Creation], specs: Mapping[str, Spec], host: HostState)
 
 def _claims(scene: Scene, name: str, choices: list[Choice]) -> dict[str, list[int]]:
     """By path, the ids that are used again: those asked for, then those that wait on this host for a new disk."""
-    orders, destroyed = scene.orders[Creation], scene.cluster.destroyed if scene.cluster else {}
+    orders, waiting = scene.orders[Creation], scene.cluster.destroyed if scene.cluster else {}
+    purged = {order.id for order in scene.orders[Removal].values() if not order.replace}
+    destroyed = {number: at for number, at in waiting.items() if number not in purged}
     host, claims = scene.hosts[name], dict[str, list[int]]()
     fresh = [it for it in choices if it.disk and not it.fault]
     for choice in fresh:

@@ -47,7 +47,7 @@ def _monitors(scene: Scene, cluster: ClusterState, unprepared: set[str]) -> Iter
         )
     for name, host in scene.fit.items():
         if MON in host.daemons and name not in wanted and name not in cluster.mons:
-            delete = call("host:delete_monitor", 300, fsid=scene.fsid)
+            delete = scene.admitted("changes:drop_monitor", 300)
             yield step(name, f"mon.{name}", "remove", "its store", delete, lane=PREPARING, **_gate(scene, MON, name))
 
 

@@ -26,7 +26,8 @@ def in_turns(scene: Scene, *sources: list[Step]) -> Iterator[Step]:
     young = settling(scene) if any(_disrupts(step) for steps in sources for step in steps) else []
     waits = f"{listing(young)} to settle" if young else ""
     for steps in sources:
-        yield from (replace(step, waits=waits) if _disrupts(step) else step for step in steps)
+        # Ceph's word that an OSD may stop holds only for a moment.
+        yield from (replace(it, waits=waits, urgent=it.action != "remove") if _disrupts(it) else it for it in steps)
         waits = waits or next((f"the {step.action} of {step.name}" for step in steps if _disrupts(step)), "")
 
 

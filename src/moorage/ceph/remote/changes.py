@@ -6,7 +6,8 @@ import errno
 from typing import Any
 
 from moorage.ceph.remote.cluster import send_allowed
-from moorage.ceph.remote.host import control
+from moorage.ceph.remote.daemons import start
+from moorage.ceph.remote.host import control, delete_monitor
 from moorage.ceph.remote.services import make_zone
 from moorage.ceph.remote.session import Refused, Session
 from moorage.hosts.remote.context import Context
@@ -23,6 +24,27 @@ def remove_monitor(context: Context, access: dict[str, Any], name: str) -> bool:
             raise Failure(f"without mon.{name} there would be no quorum; bring the other monitors back first")
         session.send("mon remove", name=name)
     return True
+
+
+def drop_monitor(context: Context, access: dict[str, Any]) -> bool:
+    """Delete the store of this host's monitor, which is not in the map. While it runs, it may yet join."""
+
+    def is_member() -> bool:
+        with Session(access) as session:
+            return any(mon["name"] == context.host for mon in session.read("quorum_status")["monmap"]["mons"])
+
+    if is_member():
+        return False
+    control(context, access["fsid"], "stop", [f"mon.{context.host}"])
+    # If it joined at the last moment, the others may have no quorum without it.
+    try:
+        joined = is_member()
+    except Failure:
+        joined = True
+    if not joined:
+        return delete_monitor(context, access["fsid"])
+    start(context, access["fsid"], "mon")
+    raise Failure(f"mon.{context.host} may have joined the cluster just now, so it was left as it is; plan again")
 
 
 def control_monitor(context: Context, access: dict[str, Any], verb: str, daemons: list[str]) -> bool:

@@ -199,9 +199,14 @@ def send(context: Context, access: dict[str, Any], commands: list[dict[str, Any]
         for command in commands:
             if command.get("var") == "size" and command["val"] == "1":
                 send_allowed(session, "mon_allow_pool_size_one", dict(command, yes_i_really_mean_it=True))
-            else:
+            elif command["prefix"] != "osd purge-actual" or _is_destroyed(session, command["id"]):
                 session.send(**command)
     return True
+
+
+def _is_destroyed(session: Session, number: int) -> bool:
+    """An id that waited for a new disk may have got one since the plan was made."""
+    return any(osd["osd"] == number and "destroyed" in osd["state"] for osd in session.read("osd dump")["osds"])
 
 
 def set_option(context: Context, access: dict[str, Any], section: str, name: str, value: str, at: str) -> bool:

@@ -1,0 +1,143 @@
+"""A few seeded sequences, the sequences that once went wrong, and faults put in on purpose.
+
+tests/slow/test_generated_operations.py runs many more.
+"""
+
+import pytest
+from hypothesis import settings
+from hypothesis.stateful import run_state_machine_as_test
+from msgspec.structs import replace
+
+from moorage.ceph.planning import disposal, pools, selection, turns
+from moorage.ceph.remote import changes
+from tests.ceph.operations import Operations
+from tests.ceph.support import RUNNING
+
+CRASH = ("crash", "")
+
+
+@pytest.fixture
+def machine():
+    """At the end of a test, the faults stop, and it must converge."""
+    machine = Operations()
+    yield machine
+    machine.teardown()
+
+
+def test_every_promise_is_kept():
+    run_state_machine_as_test(Operations, settings=settings(max_examples=8, stateful_step_count=10))
+
+
+def test_a_monitor_that_is_placed_again_before_its_store_has_gone_is_made_anew(machine):
+    machine.begin()
+    machine.place("mon", {"hosts": ["h1", "h2"]}, (6, CRASH))
+    assert ("h3" in machine.world.monmap, "mon" in machine.world.hosts["h3"].daemons) == (False, True)
+    machine.place("mon", {"hosts": ["h1", "h2", "h3"]})
+
+
+@pytest.mark.parametrize("placed", ["h1", "h4"])
+def test_a_founder_that_can_never_have_a_quorum_gives_way(machine, placed):
+    machine.begin(mishap=(4, CRASH))
+    assert [name for name, host in machine.world.hosts.items() if host.daemons] == ["h1"]
+    machine.place("mon", {"hosts": [placed]})
+
+
+def test_a_new_disk_does_not_take_an_id_that_is_being_given_up(machine):
+    machine.begin()
+    machine.remove_osd(0, replacing=True, zap=False)
+    machine.apply(timeout=5)
+    machine.give_up_an_id(plugging=True)
+    machine.every_promise_is_kept()
+
+
+def a_monitor_joins_as_it_is_dropped(machine):
+    world = machine.world
+    machine.begin()
+    machine.place("mon", {"hosts": ["h1"]})
+    machine.apply(timeout=5)
+    world.pace = 0
+    world.hosts["h2"].daemons["mon"] = RUNNING
+    machine.apply((1, ("hurry", "")))
+
+
+def a_monitor_dies_between_the_plan_and_a_stop(machine):
+    machine.begin()
+    assert machine.ask("daemon_action", "stop", "mon.h1")
+    machine.stopped.add("mon.h1")
+    machine.apply((1, ("kill_monitor", "h2")))
+
+
+def two_monitors_are_to_go_down_together(machine):
+    machine.begin()
+    assert machine.ask("daemon_action", "stop", "mon.h1") and machine.ask("daemon_action", "restart", "mon.h2")
+    machine.stopped.add("mon.h1")
+    machine.apply()
+
+
+def a_used_disk_is_named(machine):
+    machine.begin()
+    machine.plug("h1")
+    machine.use_disks("h1")
+    machine.specify_osds("one", ["h1"], {"paths": ["/dev/sdb"]})
+
+
+def a_pool_is_left_out(machine):
+    machine.begin()
+    machine.declare_pools({}, grant=False)
+
+
+def an_osd_is_removed_before_it_has_drained(machine):
+    machine.begin()
+    machine.world.pace = 0
+    machine.remove_osd(0, replacing=False, zap=False)
+
+
+def unguarded(context, access, verb="", daemons=()):
+    if verb:
+        return changes.control(context, "", verb, daemons)
+    return changes.delete_monitor(context, "")
+
+
+def without_grants(scene, waits, plan=pools.plan):
+    return (replace(step, destroys=None) for step in plan(scene, waits))
+
+
+def retiring_by_force(context, retire=changes.retire_osd, **given):
+    return retire(context, **given | {"force": True})
+
+
+FAULTS = {
+    a_monitor_joins_as_it_is_dropped: ([(changes, "drop_monitor", unguarded)], "a member, was deleted"),
+    a_monitor_dies_between_the_plan_and_a_stop: ([(changes, "control_monitor", unguarded)], "quorum was lost"),
+    two_monitors_are_to_go_down_together: ([(turns, "_disrupts", lambda step: False)], "quorum was lost"),
+    a_used_disk_is_named: ([(selection, "hindrance", lambda *_: "")], "seen to be used"),
+    a_pool_is_left_out: ([(pools, "plan", without_grants)], "no grant to delete pool"),
+    an_osd_is_removed_before_it_has_drained: (
+        [(disposal, "objection", lambda *_: ""), (changes, "retire_osd", retiring_by_force)],
+        "no grant to lose the data",
+    ),
+}
+
+
+@pytest.mark.parametrize("sequence", FAULTS)
+def test_a_dangerous_sequence_does_no_harm(machine, sequence):
+    sequence(machine)
+    machine.every_promise_is_kept()
+
+
+@pytest.mark.parametrize("sequence", FAULTS)
+def test_the_checker_finds_a_missing_guard(machine, monkeypatch, sequence):
+    patches, words = FAULTS[sequence]
+    for patch in patches:
+        monkeypatch.setattr(*patch)
+    sequence(machine)
+    assert words in "".join(machine.world.violations)
+
+
+def test_a_stop_is_not_kept_waiting_behind_slow_steps(machine):
+    machine.begin()
+    machine.plug("h1")
+    assert machine.ask("daemon_action", "restart", "osd.3")
+    machine.world.log.clear()
+    machine.apply()
+    assert [line.split(" (")[0] for line in machine.world.log] == ["h4 at ceph.osd.3", "h1 at ceph.osd on /dev/sdb"]
