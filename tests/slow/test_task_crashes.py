@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.crashes.harness import HELPER, at_each_point
+from tests.crashes.harness import HELPER, at_each_point, disturbed, in_a_chain
 from tests.crashes.tasks import ACTS, scenario
+from tests.lab.conftest import lab as lab
 
 
 @pytest.mark.parametrize("act", ACTS)
@@ -18,3 +19,38 @@ def test_a_disk_that_is_full_at_each_write(tmp_path, act):
         return point[:2] == (HELPER, "before") and not verbs.isdisjoint(point.effect.split()[1:2])
 
     print(len(at_each_point(scenario(tmp_path, act), writes, blow="full")), "points")
+
+
+UNDER_SYSTEMD = """
+include: [%s]
+components:
+  app:
+    placement: {hosts: [h1]}
+    settings: {n: {default: 1}}
+    tasks:
+      - {name: conf, file: {path: /etc/app/conf, content: "{{ app.n }}"}}
+      - {name: a, service: {run: [sh, -c, 'N=$(cat /etc/app/conf) exec sleep 601'], restart_on: [conf]}}
+      - {name: b, service: {run: [sleep, "602"], env: {N: "{{ app.n }}"}}}
+"""
+SEEN = r"""
+for pid in $(pgrep -xf 'sleep 60[12]'); do tr '\0' '\n' < /proc/$pid/environ | grep ^N=; done
+systemctl list-units --all --plain --no-legend 'moorage*' | cut -d' ' -f1
+find /etc/app /etc/systemd/system /var/lib/moorage -path '*moorage?*' -o -path '/etc/app*' 2>/dev/null | sort
+"""
+
+
+def test_a_chain_of_crashes_over_ssh_and_under_systemd(lab, box):
+    def likeness(point):
+        return point if point.when == "after" and "_check_claim" not in point.effect else None
+
+    def life(live):
+        box.write(UNDER_SYSTEMD % lab.hosts_file)
+        for n, action in ((1, box.apply), (2, box.apply), (2, box.destroy)):
+            box.write(f"values: [{{set: {{app.n: {n}}}}}]", "n.yaml")
+            live(action)
+            yield lab.ssh("h1", SEEN).stdout
+
+    expected, struck = list(life(disturbed)), []
+    assert [text.count("N=2") for text in expected] == [0, 2, 0]
+    assert list(life(lambda action: struck.extend(in_a_chain(action, likeness)[0]))) == expected
+    print(len(struck), "crashes")

@@ -9,7 +9,7 @@ from typing import Any
 _BARE = re.compile(
     r"(?!(?:y|n|yes|no|on|off|true|false|null)\Z)(?:[a-z/_]|<(?!<))(?:[\w./@=+<>,!-]|[: ](?=[\w/]))*", re.I | re.A
 )
-_UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\xa0\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff"
+_UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\xa0\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff"
 _ESCAPED = re.compile(f'["\\\\\t\n{_UNPRINTABLE}]')
 _NO_BLOCK = re.compile(f"[{_UNPRINTABLE}]|\\A\\s|[ \t]$|\n\n\\Z", re.MULTILINE)
 _ESCAPES = {'"': '\\"', "\\": "\\\\", "\n": "\\n", "\t": "\\t"}

@@ -10,6 +10,7 @@ from moorage.cli.output import printable, say
 from moorage.cli.plans import plan_lines, print_lines, step_name
 from moorage.engine.protocol import Step
 from moorage.engine.schedule import CHANGED, FAILED, Entry
+from moorage.hosts.connection import INTERRUPTED
 from moorage.reconcile.progress import Progress
 
 _MOST_ROWS = 15
@@ -29,6 +30,7 @@ class Lines(Progress):
         if entry.state in (CHANGED, FAILED):
             step = entry.step
             outcome = "FAILED" if entry.state == FAILED else "done"
+            outcome = "is left to finish on the host" if entry.reason.startswith(INTERRUPTED) else outcome
             self._write(f"{step.host}: {step_name(entry.as_json())}: {step.action} {outcome}", entry.state == FAILED)
 
     def waiting(self, reasons: list[str]) -> None:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import random
+import re
 import select
 import shlex
 import subprocess
@@ -19,18 +21,28 @@ from moorage.base.host import Host
 from moorage.hosts.calls import Claim, Reply, Request
 from moorage.hosts.shipping import source_of, with_imports
 
+INTERRUPTED = "interrupted while"
+"""Starts the reason for a step that the host goes on with after Ctrl-C."""
+
 _GREETING = "moorage helper ready"
+# A forwarding in the user's configuration can be had by only one of many connections.
+_OVERRULED = ("BatchMode=yes", "RemoteCommand=none", "ExitOnForwardFailure=no")
 _GRACE = 15
 _MAX_NOISE = 1 << 20
 _CURES = {
     "IDENTIFICATION HAS CHANGED": "if the host was rebuilt, remove its old key with ssh-keygen -R",
     "Host key verification failed": "check its key, and add it to known_hosts, for example by running ssh to it once",
-    "Permission denied (": "check ssh.user, and load a key that it accepts into your agent",
+    r"Permission denied \(": "check ssh.user, and load a key that it accepts into your agent",
+    "Too many authentication failures": "name its key in your SSH configuration, with IdentityFile and IdentitiesOnly",
+    "must have a tty": "take requiretty out of the host's sudoers",
     "password is required": "let this user run sudo without a password",
     "sudoers": "let this user run sudo without a password",
-    "not found": "install it on the host",
+    r"not found\Z": "install it on the host",
     "Could not resolve": "give the host an address",
 }
+# With more than ten logins under way, as through a jump host, sshd drops some at random: see its MaxStartups.
+_DROPPED = re.compile(rb"(?!.*open failed).*(exchange_identification|(closed|reset) by \S+ port)", re.DOTALL)
+_PAUSES_AFTER_DROPS = (0.25, 0.5, 1.0, 2.0, 4.0)
 
 
 class Lost(Exception):
@@ -47,7 +59,7 @@ def command_for(host: Host, base: Path, patience: float, keys: Sequence[str] = (
     if host.local:
         return words
     seconds = max(int(patience / 2), 1)
-    options = ["BatchMode=yes", f"ConnectTimeout={seconds}", f"ServerAliveInterval={seconds}", "RemoteCommand=none"]
+    options = [*_OVERRULED, f"ConnectTimeout={seconds}", f"ServerAliveInterval={seconds}"]
     return [*ssh_to(host, base, ["-T", *(f"-o{option}" for option in options), *keys]), shlex.join(words)]
 
 
@@ -70,9 +82,13 @@ class Connection:
     def __init__(self, words: list[str], names: tuple[str, str], patience: float, stopping: threading.Event) -> None:
         self.contended = False
         self._names, self._patience, self._stopping = names, patience, stopping
+        self._open(words)
+
+    def _open(self, words: list[str]) -> None:
+        self._words = words
         self._loaded: set[str] = set()
         self._outgoing, self._incoming, self._errors = bytearray(_bootstrap()), bytearray(), b""
-        self._greeted = False
+        self._greeted, self._noise = False, b""
         pipe = subprocess.PIPE
         try:
             # In a session of its own, Ctrl-C does not reach a step that is half done.
@@ -85,6 +101,9 @@ class Connection:
 
     def send(self, requests: list[Request], claim: Claim) -> Iterator[Reply]:
         """One round trip for the whole batch. Replies come as the calls end."""
+        # It may have ended while it was idle, as when the host rebooted or a firewall forgot it.
+        if self._greeted and self._process.poll() is not None:
+            self._reopen()
         wanted = ["moorage.hosts.remote.context", *(request.call.function.partition(":")[0] for request in requests)]
         modules = [
             name for name in dict.fromkeys(m for w in wanted for m in with_imports(w)) if name not in self._loaded
@@ -110,15 +129,29 @@ class Connection:
         try:
             self._process.wait(timeout)
         except subprocess.TimeoutExpired:
-            if isinstance(self._process.args, list) and self._process.args[0] == "ssh":
+            if self._words[0] == "ssh":
                 self._process.kill()
                 self._process.wait()
 
     def _await_greeting(self) -> None:
-        deadline = time.monotonic() + self._patience
+        deadline, pauses = time.monotonic() + self._patience, list(_PAUSES_AFTER_DROPS)
+        unsent = None if self._greeted else (self._outgoing.copy(), self._loaded)
         # Whatever a login shell prints comes first.
-        while not self._greeted:
-            self._greeted = self._line("connecting", deadline).strip() == _GREETING.encode()
+        while unsent and not self._greeted:
+            try:
+                self._noise = self._line("connecting", deadline).strip() or self._noise
+            except Lost:
+                pause = pauses.pop(0) * random.uniform(0.5, 1.5) if pauses and _DROPPED.match(self._errors) else 0
+                if not pause or time.monotonic() + 2 * pause > deadline or self._stopping.wait(pause):
+                    raise
+                self._reopen()
+                self._outgoing, self._loaded = unsent[0].copy(), unsent[1]
+            self._greeted = self._noise == _GREETING.encode()
+
+    def _reopen(self) -> None:
+        self.close()
+        self.reap(0.5)
+        self._open(self._words)
 
     def _answer(self, request: Request, deadline: float) -> dict[str, Any]:
         while not (line := self._line(request.doing, deadline)).strip():
@@ -139,7 +172,7 @@ class Connection:
         while (end := self._incoming.find(b"\n", searched)) < 0:
             searched, now = len(self._incoming), time.monotonic()
             if self._stopping.is_set():
-                raise Lost(f"interrupted while {doing}")
+                raise Lost(f"{INTERRUPTED} {doing}" if self._greeted else "interrupted before it began")
             if now > heard + self._patience or (not self._greeted and (now > deadline or searched > _MAX_NOISE)):
                 raise Lost(f"timed out: no answer for {self._patience:g} s while {doing}{self._said()}")
             if now > deadline:
@@ -182,8 +215,12 @@ class Connection:
             self._err = -1
 
     def _said(self) -> str:
-        text = self._errors.decode(errors="replace").strip()
-        cure = next((cure for sign, cure in _CURES.items() if sign in text), "check the host, then run this again")
+        """What a login printed can be a cause only if the helper never started."""
+        errors = self._errors.rpartition(_GREETING.encode())[2].strip()
+        printed = b"" if self._greeted else self._incoming[-8192:].strip() or self._noise
+        text = (errors or printed).decode(errors="replace").strip()
+        cures = (cure for sign, cure in _CURES.items() if re.search(sign, text))
+        cure = next(cures, "check the host, then run this again")
         return f": {text.splitlines()[-1].strip().rstrip('.')[:300]}; {cure}" if text else f"; {cure}"
 
 

@@ -16,7 +16,7 @@ WORD = re.compile(r"\w[\w.:/=+@-]{0,252}", re.ASCII)
 """A label."""
 
 _HOST_NAME = re.compile(r"\w[\w.-]{0,252}", re.ASCII)
-_ADDRESS = re.compile(r"[\w:][\w.:%-]{0,252}", re.ASCII)
+_ADDRESS = re.compile(r"[\w:][\w.:-]{0,252}(%[\w.-]{1,15})?", re.ASCII)
 _USER = re.compile(r"\w[\w.@\\$-]*")
 
 

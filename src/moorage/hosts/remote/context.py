@@ -5,7 +5,7 @@ from __future__ import annotations
 import fcntl
 import json
 import os
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Iterator
 
 from moorage.hosts.remote.processes import is_at_work
@@ -26,25 +26,36 @@ class Context:
     @contextmanager
     def turn(self, writes: bool, timeout: float) -> Iterator[None]:
         """Each call of a run that applies has the host to itself, and is refused once a later run has been here."""
-        if writes:
-            os.makedirs(self.folder, 0o700, exist_ok=True)
-        elif not os.path.isdir(self.folder):
-            self.marks.refresh()
-            yield
-            return
-        lock, register = os.open(self.folder, os.O_RDONLY), os.path.join(self.folder, "running")
+        for _ in polling(timeout):
+            with ExitStack() as held:
+                if self._enter(writes, held):
+                    self.marks.refresh()
+                    yield
+                    return
+        raise Failure(f"a step of an earlier run has kept the host busy for {timeout:g} s; wait for it to end")
+
+    def _enter(self, writes: bool, held: ExitStack) -> bool:
+        """False while the host is busy. The run that has it may be about to remove the folder."""
         try:
-            if not self.claim["fence"]:
-                self.contended = self.contended or not _locked(lock) or is_at_work(register, False)
-                fcntl.flock(lock, fcntl.LOCK_UN)
-            elif not any(_locked(lock) and not is_at_work(register, True) for _ in polling(timeout)):
-                raise Failure(f"a step of an earlier run has kept the host busy for {timeout:g} s; wait for it to end")
-            self._check_claim()
-            self.marks.refresh()
-            with registering(register) if writes else nullcontext():
-                yield
-        finally:
-            os.close(lock)
+            if writes:
+                os.makedirs(self.folder, 0o700, exist_ok=True)
+            elif not os.path.isdir(self.folder):
+                return True
+            lock, register = os.open(self.folder, os.O_RDONLY), os.path.join(self.folder, "running")
+            held.callback(os.close, lock)
+            free = _locked(lock) and not is_at_work(register, enforce=bool(self.claim["fence"]))
+            free = os.path.samestat(os.fstat(lock), os.stat(self.folder)) and free
+        except FileNotFoundError:
+            return False
+        if not self.claim["fence"]:
+            self.contended = self.contended or not free
+            fcntl.flock(lock, fcntl.LOCK_UN)
+        elif not free:
+            return False
+        self._check_claim()
+        if writes:
+            held.enter_context(registering(register))
+        return True
 
     def _check_claim(self) -> None:
         path = os.path.join(self.folder, "claim")

@@ -29,6 +29,7 @@ UNIT_TIMEOUT = 180
 _UNITS = "/etc/systemd/system"
 # The program starts only once its process has been noted, so that none is ever lost.
 _GATE = ["/bin/sh", "-c", 'read -r _ && exec "$@" </dev/null', "moorage"]
+_EXEC = ["/bin/sh", "-c", 'exec "$@"', "moorage"]
 
 
 class Runner:
@@ -158,6 +159,8 @@ class Unit(Packaged):
     def _files(self) -> list[tuple[str, str, int]]:
         args, environment = self.piece.args, self.piece.private("env")
         # env(1) starts the program, as systemd takes only some characters in a program's own path.
+        # It would take a path with = for a variable, and run the next word.
+        words = [*(_EXEC if "=" in args["run"][0] else ()), *args["run"]]
         lines = [
             "[Unit]",
             f"Description=Moorage: {self.piece.name}",
@@ -166,7 +169,7 @@ class Unit(Packaged):
             "StartLimitIntervalSec=0",
             "[Service]",
             "Type=exec",
-            "ExecStart=/usr/bin/env -- " + " ".join(map(_unit_word, args["run"])),
+            "ExecStart=/usr/bin/env -- " + " ".join(map(_unit_word, words)),
             "ExecReload=/bin/sh -c 'kill -HUP $MAINPID'",
             f"EnvironmentFile={environment.replace('%', '%%')}",
             f"WorkingDirectory={os.path.expanduser(args['cwd'] or '/').replace('%', '%%')}/",
