@@ -7,15 +7,17 @@ from __future__ import annotations
 
 import copy
 import inspect
+import threading
 from contextlib import suppress
 from typing import Any, Dict
 
-from ceph.deployment.service_spec import PlacementSpec, ServiceSpec
+from ceph.deployment.service_spec import PlacementSpec, ServiceSpec, service_spec_allow_invalid_from_json
 
 Json = Dict[str, Any]
 
 _ABOVE = ("service_type", "service_id", "placement", "config", "unmanaged", "host_pattern")
 _FILTERS = ("data_devices", "db_devices", "wal_devices", "journal_devices")
+_READING = threading.Lock()
 
 
 def _parameters(kind: str) -> Any:
@@ -65,8 +67,8 @@ def spec_of(row: Json) -> ServiceSpec:
     given.update(service_type=kind, service_id=identifier or None, unmanaged=row["unmanaged"])
     given["spec"] = {key: value for key, value in _own(document).items() if key in known}
     for placement in (_counted(given.get("placement") or {}), {"hosts": row["hosts"]}):
-        # Ceph's reader raises every kind of error.
-        with suppress(Exception):
+        # Ceph's reader raises every kind of error. Its checks, which a global turns off, are stricter than Moorage's.
+        with suppress(Exception), _READING, service_spec_allow_invalid_from_json():
             placed = {"placement": placement} if placement or "host_pattern" not in given else {}
             return ServiceSpec.from_json({**copy.deepcopy(given), **placed})
     placement = PlacementSpec(hosts=row["hosts"])

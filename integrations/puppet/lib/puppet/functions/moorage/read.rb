@@ -1,6 +1,5 @@
 require 'json'
 require 'net/http'
-require 'open3'
 require 'openssl'
 
 # @summary Reads one host's inventory from a server, a site's store or an export. It fails rather than give less.
@@ -80,19 +79,19 @@ Puppet::Functions.create_function(:'moorage::read') do
     reply.message
   end
 
+  # Puppet Server can start programs only through Puppet's own `execute`, which has no deadline and one stream.
   def run(site, options)
-    program = options.fetch('command', 'moorage')
-    words = ['-C', site, 'inventory', '--json', "--host=#{options['host']}"]
+    program, seconds = options.fetch('command', 'moorage'), options['timeout']
+    words = ['timeout', '--kill-after=5', seconds.to_s, 'env', '--unset=MOORAGE_SERVER', program]
+    words += ['-C', site, 'inventory', '--json', "--host=#{options['host']}"]
     words += { 'site_wide' => '--site-wide', 'reveal' => '--reveal' }.select { |name, _| options[name] }.values
-    Open3.popen3({ 'MOORAGE_SERVER' => nil }, program, *words) do |input, *outputs, child|
-      input.close
-      readers = outputs.map { |stream| Thread.new { stream.binmode.read } }
-      Process.kill('KILL', child.pid) if (late = !child.join(options['timeout']))
-      refuse("#{program} has not read #{site} within #{options['timeout']} s; check its store") if late
-      out, err = readers.map(&:value)
-      child.value.success? ? out : refuse("#{program} cannot read #{site}: #{err.force_encoding('UTF-8').scrub.strip}")
+    ran = Puppet::Util::Execution.execute(words, failonfail: false, combine: true, override_locale: false)
+    found, messages = String.new(ran).force_encoding('UTF-8').scrub.lines.partition { |line| line.start_with?('{') }
+    case ran.exitstatus
+    when 0 then found.join
+    when 124, 137 then refuse("#{program} has not read #{site} within #{seconds} s; check its store")
+    when 126, 127 then refuse("cannot run #{program}; install it, or name it with the option command")
+    else refuse("#{program} cannot read #{site}: #{messages.join.strip}")
     end
-  rescue SystemCallError, IOError => e
-    refuse("cannot run #{program} (#{e.message}); install it, or name it with the option command")
   end
 end
