@@ -10,6 +10,7 @@ from moorage.ceph import checks
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.orders import Maintenance, Pause, Stop
 from moorage.ceph.planning import (
+    backend,
     control,
     disposal,
     errands,
@@ -58,6 +59,7 @@ class Ceph:
         steps, waiting = whole.steps(scene), list(readiness.daemons_awaited(scene))
         if not scene.orders[Pause]:
             waiting += [
+                *backend.awaited(scene, steps),
                 *disposal.awaited(scene),
                 *leaving.awaited(scene),
                 *control.awaited(scene),

@@ -156,6 +156,8 @@ class HostState(Struct, frozen=True, dict=True):
     """That of its packages, as apt writes it."""
     half_installed: bool = False
     """Their installation was cut short."""
+    module_unread: bool = False
+    """Its manager started before the files of Moorage's module were written."""
     mapper: bool = False
     """Whether device-mapper works."""
     conf: str = ""
@@ -242,6 +244,20 @@ class Rule(Struct, frozen=True):
     device_class: str = ""
 
 
+class BackendState(Struct, frozen=True):
+    """The backend of `ceph orch`, and Moorage's module in the managers."""
+
+    selected: str = ""
+    enabled: bool = False
+    serving: bool = False
+    digest: str = ""
+    """That of the module's settings."""
+    lacking: list[str] = []
+    """The managers that have not found it."""
+    broken: dict[str, str] = {}
+    """Those that cannot run it, and why."""
+
+
 class ClusterState(Struct, frozen=True, dict=True):
     health: str = ""
     checks: dict[str, str] = {}
@@ -289,6 +305,7 @@ class ClusterState(Struct, frozen=True, dict=True):
     bootstrap_keys: dict[str, str] = {}
     nodes: dict[str, Node] = {}
     rules: dict[int, Rule | None] = {}
+    backend: BackendState = BackendState()
 
     def __repr__(self) -> str:
         return f"ClusterState({self.health})"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from moorage.base.errors import listing
 from moorage.ceph.conf import with_monitors
 from moorage.ceph.model import MGR, MON
+from moorage.ceph.planning import backend
 from moorage.ceph.planning.monitors import addresses, members
 from moorage.ceph.planning.steps import PREPARING, step
 from moorage.ceph.remote.host import fingerprint
@@ -78,6 +79,7 @@ def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version
         if not files.keys() <= host.files.keys():
             yield step(name, "files", "create", listing(files), waits="ceph.conf to be known", lane=PREPARING)
         return
+    files |= backend.files(scene, name, host)
     stale = [path for path, (text, mode) in files.items() if host.files.get(path) != fingerprint(text.encode(), mode)]
     spare = [f"remove {path}" for path in host.written if path not in files]
     if stale or spare or not host.member:

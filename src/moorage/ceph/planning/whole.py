@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from moorage.base.errors import listing
 from moorage.ceph.orders import Departure, Pause
 from moorage.ceph.planning import (
+    backend,
     clients,
     control,
     crush,
@@ -48,7 +49,7 @@ def steps(scene: Scene) -> list[Step]:
     disks = list(osds.plan(scene, placing))
     found = [*preparing, *mons, *settings, *locations, *managers.plan(scene, waits), *disks]
     if known:
-        found += [*_pools(scene, unset, [*locations, *disks]), *clients.plan(scene)]
+        found += [*_pools(scene, unset, [*locations, *disks]), *clients.plan(scene), *backend.plan(scene, unprepared)]
         found += stateless.plan(scene, waits, _storage(scene, disks))
     found = [step for step in found if not control.overruled(scene, step)]
     if scene.orders.upgrade:

@@ -1,0 +1,95 @@
+"""Moorage's manager module: its files, the restarts that load them, and its choice as the backend of `ceph orch`."""
+
+from collections.abc import Collection, Iterator
+
+from moorage.base.errors import listing
+from moorage.ceph.backend import module_files
+from moorage.ceph.model import MGR, Backend
+from moorage.ceph.orders import Restart
+from moorage.ceph.planning.steps import cluster_step, omission, step
+from moorage.ceph.remote.backend import NAME, digest
+from moorage.ceph.scene import Scene, call
+from moorage.ceph.state import BackendState, HostState
+from moorage.ceph.templates import MANAGER_TOKEN
+from moorage.engine.protocol import Step
+
+_STEP = "ceph orch"
+_SETTLING, _LOADING = "the managers to settle", "the managers to load Moorage's module"
+
+
+def files(scene: Scene, name: str, host: HostState) -> dict[str, tuple[str, int]]:
+    """They stay until the module is seen to be disabled, or the cluster would report it missing."""
+    if name not in scene.wanted.mgrs and MGR not in host.daemons:
+        return {}
+    in_use = scene.cluster.backend.enabled if scene.cluster else not module_files().keys().isdisjoint(host.written)
+    return module_files() if scene.wanted.cluster.backend or in_use else {}
+
+
+def plan(scene: Scene, unprepared: Collection[str]) -> Iterator[Step]:
+    """`unprepared` are the hosts whose files are yet to follow."""
+    found = scene.cluster.backend if scene.cluster else BackendState()
+    if wanted := scene.wanted.cluster.backend:
+        if found.selected in ("", NAME):
+            yield from _restart(scene, unprepared)
+        yield from _select(scene, wanted, found, unprepared)
+    elif found.digest or found.enabled:
+        withdraw = scene.admitted("backend:withdraw", selected=found.selected == NAME)
+        yield cluster_step(scene, _STEP, "remove", "Moorage as its backend", withdraw, destroys=omission(scene, _STEP))
+
+
+def _behind(scene: Scene) -> list[str]:
+    """The hosts of managers that started before the module's files were written; that of the active one last."""
+    active = scene.cluster.active_mgr if scene.cluster else ""
+    names = (name for name in scene.wanted.mgrs if name in scene.fit and scene.fit[name].module_unread)
+    return sorted(names, key=lambda name: (name == active, name))
+
+
+def _restart(scene: Scene, unprepared: Collection[str]) -> Iterator[Step]:
+    """One at a time. An upgrade or a request restarts them too, in its own time."""
+    behind = [name for name in _behind(scene) if name not in unprepared]
+    if not behind or not scene.cluster or scene.orders.upgrade or scene.orders[Restart]:
+        return
+    units = {name: host.daemons[MGR] for name, host in scene.fit.items() if MGR in host.daemons}
+    unsteady = any(it.running and (it.young or not scene.at_work(name, f"mgr.{name}")) for name, it in units.items())
+    restart = call("host:control", 600, fsid=scene.fsid, verb="restart", daemons=[daemon := f"mgr.{behind[0]}"])
+    yield step(behind[0], daemon, "restart", "to load Moorage's module", restart, waits=_SETTLING if unsteady else "")
+
+
+def _select(scene: Scene, wanted: Backend, found: BackendState, unprepared: Collection[str]) -> Iterator[Step]:
+    token = scene.wanted.known(MANAGER_TOKEN)
+    settings = {"server": wanted.server, "ca": wanted.ca, "token": token}
+    if found.enabled and found.selected == NAME and found.digest == digest(settings):
+        return
+    yield cluster_step(
+        scene,
+        _STEP,
+        "update" if found.digest else "set",
+        f"to use Moorage at {wanted.server}",
+        scene.admitted("backend:select", settings=settings),
+        waits="its token" if token is None else "" if found.enabled else _hindrance(scene, found, unprepared),
+        blocked=_obstacle(found),
+    )
+
+
+def _hindrance(scene: Scene, found: BackendState, unprepared: Collection[str]) -> str:
+    """Ceph enables only a module that every manager has."""
+    if unseen := [f"mgr.{name}" for name in found.lacking if name not in scene.fit]:
+        return f"the host of {listing(unseen)} to answer"
+    if any(name in unprepared for name in scene.wanted.mgrs):
+        return "the module's files"
+    return _LOADING if found.lacking or _behind(scene) or not (scene.cluster and scene.cluster.active_mgr) else ""
+
+
+def _obstacle(found: BackendState) -> str:
+    if found.selected not in ("", NAME):
+        cure = f"run `ceph orch set backend ''` and `ceph mgr module disable {found.selected}`"
+        return f"{found.selected} is its backend, and two would work against each other; {cure}"
+    causes = (f"mgr.{name} cannot run the module: {why}; see its log" for name, why in found.broken.items())
+    return "" if found.enabled else next(causes, "")
+
+
+def awaited(scene: Scene, steps: list[Step]) -> Iterator[str]:
+    yield from sorted({it.waits for it in steps if not it.blocked} & {_SETTLING, _LOADING})
+    found = scene.cluster.backend if scene.cluster and scene.cluster.active_mgr else BackendState()
+    if scene.wanted.cluster.backend and found.enabled and not (found.serving or found.broken or found.lacking):
+        yield "the active manager to start Moorage's module"
