@@ -42,8 +42,12 @@ def test_managers_find_it_when_they_first_start(tmp_path):
     assert holders(world.running()) == ["h1", "h2"]
     ((_, select),) = world.steps().items()
     settings = select.call.args["settings"]
-    assert (select.waits, settings["server"], len(settings["token"])) == ("", "https://192.0.2.9:8750", 48)
-    assert settings["token"] not in select.summary + repr(world.wanted.view)
+    assert (select.waits, settings["server"], settings["token"][:14]) == (
+        "",
+        "https://192.0.2.9:8750",
+        "moor_ceph-mgr_",
+    )
+    assert settings["token"][14:] not in select.summary + repr(world.wanted.view)
     outlook = selected(world).outlook()
     assert (outlook.steps, outlook.waiting) == ([], [])
 

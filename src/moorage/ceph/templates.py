@@ -125,7 +125,7 @@ def _settings(cluster: Cluster, addresses: dict[str, str]) -> dict[str, Setting]
         ADMIN_KEY: Setting(at, _TEXT, secret=True, generate=key),
         MON_KEY: Setting(at, _TEXT, secret=True, generate=key),
         **(
-            {MANAGER_TOKEN: Setting(at, _TEXT, secret=True, generate=Generate("password", 48))}
+            {MANAGER_TOKEN: Setting(at, _TEXT, secret=True, generate=Generate("password", 43))}
             if cluster.backend
             else {}
         ),

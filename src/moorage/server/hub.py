@@ -15,6 +15,7 @@ from moorage.base.errors import MoorageError
 from moorage.server.log import log
 from moorage.server.metrics import Counts
 from moorage.server.shared import SharedStore
+from moorage.site.manager_token import token_in
 from moorage.store import tokens
 from moorage.store.driver import StoreError
 from moorage.store.revision import Revision
@@ -134,6 +135,8 @@ class Hub:
             return old
         known, version, root = self.store.consistently(lambda it: (_tokens(old, it.root), it.version, it.root))
         head = self.store.revision()
+        if known.get(tokens.MANAGERS) != (managers := token_in(head)):
+            known = {name: it for name, it in (known | {tokens.MANAGERS: managers}).items() if it}
         return State(version, root, head, known, old.answers if head is old.head else {})
 
 

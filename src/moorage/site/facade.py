@@ -267,14 +267,22 @@ class Site:
         return {"token": text} | token.as_json()
 
     def tokens(self) -> list[Json]:
+        from moorage.site.manager_token import token_in
         from moorage.store.tokens import listed
 
-        return [token.as_json() for token in listed(self._workspace.as_operator("list the tokens").store)]
+        store = self._workspace.as_operator("list the tokens").store
+        return [token.as_json() for token in (token_in(store.revision()), *listed(store)) if token]
 
     def revoke_token(self, identifier: str) -> Json:
-        from moorage.store.tokens import revoke
+        """That of Ceph's managers is replaced, and they get the new one with the next apply."""
+        from moorage.site.manager_token import renew, token_in
+        from moorage.store.tokens import MANAGERS, revoke
 
-        return revoke(self._workspace.as_operator("revoke a token").store, identifier).as_json()
+        workspace = self._workspace.as_operator("revoke a token")
+        if identifier == MANAGERS and (token := token_in(workspace.store.revision())):
+            renew(workspace)
+            return token.as_json()
+        return revoke(workspace.store, identifier).as_json()
 
     def reconciler(self) -> Json:
         """What the servers' reconciler is doing, and what it has left."""

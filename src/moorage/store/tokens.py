@@ -17,9 +17,11 @@ from moorage.store.table import REMOVED
 SECTION = "tokens"
 DEFAULT_LIFETIME = 90 * 86400.0
 ADMIN, OPERATOR, READER, OWNER, HOST = "admin", "operator", "reader", "owner", "host"
+ORCHESTRATOR, MANAGERS = "orchestrator", "ceph-mgr"
+"""The role and the id of the one token that is not minted: that of Ceph's manager module."""
 
 _ROLE = re.compile(r"admin|operator|reader|(owner|host):[\w.-]{1,250}", re.ASCII)
-_TEXT = re.compile(r"moor_([0-9a-f]{12})_[\w-]{43}", re.ASCII)
+_TEXT = re.compile(r"moor_([0-9a-f]{12}|ceph-mgr)_[\w-]{43}", re.ASCII)
 _KEY = re.compile(r"[\w-]+\.[\w-]+", re.ASCII)
 _LONGEST_NAME = 64
 _LONGEST_LIFE = 100 * 365 * 86400
@@ -49,7 +51,10 @@ class Token(msgspec.Struct, frozen=True):
         return f"{self.name} ({self.role})"
 
     def as_json(self) -> dict[str, Any]:
-        times = {"created": moment(self.created), "expires": self.expires and moment(self.expires)}
+        times = {
+            "created": moment(self.created) if self.created else None,
+            "expires": self.expires and moment(self.expires),
+        }
         return {"id": self.id, "name": self.name, "role": self.role} | times | {"secrets": list(self.secrets)}
 
 
@@ -75,6 +80,11 @@ def mint(
     token = Token(identifier, name or f"token {identifier}", role, _digest(text), now, expires, tuple(allowed))
     store.record({SECTION: {identifier: token}})
     return text, token
+
+
+def of_managers(secret: str) -> tuple[str, Token]:
+    text = f"moor_{MANAGERS}_{secret}"
+    return text, Token(MANAGERS, MANAGERS, ORCHESTRATOR, _digest(text))
 
 
 def listed(store: Store) -> list[Token]:

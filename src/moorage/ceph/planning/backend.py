@@ -12,6 +12,7 @@ from moorage.ceph.scene import Scene, call
 from moorage.ceph.state import BackendState, HostState
 from moorage.ceph.templates import MANAGER_TOKEN
 from moorage.engine.protocol import Step
+from moorage.store.tokens import of_managers
 
 _STEP = "ceph orch"
 _SETTLING, _LOADING = "the managers to settle", "the managers to load Moorage's module"
@@ -56,7 +57,8 @@ def _restart(scene: Scene, unprepared: Collection[str]) -> Iterator[Step]:
 
 
 def _select(scene: Scene, wanted: Backend, found: BackendState, unprepared: Collection[str]) -> Iterator[Step]:
-    token = scene.wanted.known(MANAGER_TOKEN)
+    secret = scene.wanted.known(MANAGER_TOKEN)
+    token = secret and of_managers(secret)[0]
     settings = {"server": wanted.server, "ca": wanted.ca, "token": token}
     if found.enabled and found.selected == NAME and found.digest == digest(settings):
         return

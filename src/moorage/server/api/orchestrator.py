@@ -15,6 +15,7 @@ from moorage.server.parsing import converted
 from moorage.server.problems import problem
 from moorage.server.requests import is_open, requests
 from moorage.server.routes import OPERATORS, READERS, Call, Fields, Json, Paged, Whole, page, route
+from moorage.store.tokens import ORCHESTRATOR
 
 _REHEARSING = ("plan", "host_ok_to_stop", "upgrade_available", "upgrade_check")
 """Reads that are an operator's: they plan, or make hosts fetch lists of packages."""
@@ -69,7 +70,7 @@ def _add_read(name: str) -> None:
         return page(result, call.query, "result") if isinstance(result, list) else {"result": result}
 
     read.__name__, read.__doc__ = f"orchestrator_{name}", f"The orchestrator's read {name}."
-    roles = OPERATORS if name in _REHEARSING else READERS
+    roles = (OPERATORS if name in _REHEARSING else READERS) | {ORCHESTRATOR}
     route("POST", f"/v1/orchestrator/{name}", roles, query=Whole, body=_ARGUMENTS[name])(read)
 
 
@@ -90,7 +91,8 @@ def _add_write(name: str) -> None:
         f"orchestrator_{name}",
         f"The orchestrator's write {name}, answered once it is stored.",
     )
-    route("POST", f"/v1/orchestrator/{name}", OPERATORS, query=Trial, body=_ARGUMENTS[name], status=202)(write)
+    roles = OPERATORS | {ORCHESTRATOR}
+    route("POST", f"/v1/orchestrator/{name}", roles, query=Trial, body=_ARGUMENTS[name], status=202)(write)
 
 
 for _name in wire.READS:
