@@ -18,7 +18,8 @@ sys.path.insert(0, str(ROOT))
 import moorage.cloud  # noqa: E402
 from bench.cloud import run  # noqa: E402
 
-PEER = ("ansible==12.3.0", "openstacksdk==4.27.0")
+# This release has openstack.cloud 2.5.0, which fails with the newest openstacksdk.
+PEER = ("ansible==12.3.0", "openstacksdk==4.8.0")
 OURS, THEIRS = "moorage.moorage", "openstack.cloud"
 
 
@@ -27,7 +28,7 @@ def prepare(venv, folder):
     if not (venv / "bin/ansible-playbook").exists():
         run(sys.executable, "-m", "venv", venv)
         run(venv / "bin/python", "-m", "pip", "install", *PEER)
-    run(venv / "bin/python", "-m", "pip", "install", f"{ROOT}[cloud]")
+        run(venv / "bin/python", "-m", "pip", "install", "--editable", f"{ROOT}[cloud]")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("OS_", "ANSIBLE_"))}
     environment = {**inherited, "OS_CLIENT_CONFIG_FILE": str(ROOT / ".lab/clouds.yaml"), "ANSIBLE_HOME": str(folder)}
     environment["LC_ALL"] = "C.UTF-8"
@@ -64,10 +65,10 @@ def main():
         finally:
             play(OURS, "-e", "state=absent")
             cloud.images.delete("bench")
-    if any(changed or not addresses or addresses != ours[0][1] for changed, addresses, _ in (*ours, *theirs)):
-        sys.exit(f"a run changed something, or the results differ: {ours} {theirs}")
     a, b = (statistics.median(cpu for _, _, cpu in runs) for runs in (ours, theirs))
     print(f"An unchanged run of ten tasks   cpu   {OURS} {a:.1f} s   {THEIRS} {b:.1f} s   ratio {a / b:.2f}")
+    if any(changed or not addresses or addresses != ours[0][1] for changed, addresses, _ in (*ours, *theirs)):
+        sys.exit(f"a run changed something, or the results differ: {ours} {theirs}")
 
 
 if __name__ == "__main__":

@@ -13,12 +13,13 @@ import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCE = ROOT / "integrations/ansible"
+PLUGINS = "ansible_collections.moorage.moorage.plugins"
 MODULES = sorted(path.stem for path in (SOURCE / "plugins/modules").glob("*.py"))
 
 
 class Ansible:
-    def __init__(self, home, programs=Path(sys.executable).parent):
-        self.home, self.programs = home, programs
+    def __init__(self, home):
+        self.home, self.programs = home, Path(os.environ.get("MOORAGE_TEST_ANSIBLE") or Path(sys.executable).parent)
         self.run("galaxy", "collection", "build", SOURCE, "--output-path", home)
         self.run("galaxy", "collection", "install", "--offline", *home.glob("moorage-moorage-*.tar.gz"))
 
@@ -56,16 +57,11 @@ class Ansible:
 
     def load(self, module):
         with mock.patch.object(sys, "path", [str(self.home / "collections"), *sys.path]):
-            return importlib.import_module(f"ansible_collections.moorage.moorage.plugins.modules.{module}")
+            return importlib.import_module(f"{PLUGINS}.modules.{module}")
 
     def task_class(self, module):
         loaded = self.load(module)
-        (found,) = (
-            each
-            for each in vars(loaded).values()
-            if getattr(each, "__module__", "") == loaded.__name__ and isinstance(each, type)
-        )
-        return found
+        return sys.modules[f"{PLUGINS}.module_utils.cloud"].task_of(loaded)
 
     def call(self, module, /, check_mode=False, **options):
         """A module's result, from this process: a playbook's task costs ten times as much."""

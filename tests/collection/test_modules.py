@@ -49,7 +49,8 @@ def test_every_module_has_a_page_with_examples_that_fit_it(ansible):
 
 
 def test_every_module_is_in_the_action_group_and_the_manual():
-    assert yaml.safe_load((SOURCE / "meta/runtime.yml").read_text())["action_groups"]["openstack"] == MODULES
+    runtime = yaml.safe_load((SOURCE / "meta/runtime.yml").read_text())
+    assert runtime["action_groups"]["openstack"] == list(runtime["plugin_routing"]["modules"]) == MODULES
     assert set(MODULES) - set(re.findall(r"`(\w+)`", (ROOT / "docs/ansible.md").read_text())) == set()
 
 
@@ -88,19 +89,26 @@ def test_what_cannot_be_honoured_is_refused_by_name(ansible, fake, module, optio
     assert [each for each in fake.requests if each.method != "GET" and "tokens" not in each.path] == []
 
 
-def test_no_secret_is_shown_and_no_result_is_spoilt(ansible, fake):
-    fake.lists["servers"] = [server(1, name="u-default")]
+# Python reads such a variable only as it starts, so the module must run as a program of its own.
+@pytest.mark.parametrize("environment", [{}, {"PYTHONUTF8": "1"}], ids=["in the worker", "as a program"])
+def test_a_task_has_its_folder_and_environment_and_shows_no_secret(ansible, fake, environment):
+    fake.lists["servers"] = [server(1, name="u-default {{ 6 * 7 }}")]
     fake.inject("GET", "/flavors", refuse(400, "you said fake-password"), times=9)
-    boot = {"name": "new", "image": "i", "flavor": "f", "userdata": "hush-hush"}
+    (ansible.home / "mine.json").write_text(json.dumps({"clouds": {"mine": {"auth": fake.auth}}}))
+    file = {"OS_CLIENT_CONFIG_FILE": "mine.json"}
+    boot = {"name": "new", "image": "i", "flavor": "f", "userdata": "hush-hush", "auto_ip": False}
     tasks = [
-        {"moorage.moorage.server_info": {"auth": fake.auth}},
-        {"moorage.moorage.server_info": {"cloud": {"auth": fake.auth}}},
-        {"moorage.moorage.compute_flavor_info": {"auth": fake.auth}, "ignore_errors": True},
-        {"moorage.moorage.server": {"auth": fake.auth, **boot}, "ignore_errors": True},
+        {"moorage.moorage.server_info": {"auth": None}, "environment": file, "register": "found"},
+        {"debug": {"msg": "<{{ found.servers[0].name }}>"}},
+        {"moorage.moorage.compute_flavor_info": {}, "ignore_errors": True},
+        {"moorage.moorage.server": boot, "ignore_errors": True, "delegate_to": "localhost"},
     ]
-    done = ansible.play(tasks, "-vvv", "--diff", "--check")
-    assert done.stdout.count('"name": "u-default"') == 2 and "you said ********" in done.stdout
+    defaults = {"group/moorage.moorage.openstack": {"auth": fake.auth}}
+    done = ansible.play([{"block": tasks, "environment": environment, "module_defaults": defaults}], "-vvv", "--check")
+    assert "<u-default {{ 6 * 7 }}>" in done.stdout and "you said ********" in done.stdout
+    assert "does not offer the image service" in done.stdout
     assert not re.search("fake-password|hush-hush", done.stdout + done.stderr)
+    assert ("AnsiballZ" in done.stdout) == bool(environment)
 
 
 def test_a_python_without_moorage_says_what_to_install(ansible, tmp_path):

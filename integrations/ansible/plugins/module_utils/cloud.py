@@ -12,11 +12,12 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Mapping
+from types import ModuleType
 from typing import Any, ClassVar
 
 from ansible.module_utils.basic import missing_required_lib
 
-from .cloud_options import DocumentedModule
+from .cloud_options import DiscreetModule, Options
 from .cloud_results import RECORDS, Data, in_library_words, shown
 
 try:
@@ -66,23 +67,27 @@ class Task:
             # Without it there may be no YAML parser either, and so no argument spec.
             print(json.dumps({"failed": True, "msg": missing_required_lib("moorage, with its cloud extra")}))
             raise SystemExit(1)
-        module = DocumentedModule(documentation, cls.hidden.split(), [each.split() for each in cls.exclusive])
-        connection, options = module.given()
+        module = DiscreetModule(options := Options(documentation, cls.hidden, cls.exclusive))
+        outcome = cls.perform(*options.given(module.params), module.check_mode, module._diff)
+        for warning in outcome.pop("warnings", ()):
+            module.warn(warning)
+        (module.fail_json if outcome.pop("failed", False) else module.exit_json)(**outcome)
+
+    @classmethod
+    def perform(cls, connection: Data, options: Data, check: bool, diff: bool) -> Data:
         with warnings.catch_warnings(record=True) as caught:
             try:
                 wait = connection.pop("wait")
                 if cls.always_waits and not wait:
                     raise Refused("wait", "this module always waits; give the task `async` to go on meanwhile")
-                outcome = cls(_connect(connection), options, module.check_mode, wait).answer()
+                with _connect(connection) as cloud:
+                    outcome = cls(cloud, options, check, wait).answer()
             except (moorage.MoorageError, Refused) as error:
                 request = {"request_id": error.request_id} if getattr(error, "request_id", "") else {}
                 outcome = {"failed": True, "msg": str(error), "error": type(error).__name__, **request}
-        for each in caught:
-            if issubclass(each.category, moorage.cloud.CloudWarning):
-                module.warn(str(each.message))
-        if not module._diff:
-            outcome.pop("diff", None)
-        (module.fail_json if outcome.pop("failed", False) else module.exit_json)(**outcome)
+        if told := [str(each.message) for each in caught if issubclass(each.category, moorage.cloud.CloudWarning)]:
+            outcome["warnings"] = told
+        return {key: value for key, value in outcome.items() if diff or key != "diff"}
 
     def work(self) -> list[Result]:
         raise NotImplementedError
@@ -254,6 +259,11 @@ def _holds(stored: Any, wanted: Any) -> bool:
     return (
         stored.items() >= wanted.items() if isinstance(stored, dict) and isinstance(wanted, dict) else stored == wanted
     )
+
+
+def task_of(module: ModuleType) -> type[Task]:
+    (task,) = (each for each in vars(module).values() if isinstance(each, type) and each.__module__ == module.__name__)
+    return task
 
 
 def creation(record: Any, fields: Data) -> Result:

@@ -52,18 +52,35 @@ _SPEC_KEYS = ("type", "elements", "required", "default", "choices", "aliases")
 _SECRET = re.compile(r"pass|secret|token$|private_key|credentials?$", re.I)
 
 
-class DocumentedModule(AnsibleModule):
-    """`hidden` are the options that may hold a secret."""
+class Options:
+    """One module's. `hidden` are those that may hold a secret."""
 
-    def __init__(self, documentation: str, hidden: list[str], exclusive: list[list[str]]) -> None:
+    def __init__(self, documentation: str, hidden: str, exclusive: tuple[str, ...]) -> None:
         self._parts = _spec(_read(CONNECTION)["options"]), _own_spec(documentation)
-        self._hidden = {"cloud", "auth", *hidden}
-        spec = {name: {**each, "no_log": name in self._hidden} for part in self._parts for name, each in part.items()}
-        super().__init__(spec, supports_check_mode=True, mutually_exclusive=exclusive)
+        self.hidden = {"cloud", "auth", *hidden.split()}
+        self.exclusive = [each.split() for each in exclusive]
+        self.spec = {
+            name: each | {"no_log": name in self.hidden} for part in self._parts for name, each in part.items()
+        }
 
-    def given(self) -> list[dict[str, Any]]:
+    def given(self, values: Mapping[str, Any]) -> list[dict[str, Any]]:
         """The options of the connection, and the module's own."""
-        return [_given(self.params, part) for part in self._parts]
+        return [_given(values, part) for part in self._parts]
+
+    def secrets(self, values: Mapping[str, Any]) -> set[str]:
+        harmless = self.spec.keys() - self.hidden
+        return set(_secrets({name: values[name] for name in values.keys() - harmless}))
+
+
+class DiscreetModule(AnsibleModule):
+    """Ansible blanks every value of a no_log option wherever it occurs, even a user's name inside a result.
+
+    Here those options are blanked whole in the call that is echoed, and only their true secrets everywhere.
+    """
+
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        super().__init__(options.spec, supports_check_mode=True, mutually_exclusive=options.exclusive)
 
     def exit_json(self, **result: Any) -> None:
         self._hide()
@@ -74,15 +91,10 @@ class DocumentedModule(AnsibleModule):
         super().fail_json(msg, **result)
 
     def _hide(self) -> None:
-        """Ansible blanks every value of a no_log option wherever it occurs, even a user name inside a result.
-
-        So those options are blanked whole in the call that is echoed, and only their true secrets everywhere.
-        """
         params = getattr(self, "params", {})
-        harmless = self.argument_spec.keys() - self._hidden
         self.no_log_values.clear()
-        self.no_log_values.update(_secrets({name: params[name] for name in params.keys() - harmless}))
-        for name in self._hidden & params.keys():
+        self.no_log_values.update(self._options.secrets(params))
+        for name in self._options.hidden & params.keys():
             if params[name] is not None and (name != "cloud" or not re.fullmatch(r"[\w.-]*", str(params[name]))):
                 params[name] = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
 
