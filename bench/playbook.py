@@ -23,14 +23,14 @@ PEER = ("ansible==12.3.0", "openstacksdk==4.8.0")
 OURS, THEIRS = "moorage.moorage", "openstack.cloud"
 
 
-def prepare(venv, folder):
+def prepare(venv, folder, clouds):
     """One environment with both libraries, and our collection from its archive."""
     if not (venv / "bin/ansible-playbook").exists():
         run(sys.executable, "-m", "venv", venv)
         run(venv / "bin/python", "-m", "pip", "install", *PEER)
         run(venv / "bin/python", "-m", "pip", "install", "--editable", f"{ROOT}[cloud]")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("OS_", "ANSIBLE_"))}
-    environment = {**inherited, "OS_CLIENT_CONFIG_FILE": str(ROOT / ".lab/clouds.yaml"), "ANSIBLE_HOME": str(folder)}
+    environment = {**inherited, "OS_CLIENT_CONFIG_FILE": str(clouds), "ANSIBLE_HOME": str(folder)}
     environment["LC_ALL"] = "C.UTF-8"
     galaxy = (venv / "bin/ansible-galaxy", "collection")
     run(*galaxy, "build", ROOT / "integrations/ansible", "--output-path", folder, environment=environment)
@@ -42,11 +42,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--venv", type=Path, default=ROOT / ".lab/playbook-venv", help="where the peer is kept")
+    parser.add_argument("--clouds", type=Path, default=ROOT / ".lab/clouds.yaml", help="a file with the cloud `lab`")
     options = parser.parse_args()
-    cloud = moorage.cloud.connect("lab", config_file=ROOT / ".lab/clouds.yaml")
+    cloud = moorage.cloud.connect("lab", config_file=options.clouds)
     variables = json.dumps({"cloud": "lab", "image": "bench", "label": "bench"})
     with tempfile.TemporaryDirectory() as name:
-        environment = prepare(options.venv, folder := Path(name))
+        environment = prepare(options.venv, folder := Path(name), options.clouds.resolve())
 
         def play(collection, *words):
             file = folder / f"{collection}.yml"

@@ -22,10 +22,10 @@ def listed(done):
 
 def test_hosts_and_groups(ansible, other):
     keyed = [{"key": "openstack.metadata.role", "prefix": "role"}]
-    found = listed(ansible.inventory(keyed_groups=keyed, compose={"ram": "openstack.flavor.ram"}))
+    found = listed(ansible.inventory(keyed_groups=keyed, compose={"size": "openstack.flavor.name"}))
     hosts, twins = found["_meta"]["hostvars"], [server(2)["id"], server(3)["id"]]
     assert (set(hosts), found["twin"]["hosts"], found["two"]["hosts"]) == ({"s1", *twins}, twins, twins[1:])
-    assert (hosts["s1"]["ansible_host"], hosts["s1"]["ram"]) == ("10.0.0.2", 64)
+    assert (hosts["s1"]["ansible_host"], hosts["s1"]["size"]) == ("10.0.0.2", "tiny")
     assert [found[group]["hosts"] for group in ("db", "eu", "meta-role_main", "role_main")] == [["s1"]] * 4
     assert found["one_RegionOne"]["hosts"] == ["s1", twins[0]]
 
