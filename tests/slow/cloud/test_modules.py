@@ -8,7 +8,7 @@ import pytest
 import moorage.cloud
 from moorage.cloud import connect
 from tests.collection.support import ansible  # noqa: F401
-from tests.lab.cloud.support import OWN_CLOUD, PREFIX, clear, disk_image, inventory, name_of
+from tests.lab.cloud.support import PREFIX, clear, disk_image, inventory, name_of
 from tests.slow.cloud.test_other_services import TEMPLATE, more, offered  # noqa: F401
 
 NAME = f"{PREFIX}-modules"
@@ -381,5 +381,5 @@ def test_clusters_and_databases(user, cloud, offered):  # noqa: F811
     user.cycle(
         "coe_cluster", "coe_cluster_info", "clusters", {"cluster_template_id": NAME, "node_count": 1}, {"node_count": 2}
     )
-    if not OWN_CLOUD:
-        assert user("database_info")["databases"] == []
+    offered("database")
+    assert user("database_info")["databases"] == []
