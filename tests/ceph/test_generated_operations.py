@@ -42,6 +42,12 @@ def test_a_founder_that_can_never_have_a_quorum_gives_way(machine, placed):
     machine.place("mon", {"hosts": [placed]})
 
 
+def test_a_host_that_is_given_up_before_the_cluster_has_formed_is_forgotten(machine):
+    machine.begin(mishap=(4, CRASH))
+    machine.give_up("h3")
+    machine.place("mon", {"hosts": ["h2"]})
+
+
 def test_a_new_disk_does_not_take_an_id_that_is_being_given_up(machine):
     machine.begin()
     machine.remove_osd(0, replacing=True, zap=False)

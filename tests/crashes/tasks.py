@@ -94,7 +94,7 @@ def _state(box, act, outcome):
         "services": sorted(_processes(box).values()),
         "runs": standing and runs,
         "on the host": sorted(name for name in kept if name != "." and not name.endswith(".log.1")),
-        "ledger": {name: sorted(entries) for name, entries in ledger.items()},
+        "ledger": {name: sorted(ledger.get(name, ())) for name in ("tasks", "hosts", "grants", "journal")},
         "left to do": standing and box.plan()["steps"],
     }
 

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import click
 from moorage.base.errors import MoorageError
 from moorage.cli.output import Options, say
 
+_INTERRUPTED = "Interrupted. Run the command again to finish."
 _COMMANDS = {
     "init": "start",
     "check": "files",
@@ -70,7 +72,20 @@ def moorage(context: click.Context, site: str, store: str | None, server: str | 
     context.obj = Options(Path(site), store, server)
 
 
+def _interrupt(*_: object) -> None:
+    signal.signal(signal.SIGINT, _leave)
+    raise KeyboardInterrupt
+
+
+def _leave(*_: object) -> None:
+    """A second Ctrl-C skips the clearing up, which is as safe as any crash. Live progress has hidden the cursor."""
+    os.write(2, b"\x1b[?25h" * os.isatty(2) + f"\n{_INTERRUPTED}\n".encode())
+    os._exit(130)
+
+
 def main() -> None:
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
     try:
         sys.exit(moorage(prog_name="moorage", standalone_mode=False))
     except MoorageError as error:
@@ -80,7 +95,8 @@ def main() -> None:
         error.show()
         sys.exit(error.exit_code)
     except click.Abort:
-        say("Interrupted. Run the command again to finish.")
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        say(_INTERRUPTED)
         sys.exit(130)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

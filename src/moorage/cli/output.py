@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import click
 import msgspec
 
-# Names, values and command output may hold escape sequences, which must not reach a terminal.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# Names, values and command output may hold escape sequences, which must not reach a terminal,
+# or marks that make it show a line in another order.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 
@@ -37,7 +38,9 @@ def _styled(text: str, colour: str | None) -> str:
 
 def show_json(data: Any) -> None:
     encoded = msgspec.json.encode(data)
-    sys.stdout.buffer.write(msgspec.json.format(encoded) if sys.stdout.isatty() else encoded)
+    if sys.stdout.isatty():
+        encoded = _CONTROL.sub(lambda it: f"\\u{ord(it[0]):04x}", msgspec.json.format(encoded).decode()).encode()
+    sys.stdout.buffer.write(encoded)
     sys.stdout.buffer.write(b"\n")
     sys.stdout.buffer.flush()
 

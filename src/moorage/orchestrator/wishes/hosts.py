@@ -137,7 +137,8 @@ def remove(draft: Draft, name: str, force: bool, offline: bool) -> Goal:
     elif scene and (residents := list(_residents(World({}, {}, scene.orders, scene), name))):
         raise refusal(f"{name} still has {listing(residents)}", "drain it first, or if it is dead remove it offline")
     _forget(draft, name)
-    if not (scene and scene.formed):
+    # Even a cluster that has not formed yet may have recorded the host, and would wait for it.
+    if not (scene and (scene.formed or offline)):
         draft.withdraw(Departure, name)
 
     def left(world: World) -> list[str]:

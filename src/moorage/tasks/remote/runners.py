@@ -101,7 +101,10 @@ class Packaged(Runner):
     def remove(self) -> bool:
         shown = self._show()
         # Stopping this one would lock everybody out.
-        if shown.get("Id", "").partition(".")[0] in ("ssh", "sshd") or shown.get("LoadState") == "not-found":
+        if shown.get("Id", "").partition(".")[0] in ("ssh", "sshd"):
+            return False
+        # One whose file was deleted by hand may still run.
+        if shown.get("LoadState") == "not-found" and shown.get("ActiveState") in ("inactive", "failed"):
             return False
         self._control("stop")
         if shown.get("UnitFileState") == "enabled":
