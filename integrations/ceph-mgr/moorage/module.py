@@ -50,14 +50,14 @@ class Module(Orchestrator, MgrModule, metaclass=CLICommandMeta):
         except ValueError:
             raise OrchestratorError("the module knows no server; run `moorage apply`", -errno.ENOENT) from None
 
-    def _call(self, operation: str, **arguments: Any) -> Any:
+    def _call(self, operation: str, /, **arguments: Any) -> Any:
         return api.call(self._settings(), operation, arguments)
 
-    def _write(self, doing: str, operation: str, **arguments: Any) -> str:
+    def _write(self, doing: str, operation: str, /, **arguments: Any) -> str:
         self._call(operation, **arguments)
         return f"Scheduled {doing}"
 
-    def _unforced(self, force: bool, command: str, doing: str, operation: str, **arguments: Any) -> str:
+    def _unforced(self, force: bool, command: str, doing: str, operation: str, /, **arguments: Any) -> str:
         note = f"\n{_FORCE.format(command)}" if force else ""
         try:
             return self._write(doing, operation, **arguments) + note

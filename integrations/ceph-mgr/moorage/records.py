@@ -55,7 +55,7 @@ def inventory(node: Json) -> InventoryHost:
 
 
 def _device(record: Json) -> Device:
-    # The dashboard finds a disk's OSDs by these, as text.
+    # ceph-volume gives the ids as text. A raw OSD has no volume, and is shown as if it had.
     volumes = [{**it, "osd_id": str(it["osd_id"])} for it in record["lvs"] if it["osd_id"] is not None]
     volumes = volumes or [{"osd_id": str(number), "type": "block"} for number in record["osd_ids"]]
     return Device.from_json({**record, "lvs": volumes, "ceph_device": bool(volumes)})
@@ -73,14 +73,13 @@ def daemon(found: Json) -> DaemonDescription:
         status=DaemonDescriptionStatus(found["status"]),
         status_desc=found["status_desc"],
         ports=[port] if port else None,
-        last_refresh=datetime_now(),
     )
 
 
 def service(row: Json) -> ServiceDescription:
     spec = spec_of(row)
     ports = [] if spec.service_type == "iscsi" else spec.get_port_start()
-    return ServiceDescription(spec, size=row["size"], running=row["running"], ports=ports, last_refresh=datetime_now())
+    return ServiceDescription(spec, size=row["size"], running=row["running"], ports=ports)
 
 
 def upgrade(found: Json) -> UpgradeStatusSpec:
