@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo demo-ceph demo-cloud test test-lab test-slow lint pins
+.PHONY: setup demo demo-console demo-ceph demo-cloud test test-lab test-slow lint pins
 
 setup: $(READY)
 
@@ -18,6 +18,9 @@ $(READY): pyproject.toml requirements.txt
 
 demo: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo
+
+demo-console: $(READY)
+	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo-console
 
 demo-ceph: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo-ceph

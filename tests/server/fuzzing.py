@@ -8,6 +8,7 @@ from tests.server.support import SITE, TRANSLATOR, Served
 from tests.support import Sandbox
 
 RELEASE = "schemathesis==4.32.5"
+REACHING = "^/v1/(orchestrator/|drive-group-preview|sight/hosts/.*/disks)"
 CONFIG = """
 [parameters]
 "path.host" = "web1"
@@ -31,7 +32,7 @@ def fuzz(folder, examples, phases="fuzzing"):
         with Served(box, "--no-reconcile") as served:
             words = [folder / "venv/bin/schemathesis", "run", f"{served.url}/v1/openapi.json"]
             words += ["-H", f"Authorization: Bearer {served.token(role)}", "--checks", "not_a_server_error"]
-            words += [f"--{choice}-path-regex", "^/v1/orchestrator/", "--phases", phases, "-n", str(examples)]
+            words += [f"--{choice}-path-regex", REACHING, "--phases", phases, "-n", str(examples)]
             words += ["--seed", "7", "--suppress-health-check", "all", "--generation-database", "none", "--no-color"]
             environment = os.environ | {"no_proxy": "127.0.0.1"}
             ran = subprocess.run(words, cwd=folder, env=environment, capture_output=True, text=True, timeout=3000)

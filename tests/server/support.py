@@ -50,9 +50,10 @@ class Answer(NamedTuple):
 class Served:
     """`box` gives the store, and the directory that the server runs in unless `at` is another sandbox."""
 
-    def __init__(self, box, *flags, listen="127.0.0.1:0", at=None):
+    def __init__(self, box, *flags, listen="127.0.0.1:0", at=None, program=None):
         self.box, self._tokens = box, {}
         self._words = (at or box).command("serve", "--listen", listen, *flags)
+        self._words[:3] = program or self._words[:3]
 
     def __enter__(self):
         self._log = tempfile.NamedTemporaryFile("w+", prefix="moorage-serve-")

@@ -13,10 +13,10 @@ from moorage.server.app import routes
 from tests.server.support import SITE
 
 ROLES = (None, "host:web2", "host:web1", "owner:db", "owner:app", "reader", "operator", "admin")
-PATH = {"host": "web1", "component": "app", "key": "app.motto", "revision": "1", "id": "none"}
+PATH = {"host": "web1", "component": "app", "key": "app.motto", "revision": "1", "id": "none", "setting": "dsn"}
 
 # Written out, so that a new route, or a change of a route's roles, has to be decided here too.
-OPEN = {"GET /healthz"}
+OPEN = {"GET /healthz", "GET /", "GET /console/entry/{name}", "POST /v1/session"}
 EVERY_TOKEN = {"GET /v1/whoami", "GET /v1/openapi.json"}
 HOST = {"GET /v1/hosts/{host}/views", "GET /v1/hosts/{host}/translations"}
 OWNER_READS = {"GET /v1/components/{component}/view", "GET /v1/components/{component}/watch", "GET /v1/values/{key}"}
@@ -28,6 +28,15 @@ READER = {
     *(f"GET /v1/runs{it}" for it in ("", "/{id}", "/{id}/result", "/{id}/steps", "/{id}/events")),
     *("GET /v1/requests", "GET /v1/requests/{id}", "GET /v1/values/{key}/explanation", "GET /metrics", "POST /v1/runs"),
     *(f"POST /v1/orchestrator/{it}" for it in wire.READS.keys() - REHEARSING),
+}
+CONSOLE = {
+    *("GET /console/{name}", "DELETE /v1/session", "POST /v1/sight", "POST /v1/sight/hosts/{host}/disks"),
+    *(f"GET /v1/sight{it}" for it in ("", "/steps", "/targets", "/units", "/removals", "/hosts", "/hosts/{host}")),
+    *("GET /v1/sight/services", "GET /v1/sight/services/{kind}/{name}"),
+    *(f"GET /v1/runs/{{id}}/stages{it}" for it in ("", "/steps", "/targets")),
+    *("GET /v1/drive-groups", "GET /v1/drive-groups/{name}", "POST /v1/drive-group-preview", "GET /v1/graph"),
+    *(f"GET /v1/components/{{component}}/{it}" for it in ("hosts", "labels", "settings", "settings/{setting}")),
+    *("GET /v1/revisions/{revision}", "GET /v1/revisions/{revision}/declarations"),
 }
 OPERATOR = {
     *("POST /v1/revisions/{revision}/revert", "POST /v1/runs/{id}/answer"),
@@ -47,7 +56,7 @@ ALLOWED = [
     (OWNER_WRITES, ("owner:app", *ROLES[6:])),
     ({"POST /v1/values"}, ("owner:db", "owner:app", *ROLES[6:])),
     (REGISTERING, ("owner:app", "admin")),
-    (READER, ROLES[5:]),
+    (READER | CONSOLE, ROLES[5:]),
     (OPERATOR, ROLES[6:]),
     (ADMIN, ROLES[7:]),
 ]

@@ -26,6 +26,7 @@ from moorage.store.tokens import ADMIN, HOST, OWNER, READER
 
 # Paths are tried in turn, so the busiest come first.
 _MODULES = ("api.hosts", "api.values", "api.site", "api.runs", "api.orchestrator", "api.service")
+_CONSOLE = ("boards.sight_routes", "boards.run_routes", "boards.group_routes", "boards.catalog_routes", "pages")
 _HEADERS = [(b"x-content-type-options", b"nosniff")]
 _UNSTORED = (b"cache-control", b"no-store")
 _SMALL_BODY = 16 << 10
@@ -33,7 +34,7 @@ _MOST_NOTICES, _LONGEST_NOTICE = 20, 500
 
 
 def routes() -> list[Route]:
-    for name in _MODULES:
+    for name in (*_MODULES, *_CONSOLE):
         importlib.import_module(f"moorage.server.{name}")
     return TABLE
 

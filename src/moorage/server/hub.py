@@ -19,9 +19,9 @@ from moorage.site.manager_token import token_in
 from moorage.store import tokens
 from moorage.store.driver import StoreError
 from moorage.store.revision import Revision
-from moorage.store.store import ROOT, Root
+from moorage.store.store import ROOT, Root, Snapshot
 from moorage.store.table import Table
-from moorage.store.tokens import Token
+from moorage.store.tokens import Session, Token
 
 T = TypeVar("T")
 
@@ -36,6 +36,7 @@ class State(NamedTuple):
     root: Root
     head: Revision
     tokens: dict[str, Token]
+    sessions: dict[str, Session]
     answers: dict[Any, Any]
     """Those that depend on the newest revision alone."""
 
@@ -48,7 +49,7 @@ class Hub:
         self.stopping = threading.Event()
         self.threads: set[threading.Thread] = set()
         """Those that a graceful stop waits for."""
-        self.state = State(-1, Root(), Revision(), {}, {})
+        self.state = State(-1, Root(), Revision(), {}, {}, {})
         # Writes and looks at hosts can take long, and must not use up the threads that reads need.
         self._pools = {slow: ThreadPoolExecutor(_THREADS) for slow in (False, True)}
         self._refresher = ThreadPoolExecutor(1)
@@ -133,11 +134,16 @@ class Hub:
         record = self.store.driver.read(ROOT)
         if (record.version if record else 0) == old.version:
             return old
-        known, version, root = self.store.consistently(lambda it: (_tokens(old, it.root), it.version, it.root))
+
+        def read(now: Snapshot) -> tuple[int, Root, dict[str, Token], dict[str, Session]]:
+            known = _renewed(old.tokens, old.root, now.root, tokens.SECTION, Token)
+            return now.version, now.root, known, _renewed(old.sessions, old.root, now.root, tokens.SESSIONS, Session)
+
+        version, root, known, sessions = self.store.consistently(read)
         head = self.store.revision()
         if known.get(tokens.MANAGERS) != (managers := token_in(head)):
             known = {name: it for name, it in (known | {tokens.MANAGERS: managers}).items() if it}
-        return State(version, root, head, known, old.answers if head is old.head else {})
+        return State(version, root, head, known, sessions, old.answers if head is old.head else {})
 
 
 def _copy(error: Exception) -> Exception:
@@ -145,10 +151,11 @@ def _copy(error: Exception) -> Exception:
     return StoreError(str(error)) if isinstance(error, MoorageError) else error
 
 
-def _tokens(old: State, root: Root) -> dict[str, Token]:
-    before, now = (each.ledger.get(tokens.SECTION, Table()).of(Token) for each in (old.root, root))
-    if root.sweeps != old.root.sweeps or root.id != old.root.id:
+def _renewed(known: dict[str, T], old: Root, new: Root, section: str, of: type[T]) -> dict[str, T]:
+    """A section of the ledger, of which only what has changed is read."""
+    before, now = (each.ledger.get(section, Table()).of(of) for each in (old, new))
+    if new.sweeps != old.sweeps or new.id != old.id:
         return now.whole()
     if not (changed := before.differences(now)):
-        return old.tokens
-    return {name: token for name, token in old.tokens.items() if name not in changed} | now.some(changed)
+        return known
+    return {name: it for name, it in known.items() if name not in changed} | now.some(changed)

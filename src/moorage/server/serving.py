@@ -18,6 +18,7 @@ from moorage.base.errors import InputError, MoorageError, refusal
 from moorage.loader.discovery import named_store
 from moorage.loader.loading import load
 from moorage.server.app import create_app
+from moorage.server.boards.lookout import Lookout
 from moorage.server.hub import Hub
 from moorage.server.log import Forwarded, log
 from moorage.server.reconciler import Reconciler
@@ -63,7 +64,7 @@ def serve(path: Path, url: str | None, settings: Settings) -> None:
     options = RunOptions(parallel=settings.parallel, patience=settings.patience)
     judge, listener = Judge(hub, options), _listen(settings)
     app = create_app(hub, log_reads=settings.log_reads)
-    app.state.judge, app.state.options = judge, options
+    app.state.judge, app.state.options, app.state.lookout = judge, options, Lookout(hub, options)
     logging.basicConfig(level=logging.WARNING, handlers=[Forwarded()])
     config = uvicorn.Config(
         app,

@@ -46,10 +46,10 @@ def _inside(component: str, view: dict[str, Any], path: list[str], reveal: bool)
 def history(workspace: Workspace, limit: int | None) -> list[Json]:
     root = workspace.store.root()
     numbers = range(root.head, root.first - 1, -1)[:limit]
-    return [_summary(root.revisions[str(number)].load(Revision)) for number in numbers]
+    return [summary(root.revisions[str(number)].load(Revision)) for number in numbers]
 
 
-def _summary(revision: Revision) -> Json:
+def summary(revision: Revision) -> Json:
     return {"revision": revision.number, "time": moment(revision.time), "author": revision.author} | {
         "message": revision.message,
         "held": revision.held,

@@ -14,7 +14,7 @@ from moorage.base.moments import moment
 from moorage.store.store import Store
 from moorage.store.table import REMOVED
 
-SECTION = "tokens"
+SECTION, SESSIONS = "tokens", "sessions"
 DEFAULT_LIFETIME = 90 * 86400.0
 ADMIN, OPERATOR, READER, OWNER, HOST = "admin", "operator", "reader", "owner", "host"
 ORCHESTRATOR, MANAGERS = "orchestrator", "ceph-mgr"
@@ -56,6 +56,13 @@ class Token(msgspec.Struct, frozen=True):
             "expires": self.expires and moment(self.expires),
         }
         return {"id": self.id, "name": self.name, "role": self.role} | times | {"secrets": list(self.secrets)}
+
+
+class Session(msgspec.Struct, frozen=True):
+    """A browser's login, which is kept under the hash of its cookie."""
+
+    token: str
+    expires: float
 
 
 def mint(

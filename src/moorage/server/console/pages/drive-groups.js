@@ -1,0 +1,113 @@
+// Drive groups, and an editor that shows at once which disks one would take.
+
+import { go, path, to } from "../lib/address.js";
+import { get, post, Problem } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { capitalized, counted, listing, number, size } from "../lib/format.js";
+import { mayOperate } from "../lib/state.js";
+import { ask } from "../widgets/dialog.js";
+import { legend, strip } from "../widgets/disks.js";
+import { groupForm } from "../widgets/group-form.js";
+import { icon } from "../widgets/icons.js";
+import { order } from "../widgets/orders.js";
+import { origin } from "../widgets/origin.js";
+import { afterTyping, from, paged } from "../widgets/paged.js";
+import { card, empty, heading, link, muted, notice, tags } from "../widgets/parts.js";
+import { region, slot } from "../widgets/region.js";
+import { table } from "../widgets/table.js";
+import { age } from "../widgets/time.js";
+
+const NEW = "new";
+const FIRST_DRAFT = { service_type: "osd", service_id: "", placement: {}, spec: { data_devices: { all: true } } };
+
+function pairs(mapping = {}) {
+  return tags(Object.entries(mapping ?? {}).map(([key, value]) => `${key}: ${typeof value === "string" ? value : JSON.stringify(value)}`));
+}
+
+export function driveGroupsPage() {
+  const create = (words) => h("a.button.primary", { href: to.driveGroup(NEW) }, icon("plus"), words);
+  const render = (groups) =>
+    table("Drive groups", groups, {
+      Name: (it) => [link(to.driveGroup(it.name), it.name), " ", it.unmanaged && tags(["unmanaged"])],
+      Hosts: (it) => number(it.hosts),
+      "Data disks": (it) => pairs(it.data_devices),
+      "DB disks": groups.some((it) => it.db_devices) && ((it) => pairs(it.db_devices)),
+      "Comes from": (it) => origin(it.origin),
+    });
+  const none = empty("disks", "There are no drive groups", "A drive group is a standing rule that says which blank disks become Ceph's OSDs.");
+  const actions = create(mayOperate() ? "New drive group" : "Try a drive group");
+  return [heading("Drive groups", { actions }), card(null, paged({ load: from("/drive-groups"), render, none, search: "drive groups" }))];
+}
+
+function outcome(host) {
+  if (!host.disks) return h("li", h("div.row", link(to.host(host.name), host.name), muted(host.error || "Not looked at yet")));
+  const fate = (disk) => (disk.role === "data" ? `becomes ${counted(disk.new_osds, "OSD")}` : disk.role ? `holds the ${disk.role.toUpperCase()} of ${counted(disk.new_osds, "OSD")}` : disk.use === "osd" ? "it holds an OSD" : disk.reason);
+  const fates = [...Map.groupBy(host.disks.toSorted((a, b) => !a.role - !b.role), fate)].map(([words, disks]) => [
+    h("dt", h("code", listing(disks.map((disk) => disk.path.replace("/dev/", "")), disks.length, disks[0].use === "osd" ? 4 : Infinity))),
+    h("dd", disks[0].role ? h("strong", capitalized(words)) : muted(capitalized(words))),
+  ]);
+  const top = h("div.row", h("h3", link(to.host(host.name), host.name)), h("span.hint", `${counted(host.osds, "new OSD")} · seen `, age(host.disks_seen)));
+  return h("li", top, strip(host.disks), h("dl.facts", fates));
+}
+
+function verdict({ osds, taken, bytes, reached }) {
+  return osds ? `It would make ${counted(osds, "OSD")} of ${size(bytes)} in all, from ${counted(taken, "disk")} on ${counted(reached, "host")}.` : "It would take no disk now.";
+}
+
+function summary(found, lookFurther) {
+  if (found.faults.length) return notice("warn", "This is not a drive group yet", h("ul", found.faults.map((text) => h("li.value", text))));
+  const more = h("button.small", { type: "button", onclick: lookFurther }, "Look at more");
+  return [
+    h("p", h("strong", verdict(found))),
+    found.unseen > 0 && notice("warn", null, h("p", `The disks of ${counted(found.unseen, "host")} are not known, so it may take more.`), found.unasked > 0 && more),
+    found.warnings.map((text) => notice("warn", null, h("p", text))),
+    legend("data", "aside", "osd", "free", "unusable"),
+  ];
+}
+
+/** `group` is the one that was opened, if any. Saving is refused if what it would replace is not that. */
+function save(group, found) {
+  async function act() {
+    const stored = (await get("/drive-groups", { q: found.name, limit: 1000 })).items.find((it) => it.name === found.name);
+    if (stored && stored.digest !== (group.name === found.name ? group.digest : null)) {
+      throw new Problem(409, { detail: `${found.name} ${group.name === found.name ? "has been changed since you opened it" : "exists already"}; open it from the list, and edit that` });
+    }
+    await order("apply", { specs: [found.document], source: "the console" }, `save ${found.name}`);
+    go("#/services");
+  }
+  const about = "It is a standing rule: it takes these disks now, and every blank one that matches it later.";
+  const unknown = found.unseen > 0 && notice("warn", null, h("p", `It is also placed on ${counted(found.unseen, "host")} whose disks you have not seen.`));
+  ask({ title: `Save ${found.name}?`, body: [h("p", h("strong", verdict(found))), h("p", about), unknown], confirm: "Save", act });
+}
+
+function editor(group) {
+  const head = slot("div.padded.stack.tight");
+  const button = h("button.primary", { type: "button", disabled: true, onclick: () => save(group, previewed) }, "Save");
+  const refresh = afterTyping(() => list.reload());
+  let previewed;
+  const form = groupForm(group, () => {
+    button.disabled = true;
+    refresh();
+  });
+
+  async function load(query, signal) {
+    const draft = form.read();
+    const found = await post("/drive-group-preview", draft, query, signal);
+    // What can be saved is only ever what has been previewed.
+    if (form.settle(draft, found)) [previewed, button.disabled] = [found, found.faults.length > 0];
+    head.show({ ...found, items: null }, (it) => summary(it, list.reload));
+    list.hidden = found.faults.length > 0;
+    return found;
+  }
+
+  const none = empty("hosts", "It is placed on no host", "Give it a label, a pattern or the names of hosts.");
+  const list = paged({ load, render: (hosts) => h("ul.outcomes", hosts.map(outcome)), none, search: "hosts", limit: 10, live: false });
+  head.role = "status";
+  return h("div.editor", card(["Rule", mayOperate() && button], form.element), card("What it would take", head, list));
+}
+
+export function driveGroupPage(name) {
+  const load = async (signal) => (name === NEW ? { document: FIRST_DRAFT } : get(path`/drive-groups/${name}`, {}, signal));
+  const about = "Nothing is changed until it is saved.";
+  return [heading(name === NEW ? "New drive group" : name, { crumbs: [["Drive groups", "#/drive-groups"]], about: mayOperate() ? about : "Try it out: nothing is changed." }), region(load, editor, { live: false })];
+}

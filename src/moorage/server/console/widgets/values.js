@@ -1,0 +1,52 @@
+// Settings' values, changes to them, diffs, and what commands printed.
+
+import { h } from "../lib/dom.js";
+import { counted } from "../lib/format.js";
+import { icon } from "./icons.js";
+import { muted } from "./parts.js";
+
+const MASK = "<secret>";
+const LONGEST_INLINE = 160;
+const LINE_TONES = { "+": "tone-good", "-": "tone-bad", "@": "tone-info" };
+
+function isPending(value) {
+  return typeof value?.pending === "string" && Object.keys(value).length === 1;
+}
+
+/** A long one is folded. */
+export function value(given) {
+  if (given === MASK) return h("span.badge.tone-secret", icon("lock"), "secret");
+  if (isPending(given)) return [h("span.badge.tone-warn", icon("history"), "pending"), " ", muted(given.pending)];
+  if (given === "") return muted("empty text");
+  const text = typeof given === "string" ? given : JSON.stringify(given);
+  if (text.length <= LONGEST_INLINE && !text.includes("\n")) return h("code.value", text);
+  const whole = typeof given === "string" ? given : JSON.stringify(given, null, 2);
+  return h("details", h("summary", extent(given)), block(whole));
+}
+
+function extent(given) {
+  if (Array.isArray(given)) return `A list of ${counted(given.length, "item")}`;
+  if (typeof given !== "string") return `A mapping of ${counted(Object.keys(given).length, "key")}`;
+  return `Text of ${counted(given.trimEnd().split("\n").length, "line")}, ${counted(given.length, "character")}`;
+}
+
+/** A side that is null does not exist. */
+export function change({ old, new: now }) {
+  const before = old !== null && h("del", h("span.unseen", "was "), value(old));
+  const after = now !== null && h("ins", h("span.unseen", " becomes "), value(now));
+  return h("div.change", before || muted("not set"), icon("arrow"), after || muted("not set"));
+}
+
+export function block(text) {
+  return h("pre.block", { tabindex: 0 }, text);
+}
+
+export function diff(text) {
+  const lines = text.replace(/\n$/, "").split("\n");
+  const tone = (line) => LINE_TONES[line[0]] ?? "same";
+  return h(
+    "pre.block.diff",
+    { tabindex: 0 },
+    lines.map((line) => h("span", { class: tone(line) }, line || " ")),
+  );
+}
