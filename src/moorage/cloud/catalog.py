@@ -5,13 +5,14 @@ from __future__ import annotations
 import builtins
 import math
 import re
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Generic
 
 from moorage.base.errors import listing, refusal, suggest
 from moorage.cloud.cache import Cache
-from moorage.cloud.errors import Ambiguous, CloudError, NotFound, Unavailable
+from moorage.cloud.errors import Ambiguous, CloudError, CloudWarning, NotFound, Unavailable
 from moorage.cloud.kind import Fields, Kind, a, id_field, next_page
 from moorage.cloud.records import R, Raw, Record, converters, several
 from moorage.cloud.wire import Reply
@@ -182,6 +183,9 @@ class Catalog(Generic[R]):
             with self._understood():
                 raws += page[many]
                 following: Any = {"offset": len(raws)} if kind.paged_by_offset else next_page(page)
+            if not following and page.get("truncated"):
+                message = f"cloud {self._cloud.name} lists only the first {len(raws)} {kind.noun}s; use a filter"
+                warnings.warn(message, CloudWarning, 2)
             if not following or not page[many]:
                 return raws
             if (following_query := {**query, **following}) in asked or (len(asked) > 1 and raws[0] == page[many][0]):

@@ -17,6 +17,7 @@ from moorage.cloud.segments import object_path
 from moorage.cloud.transfer import Source
 from moorage.cloud.wire import Reply, http_time
 
+_NEWEST = {"X-Newest": "true"}
 _PUBLIC = (".r:*", ".rlistings")
 _SHA256_KEY = marks.PRIVATE_PREFIX + "sha256"
 _KEPT_HEADERS = ("content-disposition", "content-encoding", "cache-control", "x-delete-at", "x-object-manifest")
@@ -93,8 +94,9 @@ class _Swift(Collection[R]):
         return raws
 
     def _head(self, path: str) -> Reply | None:
+        """Without asking for the newest, swift answers from any one copy, which may have missed a write."""
         try:
-            return self._send("HEAD", path)
+            return self._send("HEAD", path, headers=_NEWEST)
         except NotFound:
             return None
 
@@ -152,7 +154,8 @@ class Containers(_Swift[Container]):
             f"X-Remove-Container-Meta-{key}": "x" for key in old.keys() - new.keys()
         }
         if change := diff.get("public"):
-            others = [each for each in _readers(self._send("HEAD", self._item(record))) if each not in _PUBLIC]
+            reply = self._send("HEAD", self._item(record), headers=_NEWEST)
+            others = [each for each in _readers(reply) if each not in _PUBLIC]
             readers = ",".join([*others, *(_PUBLIC if change.new else ())])
             headers |= {"X-Container-Read": readers} if readers else {"X-Remove-Container-Read": "x"}
         self._send("POST", self._item(record), headers=headers, repeatable=True)
@@ -284,7 +287,7 @@ class Objects(_Swift[StoredObject]):
 
     def _apply(self, record: StoredObject, diff: Diff) -> None:
         """A POST replaces all metadata, so what is to stay is sent again."""
-        reply = self._send("HEAD", self._item(record))
+        reply = self._send("HEAD", self._item(record), headers=_NEWEST)
         private = {
             key: value
             for key, value in _metadata("x-object-meta-", reply).items()

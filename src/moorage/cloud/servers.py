@@ -7,11 +7,11 @@ from collections.abc import Hashable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from moorage.base.errors import refusal
+from moorage.base.errors import listing, refusal
 from moorage.cloud import marks, server_orders, server_records
 from moorage.cloud.collection import Collection, Diff, outcome, undoing, without
 from moorage.cloud.compute import is_enough
-from moorage.cloud.errors import Failed, NotFound
+from moorage.cloud.errors import Failed, NotFound, Unavailable
 from moorage.cloud.images import SHA256_KEY, Image
 from moorage.cloud.kind import Fields, Kind
 from moorage.cloud.records import EMPTY, Change, Raw, Result
@@ -22,6 +22,7 @@ from moorage.cloud.topology import Topology
 from moorage.cloud.volumes import Volume
 
 _CLOCK_SLACK = 60
+_CELLS_AGE = 10
 _WAKING = {"PAUSED": "unpause", "SUSPENDED": "resume", "SHELVED": "unshelve", "SHELVED_OFFLOADED": "unshelve"}
 
 
@@ -136,6 +137,26 @@ class Servers(Collection[Server]):
         # The filter is a regular expression in the database's own dialect, so only plain characters go as they are.
         query = {"name": f"^{re.sub(r'[^A-Za-z0-9_-]+', '.+', wanted['name'])}$"} if wanted.get("name") else {}
         return query | ({"status": wanted["status"]} if wanted.get("status") else {})
+
+    def _matching(self, wanted: Fields, all_projects: bool = False) -> builtins.list[Server]:
+        if not (found := super()._matching(wanted, all_projects)) and wanted.get("name"):
+            self._check_cells()
+        return found
+
+    def _check_cells(self) -> None:
+        """Nova leaves a cell that is down out of a filtered list. Only a plain one shows its servers, without names."""
+
+        def nameless() -> builtins.list[str]:
+            with self._understood():
+                return [raw["id"] for raw in self._send("GET", "/servers").json()["servers"] if "name" not in raw]
+
+        if self._transport.version("compute") >= (2, 69):
+            self._refuse_unseen(self._cloud._discovered.get("nameless servers", _CELLS_AGE, nameless))
+
+    def _refuse_unseen(self, ids: Sequence[str]) -> None:
+        if ids:
+            message = f"a part of cloud {self._cloud.name} is down, so it cannot say what these servers are"
+            raise Unavailable(f"{message}: {listing(ids, 3)}; try again later")
 
     def _records(self, raws: Sequence[Raw]) -> builtins.list[Server]:
         """However many servers there are, one request finds their floating addresses."""

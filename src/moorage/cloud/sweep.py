@@ -69,7 +69,9 @@ class Sweep:
 
     def _servers(self) -> Found:
         cloud = self._cloud
-        for server in cloud.servers._matching({}):
+        servers = cloud.servers._matching({})
+        cloud.servers._refuse_unseen([each.id for each in servers if each.status == "UNKNOWN" and not each.name])
+        for server in servers:
             self._living.add(marks.for_parts(cloud.owner, server.mark, server.id))
             never_ran = server.status == "ERROR" and not server.launched_at
             if never_ran and marks.belongs_to(server.mark, cloud.owner) and self._is_old(server.updated_at):

@@ -129,7 +129,9 @@ class _Session(Session):
         response = self._connection.getresponse()
         body = response.read()
         if response.status != 200:
-            raise HTTPException(_complaint(body) or f"HTTP status {response.status}")
+            # 503 is how a member says that there is no leader, or that the leader has changed.
+            failure = ConnectionError if response.status == 503 else HTTPException
+            raise failure(_complaint(body) or f"HTTP status {response.status}")
         try:
             return msgspec.json.decode(body, type=_Reply, strict=False)
         except msgspec.DecodeError:
