@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from moorage.base.errors import Faults, Position, suggest
-from moorage.base.scalars import Plain, as_boolean, as_number, is_null
+from moorage.base.scalars import Plain, as_boolean, as_number, is_emptied, is_null
 
 _DURATION = re.compile(r"([0-9]{1,7}(?:\.[0-9]+)?) ?([smh]?)")
 
@@ -43,9 +43,17 @@ class Fields:
             self.allow(known)
 
     def allow(self, known: Collection[str]) -> None:
-        for key in self.data:
+        for key, value in self.data.items():
             if key not in known:
                 self.fault(key, f"unknown key '{key}' in {self.what}", suggest(str(key), known))
+            elif is_emptied(value):
+                cure = "give it a value or remove it, and check the indentation of the lines below"
+                self.faults.warn(self.place(key), f"'{key}' in {self.what} has nothing after it", cure)
+
+    def refuse_emptied(self) -> None:
+        """For a mapping in which a key that is left out widens what is chosen."""
+        for key in (key for key, value in self.data.items() if is_emptied(value)):
+            self.fault(key, f"'{key}' in {self.what} is empty", "give it a value, or remove it")
 
     def __contains__(self, key: str) -> bool:
         return key in self.data and not is_null(self.data[key])

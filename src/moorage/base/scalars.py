@@ -39,6 +39,11 @@ def is_null(value: Any) -> bool:
     return value is None or (type(value) is Plain and value in _NULLS)
 
 
+def is_emptied(value: Any) -> bool:
+    """Whether nothing at all was typed, not even `null`."""
+    return type(value) is Plain and not value
+
+
 def as_boolean(text: str) -> bool | None:
     return _BOOLEANS.get(text.lower())
 

@@ -44,7 +44,9 @@ def decode(data: bytes, name: str) -> str:
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
         raise refusal("this line is not valid Unicode text", "save the file as UTF-8", Position(name, line)) from None
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    # Files that were joined bring a mark each.
+    return text.replace("\n\ufeff", "\n")
 
 
 def _encoding(data: bytes) -> str:

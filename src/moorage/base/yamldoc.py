@@ -3,6 +3,7 @@
 They are built from the C parser's events, which lets us refuse duplicate keys and bound nesting and aliases.
 """
 
+import re
 from typing import Any
 
 import yaml
@@ -11,10 +12,14 @@ from moorage.base.errors import Faults, InputError, Position, refusal
 from moorage.base.scalars import Plain, unquoted
 
 MAX_DEPTH = 64
+MAX_NODES = 2_000_000
 MAX_ALIASED_NODES = 5_000_000
 
 _TAG = "tag:yaml.org,2002:"
 _TYPED_TAGS = frozenset(_TAG + name for name in ("int", "float", "bool", "null"))
+_CURLY = "\u201c\u201d\u201e\u2018\u2019"
+# Where YAML wants a space, a no-break one becomes a part of the text, which can still be valid.
+_MISPLACED_SPACE = re.compile("^-?\xa0|:\xa0|\xa0#|\xa0$")
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -54,7 +59,8 @@ class _Builder:
         self._file = file
         self._faults = faults
         self._anchors: dict[str, tuple[Any, int, int]] = {}
-        self._aliased = 0
+        self._measures: dict[int, tuple[Any, int, int]] = {}
+        self._nodes = self._aliased = 0
 
     def documents(self) -> list[tuple[Any, int]]:
         found = []
@@ -70,8 +76,13 @@ class _Builder:
     def _node(self, event: Any, depth: int) -> Any:
         kind = type(event)
         node: Any
+        self._nodes += 1
+        if self._nodes > MAX_NODES:
+            raise refusal(f"this file holds more than {MAX_NODES:,} values", "split it", self._at(event))
         if kind is yaml.ScalarEvent:
             node = unquoted(event.value) if event.implicit[0] and not event.tag else self._marked_scalar(event)
+            if not event.style and not node.isascii():
+                self._check_typography(event)
         elif kind is yaml.AliasEvent:
             return self._alias(event, depth)
         elif depth >= MAX_DEPTH:
@@ -81,8 +92,18 @@ class _Builder:
         else:
             node = self._map(event, depth + 1) if kind is yaml.MappingStartEvent else self._seq(event, depth + 1)
         if event.anchor:
-            self._anchors[event.anchor] = (node, *self._measure(node))
+            self._anchors[event.anchor] = self._measures[id(node)] = (node, *self._measure(node))
         return node
+
+    def _check_typography(self, event: Any) -> None:
+        """Word processors and web pages change quotes and spaces. The text is not shown, as it may be a secret."""
+        text, keep = event.value, "or put the whole value in straight quotes to keep them"
+        if _MISPLACED_SPACE.search(text):
+            raise refusal("this line has no-break spaces", f"replace them with ordinary ones, {keep}", self._at(event))
+        if text[0] in _CURLY and text[-1] in _CURLY:
+            self._faults.add(
+                self._at(event), "this value is in curly quotes", f"replace them with straight ones, {keep}"
+            )
 
     def _marked_scalar(self, event: Any) -> str:
         if event.tag in _TYPED_TAGS:
@@ -106,7 +127,8 @@ class _Builder:
         entries.lines = lines
         merged = []
         while type(event := self._next()) is not yaml.MappingEndEvent:
-            key = event.value if type(event) is yaml.ScalarEvent and not event.anchor else self._key(event, depth)
+            simple = type(event) is yaml.ScalarEvent and not event.anchor and event.value.isascii()
+            key = event.value if simple else self._key(event, depth)
             value = self._node(self._next(), depth)
             if key == "<<" and not getattr(event, "style", None):
                 merged += self._merge_sources(value, event)
@@ -149,13 +171,13 @@ class _Builder:
 
     def _measure(self, node: Any) -> tuple[int, int]:
         """The size and height of a node. Long text counts as many values."""
-        size, height, level = 0, 0, [node]
-        while level:
-            size += sum(1 + len(item) // 32 if isinstance(item, str) else 1 for item in level)
-            nested = [item.values() if isinstance(item, dict) else item for item in level if not isinstance(item, str)]
-            height += bool(nested)
-            level = [child for children in nested for child in children]
-        return size, height
+        if isinstance(node, str):
+            return 1 + len(node) // 32, 0
+        if known := self._measures.get(id(node)):
+            return known[1:]
+        parts = [*map(self._measure, node.values() if isinstance(node, dict) else node)]
+        keys = sum(len(key) // 32 for key in node) if isinstance(node, dict) else 0
+        return 1 + keys + sum(size for size, _ in parts), 1 + max((height for _, height in parts), default=0)
 
     def _too_deep(self, event: Any) -> InputError:
         return refusal(f"this is nested more than {MAX_DEPTH} levels deep", "flatten it", self._at(event))
@@ -174,15 +196,23 @@ def _syntax_error(error: yaml.YAMLError, text: str, file: str) -> InputError:
     lines = text.split("\n")
     number = min(error.problem_mark.line, len(lines) - 1)
     source = lines[number]
+    # A line that lost its colon's space runs on into the next, where the parser then stumbles.
+    near = [(at, lines[at]) for at in (number, number - 1) if at >= 0]
     message = f"this is not valid YAML: {error.problem}"
     if error.context_mark and error.context_mark.line != number:
         message += f" ({error.context} that starts on line {error.context_mark.line + 1})"
     indent = source[: len(source) - len(source.lstrip())]
-    if "\t" in indent:
+    if "nesting depth" in str(error.problem):
+        message, cure = f"this is nested more than {MAX_DEPTH} levels deep", "flatten it"
+    elif "\t" in indent:
         cure = "indent with spaces, not tabs"
-    elif "\N{NO-BREAK SPACE}" in source:
-        cure = "replace the no-break spaces with ordinary ones"
-    elif any(quote in source for quote in "\u201c\u201d\u2018\u2019"):
+    elif spaced := [at for at, line in near if "\N{NO-BREAK SPACE}" in line]:
+        number, cure = spaced[0], "replace the no-break spaces with ordinary ones"
+    elif source.startswith("```"):
+        cure = "remove the lines of Markdown's code fence"
+    elif source.startswith(("<<<<<<<", "=======", ">>>>>>>")) or "\n<<<<<<< " in f"\n{text}":
+        cure = "resolve the merge conflict that this file holds"
+    elif any(quote in source for quote in _CURLY):
         cure = "replace the curly quotes with straight ones"
     elif "{{" in source:
         cure = 'put a value that holds a link in quotes: "{{ ... }}"'

@@ -26,6 +26,7 @@ def read_placement(document: Fields, *, monitors: bool) -> Placed:
         glob, regex = _pattern(document)
         return Placed(Placement(document.place("host_pattern"), pattern=glob), regex)
     fields = document.child("placement", ("hosts", "label", "host_pattern", "count", "count_per_host"))
+    fields.refuse_emptied()
     if fields.integer("count_per_host", 1, least=1) != 1:
         fields.fault("count_per_host", "a host runs one daemon of a service", "declare a second service instead")
     hosts = dict(_hosts(fields, monitors))

@@ -19,6 +19,7 @@ _SCOPE = [f"{what}_{by}" for what in ("project", "domain", "user_domain", "proje
 _CHOICES = dict.fromkeys(("floating_ip_source", "secgroup_source"), ("neutron", "nova", "none"))
 _FLAG = re.compile(r"private|force_ipv4|requires_floating_ip|image_api_use_tasks|use_external_network|has_\w+")
 _NUMBER = re.compile(r"\w*(rate_limit|concurrency|connect_retries|status_code_retries)")
+_QUOTED = re.compile("[\"'\u201c\u2018].*[\"'\u201d\u2019]")
 _SECRET = re.compile(r"pass|secret|token$|code$|_key$|credentials?$|arguments", re.I)
 # Under `auth` a misspelt key may hold a secret, so only what is known to be harmless is shown.
 _HARMLESS = re.compile(r"(_id|name|_url|_uri|endpoint|scope|_type|protocol|provider|methods)$")
@@ -119,6 +120,7 @@ def _shown(key: Key, value: Any) -> Any:
 
 
 def names(environ: Mapping[str, str]) -> list[str]:
+    environ = _tidied(environ)
     return list(_clouds(*_documents(environ), environ))
 
 
@@ -128,6 +130,7 @@ def _documents(environ: Mapping[str, str]) -> tuple[Document, Document]:
 
 
 def load(name: str | None, region: str | None, arguments: Mapping[str, Any], environ: Mapping[str, str]) -> Config:
+    environ = _tidied(environ)
     public, secure = _documents(environ)
     clouds = _clouds(public, secure, environ)
     given = files.flatten(arguments, "argument")
@@ -148,6 +151,16 @@ def load(name: str | None, region: str | None, arguments: Mapping[str, Any], env
     layer.pop(("regions",), None)
     layer = _over(_over(layer, _region(name, regions, given.get(("region_name",)), environ)), given)
     return Config(name, _expanded(_scoped(layer)), regions)
+
+
+def _tidied(environ: Mapping[str, str]) -> Mapping[str, str]:
+    """An openrc file with Windows line ends leaves one on every value, and `--env-file` leaves the quotes."""
+    variables = {name: value.removesuffix("\r") for name, value in environ.items() if name.startswith("OS_")}
+    for name, value in variables.items():
+        if _QUOTED.fullmatch(value) and not _SECRET.search(name):
+            cure = "remove them from the file that sets it, or use straight ones in a file that a shell reads"
+            raise refusal("the quotes are a part of this value", cure, Position(name))
+    return {**environ, **variables}
 
 
 def _clouds(public: Document, secure: Document, environ: Mapping[str, str]) -> dict[str, Layer]:

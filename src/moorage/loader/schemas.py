@@ -13,11 +13,12 @@ _TEXTS = (
     *("type", "title", "description", "pattern", "format", "required", "dependentRequired"),
     *("$ref", "$id", "$schema", "$anchor", "$comment", "contentEncoding", "contentMediaType"),
 )
-_PLAIN = (
+_NUMBERS = (
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength"),
-    *("minItems", "maxItems", "uniqueItems", "minContains", "maxContains", "minProperties", "maxProperties"),
-    *("deprecated", "readOnly", "writeOnly", "examples", "default", "enum", "const"),
+    *("minItems", "maxItems", "minContains", "maxContains", "minProperties", "maxProperties"),
 )
+_FLAGS = ("uniqueItems", "deprecated", "readOnly", "writeOnly")
+_PLAIN = (*_NUMBERS, *_FLAGS, "examples", "default", "enum", "const")
 _ONE = (
     *("items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"),
     *("unevaluatedItems", "unevaluatedProperties"),
@@ -58,6 +59,8 @@ def _keyword(fields: Fields, key: str) -> Any:
         ]
     if key in _NAMED and isinstance(value, dict):
         return {name: _inner(fields.child(key, what=fields.what), name) for name in value}
+    if key in _NUMBERS or key in _FLAGS:
+        return coerce(value, {"type": "number" if key in _NUMBERS else "boolean"})
     return as_typed(value) if key in _TEXTS else resolve(value)
 
 

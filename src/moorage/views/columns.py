@@ -67,7 +67,7 @@ class Column:
         secret = secret or self.setting.secret or type(value) is Secret
         if problem := self._checker.problem(revealed(value), secret=secret):
             if "is not of type" in problem and type(value) in (str, int, float):
-                return LinkError(problem, "a number has no quotes, and a link converts with | int or | string")
+                return LinkError(problem, "correct the value; a link converts with | int or | string")
             return LinkError(problem, "correct the value, or the setting's schema")
         return Secret(value) if secret and type(value) is not Secret else value
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from moorage.base.scalars import Plain, as_boolean
+from moorage.base.scalars import Plain, as_boolean, as_number
 from moorage.base.values import MASK
 
 _NAMES = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
@@ -22,16 +22,19 @@ def types_of(schema: Any, root: Any = None) -> set[str]:
     return found | {"integer"} if "number" in found else found
 
 
-def _branches(schema: Any, root: Any, depth: int = 0) -> list[dict[str, Any]]:
-    if not isinstance(schema, dict) or depth > 8:
-        return []
-    inner = [branch for key in ("anyOf", "oneOf", "allOf") for branch in schema.get(key, ())]
-    if (pointer := schema.get("$ref", "")).startswith("#"):
-        target = root
-        for step in pointer.split("/")[1:]:
-            target = target.get(step) if isinstance(target, dict) else None
-        inner.append(target)
-    return [schema, *(found for branch in inner for found in _branches(branch, root, depth + 1))]
+def _branches(schema: Any, root: Any) -> list[dict[str, Any]]:
+    """A schema and all that it combines or refers to, each once."""
+    found, waiting = {}, [schema]
+    for branch in waiting:
+        if isinstance(branch, dict) and id(branch) not in found:
+            found[id(branch)] = branch
+            waiting += [inner for key in ("anyOf", "oneOf", "allOf") for inner in branch.get(key, ())]
+            if (pointer := branch.get("$ref", "")).startswith("#"):
+                target = root
+                for step in pointer.split("/")[1:]:
+                    target = target.get(step) if isinstance(target, dict) else None
+                waiting.append(target)
+    return list(found.values())
 
 
 def coerce(value: Any, schema: Any, root: Any = None) -> Any:
@@ -55,6 +58,8 @@ def read_scalar(text: str, types: set[str]) -> Any:
         return truth
     if "string" in types:
         return str(text)
+    if type(value) is str and "integer" in types and (number := as_number(value)) is not None:
+        value = number
     return int(value) if "integer" in types and type(value) is float and value.is_integer() else value
 
 

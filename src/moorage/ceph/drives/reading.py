@@ -74,6 +74,7 @@ def _filter(holder: Fields, role: str, either: bool) -> DeviceFilter:
         holder.wrong(key, "a filter, not a list", "{paths: [/dev/sdb]}")
         return DeviceFilter(holder.place(key))
     fields = holder.child(key, ("all", "paths", "limit", "count", *_PROPERTIES))
+    fields.refuse_emptied()
     limit, rotational = _spelling(fields, "limit", "count"), _spelling(fields, "rotational", "rotates")
     found = DeviceFilter(
         fields.at,
