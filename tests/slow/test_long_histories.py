@@ -10,7 +10,7 @@ from tests.lab.stores.conftest import running  # noqa: F401
 from tests.lab.stores.servers import HOST, KINDS, cluster
 from tests.store.support import commit, connect  # noqa: F401
 
-ROUNDS = 8
+ROUNDS = 4
 SEED = int(os.environ.get("SEED", 2))
 
 

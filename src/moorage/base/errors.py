@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+MAX_FAULTS = 1000
+
 
 class Position(NamedTuple):
     """Where something was written. Line 0 stands for the whole file, or for a source that has no lines."""
@@ -83,6 +85,9 @@ class Faults:
         hosts = self._errors.setdefault(Fault(at, message, cure), [])
         if host:
             hosts.append(host)
+        if len(self._errors) > MAX_FAULTS:
+            last = Fault(None, f"there are more than {MAX_FAULTS:,} faults, and no more are looked for", "mend these")
+            raise InputError(*[fault for fault in self.errors if fault != last][:MAX_FAULTS], last)
 
     def extend(self, faults: Iterable[Fault]) -> None:
         for fault in faults:

@@ -28,6 +28,7 @@ _GREETING = "moorage helper ready"
 # A forwarding in the user's configuration can be had by only one of many connections.
 _OVERRULED = ("BatchMode=yes", "RemoteCommand=none", "ExitOnForwardFailure=no")
 _GRACE = 15
+_MAX_ANSWER = 256 << 20
 _MAX_NOISE = 1 << 20
 _CURES = {
     "IDENTIFICATION HAS CHANGED": "if the host was rebuilt, remove its old key with ssh-keygen -R",
@@ -156,9 +157,12 @@ class Connection:
     def _answer(self, request: Request, deadline: float) -> dict[str, Any]:
         while not (line := self._line(request.doing, deadline)).strip():
             pass
-        with suppress(ValueError):
-            if isinstance(answer := json.loads(line), dict):
-                return answer
+        with suppress(ValueError, RecursionError):
+            match answer := json.loads(line):
+                case {"error": str(), **rest} if isinstance(rest.get("output", ""), str):
+                    return dict(answer)
+                case {"value": _} | {"skipped": _} if "error" not in answer:
+                    return dict(answer)
         raise Lost(f"something on the host wrote into the connection while {request.doing}; check its login scripts")
 
     def _reply(self, answer: dict[str, Any]) -> Reply:
@@ -175,6 +179,8 @@ class Connection:
                 raise Lost(f"{INTERRUPTED} {doing}" if self._greeted else "interrupted before it began")
             if now > heard + self._patience or (not self._greeted and (now > deadline or searched > _MAX_NOISE)):
                 raise Lost(f"timed out: no answer for {self._patience:g} s while {doing}{self._said()}")
+            if searched > _MAX_ANSWER:
+                raise Lost(f"it sent more than {_MAX_ANSWER >> 20} MiB in one answer while {doing}; check the host")
             if now > deadline:
                 raise Lost(f"timed out: it is still {doing}, long after that should have ended")
             if self._exchange(doing):

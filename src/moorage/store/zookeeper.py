@@ -55,7 +55,7 @@ class ZooKeeperDriver(ServerDriver):
             return session
         with suppress(Exception):
             session.close()
-        unknown = "the name does not resolve, or what answers is not ZooKeeper, or differs about TLS"
+        unknown = "the name does not resolve, or what answers is not ZooKeeper, is too slow, or differs about TLS"
         raise handler.failure or (ConnectionError(unknown) if settled else TimeoutError())
 
 

@@ -114,7 +114,7 @@ def run(
     """Run a program to its end, never through a shell. With `secret`, a failure leaves out its standard output."""
     pipe, deadline = subprocess.PIPE, time.monotonic() + timeout
     with start(words, env, user, cwd, deadline, stdin=pipe, stdout=pipe, stderr=pipe) as process:
-        stdout, stderr = _exchange(process, stdin.encode(), deadline)
+        stdout, stderr = _exchange(process, memoryview(stdin.encode()), deadline)
         if timed_out := process.poll() is None:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -133,7 +133,7 @@ def _brief(words: list[str]) -> str:
     return "`" + " ".join(word if len(word) <= 80 and "\n" not in word else "…" for word in words[:12]) + "`"
 
 
-def _exchange(process: subprocess.Popen[bytes], data: bytes, deadline: float) -> tuple[bytes, bytes]:
+def _exchange(process: subprocess.Popen[bytes], data: memoryview, deadline: float) -> tuple[bytes, bytes]:
     """This ends with the process, even if a daemon that it started keeps the pipes open."""
     assert process.stdin and process.stdout and process.stderr
     gathered = {process.stdout.fileno(): bytearray(), process.stderr.fileno(): bytearray()}
@@ -150,7 +150,7 @@ def _exchange(process: subprocess.Popen[bytes], data: bytes, deadline: float) ->
             try:
                 data = data[os.write(descriptor, data[: select.PIPE_BUF]) :]
             except BrokenPipeError:
-                data = b""
+                data = data[:0]
         for descriptor in readable:
             chunk = os.read(descriptor, 1 << 20)
             gathered[descriptor] += chunk

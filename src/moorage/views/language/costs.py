@@ -11,6 +11,7 @@ from typing import Any
 from moorage.views.language.scope import MAX_SIZE, spend, too_large
 
 _BYTES, _ITEMS = 256, 8
+_WIDTH = re.compile("[0-9]{3}")
 _NESTING = (list, tuple, dict)
 _GLANCING = frozenset(("count", "length", "first", "last", "d", "default"))
 _SHALLOW = frozenset("batch combine flatten items list map reject rejectattr reverse select selectattr slice".split())  # noqa: SIM905
@@ -21,6 +22,10 @@ _COMPARING = frozenset("== != < <= > >= eq equalto ne lt lessthan le gt greatert
 
 def weigh(value: Any) -> int:
     """Charge for reading all of a value, and give its size. A part that is shared counts each time that it occurs."""
+    if type(value) is str and len(value) < _BYTES:
+        return len(value)
+    if type(value) is int and value.bit_length() < 64:
+        return 8
     size, waiting = 0, [value]
     while waiting:
         if isinstance(item := waiting.pop(), _NESTING):
@@ -50,7 +55,8 @@ def kept(items: Sequence[Any]) -> None:
 def made(value: Any) -> Any:
     """Charge for what a filter or a method gave."""
     if isinstance(value, str):
-        spend(getsizeof(value) / _BYTES)
+        if len(value) >= 32:
+            spend(getsizeof(value) / _BYTES)
     elif isinstance(value, _NESTING):
         spend(len(value) / _ITEMS)
     return value
@@ -93,4 +99,4 @@ def charge_call(name: str, value: Any, arguments: Sequence[Any]) -> None:
         spend(max(map(len, re.findall(r"\s+|\S+", value)), default=0) ** 2 / (32 * _BYTES))
     elif name == "format":
         text = str(value)
-        spend(text.count("%") * (size + given + 10_000 * bool(re.search("[0-9]{3}", text))) / _BYTES)
+        spend(text.count("%") * (size + given + 10_000 * bool(_WIDTH.search(text))) / _BYTES)

@@ -46,8 +46,7 @@ class _Environment(jinja2.Environment):
 
     def call_filter(self, name: str, value: Any, args: Any = None, kwargs: Any = None, *_: Any, **__: Any) -> Any:
         """Every filter comes through here, also when `map` calls it."""
-        # What `replace` looks for comes first, even if it is given by name.
-        _admit(name, value, [*(args or ()), *(kwargs[key] for key in sorted(kwargs or (), reverse=True))])
+        _admit(name, value, _listed(args, kwargs))
         result = super().call_filter(name, value, args, kwargs, _CONTEXT)
         if isinstance(result, jinja2.Undefined) or result is value:
             return result
@@ -56,8 +55,13 @@ class _Environment(jinja2.Environment):
         return made(list(result) if isinstance(result, Iterable) and not isinstance(result, Sized) else result)
 
     def call_test(self, name: str, value: Any, args: Any = None, kwargs: Any = None, *_: Any, **__: Any) -> Any:
-        charge_test(name, value, [*(args or ()), *(kwargs or {}).values()])
+        charge_test(name, value, _listed(args, kwargs))
         return super().call_test(name, value, args, kwargs, _CONTEXT)
+
+
+def _listed(args: Any, kwargs: Any) -> list[Any]:
+    """In this order, what `replace` looks for comes first even if it is given by name."""
+    return [*(args or ()), *(kwargs[key] for key in sorted(kwargs, reverse=True))] if kwargs else [*(args or ())]
 
 
 def _to_yaml(value: Any) -> str:
@@ -217,6 +221,6 @@ def call_method(value: Any, name: str, args: list[Any], kwargs: dict[str, Any]) 
     elif name == "join" and args:
         _admit(name, args[0], [value])
     else:
-        _admit(name, value, [*args, *kwargs.values()])
+        _admit(name, value, _listed(args, kwargs))
     result = getattr(value, name)(*args, **kwargs)
     return result if name == "get" else made(list(result) if isinstance(value, Mapping) else _bounded(result))

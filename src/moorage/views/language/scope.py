@@ -124,6 +124,8 @@ def missing_key(mapping: Mapping[Any, Any], key: Any) -> Missing:
 def as_text(value: Any) -> str:
     if type(value) is str:
         return value
+    if type(value) is int:
+        return str(_scalar(value))
     if value is None:
         raise LinkError("an empty value cannot be written into text", "use | default('', true)")
     return str(plain(value))
