@@ -27,6 +27,12 @@ class Operator:
         self._admin = Admin()
         self._admin.headers["X-OpenStack-Nova-API-Version"] = "2.47"
 
+    def external_ranges(self) -> set[str]:
+        external = [it["id"] for it in self._admin("GET", f"{_NEUTRON}/networks?router:external=true")["networks"]]
+        return {
+            it["cidr"] for it in self._admin("GET", f"{_NEUTRON}/subnets")["subnets"] if it["network_id"] in external
+        }
+
     def images(self, names: Collection[str]) -> dict[str, str]:
         images = self._admin("GET", f"{_GLANCE}/images?visibility=public&owner={self._admin.project}")["images"]
         return {image["name"]: image["id"] for image in images if image["name"] in names}

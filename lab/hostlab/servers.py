@@ -70,6 +70,9 @@ def start() -> None:
         operator = Operator()
     except (CloudError, OSError) as error:
         raise LabError(f"the cloud lab does not answer ({error}). Run `lab/cloud up`.") from None
+    if others := operator.external_ranges() - {EXTERNAL}:
+        message = f"the cloud's floating addresses are in {', '.join(others)}, which does not lead into the lab"
+        raise LabError(f"{message}. Run `lab/cloud down`, then `lab/cloud up`.")
     _build()
     network.claim(EXTERNAL, floating=True)
     for subnet in RANGES:
