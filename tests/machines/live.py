@@ -23,7 +23,7 @@ class CloudSite(LiveSite):
 
     def ssh(self, host, *command, status=0):
         words = [sys.executable, "-m", "moorage", "-C", str(self.path), "ssh", host, *command]
-        done = subprocess.run(words, env=self._environment, input="", capture_output=True, text=True, timeout=120)
+        done = subprocess.run(words, env=self.environment, input="", capture_output=True, text=True, timeout=120)
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout
 

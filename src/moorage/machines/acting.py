@@ -96,9 +96,9 @@ def _has_server(cloud: "Cloud", ground: Ground, mark: str) -> bool:
 def discard(here: Here, ground: Ground, host: str, server: str, cause: str, spare: bool) -> bool:
     """Delete a server that failed to build. That fails its host, unless there is a `spare` cloud."""
     connection(here, ground).servers.delete(server)
-    refusals(here, ground)[host] = cause
     if not spare:
         raise Failed(cause)
+    refusals(here, ground)[host] = cause
     return True
 
 

@@ -5,8 +5,8 @@ from msgspec import Struct
 from moorage.base.host import Host
 from moorage.machines.model import Rule
 
-HOST, HOST_KEY, BIRTH, FLAVOR, PUBLIC_IP, FLOATING = (
-    f"moorage:{name}" for name in ("host", "host-key", "birth", "flavor", "public-ip", "floating")
+HOST, HOST_KEY, BIRTH, FLAVOR, PUBLIC_IP, FLOATING, UNSECURED = (
+    f"moorage:{name}" for name in ("host", "host-key", "birth", "flavor", "public-ip", "floating", "unsecured")
 )
 """The keys of a server's metadata. Those on the flavor and the public address hold what was asked for."""
 
@@ -131,6 +131,8 @@ class Offer(Struct, frozen=True):
     floating: bool = False
     needs: dict[str, int] = {}
     """Of each quota, for one server."""
+    secured: bool = True
+    """Its network has port security, without which a server can be in no security group."""
 
 
 class Stock(Struct, frozen=True):

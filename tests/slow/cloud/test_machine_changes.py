@@ -96,7 +96,7 @@ def shaky(site):
         clouds["clouds"]["shaky"] = json.loads(json.dumps(clouds["clouds"]["lab"]))
         clouds["clouds"]["shaky"]["auth"]["auth_url"] = proxy.auth_url
         site.write("clouds.yaml", json.dumps(clouds))
-        site._environment.pop("OS_CLIENT_CONFIG_FILE")
+        site.environment.pop("OS_CLIENT_CONFIG_FILE")
         yield proxy
         proxy.heal()
         site.run("destroy", "--yes", "--allow-destroy")
@@ -125,7 +125,7 @@ def test_a_refusal_or_an_outage_moves_on_and_a_silent_cloud_is_never_empty(site,
 
 def test_a_death_at_each_request_leaves_one_server_and_then_none(site, monkeypatch):
     site.write("site.yaml", web("volumes: [{size: 5}]").replace("count: 2", "count: 1"))
-    monkeypatch.setenv("MOORAGE_KEY_FILE", site._environment["MOORAGE_KEY_FILE"])
+    monkeypatch.setenv("MOORAGE_KEY_FILE", site.environment["MOORAGE_KEY_FILE"])
 
     def likeness(point):
         return point if point.place == "http" and "tokens" not in point.effect else None

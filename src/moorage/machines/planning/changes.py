@@ -9,7 +9,7 @@ from moorage.machines.acting import volumes_of
 from moorage.machines.model import Place
 from moorage.machines.planning.steps import step
 from moorage.machines.scene import Scene, call
-from moorage.machines.state import FLAVOR, FLOATING, PUBLIC_IP, Server
+from moorage.machines.state import FLAVOR, FLOATING, PUBLIC_IP, UNSECURED, Server
 
 UNDECLARED = "it is no longer declared"
 
@@ -56,7 +56,7 @@ def mending(scene: Scene, name: str, place: Place, server: Server, waits: str) -
     notes, metadata = [], {}
     groups = security_groups(scene, place.key, scene.declared[name].name, place)
     # Those of the user's own may be given by id, so only their number can be compared.
-    ours = set(groups) - set(place.security_groups)
+    ours = set() if UNSECURED in server.metadata else set(groups) - set(place.security_groups)
     if not ours <= set(server.security_groups) or (ours and len(server.security_groups) != len(groups)):
         fields["security_groups"] = groups
         notes.append("its security groups")

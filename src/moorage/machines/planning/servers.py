@@ -11,7 +11,7 @@ from moorage.machines.planning.changes import security_groups
 from moorage.machines.planning.choosing import Choice
 from moorage.machines.planning.steps import server_target, step
 from moorage.machines.scene import Scene, call
-from moorage.machines.state import BIRTH, FLAVOR, FLOATING, HOST, PUBLIC_IP, Machine, Server
+from moorage.machines.state import BIRTH, FLAVOR, FLOATING, HOST, PUBLIC_IP, UNSECURED, Machine, Server
 from moorage.machines.templates import user_data_of
 
 _USUAL_TIMEOUT = 600.0
@@ -34,12 +34,13 @@ def create(scene: Scene, name: str, choice: Choice, waits: str) -> Step:
         return step(name, "server", "create", "".join(again), blocked="" if waits else obstacle(choice), waits=waits)
     ground, given = scene.grounds[place.key], user_data_of(scene.situation.views, group, name)
     metadata = {HOST: name, BIRTH: str(machine.birth), FLAVOR: place.flavor_text, PUBLIC_IP: str(place.public_ip)}
+    metadata |= {} if offer.secured else {UNSECURED: "yes"}
     network = ground.name if uses_own_network(scene, choice) else place.network
     fields: dict[str, Any] = {
         "image": offer.image_id,
         "flavor": place.flavor,
         "keypair": ground.name,
-        "security_groups": security_groups(scene, place.key, group.name, place),
+        "security_groups": security_groups(scene, place.key, group.name, place) * offer.secured,
         "networks": [network] * bool(network),
         "volumes": volumes_of(place),
         "zone": place.zone,

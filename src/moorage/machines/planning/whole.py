@@ -154,7 +154,8 @@ class Planner:
     def _turn(self, name: str) -> str:
         """Hosts are replaced one at a time, and only while no other is coming or going."""
         scene = self._scene
-        going = [it for it, machine in scene.machines.items() if machine.leaving or it not in scene.declared]
+        going = [it for it, machine in scene.machines.items() if machine.leaving]
+        going += [it for it in self._built if it not in scene.declared]
         unready = [it for it in scene.declared if it not in scene.machines or not scene.machines[it].ready]
         # One that is down and has to be replaced goes before those that are at work.
         first = min((it for it in self._stale if scene.machines[it].used), key=lambda it: it not in unready)
