@@ -1,0 +1,60 @@
+"""One job for three tools: on each host, as many templated files as guarded commands."""
+
+import json
+from pathlib import Path
+
+_LINES = "".join(f"option_{number} = {{{{ PREFIXvalue }}}}-{number}\n" for number in range(19))
+_TEMPLATE = "host = {{ NAME }}\nport = {{ PREFIXlisten }}\n" + _LINES
+_VALUES = {"value": "on", "listen": 8080}
+
+
+def _template(path: Path, name: str, prefix: str) -> None:
+    path.write_text(_TEMPLATE.replace("NAME", name).replace("PREFIX", prefix))
+
+
+def moorage(folder: Path, hosts: dict[str, str], tasks: int, out: Path, config: Path) -> None:
+    _template(folder / "app.j2", "host.name", "app.")
+    steps = []
+    for number in range(tasks // 2):
+        file, flag = (f"{out}/{{{{ host.name }}}}/{kind}{number}" for kind in ("conf", "flag"))
+        steps.append({"name": f"conf{number}", "file": {"path": file, "template": "app.j2", "mode": "0644"}})
+        steps.append({"name": f"flag{number}", "command": {"run": ["touch", flag], "creates": flag}})
+    settings = {name: {"default": value} for name, value in _VALUES.items()}
+    site = {
+        "hosts": {name: {"address": address, "ssh": {"config": str(config)}} for name, address in hosts.items()},
+        "components": {"app": {"placement": {"host_pattern": "*"}, "settings": settings, "tasks": steps}},
+    }
+    (folder / "site.yaml").write_text(json.dumps(site, indent=1))
+
+
+def pyinfra(folder: Path, hosts: dict[str, str], tasks: int, out: Path, config: Path) -> None:
+    _template(folder / "app.j2", "host.name", "")
+    inventory = [(name, {"ssh_hostname": address, "ssh_config_file": str(config)}) for name, address in hosts.items()]
+    (folder / "inventory.py").write_text(f"hosts = {inventory!r}\n")
+    (folder / "deploy.py").write_text(f"""\
+from pyinfra import host
+from pyinfra.operations import files, server
+
+for number in range({tasks // 2}):
+    files.template(src="app.j2", dest=f"{out}/{{host.name}}/conf{{number}}", mode="644", **{_VALUES!r})
+    flag = f"{out}/{{host.name}}/flag{{number}}"
+    server.shell(commands=[f"test -e {{flag}} || touch {{flag}}"])
+""")
+
+
+def ansible(folder: Path, hosts: dict[str, str], tasks: int, out: Path, config: Path) -> None:
+    _template(folder / "app.j2", "inventory_hostname", "")
+    steps = []
+    for number in range(tasks // 2):
+        file, flag = (f"{out}/{{{{ inventory_hostname }}}}/{kind}{number}" for kind in ("conf", "flag"))
+        steps.append({"template": {"src": "app.j2", "dest": file, "mode": "0644"}})
+        steps.append({"command": {"argv": ["touch", flag], "creates": flag}})
+    variables = _VALUES | {"ansible_python_interpreter": "/usr/bin/python3"}
+    play = {"hosts": "all", "gather_facts": False, "vars": variables, "tasks": steps}
+    (folder / "play.yml").write_text(json.dumps([play]))
+    (folder / "hosts").write_text("".join(f"{name} ansible_host={address}\n" for name, address in hosts.items()))
+    sharing = f"-F {config} -o ControlMaster=auto -o ControlPersist=2s"
+    settings = (
+        f"[defaults]\nforks=10\n[ssh_connection]\npipelining=true\nssh_args={sharing}\ncontrol_path_dir={folder}\n"
+    )
+    (folder / "ansible.cfg").write_text(settings)
