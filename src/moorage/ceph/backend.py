@@ -2,8 +2,8 @@
 
 import re
 from functools import cache
-from pathlib import Path
 
+from moorage.base.bundle import bundled
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.ceph.model import Backend
@@ -46,9 +46,7 @@ def _certificates(fields: Fields, site: Folder) -> str:
 
 @cache
 def module_files() -> dict[str, tuple[str, int]]:
-    """By their paths on a host. A wheel has them beside this file, and a checkout under `integrations`."""
-    folder = Path(__file__).with_name("mgr")
-    if not folder.is_dir():
-        folder = Path(__file__).parents[3] / "integrations/ceph-mgr/moorage"
+    """By their paths on a host."""
+    folder = bundled("integrations") / "ceph-mgr/moorage"
     files = sorted(file for file in folder.iterdir() if file.suffix == ".py")
     return {f"{MODULE}/{file.name}": (file.read_text(encoding="utf-8"), 0o644) for file in files}

@@ -32,7 +32,7 @@ _CONTAINER_KEYS = (
 )
 # `ceph orch ls --export` adds these; they declare nothing.
 _REPORTS = ("status", "events")
-_COMMON_KEYS = ("service_type", "service_id", "service_name", "placement", "spec", "config", *_REPORTS)
+COMMON_KEYS = ("service_type", "service_id", "service_name", "placement", "spec", "config", *_REPORTS)
 
 # What is not supported, each with the one value that asks for nothing, if it has one.
 _REFUSED_ABOVE: dict[str, Any] = {"preview_only": False, "networks": None}
@@ -115,7 +115,7 @@ def _spec(kind: str, document: Fields, refused: dict[str, Any] | None) -> Spec:
     """With None for `refused`, it is only to be previewed."""
     fields = Fields(document.data, f"the {kind} document", document.at, document.faults)
     inner, own = fields.child("spec"), DRIVE_KEYS if kind == OSD else OWN_KEYS.get(kind, ())
-    above = (*_COMMON_KEYS, *_CONTAINER_KEYS, *_REFUSED_ABOVE, "unmanaged", *own, *["host_pattern"] * (kind == OSD))
+    above = (*COMMON_KEYS, *_CONTAINER_KEYS, *_REFUSED_ABOVE, "unmanaged", *own, *["host_pattern"] * (kind == OSD))
     managed = {} if kind == OSD else {"unmanaged": False}
     _allow(fields, above, {} if refused is None else _REFUSED_ABOVE | managed | refused)
     _allow(inner, own, refused or {})

@@ -21,23 +21,23 @@ from moorage.ceph.model import (
 from moorage.ceph.names import NAME_CURE, SERVICE_ID, SERVICE_ID_CURE, is_name, read_name
 from moorage.ceph.options import read_config
 
-__all__ = ["DECLARATIONS", "read_cluster", "read_document"]
+__all__ = ["DECLARATIONS", "KEYS", "POOL_KEYS", "read_cluster", "read_document"]
 
 DECLARATIONS = {CLUSTER: Cluster, SERVICE: Spec}
 
-_KEYS = ("public_network", "cluster_network", "config", "pools", "clients", "filesystems", "orchestrator")
-_POOL_KEYS = ("application", "size", "min_size", "pg_num", "failure_domain", "device_class", "erasure")
+KEYS = ("public_network", "cluster_network", "config", "pools", "clients", "filesystems", "orchestrator")
+POOL_KEYS = ("application", "size", "min_size", "pg_num", "failure_domain", "device_class", "erasure")
 
 
 def read_cluster(fields: Fields, site: Folder) -> Cluster:
-    fields.allow(_KEYS)
+    fields.allow(KEYS)
     pools, clients = fields.child("pools"), fields.child("clients")
     return Cluster(
         fields.at,
         _networks(fields, "public_network"),
         _networks(fields, "cluster_network"),
         read_config(fields.child("config")),
-        {name: _pool(pools.child(name, _POOL_KEYS, f"pool {name}")) for name in _pool_names(pools)},
+        {name: _pool(pools.child(name, POOL_KEYS, f"pool {name}")) for name in _pool_names(pools)},
         {name: _client(clients.child(name, ["caps"], f"client {name}")) for name in _client_names(clients)},
         dict(_filesystems(fields.child("filesystems"))),
         read_backend(fields.child("orchestrator"), site) if "orchestrator" in fields.data else None,

@@ -13,6 +13,7 @@ import moorage.cloud
 from moorage.base.errors import refusal, suggest
 from moorage.cli import cloud_options as options
 from moorage.cli import cloud_output as output
+from moorage.cli.examples import epilog
 from moorage.cli.output import json_option, say, show_json
 from moorage.cli.tables import show_table
 from moorage.cloud import config
@@ -47,7 +48,7 @@ class _Resources(click.Group):
 
 class _Verbs(click.Group):
     def __init__(self, resource: str, collection: Any, help: str) -> None:
-        super().__init__(_dashed(resource), help=help)
+        super().__init__(_dashed(resource), help=help, epilog=epilog(f"cloud {_dashed(resource)} list --cloud mycloud"))
         self._resource, self._collection = resource, collection
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -62,7 +63,13 @@ class _Verbs(click.Group):
         method = getattr(self._collection, verb)
         signature = options.Signature(self._collection._declared, verb, method)
         callback = _with_common(lambda **given: self._run(verb, signature, **given), signature.names)
-        return click.command(cmd_name, params=signature.parameters, help=inspect.getdoc(method))(callback)
+        arguments = [it.human_readable_name for it in signature.parameters if isinstance(it, click.Argument)]
+        needed = (it for it in signature.parameters if isinstance(it, click.Option) and it.required)
+        arguments += [f"{it.opts[0]} {80 if it.type is click.INT else 'VALUE'}" for it in needed]
+        example = epilog(" ".join(["cloud", _dashed(self._resource), cmd_name, *arguments, "--cloud mycloud"]))
+        return click.command(cmd_name, params=signature.parameters, help=inspect.getdoc(method), epilog=example)(
+            callback
+        )
 
     def _run(
         self, verb: str, signature: options.Signature, *, as_json: bool, reveal: bool, columns: str, **given: Any

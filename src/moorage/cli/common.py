@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,6 +11,7 @@ import msgspec
 from moorage.base.errors import refusal
 from moorage.cli.output import Options, say, show, show_json
 from moorage.site import Site
+from moorage.site.workspace import Workspace
 
 if TYPE_CHECKING:
     from moorage.client import RemoteSite
@@ -38,6 +40,15 @@ def site() -> "Site | RemoteSite":
 
         return RemoteSite(options.server, path=options.site if has_site_files(options.site) else None, notify=say)
     return context.with_resource(Site(options.site, options.store, notify=say))
+
+
+def workspace(command: str) -> Workspace:
+    """For a command that cannot work through a server."""
+    context = click.get_current_context()
+    options: Options = context.obj
+    if options.server:
+        raise refusal(f"`{command}` needs the store itself", "leave out --server, and unset MOORAGE_SERVER")
+    return context.with_resource(closing(Workspace(options.site.absolute(), options.store, None, say)))
 
 
 def emit(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> None:

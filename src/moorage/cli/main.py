@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from moorage.base.errors import MoorageError
+from moorage.cli.examples import add_examples
 from moorage.cli.output import Options, say
 
 _INTERRUPTED = "Interrupted. Run the command again to finish."
@@ -39,6 +40,10 @@ _COMMANDS = {
     "serve": "serve",
     "reconciler": "serve",
     "token": "tokens",
+    "doctor": "doctor",
+    "completion": "setup",
+    "schema": "setup",
+    "integration": "setup",
 }
 
 
@@ -51,6 +56,7 @@ class _LazyGroup(click.Group):
             return None
         module = importlib.import_module(f"moorage.cli.{_COMMANDS[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
+        add_examples(command, cmd_name)
         return command
 
 

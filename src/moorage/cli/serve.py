@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from moorage.base.bundle import installing
 from moorage.base.errors import MoorageError, listing, refusal
 from moorage.cli.common import Json, emit, site
 from moorage.cli.output import Options, json_option, show
@@ -32,9 +33,7 @@ def serve_command(options: Options, /, **given: Any) -> None:
     except ModuleNotFoundError as error:
         if error.name not in ("starlette", "uvicorn"):
             raise
-        raise MoorageError(
-            "`serve` needs Moorage's extra 'server'; install it with: pip install starlette uvicorn"
-        ) from None
+        raise MoorageError(f"`serve` needs Moorage's extra 'server'; {installing('server')}") from None
     serve(options.site, options.store, Settings(**{name: value for name, value in given.items() if value is not None}))
 
 

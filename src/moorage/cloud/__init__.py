@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from moorage.base.bundle import installing
 from moorage.base.errors import refusal
 from moorage.cloud import config, deadline
 from moorage.cloud.config import Setting
@@ -80,7 +81,7 @@ def _environment(config_file: str | os.PathLike[str] | None) -> Mapping[str, str
 def _exported() -> Any:
     """Imported late: it is most of the library, and needs a package that not every user of Moorage has."""
     if importlib.util.find_spec("keystoneauth1") is None:
-        raise refusal("clouds need the package keystoneauth1", "install Moorage with its `cloud` extra")
+        raise refusal("clouds need Moorage's extra 'cloud'", installing("cloud"))
     return importlib.import_module("moorage.cloud.exported")
 
 

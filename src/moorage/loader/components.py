@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 VIEW_KEYS = ("version", "description", "placement", "settings", "migrations", "renamed_from")
 _WORK_KEYS = ("tasks", "after", "serial", "on_remove")
-_KEYS = (*VIEW_KEYS, *_WORK_KEYS, "translators", "use")
+KEYS = (*VIEW_KEYS, *_WORK_KEYS, "translators", "use")
+PLACEMENT_KEYS = ("hosts", "label", "host_pattern", "count")
 _SETTING = re.compile(r"[A-Za-z][\w-]{0,127}", re.ASCII)
 _DEEPEST_USE = 8
 
@@ -48,7 +49,7 @@ def read_component(name: str, fields: Fields, site: Folder) -> "tuple[Template, 
 
 def _layers(fields: Fields, site: Folder, depth: int) -> Iterator[Fields]:
     """The definition that is used, then the one that uses it."""
-    fields.allow(_KEYS)
+    fields.allow(KEYS)
     if path := fields.text("use"):
         from moorage.base.yamldoc import parse
 
@@ -112,8 +113,8 @@ def _needs_facts(work: "Work") -> bool:
 
 
 def _read_placement(component: Fields) -> Placement:
-    fields = component.child("placement", ("hosts", "label", "host_pattern", "count"))
-    for key in ("hosts", "label", "host_pattern", "count"):
+    fields = component.child("placement", PLACEMENT_KEYS)
+    for key in PLACEMENT_KEYS:
         if key in fields.data and key not in fields:
             fields.fault(key, f"'{key}' in {fields.what} is empty", "give it a value, or remove it")
     if component.data["placement"] == {}:

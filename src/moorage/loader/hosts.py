@@ -12,6 +12,7 @@ from moorage.base.folder import Folder
 from moorage.base.host import Host, Ssh
 
 KEYS = frozenset(("address", "addresses", "labels", "location", "connection", "ssh", "sudo", "python"))
+SSH_KEYS = ("user", "port", "config")
 WORD = re.compile(r"\w[\w.:/=+@-]{0,252}", re.ASCII)
 """A label."""
 
@@ -49,7 +50,7 @@ class HostReader:
             elif key == "connection":
                 given["local"] = fields.choice(key, ("ssh", "local")) == "local"
             elif key == "ssh":
-                given[key] = self._read_ssh(base.ssh, fields.child(key, ("user", "port", "config")))
+                given[key] = self._read_ssh(base.ssh, fields.child(key, SSH_KEYS))
             elif key == "sudo":
                 given[key] = fields.boolean(key, base.sudo)
             elif key == "python":

@@ -18,7 +18,8 @@ from moorage.views.edits import Given
 from moorage.views.model import Template
 
 FORMAT = 1
-_KEYS = ("format", "site", "include", "host_defaults", "hosts", "components", "values", "machines", "ceph")
+KEYS = ("format", "site", "include", "host_defaults", "hosts", "components", "values", "machines", "ceph")
+CEPHADMS_KEYS = ("service_type", "service_name", "data_devices")
 _LONGEST_NAME = 64
 
 
@@ -55,7 +56,7 @@ def load(site: Path) -> Loaded:
     ours = [document for document in documents if not _is_cephadms(document)]
     values: dict[str, Given] = {}
     for document in ours:
-        document.allow(_KEYS)
+        document.allow(KEYS)
         if document.integer("format", FORMAT, 1) != FORMAT:
             document.fault("format", f"this Moorage reads format {FORMAT} only", "upgrade it")
         read_values(document, values)
@@ -137,7 +138,7 @@ def _read_machines(folder: Folder, documents: list[Fields], reader: HostReader, 
 
 def _is_cephadms(document: Fields) -> bool:
     """An exported spec may have only a `service_name`, and the oldest OSD specs have neither."""
-    return not document.data.keys().isdisjoint(("service_type", "service_name", "data_devices"))
+    return not document.data.keys().isdisjoint(CEPHADMS_KEYS)
 
 
 def _read_ceph(

@@ -15,8 +15,11 @@ from moorage.views.model import Generate, Output, Setting, Source
 from moorage.views.schema import coerce, schema_problem, types_of
 
 ORIGINS = ("default", "link", "generate", "from", "output")
-_KEYS = (*ORIGINS, "secret", "merge")
+KEYS = (*ORIGINS, "secret", "merge")
 _SOURCES = ("env", "file", "command", "url")
+SOURCE_KEYS = (*_SOURCES, "parse", "headers", "environment", "timeout")
+GENERATE_KEYS = ("kind", "length", "scope")
+OUTPUT_KEYS = ("task", "parse", "refresh")
 _GENERATORS = ("password", "uuid")
 
 
@@ -25,7 +28,7 @@ def read_setting(component: str, layers: list[Fields], site: Folder) -> Setting:
     top, before = layers[-1], len(layers[-1].faults)
     schema: dict[str, Any] = {}
     for fields in layers:
-        schema |= read_schema(fields, _KEYS)
+        schema |= read_schema(fields, KEYS)
         if len(origins := [key for key in ORIGINS if key in fields.data]) > 1:
             fields.fault(origins[1], f"{fields.what} has both '{origins[0]}' and '{origins[1]}'", "give one")
     if problem := schema_problem(schema):
@@ -79,13 +82,13 @@ def _read_link(fields: Fields, schema: dict[str, Any]) -> Any:
 def _read_generate(fields: Fields) -> Generate:
     if not isinstance(fields.data["generate"], dict):
         return Generate(fields.choice("generate", _GENERATORS))
-    inner = fields.child("generate", ("kind", "length", "scope"))
+    inner = fields.child("generate", GENERATE_KEYS)
     per_host = inner.choice("scope", ("site", "host")) == "host"
     return Generate(inner.choice("kind", _GENERATORS, "password"), inner.integer("length", 32, 4, 4096), per_host)
 
 
 def _read_source(fields: Fields, folder: Folder) -> Source | None:
-    inner = fields.child("from", (*_SOURCES, "parse", "headers", "environment", "timeout"))
+    inner = fields.child("from", SOURCE_KEYS)
     if len(kinds := [key for key in _SOURCES if key in inner]) != 1:
         inner.faults.add(
             inner.at, f"{inner.what} needs exactly one of env, file, command and url", "as in {env: TOKEN}"
@@ -107,7 +110,7 @@ def _read_source(fields: Fields, folder: Folder) -> Source | None:
 
 
 def _read_output(component: str, fields: Fields) -> Output:
-    inner = fields.child("output", ("task", "parse", "refresh"))
+    inner = fields.child("output", OUTPUT_KEYS)
     task = inner.text("task") if inner.require("task", "NAME") else ""
     return Output(f"{component}.{task}", task, _is_json(inner), inner.boolean("refresh"))
 

@@ -6,13 +6,13 @@ from moorage.loader.hosts import WORD
 from moorage.views.edits import Given
 from moorage.views.precedence import scope_name
 
-_KEYS = frozenset(("set", "host", "label", "priority"))
+KEYS = frozenset(("set", "host", "label", "priority"))
 
 
 def read_values(document: Fields, values: dict[str, Given]) -> None:
     """Add a document's values to those of the others."""
     for data, at in document.items("values"):
-        entry = Fields(data, "an entry of 'values'", at, document.faults, _KEYS)
+        entry = Fields(data, "an entry of 'values'", at, document.faults, KEYS)
         if not entry.require("set", "{COMPONENT.SETTING: VALUE}"):
             continue
         given = entry.child("set")

@@ -185,10 +185,16 @@ def _offer(cloud: "Cloud", place: Place, own_network: bool) -> Offer:
     needs = {"compute.instances": 1, "compute.cores": flavor.vcpus, "compute.ram": flavor.ram}
     needs |= {"block-storage.volumes": len(sizes), "block-storage.gigabytes": sum(sizes)}
     needs |= {"network.floatingip": int(floating)}
-    return Offer(faults, image.id, flavor.name, bool(networks) or not cloud.offers("network"), floating, needs)
+    networked = bool(networks) or not cloud.offers("network")
+    return Offer(faults, image.id, flavor.name, networked, floating, needs, all(it.port_security for it in networks))
 
 
 def knock(here: Here, name: str, host: Host) -> Knock:
     reply = here.answers(name, host, _BOOTED)
     # What an error advises is for a host that has answered before.
     return msgspec.convert(reply.value, Knock) if reply.state == "done" else Knock(reply.error.rpartition("; ")[0])
+
+
+def greet(here: Here, place: Place) -> str:
+    cloud = connection(here, Ground(place.cloud, place.region, "default", "", ""))
+    return f"project {cloud.project_id}, {len(cloud.flavors.list())} flavors"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from moorage.base.bundle import installing
 from moorage.base.errors import refusal, suggest
 from moorage.store.driver import Driver, StoreError
 
@@ -18,7 +19,7 @@ def open_driver(url: str, base: Path) -> Driver:
     if scheme == "sqlite" or not separator:
         return _sqlite(rest if separator else url.removeprefix("sqlite:"), base)
     if scheme in ("postgresql", "postgres"):
-        with _extra("postgresql", "'psycopg[binary]'"):
+        with _extra("postgresql"):
             from moorage.store.postgres import PostgresDriver
         return PostgresDriver(url, base)
     if scheme == "etcd":
@@ -26,7 +27,7 @@ def open_driver(url: str, base: Path) -> Driver:
 
         return EtcdDriver(url, base)
     if scheme == "zookeeper":
-        with _extra("zookeeper", "kazoo"):
+        with _extra("zookeeper"):
             from moorage.store.zookeeper import ZooKeeperDriver
         return ZooKeeperDriver(url, base)
     called = f"called '{scheme}'" if re.fullmatch(r"[\w+.-]+", scheme) else "with such a URL"
@@ -50,8 +51,8 @@ def _sqlite(path: str, base: Path) -> Driver:
 
 
 @contextmanager
-def _extra(name: str, package: str) -> Iterator[None]:
+def _extra(name: str) -> Iterator[None]:
     try:
         yield
     except ImportError:
-        raise StoreError(f"this store needs Moorage's extra '{name}'; install it with: pip install {package}") from None
+        raise StoreError(f"this store needs Moorage's extra '{name}'; {installing(name)}") from None

@@ -15,7 +15,7 @@ from moorage.store.blobs import Ref
 from moorage.tasks.drivers import DRIVERS, Driver
 from moorage.tasks.model import Attachment, Task, Work
 
-_COMMON = ("name", "when", "each", "once")
+COMMON = ("name", "when", "each", "once")
 _CONTENTS = ("content", "template", "source", "input")
 
 
@@ -48,14 +48,14 @@ def _read_task(component: str, fields: Fields, folder: Folder) -> Task | None:
     if name and not NAME.fullmatch(name):
         fields.fault("name", f"a task cannot be named '{name}'", NAME_RULE)
     fields.what = f"task {component}.{name}" if name else fields.what
-    fields.allow((*_COMMON, *DRIVERS))
+    fields.allow((*COMMON, *DRIVERS))
     kinds = [key for key in fields.data if key in DRIVERS]
     if len(kinds) != 1:
-        if kinds or fields.data.keys() <= set(_COMMON):
+        if kinds or fields.data.keys() <= set(COMMON):
             fields.faults.add(fields.at, f"{fields.what} must be of exactly one kind", suggest("", DRIVERS))
         return None
     driver = DRIVERS[kinds[0]]
-    inner = fields.child(kinds[0], _keys(kinds[0], driver), fields.what)
+    inner = fields.child(kinds[0], keys_of(kinds[0], driver), fields.what)
     if sum(key in inner for key in driver.needs) != 1:
         inner.faults.add(inner.at, f"{inner.what} needs {' or '.join(map(repr, driver.needs))}", "give exactly one")
         return None
@@ -79,7 +79,7 @@ def _read_task(component: str, fields: Fields, folder: Folder) -> Task | None:
     )
 
 
-def _keys(kind: str, driver: Driver) -> list[str]:
+def keys_of(kind: str, driver: Driver) -> list[str]:
     keys = [*driver.shapes, *(key for key, _ in driver.watches), *filter(None, [driver.attached])]
     keys += ["template"] if kind == "file" else ["files"] if driver.attached else []
     return [*keys, "input"] if driver.input else keys

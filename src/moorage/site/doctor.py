@@ -1,0 +1,125 @@
+"""Whether this machine, the store, the hosts and the clouds are fit for a run. Nothing is changed."""
+
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from moorage.base.errors import MoorageError
+from moorage.base.host import Host
+from moorage.hosts.calls import Call, Claim, Reply, Request
+from moorage.hosts.fleet import Fleet
+from moorage.site.changing import Changer
+from moorage.site.files import preview, read_files
+from moorage.site.login import seed
+from moorage.site.workspace import Workspace
+from moorage.store.keys import Keyring, key_path
+from moorage.store.revision import Revision
+from moorage.views.stored import Views
+
+OK, WARNING, FAILED = "ok", "warning", "failed"
+_ASK = Request(Call("moorage.hosts.remote.health:check"), "answering")
+_OLDEST_PYTHON = [3, 8]
+_CEPHS_DRIFT, _USUAL_DRIFT = 0.05, 2.0
+
+
+class Finding(NamedTuple):
+    check: str
+    subject: str
+    state: str
+    detail: str
+
+
+def examine(workspace: Workspace, patience: float) -> Iterator[Finding]:
+    try:
+        head = workspace.store.revision()
+        yield Finding("store", workspace.store.driver.name, OK, f"revision {head.number}")
+        yield _key(workspace)
+    except MoorageError as error:
+        yield Finding("store", "", FAILED, str(error))
+        return
+    try:
+        changer = Changer(workspace)
+        revision = preview(changer, head, read_files(changer))[1].revision
+        yield Finding("files", "", WARNING if changer.warnings else OK, "\n".join(map(str, changer.warnings)))
+    except MoorageError as error:
+        yield Finding("files", "", FAILED, str(error))
+        revision = head
+    views = Views.of(revision)
+    if not all(host.local for host in views.hosts.values()) and not shutil.which("ssh"):
+        yield Finding("ssh", "", FAILED, "this machine has no ssh; install OpenSSH's client")
+        return
+    with Fleet(views.site_name, workspace.path, patience=patience, seed=seed(workspace, lambda: revision)) as fleet:
+        fleet.claim = Claim(workspace.store.root().id)
+        yield from _hosts(fleet, views)
+        yield from _clouds(fleet, revision)
+
+
+def _key(workspace: Workspace) -> Finding:
+    path, keyring = key_path(), Keyring(workspace.notify)
+    keyring.expected = workspace.store.root().key
+    if not keyring.expected and not path.exists():
+        return Finding("key", str(path), OK, "it will be made when a secret is first stored")
+    try:
+        keyring.seal("")
+    except MoorageError as error:
+        return Finding("key", str(path), FAILED, str(error))
+    if path.stat().st_mode & 0o007:
+        return Finding("key", str(path), WARNING, "every user can read it; run chmod 600 on it")
+    return Finding("key", str(path), OK, "")
+
+
+def _hosts(fleet: Fleet, views: Views) -> Iterator[Finding]:
+    hosts = {name: host for name, host in sorted(views.hosts.items()) if host.address}
+    yield from (Finding("ssh", name, WARNING, "it has no server yet") for name in views.hosts.keys() - hosts.keys())
+    asked: dict[str, float] = {}
+    drifts: dict[str, float] = {}
+
+    def listen(name: str, index: int, reply: Reply | None) -> None:
+        if reply is None:
+            asked[name] = time.time()
+        elif reply.state == "done":
+            # The least that its clock can be off by, wherever in the round trip it was read.
+            drifts[name] = max(reply.value["time"] - time.time(), 0) or min(reply.value["time"] - asked[name], 0)
+
+    batches = {name: [_ASK] for name in hosts}
+    # The second round trip is the short one, since the connection is then open.
+    replies = fleet.run(batches, hosts)
+    fleet.run(batches, hosts, listen)
+    with_ceph = "ceph" in views.templates
+    for name, (reply,) in replies.items():
+        if reply.state == "done":
+            yield from _host(name, hosts[name], reply.value, drifts.get(name, 0.0), with_ceph)
+        else:
+            check = "sudo" if "sudo" in reply.error else "python" if hosts[name].python in reply.error else "ssh"
+            yield Finding(check, name, FAILED, reply.error)
+
+
+def _host(name: str, host: Host, seen: Mapping[str, Any], drift: float, with_ceph: bool) -> Iterator[Finding]:
+    yield Finding("ssh", name, OK, "it is this machine" if host.local else host.address)
+    if seen["root"] or not with_ceph:
+        yield Finding("sudo", name, OK, "steps run as root" if seen["root"] else "not asked for")
+    else:
+        yield Finding("sudo", name, WARNING, "Ceph needs root; if it is to run here, set 'sudo: true'")
+    version = ".".join(map(str, seen["python"]))
+    if seen["python"] < _OLDEST_PYTHON:
+        yield Finding("python", name, FAILED, f"it is {version}; install 3.8 or newer, and name it under 'python'")
+    else:
+        yield Finding("python", name, OK, version)
+    if abs(drift) > (_CEPHS_DRIFT if with_ceph else _USUAL_DRIFT):
+        off = f"at least {abs(drift):.2f} s {'ahead of' if drift > 0 else 'behind'} this machine's"
+        yield Finding("clock", name, WARNING, f"it is {off}; run a time service, such as chrony, on both")
+    else:
+        yield Finding("clock", name, OK, "")
+
+
+def _clouds(fleet: Fleet, revision: Revision) -> Iterator[Finding]:
+    """Only those that the site names."""
+    if "machines" not in revision.intent.kinds():
+        return
+    from moorage.machines.templates import groups_of
+
+    places = {place.key: place for group in groups_of(revision.intent).values() for place in group.places}
+    calls = {key: Call("moorage.machines.looking:greet", {"place": it}, here=True) for key, it in places.items()}
+    for key, (reply,) in fleet.run({key: [Request(call, "logging in")] for key, call in calls.items()}, {}).items():
+        yield Finding("cloud", key, OK if reply.state == "done" else FAILED, reply.value or reply.error)
