@@ -7,7 +7,7 @@ from typing import Any
 from moorage.base.errors import Fault, Stale
 from moorage.reconcile.records import GRANTS
 from moorage.server.hub import Hub
-from moorage.server.runs import ASKING, QUEUED, RUNNING, Interrupted, Recorder
+from moorage.server.runs import ASKING, QUEUED, Interrupted, Recorder
 from moorage.server.shelf import Json
 from moorage.server.uploads import Upload, unpacked
 from moorage.server.workspace import Remote
@@ -64,8 +64,6 @@ class Performance:
             number = self._workspace.committed(options.get("revision")).number
             self.recorder.note(revision=number)
             options |= {"revision": number} if self._kind in ("plan", "apply") else {}
-        if self._kind in ("plan", "status"):
-            self.recorder.note(state=RUNNING)
         result: Json = getattr(Site._over(self._workspace), self._kind)(**options)
         return result
 

@@ -16,7 +16,7 @@ from moorage.reconcile.records import GRANTS, JOURNAL, Ledger
 from moorage.server.hub import Hub
 from moorage.server.log import log, log_bug
 from moorage.server.requests import Orphans, requests
-from moorage.server.runs import QUEUED, Interrupted, Recorder, runs
+from moorage.server.runs import Interrupted, Recorder, awaits_turn, runs
 from moorage.server.workspace import Remote
 from moorage.site import holds, standing
 from moorage.site.applying import as_result
@@ -106,7 +106,7 @@ class Reconciler:
             if holder(self._store.driver, "apply"):
                 # Whoever it is may be cut off, and leave work behind.
                 self._due = 0.0
-            elif self._is_due(cue) and not any(run["state"] == QUEUED for run in runs(self._store).open()):
+            elif self._is_due(cue) and not any(map(awaits_turn, runs(self._store).open())):
                 self._pass(cue, lease)
             elif time.monotonic() > self._sweep_due:
                 # Each write leaves blobs that nothing points at any more. No revision is forgotten.

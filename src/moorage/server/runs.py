@@ -40,6 +40,11 @@ def is_live(run: Json) -> bool:
     return state_of(run) in (QUEUED, ASKING, RUNNING)
 
 
+def awaits_turn(run: Json) -> bool:
+    """The reconciler gives way to it, but not for long after its server has fallen silent."""
+    return bool(run["state"] == QUEUED and time.time() < run["beat"] + 1.5 * _BEAT)
+
+
 def runs(store: Store) -> Shelf:
     return Shelf(store, "run", 100, is_live)
 
@@ -65,7 +70,7 @@ class Recorder(Progress):
     """A thread of its own writes what has gathered, so no step waits for that. `check` may raise between rounds."""
 
     def __init__(self, hub: Hub, kind: str, author: str, check: Callable[[], None] = lambda: None) -> None:
-        self.id, self.refused = new_id(), False
+        self.id, self.refused, state = new_id(), False, QUEUED if kind in ("apply", "destroy") else RUNNING
         self._hub, self._shelf, self._check = hub, runs(hub.store), check
         self._lock, self._over = threading.Lock(), threading.Event()
         self._events: list[Json] = []
@@ -76,12 +81,12 @@ class Recorder(Progress):
             "chunks": [],
             "beat": time.time(),
         }
-        self.first |= {"id": self.id, "kind": kind, "author": author, "server": hub.name, "state": QUEUED}
+        self.first |= {"id": self.id, "kind": kind, "author": author, "server": hub.name, "state": state}
         self.first["began"] = moment(time.time())
         self._shelf.add(self.first)
         self._writer = threading.Thread(target=self._keep, daemon=True)
         self._writer.start()
-        log("run", id=self.id, kind=kind, author=author, state=QUEUED)
+        log("run", id=self.id, kind=kind, author=author, state=state)
 
     def note(self, event: Json | None = None, **changes: Any) -> None:
         with self._lock:

@@ -35,7 +35,7 @@ def test_without_its_database_it_answers_503_and_recovers(server, tmp_path):
     site.tasks(f"- {{name: text, file: {{path: {text}, content: '{{{{ app.word }}}}'}}}}", "{word: {default: one}}")
     site.commit()
     with Served(site) as served:
-        until(text.exists, 60)
+        until(lambda: site.reconciler()["applied"], 60)
         served.ok("GET", "/v1/hosts/here/views")
         server.stop()
         try:
