@@ -1,5 +1,5 @@
 """Moorage takes a directory of YAML to running infrastructure, and keeps it there."""
 
-from moorage.base.errors import InputError, MoorageError
+from moorage.base.errors import Absent, Forbidden, InputError, MoorageError, Stale, Unauthorized
 
-__all__ = ["InputError", "MoorageError"]
+__all__ = ["Absent", "Forbidden", "InputError", "MoorageError", "Stale", "Unauthorized"]

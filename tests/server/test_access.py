@@ -5,8 +5,7 @@ import time
 
 import pytest
 
-from moorage import InputError
-from moorage.base.errors import Forbidden, Unauthorized
+from moorage import Forbidden, InputError, Unauthorized
 from moorage.client import RemoteSite
 from moorage.orchestrator import RemoteOrchestrator, wire
 from moorage.server.app import routes
@@ -235,3 +234,10 @@ values:"""
     assert api.box.get("feed.text") == "public"
     api.client().set({"feed.name": "private"})
     assert api.box.get("feed.text") == "private"
+
+
+@pytest.mark.parametrize("config", [{"crush_location_hook": "/bin/sh"}, {"mgr/x/y": "{{ db.password }}"}])
+def test_a_service_brings_no_code_and_no_secret_into_ceph(api, config):
+    spec = {"service_type": "mgr", "placement": {"count": 1}, "config": config}
+    found = api.call("POST", "/v1/orchestrator/plan", "operator", {"specs": [spec]})
+    assert (found.status, "only an admin" in found.body["detail"]) == (403, True)

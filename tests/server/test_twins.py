@@ -6,8 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from moorage import InputError
-from moorage.base.errors import Absent, Stale
+from moorage import Absent, InputError, Stale
 from moorage.client import RemoteSite
 from moorage.orchestrator import (
     DeviceSelection,

@@ -16,7 +16,7 @@ PathLike = str | os.PathLike[str]
 
 
 class RemoteSite:
-    """`token` and `ca` default to what the environment names. An owner's token says whose it is; an admin may.
+    """`token` and `ca` default to what the environment names. `owner` is the component that an admin registers.
 
     `path` is a checkout, whose files are sent where `Site` would read them. Without one, `plan` and `apply` take
     the newest revision.

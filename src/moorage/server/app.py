@@ -17,7 +17,7 @@ from starlette.types import Receive, Scope, Send
 
 from moorage.server import parsing
 from moorage.server.access import caller, forbidden
-from moorage.server.hub import Hub
+from moorage.server.hub import Hub, Lane
 from moorage.server.log import log
 from moorage.server.problems import malformed, problem
 from moorage.server.routes import LARGEST_BODY, NOBODY, TABLE, Call, Route
@@ -107,7 +107,7 @@ class _Endpoint:
             raise forbidden("the role reader may not reveal secrets", "leave out 'reveal'")
         if request.method in self._awaited:
             return _response(route, call, await route.handler(call))
-        return await hub.work(lambda: _response(route, call, route.handler(call)), slow=route.method != "GET")
+        return await hub.work(lambda: _response(route, call, route.handler(call)), lane=_lane(route))
 
     def _account(self, route: Route, call: Call, status: int, seconds: float) -> None:
         counts = self._hub.counts
@@ -123,6 +123,10 @@ class _Endpoint:
             # A path is logged only for a known caller, since a stranger's may hold a token in the wrong place.
             path = request.scope["path"][:500] if token.id and "moor_" not in request.scope["path"] else route.path
             log("request", method=request.method, path=path, status=status, seconds=round(seconds, 4), **who)
+
+
+def _lane(route: Route) -> Lane:
+    return "hosts" if route.path.startswith("/v1/orchestrator/") else "reads" if route.method == "GET" else "writes"
 
 
 def _admit(route: Route, call: Call) -> None:

@@ -3,12 +3,14 @@
 It is judged on the intent alone, before any source is fetched or any translator runs.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
 from moorage.base.host import Host
+from moorage.ceph.model import SERVICE, Spec
 from moorage.server.access import forbidden
 from moorage.store.intent import FILES, LAYERS, OWNER, Intent
 from moorage.store.revision import Revision
@@ -18,8 +20,10 @@ from moorage.views.propagate import references_of
 from moorage.views.reading import Read
 from moorage.views.stored import Views
 
-_DATA = ("host", "service")
+_DATA = ("host", SERVICE)
 """The declarations that hold no code."""
+_LOADS_CODE = re.compile(r".*(_hook|_dir|_directory|_path|_plugins?)")
+"""Ceph's options that can name a program or a library."""
 _HOST_FIELDS = ("address", "addresses", "labels", "location")
 
 
@@ -32,6 +36,8 @@ def check(old: Revision, new: Revision, owner: str | None) -> None:
             what = "component" if kind in ("template", "tasks") else kind
             raise forbidden(f"this would change the declaration of the {what} '{min(names)}', which only an admin may")
     before, after = Views.of(old), Views.of(new)
+    for name in sorted({name for (_, kind), names in changed.items() if kind == SERVICE for name in names}):
+        _check_service(*(side.intent.merged(SERVICE, Spec).get(name) for side in (old, new)))
     hosts = {name for (_, kind), names in changed.items() if kind == "host" for name in names}
     for name in sorted(hosts):
         _check_host(name, before.hosts.get(name), after.hosts.get(name), old.intent)
@@ -58,6 +64,16 @@ def _check_host(name: str, old: Host | None, new: Host | None, intent: Intent) -
     usual = old or intent.merged("host_defaults", Host).get("host") or Host("")
     if replace(new, **{field: getattr(usual, field) for field in _HOST_FIELDS}) != usual:
         raise forbidden(f"this would change how {name} is logged in to, which only an admin may")
+
+
+def _check_service(old: Spec | None, new: Spec | None) -> None:
+    kept = {(option.key, option.text) for option in old.options} if old else set()
+    for option in (it for it in (new.options if new else ()) if (it.key, it.text) not in kept):
+        if _LOADS_CODE.fullmatch(option.name):
+            raise forbidden(f"Ceph's option {option.name} can name code to run, so only an admin may set it")
+        # Whoever runs Ceph could otherwise copy any of the site's secrets into its configuration.
+        if "{{" in option.text or "{%" in option.text:
+            raise forbidden(f"Ceph's option {option.name} has a link, which only an admin may write")
 
 
 def _check_placement(owner: str, before: Views, after: Views) -> None:

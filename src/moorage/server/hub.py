@@ -9,7 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from moorage.base.errors import MoorageError
 from moorage.server.log import log
@@ -24,6 +24,7 @@ from moorage.store.table import Table
 from moorage.store.tokens import Session, Token
 
 T = TypeVar("T")
+Lane = Literal["reads", "writes", "hosts"]
 
 _STORE_DEADLINE = 5.0
 _TICK = 0.1
@@ -50,8 +51,8 @@ class Hub:
         self.threads: set[threading.Thread] = set()
         """Those that a graceful stop waits for."""
         self.state = State(-1, Root(), Revision(), {}, {}, {})
-        # Writes and looks at hosts can take long, and must not use up the threads that reads need.
-        self._pools = {slow: ThreadPoolExecutor(_THREADS) for slow in (False, True)}
+        # Work that takes long must not use up the threads that quicker work needs.
+        self._pools = {lane: ThreadPoolExecutor(_THREADS) for lane in get_args(Lane)}
         self._refresher = ThreadPoolExecutor(1)
         self._asking: list[asyncio.Future[State]] = []
         self._refreshing: asyncio.Task[None] | None = None
@@ -70,8 +71,8 @@ class Hub:
     async def identify(self, text: str) -> Token:
         return tokens.verified(text, (await self.fresh()).tokens)
 
-    async def work(self, function: Callable[..., T], *arguments: Any, slow: bool = False) -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._pools[slow], function, *arguments)
+    async def work(self, function: Callable[..., T], *arguments: Any, lane: Lane = "reads") -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._pools[lane], function, *arguments)
 
     async def until(self, read: Callable[[], T], enough: Callable[[T], Any], timeout: float) -> T:
         """Read again whenever the store changes, until the result is enough or the time is up."""

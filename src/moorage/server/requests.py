@@ -84,15 +84,15 @@ class Judge:
         seen = Desk(Remote(self._hub, None, lambda text: None), self._options).look()
         # A look shows a step that has failed as one that is ready.
         failed = seen._replace(entries=[*map(_entry, last.failures), *seen.entries])
-        hindrance = _hindrance(store)
+        hindrance, still_open = _hindrance(store), {each["id"]: each for each in self._shelf.open()}
         for identifier, write in unmet.items():
-            if is_open(record := self._shelf.get(identifier)):
+            if record := still_open.get(identifier):
                 if not write.is_complete:
                     write.judge(failed if identifier in last.covered else seen)
                 if hindrance and not write.is_complete:
                     write.progress = write.progress._replace(message=f"waiting for: {hindrance}")
                 self._shelf.update(record, **_outcome(write))
-            if write.is_complete or not is_open(record):
+            if write.is_complete or not record:
                 del self._unmet[identifier]
 
 

@@ -1,5 +1,6 @@
 """Listening, and stopping gracefully."""
 
+import asyncio
 import ipaddress
 import logging
 import os
@@ -13,6 +14,7 @@ from types import FrameType
 from typing import NamedTuple
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from moorage.base.errors import InputError, MoorageError, refusal
 from moorage.loader.discovery import named_store
@@ -29,6 +31,7 @@ from moorage.site.workspace import DEFAULT_STORE
 
 # A large commit computes for seconds. By default, each turn of the event loop would wait 5 ms for it.
 _SWITCH_INTERVAL = 0.0005
+_HEAD_DEADLINE = 10
 
 
 class Settings(NamedTuple):
@@ -42,6 +45,25 @@ class Settings(NamedTuple):
     log_reads: bool = False
     parallel: int = RunOptions().parallel
     patience: float = RunOptions().patience
+
+
+class _Connection(H11Protocol):
+    """h11 bounds the size of a request's head, which httptools does not. Nothing else bounds the time for it."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._watch(False)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def _watch(self, idle_after: object) -> None:
+        idle = self.cycle is None or self.cycle.response_complete
+        if idle and self.cycle is idle_after:
+            self.transport.close()
+        else:
+            self._timer = self.loop.call_later(_HEAD_DEADLINE, self._watch, self.cycle if idle else False)
 
 
 class _Server(uvicorn.Server):
@@ -68,8 +90,7 @@ def serve(path: Path, url: str | None, settings: Settings) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[Forwarded()])
     config = uvicorn.Config(
         app,
-        # h11 bounds the size of a request's head, which httptools does not.
-        http="h11",
+        http=_Connection,
         ws="none",
         lifespan="off",
         log_config=None,
