@@ -93,7 +93,7 @@ def _state(box, act, outcome):
         "front": (box.path / "front").exists() and box.read("front"),
         "services": sorted(_processes(box).values()),
         "runs": standing and runs,
-        "on the host": sorted(name for name in kept if name != "." and not name.endswith(".log.1")),
+        "on the host": sorted(name for name in kept if name != "." and not name.endswith((".log.1", "/running"))),
         "ledger": {name: sorted(ledger.get(name, ())) for name in ("tasks", "hosts", "grants", "journal")},
         "left to do": standing and box.plan()["steps"],
     }

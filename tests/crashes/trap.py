@@ -62,6 +62,10 @@ def _on_file(name):
     return describe
 
 
+def _creation(path, flags, *_, **__):
+    return flags & os.O_CREAT and flags & os.O_EXCL and f"create {os.path.basename(path)}"
+
+
 def _program(verb, words):
     shown = " ".join(os.path.basename(word) for word in words[:2] if word.isprintable() and len(word) < 40)
     return "" if shown.startswith(_QUERIES) else f"{verb} {shown}"
@@ -76,7 +80,7 @@ def set_in(helper):
     trap, answer, install, open_line = Trap(), helper["_answer"], helper["_install"], helper["_Line"]
     for name in _CALLS.split():
         trap.around(os, name, _on_file(name))
-    trap.around(os, "open", lambda path, flags, *_, **__: flags & os.O_EXCL and _on_file("create")(path))
+    trap.around(os, "open", _creation)
     # After its start and before its end, a program is at work, and outlives a helper that dies.
     trap.around(subprocess.Popen, "__init__", lambda _, words, *__, **___: _program("start", words))
     trap.around(subprocess.Popen, "__exit__", lambda process, *_: _program("end", process.args))

@@ -19,11 +19,14 @@ from tests.lab.conftest import lab as lab
 from tests.support import Sandbox
 
 # Each of these leaves the same state as the side effect before it, or is covered by the scenario of tasks.
-ALIKE = re.compile(r"put_blobs|lease-apply|_check_claim|sync_folder|replace_file f|registering|end (sync|apt-get)")
+ALIKE = re.compile(
+    r"put_blobs|lease-apply|_check_claim|sync_folder|replace_file f|__exit__|end sync|reset-failed"
+    r"|start (systemctl|monmaptool|sync)"
+)
 OSDS = {"service_type": "osd", "service_id": "all", "placement": {"hosts": ["a"]}, "data_devices": {"all": True}}
 ON_A_HOST = r"""
 find /etc/ceph /var/lib/ceph /var/lib/moorage /usr/local/lib/moorage /etc/systemd/system/ceph* \
-    \( -name store.db -o -name crash \) -prune -o -printf '%p %u %m\n' 2>/dev/null
+    \( -name store.db -o -name crash -o -name running \) -prune -o -printf '%p %u %m\n' 2>/dev/null
 systemctl list-units --plain --no-legend --type=service 'ceph*' | cut -d' ' -f1
 ps -e -o comm= | grep '^ceph'
 for disk in /dev/loop1??; do

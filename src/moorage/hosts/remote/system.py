@@ -51,7 +51,7 @@ def registering(path: str) -> Iterator[None]:
     try:
         yield
     finally:
-        remove_file(_registers.pop())
+        _registers.pop()
 
 
 def start(
