@@ -202,4 +202,9 @@ def test_the_command_line_works_from_afar(api, tmp_path, monkeypatch):
     assert api.box.get("app", host="web2").items() >= {"motto": "0644", "workers": 16}.items()
     assert api.box.history(1)[0]["author"] == "deploys (admin)"
     assert [row["hostname"] for row in far.json("orch", "host", "ls")] == ["web1", "web2"]
+    far.write("service_type: host\nhostname: web2\nlabels: [1.10]\nlocaton: {}", "spec.txt")
+    assert "spec.txt:4" in far.run("orch", "apply", "-i", far.path / "spec.txt", status=2).stderr
+    far.edit("locaton", "location", "spec.txt")
+    assert far.json("orch", "apply", "-i", far.path / "spec.txt")["effective"]
+    assert api.box.inventory("web2")["hosts"]["web2"]["host"]["labels"] == ["web", "1.10"]
     assert not (far.path / ".moorage").exists()

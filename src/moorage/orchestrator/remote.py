@@ -23,6 +23,7 @@ from moorage.orchestrator.errors import (
 )
 from moorage.orchestrator.interface import Orchestrator
 from moorage.orchestrator.specs import Json
+from moorage.orchestrator.wishes import services
 from moorage.store.driver import StoreError
 
 _ERRORS = (OrchestratorError, OrchestratorValidationError, DriveGroupValidationError)
@@ -33,6 +34,9 @@ class _Asked(Completion):
     def __init__(self, operation: str, arguments: Json) -> None:
         self.operation, self.arguments, self.id = operation, {}, ""
         try:
+            # The lines of a document that came from a file are known only here.
+            for document in (it for it in _listed(arguments.get("specs")) if hasattr(it, "lines")):
+                services.parsed(document, arguments.get("source", services.REQUEST))
             self.arguments = {key: _plain(key, value) for key, value in arguments.items()}
         except REFUSALS as error:
             self.fail(error)
@@ -53,6 +57,10 @@ class _Write(_Asked, WriteCompletion):
             self.is_effective, self.progress = request["effective"], Progress(**request["progress"])
         if request["error"]:
             self.fail(error_of(request["error"], _ERRORS))
+
+
+def _listed(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else ()
 
 
 def _plain(name: str, value: Any) -> Any:

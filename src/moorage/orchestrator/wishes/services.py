@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from moorage.base.errors import Faults, Position, listing, refusal, suggest
+from moorage.base.errors import Fault, Faults, Position, listing, refusal, suggest
 from moorage.base.fields import Fields
 from moorage.base.host import Host
 from moorage.ceph.documents import read_document
@@ -24,6 +24,12 @@ REQUEST = "the request"
 
 
 def read(draft: Draft, document: Any, source: str = REQUEST) -> tuple[str, Spec | Host]:
+    name, value, warnings = parsed(document, source)
+    draft.warnings += warnings
+    return name, value
+
+
+def parsed(document: Any, source: str) -> tuple[str, Spec | Host, list[Fault]]:
     faults, line = (
         Faults(),
         min(getattr(document, "lines", {}).values(), default=0) if isinstance(document, dict) else 0,
@@ -31,8 +37,7 @@ def read(draft: Draft, document: Any, source: str = REQUEST) -> tuple[str, Spec 
     found = read_document(Fields(document, "a document", Position(source, line), faults))
     faults.raise_if_any()
     assert found
-    draft.warnings += faults.warnings
-    return found[1:]
+    return found[1], found[2], faults.warnings
 
 
 def read_spec(draft: Draft, document: Json) -> Spec:
