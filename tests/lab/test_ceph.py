@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.ceph import behind
 from tests.ceph.live import LiveSite, eventually, outcomes, renew
 
 HOSTS = ("h1", "h2", "h3")
@@ -114,6 +115,21 @@ def test_a_pool_is_deleted_only_with_a_grant(site):
     site.apply("--allow-destroy", "pool/cold")
     assert "cold" not in site.ceph("osd pool ls")
     assert site.ceph("config get mon mon_allow_pool_delete") is False
+
+
+def test_ceph_orch_drives_a_server_also_after_a_manager_fails_over(site):
+    ceph = behind.Behind(site)
+    site.edit("  pools:\n", f"{ceph.key}  pools:\n")
+    steps = [(step["task"], step["action"]) for step in site.apply()["steps"]]
+    assert (sorted(steps[2:4]), steps[4:]) == ([("mgr.h1", "restart"), ("mgr.h2", "restart")], [("ceph orch", "set")])
+    with ceph.serving():
+        behind.check_listings(ceph)
+        ceph.fail_over()
+        behind.check_listings(ceph)
+        behind.check_apply(ceph, "h2")
+        behind.check_restart(ceph)
+        behind.check_plugged_disk_and_its_removal(ceph)
+        behind.check_volume(ceph, "home")
 
 
 def test_destroy_without_a_grant_stops_the_daemons_and_keeps_the_data(site, lab):

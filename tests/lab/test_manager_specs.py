@@ -6,9 +6,9 @@ import sys
 
 import pytest
 import yaml
-from tests.readers.support import INTEGRATIONS
 
 from tests.lab.apt import run, update
+from tests.readers.support import INTEGRATIONS
 
 WHOLE = """
 - {service_type: mon, placement: {hosts: ["h1:192.0.2.1", h2]}, config: {mon_data_avail_warn: 5}}
