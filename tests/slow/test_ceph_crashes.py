@@ -4,26 +4,29 @@ It dies after the first side effect that it has not died after yet, is run again
 After each act, the two must be alike.
 """
 
+import hashlib
 import json
 import multiprocessing
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from moorage.orchestrator import DeviceSelection, DriveGroupSpec, raise_if_exception
 from moorage.orchestrator.local import SiteOrchestrator
 from tests.ceph.live import SMALL, renew
-from tests.crashes.harness import in_a_chain, plant
+from tests.crashes.harness import HELPER, in_a_chain, plant
 from tests.lab.conftest import lab as lab
 from tests.support import Sandbox
 
-# Each of these leaves the same state as the side effect before it, or is covered by the scenario of tasks.
-ALIKE = re.compile(
-    r"put_blobs|lease-apply|_check_claim|sync_folder|replace_file f|__exit__|end sync|reset-failed"
-    r"|start (systemctl|monmaptool|sync)"
+# To keep it short, it does not die at these. They prepare a draft, or the scenario of tasks covers them.
+PASSED = re.compile(
+    r"put_blobs|lease-apply|_check_claim|sync_folder|replace_file (f|create)|__exit__|reset-failed| (chown|mkdir)"
+    r"|start (systemctl|monmaptool|chown)|(start|end) sync|_write_zeros fsync"
 )
 OSDS = {"service_type": "osd", "service_id": "all", "placement": {"hosts": ["a"]}, "data_devices": {"all": True}}
+WRITTEN = hashlib.sha256("".join(f"{n}\n" for n in range(1, 20001)).encode() * 4).hexdigest()
 ON_A_HOST = r"""
 find /etc/ceph /var/lib/ceph /var/lib/moorage /usr/local/lib/moorage /etc/systemd/system/ceph* \
     \( -name store.db -o -name crash -o -name running \) -prune -o -printf '%p %u %m\n' 2>/dev/null
@@ -37,17 +40,19 @@ done
 
 def likeness(point):
     """The same side effect on another OSD, or on another file of a folder that is being removed, is alike."""
-    if point.when == "before" or ALIKE.search(point.effect):
+    if point.when == "before" or PASSED.search(point.effect) or (point.victim, point.effect) == (HELPER, "step"):
         return None
     step, effect = (re.sub(r"(?<=osd\.)\d+|loop\d+", "N", text) for text in (point.step, point.effect))
-    return point.victim, step, re.sub(r"(remove_folder).*", r"\1", effect), "fsync" in effect and point.nth
+    counted = effect.endswith(("fsync", "pwrite")) and point.nth
+    return point.victim, step, re.sub(r"(remove_folder).*", r"\1", effect), counted
 
 
 class Twin:
     """Its hosts are `a` and `b`. The last of a's four disks is someone else's."""
 
     def __init__(self, lab, folder, a, b):
-        self.lab, self.hosts, self.box, self._uuids = lab, [a, b], Sandbox(folder / a), {}
+        self.lab, self.hosts, self.box = lab, [a, b], Sandbox(folder / a)
+        self.uuids = self.before = set()
         self.disks, self.monitor = [f"/dev/loop1{a[1]}{n}" for n in range(4)], a
         lab.ssh(a, f"mkswap {self.disks[3]}")
         hosts = {name: {"address": f"10.213.0.1{at[1]}"} for name, at in zip("ab", self.hosts, strict=True)}
@@ -78,25 +83,21 @@ class Twin:
         lines = self.lab.ssh(self.monitor, script, timeout=300).stdout.splitlines()
         mons, mgrs, osds, tree, auth, config, keys, health = map(json.loads, lines)
         pools = sorted(it["pool_name"] for it in osds["pools"] if it["pool_name"] != "device_health_metrics")
-        reading = "for name in $(rados -p data ls | sort); do rados -p data get $name -; done | cksum"
+        reading = "for name in $(rados -p data ls | sort); do rados -p data get $name -; done | sha256sum"
+        self.uuids = {it["uuid"] for it in osds["osds"]}
         return {
             "monitors": [it["name"] for it in mons["mons"]],
             "managers": [mgrs["active_name"], *(it["name"] for it in mgrs["standbys"])],
             "OSDs": [(it["osd"], it["state"], it["in"]) for it in osds["osds"]],
-            "OSDs that are the same as before": [it["osd"] for it in osds["osds"] if it["uuid"] in self._uuids],
+            "OSDs that are the same as before": [it["osd"] for it in osds["osds"] if it["uuid"] in self.before],
             "CRUSH": sorted((it["name"], it.get("crush_weight")) for it in tree["nodes"] + tree["stray"]),
             "keys": sorted(it["entity"] for it in auth["auth_dump"]),
             "options": sorted((it["section"], it["name"], it["value"]) for it in config),
             "notes": [key for key in keys if key.startswith("moorage/")],
             "health": sorted(health["checks"]),
             "pools": pools,
-            "data": "data" in pools and self.lab.ssh(self.monitor, reading, timeout=300).stdout,
+            "data": "data" in pools and self.lab.ssh(self.monitor, reading, timeout=300).stdout[:64],
             "hosts": [sorted(self.lab.ssh(host, ON_A_HOST).stdout.splitlines()) for host in self.hosts],
-        }
-
-    def remember_osds(self):
-        self._uuids = {
-            it["uuid"] for it in json.loads(self.lab.ssh(self.monitor, "ceph osd dump -f json").stdout)["osds"]
         }
 
 
@@ -127,74 +128,86 @@ def move_the_monitor(twin):
     twin.declare(mon={"service_type": "mon", "placement": {"hosts": ["b"]}})
 
 
-def live_through(twins, act, crashing=likeness):
+def take_the_spare_disk(twin):
+    twin.lab.ssh(twin.hosts[0], f"test -e /run/freed || blkdiscard --force {twin.disks[3]}; touch /run/freed")
+
+
+def live_through(twins, act, crashing, spent):
     def action(twin):
         act(twin)
         result = twin.box.apply(allow_destroy=act is delete_a_pool, timeout=240)
         return [step for step in result["steps"] if step["state"] != "changed"] + result["waiting"]
 
     (calm, crashy), began = twins, time.monotonic()
+    calm.before, crashy.before = calm.uuids, crashy.uuids
     peace = multiprocessing.get_context("fork").Process(target=action, args=[calm])
     peace.start()
     try:
-        struck, left = in_a_chain(lambda: action(crashy), crashing)
+        struck, left = in_a_chain(lambda: action(crashy), crashing, spent)
         peace.join(600)
     finally:
         peace.kill()
     print(f"{act.__name__}: {len(struck)} crashes in {time.monotonic() - began:.0f} s", *struck, sep="\n  ", flush=True)
-    assert (peace.exitcode, left) == (0, [])
+    assert (peace.exitcode, left, bool(struck)) == (0, [], True)
     for twin in twins if act is move_the_monitor else ():
         twin.monitor = twin.hosts[1]
 
 
-def assert_alike(twins, patience=45):
-    """A manager that has gone, for one, is dropped from its map a little later."""
+def compared(twins, patience=20):
+    """The state, and how it differs. A manager that has gone, for one, is dropped from its map a little later."""
     deadline = time.monotonic() + patience
-    while (found := twins[1].state()) != (expected := twins[0].state()) and time.monotonic() < deadline:
-        time.sleep(3)
-    assert found == expected
-    for twin in twins:
-        twin.remember_osds()
-    return found
+    with ThreadPoolExecutor() as pool:
+        expected, found = pool.map(Twin.state, twins)
+        while found != expected and time.monotonic() < deadline:
+            expected, found = pool.map(Twin.state, twins)
+    return found, {key: (found[key], expected[key]) for key in found if found[key] != expected[key]}
 
 
-@pytest.fixture
-def twins(lab, tmp_path):
+@pytest.fixture(scope="module")
+def twins(lab, tmp_path_factory):
     lab.control("down")
     lab.control("up", "--count", "4", "--disks", "4")
-    yield Twin(lab, tmp_path, "h1", "h2"), Twin(lab, tmp_path, "h3", "h4")
+    folder = tmp_path_factory.mktemp("twins")
+    yield Twin(lab, folder, "h1", "h2"), Twin(lab, folder, "h3", "h4")
     renew(lab)
 
 
-def test_building(twins, lab, monkeypatch):
-    for act in (bootstrap, create_osds):
-        live_through(twins, act)
-        state = assert_alike(twins)
-    assert (len(state["OSDs"]), "disk 3 root swap" in state["hosts"][0]) == (3, True)
+@pytest.fixture(autouse=True)
+def one_key(twins, own_home, monkeypatch):
+    monkeypatch.setenv("MOORAGE_KEY_FILE", str(twins[0].box.path.with_name("key")))
 
-    # The checker finds an OSD that is made in the cluster before its host has noted it.
+
+@pytest.fixture(scope="module")
+def spent():
+    return set()
+
+
+@pytest.mark.parametrize(
+    ("act", "kept", "count"),
+    [
+        (bootstrap, [], 0),
+        (create_osds, [], 3),
+        (replace_an_osd, [0, 2], 3),
+        (remove_an_osd, [0, 1], 2),
+        (delete_a_pool, [0, 1], 2),
+        (move_the_monitor, [0, 1], 2),
+    ],
+)
+def test_the_twins_are_alike_after(twins, lab, spent, act, kept, count):
+    """Each act starts from what the last one left."""
+    live_through(twins, act, likeness, spent)
+    for twin in twins if act is create_osds else ():
+        lab.ssh(twin.monitor, "for n in $(seq 4); do seq 20000 | rados -p data put object-$n -; done")
+    state, differences = compared(twins)
+    print(differences, flush=True)
+    assert differences == {}
+    assert (state["OSDs that are the same as before"], len(state["OSDs"])) == (kept, count)
+    assert state["data"] == (count and WRITTEN)
+    assert "disk 3 root swap" in state["hosts"][0]
+    assert state["monitors"] == ["b" if act is move_the_monitor else "a"]
+
+
+def test_the_checker_finds_an_osd_that_is_made_before_its_host_has_noted_it(twins, monkeypatch):
     plant(monkeypatch, "moorage.ceph.remote.osds", 'context.marks.set(MARK + mark["uuid"], fresh[-1])', "pass")
-    for twin in twins:
-        lab.ssh(twin.hosts[0], f"blkdiscard --force {twin.disks[3]}")
-    live_through(twins, create_osds, lambda point: (point.when == "after" and "osd new" in point.effect) or None)
-    with pytest.raises(AssertionError, match="OSDs"):
-        assert_alike(twins, 0)
-
-
-def test_operating(twins, lab):
-    for twin in twins:
-        bootstrap(twin)
-    live_through(twins, create_osds, lambda point: None)
-    for twin in twins:
-        lab.ssh(twin.monitor, "for n in $(seq 8); do seq $n 20000 | rados -p data put object-$n -; done")
-    data = assert_alike(twins)["data"]
-    for act, kept in (
-        (replace_an_osd, [0, 2]),
-        (remove_an_osd, [0, 1]),
-        (delete_a_pool, [0, 1]),
-        (move_the_monitor, [0, 1]),
-    ):
-        live_through(twins, act)
-        state = assert_alike(twins)
-        assert (state["data"], state["OSDs that are the same as before"]) == (data, kept)
-    assert (state["monitors"], state["pools"], "disk 3 root swap" in state["hosts"][0]) == (["b"], ["data"], True)
+    live_through(twins, take_the_spare_disk, lambda it: (it.when == "after" and "osd new" in it.effect) or None, set())
+    assert {"OSDs", "keys"} <= compared(twins, 0)[1].keys()

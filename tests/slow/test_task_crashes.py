@@ -35,7 +35,8 @@ components:
 SEEN = r"""
 for pid in $(pgrep -xf 'sleep 60[12]'); do tr '\0' '\n' < /proc/$pid/environ | grep ^N=; done
 systemctl list-units --all --plain --no-legend 'moorage*' | cut -d' ' -f1
-find /etc/app /etc/systemd/system /var/lib/moorage -path '*moorage?*' -o -path '/etc/app*' 2>/dev/null | grep -v /running | sort
+find /etc/app /etc/systemd/system /var/lib/moorage -path '*moorage?*' -o -path '/etc/app*' 2>/dev/null |
+    grep -v /running | sort
 """
 
 
