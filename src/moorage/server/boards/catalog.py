@@ -72,7 +72,6 @@ def setting_row(views: Views, component: str, name: str, host: str | None) -> Js
         "types": sorted(types_of(setting.schema)),
         "secret": secret,
         "writable": not setting.computed,
-        "generated": bool(setting.generate),
         "overrides": [entry.name.split()[0] for entry in given if entry.layer == OVERRIDES],
     }
 

@@ -9,7 +9,7 @@ import { ask } from "../widgets/dialog.js";
 import { legend, strip } from "../widgets/disks.js";
 import { groupForm } from "../widgets/group-form.js";
 import { icon } from "../widgets/icons.js";
-import { order } from "../widgets/orders.js";
+import { order, orderButton } from "../widgets/orders.js";
 import { origin } from "../widgets/origin.js";
 import { afterTyping, from, paged } from "../widgets/paged.js";
 import { card, empty, heading, link, muted, notice, tags } from "../widgets/parts.js";
@@ -33,6 +33,7 @@ export function driveGroupsPage() {
       "Data disks": (it) => pairs(it.data_devices),
       "DB disks": groups.some((it) => it.db_devices) && ((it) => pairs(it.db_devices)),
       "Comes from": (it) => origin(it.origin),
+      Actions: (it) => orderButton("Remove", { title: `remove ${it.name}`, about: "It takes no more disks. Its OSDs keep running.", operation: "remove_service", given: { service_name: it.name }, danger: true }),
     });
   const none = empty("disks", "There are no drive groups", "A drive group is a standing rule that says which blank disks become Ceph's OSDs.");
   const actions = create(mayOperate() ? "New drive group" : "Try a drive group");
@@ -92,7 +93,10 @@ function editor(group) {
 
   async function load(query, signal) {
     const draft = form.read();
-    const found = await post("/drive-group-preview", draft, query, signal);
+    const found = await post("/drive-group-preview", draft, query, signal).catch((error) => {
+      list.hidden &&= signal.aborted;
+      throw error;
+    });
     // What can be saved is only ever what has been previewed.
     if (form.settle(draft, found)) [previewed, button.disabled] = [found, found.faults.length > 0];
     head.show({ ...found, items: null }, (it) => summary(it, list.reload));

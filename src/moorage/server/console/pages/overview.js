@@ -26,16 +26,17 @@ const RECONCILER = {
   absent: ["plain", "None is at work, so changes wait for an apply."],
 };
 
-function verdict({ hosts, drifted, cluster, waiting }) {
+function verdict({ hosts, services, drifted, cluster, waiting }) {
   const health = cluster ? (HEALTH[cluster.health] ?? "bad") : "good";
   const causes = [
     hosts.unreachable > 0 && ["bad", `${counted(hosts.unreachable, "host")} cannot be reached`],
     ["bad", "warn"].includes(health) && [health, `Ceph reports ${cluster.health}`],
     drifted > 0 && ["warn", `${counted(drifted, "step")} to do`],
+    services.sound < services.total && ["warn", `${counted(services.total - services.sound, "service")} not as wanted`],
     waiting.length > 0 && ["info", "Waiting for something to settle"],
   ];
   const [tone, why] = causes.find(Boolean) ?? ["good", "All is as declared"];
-  const titles = { good: "Healthy", info: "Settling", warn: health === "warn" ? "Degraded" : "Drifted", bad: "Trouble" };
+  const titles = { good: "Healthy", info: "Settling", warn: health === "warn" || !drifted ? "Degraded" : "Drifted", bad: "Trouble" };
   return tile("Health", titles[tone], why, { tone });
 }
 
@@ -110,7 +111,7 @@ function reconcilerFacts(reconciler) {
         State: [badge(tone, reconciler.state), " ", muted(words)],
         Paused: paused && [`by ${paused.by}, `, age(paused.time)],
         "Last look": checked && [age(checked), next && !paused && [muted(" · the next "), muted(age(next))]],
-        Cause: error && [h("span.value", error), " ", run && link(to.run(run), "See the run")],
+        Cause: error && h("span.value", error, " ", run && link(to.run(run), "See the run")),
       }),
     ),
   );

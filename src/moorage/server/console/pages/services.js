@@ -33,6 +33,13 @@ function serviceActions({ kind, name, running: up, wanted }) {
   return [up < wanted && button("Start", "Its daemons that are stopped are started."), up > 0 && button("Restart", "Its daemons are restarted one at a time, each once Ceph says that this is safe.")];
 }
 
+/** A drive group is removed on its own page, and a cluster cannot do without the others. */
+function removalButton({ kind, name }) {
+  const about = "Its daemons are stopped and removed. The pools and file systems that it served stay.";
+  const removable = kind === "ceph" && !["mon", "mgr", "osd"].includes(name.split(".")[0]);
+  return removable && orderButton("Remove", { title: `remove ${name}`, about, operation: "remove_service", given: { service_name: name }, danger: true, typed: name });
+}
+
 function serviceTable(services) {
   return table("Services", services, {
     Service: (it) => [link(to.service(it.kind, it.name), it.name), " ", it.unmanaged && tags(["unmanaged"])],
@@ -112,7 +119,7 @@ export function servicePage(kind, name) {
   const draw = (service) => {
     const declared = kind === "tasks" ? link(to.component(name), "Its settings") : service.drive_group && link(to.driveGroup(name), "Its drive group");
     const figures = facts({ Running: running(service), Hosts: number(service.hosts), Version: versions(service), Declared: declared });
-    return card([kind === "ceph" ? "Ceph service" : "Component", h("div.row", serviceActions(service))], h("div.padded", figures));
+    return card([kind === "ceph" ? "Ceph service" : "Component", h("div.row", serviceActions(service), removalButton(service))], h("div.padded", figures));
   };
   const content = () => [
     region((signal) => get(path`/sight/services/${kind}/${name}`, {}, signal), draw),

@@ -50,6 +50,7 @@ export function ask({ title, body, confirm, act, danger, wide, typed, ready, exp
   const no = h("button", { type: "button", autofocus: !typed, onclick: () => dialog.close() }, "Cancel");
 
   function refuse(error) {
+    if (!dialog.open) return toast("bad", error.message);
     const own = explain(error, () => dialog.close());
     if (own) yes.disabled = content.hidden = true;
     fill(refusal, own ?? trouble(error, error.outage ? "No answer" : "Refused"));
