@@ -17,7 +17,9 @@ export function counted(count, noun, plural = `${noun}s`) {
 }
 
 /** In powers of 1024, as the sizes in a drive group are. */
-export function size(bytes) {
+export function size(given) {
+  // From 8 PiB on, a number comes as its digits.
+  const bytes = Number(given.rawJSON ?? given);
   const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), UNITS.length - 1);
   const figure = bytes / 1024 ** power;
   return `${figure.toLocaleString("en", { maximumFractionDigits: figure < 10 ? 2 : 1 })} ${UNITS[power]}`;

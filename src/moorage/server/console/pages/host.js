@@ -17,6 +17,7 @@ import { unitList } from "../widgets/units.js";
 import { hostBadge } from "./hosts.js";
 
 const DRAINED = "_no_schedule";
+const MEDIA = { hdd: "HDD", ssd: "SSD", nvme: "NVMe" };
 
 function hostActions({ name, state, labels, in_cluster: member }) {
   const button = (label, title, operation, about, more) => orderButton(label, { title, operation, about, given: { hostname: name }, ...more });
@@ -71,7 +72,7 @@ function diskTable(host) {
   return table("Disks", host.disks, {
     Disk: whole((disk) => h("code", { title: disk.identity }, disk.path)),
     Size: whole((disk) => h("div.gauge", strip([disk], { scale: largest }), size(disk.size))),
-    Model: (disk) => [disk.type.toUpperCase(), " ", muted(disk.model)],
+    Model: (disk) => [MEDIA[disk.type], " ", muted(disk.model)],
     Use: whole(swatch),
     Why: remark,
     Actions: (disk) => diskActions(host, disk),
