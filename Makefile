@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo demo-console demo-ceph demo-cloud test test-lab test-slow lint pins
+.PHONY: setup demo demo-console demo-ceph demo-cloud test test-lab test-slow lint pins surface
 
 setup: $(READY)
 
@@ -42,6 +42,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+surface: $(READY)
+	$(BIN)/python -m tests.compatibility.surface
 
 pins:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --all-extras --group dev \

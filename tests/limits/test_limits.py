@@ -133,6 +133,16 @@ def test_a_file_past_a_limit(box, name):
     assert message in refusal_of(box, make())
 
 
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [("yamldoc.MAX_NODES", "holds more than 20 values"), ("errors.MAX_FAULTS", "more than 20 faults")],
+)
+def test_a_count_that_is_lowered_to_be_reached_quickly(box, monkeypatch, limit, message):
+    monkeypatch.setattr(f"moorage.base.{limit}", 20)
+    faults = box.write("".join(f"unknown{number}: 1\n" for number in range(30))).faults()
+    assert (message in faults[-1], len(faults) <= 21) == (True, True)
+
+
 def test_links_that_would_run_away(box):
     """In one process, so that the cap holds for all together."""
     settings = {f"s{number}": {"link": text + "{{ site.name }}"} for number, text in enumerate(QUICK_LINKS.values())}

@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect_left
 from typing import Any
 
 from msgspec.structs import replace
@@ -61,13 +62,14 @@ def disks_of(devices: list[dict[str, Any]]) -> list[Disk]:
     """What a device does not report is unknown, and matches no filter that asks for it."""
     disks = [_disk(device) for device in devices]
     # The kernel can take BlueStore's data for a partition table, and such a partition looks blank.
-    parents: dict[str, str] = {}
+    parents, paths = dict[str, str](), sorted(disk.path for disk in disks)
     for device, disk in zip(devices, disks, strict=True):
         if "BlueStore" in disk.unusable and "Parent has" not in disk.unusable:
             listed = (device.get("sys_api") or {}).get("partitions")
             parents |= {f"/dev/{name}": disk.path for name in (listed if isinstance(listed, dict) else ())}
             pattern = re.escape(disk.path) + ("(p|-part)[0-9]+" if disk.path[-1].isdigit() else "(p|-part)?[0-9]+")
-            parents |= {other.path: disk.path for other in disks if re.fullmatch(pattern, other.path)}
+            alike = paths[bisect_left(paths, disk.path) + 1 : bisect_left(paths, disk.path + "~")]
+            parents |= {path: disk.path for path in alike if re.fullmatch(pattern, path)}
     return [
         replace(disk, unusable=f"it is part of {parents[disk.path]}, which has a BlueStore label", volumes=())
         if disk.path in parents

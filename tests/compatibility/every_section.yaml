@@ -1,0 +1,53 @@
+# One of every section that a site file can have. surface.py notes the keys that each accepts.
+site: {name: x}
+host_defaults: {ssh: {user: x}}
+hosts: {NAME: {ssh: {user: x}}}
+values: [{set: {}}]
+components:
+  NAME:
+    placement: {count: 1}
+    migrations: [{from: "0"}]
+    settings:
+      generated: {generate: {kind: uuid}}
+      fetched: {from: {env: X}}
+      printed: {output: {task: command}}
+    tasks:
+      - {name: file, file: {path: /x}}
+      - {name: command, command: {run: [x]}}
+      - {name: package, package: {names: [x]}}
+      - {name: user, user: {name: x}}
+      - {name: service, service: {run: [x]}}
+      - {name: puppet, puppet: {manifest: x}}
+      - {name: ansible, ansible: {playbook: x}}
+      - {name: container, container: {image: x}}
+machines:
+  name:
+    cloud: [{name: x}]
+    image: x
+    flavor: {ram: 1}
+    network: {cidr: 192.0.2.0/24}
+    volumes: [{size: 1}]
+    allow: [{port: 1}]
+    user_data: {translator: x}
+ceph:
+  pools: {NAME: {erasure: {k: 2, m: 1}}}
+  clients: {NAME: {caps: {mon: x}}}
+  orchestrator: {server: x}
+---
+{service_type: host, hostname: x}
+---
+{service_type: mon, placement: {hosts: [{hostname: x}], host_pattern: {pattern: x}}, spec: {}}
+---
+{service_type: mgr, spec: {}}
+---
+{service_type: crash, spec: {}}
+---
+{service_type: mds, service_id: x, spec: {}}
+---
+{service_type: rgw, service_id: x, spec: {}}
+---
+{service_type: nfs, service_id: x, spec: {exports: [{filesystem: x}]}}
+---
+{service_type: iscsi, service_id: x, spec: {}}
+---
+{service_type: osd, service_id: x, placement: {label: x}, spec: {data_devices: {paths: [{path: /dev/x}]}}}

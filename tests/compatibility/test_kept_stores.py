@@ -1,0 +1,65 @@
+"""Stores that earlier code wrote. Each must open whole, as a database and from its backup, and take new writes."""
+
+import json
+import shutil
+
+import pytest
+
+from moorage.ceph.orders import Orders
+from moorage.reconcile.records import Ledger
+from moorage.site import Site
+from moorage.store import tokens
+from tests.compatibility.keep import HERE, KEY, content
+
+NAMES = sorted(path.name for path in (HERE / "stores").iterdir())
+
+
+def lost(kept, found, path=""):
+    """Later releases may tell more, but nothing less or otherwise."""
+    if isinstance(kept, dict) and isinstance(found, dict):
+        return [each for key in kept for each in lost(kept[key], found.get(key, ...), f"{path}/{key}")]
+    if isinstance(kept, list) and isinstance(found, list) and len(kept) == len(found):
+        return [each for index, item in enumerate(kept) for each in lost(item, found[index], f"{path}/{index}")]
+    return [] if (type(kept), kept) == (type(found), found) else [f"{path}: {kept!r} is now {found!r}"]
+
+
+@pytest.fixture(params=NAMES)
+def kept(request, tmp_path, monkeypatch):
+    monkeypatch.setenv("MOORAGE_KEY_FILE", str(KEY))
+    return shutil.copytree(HERE / "stores" / request.param, tmp_path / "kept")
+
+
+def expected(kept):
+    return json.loads((kept / "content.json").read_text())
+
+
+@pytest.mark.parametrize("file", ["store.db", "restored.db"])
+def test_it_opens_whole(kept, file):
+    with Site(kept / "site", str(kept / file)) as site:
+        if file == "restored.db":
+            site.restore(kept / "backup")
+        assert lost(expected(kept)["content"], content(site)) == []
+        store = site._workspace.store
+        ledger = Ledger(store)
+        assert ledger.remembered_hosts()["here"].local
+        assert [(order.title, order.zap) for order in Orders(ledger["ceph"], 100)] == [("the removal of osd.1", True)]
+        for text in expected(kept)["tokens"]:
+            assert tokens.verified(text, {each.id: each for each in tokens.listed(store)}).role == "operator"
+
+
+def test_its_files_still_change_no_view_and_it_takes_writes(kept):
+    with Site(kept / "site", url := str(kept / "store.db")) as site, Site(kept / "site", url, owner="queue") as owner:
+        oldest = site.history()[-1]["revision"]
+        assert site.commit()["changes"] == []
+        assert [change["new"] for change in owner.set({"queue.later": "now"})["changes"]] == ["now"]
+        site.set({"app.workers": 3}, host="here")
+        assert "workers = 3" in site.get("app.ini", host="here", reveal=True)
+        site.revert(oldest)
+        site.prune(1)
+        assert site.get("app.workers", host="here") == 8
+
+
+def test_a_planted_change_of_format_is_found(kept, monkeypatch):
+    monkeypatch.setattr("moorage.site.exporting.OVERRIDES", "operators")
+    with Site(kept / "site", str(kept / "store.db")) as site:
+        assert any(each.startswith("/overrides") for each in lost(expected(kept)["content"], content(site)))

@@ -1,0 +1,27 @@
+from moorage.server.app import routes
+from moorage.site import Site
+from tests.compatibility.surface import current, missing, promised
+
+
+def test_the_public_surface_only_grows():
+    now, before = current(), promised()
+    assert missing(before, now) == [], "users rely on these; put them back"
+    assert missing(now, before) == [], "if these are meant to be public for good, run `make surface`"
+
+
+def test_a_planted_removal_of_each_kind_is_found(monkeypatch):
+    from moorage.cli.past import history_command
+
+    monkeypatch.delattr(Site, "rotate")
+    monkeypatch.setattr(Site, "history", lambda self, most=None: None)
+    monkeypatch.setattr(history_command, "params", history_command.params[1:])
+    monkeypatch.setattr("moorage.loader.values.KEYS", ("host", "label", "set"))
+    monkeypatch.setattr("tests.compatibility.surface.routes", lambda: routes()[1:])
+    gone = missing(promised(), current())
+    assert len(gone) == 6
+    assert {
+        "$ moorage history | --limit= -n=",
+        "file site.values.[] | priority",
+        "moorage.site.Site | rotate",
+        "moorage.site.Site.history() | 0:limit=None",
+    } < set(gone)
