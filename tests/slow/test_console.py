@@ -2,9 +2,10 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.ceph.live import SMALL, eventually
+from tests.ceph.live import eventually, renew
 from tests.lab.conftest import lab as lab
 from tests.lab.console.conftest import browser as browser
 from tests.lab.console.conftest import serve as serve
@@ -12,7 +13,8 @@ from tests.lab.console.conftest import visit as visit
 
 SITE = """
 include: [{hosts}]
-ceph: {{public_network: 10.213.0.0/24, config: {small}}}
+ceph:
+  config: {{global: {{osd_crush_chooseleaf_type: 0, osd_pool_default_size: 2, mon_data_avail_warn: 5}}}}
 ---
 service_type: mon
 placement: {{hosts: [h1]}}
@@ -20,12 +22,19 @@ placement: {{hosts: [h1]}}
 service_type: osd
 service_id: first
 placement: {{hosts: [h1]}}
-spec: {{data_devices: {{all: true, limit: 1}}}}
+spec: {{data_devices: {{all: true}}}}
 """
 
 
-def test_disks_services_and_a_drive_group(lab, box, serve, visit):
-    box.write(SITE.format(hosts=lab.hosts_file, small=SMALL)).apply(timeout=20)
+@pytest.fixture
+def clean(lab):
+    renew(lab)
+    yield
+    renew(lab)
+
+
+def test_disks_services_and_a_drive_group(lab, clean, box, serve, visit):
+    box.write(SITE.format(hosts=lab.hosts_file)).converge()
     (used, *blank) = [disk["id"] for disk in box.json("orch", "device", "ls", "h2")[0]["devices"]]
     lab.ssh("h2", f"dd if=/dev/urandom of={used} bs=4k count=1 conv=fsync")
     console = visit(serve(), "operator", "#/hosts/h1")
@@ -35,7 +44,7 @@ def test_disks_services_and_a_drive_group(lab, box, serve, visit):
 
     console.open("#/services")
     for name in ("mon", "mgr", "osd.first"):
-        expect(tab.get_by_role("row", name=name).first).to_contain_text(re.compile(r"1 of 1 daemon.*16\.2\."))
+        expect(tab.get_by_role("row", name=name).first).to_contain_text(re.compile(r"([12]) of \1 daemon.*16\.2\."))
     console.audit("lab-services")
 
     console.open("#/drive-groups/new")
@@ -52,7 +61,7 @@ def test_disks_services_and_a_drive_group(lab, box, serve, visit):
     console.button("Save").click()
     expect(tab.get_by_role("row", name="osd.second")).to_contain_text("1 of 1 daemon", timeout=600_000)
     console.open("#/hosts/h2")
-    expect(console.card("Disks").get_by_role("row", name=blank[0])).to_contain_text("osd.1")
-    eventually(lambda: '"num_up_osds":2' in lab.ssh("h1", "ceph osd stat --format json").stdout, 120)
+    expect(console.card("Disks").get_by_role("row", name=blank[0])).to_contain_text("osd.2")
+    eventually(lambda: "3 up" in lab.ssh("h1", "ceph osd stat").stdout, 120)
     console.open("#/")
     console.audit("lab-overview")

@@ -1,7 +1,12 @@
 """Logging in, what a reader is shown, text that looks like markup, and a server that goes away."""
 
 import json
+import os
 import re
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 from playwright.sync_api import expect
 
@@ -11,7 +16,7 @@ from moorage.site.changing import Changer
 from moorage.store.intent import OVERRIDES
 from tests.lab.console.browser import NARROW
 from tests.lab.console.test_changes import apply, propose
-from tests.support import free_port
+from tests.support import EXAMPLES, free_port
 
 MARKUP = "<img/src=x/onerror=alert(1)><b>bold</b>"
 
@@ -57,6 +62,21 @@ def test_a_page_of_another_origin_cannot_write_with_the_cookie(box, serve, visit
     assert served.ok("GET", "/v1/reconciler")["paused"] is None
 
 
+def test_the_demo_serves_the_hello_site_and_leaves_nothing(visit, tmp_path):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "TMPDIR": str(tmp_path)}
+    environment |= {"DISPLAY": "", "WAYLAND_DISPLAY": ""}
+    with subprocess.Popen(EXAMPLES / "demo-console", env=environment, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            url, token = (demo.stdout.readline().split()[-1] for _ in range(2))
+            console = visit(SimpleNamespace(url=url.rstrip("/"))).log_in(token)
+            expect(console.page.get_by_text("All is as declared")).to_be_visible()
+            console.page.close()
+        finally:
+            demo.terminate()
+        assert demo.wait(100) == 0
+    assert not list(tmp_path.glob("tmp.*"))
+
+
 def test_markup_stays_text(box, serve, visit):
     task = {"name": "say", "command": {"run": ["sh", "-c", 'printf "%s\\033[31m" "$0"; exit 1', "{{ app.motto }}"]}}
     app = {"placement": {"hosts": ["here"]}, "settings": {"motto": {"type": "string", "default": "a"}}, "tasks": [task]}
@@ -81,7 +101,7 @@ def test_markup_stays_text(box, serve, visit):
     console.button("Commit").click()
     shown(console.card("First stage"))
     apply(console, "failed")
-    shown(console.card("Failed").locator("pre"))
+    shown(console.card("Failed").locator("pre"), f"{MARKUP}\\u202e\\x1b[31m")
     console.audit("run-failed")
 
     refusal = console.page.evaluate(

@@ -100,7 +100,10 @@ def get_setting(call: Call) -> Json:
         return where | row | {"explanation": None}
     told = call.site.explain(f"{component}.{name}", host=home or None, at=views.revision.number)
     users = [*told["used_by"]["views"], *told["used_by"]["tasks"]]
-    short = [it | {"hosts": it["hosts"][:_MOST_HOSTS], "total": len(it["hosts"])} for it in users[:_MOST_USERS]]
+    short = [
+        it | {"hosts": catalog.in_natural_order(it["hosts"])[:_MOST_HOSTS], "total": len(it["hosts"])}
+        for it in users[:_MOST_USERS]
+    ]
     return where | row | {"explanation": told | {"value": None, "used_by": short, "users": len(users)}}
 
 

@@ -36,7 +36,8 @@ export function markSection(section) {
 }
 
 function navigation() {
-  const count = ([tone, amount, words]) => amount > 0 && h(`span.badge.tone-${tone}`, number(amount), h("span.unseen", ` ${words}`));
+  const count = ([tone, amount, words]) =>
+    amount > 0 && h(`span.badge.tone-${tone}`, number(amount), h("span.unseen", ` ${words}`));
   for (const [name, [title, symbol, attention]] of Object.entries(SECTIONS)) {
     const badge = attention && following(({ sight }) => attention(sight), count, "span.count");
     links.set(name, h("a", { href: `#/${name}` }, icon(symbol), title, badge));
@@ -56,12 +57,24 @@ function themeButton() {
       // Storage is switched off, so the choice lasts only for this visit.
     }
   }
-  return h("button.small", { type: "button", title: "Change the theme", onclick }, icon("theme"), h("span.unseen", "Theme: "), label);
+  return h(
+    "button.small",
+    { type: "button", title: "Change the theme", onclick },
+    icon("theme"),
+    h("span.unseen", "Theme: "),
+    label,
+  );
 }
 
 function account() {
-  const leave = action("button.small", [icon("leave"), "Log out"], () => remove("/session").then(() => location.reload()));
-  return h("div.account", h("div", h("strong", state.me.name), h("span.hint", state.me.role)), h("div.row", themeButton(), leave));
+  const leave = action("button.small", [icon("leave"), "Log out"], () =>
+    remove("/session").then(() => location.reload()),
+  );
+  return h(
+    "div.account",
+    h("div", h("strong", state.me.name), h("span.hint", state.me.role)),
+    h("div.row", themeButton(), leave),
+  );
 }
 
 export function outageBanner() {
@@ -69,7 +82,12 @@ export function outageBanner() {
   const draw = (outage) => {
     if (!outage) return null;
     const since = outage.since.toLocaleTimeString();
-    return notice("bad", "Connection lost", h("p", `What you see is from before ${since}. The console keeps trying. (${outage.detail})`), retry());
+    return notice(
+      "bad",
+      "Connection lost",
+      h("p", `What you see is from before ${since}. The console keeps trying. (${outage.detail})`),
+      retry(),
+    );
   };
   const banner = following(({ outage }) => outage, draw, "div.outage");
   banner.role = "alert";
@@ -80,5 +98,12 @@ export function shell(main) {
   const logo = h("img", { src: "console/entry/icon.svg", alt: "", width: 32, height: 32 });
   const brand = h("div.brand", logo, h("div", h("strong", "Moorage"), h("span.hint", state.me.site)), menu);
   const skip = h("button.skip", { type: "button", onclick: () => main.focus() }, "Skip to the content");
-  return [h("div.shell", h("header.side", skip, brand, h("div.drawer", navigation(), account())), h("div", outageBanner(), main)), toasts];
+  return [
+    h(
+      "div.shell",
+      h("header.side", skip, brand, h("div.drawer", navigation(), account())),
+      h("div", outageBanner(), main),
+    ),
+    toasts,
+  ];
 }

@@ -5,8 +5,8 @@ const SVG = "http://www.w3.org/2000/svg";
 const UNSEEN = /[\0-\x08\x0b-\x1f\x7f\u202a-\u202e\u2066-\u2069]/g;
 
 function visible(character) {
-  const code = character.codePointAt(0);
-  return code < 0x20 ? String.fromCodePoint(0x2400 + code) : `\\u${code.toString(16).padStart(4, "0")}`;
+  const digits = character.codePointAt(0).toString(16);
+  return digits.length > 2 ? `\\u${digits}` : `\\x${digits.padStart(2, "0")}`;
 }
 
 /** Nested lists are flattened, and what is null, undefined or false is left out. */

@@ -32,7 +32,7 @@ export function span(seconds) {
 
 /** A first word that is a name, such as osd.1 or data_devices, is left as it is. */
 export function capitalized(text) {
-  return text.replace(/^[a-z](?=[a-z]*(,? |$))/, (letter) => letter.toUpperCase());
+  return text.replace(/^[a-z](?=[a-z]*([,:]? |$))/, (letter) => letter.toUpperCase());
 }
 
 /** The first few of `total` names. */

@@ -62,7 +62,10 @@ function untangle(columns, height) {
   for (let sweep = 0; sweep < SWEEPS; sweep++) {
     const side = sweep % 2 ? 1 : -1;
     for (const column of side > 0 ? columns.toReversed() : columns) {
-      stack(column.sort((a, b) => pull(a, side) - pull(b, side)), height);
+      stack(
+        column.sort((a, b) => pull(a, side) - pull(b, side)),
+        height,
+      );
     }
   }
 }

@@ -44,7 +44,7 @@ async function renew(since) {
 export async function follow() {
   document.addEventListener("visibilitychange", hurry);
   addEventListener("online", hurry);
-  for (let cursor, pause = SHORTEST_ROUND; ; ) {
+  for (let cursor, pause = SHORTEST_ROUND; ;) {
     try {
       cursor = await renew(cursor);
       pause = SHORTEST_ROUND;

@@ -21,7 +21,11 @@ const NEW = "new";
 const FIRST_DRAFT = { service_type: "osd", service_id: "", placement: {}, spec: { data_devices: { all: true } } };
 
 function pairs(mapping = {}) {
-  return tags(Object.entries(mapping ?? {}).map(([key, value]) => `${key}: ${typeof value === "string" ? value : JSON.stringify(value)}`));
+  return tags(
+    Object.entries(mapping ?? {}).map(
+      ([key, value]) => `${key}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
+    ),
+  );
 }
 
 export function driveGroupsPage() {
@@ -33,34 +37,79 @@ export function driveGroupsPage() {
       "Data disks": (it) => pairs(it.data_devices),
       "DB disks": groups.some((it) => it.db_devices) && ((it) => pairs(it.db_devices)),
       "Comes from": (it) => origin(it.origin),
-      Actions: (it) => orderButton("Remove", { title: `remove ${it.name}`, about: "It takes no more disks. Its OSDs keep running.", operation: "remove_service", given: { service_name: it.name }, danger: true }),
+      Actions: (it) =>
+        orderButton("Remove", {
+          title: `remove ${it.name}`,
+          about: "It takes no more disks. Its OSDs keep running.",
+          operation: "remove_service",
+          given: { service_name: it.name },
+          danger: true,
+        }),
     });
-  const none = empty("disks", "There are no drive groups", "A drive group is a standing rule that says which blank disks become Ceph's OSDs.");
+  const none = empty(
+    "disks",
+    "There are no drive groups",
+    "A drive group is a standing rule that says which blank disks become Ceph's OSDs.",
+  );
   const actions = create(mayOperate() ? "New drive group" : "Try a drive group");
-  return [heading("Drive groups", { actions }), card(null, paged({ load: from("/drive-groups"), render, none, search: "drive groups" }))];
+  return [
+    heading("Drive groups", { actions }),
+    card(null, paged({ load: from("/drive-groups"), render, none, search: "drive groups" })),
+  ];
+}
+
+function fate({ role, use, reason, new_osds: count }) {
+  if (role === "data") return `becomes ${counted(count, "OSD")}`;
+  if (role) return `holds the ${role.toUpperCase()} of ${counted(count, "OSD")}`;
+  return use === "osd" ? "it holds an OSD" : reason;
+}
+
+/** Every disk that could be taken is named. */
+function fateRow([words, disks]) {
+  const [{ role, use }] = disks;
+  const names = disks.map((disk) => disk.path.replace("/dev/", ""));
+  const text = capitalized(role && disks.length > 1 ? `each ${words}` : words);
+  return [
+    h("dt", h("code", listing(names, names.length, use === "osd" ? 4 : Infinity))),
+    h("dd", role ? h("strong", text) : muted(text)),
+  ];
 }
 
 function outcome(host) {
-  if (!host.disks) return h("li", h("div.row", link(to.host(host.name), host.name), muted(host.error || "Not looked at yet")));
-  const fate = (disk) => (disk.role === "data" ? `becomes ${counted(disk.new_osds, "OSD")}` : disk.role ? `holds the ${disk.role.toUpperCase()} of ${counted(disk.new_osds, "OSD")}` : disk.use === "osd" ? "it holds an OSD" : disk.reason);
-  const fates = [...Map.groupBy(host.disks.toSorted((a, b) => !a.role - !b.role), fate)].map(([words, disks]) => [
-    h("dt", h("code", listing(disks.map((disk) => disk.path.replace("/dev/", "")), disks.length, disks[0].use === "osd" ? 4 : Infinity))),
-    h("dd", disks[0].role ? h("strong", capitalized(words)) : muted(capitalized(words))),
-  ]);
-  const top = h("div.row", h("h3", link(to.host(host.name), host.name)), h("span.hint", `${counted(host.osds, "new OSD")} · seen `, age(host.disks_seen)));
-  return h("li", top, strip(host.disks), h("dl.facts", fates));
+  const name = h("h3", link(to.host(host.name), host.name));
+  if (!host.disks) return h("li", h("div.row", name, muted(host.error || "Not looked at yet")));
+  const takenFirst = host.disks.toSorted((a, b) => !a.role - !b.role);
+  const note = h("span.hint", `${counted(host.osds, "new OSD")} · seen `, age(host.disks_seen));
+  const fates = h("dl.facts", [...Map.groupBy(takenFirst, fate)].map(fateRow));
+  return h("li", h("div.row", name, note), strip(host.disks), fates);
 }
 
 function verdict({ osds, taken, bytes, reached }) {
-  return osds ? `It would make ${counted(osds, "OSD")} of ${size(bytes)} in all, from ${counted(taken, "disk")} on ${counted(reached, "host")}.` : "It would take no disk now.";
+  return osds
+    ? `It would make ${counted(osds, "OSD")} of ${size(bytes)} in all, from ${counted(taken, "disk")} on ${counted(reached, "host")}.`
+    : "It would take no disk now.";
 }
 
 function summary(found, lookFurther) {
-  if (found.faults.length) return notice("warn", "This is not a drive group yet", h("ul", found.faults.map((text) => h("li.value", text))));
+  if (found.faults.length)
+    return notice(
+      "warn",
+      "This is not a drive group yet",
+      h(
+        "ul",
+        found.faults.map((text) => h("li.value", text)),
+      ),
+    );
   const more = h("button.small", { type: "button", onclick: lookFurther }, "Look at more");
   return [
     h("p", h("strong", verdict(found))),
-    found.unseen > 0 && notice("warn", null, h("p", `The disks of ${counted(found.unseen, "host")} are not known, so it may take more.`), found.unasked > 0 && more),
+    found.unseen > 0 &&
+      notice(
+        "warn",
+        null,
+        h("p", `The disks of ${counted(found.unseen, "host")} are not known, so it may take more.`),
+        found.unasked > 0 && more,
+      ),
     found.warnings.map((text) => notice("warn", null, h("p", text))),
     legend("data", "aside", "osd", "free", "unusable"),
   ];
@@ -69,16 +118,31 @@ function summary(found, lookFurther) {
 /** `group` is the one that was opened, if any. Saving is refused if what it would replace is not that. */
 function save(group, found) {
   async function act() {
-    const stored = (await get("/drive-groups", { q: found.name, limit: 1000 })).items.find((it) => it.name === found.name);
+    const stored = (await get("/drive-groups", { q: found.name, limit: 1000 })).items.find(
+      (it) => it.name === found.name,
+    );
     if (stored && stored.digest !== (group.name === found.name ? group.digest : null)) {
-      throw new Problem(409, { detail: `${found.name} ${group.name === found.name ? "has been changed since you opened it" : "exists already"}; open it from the list, and edit that` });
+      throw new Problem(409, {
+        detail: `${found.name} ${group.name === found.name ? "has been changed since you opened it" : "exists already"}; open it from the list, and edit that`,
+      });
     }
     await order("apply", { specs: [found.document], source: "the console" }, `save ${found.name}`);
     go("#/services");
   }
   const about = "It is a standing rule: it takes these disks now, and every blank one that matches it later.";
-  const unknown = found.unseen > 0 && notice("warn", null, h("p", `It is also placed on ${counted(found.unseen, "host")} whose disks you have not seen.`));
-  ask({ title: `Save ${found.name}?`, body: [h("p", h("strong", verdict(found))), h("p", about), unknown], confirm: "Save", act });
+  const unknown =
+    found.unseen > 0 &&
+    notice(
+      "warn",
+      null,
+      h("p", `It is also placed on ${counted(found.unseen, "host")} whose disks you have not seen.`),
+    );
+  ask({
+    title: `Save ${found.name}?`,
+    body: [h("p", h("strong", verdict(found))), h("p", about), unknown],
+    confirm: "Save",
+    act,
+  });
 }
 
 function editor(group) {
@@ -105,13 +169,27 @@ function editor(group) {
   }
 
   const none = empty("hosts", "It is placed on no host", "Give it a label, a pattern or the names of hosts.");
-  const list = paged({ load, render: (hosts) => h("ul.outcomes", hosts.map(outcome)), none, search: "hosts", limit: 10, live: false });
+  const list = paged({
+    load,
+    render: (hosts) => h("ul.outcomes", hosts.map(outcome)),
+    none,
+    search: "hosts",
+    limit: 10,
+    live: false,
+  });
   head.role = "status";
   return h("div.editor", card(["Rule", mayOperate() && button], form.element), card("What it would take", head, list));
 }
 
 export function driveGroupPage(name) {
-  const load = async (signal) => (name === NEW ? { document: FIRST_DRAFT } : get(path`/drive-groups/${name}`, {}, signal));
+  const load = async (signal) =>
+    name === NEW ? { document: FIRST_DRAFT } : get(path`/drive-groups/${name}`, {}, signal);
   const about = "Nothing is changed until it is saved.";
-  return [heading(name === NEW ? "New drive group" : name, { crumbs: [["Drive groups", "#/drive-groups"]], about: mayOperate() ? about : "Try it out: nothing is changed." }), region(load, editor, { live: false })];
+  return [
+    heading(name === NEW ? "New drive group" : name, {
+      crumbs: [["Drive groups", "#/drive-groups"]],
+      about: mayOperate() ? about : "Try it out: nothing is changed.",
+    }),
+    region(load, editor, { live: false }),
+  ];
 }

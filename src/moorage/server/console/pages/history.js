@@ -22,10 +22,26 @@ function marks(number) {
 }
 
 function revertButton(number, selector) {
-  const about = "A new revision gets the files, owners' values and overrides of that one. Generated secrets stay as they are.";
-  const onclick = () => review({ title: `Revert to revision ${number}`, path: `/revisions/${number}/revert`, revision: state.revision, confirm: "Revert", about });
-  const button = () => h(selector, { type: "button", "aria-label": `Revert to revision ${number}`, onclick }, icon("revert"), "Revert to");
-  return mayOperate() && following(({ revision }) => revision !== number, (past) => past && button(), "span");
+  const about =
+    "A new revision gets the files, owners' values and overrides of that one. Generated secrets stay as they are.";
+  const onclick = () =>
+    review({
+      title: `Revert to revision ${number}`,
+      path: `/revisions/${number}/revert`,
+      revision: state.revision,
+      confirm: "Revert",
+      about,
+    });
+  const button = () =>
+    h(selector, { type: "button", "aria-label": `Revert to revision ${number}`, onclick }, icon("revert"), "Revert");
+  return (
+    mayOperate() &&
+    following(
+      ({ revision }) => revision !== number,
+      (past) => past && button(),
+      "span",
+    )
+  );
 }
 
 export function historyPage() {
@@ -37,8 +53,15 @@ export function historyPage() {
       When: whole((it) => muted(age(it.time))),
       Actions: (it) => revertButton(it.revision, "button.small"),
     });
-  const none = empty("history", "Nothing has been committed", ["Run ", h("code", "moorage commit"), " in the site's directory."]);
-  return [heading("History"), card(null, paged({ load: from("/revisions"), render, none, search: "messages and authors" }))];
+  const none = empty("history", "Nothing has been committed", [
+    "Run ",
+    h("code", "moorage commit"),
+    " in the site's directory.",
+  ]);
+  return [
+    heading("History"),
+    card(null, paged({ load: from("/revisions"), render, none, search: "messages and authors" })),
+  ];
 }
 
 function declarations(number) {
@@ -48,20 +71,44 @@ function declarations(number) {
       Change: (it) => h(`span.badge.tone-${CHANGES[it.change]}`, it.change),
       Where: origin,
     });
-  const none = empty("history", "No declaration changes", "This revision holds only what was generated, or learned from the hosts.");
-  return paged({ load: from(`/revisions/${number}/declarations`), render, none, search: "declarations", prefix: "declarations.", limit: 10, live: false });
+  const none = empty(
+    "history",
+    "No declaration changes",
+    "This revision holds only what was generated, or learned from the hosts.",
+  );
+  return paged({
+    load: from(`/revisions/${number}/declarations`),
+    render,
+    none,
+    search: "declarations",
+    prefix: "declarations.",
+    limit: 10,
+    live: false,
+  });
 }
 
 function revisionCards({ revision, message, author, time, previous }) {
-  const about = facts({ Message: [message || muted("None"), " ", marks(revision)], Author: author, When: [dated(time), " ", muted("(", age(time), ")")] });
+  const about = facts({
+    Message: [message || muted("None"), " ", marks(revision)],
+    Author: author,
+    When: [dated(time), " ", muted("(", age(time), ")")],
+  });
   const pruned = empty("history", "The revision before it has been pruned", "There is nothing to compare it with.");
   return [
     card(["Revision", revertButton(revision, "button.small")], h("div.padded", about)),
-    previous === null ? card(null, pruned) : [card("Settings that changed", changeList(from("/diff", { from: previous, to: revision }))), card("Declarations that changed", declarations(revision))],
+    previous === null
+      ? card(null, pruned)
+      : [
+          card("Settings that changed", changeList(from("/diff", { from: previous, to: revision }))),
+          card("Declarations that changed", declarations(revision)),
+        ],
   ];
 }
 
 export function revisionPage(number) {
   const load = (signal) => get(path`/revisions/${number}`, {}, signal);
-  return [heading(`Revision ${number}`, { crumbs: [["History", "#/history"]] }), region(load, revisionCards, { live: false, selector: "div.stack" })];
+  return [
+    heading(`Revision ${number}`, { crumbs: [["History", "#/history"]] }),
+    region(load, revisionCards, { live: false, selector: "div.stack" }),
+  ];
 }

@@ -20,15 +20,43 @@ const DRAINED = "_no_schedule";
 const MEDIA = { hdd: "HDD", ssd: "SSD", nvme: "NVMe" };
 
 function hostActions({ name, state, labels, in_cluster: member }) {
-  const button = (label, title, operation, about, more) => orderButton(label, { title, operation, about, given: { hostname: name }, ...more });
+  const button = (label, title, operation, about, more) =>
+    orderButton(label, { title, operation, about, given: { hostname: name }, ...more });
   const resting = state === "maintenance";
   const drained = labels.includes(DRAINED);
   return h(
     "div.row",
-    resting && button("End maintenance", `end the maintenance of ${name}`, "exit_host_maintenance", "Its daemons are started again."),
-    member && !resting && button("Begin maintenance", `begin the maintenance of ${name}`, "enter_host_maintenance", "Its daemons are stopped, and Ceph waits for them. This is refused if data would become unavailable."),
-    drained && button("Stop draining", `stop draining ${name}`, "stop_drain_host", "Its OSDs that are left stay, and daemons may be placed on it again."),
-    member && !drained && button("Drain", `drain ${name}`, "drain_host", "All of Ceph's daemons leave it. Its OSDs are removed once their data has moved.", { danger: true, typed: name, options: { zap_osd_devices: "Erase its OSDs' disks afterwards" } }),
+    resting &&
+      button(
+        "End maintenance",
+        `end the maintenance of ${name}`,
+        "exit_host_maintenance",
+        "Its daemons are started again.",
+      ),
+    member &&
+      !resting &&
+      button(
+        "Begin maintenance",
+        `begin the maintenance of ${name}`,
+        "enter_host_maintenance",
+        "Its daemons are stopped, and Ceph waits for them. This is refused if data would become unavailable.",
+      ),
+    drained &&
+      button(
+        "Stop draining",
+        `stop draining ${name}`,
+        "stop_drain_host",
+        "Its OSDs that are left stay, and daemons may be placed on it again.",
+      ),
+    member &&
+      !drained &&
+      button(
+        "Drain",
+        `drain ${name}`,
+        "drain_host",
+        "All of Ceph's daemons leave it. Its OSDs are removed once their data has moved.",
+        { danger: true, typed: name, options: { zap_osd_devices: "Erase its OSDs' disks afterwards" } },
+      ),
   );
 }
 
@@ -56,10 +84,20 @@ function summary(host) {
 
 function diskActions(host, disk) {
   const [place, given] = [`${host.name}:${disk.path}`, { host: host.name, path: disk.path }];
-  const release = { title: `release ${place}`, about: "Drive groups may then take it.", operation: "release_device", given };
+  const release = {
+    title: `release ${place}`,
+    about: "Drive groups may then take it.",
+    operation: "release_device",
+    given,
+  };
   const about = `All that ${disk.identity} holds is lost. It is refused for a disk that is in use, and no drive group takes the disk until it is released.`;
   const erase = { title: `erase ${place}`, about, operation: "zap_device", given, danger: true, typed: place };
-  return host.in_cluster && [disk.use === "held" && orderButton("Release", release), disk.use === "unusable" && orderButton("Erase", erase)];
+  return (
+    host.in_cluster && [
+      disk.use === "held" && orderButton("Release", release),
+      disk.use === "unusable" && orderButton("Erase", erase),
+    ]
+  );
 }
 
 function remark(disk) {
@@ -80,18 +118,37 @@ function diskTable(host) {
 }
 
 function disksCard(host) {
-  const look = action("button.small", [icon("refresh"), "Look at its disks"], () => post(path`/sight/hosts/${host.name}/disks`));
-  const seen = host.disks && h("span.hint", `${counted(host.disks.length, "disk")}, ${size(capacity(host.disks))} · seen `, age(host.disks_seen));
-  const failure = host.disks_error && h("div.padded", notice("bad", "Its disks could not be seen", h("p", host.disks_error)));
+  const look = action("button.small", [icon("refresh"), "Look at its disks"], () =>
+    post(path`/sight/hosts/${host.name}/disks`),
+  );
+  const seen =
+    host.disks &&
+    h(
+      "span.hint",
+      `${counted(host.disks.length, "disk")}, ${size(capacity(host.disks))} · seen `,
+      age(host.disks_seen),
+    );
+  const failure =
+    host.disks_error && h("div.padded", notice("bad", "Its disks could not be seen", h("p", host.disks_error)));
   const body = host.disks?.length
     ? [h("div.padded", strip(host.disks, { labelled: true })), diskTable(host)]
-    : !failure && (host.disks ? empty("disks", "It has no disks") : empty("disks", "Its disks have not been looked at", "No drive group is placed on it."));
+    : !failure &&
+      (host.disks
+        ? empty("disks", "It has no disks")
+        : empty("disks", "Its disks have not been looked at", "No drive group is placed on it."));
   return card(["Disks", h("div.row", seen, host.state !== "maintenance" && look)], failure, body);
 }
 
 export function hostPage(name) {
   const units = card("Daemons and tasks", unitList({ host: name }));
-  const draw = (host) => [host.error && notice("bad", "It cannot be reached", h("p", host.error)), summary(host), disksCard(host)];
-  const content = () => [region((signal) => get(path`/sight/hosts/${name}`, {}, signal), draw, { selector: "div.stack" }), units];
+  const draw = (host) => [
+    host.error && notice("bad", "It cannot be reached", h("p", host.error)),
+    summary(host),
+    disksCard(host),
+  ];
+  const content = () => [
+    region((signal) => get(path`/sight/hosts/${name}`, {}, signal), draw, { selector: "div.stack" }),
+    units,
+  ];
   return [heading(name, { crumbs: [["Hosts", "#/hosts"]], actions: freshness() }), onceSeen(content)];
 }

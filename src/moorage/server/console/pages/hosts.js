@@ -44,7 +44,11 @@ function hostTable(hosts) {
 }
 
 export function hostsPage() {
-  const choices = [["", "Every host"], ["disks", "With disks seen"], ...Object.entries(STATES).map(([name, [, words]]) => [name, capitalized(words)])];
+  const choices = [
+    ["", "Every host"],
+    ["disks", "With disks seen"],
+    ...Object.entries(STATES).map(([name, [, words]]) => [name, capitalized(words)]),
+  ];
   const list = () =>
     paged({
       load: from("/sight/hosts"),

@@ -36,7 +36,12 @@ function verdict({ hosts, services, drifted, cluster, waiting }) {
     waiting.length > 0 && ["info", "Waiting for something to settle"],
   ];
   const [tone, why] = causes.find(Boolean) ?? ["good", "All is as declared"];
-  const titles = { good: "Healthy", info: "Settling", warn: health === "warn" || !drifted ? "Degraded" : "Drifted", bad: "Trouble" };
+  const titles = {
+    good: "Healthy",
+    info: "Settling",
+    warn: health === "warn" || !drifted ? "Degraded" : "Drifted",
+    bad: "Trouble",
+  };
   return tile("Health", titles[tone], why, { tone });
 }
 
@@ -45,9 +50,16 @@ function tiles([sight, revision]) {
   const held = steps.blocked + steps.destructive;
   return [
     verdict(sight),
-    tile("Hosts", number(hosts.total), hosts.unreachable ? `${number(hosts.unreachable)} unreachable` : "None has failed to answer", { href: "#/hosts" }),
+    tile(
+      "Hosts",
+      number(hosts.total),
+      hosts.unreachable ? `${number(hosts.unreachable)} unreachable` : "None has failed to answer",
+      { href: "#/hosts" },
+    ),
     tile("Services", `${number(services.sound)} of ${number(services.total)}`, "run as wanted", { href: "#/services" }),
-    tile("Steps to do", number(sight.drifted), held ? `${number(held)} blocked` : "None is blocked", { href: "#/plan" }),
+    tile("Steps to do", number(sight.drifted), held ? `${number(held)} blocked` : "None is blocked", {
+      href: "#/plan",
+    }),
     tile("Revision", number(revision), "is the newest", { href: to.revision(revision) }),
   ];
 }
@@ -55,16 +67,25 @@ function tiles([sight, revision]) {
 function clusterCard(cluster) {
   if (!cluster) return null;
   const head = ["Ceph", badge(HEALTH[cluster.health] ?? "bad", cluster.health)];
-  if (!cluster.osds) return card(head, empty("services", "The cluster does not answer", cluster.silence || "No monitor runs yet."));
+  if (!cluster.osds)
+    return card(head, empty("services", "The cluster does not answer", cluster.silence || "No monitor runs yet."));
   const { osds, monitors, checks, placement_groups: groups, upgrade } = cluster;
   const all = Object.values(groups).reduce((sum, count) => sum + count, 0);
-  const clean = Object.entries(groups).reduce((sum, [name, count]) => sum + (name.startsWith("active+clean") ? count : 0), 0);
+  const clean = Object.entries(groups).reduce(
+    (sum, [name, count]) => sum + (name.startsWith("active+clean") ? count : 0),
+    0,
+  );
   const figures = facts({
     Monitors: gauge(monitors.up, monitors.total, `${monitors.up} of ${monitors.total} in quorum`),
     OSDs: gauge(osds.up, osds.total, `${number(osds.up)} of ${number(osds.total)} up`),
     "Placement groups": gauge(clean, all, `${number(clean)} of ${number(all)} clean`),
     Capacity: `${size(cluster.bytes)} raw, in ${counted(cluster.pools, "pool")}`,
-    Upgrade: upgrade && link("#/services", `to ${upgrade.target_version}: ${number(upgrade.done)} of ${counted(upgrade.total, "daemon")}`),
+    Upgrade:
+      upgrade &&
+      link(
+        "#/services",
+        `to ${upgrade.target_version}: ${number(upgrade.done)} of ${counted(upgrade.total, "daemon")}`,
+      ),
   });
   const warnings = Object.entries(checks).map(([code, message]) => line("warn", message, code));
   return card(head, h("div.padded", figures), warnings.length > 0 && h("ul.lines.ruled", warnings));
@@ -72,7 +93,15 @@ function clusterCard(cluster) {
 
 function stepLine(tone, step) {
   const reason = step.destroys ? `It destroys ${step.destroys}, and needs a grant.` : (step.reason ?? step.summary);
-  return line(tone, [`${capitalized(step.action)} `, h("strong", stepName(step)), step.host && [step.component && " on ", link(to.host(step.host), step.host)]], reason);
+  return line(
+    tone,
+    [
+      `${capitalized(step.action)} `,
+      h("strong", stepName(step)),
+      step.host && [step.component && " on ", link(to.host(step.host), step.host)],
+    ],
+    reason,
+  );
 }
 
 function more(total) {
@@ -81,8 +110,17 @@ function more(total) {
 
 function driftCard() {
   const draw = ({ items, total }) =>
-    total ? h("ul.lines", items.map((step) => stepLine("warn", step)), more(total)) : empty("good", "Nothing is ready to be done");
-  return card(["Drifted", link("#/plan", "See the plan")], region((signal) => get("/sight/steps", { stage: "ready", limit: FEW }, signal), draw));
+    total
+      ? h(
+          "ul.lines",
+          items.map((step) => stepLine("warn", step)),
+          more(total),
+        )
+      : empty("good", "Nothing is ready to be done");
+  return card(
+    ["Drifted", link("#/plan", "See the plan")],
+    region((signal) => get("/sight/steps", { stage: "ready", limit: FEW }, signal), draw),
+  );
 }
 
 function heldUpCard() {
@@ -95,14 +133,19 @@ function heldUpCard() {
     ];
     return lines.length ? h("ul.lines", lines, more(total)) : empty("good", "Nothing is blocked or waiting");
   };
-  const load = async (signal) => [await get("/sight/steps", { stage: "failed,blocked,destructive,deferred", limit: FEW }, signal), { waiting: state.sight.waiting, warnings: state.sight.warnings }];
+  const load = async (signal) => [
+    await get("/sight/steps", { stage: "failed,blocked,destructive,deferred", limit: FEW }, signal),
+    { waiting: state.sight.waiting, warnings: state.sight.warnings },
+  ];
   return card("Blocked or waiting", region(load, draw));
 }
 
 function reconcilerFacts(reconciler) {
   const [tone, words] = RECONCILER[reconciler.state];
   const { paused, checked, next, error, run } = reconciler;
-  const toggle = action("button.small", paused ? [icon("play"), "Resume"] : [icon("pause"), "Pause"], () => post(`/reconciler/${paused ? "resume" : "pause"}`));
+  const toggle = action("button.small", paused ? [icon("play"), "Resume"] : [icon("pause"), "Pause"], () =>
+    post(`/reconciler/${paused ? "resume" : "pause"}`),
+  );
   return card(
     ["Reconciler", mayOperate() && (paused || reconciler.state !== "absent") && toggle],
     h(
@@ -118,7 +161,8 @@ function reconcilerFacts(reconciler) {
 }
 
 function activityCard() {
-  const load = (signal) => Promise.all([get("/requests", { open: true, limit: FEW }, signal), get("/runs", { limit: FEW }, signal)]);
+  const load = (signal) =>
+    Promise.all([get("/requests", { open: true, limit: FEW }, signal), get("/runs", { limit: FEW }, signal)]);
   const draw = ([requests, runs]) =>
     requests.total + runs.total
       ? h("ul.lines", requests.items.map(requestLine), runs.items.map(runLine))
@@ -136,9 +180,17 @@ function holdNotice(held) {
 export function overviewPage() {
   const content = () => [
     following(({ sight, revision }) => [{ ...sight, seen: null, current: null }, revision], tiles, "div.tiles"),
-    h("div.columns.even", following(({ sight }) => sight.cluster, clusterCard), following(({ reconciler }) => reconciler, reconcilerFacts)),
+    h(
+      "div.columns.even",
+      following(({ sight }) => sight.cluster, clusterCard),
+      following(({ reconciler }) => reconciler, reconcilerFacts),
+    ),
     h("div.columns.even", driftCard(), heldUpCard()),
     activityCard(),
   ];
-  return [heading("Overview", { actions: freshness() }), following(({ reconciler }) => reconciler.held, holdNotice), onceSeen(content)];
+  return [
+    heading("Overview", { actions: freshness() }),
+    following(({ reconciler }) => reconciler.held, holdNotice),
+    onceSeen(content),
+  ];
 }

@@ -31,7 +31,10 @@ function grantField(name, grants, onchange) {
   function judge() {
     if (input.value === name) grants.add(name);
     else grants.delete(name);
-    fill(verdict, grants.has(name) ? h("span.badge.tone-bad", icon("warn"), "Granted") : "Not granted, so it is left out.");
+    fill(
+      verdict,
+      grants.has(name) ? h("span.badge.tone-bad", icon("warn"), "Granted") : "Not granted, so it is left out.",
+    );
     onchange();
   }
   const input = textInput({ value: grants.has(name) ? name : "", oninput: judge });
@@ -44,17 +47,34 @@ function destructiveCard(source, { grants, onchange, live }) {
   const target = ({ name, steps, total }) =>
     h(
       "div.target",
-      h("div", byHost(steps), total > steps.length && h("div.hint", `And ${counted(total - steps.length, "more step")}.`)),
+      h(
+        "div",
+        byHost(steps),
+        total > steps.length && h("div.hint", `And ${counted(total - steps.length, "more step")}.`),
+      ),
       grants ? grantField(name, grants, onchange) : h("div.field", h("span", "Destroys ", h("code", name))),
     );
-  const list = paged({ load: from(`${source}/targets`), render: (targets) => targets.map(target), search: "targets", prefix: "targets.", limit: 10, live });
-  const element = card([h("span.row", icon("warn"), "Destructive"), h("span", "Each is done only if its target is granted by name.")], list);
+  const list = paged({
+    load: from(`${source}/targets`),
+    render: (targets) => targets.map(target),
+    search: "targets",
+    prefix: "targets.",
+    limit: 10,
+    live,
+  });
+  const element = card(
+    [h("span.row", icon("warn"), "Destructive"), h("span", "Each is done only if its target is granted by name.")],
+    list,
+  );
   element.classList.add("grave");
   return element;
 }
 
 function stageCards(source, names, options) {
-  const one = (name) => (name === "destructive" ? destructiveCard(source, options) : stageCard(`${source}/steps`, name, { live: options.live, title: TITLES[name] }));
+  const one = (name) =>
+    name === "destructive"
+      ? destructiveCard(source, options)
+      : stageCard(`${source}/steps`, name, { live: options.live, title: TITLES[name] });
   return names.length ? names.map(one) : nothingToDo();
 }
 
@@ -66,7 +86,10 @@ function present(steps) {
 function lastSeenPlan() {
   const content = () => [
     following(({ sight }) => ({ waiting: sight.waiting, warnings: sight.warnings }), remarks),
-    following(({ sight }) => present(sight.steps), (names) => stageCards("/sight", names, { live: true })),
+    following(
+      ({ sight }) => present(sight.steps),
+      (names) => stageCards("/sight", names, { live: true }),
+    ),
   ];
   return [heading("Plan", { about: "What an apply would do now.", actions: freshness() }), onceSeen(content)];
 }
@@ -76,7 +99,15 @@ export function planPage() {
   const body = h("div", planning());
   post("/runs", { kind: "plan" }).then(
     (run) => body.isConnected && location.replace(path`#/plan/${run.id}`),
-    (error) => fill(body, trouble(error, "There is no plan", h("button.small", { type: "button", onclick: () => go("#/plan") }, "Try again"))),
+    (error) =>
+      fill(
+        body,
+        trouble(
+          error,
+          "There is no plan",
+          h("button.small", { type: "button", onclick: () => go("#/plan") }, "Try again"),
+        ),
+      ),
   );
   return [heading("Plan"), body];
 }
@@ -90,9 +121,18 @@ function approval({ run, steps, hosts }, grants) {
     go(to.run((await post("/runs", { kind: "apply", ...terms })).id));
   });
   function update() {
-    const destroys = steps.destructive > 0 && (grants.size ? `It destroys ${listing([...grants])}.` : "Nothing is granted, so nothing is destroyed.");
+    const destroys =
+      steps.destructive > 0 &&
+      (grants.size ? `It destroys ${listing([...grants])}.` : "Nothing is granted, so nothing is destroyed.");
     const total = work + steps.destructive + steps.blocked;
-    fill(words, h("strong", total ? `${counted(total, "step")} on ${counted(hosts, "host")}` : "No step is needed"), h("div.hint", destroys || (total ? "What is applied is this plan, and no later one." : "Applying it ends the hold.")));
+    fill(
+      words,
+      h("strong", total ? `${counted(total, "step")} on ${counted(hosts, "host")}` : "No step is needed"),
+      h(
+        "div.hint",
+        destroys || (total ? "What is applied is this plan, and no later one." : "Applying it ends the hold."),
+      ),
+    );
     apply.classList.toggle("danger", grants.size > 0);
   }
   update();
@@ -101,7 +141,14 @@ function approval({ run, steps, hosts }, grants) {
 
 function outdated(run) {
   const again = mayOperate() && h("a.button.small", { href: "#/plan" }, "Plan again");
-  const draw = (newest) => newest && notice("warn", "This plan is out of date", h("p", link(to.revision(newest), `Revision ${newest}`), " has been committed since."), again);
+  const draw = (newest) =>
+    newest &&
+    notice(
+      "warn",
+      "This plan is out of date",
+      h("p", link(to.revision(newest), `Revision ${newest}`), " has been committed since."),
+      again,
+    );
   return following(({ revision }) => revision > run.revision && revision, draw);
 }
 
@@ -111,9 +158,18 @@ function plan(found) {
   const [bar, onchange] = approval(found, grants);
   const work = steps.ready + steps.deferred + steps.destructive > 0;
   // A held revision that needs no step still has to be approved.
-  const open = ({ revision, reconciler }) => mayOperate() && revision <= run.revision && (work || reconciler.held.length > 0);
+  const open = ({ revision, reconciler }) =>
+    mayOperate() && revision <= run.revision && (work || reconciler.held.length > 0);
   return [
-    h("p.muted", "Of ", link(to.revision(run.revision), `revision ${run.revision}`), ` by ${run.author}, `, age(run.began), " · ", h("code", run.summary.hash)),
+    h(
+      "p.muted",
+      "Of ",
+      link(to.revision(run.revision), `revision ${run.revision}`),
+      ` by ${run.author}, `,
+      age(run.began),
+      " · ",
+      h("code", run.summary.hash),
+    ),
     outdated(run),
     remarks(found),
     stageCards(path`/runs/${run.id}/stages`, present(steps), { grants: mayOperate() && grants, onchange, live: false }),
@@ -124,8 +180,11 @@ function plan(found) {
 export function savedPlanPage(id) {
   const draw = (found) => {
     if (found === null) return planning();
-    if (found.run.kind !== "plan") return card(null, empty("runs", "This run is no plan", null, h("a.button", { href: to.run(id) }, "See the run")));
-    return found.run.state === "done" ? plan(found) : notice("bad", "There is no plan", h("p", found.run.error?.detail ?? "It was interrupted."));
+    if (found.run.kind !== "plan")
+      return card(null, empty("runs", "This run is no plan", null, h("a.button", { href: to.run(id) }, "See the run")));
+    return found.run.state === "done"
+      ? plan(found)
+      : notice("bad", "There is no plan", h("p", found.run.error?.detail ?? "It was interrupted."));
   };
   let ended;
   async function load(signal) {

@@ -27,7 +27,11 @@ function outcome(run) {
   if (isUnderWay(run)) return ["busy", UNDER_WAY[run.state]];
   if (run.state !== "done") return ["bad", run.state === "error" ? "refused" : run.state];
   if (["plan", "status"].includes(run.kind)) return ["plain", "done"];
-  return failed ? ["bad", "failed"] : blocked || deferred || waiting?.length ? ["warn", "unfinished"] : ["good", "done"];
+  return failed
+    ? ["bad", "failed"]
+    : blocked || deferred || waiting?.length
+      ? ["warn", "unfinished"]
+      : ["good", "done"];
 }
 
 function tally(run) {
@@ -71,7 +75,9 @@ function progressCard({ run, steps }) {
   const total = left + steps.running + steps.changed + steps.failed;
   const [tone, word] = outcome(run);
   const again = mayOperate() && ["bad", "warn"].includes(tone) && h("a.button.small", { href: "#/plan" }, "Plan again");
-  const words = total ? `${number(steps.changed)} of ${number(total)} done${steps.failed ? `, ${number(steps.failed)} failed` : ""}` : !isUnderWay(run) && !run.error && "There was nothing to do";
+  const words = total
+    ? `${number(steps.changed)} of ${number(total)} done${steps.failed ? `, ${number(steps.failed)} failed` : ""}`
+    : !isUnderWay(run) && !run.error && "There was nothing to do";
   return card(
     [capitalized(run.kind), h("div.row", h("span", { role: "status" }, badge(tone, word)), stopButton(run), again)],
     h(
@@ -81,7 +87,10 @@ function progressCard({ run, steps }) {
         Steps: words,
         Revision: run.revision && link(to.revision(run.revision), run.revision),
         Author: run.author,
-        Began: [age(run.began), run.ended && muted(` · took ${span((Date.parse(run.ended) - Date.parse(run.began)) / 1000)}`)],
+        Began: [
+          age(run.began),
+          run.ended && muted(` · took ${span((Date.parse(run.ended) - Date.parse(run.began)) / 1000)}`),
+        ],
       }),
     ),
   );
@@ -92,13 +101,27 @@ export function runPage(id) {
   const stage = (name) => stageCard(path`/runs/${id}/stages/steps`, name, { title: TITLES[name], about: false });
   async function load(signal) {
     const found = await get(path`/runs/${id}/stages`, {}, signal);
-    stages.show(Object.keys(STAGES).filter((name) => found.steps[name]), (names) => names.map(stage));
+    stages.show(
+      Object.keys(STAGES).filter((name) => found.steps[name]),
+      (names) => names.map(stage),
+    );
     return found;
   }
   const draw = (found) => [
     progressCard(found),
-    found.run.error && notice("bad", found.run.error.type.endsWith("Stale") ? "The plan is no longer the one that was approved, so nothing was done" : "It could not go on", h("p", found.run.error.detail)),
+    found.run.error &&
+      notice(
+        "bad",
+        found.run.error.type.endsWith("Stale")
+          ? "The plan is no longer the one that was approved, so nothing was done"
+          : "It could not go on",
+        h("p", found.run.error.detail),
+      ),
     remarks(found),
   ];
-  return [heading(`Run ${id}`, { crumbs: [["Runs", "#/runs"]] }), region(load, draw, { selector: "div.stack" }), stages];
+  return [
+    heading(`Run ${id}`, { crumbs: [["Runs", "#/runs"]] }),
+    region(load, draw, { selector: "div.stack" }),
+    stages,
+  ];
 }

@@ -21,12 +21,24 @@ function settingLink(key, host) {
 }
 
 function sources(links = []) {
-  const source = (it) => h("li", h("div", settingLink(it.key, it.host), it.host && muted(` on ${it.host}`), " = ", value(it.value)), h("div.hint", origin(it.origin)), sources(it.links));
+  const source = (it) =>
+    h(
+      "li",
+      h("div", settingLink(it.key, it.host), it.host && muted(` on ${it.host}`), " = ", value(it.value)),
+      h("div.hint", origin(it.origin)),
+      sources(it.links),
+    );
   return links.length > 0 && h("ul.sources", links.map(source));
 }
 
 function weaker(entries = []) {
-  return entries.length > 0 && h("ul.sources", entries.map((entry) => h("li", "value" in entry && [value(entry.value), " "], origin(entry))));
+  return (
+    entries.length > 0 &&
+    h(
+      "ul.sources",
+      entries.map((entry) => h("li", "value" in entry && [value(entry.value), " "], origin(entry))),
+    )
+  );
 }
 
 function valueCard(component, setting) {
@@ -46,11 +58,20 @@ function valueCard(component, setting) {
 function usersCard({ explanation }) {
   const users = explanation?.used_by ?? [];
   const columns = {
-    User: (it) => (it.task ? [link(to.service("tasks", it.task.split(".")[0]), it.task), h("div.hint", `task · ${it.file}:${it.line}`)] : [settingLink(it.key, it.hosts[0]), h("div.hint", "setting")]),
+    User: (it) =>
+      it.task
+        ? [link(to.service("tasks", it.task.split(".")[0]), it.task), h("div.hint", `task · ${it.file}:${it.line}`)]
+        : [settingLink(it.key, it.hosts[0]), h("div.hint", "setting")],
     On: (it) => (it.total ? listing(it.hosts, it.total) : muted("the site")),
   };
-  const cut = explanation?.users > users.length && h("span.hint", `The first ${users.length} of ${number(explanation.users)}`);
-  return card(["Used by", cut], users.length ? table("Users of this setting", users, columns) : empty("configuration", "Nothing uses it", "No link and no task reads this setting."));
+  const cut =
+    explanation?.users > users.length && h("span.hint", `The first ${users.length} of ${number(explanation.users)}`);
+  return card(
+    ["Used by", cut],
+    users.length
+      ? table("Users of this setting", users, columns)
+      : empty("configuration", "Nothing uses it", "No link and no task reads this setting."),
+  );
 }
 
 /** Gives the fields, and a function that reads them as the `host` or `label` of a write. */
@@ -59,11 +80,21 @@ function scopeChooser(component, { host, hosts, overrides }) {
   // The strongest override is what an edit most likely means to change.
   const [breadth, ...target] = (overrides.at(-1) ?? "site").split(":");
   const inputs = {
-    label: suggesting(path`/components/${component}/labels`, { value: breadth === "label" ? target.join(":") : "", required: true }),
+    label: suggesting(path`/components/${component}/labels`, {
+      value: breadth === "label" ? target.join(":") : "",
+      required: true,
+    }),
     host: suggesting(path`/components/${component}/hosts`, { value: host, required: true }),
   };
   const fields = { label: field("Label", inputs.label[0]), host: field("Host", inputs.host[0]) };
-  const choice = select([["site", "Every host"], ["label", "Hosts with a label"], ["host", "One host"]], { value: breadth, onchange: reveal });
+  const choice = select(
+    [
+      ["site", "Every host"],
+      ["label", "Hosts with a label"],
+      ["host", "One host"],
+    ],
+    { value: breadth, onchange: reveal },
+  );
   function reveal() {
     for (const name of Object.keys(fields)) fields[name].hidden = inputs[name][0].disabled = choice.value !== name;
   }
@@ -88,11 +119,22 @@ function editCard(component, setting, base) {
   }
   const undo = (name) => {
     const onclick = () => propose(`Take back the override of ${key}`, { unset: [key], ...scopeOf(name) });
-    return line("warn", `It is overridden for ${scopeWords(name)}.`, null, h("button.small", { type: "button", onclick }, "Take back"));
+    return line(
+      "warn",
+      `It is overridden for ${scopeWords(name)}.`,
+      null,
+      h("button.small", { type: "button", onclick }, "Take back"),
+    );
   };
   return card(
     "Edit",
-    h("form.padded.stack.tight", { onsubmit }, input.element, scope, h("div.row", h("button.primary", "Review the change"), muted("Nothing is committed yet."))),
+    h(
+      "form.padded.stack.tight",
+      { onsubmit },
+      input.element,
+      scope,
+      h("div.row", h("button.primary", "Review the change"), muted("Nothing is committed yet.")),
+    ),
     setting.overrides.length > 0 && h("ul.lines.ruled", setting.overrides.map(undo)),
   );
 }
@@ -104,7 +146,11 @@ export function settingPage(component, name) {
   editor.addEventListener("input", () => (edited = true));
 
   async function load(signal) {
-    const { revision, ...setting } = await get(path`/components/${component}/settings/${name}`, { host: here().query.host }, signal);
+    const { revision, ...setting } = await get(
+      path`/components/${component}/settings/${name}`,
+      { host: here().query.host },
+      signal,
+    );
     if (!edited && mayOperate()) {
       base = revision;
       editor.show({ ...setting, explanation: null }, (it) => it.writable && editCard(component, it, () => base));
@@ -112,7 +158,12 @@ export function settingPage(component, name) {
     return setting;
   }
 
-  const crumbs = [["Configuration", "#/configuration"], [component, to.component(component, here().query.host)]];
-  const shown = region(load, (setting) => [valueCard(component, setting), usersCard(setting)], { selector: "div.stack" });
+  const crumbs = [
+    ["Configuration", "#/configuration"],
+    [component, to.component(component, here().query.host)],
+  ];
+  const shown = region(load, (setting) => [valueCard(component, setting), usersCard(setting)], {
+    selector: "div.stack",
+  });
   return [heading(`${component}.${name}`, { crumbs }), h("div.columns", shown, editor)];
 }

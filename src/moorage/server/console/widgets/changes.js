@@ -57,7 +57,10 @@ function meanwhile(revision, again) {
       ({ items }) => items.map(author),
       { live: false },
     ),
-    card("What changed meanwhile", changeList(from("/diff", { from: revision, to: newest }), { prefix: null, limit: 8 })),
+    card(
+      "What changed meanwhile",
+      changeList(from("/diff", { from: revision, to: newest }), { prefix: null, limit: 8 }),
+    ),
   ];
   return [
     h("div", { role: "alert" }, notice("warn", "The site has changed meanwhile", explanation, retry)),
@@ -66,7 +69,13 @@ function meanwhile(revision, again) {
 }
 
 function author(it) {
-  return h("p", link(to.revision(it.revision), `Revision ${it.revision}`), ` by ${it.author}, `, age(it.time), it.message && `: ${it.message}`);
+  return h(
+    "p",
+    link(to.revision(it.revision), `Revision ${it.revision}`),
+    ` by ${it.author}, `,
+    age(it.time),
+    it.message && `: ${it.message}`,
+  );
 }
 
 /** Rehearse a write, show all that it reaches, and commit it only if the site is still at `revision`. */
@@ -81,7 +90,8 @@ export function review({ title, path, body = {}, revision, confirm = "Commit", a
       if (!signal.aborted) rehearsal.reject(error);
       throw error;
     });
-    if (!query.q) summary.show([reach(found), found.hides], ([text, hides]) => [h("p", h("strong", text)), hides && hiding(hides)]);
+    if (!query.q)
+      summary.show([reach(found), found.hides], ([text, hides]) => [h("p", h("strong", text)), hides && hiding(hides)]);
     rehearsal.resolve(true);
     return found;
   }
@@ -102,6 +112,11 @@ export function review({ title, path, body = {}, revision, confirm = "Commit", a
     return error.kind === "Stale" ? meanwhile(revision, again) : null;
   }
 
-  const content = [about && h("p.muted", about), summary, card(null, changeList(rehearse, { prefix: null, limit: 8 })), hold];
+  const content = [
+    about && h("p.muted", about),
+    summary,
+    card(null, changeList(rehearse, { prefix: null, limit: 8 })),
+    hold,
+  ];
   ask({ title, body: content, confirm, act, explain, ready: rehearsal.promise, wide: true });
 }

@@ -17,7 +17,13 @@ const RULES = {
   format: "in the format",
   pattern: "matching",
 };
-const KINDS = { integer: "A whole number", number: "A number", string: "Text", array: "A list, in YAML", object: "A mapping, in YAML" };
+const KINDS = {
+  integer: "A whole number",
+  number: "A number",
+  string: "Text",
+  array: "A list, in YAML",
+  object: "A mapping, in YAML",
+};
 
 function plain(value) {
   return typeof value === "string" ? value : JSON.stringify(value);
@@ -35,7 +41,8 @@ function hint(schema) {
 
 function scalar(schema, text, required) {
   const choices = choicesOf(schema)?.map(plain);
-  if (choices) return select([...(required ? [] : [["", "not set"]]), ...choices.map((it) => [it, it])], { value: text });
+  if (choices)
+    return select([...(required ? [] : [["", "not set"]]), ...choices.map((it) => [it, it])], { value: text });
   if (!["integer", "number"].includes(schema.type)) return textInput({ value: text });
   const step = schema.type === "integer" ? 1 : "any";
   const whole = (bound, round) => (step === 1 && typeof bound === "number" ? round(bound) : bound);
@@ -60,10 +67,15 @@ function mapping({ schema, value }) {
     const text = Object.hasOwn(value, key) ? plain(value[key]) : "";
     return [key, schema.properties[key], scalar(schema.properties[key], text, schema.required?.includes(key))];
   });
-  const pair = ([key, own, input]) => `${JSON.stringify(key)}: ${own.type === "string" ? JSON.stringify(input.value) : input.value}`;
+  const pair = ([key, own, input]) =>
+    `${JSON.stringify(key)}: ${own.type === "string" ? JSON.stringify(input.value) : input.value}`;
   return {
     element: inputs.map(([key, own, input]) => field(own.title ?? key, input, own.description ?? hint(own))),
-    read: () => `{${inputs.filter(([, , input]) => input.value !== "").map(pair).join(", ")}}`,
+    read: () =>
+      `{${inputs
+        .filter(([, , input]) => input.value !== "")
+        .map(pair)
+        .join(", ")}}`,
   };
 }
 

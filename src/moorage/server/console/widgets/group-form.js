@@ -3,25 +3,47 @@
 import { h } from "../lib/dom.js";
 import { checkbox, field, select, textInput } from "./parts.js";
 
-const MEDIA = [["", "Any"], ["true", "Spinning"], ["false", "Solid state"]];
+const MEDIA = [
+  ["", "Any"],
+  ["true", "Spinning"],
+  ["false", "Solid state"],
+];
 const TRUTHS = { true: "true", 1: "true", false: "false", 0: "false" };
 
 /** Each sort of field: its control, how it shows a value, and how it reads one. What is undefined is left out. */
 const SORTS = {
-  text: (hint) => [textInput({ placeholder: hint }), (input, value) => (input.value = value ?? ""), (input) => input.value.trim() || undefined],
-  count: () => [h("input", { type: "number", min: 1 }), (input, value) => (input.value = value ?? ""), (input) => (input.value ? Number(input.value) : undefined)],
+  text: (hint) => [
+    textInput({ placeholder: hint }),
+    (input, value) => (input.value = value ?? ""),
+    (input) => input.value.trim() || undefined,
+  ],
+  count: () => [
+    h("input", { type: "number", min: 1 }),
+    (input, value) => (input.value = value ?? ""),
+    (input) => (input.value ? Number(input.value) : undefined),
+  ],
   names: (hint) => [
     textInput({ placeholder: hint }),
-    (input, value) => (input.value = [value ?? []].flat().map((it) => it.hostname ?? it).join(", ")),
+    (input, value) =>
+      (input.value = [value ?? []]
+        .flat()
+        .map((it) => it.hostname ?? it)
+        .join(", ")),
     (input) => input.value.match(/[^\s,]+/g) ?? undefined,
   ],
-  medium: () => [select(MEDIA), (input, value) => (input.value = TRUTHS[value] ?? ""), (input) => (input.value ? input.value === "true" : undefined)],
+  medium: () => [
+    select(MEDIA),
+    (input, value) => (input.value = TRUTHS[value] ?? ""),
+    (input) => (input.value ? input.value === "true" : undefined),
+  ],
 };
 
 /** In an older spec, what belongs under `spec` stands at the top. */
 function keysIn(document, place) {
   const keys = place.split(".");
-  return keys[0] === "spec" && (Object.hasOwn(document, keys[1]) || (!document.spec && document.data_devices)) ? keys.slice(1) : keys;
+  return keys[0] === "spec" && (Object.hasOwn(document, keys[1]) || (!document.spec && document.data_devices))
+    ? keys.slice(1)
+    : keys;
 }
 
 function find(document, place) {
@@ -39,7 +61,8 @@ function tidy(document) {
   for (const role of ["spec.data_devices", "spec.db_devices"]) {
     const filtered = Object.keys(find(document, role) ?? {}).some((key) => !["all", "limit"].includes(key));
     if (filtered) put(document, keysIn(document, `${role}.all`), undefined);
-    else if (role === "spec.data_devices" && !find(document, "spec.data_directories")) put(document, keysIn(document, `${role}.all`), true);
+    else if (role === "spec.data_devices" && !find(document, "spec.data_directories"))
+      put(document, keysIn(document, `${role}.all`), true);
   }
 }
 
@@ -68,9 +91,17 @@ export function groupForm(group, onedit) {
 
   const one = (label, place, sort, hint) => field(label, bound(place, SORTS[sort](hint)));
   const section = (title, ...fields) => h("fieldset", h("legend", title), h("div.fields", fields));
-  const filter = (role) => [one("Medium", `spec.${role}.rotational`, "medium"), one("Size", `spec.${role}.size`, "text", "such as 1T:4T"), one("Model", `spec.${role}.model`, "text")];
+  const filter = (role) => [
+    one("Medium", `spec.${role}.rotational`, "medium"),
+    one("Size", `spec.${role}.size`, "text", "such as 1T:4T"),
+    one("Model", `spec.${role}.model`, "text"),
+  ];
   const encrypted = checkbox("Encrypt the OSDs");
-  bound("spec.encrypted", [encrypted.querySelector("input"), (input, value) => (input.checked = TRUTHS[value] === "true"), (input) => input.checked || undefined]);
+  bound("spec.encrypted", [
+    encrypted.querySelector("input"),
+    (input, value) => (input.checked = TRUTHS[value] === "true"),
+    (input) => input.checked || undefined,
+  ]);
   const element = h(
     "div.padded.stack.tight",
     one("Name", "service_id", "text", "such as fast"),

@@ -22,17 +22,38 @@ export function orderButton(label, { title, about, operation, given = {}, option
     const boxes = Object.entries(options).map(([name, words]) => [name, checkbox(words)]);
     const flags = () => Object.fromEntries(boxes.map(([name, box]) => [name, box.control.checked]));
     const act = () => order(operation, { ...given, ...flags() }, title);
-    ask({ title: `${capitalized(title)}?`, body: [h("p", about), boxes.map(([, box]) => box)], confirm: label, danger, typed, act });
+    ask({
+      title: `${capitalized(title)}?`,
+      body: [h("p", about), boxes.map(([, box]) => box)],
+      confirm: label,
+      danger,
+      typed,
+      act,
+    });
   }
-  const properties = { type: "button", "aria-label": title.toLowerCase().startsWith(label.toLowerCase()) ? capitalized(title) : null, class: danger && "danger", onclick };
+  const properties = {
+    type: "button",
+    "aria-label": title.toLowerCase().startsWith(label.toLowerCase()) ? capitalized(title) : null,
+    class: danger && "danger",
+    onclick,
+  };
   return mayOperate() && h(small ? "button.small" : "button", properties, label);
 }
 
 export function requestLine(request) {
   const { operation, result, author, time, effective, error, progress } = request;
   const subject = [result].flat().filter((it) => ["string", "number"].includes(typeof it));
-  const title = [h("strong", capitalized(operation.replaceAll("_", " "))), " ", subject.slice(0, 3).join(", "), subject.length > 3 && "…"];
+  const title = [
+    h("strong", capitalized(operation.replaceAll("_", " ").replace("osds", "OSDs"))),
+    " ",
+    subject.slice(0, 3).join(", "),
+    subject.length > 3 && "…",
+  ];
   const going = !effective && !error;
-  const detail = [`${author} · `, error?.detail ?? progress.message, going && meter({ info: progress.fraction, plain: 1 - progress.fraction })];
+  const detail = [
+    `${author} · `,
+    error?.detail ?? progress.message,
+    going && meter({ info: progress.fraction, plain: 1 - progress.fraction }),
+  ];
   return line(error ? "bad" : effective ? "good" : "busy", title, detail, age(time));
 }

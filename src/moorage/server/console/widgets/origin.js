@@ -21,6 +21,10 @@ export function scopeWords(scope) {
 
 export function origin({ layer, scope, file, line, priority }) {
   const [tone, name] = LAYERS[layer];
-  const notes = [scope && `for ${scopeWords(scope)}`, priority && `priority ${priority}`, file && (line ? `${file}:${line}` : file)];
+  const notes = [
+    scope && `for ${scopeWords(scope)}`,
+    priority && `priority ${priority}`,
+    file && (line ? `${file}:${line}` : file),
+  ];
   return [h(`span.badge.tone-${tone}`, name), " ", muted(notes.filter(Boolean).join(" · "))];
 }

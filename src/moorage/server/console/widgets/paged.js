@@ -57,9 +57,20 @@ export function paged({ load, render, none, search, filters = {}, limit = 25, pr
   }
 
   const choices = Object.entries(filters).map(([name, [label, options]]) =>
-    select(options, { "aria-label": label, value: query[name], onchange: (event) => move({ [name]: event.target.value }) }),
+    select(options, {
+      "aria-label": label,
+      value: query[name],
+      onchange: (event) => move({ [name]: event.target.value }),
+    }),
   );
-  const toolbar = search && h("div.toolbar", { hidden: true }, searchBox(search, query.q, (q) => move({ q })), choices);
+  const toolbar =
+    search &&
+    h(
+      "div.toolbar",
+      { hidden: true },
+      searchBox(search, query.q, (q) => move({ q })),
+      choices,
+    );
   const list = region(fetchPage, draw, { live });
   return Object.assign(h("div.paged", toolbar, list), { reload: list.reload });
 }

@@ -12,7 +12,11 @@ import { age } from "./time.js";
 export function freshness() {
   const words = ([seen, current]) => (current ? ["Hosts seen ", age(seen)] : [icon("busy"), "Looking at the hosts"]);
   return [
-    following(({ sight }) => [sight.seen, sight.current || Boolean(sight.error && sight.seen)], words, "span.row.freshness.hint"),
+    following(
+      ({ sight }) => [sight.seen, sight.current || Boolean(sight.error && sight.seen)],
+      words,
+      "span.row.freshness.hint",
+    ),
     action("button", [icon("refresh"), "Look again"], () => post("/sight")),
   ];
 }
@@ -21,9 +25,19 @@ export function freshness() {
 export function onceSeen(content) {
   const failure = (error) => error && notice("bad", "The hosts could not be looked at", h("p", error));
   const draw = ([seen, failed, committed]) => {
-    if (!committed) return card(null, empty("configuration", "Nothing has been committed", ["Run ", h("code", "moorage commit"), " in the site's directory."]));
+    if (!committed)
+      return card(
+        null,
+        empty("configuration", "Nothing has been committed", [
+          "Run ",
+          h("code", "moorage commit"),
+          " in the site's directory.",
+        ]),
+      );
     if (seen) return content();
-    return !failed && card(null, empty("busy", "Looking at the hosts", "On a large site, the first look takes a while."));
+    return (
+      !failed && card(null, empty("busy", "Looking at the hosts", "On a large site, the first look takes a while."))
+    );
   };
   return [
     following(({ sight }) => sight.error, failure),

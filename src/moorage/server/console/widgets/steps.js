@@ -15,7 +15,11 @@ export const STAGES = {
   destructive: { tone: "bad", title: "Destructive" },
   blocked: { tone: "warn", title: "Blocked", about: "These cannot be done until their cause is mended." },
   ready: { tone: "info", title: "First stage", about: "These are safe now." },
-  deferred: { tone: "plain", title: "Later stages", about: "Each is planned again once what it waits for has happened." },
+  deferred: {
+    tone: "plain",
+    title: "Later stages",
+    about: "Each is planned again once what it waits for has happened.",
+  },
   changed: { tone: "good", title: "Done" },
 };
 const ADDING = ["create", "install", "start"];
@@ -36,7 +40,12 @@ export function stepRow(step, unfolded = false) {
     h(
       "div",
       h("div", h("strong", stepName(step)), " ", step.summary && h("code.value.muted", step.summary)),
-      reason && h(`div.reason.tone-${STAGES[step.state]?.tone}`, icon(step.state === "deferred" ? "history" : "warn"), h("span.value", reason)),
+      reason &&
+        h(
+          `div.reason.tone-${STAGES[step.state]?.tone}`,
+          icon(step.state === "deferred" ? "history" : "warn"),
+          h("span.value", reason),
+        ),
       step.output && block(step.output),
       step.diff && h("details", { open: unfolded }, h("summary", "Diff"), diff(step.diff)),
     ),
@@ -49,7 +58,10 @@ export function byHost(steps) {
     h(
       "div.host-steps",
       h("h3", icon("hosts"), host ? link(to.host(host), host) : "The site"),
-      h("ul", own.map((step) => stepRow(step, unfolded && step.state !== "changed"))),
+      h(
+        "ul",
+        own.map((step) => stepRow(step, unfolded && step.state !== "changed")),
+      ),
     ),
   );
 }
@@ -72,6 +84,13 @@ export function stageCard(path, stage, { live = true, title = STAGES[stage].titl
 
 /** What a plan or a run says beside its steps. */
 export function remarks({ waiting = [], warnings = [] }) {
-  const list = (texts) => h("ul", texts.map((text) => h("li.value", text)));
-  return [waiting.length > 0 && notice("info", "Waiting for", list(waiting)), warnings.length > 0 && notice("warn", "Warnings", list(warnings))];
+  const list = (texts) =>
+    h(
+      "ul",
+      texts.map((text) => h("li.value", text)),
+    );
+  return [
+    waiting.length > 0 && notice("info", "Waiting for", list(waiting)),
+    warnings.length > 0 && notice("warn", "Warnings", list(warnings)),
+  ];
 }

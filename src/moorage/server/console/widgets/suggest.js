@@ -12,9 +12,15 @@ export function suggesting(path, properties = {}) {
   async function offer(q) {
     // Without suggestions, the field still works.
     const found = await get(path, { q, limit: 12 }).catch(() => ({ items: [] }));
-    fill(list, found.items.map((value) => h("option", { value })));
+    fill(
+      list,
+      found.items.map((value) => h("option", { value })),
+    );
   }
   input.addEventListener("focus", () => offer(""), { once: true });
-  input.addEventListener("input", afterTyping(() => offer(input.value)));
+  input.addEventListener(
+    "input",
+    afterTyping(() => offer(input.value)),
+  );
   return [input, list];
 }

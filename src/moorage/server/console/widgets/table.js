@@ -11,8 +11,15 @@ export function table(caption, rows, columns) {
     .filter(([, column]) => column)
     .map(([title, column]) => ({ title, style: column.style, cells: rows.map(column.cell ?? column) }))
     .filter(({ title, cells }) => title !== "Actions" || cells.flat().some(Boolean));
-  const titles = shown.map(({ title }) => h("th", { scope: "col" }, title === "Actions" ? h("span.unseen", title) : title));
-  const body = rows.map((_, row) => h("tr", shown.map((column, index) => cell(column, row, index === 0))));
+  const titles = shown.map(({ title }) =>
+    h("th", { scope: "col" }, title === "Actions" ? h("span.unseen", title) : title),
+  );
+  const body = rows.map((_, row) =>
+    h(
+      "tr",
+      shown.map((column, index) => cell(column, row, index === 0)),
+    ),
+  );
   return h("div.scroller", h("table", h("caption.unseen", caption), h("thead", h("tr", titles)), h("tbody", body)));
 }
 

@@ -58,7 +58,17 @@ export function unitList(only, prefix = "") {
       }),
     none: empty("services", "Nothing runs here", "No daemon or task is placed here."),
     search: "daemons and tasks",
-    filters: only.host ? {} : { unsound: ["State", [["", "Every state"], ["true", "Not as wanted"]]] },
+    filters: only.host
+      ? {}
+      : {
+          unsound: [
+            "State",
+            [
+              ["", "Every state"],
+              ["true", "Not as wanted"],
+            ],
+          ],
+        },
     prefix,
   });
 }
