@@ -1,6 +1,7 @@
 """Moorage behind `ceph orch`, from a new cluster to Ceph 18.2. Each test starts from what the last one left."""
 
 import json
+import time
 import urllib.request
 
 import pytest
@@ -106,11 +107,20 @@ def test_an_nfs_cluster_serves_a_volume(ceph):
     assert ceph.json("fs ls") == []
 
 
-def test_the_dashboard_lists_our_services(ceph):
+@pytest.fixture
+def dashboard(ceph):
     for host in ("h1", "h2"):
         install(ceph.lab, host, "ceph-mgr-dashboard")
     ceph.text("config set mgr mgr/dashboard/ssl false --force")
     ceph.text("mgr module enable dashboard --force")
+    yield
+    # The lab has none to upgrade it to.
+    ceph.text("mgr module disable dashboard")
+    for host in ("h1", "h2"):
+        ceph.lab.ssh(host, "dpkg --remove ceph-mgr-dashboard")
+
+
+def test_the_dashboard_lists_our_services(ceph, dashboard):
     create = "dashboard ac-user-create viewer -i - administrator"
     ceph.until(lambda: ceph.run(create, "a-Long-pass-9", check=False).returncode == 0 and ceph.available())
     ceph.until(lambda: "dashboard" in ceph.json("mgr services"))
@@ -131,7 +141,6 @@ def test_the_dashboard_lists_our_services(ceph):
     assert {osd["operational_status"] for osd in ask("/api/osd")} == {"working"}
     hosts = ask("/api/host?facts=true", Accept="application/vnd.ceph.api.v1.1+json")
     assert sorted(it["hostname"] for it in hosts if it["memory_total_kb"]) == list(HOSTS)
-    ceph.text("mgr module disable dashboard")
 
 
 def test_it_follows_a_manager_that_moves(ceph):
@@ -158,9 +167,12 @@ def test_a_revoked_token_is_replaced_and_none_was_ever_shown(ceph):
 def test_an_upgrade_that_ceph_orch_began_keeps_the_module(ceph):
     ceph.lab.control("offer-upgrade", *HOSTS)
     assert json.loads(ceph.text("orch upgrade ls"))["versions"][0].startswith("18.2")
+    ceph.until(lambda: ceph.run("orch upgrade check --ceph-version 18.2", check=False).returncode == 0)
     ceph.text("orch upgrade start --ceph-version 18.2")
     assert json.loads(ceph.text("orch upgrade status"))["in_progress"]
-    ceph.until(lambda: not ceph.site.run("orch", "upgrade", "status")["in_progress"], 1800)
+    ceph.until(
+        lambda: time.sleep(5) or '"in_progress": false' in ceph.run("orch upgrade status", check=False).stdout, 1800
+    )
     assert [text.split()[2][:4] for text in ceph.json("versions")["overall"]] == ["18.2"]
 
 
