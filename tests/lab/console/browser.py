@@ -86,8 +86,8 @@ class Console:
         return self.page.get_by_role("region", name=title)
 
     def button(self, name):
-        scope = self.dialog if self.dialog.count() else self.page
-        return scope.get_by_role("button", name=name, exact=True)
+        """The one in the dialog, if one is open."""
+        return self.page.locator("dialog, body:not(:has(dialog))").get_by_role("button", name=name, exact=True)
 
     @property
     def dialog(self):

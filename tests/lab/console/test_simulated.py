@@ -1,5 +1,6 @@
 """Ceph's pages, and every page on a small site and a large one. The cluster is a simulation; the server is real."""
 
+import os
 import re
 
 import pytest
@@ -27,6 +28,7 @@ PAGES = {
     "runs": "#/runs",
 }
 LOOKS = [("wide", "light"), ("wide", "dark"), ("narrow", "light"), ("narrow", "dark")]
+JUDGED = [LOOKS[0], LOOKS[-1]]
 LARGEST_ANSWER = 100_000
 
 
@@ -37,10 +39,10 @@ def test_every_page_is_accessible_fits_and_fetches_little(box, serve, visit, siz
     tab = console.page
     for name, address in PAGES.items():
         console.open(address)
-        for width, theme in LOOKS:
+        for width, theme in LOOKS if os.environ.get("MOORAGE_SCREENSHOTS") else JUDGED:
             tab.set_viewport_size({"wide": WIDE, "narrow": NARROW}[width])
             tab.emulate_media(color_scheme=theme)
-            judged = size == "small" and (width, theme) in (LOOKS[0], LOOKS[-1])
+            judged = size == "small" and (width, theme) in JUDGED
             (console.audit if judged else console.picture)(f"{size}-{name}-{width}-{theme}")
     if size == "large":
         find_among_many(console)
@@ -73,7 +75,8 @@ def find_among_many(console):
 
 
 def test_a_drive_group_is_previewed_as_it_is_edited_and_then_saved(box, serve, visit):
-    console = visit(serve("--no-reconcile", world=simulate(box, **SMALL)), "operator", "#/hosts/h1")
+    served = serve("--no-reconcile", world=simulate(box, **SMALL))
+    console = visit(served, "operator", "#/hosts/h1")
     tab, preview = console.page, console.card("What it would take")
     expect(tab.get_by_role("row", name="/dev/sdz")).to_contain_text("It holds xfs")
     expect(tab.get_by_role("row", name="/dev/sdb")).to_contain_text("osd.0")
@@ -105,10 +108,37 @@ def test_a_drive_group_is_previewed_as_it_is_edited_and_then_saved(box, serve, v
     console.open("#/plan")
     expect(console.card("First stage").get_by_text("osd on /dev/nvme0n1")).to_have_count(4)
 
-    console.open("#/drive-groups")
-    console.button("Remove osd.fast").click()
-    console.button("Remove").click()
-    expect(tab.get_by_role("rowheader")).to_have_text(["osd.bulk"])
+    console.open("#/drive-groups/osd.fast")
+    other = visit(served, "operator", "#/drive-groups")
+    other.button("Remove osd.fast").click()
+    other.button("Remove").click()
+    expect(other.page.get_by_role("rowheader")).to_have_text(["osd.bulk"])
+    console.button("Save").click()
+    console.button("Save").click()
+    expect(console.dialog).to_contain_text("osd.fast has been removed since you opened it")
+
+
+def test_a_disk_is_not_erased_once_its_path_means_another(box, serve, visit):
+    served = serve("--no-reconcile", world=simulate(box, **SMALL))
+    console = visit(served, "operator")
+
+    def as_before_a_reboot(route):
+        route.fulfill(response=(answer := route.fetch()), body=answer.text().replace("h1-sdz", "h1-gone"))
+
+    def erase(host):
+        console.open(f"#/hosts/{host}")
+        console.button(f"Erase {host}:/dev/sdz").click()
+        console.dialog.get_by_label("to confirm").fill(f"{host}:/dev/sdz")
+        console.button("Erase").click()
+
+    console.page.route("**/v1/sight/hosts/h1", as_before_a_reboot)
+    erase("h1")
+    expect(console.dialog).to_contain_text("/dev/sdz is no longer wwn:naa.h1-gone")
+    console.page.unroute_all(behavior="wait")
+    assert not [it for it in served.events("request") if "zap" in it["path"]]
+    erase("h2")
+    expect(console.dialog).to_contain_text("the simulation cannot do zap")
+    console.expected("422")
 
 
 def test_daemons_are_acted_on_and_long_operations_show_their_progress(box, serve, visit):

@@ -121,10 +121,10 @@ function save(group, found) {
     const stored = (await get("/drive-groups", { q: found.name, limit: 1000 })).items.find(
       (it) => it.name === found.name,
     );
-    if (stored && stored.digest !== (group.name === found.name ? group.digest : null)) {
-      throw new Problem(409, {
-        detail: `${found.name} ${group.name === found.name ? "has been changed since you opened it" : "exists already"}; open it from the list, and edit that`,
-      });
+    const opened = group.name === found.name ? group.digest : undefined;
+    if (stored?.digest !== opened) {
+      const cause = opened ? `has been ${stored ? "changed" : "removed"} since you opened it` : "exists already";
+      throw new Problem(409, { detail: `${found.name} ${cause}; see the list of drive groups, and the history` });
     }
     await order("apply", { specs: [found.document], source: "the console" }, `save ${found.name}`);
     go("#/services");

@@ -15,13 +15,16 @@ export async function order(operation, given, title) {
 
 /**
  * A button that asks, and then gives an order. A reader gets none. `options` are the operation's flags, each with
- * its words, and `typed` is a name that must be typed first.
+ * its words, `typed` is a name that must be typed first, and `check` may refuse at the last moment.
  */
-export function orderButton(label, { title, about, operation, given = {}, options = {}, danger, typed, small = true }) {
+export function orderButton(label, { title, about, operation, given = {}, options = {}, danger, typed, check }) {
   function onclick() {
     const boxes = Object.entries(options).map(([name, words]) => [name, checkbox(words)]);
     const flags = () => Object.fromEntries(boxes.map(([name, box]) => [name, box.control.checked]));
-    const act = () => order(operation, { ...given, ...flags() }, title);
+    async function act() {
+      await check?.();
+      await order(operation, { ...given, ...flags() }, title);
+    }
     ask({
       title: `${capitalized(title)}?`,
       body: [h("p", about), boxes.map(([, box]) => box)],
@@ -37,7 +40,7 @@ export function orderButton(label, { title, about, operation, given = {}, option
     class: danger && "danger",
     onclick,
   };
-  return mayOperate() && h(small ? "button.small" : "button", properties, label);
+  return mayOperate() && h("button.small", properties, label);
 }
 
 export function requestLine(request) {
