@@ -4,8 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 from moorage.ceph.orders import Departure, Orders, Removal
-from moorage.engine.protocol import Leaving, Presence, Target
-from tests.ceph.support import HOSTS, World, pool
+from moorage.engine.protocol import Leaving, Outlook, Presence, Step, Target
+from moorage.engine.schedule import schedule
+from tests.ceph.support import HOSTS, STOPPED, World, pool
 
 MONS = "service_type: mon\nplacement: {label: ceph}\n"
 TARGET = Target("h3", "server 3", data=True)
@@ -43,8 +44,34 @@ def test_nothing_drains_before_the_grant_and_a_drain_can_be_called_off(tmp_path)
 
 def test_a_host_stays_if_its_data_has_nowhere_to_go(tmp_path):
     world = cluster(tmp_path)
-    assert "needs OSDs in 3 of 'host'" in leave(world, begun=True)["h3", "release h3"].blocked
-    assert not removals(world)
+    steps = leave(world, begun=True)
+    assert "needs OSDs in 3 of 'host'" in steps["h3", "release h3"].blocked
+    assert not removals(world) and not [name for _, name in steps if name.startswith("mon.")]
+
+
+def test_what_ceph_cannot_give_up_is_not_begun_by_others(tmp_path):
+    world = cluster(tmp_path)
+    leave(world)
+    release = Outlook(
+        component="machines", steps=[Step(component="machines", host="h3", name="r", action="release", destroys=TARGET)]
+    )
+    entries = schedule([world.outlook(), release], [TARGET.identity], ()).entries
+    assert [it.reason for it in entries if it.step.name == "r"] == ["ceph cannot give it up"]
+
+
+def test_an_osd_that_stops_without_consent_is_not_purged(tmp_path):
+    world = cluster(tmp_path)
+    world.see(answers={"ok-to-stop 2": "unsafe"})
+    leave(world, begun=True, returns=True)
+    world.change("h3", osds=[replace(world.hosts["h3"].osds[0], unit=STOPPED)])
+    down = world.cluster.osds | {"uuid2": replace(world.cluster.osds["uuid2"], up=False)}
+    for seen, purged in (
+        ({}, False),
+        ({"osds": down, "pgs": {"stale+active+clean": 8}}, False),
+        ({"pgs": {"active+undersized": 8}}, True),
+    ):
+        world.see(**seen)
+        assert (("h1", "osd.2") in world.steps()) == purged
 
 
 def test_a_replacement_spares_a_copy_only_of_a_clean_cluster_and_with_cephs_consent(tmp_path):
@@ -68,5 +95,5 @@ def test_the_osds_of_a_vanished_server_go_only_with_a_grant_and_if_all_data_is_s
     world = cluster(tmp_path)
     del world.hosts["h3"]
     world.see(osds=world.cluster.osds | {"uuid2": replace(world.cluster.osds["uuid2"], up=False)}, pgs={pgs: 8})
-    step = leave(world, begun=True, returns=True, lost=True)["h1", "release h3"]
+    step = leave(world, begun=True, returns=True, lost=True)["h3" if pgs == "down" else "h1", "release h3"]
     assert (step.destroys, bool(step.blocked), removals(world)) == (TARGET, pgs == "down", [])

@@ -62,7 +62,8 @@ def test_hosts_are_replaced_one_at_a_time(world):
     world.declare(group(image="newer"))
     assert "image debian -> newer" in world.plan()["web-2", "old server"].step.summary
     assert world.settle() == []
-    world.silent = {"web-1"}
+    assert not world.plan()["web-1", "old server"].step.last
+    world.silent, world.now = {"web-1"}, 2000.0
     assert world.settle(granted=True) == [("web-1", "replace"), ("web-1", "create")]
     world.silent = set()
     assert world.plan(granted=True)["web-2", "old server"].step.last
@@ -168,4 +169,40 @@ def test_volumes_are_added_and_never_taken_away(world):
     world.change("web-1", volumes={"shop-web-1-1": 5, "shop-web-1-2": 5})
     world.declare(group(volumes="[{size: 9}]"))
     assert list(world.plan()) == [("web-2", "server")]
-    assert len(world.outlook().warnings) == 2
+    assert world.outlook().warnings == ["web-1 keeps its volumes of 5, 5 GiB until its server is replaced"]
+
+
+def test_an_image_that_the_cloud_gives_back_in_other_words_replaces_nothing(world):
+    world.change("web-1", image="Debian 12")
+    assert not world.plan()
+
+
+def test_one_security_group_in_place_of_another_is_a_change(tmp_path):
+    world = World(tmp_path, group(count=1, security_groups="[open]"))
+    world.settle()
+    world.declare(group(count=1, security_groups="[strict]"))
+    assert world.plan()["web-1", "server"].step.call.args["fields"]["security_groups"][-1] == "strict"
+
+
+def test_a_server_that_has_been_used_is_never_taken_for_a_failed_build(world):
+    world.change("web-1", status="ERROR", launched=False)
+    assert world.settle() == []
+    world.ledger = {}
+    world.now += 100
+    assert world.settle() == [("web-1", "create")]
+
+
+def test_a_cloud_is_forgotten_only_with_its_last_machine(world):
+    world.declare(group(cloud="[b]"))
+    world.held, world.forgotten = {"web-1": ["ceph"]}, ["cloud:a"]
+    assert ("web-1", "create") not in world.settle() and "cloud a" in world.ledger
+    world.held = {}
+    assert world.settle() == [("web-1", "create")] and "cloud a" not in world.ledger
+
+
+def test_a_volume_that_is_stuck_is_not_waited_for(world):
+    world.declare(group(count=3))
+    world.add("a", orphans=Thing("volumes", "v", "shop-web-3-1", "m9:part", world.now, busy=True))
+    assert world.settle() == []
+    world.now += 301
+    assert world.settle() == [("web-3", "create")] and "busy" in world.outlook().warnings[0]

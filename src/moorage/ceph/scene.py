@@ -14,7 +14,7 @@ from moorage.ceph.services import PACKAGES, UNMAPPED, options_of
 from moorage.ceph.state import RECORD, Answer, ClusterState, HostState, Record, Unit
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.wanted import Wanted, wanted_of
-from moorage.engine.protocol import Observation, Presence, Probe, Situation
+from moorage.engine.protocol import Leaving, Observation, Presence, Probe, Situation
 from moorage.hosts.calls import Call
 
 _MOST_SILENCES = 2
@@ -97,6 +97,12 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
                 ):
                     found.setdefault(name, []).append(daemon)
         return found
+
+    @cached_property
+    def staying(self) -> dict[str, Leaving]:
+        """The machines that are to go, and keep all their daemons until the cluster has begun to give them up."""
+        leaving = sorted(self.presence.leaving.items())
+        return {name: it for name, it in leaving if name in self.record.hosts and name not in self.orders[Departure]}
 
     def rebuilding(self) -> list[str]:
         """The OSDs that are to go without draining, and still run."""

@@ -164,6 +164,8 @@ class Outlook(Struct, kw_only=True):
     steps: list[Step] = []
     waiting: list[str] = []
     """What is expected to happen by itself. The loop looks again until it has, or the time is up."""
+    hopeful: bool = False
+    """That may still come after one of its steps has failed."""
     unknown: bool = False
     """Something could not be seen, so it is not known to be complete."""
     provisional: bool = False

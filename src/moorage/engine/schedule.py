@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from moorage.base.errors import listing
 from moorage.engine.protocol import Outlook, Step, Target
@@ -55,7 +56,7 @@ class Plan(Struct, frozen=True):
 
 def schedule(outlooks: Iterable[Outlook], granted: Collection[str], failed: Collection[Step]) -> Plan:
     """`granted` holds identities, and `failed` the steps that have failed in this run, which are not tried again."""
-    by_name = {outlook.component: outlook for outlook in outlooks}
+    by_name = {outlook.component: outlook for outlook in _with_objections(list(outlooks))}
     after = {name: list(outlook.after) for name, outlook in by_name.items()}
     for name, outlook in by_name.items():
         for later in by_name.keys() & outlook.before:
@@ -84,6 +85,18 @@ def schedule(outlooks: Iterable[Outlook], granted: Collection[str], failed: Coll
     followed = entries({(e.step.component, e.step.name) for e in unfollowed if e.state == READY and not e.step.quiet})
     stalled = not any(entry.state == READY and not entry.step.quiet for entry in followed)
     return Plan(unfollowed if stalled else followed, frozenset(complete))
+
+
+def _with_objections(outlooks: list[Outlook]) -> list[Outlook]:
+    """What one component cannot give up, no other begins to."""
+    objectors = {it.destroys: it for outlook in outlooks for it in outlook.steps if it.destroys and it.blocked}
+
+    def heeding(step: Step) -> Step:
+        objector = objectors.get(step.destroys) if step.destroys else None
+        held = objector and objector.component != step.component and not step.blocked
+        return replace(step, blocked=f"{objector.component} cannot give it up") if objector and held else step
+
+    return [replace(it, steps=list(map(heeding, it.steps))) for it in outlooks] if objectors else outlooks
 
 
 def _in_order(after: dict[str, list[str]]) -> list[str]:

@@ -22,10 +22,15 @@ def connection(here: Here, ground: Ground) -> "moorage.cloud.Cloud":
         made = moorage.cloud.Cloud(settings, ground.owner, _TIMEOUT, _POLL, None, None)
         here.memory.setdefault(key, here.cleanup.enter_context(made))
     cloud: moorage.cloud.Cloud = here.memory[key]
-    if ground.project and cloud.project_id != ground.project:
-        # All of our servers would seem to have vanished.
-        was = f"the site's machines are in project {ground.project}"
-        raise MoorageError(f"{was}, and cloud {ground.cloud} now leads to {cloud.project_id}; correct clouds.yaml")
+    if ground.project:
+        # Anywhere else, all of our servers would seem to have vanished.
+        pairs = {"region": (ground.found_region, cloud.region or ""), "project": (ground.project, cloud.project_id)}
+        for what, (was, now) in pairs.items():
+            if was != now:
+                message = (
+                    f"the site's machines are in the {what} '{was}', and cloud {ground.cloud} now leads to '{now}'"
+                )
+                raise MoorageError(f"{message}; correct clouds.yaml, or the OS_* variables")
     return cloud
 
 

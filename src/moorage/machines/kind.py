@@ -56,6 +56,7 @@ class Machines:
         used = planner.clouds_in_use()
         owns |= {ground_key(it): scene.with_project(it) if it in used else REMOVED for it in scene.sights}
         outlook = Outlook(component=COMPONENT, steps=planner.steps, waiting=planner.waiting, faults=planner.faults)
+        outlook.hopeful = True
         outlook.unknown = bool(scene.touched.keys() - scene.sights.keys())
         outlook.owns, outlook.outputs = owns, _addresses(scene)
         outlook.items, outlook.warnings = list(_items(scene)), list(planner.warnings)

@@ -70,6 +70,7 @@ def _look(cloud: "Cloud", ground: Ground, pinned: list[str], refused: dict[str, 
         bool(groups),
         any(network.external for network in networks),
         refused,
+        region=cloud.region or "",
     )
 
 
@@ -85,7 +86,7 @@ def _moment(record: Any, skew: float) -> float:
 
 
 def _is_busy(kind: str, part: Any) -> bool:
-    return kind == "volumes" and part.status not in ("available", "error")
+    return kind == "volumes" and part.status != "available" and not part.status.startswith("error")
 
 
 def _is_in_use(part: Any) -> bool:
@@ -96,6 +97,7 @@ def _is_in_use(part: Any) -> bool:
 
 def _server(server: Any, volumes: list[Any], skew: float) -> Server:
     named = {"private": server.private_ip, "public": server.public_ip, "public_ipv6": server.public_ipv6}
+    own = [it for it in volumes if it.id in server.volume_ids and marks.is_part(it.mark)]
     same = ("id", "name", "status", "task", "fault", "mark", "image", "image_id", "flavor", "ram", "vcpus", "disk")
     return Server(
         **{name: getattr(server, name) for name in (*same, "address", "security_groups")},
@@ -104,7 +106,8 @@ def _server(server: Any, volumes: list[Any], skew: float) -> Server:
         metadata=dict(server.metadata),
         addresses={name: address for name, address in named.items() if address},
         floating=any(each.floating for each in server.addresses),
-        volumes={it.name: it.size for it in volumes if it.id in server.volume_ids and marks.is_part(it.mark)},
+        volumes={it.name or it.id: it.size for it in own if not it.bootable},
+        boot_volume=sum(it.size for it in own if it.bootable),
     )
 
 

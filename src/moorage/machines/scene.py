@@ -162,4 +162,5 @@ class Scene(Struct, frozen=True, dict=True):
         return any(step[:2] == (COMPONENT, host) for step in self.situation.failed)
 
     def with_project(self, cloud: str) -> Ground:
-        return replace(self.grounds[cloud], project=self.sights[cloud].project)
+        ground, sight = self.grounds[cloud], self.sights[cloud]
+        return ground if ground.project else replace(ground, project=sight.project, found_region=sight.region)

@@ -5,10 +5,12 @@ from msgspec import Struct
 from moorage.base.host import Host
 from moorage.machines.model import Rule
 
-HOST, HOST_KEY, BIRTH, FLAVOR, PUBLIC_IP, FLOATING, UNSECURED = (
-    f"moorage:{name}" for name in ("host", "host-key", "birth", "flavor", "public-ip", "floating", "unsecured")
+HOST, HOST_KEY, BIRTH, FLOATING, UNSECURED = (
+    f"moorage:{name}" for name in ("host", "host-key", "birth", "floating", "unsecured")
 )
-"""The keys of a server's metadata. Those on the flavor and the public address hold what was asked for."""
+"""Keys of a server's metadata."""
+IMAGE, FLAVOR, PUBLIC_IP, GROUPS = (f"moorage:{name}" for name in ("image", "flavor", "public-ip", "security-groups"))
+"""Those that hold what was asked for, which the cloud may give back in other words."""
 
 OWN_GROUP = "group"
 """As a rule's `remote`: the members of the same security group."""
@@ -24,6 +26,8 @@ class Ground(Struct, frozen=True, omit_defaults=True):
     """That of its key pair, security group, network and router. Each group's security group begins with it."""
     public_key: str
     project: str = ""
+    found_region: str = ""
+    """The project and the region that its name led to."""
 
     @property
     def key(self) -> str:
@@ -74,7 +78,8 @@ class Server(Struct, frozen=True):
     floating: bool = False
     security_groups: tuple[str, ...] = ()
     volumes: dict[str, int] = {}
-    """The sizes of those that were made for it, by name."""
+    """The sizes of those that were made for it, by name, but for the one that it boots from."""
+    boot_volume: int = 0
 
     @property
     def stillborn(self) -> bool:
@@ -114,6 +119,7 @@ class Sight(Struct, frozen=True):
     """Why it has turned a host down in this run, or under no name, all of them."""
     unknown: str = ""
     """Why there is no such cloud."""
+    region: str = ""
 
     def fixture(self, kind: str, name: str) -> Thing | None:
         return next((it for it in self.fixtures if (it.kind, it.name) == (kind, name)), None)

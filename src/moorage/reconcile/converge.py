@@ -76,7 +76,7 @@ class Run:
     def _hopeless(self, survey: Survey) -> bool:
         """What a component waits for after one of its steps has failed is unlikely to come."""
         failed = {step.component for step in self._surveyor.failed}
-        return all(outlook.component in failed for outlook in survey.outlooks if outlook.waiting)
+        return all(it.component in failed and not it.hopeful for it in survey.outlooks if it.waiting)
 
     def _store(self, survey: Survey) -> None:
         self._lease.check()

@@ -68,7 +68,7 @@ def test_servers_get_their_user_data_and_are_mended_and_replaced(site):
         (host, "replace", "old server") for host in ("web-1", "web-2")
     ]
     done = [(step["host"], step["task"], step["action"]) for step in site.apply("--allow-destroy")["steps"]]
-    assert done.index(("web-1", "peers", "write")) < done.index(("web-2", "release", "release"))
+    assert done.index(("web-1", "peers", "create")) < done.index(("web-2", "release", "release"))
     assert all(it.image == "debian-12-next" and it.id != before[name].id for name, it in site.servers().items())
     assert token not in site.transcript
     assert site.cloud.security_groups.delete(strangers).changed
@@ -76,14 +76,14 @@ def test_servers_get_their_user_data_and_are_mended_and_replaced(site):
 
 def test_a_silent_server_fails_with_its_console_log_and_the_others_go_on(site, tmp_path):
     image = site.cloud.images.create("moorage-test-silent", file=disk_image(tmp_path / "disk"))
-    silent = "  mute: {cloud: lab-other, image: moorage-test-silent, flavor: tiny, boot_timeout: 10, labels: [web]}\n"
+    silent = "  mute: {cloud: lab-other, image: moorage-test-silent, flavor: tiny, boot_timeout: 2, labels: [web]}\n"
     files = WEB.replace("count: 2", "count: 1").replace("components:", f"{silent}components:")
     site.write("site.yaml", files)
     result = site.apply(status=1)
     (failed,) = (step for step in result["steps"] if step["state"] == "failed")
-    assert failed["host"] == "mute-1" and "has not answered SSH in 10 s" in failed["reason"]
+    assert failed["host"] == "mute-1" and "has not answered SSH in 2 s" in failed["reason"]
     assert failed["output"].endswith(site.cloud.servers.console_log("shop-mute-1").strip())
-    assert steps(result, "changed", "app") == [("web-1", "write", "peers")]
+    assert steps(result, "changed", "app") == [("web-1", "create", "peers")]
     site.run("destroy", "--yes", "--allow-destroy")
     site.cloud.images.delete(image)
 

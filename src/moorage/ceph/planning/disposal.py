@@ -56,8 +56,12 @@ def objection(scene: Scene, order: Removal) -> str:
     """Why the OSD may not be destroyed yet."""
     if not scene.cluster or order.subject not in scene.cluster.osds:
         return ""
+    if order.rebuilt and scene.cluster.unserved:
+        return "some placement groups cannot be served without it"
     if order.rebuilt and (running := scene.rebuilding()):
         return scene.cluster.answers.get(stopping_question(running), "Ceph has not said that it may stop")
+    if order.rebuilt and scene.cluster.osds[order.subject].up:
+        return "Ceph has yet to mark it down"
     if order.rebuilt and not all("active" in state.split("+") for state in scene.cluster.pgs):
         return "some placement groups are not active without it"
     if order.force:

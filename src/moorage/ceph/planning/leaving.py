@@ -17,9 +17,9 @@ from moorage.hosts.calls import Call
 
 def _undecided(scene: Scene) -> Iterator[tuple[str, Leaving]]:
     """One that is to be replaced stays at work until its turn has come."""
-    for name, leaving in sorted(scene.presence.leaving.items()):
-        if name in scene.record.hosts and name not in scene.orders[Departure]:
-            yield from [(name, leaving)] * (leaving.begun or not leaving.returns)
+    for name, leaving in scene.staying.items():
+        if leaving.begun or not leaving.returns:
+            yield name, leaving
 
 
 def _osds(scene: Scene, *hosts: str) -> dict[str, MappedOsd]:
@@ -35,7 +35,7 @@ def _names(osds: Mapping[str, MappedOsd]) -> list[str]:
 def _no_room(scene: Scene, name: str) -> str:
     if not scene.cluster or not _osds(scene, name):
         return ""
-    going = [other for other, _ in _undecided(scene)]
+    going = [name, *(other for other, _ in _undecided(scene))]
     draining = [order.id for order in scene.orders[Removal].values() if not order.cancelled]
     return shortfall(scene.cluster, [*draining, *(osd.id for osd in _osds(scene, *going).values())])
 
@@ -49,6 +49,9 @@ def _obstacle(scene: Scene, name: str, leaving: Leaving) -> str:
         return f"some placement groups are {listing(states)}, so it may have held their only copy; {cure}"
     if not leaving.lost and not leaving.returns and (cause := _no_room(scene, name)):
         return f"{cause}; keep the host, or make the pool smaller"
+    single = [pool for pool, it in scene.cluster.pools.items() if it.size < 2] if scene.cluster else []
+    if not leaving.lost and single and _no_room(scene, name):
+        return f"its data has nowhere to go, and pool {single[0]} has no second copy; add a host first"
     return ""
 
 
@@ -56,13 +59,16 @@ def _awaits(scene: Scene, name: str, leaving: Leaving) -> str:
     if not scene.cluster:
         return "a quorum of monitors" if scene.formed else ""
     if leaving.lost:
-        return "its OSDs to be marked down" if any(osd.up for osd in _osds(scene, name).values()) else ""
+        # Until they have peered, it is not known whether they can do without it.
+        peering = _osds(scene, name) and any("peering" in state for state in scene.cluster.pgs)
+        up = any(osd.up for osd in _osds(scene, name).values())
+        return "its OSDs to be marked down" if up else "the placement groups to peer" if peering else ""
     # Only a cluster that has all of its copies can spare one.
     return "all placement groups to be clean" if _no_room(scene, name) and not _is_clean(scene.cluster) else ""
 
 
 def _is_clean(cluster: ClusterState) -> bool:
-    return all({"active", "clean"} <= set(state.split("+")) for state in cluster.pgs)
+    return not cluster.unserved and all({"active", "clean"} <= set(state.split("+")) for state in cluster.pgs)
 
 
 def _step_name(host: str) -> str:
@@ -70,21 +76,18 @@ def _step_name(host: str) -> str:
 
 
 def plan(scene: Scene) -> Iterator[Step]:
-    for name, leaving in _undecided(scene):
-        osds, blocked, waits = (
-            _names(_osds(scene, name)),
-            _obstacle(scene, name, leaving),
-            _awaits(scene, name, leaving),
-        )
-        if leaving.lost and osds:
-            out = sending(scene, [{"prefix": "osd out", "ids": osds}])
-            summary = f"{listing(osds)}, whose server has vanished"
-            yield cluster_step(
-                scene, _step_name(name), "remove", summary, out, blocked=blocked, waits=waits, destroys=leaving.target
-            )
-        else:
-            waits = waits or f"the release of {name} to begin"
-            yield step(name, _step_name(name), "drain", listing(osds) or "its daemons", blocked=blocked, waits=waits)
+    """An obstacle is shown before the release begins, and then keeps the other components from beginning it."""
+    undecided = dict(_undecided(scene))
+    for name, leaving in scene.staying.items():
+        osds, waits = _names(_osds(scene, name)), _awaits(scene, name, leaving)
+        summary = listing(osds) or "its daemons"
+        if blocked := _obstacle(scene, name, leaving):
+            yield step(name, _step_name(name), "drain", summary, blocked=blocked, destroys=leaving.target)
+        elif leaving.lost and osds:
+            out, summary = sending(scene, [{"prefix": "osd out", "ids": osds}]), f"{summary}, whose server has vanished"
+            yield cluster_step(scene, _step_name(name), "remove", summary, out, waits=waits, destroys=leaving.target)
+        elif name in undecided:
+            yield step(name, _step_name(name), "drain", summary, waits=waits or f"the release of {name} to begin")
 
 
 def awaited(scene: Scene) -> Iterator[str]:

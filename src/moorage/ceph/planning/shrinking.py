@@ -32,7 +32,7 @@ def _gate(scene: Scene, kind: str, host: str) -> dict[str, Any]:
 def _monitors(scene: Scene, cluster: ClusterState, unprepared: set[str]) -> Iterator[Step]:
     """One at a time, those that are down first, and only once all that stay are in the quorum."""
     wanted = scene.wanted.mons
-    going = sorted(cluster.mons.keys() - wanted, key=lambda name: (name in cluster.quorum, name))
+    going = sorted(cluster.mons.keys() - wanted - scene.staying.keys(), key=lambda name: (name in cluster.quorum, name))
     for name in going:
         # Removing one that is down never makes a majority harder to find.
         absent = [f"mon.{other}" for other in wanted if other not in cluster.quorum and name in cluster.quorum]
@@ -54,7 +54,7 @@ def _monitors(scene: Scene, cluster: ClusterState, unprepared: set[str]) -> Iter
 def _managers(scene: Scene, cluster: ClusterState) -> Iterator[Step]:
     coming = [f"mgr.{name}" for name in scene.wanted.mgrs if not scene.at_work(name, f"mgr.{name}")]
     for name, host in scene.fit.items():
-        if (unit := host.daemons.get(MGR)) and name not in scene.wanted.mgrs:
+        if (unit := host.daemons.get(MGR)) and name not in scene.wanted.mgrs and name not in scene.staying:
             daemon, gate = f"mgr.{name}", _gate(scene, MGR, name)
             if unit.enabled or not unit.stopped:
                 stop = call("host:control", 300, fsid=scene.fsid, verb="stop", daemons=[daemon])

@@ -43,7 +43,7 @@ def plan(scene: Scene, waits: dict[str, str], storage: str) -> Iterator[Step]:
                 busy += [planned.name] * (planned.action == "restart" and planned.name not in scene.orders[Stop])
                 yield planned
     for host, state in scene.fit.items():
-        for name in sorted(state.services.keys() - wanted.keys()):
+        for name in () if host in scene.staying else sorted(state.services.keys() - wanted.keys()):
             yield _remove(scene, host, name, state.services[name])
     for name, number in scene.cluster.filesystems.items() if scene.cluster else ():
         if name in scene.record.filesystems and f"{MDS}.{name}" not in scene.wanted.services:

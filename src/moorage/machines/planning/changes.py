@@ -1,5 +1,7 @@
 """How a server differs from what its group now declares."""
 
+import hashlib
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +11,7 @@ from moorage.machines.acting import volumes_of
 from moorage.machines.model import Place
 from moorage.machines.planning.steps import step
 from moorage.machines.scene import Scene, call
-from moorage.machines.state import FLAVOR, FLOATING, PUBLIC_IP, UNSECURED, Server
+from moorage.machines.state import FLAVOR, FLOATING, GROUPS, IMAGE, PUBLIC_IP, UNSECURED, Server
 
 UNDECLARED = "it is no longer declared"
 
@@ -24,7 +26,7 @@ def cause_to_leave(scene: Scene, name: str) -> str | None:
     if not server or not server.mark:
         return None
     offer, causes = scene.offer(cloud, group.name), []
-    if place.image not in (server.image, server.image_id):
+    if place.image not in (server.image, server.image_id, server.metadata.get(IMAGE)):
         causes.append(f"image {server.image or server.image_id} -> {place.image}")
     if place.flavor_text not in (server.flavor, server.metadata.get(FLAVOR)):
         if not offer and not causes:
@@ -40,7 +42,7 @@ def may_differ(scene: Scene, name: str) -> bool:
     if not server or not server.mark:
         return False
     return not place or (
-        place.image not in (server.image, server.image_id)
+        place.image not in (server.image, server.image_id, server.metadata.get(IMAGE))
         or place.flavor_text not in (server.flavor, server.metadata.get(FLAVOR))
     )
 
@@ -55,14 +57,18 @@ def mending(scene: Scene, name: str, place: Place, server: Server, waits: str) -
     fields: dict[str, Any] = {}
     notes, metadata = [], {}
     groups = security_groups(scene, place.key, scene.declared[name].name, place)
-    # Those of the user's own may be given by id, so only their number can be compared.
-    ours = set() if UNSECURED in server.metadata else set(groups) - set(place.security_groups)
-    if not ours <= set(server.security_groups) or (ours and len(server.security_groups) != len(groups)):
-        fields["security_groups"] = groups
+    # Those of the user's own may be given by id, and a server has only names.
+    ours = set(groups) - set(place.security_groups)
+    edited = bool(ours) and (not ours <= set(server.security_groups) or len(server.security_groups) != len(groups))
+    if UNSECURED not in server.metadata and (edited or server.metadata.get(GROUPS) != groups_digest(place)):
+        fields["security_groups"], metadata[GROUPS] = groups, groups_digest(place)
         notes.append("its security groups")
-    if missing := [size for volume, size in _volumes(server, place) if volume not in server.volumes]:
-        fields |= {"name": server.name, "volumes": volumes_of(place)}
-        notes.append(f"new volumes of {listing(map(str, missing))} GiB")
+    # They are counted, since anyone may rename them.
+    if missing := volumes_of(place)[len(server.volumes) :]:
+        names = (f"{scene.server_name(name)}-{number}" for number in itertools.count(1))
+        free = (it for it in names if it not in server.volumes)
+        fields["volumes"] = [volume | {"name": next(free)} for volume in missing]
+        notes.append(f"new volumes of {listing(str(volume['size']) for volume in missing)} GiB")
     floated = server.metadata.get(FLOATING) == "yes"
     if server.metadata.get(PUBLIC_IP) != str(place.public_ip) or (floated and not server.floating):
         metadata[PUBLIC_IP] = str(place.public_ip)
@@ -76,14 +82,11 @@ def mending(scene: Scene, name: str, place: Place, server: Server, waits: str) -
         yield step(name, "server", "update", ", ".join(notes), update, waits=waits)
 
 
-def _volumes(server: Server, place: Place) -> list[tuple[str, int]]:
-    return [(f"{server.name}-{number}", volume.size) for number, volume in enumerate(place.volumes, 1)]
+def groups_digest(place: Place) -> str:
+    return hashlib.sha256(repr(sorted(place.security_groups)).encode()).hexdigest()[:16]
 
 
 def warnings(name: str, place: Place, server: Server) -> Iterator[str]:
-    wanted = dict(_volumes(server, place))
-    for volume, size in sorted(server.volumes.items()):
-        if volume not in wanted and not volume.endswith("-boot"):
-            yield f"{name} keeps its volume {volume}, which is no longer declared, until its server is replaced"
-        elif wanted.get(volume, size) != size:
-            yield f"{name}'s volume {volume} stays at {size} GiB; a new size counts only for new volumes"
+    wanted = sorted(volume.size for volume in place.volumes[: len(server.volumes)])
+    if (sizes := sorted(server.volumes.values())) != wanted:
+        yield f"{name} keeps its volumes of {listing(map(str, sizes))} GiB until its server is replaced"

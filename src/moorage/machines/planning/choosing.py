@@ -38,7 +38,8 @@ def choose(scene: Scene, hosts: list[str]) -> dict[str, Choice]:
 
 def _uses(server: Server) -> dict[str, int]:
     uses = {"compute.instances": 1, "compute.cores": server.vcpus, "compute.ram": server.ram}
-    uses |= {"block-storage.volumes": len(server.volumes), "block-storage.gigabytes": sum(server.volumes.values())}
+    sizes = [size for size in (*server.volumes.values(), server.boot_volume) if size]
+    uses |= {"block-storage.volumes": len(sizes), "block-storage.gigabytes": sum(sizes)}
     return uses | {"network.floatingip": int(server.floating)}
 
 

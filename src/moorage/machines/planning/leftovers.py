@@ -13,6 +13,7 @@ from moorage.machines.state import BIRTH, Server, Thing
 
 # A cloud's clock is known only to the second.
 _SLACK = 3.0
+_STUCK = 300.0
 
 
 def servers(scene: Scene, name: str) -> Iterator[Step]:
@@ -21,16 +22,14 @@ def servers(scene: Scene, name: str) -> Iterator[Step]:
     for cloud, server in scene.candidates.get(name, ()):
         if (machine and server.id == machine.id) or server.task == "deleting":
             continue
-        if server.stillborn:
+        ordered = machine is not None and server.metadata.get(BIRTH) == str(machine.birth)
+        if server.stillborn and ordered:
             yield _discard(scene, name, cloud, server)
-        elif machine and machine.id:
-            twin = server.metadata.get(BIRTH) == str(machine.birth)
+        elif server.stillborn or (machine and machine.id):
             delete = call("acting:delete", ground=scene.grounds[cloud], kind="servers", identifier=server.id)
-            target = None if twin else server_target(server.id, server.id)
-            summary = f"{server.id} in cloud {cloud}, as {name} is {machine.id}"
-            yield step(
-                name, f"second server {server.id[:8]}", "delete", summary, delete, destroys=target, lane=server.id
-            )
+            target = None if ordered else server_target(server.id, server.id)
+            summary = f"{server.id} in cloud {cloud}, which is not the server of {name}"
+            yield step(name, f"spare {server.id[:8]}", "delete", summary, delete, destroys=target, lane=server.id)
 
 
 def _discard(scene: Scene, name: str, cloud: str, server: Server) -> Step:
@@ -66,5 +65,14 @@ def _is_blank(scene: Scene, part: Thing) -> bool:
 
 def awaited(scene: Scene) -> Iterator[str]:
     for cloud, sight in scene.sights.items():
-        yield from (f"cloud {cloud} to finish with volume {it.name}" for it in sight.orphans if it.busy)
+        fresh = (it for it in sight.orphans if it.busy and scene.now - it.created < _STUCK)
+        yield from (f"cloud {cloud} to finish with volume {it.name}" for it in fresh)
         yield from (f"cloud {cloud} to delete server {it.name}" for it in sight.servers if it.task == "deleting")
+
+
+def warnings(scene: Scene) -> Iterator[str]:
+    for cloud, sight in scene.sights.items():
+        stuck = (it for it in sight.orphans if it.busy and scene.now - it.created >= _STUCK)
+        yield from (
+            f"volume {it.name} in cloud {cloud} has no server, and cannot be deleted while it is busy" for it in stuck
+        )

@@ -49,7 +49,7 @@ def _followed(scene: Scene, name: str, machine: Machine) -> Machine | None:
         expected = machine.leaving or not machine.used or any(step[:2] == (COMPONENT, name) for step in _deleted(scene))
         host = located(machine.host, None)
         return Machine(scene.now, host, vanished=not expected) if name in scene.declared and scene.now else None
-    if server.stillborn:
+    if server.stillborn and not machine.used:
         return Machine(machine.birth, located(machine.host, None))
     released = scene.situation.done.get((COMPONENT, name, "release"))
     leaving = machine.leaving or bool(released and released.args["server"] == server.id)

@@ -7,11 +7,11 @@ from moorage.base.errors import listing
 from moorage.base.values import Pending, revealed
 from moorage.engine.protocol import Step
 from moorage.machines.acting import volumes_of
-from moorage.machines.planning.changes import security_groups
+from moorage.machines.planning.changes import groups_digest, security_groups
 from moorage.machines.planning.choosing import Choice
 from moorage.machines.planning.steps import server_target, step
 from moorage.machines.scene import Scene, call
-from moorage.machines.state import BIRTH, FLAVOR, FLOATING, HOST, PUBLIC_IP, UNSECURED, Machine, Server
+from moorage.machines.state import BIRTH, FLAVOR, FLOATING, GROUPS, HOST, IMAGE, PUBLIC_IP, UNSECURED, Machine, Server
 from moorage.machines.templates import user_data_of
 
 _USUAL_TIMEOUT = 600.0
@@ -33,7 +33,8 @@ def create(scene: Scene, name: str, choice: Choice, waits: str) -> Step:
     if not place or not machine:
         return step(name, "server", "create", "".join(again), blocked="" if waits else obstacle(choice), waits=waits)
     ground, given = scene.grounds[place.key], user_data_of(scene.situation.views, group, name)
-    metadata = {HOST: name, BIRTH: str(machine.birth), FLAVOR: place.flavor_text, PUBLIC_IP: str(place.public_ip)}
+    metadata = {HOST: name, BIRTH: str(machine.birth), IMAGE: place.image, FLAVOR: place.flavor_text}
+    metadata |= {PUBLIC_IP: str(place.public_ip), GROUPS: groups_digest(place)}
     metadata |= {} if offer.secured else {UNSECURED: "yes"}
     network = ground.name if uses_own_network(scene, choice) else place.network
     fields: dict[str, Any] = {

@@ -73,6 +73,7 @@ class Planner:
                 yield f"the server of {name} is {server.status}"
             if scene.machines[name].troubled and any(it[1] == name for it in scene.situation.done):
                 yield f"cloud-init met errors on {name}; see its /var/log/cloud-init-output.log"
+        yield from leftovers.warnings(scene)
         for name, choice in self._choices.items():
             yield from (f"{name} passes over a cloud: {cause}" for cause in choice.passed if choice.place)
         for sight in scene.sights.values():
@@ -84,6 +85,7 @@ class Planner:
         """Those that hold something of ours, or are about to."""
         chosen = {choice.place.key for choice in self._choices.values() if choice.place}
         sights = self._scene.sights.items()
+        chosen |= {machine.cloud for machine in self._scene.machines.values()}
         return chosen | {cloud for cloud, it in sights if it.servers or it.orphans or it.fixtures or it.refusals}
 
     @cached_property
@@ -126,7 +128,9 @@ class Planner:
         scene = self._scene
         if name in self._unbuilt:
             choice = self._choices[name]
-            waits = "what an earlier try has left to go" if self._tidying else ""
+            # Another host's leftovers are in the way only where the quota is short.
+            own = name in scene.candidates or any(it.orphans for it in scene.sights.values())
+            waits = "what an earlier try has left to go" if self._tidying and (own or not choice.place) else ""
             yield servers.create(
                 scene, name, choice, waits or (self._groundwork(choice.place.key) if choice.place else "")
             )
@@ -164,5 +168,5 @@ class Planner:
 
     def _follows_another(self, name: str) -> bool:
         """The next goes only when all is well with the last."""
-        siblings = self._scene.declared[name].hosts
-        return any(it in self._built and it not in self._causes for it in siblings)
+        machines = self._scene.machines
+        return any(machines[it].birth > machines[name].birth for it in self._built if it not in self._causes)
