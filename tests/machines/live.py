@@ -12,6 +12,25 @@ from tests.lab.cloud.support import connect, inventory
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples/cloud/site.yaml"
 CEPH = EXAMPLE.read_text().replace("ceph:\n", f"ceph:\n  config: {SMALL}\n", 1)
+WEB = """
+site: {name: shop}
+machines:
+  web:
+    cloud: lab-other
+    count: 2
+    image: debian-12
+    flavor: tiny
+    labels: [web]
+components:
+  app:
+    placement: {label: web}
+    settings:
+      token: {type: string, secret: true, generate: password}
+      peers: {type: array, link: "{{ members('app') | map(attribute='host.addresses.private') | list }}"}
+    tasks:
+      - name: peers
+        file: {path: /etc/peers, content: "{{ app.peers | join(' ') }}"}
+"""
 
 
 class CloudSite(LiveSite):

@@ -11,29 +11,9 @@ from tests.ceph.live import eventually
 from tests.crashes.harness import in_a_chain
 from tests.lab.cloud.support import ROOT, connect, disk_image
 from tests.lab.conftest import lab  # noqa: F401
-from tests.machines.live import CEPH, glue, site, steps  # noqa: F401
+from tests.machines.live import CEPH, WEB, glue, site, steps  # noqa: F401
 
 # ruff: noqa: F811
-
-WEB = """
-site: {name: shop}
-machines:
-  web:
-    cloud: lab-other
-    count: 2
-    image: debian-12
-    flavor: tiny
-    labels: [web]
-components:
-  app:
-    placement: {label: web}
-    settings:
-      token: {type: string, secret: true, generate: password}
-      peers: {type: array, link: "{{ members('app') | map(attribute='host.addresses.private') | list }}"}
-    tasks:
-      - name: peers
-        file: {path: /etc/peers, content: "{{ app.peers | join(' ') }}"}
-"""
 
 
 def web(*more):
@@ -142,6 +122,39 @@ def test_a_death_at_each_request_leaves_one_server_and_then_none(site, monkeypat
     assert {kind: len(each) for kind, each in own.items()} == dict.fromkeys(kinds, 1)
     points, result = in_a_chain(lambda: run("destroy", allow_destroy=True), likeness)
     assert len(points) >= 14 and (result["failed"], result["blocked"], result["deferred"]) == (0, 0, 0)
+
+
+def test_an_empty_project_becomes_a_cluster_that_grows_and_shrinks(site):
+    site.write("site.yaml", CEPH)
+    assert site.run("render")["hosts"]["storage-1"]["writer"]["note"] == {"pending": "the server of storage-1"}
+    doomed = site.start("apply", "--yes")
+    eventually(site.servers, 300)
+    doomed.kill()
+    doomed.communicate()
+
+    site.apply()
+    first = site.servers()
+    assert sorted(first) == ["demo-storage-1", "demo-storage-2", "demo-storage-3"]
+    assert [len(site.cloud.volumes.list()), len(site.cloud.floating_ips.list())] == [3, 3]
+    site.assert_healthy(3, "storage-1")
+    read = ("sudo", "rados", "-p", "notes", "get", "greeting", "-")
+    note = f"Hello from storage-1 at {first['demo-storage-1'].public_ip}\n"
+    assert site.ssh("storage-2", *read) == note
+    assert site.run("plan")["steps"] == []
+
+    site.edit("count: 3", "count: 4")
+    site.apply()
+    site.assert_healthy(4, "storage-1")
+
+    site.edit("count: 4", "count: 3")
+    assert ("storage-4", "delete", "old server") in steps(site.apply(status=3), "blocked")
+    assert len(site.servers()) == 4 and all(osd["crush_weight"] for osd in site.ceph("osd df")["nodes"])
+    done = [(step["component"], step["action"]) for step in site.apply("--allow-destroy", "storage-4")["steps"]]
+    assert done.index(("ceph", "drain")) < done.index(("machines", "delete"))
+    assert {name: it.id for name, it in site.servers().items()} == {name: it.id for name, it in first.items()}
+    site.assert_healthy(3, "storage-1")
+    assert "storage-4" not in [node["name"] for node in site.ceph("osd tree")["nodes"]]
+    assert site.ssh("storage-3", *read) == note
 
 
 def test_ceph_outlives_the_replacement_of_every_host_and_the_loss_of_one(site):
