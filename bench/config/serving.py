@@ -120,7 +120,10 @@ def previews(ours: Server, folder: Path, count: int, repeats: int) -> None:
         print(f"{name}: {seconds:.3f} s of CPU against {theirs:.2f} s, or {theirs / seconds:.0f} times less")
 
 
-def memory(ours: Server, folder: Path, minutes: int) -> None:
+def memory(ours: Server, folder: Path, count: int, minutes: int) -> None:
+    """Every host is read first, or the peaks would only tell how many had been read between two commits."""
+    for number in range(count):
+        ours.call(f"/v1/hosts/h{number}/views")
     load, began, peaks, commits = ours.load(folder / "script", minutes * 60), time.monotonic(), [0.0] * minutes, 0
     while (minute := int(time.monotonic() - began) // 60) < minutes:
         commits += 1
@@ -158,8 +161,8 @@ def main() -> None:
                 during_a_commit(ours, options.hosts)
             if options.only in (None, "previews"):
                 previews(ours, folder, options.hosts, options.repeats)
-            if options.only in (None, "memory"):
-                memory(ours, folder, options.minutes)
+            if options.only in (None, "memory") and options.minutes:
+                memory(ours, folder, options.hosts, options.minutes)
 
 
 if __name__ == "__main__":

@@ -67,4 +67,6 @@ class SharedStore(Store):
                 return kept
             if number is None:
                 self._newest, self._newest_reader = found, reader
+                # A revision and its views point at each other, and would stay until a full collection.
+                kept.__dict__.pop("views", None)
         return found
