@@ -172,6 +172,8 @@ def test_only_an_admin_introduces_what_runs(api, tmp_path):
     operator, ran = api.client("operator"), tmp_path / "ran"
     task = f"    tasks: [{{name: t, command: {{run: [touch, {ran}]}}}}]\n    translators:"
     risky = api.box.write(SITE.replace("    translators:", task)).commit()["revision"]
+    with pytest.raises(Forbidden, match="would drop app's translator vars"):
+        api.client("owner:app").register({"settings": {}})
     with pytest.raises(Forbidden, match="where it runs"):
         api.client("owner:app").register({"placement": {"hosts": ["web2"]}})
     safe = api.box.write(SITE).commit()["revision"]
@@ -200,7 +202,7 @@ def test_only_an_admin_introduces_what_runs(api, tmp_path):
 
 
 def test_an_operator_changes_no_login_and_no_local_host(api):
-    remote = SITE.replace("components:", "  far: {ssh: {user: root}}\ncomponents:")
+    remote = SITE.replace("components:", "  far: {address: 127.0.0.1, ssh: {user: root, port: 1}}\ncomponents:")
     before = api.box.write(remote).commit()["revision"]
     api.box.write(remote.replace("root", "ops")).commit()
     with pytest.raises(Forbidden, match="how far is logged in to"):
@@ -209,6 +211,15 @@ def test_an_operator_changes_no_login_and_no_local_host(api):
     backend.wait(writes := [backend.add_host_label("web2", "mon"), backend.add_host_label("far", "mon")])
     assert "the server's own machine" in str(writes[0].exception)
     assert writes[1].is_persistent
+    assert api.call("POST", "/v1/orchestrator/remove_host", "operator", {"host": "web2"}).status == 403
+    api.ok("POST", "/v1/orchestrator/remove_host", "operator", json={"host": "far"})
+    assert api.call("POST", "/v1/orchestrator/add_host", "operator", {"host": "far", "addr": "127.0.0.1"}).status == 403
+
+
+def test_an_owner_cannot_use_up_the_memory(api):
+    doubling = {f"s{n}": {"link": [f"{{{{ self.s{n - 1} }}}}"] * 2} for n in range(1, 18)}
+    with pytest.raises(InputError, match="too large"):
+        api.client("owner:big").register({"settings": {"s0": {"default": "x" * 100}} | doubling})
 
 
 def test_what_goes_into_a_source_is_an_admins(api, tmp_path):

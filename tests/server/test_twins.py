@@ -187,6 +187,10 @@ def test_a_site_is_planned_applied_and_destroyed(tmp_path, way):
         assert progress.told == [["app.text"], "began text", "changed text"]
         assert site.apply(revision=site.set({"app.word": "two"})["revision"])["changed"] == 1
         assert (out.read_text(), site.status()["drifted"]) == ("two\n", 0)
+        with pytest.raises(Stale):
+            number = site.set({"app.word": "three"})["revision"]
+            site.apply(revision=number, confirm=lambda plan: bool(box.set({"app.word": "newer"})))
+        assert out.read_text() == "two\n"
         assert (site.destroy()["changed"], out.exists()) == (1, False)
 
 

@@ -46,6 +46,10 @@ class Ledger:
             self._basis[section] = {name: before.get(name, REMOVED) for name in changes} | self._basis.get(section, {})
         return bool(changes)
 
+    @property
+    def edited(self) -> bool:
+        return bool(self._unwritten)
+
     def flush(self) -> None:
         """Where an operator has written an entry meanwhile, theirs stands."""
         self._store.record(self._unwritten, self._basis)

@@ -27,6 +27,7 @@ from moorage.store.tokens import ADMIN, HOST, OWNER, READER
 # Paths are tried in turn, so the busiest come first.
 _MODULES = ("api.hosts", "api.values", "api.site", "api.runs", "api.orchestrator", "api.service")
 _CONSOLE = ("boards.sight_routes", "boards.run_routes", "boards.group_routes", "boards.catalog_routes", "pages")
+_REACHING_HOSTS = ("/v1/orchestrator/", "/v1/drive-group-preview", "/v1/sight/hosts/{host}/disks")
 _HEADERS = [(b"x-content-type-options", b"nosniff")]
 _UNSTORED = (b"cache-control", b"no-store")
 _SMALL_BODY = 16 << 10
@@ -126,7 +127,7 @@ class _Endpoint:
 
 
 def _lane(route: Route) -> Lane:
-    return "hosts" if route.path.startswith("/v1/orchestrator/") else "reads" if route.method == "GET" else "writes"
+    return "hosts" if route.path.startswith(_REACHING_HOSTS) else "reads" if route.method == "GET" else "writes"
 
 
 def _admit(route: Route, call: Call) -> None:

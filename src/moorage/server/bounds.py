@@ -14,7 +14,7 @@ from moorage.ceph.model import SERVICE, Spec
 from moorage.server.access import forbidden
 from moorage.store.intent import FILES, LAYERS, OWNER, Intent
 from moorage.store.revision import Revision
-from moorage.views.model import Template
+from moorage.views.model import Template, describe
 from moorage.views.precedence import is_value_kind, value_kind
 from moorage.views.propagate import references_of
 from moorage.views.reading import Read
@@ -42,7 +42,7 @@ def check(old: Revision, new: Revision, owner: str | None) -> None:
     for name in sorted(hosts):
         _check_host(name, before.hosts.get(name), after.hosts.get(name), old.intent)
     if owner and (OWNER, "template") in changed:
-        _check_placement(owner, before, after)
+        _check_template(owner, before, after)
     _check_sources(before, after, {kind for _, kind in changed}, hosts)
 
 
@@ -57,11 +57,19 @@ def _differences(old: Intent, new: Intent) -> Iterator[tuple[tuple[str, str], se
 
 
 def _check_host(name: str, old: Host | None, new: Host | None, intent: Intent) -> None:
-    if new is None or new == old:
+    if new == old:
         return
-    if new.local:
-        raise forbidden(f"{name} is the server's own machine, so only an admin may add or change it")
-    usual = old or intent.merged("host_defaults", Host).get("host") or Host("")
+    if (new and new.local) or (old and old.local):
+        raise forbidden(f"{name} is the server's own machine, so only an admin may add, change or remove it")
+    if new is None:
+        return
+    # One that was removed comes back with the login that the files gave it.
+    usual = (
+        old
+        or intent.declared(FILES, "host", Host).get(name)
+        or intent.merged("host_defaults", Host).get("host")
+        or Host("")
+    )
     if replace(new, **{field: getattr(usual, field) for field in _HOST_FIELDS}) != usual:
         raise forbidden(f"this would change how {name} is logged in to, which only an admin may")
 
@@ -76,10 +84,13 @@ def _check_service(old: Spec | None, new: Spec | None) -> None:
             raise forbidden(f"Ceph's option {option.name} has a link, which only an admin may write")
 
 
-def _check_placement(owner: str, before: Views, after: Views) -> None:
+def _check_template(owner: str, before: Views, after: Views) -> None:
     was, now = (views.templates.get(owner) for views in (before, after))
     if was and now and was.placement != now.placement and owner in before.revision.intent.declared(FILES, "tasks"):
         raise forbidden(f"{owner} has tasks, so only an admin may say where it runs", "leave out the placement")
+    for name, setting in was.settings.items() if was else ():
+        if (setting.translator or setting.source or setting.output) and (not now or now.settings.get(name) != setting):
+            raise forbidden(f"a registration would drop {describe(f'{owner}.{name}')}, which only an admin may")
 
 
 def _check_sources(before: Views, after: Views, kinds: set[str], hosts: set[str]) -> None:

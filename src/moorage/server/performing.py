@@ -5,13 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 from moorage.base.errors import Fault, Stale
+from moorage.engine.commit import expect
 from moorage.reconcile.records import GRANTS
 from moorage.server.hub import Hub
 from moorage.server.runs import ASKING, QUEUED, Interrupted, Recorder
 from moorage.server.shelf import Json
 from moorage.server.uploads import Upload, unpacked
 from moorage.server.workspace import Remote
-from moorage.site import Site
+from moorage.site import Site, holds
 from moorage.store.leases import Busy, holder
 from moorage.store.table import REMOVED
 
@@ -25,6 +26,7 @@ class Performance:
     def __init__(self, hub: Hub, workspace: Remote, kind: str, files: Upload | None, options: dict[str, Any]) -> None:
         self._hub, self._workspace, self._kind, self._files, self._options = hub, workspace, kind, files, options
         self._asks, self._asked = options.pop("confirm", False), False
+        self._head = hub.state.head.number
         self.recorder = Recorder(hub, kind, workspace.author)
 
     def run(self) -> None:
@@ -61,11 +63,22 @@ class Performance:
     def _call(self, **more: Any) -> Json:
         options: Json = self._options | more | {"progress": self.recorder}
         if not self._files:
-            number = self._workspace.committed(options.get("revision")).number
+            number = self._revision(options.get("revision"))
             self.recorder.note(revision=number)
             options |= {"revision": number} if self._kind in ("plan", "apply") else {}
         result: Json = getattr(Site._over(self._workspace), self._kind)(**options)
         return result
+
+    def _revision(self, named: int | None) -> int:
+        """Others may have committed while this run waited for its turn."""
+        head = self._workspace.committed()
+        if named is not None:
+            self._workspace.vet(head, self._workspace.committed(named))
+            return named
+        held = any(number > self._head for number in holds.standing(self._hub.store))
+        if self._kind == "apply" and (held or self._options.get("allow_destroy")):
+            expect(head, self._head)
+        return head.number
 
     def _ask(self) -> bool:
         self._asked = True

@@ -12,7 +12,7 @@ from moorage.ceph.model import COMPONENT as CEPH
 from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY, Entry
 from moorage.reconcile.converge import Result
 from moorage.reconcile.progress import Progress
-from moorage.reconcile.records import GRANTS, JOURNAL, Ledger
+from moorage.reconcile.records import GRANTS, JOURNAL
 from moorage.server.hub import Hub
 from moorage.server.log import log, log_bug
 from moorage.server.requests import Orphans, requests
@@ -197,11 +197,11 @@ class Reconciler:
         return result
 
     def _has_work(self, visit: Visit) -> bool:
-        survey, stored = visit.survey, Ledger(self._store)
+        survey, stored = visit.survey, visit.ledger
         unseen = {entry.step.host for entry in survey.unseen}
         # What a run that was cut off has left is tidied by the next that ends.
         untidy = stored[GRANTS] or (stored[JOURNAL].keys() - unseen and not visit.options.components)
-        learned = any(visit.surveyor.learned.values()) or visit.ledger.sections != stored.sections
+        learned = any(visit.surveyor.learned.values()) or stored.edited
         return bool(survey.plan.ready or survey.provisional or untidy or learned)
 
     def _adopt(self, first: int, last: int) -> None:

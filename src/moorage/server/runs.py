@@ -46,7 +46,7 @@ def awaits_turn(run: Json) -> bool:
 
 
 def runs(store: Store) -> Shelf:
-    return Shelf(store, "run", 100, is_live)
+    return Shelf(store, "run", 50, is_live)
 
 
 def shown_run(run: Json) -> Json:

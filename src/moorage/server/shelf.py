@@ -29,7 +29,9 @@ class Shelf:
         ref = self._store.consistently(lambda it: (ref := self._table(it).get(identifier)) and ref.load())
         if not ref:
             raise Absent(
-                Fault(None, f"there is no {self._noun} with that id", f"only the newest {self._keep} are kept")
+                Fault(
+                    None, f"there is no {self._noun} with that id", f"only the newest {self._keep} of a kind are kept"
+                )
             )
         return dict(ref)
 
@@ -44,9 +46,11 @@ class Shelf:
     def open(self) -> list[Json]:
         return list(filter(self._is_open, self.newest_first()))
 
-    def add(self, *records: Json) -> None:
-        old = [each["id"] for each in self.newest_first()[self._keep - 1 :] if not self._is_open(each)]
-        self._store.record({self.section: dict.fromkeys(old, REMOVED) | {each["id"]: Ref(each) for each in records}})
+    def add(self, record: Json) -> None:
+        """Each kind has its own share, so that looks cannot crowd out the record of an apply."""
+        alike = [each for each in self.newest_first() if each.get("kind") == record.get("kind")]
+        old = [each["id"] for each in alike[self._keep - 1 :] if not self._is_open(each)]
+        self._store.record({self.section: dict.fromkeys(old, REMOVED) | {record["id"]: Ref(record)}})
 
     def update(self, old: Json, **changes: Any) -> None:
         if any(old.get(key) != value for key, value in changes.items()):

@@ -59,14 +59,15 @@ def apply(
         narrowed = options.hosts or options.labels or options.components or options.failed
 
         def commit() -> Revision:
+            # What was reviewed or granted stands only for the revision that it was planned on.
+            pinned = head if asked or grants or expected is not None else if_revision
             if edit is None:
+                expect(workspace.store.revision(), pinned)
                 if not narrowed:
                     holds.applied(workspace.store, wanted.number)
                 return wanted
             facts = edit.outputs.get(FACTS, {}) | visit.surveyor.learned.get(FACTS, {})
             informed = replace(edit, outputs={FACTS: facts} if facts else {})
-            # What was reviewed or granted stands only for the revision that it was planned on.
-            pinned = head if asked or grants or expected is not None else if_revision
             made = changer.store(lambda old: from_files(changer, old, informed, "all"), "apply", pinned)
             if not narrowed:
                 holds.applied(workspace.store, made.number)

@@ -38,7 +38,9 @@ def _inside(component: str, view: dict[str, Any], path: list[str], reveal: bool)
     value = shown(view[name], reveal=reveal)
     if type(view[name]) is not Pending and (reveal or type(view[name]) is not Secret):
         for step in path[1:]:
-            value = lookup(value, int(step) if isinstance(value, list) and step.isdecimal() else step)
+            value = lookup(
+                value, int(step) if isinstance(value, list) and step.isdecimal() and len(step) < 19 else step
+            )
     return value
 
 

@@ -23,6 +23,20 @@ from moorage.views.stored import ABSENT, outputs
 AT_COMMIT = Pending("commit")
 
 
+_OWNERS_VIEW = 16 << 20
+"""For an owner that a server bounds. Links that each double the last would otherwise use up its memory."""
+
+
+def _exceeds(value: Any, size: int) -> bool:
+    """A part that is shared counts each time, as it will when it is written."""
+    waiting = [value]
+    while waiting and size >= 0:
+        each = waiting.pop()
+        size -= 16 + (len(each) if isinstance(each, str) else 0)
+        waiting += [*each, *each.values()] if isinstance(each, dict) else each if isinstance(each, list) else []
+    return size < 0
+
+
 def output_kind(key: str, *, generated: bool) -> str:
     return f"{'generate' if generated else 'output'}:{key}"
 
@@ -64,6 +78,9 @@ class Column:
         """A value as its view holds it, or the reason why it cannot."""
         if type(value) is Pending:
             return value
+        if self.template.secrets is not None and _exceeds(revealed(value), _OWNERS_VIEW // len(self.template.settings)):
+            cure = f"the settings of an owner's view share {_OWNERS_VIEW >> 20} MiB equally"
+            return LinkError("the value is too large", cure)
         secret = secret or self.setting.secret or type(value) is Secret
         if problem := self._checker.problem(revealed(value), secret=secret):
             if "is not of type" in problem and type(value) in (str, int, float):

@@ -112,7 +112,8 @@ def start_run(call: Call) -> Json:
         revision = call.views(body.revision).revision
         # Applying an old revision brings back what it runs, just as reverting to it does.
         call.workspace.vet(call.state.head, revision)
-    if len(hub.threads) > _MOST_AT_ONCE or hub.stopping.is_set():
+    # Looks, which a reader can start, leave room for runs that act.
+    if len(hub.threads) > _MOST_AT_ONCE // (2 if body.kind == "status" else 1) or hub.stopping.is_set():
         raise Busy("this server has too many runs under way, or is stopping; try again later")
     usual = call.request.app.state.options
     options = {"parallel": usual.parallel, "patience": usual.patience} | options
