@@ -201,10 +201,13 @@ def test_only_an_admin_introduces_what_runs(api, tmp_path):
     assert len(operator.revert(safe)["changes"]) == 3
 
 
-def test_an_operator_changes_no_login_and_no_local_host(api):
-    remote = SITE.replace("components:", "  far: {address: 127.0.0.1, ssh: {user: root, port: 1}}\ncomponents:")
+def test_an_operator_changes_no_login_and_no_local_host(api, tmp_path):
+    # Even if a guard failed, nothing would be connected to.
+    (tmp_path / "ssh_config").write_text("ProxyCommand false\n")
+    remote = SITE.replace("components:", "  far: {ssh: {user: root}}\ncomponents:")
+    remote += f"host_defaults: {{ssh: {{config: {tmp_path}/ssh_config}}}}\n"
     before = api.box.write(remote).commit()["revision"]
-    api.box.write(remote.replace("root", "ops")).commit()
+    api.box.write(remote.replace("user: root", "user: ops")).commit()
     with pytest.raises(Forbidden, match="how far is logged in to"):
         api.client("operator").revert(before)
     backend = RemoteOrchestrator(api.client("operator"))
@@ -213,7 +216,7 @@ def test_an_operator_changes_no_login_and_no_local_host(api):
     assert writes[1].is_persistent
     assert api.call("POST", "/v1/orchestrator/remove_host", "operator", {"host": "web2"}).status == 403
     api.ok("POST", "/v1/orchestrator/remove_host", "operator", json={"host": "far"})
-    assert api.call("POST", "/v1/orchestrator/add_host", "operator", {"host": "far", "addr": "127.0.0.1"}).status == 403
+    assert api.call("POST", "/v1/orchestrator/add_host", "operator", {"host": "far"}).status == 403
 
 
 def test_an_owner_cannot_use_up_the_memory(api):

@@ -83,7 +83,7 @@ class Reconciler:
             try:
                 lease = Lease(self._store.driver, standing.LEASE, self._hub.name)
                 try:
-                    self._lead(lease)
+                    self._hold(lease)
                 finally:
                     lease.release()
             except (Busy, Superseded):
@@ -95,7 +95,17 @@ class Reconciler:
                 stopping.wait(self._interval)
             stopping.wait(1)
 
+    def _hold(self, lease: Lease) -> None:
+        """With the database down the lease cannot be given back, and taking it anew would wait for it to run out."""
+        while not self._hub.stopping.is_set():
+            try:
+                self._lead(lease)
+            except StoreError as error:
+                self._hub.note_trouble(str(error))
+                self._hub.stopping.wait(1)
+
     def _lead(self, lease: Lease) -> None:
+        lease.check()
         log("leading", server=self._hub.name)
         self._standing, self._due = standing.read(self._store), 0.0
         self._report(running=False)
