@@ -9,7 +9,7 @@ import errno
 import json
 import threading
 from contextlib import suppress
-from typing import Any
+from typing import Any, ClassVar
 
 from mgr_module import MgrModule
 from orchestrator import CLICommandMeta, Orchestrator, OrchestratorError, handle_orch_error
@@ -30,6 +30,8 @@ def _refuse_options(cure: str, **options: Any) -> None:
 
 
 class Module(Orchestrator, MgrModule, metaclass=CLICommandMeta):
+    NOTIFY_TYPES: ClassVar[list[Any]] = []
+
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self._ending = threading.Event()
