@@ -13,7 +13,7 @@ from moorage.ceph.backend import module_files
 from moorage.ceph.remote.backend import digest
 from moorage.ceph.remote.layout import MODULE
 from moorage.ceph.state import BackendState
-from tests.ceph.support import RUNNING, World
+from tests.ceph.support import RUNNING, World, blank
 from tests.lab.stores.certificates import issue
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -70,6 +70,15 @@ def test_running_managers_restart_one_at_a_time_and_the_active_one_last(tmp_path
     assert world.outlook().waiting == ["the managers to load Moorage's module"]
     world.see(backend=BackendState())
     assert not world.steps()[SELECT].waits
+
+
+def test_the_first_osds_wait_until_it_has_restarted_the_managers(world):
+    world.see(osds={}, backend=replace(world.cluster.backend, serving=False), active_mgr="")
+    for host in world.hosts:
+        world.change(host, osds=[], disks=[blank("b")])
+    assert world.steps()["h3", "osd on /dev/sdb"].waits in world.outlook().waiting
+    world.see(backend=replace(world.cluster.backend, serving=True), active_mgr="h1")
+    assert not world.steps()["h3", "osd on /dev/sdb"].waits
 
 
 def test_it_is_awaited_until_it_serves(world):

@@ -26,6 +26,15 @@ def files(scene: Scene, name: str, host: HostState) -> dict[str, tuple[str, int]
     return module_files() if scene.wanted.cluster.backend or in_use else {}
 
 
+def before_osds(scene: Scene) -> str:
+    """Enabling a module restarts the managers, and one that misses the first OSDs coming up does not make its pool."""
+    if not scene.wanted.cluster.backend or not scene.cluster or scene.cluster.osds:
+        return ""
+    found = scene.cluster.backend
+    hopeless = _obstacle(found) or found.broken or any(name not in scene.fit for name in found.lacking)
+    return "" if found.serving or hopeless else _LOADING
+
+
 def plan(scene: Scene, unprepared: Collection[str]) -> Iterator[Step]:
     """`unprepared` are the hosts whose files are yet to follow."""
     found = scene.cluster.backend if scene.cluster else BackendState()

@@ -43,8 +43,9 @@ def steps(scene: Scene) -> list[Step]:
         name: QUORUM if not scene.cluster else "its host's packages and files" if name in unprepared else unset
         for name in scene.fit
     }
+    first = backend.before_osds(scene)
     placing = {
-        name: waits[name] or ("its host's location" if crush.step_name(name) in unplaced else "") for name in waits
+        name: waits[name] or ("its host's location" if crush.step_name(name) in unplaced else first) for name in waits
     }
     disks = list(osds.plan(scene, placing))
     found = [*preparing, *mons, *settings, *locations, *managers.plan(scene, waits), *disks]
