@@ -1,9 +1,12 @@
-"""Hosts that fail in the middle of a step, and operators who interrupt. tests/lab does the like over real SSH."""
+"""Hosts that fail in the middle of a step, and operators who interrupt. tests/slow has the like over SSH."""
 
 import os
+import shutil
 import signal
+import socketserver
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -107,6 +110,31 @@ def test_a_connection_that_ended_while_a_person_read_the_plan_is_made_again(box)
 
     box.tasks("- {name: c, command: {run: [touch, f], unless: [sh, -c, 'echo $PPID > helper; test -e f']}}")
     assert box.converge(confirm=confirm) == ["app.c"]
+
+
+def test_a_login_that_sshd_drops_is_tried_again(box, monkeypatch):
+    """The real ssh meets a fake sshd that is past its MaxStartups, twice. Then a shell stands in for both."""
+
+    class Crowded(socketserver.BaseRequestHandler):
+        def handle(self):
+            self.request.sendall(b"Exceeded MaxStartups\r\n")
+
+    script = f"""
+        #!/bin/sh
+        echo >> {box.path}/tries
+        test $(wc -l < {box.path}/tries) -gt 2 || exec {shutil.which("ssh")} -F none "$@"
+        for last; do :; done; exec sh -c "$last"
+    """
+    box.write(script, "bin/ssh").tasks(f"- {{name: f, file: {{path: {box.path}/f}}}}")
+    (box.path / "bin/ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{box.path}/bin:{os.environ['PATH']}")
+    with socketserver.TCPServer(("127.0.0.1", 0), Crowded) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        access = f"address: 127.0.0.1, python: {sys.executable}, ssh: {{port: {server.server_address[1]}}}"
+        box.edit("connection: local", access)
+        assert (box.converge(), box.read("tries")) == (["app.f"], "\n" * 3)
+        server.shutdown()
+    box.destroy()
 
 
 def test_a_slow_link_is_not_taken_for_silence(box):
