@@ -36,6 +36,15 @@ def programs():
     install("puppet-agent", "ansible-core", "podman", "runc", "busybox-static")
 
 
+@pytest.fixture(autouse=True)
+def puppet_without_a_network(programs, tmp_path, monkeypatch):
+    """On a virtual machine, Facter would ask the metadata address."""
+    (shim := tmp_path / "bin/puppet").parent.mkdir()
+    shim.write_text('#!/bin/sh\nexec unshare --net /usr/bin/puppet "$@"\n')
+    shim.chmod(0o755)
+    monkeypatch.setenv("PATH", str(shim.parent), prepend=":")
+
+
 def site(box, task):
     settings = json.dumps(SETTINGS | {"out": {"default": str(box.path)}}, ensure_ascii=False)
     return box.write(TRANSLATOR, "inputs.py").tasks(f"- {task}", settings, "translators: {vars: 'inputs.py:Inputs'}")
