@@ -32,9 +32,10 @@ test: $(READY)
 	$(BIN)/pytest -q -n auto --ignore=tests/lab --ignore=tests/slow
 
 test-lab: $(READY)
-	$(BIN)/pytest -q --timeout=1200 --durations=10 tests/lab
+	$(BIN)/pytest -q --timeout=1200 --durations=10 -m "not slow" tests/lab
 
 test-slow: $(READY)
+	$(BIN)/pytest -q --timeout=1200 tests/lab
 	$(BIN)/pytest -q --timeout=3600 tests/slow
 
 lint: $(READY)

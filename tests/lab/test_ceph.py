@@ -117,6 +117,7 @@ def test_a_pool_is_deleted_only_with_a_grant(site):
     assert site.ceph("config get mon mon_allow_pool_delete") is False
 
 
+@pytest.mark.slow
 def test_ceph_orch_drives_a_server_also_after_a_manager_fails_over(site):
     ceph = behind.Behind(site)
     site.edit("  pools:\n", f"{ceph.key}  pools:\n")

@@ -23,6 +23,8 @@ from moorage.site import Site
 from tests.ceph.clients import Writer, install
 from tests.ceph.live import SMALL, LiveSite, renew
 
+pytestmark = pytest.mark.slow
+
 SITE = """
 host_defaults: {{sudo: true, labels: [lab], ssh: {{user: ops, config: {ssh_config}}}}}
 hosts: {{h1: {{}}}}

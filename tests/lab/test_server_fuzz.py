@@ -1,4 +1,8 @@
+import pytest
+
 from tests.server.fuzzing import fuzz
+
+pytestmark = pytest.mark.slow
 
 
 def test_schemathesis_finds_no_500(tmp_path):

@@ -1,7 +1,11 @@
 """Machines on the real cloud, with cloud-init and sshd on each server."""
 
+import pytest
+
 from tests.ceph.live import eventually
 from tests.machines.live import CEPH, WEB, glue, site  # noqa: F401
+
+pytestmark = pytest.mark.slow
 
 
 def test_what_the_cloud_cannot_give_is_refused_at_its_line(site):  # noqa: F811

@@ -3,8 +3,12 @@
 import json
 import re
 
+import pytest
+
 from tests.collection.support import ansible  # noqa: F401
 from tests.lab.cloud.support import PREFIX, ROOT, inventory, name_of
+
+pytestmark = pytest.mark.slow
 
 LABEL = f"{PREFIX}-playbook"
 

@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from tests.lab.console.browser import NARROW, WIDE
 from tests.lab.console.sites import simulate
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"hosts": 7, "storage": 4, "osds_per_host": 4}
 LARGE = {"hosts": 10_000, "storage": 180, "osds_per_host": 24}
 PAGES = {
