@@ -170,8 +170,8 @@ class Told(Progress):
 @both
 def test_a_site_is_planned_applied_and_destroyed(tmp_path, way):
     store, out = str(tmp_path / "store.db"), tmp_path / "out"
-    box = Sandbox(tmp_path / "site", store).write("{{ app.word }}\n", "../shared/text.j2")
-    box.tasks(f"- {{name: text, file: {{path: {out}, template: ../shared/text.j2}}}}", "{word: {default: one}}")
+    box = Sandbox(tmp_path / "site", store).write("{{ app.word }}\n", "../common/text.j2")
+    box.tasks(f"- {{name: text, file: {{path: {out}, template: ../common/text.j2}}}}", "{word: {default: one}}")
     with ExitStack() as stack:
         if way == "remote":
             site = stack.enter_context(Served(box, "--no-reconcile", at=Sandbox(tmp_path / "empty", store))).client()
