@@ -54,6 +54,8 @@ class Step(Struct, frozen=True, kw_only=True):
     """Steps of other components, by component and name, that should come first."""
     quiet: bool = False
     """It probably has nothing to do, and is shown only if it does change something."""
+    unordered: bool = False
+    """It does not wait for what its component comes after, which may itself be waiting for this step."""
     last: bool = False
     """It waits until every other component is complete."""
 

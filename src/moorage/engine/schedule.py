@@ -129,7 +129,8 @@ def _gate(
         if any(step.id == failure.id for failure in failures):
             continue
         follows = [".".join(other) for other in step.follows if other in leading]
-        waits = f"after {listing(unmet)}" if unmet else f"waits for {step.waits}" if step.waits else ""
+        waits = f"waits for {step.waits}" if step.waits else ""
+        waits = f"after {listing(unmet)}" if unmet and not step.unordered else waits
         waits = held.get((step.host, step.lane)) or waits or turn.get(step.host, "")
         follows += [name for name in incomplete if name != step.component] if step.last else []
         waits = waits or (f"after {listing(follows)}" if follows else "")

@@ -97,7 +97,7 @@ class Planner:
                 steps.append(step)
             if rendered.items or rendered.pending:
                 outlook.items.append(_item(component, host, rendered, step))
-        outlook.steps += steps + last
+        outlook.steps += steps + last if stays else [replace(step, unordered=True) for step in steps + last]
         outlook.items += [
             Item(component, host, s.name, "unwanted", s.summary)
             for s in steps + last
