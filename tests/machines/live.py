@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.ceph.live import SMALL, LiveSite, eventually
+from tests.ceph.live import SMALL, LiveSite
 from tests.lab.cloud.support import connect, inventory
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples/cloud/site.yaml"
@@ -48,11 +48,6 @@ class CloudSite(LiveSite):
 
     def ceph(self, command, host="storage-1"):
         return json.loads(self.ssh(host, "sudo", "ceph", "--format", "json", *command.split()))
-
-    def assert_healthy(self, osds, host="storage-1"):
-        """A placement group may still peer just after `apply` has seen them all clean."""
-        eventually(lambda: self.ceph("health", host)["status"] == "HEALTH_OK", 60)
-        super().assert_healthy(osds, host)
 
     def servers(self):
         """By name, of which no two may have the same."""
