@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Keep N servers ready across several clouds. See docs/cloud-launcher.md.
+"""Keep N servers ready across several clouds. See docs/howto/cloud.md.
 
 A server's metadata is all the state that there is. Its `state` goes from `building` to `ready` here. A user sets it to
 `taken`, and afterwards to `done`, or deletes the server.

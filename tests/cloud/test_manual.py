@@ -13,7 +13,7 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 @pytest.mark.parametrize("name", COLLECTIONS)
 def test_the_reference_has_every_field_and_verb(name):
-    text, kind = (DOCS / "cloud-api.md").read_text(), COLLECTIONS[name]._declared
+    text, kind = (DOCS / "reference/cloud-api.md").read_text(), COLLECTIONS[name]._declared
     rows = " ".join(line for line in text.splitlines() if line.startswith(f"| `{name}` |"))
     fields = {
         *kind.record.__struct_fields__,
@@ -26,7 +26,7 @@ def test_the_reference_has_every_field_and_verb(name):
 
 
 def test_every_shade_method_is_listed():
-    text = (DOCS / "cloud-shade.md").read_text()
+    text = (DOCS / "reference/cloud-api.md").read_text()
     assert [name for name in dir(OpenStackCloud) if not name.startswith("_") and f"`{name}`" not in text] == []
 
 

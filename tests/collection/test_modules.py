@@ -51,7 +51,7 @@ def test_every_module_has_a_page_with_examples_that_fit_it(ansible):
 def test_every_module_is_in_the_action_group_and_the_manual():
     runtime = yaml.safe_load((SOURCE / "meta/runtime.yml").read_text())
     assert runtime["action_groups"]["openstack"] == list(runtime["plugin_routing"]["modules"]) == MODULES
-    assert set(MODULES) - set(re.findall(r"`(\w+)`", (ROOT / "docs/ansible.md").read_text())) == set()
+    assert set(MODULES) - set(re.findall(r"`(\w+)`", (ROOT / "docs/howto/cloud-ansible.md").read_text())) == set()
 
 
 SERVER = {"name": "s", "image": "i", "flavor": "f"}

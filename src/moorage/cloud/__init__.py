@@ -1,4 +1,4 @@
-"""One library for every OpenStack cloud. See docs/cloud.md."""
+"""One library for every OpenStack cloud. See docs/howto/cloud.md."""
 
 # ruff: noqa: F405 - `exported` has those names
 

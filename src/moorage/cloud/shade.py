@@ -110,7 +110,7 @@ class OpenStackCloud:
         verb, _, noun = name.partition("_")
         noun = noun.removesuffix("s") if verb in ("list", "search") else noun.removesuffix("_by_id")
         if verb not in ("list", "search", "get", "delete") or f"{noun}s" not in COLLECTIONS:
-            raise AttributeError(f"moorage.cloud.shade has no '{name}'; see docs/cloud-shade.md")
+            raise AttributeError(f"moorage.cloud.shade has no '{name}'; see docs/reference/cloud-api.md")
         return partial(getattr(self, f"_{verb}"), getattr(self.cloud, f"{noun}s"))
 
     def _shown(self, record: Record | None) -> Any:

@@ -1,4 +1,4 @@
-"""Ceph's life, behind an asynchronous interface. See docs/orchestrator.md."""
+"""Ceph's life, behind an asynchronous interface. See docs/reference/orchestrator.md."""
 
 from moorage.orchestrator.client import OrchestratorClientMixin, set_backend
 from moorage.orchestrator.completions import ReadCompletion, WriteCompletion, raise_if_exception

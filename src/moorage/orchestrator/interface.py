@@ -12,7 +12,7 @@ DriveGroup = DriveGroupSpec | Json
 
 
 class Orchestrator:
-    """The base of every backend. docs/orchestrator.md describes each operation."""
+    """The base of every backend. docs/reference/orchestrator.md describes each operation."""
 
     def is_orchestrator_module(self) -> bool:
         return True

@@ -1,1 +1,1 @@
-"""`moorage serve`: the HTTP API and the reconciler. See docs/server.md."""
+"""`moorage serve`: the HTTP API and the reconciler. See docs/howto/server.md."""

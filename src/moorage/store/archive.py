@@ -1,4 +1,4 @@
-"""The file that a backup is: a root record, its blobs, and a checksum. docs/stores.md describes it."""
+"""The file that a backup is: a root record, its blobs, and a checksum. docs/reference/stores.md describes it."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""The cloud under test: the lab, or the one that MOORAGE_TEST_CLOUD names. See docs/cloud-lab.md."""
+"""The cloud under test: the lab, or the one that MOORAGE_TEST_CLOUD names. See docs/lab.md."""
 
 import json
 import os

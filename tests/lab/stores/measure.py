@@ -1,4 +1,4 @@
-"""The figures of docs/stores.md: `python -m tests.lab.stores.measure`, as root."""
+"""The figures of docs/reference/stores.md: `python -m tests.lab.stores.measure`, as root."""
 
 import statistics
 import tempfile
