@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo demo-console demo-ceph demo-cloud test test-lab test-slow lint pins surface
+.PHONY: setup demo demo-console demo-ceph demo-cloud test test-lab test-slow bench lint pins surface
 
 setup: $(READY)
 
@@ -37,6 +37,9 @@ test-lab: $(READY)
 test-slow: $(READY)
 	$(BIN)/pytest -q --timeout=1200 tests/lab
 	$(BIN)/pytest -q --timeout=3600 tests/slow
+
+bench: $(READY)
+	@$(BIN)/python -m bench $(PARTS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
