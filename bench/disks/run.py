@@ -21,9 +21,9 @@ import workload
 
 from moorage.base.errors import Faults, Position
 from moorage.base.fields import Fields
-from moorage.ceph.documents import read_previewed
 from moorage.ceph.drives.inventory import read_inventory
 from moorage.ceph.drives.preview import preview
+from moorage.ceph.reading.documents import read_previewed
 
 
 def in_turns(works: dict[str, Callable], repeats: int) -> dict[str, float]:

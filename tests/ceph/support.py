@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from moorage.base.errors import Faults
 from moorage.base.memory import uncollected
 from moorage.ceph.kind import Ceph
+from moorage.ceph.looking import scene_of
 from moorage.ceph.remote.host import fingerprint
-from moorage.ceph.scene import scene_of
 from moorage.ceph.state import (
     ClientState,
     ClusterState,

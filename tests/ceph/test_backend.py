@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from moorage import InputError
-from moorage.ceph.backend import module_files
+from moorage.ceph.planning.backend import module_files
 from moorage.ceph.remote.backend import digest
 from moorage.ceph.remote.layout import MODULE
 from moorage.ceph.state import BackendState
@@ -160,6 +160,6 @@ def test_only_the_certificates_of_a_file_are_passed_on(tmp_path):
 def test_the_wheel_carries_it(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "installed")
-    script = "from moorage.ceph import backend; print(backend.__file__); print(backend.module_files())"
+    script = "from moorage.ceph.planning import backend; print(backend.__file__); print(backend.module_files())"
     shown = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path / "installed", text=True)
     assert shown.splitlines() == [str(tmp_path / "installed/moorage/ceph/backend.py"), str(module_files())]

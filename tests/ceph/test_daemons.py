@@ -162,6 +162,7 @@ def test_a_narrowed_run_changes_only_its_hosts(tmp_path):
         ({"quorum": ["h1", "h2"]}, "mon.h3 to come up"),
         ({"standby_mgrs": []}, "mgr.h2 to come up"),
         ({"osds": {f"uuid{n}": MappedOsd(n, n != 1) for n in range(3)}}, "osd.1 to come up"),
+        ({"pgs_outdated": True}, "the OSDs to report"),
     ],
 )
 def test_what_is_waited_for(tmp_path, seen, words):

@@ -8,7 +8,7 @@ from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 from msgspec.structs import replace
 
-from moorage.ceph.planning import disposal, pools, selection, turns
+from moorage.ceph.planning import pools, removals, selection, turns
 from moorage.ceph.remote import changes
 from tests.ceph.operations import Operations
 from tests.ceph.support import RUNNING
@@ -119,7 +119,7 @@ FAULTS = {
     a_used_disk_is_named: ([(selection, "hindrance", lambda *_: "")], "seen to be used"),
     a_pool_is_left_out: ([(pools, "plan", without_grants)], "no grant to delete pool"),
     an_osd_is_removed_before_it_has_drained: (
-        [(disposal, "objection", lambda *_: ""), (changes, "retire_osd", retiring_by_force)],
+        [(removals, "objection", lambda *_: ""), (changes, "retire_osd", retiring_by_force)],
         "no grant to lose the data",
     ),
 }

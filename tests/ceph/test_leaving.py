@@ -79,7 +79,10 @@ def test_a_replacement_spares_a_copy_only_of_a_clean_cluster_and_with_cephs_cons
     world.see(pgs={"active+clean": 7, "active+degraded": 1})
     leave(world, begun=True, returns=True)
     assert not removals(world)
-    world.see(pgs={"active+clean": 8}, answers={"ok-to-stop 2": "unsafe"})
+    world.see(pgs={"active+clean": 8}, pgs_outdated=True)
+    leave(world, begun=True, returns=True)
+    assert not removals(world)
+    world.see(pgs_outdated=False, answers={"ok-to-stop 2": "unsafe"})
     assert ("h3", "osd.2") not in leave(world, begun=True, returns=True) and removals(world)[0].rebuilt
     world.see(answers={"ok-to-stop 2": ""})
     assert world.steps()["h3", "osd.2"].action == "stop"

@@ -21,7 +21,7 @@ from moorage.base.yamldoc import parse
 from moorage.ceph.drives import sizes
 from moorage.ceph.drives.inventory import read_inventory
 from moorage.ceph.drives.offline import read_specs
-from moorage.ceph.placements import from_words, read_placement
+from moorage.ceph.reading.placements import from_words, read_placement
 from moorage.hosts.calls import Call, Claim, Request
 from moorage.hosts.connection import Connection, Lost
 from moorage.store.address import parse as parse_url

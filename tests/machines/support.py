@@ -9,7 +9,7 @@ from moorage.engine.protocol import Observation, Selection, Situation
 from moorage.engine.schedule import schedule
 from moorage.loader.loading import load
 from moorage.machines.kind import Machines
-from moorage.machines.state import HOST_KEY, Knock, Offer, Server, Sight, Stock, Thing
+from moorage.machines.state import HOST_KEY, BootState, CloudState, Offer, Resource, Server, Stock
 from moorage.machines.templates import groups_of
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
@@ -25,11 +25,11 @@ def group(**keys):
 
 
 class World:
-    """`sights`, `room`, `offer` and `silent` are what probes answer. A cloud that is not in `sights` is down."""
+    """`cloud_states`, `room`, `offer` and `silent` are what probes answer. A cloud with no state is down."""
 
     def __init__(self, folder, text):
         self.folder, self.revision, self.ledger = folder, Revision(), {}
-        self.sights = {"a": Sight(0, "p"), "b": Sight(0, "q")}
+        self.cloud_states = {"a": CloudState(0, "p"), "b": CloudState(0, "q")}
         self.room, self.offer, self.silent, self.now = {}, OFFER, set(), 1000.0
         self.held, self.done, self.selection, self.forgotten = {}, {}, Selection(), ()
         self.made = 0
@@ -73,12 +73,12 @@ class World:
     def _answer(self, probe):
         function, args = probe.call.function.rpartition(":")[2], probe.call.args
         if function == "knock":
-            return Knock("no route" if args["name"] in self.silent else "")
-        if (cloud := args["ground"].key) not in self.sights:
+            return BootState("no route" if args["name"] in self.silent else "")
+        if (cloud := args["account"].key) not in self.cloud_states:
             return None
         if function == "stock":
             return Stock(dict.fromkeys(args["places"], self.offer), self.room.get(cloud, {}))
-        return replace(self.sights[cloud], now=self.now)
+        return replace(self.cloud_states[cloud], now=self.now)
 
     def plan(self, granted=False):
         """By host and name."""
@@ -103,11 +103,11 @@ class World:
         return taken
 
     def add(self, cloud, **things):
-        sight = self.sights[cloud]
-        self.sights[cloud] = replace(sight, **{key: (*getattr(sight, key), it) for key, it in things.items()})
+        state = self.cloud_states[cloud]
+        self.cloud_states[cloud] = replace(state, **{key: (*getattr(state, key), it) for key, it in things.items()})
 
     def server(self, host):
-        (found,) = (it for sight in self.sights.values() for it in sight.servers if it.name == f"shop-{host}")
+        (found,) = (it for state in self.cloud_states.values() for it in state.servers if it.name == f"shop-{host}")
         return found
 
     def change(self, host, cloud="a", **changes):
@@ -116,24 +116,24 @@ class World:
         self.add(cloud, servers=replace(server, **changes))
 
     def lose(self, identifier):
-        for cloud, sight in self.sights.items():
+        for cloud, state in self.cloud_states.items():
             keys = ("servers", "orphans", "fixtures")
-            self.sights[cloud] = replace(
-                sight, **{key: tuple(it for it in getattr(sight, key) if it.id != identifier) for key in keys}
+            self.cloud_states[cloud] = replace(
+                state, **{key: tuple(it for it in getattr(state, key) if it.id != identifier) for key in keys}
             )
 
-    def _furnish(self, ground, kind, name, fields, spare):
+    def _ensure(self, account, kind, name, fields, spare):
         self.lose(identifier := f"{kind} {name}")
         shape = {key: fields[key] for key in ("rules", "cidr", "dns_servers") if key in fields}
-        self.add(ground.key, fixtures=Thing(kind, identifier, name, joined=True, **shape))
+        self.add(account.key, fixtures=Resource(kind, identifier, name, joined=True, **shape))
 
-    def _boot(self, ground, host, name, fields, login, spare):
+    def _boot(self, account, host, name, fields, login, spare):
         self.made += 1
         made = {"id": f"s{self.made}", "mark": f"m{self.made}", "address": f"192.0.2.{self.made}", "created": self.now}
         shape = {"image": groups_of(self.revision.intent)["web"].places[0].image}
         shape |= {"flavor": self.offer.flavor, "security_groups": tuple(fields["security_groups"])}
         metadata = fields["metadata"] | {HOST_KEY: f"key {self.made}"}
-        self.add(ground.key, servers=Server(name=name, metadata=metadata, **made, **shape))
+        self.add(account.key, servers=Server(name=name, metadata=metadata, **made, **shape))
 
     def _delete(self, identifier, **_):
         self.lose(identifier)

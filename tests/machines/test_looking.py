@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from lab.cloudlab.fakes import FakeCloud, server
 from moorage.hosts.calls import Here
 from moorage.machines.looking import look
-from moorage.machines.state import Ground
+from moorage.machines.state import Account
 
 
 def test_thirty_servers_take_as_many_requests_as_three(tmp_path, monkeypatch):
@@ -18,8 +18,8 @@ def test_thirty_servers_take_as_many_requests_as_three(tmp_path, monkeypatch):
             servers = fake.lists["servers"] = [
                 server(n, metadata={"moorage_mark": f"moorage:us:{n}"}) for n in range(count)
             ]
-            ground = Ground("fake", "", "us", "site", "ssh-ed25519 A")
-            sight = look(Here(tmp_path, None, {}, cleanup), ground, [it["id"] for it in servers], False)
-            assert len(sight.servers) == count
+            account = Account("fake", "", "us", "site", "ssh-ed25519 A")
+            state = look(Here(tmp_path, None, {}, cleanup), account, [it["id"] for it in servers], False)
+            assert len(state.servers) == count
             requests.append(len(fake.requests))
     assert requests[0] == requests[1] > 0

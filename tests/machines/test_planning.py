@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from moorage.base.values import Pending
-from moorage.machines.state import BIRTH, HOST_KEY, Offer, Thing
+from moorage.machines.state import BIRTH, HOST_KEY, Offer, Resource
 from tests.machines.support import OFFER, World, group
 
 APP = "components:\n  app: {settings: {at: {type: string, link: \"{{ hosts['web-1'].address }}\"}}}\n"
@@ -100,7 +100,7 @@ def test_a_vanished_server_is_made_anew_once_it_has_been_given_up(world):
 
 def test_a_cloud_that_is_down_is_not_empty(world):
     world.declare(group(cloud="[a, b]", count=3))
-    del world.sights["a"]
+    del world.cloud_states["a"]
     assert [it for it in world.settle(granted=True) if it[0] != "cloud:b"] == [("web-3", "create")]
     assert world.outlook().unknown and not world.presence.absent
     world.forgotten = ["cloud:a"]
@@ -113,7 +113,7 @@ def test_what_one_quota_cannot_hold_goes_to_the_next_cloud(tmp_path):
     (fault,) = world.outlook().faults
     assert str(fault).startswith("site.yaml:5: the quota cannot hold 3 of web")
     world.room["b"] = {}
-    assert [world.plan()[f"web-{n}", "server"].step.call.args["ground"].key for n in (1, 2, 3)] == ["a", "a", "b"]
+    assert [world.plan()[f"web-{n}", "server"].step.call.args["account"].key for n in (1, 2, 3)] == ["a", "a", "b"]
 
 
 @pytest.mark.parametrize("same_order", [True, False])
@@ -122,7 +122,7 @@ def test_only_a_twin_of_the_same_order_goes_without_a_grant(world, same_order):
     metadata = first.metadata | ({} if same_order else {BIRTH: "1.0"})
     world.add("a", servers=replace(first, id="twin", mark="other", metadata=metadata, created=1.0))
     assert world.settle() == [("web-1", "delete")] * same_order
-    assert first in world.sights["a"].servers
+    assert first in world.cloud_states["a"].servers
 
 
 def test_servers_are_found_again_by_a_ledger_from_before_them(world):
@@ -134,7 +134,7 @@ def test_servers_are_found_again_by_a_ledger_from_before_them(world):
 def test_a_volume_without_a_server_goes_freely_only_if_it_was_never_used(world, made, free):
     world.now = 2000.0
     world.lose(world.server("web-1").id)
-    world.add("a", orphans=Thing("volumes", "v", "shop-web-1-1", "m1:part", made))
+    world.add("a", orphans=Resource("volumes", "v", "shop-web-1-1", "m1:part", made))
     assert world.settle() == [("cloud:a", "delete")] * free + [("web-1", "create")]
 
 
@@ -202,7 +202,7 @@ def test_a_cloud_is_forgotten_only_with_its_last_machine(world):
 
 def test_a_volume_that_is_stuck_is_not_waited_for(world):
     world.declare(group(count=3))
-    world.add("a", orphans=Thing("volumes", "v", "shop-web-3-1", "m9:part", world.now, busy=True))
+    world.add("a", orphans=Resource("volumes", "v", "shop-web-3-1", "m9:part", world.now, busy=True))
     assert world.settle() == []
     world.now += 301
     assert world.settle() == [("web-3", "create")] and "busy" in world.outlook().warnings[0]

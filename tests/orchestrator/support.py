@@ -10,7 +10,7 @@ from moorage.ceph.state import HostOsd, MappedOsd, Node
 from moorage.ceph.templates import placed
 from moorage.engine.commit import Declared, Edit
 from moorage.orchestrator.draft import Draft, Filed
-from moorage.orchestrator.draft import World as Standing
+from moorage.orchestrator.goals import World as Standing
 from moorage.store.intent import FILES, OVERRIDES
 from moorage.views.stored import Views
 from tests.ceph.support import ADDRESSES, RUNNING, World, blank, pool
@@ -74,7 +74,7 @@ class Cluster(World):
         kept = {key: entry for key, entry in self.ledger.items() if "order" not in entry}
         return kept | msgspec.json.decode(msgspec.json.encode(draft.orders))
 
-    def wish(self, wish, *arguments, **keywords):
+    def write(self, change, *arguments, **keywords):
         """Decide a write and keep it. Gives its goal."""
         intent, views = self.revision.intent, Views.of(self.revision)
         filed = Filed(
@@ -83,7 +83,7 @@ class Cluster(World):
         members = {name[len(placed("")) :]: views.members(name) for name in views.templates if name != "ceph"}
         declared = dict(views.hosts.whole()), dict(intent.merged(SERVICE, Spec).whole())
         draft = Draft(self, filed, *declared, {order.key: order for order in Orders(self.ledger)}, members, True)
-        goal = wish(draft, *arguments, **keywords)
+        goal = change(draft, *arguments, **keywords)
         hosts, specs = dict.fromkeys(filed.hosts) | draft.hosts, dict.fromkeys(filed.specs) | draft.specs
         self._commit(Edit(OVERRIDES, {"host": Declared(hosts, Host), SERVICE: Declared(specs, Spec)}))
         self.ledger = self._with_orders(draft)

@@ -7,7 +7,7 @@ import pytest
 
 from moorage import InputError
 from moorage.ceph.orders import WHOLE, Pause, Restart
-from moorage.orchestrator import desk
+from moorage.orchestrator import access
 from moorage.site.options import RunOptions
 from tests.support import Sandbox
 
@@ -30,7 +30,7 @@ def site(tmp_path):
 
 def store(site, order):
     with site.open() as opened:
-        draft = (at := desk.Desk(opened._workspace, RunOptions())).draft()
+        draft = (at := access.SiteAccess(opened._workspace, RunOptions())).draft()
         draft.order(order)
         return at.store(draft, "test")
 
@@ -38,12 +38,14 @@ def store(site, order):
 def converged(site, monkeypatch):
     """The revisions that a round would bring the cluster to."""
     reached, survey = [], SimpleNamespace(unseen=[], plan=SimpleNamespace(shown=[]))
-    monkeypatch.setattr(desk, "visiting", lambda *_: nullcontext(SimpleNamespace(survey=survey)))
-    monkeypatch.setattr(desk, "converge", lambda _, commit, *__, **___: (reached.append(commit().number), survey.plan))
-    monkeypatch.setattr(desk, "_round", lambda *_: None)
+    monkeypatch.setattr(access, "visiting", lambda *_: nullcontext(SimpleNamespace(survey=survey)))
+    monkeypatch.setattr(
+        access, "converge", lambda _, commit, *__, **___: (reached.append(commit().number), survey.plan)
+    )
+    monkeypatch.setattr(access, "_round", lambda *_: None)
     survey.plan.entries = []
     with site.open() as opened:
-        desk.Desk(opened._workspace, RunOptions()).advance()
+        access.SiteAccess(opened._workspace, RunOptions()).advance()
     return reached
 
 

@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from moorage import InputError
 from moorage.orchestrator import OrchestratorError
-from moorage.orchestrator.wishes import upgrades
+from moorage.orchestrator.writes import upgrades
 from tests.ceph.support import RUNNING, STOPPED, blank
 
 NEW = "18.2.7+ds-1"
@@ -27,7 +27,7 @@ def take(cluster):
 
 def test_it_rolls_in_cephs_order(cluster):
     cluster.see(answers={f"ok-to-stop {number}": "" for number in range(3)})
-    goal = cluster.wish(upgrades.start, "18.2")
+    goal = cluster.write(upgrades.start, "18.2")
     assert [take(cluster) for _ in range(12)] == [
         *("set", "install h1", "mon.h1", "install h2", "mon.h2", "install h3", "mon.h3"),
         *("mgr.h2", "mgr.h1", "osd.0", "osd.1", "osd.2"),
@@ -40,7 +40,7 @@ def test_it_rolls_in_cephs_order(cluster):
 
 def test_c13_one_that_is_held_up_pauses_and_says_why(cluster):
     cluster.see(answers={"ok-to-stop 0": "a pool has one copy"})
-    goal = cluster.wish(upgrades.start, NEW)
+    goal = cluster.write(upgrades.start, NEW)
     for _ in range(9):
         take(cluster)
     assert cluster.due() == []
@@ -49,12 +49,12 @@ def test_c13_one_that_is_held_up_pauses_and_says_why(cluster):
         list(goal.left(cluster.standing()))
     cluster.see(answers={"ok-to-stop 0": ""})
     assert cluster.due() == []
-    cluster.wish(upgrades.resume)
+    cluster.write(upgrades.resume)
     assert take(cluster) == "osd.0"
 
 
 def test_nothing_is_touched_while_the_cluster_is_unwell_and_no_daemon_is_added(cluster):
-    cluster.wish(upgrades.start, NEW)
+    cluster.write(upgrades.start, NEW)
     cluster.plug("h1", blank("c"))
     cluster.see(checks={"PG_DEGRADED": "some"})
     assert cluster.due() == []
@@ -63,9 +63,9 @@ def test_nothing_is_touched_while_the_cluster_is_unwell_and_no_daemon_is_added(c
 def test_stopping_unsets_only_a_noout_of_our_own(cluster):
     for theirs in ([], ["noout"]):
         cluster.see(flags=theirs)
-        cluster.wish(upgrades.start, NEW)
+        cluster.write(upgrades.start, NEW)
         cluster.see(flags=["noout"])
-        cluster.wish(upgrades.stop)
+        cluster.write(upgrades.stop)
         assert (cluster.due() if theirs else take(cluster)) == ([] if theirs else "unset")
         cluster.outlook()
 
@@ -81,13 +81,13 @@ def test_stopping_unsets_only_a_noout_of_our_own(cluster):
 def test_c20_a_version_that_cannot_be_had_is_refused(cluster, offered, asked, words):
     cluster.offered |= offered
     with pytest.raises(InputError, match=words):
-        cluster.wish(upgrades.start, asked)
+        cluster.write(upgrades.start, asked)
 
 
 def test_a_daemon_that_is_down_refuses_it(cluster):
     cluster.set_unit("h2", "osd.1", STOPPED)
     with pytest.raises(InputError, match=r"osd\.1 to come up"):
-        cluster.wish(upgrades.start, NEW)
+        cluster.write(upgrades.start, NEW)
 
 
 def test_a_new_host_gets_the_clusters_version(cluster):

@@ -13,8 +13,8 @@ import pytest
 
 from moorage import InputError, MoorageError
 from moorage.base.host import Host
-from moorage.ceph import settings
 from moorage.ceph.conf import parsed
+from moorage.ceph.reading import settings
 from moorage.cli import output
 from moorage.hosts.connection import command_for
 from moorage.loader.loading import load

@@ -9,7 +9,7 @@ from msgspec import Struct
 from moorage.base.errors import Fault, listing
 from moorage.ceph.conf import parsed
 from moorage.ceph.model import FOUNDING_OPTIONS, MGR, MON, OSD
-from moorage.ceph.options import DERIVED_OPTIONS
+from moorage.ceph.reading.options import DERIVED_OPTIONS
 from moorage.ceph.state import ClusterState, PoolState
 from moorage.ceph.wanted import RECLAIM
 

@@ -7,8 +7,8 @@ from moorage.base.errors import Faults, Position, listing
 from moorage.base.values import Pending, revealed
 from moorage.ceph.addresses import declared_address, is_address
 from moorage.ceph.model import BUCKET_TYPES, FOUNDING_OPTIONS, MDS, MGR, MON, Option
-from moorage.ceph.names import NAME_CURE, is_name
 from moorage.ceph.planning.crush import ancestry
+from moorage.ceph.reading.names import NAME_CURE, is_name
 from moorage.ceph.remote.backend import OPTION as BACKEND_OPTION
 from moorage.ceph.services import port_of
 from moorage.ceph.templates import option_setting, placed

@@ -1,29 +1,24 @@
 """Ceph behind the component protocol."""
 
 from collections.abc import Collection
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from moorage.base.errors import Faults
 from moorage.ceph import checks
+from moorage.ceph.looking import host_probe, looked_at, probes, record_of, scene_of, seen_hosts, wanted_in
 from moorage.ceph.model import COMPONENT
-from moorage.ceph.orders import Maintenance, Pause, Stop
+from moorage.ceph.orders import Maintenance, Stop
 from moorage.ceph.planning import (
-    backend,
-    control,
-    disposal,
-    errands,
-    leaving,
+    cluster,
     monitors,
-    osds,
+    progress,
     readiness,
     teardown,
-    turns,
-    upgrade,
-    whole,
 )
-from moorage.ceph.scene import host_probe, looked_at, probes, record_of, scene_of, seen_hosts, wanted_in
+from moorage.ceph.scene import Scene
 from moorage.ceph.state import RECORD, Record
 from moorage.ceph.templates import FOUND_ADDRESSES, declarations, templates
 from moorage.engine.protocol import Observation, Outlook, Probe, Situation
@@ -56,47 +51,29 @@ class Ceph:
         if not situation.selection.covers(COMPONENT) or not (wanted := wanted_in(situation)):
             return []
         scene, covers = scene_of(wanted, situation, observation), situation.selection.covers
-        steps, waiting = whole.steps(scene), list(readiness.daemons_awaited(scene))
-        if not scene.orders[Pause]:
-            waiting += [
-                *backend.awaited(scene, steps),
-                *disposal.awaited(scene),
-                *leaving.awaited(scene),
-                *control.awaited(scene),
-                *upgrade.awaited(scene),
-                *turns.awaited(scene, steps),
-            ]
+        steps = cluster.steps(scene)
+        waiting = list(cluster.awaited(scene, steps))
         # What an operator keeps down cannot be waited for.
         held_down = scene.orders[Stop] or any(not order.leaving for order in scene.orders[Maintenance].values())
         unseen = [name for name in looked_at(wanted, scene.record, situation) if name not in scene.hosts]
         unknown = any(name in wanted.hosts and covers(host=name) for name in unseen)
         if scene.cluster and not (steps or waiting or unknown or held_down):
-            grown = any(
-                id_[0] == COMPONENT and call.function.endswith("osds:make") for id_, call in situation.done.items()
-            )
+            grown = any(call.function.endswith("osds:make") for call in situation.done.values())
             waiting += readiness.data_awaited(scene, scene.cluster, grown)
-        record, found = whole.remembered(scene), monitors.found_addresses(scene)
+        owns, record = progress.ledger_edits(scene, situation.done, situation.failed), cluster.remembered(scene)
+        if record.fsid and record != scene.record:
+            owns[RECORD] = msgspec.to_builtins(record)
         gone = (f"{name} holds part of the cluster, and cannot be seen" for name in unseen if name not in wanted.hosts)
-        learned = found != (wanted.known(FOUND_ADDRESSES) or {})
         return [
             Outlook(
                 component=COMPONENT,
                 steps=[step for step in steps if covers(host=step.host)],
                 waiting=waiting,
                 unknown=unknown or not all(covers(host=step.host) for step in steps),
-                owns=errands.progress(scene, situation.done, situation.failed)
-                | ({RECORD: msgspec.to_builtins(record)} if record.fsid and record != scene.record else {}),
-                outputs={output_kind(f"{COMPONENT}.{FOUND_ADDRESSES}", generated=False): {SITE: found}}
-                if learned
-                else {},
+                owns=owns,
+                outputs=_learned(scene),
                 items=list(readiness.items(scene)),
-                warnings=[
-                    *osds.warnings(scene),
-                    *control.warnings(scene),
-                    *upgrade.warnings(scene),
-                    *readiness.warnings(scene, not steps and not waiting),
-                    *gone,
-                ],
+                warnings=[*cluster.warnings(scene, settled=not steps and not waiting), *gone],
             )
         ]
 
@@ -117,6 +94,14 @@ class Ceph:
         # Orders were about this cluster, and must not meet the next one.
         owns |= {} if left.hosts else dict.fromkeys(situation.owned, REMOVED)
         return [Outlook(component=COMPONENT, steps=steps, unknown=bool(unseen), owns=owns)]
+
+
+def _learned(scene: Scene) -> dict[str, dict[str, Any]]:
+    """The addresses that the monitors' hosts turned out to have, if the revision lacks them."""
+    found = monitors.found_addresses(scene)
+    if found == (scene.wanted.known(FOUND_ADDRESSES) or {}):
+        return {}
+    return {output_kind(f"{COMPONENT}.{FOUND_ADDRESSES}", generated=False): {SITE: found}}
 
 
 def _holders(record: Record, situation: Situation) -> list[str]:

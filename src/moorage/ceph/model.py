@@ -117,3 +117,7 @@ class Spec(Struct, frozen=True, omit_defaults=True):
         if not self.regex:
             return self.placement
         return replace(self.placement, hosts=tuple(sorted(name for name in hosts if re.match(self.regex, name))))
+
+
+DECLARATIONS = {CLUSTER: Cluster, SERVICE: Spec}
+"""The record of each kind of intent."""

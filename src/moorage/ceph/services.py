@@ -17,7 +17,7 @@ _CAPS = {
     RGW: {"mon": "allow *", "mgr": "allow rw", "osd": "allow rwx tag rgw *=*"},
     CRASH: {"mon": "profile crash", "mgr": "profile crash"},
 }
-_ZONE_KEYS = ("rgw_realm", "rgw_zonegroup", "rgw_zone")
+ZONE_KEYS = ("rgw_realm", "rgw_zonegroup", "rgw_zone")
 
 
 class Daemon(NamedTuple):
@@ -73,7 +73,7 @@ def zone_of(spec: Spec) -> dict[str, str]:
     """A gateway's realm, zone group and zone. Without them it serves Ceph's default zone."""
     if "rgw_realm" not in spec.settings:
         return {}
-    return {key: spec.settings.get(key, spec.settings["rgw_realm"]) for key in _ZONE_KEYS}
+    return {key: spec.settings.get(key, spec.settings["rgw_realm"]) for key in ZONE_KEYS}
 
 
 def options_of(spec: Spec) -> dict[str, str]:

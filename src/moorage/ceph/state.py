@@ -22,6 +22,11 @@ class Unit(Struct, frozen=True):
     def sound(self) -> bool:
         return self.running and self.enabled
 
+    @property
+    def live(self) -> bool:
+        """It runs, or would again after a boot."""
+        return self.enabled or not self.stopped
+
 
 class Volume(Struct, frozen=True):
     """A logical volume or a partition that holds an OSD, or its DB or WAL."""
@@ -297,6 +302,8 @@ class ClusterState(Struct, frozen=True, dict=True):
     pools: dict[str, PoolState] = {}
     pgs: dict[str, int] = {}
     """How many are in each state."""
+    pgs_outdated: bool = False
+    """An OSD came or went moments ago, and those states may be from before."""
     options: dict[str, list[str]] = {}
     """Each one's value, in every spelling that is known to mean it."""
     lifted: dict[str, str] = {}
@@ -333,7 +340,7 @@ class Answer(Struct, frozen=True):
 
 
 RECORD = "cluster"
-"""The one entry of Ceph's section of the ledger."""
+"""Its key in Ceph's section of the ledger, where the other entries are orders."""
 
 
 class Record(Struct, frozen=True):

@@ -105,7 +105,7 @@ def _documents(text: str, file: str) -> list[Any]:
 
 
 def _document(words: list[str], placement: str | None, everything: bool, unmanaged: bool, **own: str | None) -> Json:
-    from moorage.ceph.placements import from_words
+    from moorage.ceph.reading.placements import from_words
 
     if not words or everything != (words[0] == "osd"):
         raise refusal("there is nothing to apply", "give -i FILE, a TYPE, or osd --all-available-devices")

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from moorage.ceph import documents
-from moorage.ceph import reading as ceph
 from moorage.ceph.drives.reading import KEYS as DRIVE_KEYS
-from moorage.ceph.settings import KEYS as SERVICE_KEYS
+from moorage.ceph.reading import cluster as ceph
+from moorage.ceph.reading import documents
+from moorage.ceph.reading.settings import KEYS as SERVICE_KEYS
 from moorage.loader import components, hosts, loading, schemas, settings, values
 from moorage.machines import reading as machines
 from moorage.tasks import reading as tasks

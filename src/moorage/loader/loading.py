@@ -147,7 +147,9 @@ def _read_ceph(
     specs = [document for document in documents if _is_cephadms(document)]
     if not specs and not cluster:
         return
-    from moorage.ceph.reading import DECLARATIONS, read_cluster, read_document
+    from moorage.ceph.model import DECLARATIONS
+    from moorage.ceph.reading.cluster import read_cluster
+    from moorage.ceph.reading.documents import read_document
 
     if cluster:
         read = read_cluster(cluster, folder.blaming(cluster.faults))

@@ -11,7 +11,7 @@ from moorage.hosts.keys import key_pair
 from moorage.machines import user_data
 from moorage.machines.clouds import connection, or_elsewhere, refusals
 from moorage.machines.model import Place, Rule
-from moorage.machines.state import FLOATING, HOST_KEY, OWN_GROUP, Ground
+from moorage.machines.state import FLOATING, HOST_KEY, OWN_GROUP, Account
 
 if TYPE_CHECKING:
     from moorage.cloud import Cloud
@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 _CONSOLE_LINES = 30
 
 
-def furnish(here: Here, ground: Ground, kind: str, name: str, fields: dict[str, Any], spare: bool) -> bool:
+def ensure(here: Here, account: Account, kind: str, name: str, fields: dict[str, Any], spare: bool) -> bool:
     """Make or mend one of the things that servers stand on."""
-    with or_elsewhere(here, ground, "", spare):
+    with or_elsewhere(here, account, "", spare):
         fields = fields | ({"rules": [_rule(it, name) for it in fields["rules"]]} if "rules" in fields else {})
-        return bool(getattr(connection(here, ground), kind).ensure(name, **fields).changed)
+        return bool(getattr(connection(here, account), kind).ensure(name, **fields).changed)
     return False
 
 
@@ -33,12 +33,12 @@ def _rule(rule: Rule, group: str) -> dict[str, Any]:
 
 
 def boot(
-    here: Here, ground: Ground, host: str, name: str, fields: dict[str, Any], login: dict[str, Any], spare: bool
+    here: Here, account: Account, host: str, name: str, fields: dict[str, Any], login: dict[str, Any], spare: bool
 ) -> bool:
     """It does not wait for the server. Its host key's private half is in the user data, and nowhere else."""
-    with or_elsewhere(here, ground, host, spare):
-        cloud = connection(here, ground)
-        if any(marks.belongs_to(each.mark, ground.owner) for each in cloud.servers.list(name=name)):
+    with or_elsewhere(here, account, host, spare):
+        cloud = connection(here, account)
+        if any(marks.belongs_to(each.mark, account.owner) for each in cloud.servers.list(name=name)):
             return False
         host_key = key_pair(secrets.token_hex(32))
         metadata = fields["metadata"] | {HOST_KEY: host_key.public}
@@ -53,12 +53,12 @@ def volumes_of(place: Place) -> list[dict[str, Any]]:
     return [{"size": volume.size} | ({"type": volume.type} if volume.type else {}) for volume in place.volumes]
 
 
-def start(here: Here, ground: Ground, server: str) -> bool:
-    return connection(here, ground).servers.start(server).changed
+def start(here: Here, account: Account, server: str) -> bool:
+    return connection(here, account).servers.start(server).changed
 
 
-def update(here: Here, ground: Ground, server: str, fields: dict[str, Any], metadata: dict[str, str]) -> bool:
-    servers = connection(here, ground).servers
+def update(here: Here, account: Account, server: str, fields: dict[str, Any], metadata: dict[str, str]) -> bool:
+    servers = connection(here, account).servers
     now = servers.update(server, **fields)
     if metadata:
         floating = "yes" if any(each.floating for each in now.addresses) else "no"
@@ -71,40 +71,40 @@ def release(here: Here, server: str) -> bool:
     return True
 
 
-def delete(here: Here, ground: Ground, kind: str, identifier: str) -> bool:
-    return bool(getattr(connection(here, ground), kind).delete(identifier).changed)
+def delete(here: Here, account: Account, kind: str, identifier: str) -> bool:
+    return bool(getattr(connection(here, account), kind).delete(identifier).changed)
 
 
-def tidy(here: Here, ground: Ground, kind: str, identifier: str, mark: str) -> bool:
+def tidy(here: Here, account: Account, kind: str, identifier: str, mark: str) -> bool:
     """Delete what was made for a server, unless that has come after all."""
-    cloud = connection(here, ground)
-    if _has_server(cloud, ground, mark):
+    cloud = connection(here, account)
+    if _has_server(cloud, account, mark):
         return False
     try:
-        return delete(here, ground, kind, identifier)
+        return delete(here, account, kind, identifier)
     except (Conflict, Rejected):
-        if _has_server(cloud, ground, mark):
+        if _has_server(cloud, account, mark):
             return False
         raise
 
 
-def _has_server(cloud: "Cloud", ground: Ground, mark: str) -> bool:
+def _has_server(cloud: "Cloud", account: Account, mark: str) -> bool:
     cloud.forget()
-    return any(each.mark and marks.for_parts(ground.owner, each.mark) == mark for each in cloud.servers.list())
+    return any(each.mark and marks.for_parts(account.owner, each.mark) == mark for each in cloud.servers.list())
 
 
-def discard(here: Here, ground: Ground, host: str, server: str, cause: str, spare: bool) -> bool:
+def discard(here: Here, account: Account, host: str, server: str, cause: str, spare: bool) -> bool:
     """Delete a server that failed to build. That fails its host, unless there is a `spare` cloud."""
-    connection(here, ground).servers.delete(server)
+    connection(here, account).servers.delete(server)
     if not spare:
         raise Failed(cause)
-    refusals(here, ground)[host] = cause
+    refusals(here, account)[host] = cause
     return True
 
 
-def give_up(here: Here, ground: Ground, server: str, cause: str) -> bool:
+def give_up(here: Here, account: Account, server: str, cause: str) -> bool:
     """The server is left as it is, to be looked at."""
     log = "(its console log cannot be read)"
     with suppress(CloudError):
-        log = connection(here, ground).servers.console_log(server, lines=_CONSOLE_LINES)
+        log = connection(here, account).servers.console_log(server, lines=_CONSOLE_LINES)
     raise Failure(cause, log)

@@ -9,26 +9,26 @@ import moorage.cloud
 from moorage.base.errors import MoorageError
 from moorage.cloud import QuotaExceeded, TimedOut, Unavailable, config
 from moorage.hosts.calls import Here
-from moorage.machines.state import Ground
+from moorage.machines.state import Account
 
 _TIMEOUT, _POLL = 900.0, 2.0
 _FILES = {"OS_CLIENT_CONFIG_FILE": "clouds", "OS_CLIENT_SECURE_FILE": "secure"}
 
 
-def connection(here: Here, ground: Ground) -> "moorage.cloud.Cloud":
-    key = f"cloud {ground.key} {ground.owner}"
+def connection(here: Here, account: Account) -> "moorage.cloud.Cloud":
+    key = f"cloud {account.key} {account.owner}"
     if key not in here.memory:
-        settings = config.load(ground.cloud, ground.region or None, {}, _environment(here.base))
-        made = moorage.cloud.Cloud(settings, ground.owner, _TIMEOUT, _POLL, None, None)
+        settings = config.load(account.cloud, account.region or None, {}, _environment(here.base))
+        made = moorage.cloud.Cloud(settings, account.owner, _TIMEOUT, _POLL, None, None)
         here.memory.setdefault(key, here.cleanup.enter_context(made))
     cloud: moorage.cloud.Cloud = here.memory[key]
-    if ground.project:
+    if account.project:
         # Anywhere else, all of our servers would seem to have vanished.
-        pairs = {"region": (ground.found_region, cloud.region or ""), "project": (ground.project, cloud.project_id)}
+        pairs = {"region": (account.found_region, cloud.region or ""), "project": (account.project, cloud.project_id)}
         for what, (was, now) in pairs.items():
             if was != now:
                 message = (
-                    f"the site's machines are in the {what} '{was}', and cloud {ground.cloud} now leads to '{now}'"
+                    f"the site's machines are in the {what} '{was}', and cloud {account.cloud} now leads to '{now}'"
                 )
                 raise MoorageError(f"{message}; correct clouds.yaml, or the OS_* variables")
     return cloud
@@ -45,17 +45,17 @@ def _environment(site: Path) -> dict[str, str]:
     return beside | {name: value for name, value in os.environ.items() if value}
 
 
-def refusals(here: Here, ground: Ground) -> dict[str, str]:
-    found: dict[str, str] = here.memory.setdefault(f"refusals {ground.key}", {})
+def refusals(here: Here, account: Account) -> dict[str, str]:
+    found: dict[str, str] = here.memory.setdefault(f"refusals {account.key}", {})
     return found
 
 
 @contextmanager
-def or_elsewhere(here: Here, ground: Ground, host: str, spare: bool) -> Iterator[None]:
+def or_elsewhere(here: Here, account: Account, host: str, spare: bool) -> Iterator[None]:
     """While there is a `spare` cloud, a refusal or an outage is no failure. The next look tells the plan of it."""
     try:
         yield
     except (QuotaExceeded, Unavailable, TimedOut) as error:
         if not spare:
             raise
-        refusals(here, ground)[host] = str(error)
+        refusals(here, account)[host] = str(error)

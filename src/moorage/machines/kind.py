@@ -7,10 +7,11 @@ from moorage.base.errors import Faults
 from moorage.engine.protocol import Item, Leaving, Observation, Outlook, Presence, Probe, Situation
 from moorage.machines import templates
 from moorage.machines.model import COMPONENT, cloud_host
-from moorage.machines.planning import records, whole
+from moorage.machines.planning import records
 from moorage.machines.planning.changes import cause_to_leave
+from moorage.machines.planning.planner import Planner, needing_offers
 from moorage.machines.planning.steps import server_target
-from moorage.machines.scene import Scene, call, ground_key, machine_key, stock_key
+from moorage.machines.scene import Scene, call, cloud_key, machine_key, stock_key
 from moorage.machines.state import Machine
 from moorage.store.intent import Intent
 from moorage.store.table import REMOVED
@@ -41,7 +42,7 @@ class Machines:
         if not situation.selection.covers(COMPONENT):
             return []
         scene = Scene(situation, observation)
-        planner = whole.Planner(scene)
+        planner = Planner(scene)
         # While all is quiet in the clouds, they are not asked again after each step on a host.
         volatile = bool(planner.waiting) or any(not step.waits and not step.blocked for step in planner.steps)
         return [*_looks(scene, volatile), *_knocks(scene)]
@@ -51,13 +52,13 @@ class Machines:
         scene = Scene(situation, observation)
         if not situation.selection.covers(COMPONENT):
             return [Outlook(component=COMPONENT, outputs=_addresses(scene))]
-        planner = whole.Planner(scene)
+        planner = Planner(scene)
         owns = {machine_key(name): machine or REMOVED for name, machine in records.machines(scene)}
         used = planner.clouds_in_use()
-        owns |= {ground_key(it): scene.with_project(it) if it in used else REMOVED for it in scene.sights}
+        owns |= {cloud_key(it): scene.with_project(it) if it in used else REMOVED for it in scene.cloud_states}
         outlook = Outlook(component=COMPONENT, steps=planner.steps, waiting=planner.waiting, faults=planner.faults)
         outlook.hopeful = True
-        outlook.unknown = bool(scene.touched.keys() - scene.sights.keys())
+        outlook.unknown = bool(scene.touched.keys() - scene.cloud_states.keys())
         outlook.owns, outlook.outputs = owns, _addresses(scene)
         outlook.items, outlook.warnings = list(_items(scene)), list(planner.warnings)
         return [outlook]
@@ -68,7 +69,7 @@ class Machines:
 
 def _is_in_doubt(scene: Scene, name: str, machine: Machine) -> bool:
     """Its address may be another's by now, so the cloud is heard first. If the cloud is silent, the host key tells."""
-    if machine.cloud in scene.sights:
+    if machine.cloud in scene.cloud_states:
         server = scene.server(name)
         return not server or server.status == "SHUTOFF" or server.address not in ("", machine.host.address)
     return scene.situation.selection.covers(COMPONENT) and not scene.silence(machine.cloud)
@@ -83,29 +84,28 @@ def _leaving(scene: Scene, name: str, machine: Machine) -> Leaving | None:
 
 
 def _looks(scene: Scene, volatile: bool) -> Iterator[Probe]:
-    shopping = whole.shopping(scene)
-    for cloud, ground in scene.grounds.items():
+    groups = needing_offers(scene)
+    for cloud, account in scene.accounts.items():
         if scene.forgets(cloud):
             continue
         places, host = scene.places.get(cloud, {}), cloud_host(cloud)
         spare = cloud not in scene.touched and all(len(scene.groups[name].places) > 1 for name in places)
         pinned = [machine.id for machine in scene.machines.values() if machine.cloud == cloud]
-        look = call("looking:look", ground=ground, pinned=pinned, spare=spare)
-        yield Probe(ground_key(cloud), host, look, "looking at its servers", volatile=volatile, optional=spare)
-        wanted = {name: place for name, place in places.items() if name in shopping}
-        if wanted and cloud in scene.sights and not scene.sights[cloud].unknown:
-            stock = call("looking:stock", ground=ground, places=wanted, own_network=bool(scene.own_network(cloud)))
+        look = call("looking:look", account=account, pinned=pinned, spare=spare)
+        yield Probe(cloud_key(cloud), host, look, "looking at its servers", volatile=volatile, optional=spare)
+        wanted = {name: place for name, place in places.items() if name in groups}
+        if wanted and cloud in scene.cloud_states and not scene.cloud_states[cloud].unknown:
+            stock = call("looking:stock", account=account, places=wanted, own_network=bool(scene.own_network(cloud)))
             yield Probe(stock_key(cloud), host, stock, "asking what it offers", volatile=volatile, optional=spare)
 
 
 def _knocks(scene: Scene) -> Iterator[Probe]:
     for name, machine in scene.machines.items():
-        server, needed = scene.server(name), name in scene.declared or scene.holders(name)
+        server = scene.server(name)
+        needed = (name in scene.declared or scene.holders(name)) and scene.covers(name) and not scene.has_failed(name)
         if server and server.status == "ACTIVE" and machine.host.address and not machine.ready and needed:
             knock = call("looking:knock", name=name, host=machine.host)
-            yield from [Probe(machine_key(name), name, knock, "waiting for SSH", volatile=True)] * (
-                scene.covers(name) and not scene.has_failed(name)
-            )
+            yield Probe(machine_key(name), name, knock, "waiting for SSH", volatile=True)
 
 
 def _addresses(scene: Scene) -> dict[str, dict[str, Any]]:
@@ -125,10 +125,9 @@ def _items(scene: Scene) -> Iterator[Item]:
             state = "running" if machine.ready else "stopped" if server.status == "SHUTOFF" else "starting"
             state = "unwanted" if name not in scene.declared else "drifted" if cause_to_leave(scene, name) else state
             notes = [f"cloud {machine.cloud}", server.id, server.status, *server.addresses.values()]
-            yield Item(
-                COMPONENT, name, "server", state, ", ".join(notes + ["cloud-init met errors"] * machine.troubled)
-            )
-        elif machine and machine.id and machine.cloud not in scene.sights:
+            notes += ["cloud-init met errors"] if machine.troubled else []
+            yield Item(COMPONENT, name, "server", state, ", ".join(notes))
+        elif machine and machine.id and machine.cloud not in scene.cloud_states:
             yield Item(COMPONENT, name, "server", "unknown", f"cloud {machine.cloud} does not answer")
         elif name in scene.declared:
             yield Item(COMPONENT, name, "server", "vanished" if machine and machine.vanished else "pending")

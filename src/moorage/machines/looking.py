@@ -13,7 +13,7 @@ from moorage.cloud import Ambiguous, Conflict, Forbidden, NotFound, NotOffered, 
 from moorage.hosts.calls import Call, Here
 from moorage.machines.clouds import connection, refusals
 from moorage.machines.model import Place, Rule
-from moorage.machines.state import OWN_GROUP, Ground, Knock, Offer, Server, Sight, Stock, Thing
+from moorage.machines.state import OWN_GROUP, Account, BootState, CloudState, Offer, Resource, Server, Stock
 
 if TYPE_CHECKING:
     from moorage.cloud import Cloud
@@ -24,49 +24,49 @@ _BOOTED = Call("moorage.machines.remote.boot:state", timeout=20)
 _MISNAMED = (NotFound, Ambiguous, NotOffered, Conflict, InputError)
 
 
-def look(here: Here, ground: Ground, pinned: list[str], spare: bool) -> Sight:
+def look(here: Here, account: Account, pinned: list[str], spare: bool) -> CloudState:
     """A `spare` cloud holds nothing of ours, and is waited for only once in a run."""
-    if spare and (outage := here.memory.get(f"outage {ground.key}")):
+    if spare and (outage := here.memory.get(f"outage {account.key}")):
         raise Unavailable(outage)
     try:
-        return _look(connection(here, ground), ground, pinned, dict(refusals(here, ground)))
+        return _look(connection(here, account), account, pinned, dict(refusals(here, account)))
     except Unavailable as error:
-        here.memory[f"outage {ground.key}"] = str(error)
+        here.memory[f"outage {account.key}"] = str(error)
         raise
     except InputError as error:
-        if ground.project:
+        if account.project:
             raise
-        return Sight(time.time(), unknown=str(error))
+        return CloudState(time.time(), unknown=str(error))
 
 
-def _look(cloud: "Cloud", ground: Ground, pinned: list[str], refused: dict[str, str]) -> Sight:
+def _look(cloud: "Cloud", account: Account, pinned: list[str], refused: dict[str, str]) -> CloudState:
     cloud.forget()
 
     def ours(collection: Any) -> list[Any]:
-        return [each for each in _offered(collection.list) if marks.belongs_to(each.mark, ground.owner)]
+        return [each for each in _offered(collection.list) if marks.belongs_to(each.mark, account.owner)]
 
     # Parts are listed first: the other way round, those of a server that has just come would be orphans.
     parts = {kind: ours(getattr(cloud, kind)) for kind in ("floating_ips", "ports", "volumes")}
-    servers = {it.id: it for it in cloud.servers.list() if marks.belongs_to(it.mark, ground.owner) or it.id in pinned}
+    servers = {it.id: it for it in cloud.servers.list() if marks.belongs_to(it.mark, account.owner) or it.id in pinned}
     # A list leaves out the servers of a cell that is down.
     servers |= {it: found for it in pinned if it not in servers and (found := cloud.servers.find(it))}
     skew = time.time() - cloud._transport.now()
-    living = {marks.for_parts(ground.owner, it.mark) for it in servers.values()}
+    living = {marks.for_parts(account.owner, it.mark) for it in servers.values()}
     # Of such a server nothing is known, not even its mark.
     blind = any(not it.mark for it in servers.values())
     orphans = [
-        Thing(kind, it.id, it.name or getattr(it, "address", ""), it.mark, _moment(it, skew), _is_busy(kind, it))
+        Resource(kind, it.id, it.name or getattr(it, "address", ""), it.mark, _moment(it, skew), _is_busy(kind, it))
         for kind, each in parts.items()
         for it in each
         if marks.is_part(it.mark) and it.mark not in living and not blind and not _is_in_use(it)
     ]
     networks, groups = _offered(cloud.networks.list), _offered(cloud.security_groups.list)
-    return Sight(
+    return CloudState(
         time.time(),
         cloud.project_id,
         tuple(_server(it, parts["volumes"], skew) for it in servers.values()),
         tuple(orphans),
-        tuple(_fixtures(cloud, ground, networks, groups)),
+        tuple(_fixtures(cloud, account, networks, groups)),
         bool(groups),
         any(network.external for network in networks),
         refused,
@@ -111,22 +111,24 @@ def _server(server: Any, volumes: list[Any], skew: float) -> Server:
     )
 
 
-def _fixtures(cloud: "Cloud", ground: Ground, networks: list[Any], groups: "list[SecurityGroup]") -> Iterator[Thing]:
+def _fixtures(
+    cloud: "Cloud", account: Account, networks: list[Any], groups: "list[SecurityGroup]"
+) -> Iterator[Resource]:
     """In the order in which they can be deleted."""
 
     def ours(records: list[Any]) -> list[Any]:
-        return [each for each in records if marks.belongs_to(each.mark, ground.owner)]
+        return [each for each in records if marks.belongs_to(each.mark, account.owner)]
 
     if networks := ours(networks):
-        subnets = ours(cloud.subnets.list(name=ground.name))
-        for it in ours(_offered(lambda: cloud.routers.list(name=ground.name))):
-            yield Thing("routers", it.id, it.name, joined=bool(it.subnet_ids and it.external_network_id))
-        yield from (Thing("subnets", it.id, it.name, cidr=it.cidr, dns_servers=it.dns_servers) for it in subnets)
-        yield from (Thing("networks", it.id, it.name) for it in networks)
-    yield from (Thing("security_groups", it.id, it.name, rules=tuple(sorted(_rules(it)))) for it in ours(groups))
+        subnets = ours(cloud.subnets.list(name=account.name))
+        for it in ours(_offered(lambda: cloud.routers.list(name=account.name))):
+            yield Resource("routers", it.id, it.name, joined=bool(it.subnet_ids and it.external_network_id))
+        yield from (Resource("subnets", it.id, it.name, cidr=it.cidr, dns_servers=it.dns_servers) for it in subnets)
+        yield from (Resource("networks", it.id, it.name) for it in networks)
+    yield from (Resource("security_groups", it.id, it.name, rules=tuple(sorted(_rules(it)))) for it in ours(groups))
     # A key pair can bear no mark, and is ours by its key.
-    if (pair := cloud.keypairs.find(ground.name)) and pair.public_key.split()[:2] == ground.public_key.split():
-        yield Thing("keypairs", pair.id, pair.name)
+    if (pair := cloud.keypairs.find(account.name)) and pair.public_key.split()[:2] == account.public_key.split():
+        yield Resource("keypairs", pair.id, pair.name)
 
 
 def _rules(group: "SecurityGroup") -> Iterator[Rule]:
@@ -137,8 +139,8 @@ def _rules(group: "SecurityGroup") -> Iterator[Rule]:
         yield Rule(it.protocol.removeprefix("ipv6-"), ports, remote)
 
 
-def stock(here: Here, ground: Ground, places: dict[str, Place], own_network: bool) -> Stock:
-    cloud, room = connection(here, ground), {}
+def stock(here: Here, account: Account, places: dict[str, Place], own_network: bool) -> Stock:
+    cloud, room = connection(here, account), {}
     # Where quotas cannot be read, the cloud's refusal will tell.
     with suppress(Forbidden, NotFound, NotOffered):
         room = {quota.name: max(quota.limit - quota.used, 0) for quota in cloud.quotas.list() if quota.limit >= 0}
@@ -192,12 +194,14 @@ def _offer(cloud: "Cloud", place: Place, own_network: bool) -> Offer:
     return Offer(faults, image.id, flavor.name, networked, floating, needs, all(it.port_security for it in networks))
 
 
-def knock(here: Here, name: str, host: Host) -> Knock:
+def knock(here: Here, name: str, host: Host) -> BootState:
     reply = here.answers(name, host, _BOOTED)
     # What an error advises is for a host that has answered before.
-    return msgspec.convert(reply.value, Knock) if reply.state == "done" else Knock(reply.error.rpartition("; ")[0])
+    return (
+        msgspec.convert(reply.value, BootState) if reply.state == "done" else BootState(reply.error.rpartition("; ")[0])
+    )
 
 
 def greet(here: Here, place: Place) -> str:
-    cloud = connection(here, Ground(place.cloud, place.region, "default", "", ""))
+    cloud = connection(here, Account(place.cloud, place.region, "default", "", ""))
     return f"project {cloud.project_id}, {len(cloud.flavors.list())} flavors"

@@ -14,11 +14,11 @@ from moorage.engine.protocol import Observation, Situation
 from moorage.hosts.calls import Call
 from moorage.hosts.keys import key_pair
 from moorage.machines.model import COMPONENT, Group, Network, Place, cloud_host
-from moorage.machines.state import HOST, Ground, Knock, Machine, Offer, Server, Sight, Stock
+from moorage.machines.state import HOST, Account, BootState, CloudState, Machine, Offer, Server, Stock
 from moorage.machines.templates import groups_of, seed_of, user_data_of
 
 
-def ground_key(cloud: str) -> str:
+def cloud_key(cloud: str) -> str:
     return f"cloud {cloud}"
 
 
@@ -52,9 +52,9 @@ class Scene(Struct, frozen=True, dict=True):
         return self._remembered(machine_key(""), Machine)
 
     @cached_property
-    def touched(self) -> dict[str, Ground]:
+    def touched(self) -> dict[str, Account]:
         """The clouds in which something may be ours."""
-        return self._remembered(ground_key(""), Ground)
+        return self._remembered(cloud_key(""), Account)
 
     def _remembered(self, prefix: str, of: Any) -> dict[str, Any]:
         entries = sorted((key, it) for key, it in self.situation.owned.items() if key.startswith(prefix))
@@ -74,53 +74,53 @@ class Scene(Struct, frozen=True, dict=True):
         return re.sub(r"[^A-Za-z0-9_-]+", "-", self.situation.views.site_name)[:40].strip("-") or "site"
 
     @cached_property
-    def grounds(self) -> dict[str, Ground]:
+    def accounts(self) -> dict[str, Account]:
         """A site is known in a cloud by its key, so that two sites of one name do not take each other's servers."""
         new = {}
         for cloud in self.places.keys() - self.touched.keys():
             place = next(iter(self.places[cloud].values()))
             public = key_pair(seed_of(self.situation.views.revision)).public
             digest = hashlib.sha256(f"{public} {cloud}".encode()).hexdigest()
-            new[cloud] = Ground(place.cloud, place.region, f"site-{digest[:20]}", f"{self.site}-{digest[:8]}", public)
+            new[cloud] = Account(place.cloud, place.region, f"site-{digest[:20]}", f"{self.site}-{digest[:8]}", public)
         return dict(sorted((new | self.touched).items()))
 
     def forgets(self, cloud: str) -> bool:
         return cloud_host(cloud) in self.situation.forgotten
 
     @cached_property
-    def sights(self) -> dict[str, Sight]:
+    def cloud_states(self) -> dict[str, CloudState]:
         """Of the clouds that answered. One that is gone for good is empty."""
-        answers = {cloud: self.observation.values.get(ground_key(cloud)) for cloud in self.grounds}
-        seen = {cloud: msgspec.convert(answer, Sight) for cloud, answer in answers.items() if answer}
-        return seen | {cloud: Sight(0) for cloud in self.grounds if self.forgets(cloud)}
+        answers = {cloud: self.observation.values.get(cloud_key(cloud)) for cloud in self.accounts}
+        seen = {cloud: msgspec.convert(answer, CloudState) for cloud, answer in answers.items() if answer}
+        return seen | {cloud: CloudState(0) for cloud in self.accounts if self.forgets(cloud)}
 
     def silence(self, cloud: str) -> str:
         """Why a cloud has not answered."""
         errors = self.observation.errors
-        return errors.get(ground_key(cloud)) or errors.get(stock_key(cloud), "")
+        return errors.get(cloud_key(cloud)) or errors.get(stock_key(cloud), "")
 
     @cached_property
     def stocks(self) -> dict[str, Stock]:
-        answers = {cloud: self.observation.values.get(stock_key(cloud)) for cloud in self.sights}
+        answers = {cloud: self.observation.values.get(stock_key(cloud)) for cloud in self.cloud_states}
         return {cloud: msgspec.convert(answer, Stock) for cloud, answer in answers.items() if answer}
 
     def offer(self, cloud: str, group: str) -> Offer | None:
         return self.stocks[cloud].offers.get(group) if cloud in self.stocks else None
 
-    def knock(self, host: str) -> Knock | None:
+    def knock(self, host: str) -> BootState | None:
         answer = self.observation.values.get(machine_key(host))
-        return None if answer is None else msgspec.convert(answer, Knock)
+        return None if answer is None else msgspec.convert(answer, BootState)
 
     @cached_property
     def now(self) -> float:
-        return max((sight.now for sight in self.sights.values()), default=0.0)
+        return max((state.now for state in self.cloud_states.values()), default=0.0)
 
     @cached_property
     def candidates(self) -> dict[str, list[tuple[str, Server]]]:
         """By host, every server of ours that was made for it, each after its cloud. The oldest is first."""
         pinned = {machine.id: host for host, machine in self.machines.items() if machine.id}
         found: dict[str, list[tuple[str, Server]]] = {}
-        everything = [(cloud, server) for cloud, sight in self.sights.items() for server in sight.servers]
+        everything = [(cloud, server) for cloud, state in self.cloud_states.items() for server in state.servers]
         for cloud, server in sorted(everything, key=lambda it: (it[1].created, it[1].id)):
             # A server with our mark and no host was made by hand from a snapshot of ours, or the like.
             if host := pinned.get(server.id) or server.metadata.get(HOST):
@@ -144,10 +144,10 @@ class Scene(Struct, frozen=True, dict=True):
     def own_network(self, cloud: str) -> Network | None:
         """The one that the site declares or has made there."""
         declared = (it.network for it in self.places.get(cloud, {}).values() if isinstance(it.network, Network))
-        sight, name = self.sights[cloud], self.grounds[cloud].name
-        subnet = sight.fixture("subnets", name)
+        state, name = self.cloud_states[cloud], self.accounts[cloud].name
+        subnet = state.fixture("subnets", name)
         made = Network(subnet.cidr, subnet.dns_servers) if subnet else Network()
-        return next(declared, made if sight.fixture("networks", name) else None)
+        return next(declared, made if state.fixture("networks", name) else None)
 
     def covers(self, host: str) -> bool:
         """After a cloud's step has failed, `--failed` names the cloud, and its machines are meant too."""
@@ -161,6 +161,6 @@ class Scene(Struct, frozen=True, dict=True):
     def has_failed(self, host: str) -> bool:
         return any(step[:2] == (COMPONENT, host) for step in self.situation.failed)
 
-    def with_project(self, cloud: str) -> Ground:
-        ground, sight = self.grounds[cloud], self.sights[cloud]
-        return ground if ground.project else replace(ground, project=sight.project, found_region=sight.region)
+    def with_project(self, cloud: str) -> Account:
+        account, state = self.accounts[cloud], self.cloud_states[cloud]
+        return account if account.project else replace(account, project=state.project, found_region=state.region)

@@ -16,7 +16,7 @@ OWN_GROUP = "group"
 """As a rule's `remote`: the members of the same security group."""
 
 
-class Ground(Struct, frozen=True, omit_defaults=True):
+class Account(Struct, frozen=True, omit_defaults=True):
     """A cloud, and who the site is in it."""
 
     cloud: str
@@ -82,11 +82,11 @@ class Server(Struct, frozen=True):
     boot_volume: int = 0
 
     @property
-    def stillborn(self) -> bool:
+    def failed_to_build(self) -> bool:
         return self.status == "ERROR" and not self.launched
 
 
-class Thing(Struct, frozen=True):
+class Resource(Struct, frozen=True):
     """A resource of ours other than a server. `kind` is its collection."""
 
     kind: str
@@ -102,15 +102,15 @@ class Thing(Struct, frozen=True):
     """A router has its subnet and its gateway."""
 
 
-class Sight(Struct, frozen=True):
+class CloudState(Struct, frozen=True):
     """All that is ours in one cloud. Times are by our clock."""
 
     now: float
     project: str = ""
     servers: tuple[Server, ...] = ()
-    orphans: tuple[Thing, ...] = ()
+    orphans: tuple[Resource, ...] = ()
     """What was made for a server that is not there."""
-    fixtures: tuple[Thing, ...] = ()
+    fixtures: tuple[Resource, ...] = ()
     secures: bool = True
     """The cloud has security groups."""
     routes: bool = True
@@ -121,7 +121,7 @@ class Sight(Struct, frozen=True):
     """Why there is no such cloud."""
     region: str = ""
 
-    def fixture(self, kind: str, name: str) -> Thing | None:
+    def fixture(self, kind: str, name: str) -> Resource | None:
         return next((it for it in self.fixtures if (it.kind, it.name) == (kind, name)), None)
 
 
@@ -148,7 +148,7 @@ class Stock(Struct, frozen=True):
     """What is left of each quota that has a limit."""
 
 
-class Knock(Struct, frozen=True):
+class BootState(Struct, frozen=True):
     silence: str = ""
     """Why the server is not ready."""
     troubled: bool = False

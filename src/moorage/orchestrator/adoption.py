@@ -12,13 +12,13 @@ from moorage.base.values import Secret
 from moorage.base.yamlout import dump
 from moorage.ceph.adoption import ASKED_OPTIONS, Found, documents, misfits, shared_options
 from moorage.ceph.model import COMPONENT, MON
-from moorage.ceph.scene import call
+from moorage.ceph.scene import host_call
 from moorage.ceph.state import RECORD, Answer, ClusterState, Record
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.hosts.calls import Claim
 from moorage.hosts.remote.system import replace_file
-from moorage.orchestrator.desk import Desk
-from moorage.orchestrator.wishes import services
+from moorage.orchestrator.access import SiteAccess
+from moorage.orchestrator.writes import services
 from moorage.site import files
 from moorage.site.changing import Changer
 from moorage.site.options import RunOptions
@@ -32,28 +32,30 @@ FILE = "ceph.yaml"
 def adopt(workspace: Workspace, options: RunOptions, names: Sequence[str]) -> Json:
     if workspace.store.ledger(COMPONENT).get(RECORD, {}).get("formed"):
         raise refusal("the site has a cluster already", "adopt another in a site of its own")
-    desk = Desk(workspace, options, from_files=True)
-    draft = desk.draft()
-    added = {name: host for name, host in (_named(desk, name) for name in names) if name not in draft.hosts}
+    access = SiteAccess(workspace, options, from_files=True)
+    draft = access.draft()
+    added = {name: host for name, host in (_named(access, name) for name in names) if name not in draft.hosts}
     reached = draft.hosts | {name: host.over(draft.filed.defaults) for name, host in added.items()}
-    inspected = msgspec.convert(desk.answers(reached, call("adoption:inspect"), "looking for Ceph"), dict[str, Found])
+    inspected = msgspec.convert(
+        access.answers(reached, host_call("adoption:inspect"), "looking for Ceph"), dict[str, Found]
+    )
     hosts = {name: found for name, found in sorted(inspected.items()) if found.takes_part}
-    via, access, cluster = _cluster(desk, reached, inspected)
-    if faults := list(misfits(hosts, cluster, access["fsid"])):
+    via, login, cluster = _cluster(access, reached, inspected)
+    if faults := list(misfits(hosts, cluster, login["fsid"])):
         raise InputError(*faults)
     shared = shared_options(hosts)
-    asking = call("adoption:storable", access=access, names=sorted({name for _, name in shared}))
-    storable = desk.answers({via: reached[via]}, asking, "asking Ceph's monitors")[via]
+    asking = host_call("adoption:storable", access=login, names=sorted({name for _, name in shared}))
+    storable = access.answers({via: reached[via]}, asking, "asking Ceph's monitors")[via]
     described = documents(hosts, cluster, {key: value for key, value in shared.items() if key[1] in storable})
-    described[0]["values"] = [{"set": {"ceph.fsid": access["fsid"]}}]
+    described[0]["values"] = [{"set": {"ceph.fsid": login["fsid"]}}]
     described += ({"service_type": "host", "hostname": name, "addr": host.address} for name, host in added.items())
     _write(workspace, "---\n".join(map(dump, described)), bool(draft.members))
-    record = Record(access["fsid"], True, cluster.mons, list(hosts))
+    record = Record(login["fsid"], True, cluster.mons, list(hosts))
     with workspace.store.applying(workspace.author) as lease:
-        marking = call("adoption:mark", fsid=record.fsid, osds={name: host.osds for name, host in hosts.items()})
+        marking = host_call("adoption:mark", fsid=record.fsid, osds={name: host.osds for name, host in hosts.items()})
         claim = Claim(workspace.store.root().id, lease.fence, options.accept_store)
-        desk.answers({name: reached[name] for name in hosts}, marking, "marking it as the site's", claim)
-        revision = _commit(workspace, record, access["key"])
+        access.answers({name: reached[name] for name in hosts}, marking, "marking it as the site's", claim)
+        revision = _commit(workspace, record, login["key"])
     left = [
         f"{kind} {it} on {name}"
         for name, host in inspected.items()
@@ -63,14 +65,16 @@ def adopt(workspace: Workspace, options: RunOptions, names: Sequence[str]) -> Js
     return {"revision": revision, "file": FILE, "hosts": list(hosts), "osds": len(cluster.osds), "left_alone": left}
 
 
-def _named(desk: Desk, text: str) -> tuple[str, Host]:
+def _named(access: SiteAccess, text: str) -> tuple[str, Host]:
     name, _, address = text.partition("=")
-    name, host = services.read(desk.draft(), {"service_type": "host", "hostname": name, "addr": address or None})
+    name, host = services.read(access.draft(), {"service_type": "host", "hostname": name, "addr": address or None})
     assert isinstance(host, Host)
     return name, host
 
 
-def _cluster(desk: Desk, hosts: Mapping[str, Host], found: Mapping[str, Found]) -> tuple[str, Json, ClusterState]:
+def _cluster(
+    access: SiteAccess, hosts: Mapping[str, Host], found: Mapping[str, Found]
+) -> tuple[str, Json, ClusterState]:
     if boxed := [name for name, host in found.items() if host.in_containers]:
         raise refusal(f"Ceph runs in containers on {listing(boxed)}", "only a cluster from packages can be adopted")
     via = next((name for name, host in sorted(found.items()) if host.daemons[MON] and host.setting("fsid")), None)
@@ -79,19 +83,19 @@ def _cluster(desk: Desk, hosts: Mapping[str, Host], found: Mapping[str, Found]) 
     fsid = found[via].setting("fsid")
     if not (key := next((host.key for host in found.values() if host.key and host.setting("fsid") == fsid), "")):
         raise refusal("no host has /etc/ceph/ceph.client.admin.keyring", "copy it to one of them")
-    access: Json = {
+    login: Json = {
         "fsid": fsid,
         "addresses": [found[via].setting("mon_host") or via],
         "name": "client.admin",
         "key": key,
     }
-    look = call("cluster:look", access=access, clients=[], options=ASKED_OPTIONS, questions=[])
+    look = host_call("cluster:look", access=login, clients=[], options=ASKED_OPTIONS, questions=[])
     answer = msgspec.convert(
-        desk.answers({via: hosts[via]}, look, "asking Ceph's monitors")[via], Answer, str_keys=True
+        access.answers({via: hosts[via]}, look, "asking Ceph's monitors")[via], Answer, str_keys=True
     )
     if not answer.cluster:
         raise refusal(f"the cluster does not answer {via} ({answer.silence})", "check that `ceph status` works there")
-    return via, access, answer.cluster
+    return via, login, answer.cluster
 
 
 def _write(workspace: Workspace, text: str, declared: bool) -> None:

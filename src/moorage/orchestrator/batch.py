@@ -1,52 +1,55 @@
 """Making one draft of many writes. One that is refused takes no other with it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from moorage.base.errors import MoorageError
 from moorage.hosts.calls import Call
-from moorage.orchestrator.desk import Desk, Round
-from moorage.orchestrator.draft import Draft, Goal, Wish
+from moorage.orchestrator.access import Round, SiteAccess
+from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.errors import REFUSALS, OrchestratorError, OrchestratorValidationError, as_ours
-from moorage.orchestrator.verdicts import obstacles
+from moorage.orchestrator.goals import Goal, obstacles
 
 FACTS = Call("moorage.hosts.remote.facts:gather")
+
+Change = Callable[[Draft], Goal]
+"""What a write does: it edits a draft, and gives its goal."""
 
 
 class Batch(NamedTuple):
     draft: Draft
     outcomes: list[Goal | OrchestratorError]
-    """One for each wish."""
+    """One for each change."""
     rehearsal: Round | None
 
 
-def drafted(desk: Desk, wishes: Sequence[Wish]) -> Batch:
+def drafted(access: SiteAccess, changes: Sequence[Change]) -> Batch:
     refused: dict[int, OrchestratorError] = {}
     while True:
-        draft, goals = _granted(desk, wishes, refused)
+        draft, goals = _granted(access, changes, refused)
         before, rehearsal = len(refused), None
         try:
-            rehearsal = desk.rehearse(draft) if goals else None
+            rehearsal = access.rehearse(draft) if goals else None
         except MoorageError as error:
             refused |= dict.fromkeys(goals, as_ours(error))
         else:
-            causes = _causes(desk, draft, goals, rehearsal) if rehearsal else {}
+            causes = _causes(access, draft, goals, rehearsal) if rehearsal else {}
             refused |= {
                 index: OrchestratorValidationError("\n".join(found)) for index, found in causes.items() if found
             }
         if len(refused) == before:
-            return Batch(draft, [refused.get(index) or goals[index] for index in range(len(wishes))], rehearsal)
+            return Batch(draft, [refused.get(index) or goals[index] for index in range(len(changes))], rehearsal)
 
 
 def _granted(
-    desk: Desk, wishes: Sequence[Wish], refused: dict[int, OrchestratorError]
+    access: SiteAccess, changes: Sequence[Change], refused: dict[int, OrchestratorError]
 ) -> tuple[Draft, dict[int, Goal]]:
-    draft, goals = desk.draft(), {}
-    for index, wish in enumerate(wishes):
+    draft, goals = access.draft(), {}
+    for index, change in enumerate(changes):
         if index not in refused:
             try:
-                goal = wish(attempt := draft.copy())
-                desk.checked(attempt)
+                goal = change(attempt := draft.copy())
+                access.checked(attempt)
             except REFUSALS as error:
                 refused[index] = as_ours(error)
             else:
@@ -54,14 +57,16 @@ def _granted(
     return draft, goals
 
 
-def _causes(desk: Desk, draft: Draft, goals: dict[int, Goal], rehearsal: Round) -> dict[int, list[str]]:
+def _causes(access: SiteAccess, draft: Draft, goals: dict[int, Goal], rehearsal: Round) -> dict[int, list[str]]:
     """Why each goal cannot be met. Hosts that are no part of the cluster have not been looked at yet."""
     seen = {
         *(rehearsal.world.scene.hosts if rehearsal.world.scene else ()),
         *(it.step.host for it in rehearsal.entries),
     }
     others = {name for goal in goals.values() for name in goal.hosts} & draft.hosts.keys() - seen
-    replies = desk.ask({name: draft.hosts[name] for name in others - rehearsal.world.orders.away}, FACTS, "greeting it")
+    replies = access.ask(
+        {name: draft.hosts[name] for name in others - rehearsal.world.orders.away}, FACTS, "greeting it"
+    )
     silent = {name: f"cannot reach {name}: {reply.error}" for name, reply in replies.items() if reply.state != "done"}
     return {
         index: obstacles(goal, rehearsal.entries) + [silent[name] for name in silent.keys() & set(goal.hosts)]

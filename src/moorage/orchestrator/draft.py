@@ -1,20 +1,19 @@
-"""The terms in which a write is decided. A wish edits a draft, and gives the goal by which it is known to be met."""
+"""The hosts, specs and orders of a site, as a copy that writes edit before anything is stored."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 from moorage.base.errors import Fault, refusal, suggest
 from moorage.base.host import Host
 from moorage.ceph.model import Cluster, Spec
-from moorage.ceph.orders import AnOrder, Order, Orders
+from moorage.ceph.orders import AnOrder, Order
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClusterState, HostState
-from moorage.engine.protocol import Step
 
 
-class Sight(Protocol):
-    """What a wish may ask of the world. A host that does not answer is an error."""
+class Observer(Protocol):
+    """What a write may ask of the world. A host that does not answer is an error."""
 
     def scene(self, draft: "Draft") -> Scene | None: ...
 
@@ -36,7 +35,7 @@ class Filed(NamedTuple):
 
 @dataclass
 class Draft:
-    sight: Sight
+    observer: Observer
     filed: Filed
     hosts: dict[str, Host]
     specs: dict[str, Spec]
@@ -69,7 +68,7 @@ class Draft:
         return self.hosts[name]
 
     def scene(self) -> Scene:
-        if not (scene := self.sight.scene(self)):
+        if not (scene := self.observer.scene(self)):
             raise refusal("the site has no Ceph cluster", "declare one, and run `moorage apply`")
         return scene
 
@@ -80,36 +79,3 @@ class Draft:
             cause = scene.answer.silence or "no monitor runs"
             raise refusal(f"the cluster does not answer ({cause})", "see `moorage status`")
         return scene.cluster
-
-
-class World(NamedTuple):
-    """How things stand after a round."""
-
-    hosts: Mapping[str, Host]
-    specs: Mapping[str, Spec]
-    orders: Orders
-    scene: Scene | None
-
-
-class Goal(NamedTuple):
-    result: Any
-    left: Callable[[World], Iterable[str]] = lambda world: ()
-    """What has yet to happen, beyond the steps that concern it."""
-    concerns: Callable[[Step], bool] = lambda step: False
-    stands: Callable[[World], bool] = lambda world: True
-    """False once a later write has superseded it."""
-    hosts: Collection[str] = ()
-    """They must answer, and be prepared."""
-
-
-Wish = Callable[[Draft], Goal]
-
-
-def together(result: Any, goals: Collection[Goal]) -> Goal:
-    return Goal(
-        result,
-        lambda world: [what for goal in goals for what in goal.left(world)],
-        lambda step: any(goal.concerns(step) for goal in goals),
-        lambda world: all(goal.stands(world) for goal in goals),
-        {host for goal in goals for host in goal.hosts},
-    )

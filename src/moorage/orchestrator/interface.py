@@ -151,10 +151,10 @@ class Orchestrator:
     def remove_osds_status(self) -> ReadCompletion:
         raise NotImplementedError
 
-    def zap_device(self, host: str, path: str) -> WriteCompletion:
+    def zap_device(self, host: str, path: str, identity: str | None = None) -> WriteCompletion:
         raise NotImplementedError
 
-    def release_device(self, host: str, path: str) -> WriteCompletion:
+    def release_device(self, host: str, path: str, identity: str | None = None) -> WriteCompletion:
         raise NotImplementedError
 
     def upgrade_available(self) -> ReadCompletion:

@@ -8,14 +8,15 @@ from typing import Any
 from moorage.ceph.model import MGR, MON, OSD
 from moorage.ceph.orders import Pause, Removal
 from moorage.orchestrator import queries, reports
+from moorage.orchestrator.access import SiteAccess
 from moorage.orchestrator.completions import Completion, ReadCompletion, WriteCompletion
-from moorage.orchestrator.desk import Desk
-from moorage.orchestrator.draft import Draft, Goal
+from moorage.orchestrator.draft import Draft
+from moorage.orchestrator.goals import Goal
 from moorage.orchestrator.interface import DriveGroup, Orchestrator
-from moorage.orchestrator.pending import Queue, Read, rehearsed
+from moorage.orchestrator.queue import Queue, Read, rehearsed
 from moorage.orchestrator.records import InventoryFilter
 from moorage.orchestrator.specs import Json, PlacementSpec, StatelessServiceSpec, UpgradeSpec
-from moorage.orchestrator.wishes import daemons, documents, hosts, osds, removals, services, upgrades
+from moorage.orchestrator.writes import daemons, documents, hosts, osds, removals, services, upgrades
 from moorage.site import Site
 from moorage.site.options import run_options
 
@@ -31,21 +32,21 @@ class SiteOrchestrator(Orchestrator):
     def __init__(self, site: Site | str | os.PathLike[str] = ".", **options: Any) -> None:
         self._workspace = (site if isinstance(site, Site) else Site(site))._workspace.as_operator("orchestrate")
         self._options = run_options(options)
-        self._queue = Queue(self._desk)
+        self._queue = Queue(self._access)
 
-    def _desk(self) -> Desk:
-        return Desk(self._workspace, self._options)
+    def _access(self) -> SiteAccess:
+        return SiteAccess(self._workspace, self._options)
 
-    def _write(self, title: str, wish: Callable[..., Goal], *arguments: Any, **keywords: Any) -> WriteCompletion:
+    def _write(self, title: str, change: Callable[..., Goal], *arguments: Any, **keywords: Any) -> WriteCompletion:
         given = _kept(arguments)
-        return self._queue.write(title, lambda draft: wish(draft, *given, **keywords))
+        return self._queue.write(title, lambda draft: change(draft, *given, **keywords))
 
     def _read(self, query: Callable[..., Any], *arguments: Any) -> ReadCompletion:
         given = _kept(arguments)
-        return Read(lambda desk: query(desk, *given))
+        return Read(lambda access: query(access, *given))
 
     def _read_draft(self, query: Callable[[Draft], Any]) -> ReadCompletion:
-        return Read(lambda desk: query(desk.draft()))
+        return Read(lambda access: query(access.draft()))
 
     def available(self) -> tuple[bool, str]:
         if not self._workspace.path.is_dir():
@@ -66,7 +67,7 @@ class SiteOrchestrator(Orchestrator):
         return adopt(self._workspace, self._options, names)
 
     def get_status(self) -> ReadCompletion:
-        return Read(lambda desk: {"paused": bool(desk.orders[Pause]), "unfinished": desk.orders.unfinished()})
+        return Read(lambda access: {"paused": bool(access.orders[Pause]), "unfinished": access.orders.unfinished()})
 
     def get_hosts(self) -> ReadCompletion:
         return self._read(queries.hosts)
@@ -124,7 +125,7 @@ class SiteOrchestrator(Orchestrator):
 
     def plan(self, specs: Sequence[DriveGroup]) -> ReadCompletion:
         return self._read(
-            lambda desk, given: rehearsed(desk, [lambda it: documents.apply(it, given, services.REQUEST)]), specs
+            lambda access, given: rehearsed(access, [lambda it: documents.apply(it, given, services.REQUEST)]), specs
         )
 
     def remove_service(self, service_name: str) -> WriteCompletion:
@@ -179,8 +180,8 @@ class SiteOrchestrator(Orchestrator):
     def test_stateful_service_rule(
         self, service_type: str, stateful_service_spec: DriveGroup | None, placement_spec: PlacementSpec | None = None
     ) -> ReadCompletion:
-        def test(desk: Desk, given: DriveGroup | None, placement: PlacementSpec | None) -> Json:
-            spec = documents.rule(draft := desk.draft(), service_type, given, placement)
+        def test(access: SiteAccess, given: DriveGroup | None, placement: PlacementSpec | None) -> Json:
+            spec = documents.rule(draft := access.draft(), service_type, given, placement)
             return osds.preview(draft, spec) if spec.type == OSD else {"hosts": services.hosts_of(draft, spec)}
 
         return self._read(test, stateful_service_spec, placement_spec)
@@ -204,20 +205,20 @@ class SiteOrchestrator(Orchestrator):
 
     def remove_osds_status(self) -> ReadCompletion:
         # Ceph's dashboard asks this every few seconds, so the hosts are looked at only while there is a removal.
-        return Read(lambda desk: list(reports.removals(desk.draft().scene())) if desk.orders[Removal] else [])
+        return Read(lambda access: list(reports.removals(access.draft().scene())) if access.orders[Removal] else [])
 
-    def zap_device(self, host: str, path: str) -> WriteCompletion:
-        return self._write(f"erase {host}:{path}", removals.zap, host, path)
+    def zap_device(self, host: str, path: str, identity: str | None = None) -> WriteCompletion:
+        return self._write(f"erase {host}:{path}", removals.zap, host, path, identity)
 
-    def release_device(self, host: str, path: str) -> WriteCompletion:
-        return self._write(f"release {host}:{path}", removals.release, host, path)
+    def release_device(self, host: str, path: str, identity: str | None = None) -> WriteCompletion:
+        return self._write(f"release {host}:{path}", removals.release, host, path, identity)
 
     def upgrade_available(self) -> ReadCompletion:
         return self._read_draft(upgrades.available)
 
     def upgrade_check(self, upgrade_spec: UpgradeSpec | str) -> ReadCompletion:
-        def check(desk: Desk, target: UpgradeSpec | str) -> Json:
-            version = upgrades.checked(draft := desk.draft(), target)
+        def check(access: SiteAccess, target: UpgradeSpec | str) -> Json:
+            version = upgrades.checked(draft := access.draft(), target)
             return {"target_version": version, "needs_update": [name for _, name in draft.scene().outdated(version)]}
 
         return self._read(check, upgrade_spec)
@@ -226,7 +227,7 @@ class SiteOrchestrator(Orchestrator):
         return self._write("upgrade", upgrades.start, upgrade_spec)
 
     def upgrade_status(self) -> ReadCompletion:
-        return Read(lambda desk: reports.upgrade(desk.scene(desk.draft()) if desk.orders.upgrade else None))
+        return Read(lambda access: reports.upgrade(access.scene(access.draft()) if access.orders.upgrade else None))
 
     def upgrade_pause(self) -> WriteCompletion:
         return self._write("pause the upgrade", upgrades.pause)

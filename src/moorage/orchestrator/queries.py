@@ -6,78 +6,80 @@ from dataclasses import asdict
 import msgspec
 
 from moorage.base.host import Host
-from moorage.ceph.scene import call
+from moorage.ceph.scene import host_call
 from moorage.ceph.state import HostState
 from moorage.orchestrator import reports
+from moorage.orchestrator.access import SiteAccess
 from moorage.orchestrator.batch import FACTS
-from moorage.orchestrator.desk import Desk
-from moorage.orchestrator.pending import rehearsed
+from moorage.orchestrator.queue import rehearsed
 from moorage.orchestrator.records import InventoryFilter, InventoryNode, Json, ServiceDescription
-from moorage.orchestrator.wishes import hosts as host_wishes
+from moorage.orchestrator.writes import hosts as host_writes
 
 _OLDEST_DISKS, _OLDEST_DAEMONS = 600, 30
 
 
-def hosts(desk: Desk, chosen: Mapping[str, Host] | None = None) -> list[InventoryNode]:
+def hosts(access: SiteAccess, chosen: Mapping[str, Host] | None = None) -> list[InventoryNode]:
     return [
-        InventoryNode(name, [], host.address, list(host.labels), reports.host_status(desk.orders, name))
-        for name, host in sorted((desk.draft().hosts if chosen is None else chosen).items())
+        InventoryNode(name, [], host.address, list(host.labels), reports.host_status(access.orders, name))
+        for name, host in sorted((access.draft().hosts if chosen is None else chosen).items())
     ]
 
 
-def inventory(desk: Desk, only: InventoryFilter | None, refresh: bool) -> list[InventoryNode]:
-    draft, only = desk.draft(), only or InventoryFilter()
+def inventory(access: SiteAccess, only: InventoryFilter | None, refresh: bool) -> list[InventoryNode]:
+    draft, only = access.draft(), only or InventoryFilter()
     named = draft.hosts if only.nodes is None else {name: draft.host(name) for name in only.nodes}
     chosen = {name: it for name, it in named.items() if only.labels is None or set(only.labels) & set(it.labels)}
-    known = {} if refresh else {name: it for name in chosen if (it := desk.recalled(f"disks {name}", _OLDEST_DISKS))}
-    due = {name: chosen[name] for name in chosen.keys() - known.keys() - desk.orders.away}
-    replies = desk.ask(due, call("host:disks", paths=[]), "looking at its disks")
+    known = {} if refresh else {name: it for name in chosen if (it := access.recalled(f"disks {name}", _OLDEST_DISKS))}
+    due = {name: chosen[name] for name in chosen.keys() - known.keys() - access.orders.away}
+    replies = access.ask(due, host_call("host:disks", paths=[]), "looking at its disks")
     seen = {name: reply.value for name, reply in replies.items() if reply.state == "done"}
-    desk.remember({f"disks {name}": value for name, value in seen.items()})
+    access.remember({f"disks {name}": value for name, value in seen.items()})
     known |= {name: (0.0, value) for name, value in seen.items()}
-    nodes = hosts(desk, chosen)
+    nodes = hosts(access, chosen)
     for node in nodes:
         if node.name in known:
             node.age, state = known[node.name]
-            node.devices = reports.devices(desk.orders, node.name, msgspec.convert(state, HostState))
+            node.devices = reports.devices(access.orders, node.name, msgspec.convert(state, HostState))
         else:
             node.error = replies[node.name].error if node.name in replies else "it is in maintenance"
     return nodes
 
 
-def facts(desk: Desk, name: str | None) -> list[Json]:
-    draft = desk.draft()
-    chosen = {name: draft.host(name)} if name else {it: draft.hosts[it] for it in draft.hosts.keys() - desk.orders.away}
+def facts(access: SiteAccess, name: str | None) -> list[Json]:
+    draft = access.draft()
+    chosen = (
+        {name: draft.host(name)} if name else {it: draft.hosts[it] for it in draft.hosts.keys() - access.orders.away}
+    )
     return [
-        {"hostname": host} | found for host, found in sorted(desk.answers(chosen, FACTS, "gathering facts").items())
+        {"hostname": host} | found for host, found in sorted(access.answers(chosen, FACTS, "gathering facts").items())
     ]
 
 
-def daemons(desk: Desk, refresh: bool) -> list[ServiceDescription]:
-    if not refresh and (known := desk.recalled("ceph daemons", _OLDEST_DAEMONS)):
+def daemons(access: SiteAccess, refresh: bool) -> list[ServiceDescription]:
+    if not refresh and (known := access.recalled("ceph daemons", _OLDEST_DAEMONS)):
         return [ServiceDescription(**fields) for fields in known[1]]
-    found = reports.daemons(scene) if (scene := desk.scene(desk.draft())) else []
-    desk.remember({"ceph daemons": list(map(asdict, found))})
+    found = reports.daemons(scene) if (scene := access.scene(access.draft())) else []
+    access.remember({"ceph daemons": list(map(asdict, found))})
     return found
 
 
 def described(
-    desk: Desk, kind: str | None, identifier: str | None, host: str | None, refresh: bool
+    access: SiteAccess, kind: str | None, identifier: str | None, host: str | None, refresh: bool
 ) -> list[ServiceDescription]:
     return [
         it
-        for it in daemons(desk, refresh)
+        for it in daemons(access, refresh)
         if kind in (None, it.service_type)
         and host in (None, it.nodename)
         and (identifier is None or str(identifier) in (it.service_instance, it.service))
     ]
 
 
-def services(desk: Desk, refresh: bool) -> list[Json]:
-    draft = desk.draft()
-    return reports.services(draft.specs, draft.members, daemons(desk, refresh))
+def services(access: SiteAccess, refresh: bool) -> list[Json]:
+    draft = access.draft()
+    return reports.services(draft.specs, draft.members, daemons(access, refresh))
 
 
-def ok_to_stop(desk: Desk, name: str) -> str:
-    rehearsed(desk, [lambda draft: host_wishes.enter_maintenance(draft, name, False)])
+def ok_to_stop(access: SiteAccess, name: str) -> str:
+    rehearsed(access, [lambda draft: host_writes.enter_maintenance(draft, name, False)])
     return f"{name} can be stopped"

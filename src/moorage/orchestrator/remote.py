@@ -23,7 +23,7 @@ from moorage.orchestrator.errors import (
 )
 from moorage.orchestrator.interface import Orchestrator
 from moorage.orchestrator.specs import Json
-from moorage.orchestrator.wishes import services
+from moorage.orchestrator.writes import services
 from moorage.store.driver import StoreError
 
 _ERRORS = (OrchestratorError, OrchestratorValidationError, DriveGroupValidationError)

@@ -8,10 +8,10 @@ import msgspec
 from moorage.ceph.gateways import location
 from moorage.ceph.model import DAEMON_TYPES, MGR, MON, NFS, OSD, Spec
 from moorage.ceph.orders import Hold, Maintenance, Orders, Removal, Stop
-from moorage.ceph.planning.disposal import objection
 from moorage.ceph.planning.osds import offered
+from moorage.ceph.planning.removals import objection
 from moorage.ceph.planning.selection import hindrance
-from moorage.ceph.planning.shares import GRAINS, with_volumes
+from moorage.ceph.planning.shared_disks import GRAINS, with_volumes
 from moorage.ceph.planning.upgrade import stage
 from moorage.ceph.scene import Scene, type_of
 from moorage.ceph.services import url_of
@@ -45,7 +45,7 @@ def _extended(disk: Disk, host: HostState, reason: str) -> Json:
         "path": disk.path,
         "device_id": disk.identity,
         "available": not reason,
-        "rejected_reasons": [reason] * bool(reason),
+        "rejected_reasons": [reason] if reason else [],
         "sys_api": facts | {"actuators": disk.actuators},
         "lvs": [
             {"name": it.name, "type": it.role, "osd_fsid": it.osd, "osd_id": numbers.get(it.osd)} for it in volumes
@@ -65,10 +65,12 @@ def daemons(scene: Scene) -> list[ServiceDescription]:
         homes |= {f"{kind}.{name}": (kind, name) for kind in host.daemons}
         homes |= {daemon: (it.service, name) for daemon, it in host.services.items()}
         homes |= {osd.name: (osd.spec, name) for osd in host.osds if osd.made}
-    ordered = sorted(
-        homes, key=lambda name: (DAEMON_TYPES.index(type_of(name)), len(name) * name.startswith(OSD), name)
-    )
-    return [_described(scene, name, *homes[name]) for name in ordered]
+    return [_described(scene, name, *homes[name]) for name in sorted(homes, key=_rank)]
+
+
+def _rank(daemon: str) -> tuple[int, int, str]:
+    """By length, osd.9 comes before osd.10."""
+    return DAEMON_TYPES.index(type_of(daemon)), len(daemon) if type_of(daemon) == OSD else 0, daemon
 
 
 def _described(scene: Scene, name: str, service: str, host: str) -> ServiceDescription:
@@ -132,15 +134,12 @@ def services(
 def removals(scene: Scene) -> Iterator[Json]:
     for order in sorted(scene.orders[Removal].values(), key=lambda order: order.id):
         cause = "" if order.cancelled else objection(scene, order)
-        state = (
-            "stopping"
-            if order.cancelled
-            else "unknown"
-            if not scene.cluster
-            else "draining"
-            if cause
-            else "done draining"
-        )
+        if order.cancelled:
+            state = "stopping"
+        elif not scene.cluster:
+            state = "unknown"
+        else:
+            state = "draining" if cause else "done draining"
         pgs = scene.cluster.osd_pgs.get(order.id) if scene.cluster else None
         flags = {"replace": order.replace, "force": order.force, "zap": order.zap}
         yield {"osd": order.id, "host": order.host, "state": state, "pgs": pgs, **flags, "reason": cause}

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from moorage.base.errors import Faults, Position, listing, suggest
 from moorage.base.fields import Fields
-from moorage.ceph.documents import read_previewed
 from moorage.ceph.drives.model import ROLES
+from moorage.ceph.reading.documents import read_previewed
 from moorage.orchestrator.errors import DriveGroupValidationError
 
 Json = dict[str, Any]

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from moorage.ceph.documents import as_written
+from moorage.ceph.reading.documents import as_written
 from moorage.orchestrator.completions import ReadCompletion, WriteCompletion
 from moorage.orchestrator.interface import Orchestrator
 from moorage.orchestrator.records import InventoryNode, ServiceDescription, UpgradeStatusSpec

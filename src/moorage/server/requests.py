@@ -10,8 +10,8 @@ from moorage.ceph.model import COMPONENT as CEPH
 from moorage.ceph.orders import Orders, Pause
 from moorage.engine.protocol import Step
 from moorage.engine.schedule import FAILED, Entry
-from moorage.orchestrator.desk import Desk
-from moorage.orchestrator.pending import Write
+from moorage.orchestrator.access import SiteAccess
+from moorage.orchestrator.queue import Write
 from moorage.server.hub import Hub
 from moorage.server.log import log, log_bug
 from moorage.server.problems import problem
@@ -81,7 +81,7 @@ class Judge:
     def _judge(self, last: standing.Standing) -> None:
         # One that is stored after the look has begun would seem to have been superseded.
         unmet, store = dict(self._unmet), self._hub.store
-        seen = Desk(Remote(self._hub, None, lambda text: None), self._options).look()
+        seen = SiteAccess(Remote(self._hub, None, lambda text: None), self._options).look()
         # A look shows a step that has failed as one that is ready.
         failed = seen._replace(entries=[*map(_entry, last.failures), *seen.entries])
         hindrance, still_open = _hindrance(store), {each["id"]: each for each in self._shelf.open()}

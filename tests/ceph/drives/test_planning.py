@@ -4,8 +4,8 @@ import pytest
 
 from moorage.base.errors import Faults, Position
 from moorage.base.fields import Fields
-from moorage.ceph.documents import read_document
 from moorage.ceph.planning.selection import choose
+from moorage.ceph.reading.documents import read_document
 from moorage.ceph.remote import disks
 from moorage.ceph.state import HostOsd, HostState
 from tests.ceph.drives.support import TB, document

@@ -85,5 +85,6 @@ def _shortage(role: str, tier: Tier, disks: list[Disk]) -> str:
     key = f"{role}_devices"
     if not disks:
         return f"{key} matches no usable disk, and no OSD is made without its {role} volume"
-    terms = [f"{role}_slots: {tier.slots}"] * bool(tier.slots) + [f"volumes of {shown(tier.size)}"] * bool(tier.size)
+    terms = [f"{role}_slots: {tier.slots}"] if tier.slots else []
+    terms += [f"volumes of {shown(tier.size)}"] if tier.size else []
     return f"{key} has no room left for its {role} volume" + (f", with {' and '.join(terms)}" if terms else "")

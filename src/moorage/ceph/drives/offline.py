@@ -9,8 +9,8 @@ from moorage.base.fields import Fields
 from moorage.base.host import Host
 from moorage.base.scalars import is_null
 from moorage.base.yamldoc import Seq, parse
-from moorage.ceph.documents import is_known_type, read_document, read_previewed, type_of
 from moorage.ceph.model import OSD, Spec
+from moorage.ceph.reading.documents import is_known_type, read_document, read_previewed, type_of
 from moorage.views.model import Placement
 from moorage.views.placement import place
 

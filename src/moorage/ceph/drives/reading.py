@@ -8,7 +8,7 @@ from moorage.base.fields import Fields
 from moorage.base.scalars import as_number
 from moorage.ceph.drives.model import DATA, DB, JOURNAL, ROLES, WAL, DeviceFilter, Layout, SizeRange, Tier
 from moorage.ceph.drives.sizes import as_bytes, as_range
-from moorage.ceph.names import NAME_CURE, is_name, read_name
+from moorage.ceph.reading.names import NAME_CURE, is_name, read_name
 
 _SIZE_KEYS = {WAL: "block_wal_size", DB: "block_db_size", JOURNAL: "journal_size"}
 KEYS = (
@@ -210,7 +210,7 @@ def _check_fit(fields: Fields, layout: Layout) -> None:
 def _check_deployable(fields: Fields, layout: Layout) -> None:
     if layout.method == "raw" and layout.needs_lvm:
         fields.fault(layout.needs_lvm, f"'{layout.needs_lvm}' needs method: lvm", "write that, or remove 'method'")
-    others = [f"{role}_devices" for role in layout.tiers] + [layout.needs_lvm] * bool(layout.needs_lvm)
+    others = [f"{role}_devices" for role in layout.tiers] + ([layout.needs_lvm] if layout.needs_lvm else [])
     if layout.directories and others:
         cure = "give the directories a spec of their own"
         fields.fault("data_directories", f"'data_directories' cannot stand beside '{others[0]}'", cure)

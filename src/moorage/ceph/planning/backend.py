@@ -1,14 +1,16 @@
 """Moorage's manager module: its files, the restarts that load them, and its choice as the backend of `ceph orch`."""
 
 from collections.abc import Collection, Iterator
+from functools import cache
 
+from moorage.base.bundle import bundled
 from moorage.base.errors import listing
-from moorage.ceph.backend import module_files
 from moorage.ceph.model import MGR, Backend
 from moorage.ceph.orders import Restart
-from moorage.ceph.planning.steps import cluster_step, omission, step
+from moorage.ceph.planning.steps import cluster_step, control_call, omission, step
 from moorage.ceph.remote.backend import NAME, digest
-from moorage.ceph.scene import Scene, call
+from moorage.ceph.remote.layout import MODULE
+from moorage.ceph.scene import Scene
 from moorage.ceph.state import BackendState, HostState
 from moorage.ceph.templates import MANAGER_TOKEN
 from moorage.engine.protocol import Step
@@ -16,6 +18,14 @@ from moorage.store.tokens import of_managers
 
 _STEP = "ceph orch"
 _SETTLING, _LOADING = "the managers to settle", "the managers to load Moorage's module"
+
+
+@cache
+def module_files() -> dict[str, tuple[str, int]]:
+    """By their paths on a host."""
+    folder = bundled("integrations") / "ceph-mgr/moorage"
+    files = sorted(file for file in folder.iterdir() if file.suffix == ".py")
+    return {f"{MODULE}/{file.name}": (file.read_text(encoding="utf-8"), 0o644) for file in files}
 
 
 def files(scene: Scene, name: str, host: HostState) -> dict[str, tuple[str, int]]:
@@ -43,7 +53,7 @@ def plan(scene: Scene, unprepared: Collection[str]) -> Iterator[Step]:
             yield from _restart(scene, unprepared)
         yield from _select(scene, wanted, found, unprepared)
     elif found.digest or found.enabled:
-        withdraw = scene.admitted("backend:withdraw", selected=found.selected == NAME)
+        withdraw = scene.cluster_call("backend:withdraw", selected=found.selected == NAME)
         yield cluster_step(scene, _STEP, "remove", "Moorage as its backend", withdraw, destroys=omission(scene, _STEP))
 
 
@@ -61,7 +71,7 @@ def _restart(scene: Scene, unprepared: Collection[str]) -> Iterator[Step]:
         return
     units = {name: host.daemons[MGR] for name, host in scene.fit.items() if MGR in host.daemons}
     unsteady = any(it.running and (it.young or not scene.at_work(name, f"mgr.{name}")) for name, it in units.items())
-    restart = call("host:control", 600, fsid=scene.fsid, verb="restart", daemons=[daemon := f"mgr.{behind[0]}"])
+    restart = control_call(scene, "restart", daemon := f"mgr.{behind[0]}")
     yield step(behind[0], daemon, "restart", "to load Moorage's module", restart, waits=_SETTLING if unsteady else "")
 
 
@@ -76,7 +86,7 @@ def _select(scene: Scene, wanted: Backend, found: BackendState, unprepared: Coll
         _STEP,
         "update" if found.digest else "set",
         f"to use Moorage at {wanted.server}",
-        scene.admitted("backend:select", settings=settings),
+        scene.cluster_call("backend:select", settings=settings),
         waits="its token" if token is None else "" if found.enabled else _hindrance(scene, found, unprepared),
         blocked=_obstacle(found),
     )

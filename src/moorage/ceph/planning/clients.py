@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 
 from moorage.ceph.model import Client
-from moorage.ceph.planning.steps import cluster_step, omission, sending
+from moorage.ceph.planning.steps import cluster_step, commands_call, omission
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClientState
 from moorage.ceph.templates import key_setting
@@ -35,7 +35,7 @@ def plan(scene: Scene) -> Iterator[Step]:
             yield _set(scene, name, client, found)
     for name in scene.record.clients:
         if name in present and name not in declared:
-            remove, entity = sending(scene, [{"prefix": "auth rm", "entity": f"client.{name}"}]), f"client.{name}"
+            remove, entity = commands_call(scene, [{"prefix": "auth rm", "entity": f"client.{name}"}]), f"client.{name}"
             yield cluster_step(
                 scene, entity, "remove", "its key stops working", remove, destroys=omission(scene, entity)
             )
@@ -49,5 +49,5 @@ def _set(scene: Scene, name: str, client: Client, found: ClientState | None) -> 
         return cluster_step(scene, entity, "create", summary, blocked=f"it exists with a key of its own; {cure}")
     if key is None:
         return cluster_step(scene, entity, "create", summary, waits="its key")
-    change = scene.admitted("cluster:set_client", entity=entity, key=key, caps=client.caps, at=str(client.at))
+    change = scene.cluster_call("cluster:set_client", entity=entity, key=key, caps=client.caps, at=str(client.at))
     return cluster_step(scene, entity, "update" if found else "create", summary, change)

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator
 from moorage.base.errors import listing
 from moorage.ceph.model import DAEMON_TYPES, MGR, MON
 from moorage.ceph.orders import Maintenance, Removal, Restart, Stop
-from moorage.ceph.planning.steps import cluster_step, controlling, sending, step
+from moorage.ceph.planning import step_names
+from moorage.ceph.planning.steps import cluster_step, commands_call, control_call, step
 from moorage.ceph.scene import Scene, stopping_question, type_of
 from moorage.engine.protocol import Step
 
@@ -34,7 +35,7 @@ def overruled(scene: Scene, planned: Step) -> bool:
         osd.name for osd in (osds if removals else ()) if osd.uuid in removals and not removals[osd.uuid].cancelled
     }
     resting = scene.orders[Maintenance].get(planned.host)
-    daemon = type_of(planned.name) in DAEMON_TYPES or planned.name.startswith("osd on ")
+    daemon = type_of(planned.name) in DAEMON_TYPES or step_names.makes_osd(planned)
     if resting and not resting.leaving and daemon and planned.action in (*_WAKING, "create"):
         return True
     return planned.name in leaving or (planned.name in scene.orders[Stop] and planned.action in _WAKING)
@@ -60,7 +61,7 @@ def _stops(scene: Scene) -> Iterator[Step]:
             forced = any(order and order.force for order in (resting, scene.orders[Stop].get(name)))
             blocked = f"{cause}; stop fewer, or force it" if cause and not forced else ""
             waits = "noout to be set" if resting and any(_noout(scene, host, resting)) else ""
-            stop = controlling(scene, "stop", name, forced=forced)
+            stop = control_call(scene, "stop", name, forced=forced)
             yield step(host, name, "stop", "on request", stop, blocked=blocked, waits=waits)
 
 
@@ -72,7 +73,7 @@ def _noout(scene: Scene, host: str, order: Maintenance) -> Iterator[Step]:
     command = {"prefix": f"osd {verb}-group", "flags": "noout", "who": [host]}
     down = order.leaving and (host not in scene.fit or _down(scene, host))
     waits = f"the daemons of {host} to come up" if down else ""
-    yield cluster_step(scene, f"host {host}", verb, "noout", sending(scene, [command]), waits=waits)
+    yield cluster_step(scene, step_names.host(host), verb, "noout", commands_call(scene, [command]), waits=waits)
 
 
 def _down(scene: Scene, host: str) -> list[str]:
@@ -82,7 +83,7 @@ def _down(scene: Scene, host: str) -> list[str]:
 def _restart(scene: Scene, host: str, order: Restart) -> Iterator[Step]:
     if not order.begun and not restart_hindrance(scene, host, order):
         unasked = order.force or not scene.at_work(host, order.subject)
-        restart = controlling(scene, "restart", order.subject, forced=unasked)
+        restart = control_call(scene, "restart", order.subject, forced=unasked)
         yield step(host, order.subject, "restart", "on request", restart)
 
 

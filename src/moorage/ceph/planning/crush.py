@@ -5,7 +5,8 @@ from itertools import pairwise
 from typing import Any
 
 from moorage.ceph.model import BUCKET_TYPES
-from moorage.ceph.planning.steps import cluster_step, sending
+from moorage.ceph.planning import step_names
+from moorage.ceph.planning.steps import cluster_step, commands_call
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClusterState, Node, Rule
 from moorage.engine.protocol import Step
@@ -15,10 +16,6 @@ def ancestry(host: str, location: dict[str, str]) -> list[tuple[str, str]]:
     """Levels and their buckets, from the host up to the root."""
     levels = {"root": "default", **location, "host": host}
     return [(level, levels[level]) for level in BUCKET_TYPES if level in levels]
-
-
-def step_name(host: str) -> str:
-    return f"location of {host}"
 
 
 def plan(scene: Scene) -> Iterator[Step]:
@@ -43,7 +40,7 @@ def plan(scene: Scene) -> Iterator[Step]:
         if commands:
             summary = " ".join(f"{level}={name}" for level, name in chain[1:])
             action = "update" if host in nodes else "create"
-            yield cluster_step(scene, step_name(host), action, summary, sending(scene, commands))
+            yield cluster_step(scene, step_names.location(host), action, summary, commands_call(scene, commands))
 
 
 def shortfall(cluster: ClusterState, leaving: Iterable[int]) -> str:

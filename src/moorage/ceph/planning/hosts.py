@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from moorage.base.errors import listing
 from moorage.ceph.conf import with_monitors
+from moorage.ceph.looking import packages_of
 from moorage.ceph.model import MGR, MON
 from moorage.ceph.planning import backend
 from moorage.ceph.planning.monitors import addresses, members
 from moorage.ceph.planning.steps import PREPARING, step
 from moorage.ceph.remote.host import fingerprint
 from moorage.ceph.remote.layout import ACTIVATOR, ADMIN_KEYRING, CONF
-from moorage.ceph.scene import Scene, call, packages_of
+from moorage.ceph.scene import Scene, host_call
 from moorage.ceph.state import HostState
 from moorage.ceph.templates import ADMIN_KEY, keyring
 from moorage.ceph.versions import commonest
@@ -34,7 +35,7 @@ def plan(scene: Scene) -> Iterator[Step]:
         elif name in scene.wanted.hosts or host.daemons or host.osds or host.services:
             yield from _prepare(scene, name, host, conf, version)
         elif host.member:
-            leave = call("host:leave", fsid=scene.fsid)
+            leave = host_call("host:leave", fsid=scene.fsid)
             yield step(name, "files", "remove", listing(host.written), leave, lane=PREPARING)
 
 
@@ -55,17 +56,17 @@ def foreseen(scene: Scene) -> Iterator[Step]:
 
 def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version: str) -> Iterator[Step]:
     if host.litter:
-        tidy = call("host:tidy", fsid=scene.fsid)
+        tidy = host_call("host:tidy", fsid=scene.fsid)
         yield step(name, "leftovers", "remove", listing(host.litter), tidy, lane=PREPARING)
     if host.missing:
-        install = call(
+        install = host_call(
             "versions:install", 3600, fsid=scene.fsid, packages=host.missing, version=host.version or version
         )
         yield step(name, "packages", "install", listing(host.missing), install, lane=PREPARING)
     key = scene.wanted.known(ADMIN_KEY)
     files = {} if host.conf else {CONF: (conf or "", 0o644)}
     if host.conf and conf and (edited := with_monitors(host.conf, conf)) != host.conf:
-        edit = call("host:edit_conf", fsid=scene.fsid, old=host.conf, new=edited)
+        edit = host_call("host:edit_conf", fsid=scene.fsid, old=host.conf, new=edited)
         yield step(name, "monitors", "update", f"mon_host in {CONF}", edit, lane=PREPARING)
     # An admin keyring that came with an adopted cluster is not ours to replace or remove.
     if scene.wanted.is_admin(name) and (
@@ -83,6 +84,6 @@ def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version
     stale = [path for path, (text, mode) in files.items() if host.files.get(path) != fingerprint(text.encode(), mode)]
     spare = [f"remove {path}" for path in host.written if path not in files]
     if stale or spare or not host.member:
-        configure = call("host:configure", fsid=scene.fsid, files=files)
+        configure = host_call("host:configure", fsid=scene.fsid, files=files)
         action = "update" if host.member else "create"
         yield step(name, "files", action, listing([*stale, *spare] or files), configure, lane=PREPARING)

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from moorage.base.errors import listing
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.orders import Departure, Order, Removal
+from moorage.ceph.planning import step_names
 from moorage.ceph.planning.crush import shortfall
-from moorage.ceph.planning.steps import cluster_step, sending, step
+from moorage.ceph.planning.steps import cluster_step, commands_call, step
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClusterState, MappedOsd
 from moorage.engine.protocol import Leaving, Step, StepId
@@ -56,23 +57,20 @@ def _obstacle(scene: Scene, name: str, leaving: Leaving) -> str:
 
 
 def _awaits(scene: Scene, name: str, leaving: Leaving) -> str:
-    if not scene.cluster:
+    if not (cluster := scene.cluster):
         return "a quorum of monitors" if scene.formed else ""
     if leaving.lost:
         # Until they have peered, it is not known whether they can do without it.
-        peering = _osds(scene, name) and any("peering" in state for state in scene.cluster.pgs)
+        peering = _osds(scene, name) and (cluster.pgs_outdated or any("peering" in state for state in cluster.pgs))
         up = any(osd.up for osd in _osds(scene, name).values())
         return "its OSDs to be marked down" if up else "the placement groups to peer" if peering else ""
     # Only a cluster that has all of its copies can spare one.
-    return "all placement groups to be clean" if _no_room(scene, name) and not _is_clean(scene.cluster) else ""
+    return "all placement groups to be clean" if _no_room(scene, name) and not _is_clean(cluster) else ""
 
 
 def _is_clean(cluster: ClusterState) -> bool:
-    return not cluster.unserved and all({"active", "clean"} <= set(state.split("+")) for state in cluster.pgs)
-
-
-def _step_name(host: str) -> str:
-    return f"release {host}"
+    clean = all({"active", "clean"} <= set(state.split("+")) for state in cluster.pgs)
+    return clean and not cluster.unserved and not cluster.pgs_outdated
 
 
 def plan(scene: Scene) -> Iterator[Step]:
@@ -82,12 +80,19 @@ def plan(scene: Scene) -> Iterator[Step]:
         osds, waits = _names(_osds(scene, name)), _awaits(scene, name, leaving)
         summary = listing(osds) or "its daemons"
         if blocked := _obstacle(scene, name, leaving):
-            yield step(name, _step_name(name), "drain", summary, blocked=blocked, destroys=leaving.target)
+            yield step(name, step_names.release(name), "drain", summary, blocked=blocked, destroys=leaving.target)
         elif leaving.lost and osds:
-            out, summary = sending(scene, [{"prefix": "osd out", "ids": osds}]), f"{summary}, whose server has vanished"
-            yield cluster_step(scene, _step_name(name), "remove", summary, out, waits=waits, destroys=leaving.target)
+            out, summary = (
+                commands_call(scene, [{"prefix": "osd out", "ids": osds}]),
+                f"{summary}, whose server has vanished",
+            )
+            yield cluster_step(
+                scene, step_names.release(name), "remove", summary, out, waits=waits, destroys=leaving.target
+            )
         elif name in undecided:
-            yield step(name, _step_name(name), "drain", summary, waits=waits or f"the release of {name} to begin")
+            yield step(
+                name, step_names.release(name), "drain", summary, waits=waits or f"the release of {name} to begin"
+            )
 
 
 def awaited(scene: Scene) -> Iterator[str]:
@@ -100,7 +105,7 @@ def orders(scene: Scene, done: Mapping[StepId, Call]) -> Iterator[Order]:
     """Those that follow from a release that has begun, and the undoing of one that was called off."""
     taken = {name for component, _, name in done if component == COMPONENT}
     for name, leaving in _undecided(scene):
-        granted = leaving.begun and not (leaving.lost and _osds(scene, name) and _step_name(name) not in taken)
+        granted = leaving.begun and not (leaving.lost and _osds(scene, name) and step_names.release(name) not in taken)
         seen = leaving.lost or name in scene.fit
         if granted and seen and not _obstacle(scene, name, leaving) and not _awaits(scene, name, leaving):
             yield Departure(name, leaving.lost, (name,))

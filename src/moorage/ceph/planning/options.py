@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from moorage.base.values import MASK, Secret
 from moorage.ceph.model import Option
-from moorage.ceph.planning.steps import cluster_step, omission, sending
+from moorage.ceph.planning.steps import cluster_step, commands_call, omission
 from moorage.ceph.remote.cluster import restoring
 from moorage.ceph.scene import Scene
 from moorage.ceph.templates import option_setting
@@ -19,7 +19,7 @@ def owned(scene: Scene) -> list[str]:
 def plan(scene: Scene) -> Iterator[Step]:
     stored = scene.cluster.options if scene.cluster else {}
     for guard, before in scene.cluster.lifted.items() if scene.cluster else ():
-        restore = sending(scene, restoring(guard, before))
+        restore = commands_call(scene, restoring(guard, before))
         yield cluster_step(scene, f"guard {guard}", "restore", "a run that was cut off left it lifted", restore)
     for option in scene.wanted.options:
         if (text := scene.wanted.text_of(option)) not in stored.get(option.key, ()):
@@ -28,7 +28,7 @@ def plan(scene: Scene) -> Iterator[Step]:
     for key in scene.record.options:
         if key in stored and key not in declared:
             section, name = key.split()
-            remove = sending(scene, [{"prefix": "config rm", "who": section, "name": name}])
+            remove = commands_call(scene, [{"prefix": "config rm", "who": section, "name": name}])
             yield cluster_step(scene, f"option {key}", "remove", "", remove, destroys=omission(scene, key))
 
 
@@ -40,7 +40,7 @@ def _set(scene: Scene, option: Option, text: str | None, before: list[str] | Non
     # The old value is not shown, as it may have been a secret.
     summary = MASK if type(value) is Secret else text
     arguments = {"section": option.section, "name": option.name, "value": text, "at": str(option.at)}
-    change = scene.admitted("cluster:set_option", **arguments)
+    change = scene.cluster_call("cluster:set_option", **arguments)
     # Only a manager can tell the monitors which options its modules have.
     early = option.name.startswith("mgr/") and not (scene.cluster and scene.cluster.active_mgr)
     return cluster_step(scene, name, action, summary, change, waits="a manager" if early else "")

@@ -7,10 +7,11 @@ from msgspec.structs import replace
 from moorage.base.errors import listing
 from moorage.ceph.model import OSD, Spec
 from moorage.ceph.orders import Creation, Hold, Orders, Removal, Zap, disk_subject
+from moorage.ceph.planning import step_names
 from moorage.ceph.planning.selection import Choice, choose, passed_over
-from moorage.ceph.planning.shares import DIRECTORY, method_of
+from moorage.ceph.planning.shared_disks import DIRECTORY, method_of
 from moorage.ceph.planning.steps import start_step, step
-from moorage.ceph.scene import Scene, call
+from moorage.ceph.scene import Scene, host_call
 from moorage.ceph.state import Disk, HostOsd, HostState, Volume
 from moorage.engine.protocol import Step, Target
 
@@ -18,10 +19,6 @@ HELD = "it is held until `moorage orch device release`"
 _RESERVED = ((Creation, "a request has chosen it"), (Hold, HELD), (Zap, "it is to be erased"))
 # Unlike serial numbers, which virtual machines repeat, these are the same on two hosts only for one shared disk.
 _WORLDWIDE = ("wwn:naa.", "wwn:eui.")
-
-
-def step_name(path: str) -> str:
-    return f"osd on {path}"
 
 
 def plan(scene: Scene, waits: dict[str, str]) -> Iterator[Step]:
@@ -105,7 +102,7 @@ def _claims(scene: Scene, name: str, choices: list[Choice]) -> dict[str, list[in
 
 
 def _create(scene: Scene, host: str, choice: Choice, waits: str, claims: list[int]) -> Step:
-    name, disk, layout = step_name(choice.path), choice.disk, choice.spec.layout
+    name, disk, layout = step_names.osd_on(choice.path), choice.disk, choice.spec.layout
     if choice.fault or not disk:
         return step(host, name, "create", f"for {choice.spec.name}", blocked=choice.fault)
     method = method_of(choice.spec, scene.hosts[host]) if disk.path.startswith("/dev/") else DIRECTORY
@@ -119,9 +116,12 @@ def _create(scene: Scene, host: str, choice: Choice, waits: str, claims: list[in
         for index, slots in enumerate(choice.slots)
     ]
     whole = form | shape | {"fraction": layout.fraction / len(osds)}
-    create = scene.admitted("osds:make", 1200 * len(osds), bootstrap=OSD, identity=disk.identity, form=whole, osds=osds)
+    create = scene.cluster_call(
+        "osds:make", 1200 * len(osds), bootstrap=OSD, identity=disk.identity, form=whole, osds=osds
+    )
     notes = [f"{disk.size / (1 << 30):.0f} GiB", disk.identity, f"for {choice.spec.name}", method]
-    notes += [f"{len(osds)} OSDs"] * (len(osds) > 1) + ["encrypted"] * layout.encrypted
+    notes += [f"{len(osds)} OSDs"] if len(osds) > 1 else []
+    notes += ["encrypted"] if layout.encrypted else []
     notes += [f"{it.role} of {it.size / (1 << 30):.1f} GiB on {it.disk.path}" for each in choice.slots for it in each]
     notes += [f"as osd.{number}" for number in claims]
     own = {it.uuid for it in scene.hosts[host].marked_on(disk.identity)}
@@ -137,7 +137,7 @@ def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str
     disk = host.disk_of(osd)
     if scene.cluster and osd.uuid not in scene.cluster.osds:
         if not disk:
-            forget = call("osds:remove", 300, fsid=scene.fsid, uuid=osd.uuid, identity=None)
+            forget = host_call("osds:remove", 300, fsid=scene.fsid, uuid=osd.uuid, identity=None)
             summary, lost = "it is in neither the cluster nor a disk", None
             if osd.shares:
                 summary = f"it is out of the cluster, its disk is gone, and its {' and '.join(osd.shares)} is wiped"
@@ -147,7 +147,9 @@ def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str
         cure = f"put the disk back, or give the OSD up with `moorage orch osd rm {osd.id}`"
         yield step(name, osd.name, "start", "it is not running", blocked=f"{osd.identity} is gone or erased; {cure}")
     elif not osd.unit.sound:
-        yield start_step(name, osd.name, osd.unit, call("osds:start", 500, fsid=scene.fsid, uuid=osd.uuid), waits=waits)
+        yield start_step(
+            name, osd.name, osd.unit, host_call("osds:start", 500, fsid=scene.fsid, uuid=osd.uuid), waits=waits
+        )
 
 
 def warnings(scene: Scene) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from moorage.ceph.model import Pool
 from moorage.ceph.planning.crush import domains
-from moorage.ceph.planning.steps import cluster_step, pool_creation, sending
+from moorage.ceph.planning.steps import cluster_step, commands_call, pool_creation
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClusterState, PoolState, Rule
 from moorage.engine.protocol import Step, Target
@@ -38,7 +38,7 @@ def plan(scene: Scene, waits: str) -> Iterator[Step]:
             yield _create(scene, cluster, name, pool, waits)
     for name, found in cluster.pools.items():
         if name in scene.record.pools and name not in declared:
-            delete = scene.admitted("cluster:delete_pool", name=name, number=found.id)
+            delete = scene.cluster_call("cluster:delete_pool", name=name, number=found.id)
             target = Target(f"pool/{name}", f"ceph {scene.fsid} pool {found.id}", data=True)
             yield cluster_step(scene, f"pool {name}", "delete", "with all its objects", delete, destroys=target)
         elif (
@@ -79,7 +79,7 @@ def _create(scene: Scene, cluster: ClusterState, name: str, pool: Pool, waits: s
     shape = f"erasure-coded {pool.erasure.k}+{pool.erasure.m}" if pool.erasure else f"size {width}"
     summary = ", ".join(filter(None, (f"{shape} by {rule.level}", rule.device_class, pool.application)))
     gate = _gated(scene, pool, _shortage(cluster, rule, width), waits)
-    return cluster_step(scene, f"pool {name}", "create", summary, sending(scene, commands, pool.at), **gate)
+    return cluster_step(scene, f"pool {name}", "create", summary, commands_call(scene, commands, pool.at), **gate)
 
 
 def _update(scene: Scene, cluster: ClusterState, name: str, pool: Pool, waits: str) -> Iterator[Step]:
@@ -98,7 +98,7 @@ def _update(scene: Scene, cluster: ClusterState, name: str, pool: Pool, waits: s
         summary.append(" ".join(filter(None, (f"by {rule.level}", rule.device_class))))
     short = _shortage(cluster, rule, pool.width or found.size)
     if commands or (short and not waits):
-        change, gate = sending(scene, commands, pool.at), _gated(scene, pool, short, waits)
+        change, gate = commands_call(scene, commands, pool.at), _gated(scene, pool, short, waits)
         yield cluster_step(scene, f"pool {name}", "update", ", ".join(summary), change, **gate)
 
 

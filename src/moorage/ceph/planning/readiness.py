@@ -53,6 +53,8 @@ def data_awaited(scene: Scene, cluster: ClusterState, grown: bool) -> Iterator[s
     clean = sum(count for state, count in cluster.pgs.items() if {"active", "clean"} == _essence(state))
     if clean != total or clean != sum(cluster.pgs.values()):
         yield f"placement groups to be active and clean ({min(clean, total)} of {total} are)"
+    elif total and cluster.pgs_outdated:
+        yield "the OSDs to report on their placement groups"
     if resizing := [name for name, pool in cluster.pools.items() if pool.resizing]:
         yield f"pool {listing(resizing)} to reach its number of placement groups"
     # Each of these passes only if what it counts is all there; otherwise it is a warning to pass on.

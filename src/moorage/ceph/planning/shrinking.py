@@ -6,9 +6,10 @@ from typing import Any
 from moorage.base.errors import listing
 from moorage.ceph.model import MGR, MON
 from moorage.ceph.orders import Departure
-from moorage.ceph.planning.disposal import purging
-from moorage.ceph.planning.steps import PREPARING, cluster_step, sending, step
-from moorage.ceph.scene import Scene, call
+from moorage.ceph.planning import step_names
+from moorage.ceph.planning.removals import purging
+from moorage.ceph.planning.steps import PREPARING, cluster_step, commands_call, control_call, step
+from moorage.ceph.scene import Scene, host_call
 from moorage.ceph.state import ClusterState
 from moorage.engine.protocol import Step, Target
 
@@ -41,13 +42,13 @@ def _monitors(scene: Scene, cluster: ClusterState, unprepared: set[str]) -> Iter
         unseen = {it for it in scene.record.hosts if it not in scene.fit and it not in scene.orders[Departure]}
         behind = unprepared | (unseen if name in cluster.quorum else set())
         waits = waits or (f"ceph.conf on {listing(sorted(behind))}" if behind else "")
-        remove = scene.admitted("changes:remove_monitor", without=name, name=name)
+        remove = scene.cluster_call("changes:remove_monitor", without=name, name=name)
         yield cluster_step(
             scene, f"mon.{name}", "remove", "from the cluster", remove, waits=waits, **_gate(scene, MON, name)
         )
     for name, host in scene.fit.items():
         if MON in host.daemons and name not in wanted and name not in cluster.mons:
-            delete = scene.admitted("changes:drop_monitor", 300)
+            delete = scene.cluster_call("changes:drop_monitor", 300)
             yield step(name, f"mon.{name}", "remove", "its store", delete, lane=PREPARING, **_gate(scene, MON, name))
 
 
@@ -56,14 +57,16 @@ def _managers(scene: Scene, cluster: ClusterState) -> Iterator[Step]:
     for name, host in scene.fit.items():
         if (unit := host.daemons.get(MGR)) and name not in scene.wanted.mgrs and name not in scene.staying:
             daemon, gate = f"mgr.{name}", _gate(scene, MGR, name)
-            if unit.enabled or not unit.stopped:
-                stop = call("host:control", 300, fsid=scene.fsid, verb="stop", daemons=[daemon])
+            if unit.live:
+                stop = control_call(scene, "stop", daemon)
                 waits = f"{listing(coming)} to come up" if coming else ""
                 yield step(name, daemon, "stop", "it is no longer placed", stop, waits=waits, **gate)
             elif commands := _forgetting_manager(cluster, name):
-                yield cluster_step(scene, daemon, "remove", "its key", sending(scene, commands), **gate)
+                yield cluster_step(scene, daemon, "remove", "its key", commands_call(scene, commands), **gate)
             else:
-                yield step(name, daemon, "remove", "its files", call("host:delete_manager", fsid=scene.fsid), **gate)
+                yield step(
+                    name, daemon, "remove", "its files", host_call("host:delete_manager", fsid=scene.fsid), **gate
+                )
 
 
 def _forgetting_manager(cluster: ClusterState, name: str) -> list[dict[str, Any]]:
@@ -89,4 +92,6 @@ def traces(cluster: ClusterState, host: str) -> list[dict[str, Any]]:
 def _departed(scene: Scene, cluster: ClusterState, host: str) -> Iterator[Step]:
     if host not in scene.wanted.hosts and (commands := traces(cluster, host)):
         waits = "its OSDs to go" if any(osd.host == host for osd in cluster.osds.values()) else ""
-        yield cluster_step(scene, f"host {host}", "remove", "from the cluster", sending(scene, commands), waits=waits)
+        yield cluster_step(
+            scene, step_names.host(host), "remove", "from the cluster", commands_call(scene, commands), waits=waits
+        )

@@ -6,10 +6,10 @@ from typing import Any
 from moorage.base.errors import listing
 from moorage.ceph.model import MDS, NFS, Spec
 from moorage.ceph.orders import Dismissal, Stop
-from moorage.ceph.planning.steps import cluster_step, pool_creation, sending, start_step, step
-from moorage.ceph.scene import Scene, call
+from moorage.ceph.planning.steps import cluster_step, commands_call, control_call, pool_creation, start_step, step
+from moorage.ceph.scene import Scene, host_call
 from moorage.ceph.services import Daemon, options_of, pools_of, port_of, zone_of
-from moorage.ceph.state import Deployed
+from moorage.ceph.state import ClusterState, Deployed
 from moorage.ceph.templates import keyring
 from moorage.engine.protocol import Step, Target
 
@@ -40,19 +40,24 @@ def plan(scene: Scene, waits: dict[str, str], storage: str) -> Iterator[Step]:
         for host in seen:
             turn = f"{busy[0]} to come back" if busy and f"{name}.{host}" not in busy else ""
             for planned in _deploy(scene, wanted[f"{name}.{host}"], waits[host] or first, turn):
-                busy += [planned.name] * (planned.action == "restart" and planned.name not in scene.orders[Stop])
+                if planned.action == "restart" and planned.name not in scene.orders[Stop]:
+                    busy.append(planned.name)
                 yield planned
     for host, state in scene.fit.items():
         for name in () if host in scene.staying else sorted(state.services.keys() - wanted.keys()):
             yield _remove(scene, host, name, state.services[name])
+    yield from _delete_filesystems(scene)
+
+
+def _delete_filesystems(scene: Scene) -> Iterator[Step]:
     for name, number in scene.cluster.filesystems.items() if scene.cluster else ():
         if name in scene.record.filesystems and f"{MDS}.{name}" not in scene.wanted.services:
-            delete = scene.admitted("changes:delete_filesystem", name=name, number=number)
+            delete = scene.cluster_call("changes:delete_filesystem", name=name, number=number)
             target = Target(f"fs/{name}", f"ceph {scene.fsid} fs {number}", data=True)
             yield cluster_step(scene, f"fs {name}", "delete", "with all its files", delete, destroys=target)
     for name in scene.record.filesystems:
         for pool, number in _orphans(scene, name).items():
-            delete = scene.admitted("cluster:delete_pool", name=pool, number=number)
+            delete = scene.cluster_call("cluster:delete_pool", name=pool, number=number)
             target = Target(f"fs/{name}", f"ceph {scene.fsid} pool {number}", data=True)
             yield cluster_step(scene, f"pool {pool}", "delete", "its file system has gone", delete, destroys=target)
 
@@ -64,23 +69,18 @@ def _is_starting(scene: Scene, host: str, name: str) -> bool:
 
 
 def _set_up(scene: Scene, spec: Spec, hosts: list[str], storage: str) -> Iterator[Step]:
+    """What the cluster must hold before a service's daemons start."""
     cluster = scene.cluster
-    commands: list[dict[str, Any]] = []
     if spec.type == MDS and not (cluster and spec.id in cluster.filesystems):
         metadata, data = pools_of(spec.id)
         making = [pool_creation(pool) for pool in (metadata, data)]
         making.append({"prefix": "fs new", "fs_name": spec.id, "metadata": metadata, "data": data})
-        create = sending(scene, making, spec.at)
+        create = commands_call(scene, making, spec.at)
         yield cluster_step(
             scene, f"{spec.name} file system", "create", f"on {metadata} and {data}", create, waits=storage
         )
         return
-    daemons = {daemon.entity: daemon for daemon in (Daemon(spec, host) for host in hosts)}
-    for entity, daemon in daemons.items():
-        if not cluster or cluster.caps.get(entity) != daemon.caps:
-            verb = "caps" if cluster and entity in cluster.keys else "get-or-create"
-            caps = [word for pair in daemon.caps.items() for word in pair]
-            commands.append({"prefix": f"auth {verb}", "entity": entity, "caps": caps})
+    commands = list(_key_commands(cluster or ClusterState(), [Daemon(spec, host) for host in hosts]))
     pool = spec.settings.get("pool")
     if pool and not (cluster and pool in cluster.pools and cluster.pools[pool].applications):
         if pool in scene.wanted.cluster.pools and not (cluster and pool in cluster.pools):
@@ -100,10 +100,20 @@ def _set_up(scene: Scene, spec: Spec, hosts: list[str], storage: str) -> Iterato
     }
     commands += [_option("rm", key) for key in sorted(before - options.keys()) if cluster and key in cluster.options]
     if commands:
-        change = scene.admitted("changes:set_up_service", 600, zone=zone_of(spec) if stale else {}, commands=commands)
+        change = scene.cluster_call(
+            "changes:set_up_service", 600, zone=zone_of(spec) if stale else {}, commands=commands
+        )
         yield cluster_step(
             scene, f"{spec.name} keys and options", "set", "", change, waits=storage if port_of(spec) else ""
         )
+
+
+def _key_commands(cluster: ClusterState, daemons: list[Daemon]) -> Iterator[dict[str, Any]]:
+    for entity, caps in {daemon.entity: daemon.caps for daemon in daemons}.items():
+        if cluster.caps.get(entity) != caps:
+            words = [word for pair in caps.items() for word in pair]
+            verb = "caps" if entity in cluster.keys else "get-or-create"
+            yield {"prefix": f"auth {verb}", "entity": entity, "caps": words}
 
 
 def _exported(scene: Scene, spec: Spec) -> str:
@@ -125,7 +135,7 @@ def _deploy(scene: Scene, daemon: Daemon, waits: str, turn: str) -> Iterator[Ste
     mark = {"service": daemon.spec.name, "entity": daemon.entity, "unit": daemon.unit, "keyring": daemon.keyring}
     made = mark | {"port": port_of(daemon.spec), "options": list(options_of(daemon.spec)), "digest": daemon.digest(key)}
     given = {"daemon": made, "keyring": keyring(daemon.entity, key), "parts": daemon.parts}
-    deploy = call("services:deploy", 600, fsid=scene.fsid, name=daemon.name, **given)
+    deploy = host_call("services:deploy", 600, fsid=scene.fsid, name=daemon.name, **given)
     if not found or not found.digest:
         yield step(daemon.host, daemon.name, "create", f"for {daemon.spec.name}", deploy, waits=waits)
     elif key and found.digest != made["digest"]:
@@ -144,26 +154,18 @@ def _remove(scene: Scene, host: str, name: str, found: Deployed) -> Step:
         for each in scene.wanted.daemons
         if each.spec.name == found.service and not scene.at_work(each.host, each.name)
     ]
-    if not found.unit.stopped or found.unit.enabled:
-        stop = call("host:control", 300, fsid=scene.fsid, verb="stop", daemons=[name])
-        return step(
-            host,
-            name,
-            "stop",
-            "it is no longer placed",
-            stop,
-            waits=f"{coming[0]} to come up" if coming else "",
-            **gate,
-        )
-    commands = (
-        [{"prefix": "mds fail", "role_or_gid": name.removeprefix("mds.")}]
-        if cluster and name.startswith("mds.") and name in cluster.up
-        else []
-    )
+    if found.unit.live:
+        stop, waits = control_call(scene, "stop", name), f"{coming[0]} to come up" if coming else ""
+        return step(host, name, "stop", "it is no longer placed", stop, waits=waits, **gate)
+    commands = []
+    if cluster and name.startswith("mds.") and name in cluster.up:
+        commands.append({"prefix": "mds fail", "role_or_gid": name.removeprefix("mds.")})
     if cluster and found.entity in cluster.keys and all(found.entity != each.entity for each in scene.wanted.daemons):
         commands.append({"prefix": "auth rm", "entity": found.entity})
     if cluster and found.service not in services:
         commands += [_option("rm", key) for key in found.options if key in cluster.options]
     if commands or not cluster:
-        return cluster_step(scene, name, "remove", "its key", sending(scene, commands), **gate)
-    return step(host, name, "remove", "its files", call("services:undeploy", 300, fsid=scene.fsid, name=name), **gate)
+        return cluster_step(scene, name, "remove", "its key", commands_call(scene, commands), **gate)
+    return step(
+        host, name, "remove", "its files", host_call("services:undeploy", 300, fsid=scene.fsid, name=name), **gate
+    )

@@ -4,7 +4,7 @@ from typing import Any
 
 from moorage.base.errors import Position
 from moorage.ceph.model import COMPONENT, MON
-from moorage.ceph.scene import Scene, call, type_of
+from moorage.ceph.scene import Scene, host_call, type_of
 from moorage.ceph.state import Unit
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import Call
@@ -32,15 +32,15 @@ def cluster_step(scene: Scene, name: str, action: str, summary: str, call: Call 
     return step(scene.via or min(scene.wanted.mons), name, action, summary, call, **more)
 
 
-def sending(scene: Scene, commands: list[dict[str, Any]], at: Position | None = None) -> Call | None:
-    return scene.admitted("cluster:send", commands=commands, at=str(at or ""))
+def commands_call(scene: Scene, commands: list[dict[str, Any]], at: Position | None = None) -> Call | None:
+    return scene.cluster_call("cluster:send", commands=commands, at=str(at or ""))
 
 
-def controlling(scene: Scene, verb: str, daemon: str, *, forced: bool = False) -> Call | None:
+def control_call(scene: Scene, verb: str, daemon: str, *, forced: bool = False) -> Call | None:
     """Stop or restart a daemon. A monitor's host has the key with which to count the quorum once more."""
     if type_of(daemon) == MON and not forced:
-        return scene.admitted("changes:control_monitor", 600, verb=verb, daemons=[daemon])
-    return call("host:control", 600, fsid=scene.fsid, verb=verb, daemons=[daemon])
+        return scene.cluster_call("changes:control_monitor", 600, verb=verb, daemons=[daemon])
+    return host_call("host:control", 600, fsid=scene.fsid, verb=verb, daemons=[daemon])
 
 
 def pool_creation(name: str) -> dict[str, Any]:

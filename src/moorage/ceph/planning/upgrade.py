@@ -9,8 +9,8 @@ from moorage.base.errors import listing
 from moorage.ceph.model import MDS, MON, OSD
 from moorage.ceph.orders import Stop, Upgrade
 from moorage.ceph.planning.control import objection
-from moorage.ceph.planning.steps import PREPARING, cluster_step, controlling, sending, step
-from moorage.ceph.scene import Scene, call
+from moorage.ceph.planning.steps import PREPARING, cluster_step, commands_call, control_call, step
+from moorage.ceph.scene import Scene, host_call
 from moorage.ceph.state import ClusterState
 from moorage.ceph.versions import upstream
 from moorage.engine.protocol import Step
@@ -74,16 +74,16 @@ def _renew(scene: Scene, cluster: ClusterState, order: Upgrade, host: str, daemo
         return Stage(waits=f"{listing(cluster.ranked)} to have max_mds 1 and no standby-replay")
     if cause := objection(scene, [daemon], briefly=True):
         return Stage(waits=f"a safe moment to restart {daemon} ({cause})")
-    return Stage(step(host, daemon, "restart", f"to run {order.version}", controlling(scene, "restart", daemon)))
+    return Stage(step(host, daemon, "restart", f"to run {order.version}", control_call(scene, "restart", daemon)))
 
 
 def _install(scene: Scene, host: str, order: Upgrade) -> Step:
-    install = call("versions:upgrade", 3600, fsid=scene.fsid, version=order.version)
+    install = host_call("versions:upgrade", 3600, fsid=scene.fsid, version=order.version)
     return step(host, "upgrade", "install", f"Ceph {order.version}", install, lane=PREPARING)
 
 
 def _told(scene: Scene, action: str, summary: str, command: dict[str, str]) -> Step:
-    return cluster_step(scene, "upgrade", action, summary, sending(scene, [command]))
+    return cluster_step(scene, "upgrade", action, summary, commands_call(scene, [command]))
 
 
 def plan(scene: Scene) -> Iterator[Step]:

@@ -30,7 +30,8 @@ def seen(session: Session, mgrmap: dict[str, Any], options: dict[str, str]) -> d
         if refused.number != errno.ENOENT:
             raise
         stored = ""
-    managers = [*mgrmap["standbys"], *[dict(mgrmap, name=mgrmap["active_name"])] * bool(mgrmap["active_name"])]
+    active = [dict(mgrmap, name=mgrmap["active_name"])] if mgrmap["active_name"] else []
+    managers = [*mgrmap["standbys"], *active]
     found = {it["name"]: next((m for m in it["available_modules"] if m["name"] == NAME), None) for it in managers}
     return {
         "selected": options.get(f"mgr {OPTION}", ""),

@@ -8,6 +8,7 @@ import hashlib
 import json
 import time
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any, Iterator
 
 from moorage.ceph.remote.backend import seen as seen_backend
@@ -19,6 +20,8 @@ from moorage.hosts.remote.system import Failure, polling
 _SPELLINGS = "moorage/spellings"
 # While a guard of the monitors is lifted, this key and its name hold what it was, for a run that follows a crash.
 _LIFTED = "moorage/lifted/"
+# OSDs report to the manager every 5 s, and the manager to the monitors every 2 s.
+_REPORTING = 9
 _DAEMONS = ("mgr.", "mds.", "client.rgw.", "client.nfs.", "client.iscsi.", "client.crash")
 
 
@@ -104,6 +107,7 @@ def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, 
         "time": time.time(),
         "pools": {pool["pool_name"]: _pool(pool, osdmap["erasure_code_profiles"]) for pool in osdmap["pools"]},
         "pgs": {entry["state_name"]: entry["count"] for entry in status["pgmap"].get("pgs_by_state", ())},
+        "pgs_outdated": any(_is_recent(osdmap[key]) for key in ("last_up_change", "last_in_change")),
         "options": {key: _spelled(value, spellings.get(key)) for key, value in stored.items() if key in options},
         "lifted": {key[len(_LIFTED) :]: before for key, before in notes.items() if key.startswith(_LIFTED)},
         "clients": {name: _client(entities[f"client.{name}"]) for name in clients if f"client.{name}" in entities},
@@ -115,6 +119,14 @@ def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, 
         **_crush(crush),
         "backend": seen_backend(session, mgrmap, stored),
     }
+
+
+def _is_recent(stamp: str) -> bool:
+    """What has never happened is stamped 0.000000."""
+    try:
+        return abs(time.time() - datetime.strptime(stamp, "%Y-%m-%dT%H:%M:%S.%f%z").timestamp()) < _REPORTING
+    except ValueError:
+        return False
 
 
 def _versions(running: dict[str, dict[str, int]]) -> dict[str, list[str]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from moorage.ceph.remote.layout import folder_of, fresh_folder, member, remove_folder, write_private
+from moorage.ceph.remote.layout import folder_of, fresh_folder, remove_folder, require_member, write_private
 from moorage.ceph.remote.session import Session
 from moorage.ceph.remote.units import start_unit, unit_of
 from moorage.hosts.remote.context import Context
@@ -16,13 +16,13 @@ _ADMIN_CAPS = "".join(f'\tcaps {service} = "allow *"\n' for service in ("mon", "
 
 
 def start(context: Context, fsid: str, kind: str) -> bool:
-    member(context, fsid)
+    require_member(context, fsid)
     return start_unit(unit_of(kind, context.host))
 
 
 def found_monitor(context: Context, fsid: str, founders: dict[str, str], mon_key: str, admin_key: str) -> bool:
     """One of the monitors that form the cluster."""
-    member(context, fsid)
+    require_member(context, fsid)
     keyring = f'[mon.]\n\tkey = {mon_key}\n\tcaps mon = "allow *"\n[client.admin]\n\tkey = {admin_key}\n{_ADMIN_CAPS}'
     words = ["monmaptool", "--create", "--fsid", fsid]
     for name, address in sorted(founders.items()):
@@ -34,7 +34,7 @@ def found_monitor(context: Context, fsid: str, founders: dict[str, str], mon_key
 
 def join_monitor(context: Context, access: dict[str, Any], address: str) -> bool:
     """A monitor made from the running cluster's own map, so that it can never form another."""
-    member(context, access["fsid"])
+    require_member(context, access["fsid"])
     with Session(access) as session:
         monmap, keyring = session.send("mon getmap"), session.send("auth get", entity="mon.")
     seeds = _seeds(context)
@@ -70,7 +70,7 @@ def _make_monitor(context: Context, seeds: str, keyring: bytes) -> bool:
 
 
 def make_manager(context: Context, access: dict[str, Any]) -> bool:
-    member(context, access["fsid"])
+    require_member(context, access["fsid"])
     folder = folder_of("mgr", context.host)
     made = not os.path.isdir(folder)
     if made:

@@ -18,9 +18,9 @@ from moorage.ceph.remote.layout import (
     MODULE,
     folder_of,
     guard,
-    member,
     obstacle,
     remove_folder,
+    require_member,
 )
 from moorage.ceph.remote.lvm import has_mapper
 from moorage.ceph.remote.osds import boots, marked
@@ -81,7 +81,7 @@ def _litter(context: Context) -> list[str]:
 
 
 def tidy(context: Context, fsid: str) -> bool:
-    member(context, fsid)
+    require_member(context, fsid)
     for path in (litter := _litter(context)):
         remove_folder(path)
     return bool(litter)
@@ -123,7 +123,7 @@ def _units(context: Context) -> dict[str, str]:
 
 def control(context: Context, fsid: str, verb: str, daemons: list[str]) -> bool:
     """Stop or restart daemons, by their names in Ceph."""
-    member(context, fsid)
+    require_member(context, fsid)
     ours = _units(context)
     units = [ours.get(name) or unit_of(*name.split(".", 1)) for name in daemons]
     if not set(units) <= set(ours.values()):
@@ -161,7 +161,7 @@ def configure(context: Context, fsid: str, files: dict[str, tuple[str, int]]) ->
 
 def edit_conf(context: Context, fsid: str, old: str, new: str) -> bool:
     """Change the ceph.conf that came with an adopted cluster. Latin-1 keeps whatever bytes it has."""
-    member(context, fsid)
+    require_member(context, fsid)
     if read_file(CONF) != old.encode("latin-1"):
         raise Failure(f"{CONF} has changed since it was read; plan again")
     path = os.path.realpath(CONF)
@@ -181,7 +181,7 @@ def _remove_files(paths: list[str]) -> None:
 
 
 def stop(context: Context, fsid: str) -> bool:
-    member(context, fsid)
+    require_member(context, fsid)
     units = _units(context)
     # The monitor goes last, so that the others can say goodbye to it.
     others = stop_units([unit for kind, unit in units.items() if kind != "mon"])
@@ -208,7 +208,7 @@ def _delete(context: Context, fsid: str, kind: str) -> bool:
 
 def leave(context: Context, fsid: str) -> bool:
     """Remove what is left once the host holds none of the cluster's data. Packages and logs stay."""
-    mark = member(context, fsid)
+    mark = require_member(context, fsid)
     if marked(context) or os.path.isdir(folder_of("mon", context.host)):
         raise Failure("the host still holds a monitor or an OSD; plan again")
     for name in deployed(context):

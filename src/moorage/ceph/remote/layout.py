@@ -52,7 +52,7 @@ def guard(context: Context, fsid: str) -> None:
         raise Failure(reason)
 
 
-def member(context: Context, fsid: str) -> dict[str, Any]:
+def require_member(context: Context, fsid: str) -> dict[str, Any]:
     """The mark that makes this host part of the cluster. Whatever changes a daemon asks for it first."""
     mark: dict[str, Any] = context.marks.get(CLUSTER_MARK) or {}
     if mark.get("fsid") != fsid:

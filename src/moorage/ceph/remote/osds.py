@@ -15,7 +15,7 @@ from typing import Any
 from uuid import uuid4
 
 from moorage.ceph.remote.activate import layout_file
-from moorage.ceph.remote.layout import ACTIVATOR, folder_of, member, remove_folder
+from moorage.ceph.remote.layout import ACTIVATOR, folder_of, remove_folder, require_member
 from moorage.ceph.remote.session import PYTHON, Session
 from moorage.ceph.remote.storage import check_blank, format_osd, holds, lockbox_file, release_data, release_shares
 from moorage.ceph.remote.units import start_unit, stop, unit_of
@@ -38,7 +38,7 @@ def make(
     `fraction` of the disk that each gets. Each of `osds` has an id to use again, or none, as its `claim`, and its
     `shares`: by role, a shared disk's identity and a size.
     """
-    member(context, access["fsid"])
+    require_member(context, access["fsid"])
     marks = [mark for mark in marked(context) if mark["identity"] == identity]
     begun, made = [mark for mark in marks if not mark["made"]], [mark for mark in marks if mark["made"]]
     if made and not begun:
@@ -126,7 +126,7 @@ def boots(context: Context, mark: dict[str, Any]) -> bool:
 
 
 def start(context: Context, fsid: str, uuid: str) -> bool:
-    member(context, fsid)
+    require_member(context, fsid)
     mark = context.marks.get(MARK + uuid)
     discard(_key_file(context, uuid))
     mended = not boots(context, mark)
@@ -144,7 +144,7 @@ def remove(context: Context, fsid: str, uuid: str, identity: str | None, leave: 
 
     Its room on shared disks is wiped and freed either way.
     """
-    member(context, fsid)
+    require_member(context, fsid)
     mark = context.marks.get(MARK + uuid)
     if not mark:
         return False

@@ -9,7 +9,7 @@ import shutil
 import socket
 from typing import Any
 
-from moorage.ceph.remote.layout import member, remove_folder, write_private
+from moorage.ceph.remote.layout import remove_folder, require_member, write_private
 from moorage.ceph.remote.units import start_unit, stop
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.system import Failure, discard, replace_file, run
@@ -31,7 +31,7 @@ def listens(port: int) -> bool:
 
 def deploy(context: Context, fsid: str, name: str, daemon: dict[str, Any], keyring: str, parts: dict[str, Any]) -> bool:
     """`daemon` is its mark: `service`, `entity`, `unit`, the `keyring`'s path, `port`, `options` and `digest`."""
-    member(context, fsid)
+    require_member(context, fsid)
     before = deployed(context).get(name, {})
     if daemon["port"] and daemon["port"] != before.get("port") and listens(daemon["port"]):
         raise Failure(f"something else listens on port {daemon['port']}; give the service another")
@@ -67,7 +67,7 @@ def _provide(entity: str, parts: dict[str, Any]) -> None:
 
 
 def undeploy(context: Context, fsid: str, name: str) -> bool:
-    member(context, fsid)
+    require_member(context, fsid)
     if not (daemon := deployed(context).get(name)):
         return False
     stop([daemon["unit"]])
@@ -85,7 +85,7 @@ def _own_folder(daemon: dict[str, Any]) -> str:
 
 def make_zone(context: Context, fsid: str, rgw_realm: str, rgw_zonegroup: str, rgw_zone: str) -> None:
     """A realm with one zone group and one zone, as far as they are missing. This needs the admin keyring."""
-    member(context, fsid)
+    require_member(context, fsid)
     realm = [f"--rgw-realm={rgw_realm}"]
     group = [*realm, f"--rgw-zonegroup={rgw_zonegroup}"]
     zone = [*group, f"--rgw-zone={rgw_zone}"]

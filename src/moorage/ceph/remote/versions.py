@@ -8,7 +8,7 @@ import tempfile
 from contextlib import contextmanager
 from typing import Any, Iterator
 
-from moorage.ceph.remote.layout import guard, member
+from moorage.ceph.remote.layout import guard, require_member
 from moorage.ceph.remote.units import OWN_PACKAGES
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.packages import apt, missing
@@ -61,7 +61,7 @@ def _on_offer(names: list[str]) -> list[tuple[str, str]]:
 
 def _moved(version: str) -> list[str]:
     """What to ask apt for. From Ceph 17 on, ceph-volume, which starts some OSDs, has a package of its own."""
-    names = list(_ceph_packages()) + ["ceph-volume"] * os.path.exists("/usr/sbin/ceph-volume")
+    names = list(_ceph_packages()) + (["ceph-volume"] if os.path.exists("/usr/sbin/ceph-volume") else [])
     return [f"{name}={version}" for name, offered in _on_offer(names) if offered == version]
 
 
@@ -87,7 +87,7 @@ def _hindrance(version: str) -> str:
 
 
 def upgrade(context: Context, fsid: str, version: str) -> bool:
-    member(context, fsid)
+    require_member(context, fsid)
     if not _moved(version):
         apt(["update"])
     with _pinned(version) as options:

@@ -48,7 +48,7 @@ def may_differ(scene: Scene, name: str) -> bool:
 
 
 def security_groups(scene: Scene, cloud: str, group: str, place: Place) -> list[str]:
-    ours = [scene.grounds[cloud].security_group(it) for it in ("", group)] * scene.sights[cloud].secures
+    ours = [scene.accounts[cloud].security_group(it) for it in ("", group) if scene.cloud_states[cloud].secures]
     return [*ours, *place.security_groups]
 
 
@@ -77,7 +77,7 @@ def mending(scene: Scene, name: str, place: Place, server: Server, waits: str) -
         notes.append("its public address")
     if notes:
         update = call(
-            "acting:update", ground=scene.grounds[place.key], server=server.id, fields=fields, metadata=metadata
+            "acting:update", account=scene.accounts[place.key], server=server.id, fields=fields, metadata=metadata
         )
         yield step(name, "server", "update", ", ".join(notes), update, waits=waits)
 

@@ -57,14 +57,14 @@ def _choice(scene: Scene, name: str, room: Mapping[str, Mapping[str, int]]) -> C
             return Choice(place, offer, passed, has_spare(scene, name, group.places[index + 1 :]))
     message = f"the quota cannot hold {group.count} of {group.name}: {'; '.join(passed)}"
     fault = Fault(group.counted, message, "lower the count, have the quota raised, or list another cloud")
-    return Choice(None, Offer(), passed, faults=(fault,) * (full == len(group.places)))
+    return Choice(None, Offer(), passed, faults=(fault,) if full == len(group.places) else ())
 
 
 def closed(scene: Scene, cloud: str, name: str) -> str:
     """Why a cloud is not to be tried for a host."""
     if cloud not in scene.stocks:
         return scene.silence(cloud) or f"cloud {cloud} has not been asked"
-    refusals = scene.sights[cloud].refusals
+    refusals = scene.cloud_states[cloud].refusals
     return refusals.get(name) or refusals.get("", "")
 
 
@@ -80,5 +80,5 @@ def _misnamed(scene: Scene, group: Group) -> Iterator[Fault]:
     for place in group.places:
         offer = scene.offer(place.key, group.name)
         yield from (Fault(place.lines[key], message) for key, message in (offer.faults.items() if offer else ()))
-        if place.key in scene.sights and (message := scene.sights[place.key].unknown):
+        if place.key in scene.cloud_states and (message := scene.cloud_states[place.key].unknown):
             yield Fault(place.lines["cloud"], message)

@@ -20,34 +20,34 @@ def noun(kind: str) -> str:
 
 def making(scene: Scene, cloud: str, groups: Collection[str], network: Network | None, spare: bool) -> Iterator[Step]:
     """For the groups that have servers in the cloud, or are about to."""
-    ground, sight = scene.grounds[cloud], scene.sights[cloud]
+    account, state = scene.accounts[cloud], scene.cloud_states[cloud]
 
-    def furnish(kind: str, summary: str, group: str = "", /, **fields: Any) -> Step:
-        name = ground.security_group(group)
-        action = "update" if sight.fixture(kind, name) else "create"
-        make = call("acting:furnish", ground=ground, kind=kind, name=name, fields=fields, spare=spare)
+    def ensure(kind: str, summary: str, group: str = "", /, **fields: Any) -> Step:
+        name = account.security_group(group)
+        action = "update" if state.fixture(kind, name) else "create"
+        make = call("acting:ensure", account=account, kind=kind, name=name, fields=fields, spare=spare)
         return step(cloud_host(cloud), f"{noun(kind)} of {group}" if group else noun(kind), action, summary, make)
 
-    if not sight.fixture("keypairs", ground.name):
-        yield furnish("keypairs", "the site's key", public_key=ground.public_key)
+    if not state.fixture("keypairs", account.name):
+        yield ensure("keypairs", "the site's key", public_key=account.public_key)
     wanted = {"": _AMONG_OURSELVES} | {name: scene.groups[name].rules for name in sorted(groups)}
-    for group, rules in wanted.items() if sight.secures else ():
-        found = sight.fixture("security_groups", ground.security_group(group))
+    for group, rules in wanted.items() if state.secures else ():
+        found = state.fixture("security_groups", account.security_group(group))
         if not found or found.rules != rules:
             summary = _described(rules) if group else "the site's machines may reach each other"
-            yield furnish("security_groups", summary, group, rules=rules)
+            yield ensure("security_groups", summary, group, rules=rules)
     if not network:
         return
-    subnet, router = sight.fixture("subnets", ground.name), sight.fixture("routers", ground.name)
-    if not sight.fixture("networks", ground.name):
-        yield furnish("networks", "for the site's machines")
+    subnet, router = state.fixture("subnets", account.name), state.fixture("routers", account.name)
+    if not state.fixture("networks", account.name):
+        yield ensure("networks", "for the site's machines")
     if subnet and subnet.cidr != network.cidr:
         cause = f"it is {subnet.cidr}, which cannot change under its servers; write that, or destroy them first"
         yield step(cloud_host(cloud), "subnet", "update", network.cidr, blocked=cause)
     elif not subnet or subnet.dns_servers != network.dns_servers:
-        yield furnish("subnets", network.cidr, network=ground.name, cidr=network.cidr, dns_servers=network.dns_servers)
-    if sight.routes and not (router and router.joined):
-        yield furnish("routers", "to the external network", external_network=True, subnets=[ground.name])
+        yield ensure("subnets", network.cidr, network=account.name, cidr=network.cidr, dns_servers=network.dns_servers)
+    if state.routes and not (router and router.joined):
+        yield ensure("routers", "to the external network", external_network=True, subnets=[account.name])
 
 
 def _described(rules: tuple[Rule, ...]) -> str:
@@ -61,13 +61,13 @@ def _described(rules: tuple[Rule, ...]) -> str:
 
 def removing(scene: Scene, cloud: str) -> Iterator[Step]:
     """They hold no data, and go once no group lists the cloud and nothing of ours is left on them."""
-    ground, sight, listed = scene.grounds[cloud], scene.sights[cloud], scene.places.get(cloud, {})
-    kept = {ground.security_group(group) for group in ("", *listed)} if listed else set()
-    ports = [it for it in sight.orphans if it.kind != "volumes"]
-    for thing in (thing for thing in sight.fixtures if thing.name not in kept):
-        group = thing.name.removeprefix(ground.name).removeprefix("-")
-        users = [it for it in sight.servers if not group or thing.name in it.security_groups or it.status == "BUILD"]
-        delete = call("acting:delete", ground=ground, kind=thing.kind, identifier=thing.id)
-        name = f"{noun(thing.kind)} of {group}" if group else noun(thing.kind)
+    account, state, listed = scene.accounts[cloud], scene.cloud_states[cloud], scene.places.get(cloud, {})
+    kept = {account.security_group(group) for group in ("", *listed)} if listed else set()
+    ports = [it for it in state.orphans if it.kind != "volumes"]
+    for resource in (resource for resource in state.fixtures if resource.name not in kept):
+        group = resource.name.removeprefix(account.name).removeprefix("-")
+        users = [it for it in state.servers if not group or resource.name in it.security_groups or it.status == "BUILD"]
+        delete = call("acting:delete", account=account, kind=resource.kind, identifier=resource.id)
+        name = f"{noun(resource.kind)} of {group}" if group else noun(resource.kind)
         waits = "its servers to go" if users or ports else ""
         yield step(cloud_host(cloud), name, "delete", "", delete, waits=waits, lane=f"removing {group}")

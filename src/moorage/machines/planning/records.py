@@ -17,7 +17,7 @@ def machines(scene: Scene) -> Iterator[tuple[str, Machine | None]]:
     for name in dict.fromkeys((*scene.declared, *scene.machines, *scene.candidates)):
         machine = scene.machines.get(name)
         if machine and machine.id:
-            yield name, _followed(scene, name, machine) if machine.cloud in scene.sights else machine
+            yield name, _followed(scene, name, machine) if machine.cloud in scene.cloud_states else machine
         else:
             yield name, _awaited(scene, name, machine)
 
@@ -29,7 +29,7 @@ def _as_declared(scene: Scene, name: str, otherwise: Host) -> Host:
 def _awaited(scene: Scene, name: str, order: Machine | None) -> Machine | None:
     host = located(_as_declared(scene, name, order.host if order else Host("", group="?")), None)
     for cloud, server in scene.candidates.get(name, ()):
-        if not server.stillborn and server.task != "deleting" and HOST_KEY in server.metadata:
+        if not server.failed_to_build and server.task != "deleting" and HOST_KEY in server.metadata:
             # One that is not of this order comes from a time that the ledger does not know, as after a restore.
             ordered = order is not None and server.metadata.get(BIRTH) == str(order.birth)
             birth = order.birth if order and ordered else scene.now
@@ -38,8 +38,10 @@ def _awaited(scene: Scene, name: str, order: Machine | None) -> Machine | None:
     if name in scene.declared:
         return order or (Machine(scene.now, host) if scene.now else None)
     # The order tells what an interrupted run has left for it from what holds data.
-    unseen = scene.touched.keys() - scene.sights.keys()
-    return order if unseen or name in scene.candidates or any(it.orphans for it in scene.sights.values()) else None
+    unseen = scene.touched.keys() - scene.cloud_states.keys()
+    return (
+        order if unseen or name in scene.candidates or any(it.orphans for it in scene.cloud_states.values()) else None
+    )
 
 
 def _followed(scene: Scene, name: str, machine: Machine) -> Machine | None:
@@ -49,13 +51,13 @@ def _followed(scene: Scene, name: str, machine: Machine) -> Machine | None:
         expected = machine.leaving or not machine.used or any(step[:2] == (COMPONENT, name) for step in _deleted(scene))
         host = located(machine.host, None)
         return Machine(scene.now, host, vanished=not expected) if name in scene.declared and scene.now else None
-    if server.stillborn and not machine.used:
+    if server.failed_to_build and not machine.used:
         return Machine(machine.birth, located(machine.host, None))
     released = scene.situation.done.get((COMPONENT, name, "release"))
     leaving = machine.leaving or bool(released and released.args["server"] == server.id)
     # While the cloud cannot say whether its flavor is still the one, a release is not called off.
     staying = cause_to_leave(scene, name) == ""
-    machine = replace(machine, host=_whereabouts(scene, name, machine, server), leaving=leaving and not staying)
+    machine = replace(machine, host=_located(scene, name, machine, server), leaving=leaving and not staying)
     return _readiness(scene, name, replace(machine, vanished=False), server)
 
 
@@ -63,7 +65,7 @@ def _deleted(scene: Scene) -> Iterator[tuple[str, str, str]]:
     return (step for step, call in scene.situation.done.items() if call.function.endswith(":delete"))
 
 
-def _whereabouts(scene: Scene, name: str, machine: Machine, server: Server) -> Host:
+def _located(scene: Scene, name: str, machine: Machine, server: Server) -> Host:
     """The host key stays the one that was first seen, whatever the metadata says later."""
     known = machine.host if not server.address or server.status == "BUILD" else server
     where = {"address": known.address, "addresses": known.addresses, "host_key": machine.host.ssh.host_key}

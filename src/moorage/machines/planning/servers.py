@@ -32,17 +32,17 @@ def create(scene: Scene, name: str, choice: Choice, waits: str) -> Step:
     again = ["anew, as its server has vanished"] if machine and machine.vanished else []
     if not place or not machine:
         return step(name, "server", "create", "".join(again), blocked="" if waits else obstacle(choice), waits=waits)
-    ground, given = scene.grounds[place.key], user_data_of(scene.situation.views, group, name)
+    account, given = scene.accounts[place.key], user_data_of(scene.situation.views, group, name)
     metadata = {HOST: name, BIRTH: str(machine.birth), IMAGE: place.image, FLAVOR: place.flavor_text}
     metadata |= {PUBLIC_IP: str(place.public_ip), GROUPS: groups_digest(place)}
     metadata |= {} if offer.secured else {UNSECURED: "yes"}
-    network = ground.name if uses_own_network(scene, choice) else place.network
+    network = account.name if uses_own_network(scene, choice) else place.network
     fields: dict[str, Any] = {
         "image": offer.image_id,
         "flavor": place.flavor,
-        "keypair": ground.name,
-        "security_groups": security_groups(scene, place.key, group.name, place) * offer.secured,
-        "networks": [network] * bool(network),
+        "keypair": account.name,
+        "security_groups": security_groups(scene, place.key, group.name, place) if offer.secured else [],
+        "networks": [network] if network else [],
         "volumes": volumes_of(place),
         "zone": place.zone,
         "public_ip": offer.floating,
@@ -50,11 +50,11 @@ def create(scene: Scene, name: str, choice: Choice, waits: str) -> Step:
         "metadata": metadata | {FLOATING: "yes" if offer.floating else "no"},
     }
     user = scene.situation.views.hosts[name].ssh.user
-    login = {"given": revealed(given), "user": user, "authorized": [ground.public_key, *group.authorized_keys]}
+    login = {"given": revealed(given), "user": user, "authorized": [account.public_key, *group.authorized_keys]}
     order = {"host": name, "name": scene.server_name(name), "fields": {key: it for key, it in fields.items() if it}}
-    boot = call("acting:boot", ground=ground, login=login, spare=choice.spare, **order)
+    boot = call("acting:boot", account=account, login=login, spare=choice.spare, **order)
     notes = [*again, f"in cloud {place.key}", place.image, offer.flavor, *(f"{it.size} GiB" for it in place.volumes)]
-    notes += ["a public address"] * offer.floating
+    notes += ["a public address"] if offer.floating else []
     waits = waits or (given.producer if type(given) is Pending else "")
     return step(name, "server", "create", ", ".join(notes), boot, waits=waits, form=scene.form(name))
 
@@ -66,14 +66,14 @@ def lateness(scene: Scene, name: str, server: Server) -> str:
 
 
 def starting(scene: Scene, name: str, machine: Machine, server: Server) -> Iterator[Step]:
-    ground = scene.grounds[machine.cloud]
+    account = scene.accounts[machine.cloud]
     timeout = scene.declared[name].boot_timeout if name in scene.declared else _USUAL_TIMEOUT
     if server.status == "SHUTOFF":
-        yield step(name, "server", "start", "it is off", call("acting:start", ground=ground, server=server.id))
+        yield step(name, "server", "start", "it is off", call("acting:start", account=account, server=server.id))
     elif machine.since and scene.now - machine.since > timeout:
         cure = f"see the end of its console log; to try anew, delete server {server.id} and apply again"
         cause = f"it has not answered SSH in {timeout:g} s ({lateness(scene, name, server)}); {cure}"
-        give_up = call("acting:give_up", ground=ground, server=server.id, cause=cause)
+        give_up = call("acting:give_up", account=account, server=server.id, cause=cause)
         yield step(name, "ssh", "await", "its server, which is overdue", give_up)
 
 
@@ -87,7 +87,7 @@ def leaving(scene: Scene, name: str, server: Server, cause: str, **gate: Any) ->
         yield step(name, "release", "release", f"from {listing(holders)}", release, destroys=target, **gate)
     if holders:
         gate = {"waits": f"{listing(holders)} to release it"}
-    delete = call("acting:delete", ground=scene.grounds[machine.cloud], kind="servers", identifier=server.id)
+    delete = call("acting:delete", account=scene.accounts[machine.cloud], kind="servers", identifier=server.id)
     volumes = f", with its volumes of {listing(map(str, server.volumes.values()))} GiB" if server.volumes else ""
     action = "replace" if name in scene.declared else "delete"
     yield step(name, "old server", action, f"{server.id}{volumes}: {cause}", delete, destroys=target, **gate)

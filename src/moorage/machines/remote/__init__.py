@@ -1,1 +1,1 @@
-"""Code that is sent to a cluster's hosts. It needs Python 3.8 and its standard library."""
+"""Code that is sent to new servers. It needs Python 3.8 and its standard library."""

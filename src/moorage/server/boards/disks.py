@@ -11,7 +11,7 @@ from moorage.ceph.state import HostState
 from moorage.orchestrator import reports
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.records import InventoryDevice
-from moorage.orchestrator.wishes import osds
+from moorage.orchestrator.writes import osds
 from moorage.site.workspace import Json
 
 
@@ -57,7 +57,7 @@ class _Remembered:
 def outcomes(draft: Draft, spec: Spec, seen: Mapping[str, HostState]) -> dict[str, dict[str, Json]]:
     """By host and path: the `role` that a disk would get and for how many `osds`, or the `reason` why none."""
     sight: Any = _Remembered(seen)
-    preview, found = osds.preview(replace(draft, sight=sight), spec), {name: dict[str, Json]() for name in seen}
+    preview, found = osds.preview(replace(draft, observer=sight), spec), {name: dict[str, Json]() for name in seen}
     for skipped in preview["skipped"]:
         found[skipped["host"]][skipped["path"]] = {"reason": skipped["reason"]}
     for osd in preview["osds"]:

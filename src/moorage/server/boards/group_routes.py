@@ -8,13 +8,13 @@ from msgspec import Meta
 from moorage.base.errors import Absent, Fault, Faults, InputError, refusal, suggest
 from moorage.base.yamldoc import parse
 from moorage.base.yamlout import dump
+from moorage.ceph.looking import paths_of
 from moorage.ceph.model import OSD, SERVICE, Spec
-from moorage.ceph.scene import paths_of
 from moorage.ceph.state import HostState
 from moorage.ceph.templates import placed
-from moorage.orchestrator.desk import Desk
+from moorage.orchestrator.access import SiteAccess
 from moorage.orchestrator.draft import Draft
-from moorage.orchestrator.wishes import services
+from moorage.orchestrator.writes import services
 from moorage.server.boards.catalog import in_natural_order
 from moorage.server.boards.disks import outcomes, tally
 from moorage.server.boards.lookout import OLDEST, OLDEST_DISKS, Disks, Lookout
@@ -73,7 +73,7 @@ def get_drive_group(call: Call) -> Json:
 def preview_drive_group(call: Call) -> Json:
     """What a drive group would make of each disk, by host, from what was last seen. Its mistakes are `faults`."""
     call.views()
-    draft, written = Desk(call.workspace, call.request.app.state.options).draft(), call.body
+    draft, written = SiteAccess(call.workspace, call.request.app.state.options).draft(), call.body
     forms = {"document": written.document, "text": written.text if written.document is None else dump(written.document)}
     try:
         spec = _spec(draft, written)

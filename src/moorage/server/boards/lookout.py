@@ -9,10 +9,11 @@ import msgspec
 from msgspec.structs import replace
 
 from moorage.base.host import Host
+from moorage.ceph.looking import paths_of
 from moorage.ceph.model import COMPONENT
-from moorage.ceph.scene import call, paths_of
+from moorage.ceph.scene import host_call
 from moorage.ceph.state import HostState
-from moorage.orchestrator.desk import Desk
+from moorage.orchestrator.access import SiteAccess
 from moorage.reconcile.records import JOURNAL
 from moorage.server.boards.sight import Sight, look
 from moorage.server.hub import Hub
@@ -106,8 +107,8 @@ class Lookout:
 
     def look_at_disks(self, hosts: Mapping[str, Host], paths: list[str]) -> None:
         """Now, while the caller waits."""
-        desk = Desk(self._workspace(), self._options._replace(patience=min(self._options.patience, _PATIENCE)))
-        for name, reply in desk.ask(hosts, call("host:disks", paths=paths), "looking at its disks").items():
+        desk = SiteAccess(self._workspace(), self._options._replace(patience=min(self._options.patience, _PATIENCE)))
+        for name, reply in desk.ask(hosts, host_call("host:disks", paths=paths), "looking at its disks").items():
             if reply.state == "done":
                 self.disks[name] = Disks(
                     now := time.time(), msgspec.convert(reply.value, HostState), frozenset(paths), now

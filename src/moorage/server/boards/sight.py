@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from moorage.ceph.looking import scene_of
 from moorage.ceph.model import COMPONENT, OSD
 from moorage.ceph.orders import Pause
-from moorage.ceph.scene import Scene, scene_of
+from moorage.ceph.scene import Scene
 from moorage.ceph.wanted import wanted_of
 from moorage.engine.protocol import Item
 from moorage.orchestrator import reports

@@ -12,11 +12,11 @@ from moorage.base.scalars import Plain, as_boolean
 from moorage.ceph.drives.reading import KEYS as DRIVE_KEYS
 from moorage.ceph.drives.reading import read_drives
 from moorage.ceph.model import CRASH, MDS, MGR, MON, OSD, RGW, SERVICE, STATELESS, Spec
-from moorage.ceph.names import SERVICE_ID, SERVICE_ID_CURE, is_name, read_name
-from moorage.ceph.options import read_section
-from moorage.ceph.placements import read_placement
-from moorage.ceph.settings import KEYS as OWN_KEYS
-from moorage.ceph.settings import read_settings
+from moorage.ceph.reading.names import SERVICE_ID, SERVICE_ID_CURE, is_name, read_name
+from moorage.ceph.reading.options import read_section
+from moorage.ceph.reading.placements import read_placement
+from moorage.ceph.reading.settings import KEYS as OWN_KEYS
+from moorage.ceph.reading.settings import read_settings
 from moorage.views.model import Placement
 
 TYPES = ("host", MON, MGR, OSD, *STATELESS)
@@ -115,7 +115,8 @@ def _spec(kind: str, document: Fields, refused: dict[str, Any] | None) -> Spec:
     """With None for `refused`, it is only to be previewed."""
     fields = Fields(document.data, f"the {kind} document", document.at, document.faults)
     inner, own = fields.child("spec"), DRIVE_KEYS if kind == OSD else OWN_KEYS.get(kind, ())
-    above = (*COMMON_KEYS, *_CONTAINER_KEYS, *_REFUSED_ABOVE, "unmanaged", *own, *["host_pattern"] * (kind == OSD))
+    oldest = ("host_pattern",) if kind == OSD else ()
+    above = (*COMMON_KEYS, *_CONTAINER_KEYS, *_REFUSED_ABOVE, "unmanaged", *own, *oldest)
     managed = {} if kind == OSD else {"unmanaged": False}
     _allow(fields, above, {} if refused is None else _REFUSED_ABOVE | managed | refused)
     _allow(inner, own, refused or {})

@@ -6,9 +6,10 @@ from typing import Any
 from moorage.base.errors import refusal
 from moorage.base.host import Host
 from moorage.ceph.model import MGR, MON, OSD, Spec
-from moorage.orchestrator.draft import Draft, Goal, together
+from moorage.orchestrator.draft import Draft
+from moorage.orchestrator.goals import Goal, together
 from moorage.orchestrator.specs import DriveGroupSpec, Json, PlacementSpec, as_document
-from moorage.orchestrator.wishes import hosts, services
+from moorage.orchestrator.writes import hosts, services
 
 
 def document_of(given: Any) -> Json:

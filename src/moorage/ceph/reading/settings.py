@@ -9,11 +9,11 @@ from typing import Any
 from moorage.base.fields import Fields
 from moorage.ceph.drives.sizes import as_bytes
 from moorage.ceph.model import ISCSI, NFS, RGW
-from moorage.ceph.names import NAME_CURE, is_name, read_name
+from moorage.ceph.reading.names import NAME_CURE, is_name, read_name
+from moorage.ceph.services import ZONE_KEYS
 
-_ZONE_KEYS = ("rgw_realm", "rgw_zonegroup", "rgw_zone")
 KEYS = {
-    RGW: ("rgw_frontend_port", *_ZONE_KEYS),
+    RGW: ("rgw_frontend_port", *ZONE_KEYS),
     NFS: ("port", "pool", "namespace", "exports"),
     ISCSI: ("port", "pool", "iqn", "images", "initiators"),
 }
@@ -27,7 +27,7 @@ def read_settings(kind: str, identifier: str, fields: Fields) -> dict[str, Any]:
 
 
 def _rgw(identifier: str, fields: Fields) -> dict[str, Any]:
-    zone = {key: read_name(fields, key) for key in _ZONE_KEYS if key in fields}
+    zone = {key: read_name(fields, key) for key in ZONE_KEYS if key in fields}
     for key in zone if "rgw_realm" not in zone else ():
         fields.fault(key, f"'{key}' needs a realm", "add rgw_realm")
     return zone | {"port": fields.integer("rgw_frontend_port", 80, 1, 65535)}

@@ -15,7 +15,7 @@ def unbuilt(scene: Scene) -> list[str]:
     return [name for name in scene.declared if name not in scene.machines or not scene.machines[name].id]
 
 
-def shopping(scene: Scene) -> set[str]:
+def needing_offers(scene: Scene) -> set[str]:
     """The groups for which it matters what the clouds have to offer."""
     built = (name for name in scene.declared if name in scene.machines and scene.machines[name].id)
     wanting = [*unbuilt(scene), *(name for name in built if changes.may_differ(scene, name))]
@@ -39,7 +39,7 @@ class Planner:
             if scene.covers(name) and not scene.has_failed(name):
                 found += self._machine(name)
         if scene.situation.selection.hosts is None or scene.situation.destroying:
-            found += [it for cloud in scene.sights for it in fixtures.removing(scene, cloud)]
+            found += [it for cloud in scene.cloud_states for it in fixtures.removing(scene, cloud)]
         return found
 
     @cached_property
@@ -56,18 +56,16 @@ class Planner:
     def faults(self) -> list[Fault]:
         """A quota is not plainly too small while something is about to give part of it back."""
         freeing = self._tidying or any(cause == changes.UNDECLARED for cause in self._causes.values())
-        faults = ((fault, self._scene.declared[name]) for name, it in self._choices.items() for fault in it.faults)
-        return [fault for fault, group in faults if not (freeing and fault.message.startswith("the quota"))]
+        faults = (fault for choice in self._choices.values() for fault in choice.faults)
+        return [fault for fault in faults if not (freeing and fault.message.startswith("the quota"))]
 
     @property
     def warnings(self) -> Iterator[str]:
         scene = self._scene
-        for cloud in scene.grounds.keys() - scene.touched.keys() - scene.sights.keys():
+        for cloud in scene.accounts.keys() - scene.touched.keys() - scene.cloud_states.keys():
             yield scene.silence(cloud)
         for name, server in self._built.items():
-            if (place := name in scene.declared and scene.declared[name].place(scene.machines[name].cloud)) and (
-                name not in self._causes
-            ):
+            if name not in self._causes and (place := scene.declared[name].place(scene.machines[name].cloud)):
                 yield from changes.warnings(name, place, server)
             if scene.machines[name].ready and server.status != "ACTIVE":
                 yield f"the server of {name} is {server.status}"
@@ -76,42 +74,42 @@ class Planner:
         yield from leftovers.warnings(scene)
         for name, choice in self._choices.items():
             yield from (f"{name} passes over a cloud: {cause}" for cause in choice.passed if choice.place)
-        for sight in scene.sights.values():
+        for state in scene.cloud_states.values():
             yield from (
-                f"{name or 'every server'} went to another cloud: {why}" for name, why in sight.refusals.items()
+                f"{name or 'every server'} went to another cloud: {why}" for name, why in state.refusals.items()
             )
 
     def clouds_in_use(self) -> set[str]:
         """Those that hold something of ours, or are about to."""
         chosen = {choice.place.key for choice in self._choices.values() if choice.place}
-        sights = self._scene.sights.items()
+        cloud_states = self._scene.cloud_states.items()
         chosen |= {machine.cloud for machine in self._scene.machines.values()}
-        return chosen | {cloud for cloud, it in sights if it.servers or it.orphans or it.fixtures or it.refusals}
+        return chosen | {cloud for cloud, it in cloud_states if it.servers or it.orphans or it.fixtures or it.refusals}
 
     @cached_property
     def _leftovers(self) -> list[Step]:
         scene = self._scene
         found = [it for name in filter(scene.covers, scene.candidates) for it in leftovers.servers(scene, name)]
-        return found + [it for cloud in scene.sights for it in leftovers.parts(scene, cloud)]
+        return found + [it for cloud in scene.cloud_states for it in leftovers.parts(scene, cloud)]
 
     @cached_property
     def _tidying(self) -> bool:
         failed = self._scene.situation.failed
         steps = (it for it in self._leftovers if not it.destroys and it.id not in failed)
-        return any(True for _ in (*steps, *leftovers.awaited(self._scene)))
+        return bool([*steps, *leftovers.awaited(self._scene)])
 
     @cached_property
     def _fixtures(self) -> dict[str, list[Step]]:
         scene, found = self._scene, {}
-        for cloud, sight in scene.sights.items():
+        for cloud, state in scene.cloud_states.items():
             coming = {name: it for name, it in self._choices.items() if it.place and it.place.key == cloud}
             staying = [name for name in self._built if scene.machines[name].cloud == cloud and name not in self._causes]
             groups = {scene.declared[name].name for name in (*coming, *staying) if scene.covers(name)}
             ordered = any(servers.uses_own_network(scene, choice) for choice in coming.values())
-            needed = ordered or sight.fixture("networks", scene.grounds[cloud].name)
+            needed = ordered or state.fixture("networks", scene.accounts[cloud].name)
             network = (scene.own_network(cloud) or Network()) if needed else None
             spare = not staying and all(choice.spare for choice in coming.values())
-            if groups and "" not in sight.refusals:
+            if groups and "" not in state.refusals:
                 found[cloud] = list(fixtures.making(scene, cloud, groups, network, spare))
         return found
 
@@ -129,7 +127,7 @@ class Planner:
         if name in self._unbuilt:
             choice = self._choices[name]
             # Another host's leftovers are in the way only where the quota is short.
-            own = name in scene.candidates or any(it.orphans for it in scene.sights.values())
+            own = name in scene.candidates or any(it.orphans for it in scene.cloud_states.values())
             waits = "what an earlier try has left to go" if self._tidying and (own or not choice.place) else ""
             yield servers.create(
                 scene, name, choice, waits or (self._groundwork(choice.place.key) if choice.place else "")

@@ -1,5 +1,7 @@
 """The parts of a cluster in their order: hosts, monitors, options and locations, other daemons, pools."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from moorage.base.errors import listing
@@ -9,7 +11,6 @@ from moorage.ceph.planning import (
     clients,
     control,
     crush,
-    disposal,
     hosts,
     leaving,
     managers,
@@ -18,8 +19,10 @@ from moorage.ceph.planning import (
     osds,
     pools,
     readiness,
+    removals,
     shrinking,
     stateless,
+    step_names,
     turns,
     upgrade,
 )
@@ -45,7 +48,8 @@ def steps(scene: Scene) -> list[Step]:
     }
     first = backend.before_osds(scene)
     placing = {
-        name: waits[name] or ("its host's location" if crush.step_name(name) in unplaced else first) for name in waits
+        name: waits[name] or ("its host's location" if step_names.location(name) in unplaced else first)
+        for name in waits
     }
     disks = list(osds.plan(scene, placing))
     found = [*preparing, *mons, *settings, *locations, *managers.plan(scene, waits), *disks]
@@ -57,7 +61,7 @@ def steps(scene: Scene) -> list[Step]:
         # A new daemon could be of a version that the others are not ready for.
         found = [replace(it, waits="the upgrade to end") if it.action in ("install", "create") else it for it in found]
     shrunk = list(shrinking.plan(scene, {step.host for step in preparing if not step.blocked}))
-    found += [*disposal.plan(scene, disks), *leaving.plan(scene), *hosts.foreseen(scene)]
+    found += [*removals.plan(scene, disks), *leaving.plan(scene), *hosts.foreseen(scene)]
     found += turns.in_turns(
         scene, shrunk, list(control.stops(scene)), list(control.restarts(scene)), list(upgrade.plan(scene))
     )
@@ -66,6 +70,25 @@ def steps(scene: Scene) -> list[Step]:
     if not scene.cluster and scene.formed and not mons and not any(readiness.daemons_awaited(scene)):
         found.append(cluster_step(scene, "cluster", "reach", "its monitors", blocked=_silence(scene)))
     return found
+
+
+def awaited(scene: Scene, steps: list[Step]) -> Iterator[str]:
+    """What needs only time."""
+    yield from readiness.daemons_awaited(scene)
+    if not scene.orders[Pause]:
+        yield from backend.awaited(scene, steps)
+        yield from removals.awaited(scene)
+        yield from leaving.awaited(scene)
+        yield from control.awaited(scene)
+        yield from upgrade.awaited(scene)
+        yield from turns.awaited(scene, steps)
+
+
+def warnings(scene: Scene, *, settled: bool) -> Iterator[str]:
+    yield from osds.warnings(scene)
+    yield from control.warnings(scene)
+    yield from upgrade.warnings(scene)
+    yield from readiness.warnings(scene, settled)
 
 
 def _storage(scene: Scene, disks: list[Step]) -> str:

@@ -8,19 +8,21 @@ from moorage.base.errors import listing, refusal
 from moorage.base.host import Host
 from moorage.ceph.model import DRAIN_LABEL, OSD
 from moorage.ceph.orders import Creation, Departure, DiskOrder, Maintenance, Removal, Stop
+from moorage.ceph.planning import step_names
 from moorage.ceph.scene import type_of
 from moorage.engine.protocol import Step
 from moorage.loader.hosts import WORD
-from moorage.orchestrator.draft import Draft, Goal, World, together
-from moorage.orchestrator.wishes import removals, services
+from moorage.orchestrator.draft import Draft
+from moorage.orchestrator.goals import Goal, World, together
+from moorage.orchestrator.writes import removals, services
 
 
 def _about(name: str) -> Callable[[Step], bool]:
     """The steps on a host's own daemons, wherever they are taken."""
 
     def concerns(step: Step) -> bool:
-        own = step.host == name and step.name.startswith("osd on ")
-        return own or step.name.endswith((f".{name}", f"host {name}", f"location of {name}"))
+        own = step.host == name and step_names.makes_osd(step)
+        return own or step.name.endswith((f".{name}", step_names.host(name), step_names.location(name)))
 
     return concerns
 
@@ -32,7 +34,11 @@ def _goal(draft: Draft, name: str, holds: Callable[[Host], bool], *, reached: bo
 
     resting = draft.ordered(Maintenance)
     return Goal(
-        name, left, _about(name), lambda world: name in world.hosts and holds(world.hosts[name]), [name] * reached
+        name,
+        left,
+        _about(name),
+        lambda world: name in world.hosts and holds(world.hosts[name]),
+        [name] if reached else [],
     )
 
 
@@ -65,10 +71,9 @@ def add(draft: Draft, name: str, address: str | None, labels: Sequence[str]) -> 
 
 
 def set_address(draft: Draft, name: str, address: str) -> Goal:
-    old, given = (
-        draft.host(name),
-        services.read(draft, {"service_type": "host", "hostname": "h", "addr": address or " "})[1],
-    )
+    old = draft.host(name)
+    # The address is checked as a document's would be, in which an empty one would mean none.
+    _, given = services.read(draft, {"service_type": "host", "hostname": "h", "addr": address or " "})
     assert isinstance(given, Host)
     if old.group:
         raise refusal(f"{name} is a machine, whose address its cloud gives", "leave it as it is")
@@ -105,7 +110,7 @@ def drain(draft: Draft, name: str, force: bool, zap: bool) -> Goal:
         if order.host == name:
             draft.withdraw(Creation, order.subject)
     _spare_monitors(draft, name)
-    labelled, scene = label(draft, name, DRAIN_LABEL, True), draft.sight.scene(draft)
+    labelled, scene = label(draft, name, DRAIN_LABEL, True), draft.observer.scene(draft)
     numbers = [osd.id for osd in scene.hosts[name].osds if osd.made] if scene and name in scene.hosts else []
     emptied = Goal(
         name, lambda world: (f"{it} to go" for it in _residents(world, name)), _about(name), labelled.stands, [name]
@@ -127,7 +132,7 @@ def remove(draft: Draft, name: str, force: bool, offline: bool) -> Goal:
         raise refusal(f"removing {name} offline gives up its OSDs", "force it")
     draft.forgotten |= {name} if offline else set()
     draft.order(Departure(name, offline))
-    scene, goals = draft.sight.scene(draft), []
+    scene, goals = draft.observer.scene(draft), []
     if scene and offline and scene.formed:
         numbers = [osd.id for osd in draft.cluster().osds.values() if osd.host == name]
         if numbers and (lost := draft.cluster().unserved):
@@ -142,7 +147,7 @@ def remove(draft: Draft, name: str, force: bool, offline: bool) -> Goal:
         draft.withdraw(Departure, name)
 
     def left(world: World) -> list[str]:
-        return [f"the cluster to forget {name}"] * (name in world.orders[Departure])
+        return [f"the cluster to forget {name}"] if name in world.orders[Departure] else []
 
     result = f"{name} was not contacted: wipe it before it comes back" if offline else name
     return together(result, [Goal(name, left, _about(name), lambda world: name not in world.hosts), *goals])
@@ -178,8 +183,8 @@ def enter_maintenance(draft: Draft, name: str, force: bool) -> Goal:
 
     return Goal(
         name,
-        lambda world: [f"the daemons of {name} to stop"] * (name not in world.orders.away),
-        lambda step: (step.host == name and step.action == "stop") or step.name == f"host {name}",
+        lambda world: [f"the daemons of {name} to stop"] if name not in world.orders.away else [],
+        lambda step: (step.host == name and step.action == "stop") or step.name == step_names.host(name),
         stands,
         [name],
     )
@@ -191,8 +196,8 @@ def exit_maintenance(draft: Draft, name: str) -> Goal:
         draft.order(replace(before, leaving=True))
     return Goal(
         name,
-        lambda world: [f"the daemons of {name} to be up"] * (name in world.orders[Maintenance]),
-        lambda step: (step.host == name and step.action == "start") or step.name == f"host {name}",
+        lambda world: [f"the daemons of {name} to be up"] if name in world.orders[Maintenance] else [],
+        lambda step: (step.host == name and step.action == "start") or step.name == step_names.host(name),
         lambda world: name not in world.orders[Maintenance] or world.orders[Maintenance][name].leaving,
         [name],
     )

@@ -7,17 +7,19 @@ import msgspec
 from msgspec.structs import replace
 
 from moorage.base.errors import Position, listing, refusal
+from moorage.ceph.looking import paths_of
 from moorage.ceph.model import OSD, Spec
 from moorage.ceph.orders import Creation, Hold, Orders, disk_subject
-from moorage.ceph.planning.osds import offered, step_name
+from moorage.ceph.planning import step_names
+from moorage.ceph.planning.osds import offered
 from moorage.ceph.planning.selection import Choice, choose, passed_over
-from moorage.ceph.scene import paths_of
 from moorage.ceph.state import HostState
-from moorage.orchestrator.draft import Draft, Goal, World, together
+from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.errors import DriveGroupValidationError
+from moorage.orchestrator.goals import Goal, World, together
 from moorage.orchestrator.specs import DriveGroupSpec, Json
-from moorage.orchestrator.wishes import removals, services
-from moorage.orchestrator.wishes.documents import document_of
+from moorage.orchestrator.writes import removals, services
+from moorage.orchestrator.writes.documents import document_of
 
 _MOST_REASONS = 12
 _NOWHERE = Position("")
@@ -42,7 +44,7 @@ def _spec(draft: Draft, given: Any) -> Spec:
 
 
 def _seen(draft: Draft, spec: Spec, names: Sequence[str]) -> dict[str, HostState]:
-    return draft.sight.disks({name: draft.hosts[name] for name in names}, paths_of([spec]))
+    return draft.observer.disks({name: draft.hosts[name] for name in names}, paths_of([spec]))
 
 
 def _orders(draft: Draft) -> Orders:
@@ -168,7 +170,11 @@ def _goal(order: Creation) -> Goal:
         return order.subject in world.orders[Creation] or not host or bool(osds)
 
     return Goal(
-        None, left, lambda step: (step.host, step.name) == (order.host, step_name(order.path)), stands, [order.host]
+        None,
+        left,
+        lambda step: (step.host, step.name) == (order.host, step_names.osd_on(order.path)),
+        stands,
+        [order.host],
     )
 
 

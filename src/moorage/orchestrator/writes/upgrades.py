@@ -9,15 +9,16 @@ from moorage.base.errors import listing, refusal
 from moorage.ceph.orders import WHOLE, Pause, Upgrade
 from moorage.ceph.planning.upgrade import stage, unsteadiness
 from moorage.ceph.versions import LAST_WITH_FILESTORE, major, upstream
-from moorage.orchestrator.draft import Draft, Goal, World
+from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.errors import OrchestratorError
+from moorage.orchestrator.goals import Goal, World
 from moorage.orchestrator.specs import Json, UpgradeSpec
 
 _LONGEST_JUMP = 2
 
 
 def _offers(draft: Draft) -> Json:
-    return draft.sight.offers({name: draft.host(name) for name in draft.scene().record.hosts})
+    return draft.observer.offers({name: draft.host(name) for name in draft.scene().record.hosts})
 
 
 def _common(offers: Json) -> list[str]:
@@ -116,7 +117,7 @@ def stop(draft: Draft) -> Goal:
     draft.order(order := replace(_under_way(draft), paused="", cancelled=True))
     return Goal(
         order.version,
-        lambda world: ["noout to be unset"] * bool(world.orders.upgrade),
+        lambda world: ["noout to be unset"] if world.orders.upgrade else [],
         lambda step: step.name == "upgrade",
         lambda world: not world.orders.upgrade or world.orders.upgrade.cancelled,
     )

@@ -1,4 +1,4 @@
-"""Reading the `ceph:` key of a site. This is also where the loader finds the reader of cephadm's documents."""
+"""Reading the `ceph:` key of a site."""
 
 import ipaddress
 from collections.abc import Iterator
@@ -6,24 +6,16 @@ from collections.abc import Iterator
 from moorage.base.errors import Position, suggest
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
-from moorage.ceph.backend import read_backend
-from moorage.ceph.documents import read_document
 from moorage.ceph.model import (
     BUCKET_TYPES,
-    CLUSTER,
-    SERVICE,
     Client,
     Cluster,
     Erasure,
     Pool,
-    Spec,
 )
-from moorage.ceph.names import NAME_CURE, SERVICE_ID, SERVICE_ID_CURE, is_name, read_name
-from moorage.ceph.options import read_config
-
-__all__ = ["DECLARATIONS", "KEYS", "POOL_KEYS", "read_cluster", "read_document"]
-
-DECLARATIONS = {CLUSTER: Cluster, SERVICE: Spec}
+from moorage.ceph.reading.backend import read_backend
+from moorage.ceph.reading.names import NAME_CURE, SERVICE_ID, SERVICE_ID_CURE, is_name, read_name
+from moorage.ceph.reading.options import read_config
 
 KEYS = ("public_network", "cluster_network", "config", "pools", "clients", "filesystems", "orchestrator")
 POOL_KEYS = ("application", "size", "min_size", "pg_num", "failure_domain", "device_class", "erasure")

@@ -1,13 +1,10 @@
-"""Moorage as the backend of `ceph orch`: what a site says of it, and what the managers are given."""
+"""Reading `ceph.orchestrator`, which makes Moorage the backend of `ceph orch`."""
 
 import re
-from functools import cache
 
-from moorage.base.bundle import bundled
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.ceph.model import Backend
-from moorage.ceph.remote.layout import MODULE
 
 _URL = re.compile(r"https?://([A-Za-z0-9.-]+|\[[0-9A-Fa-f:.]+\])(?::([0-9]{1,5}))?(/[\w.~/-]*)?", re.ASCII)
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----", re.ASCII)
@@ -42,11 +39,3 @@ def _certificates(fields: Fields, site: Folder) -> str:
     except (ssl.SSLError, ValueError):
         fields.fault("ca_file", f"{path} holds no whole certificate", "give a file in PEM")
     return found
-
-
-@cache
-def module_files() -> dict[str, tuple[str, int]]:
-    """By their paths on a host."""
-    folder = bundled("integrations") / "ceph-mgr/moorage"
-    files = sorted(file for file in folder.iterdir() if file.suffix == ".py")
-    return {f"{MODULE}/{file.name}": (file.read_text(encoding="utf-8"), 0o644) for file in files}

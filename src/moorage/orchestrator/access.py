@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from moorage.base.errors import InputError, listing, refusal
 from moorage.base.host import Host
+from moorage.ceph.looking import scene_of
 from moorage.ceph.model import CLUSTER, COMPONENT, SERVICE, Cluster, Spec
 from moorage.ceph.orders import Orders, Pause, Upgrade
-from moorage.ceph.scene import Scene, call, scene_of
+from moorage.ceph.scene import Scene, host_call
 from moorage.ceph.state import RECORD, HostState
 from moorage.ceph.templates import placed
 from moorage.ceph.wanted import wanted_of
@@ -20,7 +21,8 @@ from moorage.engine.commit import Declared, Edit
 from moorage.engine.schedule import Entry
 from moorage.hosts.calls import Call, Claim, Reply, Request
 from moorage.hosts.fleet import Fleet
-from moorage.orchestrator.draft import Draft, Filed, World
+from moorage.orchestrator.draft import Draft, Filed
+from moorage.orchestrator.goals import World
 from moorage.reconcile.records import HOSTS
 from moorage.site import files, holds
 from moorage.site.changing import Changer
@@ -45,7 +47,7 @@ class Round(NamedTuple):
     plan: Json
 
 
-class Desk:
+class SiteAccess:
     """Lasts for one `wait`. Until something has been committed, the files stand in for the store."""
 
     def __init__(self, workspace: Workspace, options: RunOptions, *, from_files: bool = False) -> None:
@@ -99,14 +101,16 @@ class Desk:
         return {name: reply.value for name, reply in replies.items()}
 
     def disks(self, hosts: Mapping[str, Host], paths: list[str]) -> dict[str, HostState]:
-        found = self.answers(hosts, call("host:disks", paths=paths), "looking at its disks")
+        found = self.answers(hosts, host_call("host:disks", paths=paths), "looking at its disks")
         return msgspec.convert(found, dict[str, HostState])
 
     def content_if_idle(self, name: str, host: Host, identity: str) -> str:
-        return str(self.answers({name: host}, call("zap:content_if_idle", identity=identity), "trying a disk")[name])
+        return str(
+            self.answers({name: host}, host_call("zap:content_if_idle", identity=identity), "trying a disk")[name]
+        )
 
     def offers(self, hosts: Mapping[str, Host]) -> Json:
-        return self.answers(hosts, call("versions:offers", 900), "asking apt for Ceph's versions")
+        return self.answers(hosts, host_call("versions:offers", 900), "asking apt for Ceph's versions")
 
     def scene(self, draft: Draft) -> Scene | None:
         """The cluster as it is, without contacting the hosts that the draft has given up."""

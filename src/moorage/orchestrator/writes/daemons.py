@@ -4,8 +4,9 @@ from moorage.base.errors import refusal, suggest
 from moorage.ceph.model import CRASH, DAEMON_TYPES, MGR, MON
 from moorage.ceph.orders import WHOLE, Maintenance, Pause, Restart, Stop
 from moorage.ceph.planning.readiness import daemons_awaited
-from moorage.orchestrator.draft import Draft, Goal, World, together
-from moorage.orchestrator.wishes.services import daemons_of
+from moorage.orchestrator.draft import Draft
+from moorage.orchestrator.goals import Goal, World, together
+from moorage.orchestrator.writes.services import daemons_of
 
 ACTIONS = ("start", "stop", "restart", "reload", "redeploy", "reconfig")
 
@@ -45,10 +46,10 @@ def _on_one(draft: Draft, action: str, name: str, host: str, force: bool) -> Goa
     def left(world: World) -> list[str]:
         scene = world.scene
         if action == "stop":
-            return [f"{name} to stop"] * (
-                not scene or host not in scene.hosts or name in scene.stopping().get(host, ())
-            )
-        return [f"{name} to {action}"] * (not scene or not scene.at_work(host, name) or name in world.orders[Restart])
+            done = scene and host in scene.hosts and name not in scene.stopping().get(host, ())
+        else:
+            done = scene and scene.at_work(host, name) and name not in world.orders[Restart]
+        return [] if done else [f"{name} to {action}"]
 
     def stands(world: World) -> bool:
         return (name in world.orders[Stop]) == (action == "stop")

@@ -7,13 +7,15 @@ from msgspec.structs import replace
 
 from moorage.base.errors import listing, refusal, suggest
 from moorage.ceph.orders import Creation, Hold, Removal, Restart, Zap, disk_subject
+from moorage.ceph.planning import step_names
 from moorage.ceph.planning.crush import shortfall
-from moorage.ceph.planning.disposal import objection
+from moorage.ceph.planning.removals import objection
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClusterState, Disk, HostState
 from moorage.engine.protocol import Step
-from moorage.orchestrator.draft import Draft, Goal, World
+from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.errors import OrchestratorError
+from moorage.orchestrator.goals import Goal, World
 
 
 def _numbers(given: Any) -> list[int]:
@@ -77,7 +79,7 @@ def _holds(scene: Scene, order: Removal, zap: bool) -> Iterator[Hold]:
             roles = [role for role, share in osd.shares.items() if share.identity == disk.identity]
             roles += [it.role for it in (disk.group.volumes if disk.group else ()) if it.osd == osd.uuid]
             if disk is host.disk_of(osd):
-                yield from [Hold(disk_subject(order.host, disk.identity), disk.path)] * zap
+                yield from [Hold(disk_subject(order.host, disk.identity), disk.path)] if zap else []
             elif roles:
                 yield Hold(disk_subject(order.host, disk.identity), disk.path, roles[0])
 
@@ -107,19 +109,22 @@ def stop(draft: Draft, given: Any) -> Goal:
     )
 
 
-def _disk(draft: Draft, name: str, path: str) -> tuple[HostState, Disk]:
+def _disk(draft: Draft, name: str, path: str, identity: str | None) -> tuple[HostState, Disk]:
     if not isinstance(path, str) or not path.startswith("/") or not path.isprintable():
         raise refusal(f"{path!r} is not the path of a disk", "give one such as /dev/sdb")
-    host = draft.sight.disks({name: draft.host(name)}, [path])[name]
+    host = draft.observer.disks({name: draft.host(name)}, [path])[name]
     disks = {disk.path: disk for disk in host.disks}
     if host.links.get(path) not in disks:
         raise refusal(f"{path} is no whole disk of {name}", suggest(path, disks))
-    return host, disks[host.links[path]]
+    disk = disks[host.links[path]]
+    if identity not in (None, disk.identity):
+        raise refusal(f"{path} of {name} is no longer {identity}", "look at the disks again")
+    return host, disk
 
 
-def zap(draft: Draft, name: str, path: str) -> Goal:
+def zap(draft: Draft, name: str, path: str, identity: str | None = None) -> Goal:
     """The disk is then held, so that no spec takes it back unasked."""
-    (host, disk), scene = _disk(draft, name, path), draft.scene()
+    (host, disk), scene = _disk(draft, name, path, identity), draft.scene()
     held = {disk.osd, *(volume.osd for volume in (disk.group.volumes if disk.group else ()))} - {""}
     users = {it.id for it in host.osds if it.made and (it.uuid in held or disk.identity in it.shared_disks)}
     users |= {osd.id for uuid, osd in draft.cluster().osds.items() if uuid in held} if held and scene.formed else set()
@@ -128,7 +133,7 @@ def zap(draft: Draft, name: str, path: str) -> Goal:
         raise refusal(f"{name}'s {disk.path} holds {osds}", "remove that with `moorage orch osd rm --zap`")
     if not path.startswith("/dev/") or not disk.identity:
         raise refusal(f"{path} has no identity by which to be sure of it", "erase it by hand")
-    if not (content := draft.sight.content_if_idle(name, draft.hosts[name], disk.identity)):
+    if not (content := draft.observer.content_if_idle(name, draft.hosts[name], disk.identity)):
         raise refusal(
             f"{name}'s {disk.path}, or a part of it, is mounted or in use", "check that it is the disk you mean"
         )
@@ -140,28 +145,29 @@ def zap(draft: Draft, name: str, path: str) -> Goal:
     def left(world: World) -> list[str]:
         if subject not in world.orders[Zap] and not world.orders[Hold][subject].erased:
             raise OrchestratorError(f"{name}'s {disk.path} has changed or gone, and was not erased; look again")
-        return [f"{disk.path} to be erased"] * (subject in world.orders[Zap])
+        return [f"{disk.path} to be erased"] if subject in world.orders[Zap] else []
 
     def concerns(step: Step) -> bool:
-        return (step.host, step.name) == (name, f"zap {disk.path}")
+        return (step.host, step.name) == (name, step_names.zap(disk.path))
 
     return Goal(disk.path, left, concerns, lambda world: subject in world.orders[Hold], [name])
 
 
-def release(draft: Draft, name: str, path: str) -> Goal:
+def release(draft: Draft, name: str, path: str, identity: str | None = None) -> Goal:
     """A disk that has been pulled is known by the name that it had."""
-    pulled = [it for it in draft.ordered(Hold).values() if (it.host, it.path) == (name, path)]
-    present = draft.sight.disks({name: draft.host(name)}, [])[name].disks if pulled else []
+    holds = (it for it in draft.ordered(Hold).values() if identity in (None, it.identity))
+    pulled = [it for it in holds if (it.host, it.path) == (name, path)]
+    present = draft.observer.disks({name: draft.host(name)}, [])[name].disks if pulled else []
     if gone := [it for it in pulled if all(disk.identity != it.identity for disk in present)]:
         subject = gone[0].subject
     else:
-        subject = disk_subject(name, _disk(draft, name, path)[1].identity)
+        subject = disk_subject(name, _disk(draft, name, path, identity)[1].identity)
     if subject not in draft.ordered(Hold):
         raise refusal(f"{name}'s {path} is not held", "see `moorage orch device ls`")
     draft.withdraw(Hold, subject)
     draft.withdraw(Zap, subject)
     return Goal(
         path,
-        concerns=lambda step: step.host == name and step.name.startswith("osd on ") and not step.blocked,
+        concerns=lambda step: step.host == name and step_names.makes_osd(step) and not step.blocked,
         stands=lambda world: subject not in world.orders[Hold],
     )

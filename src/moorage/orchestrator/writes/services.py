@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from moorage.base.errors import Fault, Faults, Position, listing, refusal, suggest
 from moorage.base.fields import Fields
 from moorage.base.host import Host
-from moorage.ceph.documents import read_document
 from moorage.ceph.model import CRASH, DRAIN_LABEL, MDS, MGR, MON, OSD, RGW, STATELESS, Spec
 from moorage.ceph.orders import Dismissal, Stop
-from moorage.ceph.planning.osds import step_name
+from moorage.ceph.planning import step_names
+from moorage.ceph.reading.documents import read_document
 from moorage.ceph.scene import Scene, type_of
 from moorage.engine.protocol import Step
-from moorage.orchestrator.draft import Draft, Goal, World
+from moorage.orchestrator.draft import Draft
+from moorage.orchestrator.goals import Goal, World
 from moorage.orchestrator.specs import Json, StatelessServiceSpec
 from moorage.views.placement import place
 
@@ -30,10 +31,8 @@ def read(draft: Draft, document: Any, source: str = REQUEST) -> tuple[str, Spec 
 
 
 def parsed(document: Any, source: str) -> tuple[str, Spec | Host, list[Fault]]:
-    faults, line = (
-        Faults(),
-        min(getattr(document, "lines", {}).values(), default=0) if isinstance(document, dict) else 0,
-    )
+    faults = Faults()
+    line = min(getattr(document, "lines", {}).values(), default=0) if isinstance(document, dict) else 0
     found = read_document(Fields(document, "a document", Position(source, line), faults))
     faults.raise_if_any()
     assert found
@@ -95,7 +94,7 @@ def declare(draft: Draft, spec: Spec) -> Goal:
 
     def concerns(step: Step) -> bool:
         if spec.type == OSD:
-            return step.name.startswith(step_name("")) and step.host in hosts
+            return step_names.makes_osd(step) and step.host in hosts
         return step.name.startswith((f"{spec.name}.", f"{spec.name} ")) or (spec.type == MON and step.name == "files")
 
     def stands(world: World) -> bool:
@@ -152,7 +151,7 @@ def remove(draft: Draft, name: str) -> Goal:
     draft.order(Dismissal(name))
     return Goal(
         name,
-        lambda world: [f"the daemons of {name} to go"] * (name in world.orders[Dismissal]),
+        lambda world: [f"the daemons of {name} to go"] if name in world.orders[Dismissal] else [],
         lambda step: step.name.startswith(f"{name}."),
         lambda world: name not in world.specs,
     )

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from moorage.base.errors import MoorageError, listing
-from moorage.orchestrator.batch import drafted
+from moorage.orchestrator.access import Round, SiteAccess
+from moorage.orchestrator.batch import Change, drafted
 from moorage.orchestrator.completions import Completion, Progress, ReadCompletion, WriteCompletion
-from moorage.orchestrator.desk import Desk, Round
-from moorage.orchestrator.draft import Goal, Wish
 from moorage.orchestrator.errors import REFUSALS, OrchestratorError, as_ours
-from moorage.orchestrator.verdicts import remaining
+from moorage.orchestrator.goals import Goal, remaining
 from moorage.site.workspace import Json
 
 _TRIES = 5
@@ -24,19 +23,19 @@ def _fail(completion: Completion, error: Exception) -> None:
 
 
 class Read(ReadCompletion):
-    def __init__(self, query: Callable[[Desk], Any]) -> None:
+    def __init__(self, query: Callable[[SiteAccess], Any]) -> None:
         self._query = query
 
-    def run(self, desk: Desk) -> None:
+    def run(self, access: SiteAccess) -> None:
         try:
-            self.result, self.progress = self._query(desk), Progress(1.0, "done")
+            self.result, self.progress = self._query(access), Progress(1.0, "done")
         except REFUSALS as error:
             _fail(self, error)
 
 
 class Write(WriteCompletion):
-    def __init__(self, title: str, wish: Wish) -> None:
-        self.title, self.wish = title, wish
+    def __init__(self, title: str, change: Change) -> None:
+        self.title, self.change = title, change
         self._goal, self._most = Goal(None), 1
 
     def stored(self, goal: Goal) -> None:
@@ -57,17 +56,17 @@ class Write(WriteCompletion):
 class Queue:
     """Operations join it at once. One round runs at a time."""
 
-    def __init__(self, open_desk: Callable[[], Desk]) -> None:
-        self._open_desk = open_desk
+    def __init__(self, open_access: Callable[[], SiteAccess]) -> None:
+        self._open_access = open_access
         self._unstored: list[Write] = []
         self._unmet = weakref.WeakSet[Write]()
         self._joining, self._running = threading.Lock(), threading.Lock()
         self.trouble = ""
         """Why the last round could not do its work."""
 
-    def write(self, title: str, wish: Wish) -> Write:
+    def write(self, title: str, change: Change) -> Write:
         with self._joining:
-            self._unstored.append(write := Write(title, wish))
+            self._unstored.append(write := Write(title, change))
         return write
 
     def _take(self) -> list[Write]:
@@ -86,9 +85,9 @@ class Queue:
                 elif any(each in self._unmet for each in awaited):
                     self._advance()
                 if reads := [each for each in awaited if isinstance(each, Read) and not each.is_complete]:
-                    desk = self._open_desk()
+                    access = self._open_access()
                     for read in reads:
-                        read.run(desk)
+                        read.run(access)
             except MoorageError as error:
                 self.trouble = str(error)
                 for each in (each for each in (*writes, *awaited) if not each.is_complete):
@@ -105,14 +104,14 @@ class Queue:
             writes = self._take()
             for write in writes:
                 _fail(write, OrchestratorError("it was only rehearsed"))
-            return rehearsed(self._open_desk(), [write.wish for write in writes])
+            return rehearsed(self._open_access(), [write.change for write in writes])
 
     def _store(self, writes: list[Write]) -> None:
         for _ in range(_TRIES):
-            desk = self._open_desk()
-            draft, outcomes, _ = drafted(desk, [write.wish for write in writes])
+            access = self._open_access()
+            draft, outcomes, _ = drafted(access, [write.change for write in writes])
             titles = [write.title for write, outcome in zip(writes, outcomes, strict=True) if isinstance(outcome, Goal)]
-            if not titles or desk.store(draft, f"orch: {listing(dict.fromkeys(titles))}"):
+            if not titles or access.store(draft, f"orch: {listing(dict.fromkeys(titles))}"):
                 break
         else:
             raise OrchestratorError("others keep changing the site; try again")
@@ -125,7 +124,7 @@ class Queue:
                 _fail(write, outcome)
 
     def _advance(self) -> None:
-        done = self._open_desk().advance()
+        done = self._open_access().advance()
         scene = done.world.scene
         self.trouble = "the cluster's monitors do not answer" if scene and scene.formed and not scene.cluster else ""
         for write in list(self._unmet):
@@ -135,18 +134,18 @@ class Queue:
                 self._unmet.discard(write)
 
 
-def rehearsed(desk: Desk, wishes: list[Wish]) -> Json:
-    draft, outcomes, rehearsal = drafted(desk, wishes)
+def rehearsed(access: SiteAccess, changes: list[Change]) -> Json:
+    draft, outcomes, rehearsal = drafted(access, changes)
     for outcome in outcomes:
         if isinstance(outcome, OrchestratorError):
             raise outcome
-    plan = (rehearsal or desk.rehearse(draft)).plan
-    before = desk.draft()
+    plan = (rehearsal or access.rehearse(draft)).plan
+    before = access.draft()
     tables = (("host", before.hosts, draft.hosts), ("service", before.specs, draft.specs))
-    changes = [
+    differences = [
         f"{'remove' if name not in new else 'change' if name in old else 'add'} the {kind} {name}"
         for kind, old, new in tables
         for name in sorted({*old, *new})
         if old.get(name) != new.get(name)
     ]
-    return plan | {"changes": changes, "warnings": [*map(str, draft.warnings), *plan["warnings"]]}
+    return plan | {"changes": differences, "warnings": [*map(str, draft.warnings), *plan["warnings"]]}

@@ -6,9 +6,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.ceph.orders import Creation, Removal, Zap
-from moorage.ceph.planning.osds import step_name
-from moorage.ceph.planning.steps import cluster_step, sending, step
-from moorage.ceph.scene import Scene, call, draining_question, stopping_question
+from moorage.ceph.planning import step_names
+from moorage.ceph.planning.steps import cluster_step, commands_call, control_call, step
+from moorage.ceph.scene import Scene, draining_question, host_call, stopping_question
 from moorage.ceph.state import HostOsd, MappedOsd
 from moorage.engine.protocol import Step
 
@@ -18,22 +18,18 @@ def plan(scene: Scene, creating: list[Step]) -> Iterator[Step]:
     blocked = {(it.host, it.name) for it in creating if it.blocked}
     stuck = {n for it in scene.orders[Creation].values() if _is_blocked(scene, it, blocked) for n in it.ids}
     for order in scene.orders[Removal].values() if scene.cluster else ():
-        waits = (
-            "its replacement's disk"
-            if order.id in stuck and scene.cluster and order.subject in scene.cluster.osds
-            else ""
-        )
-        yield from (replace(it, waits=waits) if waits and not order.cancelled else it for it in _remove(scene, order))
+        kept = order.id in stuck and not order.cancelled and scene.cluster and order.subject in scene.cluster.osds
+        yield from (replace(it, waits="its replacement's disk") if kept else it for it in _remove(scene, order))
     for zap in scene.orders[Zap].values():
         if not has_lapsed(scene, zap) and zap.host in scene.hosts:
-            erase = call("zap:zap", 300, identity=zap.identity, content=zap.content)
-            yield step(zap.host, f"zap {zap.path}", "wipe", zap.identity, erase)
+            erase = host_call("zap:zap", 300, identity=zap.identity, content=zap.content)
+            yield step(zap.host, step_names.zap(zap.path), "wipe", zap.identity, erase)
 
 
 def _is_blocked(scene: Scene, order: Creation, blocked: set[tuple[str, str]]) -> bool:
     disks = scene.hosts[order.host].disks if order.host in scene.hosts else []
     path = next((disk.path for disk in disks if disk.identity == order.identity), None)
-    return path is None or (order.host, step_name(path)) in blocked
+    return path is None or (order.host, step_names.osd_on(path)) in blocked
 
 
 def has_lapsed(scene: Scene, zap: Zap) -> bool:
@@ -62,6 +58,8 @@ def objection(scene: Scene, order: Removal) -> str:
         return scene.cluster.answers.get(stopping_question(running), "Ceph has not said that it may stop")
     if order.rebuilt and scene.cluster.osds[order.subject].up:
         return "Ceph has yet to mark it down"
+    if order.rebuilt and scene.cluster.pgs_outdated:
+        return "the OSDs have yet to report on their placement groups"
     if order.rebuilt and not all("active" in state.split("+") for state in scene.cluster.pgs):
         return "some placement groups are not active without it"
     if order.force:
@@ -73,47 +71,42 @@ def _remove(scene: Scene, order: Removal) -> Iterator[Step]:
     assert scene.cluster
     name, mapped, osd = f"osd.{order.id}", scene.cluster.osds.get(order.subject), _on_host(scene, order)
     if mapped and order.cancelled:
-        if commands := _weighing(order, mapped) + [{"prefix": "osd in", "ids": [name]}] * (
-            order.taken_in > mapped.taken_in
-        ):
-            yield cluster_step(scene, name, "restore", "its removal was stopped", sending(scene, commands))
+        commands = _weighing(order, mapped)
+        if order.taken_in and not mapped.taken_in:
+            commands.append({"prefix": "osd in", "ids": [name]})
+        if commands:
+            yield cluster_step(scene, name, "restore", "its removal was stopped", commands_call(scene, commands))
     elif mapped and order.replace and (mapped.taken_in or _weighing(order, mapped)):
         commands = [{"prefix": "osd out", "ids": [name]}, *_weighing(order, mapped)]
-        yield cluster_step(scene, name, "drain", "move its data away", sending(scene, commands))
+        yield cluster_step(scene, name, "drain", "move its data away", commands_call(scene, commands))
     elif mapped and not order.force and not order.replace and mapped.weight:
         away = {"prefix": "osd crush reweight", "name": name, "weight": 0.0}
-        yield cluster_step(scene, name, "drain", "move its data away", sending(scene, [away]))
+        yield cluster_step(scene, name, "drain", "move its data away", commands_call(scene, [away]))
     elif mapped and not objection(scene, order):
-        if osd and osd.unit and (osd.unit.enabled or not osd.unit.stopped):
-            yield step(
-                order.host,
-                name,
-                "stop",
-                "to be removed",
-                call("host:control", 300, fsid=scene.fsid, verb="stop", daemons=[name]),
-            )
-        else:
-            arguments: dict[str, Any] = {
-                "number": order.id,
-                "uuid": order.subject,
-                "replace": order.replace,
-                "force": order.force,
-            }
-            unseen = f"it is up, and {order.host} cannot be seen to stop it" if mapped.up and not osd else ""
-            summary = "keeping its id" if order.replace else "from the cluster"
-            yield cluster_step(
-                scene, name, "remove", summary, scene.admitted("changes:retire_osd", **arguments), blocked=unseen
-            )
+        yield _retire(scene, order, mapped, osd)
     elif _keeps_its_id(scene, order):
-        purge = sending(scene, [purging(order.id)])
+        purge = commands_call(scene, [purging(order.id)])
         yield cluster_step(scene, name, "remove", "the id that waited for a new disk", purge)
     elif not mapped and osd:
         disk = scene.hosts[order.host].disk_of(osd)
         wiped = disk if order.zap else None
-        remove = call(
+        remove = host_call(
             "osds:remove", 300, fsid=scene.fsid, uuid=osd.uuid, identity=wiped and wiped.identity, leave=not order.zap
         )
         yield step(order.host, name, "wipe" if wiped else "remove", wiped.path if wiped else "its files", remove)
+
+
+def _retire(scene: Scene, order: Removal, mapped: MappedOsd, osd: HostOsd | None) -> Step:
+    """It is stopped on its host before the cluster forgets it."""
+    name = f"osd.{order.id}"
+    if osd and osd.unit and osd.unit.live:
+        return step(order.host, name, "stop", "to be removed", control_call(scene, "stop", name))
+    retire = scene.cluster_call(
+        "changes:retire_osd", number=order.id, uuid=order.subject, replace=order.replace, force=order.force
+    )
+    unseen = f"it is up, and {order.host} cannot be seen to stop it" if mapped.up and not osd else ""
+    summary = "keeping its id" if order.replace else "from the cluster"
+    return cluster_step(scene, name, "remove", summary, retire, blocked=unseen)
 
 
 def purging(number: int) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.orders import Creation, Departure, Dismissal, Hold, Maintenance, Order, Removal, Restart, Stop, Zap
-from moorage.ceph.planning import leaving, upgrade
+from moorage.ceph.planning import leaving, step_names, upgrade
 from moorage.ceph.planning.control import maintenance_reached
-from moorage.ceph.planning.disposal import has_lapsed, removal_is_over
+from moorage.ceph.planning.removals import has_lapsed, removal_is_over
 from moorage.ceph.planning.shrinking import traces
 from moorage.ceph.scene import Scene
 from moorage.engine.protocol import StepId
@@ -18,8 +18,7 @@ from moorage.hosts.calls import Call
 from moorage.store.table import REMOVED
 
 
-def progress(scene: Scene, done: Mapping[StepId, Call], failed: Collection[StepId]) -> dict[str, Any]:
-    """Edits of the ledger."""
+def ledger_edits(scene: Scene, done: Mapping[StepId, Call], failed: Collection[StepId]) -> dict[str, Any]:
     edits: dict[str, Any] = {order.key: msgspec.to_builtins(order) for order in _advanced(scene, done)}
     edits |= {order.key: msgspec.to_builtins(order) for order in leaving.orders(scene, done)}
     if order := scene.orders.upgrade:
@@ -41,7 +40,7 @@ def _advanced(scene: Scene, done: Mapping[StepId, Call]) -> Iterator[Order]:
 
 
 def _zap_id(zap: Zap) -> StepId:
-    return COMPONENT, zap.host, f"zap {zap.path}"
+    return COMPONENT, zap.host, step_names.zap(zap.path)
 
 
 def _tried(scene: Scene, done: Mapping[StepId, Call], failed: Collection[StepId]) -> Iterator[Order]:

@@ -1,0 +1,163 @@
+"""What to ask the hosts and the monitors, and the scene that their answers make."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from moorage.ceph.drives.selection import filters_of
+from moorage.ceph.model import COMPONENT, MGR, MON, OSD, Spec
+from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Zap
+from moorage.ceph.scene import Scene, draining_question, host_call, stopping_question, type_of
+from moorage.ceph.services import PACKAGES, options_of
+from moorage.ceph.state import RECORD, Answer, HostState, Record
+from moorage.ceph.templates import ADMIN_KEY
+from moorage.ceph.wanted import Wanted, wanted_of
+from moorage.engine.protocol import Observation, Probe, Situation
+
+_MOST_SILENCES = 2
+
+
+def _questions(scene: Scene) -> list[str]:
+    draining = [draining_question(it.id) for it in scene.orders[Removal].values() if not it.force and not it.cancelled]
+    restarting = [turn[1].subject] if (turn := scene.next_restart()) else []
+    stopping = [name for names in scene.stopping().values() for name in names]
+    upgrade = scene.orders.upgrade
+    old = [name for _, name in scene.outdated(upgrade.version) if type_of(name) == OSD] if upgrade else []
+    return sorted({*draining, *map(stopping_question, (restarting, stopping, old[:1], scene.rebuilding()))} - {""})
+
+
+def orders_of(situation: Situation) -> Orders:
+    return Orders(situation.owned, situation.views.revision.number)
+
+
+def record_of(situation: Situation) -> Record:
+    return msgspec.convert(situation.owned.get(RECORD) or {}, Record)
+
+
+def wanted_in(situation: Situation) -> Wanted | None:
+    """Without the machines that the cluster is giving up, or has given up, though they may still be declared."""
+    if not (wanted := wanted_of(situation.views)) or not situation.presence.leaving:
+        return wanted
+    departures, members = orders_of(situation)[Departure], record_of(situation).hosts
+    begun = filter(situation.presence.releasing, situation.presence.leaving)
+    staying = wanted.without({name for name in begun if name in departures or name not in members})
+    return staying if staying.mons else wanted
+
+
+def packages_of(wanted: Wanted, host: str) -> list[str]:
+    placed = [kind for kind, hosts in ((MON, wanted.mons), (MGR, wanted.mgrs), (OSD, wanted.osds)) if host in hosts]
+    others = {PACKAGES[daemon.spec.type] for daemon in wanted.daemons_on(host)}
+    for layout in (spec.layout for spec in wanted.osds.get(host, ())):
+        tools = {"lvm2": True, "gdisk": layout.tiers, "cryptsetup-bin": layout.encrypted}
+        others.update(
+            name for name, needed in (tools | {"xfsprogs": layout.objectstore == "filestore"}).items() if needed
+        )
+    return ["ceph-common", *(f"ceph-{kind}" for kind in placed), *sorted(others)] if host in wanted.hosts else []
+
+
+def paths_of(specs: Iterable[Spec]) -> list[str]:
+    """The disks and directories that specs name."""
+    named = (
+        [*spec.layout.directories, *(path for it in filters_of(spec).values() for path in it.paths)] for spec in specs
+    )
+    return sorted({path for paths in named for path in paths})
+
+
+def host_probe(
+    host: str,
+    fsid: str,
+    wanted: Wanted | None,
+    *,
+    volatile: bool = False,
+    optional: bool = False,
+    zapped: Iterable[str] = (),
+) -> Probe:
+    specs = wanted.osds.get(host, []) if wanted else []
+    packages = packages_of(wanted, host) if wanted else []
+    look = host_call(
+        "host:look", fsid=fsid, packages=packages, disks=bool(specs), paths=paths_of(specs), zapped=list(zapped)
+    )
+    return Probe(_host_key(host), host, look, "looking at Ceph's daemons and disks", (), volatile, optional)
+
+
+def _host_key(host: str) -> str:
+    return f"ceph host {host}"
+
+
+def _cluster_key(host: str) -> str:
+    return f"ceph cluster via {host}"
+
+
+def seen_hosts(names: list[str], observation: Observation) -> dict[str, HostState]:
+    answers = {name: observation.values.get(_host_key(name)) for name in names}
+    return {name: msgspec.convert(answer, HostState) for name, answer in answers.items() if answer is not None}
+
+
+def scene_of(wanted: Wanted, situation: Situation, observation: Observation) -> Scene:
+    record = record_of(situation)
+    hosts = seen_hosts(looked_at(wanted, record, situation), observation)
+    asked = _asked(record, hosts, situation, observation)
+    via = asked[-1] if asked else ""
+    answer = msgspec.convert(observation.values.get(_cluster_key(via), {}), Answer, str_keys=True)
+    seen: dict[str, Any] = {"hosts": hosts, "answer": answer, "via": via, "presence": situation.presence}
+    return Scene(wanted=wanted, record=record, orders=orders_of(situation), **seen)
+
+
+def looked_at(wanted: Wanted, record: Record, situation: Situation) -> list[str]:
+    """A run that is narrowed to some hosts still looks at the monitors'."""
+    orders = orders_of(situation)
+    named = (*wanted.hosts, *record.hosts, *(zap.host for zap in orders[Zap].values()), *orders[Maintenance])
+    names = sorted((situation.hosts.keys() & named) - orders.away)
+    return [name for name in names if situation.selection.covers(host=name) or name in (*wanted.mons, *record.mons)]
+
+
+def _asked(record: Record, hosts: dict[str, HostState], situation: Situation, observation: Observation) -> list[str]:
+    """The hosts to ask through: one after another, until one has an answer or has yet to be tried."""
+    running = {name for name, host in hosts.items() if MON in host.daemons and host.daemons[MON].running}
+    names = sorted(record.mons, key=lambda name: (not situation.selection.covers(host=name), name))
+    if not record.formed:
+        # Until most of them run, asking would only use up its time.
+        names = [name for name in names if name in running] if 2 * len(running) > len(names) else []
+    asked, silent, away = list[str](), 0, orders_of(situation).away
+    for name in names:
+        if name not in situation.hosts or name in away or (name in hosts and name not in running):
+            continue
+        asked.append(name)
+        silent += bool(silence := observation.values.get(_cluster_key(name), {}).get("silence"))
+        if silent == _MOST_SILENCES or not (silence or _cluster_key(name) in observation.errors):
+            break
+    return asked
+
+
+def probes(wanted: Wanted, situation: Situation, observation: Observation) -> list[Probe]:
+    scene = scene_of(wanted, situation, observation)
+    record, found = scene.record, []
+    theirs = (key for host in scene.hosts.values() for daemon in host.services.values() for key in daemon.options)
+    of_services = {*theirs, *(key for spec, _ in wanted.services.values() for key in options_of(spec))}
+    for name in looked_at(wanted, record, situation):
+        # A daemon that has not come up may yet crash, which only its host can tell.
+        units = scene.hosts[name].units(name).values() if name in scene.hosts else ()
+        unsettled = bool(scene.lagging(name)) or any(unit.young for unit in units)
+        optional = name not in wanted.hosts or not situation.selection.covers(COMPONENT, name)
+        found.append(
+            host_probe(
+                name,
+                record.fsid or scene.fsid,
+                wanted,
+                volatile=unsettled,
+                optional=optional,
+                zapped=[zap.identity for zap in scene.orders.on(name, Zap)],
+            )
+        )
+    addresses, key = sorted(record.mons.values()), wanted.known(ADMIN_KEY)
+    look = host_call(
+        "cluster:look",
+        access={"fsid": record.fsid, "addresses": addresses, "name": "client.admin", "key": key},
+        clients=sorted({*wanted.cluster.clients, *record.clients}),
+        options=sorted({*(option.key for option in wanted.options), *record.options, *of_services}),
+        questions=_questions(scene),
+    )
+    for name in _asked(record, scene.hosts, situation, observation) if key else ():
+        found.append(Probe(_cluster_key(name), name, look, "asking Ceph's monitors", volatile=True, optional=True))
+    return found
