@@ -162,4 +162,4 @@ def test_the_wheel_carries_it(tmp_path):
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "installed")
     script = "from moorage.ceph.planning import backend; print(backend.__file__); print(backend.module_files())"
     shown = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path / "installed", text=True)
-    assert shown.splitlines() == [str(tmp_path / "installed/moorage/ceph/backend.py"), str(module_files())]
+    assert shown.splitlines() == [str(tmp_path / "installed/moorage/ceph/planning/backend.py"), str(module_files())]
