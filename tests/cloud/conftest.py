@@ -4,7 +4,7 @@ import pytest
 
 import moorage.cloud
 from lab.cloudlab.fakes import FakeCloud
-from moorage.cloud import config_files
+from moorage.cloud.settings import config_files
 
 
 @pytest.fixture(autouse=True)

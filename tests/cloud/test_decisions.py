@@ -9,11 +9,15 @@ from hypothesis import strategies as st
 
 from lab.cloudlab.fakes import server
 from moorage import InputError
-from moorage.cloud import Forbidden, QuotaExceeded, config, disk_formats, errors, marks, segments, services, transfer
-from moorage.cloud.compute import Flavor, smallest
-from moorage.cloud.security import canonical
-from moorage.cloud.server_records import read
-from moorage.cloud.topology import Network, Topology
+from moorage.cloud import Forbidden, QuotaExceeded, errors, marks
+from moorage.cloud.compute.server_records import read
+from moorage.cloud.compute.supplies import Flavor, smallest
+from moorage.cloud.connection import services
+from moorage.cloud.core import transfer
+from moorage.cloud.network.security import canonical
+from moorage.cloud.network.topology import Network, Topology
+from moorage.cloud.settings import config
+from moorage.cloud.storage import disk_formats, segments
 
 
 def addressed(settings, floating=(), **addresses):

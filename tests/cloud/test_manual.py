@@ -5,7 +5,7 @@ import pytest
 
 import moorage.cloud
 from moorage.cloud.cloud import COLLECTIONS
-from moorage.cloud.kind import id_field
+from moorage.cloud.core.kind import id_field
 from moorage.cloud.shade import OpenStackCloud
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"

@@ -9,7 +9,7 @@ import yaml
 
 from lab.cloudlab.fakes import refuse, server
 from moorage.cloud.cloud import COLLECTIONS
-from moorage.cloud.collection import Collection
+from moorage.cloud.core.collection import Collection
 from tests.collection.support import MODULES, ROOT, SOURCE
 
 # What no task needs: `ensure` does the first, and a file takes the place of the second.

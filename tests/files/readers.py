@@ -8,7 +8,7 @@ from moorage.base.errors import Faults, Position
 from moorage.base.text import read_text
 from moorage.ceph.drives.inventory import read_inventory
 from moorage.ceph.drives.offline import read_specs
-from moorage.cloud import config
+from moorage.cloud.settings import config
 from moorage.site import Site
 from moorage.tasks.jobs import Jobs
 from moorage.views.stored import Views

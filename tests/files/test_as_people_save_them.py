@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from moorage import InputError
-from moorage.cloud import config
+from moorage.cloud.settings import config
 from tests.files.readers import READERS, SAMPLES
 
 YAML = [name for name in READERS if name.endswith(".yaml")]

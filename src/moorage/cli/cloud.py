@@ -16,7 +16,7 @@ from moorage.cli import cloud_output as output
 from moorage.cli.examples import epilog
 from moorage.cli.output import json_option, say, show_json
 from moorage.cli.tables import show_table
-from moorage.cloud import config
+from moorage.cloud.settings import config
 
 # The field that is shown only once, and the one that spares the cloud from making it up.
 _SHOWN_ONCE = {"keypairs": "public_key", "application_credentials": "secret"}

@@ -12,7 +12,7 @@ import msgspec
 
 from moorage.base.errors import InputError, refusal
 from moorage.base.text import read_bytes, read_text
-from moorage.cloud.kind import Kind, id_field
+from moorage.cloud.core.kind import Kind, id_field
 
 Shape = Literal["one", "flag", "optional", "list", "map", "content", "whole", "seconds"]
 

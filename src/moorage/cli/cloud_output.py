@@ -11,7 +11,7 @@ from moorage.base.errors import refusal, suggest
 from moorage.cli.output import printable, say, show
 from moorage.cli.tables import cell, show_table
 from moorage.cloud import Progress
-from moorage.cloud.kind import Kind
+from moorage.cloud.core.kind import Kind
 
 # A table shows those of these fields that its records have, as far as there is room.
 _TELLING = (

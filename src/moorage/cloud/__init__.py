@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from moorage.base.bundle import installing
 from moorage.base.errors import refusal
-from moorage.cloud import config, deadline
-from moorage.cloud.config import Setting
+from moorage.cloud import deadline
+from moorage.cloud.core.records import Change, Record, Result, plain
 from moorage.cloud.errors import (
     Ambiguous,
     CloudError,
@@ -29,7 +29,8 @@ from moorage.cloud.errors import (
     Unavailable,
 )
 from moorage.cloud.events import Exchange, Progress
-from moorage.cloud.records import Change, Record, Result, plain
+from moorage.cloud.settings import config
+from moorage.cloud.settings.config import Setting
 
 if TYPE_CHECKING:
     from moorage.cloud.exported import *  # noqa: F403

@@ -6,10 +6,16 @@ from collections.abc import Callable, Mapping
 from typing import Any, Generic, Self, TypeVar
 
 from moorage.base.errors import refusal
-from moorage.cloud import compute, identity, marks, security
-from moorage.cloud.cache import Cache
-from moorage.cloud.catalog import Catalog
-from moorage.cloud.config import Config, Setting
+from moorage.cloud import marks
+from moorage.cloud.account import identity
+from moorage.cloud.account.quotas import Limits, Quotas
+from moorage.cloud.compute import supplies
+from moorage.cloud.compute.servers import Servers
+from moorage.cloud.connection.cache import Cache
+from moorage.cloud.connection.services import official, parse_version, version_headers
+from moorage.cloud.connection.transport import Transport
+from moorage.cloud.connection.wire import Reply
+from moorage.cloud.core.readable import Readable
 from moorage.cloud.errors import CloudWarning
 from moorage.cloud.events import Exchange, Progress
 from moorage.cloud.extras import balancers, dns
@@ -18,19 +24,16 @@ from moorage.cloud.extras.databases import Databases
 from moorage.cloud.extras.nodes import Nodes
 from moorage.cloud.extras.shares import Shares
 from moorage.cloud.extras.stacks import Stacks
-from moorage.cloud.floating_ips import FloatingIPs
-from moorage.cloud.images import Images
-from moorage.cloud.networks import Networks, Ports, Routers, Subnets
-from moorage.cloud.objects import Containers, Objects
-from moorage.cloud.quotas import Limits, Quotas
-from moorage.cloud.servers import Servers
-from moorage.cloud.services import official, parse_version, version_headers
+from moorage.cloud.network import security
+from moorage.cloud.network.floating_ips import FloatingIPs
+from moorage.cloud.network.networks import Networks, Ports, Routers, Subnets
+from moorage.cloud.settings.config import Config, Setting
+from moorage.cloud.storage.images import Images
+from moorage.cloud.storage.objects import Containers, Objects
+from moorage.cloud.storage.volumes import Backups, Snapshots, Volumes, VolumeTypes
 from moorage.cloud.sweep import Orphan, Sweep
-from moorage.cloud.transport import Transport
-from moorage.cloud.volumes import Backups, Snapshots, Volumes, VolumeTypes
-from moorage.cloud.wire import Reply
 
-C = TypeVar("C", bound=Catalog[Any])
+C = TypeVar("C", bound=Readable[Any])
 
 
 class _Of(Generic[C]):
@@ -52,10 +55,10 @@ class Cloud:
     """Made by `connect`. Any number of threads may share one."""
 
     servers = _Of(Servers)
-    flavors = _Of(compute.Flavors)
-    keypairs = _Of(compute.KeyPairs)
-    server_groups = _Of(compute.ServerGroups)
-    zones = _Of(compute.Zones)
+    flavors = _Of(supplies.Flavors)
+    keypairs = _Of(supplies.KeyPairs)
+    server_groups = _Of(supplies.ServerGroups)
+    zones = _Of(supplies.Zones)
     quotas = _Of(Quotas)
     limits = _Of(Limits)
     images = _Of(Images)
@@ -137,7 +140,7 @@ class Cloud:
     def forget(self, *, login: bool = False) -> None:
         """Empty the caches. With `login`, also drop the token and the catalog."""
         for each in list(vars(self).values()):
-            if isinstance(each, Catalog):
+            if isinstance(each, Readable):
                 each._cache.clear()
         self._discovered.clear()
         if login:
@@ -190,6 +193,6 @@ class Cloud:
                 logging.getLogger("moorage.cloud").exception("the on_progress hook failed")
 
 
-COLLECTIONS: Mapping[str, type[Catalog[Any]]] = {
+COLLECTIONS: Mapping[str, type[Readable[Any]]] = {
     name: each.collection for name, each in vars(Cloud).items() if isinstance(each, _Of)
 }

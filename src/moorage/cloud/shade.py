@@ -9,11 +9,11 @@ from moorage.base.errors import refusal
 from moorage.base.values import revealed
 from moorage.cloud import connect
 from moorage.cloud.cloud import COLLECTIONS, Cloud
+from moorage.cloud.compute.server_records import Server
+from moorage.cloud.core.records import Record, plain
 from moorage.cloud.errors import NotFound
-from moorage.cloud.floating_ips import FloatingIP
-from moorage.cloud.images import Image
-from moorage.cloud.records import Record, plain
-from moorage.cloud.server_records import Server
+from moorage.cloud.network.floating_ips import FloatingIP
+from moorage.cloud.storage.images import Image
 from moorage.cloud.sweep import Sweep
 
 # shade's names for our fields.

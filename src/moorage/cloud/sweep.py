@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from moorage.cloud import marks, segments
-from moorage.cloud.collection import Collection
+from moorage.cloud import marks
+from moorage.cloud.core.collection import Collection
+from moorage.cloud.core.records import Record
 from moorage.cloud.errors import CloudError, Forbidden, NotOffered
-from moorage.cloud.objects import StoredObject
-from moorage.cloud.records import Record
+from moorage.cloud.storage import segments
+from moorage.cloud.storage.objects import StoredObject
 
 if TYPE_CHECKING:
     from moorage.cloud.cloud import Cloud

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import moorage.cloud
 from moorage.base.errors import MoorageError
-from moorage.cloud import QuotaExceeded, TimedOut, Unavailable, config
+from moorage.cloud import QuotaExceeded, TimedOut, Unavailable
+from moorage.cloud.settings import config
 from moorage.hosts.calls import Here
 from moorage.machines.state import Account
 

@@ -9,7 +9,8 @@ import msgspec
 
 from moorage.base.errors import InputError
 from moorage.base.host import Host
-from moorage.cloud import Ambiguous, Conflict, Forbidden, NotFound, NotOffered, Unavailable, marks, server_orders
+from moorage.cloud import Ambiguous, Conflict, Forbidden, NotFound, NotOffered, Unavailable, marks
+from moorage.cloud.compute import server_orders
 from moorage.hosts.calls import Call, Here
 from moorage.machines.clouds import connection, refusals
 from moorage.machines.model import Place, Rule
@@ -17,7 +18,7 @@ from moorage.machines.state import OWN_GROUP, Account, BootState, CloudState, Of
 
 if TYPE_CHECKING:
     from moorage.cloud import Cloud
-    from moorage.cloud.security import SecurityGroup
+    from moorage.cloud.network.security import SecurityGroup
 
 T = TypeVar("T")
 _BOOTED = Call("moorage.machines.remote.boot:state", timeout=20)

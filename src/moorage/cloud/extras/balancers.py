@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from moorage.base.errors import refusal
 from moorage.cloud import deadline
-from moorage.cloud.collection import Collection, Diff, outcome, without
+from moorage.cloud.connection.wire import Reply
+from moorage.cloud.core.collection import Collection, Diff, outcome, without
+from moorage.cloud.core.kind import Fields, Kind, ip, one_of, segment
+from moorage.cloud.core.records import Change, R, Raw, Resource, Result, Value
 from moorage.cloud.errors import Ambiguous, Conflict, NotFound
-from moorage.cloud.kind import Fields, Kind, ip, one_of, segment
-from moorage.cloud.records import Change, R, Raw, Resource, Result, Value
-from moorage.cloud.wire import Reply
 
 
 class Balancing(Resource, frozen=True, kw_only=True):

@@ -3,10 +3,10 @@
 import builtins
 from collections.abc import Mapping
 
-from moorage.cloud.collection import Collection, Diff
+from moorage.cloud.core.collection import Collection, Diff
+from moorage.cloud.core.kind import Fields, Kind
+from moorage.cloud.core.records import Record, empty
 from moorage.cloud.errors import Rejected, Unavailable
-from moorage.cloud.kind import Fields, Kind
-from moorage.cloud.records import Record, empty
 
 
 class Cluster(Record, frozen=True, kw_only=True):

@@ -1,8 +1,8 @@
 """Trove's database instances, to read."""
 
-from moorage.cloud.catalog import Catalog
-from moorage.cloud.kind import Kind
-from moorage.cloud.records import Record
+from moorage.cloud.core.kind import Kind
+from moorage.cloud.core.readable import Readable
+from moorage.cloud.core.records import Record
 
 
 class Database(Record, frozen=True, kw_only=True):
@@ -16,7 +16,7 @@ class Database(Record, frozen=True, kw_only=True):
     addresses: tuple[str, ...] = ()
 
 
-class Databases(Catalog[Database]):
+class Databases(Readable[Database]):
     _declared = Kind(
         Database, "database", "database", "/instances", "instance", "instances",
         wire={"datastore": "datastore.type", "version": "datastore.version", "flavor_id": "flavor.id",

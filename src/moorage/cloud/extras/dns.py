@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from moorage.cloud.collection import Collection
-from moorage.cloud.kind import Fields, Kind, segment
-from moorage.cloud.records import Resource
+from moorage.cloud.core.collection import Collection
+from moorage.cloud.core.kind import Fields, Kind, segment
+from moorage.cloud.core.records import Resource
 
 
 class DNSZone(Resource, frozen=True, kw_only=True):

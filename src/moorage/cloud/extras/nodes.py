@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import Any
 
 from moorage.base.errors import refusal
-from moorage.cloud.collection import Collection, Diff, outcome, without
+from moorage.cloud.core.collection import Collection, Diff, outcome, without
+from moorage.cloud.core.kind import Fields, Kind, pointer
+from moorage.cloud.core.records import Change, FrozenMap, Record, Result, empty, masked
 from moorage.cloud.errors import Failed
-from moorage.cloud.kind import Fields, Kind, pointer
-from moorage.cloud.records import Change, FrozenMap, Record, Result, empty, masked
 
 _HIDDEN = "******"
 # From each state, the action that leads towards each goal.

@@ -3,11 +3,11 @@
 import builtins
 from typing import Any
 
-from moorage.cloud.collection import Diff, outcome, without
+from moorage.cloud.core.collection import Diff, outcome, without
+from moorage.cloud.core.kind import Kind, positive, segment
+from moorage.cloud.core.records import Change, Raw, Result
 from moorage.cloud.errors import Failed
-from moorage.cloud.kind import Kind, positive, segment
-from moorage.cloud.records import Change, Raw, Result
-from moorage.cloud.volumes import Growable, Sized
+from moorage.cloud.storage.volumes import Growable, Sized
 
 
 class Share(Sized, frozen=True, kw_only=True):

@@ -13,10 +13,10 @@ import yaml
 from moorage.base.scalars import as_boolean
 from moorage.base.text import read_text
 from moorage.base.values import revealed
-from moorage.cloud import config_files
-from moorage.cloud.collection import Collection, Diff
-from moorage.cloud.kind import Fields, Kind, segment
-from moorage.cloud.records import Change, Raw, Record, empty, frozen, masked, plain
+from moorage.cloud.core.collection import Collection, Diff
+from moorage.cloud.core.kind import Fields, Kind, segment
+from moorage.cloud.core.records import Change, Raw, Record, empty, frozen, masked, plain
+from moorage.cloud.settings import config_files
 
 _HIDDEN = "******"
 _ENDS = ("CREATE", "UPDATE", "CHECK", "RESUME", "SUSPEND", "SNAPSHOT", "RESTORE", "ADOPT")

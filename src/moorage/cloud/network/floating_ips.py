@@ -15,14 +15,14 @@ from msgspec.structs import replace
 
 from moorage.base.errors import refusal, suggest
 from moorage.cloud import deadline, marks
-from moorage.cloud.collection import Collection, Diff, outcome
+from moorage.cloud.core.collection import Collection, Diff, outcome
+from moorage.cloud.core.kind import Fields, Kind, ip, reference
+from moorage.cloud.core.records import Change, Raw, Resource, Result, boolean
 from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound, NotOffered, Rejected
-from moorage.cloud.kind import Fields, Kind, ip, reference
-from moorage.cloud.networks import NOVA_PROXY, Port, narrowed
-from moorage.cloud.records import Change, Raw, Resource, Result, boolean
+from moorage.cloud.network.networks import NOVA_PROXY, Port, narrowed
 
 if TYPE_CHECKING:
-    from moorage.cloud.server_records import Server
+    from moorage.cloud.compute.server_records import Server
 
 
 class FloatingIP(Resource, frozen=True, kw_only=True):

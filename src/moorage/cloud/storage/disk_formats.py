@@ -9,9 +9,10 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from moorage.base.errors import listing, refusal
-from moorage.cloud import deadline, transfer
+from moorage.cloud import deadline
+from moorage.cloud.core import transfer
+from moorage.cloud.core.transfer import Source
 from moorage.cloud.errors import Failed
-from moorage.cloud.transfer import Source
 
 _MAGIC = (
     (0, b"QFI\xfb", "qcow2"),

@@ -13,15 +13,16 @@ import msgspec
 
 from moorage.base.errors import refusal
 from moorage.base.values import MASK, Secret
-from moorage.cloud import deadline, errors, services
-from moorage.cloud.cache import Cache
-from moorage.cloud.config import Config
+from moorage.cloud import deadline, errors
+from moorage.cloud.connection import services
+from moorage.cloud.connection.cache import Cache
+from moorage.cloud.connection.login import Identity, Login
+from moorage.cloud.connection.services import Endpoint, Version
+from moorage.cloud.connection.throttle import Gate
+from moorage.cloud.connection.wire import NoReply, Reply, Wire, http_time
 from moorage.cloud.errors import CloudError, NotOffered, Unavailable
 from moorage.cloud.events import Exchange
-from moorage.cloud.login import Identity, Login
-from moorage.cloud.services import Endpoint, Version
-from moorage.cloud.throttle import Gate
-from moorage.cloud.wire import NoReply, Reply, Wire, http_time
+from moorage.cloud.settings.config import Config
 
 T = TypeVar("T")
 _RETRIES = 3

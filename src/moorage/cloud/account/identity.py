@@ -8,10 +8,10 @@ from typing import Any
 
 from moorage.base.errors import refusal
 from moorage.base.values import Secret
-from moorage.cloud.collection import Collection, outcome
+from moorage.cloud.core.collection import Collection, outcome
+from moorage.cloud.core.kind import Fields, Kind, one_of, segment
+from moorage.cloud.core.records import Change, R, Raw, Record, Result, secret
 from moorage.cloud.errors import Forbidden, NotFound
-from moorage.cloud.kind import Fields, Kind, one_of, segment
-from moorage.cloud.records import Change, R, Raw, Record, Result, secret
 
 
 class Described(Record, frozen=True, kw_only=True):

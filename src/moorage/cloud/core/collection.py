@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from moorage.base.errors import MoorageError, refusal
 from moorage.cloud import deadline, marks
-from moorage.cloud.cache import Turns
-from moorage.cloud.catalog import Catalog
+from moorage.cloud.connection.cache import Turns
+from moorage.cloud.connection.throttle import QuotaPauses
+from moorage.cloud.core.kind import Fields, a, merged, pointer, segment
+from moorage.cloud.core.poll import Poll
+from moorage.cloud.core.readable import Readable
+from moorage.cloud.core.records import Change, FrozenMap, R, Raw, Result
 from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound, Rejected, Unavailable
 from moorage.cloud.events import Progress
-from moorage.cloud.kind import Fields, a, merged, pointer, segment
-from moorage.cloud.poll import Poll
-from moorage.cloud.records import Change, FrozenMap, R, Raw, Result
-from moorage.cloud.throttle import QuotaPauses
 
 if TYPE_CHECKING:
     from moorage.cloud.cloud import Cloud
@@ -31,7 +31,7 @@ _TIDY_SECONDS = 120.0
 _PAUSES_BEFORE_LOOKING = (0.0, 0.5, 1.5)
 
 
-class Collection(Catalog[R]):
+class Collection(Readable[R]):
     def __init__(self, cloud: Cloud) -> None:
         super().__init__(cloud)
         self._turns = Turns()

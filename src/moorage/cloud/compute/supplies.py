@@ -7,11 +7,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.base.values import Secret
-from moorage.cloud.catalog import Catalog
-from moorage.cloud.collection import Collection
+from moorage.cloud.core.collection import Collection
+from moorage.cloud.core.kind import Fields, Kind, one_of, positive
+from moorage.cloud.core.readable import Readable
+from moorage.cloud.core.records import Raw, Record, empty, integer
 from moorage.cloud.errors import NotFound
-from moorage.cloud.kind import Fields, Kind, one_of, positive
-from moorage.cloud.records import Raw, Record, empty, integer
 
 _SIZES = ("ram", "vcpus", "disk")
 
@@ -151,7 +151,7 @@ class ServerGroups(Collection[ServerGroup]):
         return {"name": wanted["name"], "policies": [wanted["policy"]]}
 
 
-class Zones(Catalog[Zone]):
+class Zones(Readable[Zone]):
     _declared = Kind(
         Zone, "availability zone", "compute", "/os-availability-zone", "", "availabilityZoneInfo",
         wire={"id": "zoneName", "name": "zoneName", "available": "zoneState.available"},

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from moorage.cloud import marks
-from moorage.cloud.kind import without_private
-from moorage.cloud.records import EMPTY, Raw, Resource, empty, moment
-from moorage.cloud.topology import Address, Topology
+from moorage.cloud.core.kind import without_private
+from moorage.cloud.core.records import EMPTY, Raw, Resource, empty, moment
+from moorage.cloud.network.topology import Address, Topology
 
 # What the image was called when the server was made. Providers put new images under old names.
 IMAGE_KEY = marks.PRIVATE_PREFIX + "image"

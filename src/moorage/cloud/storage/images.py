@@ -8,12 +8,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from moorage.base.errors import refusal
-from moorage.cloud import disk_formats, marks, transfer
-from moorage.cloud.collection import Collection, Diff, without
+from moorage.cloud import marks
+from moorage.cloud.core import transfer
+from moorage.cloud.core.collection import Collection, Diff, without
+from moorage.cloud.core.kind import Fields, Kind, one_of, pointer
+from moorage.cloud.core.records import Change, Raw, Resource, empty
+from moorage.cloud.core.transfer import Source
 from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound
-from moorage.cloud.kind import Fields, Kind, one_of, pointer
-from moorage.cloud.records import Change, Raw, Resource, empty
-from moorage.cloud.transfer import Source
+from moorage.cloud.storage import disk_formats
 
 SHA256_KEY = marks.PRIVATE_PREFIX + "sha256"
 _CORE_KEYS = (
@@ -123,7 +125,7 @@ class Images(Collection[Image]):
         return self._cloud._discovered.get("disk formats", 600, fetch)
 
     def _create(self, wanted: Fields, wait: bool, mark: str = "") -> Image:
-        from moorage.cloud.image_upload import Uploader
+        from moorage.cloud.storage.image_upload import Uploader
 
         source: Source = wanted["_source"]
         agent = {name: str(entry.value) for name, entry in self._transport.config.under("disable_vendor_agent").items()}

@@ -8,14 +8,16 @@ from datetime import UTC, datetime
 from typing import Any
 
 from moorage.base.errors import refusal
-from moorage.cloud import marks, segments, transfer
-from moorage.cloud.collection import Collection, Diff, outcome, without
+from moorage.cloud import marks
+from moorage.cloud.connection.wire import Reply, http_time
+from moorage.cloud.core import transfer
+from moorage.cloud.core.collection import Collection, Diff, outcome, without
+from moorage.cloud.core.kind import Fields, Kind, positive, segment
+from moorage.cloud.core.records import Change, FrozenMap, R, Raw, Record, Result, empty
+from moorage.cloud.core.transfer import Source
 from moorage.cloud.errors import Conflict, NotFound, Unavailable
-from moorage.cloud.kind import Fields, Kind, positive, segment
-from moorage.cloud.records import Change, FrozenMap, R, Raw, Record, Result, empty
-from moorage.cloud.segments import object_path
-from moorage.cloud.transfer import Source
-from moorage.cloud.wire import Reply, http_time
+from moorage.cloud.storage import segments
+from moorage.cloud.storage.segments import object_path
 
 _NEWEST = {"X-Newest": "true"}
 _PUBLIC = (".r:*", ".rlistings")

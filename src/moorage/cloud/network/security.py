@@ -8,12 +8,12 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from moorage.base.errors import refusal
-from moorage.cloud.collection import Collection, Diff, without
+from moorage.cloud.core.collection import Collection, Diff, without
+from moorage.cloud.core.kind import Fields, Kind, cidr, one_of
+from moorage.cloud.core.records import Change, Raw, Resource, frozen, several, text
 from moorage.cloud.errors import Conflict, Rejected
-from moorage.cloud.floating_ips import source
-from moorage.cloud.kind import Fields, Kind, cidr, one_of
-from moorage.cloud.networks import NOVA_PROXY, neutron
-from moorage.cloud.records import Change, Raw, Resource, frozen, several, text
+from moorage.cloud.network.floating_ips import source
+from moorage.cloud.network.networks import NOVA_PROXY, neutron
 
 _PROTOCOLS = {"any": "", "-1": "", "0": "", "1": "icmp", "6": "tcp", "17": "udp", "58": "ipv6-icmp", "132": "sctp"}
 _PROTOCOLS |= {"icmpv6": "ipv6-icmp", "47": "gre", "50": "esp", "51": "ah", "112": "vrrp"}

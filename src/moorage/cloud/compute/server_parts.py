@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from moorage.cloud import marks
+from moorage.cloud.compute.server_orders import Order, may_float
+from moorage.cloud.compute.server_records import Server, with_floating
+from moorage.cloud.core.kind import Fields
+from moorage.cloud.core.records import Change, Raw
 from moorage.cloud.errors import Failed, Forbidden, NotFound, NotOffered, Rejected
-from moorage.cloud.floating_ips import FloatingIP, port_target
-from moorage.cloud.kind import Fields
-from moorage.cloud.records import Change, Raw
-from moorage.cloud.server_orders import Order, may_float
-from moorage.cloud.server_records import Server, with_floating
-from moorage.cloud.volumes import Volume
+from moorage.cloud.network.floating_ips import FloatingIP, port_target
+from moorage.cloud.storage.volumes import Volume
 
 if TYPE_CHECKING:
     from moorage.cloud.cloud import Cloud

@@ -8,18 +8,19 @@ from datetime import UTC, datetime
 from typing import Any
 
 from moorage.base.errors import listing, refusal
-from moorage.cloud import marks, server_orders, server_records
-from moorage.cloud.collection import Collection, Diff, outcome, undoing, without
-from moorage.cloud.compute import is_enough
+from moorage.cloud import marks
+from moorage.cloud.compute import server_orders, server_records
+from moorage.cloud.compute.server_orders import INPUTS, Order
+from moorage.cloud.compute.server_parts import Parts
+from moorage.cloud.compute.server_records import IMAGE_KEY, Floating, Server, fixed_ips
+from moorage.cloud.compute.supplies import is_enough
+from moorage.cloud.core.collection import Collection, Diff, outcome, undoing, without
+from moorage.cloud.core.kind import Fields, Kind
+from moorage.cloud.core.records import EMPTY, Change, Raw, Result
 from moorage.cloud.errors import Failed, NotFound, Unavailable
-from moorage.cloud.images import SHA256_KEY, Image
-from moorage.cloud.kind import Fields, Kind
-from moorage.cloud.records import EMPTY, Change, Raw, Result
-from moorage.cloud.server_orders import INPUTS, Order
-from moorage.cloud.server_parts import Parts
-from moorage.cloud.server_records import IMAGE_KEY, Floating, Server, fixed_ips
-from moorage.cloud.topology import Topology
-from moorage.cloud.volumes import Volume
+from moorage.cloud.network.topology import Topology
+from moorage.cloud.storage.images import SHA256_KEY, Image
+from moorage.cloud.storage.volumes import Volume
 
 _CLOCK_SLACK = 60
 _CELLS_AGE = 10

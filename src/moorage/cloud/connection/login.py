@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from keystoneauth1 import exceptions, loading, session
 
 from moorage.base.errors import MoorageError, refusal, suggest
-from moorage.cloud import deadline, keywords, services
-from moorage.cloud.config import Config
+from moorage.cloud import deadline
+from moorage.cloud.connection import keywords, services
+from moorage.cloud.connection.wire import NoReply, Wire
 from moorage.cloud.errors import CloudWarning, LoginFailed, Unavailable
-from moorage.cloud.wire import NoReply, Wire
+from moorage.cloud.settings.config import Config
 
 _OLD_TYPES = {"token_endpoint": "admin_token", "None": "none", "noauth": "none"}
 

@@ -4,8 +4,8 @@ import ipaddress
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from moorage.cloud.config import Config
-from moorage.cloud.records import Resource, Value
+from moorage.cloud.core.records import Resource, Value
+from moorage.cloud.settings.config import Config
 
 
 class Network(Resource, frozen=True, kw_only=True):

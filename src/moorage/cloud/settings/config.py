@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from moorage.base.errors import InputError, Position, listing, refusal, suggest
 from moorage.base.scalars import as_boolean, is_null, resolve
 from moorage.base.values import Secret
-from moorage.cloud import config_files as files
-from moorage.cloud.config_files import Document, Entry, Key, Layer
 from moorage.cloud.errors import CloudWarning
+from moorage.cloud.settings import config_files as files
+from moorage.cloud.settings.config_files import Document, Entry, Key, Layer
 
 _DEFAULTS = {"interface": "public", "api_timeout": "60"}
 _SELECTORS = {"OS_CLOUD", "OS_REGION_NAME", "OS_CLOUD_NAME", "OS_CLIENT_CONFIG_FILE", "OS_CLIENT_SECURE_FILE"}
@@ -249,7 +249,7 @@ def _profile(named: Entry | None, environ: Mapping[str, str]) -> Layer:
 def _vendor_profile(name: str, at: Position) -> Document | None:
     if not name.startswith(("http://", "https://")):
         return files.sdk_profile(name)
-    from moorage.cloud.wire import fetch_text
+    from moorage.cloud.connection.wire import fetch_text
 
     url = name.rstrip("/") + "/.well-known/openstack/api"
     return files.parse(fetch_text(url, at), url)

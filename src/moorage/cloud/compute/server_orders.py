@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from moorage.base.errors import listing, refusal
 from moorage.base.values import Secret, revealed
 from moorage.cloud import marks
-from moorage.cloud.compute import Flavor, least_sizes
+from moorage.cloud.compute.server_records import IMAGE_KEY
+from moorage.cloud.compute.supplies import Flavor, least_sizes
+from moorage.cloud.core.kind import Fields, ip, positive, reference, references
+from moorage.cloud.core.records import Convert, FrozenMap, Raw, Record, boolean, several
 from moorage.cloud.errors import Conflict, Forbidden, NotOffered
-from moorage.cloud.images import Image
-from moorage.cloud.kind import Fields, ip, positive, reference, references
-from moorage.cloud.records import Convert, FrozenMap, Raw, Record, boolean, several
-from moorage.cloud.server_records import IMAGE_KEY
-from moorage.cloud.topology import Network
-from moorage.cloud.volumes import Volume
+from moorage.cloud.network.topology import Network
+from moorage.cloud.storage.images import Image
+from moorage.cloud.storage.volumes import Volume
 
 if TYPE_CHECKING:
     from moorage.cloud.cloud import Cloud

@@ -17,9 +17,9 @@ from requests.adapters import HTTPAdapter
 from moorage.base.errors import Position, refusal
 from moorage.base.scalars import as_boolean
 from moorage.cloud import deadline
-from moorage.cloud.config import Config
 from moorage.cloud.errors import Unavailable
 from moorage.cloud.events import Exchange
+from moorage.cloud.settings.config import Config
 
 _CHUNK = 1 << 18
 _NETWORK_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError, OSError)

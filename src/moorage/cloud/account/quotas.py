@@ -4,10 +4,10 @@ import builtins
 from collections.abc import Mapping
 from typing import Any
 
-from moorage.cloud.catalog import Catalog
-from moorage.cloud.collection import outcome
-from moorage.cloud.kind import Fields, Kind, segment
-from moorage.cloud.records import Raw, Record, Result
+from moorage.cloud.core.collection import outcome
+from moorage.cloud.core.kind import Fields, Kind, segment
+from moorage.cloud.core.readable import Readable
+from moorage.cloud.core.records import Raw, Record, Result
 
 # For each service: the path of a project's quotas, what shows their use, and the key that wraps them.
 _QUOTAS = {
@@ -33,7 +33,7 @@ class Limit(Record, frozen=True, kw_only=True):
     value: int = 0
 
 
-class Quotas(Catalog[Quota]):
+class Quotas(Readable[Quota]):
     _declared = Kind(Quota, "quota", "compute", "", "", "", refs={"project": "projects"}, queries="project_id service")
 
     def ensure(self, name: str, *, limit: int, project: Any = None, dry_run: bool = False) -> Result[Quota]:
@@ -72,7 +72,7 @@ class Quotas(Catalog[Quota]):
         return raws
 
 
-class Limits(Catalog[Limit]):
+class Limits(Readable[Limit]):
     _declared = Kind(Limit, "limit", "compute", "", "", "", queries="")
 
     def _by_id(self, identifier: str) -> Limit | None:

@@ -8,11 +8,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.base.errors import listing
-from moorage.cloud.collection import Collection, Diff, outcome, without
+from moorage.cloud.core.collection import Collection, Diff, outcome, without
+from moorage.cloud.core.kind import Fields, Kind, cidr, ip, one_of
+from moorage.cloud.core.records import Raw, Record, Resource, Result, Value
 from moorage.cloud.errors import Conflict, Forbidden, NotFound, NotOffered
-from moorage.cloud.kind import Fields, Kind, cidr, ip, one_of
-from moorage.cloud.records import Raw, Record, Resource, Result, Value
-from moorage.cloud.topology import Network, Topology
+from moorage.cloud.network.topology import Network, Topology
 
 # The last microversion at which nova stands in for neutron.
 NOVA_PROXY = (2, 35)

@@ -15,11 +15,11 @@ import msgspec
 
 from moorage.base.errors import refusal
 from moorage.cloud import marks
-from moorage.cloud.collection import undoing
+from moorage.cloud.core.collection import undoing
+from moorage.cloud.core.kind import segment
+from moorage.cloud.core.records import Raw
+from moorage.cloud.core.transfer import Meter, Source, Upload
 from moorage.cloud.errors import Conflict, Failed, Forbidden, LoginFailed, NotFound, NotOffered, Rejected
-from moorage.cloud.kind import segment
-from moorage.cloud.records import Raw
-from moorage.cloud.transfer import Meter, Source, Upload
 
 if TYPE_CHECKING:
     from moorage.cloud.cloud import Cloud

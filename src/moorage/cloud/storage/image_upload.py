@@ -6,13 +6,13 @@ import contextlib
 from typing import TYPE_CHECKING
 
 from moorage.cloud import deadline, marks
-from moorage.cloud.collection import undoing, without
+from moorage.cloud.core.collection import undoing, without
+from moorage.cloud.core.kind import Fields, segment
+from moorage.cloud.core.records import Change, Raw
+from moorage.cloud.core.transfer import Meter, Source, Upload
 from moorage.cloud.errors import CloudError, Failed, Forbidden, NotFound, NotOffered, Rejected, Unavailable
-from moorage.cloud.images import Image
-from moorage.cloud.kind import Fields, segment
-from moorage.cloud.records import Change, Raw
-from moorage.cloud.segments import TASKS_KEY, TASKS_PREFIX
-from moorage.cloud.transfer import Meter, Source, Upload
+from moorage.cloud.storage.images import Image
+from moorage.cloud.storage.segments import TASKS_KEY, TASKS_PREFIX
 
 if TYPE_CHECKING:
     from moorage.cloud.cloud import Cloud

@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Generic
 
 from moorage.base.errors import listing, refusal, suggest
-from moorage.cloud.cache import Cache
+from moorage.cloud.connection.cache import Cache
+from moorage.cloud.connection.wire import Reply
+from moorage.cloud.core.kind import Fields, Kind, a, id_field, next_page
+from moorage.cloud.core.records import R, Raw, Record, converters, several
 from moorage.cloud.errors import Ambiguous, CloudError, CloudWarning, NotFound, Unavailable
-from moorage.cloud.kind import Fields, Kind, a, id_field, next_page
-from moorage.cloud.records import R, Raw, Record, converters, several
-from moorage.cloud.wire import Reply
 
 if TYPE_CHECKING:
     from moorage.cloud.cloud import Cloud
@@ -24,7 +24,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I)
 _LOOKUP_AGE = 60.0
 
 
-class Catalog(Generic[R]):
+class Readable(Generic[R]):
     """Resources of one kind. Wherever one is named, its name, its id or its record will do."""
 
     _declared: Kind[R]
@@ -127,13 +127,13 @@ class Catalog(Generic[R]):
 
     def _within(self, project_id: str | None, ref: str, value: Any) -> Record | None:
         """What is made for another project names that project's networks and groups before the login's own."""
-        other: Catalog[Record] = getattr(self._cloud, self._kind.refs[ref])
+        other: Readable[Record] = getattr(self._cloud, self._kind.refs[ref])
         if not (project_id and value and isinstance(value, str) and other._kind.service == "network"):
             return None
         return other._only(other._matching({"name": value, "project_id": project_id}), f"named '{value}'", own=False)
 
     def _refer(self, ref: str, value: Any) -> Record:
-        other: Catalog[Record] = getattr(self._cloud, self._kind.refs[ref])
+        other: Readable[Record] = getattr(self._cloud, self._kind.refs[ref])
         # A member may not read users or projects, and needs no look-up to use an id.
         if other._kind.service == "identity" and isinstance(value, str) and _UUID.fullmatch(value):
             return Record(id=value)

@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from moorage.base.errors import listing, refusal
 from moorage.cloud import marks
-from moorage.cloud.collection import Collection, Diff, outcome, without
+from moorage.cloud.core.collection import Collection, Diff, outcome, without
+from moorage.cloud.core.kind import Fields, Kind, positive, reference
+from moorage.cloud.core.records import Change, Raw, Record, Resource, Result, Value, empty
 from moorage.cloud.errors import Conflict, Failed, Forbidden, NotFound
-from moorage.cloud.kind import Fields, Kind, positive, reference
-from moorage.cloud.records import Change, Raw, Record, Resource, Result, Value, empty
 
 if TYPE_CHECKING:
-    from moorage.cloud.server_records import Server
+    from moorage.cloud.compute.server_records import Server
 
 # Restoring a backup copies a volume's metadata to another, so a server's part also says which volume it is.
 _ID_KEY = marks.PRIVATE_PREFIX + "volume"

@@ -1,0 +1,1 @@
+"""Keystone's resources, and a project's quotas."""

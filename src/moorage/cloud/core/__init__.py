@@ -1,0 +1,1 @@
+"""What every kind of resource shares: records, their declarations and the verbs."""

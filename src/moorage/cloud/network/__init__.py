@@ -1,0 +1,1 @@
+"""Neutron's resources, and what nova offers in their place."""

@@ -1,0 +1,1 @@
+"""A cloud's settings, from its files and the environment."""

@@ -1,0 +1,1 @@
+"""Cinder's volumes, glance's images and swift's objects."""
