@@ -317,8 +317,10 @@ class Simulation:
         osds = [{"osd": osd.id, "uuid": uuid, "state": []} for uuid, osd in self.osds.items()]
         return {
             "quorum_status": {"monmap": {"mons": [{"name": it} for it in self.monmap]}, "quorum_names": self.reported},
-            "osd dump": {"osds": osds + [{"osd": it, "uuid": "", "state": ["destroyed"]} for it in self.destroyed]},
-            "osd lspools": [{"poolname": name, "poolnum": it.id} for name, it in self.pools.items()],
+            "osd dump": {
+                "osds": osds + [{"osd": it, "uuid": "", "state": ["destroyed"]} for it in self.destroyed],
+                "pools": [{"pool_name": name, "pool": it.id} for name, it in self.pools.items()],
+            },
             "config dump": [],
             "config-key dump": {},
         }[prefix]
@@ -327,7 +329,7 @@ class Simulation:
         named = str(given.get("id", given.get("ids", [given.get("name")])[0])).removeprefix("osd.")
         uuid = next((uuid for uuid, osd in self.osds.items() if str(osd.id) == named), None)
         match prefix:
-            case "mon remove":
+            case "mon rm":
                 del self.monmap[given["name"]]
             case "osd out" | "osd in":
                 self.osds[uuid] = replace(self.osds[uuid], taken_in=prefix == "osd in")
@@ -343,7 +345,7 @@ class Simulation:
                 self.keys.discard(given["entity"])
             case "osd pool create":
                 self.pools.setdefault(given["pool"], pool(next(self._serials)))
-            case "osd pool delete":
+            case "osd pool rm":
                 self.permit("delete pool", self.pools.pop(given["pool"]).id)
 
     def _retire(self, number, uuid, keeping_id):

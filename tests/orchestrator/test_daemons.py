@@ -154,7 +154,7 @@ def test_c16_a_dead_host_is_removed_without_contacting_it(cluster):
     assert {name for _, name, _ in cluster.prepared().due()} == {"mon.h3", "osd.2"}
     assert "h3" not in {probe.host for probe in cluster.probes}
     cluster.purge(2)
-    assert cluster.steps()["h1", "host h3"].call.args["commands"] == [{"prefix": "osd crush remove", "name": "h3"}]
+    assert cluster.steps()["h1", "host h3"].call.args["commands"] == [{"prefix": "osd crush rm", "name": "h3"}]
 
 
 def test_the_osds_of_a_host_that_is_wrongly_called_dead_stay(cluster):

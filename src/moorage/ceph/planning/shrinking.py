@@ -86,7 +86,7 @@ def traces(cluster: ClusterState, host: str) -> list[dict[str, Any]]:
         if entity.removeprefix("client.").split(".", 2)[2:] == [host]
     ]
     commands += [purging(number) for number, at in cluster.destroyed.items() if at == host]
-    return commands + ([{"prefix": "osd crush remove", "name": host}] if host in cluster.nodes else [])
+    return commands + ([{"prefix": "osd crush rm", "name": host}] if host in cluster.nodes else [])
 
 
 def _departed(scene: Scene, cluster: ClusterState, host: str) -> Iterator[Step]:

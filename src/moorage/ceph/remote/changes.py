@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 from typing import Any
 
-from moorage.ceph.remote.cluster import send_allowed
+from moorage.ceph.remote.cluster import pool_ids, remove_pool
 from moorage.ceph.remote.daemons import start
 from moorage.ceph.remote.host import control, delete_monitor
 from moorage.ceph.remote.services import make_zone
@@ -22,7 +22,7 @@ def remove_monitor(context: Context, access: dict[str, Any], name: str) -> bool:
             return False
         if 2 * len(set(others) & set(status["quorum_names"])) <= len(others):
             raise Failure(f"without mon.{name} there would be no quorum; bring the other monitors back first")
-        session.send("mon remove", name=name)
+        session.send("mon rm", name=name)
     return True
 
 
@@ -98,11 +98,10 @@ def delete_filesystem(context: Context, access: dict[str, Any], name: str, numbe
         if found[name]["id"] != number:
             raise Failure(f"the file system {name} is no longer the one that was planned for deletion; plan again")
         numbers = [found[name]["mdsmap"]["metadata_pool"], *found[name]["mdsmap"]["data_pools"]]
-        pools = [pool["poolname"] for pool in session.read("osd lspools") if pool["poolnum"] in numbers]
+        pools = [pool for pool, its in pool_ids(session).items() if its in numbers]
         session.send("fs fail", fs_name=name)
         session.send("fs rm", fs_name=name, yes_i_really_mean_it=True)
         # Pools that were added to it by hand are left.
         for pool in (pool for pool in pools if pool in (f"cephfs.{name}.meta", f"cephfs.{name}.data")):
-            command = {"prefix": "osd pool delete", "pool": pool, "pool2": pool, "yes_i_really_really_mean_it": True}
-            send_allowed(session, "mon_allow_pool_delete", command)
+            remove_pool(session, pool)
     return True

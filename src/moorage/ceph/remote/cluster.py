@@ -210,7 +210,7 @@ def send(context: Context, access: dict[str, Any], commands: list[dict[str, Any]
     with Session(access) as session, _blaming(at):
         for command in commands:
             if command.get("var") == "size" and command["val"] == "1":
-                send_allowed(session, "mon_allow_pool_size_one", dict(command, yes_i_really_mean_it=True))
+                _send_allowed(session, "mon_allow_pool_size_one", dict(command, yes_i_really_mean_it=True))
             elif command["prefix"] != "osd purge-actual" or _is_destroyed(session, command["id"]):
                 session.send(**command)
     return True
@@ -262,17 +262,25 @@ def set_client(context: Context, access: dict[str, Any], entity: str, key: str, 
 
 def delete_pool(context: Context, access: dict[str, Any], name: str, number: int) -> bool:
     with Session(access) as session:
-        found = {pool["poolname"]: pool["poolnum"] for pool in session.read("osd lspools")}
+        found = pool_ids(session)
         if name not in found:
             return False
         if found[name] != number:
             raise Failure(f"pool {name} is no longer the one that was planned for deletion; plan again")
-        command = {"prefix": "osd pool delete", "pool": name, "pool2": name, "yes_i_really_really_mean_it": True}
-        send_allowed(session, "mon_allow_pool_delete", command)
+        remove_pool(session, name)
     return True
 
 
-def send_allowed(session: Session, guard: str, command: dict[str, Any]) -> None:
+def pool_ids(session: Session) -> dict[str, int]:
+    return {pool["pool_name"]: pool["pool"] for pool in session.read("osd dump")["pools"]}
+
+
+def remove_pool(session: Session, name: str) -> None:
+    command = {"prefix": "osd pool rm", "pool": name, "pool2": name, "yes_i_really_really_mean_it": True}
+    _send_allowed(session, "mon_allow_pool_delete", command)
+
+
+def _send_allowed(session: Session, guard: str, command: dict[str, Any]) -> None:
     """Lift one of the monitors' guards for one command."""
     before = _notes(session).get(_LIFTED + guard, _options(session).get(f"mon {guard}", ""))
     session.send("config-key set", json.dumps(before), key=_LIFTED + guard)
