@@ -10,7 +10,7 @@ def test_the_public_surface_only_grows():
 
 
 def test_a_planted_removal_of_each_kind_is_found(monkeypatch):
-    from moorage.cli.past import history_command
+    from moorage.cli.commands.history import history_command
 
     monkeypatch.delattr(Site, "rotate")
     monkeypatch.setattr(Site, "history", lambda self, most=None: None)

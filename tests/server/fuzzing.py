@@ -8,7 +8,7 @@ from tests.server.support import SITE, TRANSLATOR, Served
 from tests.support import Sandbox
 
 RELEASE = "schemathesis==4.32.5"
-REACHING = "^/v1/(orchestrator/|drive-group-preview|sight/hosts/.*/disks)"
+REACHING = "^/v1/(orchestrator/|drive-group-preview|status/hosts/.*/disks)"
 CONFIG = """
 [parameters]
 "path.host" = "web1"

@@ -29,9 +29,9 @@ READER = {
     *(f"POST /v1/orchestrator/{it}" for it in wire.READS.keys() - REHEARSING),
 }
 CONSOLE = {
-    *("GET /console/{name}", "DELETE /v1/session", "POST /v1/sight", "POST /v1/sight/hosts/{host}/disks"),
-    *(f"GET /v1/sight{it}" for it in ("", "/steps", "/targets", "/units", "/removals", "/hosts", "/hosts/{host}")),
-    *("GET /v1/sight/services", "GET /v1/sight/services/{kind}/{name}"),
+    *("GET /console/{name}", "DELETE /v1/session", "POST /v1/status", "POST /v1/status/hosts/{host}/disks"),
+    *(f"GET /v1/status{it}" for it in ("", "/steps", "/targets", "/units", "/removals", "/hosts", "/hosts/{host}")),
+    *("GET /v1/status/services", "GET /v1/status/services/{kind}/{name}"),
     *(f"GET /v1/runs/{{id}}/stages{it}" for it in ("", "/steps", "/targets")),
     *("GET /v1/drive-groups", "GET /v1/drive-groups/{name}", "POST /v1/drive-group-preview", "GET /v1/graph"),
     *(f"GET /v1/components/{{component}}/{it}" for it in ("hosts", "labels", "settings", "settings/{setting}")),

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from moorage import MoorageError
-from moorage.server.reconciler import delay
+from moorage.server.background.reconciler import delay
 from tests.server.support import Served
 from tests.support import Sandbox, until
 

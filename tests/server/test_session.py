@@ -76,7 +76,7 @@ def test_only_the_consoles_own_pages_write_with_the_cookie(served):
 
 
 def test_a_stranger_gets_the_login_page_alone_and_every_file_has_the_policy(served):
-    cookie, folder = cookie_of(served, served.token("reader")), Path(moorage.server.__file__).with_name("console")
+    cookie, folder = cookie_of(served, served.token("reader")), Path(moorage.server.__file__).parent / "console/static"
     assert "Log in to Moorage" in served.call("GET", "/", None).body
     assert "main.js" in served.call("GET", "/", None, headers=cookie).body
     files = [file for file in folder.rglob("*") if file.is_file()]

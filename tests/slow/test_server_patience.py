@@ -1,7 +1,7 @@
 import socket
 from urllib.parse import urlsplit
 
-from moorage.server.requests import requests
+from moorage.server.background.requests import requests
 from tests.server.support import Served
 
 

@@ -10,41 +10,30 @@ import click
 
 from moorage.base.errors import MoorageError
 from moorage.cli.examples import add_examples
-from moorage.cli.output import Options, say
+from moorage.cli.options import GlobalOptions
+from moorage.cli.output import say
 
 _INTERRUPTED = "Interrupted. Run the command again to finish."
-_COMMANDS = {
-    "init": "start",
-    "check": "files",
-    "render": "files",
-    "commit": "files",
-    "get": "values",
-    "set": "values",
-    "unset": "values",
-    "rotate": "values",
-    "explain": "explain",
-    "history": "past",
-    "diff": "past",
-    "revert": "past",
-    "watch": "past",
-    "export": "export",
-    "inventory": "inventory",
-    "plan": "converge",
-    "apply": "converge",
-    "status": "converge",
-    "destroy": "converge",
-    "ssh": "ssh",
-    "cloud": "cloud",
-    "orch": "orch",
-    "store": "store",
-    "serve": "serve",
-    "reconciler": "serve",
-    "token": "tokens",
-    "doctor": "doctor",
-    "completion": "setup",
-    "schema": "setup",
-    "integration": "setup",
+_MODULES = {
+    "commands.init": ["init"],
+    "commands.files": ["check", "render", "commit"],
+    "commands.values": ["get", "set", "unset", "rotate"],
+    "commands.explain": ["explain"],
+    "commands.history": ["history", "diff", "revert", "watch"],
+    "commands.export": ["export"],
+    "commands.inventory": ["inventory"],
+    "commands.runs": ["plan", "apply", "status", "destroy"],
+    "commands.ssh": ["ssh"],
+    "cloud": ["cloud"],
+    "orch": ["orch"],
+    "commands.store": ["store"],
+    "commands.serve": ["serve"],
+    "commands.reconciler": ["reconciler"],
+    "commands.tokens": ["token"],
+    "commands.doctor": ["doctor"],
+    "commands.setup": ["completion", "schema", "integration"],
 }
+_COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
 
 
 class _LazyGroup(click.Group):
@@ -75,7 +64,7 @@ def moorage(context: click.Context, site: str, store: str | None, server: str | 
     """
     if store and server:
         raise click.UsageError("give --store or --server (MOORAGE_SERVER), not both")
-    context.obj = Options(Path(site), store, server)
+    context.obj = GlobalOptions(Path(site), store, server)
 
 
 def _interrupt(*_: object) -> None:

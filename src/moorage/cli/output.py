@@ -2,25 +2,21 @@
 
 import re
 import sys
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import click
 import msgspec
+
+from moorage.base.errors import refusal
+
+Json = dict[str, Any]
 
 # Names, values and command output may hold escape sequences, which must not reach a terminal,
 # or marks that make it show a line in another order.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-
-
-class Options(NamedTuple):
-    """The options that stand before the command."""
-
-    site: Path
-    store: str | None
-    server: str | None = None
 
 
 def printable(text: str) -> str:
@@ -48,3 +44,17 @@ def show_json(data: Any) -> None:
 def say(text: str, colour: str | None = None) -> None:
     """Print progress, a warning or an error."""
     click.echo(_styled(text, colour), err=True)
+
+
+def emit(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> None:
+    (show_json if as_json else for_people)(result)
+
+
+def ask(question: str) -> bool:
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise refusal("this needs a yes, and there is no terminal to ask on", "pass --yes")
+    return click.confirm(question, err=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

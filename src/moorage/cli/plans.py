@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from moorage.base.errors import listing
-from moorage.cli.common import Json, counted, entry_text
+from moorage.cli.changes import entry_text
+from moorage.cli.output import Json, counted
 
 Line = tuple[str, str | None]
 """Text, and its colour."""

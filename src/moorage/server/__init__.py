@@ -1,1 +1,1 @@
-"""`moorage serve`: the HTTP API and the reconciler. See docs/howto/server.md."""
+"""`moorage serve`: the HTTP API, the console and the reconciler. See docs/howto/server.md."""

@@ -15,19 +15,20 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from moorage.server import parsing
-from moorage.server.access import caller, forbidden
-from moorage.server.hub import Hub, Lane
 from moorage.server.log import log
-from moorage.server.problems import malformed, problem
-from moorage.server.routes import LARGEST_BODY, NOBODY, TABLE, Call, Route
+from moorage.server.problems import forbidden, malformed, problem
+from moorage.server.runtime import Runtime
+from moorage.server.web import parsing
+from moorage.server.web.access import caller
+from moorage.server.web.routes import LARGEST_BODY, NOBODY, TABLE, Call, Route
 from moorage.store.driver import StoreError
 from moorage.store.tokens import ADMIN, HOST, OWNER, READER
 
 # Paths are tried in turn, so the busiest come first.
-_MODULES = ("api.hosts", "api.values", "api.site", "api.runs", "api.orchestrator", "api.service")
-_CONSOLE = ("boards.sight_routes", "boards.run_routes", "boards.group_routes", "boards.catalog_routes", "pages")
-_REACHING_HOSTS = ("/v1/orchestrator/", "/v1/drive-group-preview", "/v1/sight/hosts/{host}/disks")
+_ROUTES = (
+    *(f"api.{name}" for name in ("hosts", "values", "site", "runs", "orchestrator", "service")),
+    *(f"console.{name}_routes" for name in ("status", "run", "drive_group", "catalog", "session", "static")),
+)
 _HEADERS = [(b"x-content-type-options", b"nosniff")]
 _UNSTORED = (b"cache-control", b"no-store")
 _SMALL_BODY = 16 << 10
@@ -35,17 +36,17 @@ _MOST_NOTICES, _LONGEST_NOTICE = 20, 500
 
 
 def routes() -> list[Route]:
-    for name in (*_MODULES, *_CONSOLE):
+    for name in _ROUTES:
         importlib.import_module(f"moorage.server.{name}")
     return TABLE
 
 
-def create_app(hub: Hub, *, log_reads: bool = False) -> Starlette:
+def create_app(runtime: Runtime, *, log_reads: bool = False) -> Starlette:
     by_path: dict[str, dict[str, Route]] = {}
     for each in routes():
         by_path.setdefault(each.path, {})[each.method] = each
     app = Starlette(
-        routes=[routing.Route(path, _Endpoint(hub, methods, log_reads)) for path, methods in by_path.items()],
+        routes=[routing.Route(path, _Endpoint(runtime, methods, log_reads)) for path, methods in by_path.items()],
         exception_handlers={HTTPException: _no_route},
     )
     app.router.redirect_slashes = False
@@ -65,8 +66,8 @@ def _refusal(error: Exception, doing: str = "", headers: Mapping[str, str] | Non
 
 
 class _Endpoint:
-    def __init__(self, hub: Hub, methods: dict[str, Route], log_reads: bool) -> None:
-        self._hub, self._log_reads = hub, log_reads
+    def __init__(self, runtime: Runtime, methods: dict[str, Route], log_reads: bool) -> None:
+        self._runtime, self._log_reads = runtime, log_reads
         self._methods = methods | ({"HEAD": methods["GET"]} if "GET" in methods else {})
         self._awaited = {method for method, each in self._methods.items() if inspect.iscoroutinefunction(each.handler)}
 
@@ -75,14 +76,17 @@ class _Endpoint:
             allowed = ", ".join(self._methods)
             error = malformed("this route does not take that method", f"use {allowed}", 405)
             return await _refusal(error, headers={"allow": allowed})(scope, receive, send)
-        began, call = time.monotonic(), Call(self._hub, self._hub.state, Request(scope, receive), NOBODY, None, None)
+        began, call = (
+            time.monotonic(),
+            Call(self._runtime, self._runtime.state, Request(scope, receive), NOBODY, None, None),
+        )
         try:
             response = await self._answer(route, call)
         except Exception as error:
             # Where the store is, and how it failed, is no stranger's business.
             hidden = isinstance(error, StoreError) and call.token is NOBODY
             if hidden:
-                self._hub.note_trouble(str(error))
+                self._runtime.note_trouble(str(error))
             shown = StoreError("the server cannot use its store; see the server's log") if hidden else error
             response = _refusal(shown, f"{route.method} {route.path}")
         response.raw_headers += _HEADERS
@@ -92,9 +96,9 @@ class _Endpoint:
         return await response(scope, receive, send)
 
     async def _answer(self, route: Route, call: Call) -> Response:
-        hub, request = self._hub, call.request
+        runtime, request = self._runtime, call.request
         if route.roles:
-            call.state = await hub.fresh()
+            call.state = await runtime.fresh()
             call.token = caller(request, call.state)
             _admit(route, call)
         call.query = parsing.read_query(request.scope["query_string"], route.query)
@@ -102,16 +106,18 @@ class _Endpoint:
             data = await parsing.receive(request, route.largest if call.token.role == ADMIN else LARGEST_BODY)
             small = len(data) < _SMALL_BODY
             call.body = (
-                parsing.read_body(data, route.body) if small else await hub.work(parsing.read_body, data, route.body)
+                parsing.read_body(data, route.body)
+                if small
+                else await runtime.work(parsing.read_body, data, route.body)
             )
         if call.token.kind == READER and any(getattr(each, "reveal", False) for each in (call.query, call.body)):
             raise forbidden("the role reader may not reveal secrets", "leave out 'reveal'")
         if request.method in self._awaited:
             return _response(route, call, await route.handler(call))
-        return await hub.work(lambda: _response(route, call, route.handler(call)), lane=_lane(route))
+        return await runtime.work(lambda: _response(route, call, route.handler(call)), lane=route.lane)
 
     def _account(self, route: Route, call: Call, status: int, seconds: float) -> None:
-        counts = self._hub.counts
+        counts = self._runtime.counts
         counts.add("moorage_http_requests_total", method=route.method, route=route.path, status=str(status))
         counts.add("moorage_http_request_seconds_total", seconds, method=route.method, route=route.path)
         if self._log_reads or route.method != "GET" or status >= 400:
@@ -124,10 +130,6 @@ class _Endpoint:
             # A path is logged only for a known caller, since a stranger's may hold a token in the wrong place.
             path = request.scope["path"][:500] if token.id and "moor_" not in request.scope["path"] else route.path
             log("request", method=request.method, path=path, status=status, seconds=round(seconds, 4), **who)
-
-
-def _lane(route: Route) -> Lane:
-    return "hosts" if route.path.startswith(_REACHING_HOSTS) else "reads" if route.method == "GET" else "writes"
 
 
 def _admit(route: Route, call: Call) -> None:

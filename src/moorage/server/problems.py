@@ -35,6 +35,10 @@ def malformed(message: str, cure: str, status: int = 400) -> MoorageError:
     return with_status(status, InputError(Fault(None, message, cure)))
 
 
+def forbidden(message: str, cure: str = "ask an admin") -> Forbidden:
+    return Forbidden(Fault(None, message, cure))
+
+
 def problem(error: BaseException, doing: str = "") -> dict[str, Any]:
     if isinstance(error, OrchestratorError) and isinstance(error.__cause__, StoreError | Forbidden):
         error = error.__cause__

@@ -20,12 +20,12 @@ from moorage.base.errors import InputError, MoorageError, refusal
 from moorage.loader.discovery import named_store
 from moorage.loader.loading import load
 from moorage.server.app import create_app
-from moorage.server.boards.lookout import Lookout
-from moorage.server.hub import Hub
+from moorage.server.background.reconciler import Reconciler
+from moorage.server.background.requests import Tracker
+from moorage.server.console.status_cache import StatusCache
 from moorage.server.log import Forwarded, log
-from moorage.server.reconciler import Reconciler
-from moorage.server.requests import Judge
-from moorage.server.shared import SharedStore
+from moorage.server.runtime import Runtime
+from moorage.server.shared_store import SharedStore
 from moorage.site.options import RunOptions
 from moorage.site.workspace import DEFAULT_STORE
 
@@ -67,26 +67,26 @@ class _Connection(H11Protocol):
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, hub: Hub) -> None:
+    def __init__(self, config: uvicorn.Config, runtime: Runtime) -> None:
         super().__init__(config)
-        self._hub = hub
+        self._runtime = runtime
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """uvicorn's own would raise the signal again, before the runs have ended."""
         if self.should_exit:
             os._exit(128 + sig)
         self.should_exit = True
-        self._hub.stopping.set()
+        self._runtime.stopping.set()
 
 
 def serve(path: Path, url: str | None, settings: Settings) -> None:
     """Until SIGTERM or SIGINT. Runs then end with their round."""
     _check_certificate(settings)
-    hub = Hub(path.absolute(), _open_store(path.absolute(), url))
     options = RunOptions(parallel=settings.parallel, patience=settings.patience)
-    judge, listener = Judge(hub, options), _listen(settings)
-    app = create_app(hub, log_reads=settings.log_reads)
-    app.state.judge, app.state.options, app.state.lookout = judge, options, Lookout(hub, options)
+    runtime = Runtime(path.absolute(), _open_store(path.absolute(), url), options)
+    tracker, listener = Tracker(runtime), _listen(settings)
+    app = create_app(runtime, log_reads=settings.log_reads)
+    app.state.tracker, app.state.status_cache = tracker, StatusCache(runtime)
     logging.basicConfig(level=logging.WARNING, handlers=[Forwarded()])
     config = uvicorn.Config(
         app,
@@ -100,32 +100,32 @@ def serve(path: Path, url: str | None, settings: Settings) -> None:
         ssl_keyfile=settings.tls_key,
         timeout_graceful_shutdown=int(settings.grace),
     )
-    server = _Server(config, hub)
+    server = _Server(config, runtime)
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, server.handle_exit)
     sys.setswitchinterval(_SWITCH_INTERVAL)
     host, port = listener.getsockname()[:2]
     address = f"{'https' if settings.tls_cert else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
-    log("listening", url=address, server=hub.name, store=hub.store.driver.name)
-    hub.spawn(judge.run)
+    log("listening", url=address, server=runtime.name, store=runtime.store.driver.name)
+    runtime.spawn(tracker.run)
     if settings.reconcile:
-        hub.spawn(Reconciler(hub, settings.interval, options).run)
+        runtime.spawn(Reconciler(runtime, settings.interval).run)
     try:
         server.run([listener])
     finally:
-        hub.stopping.set()
-    _finish(hub, settings.grace)
+        runtime.stopping.set()
+    _finish(runtime, settings.grace)
 
 
-def _finish(hub: Hub, grace: float) -> None:
+def _finish(runtime: Runtime, grace: float) -> None:
     deadline = time.monotonic() + grace
-    for thread in list(hub.threads):
+    for thread in list(runtime.threads):
         thread.join(max(deadline - time.monotonic(), 0))
-    if hub.threads:
+    if runtime.threads:
         log("stopped", "error", text=f"a run had not ended its round within {grace:g} s; the next goes on from there")
         # The interpreter would wait for the threads that talk to hosts.
         os._exit(1)
-    hub.store.close()
+    runtime.store.close()
     log("stopped")
 
 

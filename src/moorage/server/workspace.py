@@ -5,23 +5,23 @@ from pathlib import Path
 
 from moorage.base.errors import refusal
 from moorage.loader.loading import Loaded, load
-from moorage.server import bounds
-from moorage.server.hub import Hub
+from moorage.server import admin_only
+from moorage.server.runtime import Runtime
 from moorage.site.workspace import Workspace
 from moorage.store.revision import Revision
 from moorage.store.tokens import ADMIN, OWNER, Token
 
 
-class Remote(Workspace):
+class ServedWorkspace(Workspace):
     """It has no files but those that were sent. Without a token, it is the server's own."""
 
-    def __init__(self, hub: Hub, token: Token | None, notify: Callable[[str], None]) -> None:
-        super().__init__(hub.path, None, token.subject if token and token.kind == OWNER else None, notify)
-        self.store = hub.store
+    def __init__(self, runtime: Runtime, token: Token | None, notify: Callable[[str], None]) -> None:
+        super().__init__(runtime.path, None, token.subject if token and token.kind == OWNER else None, notify)
+        self.store = runtime.store
         self.secrets = token.secrets if token and self.owner else None
         self.files: Path | None = None
         self.precondition: Callable[[Revision], None] = lambda old: None
-        self._token, self._server = token, hub.name
+        self._token, self._server = token, runtime.name
 
     @property
     def author(self) -> str:
@@ -40,4 +40,4 @@ class Remote(Workspace):
     def vet(self, old: Revision, new: Revision) -> None:
         self.precondition(old)
         if self._token and self._token.role != ADMIN:
-            bounds.check(old, new, self.owner)
+            admin_only.check(old, new, self.owner)

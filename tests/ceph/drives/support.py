@@ -5,7 +5,7 @@ import json
 import yaml
 from click.testing import CliRunner
 
-from moorage.cli.orch_preview import preview_command
+from moorage.cli.orch.preview import preview_command
 
 GIB, TB = 1 << 30, 10**12
 

@@ -133,7 +133,7 @@ def test_a_disk_is_not_erased_once_its_path_means_another(box, serve, visit):
         console.dialog.get_by_label("to confirm").fill(f"{host}:/dev/sdz")
         console.button("Erase").click()
 
-    console.page.route("**/v1/sight/hosts/h1", as_before_a_reboot)
+    console.page.route("**/v1/status/hosts/h1", as_before_a_reboot)
     erase("h1")
     expect(console.dialog).to_contain_text("/dev/sdz is no longer wwn:naa.h1-gone")
     console.page.unroute_all(behavior="wait")

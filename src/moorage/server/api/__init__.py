@@ -1,1 +1,1 @@
-"""The routes."""
+"""The routes for what `Site` and the orchestrator offer."""

@@ -7,8 +7,9 @@ import msgspec
 from starlette.responses import Response
 
 from moorage.base.values import shown
-from moorage.server.access import forbidden
-from moorage.server.routes import HOSTS, READERS, Call, Fields, Json, Name, Number, Paged, page, route
+from moorage.server.problems import forbidden
+from moorage.server.web.paging import Paged, page
+from moorage.server.web.routes import HOSTS, READERS, Call, Fields, Json, Name, Number, route
 from moorage.site.inventory import chosen, inventory
 from moorage.site.showing import known_host, shown_view
 from moorage.store.blobs import digest_of
@@ -75,7 +76,7 @@ async def _kept(call: Call, read: Callable[[Views, str, bool], Json]) -> Respons
         return body, f'W/"{digest_of(msgspec.json.encode(marks)).hex()}"'
 
     if not (answer := answers.get(key := (read, host, query))):
-        answer = await call.hub.work(encode)
+        answer = await call.runtime.work(encode)
         if query.at is None and answers.get("bytes", 0) < _KEPT_BYTES:
             answers[key], answers["bytes"] = answer, answers.get("bytes", 0) + len(answer[0])
     body, tag = answer

@@ -11,10 +11,11 @@ from msgspec.structs import asdict
 from moorage.base.errors import MoorageError
 from moorage.orchestrator import SiteOrchestrator, raise_if_exception, wire
 from moorage.server.api.runs import Waiting
-from moorage.server.parsing import converted
+from moorage.server.background.requests import is_open, requests
 from moorage.server.problems import problem
-from moorage.server.requests import is_open, requests
-from moorage.server.routes import OPERATORS, READERS, Call, Fields, Json, Paged, Whole, page, route
+from moorage.server.web.paging import Paged, Whole, page
+from moorage.server.web.parsing import converted
+from moorage.server.web.routes import OPERATORS, READERS, Call, Fields, Json, route
 from moorage.store.tokens import ORCHESTRATOR
 
 _REHEARSING = ("plan", "host_ok_to_stop", "upgrade_available", "upgrade_check")
@@ -52,7 +53,7 @@ class RequestFilter(Paged, frozen=True, kw_only=True):
 
 
 def _backend(call: Call) -> SiteOrchestrator:
-    usual = call.request.app.state.options
+    usual = call.runtime.options
     return SiteOrchestrator(call.site, parallel=usual.parallel, patience=usual.patience)
 
 
@@ -71,7 +72,7 @@ def _add_read(name: str) -> None:
 
     read.__name__, read.__doc__ = f"orchestrator_{name}", f"The orchestrator's read {name}."
     roles = (OPERATORS if name in _REHEARSING else READERS) | {ORCHESTRATOR}
-    route("POST", f"/v1/orchestrator/{name}", roles, query=Whole, body=_ARGUMENTS[name])(read)
+    route("POST", f"/v1/orchestrator/{name}", roles, query=Whole, body=_ARGUMENTS[name], reaches_hosts=True)(read)
 
 
 def _add_write(name: str) -> None:
@@ -83,7 +84,7 @@ def _add_write(name: str) -> None:
             return {"result": backend.dry_run()}
         backend.wait([completion])
         raise_if_exception(completion)
-        request: Json = call.request.app.state.judge.take(name, call.token.author, completion)
+        request: Json = call.request.app.state.tracker.take(name, call.token.author, completion)
         call.headers["location"] = f"/v1/requests/{request['id']}"
         return request
 
@@ -92,7 +93,9 @@ def _add_write(name: str) -> None:
         f"The orchestrator's write {name}, answered once it is stored.",
     )
     roles = OPERATORS | {ORCHESTRATOR}
-    route("POST", f"/v1/orchestrator/{name}", roles, query=Trial, body=_ARGUMENTS[name], status=202)(write)
+    route(
+        "POST", f"/v1/orchestrator/{name}", roles, query=Trial, body=_ARGUMENTS[name], status=202, reaches_hosts=True
+    )(write)
 
 
 for _name in wire.READS:
@@ -101,7 +104,7 @@ for _name in wire.WRITES:
     _add_write(_name)
 
 
-@route("POST", "/v1/orchestrator/batch", OPERATORS, query=Trial, body=Batch)
+@route("POST", "/v1/orchestrator/batch", OPERATORS, query=Trial, body=Batch, reaches_hosts=True)
 def orchestrator_batch(call: Call) -> Json:
     """Several writes in one commit. One that is refused takes no other with it."""
     backend, made = _backend(call), list[Any]()
@@ -120,7 +123,7 @@ def orchestrator_batch(call: Call) -> Json:
     def outcome(operation: str, completion: Any) -> Any:
         if error := completion if isinstance(completion, Exception) else completion.exception:
             return {"error": problem(error)}
-        return call.request.app.state.judge.take(operation, call.token.author, completion)
+        return call.request.app.state.tracker.take(operation, call.token.author, completion)
 
     return {"results": [outcome(write.operation, each) for write, each in zip(call.body.writes, made, strict=True)]}
 
@@ -128,12 +131,14 @@ def orchestrator_batch(call: Call) -> Json:
 @route("GET", "/v1/requests", READERS, query=RequestFilter)
 def list_requests(call: Call) -> Json:
     """The orchestrator's last writes, the newest first."""
-    found = requests(call.hub.store).newest_first()
+    found = requests(call.runtime.store).newest_first()
     return page([each for each in found if call.query.open in (None, is_open(each))], call.query)
 
 
 @route("GET", "/v1/requests/{id}", READERS, query=Waiting)
 async def get_request(call: Call) -> Json:
     """One of the orchestrator's writes. With a timeout, once it is effective or has failed."""
-    shelf = requests(call.hub.store)
-    return await call.hub.until(lambda: shelf.get(call.path["id"]), lambda it: not is_open(it), call.query.timeout)
+    records = requests(call.runtime.store)
+    return await call.runtime.until(
+        lambda: records.get(call.path["id"]), lambda it: not is_open(it), call.query.timeout
+    )

@@ -6,24 +6,11 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from moorage.base.errors import Absent, Fault, Stale, refusal
-from moorage.server.performing import Performance
-from moorage.server.routes import (
-    ADMINS,
-    OPERATORS,
-    READERS,
-    Call,
-    Fields,
-    Json,
-    Limit,
-    Name,
-    Number,
-    Paged,
-    Wait,
-    page,
-    route,
-)
-from moorage.server.runs import ANSWERS, ASKING, events_of, is_live, runs, shown_run, state_of
-from moorage.server.uploads import LARGEST_UPLOAD, Upload
+from moorage.server.background.execution import Execution
+from moorage.server.background.runs import ANSWERS, ASKING, events_of, is_live, runs, shown_run, state_of
+from moorage.server.web.paging import Limit, Paged, page
+from moorage.server.web.routes import ADMINS, OPERATORS, READERS, Call, Fields, Json, Name, Number, Wait, route
+from moorage.server.web.uploads import LARGEST_UPLOAD, Upload
 from moorage.store.leases import Busy
 
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
@@ -94,7 +81,7 @@ class Answer(Fields, frozen=True):
 @route("POST", "/v1/runs", READERS, body=Start, status=202, largest=LARGEST_UPLOAD)
 def start_run(call: Call) -> Json:
     """Begin a plan, an apply, a look at what runs, or the site's destruction."""
-    body, hub = call.body, call.hub
+    body, runtime = call.body, call.runtime
     roles, known = _KINDS[body.kind]
     call.require(roles, f"start a run of the kind {body.kind}")
     options = {
@@ -113,25 +100,27 @@ def start_run(call: Call) -> Json:
         # Applying an old revision brings back what it runs, just as reverting to it does.
         call.workspace.vet(call.state.head, revision)
     # Looks, which a reader can start, leave room for runs that act.
-    if len(hub.threads) > _MOST_AT_ONCE // (2 if body.kind == "status" else 1) or hub.stopping.is_set():
+    if len(runtime.threads) > _MOST_AT_ONCE // (2 if body.kind == "status" else 1) or runtime.stopping.is_set():
         raise Busy("this server has too many runs under way, or is stopping; try again later")
-    usual = call.request.app.state.options
+    usual = call.runtime.options
     options = {"parallel": usual.parallel, "patience": usual.patience} | options
-    performance = Performance(hub, call.workspace, body.kind, options.pop("files", None), options)
-    hub.spawn(performance.run)
-    call.headers["location"] = f"/v1/runs/{performance.recorder.id}"
-    return shown_run(performance.recorder.first)
+    execution = Execution(runtime, call.workspace, body.kind, options.pop("files", None), options)
+    runtime.spawn(execution.run)
+    call.headers["location"] = f"/v1/runs/{execution.recorder.id}"
+    return shown_run(execution.recorder.first)
 
 
 @route("GET", "/v1/runs", READERS, query=RunFilter)
 def list_runs(call: Call) -> Json:
     """The last runs, the newest first."""
-    found = [shown_run(run) for run in runs(call.hub.store).newest_first() if call.query.kind in (None, run["kind"])]
+    found = [
+        shown_run(run) for run in runs(call.runtime.store).newest_first() if call.query.kind in (None, run["kind"])
+    ]
     return page(found, call.query)
 
 
 def _run(call: Call) -> Json:
-    return runs(call.hub.store).get(call.path["id"])
+    return runs(call.runtime.store).get(call.path["id"])
 
 
 def _rests(run: Json) -> bool:
@@ -141,7 +130,7 @@ def _rests(run: Json) -> bool:
 @route("GET", "/v1/runs/{id}", READERS, query=Waiting)
 async def get_run(call: Call) -> Json:
     """A run. With a timeout, once it has ended or asks."""
-    return shown_run(await call.hub.until(lambda: _run(call), _rests, call.query.timeout))
+    return shown_run(await call.runtime.until(lambda: _run(call), _rests, call.query.timeout))
 
 
 def _part(run: Json, name: str) -> Json:
@@ -179,11 +168,11 @@ async def follow_run(call: Call) -> Json:
     def read() -> Json:
         events = events_of(run := _run(call), query.offset, query.limit)
         first.extend([] if first else [state_of(run)])
-        asks = run["state"] == ASKING and run["id"] not in call.hub.store.ledger(ANSWERS)
+        asks = run["state"] == ASKING and run["id"] not in call.runtime.store.ledger(ANSWERS)
         over = not is_live(run) or asks or state_of(run) != first[0]
         return {"items": events, "next": query.offset + len(events), "state": state_of(run), "over": over}
 
-    found = await call.hub.until(read, lambda found: found["items"] or found["over"], query.timeout)
+    found = await call.runtime.until(read, lambda found: found["items"] or found["over"], query.timeout)
     return {key: value for key, value in found.items() if key != "over"}
 
 
@@ -195,7 +184,7 @@ def answer_run(call: Call) -> Json:
         raise Stale(Fault(None, f"the run is not waiting for that: its state is {state_of(run)}"))
     if call.body.go and run["author"] != call.token.author:
         call.require(ADMINS, "approve another's run")
-    call.hub.store.record({ANSWERS: {run["id"]: call.body.go}})
+    call.runtime.store.record({ANSWERS: {run["id"]: call.body.go}})
     return shown_run(run)
 
 

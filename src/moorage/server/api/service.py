@@ -6,10 +6,11 @@ from typing import Annotated
 from msgspec import Meta
 from starlette.responses import Response
 
-from moorage.server import openapi
 from moorage.server.api.runs import Waiting
-from moorage.server.requests import requests
-from moorage.server.routes import ADMINS, ANYONE, READERS, TABLE, TOKENS, Call, Fields, Json, Name, Paged, page, route
+from moorage.server.background.requests import requests
+from moorage.server.web import openapi
+from moorage.server.web.paging import Paged, page
+from moorage.server.web.routes import ADMINS, ANYONE, READERS, TABLE, TOKENS, Call, Fields, Json, Name, route
 from moorage.site import standing
 from moorage.store.tokens import DEFAULT_LIFETIME
 from moorage.views.stored import Views
@@ -31,26 +32,26 @@ class Minting(Fields, frozen=True):
 @route("GET", "/healthz", ANYONE)
 async def health(call: Call) -> Json:
     """Whether this server can use its store."""
-    await call.hub.fresh()
+    await call.runtime.fresh()
     return {"status": "ok"}
 
 
 @route("GET", "/metrics", READERS)
 def metrics(call: Call) -> Response:
     """Figures for Prometheus."""
-    store = call.hub.store
+    store = call.runtime.store
     now, last = standing.shown(store), standing.read(store)
     gauges = {
         "revision": ("The newest revision", now["revision"]),
         "applied_revision": ("The newest that the whole site was seen to match", now["applied"] or 0),
         "held_revisions": ("Revisions that wait for a person", len(now["held"])),
         "open_requests": ("The orchestrator's writes that are not effective yet", len(requests(store).open())),
-        "reconciler_active": ("Whether this server is the one that reconciles", now["server"] == call.hub.name),
+        "reconciler_active": ("Whether this server is the one that reconciles", now["server"] == call.runtime.name),
         "reconciler_paused": ("Whether the reconciler is paused", bool(now["paused"])),
         "reconciler_failing": ("Whether its last pass failed", bool(last.error or last.left["failed"])),
         "reconciler_checked_timestamp_seconds": ("When its last pass ended", last.checked or 0),
     } | {f"{state}_steps": (f"Steps that its last pass left {state}", count) for state, count in last.left.items()}
-    text = call.hub.counts.text({f"moorage_{name}": gauge for name, gauge in gauges.items()})
+    text = call.runtime.counts.text({f"moorage_{name}": gauge for name, gauge in gauges.items()})
     return Response(text, media_type="text/plain; version=0.0.4")
 
 
@@ -71,10 +72,10 @@ async def pulse(call: Call) -> Json:
     """A cursor that differs after any write to the store. With a timeout, once it differs from `since`."""
 
     def read() -> Json:
-        state = call.hub.state
+        state = call.runtime.state
         return {"cursor": str(state.version), "revision": state.head.number}
 
-    return await call.hub.until(read, lambda found: found["cursor"] != call.query.since, call.query.timeout)
+    return await call.runtime.until(read, lambda found: found["cursor"] != call.query.since, call.query.timeout)
 
 
 @route("GET", "/v1/tokens", ADMINS, query=Paged)

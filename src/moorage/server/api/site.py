@@ -11,22 +11,9 @@ from msgspec.structs import asdict
 from moorage.server.api.hosts import Reading
 from moorage.server.api.values import Conditional
 from moorage.server.problems import malformed
-from moorage.server.routes import (
-    ADMINS,
-    OPERATORS,
-    READERS,
-    Call,
-    Fields,
-    Json,
-    Name,
-    Number,
-    Paged,
-    Whole,
-    page,
-    paged_changes,
-    route,
-)
-from moorage.server.uploads import LARGEST_UPLOAD, Upload, unpacked
+from moorage.server.web.paging import Paged, Whole, page, paged_changes
+from moorage.server.web.routes import ADMINS, OPERATORS, READERS, Call, Fields, Json, Name, Number, route
+from moorage.server.web.uploads import LARGEST_UPLOAD, Upload, unpacked
 
 
 class Between(Whole, frozen=True, kw_only=True):

@@ -7,26 +7,10 @@ from msgspec import Meta, field
 from msgspec.structs import asdict
 
 from moorage.base.errors import Fault, Stale, refusal
-from moorage.server.access import forbidden
 from moorage.server.api.hosts import Reading
-from moorage.server.problems import malformed, with_status
-from moorage.server.routes import (
-    ADMINS,
-    OPERATORS,
-    OWNERS,
-    READERS,
-    Call,
-    Fields,
-    Json,
-    Name,
-    Number,
-    Paged,
-    Wait,
-    Whole,
-    page,
-    paged_changes,
-    route,
-)
+from moorage.server.problems import forbidden, malformed, with_status
+from moorage.server.web.paging import Paged, Whole, page, paged_changes
+from moorage.server.web.routes import ADMINS, OPERATORS, OWNERS, READERS, Call, Fields, Json, Name, Number, Wait, route
 from moorage.site.showing import home_of, known_component
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
@@ -158,7 +142,7 @@ def set_view(call: Call) -> Json:
     version(call.views().revision)
     call.workspace.precondition = precondition
     result = call.site.set(_some({f"{component}.{name}": value for name, value in call.body.items()}), host=host)
-    call.headers["etag"] = version(call.hub.store.revision(result["revision"]))
+    call.headers["etag"] = version(call.runtime.store.revision(result["revision"]))
     return result
 
 
@@ -196,4 +180,4 @@ async def watch(call: Call) -> Json:
         since = found["revision"]
         return found
 
-    return await call.hub.until(read, lambda found: found["views"], call.query.timeout)
+    return await call.runtime.until(read, lambda found: found["views"], call.query.timeout)

@@ -1,0 +1,1 @@
+"""The commands over a site. `main` knows which module has which."""

@@ -1,0 +1,56 @@
+"""`export`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from moorage.base.errors import refusal
+from moorage.base.yamlout import dump
+from moorage.cli.opening import site
+from moorage.cli.options import at_option, reveal_option
+from moorage.cli.output import counted, emit, json_option, show
+from moorage.cli.writing import write_files
+
+
+@click.command("export")
+@click.argument("translator", metavar="[COMPONENT.TRANSLATOR]", required=False)
+@click.option("--to", "folder", type=click.Path(file_okay=False, path_type=Path), help="Write HOST.yaml files here.")
+@click.option(
+    "--for",
+    "tool",
+    type=click.Choice(["hiera", "ansible"]),
+    help="Escape the files, so that this tool interpolates nothing.",
+)
+@at_option
+@reveal_option
+@json_option
+def export_command(
+    translator: str | None, folder: Path | None, tool: str | None, as_json: bool, **options: Any
+) -> None:
+    """Print the overrides as a site file, or a translator's results by host.
+
+    \b
+    Examples:
+      moorage export > overrides.txt
+      moorage export app.hiera --to data/nodes --for hiera
+    """
+    if (folder and not translator) or (tool and not folder):
+        raise refusal("--to needs a translator, and --for needs --to", "write: export app.hiera --to DIR --for hiera")
+    result = site().export(translator, **options)
+    if not folder:
+        emit(result, as_json, lambda data: print(dump(data), end=""))
+        return
+    texts = {f"{host}.yaml": _text(data, tool, str(translator).partition(".")[0]) for host, data in result.items()}
+    write_files(folder, texts, options["reveal"])
+    emit({"files": list(texts)}, as_json, lambda _: show(f"Wrote {counted(len(texts), 'file')} in {folder}."))
+
+
+def _text(data: Any, tool: str | None, component: str) -> str:
+    from moorage.tasks.remote.scripts import ansible_yaml, hiera_data, variables
+
+    if tool and not isinstance(data, dict):
+        raise refusal(f"the translator gives no mapping, which {tool} needs", "leave out --for")
+    if tool == "ansible":
+        return ansible_yaml(variables(data)) + "\n"
+    return dump(hiera_data(data, component) if tool else data)

@@ -1,0 +1,47 @@
+"""`inventory`."""
+
+from pathlib import Path
+
+import click
+import msgspec
+
+from moorage.base.errors import listing, refusal
+from moorage.base.yamlout import dump
+from moorage.cli.opening import site
+from moorage.cli.options import at_option, reveal_option
+from moorage.cli.output import counted, emit, json_option, say, show
+from moorage.cli.writing import write_files
+
+
+@click.command("inventory")
+@click.option("--host", "hosts", metavar="H", multiple=True, help="Only this host. It may be repeated.")
+@click.option(
+    "--site-wide/--no-site-wide",
+    default=None,
+    help="Give the views of components without placement too (default: unless --host is given).",
+)
+@click.option("--to", "file", type=click.Path(dir_okay=False, path_type=Path), help="Write an export to this file.")
+@at_option
+@reveal_option
+@json_option
+def inventory_command(
+    hosts: tuple[str, ...], site_wide: bool | None, file: Path | None, at: int | None, reveal: bool, as_json: bool
+) -> None:
+    """Print the hosts with their views and translators' results, as Hiera and Ansible read them.
+
+    \b
+    Example:
+      moorage inventory --host web1 --reveal --to web1.json
+    """
+    whole = not hosts if site_wide is None else site_wide
+    result = site().inventory(hosts or None, site_wide=whole, at=at, reveal=reveal)
+    if unknown := [name for name in hosts if name not in result["hosts"]]:
+        if file:
+            raise refusal(f"there is no host {listing(unknown)}", "correct it; nothing was written")
+        say(f"Warning: there is no host {listing(unknown)}.")
+    if not file:
+        emit(result, as_json, lambda data: print(dump(data), end=""))
+        return
+    write_files(file.parent, {file.name: msgspec.json.encode(result).decode() + "\n"}, reveal)
+    written = f"Wrote {counted(len(result['hosts']), 'host')} of revision {result['revision']} to {file}."
+    emit({"files": [str(file)]}, as_json, lambda _: show(written))

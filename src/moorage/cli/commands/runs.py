@@ -1,0 +1,137 @@
+"""`plan`, `apply`, `status` and `destroy`."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+import click
+
+from moorage.cli.opening import site
+from moorage.cli.options import if_revision_option, yes_option
+from moorage.cli.output import Json, ask, emit, json_option, say, show
+from moorage.cli.plans import plan_lines, print_lines, status_lines, summary, trouble_lines
+from moorage.cli.progress import progress
+from moorage.site.options import RunOptions
+
+_DEFAULTS = RunOptions()
+_EVERY_TARGET = "\0"
+_SECONDS = click.FloatRange(1)
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _together(*options: Decorator) -> Decorator:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+_narrowing = _together(
+    click.option("--host", "hosts", multiple=True, metavar="HOST", help="Only this host. May be repeated."),
+    click.option("--label", "labels", multiple=True, metavar="LABEL", help="Only hosts with this label."),
+    click.option("--component", "components", multiple=True, metavar="NAME", help="Only this component."),
+    click.option("--failed", is_flag=True, help="Only hosts on which the last run failed."),
+)
+_reaching = _together(
+    click.option(
+        "--parallel",
+        type=click.IntRange(1),
+        default=_DEFAULTS.parallel,
+        metavar="N",
+        show_default=True,
+        help="Hosts at a time.",
+    ),
+    click.option(
+        "--patience",
+        type=_SECONDS,
+        default=_DEFAULTS.patience,
+        metavar="SECONDS",
+        show_default=True,
+        help="Give up on a silent host.",
+    ),
+    click.option("--accept-store", is_flag=True, help="Take over hosts that another store applied this site to."),
+    click.option("--forget", multiple=True, metavar="HOST", help="Let go of an undeclared host that is gone for good."),
+    json_option,
+)
+_acting = _together(
+    yes_option,
+    click.option(
+        "--allow-destroy",
+        is_flag=False,
+        flag_value=_EVERY_TARGET,
+        multiple=True,
+        metavar="[TARGET]",
+        help="Grant the plan's destructive steps, or those of TARGET.",
+    ),
+    click.option(
+        "--timeout",
+        type=_SECONDS,
+        default=_DEFAULTS.timeout,
+        metavar="SECONDS",
+        show_default=True,
+        help="Give up waiting, as for Ceph to settle.",
+    ),
+)
+_revision_option = click.option(
+    "--revision", type=click.IntRange(0), metavar="N", help="Take this stored revision, not the files."
+)
+
+
+@click.command("plan")
+@click.option("--exit-code", is_flag=True, help="End with status 3 if there is work.")
+@_revision_option
+@_narrowing
+@_reaching
+def plan_command(exit_code: bool, as_json: bool, **options: Any) -> int:
+    """Show what `apply` would do, changing nothing."""
+    plan = site().plan(**options)
+    emit(plan, as_json, lambda _: print_lines(plan_lines(plan), show))
+    if any(step["state"] == "failed" for step in plan["steps"]):
+        return 1
+    return 3 if exit_code and (plan["steps"] or plan["waiting"]) else 0
+
+
+@click.command("apply")
+@_acting
+@click.option("--expect", metavar="HASH", help="Refuse unless the plan has this hash.")
+@if_revision_option
+@_revision_option
+@_narrowing
+@_reaching
+def apply_command(**options: Any) -> int:
+    """Commit the files, and bring the hosts to them."""
+    return _run(site().apply, "apply", **options)
+
+
+@click.command("destroy")
+@_acting
+@_reaching
+def destroy_command(**options: Any) -> int:
+    """Remove what this site made. Disks and pools need --allow-destroy."""
+    return _run(site().destroy, "destroy", **options)
+
+
+def _run(
+    act: Callable[..., Json], command: str, yes: bool, allow_destroy: tuple[str, ...], as_json: bool, **options: Any
+) -> int:
+    confirm = None if yes else lambda plan: ask(f"{command.capitalize()}?")
+    with closing(progress()) as shown:
+        result = act(
+            allow_destroy=_EVERY_TARGET in allow_destroy or allow_destroy, confirm=confirm, progress=shown, **options
+        )
+    print_lines(trouble_lines(result, command), say)
+    emit(result, as_json, lambda _: show(summary(result)))
+    return 1 if result["failed"] else 3 if result["blocked"] or result["deferred"] or result["waiting"] else 0
+
+
+@click.command("status")
+@_narrowing
+@_reaching
+def status_command(as_json: bool, **options: Any) -> int:
+    """Show what runs, and what has drifted from the newest revision."""
+    status = site().status(**options)
+    emit(status, as_json, lambda _: print_lines(status_lines(status), show))
+    return 1 if status["unreachable"] else 0

@@ -1,0 +1,50 @@
+"""What sets a shell, an editor or another tool up: `completion`, `schema` and `integration`."""
+
+import click
+
+from moorage.base.bundle import bundled
+from moorage.cli.output import emit, json_option, show, show_json
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion_command(context: click.Context, shell: str) -> None:
+    """Print the script that completes commands and options in a shell.
+
+    \b
+    Example:
+      eval "$(moorage completion bash)"
+    """
+    from click.shell_completion import get_completion_class
+
+    completer = get_completion_class(shell)
+    assert completer
+    show(completer(context.find_root().command, {}, "moorage", "_MOORAGE_COMPLETE").source())
+
+
+@click.command("schema")
+@json_option
+def schema_command(as_json: bool) -> None:
+    """Print a JSON Schema of site files, for an editor. `moorage check` finds much that it cannot.
+
+    \b
+    Example:
+      moorage schema > .moorage-schema.json
+    """
+    from moorage.loader.editor import site_schema
+
+    show_json(site_schema())
+
+
+@click.command("integration")
+@click.argument("name", type=click.Choice(["ansible", "puppet"]))
+@json_option
+def integration_command(name: str, as_json: bool) -> None:
+    """Print the directory of the Ansible collection or the Puppet module that came with Moorage.
+
+    \b
+    Example:
+      ansible-galaxy collection install "$(moorage integration ansible)"
+    """
+    emit({"path": str(bundled("integrations") / name)}, as_json, lambda found: show(found["path"]))

@@ -1,0 +1,124 @@
+"""`get`, `set`, `unset` and `rotate`."""
+
+import sys
+from typing import Any
+
+import click
+
+from moorage.base.errors import refusal
+from moorage.cli.changes import entry_text, show_commit
+from moorage.cli.opening import site
+from moorage.cli.options import at_option, dry_run_option, hold_option, if_revision_option, reveal_option, yes_option
+from moorage.cli.output import Json, ask, emit, json_option, say, show
+
+_host_option = click.option("--host", metavar="HOST", help="For this host.")
+_label_option = click.option("--label", metavar="LABEL", help="For the hosts with this label.")
+
+
+@click.command("get")
+@click.argument("key", metavar="COMPONENT[.SETTING]")
+@_host_option
+@at_option
+@click.option("--versioned", is_flag=True, help="Also print the revision and the view's version.")
+@reveal_option
+@json_option
+def get_command(key: str, as_json: bool, **options: Any) -> None:
+    """Print a view, a setting or a translator's result from the store."""
+    emit(site().get(key, **options), as_json, _show_value)
+
+
+def _show_value(value: Any) -> None:
+    if not isinstance(value, str):
+        from moorage.base.yamlout import dump
+
+        value = dump(value)
+    # For a script, text is given exactly as it is.
+    (show if sys.stdout.isatty() else print)(value.removesuffix("\n"))
+
+
+@click.command("set")
+@click.argument("assignments", metavar="KEY=VALUE...", nargs=-1)
+@click.option("--stdin", is_flag=True, help="Read one KEY's value, or else KEY=VALUE lines, from standard input.")
+@_host_option
+@_label_option
+@dry_run_option
+@if_revision_option
+@hold_option
+@yes_option
+@reveal_option
+@json_option
+def set_command(assignments: tuple[str, ...], stdin: bool, yes: bool, as_json: bool, **options: Any) -> None:
+    """Override values, for the site, a label or a host.
+
+    \b
+    Examples:
+      moorage set app.workers=16 --label eu
+      moorage set db.password --stdin < password.txt
+    """
+    result = site().set(_values(assignments, stdin), confirm=None if yes else _confirm_hiding, **options)
+    if yes or options["dry_run"]:
+        _say_hidden(result)
+    emit(result, as_json, lambda _: show_commit(result, options["dry_run"]))
+
+
+def _values(assignments: tuple[str, ...], stdin: bool) -> dict[str, Any]:
+    from moorage.base.text import decode
+    from moorage.views.edits import Typed
+
+    if stdin:
+        text, bare = (
+            decode(sys.stdin.buffer.read(), "standard input"),
+            [word for word in assignments if "=" not in word],
+        )
+        if not text:
+            raise refusal("standard input is empty", "to set empty text, write KEY=")
+        if len(bare) == 1:
+            value = text.removesuffix("\n") if text.count("\n") == 1 else text
+            assignments = tuple(word if "=" in word else f"{word}={value}" for word in assignments)
+        else:
+            assignments += tuple(line for line in text.split("\n") if line.strip())
+    values: dict[str, Any] = {}
+    for number, (key, equals, value) in enumerate((word.partition("=") for word in assignments), 1):
+        # The word itself is not shown: it may be a secret that lost its key.
+        if not equals or "." not in key or key in values:
+            problem = f"sets {key} again" if key in values else "names no setting" if equals else "has no '='"
+            raise refusal(f"assignment {number} {problem}", "write each as COMPONENT.SETTING=VALUE, once")
+        values[key] = Typed(value)
+    if not values:
+        raise refusal("there is nothing to set", "write COMPONENT.SETTING=VALUE")
+    return values
+
+
+def _say_hidden(result: Json) -> None:
+    for entry in result.get("hides", ()):
+        say(f"This hides {entry['key']} = {entry_text(entry)}")
+
+
+def _confirm_hiding(result: Json) -> bool:
+    _say_hidden(result)
+    return ask("Override them all?")
+
+
+@click.command("unset")
+@click.argument("keys", metavar="KEY...", nargs=-1, required=True)
+@_host_option
+@_label_option
+@dry_run_option
+@if_revision_option
+@hold_option
+@reveal_option
+@json_option
+def unset_command(keys: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Take overrides back."""
+    emit(site().unset(*keys, **options), as_json, lambda result: show_commit(result, options["dry_run"]))
+
+
+@click.command("rotate")
+@click.argument("key")
+@_host_option
+@if_revision_option
+@reveal_option
+@json_option
+def rotate_command(key: str, as_json: bool, **options: Any) -> None:
+    """Generate a value anew."""
+    emit(site().rotate(key, **options), as_json, show_commit)

@@ -1,0 +1,145 @@
+"""What a caller who is no admin may not change, whichever route the change comes by.
+
+It is judged on the intent alone, before any source is fetched or any translator runs.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from moorage.base.host import Host
+from moorage.ceph.model import SERVICE, Spec
+from moorage.server.problems import forbidden
+from moorage.store.intent import FILES, LAYERS, OWNER, Intent
+from moorage.store.revision import Revision
+from moorage.views.model import Template, describe
+from moorage.views.precedence import is_value_kind, value_kind
+from moorage.views.propagate import references_of
+from moorage.views.reading import Read
+from moorage.views.stored import Views
+
+_DATA = ("host", SERVICE)
+"""The declarations that hold no code."""
+_LOADS_CODE = re.compile(r".*(_hook|_dir|_directory|_path|_plugins?)")
+"""Ceph's options that can name a program or a library."""
+_HOST_FIELDS = ("address", "addresses", "labels", "location")
+
+
+def check(old: Revision, new: Revision, owner: str | None) -> None:
+    if new.intent is old.intent:
+        return
+    changed = dict(_differences(old.intent, new.intent))
+    for (layer, kind), names in changed.items():
+        if not (is_value_kind(kind) or kind in _DATA or (layer, kind, names) == (OWNER, "template", {owner})):
+            what = "component" if kind in ("template", "tasks") else kind
+            raise forbidden(f"this would change the declaration of the {what} '{min(names)}', which only an admin may")
+    before, after = Views.of(old), Views.of(new)
+    for name in sorted({name for (_, kind), names in changed.items() if kind == SERVICE for name in names}):
+        _check_service(*(side.intent.merged(SERVICE, Spec).get(name) for side in (old, new)))
+    hosts = {name for (_, kind), names in changed.items() if kind == "host" for name in names}
+    for name in sorted(hosts):
+        _check_host(name, before.hosts.get(name), after.hosts.get(name), old.intent)
+    if owner and (OWNER, "template") in changed:
+        _check_template(owner, before, after)
+    _check_sources(before, after, {kind for _, kind in changed}, hosts)
+
+
+def _differences(old: Intent, new: Intent) -> Iterator[tuple[tuple[str, str], set[str]]]:
+    for layer in LAYERS:
+        was, now = old.layers.get(layer, {}), new.layers.get(layer, {})
+        for kind in (kind for kind in was.keys() | now.keys() if was.get(kind) is not now.get(kind)):
+            # Only a typed table can be compared with changes that are not stored yet.
+            of = {"host": Host, "template": Template}.get(kind, Any)
+            if names := new.declared(layer, kind, of).differences(old.declared(layer, kind, of)):
+                yield (layer, kind), names
+
+
+def _check_host(name: str, old: Host | None, new: Host | None, intent: Intent) -> None:
+    if new == old:
+        return
+    if (new and new.local) or (old and old.local):
+        raise forbidden(f"{name} is the server's own machine, so only an admin may add, change or remove it")
+    if new is None:
+        return
+    # One that was removed comes back with the login that the files gave it.
+    usual = (
+        old
+        or intent.declared(FILES, "host", Host).get(name)
+        or intent.merged("host_defaults", Host).get("host")
+        or Host("")
+    )
+    if replace(new, **{field: getattr(usual, field) for field in _HOST_FIELDS}) != usual:
+        raise forbidden(f"this would change how {name} is logged in to, which only an admin may")
+
+
+def _check_service(old: Spec | None, new: Spec | None) -> None:
+    kept = {(option.key, option.text) for option in old.options} if old else set()
+    for option in (it for it in (new.options if new else ()) if (it.key, it.text) not in kept):
+        if _LOADS_CODE.fullmatch(option.name):
+            raise forbidden(f"Ceph's option {option.name} can name code to run, so only an admin may set it")
+        # Whoever runs Ceph could otherwise copy any of the site's secrets into its configuration.
+        if "{{" in option.text or "{%" in option.text:
+            raise forbidden(f"Ceph's option {option.name} has a link, which only an admin may write")
+
+
+def _check_template(owner: str, before: Views, after: Views) -> None:
+    was, now = (views.templates.get(owner) for views in (before, after))
+    if was and now and was.placement != now.placement and owner in before.revision.intent.declared(FILES, "tasks"):
+        raise forbidden(f"{owner} has tasks, so only an admin may say where it runs", "leave out the placement")
+    for name, setting in was.settings.items() if was else ():
+        if (setting.translator or setting.source or setting.output) and (not now or now.settings.get(name) != setting):
+            raise forbidden(f"a registration would drop {describe(f'{owner}.{name}')}, which only an admin may")
+
+
+def _check_sources(before: Views, after: Views, kinds: set[str], hosts: set[str]) -> None:
+    """A source's request names a command, a file or a URL on the server, so what goes into one is an admin's."""
+    for component, template in before.templates.items():
+        for source in (f"{component}.{name}" for name, setting in template.settings.items() if setting.source):
+            for name, setting in _inputs(before, source):
+                if name == "host":
+                    cause = _moved(before, after, hosts, setting)
+                elif not (kept := after.templates.get(name)) or setting not in kept.settings:
+                    cause = f"{name}.{setting}"
+                else:
+                    redeclared = kept.settings[setting] != before.templates[name].settings[setting]
+                    cause = f"{name}.{setting}" * (redeclared or value_kind(f"{name}.{setting}") in kinds)
+                if cause:
+                    raise forbidden(
+                        f"{cause} decides what the server fetches for {source}, so only an admin may change it"
+                    )
+
+
+def _moved(before: Views, after: Views, hosts: set[str], field: str) -> str:
+    """The first host of which a field is new. What is learned from a host depends on its address."""
+    fields = (field,) if field in _HOST_FIELDS else () if field == "name" else _HOST_FIELDS
+    for name in sorted(hosts):
+        was, now = before.hosts.get(name), after.hosts.get(name)
+        if now and (not was or any(getattr(was, each) != getattr(now, each) for each in fields)):
+            return f"the host {name}"
+    return ""
+
+
+def _inputs(views: Views, source: str) -> list[tuple[str, str]]:
+    """All that a source's request can be made from: settings, and as `host`, fields of hosts."""
+    component, _, name = source.partition(".")
+    found = list(dict.fromkeys(_named(views, component, name)))
+    for each in found:
+        found += [more for more in dict.fromkeys(_named(views, *each)) if more not in found]
+    return found
+
+
+def _named(views: Views, component: str, name: str) -> Iterator[tuple[str, str]]:
+    if component == "host":
+        return
+    written = [it[:2] for it in references_of(views.templates[component].settings[name])]
+    # A computed name, as in members(self.which), shows only in what was read.
+    read = [it[1:] for it in views.revision.reads.of(list[Read]).get(f"{component}.{name}", ()) if it[2]]
+    for target, attribute in (*written, *read):
+        if target in ("host", "hosts", "members"):
+            yield "host", (attribute or "") if target == "host" else ""
+        if target == "members":
+            target, attribute = attribute or "", None
+        if template := views.templates.get(target := component if target == "self" else target):
+            yield from ((target, each) for each in template.public() if attribute in (None, each))

@@ -1,0 +1,1 @@
+"""Work that outlasts a request: runs, the orchestrator's requests, and the reconciler."""

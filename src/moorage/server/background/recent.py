@@ -1,0 +1,60 @@
+"""A section of the ledger that holds the newest few of some records, so that any server can answer for any of them."""
+
+import secrets
+import time
+from collections.abc import Callable
+from typing import Any
+
+from moorage.base.errors import Absent, Fault
+from moorage.store.blobs import Ref, load_all
+from moorage.store.store import Snapshot, Store
+from moorage.store.table import REMOVED, Table
+
+Json = dict[str, Any]
+
+
+def new_id() -> str:
+    """They sort by time."""
+    return f"{time.time_ns() // 1000:014x}{secrets.token_hex(2)}"
+
+
+class RecentRecords:
+    """Each record has a blob of its own, since a run reads all of the ledger's entries in every round."""
+
+    def __init__(self, store: Store, noun: str, keep: int, is_open: Callable[[Json], bool]) -> None:
+        self._store, self._noun, self._keep, self._is_open = store, noun, keep, is_open
+        self.section = f"{noun}s"
+
+    def get(self, identifier: str) -> Json:
+        ref = self._store.consistently(lambda it: (ref := self._table(it).get(identifier)) and ref.load())
+        if not ref:
+            raise Absent(
+                Fault(
+                    None, f"there is no {self._noun} with that id", f"only the newest {self._keep} of a kind are kept"
+                )
+            )
+        return dict(ref)
+
+    def newest_first(self) -> list[Json]:
+        def read(snapshot: Snapshot) -> list[Json]:
+            refs = self._table(snapshot).whole()
+            load_all(refs.values())
+            return [refs[name].load() for name in sorted(refs, reverse=True)]
+
+        return self._store.consistently(read)
+
+    def open(self) -> list[Json]:
+        return list(filter(self._is_open, self.newest_first()))
+
+    def add(self, record: Json) -> None:
+        """Each kind has its own share, so that looks cannot crowd out the record of an apply."""
+        alike = [each for each in self.newest_first() if each.get("kind") == record.get("kind")]
+        old = [each["id"] for each in alike[self._keep - 1 :] if not self._is_open(each)]
+        self._store.record({self.section: dict.fromkeys(old, REMOVED) | {record["id"]: Ref(record)}})
+
+    def update(self, old: Json, **changes: Any) -> None:
+        if any(old.get(key) != value for key, value in changes.items()):
+            self._store.record({self.section: {old["id"]: Ref(old | changes)}})
+
+    def _table(self, snapshot: Snapshot) -> Table[Any]:
+        return snapshot.root.ledger.get(self.section, Table())

@@ -1,0 +1,259 @@
+"""Keeping the site at its newest revision. Of several servers, the one that holds the lease acts."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from moorage.base.errors import MoorageError
+from moorage.ceph.model import COMPONENT as CEPH
+from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY, Entry
+from moorage.reconcile.converge import Result
+from moorage.reconcile.progress import Progress
+from moorage.reconcile.records import GRANTS, JOURNAL
+from moorage.server.background.requests import Orphans, requests
+from moorage.server.background.runs import Interrupted, Recorder, awaits_turn, runs
+from moorage.server.log import log, log_bug
+from moorage.server.runtime import Runtime
+from moorage.server.workspace import ServedWorkspace
+from moorage.site import holds, standing
+from moorage.site.applying import as_result
+from moorage.site.changing import Changer
+from moorage.site.options import RunOptions
+from moorage.site.running import Visit, converge, visiting
+from moorage.store.driver import StoreError
+from moorage.store.leases import Busy, Lease, Superseded, holder
+from moorage.store.revision import Revision
+from moorage.store.store import ROOT
+from moorage.views.stored import Views
+
+_TICK = 0.25
+_IDLE_SECONDS = 5.0
+"""A run that only waits ends soon, so that it keeps no newer revision and no person's run waiting."""
+_FIRST_RETRY, _LONGEST_WAIT, _MOST_INTERVALS = 2.0, 15.0, 5
+_MOST_REPORTED, _LONGEST_TEXT = 40, 2000
+_BETWEEN_SWEEPS = 6 * 3600
+
+
+def delay(interval: float, failures: int, waits: int) -> float:
+    """Until the next pass, after so many in a row that failed, or that ended with something yet to happen."""
+    if waits:
+        return min(_FIRST_RETRY * 2.0 ** min(waits - 1, 20), _LONGEST_WAIT, interval)
+    if failures:
+        return min(_FIRST_RETRY * 2.0 ** min(failures - 1, 20), interval * _MOST_INTERVALS)
+    return interval
+
+
+class _Cue(NamedTuple):
+    """A change in any of this is a reason to look at once."""
+
+    head: int
+    orders: dict[str, Any]
+    held: dict[int, str]
+    controls: dict[str, Any]
+    requests: frozenset[str]
+
+
+class _Between(Progress):
+    def __init__(self, check: Callable[[], None]) -> None:
+        self._check = check
+
+    def looking(self) -> None:
+        self._check()
+
+
+class Reconciler:
+    def __init__(self, runtime: Runtime, interval: float) -> None:
+        self._runtime, self._store, self._interval = runtime, runtime.store, interval
+        self._options = runtime.options._replace(timeout=_IDLE_SECONDS)
+        self._workspace = ServedWorkspace(runtime, None, lambda text: log("notice", text=text))
+        self._orphans = Orphans(runtime)
+        self._standing = standing.Standing()
+        self._seen: _Cue | None = None
+        self._current: tuple[int, _Cue] | None = None
+        self._left: set[tuple[Any, ...]] = set()
+        self._due, self._failures, self._waits = 0.0, 0, 0
+        self._sweep_due = time.monotonic() + _BETWEEN_SWEEPS
+
+    def run(self) -> None:
+        stopping = self._runtime.stopping
+        while not stopping.is_set():
+            try:
+                lease = Lease(self._store.driver, standing.LEASE, self._runtime.name)
+                try:
+                    self._hold(lease)
+                finally:
+                    lease.release()
+            except (Busy, Superseded):
+                pass
+            except StoreError as error:
+                self._runtime.note_trouble(str(error))
+            except Exception as error:
+                log_bug("reconciling", error)
+                stopping.wait(self._interval)
+            stopping.wait(1)
+
+    def _hold(self, lease: Lease) -> None:
+        """With the database down the lease cannot be given back, and taking it anew would wait for it to run out."""
+        while not self._runtime.stopping.is_set():
+            try:
+                self._lead(lease)
+            except StoreError as error:
+                self._runtime.note_trouble(str(error))
+                self._runtime.stopping.wait(1)
+
+    def _lead(self, lease: Lease) -> None:
+        lease.check()
+        log("leading", server=self._runtime.name)
+        self._standing, self._due = standing.read(self._store), 0.0
+        self._report(running=False)
+        while not self._runtime.stopping.wait(_TICK):
+            lease.check()
+            self._orphans.settle()
+            cue = self._cue()
+            if holder(self._store.driver, "apply"):
+                # Whoever it is may be cut off, and leave work behind.
+                self._due = 0.0
+            elif self._is_due(cue) and not any(map(awaits_turn, runs(self._store).open())):
+                self._pass(cue, lease)
+            elif time.monotonic() > self._sweep_due:
+                # Each write leaves blobs that nothing points at any more. No revision is forgotten.
+                self._sweep_due = time.monotonic() + _BETWEEN_SWEEPS
+                log("swept", blobs=self._store.prune(2**53))
+
+    def _cue(self) -> _Cue:
+        store = self._store
+        version = record.version if (record := store.driver.read(ROOT)) else 0
+        if not self._current or self._current[0] != version:
+            orders = {key: it for key, it in store.ledger(CEPH).items() if "order" in it}
+            controls, waiting = store.ledger(standing.SECTION).whole(), requests(store).open()
+            cue = _Cue(store.root().head, orders, holds.standing(store), controls, frozenset(r["id"] for r in waiting))
+            self._current = version, cue
+        return self._current[1]
+
+    def _is_due(self, cue: _Cue) -> bool:
+        if not cue.head or "paused" in cue.controls:
+            return False
+        seen = self._seen
+        # A request that has ended asks for nothing.
+        if not seen or cue[:-1] != seen[:-1] or not cue.requests <= seen.requests:
+            self._failures = self._waits = 0
+            return True
+        return time.monotonic() >= self._due
+
+    def _pass(self, cue: _Cue, lease: Lease) -> None:
+        head, result, error = self._store.revision(), None, ""
+        self._seen = cue._replace(head=head.number)
+        try:
+            if cue.held and (CEPH not in Views.of(head).templates or holds.over_ceph(self._store, for_server=True)):
+                self._due = time.monotonic() + self._interval
+                return
+            self._report(running=True)
+            result = self._reconcile(head, self._options._replace(components=[CEPH] if cue.held else ()), cue, lease)
+        except (Interrupted, Busy):
+            self._due = 0.0
+            self._report(running=False)
+            return
+        except (Superseded, StoreError):
+            self._due = 0.0
+            raise
+        except MoorageError as failure:
+            error = str(failure)
+            log("reconciling", "error", revision=head.number, text=error)
+        self._runtime.counts.add("moorage_checks_total")
+        self._conclude(cue, result or Result([], [], []), error)
+
+    def _reconcile(self, head: Revision, options: RunOptions, cue: _Cue, lease: Lease) -> Result:
+        """Look without the lease on applying, and take that only if there is something to do."""
+        with visiting(Changer(self._workspace), head, options) as visit:
+            survey = visit.survey
+            result = Result([*survey.unseen, *survey.plan.shown], survey.waiting, survey.warnings)
+            work, left = self._has_work(visit), _left(result)
+            loud = left != self._left or any(entry.state == READY for entry in result.entries)
+
+            def check() -> None:
+                lease.check()
+                if self._runtime.stopping.is_set() or standing.paused(self._store):
+                    raise Interrupted("the reconciler was paused or stopped")
+
+            def unchanged() -> Revision:
+                # A person may have applied a newer revision since, and this run would undo that.
+                if self._store.root().head != head.number or holds.standing(self._store) != cue.held:
+                    raise Interrupted("a newer revision has come")
+                return head
+
+            recorder = Recorder(self._runtime, "reconcile", self._workspace.author, check) if loud else None
+            if recorder:
+                recorder.note(revision=head.number)
+                self._report(run=recorder.id)
+            number = head.number
+            try:
+                if work:
+                    told = visit._replace(options=options._replace(progress=recorder or _Between(check)))
+                    number, result = converge(told, unchanged, [], stale=False)
+            except Exception as error:
+                if recorder:
+                    recorder.finish(error)
+                    # A run that a person stopped would otherwise begin again at once.
+                    if recorder.refused:
+                        standing.pause(self._store, f"stopping the run {recorder.id}")
+                raise
+            if recorder:
+                recorder.finish(as_result(number, result))
+        self._left = _left(result)
+        self._adopt(head.number, number)
+        return result
+
+    def _has_work(self, visit: Visit) -> bool:
+        survey, stored = visit.survey, visit.ledger
+        unseen = {entry.step.host for entry in survey.unseen}
+        # What a run that was cut off has left is tidied by the next that ends.
+        untidy = stored[GRANTS] or (stored[JOURNAL].keys() - unseen and not visit.options.components)
+        learned = any(visit.surveyor.learned.values()) or stored.edited
+        return bool(survey.plan.ready or survey.provisional or untidy or learned)
+
+    def _adopt(self, first: int, last: int) -> None:
+        """The revisions in which a run has stored what it learned are no reason for another."""
+        with suppress(MoorageError):
+            own = (self._store.revision(each).author == self._workspace.author for each in range(first + 1, last + 1))
+            if self._seen and all(own):
+                self._seen = self._seen._replace(head=last)
+
+    def _conclude(self, cue: _Cue, result: Result, error: str) -> None:
+        counts = as_result(0, result)
+        failing = bool(error or counts["failed"])
+        self._failures = self._failures + 1 if failing else 0
+        self._waits = self._waits + 1 if (result.waiting or counts["deferred"]) and not failing else 0
+        pause = delay(self._interval, self._failures, self._waits)
+        self._due = time.monotonic() + pause
+        left = [entry for entry in result.entries if entry.state != CHANGED]
+        cluster = [entry for entry in left if entry.step.component in (CEPH, "")]
+        matches = self._seen and not (error or left or result.waiting or cue.held)
+        self._report(
+            running=False,
+            checked=time.time(),
+            due=time.time() + pause,
+            applied=self._seen.head if self._seen and matches else self._standing.applied,
+            error=error[:_LONGEST_TEXT],
+            left={state: counts[state] for state in (FAILED, BLOCKED, DEFERRED)},
+            waiting=[each[:_LONGEST_TEXT] for each in result.waiting[:_MOST_REPORTED]],
+            covered=sorted(cue.requests)[-1000:],
+            failures=[_failure(entry) for entry in cluster if entry.state == FAILED][:_MOST_REPORTED],
+        )
+        settled = not (error or cluster or any(each.startswith(f"{CEPH}:") for each in result.waiting))
+        self._orphans.seen(cue.requests if settled else frozenset())
+
+    def _report(self, **changes: Any) -> None:
+        self._standing = replace(self._standing, **changes)
+        standing.write(self._store, self._standing)
+
+
+def _left(result: Result) -> set[tuple[Any, ...]]:
+    return {(entry.step.id, entry.state) for entry in result.entries if entry.state != CHANGED}
+
+
+def _failure(entry: Entry) -> dict[str, str]:
+    names = {key: getattr(entry.step, key) for key in ("component", "host", "name", "action", "lane")}
+    return names | {"reason": entry.reason[:_LONGEST_TEXT], "output": entry.output[-_LONGEST_TEXT:]}

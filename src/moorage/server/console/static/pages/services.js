@@ -1,0 +1,223 @@
+// What is wanted against what runs, and the operations that take long.
+
+import { path, to } from "../lib/address.js";
+import { get, post } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { capitalized, counted, number } from "../lib/format.js";
+import { mayOperate } from "../lib/state.js";
+import { action, ask, toast } from "../widgets/dialog.js";
+import { order, orderButton, requestLine } from "../widgets/orders.js";
+import { from, paged } from "../widgets/paged.js";
+import {
+  badge,
+  card,
+  empty,
+  facts,
+  field,
+  gauge,
+  heading,
+  link,
+  meter,
+  muted,
+  notice,
+  select,
+  tags,
+} from "../widgets/parts.js";
+import { following, region } from "../widgets/region.js";
+import { freshness, onceSeen } from "../widgets/freshness.js";
+import { table, whole } from "../widgets/table.js";
+import { unitList } from "../widgets/units.js";
+
+function versions(service) {
+  const entries = Object.entries(service.versions);
+  return tags(entries.map(([version, count]) => (entries.length > 1 ? `${version} × ${number(count)}` : version)));
+}
+
+function running(service) {
+  return gauge(
+    service.running,
+    service.wanted,
+    `${number(service.running)} of ${counted(service.wanted, service.kind === "ceph" ? "daemon" : "host")}`,
+  );
+}
+
+function serviceActions({ kind, name, running: up, wanted }) {
+  const [type, ...id] = name.split(".");
+  const button = (label, about) => {
+    const given = { action: label.toLowerCase(), service_type: type, service_name: id.join(".") || type };
+    return orderButton(label, { title: `${given.action} ${name}`, about, operation: "service_action", given });
+  };
+  if (kind !== "ceph") return null;
+  return [
+    up < wanted && button("Start", "Its daemons that are stopped are started."),
+    up > 0 && button("Restart", "Its daemons are restarted one at a time, each once Ceph says that this is safe."),
+  ];
+}
+
+/** A drive group is removed on its own page, and a cluster cannot do without the others. */
+function removalButton({ kind, name }) {
+  const about = "Its daemons are stopped and removed. The pools and file systems that it served stay.";
+  const removable = kind === "ceph" && !["mon", "mgr", "osd"].includes(name.split(".")[0]);
+  return (
+    removable &&
+    orderButton("Remove", {
+      title: `remove ${name}`,
+      about,
+      operation: "remove_service",
+      given: { service_name: name },
+      danger: true,
+      typed: name,
+    })
+  );
+}
+
+function serviceTable(services) {
+  return table("Services", services, {
+    Service: (it) => [link(to.service(it.kind, it.name), it.name), " ", it.unmanaged && tags(["unmanaged"])],
+    Kind: (it) => muted(it.kind === "ceph" ? "Ceph" : "Component"),
+    Running: whole(running),
+    Hosts: (it) => number(it.hosts),
+    Version: versions,
+    Actions: serviceActions,
+  });
+}
+
+async function chooseUpgrade() {
+  const { result: offered } = await post("/orchestrator/upgrade_available");
+  if (!offered.length) return toast("good", "The hosts are offered no newer Ceph. Add an apt source that has one.");
+  const choice = select(offered.map((version) => [version, version]));
+  const about =
+    "Daemons are upgraded one at a time, each once Ceph says that it can be spared. There is no way back to an older release.";
+  const act = () => order("upgrade_start", { upgrade_spec: choice.value }, `upgrade to ${choice.value}`);
+  ask({ title: "Upgrade Ceph?", body: [h("p", about), field("Version", choice)], confirm: "Upgrade", act });
+}
+
+function upgradeCard(upgrade) {
+  if (!upgrade) return null;
+  const { done, total, is_paused: paused, services_complete: complete } = upgrade;
+  const button = (label, about, danger) =>
+    orderButton(label, {
+      title: `${label.toLowerCase()} the upgrade`,
+      about,
+      operation: `upgrade_${label.toLowerCase()}`,
+      danger,
+    });
+  const buttons = [
+    paused ? button("Resume", "It goes on where it was.") : button("Pause", "The step in hand is finished first."),
+    button("Stop", "What has been upgraded stays so.", true),
+  ];
+  return card(
+    [
+      `Upgrade to ${upgrade.target_version}`,
+      h("div.row", badge(paused ? "warn" : "busy", paused ? "paused" : "under way"), buttons),
+    ],
+    h(
+      "div.padded.stack.tight.progress",
+      meter({ info: done, plain: total - done }),
+      facts({
+        Upgraded: `${number(done)} of ${counted(total, "daemon")}`,
+        Finished: tags(complete),
+        Now: capitalized(upgrade.message),
+      }),
+    ),
+  );
+}
+
+function removalsCard() {
+  const stop = (it) =>
+    orderButton("Keep it", {
+      title: `stop removing osd.${it.osd}`,
+      about: "It gets its weight back, and its data returns.",
+      operation: "stop_remove_osds",
+      given: { osd_ids: [it.osd] },
+    });
+  const render = (removals) =>
+    table("OSDs that are being removed", removals, {
+      OSD: (it) => [`osd.${it.osd} `, tags(["replace", "zap", "force"].filter((flag) => it[flag]))],
+      Host: (it) => link(to.host(it.host), it.host),
+      State: whole((it) => badge(it.state === "unknown" ? "warn" : "busy", it.state)),
+      Left: whole((it) => it.pgs !== null && counted(it.pgs, "placement group")),
+      Why: (it) => it.reason && muted(capitalized(it.reason)),
+      Actions: (it) => it.state !== "stopping" && stop(it),
+    });
+  return card(
+    "Removals",
+    paged({ load: from("/status/removals"), render, search: "removals", prefix: "removals.", limit: 10 }),
+  );
+}
+
+function requestsCard() {
+  const none = empty(
+    "runs",
+    "No request has been made",
+    "Restarts, removals and upgrades will be listed here, with their progress.",
+  );
+  return card(
+    "Requests",
+    paged({
+      load: from("/requests"),
+      render: (requests) => h("ul.lines", requests.map(requestLine)),
+      none,
+      prefix: "requests.",
+      limit: 5,
+    }),
+  );
+}
+
+function pauseNotice(paused) {
+  const resume = orderButton("Resume", {
+    title: "resume the orchestrator",
+    about: "All unfinished requests go on.",
+    operation: "resume",
+  });
+  return paused && notice("warn", "The orchestrator is paused", h("p", "No step is taken on the cluster."), resume);
+}
+
+export function servicesPage() {
+  const none = empty("services", "There are no services", "Give a component tasks, or declare a Ceph cluster.");
+  const upgrade = (possible) => possible && mayOperate() && action("button.small", "Upgrade Ceph", chooseUpgrade);
+  const content = () => [
+    following(({ status }) => status.cluster?.paused, pauseNotice),
+    following(({ status }) => status.cluster?.upgrade, upgradeCard),
+    following(
+      ({ status }) => status.cluster?.removals > 0,
+      (any) => any && removalsCard(),
+    ),
+    card(
+      [
+        "Wanted and running",
+        following(({ status }) => Boolean(status.cluster?.osds && !status.cluster.upgrade), upgrade, "div"),
+      ],
+      paged({ load: from("/status/services"), render: serviceTable, none, search: "services" }),
+    ),
+    following(
+      ({ status }) => Boolean(status.cluster),
+      (any) => any && requestsCard(),
+    ),
+  ];
+  return [heading("Services", { actions: freshness() }), onceSeen(content)];
+}
+
+export function servicePage(kind, name) {
+  const draw = (service) => {
+    const declared =
+      kind === "tasks"
+        ? link(to.component(name), "Its settings")
+        : service.drive_group && link(to.driveGroup(name), "Its drive group");
+    const figures = facts({
+      Running: running(service),
+      Hosts: number(service.hosts),
+      Version: versions(service),
+      Declared: declared,
+    });
+    return card(
+      [kind === "ceph" ? "Ceph service" : "Component", h("div.row", serviceActions(service), removalButton(service))],
+      h("div.padded", figures),
+    );
+  };
+  const content = () => [
+    region((signal) => get(path`/status/services/${kind}/${name}`, {}, signal), draw),
+    card(kind === "ceph" ? "Daemons, by host" : "Tasks, by host", unitList({ kind, service: name })),
+  ];
+  return [heading(name, { crumbs: [["Services", "#/services"]], actions: freshness() }), onceSeen(content)];
+}

@@ -1,0 +1,71 @@
+"""Who is calling, by a bearer token or by the console's cookie."""
+
+import hashlib
+import time
+
+from starlette.requests import Request
+
+from moorage.base.errors import Fault, Unauthorized
+from moorage.server.problems import forbidden
+from moorage.server.runtime import State
+from moorage.store import tokens
+from moorage.store.tokens import Token
+
+_MARK = "moorage-console"
+
+
+def _bearer(request: Request, state: State) -> Token | None:
+    scheme, _, text = request.headers.get("authorization", "").partition(" ")
+    return tokens.verified(text.strip(), state.tokens) if scheme.lower() == "bearer" else None
+
+
+def cookie_name(state: State) -> str:
+    """A browser gives a cookie to every port of a host, on which two sites may be served."""
+    return f"moorage-{state.root.id}"
+
+
+def session_key(request: Request, state: State) -> str:
+    """The ledger holds only a cookie's hash, as it does a token's."""
+    cookie = request.cookies.get(cookie_name(state))
+    return hashed(cookie) if cookie else ""
+
+
+def hashed(cookie: str) -> str:
+    return hashlib.sha256(cookie.encode()).hexdigest()
+
+
+def logged_in(request: Request, state: State) -> Token | None:
+    """Whose session the request has, if that and its token still hold."""
+    session = state.sessions.get(session_key(request, state))
+    return state.tokens.get(session.token) if session and session.expires > time.time() else None
+
+
+def refuse_other_sites(request: Request) -> None:
+    """A form cannot send the header, and a script of another origin only with a leave that is never given."""
+    headers = request.headers
+    if (site := headers.get("sec-fetch-site")) is not None:
+        own = site == "same-origin"
+    else:
+        # Browsers send that one only over TLS and to loopback.
+        own = "origin" not in headers or headers["origin"].partition("://")[2] == headers.get("host")
+    if not own or _MARK not in headers:
+        cure = "use the console itself, or a bearer token"
+        raise forbidden("with a cookie, only the console's own pages may write", cure)
+
+
+def _cookie(request: Request, state: State) -> Token | None:
+    if not session_key(request, state):
+        return None
+    if not (token := logged_in(request, state)):
+        raise Unauthorized(Fault(None, "the session has ended", "log in again"))
+    if request.method not in ("GET", "HEAD"):
+        refuse_other_sites(request)
+    return token
+
+
+def caller(request: Request, state: State) -> Token:
+    """This runs in the event loop, so it must not block."""
+    if token := _bearer(request, state) or _cookie(request, state):
+        return token
+    cure = "send the header 'Authorization: Bearer TOKEN', with one from `moorage token create`"
+    raise Unauthorized(Fault(None, "this needs a token", cure))

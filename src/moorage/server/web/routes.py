@@ -1,0 +1,109 @@
+"""The route table: the one source of routes, their roles and the OpenAPI document."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+from msgspec import Meta, Struct
+from starlette.requests import Request
+
+from moorage.server.problems import forbidden
+from moorage.server.runtime import Lane, Runtime, State
+from moorage.server.workspace import ServedWorkspace
+from moorage.site import Site
+from moorage.store.tokens import ADMIN, HOST, OPERATOR, OWNER, READER, Token
+from moorage.views.stored import Views
+
+Json = dict[str, Any]
+Handler = TypeVar("Handler", bound=Callable[["Call"], Any])
+
+ANYONE: frozenset[str] = frozenset()
+ADMINS = frozenset({ADMIN})
+OPERATORS = ADMINS | {OPERATOR}
+READERS = OPERATORS | {READER}
+OWNERS, HOSTS = frozenset({OWNER}), frozenset({HOST})
+"""These pass only where the path names their own component or host, if it names any."""
+TOKENS = READERS | OWNERS | HOSTS
+
+LARGEST_BODY = 1 << 20
+NOBODY = Token("", "nobody", "")
+
+Number = Annotated[int, Meta(ge=0, le=2**53)]
+Name = Annotated[str, Meta(min_length=1, max_length=512)]
+Wait = Annotated[float, Meta(ge=0, le=60, description="Seconds to wait for news")]
+
+
+class Fields(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The base of every query and body."""
+
+
+class Route(NamedTuple):
+    method: str
+    path: str
+    roles: frozenset[str]
+    handler: Callable[["Call"], Any]
+    query: type[Struct]
+    body: Any
+    status: int
+    largest: int
+    lane: Lane
+
+
+TABLE: list[Route] = []
+
+
+def route(
+    method: str,
+    path: str,
+    roles: frozenset[str],
+    *,
+    query: type[Struct] = Fields,
+    body: Any = None,
+    status: int = 200,
+    largest: int = LARGEST_BODY,
+    reaches_hosts: bool = False,
+) -> Callable[[Handler], Handler]:
+    """A handler runs in a thread unless it is a coroutine. It gives plain data or a response."""
+    lane: Lane = "hosts" if reaches_hosts else "reads" if method == "GET" else "writes"
+
+    def add(handler: Handler) -> Handler:
+        TABLE.append(Route(method, path, roles, handler, query, body, status, largest, lane))
+        return handler
+
+    return add
+
+
+class Call:
+    def __init__(self, runtime: Runtime, state: State, request: Request, token: Token, query: Any, body: Any) -> None:
+        self.runtime, self.state, self.request, self.token, self.query, self.body = (
+            runtime,
+            state,
+            request,
+            token,
+            query,
+            body,
+        )
+        self.path: dict[str, str] = request.path_params
+        self.headers: dict[str, str] = {}
+        """For the response."""
+        self.notices: list[str] = []
+        self.status = 0
+        """For the response, if not the usual one of the route."""
+
+    @cached_property
+    def workspace(self) -> ServedWorkspace:
+        return ServedWorkspace(self.runtime, self.token, self.notices.append)
+
+    @cached_property
+    def site(self) -> Site:
+        return Site._over(self.workspace)
+
+    def views(self, at: int | None = None) -> Views:
+        """Those of a revision, by default the newest, of which there must be one."""
+        head = self.state.head
+        return Views.of(head if head.number and at in (None, head.number) else self.workspace.committed(at))
+
+    def require(self, roles: frozenset[str], doing: str) -> None:
+        if self.token.kind not in roles:
+            needed = " or ".join(sorted(roles))
+            raise forbidden(f"the role {self.token.role} may not {doing}", f"use a token with the role {needed}")
