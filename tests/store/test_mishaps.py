@@ -2,6 +2,7 @@
 
 import random
 import resource
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -135,3 +136,16 @@ def test_a_process_that_keeps_the_file_locked_stops_writes_only(applied, monkeyp
         with pytest.raises(StoreError, match=r"is locked; another process has kept it"):
             applied.set({"app.word": "third"})
         assert applied.get("app.word", host="here") == "second"
+
+
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_store_that_goes_away_under_a_process_acknowledges_nothing_more(applied, replaced):
+    applied.backup(applied.path / "backup")
+    with applied.open() as site:
+        site.set({"app.word": "third"})
+        shutil.rmtree(applied.path / ".moorage")
+        if replaced:
+            applied.restore(applied.path / "backup")
+        with pytest.raises(StoreError, match="deleted or replaced while in use"):
+            site.set({"app.word": "into the void"})
+    assert [each["revision"] for each in applied.history()] == ([2, 1] if replaced else [])

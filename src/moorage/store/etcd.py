@@ -9,7 +9,7 @@ import msgspec
 
 from moorage.store.address import namespace, parse
 from moorage.store.driver import Record
-from moorage.store.server import ServerDriver, Session
+from moorage.store.server import Refused, ServerDriver, Session, Transient
 
 _PAGE = 10_000
 
@@ -23,6 +23,9 @@ class EtcdDriver(ServerDriver):
             "database space exceeded": "run etcdctl compact, defrag and alarm disarm, and turn on auto-compaction",
             "404 page not found": "check that this is etcd 3.4 or newer, with enable-grpc-gateway on",
             "CommonName": "give cert= a certificate with no common name, since the password says who you are",
+            "authentication is not enabled": "run etcdctl auth enable, or leave USER@ out of the URL",
+            "too many operations": "set etcd's max-txn-ops to 128 or more",
+            "request is too large": "set etcd's max-request-bytes to 1572864 or more",
             "user name is empty": "write USER@ before the host, and give the password",
         }
     )
@@ -129,13 +132,18 @@ class _Session(Session):
         response = self._connection.getresponse()
         body = response.read()
         if response.status != 200:
-            # 503 is how a member says that there is no leader, or that the leader has changed.
-            failure = ConnectionError if response.status == 503 else HTTPException
-            raise failure(_complaint(body) or f"HTTP status {response.status}")
+            raise _failure(response.status, _complaint(body) or f"HTTP status {response.status}")
         try:
             return msgspec.json.decode(body, type=_Reply, strict=False)
         except msgspec.DecodeError:
             raise HTTPException("what answers there is not etcd") from None
+
+
+def _failure(status: int, complaint: str) -> Exception:
+    # A full quota is neither: etcd can report it for a write that it has made.
+    if status == 503 or "too many requests" in complaint:
+        return Transient(complaint)
+    return Refused(complaint) if status in (400, 401, 403, 404) else HTTPException(complaint)
 
 
 def _complaint(body: bytes) -> str:

@@ -5,14 +5,15 @@ Every write is a single statement, so a client that is paused holds no lock.
 
 import math
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import psycopg
-from psycopg.errors import ConnectionTimeout, UndefinedTable
+from psycopg.errors import ConnectionTimeout, InsufficientPrivilege, UndefinedTable
 
 from moorage.store.address import Address, bad_url, namespace, parse
 from moorage.store.driver import Record
-from moorage.store.server import ServerDriver, Session
+from moorage.store.server import Refused, ServerDriver, Session
 
 _PAGE = 10_000
 _SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")
@@ -28,6 +29,10 @@ _SETTINGS = """
     SELECT set_config('statement_timeout', %s, false),
         set_config('default_transaction_isolation', 'read committed', false),
         CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END
+"""
+_OUT_OF_SIGHT = """
+    SELECT relnamespace::regnamespace::text FROM pg_class
+    WHERE relname = 'moorage_records' AND to_regclass('moorage_records') IS NULL
 """
 _GET = "SELECT digest, data FROM moorage_blobs WHERE namespace = %(namespace)s AND digest = ANY(%(digests)b)"
 _PUT = """
@@ -55,6 +60,9 @@ _SWAP = """
 class PostgresDriver(ServerDriver):
     batch_blobs = 500
     batch_bytes = 4 << 20
+    cures = MappingProxyType(
+        {"does not search": "grant USAGE on it and add it to the user's search_path, or use another database"}
+    )
 
     def __init__(self, url: str, base: Path) -> None:
         address = parse(url, base, ["namespace", "sslmode"])
@@ -137,14 +145,24 @@ class _Session(Session):
         try:
             return self._execute(query, values).fetchall()
         except UndefinedTable:
+            self._check_absence()
             return []
 
     def _write(self, statement: str, **values: Any) -> int:
         try:
-            return self._execute(statement, values).rowcount
-        except UndefinedTable:
-            self._connection.execute(_TABLES)
-            return self._execute(statement, values).rowcount
+            try:
+                return self._execute(statement, values).rowcount
+            except UndefinedTable:
+                self._check_absence()
+                self._connection.execute(_TABLES)
+                return self._execute(statement, values).rowcount
+        except InsufficientPrivilege as error:
+            raise Refused(str(error)) from None
+
+    def _check_absence(self) -> None:
+        """To a user with another `search_path`, the store would seem empty, and a write would start a second one."""
+        if found := self._connection.execute(_OUT_OF_SIGHT).fetchone():
+            raise Refused(f"its tables are in the schema {found[0]}, which this user does not search")
 
     def _execute(self, query: str, values: dict[str, Any]) -> psycopg.Cursor[tuple[Any, ...]]:
         return self._connection.execute(query, {"namespace": self._namespace, **values}, binary=True)

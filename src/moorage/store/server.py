@@ -15,7 +15,7 @@ from moorage.store.driver import Driver, Record, StoreError
 T = TypeVar("T")
 
 _IDLE_SESSIONS = 4
-_ELECTION_PAUSE = 0.2
+_RETRY_PAUSE = 0.2
 _UNSURE = "the write may or may not have happened"
 _USUAL_CURE = "check that the server is up, and the URL and credentials"
 _CURES = {
@@ -23,6 +23,14 @@ _CURES = {
     "permission denied": "check the user and the password, and that user's rights to this store",
     "No space left on device": "free some space on the server",
 }
+
+
+class Refused(OSError):
+    """The server said no, and is sure to have done nothing. After any other error, a write may have happened."""
+
+
+class Transient(ConnectionError):
+    """The server is up, and cannot serve just now: it has no leader, or too much to do."""
 
 
 class Session(ABC):
@@ -86,18 +94,22 @@ class ServerDriver(Driver):
         return self._call(lambda session: session.read(name))
 
     def swap(self, name: str, data: bytes, version: int, discard: Collection[bytes] = ()) -> bool:
-        tries = 0
+        unsure = False
 
         def swap(session: Session) -> bool:
-            nonlocal tries
-            tries += 1
-            swapped = session.swap(name, data, version, list(set(discard)))
-            # The write that got in first may be our own first try, so this is no clean defeat.
-            if tries > 1 and not swapped:
-                raise ConnectionError("the connection broke")
+            nonlocal unsure
+            earlier, unsure = unsure, True
+            try:
+                swapped = session.swap(name, data, version, list(set(discard)))
+            except Refused:
+                unsure = earlier
+                raise
+            # The write that got in first may be our own earlier try, so this is no clean defeat.
+            if earlier and not swapped:
+                raise OSError("the connection broke")
             return swapped
 
-        return self._call(swap, unsure=lambda: tries > 0)
+        return self._call(swap, unsure=lambda: unsure)
 
     def close(self) -> None:
         with self._lock:
@@ -132,6 +144,7 @@ class ServerDriver(Driver):
         try:
             return _within(self._address.timeout, lambda: self._send(request, given_up))
         except Exception as error:
+            # Before `unsure` is asked, so that no write starts afterwards.
             given_up.set()
             raise self._failure(error, unsure()) from None
         finally:
@@ -145,20 +158,17 @@ class ServerDriver(Driver):
             # The server may have dropped it, or its login, while it was idle. A new one tells.
             with suppress(Exception):
                 return self._use(idle, request, given_up)
-        if given_up.is_set():
-            raise TimeoutError
-        return self._use(self._connect_by(deadline), request, given_up)
-
-    def _connect_by(self, deadline: float) -> Session:
-        """While a cluster elects a leader, all its members turn clients away, so it is given until the deadline."""
-        while True:
+        while not given_up.is_set():
             try:
-                return self.connect()
-            except (ConnectionError, TimeoutError):
+                return self._use(self.connect(), request, given_up)
+            except (ConnectionError, TimeoutError) as error:
+                # While a cluster elects a leader, all its members turn clients away.
+                passing = isinstance(error, Transient) or len(self._address.hosts) > 1
                 # Early enough for the caller to hear the cause, and not only that time ran out.
-                if len(self._address.hosts) < 2 or time.monotonic() + 3 * _ELECTION_PAUSE > deadline:
+                if not passing or time.monotonic() + 3 * _RETRY_PAUSE > deadline:
                     raise
-                time.sleep(_ELECTION_PAUSE)
+                time.sleep(_RETRY_PAUSE)
+        raise TimeoutError
 
     def _use(self, session: Session, request: Callable[[Session], T], given_up: threading.Event) -> T:
         keep = False
@@ -181,7 +191,7 @@ class ServerDriver(Driver):
             cause = f"no answer within {self._address.timeout:g} s"
             cure = "check that the server is up, or raise timeout= in the URL"
         line = " ".join(Redactor([self._address.password])(cause).split())[:400].rstrip(".")
-        if unsure and cure not in (*self.cures.values(), _CURES["permission denied"]):
+        if unsure:
             line += f", and {_UNSURE}"
         return StoreError(f"cannot use the store {self.name}: {line}; {cure}")
 

@@ -27,6 +27,7 @@ class SqliteDriver(Driver):
         self._path = path
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
+        self._file: os.stat_result | None = None
         self._has_tables = False
 
     def get_blobs(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
@@ -70,7 +71,7 @@ class SqliteDriver(Driver):
     def _disconnect(self) -> None:
         if self._connection:
             self._connection.close()
-        self._connection = None
+        self._connection, self._has_tables = None, False
 
     def _check_absence(self) -> None:
         """A damaged store must not pass for an empty one."""
@@ -94,7 +95,7 @@ class SqliteDriver(Driver):
                     raise
             # A full disk has no room for the index that readers share. One who reads alone needs none.
             self._disconnect()
-            with closing(sqlite3.connect(self._path, _DEADLINE)) as alone:
+            with closing(sqlite3.connect(self._path, timeout=_DEADLINE)) as alone:
                 alone.execute("PRAGMA locking_mode = EXCLUSIVE")
                 return self._rows(alone, query, parameters)
 
@@ -129,13 +130,25 @@ class SqliteDriver(Driver):
 
     def _connect(self) -> sqlite3.Connection:
         if not self._connection:
-            self._connection = sqlite3.connect(self._path, _DEADLINE, isolation_level=None, check_same_thread=False)
+            self._connection = sqlite3.connect(
+                self._path, timeout=_DEADLINE, isolation_level=None, check_same_thread=False
+            )
             try:
+                self._file = self._path.stat()
                 self._connection.execute("PRAGMA synchronous = FULL")
-            except sqlite3.Error:
+            except (sqlite3.Error, OSError):
                 self._disconnect()
                 raise
+        elif self._was_moved():
+            raise StoreError(f"the store {self.name} was deleted or replaced while in use; start this process again")
         return self._connection
+
+    def _was_moved(self) -> bool:
+        """SQLite would go on with the file that it has open, and acknowledge writes that nobody can read."""
+        try:
+            return not (self._file and os.path.samestat(self._file, self._path.stat()))
+        except FileNotFoundError:
+            return True
 
     def _is_set_up(self, connection: sqlite3.Connection) -> bool:
         if not self._has_tables:

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from kazoo import exceptions, security  # type: ignore[import-untyped]
@@ -15,7 +16,7 @@ from kazoo.handlers.threading import SequentialThreadingHandler  # type: ignore[
 
 from moorage.store.address import namespace, parse
 from moorage.store.driver import Record
-from moorage.store.server import ServerDriver, Session
+from moorage.store.server import Refused, ServerDriver, Session, Transient
 
 _BUCKETS = 256
 _BUCKETS_A_PAGE = 8
@@ -28,6 +29,12 @@ class ZooKeeperDriver(ServerDriver):
     # ZooKeeper drops the connection over a request of 1 MiB, paths and access lists included.
     batch_blobs = 256
     batch_bytes = 768 << 10
+    cures = MappingProxyType(
+        {
+            "quota is used up": "raise it with setquota, or run `moorage store prune`",
+            "asks for SASL": "use a server that accepts digest logins",
+        }
+    )
 
     def __init__(self, url: str, base: Path) -> None:
         address = parse(url, base)
@@ -42,7 +49,7 @@ class ZooKeeperDriver(ServerDriver):
             [f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in self._servers],
             timeout=timeout,
             handler=handler,
-            default_acl=[security.make_digest_acl(*self._login, all=True)] if self._login else None,
+            default_acl=self._access_list(),
             auth_data=[("digest", ":".join(self._login))] if self._login else None,
             connection_retry={"max_tries": 1},
             logger=_NO_LOG,
@@ -57,6 +64,14 @@ class ZooKeeperDriver(ServerDriver):
             session.close()
         unknown = "the name does not resolve, or what answers is not ZooKeeper, is too slow, or differs about TLS"
         raise handler.failure or (ConnectionError(unknown) if settled else TimeoutError())
+
+    def _access_list(self) -> Any:
+        """Only the server knows its `digestAlg`. Left to itself, though, it would admit the certificate as well."""
+        if not self._login:
+            return None
+        if "cert" in self._address.options:
+            return [security.make_digest_acl(*self._login, all=True)]
+        return security.CREATOR_ALL_ACL
 
 
 class _Handler(SequentialThreadingHandler):  # type: ignore[misc]
@@ -184,7 +199,7 @@ class _Session(Session):
         ]
         parts = self._path.split("/")
         for path in ("/".join(parts[:end]) for end in range(2, len(parts) + 1)):
-            if not self._result(self._client.exists_async(path)):
+            if not self._exists(path):
                 request = self._client.create_async(path, acl=None if path == self._path else shared)
                 self._result(request, exceptions.NodeExistsError)
         transaction = self._client.transaction()
@@ -193,6 +208,13 @@ class _Session(Session):
         failure = self._commit(transaction)
         if failure and not (failure[0] == 0 and isinstance(failure[1], exceptions.NodeExistsError)):
             raise _worded(failure[1])
+
+    def _exists(self, path: str) -> bool:
+        try:
+            return bool(self._result(self._client.exists_async(path)))
+        except Refused:
+            # Newer servers say this of a node that is there, and that we may not read.
+            return True
 
     def _commit(self, transaction: Any) -> tuple[int, Exception] | None:
         """The operation that undid the transaction, and why."""
@@ -215,7 +237,13 @@ class _Session(Session):
 def _worded(error: Exception) -> Exception:
     """Kazoo's errors have a name and no text."""
     if isinstance(error, exceptions.NoAuthError | exceptions.AuthFailedError):
-        return PermissionError("permission denied")
-    if isinstance(error, exceptions.ConnectionLoss | exceptions.SessionExpiredError):
+        return Refused("permission denied")
+    if isinstance(error, exceptions.QuotaExceededError):
+        return Refused("its quota is used up")
+    if isinstance(error, exceptions.SessionClosedRequireSaslError):
+        return Refused("the server asks for SASL")
+    if isinstance(error, exceptions.ThrottledOpError):
+        return Transient("the server has too many requests")
+    if isinstance(error, exceptions.ConnectionLoss | exceptions.SessionExpiredError | exceptions.SessionMovedError):
         return ConnectionError("the connection was lost")
     return error

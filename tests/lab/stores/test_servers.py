@@ -3,14 +3,15 @@
 import random
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import psycopg
 import pytest
+from kazoo import security
 from kazoo.client import KazooClient
 
 from moorage.store.driver import StoreError
-from tests.lab.stores.servers import HOST, USER, Etcd
+from tests.lab.stores.servers import HOST, USER, Etcd, ZooKeeper
 from tests.store.support import commit, views_of
 
 
@@ -119,11 +120,75 @@ def test_reading_etcd_writes_no_key(running, connect):
 def test_reading_zookeeper_makes_no_node(running, connect):
     server = running("zookeeper", False)
     read_everything(connect(server.url("untouched")))
+    with kazoo(server) as client:
+        assert "untouched" not in client.get_children("/")
+
+
+@contextmanager
+def kazoo(server):
     with closing(KazooClient(f"{HOST}:{server.port}")) as client:
         client.start(30)
-        children = client.get_children("/")
-        client.stop()
-    assert "untouched" not in children
+        try:
+            yield client
+        finally:
+            client.stop()
+
+
+def test_a_zookeeper_node_below_one_that_may_not_be_read(running, connect):
+    server = running("zookeeper", False)
+    with kazoo(server) as admin:
+        admin.create("/closed/ours", makepath=True)
+        admin.set_acls("/closed", [security.make_digest_acl("admin", "other", all=True)])
+    commit(store := connect(server.url("closed/ours")), a=1)
+    assert store.root().head == 1
+
+
+def test_zookeeper_with_another_digest_and_a_hard_quota(running, connect, tmp_path):
+    server = ZooKeeper(running("zookeeper", False).programs, tmp_path)
+    server.command[1:1] = [
+        "-Dzookeeper.DigestAuthenticationProvider.digestAlg=SHA3-256",
+        "-Dzookeeper.enforceQuota=true",
+    ]
+    server.start()
+    try:
+        store = connect(server.url("site").replace("://", "://me:secret@"))
+        commit(store, a=1)
+        with pytest.raises(StoreError, match="permission denied"):
+            connect(server.url("site")).root()
+        with kazoo(server) as admin:
+            limits = b"count=-1,bytes=-1=;byteHardLimit=100000;countHardLimit=-1"
+            admin.create("/zookeeper/quota/site/zookeeper_limits", limits, makepath=True)
+            admin.create("/zookeeper/quota/site/zookeeper_stats", b"count=0,bytes=0")
+        with pytest.raises(StoreError, match="its quota is used up; raise it"):
+            commit(store, large=random.Random(1).randbytes(1 << 20))
+        assert views_of(store.revision()) == {"a": 1}
+    finally:
+        server.stop()
+
+
+def test_postgresql_tables_in_another_user_s_schema_do_not_pass_for_an_empty_store(running, connect):
+    server = running("postgresql", False)
+    login = {"host": HOST, "port": server.port, "user": USER, "autocommit": True}
+    url = server.url().replace("/postgres?", "/schemas?")
+    with psycopg.connect(dbname="postgres", **login) as admin:
+        admin.execute("CREATE DATABASE schemas")
+    with psycopg.connect(dbname="schemas", **login) as admin:
+        admin.execute(f"CREATE SCHEMA {USER}; CREATE USER colleague; CREATE SCHEMA AUTHORIZATION colleague")
+        commit(connect(url), a=1)
+        other = connect(url.replace(f"{USER}@", "colleague@"))
+        for attempt in (other.root, lambda: other.driver.swap("root", b"", 0)):
+            with pytest.raises(StoreError, match=f"in the schema {USER}, which this user does not search; grant"):
+                attempt()
+        admin.execute(f"GRANT USAGE ON SCHEMA {USER} TO colleague; ALTER USER colleague SET search_path = {USER}")
+        admin.execute("GRANT SELECT ON moorage_records, moorage_blobs TO colleague")
+    assert other.root().head == 1
+    with pytest.raises(StoreError, match=r"permission denied for table \w+; check the user"):
+        other.driver.swap("root", b"", 0)
+
+
+def test_a_login_to_an_etcd_that_has_none_is_explained(running, connect):
+    with pytest.raises(StoreError, match="run etcdctl auth enable, or leave USER@ out"):
+        connect(running("etcd", False).url().replace("://", "://me:secret@")).root()
 
 
 def test_a_commit_that_fills_etcd_changes_nothing(running, connect, tmp_path):
