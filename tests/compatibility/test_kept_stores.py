@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from moorage.ceph.orders import Orders
-from moorage.reconcile.records import Ledger
+from moorage.reconcile.ledger import Ledger
 from moorage.site import Site
 from moorage.store import tokens
 from tests.compatibility.keep import HERE, KEY, content

@@ -2,7 +2,7 @@
 
 import pytest
 
-from moorage.reconcile.records import Ledger
+from moorage.reconcile.ledger import Ledger
 from tests.crashes.harness import CONTROLLER, at_each_point, disturbed, in_a_chain, plant
 from tests.crashes.tasks import ACTS, scenario
 

@@ -24,7 +24,7 @@ from moorage.orchestrator import (
     StatelessServiceSpec,
     raise_if_exception,
 )
-from moorage.reconcile.records import Ledger
+from moorage.reconcile.ledger import Ledger
 from moorage.site import Site
 from tests.ceph.drives.support import TB, hdd
 

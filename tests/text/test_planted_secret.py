@@ -74,14 +74,14 @@ def test_it_is_in_no_output_store_backup_temporary_file_or_process_list(box, pla
 
 
 @pytest.mark.parametrize(
-    ("old", "new"),
+    ("module", "old", "new"),
     [
-        ("file.flush()", "file.flush(); os.fchmod(file.fileno(), 0o644)"),
-        ("words, env=environment", "[*words, *(env or {}).values()], env=environment"),
+        ("files", "file.flush()", "file.flush(); os.fchmod(file.fileno(), 0o644)"),
+        ("programs", "words, env=environment", "[*words, *(env or {}).values()], env=environment"),
     ],
     ids=["a draft that others can read", "an argument"],
 )
-def test_the_checker_finds(box, planted, own_home, monkeypatch, old, new):
-    plant(monkeypatch, "moorage.hosts.remote.system", old, new)
+def test_the_checker_finds(box, planted, own_home, monkeypatch, module, old, new):
+    plant(monkeypatch, f"moorage.hosts.remote.{module}", old, new)
     box.edit("'cat; echo $P'", "'cat; sleep 0.2; echo $P'")
     assert first_exposure(planted, box, own_home)

@@ -7,7 +7,7 @@ from moorage.base.errors import MoorageError
 
 
 def write_files(folder: Path, texts: dict[str, str], private: bool) -> None:
-    from moorage.hosts.remote.system import replace_file
+    from moorage.hosts.remote.files import replace_file
 
     try:
         folder.mkdir(parents=True, exist_ok=True)

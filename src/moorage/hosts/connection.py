@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import re
 import select
 import shlex
 import subprocess
@@ -20,29 +19,15 @@ import msgspec
 from moorage.base.host import Host
 from moorage.hosts.calls import Claim, Reply, Request
 from moorage.hosts.shipping import source_of, with_imports
+from moorage.hosts.ssh import explained, ssh_to, unattended, was_dropped
 
 INTERRUPTED = "interrupted while"
 """Starts the reason for a step that the host goes on with after Ctrl-C."""
 
 _GREETING = "moorage helper ready"
-# A forwarding in the user's configuration can be had by only one of many connections.
-_OVERRULED = ("BatchMode=yes", "RemoteCommand=none", "ExitOnForwardFailure=no")
 _GRACE = 15
 _MAX_ANSWER = 256 << 20
 _MAX_NOISE = 1 << 20
-_CURES = {
-    "IDENTIFICATION HAS CHANGED": "if the host was rebuilt, remove its old key with ssh-keygen -R",
-    "Host key verification failed": "check its key, and add it to known_hosts, for example by running ssh to it once",
-    r"Permission denied \(": "check ssh.user, and load a key that it accepts into your agent",
-    "Too many authentication failures": "name its key in your SSH configuration, with IdentityFile and IdentitiesOnly",
-    "must have a tty": "take requiretty out of the host's sudoers",
-    "password is required": "let this user run sudo without a password",
-    "sudoers": "let this user run sudo without a password",
-    r"not found\Z": "install it on the host",
-    "Could not resolve": "give the host an address",
-}
-# With more than ten logins under way, as through a jump host, sshd drops some at random: see its MaxStartups.
-_DROPPED = re.compile(rb"(?!.*open failed).*(exchange_identification|(closed|reset) by \S+ port)", re.DOTALL)
 _PAUSES_AFTER_DROPS = (0.25, 0.5, 1.0, 2.0, 4.0)
 
 
@@ -59,20 +44,7 @@ def command_for(host: Host, base: Path, patience: float, keys: Sequence[str] = (
         words = ["sudo", "-n", "--", *words]
     if host.local:
         return words
-    seconds = max(int(patience / 2), 1)
-    options = [*_OVERRULED, f"ConnectTimeout={seconds}", f"ServerAliveInterval={seconds}"]
-    return [*ssh_to(host, base, ["-T", *(f"-o{option}" for option in options), *keys]), shlex.join(words)]
-
-
-def ssh_to(host: Host, base: Path, options: Sequence[str]) -> list[str]:
-    ssh = ["ssh", *options]
-    for flag, value in (
-        ("-F", host.ssh.config and base / host.ssh.config),
-        ("-l", host.ssh.user),
-        ("-p", host.ssh.port),
-    ):
-        ssh += [flag, str(value)] if value else []
-    return [*ssh, "--", host.address]
+    return [*ssh_to(host, base, [*unattended(patience), *keys]), shlex.join(words)]
 
 
 def _bootstrap() -> bytes:
@@ -142,7 +114,7 @@ class Connection:
             try:
                 self._noise = self._line("connecting", deadline).strip() or self._noise
             except Lost:
-                pause = pauses.pop(0) * random.uniform(0.5, 1.5) if pauses and _DROPPED.match(self._errors) else 0
+                pause = pauses.pop(0) * random.uniform(0.5, 1.5) if pauses and was_dropped(self._errors) else 0
                 if not pause or time.monotonic() + 2 * pause > deadline or self._stopping.wait(pause):
                     raise
                 self._reopen()
@@ -225,9 +197,7 @@ class Connection:
         errors = self._errors.rpartition(_GREETING.encode())[2].strip()
         printed = b"" if self._greeted else self._incoming[-8192:].strip() or self._noise
         text = (errors or printed).decode(errors="replace").strip()
-        cures = (cure for sign, cure in _CURES.items() if re.search(sign, text))
-        cure = next(cures, "check the host, then run this again")
-        return f": {text.splitlines()[-1].strip().rstrip('.')[:300]}; {cure}" if text else f"; {cure}"
+        return explained(text)
 
 
 def _readable(descriptor: int) -> bool:

@@ -23,7 +23,7 @@ from moorage.hosts.calls import Call, Claim, Reply, Request
 from moorage.hosts.fleet import Fleet
 from moorage.orchestrator.draft import Draft, Filed
 from moorage.orchestrator.goals import World
-from moorage.reconcile.records import HOSTS
+from moorage.reconcile.ledger import HOSTS
 from moorage.site import files, holds
 from moorage.site.changing import Changer
 from moorage.site.login import seed

@@ -16,7 +16,7 @@ from moorage.ceph.scene import host_call
 from moorage.ceph.state import RECORD, Answer, ClusterState, Record
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.hosts.calls import Claim
-from moorage.hosts.remote.system import replace_file
+from moorage.hosts.remote.files import replace_file
 from moorage.orchestrator.access import SiteAccess
 from moorage.orchestrator.writes import services
 from moorage.site import files

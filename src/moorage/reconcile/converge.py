@@ -10,8 +10,8 @@ from moorage.engine.protocol import Step, StepId
 from moorage.engine.schedule import CHANGED, FAILED, UNCHANGED, Entry
 from moorage.hosts.calls import Call, Reply, Request
 from moorage.hosts.fleet import Fleet
+from moorage.reconcile.ledger import GRANTS, HOSTS, Ledger
 from moorage.reconcile.progress import Progress
-from moorage.reconcile.records import GRANTS, HOSTS, Ledger
 from moorage.reconcile.survey import Outputs, Survey, Surveyor
 from moorage.store.leases import Lease
 from moorage.store.table import REMOVED
@@ -69,7 +69,7 @@ class Run:
                 self._progress.waiting(survey.waiting)
                 time.sleep(pause)
                 pause = min(pause * 1.5, _LONGEST_PAUSE)
-                surveyor.eyes.forget(())
+                surveyor.prober.forget(())
             else:
                 return self._finish(survey)
 
@@ -120,7 +120,7 @@ class Run:
             remote = any(step.call and not step.call.here for step in batches[host])
             if remote and not any(step.host == host for step in self._surveyor.failed):
                 self._record(batches[host][0], Reply("lost", error=self._fleet.lost[host]))
-        self._surveyor.eyes.forget(batches)
+        self._surveyor.prober.forget(batches)
 
     def _record(self, step: Step, reply: Reply) -> None:
         entry = Entry(step, CHANGED if reply.value else UNCHANGED)

@@ -13,9 +13,9 @@ from moorage.engine.protocol import Kind, Observation, Outlook, Probe, Provider,
 from moorage.engine.schedule import FAILED, Entry, Plan, schedule
 from moorage.hosts.calls import Call
 from moorage.hosts.fleet import Fleet
-from moorage.reconcile.eyes import Eyes
+from moorage.reconcile.ledger import GRANTS, HOSTS, Ledger
 from moorage.reconcile.masking import Masker
-from moorage.reconcile.records import GRANTS, HOSTS, Ledger
+from moorage.reconcile.probing import Prober
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
 from moorage.views.records import FACTS
@@ -60,7 +60,7 @@ class Surveyor:
         self, kinds: list[Kind], fleet: Fleet, learn: Learn, selection: Selection, *, destroying: bool = False
     ) -> None:
         self.masker = Masker()
-        self.eyes = Eyes(fleet, self.masker)
+        self.prober = Prober(fleet, self.masker)
         self.selection, self.destroying = selection, destroying
         self.applying = False
         self.done: dict[StepId, Call] = {}
@@ -89,8 +89,8 @@ class Surveyor:
             wanted = {kind.name: kind.observe(situations[kind.name], observations[kind.name]) for kind in self._kinds}
             due = {name: [p for p in each if _is_due(p, complete, known)] for name, each in wanted.items()}
             probes = [probe for each in due.values() for probe in each]
-            looked = self.eyes.look(probes, hosts)
-            before, observations = observations, {name: self.eyes.observation(each) for name, each in due.items()}
+            looked = self.prober.look(probes, hosts)
+            before, observations = observations, {name: self.prober.observation(each) for name, each in due.items()}
             if looked or any(_keys(before[name]) != _keys(observations[name]) for name in observations):
                 continue
             planned = [(kind, _outlooks(kind, situations[kind.name], observations[kind.name])) for kind in self._kinds]
@@ -161,7 +161,7 @@ class Surveyor:
         entries = [replace(entry, step=self.masker.step(entry.step)) for entry in plan.entries]
         declared = Views.of(self.revision).hosts
         unseen = []
-        for host, reply in sorted(self.eyes.failures(probes).items()):
+        for host, reply in sorted(self.prober.failures(probes).items()):
             cure = "" if host in declared or host not in hosts else f"; if it is gone for good, pass --forget {host}"
             step = Step(component="", host=host, name="", action="connect" if reply.state == "lost" else "look")
             unseen.append(Entry(step, FAILED, reply.error + cure, reply.output))

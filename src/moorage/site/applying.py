@@ -10,7 +10,7 @@ from moorage.engine.commit import Edit, expect
 from moorage.engine.protocol import Target
 from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY, Entry
 from moorage.reconcile.converge import Result
-from moorage.reconcile.records import GRANTS
+from moorage.reconcile.ledger import GRANTS
 from moorage.site import holds
 from moorage.site.changing import Changer
 from moorage.site.files import from_files, preview, read_files

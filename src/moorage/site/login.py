@@ -25,8 +25,8 @@ def seed(workspace: Workspace, revision: Callable[[], Revision]) -> Callable[[],
 
 
 def ssh(workspace: Workspace, name: str, command: Sequence[str]) -> int:
-    from moorage.hosts.connection import ssh_to
     from moorage.hosts.keys import Keyring
+    from moorage.hosts.ssh import ssh_to
 
     head = workspace.committed()
     host = Views.of(head).hosts[known_host(Views.of(head), name)]

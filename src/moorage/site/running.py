@@ -13,7 +13,7 @@ from moorage.engine.protocol import Selection, Target
 from moorage.hosts.calls import Claim
 from moorage.hosts.fleet import Fleet
 from moorage.reconcile.converge import Result, Run
-from moorage.reconcile.records import GRANTS, HOSTS, JOURNAL, Ledger
+from moorage.reconcile.ledger import GRANTS, HOSTS, JOURNAL, Ledger
 from moorage.reconcile.survey import Outputs, Survey, Surveyor
 from moorage.site.advice import hiding_declarations, hiding_overrides
 from moorage.site.changing import Changer
@@ -133,10 +133,10 @@ def converge(visit: Visit, commit: Callable[[], Revision], grants: list[Target],
         fleet.claim = Claim(store.root().id, lease.fence, options.accept_store)
         # A run whose lease ran out may wake, so its hosts are claimed even if there is nothing to do on them.
         if stale or overtaken or lease.inherited or fleet.contended or options.accept_store:
-            surveyor.eyes.forget(None)
+            surveyor.prober.forget(None)
         ledger = Ledger(store)
         ledger.edit(GRANTS, {target.identity: target.name for target in grants})
         run = Run(surveyor, ledger, fleet, lease, keep, options.progress)
         result = run.converge(options.timeout)
-        store.remember(surveyor.eyes.kept)
+        store.remember(surveyor.prober.kept)
     return run.revision, result

@@ -10,7 +10,7 @@ from moorage.hosts.remote.packages import TIMEOUT as PACKAGE_TIMEOUT
 from moorage.tasks import shapes
 from moorage.tasks.remote.commands import LONGEST_PAUSE
 from moorage.tasks.remote.containers import PULL_TIMEOUT
-from moorage.tasks.remote.runners import UNIT_TIMEOUT
+from moorage.tasks.remote.systemd import UNIT_TIMEOUT
 from moorage.tasks.shapes import Shape
 from moorage.views.language.scope import LinkError
 

@@ -10,8 +10,8 @@ from moorage.store.table import REMOVED
 from moorage.tasks.checking import Managed, check_declarations, check_host
 from moorage.tasks.jobs import Jobs, identities, works_of
 from moorage.tasks.model import KIND
+from moorage.tasks.observing import Observed, probes
 from moorage.tasks.planning import Planner
-from moorage.tasks.sight import Sight, probes
 from moorage.views.model import Template
 from moorage.views.stored import Views
 
@@ -57,7 +57,7 @@ class Tasks:
     def _outlooks(self, components: list[str], situation: Situation, observation: Observation) -> list[Outlook]:
         jobs = self._jobs(situation)
         chosen = sorted(name for name in components if situation.selection.covers(name))
-        return Planner(jobs, situation, Sight(jobs, observation)).outlooks(chosen)
+        return Planner(jobs, situation, Observed(jobs, observation)).outlooks(chosen)
 
     def _jobs(self, situation: Situation) -> Jobs:
         """Rendering is kept for as long as the views are the same."""

@@ -9,20 +9,20 @@ from moorage.store.table import REMOVED
 from moorage.tasks.diffs import described
 from moorage.tasks.drivers import DRIVERS
 from moorage.tasks.jobs import Jobs
+from moorage.tasks.observing import Observed
 from moorage.tasks.outputs import Printed
 from moorage.tasks.remote.commands import UNGUARDED
 from moorage.tasks.remote.piece import Finding
 from moorage.tasks.removal import leftovers, removals
 from moorage.tasks.rendering import Rendered
-from moorage.tasks.sight import Sight
 
 Moving = dict[tuple[str, str], set[str]]
 """For each component and task, the hosts on which it is about to change something."""
 
 
 class Planner:
-    def __init__(self, jobs: Jobs, situation: Situation, sight: Sight) -> None:
-        self._jobs, self._situation, self._sight = jobs, situation, sight
+    def __init__(self, jobs: Jobs, situation: Situation, observed: Observed) -> None:
+        self._jobs, self._situation, self._observed = jobs, situation, observed
         self._moving: Moving = {}
 
     def outlooks(self, components: list[str]) -> list[Outlook]:
@@ -53,7 +53,7 @@ class Planner:
                     holding.pop(host, None)
                 outlook.unknown |= host in holding and host not in members
                 outlook.steps += self._foreseen(component, host) if host in members else []
-            elif not self._sight.sees(component, host):
+            elif not self._observed.sees(component, host):
                 outlook.unknown = True
             elif self._on_host(outlook, host) or (host in members and not situation.presence.releasing(host)):
                 holding[host] = None
@@ -85,7 +85,7 @@ class Planner:
 
     def _on_host(self, outlook: Outlook, host: str) -> bool:
         """Add a host's steps, and say whether it holds anything that is no longer wanted."""
-        jobs, component, marks = self._jobs, outlook.component, self._sight.marks(host) or {}
+        jobs, component, marks = self._jobs, outlook.component, self._observed.marks(host) or {}
         stays = not self._situation.presence.releasing(host)
         results = jobs.on(component, host) if stays and host in jobs.members.get(component, ()) else []
         unsure = {rendered.task.name for rendered in results if rendered.pending or rendered.fault}
@@ -117,7 +117,7 @@ class Planner:
     def _step(self, outlook: Outlook, host: str, rendered: Rendered, stirred: bool) -> Step | None:
         """After a step that changes something, every later task is looked at again in its turn."""
         component, task, situation = outlook.component, rendered.task, self._situation
-        driver, text = DRIVERS[task.driver], self._sight.output(component, host, rendered)
+        driver, text = DRIVERS[task.driver], self._observed.output(component, host, rendered)
         step = Step(component=component, host=host, name=task.name, action=driver.verb)
         printed = Printed(self._jobs, component, host, rendered, text, situation.refused)
         if rendered.fault:
@@ -139,7 +139,7 @@ class Planner:
         self, outlook: Outlook, step: Step, rendered: Rendered, printed: Printed, stirred: bool
     ) -> Step | None:
         jobs, (component, host, name), task = self._jobs, step.id, rendered.task
-        stamps, done = self._sight.stamps(host, rendered), step.id in self._situation.done
+        stamps, done = self._observed.stamps(host, rendered), step.id in self._situation.done
         findings = self._findings(component, host, rendered, stamps)
         if done and task.driver == "command" and all(not found or found.detail == UNGUARDED for found in findings):
             if any(findings):
@@ -157,7 +157,7 @@ class Planner:
         if printed.problem and not loud and not refresh:
             return replace(step, blocked=printed.problem)
         marks = [
-            (self._sight.marks(host) or {}).get(jobs.key(component, rendered, item), {}) for item in rendered.items
+            (self._observed.marks(host) or {}).get(jobs.key(component, rendered, item), {}) for item in rendered.items
         ]
         foreign = any(mark and (mark["component"], mark["task"]) != (jobs.names[component], name) for mark in marks)
         if not (any(findings) or stirred or refresh or foreign):
@@ -172,8 +172,8 @@ class Planner:
 
     def _findings(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str]) -> list[Finding | None]:
         """With what is about to be owed, or is owed because of another host."""
-        jobs, marks = self._jobs, self._sight.marks(host) or {}
-        findings = self._sight.findings(component, host, rendered)
+        jobs, marks = self._jobs, self._observed.marks(host) or {}
+        findings = self._observed.findings(component, host, rendered)
         for index, item in enumerate(rendered.items if rendered.task.watches else ()):
             seen = marks.get(jobs.key(component, rendered, item), {}).get("seen", {})
             for verb, other, task in rendered.task.watches:

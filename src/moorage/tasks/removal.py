@@ -7,7 +7,7 @@ from moorage.base.errors import listing
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import Call
 from moorage.tasks.jobs import REMOTE, Jobs
-from moorage.tasks.remote.runners import UNIT_TIMEOUT
+from moorage.tasks.remote.systemd import UNIT_TIMEOUT
 
 Marks = dict[str, dict[str, Any]]
 

@@ -13,7 +13,8 @@ from moorage.ceph.remote.layout import ADMIN_KEYRING, CLUSTER_MARK, CONF
 from moorage.ceph.remote.osds import MARK
 from moorage.ceph.remote.session import Refused, Session
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.system import Failure, has_systemd, read_file
+from moorage.hosts.remote.files import read_file
+from moorage.hosts.remote.system import Failure, has_systemd
 
 
 def _text(path: str) -> str:

@@ -9,7 +9,8 @@ from moorage.ceph.remote.layout import folder_of, fresh_folder, remove_folder, r
 from moorage.ceph.remote.session import Session
 from moorage.ceph.remote.units import start_unit, unit_of
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.system import draft_of, run, sync_folder
+from moorage.hosts.remote.files import draft_of, sync_folder
+from moorage.hosts.remote.programs import run
 
 _MGR_CAPS = ["mon", "allow profile mgr", "osd", "allow *", "mds", "allow *"]
 _ADMIN_CAPS = "".join(f'\tcaps {service} = "allow *"\n' for service in ("mon", "mgr", "osd", "mds"))

@@ -12,7 +12,9 @@ from typing import Any, Callable, Collection
 
 from moorage.ceph.remote.activate import label_of
 from moorage.ceph.remote.lvm import groups, is_member
-from moorage.hosts.remote.system import Failure, Ran, read_file, run
+from moorage.hosts.remote.files import read_file
+from moorage.hosts.remote.programs import Ran, run
+from moorage.hosts.remote.system import Failure
 
 DIRECTORY = "directory:"
 """What starts the identity of a directory, which stands in for a disk."""

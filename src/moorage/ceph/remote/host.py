@@ -29,17 +29,10 @@ from moorage.ceph.remote.units import runs_since_before, start_unit, states, uni
 from moorage.ceph.remote.units import stop as stop_units
 from moorage.ceph.remote.versions import package_version
 from moorage.hosts.remote.context import Context
+from moorage.hosts.remote.files import discard, draft_of, make_folder, read_file, replace_file
 from moorage.hosts.remote.packages import missing
-from moorage.hosts.remote.system import (
-    Failure,
-    discard,
-    draft_of,
-    has_systemd,
-    make_folder,
-    read_file,
-    replace_file,
-    which,
-)
+from moorage.hosts.remote.programs import which
+from moorage.hosts.remote.system import Failure, has_systemd
 
 
 def look(

@@ -10,7 +10,8 @@ import shutil
 from typing import Any
 
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.system import Failure, has_systemd, read_file, replace_file
+from moorage.hosts.remote.files import read_file, replace_file
+from moorage.hosts.remote.system import Failure, has_systemd
 
 CONF = "/etc/ceph/ceph.conf"
 ADMIN_KEYRING = "/etc/ceph/ceph.client.admin.keyring"

@@ -9,7 +9,9 @@ from typing import Any
 from uuid import uuid4
 
 from moorage.ceph.remote.activate import settle
-from moorage.hosts.remote.system import Failure, read_file, run, which
+from moorage.hosts.remote.files import read_file
+from moorage.hosts.remote.programs import run, which
+from moorage.hosts.remote.system import Failure
 
 EXTENT = 4 << 20
 _OURS = "moorage"

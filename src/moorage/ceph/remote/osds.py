@@ -20,7 +20,9 @@ from moorage.ceph.remote.session import PYTHON, Session
 from moorage.ceph.remote.storage import check_blank, format_osd, holds, lockbox_file, release_data, release_shares
 from moorage.ceph.remote.units import start_unit, stop, unit_of
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.system import Failure, discard, make_folder, read_file, replace_file, run
+from moorage.hosts.remote.files import discard, make_folder, read_file, replace_file
+from moorage.hosts.remote.programs import run
+from moorage.hosts.remote.system import Failure
 
 MARK = "ceph:osd:"
 

@@ -12,7 +12,9 @@ from typing import Any
 from moorage.ceph.remote.layout import remove_folder, require_member, write_private
 from moorage.ceph.remote.units import start_unit, stop
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.system import Failure, discard, replace_file, run
+from moorage.hosts.remote.files import discard, replace_file
+from moorage.hosts.remote.programs import run
+from moorage.hosts.remote.system import Failure
 
 _MARK = "ceph:daemon:"
 

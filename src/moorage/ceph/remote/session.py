@@ -12,7 +12,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from moorage.hosts.remote.system import Failure, start
+from moorage.hosts.remote.programs import start
+from moorage.hosts.remote.system import Failure
 
 PYTHON = "/usr/bin/python3"
 _TEXT_OR_NO_NUMBER = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|-?(?:inf|nan)')

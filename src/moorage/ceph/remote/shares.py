@@ -13,7 +13,9 @@ from typing import Any, Collection, Iterable
 
 from moorage.ceph.remote.activate import label_of, node_of, settle
 from moorage.ceph.remote.disks import erase_ends, find, is_present, probe, zero
-from moorage.hosts.remote.system import Failure, read_file, run
+from moorage.hosts.remote.files import read_file
+from moorage.hosts.remote.programs import run
+from moorage.hosts.remote.system import Failure
 
 MIB = 1 << 20
 HEAD = 16 * MIB

@@ -13,7 +13,9 @@ from moorage.ceph.remote.layout import fresh_folder, remove_folder, write_privat
 from moorage.ceph.remote.lvm import close, encrypt, groups, make_group, make_volume, remove_group, remove_volume
 from moorage.ceph.remote.lvm import volumes_of as logical_volumes_of
 from moorage.ceph.remote.shares import HEAD, carve, device_of, release
-from moorage.hosts.remote.system import Failure, remove_file, replace_file, run
+from moorage.hosts.remote.files import remove_file, replace_file
+from moorage.hosts.remote.programs import run
+from moorage.hosts.remote.system import Failure
 
 _DATA_ROLES = ("block", "data")
 

@@ -8,7 +8,8 @@ import os
 import socket
 import time
 
-from moorage.hosts.remote.system import Failure, polling, run
+from moorage.hosts.remote.programs import run
+from moorage.hosts.remote.system import Failure, polling
 
 _WATCH = 10
 _YOUNG, _SLOWEST_BOOT = 8, 900

@@ -11,9 +11,10 @@ from typing import Any, Iterator
 from moorage.ceph.remote.layout import guard, require_member
 from moorage.ceph.remote.units import OWN_PACKAGES
 from moorage.hosts.remote.context import Context
+from moorage.hosts.remote.files import read_file
 from moorage.hosts.remote.packages import apt, missing
 from moorage.hosts.remote.packages import install as install_packages
-from moorage.hosts.remote.system import read_file, run
+from moorage.hosts.remote.programs import run
 
 # These would start a server of their own, on the port that ours needs.
 _SERVERS = {"nfs-ganesha-ceph": "nfs-ganesha", "tgt-rbd": "tgt"}

@@ -9,7 +9,8 @@ from contextlib import suppress
 from moorage.ceph.remote.disks import claimed, content_of, erase, find
 from moorage.ceph.remote.osds import marked
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.system import Failure, run
+from moorage.hosts.remote.programs import run
+from moorage.hosts.remote.system import Failure
 
 _REREAD_PARTITIONS = 0x125F
 

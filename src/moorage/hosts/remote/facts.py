@@ -7,7 +7,8 @@ import os
 from typing import Any
 
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.system import read_file, run, which
+from moorage.hosts.remote.files import read_file
+from moorage.hosts.remote.programs import run, which
 
 
 def gather(context: Context) -> dict[str, Any]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from typing import Sequence
 
-from moorage.hosts.remote.system import Failure, Ran, polling, run, which
+from moorage.hosts.remote.programs import Ran, run, which
+from moorage.hosts.remote.system import Failure, polling
 
 TIMEOUT = 1800
 _LOCK_TIMEOUT = 300

@@ -1,20 +1,10 @@
-"""Running programs and replacing files on a host."""
+"""What all code on a host shares: failing, waiting, and knowing whether systemd is there."""
 
 from __future__ import annotations
 
 import os
-import select
-import signal
-import subprocess
 import time
-from contextlib import contextmanager, suppress
-from typing import Any, Callable, Iterator, NamedTuple
-
-from moorage.hosts.remote.processes import sign_in
-
-_KEPT_BYTES = 8 << 20
-_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-_registers: list[str] = []
+from typing import Iterator
 
 
 class Failure(Exception):
@@ -25,146 +15,6 @@ class Failure(Exception):
         self.output = output[-65536:]
 
 
-class Ran(NamedTuple):
-    status: int
-    stdout: str
-    stderr: str
-
-    @property
-    def output(self) -> str:
-        return "\n".join(text.rstrip() for text in (self.stdout, self.stderr) if text.strip())
-
-
-def search_path() -> str:
-    return os.pathsep.join(filter(None, (os.environ.get("PATH"), _SYSTEM_PATH)))
-
-
-def which(program: str, path: str | None = None) -> str | None:
-    candidates = (os.path.join(folder, program) for folder in (path or search_path()).split(os.pathsep))
-    return next((found for found in candidates if os.path.isfile(found) and os.access(found, os.X_OK)), None)
-
-
-@contextmanager
-def registering(path: str) -> Iterator[None]:
-    """Within this, each program that is `run` signs in at `path`, since it would outlive a helper that is killed."""
-    _registers.append(path)
-    try:
-        yield
-    finally:
-        _registers.pop()
-
-
-def start(
-    words: list[str], env: dict[str, str] | None, user: str, cwd: str, deadline: float = 0, **streams: Any
-) -> subprocess.Popen[bytes]:
-    """Start a program in a session of its own, so that all it starts can be ended together."""
-    environment = dict(os.environ, PATH=search_path())
-    become = _becoming(user, environment) if user else None
-    environment.update(env or {})
-    if cwd and not os.path.isdir(cwd):
-        raise Failure(f"the working directory {cwd} does not exist")
-
-    def sign_in_and_become() -> None:
-        sign_in(_registers[-1], deadline)
-        if become:
-            become()
-
-    prepare = sign_in_and_become if deadline and _registers else become
-    try:
-        return subprocess.Popen(
-            words, env=environment, cwd=cwd or None, start_new_session=True, preexec_fn=prepare, **streams
-        )
-    except OSError as error:
-        raise Failure(f"cannot run {words[0]}: {error.strerror}") from None
-
-
-def _becoming(user: str, environment: dict[str, str]) -> Callable[[], None] | None:
-    import pwd
-
-    try:
-        account = pwd.getpwnam(user)
-    except KeyError:
-        raise Failure(f"there is no user '{user}'; make it with a user task") from None
-    if account.pw_uid == os.geteuid():
-        return None
-    if os.geteuid():
-        raise Failure(f"only root can run a program as '{user}'; set 'sudo: true' on the host")
-    environment.update(HOME=account.pw_dir, USER=user, LOGNAME=user)
-    groups = os.getgrouplist(user, account.pw_gid)
-
-    def become() -> None:
-        os.setgroups(groups)
-        os.setgid(account.pw_gid)
-        os.setuid(account.pw_uid)
-
-    return become
-
-
-def run(
-    words: list[str],
-    *,
-    timeout: float = 120,
-    check: bool = True,
-    stdin: str = "",
-    env: dict[str, str] | None = None,
-    user: str = "",
-    cwd: str = "",
-    secret: bool = False,
-) -> Ran:
-    """Run a program to its end, never through a shell. With `secret`, a failure leaves out its standard output."""
-    pipe, deadline = subprocess.PIPE, time.monotonic() + timeout
-    with start(words, env, user, cwd, deadline, stdin=pipe, stdout=pipe, stderr=pipe) as process:
-        stdout, stderr = _exchange(process, memoryview(stdin.encode()), deadline)
-        if timed_out := process.poll() is None:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-    ran = Ran(process.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
-    said = ran.stderr if secret else ran.output
-    if timed_out:
-        raise Failure(f"{_brief(words)} timed out after {timeout:g} s, and was killed", said)
-    if check and ran.status:
-        how = f"failed with status {ran.status}" if ran.status > 0 else f"was killed by signal {-ran.status}"
-        raise Failure(f"{_brief(words)} {how}", said)
-    return ran
-
-
-def _brief(words: list[str]) -> str:
-    # A word is shown whole or not at all, since half a secret could not be masked.
-    return "`" + " ".join(word if len(word) <= 80 and "\n" not in word else "…" for word in words[:12]) + "`"
-
-
-def _exchange(process: subprocess.Popen[bytes], data: memoryview, deadline: float) -> tuple[bytes, bytes]:
-    """This ends with the process, even if a daemon that it started keeps the pipes open."""
-    assert process.stdin and process.stdout and process.stderr
-    gathered = {process.stdout.fileno(): bytearray(), process.stderr.fileno(): bytearray()}
-    reading, writing = list(gathered), [process.stdin.fileno()]
-    while (reading or writing) and time.monotonic() < deadline:
-        if writing and not data:
-            process.stdin.close()
-            writing = []
-        ended = process.poll() is not None
-        readable, writable, _ = select.select(reading, writing, [], 0 if ended else 0.1)
-        if ended and not readable:
-            break
-        for descriptor in writable:
-            try:
-                data = data[os.write(descriptor, data[: select.PIPE_BUF]) :]
-            except BrokenPipeError:
-                data = data[:0]
-        for descriptor in readable:
-            chunk = os.read(descriptor, 1 << 20)
-            gathered[descriptor] += chunk
-            del gathered[descriptor][:-_KEPT_BYTES]
-            if not chunk:
-                reading.remove(descriptor)
-        if ended:
-            deadline = min(deadline, time.monotonic() + 0.2)
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(max(deadline - time.monotonic(), 0))
-    stdout, stderr = map(bytes, gathered.values())
-    return stdout, stderr
-
-
 def polling(timeout: float, longest: float = 0.5) -> Iterator[None]:
     """Yield at once, then ever more slowly until the time is up."""
     deadline, pause = time.monotonic() + timeout, 0.01
@@ -173,79 +23,6 @@ def polling(timeout: float, longest: float = 0.5) -> Iterator[None]:
         time.sleep(pause)
         pause = min(pause * 1.5, longest)
         yield
-
-
-def draft_of(path: str) -> str:
-    """Where a file is written before it takes its place. The name is fixed, so that the next run finds a leftover."""
-    folder, name = os.path.split(path)
-    return os.path.join(folder, f".{os.fsdecode(os.fsencode(name)[:200])}.moorage-tmp")
-
-
-def replace_file(
-    path: str,
-    content: bytes,
-    mode: int = 0o644,
-    owner: tuple[int, int] = (-1, -1),
-    validate: Callable[[str], object] | None = None,
-) -> None:
-    """Give a file its new content, mode and owner all at once and durably, or leave it as it was."""
-    draft = draft_of(path)
-    remove_file(draft)
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(content)
-            file.flush()
-            if owner != (-1, -1):
-                os.fchown(file.fileno(), *owner)
-            os.fchmod(file.fileno(), mode)
-            os.fsync(file.fileno())
-        if validate:
-            validate(draft)
-        os.replace(draft, path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, path) from None
-    finally:
-        remove_file(draft)
-    sync_folder(os.path.dirname(path))
-
-
-def make_folder(path: str, mode: int = 0o755) -> None:
-    """With its mode from the first moment, whatever the login's umask. Missing parents are made too."""
-    umask = os.umask(0)
-    try:
-        if not os.path.isdir(parent := os.path.dirname(path.rstrip("/"))):
-            make_folder(parent)
-        os.makedirs(path, mode, exist_ok=True)
-    finally:
-        os.umask(umask)
-
-
-def sync_folder(path: str) -> None:
-    with suppress(PermissionError):
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-def remove_file(path: str) -> None:
-    if os.path.lexists(path):
-        os.unlink(path)
-
-
-def discard(path: str) -> None:
-    """Remove a file that `replace_file` writes, with the draft that an interrupted one may have left."""
-    remove_file(draft_of(path))
-    remove_file(path)
-
-
-def read_file(path: str) -> bytes | None:
-    try:
-        with open(path, "rb") as file:
-            return file.read()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
 
 
 def has_systemd() -> bool:

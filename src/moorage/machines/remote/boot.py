@@ -7,7 +7,7 @@ import os
 from typing import Any
 
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.system import read_file
+from moorage.hosts.remote.files import read_file
 
 
 def state(context: Context) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from moorage.base.errors import Fault, Stale
 from moorage.engine.commit import expect
-from moorage.reconcile.records import GRANTS
+from moorage.reconcile.ledger import GRANTS
 from moorage.server.background.recent import Json
 from moorage.server.background.runs import ASKING, QUEUED, Interrupted, Recorder
 from moorage.server.runtime import Runtime

@@ -11,8 +11,8 @@ from moorage.base.errors import MoorageError
 from moorage.ceph.model import COMPONENT as CEPH
 from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY, Entry
 from moorage.reconcile.converge import Result
+from moorage.reconcile.ledger import GRANTS, JOURNAL
 from moorage.reconcile.progress import Progress
-from moorage.reconcile.records import GRANTS, JOURNAL
 from moorage.server.background.requests import Orphans, requests
 from moorage.server.background.runs import Interrupted, Recorder, awaits_turn, runs
 from moorage.server.log import log, log_bug

@@ -14,7 +14,7 @@ from moorage.ceph.model import COMPONENT
 from moorage.ceph.scene import host_call
 from moorage.ceph.state import HostState
 from moorage.orchestrator.access import SiteAccess
-from moorage.reconcile.records import JOURNAL
+from moorage.reconcile.ledger import JOURNAL
 from moorage.server.console.status import Status, look
 from moorage.server.problems import problem
 from moorage.server.runtime import Runtime

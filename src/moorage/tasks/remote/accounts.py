@@ -7,7 +7,8 @@ import os
 import pwd
 from typing import Any
 
-from moorage.hosts.remote.system import Failure, run
+from moorage.hosts.remote.programs import run
+from moorage.hosts.remote.system import Failure
 from moorage.tasks.remote.piece import Driver, Finding, Piece
 
 

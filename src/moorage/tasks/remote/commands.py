@@ -1,4 +1,4 @@
-"""Commands, and packages."""
+"""Commands."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import os
 import time
 from typing import Any
 
-from moorage.hosts.remote.packages import install, installed, missing, remove
-from moorage.hosts.remote.system import Failure, Ran, discard, read_file, replace_file, run
+from moorage.hosts.remote.files import discard, read_file, replace_file
+from moorage.hosts.remote.programs import Ran, run
+from moorage.hosts.remote.system import Failure
 from moorage.tasks.remote.piece import Driver, Finding, Piece
 
 UNGUARDED = "its guard does not hold"
@@ -96,17 +97,4 @@ def _forget(piece: Piece) -> bool:
     return False
 
 
-def _look_at_packages(piece: Piece) -> Finding | None:
-    names = piece.args["names"]
-    if piece.args.get("state") == "absent":
-        return Finding("remove") if names and installed(names).keys() & {n.partition("=")[0] for n in names} else None
-    return Finding("install") if names and missing(names) else None
-
-
-def _change_packages(piece: Piece, finding: Finding) -> bool:
-    piece.changing()
-    return (install if finding.action == "install" else remove)(piece.args["names"])
-
-
 COMMAND = Driver(_look, _act, _forget)
-PACKAGE = Driver(_look_at_packages, _change_packages)

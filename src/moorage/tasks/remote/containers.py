@@ -7,11 +7,12 @@ import re
 from typing import Any
 
 from moorage.hosts.remote.context import safe_name
-from moorage.hosts.remote.system import Failure, discard, polling, replace_file, run, which
+from moorage.hosts.remote.files import discard, replace_file
+from moorage.hosts.remote.programs import run, which
+from moorage.hosts.remote.system import Failure, polling
 from moorage.tasks.remote.piece import Driver, Finding, Piece
-from moorage.tasks.remote.runners import runner_for
 from moorage.tasks.remote.scripts import variables
-from moorage.tasks.remote.services import SERVICE
+from moorage.tasks.remote.services import SERVICE, runner_for
 
 PULL_TIMEOUT = 900
 

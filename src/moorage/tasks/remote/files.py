@@ -12,7 +12,9 @@ import stat
 from typing import Any
 
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.system import Failure, draft_of, make_folder, remove_file, replace_file, run, sync_folder
+from moorage.hosts.remote.files import draft_of, make_folder, remove_file, replace_file, sync_folder
+from moorage.hosts.remote.programs import run
+from moorage.hosts.remote.system import Failure
 from moorage.tasks.remote.piece import PREFIX, Driver, Finding, Piece
 
 LONGEST_DIFF = 256 << 10

@@ -7,9 +7,10 @@ from typing import Any
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.system import Failure
 from moorage.tasks.remote.accounts import USER
-from moorage.tasks.remote.commands import COMMAND, PACKAGE, saved_output
+from moorage.tasks.remote.commands import COMMAND, saved_output
 from moorage.tasks.remote.containers import CONTAINER
 from moorage.tasks.remote.files import FILE
+from moorage.tasks.remote.packages import PACKAGE
 from moorage.tasks.remote.piece import PREFIX, Finding, Piece
 from moorage.tasks.remote.scripts import ANSIBLE, PUPPET
 from moorage.tasks.remote.services import SERVICE

@@ -10,7 +10,8 @@ import shutil
 from contextlib import contextmanager
 from typing import Any, Iterator
 
-from moorage.hosts.remote.system import Failure, run, which
+from moorage.hosts.remote.programs import run, which
+from moorage.hosts.remote.system import Failure
 from moorage.tasks.remote.commands import look_by_digest
 from moorage.tasks.remote.piece import Driver, Finding, Piece
 

@@ -7,13 +7,23 @@ import socket
 import time
 from typing import Any
 
-from moorage.hosts.remote.system import Failure, polling, run
+from moorage.hosts.remote.programs import run
+from moorage.hosts.remote.system import Failure, has_systemd, polling
 from moorage.tasks.remote.commands import surroundings
+from moorage.tasks.remote.detached import Detached
 from moorage.tasks.remote.piece import Driver, Finding, Piece
-from moorage.tasks.remote.runners import Detached, Runner, runner_for
+from moorage.tasks.remote.runner import Runner
+from moorage.tasks.remote.systemd import Packaged, Unit
 
 _PROBE_TIMEOUT = 5
 _SETTLE = 0.3
+
+
+def runner_for(piece: Piece) -> Runner:
+    """A service keeps the runner that it was started with."""
+    if piece.key.split(" ")[1] == "unit":
+        return Packaged(piece, piece.key.split(" ")[2])
+    return Unit(piece) if piece.mark.get("systemd", has_systemd()) else Detached(piece)
 
 
 def _look(piece: Piece) -> Finding | None:

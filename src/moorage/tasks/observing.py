@@ -43,7 +43,7 @@ def _looks(jobs: Jobs, component: str, host: str) -> Iterator[Probe]:
             yield Probe(f"{name} {component} {host}", host, call, f"looking at {component}", after if late else ())
 
 
-class Sight:
+class Observed:
     def __init__(self, jobs: Jobs, observation: Observation) -> None:
         self._jobs, self._observation = jobs, observation
         self._stamps: dict[tuple[str, str], str] = {}

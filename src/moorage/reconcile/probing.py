@@ -10,7 +10,7 @@ from moorage.hosts.fleet import Fleet
 from moorage.reconcile.masking import Masker
 
 
-class Eyes:
+class Prober:
     def __init__(self, fleet: Fleet, masker: Masker) -> None:
         self._fleet, self._masker = fleet, masker
         self._answers: dict[str, tuple[Probe, Reply]] = {}

@@ -1,71 +1,19 @@
-"""The three ways in which a service is kept running."""
+"""Services under systemd."""
 
 from __future__ import annotations
 
 import os
-import signal
-import subprocess
-from contextlib import suppress
-from typing import Any
 
 from moorage.hosts.remote.context import safe_name
-from moorage.hosts.remote.processes import group_lives, identity_of
-from moorage.hosts.remote.system import (
-    Failure,
-    discard,
-    has_systemd,
-    polling,
-    read_file,
-    remove_file,
-    replace_file,
-    run,
-    start,
-    which,
-)
+from moorage.hosts.remote.files import discard, read_file, replace_file
+from moorage.hosts.remote.programs import run
+from moorage.hosts.remote.system import Failure, has_systemd
 from moorage.tasks.remote.piece import Piece
+from moorage.tasks.remote.runner import STOP_TIMEOUT, Runner
 
-STOP_TIMEOUT = 20
 UNIT_TIMEOUT = 180
 _UNITS = "/etc/systemd/system"
-# The program starts only once its process has been noted, so that none is ever lost.
-_GATE = ["/bin/sh", "-c", 'read -r _ && exec "$@" </dev/null', "moorage"]
 _EXEC = ["/bin/sh", "-c", 'exec "$@"', "moorage"]
-
-
-class Runner:
-    def __init__(self, piece: Piece) -> None:
-        self.piece = piece
-
-    def pid(self) -> int | None:
-        """None if it is not running. A unit may be active with no process, and then this is 0."""
-        raise NotImplementedError
-
-    def restart(self) -> None:
-        raise NotImplementedError
-
-    def reload(self) -> None:
-        raise NotImplementedError
-
-    def remove(self) -> bool:
-        """Say whether it was running."""
-        raise NotImplementedError
-
-    def log(self) -> str:
-        raise NotImplementedError
-
-    def altered(self) -> bool:
-        """Whether its definition on the host differs from the declared one."""
-        return False
-
-    def misenabled(self) -> bool:
-        return False
-
-    def enable(self) -> None:
-        return None
-
-    def abandon(self) -> None:
-        """Clear up after a start that has just failed."""
-        return
 
 
 class Packaged(Runner):
@@ -194,73 +142,3 @@ def _unit_word(word: str) -> str:
 
 def _quoted(value: str) -> str:
     return "".join(f"\\{c}" if c in '"\\$`' else c for c in value)
-
-
-class Detached(Runner):
-    """A process in a session of its own, known again by its number, its start time and the boot."""
-
-    _started = False
-
-    def pid(self) -> int | None:
-        noted = self.piece.mark.get("process")
-        return int(noted[0]) if noted and identity_of(noted[0]) == noted else None
-
-    def restart(self) -> None:
-        args = self.piece.args
-        cwd, program = os.path.expanduser(args["cwd"]), args["run"][0]
-        if not which(
-            os.path.join(cwd or ".", program) if "/" in program else program,
-            "." if "/" in program else args.get("env", {}).get("PATH"),
-        ):
-            raise Failure(f"cannot run {program}: there is no such program")
-        self._stop()
-        with suppress(FileNotFoundError):
-            os.replace(self.piece.private("log"), self.piece.private("log.1"))
-        with open(os.open(self.piece.private("log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as log:
-            streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
-            process = start([*_GATE, *args["run"]], args.get("env"), args.get("user", ""), cwd, **streams)
-        assert process.stdin
-        with process.stdin as gate:
-            self.piece.note(process=identity_of(process.pid))
-            gate.write(b"\n")
-        self._started = True
-
-    def abandon(self) -> None:
-        # What it forked would never be found again.
-        noted = self.piece.mark.get("process")
-        if self._started and noted and self.pid() is None:
-            with suppress(ProcessLookupError):
-                os.killpg(noted[0], signal.SIGKILL)
-
-    def reload(self) -> None:
-        if pid := self.pid():
-            os.kill(pid, signal.SIGHUP)
-
-    def remove(self) -> bool:
-        was = self._stop()
-        remove_file(self.piece.private("log"))
-        remove_file(self.piece.private("log.1"))
-        return was
-
-    def log(self) -> str:
-        with suppress(OSError), open(self.piece.private("log"), "rb") as file:
-            file.seek(max(os.fstat(file.fileno()).st_size - 65536, 0))
-            return file.read().decode(errors="replace")
-        return ""
-
-    def _stop(self) -> bool:
-        if not (pid := self.pid()):
-            return False
-        for number in (signal.SIGTERM, signal.SIGKILL):
-            with suppress(ProcessLookupError):
-                os.killpg(pid, number)
-            if any(not group_lives(pid) for _ in polling(STOP_TIMEOUT, 0.1)):
-                return True
-        raise Failure(f"process {pid} does not end, even when killed")
-
-
-def runner_for(piece: Piece) -> Runner:
-    """A service keeps the runner that it was started with."""
-    if piece.key.split(" ")[1] == "unit":
-        return Packaged(piece, piece.key.split(" ")[2])
-    return Unit(piece) if piece.mark.get("systemd", has_systemd()) else Detached(piece)

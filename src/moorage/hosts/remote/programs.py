@@ -1,0 +1,158 @@
+"""Running programs on a host."""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from typing import Any, Callable, Iterator, NamedTuple
+
+from moorage.hosts.remote.processes import sign_in
+from moorage.hosts.remote.system import Failure
+
+_KEPT_BYTES = 8 << 20
+_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+_registers: list[str] = []
+
+
+class Ran(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+
+    @property
+    def output(self) -> str:
+        return "\n".join(text.rstrip() for text in (self.stdout, self.stderr) if text.strip())
+
+
+def search_path() -> str:
+    return os.pathsep.join(filter(None, (os.environ.get("PATH"), _SYSTEM_PATH)))
+
+
+def which(program: str, path: str | None = None) -> str | None:
+    candidates = (os.path.join(folder, program) for folder in (path or search_path()).split(os.pathsep))
+    return next((found for found in candidates if os.path.isfile(found) and os.access(found, os.X_OK)), None)
+
+
+@contextmanager
+def registering(path: str) -> Iterator[None]:
+    """Within this, each program that is `run` signs in at `path`, since it would outlive a helper that is killed."""
+    _registers.append(path)
+    try:
+        yield
+    finally:
+        _registers.pop()
+
+
+def start(
+    words: list[str], env: dict[str, str] | None, user: str, cwd: str, deadline: float = 0, **streams: Any
+) -> subprocess.Popen[bytes]:
+    """Start a program in a session of its own, so that all it starts can be ended together."""
+    environment = dict(os.environ, PATH=search_path())
+    become = _becoming(user, environment) if user else None
+    environment.update(env or {})
+    if cwd and not os.path.isdir(cwd):
+        raise Failure(f"the working directory {cwd} does not exist")
+
+    def sign_in_and_become() -> None:
+        sign_in(_registers[-1], deadline)
+        if become:
+            become()
+
+    prepare = sign_in_and_become if deadline and _registers else become
+    try:
+        return subprocess.Popen(
+            words, env=environment, cwd=cwd or None, start_new_session=True, preexec_fn=prepare, **streams
+        )
+    except OSError as error:
+        raise Failure(f"cannot run {words[0]}: {error.strerror}") from None
+
+
+def _becoming(user: str, environment: dict[str, str]) -> Callable[[], None] | None:
+    import pwd
+
+    try:
+        account = pwd.getpwnam(user)
+    except KeyError:
+        raise Failure(f"there is no user '{user}'; make it with a user task") from None
+    if account.pw_uid == os.geteuid():
+        return None
+    if os.geteuid():
+        raise Failure(f"only root can run a program as '{user}'; set 'sudo: true' on the host")
+    environment.update(HOME=account.pw_dir, USER=user, LOGNAME=user)
+    groups = os.getgrouplist(user, account.pw_gid)
+
+    def become() -> None:
+        os.setgroups(groups)
+        os.setgid(account.pw_gid)
+        os.setuid(account.pw_uid)
+
+    return become
+
+
+def run(
+    words: list[str],
+    *,
+    timeout: float = 120,
+    check: bool = True,
+    stdin: str = "",
+    env: dict[str, str] | None = None,
+    user: str = "",
+    cwd: str = "",
+    secret: bool = False,
+) -> Ran:
+    """Run a program to its end, never through a shell. With `secret`, a failure leaves out its standard output."""
+    pipe, deadline = subprocess.PIPE, time.monotonic() + timeout
+    with start(words, env, user, cwd, deadline, stdin=pipe, stdout=pipe, stderr=pipe) as process:
+        stdout, stderr = _exchange(process, memoryview(stdin.encode()), deadline)
+        if timed_out := process.poll() is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    ran = Ran(process.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+    said = ran.stderr if secret else ran.output
+    if timed_out:
+        raise Failure(f"{_brief(words)} timed out after {timeout:g} s, and was killed", said)
+    if check and ran.status:
+        how = f"failed with status {ran.status}" if ran.status > 0 else f"was killed by signal {-ran.status}"
+        raise Failure(f"{_brief(words)} {how}", said)
+    return ran
+
+
+def _brief(words: list[str]) -> str:
+    # A word is shown whole or not at all, since half a secret could not be masked.
+    return "`" + " ".join(word if len(word) <= 80 and "\n" not in word else "…" for word in words[:12]) + "`"
+
+
+def _exchange(process: subprocess.Popen[bytes], data: memoryview, deadline: float) -> tuple[bytes, bytes]:
+    """This ends with the process, even if a daemon that it started keeps the pipes open."""
+    assert process.stdin and process.stdout and process.stderr
+    gathered = {process.stdout.fileno(): bytearray(), process.stderr.fileno(): bytearray()}
+    reading, writing = list(gathered), [process.stdin.fileno()]
+    while (reading or writing) and time.monotonic() < deadline:
+        if writing and not data:
+            process.stdin.close()
+            writing = []
+        ended = process.poll() is not None
+        readable, writable, _ = select.select(reading, writing, [], 0 if ended else 0.1)
+        if ended and not readable:
+            break
+        for descriptor in writable:
+            try:
+                data = data[os.write(descriptor, data[: select.PIPE_BUF]) :]
+            except BrokenPipeError:
+                data = data[:0]
+        for descriptor in readable:
+            chunk = os.read(descriptor, 1 << 20)
+            gathered[descriptor] += chunk
+            del gathered[descriptor][:-_KEPT_BYTES]
+            if not chunk:
+                reading.remove(descriptor)
+        if ended:
+            deadline = min(deadline, time.monotonic() + 0.2)
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(max(deadline - time.monotonic(), 0))
+    stdout, stderr = map(bytes, gathered.values())
+    return stdout, stderr
