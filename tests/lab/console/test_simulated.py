@@ -137,7 +137,8 @@ def test_a_disk_is_not_erased_once_its_path_means_another(box, serve, visit):
     erase("h1")
     expect(console.dialog).to_contain_text("/dev/sdz is no longer wwn:naa.h1-gone")
     console.page.unroute_all(behavior="wait")
-    assert not [it for it in served.events("request") if "zap" in it["path"]]
+    assert [it["status"] for it in served.events("request") if "zap" in it["path"]] == [422]
+    assert not served.ok("GET", "/v1/requests")["items"]
     erase("h2")
     expect(console.dialog).to_contain_text("the simulation cannot do zap")
     console.expected("422")

@@ -1,7 +1,7 @@
 // One host: its disks, what runs on it, and its views.
 
 import { path, to } from "../lib/address.js";
-import { get, post, Problem } from "../lib/api.js";
+import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { capitalized, counted, size } from "../lib/format.js";
 import { action } from "../widgets/dialog.js";
@@ -82,27 +82,18 @@ function summary(host) {
   );
 }
 
-/** An order names a disk by its path, which may have come to mean another since the disk was drawn. */
-async function checkIdentity(name, disk) {
-  const host = await post(path`/status/hosts/${name}/disks`);
-  const same = host.disks?.some((it) => it.path === disk.path && it.identity === disk.identity);
-  const cause =
-    host.error || host.disks_error || (!same && `${disk.path} is no longer ${disk.identity}; look at the disks again`);
-  if (cause) throw new Problem(409, { detail: cause });
-}
-
 function diskActions(host, disk) {
-  const check = () => checkIdentity(host.name, disk);
-  const [place, given] = [`${host.name}:${disk.path}`, { host: host.name, path: disk.path }];
+  const place = `${host.name}:${disk.path}`;
+  // The path may have come to mean another disk since this one was drawn, in which case the server refuses.
+  const given = { host: host.name, path: disk.path, identity: disk.identity };
   const release = {
     title: `release ${place}`,
     about: "Drive groups may then take it.",
     operation: "release_device",
     given,
-    check,
   };
   const about = `All that ${disk.identity} holds is lost. It is refused for a disk that is in use, and no drive group takes the disk until it is released.`;
-  const erase = { title: `erase ${place}`, about, operation: "zap_device", given, check, danger: true, typed: place };
+  const erase = { title: `erase ${place}`, about, operation: "zap_device", given, danger: true, typed: place };
   return (
     host.in_cluster && [
       disk.use === "held" && orderButton("Release", release),

@@ -15,16 +15,13 @@ export async function order(operation, given, title) {
 
 /**
  * A button that asks, and then gives an order. A reader gets none. `options` are the operation's flags, each with
- * its words, `typed` is a name that must be typed first, and `check` may refuse at the last moment.
+ * its words, and `typed` is a name that must be typed first.
  */
-export function orderButton(label, { title, about, operation, given = {}, options = {}, danger, typed, check }) {
+export function orderButton(label, { title, about, operation, given = {}, options = {}, danger, typed }) {
   function onclick() {
     const boxes = Object.entries(options).map(([name, words]) => [name, checkbox(words)]);
     const flags = () => Object.fromEntries(boxes.map(([name, box]) => [name, box.control.checked]));
-    async function act() {
-      await check?.();
-      await order(operation, { ...given, ...flags() }, title);
-    }
+    const act = () => order(operation, { ...given, ...flags() }, title);
     ask({
       title: `${capitalized(title)}?`,
       body: [h("p", about), boxes.map(([, box]) => box)],
