@@ -1,7 +1,8 @@
 """Errors as problem documents (RFC 9457)."""
 
+from collections.abc import Sequence
 from http import HTTPStatus
-from typing import Any
+from typing import TypedDict
 
 from moorage.base.errors import Absent, Fault, Forbidden, InputError, MoorageError, Stale, Unauthorized
 from moorage.orchestrator.errors import DriveGroupValidationError, OrchestratorError, OrchestratorValidationError
@@ -25,6 +26,23 @@ _STATUS: dict[type[Exception], int] = {
 _MOST_FAULTS = 200
 
 
+class ProblemFault(TypedDict):
+    file: str | None
+    line: int | None
+    message: str
+    cure: str
+
+
+class Problem(TypedDict):
+    """The last word of the type is the class of the error in Python."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    faults: list[ProblemFault]
+
+
 def with_status(status: int, error: MoorageError) -> MoorageError:
     """For an error to which HTTP gives a status of its own."""
     vars(error)["status"] = status
@@ -39,23 +57,28 @@ def forbidden(message: str, cure: str = "ask an admin") -> Forbidden:
     return Forbidden(Fault(None, message, cure))
 
 
-def problem(error: BaseException, doing: str = "") -> dict[str, Any]:
+def problem(error: BaseException, doing: str = "") -> Problem:
     if isinstance(error, OrchestratorError) and isinstance(error.__cause__, StoreError | Forbidden):
         error = error.__cause__
     if not (kind := next((each for each in type(error).__mro__ if each in _STATUS), None)):
         log_bug(doing, error)
         return _document(MoorageError, 500, "the server has a bug, which is in its log; please report it")
     faults = error.faults[:_MOST_FAULTS] if isinstance(error, InputError) else ()
-    document = _document(kind, vars(error).get("status", _STATUS[kind]), str(InputError(*faults) if faults else error))
-    return document | {"faults": [_fault(fault) for fault in faults]}
+    detail = str(InputError(*faults) if faults else error)
+    return _document(kind, vars(error).get("status", _STATUS[kind]), detail, faults)
 
 
-def _document(kind: type, status: int, detail: str) -> dict[str, Any]:
-    heading = {"type": f"urn:moorage:{kind.__name__}", "title": HTTPStatus(status).phrase, "status": status}
-    return heading | {"detail": _text(detail), "faults": []}
+def _document(kind: type, status: int, detail: str, faults: Sequence[Fault] = ()) -> Problem:
+    return {
+        "type": f"urn:moorage:{kind.__name__}",
+        "title": HTTPStatus(status).phrase,
+        "status": status,
+        "detail": _text(detail),
+        "faults": list(map(_fault, faults)),
+    }
 
 
-def _fault(fault: Fault) -> dict[str, Any]:
+def _fault(fault: Fault) -> ProblemFault:
     file, line = fault.at or (None, None)
     return {"file": file and _text(file), "line": line, "message": _text(fault.message), "cure": _text(fault.cure)}
 

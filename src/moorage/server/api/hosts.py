@@ -7,6 +7,7 @@ import msgspec
 from starlette.responses import Response
 
 from moorage.base.values import shown
+from moorage.server.api import results
 from moorage.server.problems import forbidden
 from moorage.server.web.paging import Paged, page
 from moorage.server.web.routes import HOSTS, READERS, Call, Fields, Json, Name, Number, route
@@ -31,20 +32,27 @@ class HostFilter(Paged, frozen=True, kw_only=True):
     label: Name | None = None
 
 
-class Inventory(Paged, frozen=True, kw_only=True):
+class InventoryFilter(Paged, frozen=True, kw_only=True):
     at: Number | None = None
     host: Name | None = None
     site_wide: bool | None = None
     reveal: bool = False
 
 
-@route("GET", "/v1/hosts/{host}/views", READERS | HOSTS, query=Reading)
+@route("GET", "/v1/hosts/{host}/views", READERS | HOSTS, query=Reading, gives=results.HostViews, also={304: None})
 async def host_views(call: Call) -> Response:
     """The views of the components that are placed on a host, with their versions."""
     return await _kept(call, _views)
 
 
-@route("GET", "/v1/hosts/{host}/translations", READERS | HOSTS, query=Reading)
+@route(
+    "GET",
+    "/v1/hosts/{host}/translations",
+    READERS | HOSTS,
+    query=Reading,
+    gives=results.HostTranslations,
+    also={304: None},
+)
 async def host_translations(call: Call) -> Response:
     """The results of their translators."""
     return await _kept(call, _translations)
@@ -85,7 +93,7 @@ async def _kept(call: Call, read: Callable[[Views, str, bool], Json]) -> Respons
     return Response(body, 200, {"etag": tag}, "application/json")
 
 
-@route("GET", "/v1/inventory", READERS | HOSTS, query=Inventory)
+@route("GET", "/v1/inventory", READERS | HOSTS, query=InventoryFilter, gives=results.Inventory)
 def get_inventory(call: Call) -> Json:
     """Hosts with their views and translators' results, as Hiera and Ansible read them."""
     query, own = call.query, call.token.subject if call.token.kind == HOST else None
@@ -96,7 +104,7 @@ def get_inventory(call: Call) -> Json:
     return inventory(views, found.pop("items"), not own and query.site_wide is not False, query.reveal) | found
 
 
-@route("GET", "/v1/hosts", READERS, query=HostFilter)
+@route("GET", "/v1/hosts", READERS, query=HostFilter, gives=results.PageOfRevision[results.Host])
 def list_hosts(call: Call) -> Json:
     """The hosts, by name."""
     views, label = call.views(call.query.at), call.query.label

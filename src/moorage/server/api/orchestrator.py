@@ -10,12 +10,14 @@ from msgspec.structs import asdict
 
 from moorage.base.errors import MoorageError
 from moorage.orchestrator import SiteOrchestrator, raise_if_exception, wire
+from moorage.server.api.orchestrator_results import BatchResults, DryRun, Request, answer_to
+from moorage.server.api.results import Page
 from moorage.server.api.runs import Waiting
-from moorage.server.background.requests import is_open, requests
+from moorage.server.background.requests import Tracker, is_open, requests
 from moorage.server.problems import problem
 from moorage.server.web.paging import Paged, Whole, page
 from moorage.server.web.parsing import converted
-from moorage.server.web.routes import OPERATORS, READERS, Call, Fields, Json, route
+from moorage.server.web.routes import OPERATORS, READERS, Call, Fields, Handler, Json, route
 from moorage.store.tokens import ORCHESTRATOR
 
 _REHEARSING = ("plan", "host_ok_to_stop", "upgrade_available", "upgrade_check")
@@ -29,7 +31,8 @@ def _arguments(name: str, method: Callable[..., Any]) -> Any:
         (it.name, _GROUP_TYPES.get(it.name, it.annotation), *([] if it.default is it.empty else [it.default]))
         for it in parameters
     ]
-    return msgspec.defstruct(name.title().replace("_", ""), fields, bases=(Fields,), frozen=True, kw_only=True)
+    title = f"{name.title().replace('_', '')}Arguments"
+    return msgspec.defstruct(title, fields, bases=(Fields,), frozen=True, kw_only=True)
 
 
 _ARGUMENTS = {name: _arguments(name, method) for name, method in (wire.READS | wire.WRITES).items()}
@@ -62,6 +65,12 @@ def _ask(backend: SiteOrchestrator, name: str, arguments: Any) -> Any:
     return getattr(backend, name)(**given)
 
 
+def _named(handler: Handler, operation: str, summary: str) -> Handler:
+    """The OpenAPI document takes both from the function."""
+    handler.__name__, handler.__doc__ = f"orchestrator_{operation}", summary
+    return handler
+
+
 def _add_read(name: str) -> None:
     def read(call: Call) -> Json:
         backend = _backend(call)
@@ -70,9 +79,9 @@ def _add_read(name: str) -> None:
         result = completion.result
         return page(result, call.query, "result") if isinstance(result, list) else {"result": result}
 
-    read.__name__, read.__doc__ = f"orchestrator_{name}", f"The orchestrator's read {name}."
-    roles = (OPERATORS if name in _REHEARSING else READERS) | {ORCHESTRATOR}
-    route("POST", f"/v1/orchestrator/{name}", roles, query=Whole, body=_ARGUMENTS[name], reaches_hosts=True)(read)
+    path, roles = f"/v1/orchestrator/{name}", (OPERATORS if name in _REHEARSING else READERS) | {ORCHESTRATOR}
+    add = route("POST", path, roles, query=Whole, body=_ARGUMENTS[name], reaches_hosts=True, gives=answer_to(name))
+    add(_named(read, name, f"The orchestrator's read {name}."))
 
 
 def _add_write(name: str) -> None:
@@ -84,18 +93,27 @@ def _add_write(name: str) -> None:
             return {"result": backend.dry_run()}
         backend.wait([completion])
         raise_if_exception(completion)
-        request: Json = call.request.app.state.tracker.take(name, call.token.author, completion)
+        request = _tracked(call, name, completion)
         call.headers["location"] = f"/v1/requests/{request['id']}"
         return request
 
-    write.__name__, write.__doc__ = (
-        f"orchestrator_{name}",
-        f"The orchestrator's write {name}, answered once it is stored.",
+    add = route(
+        "POST",
+        f"/v1/orchestrator/{name}",
+        OPERATORS | {ORCHESTRATOR},
+        query=Trial,
+        body=_ARGUMENTS[name],
+        status=202,
+        reaches_hosts=True,
+        gives=Request,
+        also={200: DryRun},
     )
-    roles = OPERATORS | {ORCHESTRATOR}
-    route(
-        "POST", f"/v1/orchestrator/{name}", roles, query=Trial, body=_ARGUMENTS[name], status=202, reaches_hosts=True
-    )(write)
+    add(_named(write, name, f"The orchestrator's write {name}, answered once it is stored."))
+
+
+def _tracked(call: Call, operation: str, completion: Any) -> Json:
+    tracker: Tracker = call.request.app.state.tracker
+    return tracker.take(operation, call.token.author, completion)
 
 
 for _name in wire.READS:
@@ -104,7 +122,15 @@ for _name in wire.WRITES:
     _add_write(_name)
 
 
-@route("POST", "/v1/orchestrator/batch", OPERATORS, query=Trial, body=Batch, reaches_hosts=True)
+@route(
+    "POST",
+    "/v1/orchestrator/batch",
+    OPERATORS,
+    query=Trial,
+    body=Batch,
+    reaches_hosts=True,
+    gives=(BatchResults, DryRun),
+)
 def orchestrator_batch(call: Call) -> Json:
     """Several writes in one commit. One that is refused takes no other with it."""
     backend, made = _backend(call), list[Any]()
@@ -123,19 +149,19 @@ def orchestrator_batch(call: Call) -> Json:
     def outcome(operation: str, completion: Any) -> Any:
         if error := completion if isinstance(completion, Exception) else completion.exception:
             return {"error": problem(error)}
-        return call.request.app.state.tracker.take(operation, call.token.author, completion)
+        return _tracked(call, operation, completion)
 
     return {"results": [outcome(write.operation, each) for write, each in zip(call.body.writes, made, strict=True)]}
 
 
-@route("GET", "/v1/requests", READERS, query=RequestFilter)
+@route("GET", "/v1/requests", READERS, query=RequestFilter, gives=Page[Request])
 def list_requests(call: Call) -> Json:
     """The orchestrator's last writes, the newest first."""
     found = requests(call.runtime.store).newest_first()
     return page([each for each in found if call.query.open in (None, is_open(each))], call.query)
 
 
-@route("GET", "/v1/requests/{id}", READERS, query=Waiting)
+@route("GET", "/v1/requests/{id}", READERS, query=Waiting, gives=Request)
 async def get_request(call: Call) -> Json:
     """One of the orchestrator's writes. With a timeout, once it is effective or has failed."""
     records = requests(call.runtime.store)

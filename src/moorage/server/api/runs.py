@@ -6,6 +6,7 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from moorage.base.errors import Absent, Fault, Stale, refusal
+from moorage.server.api import results
 from moorage.server.background.execution import Execution
 from moorage.server.background.runs import ANSWERS, ASKING, events_of, is_live, runs, shown_run, state_of
 from moorage.server.web.paging import Limit, Paged, page
@@ -28,7 +29,7 @@ _KINDS = {
 }
 
 
-class Start(Fields, frozen=True):
+class RunOrder(Fields, frozen=True):
     """With neither files nor a revision, it is for the newest revision."""
 
     kind: Literal["plan", "apply", "status", "destroy"]
@@ -78,7 +79,7 @@ class Answer(Fields, frozen=True):
     go: bool
 
 
-@route("POST", "/v1/runs", READERS, body=Start, status=202, largest=LARGEST_UPLOAD)
+@route("POST", "/v1/runs", READERS, body=RunOrder, status=202, largest=LARGEST_UPLOAD, gives=results.Run)
 def start_run(call: Call) -> Json:
     """Begin a plan, an apply, a look at what runs, or the site's destruction."""
     body, runtime = call.body, call.runtime
@@ -110,7 +111,7 @@ def start_run(call: Call) -> Json:
     return shown_run(execution.recorder.first)
 
 
-@route("GET", "/v1/runs", READERS, query=RunFilter)
+@route("GET", "/v1/runs", READERS, query=RunFilter, gives=results.Page[results.Run])
 def list_runs(call: Call) -> Json:
     """The last runs, the newest first."""
     found = [
@@ -127,7 +128,7 @@ def _rests(run: Json) -> bool:
     return not is_live(run) or run["state"] == ASKING
 
 
-@route("GET", "/v1/runs/{id}", READERS, query=Waiting)
+@route("GET", "/v1/runs/{id}", READERS, query=Waiting, gives=results.Run)
 async def get_run(call: Call) -> Json:
     """A run. With a timeout, once it has ended or asks."""
     return shown_run(await call.runtime.until(lambda: _run(call), _rests, call.query.timeout))
@@ -139,13 +140,19 @@ def _part(run: Json, name: str) -> Json:
     return dict(ref.load())
 
 
-@route("GET", "/v1/runs/{id}/result", READERS, query=Which)
+@route("GET", "/v1/runs/{id}/result", READERS, query=Which, gives=(results.Plan, results.Applied, results.Status))
 def get_result(call: Call) -> Json:
     """All that a run gave, or the plan that it showed first."""
     return _part(_run(call), call.query.of)
 
 
-@route("GET", "/v1/runs/{id}/steps", READERS, query=StepFilter)
+@route(
+    "GET",
+    "/v1/runs/{id}/steps",
+    READERS,
+    query=StepFilter,
+    gives=(results.Page[results.Step], results.Page[results.StatusItem]),
+)
 def list_steps(call: Call) -> Json:
     """The steps of a run's result or, until it has one, of its plan."""
     run, query = _run(call), call.query
@@ -160,7 +167,7 @@ def list_steps(call: Call) -> Json:
     return page(steps, query)
 
 
-@route("GET", "/v1/runs/{id}/events", READERS, query=Following)
+@route("GET", "/v1/runs/{id}/events", READERS, query=Following, gives=results.Events)
 async def follow_run(call: Call) -> Json:
     """What has happened in a run, from an offset on. With a timeout, once there is something."""
     query, first = call.query, list[str]()
@@ -176,7 +183,7 @@ async def follow_run(call: Call) -> Json:
     return {key: value for key, value in found.items() if key != "over"}
 
 
-@route("POST", "/v1/runs/{id}/answer", OPERATORS, body=Answer)
+@route("POST", "/v1/runs/{id}/answer", OPERATORS, body=Answer, gives=results.Run)
 def answer_run(call: Call) -> Json:
     """Let a run that asks go on, or stop any run at the end of its round."""
     run = _run(call)
@@ -188,19 +195,19 @@ def answer_run(call: Call) -> Json:
     return shown_run(run)
 
 
-@route("GET", "/v1/reconciler", READERS)
+@route("GET", "/v1/reconciler", READERS, gives=results.Reconciler)
 def get_reconciler(call: Call) -> Json:
     """What the reconciler is doing, and what it has left."""
     return call.site.reconciler()
 
 
-@route("POST", "/v1/reconciler/pause", OPERATORS)
+@route("POST", "/v1/reconciler/pause", OPERATORS, gives=results.Reconciler)
 def pause_reconciler(call: Call) -> Json:
     """Let the reconciler end its round, and begin no other."""
     return call.site.pause_reconciler()
 
 
-@route("POST", "/v1/reconciler/resume", OPERATORS)
+@route("POST", "/v1/reconciler/resume", OPERATORS, gives=results.Reconciler)
 def resume_reconciler(call: Call) -> Json:
     """End a pause, and have the reconciler look at once."""
     return call.site.resume_reconciler()

@@ -1,11 +1,13 @@
 """The server itself: its health, its tokens and its description."""
 
+from functools import cache
 from importlib.metadata import version
 from typing import Annotated
 
 from msgspec import Meta
 from starlette.responses import Response
 
+from moorage.server.api import results
 from moorage.server.api.runs import Waiting
 from moorage.server.background.requests import requests
 from moorage.server.web import openapi
@@ -22,21 +24,21 @@ class Pulse(Waiting, frozen=True):
     since: Name | None = None
 
 
-class Minting(Fields, frozen=True):
+class TokenOrder(Fields, frozen=True):
     role: Name
     name: str = ""
     lifetime: Annotated[float | None, Meta(description="Seconds; null is for ever")] = DEFAULT_LIFETIME
     secrets: Annotated[tuple[Name, ...], Meta(max_length=1000, description="Those that an owner may link to")] = ()
 
 
-@route("GET", "/healthz", ANYONE)
+@route("GET", "/healthz", ANYONE, gives=results.Health)
 async def health(call: Call) -> Json:
     """Whether this server can use its store."""
     await call.runtime.fresh()
     return {"status": "ok"}
 
 
-@route("GET", "/metrics", READERS)
+@route("GET", "/metrics", READERS, gives="text/plain")
 def metrics(call: Call) -> Response:
     """Figures for Prometheus."""
     store = call.runtime.store
@@ -55,19 +57,24 @@ def metrics(call: Call) -> Response:
     return Response(text, media_type="text/plain; version=0.0.4")
 
 
-@route("GET", "/v1/openapi.json", TOKENS)
-def describe(call: Call) -> Json:
-    """This document."""
+@cache
+def _description() -> Json:
     return openapi.document(TABLE, _VERSION)
 
 
-@route("GET", "/v1/whoami", TOKENS)
+@route("GET", "/v1/openapi.json", TOKENS, gives=Json)
+def describe(call: Call) -> Json:
+    """This document."""
+    return _description()
+
+
+@route("GET", "/v1/whoami", TOKENS, gives=results.Caller)
 def whoami(call: Call) -> Json:
     """The caller's token, the site's name and the server's version."""
     return call.token.as_json() | {"site": Views.of(call.state.head).site_name, "version": _VERSION}
 
 
-@route("GET", "/v1/pulse", READERS, query=Pulse)
+@route("GET", "/v1/pulse", READERS, query=Pulse, gives=results.Cursor)
 async def pulse(call: Call) -> Json:
     """A cursor that differs after any write to the store. With a timeout, once it differs from `since`."""
 
@@ -78,20 +85,20 @@ async def pulse(call: Call) -> Json:
     return await call.runtime.until(read, lambda found: found["cursor"] != call.query.since, call.query.timeout)
 
 
-@route("GET", "/v1/tokens", ADMINS, query=Paged)
+@route("GET", "/v1/tokens", ADMINS, query=Paged, gives=results.Page[results.Token])
 def list_tokens(call: Call) -> Json:
     """The tokens, the oldest first."""
     return page(call.site.tokens(), call.query)
 
 
-@route("POST", "/v1/tokens", ADMINS, body=Minting, status=201)
+@route("POST", "/v1/tokens", ADMINS, body=TokenOrder, status=201, gives=results.NewToken)
 def create_token(call: Call) -> Json:
     """Make a token. Its text is in this answer alone."""
     body = call.body
     return call.site.create_token(body.role, name=body.name, lifetime=body.lifetime, secrets=body.secrets)
 
 
-@route("DELETE", "/v1/tokens/{id}", ADMINS)
+@route("DELETE", "/v1/tokens/{id}", ADMINS, gives=results.Token)
 def revoke_token(call: Call) -> Json:
     """Revoke a token, on every server at once."""
     return call.site.revoke_token(call.path["id"])

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta
 from msgspec.structs import asdict
 
+from moorage.server.api import results
 from moorage.server.api.hosts import Reading
 from moorage.server.api.values import Conditional
 from moorage.server.problems import malformed
@@ -54,7 +55,7 @@ class Prune(Fields, frozen=True):
     keep: Number
 
 
-@route("GET", "/v1/revisions", READERS, query=Paged)
+@route("GET", "/v1/revisions", READERS, query=Paged, gives=results.Page[results.Revision])
 def history(call: Call) -> Json:
     """The revisions, the newest first."""
     query, root = call.query, call.state.root
@@ -64,14 +65,14 @@ def history(call: Call) -> Json:
     return {"items": call.site.history(end)[query.offset :], "total": total, "next": end if end < total else None}
 
 
-@route("GET", "/v1/diff", READERS, query=Between)
+@route("GET", "/v1/diff", READERS, query=Between, gives=results.Diff)
 def diff(call: Call) -> Json:
     """What changed in the views from one revision to another, by default the newest."""
     query = call.query
     return paged_changes(call.site.diff(query.first, query.second, reveal=query.reveal), query)
 
 
-@route("POST", "/v1/revisions/{revision}/revert", OPERATORS, query=Whole, body=Revert)
+@route("POST", "/v1/revisions/{revision}/revert", OPERATORS, query=Whole, body=Revert, gives=results.Committed)
 def revert(call: Call) -> Json:
     """Make a new revision with an old one's intent."""
     if not ((number := call.path["revision"]).isascii() and number.isdecimal() and len(number) < 16):
@@ -79,7 +80,7 @@ def revert(call: Call) -> Json:
     return paged_changes(call.site.revert(int(number), **asdict(call.body)), call.query)
 
 
-@route("GET", "/v1/export", READERS, query=Export)
+@route("GET", "/v1/export", READERS, query=Export, gives=Json)
 def export(call: Call) -> Json:
     """The overrides as a site file, or the results of the translator COMPONENT.NAME by host."""
     return call.site.export(**asdict(call.query))
@@ -93,28 +94,28 @@ def _sent(call: Call) -> Iterator[Json]:
         yield options
 
 
-@route("POST", "/v1/files/check", ADMINS, body=Check, largest=LARGEST_UPLOAD)
+@route("POST", "/v1/files/check", ADMINS, body=Check, largest=LARGEST_UPLOAD, gives=results.Checked)
 def check(call: Call) -> Json:
     """Report every fault in a site's files."""
     with _sent(call) as options:
         return {"warnings": call.site.check(**options)}
 
 
-@route("POST", "/v1/files/render", ADMINS, body=Render, largest=LARGEST_UPLOAD)
+@route("POST", "/v1/files/render", ADMINS, body=Render, largest=LARGEST_UPLOAD, gives=results.Rendered)
 def render(call: Call) -> Json:
     """The views that a site's files and the stored layers give. Nothing is stored."""
     with _sent(call) as options:
         return call.site.render(**options)
 
 
-@route("POST", "/v1/files/commit", ADMINS, query=Whole, body=Commit, largest=LARGEST_UPLOAD)
+@route("POST", "/v1/files/commit", ADMINS, query=Whole, body=Commit, largest=LARGEST_UPLOAD, gives=results.Committed)
 def commit(call: Call) -> Json:
     """Store a site's files as a revision."""
     with _sent(call) as options:
         return paged_changes(call.site.commit(**options), call.query)
 
 
-@route("POST", "/v1/store/prune", ADMINS, body=Prune)
+@route("POST", "/v1/store/prune", ADMINS, body=Prune, gives=results.Pruned)
 def prune(call: Call) -> Json:
     """Forget all but the newest revisions."""
     return call.site.prune(call.body.keep)

@@ -7,6 +7,7 @@ from msgspec import Meta, field
 from msgspec.structs import asdict
 
 from moorage.base.errors import Fault, Stale, refusal
+from moorage.server.api import results
 from moorage.server.api.hosts import Reading
 from moorage.server.problems import forbidden, malformed, with_status
 from moorage.server.web.paging import Paged, Whole, page, paged_changes
@@ -63,7 +64,7 @@ class Values(Rotation, frozen=True, kw_only=True):
     hold: bool = False
 
 
-@route("GET", "/v1/components", READERS, query=Pinned)
+@route("GET", "/v1/components", READERS, query=Pinned, gives=results.PageOfRevision[results.Component])
 def list_components(call: Call) -> Json:
     """The components, by name."""
     views = call.views(call.query.at)
@@ -77,39 +78,39 @@ def list_components(call: Call) -> Json:
     return {"revision": views.revision.number} | page(components, call.query)
 
 
-@route("PUT", "/v1/components/{component}", ADMINS | OWNERS, body=Registration)
+@route("PUT", "/v1/components/{component}", ADMINS | OWNERS, body=Registration, gives=results.Committed)
 def register(call: Call) -> Json:
     """Register a component's template."""
     call.workspace.owner = call.path["component"]
     return call.site.register(call.body.definition, if_revision=call.body.if_revision)
 
 
-@route("DELETE", "/v1/components/{component}", ADMINS | OWNERS, query=Conditional)
+@route("DELETE", "/v1/components/{component}", ADMINS | OWNERS, query=Conditional, gives=results.Committed)
 def unregister(call: Call) -> Json:
     """Withdraw a registered template, and its owner's values."""
     call.workspace.owner = call.path["component"]
     return call.site.unregister(if_revision=call.query.if_revision)
 
 
-@route("GET", "/v1/components/{component}/view", READERS | OWNERS, query=OnHost)
+@route("GET", "/v1/components/{component}/view", READERS | OWNERS, query=OnHost, gives=results.Versioned)
 def get_view(call: Call) -> Json:
     """A component's view. Its version is its ETag."""
     return _get(call, known_component(call.views(call.query.at), call.path["component"]))
 
 
-@route("GET", "/v1/values/{key:path}/explanation", READERS, query=OnHost)
+@route("GET", "/v1/values/{key:path}/explanation", READERS, query=OnHost, gives=results.Explanation)
 def explain(call: Call) -> Json:
     """Where a value came from, what it hid, and who uses it."""
     return call.site.explain(call.path["key"], **asdict(call.query))
 
 
-@route("POST", "/v1/values/{key:path}/rotate", OPERATORS | OWNERS, body=Rotation)
+@route("POST", "/v1/values/{key:path}/rotate", OPERATORS | OWNERS, body=Rotation, gives=results.Committed)
 def rotate(call: Call) -> Json:
     """Generate a value anew."""
     return call.site.rotate(call.path["key"], **asdict(call.body))
 
 
-@route("GET", "/v1/values/{key:path}", READERS | OWNERS, query=OnHost)
+@route("GET", "/v1/values/{key:path}", READERS | OWNERS, query=OnHost, gives=results.Versioned)
 def get_value(call: Call) -> Json:
     """A view, a setting, a translator's result or a part of one, by COMPONENT[.SETTING[.KEY…]]."""
     return _get(call, call.path["key"])
@@ -121,7 +122,14 @@ def _get(call: Call, key: str) -> Json:
     return found
 
 
-@route("PATCH", "/v1/components/{component}/view", OPERATORS | OWNERS, query=ForHost, body=dict[str, Any])
+@route(
+    "PATCH",
+    "/v1/components/{component}/view",
+    OPERATORS | OWNERS,
+    query=ForHost,
+    body=dict[str, Any],
+    gives=results.Committed,
+)
 def set_view(call: Call) -> Json:
     """Write settings of one view, by name. With If-Match, only while the view has that version."""
     component, host = call.path["component"], call.query.host
@@ -146,7 +154,7 @@ def set_view(call: Call) -> Json:
     return result
 
 
-@route("POST", "/v1/values", OPERATORS | OWNERS, query=Whole, body=Values)
+@route("POST", "/v1/values", OPERATORS | OWNERS, query=Whole, body=Values, gives=results.Committed)
 def set_values(call: Call) -> Json:
     """Set and unset values in one revision, or with dry_run preview what that would change."""
     options, owner = asdict(call.body), call.workspace.owner
@@ -168,7 +176,7 @@ def _some(values: Json) -> Json:
     return values
 
 
-@route("GET", "/v1/components/{component}/watch", READERS | OWNERS, query=Watch)
+@route("GET", "/v1/components/{component}/watch", READERS | OWNERS, query=Watch, gives=results.Watched)
 async def watch(call: Call) -> Json:
     """The component's views that changed after a revision, and why. Go on from the revision in the answer."""
     since, host = call.query.since, call.query.host

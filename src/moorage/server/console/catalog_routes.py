@@ -4,7 +4,8 @@ from collections import Counter
 from typing import Literal
 
 from moorage.base.errors import Absent, Fault, suggest
-from moorage.server.console import catalog
+from moorage.server.api.results import Page
+from moorage.server.console import catalog, results
 from moorage.server.problems import malformed
 from moorage.server.web.paging import Paged, page
 from moorage.server.web.routes import READERS, Call, Fields, Json, Name, route
@@ -30,7 +31,7 @@ class SettingFilter(Paged, frozen=True, kw_only=True):
     host: Name | None = None
 
 
-@route("GET", "/v1/graph", READERS, query=GraphFilter)
+@route("GET", "/v1/graph", READERS, query=GraphFilter, gives=results.Graph)
 def get_graph(call: Call) -> Json:
     """The components, or one and its neighbours, with the `edges` among those of the page."""
     views, query = Views.of(call.state.head), call.query
@@ -56,14 +57,14 @@ def _component(call: Call) -> tuple[Views, str]:
     return views, known_component(views, call.path["component"])
 
 
-@route("GET", "/v1/components/{component}/hosts", READERS, query=Paged)
+@route("GET", "/v1/components/{component}/hosts", READERS, query=Paged, gives=Page[str])
 def list_members(call: Call) -> Json:
     """The names of the hosts that a component is on."""
     views, component = _component(call)
     return page(catalog.in_natural_order(set(views.members(component)) - {SITE}), call.query)
 
 
-@route("GET", "/v1/components/{component}/labels", READERS, query=Paged)
+@route("GET", "/v1/components/{component}/labels", READERS, query=Paged, gives=Page[str])
 def list_labels(call: Call) -> Json:
     """The labels of those hosts."""
     views, component = _component(call)
@@ -80,7 +81,7 @@ def _home(views: Views, component: str, host: str | None) -> tuple[str | None, J
     return home, {"revision": views.revision.number, "host": home or None, "hosts": len(members) if placed else None}
 
 
-@route("GET", "/v1/components/{component}/settings", READERS, query=SettingFilter)
+@route("GET", "/v1/components/{component}/settings", READERS, query=SettingFilter, gives=results.Settings)
 def list_settings(call: Call) -> Json:
     """A component's settings on one host, each with its value, its origin and its schema. Secrets are masked."""
     views, component = _component(call)
@@ -89,7 +90,7 @@ def list_settings(call: Call) -> Json:
     return where | found | {"items": [catalog.setting_row(views, component, name, home) for name in found["items"]]}
 
 
-@route("GET", "/v1/components/{component}/settings/{setting}", READERS, query=Where)
+@route("GET", "/v1/components/{component}/settings/{setting}", READERS, query=Where, gives=results.ExplainedSetting)
 def get_setting(call: Call) -> Json:
     """One of those, with its value as `set` would take it, and an explanation whose lists of hosts are cut short."""
     (views, component), name = _component(call), call.path["setting"]
@@ -117,14 +118,14 @@ def _revisions(call: Call) -> tuple[Revision | None, Revision]:
     return store.revision(number - 1) if number == 1 or number > call.state.root.first else None, revision
 
 
-@route("GET", "/v1/revisions/{revision}", READERS)
+@route("GET", "/v1/revisions/{revision}", READERS, gives=results.ComparableRevision)
 def get_revision(call: Call) -> Json:
     """A revision, and the `previous` one that it can be compared with."""
     old, new = _revisions(call)
     return summary(new) | {"previous": old and old.number}
 
 
-@route("GET", "/v1/revisions/{revision}/declarations", READERS, query=Paged)
+@route("GET", "/v1/revisions/{revision}/declarations", READERS, query=Paged, gives=Page[results.Declaration])
 def list_declarations(call: Call) -> Json:
     """The declarations that a revision added, changed or removed, by name."""
     old, new = _revisions(call)

@@ -15,6 +15,8 @@ from moorage.ceph.templates import placed
 from moorage.orchestrator.access import SiteAccess
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.writes import services
+from moorage.server.api.results import Page
+from moorage.server.console import results
 from moorage.server.console.catalog import in_natural_order
 from moorage.server.console.disks import outcomes, tally
 from moorage.server.console.status_cache import OLDEST, OLDEST_DISKS, Disks, StatusCache
@@ -29,7 +31,7 @@ _MOST_LOOKED_AT = 32
 _NOTHING = {"osds": 0, "taken": 0, "bytes": 0, "reached": 0, "unseen": 0, "unasked": 0, "warnings": []}
 
 
-class Written(Fields, frozen=True):
+class WrittenDriveGroup(Fields, frozen=True):
     """One of cephadm's OSD specs, as a document or as YAML."""
 
     document: dict[str, Any] | None = None
@@ -54,14 +56,14 @@ def _row(views: Views, spec: Spec) -> Json:
     } | {key: filters.get(key) for key in ("data_devices", "db_devices")}
 
 
-@route("GET", "/v1/drive-groups", READERS, query=Paged)
+@route("GET", "/v1/drive-groups", READERS, query=Paged, gives=Page[results.DriveGroupOutline])
 def list_drive_groups(call: Call) -> Json:
     """The OSD specs."""
     views = Views.of(call.state.head)
     return page([_row(views, spec) for spec in _groups(views).values()], call.query)
 
 
-@route("GET", "/v1/drive-groups/{name}", READERS)
+@route("GET", "/v1/drive-groups/{name}", READERS, gives=results.DriveGroup)
 def get_drive_group(call: Call) -> Json:
     """One of them, with its document."""
     groups, name = _groups(views := call.views()), call.path["name"]
@@ -70,7 +72,15 @@ def get_drive_group(call: Call) -> Json:
     return _row(views, groups[name]) | {"document": groups[name].document}
 
 
-@route("POST", "/v1/drive-group-preview", READERS, query=Paged, body=Written, reaches_hosts=True)
+@route(
+    "POST",
+    "/v1/drive-group-preview",
+    READERS,
+    query=Paged,
+    body=WrittenDriveGroup,
+    reaches_hosts=True,
+    gives=results.DriveGroupPreview,
+)
 def preview_drive_group(call: Call) -> Json:
     """What a drive group would make of each disk, by host, from what was last seen. Its mistakes are `faults`."""
     call.views()
@@ -85,7 +95,7 @@ def preview_drive_group(call: Call) -> Json:
     return forms | {"name": spec.name, "faults": []} | _preview(call, draft, spec, names)
 
 
-def _spec(draft: Draft, written: Written) -> Spec:
+def _spec(draft: Draft, written: WrittenDriveGroup) -> Spec:
     document: Any = written.document
     if document is None:
         documents = parse(written.text, _SOURCE, faults := Faults())

@@ -1,7 +1,8 @@
 """A run's steps by stage, while it goes on and afterwards."""
 
+from moorage.server.api.results import Page, Step
 from moorage.server.background.runs import events_of, is_live, runs, shown_run
-from moorage.server.console import stages
+from moorage.server.console import results, stages
 from moorage.server.console.status_routes import Staged
 from moorage.server.web.paging import Paged, page
 from moorage.server.web.routes import READERS, Call, Json, route
@@ -16,7 +17,7 @@ def _standing(call: Call) -> tuple[Json, Json]:
     return run, plan | stages.so_far(plan["steps"], events_of(run, 0, run["events"]), live=is_live(run))
 
 
-@route("GET", "/v1/runs/{id}/stages", READERS)
+@route("GET", "/v1/runs/{id}/stages", READERS, gives=results.RunStages)
 def get_stages(call: Call) -> Json:
     """A run, with how many of its steps are in each stage now, on how many hosts."""
     run, result = _standing(call)
@@ -27,13 +28,13 @@ def get_stages(call: Call) -> Json:
     return figures | stages.remarks(result["waiting"], result["warnings"])
 
 
-@route("GET", "/v1/runs/{id}/stages/steps", READERS, query=Staged)
+@route("GET", "/v1/runs/{id}/stages/steps", READERS, query=Staged, gives=Page[Step])
 def list_staged_steps(call: Call) -> Json:
     """Those of some stages, by host."""
     return page(stages.by_host(_standing(call)[1]["steps"], call.query.stage.split(",")), call.query)
 
 
-@route("GET", "/v1/runs/{id}/stages/targets", READERS, query=Paged)
+@route("GET", "/v1/runs/{id}/stages/targets", READERS, query=Paged, gives=Page[results.Target])
 def list_targets(call: Call) -> Json:
     """What its steps that have not run would destroy."""
     return page(stages.targets(_standing(call)[1]["steps"]), call.query)

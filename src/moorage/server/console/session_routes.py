@@ -29,7 +29,7 @@ def _answer(call: Call, cookie: str, lifetime: float) -> Response:
     return response
 
 
-@route("POST", "/v1/session", ANYONE, body=Login, status=204)
+@route("POST", "/v1/session", ANYONE, body=Login, status=204, gives=None)
 async def log_in(call: Call) -> Response:
     """Exchange a token for the console's cookie. This, and every write with the cookie, needs `Moorage-Console: 1`."""
     call.state = state = await call.runtime.fresh()
@@ -46,7 +46,7 @@ async def log_in(call: Call) -> Response:
     return _answer(call, cookie, expires - now + 1)
 
 
-@route("DELETE", "/v1/session", READERS, status=204)
+@route("DELETE", "/v1/session", READERS, status=204, gives=None)
 def log_out(call: Call) -> Response:
     """End the session of the cookie that was sent, on every server."""
     if (key := session_key(call.request, call.state)) in call.state.sessions:

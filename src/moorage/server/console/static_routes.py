@@ -57,20 +57,20 @@ def _file(call: Call, name: str) -> Response:
     return Response(file.content, headers=headers, media_type=file.type)
 
 
-@route("GET", "/", ANYONE)
+@route("GET", "/", ANYONE, gives="text/html")
 async def get_console(call: Call) -> Response:
     """The console, or to a stranger its login page."""
     file = _files()["index.html" if logged_in(call.request, await call.runtime.fresh()) else "entry/login.html"]
     return Response(file.content, headers=_HEADERS, media_type=file.type)
 
 
-@route("GET", "/console/entry/{name}", ANYONE)
+@route("GET", "/console/entry/{name}", ANYONE, gives="*/*", also={304: None})
 async def get_login_file(call: Call) -> Response:
     """A part of the login page."""
     return _file(call, f"entry/{call.path['name']}")
 
 
-@route("GET", "/console/{name:path}", READERS)
+@route("GET", "/console/{name:path}", READERS, gives="*/*", also={304: None})
 async def get_console_file(call: Call) -> Response:
     """A part of the console."""
     return _file(call, call.path["name"])

@@ -9,7 +9,9 @@ from moorage.base.host import Host
 from moorage.base.moments import moment
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.orders import Orders
-from moorage.server.console import stages
+from moorage.server.api.orchestrator_results import Removal
+from moorage.server.api.results import Page, Step
+from moorage.server.console import results, stages
 from moorage.server.console.catalog import in_natural_order
 from moorage.server.console.disks import disk_rows
 from moorage.server.console.status import Status, is_sound
@@ -66,37 +68,37 @@ def _summary(call: Call, *, anyway: bool) -> Json:
     } | stages.remarks(status.waiting, status.warnings)
 
 
-@route("GET", "/v1/status", READERS)
+@route("GET", "/v1/status", READERS, gives=results.StatusSummary)
 def get_status(call: Call) -> Json:
     """This server's last look at the hosts, in figures. If it is old or not `current`, another begins."""
     return _summary(call, anyway=False)
 
 
-@route("POST", "/v1/status", READERS, status=202)
+@route("POST", "/v1/status", READERS, status=202, gives=results.StatusSummary)
 def renew_status(call: Call) -> Json:
     """Begin another look at the hosts."""
     return _summary(call, anyway=True)
 
 
-@route("GET", "/v1/status/steps", READERS, query=Staged)
+@route("GET", "/v1/status/steps", READERS, query=Staged, gives=Page[Step])
 def list_seen_steps(call: Call) -> Json:
     """The steps that the last look found due, by stage and host."""
     return page(stages.by_host(cache_of(call).status.steps, call.query.stage.split(",")), call.query)
 
 
-@route("GET", "/v1/status/targets", READERS, query=Paged)
+@route("GET", "/v1/status/targets", READERS, query=Paged, gives=Page[results.Target])
 def list_seen_targets(call: Call) -> Json:
     """What those steps would destroy."""
     return page(stages.targets(cache_of(call).status.steps), call.query)
 
 
-@route("GET", "/v1/status/services", READERS, query=Paged)
+@route("GET", "/v1/status/services", READERS, query=Paged, gives=Page[results.SeenService])
 def list_seen_services(call: Call) -> Json:
     """Ceph's services and the components that have tasks, each with how much is wanted and how much runs."""
     return page(cache_of(call).status.services, call.query)
 
 
-@route("GET", "/v1/status/services/{kind}/{name}", READERS)
+@route("GET", "/v1/status/services/{kind}/{name}", READERS, gives=results.SeenService)
 def get_seen_service(call: Call) -> Json:
     """One of those. The kind is `ceph` or `tasks`."""
     for service in cache_of(call).status.services:
@@ -105,7 +107,7 @@ def get_seen_service(call: Call) -> Json:
     raise Absent(Fault(None, f"no service '{call.path['name']}' was seen", "it may have been removed"))
 
 
-@route("GET", "/v1/status/units", READERS, query=UnitFilter)
+@route("GET", "/v1/status/units", READERS, query=UnitFilter, gives=Page[results.Unit])
 def list_seen_units(call: Call) -> Json:
     """Ceph's daemons, and each task on each host."""
     query, units = call.query, cache_of(call).status.units
@@ -115,7 +117,7 @@ def list_seen_units(call: Call) -> Json:
     return page([unit for unit in units if not is_sound(unit)] if query.unsound else units, query)
 
 
-@route("GET", "/v1/status/removals", READERS, query=Paged)
+@route("GET", "/v1/status/removals", READERS, query=Paged, gives=Page[Removal])
 def list_seen_removals(call: Call) -> Json:
     """The OSDs that are being removed, and what each waits for."""
     return page(cache_of(call).status.removals, call.query)
@@ -144,7 +146,7 @@ def drawn(disks: list[Json] | None) -> list[Json] | None:
     return disks and [{key: disk[key] for key in _DRAWN} for disk in disks]
 
 
-@route("GET", "/v1/status/hosts", READERS, query=HostFilter)
+@route("GET", "/v1/status/hosts", READERS, query=HostFilter, gives=Page[results.HostOutline])
 def list_seen_hosts(call: Call) -> Json:
     """The hosts, each with its state, and its disks if they have been seen."""
     cache, orders, only = cache_of(call), orders_of(call), call.query.only
@@ -161,7 +163,7 @@ def list_seen_hosts(call: Call) -> Json:
     return found
 
 
-@route("GET", "/v1/status/hosts/{host}", READERS)
+@route("GET", "/v1/status/hosts/{host}", READERS, gives=results.SeenHost)
 def get_seen_host(call: Call) -> Json:
     """One host, with all that is known of its disks."""
     cache, views, orders = cache_of(call), call.views(), orders_of(call)
@@ -182,7 +184,7 @@ def get_seen_host(call: Call) -> Json:
     )
 
 
-@route("POST", "/v1/status/hosts/{host}/disks", READERS, reaches_hosts=True)
+@route("POST", "/v1/status/hosts/{host}/disks", READERS, reaches_hosts=True, gives=results.SeenHost)
 def look_at_disks(call: Call) -> Json:
     """Look at a host's disks now, and give the host."""
     name = known_host(views := call.views(), call.path["host"])

@@ -1,45 +1,26 @@
 """The OpenAPI document, made from the route table."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
 
 import msgspec
-from msgspec import Struct
 
+from moorage.server.problems import Problem
 from moorage.server.web.routes import Json, Route
 
 _PARAMETER = re.compile(r"\{(\w+)(:\w+)?\}")
 
 
-class Fault(Struct):
-    file: str | None
-    line: int | None
-    message: str
-    cure: str
-
-
-class Problem(Struct):
-    """The last word of the type is the class of the error in Python."""
-
-    type: str
-    title: str
-    status: int
-    detail: str
-    faults: list[Fault]
-
-
 def document(routes: Sequence[Route], version: str) -> Json:
-    bodies = [route.body for route in routes if route.body is not None]
-    (problem, *schemas), components = msgspec.json.schema_components(
-        [Problem, *bodies], ref_template="#/components/schemas/{name}"
-    )
-    refusal = {"description": "What went wrong", "content": {"application/problem+json": {"schema": problem}}}
+    named = (shape for route in routes for each in (route.body, *route.answers.values()) for shape in _shapes(each))
+    shapes = list(dict.fromkeys([Problem, *named]))
+    listed, components = msgspec.json.schema_components(shapes, ref_template="#/components/schemas/{name}")
+    schemas = dict(zip(shapes, listed, strict=True))
     paths: Json = {}
     for route in routes:
-        operation = _operation(route, refusal)
-        if route.body is not None:
-            operation["requestBody"] = {"content": {"application/json": {"schema": schemas.pop(0)}}}
-        paths.setdefault(_PARAMETER.sub(r"{\1}", route.path), {})[route.method.lower()] = operation
+        paths.setdefault(_PARAMETER.sub(r"{\1}", route.path), {})[route.method.lower()] = _operation(route, schemas)
     return {
         "openapi": "3.1.0",
         "info": {"title": "Moorage", "version": version},
@@ -48,23 +29,48 @@ def document(routes: Sequence[Route], version: str) -> Json:
     }
 
 
-def _operation(route: Route, refusal: Json) -> Json:
+def _shapes(declared: Any) -> tuple[Any, ...]:
+    """Those that JSON may have. There are none for another media type, or for no content."""
+    if declared is None or isinstance(declared, str):
+        return ()
+    return declared if isinstance(declared, tuple) else (declared,)
+
+
+def _content(declared: Any, schemas: Mapping[Any, Json], media_type: str = "application/json") -> Json:
+    if declared is None:
+        return {}
+    if isinstance(declared, str):
+        return {"content": {declared: {"schema": {"type": "string"}}}}
+    choices = [schemas[shape] for shape in _shapes(declared)]
+    return {"content": {media_type: {"schema": {"anyOf": choices} if len(choices) > 1 else choices[0]}}}
+
+
+def _operation(route: Route, schemas: Mapping[Any, Json]) -> Json:
+    responses = {
+        str(status): {"description": HTTPStatus(status).phrase} | _content(declared, schemas)
+        for status, declared in route.answers.items()
+    }
+    refusal = {"description": "What went wrong"} | _content(Problem, schemas, "application/problem+json")
+    return {
+        "operationId": route.handler.__name__,
+        "summary": " ".join((route.handler.__doc__ or "").split()),
+        "x-roles": sorted(route.roles),
+        "security": [{"token": []}] if route.roles else [],
+        "parameters": _parameters(route),
+        **({} if route.body is None else {"requestBody": _content(route.body, schemas)}),
+        "responses": responses | {"default": refusal},
+    }
+
+
+def _parameters(route: Route) -> list[Json]:
     query = msgspec.json.schema(route.query)["$defs"][route.query.__name__]
-    parameters = [
+    return [
         {"name": name, "in": "path", "required": True, "schema": {"type": "string", "minLength": 1}}
         for name, _ in _PARAMETER.findall(route.path)
     ] + [
         {"name": name, "in": "query", "required": name in query["required"], "schema": _never_null(schema)}
         for name, schema in query["properties"].items()
     ]
-    return {
-        "operationId": route.handler.__name__,
-        "summary": " ".join((route.handler.__doc__ or "").split()),
-        "x-roles": sorted(route.roles),
-        "security": [{"token": []}] if route.roles else [],
-        "parameters": parameters,
-        "responses": {str(route.status): {"description": "Done"}, "default": refusal},
-    }
 
 
 def _never_null(schema: Json) -> Json:

@@ -45,6 +45,8 @@ class Route(NamedTuple):
     query: type[Struct]
     body: Any
     status: int
+    answers: dict[int, Any]
+    """By status, what it gives when it succeeds."""
     largest: int
     lane: Lane
 
@@ -57,17 +59,24 @@ def route(
     path: str,
     roles: frozenset[str],
     *,
+    gives: Any,
     query: type[Struct] = Fields,
     body: Any = None,
     status: int = 200,
+    also: dict[int, Any] | None = None,
     largest: int = LARGEST_BODY,
     reaches_hosts: bool = False,
 ) -> Callable[[Handler], Handler]:
-    """A handler runs in a thread unless it is a coroutine. It gives plain data or a response."""
+    """A handler runs in a thread unless it is a coroutine. It returns plain data or a response.
+
+    `gives` is the shape of its JSON, a tuple of those that it may have, another media type, or None for no content.
+    `also` is the same for further statuses.
+    """
     lane: Lane = "hosts" if reaches_hosts else "reads" if method == "GET" else "writes"
+    answers = {status: gives} | (also or {})
 
     def add(handler: Handler) -> Handler:
-        TABLE.append(Route(method, path, roles, handler, query, body, status, largest, lane))
+        TABLE.append(Route(method, path, roles, handler, query, body, status, answers, largest, lane))
         return handler
 
     return add
