@@ -9,9 +9,11 @@ import time
 import urllib.request
 from pathlib import Path
 
+import click
 import pytest
 
 from moorage import InputError
+from moorage.cli.main import moorage
 from moorage.site import Site
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -88,6 +90,16 @@ def names(result):
 
 def keys(result):
     return [(f"{change['component']}.{change['setting']}", change["host"]) for change in result["changes"]]
+
+
+def parse_command(words):
+    """As the command line would, without running anything."""
+    command, context = moorage, None
+    while True:
+        context = command.make_context("", words, context)
+        if not isinstance(command, click.Group):
+            return
+        _, command, words = command.resolve_command(context, [*context._protected_args, *context.args])
 
 
 def free_port():

@@ -15,6 +15,7 @@ import yaml
 
 from moorage.cli.main import moorage
 from moorage.loader.editor import site_schema
+from tests.support import parse_command
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = sorted(path.parent.name for path in ROOT.glob("examples/*/site.yaml"))
@@ -35,16 +36,6 @@ def commands(command=moorage, path=()):
         yield from commands(command.get_command(context, name), (*path, name))
 
 
-def parse(words):
-    """As the command line would, without running anything."""
-    command, context = moorage, None
-    while True:
-        context = command.make_context("", words, context)
-        if not isinstance(command, click.Group):
-            return
-        _, command, words = command.resolve_command(context, [*context._protected_args, *context.args])
-
-
 def test_every_help_has_an_example_that_the_command_line_takes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     wrong = []
@@ -57,7 +48,7 @@ def test_every_help_has_an_example_that_the_command_line_takes(tmp_path, monkeyp
             for word in (word for word in words if word.endswith((".yaml", ".json", ".backup"))):
                 Path(word.rpartition("=")[2]).touch()
             try:
-                parse(words)
+                parse_command(words)
             except click.UsageError as error:
                 wrong.append(f"{line}: {error.format_message()}")
     assert not wrong
