@@ -1,6 +1,7 @@
 """Past a limit there is a clear refusal, in little time and memory. The kernel enforces both, in CPU seconds."""
 
 import json
+import random
 import re
 import resource
 import subprocess
@@ -8,8 +9,9 @@ import sys
 
 import pytest
 
+from moorage import InputError
 from moorage.views.language.links import compile_link
-from moorage.views.language.scope import MAX_STEPS, Scope
+from moorage.views.language.scope import MAX_STEPS, LinkError, Scope
 
 MEMORY, SECONDS = 2 << 30, 30
 BIG = "{% set big = 'x' * 8000000 %}"
@@ -93,8 +95,10 @@ SLOW_FILES = {
     "values": (lambda: setting("{default: [" + "{}," * 20_000_000 + "]}"), "more than 2,000,000 values"),
     "documents": (lambda: "---\n" * 16_000_000, "more than 2,000,000 values"),
     "anchors in anchors": (
-        lambda: setting("{default: " + "".join(f"&b{n} [" for n in range(50)) + aliases(6, 12) + "]" * 50 + "}"),
-        "too large|steps|aliases",
+        lambda: setting(
+            "{default: " + "".join(f"&b{n} [" for n in range(50)) + aliases(6, 12) + "]" * 50 + ", x-b: *b0}"
+        ),
+        "aliases expand to more than",
     ),
     "faults": (
         lambda: (
@@ -141,6 +145,57 @@ def test_a_count_that_is_lowered_to_be_reached_quickly(box, monkeypatch, limit, 
     monkeypatch.setattr(f"moorage.base.{limit}", 20)
     faults = box.write("".join(f"unknown{number}: 1\n" for number in range(30))).faults()
     assert (message in faults[-1], len(faults) <= 21) == (True, True)
+
+
+def schema(**keys):
+    return setting(json.dumps(keys))
+
+
+def noise(length):
+    return "".join(random.Random(1).choices("ab", k=length))
+
+
+NEARLY = "a" * 60 + "-"
+CHAIN = {f"d{number}": {"allOf": [{"$ref": f"#/$defs/d{number + 1}"}] * 2} for number in range(20_000)}
+CHAIN["d20000"] = {"type": "integer"}
+REGEX = {"pattern": "(a+)+$", "pattern_type": "regex"}
+PATTERNS_AND_SCHEMAS = {
+    "a pattern that looks ahead": lambda: schema(pattern="(?=.*b)a", default="a" * 1_000_000),
+    "a wide pattern": lambda: schema(pattern="[ab]*a[ab]{2000}c", default=noise(4_000_000)),
+    "a pattern of keys": lambda: schema(patternProperties={"(a+)+$": {}}, default={NEARLY: 1}),
+    "many branches for many items": lambda: schema(allOf=[{"items": {"minimum": 0}}] * 9999, default=[0] * 99_999),
+    "a chain of references": lambda: schema(**{"$defs": CHAIN, "$ref": "#/$defs/d0", "default": 1}),
+    "a pattern on many hosts": lambda: (
+        HOSTS + setting("{pattern: '(?=.*b)a', link: \"{{ host.name ~ 'a' * 100000 }}\"}", EVERYWHERE)
+    ),
+    "a pattern of hosts": lambda: (
+        f"hosts: {{{NEARLY}b: {{}}}}\nceph: {{public_network: 192.0.2.0/24}}\n---\n"
+        + json.dumps({"service_type": "mon", "placement": {"host_pattern": REGEX}})
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ["a pattern that looks ahead", "a pattern of keys", "a pattern of hosts"])
+def test_a_pattern_that_would_run_away(box, monkeypatch, name):
+    monkeypatch.setattr("moorage.base.bounded.CPU_SECONDS", 0.2)
+    [fault] = box.write(PATTERNS_AND_SCHEMAS[name]()).faults()
+    assert re.match(r"site.yaml:\d+: .* takes more than 0.2 s", fault)
+
+
+def test_what_is_checked_in_the_bounded_process_means_the_same(box):
+    strong = {"pattern": r"^(?=.*\d)\w+$", "default": "a1"}
+    ports = {"$defs": {"p": {"type": "integer"}}, "patternProperties": {"^p": {"$ref": "#/$defs/p"}}}
+    settings = {"word": strong, "ports": ports | {"default": {"p1": "80", "q": "80"}}}
+    box.write(json.dumps({"components": {"a": {"settings": settings}}})).commit()
+    assert box.get("a") == {"word": "a1", "ports": {"p1": 80, "q": "80"}}
+    for values, message in [({"a.word": "aa"}, "does not match"), ({"a.ports": {"p": "x"}}, "at 'p', .* not of type")]:
+        with pytest.raises(InputError, match=message):
+            box.set(values)
+
+
+def test_a_number_in_another_script_is_a_fault():
+    with pytest.raises(LinkError, match="other digits than 0 to 9"):
+        compile_link("{{ \u06631e9 }}")
 
 
 def test_links_that_would_run_away(box):

@@ -5,9 +5,10 @@ import resource
 
 import pytest
 
-from tests.limits.test_limits import FILES, LINKS, SLOW_FILES, link, refusal_of
+from tests.limits.test_limits import FILES, LINKS, PATTERNS_AND_SCHEMAS, SLOW_FILES, link, refusal_of
 
 CASES = FILES | SLOW_FILES
+CASES |= {name: (make, "takes more than 5 s, or too much room") for name, make in PATTERNS_AND_SCHEMAS.items()}
 CASES |= {
     name: (lambda text=text: link(text + "{{ site.name }}"), "too large|more than") for name, text in LINKS.items()
 }

@@ -1,13 +1,12 @@
 """What a site declares about its cluster."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from moorage.base.errors import Position
+from moorage.base.errors import Position, refusal
 from moorage.ceph.drives.model import DeviceFilter, Layout
 from moorage.views.model import Placement
 
@@ -116,7 +115,13 @@ class Spec(Struct, frozen=True, omit_defaults=True):
         assert self.placement
         if not self.regex:
             return self.placement
-        return replace(self.placement, hosts=tuple(sorted(name for name in hosts if re.match(self.regex, name))))
+        from moorage.base.bounded import TooCostly, matching
+
+        try:
+            return replace(self.placement, hosts=tuple(matching(self.regex, sorted(hosts))))
+        except TooCostly as error:
+            message = f"matching the host pattern of {self.name} {error}"
+            raise refusal(message, "avoid a repetition inside another, such as (a+)+", self.placement.at) from None
 
 
 DECLARATIONS = {CLUSTER: Cluster, SERVICE: Spec}

@@ -12,7 +12,8 @@ from moorage.base.values import Secret
 from moorage.loader.schemas import read_schema
 from moorage.views.language.scope import BROKEN, LinkError, plain
 from moorage.views.model import Generate, Output, Setting, Source
-from moorage.views.schema import coerce, schema_problem, types_of
+from moorage.views.schema import coerce, types_of
+from moorage.views.validation import schema_problem
 
 ORIGINS = ("default", "link", "generate", "from", "output")
 KEYS = (*ORIGINS, "secret", "merge")

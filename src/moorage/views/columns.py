@@ -17,8 +17,9 @@ from moorage.views.model import SITE, Source, describe
 from moorage.views.outside import Outside, Unavailable
 from moorage.views.precedence import Entry, Ranking, conflicts, merge, value_kind
 from moorage.views.reading import LinkScope
-from moorage.views.schema import Checker, read_scalar, types_of
+from moorage.views.schema import read_scalar, types_of
 from moorage.views.stored import ABSENT, outputs
+from moorage.views.validation import Checker
 
 AT_COMMIT = Pending("commit")
 

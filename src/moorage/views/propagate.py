@@ -20,8 +20,8 @@ from moorage.views.outside import Outside
 from moorage.views.placement import place
 from moorage.views.precedence import parse_scope, value_kind
 from moorage.views.reading import ANYWHERE, Read, check_reference
-from moorage.views.schema import Checker
 from moorage.views.stored import Packer, Row, Views, outputs
+from moorage.views.validation import Checker
 
 
 class Outcome(NamedTuple):

@@ -1,30 +1,42 @@
-"""Setting types: reading a scalar as its schema means it, and checking a value."""
+"""Setting types: reading what was typed as its schema means it."""
 
 import re
 from typing import Any
 
 from moorage.base.scalars import Plain, as_boolean, as_number
-from moorage.base.values import MASK
+from moorage.views.language.scope import LinkError
 
-_NAMES = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
-_NAMES[dict] = "object"
-_NOTES = frozenset(("type", "title", "description", "examples"))
-_LONGEST_MESSAGE = 300
+TYPE_NAMES = {
+    type(None): "null",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+}
+_SHORT_SCHEMA = 128
+_QUICK_WORK = 10**8
+"""The length of a schema times that of a value."""
 
 
-def types_of(schema: Any, root: Any = None) -> set[str]:
+def types_of(schema: Any) -> set[str]:
     """The types that a schema admits. Empty if it does not say."""
+    return _types(_branches([schema], schema))
+
+
+def _types(branches: list[dict[str, Any]]) -> set[str]:
     found: set[str] = set()
-    for branch in _branches(schema, root or schema):
+    for branch in branches:
         named = branch.get("type", [])
         listed = [*branch.get("enum", []), *([branch["const"]] if "const" in branch else [])]
-        found |= ({named} if isinstance(named, str) else set(named)) or {_NAMES[type(item)] for item in listed}
+        found |= ({named} if isinstance(named, str) else set(named)) or {TYPE_NAMES[type(item)] for item in listed}
     return found | {"integer"} if "number" in found else found
 
 
-def _branches(schema: Any, root: Any) -> list[dict[str, Any]]:
-    """A schema and all that it combines or refers to, each once."""
-    found, waiting = {}, [schema]
+def _branches(schemas: list[Any], root: Any) -> list[dict[str, Any]]:
+    """Some schemas and all that they combine or refer to, each once."""
+    found, waiting = {}, list(schemas)
     for branch in waiting:
         if isinstance(branch, dict) and id(branch) not in found:
             found[id(branch)] = branch
@@ -37,22 +49,44 @@ def _branches(schema: Any, root: Any) -> list[dict[str, Any]]:
     return list(found.values())
 
 
-def coerce(value: Any, schema: Any, root: Any = None) -> Any:
+def coerce(value: Any, schema: Any) -> Any:
     """What was read from YAML as plain data, with each unquoted scalar read as the type that is wanted."""
-    root = root or schema
-    if isinstance(value, str):
-        return read_scalar(value, types_of(schema, root))
-    branches = _branches(schema, root) if isinstance(value, dict | list) else []
-    if isinstance(value, dict):
-        return {key: coerce(item, _property(branches, key), root) for key, item in value.items()}
-    if isinstance(value, list):
-        return [coerce(item, _item(branches, index), root) for index, item in enumerate(value)]
-    return value
+    if not isinstance(value, dict | list) or _is_quick(value, repr(schema)):
+        return _coerced(value, schema)
+    from moorage.base.bounded import TooCostly, bounded
+
+    try:
+        return bounded(_coerced, value, schema)
+    except TooCostly as error:
+        raise LinkError(f"reading it by its schema {error}", "simplify the schema or its patterns") from None
+
+
+def _is_quick(value: Any, schema_text: str) -> bool:
+    if "patternProperties" in schema_text:
+        return False
+    return len(schema_text) <= _SHORT_SCHEMA or len(schema_text) * len(repr(value)) <= _QUICK_WORK
+
+
+def _coerced(whole: Any, root: Any) -> Any:
+    known: dict[tuple[int, ...], tuple[list[dict[str, Any]], set[str]]] = {}
+
+    def read(value: Any, schemas: list[Any]) -> Any:
+        if (identity := tuple(map(id, schemas))) not in known:
+            branches = _branches(schemas, root)
+            known[identity] = branches, _types(branches)
+        branches, types = known[identity]
+        if isinstance(value, dict):
+            return {key: read(item, _property(branches, key)) for key, item in value.items()}
+        if isinstance(value, list):
+            return [read(item, _item(branches, index)) for index, item in enumerate(value)]
+        return read_scalar(value, types) if isinstance(value, str) else value
+
+    return read(whole, [root])
 
 
 def read_scalar(text: str, types: set[str]) -> Any:
     value = text.resolve() if type(text) is Plain else str(text)
-    if not types or value is None or _NAMES[type(value)] in types:
+    if not types or value is None or TYPE_NAMES[type(value)] in types:
         return value
     if "boolean" in types and (truth := as_boolean(text)) is not None:
         return truth
@@ -63,70 +97,21 @@ def read_scalar(text: str, types: set[str]) -> Any:
     return int(value) if "integer" in types and type(value) is float and value.is_integer() else value
 
 
-def _property(branches: list[dict[str, Any]], key: str) -> Any:
+def _property(branches: list[dict[str, Any]], key: str) -> list[Any]:
     found = []
     for branch in branches:
         named = [branch["properties"][key]] if key in branch.get("properties", {}) else []
         for pattern, schema in branch.get("patternProperties", {}).items():
             try:
-                named += [schema] if re.search(pattern, key) else []
+                named += [schema] if re.search(pattern, str(key)) else []
             except re.error:
                 continue
         found += named or [branch.get("additionalProperties")]
-    return {"anyOf": found}
+    return found
 
 
-def _item(branches: list[dict[str, Any]], index: int) -> Any:
-    return {"anyOf": [[*branch.get("prefixItems", ())[index:], branch.get("items")][0] for branch in branches]}
-
-
-def _only_names_a_type(schema: dict[str, Any]) -> bool:
-    named = schema.get("type", "null")
-    return schema.keys() <= _NOTES and isinstance(named, str) and named in _NAMES.values()
-
-
-def _validator(schema: dict[str, Any], mask: str | None = None) -> Any:
-    import jsonschema_rs
-
-    return jsonschema_rs.validator_for(
-        schema, validate_formats=True, ignore_unknown_formats=False, offline=True, mask=mask
-    )
-
-
-def schema_problem(schema: dict[str, Any]) -> str:
-    """What is wrong with a schema itself, if anything."""
-    if _only_names_a_type(schema):
-        return ""
-    try:
-        _validator(schema)
-    except Exception as error:  # The library's errors share no base class.
-        where = ".".join(map(str, getattr(error, "instance_path", ())))
-        return (f"in '{where}', " if where else "") + str(getattr(error, "message", error))[:_LONGEST_MESSAGE]
-    return ""
-
-
-class Checker:
-    """Checks values against one schema. The validator is imported only for what a type alone does not settle."""
-
-    def __init__(self, schema: dict[str, Any]) -> None:
-        self._schema = schema
-        self._validator: Any = None
-        wanted = types_of(schema)
-        enough = [kind for kind, name in _NAMES.items() if name in wanted or not wanted]
-        self.enough = frozenset(enough if _only_names_a_type(schema) else ())
-        """Values of these types fit without a further look."""
-
-    def problem(self, value: Any, *, secret: bool) -> str:
-        """Why a value does not fit, or nothing if it does."""
-        if type(value) in self.enough:
-            return ""
-        self._validator = self._validator or _validator(self._schema)
-        if self._validator.is_valid(value):
-            return ""
-        error = next(iter(self._validator.iter_errors(value)))
-        if secret:
-            return f"{MASK} breaks the rule '{'.'.join(map(str, error.schema_path))}'"
-        where, message = ".".join(map(str, error.instance_path)), str(error.message)
-        if len(message) > _LONGEST_MESSAGE:
-            message = f"{message[: _LONGEST_MESSAGE // 2]} … {message[-_LONGEST_MESSAGE // 2 :]}"
-        return f"at '{where}', {message}" if where else message
+def _item(branches: list[dict[str, Any]], index: int) -> list[Any]:
+    return [
+        first[index] if index < len(first := branch.get("prefixItems", ())) else branch.get("items")
+        for branch in branches
+    ]

@@ -23,7 +23,8 @@ from moorage.views.language.scope import (
 _PATH = re.compile(
     r"\{\{ *(?!(?:[tT]rue|[fF]alse|[nN]one|not|members)\.)([A-Za-z]\w*(?:\.[A-Za-z_]\w*){1,64}) *\}\}", re.A
 )
-_MOST_PATHS = 10_000
+_MOST_PATHS = 100_000
+"""Any more are too many words for a template, and are left to the parser to refuse."""
 _MARKUP = re.compile(r"\{[{%#]")
 
 

@@ -43,6 +43,9 @@ def compile_template(text: str, *, typed: bool) -> tuple[Expression, tuple[Refer
     except jinja2.TemplateSyntaxError as error:
         cure = "correct it; for a literal '{{', '{%' or '{#', put the text between {% raw %} and {% endraw %}"
         raise LinkError(f"this is not valid Jinja: {(error.message or '').rstrip('.')}", cure, error.lineno) from None
+    except SyntaxError:
+        # Jinja takes any script's digits for a number, and Python then does not.
+        raise LinkError("this is not valid Jinja: a number has other digits than 0 to 9", "correct it") from None
     except (RecursionError, ValueError):
         raise LinkError("this is nested too deeply, or holds too long a number", "simplify it") from None
     return run, tuple(statements.expressions.references)
@@ -164,7 +167,7 @@ class _Statements:
 
 def _steps(node: nodes.Node) -> float:
     """For one pass through a body, which may be of any length."""
-    return 1 + sum(1 for _ in node.find_all(nodes.Node)) / 32
+    return 1 + sum(1 for _ in node.find_all(nodes.Node)) / 8
 
 
 def _assignment(target: nodes.Expr, expression: Expression) -> Expression:
