@@ -16,10 +16,29 @@ import msgspec
 
 from moorage.ceph.orders import Removal
 from moorage.site import Site
+from moorage.site.changing import Changer
 from moorage.site.workspace import Workspace
+from tests.machines.support import World
 
 HERE = Path(__file__).parent
 KEY = HERE / "test.key"
+
+
+class StoredWorld(World):
+    """The fake cloud `a`, planned against a site's store. The cloud `mine` is down."""
+
+    def __init__(self, site):
+        self.workspace = site._workspace
+        super().__init__(None, "")
+        self.revision, self.ledger = self.workspace.store.revision(), dict(self.workspace.store.ledger("machines"))
+
+    def declare(self, text):
+        pass
+
+    def _commit(self, edit):
+        changer = Changer(self.workspace)
+        changer.store(lambda old: changer.prepare(old, edit), "learn outputs")
+        self.revision = self.workspace.store.revision()
 
 
 def fill(folder):
@@ -40,6 +59,10 @@ def fill(folder):
             "9c1c1b0e-0000-4000-8000-000000000001", "node1", 1, zap=True, revision=site.history(1)[0]["revision"]
         )
         site._workspace.store.record({"ceph": {removal.key: msgspec.to_builtins(removal)}})
+        world = StoredWorld(site)
+        world.silent.add("web-2")
+        world.settle()
+        site._workspace.store.record({"machines": world.ledger})
         site._workspace.store.remember({"note": {"cpus": 2}})
         site.prune(len(site.history()) - 1)
         return [site.create_token("operator", name="kept", lifetime=None)["token"]]

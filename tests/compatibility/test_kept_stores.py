@@ -9,7 +9,7 @@ from moorage.ceph.orders import Orders
 from moorage.reconcile.ledger import Ledger
 from moorage.site import Site
 from moorage.store import tokens
-from tests.compatibility.keep import HERE, KEY, content
+from tests.compatibility.keep import HERE, KEY, StoredWorld, content
 
 NAMES = sorted(path.name for path in (HERE / "stores").iterdir())
 
@@ -57,6 +57,18 @@ def test_its_files_still_change_no_view_and_it_takes_writes(kept):
         site.revert(oldest)
         site.prune(1)
         assert site.get("app.workers", host="here") == 8
+
+
+@pytest.mark.parametrize("kept", ["with-machines"], indirect=True)
+def test_its_machines_are_remembered_and_none_is_ordered_again(kept):
+    with Site(kept / "site", str(kept / "store.db")) as site:
+        world = StoredWorld(site)
+        del world.cloud_states["a"]
+        outlook = world.outlook()
+        assert lost(expected(kept)["content"]["ledger"]["machines"], world.ledger) == []
+        assert [item.host for item in outlook.items if item.state == "unknown"] == ["web-1", "web-2"]
+        assert world.round(granted=True) == []
+        assert (world.views.hosts["web-1"].address, world.views.hosts["web-1"].ssh.host_key) == ("192.0.2.1", "key 1")
 
 
 def test_a_planted_change_of_format_is_found(kept, monkeypatch):
