@@ -76,6 +76,14 @@ def test_the_result_is_the_clean_file_s(read, name):
     assert misread(read, name) == []
 
 
+def test_a_file_that_is_used_gives_the_clean_file_s_result(box):
+    text = "settings:\n  port: {type: integer, default: 80}\n  tls:\n    type: boolean\n    default: true\n"
+    box.write("components: {a: {use: part.yaml}}")
+    for data in [*(save(text) for save in SAVED.values()), *(type_(text).encode() for type_ in TYPED.values())]:
+        (box.path / "part.yaml").write_bytes(data)
+        assert box.render()["site"] == {"a": {"port": 80, "tls": True}}
+
+
 def test_a_planted_misreading_is_found(read, monkeypatch):
     monkeypatch.setattr("moorage.base.fields.as_boolean", lambda text: text in ("1", "true"))
     assert misread(read, "spec.yaml") == ["yes and No"]

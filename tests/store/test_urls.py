@@ -95,7 +95,7 @@ def test_where_the_password_comes_from(tmp_path, monkeypatch):
 def test_a_missing_extra_gives_the_command(scheme, module, package, tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, f"moorage.store.{module}", raising=False)
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(StoreError, match=f"extra '{scheme}'.*pip install '?{package}"):
+    with pytest.raises(StoreError, match=f"extra '{scheme}'.*pip install .*{package}"):
         open_driver(f"{scheme}://a/site", tmp_path)
 
 

@@ -14,7 +14,10 @@ def bundled(name: str) -> Path:
 def installing(extra: str) -> str:
     """The cure for a missing extra. It names the packages, since Moorage itself may have come from anywhere."""
     from importlib.metadata import requires
+    from importlib.util import find_spec
 
     listed = (line.partition(";") for line in requires("moorage") or ())
     packages = [name.strip() for name, _, marker in listed if f"'{extra}'" in marker.replace('"', "'")]
-    return f"install it with: {shlex.join([sys.executable, '-m', 'pip', 'install', *packages])}"
+    # An environment that uv made has no pip.
+    with_pip, with_uv = [sys.executable, "-m", "pip", "install"], ["uv", "pip", "install", "--python", sys.executable]
+    return f"install it with: {shlex.join([*(with_pip if find_spec('pip') else with_uv), *packages])}"

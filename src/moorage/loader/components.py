@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from moorage.base.errors import InputError, Position, suggest
 from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.folder import Folder
+from moorage.base.scalars import is_null
 from moorage.loader.settings import broken, read_setting
 from moorage.views.language.scope import LinkError, Reference
 from moorage.views.model import RESERVED, Migration, Placement, Setting, Template, translator_setting
@@ -56,7 +57,7 @@ def _layers(fields: Fields, site: Folder, depth: int) -> Iterator[Fields]:
         folder = site.beside(fields.at.file)
         file, text = folder.locate(path), folder.text(path, fields.place("use"))
         try:
-            documents = parse(text or "", file, fields.faults)
+            documents = [found for found in parse(text or "", file, fields.faults) if not is_null(found[0])]
         except InputError as error:
             fields.faults.extend(error.faults)
             text, documents = None, []

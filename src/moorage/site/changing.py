@@ -1,6 +1,6 @@
 """Preparing and storing a change, whatever it came from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, Literal
 
 from moorage.base.errors import Fault, Faults
@@ -26,7 +26,13 @@ class Changer:
         self._answers: dict[str, Any] = {}
 
     def prepare(
-        self, old: Revision, edit: Edit, generate: Generating = "all", *, refresh: bool = False, secrets: bool = True
+        self,
+        old: Revision,
+        edit: Edit,
+        generate: Generating = "all",
+        *,
+        refresh: bool | Collection[str] = False,
+        secrets: bool = True,
     ) -> Outcome:
         faults, outside = Faults(), Outside(generate, self._fetch, refresh, secrets, self.workspace.vet)
         outcome = prepare(old, edit, self.workspace.kinds, outside, faults)

@@ -1,6 +1,6 @@
 """What a propagation may take from outside its revision."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, Literal, NamedTuple
 
 from moorage.store.revision import Revision
@@ -22,9 +22,12 @@ class Outside(NamedTuple):
     generate: Literal["all", "secrets", "none"] = "all"
     """What is not generated is pending. A preview makes throwaway secrets, which look like the real ones."""
     fetch: Fetch | None = None
-    refresh: bool = False
-    """Fetch every source anew, and not only those whose request has changed."""
+    refresh: bool | Collection[str] = False
+    """Fetch every source anew, or those of these settings, and not only those whose request has changed."""
     secrets: bool = True
     """Without this, secret sources are left pending."""
     vet: Callable[[Revision, Revision], None] = lambda old, new: None
     """May refuse the new intent, before anything is fetched or run for it."""
+
+    def refreshes(self, key: str) -> bool:
+        return self.refresh if isinstance(self.refresh, bool) else key in self.refresh

@@ -191,7 +191,7 @@ class _Propagation:
     def _stale(self, key: Key, entries: set[tuple[str, str]]) -> set[str] | None:
         """The hosts on which a setting may have changed. None stands for all."""
         draft, setting, name = self._draft, self._settings[key], ".".join(key)
-        if key in self._redefined or (setting.source and self._outside.refresh):
+        if key in self._redefined or (setting.source and self._outside.refreshes(name)):
             return None
         stale = set(draft.joined[key[0]])
         for where, component, read in self._old_reads.get(name, ()):
