@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from moorage.store.drivers.urls import open_driver
 from moorage.store.store import Store
-from moorage.store.urls import open_driver
 from tests.crashes.harness import HELPER
 from tests.support import Sandbox, until
 

@@ -4,8 +4,8 @@ import functools
 import random
 
 from moorage.site import Site
+from moorage.store.drivers.sqlite import SqliteDriver
 from moorage.store.leases import superseded
-from moorage.store.sqlite import SqliteDriver
 from moorage.store.store import Store
 
 

@@ -24,7 +24,7 @@ from moorage.ceph.drives.offline import read_specs
 from moorage.ceph.reading.placements import from_words, read_placement
 from moorage.hosts.calls import Call, Claim, Request
 from moorage.hosts.connection import Connection, Lost
-from moorage.store.address import parse as parse_url
+from moorage.store.drivers.address import parse as parse_url
 from moorage.views.language.filters import ENVIRONMENT
 from moorage.views.language.links import compile_link
 from moorage.views.language.scope import LinkError, Missing, Scope, lookup

@@ -9,8 +9,8 @@ import pytest
 from msgspec.structs import replace
 
 from moorage.store.blobs import Ref, digest_of
+from moorage.store.drivers.urls import open_driver
 from moorage.store.store import Store
-from moorage.store.urls import open_driver
 
 ROOT = Path(__file__).resolve().parents[2]
 

@@ -130,7 +130,7 @@ def test_a_commit_that_the_file_has_no_room_for_changes_nothing(applied):
 
 
 def test_a_process_that_keeps_the_file_locked_stops_writes_only(applied, monkeypatch):
-    monkeypatch.setattr("moorage.store.sqlite._DEADLINE", 0.2)
+    monkeypatch.setattr("moorage.store.drivers.sqlite._DEADLINE", 0.2)
     with closing(sqlite3.connect(applied.path / ".moorage/store.db", isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         with pytest.raises(StoreError, match=r"is locked; another process has kept it"):

@@ -6,9 +6,9 @@ import msgspec
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from moorage.store.drivers.urls import open_driver
 from moorage.store.store import Store
 from moorage.store.table import REMOVED, Table
-from moorage.store.urls import open_driver
 
 # Runs of names, so that leaves split and empty.
 RUNS = st.builds(lambda start, size: [f"n{start + n}" for n in range(size)], st.integers(0, 300), st.integers(0, 1500))

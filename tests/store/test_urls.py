@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from moorage.base.errors import InputError
-from moorage.store.address import parse
 from moorage.store.driver import StoreError
-from moorage.store.urls import open_driver
+from moorage.store.drivers.address import parse
+from moorage.store.drivers.urls import open_driver
 
 SCHEMES = ["postgresql", "etcd", "zookeeper"]
 
@@ -93,7 +93,7 @@ def test_where_the_password_comes_from(tmp_path, monkeypatch):
     ("scheme", "module", "package"), [("postgresql", "postgres", "psycopg"), ("zookeeper", "zookeeper", "kazoo")]
 )
 def test_a_missing_extra_gives_the_command(scheme, module, package, tmp_path, monkeypatch):
-    monkeypatch.delitem(sys.modules, f"moorage.store.{module}", raising=False)
+    monkeypatch.delitem(sys.modules, f"moorage.store.drivers.{module}", raising=False)
     monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(StoreError, match=f"extra '{scheme}'.*pip install .*{package}"):
         open_driver(f"{scheme}://a/site", tmp_path)
@@ -102,9 +102,10 @@ def test_a_missing_extra_gives_the_command(scheme, module, package, tmp_path, mo
 def test_sqlite_imports_no_client_and_no_cipher(tmp_path):
     code = """if True:
         import pathlib, sys
-        from moorage.store import store, urls
+        from moorage.store import store
+        from moorage.store.drivers import urls
         store.Store(urls.open_driver("a.db", pathlib.Path())).revision()
-        print({"psycopg", "kazoo", "ssl", "cryptography", "moorage.store.address"} & sys.modules.keys())
+        print({"psycopg", "kazoo", "ssl", "cryptography", "moorage.store.drivers.address"} & sys.modules.keys())
     """
     assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True, timeout=60) == "set()\n"
 

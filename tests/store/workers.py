@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 from moorage.store.blobs import MissingBlob, Ref, load_all
+from moorage.store.drivers.urls import open_driver
 from moorage.store.leases import Superseded
 from moorage.store.store import Store
-from moorage.store.urls import open_driver
 from tests.store.support import following
 
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from moorage import InputError
 from moorage.base.errors import Faults
 from moorage.engine.commit import Edit, prepare
+from moorage.store.drivers.urls import open_driver
 from moorage.store.revision import Revision
 from moorage.store.store import Store
-from moorage.store.urls import open_driver
 from moorage.views.outside import Outside
 from moorage.views.stored import Views, public
 from tests.support import Sandbox

@@ -1,4 +1,7 @@
+import os
+import resource
 import threading
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -63,3 +66,14 @@ def test_a_source_that_fails_refuses_the_commit(box, source, cause):
     (fault,) = box.write(f"components: {{c: {{settings: {{a: {{from: {source}}}}}}}}}").faults("commit")
     assert fault.startswith("site.yaml:1: c.a: ") and cause in fault
     assert box.history() == []
+
+
+def test_a_command_is_read_in_a_process_with_many_open_files(box):
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with ExitStack() as stack:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2048), hard))
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
+        for _ in range(1024):
+            stack.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+        box.write("components: {c: {settings: {x: {from: {command: [echo, hello]}}}}}")
+        assert box.render()["site"]["c"]["x"] == "hello"

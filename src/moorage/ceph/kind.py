@@ -24,9 +24,8 @@ from moorage.ceph.templates import FOUND_ADDRESSES, declarations, templates
 from moorage.engine.protocol import Observation, Outlook, Probe, Situation
 from moorage.store.intent import Intent
 from moorage.store.table import REMOVED
-from moorage.views.columns import output_kind
 from moorage.views.model import SITE, Template
-from moorage.views.stored import Views
+from moorage.views.stored import Views, output_kind
 
 
 class Ceph:

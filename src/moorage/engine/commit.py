@@ -11,7 +11,8 @@ from moorage.base.errors import Fault, Faults, Position, Stale
 from moorage.store.intent import FILES, OVERRIDES, Intent
 from moorage.store.revision import HELD, HOLDS, Revision
 from moorage.store.store import Edits, Store, attempts
-from moorage.views.edits import Context, Given, carried_back, carried_over, fitted, with_values
+from moorage.views.edits import Context, Given, fitted, with_values
+from moorage.views.migrations import carried_back, carried_over
 from moorage.views.model import Template
 from moorage.views.outside import Outside
 from moorage.views.precedence import is_value_kind

@@ -6,8 +6,8 @@ from moorage.base.errors import Faults
 from moorage.engine.protocol import Observation, Outlook, Probe, Situation
 from moorage.hosts.calls import Call
 from moorage.store.intent import Intent
+from moorage.views.link_scope import HERE, Read
 from moorage.views.model import Template, split_key
-from moorage.views.reading import HERE, Read
 from moorage.views.records import FACTS
 from moorage.views.stored import Views
 

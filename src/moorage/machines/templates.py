@@ -10,9 +10,8 @@ from moorage.machines import user_data
 from moorage.machines.model import COMPONENT, KIND, SEED, Group, Network
 from moorage.store.intent import Intent
 from moorage.store.revision import Revision
-from moorage.views.columns import output_kind
 from moorage.views.model import SITE, Generate, Placement, Setting, Template
-from moorage.views.stored import Views, outputs
+from moorage.views.stored import Views, output_kind, outputs
 
 _USER_DATA = "user_data"
 

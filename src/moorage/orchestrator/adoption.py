@@ -23,8 +23,8 @@ from moorage.site import files
 from moorage.site.changing import Changer
 from moorage.site.options import RunOptions
 from moorage.site.workspace import Json, Workspace
-from moorage.views.columns import output_kind
 from moorage.views.model import SITE
+from moorage.views.stored import output_kind
 
 FILE = "ceph.yaml"
 

@@ -14,10 +14,10 @@ from moorage.ceph.model import SERVICE, Spec
 from moorage.server.problems import forbidden
 from moorage.store.intent import FILES, LAYERS, OWNER, Intent
 from moorage.store.revision import Revision
+from moorage.views.link_scope import Read
 from moorage.views.model import Template, describe
 from moorage.views.precedence import is_value_kind, value_kind
 from moorage.views.propagate import references_of
-from moorage.views.reading import Read
 from moorage.views.stored import Views
 
 _DATA = ("host", SERVICE)

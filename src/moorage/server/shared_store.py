@@ -6,10 +6,10 @@ from pathlib import Path
 
 from moorage.server.log import log
 from moorage.store.driver import Driver, Record
+from moorage.store.drivers.urls import open_driver
 from moorage.store.leases import Lease
 from moorage.store.revision import Revision
 from moorage.store.store import Store
-from moorage.store.urls import open_driver
 
 
 class _TwoLanes(Driver):

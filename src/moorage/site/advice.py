@@ -50,10 +50,10 @@ def idle_values(views: Views) -> Iterator[Fault]:
                 cause = f"stronger ones hide it on every host, such as that of {winner}"
             elif not template.placement:
                 cause = f"{component} has no placement, so only a value for the site counts"
+            elif target:
+                cause = f"{component} is on no host {'labelled' if breadth == 'label' else 'named'} {target}"
             else:
-                cause = f"{component} is on no host" + {"label": f" labelled {target}", "host": f" named {target}"}.get(
-                    breadth, ""
-                )
+                cause = f"{component} is on no host"
             at = intent.place(FILES, value_kind(key), scope)
             yield Fault(at, f"this value of {key} never takes effect: {cause}", "remove or correct it")
 

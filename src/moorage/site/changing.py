@@ -5,8 +5,7 @@ from typing import Any, Literal
 
 from moorage.base.errors import Fault, Faults
 from moorage.engine.commit import Committed, Edit, commit, expect, prepare
-from moorage.site.reading import visible_changes
-from moorage.site.showing import shown_changes
+from moorage.site.showing import shown_changes, visible_changes
 from moorage.site.workspace import Json, Workspace
 from moorage.store.revision import Revision
 from moorage.store.store import Edits

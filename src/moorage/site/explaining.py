@@ -7,17 +7,17 @@ from msgspec import UNSET
 from moorage.base.values import shown
 from moorage.site.advice import shown_entry
 from moorage.site.showing import home_of
-from moorage.site.workspace import Json, Workspace, reading
+from moorage.site.workspace import Json, Workspace, read_only
 from moorage.views.edits import find_setting
+from moorage.views.link_scope import ANYWHERE, Read
 from moorage.views.model import SITE, Setting, describe, is_public, split_key, translator_setting
 from moorage.views.precedence import Ranking
-from moorage.views.reading import ANYWHERE, Read
 from moorage.views.stored import Views
 
 _MOST_MEMBERS = 3
 
 
-@reading
+@read_only
 def explain(workspace: Workspace, key: str, host: str | None, at: int | None, reveal: bool) -> Json:
     views = Views.of(workspace.committed(at))
     find_setting(key, views.templates)

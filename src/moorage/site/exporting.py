@@ -8,14 +8,14 @@ from moorage.base.errors import listing, refusal, suggest
 from moorage.base.host import Host
 from moorage.base.values import Pending, Secret, revealed
 from moorage.site.showing import known_component
-from moorage.site.workspace import Json, Workspace, reading
+from moorage.site.workspace import Json, Workspace, read_only
 from moorage.store.intent import OVERRIDES
 from moorage.views.model import split_key, translator_setting
-from moorage.views.precedence import parse_scope, value_keys, value_kind
+from moorage.views.precedence import BREADTHS, parse_scope, value_keys, value_kind
 from moorage.views.stored import Views
 
 
-@reading
+@read_only
 def overrides(workspace: Workspace, at: int | None, reveal: bool) -> Json:
     """As a site file. A masked secret would be committed as the value, so secrets are left out."""
     intent, scopes, withheld = workspace.committed(at).intent, dict[str, Json](), []
@@ -28,7 +28,7 @@ def overrides(workspace: Workspace, at: int | None, reveal: bool) -> Json:
     if withheld:
         workspace.notify(f"Left out, as secret: {listing(dict.fromkeys(withheld))}. --reveal prints them.")
     entries = []
-    for scope in sorted(scopes, key=lambda name: ("slh".index(name[0]), name)):
+    for scope in sorted(scopes, key=lambda name: (BREADTHS[parse_scope(name)[0]], name)):
         breadth, target, _ = parse_scope(scope)
         entries.append(({breadth: target} if target else {}) | {"set": scopes[scope]})
     hosts = {
@@ -44,7 +44,7 @@ def _written(host: Host) -> Json:
     return keys | {"connection": "local"} if keys.pop("local", False) else keys
 
 
-@reading
+@read_only
 def translations(workspace: Workspace, key: str, at: int | None, reveal: bool) -> Json:
     """A translator's results by host. That of a component without placement is under `site`."""
     views, (component, name) = Views.of(workspace.committed(at)), split_key(key)

@@ -100,9 +100,9 @@ class Site:
         reveal: bool = False,
     ) -> Json:
         """Write values by `COMPONENT.SETTING`. `confirm` is asked if they would hide those of labels or hosts."""
-        from moorage.site.writing import Writer
+        from moorage.site.writing import ValueWriter
 
-        return Writer(self._workspace, host, label, hold).write(values, dry_run, if_revision, confirm, reveal)
+        return ValueWriter(self._workspace, host, label, hold).write(values, dry_run, if_revision, confirm, reveal)
 
     def unset(
         self,
@@ -132,20 +132,20 @@ class Site:
     @operation()
     def register(self, definition: Mapping[str, Any], *, if_revision: int | None = None) -> Json:
         """Declare the owner's component, with the keys that it would have in a file."""
-        from moorage.site.writing import register
+        from moorage.site.registering import register
 
         return register(self._workspace, dict(definition), if_revision)
 
     @operation()
     def unregister(self, *, if_revision: int | None = None) -> Json:
         """Withdraw the owner's template and values."""
-        from moorage.site.writing import register
+        from moorage.site.registering import register
 
         return register(self._workspace, None, if_revision)
 
     def watch(self, component: str | None = None, *, since: int, host: str | None = None, timeout: float = 0) -> Json:
         """The component's views that changed after a revision, and why. If none did, wait up to `timeout` seconds."""
-        from moorage.site.reading import watch
+        from moorage.site.watching import watch
 
         return watch(self._workspace, component, since, host, timeout)
 

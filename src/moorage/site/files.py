@@ -8,13 +8,13 @@ from moorage.base.values import Pending, Secret
 from moorage.engine.commit import Edit
 from moorage.site.changing import Changer, Generating
 from moorage.site.showing import known_host, shown_view
-from moorage.site.workspace import Json, Workspace, reading
+from moorage.site.workspace import Json, Workspace, read_only
 from moorage.store.blobs import Ref
-from moorage.store.intent import FILES, OWNER, Intent
+from moorage.store.intent import FILES, LAYERS, OWNER, Intent
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED, Table
 from moorage.views.model import SITE, Placement, Setting, Template
-from moorage.views.precedence import is_value_kind
+from moorage.views.precedence import value_keys, value_kind
 from moorage.views.propagate import Outcome
 from moorage.views.records import FACTS
 from moorage.views.stored import Views, outputs
@@ -26,7 +26,7 @@ def read_files(changer: Changer) -> Edit:
     return loaded.edit
 
 
-@reading
+@read_only
 def check(workspace: Workspace, secrets: bool) -> list[Fault]:
     from moorage.site.advice import idle_values, stray_overrides
 
@@ -43,13 +43,11 @@ def _without_secrets(revision: Revision) -> Revision:
     """Just enough of a revision for its stored layers to count, with nothing in it that needs the key."""
     intent = Intent({layer: kinds for layer, kinds in revision.intent.layers.items() if layer != FILES})
     withheld = Pending("the key for secrets")
-    for layer, kind in [
-        (layer, kind) for layer, kinds in intent.layers.items() for kind in filter(is_value_kind, kinds)
-    ]:
-        table = intent.declared(layer, kind)
-        intent = intent.with_entries(
-            layer, kind, table.updated({n: withheld for n, v in table.items() if type(v) is Secret})
-        )
+    for layer in LAYERS[1:]:
+        for kind in map(value_kind, value_keys(intent, layer)):
+            table = intent.declared(layer, kind)
+            secret = {scope: withheld for scope, value in table.items() if type(value) is Secret}
+            intent = intent.with_entries(layer, kind, table.updated(secret))
     if registered := intent.declared(OWNER, "template", Template):
         plain = {name: _without_secret_defaults(template) for name, template in registered.items()}
         intent = intent.with_entries(OWNER, "template", Table(None, plain))
@@ -70,7 +68,7 @@ def _without_secret_defaults(template: Template) -> Template:
     return replace(template, settings=template.settings | sealed)
 
 
-@reading
+@read_only
 def render(workspace: Workspace, host: str | None, reveal: bool) -> Json:
     changer = Changer(workspace)
     edit = read_files(changer)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-import msgspec
+from msgspec.structs import asdict
 
 from moorage.base.host import Host
 from moorage.base.values import Pending, Secret, revealed
@@ -31,9 +31,7 @@ def inventory(views: Views, names: list[str], site_wide: bool, reveal: bool) -> 
 
 
 def _host(name: str, host: Host) -> Json:
-    return {"name": name, **msgspec.structs.asdict(host), "labels": list(host.labels)} | {
-        "ssh": msgspec.structs.asdict(host.ssh)
-    }
+    return {"name": name} | asdict(host) | {"labels": list(host.labels), "ssh": asdict(host.ssh)}
 
 
 def _share(views: Views, host: str, reveal: bool) -> Json:

@@ -31,7 +31,7 @@ def renew(workspace: Workspace) -> None:
     from moorage.ceph.templates import MANAGER_TOKEN
     from moorage.engine.commit import Edit
     from moorage.site.changing import Changer
-    from moorage.views.columns import output_kind
+    from moorage.views.stored import output_kind
 
     changer = Changer(workspace)
     edit = Edit(outputs={output_kind(f"{_COMPONENT}.{MANAGER_TOKEN}", generated=True): {SITE: REMOVED}})

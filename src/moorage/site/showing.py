@@ -1,13 +1,14 @@
 """Views and their changes as plain data for output."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from moorage.base.errors import Absent, Fault, listing, refusal, suggest
 from moorage.base.values import Pending, Secret, shown
 from moorage.site.workspace import Json
+from moorage.store.revision import Revision
 from moorage.views.model import SITE
-from moorage.views.stored import ABSENT, Change, View, Views
+from moorage.views.stored import ABSENT, Change, View, Views, changes
 
 
 def shown_view(view: View, reveal: bool) -> View:
@@ -15,6 +16,12 @@ def shown_view(view: View, reveal: bool) -> View:
     if Secret in kinds or Pending in kinds:
         return {name: shown(value, reveal=reveal) for name, value in view.items()}
     return view
+
+
+def visible_changes(old: Revision, new: Revision, hosts: Collection[str] | None = None) -> list[Change]:
+    templates = (*Views.of(old).templates.items(), *Views.of(new).templates.items())
+    internal = {name for name, template in templates if template.internal}
+    return [change for change in changes(old, new, hosts) if change.component not in internal]
 
 
 def shown_changes(found: Iterable[Change], reveal: bool) -> list[Json]:

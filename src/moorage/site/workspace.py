@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 from moorage.base.errors import Absent, Fault, InputError, refusal
 from moorage.base.memory import uncollected
 from moorage.store.blobs import MissingBlob
+from moorage.store.drivers.urls import open_driver
 from moorage.store.intent import Intent
 from moorage.store.revision import Revision
 from moorage.store.store import Store
-from moorage.store.urls import open_driver
 from moorage.views.language.scope import LinkError, Missing
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ class Workspace:
         return self
 
 
-def reading(read: Callable[Concatenate[Workspace, P], T]) -> Callable[Concatenate[Workspace, P], T]:
+def read_only(read: Callable[Concatenate[Workspace, P], T]) -> Callable[Concatenate[Workspace, P], T]:
     """For what writes nothing, and so can start again if the revision that it reads is pruned meanwhile."""
 
     @wraps(read)

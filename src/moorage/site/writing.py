@@ -1,31 +1,27 @@
-"""Writes that do not come from the files: overrides, an owner's values and template, rotating and reverting."""
+"""Writes that do not come from the files: overrides, an owner's values, rotating and reverting."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from msgspec.structs import replace
-
 from moorage.base.errors import listing, refusal, suggest
-from moorage.engine.commit import Declared, Edit
+from moorage.engine.commit import Edit
 from moorage.site import holds
 from moorage.site.advice import shown_entry
 from moorage.site.changing import Changer
 from moorage.site.showing import home_of, known_host
 from moorage.site.workspace import Confirm, Json, Workspace
-from moorage.store.intent import FILES, OVERRIDES, OWNER
+from moorage.store.intent import OVERRIDES, OWNER
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
-from moorage.views.columns import output_kind
-from moorage.views.edits import Given, carried_back, find_setting
-from moorage.views.model import Setting, Template, describe, split_key
-from moorage.views.precedence import Ranking, scope_name, value_keys, value_kind
-from moorage.views.propagate import Outcome, references_of
-from moorage.views.reading import Read
-from moorage.views.schema import types_of
-from moorage.views.stored import Views, outputs
+from moorage.views.edits import Given, find_setting
+from moorage.views.migrations import carried_back
+from moorage.views.model import Template, split_key
+from moorage.views.precedence import Ranking, scope_name, value_kind
+from moorage.views.propagate import Outcome
+from moorage.views.stored import Views, output_kind, outputs
 
 
-class Writer:
+class ValueWriter:
     """Writes values for the site, a label or a host: as overrides, or as the owner's."""
 
     def __init__(self, workspace: Workspace, host: str | None, label: str | None, hold: bool = False) -> None:
@@ -139,60 +135,3 @@ def revert(workspace: Workspace, number: int, dry_run: bool, if_revision: int | 
         return changer.report(changer.rehearse(make, if_revision), reveal)
     ended = None if hold else holds.reverted(workspace.store, number)
     return changer.report(changer.store(make, f"revert to {number}", if_revision, hold, ended), reveal)
-
-
-def register(workspace: Workspace, definition: Mapping[str, Any] | None, if_revision: int | None) -> Json:
-    """Without a definition, the registration is withdrawn, and the owner's values with it."""
-    from moorage.loader.registration import read_registration
-
-    if not (name := workspace.owner):
-        raise refusal("only a component's owner registers it", "open the site with owner=NAME")
-    changer, template = Changer(workspace), None if definition is None else read_registration(name, definition)
-
-    def make(old: Revision) -> Outcome:
-        registered = dict(old.intent.declared(OWNER, "template", Template).whole())
-        values: dict[str, Given] = {}
-        if template:
-            registered[name] = replace(template, secrets=workspace.secrets)
-        elif registered.pop(name, None):
-            own = (key for key in value_keys(old.intent, OWNER) if split_key(key)[0] == name)
-            values = {
-                key: Given(dict.fromkeys(old.intent.declared(OWNER, value_kind(key)), REMOVED), {}) for key in own
-            }
-        if name in Views.of(old).templates:
-            successor = template or old.intent.declared(FILES, "template", Template).get(name)
-            _refuse_breaking(old, name, successor.settings if successor else {})
-        return changer.prepare(old, Edit(OWNER, {"template": Declared(registered, Template)}, values))
-
-    message = f"register {name} {template.version}" if template else f"unregister {name}"
-    return changer.report(changer.store(make, message, if_revision), False)
-
-
-def _refuse_breaking(old: Revision, name: str, new: Mapping[str, Setting]) -> None:
-    """An owner cannot change the links of others, so it must leave them what they read."""
-    for setting, was in Views.of(old).templates[name].settings.items():
-        now = new.get(setting)
-        narrowed = (
-            now and types_of(now.schema) and (types_of(now.schema) <= types_of(was.schema) or not types_of(was.schema))
-        )
-        if now and (narrowed or types_of(now.schema) == types_of(was.schema)):
-            continue
-        if readers := _readers(old, name, setting):
-            how = "given another type" if now else "removed"
-            cure = "add a new setting beside it, and remove this one when nothing links to it"
-            raise refusal(f"{name}.{setting} cannot be {how}, as it is linked to by {listing(readers, 20)}", cure)
-
-
-def _readers(revision: Revision, component: str, setting: str) -> Collection[str]:
-
-    found = {
-        key for key, reads in revision.reads.of(list[Read]).items() if any(r[1:] == (component, setting) for r in reads)
-    }
-    for other, template in Views.of(revision).templates.items():
-        linked = (
-            key
-            for key, each in template.settings.items()
-            if (component, setting) in (r[:2] for r in references_of(each))
-        )
-        found.update(f"{other}.{key}" for key in linked)
-    return sorted(describe(key) for key in found if split_key(key)[0] != component)

@@ -9,9 +9,10 @@ from moorage.base.values import Pending, Secret
 from moorage.store.table import REMOVED
 from moorage.tasks.jobs import Jobs
 from moorage.tasks.rendering import Rendered
-from moorage.views.columns import output_kind, read_text_value
 from moorage.views.language.scope import LinkError, plain
 from moorage.views.model import Setting
+from moorage.views.schema import read_text_value
+from moorage.views.stored import output_kind
 
 
 class Printed:

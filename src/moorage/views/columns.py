@@ -8,22 +8,19 @@ from typing import Any
 from msgspec import UNSET
 
 from moorage.base.errors import Faults, Position
-from moorage.base.scalars import unquoted
 from moorage.base.values import Pending, Secret, revealed
 from moorage.views.draft import Draft, Key
 from moorage.views.language.links import Link, compile_link
 from moorage.views.language.scope import BROKEN, LinkError, Overrun, Withheld, plain
+from moorage.views.link_scope import LinkScope
 from moorage.views.model import SITE, Source, describe
 from moorage.views.outside import Outside, Unavailable
 from moorage.views.precedence import Entry, Ranking, conflicts, merge, value_kind
-from moorage.views.reading import LinkScope
-from moorage.views.schema import read_scalar, types_of
-from moorage.views.stored import ABSENT, outputs
+from moorage.views.schema import read_text_value
+from moorage.views.stored import ABSENT, output_kind, outputs
 from moorage.views.validation import Checker
 
 AT_COMMIT = Pending("commit")
-
-
 _OWNERS_VIEW = 16 << 20
 """For an owner that a server bounds. Links that each double the last would otherwise use up its memory."""
 
@@ -36,10 +33,6 @@ def _exceeds(value: Any, size: int) -> bool:
         size -= 16 + (len(each) if isinstance(each, str) else 0)
         waiting += [*each, *each.values()] if isinstance(each, dict) else each if isinstance(each, list) else []
     return size < 0
-
-
-def output_kind(key: str, *, generated: bool) -> str:
-    return f"{'generate' if generated else 'output'}:{key}"
 
 
 class Column:
@@ -173,14 +166,17 @@ class Column:
     def _merged(self, bases: list[Any], given: list[Any]) -> list[Any]:
         known: dict[tuple[int, int], Any] = {}
         for base, value in zip(bases, given, strict=True):
-            if (id(base), id(value)) in known:
-                continue
-            if type(base) is LinkError or base is ABSENT:
-                merged = self._valueless() if base is ABSENT and value is ABSENT else value if base is ABSENT else base
-            else:
-                merged = base if value is ABSENT or type(base) is Pending else merge(base, value)
-            known[id(base), id(value)] = merged if type(merged) is LinkError else self._admit(merged)
+            if (id(base), id(value)) not in known:
+                merged = self._laid_over(base, value)
+                known[id(base), id(value)] = merged if type(merged) is LinkError else self._admit(merged)
         return [known[id(base), id(value)] for base, value in zip(bases, given, strict=True)]
+
+    def _laid_over(self, base: Any, value: Any) -> Any:
+        if base is ABSENT:
+            return self._valueless() if value is ABSENT else value
+        if value is ABSENT or type(base) in (LinkError, Pending):
+            return base
+        return merge(base, value)
 
     def _bases(self, hosts: list[str]) -> list[Any]:
         """The values where none was given. Under `merge: deep` they are checked only after merging."""
@@ -245,12 +241,3 @@ class Column:
 
     def _place(self, entry: Entry) -> Position:
         return self._draft.new.revision.intent.place(entry.layer, value_kind(self.name), entry.name)
-
-
-def read_text_value(text: str, schema: dict[str, Any]) -> Any:
-    """What a file or a command gave, as the type that the setting wants. One line loses its line end."""
-    line = text.rstrip("\r\n")
-    if "\n" in line:
-        return text
-    types = types_of(schema)
-    return line if not types or "string" in types else plain(read_scalar(unquoted(line.strip()), types))

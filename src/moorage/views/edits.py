@@ -1,4 +1,4 @@
-"""Writing values into the intent, and carrying stored ones over to a new version or name."""
+"""Writing values into the intent, and seeing that the stored ones still fit their settings."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
@@ -12,9 +12,8 @@ from moorage.base.values import Pending, Secret, revealed
 from moorage.store.intent import FILES, LAYERS, Intent
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED, Table
-from moorage.views.columns import output_kind
 from moorage.views.language.scope import BROKEN, LinkError, plain
-from moorage.views.model import Migration, Setting, Template, is_public, split_key
+from moorage.views.model import Setting, Template, is_public, split_key
 from moorage.views.precedence import parse_scope, value_keys, value_kind
 from moorage.views.schema import coerce, read_scalar, types_of
 
@@ -123,67 +122,6 @@ def _read_typed(text: str, setting: Setting, types: set[str]) -> Any:
     if len(documents) > 1:
         raise LinkError("this is more than one YAML document", "give one")
     return coerce(documents[0][0], setting.schema) if documents else str(text)
-
-
-def _moves(old: Mapping[str, Template], new: Mapping[str, Template]) -> dict[str, str | None]:
-    moves: dict[str, str | None] = {}
-    for name, template in new.items():
-        former = name if name in old else template.renamed_from
-        if former in old and (former == name or former not in new):
-            for setting in old[former].settings:
-                target = _migrated(setting, old[former].version, template)
-                if (former, setting) != (name, target):
-                    moves[f"{former}.{setting}"] = target and f"{name}.{target}"
-    return moves
-
-
-def carried_back(revision: Revision, past: Mapping[str, Template], now: Mapping[str, Template]) -> Revision:
-    """With the outputs under the names that they had before."""
-    moves: dict[str, str | None] = {target: key for key, target in _moves(past, now).items() if target}
-    return replace(revision, outputs=_moved_outputs(revision, moves))
-
-
-def _moved_outputs(revision: Revision, moves: dict[str, str | None]) -> dict[str, Any]:
-    outputs = _moved(revision.outputs, moves, lambda key: output_kind(key, generated=True))
-    return _moved(outputs, moves, lambda key: output_kind(key, generated=False))
-
-
-def carried_over(
-    revision: Revision, old: Mapping[str, Template], new: Mapping[str, Template], faults: Faults
-) -> Revision:
-    """With the stored values and outputs under the names that the new templates give them."""
-    if not (moves := _moves(old, new)):
-        return revision
-    for layer in LAYERS[1:]:
-        stored = value_keys(revision.intent, layer)
-        targets = [moves.get(key, key) for key in stored]
-        for key, target in zip(stored, targets, strict=True):
-            if key in moves and target and targets.count(target) > 1:
-                message = f"{key} would become {target}, which has values of its own in the {layer} layer"
-                faults.add(new[split_key(target)[0]].at, message, "unset one of the two first")
-    layers = {layer: _moved(kinds, moves, value_kind) for layer, kinds in revision.intent.layers.items()}
-    return replace(revision, intent=Intent(layers), outputs=_moved_outputs(revision, moves))
-
-
-def _migrated(setting: str, version: str, template: Template) -> str | None:
-    """A migration leads to this version. If it leads only to the next one listed, that is followed too."""
-    sources = [migration.source for migration in template.migrations]
-    if version == template.version or version not in sources:
-        return setting
-    steps: tuple[Migration, ...] = template.migrations[sources.index(version) :]
-    for migration in steps:
-        if setting in migration.drop:
-            return None
-        setting = migration.rename.get(setting, setting)
-        if setting in template.settings:
-            break
-    return setting
-
-
-def _moved(stored: dict[str, Any], moves: dict[str, str | None], kind: Callable[[str], str]) -> dict[str, Any]:
-    arrived = {kind(target): stored[kind(key)] for key, target in moves.items() if target and kind(key) in stored}
-    gone = set(map(kind, moves))
-    return {name: value for name, value in stored.items() if name not in gone} | arrived
 
 
 def fitted(revision: Revision, context: Context) -> Revision:

@@ -8,7 +8,7 @@ from moorage.base.values import Secret, revealed
 from moorage.store.intent import LAYERS, Intent
 
 _VALUES = "value:"
-_BREADTHS = {"": 0, "site": 0, "label": 1, "host": 2}
+BREADTHS = {"": 0, "site": 0, "label": 1, "host": 2}
 
 
 def value_kind(key: str) -> str:
@@ -58,7 +58,7 @@ class Ranking:
         for strength, layer in enumerate(LAYERS):
             for name, value in intent.declared(layer, value_kind(key)).items():
                 breadth, target, priority = parse_scope(name)
-                entry = Entry((strength, _BREADTHS[breadth], priority), name, value)
+                entry = Entry((strength, BREADTHS[breadth], priority), name, value)
                 if breadth == "site":
                     self.site.append(entry)
                 else:

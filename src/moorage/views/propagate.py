@@ -11,16 +11,16 @@ from moorage.base.values import revealed
 from moorage.store.blobs import Ref
 from moorage.store.intent import LAYERS
 from moorage.store.revision import Revision
-from moorage.views.columns import Column, output_kind
+from moorage.views.columns import Column
 from moorage.views.draft import Draft, Key
 from moorage.views.language.links import compile_link
 from moorage.views.language.scope import BROKEN, LinkError, Reference
+from moorage.views.link_scope import ANYWHERE, Read, check_reference
 from moorage.views.model import SITE, Setting, describe
 from moorage.views.outside import Outside
 from moorage.views.placement import place
 from moorage.views.precedence import parse_scope, value_kind
-from moorage.views.reading import ANYWHERE, Read, check_reference
-from moorage.views.stored import Packer, Row, Views, outputs
+from moorage.views.stored import Packer, Row, Views, output_kind, outputs
 from moorage.views.validation import Checker
 
 

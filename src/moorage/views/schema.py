@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from moorage.base.scalars import Plain, as_boolean, as_number
-from moorage.views.language.scope import LinkError
+from moorage.base.scalars import Plain, as_boolean, as_number, unquoted
+from moorage.views.language.scope import LinkError, plain
 
 TYPE_NAMES = {
     type(None): "null",
@@ -95,6 +95,15 @@ def read_scalar(text: str, types: set[str]) -> Any:
     if type(value) is str and "integer" in types and (number := as_number(value)) is not None:
         value = number
     return int(value) if "integer" in types and type(value) is float and value.is_integer() else value
+
+
+def read_text_value(text: str, schema: dict[str, Any]) -> Any:
+    """What a file or a command gave, as the type that the setting wants. One line loses its line end."""
+    line = text.rstrip("\r\n")
+    if "\n" in line:
+        return text
+    types = types_of(schema)
+    return line if not types or "string" in types else plain(read_scalar(unquoted(line.strip()), types))
 
 
 def _property(branches: list[dict[str, Any]], key: str) -> list[Any]:

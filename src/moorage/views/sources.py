@@ -5,7 +5,6 @@ import os
 import select
 import signal
 import subprocess
-import threading
 import time
 import urllib.error
 import urllib.request
@@ -15,6 +14,7 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
+from moorage.base.deadlines import within
 from moorage.base.errors import InputError
 from moorage.base.text import read_text
 from moorage.views.model import Source
@@ -98,12 +98,17 @@ def _run(folder: Path, request: dict[str, Any], timeout: float) -> bytes | Unava
 def _drain(process: subprocess.Popen[bytes], deadline: float) -> tuple[bytes, bytes]:
     gathered = {pipe.fileno(): bytearray() for pipe in (process.stdout, process.stderr) if pipe}
     output, errors = gathered.values()
+    # Unlike select(), this takes descriptors above 1023, which a process with many hosts has.
+    ready = select.poll()
+    for descriptor in gathered:
+        ready.register(descriptor, select.POLLIN)
     while gathered and len(output) <= _MAX_BYTES:
         if (left := deadline - time.monotonic()) <= 0:
             raise subprocess.TimeoutExpired(process.args, 0)
-        for descriptor in select.select(list(gathered), [], [], left)[0]:
+        for descriptor, _ in ready.poll(min(left, 3600) * 1000):
             gathered[descriptor] += (chunk := os.read(descriptor, 1 << 16))
             if not chunk:
+                ready.unregister(descriptor)
                 del gathered[descriptor]
         del errors[:-4096]
     if not gathered:
@@ -112,12 +117,11 @@ def _drain(process: subprocess.Popen[bytes], deadline: float) -> tuple[bytes, by
 
 
 def _download(url: str, headers: dict[str, Any], timeout: float) -> bytes | Unavailable:
-    """In a thread of its own, since a socket's timeout starts anew with every byte."""
-    answers: list[bytes | Unavailable] = []
-    thread = threading.Thread(target=lambda: answers.append(_get(url, headers, timeout + 1)), daemon=True)
-    thread.start()
-    thread.join(timeout)
-    return answers[0] if answers else Unavailable(f"the source's URL did not answer within {timeout:g} s")
+    """A socket's own timeout starts anew with every byte."""
+    try:
+        return within(timeout, lambda: _get(url, headers, timeout + 1))
+    except TimeoutError:
+        return Unavailable(f"the source's URL did not answer within {timeout:g} s")
 
 
 def _get(url: str, headers: dict[str, Any], timeout: float) -> bytes | Unavailable:

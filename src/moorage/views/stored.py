@@ -173,3 +173,7 @@ def changes(old: Revision, new: Revision, hosts: Collection[str] | None = None) 
 def outputs(revision: Revision, kind: str) -> Table[Any]:
     """What was generated or learned for one setting, by host."""
     return revision.outputs.get(kind, _NONE)
+
+
+def output_kind(key: str, *, generated: bool) -> str:
+    return f"{'generate' if generated else 'output'}:{key}"

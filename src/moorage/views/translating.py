@@ -16,8 +16,8 @@ from moorage.base.errors import suggest
 from moorage.translators import Inputs, Translator
 from moorage.views.language.links import Link
 from moorage.views.language.scope import LinkError, Scope, Withheld, plain
+from moorage.views.link_scope import LinkScope
 from moorage.views.model import Template, TranslatorCode
-from moorage.views.reading import LinkScope
 from moorage.views.records import Record
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ import msgspec
 from msgspec.structs import replace
 
 from moorage.ceph.state import Disk, Group, HostOsd, HostState, LogicalVolume, MappedOsd, Node
+from moorage.store.drivers.urls import open_driver
 from moorage.store.store import Store
-from moorage.store.urls import open_driver
 from tests.ceph.support import ADDRESSES, RUNNING, World, pool
 from tests.lab.console.simulation import Simulated
 

@@ -7,8 +7,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from moorage.store import transfer
+from moorage.store.drivers.urls import open_driver
 from moorage.store.store import Store
-from moorage.store.urls import open_driver
 from tests.lab.stores import packages
 from tests.lab.stores.servers import KINDS
 from tests.store.support import commit

@@ -18,7 +18,7 @@ from urllib.parse import quote, urlencode
 import pytest
 
 from moorage.store.driver import StoreError
-from moorage.store.urls import open_driver
+from moorage.store.drivers.urls import open_driver
 from tests.lab.apt import run
 
 HOST = "127.0.0.1"

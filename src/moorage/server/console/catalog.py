@@ -12,9 +12,9 @@ from moorage.site.workspace import Json
 from moorage.store.intent import LAYERS, OVERRIDES
 from moorage.store.revision import Revision
 from moorage.tasks.jobs import works_of
+from moorage.views.link_scope import Read
 from moorage.views.model import Setting, Template, is_public, split_key
 from moorage.views.precedence import Ranking, is_value_kind
-from moorage.views.reading import Read
 from moorage.views.schema import types_of
 from moorage.views.stored import Views
 

@@ -66,11 +66,6 @@ def compile_text(text: str) -> Link:
     return _compile(str(text), typed=False)
 
 
-def literal(text: str) -> str:
-    """A link that gives exactly this text."""
-    return text.replace("{", "{{ '{' }}")
-
-
 @lru_cache(maxsize=4096)
 def _compile(text: str, typed: bool) -> Link:
     pieces = _PATH.split(text, _MOST_PATHS)

@@ -20,22 +20,22 @@ def open_driver(url: str, base: Path) -> Driver:
         return _sqlite(rest if separator else url.removeprefix("sqlite:"), base)
     if scheme in ("postgresql", "postgres"):
         with _extra("postgresql"):
-            from moorage.store.postgres import PostgresDriver
+            from moorage.store.drivers.postgres import PostgresDriver
         return PostgresDriver(url, base)
     if scheme == "etcd":
-        from moorage.store.etcd import EtcdDriver
+        from moorage.store.drivers.etcd import EtcdDriver
 
         return EtcdDriver(url, base)
     if scheme == "zookeeper":
         with _extra("zookeeper"):
-            from moorage.store.zookeeper import ZooKeeperDriver
+            from moorage.store.drivers.zookeeper import ZooKeeperDriver
         return ZooKeeperDriver(url, base)
     called = f"called '{scheme}'" if re.fullmatch(r"[\w+.-]+", scheme) else "with such a URL"
     raise refusal(f"there is no kind of store {called}", suggest(scheme, _SCHEMES))
 
 
 def _sqlite(path: str, base: Path) -> Driver:
-    from moorage.store.sqlite import SqliteDriver
+    from moorage.store.drivers.sqlite import SqliteDriver
 
     if (slip := re.match(r"(\w+)(:|//)", path)) and slip[1] in _SCHEMES:
         raise refusal(f"the store's URL lacks :// after '{slip[1]}'", f"write {slip[1]}://HOST/...")

@@ -11,9 +11,9 @@ from typing import Any
 import psycopg
 from psycopg.errors import ConnectionTimeout, InsufficientPrivilege, UndefinedTable
 
-from moorage.store.address import Address, bad_url, namespace, parse
 from moorage.store.driver import Record
-from moorage.store.server import Refused, ServerDriver, Session
+from moorage.store.drivers.address import Address, bad_url, namespace, parse
+from moorage.store.drivers.sessions import Refused, ServerDriver, Session
 
 _PAGE = 10_000
 _SSL_MODES = ("disable", "allow", "prefer", "require", "verify-ca", "verify-full")

@@ -8,9 +8,10 @@ from contextlib import suppress
 from functools import partial
 from typing import ClassVar, TypeVar
 
+from moorage.base.deadlines import within
 from moorage.base.redaction import Redactor
-from moorage.store.address import Address
 from moorage.store.driver import Driver, Record, StoreError
+from moorage.store.drivers.address import Address
 
 T = TypeVar("T")
 
@@ -116,7 +117,7 @@ class ServerDriver(Driver):
             sessions, self._idle = self._idle, []
         for session in sessions:
             with suppress(TimeoutError):
-                _within(self._address.timeout, partial(_end, session))
+                within(self._address.timeout, partial(_end, session))
 
     def _get(self, digests: list[bytes]) -> dict[bytes, bytes]:
         return self._call(lambda session: session.get(digests))
@@ -142,7 +143,7 @@ class ServerDriver(Driver):
     def _call(self, request: Callable[[Session], T], unsure: Callable[[], bool] = lambda: False) -> T:
         given_up = threading.Event()
         try:
-            return _within(self._address.timeout, lambda: self._send(request, given_up))
+            return within(self._address.timeout, lambda: self._send(request, given_up))
         except Exception as error:
             # Before `unsure` is asked, so that no write starts afterwards.
             given_up.set()
@@ -199,22 +200,3 @@ class ServerDriver(Driver):
 def _end(session: Session) -> None:
     with suppress(Exception):
         session.close()
-
-
-def _within(seconds: float, work: Callable[[], T]) -> T:
-    """Work in another thread, since neither name lookup nor every client library can be given a deadline."""
-    results: list[T] = []
-    errors: list[Exception] = []
-
-    def run() -> None:
-        try:
-            results.append(work())
-        except Exception as error:
-            errors.append(error)
-
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
-    thread.join(seconds)
-    if results:
-        return results[0]
-    raise errors[0] if errors else TimeoutError()

@@ -14,9 +14,9 @@ from kazoo import exceptions, security  # type: ignore[import-untyped]
 from kazoo.client import KazooClient  # type: ignore[import-untyped]
 from kazoo.handlers.threading import SequentialThreadingHandler  # type: ignore[import-untyped]
 
-from moorage.store.address import namespace, parse
 from moorage.store.driver import Record
-from moorage.store.server import Refused, ServerDriver, Session, Transient
+from moorage.store.drivers.address import namespace, parse
+from moorage.store.drivers.sessions import Refused, ServerDriver, Session, Transient
 
 _BUCKETS = 256
 _BUCKETS_A_PAGE = 8

@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from moorage.store.address import namespace, parse
 from moorage.store.driver import Record
-from moorage.store.server import Refused, ServerDriver, Session, Transient
+from moorage.store.drivers.address import namespace, parse
+from moorage.store.drivers.sessions import Refused, ServerDriver, Session, Transient
 
 _PAGE = 10_000
 

@@ -1,0 +1,78 @@
+"""An owner's registration of its component."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from moorage.base.errors import listing, refusal
+from moorage.engine.commit import Declared, Edit
+from moorage.loader.registration import read_registration
+from moorage.site.changing import Changer
+from moorage.site.workspace import Json, Workspace
+from moorage.store.intent import FILES, OWNER
+from moorage.store.revision import Revision
+from moorage.store.table import REMOVED
+from moorage.views.edits import Given
+from moorage.views.link_scope import Read
+from moorage.views.model import Setting, Template, describe, split_key
+from moorage.views.precedence import value_keys, value_kind
+from moorage.views.propagate import Outcome, references_of
+from moorage.views.schema import types_of
+from moorage.views.stored import Views
+
+
+def register(workspace: Workspace, definition: Mapping[str, Any] | None, if_revision: int | None) -> Json:
+    """Without a definition, the registration is withdrawn, and the owner's values with it."""
+    if not (name := workspace.owner):
+        raise refusal("only a component's owner registers it", "open the site with owner=NAME")
+    changer, template = Changer(workspace), None if definition is None else read_registration(name, definition)
+
+    def make(old: Revision) -> Outcome:
+        registered = dict(old.intent.declared(OWNER, "template", Template).whole())
+        values: dict[str, Given] = {}
+        if template:
+            registered[name] = replace(template, secrets=workspace.secrets)
+        elif registered.pop(name, None):
+            own = (key for key in value_keys(old.intent, OWNER) if split_key(key)[0] == name)
+            values = {
+                key: Given(dict.fromkeys(old.intent.declared(OWNER, value_kind(key)), REMOVED), {}) for key in own
+            }
+        if name in Views.of(old).templates:
+            successor = template or old.intent.declared(FILES, "template", Template).get(name)
+            _refuse_breaking(old, name, successor.settings if successor else {})
+        return changer.prepare(old, Edit(OWNER, {"template": Declared(registered, Template)}, values))
+
+    message = f"register {name} {template.version}" if template else f"unregister {name}"
+    return changer.report(changer.store(make, message, if_revision), False)
+
+
+def _refuse_breaking(old: Revision, name: str, new: Mapping[str, Setting]) -> None:
+    """An owner cannot change the links of others, so it must leave them what they read."""
+    for setting, was in Views.of(old).templates[name].settings.items():
+        now = new.get(setting)
+        if now and _keeps_its_type(was, now):
+            continue
+        if readers := _readers(old, name, setting):
+            how = "given another type" if now else "removed"
+            cure = "add a new setting beside it, and remove this one when nothing links to it"
+            raise refusal(f"{name}.{setting} cannot be {how}, as it is linked to by {listing(readers, 20)}", cure)
+
+
+def _keeps_its_type(was: Setting, now: Setting) -> bool:
+    """A schema that names no type admits every one."""
+    before, after = types_of(was.schema), types_of(now.schema)
+    return not before or (bool(after) and after <= before)
+
+
+def _readers(revision: Revision, component: str, setting: str) -> list[str]:
+    """The settings of others that read it when they were computed, or that name it and are on no host."""
+    wanted, found = (component, setting), set()
+    for key, reads in revision.reads.of(list[Read]).items():
+        if any(read[1:] == wanted for read in reads):
+            found.add(key)
+    for other, template in Views.of(revision).templates.items():
+        for name, each in template.settings.items():
+            if any(reference[:2] == wanted for reference in references_of(each)):
+                found.add(f"{other}.{name}")
+    return sorted(describe(key) for key in found if split_key(key)[0] != component)

@@ -1,0 +1,1 @@
+"""A driver for each database, and the URLs that choose one."""
