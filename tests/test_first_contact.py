@@ -36,31 +36,54 @@ def commands(command=moorage, path=()):
         yield from commands(command.get_command(context, name), (*path, name))
 
 
+def examples_of(command):
+    text = f"{command.help}\n{command.epilog}".partition("Example")[2]
+    return [line.strip() for line in text.splitlines() if "moorage " in line]
+
+
 def test_every_help_has_an_example_that_the_command_line_takes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     wrong = []
     for path, command in commands():
-        text = f"{command.help}\n{command.epilog}".partition("Example")[2]
-        examples = [line.strip() for line in text.splitlines() if "moorage " in line]
-        assert examples, path
-        for line in (it for it in examples if it.startswith("moorage ") and not set(it) & set("&|<>$")):
+        assert examples_of(command) or command.hidden, path
+        for line in (it for it in examples_of(command) if it.startswith("moorage ") and not set(it) & set("&|<>$")):
             words = shlex.split(line, comments=True)[1:]
             for word in (word for word in words if word.endswith((".yaml", ".json", ".backup"))):
                 Path(word.rpartition("=")[2]).touch()
             try:
-                parse_command(words)
+                assert parse_command(words).name == command.name or isinstance(command, click.Group), line
             except click.UsageError as error:
                 wrong.append(f"{line}: {error.format_message()}")
     assert not wrong
 
 
-def test_bash_completes_commands_and_options(tmp_path):
-    (tmp_path / "moorage").write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m moorage "$@"\n')
-    (tmp_path / "moorage").chmod(0o755)
-    ask = 'eval "$(moorage completion bash)"; COMP_WORDS=(moorage apply --allow); COMP_CWORD=2'
-    script = f'{ask}; _moorage_completion moorage; echo "${{COMPREPLY[@]}}"'
-    environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
-    assert subprocess.check_output(["bash", "-c", script], env=environment, text=True) == "--allow-destroy\n"
+def test_the_list_of_commands_is_whole_and_a_slip_gets_a_hint(box):
+    assert "..." not in run("--help", env=os.environ | {"COLUMNS": "80"}).partition("Commands:")[2]
+    assert "did you mean 'apply'?" in box.run("aply", status=2).stderr
+
+
+def test_tab_completes_in_an_interactive_bash(tmp_path):
+    completed = {
+        "app\t--allow\t": "apply --allow-destroy",
+        "-C pro\t orch host main\ten\t": "-C production/ orch host maintenance enter",
+        "init --example he\t": "init --example hello",
+        "store restore si\t": "store restore site.backup",
+        "orch ls --format \t\tjson": "orch ls --format json",
+    }
+    (tmp_path / "production").mkdir()
+    (tmp_path / "site.backup").touch()
+    # Ctrl-T notes the line as it stands and clears it, so that nothing is run.
+    (tmp_path / "rc").write_text(
+        'eval "$(moorage completion bash)"\nbind -x \'"\\C-t": echo $READLINE_LINE >> lines; READLINE_LINE=\'\n'
+    )
+    keys = "".join(f"moorage {typed}\x14" for typed in completed) + "exit\n"
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    environment |= {"HISTFILE": os.devnull, "INPUTRC": os.devnull, "TERM": "xterm"}
+    bash = ["bash", "--noprofile", "--rcfile", "rc", "-i"]
+    options = {"cwd": tmp_path, "env": environment, "start_new_session": True, "timeout": 100}
+    ran = subprocess.run(bash, input=keys, capture_output=True, text=True, **options)
+    assert (tmp_path / "lines").read_text().splitlines() == [f"moorage {it}" for it in completed.values()]
+    assert "Error" not in ran.stderr
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

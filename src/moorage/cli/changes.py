@@ -23,8 +23,13 @@ def show_changes(changes: list[Json], *, whole: bool) -> None:
     """The same change on many hosts takes one line. `whole` names every host and every change."""
     groups: dict[tuple[str, str, str, str], list[str]] = {}
     briefs: dict[int, str] = {}
+
+    def remembered_brief(value: Any) -> str:
+        """Thousands of hosts share one object."""
+        return briefs.get(id(value)) or briefs.setdefault(id(value), brief(value))
+
     for change in changes:
-        old, new = (briefs.get(id(v)) or briefs.setdefault(id(v), brief(v)) for v in (change["old"], change["new"]))
+        old, new = remembered_brief(change["old"]), remembered_brief(change["new"])
         groups.setdefault((change["component"], change["setting"], old, new), []).append(change["host"] or "")
     lines = []
     for (component, setting, old, new), hosts in sorted(groups.items())[: None if whole else _MOST_CHANGES]:

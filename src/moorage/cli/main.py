@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from moorage.base.errors import MoorageError
+from moorage.base.errors import MoorageError, refusal, suggest
 from moorage.cli.examples import add_examples
 from moorage.cli.options import GlobalOptions
 from moorage.cli.output import say
@@ -48,9 +48,24 @@ class _LazyGroup(click.Group):
         add_examples(command, cmd_name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """click would suggest only among the commands that are loaded."""
+        if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            raise refusal(f"there is no command '{args[0]}'", suggest(args[0], _COMMANDS))
+        return super().resolve_command(ctx, args)
+
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.option("-C", "site", metavar="SITE", default=".", help="The site's directory (default: the current one).")
+@click.option(
+    "-C",
+    "site",
+    metavar="SITE",
+    type=click.Path(file_okay=False, readable=False),
+    default=".",
+    help="The site's directory (default: the current one).",
+)
 @click.option("--store", metavar="URL", help="The store, instead of the one that the site names.")
 @click.option("--server", metavar="URL", envvar="MOORAGE_SERVER", help="Work through this server, not on a store.")
 @click.version_option(package_name="moorage", message="moorage %(version)s")

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 import click
 
+FILE = click.Path(readable=False)
+"""It tells a shell to complete a path. What is wrong with one is said by whoever opens it."""
+
 reveal_option = click.option("--reveal", is_flag=True, help="Print secrets.")
 at_option = click.option("--at", type=click.IntRange(0), metavar="REV", help="Read this revision, not the newest.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")

@@ -110,10 +110,8 @@ class RemoteSite:
         return dict(self._server.send("DELETE", self._own(), None, {"if_revision": if_revision}))
 
     def watch(self, component: str | None = None, *, since: int, host: str | None = None, timeout: float = 0) -> Json:
-        path, deadline = (
-            f"/v1/components/{segment(component)}" if component else self._own(),
-            time.monotonic() + timeout,
-        )
+        path = f"/v1/components/{segment(component)}" if component else self._own()
+        deadline = time.monotonic() + timeout
         while True:
             left = max(deadline - time.monotonic(), 0)
             found = self._get(f"{path}/watch", since=since, host=host, timeout=f"{min(left, LONG_POLL):.3f}")

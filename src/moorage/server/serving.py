@@ -9,6 +9,7 @@ import socket
 import ssl
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from types import FrameType
 from typing import NamedTuple
@@ -79,8 +80,8 @@ class _Server(uvicorn.Server):
         self._runtime.stopping.set()
 
 
-def serve(path: Path, url: str | None, settings: Settings) -> None:
-    """Until SIGTERM or SIGINT. Runs then end with their round."""
+def serve(path: Path, url: str | None, settings: Settings, listening: Callable[[str], None]) -> None:
+    """Until SIGTERM or SIGINT. Runs then end with their round. `listening` is told the server's URL."""
     _check_certificate(settings)
     options = RunOptions(parallel=settings.parallel, patience=settings.patience)
     runtime = Runtime(path.absolute(), _open_store(path.absolute(), url), options)
@@ -107,6 +108,7 @@ def serve(path: Path, url: str | None, settings: Settings) -> None:
     host, port = listener.getsockname()[:2]
     address = f"{'https' if settings.tls_cert else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
     log("listening", url=address, server=runtime.name, store=runtime.store.driver.name)
+    listening(address)
     runtime.spawn(tracker.run)
     if settings.reconcile:
         runtime.spawn(Reconciler(runtime, settings.interval).run)

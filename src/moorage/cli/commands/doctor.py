@@ -1,6 +1,5 @@
 """`doctor`."""
 
-import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -16,22 +15,21 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 
 @click.command("doctor")
-@click.option("--patience", type=click.FloatRange(1), default=15.0, metavar="S", help="How long to wait for a host.")
+@click.option(
+    "--patience", type=click.FloatRange(1), default=15.0, metavar="SECONDS", help="How long to wait for a host."
+)
 @json_option
-def doctor_command(patience: float, as_json: bool) -> None:
-    """Check the store, the key, the files, each host's SSH, sudo, Python and clock, and the site's clouds.
+def doctor_command(patience: float, as_json: bool) -> int:
+    """Check that all is fit for a run.
 
+    That is the store, the key, the files, each host's SSH, sudo, Python and clock, and the site's clouds.
     It changes nothing. The status is 1 if a check fails.
-
-    \b
-    Example:
-      moorage -C prod doctor
     """
     from moorage.site.doctor import FAILED, examine
 
     findings = list(examine(workspace("doctor"), patience))
     emit({"checks": [finding._asdict() for finding in findings]}, as_json, lambda _: _show(findings))
-    sys.exit(any(finding.state == FAILED for finding in findings))
+    return 1 if any(finding.state == FAILED for finding in findings) else 0
 
 
 def _show(findings: "list[Finding]") -> None:

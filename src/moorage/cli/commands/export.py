@@ -28,12 +28,9 @@ from moorage.cli.writing import write_files
 def export_command(
     translator: str | None, folder: Path | None, tool: str | None, as_json: bool, **options: Any
 ) -> None:
-    """Print the overrides as a site file, or a translator's results by host.
+    """Print the overrides, or a translator's results by host.
 
-    \b
-    Examples:
-      moorage export > overrides.txt
-      moorage export app.hiera --to data/nodes --for hiera
+    The overrides come as a site file.
     """
     if (folder and not translator) or (tool and not folder):
         raise refusal("--to needs a translator, and --for needs --to", "write: export app.hiera --to DIR --for hiera")

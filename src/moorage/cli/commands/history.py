@@ -31,7 +31,10 @@ def _show_history(revisions: list[Json]) -> None:
 @reveal_option
 @json_option
 def diff_command(first: int, second: int | None, reveal: bool, as_json: bool) -> None:
-    """List what changed in the views from revision A to B, or to the newest."""
+    """List what changed in the views between two revisions.
+
+    Without B, the second is the newest.
+    """
     emit(site().diff(first, second, reveal=reveal), as_json, lambda found: show_changes(found["changes"], whole=True))
 
 

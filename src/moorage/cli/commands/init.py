@@ -12,6 +12,14 @@ from moorage.cli.output import emit, json_option, show
 _BLANK = Path(__file__).with_name("blank.yaml")
 
 
+def _examples() -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in sorted(bundled("examples").glob("*/site.yaml"))}
+
+
+def _complete(context: click.Context, option: click.Parameter, begun: str) -> list[str]:
+    return [name for name in _examples() if name.startswith(begun)]
+
+
 def _files(example: Path) -> dict[str, bytes]:
     """Without what running it in place has left."""
     paths = (path.relative_to(example) for path in sorted(example.rglob("*")) if path.is_file())
@@ -20,17 +28,14 @@ def _files(example: Path) -> dict[str, bytes]:
 
 
 @click.command("init")
-@click.option("--example", metavar="NAME", help="Start from an example: hello, ceph, cloud and more.")
+@click.option(
+    "--example", metavar="NAME", shell_complete=_complete, help="Start from an example: hello, ceph, cloud and more."
+)
 @json_option
 @click.pass_obj
 def init_command(options: GlobalOptions, example: str | None, as_json: bool) -> None:
-    """Start a site in an empty or new directory.
-
-    \b
-    Example:
-      moorage -C hello init --example hello
-    """
-    known = {path.parent.name: path.parent for path in bundled("examples").glob("*/site.yaml")}
+    """Start a site in an empty or new directory."""
+    known = _examples()
     if example is not None and example not in known:
         raise refusal(f"there is no example '{example}'", suggest(example, known))
     files = _files(known[example]) if example else {"site.yaml": _BLANK.read_bytes()}

@@ -27,12 +27,7 @@ from moorage.cli.writing import write_files
 def inventory_command(
     hosts: tuple[str, ...], site_wide: bool | None, file: Path | None, at: int | None, reveal: bool, as_json: bool
 ) -> None:
-    """Print the hosts with their views and translators' results, as Hiera and Ansible read them.
-
-    \b
-    Example:
-      moorage inventory --host web1 --reveal --to web1.json
-    """
+    """Print the hosts and their values, for Hiera and Ansible."""
     whole = not hosts if site_wide is None else site_wide
     result = site().inventory(hosts or None, site_wide=whole, at=at, reveal=reveal)
     if unknown := [name for name in hosts if name not in result["hosts"]]:

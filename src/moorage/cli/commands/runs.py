@@ -131,7 +131,7 @@ def _run(
 @_narrowing
 @_reaching
 def status_command(as_json: bool, **options: Any) -> int:
-    """Show what runs, and what has drifted from the newest revision."""
+    """Show what runs, and what has drifted."""
     status = site().status(**options)
     emit(status, as_json, lambda _: print_lines(status_lines(status), show))
     return 1 if status["unreachable"] else 0

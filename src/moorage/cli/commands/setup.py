@@ -8,30 +8,22 @@ from moorage.cli.output import emit, json_option, show, show_json
 
 @click.command("completion")
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@json_option
 @click.pass_context
-def completion_command(context: click.Context, shell: str) -> None:
-    """Print the script that completes commands and options in a shell.
-
-    \b
-    Example:
-      eval "$(moorage completion bash)"
-    """
+def completion_command(context: click.Context, shell: str, as_json: bool) -> None:
+    """Print the script for a shell's tab completion."""
     from click.shell_completion import get_completion_class
 
     completer = get_completion_class(shell)
     assert completer
-    show(completer(context.find_root().command, {}, "moorage", "_MOORAGE_COMPLETE").source())
+    script = completer(context.find_root().command, {}, "moorage", "_MOORAGE_COMPLETE").source()
+    emit({"script": script}, as_json, lambda _: show(script))
 
 
 @click.command("schema")
 @json_option
 def schema_command(as_json: bool) -> None:
-    """Print a JSON Schema of site files, for an editor. `moorage check` finds much that it cannot.
-
-    \b
-    Example:
-      moorage schema > .moorage-schema.json
-    """
+    """Print a JSON Schema of site files, for an editor. `moorage check` finds much that it cannot."""
     from moorage.loader.editor import site_schema
 
     show_json(site_schema())
@@ -41,10 +33,5 @@ def schema_command(as_json: bool) -> None:
 @click.argument("name", type=click.Choice(["ansible", "puppet"]))
 @json_option
 def integration_command(name: str, as_json: bool) -> None:
-    """Print the directory of the Ansible collection or the Puppet module that came with Moorage.
-
-    \b
-    Example:
-      ansible-galaxy collection install "$(moorage integration ansible)"
-    """
+    """Print where the Ansible collection or the Puppet module is."""
     emit({"path": str(bundled("integrations") / name)}, as_json, lambda found: show(found["path"]))

@@ -15,9 +15,5 @@ def ssh_command(host: str, command: tuple[str, ...]) -> None:
     """Log in to a host as Moorage does, or run a command on it. The exit status is that of ssh.
 
     A machine is reached with the site's key, and only if it has the host key that it was given.
-
-    \b
-    Example:
-      moorage ssh storage-1 sudo ceph status
     """
     sys.exit(ssh(workspace("ssh"), host, command[1:] if command[:1] == ("--",) else command))

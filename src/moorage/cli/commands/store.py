@@ -3,6 +3,7 @@
 import click
 
 from moorage.cli.opening import site
+from moorage.cli.options import FILE
 from moorage.cli.output import counted, emit, json_option, show
 
 
@@ -24,7 +25,7 @@ def copy_command(url: str, as_json: bool) -> None:
 
 
 @store_command.command("backup")
-@click.argument("file")
+@click.argument("file", type=FILE)
 @json_option
 def backup_command(file: str, as_json: bool) -> None:
     """Write the store to FILE. The key for secrets is not in it."""
@@ -32,7 +33,7 @@ def backup_command(file: str, as_json: bool) -> None:
 
 
 @store_command.command("restore")
-@click.argument("file")
+@click.argument("file", type=FILE)
 @json_option
 def restore_command(file: str, as_json: bool) -> None:
     """Fill the store, which must be empty, from FILE."""

@@ -34,8 +34,10 @@ def create(role: str, name: str, expires: str | None, secrets: tuple[str, ...], 
 
 
 def _lifetime(text: str | None) -> float | None:
-    if text is None or text == "never":
-        return None if text else DEFAULT_LIFETIME
+    if text is None:
+        return DEFAULT_LIFETIME
+    if text == "never":
+        return None
     if not (match := re.fullmatch(r"([0-9]{1,9})([smhd])", text)):
         raise refusal(f"'{text}' is no length of time", "write a number and s, m, h or d, as in 30d, or never")
     return int(match[1]) * _UNITS[match[2]]

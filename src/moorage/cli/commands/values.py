@@ -23,7 +23,7 @@ _label_option = click.option("--label", metavar="LABEL", help="For the hosts wit
 @reveal_option
 @json_option
 def get_command(key: str, as_json: bool, **options: Any) -> None:
-    """Print a view, a setting or a translator's result from the store."""
+    """Print a stored view, setting or translator's result."""
     emit(site().get(key, **options), as_json, _show_value)
 
 
@@ -48,13 +48,7 @@ def _show_value(value: Any) -> None:
 @reveal_option
 @json_option
 def set_command(assignments: tuple[str, ...], stdin: bool, yes: bool, as_json: bool, **options: Any) -> None:
-    """Override values, for the site, a label or a host.
-
-    \b
-    Examples:
-      moorage set app.workers=16 --label eu
-      moorage set db.password --stdin < password.txt
-    """
+    """Override values, for the site, a label or a host."""
     result = site().set(_values(assignments, stdin), confirm=None if yes else _confirm_hiding, **options)
     if yes or options["dry_run"]:
         _say_hidden(result)
@@ -66,10 +60,8 @@ def _values(assignments: tuple[str, ...], stdin: bool) -> dict[str, Any]:
     from moorage.views.edits import Typed
 
     if stdin:
-        text, bare = (
-            decode(sys.stdin.buffer.read(), "standard input"),
-            [word for word in assignments if "=" not in word],
-        )
+        text = decode(sys.stdin.buffer.read(), "standard input")
+        bare = [word for word in assignments if "=" not in word]
         if not text:
             raise refusal("standard input is empty", "to set empty text, write KEY=")
         if len(bare) == 1:

@@ -40,7 +40,9 @@ class CephsWords(click.Group):
         for word in rest:
             if word in ("--format", "-f") or word.startswith("--format="):
                 choice = click.Choice(["plain", "json", "json-pretty", "yaml"])
-                ctx.meta[_FORMAT] = choice.convert(word.partition("=")[2] or next(rest, ""), None, ctx)
+                given = word.partition("=")[2] or next(rest, "")
+                # A line that is being completed may end before the value.
+                ctx.meta[_FORMAT] = "plain" if ctx.resilient_parsing else choice.convert(given, None, ctx)
             else:
                 words += _SPELLINGS.get(word, [word])
         return super().parse_args(ctx, words + ["--json"] * (ctx.meta.get(_FORMAT, "plain") != "plain"))

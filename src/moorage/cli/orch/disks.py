@@ -10,6 +10,7 @@ from moorage.cli.output import json_option, say
 from moorage.cli.tables import show_table
 
 _host, _path = click.argument("host"), click.argument("path")
+_identity = click.option("--identity", metavar="ID", help="Refuse unless the disk has this, as `device ls` shows it.")
 
 
 @click.group()
@@ -50,29 +51,31 @@ def ls(hosts: tuple[str, ...], more: tuple[str, ...], refresh: bool, as_json: bo
 @device.command()
 @_host
 @_path
+@_identity
 @click.option("--force", is_flag=True, help="Confirm that what it holds is to be lost.")
 @writing
-def zap(orchestrator: Any, host: str, path: str, force: bool) -> Any:
+def zap(orchestrator: Any, host: str, path: str, identity: str | None, force: bool) -> Any:
     """Erase a disk that no OSD uses, and hold it."""
     if not force and not click.get_current_context().params["dry_run"]:
         raise refusal(f"this destroys all data on {host}'s {path}", "pass --force")
-    return orchestrator.zap_device(host, path)
+    return orchestrator.zap_device(host, path, identity)
 
 
 @device.command()
 @_host
 @_path
+@_identity
 @writing
-def release(orchestrator: Any, host: str, path: str) -> Any:
+def release(orchestrator: Any, host: str, path: str, identity: str | None) -> Any:
     """Let specs take a wiped disk again."""
-    return orchestrator.release_device(host, path)
+    return orchestrator.release_device(host, path, identity)
 
 
 class _RemovalByDefault(click.Group):
     """`osd rm 3` has no verb of its own, where `osd rm stop 3` has."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        verb = next((word for word in args if word in ("status", "stop")), "")
+        verb = next((word for word in args if word in self.commands), "")
         return super().parse_args(ctx, [verb, *(word for word in args if word != verb)])
 
     def resolve_command(
@@ -120,15 +123,5 @@ def stop(orchestrator: Any, ids: tuple[str, ...]) -> Any:
 @json_option
 def status(as_json: bool) -> None:
     """List the OSDs that are being removed."""
-    table(
-        read(lambda it: it.remove_osds_status()),
-        as_json,
-        "osd",
-        "host",
-        "state",
-        "pgs",
-        "replace",
-        "force",
-        "zap",
-        "reason",
-    )
+    removals = read(lambda it: it.remove_osds_status())
+    table(removals, as_json, "osd", "host", "state", "pgs", "replace", "force", "zap", "reason")

@@ -7,6 +7,7 @@ import click
 
 from moorage.base.errors import Faults, refusal
 from moorage.base.text import read_text
+from moorage.cli.options import FILE
 from moorage.cli.output import json_option, say, show, show_json
 
 _SHARES = ("db", "wal", "journal")
@@ -14,7 +15,7 @@ _NOTES = ("id", "crush_device_class", "method", "objectstore", "osd_type", "encr
 
 
 @click.command("preview")
-@click.argument("spec", metavar="SPEC")
+@click.argument("spec", metavar="SPEC", type=FILE)
 @click.argument("more", metavar="", nargs=-1)
 @click.option(
     "--inventory",
@@ -26,12 +27,7 @@ _NOTES = ("id", "crush_device_class", "method", "objectstore", "osd_type", "encr
 )
 @json_option
 def preview_command(spec: str, more: tuple[str, ...], inventories: tuple[str, ...], as_json: bool) -> None:
-    """Say what the OSD specs in a file would make of each disk, and why.
-
-    \b
-    Example:
-      moorage orch preview osds.yaml --inventory node1=node1.json node2=node2.json
-    """
+    """Say what the OSD specs in a file would make of each disk, and why."""
     from moorage.ceph.drives.inventory import read_inventory
     from moorage.ceph.drives.offline import placed, read_specs
     from moorage.ceph.drives.preview import preview

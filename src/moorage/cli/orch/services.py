@@ -9,6 +9,7 @@ import click
 from moorage.base.errors import Faults, refusal
 from moorage.base.text import decode, read_text
 from moorage.base.yamlout import dump
+from moorage.cli.options import FILE
 from moorage.cli.orch.backend import emit, force_option, read, refresh_option, table, writing
 from moorage.cli.output import Json, json_option
 
@@ -67,7 +68,7 @@ def ps(
 
 @click.command()
 @click.argument("words", nargs=-1, metavar="[TYPE [ID] [PLACEMENT]]")
-@click.option("-i", "--in-file", "file", metavar="FILE", help="cephadm's documents; - is standard input.")
+@click.option("-i", "--in-file", "file", metavar="FILE", type=FILE, help="cephadm's documents; - is standard input.")
 @click.option("--placement", metavar="TEXT", help="Such as 3, 'h1 h2', 'label:mon' or 'node*'.")
 @click.option("--all-available-devices", "everything", is_flag=True, help="With osd: every blank disk of every host.")
 @click.option("--unmanaged", is_flag=True, help="With osd: take no more disks.")
@@ -76,14 +77,7 @@ def ps(
 @click.option("--zone", metavar="NAME", help="With rgw.")
 @writing
 def apply(orchestrator: Any, words: tuple[str, ...], file: str | None, **options: Any) -> Any:
-    """Declare services, over those of the site's files.
-
-    \b
-    Examples:
-      moorage orch apply -i specs.yaml --dry-run
-      moorage orch apply mon 3
-      moorage orch apply rgw site --placement label:rgw --port 8080
-    """
+    """Declare services, over those of the site's files."""
     if not file:
         return orchestrator.apply([_document(list(words), **options)], "the command line")
     if words[1:] or any(options.values()):
@@ -168,12 +162,7 @@ def daemon() -> None:
 @click.argument("method", type=click.Choice(["lvm", "raw"]), required=False)
 @writing
 def add(orchestrator: Any, kind: str, where: str, method: str | None) -> Any:
-    """Make OSDs on named disks. Other daemons are placed with `orch apply`.
-
-    \b
-    Example:
-      moorage orch daemon add osd node1:data_devices=/dev/sdb,/dev/sdc,db_devices=/dev/nvme0n1
-    """
+    """Make OSDs on named disks. Other daemons are placed with `orch apply`."""
     host, _, listed = where.partition(":")
     spec, key = dict[str, Any]({"method": method} if method else {}), "data_devices"
     for item in listed.split(","):
