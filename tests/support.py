@@ -93,12 +93,12 @@ def keys(result):
 
 
 def parse_command(words):
-    """As the command line would, without running anything."""
+    """As the command line would, without running anything. Gives the command that they name."""
     command, context = moorage, None
     while True:
         context = command.make_context("", words, context)
         if not isinstance(command, click.Group):
-            return
+            return command
         _, command, words = command.resolve_command(context, [*context._protected_args, *context.args])
 
 
