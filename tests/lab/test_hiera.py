@@ -7,7 +7,7 @@ import pytest
 from tests.lab.apt import install
 from tests.lab.stores.certificates import issue
 from tests.readers.puppet import Environment, expected
-from tests.readers.support import BIN, SOURCES, committed, source
+from tests.readers.support import BIN, SOURCES, committed, source, with_rivals
 from tests.support import free_port
 
 
@@ -59,6 +59,20 @@ def test_a_default_never_stands_in_for_what_cannot_be_read(box, tmp_path, puppet
         ]:
             printed = puppet.use(options).apply(status=1)
             assert (words in printed, "s3cr" in printed) == (True, False), printed
+
+
+def test_an_export_gives_no_secret_that_was_not_asked_for(box, tmp_path, puppet):
+    with source("export", committed(box), tmp_path) as found:
+        puppet.manifest("notice(lookup('my_app::workers'))\nnotice(lookup('my_app::password'))")
+        printed = puppet.use(found.options, reveal=False, sensitive=False).apply(status=1)
+    assert ("]): 4" in printed, "my_app::password is secret" in printed, "s3cr" in printed) == (True, True, False)
+
+
+def test_two_components_that_disagree_on_a_key_give_no_value(box, tmp_path, puppet):
+    with source("export", with_rivals(box), tmp_path) as found:
+        puppet.manifest("notice(lookup('profile::mode'))\nnotice(lookup('profile::threads'))")
+        printed = puppet.use(found.options).apply(status=1)
+    assert "]): same" in printed and "one.hiera and two.hiera disagree on profile::threads" in printed
 
 
 def test_site_wide_views_and_hosts_that_the_site_lacks(box, tmp_path, puppet):

@@ -60,6 +60,24 @@ class ForAnsible(Variables):
     def settings(self, inputs):
         return {"threads": inputs.own["workers"] * 2, "text": inputs.own["text"]}
 """
+RIVALS = """
+hosts: {web1: {connection: local}}
+components:
+  one: {use: rival.yaml}
+  two: {use: rival.yaml}
+values: [{set: {two.workers: 2}}]
+"""
+RIVAL = """
+placement: {hosts: [web1]}
+settings: {workers: {default: 1}, mode: {default: same}, text: {default: same}, password: {default: plain}}
+translators: {hiera: "give.py:ForPuppet", vars: "give.py:ForAnsible"}
+"""
+
+
+def with_rivals(box):
+    """The translators of two components give the same keys, and differ in the threads."""
+    box.write(RIVALS).write(RIVAL, "rival.yaml").write(TRANSLATORS, "give.py").commit()
+    return box
 
 
 def committed(box):

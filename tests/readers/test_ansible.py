@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.lab.stores.certificates import issue
-from tests.readers.support import BIN, INTEGRATIONS, PASSWORD, SOURCES, TRICKY, committed, run, source
+from tests.readers.support import BIN, INTEGRATIONS, PASSWORD, SOURCES, TRICKY, committed, run, source, with_rivals
 from tests.support import free_port
 
 PROGRAMS = Path(os.environ.get("ANSIBLE_BIN", BIN))
@@ -97,6 +97,27 @@ def test_hosts_groups_and_connections(box, tmp_path, project):
     assert "db.password, late.id, my-app.hiera, my-app.password" in " ".join(printed.split())
 
 
+def test_names_that_would_become_one_end_the_run(box, tmp_path, project):
+    def refusal():
+        with source("export", box, tmp_path) as found:
+            return project.use(found.options).play({"debug": None}, status=1)
+
+    with_rivals(box)
+    assert "one.vars and two.vars disagree on the variable role_threads" in refusal()
+    (box.path / "rival.yaml").unlink()
+    box.write("hosts: {a: {labels: [eu-west]}, b: {labels: [eu_west]}}").commit()
+    assert "'eu-west' and 'eu_west' would both be eu_west" in refusal()
+
+
+def test_a_machine_without_a_server_is_left_out(box, tmp_path, project):
+    box.write("hosts: {web1: {}}\nmachines: {db: {cloud: none, image: a, flavor: b}}").commit()
+    with source("export", box, tmp_path) as found:
+        printed = " ".join(
+            project.use(found.options).run("ansible", "-i", "moorage.yml", "--list-hosts", "all").split()
+        )
+    assert "no server yet: db-1" in printed and printed.endswith("hosts (1): web1")
+
+
 def test_a_lookup_gives_no_stand_in(box, tmp_path, project):
     cases = {
         get("late.id"): "late.id is pending",
@@ -140,6 +161,7 @@ def test_a_source_that_is_down_ends_the_run(box, tmp_path, project):
     down = {"server": f"http://127.0.0.1:{free_port()}", "token_file": str(tmp_path / "token")}
     for options, words in [
         (down, "does not answer"),
+        (down | {"timeout": -1}, "timeout must be at least 1"),
         ({"export": str(tmp_path / "cut.json")}, "gives no whole inventory"),
         ({"site": str(box.write("hosts: {}").path), "command": str(BIN / "moorage")}, "nothing has been committed"),
     ]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 import shlex
+from collections.abc import Iterable
 from typing import Any
 
-from ansible.errors import AnsibleError
 from ansible.plugins.inventory import BaseInventoryPlugin, Constructable
 
 from ..plugin_utils.site import Json, Source, components, read, refusal, source_of, untemplated
@@ -44,10 +44,27 @@ keyed_groups: [{key: "moorage_host.location.rack | default('none')", prefix: rac
 """
 
 _PATHS = ("site", "export", "token_file", "ca_file")
+_MOST_NAMED = 8
 
 
 def _name(text: str) -> str:
     return re.sub(r"^(?=\d)|\W+", "_", text, flags=re.ASCII)
+
+
+def _refuse_clashes(what: str, texts: Iterable[str]) -> None:
+    """Two groups would become one, and a play for either would reach the hosts of both."""
+    seen: dict[str, str] = {}
+    for text in sorted(set(texts)):
+        if (first := seen.setdefault(_name(text), text)) != text:
+            raise refusal(f"the {what} '{first}' and '{text}' would both be {_name(text)}; rename one of them")
+
+
+def _groups(share: Json) -> list[str]:
+    return [*share["host"]["labels"], *(f"component_{component}" for component in share["views"])]
+
+
+def _few(names: list[str]) -> str:
+    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
 
 
 def _connection(host: Json, source: Source) -> Json:
@@ -84,7 +101,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable):
         super().parse(inventory, loader, path, cache)
         try:
             self._fill(self._source(path))
-        except AnsibleError as error:
+        except Exception as error:
             # Of any error Ansible would make a warning, and go on with no hosts.
             self.display.error(f"{path}: {error}", wrap_text=False)
             raise SystemExit(1) from None
@@ -100,27 +117,37 @@ class InventoryModule(BaseInventoryPlugin, Constructable):
 
     def _fill(self, source: Source) -> None:
         found = read(source)
-        shares = [share for share in (found["site"], *found["hosts"].values()) if share]
+        # Given no address, Ansible would log in to whatever machine answers to the name.
+        hosts = {name: share for name, share in found["hosts"].items() if share["host"]["address"]}
+        shares = [share for share in (found["site"], *hosts.values()) if share]
+        _refuse_clashes("components", (component for share in shares for component in share["views"]))
+        _refuse_clashes("groups", (group for share in hosts.values() for group in _groups(share)))
         common = {"moorage_revision": found["revision"], **(self._variables(found["site"]) if found["site"] else {})}
         common = _set(self.inventory.groups["all"], common)
-        for name, share in found["hosts"].items():
+        for name, share in hosts.items():
             host = share["host"]
             self.inventory.add_host(name)
-            for group in (*host["labels"], *(f"component_{component}" for component in share["views"])):
+            for group in _groups(share):
                 self.inventory.add_host(name, self.inventory.add_group(_name(group)))
             own = {**_connection(host, source), "moorage_host": host, **self._variables(share)}
             self._construct(name, {**common, **_set(self.inventory.hosts[name], own)})
         if missing := sorted({key for share in shares for key in share["missing"]}):
-            shown = ", ".join(missing[:8]) + f" and {len(missing) - 8} more" * (len(missing) > 8)
-            self.display.warning(f"moorage: left undefined, as pending, or secret and not revealed: {shown}")
+            self.display.warning(f"moorage: left undefined, as pending, or secret and not revealed: {_few(missing)}")
+        if unbuilt := sorted(found["hosts"].keys() - hosts.keys()):
+            self.display.warning(f"moorage: left out, as machines that have no server yet: {_few(unbuilt)}")
 
     def _variables(self, share: Json) -> Json:
         prefix, translator = self.get_option("prefix"), self.get_option("translator")
         variables = {_name(prefix + component): values for component, values in components(share).items()}
+        givers: dict[str, str] = {}
         for component, results in share["translations"].items():
             if not isinstance(result := results.get(translator, {}), dict):
                 raise refusal(f"{component}.{translator} gives no mapping; name another with `translator`")
-            variables.update({_name(key): value for key, value in result.items()})
+            for name, value in ((_name(key), value) for key, value in result.items()):
+                if name in givers and variables[name] != value:
+                    both = f"{givers[name]}.{translator} and {component}.{translator}"
+                    raise refusal(f"{both} disagree on the variable {name}; give one of them a prefix")
+                variables[name], givers[name] = value, component
         return variables
 
     def _construct(self, host: str, variables: Json) -> None:

@@ -38,6 +38,8 @@ def source_of(option: Callable[[str], Any], given: Collection[str]) -> Source:
     kinds = [kind for kind in _KINDS if kind in given] or [kind for kind in _KINDS if option(kind)]
     if len(kinds) != 1 or not option(kinds[0]):
         raise refusal("give exactly one of server, site and export, here or under [moorage] in ansible.cfg")
+    if option("timeout") < 1:
+        raise refusal("timeout must be at least 1; leave it out for 30 s")
     return Source(kinds[0], option(kinds[0]), *map(option, Source._fields[2:]))
 
 
@@ -61,7 +63,9 @@ def read(source: Source, host: str | None = None) -> Json:
         if source.kind == "server":
             return _served(source, host)
         return _parsed(_run(source, host) if source.kind == "site" else _bytes_of(source.place), source)
-    except (OSError, http.client.HTTPException) as error:
+    except ssl.SSLCertVerificationError as error:
+        cause = f"{source.place} is not trusted ({error}); name its authority's certificate with ca_file"
+    except (OSError, UnicodeError, http.client.HTTPException) as error:
         cause = f"{source.place} does not answer ({error}); check that `moorage serve` runs there"
     raise refusal(cause)
 

@@ -23,7 +23,11 @@ Puppet::Functions.create_function(:'moorage::lookup_key') do
     context.cache(:entries, entries(options, context)) unless context.cache_has_key(:entries)
     entry = context.cached_value(:entries)[key] || context.not_found
     refuse(entry[:missing]) if entry[:missing]
-    secret = entry[:secret] && options.fetch('sensitive', true)
+    # Hiera reads this key itself, and takes only a plain mapping.
+    secret = entry[:secret] && key != 'lookup_options'
+    # An export may hold secrets that its reader has not asked for.
+    refuse("#{key} is secret, and was read without `reveal`") if secret && !options.fetch('reveal', true)
+    secret &&= options.fetch('sensitive', true)
     secret ? Puppet::Pops::Types::PSensitiveType::Sensitive.new(entry[:value]) : entry[:value]
   end
 
@@ -37,8 +41,8 @@ Puppet::Functions.create_function(:'moorage::lookup_key') do
     inventory = call_function('moorage::read', options, context)
     context.explain { "Moorage's revision #{inventory['revision']}, for #{options['host']}" }
     shares = shares(inventory, options)
-    found = shares.reduce({}) { |all, share| all.merge(settings(share)) }
-    found = shares.reduce(found) { |all, share| all.merge(translated(share, options['translator'])) }
+    found = unambiguous(shares.flat_map { |share| settings(share) })
+    shares.each { |share| found.merge!(unambiguous(translated(share, options['translator']))) }
     own = inventory['hosts'][options['host']]
     own ? { 'moorage::host' => { value: own['host'] }, 'moorage::components' => classes(own) }.merge(found) : found
   end
@@ -62,26 +66,39 @@ Puppet::Functions.create_function(:'moorage::lookup_key') do
     { value: share['views'].keys.map { |component| puppet_name(component) } }
   end
 
+  # By Hiera's key. Of two entries that disagree on one, neither is given, since the order would decide.
+  def unambiguous(entries)
+    entries.group_by { |entry| entry[:key] }.to_h do |key, rivals|
+      agreed = rivals.uniq { |rival| rival.slice(:value, :missing) }.one?
+      next [key, rivals.find { |rival| rival[:secret] } || rivals.first] if agreed
+
+      givers = rivals.map { |rival| rival[:from] }.join(' and ')
+      [key, { missing: "#{givers} disagree on #{key}; rename one of them" }]
+    end
+  end
+
   def settings(share)
-    found = share['missing'].to_h { |key, why| [puppet_name(*key.split('.', 2)), { missing: "#{key} #{why}" }] }
-    [*share['translations'], *share['views']].each do |component, values|
-      values.each do |name, value|
-        found[puppet_name(component, name)] = { value: value, secret: share['secret'].include?("#{component}.#{name}") }
+    missing = share['missing'].map do |key, why|
+      { key: puppet_name(*key.split('.', 2)), from: key, missing: "#{key} #{why}" }
+    end
+    missing + [*share['translations'], *share['views']].flat_map do |component, values|
+      values.map do |name, value|
+        key = "#{component}.#{name}"
+        { key: puppet_name(component, name), from: key, value: value, secret: share['secret'].include?(key) }
       end
     end
-    found
   end
 
   # Without a result, nobody knows which keys it would have answered, so none is.
   def translated(share, translator)
-    share['views'].each_with_object({}) do |(component, view), found|
+    share['views'].flat_map do |component, view|
       key = "#{component}.#{translator}"
       refuse("#{key} #{share['missing'][key]}") if share['missing'].key?(key)
       result = share['translations'].fetch(component, {}).fetch(translator, {})
       refuse("#{key} gives no mapping; name another with the option translator") unless result.is_a?(Hash)
       plain = view.reject { |name, _| share['secret'].include?("#{component}.#{name}") }.values
-      result.each do |name, value|
-        found[name] = { value: value, secret: share['secret'].include?(key) && secret?(value, view, plain) }
+      result.map do |name, value|
+        { key: name, from: key, value: value, secret: share['secret'].include?(key) && secret?(value, view, plain) }
       end
     end
   end

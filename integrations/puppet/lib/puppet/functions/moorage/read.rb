@@ -60,6 +60,8 @@ Puppet::Functions.create_function(:'moorage::read') do
     reply.code == '200' ? reply.body.to_s : refuse("#{server} answers #{reply.code}: #{detail(reply)}")
   rescue URI::InvalidURIError
     refuse("#{server} is no http or https URL")
+  rescue OpenSSL::SSL::SSLError => e
+    refuse("#{server} cannot be reached over TLS (#{e.message}); name its authority's certificate with ca_file")
   rescue SystemCallError, IOError, SocketError, Timeout::Error, OpenSSL::OpenSSLError, Net::HTTPBadResponse => e
     refuse("#{server} does not answer (#{e.message}); check that `moorage serve` runs there")
   end
