@@ -1,5 +1,7 @@
 """What a server does by itself."""
 
+import json
+import re
 import signal
 import time
 
@@ -115,6 +117,54 @@ def test_a_stop_waits_for_the_step_and_the_next_server_goes_on(site, tmp_path):
             served.client("operator").apply(confirm=stop)
         until(lambda: served.ok("GET", "/v1/runs?kind=apply")["items"][0]["state"] == "error")
         assert site.reconciler()["held"]
+
+
+def test_it_fetches_sources_anew_and_keeps_the_value_of_one_that_is_down(tmp_path, monkeypatch):
+    site = Sandbox(tmp_path / "site", str(tmp_path / "store.db"))
+
+    def give(**values):
+        for name, value in values.items():
+            (tmp_path / "next").write_text(value)
+            (tmp_path / "next").replace(tmp_path / name)
+
+    settings = {
+        "port": {"type": "integer", "from": {"file": str(tmp_path / "port")}},
+        "word": {"type": "string", "secret": True, "from": {"command": ["cat", str(tmp_path / "word")]}},
+        "user": {"type": "string", "from": {"env": "WHO"}},
+    }
+    text = {"path": str(tmp_path / "text"), "content": "{{ app.user }} {{ app.word }} {{ app.port }}"}
+    give(port="1", word="swordfish")
+    monkeypatch.setenv("WHO", "committer")
+    site.tasks(f"- {json.dumps({'name': 'text', 'file': text})}", json.dumps(settings)).commit()
+    monkeypatch.setenv("WHO", "server")
+
+    def comes_to(expected):
+        until(lambda: (tmp_path / "text").read_text() == expected, 60)
+
+    with serving(site, "--interval", "0.2") as served:
+        monkeypatch.setenv("WHO", "committer")
+        assert settled(site) == "committer swordfish 1"
+        assert (rests(site, "idle"), len(site.history())) == ("committer swordfish 1", 1)
+        give(word="marlin")
+        comes_to("committer marlin 1")
+        assert [site.history()[0][key] for key in ("author", "message")] == [f"server {served.name}", "fetch sources"]
+
+        give(port="no number", word="halibut")
+        comes_to("committer halibut 1")
+        (waiting,) = until(lambda: site.reconciler()["waiting"], 60)
+        assert "app.port, whose last value stays" in waiting
+        (tmp_path / "text").write_text("drifted")
+        comes_to("committer halibut 1")
+        assert len(served.events("source")) == 1
+
+        held = site.set({"app.user": "reviewer"}, hold=True)["revision"]
+        until(lambda: site.reconciler()["state"] == "held", 60)
+        give(port="2")
+        assert (rests(site, "held"), site.history()[0]["revision"]) == ("committer halibut 1", held)
+        site.revert(held - 1)
+        comes_to("committer halibut 2")
+        until(lambda: not site.reconciler()["waiting"], 60)
+        assert not re.search("swordfish|marlin|halibut", served.log())
 
 
 def test_it_backs_off():

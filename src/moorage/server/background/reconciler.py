@@ -15,6 +15,7 @@ from moorage.reconcile.ledger import GRANTS, JOURNAL
 from moorage.reconcile.progress import Progress
 from moorage.server.background.requests import Orphans, requests
 from moorage.server.background.runs import Interrupted, Recorder, awaits_turn, runs
+from moorage.server.background.sources import refetch
 from moorage.server.log import log, log_bug
 from moorage.server.runtime import Runtime
 from moorage.server.workspace import ServedWorkspace
@@ -76,6 +77,7 @@ class Reconciler:
         self._left: set[tuple[Any, ...]] = set()
         self._due, self._failures, self._waits = 0.0, 0, 0
         self._sweep_due = time.monotonic() + _BETWEEN_SWEEPS
+        self._fetch_due, self._unfetched = 0.0, list[str]()
 
     def run(self) -> None:
         stopping = self._runtime.stopping
@@ -137,6 +139,8 @@ class Reconciler:
         if not cue.head or "paused" in cue.controls:
             return False
         seen = self._seen
+        if seen and cue.controls != seen.controls:
+            self._fetch_due = 0.0
         # A request that has ended asks for nothing.
         if not seen or cue[:-1] != seen[:-1] or not cue.requests <= seen.requests:
             self._failures = self._waits = 0
@@ -151,6 +155,10 @@ class Reconciler:
                 self._due = time.monotonic() + self._interval
                 return
             self._report(running=True)
+            # A new revision would outdate the plan of a held one, which a person may be reviewing.
+            if not cue.held and time.monotonic() >= self._fetch_due:
+                head = self._with_fresh_sources(head, lease)
+                self._seen = cue._replace(head=head.number)
             result = self._reconcile(head, self._options._replace(components=[CEPH] if cue.held else ()), cue, lease)
         except (Interrupted, Busy):
             self._due = 0.0
@@ -165,6 +173,19 @@ class Reconciler:
         self._runtime.counts.add("moorage_checks_total")
         self._conclude(cue, result or Result([], [], []), error)
 
+    def _with_fresh_sources(self, head: Revision, lease: Lease) -> Revision:
+        """Once an interval, however often a pass is tried again."""
+        unfetched = refetch(self._workspace, head, lambda: self._check(lease))
+        for text in sorted(set(unfetched) - set(self._unfetched)):
+            log("source", "warning", text=text)
+        self._fetch_due, self._unfetched = time.monotonic() + self._interval, unfetched
+        return self._store.revision()
+
+    def _check(self, lease: Lease) -> None:
+        lease.check()
+        if self._runtime.stopping.is_set() or standing.paused(self._store):
+            raise Interrupted("the reconciler was paused or stopped")
+
     def _reconcile(self, head: Revision, options: RunOptions, cue: _Cue, lease: Lease) -> Result:
         """Look without the lease on applying, and take that only if there is something to do."""
         with visiting(Changer(self._workspace), head, options) as visit:
@@ -174,9 +195,7 @@ class Reconciler:
             loud = left != self._left or any(entry.state == READY for entry in result.entries)
 
             def check() -> None:
-                lease.check()
-                if self._runtime.stopping.is_set() or standing.paused(self._store):
-                    raise Interrupted("the reconciler was paused or stopped")
+                self._check(lease)
 
             def unchanged() -> Revision:
                 # A person may have applied a newer revision since, and this run would undo that.
@@ -238,7 +257,7 @@ class Reconciler:
             applied=self._seen.head if self._seen and matches else self._standing.applied,
             error=error[:_LONGEST_TEXT],
             left={state: counts[state] for state in (FAILED, BLOCKED, DEFERRED)},
-            waiting=[each[:_LONGEST_TEXT] for each in result.waiting[:_MOST_REPORTED]],
+            waiting=[each[:_LONGEST_TEXT] for each in [*result.waiting, *self._unfetched][:_MOST_REPORTED]],
             covered=sorted(cue.requests)[-1000:],
             failures=[_failure(entry) for entry in cluster if entry.state == FAILED][:_MOST_REPORTED],
         )

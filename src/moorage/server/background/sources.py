@@ -31,7 +31,7 @@ def refetch(workspace: Workspace, head: Revision, check: Callable[[], None]) -> 
             try:
                 store([key])
             except InputError as error:
-                kept[key] = error.faults[0].message
+                kept[key] = error.faults[0].message.removeprefix(f"{key}: ")
     return [f"the source of {key}, whose last value stays: {cause}" for key, cause in kept.items()]
 
 
