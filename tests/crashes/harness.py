@@ -19,6 +19,7 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -30,6 +31,7 @@ from moorage.store.store import Store
 from tests.crashes import trap
 
 CONTROLLER, HELPER = "controller", "helper"
+_LONGEST_CHAIN = 150
 _RANDOM = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){2,}[0-9a-f-]*")
 
 
@@ -107,6 +109,8 @@ def in_a_chain(action, likeness=lambda point: point, spent=None):
     while (outcome := disturbed(action, lambda point: likeness(point) not in spent)).struck:
         spent.add(likeness(outcome.struck))
         struck.append(outcome.struck)
+        print(time.strftime("%X"), outcome.struck, flush=True)
+        assert len(struck) < _LONGEST_CHAIN, "the chain has no end: does a side effect have a random name?"
     return struck, outcome.result
 
 

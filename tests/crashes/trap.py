@@ -72,7 +72,7 @@ def _program(verb, words):
 
 
 def _monitor_command(session, prefix, payload="", **arguments):
-    reads = ("dump", "ls", "lspools", "get", "get-key", "getmap", "help", "quorum_status", "safe-to-destroy")
+    reads = ("dump", "ls", "get", "get-key", "getmap", "help", "quorum_status", "safe-to-destroy")
     return "" if prefix.split()[-1] in reads else f"ceph {prefix}"
 
 

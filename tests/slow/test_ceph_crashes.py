@@ -30,6 +30,7 @@ WRITTEN = hashlib.sha256("".join(f"{n}\n" for n in range(1, 20001)).encode() * 4
 ON_A_HOST = r"""
 find /etc/ceph /var/lib/ceph /var/lib/moorage /usr/local/lib/moorage /etc/systemd/system/ceph* \
     \( -name store.db -o -name crash -o -name running \) -prune -o -printf '%p %u %m\n' 2>/dev/null
+find /tmp -type f
 systemctl list-units --plain --no-legend --type=service 'ceph*' | cut -d' ' -f1
 ps -e -o comm= | grep '^ceph'
 for disk in /dev/loop1??; do
@@ -147,7 +148,7 @@ def live_through(twins, act, crashing, spent):
         peace.join(600)
     finally:
         peace.kill()
-    print(f"{act.__name__}: {len(struck)} crashes in {time.monotonic() - began:.0f} s", *struck, sep="\n  ", flush=True)
+    print(f"{act.__name__}: {len(struck)} crashes in {time.monotonic() - began:.0f} s", flush=True)
     assert (peace.exitcode, left, bool(struck)) == (0, [], True)
     for twin in twins if act is move_the_monitor else ():
         twin.monitor = twin.hosts[1]

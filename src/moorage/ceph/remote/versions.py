@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
-import tempfile
-from contextlib import contextmanager
-from typing import Any, Iterator
+from typing import Any
 
 from moorage.ceph.remote.layout import guard, require_member
 from moorage.ceph.remote.units import OWN_PACKAGES
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.files import read_file
+from moorage.hosts.remote.files import read_file, replace_file
 from moorage.hosts.remote.packages import apt, missing
 from moorage.hosts.remote.packages import install as install_packages
 from moorage.hosts.remote.programs import run
@@ -20,23 +19,23 @@ from moorage.hosts.remote.programs import run
 _SERVERS = {"nfs-ganesha-ceph": "nfs-ganesha", "tgt-rbd": "tgt"}
 
 
-@contextmanager
-def _pinned(version: str) -> Iterator[list[str]]:
+def _pinned(version: str) -> list[str]:
     """apt's options for taking this version of Ceph, or else the newest of its release, whatever else is on offer."""
     ranks = ((version, 1001), (f"{version.partition('.')[0]}.*", 990), ("*", -1)) if version else ()
     pins = "".join(f"Package: src:ceph:any\nPin: version {glob}\nPin-Priority: {rank}\n\n" for glob, rank in ranks)
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(pins.encode() + (read_file("/etc/apt/preferences") or b""))
-        file.flush()
-        yield [f"-oDir::Etc::Preferences={file.name}"]
+    content = pins.encode() + (read_file("/etc/apt/preferences") or b"")
+    # apt may outlive this process, so the file stays until the next boot. Its content names it, so they do not pile up.
+    path = f"/run/moorage-apt-pins-{hashlib.sha256(content).hexdigest()[:16]}"
+    if read_file(path) != content:
+        replace_file(path, content)
+    return [f"-oDir::Etc::Preferences={path}"]
 
 
 def install(context: Context, fsid: str, packages: list[str], version: str) -> bool:
     guard(context, fsid)
     for server in missing([_SERVERS[name] for name in packages if name in _SERVERS]):
         run(["systemctl", "mask", f"{server}.service"])
-    with _pinned(version) as options:
-        return install_packages(packages, options)
+    return install_packages(packages, _pinned(version))
 
 
 def _ceph_packages() -> dict[str, tuple[str, str]]:
@@ -77,8 +76,7 @@ def offers(context: Context) -> dict[str, Any]:
 
 
 def _hindrance(version: str) -> str:
-    with _pinned(version) as options:
-        ran = apt([*options, "--simulate", "install", "--no-install-recommends", "--no-remove", *_moved(version)])
+    ran = apt([*_pinned(version), "--simulate", "install", "--no-install-recommends", "--no-remove", *_moved(version)])
     if ran.status:
         return "apt cannot install it: " + " ".join(ran.output.split()[-40:])
     others = set(re.findall(r"^Inst (\S+) \[", ran.stdout, re.MULTILINE)) - set(_ceph_packages())
@@ -91,8 +89,8 @@ def upgrade(context: Context, fsid: str, version: str) -> bool:
     require_member(context, fsid)
     if not _moved(version):
         apt(["update"])
-    with _pinned(version) as options:
-        # The packages' scripts then start and stop nothing: each daemon is restarted in its turn.
-        changed = install_packages(_moved(version) or [f"ceph-common={version}"], options, {"SYSTEMD_OFFLINE": "1"})
+    packages = _moved(version) or [f"ceph-common={version}"]
+    # The packages' scripts then start and stop nothing: each daemon is restarted in its turn.
+    changed = install_packages(packages, _pinned(version), {"SYSTEMD_OFFLINE": "1"})
     run(["systemctl", "daemon-reload"])
     return changed
