@@ -15,7 +15,7 @@ from .system import run, wait_for, write_files
 
 PACKAGES = (
     *("ceph-common", "ceph-mds", "ceph-mgr", "ceph-mon", "ceph-osd", "radosgw", "nfs-ganesha-ceph", "tgt-rbd"),
-    *("cryptsetup-bin", "gdisk", "lvm2", "xfsprogs", "hello", "nginx-light"),
+    *("cryptsetup-bin", "gdisk", "lvm2", "xfsprogs", "hello", "nginx-light", "postgresql"),
     *("ceph-fuse", "ceph-mgr-dashboard", "libiscsi-bin", "libnfs-utils", "s3cmd"),
 )
 GROUP = "repository"

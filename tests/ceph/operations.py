@@ -244,7 +244,7 @@ class Operations(RuleBasedStateMachine):
 
     @invariant()
     def every_promise_is_kept(self):
-        assert self.world.violations == []
+        assert not self.world.violations, self.world.violations
 
     def teardown(self):
         try:
