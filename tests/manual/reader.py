@@ -7,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from moorage.site import Site
 from tests.support import free_port
 
 _PORT = "8471"
@@ -19,6 +18,8 @@ _NO_CONNECTIONS = """\
 import os, sys
 
 def stop(event, args):
+    if event == "socket.connect" and isinstance(args[1], tuple):
+        event, args = "socket.getaddrinfo", args[1]
     if event == "socket.getaddrinfo" and args[0] not in ("127.0.0.1", "localhost", None):
         with open(os.path.join(os.path.dirname(__file__), "stopped"), "a") as file:
             print(args[0], file=file)
@@ -26,7 +27,7 @@ def stop(event, args):
 
 sys.addaudithook(stop)
 """
-_KEEP_STATE = 'status=$?; { declare -p -x; printf "cd %q\\n" "$PWD"; } > "$READER/state"; exit $status'
+_KEEP_STATE = 'status=$?; declare -p -x > "$READER/state"; pwd > "$READER/directory"; exit $status'
 
 
 class Reader:
@@ -61,8 +62,11 @@ class Reader:
             for site in self.home.rglob("site.yaml"):
                 status, printed = self._shell('moorage -C "$1" check --no-secrets', site.parent)
                 assert (status, printed) == (0, "No faults.\n"), f"{site}: {printed}"
-        finally:
-            self._take_down()
+        except BaseException:
+            # A page that failed half-way may have left a service running.
+            for store in self.home.rglob(".moorage"):
+                self._bash('moorage -C "$1" destroy --yes', store.parent)
+            raise
 
     def _save(self, block):
         (self.here / block.file).parent.mkdir(parents=True, exist_ok=True)
@@ -81,12 +85,19 @@ class Reader:
     def _shell(self, command, *arguments):
         for file in self.home.rglob("*.yaml"):
             file.write_text(file.read_text().replace(_PORT, self._port))
-        script = (
-            f'set -a; . "$READER/state"; (exit {self._status}); {command.replace(_PORT, self._port)}\n{_KEEP_STATE}'
-        )
-        ran = subprocess.run(
+        ran = self._bash(command.replace(_PORT, self._port), *arguments)
+        stopped = self._tools / "stopped"
+        assert not stopped.exists(), f"`{command}` tried to leave this machine: {stopped.read_text()}"
+        self._status = ran.returncode
+        self.here = Path((self._tools / "directory").read_text().rstrip("\n"))
+        return ran.returncode, ran.stdout.replace(self._port, _PORT)
+
+    def _bash(self, command, *arguments):
+        """It has the variables, the directory and the `$?` that the last command left."""
+        script = f'set -a; . "$READER/state"; (exit {self._status}); {command}\n{_KEEP_STATE}'
+        return subprocess.run(
             ["bash", "-c", script, "bash", *arguments],
-            cwd=self.home,
+            cwd=self.here,
             env=self._environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -94,15 +105,3 @@ class Reader:
             text=True,
             timeout=100,
         )
-        stopped = self._tools / "stopped"
-        assert not stopped.exists(), f"`{command}` tried to leave this machine: {stopped.read_text()}"
-        self._status = ran.returncode
-        self.here = Path((self._tools / "state").read_text().splitlines()[-1].removeprefix("cd "))
-        return ran.returncode, ran.stdout.replace(self._port, _PORT)
-
-    def _take_down(self):
-        """What a page that failed half-way has left running."""
-        for store in self.home.rglob(".moorage/store.db"):
-            with Site(store.parents[1], str(store)) as site:
-                if "connection: local" in (store.parents[1] / "site.yaml").read_text():
-                    site.destroy(patience=2)

@@ -25,6 +25,7 @@ def page(tmp_path, monkeypatch):
         ("python", "assert 1 == 2", "AssertionError"),
         # The event alone, so that nothing is sent even if the guard is broken.
         ("python", "import sys; sys.audit('socket.getaddrinfo', 'elsewhere')", "tried to leave this machine"),
+        ("python", "import sys; sys.audit('socket.connect', 0, ('elsewhere', 1))", "tried to leave this machine"),
         ("yaml", "# site.yaml\nhosts: {a: {adress: b}}", "unknown key 'adress'"),
     ],
 )
