@@ -7,6 +7,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.path.is_relative_to(config.rootpath / "tests/slow"):
+            item.add_marker("slow")
+        if {"lab", "lab_for_the_run"} & set(item.fixturenames):
+            item.add_marker("uses_lab")
+
+
 @pytest.fixture(autouse=True)
 def own_home(tmp_path_factory, monkeypatch):
     """No test touches the real key, or what the real user's sites keep on this machine."""

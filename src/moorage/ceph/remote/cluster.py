@@ -20,8 +20,6 @@ from moorage.hosts.remote.system import Failure, polling
 _SPELLINGS = "moorage/spellings"
 # While a guard of the monitors is lifted, this key and its name hold what it was, for a run that follows a crash.
 _LIFTED = "moorage/lifted/"
-# OSDs report to the manager every 5 s, and the manager to the monitors every 2 s.
-_REPORTING = 9
 _DAEMONS = ("mgr.", "mds.", "client.rgw.", "client.nfs.", "client.iscsi.", "client.crash")
 
 
@@ -107,7 +105,7 @@ def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, 
         "time": time.time(),
         "pools": {pool["pool_name"]: _pool(pool, osdmap["erasure_code_profiles"]) for pool in osdmap["pools"]},
         "pgs": {entry["state_name"]: entry["count"] for entry in status["pgmap"].get("pgs_by_state", ())},
-        "pgs_outdated": any(_is_recent(osdmap[key]) for key in ("last_up_change", "last_in_change")),
+        "pgs_outdated": _since_an_osd_changed(osdmap) < _reporting_time(stored),
         "options": {key: _spelled(value, spellings.get(key)) for key, value in stored.items() if key in options},
         "lifted": {key[len(_LIFTED) :]: before for key, before in notes.items() if key.startswith(_LIFTED)},
         "clients": {name: _client(entities[f"client.{name}"]) for name in clients if f"client.{name}" in entities},
@@ -121,12 +119,17 @@ def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, 
     }
 
 
-def _is_recent(stamp: str) -> bool:
-    """What has never happened is stamped 0.000000."""
-    try:
-        return abs(time.time() - datetime.strptime(stamp, "%Y-%m-%dT%H:%M:%S.%f%z").timestamp()) < _REPORTING
-    except ValueError:
-        return False
+def _since_an_osd_changed(osdmap: dict[str, Any]) -> float:
+    """Seconds since one went up, down, in or out. What has never happened is stamped 0.000000."""
+    stamps = (osdmap[key] for key in ("last_up_change", "last_in_change") if "T" in osdmap[key])
+    times = (datetime.strptime(stamp, "%Y-%m-%dT%H:%M:%S.%f%z").timestamp() for stamp in stamps)
+    return abs(time.time() - max(times, default=0))
+
+
+def _reporting_time(options: dict[str, str]) -> int:
+    """OSDs learn of the change, report to the manager once a period, and it tells the monitors every 2 s."""
+    period = options.get("mgr mgr_stats_period") or options.get("global mgr_stats_period") or "5"
+    return int(period) + 4
 
 
 def _versions(running: dict[str, dict[str, int]]) -> dict[str, list[str]]:

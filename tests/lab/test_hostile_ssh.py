@@ -7,7 +7,6 @@ import subprocess
 import pytest
 
 from tests.crashes.support import NOISE, failure
-from tests.lab.conftest import lab as lab
 from tests.support import until
 from tests.text.support import TEXTS
 
