@@ -1,18 +1,18 @@
 """Whether time and memory grow faster than the job. Each job runs at a usual size, and at ten times that.
 
-python bench/growth.py [JOB…]
+python -m bench.growth [JOB…]
 """
 
 import json
 import os
 import resource
-import subprocess
 import sys
 import tempfile
 import time
 import tracemalloc
 from pathlib import Path
 
+from bench.measure import Target, report, row, run, table
 from moorage.ceph.drives.inventory import read_inventory
 from moorage.site import Site
 
@@ -95,7 +95,7 @@ JOBS = {
         applying(lambda n: [{"name": "t", "command": {"run": ["wc"], "stdin": "x" * n}}]),
     ),
     "revisions": (100, revisions),
-    "disks in an inventory": (200, disks),
+    "disks in an inventory": (2000, disks),
 }
 
 
@@ -119,14 +119,17 @@ def measure(name, count):
 
 
 def main(names):
-    print("| Job | Sizes | CPU, s | Ratio | Memory, MiB | Ratio |\n|---|---|---|---|---|---|")
+    table("Job", "Sizes", "CPU, s", "Ratio", "Memory, MiB", "Ratio")
+    targets = []
     for name in names or JOBS:
         sizes = JOBS[name][0], 10 * JOBS[name][0]
-        runs = (subprocess.check_output([sys.executable, __file__, "--one", name, str(size)]) for size in sizes)
+        runs = (run(sys.executable, "-m", "bench.growth", "--one", name, size)[0] for size in sizes)
         (time1, memory1), (time2, memory2) = map(json.loads, runs)
         times, memories = f"{time1:.2f}, {time2:.2f}", f"{memory1 / 2**20:.1f}, {memory2 / 2**20:.1f}"
-        ratios = f"{time2 / time1:.1f} | {memories} | {memory2 / memory1:.1f}"
-        print(f"| {name} | {sizes[0]:,}, {sizes[1]:,} | {times} | {ratios} |", flush=True)
+        ratios = time2 / time1, memory2 / memory1
+        row(name, f"{sizes[0]:,}, {sizes[1]:,}", times, f"{ratios[0]:.1f}", memories, f"{ratios[1]:.1f}")
+        targets.append(Target(f"Ten times the {name}: CPU or memory, whichever grows more", max(ratios), at_most=12))
+    report(targets)
 
 
 if __name__ == "__main__":

@@ -1,135 +1,144 @@
-"""The configuration store beside reclass-rs. Prints the tables of docs/performance.md."""
+"""The configuration store beside reclass-rs."""
 
 import argparse
-import compileall
 import json
-import os
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import workload
+import yaml
+
+from bench.config import workload
+from bench.measure import MOORAGE, Cost, Target, in_turns, median, peer, report, row, run, table
 
 HERE = Path(__file__).resolve().parent
-MOORAGE = str(Path(sys.executable).with_name("moorage"))
-CHANGE = ["set", "node.db_host=moved.example.org", "--label", "site3", "--json"]
+CHANGE = ["set", "node.db_host=moved.example.org", "--label", "site3", "--dry-run", "--json"]
+GET = ["get", "node", "--host", "h77", "--json"]
+PAIRS = {
+    "render": ("`render --json`", "all"),
+    "yaml": ("`render`, as YAML", "all"),
+    "dry": ("`set --dry-run`", "all"),
+    "get": ("`get`", "one"),
+}
+"""For each of our commands, its title and the peer's."""
 
 
-class Cost(NamedTuple):
-    seconds: float
+class Growth(NamedTuple):
+    commit: float
     megabytes: float
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.3f} s, {self.megabytes:.0f} MB"
-
-
-def measure(command: list, output: Path) -> Cost:
-    """CPU time and peak memory of a whole process. A small one starts it, as a child inherits its parent's peak."""
-    timer = (
-        "import os, sys; pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ); _, status, u = os.wait4(pid, 0);"
-        "print(u.ru_utime + u.ru_stime, u.ru_maxrss / 1024, file=sys.stderr); sys.exit(status != 0)"
-    )
-    with output.open("wb") as file:
-        words = [sys.executable, "-ISc", timer, *map(str, command)]
-        ran = subprocess.run(words, stdout=file, stderr=subprocess.PIPE, text=True, timeout=600)
-    if ran.returncode:
-        sys.exit(f"{command} failed:\n{ran.stderr}")
-    return Cost(*map(float, ran.stderr.split()[-2:]))
+    get: float
+    added_kilobytes: float
 
 
-def in_turns(commands: dict[str, list], folder: Path, repeats: int) -> dict[str, Cost]:
-    """Medians. The commands take turns, so that a busy spell weighs on all alike."""
-    rounds = [{name: measure(words, folder / name) for name, words in commands.items()} for _ in range(repeats)]
-    return {
-        name: Cost(*map(statistics.median, zip(*(each[name] for each in rounds), strict=True))) for name in commands
-    }
+def reclass(folder: Path) -> list:
+    """The command that renders every host, or those whose names are added."""
+    return [peer("reclass", "reclass-rs==0.11.0") / "python", HERE / "peer.py", folder]
 
 
-def install_peer(folder: Path) -> Path:
-    subprocess.run([sys.executable, "-m", "venv", folder], check=True, timeout=300)
-    pip = [folder / "bin/python", "-m", "pip", "install", "--quiet", "-r", HERE / "requirements.txt"]
-    subprocess.run(pip, check=True, timeout=600, stderr=subprocess.DEVNULL)
-    return folder / "bin/python"
-
-
-def compare(folder: Path, peer: Path, count: int, repeats: int) -> None:
+def compare(folder: Path, count: int, repeats: int) -> dict[str, Cost]:
+    """How many times less each of our commands needs."""
     workload.write_reclass(folder / "reclass", count)
     workload.write_moorage(folder / "cold", count)
     shutil.copytree(folder / "cold", folder / "stored")
-    theirs, stored = [peer, HERE / "peer.py", folder / "reclass"], [MOORAGE, "-C", folder / "stored"]
-    measure([*stored, "commit"], folder / "commit")
-    whole = {"all": theirs, "render": [MOORAGE, "-C", folder / "cold", "render", "--json"]}
-    whole |= {"yaml": [MOORAGE, "-C", folder / "cold", "render"], "dry": [*stored, *CHANGE, "--dry-run"]}
-    single = {"one": [*theirs, "h77"], "get": [*stored, "get", "node", "--host", "h77", "--json"]}
-    costs = in_turns(whole, folder, repeats) | in_turns(single, folder, 5 * repeats)
-    check_equal(folder, count)
-    for work, ours, their in (
-        ("`render --json`", "render", "all"),
-        ("`render`, as YAML", "yaml", "all"),
-        ("`set --dry-run`", "dry", "all"),
-        ("`get`", "get", "one"),
-    ):
-        a, b = costs[ours], costs[their]
-        print(f"| {count:,} | {work} | {a} | {b} | {b.seconds / a.seconds:.1f} | {b.megabytes / a.megabytes:.1f} |")
+    theirs, cold, stored = (
+        reclass(folder / "reclass"),
+        [MOORAGE, "-C", folder / "cold"],
+        [MOORAGE, "-C", folder / "stored"],
+    )
+    run(*stored, "commit")
+    printed = {}
+
+    def cost(name: str, command: list) -> Cost:
+        printed[name], spent = run(*command)
+        return spent
+
+    whole = {"all": theirs, "render": [*cold, "render", "--json"], "yaml": [*cold, "render"], "dry": [*stored, *CHANGE]}
+    single = {"one": [*theirs, "h77"], "get": [*stored, *GET]}
+    costs, ratios = {}, {}
+    for commands, rounds in ((whole, repeats), (single, 5 * repeats)):
+        costs |= in_turns({name: partial(cost, name, command) for name, command in commands.items()}, rounds)
+    check_equal(printed, count)
+    for name, (title, other) in PAIRS.items():
+        pair = costs[name], costs[other]
+        ratios[name] = Cost(pair[1].seconds / pair[0].seconds, pair[1].megabytes / pair[0].megabytes)
+        shown = (f"{each.seconds:.3f} s, {each.megabytes:.0f} MB" for each in pair)
+        row(count, title, *shown, *(f"{ratio:.1f}" for ratio in ratios[name]))
+    return ratios
 
 
-def check_equal(folder: Path, count: int) -> None:
-    import yaml
-
-    read = {name: json.loads((folder / name).read_text()) for name in ("all", "render", "dry", "one", "get")}
+def check_equal(printed: dict[str, str], count: int) -> None:
+    read = {name: json.loads(printed[name]) for name in ("all", "render", "dry", "get")}
     theirs = {host: {k: v for k, v in values.items() if k != "_reclass_"} for host, values in read["all"].items()}
     ours = {host: views["node"] for host, views in read["render"]["hosts"].items()}
     reached = {(change["host"], change["setting"]) for change in read["dry"]["changes"]}
-    expected = {(f"h{i}", name) for i in range(3, count, 10) for name in ("db_host", "db_address", "db_url")}
-    same_yaml = yaml.load((folder / "yaml").read_text(), yaml.CSafeLoader) == read["render"]
-    if not (
-        ours == theirs and len(ours["h77"]) == 30 and read["get"] == theirs["h77"] and reached == expected and same_yaml
-    ):
-        sys.exit("the outputs differ")
+    linked = ("db_host", "db_address", "db_url")
+    agree = {
+        "render": ours == theirs and len(ours["h77"]) == 30,
+        "yaml": yaml.load(printed["yaml"], yaml.CSafeLoader) == read["render"],
+        "dry": reached == {(f"h{number}", name) for number in range(3, count, 10) for name in linked},
+        "get": read["get"] == theirs["h77"],
+    }
+    if wrong := [PAIRS[name][0] for name, so in agree.items() if not so]:
+        sys.exit(f"the output is not the peer's, for {', '.join(wrong)}")
 
 
-def growth(folder: Path, count: int, peers: bool, repeats: int) -> None:
+def growth(folder: Path, count: int, peers: bool, repeats: int) -> Growth:
     workload.write_moorage(folder / "site", count, peers=peers)
-    moorage, store, commits = [MOORAGE, "-C", folder / "site"], folder / "site/.moorage", []
-    for _ in range(repeats):
+    moorage, store = partial(run, MOORAGE, "-C", folder / "site"), folder / "site/.moorage"
+
+    def first_commit() -> float:
         shutil.rmtree(store, ignore_errors=True)
-        commits.append(measure([*moorage, "commit"], folder / "out").seconds)
-    size, sizes = sum(path.stat().st_size for path in store.iterdir()), []
-    get = in_turns({"get": [*moorage, "get", "node", "--host", "h77", "--json"]}, folder, 5 * repeats)["get"]
-    for change in (["history"], ["set", "node.rack=moved", "--host", "h77"]):
-        measure([*moorage, *change], folder / "out")
-        measure([*moorage, "store", "backup", folder / "backup"], folder / "out")
-        sizes.append((folder / "backup").stat().st_size)
-        os.unlink(folder / "backup")
-    cells = (
-        f"{statistics.median(commits):.2f} s",
+        return moorage("commit")[1].seconds
+
+    def backup_bytes() -> int:
+        moorage("store", "backup", folder / "backup")
+        return (folder / "backup").stat().st_size
+
+    commit = median([first_commit() for _ in range(repeats)])
+    size, before = sum(path.stat().st_size for path in store.iterdir()), backup_bytes()
+    get = median([moorage(*GET)[1].seconds for _ in range(5 * repeats)])
+    moorage("set", "node.rack=moved", "--host", "h77")
+    added = backup_bytes() - before
+    row(
+        count,
+        "yes" if peers else "no",
+        f"{commit:.2f} s",
         f"{size / 1e6:.1f} MB",
-        f"{get.seconds:.3f} s",
-        f"{(sizes[1] - sizes[0]) / 1e3:.1f} kB",
+        f"{get:.3f} s",
+        f"{added / 1e3:.1f} kB",
     )
-    print(f"| {count:,} | {'yes' if peers else 'no'} | {' | '.join(cells)} |")
+    return Growth(commit, size / 1e6, get, added / 1e3)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hosts", type=int, nargs="+", default=[1000, 10000])
+    parser.add_argument("--hosts", type=int, default=10_000, help="also measured: a tenth as many")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    compileall.compile_dir(HERE.parents[1] / "src", quiet=1)
+    counts = options.hosts // 10, options.hosts
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        peer = install_peer(folder / "peer")
-        print("| Hosts | Work | Moorage | reclass-rs | Times less CPU | Times less memory |\n" + "|---" * 6 + "|")
-        for count in options.hosts:
-            compare(folder / f"compare{count}", peer, count, options.repeats)
-        print("\n| Hosts | Each lists all | First commit | Store | `get` | One value adds |\n" + "|---" * 6 + "|")
+        table("Hosts", "Work", "Moorage", "reclass-rs", "Times less CPU", "Times less memory")
+        _, less = (compare(folder / f"compare{count}", count, options.repeats) for count in counts)
+        targets = [
+            Target("`render`: times less CPU", less["render"].seconds, at_least=5),
+            Target("`render`: times less memory", less["render"].megabytes, at_least=2),
+            Target("`set --dry-run`: times less CPU", less["dry"].seconds, at_least=30),
+            Target("`get`: times less CPU", less["get"].seconds, at_least=1.3),
+        ]
+        table("Hosts", "Each lists all", "First commit", "Store", "`get`", "One value adds")
         for peers in (False, True):
-            for count in options.hosts:
-                growth(folder / f"growth{count}{peers}", count, peers, options.repeats)
+            few, many = (growth(folder / f"growth{count}{peers}", count, peers, options.repeats) for count in counts)
+            case = "Ten times the hosts" + (", each listing all" if peers else "")
+            targets += [
+                Target(f"{case}: CPU of a commit", many.commit / few.commit, at_most=12),
+                Target(f"{case}: size of the store", many.megabytes / few.megabytes, at_most=12),
+                Target(f"{case}: CPU of `get`", many.get / few.get, at_most=1.5),
+            ]
+    report(targets)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
-"""`moorage serve` beside bare Starlette and reclass-rs. Needs wrk. Prints the figures of docs/performance.md."""
+"""`moorage serve` beside bare Starlette and reclass-rs."""
 
 import argparse
 import http.client
 import json
 import os
 import re
-import shutil
 import statistics
 import subprocess
 import sys
@@ -16,9 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import workload
-from run import HERE, MOORAGE, install_peer, measure
-
+from bench.config import workload
+from bench.config.run import HERE, reclass
+from bench.measure import MOORAGE, Target, median, need_program, report, row, run, table
 from moorage.site import Site
 
 CONNECTIONS = 32
@@ -52,10 +51,10 @@ class Server:
 
 
 def answered(load: subprocess.Popen) -> int:
-    report = load.communicate()[0]
-    if load.returncode or "Non-2xx" in report or "Socket errors" in report:
-        sys.exit(report)
-    return int(re.search(r"(\d+) requests in", report)[1])
+    said = load.communicate()[0]
+    if load.returncode or "Non-2xx" in said or "Socket errors" in said:
+        sys.exit(said)
+    return int(re.search(r"(\d+) requests in", said)[1])
 
 
 @contextmanager
@@ -72,7 +71,7 @@ def started(words: list, log: Path, token: str) -> Iterator[Server]:
             process.terminate()
 
 
-def reads(ours: Server, folder: Path, count: int, repeats: int) -> None:
+def reads(ours: Server, folder: Path, count: int, repeats: int) -> Target:
     answers = {f"h{i}": ours.call(f"/v1/hosts/h{i}/views").decode() for i in range(count)}
     (folder / "answers").write_text(json.dumps(answers))
     with started([sys.executable, HERE / "bare.py", folder / "answers"], folder / "bare.log", ours.token) as bare:
@@ -82,12 +81,14 @@ def reads(ours: Server, folder: Path, count: int, repeats: int) -> None:
         for server in [ours, bare] * repeats:
             before, requests = server.cpu(), answered(server.load(folder / "script", 5))
             rates[server].append((requests / 5, requests / (server.cpu() - before)))
-    for index, unit in enumerate(("a second", "a second of CPU")):
-        a, b = (statistics.median(each[index] for each in rates[server]) for server in (ours, bare))
-        print(f"Reads {unit}: {a:,.0f} against {b:,.0f}, or {a / b:.2f}")
+    our_rates, their_rates = ([*map(median, zip(*rates[server], strict=True))] for server in (ours, bare))
+    titles = {"Reads of one host's views, with a token": " a second", "The same, for each second of CPU": ""}
+    for (title, unit), a, b in zip(titles.items(), our_rates, their_rates, strict=True):
+        row(title, f"{a:,.0f}{unit}", f"Starlette: {b:,.0f}", f"{a / b:.2f}")
+    return Target("Reads, as a share of bare Starlette's", our_rates[0] / their_rates[0], at_least=0.33)
 
 
-def during_a_commit(ours: Server, count: int) -> None:
+def during_a_commit(ours: Server, count: int) -> Target:
     waits = []
     with ThreadPoolExecutor(1) as pool:
         began, commit = time.monotonic(), pool.submit(ours.call, "/v1/values?limit=1", {"set": {"node.db_port": 1}})
@@ -97,12 +98,13 @@ def during_a_commit(ours: Server, count: int) -> None:
             waits.append(time.monotonic() - asked)
         changes, took = json.loads(commit.result())["total"], time.monotonic() - began
     slow = f"the median in {statistics.median(waits) * 1000:.0f} ms, the slowest in {max(waits) * 1000:.0f} ms"
-    print(f"During a commit of {changes:,} changes, for {took:.1f} s: {len(waits)} reads one after another, {slow}")
+    print(f"\nDuring a commit of {changes:,} changes, for {took:.1f} s: {len(waits)} reads one after another, {slow}.")
+    return Target("The slowest read during a commit, as a share of that commit", max(waits) / took, at_most=0.5)
 
 
-def previews(ours: Server, folder: Path, count: int, repeats: int) -> None:
+def previews(ours: Server, folder: Path, count: int, repeats: int) -> Target:
     workload.write_reclass(folder / "reclass", count)
-    peer, rounds = [install_peer(folder / "peer"), HERE / "peer.py", folder / "reclass"], []
+    peer, rounds = reclass(folder / "reclass"), []
 
     def cost(times: int) -> float:
         before = ours.cpu()
@@ -114,13 +116,15 @@ def previews(ours: Server, folder: Path, count: int, repeats: int) -> None:
 
     for number in range(repeats):
         ours.call("/v1/values", {"set": {"node.rack": f"moved{number}"}, "host": "h1"})
-        rounds.append((cost(1), cost(20), measure(peer, folder / "out").seconds))
+        rounds.append((cost(1), cost(20), run(*peer)[1].seconds))
     first, later, theirs = map(statistics.median, zip(*rounds, strict=True))
-    for name, seconds in (("The first preview after a commit", first), ("A later one", later)):
-        print(f"{name}: {seconds:.3f} s of CPU against {theirs:.2f} s, or {theirs / seconds:.0f} times less")
+    titles = "A preview that reaches a tenth of the hosts, the first after a commit", "A later preview"
+    for title, seconds in zip(titles, (first, later), strict=True):
+        row(title, f"{seconds:.3f} s of CPU", f"reclass-rs: {theirs:.1f} s", f"{theirs / seconds:.0f} times less")
+    return Target("The first preview: times less CPU", theirs / first, at_least=100)
 
 
-def memory(ours: Server, folder: Path, count: int, minutes: int) -> None:
+def memory(ours: Server, folder: Path, count: int, minutes: int) -> Target:
     """Every host is read first, or the peaks would only tell how many had been read between two commits."""
     for number in range(count):
         ours.call(f"/v1/hosts/h{number}/views")
@@ -131,21 +135,18 @@ def memory(ours: Server, folder: Path, count: int, minutes: int) -> None:
         for _ in range(10):
             time.sleep(1)
             peaks[minute] = max(peaks[minute], ours.megabytes())
-    print(
-        f"{answered(load):,} reads and {commits} commits. Peak MB by minute: {', '.join(f'{it:.0f}' for it in peaks)}"
-    )
+    by_minute = ", ".join(f"{peak:.0f}" for peak in peaks)
+    print(f"\nOver {answered(load):,} reads and {commits} commits, each minute's peak of memory was {by_minute} MB.")
+    return Target("Memory in the last minute of load, over that in the first", peaks[-1] / peaks[0], at_most=1.1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hosts", type=int, default=10_000)
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--minutes", type=int, default=10)
-    parser.add_argument("--only", choices=["reads", "previews", "memory"])
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--minutes", type=int, default=3, help="of load, to watch the memory")
     options = parser.parse_args()
-    if not shutil.which("wrk"):
-        sys.exit("This needs wrk: apt-get install wrk")
-    sys.stdout.reconfigure(line_buffering=True)
+    need_program("wrk", "wrk")
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         workload.write_moorage(folder / "site", options.hosts)
@@ -153,16 +154,14 @@ def main() -> None:
         with Site(folder / "site") as site:
             site.commit()
             token = site.create_token("operator")["token"]
-        with started(
-            [MOORAGE, "-C", folder / "site", "serve", "--listen", "127.0.0.1:0"], folder / "log", token
-        ) as ours:
-            if options.only in (None, "reads"):
-                reads(ours, folder, options.hosts, options.repeats)
-                during_a_commit(ours, options.hosts)
-            if options.only in (None, "previews"):
-                previews(ours, folder, options.hosts, options.repeats)
-            if options.only in (None, "memory") and options.minutes:
-                memory(ours, folder, options.hosts, options.minutes)
+        serve = [MOORAGE, "-C", folder / "site", "serve", "--listen", "127.0.0.1:0"]
+        with started(serve, folder / "log", token) as ours:
+            table("Work", "Moorage", "The peer", "Ratio")
+            targets = [work(ours, folder, options.hosts, options.repeats) for work in (reads, previews)]
+            targets.append(during_a_commit(ours, options.hosts))
+            if options.minutes:
+                targets.append(memory(ours, folder, options.hosts, options.minutes))
+    report(targets)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The configuration store and its server, beside reclass-rs and bare Starlette."""
