@@ -1,5 +1,7 @@
 """The `moorage` command. Subcommands are imported when they are used, to keep start-up short."""
 
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -94,6 +96,8 @@ def _leave(*_: object) -> None:
 
 
 def main() -> None:
+    # Python would search all its objects for cycles as it ends, which takes a twelfth of a short command.
+    atexit.register(gc.freeze)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
     try:
