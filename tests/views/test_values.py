@@ -155,3 +155,11 @@ def test_moving_a_store(shop, tmp_path):
     shop.run("--store", tmp_path / "restored.db", "store", "restore", tmp_path / "backup")
     for name in ("copy.db", "restored.db"):
         assert shop.run("--store", tmp_path / name, "get", "db.password", "--reveal").stdout == f"{password}\n"
+
+
+def test_a_revert_says_when_the_files_would_undo_it(box):
+    for default in (1, 2):
+        box.write(f"components: {{a: {{settings: {{x: {{default: {default}}}}}}}}}").commit()
+    box.set({"a.x": 3})
+    assert box.run("revert", 2).stderr == ""
+    assert "use `moorage apply --revision 5`" in box.run("revert", 1).stderr

@@ -1,6 +1,7 @@
 """Planning, applying, looking at and destroying a site."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -23,24 +24,30 @@ from moorage.views.records import FACTS
 from moorage.views.stored import Views
 
 
+class _Wanted(NamedTuple):
+    edit: Edit | None
+    """What is to be committed first, if anything."""
+    head: int
+    revision: Revision
+
+
 def plan(workspace: Workspace, options: RunOptions, revision: int | None) -> Json:
     changer = Changer(workspace)
-    with visiting(changer, _wanted(changer, revision, None)[2], options) as visit:
+    with visiting(changer, _wanted(changer, revision, None).revision, options) as visit:
         if revision is None and visit.survey.faults:
             raise InputError(*visit.survey.faults)
         return as_plan(visit, visit.survey)
 
 
-def _wanted(changer: Changer, number: int | None, if_revision: int | None) -> tuple[Edit | None, int, Revision]:
-    """What to commit, if anything; the newest revision's number; and what is to be converged on."""
+def _wanted(changer: Changer, number: int | None, if_revision: int | None) -> _Wanted:
     edit = read_files(changer) if number is None else None
     head = expect(changer.workspace.store.revision(), if_revision)
     if edit is None:
         if number == 0:
             raise refusal("revision 0 is the empty site", "choose a later one, or run `moorage destroy`")
-        return None, head.number, changer.workspace.committed(number)
+        return _Wanted(None, head.number, changer.workspace.committed(number))
     edit, outcome = preview(changer, head, edit)
-    return edit, head.number, outcome.revision
+    return _Wanted(edit, head.number, outcome.revision)
 
 
 def apply(

@@ -118,7 +118,7 @@ def _stored_secrets(intent: Intent) -> str:
 
 def converge(visit: Visit, commit: Callable[[], Revision], grants: list[Target], *, stale: bool) -> tuple[int, Result]:
     """Gives the newest revision's number, and what happened."""
-    changer, options, fleet, surveyor = visit[:4]
+    changer, options, fleet, surveyor = visit.changer, visit.options, visit.fleet, visit.surveyor
     store = changer.workspace.store
 
     def keep(learned: Outputs) -> int:

@@ -10,7 +10,7 @@ from moorage.site.advice import shown_entry
 from moorage.site.changing import Changer
 from moorage.site.showing import home_of, known_host
 from moorage.site.workspace import Confirm, Json, Workspace
-from moorage.store.intent import OVERRIDES, OWNER
+from moorage.store.intent import FILES, OVERRIDES, OWNER, Intent
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
 from moorage.views.edits import Given, find_setting
@@ -134,4 +134,13 @@ def revert(workspace: Workspace, number: int, dry_run: bool, if_revision: int | 
     if dry_run:
         return changer.report(changer.rehearse(make, if_revision), reveal)
     ended = None if hold else holds.reverted(workspace.store, number)
-    return changer.report(changer.store(make, f"revert to {number}", if_revision, hold, ended), reveal)
+    made = changer.store(make, f"revert to {number}", if_revision, hold, ended)
+    if _files_differ(made.old.intent, made.outcome.revision.intent):
+        cure = f"change them back, or use `moorage apply --revision {made.number}`"
+        workspace.notify(f"Warning: this undoes a commit of the files, which `apply` would make again; {cure}")
+    return changer.report(made, reveal)
+
+
+def _files_differ(old: Intent, new: Intent) -> bool:
+    kinds = old.kinds(FILES) | new.kinds(FILES)
+    return any(old.declared(FILES, kind).differences(new.declared(FILES, kind)) for kind in kinds)
