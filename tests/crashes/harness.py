@@ -57,10 +57,14 @@ class Outcome(NamedTuple):
     """What the action returned, or the text of its error. None if the controller was killed."""
 
 
-def disturbed(action, fatal=lambda point: False, blow="kill", timeout=900):
-    """Run an action, and strike at the first point that is `fatal`. The blow `full` is a helper's ENOSPC."""
+def disturbed(action, fatal=lambda point: False, blow="kill", timeout=900, halting=False):
+    """Run an action, and strike at the first point that is `fatal`. The blow `full` is a helper's ENOSPC.
+
+    If `halting`, every helper dies at its next point after that, so that the rest of the run passes no point unstruck.
+    """
     with tempfile.TemporaryFile("a+") as log:
-        child = multiprocessing.get_context("fork").Process(target=_Striker(log, fatal, blow).run, args=[action])
+        striker = _Striker(log, fatal, blow, halting)
+        child = multiprocessing.get_context("fork").Process(target=striker.run, args=[action])
         child.start()
         child.join(timeout)
         status = child.exitcode
@@ -98,15 +102,14 @@ def at_each_point(scenario, wanted=lambda point: True, most=None, blow="kill"):
     return struck
 
 
-def in_a_chain(action, likeness=lambda point: point, spent=None):
+def in_a_chain(action, likeness=lambda point: point):
     """Die at the first point that is unlike all those died at so far, and run again, until a run gets through.
 
     This needs one set-up, where `at_each_point` needs one for each point. A point whose likeness is None is passed.
-    `spent` holds likenesses, and may be shared by several chains. This gives the points and the last run's result.
+    This gives the points and the last run's result.
     """
-    spent, struck = set() if spent is None else spent, []
-    spent.add(None)
-    while (outcome := disturbed(action, lambda point: likeness(point) not in spent)).struck:
+    spent, struck = {None}, []
+    while (outcome := disturbed(action, lambda point: likeness(point) not in spent, halting=True)).struck:
         spent.add(likeness(outcome.struck))
         struck.append(outcome.struck)
         print(time.strftime("%X"), outcome.struck, flush=True)
@@ -124,8 +127,8 @@ def plant(monkeypatch, module, old, new):
 class _Striker:
     """All of this happens in the child."""
 
-    def __init__(self, log, fatal, blow):
-        self._log, self._fatal, self._blow = log, fatal, blow
+    def __init__(self, log, fatal, blow, halting):
+        self._log, self._fatal, self._blow, self._halting = log, fatal, blow, halting
         self._counts, self._lock, self._struck = Counter(), threading.Lock(), False
 
     def run(self, action):
@@ -147,7 +150,7 @@ class _Striker:
             self._counts[key] += 1
             self._note("point", point := Point(*key, self._counts[key]))
             if self._struck or not self._fatal(point):
-                return False
+                return self._struck and self._halting and victim == HELPER
             self._struck = True
             self._note("struck", point)
             if victim == CONTROLLER:

@@ -133,7 +133,7 @@ def take_the_spare_disk(twin):
     twin.lab.ssh(twin.hosts[0], f"test -e /run/freed || blkdiscard --force {twin.disks[3]}; touch /run/freed")
 
 
-def live_through(twins, act, crashing, spent):
+def live_through(twins, act, crashing):
     def action(twin):
         act(twin)
         result = twin.box.apply(allow_destroy=act is delete_a_pool, timeout=240)
@@ -144,7 +144,7 @@ def live_through(twins, act, crashing, spent):
     peace = multiprocessing.get_context("fork").Process(target=action, args=[calm])
     peace.start()
     try:
-        struck, left = in_a_chain(lambda: action(crashy), crashing, spent)
+        struck, left = in_a_chain(lambda: action(crashy), crashing)
         peace.join(600)
     finally:
         peace.kill()
@@ -178,11 +178,6 @@ def one_key(twins, own_home, monkeypatch):
     monkeypatch.setenv("MOORAGE_KEY_FILE", str(twins[0].box.path.with_name("key")))
 
 
-@pytest.fixture(scope="module")
-def spent():
-    return set()
-
-
 @pytest.mark.parametrize(
     ("act", "kept", "count"),
     [
@@ -194,9 +189,9 @@ def spent():
         (move_the_monitor, [0, 1], 2),
     ],
 )
-def test_the_twins_are_alike_after(twins, lab, spent, act, kept, count):
+def test_the_twins_are_alike_after(twins, lab, act, kept, count):
     """Each act starts from what the last one left."""
-    live_through(twins, act, likeness, spent)
+    live_through(twins, act, likeness)
     for twin in twins if act is create_osds else ():
         lab.ssh(twin.monitor, "for n in $(seq 4); do seq 20000 | rados -p data put object-$n -; done")
     state, differences = compared(twins)
@@ -210,5 +205,5 @@ def test_the_twins_are_alike_after(twins, lab, spent, act, kept, count):
 
 def test_the_checker_finds_an_osd_that_is_made_before_its_host_has_noted_it(twins, monkeypatch):
     plant(monkeypatch, "moorage.ceph.remote.osds", 'context.marks.set(MARK + mark["uuid"], fresh[-1])', "pass")
-    live_through(twins, take_the_spare_disk, lambda it: (it.when == "after" and "osd new" in it.effect) or None, set())
+    live_through(twins, take_the_spare_disk, lambda it: (it.when == "after" and "osd new" in it.effect) or None)
     assert {"OSDs", "keys"} <= compared(twins, 0)[1].keys()
