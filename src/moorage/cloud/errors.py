@@ -82,7 +82,9 @@ class CloudWarning(UserWarning):
 
 # Services disagree on the status for a spent quota, and use the same ones for other refusals.
 _QUOTA = re.compile(
-    r"quota.{0,20}(exceeded|has been met)|exceed.{0,80}quota|over.?quota|limit.?exceeded|maximum number of", re.I | re.S
+    r"quota.{0,20}(exceeded|has been met)|exceed.{0,80}quota|over.?quota|limit.?exceeded|maximum number of"
+    r"|is over a limit for",
+    re.I | re.S,
 )
 _BY_STATUS: dict[int, type[CloudError]] = {
     401: LoginFailed,

@@ -25,9 +25,14 @@ def for_parts(owner: str, server_mark: str, server_id: str = "") -> str:
     return f"{server_mark or f'moorage:{owner}:{server_id}'}:part"
 
 
+def kept(mark: str) -> str:
+    """For what its user has put to a use of their own, so that nothing releases it unasked."""
+    return mark and f"{mark.removesuffix(':part').removesuffix(':kept')}:kept"
+
+
 def standalone(mark: str) -> str:
     """What its user has taken off a server no longer goes with that server."""
-    return f"{mark.removesuffix(':part')}:kept" if is_part(mark) else mark
+    return kept(mark) if is_part(mark) else mark
 
 
 def is_kept(mark: str) -> bool:

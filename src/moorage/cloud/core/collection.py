@@ -27,6 +27,8 @@ T = TypeVar("T")
 Diff = Mapping[str, Change]
 _TRIES = 3
 _TIDY_SECONDS = 120.0
+_STALE_SECONDS = 30.0
+_DELETE_FAILED = ("error_deleting", "delete_failed")
 # A service may still be at work on a request whose reply was lost, so we look more than once.
 _PAUSES_BEFORE_LOOKING = (0.0, 0.5, 1.5)
 
@@ -263,7 +265,14 @@ class Collection(Readable[R]):
         path = f"{self._item(record)}/{self._kind.maps[name]}"
         if added := {key: value for key, value in change.new.items() if change.old.get(key) != value}:
             self._send("POST", path, json={name: added}, repeatable=True)
-        for key in change.old.keys() - change.new.keys():
+        removed = change.old.keys() - change.new.keys()
+        # No path leads to a key with a slash, and cinder takes `.json` for a format, so it would remove another key.
+        if name == "metadata" and any("/" in key or key.endswith(".json") for key in removed):
+            with self._understood():
+                kept = without(self._send("GET", path).json()[name], *removed)
+            self._send("PUT", path, json={name: kept})
+            return
+        for key in removed:
             with contextlib.suppress(NotFound):
                 self._send("DELETE", f"{path}/{segment(key)}")
 
@@ -314,13 +323,17 @@ class Collection(Readable[R]):
     def _await_removal(self, record: R) -> None:
         """A cloud may accept a delete and do nothing, so it is asked again until it shows signs of work."""
         asked, patience = time.monotonic(), 1.0
+        # Magnum replies before it begins, so for a while it still shows how an earlier delete ended.
+        stale_until = asked + _STALE_SECONDS if getattr(record, "status", "").lower() in _DELETE_FAILED else 0.0
 
         def gone(now: R | None) -> bool:
-            nonlocal asked, patience
+            nonlocal asked, patience, stale_until
             status = getattr(now, "status", "").lower()
             if now is None or self._kind.is_gone(now):
                 return True
-            if status in ("error_deleting", "delete_failed"):
+            if status not in _DELETE_FAILED:
+                stale_until = 0.0
+            elif time.monotonic() >= stale_until:
                 raise self._failure(now)
             if "delet" not in status + str(getattr(now, "task", "")) and time.monotonic() - asked > patience:
                 with contextlib.suppress(Conflict, Rejected):

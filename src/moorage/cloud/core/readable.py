@@ -15,13 +15,14 @@ from moorage.cloud.connection.cache import Cache
 from moorage.cloud.connection.wire import Reply
 from moorage.cloud.core.kind import Fields, Kind, a, id_field, next_page
 from moorage.cloud.core.records import R, Raw, Record, converters, several
-from moorage.cloud.errors import Ambiguous, CloudError, CloudWarning, NotFound, Unavailable
+from moorage.cloud.errors import Ambiguous, CloudError, CloudWarning, NotFound, Rejected, Unavailable
 
 if TYPE_CHECKING:
     from moorage.cloud.cloud import Cloud
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I)
 _LOOKUP_AGE = 60.0
+_MOST_SETBACKS = 10
 
 
 class Readable(Generic[R]):
@@ -169,27 +170,32 @@ class Readable(Generic[R]):
         return {kind.wire.get(name, name): wanted[name] for name in kind.queries.split() if wanted.get(name)}
 
     def _pages(self, query: Mapping[str, Any], path: str = "", many: str = "") -> builtins.list[Raw]:
-        kind = self._kind
-        many = many or kind.many
-        raws: builtins.list[Raw] = []
-        asked = [query]
+        """A page begins after the last item of the one before. If that item has gone, the earlier is read again."""
+        kind, cloud = self._kind, self._cloud.name
+        pages: builtins.list[builtins.list[Raw]] = []
+        asked, setbacks = [query], 0
         while True:
             try:
                 page = self._send("GET", path or kind.listing or kind.path, query=asked[-1]).json()
-            except NotFound:
-                if path or len(asked) > 1:
+            except (NotFound, Rejected) as error:
+                if not pages:
+                    if isinstance(error, NotFound) and not path:
+                        raise self._transport.not_offered(f"{kind.noun}s") from None
                     raise
-                raise self._transport.not_offered(f"{kind.noun}s") from None
+                if (setbacks := setbacks + 1) > _MOST_SETBACKS:
+                    raise Unavailable(f"the {kind.noun} list cannot be read to its end: {error}") from None
+                del asked[-1], pages[-1]
+                continue
             with self._understood():
-                raws += page[many]
-                following: Any = {"offset": len(raws)} if kind.paged_by_offset else next_page(page)
+                pages.append(items := [*page[many or kind.many]])
+                count = sum(map(len, pages))
+                following: Any = {"offset": count} if kind.paged_by_offset else next_page(page)
             if not following and page.get("truncated"):
-                message = f"cloud {self._cloud.name} lists only the first {len(raws)} {kind.noun}s; use a filter"
-                warnings.warn(message, CloudWarning, 2)
-            if not following or not page[many]:
-                return raws
-            if (following_query := {**query, **following}) in asked or (len(asked) > 1 and raws[0] == page[many][0]):
-                raise Unavailable(f"cloud {self._cloud.name} gives the same page of its {kind.noun} list again")
+                warnings.warn(f"cloud {cloud} lists only the first {count} {kind.noun}s; use a filter", CloudWarning, 2)
+            if not following or not items:
+                return [raw for each in pages for raw in each]
+            if (following_query := {**query, **following}) in asked or (len(pages) > 1 and pages[0][0] == items[0]):
+                raise Unavailable(f"cloud {cloud} gives the same page of its {kind.noun} list again")
             asked.append(following_query)
 
     def _by_id(self, identifier: str) -> R | None:

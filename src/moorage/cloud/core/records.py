@@ -16,6 +16,7 @@ from moorage.base.values import Secret
 Raw = dict[str, Any]
 Convert = Callable[[Any], Any]
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+_TELLING = re.compile("pass|secret|token|private|(api|auth|priv)_key|configdrive", re.I)
 
 
 class FrozenMap(dict[str, Any]):
@@ -134,8 +135,8 @@ def secret(value: Any) -> Secret:
 
 def masked(mapping: Mapping[str, Any]) -> FrozenMap:
     """Values under keys such as `ipmi_password` become secrets, so that no diff or error shows them."""
-    telling = re.compile("pass|secret|token|private", re.I)
-    return FrozenMap({k: secret(v) if isinstance(v, str) and telling.search(k) else v for k, v in mapping.items()})
+    secrets = {key for key, value in mapping.items() if isinstance(value, str | Mapping) and _TELLING.search(key)}
+    return FrozenMap({key: Secret(value) if key in secrets else value for key, value in mapping.items()})
 
 
 def several(value: Any) -> list[Any]:

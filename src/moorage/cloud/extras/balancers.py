@@ -2,6 +2,7 @@
 
 import builtins
 import contextlib
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -68,9 +69,19 @@ class _Octavia(Collection[R]):
             try:
                 return super()._send(method, path, **options)
             except Conflict as error:
-                if "immutable" not in error.message:
+                if not self._will_pass(error):
                     raise
                 deadline.pause(min(self._cloud._poll_interval, 1), f"a load balancer to take changes ({error})")
+
+    def _will_pass(self, conflict: Conflict) -> bool:
+        """Octavia also calls a load balancer immutable when it has failed, which no waiting mends."""
+        if not (immutable := re.search(r"(\S+) is immutable", conflict.message)):
+            return "Invalid state PENDING_" in conflict.message
+        balancer = self._cloud.load_balancers._by_id(immutable[1])
+        if balancer and balancer.status == "ERROR":
+            conflict.message += "; it is in state ERROR, so delete it or have it failed over"
+            return False
+        return True
 
 
 class LoadBalancers(_Octavia[LoadBalancer]):

@@ -65,9 +65,14 @@ class Clusters(Collection[Cluster]):
             return record, diff
         path, nodes = f"{self._item(record)}/actions/resize", wanted["nodes"]
         self._send("POST", path, json={"node_count": nodes}, repeatable=True)
-        return self._until(
-            record, lambda now: now.nodes == nodes and (not wait or self._is_settled(now)), "to be resized"
-        ), diff
+
+        def done(now: Cluster) -> bool:
+            # When a resize fails, the old count comes back.
+            if now.status == "UPDATE_FAILED" != record.status:
+                raise self._failure(now)
+            return now.nodes == nodes and (not wait or self._is_settled(now))
+
+        return self._until(record, done, "to be resized"), diff
 
 
 class ClusterTemplates(Collection[ClusterTemplate]):

@@ -11,10 +11,14 @@ from moorage.cloud.core.records import Change, FrozenMap, Record, Result, empty,
 from moorage.cloud.errors import Failed
 
 _HIDDEN = "******"
+_DEPLOYED = ("active", "deploy failed", "error", "rescue", "rescue failed", "unrescue failed", "service failed")
 # From each state, the action that leads towards each goal.
 _STEPS = {
-    "manageable": {"enroll": "manage", "available": "manage", "active": "deleted", "clean failed": "manage"},
-    "available": {"enroll": "manage", "manageable": "provide", "active": "deleted", "deploy failed": "deleted"},
+    "manageable": {
+        **dict.fromkeys(("enroll", "available", "clean failed", "inspect failed", "adopt failed"), "manage"),
+        "active": "deleted",
+    },
+    "available": {"enroll": "manage", "manageable": "provide", **dict.fromkeys(_DEPLOYED, "deleted")},
     "active": {"enroll": "manage", "manageable": "provide", "available": "active", "deploy failed": "active"},
 }
 _MAPS = ("driver_info", "properties", "instance_info", "extra")

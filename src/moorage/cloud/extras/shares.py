@@ -33,7 +33,8 @@ class Shares(Growable[Share]):
         required="name protocol size",
         marked_in="metadata",
         ready="available",
-        failed="error error_deleting extending_error",
+        failed="error error_deleting error_deferred_deleting extending_error shrinking_error reverting_error "
+               "shrinking_possible_data_loss_error manage_error unmanage_error backup_restoring_error",
         everyone={"all_tenants": 1},
     )  # fmt: skip
 

@@ -126,6 +126,10 @@ class FloatingIPs(Collection[FloatingIP]):
         records = super()._records(raws)
         if self._source == "nova" or not records:
             return records
+        records = [
+            replace(record, mark=marks.kept(record.mark)) if _forwards_ports(raw) else record
+            for record, raw in zip(records, raws, strict=True)
+        ]
         # An older neutron does not say whose port it is.
         unknown = [record.port_id for record in records if record.port_id and record.server_id is None]
         ports = self._cloud.ports._pages(narrowed("id", unknown)) if unknown else []
@@ -274,7 +278,7 @@ class FloatingIPs(Collection[FloatingIP]):
                 with contextlib.suppress(NotFound, Forbidden):
                     self._send("PUT", f"{self._item(record)}/tags/{tag}")
                 raw = self._unwrap(self._send("GET", self._item(record)))
-                if (now := self._records([raw])[0]).fixed_ip or now.name:
+                if (now := self._records([raw])[0]).fixed_ip or now.name or _forwards_ports(raw):
                     break
                 if not any(_is_claim(each, self._transport.now()) for each in raw.get("tags", ()) if each != tag):
                     yield now
@@ -326,9 +330,17 @@ class FloatingIPs(Collection[FloatingIP]):
         wanted = {name: change.new for name, change in diff.items()}
         target = self._target(wanted)
         if self._source == "neutron":
+            if not target and record.port_id:
+                # Neutron chooses the fixed address anew at each update, and refuses to if the port has several.
+                target = {"port_id": record.port_id, "fixed_ip_address": record.fixed_ip}
             self._point(replace(record, name=wanted.get("name", record.name)), target, marks.standalone(record.mark))
         else:
             self._claim(record, target, "")
+
+
+def _forwards_ports(raw: Raw) -> bool:
+    """Such an address is in use, although it points at no port."""
+    return bool(raw.get("router_id") and not raw.get("port_id"))
 
 
 def _is_claim(tag: str, now: float) -> bool:

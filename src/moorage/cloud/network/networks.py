@@ -159,6 +159,11 @@ class Subnets(Collection[Subnet]):
         affects="networks",
     )
 
+    def _shared(self, record: Subnet) -> bool:
+        """Neutron shows that only on its network."""
+        networks = self._cloud.networks
+        return any(each.id == record.network_id and networks._shared(each) for each in networks._all())
+
     def _key(self, wanted: Fields) -> Fields:
         self._kind.check_complete(wanted, "name")
         return {name: wanted[name] for name in ("name", "network_id", "project_id") if name in wanted}
@@ -229,7 +234,11 @@ class Ports(Collection[Port]):
 
     def _apply(self, record: Port, diff: Diff) -> None:
         if change := diff.get("allowed_addresses"):
-            diff = {**diff, "allowed_addresses": change._replace(new=_pairs(change.new))}
+            # The list is replaced whole, and a pair that is sent without its MAC address gets the port's.
+            stored = (self._raw(record.id) or {}).get("allowed_address_pairs") or ()
+            staying = [pair for pair in stored if pair["ip_address"] in change.new]
+            added = [address for address in change.new if all(pair["ip_address"] != address for pair in staying)]
+            diff = {**diff, "allowed_addresses": change._replace(new=staying + _pairs(added))}
         super()._apply(record, diff)
 
 

@@ -15,8 +15,13 @@ from moorage.cloud.errors import Conflict, Rejected
 from moorage.cloud.network.floating_ips import source
 from moorage.cloud.network.networks import NOVA_PROXY, neutron
 
-_PROTOCOLS = {"any": "", "-1": "", "0": "", "1": "icmp", "6": "tcp", "17": "udp", "58": "ipv6-icmp", "132": "sctp"}
-_PROTOCOLS |= {"icmpv6": "ipv6-icmp", "47": "gre", "50": "esp", "51": "ah", "112": "vrrp"}
+# Neutron keeps a protocol as it was spelt, and refuses the other spelling as a duplicate.
+_PROTOCOLS = {
+    "any": "", "-1": "", "0": "", "icmpv6": "ipv6-icmp",
+    "1": "icmp", "2": "igmp", "4": "ipip", "6": "tcp", "8": "egp", "17": "udp", "33": "dccp", "41": "ipv6-encap",
+    "43": "ipv6-route", "44": "ipv6-frag", "46": "rsvp", "47": "gre", "50": "esp", "51": "ah", "58": "ipv6-icmp",
+    "59": "ipv6-nonxt", "60": "ipv6-opts", "89": "ospf", "112": "vrrp", "113": "pgm", "132": "sctp", "136": "udplite",
+}  # fmt: skip
 _WITH_PORTS = ("tcp", "udp", "sctp", "dccp", "udplite")
 _MEANING = ("direction", "ethertype", "protocol", "port_min", "port_max", "remote_cidr", "remote_group_id")
 
@@ -45,7 +50,7 @@ def canonical(fields: Mapping[str, Any]) -> Fields:
     remote = cidr(fields["remote_cidr"]) if fields.get("remote_cidr") else ""
     protocol = str(fields.get("protocol") or "").lower()
     protocol = _PROTOCOLS.get(protocol, protocol)
-    ethertype = fields.get("ethertype") or ("IPv6" if ":" in remote or protocol == "ipv6-icmp" else "IPv4")
+    ethertype = fields.get("ethertype") or ("IPv6" if ":" in remote or protocol.startswith("ipv6-") else "IPv4")
     low, high = (None if fields.get(name) == -1 else fields.get(name) for name in ("port_min", "port_max"))
     if protocol in _WITH_PORTS:
         low, high = high if low is None else low, low if high is None else high

@@ -79,7 +79,9 @@ class Images(Collection[Image]):
     def download(self, ref: str | Image, /, file: str | os.PathLike[str], *, timeout: float | None = None) -> Image:
         """Save it to a file, which appears only when it is whole and its checksum is right."""
         with self._transport.bounded(timeout):
-            image = self.get(ref)
+            # Glance answers with success and no bytes, which would empty the file.
+            if (image := self.get(ref)).status not in self._kind.ready.split():
+                raise Conflict(f"{self._about(image)} is {image.status}, so it has no data to download")
             _, chunks = self._transport.stream("image", f"{self._item(image)}/file")
             what = self._kind.called(image)
             transfer.save(transfer.verified(chunks, what, image.size, image.md5, "", self._cloud._report), file)

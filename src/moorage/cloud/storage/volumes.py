@@ -121,7 +121,7 @@ class Volumes(Growable[Volume]):
         editable="name description size metadata",
         required="",
         ready="available in-use",
-        failed="error error_deleting error_extending error_restoring",
+        failed="error error_deleting error_extending error_restoring error_managing error_backing-up",
     )
 
     def attach(
