@@ -19,7 +19,8 @@ from moorage.cloud.core.collection import Collection, Diff, outcome
 from moorage.cloud.core.kind import Fields, Kind, ip, reference
 from moorage.cloud.core.records import Change, Raw, Resource, Result, boolean
 from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound, NotOffered, Rejected
-from moorage.cloud.network.networks import NOVA_PROXY, Port, narrowed
+from moorage.cloud.network.common import NOVA_PROXY, narrowed, source
+from moorage.cloud.network.networks import Port
 
 if TYPE_CHECKING:
     from moorage.cloud.compute.server_records import Server
@@ -35,14 +36,6 @@ class FloatingIP(Resource, frozen=True, kw_only=True):
     fixed_ip: str | None = None
     updated_at: datetime | None = None
     revision: int | None = None
-
-
-def source(collection: Collection[Any], setting: str) -> str:
-    """Who offers floating IPs or security groups here: `neutron`, `nova` or `none`."""
-    chosen = collection._transport.config.choice(setting)
-    if chosen in ("nova", "none"):
-        return chosen
-    return "neutron" if collection._transport.offers("network") else "nova"
 
 
 _CLAIM = "moorage-claim-"

@@ -12,11 +12,8 @@ from moorage.cloud.core.collection import Collection, Diff, outcome, without
 from moorage.cloud.core.kind import Fields, Kind, cidr, ip, one_of
 from moorage.cloud.core.records import Raw, Record, Resource, Result, Value
 from moorage.cloud.errors import Conflict, Forbidden, NotFound, NotOffered
+from moorage.cloud.network.common import NOVA_PROXY, narrowed, neutron
 from moorage.cloud.network.topology import Network, Topology
-
-# The last microversion at which nova stands in for neutron.
-NOVA_PROXY = (2, 35)
-_MOST_IDS_IN_A_QUERY = 40
 
 
 class AddressRange(Value, frozen=True):
@@ -67,18 +64,6 @@ class Router(Resource, frozen=True, kw_only=True):
     subnet_ids: tuple[str, ...] = ()
     routes: tuple[Route, ...] = ()
     enabled: bool = True
-
-
-def neutron(record: Any, noun: str, one: str, **rest: Any) -> Kind[Any]:
-    rest["refs"] = {"project": "projects", **rest.get("refs", {})}
-    rest["fixed"] = f"project_id {rest.get('fixed', '')}"
-    rest["queries"] = f"project_id {rest.get('queries', 'name')}"
-    return Kind(record, noun, "network", f"/{one.replace('_', '-')}s", one, f"{one}s", marked_in="description", **rest)
-
-
-def narrowed(field: str, values: Sequence[str]) -> Raw:
-    """A query for a few values. Many would overflow the URL, so then everything is asked for."""
-    return {field: sorted(set(values))} if len(values) <= _MOST_IDS_IN_A_QUERY else {}
 
 
 def _is_interface(port: Port) -> bool:

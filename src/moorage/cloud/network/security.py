@@ -12,8 +12,7 @@ from moorage.cloud.core.collection import Collection, Diff, without
 from moorage.cloud.core.kind import Fields, Kind, cidr, one_of
 from moorage.cloud.core.records import Change, Raw, Resource, frozen, several, text
 from moorage.cloud.errors import Conflict, Rejected
-from moorage.cloud.network.floating_ips import source
-from moorage.cloud.network.networks import NOVA_PROXY, neutron
+from moorage.cloud.network.common import NOVA_PROXY, neutron, source
 
 # Neutron keeps a protocol as it was spelt, and refuses the other spelling as a duplicate.
 _PROTOCOLS = {

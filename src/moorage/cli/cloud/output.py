@@ -88,7 +88,7 @@ class ProgressLine:
         with self._lock:
             if text != self._last:
                 self._last = text
-                self._draw(text) if self._terminal else say(text)
+                (self._draw if self._terminal else say)(text)
 
     def _draw(self, text: str) -> None:
         sys.stderr.write(f"\r\x1b[K{printable(text)[: shutil.get_terminal_size().columns - 1]}")

@@ -11,8 +11,7 @@ import click
 
 import moorage.cloud
 from moorage.base.errors import refusal, suggest
-from moorage.cli import cloud_options as options
-from moorage.cli import cloud_output as output
+from moorage.cli.cloud import options, output
 from moorage.cli.examples import epilog
 from moorage.cli.output import json_option, say, show_json
 from moorage.cli.tables import show_table
