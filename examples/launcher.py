@@ -23,6 +23,8 @@ from moorage import MoorageError
 log = logging.getLogger("launcher")
 stopping = threading.Event()
 counting = threading.Lock()
+# A server in any other state is in somebody's hands, even if that is a misspelling of `taken`.
+IDLE = ("building", "ready", "done")
 
 
 class Provider:
@@ -66,13 +68,16 @@ class Provider:
         if about not in self.chores:
             self.chores[about] = self.threads.submit(self.attempt, work, *arguments)
 
-    def servers(self) -> list[moorage.cloud.Server]:
-        return [each for each in self.cloud.servers.list() if each.mark.startswith(f"moorage:{self.options.pool}:")]
+    def is_ours(self, record: moorage.cloud.Server | moorage.cloud.Image) -> bool:
+        return record.mark.startswith(f"moorage:{self.options.pool}:")
+
+    def idle_servers(self) -> list[moorage.cloud.Server]:
+        return [each for each in self.cloud.servers.list() if self.is_ours(each) and each.metadata.get("state") in IDLE]
 
     def look(self) -> None:
         # Only work that ended before the list was asked for is sure to show in it.
         boots, self.chores = (unfinished(work) for work in (self.boots, self.chores))
-        idle = [each for each in self.servers() if each.name not in boots and each.metadata.get("state") != "taken"]
+        idle = [each for each in self.idle_servers() if each.name not in boots]
         ready = [each for each in idle if each.metadata.get("state") == "ready" and each.status == "ACTIVE"]
         with counting:
             self.boots, self.ready, self.seen = boots, len(ready), time.monotonic()
@@ -107,17 +112,18 @@ class Provider:
         log.info("%s: %s is ready at %s", self.cloud.name, name, server.address)
 
     def delete(self, server: moorage.cloud.Server) -> None:
-        self.cloud.servers.delete(server)
-        log.info("%s: %s is deleted", self.cloud.name, server.name)
+        # This may have waited behind boots for minutes, in which someone can take the server.
+        if (now := self.cloud.servers.find(server)) and now.metadata.get("state") in IDLE:
+            self.cloud.servers.delete(now)
+            log.info("%s: %s is deleted", self.cloud.name, server.name)
 
     def drain(self) -> None:
-        for server in self.servers():
-            if server.metadata.get("state") != "taken":
-                self.delete(server)
+        for server in self.idle_servers():
+            self.delete(server)
         for orphan in self.cloud.sweep(grace=0):
             if orphan.error:
                 raise moorage.cloud.Failed(orphan.error)
-        if (image := self.cloud.images.match(self.options.pool)) and f":{self.options.pool}:" in image.mark:
+        if (image := self.cloud.images.match(self.options.pool)) and self.is_ours(image):
             self.cloud.images.delete(image)
 
 
@@ -145,13 +151,16 @@ def main() -> int:
     options = parser.parse_args()
     if not options.drain and not os.path.isfile(options.image or ""):
         parser.error("--image must name a file")
+    if not (options.interval > 0 and options.count >= 0):
+        parser.error("--interval must be above zero, and --count zero or more")
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     try:
         providers = [Provider(name, options) for name in dict.fromkeys(options.clouds)]
     except MoorageError as error:
         parser.error(str(error))
     if options.drain:
-        return sum(not each.attempt(each.drain) for each in providers) and 1
+        drained = [each.attempt(each.drain) for each in providers]
+        return 0 if all(drained) else 1
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     with ThreadPoolExecutor(len(providers)) as threads:
