@@ -51,3 +51,17 @@ def test_metadata_stays_text(ansible, fake, other, tmp_path):
     ansible.inventory(only_clouds=["one"], compose={"note": "openstack.metadata.note"})
     show = {"debug": {"msg": "<{{ hostvars.s1.openstack.metadata.note }} {{ hostvars.s1.note }}>"}}
     assert "<{{ 6 * 7 }} {{ 6 * 7 }}>" in ansible.play([show], "-i", ansible.home / "openstack.yml").stdout
+
+
+def test_a_cell_that_is_down_and_a_cloud_with_no_password_are_told_of(ansible, fake, other, tmp_path):
+    clouds = {
+        "one": {"auth": fake.auth},
+        "two": {"auth": other.auth},
+        "three": {"auth": {**fake.auth, "password": None}},
+    }
+    (tmp_path / "clouds.yaml").write_text(json.dumps({"clouds": clouds}))
+    other.lists["servers"].append({"id": "hidden", "status": "UNKNOWN"})
+    done = ansible.inventory(fail_on_errors=False)
+    said = " ".join(done.stderr.split())
+    assert "a part of cloud two is down" in said and "three has no 'password'" in said
+    assert listed(done)["one"]["hosts"] == ["s1", "twin"]

@@ -7,7 +7,7 @@ import re
 import pytest
 import yaml
 
-from lab.cloudlab.fakes import refuse, server
+from lab.cloudlab.fakes import Response, refuse, server
 from moorage.cloud.cloud import COLLECTIONS
 from moorage.cloud.core.collection import Collection
 from tests.collection.support import MODULES, ROOT, SOURCE
@@ -42,7 +42,7 @@ def test_every_module_has_a_page_with_examples_that_fit_it(ansible):
     for name, page in pages.items():
         options = page["doc"]["options"]
         assert all(option["description"] for option in options.values()) and "cloud" in options
-        assert page["doc"]["attributes"]["check_mode"]["support"] == "full"
+        assert page["doc"]["attributes"]["check_mode"]["support"] == "full" and page["doc"]["description"]
         for task in yaml.safe_load(page["examples"]):
             needed = {option for option, spec in options.items() if spec.get("required")}
             assert needed <= task[name].keys() <= options.keys(), name
@@ -138,3 +138,33 @@ def test_flavors_are_chosen_by_size(ansible, fake):
 
     assert [found(ram=asked) for asked in (">=2", "<2", "2", "MAX")] == [[2, 4], [1], [2], [4]]
     assert found(ram=">1", limit=1) == [2]
+
+
+def test_absent_spares_a_namesake_that_belongs_to_another(ansible, fake):
+    one, two = (server(number)["id"] for number in (1, 2))
+    fake.catalog["block-storage"] = "/volume/v3"
+    fake.lists["volumes"] = [{"id": one, "name": "db1"}, {"id": two, "name": "db2"}]
+    fake.lists["backups"] = [{"id": "b", "name": "nightly", "volume_id": one}]
+
+    def would_go(volume):
+        options = {"name": "nightly", "volume": volume, "state": "absent", "check_mode": True}
+        return ansible.call("volume_backup", auth=fake.auth, **options)["changed"]
+
+    assert [would_go(volume) for volume in ("db1", "db2", "misspelt")] == [True, False, False]
+    del fake.lists["volumes"][0]
+    assert would_go("db1")
+
+
+def test_an_image_that_has_no_data_yet_counts(ansible, fake):
+    fake.catalog["image"] = "/image/v2"
+    fake.lists["images"] = [{"id": "1", "name": "snap", "status": "queued", "moorage_mark": "moorage:ansible:01"}]
+    fake.lists["servers"] = [server(1)]
+    assert ansible.call("server_snapshot", auth=fake.auth, server="s1", name="snap", wait=False)["changed"] is False
+    assert ansible.call("image", auth=fake.auth, name="snap", state="absent", check_mode=True)["changed"]
+
+
+def test_a_node_that_failed_to_undeploy_is_not_absent(ansible, fake):
+    fake.catalog["baremetal"] = "/ironic/v1"
+    fake.inject("GET", "/nodes/", lambda *_: Response(200, {"uuid": "n", "provision_state": "error"}), times=9)
+    result = ansible.call("baremetal_node_action", auth=fake.auth, name="n", state="absent", check_mode=True)
+    assert result["diff"]["after"] == {"status": "available"}

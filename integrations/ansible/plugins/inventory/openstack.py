@@ -93,7 +93,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
 
         def attempt(cloud: Any) -> list[Data] | Exception:
             try:
-                return self._list(cloud)
+                return cloud if isinstance(cloud, Exception) else self._list(cloud)
             except moorage.cloud.CloudError as error:
                 return error
 
@@ -114,6 +114,8 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         return list(found.values()), not errors
 
     def _regions(self) -> Iterator[Any]:
+        """A connection to each, or why a cloud's settings allow none."""
+        from moorage import InputError
         from moorage.cloud import configured, connect
 
         paths = [os.path.expanduser(path) for path in self.get_option("clouds_yaml_path")]
@@ -122,15 +124,20 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         settings = {"config_file": file, "timeout": 300, **{name: True for name, wish in wishes.items() if wish}}
         # With no cloud at all, `connect` says what to do.
         for name in self.get_option("only_clouds") or configured(config_file=file) or [None]:
-            yield (first := connect(name, **settings))
-            yield from (connect(name, region=region, **settings) for region in first.regions if region != first.region)
+            try:
+                yield (first := connect(name, **settings))
+                yield from (connect(name, region=each, **settings) for each in first.regions if each != first.region)
+            except InputError as error:
+                yield error
 
     def _list(self, cloud: Any) -> list[Data]:
-        from moorage.cloud import plain
+        from moorage.cloud import Unavailable, plain
 
         everyone, filters = self.get_option("all_projects"), self.get_option("server_filters")
         with cloud:
             listed = cloud.servers.list(all_projects=everyone, **in_library_words("servers", filters))
+            if any(each.status == "UNKNOWN" and not each.name for each in listed):
+                raise Unavailable(f"a part of cloud {cloud.name} is down, so it cannot say what all its servers are")
             servers = [shown("servers", plain(each)) for each in listed]
             if self.get_option("expand_hostvars") and any(each["volumes"] for each in servers):
                 volumes = {each.id: shown("volumes", plain(each)) for each in cloud.volumes.list(all_projects=everyone)}

@@ -140,6 +140,10 @@ class Task:
         """A member may not read projects, and needs no look-up to use an id."""
         return project if re.fullmatch("[0-9a-f]{32}", project) else self.cloud.projects.get(project).id
 
+    def own_image(self) -> Any:
+        """The project's image of this name, even one that has no data yet, which `match` passes over."""
+        return self.cloud.images.delete(self.name, dry_run=True).resource
+
     def object_name(self, container: str) -> str:
         if "/" in container:
             raise Refused("container", "its name cannot hold a slash; put that part in `name`")
@@ -155,6 +159,8 @@ class Resource(Task):
 
     # The fields that tell which one is meant.
     key = "name project domain"
+    # The field that names what it belongs to, where a namesake may belong to another.
+    parent = ""
 
     def work(self) -> list[Result]:
         if not self.absent:
@@ -164,10 +170,19 @@ class Resource(Task):
         except NotFound:
             # What it would belong to is gone.
             return []
-        return self.delete(record) if record else []
+        return self.delete(record) if record and self.is_under_its_parent(record) else []
 
     def find(self) -> Any:
         return self.items.match(**{name: value for name, value in self.wanted().items() if name in self.key.split()})
+
+    def is_under_its_parent(self, record: Any) -> bool:
+        if not (named := self.options.get(self.parent)):
+            return True
+        parents, held_by = getattr(self.cloud, f"{self.parent}s"), getattr(record, f"{self.parent}_id")
+        if asked := parents.find(named):
+            return asked.id == held_by
+        # A backup outlives its volume.
+        return not (held_by and parents.find(held_by))
 
     def ensure(self, fields: Data) -> list[Result]:
         return [self.items.ensure(wait=self.wait, dry_run=self.check, **fields)]
@@ -182,6 +197,8 @@ class Resource(Task):
 
 class VolumeCopy(Resource):
     """The library copies a volume that is in use, which here takes `force`."""
+
+    parent = "volume"
 
     def ensure(self, fields: Data) -> list[Result]:
         unforced = not fields.pop("force") and "volume" in fields and not self.find()
@@ -220,6 +237,8 @@ class Download(Task):
 
 
 class Info(Task):
+    """What is found is returned under the collection's name, unless `returns` gives others."""
+
     def answer(self) -> Data:
         try:
             found = self.read()
@@ -228,7 +247,7 @@ class Info(Task):
                 raise
             self.without_its_needs(error)
             found = []
-        return {"changed": False, **dict.fromkeys(self.returns.split(), found), **self.extra}
+        return {"changed": False, **dict.fromkeys((self.returns or self.collection).split(), found), **self.extra}
 
     def fields(self, options: Data) -> Data:
         # A record is always whole, so there is nothing more or less to ask for.

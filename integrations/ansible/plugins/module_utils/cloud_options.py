@@ -42,6 +42,7 @@ options:
 """
 
 INFO = r"""
+description: ["Returns those that match, or all."]
 options:
   name: {description: "A name, an id, or a pattern such as C(web*).", type: str}
   filters: {description: Fields of the result and the values that they must have., type: dict}
@@ -49,7 +50,7 @@ options:
 """
 
 _SPEC_KEYS = ("type", "elements", "required", "default", "choices", "aliases")
-_SECRET = re.compile(r"pass|secret|token$|private_key|credentials?$", re.I)
+_SECRET = re.compile(r"pass|secret|token$|(api|auth|priv|private)_key|credentials?$", re.I)
 
 
 class Options:

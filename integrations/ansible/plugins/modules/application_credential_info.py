@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: application_credential_info
 short_description: List the user's application credentials
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 """
 
@@ -20,7 +18,6 @@ from ..module_utils.cloud import Info
 
 class ApplicationCredentialInfoModule(Info):
     collection = "application_credentials"
-    returns = "application_credentials"
 
 
 if __name__ == "__main__":

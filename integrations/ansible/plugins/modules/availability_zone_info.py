@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: availability_zone_info
 short_description: List the availability zones of servers
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 """
 

@@ -39,6 +39,8 @@ node: {description: Its record., type: dict, returned: unless it is absent}
 
 from ..module_utils.cloud import Result, Task
 
+_DEPLOYED = ("active", "deploy failed", "error", "rescue", "rescue failed", "unrescue failed", "service failed")
+
 
 class BaremetalNodeActionModule(Task):
     collection = "nodes"
@@ -50,7 +52,7 @@ class BaremetalNodeActionModule(Task):
         nodes, options, node = self.items, self.options, self.items.get(self.name)
         fields = {name: options.get(name) for name in ("instance_info", "maintenance")}
         results = [nodes.ensure(node.id, dry_run=self.check, **fields)]
-        undeployed = "available" if node.status in ("active", "deploy failed") else None
+        undeployed = "available" if node.status in _DEPLOYED or node.task in ("active", "rescue") else None
         goal = {"present": "active", "absent": undeployed}.get(options["state"], options["state"])
         if goal and options["deploy"] and not options.get("maintenance"):
             results.append(nodes.provision(node, goal, dry_run=self.check))

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: baremetal_node_info
 short_description: List bare-metal nodes
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   name: {description: "A name, an id or a pattern.", type: str, aliases: [node]}

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: catalog_service_info
 short_description: List the catalog's services
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 """
 
@@ -20,7 +18,6 @@ from ..module_utils.cloud import Info
 
 class CatalogServiceInfoModule(Info):
     collection = "services"
-    returns = "services"
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: coe_cluster_info
 short_description: List container clusters
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 """
 
@@ -20,7 +18,6 @@ from ..module_utils.cloud import Info
 
 class CoeClusterInfoModule(Info):
     collection = "clusters"
-    returns = "clusters"
 
 
 if __name__ == "__main__":

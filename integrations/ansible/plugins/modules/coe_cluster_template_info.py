@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: coe_cluster_template_info
 short_description: List templates of container clusters
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 """
 
@@ -20,7 +18,6 @@ from ..module_utils.cloud import Info
 
 class CoeClusterTemplateInfoModule(Info):
     collection = "cluster_templates"
-    returns = "cluster_templates"
 
 
 if __name__ == "__main__":

@@ -39,7 +39,6 @@ def _sized(flavors: list[Any], name: str, asked: str) -> list[Any]:
 
 class ComputeFlavorInfoModule(Info):
     collection = "flavors"
-    returns = "flavors"
 
     def records(self, filters: Data) -> list[Any]:
         limit = filters.pop("limit", None)

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: database_info
 short_description: List database instances
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 """
 
@@ -20,7 +18,6 @@ from ..module_utils.cloud import Info
 
 class DatabaseInfoModule(Info):
     collection = "databases"
-    returns = "databases"
 
 
 if __name__ == "__main__":

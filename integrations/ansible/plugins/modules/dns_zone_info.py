@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: dns_zone_info
 short_description: List DNS zones
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   description: {description: Its description., type: str}

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: endpoint_info
 short_description: List the catalog's endpoints
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   service: {description: Its service., type: str}
@@ -22,7 +20,6 @@ from ..module_utils.cloud import Info
 
 class EndpointInfoModule(Info):
     collection = "endpoints"
-    returns = "endpoints"
 
 
 if __name__ == "__main__":

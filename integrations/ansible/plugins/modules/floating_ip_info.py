@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: floating_ip_info
 short_description: List floating IPs
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   description: {description: The name that it was given., type: str}
@@ -30,7 +28,6 @@ from ..module_utils.cloud import Data, Info
 
 class FloatingIpInfoModule(Info):
     collection = "floating_ips"
-    returns = "floating_ips"
 
     def fields(self, options: Data) -> Data:
         if "floating_network" in options:

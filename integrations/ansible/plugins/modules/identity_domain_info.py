@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: identity_domain_info
 short_description: List domains
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 """
 
@@ -20,7 +18,6 @@ from ..module_utils.cloud import Info
 
 class IdentityDomainInfoModule(Info):
     collection = "domains"
-    returns = "domains"
 
 
 if __name__ == "__main__":

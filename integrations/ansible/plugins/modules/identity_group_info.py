@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: identity_group_info
 short_description: List groups of users
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   domain: {description: Its domain., type: str}
@@ -22,7 +20,6 @@ from ..module_utils.cloud import Info
 
 class IdentityGroupInfoModule(Info):
     collection = "groups"
-    returns = "groups"
 
 
 if __name__ == "__main__":

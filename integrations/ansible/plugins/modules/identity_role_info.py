@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: identity_role_info
 short_description: List roles
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   domain_id: {description: The id of the domain that has it., type: str}
@@ -22,7 +20,6 @@ from ..module_utils.cloud import Info
 
 class IdentityRoleInfoModule(Info):
     collection = "roles"
-    returns = "roles"
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: identity_user_info
 short_description: List users
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   domain: {description: The user's domain., type: str}
@@ -24,7 +22,6 @@ from ..module_utils.cloud import Data, Info
 
 class IdentityUserInfoModule(Info):
     collection = "users"
-    returns = "users"
 
     def records(self, filters: Data) -> list[Any]:
         group = filters.pop("group", None)

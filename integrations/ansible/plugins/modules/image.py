@@ -34,6 +34,8 @@ image: {description: Its record., type: dict, returned: unless it is absent}
 """
 
 
+from typing import Any
+
 from ..module_utils.cloud import Data, Resource
 
 
@@ -42,6 +44,9 @@ class ImageModule(Resource):
     returns = "image"
     renamed = {"filename": "file"}
     exclusive = ("visibility is_public",)
+
+    def find(self) -> Any:
+        return self.own_image()
 
     def fields(self, options: Data) -> Data:
         if "is_public" in options:

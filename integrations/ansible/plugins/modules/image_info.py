@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: image_info
 short_description: List images
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   name: {description: "A name, an id or a pattern.", type: str, aliases: [image]}
@@ -26,7 +24,6 @@ from ..module_utils.cloud import Data, Info
 
 class ImageInfoModule(Info):
     collection = "images"
-    returns = "images"
 
     def fields(self, options: Data) -> Data:
         fields = super().fields(options)

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: keypair_info
 short_description: List the user's key pairs
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 notes:
   - Of C(openstack.cloud)'s options it refuses C(limit), C(marker), C(user_id).
@@ -22,7 +20,6 @@ from ..module_utils.cloud import Info
 
 class KeypairInfoModule(Info):
     collection = "keypairs"
-    returns = "keypairs"
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ from ..module_utils.cloud import Resource
 class LbListenerModule(Resource):
     collection = "listeners"
     returns = "listener"
+    parent = "load_balancer"
 
 
 if __name__ == "__main__":

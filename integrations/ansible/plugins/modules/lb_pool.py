@@ -38,6 +38,7 @@ from ..module_utils.cloud import Resource
 class LbPoolModule(Resource):
     collection = "pools"
     returns = "pool"
+    parent = "listener"
 
 
 if __name__ == "__main__":

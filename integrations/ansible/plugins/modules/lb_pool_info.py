@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: lb_pool_info
 short_description: List load balancers' pools
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 """
 
@@ -20,7 +18,6 @@ from ..module_utils.cloud import Info
 
 class LbPoolInfoModule(Info):
     collection = "pools"
-    returns = "pools"
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: limit_info
 short_description: List the absolute limits of compute and block storage
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 """
 
@@ -20,7 +18,6 @@ from ..module_utils.cloud import Info
 
 class LimitInfoModule(Info):
     collection = "limits"
-    returns = "limits"
 
 
 if __name__ == "__main__":

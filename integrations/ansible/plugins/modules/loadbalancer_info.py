@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: loadbalancer_info
 short_description: List load balancers
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 """
 
@@ -20,7 +18,6 @@ from ..module_utils.cloud import Info
 
 class LoadbalancerInfoModule(Info):
     collection = "load_balancers"
-    returns = "load_balancers"
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: object_containers_info
 short_description: List containers of objects
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   name: {description: A name or a pattern., type: str, aliases: [container]}
@@ -24,7 +22,6 @@ from ..module_utils.cloud import Data, Info
 
 class ObjectContainersInfoModule(Info):
     collection = "containers"
-    returns = "containers"
 
     def records(self, filters: Data) -> list[Any]:
         prefix = filters.pop("prefix", "")

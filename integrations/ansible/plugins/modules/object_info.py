@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: object_info
 short_description: List the objects of a container
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   container: {description: The container., type: str, required: true}
@@ -24,7 +22,6 @@ from ..module_utils.cloud import Data, Info
 
 class ObjectInfoModule(Info):
     collection = "objects"
-    returns = "objects"
 
     def fields(self, options: Data) -> Data:
         if self.name:

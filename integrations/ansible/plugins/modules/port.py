@@ -50,6 +50,7 @@ from ..module_utils.cloud import Data, Refused, Resource
 class PortModule(Resource):
     collection = "ports"
     returns = "port"
+    parent = "network"
 
     def fields(self, options: Data) -> Data:
         if options.pop("no_security_groups", False) and options.setdefault("security_groups", []):

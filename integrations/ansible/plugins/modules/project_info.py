@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: project_info
 short_description: List projects
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   domain: {description: Its domain., type: str}
@@ -22,7 +20,6 @@ from ..module_utils.cloud import Info
 
 class ProjectInfoModule(Info):
     collection = "projects"
-    returns = "projects"
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: quota_info
 short_description: List quotas and their use
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   project: {description: The project. The default is the login's own., type: str}
@@ -22,7 +20,6 @@ from ..module_utils.cloud import Info
 
 class QuotaInfoModule(Info):
     collection = "quotas"
-    returns = "quotas"
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: recordset_info
 short_description: List sets of DNS records
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   zone: {description: Its zone., type: str}

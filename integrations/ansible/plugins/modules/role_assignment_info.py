@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: role_assignment_info
 short_description: List the roles that are granted
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   role: {description: The role., type: str}

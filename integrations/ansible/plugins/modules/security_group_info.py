@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: security_group_info
 short_description: List security groups
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   description: {description: Its description., type: str}
@@ -25,7 +23,6 @@ from ..module_utils.cloud import Info
 
 class SecurityGroupInfoModule(Info):
     collection = "security_groups"
-    returns = "security_groups"
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: security_group_rule_info
 short_description: List the rules of security groups
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   id: {description: Its id., type: str, aliases: [rule]}
@@ -36,7 +34,6 @@ from ..module_utils.cloud import Data, Info
 
 class SecurityGroupRuleInfoModule(Info):
     collection = "security_group_rules"
-    returns = "security_group_rules"
 
     def fields(self, options: Data) -> Data:
         if options.get("remote_ip_prefix", "").endswith("/0"):

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: server_group_info
 short_description: List server groups
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 """
 
@@ -20,7 +18,6 @@ from ..module_utils.cloud import Info
 
 class ServerGroupInfoModule(Info):
     collection = "server_groups"
-    returns = "server_groups"
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: server_info
 short_description: List servers
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   name: {description: "A name, an id or a pattern.", type: str, aliases: [server]}
@@ -23,7 +21,6 @@ from ..module_utils.cloud import Info
 
 class ServerInfoModule(Info):
     collection = "servers"
-    returns = "servers"
 
 
 if __name__ == "__main__":

@@ -26,7 +26,8 @@ class ServerSnapshotModule(Task):
     returns = "image"
 
     def work(self) -> list[Result]:
-        if image := self.items.match(self.name):
+        if image := self.own_image():
+            image = self.items.wait(image) if self.wait and not self.check else image
             return [Result("unchanged", image)]
         server = self.cloud.servers.get(self.options["server"])
         made = None if self.check else self.cloud.servers.snapshot(server, self.name, wait=self.wait)

@@ -20,7 +20,6 @@ from ..module_utils.cloud import Data, Info
 
 class ShareInfoModule(Info):
     collection = "shares"
-    returns = "shares"
 
     def read(self) -> list[Data]:
         return [{**share, "export_paths": self.items.export_paths(share["id"])} for share in super().read()]

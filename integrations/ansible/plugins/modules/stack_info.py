@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: stack_info
 short_description: List heat stacks
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   status: {description: "Its status, such as C(CREATE_COMPLETE).", type: str}
@@ -25,7 +23,6 @@ from ..module_utils.cloud import Data, Info
 
 class StackInfoModule(Info):
     collection = "stacks"
-    returns = "stacks"
 
     def records(self, filters: Data) -> list[Any]:
         return self.whole_records(filters)

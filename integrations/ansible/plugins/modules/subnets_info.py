@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: subnets_info
 short_description: List subnets
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   name: {description: "A name, an id or a pattern.", type: str, aliases: [subnet]}
@@ -22,7 +20,6 @@ from ..module_utils.cloud import Info
 
 class SubnetsInfoModule(Info):
     collection = "subnets"
-    returns = "subnets"
 
 
 if __name__ == "__main__":

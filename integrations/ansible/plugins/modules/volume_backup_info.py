@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: volume_backup_info
 short_description: List backups of volumes
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   volume: {description: Its volume., type: str}
@@ -22,7 +20,6 @@ from ..module_utils.cloud import Info
 
 class VolumeBackupInfoModule(Info):
     collection = "volume_backups"
-    returns = "volume_backups"
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: volume_info
 short_description: List volumes
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   status: {description: "Its status, such as C(available).", type: str}
@@ -23,7 +21,6 @@ from ..module_utils.cloud import Info
 
 class VolumeInfoModule(Info):
     collection = "volumes"
-    returns = "volumes"
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: volume_snapshot_info
 short_description: List snapshots of volumes
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   volume: {description: Its volume., type: str}
@@ -24,7 +22,6 @@ from ..module_utils.cloud import Info
 
 class VolumeSnapshotInfoModule(Info):
     collection = "volume_snapshots"
-    returns = "volume_snapshots"
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 DOCUMENTATION = r"""
 module: volume_type_info
 short_description: List volume types
-description:
-  - Returns those that match, or all.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 """
 
@@ -21,7 +19,6 @@ from ..module_utils.cloud import Data, Info
 
 class VolumeTypeInfoModule(Info):
     collection = "volume_types"
-    returns = "volume_types"
 
     def read(self) -> list[Data]:
         found = super().read()
