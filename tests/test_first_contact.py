@@ -142,6 +142,24 @@ def test_doctor_names_what_is_wrong_and_goes_on(tmp_path, own_home):
     assert "restore it from your backup" in doctor(tmp_path, 1)["key", "key"][1]
 
 
+def test_doctor_tells_a_failure_of_ssh_from_one_of_sudo(tmp_path, monkeypatch):
+    (tmp_path / "ssh_config").write_text("ProxyCommand false\n")
+    (tmp_path / "sudo").write_text("#!/bin/sh\necho 'sudo: a password is required' >&2; exit 1\n")
+    (tmp_path / "sudo").chmod(0o755)
+    # The command runs on this machine, as it would on one that had been logged in to.
+    (tmp_path / "ssh").write_text(
+        f'#!/bin/sh\ncase "$*" in *ssh_config*) exec {shutil.which("ssh")} "$@";; esac\n'
+        'for last; do :; done; exec sh -c "$last"\n'
+    )
+    (tmp_path / "ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    hosts = {"shut": {"ssh": {"config": "ssh_config"}}, "asking": {"sudo": True}, "fine": {}}
+    (tmp_path / "site.yaml").write_text(json.dumps({"hosts": hosts}))
+    found = doctor(tmp_path, 1)
+    assert {key for key, (state, _) in found.items() if state != "ok"} == {("ssh", "shut"), ("sudo", "asking")}
+    assert {check for check, subject in found if subject == "fine"} == {"ssh", "sudo", "python", "clock"}
+
+
 def test_doctor_names_a_cloud_that_is_not_known(tmp_path):
     (tmp_path / "clouds.yaml").write_text("clouds: {}")
     (tmp_path / "site.yaml").write_text("machines: {a: {cloud: nowhere, image: b, flavor: c}}")

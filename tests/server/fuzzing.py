@@ -9,6 +9,7 @@ from tests.support import Sandbox
 
 RELEASE = "schemathesis==4.32.5"
 REACHING = "^/v1/(orchestrator/|drive-group-preview|status/hosts/.*/disks)"
+CHECKS = "not_a_server_error,response_schema_conformance"
 CONFIG = """
 [parameters]
 "path.host" = "web1"
@@ -31,7 +32,7 @@ def fuzz(folder, examples, phases="fuzzing"):
         box.commit()
         with Served(box, "--no-reconcile") as served:
             words = [folder / "venv/bin/schemathesis", "run", f"{served.url}/v1/openapi.json"]
-            words += ["-H", f"Authorization: Bearer {served.token(role)}", "--checks", "not_a_server_error"]
+            words += ["-H", f"Authorization: Bearer {served.token(role)}", "--checks", CHECKS]
             words += [f"--{choice}-path-regex", REACHING, "--phases", phases, "-n", str(examples)]
             words += ["--seed", "7", "--suppress-health-check", "all", "--generation-database", "none", "--no-color"]
             environment = os.environ | {"no_proxy": "127.0.0.1"}

@@ -12,7 +12,7 @@ from moorage.store.revision import Revision
 from moorage.store.store import Store
 
 
-class _TwoLanes(Driver):
+class _TwoConnections(Driver):
     """Reads have a connection of their own, so that they do not queue behind a large write."""
 
     def __init__(self, reading: Driver, writing: Driver) -> None:
@@ -45,7 +45,7 @@ class SharedStore(Store):
         self._mine, self._lock = threading.local(), threading.Lock()
         self._newest = Revision()
         super().__init__(
-            _TwoLanes(open_driver(url, base), open_driver(url, base)), lambda text: log("notice", text=text)
+            _TwoConnections(open_driver(url, base), open_driver(url, base)), lambda text: log("notice", text=text)
         )
         self._newest_reader = self.reader
 

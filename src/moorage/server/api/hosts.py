@@ -10,9 +10,10 @@ from moorage.base.values import shown
 from moorage.server.api import results
 from moorage.server.problems import forbidden
 from moorage.server.web.paging import Paged, page
-from moorage.server.web.routes import HOSTS, READERS, Call, Fields, Json, Name, Number, route
+from moorage.server.web.routes import HOSTS, READERS, Call, Fields, Name, Number, route
 from moorage.site.inventory import chosen, inventory
 from moorage.site.showing import known_host, shown_view
+from moorage.site.workspace import Json
 from moorage.store.blobs import digest_of
 from moorage.store.tokens import HOST
 from moorage.views.model import translator_setting

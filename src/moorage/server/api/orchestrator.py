@@ -17,7 +17,8 @@ from moorage.server.background.requests import Tracker, is_open, requests
 from moorage.server.problems import problem
 from moorage.server.web.paging import Paged, Whole, page
 from moorage.server.web.parsing import converted
-from moorage.server.web.routes import OPERATORS, READERS, Call, Fields, Handler, Json, route
+from moorage.server.web.routes import OPERATORS, READERS, Call, Fields, Handler, route
+from moorage.site.workspace import Json
 from moorage.store.tokens import ORCHESTRATOR
 
 _REHEARSING = ("plan", "host_ok_to_stop", "upgrade_available", "upgrade_check")

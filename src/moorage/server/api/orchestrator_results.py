@@ -5,7 +5,7 @@ from typing import Any, Literal, NotRequired, TypedDict, get_origin
 from moorage.orchestrator.records import InventoryNode, ServiceDescription, UpgradeStatusSpec
 from moorage.server.api.results import Plan, Time
 from moorage.server.problems import Problem
-from moorage.server.web.routes import Json
+from moorage.site.workspace import Json
 
 
 class Progress(TypedDict):

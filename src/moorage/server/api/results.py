@@ -5,7 +5,7 @@ from typing import Annotated, Any, Generic, Literal, NotRequired, TypedDict, Typ
 from msgspec import Meta
 
 from moorage.server.problems import Problem
-from moorage.server.web.routes import Json
+from moorage.site.workspace import Json
 
 T = TypeVar("T")
 

@@ -10,8 +10,9 @@ from moorage.server.api import results
 from moorage.server.background.execution import Execution
 from moorage.server.background.runs import ANSWERS, ASKING, events_of, is_live, runs, shown_run, state_of
 from moorage.server.web.paging import Limit, Paged, page
-from moorage.server.web.routes import ADMINS, OPERATORS, READERS, Call, Fields, Json, Name, Number, Wait, route
+from moorage.server.web.routes import ADMINS, OPERATORS, READERS, Call, Fields, Name, Number, Wait, route
 from moorage.server.web.uploads import LARGEST_UPLOAD, Upload
+from moorage.site.workspace import Json
 from moorage.store.leases import Busy
 
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
@@ -79,10 +80,9 @@ class Answer(Fields, frozen=True):
     go: bool
 
 
-@route("POST", "/v1/runs", READERS, body=RunOrder, status=202, largest=LARGEST_UPLOAD, gives=results.Run)
-def start_run(call: Call) -> Json:
-    """Begin a plan, an apply, a look at what runs, or the site's destruction."""
-    body, runtime = call.body, call.runtime
+def _permitted_options(call: Call) -> Json:
+    """Those that were given, if they fit the kind of run and the caller's role."""
+    body = call.body
     roles, known = _KINDS[body.kind]
     call.require(roles, f"start a run of the kind {body.kind}")
     options = {
@@ -96,6 +96,14 @@ def start_run(call: Call) -> Json:
         )
     if body.files and body.revision is not None:
         raise refusal("a run is for files or for a stored revision", "give one of the two")
+    return options
+
+
+@route("POST", "/v1/runs", READERS, body=RunOrder, status=202, largest=LARGEST_UPLOAD, gives=results.Run)
+def start_run(call: Call) -> Json:
+    """Begin a plan, an apply, a look at what runs, or the site's destruction."""
+    body, runtime = call.body, call.runtime
+    options = _permitted_options(call)
     if not body.files:
         revision = call.views(body.revision).revision
         # Applying an old revision brings back what it runs, just as reverting to it does.
@@ -170,13 +178,14 @@ def list_steps(call: Call) -> Json:
 @route("GET", "/v1/runs/{id}/events", READERS, query=Following, gives=results.Events)
 async def follow_run(call: Call) -> Json:
     """What has happened in a run, from an offset on. With a timeout, once there is something."""
-    query, first = call.query, list[str]()
+    query, first_state = call.query, None
 
     def read() -> Json:
+        nonlocal first_state
         events = events_of(run := _run(call), query.offset, query.limit)
-        first.extend([] if first else [state_of(run)])
+        first_state = first_state or state_of(run)
         asks = run["state"] == ASKING and run["id"] not in call.runtime.store.ledger(ANSWERS)
-        over = not is_live(run) or asks or state_of(run) != first[0]
+        over = not is_live(run) or asks or state_of(run) != first_state
         return {"items": events, "next": query.offset + len(events), "state": state_of(run), "over": over}
 
     found = await call.runtime.until(read, lambda found: found["items"] or found["over"], query.timeout)

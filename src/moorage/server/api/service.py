@@ -12,8 +12,9 @@ from moorage.server.api.runs import Waiting
 from moorage.server.background.requests import requests
 from moorage.server.web import openapi
 from moorage.server.web.paging import Paged, page
-from moorage.server.web.routes import ADMINS, ANYONE, READERS, TABLE, TOKENS, Call, Fields, Json, Name, route
+from moorage.server.web.routes import ADMINS, ANYONE, READERS, TABLE, TOKENS, Call, Fields, Name, route
 from moorage.site import standing
+from moorage.site.workspace import Json
 from moorage.store.tokens import DEFAULT_LIFETIME
 from moorage.views.stored import Views
 

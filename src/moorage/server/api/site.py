@@ -11,10 +11,10 @@ from msgspec.structs import asdict
 from moorage.server.api import results
 from moorage.server.api.hosts import Reading
 from moorage.server.api.values import Conditional
-from moorage.server.problems import malformed
 from moorage.server.web.paging import Paged, Whole, page, paged_changes
-from moorage.server.web.routes import ADMINS, OPERATORS, READERS, Call, Fields, Json, Name, Number, route
+from moorage.server.web.routes import ADMINS, OPERATORS, READERS, Call, Fields, Name, Number, route
 from moorage.server.web.uploads import LARGEST_UPLOAD, Upload, unpacked
+from moorage.site.workspace import Json
 
 
 class Between(Whole, frozen=True, kw_only=True):
@@ -75,9 +75,7 @@ def diff(call: Call) -> Json:
 @route("POST", "/v1/revisions/{revision}/revert", OPERATORS, query=Whole, body=Revert, gives=results.Committed)
 def revert(call: Call) -> Json:
     """Make a new revision with an old one's intent."""
-    if not ((number := call.path["revision"]).isascii() and number.isdecimal() and len(number) < 16):
-        raise malformed("the revision must be a number", "see /v1/revisions")
-    return paged_changes(call.site.revert(int(number), **asdict(call.body)), call.query)
+    return paged_changes(call.site.revert(call.revision_number(), **asdict(call.body)), call.query)
 
 
 @route("GET", "/v1/export", READERS, query=Export, gives=Json)

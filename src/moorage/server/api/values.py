@@ -11,8 +11,9 @@ from moorage.server.api import results
 from moorage.server.api.hosts import Reading
 from moorage.server.problems import forbidden, malformed, with_status
 from moorage.server.web.paging import Paged, Whole, page, paged_changes
-from moorage.server.web.routes import ADMINS, OPERATORS, OWNERS, READERS, Call, Fields, Json, Name, Number, Wait, route
+from moorage.server.web.routes import ADMINS, OPERATORS, OWNERS, READERS, Call, Fields, Name, Number, Wait, route
 from moorage.site.showing import home_of, known_component
+from moorage.site.workspace import Json
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
 from moorage.views.edits import Typed

@@ -7,12 +7,12 @@ from typing import Any
 from moorage.base.errors import Fault, Stale
 from moorage.engine.commit import expect
 from moorage.reconcile.ledger import GRANTS
-from moorage.server.background.recent import Json
 from moorage.server.background.runs import ASKING, QUEUED, Interrupted, Recorder
 from moorage.server.runtime import Runtime
 from moorage.server.web.uploads import Upload, unpacked
 from moorage.server.workspace import ServedWorkspace
 from moorage.site import Site, holds
+from moorage.site.workspace import Json
 from moorage.store.leases import Busy, holder
 from moorage.store.table import REMOVED
 

@@ -6,11 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from moorage.base.errors import Absent, Fault
+from moorage.site.workspace import Json
 from moorage.store.blobs import Ref, load_all
 from moorage.store.store import Snapshot, Store
 from moorage.store.table import REMOVED, Table
-
-Json = dict[str, Any]
 
 
 def new_id() -> str:
@@ -23,17 +22,14 @@ class RecentRecords:
 
     def __init__(self, store: Store, noun: str, keep: int, is_open: Callable[[Json], bool]) -> None:
         self._store, self._noun, self._keep, self._is_open = store, noun, keep, is_open
-        self.section = f"{noun}s"
+        self._section = f"{noun}s"
 
     def get(self, identifier: str) -> Json:
-        ref = self._store.consistently(lambda it: (ref := self._table(it).get(identifier)) and ref.load())
-        if not ref:
-            raise Absent(
-                Fault(
-                    None, f"there is no {self._noun} with that id", f"only the newest {self._keep} of a kind are kept"
-                )
-            )
-        return dict(ref)
+        record = self._store.consistently(lambda it: (ref := self._table(it).get(identifier)) and ref.load())
+        if not record:
+            cure = f"only the newest {self._keep} of a kind are kept"
+            raise Absent(Fault(None, f"there is no {self._noun} with that id", cure))
+        return dict(record)
 
     def newest_first(self) -> list[Json]:
         def read(snapshot: Snapshot) -> list[Json]:
@@ -50,11 +46,11 @@ class RecentRecords:
         """Each kind has its own share, so that looks cannot crowd out the record of an apply."""
         alike = [each for each in self.newest_first() if each.get("kind") == record.get("kind")]
         old = [each["id"] for each in alike[self._keep - 1 :] if not self._is_open(each)]
-        self._store.record({self.section: dict.fromkeys(old, REMOVED) | {record["id"]: Ref(record)}})
+        self._store.record({self._section: dict.fromkeys(old, REMOVED) | {record["id"]: Ref(record)}})
 
     def update(self, old: Json, **changes: Any) -> None:
         if any(old.get(key) != value for key, value in changes.items()):
-            self._store.record({self.section: {old["id"]: Ref(old | changes)}})
+            self._store.record({self._section: {old["id"]: Ref(old | changes)}})
 
     def _table(self, snapshot: Snapshot) -> Table[Any]:
-        return snapshot.root.ledger.get(self.section, Table())
+        return snapshot.root.ledger.get(self._section, Table())

@@ -12,12 +12,13 @@ from moorage.engine.protocol import Step
 from moorage.engine.schedule import FAILED, Entry
 from moorage.orchestrator.access import SiteAccess
 from moorage.orchestrator.queue import Write
-from moorage.server.background.recent import Json, RecentRecords, new_id
+from moorage.server.background.recent import RecentRecords, new_id
 from moorage.server.log import log, log_bug
 from moorage.server.problems import problem
 from moorage.server.runtime import Runtime
 from moorage.server.workspace import ServedWorkspace
 from moorage.site import holds, standing
+from moorage.site.workspace import Json
 from moorage.store.leases import holder
 from moorage.store.store import Store
 

@@ -10,10 +10,11 @@ from moorage.base.moments import moment
 from moorage.engine.protocol import Step
 from moorage.engine.schedule import READY, Entry
 from moorage.reconcile.progress import Progress
-from moorage.server.background.recent import Json, RecentRecords, new_id
+from moorage.server.background.recent import RecentRecords, new_id
 from moorage.server.log import log
 from moorage.server.problems import problem
 from moorage.server.runtime import Runtime
+from moorage.site.workspace import Json
 from moorage.store.blobs import Ref
 from moorage.store.driver import StoreError
 from moorage.store.store import Store
@@ -70,19 +71,24 @@ class Recorder(Progress):
     """A thread of its own writes what has gathered, so no step waits for that. `check` may raise between rounds."""
 
     def __init__(self, runtime: Runtime, kind: str, author: str, check: Callable[[], None] = lambda: None) -> None:
-        self.id, self.refused, state = new_id(), False, QUEUED if kind in ("apply", "destroy") else RUNNING
+        state = QUEUED if kind in ("apply", "destroy") else RUNNING
+        self.id, self.refused = new_id(), False
         self._runtime, self._records, self._check = runtime, runs(runtime.store), check
         self._lock, self._over = threading.Lock(), threading.Event()
         self._events: list[Json] = []
         self._changes: Json = {}
         self._reasons: list[str] = []
         self.first: Json = dict.fromkeys((*_PUBLIC, "plan", "result")) | {
+            "id": self.id,
+            "kind": kind,
+            "author": author,
+            "server": runtime.name,
+            "state": state,
+            "began": moment(time.time()),
+            "beat": time.time(),
             "events": 0,
             "chunks": [],
-            "beat": time.time(),
         }
-        self.first |= {"id": self.id, "kind": kind, "author": author, "server": runtime.name, "state": state}
-        self.first["began"] = moment(time.time())
         self._records.add(self.first)
         self._writer = threading.Thread(target=self._keep, daemon=True)
         self._writer.start()
@@ -151,7 +157,7 @@ class Recorder(Progress):
         try:
             # It is read back, so that what has been stored is not encoded again.
             run = self._records.get(self.id)
-            chunks = run["chunks"] + [[len(events), Ref(events)]] * bool(events)
+            chunks = [*run["chunks"], [len(events), Ref(events)]] if events else run["chunks"]
             self._records.update(run, **changes, chunks=chunks, events=run["events"] + len(events), beat=time.time())
             if last and self.answer() is not None:
                 self._runtime.store.record({ANSWERS: {self.id: REMOVED}})

@@ -8,9 +8,10 @@ from moorage.server.api.results import Page
 from moorage.server.console import catalog, results
 from moorage.server.problems import malformed
 from moorage.server.web.paging import Paged, page
-from moorage.server.web.routes import READERS, Call, Fields, Json, Name, route
+from moorage.server.web.routes import READERS, Call, Fields, Name, route
 from moorage.site.reading import summary
 from moorage.site.showing import home_of, known_component
+from moorage.site.workspace import Json
 from moorage.store.revision import Revision
 from moorage.views.model import SITE
 from moorage.views.stored import Views
@@ -111,9 +112,9 @@ def get_setting(call: Call) -> Json:
 
 def _revisions(call: Call) -> tuple[Revision | None, Revision]:
     """The one before, unless it has been pruned, and the one that is named."""
-    if not ((text := call.path["revision"]).isascii() and text.isdecimal() and len(text) < 16 and int(text)):
+    if not (number := call.revision_number()):
         raise malformed("the revision must be a number from 1 on", "see /v1/revisions")
-    number, store = int(text), call.runtime.store
+    store = call.runtime.store
     revision = store.revision(number)
     return store.revision(number - 1) if number == 1 or number > call.state.root.first else None, revision
 

@@ -22,7 +22,8 @@ from moorage.server.console.disks import outcomes, tally
 from moorage.server.console.status_cache import OLDEST, OLDEST_DISKS, Disks, StatusCache
 from moorage.server.console.status_routes import cache_of, disk_fields, drawn, orders_of
 from moorage.server.web.paging import Paged, page
-from moorage.server.web.routes import READERS, Call, Fields, Json, route
+from moorage.server.web.routes import READERS, Call, Fields, route
+from moorage.site.workspace import Json
 from moorage.store.intent import OVERRIDES
 from moorage.views.stored import Views
 
@@ -116,9 +117,8 @@ def _preview(call: Call, draft: Draft, spec: Spec, names: list[str]) -> Json:
     fates, rows = outcomes(draft, spec, seen), list[Json]()
     for name in names:
         known = cache.disks.get(name, Disks())
-        row: Json = {"name": name, "error": known.error} | disk_fields(
-            name, known._replace(state=seen.get(name)), orders
-        )
+        fields = disk_fields(name, known._replace(state=seen.get(name)), orders)
+        row: Json = {"name": name, "error": known.error} | fields
         row["disks"] = row["disks"] and [it | fates[name].get(it["path"], {}) for it in drawn(row["disks"]) or ()]
         rows.append(row | tally(row["disks"] or []))
     absent = {path for name, host in seen.items() for path in fates[name].keys() - {disk.path for disk in host.disks}}

@@ -15,7 +15,7 @@ from moorage.server.api.results import (
     Value,
 )
 from moorage.server.console.stages import Stage
-from moorage.server.web.routes import Json
+from moorage.site.workspace import Json
 
 Kind = Literal["ceph", "tasks"]
 

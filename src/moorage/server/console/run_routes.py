@@ -5,10 +5,11 @@ from moorage.server.background.runs import events_of, is_live, runs, shown_run
 from moorage.server.console import results, stages
 from moorage.server.console.status_routes import Staged
 from moorage.server.web.paging import Paged, page
-from moorage.server.web.routes import READERS, Call, Json, route
+from moorage.server.web.routes import READERS, Call, route
+from moorage.site.workspace import Json
 
 
-def _standing(call: Call) -> tuple[Json, Json]:
+def _so_far(call: Call) -> tuple[Json, Json]:
     """The run, and its result, or what of one is known so far."""
     run = runs(call.runtime.store).get(call.path["id"])
     if run["result"]:
@@ -20,7 +21,7 @@ def _standing(call: Call) -> tuple[Json, Json]:
 @route("GET", "/v1/runs/{id}/stages", READERS, gives=results.RunStages)
 def get_stages(call: Call) -> Json:
     """A run, with how many of its steps are in each stage now, on how many hosts."""
-    run, result = _standing(call)
+    run, result = _so_far(call)
     shown, steps = shown_run(run), result["steps"]
     shown["summary"] = shown["summary"] and {key: it for key, it in shown["summary"].items() if type(it) is not list}
     hosts = len({step["host"] for step in steps if step["state"] != "failed"})
@@ -31,10 +32,10 @@ def get_stages(call: Call) -> Json:
 @route("GET", "/v1/runs/{id}/stages/steps", READERS, query=Staged, gives=Page[Step])
 def list_staged_steps(call: Call) -> Json:
     """Those of some stages, by host."""
-    return page(stages.by_host(_standing(call)[1]["steps"], call.query.stage.split(",")), call.query)
+    return page(stages.by_host(_so_far(call)[1]["steps"], call.query.stage.split(",")), call.query)
 
 
 @route("GET", "/v1/runs/{id}/stages/targets", READERS, query=Paged, gives=Page[results.Target])
 def list_targets(call: Call) -> Json:
     """What its steps that have not run would destroy."""
-    return page(stages.targets(_standing(call)[1]["steps"]), call.query)
+    return page(stages.targets(_so_far(call)[1]["steps"]), call.query)

@@ -95,8 +95,10 @@ class StatusCache:
             self._took = self._ended - began
 
     def _keep_disks(self, status: Status) -> None:
-        for name, specs in status.scene.wanted.osds.items() if status.scene else ():
-            if status.scene and name in status.scene.fit:
+        if not status.scene:
+            return
+        for name, specs in status.scene.wanted.osds.items():
+            if name in status.scene.fit:
                 self.disks[name] = Disks(status.time, status.scene.fit[name], frozenset(paths_of(specs)), status.time)
             elif name in status.unreachable:
                 self._note_failure(name, status.unreachable[name])
@@ -106,12 +108,11 @@ class StatusCache:
 
     def look_at_disks(self, hosts: Mapping[str, Host], paths: list[str]) -> None:
         """Now, while the caller waits."""
-        desk = SiteAccess(self._workspace(), self._options._replace(patience=min(self._options.patience, _PATIENCE)))
-        for name, reply in desk.ask(hosts, host_call("host:disks", paths=paths), "looking at its disks").items():
+        access = SiteAccess(self._workspace(), self._options._replace(patience=min(self._options.patience, _PATIENCE)))
+        for name, reply in access.ask(hosts, host_call("host:disks", paths=paths), "looking at its disks").items():
             if reply.state == "done":
-                self.disks[name] = Disks(
-                    now := time.time(), msgspec.convert(reply.value, HostState), frozenset(paths), now
-                )
+                now = time.time()
+                self.disks[name] = Disks(now, msgspec.convert(reply.value, HostState), frozenset(paths), now)
             else:
                 self._note_failure(name, reply.error)
 

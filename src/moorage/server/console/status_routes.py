@@ -17,8 +17,9 @@ from moorage.server.console.disks import disk_rows
 from moorage.server.console.status import Status, is_sound
 from moorage.server.console.status_cache import Disks, StatusCache
 from moorage.server.web.paging import Paged, page
-from moorage.server.web.routes import READERS, Call, Json, Name, route
+from moorage.server.web.routes import READERS, Call, Name, route
 from moorage.site.showing import known_host
+from moorage.site.workspace import Json
 from moorage.views.stored import Views
 
 _STAGE = f"({'|'.join(get_args(stages.Stage))})"

@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from moorage.server.problems import Problem
-from moorage.server.web.routes import Json, Route
+from moorage.server.web.routes import Route
+from moorage.site.workspace import Json
 
 _PARAMETER = re.compile(r"\{(\w+)(:\w+)?\}")
 

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from moorage.server.web.routes import Fields, Json, Number
+from moorage.server.web.routes import Fields, Number
+from moorage.site.workspace import Json
 
 Limit = Annotated[int, Meta(ge=1, le=10_000)]
 

@@ -7,14 +7,13 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 from msgspec import Meta, Struct
 from starlette.requests import Request
 
-from moorage.server.problems import forbidden
+from moorage.server.problems import forbidden, malformed
 from moorage.server.runtime import Lane, Runtime, State
 from moorage.server.workspace import ServedWorkspace
 from moorage.site import Site
 from moorage.store.tokens import ADMIN, HOST, OPERATOR, OWNER, READER, Token
 from moorage.views.stored import Views
 
-Json = dict[str, Any]
 Handler = TypeVar("Handler", bound=Callable[["Call"], Any])
 
 ANYONE: frozenset[str] = frozenset()
@@ -111,6 +110,12 @@ class Call:
         """Those of a revision, by default the newest, of which there must be one."""
         head = self.state.head
         return Views.of(head if head.number and at in (None, head.number) else self.workspace.committed(at))
+
+    def revision_number(self) -> int:
+        """The one in the path."""
+        if not ((text := self.path["revision"]).isascii() and text.isdecimal() and len(text) < 16):
+            raise malformed("the revision must be a number", "see /v1/revisions")
+        return int(text)
 
     def require(self, roles: frozenset[str], doing: str) -> None:
         if self.token.kind not in roles:

@@ -4,9 +4,9 @@ import { to } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { capitalized, size } from "../lib/format.js";
 import { capacity, census, legend, strip } from "../widgets/disks.js";
+import { freshness, onceSeen } from "../widgets/freshness.js";
 import { from, paged } from "../widgets/paged.js";
 import { badge, card, empty, heading, link, muted, tags } from "../widgets/parts.js";
-import { freshness, onceSeen } from "../widgets/freshness.js";
 import { table, whole } from "../widgets/table.js";
 import { age } from "../widgets/time.js";
 

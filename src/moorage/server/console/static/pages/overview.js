@@ -6,11 +6,11 @@ import { h } from "../lib/dom.js";
 import { capitalized, counted, number, size } from "../lib/format.js";
 import { mayOperate, state } from "../lib/state.js";
 import { action } from "../widgets/dialog.js";
+import { freshness, onceSeen } from "../widgets/freshness.js";
 import { icon } from "../widgets/icons.js";
 import { requestLine } from "../widgets/orders.js";
 import { badge, card, empty, facts, gauge, heading, line, link, muted, notice, tile } from "../widgets/parts.js";
 import { following, region } from "../widgets/region.js";
-import { freshness, onceSeen } from "../widgets/freshness.js";
 import { stepName } from "../widgets/steps.js";
 import { age } from "../widgets/time.js";
 import { runLine } from "./runs.js";
@@ -142,7 +142,7 @@ function heldUpCard() {
 
 function reconcilerFacts(reconciler) {
   const [tone, words] = RECONCILER[reconciler.state];
-  const { paused, checked, next, error, run } = reconciler;
+  const { paused, checked, next, error, run, waiting } = reconciler;
   const toggle = action("button.small", paused ? [icon("play"), "Resume"] : [icon("pause"), "Pause"], () =>
     post(`/reconciler/${paused ? "resume" : "pause"}`),
   );
@@ -154,6 +154,7 @@ function reconcilerFacts(reconciler) {
         State: [badge(tone, reconciler.state), " ", muted(words)],
         Paused: paused && [`by ${paused.by}, `, age(paused.time)],
         "Last look": checked && [age(checked), next && !paused && [muted(" · the next "), muted(age(next))]],
+        "Waits for": waiting.length > 0 && waiting.map((text) => h("div.value", text)),
         Cause: error && h("span.value", error, " ", run && link(to.run(run), "See the run")),
       }),
     ),

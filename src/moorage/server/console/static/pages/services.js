@@ -6,6 +6,7 @@ import { h } from "../lib/dom.js";
 import { capitalized, counted, number } from "../lib/format.js";
 import { mayOperate } from "../lib/state.js";
 import { action, ask, toast } from "../widgets/dialog.js";
+import { freshness, onceSeen } from "../widgets/freshness.js";
 import { order, orderButton, requestLine } from "../widgets/orders.js";
 import { from, paged } from "../widgets/paged.js";
 import {
@@ -24,7 +25,6 @@ import {
   tags,
 } from "../widgets/parts.js";
 import { following, region } from "../widgets/region.js";
-import { freshness, onceSeen } from "../widgets/freshness.js";
 import { table, whole } from "../widgets/table.js";
 import { unitList } from "../widgets/units.js";
 

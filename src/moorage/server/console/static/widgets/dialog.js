@@ -17,7 +17,7 @@ export function toast(tone, text) {
 }
 
 /** Keep a button from being pressed twice while its work goes on. */
-export async function working(button, work) {
+async function working(button, work) {
   if (button.ariaDisabled === "true") return;
   const spinner = icon("busy");
   button.ariaDisabled = "true";

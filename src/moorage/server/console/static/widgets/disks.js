@@ -18,7 +18,7 @@ function useOf(disk) {
   return disk.role ? (disk.role === "data" ? "data" : "aside") : disk.use;
 }
 
-export function useWords(disk) {
+function useWords(disk) {
   return disk.osds?.length ? disk.osds.map((id) => `osd.${id}`).join(", ") : USES[useOf(disk)];
 }
 

@@ -30,7 +30,7 @@ export function stepName(step) {
   return step.component ? `${step.component}.${step.task}` : "";
 }
 
-export function stepRow(step, unfolded = false) {
+function stepRow(step, unfolded = false) {
   const tone = step.destroys || REMOVING.includes(step.action) ? "bad" : ADDING.includes(step.action) ? "good" : "warn";
   // That it needs a grant is said by where it stands, in words that fit the console.
   const reason = !step.reason?.startsWith("needs --allow-destroy") && step.reason;

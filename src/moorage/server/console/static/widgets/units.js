@@ -14,7 +14,7 @@ const VERBS = {
   stop: "It stays stopped until it is started again. This is refused if data would become unavailable.",
 };
 
-export function unitTone(unit) {
+function unitTone(unit) {
   return TONES[unit.state] ?? "warn";
 }
 
