@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import getpass
+import os
 import socket
 import subprocess
 import threading
@@ -10,6 +11,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+SSHD = "/usr/sbin/sshd"
 ADDRESSES = [f"127.0.0.{number}" for number in range(1, 11)]
 
 
@@ -32,6 +34,9 @@ def serving(folder: Path, state: Path, delay: float = 0.0) -> Iterator[tuple[Pat
     for name in ("key", "host_key"):
         if not (folder / name).exists():
             subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / name], check=True)
+    if os.geteuid() == 0:
+        # As root it needs this folder, which only its own service makes.
+        Path("/run/sshd").mkdir(0o755, exist_ok=True)
     port = _free_port()
     settings = [
         *(f"ListenAddress {address}:{port}" for address in ADDRESSES),
@@ -41,7 +46,7 @@ def serving(folder: Path, state: Path, delay: float = 0.0) -> Iterator[tuple[Pat
         f"SetEnv MOORAGE_STATE_DIR={state} HOME={folder}",
     ]
     (folder / "sshd_config").write_text("\n".join(settings) + "\n")
-    with subprocess.Popen(["/usr/sbin/sshd", "-De", "-f", folder / "sshd_config"], stderr=subprocess.DEVNULL) as sshd:
+    with subprocess.Popen([SSHD, "-De", "-f", folder / "sshd_config"], stderr=subprocess.DEVNULL) as sshd:
         try:
             _await(port)
             line = Line(port, delay) if delay else None
@@ -55,7 +60,7 @@ def _await(port: int) -> None:
         with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
             return
         time.sleep(0.05)
-    raise SystemExit("sshd has not started; as root it needs the folder /run/sshd")
+    raise SystemExit("sshd has not started")
 
 
 class Line:

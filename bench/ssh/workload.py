@@ -54,7 +54,6 @@ def ansible(folder: Path, hosts: dict[str, str], tasks: int, out: Path, config: 
     (folder / "play.yml").write_text(json.dumps([play]))
     (folder / "hosts").write_text("".join(f"{name} ansible_host={address}\n" for name, address in hosts.items()))
     sharing = f"-F {config} -o ControlMaster=auto -o ControlPersist=2s"
-    settings = (
-        f"[defaults]\nforks=10\n[ssh_connection]\npipelining=true\nssh_args={sharing}\ncontrol_path_dir={folder}\n"
-    )
-    (folder / "ansible.cfg").write_text(settings)
+    general = f"[defaults]\nforks=10\nremote_tmp={folder}/tmp\n"
+    ssh = f"[ssh_connection]\npipelining=true\nssh_args={sharing}\ncontrol_path_dir={folder}\n"
+    (folder / "ansible.cfg").write_text(general + ssh)

@@ -83,7 +83,7 @@ def test_one_that_died_is_seen_and_started(served):
     ("service", "cause"),
     [
         ("{run: [sh, -c, 'echo bad option; exit 1']}", "ended just after it started"),
-        ("{run: [no-such-program]}", "no such program"),
+        ("{run: [no-such-program]}", "cannot run no-such-program: No such file"),
         ("{run: [sleep, '60'], ready: {command: ['false'], timeout: 0.3}}", "not ready within 0.3 s"),
     ],
 )

@@ -61,7 +61,16 @@ def test_the_checker_finds_a_rerun_that_does_not_wait(box, monkeypatch):
     assert "1" in box.read("ends").split()
 
 
-def test_such_a_program_is_still_killed_when_its_time_is_up(box):
+def test_a_program_never_runs_if_its_helper_dies_before_noting_it(box, monkeypatch):
+    box.tasks("- {name: c, command: {run: [sh, -c, 'echo >> runs']}}")
+    with monkeypatch.context() as patch:
+        noting = '    with suppress(OSError), open(path, "wb"'
+        plant(patch, "moorage.hosts.remote.processes", noting, f"    time.sleep(0.2); os._exit(1)\n{noting}")
+        assert "the connection was lost" in failure(box.apply())
+    assert (box.converge(), box.read("runs")) == (["app.c"], "\n")
+
+
+def test_the_program_of_a_dead_helper_is_still_killed_when_its_time_is_up(box):
     with_an_orphan(box, timeout=1)
     orphan = box.read("begun")
     box.tasks("- {name: other, file: {path: other}}").converge()

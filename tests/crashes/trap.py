@@ -71,6 +71,10 @@ def _program(verb, words):
     return "" if shown.startswith(_QUERIES) else f"{verb} {shown}"
 
 
+def _behind_the_gate(words):
+    return words[4:] if words[3:4] == ["moorage"] else words
+
+
 def _monitor_command(session, prefix, payload="", **arguments):
     reads = ("dump", "ls", "get", "get-key", "getmap", "help", "quorum_status", "safe-to-destroy")
     return "" if prefix.split()[-1] in reads else f"ceph {prefix}"
@@ -81,18 +85,19 @@ def set_in(helper):
     for name in _CALLS.split():
         trap.around(os, name, _on_file(name))
     trap.around(os, "open", _creation)
-    # After its start and before its end, a program is at work, and outlives a helper that dies.
-    trap.around(subprocess.Popen, "__init__", lambda _, words, *__, **___: _program("start", words))
-    trap.around(subprocess.Popen, "__exit__", lambda process, *_: _program("end", process.args))
+    trap.around(subprocess.Popen, "__exit__", lambda process, *_: _program("end", _behind_the_gate(process.args)))
 
     def opening():
         trap.line = open_line()
         return trap.line
 
-    def installing(name, source):
-        install(name, source)
-        if name.endswith("ceph.remote.session"):
-            trap.around(sys.modules[name].Session, "send", _monitor_command)
+    def installing(module, source):
+        install(module, source)
+        if module.__name__.endswith("hosts.remote.programs"):
+            # After its start and before its end, a program is at work, and outlives a helper that dies.
+            trap.around(module, "start", lambda words, *_, **__: _program("start", words))
+        if module.__name__.endswith("ceph.remote.session"):
+            trap.around(module.Session, "send", _monitor_command)
 
     def answering(context, call):
         if not call["writes"]:

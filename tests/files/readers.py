@@ -11,6 +11,7 @@ from moorage.ceph.drives.offline import read_specs
 from moorage.cloud.settings import config
 from moorage.site import Site
 from moorage.tasks.jobs import Jobs
+from moorage.tasks.rendering import Renderings
 from moorage.views.stored import Views
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -30,7 +31,7 @@ def site(path):
     with Site(path.parent) as opened:
         opened.commit()
         views = Views.of(opened._workspace.committed())
-        jobs = Jobs(views, {}, Path("/"))
+        jobs = Jobs(views, {}, Renderings(Path("/")))
         tasks = [(each.task.once, item.args) for each in jobs.on("app", "web1") for item in each.items]
         return views.site_name, _placeless(views.hosts.whole()), opened.render(), tasks, jobs.serial("app")
 

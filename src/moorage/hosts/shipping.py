@@ -1,10 +1,11 @@
-"""The source of the remote modules, in the order in which a host must load them."""
+"""The source of the remote modules, and which others each may import."""
 
 import re
 from functools import cache
 from pathlib import Path
 
-_IMPORT = re.compile(r"^from (moorage\.\w+\.remote\.\w+) import", re.MULTILINE)
+# In an import, or in a text of the form `MODULE:NAME`.
+_IMPORT = re.compile(r'(?:^from |")(moorage\.\w+\.remote\.\w+)(?: import|:\w+")', re.MULTILINE)
 
 
 @cache

@@ -1,17 +1,21 @@
 """Preparing and storing a change, whatever it came from."""
 
 from collections.abc import Callable, Collection
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from moorage.base.errors import Fault, Faults
 from moorage.engine.commit import Committed, Edit, commit, expect, prepare
 from moorage.site.showing import shown_changes, visible_changes
 from moorage.site.workspace import Json, Workspace
+from moorage.store.intent import Intent
 from moorage.store.revision import Revision
 from moorage.store.store import Edits
 from moorage.views.model import Source
 from moorage.views.outside import Outside
 from moorage.views.propagate import Outcome
+
+if TYPE_CHECKING:
+    from moorage.engine.protocol import Kind
 
 Generating = Literal["all", "secrets", "none"]
 
@@ -23,6 +27,11 @@ class Changer:
         self.workspace = workspace
         self.warnings: dict[Fault, None] = {}
         self._answers: dict[str, Any] = {}
+        self._kinds: dict[str, Kind] = {}
+
+    def kinds(self, intent: Intent, owned: frozenset[str] = frozenset()) -> "list[Kind]":
+        """The same objects throughout, since a kind may keep what it has worked out."""
+        return [self._kinds.setdefault(kind.name, kind) for kind in self.workspace.kinds(intent, owned)]
 
     def prepare(
         self,
@@ -34,7 +43,7 @@ class Changer:
         secrets: bool = True,
     ) -> Outcome:
         faults, outside = Faults(), Outside(generate, self._fetch, refresh, secrets, self.workspace.vet)
-        outcome = prepare(old, edit, self.workspace.kinds, outside, faults)
+        outcome = prepare(old, edit, self.kinds, outside, faults)
         self.warnings |= dict.fromkeys(faults.warnings)
         return outcome
 

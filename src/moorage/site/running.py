@@ -49,7 +49,7 @@ def visiting(
     root, ledger = workspace.store.root(), Ledger(workspace.store)
     for section, entries in (edits or {}).items():
         ledger.edit(section, entries)
-    kinds = [Facts(), *workspace.kinds(revision.intent, frozenset(name for name in ledger.sections if ledger[name]))]
+    kinds = [Facts(), *changer.kinds(revision.intent, frozenset(name for name in ledger.sections if ledger[name]))]
     selection = _selection(views, ledger, options)
 
     def learn(known: Revision, outputs: Outputs) -> Revision:

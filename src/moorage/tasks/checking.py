@@ -139,9 +139,9 @@ def check_host(host: str, rendered: Mapping[str, list[Rendered]], managed: Manag
                 identity = DRIVERS[task.driver].identity(item.args)
                 there, other, first = managed.get(identity, ("", "", task))
                 if there == host or (there and item.args.get("state") != "directory"):
-                    label = DRIVERS[task.driver].label(item.shown)
                     where = f"at {first.at}" if there == host else f"on {there}, which is the same machine"
-                    faults.add(task.at, f"task {name} manages {label}, as does {other} {where}", "keep one", host=host)
+                    message = f"task {name} manages {item.label}, as does {other} {where}"
+                    faults.add(task.at, message, "keep one", host=host)
                 elif identity:
                     managed[identity] = host, name, task
 

@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from moorage.base.values import shown
@@ -12,7 +11,7 @@ from moorage.tasks.drivers import DRIVERS
 from moorage.tasks.model import KIND, Work
 from moorage.tasks.remote.files import LONGEST_DIFF
 from moorage.tasks.remote.piece import PREFIX, stamp_key
-from moorage.tasks.rendering import Item, Rendered, Renderer, digest_of
+from moorage.tasks.rendering import Item, Rendered, Renderings, digest_of
 from moorage.views.stored import Views
 
 REMOTE = "moorage.tasks.remote.jobs"
@@ -38,12 +37,13 @@ def identities(situation: Situation) -> dict[str, str]:
 class Jobs:
     """All of one revision's tasks. Each is rendered when it is first needed."""
 
-    def __init__(self, views: Views, names: dict[str, str], base: Path) -> None:
-        self.views, self.names, self._base = views, names, base
+    def __init__(self, views: Views, names: dict[str, str], renderings: Renderings) -> None:
+        self.views, self.names, self._renderings = views, names, renderings
         self.works = works_of(views)
         self._rendered: dict[tuple[str, str], list[Rendered]] = {}
-        self._overruns: dict[tuple[str, str], Rendered] = {}
+        self._overruns: dict[str, dict[str, Rendered]] = {}
         self._chosen: dict[tuple[str, str], str] = {}
+        self._outputs: dict[str, dict[str, list[str]]] = {}
         self._wanted: dict[str, set[str]] = {}
 
     @cached_property
@@ -73,11 +73,8 @@ class Jobs:
 
     def _all(self, component: str, host: str) -> list[Rendered]:
         if (component, host) not in self._rendered:
-            renderer = Renderer(self.views, component, host, self._base)
-            tasks = self.works[component].tasks
-            found = [self._overruns.get((component, task.name)) or renderer.render(task) for task in tasks]
-            self._overruns |= {(component, each.task.name): each for each in found if each.overran}
-            self._rendered[component, host] = found
+            tasks, overruns = self.works[component].tasks, self._overruns.setdefault(component, {})
+            self._rendered[component, host] = self._renderings.of(self.views, component, host, tasks, overruns)
         return self._rendered[component, host]
 
     def serial(self, component: str) -> int:
@@ -87,8 +84,12 @@ class Jobs:
 
     def outputs(self, component: str, task: str) -> list[str]:
         """The settings that hold what a task printed."""
-        settings = self.views.templates[component].settings.items()
-        return [name for name, setting in settings if setting.output and setting.output.task == task]
+        if component not in self._outputs:
+            by_task = self._outputs[component] = {}
+            for name, setting in self.views.templates[component].settings.items():
+                if setting.output:
+                    by_task.setdefault(setting.output.task, []).append(name)
+        return self._outputs[component].get(task, [])
 
     def key(self, component: str, rendered: Rendered, item: Item) -> str:
         task = rendered.task
@@ -124,7 +125,7 @@ class Jobs:
             elif stamps and watched in stamps:
                 watches.append([verb, watched, stamps[watched]])
         items = [
-            {"key": self.key(component, rendered, item), "label": DRIVERS[task.driver].label(item.shown)}
+            {"key": self.key(component, rendered, item), "label": item.label}
             | {"digest": item.digest, "args": _args(rendered, item, content=stamps is not None)}
             for item in rendered.items
         ]

@@ -12,6 +12,7 @@ from moorage.tasks.jobs import Jobs, identities, works_of
 from moorage.tasks.model import KIND
 from moorage.tasks.observing import Observed, probes
 from moorage.tasks.planning import Planner
+from moorage.tasks.rendering import Renderings
 from moorage.views.model import Template
 from moorage.views.stored import Views
 
@@ -20,7 +21,7 @@ class Tasks:
     name = KIND
 
     def __init__(self, base: Path) -> None:
-        self._base = base
+        self._renderings = Renderings(base)
         self._last: Jobs | None = None
 
     def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
@@ -28,7 +29,7 @@ class Tasks:
 
     def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
         unfit = check_declarations(works_of(views), views.templates.whole(), faults)
-        jobs = Jobs(views, {}, self._base)
+        jobs = Jobs(views, {}, self._renderings)
         placed = {name: members for name, members in jobs.members.items() if name not in unfit}
         concerned = {host for members in placed.values() for host in members if hosts is None or host in hosts}
         views.rows(concerned)
@@ -60,10 +61,7 @@ class Tasks:
         return Planner(jobs, situation, Observed(jobs, observation)).outlooks(chosen)
 
     def _jobs(self, situation: Situation) -> Jobs:
-        """Rendering is kept for as long as the views are the same."""
-        names = identities(situation)
-        if not self._last or self._last.views is not situation.views:
-            self._last = Jobs(situation.views, names, self._base)
-        # Only components that have gone come and go here; those that are declared keep their names.
-        self._last.names = names
-        return self._last
+        jobs, names = self._last, identities(situation)
+        if not jobs or jobs.views is not situation.views or jobs.names != names:
+            jobs = self._last = Jobs(situation.views, names, self._renderings)
+        return jobs

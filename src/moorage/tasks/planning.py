@@ -167,7 +167,7 @@ class Planner:
             step, call=jobs.call(component, host, rendered, stamps, refresh=refresh or retry), follows=follows
         )
         if not loud:
-            return replace(step, summary=DRIVERS[task.driver].label(rendered.items[0].shown), quiet=True)
+            return replace(step, summary=rendered.items[0].label, quiet=True)
         return replace(described(step, rendered, findings, marks), form=jobs.form(component, host, rendered))
 
     def _findings(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str]) -> list[Finding | None]:
@@ -205,4 +205,4 @@ def _item(component: str, host: str, rendered: Rendered, step: Step | None) -> I
         state = "pending" if rendered.pending else "stopped" if step.action == "start" else "drifted"
         return Item(component, host, task.name, state, f"{step.action} {step.summary}")
     state = "running" if task.driver in ("service", "container") else "ok"
-    return Item(component, host, task.name, state, DRIVERS[task.driver].label(rendered.items[0].shown))
+    return Item(component, host, task.name, state, rendered.items[0].label)

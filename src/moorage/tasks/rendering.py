@@ -10,7 +10,7 @@ import msgspec
 
 from moorage.base.errors import Fault, Position
 from moorage.base.fields import kind_of
-from moorage.base.values import Pending, Secret
+from moorage.base.values import Pending, Secret, same
 from moorage.tasks.drivers import DRIVERS, VIEW_AS_INPUT, Args
 from moorage.tasks.model import Task
 from moorage.views.language.links import Link, compile_link, compile_text
@@ -33,6 +33,8 @@ class Item(NamedTuple):
     digest: str
     suffix: str
     """Tells the items of `each` apart."""
+    label: str
+    """What a plan calls it."""
 
 
 class Rendered(NamedTuple):
@@ -151,7 +153,7 @@ class Renderer:
         shown = self._shown(task) if secret else written
         if task.input and "content" in args:
             shown["content"] = "<secret>\n" if "input" in secret else args["content"]
-        return Item(self._located(task, args), shown, frozenset(secret), digest, suffix)
+        return Item(self._located(task, args), shown, frozenset(secret), digest, suffix, driver.label(shown))
 
     def _shown(self, task: Task) -> Args:
         shown = {}
@@ -178,6 +180,30 @@ class Renderer:
             args[key] = os.path.normpath(path).replace("//", "/")
         default = "/" if "user" in args else folder if self._local else ""
         return args | {"cwd": args.get("cwd", default), "component": self._scope.component}
+
+
+class Renderings:
+    """Keeps each host's tasks while all that they are made from is the same, in whichever revision.
+
+    One `apply` checks and plans its revision twice: as a preview, and then as committed.
+    """
+
+    def __init__(self, base: Path) -> None:
+        self._base = base
+        self._kept: dict[tuple[str, str], tuple[list[Any], list[Rendered]]] = {}
+
+    def of(
+        self, views: Views, component: str, host: str, tasks: tuple[Task, ...], overruns: dict[str, Rendered]
+    ) -> list[Rendered]:
+        """`overruns` are the tasks that passed a limit on another host, and are not tried again."""
+        inputs = [list(tasks), views.view(component, host), views.hosts[host], facts_of(views.revision, host)]
+        before, found = self._kept.get((component, host), (None, []))
+        if not same(before, inputs) or any(each.fault for each in found):
+            renderer = Renderer(views, component, host, self._base)
+            found = [overruns.get(task.name) or renderer.render(task) for task in tasks]
+            self._kept[component, host] = inputs, found
+        overruns |= {each.task.name: each for each in found if each.overran}
+        return found
 
 
 def digest_of(value: Any) -> str:

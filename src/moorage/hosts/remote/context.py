@@ -40,10 +40,10 @@ class Context:
     def _enter(self, writes: bool, held: ExitStack) -> bool:
         """False while the host is busy. The run that has it may be about to remove the folder."""
         try:
-            if writes:
+            if not os.path.isdir(self.folder):
+                if not writes:
+                    return True
                 os.makedirs(self.folder, 0o700, exist_ok=True)
-            elif not os.path.isdir(self.folder):
-                return True
             lock, register = os.open(self.folder, os.O_RDONLY), os.path.join(self.folder, "running")
             held.callback(os.close, lock)
             free = _locked(lock) and not is_at_work(register, enforce=bool(self.claim["fence"]))

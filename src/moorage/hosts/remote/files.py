@@ -74,7 +74,7 @@ def discard(path: str) -> None:
 
 def read_file(path: str) -> bytes | None:
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", 0) as file:
             return file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None

@@ -8,8 +8,10 @@ import os
 import sys
 import threading
 import time
-import types
+from importlib import import_module
+from importlib.machinery import ModuleSpec
 from io import BufferedReader
+from types import ModuleType
 from typing import Any
 
 HEARTBEAT = 0.5
@@ -40,19 +42,34 @@ class _Line:
             time.sleep(HEARTBEAT)
 
 
-def _install(name: str, source: str) -> None:
-    parent = name
-    while parent:
-        sys.modules.setdefault(parent, types.ModuleType(parent))
-        parent = parent.rpartition(".")[0]
-    exec(compile(source, name, "exec"), sys.modules[name].__dict__)
+class _Shipped:
+    """Imports the modules that the controller has sent. One that no call comes to need is never compiled."""
+
+    def __init__(self) -> None:
+        self.sources: dict[str, str] = {}
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if name.partition(".")[0] != "moorage":
+            return None
+        return ModuleSpec(name, self, is_package=name not in self.sources)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        if module.__name__ in self.sources:
+            _install(module, self.sources[module.__name__])
+
+
+def _install(module: ModuleType, source: str) -> None:
+    exec(compile(source, module.__name__, "exec"), module.__dict__)
 
 
 def _answer(context: Any, call: dict[str, Any]) -> dict[str, Any]:
     module, _, function = call["function"].partition(":")
     try:
         with context.turn(call["writes"], call["timeout"]):
-            return {"value": getattr(sys.modules[module], function)(context, **call["args"])}
+            return {"value": getattr(import_module(module), function)(context, **call["args"])}
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
         return {"error": cause + _cure(error.errno)}
@@ -70,7 +87,8 @@ def _cure(number: int | None) -> str:
 
 
 def serve(requests: BufferedReader, greeting: str) -> None:
-    line, context = _Line(), None
+    line, shipped, context = _Line(), _Shipped(), None
+    sys.meta_path.insert(0, shipped)
     threading.Thread(target=line.beat, daemon=True).start()
     # On both streams, it marks the end of what a login script printed.
     print(f"\n{greeting}", file=sys.stderr, flush=True)
@@ -81,9 +99,8 @@ def serve(requests: BufferedReader, greeting: str) -> None:
         if not (text := requests.readline()).endswith(b"\n"):
             return
         request = json.loads(text)
-        for name, source in request["modules"]:
-            _install(name, source)
-        context = context or sys.modules["moorage.hosts.remote.context"].Context(*request["names"])
+        shipped.sources.update(request["modules"])
+        context = context or import_module("moorage.hosts.remote.context").Context(*request["names"])
         context.claim = request["claim"]
         failed = set()
         for call in request["calls"]:

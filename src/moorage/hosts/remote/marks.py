@@ -50,11 +50,12 @@ class Marks:
 
     def _append(self, line: str) -> None:
         try:
-            with open(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "w") as file:
-                file.write(line)
+            with open(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab") as file:
+                file.write(line.encode())
                 file.flush()
                 os.fsync(file.fileno())
         except OSError as error:
+            self._torn = True
             raise OSError(error.errno, error.strerror, self._path) from None
         if not self._lines:
             sync_folder(os.path.dirname(self._path))

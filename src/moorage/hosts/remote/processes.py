@@ -7,12 +7,13 @@ import os
 import signal
 import time
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 
 def _read(path: str) -> bytes:
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", 0) as file:
             return file.read()
     except OSError:
         return b""
@@ -27,17 +28,22 @@ def _stat(pid: int | str) -> list[str]:
 def identity_of(pid: int) -> list[Any] | None:
     """Its number, its start time and the boot."""
     fields = _stat(pid)
-    return [pid, fields[19], _read("/proc/sys/kernel/random/boot_id").decode().strip()] if fields else None
+    return [pid, fields[19], _boot()] if fields else None
+
+
+@lru_cache(maxsize=None)
+def _boot() -> str:
+    return _read("/proc/sys/kernel/random/boot_id").decode().strip()
 
 
 def group_lives(group: int) -> bool:
     return any(_stat(name)[2:3] == [str(group)] for name in os.listdir("/proc") if name.isdigit())
 
 
-def sign_in(path: str, deadline: float) -> None:
-    """A child does this before it becomes its program, so that there is no moment at which it runs unknown."""
-    with suppress(OSError), open(path, "w") as file:
-        json.dump([identity_of(os.getpid()), deadline], file)
+def sign_in(path: str, deadline: float, pid: int) -> None:
+    """This is done before the process becomes its program, so that there is no moment at which it runs unknown."""
+    with suppress(OSError), open(path, "wb", 0) as file:
+        file.write(json.dumps([identity_of(pid), deadline]).encode())
 
 
 def is_at_work(path: str, enforce: bool) -> bool:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import select
 import signal
 import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any, Callable, Iterator, NamedTuple
 
 from moorage.hosts.remote.processes import sign_in
@@ -15,6 +17,9 @@ from moorage.hosts.remote.system import Failure
 
 _KEPT_BYTES = 8 << 20
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# A shell that waits for a line, and then becomes the program. Running Python in the child instead would need a full
+# fork, which costs three times as much. The words are only ever its arguments.
+_GATE = 'read -r _ && exec "$@"'
 _registers: list[str] = []
 
 
@@ -39,7 +44,7 @@ def which(program: str, path: str | None = None) -> str | None:
 
 @contextmanager
 def registering(path: str) -> Iterator[None]:
-    """Within this, each program that is `run` signs in at `path`, since it would outlive a helper that is killed."""
+    """Within this, each program that is `run` is noted at `path`, since it would outlive a helper that is killed."""
     _registers.append(path)
     try:
         yield
@@ -48,42 +53,67 @@ def registering(path: str) -> Iterator[None]:
 
 
 def start(
-    words: list[str], env: dict[str, str] | None, user: str, cwd: str, deadline: float = 0, **streams: Any
+    words: list[str],
+    env: dict[str, str] | None,
+    user: str,
+    cwd: str,
+    note: Callable[[int], None] | None = None,
+    **streams: Any,
 ) -> subprocess.Popen[bytes]:
-    """Start a program in a session of its own, so that all it starts can be ended together."""
+    """Start a program in a session of its own, so that all it starts can be ended together.
+
+    `note` is given the process's number first. If the helper dies before that returns, the program never runs.
+    """
     environment = dict(os.environ, PATH=search_path())
     become = _becoming(user, environment) if user else None
     environment.update(env or {})
     if cwd and not os.path.isdir(cwd):
         raise Failure(f"the working directory {cwd} does not exist")
-
-    def sign_in_and_become() -> None:
-        sign_in(_registers[-1], deadline)
-        if become:
-            become()
-
-    prepare = sign_in_and_become if deadline and _registers else become
+    program, takes_input = words[0], "stdin" in streams
+    if note:
+        check_program(program, environment["PATH"], cwd)
+        words = ["/bin/sh", "-c", _GATE if takes_input else f"{_GATE} </dev/null", "moorage", *words]
+        streams["stdin"] = subprocess.PIPE
     try:
-        return subprocess.Popen(
-            words, env=environment, cwd=cwd or None, start_new_session=True, preexec_fn=prepare, **streams
+        process = subprocess.Popen(
+            words, env=environment, cwd=cwd or None, start_new_session=True, preexec_fn=become, **streams
         )
     except OSError as error:
-        raise Failure(f"cannot run {words[0]}: {error.strerror}") from None
+        raise Failure(f"cannot run {program}: {error.strerror}") from None
+    if note and process.stdin:
+        with ExitStack() as stack:
+            stack.enter_context(process.stdin)
+            note(process.pid)
+            os.write(process.stdin.fileno(), b"\n")
+            if takes_input:
+                stack.pop_all()
+    return process
+
+
+def check_program(program: str, path: str, cwd: str) -> None:
+    """Fail as starting it would. Behind the gate, that could not be told from the program's own failure."""
+    number = errno.ENOENT
+    for folder in [""] if "/" in program else path.split(os.pathsep):
+        if os.path.exists(found := os.path.join(cwd, folder, program)):
+            if os.path.isfile(found) and os.access(found, os.X_OK):
+                return
+            number = errno.EACCES
+    raise Failure(f"cannot run {program}: {os.strerror(number)}")
 
 
 def _becoming(user: str, environment: dict[str, str]) -> Callable[[], None] | None:
     import pwd
 
     try:
-        account = pwd.getpwnam(user)
-    except KeyError:
+        account = pwd.getpwuid(int(user)) if user.isdigit() else pwd.getpwnam(user)
+    except (KeyError, OverflowError):
         raise Failure(f"there is no user '{user}'; make it with a user task") from None
     if account.pw_uid == os.geteuid():
         return None
     if os.geteuid():
         raise Failure(f"only root can run a program as '{user}'; set 'sudo: true' on the host")
-    environment.update(HOME=account.pw_dir, USER=user, LOGNAME=user)
-    groups = os.getgrouplist(user, account.pw_gid)
+    environment.update(HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
+    groups = os.getgrouplist(account.pw_name, account.pw_gid)
 
     def become() -> None:
         os.setgroups(groups)
@@ -106,7 +136,8 @@ def run(
 ) -> Ran:
     """Run a program to its end, never through a shell. With `secret`, a failure leaves out its standard output."""
     pipe, deadline = subprocess.PIPE, time.monotonic() + timeout
-    with start(words, env, user, cwd, deadline, stdin=pipe, stdout=pipe, stderr=pipe) as process:
+    note = partial(sign_in, _registers[-1], deadline) if _registers else None
+    with start(words, env, user, cwd, note, stdin=pipe, stdout=pipe, stderr=pipe) as process:
         stdout, stderr = _exchange(process, memoryview(stdin.encode()), deadline)
         if timed_out := process.poll() is None:
             with suppress(ProcessLookupError):

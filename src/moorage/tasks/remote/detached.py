@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import os
 import signal
-import subprocess
 from contextlib import suppress
-from typing import Any
 
 from moorage.hosts.remote.files import remove_file
 from moorage.hosts.remote.processes import group_lives, identity_of
-from moorage.hosts.remote.programs import start, which
+from moorage.hosts.remote.programs import check_program, search_path, start
 from moorage.hosts.remote.system import Failure, polling
 from moorage.tasks.remote.runner import STOP_TIMEOUT, Runner
-
-# The program starts only once its process has been noted, so that none is ever lost.
-_GATE = ["/bin/sh", "-c", 'read -r _ && exec "$@" </dev/null', "moorage"]
 
 
 class Detached(Runner):
@@ -28,23 +23,17 @@ class Detached(Runner):
         return int(noted[0]) if noted and identity_of(noted[0]) == noted else None
 
     def restart(self) -> None:
-        args = self.piece.args
-        cwd, program = os.path.expanduser(args["cwd"]), args["run"][0]
-        if not which(
-            os.path.join(cwd or ".", program) if "/" in program else program,
-            "." if "/" in program else args.get("env", {}).get("PATH"),
-        ):
-            raise Failure(f"cannot run {program}: there is no such program")
+        args, cwd = self.piece.args, os.path.expanduser(self.piece.args["cwd"])
+        # The old one is not stopped for a new one that cannot start.
+        check_program(args["run"][0], args.get("env", {}).get("PATH") or search_path(), cwd)
         self._stop()
         with suppress(FileNotFoundError):
             os.replace(self.piece.private("log"), self.piece.private("log.1"))
         with open(os.open(self.piece.private("log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as log:
-            streams: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log}
-            process = start([*_GATE, *args["run"]], args.get("env"), args.get("user", ""), cwd, **streams)
-        assert process.stdin
-        with process.stdin as gate:
-            self.piece.note(process=identity_of(process.pid))
-            gate.write(b"\n")
+            start(args["run"], args.get("env"), args.get("user", ""), cwd, self._note, stdout=log, stderr=log)
+
+    def _note(self, pid: int) -> None:
+        self.piece.note(process=identity_of(pid))
         self._started = True
 
     def abandon(self) -> None:

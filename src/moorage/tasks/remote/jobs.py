@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import Any
 
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.system import Failure
-from moorage.tasks.remote.accounts import USER
-from moorage.tasks.remote.commands import COMMAND, saved_output
-from moorage.tasks.remote.containers import CONTAINER
-from moorage.tasks.remote.files import FILE
-from moorage.tasks.remote.packages import PACKAGE
-from moorage.tasks.remote.piece import PREFIX, Finding, Piece
-from moorage.tasks.remote.scripts import ANSIBLE, PUPPET
-from moorage.tasks.remote.services import SERVICE
+from moorage.tasks.remote.commands import saved_output
+from moorage.tasks.remote.piece import PREFIX, Driver, Finding, Piece
 
-_DRIVERS = {
-    "file": FILE,
-    "command": COMMAND,
-    "package": PACKAGE,
-    "user": USER,
-    "service": SERVICE,
-    "container": CONTAINER,
-    "puppet": PUPPET,
-    "ansible": ANSIBLE,
+DRIVERS = {
+    "file": "moorage.tasks.remote.files:FILE",
+    "command": "moorage.tasks.remote.commands:COMMAND",
+    "package": "moorage.tasks.remote.packages:PACKAGE",
+    "user": "moorage.tasks.remote.accounts:USER",
+    "service": "moorage.tasks.remote.services:SERVICE",
+    "container": "moorage.tasks.remote.containers:CONTAINER",
+    "puppet": "moorage.tasks.remote.scripts:PUPPET",
+    "ansible": "moorage.tasks.remote.scripts:ANSIBLE",
 }
+"""Most of a short run on a host goes into loading code, so each is imported only when a task needs it."""
+
+
+def _driver(kind: str) -> Driver:
+    module, _, name = DRIVERS[kind].partition(":")
+    driver: Driver = getattr(import_module(module), name)
+    return driver
 
 
 def marks(context: Context) -> dict[str, Any]:
@@ -43,7 +45,7 @@ def look(context: Context, jobs: list[dict[str, Any]]) -> dict[str, Any]:
 
 def _look(piece: Piece) -> Finding | None:
     try:
-        return _DRIVERS[piece.job["driver"]].look(piece)
+        return _driver(piece.job["driver"]).look(piece)
     except (Failure, OSError) as error:
         # An earlier task may yet make it possible. If not, acting reports the cause in full.
         return Finding("check", getattr(error, "strerror", None) or str(error))
@@ -52,7 +54,7 @@ def _look(piece: Piece) -> Finding | None:
 def act(context: Context, job: dict[str, Any]) -> bool:
     changed = False
     for piece in _pieces(context, job):
-        driver = _DRIVERS[job["driver"]]
+        driver = _driver(job["driver"])
         if piece.mark:
             piece.note()
         finding = driver.look(piece)
@@ -65,8 +67,9 @@ def remove(context: Context, job: dict[str, Any]) -> bool:
     changed = False
     for piece in _pieces(context, job):
         if piece.mark.get("component") == job["component"]:
-            driver = _DRIVERS.get(piece.mark["driver"])
-            changed = bool(driver and driver.remove(piece)) or changed
+            # A stamp has no driver.
+            if (kind := piece.mark["driver"]) in DRIVERS:
+                changed = _driver(kind).remove(piece) or changed
             context.marks.set(piece.key, None)
     return changed
 
