@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -123,3 +124,23 @@ def test_an_output_that_holds_a_secret_is_one(box):
 def test_equal_items_each_run(box):
     box.tasks("- {name: t, each: [a, a, b], command: {run: [sh, -c, 'echo {{ item }} >> log']}}").converge()
     assert box.read("log") == "a\na\nb\n"
+
+
+def test_a_user_may_be_a_number(box):
+    box.tasks(f"- {{name: c, command: {{run: [touch, {box.path}/f], user: {os.getuid()}}}}}")
+    assert box.converge() == ["app.c"]
+
+
+def test_a_user_who_has_another_number_is_left_alone(box):
+    box.tasks("- {name: u, user: {name: root, uid: 0}}")
+    assert box.converge() == []
+    box.edit("uid: 0", "uid: 990")
+    assert "has the number 0, not 990" in box.apply()["steps"][0]["reason"]
+
+
+def test_a_program_gets_all_its_input_and_a_missing_one_is_named(box):
+    box.tasks('- {name: c, command: {run: [tee, copy], stdin: "\\nfirst\\nlast"}}').converge()
+    assert box.read("copy") == "\nfirst\nlast"
+    for program, cause in (("nowhere", "No such file or directory"), ("./copy", "Permission denied")):
+        box.tasks(f"- {{name: c, command: {{run: [{program}]}}}}")
+        assert box.apply()["steps"][0]["reason"] == f"cannot run {program}: {cause}"

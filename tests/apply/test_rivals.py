@@ -12,20 +12,23 @@ from moorage.store.leases import Busy
 from tests.support import until
 
 SLEEPER = """
-import functools, signal, sys
+import signal, sys
 from moorage import MoorageError
 from moorage.hosts import calls
 from moorage.reconcile.progress import Progress
 from moorage.site import Site, running
 from moorage.store.store import Store
 
-Store.applying = functools.partialmethod(Store.applying, term=0.5)
+stores, applying = [], Store.applying
+Store.applying = lambda store, *args: stores.append(store) or applying(store, *args, term=0.5)
 if sys.argv[2] == "without a fence":
     running.Claim = lambda store, fence, accept: calls.Claim(store, 0, accept)
 
 class Sleeper(Progress):
     def began(self, step):
-        signal.raise_signal(signal.SIGSTOP)
+        # Stopped in the middle of renewing its lease, it would hold up every other writer.
+        with stores[0].driver._lock:
+            signal.raise_signal(signal.SIGSTOP)
 
     def ended(self, entry):
         print(entry.state, entry.reason)

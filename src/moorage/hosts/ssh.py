@@ -14,9 +14,13 @@ _CURES = {
     r"Permission denied \(": "check ssh.user, and load a key that it accepts into your agent",
     "Too many authentication failures": "name its key in your SSH configuration, with IdentityFile and IdentitiesOnly",
     "must have a tty": "take requiretty out of the host's sudoers",
-    "password is required": "let this user run sudo without a password",
-    "sudoers": "let this user run sudo without a password",
-    r"not found\Z": "install it on the host",
+    # The second is how sudo-rs says it.
+    "password is required|interactive authentication is required|sudoers": "let this user run sudo without a password",
+    "Password change required": "renew this user's password, which has expired",
+    "bad configuration options|Bad owner or permissions": "mend your SSH configuration",
+    "exchange_identification": "check the port, and whether sshd's MaxStartups or PerSourcePenalties turn us away",
+    # As sh, zsh and csh say it, and as bash does of a path.
+    r"([Nn]ot found(: \S+|\.)?|sh: .*: No such file or directory)\Z": "install it on the host",
     "Could not resolve": "give the host an address",
 }
 # With more than ten logins under way, as through a jump host, sshd drops some at random: see its MaxStartups.

@@ -154,6 +154,7 @@ DRIVERS = {
     ),
     "user": Driver(
         {"name": shapes.account, "groups": shapes.several(shapes.account), "system": shapes.boolean}
+        | {"uid": shapes.matching(r"0|[1-9][0-9]{0,8}", "a user's number", "990")}
         | dict.fromkeys(("home", "shell"), shapes.matching(r"/[^:\r\n]*", "an absolute path", "/srv/app")),
         ("name",),
         lambda args: f"user {args['name']}",

@@ -18,6 +18,10 @@ def _options(args: dict[str, Any]) -> dict[str, str] | None:
         account = pwd.getpwnam(args["name"])
     except KeyError:
         return None
+    if int(args.get("uid", account.pw_uid)) != account.pw_uid:
+        # Its files would keep the old number.
+        cure = "change that by hand, along with the owner of its files"
+        raise Failure(f"the user '{account.pw_name}' has the number {account.pw_uid}, not {args['uid']}; {cure}")
     found = {"home": account.pw_dir, "shell": account.pw_shell}
     options = {key: args[key] for key, value in found.items() if args.get(key, value) != value}
     joined = os.getgrouplist(account.pw_name, account.pw_gid)
@@ -48,6 +52,7 @@ def _act(piece: Piece, finding: Finding) -> bool:
             run(["groupadd", *system, "--", group])
     if finding.action == "create":
         words = ["--gid", name] if _gid(name) is not None else ["--user-group"]
+        words += ["--uid", args["uid"]] if "uid" in args else []
         words += ["--home-dir", args["home"]] if "home" in args else []
         words += ["--create-home"] if "home" in args or not system else []
         shell = args.get("shell", "/usr/sbin/nologin" if system else "")

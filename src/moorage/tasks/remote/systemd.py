@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 
 from moorage.hosts.remote.context import safe_name
@@ -13,6 +14,8 @@ from moorage.tasks.remote.runner import STOP_TIMEOUT, Runner
 
 UNIT_TIMEOUT = 180
 _UNITS = "/etc/systemd/system"
+_RUNNING = ("active", "reloading", "refreshing")
+_LONGEST_NAME = 255
 _EXEC = ["/bin/sh", "-c", 'exec "$@"', "moorage"]
 
 
@@ -27,11 +30,12 @@ class Packaged(Runner):
 
     def pid(self) -> int | None:
         shown = self._show()
-        return int(shown.get("MainPID", 0)) if shown.get("ActiveState") in ("active", "reloading") else None
+        return int(shown.get("MainPID", 0)) if shown.get("ActiveState") in _RUNNING else None
 
     def misenabled(self) -> bool:
-        # A static or generated unit can be neither.
-        return self._show().get("UnitFileState") == ("disabled" if self.piece.args.get("enabled", True) else "enabled")
+        # A static or generated unit can be neither. One that is enabled at run time is not after the next boot.
+        wrong = ("disabled", "enabled-runtime") if self.piece.args.get("enabled", True) else ("enabled",)
+        return self._show().get("UnitFileState") in wrong
 
     def enable(self) -> None:
         if self.misenabled():
@@ -75,8 +79,10 @@ class Packaged(Runner):
         return dict(line.partition("=")[::2] for line in lines)
 
     def _control(self, verb: str, check: bool = True) -> None:
+        # systemctl refuses to enable an alias, such as Debian's `redis` or `bind9`.
+        unit = self._show().get("Id", self.unit) if verb in ("enable", "disable") else self.unit
         try:
-            run(["systemctl", verb, "--", self.unit], check=check, timeout=UNIT_TIMEOUT)
+            run(["systemctl", verb, "--", unit], check=check, timeout=UNIT_TIMEOUT)
         except Failure as failure:
             raise Failure(str(failure), f"{failure.output}\n{self.log()}") from None
 
@@ -85,14 +91,15 @@ class Unit(Packaged):
     """A systemd unit of our own."""
 
     def __init__(self, piece: Piece) -> None:
-        context = piece.context
-        super().__init__(piece, f"moorage-{safe_name(context.site)}.{safe_name(context.host)}.{piece.name}.service")
+        super().__init__(piece, unit_name(piece.context.site, piece.context.host, piece.name))
         self._path = os.path.join(_UNITS, self.unit)
 
     def altered(self) -> bool:
         return any(read_file(path) != text.encode() for path, text, _ in self._files())
 
     def restart(self) -> None:
+        if any(_has_noncharacter(text) for _, text, _ in self._files()):
+            raise Failure("its 'run', 'cwd' or 'env' holds a Unicode noncharacter, which systemd refuses; use a file")
         if self.altered():
             for path, text, mode in self._files():
                 replace_file(path, text.encode(), mode)
@@ -133,6 +140,17 @@ class Unit(Packaged):
         ]
         variables = "".join(f'{name}="{_quoted(value)}"\n' for name, value in args.get("env", {}).items())
         return [(environment, variables, 0o600), (self._path, "\n".join(lines) + "\n", 0o644)]
+
+
+def unit_name(site: str, host: str, piece: str) -> str:
+    name = f"moorage-{safe_name(site)}.{safe_name(host)}.{piece}"
+    if len(f"{name}.service") > _LONGEST_NAME:
+        name = f"{name[:200]}.{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return f"{name}.service"
+
+
+def _has_noncharacter(text: str) -> bool:
+    return any(0xFDD0 <= ord(c) <= 0xFDEF or ord(c) & 0xFFFE == 0xFFFE for c in text)
 
 
 def _unit_word(word: str) -> str:
