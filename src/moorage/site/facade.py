@@ -286,20 +286,20 @@ class Site:
 
     def reconciler(self) -> Json:
         """What the servers' reconciler is doing, and what it has left."""
-        from moorage.site import standing
+        from moorage.site import reconciler_state
 
-        return standing.shown(self._workspace.store)
+        return reconciler_state.shown(self._workspace.store)
 
     def pause_reconciler(self) -> Json:
-        from moorage.site import standing
+        from moorage.site import reconciler_state
 
-        standing.pause(self._workspace.as_operator("pause the reconciler").store, self._workspace.author)
+        reconciler_state.pause(self._workspace.as_operator("pause the reconciler").store, self._workspace.author)
         return self.reconciler()
 
     def resume_reconciler(self) -> Json:
-        from moorage.site import standing
+        from moorage.site import reconciler_state
 
-        standing.resume(self._workspace.as_operator("resume the reconciler").store)
+        reconciler_state.resume(self._workspace.as_operator("resume the reconciler").store)
         return self.reconciler()
 
     def _revealing(self, reveal: bool) -> Workspace:

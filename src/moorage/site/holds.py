@@ -10,7 +10,7 @@ NARROWED, DESTROYED = "narrowed", "destroyed"
 """A run for some hosts committed it; the site was taken down at it. These hold back only a server."""
 
 
-def standing(store: Store) -> dict[int, str]:
+def in_force(store: Store) -> dict[int, str]:
     return dict(sorted((int(number), cause) for number, cause in store.ledger(HOLDS).items()))
 
 
@@ -20,12 +20,12 @@ def place(store: Store, number: int, cause: str) -> None:
 
 def applied(store: Store, number: int) -> None:
     """A person has begun to apply this revision to the whole site."""
-    store.record({HOLDS: {str(held): REMOVED for held in standing(store) if held <= number}})
+    store.record({HOLDS: {str(held): REMOVED for held in in_force(store) if held <= number}})
 
 
 def reverted(store: Store, number: int) -> Edits:
     """What a revert to this revision ends."""
-    undone = (held for held, cause in standing(store).items() if held > number and cause != DESTROYED)
+    undone = (held for held, cause in in_force(store).items() if held > number and cause != DESTROYED)
     return {HOLDS: dict.fromkeys(map(str, undone), REMOVED)}
 
 
@@ -33,7 +33,7 @@ def over_ceph(store: Store, *, for_server: bool = False) -> list[int]:
     """The holds that keep the cluster from being brought to the newest revision."""
     return [
         number
-        for number, cause in standing(store).items()
+        for number, cause in in_force(store).items()
         if (for_server or cause == HELD) and (cause == DESTROYED or _changes_ceph(store, number))
     ]
 

@@ -13,7 +13,7 @@ from moorage.server.background.requests import requests
 from moorage.server.web import openapi
 from moorage.server.web.paging import Paged, page
 from moorage.server.web.routes import ADMINS, ANYONE, READERS, TABLE, TOKENS, Call, Fields, Name, route
-from moorage.site import standing
+from moorage.site import reconciler_state
 from moorage.site.workspace import Json
 from moorage.store.tokens import DEFAULT_LIFETIME
 from moorage.views.stored import Views
@@ -43,7 +43,7 @@ async def health(call: Call) -> Json:
 def metrics(call: Call) -> Response:
     """Figures for Prometheus."""
     store = call.runtime.store
-    now, last = standing.shown(store), standing.read(store)
+    now, last = reconciler_state.shown(store), reconciler_state.read(store)
     gauges = {
         "revision": ("The newest revision", now["revision"]),
         "applied_revision": ("The newest that the whole site was seen to match", now["applied"] or 0),

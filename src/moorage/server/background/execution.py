@@ -83,7 +83,7 @@ class Execution:
         if named is not None:
             self._workspace.vet(head, self._workspace.committed(named))
             return named
-        held = any(number > self._head for number in holds.standing(self._runtime.store))
+        held = any(number > self._head for number in holds.in_force(self._runtime.store))
         if self._kind == "apply" and (held or self._options.get("allow_destroy")):
             expect(head, self._head)
         return head.number

@@ -19,7 +19,7 @@ from moorage.server.background.sources import refetch
 from moorage.server.log import log, log_bug
 from moorage.server.runtime import Runtime
 from moorage.server.workspace import ServedWorkspace
-from moorage.site import holds, standing
+from moorage.site import holds, reconciler_state
 from moorage.site.applying import as_result
 from moorage.site.changing import Changer
 from moorage.site.options import RunOptions
@@ -71,7 +71,7 @@ class Reconciler:
         self._options = runtime.options._replace(timeout=_IDLE_SECONDS)
         self._workspace = ServedWorkspace(runtime, None, lambda text: log("notice", text=text))
         self._orphans = Orphans(runtime)
-        self._standing = standing.Standing()
+        self._state = reconciler_state.ReconcilerState()
         self._seen: _Cue | None = None
         self._current: tuple[int, _Cue] | None = None
         self._left: set[tuple[Any, ...]] = set()
@@ -83,7 +83,7 @@ class Reconciler:
         stopping = self._runtime.stopping
         while not stopping.is_set():
             try:
-                lease = Lease(self._store.driver, standing.LEASE, self._runtime.name)
+                lease = Lease(self._store.driver, reconciler_state.LEASE, self._runtime.name)
                 try:
                     self._hold(lease)
                 finally:
@@ -109,7 +109,7 @@ class Reconciler:
     def _lead(self, lease: Lease) -> None:
         lease.check()
         log("leading", server=self._runtime.name)
-        self._standing, self._due = standing.read(self._store), 0.0
+        self._state, self._due = reconciler_state.read(self._store), 0.0
         self._report(running=False)
         while not self._runtime.stopping.wait(_TICK):
             lease.check()
@@ -130,8 +130,8 @@ class Reconciler:
         version = record.version if (record := store.driver.read(ROOT)) else 0
         if not self._current or self._current[0] != version:
             orders = {key: it for key, it in store.ledger(CEPH).items() if "order" in it}
-            controls, waiting = store.ledger(standing.SECTION).whole(), requests(store).open()
-            cue = _Cue(store.root().head, orders, holds.standing(store), controls, frozenset(r["id"] for r in waiting))
+            controls, waiting = store.ledger(reconciler_state.SECTION).whole(), requests(store).open()
+            cue = _Cue(store.root().head, orders, holds.in_force(store), controls, frozenset(r["id"] for r in waiting))
             self._current = version, cue
         return self._current[1]
 
@@ -183,7 +183,7 @@ class Reconciler:
 
     def _check(self, lease: Lease) -> None:
         lease.check()
-        if self._runtime.stopping.is_set() or standing.paused(self._store):
+        if self._runtime.stopping.is_set() or reconciler_state.paused(self._store):
             raise Interrupted("the reconciler was paused or stopped")
 
     def _reconcile(self, head: Revision, options: RunOptions, cue: _Cue, lease: Lease) -> Result:
@@ -199,7 +199,7 @@ class Reconciler:
 
             def unchanged() -> Revision:
                 # A person may have applied a newer revision since, and this run would undo that.
-                if self._store.root().head != head.number or holds.standing(self._store) != cue.held:
+                if self._store.root().head != head.number or holds.in_force(self._store) != cue.held:
                     raise Interrupted("a newer revision has come")
                 return head
 
@@ -217,7 +217,7 @@ class Reconciler:
                     recorder.finish(error)
                     # A run that a person stopped would otherwise begin again at once.
                     if recorder.refused:
-                        standing.pause(self._store, f"stopping the run {recorder.id}")
+                        reconciler_state.pause(self._store, f"stopping the run {recorder.id}")
                 raise
             if recorder:
                 recorder.finish(as_result(number, result))
@@ -254,7 +254,7 @@ class Reconciler:
             running=False,
             checked=time.time(),
             due=time.time() + pause,
-            applied=self._seen.head if self._seen and matches else self._standing.applied,
+            applied=self._seen.head if self._seen and matches else self._state.applied,
             error=error[:_LONGEST_TEXT],
             left={state: counts[state] for state in (FAILED, BLOCKED, DEFERRED)},
             waiting=[each[:_LONGEST_TEXT] for each in [*result.waiting, *self._unfetched][:_MOST_REPORTED]],
@@ -265,8 +265,8 @@ class Reconciler:
         self._orphans.seen(cue.requests if settled else frozenset())
 
     def _report(self, **changes: Any) -> None:
-        self._standing = replace(self._standing, **changes)
-        standing.write(self._store, self._standing)
+        self._state = replace(self._state, **changes)
+        reconciler_state.write(self._store, self._state)
 
 
 def _left(result: Result) -> set[tuple[Any, ...]]:

@@ -17,7 +17,7 @@ from moorage.server.log import log, log_bug
 from moorage.server.problems import problem
 from moorage.server.runtime import Runtime
 from moorage.server.workspace import ServedWorkspace
-from moorage.site import holds, standing
+from moorage.site import holds, reconciler_state
 from moorage.site.workspace import Json
 from moorage.store.leases import holder
 from moorage.store.store import Store
@@ -62,7 +62,7 @@ class Tracker:
             if not self._unmet:
                 continue
             try:
-                last = standing.read(self._runtime.store)
+                last = reconciler_state.read(self._runtime.store)
                 if self._joined.is_set():
                     pause = _FIRST_PAUSE
                 elif last.checked == judged and time.monotonic() < due:
@@ -78,7 +78,7 @@ class Tracker:
                 self._runtime.stopping.wait(_LONGEST_PAUSE)
             due = time.monotonic() + pause
 
-    def _judge(self, last: standing.Standing) -> None:
+    def _judge(self, last: reconciler_state.ReconcilerState) -> None:
         # One that is stored after the look has begun would seem to have been superseded.
         unmet, store = dict(self._unmet), self._runtime.store
         seen = SiteAccess(ServedWorkspace(self._runtime, None, lambda text: None), self._options).look()
@@ -102,11 +102,11 @@ def _entry(failure: dict[str, str]) -> Entry:
 
 
 def _hindrance(store: Store) -> str:
-    if standing.paused(store):
+    if reconciler_state.paused(store):
         return "`moorage reconciler resume`"
     if held := holds.over_ceph(store, for_server=True):
         return f"a person to apply revision {listing(map(str, held))}"
-    return "" if holder(store.driver, standing.LEASE) else "a server that reconciles"
+    return "" if holder(store.driver, reconciler_state.LEASE) else "a server that reconciles"
 
 
 class Orphans:

@@ -18,7 +18,7 @@ SECTION = "reconciler"
 _RECORD = "reconciler"
 
 
-class Standing(Struct, frozen=True):
+class ReconcilerState(Struct, frozen=True):
     """It is a record beside the root, so that a look which finds nothing to do adds nothing to the store."""
 
     running: bool = False
@@ -36,17 +36,17 @@ class Standing(Struct, frozen=True):
     """Those of that pass which bear on the cluster."""
 
 
-def read(store: Store) -> Standing:
+def read(store: Store) -> ReconcilerState:
     record = store.driver.read(_RECORD)
     try:
-        return msgspec.json.decode(record.data, type=Standing) if record else Standing()
+        return msgspec.json.decode(record.data, type=ReconcilerState) if record else ReconcilerState()
     except msgspec.DecodeError:
-        return Standing()
+        return ReconcilerState()
 
 
-def write(store: Store, standing: Standing) -> None:
+def write(store: Store, state: ReconcilerState) -> None:
     record = store.driver.read(_RECORD)
-    store.driver.swap(_RECORD, msgspec.json.encode(standing), record.version if record else 0)
+    store.driver.swap(_RECORD, msgspec.json.encode(state), record.version if record else 0)
 
 
 def paused(store: Store) -> Any:
@@ -63,7 +63,7 @@ def resume(store: Store) -> None:
 
 def shown(store: Store) -> Json:
     last, server = read(store), holder(store.driver, LEASE)
-    resting, held = paused(store), list(holds.standing(store))
+    resting, held = paused(store), list(holds.in_force(store))
     states = {"paused": resting, "absent": not server, "running": last.running, "held": held}
     states |= {"failing": last.error or last.left["failed"], "idle": True}
     return {
