@@ -9,7 +9,7 @@ from moorage.hosts.calls import Here
 from moorage.hosts.here import Failure
 from moorage.hosts.keys import key_pair
 from moorage.machines import user_data
-from moorage.machines.clouds import connection, or_elsewhere, refusals
+from moorage.machines.clouds import connection, is_hidden, or_elsewhere, refusals
 from moorage.machines.model import Place, Rule
 from moorage.machines.state import FLOATING, HOST_KEY, OWN_GROUP, Account
 
@@ -90,7 +90,8 @@ def tidy(here: Here, account: Account, kind: str, identifier: str, mark: str) ->
 
 def _has_server(cloud: "Cloud", account: Account, mark: str) -> bool:
     cloud.forget()
-    return any(each.mark and marks.for_parts(account.owner, each.mark) == mark for each in cloud.servers.list())
+    servers = cloud.servers.list()
+    return any(is_hidden(it) or (it.mark and marks.for_parts(account.owner, it.mark) == mark) for it in servers)
 
 
 def discard(here: Here, account: Account, host: str, server: str, cause: str, spare: bool) -> bool:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import moorage.cloud
 from moorage.base.errors import MoorageError
@@ -44,6 +45,11 @@ def _environment(site: Path) -> dict[str, str]:
         if path.exists()
     }
     return beside | {name: value for name, value in os.environ.items() if value}
+
+
+def is_hidden(server: Any) -> bool:
+    """It is in a cell that is down, and may be anyone's."""
+    return bool(server.status == "UNKNOWN" and not server.name)
 
 
 def refusals(here: Here, account: Account) -> dict[str, str]:

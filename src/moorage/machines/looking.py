@@ -12,7 +12,7 @@ from moorage.base.host import Host
 from moorage.cloud import Ambiguous, Conflict, Forbidden, NotFound, NotOffered, Unavailable, marks
 from moorage.cloud.compute import server_orders
 from moorage.hosts.calls import Call, Here
-from moorage.machines.clouds import connection, refusals
+from moorage.machines.clouds import connection, is_hidden, refusals
 from moorage.machines.model import Place, Rule
 from moorage.machines.state import OWN_GROUP, Account, BootState, CloudState, Offer, Resource, Server, Stock
 
@@ -48,18 +48,20 @@ def _look(cloud: "Cloud", account: Account, pinned: list[str], refused: dict[str
 
     # Parts are listed first: the other way round, those of a server that has just come would be orphans.
     parts = {kind: ours(getattr(cloud, kind)) for kind in ("floating_ips", "ports", "volumes")}
-    servers = {it.id: it for it in cloud.servers.list() if marks.belongs_to(it.mark, account.owner) or it.id in pinned}
+    listed = cloud.servers.list()
+    servers = {it.id: it for it in listed if marks.belongs_to(it.mark, account.owner) or it.id in pinned}
     # A list leaves out the servers of a cell that is down.
     servers |= {it: found for it in pinned if it not in servers and (found := cloud.servers.find(it))}
     skew = time.time() - cloud._transport.now()
     living = {marks.for_parts(account.owner, it.mark) for it in servers.values()}
     # Of such a server nothing is known, not even its mark.
-    blind = any(not it.mark for it in servers.values())
+    blind = any(not it.mark for it in servers.values()) or any(map(is_hidden, listed))
+    own_ports = {port.id for port in parts["ports"]}
     orphans = [
         Resource(kind, it.id, it.name or getattr(it, "address", ""), it.mark, _moment(it, skew), _is_busy(kind, it))
         for kind, each in parts.items()
         for it in each
-        if marks.is_part(it.mark) and it.mark not in living and not blind and not _is_in_use(it)
+        if marks.is_part(it.mark) and it.mark not in living and not blind and not _is_in_use(it, own_ports)
     ]
     networks, groups = _offered(cloud.networks.list), _offered(cloud.security_groups.list)
     return CloudState(
@@ -90,10 +92,11 @@ def _is_busy(kind: str, part: Any) -> bool:
     return kind == "volumes" and part.status != "available" and not part.status.startswith("error")
 
 
-def _is_in_use(part: Any) -> bool:
-    """Someone has put it to use on another server."""
+def _is_in_use(part: Any, own_ports: set[str]) -> bool:
+    """Someone has put it to use on another server, or on a port of theirs such as a virtual address's."""
     users = (*getattr(part, "server_ids", ()), getattr(part, "server_id", ""), getattr(part, "device_id", ""))
-    return any(users)
+    port = getattr(part, "port_id", "")
+    return any(users) or bool(port and port not in own_ports)
 
 
 def _server(server: Any, volumes: list[Any], skew: float) -> Server:
