@@ -23,10 +23,8 @@ def test_so_does_a_chain_of_crashes(tmp_path):
 
 
 def test_the_checker_finds_a_restart_that_is_noted_too_late(tmp_path, monkeypatch):
-    files, noted = "moorage.tasks.remote.files", "piece.note(sha256="
-    plant(
-        monkeypatch, files, "piece.changing()\n        piece.note(created=created, s", "piece.note(created=created, s"
-    )
+    files, noted = "moorage.tasks.remote.files", "piece.note(**written"
+    plant(monkeypatch, files, "piece.changing()\n        # Where there is", "# Where there is")
     plant(monkeypatch, files, noted, f"piece.changing(); {noted}")
     with pytest.raises(AssertionError, match=r"(?s)after a blow .*'a with 1'"):
         at_each_point(scenario(tmp_path, "change"), lambda it: it.when == "after" and "replace .conf" in it.effect)

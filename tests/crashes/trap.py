@@ -32,6 +32,9 @@ class Trap:
         self.line.send(QUESTION + json.dumps([when, effect]))
         # With no controller there is no answer, and the helper does what it would do anyway.
         verdict = sys.stdin.buffer.readline().strip()
+        if not verdict and (when, effect) == ("before", "step"):
+            # Over SSH the helper would notice only a moment later, and the step would pass untrapped.
+            os._exit(0)
         if verdict == b"kill":
             self._kill(os.getpid(), signal.SIGKILL)
         if verdict == b"full":

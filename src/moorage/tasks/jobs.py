@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from moorage.base.values import shown
-from moorage.engine.protocol import Situation
+from moorage.engine.protocol import Probe, Situation
 from moorage.hosts.calls import Call
 from moorage.tasks.drivers import DRIVERS
 from moorage.tasks.model import KIND, Work
@@ -40,10 +40,13 @@ class Jobs:
     def __init__(self, views: Views, names: dict[str, str], renderings: Renderings) -> None:
         self.views, self.names, self._renderings = views, names, renderings
         self.works = works_of(views)
+        self.looks: dict[tuple[str, str], list[Probe]] = {}
+        """By component and host. Every pass of a survey asks for them again."""
         self._rendered: dict[tuple[str, str], list[Rendered]] = {}
         self._overruns: dict[str, dict[str, Rendered]] = {}
         self._chosen: dict[tuple[str, str], str] = {}
         self._outputs: dict[str, dict[str, list[str]]] = {}
+        self._forms: dict[tuple[str, str, str], str] = {}
         self._wanted: dict[str, set[str]] = {}
 
     @cached_property
@@ -93,8 +96,8 @@ class Jobs:
 
     def key(self, component: str, rendered: Rendered, item: Item) -> str:
         task = rendered.task
-        own = " ".join(filter(None, (task.driver, self.names[component], task.name, item.suffix)))
-        return PREFIX + (DRIVERS[task.driver].identity(item.args) or own)
+        identity = DRIVERS[task.driver].identity(item.args)
+        return PREFIX + (identity or f"{task.driver} {self.names[component]} {task.name} {item.suffix}".rstrip())
 
     def stamp_key(self, component: str, task: str) -> str:
         return stamp_key(f"{self.names[component]}.{task}")
@@ -135,6 +138,11 @@ class Jobs:
 
     def form(self, component: str, host: str, rendered: Rendered) -> str:
         """Stands for all that a task is made from, but for secrets."""
+        if (key := (component, host, rendered.task.name)) not in self._forms:
+            self._forms[key] = self._form(component, host, rendered)
+        return self._forms[key]
+
+    def _form(self, component: str, host: str, rendered: Rendered) -> str:
         task, settings = rendered.task, self.views.templates[component].settings.values()
         written = (
             task.driver,

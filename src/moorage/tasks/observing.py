@@ -20,7 +20,10 @@ def probes(jobs: Jobs, situation: Situation) -> Iterator[Probe]:
     for component, members in jobs.members.items():
         for host in (host for host in members if selection.covers(component, host) and host in situation.hosts):
             hosts.add(host)
-            yield from () if situation.presence.releasing(host) else _looks(jobs, component, host)
+            if not situation.presence.releasing(host):
+                if (component, host) not in jobs.looks:
+                    jobs.looks[component, host] = list(_looks(jobs, component, host))
+                yield from jobs.looks[component, host]
             for _, other, task in (watch for each in jobs.works[component].tasks for watch in each.watches):
                 hosts.update(() if jobs.is_local(other, task, host) else jobs.members[other])
     yield from (

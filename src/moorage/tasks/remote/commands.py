@@ -56,7 +56,9 @@ def _act(piece: Piece, finding: Finding) -> bool:
     if not refreshing:
         piece.changing()
     # Cut off half-way, it counts as never run, even in the form that it had before.
-    piece.note(**({} if refreshing else {"digest": ""}))
+    # With no mark and no output to leave behind, it counts so already.
+    if piece.mark or piece.job["output"]:
+        piece.note(**({} if refreshing else {"digest": ""}))
     ran = _attempts(piece.args, piece.job["output"] == "secret")
     changed = not refreshing or ran.stdout != before
     if piece.job["output"] and changed:

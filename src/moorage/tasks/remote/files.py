@@ -146,7 +146,7 @@ def _act(piece: Piece, finding: Finding) -> bool:
 
 def _write(piece: Piece, path: str, owner: tuple[int, int], created: bool) -> None:
     args, mode = piece.args, _mode(piece)
-    before = _status(path, False)
+    before, written = _status(path, False), {"sha256": args["sha256"], "masked": args["masked"]}
     if before and stat.S_ISREG(before.st_mode):
         # What is not declared stays as it is.
         mode = stat.S_IMODE(before.st_mode) if mode is None else mode
@@ -162,12 +162,14 @@ def _write(piece: Piece, path: str, owner: tuple[int, int], created: bool) -> No
                     f"the new {piece.label} was refused, and not put in place: {failure}", failure.output
                 ) from None
         piece.changing()
-        piece.note(created=created, secret=piece.mark.get("secret") or args["masked"] is not None)
+        # Where there is no old content to describe, this one mark does for both sides of the change.
+        known = {} if before else written
+        piece.note(created=created, secret=piece.mark.get("secret") or args["masked"] is not None, **known)
 
     content = base64.b64decode(args["bytes"]) if "bytes" in args else args.get("content", "").encode()
     default = 0o644 if args["masked"] is None else 0o600
     replace_file(path, content, default if mode is None else mode, owner, before_it_counts)
-    piece.note(sha256=args["sha256"], masked=args["masked"], secret=args["masked"] is not None)
+    piece.note(**written, secret=args["masked"] is not None)
 
 
 def _make_folder(context: Context, path: str) -> None:
