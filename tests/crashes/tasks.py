@@ -1,6 +1,7 @@
 """A site of tasks on two local hosts, which is made, changed and destroyed; and all that can be seen of it."""
 
 import itertools
+import json
 import os
 import shutil
 import signal
@@ -10,7 +11,7 @@ from pathlib import Path
 
 from moorage.store.drivers.urls import open_driver
 from moorage.store.store import Store
-from tests.crashes.harness import HELPER
+from tests.crashes.harness import HELPER, Point, disturbed
 from tests.support import Sandbox, until
 
 SITE = """
@@ -43,6 +44,7 @@ components:
 SERVE = 'export SERVING="$1 with $(cat out/etc/app/conf)"; : > up-$1; exec sleep 600'
 ACTS = ("make", "change", "destroy", "abandon")
 """The last is to destroy the site after an attempt to make it, however far that came."""
+_ON_PROCESSES = {"start", "end", "kill", "killpg", "step"}
 _folders = itertools.count()
 
 
@@ -69,6 +71,31 @@ def scenario(folder, act):
             shutil.rmtree(os.environ["MOORAGE_STATE_DIR"], ignore_errors=True)
 
     return anew
+
+
+def repeated_points(folder, act):
+    """Points at which the helper would leave exactly the files that it leaves at the one before, in the same step.
+
+    That is all that a dead helper leaves, so such a point would try nothing new. One that is about a process is never
+    among them.
+    """
+    last, log = {}, folder / "repeated"
+
+    def glance(point):
+        if point.victim == HELPER:
+            (site,) = folder.glob("glanced/*")
+            with suppress(FileNotFoundError):
+                before = last.pop(point.place, None)
+                files = _tree(site / "out"), _tree(Path(os.environ["MOORAGE_STATE_DIR"])), sorted(os.listdir(site))
+                last[point.place] = point.step, files
+                if before == last[point.place] and _ON_PROCESSES.isdisjoint(point.effect.split()):
+                    with log.open("a") as file:
+                        print(json.dumps(point), file=file)
+
+    (folder / "glanced").mkdir()
+    with scenario(folder / "glanced", act)() as (action, _):
+        disturbed(action, glance)
+    return {Point(*json.loads(line)) for line in log.read_text().splitlines()}
 
 
 def _abandon(box):

@@ -3,13 +3,15 @@
 import pytest
 
 from tests.crashes.harness import HELPER, at_each_point, disturbed, in_a_chain
-from tests.crashes.tasks import ACTS, scenario
+from tests.crashes.tasks import ACTS, repeated_points, scenario
 from tests.lab.conftest import lab as lab
 
 
 @pytest.mark.parametrize("act", ACTS)
 def test_killed_before_and_after_each_side_effect(tmp_path, act):
-    print(len(at_each_point(scenario(tmp_path, act))), "points")
+    repeated = repeated_points(tmp_path, act)
+    struck = at_each_point(scenario(tmp_path, act), lambda point: point not in repeated)
+    print(f"{act}: {len(struck)} points, and {len(repeated)} that repeat one")
 
 
 @pytest.mark.parametrize("act", ["make", "change", "destroy"])
@@ -18,7 +20,7 @@ def test_a_disk_that_is_full_at_each_write(tmp_path, act):
         verbs = {"create", "fsync", "mkdir", "replace", "symlink"}
         return point[:2] == (HELPER, "before") and not verbs.isdisjoint(point.effect.split()[1:2])
 
-    print(len(at_each_point(scenario(tmp_path, act), writes, blow="full")), "points")
+    print(f"{act}: {len(at_each_point(scenario(tmp_path, act), writes, blow='full'))} points")
 
 
 UNDER_SYSTEMD = """
