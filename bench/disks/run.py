@@ -7,18 +7,15 @@ import argparse
 import copy
 import gc
 import json
-import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[2]))
-
-import workload
-
+from bench.disks import workload
+from bench.measure import Target, in_turns, report, row, run, table
 from moorage.base.errors import Faults, Position
 from moorage.base.fields import Fields
 from moorage.ceph.drives.inventory import read_inventory
@@ -26,27 +23,27 @@ from moorage.ceph.drives.preview import preview
 from moorage.ceph.reading.documents import read_previewed
 
 
-def in_turns(works: dict[str, Callable], repeats: int) -> dict[str, float]:
-    """Median CPU seconds. The works take turns, so that a busy spell weighs on all alike."""
-    costs: dict[str, list[float]] = {name: [] for name in works}
-    for _ in range(repeats):
-        for name, work in works.items():
-            gc.collect()
-            start = time.process_time()
-            work()
-            costs[name].append(time.process_time() - start)
-    return {name: statistics.median(each) for name, each in costs.items()}
+def timed(works: dict[str, Callable], repeats: int) -> dict[str, float]:
+    """Median CPU seconds, within this process."""
+
+    def seconds(work: Callable) -> float:
+        gc.collect()
+        start = time.process_time()
+        work()
+        return time.process_time() - start
+
+    return in_turns({name: partial(seconds, work) for name, work in works.items()}, repeats)
 
 
 def fetch_peer(folder: Path) -> str:
-    subprocess.run(["apt-get", "download", "python3-ceph-common"], cwd=folder, check=True, capture_output=True)
+    run("env", "--chdir", folder, "apt-get", "download", "python3-ceph-common")
     (package,) = folder.glob("*.deb")
-    subprocess.run(["dpkg-deb", "--extract", package, folder], check=True)
+    run("dpkg-deb", "--extract", package, folder)
     sys.path.append(str(folder / "usr/lib/python3/dist-packages"))
     return package.name.split("_")[1]
 
 
-def compare(name: str, document: dict, texts: dict[str, str], repeats: int) -> None:
+def compare(name: str, document: dict, texts: dict[str, str], repeats: int) -> Target:
     from ceph.deployment.drive_selection import DriveSelection
     from ceph.deployment.inventory import Device
     from ceph.deployment.service_spec import ServiceSpec
@@ -73,13 +70,17 @@ def compare(name: str, document: dict, texts: dict[str, str], repeats: int) -> N
             sys.exit(f"{name}: the {role} disks differ")
     works = {"ours": lambda: ours(*mine), "theirs": lambda: theirs(*peer)}
     works |= {"our whole": lambda: ours(*our_input()), "their whole": lambda: theirs(*their_input())}
-    cost = in_turns(works, repeats)
+    cost = timed(works, repeats)
     pairs = ((cost["ours"], cost["theirs"]), (cost["our whole"], cost["their whole"]))
-    cells = " | ".join(f"{a * 1e3:.0f} ms | {b * 1e3:.0f} ms | {a / b:.2f}" for a, b in pairs)
-    print(f"| {name} | {len(osds):,} | {cells} |", flush=True)
+    row(name, len(osds), *(cell for a, b in pairs for cell in (_ms(a), _ms(b), f"{a / b:.2f}")))
+    return Target(f"Choosing by {name}: share of Ceph's CPU", cost["ours"] / cost["theirs"], at_most=0.5)
 
 
-def growth(folder: Path, hosts: int, repeats: int) -> None:
+def _ms(seconds: float) -> str:
+    return f"{seconds * 1e3:,.0f} ms"
+
+
+def growth(folder: Path, hosts: int, repeats: int) -> Iterator[Target]:
     for name, built in (("The first, which makes every OSD", False), ("With nothing to do", True)):
         worlds = {count: workload.world(folder / f"{count}{built}", count, built) for count in (hosts, 10 * hosts)}
         for count, world in worlds.items():
@@ -87,8 +88,9 @@ def growth(folder: Path, hosts: int, repeats: int) -> None:
             making = sum(step.name.startswith("osd on") and not step.blocked for step in steps)
             if steps if built else making != count * workload.OSDS_PER_HOST:
                 sys.exit(f"the plan for {count} hosts is not the one meant: {steps[:1]}")
-        small, large = in_turns({str(count): world.outlook for count, world in worlds.items()}, repeats).values()
-        print(f"| {name} | {small * 1e3:,.0f} ms | {large * 1e3:,.0f} ms | {large / small:.1f} |", flush=True)
+        small, large = timed({str(count): world.outlook for count, world in worlds.items()}, repeats).values()
+        row(name, _ms(small), _ms(large), f"{large / small:.1f}")
+        yield Target(f"{name}: times the CPU for ten times the hosts", large / small, at_most=12)
 
 
 def main() -> None:
@@ -97,13 +99,14 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        print(f"A simulation of {options.hosts} hosts, beside Ceph {fetch_peer(Path(temporary))}\n")
-        print("| Spec | OSDs | Choosing | Ceph | Ratio | Reading and choosing | Ceph | Ratio |\n" + "|---" * 8 + "|")
+        print(f"\nA simulation of {options.hosts} hosts, beside Ceph {fetch_peer(Path(temporary))}")
+        table("Spec", "OSDs", "Choosing", "Ceph", "Ratio", "Reading and choosing", "Ceph", "Ratio")
+        targets = []
         for name, (document, shared) in workload.SPECS.items():
             texts = {f"h{number}": workload.inventory(number, shared) for number in range(options.hosts)}
-            compare(name, document, texts, options.repeats)
-        print(f"\n| Plan | {options.hosts:,} hosts | {10 * options.hosts:,} hosts | Ratio |\n" + "|---" * 4 + "|")
-        growth(Path(temporary), options.hosts, options.repeats)
+            targets.append(compare(name, document, texts, options.repeats))
+        table("Plan", f"{options.hosts:,} hosts", f"{10 * options.hosts:,} hosts", "Ratio")
+        report([*targets, *growth(Path(temporary), options.hosts, options.repeats)])
 
 
 if __name__ == "__main__":

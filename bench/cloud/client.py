@@ -1,4 +1,4 @@
-"""One measured call, by one library, in a process of its own: `cloud_client.py moorage|sdk WORK [COUNT]`."""
+"""One measured call, by one library, in a process of its own: `client.py moorage|sdk WORK [COUNT]`."""
 
 import json
 import sys

@@ -6,72 +6,60 @@
 import argparse
 import json
 import os
-import resource
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 import uuid
 from pathlib import Path
 
+import moorage.cloud
+from bench.measure import MOORAGE, ROOT, Target, peer, report, row, run, table
+from lab.cloudlab.fakes import FakeCloud
+
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent))
-
-import moorage.cloud  # noqa: E402
-from lab.cloudlab.fakes import FakeCloud  # noqa: E402
-
-
-def run(*command, environment=None):
-    """What a process printed, and the CPU seconds that it took."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=1800)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if done.returncode:
-        sys.exit(f"{command} failed:\n{done.stderr}")
-    return done.stdout, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+LIBRARIES = ("moorage", "sdk")
 
 
 class Pair:
     """The two libraries, pointed at one cloud."""
 
     def __init__(self, clouds_file, cloud):
-        self._peers = Path(run(HERE.parent / "lab/cloud", "peers")[0].strip())
+        self._peers = peer("openstack", *(ROOT / "lab/cloudlab/pins/peers.txt").read_text().split())
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("OS_")}
         self._environment = {**inherited, "OS_CLIENT_CONFIG_FILE": str(clouds_file), "OS_CLOUD": cloud}
 
     def call(self, library, *work):
         python = sys.executable if library == "moorage" else self._peers / "python"
-        return json.loads(run(python, HERE / "cloud_client.py", library, *work, environment=self._environment)[0])
+        return json.loads(run(python, HERE / "client.py", library, *work, environment=self._environment)[0])
 
     def command(self, library):
-        ours = (Path(sys.executable).with_name("moorage"), "cloud", "servers", "list")
+        ours = (MOORAGE, "cloud", "servers", "list")
         words = ours if library == "moorage" else (self._peers / "openstack", "server", "list")
-        table, cpu = run(*words, environment=self._environment)
-        return {
-            "cpu": cpu,
-            "result": sorted(word for word in table.split() if len(word) == 36 and word.count("-") == 4),
-        }
+        printed, cost = run(*words, environment=self._environment)
+        ids = sorted(word for word in printed.split() if len(word) == 36 and word.count("-") == 4)
+        return {"cpu": cost.seconds, "result": ids}
 
 
-def compare(title, measure, unit, rounds):
+def compare(work, what, measure, rounds):
     """The two take turns, so that a busy machine slows both."""
-    ours, theirs = zip(*((measure("moorage"), measure("sdk")) for _ in range(rounds)), strict=True)
+    ours, theirs = zip(*([measure(library) for library in LIBRARIES] for _ in range(rounds)), strict=True)
     if any(each["result"] != ours[0]["result"] for each in (*ours, *theirs)):
-        sys.exit(f"{title}: the results differ")
-    report(title.format(len(ours[0]["result"])), ours, theirs, unit)
+        sys.exit(f"{work}: the results differ")
+    return shown(work.format(len(ours[0]["result"])), what, ours, theirs)
 
 
-def report(title, ours, theirs, unit):
-    for name in dict.fromkeys([unit, *(name for name in ours[0] if name != "result")]):
-        a, b = (statistics.median(each[name] for each in runs) for runs in (ours, theirs))
-        print(f"{title:44} {name:9} moorage {a:7.3g}   openstacksdk {b:7.3g}   {b / a:6.1f} times", flush=True)
-        title = ""
+def shown(work, what, ours, theirs):
+    """Print a row, and give its two medians."""
+    key, form = ("requests", "{:,.0f}") if what == "Requests" else ("cpu", "{:.2f} s")
+    a, b = (statistics.median(each[key] for each in runs) for runs in (ours, theirs))
+    row(work, what, form.format(a), form.format(b), f"{b / a:.1f}")
+    return a, b
 
 
 def replay(count, rounds):
     """A record from the lab, repeated with new ids and addresses. One server in ten has a floating IP."""
-    recorded = json.loads((HERE / "cloud_server.json").read_text())
+    recorded = json.loads((HERE / "server.json").read_text())
     fixed, floating = recorded["addresses"]["private"]
     with FakeCloud() as fake, tempfile.TemporaryDirectory() as folder:
         fake.lists["networks"] = [
@@ -91,18 +79,22 @@ def replay(count, rounds):
             )
         (file := Path(folder, "clouds.json")).write_text(json.dumps({"clouds": {"fake": {"auth": fake.auth}}}))
         both = Pair(file, "fake")
-        compare("List {} servers from replayed pages", lambda library: both.call(library, "replay"), "cpu", rounds)
+        work = "List {:,} servers from replayed pages"
+        ours, theirs = compare(work, "CPU of the call", lambda library: both.call(library, "replay"), rounds)
+    yield Target("Listing from replayed pages: times less CPU", theirs / ours, at_least=40)
 
 
 def live(count, boots, rounds):
-    os.environ["OS_CLIENT_CONFIG_FILE"] = file = str(HERE.parent / ".lab/clouds.yaml")
+    os.environ["OS_CLIENT_CONFIG_FILE"] = file = str(ROOT / ".lab/clouds.yaml")
     both, cloud = Pair(file, "lab"), moorage.cloud.connect("lab")
     if cloud.servers.list():
         sys.exit("the lab must start with no servers: run lab/cloud down, then lab/cloud up")
     image = cloud.images.ensure("bench", file=__file__).resource
-    for library in ("moorage", "sdk"):
+    for library in LIBRARIES:
         both.command(library)  # Both have their bytecode cached after this.
-    compare("servers list, cold, {} servers", both.command, "cpu", rounds)
+    listing = "`moorage cloud servers list`, cold, {} servers"
+    ours, theirs = compare(listing, "CPU of the process", both.command, rounds)
+    yield Target("The command, cold: times less CPU", theirs / ours, at_least=2.5)
 
     runs = []
     for library in ("sdk", "moorage"):
@@ -112,11 +104,14 @@ def live(count, boots, rounds):
         )
         if good != boots:
             sys.exit(f"{library} left only {good} of {boots} servers running with a public address")
-    report(f"Boot {boots} servers with public addresses", *runs, "requests")
+    ours, theirs = shown(f"Boot {boots} servers at once with public addresses", "Requests", *runs)
+    yield Target("Booting: times fewer requests", theirs / ours, at_least=4)
 
     fill(cloud, image, count)
-    compare("List {} servers with their addresses", lambda library: both.call(library, "addresses"), "requests", 1)
-    compare("servers list, cold, {} servers", both.command, "cpu", rounds)
+    work = "List {} servers with their addresses"
+    ours, _ = compare(work, "Requests", lambda library: both.call(library, "addresses"), 1)
+    yield Target("Listing with addresses: requests", ours, at_most=3)
+    compare(listing, "CPU of the process", both.command, rounds)
 
 
 def fill(cloud, image, count):
@@ -140,12 +135,13 @@ def main():
     parser.add_argument("work", choices=("replay", "live"))
     parser.add_argument("--servers", type=int, help="how many to list (default: 5000 replayed, 200 live)")
     parser.add_argument("--boots", type=int, default=20)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
+    table("Work", "Measure", "Moorage", "Peer", "Times less")
     if options.work == "replay":
-        replay(options.servers or 5000, options.rounds)
+        report(replay(options.servers or 5000, options.rounds))
     else:
-        live(options.servers or 200, options.boots, options.rounds)
+        report(live(options.servers or 200, options.boots, options.rounds))
 
 
 if __name__ == "__main__":
