@@ -61,8 +61,9 @@ def main() -> None:
         parser.error(f"there is no part {unknown[0]!r}; choose from {', '.join(PARTS)}")
     alone = [name for name in PARTS if name in names and not PARTS[name].needs_lab]
     with_lab = [name for name in PARTS if name in names and PARTS[name].needs_lab]
-    if with_lab and os.geteuid():
-        parser.error(f'the lab needs root, for {", ".join(with_lab)}; the others run with PARTS="{" ".join(alone)}"')
+    if os.geteuid() and (privileged := [name for name in names if name in with_lab or name == "replay"]):
+        others = " ".join(name for name in names if name not in privileged)
+        parser.error(f'only root can run {", ".join(privileged)}; the others run with PARTS="{others}"')
     compileall.compile_dir(ROOT / "src", quiet=1)
     failed = [name for name in alone if not succeeds(PARTS[name])]
     if with_lab:

@@ -14,7 +14,7 @@ import uuid
 from pathlib import Path
 
 import moorage.cloud
-from bench.measure import MOORAGE, ROOT, Target, peer, report, row, run, table
+from bench.measure import MOORAGE, ROOT, Target, report, row, run, table
 from lab.cloudlab.fakes import FakeCloud
 
 HERE = Path(__file__).resolve().parent
@@ -25,7 +25,7 @@ class Pair:
     """The two libraries, pointed at one cloud."""
 
     def __init__(self, clouds_file, cloud):
-        self._peers = peer("openstack", *(ROOT / "lab/cloudlab/pins/peers.txt").read_text().split())
+        self._peers = Path(run(ROOT / "lab/cloud", "peers")[0].strip())
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("OS_")}
         self._environment = {**inherited, "OS_CLIENT_CONFIG_FILE": str(clouds_file), "OS_CLOUD": cloud}
 
