@@ -135,7 +135,7 @@ def test_a_disk_is_not_erased_once_its_path_means_another(box, serve, visit):
 
     console.page.route("**/v1/status/hosts/h1", as_before_a_reboot)
     erase("h1")
-    expect(console.dialog).to_contain_text("/dev/sdz is no longer wwn:naa.h1-gone")
+    expect(console.dialog).to_contain_text("/dev/sdz of h1 is no longer wwn:naa.h1-gone")
     console.page.unroute_all(behavior="wait")
     assert [it["status"] for it in served.events("request") if "zap" in it["path"]] == [422]
     assert not served.ok("GET", "/v1/requests")["items"]
