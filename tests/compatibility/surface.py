@@ -44,7 +44,7 @@ def _parameters(function):
 
 def _class(name, kind):
     ours = [base for base in kind.__mro__ if base.__module__.startswith("moorage")]
-    members = {key for base in ours for key in (*vars(base), *vars(base).get("__annotations__", ())) if key[0] != "_"}
+    members = {key for base in ours for key in (*vars(base), *inspect.get_annotations(base)) if key[0] != "_"}
     yield name, members | {f"is({base.__name__})" for base in ours[1:] if issubclass(base, Exception)}
     for key in (*members, "__init__"):
         if inspect.isfunction(function := getattr(kind, key, None)) or inspect.ismethod(function):
