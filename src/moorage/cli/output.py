@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
@@ -11,6 +11,8 @@ import msgspec
 from moorage.base.errors import refusal
 
 Json = dict[str, Any]
+Line = tuple[str, str | None]
+"""Text, and its colour."""
 
 # Names, values and command output may hold escape sequences, which must not reach a terminal,
 # or marks that make it show a line in another order.
@@ -26,6 +28,19 @@ def printable(text: str) -> str:
 def show(text: str, colour: str | None = None) -> None:
     """Print a result."""
     click.echo(_styled(text, colour))
+
+
+def show_lines(lines: Iterable[Line]) -> None:
+    _echo_lines(lines, err=False)
+
+
+def say_lines(lines: Iterable[Line]) -> None:
+    _echo_lines(lines, err=True)
+
+
+def _echo_lines(lines: Iterable[Line], *, err: bool) -> None:
+    """In one write, since a plan can have tens of thousands."""
+    click.echo("".join(f"{_styled(text, colour)}\n" for text, colour in lines), nl=False, err=err)
 
 
 def _styled(text: str, colour: str | None) -> str:

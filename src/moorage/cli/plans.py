@@ -1,13 +1,10 @@
 """Plans, results and status, for people."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from moorage.base.errors import listing
 from moorage.cli.changes import entry_text
-from moorage.cli.output import Json, counted
-
-Line = tuple[str, str | None]
-"""Text, and its colour."""
+from moorage.cli.output import Json, Line, counted
 
 _SIGNS = {"create": "+", "install": "+", "start": "+", "remove": "-", "stop": "-", "delete": "-", "destroy": "-"}
 _COLOURS = {"+": "green", "-": "red", "~": "yellow", "!": "red", "@": "cyan"}
@@ -111,8 +108,3 @@ def status_lines(status: Json) -> Iterator[Line]:
         f"{counted(status['drifted'], 'step')} would bring the hosts to it" if status["drifted"] else "no drift seen"
     )
     yield f"Revision {status['revision']}: {drift}.", None
-
-
-def print_lines(lines: Iterator[Line], write: Callable[[str, str | None], None]) -> None:
-    for text, colour in lines:
-        write(text, colour)

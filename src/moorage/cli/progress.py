@@ -5,8 +5,8 @@ import sys
 import time
 from typing import Any
 
-from moorage.cli.output import Json, printable, say
-from moorage.cli.plans import plan_lines, print_lines, step_name
+from moorage.cli.output import Json, printable, say, say_lines
+from moorage.cli.plans import plan_lines, step_name
 from moorage.engine.protocol import Step
 from moorage.engine.schedule import CHANGED, FAILED, Entry
 from moorage.hosts.connection import INTERRUPTED
@@ -23,7 +23,7 @@ class Lines(Progress):
     def planned(self, plan: Json) -> None:
         # Failures and warnings come at the end, where they are not missed.
         work = [step for step in plan["steps"] if step["state"] != FAILED]
-        print_lines(plan_lines(plan | {"steps": work}) if work else iter(()), say)
+        say_lines(plan_lines(plan | {"steps": work}) if work else ())
 
     def ended(self, entry: Entry) -> None:
         if entry.state in (CHANGED, FAILED):

@@ -8,8 +8,8 @@ import click
 
 from moorage.cli.opening import site
 from moorage.cli.options import if_revision_option, yes_option
-from moorage.cli.output import Json, ask, emit, json_option, say, show
-from moorage.cli.plans import plan_lines, print_lines, status_lines, summary, trouble_lines
+from moorage.cli.output import Json, ask, emit, json_option, say_lines, show, show_lines
+from moorage.cli.plans import plan_lines, status_lines, summary, trouble_lines
 from moorage.cli.progress import progress
 from moorage.site.options import RunOptions
 
@@ -88,7 +88,7 @@ _revision_option = click.option(
 def plan_command(exit_code: bool, as_json: bool, **options: Any) -> int:
     """Show what `apply` would do, changing nothing."""
     plan = site().plan(**options)
-    emit(plan, as_json, lambda _: print_lines(plan_lines(plan), show))
+    emit(plan, as_json, lambda _: show_lines(plan_lines(plan)))
     if any(step["state"] == "failed" for step in plan["steps"]):
         return 1
     return 3 if exit_code and (plan["steps"] or plan["waiting"]) else 0
@@ -122,7 +122,7 @@ def _run(
         result = act(
             allow_destroy=_EVERY_TARGET in allow_destroy or allow_destroy, confirm=confirm, progress=shown, **options
         )
-    print_lines(trouble_lines(result, command), say)
+    say_lines(trouble_lines(result, command))
     emit(result, as_json, lambda _: show(summary(result)))
     return 1 if result["failed"] else 3 if result["blocked"] or result["deferred"] or result["waiting"] else 0
 
@@ -133,5 +133,5 @@ def _run(
 def status_command(as_json: bool, **options: Any) -> int:
     """Show what runs, and what has drifted."""
     status = site().status(**options)
-    emit(status, as_json, lambda _: print_lines(status_lines(status), show))
+    emit(status, as_json, lambda _: show_lines(status_lines(status)))
     return 1 if status["unreachable"] else 0

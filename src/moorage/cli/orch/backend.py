@@ -10,7 +10,7 @@ import click
 
 from moorage.base.yamlout import dump
 from moorage.cli import opening, output
-from moorage.cli.output import json_option, say, show
+from moorage.cli.output import json_option, say, show, show_lines
 from moorage.cli.tables import show_table
 from moorage.site import Site
 
@@ -56,12 +56,12 @@ def emit(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> None:
 
 
 def _show_plan(plan: dict[str, Any]) -> None:
-    from moorage.cli.plans import plan_lines, print_lines
+    from moorage.cli.plans import plan_lines
 
     for change in plan["changes"]:
         show(f"Would {change}.")
     if plan["steps"] or plan["warnings"] or not plan["changes"]:
-        print_lines(plan_lines(plan), show)
+        show_lines(plan_lines(plan))
 
 
 def open_backend(**options: Any) -> "SiteOrchestrator | RemoteOrchestrator":
