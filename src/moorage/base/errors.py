@@ -38,6 +38,8 @@ class InputError(MoorageError):
     """The input was refused, and nothing changed."""
 
     exit_status = 2
+    warnings: tuple[Fault, ...] = ()
+    """Found along with the faults, and often their cause, as when a misspelt label leaves a component on no host."""
 
     def __init__(self, *faults: Fault) -> None:
         super().__init__(*faults)
@@ -123,7 +125,7 @@ def listing(names: Iterable[str], most: int = 8) -> str:
     return shown if len(every) <= most else f"{shown} and {len(every) - most} more"
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
+def suggest(word: str, known: Iterable[str], *, otherwise: str = "") -> str:
     """The cure for an unknown name: the near one, or else what there is to choose from."""
     import difflib
 
@@ -131,4 +133,4 @@ def suggest(word: str, known: Iterable[str]) -> str:
     alike = [name for name in names if name.lower() == word.lower()]
     if near := alike or difflib.get_close_matches(word, names[:2000], n=1):
         return f"did you mean '{near[0]}'?"
-    return f"choose from {listing(names, 12)}" if names else "declare it first"
+    return otherwise or (f"choose from {listing(names, 12)}" if names else "declare it first")

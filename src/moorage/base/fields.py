@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from moorage.base.errors import Faults, Position, suggest
+from moorage.base.errors import Faults, Position, listing, suggest
 from moorage.base.scalars import Plain, as_boolean, as_number, is_emptied, is_null
 
 _DURATION = re.compile(r"([0-9]{1,7}(?:\.[0-9]+)?) ?([smh]?)")
@@ -38,7 +38,8 @@ class Fields:
         self.what, self.at, self.faults = what, at, faults
         self.data: dict[str, Any] = data if isinstance(data, dict) else {}
         if not isinstance(data, dict) and not is_null(data):
-            faults.add(at, f"{what} must be a mapping, but is {kind_of(data)}", "write it as KEY: VALUE pairs")
+            cure = "write it as KEY: VALUE pairs" + (f", with keys from {listing(sorted(known), 12)}" if known else "")
+            faults.add(at, f"{what} must be a mapping, but is {kind_of(data)}", cure)
         if known is not None:
             self.allow(known)
 
@@ -116,12 +117,12 @@ class Fields:
         self.wrong(key, "a number of seconds above zero, or a time such as 5m", "90")
         return default
 
-    def items(self, key: str) -> Iterator[tuple[Any, Position]]:
+    def items(self, key: str, example: str = "[A, B]") -> Iterator[tuple[Any, Position]]:
         """The items of a list, each with its place."""
         if key not in self:
             return
         if not isinstance(value := self.data[key], list | tuple):
-            self.wrong(key, "a list", "[A, B]")
+            self.wrong(key, "a list", example)
             return
         lines = getattr(value, "lines", None)
         for index, item in enumerate(value):

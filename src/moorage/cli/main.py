@@ -10,10 +10,11 @@ from pathlib import Path
 
 import click
 
-from moorage.base.errors import MoorageError, refusal, suggest
+from moorage.base.errors import InputError, MoorageError, refusal, suggest
 from moorage.cli.examples import add_examples
 from moorage.cli.options import GlobalOptions
 from moorage.cli.output import say
+from moorage.cli.usage import with_cure
 
 _INTERRUPTED = "Interrupted. Run the command again to finish."
 _MODULES = {
@@ -55,7 +56,8 @@ class _LazyGroup(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         """click would suggest only among the commands that are loaded."""
         if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
-            raise refusal(f"there is no command '{args[0]}'", suggest(args[0], _COMMANDS))
+            cure = suggest(args[0], _COMMANDS, otherwise="`moorage --help` lists them")
+            raise refusal(f"there is no command '{args[0]}'", cure)
         return super().resolve_command(ctx, args)
 
 
@@ -103,10 +105,12 @@ def main() -> None:
     try:
         sys.exit(moorage(prog_name="moorage", standalone_mode=False))
     except MoorageError as error:
+        for warning in error.warnings if isinstance(error, InputError) else ():
+            say(f"Warning: {warning}")
         say(str(error))
         sys.exit(error.exit_status)
     except click.ClickException as error:
-        error.show()
+        (with_cure(error) if isinstance(error, click.UsageError) else error).show()
         sys.exit(error.exit_code)
     except click.Abort:
         signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -77,7 +77,12 @@ def trouble_lines(result: Json, command: str) -> Iterator[Line]:
         )
     yield from _notes(result)
     if result["failed"]:
-        again = "`moorage apply --failed` to retry those hosts" if command == "apply" else f"`moorage {command}` again"
+        failed = {step["host"] for step in left if step["state"] == "failed"}
+        # `--failed` would pass over the hosts that a stopped rollout never reached.
+        enough = command.startswith("apply") and all(
+            step["host"] in failed for step in left if step["state"] == "deferred"
+        )
+        again = f"`moorage {command} --failed` to retry those hosts" if enough else f"`moorage {command}` again"
         yield f"Mend the cause, then run {again}. What succeeded is not done twice.", None
     elif result["deferred"] and not (result["blocked"] or result["waiting"] or result["warnings"]):
         yield "Nothing will end that wait. Look for a circle of 'after' and outputs, or an owner's missing value.", None

@@ -67,7 +67,7 @@ def load(site: Path) -> Loaded:
     _read_machines(folder, ours, hosts, declared)
     _read_ceph(folder, documents, _only(ours, "ceph"), hosts, declared)
     before = sum(len(file.faults) for file in files)
-    store = _read_site(site, _only(ours, "site"), declared)
+    store = _read_site(site, _only(ours, "site", ("name", "store")), declared)
     sure = before == sum(len(file.faults) for file in files)
     for file in files:
         faults.extend(file.faults.errors)
@@ -107,8 +107,8 @@ def _read_components(documents: Iterable[Fields], folder: Folder, declared: _Dec
                 declared.add("tasks", name, work, type(work), template.at, folder.faults)
 
 
-def _only(documents: list[Fields], key: str) -> Fields | None:
-    found = [document.child(key, what=f"'{key}'") for document in documents if key in document.data]
+def _only(documents: list[Fields], key: str, known: tuple[str, ...] | None = None) -> Fields | None:
+    found = [document.child(key, known, what=f"'{key}'") for document in documents if key in document.data]
     for other in found[1:]:
         other.faults.add(other.at, f"'{key}' is declared twice, here and at {found[0].at}", "keep it in one place")
     return found[0] if found else None
@@ -155,7 +155,13 @@ def _read_ceph(
         read = read_cluster(cluster, folder.blaming(cluster.faults))
         declared.add("ceph", "ceph", read, DECLARATIONS["ceph"], cluster.at, cluster.faults)
     for document in specs:
-        if found := read_document(document):
+        if strays := [key for key in KEYS if key in document.data and key != "hosts"]:
+            start = next(key for key in document.data if key in CEPHADMS_KEYS)
+            document.fault(
+                start, f"a Ceph spec shares its document with '{strays[0]}'", "put a line '---' between them"
+            )
+            document.faults.unread = True
+        elif found := read_document(document):
             kind, name, value = found
             value, of = (value.over(hosts.defaults), Host) if isinstance(value, Host) else (value, DECLARATIONS[kind])
             declared.add(kind, name, value, of, document.at, document.faults)
@@ -164,7 +170,6 @@ def _read_ceph(
 def _read_site(site: Path, fields: Fields | None, declared: _Declarations) -> str:
     """Declare the site's name, and give its store."""
     fields = fields or Fields({}, "'site'", Position("the site's directory"), Faults())
-    fields.allow(("name", "store"))
     name = fields.text("name") or site.resolve().name[:_LONGEST_NAME] or "site"
     if len(name) > _LONGEST_NAME:
         fields.wrong("name", f"at most {_LONGEST_NAME} characters", "prod")

@@ -11,7 +11,7 @@ KEYS = frozenset(("set", "host", "label", "priority"))
 
 def read_values(document: Fields, values: dict[str, Given]) -> None:
     """Add a document's values to those of the others."""
-    for data, at in document.items("values"):
+    for data, at in document.items("values", "[{set: {COMPONENT.SETTING: VALUE}}]"):
         entry = Fields(data, "an entry of 'values'", at, document.faults, KEYS)
         if not entry.require("set", "{COMPONENT.SETTING: VALUE}"):
             continue

@@ -59,7 +59,13 @@ def apply(
         if edit and visit.survey.faults:
             raise InputError(*visit.survey.faults)
         if expected is not None and (found := as_plan(visit, visit.survey)["hash"]) != expected:
-            raise Stale(Fault(None, f"the plan is now {found}, not {expected}", "review it again with `moorage plan`"))
+            raise Stale(
+                Fault(
+                    None,
+                    f"the plan is now {found}, not {expected or 'an empty hash'}",
+                    "review it again with `moorage plan`",
+                )
+            )
         grants = _grants(visit.survey.plan.targets, options.allow_destroy)
         asked = _approve(visit, grants)
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any, Literal
 
-from moorage.base.errors import Fault, Faults
+from moorage.base.errors import Fault, Faults, InputError
 from moorage.engine.commit import Committed, Edit, commit, expect, prepare
 from moorage.site.showing import shown_changes, visible_changes
 from moorage.site.workspace import Json, Workspace
-from moorage.store.intent import Intent
+from moorage.store.intent import FILES, Intent
 from moorage.store.revision import Revision
 from moorage.store.store import Edits
 from moorage.views.model import Source
@@ -43,7 +43,12 @@ class Changer:
         secrets: bool = True,
     ) -> Outcome:
         faults, outside = Faults(), Outside(generate, self._fetch, refresh, secrets, self.workspace.vet)
-        outcome = prepare(old, edit, self.kinds, outside, faults)
+        try:
+            outcome = prepare(old, edit, self.kinds, outside, faults)
+        except InputError as error:
+            if edit.layer == FILES:
+                error.warnings = (*self.warnings, *faults.warnings)
+            raise
         self.warnings |= dict.fromkeys(faults.warnings)
         return outcome
 

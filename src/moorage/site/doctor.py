@@ -56,7 +56,10 @@ def examine(workspace: Workspace, patience: float) -> Iterator[Finding]:
 
 
 def _key(workspace: Workspace) -> Finding:
-    path, keyring = key_path(), Keyring(workspace.notify)
+    try:
+        path, keyring = key_path(), Keyring(workspace.notify)
+    except MoorageError as error:
+        return Finding("key", "", FAILED, str(error))
     keyring.expected = workspace.store.root().key
     if not keyring.expected and not path.exists():
         return Finding("key", str(path), OK, "it will be made when a secret is first stored")

@@ -28,15 +28,14 @@ def read_files(changer: Changer) -> Edit:
 
 @read_only
 def check(workspace: Workspace, secrets: bool) -> list[Fault]:
-    from moorage.site.advice import idle_values, stray_overrides
+    from moorage.site.advice import idle_values, linklike_defaults, stray_overrides
 
     changer = Changer(workspace)
     edit, head = read_files(changer), workspace.store.revision()
     outcome = changer.prepare(head if secrets else _without_secrets(head), edit, refresh=True, secrets=secrets)
     views = Views.of(outcome.revision)
-    return sorted(
-        [*changer.warnings, *idle_values(views), *stray_overrides(views)], key=lambda fault: fault.at or ("", 0)
-    )
+    warnings = [*changer.warnings, *idle_values(views), *linklike_defaults(views), *stray_overrides(views)]
+    return sorted(warnings, key=lambda fault: fault.at or ("", 0))
 
 
 def _without_secrets(revision: Revision) -> Revision:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,11 +19,15 @@ if TYPE_CHECKING:
 
 _KEY_BYTES = 64
 _PADDING = 32
+_KEY_TEXT = re.compile(r"[A-Za-z0-9+/]{86}==")
 _CURE = "restore it from your backup, or name it with MOORAGE_KEY_FILE"
 
 
 def key_path() -> Path:
     if named := os.environ.get("MOORAGE_KEY_FILE"):
+        # CI systems hand out secrets as variables. Taken for a path, the key would be printed in the job's log.
+        if _KEY_TEXT.fullmatch("".join(named.split())):
+            raise StoreError("MOORAGE_KEY_FILE holds the key itself; write that to a file, and give the file's path")
         return Path(named).expanduser().absolute()
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "moorage" / "key"
 

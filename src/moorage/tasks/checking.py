@@ -87,7 +87,7 @@ def _unknown(reference: Reference, component: str, task: Task, template: Templat
         known = reference.attribute is None or reference.attribute in template.public()
         return None if known else no_such(component, str(reference.attribute), template.public())
     seen = reference.name == "host" or (reference.name == "item" and task.each is not None)
-    return None if seen else unseen(reference.name, component)
+    return None if seen else unseen(reference.name, component, template.public())
 
 
 def _order_faults(name: str, works: Mapping[str, Work], templates: Mapping[str, Template]) -> Iterator[Fault]:

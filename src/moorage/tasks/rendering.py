@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,10 +49,11 @@ class Rendered(NamedTuple):
     overran: bool = False
 
 
-def unseen(name: str, component: str) -> LinkError:
+def unseen(name: str, component: str, settings: Collection[str]) -> LinkError:
     if name == "item":
         return Missing("'item' exists only in a task that has 'each'", "add that")
-    return Missing(f"a task sees only {component} and host, not '{name}'", f"link to it from a setting of {component}")
+    cure = f"write {component}.{name}" if name in settings else f"link to it from a setting of {component}"
+    return Missing(f"a task sees only {component} and host, not '{name}'", cure)
 
 
 class _TaskScope(Scope):
@@ -69,7 +71,7 @@ class _TaskScope(Scope):
         elif name == "item" and self.item is not ABSENT:
             value = self.open(self.item)
         else:
-            raise unseen(name, self.component)
+            raise unseen(name, self.component, self.own)
         return value if attribute is None else lookup(value, attribute)
 
 

@@ -77,8 +77,8 @@ class Column:
             return LinkError("the value is too large", cure)
         secret = secret or self.setting.secret or type(value) is Secret
         if problem := self._checker.problem(revealed(value), secret=secret):
-            if "is not of type" in problem and type(value) in (str, int, float):
-                return LinkError(problem, "correct the value; a link converts with | int or | string")
+            if "is not of type" in problem and type(value) in (str, int, float) and self.setting.link is not UNSET:
+                return LinkError(problem, "correct the link, which converts with | int or | string")
             return LinkError(problem, "correct the value, or the setting's schema")
         return Secret(value) if secret and type(value) is not Secret else value
 

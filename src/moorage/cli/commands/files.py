@@ -20,7 +20,7 @@ def check_command(no_secrets: bool, as_json: bool) -> None:
         if as_json:
             places = ((fault, *(fault.at or (None, None))) for fault in error.faults)
             faults = [{"file": file, "line": line, "message": f.message, "cure": f.cure} for f, file, line in places]
-            show_json({"faults": faults, "warnings": []})
+            show_json({"faults": faults, "warnings": list(map(str, error.warnings))})
         raise
     for warning in warnings:
         say(f"Warning: {warning}")

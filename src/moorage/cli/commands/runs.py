@@ -122,7 +122,9 @@ def _run(
         result = act(
             allow_destroy=_EVERY_TARGET in allow_destroy or allow_destroy, confirm=confirm, progress=shown, **options
         )
-    say_lines(trouble_lines(result, command))
+    # Without its revision, the command that is advised would commit the files, and so undo a revert.
+    again = f"{command} --revision {options['revision']}" if options.get("revision") else command
+    say_lines(trouble_lines(result, again))
     emit(result, as_json, lambda _: show(summary(result)))
     return 1 if result["failed"] else 3 if result["blocked"] or result["deferred"] or result["waiting"] else 0
 

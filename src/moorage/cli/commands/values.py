@@ -48,7 +48,10 @@ def _show_value(value: Any) -> None:
 @reveal_option
 @json_option
 def set_command(assignments: tuple[str, ...], stdin: bool, yes: bool, as_json: bool, **options: Any) -> None:
-    """Override values, for the site, a label or a host."""
+    """Override values, for the site, a label or a host.
+
+    This changes only the store. The next `apply` takes it to the hosts.
+    """
     result = site().set(_values(assignments, stdin), confirm=None if yes else _confirm_hiding, **options)
     if yes or options["dry_run"]:
         _say_hidden(result)
@@ -112,5 +115,8 @@ def unset_command(keys: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @reveal_option
 @json_option
 def rotate_command(key: str, as_json: bool, **options: Any) -> None:
-    """Generate a value anew."""
+    """Generate a value anew.
+
+    This changes only the store. The next `apply` takes it to the hosts.
+    """
     emit(site().rotate(key, **options), as_json, show_commit)

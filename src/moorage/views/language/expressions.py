@@ -1,6 +1,6 @@
 """Jinja's expressions, compiled to closures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jinja2
@@ -17,6 +17,7 @@ from moorage.views.language.scope import (
     Reference,
     Scope,
     as_text,
+    attribute_of,
     lookup,
     too_large,
 )
@@ -50,7 +51,7 @@ class Expressions:
             case nodes.Getitem(node=nodes.Name() as name, arg=nodes.Const(value=str(key))):
                 return self._reference(name, key)
             case nodes.Getattr():
-                return self._apply(lambda value: lookup(value, node.attr), node.node)
+                return self._apply(lambda value: attribute_of(value, node.attr), node.node)
             case nodes.Getitem(arg=nodes.Slice() as part):
                 return self._apply(_slice, node.node, part.start, part.stop, part.step)
             case nodes.Getitem():
@@ -103,7 +104,7 @@ class Expressions:
             if name not in scope.variables:
                 return scope.read(name, attribute)
             value = scope.open(scope.variables[name])
-            return value if attribute is None else lookup(value, attribute)
+            return value if attribute is None else attribute_of(value, attribute)
 
         return run
 
@@ -169,7 +170,7 @@ class Expressions:
             component = self.compile(argument := node.args[0])
             if isinstance(argument, nodes.Const):
                 self.references.append(Reference(name, str(argument.value), node.lineno, self._guarded))
-            return lambda scope: scope.read(name, as_text(component(scope)))
+            return lambda scope: scope.read(name, _component_name(component(scope)))
         if name not in FUNCTIONS:
             cure = "write members('COMPONENT')" if name == "members" else suggest(name, ["members", *FUNCTIONS])
             raise LinkError(f"'{name or 'this'}' cannot be called like that", cure, node.lineno)
@@ -188,6 +189,12 @@ class Expressions:
         args = [self.compile(arg) for arg in node.args]
         kwargs = {str(keyword.key): self.compile(keyword.value) for keyword in node.kwargs}
         return lambda scope: ([arg(scope) for arg in args], {key: arg(scope) for key, arg in kwargs.items()})
+
+
+def _component_name(value: Any) -> str:
+    if isinstance(value, Mapping):
+        raise LinkError("members takes a component's name, not its view", "quote it, as in members('web')")
+    return as_text(value)
 
 
 def unsupported(node: nodes.Node) -> LinkError:

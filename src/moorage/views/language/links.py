@@ -8,13 +8,16 @@ from typing import Any, NamedTuple
 from moorage.views.language.scope import (
     CURRENT,
     MAX_SIZE,
+    VIEW_LOSES_HOST,
     Expression,
     LinkError,
+    Missing,
+    MissingAttribute,
     Reference,
     Scope,
     Withheld,
     as_text,
-    lookup,
+    attribute_of,
     plain,
     too_large,
 )
@@ -41,6 +44,9 @@ class Link(NamedTuple):
         except LinkError as error:
             if not scope.secret:
                 raise
+            if isinstance(error, MissingAttribute):
+                cure = VIEW_LOSES_HOST if error.name == "host" else "check it; a secret is read, so no more is shown"
+                raise Missing(f"there is no key '{error.name}'", cure, error.line) from None
             cure = "check its keys and filters; the cause is not shown, as it could give the secret away"
             raise type(error)("this fails on a secret value", cure, error.line) from None
         finally:
@@ -86,7 +92,7 @@ def _path(name: str, attribute: str, *keys: str) -> Expression:
     def run(scope: Scope) -> Any:
         value = scope.read(name, attribute)
         for key in keys:
-            value = lookup(value, key)
+            value = attribute_of(value, key)
         return value
 
     return run

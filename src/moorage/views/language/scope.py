@@ -11,6 +11,7 @@ from moorage.base.values import MASK, Pending, Secret
 MAX_STEPS = 2_000_000
 MAX_SIZE = 16 << 20
 _MAX_DEPTH = 64
+VIEW_LOSES_HOST = "if this is a view, note that a setting keeps it without 'host', so read that in the link itself"
 
 
 class LinkError(Exception):
@@ -23,6 +24,12 @@ class LinkError(Exception):
 
 class Missing(LinkError):
     """What `default` and `is defined` catch."""
+
+
+class MissingAttribute(Missing):
+    """`name` is written in the link, so it can be told even when the link has read a secret."""
+
+    name = ""
 
 
 class Overrun(LinkError):
@@ -108,10 +115,23 @@ def lookup(value: Any, key: Any) -> Any:
     if isinstance(value, list | tuple | str) and type(key) is int:
         if -len(value) <= key < len(value):
             return value[key]
-        raise Missing(f"there is no item {key} in {kind_of(value)} of length {len(value)}", "count from 0")
+        cure = "count from 0" if value else "find why it is empty, or use | default(…)"
+        raise Missing(f"there is no item {key} in {kind_of(value)} of length {len(value)}", cure)
     if isinstance(key, str) and key in getattr(value, "_fields", ()):
         return getattr(value, key)
     raise Missing(f"cannot read '{key}' of a value that is {kind_of(value)}", "check the path")
+
+
+def attribute_of(value: Any, name: str) -> Any:
+    """`value.name`, as written in a link."""
+    try:
+        return lookup(value, name)
+    except Missing as missing:
+        error = MissingAttribute(missing.message, missing.cure, missing.line)
+        error.name = name
+        if name == "host" and type(value) is dict:
+            error.cure = VIEW_LOSES_HOST
+        raise error from None
 
 
 def missing_key(mapping: Mapping[Any, Any], key: Any) -> Missing:
