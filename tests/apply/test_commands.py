@@ -144,3 +144,23 @@ def test_a_program_gets_all_its_input_and_a_missing_one_is_named(box):
     for program, cause in (("nowhere", "No such file or directory"), ("./copy", "Permission denied")):
         box.tasks(f"- {{name: c, command: {{run: [{program}]}}}}")
         assert box.apply()["steps"][0]["reason"] == f"cannot run {program}: {cause}"
+
+
+def test_a_program_gets_variables_that_a_shell_would_keep_for_itself(box):
+    box.tasks("- {name: c, command: {run: [cp, /proc/self/environ, seen], env: {IFS: x, OPTIND: abc, PWD: y}}}")
+    box.converge()
+    assert {"IFS=x", "OPTIND=abc", "PWD=y"} <= set(box.read("seen").split("\0"))
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        (b"#!/bin/sh\r\ntrue\r\n", "it has Windows line ends; save it with Unix ones"),
+        (b"#! /no/such -e\n", "its first line names /no/such, which does not exist"),
+    ],
+)
+def test_a_script_that_cannot_start_says_why(box, script, cause):
+    box.tasks("- {name: c, command: {run: [./script]}}")
+    (box.path / "script").write_bytes(script)
+    (box.path / "script").chmod(0o755)
+    assert box.apply()["steps"][0]["reason"] == f"cannot run ./script: {cause}"

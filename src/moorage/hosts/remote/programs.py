@@ -20,6 +20,8 @@ _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # A shell that waits for a line, and then becomes the program. Running Python in the child instead would need a full
 # fork, which costs three times as much. The words are only ever its arguments.
 _GATE = 'read -r _ && exec "$@"'
+# A shell sets these for itself, so they are given to the program only after it.
+_SHELLS_OWN = {"IFS", "LINENO", "OLDPWD", "OPTERR", "OPTIND", "PPID", "PS1", "PS2", "PS4", "PWD", "SHLVL", "_"}
 _registers: list[str] = []
 
 
@@ -72,6 +74,8 @@ def start(
     program, takes_input = words[0], "stdin" in streams
     if note:
         check_program(program, environment["PATH"], cwd)
+        if late := [f"{name}={environment.pop(name)}" for name in env or () if name in _SHELLS_OWN]:
+            words = ["/usr/bin/env", *late, *words]
         words = ["/bin/sh", "-c", _GATE if takes_input else f"{_GATE} </dev/null", "moorage", *words]
         streams["stdin"] = subprocess.PIPE
     try:
@@ -84,7 +88,8 @@ def start(
         with ExitStack() as stack:
             stack.enter_context(process.stdin)
             note(process.pid)
-            os.write(process.stdin.fileno(), b"\n")
+            with suppress(BrokenPipeError):
+                os.write(process.stdin.fileno(), b"\n")
             if takes_input:
                 stack.pop_all()
     return process
@@ -96,9 +101,22 @@ def check_program(program: str, path: str, cwd: str) -> None:
     for folder in [""] if "/" in program else path.split(os.pathsep):
         if os.path.exists(found := os.path.join(cwd, folder, program)):
             if os.path.isfile(found) and os.access(found, os.X_OK):
-                return
+                return _check_interpreter(program, found, cwd)
             number = errno.EACCES
     raise Failure(f"cannot run {program}: {os.strerror(number)}")
+
+
+def _check_interpreter(program: str, file: str, cwd: str) -> None:
+    start = b""
+    with suppress(OSError), open(file, "rb", 0) as opened:
+        start = opened.read(256)
+    if not start.startswith(b"#!"):
+        return
+    named = os.fsdecode(start[2:].split(b"\n")[0].replace(b"\t", b" ").strip(b" ").split(b" ")[0])
+    if named.endswith("\r"):
+        raise Failure(f"cannot run {program}: it has Windows line ends; save it with Unix ones")
+    if not os.path.exists(os.path.join(cwd, named)):
+        raise Failure(f"cannot run {program}: its first line names {named}, which does not exist")
 
 
 def _becoming(user: str, environment: dict[str, str]) -> Callable[[], None] | None:
