@@ -3,7 +3,10 @@
 import json
 import re
 import signal
+import threading
 import time
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -141,7 +144,7 @@ def test_it_fetches_sources_anew_and_keeps_the_value_of_one_that_is_down(tmp_pat
     def comes_to(expected):
         until(lambda: (tmp_path / "text").read_text() == expected, 60)
 
-    with serving(site, "--interval", "0.2") as served:
+    with serving(site, "--interval", "0.2", "--fetch-local") as served:
         monkeypatch.setenv("WHO", "committer")
         assert settled(site) == "committer swordfish 1"
         assert (rests(site, "idle"), len(site.history())) == ("committer swordfish 1", 1)
@@ -165,6 +168,22 @@ def test_it_fetches_sources_anew_and_keeps_the_value_of_one_that_is_down(tmp_pat
         comes_to("committer halibut 2")
         until(lambda: not site.reconciler()["waiting"], 60)
         assert not re.search("swordfish|marlin|halibut", served.log())
+
+
+def test_unless_told_it_fetches_only_urls_anew(tmp_path):
+    site = Sandbox(tmp_path / "site", str(tmp_path / "store.db"))
+    (tmp_path / "word").write_text("committed")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as web:
+        threading.Thread(target=web.serve_forever, daemon=True).start()
+        ways = {"url": f"http://127.0.0.1:{web.server_port}/word", "file": str(tmp_path / "word")}
+        ways["command"] = ["cat", ways["file"]]
+        settings = {way: {"type": "string", "from": {way: request}} for way, request in ways.items()}
+        text = {"path": str(tmp_path / "text"), "content": "{{ app.url }} {{ app.file }} {{ app.command }}"}
+        site.tasks(f"- {json.dumps({'name': 'text', 'file': text})}", json.dumps(settings)).commit()
+        (tmp_path / "word").write_text("later")
+        with serving(site, "--interval", "0.2"):
+            assert settled(site) == "later committed committed"
+        web.shutdown()
 
 
 def test_it_backs_off():

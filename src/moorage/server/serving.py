@@ -42,6 +42,7 @@ class Settings(NamedTuple):
     insecure: bool = False
     reconcile: bool = True
     interval: float = 60.0
+    fetch_local: bool = False
     grace: float = 60.0
     log_reads: bool = False
     parallel: int = RunOptions().parallel
@@ -111,7 +112,7 @@ def serve(path: Path, url: str | None, settings: Settings, listening: Callable[[
     listening(address)
     runtime.spawn(tracker.run)
     if settings.reconcile:
-        runtime.spawn(Reconciler(runtime, settings.interval).run)
+        runtime.spawn(Reconciler(runtime, settings.interval, settings.fetch_local).run)
     try:
         server.run([listener])
     finally:

@@ -11,9 +11,9 @@ from moorage.views.propagate import Outcome
 from moorage.views.stored import Views
 
 
-def refetch(workspace: Workspace, head: Revision, check: Callable[[], None]) -> list[str]:
+def refetch(workspace: Workspace, head: Revision, local: bool, check: Callable[[], None]) -> list[str]:
     """Commit what has changed, and say which settings keep their old value and why. `check` may raise to stop it."""
-    changer, keys, kept = Changer(workspace), _sourced(head), dict[str, str]()
+    changer, keys, kept = Changer(workspace), _sourced(head, local), dict[str, str]()
 
     def fetched(old: Revision, some: Collection[str]) -> Outcome:
         return changer.prepare(old, Edit(), refresh=some)
@@ -35,11 +35,12 @@ def refetch(workspace: Workspace, head: Revision, check: Callable[[], None]) -> 
     return [f"the source of {key}, whose last value stays: {cause}" for key, cause in kept.items()]
 
 
-def _sourced(head: Revision) -> list[str]:
-    """A server's environment never changes, and need not be that of whoever committed."""
+def _sourced(head: Revision, local: bool) -> list[str]:
+    """A server's files and commands need not be those of whoever committed, and its environment never changes."""
+    ways = {"url", "file", "command"} if local else {"url"}
     return [
         f"{component}.{name}"
         for component, template in sorted(Views.of(head).templates.items())
         for name, setting in template.settings.items()
-        if setting.source and "env" not in setting.source.request
+        if setting.source and ways & setting.source.request.keys()
     ]
