@@ -9,7 +9,7 @@ from hypothesis.stateful import run_state_machine_as_test
 from msgspec.structs import replace
 
 from moorage.ceph.planning import pools, removals, selection, turns
-from moorage.ceph.remote import changes
+from moorage.ceph.remote import changes, cluster
 from tests.ceph.operations import Operations
 from tests.ceph.support import RUNNING
 
@@ -138,6 +138,14 @@ def test_the_checker_finds_a_missing_guard(machine, monkeypatch, sequence):
         monkeypatch.setattr(*patch)
     sequence(machine)
     assert words in "".join(machine.world.violations)
+
+
+def test_the_checker_finds_a_step_that_never_takes_effect(machine):
+    machine.begin()
+    machine.declare_pools({}, grant=False)
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(AssertionError):
+        patch.setattr(cluster, "delete_pool", lambda *_, **__: True)
+        machine.converge_once_the_faults_stop()
 
 
 def test_a_stop_is_not_kept_waiting_behind_slow_steps(machine):

@@ -6,6 +6,7 @@ import pytest
 
 from lab.cloudlab.fakes import Response
 from moorage.cloud import CloudWarning, Unavailable
+from moorage.cloud.compute.servers import Servers
 
 
 def cell_down(request, forward):
@@ -27,6 +28,14 @@ def test_a_server_in_a_cell_that_is_down_is_not_taken_for_absent(fake, connect, 
     with pytest.raises(Unavailable, match=r"is down, .*: hidden; try again later"):
         use(connect())
     assert [each.status for each in connect().servers.list()] == ["UNKNOWN"]
+
+
+def test_the_checker_finds_a_missing_guard(fake, connect, monkeypatch):
+    monkeypatch.setattr(Servers, "_refuse_unseen", lambda *_: None)
+    with pytest.raises(pytest.fail.Exception, match="DID NOT RAISE"):
+        test_a_server_in_a_cell_that_is_down_is_not_taken_for_absent(
+            fake, connect, lambda it: it.servers.delete("web1")
+        )
 
 
 def test_a_list_that_keystone_cut_short_says_so(fake, connect):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from moorage.store.drivers.urls import open_driver
 from moorage.store.store import Store
-from tests.crashes.harness import HELPER, Point, disturbed
+from tests.crashes.harness import HELPER, Point, disturbed, plant
 from tests.support import Sandbox, until
 
 SITE = """
@@ -143,3 +143,9 @@ def _processes(box):
                 variables = dict(pair.partition("=")[::2] for pair in (process / "environ").read_text().split("\0"))
                 found[int(process.name)] = (process / "comm").read_text() == "sleep\n" and variables.get("SERVING")
     return found
+
+
+def note_restarts_too_late(monkeypatch):
+    files, noted = "moorage.tasks.remote.files", "piece.note(**written"
+    plant(monkeypatch, files, "piece.changing()\n        # Where there is", "# Where there is")
+    plant(monkeypatch, files, noted, f"piece.changing(); {noted}")

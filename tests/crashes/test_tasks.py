@@ -3,8 +3,8 @@
 import pytest
 
 from moorage.reconcile.ledger import Ledger
-from tests.crashes.harness import CONTROLLER, at_each_point, disturbed, in_a_chain, plant
-from tests.crashes.tasks import ACTS, scenario
+from tests.crashes.harness import CONTROLLER, at_each_point, disturbed, in_a_chain
+from tests.crashes.tasks import ACTS, note_restarts_too_late, scenario
 
 
 @pytest.mark.parametrize("act", ACTS)
@@ -23,9 +23,7 @@ def test_so_does_a_chain_of_crashes(tmp_path):
 
 
 def test_the_checker_finds_a_restart_that_is_noted_too_late(tmp_path, monkeypatch):
-    files, noted = "moorage.tasks.remote.files", "piece.note(**written"
-    plant(monkeypatch, files, "piece.changing()\n        # Where there is", "# Where there is")
-    plant(monkeypatch, files, noted, f"piece.changing(); {noted}")
+    note_restarts_too_late(monkeypatch)
     with pytest.raises(AssertionError, match=r"(?s)after a blow .*'a with 1'"):
         at_each_point(scenario(tmp_path, "change"), lambda it: it.when == "after" and "replace .conf" in it.effect)
 

@@ -107,3 +107,34 @@ def test_systemd_takes_every_text_for_text(lab, site):
     lab.ssh("h3", "rm /etc/systemd/system/moorage-*; systemctl daemon-reload")
     site.destroy()
     assert lab.ssh("h3", "systemctl list-units --no-legend 'moorage-*'").stdout == ""
+
+
+def test_a_secret_is_in_no_log_unit_or_process_list_of_a_host(lab, site):
+    def holders():
+        """The secret comes on standard input, so that the search itself shows it nowhere."""
+        search = """
+            read -r secret; seek() { grep -qaF -f <(echo "$secret") && echo "$1"; }
+            journalctl --all --output export | seek journal
+            systemctl show 'moorage-*' | seek systemd
+            cat /proc/[0-9]*/cmdline | seek processes
+            grep -rlaF -D skip -f <(echo "$secret") /etc /home /root /run /tmp /var/lib/moorage /var/log /var/tmp |
+                xargs -r stat -c '%a %n'
+        """
+        words = ["ssh", "-F", lab.ssh_config, "h3", search]
+        return subprocess.run(
+            words, input=f"{secret}\n", capture_output=True, text=True, timeout=60
+        ).stdout.splitlines()
+
+    variables, app = {"P": "{{ app.pw }}"}, {"pw": {"type": "string", "generate": "password"}}
+    file = {"file": {"path": "/run/trial/conf", "content": "{{ app.pw }}"}}
+    command = {"command": {"run": ["sh", "-c", "cat; echo $P"], "stdin": "{{ app.pw }}", "env": variables}}
+    on_h3(site, file, command, {"service": {"run": ["sleep", "600"], "env": variables}})
+    site.edit('"settings": {}', f'"settings": {json.dumps(app)}')
+    site.converge()
+    secret = site.get("app.pw", reveal=True)
+    assert "600 /run/trial/conf" in (found := holders())
+    assert [line for line in found if not line.startswith("600 ")] == []
+    site.destroy()
+    assert holders() == []
+    lab.ssh("h3", f"logger {secret}; journalctl --sync")
+    assert "journal" in holders()

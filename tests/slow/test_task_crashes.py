@@ -3,7 +3,7 @@
 import pytest
 
 from tests.crashes.harness import HELPER, at_each_point, disturbed, in_a_chain
-from tests.crashes.tasks import ACTS, repeated_points, scenario
+from tests.crashes.tasks import ACTS, note_restarts_too_late, repeated_points, scenario
 from tests.lab.conftest import lab as lab
 
 
@@ -42,10 +42,7 @@ find /etc/app /etc/systemd/system /var/lib/moorage -path '*moorage?*' -o -path '
 """
 
 
-def test_a_chain_of_crashes_over_ssh_and_under_systemd(lab, box):
-    def likeness(point):
-        return point if point.when == "after" and "_check_claim" not in point.effect else None
-
+def chain_ends_as_in_peace(lab, box, likeness):
     def life(live):
         box.write(UNDER_SYSTEMD % lab.hosts_file)
         for n, action in ((1, box.apply), (2, box.apply), (2, box.destroy)):
@@ -55,5 +52,17 @@ def test_a_chain_of_crashes_over_ssh_and_under_systemd(lab, box):
 
     expected, struck = list(life(disturbed)), []
     assert [text.count("N=2") for text in expected] == [0, 2, 0]
-    assert list(life(lambda action: struck.extend(in_a_chain(action, likeness)[0]))) == expected
+    found = list(life(lambda action: struck.extend(in_a_chain(action, likeness)[0])))
+    assert found == expected, f"the chain ended with {found}"
     print(len(struck), "crashes")
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_chain_of_crashes_over_ssh_and_under_systemd(lab, box, when):
+    chain_ends_as_in_peace(lab, box, lambda it: it if it.when == when and "_check_claim" not in it.effect else None)
+
+
+def test_the_checker_finds_a_restart_under_systemd_that_is_noted_too_late(lab, box, monkeypatch):
+    note_restarts_too_late(monkeypatch)
+    with pytest.raises(AssertionError, match=r"the chain ended with .*'N=1\\nN=2"):
+        chain_ends_as_in_peace(lab, box, lambda it: it if it.when == "after" and "replace .conf" in it.effect else None)

@@ -17,6 +17,7 @@ from moorage.store.driver import MAX_BLOB_BYTES, MAX_DISCARDS
 from moorage.store.leases import Busy
 from moorage.store.table import REMOVED
 from tests.store.support import answer, blobs_of, commit, following, tell, views_of
+from tests.text.support import TEXTS
 
 
 class TestDriver:
@@ -109,6 +110,13 @@ class TestRevisions:
         assert views_of(other.revision()) == {"a": view, "b": 2}
         assert dict(other.ledger("journal")) == {"kept": 1}
         assert other.recall("web")[1] == {"cpus": 2}
+
+    def test_text_stays_text(self, store, connect, store_url):
+        texts = {text: text for text in (*TEXTS, "'; DROP TABLE blobs; --", "nul \0")}
+        commit(store, **texts)
+        store.record({"journal": texts})
+        other = connect(store_url)
+        assert views_of(other.revision()) == dict(other.ledger("journal")) == texts
 
     def test_the_second_of_two_with_one_number_is_turned_away(self, store, connect, store_url):
         base = store.revision()

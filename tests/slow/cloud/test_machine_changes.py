@@ -1,11 +1,13 @@
 """Machines that change, vanish, stay silent or are refused, on the real cloud."""
 
 import json
+from collections import Counter
 
 import pytest
 import yaml
 
 from lab.cloudlab.fakes import FaultProxy, after_effect, refuse
+from moorage.cloud.compute.servers import Servers
 from moorage.site import Site
 from tests.ceph.live import eventually
 from tests.crashes.harness import in_a_chain
@@ -103,25 +105,59 @@ def test_a_refusal_or_an_outage_moves_on_and_a_silent_cloud_is_never_empty(site,
     assert not site.servers()
 
 
-def test_a_death_at_each_request_leaves_one_server_and_then_none(site, monkeypatch):
+@pytest.fixture
+def run(site, monkeypatch):
+    """Gives the actions of a site with one server."""
     site.write("site.yaml", web("volumes: [{size: 5}]").replace("count: 2", "count: 1"))
     monkeypatch.setenv("MOORAGE_KEY_FILE", site.environment["MOORAGE_KEY_FILE"])
-
-    def likeness(point):
-        return point if point.place == "http" and "tokens" not in point.effect else None
 
     def run(verb, **options):
         with Site(site.path) as opened:
             return getattr(opened, verb)(**options)
 
-    points, result = in_a_chain(lambda: run("apply"), likeness)
-    assert sum(point.effect.endswith("/servers") for point in points) == 2
-    assert (result["failed"], result["blocked"], result["deferred"]) == (0, 0, 0)
+    return lambda verb, **options: lambda: run(verb, **options)
+
+
+def assert_one_of_each(site, result):
     kinds = ("servers", "volumes", "floating_ips", "keypairs", "routers")
-    own = {kind: getattr(site.cloud, kind).list() for kind in kinds}
-    assert {kind: len(each) for kind, each in own.items()} == dict.fromkeys(kinds, 1)
-    points, result = in_a_chain(lambda: run("destroy", allow_destroy=True), likeness)
-    assert len(points) >= 14 and (result["failed"], result["blocked"], result["deferred"]) == (0, 0, 0)
+    counts = {kind: len(getattr(site.cloud, kind).list()) for kind in kinds}
+    assert counts == dict.fromkeys(kinds, 1), counts
+    assert (result["failed"], result["blocked"], result["deferred"]) == (0, 0, 0)
+
+
+def test_a_death_at_each_request_and_record_leaves_one_server_and_then_none(site, run):
+    def likeness(point):
+        recorded = point.when == "after" and point.effect.startswith("swap root") and "machines:" in point.effect
+        return point._replace(nth=0) if recorded else point if point.place == "http" else None
+
+    making, result = in_a_chain(run("apply"), likeness)
+    assert sum(point.effect.endswith("/servers") for point in making) == 2
+    assert_one_of_each(site, result)
+    destroying, result = in_a_chain(run("destroy", allow_destroy=True), likeness)
+    assert len(destroying) >= 14 and (result["failed"], result["blocked"], result["deferred"]) == (0, 0, 0)
+    places = Counter(point.place for point in making + destroying)
+    print(places)
+    assert places["store"] >= 2
+
+
+def test_the_checker_finds_a_server_that_is_known_only_by_its_reply(site, run):
+    made, create, listed = set(), Servers.create, Servers.list
+
+    def noting(servers, *args, **fields):
+        made.add((server := create(servers, *args, **fields)).id)
+        return server
+
+    def lost_reply(point):
+        return "once" if point.when == "after" and point.effect.endswith("/servers") else None
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Servers, "create", noting)
+        patch.setattr(Servers, "list", lambda *args, **given: [it for it in listed(*args, **given) if it.id in made])
+        _, result = in_a_chain(run("apply"), lost_reply)
+    with pytest.raises(AssertionError, match="'servers': 2"):
+        assert_one_of_each(site, result)
+    for server in site.cloud.servers.list():
+        site.cloud.servers.delete(server)
 
 
 def test_an_empty_project_becomes_a_cluster_that_grows_and_shrinks(site):
