@@ -45,7 +45,7 @@ class Operations(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self._patch, self._folder = pytest.MonkeyPatch(), Path(tempfile.mkdtemp())
-        self.world, self.box, self.given_up = Simulation(self._patch), Sandbox(self._folder / "site"), ""
+        self.world, self.box = Simulation(self._patch), Sandbox(self._folder / "site")
         self.resting, self.drained, self.stopped = set(), set(), set()
         hosts = {name: {"address": address} for name, address in ADDRESSES.items()}
         self.declare(hosts={"hosts": hosts}, ceph={"ceph": {"pools": POOL}}, one=EVERYWHERE, mon=None)
@@ -86,7 +86,7 @@ class Operations(RuleBasedStateMachine):
     def boot(self, name):
         """The disks come back under other letters."""
         host = self.world.hosts[name]
-        if name != self.given_up:
+        if name != self.world.given_up:
             host.up, host.disks = True, dict(reversed(host.disks.items()))
             host.set_units(lambda unit: STARTING if unit.enabled else STOPPED)
             self._fail_diskless(host)
@@ -230,12 +230,12 @@ class Operations(RuleBasedStateMachine):
             self.world.granted |= {("remove", uuid) for uuid in self.world.hosts[name].osds}
         self.apply(mishap)
 
-    @precondition(lambda self: not self.given_up)
+    @precondition(lambda self: not self.world.given_up)
     @rule(name=HOST, mishap=MISHAP)
     def give_up(self, name, mishap=None):
         self.cut(name)
         if self.ask("remove_host", name, force=True, offline=True):
-            self.given_up = name
+            self.world.given_up = name
             self._may_lose(uuid for uuid, osd in self.world.osds.items() if osd.host == name)
         self.apply(mishap)
 
@@ -256,7 +256,7 @@ class Operations(RuleBasedStateMachine):
 
     def converge_once_the_faults_stop(self):
         world, world.pace = self.world, 0.6
-        hosts = {name: host for name, host in world.hosts.items() if name != self.given_up}
+        hosts = {name: host for name, host in world.hosts.items() if name != self.world.given_up}
         for name in hosts:
             self.boot(name)
             self.plug(name)
@@ -281,7 +281,7 @@ class Operations(RuleBasedStateMachine):
         if "192.0.2.99" in self.box.read("mon.yaml"):
             self.declare(mon={"service_type": "mon", "placement": {"count": 3}})
         # Giving up a host has overridden the placements that named it.
-        for operation, service in (("remove_service", "osd.two"), ("reset", "osd.one")) if self.given_up else ():
+        for operation, service in (("remove_service", "osd.two"), ("reset", "osd.one")) if self.world.given_up else ():
             self.ask(operation, service)
 
     def _end_standing_orders(self, hosts):

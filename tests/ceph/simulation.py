@@ -63,6 +63,8 @@ class Simulation:
         self._serials, self.chance, self.now, self.pace = itertools.count(), random.Random(0), 0.0, 0.6
         self.hosts = {name: Machine({self.serial(): ""}) for name in ADDRESSES}
         self.monmap, self.heard, self.keys, self.options, self.notes = {}, set(), set(), {}, {}
+        self.given_up = ""
+        """The host that an operator has declared dead, and that never comes back."""
         self.osds, self.destroyed, self.holding, self.pools, self.noout = {}, {}, set(), {}, set()
         self.formed, self.reported = False, set()
         """The quorum as the monitors know it. They take a moment to miss one that was stopped."""
@@ -189,8 +191,10 @@ class Simulation:
         self.permit("take down", "the cluster")
 
     def daemons_found_monitor(self, name, founders, **_):
-        others = [it for it, host in self.hosts.items() if "mon" in host.daemons]
-        self.promise(not self.formed and (self.monmap == founders or not others), "a second cluster was founded")
+        others = [it for it, host in self.hosts.items() if "mon" in host.daemons and it != self.given_up]
+        # A late founder with the same map only joins, as long as most of the others have their stores.
+        same = self.monmap == founders and (not self.formed or 2 * len(others) > len(founders))
+        self.promise(same or not (self.formed or others), "a second cluster was founded")
         self.monmap = founders
         return self._make_monitor(name)
 

@@ -48,6 +48,19 @@ def test_a_host_that_is_given_up_before_the_cluster_has_formed_is_forgotten(mach
     machine.place("mon", {"hosts": ["h2"]})
 
 
+def test_the_only_founder_that_was_made_is_given_up_and_the_others_found_the_cluster(machine):
+    machine.begin(mishap=(1, ("crash_midway", "")))
+    assert [name for name, host in machine.world.hosts.items() if host.daemons] == ["h1"]
+    machine.give_up("h1")
+    machine.every_promise_is_kept()
+    assert machine.world.formed and "h1" not in machine.world.monmap
+
+
+def test_the_last_founder_is_made_after_the_others_have_a_quorum(machine):
+    machine.begin(mishap=(7, ("hurry", "")))
+    machine.every_promise_is_kept()
+
+
 def test_a_new_disk_does_not_take_an_id_that_is_being_given_up(machine):
     machine.begin()
     machine.remove_osd(0, replacing=True, zap=False)
