@@ -5,9 +5,13 @@ import random
 import signal
 import subprocess
 import time
+from contextlib import closing
 
 import pytest
 
+from moorage.reconcile.ledger import JOURNAL, Ledger
+from moorage.store.drivers.urls import open_driver
+from moorage.store.store import Store
 from tests.support import Sandbox, names
 
 HOSTS = "hosts: {a: {connection: local, labels: [x]}, b: {connection: local}, c: {connection: local}}\n"
@@ -47,6 +51,19 @@ def test_serial_stops_at_the_first_failure_and_failed_retries_there(box):
     assert log(box) == ["t-a", "t-b"]
     assert [step["host"] for step in box.write("", "mended").apply(failed=True)["steps"]] == ["b"]
     assert [step["host"] for step in box.apply()["steps"]] == ["c"]
+
+
+def test_a_failure_is_forgotten_once_its_host_has_left_the_site(box):
+    def journalled():
+        with closing(Store(open_driver(".moorage/store.db", box.path))) as store:
+            return list(Ledger(store)[JOURNAL])
+
+    site(box, '  app: {placement: {host_pattern: "*"}, tasks: [{name: t, file: {path: "{{ host.name }}"}}]}')
+    box.edit("c: {connection: local}", "c: {connection: local, python: /bin/false}", "hosts.yaml")
+    assert (box.apply()["failed"], journalled()) == (1, ["c"])
+    box.edit(", c: {connection: local, python: /bin/false}", "", "hosts.yaml")
+    assert (box.apply(hosts=["a"])["failed"], journalled()) == (0, ["c"])
+    assert (box.apply()["failed"], journalled()) == (0, [])
 
 
 def test_watching_a_task_on_another_host(box):

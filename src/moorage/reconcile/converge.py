@@ -10,7 +10,7 @@ from moorage.engine.protocol import Step, StepId
 from moorage.engine.schedule import CHANGED, FAILED, UNCHANGED, Entry
 from moorage.hosts.calls import Call, Reply, Request
 from moorage.hosts.fleet import Fleet
-from moorage.reconcile.ledger import GRANTS, HOSTS, Ledger
+from moorage.reconcile.ledger import GRANTS, HOSTS, JOURNAL, Ledger
 from moorage.reconcile.progress import Progress
 from moorage.reconcile.survey import Outputs, Survey, Surveyor
 from moorage.store.leases import Lease
@@ -147,9 +147,10 @@ class Run:
             *survey.plan.shown,
         ]
         covered = [host for host in survey.hosts if surveyor.selection.covers(host=host)]
-        # A step may be about what is no host to reach: a cloud, or a server that is not there.
+        # The journal also names what is no host to reach: a cloud, or a host that has left the site since it failed.
+        journalled = [host for host in ledger[JOURNAL] if surveyor.selection.covers(host=host)]
         stepped = [host for _, host, _ in surveyor.done]
-        ledger.end([*covered, *stepped, *surveyor.forgotten], entries, self.revision)
+        ledger.end([*journalled, *stepped, *surveyor.forgotten], entries, self.revision)
         # With no step to come that would need it, a grant must not wait for a later plan that nobody has seen.
         ledger.edit(GRANTS, dict.fromkeys(ledger[GRANTS], REMOVED))
         idle = (ledger[HOSTS].keys() | (covered if surveyor.destroying else ())) - ledger.holders().keys()
