@@ -44,6 +44,8 @@ def test_one_run_reports_every_fault(box):
     ("text", "message"),
     [
         ("hots: {}", "did you mean 'hosts'?"),
+        ("placement: {label: a}", "this Ceph spec has no 'service_type'"),
+        ("{placement: {label: a}, tasks: []}", "unknown key 'placement' in a site file"),
         ("[a, b]", "must be a mapping"),
         ("format: 2", "reads format 1 only"),
         ("hosts: [a]", "must be a mapping"),

@@ -20,6 +20,7 @@ from moorage.views.model import Template
 FORMAT = 1
 KEYS = ("format", "site", "include", "host_defaults", "hosts", "components", "values", "machines", "ceph")
 CEPHADMS_KEYS = ("service_type", "service_name", "data_devices")
+_OF_ANY_SPEC = {"service_id", "placement", "spec", "config", "unmanaged"}
 _LONGEST_NAME = 64
 
 
@@ -56,6 +57,10 @@ def load(site: Path) -> Loaded:
     ours = [document for document in documents if not _is_cephadms(document)]
     values: dict[str, Given] = {}
     for document in ours:
+        if document.data and document.data.keys() <= _OF_ANY_SPEC:
+            document.faults.add(document.at, "this Ceph spec has no 'service_type'", "add it, as in service_type: mon")
+            document.faults.unread = True
+            continue
         document.allow(KEYS)
         if document.integer("format", FORMAT, 1) != FORMAT:
             document.fault("format", f"this Moorage reads format {FORMAT} only", "upgrade it")
