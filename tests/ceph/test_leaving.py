@@ -100,3 +100,13 @@ def test_the_osds_of_a_vanished_server_go_only_with_a_grant_and_if_all_data_is_s
     world.see(osds=world.cluster.osds | {"uuid2": replace(world.cluster.osds["uuid2"], up=False)}, pgs={pgs: 8})
     step = leave(world, begun=True, returns=True, lost=True)["h3" if pgs == "down" else "h1", "release h3"]
     assert (step.destroys, bool(step.blocked), removals(world)) == (TARGET, pgs == "down", [])
+
+
+@pytest.mark.parametrize(("up", "awaited"), [(True, "to be marked down"), (False, "to peer")])
+def test_placement_groups_that_are_stale_just_after_a_loss_are_waited_for(tmp_path, up, awaited):
+    world = cluster(tmp_path)
+    del world.hosts["h3"]
+    osds = world.cluster.osds | {"uuid2": replace(world.cluster.osds["uuid2"], up=up)}
+    world.see(osds=osds, pgs={"stale+active+clean": 8}, pgs_outdated=not up)
+    step = leave(world, begun=True, returns=True, lost=True)["h1", "release h3"]
+    assert (step.blocked, removals(world)) == ("", []) and step.waits.endswith(awaited)

@@ -303,7 +303,7 @@ class ClusterState(Struct, frozen=True, dict=True):
     pgs: dict[str, int] = {}
     """How many are in each state."""
     pgs_outdated: bool = False
-    """An OSD came or went moments ago, and those states may be from before."""
+    """An OSD or the active manager came or went moments ago, and those states may be from before."""
     options: dict[str, list[str]] = {}
     """Each one's value, in every spelling that is known to mean it."""
     lifted: dict[str, str] = {}

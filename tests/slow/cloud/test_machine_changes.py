@@ -122,7 +122,7 @@ def assert_one_of_each(site, result):
     kinds = ("servers", "volumes", "floating_ips", "keypairs", "routers")
     counts = {kind: len(getattr(site.cloud, kind).list()) for kind in kinds}
     assert counts == dict.fromkeys(kinds, 1), counts
-    assert (result["failed"], result["blocked"], result["deferred"]) == (0, 0, 0)
+    assert [step for step in result["steps"] if step["state"] != "changed"] == []
 
 
 def test_a_death_at_each_request_and_record_leaves_one_server_and_then_none(site, run):
@@ -205,7 +205,8 @@ def test_ceph_outlives_the_replacement_of_every_host_and_the_loss_of_one(site):
     site.assert_healthy(3, "storage-1")
 
     site.cloud.servers.delete("demo-storage-2")
-    assert ("remove", "release storage-2") in [it[1:] for it in steps(site.apply(status=3), "blocked", "ceph")]
+    refused = site.apply(status=3)
+    assert ("remove", "release storage-2") in [it[1:] for it in steps(refused, "blocked", "ceph")], refused["steps"]
     assert len(site.servers()) == 2
     site.apply("--allow-destroy", "storage-2")
     site.assert_healthy(3, "storage-1")

@@ -41,11 +41,19 @@ def _no_room(scene: Scene, name: str) -> str:
     return shortfall(scene.cluster, [*draining, *(osd.id for osd in _osds(scene, *going).values())])
 
 
+def _unserved_without(scene: Scene, name: str) -> list[str]:
+    """Just after a loss, placement groups are stale or unknown though they have other copies. That is waited out."""
+    osds = _osds(scene, name).values()
+    if not scene.cluster or not osds or scene.cluster.pgs_outdated or any(osd.up for osd in osds):
+        return []
+    return scene.cluster.unserved
+
+
 def _obstacle(scene: Scene, name: str, leaving: Leaving) -> str:
     for hosts, daemon in ((scene.wanted.mons, "monitor"), (scene.wanted.mgrs, "manager")):
         if hosts == [name] and scene.formed:
             return f"it has the only {daemon}; place another first"
-    if leaving.lost and scene.cluster and _osds(scene, name) and (states := scene.cluster.unserved):
+    if leaving.lost and (states := _unserved_without(scene, name)):
         cure = "give its OSDs up with `moorage orch osd rm --force`"
         return f"some placement groups are {listing(states)}, so it may have held their only copy; {cure}"
     if not leaving.lost and not leaving.returns and (cause := _no_room(scene, name)):

@@ -105,7 +105,7 @@ def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, 
         "time": time.time(),
         "pools": {pool["pool_name"]: _pool(pool, osdmap["erasure_code_profiles"]) for pool in osdmap["pools"]},
         "pgs": {entry["state_name"]: entry["count"] for entry in status["pgmap"].get("pgs_by_state", ())},
-        "pgs_outdated": _since_an_osd_changed(osdmap) < _reporting_time(stored),
+        "pgs_outdated": _since_the_last_change(osdmap, mgrmap) < _reporting_time(stored),
         "options": {key: _spelled(value, spellings.get(key)) for key, value in stored.items() if key in options},
         "lifted": {key[len(_LIFTED) :]: before for key, before in notes.items() if key.startswith(_LIFTED)},
         "clients": {name: _client(entities[f"client.{name}"]) for name in clients if f"client.{name}" in entities},
@@ -119,10 +119,10 @@ def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, 
     }
 
 
-def _since_an_osd_changed(osdmap: dict[str, Any]) -> float:
-    """Seconds since one went up, down, in or out. What has never happened is stamped 0.000000."""
-    stamps = (osdmap[key] for key in ("last_up_change", "last_in_change") if "T" in osdmap[key])
-    times = (datetime.strptime(stamp, "%Y-%m-%dT%H:%M:%S.%f%z").timestamp() for stamp in stamps)
+def _since_the_last_change(osdmap: dict[str, Any], mgrmap: dict[str, Any]) -> float:
+    """Seconds since an OSD went up, down, in or out, or a manager took over. Never is stamped 0.000000."""
+    stamps = osdmap["last_up_change"], osdmap["last_in_change"], mgrmap["active_change"]
+    times = (datetime.strptime(stamp, "%Y-%m-%dT%H:%M:%S.%f%z").timestamp() for stamp in stamps if "T" in stamp)
     return abs(time.time() - max(times, default=0))
 
 
