@@ -37,9 +37,9 @@ class World:
 
     def declare(self, text):
         (self.folder / "site.yaml").write_text(f"site: {{name: shop}}\n{text}")
-        self._commit(load(self.folder).edit)
+        self.commit(load(self.folder).edit)
 
-    def _commit(self, edit):
+    def commit(self, edit):
         self.revision = prepare(self.revision, edit, lambda _: [Machines()], Outside(), Faults()).revision
 
     @property
@@ -63,7 +63,7 @@ class World:
                 )
             self.presence = Machines().presence(situation, observation)
             (outlook,) = Machines().plan(situation, observation)
-            self._commit(Edit(outputs=outlook.outputs))
+            self.commit(Edit(outputs=outlook.outputs))
             kept = {key: it for key, it in (self.ledger | outlook.owns).items() if it is not REMOVED}
             before, self.ledger = self.ledger, msgspec.json.decode(msgspec.json.encode(kept))
             if before == self.ledger:

@@ -4,7 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 from moorage.base.values import Pending
+from moorage.engine.commit import Edit
 from moorage.machines.state import BIRTH, HOST_KEY, Offer, Resource
+from moorage.views.stored import ADDRESSES
 from tests.machines.support import OFFER, World, group
 
 APP = "components:\n  app: {settings: {at: {type: string, link: \"{{ hosts['web-1'].address }}\"}}}\n"
@@ -206,3 +208,11 @@ def test_a_volume_that_is_stuck_is_not_waited_for(world):
     assert world.settle() == []
     world.now += 301
     assert world.settle() == [("web-3", "create")] and "busy" in world.outlook().warnings[0]
+
+
+@pytest.mark.parametrize("stale", [None, {"address": "192.0.2.1", "addresses": {}, "host_key": "an earlier one"}])
+def test_a_host_is_not_reached_until_its_view_has_caught_up_with_the_ledger(tmp_path, stale):
+    (world := World(tmp_path, group())).settle()
+    world.commit(Edit(outputs={ADDRESSES: {"web-1": stale}}))
+    assert not world.outlook().steps and list(world.presence.absent) == ["web-1"]
+    assert not world.outlook().steps and not world.presence.absent

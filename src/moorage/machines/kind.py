@@ -32,7 +32,7 @@ class Machines:
         scene, presence = Scene(situation, observation), Presence({}, {})
         for name in dict.fromkeys((*scene.declared, *scene.machines)):
             machine = scene.machines.get(name)
-            if not machine or not machine.ready or name in situation.forgotten or _is_in_doubt(scene, name, machine):
+            if not machine or not _is_reachable(scene, name, machine):
                 presence.absent[name] = f"the server of {name}"
             if machine and machine.id and (leaving := _leaving(scene, name, machine)):
                 presence.leaving[name] = leaving
@@ -65,6 +65,13 @@ class Machines:
 
     def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
         return []
+
+
+def _is_reachable(scene: Scene, name: str, machine: Machine) -> bool:
+    """After a crash the ledger may know where a server is, and the views not yet. A host is reached by its view."""
+    viewed = scene.situation.views.hosts[name] if name in scene.declared else machine.host
+    known = (viewed.address, viewed.ssh.host_key) == (machine.host.address, machine.host.ssh.host_key)
+    return machine.ready and known and name not in scene.situation.forgotten and not _is_in_doubt(scene, name, machine)
 
 
 def _is_in_doubt(scene: Scene, name: str, machine: Machine) -> bool:
