@@ -6,6 +6,7 @@ python -m bench.growth [JOB…]
 import json
 import os
 import resource
+import statistics
 import sys
 import tempfile
 import time
@@ -118,13 +119,21 @@ def measure(name, count):
     return figures[1:]
 
 
+def in_turns(name, sizes, rounds=3):
+    """Each size's medians. The sizes take turns, so that a busy spell slows both."""
+    turns = [
+        [run(sys.executable, "-m", "bench.growth", "--one", name, size)[0] for size in sizes] for _ in range(rounds)
+    ]
+    by_size = (map(json.loads, each) for each in zip(*turns, strict=True))
+    return [list(map(statistics.median, zip(*runs, strict=True))) for runs in by_size]
+
+
 def main(names):
     table("Job", "Sizes", "CPU, s", "Ratio", "Memory, MiB", "Ratio")
     targets = []
     for name in names or JOBS:
         sizes = JOBS[name][0], 10 * JOBS[name][0]
-        runs = (run(sys.executable, "-m", "bench.growth", "--one", name, size)[0] for size in sizes)
-        (time1, memory1), (time2, memory2) = map(json.loads, runs)
+        (time1, memory1), (time2, memory2) = in_turns(name, sizes)
         times, memories = f"{time1:.2f}, {time2:.2f}", f"{memory1 / 2**20:.1f}, {memory2 / 2**20:.1f}"
         ratios = time2 / time1, memory2 / memory1
         row(name, f"{sizes[0]:,}, {sizes[1]:,}", times, f"{ratios[0]:.1f}", memories, f"{ratios[1]:.1f}")
