@@ -178,6 +178,16 @@ def test_a_delete_that_fails_again_says_so(fake, connect):
         connect(poll_interval=0.01).clusters.delete(ident(1), timeout=5)
 
 
+@pytest.mark.parametrize("earlier", ["CREATE_COMPLETE", "UPDATE_COMPLETE"])
+def test_a_resize_is_not_over_just_because_its_count_is_stored(fake, connect, earlier):
+    fake.catalog["container-infra"] = "/magnum/v1"
+    seen = [(earlier, 1, 1), (earlier, 2, 1), ("UPDATE_COMPLETE", 2, 2)]
+    keys = [{"status": status, "node_count": nodes, "updated_at": f"2026-01-0{day}"} for status, nodes, day in seen]
+    fake.inject("GET", "/clusters/", in_turn(*({"uuid": ident(1)} | each for each in keys)), math.inf)
+    fake.inject("POST", "/resize$", reply(202, {}))
+    assert connect(poll_interval=0.01).clusters.update(ident(1), nodes=2, timeout=5).updated_at.day == 2
+
+
 def test_a_resize_that_fails_is_not_waited_for(fake, connect):
     cluster(fake, "CREATE_COMPLETE", "UPDATE_FAILED")
     with pytest.raises(Failed, match="UPDATE_FAILED"):

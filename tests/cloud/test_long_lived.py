@@ -40,6 +40,14 @@ def test_o13_one_new_login_when_the_token_is_revoked(fake, connect):
     assert len(fake.tokens) == 3
 
 
+def test_the_new_login_waits_out_the_second_of_the_revocation(fake, connect, monkeypatch):
+    (cloud := connect()).flavors.list()
+    fake.tokens[0], pauses = "revoked", []
+    monkeypatch.setattr(time, "sleep", lambda seconds: pauses.append((seconds, len(fake.tokens))))
+    cloud.flavors.list()
+    assert (1, 1) in pauses and len(fake.tokens) == 2
+
+
 def test_a_token_near_its_end_is_replaced_before_it_is_refused(fake, connect):
     fake.token_life, cloud = 5, connect()
     cloud.flavors.list()

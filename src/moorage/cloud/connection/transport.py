@@ -208,7 +208,7 @@ class Transport:
                 raise failure from None
             if reply.status <= 300:
                 return reply, rest
-            if reply.status == 401 and not renewed and self._login.forget(proof):
+            if reply.status == 401 and not renewed and self._renews(proof):
                 renewed = True
             elif self._postponed(call, reply, postponements):
                 postponements += 1
@@ -216,6 +216,11 @@ class Transport:
                 tries += 1
             else:
                 raise self._refusal(call, reply, proof)
+
+    def _renews(self, refused: Mapping[str, str]) -> bool:
+        """Keystone revokes by the second, so a token from the same second as a revocation would be refused too."""
+        time.sleep(max(0, min(1, deadline.left() / 2)))
+        return self._login.forget(refused)
 
     def _postponed(self, call: _Call, reply: Reply, times: int) -> bool:
         """Heed a request to come back later. A 503 does not promise that nothing was done."""

@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Mapping
+from datetime import datetime
 
 from moorage.cloud.core.collection import Collection, Diff
 from moorage.cloud.core.kind import Fields, Kind
@@ -17,6 +18,7 @@ class Cluster(Record, frozen=True, kw_only=True):
     nodes: int = 0
     keypair: str = ""
     api_address: str = ""
+    updated_at: datetime | None = None
     project_id: str | None = None
 
 
@@ -70,7 +72,9 @@ class Clusters(Collection[Cluster]):
             # When a resize fails, the old count comes back.
             if now.status == "UPDATE_FAILED" != record.status:
                 raise self._failure(now)
-            return now.nodes == nodes and (not wait or self._is_settled(now))
+            # The new count is stored first, while the status is still that of the last operation.
+            begun = (now.status, now.updated_at) != (record.status, record.updated_at)
+            return now.nodes == nodes and (not wait or (begun and self._is_settled(now)))
 
         return self._until(record, done, "to be resized"), diff
 
