@@ -56,6 +56,20 @@ def test_a_service_restarts_one_daemon_at_a_time(cluster):
     assert (cluster.due(), "lose their quorum" in cluster.outlook().waiting[-1]) == ([], True)
 
 
+@pytest.mark.parametrize("how", ["stopped", "stopped on request, and off", "in maintenance, and off"])
+def test_a_monitor_that_has_stopped_does_not_count_while_ceph_still_lists_it(cluster, how):
+    if how == "stopped":
+        cluster.set_unit("h3", "mon.h3", STOPPED)
+    if "maintenance" in how:
+        cluster.write(hosts.enter_maintenance, "h3", False)
+    else:
+        cluster.write(daemons.act, "stop", "mon", None, "h3", False)
+    if "off" in how:
+        del cluster.hosts["h3"]
+    cluster.write(daemons.act, "stop", "mon", None, "h2", False)
+    assert "lose their quorum" in cluster.steps()["h2", "mon.h2"].blocked
+
+
 def test_requests_that_each_take_a_monitor_away_take_turns(cluster):
     cluster.write(daemons.act, "restart", "mon", None, "h1", False)
     cluster.write(daemons.act, "stop", "mon", None, "h2", False)

@@ -17,7 +17,10 @@ def objection(scene: Scene, daemons: Collection[str], *, briefly: bool = False) 
     """Why these daemons cannot all be down at once."""
     if not (cluster := scene.cluster):
         return "the monitors do not answer"
-    going, left = set(map(type_of, daemons)), [type_of(name) for name in cluster.up.difference(daemons)]
+    going, left = (
+        set(map(type_of, daemons)),
+        [type_of(name) for name in cluster.up.difference(daemons, _stopped(scene))],
+    )
     # Fewer than three monitors have no other way to be restarted.
     if MON in going and 2 * left.count(MON) <= len(cluster.mons) and not (briefly and len(cluster.mons) < 3):
         return "the monitors would lose their quorum"
@@ -26,6 +29,15 @@ def objection(scene: Scene, daemons: Collection[str], *, briefly: bool = False) 
     if question := stopping_question(daemons):
         return cluster.answers.get(question, "Ceph has not said that its OSDs can be stopped")
     return ""
+
+
+def _stopped(scene: Scene) -> Iterator[str]:
+    """The cluster goes on counting a monitor or a manager for some seconds after it has stopped."""
+    for name, host in scene.hosts.items():
+        yield from (daemon for daemon, unit in host.units(name).items() if not unit.running)
+    for name in scene.orders[Maintenance].keys() - scene.hosts.keys():
+        yield from (f"{MON}.{name}", f"{MGR}.{name}")
+    yield from (daemon for daemon, order in scene.orders[Stop].items() if order.host not in scene.hosts)
 
 
 def overruled(scene: Scene, planned: Step) -> bool:
