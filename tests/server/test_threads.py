@@ -1,9 +1,15 @@
 """Many requests share one store, and one object for its newest revision."""
 
 import gc
+import json
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 from moorage.base.memory import uncollected
+from moorage.server.shared_store import SharedStore
+from moorage.views.stored import Views
+from tests.support import Sandbox
 
 
 def test_writes_previews_reads_and_sweeps_at_once(api):
@@ -24,6 +30,27 @@ def test_writes_previews_reads_and_sweeps_at_once(api):
     assert api.box.history(1)[0]["revision"] == before + 36
     assert site.get("app.motto", host="web1") == "hello"
     assert site.get("app", host="web1") == api.box.get("app", host="web1")
+
+
+def test_after_a_commit_only_what_it_changed_is_read_again(tmp_path, monkeypatch):
+    hosts = {f"h{number}": {"labels": ["all"]} for number in range(2000)}
+    components = {"app": {"placement": {"label": "all"}, "settings": {"port": {"type": "integer", "default": 80}}}}
+    box = Sandbox(tmp_path / "site", str(tmp_path / "store.db"))
+    box.write(json.dumps({"hosts": hosts, "components": components})).commit()
+    with closing(SharedStore(str(tmp_path / "store.db"), tmp_path)) as store:
+        fetched, get_blobs = [], store.driver.get_blobs
+        monkeypatch.setattr(store.driver, "get_blobs", lambda digests: fetched.extend(digests) or get_blobs(digests))
+
+        def ports():
+            fetched.clear()
+            views = Views.of(store.revision())
+            return Counter(views.view("app", host)["port"] for host in views.hosts)
+
+        assert ports() == {80: 2000}
+        at_first = len(fetched)
+        box.set({"app.port": 81}, host="h7")
+        assert ports() == {80: 1999, 81: 1}
+        assert len(fetched) < at_first / 10
 
 
 def test_the_collector_is_never_left_off(monkeypatch):

@@ -58,6 +58,23 @@ def test_it_behaves_as_a_dict(steps, probes):
             assert dict(before.items()) == old
 
 
+@settings(max_examples=40)
+@given(st.lists(st.tuples(NAMES, st.sampled_from([1, 2, REMOVED]), NAMES), max_size=6))
+def test_what_is_inherited_changes_no_entry_of_either_table(steps):
+    with tempfile.TemporaryDirectory() as folder, closing(Store(open_driver("store.db", Path(folder)))) as store:
+        table, model, states = Table(), {}, []
+        for names, x, probes in steps:
+            changes = dict.fromkeys(names, x if x is REMOVED else Point(x))
+            earlier, table = table, stored(store, table.of(Point).updated(changes))
+            model = {name: point for name, point in (model | changes).items() if point is not REMOVED}
+            table.inherit(earlier)
+            assert table.of(Point).some(probes) == {name: model[name] for name in probes if name in model}
+            states.append((table, model))
+        for table, model in states:
+            assert table.of(Point).whole() == model
+            assert table.whole() == msgspec.to_builtins(model)
+
+
 def test_names_with_one_hash_are_all_kept(store, monkeypatch):
     monkeypatch.setattr("moorage.store.table._slot", lambda name, depth: 0)
     entries = {str(number): number for number in range(200)}

@@ -2,9 +2,11 @@
 
 import threading
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from moorage.server.log import log
+from moorage.store.blobs import MissingBlob
 from moorage.store.driver import Driver, Record
 from moorage.store.drivers.urls import open_driver
 from moorage.store.leases import Lease
@@ -39,7 +41,10 @@ class _TwoConnections(Driver):
 
 
 class SharedStore(Store):
-    """The lease belongs to the thread that took it. The newest revision is one object, and keeps what it has read."""
+    """The lease belongs to the thread that took it.
+
+    The newest revision is one object, which keeps what it has read and hands on to the next what still holds.
+    """
 
     def __init__(self, url: str, base: Path) -> None:
         self._mine, self._lock = threading.local(), threading.Lock()
@@ -61,6 +66,11 @@ class SharedStore(Store):
         # After a sweep there is a new reader, and what the old one points at would be checked again at each write.
         reader = self._latest[1]
         found = super().revision(number)
+        kept = self._newest
+        if number is None and found.number > kept.number and reader is self._newest_reader:
+            # If it has been pruned already, whoever reads it is told so.
+            with suppress(MissingBlob):
+                found.inherit(kept)
         with self._lock:
             kept = self._newest
             if (found.number, found.time, reader) == (kept.number, kept.time, self._newest_reader):

@@ -66,8 +66,8 @@ def visiting(
 
 
 def _selection(views: Views, ledger: Ledger, options: RunOptions) -> Selection:
-    known = views.hosts.keys() | ledger[HOSTS].keys()
-    labels = {label for host in views.hosts.whole().values() for label in host.labels}
+    known = views.hosts.keys() | ledger[HOSTS].keys() if options.hosts else set()
+    labels = {label for _, host in views.hosts.items() for label in host.labels} if options.labels else set()
     components = {name for name, template in views.templates.items() if not template.internal} | ledger["tasks"].keys()
     components |= {"machines"} & (views.templates.keys() | ledger.sections.keys())
     for what, names, there in (

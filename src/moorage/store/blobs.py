@@ -53,6 +53,10 @@ class Ref:
             self._value, self._kind = self.reader.load([self.digest], kind)[0], kind
         return self._value
 
+    @property
+    def is_read(self) -> bool:
+        return self._value is not None
+
     def _lacks(self, kind: Any) -> bool:
         return self._value is None or not (kind is self._kind or kind is Any or kind == self._kind)
 

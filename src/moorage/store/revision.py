@@ -29,3 +29,18 @@ class Revision(msgspec.Struct, frozen=True, dict=True):
     """For each computed setting, what it read."""
     views: Table[Any] = msgspec.field(default_factory=Table)
     """For each host, and for the site under the empty name, all its views."""
+
+    def inherit(self, earlier: "Revision") -> None:
+        """Take over what an earlier revision has read of the parts that they share. Both are as stored."""
+        before = earlier._tables()
+        for name, table in self._tables().items():
+            if name in before:
+                table.inherit(before[name])
+
+    def _tables(self) -> dict[tuple[str, ...], Table[Any]]:
+        layers = self.intent.layers
+        return {
+            **{("intent", layer, kind): it.entries for layer in layers for kind, it in layers[layer].items()},
+            **{("outputs", kind): table for kind, table in self.outputs.items()},
+            **{(name,): getattr(self, name) for name in ("templates", "members", "reads", "views")},
+        }

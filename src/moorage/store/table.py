@@ -101,6 +101,14 @@ class Table(Mapping[str, T], Generic[T]):
         ours, theirs = self.some(names), other.some(names)
         return {name for name in names if not same(ours.get(name, REMOVED), theirs.get(name, REMOVED))}
 
+    def inherit(self, earlier: "Table[T]") -> None:
+        """Take over what an earlier state of this table has read of the nodes that they share. Both are as stored."""
+        if typed := earlier._typed:
+            self.of(typed._kind).inherit(typed)
+        self._root = self._inherited(self._root, earlier._root)
+        if self._root is earlier._root:
+            self._all = earlier._all
+
     def write(self, writer: Writer) -> Ext:
         root = self._rewritten(self._root, self._changes, 0)
         return Ext(Code.TABLE.value, writer.point_at(root) if root else b"")
@@ -142,6 +150,15 @@ class Table(Mapping[str, T], Generic[T]):
             if isinstance(nodes[0], list) and isinstance(nodes[1], list):
                 return set().union(*map(self._unshared, *nodes))
         return {*self._entries([ours]), *self._entries([theirs])}
+
+    def _inherited(self, ours: Ref | None, theirs: Ref | None) -> Ref | None:
+        if not (ours and theirs and theirs.is_read):
+            return ours
+        if ours.digest == theirs.digest:
+            return theirs
+        if isinstance(before := theirs.load(), list) and isinstance(node := ours.load(self._node), list):
+            node[:] = map(self._inherited, node, before)
+        return ours
 
     def _rewritten(self, ref: Ref | None, changes: dict[str, T], depth: int) -> Ref | None:
         if not changes:
