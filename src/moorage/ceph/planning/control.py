@@ -17,10 +17,8 @@ def objection(scene: Scene, daemons: Collection[str], *, briefly: bool = False) 
     """Why these daemons cannot all be down at once."""
     if not (cluster := scene.cluster):
         return "the monitors do not answer"
-    going, left = (
-        set(map(type_of, daemons)),
-        [type_of(name) for name in cluster.up.difference(daemons, _stopped(scene))],
-    )
+    going = set(map(type_of, daemons))
+    left = [type_of(name) for name in cluster.up.difference(daemons, _stopped(scene))]
     # Fewer than three monitors have no other way to be restarted.
     if MON in going and 2 * left.count(MON) <= len(cluster.mons) and not (briefly and len(cluster.mons) < 3):
         return "the monitors would lose their quorum"
