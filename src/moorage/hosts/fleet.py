@@ -12,7 +12,7 @@ from moorage.base.host import Host
 from moorage.hosts.calls import Call, Claim, Here, Reply, Request
 from moorage.hosts.connection import Connection, Lost, command_for
 from moorage.hosts.here import perform
-from moorage.hosts.keys import Keyring
+from moorage.hosts.keys import MachineKeys
 
 PARALLEL = 32
 PATIENCE = 30.0
@@ -47,7 +47,7 @@ class Fleet:
         self._stopping = threading.Event()
         self._met: dict[str, Host] = {}
         self._here = Here(base, self._knock, {}, ExitStack())
-        self._keyring = self._here.cleanup.enter_context(Keyring(seed))
+        self._keys = self._here.cleanup.enter_context(MachineKeys(seed))
 
     def __enter__(self) -> "Fleet":
         return self
@@ -110,7 +110,7 @@ class Fleet:
     def _connect(self, name: str, host: Host, patience: float) -> Connection:
         if not host.address:
             raise Lost("it has no server yet; run `moorage apply`")
-        words = command_for(host, self._base, patience, self._keyring.options(host))
+        words = command_for(host, self._base, patience, self._keys.options(host))
         return Connection(words, (self._site, name), patience, self._stopping)
 
     def _knock(self, name: str, host: Host, call: Call) -> Reply:

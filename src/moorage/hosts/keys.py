@@ -30,7 +30,7 @@ def key_pair(seed: str) -> KeyPair:
     return KeyPair(public.decode(), private.decode())
 
 
-class Keyring:
+class MachineKeys:
     def __init__(self, seed: Callable[[], str]) -> None:
         self._seed, self._lock = seed, threading.Lock()
         self._identities: dict[str, int] = {}

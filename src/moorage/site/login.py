@@ -25,7 +25,7 @@ def seed(workspace: Workspace, revision: Callable[[], Revision]) -> Callable[[],
 
 
 def ssh(workspace: Workspace, name: str, command: Sequence[str]) -> int:
-    from moorage.hosts.keys import Keyring
+    from moorage.hosts.keys import MachineKeys
     from moorage.hosts.ssh import ssh_to
 
     head = workspace.committed()
@@ -34,8 +34,8 @@ def ssh(workspace: Workspace, name: str, command: Sequence[str]) -> int:
         raise refusal(f"{name} is this machine", "run the command here")
     if not host.address:
         raise refusal(f"{name} has no server yet", "run `moorage apply` first")
-    with Keyring(seed(workspace, lambda: head)) as keyring:
-        words = [*ssh_to(host, workspace.path, keyring.options(host)), *([shlex.join(command)] if command else [])]
+    with MachineKeys(seed(workspace, lambda: head)) as keys:
+        words = [*ssh_to(host, workspace.path, keys.options(host)), *([shlex.join(command)] if command else [])]
         try:
             return subprocess.call(words)
         except FileNotFoundError:
