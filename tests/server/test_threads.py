@@ -6,6 +6,8 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
+
 from moorage.base.memory import uncollected
 from moorage.server.shared_store import SharedStore
 from moorage.views.stored import Views
@@ -32,25 +34,47 @@ def test_writes_previews_reads_and_sweeps_at_once(api):
     assert site.get("app", host="web1") == api.box.get("app", host="web1")
 
 
-def test_after_a_commit_only_what_it_changed_is_read_again(tmp_path, monkeypatch):
+@pytest.fixture
+def large(tmp_path):
+    """A site of 2,000 hosts that share a large value, and a server's store on it."""
     hosts = {f"h{number}": {"labels": ["all"]} for number in range(2000)}
-    components = {"app": {"placement": {"label": "all"}, "settings": {"port": {"type": "integer", "default": 80}}}}
+    settings = {"port": {"type": "integer", "default": 80}, "peers": {"type": "array", "default": list(hosts)}}
+    components = {"app": {"placement": {"label": "all"}, "settings": settings}}
     box = Sandbox(tmp_path / "site", str(tmp_path / "store.db"))
     box.write(json.dumps({"hosts": hosts, "components": components})).commit()
     with closing(SharedStore(str(tmp_path / "store.db"), tmp_path)) as store:
-        fetched, get_blobs = [], store.driver.get_blobs
-        monkeypatch.setattr(store.driver, "get_blobs", lambda digests: fetched.extend(digests) or get_blobs(digests))
+        yield box, store
 
-        def ports():
-            fetched.clear()
-            views = Views.of(store.revision())
-            return Counter(views.view("app", host)["port"] for host in views.hosts)
 
-        assert ports() == {80: 2000}
-        at_first = len(fetched)
-        box.set({"app.port": 81}, host="h7")
-        assert ports() == {80: 1999, 81: 1}
-        assert len(fetched) < at_first / 10
+def on_every_host(store, setting):
+    views = Views.of(store.revision())
+    return [views.view("app", host)[setting] for host in views.hosts]
+
+
+def test_after_a_commit_only_what_it_changed_is_read_again(large, monkeypatch):
+    box, store = large
+    fetched, get_blobs = [], store.driver.get_blobs
+    monkeypatch.setattr(store.driver, "get_blobs", lambda digests: fetched.extend(digests) or get_blobs(digests))
+    assert Counter(on_every_host(store, "port")) == {80: 2000}
+    at_first = len(fetched)
+    box.set({"app.port": 81}, host="h7")
+    assert Counter(on_every_host(store, "port")) == {80: 1999, 81: 1}
+    assert len(fetched) - at_first < at_first / 10
+
+
+def test_commits_leave_one_copy_of_a_large_value(large):
+    box, store = large
+
+    def copies():
+        return sum(type(it) is list and len(it) == 2000 and it[-1] == "h1999" for it in gc.get_objects())
+
+    for number in range(5):
+        box.set({"app.port": 81}, host=f"h{number}")
+        assert len(set(map(id, on_every_host(store, "peers")))) == 1
+        gc.collect()
+        if number == 0:
+            at_first = copies()
+    assert 0 < copies() <= at_first
 
 
 def test_the_collector_is_never_left_off(monkeypatch):

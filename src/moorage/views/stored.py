@@ -75,14 +75,16 @@ class Views:
         return {name: public(view) for name, view in views if not self.templates[name].internal}
 
     def _unpacked(self, row: Row) -> Row:
-        for _, view in row.values():
+        """The stored row stays packed: later revisions inherit it, and would keep each one's copy of a large value."""
+        for component, (version, view) in row.items():
             if view and Ref in map(type, view.values()):
-                view.update({name: self._shared(value) for name, value in view.items() if type(value) is Ref})
+                large = {name: self._shared(value) for name, value in view.items() if type(value) is Ref}
+                row = row | {component: (version, view | large)}
         return row
 
     def _shared(self, ref: Ref) -> Any:
         if ref.digest not in self._large:
-            self._large[ref.digest] = ref.load()
+            self._large[ref.digest] = Ref(None, ref.digest, ref.reader).load()
         return self._large[ref.digest]
 
 
