@@ -1,9 +1,10 @@
 import os
+import shutil
 import stat
 
 import pytest
 
-from tests.support import names
+from tests.support import Sandbox, names
 
 SECRET = "{pw: {secret: true, default: correct-horse}, n: {default: 1}}"
 
@@ -111,6 +112,14 @@ def test_a_file_that_moves_to_another_task_is_not_removed(box):
     box.edit("  app:", "  app: {}\n  other:")
     assert box.converge() == [] and box.read("f") == "x"
     assert names(box.destroy()) == ["other.old"]
+
+
+def test_a_copied_site_says_that_it_removes_the_originals_file(box, tmp_path_factory):
+    box.tasks("- {name: f, file: {path: out/f, content: x}}").write("site: {name: one}", "name.yaml").converge()
+    copy = Sandbox(tmp_path_factory.mktemp("copy"), box.store)
+    shutil.copytree(box.path, copy.path, dirs_exist_ok=True)
+    assert [(step["action"], step["summary"]) for step in copy.plan()["steps"]] == [("remove", f"{box.path}/out/f")]
+    assert [step["summary"] for step in box.tasks("").plan()["steps"]] == ["out/f"]
 
 
 @pytest.mark.parametrize(

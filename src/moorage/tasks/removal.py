@@ -1,5 +1,6 @@
 """Steps that take away what is marked on a host and no longer wanted there."""
 
+import os
 from collections.abc import Collection
 from typing import Any
 
@@ -7,6 +8,7 @@ from moorage.base.errors import listing
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import Call
 from moorage.tasks.jobs import REMOTE, Jobs
+from moorage.tasks.remote.piece import PREFIX
 from moorage.tasks.remote.systemd import UNIT_TIMEOUT
 
 Marks = dict[str, dict[str, Any]]
@@ -31,7 +33,8 @@ def removals(
     for (task, driver), group in groups.items():
         items = [{"key": key, "label": mark["label"]} for key, mark in group.items()]
         job = jobs.header(component, task, driver) | {"items": items}
-        labels = [mark["label"] for mark in group.values() if driver in _RUNNING or mark.get("created")]
+        ours = {key: mark["label"] for key, mark in group.items() if driver in _RUNNING or mark.get("created")}
+        labels = [_told_apart(key, label, jobs.wanted(host)) for key, label in ours.items()]
         step = Step(
             component=component,
             host=host,
@@ -47,6 +50,14 @@ def removals(
         )
     # What is merely forgotten comes last, so that it is still known while the rest waits for a grant.
     return first, sorted(last, key=lambda step: step.quiet)
+
+
+def _told_apart(key: str, label: str, wanted: Collection[str]) -> str:
+    """A relative path in full, if it could be taken for one that is still wanted, as when the site has moved."""
+    files, end = f"{PREFIX}file ", os.path.normpath(f"/{label}")
+    if label.startswith(("/", "~/")) or not (key.startswith(files) and key.endswith(end)):
+        return label
+    return key.removeprefix(files) if any(other != key and other.endswith(end) for other in wanted) else label
 
 
 def _in_the_way(marks: Marks, wanted: Collection[str]) -> bool:
