@@ -19,7 +19,7 @@ _ARGUMENTS: dict[str, list[str]] = {
     "diff": ["7 9"],
     "revert": ["7 --dry-run"],
     "watch": ["app --since 7 --timeout 60"],
-    "export": ["> overrides.txt", "app.hiera --to data/nodes --for hiera"],
+    "export": ["> release-1.1.yaml", "app.hiera --to data/nodes --for hiera"],
     "inventory": ["--host web1 --reveal --to web1.json"],
     "plan": ["--label eu --exit-code"],
     "apply": ["--host web1 --yes", "--allow-destroy pool/scratch"],
