@@ -50,7 +50,7 @@ class Place(Struct, frozen=True, omit_defaults=True):
 
     @property
     def key(self) -> str:
-        return f"{self.cloud}/{self.region}" if self.region else self.cloud
+        return place_key(self.cloud, self.region)
 
     @property
     def flavor_text(self) -> str:
@@ -81,3 +81,7 @@ class Group(Struct, frozen=True, omit_defaults=True):
 def cloud_host(cloud: str) -> str:
     """What stands for a host in the steps that are about a cloud. No host can have such a name."""
     return f"cloud:{cloud}"
+
+
+def place_key(cloud: str, region: str) -> str:
+    return f"{cloud}/{region}" if region else cloud

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from moorage.base.host import Host
-from moorage.machines.model import Rule
+from moorage.machines.model import Rule, place_key
 
 HOST, HOST_KEY, BIRTH, FLOATING, UNSECURED = (
     f"moorage:{name}" for name in ("host", "host-key", "birth", "floating", "unsecured")
@@ -31,7 +31,7 @@ class Account(Struct, frozen=True, omit_defaults=True):
 
     @property
     def key(self) -> str:
-        return f"{self.cloud}/{self.region}" if self.region else self.cloud
+        return place_key(self.cloud, self.region)
 
     def security_group(self, group: str) -> str:
         return f"{self.name}-{group}" if group else self.name
