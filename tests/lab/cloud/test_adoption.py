@@ -22,6 +22,7 @@ def sdk(cloud):
     return execute
 
 
+@pytest.mark.slow
 def test_openstacksdk_sees_what_we_made(cloud, sdk, basics, routed, image, name):
     cloud.security_groups.create(name, rules=[{"protocol": "tcp", "port": "80-90", "remote_cidr": "10.0.0.1"}])
     key = cloud.keypairs.create(name)
@@ -57,6 +58,7 @@ def test_openstacksdk_sees_what_we_made(cloud, sdk, basics, routed, image, name)
     ]
 
 
+@pytest.mark.slow
 def test_we_read_what_openstacksdk_made(cloud, sdk, routed, name, tmp_path):
     file = disk_image(tmp_path / "disk.qcow2")
     seen = sdk(

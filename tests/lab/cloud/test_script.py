@@ -18,6 +18,7 @@ def awkward(cloud, cloud_lab):
     cloud_lab.up()
 
 
+@pytest.mark.slow
 class TestAnAwkwardCloud:
     def test_the_script(self, awkward, tmp_path):
         seen = check_the_script(tmp_path)

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 from playwright.sync_api import expect
 
 from moorage.base.host import Host
@@ -153,6 +154,7 @@ def test_an_empty_site_and_unknown_addresses_say_so(box, serve, visit):
     console.expected("404")
 
 
+@pytest.mark.slow
 def test_the_keyboard_alone_changes_a_value(box, serve, visit):
     box.write("components: {app: {settings: {port: {type: integer, default: 1}}}}").commit()
     console = visit(serve("--no-reconcile"), "operator")

@@ -70,6 +70,7 @@ def test_hosts_that_are_down_or_silent_are_passed_over(server, connect):
         assert store.root().head == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["etcd", "zookeeper"])
 def test_a_cluster_that_turns_everyone_away_for_a_while_is_waited_for(server, connect):
     with socket.create_server((HOST, 0)) as member, ThreadPoolExecutor(1) as pool:
