@@ -37,7 +37,7 @@ test-lab: $(READY)
 test-slow: $(READY)
 	$(MAKE) --no-print-directory --keep-going --jobs=2 slow-with-lab slow-without-lab
 
-# A machine has one lab, so its tests take turns. The others run beside them.
+# A machine has one lab, so its tests take turns, and the browser's with them. The others run beside them.
 slow-with-lab: SLOW_PART := uses_lab
 slow-without-lab: SLOW_PART := not uses_lab
 slow-with-lab slow-without-lab: $(READY)

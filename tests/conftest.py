@@ -12,7 +12,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.path.is_relative_to(config.rootpath / "tests/slow"):
             item.add_marker("slow")
-        if {"lab", "lab_for_the_run"} & set(item.fixturenames):
+        # Chromium drops its requests when a network interface comes or goes, as the lab's do.
+        if {"lab", "lab_for_the_run", "browser"} & set(item.fixturenames):
             item.add_marker("uses_lab")
 
 
