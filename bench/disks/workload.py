@@ -5,7 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from moorage.ceph.state import Disk, HostOsd, HostState, MappedOsd, Node
+from moorage.ceph.drives.disk import Disk
+from moorage.ceph.state import HostOsd, HostState, MappedOsd, Node
 from tests.ceph.drives.support import TB, document, hdd, ssd
 from tests.ceph.support import ADDRESSES, OSDS, RUNNING, World
 

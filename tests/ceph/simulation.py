@@ -14,10 +14,11 @@ from types import SimpleNamespace
 import msgspec
 from msgspec.structs import replace
 
+from moorage.ceph.drives.disk import Disk
 from moorage.ceph.remote import changes, cluster
 from moorage.ceph.remote.host import fingerprint
 from moorage.ceph.remote.session import Refused
-from moorage.ceph.state import ClusterState, Disk, HostOsd, HostState, MappedOsd, Node, Rule, Unit
+from moorage.ceph.state import ClusterState, HostOsd, HostState, MappedOsd, Node, Rule, Unit
 from moorage.hosts import fleet
 from moorage.hosts.calls import Reply
 from moorage.hosts.connection import Lost

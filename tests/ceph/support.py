@@ -7,21 +7,11 @@ from msgspec.structs import replace
 
 from moorage.base.errors import Faults
 from moorage.base.memory import uncollected
+from moorage.ceph.drives.disk import Disk
 from moorage.ceph.kind import Ceph
 from moorage.ceph.looking import scene_of
 from moorage.ceph.remote.host import fingerprint
-from moorage.ceph.state import (
-    ClientState,
-    ClusterState,
-    Disk,
-    HostOsd,
-    HostState,
-    MappedOsd,
-    Node,
-    PoolState,
-    Rule,
-    Unit,
-)
+from moorage.ceph.state import ClientState, ClusterState, HostOsd, HostState, MappedOsd, Node, PoolState, Rule, Unit
 from moorage.ceph.wanted import RECLAIM, wanted_of
 from moorage.engine.commit import Edit, prepare
 from moorage.engine.protocol import Observation, Presence, Selection, Situation

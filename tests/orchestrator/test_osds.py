@@ -4,7 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from moorage import InputError
-from moorage.ceph.state import Group, HostShare, LogicalVolume, Partition
+from moorage.ceph.drives.disk import Group, LogicalVolume, Partition
+from moorage.ceph.state import HostShare
 from moorage.orchestrator import DeviceSelection, DriveGroupSpec, DriveGroupValidationError, OrchestratorError
 from moorage.orchestrator.writes import documents, osds, removals, services
 from tests.ceph.support import OSDS, STOPPED, blank

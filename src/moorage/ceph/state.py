@@ -4,6 +4,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from moorage.ceph.drives.disk import Disk
 from moorage.ceph.model import Erasure
 
 
@@ -26,74 +27,6 @@ class Unit(Struct, frozen=True):
     def live(self) -> bool:
         """It runs, or would again after a boot."""
         return self.enabled or not self.stopped
-
-
-class Volume(Struct, frozen=True):
-    """A logical volume or a partition that holds an OSD, or its DB or WAL."""
-
-    role: str
-    osd: str
-    """Its id. Empty for an OSD that was never finished, whose volume takes up no slot."""
-    spec: str = ""
-    """The id of the spec that it was made for."""
-    size: int = 0
-    """Zero where it is not known."""
-
-
-class Partition(Struct, frozen=True):
-    uuid: str
-    start: int
-    size: int
-
-
-class LogicalVolume(Struct, frozen=True):
-    name: str
-    size: int
-    osd: str = ""
-    """The UUID in its tags."""
-    role: str = ""
-    encrypted: bool = False
-
-
-class Group(Struct, frozen=True):
-    """A volume group that has one disk."""
-
-    name: str
-    size: int
-    free: int
-    volumes: tuple[LogicalVolume, ...] = ()
-
-
-class Disk(Struct, frozen=True):
-    path: str
-    identity: str
-    size: int
-    unusable: str = ""
-    """Why it cannot be taken. Empty only for a disk that was seen to be blank."""
-    osd: str = ""
-    """The UUID in its BlueStore label."""
-    rotational: bool = False
-    model: str = ""
-    vendor: str = ""
-    actuators: int | None = None
-    partitions: tuple[Partition, ...] = ()
-    unknown: tuple[str, ...] = ()
-    """Holds `rotational` if an inventory did not report that."""
-    listed_size: str = ""
-    """The size as ceph-volume printed it, if it did."""
-    volumes: tuple[Volume, ...] = ()
-    gaps: tuple[int, ...] | None = None
-    """The lengths of the free stretches between its volumes, where they are known."""
-    group: Group | None = None
-    content: str = ""
-    """A digest of its two ends, where that was asked for."""
-
-    @property
-    def osds(self) -> list[str]:
-        """The UUIDs of the OSDs whose data it holds."""
-        if self.group:
-            return [volume.osd for volume in self.group.volumes if volume.role in ("block", "data")]
-        return [self.osd] if self.osd else []
 
 
 class HostShare(Struct, frozen=True):

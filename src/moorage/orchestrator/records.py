@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
+from moorage.ceph.drives.disk import Disk
 from moorage.ceph.drives.inventory import read_inventory
 from moorage.ceph.drives.sizes import shown
-from moorage.ceph.state import Disk
 
 Json = dict[str, Any]
 

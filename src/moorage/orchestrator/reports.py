@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from moorage.ceph.drives.disk import Disk
 from moorage.ceph.gateways import location
 from moorage.ceph.model import DAEMON_TYPES, MGR, MON, NFS, OSD, Spec
 from moorage.ceph.orders import Hold, Maintenance, Orders, Removal, Stop
@@ -15,7 +16,7 @@ from moorage.ceph.planning.shared_disks import GRAINS, with_volumes
 from moorage.ceph.planning.upgrade import stage
 from moorage.ceph.scene import Scene, type_of
 from moorage.ceph.services import url_of
-from moorage.ceph.state import Disk, HostState
+from moorage.ceph.state import HostState
 from moorage.ceph.versions import upstream
 from moorage.orchestrator.records import InventoryDevice, Json, ServiceDescription, UpgradeStatusSpec, device_fields
 

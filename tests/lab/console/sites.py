@@ -5,7 +5,8 @@ import string
 import msgspec
 from msgspec.structs import replace
 
-from moorage.ceph.state import Disk, Group, HostOsd, HostState, LogicalVolume, MappedOsd, Node
+from moorage.ceph.drives.disk import Disk, Group, LogicalVolume
+from moorage.ceph.state import HostOsd, HostState, MappedOsd, Node
 from moorage.store.drivers.urls import open_driver
 from moorage.store.store import Store
 from tests.ceph.support import ADDRESSES, RUNNING, World, pool

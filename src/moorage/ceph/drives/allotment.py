@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from moorage.ceph.drives.disk import Disk
 from moorage.ceph.drives.model import DATA, Tier
 from moorage.ceph.drives.selection import Selection
 from moorage.ceph.drives.sizes import shown
 from moorage.ceph.model import Spec
-from moorage.ceph.state import Disk
 
 
 class Share(NamedTuple):

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from moorage.base.errors import Position, listing, refusal
 from moorage.base.scalars import as_boolean, as_number
+from moorage.ceph.drives.disk import Disk, Volume
 from moorage.ceph.drives.model import DATA
 from moorage.ceph.drives.sizes import as_bytes, figure
-from moorage.ceph.state import Disk, Volume
 
 _CURE = "give the output of `ceph-volume inventory --format json`"
 _SEPARATOR = re.compile(r"[\s,]*")

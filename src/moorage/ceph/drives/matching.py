@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from moorage.ceph.drives.disk import Disk
 from moorage.ceph.drives.model import DeviceFilter
 from moorage.ceph.drives.sizes import figure, shown
-from moorage.ceph.state import Disk
 
 
 def mismatch(wanted: DeviceFilter, disk: Disk) -> str:

@@ -5,10 +5,10 @@ from typing import Any
 
 from moorage.base.errors import Faults, listing
 from moorage.ceph.drives.allotment import Share, allot
+from moorage.ceph.drives.disk import Disk
 from moorage.ceph.drives.model import DATA, DB, JOURNAL, WAL, Layout
 from moorage.ceph.drives.selection import double_claim, filters_of, select
 from moorage.ceph.model import Spec
-from moorage.ceph.state import Disk
 
 Json = dict[str, Any]
 

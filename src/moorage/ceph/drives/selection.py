@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from moorage.ceph.drives.disk import Disk
 from moorage.ceph.drives.matching import mismatch
 from moorage.ceph.drives.model import DATA, DeviceFilter
 from moorage.ceph.model import Spec
-from moorage.ceph.state import Disk
 
 
 class Selection(NamedTuple):

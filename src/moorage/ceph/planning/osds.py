@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from moorage.base.errors import listing
+from moorage.ceph.drives.disk import Disk, Volume
 from moorage.ceph.model import OSD, Spec
 from moorage.ceph.orders import Creation, Hold, Orders, Removal, Zap, disk_subject
 from moorage.ceph.planning import step_names
@@ -12,7 +13,7 @@ from moorage.ceph.planning.selection import Choice, choose, passed_over
 from moorage.ceph.planning.shared_disks import DIRECTORY, method_of
 from moorage.ceph.planning.steps import start_step, step
 from moorage.ceph.scene import Scene, host_call
-from moorage.ceph.state import Disk, HostOsd, HostState, Volume
+from moorage.ceph.state import HostOsd, HostState
 from moorage.engine.protocol import Step, Target
 
 HELD = "it is held until `moorage orch device release`"

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from moorage.base.errors import listing
 from moorage.ceph.drives.allotment import allot
+from moorage.ceph.drives.disk import Disk
 from moorage.ceph.drives.model import DATA
 from moorage.ceph.drives.selection import Selection, double_claim, select
 from moorage.ceph.model import Spec
 from moorage.ceph.planning.shared_disks import GRAINS, LVM, divisible, method_of, resolved, shifted, with_volumes
-from moorage.ceph.state import Disk, HostState
+from moorage.ceph.state import HostState
 from moorage.ceph.versions import LAST_WITH_FILESTORE, major
 
 

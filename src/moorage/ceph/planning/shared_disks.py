@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from moorage.base.errors import listing
+from moorage.ceph.drives.disk import Disk, Volume
 from moorage.ceph.drives.model import DeviceFilter
 from moorage.ceph.model import OSD, Spec
 from moorage.ceph.remote.lvm import EXTENT
 from moorage.ceph.remote.shares import MIB, gaps
-from moorage.ceph.state import Disk, HostOsd, HostState, Volume
+from moorage.ceph.state import HostOsd, HostState
 
 LVM, RAW, DIRECTORY = "lvm", "raw", "directory"
 GRAINS = {LVM: EXTENT, RAW: MIB}

@@ -9,12 +9,11 @@ from __future__ import annotations
 import base64
 import json
 import os
-import struct
-import time
 from typing import Any
 from uuid import uuid4
 
 from moorage.ceph.remote.activate import layout_file
+from moorage.ceph.remote.cephx import new_key, preferred_type
 from moorage.ceph.remote.layout import ACTIVATOR, folder_of, remove_folder, require_member
 from moorage.ceph.remote.session import PYTHON, Session
 from moorage.ceph.remote.storage import check_blank, format_osd, holds, lockbox_file, release_data, release_shares
@@ -74,10 +73,11 @@ def _clear_unfinished(context: Context, identity: str, shared: set[str]) -> None
 
 
 def _build(context: Context, access: dict[str, Any], mark: dict[str, Any], claim: int | None) -> None:
-    uuid, secrets = mark["uuid"], _secrets(context, mark)
-    request = {**secrets, **({"crush_device_class": mark["device_class"]} if mark["device_class"] else {})}
+    uuid = mark["uuid"]
     claimed = {} if claim is None or mark["id"] is not None else {"id": claim}
     with Session(access) as session:
+        secrets = _secrets(context, mark, preferred_type(session))
+        request = {**secrets, **({"crush_device_class": mark["device_class"]} if mark["device_class"] else {})}
         number = session.read("osd new", json.dumps(request), uuid=uuid, **claimed)["osdid"]
         monmap = session.send("mon getmap")
     folder = folder_of("osd", number)
@@ -93,19 +93,15 @@ def _key_file(context: Context, uuid: str) -> str:
     return os.path.join(context.folder, f"ceph-osd-{uuid}.key")
 
 
-def _secrets(context: Context, mark: dict[str, Any]) -> dict[str, str]:
+def _secrets(context: Context, mark: dict[str, Any], key_type: str) -> dict[str, str]:
     """They are kept until the OSD is made, as `osd new` can be repeated only with the same ones."""
     path = _key_file(context, mark["uuid"])
-    secrets = {"cephx_secret": _cephx_key()}
+    secrets = {"cephx_secret": new_key(key_type)}
     if mark["encrypted"]:
-        secrets.update(cephx_lockbox_secret=_cephx_key(), dmcrypt_key=base64.b64encode(os.urandom(128)).decode())
+        secrets.update(cephx_lockbox_secret=new_key(key_type), dmcrypt_key=base64.b64encode(os.urandom(128)).decode())
     secrets.update(json.loads(read_file(path) or "{}"))
     replace_file(path, json.dumps(secrets).encode(), 0o600)
     return secrets
-
-
-def _cephx_key() -> str:
-    return base64.b64encode(struct.pack("<HIIH", 1, int(time.time()), 0, 16) + os.urandom(16)).decode()
 
 
 def _drop_in(context: Context, number: int) -> tuple[str, bytes]:

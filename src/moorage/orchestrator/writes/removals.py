@@ -6,12 +6,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.base.errors import listing, refusal, suggest
+from moorage.ceph.drives.disk import Disk
 from moorage.ceph.orders import Creation, Hold, Removal, Restart, Zap, disk_subject
 from moorage.ceph.planning import step_names
 from moorage.ceph.planning.crush import shortfall
 from moorage.ceph.planning.removals import objection
 from moorage.ceph.scene import Scene
-from moorage.ceph.state import ClusterState, Disk, HostState
+from moorage.ceph.state import ClusterState, HostState
 from moorage.engine.protocol import Step
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.errors import OrchestratorError
