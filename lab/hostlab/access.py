@@ -24,7 +24,7 @@ def publish(hosts: Sequence[Host]) -> None:
     CHECKOUTS.write_text("".join(f"{folder}\n" for folder in _published()))
     files = {
         "hosts.yaml": "hosts:\n" + "".join(map(_declaration, hosts)),
-        "known_hosts": "".join(f"{host.name},{host.address} {public_key(host.key)}" for host in hosts),
+        "known_hosts": "".join(f"{','.join(_names(host))} {public_key(host.key)}" for host in hosts),
         "ssh_config": _ssh_config(hosts),
     }
     PUBLISHED.mkdir(exist_ok=True)
@@ -47,14 +47,19 @@ def _published() -> set[Path]:
     return {PUBLISHED, *map(Path, earlier)}
 
 
+def _names(host: Host) -> list[str]:
+    return [name for name in (host.name, host.address, host.ipv6_address) if name]
+
+
 def _declaration(host: Host) -> str:
     ssh = "{user: ops, config: ssh_config}"
-    return f"  {host.name}: {{address: {host.address}, labels: [lab], sudo: true, ssh: {ssh}}}\n"
+    address = f'"{host.ipv6_address}"' if host.ipv6_address else host.address
+    return f"  {host.name}: {{address: {address}, labels: [lab], sudo: true, ssh: {ssh}}}\n"
 
 
 def _ssh_config(hosts: Sequence[Host]) -> str:
     names = "".join(f"Host {host.name}\n    HostName {host.address}\n" for host in hosts)
-    every = " ".join(f"{host.name} {host.address}" for host in hosts)
+    every = " ".join(name for host in hosts for name in _names(host))
     return f"{names}\nHost {every}\n{client_settings(PUBLISHED / 'known_hosts')}"
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from .system import PATH, LabError, attempt, run, say
 
-SUITE = "bookworm"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 CURE = "Check that `apt-get update` and `apt-get install` work on this machine, then try again."
 TOOLS = {
@@ -30,7 +29,7 @@ def install_tools(tools: dict[str, str] = TOOLS) -> None:
     run("apt-get", "install", *options, *missing, timeout=900, cure=CURE)
 
 
-def source(suite: str = SUITE) -> str:
+def source(suite: str) -> str:
     """The sources.list line for a release, on the mirror that this machine uses."""
     mirror = _mirror()
     if not mirror:

@@ -1,41 +1,64 @@
-"""The root folder and the repository: built together so that their versions agree, and kept between runs."""
+"""Each system's root folder, Ceph layer and repository: built together so that their versions agree, and kept."""
 
 import hashlib
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import apt, layout, repository, rootfs
-from .layout import CACHE
+from . import apt, repository, rootfs
+from .layout import CACHE, Image
 from .system import say
 
-ROOT = CACHE / "root"
-REPOSITORY = CACHE / "repository"
-STAMP = CACHE / "recipe"
+REPOSITORIES = CACHE / "repositories"
 
 
-def current() -> bool:
-    return STAMP.exists() and STAMP.read_text() == _recipe()
+def layers(image: Image) -> list[Path]:
+    """What a host's own layer lies over, the uppermost first."""
+    root = CACHE / image.system / "root"
+    return [root.with_name("ceph"), root] if image.ceph else [root]
 
 
-def ensure() -> None:
+def is_outdated(system: str) -> bool:
+    return _stamp(system).exists() and _stamp(system).read_text() != _recipe()
+
+
+def discard(system: str) -> None:
     """Only for a lab that is down: hosts run on these folders."""
-    if current():
-        return
-    say("building the hosts' root folder and apt repository (about a minute, once)")
-    source = apt.source()
-    if CACHE.exists():
-        STAMP.unlink(missing_ok=True)
-        shutil.rmtree(CACHE)
-    CACHE.mkdir(parents=True)
+    _stamp(system).unlink(missing_ok=True)
+    for folder in (CACHE / system, REPOSITORIES / system):
+        if folder.exists():
+            shutil.rmtree(folder)
+
+
+def ensure(image: Image) -> None:
+    system = image.system
+    if not _stamp(system).exists():
+        _build(system)
+    built = CACHE / system / "ceph-built"
+    if image.ceph and not built.exists():
+        say(f"installing Ceph over the root folder of {system} (about a minute, once)")
+        rootfs.add_layer(*layers(image), REPOSITORIES / system, repository.ceph_packages(system))
+        built.touch()
+
+
+def _build(system: str) -> None:
+    say(f"building the root folder and apt repository of {system} (about a minute, once)")
+    source = apt.source(system)
+    discard(system)
+    (CACHE / system).mkdir(parents=True)
+    REPOSITORIES.mkdir(exist_ok=True)
     with ThreadPoolExecutor() as pool:
-        download = pool.submit(repository.build, REPOSITORY, source)
-        rootfs.build(ROOT, source)
+        download = pool.submit(repository.build, REPOSITORIES / system, system, source)
+        rootfs.build(CACHE / system / "root", system, source)
         download.result()
-    STAMP.write_text(_recipe())
+    _stamp(system).write_text(_recipe())
+
+
+def _stamp(system: str) -> Path:
+    return CACHE / system / "recipe"
 
 
 def _recipe() -> str:
-    """Changes whenever the code that fills the cache does."""
-    code = b"".join(Path(str(module.__file__)).read_bytes() for module in (apt, layout, repository, rootfs))
-    return hashlib.sha256(code).hexdigest()
+    """Changes whenever what goes into the cache does."""
+    contents = (rootfs.PACKAGES, rootfs.FILES, rootfs.MACHINE_UNITS, rootfs.IDLE_UNITS, repository.PACKAGES)
+    return hashlib.sha256(repr(contents).encode()).hexdigest()

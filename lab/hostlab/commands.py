@@ -1,10 +1,10 @@
 """What each command does to the lab as a whole."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from . import access, apt, cache, guest, machine, network, newer, processes, repository, servers
-from .layout import ALL_HOSTS, CLIENT_KEY, DISK_SIZE, STATE, Host, existing_hosts
+from . import access, apt, cache, guest, machine, network, processes, repository, rootfs, servers, snapshots
+from .layout import ALL_HOSTS, CLIENT_KEY, DISK_SIZE, SNAPSHOTS, STATE, SYSTEMS, Host, Image, existing_hosts
 from .system import LabError, remove_if_empty, say
 
 DEFAULT_DISKS = 2
@@ -12,18 +12,19 @@ DEFAULT_DISKS = 2
 STARTED = STATE / "started"
 
 
-def up(count: int, disks: int | None) -> None:
-    apt.install_tools()
-    if not _started():
-        _start_afresh()
-    elif not cache.current():
-        say("this lab was built by other code than the present; `lab/hosts down` and `up` rebuild it")
+def up(count: int, disks: int | None, systems: Sequence[str], ceph: bool, ipv6: bool) -> None:
+    """`systems` are those of h1, h2 and so on. The last is that of all the rest."""
+    _start()
     _refuse_other_disk_count(ALL_HOSTS[:count], disks)
-    repository.serve(cache.REPOSITORY)
+    named = {host: systems[min(index, len(systems) - 1)] for index, host in enumerate(ALL_HOSTS[:count]) if systems}
+    _refuse_other_system(named)
     for host in ALL_HOSTS[:count]:
         if not host.finished.exists():
+            image = Image(named.get(host, SYSTEMS[0]), ceph)
+            cache.ensure(image)
             machine.remove(host)
-            machine.create(host, [DISK_SIZE] * (DEFAULT_DISKS if disks is None else disks))
+            machine.create(host, image, [DISK_SIZE] * (DEFAULT_DISKS if disks is None else disks), ipv6=ipv6)
+    repository.serve(cache.REPOSITORIES)
     hosts = existing_hosts()
     _boot(hosts)
     say(f"{', '.join(host.name for host in hosts)} ready. Try: ssh -F {access.SSH_CONFIG} h1")
@@ -58,20 +59,49 @@ def plug(names: Sequence[str]) -> None:
 
 
 def offer_upgrade(names: Sequence[str]) -> None:
-    hosts = _named(names)
-    newer.ensure()
-    for host in hosts:
-        machine.inside(host, f"echo '{newer.SOURCE}' > /etc/apt/sources.list.d/newer.list")
+    """Each call adds the sources of one more release."""
+    for host in _named(names):
+        offered = machine.inside(host, "ls /etc/apt/sources.list.d").split()
+        later = SYSTEMS[SYSTEMS.index(host.image.system) + 1 :]
+        system = next((it for it in later if f"{it}.list" not in offered), None)
+        if not system:
+            raise LabError(f"{host.name} has the sources of {SYSTEMS[-1]}, and the lab has nothing newer.")
+        cache.ensure(Image(system))
+        machine.inside(host, f"echo '{rootfs.source_line(system)}' > /etc/apt/sources.list.d/{system}.list")
 
 
-def start_guest(after_cut: bool) -> None:
+def prepare(systems: Sequence[str], ceph: bool) -> None:
     apt.install_tools()
     if not _started():
-        _start_afresh()
+        _discard_outdated()
+    for system in systems:
+        cache.ensure(Image(system, ceph))
+
+
+def save(name: str) -> None:
+    _named([])
+    snapshots.save(name)
+
+
+def restore(name: str) -> None:
+    folder = snapshots.find(name)
+    _start_afresh()
+    # A cache that was discarded took the snapshots with it.
+    hosts = snapshots.restore(snapshots.find(folder.name))
+    repository.serve(cache.REPOSITORIES)
+    _boot(hosts)
+
+
+def forget(name: str) -> None:
+    shutil.rmtree(snapshots.find(name))
+
+
+def start_guest(after_cut: bool, system: str) -> None:
+    _start()
     access.publish(existing_hosts())
     if after_cut:
         guest.cut()
-    guest.start()
+    guest.start(system)
 
 
 def serve_cloud(stop: bool) -> None:
@@ -79,9 +109,9 @@ def serve_cloud(stop: bool) -> None:
         servers.stop()
         return
     apt.install_tools(apt.TOOLS | {"nft": "nftables", "sysctl": "procps"})
-    if not _started():
-        _start_afresh()
-    repository.serve(cache.REPOSITORY)
+    _start()
+    cache.ensure(Image())
+    repository.serve(cache.REPOSITORIES)
     servers.start()
     say(f"each server that the cloud lab boots from {' or '.join(servers.IMAGES)} now gets a host")
 
@@ -96,7 +126,7 @@ def status() -> bool:
     states = [machine.state(host) for host in hosts]
     for host, state in zip(hosts, states, strict=True):
         disks = " ".join(str(disk.node) for disk in host.disks())
-        print(f"{host.name:<4} {host.address}  {state:<11} {disks}".rstrip())
+        print(f"{host.name:<4} {host.address}  {state:<11} {host.image.system:<8} {disks}".rstrip())
     print(f"apt repository: {'serving' if repository.serving() else 'stopped'}")
     return bool(hosts) and repository.serving() and all(state in machine.READY for state in states)
 
@@ -106,9 +136,23 @@ def _started() -> bool:
     return STARTED.exists() and network.exists()
 
 
+def _start() -> None:
+    apt.install_tools()
+    if not _started():
+        _start_afresh()
+    elif any(map(cache.is_outdated, SYSTEMS)):
+        say("this lab was built by other code than the present; `lab/hosts down` and `up` rebuild it")
+
+
+def _discard_outdated() -> None:
+    for system in filter(cache.is_outdated, SYSTEMS):
+        shutil.rmtree(SNAPSHOTS, ignore_errors=True)
+        cache.discard(system)
+
+
 def _start_afresh() -> None:
     down()
-    cache.ensure()
+    _discard_outdated()
     STATE.parent.mkdir(parents=True, exist_ok=True)
     STATE.mkdir(mode=0o700)
     access.make_key(CLIENT_KEY)
@@ -123,6 +167,12 @@ def _refuse_other_disk_count(hosts: Sequence[Host], disks: int | None) -> None:
                 f"{host.name} already exists, with {len(host.disks())} disks. "
                 "Leave out --disks, or run `lab/hosts down` first."
             )
+
+
+def _refuse_other_system(systems: Mapping[Host, str]) -> None:
+    for host, system in systems.items():
+        if host.finished.exists() and host.image.system != system:
+            raise LabError(f"{host.name} already exists, and runs {host.image.system}. Run `lab/hosts down` first.")
 
 
 def _boot(hosts: Sequence[Host]) -> None:

@@ -38,7 +38,7 @@ def _build() -> None:
     say("building the guest's root folder (about two minutes, once)")
     shutil.rmtree(BUILT, ignore_errors=True)
     BUILT.mkdir(parents=True)
-    rootfs.bootstrap(root := BUILT / "root", apt.source(), apt.SUITE, PACKAGES)
+    rootfs.bootstrap(root := BUILT / "root", apt.source("bookworm"), "bookworm", PACKAGES)
     write_files(root, FILES)
     (kernel,) = root.glob("boot/vmlinuz-*")
     early = "mktirfs -o /boot/early.img -m no -M no --include-modules=virtio_pci,virtio_blk"
@@ -62,7 +62,7 @@ def _create() -> None:
     write_files(FOLDER, {"known_hosts": known, "finished": ""})
 
 
-def start() -> None:
+def start(system: str) -> None:
     apt.install_tools({"qemu-system-x86_64": "qemu-system-x86"})
     if not (FOLDER / "finished").exists():
         _create()

@@ -1,22 +1,37 @@
 """Every name, address and path of the lab."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
 CACHE = Path("/var/cache/moorage-lab/hosts")
 STATE = Path("/var/lib/moorage-lab/hosts")
+SNAPSHOTS = CACHE / "snapshots"
 CLIENT_KEY = STATE / "id_ed25519"
 PUBLISHED = Path(__file__).resolve().parents[2] / ".lab"
 
 SUBNET = "10.213.0.0/24"
 MACHINE_ADDRESS = "10.213.0.1"
 REPOSITORY_ADDRESS = "10.213.0.2"
+IPV6_PREFIX = "fd6d:6f6f:213::"
+
+SYSTEMS = ("bookworm", "trixie", "forky")
+"""Debian's releases, the oldest first."""
 
 MAX_HOSTS = 20
 MAX_DISKS = 9
 GIB = 2**30
 DISK_SIZE = 10 * GIB
 LAYER_SIZE = 20 * GIB
+
+
+@dataclass(frozen=True)
+class Image:
+    """What a host is made from."""
+
+    system: str = SYSTEMS[0]
+    ceph: bool = False
+    """Ceph's packages are installed already."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +65,15 @@ class Host:
     @property
     def address(self) -> str:
         return f"10.213.0.{10 + self.number}"
+
+    @property
+    def ipv6_address(self) -> str:
+        """Empty unless the host was made with one."""
+        return f"{IPV6_PREFIX}{10 + self.number}" if (self.folder / "ipv6").exists() else ""
+
+    @property
+    def image(self) -> Image:
+        return Image(**json.loads((self.folder / "image.json").read_text()))
 
     @property
     def folder(self) -> Path:

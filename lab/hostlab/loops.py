@@ -13,12 +13,16 @@ LOOP_CTL_REMOVE = 0x4C81
 
 
 def create(loop: Loop, size: int) -> None:
+    with loop.image.open("xb") as image:
+        image.truncate(size)
+    attach(loop)
+
+
+def attach(loop: Loop) -> None:
     if not CONTROL.exists():
         raise LabError(f"{CONTROL} is missing. Run `modprobe loop`, or use a machine whose kernel has loop devices.")
     if (other := _backing_file(loop)) is not None:
         raise LabError(f"{loop.node} is in use for {other}. Free it with `losetup --detach {loop.node}`.")
-    with loop.image.open("xb") as image:
-        image.truncate(size)
     if not loop.sysfs.exists():
         _control(LOOP_CTL_ADD, loop)
     run("losetup", "--partscan", loop.node, loop.image)

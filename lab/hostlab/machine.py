@@ -1,6 +1,8 @@
 """One host: making it, switching it on and off, and removing it."""
 
 import contextlib
+import dataclasses
+import json
 import shlex
 import shutil
 import socket
@@ -9,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from . import access, cache, loops, network, processes
-from .layout import CLIENT_KEY, DISK_SIZE, LAYER_SIZE, MAX_DISKS, Host, Loop
+from .layout import CLIENT_KEY, DISK_SIZE, LAYER_SIZE, MAX_DISKS, Host, Image, Loop
 from .system import LabError, attempt, run, tail, wait_for, write_files
 
 BOOT_SECONDS = 120
@@ -19,22 +21,27 @@ READY = ("running", "degraded")
 BLOCK_FOLDERS = ("/sys/block", "/sys/class/block", "/sys/dev/block", "/sys/devices/virtual/block")
 
 # Runs in a mount namespace of its own, so these mounts and nspawn's files in /run end with the host.
+# nspawn ends with status 133 when the host asks to be rebooted.
 MOUNT_AND_START = """
 cd "$1"
 mount -t ext4 -o noatime,nobarrier,noinit_itable "$2" layer
 mount -t overlay -o "lowerdir=$3,upperdir=layer/upper,workdir=layer/work" overlay root
 mount --bind "$4" netns
 mount -t tmpfs tmpfs /run
-shift 4
-exec "$@"
+set +e
+while sh ./nspawn.sh; [ $? = 133 ]; do :; done
 """
 
 
-def create(host: Host, disks: Sequence[int], files: Mapping[str, str] | None = None) -> None:
+def create(
+    host: Host, image: Image, disks: Sequence[int], files: Mapping[str, str] | None = None, ipv6: bool = False
+) -> None:
     """With disks of these sizes, and these files besides the usual ones."""
     for name in ("layer", "root"):
         (host.folder / name).mkdir(parents=True)
-    (host.folder / "netns").touch()
+    write_files(host.folder, {"netns": "", "image.json": json.dumps(dataclasses.asdict(image))})
+    if ipv6:
+        (host.folder / "ipv6").touch()
     access.make_key(host.key)
     for index, size in enumerate(disks):
         loops.create(host.disk(index), size)
@@ -61,14 +68,17 @@ def cut(host: Host) -> None:
     processes.kill(host.name)
 
 
-def start(host: Host, root: Path = cache.ROOT) -> None:
+def start(host: Host, root: Path | None = None) -> None:
+    """`root` takes the place of the folders of the host's image."""
     if running(host):
         return
     cut(host)  # One that shut itself down still has its cable and cgroups.
     loops.wait_until_unmounted(host.layer)
     network.plug(host)
-    mounts = [host.folder, host.layer.node, root, network.path(network.namespace_of(host))]
-    command = ["unshare", "--mount", "sh", "-ec", MOUNT_AND_START, "sh", *map(str, mounts), *_nspawn(host)]
+    _write_nspawn_script(host)
+    below = root or ":".join(map(str, cache.layers(host.image)))
+    mounts = [host.folder, host.layer.node, below, network.path(network.namespace_of(host))]
+    command = ["unshare", "--mount", "sh", "-ec", MOUNT_AND_START, "sh", *map(str, mounts)]
     processes.start(host.name, command, host.console, {"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"})
 
 
@@ -96,6 +106,7 @@ def plug(host: Host, size: int = DISK_SIZE) -> Loop:
     if len(host.disks()) == MAX_DISKS:
         raise LabError(f"{host.name} has {MAX_DISKS} disks, and no room for more.")
     loops.create(disk := host.disk(len(host.disks())), size)
+    _write_nspawn_script(host)
     entries = f"/etc/tmpfiles.d/lab-{disk.name}.conf"
     whole = f"/mnt/{disk.sysfs.relative_to('/sys')}"
     showing = f"mount -t sysfs -o ro sysfs /mnt; mkdir {disk.sysfs}; mount --bind {whole} {disk.sysfs}"
@@ -104,12 +115,12 @@ def plug(host: Host, size: int = DISK_SIZE) -> Loop:
     return disk
 
 
-def inside(host: Host, command: str) -> None:
+def inside(host: Host, command: str) -> str:
     """Its init is the first systemd among its processes."""
     init = next((pid for pid in processes.members(host.name) if _command(pid) == "systemd"), None)
     if init is None:
         raise LabError(f"{host.name} is off. Run `lab/hosts boot {host.name}`.")
-    run("nsenter", f"--target={init}", "--mount", "--net", "--pid", "--uts", "sh", "-c", command)
+    return run("nsenter", f"--target={init}", "--mount", "--net", "--pid", "--uts", "sh", "-c", command)
 
 
 def _command(pid: int) -> str:
@@ -154,6 +165,11 @@ def _disk_entries(disk: Loop) -> str:
         f"L! /sys/class/block/{disk.name} - - - - ../../{target}\n"
         f"L! /sys/dev/block/{numbers} - - - - ../../{target}\n"
     )
+
+
+def _write_nspawn_script(host: Host) -> None:
+    """It is read anew at each reboot, when the host may have more disks."""
+    write_files(host.folder, {"nspawn.sh": f"exec {shlex.join(_nspawn(host))}\n"})
 
 
 def _nspawn(host: Host) -> list[str]:

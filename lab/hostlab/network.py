@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from .layout import MACHINE_ADDRESS, REPOSITORY_ADDRESS, SUBNET, Host
+from .layout import IPV6_PREFIX, MACHINE_ADDRESS, REPOSITORY_ADDRESS, SUBNET, Host
 from .system import LabError, attempt, run
 
 SWITCH = "moorage-hosts"
@@ -24,8 +24,7 @@ def exists() -> bool:
 
 
 def create() -> None:
-    if taken := run("ip", "route", "show", "root", SUBNET).strip():
-        raise LabError(f"this machine already uses {SUBNET} ({taken}). Stop whatever added that route.")
+    _refuse_if_used(SUBNET)
     run("ip", "netns", "add", SWITCH)
     # Without an address of its own, a bridge borrows one from a port and changes it as hosts come and go.
     _ip(SWITCH, f"link add switch address {_mac(REPOSITORY_ADDRESS)} type bridge")
@@ -56,12 +55,29 @@ def plug(host: Host) -> None:
     _ip(namespace, f"address add {host.address}/24 dev eth0")
     _ip(namespace, "link set lo up")
     _ip(namespace, "link set eth0 up")
+    if host.ipv6_address:
+        _offer_ipv6()
+        _ip(namespace, f"address add {host.ipv6_address}/64 dev eth0 nodad")
+
+
+def _offer_ipv6() -> None:
+    """Give the machine its address in the lab's private IPv6 network."""
+    _refuse_if_used(f"{IPV6_PREFIX}/64", "-6")
+    settings = Path("/proc/sys/net/ipv6/conf", UPLINK)
+    for name in ("forwarding", "accept_ra", "disable_ipv6"):
+        (settings / name).write_text("0")
+    _ip(None, f"address replace {IPV6_PREFIX}1/64 dev {UPLINK} nodad")
+
+
+def _refuse_if_used(subnet: str, family: str = "-4") -> None:
+    routes = run("ip", family, "route", "show", "root", subnet).splitlines()
+    if taken := [route for route in routes if f"dev {UPLINK} " not in route]:
+        raise LabError(f"this machine already uses {subnet} ({taken[0]}). Stop whatever added that route.")
 
 
 def claim(subnet: str, *, floating: bool = False) -> None:
     """Send all of a range to the bridge, so that nothing that is meant for a server goes anywhere else."""
-    if taken := [it for it in run("ip", "route", "show", "root", subnet).splitlines() if f"dev {UPLINK} " not in it]:
-        raise LabError(f"this machine already uses {subnet} ({taken[0]}). Stop whatever added that route.")
+    _refuse_if_used(subnet)
     _ip(None, f"route replace {subnet} {f'via {REPOSITORY_ADDRESS}' * floating} dev {UPLINK} src {MACHINE_ADDRESS}")
 
 

@@ -1,4 +1,4 @@
-"""The apt repository that the hosts install from."""
+"""The apt repositories that the hosts install from, one for each system."""
 
 import email.utils
 import hashlib
@@ -9,24 +9,36 @@ import sys
 from pathlib import Path
 from urllib.parse import unquote
 
-from . import apt, network, processes
+from . import apt, network, processes, rootfs
 from .layout import REPOSITORY_ADDRESS, STATE
 from .system import run, wait_for, write_files
 
+_CEPH = (
+    *("ceph-base", "ceph-common", "ceph-mds", "ceph-mgr", "ceph-mon", "ceph-osd", "radosgw", "gdisk", "lvm2"),
+    *("ceph-fuse", "libiscsi-bin", "libnfs-utils", "s3cmd"),
+)
 PACKAGES = (
-    *("ceph-common", "ceph-mds", "ceph-mgr", "ceph-mon", "ceph-osd", "radosgw", "nfs-ganesha-ceph", "tgt-rbd"),
-    *("cryptsetup-bin", "gdisk", "lvm2", "xfsprogs", "hello", "nginx-light", "postgresql"),
-    *("ceph-fuse", "ceph-mgr-dashboard", "libiscsi-bin", "libnfs-utils", "s3cmd"),
+    *_CEPH,
+    *("ceph-mgr-dashboard", "nfs-ganesha-ceph", "tgt-rbd", "cryptsetup-bin", "xfsprogs"),
+    *("hello", "nginx-light", "postgresql", "dnf", "rpm", "createrepo-c", "gnupg"),
+    # All that a root folder has, so that a host of the system before can upgrade to it.
+    *("?essential", "apt", *rootfs.PACKAGES),
 )
 GROUP = "repository"
 
 
-def build(folder: Path, source: str) -> None:
+def ceph_packages(system: str) -> tuple[str, ...]:
+    """What an image with Ceph has installed. In Ceph 16, ceph-volume is part of ceph-osd."""
+    return _CEPH if system == "bookworm" else (*_CEPH, "ceph-volume")
+
+
+def build(folder: Path, system: str, source: str) -> None:
     scratch = folder.with_name("apt")
+    shutil.rmtree(scratch, ignore_errors=True)
     options = _private_apt(scratch, source)
     run("apt-get", *options, "update", "--error-on=any", timeout=300, cure=apt.CURE)
     download = ["install", "--yes", "--download-only", "--no-install-recommends"]
-    run("apt-get", *options, *download, *PACKAGES, timeout=900, cure=apt.CURE)
+    run("apt-get", *options, *download, *PACKAGES, *ceph_packages(system), timeout=900, cure=apt.CURE)
 
     # apt names a download NAME_VERSION_ARCHITECTURE.deb, with the colon of an epoch escaped.
     files = {file.name.split("_")[0]: file for file in scratch.glob("cache/archives/*.deb")}
@@ -34,7 +46,7 @@ def build(folder: Path, source: str) -> None:
     folder.mkdir()
     for name, file in files.items():
         file.rename(folder / f"{name}.deb")
-    write_index(folder, run("apt-cache", *options, "show", *versions, timeout=120, cure=apt.CURE))
+    _write_index(folder, run("apt-cache", *options, "show", *versions, timeout=120, cure=apt.CURE))
     shutil.rmtree(scratch)
 
 
@@ -56,7 +68,7 @@ def _private_apt(scratch: Path, source: str) -> list[str]:
     return [f"--option={name}={value}" for name, value in settings.items()]
 
 
-def write_index(folder: Path, records: str) -> None:
+def _write_index(folder: Path, records: str) -> None:
     """Packages' records, checksums included, pointed at this flat folder."""
     index = re.sub(r"^Filename: .*/([^/_]+)_.*$", r"Filename: \1.deb", records, flags=re.MULTILINE).encode()
     (folder / "Packages").write_bytes(index)

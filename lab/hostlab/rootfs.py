@@ -1,5 +1,7 @@
-"""The read-only root folder that all hosts share."""
+"""The read-only folders that all hosts of one system share."""
 
+import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import apt
@@ -7,7 +9,10 @@ from .layout import ALL_HOSTS, REPOSITORY_ADDRESS
 from .system import run, write_files
 
 # udevd never runs, but ceph-volume calls udevadm without depending on it.
-PACKAGES = ("dbus", "iproute2", "openssh-server", "procps", "python3", "sudo", "systemd", "systemd-sysv", "udev")
+PACKAGES = (
+    *("dbus", "iproute2", "mount", "openssh-server", "passwd", "procps", "python3"),
+    *("sudo", "systemd", "systemd-sysv", "udev"),
+)
 USERS = ("ops", "guest")
 
 DPKG_SETTINGS = """\
@@ -19,7 +24,6 @@ path-exclude=/usr/share/man/*
 """
 
 FILES = {
-    "etc/apt/sources.list": f"deb [trusted=yes] http://{REPOSITORY_ADDRESS}/ ./\n",
     "etc/apt/apt.conf.d/50lab": 'Acquire::Languages "none";\n',
     "etc/hosts": "127.0.0.1 localhost\n" + "".join(f"{host.address} {host.name}\n" for host in ALL_HOSTS),
     # Nothing listens there, so that looking up an unknown name fails at once.
@@ -53,14 +57,42 @@ MACHINE_UNITS = (
     "systemd-timesyncd.service",
     "systemd-udev-trigger.service",
     "systemd-udevd.service",
+    "systemd-udev-load-credentials.service",
 )
 # These would take apt's lock in the middle of a test, or wait at a console that nobody has.
 IDLE_UNITS = ("apt-daily.timer", "apt-daily-upgrade.timer", "console-getty.service", "dpkg-db-backup.timer")
 
 
-def build(root: Path, source: str, more: tuple[str, ...] = ()) -> None:
-    bootstrap(root, source, apt.SUITE, (*PACKAGES, *more))
-    write_files(root, FILES)
+# In namespaces that end with this process, an interrupted build leaves no mount and no process.
+_CONTAINED = ("setpriv", "--pdeathsig", "KILL", "unshare", "--mount", "--pid", "--mount-proc", "--kill-child")
+
+# The packages come from a folder, and nothing that apt learns of it stays in the layer.
+_INSTALL = """
+cd "$1"
+mount -t overlay -o "lowerdir=$2,upperdir=upper,workdir=work" overlay root
+mount -t proc proc root/proc
+mount --rbind /dev root/dev
+for folder in run var/lib/apt/lists var/cache/apt; do mount -t tmpfs tmpfs root/$folder; done
+mkdir root/run/packages
+mount --bind "$3" root/run/packages
+echo 'deb [trusted=yes] file:/run/packages ./' > root/run/sources.list
+printf '#!/bin/sh\\nexit 101\\n' > root/usr/sbin/policy-rc.d
+chmod +x root/usr/sbin/policy-rc.d
+shift 3
+chroot root apt-get -oDir::Etc::SourceList=/run/sources.list update
+chroot root apt-get -oDir::Etc::SourceList=/run/sources.list install --yes --no-install-recommends "$@"
+rm root/usr/sbin/policy-rc.d
+"""
+
+
+def source_line(system: str) -> str:
+    """How a host names the lab's repository of a system."""
+    return f"deb [trusted=yes] http://{REPOSITORY_ADDRESS}/{system}/ ./"
+
+
+def build(root: Path, system: str, source: str, more: tuple[str, ...] = ()) -> None:
+    bootstrap(root, source, system, (*PACKAGES, *more))
+    write_files(root, FILES | {"etc/apt/sources.list": f"{source_line(system)}\n"})
     (root / "etc/sudoers.d/ops").chmod(0o440)
     for unit in MACHINE_UNITS + IDLE_UNITS:
         (root / "etc/systemd/system" / unit).symlink_to("/dev/null")
@@ -71,10 +103,20 @@ def build(root: Path, source: str, more: tuple[str, ...] = ()) -> None:
         path.unlink()
 
 
+def add_layer(layer: Path, root: Path, repository: Path, packages: Sequence[str]) -> None:
+    """Make `layer` hold what installing these packages adds to `root`."""
+    scratch = layer.with_name("scratch")
+    for folder in (layer, scratch):
+        shutil.rmtree(folder, ignore_errors=True)
+    for name in ("upper", "work", "root"):
+        (scratch / name).mkdir(parents=True)
+    run(*_CONTAINED, "sh", "-ec", _INSTALL, "sh", scratch, root, repository, *packages, timeout=900, cure=apt.CURE)
+    (scratch / "upper").rename(layer)
+    shutil.rmtree(scratch)
+
+
 def bootstrap(root: Path, source: str, suite: str, packages: tuple[str, ...]) -> None:
     write_files(root.parent, {"apt.conf": apt.download_settings(), "dpkg.cfg": DPKG_SETTINGS})
-    # In namespaces that end with this process, an interrupted build leaves no mount and no process.
-    contained = ["setpriv", "--pdeathsig", "KILL", "unshare", "--mount", "--pid", "--mount-proc", "--kill-child"]
     options = [
         "--mode=root",
         "--variant=apt",
@@ -82,6 +124,6 @@ def bootstrap(root: Path, source: str, suite: str, packages: tuple[str, ...]) ->
         f"--aptopt={root.parent / 'apt.conf'}",
         f"--dpkgopt={root.parent / 'dpkg.cfg'}",
     ]
-    run(*contained, "mmdebstrap", *options, suite, root, source, timeout=900, cure=apt.CURE)
+    run(*_CONTAINED, "mmdebstrap", *options, suite, root, source, timeout=900, cure=apt.CURE)
     for name in ("apt.conf", "dpkg.cfg"):
         (root.parent / name).unlink()

@@ -10,13 +10,13 @@ from cloudlab.places import EXTERNAL
 from cloudlab.places import LabError as CloudError
 
 from . import apt, machine, network, processes, rootfs
-from .layout import CACHE, MAX_HOSTS, STATE, Host
+from .layout import CACHE, MAX_HOSTS, STATE, Host, Image
 from .nova import Operator
 from .system import LabError, say, write_files
 
 IMAGES = ("debian-12", "debian-12-next")
 """Both are the same root folder. The second is there to change to."""
-ROOT = CACHE / "server-root"
+ROOT = CACHE / Image().system / "server-root"
 FOLDER = STATE / "servers"
 LOG = STATE / "servers.log"
 SLOTS = range(MAX_HOSTS + 1, MAX_HOSTS + 33)
@@ -24,7 +24,7 @@ SLOTS = range(MAX_HOSTS + 1, MAX_HOSTS + 33)
 RANGES = ("10.9.0.0/22", "10.84.0.0/22")
 
 _WATCHER = "servers"
-_BUILT = CACHE / "server-root-built"
+_BUILT = ROOT.with_name("server-root-built")
 # With one source of data named, cloud-init asks no metadata address.
 _CLOUD_INIT = """\
 datasource_list: [NoCloud]
@@ -100,6 +100,7 @@ def _build() -> None:
         say("building a root folder with cloud-init (about a minute, once)")
         if ROOT.exists():
             shutil.rmtree(ROOT)
-        rootfs.build(ROOT, apt.source(), ("cloud-init",))
+        system = Image().system
+        rootfs.build(ROOT, system, apt.source(system), ("cloud-init",))
         _BUILT.touch()
     write_files(ROOT, {"etc/cloud/cloud.cfg.d/99-lab.cfg": _CLOUD_INIT})

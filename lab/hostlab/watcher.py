@@ -7,7 +7,7 @@ import traceback
 from cloudlab.places import EXTERNAL
 
 from . import machine, network, servers
-from .layout import GIB
+from .layout import GIB, Image
 from .nova import Operator, Server
 from .servers import ServerHost
 from .system import LabError, say
@@ -45,9 +45,8 @@ class Watcher:
         host = ServerHost(free[0], server.id, server.fixed_ip)
         say(f"making {host.name} for {server.name} at {host.address}: see {host.console}")
         host.note()
-        machine.create(
-            host, sizes, {f"{_SEED}/meta-data": json.dumps(seed["meta"]), f"{_SEED}/user-data": seed["user"]}
-        )
+        files = {f"{_SEED}/meta-data": json.dumps(seed["meta"]), f"{_SEED}/user-data": seed["user"]}
+        machine.create(host, Image(), sizes, files)
         return host
 
     def _size(self, volume: str) -> int:

@@ -1,5 +1,6 @@
 """The `lab` fixture: real hosts, shared by every test of a run. See docs/lab.md."""
 
+import os
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,6 +8,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+SYSTEM = os.environ.get("MOORAGE_TEST_SYSTEM") or "forky"
+"""That of the hosts on which Ceph is tested."""
+RELEASE = {"bookworm": 16, "trixie": 18, "forky": 20}[SYSTEM]
 
 
 class Lab:
@@ -16,6 +20,11 @@ class Lab:
     def control(self, *args: str, check: bool = True, timeout: float = 1200) -> subprocess.CompletedProcess[str]:
         """Run `lab/hosts`."""
         return _run([str(ROOT / "lab/hosts"), *args], check, timeout)
+
+    def fresh(self, *options: str, system: str = SYSTEM, ceph: bool = True) -> None:
+        """Untouched hosts, by default with Ceph's packages installed. `options` are those of `lab/hosts up`."""
+        self.control("down")
+        self.control("up", "--system", system, *(["--ceph"] if ceph else []), *options)
 
     def ssh(self, host: str, command: str, check: bool = True, timeout: float = 60) -> subprocess.CompletedProcess[str]:
         """Run a shell command on a host, as root unless `host` is USER@HOST."""
