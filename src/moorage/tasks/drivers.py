@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from moorage.hosts.remote.packages import TIMEOUT as PACKAGE_TIMEOUT
+from moorage.hosts.remote.package_manager import TIMEOUT as PACKAGE_TIMEOUT
 from moorage.tasks import shapes
 from moorage.tasks.remote.commands import LONGEST_PAUSE
 from moorage.tasks.remote.containers import PULL_TIMEOUT

@@ -45,7 +45,9 @@ def choice(*choices: str) -> Shape:
 path = matching(r"[^\r\n]+", "a path", "/etc/app.conf")
 account = matching(r"[A-Za-z0-9_][A-Za-z0-9_.@-]*\$?", "the name or number of a user or group", "www-data")
 unit = matching(r"[A-Za-z0-9_][A-Za-z0-9_.:@\\-]*", "the name of a systemd unit", "nginx")
-package = matching(r"[a-z0-9]([a-z0-9+.-]*[a-z0-9+])?(:[a-z0-9-]+)?(=[\w.+:~-]+)?", "NAME or NAME=VERSION", "[nginx]")
+package = matching(
+    r"[A-Za-z0-9]([A-Za-z0-9_+.-]*[A-Za-z0-9_+])?(:[a-z0-9_-]+)?(=[\w.+:~^-]+)?", "NAME or NAME=VERSION", "[nginx]"
+)
 
 
 def mode(value: Any) -> int:

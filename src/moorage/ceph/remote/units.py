@@ -8,12 +8,13 @@ import os
 import socket
 import time
 
+from moorage.ceph.remote.package_names import COMMON, DAEMONS, native_name
+from moorage.hosts.remote.packages import find_manager
 from moorage.hosts.remote.programs import run
 from moorage.hosts.remote.system import Failure, polling
 
 _WATCH = 10
 _YOUNG, _SLOWEST_BOOT = 8, 900
-OWN_PACKAGES = ("ceph-mon", "ceph-mgr", "ceph-osd", "ceph-mds", "radosgw")
 _PROPERTIES = "Id,ActiveState,SubState,UnitFileState,ActiveEnterTimestampMonotonic"
 
 
@@ -25,6 +26,8 @@ def states(units: list[str]) -> dict[str, dict[str, bool]]:
     """`crashed` is a unit that has ended badly, whether or not systemd will try again."""
     if not units:
         return {}
+    blocks = _shown(units)
+    unpacked = _unpacked() if any(block["ActiveState"] == "active" for block in blocks) else {}
     return {
         block["Id"]: {
             "running": block["ActiveState"] == "active",
@@ -33,9 +36,9 @@ def states(units: list[str]) -> dict[str, dict[str, bool]]:
             "enabled": block.get("UnitFileState") == ("enabled-runtime" if _by_ceph_volume(block["Id"]) else "enabled"),
             "booting": block["ActiveState"] == "active" and _booting(block),
             "young": block["ActiveState"] == "active" and _age(block) < _YOUNG,
-            "stale": block["ActiveState"] == "active" and _stale(block),
+            "stale": block["ActiveState"] == "active" and _stale(block, unpacked),
         }
-        for block in _shown(units)
+        for block in blocks
     }
 
 
@@ -62,11 +65,25 @@ def _age(unit: dict[str, str]) -> float:
     return time.monotonic() - int(unit["ActiveEnterTimestampMonotonic"]) / 1e6
 
 
-def _stale(unit: dict[str, str]) -> bool:
-    """dpkg writes a package's list of files when it unpacks it."""
-    packages = ["ceph-common", *(name for name in OWN_PACKAGES if f"{name}@" in unit["Id"])]
-    lists = [f"/var/lib/dpkg/info/{name}.list" for name in packages]
-    return any(os.path.exists(path) and os.path.getmtime(path) > time.time() - _age(unit) for path in lists)
+def _unpacked() -> dict[str, float]:
+    """When the packages of Ceph's daemons were unpacked, by Debian's names."""
+    manager = find_manager()
+    if not manager:
+        return {}
+    names = {native_name(manager.name, name): name for name in (COMMON, *DAEMONS)}
+    return {names[name]: moment for name, moment in manager.unpacked_at(list(names)).items()}
+
+
+def _stale(unit: dict[str, str], unpacked: dict[str, float]) -> bool:
+    """Whether the daemon started before its package was unpacked."""
+    packages = [COMMON, *(name for name in DAEMONS if f"{name}@" in unit["Id"])]
+    return any(unpacked.get(name, 0) > time.time() - _age(unit) for name in packages)
+
+
+def runs_since(unit: str, moment: float) -> bool:
+    """Whether it is running, and was started before that."""
+    (block,) = _shown([unit])
+    return block["ActiveState"] == "active" and time.time() - _age(block) < moment
 
 
 def _booting(unit: dict[str, str]) -> bool:

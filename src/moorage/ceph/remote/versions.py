@@ -1,96 +1,225 @@
-"""Ceph's packages: installing them at the cluster's version, and moving a host to another."""
+"""Ceph's packages: installing them at the cluster's version, and moving a host to another.
+
+Packages go by Debian's names. A `version` is Ceph's own number, a prefix of it, or "" for the newest on offer. Of a
+package's full version only Ceph's number counts, since the rest differs from host to host.
+"""
 
 from __future__ import annotations
 
-import hashlib
 import os
-import re
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, Iterator, Sequence
 
 from moorage.ceph.remote.layout import guard, require_member
-from moorage.ceph.remote.units import OWN_PACKAGES
+from moorage.ceph.remote.package_choice import (
+    additions,
+    common_of,
+    existing,
+    moved,
+    number_of,
+    numbers_of,
+    side_effects,
+    to_install,
+    to_upgrade,
+)
+from moorage.ceph.remote.package_names import COMMON, DAEMONS, SOURCE, eager_servers, native_names
+from moorage.ceph.remote.package_upgrade import (
+    ceph_request,
+    concerned,
+    note_begun,
+    note_finished,
+    plan_upgrade,
+    unfinished,
+)
+from moorage.ceph.remote.units import runs_since
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.files import read_file, replace_file
-from moorage.hosts.remote.packages import apt, missing
-from moorage.hosts.remote.packages import install as install_packages
+from moorage.hosts.remote.package_manager import (
+    Offers,
+    Package,
+    PackageManager,
+    Repository,
+    Request,
+    Transaction,
+    Unsolvable,
+    Wanted,
+    listed,
+)
+from moorage.hosts.remote.packages import find_manager, refuse_removals, require_manager, unmet
+from moorage.hosts.remote.packages import set_repository as write_repository
 from moorage.hosts.remote.programs import run
+from moorage.hosts.remote.system import Failure
 
-# These would start a server of their own, on the port that ours needs.
-_SERVERS = {"nfs-ganesha-ceph": "nfs-ganesha", "tgt-rbd": "tgt"}
-
-
-def _pinned(version: str) -> list[str]:
-    """apt's options for taking this version of Ceph, or else the newest of its release, whatever else is on offer."""
-    ranks = ((version, 1001), (f"{version.partition('.')[0]}.*", 990), ("*", -1)) if version else ()
-    pins = "".join(f"Package: src:ceph:any\nPin: version {glob}\nPin-Priority: {rank}\n\n" for glob, rank in ranks)
-    content = pins.encode() + (read_file("/etc/apt/preferences") or b"")
-    # apt may outlive this process, so the file stays until the next boot. Its content names it, so they do not pile up.
-    path = f"/run/moorage-apt-pins-{hashlib.sha256(content).hexdigest()[:16]}"
-    if read_file(path) != content:
-        replace_file(path, content)
-    return [f"-oDir::Etc::Preferences={path}"]
+_LABEL = "moorage-ceph"
 
 
-def install(context: Context, fsid: str, packages: list[str], version: str) -> bool:
-    guard(context, fsid)
-    for server in missing([_SERVERS[name] for name in packages if name in _SERVERS]):
-        run(["systemctl", "mask", f"{server}.service"])
-    return install_packages(packages, _pinned(version))
-
-
-def _ceph_packages() -> dict[str, tuple[str, str]]:
-    """Each one's state and version."""
-    listed = run(["dpkg-query", "-W", "-f", "${source:Package} ${Package} ${db:Status-Status} ${Version}\n"]).stdout
-    rows = (line.split() for line in listed.splitlines() if line.startswith("ceph "))
-    return {row[1]: (row[2], row[3]) for row in rows if row[2] not in ("not-installed", "config-files")}
+def look(packages: list[str], repository: dict[str, str] | None) -> dict[str, Any]:
+    """Nothing on the host changes. What is on offer is asked only while ceph-common is wanted and not installed."""
+    seen = {"version": "", "half_installed": False, "missing": [], "package_manager": "", "repository_stale": False}
+    manager = find_manager()
+    if not manager:
+        return dict(seen, offered=[], offer_trouble="")
+    source = _repository(repository)
+    installed = manager.installed()
+    common = common_of(installed, manager.sort_key)
+    preview = manager.preview([COMMON], _LABEL, source) if packages and not common else Offers([], "")
+    return {
+        "version": common.version if common else "",
+        "half_installed": _half_installed(manager, installed, common),
+        "missing": _missing(manager, installed, existing(packages, common)),
+        "package_manager": manager.name,
+        "repository_stale": not manager.has_repository(_LABEL, source),
+        "offered": numbers_of(preview.packages),
+        "offer_trouble": preview.trouble,
+    }
 
 
 def package_version() -> dict[str, Any]:
-    found = _ceph_packages()
-    version = found.get("ceph-common", ("", ""))[1]
-    daemons = [found[name] for name in ("ceph-common", *OWN_PACKAGES) if name in found]
-    return {"version": version, "half_installed": any(it != ("installed", version) for it in daemons)}
+    seen = look([], None)
+    return {"version": seen["version"], "half_installed": seen["half_installed"]}
 
 
-def _on_offer(names: list[str]) -> list[tuple[str, str]]:
-    rows = (line.split("|") for line in run(["apt-cache", "madison", *names]).stdout.splitlines())
-    return list(
-        dict.fromkeys((name.strip(), version.strip()) for name, version, where in rows if "Sources" not in where)
-    )
+def _repository(given: dict[str, str] | None) -> Repository | None:
+    if not given:
+        return None
+    repository = Repository(given["url"], given["key"], given.get("suite", ""), given.get("component", ""))
+    if len(repository.url.split()) != 1 or not (repository.url + repository.suite + repository.component).isprintable():
+        raise Failure("the repository's url must be one word, and its suite and component one line each")
+    if "-----BEGIN PGP PUBLIC KEY BLOCK-----" not in repository.key:
+        raise Failure("the repository's key is not an armoured OpenPGP public key; use `gpg --export --armor`")
+    return repository
 
 
-def _moved(version: str) -> list[str]:
-    """What to ask apt for. From Ceph 17 on, ceph-volume, which starts some OSDs, has a package of its own."""
-    names = list(_ceph_packages()) + (["ceph-volume"] if os.path.exists("/usr/sbin/ceph-volume") else [])
-    return [f"{name}={version}" for name, offered in _on_offer(names) if offered == version]
+def _half_installed(manager: PackageManager, installed: Sequence[Package], common: Package | None) -> bool:
+    names = native_names(manager.name, (COMMON, *DAEMONS))
+    version = common.version if common else ""
+    uneven = any(not it.complete or it.version != version for it in installed if it.name in names)
+    return uneven or bool(unfinished())
+
+
+def _missing(manager: PackageManager, installed: Sequence[Package], packages: Sequence[str]) -> list[str]:
+    complete = {it.name for it in installed if it.complete}
+    return [name for name in packages if not complete.issuperset(native_names(manager.name, [name]))]
+
+
+def set_repository(context: Context, fsid: str, repository: dict[str, str] | None) -> bool:
+    guard(context, fsid)
+    return write_repository(require_manager(), _LABEL, _repository(repository))
+
+
+def install(context: Context, fsid: str, packages: list[str], version: str) -> bool:
+    """Exactly that version if it is on offer, or else the newest of its release. What the host has stays as it is."""
+    guard(context, fsid)
+    manager = require_manager()
+    installed = manager.installed()
+    if not _missing(manager, installed, existing(packages, common_of(installed, manager.sort_key))):
+        return False
+    for server in unmet(manager, installed, [Wanted(name) for name in eager_servers(manager.name, packages)]):
+        run(["systemctl", "mask", f"{server.name}.service"])
+    manager.repair(ceph_request([], None))
+    with _fresh_lists(manager) as trouble:
+        installed = manager.installed()
+        if trouble and not version and not manager.has_repository(_LABEL, None):
+            raise Failure(
+                "which Ceph is the newest cannot be told while a repository fails; mend it, or name a version"
+            )
+        request = _install_request(manager, installed, packages, version)
+        if request.wanted:
+            planned = manager.plan(request)
+            refuse_removals(request, planned)
+            _refuse_moves(request, planned, installed)
+            _apply(manager, request, planned)
+    return True
+
+
+def _install_request(
+    manager: PackageManager, installed: Sequence[Package], packages: Sequence[str], version: str
+) -> Request:
+    offered = manager.offered([COMMON, *native_names(manager.name, packages)])
+    pin = to_install(installed, offered, version, manager.sort_key)
+    wanted = [Wanted(name) for name in native_names(manager.name, existing(packages, pin))]
+    names = [it.name for it in unmet(manager, installed, wanted)]
+    return ceph_request(additions(names, offered, pin, manager.sort_key), pin)
+
+
+def _refuse_moves(request: Request, planned: Transaction, installed: Sequence[Package]) -> None:
+    if cephs := [f"{it.name} {it.version}" for it in moved(planned, installed) if it.source == SOURCE]:
+        names = listed([it.name for it in request.wanted])
+        raise Failure(f"installing {names} would change the version of {listed(cephs)}; upgrade or remove those first")
 
 
 def offers(context: Context) -> dict[str, Any]:
     """The versions that are no older than the one installed, the newest first, each with what stands against it."""
-    fetched, current = apt(["update"]), package_version()["version"]
-    found = {}
-    for _, version in _on_offer(["ceph-common"]):
-        if not run(["dpkg", "--compare-versions", version, "ge", current], check=False).status:
-            found[version] = _hindrance(version)
-    return {"installed": current, "offers": found, "trouble": fetched.stderr.strip() if fetched.status else ""}
+    manager = require_manager()
+    trouble = manager.refresh()
+    installed = manager.installed()
+    offered = manager.offered(concerned(manager, installed))
+    common = common_of(installed, manager.sort_key)
+    current = common.version if common else ""
+    objections, changes = {}, {}
+    for number in numbers_of(it for it in (*offered, *installed) if it.name == COMMON):
+        if number_of(number) < number_of(current):
+            break
+        pin = to_upgrade(installed, offered, number, manager.sort_key)
+        objections[number], planned = _rehearse(manager, installed, offered, pin)
+        changes[number] = side_effects(planned, installed)
+    return {"installed": current, "offers": objections, "changes": changes, "trouble": trouble}
 
 
-def _hindrance(version: str) -> str:
-    ran = apt([*_pinned(version), "--simulate", "install", "--no-install-recommends", "--no-remove", *_moved(version)])
-    if ran.status:
-        return "apt cannot install it: " + " ".join(ran.output.split()[-40:])
-    others = set(re.findall(r"^Inst (\S+) \[", ran.stdout, re.MULTILINE)) - set(_ceph_packages())
-    return (
-        f"it needs newer {', '.join(sorted(others)[:8])}, which are not Ceph's; upgrade those first" if others else ""
-    )
+def _rehearse(
+    manager: PackageManager, installed: Sequence[Package], offered: Sequence[Package], pin: Package
+) -> tuple[str, Transaction]:
+    """What stands against an upgrade, and if nothing does, what it would do."""
+    try:
+        return "", plan_upgrade(manager, installed, offered, pin).planned
+    except Unsolvable as failure:
+        last_words = " ".join(failure.output.split()[-60:])
+        objection = f"{manager.name} cannot install it: {last_words}" if last_words else str(failure)
+        return objection, Transaction({}, [])
 
 
 def upgrade(context: Context, fsid: str, version: str) -> bool:
+    """Python itself may be replaced meanwhile, so nothing here imports a module late."""
     require_member(context, fsid)
-    if not _moved(version):
-        apt(["update"])
-    packages = _moved(version) or [f"ceph-common={version}"]
-    # The packages' scripts then start and stop nothing: each daemon is restarted in its turn.
-    changed = install_packages(packages, _pinned(version), {"SYSTEMD_OFFLINE": "1"})
-    run(["systemctl", "daemon-reload"])
-    return changed
+    manager = require_manager()
+    interrupted = unfinished()
+    manager.repair(ceph_request(interrupted, None))
+    with _fresh_lists(manager):
+        installed = manager.installed()
+        offered = manager.offered(concerned(manager, installed))
+        found = plan_upgrade(manager, installed, offered, to_upgrade(installed, offered, version, manager.sort_key))
+        if not found.request.wanted and not interrupted:
+            return False
+        note_begun(found, installed)
+        _apply(manager, found.request, found.planned)
+    note_finished()
+    return True
+
+
+@contextmanager
+def _fresh_lists(manager: PackageManager) -> Iterator[str]:
+    """A repository that fails may be one that is not needed, so it is reported only beside a later failure."""
+    trouble = manager.refresh()
+    try:
+        yield trouble
+    except Failure as failure:
+        raise Failure(str(failure), f"{trouble}\n{failure.output}".strip()) from None
+
+
+def _apply(manager: PackageManager, request: Request, planned: Transaction) -> None:
+    try:
+        manager.apply(request, planned)
+    finally:
+        _catch_up(manager)
+    if left := unmet(manager, manager.installed(), request.wanted):
+        raise Failure(f"{manager.name} has not installed {listed(left)}; look for holds, pins and excludes on the host")
+
+
+def _catch_up(manager: PackageManager) -> None:
+    """Do what packages' scripts may have been kept from, and the host cannot do without."""
+    replaced = not os.path.exists(os.path.realpath("/proc/1/exe"))
+    run(["systemctl", "daemon-reexec" if replaced else "daemon-reload"], check=False)
+    # An sshd that is older than its files may drop every new connection. Those that it has survive a restart.
+    unpacked = manager.unpacked_at(["openssh-server"]).get("openssh-server", 0)
+    for unit in ("ssh.service", "sshd.service"):
+        if runs_since(unit, unpacked) and not run(["sshd", "-t"], check=False).status:
+            run(["systemctl", "try-restart", unit], check=False)

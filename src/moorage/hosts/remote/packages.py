@@ -1,81 +1,144 @@
-"""A host's packages, through apt."""
+"""A host's packages, through whichever package manager is its own."""
 
 from __future__ import annotations
 
 import os
 from typing import Sequence
 
-from moorage.hosts.remote.programs import Ran, run, which
-from moorage.hosts.remote.system import Failure, polling
+from moorage.hosts.remote.apt import Apt
+from moorage.hosts.remote.dnf import Dnf
+from moorage.hosts.remote.files import discard, make_folder, read_file, replace_file
+from moorage.hosts.remote.package_manager import (
+    Package,
+    PackageManager,
+    Repository,
+    Request,
+    Transaction,
+    Wanted,
+    listed,
+    os_release,
+)
+from moorage.hosts.remote.programs import which
+from moorage.hosts.remote.system import Failure
 
-TIMEOUT = 1800
-_LOCK_TIMEOUT = 300
-_ENVIRONMENT = {"DEBIAN_FRONTEND": "noninteractive", "LC_ALL": "C", "NEEDRESTART_MODE": "l"}
-_KEEP_CONFIGURATION = ["--force-confdef", "--force-confold"]
+MANAGERS: tuple[PackageManager, ...] = (
+    Apt(),
+    Dnf(),
+)
 
 
-def installed(names: list[str]) -> dict[str, str]:
-    """The version of each that is fully installed. A name may be followed by `=VERSION`."""
-    if not which("dpkg-query"):
-        raise Failure("packages need a host with apt, such as Debian or Ubuntu; install them with a command task")
-    form = "${db:Status-Status} ${Package} ${Architecture} ${Version}\n"
-    listed = run(["dpkg-query", "-W", "-f", form, "--", *(name.partition("=")[0] for name in names)], check=False)
-    rows = [line.split() for line in listed.stdout.splitlines() if line.startswith("installed ")]
-    return {key: version for _, name, machine, version in rows for key in (name, f"{name}:{machine}")}
+def choose_manager(usable: Sequence[PackageManager], release: dict[str, str]) -> PackageManager | None:
+    """The distribution's own, whatever else is installed. `release` is os-release."""
+    for distribution in (release.get("ID", ""), *release.get("ID_LIKE", "").split()):
+        for manager in usable:
+            if distribution in manager.distributions:
+                return manager
+    return usable[0] if usable else None
+
+
+def find_manager() -> PackageManager | None:
+    return choose_manager([manager for manager in MANAGERS if all(map(which, manager.programs))], os_release())
+
+
+def require_manager() -> PackageManager:
+    if manager := find_manager():
+        return manager
+    names = " or ".join(manager.name for manager in MANAGERS)
+    raise Failure(f"packages need a host with {names}, and this one has neither; install them with a command task")
+
+
+def unmet(manager: PackageManager, installed: Sequence[Package], wanted: Sequence[Wanted]) -> list[Wanted]:
+    return [each for each in wanted if not any(it.complete and manager.satisfies(it, each) for it in installed)]
 
 
 def missing(names: list[str]) -> list[str]:
-    found = installed(names)
-    wanted = {name: name.partition("=") for name in names}
-    return [
-        name for name, (bare, _, version) in wanted.items() if bare not in found or version not in ("", found[bare])
-    ]
+    """Those that are not fully installed. A name may be followed by `=VERSION`."""
+    manager = require_manager()
+    return [str(it) for it in unmet(manager, manager.installed(), [Wanted.parse(name) for name in names])]
 
 
-def install(names: list[str], options: Sequence[str] = (), env: dict[str, str] | None = None) -> bool:
+def present(names: list[str]) -> list[Package]:
+    manager = require_manager()
+    wanted = [Wanted.parse(name) for name in names]
+    return [it for it in manager.installed() if any(manager.satisfies(it, each) for each in wanted)]
+
+
+def install(names: list[str]) -> bool:
     """Install what is missing, and say whether anything was. Nothing else is ever removed to make room."""
-    wanted = missing(names)
-    if not wanted:
+    manager = require_manager()
+    request = Request([Wanted.parse(name) for name in missing(names)])
+    if not request.wanted:
         return False
-    _prepare()
-    words = [*options, "install", "--no-install-recommends", "--no-remove", "--allow-downgrades", "--", *wanted]
-    # The lists are fetched only when they prove empty or stale.
-    if apt(words, env).status:
-        update = apt(["update"])
-        ran = apt(words, env)
-        if ran.status:
-            warnings = f"{update.stderr}\n" if update.stderr else ""
-            raise Failure(f"apt cannot install {', '.join(wanted)}", warnings + ran.output)
-    if missing(wanted):
-        raise Failure(f"{', '.join(missing(wanted))} is a virtual package; name the one that provides it")
+    _require_root()
+    manager.repair(request)
+    try:
+        _add(manager, request)
+    except Failure:
+        # The lists are fetched only when they prove empty or stale.
+        trouble = manager.refresh()
+        try:
+            _add(manager, request)
+        except Failure as failure:
+            raise Failure(str(failure), f"{trouble}\n{failure.output}".strip()) from None
+    if left := missing(names):
+        cure = "if that is a virtual package, name the one that provides it"
+        raise Failure(f"{manager.name} has not installed {listed(left)}; {cure}")
     return True
+
+
+def _add(manager: PackageManager, request: Request) -> None:
+    planned = manager.plan(request)
+    refuse_removals(request, planned)
+    manager.apply(request, planned)
+
+
+def refuse_removals(request: Request, planned: Transaction) -> None:
+    if names := [it.name for it in planned.removals]:
+        cure = "if that is meant, remove it first, with a package task that has 'state: absent'"
+        raise Failure(f"installing {listed(request.wanted)} would remove {listed(names)}; {cure}")
 
 
 def remove(names: list[str]) -> bool:
-    present = sorted(installed(names).keys() & {name.partition("=")[0] for name in names})
-    if not present:
+    """Remove those that are installed, and say whether any was. No other package ever goes with them."""
+    manager = require_manager()
+    packages = present(names)
+    if not packages:
         return False
-    _prepare()
-    ran = apt(["remove", "--", *present])
-    if ran.status:
-        raise Failure(f"apt cannot remove {', '.join(present)}", ran.output)
+    _require_root()
+    manager.repair(Request([]))
+    named = sorted({it.name for it in packages})
+    if others := sorted(set(manager.plan_removal(packages)) - set(named)):
+        cure = "if that is meant, add what else would go to 'names'"
+        raise Failure(f"removing {listed(named)} would also remove {listed(others)}; {cure}")
+    manager.remove(packages)
     return True
 
 
-def _prepare() -> None:
+def set_repository(manager: PackageManager, label: str, repository: Repository | None) -> bool:
+    """Write or remove a source and its key. One that would leave the manager unable to work is taken back."""
+    files = manager.repository_files(label, repository)
+    before = {path: read_file(path) for path in files}
+    if before == files:
+        return False
+    _write(files)
+    if repository and (errors := manager.source_errors()):
+        _write(before)
+        cure = "mend the repository, or remove the host's own source that clashes with it"
+        raise Failure(f"{manager.name} cannot read its sources with the repository {label} among them; {cure}", errors)
+    return True
+
+
+def _write(files: dict[str, bytes | None]) -> None:
+    """The key comes first and goes last, so that no source is ever without it."""
+    for path, content in files.items():
+        if content is not None:
+            make_folder(os.path.dirname(path))
+            replace_file(path, content)
+    for path in reversed(list(files)):
+        if files[path] is None:
+            discard(path)
+
+
+def _require_root() -> None:
     if os.geteuid():
         raise Failure("only root can change packages; set 'sudo: true' on the host")
-    # dpkg leaves its journal here when it is cut off, and apt then refuses to work.
-    if os.listdir("/var/lib/dpkg/updates"):
-        run(["dpkg", *_KEEP_CONFIGURATION, "--configure", "-a"], env=_ENVIRONMENT, timeout=TIMEOUT, check=False)
-
-
-def apt(words: list[str], env: dict[str, str] | None = None) -> Ran:
-    options = [f"-oDpkg::Options::={option}" for option in _KEEP_CONFIGURATION]
-    for _ in polling(_LOCK_TIMEOUT, 3):
-        ran = run(
-            ["apt-get", "-qy", *options, *words], env={**_ENVIRONMENT, **(env or {})}, timeout=TIMEOUT, check=False
-        )
-        if not ran.status or "Could not get lock" not in ran.stderr:
-            return ran
-    raise Failure(f"another program has held apt's lock for {_LOCK_TIMEOUT} s", ran.stderr)

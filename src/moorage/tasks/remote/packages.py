@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from moorage.hosts.remote.packages import install, installed, missing, remove
+from moorage.hosts.remote.packages import install, missing, present, remove
 from moorage.tasks.remote.piece import Driver, Finding, Piece
 
 
 def _look(piece: Piece) -> Finding | None:
     names = piece.args["names"]
     if piece.args.get("state") == "absent":
-        return Finding("remove") if names and installed(names).keys() & {n.partition("=")[0] for n in names} else None
+        return Finding("remove") if names and present(names) else None
     return Finding("install") if names and missing(names) else None
 
 

@@ -1,0 +1,110 @@
+"""Finding a transaction that takes a host to another build of Ceph, and remembering one that is under way."""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from typing import NamedTuple, Sequence
+
+from moorage.ceph.remote.package_choice import losses, moved, of_build
+from moorage.ceph.remote.package_names import COMMON, GATEWAYS, NEEDED, SOURCE, VOLUME, native_names
+from moorage.hosts.remote.files import discard, make_folder, read_file, replace_file
+from moorage.hosts.remote.package_manager import (
+    Package,
+    PackageManager,
+    Request,
+    Transaction,
+    Unsolvable,
+    Wanted,
+    listed,
+)
+from moorage.hosts.remote.packages import unmet
+
+_JOURNAL = "/var/lib/ceph/.moorage-upgrade"
+_SPARED_UNITS = ("ceph*", "radosgw*", "rbd*", "nfs-ganesha*", "tgt*")
+_MOST_RESCUES = 4
+
+
+class Upgrade(NamedTuple):
+    request: Request
+    planned: Transaction
+
+
+def ceph_request(wanted: Sequence[Wanted], pin: Package | None) -> Request:
+    """Packages' scripts leave Ceph's daemons alone: each is started and restarted in its turn."""
+    return Request(wanted, pin, _SPARED_UNITS, fix_broken=True)
+
+
+def unfinished() -> list[Wanted]:
+    """What an interrupted upgrade set out to install."""
+    return [Wanted.parse(text) for text in json.loads(read_file(_JOURNAL) or "[]")]
+
+
+def note_begun(upgrade: Upgrade, installed: Sequence[Package]) -> None:
+    names = {it.name for it in upgrade.request.wanted} | {it.name for it in moved(upgrade.planned, installed)}
+    versions = {it.name: it.version for it in unfinished()}
+    versions.update((name, version) for name, version in upgrade.planned.installs.items() if name in names)
+    make_folder(os.path.dirname(_JOURNAL))
+    replace_file(_JOURNAL, json.dumps([str(Wanted(*it)) for it in sorted(versions.items())]).encode())
+
+
+def note_finished() -> None:
+    discard(_JOURNAL)
+
+
+def concerned(manager: PackageManager, installed: Sequence[Package]) -> list[str]:
+    """The names whose offers an upgrade has to know."""
+    gateways = native_names(manager.name, GATEWAYS)
+    names = {COMMON, *(it.name for it in installed if it.source == SOURCE or it.name in gateways)}
+    names.update(it.name for it in unfinished())
+    # It starts some OSDs, and gets a package of its own on the way.
+    if os.path.exists("/usr/sbin/ceph-volume"):
+        names.add(VOLUME)
+    return sorted(names)
+
+
+def plan_upgrade(
+    manager: PackageManager, installed: Sequence[Package], offered: Sequence[Package], pin: Package
+) -> Upgrade:
+    """`offered` is what there is of the packages `concerned`. Raises `Unsolvable`."""
+    cephs = of_build(concerned(manager, installed), offered, pin, manager.sort_key)
+    others = {Wanted(it.name, it.version) for it in offered if it.source != SOURCE}
+    wanted = unmet(manager, installed, [*cephs, *(it for it in unfinished() if it in others)])
+    if not wanted and not unfinished():
+        return Upgrade(ceph_request([], pin), Transaction({}, []))
+    named = {it.name for it in wanted}
+    gateways = [Wanted(name) for name in _outdated_gateways(manager, installed, offered) if name not in named]
+    if gateways:
+        # Best are gateways that were built against the new libraries. Failing that, those that the host has stay.
+        with suppress(Unsolvable):
+            return _without_losses(manager, ceph_request([*wanted, *gateways], pin))
+    return _without_losses(manager, ceph_request(wanted, pin))
+
+
+def _outdated_gateways(manager: PackageManager, installed: Sequence[Package], offered: Sequence[Package]) -> list[str]:
+    gateways = native_names(manager.name, GATEWAYS)
+    versions = {it.name: manager.sort_key(it.version) for it in installed if it.name in gateways}
+    return sorted(
+        {it.name for it in offered if it.name in versions and manager.sort_key(it.version) > versions[it.name]}
+    )
+
+
+def _without_losses(manager: PackageManager, request: Request) -> Upgrade:
+    """A manager may remove a package that it could as well upgrade. So it is asked again, for that one too."""
+    needed = native_names(manager.name, NEEDED)
+    planned = manager.plan(request)
+    for _ in range(_MOST_RESCUES):
+        lost = losses(planned, needed)
+        if not lost:
+            break
+        wider = request._replace(wanted=[*request.wanted, *map(Wanted, lost)])
+        try:
+            planned = manager.plan(wider)
+        except Unsolvable:
+            break
+        request = wider
+    if lost := losses(planned, needed):
+        cure = "add a repository with a version of it that fits, or remove it yourself"
+        raise Unsolvable(f"{manager.name} would have to remove {listed(lost)}; {cure}")
+    return Upgrade(request, planned)
