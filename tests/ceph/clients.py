@@ -38,6 +38,6 @@ class Writer:
 def install(lab, host, *packages):
     lab.ssh(
         host,
-        f"apt-get install -qy --no-install-recommends {' '.join(packages)}",
+        f"apt-get update -q && apt-get install -qy --no-install-recommends {' '.join(packages)}",
         timeout=600,
     )

@@ -1,11 +1,15 @@
 """Driving the `moorage` command against the lab's hosts."""
 
+import copy
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
+
+from moorage.ceph.remote.session import decoded
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples/ceph"
 SMALL = json.dumps(
@@ -15,16 +19,44 @@ SMALL = json.dumps(
     }
 )
 """Options under which a lab cluster settles quickly."""
+THREE_OSDS = """
+include: [{hosts}]
+ceph:
+  public_network: 10.213.0.0/24
+  config: {small}
+  pools:
+    data: {{application: test, pg_num: 8}}
+---
+service_type: osd
+service_id: all
+placement: {{label: lab}}
+data_devices: {{all: true, limit: 1}}
+"""
 
 
 class LiveSite:
     """A site with a key of its own. `transcript` is all that its commands have printed."""
 
     def __init__(self, lab, folder, timeout=600):
-        self.lab, self.path, self.transcript = lab, folder / "site", ""
+        self.lab, self.transcript, self.monitor, self.epoch = lab, "", "h1", 0
         self._timeout = timeout
+        self.move_to(folder)
         self.path.mkdir()
+
+    def move_to(self, folder):
+        self.path = folder / "site"
         self.environment = dict(os.environ, MOORAGE_KEY_FILE=str(folder / "key"))
+
+    def wait_until_back(self):
+        """After a power cut of every host. The maps say for a while what was so before."""
+
+        def is_back():
+            ran = self.lab.ssh(self.monitor, "ceph --connect-timeout 20 --format json osd dump", check=False)
+            osds = decoded(ran.stdout)["osds"] if ran.returncode == 0 else None
+            return osds is not None and all(osd["up"] and osd["up_from"] > self.epoch for osd in osds if osd["in"])
+
+        eventually(is_back, 180)
+        assert self.apply()["changed"] == 0
 
     def copy_example(self):
         for file in EXAMPLE.glob("*.yaml"):
@@ -65,7 +97,7 @@ class LiveSite:
         return self.run("apply", "--yes", *words, status=status)
 
     def ceph(self, command, host="h1"):
-        return json.loads(self.lab.ssh(host, f"ceph --connect-timeout 30 --format json {command}").stdout)
+        return decoded(self.lab.ssh(host, f"ceph --connect-timeout 30 --format json {command}").stdout)
 
     def assert_healthy(self, osds, host="h1"):
         status = self.ceph("status", host)
@@ -87,5 +119,62 @@ def eventually(condition, timeout):
 
 
 def renew(lab):
-    lab.control("down")
-    lab.control("up")
+    lab.fresh(system="bookworm", ceph=False)
+
+
+class Snapshots:
+    """States of the lab and of a site. Each is built once in a run, and restored for every test that starts from it."""
+
+    def __init__(self, lab, folders):
+        self._lab, self._folders, self._built, self._unchanged = lab, folders, {}, None
+
+    def site(self, build, folder):
+        """`build(site)` brings the lab and the site into the state: from nothing, or from that of `build.after`."""
+        if build not in self._built:
+            self._build(build)
+        original = self._built[build]
+        shutil.copytree(original.path.parent, folder, dirs_exist_ok=True)
+        site = copy.copy(original)
+        site.move_to(folder)
+        self._lab.control("restore", self._name(build))
+        site.wait_until_back()
+        return site
+
+    def shared(self, build):
+        """For tests that change nothing. Those that follow one another use one restored lab."""
+        if not self._unchanged or self._unchanged[:2] != (build, self._lab.commands):
+            site = self.site(build, self._folders.mktemp("shared"))
+            self._unchanged = build, self._lab.commands, site
+        return self._unchanged[2]
+
+    def _build(self, build):
+        folder, before = self._folders.mktemp(build.__name__), getattr(build, "after", None)
+        site = self.site(before, folder) if before else LiveSite(self._lab, folder)
+        build(site)
+        site.epoch = site.ceph("osd dump", site.monitor)["epoch"]
+        self._lab.control("save", self._name(build))
+        self._built[build] = site
+
+    def _name(self, build):
+        return f"test-{build.__module__.rpartition('.')[2]}-{build.__name__}"
+
+    def forget(self):
+        for build in self._built:
+            self._lab.control("forget", self._name(build), check=False)
+
+
+def after(earlier):
+    """Marks a function that builds a state as starting from another's."""
+
+    def mark(build):
+        build.after = earlier
+        return build
+
+    return mark
+
+
+def three_osds(site):
+    """A monitor on each of three hosts, two managers, an OSD and a spare disk on each, and the pool `data`."""
+    site.lab.fresh()
+    site.write("site.yaml", THREE_OSDS.format(hosts=site.lab.hosts_file, small=SMALL))
+    site.apply()

@@ -1,7 +1,5 @@
 """Sites read by the real loader, and planned against observations that a test writes."""
 
-import hashlib
-
 import msgspec
 from msgspec.structs import replace
 
@@ -84,7 +82,7 @@ class World:
             answers = {probe.key: self._answer(probe) for probe in probes if probe.host in self.hosts}
             observation = Observation(answers, {probe.key: "lost" for probe in probes if probe.key not in answers})
         self.last_scene = lambda: scene_of(self.wanted, situation, observation)
-        (outlook,) = Ceph().plan(situation, observation) + Ceph().release(situation, observation)
+        outlook, *self.further = Ceph().plan(situation, observation) + Ceph().release(situation, observation)
         if outlook.outputs:
             self._commit(Edit(outputs=outlook.outputs))
             return self.outlook()
@@ -119,7 +117,7 @@ class World:
             osd = HostOsd(f"uuid{number}", "serial:b", "osd.all", id=number, made=True, unit=RUNNING)
             self.change(name, daemons=daemons, osds=[osd], disks=[blank("b", osd=osd.uuid, unusable="it holds an OSD")])
             nodes |= {name: Node("host", "default"), f"osd.{number}": Node("osd", name, "hdd")}
-        digests = {name: hashlib.sha256(it["key"].encode()).hexdigest() for name, it in wanted.known("clients").items()}
+        keys = {name: it["key"] for name, it in wanted.known("clients").items()}
         self.cluster = ClusterState(
             health="HEALTH_OK",
             mons={name: ADDRESSES[name] for name in wanted.mons},
@@ -128,7 +126,7 @@ class World:
             standby_mgrs=wanted.mgrs[1:],
             osds={f"uuid{number}": MappedOsd(number, True) for number in range(3)},
             options={f"mon {RECLAIM}": ["false"]},
-            clients={name: ClientState(digests[name], it.caps) for name, it in wanted.cluster.clients.items()},
+            clients={name: ClientState(keys[name], it.caps) for name, it in wanted.cluster.clients.items()},
             bootstrap_keys={"osd": "key-for-osds", "mgr": "key-for-managers"},
             nodes=nodes,
             rules={0: Rule()},

@@ -21,7 +21,7 @@ def site(folder, **files):
     [
         ("ceph:\n  pool: {}", 2, "did you mean 'pools'"),
         ("ceph:\n  public_network: 192.0.2.1", 2, "prefix length"),
-        ("ceph:\n  public_network: 2001:db8::/64", 2, "IPv6 in 'public_network' is not supported yet"),
+        ("ceph:\n  public_network: [2001:db8::/64, 192.0.2.0/24]", 1, "on both IPv4"),
         ("ceph:\n  filesystems: {home: {size: 1}}", 2, "unknown key 'size' in file system home"),
         ("ceph:\n  config:\n    osds: {a: 1}", 3, "not a section"),
         ("ceph:\n  config:\n    osd:\n      a b: 1\n      a_b: 2", 5, "also set at bad.yaml:4"),

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.ceph.live import Snapshots
+
 ROOT = Path(__file__).resolve().parents[2]
 SYSTEM = os.environ.get("MOORAGE_TEST_SYSTEM") or "forky"
 """That of the hosts on which Ceph is tested."""
@@ -16,9 +18,15 @@ RELEASE = {"bookworm": 16, "trixie": 18, "forky": 20}[SYSTEM]
 class Lab:
     hosts_file = ROOT / ".lab/hosts.yaml"
     ssh_config = ROOT / ".lab/ssh_config"
+    special = False
+    """The hosts may not be those that a plain `up` gives."""
+    commands = 0
+    """How often `lab/hosts` has been run, and so may have changed the hosts."""
 
     def control(self, *args: str, check: bool = True, timeout: float = 1200) -> subprocess.CompletedProcess[str]:
         """Run `lab/hosts`."""
+        self.commands += 1
+        self.special |= args[0] == "restore" or "--system" in args
         return _run([str(ROOT / "lab/hosts"), *args], check, timeout)
 
     def fresh(self, *options: str, system: str = SYSTEM, ceph: bool = True) -> None:
@@ -38,11 +46,32 @@ def _run(command: list[str], check: bool, timeout: float) -> subprocess.Complete
     return result
 
 
+_LAB = Lab()
+
+
 @pytest.fixture(scope="session")
 def lab() -> Iterator[Lab]:
-    lab = Lab()
     try:
-        lab.control("up")
-        yield lab
+        _LAB.control("down")
+        _LAB.control("up")
+        yield _LAB
     finally:
-        lab.control("down")
+        _LAB.control("down")
+        _LAB.special = False
+
+
+@pytest.fixture(scope="module", autouse=True)
+def plain_hosts_again() -> Iterator[None]:
+    """Each file of tests finds the plain hosts, and no cluster that would slow it."""
+    yield
+    if _LAB.special:
+        _LAB.control("down")
+        _LAB.control("up")
+        _LAB.special = False
+
+
+@pytest.fixture(scope="session")
+def snapshots(lab, tmp_path_factory) -> Iterator[Snapshots]:
+    snapshots = Snapshots(lab, tmp_path_factory)
+    yield snapshots
+    snapshots.forget()

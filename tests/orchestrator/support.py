@@ -23,7 +23,8 @@ class Cluster(World):
 
     def __init__(self, folder, **files):
         super().__init__(folder, **files)
-        self.offered = {VERSION: "", "18.2.7+ds-1": ""}
+        self.offered = {"18.2.7": "", "16.2.15": ""}
+        self.builds = {"18.2.7": "18.2.7+ds-1", "16.2.15": VERSION}
         self.running()
         for name in ADDRESSES:
             self.change(name, version=VERSION)
@@ -68,7 +69,9 @@ class Cluster(World):
         return next(disk.content for disk in self.hosts[name].disks if disk.identity == identity)
 
     def offers(self, hosts):
-        return {name: {"installed": VERSION, "offers": self.offered, "trouble": ""} for name in hosts}
+        changes = {version: {"upgraded": ["libc6"], "removed": []} for version in self.offered}
+        offers = {"offers": self.offered, "builds": self.builds, "changes": changes, "trouble": ""}
+        return {name: {"installed": self.hosts[name].version, **offers} for name in hosts}
 
     def _with_orders(self, draft):
         kept = {key: entry for key, entry in self.ledger.items() if "order" not in entry}

@@ -74,8 +74,9 @@ def test_stopping_unsets_only_a_noout_of_our_own(cluster):
     ("offered", "asked", "words"),
     [
         ({}, "17.2.9", "is not on offer to every host"),
-        ({"19.2.3-1": ""}, "19", "go to 18 first"),
-        ({NEW: "it needs newer libc6"}, "18.2.7", "h3: it needs newer libc6"),
+        ({"19.2.3": ""}, "19", "go to 18 first"),
+        ({"18.2.7": "it would remove nginx"}, "reef", "h3: it would remove nginx"),
+        ({"21.2.0": ""}, "21", "does not support Ceph 21; choose a release from 16 to 20"),
     ],
 )
 def test_c20_a_version_that_cannot_be_had_is_refused(cluster, offered, asked, words):
@@ -92,4 +93,4 @@ def test_a_daemon_that_is_down_refuses_it(cluster):
 
 def test_a_new_host_gets_the_clusters_version(cluster):
     cluster.change("h3", version="", missing=["ceph-common"])
-    assert cluster.steps()["h3", "packages"].call.args["version"] == "16.2.15+ds-0"
+    assert cluster.steps()["h3", "packages"].call.args["version"] == "16.2.15"

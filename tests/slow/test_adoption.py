@@ -5,7 +5,6 @@ import pytest
 from tests.ceph.by_hand import PROCESSES, script
 from tests.ceph.clients import Writer, install
 from tests.ceph.live import LiveSite, eventually, outcomes, renew
-from tests.lab.conftest import lab as lab
 
 RAW = """
 for disk in /dev/loop110 /dev/loop111; do

@@ -17,7 +17,6 @@ from moorage.orchestrator import DeviceSelection, DriveGroupSpec, raise_if_excep
 from moorage.orchestrator.local import SiteOrchestrator
 from tests.ceph.live import SMALL, renew
 from tests.crashes.harness import HELPER, in_a_chain, plant
-from tests.lab.conftest import lab as lab
 from tests.support import Sandbox
 
 # To keep it short, it does not die at these. They prepare a draft, or the scenario of tasks covers them.

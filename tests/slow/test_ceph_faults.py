@@ -8,7 +8,6 @@ import time
 import pytest
 
 from tests.ceph.live import LiveSite, eventually, outcomes, renew
-from tests.lab.conftest import lab as lab
 
 HOSTS = ("h1", "h2", "h3")
 # An empty DOS table, written as partitioning tools do: the disk's first 446 bytes stay.

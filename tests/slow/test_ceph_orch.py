@@ -10,7 +10,6 @@ import yaml
 from tests.ceph import behind
 from tests.ceph.clients import install
 from tests.ceph.live import SMALL, LiveSite, renew
-from tests.lab.conftest import lab as lab
 
 HOSTS = ("h1", "h2", "h3")
 SITE = """

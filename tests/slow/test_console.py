@@ -6,7 +6,6 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.ceph.live import eventually, renew
-from tests.lab.conftest import lab as lab
 from tests.lab.console.conftest import browser as browser
 from tests.lab.console.conftest import serve as serve
 from tests.lab.console.conftest import visit as visit

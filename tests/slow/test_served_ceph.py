@@ -4,7 +4,6 @@ import pytest
 
 from moorage.orchestrator import RemoteOrchestrator, raise_if_exception
 from tests.ceph.live import SMALL, renew
-from tests.lab.conftest import lab  # noqa: F401
 from tests.server.support import Served
 from tests.support import Sandbox, until
 
@@ -29,13 +28,13 @@ def finished(backend, write):
 
 
 @pytest.fixture
-def site(lab, tmp_path):  # noqa: F811
+def site(lab, tmp_path):
     renew(lab)
     site = Sandbox(tmp_path / "site", str(tmp_path / "store.db"))
     return site.write(SITE.format(ssh_config=lab.ssh_config, small=SMALL))
 
 
-def test_requests_are_carried_out_and_judged(lab, site):  # noqa: F811
+def test_requests_are_carried_out_and_judged(lab, site):
     def started():
         return lab.ssh("h1", "systemctl show -P ExecMainStartTimestampMonotonic ceph-mgr@h1").stdout
 

@@ -4,7 +4,6 @@ import pytest
 
 from tests.crashes.harness import HELPER, at_each_point, disturbed, in_a_chain
 from tests.crashes.tasks import ACTS, note_restarts_too_late, repeated_points, scenario
-from tests.lab.conftest import lab as lab
 
 
 @pytest.mark.parametrize("act", ACTS)

@@ -2,7 +2,6 @@
 
 from tests.ceph.clients import Writer
 from tests.ceph.live import SMALL, LiveSite, eventually, renew
-from tests.lab.conftest import lab as lab
 
 HOSTS = ("h1", "h2", "h3")
 SITE = """

@@ -4,7 +4,6 @@ import pytest
 import yaml
 
 from tests.ceph.live import SMALL, LiveSite, outcomes, renew
-from tests.lab.conftest import lab as lab
 from tests.manual.pages import ROOT, blocks
 from tests.support import page
 

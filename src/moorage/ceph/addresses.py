@@ -1,30 +1,36 @@
 """Which of a host's addresses its monitor listens on."""
 
 from collections.abc import Iterable, Sequence
-from ipaddress import IPv4Address, IPv4Network
+from ipaddress import ip_address, ip_network
 
 from moorage.base.host import Host
 
 
 def is_address(text: str) -> bool:
     try:
-        IPv4Address(text)
+        ip_address(text)
     except ValueError:
         return False
     return True
 
 
+def is_ipv6(text: str) -> bool:
+    """Of an address or a network."""
+    return ":" in text
+
+
 def within(addresses: Iterable[str], networks: Sequence[str]) -> list[str]:
-    """Those in one of the networks. With no networks, all but the loopback addresses."""
-    parsed = [IPv4Address(text) for text in addresses if is_address(text)]
-    if not networks:
-        return [str(address) for address in parsed if not address.is_loopback]
-    return [str(address) for address in parsed if any(address in IPv4Network(network) for network in networks)]
+    """Those in one of the networks. With no networks, all but the local ones, and IPv6 only where there is no IPv4."""
+    parsed = [ip_address(text) for text in addresses if is_address(text)]
+    if networks:
+        return [str(address) for address in parsed if any(address in ip_network(network) for network in networks)]
+    ipv4 = [str(address) for address in parsed if address.version == 4 and not address.is_loopback]
+    return ipv4 or [str(address) for address in parsed if not (address.is_loopback or address.is_link_local)]
 
 
 def declared_address(host: Host, networks: Sequence[str]) -> str:
     """Empty if the site does not say, so that the host must be asked."""
-    if len(networks) == 1 and networks[0].endswith("/32"):
-        return networks[0].removesuffix("/32")
+    if len(networks) == 1 and (only := ip_network(networks[0])).num_addresses == 1:
+        return str(only.network_address)
     others = host.addresses.values() if networks else ()
     return next(iter(within([host.addresses.get("public", ""), host.address, *others], networks)), "")

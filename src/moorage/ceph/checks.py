@@ -1,17 +1,18 @@
 """What can be found wrong with a cluster before any host is asked."""
 
 import re
-from ipaddress import IPv4Network
+from ipaddress import ip_network
 
 from moorage.base.errors import Faults, Position, listing
 from moorage.base.values import Pending, revealed
-from moorage.ceph.addresses import declared_address, is_address
+from moorage.ceph.addresses import declared_address, is_address, is_ipv6
 from moorage.ceph.model import BUCKET_TYPES, FOUNDING_OPTIONS, MDS, MGR, MON, Option
 from moorage.ceph.planning.crush import ancestry
 from moorage.ceph.reading.names import NAME_CURE, is_name
 from moorage.ceph.remote.backend import OPTION as BACKEND_OPTION
+from moorage.ceph.remote.cephx import type_of_key
 from moorage.ceph.services import port_of
-from moorage.ceph.templates import option_setting, placed
+from moorage.ceph.templates import key_setting, option_setting, placed
 from moorage.ceph.wanted import Wanted, wanted_of
 from moorage.store.intent import LAYERS
 from moorage.views.stored import Views
@@ -24,6 +25,8 @@ def check(views: Views, faults: Faults) -> None:
         return
     _daemons(wanted, views, faults)
     _hosts(wanted, views, faults)
+    _families(wanted, faults)
+    _given_keys(wanted, faults)
     _locations(wanted, views, faults)
     _redundancy(wanted, faults)
     _ports(wanted, faults)
@@ -72,7 +75,7 @@ def _hosts(wanted: Wanted, views: Views, faults: Faults) -> None:
     for name in sorted(wanted.mons):
         host = wanted.hosts[name]
         address, own = declared_address(host, wanted.monitor_networks(name)), wanted.monitor_networks(name)
-        if networks and not any(IPv4Network(mine).overlaps(IPv4Network(it)) for mine in own for it in networks):
+        if networks and not any(ip_network(mine).overlaps(ip_network(it)) for mine in own for it in networks):
             message = f"{own[0]}, given for {name}'s monitor, is outside public_network"
             faults.add(wanted.declared[MON].at, message, f"give an address in {listing(networks)}")
         if address and (first := listeners.setdefault(address, name)) != name:
@@ -81,6 +84,27 @@ def _hosts(wanted: Wanted, views: Views, faults: Faults) -> None:
         elif own and not address and is_address(host.address):
             message = f"{name}'s address is not in public_network, so its monitor's is looked for on the host"
             faults.warn(_place(views, name), message, "correct the network, or give the host addresses: {public: …}")
+
+
+def _families(wanted: Wanted, faults: Faults) -> None:
+    """Daemons listen on one family of addresses."""
+    cluster = wanted.cluster
+    addresses = (declared_address(wanted.hosts[name], wanted.monitor_networks(name)) for name in sorted(wanted.mons))
+    by_family = {is_ipv6(it): it for it in (*cluster.public_network, *cluster.cluster_network, *addresses) if it}
+    if len(by_family) > 1:
+        message = f"the cluster would be on both IPv4 ({by_family[False]}) and IPv6 ({by_family[True]})"
+        faults.add(cluster.at, message, "give its networks, and its monitors' addresses, in one of the two")
+
+
+def _given_keys(wanted: Wanted, faults: Faults) -> None:
+    for name, client in wanted.cluster.clients.items():
+        if client.key is None or (key := wanted.known(key_setting(name))) is None:
+            continue
+        if not (found := type_of_key(key)):
+            cure = f"give what `ceph auth get-key client.{name}` prints, and nothing else"
+            faults.add(client.at, f"the key of client {name} is not a Ceph key", cure)
+        elif client.key_type not in ("", found):
+            faults.add(client.at, f"the key of client {name} is of the type {found}", "correct or remove 'key_type'")
 
 
 def _locations(wanted: Wanted, views: Views, faults: Faults) -> None:
@@ -107,7 +131,7 @@ def _locations(wanted: Wanted, views: Views, faults: Faults) -> None:
 
 def _ports(wanted: Wanted, faults: Faults) -> None:
     taken: dict[tuple[str, int], str] = {}
-    for spec, host in wanted.daemons:
+    for spec, host, _ in wanted.daemons:
         if (port := port_of(spec)) and (first := taken.setdefault((host, port), spec.name)) != spec.name:
             faults.add(
                 spec.at, f"{spec.name} and {first} both listen on port {port}", "give one another port", host=host

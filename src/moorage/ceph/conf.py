@@ -3,7 +3,7 @@
 import re
 
 _MON_HOST = re.compile(r"^([ \t]*mon[ _-]host[ \t]*=[ \t]*)((?:\\\r?\n|[^\r\n#;])*)", re.MULTILINE)
-_ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+")
+_ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+|(?<![\w:])[0-9A-Fa-f]*(?::[0-9A-Fa-f]*){2,}")
 _GLOBAL = re.compile(r"^[ \t]*\[global\][^\n]*\n", re.MULTILINE)
 
 

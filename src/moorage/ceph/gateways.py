@@ -23,10 +23,10 @@ def location(spec: Spec, name: str = "") -> str:
     return f"rados://{spec.settings['pool']}/{spec.settings['namespace']}/{name or f'conf-{spec.name}'}"
 
 
-def parts(spec: Spec, host: str, unit: str) -> dict[str, Any]:
+def parts(spec: Spec, host: str, unit: str, ipv6: bool = False) -> dict[str, Any]:
     store = {"pool": spec.settings["pool"], "namespace": spec.settings.get("namespace", "")}
     if spec.type != NFS:
-        files = {f"/etc/systemd/system/{unit}": _unit(spec, "notify", _target(spec))}
+        files = {f"/etc/systemd/system/{unit}": _unit(spec, "notify", _target(spec, ipv6))}
         return store | {"files": files, "images": dict(spec.settings["images"])}
     conf = f"/etc/ceph/{spec.name}.ganesha.conf"
     start = [f"ExecStart=/usr/bin/ganesha.nfsd -F -L STDERR -N NIV_EVENT -f {conf} -p /run/{spec.name}.pid"]
@@ -73,9 +73,10 @@ def _exports(spec: Spec) -> str:
     return "".join(blocks) or "\n"
 
 
-def _target(spec: Spec) -> list[str]:
+def _target(spec: Spec, ipv6: bool) -> list[str]:
     port, pool = spec.settings["port"], spec.settings["pool"]
     control = f"--control-port {port % 32768}"
+    portals = f"portal=0.0.0.0:{port},portal=[::]:{port}" if ipv6 else f"portal=0.0.0.0:{port}"
     # Without a cache, several gateways can serve one image.
     storage = f'--bstype rbd --bsopts "conf=/etc/ceph/ceph.conf;id={spec.name}" --backing-store {pool}/'
     commands = [f"--op new --mode target --targetname {spec.settings['iqn']}"]
@@ -89,7 +90,7 @@ def _target(spec: Spec) -> list[str]:
         commands.append(f"--op bind --mode target --initiator-{kind} {'ALL' if initiator == '*' else initiator}")
     return [
         "Environment=CEPH_ARGS=--rbd-cache=false",
-        f"ExecStart=/usr/sbin/tgtd --foreground {control} --iscsi portal=0.0.0.0:{port}",
+        f"ExecStart=/usr/sbin/tgtd --foreground {control} --iscsi {portals}",
         *(f"ExecStartPost=/usr/sbin/tgtadm {control} --lld iscsi --tid 1 {command}" for command in commands),
         # tgtd ignores SIGTERM, and holds nothing that it has acknowledged.
         "KillSignal=SIGKILL",

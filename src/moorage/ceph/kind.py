@@ -6,12 +6,15 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from moorage.base.errors import Faults
-from moorage.ceph import checks
+from moorage.base.errors import Faults, listing
+from moorage.base.values import Secret
+from moorage.ceph import checks, key_requests
 from moorage.ceph.looking import host_probe, looked_at, probes, record_of, scene_of, seen_hosts, wanted_in
 from moorage.ceph.model import COMPONENT
-from moorage.ceph.orders import Maintenance, Stop
+from moorage.ceph.orders import Maintenance, Pause, Stop
 from moorage.ceph.planning import (
+    admin_key,
+    clients,
     cluster,
     monitors,
     progress,
@@ -20,12 +23,14 @@ from moorage.ceph.planning import (
 )
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import RECORD, Record
-from moorage.ceph.templates import FOUND_ADDRESSES, declarations, templates
-from moorage.engine.protocol import Observation, Outlook, Probe, Situation
+from moorage.ceph.templates import FOUND_ADDRESSES, declarations, is_rotation_setting, templates
+from moorage.engine.protocol import Observation, Outlook, Probe, RotationRequest, Selection, Situation, Step
 from moorage.store.intent import Intent
 from moorage.store.table import REMOVED
 from moorage.views.model import SITE, Template
 from moorage.views.stored import Views, output_kind
+
+_KEYS = f"{COMPONENT}.keys"
 
 
 class Ceph:
@@ -37,6 +42,11 @@ class Ceph:
     def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
         if hosts is None or SITE in hosts:
             checks.check(views, faults)
+
+    def rotation(self, intent: Intent, setting: str, seed: str) -> RotationRequest:
+        declared = declarations(intent)
+        assert declared
+        return key_requests.request(declared[0], setting, seed)
 
     def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
         if not situation.selection.covers(COMPONENT):
@@ -70,10 +80,12 @@ class Ceph:
                 waiting=waiting,
                 unknown=unknown or not all(covers(host=step.host) for step in steps),
                 owns=owns,
-                outputs=_learned(scene),
+                provisional=clients.is_rotating(scene) and not situation.applying,
+                outputs=_learned(scene) | _learned_keys(scene),
                 items=list(readiness.items(scene)),
                 warnings=[*cluster.warnings(scene, settled=not steps and not waiting), *gone],
-            )
+            ),
+            *_ending_overlaps(scene, situation.selection),
         ]
 
     def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
@@ -101,6 +113,26 @@ def _learned(scene: Scene) -> dict[str, dict[str, Any]]:
     if found == (scene.wanted.known(FOUND_ADDRESSES) or {}):
         return {}
     return {output_kind(f"{COMPONENT}.{FOUND_ADDRESSES}", generated=False): {SITE: found}}
+
+
+def _learned_keys(scene: Scene) -> dict[str, dict[str, Any]]:
+    return {
+        output_kind(f"{COMPONENT}.{name}", generated=not is_rotation_setting(name)): {SITE: Secret(value)}
+        for name, value in (admin_key.learned(scene) | clients.learned(scene)).items()
+    }
+
+
+def _ending_overlaps(scene: Scene, selection: Selection) -> list[Outlook]:
+    """Clients' old keys end after all components, some of which come after the cluster. So this is no step of that."""
+    if not (entities := clients.overlapping(scene)) or scene.orders[Pause]:
+        return []
+    if selection != Selection():
+        warning = f"the old key of {listing(entities)} works until the new one is used, or the whole site is applied"
+        return [Outlook(component=_KEYS, warnings=[warning])]
+    commit = scene.cluster_call("auth:commit", entities=entities)
+    summary = listing(entities)
+    step = Step(component=_KEYS, host=scene.via, name="old keys", action="end", summary=summary, call=commit, last=True)
+    return [Outlook(component=_KEYS, steps=[step])]
 
 
 def _holders(record: Record, situation: Situation) -> list[str]:

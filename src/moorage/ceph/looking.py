@@ -7,11 +7,14 @@ import msgspec
 
 from moorage.ceph.drives.selection import filters_of
 from moorage.ceph.model import COMPONENT, MGR, MON, OSD, Spec
-from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Zap
-from moorage.ceph.scene import Scene, draining_question, host_call, stopping_question, type_of
+from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Rotation, Zap
+from moorage.ceph.remote.cephx import AES, AES256K, derived_key
+from moorage.ceph.restarts import Placed, candidates, requested
+from moorage.ceph.rotations import awaiting_restart
+from moorage.ceph.scene import Scene, draining_question, host_call, stopping_question
 from moorage.ceph.services import PACKAGES, options_of
 from moorage.ceph.state import RECORD, Answer, HostState, Record
-from moorage.ceph.templates import ADMIN_KEY
+from moorage.ceph.templates import ADMIN, ADMIN_KEY, rotation_setting
 from moorage.ceph.wanted import Wanted, wanted_of
 from moorage.engine.protocol import Observation, Probe, Situation
 
@@ -20,11 +23,16 @@ _MOST_SILENCES = 2
 
 def _questions(scene: Scene) -> list[str]:
     draining = [draining_question(it.id) for it in scene.orders[Removal].values() if not it.force and not it.cancelled]
-    restarting = [turn[1].subject] if (turn := scene.next_restart()) else []
     stopping = [name for names in scene.stopping().values() for name in names]
+    batches = [[each.daemon for each in batch] for queue in _queues(scene) for batch in candidates(scene, queue)]
+    return sorted({*draining, *map(stopping_question, (stopping, scene.rebuilding(), *batches))} - {""})
+
+
+def _queues(scene: Scene) -> list[list[Placed]]:
+    """Each list of daemons that wait to be restarted."""
     upgrade = scene.orders.upgrade
-    old = [name for _, name in scene.outdated(upgrade.version) if type_of(name) == OSD] if upgrade else []
-    return sorted({*draining, *map(stopping_question, (restarting, stopping, old[:1], scene.rebuilding()))} - {""})
+    outdated = [Placed(*each) for each in scene.outdated(upgrade)] if upgrade else []
+    return [queue for queue in (requested(scene), outdated, awaiting_restart(scene)) if queue]
 
 
 def orders_of(situation: Situation) -> Orders:
@@ -48,12 +56,20 @@ def wanted_in(situation: Situation) -> Wanted | None:
 def packages_of(wanted: Wanted, host: str) -> list[str]:
     placed = [kind for kind, hosts in ((MON, wanted.mons), (MGR, wanted.mgrs), (OSD, wanted.osds)) if host in hosts]
     others = {PACKAGES[daemon.spec.type] for daemon in wanted.daemons_on(host)}
+    # From Ceph 18 on, nothing else pulls in monmaptool. ceph-volume is for the operator's own look at the disks.
+    others |= {"ceph-base"} if MON in placed else set()
+    others |= {"ceph-volume"} if OSD in placed else set()
     for layout in (spec.layout for spec in wanted.osds.get(host, ())):
         tools = {"lvm2": True, "gdisk": layout.tiers, "cryptsetup-bin": layout.encrypted}
         others.update(
             name for name, needed in (tools | {"xfsprogs": layout.objectstore == "filestore"}).items() if needed
         )
     return ["ceph-common", *(f"ceph-{kind}" for kind in placed), *sorted(others)] if host in wanted.hosts else []
+
+
+def repository_of(wanted: Wanted | None) -> dict[str, str] | None:
+    repository = wanted.cluster.repository if wanted else None
+    return msgspec.structs.asdict(repository) if repository else None
 
 
 def paths_of(specs: Iterable[Spec]) -> list[str]:
@@ -75,8 +91,15 @@ def host_probe(
 ) -> Probe:
     specs = wanted.osds.get(host, []) if wanted else []
     packages = packages_of(wanted, host) if wanted else []
+    repository = repository_of(wanted)
     look = host_call(
-        "host:look", fsid=fsid, packages=packages, disks=bool(specs), paths=paths_of(specs), zapped=list(zapped)
+        "host:look",
+        fsid=fsid,
+        packages=packages,
+        repository=repository,
+        disks=bool(specs),
+        paths=paths_of(specs),
+        zapped=list(zapped),
     )
     return Probe(_host_key(host), host, look, "looking at Ceph's daemons and disks", (), volatile, optional)
 
@@ -151,12 +174,15 @@ def probes(wanted: Wanted, situation: Situation, observation: Observation) -> li
             )
         )
     addresses, key = sorted(record.mons.values()), wanted.known(ADMIN_KEY)
+    seed = wanted.known(rotation_setting(ADMIN))
     look = host_call(
         "cluster:look",
         access={"fsid": record.fsid, "addresses": addresses, "name": "client.admin", "key": key},
         clients=sorted({*wanted.cluster.clients, *record.clients}),
         options=sorted({*(option.key for option in wanted.options), *record.options, *of_services}),
         questions=_questions(scene),
+        next_keys=[derived_key(key_type, seed) for key_type in (AES256K, AES) if seed],
+        every_key=bool(scene.orders[Rotation] or scene.orders.upgrade),
     )
     for name in _asked(record, scene.hosts, situation, observation) if key else ():
         found.append(Probe(_cluster_key(name), name, look, "asking Ceph's monitors", volatile=True, optional=True))

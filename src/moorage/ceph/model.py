@@ -61,9 +61,24 @@ class Pool(Struct, frozen=True, omit_defaults=True):
         return self.erasure.k + self.erasure.m if self.erasure else self.size
 
 
-class Client(Struct, frozen=True):
+class Client(Struct, frozen=True, omit_defaults=True):
     at: Position
     caps: dict[str, str]
+    key: Any = None
+    """The key that it must have: a secret, or text with a link."""
+    key_type: str = ""
+    adopt: bool = False
+    """If it exists, it keeps the key that it has."""
+
+
+class Repository(Struct, frozen=True, omit_defaults=True):
+    """Where the hosts get Ceph's packages, besides their own sources."""
+
+    url: str
+    key: str
+    """The public key that signs it, in ASCII armour."""
+    suite: str = ""
+    component: str = ""
 
 
 class Backend(Struct, frozen=True, omit_defaults=True):
@@ -83,6 +98,9 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     clients: dict[str, Client] = {}
     filesystems: dict[str, Position] = {}
     backend: Backend | None = None
+    release: str = ""
+    """The start of the version that it is pinned to, such as 20 or 20.2.4."""
+    repository: Repository | None = None
 
 
 class Spec(Struct, frozen=True, omit_defaults=True):

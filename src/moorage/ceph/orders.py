@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
+from moorage.ceph.versions import upstream
+
 
 class _Dated(Struct, frozen=True, kw_only=True, tag=str.lower, tag_field="order", omit_defaults=True):
     revision: int = 0
@@ -124,8 +126,26 @@ class Pause(Order, frozen=True):
     """No step is taken."""
 
 
+class Rotation(Order, frozen=True):
+    """Of the key of the entity that is the subject, or of all daemons' keys."""
+
+    old: str = ""
+    """The digest of the key that is to go, once it has been seen."""
+
+    @property
+    def title(self) -> str:
+        return "the rotation of the daemons' keys" if self.subject == WHOLE else f"a new key for {self.subject}"
+
+
+class Ranks(Struct, frozen=True):
+    """How many MDS daemons serve a file system."""
+
+    max_mds: int = 1
+    standby_replay: bool = False
+
+
 class Upgrade(Order, frozen=True):
-    """To a version as apt writes it. It pauses after `patience` seconds without a step, and `paused` says why."""
+    """To a version of Ceph. It pauses after `patience` seconds without a step, and `paused` says why."""
 
     version: str
     noout: bool = True
@@ -134,12 +154,21 @@ class Upgrade(Order, frozen=True):
     held_since: float = 0.0
     paused: str = ""
     cancelled: bool = False
+    superseded: dict[str, str] = {}
+    """By host, its packages' version, where a newer build of the same Ceph is to replace them."""
+    ranks: dict[str, Ranks] = {}
+    """By file system, what it had before it was reduced to one MDS, and is to have again."""
+
+    def is_met_by(self, host: str, version: str) -> bool:
+        return upstream(version) == upstream(self.version) and version != self.superseded.get(host)
 
 
 WHOLE = "cluster"
 """The subject of an order about all of it."""
 
-_ANY = Removal | Creation | Zap | Hold | Stop | Restart | Maintenance | Dismissal | Departure | Pause | Upgrade
+_ANY = (
+    Removal | Creation | Zap | Hold | Stop | Restart | Maintenance | Dismissal | Departure | Pause | Rotation | Upgrade
+)
 AnOrder = TypeVar("AnOrder", bound=Order)
 ADiskOrder = TypeVar("ADiskOrder", bound=DiskOrder)
 

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from moorage.ceph.model import DAEMON_TYPES, MGR
-from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Restart, Stop
+from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Stop, Upgrade
 from moorage.ceph.services import UNMAPPED
 from moorage.ceph.state import Answer, ClusterState, HostState, Record, Unit
 from moorage.ceph.templates import ADMIN_KEY
@@ -73,16 +73,28 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
     def _homes(self) -> dict[str, str]:
         return {daemon: name for name, host in self.hosts.items() for daemon in host.units(name)}
 
-    def outdated(self, version: str) -> list[tuple[str, str]]:
-        """The daemons that do not run this version yet, each after its host, in the order in which to restart them."""
+    @cached_property
+    def entities(self) -> set[str]:
+        """Those whose keys the hosts hold."""
+        services = (daemon.entity for host in self.fit.values() for daemon in host.services.values())
+        return {*services, *(entity for host in self.fit.values() for entity in host.keys)}
+
+    def outdated(self, upgrade: Upgrade) -> list[tuple[str, str]]:
+        """The daemons that do not run its version yet, each after its host, in the order in which to restart them."""
         active = {f"mgr.{self.cluster.active_mgr}", *self.cluster.active_mds} if self.cluster else set()
+        behind = set(self.lacking_packages(upgrade))
         old = [
             (name, daemon)
             for name, host in self.fit.items()
             for daemon, unit in host.units(name).items()
-            if unit.running and (unit.stale or host.version != version or host.half_installed)
+            if unit.running and (unit.stale or name in behind)
         ]
         return sorted(old, key=lambda it: (DAEMON_TYPES.index(type_of(it[1])), it[1] in active, it))
+
+    def lacking_packages(self, upgrade: Upgrade) -> list[str]:
+        """The hosts that have Ceph, and have yet to get the upgrade's packages."""
+        hosts = ((name, host) for name, host in self.fit.items() if host.version)
+        return [name for name, host in hosts if host.half_installed or not upgrade.is_met_by(name, host.version)]
 
     def stopping(self) -> dict[str, list[str]]:
         """By host, the daemons that have been ordered to stop and have not. A monitor stands last."""
@@ -105,11 +117,6 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
         going = {order.subject for order in self.orders[Removal].values() if order.rebuilt and not order.cancelled}
         osds = (osd for host in self.fit.values() for osd in host.osds) if going else ()
         return [osd.name for osd in osds if osd.uuid in going and osd.unit and osd.unit.running]
-
-    def next_restart(self) -> tuple[str, Restart] | None:
-        """Restarts go one at a time, and each daemon must be back before the next."""
-        orders = sorted(self.orders[Restart].values(), key=lambda order: not order.begun)
-        return next(((host, order) for order in orders if (host := self.host_of(order.subject)) == order.host), None)
 
     def cluster_call(
         self, function: str, timeout: float = 120, /, bootstrap: str = "", without: str = "", **args: Any

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from moorage.ceph import gateways
 from moorage.ceph.model import CRASH, ISCSI, MDS, NFS, RGW, Spec
 from moorage.ceph.remote.layout import folder_of
+from moorage.ceph.remote.session import bracketed
 from moorage.ceph.remote.units import unit_of
 
 PACKAGES = {MDS: "ceph-mds", RGW: "radosgw", CRASH: "ceph-base", NFS: "nfs-ganesha-ceph", ISCSI: "tgt-rbd"}
@@ -23,6 +24,8 @@ ZONE_KEYS = ("rgw_realm", "rgw_zonegroup", "rgw_zone")
 class Daemon(NamedTuple):
     spec: Spec
     host: str
+    ipv6: bool = False
+    """The cluster is on IPv6."""
 
     @property
     def name(self) -> str:
@@ -53,7 +56,7 @@ class Daemon(NamedTuple):
     @property
     def parts(self) -> dict[str, Any]:
         """What it needs beyond its keyring: `files` on its host, and `objects` and `images` in its pool."""
-        return gateways.parts(self.spec, self.host, self.unit) if self.spec.type in (NFS, ISCSI) else {}
+        return gateways.parts(self.spec, self.host, self.unit, self.ipv6) if self.spec.type in (NFS, ISCSI) else {}
 
     def digest(self, key: str) -> str:
         """It is restarted when this changes."""
@@ -66,7 +69,7 @@ def port_of(spec: Spec) -> int:
 
 def url_of(spec: Spec, address: str) -> str | None:
     scheme = {RGW: "http", NFS: "nfs", ISCSI: "iscsi"}.get(spec.type)
-    return scheme and f"{scheme}://{address}:{port_of(spec)}/{spec.settings.get('iqn', '')}"
+    return scheme and f"{scheme}://{bracketed(address)}:{port_of(spec)}/{spec.settings.get('iqn', '')}"
 
 
 def zone_of(spec: Spec) -> dict[str, str]:

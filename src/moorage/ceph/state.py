@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from moorage.ceph.drives.disk import Disk
 from moorage.ceph.model import Erasure
+from moorage.ceph.orders import Ranks
 
 
 class Unit(Struct, frozen=True):
@@ -91,7 +92,16 @@ class HostState(Struct, frozen=True, dict=True):
     """Its monitor and its manager, where they have been made."""
     services: dict[str, Deployed] = {}
     version: str = ""
-    """That of its packages, as apt writes it."""
+    """That of its packages, as its package manager writes it."""
+    offered: list[str] | None = None
+    """While it has no Ceph, the versions that it could install, the newest first."""
+    offer_trouble: str = ""
+    repository_stale: bool = False
+    """The site's repository is not set up on it as declared."""
+    needs_bcrypt: bool = False
+    """Its manager could load no module with the `bcrypt` that it has."""
+    keys: dict[str, str] = {}
+    """By entity, the digest of the key in its keyring here."""
     half_installed: bool = False
     """Their installation was cut short."""
     module_unread: bool = False
@@ -164,8 +174,21 @@ class PoolState(Struct, frozen=True):
 
 
 class ClientState(Struct, frozen=True):
-    digest: str
+    key: str
     caps: dict[str, str]
+
+    def __repr__(self) -> str:
+        return f"ClientState({self.caps})"
+
+
+class Ciphers(Struct, frozen=True):
+    """The types of key in the monitors' map."""
+
+    allowed: list[str]
+    preferred: str
+    """That of new keys."""
+    service: str
+    """That of the keys with which tickets are made."""
 
 
 class Node(Struct, frozen=True):
@@ -199,6 +222,8 @@ class BackendState(Struct, frozen=True):
 class ClusterState(Struct, frozen=True, dict=True):
     health: str = ""
     checks: dict[str, str] = {}
+    errors: list[str] = []
+    """The checks that are errors."""
     mons: dict[str, str] = {}
     """Addresses, by name."""
     quorum: list[str] = []
@@ -218,15 +243,23 @@ class ClusterState(Struct, frozen=True, dict=True):
     answers: dict[str, str] = {}
     """For each question, Ceph's objection, or nothing."""
     keys: dict[str, str] = {}
-    """Of managers and of the stateless services' daemons."""
+    """Of managers and of the stateless services' daemons. While keys may change, of all daemons."""
+    pending_keys: dict[str, str] = {}
     caps: dict[str, dict[str, str]] = {}
-    """Of the same."""
+    """Of managers and of the stateless services' daemons."""
+    admin_digest: str = ""
+    ciphers: Ciphers | None = None
+    """None until all monitors know more than one type of key."""
+    aes_entities: list[str] = []
+    """Those that have a key of the older type, where there is a newer one."""
     flags: list[str] = []
     versions: dict[str, list[str]] = {}
     """By kind of daemon, those that run, each as its number and its release's name."""
     osd_release: str = ""
     """The oldest release that an OSD may run."""
     active_mds: list[str] = []
+    ranks: dict[str, Ranks] = {}
+    """By file system, as it is set."""
     ranked: list[str] = []
     """The file systems that have several active MDS daemons, or one in standby-replay."""
     osd_pgs: dict[int, int] = {}
@@ -288,3 +321,9 @@ class Record(Struct, frozen=True):
     options: list[str] = []
     filesystems: list[str] = []
     """These four name what the site has declared, and so may remove."""
+    client_keys: dict[str, str] = {}
+    """By client, the digest of its key when the site and the cluster last agreed on it."""
+    former_admin_keys: list[str] = []
+    """The digests of those that a rotation replaces, by which their copies on hosts are known."""
+    needed_aes: bool = False
+    """Keys of the older type were in use, so that type is disallowed once the last has gone."""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import Faults, Position
 from moorage.base.host import Host
+from moorage.base.values import Secret
 from moorage.ceph.addresses import declared_address
 from moorage.ceph.model import (
     CLUSTER,
@@ -19,6 +20,7 @@ from moorage.ceph.model import (
     MON,
     OSD,
     SERVICE,
+    Client,
     Cluster,
     Option,
     Spec,
@@ -29,10 +31,17 @@ from moorage.views.placement import place
 
 ADMIN_KEY, MON_KEY, DECLARED_ADDRESSES, FOUND_ADDRESSES = "_admin_key", "_mon_key", "_declared", "_found"
 MANAGER_TOKEN = "_manager_token"
+ADMIN = "admin"
 
 _TEXT = {"type": "string"}
 _UUID = {"type": "string", "pattern": "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"}
 _FINDING = Output("the addresses of the monitors' hosts")
+_ROTATING = Output("`moorage rotate`")
+_MON_HOST = (
+    "{% for at in self.mon_hosts %}{{ '[' ~ at ~ ']' if ':' in at else at }}{{ '' if loop.last else ',' }}{% endfor %}"
+)
+# Unless told, daemons listen on IPv4 alone.
+_IPV6 = "{{ 'ms_bind_ipv4 = false\\nms_bind_ipv6 = true\\n' if ':' in self._addresses else '' }}"
 # Ceph's own list, less `restful`, which fails to load on Debian and keeps the cluster in HEALTH_WARN.
 _MODULES = "iostat nfs"
 
@@ -44,6 +53,15 @@ def placed(service: str) -> str:
 
 def key_setting(client: str) -> str:
     return f"_key:{client}"
+
+
+def rotation_setting(client: str) -> str:
+    """It holds a random seed from `moorage rotate` until the client has its new key."""
+    return f"_rotation:{client}"
+
+
+def is_rotation_setting(setting: str) -> bool:
+    return setting.startswith(rotation_setting(""))
 
 
 def option_setting(option: Option) -> str:
@@ -134,9 +152,18 @@ def _settings(cluster: Cluster, addresses: dict[str, str]) -> dict[str, Setting]
         # Never produced: reading it makes the list pending while one address is missing.
         "_unseen": Setting(at, output=_FINDING),
         "_addresses": Setting(at, _TEXT, link="{% for " + each + " %}{{ " + address + " }} {% endfor %}"),
-        **{key_setting(name): Setting(it.at, _TEXT, secret=True, generate=key) for name, it in cluster.clients.items()},
+        **{key_setting(name): _key(client) for name, client in cluster.clients.items()},
+        **{rotation_setting(name): Setting(at, secret=True, output=_ROTATING) for name in (ADMIN, *cluster.clients)},
         **{option_setting(option): Setting(option.at, link=option.text) for option in cluster.options},
     }
+
+
+def _key(client: Client) -> Setting:
+    if client.key is None:
+        return Setting(client.at, _TEXT, secret=True, generate=Generate("cephx"))
+    if type(client.key) is Secret:
+        return Setting(client.at, _TEXT, secret=True, default=client.key)
+    return Setting(client.at, _TEXT, secret=True, link=client.key)
 
 
 def _client(name: str) -> dict[str, Any]:
@@ -151,7 +178,7 @@ def keyring(entity: str, key: str) -> str:
 def _conf(cluster: Cluster) -> str:
     lines = {
         "fsid": "{{ self.fsid }}",
-        "mon_host": "{{ self.mon_hosts | join(',') }}",
+        "mon_host": _MON_HOST,
         "public_network": ",".join(cluster.public_network),
         "cluster_network": ",".join(cluster.cluster_network),
         "mgr_initial_modules": _MODULES,
@@ -159,4 +186,4 @@ def _conf(cluster: Cluster) -> str:
     for option in cluster.options:
         if option.name in FOUNDING_OPTIONS:
             lines[option.name] = "{{ self['" + option_setting(option) + "'] | split | join(' ') }}"
-    return "[global]\n" + "".join(f"{name} = {value}\n" for name, value in lines.items() if value)
+    return "[global]\n" + "".join(f"{name} = {value}\n" for name, value in lines.items() if value) + _IPV6

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from moorage.base.host import Host
 from moorage.base.values import Pending, revealed
 from moorage.ceph import templates
+from moorage.ceph.addresses import is_ipv6
 from moorage.ceph.model import (
     ADMIN_LABEL,
     CLUSTER,
@@ -50,7 +51,8 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def daemons(self) -> list[Daemon]:
         """Those of the stateless services."""
-        return [Daemon(spec, host) for spec, hosts in self.services.values() for host in hosts]
+        ipv6 = any(map(is_ipv6, self.known("mon_hosts") or self.cluster.public_network))
+        return [Daemon(spec, host, ipv6) for spec, hosts in self.services.values() for host in hosts]
 
     def daemons_on(self, host: str) -> list[Daemon]:
         return self._by_host.get(host, [])
@@ -74,6 +76,9 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
         if not any(option.name == RECLAIM and option.section in ("global", MON) for option in options):
             options.append(Option(self.cluster.at, MON, RECLAIM, "false"))
         return options
+
+    def sets(self, option: str) -> bool:
+        return any(each.name == option for each in self.cluster.options)
 
     def text_of(self, option: Option) -> str | None:
         setting = templates.option_setting(option)

@@ -2,8 +2,8 @@
 
 import click
 
-_ON_A_SERVICE = ("reconfig", "redeploy", "reset", "restart", "rm", "start", "stop")
-_ON_A_DAEMON = ("reconfig", "redeploy", "restart", "start", "stop")
+_ON_A_SERVICE = ("reconfig", "redeploy", "reset", "restart", "rm", "rotate-key", "start", "stop")
+_ON_A_DAEMON = ("reconfig", "redeploy", "restart", "rotate-key", "start", "stop")
 _ON_A_HOST = ("drain", "maintenance enter", "maintenance exit", "ok-to-stop", "rm")
 
 _ARGUMENTS: dict[str, list[str]] = {

@@ -206,6 +206,24 @@ class Kind(Protocol):
         """An outlook for each component that it owns and that is no longer declared."""
 
 
+class RotationRequest(Struct, frozen=True):
+    """What is stored for a secret that a run must change in the world, and what to tell whoever asked."""
+
+    notice: str
+    outputs: dict[str, dict[str, Any]] = {}
+    owns: dict[str, Any] = {}
+
+
+@runtime_checkable
+class Rotator(Protocol):
+    """A kind whose component, which has the kind's name, has secrets that are in use."""
+
+    name: str
+
+    def rotation(self, intent: Intent, setting: str, seed: str) -> RotationRequest:
+        """`seed` is random and secret. It raises if there is no such secret."""
+
+
 @runtime_checkable
 class Provider(Protocol):
     """A kind that makes hosts."""

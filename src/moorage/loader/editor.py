@@ -6,6 +6,7 @@ from typing import Any
 from moorage.ceph.drives.reading import KEYS as DRIVE_KEYS
 from moorage.ceph.reading import cluster as ceph
 from moorage.ceph.reading import documents
+from moorage.ceph.reading.packages import REPOSITORY_KEYS
 from moorage.ceph.reading.settings import KEYS as SERVICE_KEYS
 from moorage.loader import components, hosts, loading, schemas, settings, values
 from moorage.machines import reading as machines
@@ -85,7 +86,8 @@ def _service() -> Schema:
 
 def site_schema() -> Schema:
     reach = {"ssh": _mapping(hosts.SSH_KEYS), "connection": {"enum": ["ssh", "local"]}}
-    cluster = {"pools": _named(_mapping(ceph.POOL_KEYS)), "clients": _named(_mapping(["caps"]))}
+    cluster = {"pools": _named(_mapping(ceph.POOL_KEYS)), "clients": _named(_mapping(ceph.CLIENT_KEYS))}
+    cluster["repository"] = _mapping(REPOSITORY_KEYS, required=["url", "key_file"])
     inner = {
         "site": _mapping(("name", "store")),
         "host_defaults": _mapping(hosts.KEYS - {"address"}, reach),

@@ -217,11 +217,7 @@ class SiteOrchestrator(Orchestrator):
         return self._read_draft(upgrades.available)
 
     def upgrade_check(self, upgrade_spec: UpgradeSpec | str) -> ReadCompletion:
-        def check(access: SiteAccess, target: UpgradeSpec | str) -> Json:
-            version = upgrades.checked(draft := access.draft(), target)
-            return {"target_version": version, "needs_update": [name for _, name in draft.scene().outdated(version)]}
-
-        return self._read(check, upgrade_spec)
+        return self._read(lambda access, target: upgrades.report(access.draft(), target), upgrade_spec)
 
     def upgrade_start(self, upgrade_spec: UpgradeSpec | str) -> WriteCompletion:
         return self._write("upgrade", upgrades.start, upgrade_spec)

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from moorage.base.errors import listing
 from moorage.ceph.drives.disk import Disk
 from moorage.ceph.gateways import location
 from moorage.ceph.model import DAEMON_TYPES, MGR, MON, NFS, OSD, Spec
@@ -149,10 +150,13 @@ def removals(scene: Scene) -> Iterator[Json]:
 def upgrade(scene: Scene | None) -> UpgradeStatusSpec:
     if not scene or not (order := scene.orders.upgrade):
         return UpgradeStatusSpec(message="no upgrade is under way")
-    behind = {type_of(name) for _, name in scene.outdated(order.version)}
+    behind = {type_of(name) for _, name in scene.outdated(order)}
     present = {type_of(daemon) for name, host in scene.fit.items() for daemon in host.units(name)}
-    step, waits = stage(scene, order)
-    doing = f"next: {step.action} {step.name} on {step.host}" if step else f"waiting for {waits or 'its end'}"
+    steps, waits, follows = stage(scene, order)
+    doing = f"waiting for {waits or follows or 'its end'}"
+    if steps:
+        names, hosts = dict.fromkeys(it.name for it in steps), dict.fromkeys(it.host for it in steps)
+        doing = f"next: {steps[0].action} {listing(names)} on {listing(hosts)}"
     message = f"paused, as {order.paused}" if order.paused else doing
     complete = [kind for kind in DAEMON_TYPES if kind in present - behind]
     return UpgradeStatusSpec(True, complete, message, order.version, bool(order.paused))

@@ -1,10 +1,12 @@
 """Writes that do not come from the files: overrides, an owner's values, rotating and reverting."""
 
+import secrets
 from collections.abc import Mapping
 from typing import Any
 
 from moorage.base.errors import listing, refusal, suggest
 from moorage.engine.commit import Edit
+from moorage.engine.protocol import Rotator
 from moorage.site import holds
 from moorage.site.advice import shown_entry
 from moorage.site.changing import Changer
@@ -101,7 +103,11 @@ def rotate(workspace: Workspace, key: str, host: str | None, if_revision: int | 
     changer, component = Changer(workspace), split_key(key)[0]
     if workspace.owner != component or reveal:
         workspace.as_operator("rotate or reveal another's secrets")
-    workspace.committed()
+    newest = workspace.committed()
+    if component in Views.of(newest).templates and component not in newest.intent.merged("template", Template):
+        for rotator in changer.kinds(newest.intent):
+            if isinstance(rotator, Rotator) and rotator.name == component:
+                return _request_rotation(changer, rotator, key, host, if_revision, reveal)
 
     def make(old: Revision) -> Outcome:
         views, kind = Views.of(old), output_kind(key, generated=True)
@@ -118,6 +124,19 @@ def rotate(workspace: Workspace, key: str, host: str | None, if_revision: int | 
         return outcome
 
     return changer.report(changer.store(make, f"rotate {key}", if_revision), reveal)
+
+
+def _request_rotation(
+    changer: Changer, rotator: Rotator, key: str, host: str | None, if_revision: int | None, reveal: bool
+) -> Json:
+    if host is not None:
+        raise refusal(f"{key} is one for the whole site", "leave out the host")
+    changer.workspace.as_operator(f"rotate {key}")
+    request = rotator.rotation(changer.workspace.committed().intent, split_key(key)[1], secrets.token_urlsafe(32))
+    edit, edits = Edit(outputs=request.outputs), {rotator.name: request.owns}
+    made = changer.store(lambda old: changer.prepare(old, edit), f"rotate {key}", if_revision, edits=edits)
+    changer.workspace.notify(request.notice)
+    return changer.report(made, reveal)
 
 
 def revert(workspace: Workspace, number: int, dry_run: bool, if_revision: int | None, hold: bool, reveal: bool) -> Json:

@@ -7,16 +7,20 @@ from msgspec.structs import replace
 from moorage.base.errors import listing
 from moorage.ceph.orders import Departure, Pause
 from moorage.ceph.planning import (
+    admin_key,
     backend,
+    ciphers,
     clients,
     control,
     crush,
+    daemon_keys,
     hosts,
     leaving,
     managers,
     monitors,
     options,
     osds,
+    packages,
     pools,
     readiness,
     removals,
@@ -36,7 +40,11 @@ def steps(scene: Scene) -> list[Step]:
     if scene.record.fsid not in ("", scene.fsid):
         cause = f"it was made with the fsid {scene.record.fsid}, which cannot change"
         return [cluster_step(scene, "cluster", "update", "its fsid", blocked=f"{cause}; set ceph.fsid back to that")]
-    preparing, mons = list(hosts.plan(scene)), list(monitors.plan(scene))
+    preparing, unfit = list(hosts.plan(scene)), packages.objections(scene)
+    if unfit and not scene.formed and not monitors.is_founded(scene):
+        # Which release a new cluster gets is settled before anything is installed.
+        return [step for step in preparing if step.blocked]
+    mons = [step for step in monitors.plan(scene) if step.host not in unfit]
     # Of a cluster that has formed and is silent, nothing is known; a new one is known to be empty.
     known = scene.cluster is not None or not scene.formed
     settings, locations = (list(options.plan(scene)), list(crush.plan(scene))) if known else ([], [])
@@ -55,16 +63,21 @@ def steps(scene: Scene) -> list[Step]:
     found = [*preparing, *mons, *settings, *locations, *managers.plan(scene, waits), *disks]
     if known:
         found += [*_pools(scene, unset, [*locations, *disks]), *clients.plan(scene), *backend.plan(scene, unprepared)]
+        found += ciphers.plan(scene)
         found += stateless.plan(scene, waits, _storage(scene, disks))
-    found = [step for step in found if not control.overruled(scene, step)]
+    rotating = daemon_keys.stage(scene).steps
+    rekeyed = {step.id for step in rotating}
+    found = [step for step in found if not control.overruled(scene, step) and step.id not in rekeyed]
     if scene.orders.upgrade:
         # A new daemon could be of a version that the others are not ready for.
         found = [replace(it, waits="the upgrade to end") if it.action in ("install", "create") else it for it in found]
     shrunk = list(shrinking.plan(scene, {step.host for step in preparing if not step.blocked}))
     found += [*removals.plan(scene, disks), *leaving.plan(scene), *hosts.foreseen(scene)]
-    found += turns.in_turns(
-        scene, shrunk, list(control.stops(scene)), list(control.restarts(scene)), list(upgrade.plan(scene))
-    )
+    disrupting = (control.stops(scene), control.restarts(scene), upgrade.plan(scene), rotating)
+    found += turns.in_turns(scene, shrunk, *map(list, disrupting))
+    found += list(admin_key.plan(scene, found))
+    if misfit := packages.misfit(scene):
+        found.append(cluster_step(scene, "release", "update", "of Ceph", blocked=misfit))
     if scene.orders[Pause]:
         return [replace(step, waits="`moorage orch resume`") for step in found]
     if not scene.cluster and scene.formed and not mons and not any(readiness.daemons_awaited(scene)):
@@ -81,6 +94,7 @@ def awaited(scene: Scene, steps: list[Step]) -> Iterator[str]:
         yield from leaving.awaited(scene)
         yield from control.awaited(scene)
         yield from upgrade.awaited(scene)
+        yield from daemon_keys.awaited(scene)
         yield from turns.awaited(scene, steps)
 
 
@@ -88,6 +102,8 @@ def warnings(scene: Scene, *, settled: bool) -> Iterator[str]:
     yield from osds.warnings(scene)
     yield from control.warnings(scene)
     yield from upgrade.warnings(scene)
+    yield from daemon_keys.warnings(scene)
+    yield from ciphers.warnings(scene)
     yield from readiness.warnings(scene, settled)
 
 
@@ -118,7 +134,8 @@ def remembered(scene: Scene) -> Record:
     if scene.record.fsid not in ("", scene.fsid):
         return scene.record
     fit = scene.fit
-    holding = {name for name, host in fit.items() if host.member or name in scene.wanted.hosts}
+    coming = scene.wanted.hosts.keys() - packages.objections(scene).keys()
+    holding = {name for name, host in fit.items() if host.member or name in coming}
     lost = {name for name, order in scene.orders[Departure].items() if order.offline}
     lost |= {name for name, host in scene.hosts.items() if host.stranger}
     return Record(
@@ -130,4 +147,7 @@ def remembered(scene: Scene) -> Record:
         clients=clients.owned(scene),
         options=options.owned(scene),
         filesystems=stateless.owned_filesystems(scene),
+        client_keys=clients.agreed_keys(scene),
+        former_admin_keys=admin_key.former(scene),
+        needed_aes=ciphers.needed_aes(scene),
     )

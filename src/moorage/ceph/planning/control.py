@@ -1,41 +1,18 @@
 """Stopping and restarting daemons on request, and hosts in maintenance."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from moorage.base.errors import listing
-from moorage.ceph.model import DAEMON_TYPES, MGR, MON
+from moorage.ceph.model import DAEMON_TYPES
 from moorage.ceph.orders import Maintenance, Removal, Restart, Stop
 from moorage.ceph.planning import step_names
+from moorage.ceph.planning.rolling import Batch, next_batch, objection
 from moorage.ceph.planning.steps import cluster_step, commands_call, control_call, step
-from moorage.ceph.scene import Scene, stopping_question, type_of
+from moorage.ceph.restarts import requested
+from moorage.ceph.scene import Scene, type_of
 from moorage.engine.protocol import Step
 
 _WAKING = ("start", "update", "restart")
-
-
-def objection(scene: Scene, daemons: Collection[str], *, briefly: bool = False) -> str:
-    """Why these daemons cannot all be down at once."""
-    if not (cluster := scene.cluster):
-        return "the monitors do not answer"
-    going = set(map(type_of, daemons))
-    left = [type_of(name) for name in cluster.up.difference(daemons, _stopped(scene))]
-    # Fewer than three monitors have no other way to be restarted.
-    if MON in going and 2 * left.count(MON) <= len(cluster.mons) and not (briefly and len(cluster.mons) < 3):
-        return "the monitors would lose their quorum"
-    if MGR in going and MGR not in left and not briefly:
-        return "no manager would be left"
-    if question := stopping_question(daemons):
-        return cluster.answers.get(question, "Ceph has not said that its OSDs can be stopped")
-    return ""
-
-
-def _stopped(scene: Scene) -> Iterator[str]:
-    """The cluster goes on counting a monitor or a manager for some seconds after it has stopped."""
-    for name, host in scene.hosts.items():
-        yield from (daemon for daemon, unit in host.units(name).items() if not unit.running)
-    for name in scene.orders[Maintenance].keys() - scene.hosts.keys():
-        yield from (f"{MON}.{name}", f"{MGR}.{name}")
-    yield from (daemon for daemon, order in scene.orders[Stop].items() if order.host not in scene.hosts)
 
 
 def overruled(scene: Scene, planned: Step) -> bool:
@@ -58,8 +35,9 @@ def stops(scene: Scene) -> Iterator[Step]:
 
 
 def restarts(scene: Scene) -> Iterator[Step]:
-    if turn := scene.next_restart():
-        yield from _restart(scene, *turn)
+    for host, daemon in _requested_batch(scene).daemons:
+        unasked = scene.orders[Restart][daemon].force or not scene.at_work(host, daemon)
+        yield step(host, daemon, "restart", "on request", control_call(scene, "restart", daemon, forced=unasked))
 
 
 def _stops(scene: Scene) -> Iterator[Step]:
@@ -90,25 +68,20 @@ def _down(scene: Scene, host: str) -> list[str]:
     return [name for name in scene.lagging(host) if name not in scene.orders[Stop]]
 
 
-def _restart(scene: Scene, host: str, order: Restart) -> Iterator[Step]:
-    if not order.begun and not restart_hindrance(scene, host, order):
-        unasked = order.force or not scene.at_work(host, order.subject)
-        restart = control_call(scene, "restart", order.subject, forced=unasked)
-        yield step(host, order.subject, "restart", "on request", restart)
-
-
-def restart_hindrance(scene: Scene, host: str, order: Restart) -> str:
-    """One that is down already is no loss."""
-    if order.begun or order.force or not scene.at_work(host, order.subject):
-        return ""
-    return objection(scene, [order.subject], briefly=True)
+def _requested_batch(scene: Scene) -> Batch:
+    """Each batch must be back before the next."""
+    if not (queue := requested(scene)):
+        return Batch()
+    orders = scene.orders[Restart]
+    if begun := [each.daemon for each in queue if orders[each.daemon].begun]:
+        return Batch(waits=f"{listing(begun)} to come back")
+    batch = next_batch(scene, queue)
+    return Batch(queue[:1]) if batch.waits and orders[queue[0].daemon].force else batch
 
 
 def awaited(scene: Scene) -> Iterator[str]:
-    if (turn := scene.next_restart()) and turn[1].begun:
-        yield f"{turn[1].subject} to come back"
-    elif turn and (cause := restart_hindrance(scene, *turn)):
-        yield f"a safe moment to restart {turn[1].subject} ({cause})"
+    if waits := _requested_batch(scene).waits:
+        yield waits
 
 
 def maintenance_reached(scene: Scene, host: str, order: Maintenance) -> bool:

@@ -1,20 +1,23 @@
 """Each host's packages and files."""
 
+import os
 from collections.abc import Iterator
 
 from moorage.base.errors import listing
 from moorage.ceph.conf import with_monitors
 from moorage.ceph.looking import packages_of
 from moorage.ceph.model import MGR, MON
-from moorage.ceph.planning import backend
+from moorage.ceph.planning import backend, packages
 from moorage.ceph.planning.monitors import addresses, members
 from moorage.ceph.planning.steps import PREPARING, step
+from moorage.ceph.remote.auth import ADMIN
+from moorage.ceph.remote.cephx import digest
 from moorage.ceph.remote.host import fingerprint
-from moorage.ceph.remote.layout import ACTIVATOR, ADMIN_KEYRING, CONF
+from moorage.ceph.remote.layout import ACTIVATOR, ADMIN_KEYRING, BCRYPT, CONF, MANAGER_DROP_IN
+from moorage.ceph.remote.session import bracketed
 from moorage.ceph.scene import Scene, host_call
 from moorage.ceph.state import HostState
 from moorage.ceph.templates import ADMIN_KEY, keyring
-from moorage.ceph.versions import commonest
 from moorage.engine.protocol import Step
 from moorage.hosts.shipping import source_of
 
@@ -26,12 +29,14 @@ def plan(scene: Scene) -> Iterator[Step]:
     conf = None if misplaced else scene.wanted.known("conf")
     if conf and scene.cluster and current.keys().isdisjoint(scene.wanted.mons):
         # While all the monitors are moving, the hosts must still find the old ones.
-        conf = conf.replace("\nmon_host = ", f"\nmon_host = {','.join(sorted(current.values()))},")
-    version = commonest(host.version for host in scene.fit.values() if host.daemons or host.osds)
+        conf = conf.replace("\nmon_host = ", f"\nmon_host = {','.join(map(bracketed, sorted(current.values())))},")
+    version, unfit = packages.cluster_version(scene), packages.objections(scene)
     for name, host in scene.hosts.items():
         if host.obstacle:
             if name in scene.wanted.hosts:
                 yield step(name, "host", "prepare", "for Ceph", blocked=host.obstacle)
+        elif name in unfit:
+            yield step(name, "host", "prepare", "for Ceph", blocked=unfit[name])
         elif name in scene.wanted.hosts or host.daemons or host.osds or host.services:
             yield from _prepare(scene, name, host, conf, version)
         elif host.member:
@@ -58,11 +63,7 @@ def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version
     if host.litter:
         tidy = host_call("host:tidy", fsid=scene.fsid)
         yield step(name, "leftovers", "remove", listing(host.litter), tidy, lane=PREPARING)
-    if host.missing:
-        install = host_call(
-            "versions:install", 3600, fsid=scene.fsid, packages=host.missing, version=host.version or version
-        )
-        yield step(name, "packages", "install", listing(host.missing), install, lane=PREPARING)
+    yield from packages.steps(scene, name, host, version)
     key = scene.wanted.known(ADMIN_KEY)
     files = {} if host.conf else {CONF: (conf or "", 0o644)}
     if host.conf and conf and (edited := with_monitors(host.conf, conf)) != host.conf:
@@ -73,6 +74,10 @@ def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version
         ADMIN_KEYRING in host.written or not host.conf or ADMIN_KEYRING not in host.files
     ):
         files[ADMIN_KEYRING] = (keyring("client.admin", key), 0o600)
+    elif key and host.keys.get(ADMIN) in (*scene.record.former_admin_keys, "") and host.keys[ADMIN] != digest(key):
+        install = host_call("keyrings:install", fsid=scene.fsid, entity=ADMIN, key=key)
+        yield step(name, ADMIN, "update", f"its key in {ADMIN_KEYRING}", install, lane=PREPARING)
+    files |= _bcrypt_files(scene, name)
     if name in scene.wanted.osds or host.osds:
         files[ACTIVATOR] = (source_of("moorage.ceph.remote.activate"), 0o644)
     if conf is None or key is None:
@@ -87,3 +92,16 @@ def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version
         configure = host_call("host:configure", fsid=scene.fsid, files=files)
         action = "update" if host.member else "create"
         yield step(name, "files", action, listing([*stale, *spare] or files), configure, lane=PREPARING)
+
+
+def _bcrypt_files(scene: Scene, name: str) -> dict[str, tuple[str, int]]:
+    """With these, a manager whose own bcrypt keeps it from loading modules uses ours. No package is changed."""
+    host = scene.hosts[name]
+    if not host.needs_bcrypt or (name not in scene.wanted.mgrs and MGR not in host.daemons):
+        return {}
+    drop_in = f"[Service]\nEnvironment=PYTHONPATH={os.path.dirname(BCRYPT)}\n"
+    return {BCRYPT: (source_of("moorage.ceph.remote.bcrypt"), 0o644), MANAGER_DROP_IN: (drop_in, 0o644)}
+
+
+def lacks_bcrypt(scene: Scene, name: str) -> bool:
+    return not _bcrypt_files(scene, name).keys() <= scene.hosts[name].files.keys()

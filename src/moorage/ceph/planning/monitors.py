@@ -21,7 +21,7 @@ def found_addresses(scene: Scene) -> dict[str, str]:
     """For the monitors whose addresses the site does not give. One that has been made keeps its own."""
     found = dict(scene.wanted.known(FOUND_ADDRESSES) or {})
     for name in sorted(set(scene.wanted.mons) - scene.wanted.known(DECLARED_ADDRESSES).keys()):
-        if name in scene.record.mons and (scene.formed or _founded(scene)):
+        if name in scene.record.mons and (scene.formed or is_founded(scene)):
             found[name] = scene.record.mons[name]
         elif name in scene.fit and len(candidates := _candidates(scene, name)) == 1:
             found[name] = candidates[0]
@@ -35,7 +35,7 @@ def _candidates(scene: Scene, name: str) -> list[str]:
     return within(scene.hosts[name].addresses, scene.wanted.monitor_networks(name))
 
 
-def _founded(scene: Scene) -> bool:
+def is_founded(scene: Scene) -> bool:
     """Whether a founder may have been made. Its map is then the one that all the founders must have."""
     return any(
         MON in scene.hosts[name].daemons if name in scene.hosts else name in scene.record.hosts
@@ -56,7 +56,7 @@ def members(scene: Scene) -> dict[str, str]:
     """The monitors for the ledger to remember."""
     if scene.cluster:
         return scene.cluster.mons
-    return scene.record.mons if _founded(scene) or scene.record.formed else addresses(scene)
+    return scene.record.mons if is_founded(scene) or scene.record.formed else addresses(scene)
 
 
 def plan(scene: Scene) -> Iterator[Step]:
@@ -126,7 +126,7 @@ def _create(scene: Scene, name: str, address: str | None, current: dict[str, str
 
 def _unready(scene: Scene, founders: dict[str, str]) -> str:
     """A founder that cannot be made is put right before the others take a map that names it."""
-    if _founded(scene):
+    if is_founded(scene):
         return ""
     unfit = [
         name

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.orders import Creation, Departure, Dismissal, Hold, Maintenance, Order, Removal, Restart, Stop, Zap
-from moorage.ceph.planning import leaving, step_names, upgrade
+from moorage.ceph.planning import daemon_keys, leaving, step_names, upgrade
 from moorage.ceph.planning.control import maintenance_reached
 from moorage.ceph.planning.removals import has_lapsed, removal_is_over
 from moorage.ceph.planning.shrinking import traces
@@ -21,6 +21,9 @@ from moorage.store.table import REMOVED
 def ledger_edits(scene: Scene, done: Mapping[StepId, Call], failed: Collection[StepId]) -> dict[str, Any]:
     edits: dict[str, Any] = {order.key: msgspec.to_builtins(order) for order in _advanced(scene, done)}
     edits |= {order.key: msgspec.to_builtins(order) for order in leaving.orders(scene, done)}
+    edits |= {
+        order.key: msgspec.to_builtins(order) for order in (*daemon_keys.orders(scene), *upgrade.key_orders(scene))
+    }
     if order := scene.orders.upgrade:
         edits[order.key] = msgspec.to_builtins(later) if (later := upgrade.advanced(scene, order)) else REMOVED
     return edits | {order.key: REMOVED for order in (*_finished(scene), *_tried(scene, done, failed))}
@@ -58,6 +61,7 @@ def _tried(scene: Scene, done: Mapping[StepId, Call], failed: Collection[StepId]
 
 def _finished(scene: Scene) -> Iterator[Order]:
     orders, seen_all = scene.orders, scene.hosts.keys() >= set(scene.record.hosts)
+    yield from daemon_keys.finished(scene)
     yield from (order for order in orders[Removal].values() if removal_is_over(scene, order))
     yield from (it for host, it in orders[Maintenance].items() if it.leaving and maintenance_reached(scene, host, it))
     for creation in orders[Creation].values():

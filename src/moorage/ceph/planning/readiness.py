@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from moorage.base.errors import listing
 from moorage.ceph.model import COMPONENT, MGR, MON
+from moorage.ceph.planning import ciphers
 from moorage.ceph.planning.monitors import members
 from moorage.ceph.planning.pools import default_size
 from moorage.ceph.planning.steps import QUORUM
@@ -64,6 +65,7 @@ def data_awaited(scene: Scene, cluster: ClusterState, grown: bool) -> Iterator[s
         "MON_DOWN": len(cluster.quorum) == len(cluster.mons),
         "POOL_APP_NOT_ENABLED": all(pool.applications for pool in cluster.pools.values()),
     }
+    passing |= dict.fromkeys(ciphers.stale_checks(scene, cluster), True)
     if codes := [code for code in cluster.checks if passing.get(code, code in _STARTING)]:
         yield f"{listing(codes)} to clear"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from moorage.base.errors import listing
 from moorage.ceph.model import MDS, NFS, Spec
-from moorage.ceph.orders import Dismissal, Stop
+from moorage.ceph.orders import Dismissal, Rotation, Stop
 from moorage.ceph.planning.steps import cluster_step, commands_call, control_call, pool_creation, start_step, step
 from moorage.ceph.scene import Scene, host_call
 from moorage.ceph.services import Daemon, options_of, pools_of, port_of, zone_of
@@ -132,6 +132,9 @@ def _deploy(scene: Scene, daemon: Daemon, waits: str, turn: str) -> Iterator[Ste
     """`turn` is what a restart waits for, so that a service is never down everywhere at once."""
     found = scene.hosts[daemon.host].services.get(daemon.name)
     key = scene.cluster.keys.get(daemon.entity, "") if scene.cluster else ""
+    rotating = daemon.entity in scene.orders[Rotation]
+    if rotating and scene.cluster:
+        key = scene.cluster.pending_keys.get(daemon.entity, key)
     mark = {"service": daemon.spec.name, "entity": daemon.entity, "unit": daemon.unit, "keyring": daemon.keyring}
     made = mark | {"port": port_of(daemon.spec), "options": list(options_of(daemon.spec)), "digest": daemon.digest(key)}
     given = {"daemon": made, "keyring": keyring(daemon.entity, key), "parts": daemon.parts}
@@ -139,7 +142,8 @@ def _deploy(scene: Scene, daemon: Daemon, waits: str, turn: str) -> Iterator[Ste
     if not found or not found.digest:
         yield step(daemon.host, daemon.name, "create", f"for {daemon.spec.name}", deploy, waits=waits)
     elif key and found.digest != made["digest"]:
-        yield step(daemon.host, daemon.name, "restart", "its options have changed", deploy, waits=waits or turn)
+        why = "with a new key" if rotating else "its options have changed"
+        yield step(daemon.host, daemon.name, "restart", why, deploy, waits=waits or turn)
     elif not found.unit.sound:
         yield start_step(daemon.host, daemon.name, found.unit, deploy, waits=waits)
 

@@ -1,28 +1,36 @@
-"""A rolling upgrade, one daemon at a time. Its progress is read from the hosts, so a crash loses nothing."""
+"""A rolling upgrade. Its progress is read from the hosts, so a crash loses nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from moorage.base.errors import listing
+from moorage.ceph import rotations
 from moorage.ceph.model import MDS, MON, OSD
-from moorage.ceph.orders import Stop, Upgrade
-from moorage.ceph.planning.control import objection
+from moorage.ceph.orders import Rotation, Stop, Upgrade
+from moorage.ceph.planning import ciphers, hosts, ranks
+from moorage.ceph.planning.rolling import next_batch, unsettled
 from moorage.ceph.planning.steps import PREPARING, cluster_step, commands_call, control_call, step
-from moorage.ceph.scene import Scene, host_call
+from moorage.ceph.remote.cephx import AES256K, digest
+from moorage.ceph.restarts import Placed
+from moorage.ceph.scene import Scene, host_call, type_of
 from moorage.ceph.state import ClusterState
 from moorage.ceph.versions import upstream
 from moorage.engine.protocol import Step
 
 _RISKS = ("PG_AVAILABILITY", "PG_DEGRADED", "PG_DAMAGED", "OSD_FULL", "MON_DOWN", "FS_DEGRADED")
+# An upgrade raises these errors itself, and only going on ends them: old keys, and a manager whose files have changed.
+_PASSING = ("AUTH_INSECURE_SERVICE_KEY_TYPE", "AUTH_INSECURE_SERVICE_TICKETS", "MGR_MODULE_ERROR")
 
 
 class Stage(NamedTuple):
-    """The next step, or what holds it up. With neither, the upgrade is over."""
+    """The next steps, or what holds them up. With none of these, the upgrade is over."""
 
-    step: Step | None = None
+    steps: Sequence[Step] = ()
     waits: str = ""
+    follows: str = ""
+    """Work of another planner, which needs no patience."""
 
 
 def stage(scene: Scene, order: Upgrade) -> Stage:
@@ -30,29 +38,36 @@ def stage(scene: Scene, order: Upgrade) -> Stage:
         return Stage(waits="the monitors to answer")
     if not order.cancelled and (rolling := _rolling(scene, cluster, order)) != Stage():
         return rolling
+    if restoring := list(ranks.restoring(scene, cluster, order)):
+        return Stage(restoring[:1])
     if order.noout and "noout" in cluster.flags:
-        return Stage(_told(scene, "unset", "noout", {"prefix": "osd unset", "key": "noout"}))
+        return _told(scene, "unset", "noout", {"prefix": "osd unset", "key": "noout"})
     return Stage()
 
 
 def _rolling(scene: Scene, cluster: ClusterState, order: Upgrade) -> Stage:
-    if cause := unsteadiness(scene, cluster):
+    old = [Placed(*each) for each in scene.outdated(order)]
+    if not old and scene.orders[Rotation]:
+        return Stage(follows="the daemons to get new keys")
+    if cause := unsteadiness(scene, cluster) or unsettled(scene):
         return Stage(waits=cause)
-    if young := [name for host, it in scene.fit.items() for name, unit in it.units(host).items() if unit.young]:
-        return Stage(waits=f"{listing(young)} to settle")
-    if old := scene.outdated(order.version):
+    if old:
         if "noout" not in cluster.flags and order.noout:
-            return Stage(_told(scene, "set", "noout", {"prefix": "osd set", "key": "noout"}))
-        return _renew(scene, cluster, order, *old[0])
-    if behind := [name for name, host in scene.fit.items() if host.version not in ("", order.version)]:
-        return Stage(_install(scene, behind[0], order))
+            return _told(scene, "set", "noout", {"prefix": "osd set", "key": "noout"})
+        return _renew(scene, cluster, order, old)
+    if behind := scene.lacking_packages(order):
+        return Stage([_install(scene, host, order) for host in behind])
     target = upstream(order.version)
     if others := sorted(kind for kind, each in cluster.versions.items() if {it.split()[0] for it in each} != {target}):
         return Stage(waits=f"every {listing(others)} to run {target} (upgrade by hand those that Moorage does not run)")
     release = cluster.versions[MON][0].split()[1]
     if cluster.osd_release != release and cluster.versions.get(OSD):
         command = {"prefix": "osd require-osd-release", "release": release}
-        return Stage(_told(scene, "require", f"{release} of every OSD", command))
+        return _told(scene, "require", f"{release} of every OSD", command)
+    if _insecure(scene, cluster):
+        return Stage(follows="the daemons to get new keys")
+    if cluster.ciphers and cluster.ciphers.preferred == AES256K != cluster.ciphers.service:
+        return Stage(follows="tickets to be made with the new type of key")
     return Stage()
 
 
@@ -62,19 +77,26 @@ def unsteadiness(scene: Scene, cluster: ClusterState) -> str:
         return f"{listing(unseen)} to answer"
     if down := [name for host in scene.fit for name in scene.lagging(host) if name not in scene.orders[Stop]]:
         return f"{listing(down)} to come up"
-    risks = [code for code in cluster.checks if code in _RISKS or cluster.health == "HEALTH_ERR"]
+    risks = [code for code in cluster.checks if code in _RISKS or (code in cluster.errors and code not in _PASSING)]
     return f"{listing(risks)} to clear" if risks else ""
 
 
-def _renew(scene: Scene, cluster: ClusterState, order: Upgrade, host: str, daemon: str) -> Stage:
+def _renew(scene: Scene, cluster: ClusterState, order: Upgrade, queue: list[Placed]) -> Stage:
+    if type_of(queue[0].daemon) == MDS:
+        if reducing := list(ranks.reducing(scene, cluster)):
+            return Stage(reducing[:1])
+        if cluster.ranked:
+            return Stage(waits=f"{listing(cluster.ranked)} to be served by one MDS")
+    batch = next_batch(scene, queue)
+    names = sorted({each.host for each in batch.daemons})
     # A host gets its packages only in its turn, so that a reboot cannot start a daemon too early.
-    if scene.hosts[host].version != order.version or scene.hosts[host].half_installed:
-        return Stage(_install(scene, host, order))
-    if daemon.startswith(f"{MDS}.") and cluster.ranked:
-        return Stage(waits=f"{listing(cluster.ranked)} to have max_mds 1 and no standby-replay")
-    if cause := objection(scene, [daemon], briefly=True):
-        return Stage(waits=f"a safe moment to restart {daemon} ({cause})")
-    return Stage(step(host, daemon, "restart", f"to run {order.version}", control_call(scene, "restart", daemon)))
+    if behind := [name for name in scene.lacking_packages(order) if name in names]:
+        return Stage([_install(scene, name, order) for name in behind])
+    if unprepared := [name for name in names if hosts.lacks_bcrypt(scene, name)]:
+        return Stage(follows=f"the files of {listing(unprepared)}")
+    summary = f"to run {order.version}"
+    steps = [step(host, it, "restart", summary, control_call(scene, "restart", it)) for host, it in batch.daemons]
+    return Stage(steps, batch.waits)
 
 
 def _install(scene: Scene, host: str, order: Upgrade) -> Step:
@@ -82,13 +104,28 @@ def _install(scene: Scene, host: str, order: Upgrade) -> Step:
     return step(host, "upgrade", "install", f"Ceph {order.version}", install, lane=PREPARING)
 
 
-def _told(scene: Scene, action: str, summary: str, command: dict[str, str]) -> Step:
-    return cluster_step(scene, "upgrade", action, summary, commands_call(scene, [command]))
+def _told(scene: Scene, action: str, summary: str, command: dict[str, str]) -> Stage:
+    return Stage([cluster_step(scene, "upgrade", action, summary, commands_call(scene, [command]))])
+
+
+def _insecure(scene: Scene, cluster: ClusterState) -> list[str]:
+    """The entities of our daemons whose keys are of a type that the new version reports as an error."""
+    if not ciphers.daemons_know_aes256k(cluster):
+        return []
+    return sorted(set(rotations.own_entities(scene, cluster)).intersection(cluster.aes_entities))
+
+
+def key_orders(scene: Scene) -> Iterator[Rotation]:
+    """Once every daemon runs the new version."""
+    order, cluster = scene.orders.upgrade, scene.cluster
+    if order and cluster and not order.paused and not scene.orders[Rotation] and not scene.outdated(order):
+        for entity in _insecure(scene, cluster) if stage(scene, order).follows else ():
+            yield Rotation(entity, digest(cluster.keys[entity]))
 
 
 def plan(scene: Scene) -> Iterator[Step]:
-    if (order := scene.orders.upgrade) and not order.paused and (next_step := stage(scene, order).step):
-        yield next_step
+    if (order := scene.orders.upgrade) and not order.paused:
+        yield from stage(scene, order).steps
 
 
 def awaited(scene: Scene) -> Iterator[str]:
@@ -101,8 +138,10 @@ def advanced(scene: Scene, order: Upgrade) -> Upgrade | None:
     if order.paused or not scene.cluster:
         return order
     now, found = scene.cluster.time, stage(scene, order)
+    if any(each.action == "reduce" for each in found.steps):
+        order = replace(order, ranks=ranks.noted(scene.cluster, order))
     if not found.waits:
-        return replace(order, held_since=0.0) if found.step else None
+        return replace(order, held_since=0.0) if found.steps or found.follows else None
     if order.held_since and now - order.held_since > order.patience and not order.cancelled:
         return replace(order, paused=f"it waited {order.patience:g} s for {found.waits}", held_since=0.0)
     return replace(order, held_since=order.held_since or now)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from moorage.base.errors import Position, suggest
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
+from moorage.base.values import Secret
 from moorage.ceph.model import (
     BUCKET_TYPES,
     Client,
@@ -16,8 +17,14 @@ from moorage.ceph.model import (
 from moorage.ceph.reading.backend import read_backend
 from moorage.ceph.reading.names import NAME_CURE, SERVICE_ID, SERVICE_ID_CURE, is_name, read_name
 from moorage.ceph.reading.options import read_config
+from moorage.ceph.reading.packages import read_release, read_repository
+from moorage.ceph.remote.cephx import AES, AES256K
 
-KEYS = ("public_network", "cluster_network", "config", "pools", "clients", "filesystems", "orchestrator")
+KEYS = (
+    *("public_network", "cluster_network", "config", "pools", "clients", "filesystems", "orchestrator"),
+    *("release", "repository"),
+)
+CLIENT_KEYS = ("caps", "key", "key_type", "adopt")
 POOL_KEYS = ("application", "size", "min_size", "pg_num", "failure_domain", "device_class", "erasure")
 
 
@@ -30,9 +37,11 @@ def read_cluster(fields: Fields, site: Folder) -> Cluster:
         _networks(fields, "cluster_network"),
         read_config(fields.child("config")),
         {name: _pool(pools.child(name, POOL_KEYS, f"pool {name}")) for name in _pool_names(pools)},
-        {name: _client(clients.child(name, ["caps"], f"client {name}")) for name in _client_names(clients)},
+        {name: _client(clients.child(name, CLIENT_KEYS, f"client {name}")) for name in _client_names(clients)},
         dict(_filesystems(fields.child("filesystems"))),
         read_backend(fields.child("orchestrator"), site) if "orchestrator" in fields.data else None,
+        read_release(fields),
+        read_repository(fields.child("repository"), site) if "repository" in fields.data else None,
     )
 
 
@@ -54,8 +63,6 @@ def _networks(fields: Fields, key: str) -> tuple[str, ...]:
             network = None
         if network is None:
             fields.wrong(key, "a network with its prefix length", "192.0.2.0/24")
-        elif network.version == 6:
-            fields.fault(key, f"IPv6 in '{key}' is not supported yet", "give an IPv4 network")
         else:
             networks.append(str(network))
     return tuple(networks)
@@ -124,4 +131,19 @@ def _client(fields: Fields) -> Client:
             caps.fault(service, f"unknown key '{service}' in {caps.what}", cure)
         elif service not in caps or not text.isprintable() or not text.lstrip().startswith(("allow", "profile")):
             caps.wrong(service, "one line that starts with 'allow' or 'profile'", "allow r")
-    return Client(fields.at, {str(key): caps.text(key).strip() for key in caps.data if key in services})
+    granted = {str(key): caps.text(key).strip() for key in caps.data if key in services}
+    return Client(fields.at, granted, _key(fields), fields.choice("key_type", (AES, AES256K)), fields.boolean("adopt"))
+
+
+def _key(fields: Fields) -> Secret | str | None:
+    """No message quotes it."""
+    if "key" not in fields.data:
+        return None
+    if not isinstance(key := fields.data["key"], str) or "key" not in fields:
+        fields.fault(
+            "key", f"'key' in {fields.what} must be text", 'give the key, or a link in quotes: "{{ app.key }}"'
+        )
+        return None
+    if fields.boolean("adopt"):
+        fields.fault("adopt", "'adopt' keeps the key that the cluster has, and 'key' gives one", "remove one of them")
+    return str(key) if "{{" in key else Secret(key.strip())

@@ -9,7 +9,7 @@ from moorage.base.errors import refusal
 from moorage.base.fields import Fields
 from moorage.views.model import Placement
 
-_ADDRESS_VECTOR = re.compile(r"\[v2:([\d.]+):3300(?:/0)?,v1:\1:6789(?:/0)?\]")
+_ADDRESS_VECTOR = re.compile(r"\[v2:([\d.]+|\[[0-9A-Fa-f:]+\]):3300(?:/0)?,v1:\1:6789(?:/0)?\]")
 
 
 class Placed(NamedTuple):
@@ -66,14 +66,15 @@ def _hosts(placement: Fields, monitors: bool) -> Iterator[tuple[str, str]]:
         if (network := network or entry.text("network")) and not monitors:
             placement.faults.add(at, "only a monitor can be given a network", f"write {name} alone")
         elif network and not (network := _network(network)):
-            entry.wrong("network", "an IPv4 address or network, with Ceph's usual ports", "192.0.2.0/24")
+            entry.wrong("network", "an address or a network, with Ceph's usual ports", "192.0.2.0/24")
         if name:
             yield name, network
 
 
 def _network(text: str) -> str:
+    vector = _ADDRESS_VECTOR.fullmatch(text)
     try:
-        return str(ipaddress.IPv4Network(it[1] if (it := _ADDRESS_VECTOR.fullmatch(text)) else text, strict=False))
+        return str(ipaddress.ip_network((vector[1] if vector else text).strip("[]"), strict=False))
     except ValueError:
         return ""
 

@@ -68,12 +68,18 @@ def _admitted(fields: Fields, key: str, wanted: str, also: Callable[[str], objec
     admitted = []
     for text in fields.names(key):
         try:
-            network = None if text == "*" or also(text) else ipaddress.IPv4Network(text, strict=False)
+            network = None if text == "*" or also(text) else ipaddress.ip_network(text, strict=False)
         except ValueError:
             fields.wrong(key, wanted, "[192.0.2.0/24]")
         else:
-            admitted.append(text if not network else str(network).removesuffix("/32") if network.prefixlen else "*")
+            admitted.append(_spelled(network) if network else text)
     return admitted
+
+
+def _spelled(network: ipaddress.IPv4Network | ipaddress.IPv6Network) -> str:
+    if not network.prefixlen:
+        return "*"
+    return str(network.network_address if network.num_addresses == 1 else network)
 
 
 def _iscsi(identifier: str, fields: Fields) -> dict[str, Any]:

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import difflib
 import errno
-import hashlib
 import json
 import time
-from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, Iterator
+from typing import Any, Sequence
 
+from moorage.ceph.remote.auth import seen as seen_keys
 from moorage.ceph.remote.backend import seen as seen_backend
-from moorage.ceph.remote.session import Refused, Session
+from moorage.ceph.remote.session import Refused, Session, blaming
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.system import Failure, polling
 
@@ -20,23 +19,38 @@ from moorage.hosts.remote.system import Failure, polling
 _SPELLINGS = "moorage/spellings"
 # While a guard of the monitors is lifted, this key and its name hold what it was, for a run that follows a crash.
 _LIFTED = "moorage/lifted/"
-_DAEMONS = ("mgr.", "mds.", "client.rgw.", "client.nfs.", "client.iscsi.", "client.crash")
+_ALLOW_STANDBY_REPLAY = 1 << 5
 
 
 def look(
-    context: Context, access: dict[str, Any], clients: list[str], options: list[str], questions: list[str]
+    context: Context,
+    access: dict[str, Any],
+    clients: list[str],
+    options: list[str],
+    questions: list[str],
+    next_keys: Sequence[str] = (),
+    every_key: bool = False,
 ) -> dict[str, Any]:
-    """The number of commands does not grow with the cluster."""
-    try:
-        with Session(access, 12) as session:
-            state = _state(session, set(clients), set(options))
-            # Only a manager answers these, and without one they would hang.
-            asked = questions if state["active_mgr"] else []
-            if any(question.startswith("safe-to-destroy") for question in asked):
-                state["osd_pgs"] = {node["id"]: node["pgs"] for node in session.read("osd df")["nodes"]}
-            return {"cluster": dict(state, answers={question: _objection(session, question) for question in asked})}
-    except Failure as failure:
-        return {"silence": str(failure), "refused": isinstance(failure, Refused) and failure.number != errno.ETIMEDOUT}
+    """The number of commands does not grow with the cluster. `next_keys` are what the key may have been rotated to."""
+    for key in (access["key"], *next_keys):
+        try:
+            with Session(dict(access, key=key), 12) as session:
+                state = _state(session, clients, set(options), every_key)
+                return {"cluster": dict(state, **_answers(session, questions if state["active_mgr"] else []))}
+        except Failure as failure:
+            refused = isinstance(failure, Refused) and failure.number != errno.ETIMEDOUT
+            silence = {"silence": str(failure), "refused": refused}
+        if not refused:
+            break
+    return silence
+
+
+def _answers(session: Session, questions: list[str]) -> dict[str, Any]:
+    """Only a manager answers these, and without one they would hang."""
+    found: dict[str, Any] = {"answers": {question: _objection(session, question) for question in questions}}
+    if any(question.startswith("safe-to-destroy") for question in questions):
+        found["osd_pgs"] = {node["id"]: node["pgs"] for node in session.read("osd df")["nodes"]}
+    return found
 
 
 def _objection(session: Session, question: str) -> str:
@@ -80,27 +94,32 @@ def _stateless(fsmap: dict[str, Any], servicemap: dict[str, Any]) -> dict[str, A
         "served": [name for name, each in ranks.items() if any(mds["state"] == "up:active" for mds in each)],
         "stateless": names,
         "active_mds": [f"mds.{mds['name']}" for each in ranks.values() for mds in each],
+        "ranks": {fs["mdsmap"]["fs_name"]: _ranks(fs["mdsmap"]) for fs in fsmap["filesystems"]},
         "ranked": [name for name, each in ranks.items() if len(each) > 1],
     }
 
 
-def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, Any]:
+def _ranks(mdsmap: dict[str, Any]) -> dict[str, Any]:
+    return {"max_mds": mdsmap["max_mds"], "standby_replay": bool(mdsmap["flags"] & _ALLOW_STANDBY_REPLAY)}
+
+
+def _state(session: Session, clients: list[str], options: set[str], every_key: bool) -> dict[str, Any]:
     status, osdmap, mgrmap = session.read("status"), session.read("osd dump"), session.read("mgr dump")
-    entities = {entry["entity"]: entry for entry in session.read("auth ls")["auth_dump"]}
+    monmap = session.read("mon dump")
     stored, notes = _options(session), _notes(session)
     spellings = notes.get(_SPELLINGS, {})
     checks, crush = status["health"]["checks"], session.read("osd crush dump")
     return {
         "health": status["health"]["status"],
         "checks": {code: check["summary"]["message"] for code, check in checks.items() if not check.get("muted")},
-        "mons": {mon["name"]: mon["addr"].partition(":")[0] for mon in session.read("mon dump")["mons"]},
+        "errors": [code for code, check in checks.items() if check["severity"] == "HEALTH_ERR" and not check["muted"]],
+        "mons": {mon["name"]: mon["addr"].rpartition(":")[0].strip("[]") for mon in monmap["mons"]},
         "quorum": status["quorum_names"],
         "active_mgr": mgrmap["active_name"] if mgrmap["available"] else "",
         "standby_mgrs": [standby["name"] for standby in mgrmap["standbys"]],
         **_osds(osdmap, crush),
         **_stateless(session.read("fs dump"), status["servicemap"]),
-        "keys": {name: entry["key"] for name, entry in entities.items() if name.startswith(_DAEMONS)},
-        "caps": {name: entry["caps"] for name, entry in entities.items() if name.startswith(_DAEMONS)},
+        **seen_keys(session, monmap, clients, every_key),
         "versions": _versions(session.read("versions")),
         "time": time.time(),
         "pools": {pool["pool_name"]: _pool(pool, osdmap["erasure_code_profiles"]) for pool in osdmap["pools"]},
@@ -108,12 +127,6 @@ def _state(session: Session, clients: set[str], options: set[str]) -> dict[str, 
         "pgs_outdated": _since_the_last_change(osdmap, mgrmap) < _reporting_time(stored),
         "options": {key: _spelled(value, spellings.get(key)) for key, value in stored.items() if key in options},
         "lifted": {key[len(_LIFTED) :]: before for key, before in notes.items() if key.startswith(_LIFTED)},
-        "clients": {name: _client(entities[f"client.{name}"]) for name in clients if f"client.{name}" in entities},
-        "bootstrap_keys": {
-            kind: entities[f"client.bootstrap-{kind}"]["key"]
-            for kind in ("mgr", "osd")
-            if f"client.bootstrap-{kind}" in entities
-        },
         **_crush(crush),
         "backend": seen_backend(session, mgrmap, stored),
     }
@@ -157,10 +170,6 @@ def _pool(pool: dict[str, Any], profiles: dict[str, dict[str, str]]) -> dict[str
         "erasure": profile and {"k": int(profile.get("k", 0)), "m": int(profile.get("m", 0))},
         "overwrites": "ec_overwrites" in pool["flags_names"],
     }
-
-
-def _client(entry: dict[str, Any]) -> dict[str, Any]:
-    return {"digest": hashlib.sha256(entry["key"].encode()).hexdigest(), "caps": entry["caps"]}
 
 
 def _crush(crush: dict[str, Any]) -> dict[str, Any]:
@@ -210,7 +219,7 @@ def _spelled(value: str, spelling: list[str] | None) -> list[str]:
 
 def send(context: Context, access: dict[str, Any], commands: list[dict[str, Any]], at: str = "") -> bool:
     """Each command can safely be sent twice. `at` is the declaration to correct if one is refused."""
-    with Session(access) as session, _blaming(at):
+    with Session(access) as session, blaming(at):
         for command in commands:
             if command.get("var") == "size" and command["val"] == "1":
                 _send_allowed(session, "mon_allow_pool_size_one", dict(command, yes_i_really_mean_it=True))
@@ -225,7 +234,7 @@ def _is_destroyed(session: Session, number: int) -> bool:
 
 
 def set_option(context: Context, access: dict[str, Any], section: str, name: str, value: str, at: str) -> bool:
-    with Session(access) as session, _blaming(at):
+    with Session(access) as session, blaming(at):
         try:
             session.send("config set", who=section, name=name, value=_understood(session, name, value))
         except Refused as refused:
@@ -246,21 +255,6 @@ def _understood(session: Session, name: str, value: str) -> str:
     """YAML's other words for true and false mean nothing to Ceph."""
     truth = {"yes": "true", "on": "true", "no": "false", "off": "false"}.get(value.lower())
     return truth if truth and session.read("config help", key=name)["type"] == "bool" else value
-
-
-def set_client(context: Context, access: dict[str, Any], entity: str, key: str, caps: dict[str, str], at: str) -> bool:
-    words = [word for pair in caps.items() for word in pair]
-    with Session(access) as session, _blaming(at):
-        try:
-            session.send("auth caps", entity=entity, caps=words)
-        except Refused as refused:
-            if refused.number != errno.ENOENT:
-                raise
-            session.send("auth add", f"[{entity}]\n\tkey = {key}\n", entity=entity, caps=words)
-        if session.read("auth get-key", entity=entity)["key"] != key:
-            lines = (f"\tcaps {service} = {json.dumps(text, ensure_ascii=False)}\n" for service, text in caps.items())
-            session.send("auth import", f"[{entity}]\n\tkey = {key}\n{''.join(lines)}")
-    return True
 
 
 def delete_pool(context: Context, access: dict[str, Any], name: str, number: int) -> bool:
@@ -307,11 +301,3 @@ def restoring(guard: str, before: str) -> list[dict[str, Any]]:
     """The commands that put a lifted guard back. `before` is empty if it had no value of its own."""
     change = {"prefix": "config set", "value": before} if before else {"prefix": "config rm"}
     return [dict(change, who="mon", name=guard), {"prefix": "config-key rm", "key": _LIFTED + guard}]
-
-
-@contextmanager
-def _blaming(at: str) -> Iterator[None]:
-    try:
-        yield
-    except Refused as refused:
-        raise Failure(f"{at}: {refused}; correct the declaration" if at else str(refused)) from None

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from moorage.ceph.remote.cephx import AES, type_of_key
 from moorage.ceph.remote.layout import folder_of, fresh_folder, remove_folder, require_member, write_private
-from moorage.ceph.remote.session import Session
+from moorage.ceph.remote.session import Session, bracketed
 from moorage.ceph.remote.units import start_unit, unit_of
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.files import draft_of, sync_folder
@@ -25,12 +26,19 @@ def found_monitor(context: Context, fsid: str, founders: dict[str, str], mon_key
     """One of the monitors that form the cluster."""
     require_member(context, fsid)
     keyring = f'[mon.]\n\tkey = {mon_key}\n\tcaps mon = "allow *"\n[client.admin]\n\tkey = {admin_key}\n{_ADMIN_CAPS}'
-    words = ["monmaptool", "--create", "--fsid", fsid]
+    words = ["monmaptool", "--create", "--fsid", fsid, *_cipher_options(admin_key)]
     for name, address in sorted(founders.items()):
         words += ["--addv", name, _listeners(address)]
     seeds = _seeds(context)
     run([*words, f"{seeds}/monmap"], user="ceph", cwd="/")
     return _make_monitor(context, seeds, keyring.encode())
+
+
+def _cipher_options(key: str) -> list[str]:
+    """A build that has the newer type of key before its version says so would lock out the older one."""
+    if type_of_key(key) != AES or "--auth-allowed-ciphers" not in run(["monmaptool", "--help"], check=False).output:
+        return []
+    return ["--auth-allowed-ciphers=aes,aes256k", "--auth-preferred-cipher=aes", "--auth-service-cipher=aes"]
 
 
 def join_monitor(context: Context, access: dict[str, Any], address: str) -> bool:
@@ -46,7 +54,7 @@ def join_monitor(context: Context, access: dict[str, Any], address: str) -> bool
 
 
 def _listeners(address: str) -> str:
-    return f"[v2:{address}:3300,v1:{address}:6789]"
+    return f"[v2:{bracketed(address)}:3300,v1:{bracketed(address)}:6789]"
 
 
 def _seeds(context: Context) -> str:

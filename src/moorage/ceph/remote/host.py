@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import glob
 import hashlib
+import ipaddress
 import os
 import re
 import stat
@@ -10,11 +12,14 @@ from contextlib import suppress
 from typing import Any, Collection
 
 from moorage.ceph.remote.disks import DIRECTORY, content_of, inventory
+from moorage.ceph.remote.keyrings import held as held_keys
 from moorage.ceph.remote.layout import (
     ACTIVATOR,
     ADMIN_KEYRING,
+    BCRYPT,
     CLUSTER_MARK,
     CONF,
+    MANAGER_DROP_IN,
     MODULE,
     folder_of,
     guard,
@@ -27,22 +32,32 @@ from moorage.ceph.remote.osds import boots, marked
 from moorage.ceph.remote.services import deployed, listens, undeploy
 from moorage.ceph.remote.units import runs_since_before, start_unit, states, unit_of
 from moorage.ceph.remote.units import stop as stop_units
-from moorage.ceph.remote.versions import package_version
+from moorage.ceph.remote.versions import look as look_at_packages
+from moorage.ceph.remote.versions import set_repository
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.files import discard, draft_of, make_folder, read_file, replace_file
-from moorage.hosts.remote.packages import missing
-from moorage.hosts.remote.programs import which
+from moorage.hosts.remote.programs import run
 from moorage.hosts.remote.system import Failure, has_systemd
+
+# The flag of an IPv6 address that is made for privacy, and soon replaced.
+_TEMPORARY = 0x01
 
 
 def look(
-    context: Context, fsid: str, packages: list[str], disks: bool, paths: list[str], zapped: list[str]
+    context: Context,
+    fsid: str,
+    packages: list[str],
+    repository: dict[str, str] | None,
+    disks: bool,
+    paths: list[str],
+    zapped: list[str],
 ) -> dict[str, Any]:
     """`paths` are disks and directories as the site names them, which may be links. `zapped` are identities."""
     if reason := obstacle(context, fsid):
         return {"obstacle": reason, "stranger": has_systemd() and not context.marks.get(CLUSTER_MARK)}
-    if not which("dpkg-query"):
-        return {"obstacle": "Ceph is installed with apt, which this host lacks; use Debian or Ubuntu"}
+    installed = look_at_packages(packages, repository)
+    if not installed["package_manager"]:
+        return {"obstacle": "Ceph is installed with apt or dnf, and this host has neither; use a system that has one"}
     mark, osds, units = context.marks.get(CLUSTER_MARK), marked(context), _units(context)
     seen = states(list(units.values()))
     for osd in osds:
@@ -51,9 +66,10 @@ def look(
     module = [path for path in (mark["files"] if mark else ()) if path.startswith(MODULE) and os.path.isfile(path)]
     return {
         "member": bool(mark),
-        "missing": missing(packages) if packages else [],
         "files": {
-            path: _fingerprint(path) for path in (CONF, ADMIN_KEYRING, ACTIVATOR, *module) if os.path.isfile(path)
+            path: _fingerprint(path)
+            for path in (CONF, ADMIN_KEYRING, ACTIVATOR, BCRYPT, MANAGER_DROP_IN, *module)
+            if os.path.isfile(path)
         },
         "module_unread": bool(module) and "mgr" in units and runs_since_before(units["mgr"], module),
         "written": mark["files"] if mark else [],
@@ -61,11 +77,21 @@ def look(
         "daemons": {kind: seen[units[kind]] for kind in ("mon", "mgr") if kind in units},
         "services": {name: _service(daemon, seen[daemon["unit"]]) for name, daemon in deployed(context).items()},
         "litter": _litter(context),
-        **package_version(),
+        **installed,
+        "keys": held_keys(context),
+        "needs_bcrypt": _needs_bcrypt(),
         "osds": [dict(osd, unit=seen[units[osd["uuid"]]] if osd["made"] else None) for osd in osds],
         "conf": (read_file(CONF) or b"").decode("latin-1") if mark and mark.get("adopted") else "",
         **(_storage(osds, paths, zapped) if disks or osds or zapped else {}),
     }
+
+
+def _needs_bcrypt() -> bool:
+    """Whether every manager module imports a bcrypt that is made with PyO3, which only one interpreter may load."""
+    if b"\nimport bcrypt\n" not in (read_file("/usr/share/ceph/mgr/mgr_util.py") or b""):
+        return False
+    found = (re.search(r"bcrypt-(\d+)", path) for path in glob.glob("/usr/lib*/python3*/*-packages/bcrypt-*-info"))
+    return any(int(match[1]) >= 4 for match in found if match)
 
 
 def _litter(context: Context) -> list[str]:
@@ -134,7 +160,13 @@ def _fingerprint(path: str) -> str:
 
 def _addresses() -> list[str]:
     routes = (read_file("/proc/net/fib_trie") or b"").decode()
-    return sorted(set(re.findall(r"-- ([0-9.]+)\n\s+/32 host LOCAL", routes)))
+    found = set(re.findall(r"-- ([0-9.]+)\n\s+/32 host LOCAL", routes))
+    for line in (read_file("/proc/net/if_inet6") or b"").decode().splitlines():
+        digits, _, _, _, flags, _ = line.split()
+        address = ipaddress.IPv6Address(int(digits, 16))
+        if not address.is_link_local and not int(flags, 16) & _TEMPORARY:
+            found.add(str(address))
+    return sorted(found)
 
 
 def configure(context: Context, fsid: str, files: dict[str, tuple[str, int]]) -> bool:
@@ -148,6 +180,8 @@ def configure(context: Context, fsid: str, files: dict[str, tuple[str, int]]) ->
             make_folder(os.path.dirname(path))
             replace_file(path, text.encode(), mode)
     _remove_files([path for path in before if path not in files])
+    if MANAGER_DROP_IN in (*before, *files):
+        run(["systemctl", "daemon-reload"])
     context.marks.set(CLUSTER_MARK, dict(mark, files=sorted(files)))
     return True
 
@@ -166,9 +200,11 @@ def edit_conf(context: Context, fsid: str, old: str, new: str) -> bool:
 def _remove_files(paths: list[str]) -> None:
     for path in paths:
         discard(path)
-    if ACTIVATOR in paths:
+    if BCRYPT in paths:
+        remove_folder(os.path.dirname(BCRYPT))
+    for path in {ACTIVATOR, os.path.dirname(BCRYPT), MANAGER_DROP_IN} if paths else ():
         with suppress(OSError):
-            os.rmdir(os.path.dirname(ACTIVATOR))
+            os.rmdir(os.path.dirname(path))
     if f"{MODULE}/module.py" in paths:
         remove_folder(MODULE)
 
@@ -207,6 +243,7 @@ def leave(context: Context, fsid: str) -> bool:
     for name in deployed(context):
         undeploy(context, fsid, name)
     delete_manager(context, fsid)
+    set_repository(context, fsid, None)
     _remove_files(mark["files"])
     context.marks.set(CLUSTER_MARK, None)
     return True

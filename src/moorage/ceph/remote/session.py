@@ -9,8 +9,8 @@ import re
 import select
 import subprocess
 import time
-from contextlib import suppress
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, Iterator
 
 from moorage.hosts.remote.programs import start
 from moorage.hosts.remote.system import Failure
@@ -49,6 +49,11 @@ class Refused(Failure):
         self.number = number
 
 
+def bracketed(address: str) -> str:
+    """An IPv6 address as it is written where a port may follow. Other text stays as it is."""
+    return f"[{address}]" if re.fullmatch(r"[0-9A-Fa-f]*(:[0-9A-Fa-f]*){2,}", address) else address
+
+
 def decoded(text: str) -> Any:
     """Ceph writes `inf` and `nan` bare, which JSON does not allow."""
     try:
@@ -68,7 +73,12 @@ class Session:
         self._child = start(
             [PYTHON, "-I", "-c", _CHILD], None, "", "/", stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
         )
-        conf = {"fsid": access["fsid"], "mon_host": ",".join(access["addresses"]), "key": access["key"], "keyring": ""}
+        conf = {
+            "fsid": access["fsid"],
+            "mon_host": ",".join(map(bracketed, access["addresses"])),
+            "key": access["key"],
+            "keyring": "",
+        }
         try:
             self._ask([access["name"], conf], f"let {access['name']} in")
         except BaseException:
@@ -105,3 +115,12 @@ class Session:
         if status < 0:
             raise Refused(f"Ceph refuses to {doing}: {message.strip() or os.strerror(-status)}", -status)
         return base64.b64decode(data)
+
+
+@contextmanager
+def blaming(at: str) -> Iterator[None]:
+    """`at` is the declaration to correct if the monitors refuse."""
+    try:
+        yield
+    except Refused as refused:
+        raise Failure(f"{at}: {refused}; correct the declaration" if at else str(refused)) from None

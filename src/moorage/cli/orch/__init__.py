@@ -69,7 +69,7 @@ _version_option = click.option("--ceph-version", metavar="VERSION", help="The sa
 @upgrade.command("ls")
 @json_option
 def upgrade_ls(as_json: bool) -> None:
-    """List the newer versions that every host's apt offers."""
+    """List the newer versions that every host's sources offer."""
     emit(read(lambda it: it.upgrade_available()), as_json, lambda found: show("\n".join(found) or "None is on offer."))
 
 
@@ -80,8 +80,13 @@ def upgrade_ls(as_json: bool) -> None:
 def check(version: str, ceph_version: str, as_json: bool) -> None:
     """Say whether the cluster can go to a version, and what would be restarted."""
     found = read(lambda it: it.upgrade_check(version or ceph_version))
-    restarts = ", ".join(found["needs_update"]) or "nothing"
-    emit(found, as_json, lambda _: show(f"Ceph {found['target_version']} can be installed. To restart: {restarts}."))
+    lines = [
+        f"Ceph {found['target_version']} can be installed. To restart: {', '.join(found['needs_update']) or 'nothing'}."
+    ]
+    lines += [
+        f"Other packages to be {verb}: {', '.join(names)}." for verb, names in found["other_packages"].items() if names
+    ]
+    emit(found, as_json, lambda _: show("\n".join(lines)))
 
 
 @upgrade.command()
@@ -89,7 +94,7 @@ def check(version: str, ceph_version: str, as_json: bool) -> None:
 @_version_option
 @writing
 def start(orchestrator: Any, version: str, ceph_version: str) -> Any:
-    """Upgrade, one daemon at a time."""
+    """Upgrade, restarting as many daemons at a time as is safe."""
     return orchestrator.upgrade_start(version or ceph_version)
 
 

@@ -17,6 +17,7 @@ _ACTIONS = {
     "start": "Start",
     "stop": "Stop, until started again,",
     **dict.fromkeys(("restart", "redeploy", "reconfig"), "Restart, when that is safe,"),
+    "rotate-key": "Give a new key, with a restart, to",
 }
 
 

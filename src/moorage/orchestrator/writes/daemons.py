@@ -2,13 +2,16 @@
 
 from moorage.base.errors import refusal, suggest
 from moorage.ceph.model import CRASH, DAEMON_TYPES, MGR, MON
-from moorage.ceph.orders import WHOLE, Maintenance, Pause, Restart, Stop
+from moorage.ceph.orders import WHOLE, Maintenance, Pause, Restart, Rotation, Stop
+from moorage.ceph.planning import daemon_keys
 from moorage.ceph.planning.readiness import daemons_awaited
+from moorage.ceph.remote.auth import MONITORS
+from moorage.ceph.rotations import entity_of
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.goals import Goal, World, together
 from moorage.orchestrator.writes.services import daemons_of
 
-ACTIONS = ("start", "stop", "restart", "reload", "redeploy", "reconfig")
+ACTIONS = ("start", "stop", "restart", "reload", "redeploy", "reconfig", "rotate-key")
 
 
 def act(draft: Draft, action: str, kind: str, service: str | None, identifier: str | None, force: bool) -> Goal:
@@ -35,6 +38,8 @@ def act(draft: Draft, action: str, kind: str, service: str | None, identifier: s
 def _on_one(draft: Draft, action: str, name: str, host: str, force: bool) -> Goal:
     if action != "stop" and host in draft.ordered(Maintenance):
         raise refusal(f"{host} is in maintenance", f"end that with `moorage orch host maintenance exit {host}`")
+    if action == "rotate-key":
+        return _rotate_key(draft, name, host)
     # One that was stopped only needs starting.
     restart = action not in ("start", "stop") and name not in draft.ordered(Stop)
     draft.withdraw(Stop, name)
@@ -55,6 +60,21 @@ def _on_one(draft: Draft, action: str, name: str, host: str, force: bool) -> Goa
         return (name in world.orders[Stop]) == (action == "stop")
 
     return Goal(name, left, lambda step: step.name == name, stands, [host])
+
+
+def _rotate_key(draft: Draft, name: str, host: str) -> Goal:
+    """Daemons that share its key, as monitors do, get the new one too."""
+    entity = entity_of(draft.scene(), name)
+    if entity == MONITORS and not draft.cluster().ciphers:
+        raise refusal("this version of Ceph cannot change the key of its monitors", "upgrade the cluster first")
+    if entity not in draft.ordered(Rotation):
+        draft.order(Rotation(entity))
+
+    def left(world: World) -> list[str]:
+        back = world.scene and (world.scene.at_work(host, name) or name in world.orders[Stop])
+        return [] if back and entity not in world.orders[Rotation] else [f"{name} to get its new key"]
+
+    return Goal(name, left, lambda step: step.name in (name, daemon_keys.STEP), hosts=[host])
 
 
 def pause(draft: Draft) -> Goal:

@@ -6,15 +6,16 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.base.errors import listing, refusal
-from moorage.ceph.orders import WHOLE, Pause, Upgrade
+from moorage.ceph.orders import WHOLE, Pause, Rotation, Upgrade
+from moorage.ceph.planning import ciphers, daemon_keys
 from moorage.ceph.planning.upgrade import stage, unsteadiness
-from moorage.ceph.versions import LAST_WITH_FILESTORE, major, upstream
+from moorage.ceph.releases import LONGEST_UPGRADE, SUPPORTED, lacks_filestore, numbered, release_of
+from moorage.ceph.versions import fits, major, upstream
+from moorage.engine.protocol import Step
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.errors import OrchestratorError
 from moorage.orchestrator.goals import Goal, World
 from moorage.orchestrator.specs import Json, UpgradeSpec
-
-_LONGEST_JUMP = 2
 
 
 def _offers(draft: Draft) -> Json:
@@ -27,73 +28,105 @@ def _common(offers: Json) -> list[str]:
     return [version for version in first["offers"] if all(version in it["offers"] for it in offers.values())]
 
 
-def _means(asked: str, version: str) -> bool:
-    return asked == version or f"{upstream(version)}.".startswith(f"{asked.removeprefix('v')}.")
+def _asked(target: Any) -> str:
+    """The start of a version, from that, from a package's whole version, or from a release's name."""
+    text = target.target_version if isinstance(target, UpgradeSpec) else target
+    if not isinstance(text, str) or not (version := upstream(numbered(text))):
+        raise refusal("an upgrade needs a version", "choose one from `moorage orch upgrade ls`")
+    return version
+
+
+def _superseded(offers: Json, version: str) -> dict[str, str]:
+    """By host, the packages that it has of this version, where a newer build of them is on offer."""
+    same = {name: it for name, it in offers.items() if upstream(it["installed"]) == version}
+    return {
+        name: it["installed"]
+        for name, it in same.items()
+        if it.get("builds", {}).get(version, it["installed"]) != it["installed"]
+    }
 
 
 def available(draft: Draft) -> list[str]:
     offers = _offers(draft)
-    return [version for version in _common(offers) if any(it["installed"] != version for it in offers.values())]
+    has = {upstream(it["installed"]) for it in offers.values()}
+    return [version for version in _common(offers) if has != {version} or _superseded(offers, version)]
 
 
-def checked(draft: Draft, target: Any) -> str:
-    """The version as apt writes it, if the cluster can go there."""
-    asked = target.target_version if isinstance(target, UpgradeSpec) else target
-    if not isinstance(asked, str) or not asked:
-        raise refusal("an upgrade needs a version", "choose one from `moorage orch upgrade ls`")
-    cluster, scene = draft.cluster(), draft.scene()
+def report(draft: Draft, target: Any) -> Json:
+    """What `upgrade check` says."""
+    order, offers = _checked(draft, target)
+    changes = [it["changes"][order.version] for it in offers.values()]
+    return {
+        "target_version": order.version,
+        "needs_update": [name for _, name in draft.scene().outdated(order)],
+        "other_packages": {
+            key: sorted({name for it in changes for name in it[key]}) for key in ("upgraded", "removed")
+        },
+    }
+
+
+def _checked(draft: Draft, target: Any) -> tuple[Upgrade, Json]:
+    """The order, if the cluster can go there, and what the hosts have on offer."""
+    asked, cluster, scene = _asked(target), draft.cluster(), draft.scene()
     if cause := unsteadiness(scene, cluster):
         raise refusal(f"the cluster is not fit for an upgrade: it would have to wait for {cause}", "mend that first")
-    if cluster.ranked:
-        cure = "set max_mds to 1 and allow_standby_replay to false with `ceph fs set`, until the upgrade is over"
-        raise refusal(f"{listing(cluster.ranked)} has several MDS daemons at work, which must not differ", cure)
-    offers = _offers(draft)
-    fitting = [it for it in _common(offers) if _means(asked, it)]
+    if not release_of(asked):
+        raise refusal(f"Moorage does not support Ceph {asked}", f"choose a release from {SUPPORTED}")
+    offers, pin = _offers(draft), scene.wanted.cluster.release
+    fitting = [it for it in _common(offers) if fits(it, asked)]
     if not fitting:
         has = (f"{name} has {listing(it['offers']) or 'none'} {it['trouble']}".strip() for name, it in offers.items())
         message = f"Ceph {asked} is not on offer to every host, or is older than what it has ({listing(has, 4)})"
-        raise refusal(message, "add an apt source that has it for the hosts' operating system")
-    version, oldest = fitting[0], min(major(it) for each in cluster.versions.values() for it in each)
-    if major(version) - oldest > _LONGEST_JUMP:
-        raise refusal(
-            f"Ceph cannot go from {oldest} to {major(version)} at once", f"go to {oldest + _LONGEST_JUMP} first"
-        )
+        raise refusal(message, "give the hosts a source that has it, as with ceph.repository")
+    if not (version := next((it for it in fitting if fits(it, pin)), "")):
+        raise refusal(f"ceph.release is {pin}, and {fitting[0]} is not that", "change it, and run `moorage commit`")
+    oldest = min(major(it) for each in cluster.versions.values() for it in each)
+    if major(version) - oldest > LONGEST_UPGRADE:
+        cure = f"go to {oldest + LONGEST_UPGRADE} first"
+        raise refusal(f"Ceph cannot go from {oldest} to {major(version)} at once", cure)
     if hindered := [f"{name}: {it['offers'][version]}" for name, it in offers.items() if it["offers"][version]]:
         raise refusal("\n".join(hindered))
     stores = [osd.name for host in scene.fit.values() for osd in host.osds if osd.objectstore == "filestore"]
-    if stores and major(version) > LAST_WITH_FILESTORE:
+    if stores and lacks_filestore(version):
         raise refusal(f"Ceph {major(version)} cannot run FileStore, which {listing(stores)} use", "replace those first")
-    return version
+    return Upgrade(WHOLE, version, "noout" not in cluster.flags, superseded=_superseded(offers, version)), offers
 
 
 def start(draft: Draft, target: Any) -> Goal:
     before = draft.ordered(Upgrade).get(WHOLE)
-    asked = target.target_version if isinstance(target, UpgradeSpec) else target
     if before and not before.cancelled:
-        if not _means(str(asked), before.version):
+        if not fits(before.version, _asked(target)):
             raise refusal(f"an upgrade to {before.version} is under way", "let it end, or stop it first")
         return resume(draft)
-    version = checked(draft, target)
-    draft.order(Upgrade(WHOLE, version, noout=bool(before and before.noout) or "noout" not in draft.cluster().flags))
-    return _goal(version)
+    order, _ = _checked(draft, target)
+    if before:
+        # What the one that was stopped has yet to give back is now this one's to.
+        order = replace(order, noout=order.noout or before.noout, ranks=before.ranks)
+    draft.order(order)
+    return _goal(order)
 
 
-def _goal(version: str) -> Goal:
+def _goal(asked: Upgrade) -> Goal:
     def left(world: World) -> Iterator[str]:
         if (order := world.orders.upgrade) and world.scene:
             if order.paused:
                 raise OrchestratorError(
                     f"the upgrade is paused, as {order.paused}; `moorage orch upgrade resume` goes on"
                 )
-            yield "`moorage orch resume`" if world.orders[Pause] else stage(world.scene, order).waits or "the next step"
-            yield from (f"{name} to restart" for _, name in world.scene.outdated(version))
+            found = stage(world.scene, order)
+            yield "`moorage orch resume`" if world.orders[Pause] else found.waits or found.follows or "the next step"
+            yield from (f"{name} to restart" for _, name in world.scene.outdated(order))
+            yield from (rotation.title for rotation in world.orders[Rotation].values())
 
     def stands(world: World) -> bool:
         if order := world.orders.upgrade:
-            return order.version == version and not order.cancelled
-        return not (world.scene and world.scene.outdated(version))
+            return order.version == asked.version and not order.cancelled
+        return not (world.scene and world.scene.outdated(asked))
 
-    return Goal(version, left, lambda step: step.name == "upgrade" or step.summary == f"to run {version}", stands)
+    def concerns(step: Step) -> bool:
+        return step.name in ("upgrade", daemon_keys.STEP, ciphers.STEP) or step.action == "restart"
+
+    return Goal(asked.version, left, concerns, stands)
 
 
 def _under_way(draft: Draft) -> Upgrade:
@@ -109,7 +142,7 @@ def pause(draft: Draft) -> Goal:
 
 def resume(draft: Draft) -> Goal:
     draft.order(order := replace(_under_way(draft), paused="", held_since=0.0, cancelled=False))
-    return _goal(order.version)
+    return _goal(order)
 
 
 def stop(draft: Draft) -> Goal:

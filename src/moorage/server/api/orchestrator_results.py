@@ -84,6 +84,7 @@ class RulePreview(TypedDict):
 class UpgradeCheck(TypedDict):
     target_version: str
     needs_update: list[str]
+    other_packages: dict[str, list[str]]
 
 
 _READS: dict[str, Any] = {

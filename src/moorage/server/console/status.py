@@ -161,4 +161,4 @@ def _upgrade(scene: Scene) -> Json | None:
     if not (order := scene.orders.upgrade):
         return None
     running = sum(unit.running for name, host in scene.fit.items() for unit in host.units(name).values())
-    return reports.upgrade(scene).to_json() | {"done": running - len(scene.outdated(order.version)), "total": running}
+    return reports.upgrade(scene).to_json() | {"done": running - len(scene.outdated(order)), "total": running}

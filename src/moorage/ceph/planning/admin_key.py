@@ -1,0 +1,53 @@
+"""The keys with which a cluster is founded, and the rotation of the administrator's.
+
+A new one is derived from a seed that is stored first, so whenever a run dies, the store has the key that works.
+"""
+
+from collections.abc import Iterator
+
+from moorage.ceph.planning import ciphers, monitors
+from moorage.ceph.planning.steps import cluster_step
+from moorage.ceph.remote.auth import ADMIN as ENTITY
+from moorage.ceph.remote.cephx import AES, AES256K, derived_key, digest, type_of_key
+from moorage.ceph.scene import Scene
+from moorage.ceph.templates import ADMIN, ADMIN_KEY, MON_KEY, rotation_setting
+from moorage.engine.protocol import Step
+
+
+def _seed(scene: Scene) -> str:
+    return scene.wanted.known(rotation_setting(ADMIN)) or ""
+
+
+def learned(scene: Scene) -> dict[str, str]:
+    """New values for the settings of these keys."""
+    if not scene.cluster:
+        return _of_the_founders_type(scene)
+    successors = [derived_key(key_type, _seed(scene)) for key_type in (AES, AES256K) if _seed(scene)]
+    arrived = [key for key in successors if digest(key) == scene.cluster.admin_digest]
+    return {ADMIN_KEY: arrived[0], rotation_setting(ADMIN): ""} if arrived else {}
+
+
+def _of_the_founders_type(scene: Scene) -> dict[str, str]:
+    """The keys were generated before any host said which release it has."""
+    key_type = ciphers.default_type(scene)
+    if not key_type or monitors.is_founded(scene):
+        return {}
+    keys = {setting: scene.wanted.known(setting) for setting in (ADMIN_KEY, MON_KEY)}
+    return {name: derived_key(key_type, key) for name, key in keys.items() if key and type_of_key(key) != key_type}
+
+
+def former(scene: Scene) -> list[str]:
+    """For the ledger."""
+    going = [scene.cluster.admin_digest] if scene.cluster and _seed(scene) and not learned(scene) else []
+    return sorted({*scene.record.former_admin_keys, *going})
+
+
+def plan(scene: Scene, others: list[Step]) -> Iterator[Step]:
+    """It goes alone, as the other steps of its round would carry the old key."""
+    if not scene.cluster or not _seed(scene):
+        return
+    key_type = ciphers.default_type(scene)
+    change = scene.cluster_call("auth:replace_key", entity=ENTITY, key=derived_key(key_type, _seed(scene)))
+    busy = any(not (other.waits or other.blocked or other.destroys) for other in others)
+    summary = f"a new {key_type} key; copies of the old one that are not in /etc/ceph on its hosts stop working"
+    yield cluster_step(scene, ENTITY, "rotate", summary, change, waits="the cluster's other steps" if busy else "")

@@ -1,0 +1,138 @@
+"""The types of key that a cluster allows, prefers and makes tickets with."""
+
+from collections.abc import Iterator
+
+from moorage.base.errors import listing
+from moorage.ceph.model import Client
+from moorage.ceph.orders import Rotation
+from moorage.ceph.planning import packages
+from moorage.ceph.planning.steps import cluster_step, commands_call
+from moorage.ceph.releases import RELEASES, key_type_of
+from moorage.ceph.remote.auth import ADMIN
+from moorage.ceph.remote.cephx import AES, AES256K, type_of_key
+from moorage.ceph.rotations import is_own
+from moorage.ceph.scene import Scene
+from moorage.ceph.state import ClusterState
+from moorage.ceph.templates import key_setting
+from moorage.engine.protocol import Step
+
+_SINCE = " or ".join(release.aes256k_since for release in RELEASES.values() if release.aes256k_since)
+STEP = "key types"
+
+
+def preferred(cluster: ClusterState) -> str:
+    return cluster.ciphers.preferred if cluster.ciphers else AES
+
+
+def default_type(scene: Scene) -> str:
+    """That of a new key. It is empty while that cannot be told."""
+    if scene.cluster:
+        return preferred(scene.cluster)
+    version = "" if scene.formed else packages.cluster_version(scene)
+    return key_type_of(version) if version.count(".") == 2 else ""
+
+
+def type_for(scene: Scene, client: Client) -> str:
+    default = default_type(scene)
+    return default and (client.key_type or default)
+
+
+def objection(scene: Scene, key_type: str) -> str:
+    """Why the cluster cannot have a key of this type."""
+    known = bool(scene.cluster and scene.cluster.ciphers) or default_type(scene) != AES
+    if key_type == AES256K and not known:
+        return f"a key of the type {AES256K} needs Ceph {_SINCE}; upgrade the cluster, or use the type {AES}"
+    return ""
+
+
+def hindrance(scene: Scene, key_type: str) -> str:
+    ciphers = scene.cluster and scene.cluster.ciphers
+    return f"keys of the type {key_type} to be allowed" if ciphers and key_type not in ciphers.allowed else ""
+
+
+def _asked_types(scene: Scene) -> set[str]:
+    """Those that the site's clients have, or are about to."""
+    clients = scene.wanted.cluster.clients
+    pending = scene.cluster.pending_keys if scene.cluster else {}
+    keys = (scene.wanted.known(key_setting(name)) or "" for name in clients if f"client.{name}" not in pending)
+    return {*map(type_of_key, keys), *(client.key_type for client in clients.values())} - {""}
+
+
+def needed_aes(scene: Scene) -> bool:
+    """For the ledger."""
+    if not scene.cluster or not (ciphers := scene.cluster.ciphers):
+        return scene.record.needed_aes
+    return AES in ciphers.allowed and (scene.record.needed_aes or bool(scene.cluster.aes_entities))
+
+
+def daemons_know_aes256k(cluster: ClusterState) -> bool:
+    versions = [version for each in cluster.versions.values() for version in each]
+    return cluster.ciphers is not None and all(key_type_of(version) == AES256K for version in versions)
+
+
+def is_about_to_prefer(scene: Scene, cluster: ClusterState) -> bool:
+    """A rotation of daemons' keys is also their move to the newer type."""
+    return bool(scene.orders[Rotation]) and daemons_know_aes256k(cluster) and preferred(cluster) != AES256K
+
+
+def plan(scene: Scene) -> Iterator[Step]:
+    """One at a time, as each makes the monitors hold an election."""
+    if not (cluster := scene.cluster):
+        if default_type(scene) == AES256K and AES in _asked_types(scene):
+            yield cluster_step(scene, STEP, "allow", f"{AES} beside {AES256K}")
+        return
+    if not (ciphers := cluster.ciphers):
+        return
+    preferring, asked = is_about_to_prefer(scene, cluster), _asked_types(scene)
+    if lacking := sorted((asked | {AES256K} if preferring else asked).difference(ciphers.allowed)):
+        value = ",".join(sorted({*ciphers.allowed, *lacking}))
+        yield _set(scene, "allow", f"{lacking[0]} beside {listing(ciphers.allowed)}", "auth_allowed_ciphers", value)
+    elif preferring:
+        yield _set(scene, "prefer", f"{AES256K} for new keys", "auth_preferred_cipher", AES256K)
+    elif ciphers.preferred != AES256K or scene.orders[Rotation] or not daemons_know_aes256k(cluster):
+        return
+    elif ciphers.service != AES256K:
+        yield _set(scene, "use", f"{AES256K} for tickets", "auth_service_cipher", AES256K)
+    elif needed_aes(scene) and not cluster.aes_entities and AES not in asked:
+        disallow = scene.cluster_call("auth:disallow_aes")
+        yield cluster_step(scene, STEP, "disallow", f"{AES}, which no key has any more", disallow)
+
+
+def _set(scene: Scene, action: str, summary: str, name: str, value: str) -> Step:
+    command = {"prefix": "mon set", "name": name, "value": value}
+    return cluster_step(scene, STEP, action, summary, commands_call(scene, [command]))
+
+
+def stale_checks(scene: Scene, cluster: ClusterState) -> list[str]:
+    """The health checks about keys that no longer hold. The monitors take some seconds to see that."""
+    if not (ciphers := cluster.ciphers):
+        return []
+    over = {
+        "AUTH_INSECURE_SERVICE_TICKETS": ciphers.service == AES256K,
+        "AUTH_INSECURE_SERVICE_KEY_TYPE": all(entity.startswith("client.") for entity in cluster.aes_entities),
+        "AUTH_INSECURE_CLIENT_KEY_TYPE": not cluster.aes_entities,
+        "AUTH_INSECURE_KEYS_ALLOWED": AES not in ciphers.allowed,
+        "AUTH_INSECURE_KEYS_CREATABLE": AES not in ciphers.allowed
+        and not scene.wanted.sets("mon_auth_allow_insecure_key"),
+    }
+    return [code for code in cluster.checks if over.get(code)]
+
+
+def warnings(scene: Scene) -> Iterator[str]:
+    """What is left to do about keys of the older type."""
+    if not scene.cluster or scene.orders[Rotation] or scene.orders.upgrade:
+        return
+    clients = {f"client.{name}": client for name, client in scene.wanted.cluster.clients.items()}
+    old = [entity for entity in scene.cluster.aes_entities if entity not in scene.cluster.pending_keys]
+    own = {entity for entity in old if is_own(scene, entity)}
+    if own:
+        yield f"daemons have keys of the type {AES}, which Ceph calls insecure; run `moorage rotate ceph.daemon_keys`"
+    when = f"once all that use it run Ceph {_SINCE}, or Linux 7.0"
+    for entity in old:
+        if entity == ADMIN:
+            yield f"{entity} has a key of the type {AES}; run `moorage rotate ceph.admin_key` {when}"
+        elif entity in clients and not clients[entity].key_type and clients[entity].key is None:
+            key = f"ceph.clients.{entity.removeprefix('client.')}.key"
+            yield f"{entity} has a key of the type {AES}; run `moorage rotate {key}` {when}"
+    if others := [entity for entity in old if entity != ADMIN and entity not in clients and entity not in own]:
+        yield f"the site does not manage the {AES} key of {listing(others)}; renew it with `ceph auth rotate` {when}"

@@ -1,0 +1,116 @@
+"""Which version of Ceph each host gets, and why one cannot have it."""
+
+from collections.abc import Iterator
+
+from moorage.base.errors import listing
+from moorage.ceph.looking import repository_of
+from moorage.ceph.planning.steps import PREPARING, step
+from moorage.ceph.releases import RELEASES, SUPPORTED, key_type_of, release_of
+from moorage.ceph.remote.cephx import AES256K
+from moorage.ceph.scene import Scene, host_call
+from moorage.ceph.state import HostState
+from moorage.ceph.versions import commonest, fits, major, numbers, upstream
+from moorage.engine.protocol import Step
+
+
+def _serves(host: HostState) -> bool:
+    return bool(host.daemons or host.osds or host.services)
+
+
+def _within_reach(host: HostState) -> list[str] | None:
+    """The versions that a host has or could install, the newest first. None if that is not known."""
+    return [upstream(host.version)] if host.version else host.offered
+
+
+def _placed(scene: Scene) -> dict[str, HostState]:
+    """The hosts that are to run a daemon. Those that only get the admin keyring may have any release."""
+    wanted = scene.wanted
+    names = {*wanted.mons, *wanted.mgrs, *wanted.osds, *(daemon.host for daemon in wanted.daemons)}
+    return {name: host for name, host in scene.fit.items() if name in names}
+
+
+def running_version(scene: Scene) -> str:
+    return commonest(upstream(host.version) for host in scene.fit.values() if host.daemons or host.osds)
+
+
+def cluster_version(scene: Scene) -> str:
+    """The one that it runs. For a new cluster, the newest that fits the pin and that most hosts can have."""
+    if running := running_version(scene):
+        return running
+    pin = scene.wanted.cluster.release
+    offers = [_within_reach(host) or [] for host in _placed(scene).values()]
+    possible = {version for each in offers for version in each if release_of(version) and fits(version, pin)}
+
+    def merit(version: str) -> tuple[int, int, int, tuple[int, ...]]:
+        of_its_release = sum(any(major(it) == major(version) for it in each) for each in offers)
+        return of_its_release, major(version), sum(version in each for each in offers), numbers(version)
+
+    return max(possible, key=merit, default=pin)
+
+
+def objections(scene: Scene) -> dict[str, str]:
+    """By host, why it cannot get its first daemon."""
+    version = cluster_version(scene)
+    newcomers = ((name, host) for name, host in _placed(scene).items() if not _serves(host))
+    causes = {name: _objection(scene, host, version) for name, host in newcomers}
+    return {name: cause for name, cause in causes.items() if cause}
+
+
+def _objection(scene: Scene, host: HostState, version: str) -> str:
+    if (reach := _within_reach(host)) is None:
+        return ""
+    pin, running = scene.wanted.cluster.release, running_version(scene)
+    fitting = [it for it in reach if release_of(it) and major(it) == major(version) and (running or fits(it, pin))]
+    if key_type_of(version) == AES256K:
+        fitting = [it for it in fitting if key_type_of(it) == AES256K]
+    if fitting:
+        return ""
+    if running:
+        needed = f"the cluster runs {running}"
+    elif pin:
+        needed = f"ceph.release is {pin}"
+    else:
+        needed = f"the other hosts get {version}" if version else f"Moorage supports {SUPPORTED}"
+    if host.version:
+        return f"it has Ceph {upstream(host.version)}, and {needed}; install that there, or remove its Ceph packages"
+    offers = f"Ceph {listing(reach)}" if reach else "no Ceph"
+    trouble = f" ({host.offer_trouble})" if host.offer_trouble else ""
+    cure = "give it a source that has that, as with ceph.repository, or use a system that ships it"
+    return f"its sources offer {offers}{trouble}, and {needed}; {cure}"
+
+
+def steps(scene: Scene, name: str, host: HostState, version: str) -> Iterator[Step]:
+    if host.repository_stale:
+        repository = repository_of(scene.wanted)
+        change = host_call("versions:set_repository", 600, fsid=scene.fsid, repository=repository)
+        action, summary = ("set", repository["url"]) if repository else ("remove", "it is no longer declared")
+        yield step(name, "repository", action, summary, change, lane=PREPARING)
+    if host.missing:
+        own = upstream(host.version) or _chosen(scene, name, host, version)
+        install = host_call("versions:install", 3600, fsid=scene.fsid, packages=host.missing, version=own)
+        summary = listing(host.missing) + (f" of Ceph {own}" if own else "")
+        yield step(name, "packages", "install", summary, install, lane=PREPARING)
+
+
+def _chosen(scene: Scene, name: str, host: HostState, version: str) -> str:
+    """The cluster's version, or else the newest of its release. A host without daemons takes what it can get."""
+    offered = host.offered or []
+    alike = [it for it in offered if major(it) == major(version)]
+    if version in offered or not offered:
+        return version
+    return next(iter(alike or offered))
+
+
+def misfit(scene: Scene) -> str:
+    """Why the release that the cluster runs is not the one that it should."""
+    running, pin = running_version(scene), scene.wanted.cluster.release
+    if not running or scene.orders.upgrade:
+        return ""
+    if not release_of(running):
+        cure = f"upgrade it to {min(RELEASES)} by hand" if major(running) < min(RELEASES) else "use a newer Moorage"
+        return f"it runs Ceph {running}, and Moorage supports {SUPPORTED}; {cure}"
+    if fits(running, pin):
+        return ""
+    if numbers(pin) > numbers(running):
+        return f"it runs Ceph {running}, and ceph.release is {pin}; go there with `moorage orch upgrade start {pin}`"
+    return f"it runs Ceph {running}, and cannot go back to {pin}; correct ceph.release"

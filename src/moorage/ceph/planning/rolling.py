@@ -1,0 +1,62 @@
+"""The next batch of a rolling restart, whatever it is for."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from moorage.base.errors import listing
+from moorage.ceph.model import MGR, MON
+from moorage.ceph.orders import Maintenance, Stop
+from moorage.ceph.restarts import Placed, candidates
+from moorage.ceph.scene import Scene, stopping_question, type_of
+
+
+class Batch(NamedTuple):
+    """The daemons to restart now, or what they wait for."""
+
+    daemons: Sequence[Placed] = ()
+    waits: str = ""
+
+
+def next_batch(scene: Scene, queue: Sequence[Placed]) -> Batch:
+    """One that is down already is no loss."""
+    first = queue[0]
+    if not scene.at_work(*first):
+        return Batch([first])
+    cause = ""
+    for batch in candidates(scene, queue):
+        if not (cause := objection(scene, [each.daemon for each in batch], briefly=True)):
+            return Batch(batch)
+    return Batch(waits=f"a safe moment to restart {first.daemon} ({cause})")
+
+
+def unsettled(scene: Scene) -> str:
+    """What must be right before a further batch is restarted unasked."""
+    if down := [name for host in scene.fit for name in scene.lagging(host) if name not in scene.orders[Stop]]:
+        return f"{listing(down)} to come up"
+    young = [name for host, state in scene.fit.items() for name, unit in state.units(host).items() if unit.young]
+    return f"{listing(young)} to settle" if young else ""
+
+
+def objection(scene: Scene, daemons: Collection[str], *, briefly: bool = False) -> str:
+    """Why these daemons cannot all be down at once."""
+    if not (cluster := scene.cluster):
+        return "the monitors do not answer"
+    going = set(map(type_of, daemons))
+    left = [type_of(name) for name in cluster.up.difference(daemons, _stopped(scene))]
+    # Fewer than three monitors have no other way to be restarted.
+    if MON in going and 2 * left.count(MON) <= len(cluster.mons) and not (briefly and len(cluster.mons) < 3):
+        return "the monitors would lose their quorum"
+    if MGR in going and MGR not in left and not briefly:
+        return "no manager would be left"
+    if question := stopping_question(daemons):
+        return cluster.answers.get(question, "Ceph has not said that its OSDs can be stopped")
+    return ""
+
+
+def _stopped(scene: Scene) -> Iterator[str]:
+    """The cluster goes on counting a monitor or a manager for some seconds after it has stopped."""
+    for name, host in scene.hosts.items():
+        yield from (daemon for daemon, unit in host.units(name).items() if not unit.running)
+    for name in scene.orders[Maintenance].keys() - scene.hosts.keys():
+        yield from (f"{MON}.{name}", f"{MGR}.{name}")
+    yield from (daemon for daemon, order in scene.orders[Stop].items() if order.host not in scene.hosts)

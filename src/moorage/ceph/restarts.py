@@ -1,0 +1,58 @@
+"""Which daemons are waiting to be restarted, and which of them may go together."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from moorage.ceph.model import BUCKET_TYPES, OSD
+from moorage.ceph.orders import Restart
+from moorage.ceph.scene import Scene, type_of
+from moorage.ceph.state import ClusterState
+
+
+class Placed(NamedTuple):
+    host: str
+    daemon: str
+
+
+def requested(scene: Scene) -> list[Placed]:
+    """The restarts that were asked for, of daemons that can be seen."""
+    orders = scene.orders[Restart].values()
+    return [Placed(order.host, order.subject) for order in orders if scene.host_of(order.subject) == order.host]
+
+
+def candidates(scene: Scene, queue: Sequence[Placed]) -> Iterator[list[Placed]]:
+    """The batches that the first daemon could go in, the largest first. Only OSDs go together.
+
+    The largest is what waits in its failure domain. Then come the buckets below that, and then halves of its host.
+    """
+    first = queue[0]
+    if type_of(first.daemon) != OSD or not scene.cluster or not scene.at_work(*first):
+        yield [first]
+        return
+    osds = [each for each in queue if type_of(each.daemon) == OSD]
+    for bucket in _domains(scene.cluster, first.host):
+        hosts = {host for host in {each.host for each in osds} if bucket in _ancestors(scene.cluster, host)}
+        yield [each for each in osds if each.host in hosts]
+    batch = [each for each in osds if each.host == first.host]
+    while batch:
+        yield batch
+        batch = batch[: len(batch) // 2]
+
+
+def _ancestors(cluster: ClusterState, host: str) -> list[str]:
+    found = []
+    while host in cluster.nodes and (host := cluster.nodes[host].parent):
+        found.append(host)
+    return found
+
+
+def _domains(cluster: ClusterState, host: str) -> list[str]:
+    """The buckets above a host, the widest first, that hold no more than one copy of any pool's data."""
+    rules = (cluster.rules.get(pool.rule) for pool in cluster.pools.values())
+    narrowest = min((_height(rule.level) if rule else 0 for rule in rules), default=0)
+    above = reversed(_ancestors(cluster, host))
+    return [bucket for bucket in above if 0 < _height(cluster.nodes[bucket].type) <= narrowest]
+
+
+def _height(level: str) -> int:
+    return BUCKET_TYPES.index(level) if level in BUCKET_TYPES else 0

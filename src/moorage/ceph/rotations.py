@@ -1,0 +1,70 @@
+"""How far the rotation of each daemon's key has come. The old key's digest in its order is all that is remembered."""
+
+from collections.abc import Iterator
+
+from moorage.ceph.model import DAEMON_TYPES, MGR, MON, OSD
+from moorage.ceph.orders import WHOLE, Rotation
+from moorage.ceph.releases import has_pending_keys
+from moorage.ceph.remote.auth import ADMIN, MONITORS
+from moorage.ceph.remote.cephx import digest
+from moorage.ceph.restarts import Placed
+from moorage.ceph.scene import Scene, type_of
+from moorage.ceph.state import ClusterState
+
+_BOOTSTRAP = "client.bootstrap-"
+
+
+def can_overlap(cluster: ClusterState) -> bool:
+    """Whether the monitors keep an old key valid beside its successor."""
+    versions = cluster.versions.get(MON, ())
+    return bool(versions) and all(map(has_pending_keys, versions))
+
+
+def is_own(scene: Scene, entity: str) -> bool:
+    """Whether only the daemons that Moorage runs, or the making of them, use an entity's key."""
+    return entity != ADMIN and (entity in scene.entities or entity.startswith(_BOOTSTRAP))
+
+
+def own_entities(scene: Scene, cluster: ClusterState) -> list[str]:
+    """The monitors' is among them only where Ceph can change its key."""
+    return sorted(entity for entity in cluster.keys if is_own(scene, entity))
+
+
+def entity_of(scene: Scene, daemon: str) -> str:
+    if type_of(daemon) == MON:
+        return MONITORS
+    service = scene.hosts[scene.host_of(daemon)].services.get(daemon)
+    return service.entity if service else daemon
+
+
+def begun(scene: Scene) -> dict[str, Rotation]:
+    """By entity, those whose old key has been noted."""
+    return {entity: order for entity, order in scene.orders[Rotation].items() if order.old and entity != WHOLE}
+
+
+def successor(cluster: ClusterState, order: Rotation) -> str:
+    """The new key, once there is one."""
+    key = cluster.keys.get(order.subject, "")
+    return cluster.pending_keys.get(order.subject) or (key if digest(key) != order.old else "")
+
+
+def lacking(scene: Scene, cluster: ClusterState) -> Iterator[tuple[str, Rotation]]:
+    """Each host whose keyring has yet to get an entity's new key. Stateless services follow their keys themselves."""
+    orders = begun(scene)
+    for name, host in scene.fit.items() if orders else ():
+        for entity in host.keys.keys() & orders.keys() & cluster.keys.keys():
+            if host.keys[entity] != digest(successor(cluster, orders[entity])):
+                yield name, orders[entity]
+
+
+def awaiting_restart(scene: Scene) -> list[Placed]:
+    """In the order of an upgrade, with the active manager after the others."""
+    if not (cluster := scene.cluster):
+        return []
+    queue = [
+        Placed(host, f"{MON}.{host}" if order.subject == MONITORS else order.subject)
+        for host, order in lacking(scene, cluster)
+        if type_of(order.subject) in (MON, MGR, OSD)
+    ]
+    active = f"{MGR}.{cluster.active_mgr}"
+    return sorted(queue, key=lambda it: (DAEMON_TYPES.index(type_of(it.daemon)), it.daemon == active, it))
