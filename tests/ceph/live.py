@@ -38,7 +38,7 @@ class LiveSite:
     """A site with a key of its own. `transcript` is all that its commands have printed."""
 
     def __init__(self, lab, folder, timeout=600):
-        self.lab, self.transcript, self.monitor, self.epoch = lab, "", "h1", 0
+        self.lab, self.transcript, self.epoch = lab, "", 0
         self._timeout = timeout
         self.move_to(folder)
         self.path.mkdir()
@@ -47,15 +47,11 @@ class LiveSite:
         self.path = folder / "site"
         self.environment = dict(os.environ, MOORAGE_KEY_FILE=str(folder / "key"))
 
+    def note_the_moment(self):
+        self.epoch = self.ceph("osd dump")["epoch"]
+
     def wait_until_back(self):
-        """After a power cut of every host. The maps say for a while what was so before."""
-
-        def is_back():
-            ran = self.lab.ssh(self.monitor, "ceph --connect-timeout 20 --format json osd dump", check=False)
-            osds = decoded(ran.stdout)["osds"] if ran.returncode == 0 else None
-            return osds is not None and all(osd["up"] and osd["up_from"] > self.epoch for osd in osds if osd["in"])
-
-        eventually(is_back, 180)
+        wait_for_osds(self.lab, "h1", self.epoch)
         assert self.apply()["changed"] == 0
 
     def copy_example(self):
@@ -118,8 +114,20 @@ def eventually(condition, timeout):
         time.sleep(1)
 
 
+def wait_for_osds(lab, host, epoch):
+    """Until each has come up since that epoch. After a power cut, the maps say for a while what was so before."""
+
+    def are_back():
+        ran = lab.ssh(host, "ceph --connect-timeout 20 --format json osd dump", check=False)
+        osds = decoded(ran.stdout)["osds"] if ran.returncode == 0 else None
+        return osds is not None and all(osd["up"] and osd["up_from"] > epoch for osd in osds if osd["in"])
+
+    eventually(are_back, 180)
+
+
 def renew(lab):
-    lab.fresh(system="bookworm", ceph=False)
+    lab.control("down")
+    lab.control("up")
 
 
 class Snapshots:
@@ -149,9 +157,9 @@ class Snapshots:
 
     def _build(self, build):
         folder, before = self._folders.mktemp(build.__name__), getattr(build, "after", None)
-        site = self.site(before, folder) if before else LiveSite(self._lab, folder)
+        site = self.site(before, folder) if before else getattr(build, "kind", LiveSite)(self._lab, folder)
         build(site)
-        site.epoch = site.ceph("osd dump", site.monitor)["epoch"]
+        site.note_the_moment()
         self._lab.control("save", self._name(build))
         self._built[build] = site
 

@@ -1,4 +1,4 @@
-"""One cluster's life, driven only through the interface of 2019. Each test starts from what the last one left."""
+"""Real clusters, driven only through the interface of 2019."""
 
 import json
 import re
@@ -20,10 +20,9 @@ from moorage.orchestrator import (
     raise_if_exception,
 )
 from moorage.site import Site
-from tests.ceph.clients import Writer, install
-from tests.ceph.live import SMALL, LiveSite, renew
-
-pytestmark = pytest.mark.slow
+from tests.ceph.clients import Writer
+from tests.ceph.live import SMALL, LiveSite, three_osds
+from tests.lab.conftest import RELEASE
 
 SITE = """
 host_defaults: {{sudo: true, labels: [lab], ssh: {{user: ops, config: {ssh_config}}}}}
@@ -58,22 +57,15 @@ class Operator(orchestrator.OrchestratorClientMixin):
         return writes[-1].result
 
 
-@pytest.fixture(scope="module")
-def site(lab, tmp_path_factory):
-    renew(lab)
-    site = LiveSite(lab, tmp_path_factory.mktemp("orchestrator"))
-    site.write("site.yaml", SITE.format(ssh_config=lab.ssh_config, small=SMALL))
-    site.apply()
-    orchestrator.set_backend(site.path)
-    yield site
-    orchestrator.set_backend(None)
-    renew(lab)
-
-
 @pytest.fixture
-def operator(site, monkeypatch):
-    monkeypatch.setenv("MOORAGE_KEY_FILE", str(site.path.with_name("key")))
-    return Operator()
+def operate(monkeypatch):
+    def operate(site):
+        monkeypatch.setenv("MOORAGE_KEY_FILE", str(site.path.with_name("key")))
+        orchestrator.set_backend(site.path)
+        return Operator()
+
+    yield operate
+    orchestrator.set_backend(None)
 
 
 def service(name, count=1, **extended):
@@ -110,12 +102,45 @@ def idle_plan(site, monkeypatch):
     return dict(trips), sum(began[:26] <= line[:26] <= ended[:26] for line in lines)
 
 
-def test_an_idle_plan_of_two_daemons(site, operator, monkeypatch):
-    trips, site.queries = idle_plan(site, monkeypatch)
-    assert (trips, site.queries > 0) == ({"h1": 1}, True)
+def test_a_cluster_grows_from_one_host(lab, tmp_path, operate, monkeypatch):
+    lab.fresh()
+    site = LiveSite(lab, tmp_path)
+    site.write("site.yaml", SITE.format(ssh_config=lab.ssh_config, small=SMALL))
+    site.apply()
+    operator = operate(site)
+    trips, queries = idle_plan(site, monkeypatch)
+    assert (trips, queries > 0) == ({"h1": 1}, True)
+    check_hosts_and_osds_are_added_in_one_commit(site, operator, lab)
+    check_the_inventory_says_why_a_disk_is_not_available(operator)
+    check_what_cannot_be_met_is_refused_before_anything_changes(site, operator)
+    check_one_monitor_becomes_three(site, operator, lab)
+    site.apply()
+    assert idle_plan(site, monkeypatch) == ({"h1": 1, "h2": 1, "h3": 1}, queries)
 
 
-def test_hosts_and_osds_are_added_in_one_commit(site, operator, lab):
+def test_stateless_services_serve_real_clients(lab, snapshots, tmp_path, operate):
+    site = snapshots.site(three_osds, tmp_path)
+    operator = operate(site)
+    check_the_stateless_services_are_added(operator)
+    check_a_file_written_through_cephfs_is_read_through_nfs(operator, lab)
+    check_an_object_is_stored_through_s3(operator, lab)
+    check_a_block_written_through_iscsi_lands_in_the_image(operator, lab)
+    check_a_service_grows_stays_stopped_and_goes(site, operator)
+
+
+def test_disks_come_and_go_under_a_writing_client(lab, snapshots, tmp_path, operate):
+    site = snapshots.site(three_osds, tmp_path)
+    operator, writer = operate(site), Writer(lab)
+    operator.finish(operator.remove_stateful_service_rule("osd", "all"))
+    check_a_rule_takes_in_a_disk_that_is_added_later(site, operator, lab)
+    check_a_replacement_keeps_the_id(site, operator, lab)
+    check_a_removal_waits_for_the_data_to_move(site, operator, lab)
+    assert site.apply()["changed"] == 0
+    site.assert_healthy(4)
+    assert writer.finish()["objects"] > 20
+
+
+def check_hosts_and_osds_are_added_in_one_commit(site, operator, lab):
     before = site.run("history")[0]["revision"]
     group = DriveGroupSpec("h*", DeviceSelection(size="10G", count=1))
     made = operator.finish(operator.add_host("h2"), operator.add_host("h3"), operator.create_osds(group))
@@ -127,10 +152,9 @@ def test_hosts_and_osds_are_added_in_one_commit(site, operator, lab):
     )
     assert operator.finish(operator.create_osds(group)) == []
     lab.ssh("h1", "ceph osd pool create data 8 && ceph osd pool application enable data test")
-    site.writer = Writer(lab)
 
 
-def test_the_inventory_says_why_a_disk_is_not_available(operator):
+def check_the_inventory_says_why_a_disk_is_not_available(operator):
     (node,) = operator.read(operator.get_inventory(InventoryFilter(nodes=["h2"])))
     used, blank = node.devices
     assert (blank.id, blank.available, blank.type, blank.size, node.age) == ("/dev/loop121", True, "ssd", 10 << 30, 0)
@@ -141,7 +165,7 @@ def test_the_inventory_says_why_a_disk_is_not_available(operator):
     assert operator.read(operator.get_inventory(InventoryFilter(nodes=["h2"])))[0].age > 0
 
 
-def test_what_cannot_be_met_is_refused_before_anything_changes(site, operator):
+def check_what_cannot_be_met_is_refused_before_anything_changes(site, operator):
     history = site.run("history")
     refused = {
         "need as many hosts": operator.update_mons(5, []),
@@ -159,13 +183,13 @@ def test_what_cannot_be_met_is_refused_before_anything_changes(site, operator):
     assert site.run("history") == history
 
 
-def test_one_monitor_becomes_three(site, operator, lab):
+def check_one_monitor_becomes_three(site, operator, lab):
     operator.finish(operator.update_mons(3, [("h2", NETWORK), ("h3", "10.213.0.13")]), operator.update_mgrs(2, ["h2"]))
     assert site.ceph("quorum_status")["quorum_names"] == ["h1", "h2", "h3"]
     assert "mon_host = 10.213.0.11,10.213.0.12,10.213.0.13\n" in lab.ssh("h3", "cat /etc/ceph/ceph.conf").stdout
 
 
-def test_the_stateless_services_are_added(operator, lab):
+def check_the_stateless_services_are_added(operator):
     exports = [{"filesystem": "home", "clients": [NETWORK], "root_squash": False}]
     operator.finish(
         operator.add_stateless_service("mds", service("home")),
@@ -174,22 +198,21 @@ def test_the_stateless_services_are_added(operator, lab):
         operator.add_stateless_service("iscsi", service("disks", images={"one": "64M"}, initiators=[NETWORK])),
     )
     (nfs,) = operator.read(operator.describe_service("nfs"))
-    assert (nfs.service, nfs.status, nfs.version) == ("files", 1, "16.2.15")
+    assert (nfs.service, nfs.status, nfs.version.split(".")[0]) == ("files", 1, str(RELEASE))
     assert nfs.rados_config_location == "rados://.nfs/files/conf-nfs.files"
-    install(lab, "h3", "ceph-fuse", "s3cmd", "libnfs-utils", "libiscsi-bin")
 
 
 def url(operator, kind):
     return operator.read(operator.describe_service(kind))[0].service_url
 
 
-def test_a_file_written_through_cephfs_is_read_through_nfs(operator, lab):
+def check_a_file_written_through_cephfs_is_read_through_nfs(operator, lab):
     lab.ssh("h3", "ceph-fuse --client_fs home /mnt && echo harbour > /mnt/word && umount /mnt")
     host = url(operator, "nfs").split("/")[2].partition(":")[0]
     assert lab.ssh("h3", f"nfs-cat 'nfs://{host}/home/word?version=4'", timeout=150).stdout == "harbour\n"
 
 
-def test_an_object_is_stored_through_s3(operator, lab):
+def check_an_object_is_stored_through_s3(operator, lab):
     (keys,) = json.loads(lab.ssh("h1", "radosgw-admin user create --uid test --display-name test").stdout)["keys"]
     host = url(operator, "rgw").split("/")[2]
     s3 = f"s3cmd --no-ssl --host {host} --host-bucket {host} --region west"
@@ -198,13 +221,13 @@ def test_an_object_is_stored_through_s3(operator, lab):
     assert lab.ssh("h3", f"{s3} get --no-progress s3://box/name -").stdout == "h3\n"
 
 
-def test_a_block_written_through_iscsi_lands_in_the_image(operator, lab):
+def check_a_block_written_through_iscsi_lands_in_the_image(operator, lab):
     lab.ssh("h3", f"iscsi-test-cu --dataloss --fail --test SCSI.Write10.Simple {url(operator, 'iscsi')}/1", timeout=200)
     assert lab.ssh("h3", "rbd export --no-progress one - | head -c 2 | od -An -tx1").stdout == " a6 a6\n"
     assert re.search(r"\b[0-9a-f]{24}\]", lab.ssh("h3", f"iscsi-inq -e 1 -c 128 {url(operator, 'iscsi')}/1").stdout)
 
 
-def test_a_service_grows_stays_stopped_and_goes(site, operator):
+def check_a_service_grows_stays_stopped_and_goes(site, operator):
     operator.finish(operator.update_stateless_service("mds", service("home", 2)))
     standby = site.ceph("fs dump")["standbys"][0]["name"]
     operator.finish(operator.service_action("stop", "mds", service_id=standby))
@@ -224,7 +247,7 @@ def test_a_service_grows_stays_stopped_and_goes(site, operator):
     assert "client.iscsi.disks" not in json.dumps(site.ceph("auth ls"))
 
 
-def test_a_rule_takes_in_a_disk_that_is_added_later(site, operator, lab):
+def check_a_rule_takes_in_a_disk_that_is_added_later(site, operator, lab):
     rule = ("osd", DriveGroupSpec("h1", DeviceSelection(rotates=False)), PlacementSpec("lab"))
     assert [it["data"] for it in operator.read(operator.test_stateful_service_rule(*rule))["osds"]] == ["/dev/loop111"]
     assert len(osds(site)) == 3
@@ -236,13 +259,13 @@ def test_a_rule_takes_in_a_disk_that_is_added_later(site, operator, lab):
     assert [it.status for it in operator.read(operator.describe_service("osd"))] == [1] * 5
 
 
-def test_a_replacement_keeps_the_id(site, operator, lab):
+def check_a_replacement_keeps_the_id(site, operator, lab):
     old, new = osd_on(site, "/dev/loop111"), lab.control("plug", "h1").stdout.strip()
     operator.finish(operator.replace_osds(DriveGroupSpec("h1", DeviceSelection([new]), osd_id_claims={new: old})))
     assert (osds(site)[old], len(osds(site))) == (("h1", new), 5)
 
 
-def test_a_removal_waits_for_the_data_to_move(site, operator, lab):
+def check_a_removal_waits_for_the_data_to_move(site, operator, lab):
     number = osd_on(site, "/dev/loop110")
     lab.ssh("h1", "ceph osd set norecover && ceph osd set nobackfill")
     removal = operator.remove_osds([str(number)])
@@ -253,13 +276,3 @@ def test_a_removal_waits_for_the_data_to_move(site, operator, lab):
     operator.finish(operator.remove_osds([number]))
     assert operator.wait([removal])
     assert (removal.is_effective, number in osds(site)) == (True, False)
-
-
-def test_it_ends_healthy_with_every_object_intact(site):
-    assert site.apply()["changed"] == 0
-    site.assert_healthy(4)
-    assert site.writer.finish()["objects"] > 100
-
-
-def test_an_idle_plan_of_thirteen_daemons_asks_no_more(site, operator, monkeypatch):
-    assert idle_plan(site, monkeypatch) == ({"h1": 1, "h2": 1, "h3": 1}, site.queries)

@@ -1,10 +1,12 @@
 """A cluster that was built by hand, as Ceph's manual deployment does it, is adopted, grown and operated."""
 
+import json
+
 import pytest
 
 from tests.ceph.by_hand import PROCESSES, script
-from tests.ceph.clients import Writer, install
-from tests.ceph.live import LiveSite, eventually, outcomes, renew
+from tests.ceph.clients import Writer
+from tests.ceph.live import LiveSite, eventually, outcomes
 
 RAW = """
 for disk in /dev/loop110 /dev/loop111; do
@@ -14,18 +16,35 @@ systemctl enable --now ceph-osd@0 ceph-osd@1
 """
 
 
-@pytest.fixture(scope="module")
-def site(lab, tmp_path_factory):
-    renew(lab)
-    lab.ssh("h1", "apt-get update")
-    install(lab, "h1", "ceph-mon", "ceph-mgr", "ceph-osd")
-    lab.ssh("h1", script("h1", "10.213.0.11", RAW), timeout=300)
-    site = LiveSite(lab, tmp_path_factory.mktemp("adoption"))
+@pytest.fixture
+def by_hand(lab, tmp_path):
+    return build_by_hand(LiveSite(lab, tmp_path))
+
+
+def build_by_hand(site):
+    site.lab.fresh()
+    site.lab.ssh("h1", script("h1", "10.213.0.11", RAW), timeout=300)
     eventually(lambda: site.ceph("osd stat")["num_up_osds"] == 2, 120)
-    site.write("site.yaml", f"host_defaults: {{sudo: true, ssh: {{user: ops, config: {lab.ssh_config}}}}}")
-    site.writer = Writer(lab)
-    yield site
-    renew(lab)
+    site.write("site.yaml", f"host_defaults: {{sudo: true, ssh: {{user: ops, config: {site.lab.ssh_config}}}}}")
+    return site
+
+
+def grown(site):
+    build_by_hand(site)
+    site.run("orch", "adopt", "h1")
+    site.apply()
+    for host in ("h2", "h3"):
+        done(site, "host", "add", host)
+    site.preview = site.run("orch", "apply", "osd", "--all-available-devices", "--placement", "h2", "--dry-run")
+    done(site, "apply", "osd", "--all-available-devices", "--placement", "h2")
+    done(site, "apply", "mon", "3")
+    done(site, "apply", "mgr", "h1 h2")
+    site.apply()
+
+
+@pytest.fixture
+def site(snapshots, tmp_path):
+    return snapshots.site(grown, tmp_path)
 
 
 def done(site, *words):
@@ -38,12 +57,10 @@ def daemons(site):
     return {row["name"]: row["status_desc"] for row in site.run("orch", "ps")}
 
 
-def test_c18_a_host_that_ceph_knows_by_another_name_is_refused(site):
+def test_adoption_restarts_nothing_and_keys_then_rotate(by_hand, lab):
+    site = by_hand
     assert "the site calls a host 'one', and Ceph calls it 'h1'" in site.refusal("orch", "adopt", "one=10.213.0.11")
     assert not (site.path / "ceph.yaml").exists()
-
-
-def test_adoption_restarts_nothing(site, lab):
     before = [lab.ssh("h1", command).stdout for command in (PROCESSES, "cat /etc/ceph/*")]
     assert site.run("orch", "adopt", "h1")["osds"] == 2
     assert {step["action"] for step in site.run("plan")["steps"]} <= {"set", "update"}
@@ -54,22 +71,40 @@ def test_adoption_restarts_nothing(site, lab):
     assert key not in site.transcript + (site.path / "ceph.yaml").read_text()
     assert key.encode() not in b"".join(file.read_bytes() for file in (site.path / ".moorage").iterdir())
 
-
-def test_it_grows(site, lab):
-    for host in ("h2", "h3"):
-        done(site, "host", "add", host)
-    preview = site.run("orch", "apply", "osd", "--all-available-devices", "--placement", "h2", "--dry-run")
-    assert sorted(name for _, name in outcomes(preview, "deferred")) == ["osd on /dev/loop120", "osd on /dev/loop121"]
-    done(site, "apply", "osd", "--all-available-devices", "--placement", "h2")
-    done(site, "apply", "mon", "3")
-    done(site, "apply", "mgr", "h1 h2")
+    site.run("rotate", "ceph.admin_key")
     site.apply()
+    done(site, "daemon", "rotate-key", "osd.0")
+    assert lab.ssh("h1", "ceph auth get-key client.admin").stdout != key
+    # This is what ceph-volume makes the keyring from.
+    lab.ssh("h1", "systemctl stop ceph-osd@0")
+    label = json.loads(lab.ssh("h1", "ceph-bluestore-tool show-label --dev /dev/loop110").stdout)
+    assert label["/dev/loop110"]["osd_key"] == site.ceph("auth get-key osd.0")["key"]
+
+
+def test_it_has_grown(snapshots, lab):
+    site = snapshots.shared(grown)
+    deferred = sorted(name for _, name in outcomes(site.preview, "deferred"))
+    assert deferred == ["osd on /dev/loop120", "osd on /dev/loop121"]
     site.assert_healthy(4)
     conf = lab.ssh("h1", "cat /etc/ceph/ceph.conf").stdout
     assert ("# Written by hand." in conf, "mon host = 10.213.0.11,10.213.0.12,10.213.0.13\n" in conf) == (True, True)
 
 
-def test_a_directory_becomes_an_osd_and_is_emptied_again(site, lab):
+def test_disks_are_operated(site, lab):
+    check_a_directory_becomes_an_osd_and_is_emptied_again(site, lab)
+    check_only_a_disk_that_nothing_uses_is_erased(site, lab)
+    check_a_removal_is_stopped(site, lab)
+
+
+def test_hosts_are_operated_under_a_writing_client(site, lab):
+    writer = Writer(lab)
+    done(site, "daemon", "add", "osd", "h3:/dev/loop131")
+    check_a_host_rests_through_a_power_cut(site, lab)
+    check_the_first_host_is_drained_and_removed(site, lab, writer)
+    check_a_dead_host_is_removed(site, lab)
+
+
+def check_a_directory_becomes_an_osd_and_is_emptied_again(site, lab):
     lab.ssh("h3", "mkdir /srv/osd")
     site.write(
         "directory.txt", "{service_type: osd, service_id: dir, placement: {hosts: [h3]}, data_directories: [/srv/osd]}"
@@ -81,8 +116,8 @@ def test_a_directory_becomes_an_osd_and_is_emptied_again(site, lab):
     done(site, "rm", "osd.dir")
 
 
-def test_c1_only_a_disk_that_nothing_uses_is_erased(site, lab):
-    lab.ssh("h3", "mkfs.xfs -q /dev/loop130 && printf 'data' > /dev/loop131")
+def check_only_a_disk_that_nothing_uses_is_erased(site, lab):
+    lab.ssh("h3", "mkswap /dev/loop130 && printf 'data' > /dev/loop131")
     holding = "python3 -c \"import os, time; os.open('/dev/loop130', os.O_RDWR | os.O_EXCL); time.sleep(600)\""
     lab.ssh("h3", f"systemd-run --unit holder {holding}; sleep 1")
     assert "in use" in site.refusal("orch", "device", "zap", "h3", "/dev/loop130", "--force")
@@ -90,11 +125,11 @@ def test_c1_only_a_disk_that_nothing_uses_is_erased(site, lab):
     done(site, "device", "zap", "h3", "/dev/loop131", "--force")
     (node,) = site.run("orch", "device", "ls", "h3")
     reasons = [it["extended"]["rejected_reasons"] for it in node["devices"]]
-    assert reasons == [["it holds xfs"], ["it is held until `moorage orch device release`"]]
+    assert reasons == [["it holds swap"], ["it is held until `moorage orch device release`"]]
     assert done(site, "daemon", "add", "osd", "h3:/dev/loop131") == ["h3:/dev/loop131"]
 
 
-def test_a_removal_is_stopped(site, lab):
+def check_a_removal_is_stopped(site, lab):
     lab.ssh("h1", "ceph osd set norecover && ceph osd set nobackfill")
     site.run("orch", "osd", "rm", "2", "3", "--timeout", "8", status=3)
     assert "draining" in [row["state"] for row in site.run("orch", "osd", "rm", "status")]
@@ -104,7 +139,7 @@ def test_a_removal_is_stopped(site, lab):
     assert all(node["crush_weight"] > 0 for node in site.ceph("osd df")["nodes"])
 
 
-def test_a_host_rests_through_a_power_cut(site, lab):
+def check_a_host_rests_through_a_power_cut(site, lab):
     done(site, "host", "maintenance", "enter", "h3")
     assert site.ceph("osd dump")["crush_node_flags"] == {"h3": ["noout"]}
     lab.control("cut", "h3")
@@ -116,18 +151,18 @@ def test_a_host_rests_through_a_power_cut(site, lab):
     assert set(daemons(site).values()) == {"running"}
 
 
-def test_the_first_host_is_drained_and_removed(site, lab):
+def check_the_first_host_is_drained_and_removed(site, lab, writer):
     lab.control("plug", "h2")
     done(site, "apply", "mgr", "h2 h3")
     done(site, "apply", "mon", "h2 h3")
-    assert site.writer.finish()["objects"] > 100
+    assert writer.finish()["objects"] > 20
     done(site, "host", "drain", "h1", "--zap-osd-devices")
     done(site, "host", "rm", "h1")
     assert lab.ssh("h1", f"{PROCESSES}; blkid -p /dev/loop110 /dev/loop111", check=False).stdout == ""
     assert "h1" not in [node["name"] for node in site.ceph("osd tree", "h2")["nodes"]]
 
 
-def test_a_dead_host_is_removed(site, lab):
+def check_a_dead_host_is_removed(site, lab):
     done(site, "apply", "mon", "h2")
     lab.control("cut", "h3")
     # One host's reports are too few for Ceph to believe that another is down.
@@ -136,4 +171,4 @@ def test_a_dead_host_is_removed(site, lab):
     site.apply()
     assert [node["name"] for node in site.ceph("osd tree", "h2")["nodes"] if node["type"] == "host"] == ["h2"]
     site.assert_healthy(3, "h2")
-    assert lab.ssh("h2", "rados --pool data get object-50 - | wc -c").stdout == "16384\n"
+    assert lab.ssh("h2", "rados --pool data get object-20 - | wc -c").stdout == "16384\n"

@@ -4,18 +4,21 @@ It dies after the first side effect that it has not died after yet, is run again
 After each act, the two must be alike.
 """
 
+import copy
 import hashlib
 import json
 import multiprocessing
+import os
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from moorage.ceph.remote.session import decoded
 from moorage.orchestrator import DeviceSelection, DriveGroupSpec, raise_if_exception
 from moorage.orchestrator.local import SiteOrchestrator
-from tests.ceph.live import SMALL, renew
+from tests.ceph.live import SMALL, after, wait_for_osds
 from tests.crashes.harness import HELPER, in_a_chain, plant
 from tests.support import Sandbox
 
@@ -24,6 +27,7 @@ PASSED = re.compile(
     r"put_blobs|lease-apply|_check_claim|sync_folder|replace_file (f|create)|__exit__|reset-failed| (chown|mkdir)"
     r"|start (systemctl|monmaptool|chown)|(start|end) sync|_write_zeros fsync"
 )
+MANAGERS_POOLS = ("device_health_metrics", ".mgr")
 OSDS = {"service_type": "osd", "service_id": "all", "placement": {"hosts": ["a"]}, "data_devices": {"all": True}}
 WRITTEN = hashlib.sha256("".join(f"{n}\n" for n in range(1, 20001)).encode() * 4).hexdigest()
 ON_A_HOST = r"""
@@ -52,7 +56,7 @@ class Twin:
 
     def __init__(self, lab, folder, a, b):
         self.lab, self.hosts, self.box = lab, [a, b], Sandbox(folder / a)
-        self.uuids = self.before = set()
+        self.uuids, self.epoch = set(), None
         self.disks, self.monitor = [f"/dev/loop1{a[1]}{n}" for n in range(4)], a
         lab.ssh(a, f"mkswap {self.disks[3]}")
         hosts = {name: {"address": f"10.213.0.1{at[1]}"} for name, at in zip("ab", self.hosts, strict=True)}
@@ -81,15 +85,14 @@ class Twin:
         queries = ("mon dump", "mgr dump", "osd dump", "osd tree", "auth ls", "config dump", "config-key ls", "health")
         script = "; ".join(f"ceph --connect-timeout 60 --format json {query} | tr -d '\\n'; echo" for query in queries)
         lines = self.lab.ssh(self.monitor, script, timeout=300).stdout.splitlines()
-        mons, mgrs, osds, tree, auth, config, keys, health = map(json.loads, lines)
-        pools = sorted(it["pool_name"] for it in osds["pools"] if it["pool_name"] != "device_health_metrics")
+        mons, mgrs, osds, tree, auth, config, keys, health = map(decoded, lines)
+        pools = sorted(it["pool_name"] for it in osds["pools"] if it["pool_name"] not in MANAGERS_POOLS)
         reading = "for name in $(rados -p data ls | sort); do rados -p data get $name -; done | sha256sum"
-        self.uuids = {it["uuid"] for it in osds["osds"]}
         return {
             "monitors": [it["name"] for it in mons["mons"]],
             "managers": [mgrs["active_name"], *(it["name"] for it in mgrs["standbys"])],
             "OSDs": [(it["osd"], it["state"], it["in"]) for it in osds["osds"]],
-            "OSDs that are the same as before": [it["osd"] for it in osds["osds"] if it["uuid"] in self.before],
+            "OSDs that are the same as before": [it["osd"] for it in osds["osds"] if it["uuid"] in self.uuids],
             "CRUSH": sorted((it["name"], it.get("crush_weight")) for it in tree["nodes"] + tree["stray"]),
             "keys": sorted(it["entity"] for it in auth["auth_dump"]),
             "options": sorted((it["section"], it["name"], it["value"]) for it in config),
@@ -99,6 +102,30 @@ class Twin:
             "data": "data" in pools and self.lab.ssh(self.monitor, reading, timeout=300).stdout[:64],
             "hosts": [sorted(self.lab.ssh(host, ON_A_HOST).stdout.splitlines()) for host in self.hosts],
         }
+
+
+class Twins:
+    """Both, as a state that a snapshot holds."""
+
+    def __init__(self, lab, folder):
+        lab.fresh("--count", "4", "--disks", "4")
+        self.lab, self.each = lab, [Twin(lab, folder, "h1", "h2"), Twin(lab, folder, "h3", "h4")]
+        self.move_to(folder)
+
+    def move_to(self, folder):
+        self.path, self.each = folder / "h1", [copy.copy(twin) for twin in self.each]
+        os.environ["MOORAGE_KEY_FILE"] = str(folder / "key")
+        for twin in self.each:
+            twin.box = Sandbox(folder / twin.hosts[0])
+
+    def note_the_moment(self):
+        for twin in (twin for twin in self.each if (twin.box.path / "mon.yaml").exists()):
+            osdmap = decoded(self.lab.ssh(twin.monitor, "ceph osd dump --format json").stdout)
+            twin.epoch, twin.uuids = osdmap["epoch"], {osd["uuid"] for osd in osdmap["osds"]}
+
+    def wait_until_back(self):
+        for twin in (twin for twin in self.each if twin.epoch):
+            wait_for_osds(self.lab, twin.monitor, twin.epoch)
 
 
 def bootstrap(twin):
@@ -128,6 +155,16 @@ def move_the_monitor(twin):
     twin.declare(mon={"service_type": "mon", "placement": {"hosts": ["b"]}})
 
 
+def rotate_the_administrators_key(twin):
+    if not (stored := twin.box.path / "rotate.stored").exists():
+        twin.box.rotate("ceph.admin_key")
+        stored.touch()
+
+
+def rotate_the_key_of_an_osd(twin):
+    twin.ask("daemon_action", "rotate-key", "osd.1")
+
+
 def take_the_spare_disk(twin):
     twin.lab.ssh(twin.hosts[0], f"test -e /run/freed || blkdiscard --force {twin.disks[3]}; touch /run/freed")
 
@@ -139,7 +176,6 @@ def live_through(twins, act, crashing):
         return [step for step in result["steps"] if step["state"] != "changed"] + result["waiting"]
 
     (calm, crashy), began = twins, time.monotonic()
-    calm.before, crashy.before = calm.uuids, crashy.uuids
     peace = multiprocessing.get_context("fork").Process(target=action, args=[calm])
     peace.start()
     try:
@@ -163,36 +199,51 @@ def compared(twins, patience=20):
     return found, {key: (found[key], expected[key]) for key in found if found[key] != expected[key]}
 
 
-@pytest.fixture(scope="module")
-def twins(lab, tmp_path_factory):
-    lab.control("down")
-    lab.control("up", "--count", "4", "--disks", "4")
-    folder = tmp_path_factory.mktemp("twins")
-    yield Twin(lab, folder, "h1", "h2"), Twin(lab, folder, "h3", "h4")
-    renew(lab)
+def write_data(twins):
+    for twin in twins:
+        twin.lab.ssh(twin.monitor, "for n in $(seq 4); do seq 20000 | rados -p data put object-$n -; done")
 
 
-@pytest.fixture(autouse=True)
-def one_key(twins, own_home, monkeypatch):
-    monkeypatch.setenv("MOORAGE_KEY_FILE", str(twins[0].box.path.with_name("key")))
+def blank(twins):
+    """Nothing has been applied."""
+
+
+blank.kind = Twins
+
+
+@after(blank)
+def formed(twins):
+    for twin in twins.each:
+        bootstrap(twin)
+        twin.box.converge(timeout=240)
+
+
+@after(formed)
+def stocked(twins):
+    for twin in twins.each:
+        create_osds(twin)
+        twin.box.converge(timeout=240)
+    write_data(twins.each)
 
 
 @pytest.mark.parametrize(
-    ("act", "kept", "count"),
+    ("start", "act", "kept", "count"),
     [
-        (bootstrap, [], 0),
-        (create_osds, [], 3),
-        (replace_an_osd, [0, 2], 3),
-        (remove_an_osd, [0, 1], 2),
-        (delete_a_pool, [0, 1], 2),
-        (move_the_monitor, [0, 1], 2),
+        (blank, bootstrap, [], 0),
+        (formed, create_osds, [], 3),
+        (stocked, replace_an_osd, [0, 2], 3),
+        (stocked, remove_an_osd, [0, 1], 2),
+        (stocked, delete_a_pool, [0, 1, 2], 3),
+        (stocked, move_the_monitor, [0, 1, 2], 3),
+        (stocked, rotate_the_administrators_key, [0, 1, 2], 3),
+        (stocked, rotate_the_key_of_an_osd, [0, 1, 2], 3),
     ],
 )
-def test_the_twins_are_alike_after(twins, lab, act, kept, count):
-    """Each act starts from what the last one left."""
+def test_the_twins_are_alike_after(snapshots, tmp_path, start, act, kept, count):
+    twins = snapshots.site(start, tmp_path).each
     live_through(twins, act, likeness)
-    for twin in twins if act is create_osds else ():
-        lab.ssh(twin.monitor, "for n in $(seq 4); do seq 20000 | rados -p data put object-$n -; done")
+    if act is create_osds:
+        write_data(twins)
     state, differences = compared(twins)
     print(differences, flush=True)
     assert differences == {}
@@ -202,7 +253,8 @@ def test_the_twins_are_alike_after(twins, lab, act, kept, count):
     assert state["monitors"] == ["b" if act is move_the_monitor else "a"]
 
 
-def test_the_checker_finds_an_osd_that_is_made_before_its_host_has_noted_it(twins, monkeypatch):
+def test_the_checker_finds_an_osd_that_is_made_before_its_host_has_noted_it(snapshots, tmp_path, monkeypatch):
+    twins = snapshots.site(stocked, tmp_path).each
     plant(monkeypatch, "moorage.ceph.remote.osds", 'context.marks.set(MARK + mark["uuid"], fresh[-1])', "pass")
     live_through(twins, take_the_spare_disk, lambda it: (it.when == "after" and "osd new" in it.effect) or None)
     assert {"OSDs", "keys"} <= compared(twins, 0)[1].keys()

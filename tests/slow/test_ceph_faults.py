@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.ceph.live import LiveSite, eventually, outcomes, renew
+from tests.ceph.live import LiveSite, eventually, outcomes
 
 HOSTS = ("h1", "h2", "h3")
 # An empty DOS table, written as partitioning tools do: the disk's first 446 bytes stay.
@@ -23,19 +23,12 @@ data_devices: %s
 """
 
 
-@pytest.fixture(scope="module")
-def hosts(lab):
-    renew(lab)
-    yield lab
-    renew(lab)
-
-
 @pytest.fixture
-def site(hosts, tmp_path):
-    site = LiveSite(hosts, tmp_path)
-    site.write("hosts.yaml", f"include: [{hosts.hosts_file}]")
-    yield site
-    site.run("destroy", "--yes", "--allow-destroy")
+def site(lab, tmp_path):
+    lab.fresh()
+    site = LiveSite(lab, tmp_path)
+    site.write("hosts.yaml", f"include: [{lab.hosts_file}]")
+    return site
 
 
 @pytest.mark.parametrize(
@@ -54,12 +47,10 @@ def site(hosts, tmp_path):
     ],
 )
 def test_a_disk_that_holds_anything_is_refused_before_ceph_is_installed(site, lab, use, reason):
+    lab.fresh(ceph=False)
     site.write("site.yaml", ONE_HOST % ("h3", "{paths: [/dev/loop130, /dev/loop131]}"))
     lab.ssh("h3", f"DISK=/dev/loop130; {use}")
-    try:
-        blocked = outcomes(site.run("plan"), "blocked")
-    finally:
-        lab.ssh("h3", "systemctl stop holder; blkdiscard --force /dev/loop130")
+    blocked = outcomes(site.run("plan"), "blocked")
     assert list(blocked) == [("h3", "osd on /dev/loop130")]
     assert reason in blocked["h3", "osd on /dev/loop130"]["reason"]
 
@@ -68,11 +59,8 @@ def test_a_host_of_another_cluster_is_left_alone(site, lab):
     theirs = "[global]\nfsid = 11111111-1111-1111-1111-111111111111\n"
     lab.ssh("h3", f"mkdir -p /etc/ceph; printf '{theirs}' > /etc/ceph/ceph.conf")
     site.write("site.yaml", ONE_HOST % ("h3", "{all: true}"))
-    try:
-        result = site.apply(status=3)
-        assert lab.ssh("h3", "cat /etc/ceph/ceph.conf").stdout == theirs
-    finally:
-        lab.ssh("h3", "rm /etc/ceph/ceph.conf")
+    result = site.apply(status=3)
+    assert lab.ssh("h3", "cat /etc/ceph/ceph.conf").stdout == theirs
     assert result["changed"] == 0
     assert "a cluster that this site did not make" in outcomes(result, "blocked")["h3", "host"]["reason"]
 
@@ -114,13 +102,10 @@ def test_a_disk_that_is_used_between_the_plan_and_the_step_is_not_taken(site, la
     # Both OSDs are in one batch, so the second was planned before the first was begun.
     first_begun = "until head -c 22 /dev/loop110 | grep -q bluestore; do sleep 0.05; done"
     lab.ssh("h1", f"{first_begun}; mkswap /dev/loop111", timeout=300)
-    try:
-        failed = outcomes(site.finish(applying, status=1), "failed")
-        assert "was left as it is, since it holds swap" in failed["h1", "osd on /dev/loop111"]["reason"]
-        assert lab.ssh("h1", "blkid -p -s TYPE -o value /dev/loop111").stdout == "swap\n"
-        assert len(site.ceph("osd ls")) == 1
-    finally:
-        lab.ssh("h1", "blkdiscard --force /dev/loop111")
+    failed = outcomes(site.finish(applying, status=1), "failed")
+    assert "was left as it is, since it holds swap" in failed["h1", "osd on /dev/loop111"]["reason"]
+    assert lab.ssh("h1", "blkid -p -s TYPE -o value /dev/loop111").stdout == "swap\n"
+    assert len(site.ceph("osd ls")) == 1
 
 
 def test_a_disk_that_was_partitioned_since_it_was_an_osd_is_not_wiped(site, lab):
@@ -128,11 +113,8 @@ def test_a_disk_that_was_partitioned_since_it_was_an_osd_is_not_wiped(site, lab)
     site.apply()
     site.run("destroy", "--yes", status=3)
     lab.ssh("h3", f"DISK=/dev/loop130; {PARTITION}")
-    try:
-        (failure,) = outcomes(site.run("destroy", "--yes", "--allow-destroy", status=1), "failed").values()
-        assert "has been partitioned" in failure["reason"]
-    finally:
-        lab.ssh("h3", "blkdiscard --force /dev/loop130")
+    (failure,) = outcomes(site.run("destroy", "--yes", "--allow-destroy", status=1), "failed").values()
+    assert "has been partitioned" in failure["reason"]
 
 
 def test_a_cluster_grows_from_one_host_and_mends_what_is_lost(site, lab):
@@ -141,9 +123,9 @@ def test_a_cluster_grows_from_one_host_and_mends_what_is_lost(site, lab):
     hosts = {f"n{n}": {"address": f"h{n}", "ssh": ssh, "location": {"rack": f"r{n}"}} for n in (1, 2, 3)}
     site.write("hosts.yaml", json.dumps({"hosts": hosts}))
     site.write("site.yaml", ONE_HOST % ("n1", "{all: true}"))
-    site.edit("ceph:\n", "ceph:\n  public_network: 10.213.0.0/24\n  cluster_network: 198.18.0.0/24\n")
+    site.edit("ceph:\n", "ceph:\n  public_network: 10.213.0.0/24\n  cluster_network: 10.213.1.0/24\n")
     for number, host in enumerate(HOSTS, 1):
-        second = ["address", "replace", f"198.18.0.{number}/24", "dev", "eth0"]
+        second = ["address", "replace", f"10.213.1.{number}/24", "dev", "eth0"]
         subprocess.run(["ip", "-netns", f"moorage-hosts-{host}", *second], check=True, timeout=10)
     site.apply()
     lab.ssh("h1", "echo kept | rados --pool data put object -")
@@ -155,7 +137,7 @@ def test_a_cluster_grows_from_one_host_and_mends_what_is_lost(site, lab):
     assert site.ceph("quorum_status")["quorum_names"] == ["n1", "n2", "n3"]
     assert site.run("get", "ceph.mon_hosts") == ["10.213.0.11", "10.213.0.12", "10.213.0.13"]
     assert site.ceph("osd find 0")["crush_location"] == {"host": "n1", "rack": "r1", "root": "default"}
-    assert "198.18.0.1:" in site.ceph("osd metadata 0")["back_addr"]
+    assert "10.213.1.1:" in site.ceph("osd metadata 0")["back_addr"]
     site.edit('"r1"', '"r9"', "hosts.yaml")
     site.apply()
     assert site.ceph("osd find 0")["crush_location"]["rack"] == "r9"
@@ -176,3 +158,4 @@ def test_a_cluster_grows_from_one_host_and_mends_what_is_lost(site, lab):
     result = site.apply(status=3)
     assert result["changed"] == 0
     assert "has formed before" in outcomes(result, "blocked")["n1", "mon.n1"]["reason"]
+    site.run("destroy", "--yes", "--allow-destroy")

@@ -2,10 +2,10 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.ceph.live import eventually, renew
+from tests.ceph.live import eventually
+from tests.lab.conftest import RELEASE
 from tests.lab.console.conftest import browser as browser
 from tests.lab.console.conftest import serve as serve
 from tests.lab.console.conftest import visit as visit
@@ -25,14 +25,8 @@ spec: {{data_devices: {{all: true}}}}
 """
 
 
-@pytest.fixture
-def clean(lab):
-    renew(lab)
-    yield
-    renew(lab)
-
-
-def test_disks_services_and_a_drive_group(lab, clean, box, serve, visit):
+def test_disks_services_and_a_drive_group(lab, box, serve, visit):
+    lab.fresh()
     box.write(SITE.format(hosts=lab.hosts_file)).converge()
     (used, *blank) = [disk["id"] for disk in box.json("orch", "device", "ls", "h2")[0]["devices"]]
     lab.ssh("h2", f"dd if=/dev/urandom of={used} bs=4k count=1 conv=fsync")
@@ -43,7 +37,9 @@ def test_disks_services_and_a_drive_group(lab, clean, box, serve, visit):
 
     console.open("#/services")
     for name in ("mon", "mgr", "osd.first"):
-        expect(tab.get_by_role("row", name=name).first).to_contain_text(re.compile(r"([12]) of \1 daemon.*16\.2\."))
+        expect(tab.get_by_role("row", name=name).first).to_contain_text(
+            re.compile(rf"([12]) of \1 daemon.*{RELEASE}\.2\.")
+        )
     console.audit("lab-services")
 
     console.open("#/drive-groups/new")

@@ -3,7 +3,7 @@
 import pytest
 
 from moorage.orchestrator import RemoteOrchestrator, raise_if_exception
-from tests.ceph.live import SMALL, renew
+from tests.ceph.live import SMALL
 from tests.server.support import Served
 from tests.support import Sandbox, until
 
@@ -29,7 +29,7 @@ def finished(backend, write):
 
 @pytest.fixture
 def site(lab, tmp_path):
-    renew(lab)
+    lab.fresh("--count", "1")
     site = Sandbox(tmp_path / "site", str(tmp_path / "store.db"))
     return site.write(SITE.format(ssh_config=lab.ssh_config, small=SMALL))
 

@@ -1,19 +1,31 @@
-"""A real cluster goes from Ceph 16.2 to 18.2 while a client writes, and Moorage is killed on the way."""
+"""Real clusters go from Debian 12's Ceph to Debian 13's and 14's, by those systems' own packages."""
 
+import subprocess
+import time
+
+from tests.ceph import behind
 from tests.ceph.clients import Writer
-from tests.ceph.live import SMALL, LiveSite, eventually, renew
+from tests.ceph.live import SMALL, LiveSite, eventually
+from tests.lab.conftest import ROOT
 
+RELEASED = "0f138a3"
+PROCESSES = "pgrep -a 'ceph-(mon|mgr|osd|mds|crash)|radosgw'"
 HOSTS = ("h1", "h2", "h3")
 SITE = """
 include: [{hosts}]
 ceph:
   config: {small}
   pools: {{data: {{application: test, pg_num: 8}}}}
+  clients: {{app: {{caps: {{mon: allow r}}}}}}
   filesystems: {{home: {{}}}}
 ---
 service_type: osd
 placement: {{label: lab}}
-data_devices: {{all: true, limit: 1}}
+data_devices: {{all: true}}
+---
+service_type: mds
+service_id: home
+placement: {{label: lab}}
 ---
 service_type: rgw
 service_id: s3
@@ -21,26 +33,66 @@ placement: {{hosts: [h2]}}
 ---
 service_type: crash
 """
+ONE_HOST = """
+include: [{hosts}]
+ceph:
+{key}  config: {{global: {{osd_crush_chooseleaf_type: 0, osd_pool_default_size: 2, osd_pool_default_min_size: 1}}}}
+---
+service_type: osd
+placement: {{label: lab}}
+data_devices: {{all: true}}
+"""
 
 
 def running(site, kind):
     return sorted(text.split()[2] for text in site.ceph("versions")[kind])
 
 
-def test_a_rolling_upgrade(lab, tmp_path):
-    renew(lab)
-    site = LiveSite(lab, tmp_path)
-    site.write("site.yaml", SITE.format(hosts=lab.hosts_file, small=SMALL))
+def apply_as_released(site, folder):
+    folder.mkdir()
+    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASED], check=True, capture_output=True, timeout=60)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True, timeout=60)
+    ours, site.environment = site.environment, site.environment | {"PYTHONPATH": str(folder / "src")}
     site.apply()
+    # Only that Moorage says this.
+    assert "a running ceph depends on it" in site.refusal("rotate", "ceph.fsid")
+    site.environment = ours
+
+
+def active_mds(site):
+    return [it["state"] for it in site.ceph("fs get home")["mdsmap"]["info"].values()].count("up:active")
+
+
+def assert_all_run(site, version, release):
+    assert {kind: running(site, kind) for kind in site.ceph("versions")} == {
+        kind: [version] for kind in ("mon", "mgr", "osd", "mds", "rgw", "overall")
+    }
+    osdmap = site.ceph("osd dump")
+    assert (osdmap["require_osd_release"], "noout" in osdmap["flags"]) == (release, False)
+    eventually(lambda: active_mds(site) == 2, 120)
+
+
+def test_a_cluster_of_the_released_moorage_goes_from_16_to_20_under_a_writing_client(lab, tmp_path):
+    lab.fresh(system="bookworm")
+    site, began = LiveSite(lab, tmp_path, timeout=1200), time.monotonic()
+    site.write("site.yaml", SITE.format(hosts=lab.hosts_file, small=SMALL))
+    apply_as_released(site, tmp_path / "released")
+    lab.ssh("h1", "ceph fs set home max_mds 2")
+    eventually(lambda: active_mds(site) == 2, 120)
     writer = Writer(lab)
 
+    processes = [lab.ssh(host, PROCESSES).stdout for host in HOSTS]
+    assert {step["task"] for step in site.apply()["steps"]} <= {"files"}
+    assert [lab.ssh(host, PROCESSES).stdout for host in HOSTS] == processes
+
     lab.control("offer-upgrade", *HOSTS[:2])
-    assert site.run("orch", "upgrade", "ls") == []
     assert "h3 has 16.2" in site.refusal("orch", "upgrade", "start", "18.2")
     lab.control("offer-upgrade", "h3")
-    (version,) = site.run("orch", "upgrade", "ls")
-    assert site.run("orch", "upgrade", "check", "18.2")["needs_update"][:3] == ["mon.h1", "mon.h2", "mon.h3"]
-
+    checked = site.run("orch", "upgrade", "check", "reef")
+    assert (checked["needs_update"][:3], "libc6" in checked["other_packages"]["upgraded"]) == (
+        ["mon.h1", "mon.h2", "mon.h3"],
+        True,
+    )
     doomed = site.start("orch", "upgrade", "start", "18.2")
     eventually(lambda: doomed.poll() is not None or len(running(site, "mon")) == 2, 600)
     doomed.kill()
@@ -50,15 +102,40 @@ def test_a_rolling_upgrade(lab, tmp_path):
     assert site.run("orch", "upgrade", "status")["in_progress"]
     site.run("orch", "upgrade", "pause")
     assert site.run("orch", "upgrade", "status")["is_paused"]
+    assert site.run("orch", "upgrade", "resume")["effective"]
+    assert_all_run(site, checked["target_version"], "reef")
+    print(f"on 18 after {time.monotonic() - began:.0f} s", flush=True)
 
-    assert site.finish(site.start("orch", "upgrade", "resume"), timeout=1800)["effective"]
-    site.apply()
-    assert {kind: running(site, kind) for kind in site.ceph("versions")} == {
-        kind: [version.partition("+")[0]] for kind in ("mon", "mgr", "osd", "mds", "rgw", "overall")
-    }
-    osdmap = site.ceph("osd dump")
-    assert (osdmap["require_osd_release"], "noout" in osdmap["flags"]) == ("reef", False)
-    site.assert_healthy(3)
+    lab.control("offer-upgrade", *HOSTS)
+    (version,) = site.run("orch", "upgrade", "ls")
+    assert site.run("orch", "upgrade", "start", "20")["effective"]
+    assert_all_run(site, version, "tentacle")
+    warnings = "\n".join(site.apply()["warnings"])
+    assert site.ceph("health")["status"] == "HEALTH_WARN"
     report = writer.finish()
-    print(report)
+    print(f"on 20 after {time.monotonic() - began:.0f} s", report, flush=True)
     assert report["objects"] > 100
+
+    # The keys that others use change only on request, as those may not know the new type yet.
+    for key in ("ceph.admin_key", "ceph.clients.app.key"):
+        assert f"moorage rotate {key}" in warnings
+        site.run("rotate", key)
+    site.apply()
+    site.apply()
+    site.assert_healthy(6)
+    assert site.ceph("health")["mutes"] == []
+
+
+def test_an_upgrade_that_ceph_orch_began_keeps_the_module(lab, tmp_path):
+    lab.fresh("--count", "1", system="trixie")
+    ceph = behind.Behind(LiveSite(lab, tmp_path))
+    ceph.site.write("site.yaml", ONE_HOST.format(hosts=lab.hosts_file, key=ceph.key))
+    ceph.site.apply()
+    lab.control("offer-upgrade", "h1")
+    with ceph.serving():
+        ceph.until(lambda: ceph.run("orch upgrade check --ceph-version 20.2", check=False).returncode == 0)
+        ceph.text("orch upgrade start --ceph-version 20.2")
+        ceph.until(lambda: not ceph.site.run("orch", "upgrade", "status")["in_progress"], 900)
+        ceph.until(ceph.available)
+        assert [text.split()[2][:4] for text in ceph.json("versions")["overall"]] == ["20.2"]
+        assert ceph.services()["osd"] == 2

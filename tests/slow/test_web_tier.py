@@ -3,17 +3,17 @@
 import pytest
 import yaml
 
-from tests.ceph.live import SMALL, LiveSite, outcomes, renew
+from tests.ceph.live import SMALL, LiveSite, outcomes
 from tests.manual.pages import ROOT, blocks
 from tests.support import page
 
 LABELS = {"h1": ["front", "db"], "h2": ["web"], "h3": ["web"]}
 
 
-@pytest.fixture(scope="module")
-def site(lab, tmp_path_factory):
-    renew(lab)
-    site = LiveSite(lab, tmp_path_factory.mktemp("web"), timeout=1200)
+@pytest.fixture
+def site(lab, tmp_path):
+    lab.fresh()
+    site = LiveSite(lab, tmp_path, timeout=1200)
     for block in blocks(ROOT / "docs/howto/web-tier.md"):
         if block.file:
             site.write(block.file, block.text)
@@ -22,22 +22,26 @@ def site(lab, tmp_path_factory):
     site.write("site.yaml", yaml.safe_dump({"host_defaults": defaults, "hosts": hosts}))
     site.edit("\nceph:\n", f"\nceph:\n  config: {SMALL}\n", "ceph.yaml")
     site.apply()
-    yield site
-    renew(lab)
+    return site
 
 
-def test_nginx_serves_from_both_hosts_what_one_wrote_to_ceph(site, lab):
+def test_the_web_tier(site, lab):
+    check_nginx_serves_from_both_hosts_what_one_wrote_to_ceph(site, lab)
+    check_a_rotated_password_reaches_the_database_and_the_application(site, lab)
+
+
+def check_nginx_serves_from_both_hosts_what_one_wrote_to_ceph(site, lab):
     lab.ssh("h2", "echo harbour > /srv/shop/uploads/word")
     assert lab.ssh("h3", "cat /srv/shop/uploads/word").stdout == "harbour\n"
     assert [page("http://10.213.0.11/word") for _ in range(2)] == ["harbour\n"] * 2
     assert site.apply()["changed"] == 0
 
 
-def test_a_rotated_password_reaches_the_database_and_the_application(site, lab):
+def check_a_rotated_password_reaches_the_database_and_the_application(site, lab):
     def logs_in(dsn):
         return lab.ssh("h2", f"psql -Atc 'select 1' {dsn}", check=False).stdout == "1\n"
 
-    lab.ssh("h2", "apt-get install --yes --no-install-recommends postgresql-client-15", timeout=300)
+    lab.ssh("h2", "apt-get install --yes --no-install-recommends '^postgresql-client-[0-9]+$'", timeout=300)
     old = site.run("get", "app.dsn", "--host", "h2", "--reveal")
     assert logs_in(old)
     site.run("rotate", "db.password")

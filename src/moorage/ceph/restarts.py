@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from moorage.ceph.model import BUCKET_TYPES, OSD
+from moorage.ceph.model import BUCKET_TYPES, CRASH, OSD
 from moorage.ceph.orders import Restart
 from moorage.ceph.scene import Scene, type_of
 from moorage.ceph.state import ClusterState
@@ -21,11 +21,15 @@ def requested(scene: Scene) -> list[Placed]:
 
 
 def candidates(scene: Scene, queue: Sequence[Placed]) -> Iterator[list[Placed]]:
-    """The batches that the first daemon could go in, the largest first. Only OSDs go together.
+    """The batches that the first daemon could go in, the largest first.
 
-    The largest is what waits in its failure domain. Then come the buckets below that, and then halves of its host.
+    Crash collectors serve nobody, and all go together. For an OSD, the largest is what waits in its failure domain.
+    Then come the buckets below that, and then halves of its host. Any other daemon goes alone.
     """
     first = queue[0]
+    if type_of(first.daemon) == CRASH:
+        yield [each for each in queue if type_of(each.daemon) == CRASH]
+        return
     if type_of(first.daemon) != OSD or not scene.cluster or not scene.at_work(*first):
         yield [first]
         return
