@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo demo-console demo-ceph demo-cloud test test-lab test-slow slow-with-lab slow-without-lab bench lint pins surface
+.PHONY: setup demo demo-console demo-ceph demo-cloud test test-lab test-slow bench lint pins surface
 
 setup: $(READY)
 
@@ -35,15 +35,7 @@ test-lab: $(READY)
 	$(BIN)/pytest -q --timeout=1200 --durations=10 -m "not slow" tests/lab
 
 test-slow: $(READY)
-	$(MAKE) --no-print-directory --keep-going --jobs=2 slow-with-lab slow-without-lab
-
-# A machine has one lab, so its tests take turns, and the browser's with them. The others run beside them.
-slow-with-lab: SLOW_PART := uses_lab
-slow-without-lab: SLOW_PART := not uses_lab
-slow-with-lab slow-without-lab: $(READY)
-	@status=0; for folder in tests/lab tests/slow; do \
-		$(BIN)/pytest -q --timeout=3600 --durations=20 -m "slow and $(SLOW_PART)" $$folder || status=1; \
-	done; exit $$status
+	@MOORAGE_TEST_SYSTEM=$(SYSTEM) $(BIN)/python -m tests.suites $(SUITE)
 
 bench: $(READY)
 	@$(BIN)/python -m bench $(PARTS)

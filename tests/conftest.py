@@ -12,9 +12,6 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if item.path.is_relative_to(config.rootpath / "tests/slow"):
             item.add_marker("slow")
-        # Chromium drops its requests when a network interface comes or goes, as the lab's do.
-        if {"lab", "lab_for_the_run", "browser"} & set(item.fixturenames):
-            item.add_marker("uses_lab")
 
 
 @pytest.fixture(autouse=True)

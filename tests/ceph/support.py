@@ -50,6 +50,7 @@ class World:
         self.hosts = {name: HostState(addresses=[at], disks=[blank("b")]) for name, at in ADDRESSES.items()}
         self.cluster, self.selection, self.probes = None, Selection(), []
         self.reachable, self.failed, self.presence = {}, (), Presence()
+        self.done = {}
         self.declare(**{"hosts": HOSTS, "ceph": "ceph: {}", "osds": OSDS} | files)
 
     def declare(self, **files):
@@ -75,7 +76,7 @@ class World:
         views, observation = Views.of(self.revision), Observation()
         self.reachable |= views.hosts.whole()
         situation = Situation(views, self.ledger, self.reachable, self.selection, failed=self.failed)
-        situation = replace(situation, presence=self.presence)
+        situation = replace(situation, presence=self.presence, done=self.done)
         self.probes = []
         while (probes := Ceph().observe(situation, observation)) != self.probes:
             self.probes = probes

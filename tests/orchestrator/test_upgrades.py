@@ -2,6 +2,8 @@ import pytest
 from msgspec.structs import replace
 
 from moorage import InputError
+from moorage.ceph.orders import Ranks
+from moorage.ceph.state import Deployed
 from moorage.orchestrator import OrchestratorError
 from moorage.orchestrator.writes import upgrades
 from tests.ceph.support import RUNNING, STOPPED, blank
@@ -94,3 +96,55 @@ def test_a_daemon_that_is_down_refuses_it(cluster):
 def test_a_new_host_gets_the_clusters_version(cluster):
     cluster.change("h3", version="", missing=["ceph-common"])
     assert cluster.steps()["h3", "packages"].call.args["version"] == "16.2.15"
+
+
+def test_hosts_whose_packages_are_spelled_differently_reach_one_version(cluster):
+    cluster.write(upgrades.start, "18.2")
+    cluster.see(versions={kind: ["18.2.7 reef"] for kind in cluster.cluster.versions}, osd_release="reef")
+    for host, version in {"h1": NEW, "h2": "2:18.2.7-1bookworm", "h3": "18.2.7+ds-1+deb13u1"}.items():
+        cluster.change(host, version=version)
+    assert (cluster.due(), "upgrade cluster" in cluster.ledger) == ([], False)
+
+
+def test_a_newer_build_of_the_same_version_is_an_upgrade(cluster):
+    assert cluster.write(lambda draft: upgrades.available(draft)) == ["18.2.7"]
+    cluster.builds["16.2.15"] = "16.2.15+ds-0+deb12u1"
+    cluster.write(upgrades.start, "16.2.15")
+    assert [take(cluster), take(cluster)] == ["set", "install h1"]
+
+
+def test_an_order_with_a_packages_whole_version_goes_on(cluster):
+    cluster.ledger["upgrade cluster"] = {"order": "upgrade", "subject": "cluster", "version": "18.2.7+ds-1+deb13u1"}
+    assert [take(cluster) for _ in range(3)] == ["set", "install h1", "mon.h1"]
+
+
+def test_a_pin_must_allow_the_version(cluster):
+    cluster.declare(ceph="ceph: {release: 16}")
+    with pytest.raises(InputError, match=r"ceph\.release is 16, and 18\.2\.7 is not that"):
+        cluster.write(upgrades.start, "18")
+
+
+@pytest.mark.parametrize(("code", "goes_on"), [("AUTH_INSECURE_SERVICE_KEY_TYPE", True), ("OSD_SCRUB_ERRORS", False)])
+def test_only_the_errors_that_it_raises_itself_let_it_go_on(cluster, code, goes_on):
+    cluster.write(upgrades.start, NEW)
+    cluster.see(health="HEALTH_ERR", checks={code: "", "AUTH_INSECURE_KEYS_ALLOWED": ""}, errors=[code])
+    assert bool(cluster.due()) == goes_on
+
+
+def test_a_file_system_gets_its_ranks_back_also_when_the_upgrade_is_stopped(cluster):
+    mds = {"mds.home.h1": Deployed("mds.home", "mds.home.h1", "digest", unit=replace(RUNNING, stale=True))}
+    cluster.write(upgrades.start, NEW)
+    for host in cluster.hosts:
+        cluster.change(host, version=NEW)
+    cluster.change("h1", services=mds)
+    cluster.see(flags=["noout"], stateless=list(mds), ranks={"home": Ranks(3, True)}, ranked=["home"])
+
+    def values():
+        step = cluster.steps()["h1", "upgrade"]
+        return [command["val"] for command in step.call.args["commands"]]
+
+    assert values() == ["false", "1"]
+    cluster.see(ranks={"home": Ranks()})
+    assert "home to be served by one MDS" in cluster.outlook().waiting[0]
+    cluster.write(upgrades.stop)
+    assert values() == ["true", "3"]

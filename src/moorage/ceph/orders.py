@@ -22,7 +22,11 @@ class Order(_Dated, frozen=True):
 
     @property
     def key(self) -> str:
-        return f"{type(self).__name__.lower()} {self.subject}"
+        return self.key_of(self.subject)
+
+    @classmethod
+    def key_of(cls, subject: str) -> str:
+        return f"{cls.__name__.lower()} {subject}"
 
     @property
     def title(self) -> str:

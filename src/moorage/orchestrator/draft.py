@@ -59,8 +59,10 @@ class Draft:
         return {order.subject: order for order in self.orders.values() if type(order) is kind}
 
     def withdraw(self, kind: type[Order], subject: str) -> None:
-        if order := self.ordered(kind).get(subject):
-            del self.orders[order.key]
+        self.orders.pop(kind.key_of(subject), None)
+
+    def has(self, kind: type[Order], subject: str) -> bool:
+        return kind.key_of(subject) in self.orders
 
     def host(self, name: str) -> Host:
         if not isinstance(name, str) or name not in self.hosts:

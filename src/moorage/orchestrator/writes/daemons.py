@@ -36,12 +36,12 @@ def act(draft: Draft, action: str, kind: str, service: str | None, identifier: s
 
 
 def _on_one(draft: Draft, action: str, name: str, host: str, force: bool) -> Goal:
-    if action != "stop" and host in draft.ordered(Maintenance):
+    if action != "stop" and draft.has(Maintenance, host):
         raise refusal(f"{host} is in maintenance", f"end that with `moorage orch host maintenance exit {host}`")
     if action == "rotate-key":
         return _rotate_key(draft, name, host)
     # One that was stopped only needs starting.
-    restart = action not in ("start", "stop") and name not in draft.ordered(Stop)
+    restart = action not in ("start", "stop") and not draft.has(Stop, name)
     draft.withdraw(Stop, name)
     if action == "stop":
         draft.withdraw(Restart, name)
@@ -67,7 +67,7 @@ def _rotate_key(draft: Draft, name: str, host: str) -> Goal:
     entity = entity_of(draft.scene(), name)
     if entity == MONITORS and not draft.cluster().ciphers:
         raise refusal("this version of Ceph cannot change the key of its monitors", "upgrade the cluster first")
-    if entity not in draft.ordered(Rotation):
+    if not draft.has(Rotation, entity):
         draft.order(Rotation(entity))
 
     def left(world: World) -> list[str]:

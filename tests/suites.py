@@ -1,0 +1,97 @@
+"""The slow suites, which `make test-slow SUITE=NAME` runs one at a time. Each is meant to end within 25 minutes."""
+
+import sys
+from typing import NamedTuple
+
+import pytest
+
+
+class Suite(NamedTuple):
+    about: str
+    files: list[str]
+    minutes: int | None = None
+    """As last measured, on two cores with the lab's cache filled."""
+    choosing: tuple[str, ...] = ("-m", "slow")
+
+
+def slow(*names):
+    return [f"tests/slow/{folder}{'/' * bool(folder)}test_{name}.py" for folder, _, name in map(_split, names)]
+
+
+def _split(name):
+    return name.rpartition("/")
+
+
+def lab(*names):
+    return [path.replace("tests/slow", "tests/lab") for path in slow(*names)]
+
+
+SUITES = {
+    "ceph": Suite("CI's tests of Ceph, to run on another system", lab("ceph", "orchestrator", "ceph_orch"), None, ()),
+    "ceph-keys": Suite("Keys and their rotation; IPv6", slow("ceph_keys", "ceph_ipv6")),
+    "ceph-served": Suite(
+        "`ceph orch`, the dashboard, the console and the manual's web tier",
+        slow("ceph_orch", "served_ceph", "console", "web_tier"),
+    ),
+    "ceph-adoption": Suite("A cluster built by hand is adopted and operated", slow("adoption")),
+    "ceph-faults": Suite("Used and shared disks, kills and power cuts", slow("ceph_faults", "shared_disks")),
+    "ceph-crashes": Suite("A crash after each side effect", slow("ceph_crashes")),
+    "ceph-lvm": Suite("LVM and encryption, under QEMU", slow("lvm")),
+    "ceph-upgrade": Suite("From Ceph 16 to 18 to 20", slow("upgrade")),
+    "ceph-simulated": Suite("Random operations, and 4,320 OSDs; no lab", slow("generated_operations", "many_osds")),
+    "task-crashes": Suite("A crash at each side effect of tasks", slow("task_crashes")),
+    "limits": Suite(
+        "Limits, fuzzing and damaged files; no lab", slow("every_limit", "long_fuzzing", "every_flipped_bit")
+    ),
+    "installing": Suite("Wheels, and the examples in --help; no lab", slow("installing", "help_examples")),
+    "stores": Suite("Long histories and outages", [*slow("long_histories", "full_servers"), *lab("stores/servers")]),
+    "server": Suite(
+        "The API under fuzzing, the console in a browser, and Puppet",
+        [
+            *slow("server_fuzz", "server_patience", "puppet_server"),
+            *lab("server_fuzz", "console/safety", "console/simulated"),
+        ],
+    ),
+    "cloud": Suite(
+        "Longer operations, the launcher, and openstacksdk",
+        [
+            *slow("cloud/longer_operations", "cloud/through_nova", "cloud/launcher"),
+            *lab("cloud/adoption", "cloud/script"),
+        ],
+    ),
+    "cloud-variants": Suite(
+        "The script on each variant of the current release", slow("cloud/every_variant"), None, ("-k", "not zed")
+    ),
+    "cloud-zed": Suite("The same, and CI's tests, on Zed", slow("cloud/every_variant"), None, ("-k", "zed")),
+    "cloud-services": Suite("Heat, ironic, manila, designate, octavia and magnum", slow("cloud/other_services")),
+    "cloud-ansible": Suite("The playbook and every module", [*slow("cloud/modules"), *lab("cloud/playbook")]),
+    "machines": Suite(
+        "Hosts from the cloud",
+        [*slow("cloud/machine_changes"), *lab("cloud/machines")],
+        None,
+        ("-k", "not ceph and not cluster"),
+    ),
+    "machines-ceph": Suite(
+        "Ceph on hosts from the cloud",
+        [*slow("cloud/machine_changes"), *lab("cloud/machines")],
+        None,
+        ("-k", "ceph or cluster"),
+    ),
+}
+
+
+def listing():
+    rows = [(name, f"{it.minutes} min" if it.minutes else "not timed", it.about) for name, it in SUITES.items()]
+    return "\n".join(f"{name:<16}{time:>9}  {about}" for name, time, about in rows)
+
+
+def main(names):
+    if len(names) == 1 and (suite := SUITES.get(names[0])):
+        return pytest.main(["-q", "--timeout=1500", "--durations=10", *suite.choosing, *suite.files])
+    print(listing())
+    print("\nRun one with: sudo make test-slow SUITE=NAME [SYSTEM=bookworm|trixie|forky]")
+    return f"There is no suite '{' '.join(names)}'." if names else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
