@@ -92,7 +92,8 @@ class ManyOsds(Cluster):
         self.idle += 1
         assert self.idle < 10, "it is stuck"
         self._set_units(young, RUNNING)
-        self.recovering = young if young and self.chance.random() < 0.5 else set()
+        if not young and (self.chance.random() < 0.7 or self.idle > 4):
+            self.recovering = set()
 
     def _set_units(self, numbers, unit):
         for name in {self.cluster.osds[f"uuid{number}"].host for number in numbers}:

@@ -64,7 +64,7 @@ class Ceph:
         waiting = list(cluster.awaited(scene, steps))
         # What an operator keeps down cannot be waited for.
         held_down = scene.orders[Stop] or any(not order.leaving for order in scene.orders[Maintenance].values())
-        unseen = [name for name in looked_at(wanted, scene.record, situation) if name not in scene.hosts]
+        unseen = [name for name in looked_at(wanted, scene.record, scene.orders, situation) if name not in scene.hosts]
         unknown = any(name in wanted.hosts and covers(host=name) for name in unseen)
         if scene.cluster and not (steps or waiting or unknown or held_down):
             grown = any(call.function.endswith("osds:make") for call in situation.done.values())

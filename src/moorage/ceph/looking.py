@@ -118,31 +118,32 @@ def seen_hosts(names: list[str], observation: Observation) -> dict[str, HostStat
 
 
 def scene_of(wanted: Wanted, situation: Situation, observation: Observation) -> Scene:
-    record = record_of(situation)
-    hosts = seen_hosts(looked_at(wanted, record, situation), observation)
-    asked = _asked(record, hosts, situation, observation)
+    record, orders = record_of(situation), orders_of(situation)
+    hosts = seen_hosts(looked_at(wanted, record, orders, situation), observation)
+    asked = _asked(record, hosts, orders, situation, observation)
     via = asked[-1] if asked else ""
     answer = msgspec.convert(observation.values.get(_cluster_key(via), {}), Answer, str_keys=True)
     seen: dict[str, Any] = {"hosts": hosts, "answer": answer, "via": via, "presence": situation.presence}
-    return Scene(wanted=wanted, record=record, orders=orders_of(situation), **seen)
+    return Scene(wanted=wanted, record=record, orders=orders, **seen)
 
 
-def looked_at(wanted: Wanted, record: Record, situation: Situation) -> list[str]:
+def looked_at(wanted: Wanted, record: Record, orders: Orders, situation: Situation) -> list[str]:
     """A run that is narrowed to some hosts still looks at the monitors'."""
-    orders = orders_of(situation)
     named = (*wanted.hosts, *record.hosts, *(zap.host for zap in orders[Zap].values()), *orders[Maintenance])
     names = sorted((situation.hosts.keys() & named) - orders.away)
     return [name for name in names if situation.selection.covers(host=name) or name in (*wanted.mons, *record.mons)]
 
 
-def _asked(record: Record, hosts: dict[str, HostState], situation: Situation, observation: Observation) -> list[str]:
+def _asked(
+    record: Record, hosts: dict[str, HostState], orders: Orders, situation: Situation, observation: Observation
+) -> list[str]:
     """The hosts to ask through: one after another, until one has an answer or has yet to be tried."""
     running = {name for name, host in hosts.items() if MON in host.daemons and host.daemons[MON].running}
     names = sorted(record.mons, key=lambda name: (not situation.selection.covers(host=name), name))
     if not record.formed:
         # Until most of them run, asking would only use up its time.
         names = [name for name in names if name in running] if 2 * len(running) > len(names) else []
-    asked, silent, away = list[str](), 0, orders_of(situation).away
+    asked, silent, away = list[str](), 0, orders.away
     for name in names:
         if name not in situation.hosts or name in away or (name in hosts and name not in running):
             continue
@@ -158,7 +159,7 @@ def probes(wanted: Wanted, situation: Situation, observation: Observation) -> li
     record, found = scene.record, []
     theirs = (key for host in scene.hosts.values() for daemon in host.services.values() for key in daemon.options)
     of_services = {*theirs, *(key for spec, _ in wanted.services.values() for key in options_of(spec))}
-    for name in looked_at(wanted, record, situation):
+    for name in looked_at(wanted, record, scene.orders, situation):
         # A daemon that has not come up may yet crash, which only its host can tell.
         units = scene.hosts[name].units(name).values() if name in scene.hosts else ()
         unsettled = bool(scene.lagging(name)) or any(unit.young for unit in units)
@@ -184,6 +185,6 @@ def probes(wanted: Wanted, situation: Situation, observation: Observation) -> li
         next_keys=[derived_key(key_type, seed) for key_type in (AES256K, AES) if seed],
         every_key=bool(scene.orders[Rotation] or scene.orders.upgrade),
     )
-    for name in _asked(record, scene.hosts, situation, observation) if key else ():
+    for name in _asked(record, scene.hosts, scene.orders, situation, observation) if key else ():
         found.append(Probe(_cluster_key(name), name, look, "asking Ceph's monitors", volatile=True, optional=True))
     return found
