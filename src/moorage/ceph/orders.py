@@ -181,7 +181,8 @@ class Orders:
     def __init__(self, owned: Mapping[str, Any] | None = None, revision: int = 0) -> None:
         self._by_kind: dict[type, dict[str, Any]] = {}
         self._by_host: dict[tuple[str, type], list[Any]] = {}
-        for order in (msgspec.convert(it, _ANY) for _, it in sorted((owned or {}).items()) if "order" in it):
+        stored = [entry for _, entry in sorted((owned or {}).items()) if "order" in entry]
+        for order in msgspec.convert(stored, list[_ANY]):
             if order.revision <= revision:
                 self._by_kind.setdefault(type(order), {})[order.subject] = order
             elif isinstance(order, DiskOrder):
