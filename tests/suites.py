@@ -48,7 +48,7 @@ SUITES = {
     "server": Suite(
         "The API under fuzzing, the console in a browser, and Puppet",
         [
-            *slow("server_fuzz", "server_patience", "puppet_server"),
+            *slow("server_fuzz", "puppet_server"),
             *lab("server_fuzz", "console/safety", "console/simulated"),
         ],
     ),
