@@ -27,7 +27,9 @@ def lab(*names):
 
 
 SUITES = {
-    "ceph": Suite("CI's tests of Ceph, to run on another system", lab("ceph", "orchestrator", "ceph_orch"), None, ()),
+    "ceph": Suite(
+        "CI's tests of Ceph, with destroying and replacing disks", lab("ceph", "orchestrator", "ceph_orch"), None, ()
+    ),
     "ceph-keys": Suite("Keys and their rotation; IPv6", slow("ceph_keys", "ceph_ipv6")),
     "ceph-served": Suite(
         "`ceph orch`, the dashboard, the console and the manual's web tier",

@@ -72,7 +72,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--system", type=_systems, default=[], metavar="NAME[,NAME…]", help=systems)
         command.add_argument("--ceph", action="store_true", help="with Ceph's packages installed")
     for name, text in (
-        ("save", "cut the power, and keep a snapshot of all hosts and their disks"),
+        ("save", "keep a snapshot of all hosts and their disks"),
         ("restore", "replace the lab with a snapshot, and boot it"),
         ("forget", "delete a snapshot"),
     ):

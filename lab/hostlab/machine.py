@@ -101,6 +101,14 @@ def state(host: Host) -> str:
     return answer.stdout.strip() or "unreachable"
 
 
+def flush(host: Host) -> None:
+    """Have the files behind a host's devices hold all that it has written."""
+    if init := _init_of(host):
+        run("sync", "--file-system", f"/proc/{init}/root")
+    for loop in (*host.disks(), host.layer):
+        run("sync", loop.node)
+
+
 def plug(host: Host, size: int = DISK_SIZE) -> Loop:
     """Give a running host one more disk."""
     if len(host.disks()) == MAX_DISKS:
@@ -116,11 +124,14 @@ def plug(host: Host, size: int = DISK_SIZE) -> Loop:
 
 
 def inside(host: Host, command: str) -> str:
-    """Its init is the first systemd among its processes."""
-    init = next((pid for pid in processes.members(host.name) if _command(pid) == "systemd"), None)
-    if init is None:
+    if not (init := _init_of(host)):
         raise LabError(f"{host.name} is off. Run `lab/hosts boot {host.name}`.")
     return run("nsenter", f"--target={init}", "--mount", "--net", "--pid", "--uts", "sh", "-c", command)
+
+
+def _init_of(host: Host) -> int | None:
+    """It is the first systemd among the host's processes."""
+    return next((pid for pid in processes.members(host.name) if _command(pid) == "systemd"), None)
 
 
 def _command(pid: int) -> str:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .system import PATH, LabError, wait_for
@@ -42,6 +42,24 @@ def members(group: str) -> list[int]:
         with contextlib.suppress(OSError):  # A host removes cgroups as its services end.
             found += map(int, (folder / "cgroup.procs").read_text().split())
     return [pid for pid in found if pid > 0]
+
+
+@contextlib.contextmanager
+def frozen(groups: Sequence[str]) -> Iterator[None]:
+    """Within this, none of their processes runs."""
+    folders = [folder for folder in (_folders(group)[0] for group in groups) if folder.exists()]
+
+    def are_frozen() -> bool:
+        return all("frozen 1" in (folder / "cgroup.events").read_text() for folder in folders)
+
+    try:
+        for folder in folders:
+            (folder / "cgroup.freeze").write_text("1")
+        wait_for(are_frozen, 60, "the hosts to stand still", "Look for a process that is stuck in I/O.")
+        yield
+    finally:
+        for folder in folders:
+            (folder / "cgroup.freeze").write_text("0")
 
 
 def kill(group: str) -> None:

@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from . import loops, machine
+from . import loops, machine, processes
 from .layout import ALL_HOSTS, CLIENT_KEY, SNAPSHOTS, STATE, Host, existing_hosts
 from .system import LabError, run
 
@@ -23,18 +23,15 @@ def find(name: str) -> Path:
 
 
 def save(name: str) -> None:
-    """The power is cut first, so that the copies are of one moment."""
+    """The hosts stand still meanwhile, so the copies are what a power cut at this moment would leave."""
     folder, draft = folder_of(name), SNAPSHOTS / ".draft"
     hosts = existing_hosts()
-    for host in hosts:
-        machine.cut(host)
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True, mode=0o700)
-    for host in hosts:
-        loops.wait_until_unmounted(host.layer)
-        for loop in (*host.disks(), host.layer):
-            run("blockdev", "--flushbufs", loop.node)
-    _copy([CLIENT_KEY, CLIENT_KEY.with_suffix(".pub"), *(host.folder for host in hosts)], draft)
+    with processes.frozen([host.name for host in hosts]):
+        for host in hosts:
+            machine.flush(host)
+        _copy([CLIENT_KEY, CLIENT_KEY.with_suffix(".pub"), *(host.folder for host in hosts)], draft)
     shutil.rmtree(folder, ignore_errors=True)
     draft.rename(folder)
 

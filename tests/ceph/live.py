@@ -138,22 +138,26 @@ class Snapshots:
 
     def site(self, build, folder):
         """`build(site)` brings the lab and the site into the state: from nothing, or from that of `build.after`."""
+        site = self._copy(build, folder)
+        self._unchanged = None
+        return site
+
+    def shared(self, build):
+        """For tests that change nothing, and so leave the hosts fit for the next one."""
+        return self._copy(build, self._folders.mktemp("shared"))
+
+    def _copy(self, build, folder):
         if build not in self._built:
             self._build(build)
         original = self._built[build]
         shutil.copytree(original.path.parent, folder, dirs_exist_ok=True)
         site = copy.copy(original)
         site.move_to(folder)
-        self._lab.control("restore", self._name(build))
-        site.wait_until_back()
+        if self._unchanged != (build, self._lab.commands):
+            self._lab.control("restore", self._name(build))
+            site.wait_until_back()
+        self._unchanged = build, self._lab.commands
         return site
-
-    def shared(self, build):
-        """For tests that change nothing. Those that follow one another use one restored lab."""
-        if not self._unchanged or self._unchanged[:2] != (build, self._lab.commands):
-            site = self.site(build, self._folders.mktemp("shared"))
-            self._unchanged = build, self._lab.commands, site
-        return self._unchanged[2]
 
     def _build(self, build):
         folder, before = self._folders.mktemp(build.__name__), getattr(build, "after", None)
@@ -161,7 +165,7 @@ class Snapshots:
         build(site)
         site.note_the_moment()
         self._lab.control("save", self._name(build))
-        self._built[build] = site
+        self._built[build], self._unchanged = site, (build, self._lab.commands)
 
     def _name(self, build):
         return f"test-{build.__module__.rpartition('.')[2]}-{build.__name__}"

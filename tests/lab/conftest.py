@@ -34,6 +34,12 @@ class Lab:
         self.control("down")
         self.control("up", "--system", system, *(["--ceph"] if ceph else []), *options)
 
+    def make_plain(self) -> None:
+        if self.special:
+            self.control("down")
+            self.control("up")
+            self.special = False
+
     def ssh(self, host: str, command: str, check: bool = True, timeout: float = 60) -> subprocess.CompletedProcess[str]:
         """Run a shell command on a host, as root unless `host` is USER@HOST."""
         return _run(["ssh", "-F", str(self.ssh_config), host, command], check, timeout)
@@ -64,10 +70,7 @@ def lab() -> Iterator[Lab]:
 def plain_hosts_again() -> Iterator[None]:
     """Each file of tests finds the plain hosts, and no cluster that would slow it."""
     yield
-    if _LAB.special:
-        _LAB.control("down")
-        _LAB.control("up")
-        _LAB.special = False
+    _LAB.make_plain()
 
 
 @pytest.fixture(scope="session")

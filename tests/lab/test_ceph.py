@@ -82,7 +82,7 @@ def test_no_key_is_in_the_store_the_output_a_log_or_any_arguments(built, lab):
     assert [key for key in keys if key.encode() in everything] == []
 
 
-def test_the_cluster_comes_back_by_itself_after_a_power_cut(site, lab):
+def check_the_cluster_comes_back_by_itself_after_a_power_cut(site, lab):
     # As if the disks' names had changed places.
     lab.ssh("h2", "set -- /var/lib/ceph/osd/*/block; mv $1 $1.old && mv $2 $1 && mv $1.old $2")
     before = site.ceph("osd dump")["epoch"]
@@ -94,7 +94,8 @@ def test_the_cluster_comes_back_by_itself_after_a_power_cut(site, lab):
     site.assert_healthy(osds=5)
 
 
-def test_the_cluster_follows_the_site(site, lab):
+def test_the_cluster_survives_a_power_cut_and_follows_the_site(site, lab):
+    check_the_cluster_comes_back_by_itself_after_a_power_cut(site, lab)
     check_drift_is_shown_and_repaired(site, lab)
     check_options_and_pools_follow(site)
     check_a_pool_is_deleted_only_with_a_grant(site)
@@ -154,6 +155,7 @@ def test_hosts_of_two_systems_are_refused_before_anything_is_installed(lab, tmp_
     assert lab.ssh("h2", "command -v ceph; ls /var/lib/apt/lists | grep Packages", check=False).stdout == ""
 
 
+@pytest.mark.slow
 def test_destroy_keeps_the_data_without_a_grant_and_leaves_blank_disks_with_one(site, lab):
     blocked = outcomes(site.run("destroy", "--yes", status=3), "blocked")
     assert len(blocked) == 5 + 3

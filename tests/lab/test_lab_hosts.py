@@ -6,14 +6,21 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.ceph.live import renew
+from tests.support import until
+
 HOSTS = ("h1", "h2", "h3")
 
 
 @pytest.fixture(scope="module")
-def fresh(lab):
-    """The lab as `up` makes it, whatever ran before."""
-    lab.control("down")
-    lab.control("up")
+def renewed(lab):
+    renew(lab)
+
+
+@pytest.fixture
+def fresh(lab, renewed):
+    """The lab as a plain `up` makes it, whatever ran before."""
+    lab.make_plain()
     return lab
 
 
@@ -100,3 +107,26 @@ def test_an_unknown_host_is_refused_before_any_is_cut(fresh):
     assert result.returncode == 1
     assert "there is no host h9. Choose from h1, h2, h3." in result.stderr
     fresh.control("status")
+
+
+def test_a_host_that_reboots_comes_back_with_a_disk_that_was_plugged(lab):
+    lab.fresh("--count", "1", system="trixie", ceph=False)
+    before, path = boot_id(lab, "h1"), lab.control("plug", "h1").stdout.strip()
+    lab.ssh("h1", "reboot", check=False)
+    until(lambda: lab.ssh("h1", "cat /proc/sys/kernel/random/boot_id", check=False).stdout not in ("", before), 60)
+    assert path.removeprefix("/dev/") in disks(lab, "h1")
+
+
+def test_a_snapshot_of_mixed_hosts_has_their_files_and_disks_as_they_were(lab):
+    lab.fresh("--count", "2", system="bookworm,forky", ceph=False)
+    lab.ssh("h2", "echo then | tee /root/word > /dev/loop120")
+    lab.control("save", "test-lab")
+    try:
+        lab.ssh("h2", "echo now. | tee /root/word > /dev/loop120")
+        lab.control("restore", "test-lab")
+    finally:
+        lab.control("forget", "test-lab")
+    assert lab.ssh("h2", "cat /root/word; head -c 5 /dev/loop120").stdout == "then\nthen\n"
+    codenames = [lab.ssh(host, ". /etc/os-release; echo $VERSION_CODENAME").stdout for host in ("h1", "h2")]
+    assert codenames == ["bookworm\n", "forky\n"]
+    assert "already exists, and runs forky" in lab.control("up", "--system", "bookworm", check=False).stderr

@@ -128,6 +128,7 @@ def test_stateless_services_serve_real_clients(lab, snapshots, tmp_path, operate
     check_a_service_grows_stays_stopped_and_goes(site, operator)
 
 
+@pytest.mark.slow
 def test_disks_come_and_go_under_a_writing_client(lab, snapshots, tmp_path, operate):
     site = snapshots.site(three_osds, tmp_path)
     operator, writer = operate(site), Writer(lab)
