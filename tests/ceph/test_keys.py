@@ -171,3 +171,11 @@ def test_a_keyring_keeps_all_but_the_one_key():
         {"client.b": "CCC="},
     )
     assert with_key(text, "client.a", "NEW=") == text.replace("AAA=", "NEW=")
+
+
+def test_a_client_that_is_someone_elses_never_gets_the_old_type_allowed(tmp_path):
+    cluster = Cluster(tmp_path)
+    runs(cluster, "20.2.4", ciphers=replace(NEW_TYPES, allowed=["aes256k"]))
+    cluster.see(clients={"app": ClientState(new_key("aes256k"), CAPS)})
+    cluster.declare(ceph=declared())
+    assert cluster.due() == []

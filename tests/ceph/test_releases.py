@@ -4,6 +4,7 @@ import pytest
 
 from moorage import InputError
 from moorage.ceph.remote.cephx import type_of_key
+from moorage.ceph.state import HostState
 from tests.ceph.support import ADDRESSES, World
 
 CLIENTS = "ceph: {clients: {app: {caps: {mon: allow r}}, kernel: {caps: {mon: allow r}, key_type: aes}}}"
@@ -111,3 +112,10 @@ def test_a_manager_that_cannot_use_its_bcrypt_gets_ours_before_it_is_made(tmp_pa
     (step,) = world.steps().values()
     drop_in, _ = step.call.args["files"]["/etc/systemd/system/ceph-mgr@.service.d/moorage.conf"]
     assert (step.host, drop_in) == ("h1", "[Service]\nEnvironment=PYTHONPATH=/usr/local/lib/moorage/ceph-mgr\n")
+
+
+@pytest.mark.parametrize(("version", "blocked"), [("18.2.7", False), ("20.2.4", True)])
+def test_a_host_with_only_the_admin_keyring_needs_only_to_understand_it(tmp_path, version, blocked):
+    world = offering(tmp_path, [version], desk="hosts: {desk: {labels: [_admin]}}")
+    world.hosts["desk"] = HostState(offered=["16.2.15"], missing=["ceph-common"])
+    assert any("cannot use the administrator's aes256k key" in it.blocked for it in world.steps().values()) == blocked

@@ -51,11 +51,13 @@ def hindrance(scene: Scene, key_type: str) -> str:
 
 
 def _asked_types(scene: Scene) -> set[str]:
-    """Those that the site's clients have, or are about to."""
-    clients = scene.wanted.cluster.clients
-    pending = scene.cluster.pending_keys if scene.cluster else {}
-    keys = (scene.wanted.known(key_setting(name)) or "" for name in clients if f"client.{name}" not in pending)
-    return {*map(type_of_key, keys), *(client.key_type for client in clients.values())} - {""}
+    """Those that the site's clients have, or are about to. A client that is someone else's asks for nothing."""
+    cluster = scene.cluster or ClusterState()
+    types = set()
+    for name, client in scene.wanted.cluster.clients.items():
+        if name not in cluster.clients or name in scene.record.clients:
+            types |= {client.key_type, type_of_key(scene.wanted.known(key_setting(name)) or "")}
+    return types - {""}
 
 
 def needed_aes(scene: Scene) -> bool:
@@ -65,14 +67,16 @@ def needed_aes(scene: Scene) -> bool:
     return AES in ciphers.allowed and (scene.record.needed_aes or bool(scene.cluster.aes_entities))
 
 
-def daemons_know_aes256k(cluster: ClusterState) -> bool:
+def daemons_know_aes256k(scene: Scene, cluster: ClusterState) -> bool:
+    """Ceph does not know the versions of all gateways, so their hosts' count too."""
     versions = [version for each in cluster.versions.values() for version in each]
+    versions += [host.version for host in scene.fit.values() if host.services]
     return cluster.ciphers is not None and all(key_type_of(version) == AES256K for version in versions)
 
 
 def is_about_to_prefer(scene: Scene, cluster: ClusterState) -> bool:
     """A rotation of daemons' keys is also their move to the newer type."""
-    return bool(scene.orders[Rotation]) and daemons_know_aes256k(cluster) and preferred(cluster) != AES256K
+    return bool(scene.orders[Rotation]) and daemons_know_aes256k(scene, cluster) and preferred(cluster) != AES256K
 
 
 def plan(scene: Scene) -> Iterator[Step]:
@@ -89,7 +93,7 @@ def plan(scene: Scene) -> Iterator[Step]:
         yield _set(scene, "allow", f"{lacking[0]} beside {listing(ciphers.allowed)}", "auth_allowed_ciphers", value)
     elif preferring:
         yield _set(scene, "prefer", f"{AES256K} for new keys", "auth_preferred_cipher", AES256K)
-    elif ciphers.preferred != AES256K or scene.orders[Rotation] or not daemons_know_aes256k(cluster):
+    elif ciphers.preferred != AES256K or scene.orders[Rotation] or not daemons_know_aes256k(scene, cluster):
         return
     elif ciphers.service != AES256K:
         yield _set(scene, "use", f"{AES256K} for tickets", "auth_service_cipher", AES256K)

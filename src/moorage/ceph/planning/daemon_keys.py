@@ -12,11 +12,13 @@ from moorage.ceph.orders import WHOLE, Rotation, Stop
 from moorage.ceph.planning import ciphers
 from moorage.ceph.planning.rolling import next_batch, unsettled
 from moorage.ceph.planning.steps import cluster_step, step
+from moorage.ceph.remote.auth import MONITORS
 from moorage.ceph.remote.cephx import digest
 from moorage.ceph.restarts import Placed
 from moorage.ceph.scene import Scene, host_call, type_of
 from moorage.ceph.state import ClusterState
 from moorage.engine.protocol import Step
+from moorage.hosts.calls import Call
 
 STEP = "daemons' keys"
 
@@ -121,7 +123,9 @@ def _renew(scene: Scene, cluster: ClusterState, orders: list[Rotation]) -> Step:
 
 def _install(scene: Scene, cluster: ClusterState, host: str, order: Rotation, daemon: str) -> Step:
     given = {"entity": order.subject, "key": rotations.successor(cluster, order), "daemon": daemon}
-    install = host_call("keyrings:install", 600, fsid=scene.fsid, **given)
+    install: Call | None = host_call("keyrings:install", 600, fsid=scene.fsid, **given)
+    if order.subject == MONITORS and scene.at_work(host, daemon):
+        install = scene.cluster_call("changes:rekey_monitor", 600, key=given["key"])
     if daemon:
         return step(host, daemon, "restart", "with a new key", install)
     return step(host, order.subject, "update", "its keyring", install)

@@ -6,9 +6,10 @@ from moorage.base.errors import listing
 from moorage.ceph.looking import repository_of
 from moorage.ceph.planning.steps import PREPARING, step
 from moorage.ceph.releases import RELEASES, SUPPORTED, key_type_of, release_of
-from moorage.ceph.remote.cephx import AES256K
+from moorage.ceph.remote.cephx import AES256K, type_of_key
 from moorage.ceph.scene import Scene, host_call
 from moorage.ceph.state import HostState
+from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.versions import commonest, fits, major, numbers, upstream
 from moorage.engine.protocol import Step
 
@@ -49,11 +50,23 @@ def cluster_version(scene: Scene) -> str:
 
 
 def objections(scene: Scene) -> dict[str, str]:
-    """By host, why it cannot get its first daemon."""
+    """By host, why it cannot get its first daemon, or the admin keyring."""
     version = cluster_version(scene)
     newcomers = ((name, host) for name, host in _placed(scene).items() if not _serves(host))
     causes = {name: _objection(scene, host, version) for name, host in newcomers}
+    clients = (scene.wanted.hosts.keys() & scene.fit.keys()) - _placed(scene).keys()
+    causes |= {name: _objection_to_admin(scene, scene.fit[name], version) for name in clients}
     return {name: cause for name, cause in causes.items() if cause}
+
+
+def _objection_to_admin(scene: Scene, host: HostState, version: str) -> str:
+    """Any release will do that can read the key."""
+    reach, key = _within_reach(host), scene.wanted.known(ADMIN_KEY) or ""
+    if reach is None or _serves(host) or type_of_key(key) != AES256K or AES256K in map(key_type_of, reach):
+        return ""
+    return (
+        f"Ceph {listing(reach) or 'there'} cannot use the administrator's {AES256K} key; give the host Ceph {version}"
+    )
 
 
 def _objection(scene: Scene, host: HostState, version: str) -> str:

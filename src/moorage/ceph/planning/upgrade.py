@@ -110,7 +110,7 @@ def _told(scene: Scene, action: str, summary: str, command: dict[str, str]) -> S
 
 def _insecure(scene: Scene, cluster: ClusterState) -> list[str]:
     """The entities of our daemons whose keys are of a type that the new version reports as an error."""
-    if not ciphers.daemons_know_aes256k(cluster):
+    if not ciphers.daemons_know_aes256k(scene, cluster):
         return []
     return sorted(set(rotations.own_entities(scene, cluster)).intersection(cluster.aes_entities))
 

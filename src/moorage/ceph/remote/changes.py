@@ -5,9 +5,11 @@ from __future__ import annotations
 import errno
 from typing import Any
 
+from moorage.ceph.remote.auth import MONITORS
 from moorage.ceph.remote.cluster import pool_ids, remove_pool
 from moorage.ceph.remote.daemons import start
 from moorage.ceph.remote.host import control, delete_monitor
+from moorage.ceph.remote.keyrings import install as install_key
 from moorage.ceph.remote.services import make_zone
 from moorage.ceph.remote.session import Refused, Session
 from moorage.hosts.remote.context import Context
@@ -48,14 +50,23 @@ def drop_monitor(context: Context, access: dict[str, Any]) -> bool:
 
 
 def control_monitor(context: Context, access: dict[str, Any], verb: str, daemons: list[str]) -> bool:
-    """Stop or restart this host's monitor, if the others have a quorum without it at this very moment."""
+    _require_quorum_without_it(context, access, verb)
+    return control(context, access["fsid"], verb, daemons)
+
+
+def rekey_monitor(context: Context, access: dict[str, Any], key: str) -> bool:
+    _require_quorum_without_it(context, access, "restart")
+    return install_key(context, access["fsid"], MONITORS, key, f"mon.{context.host}")
+
+
+def _require_quorum_without_it(context: Context, access: dict[str, Any], verb: str) -> None:
+    """This host's monitor may stop only if the others have a quorum without it at this very moment."""
     with Session(access) as session:
         status = session.read("quorum_status")
     count, others = len(status["monmap"]["mons"]), set(status["quorum_names"]) - {context.host}
     # Fewer than three monitors have no other way to be restarted.
     if 2 * len(others) <= count and not (verb == "restart" and count < 3):
         raise Failure(f"without mon.{context.host} there would be no quorum; bring the other monitors back first")
-    return control(context, access["fsid"], verb, daemons)
 
 
 def retire_osd(context: Context, access: dict[str, Any], number: int, uuid: str, replace: bool, force: bool) -> bool:
