@@ -106,9 +106,10 @@ def moved(planned: Transaction, installed: Iterable[Package]) -> list[Package]:
     return [it for it in installed if planned.installs.get(it.name, it.version) != it.version]
 
 
-def losses(planned: Transaction, needed: Collection[str]) -> list[str]:
+def losses(planned: Transaction, needed: Collection[str], accepted: Collection[str]) -> list[str]:
     """The removals that stand against an upgrade. Superseded libraries and the like do not."""
-    return [it.name for it in planned.removals if it.name in needed or (it.on_purpose and not it.replaced)]
+    removals = [it for it in planned.removals if it.name not in accepted]
+    return [it.name for it in removals if it.name in needed or (it.on_purpose and not it.replaced)]
 
 
 def side_effects(planned: Transaction, installed: Sequence[Package]) -> dict[str, list[str]]:

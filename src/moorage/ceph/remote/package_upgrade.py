@@ -26,27 +26,49 @@ _SPARED_UNITS = ("ceph*", "radosgw*", "rbd*", "nfs-ganesha*", "tgt*")
 _MOST_RESCUES = 4
 
 
+class Journal(NamedTuple):
+    """What an upgrade that is under way, or was interrupted, set out to do."""
+
+    version: str
+    installs: dict[str, str]
+    """New dependencies are left out, for the manager to find again."""
+    removals: list[str]
+
+    def installs_for(self, pin: Package) -> dict[str, str]:
+        """An upgrade that was given up does not bind one to another version."""
+        return self.installs if self.version == pin.version else {}
+
+
 class Upgrade(NamedTuple):
     request: Request
     planned: Transaction
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.request.wanted or self.planned.installs or self.planned.removals)
 
-def ceph_request(wanted: Sequence[Wanted], pin: Package | None) -> Request:
+
+def ceph_request(wanted: Sequence[Wanted], pin: Package) -> Request:
     """Packages' scripts leave Ceph's daemons alone: each is started and restarted in its turn."""
-    return Request(wanted, pin, _SPARED_UNITS, fix_broken=True)
+    return Request(wanted, pin, _SPARED_UNITS)
 
 
-def unfinished() -> list[Wanted]:
-    """What an interrupted upgrade set out to install."""
-    return [Wanted.parse(text) for text in json.loads(read_file(_JOURNAL) or "[]")]
+def unfinished() -> Journal:
+    return Journal(**json.loads(read_file(_JOURNAL) or '{"version": "", "installs": {}, "removals": []}'))
 
 
-def note_begun(upgrade: Upgrade, installed: Sequence[Package]) -> None:
-    names = {it.name for it in upgrade.request.wanted} | {it.name for it in moved(upgrade.planned, installed)}
-    versions = {it.name: it.version for it in unfinished()}
-    versions.update((name, version) for name, version in upgrade.planned.installs.items() if name in names)
+def note_begun(upgrade: Upgrade, installed: Sequence[Package], pin: Package) -> None:
+    earlier, planned = unfinished(), upgrade.planned
+    names = {it.name for it in upgrade.request.wanted} | {it.name for it in moved(planned, installed)}
+    installs = {name: version for name, version in planned.installs.items() if name in names}
+    removals = {*earlier.removals, *(it.name for it in planned.removals)}
+    journal = Journal(pin.version, {**earlier.installs_for(pin), **installs}, sorted(removals))
     make_folder(os.path.dirname(_JOURNAL))
-    replace_file(_JOURNAL, json.dumps([str(Wanted(*it)) for it in sorted(versions.items())]).encode())
+    replace_file(_JOURNAL, json.dumps(journal._asdict()).encode())
+
+
+def is_unfinished() -> bool:
+    return os.path.exists(_JOURNAL)
 
 
 def note_finished() -> None:
@@ -57,7 +79,7 @@ def concerned(manager: PackageManager, installed: Sequence[Package]) -> list[str
     """The names whose offers an upgrade has to know."""
     gateways = native_names(manager.name, GATEWAYS)
     names = {COMMON, *(it.name for it in installed if it.source == SOURCE or it.name in gateways)}
-    names.update(it.name for it in unfinished())
+    names.update(unfinished().installs)
     # It starts some OSDs, and gets a package of its own on the way.
     if os.path.exists("/usr/sbin/ceph-volume"):
         names.add(VOLUME)
@@ -67,11 +89,19 @@ def concerned(manager: PackageManager, installed: Sequence[Package]) -> list[str
 def plan_upgrade(
     manager: PackageManager, installed: Sequence[Package], offered: Sequence[Package], pin: Package
 ) -> Upgrade:
-    """`offered` is what there is of the packages `concerned`. Raises `Unsolvable`."""
+    """`offered` is what there is of the packages `concerned`. Raises `Unsolvable`.
+
+    If an interruption has left dependencies unmet, the result only meets those, and the rest must be planned after it.
+    """
+    if is_unfinished() or not all(it.complete for it in installed):
+        mending = _without_losses(manager, ceph_request([], pin))
+        if not mending.is_empty:
+            return mending
     cephs = of_build(concerned(manager, installed), offered, pin, manager.sort_key)
     others = {Wanted(it.name, it.version) for it in offered if it.source != SOURCE}
-    wanted = unmet(manager, installed, [*cephs, *(it for it in unfinished() if it in others)])
-    if not wanted and not unfinished():
+    resumed = sorted(others.intersection(Wanted(*it) for it in unfinished().installs_for(pin).items()))
+    wanted = unmet(manager, installed, [*cephs, *resumed])
+    if not wanted:
         return Upgrade(ceph_request([], pin), Transaction({}, []))
     named = {it.name for it in wanted}
     gateways = [Wanted(name) for name in _outdated_gateways(manager, installed, offered) if name not in named]
@@ -93,10 +123,13 @@ def _outdated_gateways(manager: PackageManager, installed: Sequence[Package], of
 def _without_losses(manager: PackageManager, request: Request) -> Upgrade:
     """A manager may remove a package that it could as well upgrade. So it is asked again, for that one too."""
     needed = native_names(manager.name, NEEDED)
+    # Before it begins, apt forgets that what it is about to remove came as a dependency.
+    accepted = unfinished().removals
+    request = request._replace(make_room=True)
     planned = manager.plan(request)
     for _ in range(_MOST_RESCUES):
-        lost = losses(planned, needed)
-        if not lost:
+        lost = losses(planned, needed, accepted)
+        if {it.name for it in request.wanted}.issuperset(lost):
             break
         wider = request._replace(wanted=[*request.wanted, *map(Wanted, lost)])
         try:
@@ -104,7 +137,7 @@ def _without_losses(manager: PackageManager, request: Request) -> Upgrade:
         except Unsolvable:
             break
         request = wider
-    if lost := losses(planned, needed):
+    if lost := losses(planned, needed, accepted):
         cure = "add a repository with a version of it that fits, or remove it yourself"
         raise Unsolvable(f"{manager.name} would have to remove {listed(lost)}; {cure}")
     return Upgrade(request, planned)

@@ -6,9 +6,8 @@ package's full version only Ceph's number counts, since the rest differs from ho
 
 from __future__ import annotations
 
-import os
 from contextlib import contextmanager
-from typing import Any, Iterator, Sequence
+from typing import Any, Collection, Iterator, Sequence
 
 from moorage.ceph.remote.layout import guard, require_member
 from moorage.ceph.remote.package_choice import (
@@ -26,6 +25,7 @@ from moorage.ceph.remote.package_names import COMMON, DAEMONS, SOURCE, eager_ser
 from moorage.ceph.remote.package_upgrade import (
     ceph_request,
     concerned,
+    is_unfinished,
     note_begun,
     note_finished,
     plan_upgrade,
@@ -93,7 +93,7 @@ def _half_installed(manager: PackageManager, installed: Sequence[Package], commo
     names = native_names(manager.name, (COMMON, *DAEMONS))
     version = common.version if common else ""
     uneven = any(not it.complete or it.version != version for it in installed if it.name in names)
-    return uneven or bool(unfinished())
+    return uneven or is_unfinished()
 
 
 def _missing(manager: PackageManager, installed: Sequence[Package], packages: Sequence[str]) -> list[str]:
@@ -115,36 +115,32 @@ def install(context: Context, fsid: str, packages: list[str], version: str) -> b
         return False
     for server in unmet(manager, installed, [Wanted(name) for name in eager_servers(manager.name, packages)]):
         run(["systemctl", "mask", f"{server.name}.service"])
-    manager.repair(ceph_request([], None))
     with _fresh_lists(manager) as trouble:
-        installed = manager.installed()
         if trouble and not version and not manager.has_repository(_LABEL, None):
-            raise Failure(
-                "which Ceph is the newest cannot be told while a repository fails; mend it, or name a version"
-            )
-        request = _install_request(manager, installed, packages, version)
-        if request.wanted:
-            planned = manager.plan(request)
-            refuse_removals(request, planned)
-            _refuse_moves(request, planned, installed)
-            _apply(manager, request, planned)
+            raise Failure("cannot tell which Ceph is the newest while a repository fails; mend it, or name a version")
+        offered = manager.offered([COMMON, *native_names(manager.name, packages)])
+        pin = to_install(installed, offered, version, manager.sort_key)
+        manager.repair(ceph_request([], pin))
+        _add(manager, native_names(manager.name, existing(packages, pin)), offered, pin)
     return True
 
 
-def _install_request(
-    manager: PackageManager, installed: Sequence[Package], packages: Sequence[str], version: str
-) -> Request:
-    offered = manager.offered([COMMON, *native_names(manager.name, packages)])
-    pin = to_install(installed, offered, version, manager.sort_key)
-    wanted = [Wanted(name) for name in native_names(manager.name, existing(packages, pin))]
-    names = [it.name for it in unmet(manager, installed, wanted)]
-    return ceph_request(additions(names, offered, pin, manager.sort_key), pin)
+def _add(manager: PackageManager, names: Sequence[str], offered: Sequence[Package], pin: Package) -> None:
+    installed = manager.installed()
+    lacking = [it.name for it in unmet(manager, installed, [Wanted(name) for name in names])]
+    if not lacking:
+        return
+    request = ceph_request(additions(lacking, offered, pin, manager.sort_key), pin)
+    planned = manager.plan(request)
+    refuse_removals(request, planned)
+    _refuse_moves(request, planned, installed)
+    _apply(manager, request, planned)
 
 
 def _refuse_moves(request: Request, planned: Transaction, installed: Sequence[Package]) -> None:
     if cephs := [f"{it.name} {it.version}" for it in moved(planned, installed) if it.source == SOURCE]:
-        names = listed([it.name for it in request.wanted])
-        raise Failure(f"installing {names} would change the version of {listed(cephs)}; upgrade or remove those first")
+        cure = "upgrade or remove those first"
+        raise Failure(f"installing {request} would change the version of {listed(cephs)}; {cure}")
 
 
 def offers(context: Context) -> dict[str, Any]:
@@ -181,16 +177,23 @@ def upgrade(context: Context, fsid: str, version: str) -> bool:
     """Python itself may be replaced meanwhile, so nothing here imports a module late."""
     require_member(context, fsid)
     manager = require_manager()
-    interrupted = unfinished()
-    manager.repair(ceph_request(interrupted, None))
     with _fresh_lists(manager):
-        installed = manager.installed()
-        offered = manager.offered(concerned(manager, installed))
-        found = plan_upgrade(manager, installed, offered, to_upgrade(installed, offered, version, manager.sort_key))
-        if not found.request.wanted and not interrupted:
-            return False
-        note_begun(found, installed)
-        _apply(manager, found.request, found.planned)
+        before = manager.installed()
+        names = concerned(manager, before)
+        offered = manager.offered(names)
+        pin = to_upgrade(before, offered, version, manager.sort_key)
+        manager.repair(ceph_request([Wanted(name) for name in names], pin))
+        # After an interruption, the first transaction only mends dependencies.
+        for _ in range(2):
+            installed = manager.installed()
+            found = plan_upgrade(manager, installed, offered, pin)
+            if found.is_empty:
+                break
+            note_begun(found, installed, pin)
+            _apply(manager, found.request, found.planned)
+    if not is_unfinished():
+        return manager.installed() != before
+    _catch_up(manager, unfinished().installs)
     note_finished()
     return True
 
@@ -209,15 +212,16 @@ def _apply(manager: PackageManager, request: Request, planned: Transaction) -> N
     try:
         manager.apply(request, planned)
     finally:
-        _catch_up(manager)
+        _catch_up(manager, planned.installs)
     if left := unmet(manager, manager.installed(), request.wanted):
         raise Failure(f"{manager.name} has not installed {listed(left)}; look for holds, pins and excludes on the host")
 
 
-def _catch_up(manager: PackageManager) -> None:
+def _catch_up(manager: PackageManager, changed: Collection[str]) -> None:
     """Do what packages' scripts may have been kept from, and the host cannot do without."""
-    replaced = not os.path.exists(os.path.realpath("/proc/1/exe"))
-    run(["systemctl", "daemon-reexec" if replaced else "daemon-reload"], check=False)
+    run(["systemctl", "daemon-reexec" if "systemd" in changed else "daemon-reload"], check=False)
+    if "openssh-server" not in changed:
+        return
     # An sshd that is older than its files may drop every new connection. Those that it has survive a restart.
     unpacked = manager.unpacked_at(["openssh-server"]).get("openssh-server", 0)
     for unit in ("ssh.service", "sshd.service"):

@@ -38,7 +38,7 @@ from moorage.hosts.remote.package_manager import (
     listed,
     os_release,
 )
-from moorage.hosts.remote.programs import Ran, run
+from moorage.hosts.remote.programs import Ran, run, which
 from moorage.hosts.remote.system import Failure, polling
 
 _LOCK_TIMEOUT = 300
@@ -67,7 +67,9 @@ Dir::State::lists "{folder}/lists";
 class Apt(PackageManager):
     name = "apt"
     distributions = ("debian", "ubuntu")
-    programs = ("apt-get", "dpkg-query")
+
+    def is_usable(self) -> bool:
+        return bool(which("apt-get") and which("dpkg-query"))
 
     def sort_key(self, version: str) -> Any:
         return version_key(version)
@@ -116,11 +118,14 @@ class Apt(PackageManager):
         if os.listdir("/var/lib/dpkg/updates"):
             with _scripts_environment(request.spared_units) as environment:
                 run(["dpkg", *_KEEP_CONFIGURATION, "--configure", "-a"], env=environment, timeout=TIMEOUT, check=False)
+        if not all(it.complete for it in self.installed()):
+            with suppress(Failure):
+                self.apply(request._replace(wanted=[]), Transaction({}, []))
 
     def plan(self, request: Request) -> Transaction:
         ran = _apt_get(["--simulate", *_install_words(request)])
         if ran.status:
-            raise Unsolvable(f"apt cannot install {listed(request.wanted)}", ran.output)
+            raise Unsolvable(f"apt cannot install {request}", ran.output)
         installs, removed = read_simulation(ran.stdout)
         return Transaction(installs, _removals(installs, removed))
 
@@ -131,7 +136,7 @@ class Apt(PackageManager):
                 options.append(f"-oDPkg::Path={environment['PATH']}")
             ran = _apt_get([*options, *_install_words(request)], TIMEOUT, environment)
         if ran.status:
-            raise Failure(f"apt cannot install {listed(request.wanted)}", ran.output)
+            raise Failure(f"apt cannot install {request}", ran.output)
 
     def plan_removal(self, packages: Sequence[Package]) -> list[str]:
         ran = _apt_get(["--simulate", *_remove_words(packages)])
@@ -167,8 +172,12 @@ def _complaints(update: Ran) -> str:
 
 def _install_words(request: Request) -> list[str]:
     options = ["--no-install-recommends", "--allow-downgrades"]
-    if request.fix_broken:
+    # Once it is given names, apt no longer mends anything.
+    if not request.wanted:
         options.append("--fix-broken")
+    if request.make_room:
+        # Else a library would count as installed on purpose, once an upgrade had named it.
+        options.append("--mark-auto")
     if request.pin:
         options.append(f"-oDir::Etc::Preferences={_preferences_file(request.pin)}")
     return [*options, "install", "--", *map(str, request.wanted)]

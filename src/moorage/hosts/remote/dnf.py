@@ -15,6 +15,7 @@ from moorage.hosts.remote.dnf_formats import (
     read_table,
     repo_file,
     satisfies,
+    skipped_repositories,
     spec,
     version_key,
 )
@@ -40,7 +41,7 @@ from moorage.hosts.remote.system import Failure, polling
 _LOCK_TIMEOUT = 300
 _REPOS = "/etc/yum.repos.d"
 _ALL_REPOS = (_REPOS, "/etc/yum/repos.d", "/etc/distro.repos.d", "/usr/share/dnf5/repos.d")
-_ENVIRONMENT = {"LC_ALL": "C.UTF-8", "LANGUAGE": "C", "FORCE_COLUMNS": "500", "DNF5_FORCE_COLUMNS": "500"}
+_ENVIRONMENT = {"LC_ALL": "C.UTF-8", "LANGUAGE": "C"}
 _RPM_QUERY = ["rpm", "--query", "--nodigest", "--nosignature"]
 # With `best`, dnf would give up where the newest version of a dependency does not fit, though an older one does.
 _SETTINGS = ("install_weak_deps=False", "clean_requirements_on_remove=False", "best=False", "debuglevel=2")
@@ -51,9 +52,8 @@ class Dnf(PackageManager):
     name = "dnf"
     distributions = ("rhel", "centos", "fedora")
 
-    @property
-    def programs(self) -> tuple[str, ...]:  # type: ignore[override]
-        return (_program(), "rpm")
+    def is_usable(self) -> bool:
+        return bool(which(_program()) and which("rpm"))
 
     def sort_key(self, version: str) -> Any:
         return version_key(version)
@@ -100,16 +100,17 @@ class Dnf(PackageManager):
 
     def repair(self, request: Request) -> None:
         """rpm installs all new versions before it erases the old ones, so an interrupted upgrade leaves both."""
-        if not request.fix_broken:
-            return
-        names = {it.name for it in request.wanted}
+        # Kernels are meant to be installed side by side.
+        names = {it.name for it in request.wanted if not it.name.startswith("kernel")}
         found = sorted((it for it in self.installed() if it.name in names), key=lambda it: version_key(it.version))
         newest = {(it.name, it.architecture): it for it in found}
         if superseded := [exact_spec(it) for it in found if it not in newest.values()]:
             run(["rpm", "--erase", "--nodeps", "--", *superseded], env=_scripts_environment(request), timeout=TIMEOUT)
 
     def plan(self, request: Request) -> Transaction:
-        table = _simulate(self._install_words(request), f"install {listed(request.wanted)}")
+        if not request.wanted:
+            return Transaction({}, [])
+        table = _simulate(self._install_words(request), f"install {request}")
         leaving = [*table.removed, *table.obsoleted]
         on_purpose = {it.name for it in _user_installed()} if leaving else set()
         removals = [Removal(name, name in on_purpose, name in table.obsoleted) for name in sorted(leaving)]
@@ -118,7 +119,7 @@ class Dnf(PackageManager):
     def apply(self, request: Request, planned: Transaction) -> None:
         ran = _dnf(["--assumeyes", *self._install_words(request)], TIMEOUT, _scripts_environment(request))
         if ran.status:
-            raise Failure(f"dnf cannot install {listed(request.wanted)}", ran.output)
+            raise Failure(f"dnf cannot install {request}", ran.output)
 
     def plan_removal(self, packages: Sequence[Package]) -> list[str]:
         names = listed([it.name for it in packages])
@@ -131,7 +132,17 @@ class Dnf(PackageManager):
 
     def _install_words(self, request: Request) -> list[str]:
         excluded = [f"--exclude={exact_spec(it)}" for it in self._other_builds(request.pin)] if request.pin else []
-        return [*excluded, "install", *map(spec, request.wanted)]
+        if not request.make_room:
+            # Else dnf would install a package's successor in its place.
+            return [*excluded, "--setopt=obsoletes=False", "install", *map(spec, request.wanted)]
+        return [*excluded, "install", "--allowerasing", *map(spec, self._with_versions(request.wanted))]
+
+    def _with_versions(self, wanted: Sequence[Wanted]) -> list[Wanted]:
+        """Given only its name, `dnf install` leaves an installed package as it is."""
+        names = [it.name for it in wanted if not it.version]
+        offered = sorted(self.offered(names), key=lambda it: version_key(it.version)) if names else []
+        newest = {it.name: it.version for it in offered}
+        return [it._replace(version=it.version or newest.get(it.name, "")) for it in wanted]
 
     def _other_builds(self, pin: Package) -> list[Package]:
         """What is installed is never among them: dnf cannot upgrade a package that it is told not to see."""
@@ -164,8 +175,7 @@ def _user_installed() -> list[Package]:
 
 def _complaints(ran: Ran) -> str:
     """A repository that may be skipped is only a warning to dnf."""
-    skipped = "Ignoring repositories" in ran.stderr or ">>> " in ran.stderr
-    return ran.stderr.strip() if ran.status or skipped else ""
+    return ran.stderr.strip() if ran.status or skipped_repositories(ran.stderr) else ""
 
 
 def _simulate(words: list[str], purpose: str) -> Table:
@@ -176,7 +186,7 @@ def _simulate(words: list[str], purpose: str) -> Table:
         return table
     if ran.status:
         raise Unsolvable(f"dnf cannot {purpose}", ran.output)
-    return Table({}, [], [], [])
+    return Table({}, [], [])
 
 
 def _scripts_environment(request: Request) -> dict[str, str]:

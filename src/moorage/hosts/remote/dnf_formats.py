@@ -19,7 +19,6 @@ class Table(NamedTuple):
     installs: dict[str, str]
     removed: list[str]
     obsoleted: list[str]
-    skipped: list[str]
 
 
 def version_key(version: str) -> Any:
@@ -78,7 +77,7 @@ def read_table(printed: str) -> Table | None:
     body, found, _ = printed.partition("\nTransaction Summary")
     if not found:
         return None
-    table = Table({}, [], [], [])
+    table = Table({}, [], [])
     replaced = []
     for heading, words in _rows(body):
         if words[0] == "replacing":
@@ -88,8 +87,6 @@ def read_table(printed: str) -> Table | None:
             table.installs[words[0]] = _plain(words[2])
         elif heading == "Removing":
             table.removed.append(words[0])
-        elif heading == "Skipping":
-            table.skipped.append(words[0])
     # To dnf5, an upgrade replaces the old version.
     table.obsoleted.extend(name for name in dict.fromkeys(replaced) if name not in table.installs)
     return table
@@ -101,6 +98,12 @@ def _rows(body: str) -> Iterator[tuple[str, list[str]]]:
         for row in re.split(r"\n(?= \S| +replacing )", section):
             if len(words := row.split()) >= 3:
                 yield heading, words
+
+
+def skipped_repositories(warnings: str) -> list[str]:
+    """But for those that `repo_file` adds in case they exist."""
+    names = ", ".join(re.findall(r"^Ignoring repositories: (.*)$", warnings, re.MULTILINE)).split(", ")
+    return [name for name in names if name and not name.endswith("-noarch")]
 
 
 def repo_file(label: str, repository: Repository, key_path: str) -> str:

@@ -11,6 +11,7 @@ from moorage.hosts.remote.system import Failure
 TIMEOUT = 1800
 FETCH_TIMEOUT = 600
 PREVIEW_TIMEOUT = 90
+_MOST_NAMED = 8
 
 
 class Package(NamedTuple):
@@ -44,15 +45,23 @@ class Wanted(NamedTuple):
 
 
 class Request(NamedTuple):
-    """Packages to install. One that is named with no version gets the newest."""
+    """Packages to install. One that is named with no version gets the newest.
+
+    With none, it asks for the dependencies that an interrupted installation has left unmet.
+    """
 
     wanted: Sequence[Wanted]
     pin: Package | None = None
     """Whatever else comes from this package's source is taken from the same build."""
     spared_units: Sequence[str] = ()
     """Shell patterns of the systemd units that packages' scripts must not start, stop or restart."""
-    fix_broken: bool = False
-    """Whether to supply the dependencies that an interrupted installation has left unmet."""
+    make_room: bool = False
+    """Whether removing packages is a way to meet it. Even without this, a plan may have removals."""
+
+    def __str__(self) -> str:
+        if len(self.wanted) > _MOST_NAMED:
+            return f"{listed(self.wanted[:_MOST_NAMED])} and {len(self.wanted) - _MOST_NAMED} more"
+        return listed(self.wanted) or "what an interrupted installation lacks"
 
 
 class Removal(NamedTuple):
@@ -96,8 +105,10 @@ class PackageManager:
     name: str
     distributions: tuple[str, ...]
     """The values of `ID` and `ID_LIKE` in os-release for which it is the native manager."""
-    programs: tuple[str, ...]
-    """It is usable where all of these are installed."""
+
+    def is_usable(self) -> bool:
+        """Whether its programs are installed."""
+        raise NotImplementedError
 
     def sort_key(self, version: str) -> Any:
         """Orders versions as the manager does."""
@@ -134,7 +145,10 @@ class PackageManager:
         raise NotImplementedError
 
     def repair(self, request: Request) -> None:
-        """Clear up after an interrupted installation, so that the request can be planned."""
+        """Clear up after an interrupted installation, as far as that removes no package.
+
+        Those that are `wanted` were being upgraded. Only their newest versions are kept.
+        """
         raise NotImplementedError
 
     def plan(self, request: Request) -> Transaction:

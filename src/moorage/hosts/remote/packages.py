@@ -18,7 +18,6 @@ from moorage.hosts.remote.package_manager import (
     listed,
     os_release,
 )
-from moorage.hosts.remote.programs import which
 from moorage.hosts.remote.system import Failure
 
 MANAGERS: tuple[PackageManager, ...] = (
@@ -37,7 +36,7 @@ def choose_manager(usable: Sequence[PackageManager], release: dict[str, str]) ->
 
 
 def find_manager() -> PackageManager | None:
-    return choose_manager([manager for manager in MANAGERS if all(map(which, manager.programs))], os_release())
+    return choose_manager([manager for manager in MANAGERS if manager.is_usable()], os_release())
 
 
 def require_manager() -> PackageManager:
@@ -70,7 +69,7 @@ def install(names: list[str]) -> bool:
     if not request.wanted:
         return False
     _require_root()
-    manager.repair(request)
+    manager.repair(Request([]))
     try:
         _add(manager, request)
     except Failure:
@@ -95,7 +94,7 @@ def _add(manager: PackageManager, request: Request) -> None:
 def refuse_removals(request: Request, planned: Transaction) -> None:
     if names := [it.name for it in planned.removals]:
         cure = "if that is meant, remove it first, with a package task that has 'state: absent'"
-        raise Failure(f"installing {listed(request.wanted)} would remove {listed(names)}; {cure}")
+        raise Failure(f"installing {request} would remove {listed(names)}; {cure}")
 
 
 def remove(names: list[str]) -> bool:
