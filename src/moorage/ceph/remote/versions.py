@@ -73,11 +73,6 @@ def look(packages: list[str], repository: dict[str, str] | None) -> dict[str, An
     }
 
 
-def package_version() -> dict[str, Any]:
-    seen = look([], None)
-    return {"version": seen["version"], "half_installed": seen["half_installed"]}
-
-
 def _repository(given: dict[str, str] | None) -> Repository | None:
     if not given:
         return None

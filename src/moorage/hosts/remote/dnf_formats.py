@@ -8,7 +8,7 @@ from typing import Any, Iterator, NamedTuple
 from moorage.hosts.remote.package_manager import Package, Repository, Wanted
 
 INSTALLED_FORMAT = "package %{NAME} %{EPOCHNUM} %{VERSION} %{RELEASE} %{ARCH} %{SOURCERPM}\n"
-# dnf 4 ends each line by itself, and dnf5 does not.
+# dnf5 ends no line by itself.
 OFFERED_FORMAT = "package %{name} %{epoch} %{version} %{release} %{arch} %{sourcerpm}\n"
 _ARRIVING = ("Installing", "Upgrading", "Downgrading", "Reinstalling")
 

@@ -92,9 +92,13 @@ def _add(manager: PackageManager, request: Request) -> None:
 
 
 def refuse_removals(request: Request, planned: Transaction) -> None:
-    if names := [it.name for it in planned.removals]:
+    if not planned.removals:
+        return
+    if all(it.replaced for it in planned.removals):
+        cure = "newer packages replace that, so upgrade the host's packages first"
+    else:
         cure = "if that is meant, remove it first, with a package task that has 'state: absent'"
-        raise Failure(f"installing {request} would remove {listed(names)}; {cure}")
+    raise Failure(f"installing {request} would remove {listed([it.name for it in planned.removals])}; {cure}")
 
 
 def remove(names: list[str]) -> bool:
