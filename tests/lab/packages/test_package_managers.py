@@ -1,0 +1,169 @@
+"""`package` tasks and Ceph's packages, through real apt and real dnf. The packages are fakes."""
+
+import time
+
+import pytest
+
+from tests.lab.packages.fakes import FOLDER, LONG_NAME
+from tests.lab.packages.helper import Refused
+
+CEPH_RPMS = "ceph/$releasever/$basearch"
+FAKE_MONITOR = """
+printf '[Service]\\nExecStart=/bin/sleep infinity\\n' > /run/systemd/system/ceph-mon@fake.service
+systemctl daemon-reload
+systemctl start ceph-mon@fake.service
+"""
+MONITOR_PROCESS = "systemctl show --property=MainPID ceph-mon@fake.service"
+FILES = "find /etc /var/lib/apt /var/lib/dnf /var/cache /var/log/dnf* /tmp -type f -printf '%p %T@\\n' 2>&1 | sort"
+
+
+def with_ceph_rpms(host, packages, version):
+    host.ceph.set_repository(host.repository(CEPH_RPMS))
+    host.ceph.install(packages, version)
+
+
+def with_ceph_debs(host, packages, version):
+    host.ceph.set_repository(host.repository("debs", suite="fake"))
+    host.ceph.install(packages, version)
+
+
+def test_dnf_installs_a_package_without_what_it_recommends(enterprise):
+    assert enterprise.task("names: [fake-app]")["state"] == "changed"
+    assert enterprise.rpms() == ["fake-app-1.0", "fake-lib-2.0"]
+    assert enterprise.task("names: [fake-app]") is None
+
+
+def test_dnf_goes_back_to_the_version_that_is_named(enterprise):
+    enterprise.task("names: [fake-lib]")
+    enterprise.task("names: [fake-lib=1.0]")
+    assert enterprise.rpms() == ["fake-lib-1.0"]
+    assert enterprise.task("names: [fake-lib=1.0-1.el9]") is None
+    assert "dnf cannot install fake-lib=7" in enterprise.task("names: [fake-lib=7]")["reason"]
+
+
+def test_dnf_removes_nothing_to_make_room(enterprise):
+    enterprise.task("names: [fake-extra, fake-lib]")
+    assert "would remove fake-extra" in enterprise.task("names: [Fake_Successor]")["reason"]
+    assert "dnf cannot install fake-rival" in enterprise.task("names: [fake-rival]")["reason"]
+    assert enterprise.rpms() == ["fake-extra-1.0", "fake-lib-2.0"]
+
+
+def test_dnf_removes_only_what_is_named(enterprise):
+    enterprise.task(f"names: [fake-app, {LONG_NAME}]")
+    assert f"would also remove fake-app, {LONG_NAME};" in enterprise.task("names: [fake-lib], state: absent")["reason"]
+    enterprise.task(f"names: [fake-app, {LONG_NAME}], state: absent")
+    assert enterprise.rpms() == ["fake-lib-2.0"]
+
+
+def test_dnf_shows_what_a_repository_offers_before_it_is_set(enterprise):
+    before = enterprise.sh(FILES)
+    seen = enterprise.ceph.look(["ceph-common", "radosgw"], enterprise.repository(CEPH_RPMS))
+    assert seen == {
+        "version": "",
+        "half_installed": False,
+        "missing": ["ceph-common", "radosgw"],
+        "package_manager": "dnf",
+        "repository_stale": True,
+        "offered": ["20.2.0", "18.2.7", "18.2.4", "16.2.15"],
+        "offer_trouble": "",
+    }
+    assert enterprise.sh(FILES) == before
+    assert "nowhere" in enterprise.ceph.look(repository=enterprise.repository("nowhere"))["offer_trouble"]
+
+
+def test_dnf_installs_no_ceph_that_another_key_has_signed(enterprise):
+    enterprise.ceph.set_repository(enterprise.repository(CEPH_RPMS, key="stranger"))
+    with pytest.raises(Refused, match=r"(?i)key|signature"):
+        enterprise.ceph.install(["ceph-common"], "18")
+    assert enterprise.rpms() == []
+
+
+def test_dnf_adds_to_ceph_at_the_version_that_the_host_has(enterprise):
+    with_ceph_rpms(enterprise, ["ceph-common"], "18.2.4")
+    added = ["radosgw", "ceph-volume", "cryptsetup-bin"]
+    assert enterprise.ceph.install(added, "18")
+    assert [it for it in enterprise.rpms() if it.startswith("c")] == [
+        "ceph-common-18.2.4",
+        "ceph-radosgw-18.2.4",
+        "ceph-volume-18.2.4",
+        "cryptsetup-2.7",
+    ]
+    assert enterprise.ceph.look(added)["missing"] == []
+
+
+def test_dnf_upgrades_ceph_with_its_gateway_and_restarts_nothing(enterprise):
+    with_ceph_rpms(enterprise, ["ceph-common", "ceph-mon", "ceph-volume", "nfs-ganesha-ceph"], "16")
+    enterprise.sh(f"rpm --upgrade --oldpackage --nosignature {FOLDER}/base/9/noarch/fake-ssl-1.0-*")
+    enterprise.sh(f"dnf=$(command -v dnf || command -v dnf5); $dnf -y install fake-backup; {FAKE_MONITOR}")
+    process = enterprise.sh(MONITOR_PROCESS)
+    assert "nfs-ganesha-ceph-3.5" in enterprise.rpms()
+    assert not enterprise.ceph.state("ceph-mon@fake.service")["stale"]
+    offers = enterprise.ceph.offers()
+    assert offers["offers"].pop("20.2.0").startswith("dnf would have to remove fake-backup;")
+    assert offers["offers"] == {"18.2.7": "", "18.2.4": "", "16.2.15": ""}
+    assert offers["changes"]["18.2.7"] == {"upgraded": ["fake-ssl", "nfs-ganesha-ceph"], "removed": ["fake-fmt9"]}
+    # rpm notes times in whole seconds.
+    time.sleep(1)
+    assert enterprise.ceph.upgrade("18")
+    assert {"ceph-mon-18.2.7", "librados2-18.2.7", "nfs-ganesha-ceph-5.9"} <= set(enterprise.rpms())
+    assert enterprise.sh(MONITOR_PROCESS) == process
+    assert enterprise.ceph.state("ceph-mon@fake.service")["stale"]
+    assert not enterprise.ceph.upgrade("18")
+
+
+def test_dnf_finishes_an_upgrade_that_left_two_versions_installed(enterprise):
+    with_ceph_rpms(enterprise, ["ceph-common", "ceph-mon"], "18.2.4")
+    enterprise.sh(f"rpm --install --force {FOLDER}/ceph/9/*/{{librados2,ceph-common}}-18.2.7-*")
+    assert enterprise.ceph.look()["half_installed"]
+    assert enterprise.ceph.upgrade("18.2.7")
+    assert enterprise.rpms() == ["ceph-common-18.2.7", "ceph-mon-18.2.7", "fake-ssl-3.0", "librados2-18.2.7"]
+
+
+def test_debian_keeps_to_apt_though_it_has_dnf(debian):
+    assert "apt cannot install fake-lib" in debian.task("names: [fake-lib]")["reason"]
+
+
+def test_apt_removes_only_what_is_named(debian):
+    with_ceph_debs(debian, ["ceph-common", "ceph-mon"], "19")
+    assert "would also remove ceph-mon;" in debian.task("names: [ceph-common], state: absent")["reason"]
+    debian.task("names: [ceph-common, ceph-mon], state: absent")
+    assert debian.ceph.look(["ceph-common", "ceph-mon"])["missing"] == ["ceph-common", "ceph-mon"]
+
+
+def test_apt_shows_what_a_repository_offers_before_it_is_set(debian):
+    before = debian.sh(FILES)
+    seen = debian.ceph.look(repository=debian.repository("debs", suite="fake"))
+    assert seen["repository_stale"] and {"19.2.3", "19.2.1"} < set(seen["offered"])
+    assert debian.sh(FILES) == before
+    forged = debian.ceph.look(repository=debian.repository("debs", key="stranger", suite="fake"))
+    assert "not signed" in forged["offer_trouble"] and "19.2.3" not in forged["offered"]
+
+
+def test_apt_gets_a_repository_and_loses_it(debian):
+    repository = debian.repository("debs", suite="fake")
+    assert debian.ceph.set_repository(repository) and not debian.ceph.set_repository(repository)
+    seen = debian.ceph.look(repository=repository)
+    assert not seen["repository_stale"] and "19.2.3" in seen["offered"]
+    seen = debian.ceph.look(repository=None)
+    assert seen["repository_stale"] and "19.2.3" not in seen["offered"]
+    assert debian.ceph.set_repository(None)
+    assert debian.sh("find /etc/apt -name 'moorage*'") == ""
+
+
+def test_a_repository_that_would_break_apt_is_taken_back(debian):
+    debian.sh(
+        f"echo 'deb [signed-by={FOLDER}/signer.asc] file://{FOLDER}/debs fake main' > /etc/apt/sources.list.d/own.list"
+    )
+    with pytest.raises(Refused, match="Conflicting values"):
+        debian.ceph.set_repository(debian.repository("debs", suite="fake"))
+    debian.sh("apt-get update")
+
+
+def test_apt_upgrades_ceph_unless_that_removes_what_was_installed_on_purpose(debian):
+    with_ceph_debs(debian, ["ceph-common", "ceph-mon"], "19.2.1+ds-1")
+    debian.sh("apt-get install --yes fake-backup")
+    with pytest.raises(Refused, match="apt would have to remove fake-backup;"):
+        debian.ceph.upgrade("19")
+    debian.sh("apt-mark auto fake-backup")
+    assert debian.ceph.upgrade("19")
+    assert debian.ceph.look()["version"] == "19.2.3-1fake"
