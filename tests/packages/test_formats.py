@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -97,7 +98,8 @@ def test_rpm_versions_are_in_order():
         "1.10-1",
         "1:0.1-1",
     ]
-    assert sorted(ordered[::-1], key=dnf_formats.version_key) == ordered
+    for earlier, later in pairwise(ordered):
+        assert dnf_formats.version_key(earlier) < dnf_formats.version_key(later)
 
 
 @pytest.mark.parametrize(
