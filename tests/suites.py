@@ -40,6 +40,9 @@ SUITES = {
     "ceph-crashes": Suite("A crash after each side effect", slow("ceph_crashes")),
     "ceph-lvm": Suite("LVM and encryption, under QEMU", slow("lvm")),
     "ceph-upgrade": Suite("From Ceph 16 to 18 to 20", slow("upgrade")),
+    "packages": Suite(
+        "dnf5, and one host's packages through two upgrades", lab("packages/package_managers", "packages/real_upgrade")
+    ),
     "ceph-simulated": Suite("Random operations, and 4,320 OSDs; no lab", slow("generated_operations", "many_osds")),
     "task-crashes": Suite("A crash at each side effect of tasks", slow("task_crashes")),
     "limits": Suite(

@@ -38,7 +38,8 @@ def build(folder: Path, system: str, source: str) -> None:
     options = _private_apt(scratch, source)
     run("apt-get", *options, "update", "--error-on=any", timeout=300, cure=apt.CURE)
     download = ["install", "--yes", "--download-only", "--no-install-recommends"]
-    run("apt-get", *options, *download, *PACKAGES, *ceph_packages(system), timeout=900, cure=apt.CURE)
+    newest = ["dnf5"] if system == "forky" else []
+    run("apt-get", *options, *download, *PACKAGES, *newest, *ceph_packages(system), timeout=900, cure=apt.CURE)
 
     # apt names a download NAME_VERSION_ARCHITECTURE.deb, with the colon of an epoch escaped.
     files = {file.name.split("_")[0]: file for file in scratch.glob("cache/archives/*.deb")}
@@ -46,7 +47,7 @@ def build(folder: Path, system: str, source: str) -> None:
     folder.mkdir()
     for name, file in files.items():
         file.rename(folder / f"{name}.deb")
-    _write_index(folder, run("apt-cache", *options, "show", *versions, timeout=120, cure=apt.CURE))
+    _write_index(folder, system, run("apt-cache", *options, "show", *versions, timeout=120, cure=apt.CURE))
     shutil.rmtree(scratch)
 
 
@@ -68,12 +69,12 @@ def _private_apt(scratch: Path, source: str) -> list[str]:
     return [f"--option={name}={value}" for name, value in settings.items()]
 
 
-def _write_index(folder: Path, records: str) -> None:
+def _write_index(folder: Path, system: str, records: str) -> None:
     """Packages' records, checksums included, pointed at this flat folder."""
     index = re.sub(r"^Filename: .*/([^/_]+)_.*$", r"Filename: \1.deb", records, flags=re.MULTILINE).encode()
     (folder / "Packages").write_bytes(index)
     (folder / "Release").write_text(
-        f"Origin: moorage-lab\nDate: {email.utils.formatdate(0, usegmt=True)}\n"
+        f"Origin: moorage-lab\nCodename: {system}\nDate: {email.utils.formatdate(0, usegmt=True)}\n"
         f"SHA256:\n {hashlib.sha256(index).hexdigest()} {len(index)} Packages\n"
     )
 

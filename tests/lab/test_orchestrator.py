@@ -246,6 +246,8 @@ def check_a_service_grows_stays_stopped_and_goes(site, operator):
         ("nfs", 1),
     ]
     assert "client.iscsi.disks" not in json.dumps(site.ceph("auth ls"))
+    operator.finish(operator.remove_stateless_service("rgw", "west"))
+    assert "client.rgw.west" not in json.dumps(site.ceph("auth ls"))
 
 
 def check_a_rule_takes_in_a_disk_that_is_added_later(site, operator, lab):

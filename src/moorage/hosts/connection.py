@@ -60,6 +60,7 @@ class Connection:
     def _open(self, words: list[str]) -> None:
         self._words = words
         self._loaded: set[str] = set()
+        self._outdated = False
         self._outgoing, self._incoming, self._errors = bytearray(_bootstrap()), bytearray(), b""
         self._greeted, self._noise = False, b""
         pipe = subprocess.PIPE
@@ -75,7 +76,7 @@ class Connection:
     def send(self, requests: list[Request], claim: Claim) -> Iterator[Reply]:
         """One round trip for the whole batch. Replies come as the calls end."""
         # It may have ended while it was idle, as when the host rebooted or a firewall forgot it.
-        if self._greeted and self._process.poll() is not None:
+        if self._outdated or (self._greeted and self._process.poll() is not None):
             self._reopen()
         wanted = ["moorage.hosts.remote.context", *(request.call.function.partition(":")[0] for request in requests)]
         modules = [
@@ -139,6 +140,7 @@ class Connection:
 
     def _reply(self, answer: dict[str, Any]) -> Reply:
         self.contended = bool(answer.get("contended"))
+        self._outdated |= bool(answer.get("outdated"))
         if "error" in answer:
             return Reply("failed", None, answer["error"], answer.get("output", ""))
         return Reply("skipped") if "skipped" in answer else Reply("done", answer["value"])

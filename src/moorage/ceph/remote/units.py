@@ -111,7 +111,11 @@ def start_unit(unit: str, again: bool = False) -> bool:
     run(["systemctl", "reset-failed", "--", unit], check=False)
     targets = ["ceph.target", *([unit.partition("@")[0] + ".target"] if "@" in unit else [])]
     run(["systemctl", "enable", "--", *targets])
-    run(["systemctl", "enable", *_by_ceph_volume(unit), "--", unit])
+    if "@" in unit:
+        # `enable` fails for an instance whose template has an alias, as Debian 14's gateway has.
+        run(["systemctl", "add-wants", *_by_ceph_volume(unit), "--", targets[-1], unit])
+    else:
+        run(["systemctl", "enable", "--", unit])
     verb = "restart" if before["crashed"] or again else "start"
     failed = run(["systemctl", verb, "--", unit], timeout=400, check=False).status
     # One that has crashed before is watched, so that the reason is reported if it does so again.

@@ -146,14 +146,15 @@ def offers(context: Context) -> dict[str, Any]:
     offered = manager.offered(concerned(manager, installed))
     common = common_of(installed, manager.sort_key)
     current = common.version if common else ""
-    objections, changes = {}, {}
+    objections, changes, builds = {}, {}, {}
     for number in numbers_of(it for it in (*offered, *installed) if it.name == COMMON):
         if number_of(number) < number_of(current):
             break
         pin = to_upgrade(installed, offered, number, manager.sort_key)
         objections[number], planned = _rehearse(manager, installed, offered, pin)
         changes[number] = side_effects(planned, installed)
-    return {"installed": current, "offers": objections, "changes": changes, "trouble": trouble}
+        builds[number] = pin.version
+    return {"installed": current, "offers": objections, "builds": builds, "changes": changes, "trouble": trouble}
 
 
 def _rehearse(

@@ -86,9 +86,24 @@ def _cure(number: int | None) -> str:
     return "; set 'sudo: true' on the host if this needs root" if needs_root else ""
 
 
+def _own_files() -> dict[str, int]:
+    """Python and the libraries that it has loaded, each with the time at which it was put in place."""
+    try:
+        with open("/proc/self/maps", errors="surrogateescape") as maps:
+            paths = {line[line.index("/") : -1] for line in maps if " r-xp " in line and "/" in line}
+    except OSError:
+        return {}
+    return {path: _placed_at(path) for path in paths}
+
+
+def _placed_at(path: str) -> int:
+    return os.stat(path).st_ctime_ns if os.path.exists(path) else 0
+
+
 def serve(requests: BufferedReader, greeting: str) -> None:
     line, shipped, context = _Line(), _Shipped(), None
     sys.meta_path.insert(0, shipped)
+    own_files = _own_files()
     threading.Thread(target=line.beat, daemon=True).start()
     # On both streams, it marks the end of what a login script printed.
     print(f"\n{greeting}", file=sys.stderr, flush=True)
@@ -107,6 +122,8 @@ def serve(requests: BufferedReader, greeting: str) -> None:
             answer = {"skipped": True} if call["lane"] in failed else _answer(context, call)
             if "error" in answer and call["lane"]:
                 failed.add(call["lane"])
-            if not line.send(json.dumps(dict(answer, contended=context.contended))):
+            # Once a package has replaced Python or libc, this process may be unable to import anything more.
+            outdated = call["writes"] and any(_placed_at(path) != placed for path, placed in own_files.items())
+            if not line.send(json.dumps(dict(answer, contended=context.contended, outdated=outdated))):
                 return
         line.busy.clear()

@@ -39,11 +39,7 @@ def _asked(target: Any) -> str:
 def _superseded(offers: Json, version: str) -> dict[str, str]:
     """By host, the packages that it has of this version, where a newer build of them is on offer."""
     same = {name: it for name, it in offers.items() if upstream(it["installed"]) == version}
-    return {
-        name: it["installed"]
-        for name, it in same.items()
-        if it.get("builds", {}).get(version, it["installed"]) != it["installed"]
-    }
+    return {name: it["installed"] for name, it in same.items() if it["builds"][version] != it["installed"]}
 
 
 def available(draft: Draft) -> list[str]:
