@@ -1,5 +1,6 @@
 """A store in one SQLite file, which is made by the first write."""
 
+import fcntl
 import os
 import sqlite3
 import threading
@@ -110,11 +111,12 @@ class SqliteDriver(Driver):
             connection = self._connect()
             if fresh := not self._is_set_up(connection):
                 _log_ahead(connection)
-            connection.execute("BEGIN IMMEDIATE")
-            with connection:
-                for statement in _TABLES if fresh else ():
-                    connection.execute(statement)
-                yield connection
+            with _only_writer(connection):
+                connection.execute("BEGIN IMMEDIATE")
+                with connection:
+                    for statement in _TABLES if fresh else ():
+                        connection.execute(statement)
+                    yield connection
 
     @contextmanager
     def _using(self) -> Iterator[None]:
@@ -124,7 +126,7 @@ class SqliteDriver(Driver):
         except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
             cause = getattr(error, "strerror", None) or error
             cure = "check its permissions and the free space, or restore it from a backup"
-            if _code(error) & 0xFF == sqlite3.SQLITE_BUSY:
+            if isinstance(error, TimeoutError) or _code(error) & 0xFF == sqlite3.SQLITE_BUSY:
                 cure = f"another process has kept it so for {_DEADLINE} s: let that go on, or end it"
             raise StoreError(f"cannot use the store {self.name}: {cause}; {cure}") from None
 
@@ -136,6 +138,8 @@ class SqliteDriver(Driver):
             try:
                 self._file = self._path.stat()
                 self._connection.execute("PRAGMA synchronous = FULL")
+                # What is pruned may have been a secret, and not every build of SQLite overwrites it.
+                self._connection.execute("PRAGMA secure_delete = ON")
             except (sqlite3.Error, OSError):
                 self._disconnect()
                 raise
@@ -169,6 +173,42 @@ class SqliteDriver(Driver):
 
 def _code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0)
+
+
+@contextmanager
+def _only_writer(connection: sqlite3.Connection) -> Iterator[None]:
+    """Keep other writers out until a commit's checkpoint has ended too.
+
+    SQLite drops its own write lock before that checkpoint. Before 3.51.3, a write at that moment can make a later
+    checkpoint skip pages: https://sqlite.org/wal.html#walresetbug. The checkpoint on closing excludes others itself.
+
+    We lock the log. SQLite has no lock on it that closing would drop, and keeps it while a connection has read.
+    """
+    connection.execute("PRAGMA schema_version").fetchall()
+    if connection.execute("PRAGMA journal_mode").fetchall() != [("wal",)]:
+        yield
+        return
+    [(file,)] = connection.execute("SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE name = 'main'")
+    with open(file + b"-wal", "rb") as log:
+        _lock(log.fileno())
+        try:
+            yield
+        finally:
+            # A child that was forked meanwhile would keep the lock past our close.
+            fcntl.flock(log, fcntl.LOCK_UN)
+
+
+def _lock(descriptor: int) -> None:
+    deadline, pause = time.monotonic() + _DEADLINE, 0.0005
+    while True:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                raise TimeoutError("database is locked") from None
+            time.sleep(pause)
+            pause = min(pause * 2, 0.01)
 
 
 def _log_ahead(connection: sqlite3.Connection) -> None:
