@@ -4,15 +4,14 @@ import hashlib
 import os
 import re
 import struct
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
 from moorage.base.errors import InputError, refusal
 from moorage.store.blobs import DIGEST_BYTES
+from moorage.store.drafts import drafting
 from moorage.store.driver import StoreError
-from moorage.store.keys import sync_folder
 
 VERSION = 1
 _FIRST_LINE = re.compile(rb"moorage-backup ([1-9][0-9]*)\n")
@@ -27,19 +26,12 @@ def write(path: Path, root: bytes, batches: Iterable[dict[bytes, bytes]]) -> Non
     try:
         _check_replaceable(path)
         # A symbolic link stays one, and the file behind it is replaced.
-        real = Path(os.path.realpath(path))
-        with tempfile.TemporaryDirectory(dir=real.parent, prefix=".moorage-backup-") as folder:
-            draft = Path(folder, "draft")
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
-                checksum = hashlib.sha256()
-                for piece in _pieces(root, batches):
-                    checksum.update(piece)
-                    file.write(piece)
-                file.write(_frame(_END, checksum.digest()))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(real)
-        sync_folder(real.parent)
+        with drafting(Path(os.path.realpath(path)), ".moorage-backup-", replace=True) as file:
+            checksum = hashlib.sha256()
+            for piece in _pieces(root, batches):
+                checksum.update(piece)
+                file.write(piece)
+            file.write(_frame(_END, checksum.digest()))
     except OSError as error:
         cure = "check the folder, its permissions and the free space"
         raise StoreError(f"cannot write the backup {path}: {error.strerror}; {cure}") from None

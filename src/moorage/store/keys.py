@@ -92,28 +92,15 @@ def _wrong_key() -> StoreError:
 
 def _make_key(path: Path) -> bool:
     """The key appears whole or not at all, and of two makers only one wins."""
-    import tempfile
+    from moorage.store.drafts import drafting
 
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".key") as draft:
-            draft.write(base64.b64encode(os.urandom(_KEY_BYTES)) + b"\n")
-            draft.flush()
-            os.fsync(draft.fileno())
-            try:
-                os.link(draft.name, path)
-            except FileExistsError:
-                return False
-        sync_folder(path.parent)
+        try:
+            with drafting(path, ".moorage-key-", replace=False) as draft:
+                draft.write(base64.b64encode(os.urandom(_KEY_BYTES)) + b"\n")
+        except FileExistsError:
+            return False
     except OSError as error:
         raise StoreError(f"cannot make the key {path}: {error.strerror}; name another with MOORAGE_KEY_FILE") from None
     return True
-
-
-def sync_folder(path: Path) -> None:
-    """Make the names in a folder survive a loss of power."""
-    folder = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)

@@ -17,6 +17,7 @@ from moorage.store.keys import Keyring
 from moorage.store.leases import TERM, Lease, superseded
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED, Table
+from moorage.store.tokens import expired
 
 FORMAT = 1
 ROOT = "root"
@@ -180,7 +181,7 @@ class Store:
             lease.release()
 
     def prune(self, keep: int) -> int:
-        """Forget all but the newest revisions, delete what nothing points at, and say how many blobs that was."""
+        """Forget old revisions and expired tokens, delete what nothing points at, and say how many blobs that was."""
         if keep < 1:
             raise refusal(f"cannot keep {keep} revisions", "keep at least 1, which is the site as it is now")
 
@@ -190,6 +191,7 @@ class Store:
             return replace(root, first=first, revisions=root.revisions.updated(gone)) if gone else None
 
         self._update(change)
+        self.record(self.consistently(lambda snapshot: expired(snapshot.root.ledger, time.time())))
         return self._sweep()
 
     def _sweep(self) -> int:

@@ -5,14 +5,16 @@ import math
 import re
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from moorage.base.errors import Absent, Fault, Unauthorized, refusal
 from moorage.base.moments import moment
-from moorage.store.store import Store
-from moorage.store.table import REMOVED
+from moorage.store.table import REMOVED, Table
+
+if TYPE_CHECKING:
+    from moorage.store.store import Edits, Store
 
 SECTION, SESSIONS = "tokens", "sessions"
 DEFAULT_LIFETIME = 90 * 86400.0
@@ -50,6 +52,9 @@ class Token(msgspec.Struct, frozen=True):
     def author(self) -> str:
         return f"{self.name} ({self.role})"
 
+    def has_expired(self, now: float) -> bool:
+        return self.expires is not None and self.expires <= now
+
     def as_json(self) -> dict[str, Any]:
         times = {
             "created": moment(self.created) if self.created else None,
@@ -66,7 +71,7 @@ class Session(msgspec.Struct, frozen=True):
 
 
 def mint(
-    store: Store, role: str, name: str = "", lifetime: float | None = None, allowed: Sequence[str] = ()
+    store: "Store", role: str, name: str = "", lifetime: float | None = None, allowed: Sequence[str] = ()
 ) -> tuple[str, Token]:
     """A new token's text, which cannot be had again, and its record."""
     import secrets
@@ -94,11 +99,11 @@ def of_managers(secret: str) -> tuple[str, Token]:
     return text, Token(MANAGERS, MANAGERS, ORCHESTRATOR, _digest(text))
 
 
-def listed(store: Store) -> list[Token]:
+def listed(store: "Store") -> list[Token]:
     return sorted(store.ledger(SECTION, Token).whole().values(), key=lambda token: token.created)
 
 
-def revoke(store: Store, identifier: str) -> Token:
+def revoke(store: "Store", identifier: str) -> Token:
     if not (token := store.ledger(SECTION, Token).get(identifier)):
         # What was given is not repeated: it may be the token itself.
         raise Absent(Fault(None, "no token has that id", "see `moorage token ls`"))
@@ -107,12 +112,21 @@ def revoke(store: Store, identifier: str) -> Token:
     return token
 
 
+def expired(ledger: Mapping[str, Table[Any]], now: float) -> "Edits":
+    """The edits that take out the tokens and sessions which can no longer be used."""
+    tokens = ledger.get(SECTION, Table()).of(Token).whole()
+    sessions = ledger.get(SESSIONS, Table()).of(Session).whole()
+    usable = {name for name, token in tokens.items() if not token.has_expired(now)}
+    ended = [name for name, session in sessions.items() if session.expires <= now or session.token not in usable]
+    return {SECTION: dict.fromkeys(tokens.keys() - usable, REMOVED), SESSIONS: dict.fromkeys(ended, REMOVED)}
+
+
 def verified(text: str, tokens: Mapping[str, Token]) -> Token:
     """With 256 random bits in a token, a slow hash would add nothing, and the time to compare hashes tells nothing."""
     token = tokens.get(match[1]) if (match := _TEXT.fullmatch(text)) else None
     if not token or token.digest != _digest(text):
         raise Unauthorized(Fault(None, "the token is unknown, or has been revoked", "ask an admin for a new one"))
-    if token.expires is not None and token.expires <= time.time():
+    if token.expires and token.has_expired(time.time()):
         raise Unauthorized(Fault(None, f"the token expired at {moment(token.expires)}", "ask an admin for a new one"))
     return token
 

@@ -44,7 +44,7 @@ def restore_command(file: str, as_json: bool) -> None:
 @click.option("--keep", type=int, required=True, metavar="N", help="How many of the newest revisions stay.")
 @json_option
 def prune_command(keep: int, as_json: bool) -> None:
-    """Forget old revisions."""
+    """Forget old revisions and expired tokens."""
     emit(
         site().prune(keep),
         as_json,
