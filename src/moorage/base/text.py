@@ -2,6 +2,7 @@
 
 import codecs
 from pathlib import Path
+from typing import IO
 
 from moorage.base.errors import Position, refusal
 
@@ -23,12 +24,20 @@ def read_bytes(path: Path, name: str, at: Position | None = None) -> bytes:
         if path.exists() and not path.is_file():
             raise refusal(f"{name} is not a regular file", "name a file", at)
         with path.open("rb") as file:
-            data = file.read(min(path.stat().st_size, MAX_FILE_BYTES) + 4096)
+            data = _read_to_end(file, path.stat().st_size)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise refusal(f"cannot read {name}: {cause}", "check the path and its permissions", at) from None
     if len(data) > MAX_FILE_BYTES:
         raise refusal(f"{name} is larger than {MAX_FILE_BYTES >> 20} MiB", "split it", at)
+    return data
+
+
+def _read_to_end(file: IO[bytes], size: int) -> bytes:
+    """Up to just past the limit. `size` is only a hint: a file may grow, and those of /proc say that they are empty."""
+    data = file.read(min(size, MAX_FILE_BYTES) + 1)
+    while len(data) <= MAX_FILE_BYTES and (more := file.read(min(max(len(data), 4096), MAX_FILE_BYTES))):
+        data += more
     return data
 
 

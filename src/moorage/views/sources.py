@@ -10,7 +10,7 @@ import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from http.client import HTTPException
+from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ from moorage.views.outside import Unavailable
 
 _PARALLEL = 16
 _MAX_BYTES = 16 << 20
+_QUIET = 0.5
+"""For how long a pipe must be silent after its command has ended. A filter such as `tee` may be just behind."""
 _TOO_LARGE = Unavailable(f"the source gave more than {_MAX_BYTES >> 20} MiB")
 
 
@@ -43,19 +45,27 @@ def _parsed(text: str | Unavailable, source: Source) -> Any:
     if type(text) is Unavailable or not source.json:
         return text
     try:
-        return json.loads(str(text))
+        return json.loads(str(text), object_pairs_hook=_without_repeats)
+    except KeyError as error:
+        return Unavailable("the source gave JSON that has a key twice", str(error))
     except json.JSONDecodeError as error:
         return Unavailable(f"the source gave no valid JSON: {error.msg} on its line {error.lineno}")
     except (RecursionError, ValueError):
         return Unavailable("the source gave JSON that is too deep, or has too long a number")
 
 
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise KeyError(key)
+        mapping[key] = value
+    return mapping
+
+
 def _text(folder: Path, request: dict[str, Any], timeout: float) -> str | Unavailable:
     if "file" in request:
-        try:
-            return read_text(folder / os.path.expanduser(str(request["file"])), str(request["file"]))
-        except InputError as error:
-            return Unavailable("the source's file cannot be read", str(error.faults[0]._replace(cure="")))
+        return _read(folder, str(request["file"]), timeout)
     if "command" in request:
         data = _run(folder, request, timeout)
     elif "url" in request:
@@ -68,6 +78,15 @@ def _text(folder: Path, request: dict[str, Any], timeout: float) -> str | Unavai
         return data if isinstance(data, Unavailable) else data.decode("utf-8-sig")
     except UnicodeDecodeError:
         return Unavailable("the source gave no UTF-8 text")
+
+
+def _read(folder: Path, name: str, timeout: float) -> str | Unavailable:
+    try:
+        return within(timeout, lambda: read_text(folder / os.path.expanduser(name), name))
+    except InputError as error:
+        return Unavailable("the source's file cannot be read", str(error.faults[0]._replace(cure="")))
+    except TimeoutError:
+        return Unavailable(f"the source's file was not read within {timeout:g} s", name)
 
 
 def _run(folder: Path, request: dict[str, Any], timeout: float) -> bytes | Unavailable:
@@ -84,9 +103,9 @@ def _run(folder: Path, request: dict[str, Any], timeout: float) -> bytes | Unava
         except subprocess.TimeoutExpired:
             return Unavailable(f"the source's command did not end within {timeout:g} s", words[0])
         finally:
-            if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+            # An agent that is meant to stay has left the group.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
     if len(output) > _MAX_BYTES:
         return _TOO_LARGE
     if process.returncode:
@@ -96,24 +115,37 @@ def _run(folder: Path, request: dict[str, Any], timeout: float) -> bytes | Unava
 
 
 def _drain(process: subprocess.Popen[bytes], deadline: float) -> tuple[bytes, bytes]:
+    """This ends with the command, even if something that it started keeps the pipes open."""
     gathered = {pipe.fileno(): bytearray() for pipe in (process.stdout, process.stderr) if pipe}
     output, errors = gathered.values()
     # Unlike select(), this takes descriptors above 1023, which a process with many hosts has.
     ready = select.poll()
     for descriptor in gathered:
         ready.register(descriptor, select.POLLIN)
+    active = time.monotonic()
     while gathered and len(output) <= _MAX_BYTES:
-        if (left := deadline - time.monotonic()) <= 0:
-            raise subprocess.TimeoutExpired(process.args, 0)
-        for descriptor, _ in ready.poll(min(left, 3600) * 1000):
+        status, before = process.poll(), len(output)
+        for descriptor, _ in ready.poll(50):
             gathered[descriptor] += (chunk := os.read(descriptor, 1 << 16))
             if not chunk:
                 ready.unregister(descriptor)
                 del gathered[descriptor]
         del errors[:-4096]
+        now = time.monotonic()
+        if status is None or len(output) > before:
+            active = now
+        elif _has_answered(status, output, gathered) and now >= min(active + _QUIET, deadline):
+            break
+        if gathered and now >= deadline:
+            raise subprocess.TimeoutExpired(process.args, 0)
     if not gathered:
         process.wait(max(deadline - time.monotonic(), 0.1))
     return bytes(output), bytes(errors)
+
+
+def _has_answered(status: int, output: bytearray, unclosed: dict[int, bytearray]) -> bool:
+    """A command that succeeds and prints nothing may have left that to a child, which still has the pipe."""
+    return bool(status or output) or not any(pipe is output for pipe in unclosed.values())
 
 
 def _download(url: str, headers: dict[str, Any], timeout: float) -> bytes | Unavailable:
@@ -133,7 +165,7 @@ def _get(url: str, headers: dict[str, Any], timeout: float) -> bytes | Unavailab
             # A token is for this server, and not for one that it redirects to.
             request.add_unredirected_header(name, str(value))
         with urllib.request.urlopen(request, timeout=timeout) as response:
-            data: bytes = response.read(_MAX_BYTES + 1)
+            data = _body(response, time.monotonic() + timeout)
             if len(data) <= _MAX_BYTES and response.length:
                 return Unavailable("the source's answer was cut short")
     except urllib.error.HTTPError as error:
@@ -143,3 +175,13 @@ def _get(url: str, headers: dict[str, Any], timeout: float) -> bytes | Unavailab
     except (HTTPException, ValueError):
         return Unavailable("the source's URL, a header or the answer is malformed")
     return data if len(data) <= _MAX_BYTES else _TOO_LARGE
+
+
+def _body(response: HTTPResponse, deadline: float) -> bytes:
+    """Nobody waits for this past the deadline, but a server that trickles would keep its thread and socket."""
+    data = bytearray()
+    while len(data) <= _MAX_BYTES and (chunk := response.read1(1 << 16)):
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        data += chunk
+    return bytes(data)
