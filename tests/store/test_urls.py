@@ -32,6 +32,8 @@ def port():
         ("postgres://me:hunter22@db/site?namespace=eu&timeout=3", "postgres://me@db/site?namespace=eu"),
         ("etcd://me:hun@ter22@a,b:1,[::1]:2/x/y?tls=on", "etcd://me@a,b:1,[::1]:2/x/y"),
         ("zookeeper://a", "zookeeper://a"),
+        ("etcd://me:hunter22@a?tls=off", "etcd://me@a"),
+        ("etcd://me:hunter22@127.0.0.1,localhost", "etcd://me@127.0.0.1,localhost"),
     ],
 )
 def test_names(url, name, tmp_path):
@@ -54,6 +56,9 @@ def test_names(url, name, tmp_path):
         ("postgresql://a?password=hunter22", "unknown option 'password'; did you mean 'password_file'"),
         ("etcd://a?tls=on&tls=on", "exactly one value for 'tls'"),
         ("etcd://a?tls=maybe", "write tls=on"),
+        ("etcd://me:hunter22@127.0.0.1,a", "unencrypted; add tls=on"),
+        ("zookeeper://me:hunter22@a", "unencrypted; add tls=on"),
+        ("etcd://a?tls=off&ca=junk", "both tls=off and 'ca'"),
         ("etcd://a?timeout=nan", "give seconds"),
         ("etcd://me:hunter22/x@a", "must be escaped"),
         ("etcd://me:x?hunter22@a", "must be escaped"),

@@ -48,6 +48,8 @@ class Address:
             raise bad_url("names a user and no password", "set MOORAGE_STORE_PASSWORD, or add password_file=FILE")
         if self.password and not self.user:
             raise bad_url("gives a password and no user", "write USER@ before the host")
+        if self.user and not self.tls and "tls" not in self.options and not all(map(_is_local, self.hosts)):
+            raise bad_url("would send its password unencrypted", "add tls=on or ca=FILE, or accept that with tls=off")
         return (self.user, self.password) if self.user else None
 
     def tls_context(self) -> "ssl.SSLContext | None":
@@ -124,6 +126,10 @@ def _host(text: str) -> tuple[str, int]:
     return match[1] or match[2], int(match[3] or 0)
 
 
+def _is_local(server: tuple[str, int]) -> bool:
+    return server[0] in ("localhost", "::1") or bool(re.fullmatch(r"127(\.[0-9]+){3}", server[0]))
+
+
 def _password(user: str, options: dict[str, str]) -> str:
     if file := options.get("password_file"):
         password, _, rest = read_text(Path(file), file).partition("\n")
@@ -140,8 +146,12 @@ def _timeout(text: str) -> float:
 
 
 def _tls(options: dict[str, str]) -> bool:
-    if options.get("tls", "on") != "on":
-        raise bad_url("has a 'tls' that is not valid", "write tls=on, or leave it out")
+    if options.get("tls", "on") not in ("on", "off"):
+        raise bad_url("has a 'tls' that is not valid", "write tls=on or tls=off")
+    if options.get("tls") == "off":
+        if others := sorted(options.keys() & {"sslmode", *_TLS_FILES}):
+            raise bad_url(f"has both tls=off and '{others[0]}'", "remove one")
+        return False
     if "key" in options and "cert" not in options:
         raise bad_url("has a 'key' and no 'cert'", "add cert=FILE")
     return bool(options.keys() & {"tls", *_TLS_FILES})

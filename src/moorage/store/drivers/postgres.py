@@ -104,6 +104,8 @@ def _parameters(address: Address) -> dict[str, Any]:
 def _tls_parameters(address: Address) -> dict[str, str | None]:
     options = address.options
     mode = options.get("sslmode", "verify-full" if address.tls else None)
+    if options.get("tls") == "off":
+        mode = "disable"
     modes = _SSL_MODES[3:] if address.tls else _SSL_MODES
     if mode and mode not in modes:
         raise bad_url("has an 'sslmode' that is not valid here", f"choose from {', '.join(modes)}")
