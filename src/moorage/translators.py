@@ -49,7 +49,12 @@ class Variables(Translator):
         return inputs.own
 
     def translate(self, inputs: Inputs) -> dict[str, Any]:
-        return {self.prefix + name.replace("-", "_"): value for name, value in self.settings(inputs).items()}
+        variables = {}
+        for name, value in self.settings(inputs).items():
+            if (variable := self.prefix + name.replace("-", "_")) in variables:
+                raise ValueError(f"two settings would both become the variable {variable}")
+            variables[variable] = value
+        return variables
 
 
 class Hiera(Variables):
@@ -80,6 +85,8 @@ class Ini(Translator):
 
 
 def _ini(value: Any) -> str:
+    if value is None:
+        raise ValueError("a list or a mapping holds an empty value, which an INI file cannot hold")
     if isinstance(value, Mapping):
         return ",".join(f"{key}:{_ini(item)}" for key, item in value.items())
     if isinstance(value, list | tuple):

@@ -33,16 +33,17 @@ LINKS = (
     "{{ members('b') | map(attribute='host.address') | list }}",
     "{{ host.labels | default([]) }}",
     "{{ hosts | list }}",
-    "{{ own.n | default(-4) }}",
+    "{{ own.n }}",
 )
 PLACEMENTS = ({"label": "red"}, {"label": "blue"}, {"host_pattern": "*"}, {"host_pattern": "h[12]"}, {"count": 1})
 
+DELETION = st.just("<delete>")
 number, component = st.integers(0, 3), st.sampled_from("ab")
 scope = st.sampled_from([{}, *({"host": name} for name in HOSTS), *({"label": name} for name in LABELS)])
 value = st.one_of(
     st.tuples(st.sampled_from(["a.n", "b.n"]), number, scope),
     st.tuples(st.just("g.n"), number, st.just({})),
-    st.tuples(st.sampled_from(["a.m", "b.m"]), st.dictionaries(st.sampled_from("kl"), number), scope),
+    st.tuples(st.sampled_from(["a.m", "b.m"]), st.dictionaries(st.sampled_from("kl"), number | DELETION), scope),
 )
 host = st.none() | st.fixed_dictionaries(
     {"address": st.sampled_from("xy"), "labels": st.lists(st.sampled_from(LABELS), unique=True)}
@@ -66,7 +67,12 @@ def start(links):
 
     shared = {"settings": {"n": {"default": 0}, "key": {"generate": "password"}}}
     hosts = {"h1": {"labels": ["red"]}, "h2": {"labels": ["red", "blue"]}}
-    components = {"g": shared, "a": placed("red", *links[:2]), "b": placed("blue", *links[2:])}
+    components = {
+        "g": shared,
+        "own": {"settings": {"n": {"default": -4}}},
+        "a": placed("red", *links[:2]),
+        "b": placed("blue", *links[2:]),
+    }
     return {"hosts": hosts, "components": components}
 
 

@@ -88,3 +88,19 @@ def test_a_value_in_place_of_a_generated_password_is_secret(box):
     box.write("settings: {pw: {generate: password}}", "used.yaml")
     box.write(f"components: {{c: {{use: used.yaml, settings: {{pw: {{default: {SECRET}}}}}}}}}")
     assert box.render()["site"]["c"]["pw"] == "<secret>"
+
+
+def test_a_commit_that_renames_a_setting_and_makes_it_secret_shows_nothing_made_from_it(box):
+    box.write(f'components: {{c: {{settings: {{a: {{default: {SECRET}}}, url: {{link: "x:{{{{ c.a }}}}"}}}}}}}}')
+    box.commit()
+    migration = 'version: "2", migrations: [{from: "1", rename: {a: b}}]'
+    ran = box.write(f"components: {{c: {{{migration}, settings: {{b: {{secret: true, default: x}}}}}}}}").run("commit")
+    assert SECRET not in ran.stdout
+    assert "c.b becomes secret" in ran.stderr and "rotate it" in ran.stderr
+
+
+def test_the_link_of_a_secret_setting_is_masked(box):
+    box.write(f'components: {{c: {{settings: {{a: {{secret: true, link: "{SECRET}@{{{{ site.name }}}}"}}}}}}}}')
+    box.commit()
+    assert SECRET not in str(box.explain("c.a"))
+    assert SECRET in box.explain("c.a", reveal=True)["origin"]["link"]

@@ -1,12 +1,14 @@
 import os
 import resource
 import threading
+import time
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.support import keys
+from tests.support import keys, until
+from tests.views.support import is_running
 
 
 def test_sources_are_fetched_anew_and_may_be_per_host(box, monkeypatch):
@@ -58,6 +60,8 @@ def test_a_url_that_needs_a_secret(box):
         ("{file: nowhere}", "cannot be read"),
         ("{command: [sh, -c, 'echo oops >&2; exit 4']}", "failed with status 4 (oops)"),
         ("{command: [sleep, '60'], timeout: 0.2}", "did not end within 0.2 s"),
+        ("{command: [sh, -c, 'sleep 60 & exit 4'], timeout: 20}", "failed with status 4"),
+        ("""{command: [echo, '{"a": 1, "a": 2}'], parse: json}""", "a key twice ('a')"),
         ("{command: [echo, x], parse: json}", "no valid JSON"),
         ("{url: 'file:///etc/hostname'}", "must start with http"),
     ],
@@ -77,3 +81,31 @@ def test_a_command_is_read_in_a_process_with_many_open_files(box):
             stack.callback(os.close, os.open(os.devnull, os.O_RDONLY))
         box.write("components: {c: {settings: {x: {from: {command: [echo, hello]}}}}}")
         assert box.render()["site"]["c"]["x"] == "hello"
+
+
+def fetched(box, source):
+    return box.write(f"components: {{c: {{settings: {{a: {{from: {source}}}}}}}}}").render()["site"]["c"]["a"]
+
+
+def test_a_file_that_does_not_know_its_size_is_read_whole(box):
+    text = fetched(box, "{file: /proc/self/smaps}")
+    assert len(text) > 50_000 and text.splitlines()[-1].startswith("VmFlags:")
+
+
+def test_a_command_is_done_when_it_ends_and_leaves_no_process(box):
+    started = time.monotonic()
+    child = fetched(box, "{command: [sh, -c, 'sleep 60 & echo $!'], timeout: 20}")
+    assert time.monotonic() - started < 15
+    until(lambda: not is_running(child))
+
+
+def test_a_command_may_leave_the_printing_to_a_child(box):
+    assert fetched(box, "{command: [sh, -c, '(sleep 1; echo v) &']}") == "v"
+
+
+def test_an_empty_secret_is_refused_unless_its_schema_allows_it(box, monkeypatch):
+    monkeypatch.setenv("TOKEN", "")
+    (fault,) = box.write("components: {c: {settings: {a: {secret: true, from: {env: TOKEN}}}}}").faults()
+    assert "empty secret" in fault and "minLength: 0" in fault
+    box.edit("secret: true", "secret: true, minLength: 0")
+    assert box.render(reveal=True)["site"]["c"]["a"] == ""

@@ -9,7 +9,10 @@ _CORE_BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "Fal
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,400}|0o[0-7]{1,400}|0x[0-9a-fA-F]{1,300}")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
-_OPENERS = frozenset("0123456789+-.~nNtTfF")
+_OPENERS = frozenset("0123456789+-.~nNtTfFyYoO")
+_SWITCHES = frozenset(("yes", "Yes", "YES", "no", "No", "NO", "on", "On", "ON", "off", "Off", "OFF"))
+"""Booleans in YAML 1.1, and so to Ansible and Puppet, but text in YAML 1.2."""
+_PADDED = re.compile(r"0[0-9]+|[1-9][0-9]*\.[0-9]+0")
 
 
 class Plain(str):
@@ -32,7 +35,17 @@ def unquoted(text: str) -> str:
     if text and text[0] not in _OPENERS:
         return text
     open_ended = text in _NULLS or text in _CORE_BOOLEANS or _FLOAT.fullmatch(text) or _INTEGER.fullmatch(text)
-    return Plain(text) if open_ended else text
+    return Plain(text) if open_ended or text in _SWITCHES else text
+
+
+def is_switch(value: Any) -> bool:
+    """Whether it is an unquoted yes, no, on or off."""
+    return type(value) is Plain and value in _SWITCHES
+
+
+def is_padded(value: Any) -> bool:
+    """Whether it is unquoted, and would lose a zero as a number, as the mode 0644 and the version 1.10 would."""
+    return type(value) is Plain and bool(_PADDED.fullmatch(value))
 
 
 def is_null(value: Any) -> bool:

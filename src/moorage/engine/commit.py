@@ -12,6 +12,7 @@ from moorage.store.intent import FILES, OVERRIDES, Intent
 from moorage.store.revision import HELD, HOLDS, Revision
 from moorage.store.store import Edits, Store, attempts
 from moorage.views.edits import Context, Given, fitted, with_values
+from moorage.views.late_secrets import advice
 from moorage.views.migrations import carried_back, carried_over
 from moorage.views.model import Template
 from moorage.views.outside import Outside
@@ -59,7 +60,8 @@ def prepare(
     after = Views.of(new)
     if after.templates is not before.templates and not edit.intent:
         new = carried_over(new, before.templates, after.templates, faults)
-        _warn_of_late_secrets(before.templates, after.templates, faults)
+        for fault in advice(before.templates, after.templates):
+            faults.warn(*fault)
     elif edit.intent:
         new = carried_back(new, after.templates, before.templates)
     context = Context(after.templates, after.hosts, faults)
@@ -95,14 +97,6 @@ def _templates(intent: Intent, kinds: Kinds, faults: Faults) -> dict[str, Templa
                 faults.add(templates[name].at, message, "rename this component")
             templates[name] = template
     return templates
-
-
-def _warn_of_late_secrets(old: Mapping[str, Template], new: Mapping[str, Template], faults: Faults) -> None:
-    for component in old.keys() & new.keys():
-        for name, setting in new[component].settings.items():
-            if setting.secret and not old[component].settings.get(name, setting).secret:
-                message = f"{component}.{name} becomes secret, and older revisions hold it in clear"
-                faults.warn(setting.at, message, "change its value, or run `moorage store prune --keep 1` afterwards")
 
 
 def differs(old: Revision, outcome: Outcome) -> bool:

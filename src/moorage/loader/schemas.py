@@ -4,7 +4,8 @@ from typing import Any
 
 from moorage.base.errors import suggest
 from moorage.base.fields import Fields
-from moorage.base.scalars import as_typed, resolve
+from moorage.base.scalars import as_typed, is_switch, resolve
+from moorage.views.language.scope import LinkError
 from moorage.views.schema import coerce
 
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
@@ -41,10 +42,21 @@ def read_schema(fields: Fields, others: tuple[str, ...] = ()) -> dict[str, Any]:
             return {}
     typed = {"type": named} if named else {}
     if isinstance(schema.get("enum"), list):
-        schema["enum"] = [coerce(item, typed) for item in fields.data["enum"]]
+        schema["enum"] = _choices(fields, "enum", fields.data["enum"], typed)
     if "const" in schema:
-        schema["const"] = coerce(fields.data["const"], typed)
+        [schema["const"]] = _choices(fields, "const", [fields.data["const"]], typed)
     return schema
+
+
+def _choices(fields: Fields, key: str, items: list[Any], typed: dict[str, Any]) -> list[Any]:
+    # Beside a word, as in [on, off, auto], a switch is a word too.
+    if not typed and any(type(item) is str for item in items):
+        items = [str(item) if is_switch(item) else item for item in items]
+    try:
+        return [coerce(item, typed) for item in items]
+    except LinkError as error:
+        fields.fault(key, f"'{key}' of {fields.what}: {error.message}", error.cure)
+        return [as_typed(item) for item in items]
 
 
 def _keyword(fields: Fields, key: str) -> Any:

@@ -1,20 +1,16 @@
 """Finding a translator's class, and the files that it needs."""
 
 import ast
-import hashlib
-import inspect
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import entry_points
-from pathlib import Path
 
 from moorage.base.errors import Position, listing
 from moorage.base.folder import Folder
-from moorage.translators import Translator
 from moorage.views.language.scope import LinkError
 from moorage.views.model import TranslatorCode
-from moorage.views.translating import load_class
+from moorage.views.translating.running import describe
 
 GROUP = "moorage.translators"
 
@@ -43,14 +39,7 @@ def read_translator(target: str, folder: Folder, at: Position) -> TranslatorCode
         module = folder.locate(module)
         if not _gather(module, folder.beside(""), at, files):
             return None
-    found = load_class(module, name, files)
-    try:
-        accepts = {
-            str(key): (str(v),) if isinstance(v, str | int) else tuple(map(str, v)) for key, v in found.accepts.items()
-        }
-    except (AttributeError, TypeError):
-        raise LinkError(f"{name}.accepts is not a mapping of versions", 'write it as in {"db": ["1", "2"]}') from None
-    return TranslatorCode(module, name, str(found.version), accepts, files, _digest(found))
+    return describe(module, name, files)
 
 
 def _gather(file: str, site: Folder, at: Position, files: dict[str, str]) -> bool:
@@ -72,13 +61,3 @@ def _imports(text: str) -> Iterator[str]:
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module:
                 yield node.module
-
-
-def _digest(translator: type[Translator]) -> str:
-    """Of the installed code that it is made of, so that an upgrade has it run again."""
-    digest = hashlib.sha256()
-    for base in translator.__mro__:
-        if not base.__module__.startswith("moorage."):
-            with suppress(TypeError, OSError):
-                digest.update(Path(inspect.getfile(base)).read_bytes())
-    return digest.hexdigest()[:16]

@@ -41,10 +41,11 @@ class Changer:
         *,
         refresh: bool | Collection[str] = False,
         secrets: bool = True,
+        everything: bool = False,
     ) -> Outcome:
         faults, outside = Faults(), Outside(generate, self._fetch, refresh, secrets, self.workspace.vet)
         try:
-            outcome = prepare(old, edit, self.kinds, outside, faults)
+            outcome = prepare(old, edit, self.kinds, outside, faults, everything=everything)
         except InputError as error:
             if edit.layer == FILES:
                 error.warnings = (*self.warnings, *faults.warnings)

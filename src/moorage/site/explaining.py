@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import UNSET
 
-from moorage.base.values import shown
+from moorage.base.values import MASK, shown
 from moorage.site.advice import shown_entry
 from moorage.site.showing import home_of
 from moorage.site.workspace import Json, Workspace, read_only
@@ -61,7 +61,8 @@ def _origin(views: Views, key: str, host: str, reveal: bool, seen: set[tuple[str
 def _declared(setting: Setting, reveal: bool) -> Iterator[Json]:
     place = {"file": setting.at.file, "line": setting.at.line}
     if setting.link is not UNSET:
-        yield {"layer": "link", "link": setting.link} | place
+        # The secret may be written in the link itself.
+        yield {"layer": "link", "link": MASK if setting.secret and not reveal else setting.link} | place
     elif setting.default is not UNSET:
         yield {"layer": "default", "value": shown(setting.default, reveal=reveal)} | place
     elif setting.generate or setting.source or setting.output:

@@ -59,5 +59,5 @@ def summary(revision: Revision) -> Json:
 
 @read_only
 def diff(workspace: Workspace, first: int, second: int | None, reveal: bool) -> Json:
-    old, new = workspace.store.revision(first), workspace.committed(second)
+    old, new = workspace.committed(first), workspace.committed(second)
     return {"from": old.number, "to": new.number, "changes": shown_changes(visible_changes(old, new), reveal)}

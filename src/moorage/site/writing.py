@@ -55,12 +55,15 @@ class ValueWriter:
         if dry_run or (hides and confirm):
             report = changer.report(changer.rehearse(make, if_revision), reveal) | extra
             if dry_run:
+                changer.tell_warnings()
                 return report
             if confirm and not confirm(report):
                 raise refusal("nothing was changed")
         verb = "unset" if any(value is REMOVED for value in values.values()) else "set"
         message = f"{verb} {listing(values)}" + (f" for {self._scope}" if self._host or self._label else "")
-        return changer.report(changer.store(make, message, if_revision, self._hold), reveal) | extra
+        made = changer.store(make, message, if_revision, self._hold)
+        changer.tell_warnings()
+        return changer.report(made, reveal) | extra
 
     def _check(self, views: Views, key: str, *, removing: bool) -> None:
         component, owner = split_key(key)[0], self._workspace.owner

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from moorage.base.errors import Absent, Fault, refusal
-from moorage.store.blobs import DIGEST_BYTES, MissingBlob, Reader, Ref, Writer, digest_of, pointers
+from moorage.store.blobs import DIGEST_BYTES, MissingBlob, Reader, Ref, Writer, digest_of, load_all, pointers
 from moorage.store.driver import MAX_DISCARDS, Driver, StoreError
 from moorage.store.keys import Keyring
 from moorage.store.leases import TERM, Lease, superseded
@@ -24,6 +24,7 @@ ROOT = "root"
 _CONTENTION_DEADLINE = 60
 _LONGEST_PAUSE = 0.25
 _SWEEPS_BETWEEN_RESTS = 100
+_REVISIONS_AT_ONCE = 100
 
 T = TypeVar("T")
 
@@ -123,6 +124,17 @@ class Store:
     def revision(self, number: int | None = None) -> Revision:
         """A revision, by default the newest."""
         return self.consistently(lambda snapshot: _revision(snapshot.root, number))
+
+    def revisions_after(self, number: int) -> Iterator[Revision]:
+        """The later ones that have not been pruned, the oldest first. Only a few are held at a time."""
+        root = self.root()
+        numbers = range(max(number + 1, root.first), root.head + 1)
+        for start in range(0, len(numbers), _REVISIONS_AT_ONCE):
+            names = list(map(str, numbers[start : start + _REVISIONS_AT_ONCE]))
+            stored = root.revisions.some(names)
+            refs = [Ref(None, stored[name].digest, stored[name].reader) for name in names]
+            load_all(refs, Revision)
+            yield from (ref.load() for ref in refs)
 
     def append(self, revision: Revision, edits: Edits | None = None) -> bool:
         """Store the next revision, and with it edits of the ledger, unless another writer was first."""

@@ -1,7 +1,6 @@
 """Computing one setting on many hosts at once."""
 
 from collections.abc import Callable, Iterable
-from functools import reduce
 from itertools import repeat
 from typing import Any
 
@@ -13,9 +12,10 @@ from moorage.views.draft import Draft, Key
 from moorage.views.language.links import Link, compile_link
 from moorage.views.language.scope import BROKEN, LinkError, Overrun, Withheld, plain
 from moorage.views.link_scope import LinkScope
+from moorage.views.merging import Clash, holds, merge
 from moorage.views.model import SITE, Source, describe
 from moorage.views.outside import Outside, Unavailable
-from moorage.views.precedence import Entry, Ranking, conflicts, merge, value_kind
+from moorage.views.precedence import Entry, Ranking, conflicts, value_kind
 from moorage.views.schema import read_text_value
 from moorage.views.stored import ABSENT, output_kind, outputs
 from moorage.views.validation import Checker
@@ -35,6 +35,11 @@ def _exceeds(value: Any, size: int) -> bool:
     return size < 0
 
 
+def _is_blank(answer: Any) -> bool:
+    """A CI system gives a secret that it does not have as an empty variable."""
+    return isinstance(answer, str) and not answer.strip("\r\n")
+
+
 class Column:
     """Values that are equal are computed and checked once, and shared."""
 
@@ -51,7 +56,7 @@ class Column:
 
     def compute(self, hosts: list[str], unchecked: Callable[[Entry], bool]) -> list[Any]:
         if code := self.setting.translator:
-            from moorage.views.translating import translate
+            from moorage.views.translating.running import translate
 
             values = translate(code, self.scope, self._component, hosts, self._attempt)
         elif self.setting.link is not UNSET:
@@ -148,6 +153,7 @@ class Column:
         return values
 
     def _winner(self, candidates: list[Entry], host: str) -> Any:
+        """The value that counts. Under `merge: deep` they all do, so it gives the entries."""
         if not candidates:
             return ABSENT
         disputes = conflicts(candidates, deep=self.setting.deep) if len(candidates) > 1 else []
@@ -159,8 +165,7 @@ class Column:
         if disputes or id(candidates[-1]) in self._refused:
             return BROKEN
         if self.setting.deep:
-            values = [entry.value for entry in candidates]
-            return next((value for value in values if type(value) is Pending), None) or reduce(merge, values)
+            return next((entry.value for entry in candidates if type(entry.value) is Pending), candidates)
         return candidates[-1].value
 
     def _merged(self, bases: list[Any], given: list[Any]) -> list[Any]:
@@ -171,12 +176,26 @@ class Column:
                 known[id(base), id(value)] = merged if type(merged) is LinkError else self._admit(merged)
         return [known[id(base), id(value)] for base, value in zip(bases, given, strict=True)]
 
-    def _laid_over(self, base: Any, value: Any) -> Any:
-        if base is ABSENT:
-            return self._valueless() if value is ABSENT else value
-        if value is ABSENT or type(base) in (LinkError, Pending):
+    def _laid_over(self, base: Any, entries: Any) -> Any:
+        if entries is ABSENT:
+            return self._valueless() if base is ABSENT else base
+        if type(base) in (LinkError, Pending):
             return base
-        return merge(base, value)
+        if type(entries) is Pending:
+            return entries
+        merged = None if base is ABSENT else base
+        for index, entry in enumerate(entries):
+            try:
+                merged = merge(merged, entry.value)
+            except Clash as clash:
+                self._report_clash(clash, entries[:index], entry)
+                return BROKEN
+        return merged
+
+    def _report_clash(self, clash: Clash, weaker: list[Entry], stronger: Entry) -> None:
+        holders = [self._place(entry) for entry in weaker if holds(entry.value, clash.path)]
+        error = clash.error(f"that of {holders[-1] if holders else self.setting.at}", "this value")
+        self._faults.add(self._place(stronger), f"{self.name}: {error.message}", error.cure)
 
     def _bases(self, hosts: list[str]) -> list[Any]:
         """The values where none was given. Under `merge: deep` they are checked only after merging."""
@@ -234,6 +253,8 @@ class Column:
         if type(answer) is Unavailable:
             said = f" ({answer.detail})" if answer.detail and not secret else ""
             return LinkError(f"{answer.cause}{said}", "mend the source, or set a value in its place")
+        if self.setting.secret and _is_blank(answer) and self.setting.schema.get("minLength") != 0:
+            return LinkError("the source gave an empty secret", "mend the source, or allow that with minLength: 0")
         try:
             return admit(plain(answer) if source.json else read_text_value(answer, self.setting.schema), secret)
         except LinkError as error:

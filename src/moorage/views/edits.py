@@ -7,12 +7,15 @@ from msgspec.structs import replace
 
 from moorage.base.errors import Faults, InputError, Position, suggest
 from moorage.base.host import Host
-from moorage.base.scalars import unquoted
-from moorage.base.values import Pending, Secret, revealed
+from moorage.base.scalars import is_switch, unquoted
+from moorage.base.values import MASK, Secret, revealed
 from moorage.store.intent import FILES, LAYERS, Intent
 from moorage.store.revision import Revision
-from moorage.store.table import REMOVED, Table
+from moorage.store.table import REMOVED
 from moorage.views.language.scope import BROKEN, LinkError, plain
+from moorage.views.late_secrets import sealed_table
+from moorage.views.linklike import looks_like_a_link
+from moorage.views.merging import DELETE, Clash, has_deletions, merge
 from moorage.views.model import Setting, Template, is_public, split_key
 from moorage.views.precedence import parse_scope, value_keys, value_kind
 from moorage.views.schema import coerce, read_scalar, types_of
@@ -63,11 +66,28 @@ def with_values(intent: Intent, layer: str, given: Mapping[str, Given], context:
     for key, (values, places) in given.items():
         kind = value_kind(key)
         entries = {} if layer == FILES else dict(intent.declared(layer, kind).whole())
-        entries |= _read_values(key, {name: raw for name, raw in values.items() if raw is not REMOVED}, places, context)
+        new = _read_values(key, {name: raw for name, raw in values.items() if raw is not REMOVED}, places, context)
+        for name in new.keys() & entries.keys() if new and find_setting(key, context.templates).deep else ():
+            new[name] = _added(key, layer, name, entries[name], new[name], context.faults)
+        entries |= new
         entries = {name: value for name, value in entries.items() if values.get(name) is not REMOVED}
         kept = {name: places[name] for name in entries} if layer == FILES else None
         intent = intent.replaced(layer, kind, entries, kept)
     return intent
+
+
+def _added(key: str, layer: str, scope: str, stored: Any, value: Any, faults: Faults) -> Any:
+    """Under `merge: deep`, a write keeps the keys that earlier ones gave for the same scope."""
+    if value is BROKEN:
+        return value
+    try:
+        return merge(stored, value, final=False)
+    except Clash as clash:
+        breadth, target, _ = parse_scope(scope)
+        error = clash.error(f"that of the {layer} layer for {scope}", "this value")
+        unset = f"moorage unset {key} --{breadth} {target}" if target else f"moorage unset {key}"
+        faults.add(None, f"{key}: {error.message}", f"{error.cure}, or start anew with `{unset}`")
+        return BROKEN
 
 
 def _read_values(key: str, values: dict[str, Any], places: dict[str, Position], context: Context) -> dict[str, Any]:
@@ -77,7 +97,7 @@ def _read_values(key: str, values: dict[str, Any], places: dict[str, Position], 
         for name in values:
             context.faults.add(places.get(name), error.message, error.cure)
         return {}
-    entries = {}
+    entries, component = {}, split_key(key)[0]
     for name, raw in values.items():
         if name.startswith("host:") and (host := name[5:].partition(" ")[0]) not in context.hosts:
             context.faults.add(places.get(name), f"there is no host '{host}'", suggest(host, context.hosts))
@@ -87,6 +107,9 @@ def _read_values(key: str, values: dict[str, Any], places: dict[str, Position], 
         except LinkError as error:
             context.faults.add(places.get(name), f"{key}: {error.message}", error.cure)
             entries[name] = BROKEN
+        if (type(raw) is not str or "{" in raw) and looks_like_a_link(revealed(raw), component, context.templates):
+            message = f"this value of {key} looks like a link, but is used as it is written"
+            context.faults.warn(places.get(name), message, "to compute it, declare the setting with 'link'")
     return entries
 
 
@@ -95,12 +118,17 @@ def _reader(setting: Setting) -> Callable[[Any], Any]:
     keeps_text = not types or "string" in types
 
     def read(raw: Any) -> Any:
+        value: Any
         if type(raw) is str and keeps_text and raw.isascii():
             value = raw
         elif type(raw) is Typed:
             value = plain(_read_typed(raw, setting, types))
         else:
             value = plain(read_scalar(raw, types) if isinstance(raw, str) else coerce(revealed(raw), setting.schema))
+        if setting.secret and value == MASK:
+            raise LinkError(f"{MASK} is only the mask of a secret", "give the secret itself, which --reveal prints")
+        if type(value) is dict and not setting.deep and has_deletions(value):
+            raise LinkError(f"{DELETE} takes a key out only under 'merge: deep'", "leave the key out, or add that")
         return Secret(value) if setting.secret or type(raw) is Secret else value
 
     return read
@@ -111,6 +139,8 @@ def _read_typed(text: str, setting: Setting, types: set[str]) -> Any:
 
     if types == {"string"}:
         return str(text)
+    if "string" in types and text[:1] == text[-1:] == '"' and is_switch(unquoted(text[1:-1])):
+        return text[1:-1]
     if types and not types & {"array", "object"}:
         return read_scalar(unquoted(str(text)) if text else "", types)
     faults = Faults()
@@ -132,15 +162,15 @@ def fitted(revision: Revision, context: Context) -> Revision:
             continue
         table = intent.declared(layer, value_kind(key))
         try:
-            if _writable(key, context.templates).secret and _sealed(table) is not table:
-                intent = intent.with_entries(layer, value_kind(key), _sealed(table))
+            if _writable(key, context.templates).secret and sealed_table(table) is not table:
+                intent = intent.with_entries(layer, value_kind(key), sealed_table(table))
         except LinkError as error:
             for name in table:
                 _refuse_stored(key, layer, name, error, intent, context.faults)
     for kind, table in outputs.items():
         component, setting = split_key(kind.partition(":")[2])
         if (template := context.templates.get(component)) and setting in template.settings:
-            outputs[kind] = _sealed(table) if template.settings[setting].secret else table
+            outputs[kind] = sealed_table(table) if template.settings[setting].secret else table
     return replace(revision, intent=intent, outputs=outputs)
 
 
@@ -149,7 +179,3 @@ def _refuse_stored(key: str, layer: str, name: str, error: LinkError, intent: In
     where = f" for {breadth} {target}" if target else ""
     message = f"the stored value of {key}{where} no longer fits: {error.message}"
     faults.add(intent.place(layer, value_kind(key), name), message, "unset it, or rename or drop it in 'migrations'")
-
-
-def _sealed(table: Table[Any]) -> Table[Any]:
-    return table.updated({name: Secret(v) for name, v in table.items() if type(v) not in (Secret, Pending)})

@@ -1,15 +1,15 @@
 """What the names in a link mean, and a record of what it read."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from moorage.base.errors import suggest
 from moorage.base.values import Secret
 from moorage.views.draft import Draft, Key
-from moorage.views.language.scope import BROKEN, LinkError, Missing, Reference, Scope, Withheld, lookup
-from moorage.views.model import RESERVED, SITE, Template, is_public
+from moorage.views.language.scope import BROKEN, LinkError, Missing, Scope, Withheld, lookup
+from moorage.views.model import RESERVED, SITE, is_public
 from moorage.views.records import FACTS, Record, facts_of, host_record, no_such
+from moorage.views.references import misused, needs_a_host, template_of
 
 HERE, ANYWHERE = "here", "anywhere"
 Read = tuple[str, str, str]
@@ -44,7 +44,7 @@ class LinkScope(Scope):
             self.reads.add((ANYWHERE, "site", ""))
             record = Record("site", ["name"], lambda key: self._draft.new.site_name)
         else:
-            raise _misused(name, self._component)
+            raise misused(name, self._component)
         return record if attribute is None else lookup(record, attribute)
 
     def view(self, component: str) -> Record:
@@ -55,7 +55,7 @@ class LinkScope(Scope):
     def members(self, component: str) -> list[Record]:
         if component not in self._member_records:
             self.reads.add((ANYWHERE, component, ""))
-            _template(self._draft.templates, component)
+            template_of(component, self._component, self._draft.templates)
             hosts = sorted(self._draft.members(component))
             self._draft.views(component, hosts)
             self._member_records[component] = [self._view_record(component, host, ANYWHERE) for host in hosts]
@@ -100,52 +100,11 @@ class LinkScope(Scope):
             raise LinkError(f"{key} is a secret, which the owner of {self._component} may not link to", cure)
 
     def _view(self, component: str, host: str) -> dict[str, Any]:
-        placed = _template(self._draft.templates, component).placement
+        placed = template_of(component, self._component, self._draft.templates).placement
         if placed and not host:
-            raise _needs_a_host(component, self._component)
+            raise needs_a_host(component, self._component)
         view = self._draft.view(component, host if placed else SITE)
         if view is None:
             cure = f"place it there too, read members('{component}'), or use | default(…)"
             raise Missing(f"{component} is not on the same host", cure)
         return view
-
-
-def check_reference(reference: Reference, owner: str, templates: Mapping[str, Template], draft: Draft) -> None:
-    """Raise what evaluating a reference would, on any host."""
-    name, attribute = owner if reference.name == "self" else reference.name, reference.attribute
-    placed = templates[owner].placement
-    if name == "members" and attribute is not None:
-        _template(templates, attribute)
-    elif name == "hosts":
-        if attribute is not None and attribute not in draft.new.hosts:
-            raise no_such(name, attribute, draft.new.hosts.whole())
-    elif name in ("members", "item") or (name == "host" and not placed):
-        raise _misused(name, owner)
-    elif name not in RESERVED:
-        target = _template(templates, name)
-        if target.placement and not placed:
-            raise _needs_a_host(name, owner)
-        if attribute is not None and attribute not in (target.settings if name == owner else target.public()):
-            raise no_such(name, attribute, target.public())
-
-
-def _template(templates: Mapping[str, Template], name: str) -> Template:
-    if name not in templates:
-        known = [known for known, template in templates.items() if not template.internal]
-        # A hyphen is read as a subtraction.
-        cut = [each for each in known if "-" in each and name in each.split("-")]
-        cure = f"write members('{cut[0]}')[0], or name it with _ for -" if cut else suggest(name, known)
-        raise Missing(f"there is no component '{name}'", cure)
-    return templates[name]
-
-
-def _needs_a_host(component: str, owner: str) -> LinkError:
-    cure = f"read members('{component}'), or give {owner} a placement"
-    return LinkError(f"{component} has a view on each of its hosts, and {owner} is on none", cure)
-
-
-def _misused(name: str, owner: str) -> LinkError:
-    if name == "host":
-        return LinkError(f"{owner} has no placement, so there is no 'host'", "use hosts.NAME, or add a placement")
-    cure = "write members('COMPONENT')" if name == "members" else "it exists only in a task that has 'each'"
-    return Missing(f"'{name}' has no meaning here", cure)

@@ -13,7 +13,8 @@ from moorage.views.precedence import value_keys, value_kind
 from moorage.views.stored import output_kind
 
 
-def _moves(old: Mapping[str, Template], new: Mapping[str, Template]) -> dict[str, str | None]:
+def moves_of(old: Mapping[str, Template], new: Mapping[str, Template]) -> dict[str, str | None]:
+    """The new key of each setting that is renamed, and None for each that is dropped."""
     moves: dict[str, str | None] = {}
     for name, template in new.items():
         former = name if name in old else template.renamed_from
@@ -27,7 +28,7 @@ def _moves(old: Mapping[str, Template], new: Mapping[str, Template]) -> dict[str
 
 def carried_back(revision: Revision, past: Mapping[str, Template], now: Mapping[str, Template]) -> Revision:
     """With the outputs under the names that they had before."""
-    moves: dict[str, str | None] = {target: key for key, target in _moves(past, now).items() if target}
+    moves: dict[str, str | None] = {target: key for key, target in moves_of(past, now).items() if target}
     return replace(revision, outputs=_moved_outputs(revision, moves))
 
 
@@ -40,7 +41,7 @@ def carried_over(
     revision: Revision, old: Mapping[str, Template], new: Mapping[str, Template], faults: Faults
 ) -> Revision:
     """With the stored values and outputs under the names that the new templates give them."""
-    if not (moves := _moves(old, new)):
+    if not (moves := moves_of(old, new)):
         return revision
     for layer in LAYERS[1:]:
         stored = value_keys(revision.intent, layer)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations, groupby
 from typing import Any, NamedTuple
 
-from moorage.base.values import Secret, revealed
+from moorage.base.values import revealed
 from moorage.store.intent import LAYERS, Intent
 
 _VALUES = "value:"
@@ -93,12 +93,3 @@ def _disagree(a: Any, b: Any, deep: bool) -> bool:
         shared = a.keys() & b.keys()
         return (not deep and a.keys() != b.keys()) or any(_disagree(a[key], b[key], deep) for key in shared)
     return bool(a != b or isinstance(a, bool) != isinstance(b, bool))
-
-
-def merge(weaker: Any, stronger: Any) -> Any:
-    """Mappings merge key by key. Anything else, a list too, is replaced."""
-    if type(weaker) is Secret or type(stronger) is Secret:
-        return Secret(merge(revealed(weaker), revealed(stronger)))
-    if not isinstance(weaker, dict) or not isinstance(stronger, dict):
-        return stronger
-    return weaker | {key: merge(weaker.get(key), value) for key, value in stronger.items()}

@@ -15,11 +15,12 @@ from moorage.views.columns import Column
 from moorage.views.draft import Draft, Key
 from moorage.views.language.links import compile_link
 from moorage.views.language.scope import BROKEN, LinkError, Reference
-from moorage.views.link_scope import ANYWHERE, Read, check_reference
+from moorage.views.link_scope import ANYWHERE, Read
 from moorage.views.model import SITE, Setting, describe
 from moorage.views.outside import Outside
 from moorage.views.placement import place
 from moorage.views.precedence import parse_scope, value_kind
+from moorage.views.references import check_reference, version_problems
 from moorage.views.stored import Packer, Row, Views, output_kind, outputs
 from moorage.views.validation import Checker
 
@@ -98,8 +99,6 @@ class _Propagation:
         setting, name = self._settings[key], describe(".".join(key))
         errors: list[LinkError] = []
         if setting.translator:
-            from moorage.views.translating import version_problems
-
             errors += version_problems(setting.translator, key[0], self._draft.templates)
         if setting.default is not UNSET and not setting.deep and key in self._redefined:
             if problem := Checker(setting.schema).problem(revealed(setting.default), secret=setting.secret):
@@ -111,11 +110,10 @@ class _Propagation:
             references = references_of(setting)
         except LinkError as error:
             references, errors = (), [error]
-        guarded = {reference[:2] for reference in references if reference.guarded}
         for reference in references:
             try:
-                if not guarded & {reference[:2], (reference.name, None)}:
-                    check_reference(reference, key[0], self._draft.templates, self._draft)
+                if not reference.local:
+                    check_reference(reference, key[0], self._draft)
             except LinkError as error:
                 errors.append(error)
         for found in errors:
@@ -140,7 +138,7 @@ class _Propagation:
         if key not in self._redefined:
             return [read[1:] for read in self._old_reads.get(".".join(key), ())]
         references = references_of(self._settings[key])
-        return [(key[0] if name == "self" else name, attribute or "") for name, attribute, _, _ in references]
+        return [(key[0] if each.name == "self" else each.name, each.attribute or "") for each in references]
 
     def _settle(self, key: Key) -> bool:
         if key in self._settled or key not in self._settings:

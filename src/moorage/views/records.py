@@ -13,7 +13,7 @@ from moorage.views.stored import outputs
 FACTS = "facts"
 """The kind of output that holds each host's facts."""
 
-_HOST_KEYS = ("name", "address", "addresses", "labels", "location")
+HOST_KEYS = ("name", "address", "addresses", "labels", "location")
 
 
 class Record(Mapping[str, Any]):
@@ -41,8 +41,9 @@ class Record(Mapping[str, Any]):
     def __repr__(self) -> str:
         return repr(dict(self))
 
-    def through(self, convert: Callable[[Any], Any]) -> "Record":
-        return Record(self._what, self._keys, lambda key: convert(self._fetch(key)), self._unlisted)
+    @property
+    def unlisted(self) -> Collection[str]:
+        return self._unlisted
 
     def missing(self, key: str) -> Missing:
         return no_such(self._what, key, [*self._keys, *self._unlisted])
@@ -63,7 +64,7 @@ def host_record(name: str, host: Host, facts: Callable[[], Any]) -> Record:
             raise Withheld(Pending(f"the server of {name}"))
         return name if key == "name" else list(host.labels) if key == "labels" else getattr(host, key)
 
-    return Record("host", _HOST_KEYS, fetch, [FACTS])
+    return Record("host", HOST_KEYS, fetch, [FACTS])
 
 
 def facts_of(revision: Revision, host: str) -> Any:

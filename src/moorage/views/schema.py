@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from moorage.base.scalars import Plain, as_boolean, as_number, unquoted
+from moorage.base.scalars import Plain, as_boolean, as_number, is_padded, is_switch, unquoted
 from moorage.views.language.scope import LinkError, plain
 
 TYPE_NAMES = {
@@ -56,9 +56,19 @@ def coerce(value: Any, schema: Any) -> Any:
     from moorage.base.bounded import TooCostly, bounded
 
     try:
-        return bounded(_coerced, value, schema)
+        result = bounded(_coerced_or_error, value, schema)
     except TooCostly as error:
         raise LinkError(f"reading it by its schema {error}", "simplify the schema or its patterns") from None
+    if isinstance(result, LinkError):
+        raise result
+    return result
+
+
+def _coerced_or_error(value: Any, schema: Any) -> Any:
+    try:
+        return _coerced(value, schema)
+    except LinkError as error:
+        return error
 
 
 def _is_quick(value: Any, schema_text: str) -> bool:
@@ -70,22 +80,26 @@ def _is_quick(value: Any, schema_text: str) -> bool:
 def _coerced(whole: Any, root: Any) -> Any:
     known: dict[tuple[int, ...], tuple[list[dict[str, Any]], set[str]]] = {}
 
-    def read(value: Any, schemas: list[Any]) -> Any:
+    def read(value: Any, schemas: list[Any], under: str) -> Any:
         if (identity := tuple(map(id, schemas))) not in known:
             branches = _branches(schemas, root)
             known[identity] = branches, _types(branches)
         branches, types = known[identity]
         if isinstance(value, dict):
-            return {key: read(item, _property(branches, key)) for key, item in value.items()}
+            return {key: read(item, _property(branches, key), key) for key, item in value.items()}
         if isinstance(value, list):
-            return [read(item, _item(branches, index)) for index, item in enumerate(value)]
-        return read_scalar(value, types) if isinstance(value, str) else value
+            return [read(item, _item(branches, index), under) for index, item in enumerate(value)]
+        return read_scalar(value, types, under) if isinstance(value, str) else value
 
-    return read(whole, [root])
+    return read(whole, [root], "")
 
 
-def read_scalar(text: str, types: set[str]) -> Any:
-    value = text.resolve() if type(text) is Plain else str(text)
+def read_scalar(text: str, types: set[str], under: str = "") -> Any:
+    """`under` is the key that it stands under, for messages."""
+    value: Any = str(text)
+    if type(text) is Plain:
+        _refuse_ambiguous(text, types, under)
+        value = text.resolve()
     if not types or value is None or TYPE_NAMES[type(value)] in types:
         return value
     if "boolean" in types and (truth := as_boolean(text)) is not None:
@@ -95,6 +109,19 @@ def read_scalar(text: str, types: set[str]) -> Any:
     if type(value) is str and "integer" in types and (number := as_number(value)) is not None:
         value = number
     return int(value) if "integer" in types and type(value) is float and value.is_integer() else value
+
+
+def _refuse_ambiguous(text: Plain, types: set[str], under: str) -> None:
+    """The value itself is not shown: it may be a secret."""
+    if is_switch(text) and (not types or {"boolean", "string"} <= types):
+        problem = "an unquoted yes, no, on or off could be a boolean or text"
+        cure = 'write true or false, or quote it, as in "off"'
+    elif not types and is_padded(text):
+        problem = "an unquoted value such as 0644 or 1.10 could be a number or text"
+        cure = 'leave out the zero, or quote it, as in "1.10"'
+    else:
+        return
+    raise LinkError(f"at '{under}', {problem}" if under else problem, f"{cure}, or give it one type in the schema")
 
 
 def read_text_value(text: str, schema: dict[str, Any]) -> Any:

@@ -18,6 +18,7 @@ from moorage.views.language.scope import (
     Scope,
     as_text,
     attribute_of,
+    has_fixed_keys,
     lookup,
     too_large,
 )
@@ -50,8 +51,8 @@ class Expressions:
                 return self._reference(name, key)
             case nodes.Getitem(node=nodes.Name() as name, arg=nodes.Const(value=str(key))):
                 return self._reference(name, key)
-            case nodes.Getattr():
-                return self._apply(lambda value: attribute_of(value, node.attr), node.node)
+            case nodes.Getattr(attr=key) | nodes.Getitem(arg=nodes.Const(value=str(key))):
+                return self._key(node.node, key)
             case nodes.Getitem(arg=nodes.Slice() as part):
                 return self._apply(_slice, node.node, part.start, part.stop, part.step)
             case nodes.Getitem():
@@ -98,7 +99,7 @@ class Expressions:
             self.references.append(Reference(name, attribute, node.lineno, self._guarded))
             return lambda scope: scope.read(name, attribute)
         # A variable may be unset where it is used, and then the name has its outer meaning.
-        self.references.append(Reference(name, attribute, node.lineno, True))
+        self.references.append(Reference(name, attribute, node.lineno, guarded=True, local=True))
 
         def run(scope: Scope) -> Any:
             if name not in scope.variables:
@@ -107,6 +108,13 @@ class Expressions:
             return value if attribute is None else attribute_of(value, attribute)
 
         return run
+
+    def _key(self, holder: nodes.Expr, key: str) -> Expression:
+        expression = self._apply(lambda value: attribute_of(value, key), holder)
+        if self._guarded and _is_path(holder):
+            reference = self.references.pop()
+            self.references.append(reference._replace(keys=(*reference.keys, key)))
+        return expression
 
     def _apply(self, function: Callable[..., Any], *operands: nodes.Node | None) -> Expression:
         compiled = [self.compile(operand) for operand in operands]
@@ -120,7 +128,9 @@ class Expressions:
         def run(scope: Scope) -> Any:
             try:
                 return expression(scope)
-            except Missing:
+            except Missing as missing:
+                if missing.never:
+                    raise
                 return jinja2.Undefined()
 
         return run
@@ -162,6 +172,8 @@ class Expressions:
         arguments = self._arguments(node)
         if isinstance(node.node, nodes.Getattr):
             subject, method = self.compile(node.node.node), node.node.attr
+            if method == "get" and node.args and isinstance(key := node.args[0], nodes.Const):
+                subject = _able_to_hold(subject, str(key.value))
             return lambda scope: call_method(subject(scope), method, *arguments(scope))
         name = node.node.name if isinstance(node.node, nodes.Name) else ""
         if name in self._variables:
@@ -189,6 +201,24 @@ class Expressions:
         args = [self.compile(arg) for arg in node.args]
         kwargs = {str(keyword.key): self.compile(keyword.value) for keyword in node.kwargs}
         return lambda scope: ([arg(scope) for arg in args], {key: arg(scope) for key, arg in kwargs.items()})
+
+
+def _is_path(node: nodes.Expr) -> bool:
+    """Whether it is a name and written keys, as in `a.b['c']`."""
+    match node:
+        case nodes.Getattr() | nodes.Getitem(arg=nodes.Const(value=str())):
+            return isinstance(node.node, nodes.Name) or _is_path(node.node)
+    return False
+
+
+def _able_to_hold(subject: Expression, key: str) -> Expression:
+    def run(scope: Scope) -> Any:
+        value = subject(scope)
+        if has_fixed_keys(value) and key not in value:
+            attribute_of(value, key)
+        return value
+
+    return run
 
 
 def _component_name(value: Any) -> str:

@@ -16,7 +16,7 @@ from jinja2.runtime import new_context
 from moorage.base.errors import suggest
 from moorage.base.fields import kind_of
 from moorage.views.language.costs import charge_call, charge_search, charge_test, copied, made, weigh
-from moorage.views.language.scope import MAX_SIZE, LinkError, Missing, as_text, lookup, plain, too_large
+from moorage.views.language.scope import MAX_SIZE, LinkError, Missing, as_text, has_fixed_keys, lookup, plain, too_large
 
 MAX_COUNT = 100_000
 
@@ -39,6 +39,9 @@ class _Environment(jinja2.Environment):
         try:
             return copied(lookup(obj, argument))
         except Missing as missing:
+            if has_fixed_keys(obj):
+                missing.never = True
+                raise
             return self.undefined(f"{missing.message}; {missing.cure}", exc=jinja2.UndefinedError)
 
     def getattr(self, obj: Any, attribute: str) -> Any:

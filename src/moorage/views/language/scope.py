@@ -23,7 +23,9 @@ class LinkError(Exception):
 
 
 class Missing(LinkError):
-    """What `default` and `is defined` catch."""
+    """What `default` and `is defined` catch, unless the name can never resolve."""
+
+    never = False
 
 
 class MissingAttribute(Missing):
@@ -58,6 +60,10 @@ class Reference(NamedTuple):
     attribute: str | None
     line: int = 1
     guarded: bool = False
+    local: bool = False
+    """The link also has a variable of this name."""
+    keys: tuple[str, ...] = ()
+    """Those that are written after the attribute, where it is guarded."""
 
 
 class Scope:
@@ -129,9 +135,15 @@ def attribute_of(value: Any, name: str) -> Any:
     except Missing as missing:
         error = MissingAttribute(missing.message, missing.cure, missing.line)
         error.name = name
+        error.never = has_fixed_keys(value)
         if name == "host" and type(value) is dict:
             error.cure = VIEW_LOSES_HOST
         raise error from None
+
+
+def has_fixed_keys(value: Any) -> bool:
+    """Whether its keys are declared, as a view's and a host's are, so that any other is a mistake."""
+    return hasattr(value, "missing")
 
 
 def missing_key(mapping: Mapping[Any, Any], key: Any) -> Missing:

@@ -1,0 +1,26 @@
+"""Data that its author probably meant as a link."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from moorage.views.model import RESERVED, Template
+
+_MARKUP = re.compile(r"\{[{%]([^{}]{0,1000})")
+_NAME = re.compile(r"(?<![\w.])(\w+)[.(\[]")
+_FIRST_WORD = re.compile(r"-? *(\w*)")
+
+
+def looks_like_a_link(value: Any, component: str, templates: Mapping[str, Template]) -> bool:
+    """Only a name of this site counts, so that a template for some other program is left in peace."""
+    if isinstance(value, str):
+        return "{" in value and any(_is_ours(inner, component, templates) for inner in _MARKUP.findall(value))
+    if isinstance(value, dict):
+        value = list(value.values())
+    return isinstance(value, list) and any(looks_like_a_link(item, component, templates) for item in value)
+
+
+def _is_ours(expression: str, component: str, templates: Mapping[str, Template]) -> bool:
+    if (first := _FIRST_WORD.match(expression)) and first[1] in templates[component].settings:
+        return True
+    return any(name in RESERVED or name in templates for name in _NAME.findall(expression))
