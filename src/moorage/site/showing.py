@@ -7,7 +7,6 @@ from moorage.base.errors import Absent, Fault, listing, refusal, suggest
 from moorage.base.values import Pending, Secret, shown
 from moorage.site.workspace import Json
 from moorage.store.revision import Revision
-from moorage.views.late_secrets import late_secrets, sealed, with_dependants
 from moorage.views.model import SITE
 from moorage.views.stored import ABSENT, Change, View, Views, changes
 
@@ -23,13 +22,11 @@ def visible_changes(old: Revision, new: Revision, hosts: Collection[str] | None 
     templates = (*Views.of(old).templates.items(), *Views.of(new).templates.items())
     internal = {name for name, template in templates if template.internal}
     found = [change for change in changes(old, new, hosts) if change.component not in internal]
-    if not found or not (late := with_dependants(old, late_secrets(old, [new]))):
+    if new.templates is old.templates:
         return found
-    return [_with_old_sealed(it) if f"{it.component}.{it.setting}" in late else it for it in found]
+    from moorage.views.late_secrets import sealed_changes
 
-
-def _with_old_sealed(change: Change) -> Change:
-    return change if change.old is ABSENT else change._replace(old=sealed(change.old))
+    return sealed_changes(found, old, new)
 
 
 def shown_changes(found: Iterable[Change], reveal: bool) -> list[Json]:

@@ -107,7 +107,7 @@ def _read_values(key: str, values: dict[str, Any], places: dict[str, Position], 
         except LinkError as error:
             context.faults.add(places.get(name), f"{key}: {error.message}", error.cure)
             entries[name] = BROKEN
-        if (type(raw) is not str or "{" in raw) and looks_like_a_link(revealed(raw), component, context.templates):
+        if (not isinstance(raw, str) or "{" in raw) and looks_like_a_link(revealed(raw), component, context.templates):
             message = f"this value of {key} looks like a link, but is used as it is written"
             context.faults.warn(places.get(name), message, "to compute it, declare the setting with 'link'")
     return entries

@@ -16,7 +16,7 @@ from moorage.views.draft import Key
 from moorage.views.migrations import moves_of
 from moorage.views.model import Template
 from moorage.views.precedence import value_kind
-from moorage.views.stored import Views, output_kind
+from moorage.views.stored import ABSENT, Change, Views, output_kind
 
 
 def late_secrets(past: Revision, later: Iterable[Revision]) -> dict[str, bool]:
@@ -74,6 +74,17 @@ def sealed_past(past: Revision, later: Iterable[Revision]) -> Revision:
         templates=_declaring(templates, [settings[key] for key in late]),
         views=_sealed_views(past, [settings[key] for key in keys]),
     )
+
+
+def sealed_changes(changes: list[Change], old: Revision, new: Revision) -> list[Change]:
+    """With the old value sealed wherever the new revision makes a secret of it."""
+    if not (keys := with_dependants(old, late_secrets(old, [new]))):
+        return changes
+    return [_with_old_sealed(it) if f"{it.component}.{it.setting}" in keys else it for it in changes]
+
+
+def _with_old_sealed(change: Change) -> Change:
+    return change if change.old is ABSENT else change._replace(old=sealed(change.old))
 
 
 def sealed(value: Any) -> Any:

@@ -36,7 +36,9 @@ class Reader:
     def read(self, path: Path) -> Any:
         """A translator gets a copy, to do with as it likes."""
         value = self.answer(path)
-        return _Record(self, path, value) if type(value) is Keys else plain(value)
+        if type(value) is Keys:
+            return _Record(self, path, value)
+        return plain(value) if type(value) in (dict, list) else value
 
 
 class _Record(Mapping[str, Any]):
@@ -44,7 +46,7 @@ class _Record(Mapping[str, Any]):
         self._reader, self._path, self._keys = reader, path, keys
 
     def __getitem__(self, key: str) -> Any:
-        if key not in self:
+        if key not in self._keys.listed and key not in self._keys.unlisted:
             raise KeyError(key)
         return self._reader.read((*self._path, str(key)))
 

@@ -1,7 +1,6 @@
 """Running a translator on each host, and answering what it reads."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import Any
 
 from moorage.views.language.links import Link
@@ -80,8 +79,10 @@ class _Translation:
     def _readable(self, paths: Iterable[Path]) -> Answers:
         answers = {}
         for path in paths:
-            with suppress(LinkError, Withheld):
+            try:
                 answers[path] = self._answer(path)
+            except (LinkError, Withheld):
+                continue
         return answers
 
     def _answer(self, path: Path) -> tuple[Any, bool]:
@@ -95,8 +96,8 @@ class _Translation:
         return value, secret
 
     def _at(self, path: Path) -> Any:
-        if path in self._records:
-            return self._records[path]
+        if (record := self._records.get(path[:-1])) is not None:
+            return record[path[-1]]
         if path == (HOST,):
             return self._scope.read("host", None)
         if len(path) == 2 and path[0] == VIEW:
