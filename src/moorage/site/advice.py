@@ -1,17 +1,15 @@
 """Values that are given, and do not count as their author meant."""
 
-import re
 from collections.abc import Iterator
 
 from moorage.base.errors import Fault
 from moorage.base.values import shown
 from moorage.site.workspace import Json
 from moorage.store.intent import FILES, OVERRIDES, Intent
-from moorage.views.model import RESERVED, split_key
+from moorage.views.linklike import looks_like_a_link
+from moorage.views.model import split_key
 from moorage.views.precedence import Entry, Ranking, parse_scope, value_keys, value_kind
 from moorage.views.stored import Views
-
-_LINK_START = re.compile(r"\{\{ *(\w+)[.(\[]")
 
 
 def shown_entry(views: Views, key: str, entry: Entry, reveal: bool = False) -> Json:
@@ -62,11 +60,9 @@ def idle_values(views: Views) -> Iterator[Fault]:
 
 
 def linklike_defaults(views: Views) -> Iterator[Fault]:
-    """Only a name that a link could read counts, so that a template for some other program is left in peace."""
     for component, template in views.templates.items():
         for name, setting in template.settings.items():
-            words = _LINK_START.findall(setting.default) if isinstance(setting.default, str) else ()
-            if any(word in RESERVED or word in views.templates for word in words):
+            if looks_like_a_link(setting.default, component, views.templates):
                 message = f"the default of {component}.{name} looks like a link, but is used as it is written"
                 yield Fault(setting.at, message, "to compute it, write 'link' in place of 'default'")
 

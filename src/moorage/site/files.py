@@ -32,7 +32,9 @@ def check(workspace: Workspace, secrets: bool) -> list[Fault]:
 
     changer = Changer(workspace)
     edit, head = read_files(changer), workspace.store.revision()
-    outcome = changer.prepare(head if secrets else _without_secrets(head), edit, refresh=True, secrets=secrets)
+    old = head if secrets else _without_secrets(head)
+    # Everything, since an earlier release may have committed what this one refuses.
+    outcome = changer.prepare(old, edit, refresh=True, secrets=secrets, everything=True)
     views = Views.of(outcome.revision)
     warnings = [*changer.warnings, *idle_values(views), *linklike_defaults(views), *stray_overrides(views)]
     return sorted(warnings, key=lambda fault: fault.at or ("", 0))

@@ -64,11 +64,15 @@ class Workspace:
         return loaded
 
     def committed(self, number: int | None = None) -> Revision:
-        """A revision, by default the newest, of which there must be one."""
+        """A revision, by default the newest, of which there must be one. What has since become secret is sealed."""
         revision = self.store.revision(number)
         if not revision.number and number is None:
             raise refusal(f"nothing has been committed to {self.store.driver.name}", "run `moorage commit` first")
-        return revision
+        if not number:
+            return revision
+        from moorage.views.late_secrets import sealed_past
+
+        return sealed_past(revision, self.store.revisions_after(number))
 
     def kinds(self, intent: Intent, owned: frozenset[str] = frozenset()) -> "list[Kind]":
         """Those that have something declared, or a section among `owned`. No other is even imported."""
