@@ -112,4 +112,4 @@ def test_a_client_goes_with_its_declaration_but_not_with_a_forgotten_file(tmp_pa
     world = World(tmp_path, ceph=CLIENT).running()
     assert changed(world, ceph="")["client.app"].destroys.name == "ceph"
     step = changed(world, ceph="ceph: {}")["client.app"]
-    assert (step.destroys, commands(step)) == (None, [{"prefix": "auth rm", "entity": "client.app"}])
+    assert (step.destroys.name, commands(step)) == ("client/app", [{"prefix": "auth rm", "entity": "client.app"}])

@@ -71,7 +71,7 @@ def test_clients_keys(site, lab):
     site.edit(", adopt: true", "")
     site.edit(', key: "{{ vault.key }}"', "")
     site.edit("    kernel: {caps: {mon: allow r}, key_type: aes}\n", "")
-    site.apply()
+    site.apply("--allow-destroy", "client/kernel")
     assert [linked_keys(site)[name] for name in ("theirs", "given")] == [theirs, given]
     assert [cluster_keys(site)[f"client.{name}"] for name in ("theirs", "given")] == [theirs, given]
     site.assert_healthy(3)

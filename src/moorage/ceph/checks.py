@@ -131,7 +131,7 @@ def _locations(wanted: Wanted, views: Views, faults: Faults) -> None:
 
 def _ports(wanted: Wanted, faults: Faults) -> None:
     taken: dict[tuple[str, int], str] = {}
-    for spec, host, _ in wanted.daemons:
+    for spec, host, *_ in wanted.daemons:
         if (port := port_of(spec)) and (first := taken.setdefault((host, port), spec.name)) != spec.name:
             faults.add(
                 spec.at, f"{spec.name} and {first} both listen on port {port}", "give one another port", host=host

@@ -1,6 +1,7 @@
 """The files and objects of NFS servers (Ganesha) and iSCSI targets (tgt). Every value was checked when it was read."""
 
 import hashlib
+from collections.abc import Mapping
 from typing import Any
 
 from moorage.ceph.model import NFS, Spec
@@ -23,10 +24,10 @@ def location(spec: Spec, name: str = "") -> str:
     return f"rados://{spec.settings['pool']}/{spec.settings['namespace']}/{name or f'conf-{spec.name}'}"
 
 
-def parts(spec: Spec, host: str, unit: str, ipv6: bool = False) -> dict[str, Any]:
+def parts(spec: Spec, host: str, unit: str, ipv6: bool, luns: Mapping[str, int]) -> dict[str, Any]:
     store = {"pool": spec.settings["pool"], "namespace": spec.settings.get("namespace", "")}
     if spec.type != NFS:
-        files = {f"/etc/systemd/system/{unit}": _unit(spec, "notify", _target(spec, ipv6))}
+        files = {f"/etc/systemd/system/{unit}": _unit(spec, "notify", _target(spec, ipv6, luns))}
         return store | {"files": files, "images": dict(spec.settings["images"])}
     conf = f"/etc/ceph/{spec.name}.ganesha.conf"
     start = [f"ExecStart=/usr/bin/ganesha.nfsd -F -L STDERR -N NIV_EVENT -f {conf} -p /run/{spec.name}.pid"]
@@ -73,14 +74,21 @@ def _exports(spec: Spec) -> str:
     return "".join(blocks) or "\n"
 
 
-def _target(spec: Spec, ipv6: bool) -> list[str]:
+def numbered(spec: Spec, luns: Mapping[str, int]) -> dict[str, int]:
+    """With a number for each new image, after all that have been used: an initiator knows a disk by its LUN."""
+    new = [image for image, _ in spec.settings["images"] if image not in luns]
+    return {**luns, **{image: lun for lun, image in enumerate(new, max(luns.values(), default=0) + 1)}}
+
+
+def _target(spec: Spec, ipv6: bool, luns: Mapping[str, int]) -> list[str]:
     port, pool = spec.settings["port"], spec.settings["pool"]
     control = f"--control-port {port % 32768}"
     portals = f"portal=0.0.0.0:{port},portal=[::]:{port}" if ipv6 else f"portal=0.0.0.0:{port}"
     # Without a cache, several gateways can serve one image.
     storage = f'--bstype rbd --bsopts "conf=/etc/ceph/ceph.conf;id={spec.name}" --backing-store {pool}/'
     commands = [f"--op new --mode target --targetname {spec.settings['iqn']}"]
-    for lun, (image, _) in enumerate(spec.settings["images"], 1):
+    numbers = numbered(spec, luns)
+    for lun, image in sorted((numbers[image], image) for image, _ in spec.settings["images"]):
         # tgt's own ids go by the number alone, so an initiator would take two targets' disks for one.
         serial = hashlib.sha256(f"{spec.settings['iqn']} {pool}/{image}".encode()).hexdigest()[:24]
         commands.append(f"--op new --mode logicalunit --lun {lun} {storage}{image}")

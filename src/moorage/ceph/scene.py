@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from moorage.ceph.model import DAEMON_TYPES, MGR
+from moorage.ceph.gateways import numbered
+from moorage.ceph.model import DAEMON_TYPES, ISCSI, MGR
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Stop, Upgrade
-from moorage.ceph.services import UNMAPPED
+from moorage.ceph.services import UNMAPPED, Daemon
 from moorage.ceph.state import Answer, ClusterState, HostState, Record, Unit
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.wanted import Wanted
@@ -72,6 +73,22 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def _homes(self) -> dict[str, str]:
         return {daemon: name for name, host in self.hosts.items() for daemon in host.units(name)}
+
+    @cached_property
+    def luns(self) -> dict[str, dict[str, int]]:
+        """By iSCSI service, each image's number. Where the ledger has none, the targets that run say."""
+        served: dict[str, dict[str, int]] = {}
+        for daemon in (daemon for host in self.fit.values() for daemon in host.services.values()):
+            served.setdefault(daemon.service, {}).update(daemon.luns)
+        known = served | self.record.luns
+        targets = ((name, spec, hosts) for name, (spec, hosts) in self.wanted.services.items() if spec.type == ISCSI)
+        seen = ((name, spec) for name, spec, hosts in targets if name in known or self.fit.keys() >= set(hosts))
+        return self.record.luns | {name: numbered(spec, known.get(name, {})) for name, spec in seen}
+
+    @cached_property
+    def daemons(self) -> list[Daemon]:
+        """Those of the stateless services, as they are to be."""
+        return [daemon._replace(luns=self.luns.get(daemon.spec.name, {})) for daemon in self.wanted.daemons]
 
     @cached_property
     def entities(self) -> set[str]:

@@ -1,6 +1,8 @@
 """The services that keep no state of their own, and what each of their daemons is made of."""
 
 import hashlib
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from moorage.ceph import gateways
@@ -26,6 +28,8 @@ class Daemon(NamedTuple):
     host: str
     ipv6: bool = False
     """The cluster is on IPv6."""
+    luns: Mapping[str, int] = MappingProxyType({})
+    """The numbers that an iSCSI target's images have had so far."""
 
     @property
     def name(self) -> str:
@@ -56,7 +60,11 @@ class Daemon(NamedTuple):
     @property
     def parts(self) -> dict[str, Any]:
         """What it needs beyond its keyring: `files` on its host, and `objects` and `images` in its pool."""
-        return gateways.parts(self.spec, self.host, self.unit, self.ipv6) if self.spec.type in (NFS, ISCSI) else {}
+        return (
+            gateways.parts(self.spec, self.host, self.unit, self.ipv6, self.luns)
+            if self.spec.type in (NFS, ISCSI)
+            else {}
+        )
 
     def digest(self, key: str) -> str:
         """It is restarted when this changes."""

@@ -74,6 +74,8 @@ class Deployed(Struct, frozen=True):
     digest: str
     options: list[str] = []
     port: int = 0
+    luns: dict[str, int] = {}
+    """By image, the number under which an iSCSI target serves it."""
     unit: Unit = Unit()
 
 
@@ -321,6 +323,9 @@ class Record(Struct, frozen=True):
     options: list[str] = []
     filesystems: list[str] = []
     """These four name what the site has declared, and so may remove."""
+    pool_ids: dict[str, int] = {}
+    luns: dict[str, dict[str, int]] = {}
+    """By iSCSI service, the number of each image that it serves or has served."""
     client_keys: dict[str, str] = {}
     """By client, the digest of its key when the site and the cluster last agreed on it."""
     former_admin_keys: list[str] = []

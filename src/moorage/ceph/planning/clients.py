@@ -13,7 +13,7 @@ from moorage.ceph.rotations import can_overlap
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClientState
 from moorage.ceph.templates import key_setting, rotation_setting
-from moorage.engine.protocol import Step
+from moorage.engine.protocol import Step, Target
 
 
 def owned(scene: Scene) -> list[str]:
@@ -116,9 +116,8 @@ def plan(scene: Scene) -> Iterator[Step]:
         if name in present and name not in declared:
             entity = f"client.{name}"
             remove = commands_call(scene, [{"prefix": "auth rm", "entity": entity}])
-            yield cluster_step(
-                scene, entity, "remove", "its key stops working", remove, destroys=omission(scene, entity)
-            )
+            target = omission(scene, entity) or Target(f"client/{name}", f"ceph {scene.fsid} {entity}")
+            yield cluster_step(scene, entity, "remove", "its key stops working", remove, destroys=target)
 
 
 def _set(scene: Scene, name: str, client: Client, found: ClientState | None) -> Step:

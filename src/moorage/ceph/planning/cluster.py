@@ -125,7 +125,8 @@ def _pools(scene: Scene, unset: str, storage: list[Step]) -> list[Step]:
 
 def _silence(scene: Scene) -> str:
     if scene.answer.refused:
-        return f"{scene.answer.silence}; check that the hosts' clocks agree, and that the key was not changed by hand"
+        cure = "check that the hosts' clocks agree, and that this is the store that made the cluster"
+        return f"{scene.answer.silence}; {cure}"
     return f"too few of its monitors ({listing(monitors.members(scene))}) run for a quorum; bring their hosts back"
 
 
@@ -147,6 +148,8 @@ def remembered(scene: Scene) -> Record:
         clients=clients.owned(scene),
         options=options.owned(scene),
         filesystems=stateless.owned_filesystems(scene),
+        pool_ids=pools.owned_ids(scene),
+        luns=scene.luns,
         client_keys=clients.agreed_keys(scene),
         former_admin_keys=admin_key.former(scene),
         needed_aes=ciphers.needed_aes(scene),

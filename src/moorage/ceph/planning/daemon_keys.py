@@ -60,7 +60,7 @@ def _in_progress(scene: Scene, cluster: ClusterState) -> set[str]:
     begun = rotations.begun(scene)
     found = {entity for entity, order in begun.items() if not rotations.successor(cluster, order)}
     found |= {order.subject for _, order in rotations.lacking(scene, cluster)}
-    for daemon in (daemon for daemon in scene.wanted.daemons if daemon.entity in begun):
+    for daemon in (daemon for daemon in scene.daemons if daemon.entity in begun):
         deployed = scene.fit[daemon.host].services.get(daemon.name) if daemon.host in scene.fit else None
         key = rotations.successor(cluster, begun[daemon.entity])
         if deployed and daemon.name not in scene.orders[Stop] and deployed.digest != daemon.digest(key):

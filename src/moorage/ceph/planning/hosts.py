@@ -80,6 +80,9 @@ def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version
     files |= _bcrypt_files(scene, name)
     if name in scene.wanted.osds or host.osds:
         files[ACTIVATOR] = (source_of("moorage.ceph.remote.activate"), 0o644)
+    if key and not scene.cluster and (scene.formed or host.daemons) and host.keys.get(ADMIN) not in (None, digest(key)):
+        # The key that is there may work, and ours has not been seen to.
+        return
     if conf is None or key is None:
         # A host that has its files keeps them, and its daemons are looked after, until the new ones are known.
         if not files.keys() <= host.files.keys():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from moorage.ceph.model import Pool
+from moorage.ceph.model import BUCKET_TYPES, Pool
 from moorage.ceph.planning.crush import domains
 from moorage.ceph.planning.steps import cluster_step, commands_call, pool_creation
 from moorage.ceph.scene import Scene
@@ -22,6 +22,19 @@ def owned(scene: Scene) -> list[str]:
     return sorted({*(name for name in scene.record.pools if name in scene.cluster.pools), *scene.wanted.cluster.pools})
 
 
+def owned_ids(scene: Scene) -> dict[str, int]:
+    """For the ledger. That of a pool which has another name now is kept, for as long as the old name is declared."""
+    names = owned(scene)
+    there = {name: pool.id for name, pool in scene.cluster.pools.items()} if scene.cluster else {}
+    return {name: number for name, number in (scene.record.pool_ids | there).items() if name in names}
+
+
+def _renamed_to(scene: Scene, cluster: ClusterState, name: str) -> str:
+    """A name that the site declares too is one that it has followed."""
+    others = (other for other, pool in cluster.pools.items() if pool.id == scene.record.pool_ids.get(name))
+    return next((other for other in others if other not in scene.wanted.cluster.pools), "")
+
+
 def default_size(scene: Scene) -> int:
     sizes = {it.section: scene.wanted.text_of(it) for it in scene.wanted.options if it.name == "osd_pool_default_size"}
     size = sizes.get("mon") or sizes.get("global") or ""
@@ -34,6 +47,10 @@ def plan(scene: Scene, waits: str) -> Iterator[Step]:
     for name, pool in declared.items():
         if name in cluster.pools:
             yield from _update(scene, cluster, name, pool, waits)
+        elif other := _renamed_to(scene, cluster, name):
+            cure = f"declare it as {other}, or run `ceph osd pool rename {other} {name}`"
+            cause = f"{pool.at}: the pool that had this name is now called {other}; {cure}"
+            yield cluster_step(scene, f"pool {name}", "create", "an empty one", blocked=cause)
         else:
             yield _create(scene, cluster, name, pool, waits)
     for name, found in cluster.pools.items():
@@ -99,7 +116,26 @@ def _update(scene: Scene, cluster: ClusterState, name: str, pool: Pool, waits: s
     short = _shortage(cluster, rule, pool.width or found.size)
     if commands or (short and not waits):
         change, gate = commands_call(scene, commands, pool.at), _gated(scene, pool, short, waits)
-        yield cluster_step(scene, f"pool {name}", "update", ", ".join(summary), change, **gate)
+        losing = _losses(pool, found, current, rule)
+        target = Target(f"shrink/{name}", f"ceph {scene.fsid} pool {found.id} {losing}") if losing else None
+        yield cluster_step(scene, f"pool {name}", "update", ", ".join(summary), change, destroys=target, **gate)
+
+
+def _losses(pool: Pool, found: PoolState, current: Rule | None, rule: Rule | None) -> str:
+    """What would be lower than it is: its copies, how far apart they are, or its placement groups."""
+    lower = {
+        f"size {pool.size}": 0 < pool.size < found.size,
+        f"min_size {pool.min_size}": 0 < pool.min_size < found.min_size,
+        f"pg_num {pool.pg_num}": 0 < pool.pg_num < found.pg_num_target,
+        f"by {pool.failure_domain}": rule != current and (not current or _height(rule) < _height(current)),
+    }
+    return ", ".join(what for what, holds in lower.items() if holds)
+
+
+def _height(rule: Rule | None) -> int:
+    """A level that is not one of Ceph's usual ones is taken to be the widest."""
+    levels = ("osd", *BUCKET_TYPES)
+    return levels.index(rule.level) if rule and rule.level in levels else len(levels)
 
 
 def _rule(pool: Pool, base: Rule) -> Rule:
@@ -133,7 +169,7 @@ def _settings(name: str, pool: Pool, found: PoolState) -> dict[str, Command]:
         changes[f"size {found.size} -> {pool.size}"] = _set(name, "size", pool.size)
     # A new size resets min_size.
     if pool.min_size and (resized or pool.min_size != found.min_size):
-        changes[f"min_size {pool.min_size}"] = _set(name, "min_size", pool.min_size)
+        changes[f"min_size {found.min_size} -> {pool.min_size}"] = _set(name, "min_size", pool.min_size)
     if pool.pg_num and found.autoscaled:
         changes["autoscaler off"] = _set(name, "pg_autoscale_mode", "off")
     if pool.pg_num not in (0, found.pg_num_target):

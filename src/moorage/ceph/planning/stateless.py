@@ -31,7 +31,7 @@ def _orphans(scene: Scene, name: str) -> dict[str, int]:
 
 def plan(scene: Scene, waits: dict[str, str], storage: str) -> Iterator[Step]:
     """`waits` says, by host, what must come before a new daemon, and `storage` what must before a new pool."""
-    wanted = {daemon.name: daemon for daemon in scene.wanted.daemons}
+    wanted = {daemon.name: daemon for daemon in scene.daemons}
     for name, (spec, hosts) in scene.wanted.services.items():
         early = list(_set_up(scene, spec, hosts, storage))
         yield from early

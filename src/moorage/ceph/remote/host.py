@@ -41,6 +41,7 @@ from moorage.hosts.remote.system import Failure, has_systemd
 
 # The flag of an IPv6 address that is made for privacy, and soon replaced.
 _TEMPORARY = 0x01
+_LUN = re.compile(r"--lun (\d+) .*--backing-store [^/\s]+/(\S+)")
 
 
 def look(
@@ -125,9 +126,11 @@ def disks(context: Context, paths: list[str]) -> dict[str, Any]:
 
 def _service(daemon: dict[str, Any], unit: dict[str, bool]) -> dict[str, Any]:
     deaf = bool(unit["running"] and daemon["port"] and not listens(daemon["port"]))
+    files = b"".join(read_file(path) or b"" for path in daemon["files"])
     return dict(
         daemon,
         unit=dict(unit, booting=deaf),
+        luns={image: int(lun) for lun, image in _LUN.findall(files.decode(errors="replace"))},
         digest=daemon["digest"] if all(map(os.path.isfile, [daemon["keyring"], *daemon["files"]])) else "",
     )
 

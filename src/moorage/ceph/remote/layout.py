@@ -34,7 +34,8 @@ def obstacle(context: Context, fsid: str) -> str:
     if not has_systemd():
         return "Ceph needs a host that runs systemd"
     if mark := context.marks.get(CLUSTER_MARK):
-        return "" if mark["fsid"] == fsid else f"the host is in the cluster {mark['fsid']}; destroy that one first"
+        cure = "use the store that made it, or its backup, or take the cluster over with `moorage orch adopt`"
+        return "" if mark["fsid"] == fsid else f"the host is in the cluster {mark['fsid']}; {cure}"
     named = re.search(r"^\s*fsid\s*=\s*(\S+)", (read_file(CONF) or b"").decode(errors="replace"), re.MULTILINE)
     signs = [CONF] if named and named[1] != fsid else []
     for pattern in (
@@ -46,7 +47,7 @@ def obstacle(context: Context, fsid: str) -> str:
     ):
         signs += sorted(glob.glob(pattern))
     if signs:
-        return f"{signs[0]} belongs to a cluster that this site did not make; remove that cluster, or use another host"
+        return f"{signs[0]} belongs to a cluster that this site did not make; adopt it, or use another host"
     return ""
 
 
