@@ -5,15 +5,17 @@ import shutil
 from pathlib import Path
 
 from . import access, apt, loops, processes, rootfs
-from .layout import CACHE, CLIENT_KEY, DISK_SIZE, PUBLISHED, STATE, Loop
+from .layout import CACHE, CLIENT_KEY, DISK_SIZE, GIB, PUBLISHED, STATE, Loop
 from .system import LabError, attempt, run, say, tail, wait_for, write_files
 
-NAME, PORT, DISKS = "guest", 22213, 5
+NAME, PORT = "guest", 22213
 BUILT, FOLDER = CACHE.with_name("guest"), STATE / NAME
 PACKAGES = (
     *rootfs.PACKAGES,
-    *("linux-image-cloud-amd64", "tiny-initramfs", "kmod", "lvm2", "cryptsetup-bin", "xfsprogs", "gdisk"),
-    *("ceph-mon", "ceph-mgr", "ceph-osd"),
+    # The cloud kernel has no USB.
+    *("linux-image-amd64", "tiny-initramfs", "kmod", "mount"),
+    *("lvm2", "cryptsetup-bin", "xfsprogs", "gdisk", "multipath-tools"),
+    *("ceph-base", "ceph-mon", "ceph-mgr", "ceph-osd"),
 )
 # QEMU's own network, which with `restrict` leads nowhere.
 ADDRESS = "10.0.2.15"
@@ -22,52 +24,77 @@ FILES = {
     "etc/hosts": f"127.0.0.1 localhost\n{ADDRESS} {NAME}\n",
     "etc/resolv.conf": rootfs.FILES["etc/resolv.conf"],
     "etc/apt/sources.list": "",
+    "etc/multipath.conf": "defaults {\n  find_multipaths yes\n  user_friendly_names yes\n}\n",
     "etc/ssh/sshd_config.d/lab.conf": rootfs.FILES["etc/ssh/sshd_config.d/lab.conf"],
     "etc/systemd/network/lab.network": f"[Match]\nType=ether\n[Network]\nAddress={ADDRESS}/24\n",
 }
+_SETUP = """
+set -e
+mount -t proc proc /proc
+mktirfs -o /boot/early.img -m no -M no --include-modules=virtio_pci,virtio_blk,ext4 "$1"
+systemctl enable systemd-networkd
+"""
+_KERNEL_OPTIONS = "root=/dev/vda rw console=ttyS0 mitigations=off init_on_alloc=0 audit=0 apparmor=0"
+_MASKED = (*rootfs.IDLE_UNITS, "smartmontools.service", "nvmf-autoconnect.service", "e2scrub_reap.service")
+
+PLAIN = ("disk0", "disk1", "disk2", "disk3", "disk4")
+"""Virtio disks with these serial numbers, which the guest calls vdb to vdf."""
+NAMELESS = ("nameless0", "nameless1")
+"""Virtio disks with no serial number, vdg and vdh. They change places at every boot, as a cloud's may."""
+TWO_PATHS = {"san0": "0x5000c50000000001", "san1": "0x5000c50000000002"}
+"""SCSI disks, by their WWNs. Each hangs on two controllers."""
+BAY, STICK = "bay", "stick"
+"""A SCSI disk that calls itself removable, and a disk on USB."""
+_DISKS = {
+    name: Loop(400 + index, FOLDER / f"{name}.img")
+    for index, name in enumerate((*PLAIN, *NAMELESS, *TWO_PATHS, BAY, STICK))
+}
+# Large enough for the copy of BlueStore's label at 10 GiB.
+_LARGER = 12 * GIB
 
 
-def _disks() -> list[Loop]:
-    return [Loop(400 + index, FOLDER / f"disk{index}.img") for index in range(DISKS)]
-
-
-def _build() -> None:
-    recipe = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()
-    if (BUILT / "recipe").exists() and (BUILT / "recipe").read_text() == recipe:
-        return
-    say("building the guest's root folder (about two minutes, once)")
-    shutil.rmtree(BUILT, ignore_errors=True)
-    BUILT.mkdir(parents=True)
-    rootfs.bootstrap(root := BUILT / "root", apt.source("bookworm"), "bookworm", PACKAGES)
+def build(system: str) -> Path:
+    """The root folder, which is kept until its recipe changes."""
+    built = BUILT / system
+    root, stamp = built / "root", built / "recipe"
+    recipe = hashlib.sha256(repr((PACKAGES, FILES, _SETUP, _MASKED)).encode()).hexdigest()
+    if stamp.exists() and stamp.read_text() == recipe:
+        return root
+    say(f"building the guest's root folder for {system} (about three minutes, once)")
+    shutil.rmtree(built, ignore_errors=True)
+    built.mkdir(parents=True)
+    rootfs.bootstrap(root, apt.source(system), system, PACKAGES)
     write_files(root, FILES)
     (kernel,) = root.glob("boot/vmlinuz-*")
-    early = "mktirfs -o /boot/early.img -m no -M no --include-modules=virtio_pci,virtio_blk"
-    inside = f'mount -t proc proc /proc && {early} "$1" && systemctl enable systemd-networkd'
-    run("unshare", "--mount", "chroot", root, "sh", "-c", inside, "sh", kernel.name.removeprefix("vmlinuz-"))
-    for unit in (*rootfs.IDLE_UNITS, "smartmontools.service", "nvmf-autoconnect.service", "e2scrub_reap.service"):
+    run("unshare", "--mount", "chroot", root, "sh", "-c", _SETUP, "sh", kernel.name.removeprefix("vmlinuz-"))
+    for unit in _MASKED:
         (root / "etc/systemd/system" / unit).symlink_to("/dev/null")
-    (BUILT / "recipe").write_text(recipe)
+    stamp.write_text(recipe)
+    return root
 
 
-def _create() -> None:
+def _create(system: str) -> None:
     remove()
-    _build()
+    root = build(system)
     FOLDER.mkdir()
-    root = BUILT / "root"
     write_files(root, {"etc/ssh/lab_authorized_keys": access.public_key(CLIENT_KEY)})
     run("mkfs.ext4", "-q", "-d", root, FOLDER / "root.img", "20G", timeout=600)
-    for disk in _disks():
-        loops.create(disk, DISK_SIZE)
+    for name, disk in _DISKS.items():
+        loops.create(disk, DISK_SIZE if name in PLAIN else _LARGER)
     known = f"{NAME} {(root / 'etc/ssh/ssh_host_ed25519_key.pub').read_text()}"
-    write_files(FOLDER, {"known_hosts": known, "finished": ""})
+    write_files(FOLDER, {"known_hosts": known, "boots": "0", "finished": system})
 
 
 def start(system: str) -> None:
     apt.install_tools({"qemu-system-x86_64": "qemu-system-x86"})
     if not (FOLDER / "finished").exists():
-        _create()
+        _create(system)
+    if (existing := (FOLDER / "finished").read_text()) != system:
+        raise LabError(f"the guest runs {existing}. Pass `--system {existing}`, or run `lab/hosts down` first.")
     if not processes.members(NAME):
-        processes.start(NAME, _qemu(), FOLDER / "qemu.log")
+        boots = int((FOLDER / "boots").read_text())
+        write_files(FOLDER, {"boots": str(boots + 1)})
+        processes.start(NAME, [*_machine(system), *_storage(boots)], FOLDER / "qemu.log")
     route = f"HostName 127.0.0.1\n    Port {PORT}\n    HostKeyAlias {NAME}\n    ConnectTimeout 60"
     settings = access.client_settings(FOLDER / "known_hosts")
     host = f"{{addresses: {{public: {ADDRESS}}}, ssh: {{config: guest_ssh_config}}}}"
@@ -79,20 +106,39 @@ def start(system: str) -> None:
 def _ready() -> bool:
     if not processes.members(NAME):
         raise LabError(f"QEMU has ended:\n{tail((FOLDER / 'qemu.log').read_text())}")
-    return not attempt("ssh", "-F", PUBLISHED / "guest_ssh_config", NAME, "sleep 1", timeout=90).returncode
+    settled = "udevadm settle --timeout=60"
+    return not attempt("ssh", "-F", PUBLISHED / "guest_ssh_config", NAME, settled, timeout=90).returncode
 
 
-def _qemu() -> list[str]:
-    boot = BUILT / "root/boot"
-    drives = [(FOLDER / "root.img", "root"), *((disk.node, f"disk{index}") for index, disk in enumerate(_disks()))]
-    words = ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "4G", "-display", "none"]
-    words += ["-kernel", str(next(boot.glob("vmlinuz-*"))), "-initrd", str(boot / "early.img")]
-    words += ["-append", "root=/dev/vda rw console=ttyS0 mitigations=off", "-serial", f"file:{FOLDER / 'console.log'}"]
-    words += ["-nic", f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{PORT}-{ADDRESS}:22"]
-    for path, serial in drives:
-        words += ["-drive", f"file={path},format=raw,if=none,cache=unsafe,id={serial}"]
-        words += ["-device", f"virtio-blk-pci,drive={serial},serial={serial}"]
-    return words
+def _machine(system: str) -> list[str]:
+    boot = BUILT / system / "root/boot"
+    # Programs choose a newer processor's ways to copy memory, which are slow to emulate.
+    words = ["qemu-system-x86_64", "-accel", "tcg", "-cpu", "Westmere", "-smp", "2", "-m", "4G", "-display", "none"]
+    words += ["-kernel", str(next(boot.glob("vmlinuz-*"))), "-initrd", str(boot / "early.img"), "-vga", "none"]
+    words += ["-append", _KERNEL_OPTIONS, "-serial", f"file:{FOLDER / 'console.log'}"]
+    return [*words, "-nic", f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{PORT}-{ADDRESS}:22"]
+
+
+def _storage(boots: int) -> list[str]:
+    words = _attached(FOLDER / "root.img", "root", "virtio-blk-pci,serial=root")
+    for name in PLAIN:
+        words += _attached(_DISKS[name].node, name, f"virtio-blk-pci,serial={name}")
+    for name in reversed(NAMELESS) if boots % 2 else NAMELESS:
+        words += _attached(_DISKS[name].node, name, "virtio-blk-pci")
+    for controller in ("left", "right"):
+        words += ["-device", f"virtio-scsi-pci,id={controller}"]
+        for name, wwn in TWO_PATHS.items():
+            device = f"scsi-hd,bus={controller}.0,wwn={wwn},serial={name},product=SAN"
+            words += _attached(_DISKS[name].node, f"{name}-{controller}", device)
+    words += _attached(_DISKS[BAY].node, BAY, f"scsi-hd,bus=left.0,removable=on,serial={BAY},product=BAY")
+    words += ["-device", "qemu-xhci"]
+    return words + _attached(_DISKS[STICK].node, STICK, f"usb-storage,serial={STICK}")
+
+
+def _attached(path: Path, name: str, device: str) -> list[str]:
+    # QEMU's lock would keep a disk from its second path.
+    drive = f"file={path},format=raw,if=none,cache=unsafe,discard=unmap,file.locking=off,id={name}"
+    return ["-drive", drive, "-device", f"{device},drive={name}"]
 
 
 def cut() -> None:
@@ -101,6 +147,6 @@ def cut() -> None:
 
 def remove() -> None:
     cut()
-    for disk in _disks():
+    for disk in _DISKS.values():
         loops.remove(disk)
     shutil.rmtree(FOLDER, ignore_errors=True)
