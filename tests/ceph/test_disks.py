@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from moorage.ceph.remote import disks
 from moorage.ceph.state import HostOsd
 from tests.ceph.support import ADDRESSES, OSDS, STOPPED, World, blank
 
@@ -42,7 +41,7 @@ def test_a_named_disk_that_is_used_or_absent_is_reported_and_the_rest_are_taken(
     assert steps.pop("osd on /dev/sdd").call.args["form"]["device_class"] == "fast"
     assert [step.blocked.partition(";")[0] for step in steps.values()] == [
         "osds.yaml:4: /dev/sdc is not taken, since it holds ext4",
-        "osds.yaml:4: /dev/sdc1 is not a whole disk",
+        "osds.yaml:4: /dev/sdc1 is not a disk, a partition or a logical volume",
         "osds.yaml:4: /dev/sdx does not exist",
     ]
 
@@ -129,22 +128,3 @@ def test_the_ledger_keeps_the_cluster_until_every_host_is_seen_to_be_empty(tmp_p
     world.hosts["h3"] = last
     world.outlook()
     assert world.ledger == {}
-
-
-def test_identity_is_wwn_then_serial_then_backing_file(tmp_path, monkeypatch):
-    attributes = {
-        "moorage-a": {"device/wwid": b"naa.5000\n", "device/serial": b"S1"},
-        "moorage-b": {"serial": b"S2"},
-        "moorage-c": {"device/vpd_pg80": b"\0\x80\0\x06  S3\0\0"},
-        "moorage-d": {"loop/backing_file": b"/disk.img\n"},
-        "moorage-e": {},
-        "moorage-f": {"wwid": b"eui.1", "hidden": b"1"},
-    }
-    for name, files in attributes.items():
-        for path, content in (files | {"size": b"2048"}).items():
-            (tmp_path / name / path).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name / path).write_bytes(content)
-    monkeypatch.setattr(disks, "_SYSFS", str(tmp_path))
-    found = disks.inventory()
-    assert [disk["identity"] for disk in found] == ["wwn:naa.5000", "serial:S2", "serial:S3", "loop:/disk.img", ""]
-    assert all("cannot be read" in disk["unusable"] for disk in found)

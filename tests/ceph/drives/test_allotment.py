@@ -4,6 +4,7 @@ import pytest
 
 from tests.ceph.drives.support import GIB, TB, hdd, ssd, volume
 
+EXTENT = 4 << 20
 HYBRID = {"data_devices": {"rotational": True}, "db_devices": {"rotational": False}}
 
 
@@ -12,7 +13,7 @@ def hdds(count):
 
 
 def dbs(osds):
-    return [(osd["db"].removeprefix("/dev/"), osd["db_size"] / GIB) for osd in osds]
+    return [(osd["db"].removeprefix("/dev/"), round(osd["db_size"] / GIB)) for osd in osds]
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,7 @@ def test_a_db_filter_that_matches_nothing_is_not_dropped(preview):
 
 def test_wal_chooses_before_db(preview):
     osds, _ = preview([hdd("sda"), ssd("x"), ssd("y")], **HYBRID, wal_devices={"rotational": False, "limit": 1})
-    assert [(osd["wal"], osd["db"], osd["wal_size"]) for osd in osds] == [("/dev/x", "/dev/y", 1000 * GIB)]
+    assert [(osd["wal"], osd["db"], osd["wal_size"]) for osd in osds] == [("/dev/x", "/dev/y", 1000 * GIB - EXTENT)]
 
 
 def test_a_disk_named_for_the_db_is_kept_from_the_data_filter(preview):
@@ -95,11 +96,22 @@ def test_the_other_fields_show_in_each_osd(preview):
     fields = {"osds_per_device": 2, "data_allocate_fraction": 0.5, "encrypted": "true", "crush_device_class": "warm"}
     osds, _ = preview(hdds(2), data_devices=wanted, **fields)
     found = [(osd["data_size"], osd["crush_device_class"], osd["encrypted"]) for osd in osds]
-    assert found == [(TB, "warm", True)] * 2 + [(TB, "cold", True)] * 2
+    quarter = TB // EXTENT * EXTENT
+    assert found == [(quarter, "warm", True)] * 2 + [(quarter, "cold", True)] * 2
     assert "encrypted" not in preview(hdds(1), data_devices={"all": True}, encrypted="false")[0][0]
 
 
-def test_filestore_has_journals_and_directories(preview):
+def test_filestore_has_journals(preview):
     fields = {"objectstore": "filestore", "journal_devices": {"rotates": False}, "journal_size": "5G"}
-    osds, _ = preview([ssd("x")], data_directories=["/srv/osd"], **fields)
-    assert [(osd["data"], osd["journal"], osd["journal_size"]) for osd in osds] == [("/srv/osd", "/dev/x", 5 * GIB)]
+    osds, _ = preview([hdd("sda"), ssd("x")], data_devices={"rotates": True}, **fields)
+    assert [(osd["data"], osd["journal"], osd["journal_size"]) for osd in osds] == [("/dev/sda", "/dev/x", 5 * GIB)]
+
+
+def test_a_directory_needs_no_disk(preview):
+    osds, _ = preview([], data_directories=["/srv/osd"])
+    assert [(osd["data"], osd["data_size"]) for osd in osds] == [("/srv/osd", None)]
+
+
+def test_volumes_that_would_fill_a_disk_to_its_last_byte_do_not_all_fit(preview):
+    osds, reasons = preview([*hdds(4), ssd("x")], **HYBRID, block_db_size="250G")
+    assert (len(osds), list(reasons)) == (3, ["sdd"])

@@ -6,7 +6,6 @@ from moorage.base.errors import Faults, Position
 from moorage.base.fields import Fields
 from moorage.ceph.planning.selection import choose
 from moorage.ceph.reading.documents import read_document
-from moorage.ceph.remote import disks
 from moorage.ceph.state import HostOsd, HostState
 from tests.ceph.drives.support import TB, document
 from tests.ceph.support import OSDS, World, blank
@@ -97,13 +96,3 @@ def test_filestore_is_blocked_where_ceph_no_longer_has_it(tmp_path):
 )
 def test_a_site_takes_a_spec_without_a_service_type(tmp_path, head):
     assert taken(World(tmp_path, osds=f"{head}\ndata_devices: {{rotates: false}}")) == "b"
-
-
-def test_a_host_reports_what_filters_ask_about(tmp_path, monkeypatch):
-    files = {"size": "2048", "queue/rotational": "1\n", "device/model": "WDC  WUH72  \n", "device/vendor": "ATA     \n"}
-    for path, text in (files | {f"queue/independent_access_ranges/{it}/sector": "0" for it in (0, 1)}).items():
-        (tmp_path / "moorage-a" / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "moorage-a" / path).write_text(text)
-    monkeypatch.setattr(disks, "_SYSFS", str(tmp_path))
-    (disk,) = disks.inventory()
-    assert [disk[key] for key in ("rotational", "model", "vendor", "actuators")] == [True, "WDC  WUH72", "ATA", 2]

@@ -25,9 +25,11 @@ DISKS = [hdd("sda", rejected=["locked"]), hdd("sdb"), ssd("sdc")]
     ],
 )
 def test_every_layout_gives_the_same_json(preview, text):
-    osd = {"host": "h1", "data": "/dev/sdb", "db": "/dev/sdc", "wal": None, "db_size": 1000 * GIB, "wal_size": None}
+    osd = {"host": "h1", "data": "/dev/sdb", "db": "/dev/sdc", "wal": None, "wal_size": None}
+    # Whole extents of LVM, after its records.
+    sizes = {"db_size": 1000 * GIB - (4 << 20), "data_size": (4 * TB >> 22 << 22) - (4 << 20)}
     assert preview.whole(text, h1=DISKS) == {
-        "osds": [osd | {"data_size": 4 * TB, "spec": "osd.a"}],
+        "osds": [osd | sizes | {"spec": "osd.a"}],
         "skipped": [{"host": "h1", "path": "/dev/sda", "reason": "ceph-volume rejects it: locked"}],
     }
     assert not preview.warnings
@@ -116,7 +118,7 @@ def test_a_fault_in_an_inventory_has_its_place_and_cure(preview, text, words):
 
 
 @pytest.mark.parametrize(
-    ("word", "words"), [("h2.json", "not HOST=FILE"), ("h1=h1.json", "two inventories"), ("h2=no", "cannot read no")]
+    ("word", "words"), [("h1.json", "not HOST=FILE"), ("h1=h1.json", "two inventories"), ("h2=no", "cannot read no")]
 )
 def test_a_wrong_inventory_argument_is_refused(preview, word, words):
     with pytest.raises(InputError, match=words):

@@ -63,8 +63,8 @@ def test_every_other_disk_has_a_reason_with_the_value_compared(preview):
     }
 
 
-def test_a_limit_takes_disks_in_the_order_of_the_inventory(preview):
-    assert preview.data([hdd("sdd"), hdd("sdc"), hdd("sdb")], {"all": True, "limit": 2}) == ["sdc", "sdd"]
+def test_a_limit_takes_disks_in_the_order_in_which_a_host_lists_them(preview):
+    assert preview.data([hdd("sdaa"), hdd("sdc"), hdd("sdb")], {"all": True, "limit": 2}) == ["sdb", "sdc"]
 
 
 def test_a_limit_counts_the_osds_of_its_own_spec_once(preview):

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from moorage.ceph.drives.disk import Disk
+from moorage.ceph.drives.division import GRAINS, data_size, is_indivisible, room_of, unfit_for_data, unfit_for_tier
 from moorage.ceph.drives.model import DATA, Tier
 from moorage.ceph.drives.selection import Selection
 from moorage.ceph.drives.sizes import shown
@@ -25,20 +28,29 @@ class Allotment(NamedTuple):
     """Why a shared disk that was picked gets no volume, by path."""
 
 
-def allot(spec: Spec, selection: Selection, grain: int = 1) -> Allotment:
-    """Volumes on shared disks are multiples of `grain`.
-
-    No OSD is made without a DB or WAL that its spec asks for: that could be put right only by moving data.
-    """
-    layout, each = spec.layout, spec.layout.osds_per_device
-    groups = [[Share(it.path, int(it.size * layout.fraction) // each)] * each for it in selection.picked.get(DATA, ())]
+def allot(spec: Spec, selection: Selection, method: str) -> Allotment:
+    """No OSD is made without a DB or WAL that its spec asks for: that could be put right only by moving data."""
+    layout, unserved, groups = spec.layout, dict[str, str](), list[list[Share]]()
+    for disk in selection.picked.get(DATA, ()):
+        if reason := unfit_for_data(layout, disk):
+            unserved[disk.path] = reason
+        else:
+            groups.append([Share(disk.path, data_size(layout, disk, method))] * layout.osds_per_device)
     groups += [[Share(path, None)] for path in layout.directories]
+    unfit = {
+        disk.path: reason
+        for role, tier in layout.tiers.items()
+        for disk in selection.picked[role]
+        if (reason := unfit_for_tier(tier, disk, method))
+    }
+    fit = {role: [disk for disk in selection.picked[role] if disk.path not in unfit] for role in layout.tiers}
     wanted = sum(map(len, groups))
-    slots = {role: _slots(tier, selection.picked[role], wanted, grain) for role, tier in layout.tiers.items()}
-    osds, unserved = list[dict[str, Share]](), {}
+    slots = {role: _all_slots(tier, fit[role], wanted, method) for role, tier in layout.tiers.items()}
+    osds = list[dict[str, Share]]()
     for group in groups:
         if short := next((role for role, free in slots.items() if len(free) < len(osds) + len(group)), None):
-            unserved[group[0].path] = _shortage(short, layout.tiers[short], selection.picked[short])
+            tier = layout.tiers[short]
+            unserved[group[0].path] = _shortage(short, tier, fit[short]) + _left_out(tier, selection.passed, unfit)
             continue
         for share in group:
             osds.append({DATA: share} | {role: free[len(osds)] for role, free in slots.items()})
@@ -46,10 +58,18 @@ def allot(spec: Spec, selection: Selection, grain: int = 1) -> Allotment:
     idle = {
         disk.path: disk.unusable or f"it matches {role}_devices, and no new OSD gets a volume on it"
         for role in slots
-        for disk in selection.picked[role]
+        for disk in fit[role]
         if disk.path not in used
     }
-    return Allotment(osds, unserved, idle)
+    return Allotment(osds, unserved, idle | unfit)
+
+
+def _all_slots(tier: Tier, disks: list[Disk], wanted: int, method: str) -> list[Share]:
+    """The devices that cannot be divided come first, each as one slot."""
+    indivisible = [disk for disk in disks if is_indivisible(disk, method)]
+    whole = [Share(disk.path, disk.size) for disk in indivisible if not any(it.osd for it in disk.volumes)]
+    divisible = [replace(disk, size=room_of(disk, method)) for disk in disks if not is_indivisible(disk, method)]
+    return whole + _slots(tier, divisible, max(wanted - len(whole), 0), GRAINS[method])
 
 
 def _slots(tier: Tier, disks: list[Disk], wanted: int, grain: int) -> list[Share]:
@@ -88,3 +108,10 @@ def _shortage(role: str, tier: Tier, disks: list[Disk]) -> str:
     terms = [f"{role}_slots: {tier.slots}"] if tier.slots else []
     terms += [f"volumes of {shown(tier.size)}"] if tier.size else []
     return f"{key} has no room left for its {role} volume" + (f", with {' and '.join(terms)}" if terms else "")
+
+
+def _left_out(tier: Tier, passed: dict[str, str], unfit: dict[str, str]) -> str:
+    """Why the disks that a tier names do not serve."""
+    reasons = {path: passed.get(path) or unfit.get(path) for path in tier.devices.paths}
+    named = [f"{path}: {reason}" for path, reason in reasons.items() if reason]
+    return f" ({'; '.join(named)})" if named else ""

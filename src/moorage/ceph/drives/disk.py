@@ -28,6 +28,8 @@ class LogicalVolume(Struct, frozen=True):
     """The UUID in its tags."""
     role: str = ""
     encrypted: bool = False
+    tagged: bool = True
+    """It has all the tags that ceph-volume reads."""
 
 
 class Group(Struct, frozen=True):
@@ -40,6 +42,8 @@ class Group(Struct, frozen=True):
 
 
 class Disk(Struct, frozen=True):
+    """A whole disk, a multipath device, a partition or a logical volume."""
+
     path: str
     identity: str
     size: int
@@ -62,10 +66,30 @@ class Disk(Struct, frozen=True):
     group: Group | None = None
     content: str = ""
     """A digest of its two ends, where that was asked for."""
+    kind: str = "disk"
+    """As ceph-volume has it: `disk`, `mpath`, `part` or `lvm`."""
+    aliases: tuple[str, ...] = ()
+    """Other paths that lead to it."""
+    role: str = "block"
+    """What it is to `osd`."""
+    erased: bool = False
+    """Only the copies of its label are left."""
+    attachment: str = ""
+    """For a disk that is known by its slot, what tells it from the next one there."""
+
+    @property
+    def exact_identity(self) -> str:
+        """No other disk ever has this one. It is for an operator to confirm a disk by."""
+        return f"{self.identity}@{self.attachment}" if self.attachment else self.identity
+
+    @property
+    def is_worldwide(self) -> bool:
+        """Virtual machines repeat serial numbers, but two hosts see such an identity only on one shared disk."""
+        return self.identity.startswith(("wwn:naa.", "wwn:eui."))
 
     @property
     def osds(self) -> list[str]:
         """The UUIDs of the OSDs whose data it holds."""
         if self.group:
             return [volume.osd for volume in self.group.volumes if volume.role in ("block", "data")]
-        return [self.osd] if self.osd else []
+        return [self.osd] if self.osd and self.role in ("block", "data") else []

@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
-from moorage.base.errors import Faults, Position, listing
+from moorage.base.errors import Fault, Faults, Position, listing
 from moorage.base.fields import Fields
 from moorage.base.host import Host
 from moorage.base.scalars import is_null
 from moorage.base.yamldoc import Seq, parse
+from moorage.ceph.drives.inventory import Inventory
 from moorage.ceph.model import OSD, Spec
 from moorage.ceph.reading.documents import is_known_type, read_document, read_previewed, type_of
 from moorage.views.model import Placement
@@ -35,6 +36,25 @@ def read_specs(text: str, file: str, faults: Faults) -> tuple[list[Spec], dict[s
     if not specs and not faults:
         faults.add(Position(file, 1), "this file has no OSD spec", _CURE)
     return list(specs.values()), hosts
+
+
+def refusals(text: str, file: str) -> dict[str, Fault]:
+    """By name, the OSD specs that can be read and that a site would refuse, each with its first fault."""
+    found = {}
+    for fields in documents(text, file, Faults()):
+        if type_of(fields) == OSD:
+            faults = Faults()
+            read = read_document(Fields(fields.data, fields.what, fields.at, faults))
+            if read and faults:
+                found[read[1]] = faults.errors[0]
+    return found
+
+
+def labelled(inventories: Collection[Inventory]) -> dict[str, Host]:
+    """cephadm lists no host's labels with its disks, so only a list that has some is believed."""
+    if not any(inventory.labels for inventory in inventories):
+        return {}
+    return {inventory.host: Host(inventory.host, inventory.labels) for inventory in inventories}
 
 
 def documents(text: str, file: str, faults: Faults) -> Iterator[Fields]:

@@ -4,57 +4,112 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from moorage.base.errors import Faults, listing
-from moorage.ceph.drives.allotment import Share, allot
+from moorage.ceph.drives.allotment import Allotment, Share, allot
 from moorage.ceph.drives.disk import Disk
-from moorage.ceph.drives.model import DATA, DB, JOURNAL, WAL, Layout
-from moorage.ceph.drives.selection import double_claim, filters_of, select
+from moorage.ceph.drives.division import LVM
+from moorage.ceph.drives.model import DATA, DB, JOURNAL, ROLES, WAL, Layout
+from moorage.ceph.drives.selection import double_claim, filters_of, resolved, select
 from moorage.ceph.model import Spec
+from moorage.ceph.remote.blocks import by_name
 
 Json = dict[str, Any]
 
-_OPTIONS = ("method", "objectstore", "osd_type", "encrypted", "tpm2")
+_OPTIONS = ("method", "objectstore", "encrypted")
 _PLAIN, _NONE = Layout(), (None, None)
 
 
-def preview(specs: Mapping[str, list[Spec]], inventories: Mapping[str, Sequence[Disk]], faults: Faults) -> Json:
-    """Both are by host. Each disk ends up either in an OSD or among the skipped, with a reason."""
+def preview(
+    specs: Mapping[str, list[Spec]],
+    inventories: Mapping[str, Sequence[Disk]],
+    faults: Faults,
+    refused: Mapping[str, str] | None = None,
+) -> Json:
+    """Each disk ends up either in an OSD or among the skipped, with a reason.
+
+    `specs` and `inventories` are by host. `refused` says why a site would not take a spec, by its name.
+    """
+    outcomes = {
+        host: _host(host, specs.get(host, []), disks, faults, refused or {}) for host, disks in inventories.items()
+    }
     osds, skipped = list[Json](), list[Json]()
-    for host, disks in inventories.items():
-        made, reasons = _host(host, specs.get(host, []), disks, faults)
+    contested = _contested({host: made for host, (made, _) in outcomes.items()}, inventories)
+    for host, (made, reasons) in outcomes.items():
+        if host in contested:
+            made = _withheld(made, contested[host], reasons)
         osds += made
         skipped += ({"host": host, "path": path, "reason": reason} for path, reason in sorted(reasons.items()))
     return {"osds": osds, "skipped": skipped}
 
 
-def _host(host: str, specs: list[Spec], disks: Sequence[Disk], faults: Faults) -> tuple[list[Json], dict[str, str]]:
+def _paths(osd: Json) -> list[str]:
+    return [osd[role] for role in ROLES if osd.get(role)]
+
+
+def _contested(osds: dict[str, list[Json]], inventories: Mapping[str, Sequence[Disk]]) -> dict[str, dict[str, str]]:
+    """By host and path, what is said of a disk that several hosts would take."""
+    takers: dict[str, dict[str, str]] = {}
+    for host, disks in inventories.items():
+        if worldwide := {disk.path: disk.identity for disk in disks if disk.is_worldwide}:
+            for path in worldwide.keys() & {path for osd in osds[host] for path in _paths(osd)}:
+                takers.setdefault(worldwide[path], {})[host] = path
+    found: dict[str, dict[str, str]] = {}
+    for paths in (paths for paths in takers.values() if len(paths) > 1):
+        for host, path in paths.items():
+            found.setdefault(host, {})[path] = f"{listing(paths)} see this same disk; give it to one of them"
+    return found
+
+
+def _withheld(osds: list[Json], contested: dict[str, str], reasons: dict[str, str]) -> list[Json]:
+    """The OSDs that need no contested disk. What the others would have had is added to `reasons`."""
+    kept = [osd for osd in osds if contested.keys().isdisjoint(_paths(osd))]
+    unused = {path for osd in osds for path in _paths(osd)} - {path for osd in kept for path in _paths(osd)}
+    reasons |= {path: contested.get(path, "its OSD needs a disk that another host sees too") for path in unused}
+    return kept
+
+
+def _host(
+    host: str, specs: list[Spec], disks: Sequence[Disk], faults: Faults, refused: Mapping[str, str]
+) -> tuple[list[Json], dict[str, str]]:
+    # A limit takes them in the order in which a host lists them.
+    disks = sorted(disks, key=lambda disk: by_name(disk.path))
+    links = {alias: disk.path for disk in disks for alias in disk.aliases}
     osds, used, claims = list[Json](), set[str](), dict[str, Spec]()
     passed: dict[str, dict[str, str]] = {disk.path: {} for disk in disks}
-    for spec in specs:
-        if spec.unmanaged:
+    for spec in (resolved(spec, links) for spec in specs):
+        if idle := refused.get(spec.name) or ("the spec is unmanaged" if spec.unmanaged else ""):
             for disk in disks:
-                passed[disk.path][spec.name] = disk.unusable or "the spec is unmanaged"
+                passed[disk.path][spec.name] = disk.unusable or idle
             continue
         selection = select(spec, disks, _made(spec, disks))
-        allotment = allot(spec, selection)
+        allotment = allot(spec, selection, spec.layout.method or LVM)
         # With no OSD to make, a spec has no use for the shared disks that it matches.
         if allotment.osds or allotment.unserved:
             picked = [disk.path for some in selection.picked.values() for disk in some]
             _claim(host, spec, [*picked, *spec.layout.directories], claims, faults)
-        osds += _described(host, spec, allotment.osds, faults)
+        osds += _described(host, spec, allotment.osds, links, faults)
         used.update(share.path for osd in allotment.osds for share in osd.values())
         for path, reason in (selection.passed | allotment.unserved | allotment.idle).items():
             passed.setdefault(path, {})[spec.name] = reason
-        for reason in dict.fromkeys(allotment.unserved.values()):
-            paths = listing(path for path, its in allotment.unserved.items() if its == reason)
-            faults.warn(spec.at, f"{host} gets no OSD on {paths}: {reason}", "correct the spec, or add a disk")
-        for wanted in filters_of(spec).values():
-            if absent := wanted.paths and sorted(wanted.paths.keys() - {disk.path for disk in disks}):
-                cure = "correct the path, or take it out; links such as /dev/disk/by-id resolve only on the host"
-                faults.warn(wanted.at, f"the inventory of {host} has no {listing(absent)}", cure)
+        _warn(host, spec, disks, allotment, faults)
     unusable = {disk.path: disk.unusable for disk in disks}
     return osds, {
         path: _reason(by_spec, unusable.get(path, "")) for path, by_spec in passed.items() if path not in used
     }
+
+
+def _warn(host: str, spec: Spec, disks: Sequence[Disk], allotment: Allotment, faults: Faults) -> None:
+    for reason in dict.fromkeys(allotment.unserved.values()):
+        paths = listing(path for path, its in allotment.unserved.items() if its == reason)
+        faults.warn(spec.at, f"{host} gets no OSD on {paths}: {reason}", "correct the spec, or add a disk")
+    for wanted in filters_of(spec).values():
+        if absent := wanted.paths and sorted(wanted.paths.keys() - {disk.path for disk in disks}):
+            cure = "correct the path, or take it out; links such as /dev/disk/by-id resolve only on the host"
+            faults.warn(wanted.at, f"the inventory of {host} has no {listing(absent)}", cure)
+    if in_use := {disk.path for disk in disks if disk.volumes}:
+        shared = in_use & {share.path for osd in allotment.osds for share in osd.values()}
+        if shared:
+            message = f"{listing(sorted(shared))} of {host} gets more volumes only if its OSDs are the site's"
+            faults.warn(spec.at, message, "adopt the cluster first, if it was built by other means")
 
 
 def _made(spec: Spec, disks: Sequence[Disk]) -> int:
@@ -76,10 +131,13 @@ def _reason(by_spec: dict[str, str], unusable: str) -> str:
     return next(iter(by_spec.values()), unusable or "no spec is placed on this host")
 
 
-def _described(host: str, spec: Spec, osds: list[dict[str, Share]], faults: Faults) -> Iterator[Json]:
+def _described(
+    host: str, spec: Spec, osds: list[dict[str, Share]], links: dict[str, str], faults: Faults
+) -> Iterator[Json]:
     layout, classes = spec.layout, spec.data_devices.paths if spec.data_devices else {}
     options = {name: value for name in _OPTIONS if (value := getattr(layout, name)) != getattr(_PLAIN, name)}
-    host_ids, disk_ids = list(layout.host_ids.get(host, ())), dict(layout.disk_ids)
+    host_ids = list(layout.host_ids.get(host, ()))
+    disk_ids = {links.get(path, path): number for path, number in layout.disk_ids.items()}
     for shares in osds:
         data, db, wal = shares[DATA], shares.get(DB, _NONE), shares.get(WAL, _NONE)
         osd = {"host": host, "data": data.path, "db": db[0], "wal": wal[0], "db_size": db[1], "wal_size": wal[1]}

@@ -1,5 +1,6 @@
 """Reading the fields of an OSD spec that concern disks, in cephadm's words or those of 2019."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ KEYS = (
 )
 _PROPERTIES = ("size", "model", "vendor", "id_model", "rotational", "rotates", "actuators")
 _MOST_OSDS_PER_DEVICE = 64
+_VOLUME = re.compile(r"(?!dev/)\w[\w+.-]*/\w[\w+.-]*", re.ASCII)
 
 
 def read_drives(fields: Fields, *, deployed: bool) -> tuple[DeviceFilter | None, str, Layout]:
@@ -123,8 +125,11 @@ def _paths(devices: Fields, role: str) -> dict[str, str]:
         entry = Fields(item if isinstance(item, dict) else {"path": item}, "a disk", at, devices.faults)
         entry.allow(("path", "crush_device_class"))
         path, device_class = entry.text("path"), entry.text("crush_device_class")
+        # ceph-volume's way to name a logical volume.
+        if _VOLUME.fullmatch(path):
+            path = f"/dev/{path}"
         if not path.startswith("/dev/") or not path.isprintable():
-            entry.wrong("path", "a device under /dev", "/dev/sdb")
+            entry.wrong("path", "a device under /dev, or GROUP/VOLUME", "/dev/sdb")
         elif device_class and role != DATA:
             entry.fault("crush_device_class", "only a data disk has a 'crush_device_class'", "remove it")
         elif device_class and not is_name(device_class):

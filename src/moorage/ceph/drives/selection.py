@@ -3,7 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from moorage.ceph.drives.disk import Disk
+from moorage.ceph.drives.division import NOUNS
 from moorage.ceph.drives.matching import mismatch
 from moorage.ceph.drives.model import DATA, DeviceFilter
 from moorage.ceph.model import Spec
@@ -22,16 +25,29 @@ def filters_of(spec: Spec) -> dict[str, DeviceFilter]:
     return data | {role: tier.devices for role, tier in spec.layout.tiers.items()}
 
 
+def resolved(spec: Spec, links: Mapping[str, str]) -> Spec:
+    """The spec with the disks that its paths lead to."""
+    if not links:
+        return spec
+
+    def followed(wanted: DeviceFilter) -> DeviceFilter:
+        return replace(wanted, paths={links.get(path, path): it for path, it in wanted.paths.items()})
+
+    tiers = {role: replace(tier, devices=followed(tier.devices)) for role, tier in spec.layout.tiers.items()}
+    data = spec.data_devices and followed(spec.data_devices)
+    return replace(spec, data_devices=data, layout=replace(spec.layout, tiers=tiers))
+
+
 def select(spec: Spec, disks: Sequence[Disk], made: int = 0) -> Selection:
     """`disks` are visited in their order. `made` is how many OSDs the spec has on the host, for its limit."""
     filters = filters_of(spec)
     # A disk that is named for one role is kept from the filters of the others.
     named = {path for wanted in filters.values() for path in wanted.paths}
     left = [disk for disk in disks if disk.path not in named]
-    picked, passed, misses = {}, dict[str, str](), dict[str, list[str]]()
+    picked, passed, misses = dict[str, list[Disk]](), dict[str, str](), dict[str, list[str]]()
     for role, wanted in filters.items():
         if wanted.paths:
-            found = _named(spec, role, wanted, {disk.path: disk for disk in disks}, passed)
+            found = _named(spec, role, wanted, _unclaimed(disks, picked), passed)
         else:
             found = _matching(spec, role, wanted, left, made if role == DATA else 0, misses)
             taken = {disk.path for disk in found}
@@ -40,6 +56,14 @@ def select(spec: Spec, disks: Sequence[Disk], made: int = 0) -> Selection:
     for disk in left:
         passed[disk.path] = disk.unusable or "; ".join(misses.get(disk.path, ())) or "it is not among the 'paths'"
     return Selection(picked, passed)
+
+
+def _unclaimed(disks: Sequence[Disk], picked: dict[str, list[Disk]]) -> dict[str, Disk]:
+    """By path. Two roles may name one disk by different paths, and the later one does not get it."""
+    found = {disk.path: disk for disk in disks}
+    for role, some in picked.items():
+        found |= {it.path: replace(it, unusable=f"{role}_devices has chosen it", volumes=()) for it in some}
+    return found
 
 
 def _open_to(spec: Spec, role: str, disk: Disk) -> bool:
@@ -72,7 +96,9 @@ def _matching(
     for disk in disks:
         if not _open_to(spec, role, disk):
             continue
-        if miss := mismatch(wanted, disk):
+        if disk.kind in NOUNS:
+            misses[disk.path] = [f"it is {NOUNS[disk.kind]}, which only 'paths' can choose"]
+        elif miss := mismatch(wanted, disk):
             misses.setdefault(disk.path, []).append(f"{role}_devices: {miss}")
         else:
             found.append(disk)

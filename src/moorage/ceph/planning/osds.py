@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from moorage.base.errors import listing
 from moorage.ceph.drives.disk import Disk, Volume
+from moorage.ceph.drives.division import DIRECTORY, is_indivisible
 from moorage.ceph.model import OSD, Spec
 from moorage.ceph.orders import Creation, Hold, Orders, Removal, Zap, disk_subject
 from moorage.ceph.planning import step_names
-from moorage.ceph.planning.selection import Choice, choose, passed_over
-from moorage.ceph.planning.shared_disks import DIRECTORY, method_of
+from moorage.ceph.planning.selection import Choice, Slot, choose, passed_over
+from moorage.ceph.planning.shared_disks import method_of
 from moorage.ceph.planning.steps import start_step, step
 from moorage.ceph.scene import Scene, host_call
 from moorage.ceph.state import HostOsd, HostState
@@ -18,8 +19,6 @@ from moorage.engine.protocol import Step, Target
 
 HELD = "it is held until `moorage orch device release`"
 _RESERVED = ((Creation, "a request has chosen it"), (Hold, HELD), (Zap, "it is to be erased"))
-# Unlike serial numbers, which virtual machines repeat, these are the same on two hosts only for one shared disk.
-_WORLDWIDE = ("wwn:naa.", "wwn:eui.")
 
 
 def plan(scene: Scene, waits: dict[str, str]) -> Iterator[Step]:
@@ -27,11 +26,12 @@ def plan(scene: Scene, waits: dict[str, str]) -> Iterator[Step]:
     choices = {name: _choices(scene, name, host) for name, host in scene.fit.items()}
     claimants: dict[str, list[str]] = {}
     for name, chosen in choices.items():
-        for identity in {disk.identity for it in chosen for disk in it.disks if disk.identity.startswith(_WORLDWIDE)}:
+        for identity in {disk.identity for it in chosen for disk in it.disks if disk.is_worldwide}:
             claimants.setdefault(identity, []).append(name)
     for name, host in scene.fit.items():
+        untagged = _untagged(host)
         for osd in host.osds:
-            yield from _existing(scene, name, host, osd, waits[name])
+            yield from _existing(scene, name, host, osd, waits[name], untagged)
         claims = _claims(scene, name, choices[name]) if choices[name] else {}
         for choice in choices[name]:
             sharing = max((claimants.get(disk.identity, []) for disk in choice.disks), key=len, default=[])
@@ -112,7 +112,7 @@ def _create(scene: Scene, host: str, choice: Choice, waits: str, claims: list[in
     osds = [
         {
             "claim": claims[index] if index < len(claims) else None,
-            "shares": {it.role: {"identity": it.disk.identity, "size": it.size, "named": it.named} for it in slots},
+            "shares": {it.role: _share(it, method) for it in slots},
         }
         for index, slots in enumerate(choice.slots)
     ]
@@ -132,7 +132,12 @@ def _create(scene: Scene, host: str, choice: Choice, waits: str, claims: list[in
     return step(host, name, "create", ", ".join(notes), create, waits=waits or leaving)
 
 
-def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str) -> Iterator[Step]:
+def _share(slot: Slot, method: str) -> dict[str, object]:
+    share: dict[str, object] = {"identity": slot.disk.identity, "size": slot.size, "named": slot.named}
+    return share | {"whole": True} if is_indivisible(slot.disk, method) else share
+
+
+def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str, untagged: set[str]) -> Iterator[Step]:
     if not osd.unit:
         return
     disk = host.disk_of(osd)
@@ -147,10 +152,21 @@ def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str
     elif not disk and not osd.unit.running and not osd.adopted:
         cure = f"put the disk back, or give the OSD up with `moorage orch osd rm {osd.id}`"
         yield step(name, osd.name, "start", "it is not running", blocked=f"{osd.identity} is gone or erased; {cure}")
+    elif disk and disk.erased and not osd.unit.running:
+        cure = f"restore it with `ceph-bluestore-tool repair`, or give the OSD up with `moorage orch osd rm {osd.id}`"
+        yield step(name, osd.name, "start", "it is not running", blocked=f"its label on {disk.path} is erased; {cure}")
     elif not osd.unit.sound:
         yield start_step(
             name, osd.name, osd.unit, host_call("osds:start", 500, fsid=scene.fsid, uuid=osd.uuid), waits=waits
         )
+    elif not osd.adopted and osd.uuid in untagged:
+        tag = host_call("osds:tag", fsid=scene.fsid, uuid=osd.uuid)
+        yield step(name, osd.name, "update", "tag its logical volumes for ceph-volume; it is not restarted", tag)
+
+
+def _untagged(host: HostState) -> set[str]:
+    """The UUIDs of the OSDs whose volumes would make ceph-volume fail."""
+    return {it.osd for disk in host.disks if disk.group for it in disk.group.volumes if not it.tagged}
 
 
 def warnings(scene: Scene) -> Iterator[str]:

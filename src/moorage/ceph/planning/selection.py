@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from moorage.base.errors import listing
 from moorage.ceph.drives.allotment import allot
 from moorage.ceph.drives.disk import Disk
+from moorage.ceph.drives.division import LVM, unfit_for_data
 from moorage.ceph.drives.model import DATA
-from moorage.ceph.drives.selection import Selection, double_claim, select
+from moorage.ceph.drives.selection import Selection, double_claim, resolved, select
 from moorage.ceph.model import Spec
-from moorage.ceph.planning.shared_disks import GRAINS, LVM, divisible, method_of, resolved, shifted, with_volumes
+from moorage.ceph.planning.shared_disks import method_of, shifted, with_volumes
 from moorage.ceph.state import HostState
 from moorage.ceph.versions import LAST_WITH_FILESTORE, major
 
@@ -102,9 +103,8 @@ def _slots(
 ) -> tuple[dict[str, tuple[tuple[Slot, ...], ...]], dict[str, str]]:
     """By the data disk's path: its OSDs' slots, or why it has none."""
     method, selection, disks = method_of(spec, host), _selected(spec, host), {disk.path: disk for disk in host.disks}
-    picked = {role: [divisible(disk, method) for disk in selection.picked[role]] for role in spec.layout.tiers}
-    picked[DATA] = [choice.disk for choice in ordered if choice.disk and not choice.fault]
-    allotment = allot(spec, Selection(picked, {}), GRAINS[method])
+    data = [choice.disk for choice in ordered if choice.disk and not choice.fault]
+    allotment = allot(resolved(spec, host.links), Selection(selection.picked | {DATA: data}, selection.passed), method)
     named = {host.links.get(path): path for tier in spec.layout.tiers.values() for path in tier.devices.paths}
     slots: dict[str, tuple[tuple[Slot, ...], ...]] = {}
     for osd in allotment.osds:
@@ -151,12 +151,12 @@ def _named(spec: Spec, host: HostState, paths: dict[str, str]) -> Iterator[Choic
     for path, device_class in paths.items():
         disk = disks.get(host.links.get(path, ""))
         if not disk:
-            cause = "is not a whole disk" if path in host.links else "does not exist"
+            cause = "is not a disk, a partition or a logical volume" if path in host.links else "does not exist"
             yield Choice(path, spec, None, fault=f"{at}: {path} {cause}; correct the path, or take it out")
             continue
         ours = [osd for osd in host.osds if osd.uuid in disk.osds or osd.identity == disk.identity]
         if not ours or not all(osd.made for osd in ours):
-            cause = hindrance(disk, host) or _renamed(paths, host)
+            cause = hindrance(disk, host) or unfit_for_data(spec.layout, disk) or _renamed(paths, host)
             fault = cause and f"{at}: {path} is not taken, since {cause}; check that it is the disk you mean"
             yield Choice(disk.path, spec, disk, device_class or spec.device_class, fault, path)
 

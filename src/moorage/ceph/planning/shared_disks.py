@@ -1,19 +1,14 @@
 """Shared disks on a live host: what our OSDs have of them, and what room that leaves."""
 
-from collections.abc import Mapping
-
 from msgspec.structs import replace
 
 from moorage.base.errors import listing
 from moorage.ceph.drives.disk import Disk, Volume
-from moorage.ceph.drives.model import DeviceFilter
+from moorage.ceph.drives.division import GRAINS as GRAINS
+from moorage.ceph.drives.division import LVM, RAW
 from moorage.ceph.model import OSD, Spec
-from moorage.ceph.remote.lvm import EXTENT
-from moorage.ceph.remote.shares import MIB, gaps
+from moorage.ceph.remote.shares import gaps
 from moorage.ceph.state import HostOsd, HostState
-
-LVM, RAW, DIRECTORY = "lvm", "raw", "directory"
-GRAINS = {LVM: EXTENT, RAW: MIB}
 
 
 def method_of(spec: Spec, host: HostState) -> str:
@@ -22,7 +17,11 @@ def method_of(spec: Spec, host: HostState) -> str:
 
 def with_volumes(disk: Disk, host: HostState, method: str) -> Disk:
     """A disk that holds only our OSDs' shares, of this method, with those as its volumes. Others stay."""
-    if method == LVM and disk.group and disk.group.volumes and not disk.osds:
+    if disk.osd and not disk.osds:
+        for osd in host.osds:
+            if osd.uuid == disk.osd and disk.identity in osd.shared_disks:
+                return _shared(disk, [(disk.role, osd, disk.size)], () if osd.made else (disk.size,))
+    elif method == LVM and disk.group and disk.group.volumes and not disk.osds:
         osds = {osd.uuid: osd for osd in host.osds}
         if all(it.osd in osds for it in disk.group.volumes):
             parts = [(it.role, osds[it.osd], it.size) for it in disk.group.volumes]
@@ -46,28 +45,6 @@ def _shared(disk: Disk, parts: list[tuple[str, HostOsd, int]], free: tuple[int, 
 def _affinity(osd: HostOsd) -> str:
     """Two standing specs never share a disk. What a request has made belongs to none."""
     return "" if osd.ordered or osd.adopted else osd.spec.removeprefix(OSD).removeprefix(".")
-
-
-def divisible(disk: Disk, method: str) -> Disk:
-    """The disk less what its table or LVM's records take."""
-    if method == LVM:
-        room = disk.group.size if disk.group else (disk.size - EXTENT) // EXTENT * EXTENT
-    else:
-        room = sum(length for _, length in gaps(disk.size, ()))
-    return replace(disk, size=room, gaps=(room,) if disk.gaps is None else disk.gaps)
-
-
-def resolved(spec: Spec, links: Mapping[str, str]) -> Spec:
-    """The spec with the disks that its paths lead to."""
-    if not links:
-        return spec
-
-    def followed(wanted: DeviceFilter) -> DeviceFilter:
-        return replace(wanted, paths={links.get(path, path): it for path, it in wanted.paths.items()})
-
-    tiers = {role: replace(tier, devices=followed(tier.devices)) for role, tier in spec.layout.tiers.items()}
-    data = spec.data_devices and followed(spec.data_devices)
-    return replace(spec, data_devices=data, layout=replace(spec.layout, tiers=tiers))
 
 
 def shifted(spec: Spec, host: HostState) -> str:

@@ -9,14 +9,17 @@ from __future__ import annotations
 import glob
 import json
 import os
+import re
 import shutil
 import stat
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from typing import Any
 
 _MAGIC = b"bluestore block device\n"
+_SYSFS, _DEV = "/sys/block", "/dev"
 _PATIENCE = 60
 _NOT_LOOKED_AT = ("sr", "fd", "rbd", "nbd")
 # A label's description, such as "bluefs db", follows its text, a header, the UUID, a size and a time.
@@ -25,27 +28,68 @@ LINKS = {"block": "block", "db": "block.db", "wal": "block.wal", "journal": "jou
 """By a volume's role, its name in the OSD's folder."""
 
 
-def label_of(path: str) -> str:
+def label_of(path: str, offset: int = 0) -> str:
     """The UUID of the OSD that a device holds, if it holds one."""
     with open(path, "rb", buffering=0) as device:
-        start = device.read(len(_MAGIC) + 36)
+        start = os.pread(device.fileno(), len(_MAGIC) + 36, offset)
     return start[len(_MAGIC) :].decode(errors="replace") if start.startswith(_MAGIC) else ""
 
 
-def devices_of(uuid: str) -> list[str]:
-    found = []
-    for name in sorted(os.listdir("/sys/block")):
-        try:
-            if not name.startswith(_NOT_LOOKED_AT) and label_of(f"/dev/{name}") == uuid:
-                found.append(f"/dev/{name}")
-        except OSError:
+def role_of(path: str) -> str:
+    """What a device with a label is to its OSD."""
+    with open(path, "rb", buffering=0) as device:
+        described = device.read(4096)[_DESCRIPTION:]
+    for role in ("db", "wal"):
+        text = f"bluefs {role}".encode()
+        if described.startswith(len(text).to_bytes(4, "little") + text):
+            return role
+    return "block"
+
+
+def devices_of(uuid: str, role: str = "block") -> list[str]:
+    """Those with an OSD's label. Of several paths to one disk, only one is given: the multipath device, if any."""
+    disks = sorted(glob.glob(f"{_SYSFS}/*"), key=lambda folder: (not _map_of(folder), folder))
+    found: dict[tuple[str, str], str] = {}
+    for disk in disks:
+        # What another device is built on, such as a path of a map or a leg of a mirror, cannot be used alone.
+        if os.path.basename(disk).startswith(_NOT_LOOKED_AT) or glob.glob(f"{disk}/holders/*"):
             continue
-    return found
+        for folder in (disk, *sorted(map(os.path.dirname, glob.glob(f"{disk}/*/partition")))):
+            with suppress(OSError):
+                path = f"{_DEV}/{os.path.basename(disk)}" if folder == disk else node_of(folder)
+                if label_of(path) == uuid and role_of(path) == role:
+                    found.setdefault((_medium(disk), _partition_number(folder)), path)
+    return list(found.values())
+
+
+def _text(path: str) -> str:
+    try:
+        with open(path, errors="replace") as file:
+            return file.read().strip()
+    except OSError:
+        return ""
+
+
+def _map_of(folder: str) -> re.Match[str] | None:
+    """It matches for a multipath device, or a partition of one."""
+    return re.match(r"(?:part([0-9]+)-)?mpath-", _text(f"{folder}/dm/uuid"))
+
+
+def _medium(disk: str) -> str:
+    """It is the same for all paths to a disk, and differs for a copy of it."""
+    if _map_of(disk) and (beneath := sorted(glob.glob(f"{disk}/slaves/*"))):
+        return _medium(beneath[0])
+    return _text(f"{disk}/wwid") or _text(f"{disk}/device/wwid") or disk
+
+
+def _partition_number(folder: str) -> str:
+    mapped = _map_of(folder)
+    return (mapped[1] or "") if mapped else _text(f"{folder}/partition")
 
 
 def node_of(folder: str) -> str:
     """The node of a partition in sysfs. In a container, nothing else makes one."""
-    path = f"/dev/{os.path.basename(folder)}"
+    path = f"{_DEV}/{os.path.basename(folder)}"
     with open(f"{folder}/dev") as file:
         major, minor = map(int, file.read().split(":"))
     if not os.path.exists(path):
@@ -53,20 +97,6 @@ def node_of(folder: str) -> str:
     if os.stat(path).st_rdev != os.makedev(major, minor):
         raise OSError(f"{path} is not the partition of that name; remove the node")
     return path
-
-
-def partitions_of(uuid: str, role: str) -> list[str]:
-    """Those that hold an OSD's DB, or its WAL."""
-    description = f"bluefs {role}".encode()
-    expected, found = len(description).to_bytes(4, "little") + description, []
-    for folder in sorted(map(os.path.dirname, glob.glob("/sys/block/*/*/partition"))):
-        try:
-            if not os.path.basename(folder).startswith(_NOT_LOOKED_AT) and label_of(path := node_of(folder)) == uuid:
-                with open(path, "rb", buffering=0) as device:
-                    found += [path] if device.read(4096)[_DESCRIPTION:].startswith(expected) else []
-        except OSError:
-            continue
-    return found
 
 
 def settle() -> None:
@@ -104,9 +134,17 @@ def _disk_key(layout: dict[str, Any]) -> bytes:
     return _tool(*asking, "config-key", "get", name).strip()
 
 
+def clear_name(volume: str) -> str:
+    """Our own volumes have their OSD's UUID in their names. Others may have namesakes in other groups."""
+    group, _, name = volume.partition("/")
+    if re.fullmatch(r"osd-[a-z]+-[0-9a-f-]{36}", name):
+        return f"{name}-clear"
+    return f"{group.replace('-', '--')}-{name.replace('-', '--')}-clear"
+
+
 def opened(volume: str, key: bytes) -> str:
     """The device to use for a logical volume, named GROUP/VOLUME: itself, or with a key, its clear text."""
-    path, name = f"/dev/{volume}", f"{os.path.basename(volume)}-clear"
+    path, name = f"/dev/{volume}", clear_name(volume)
     deadline = time.monotonic() + _PATIENCE
     while not os.path.exists(path):
         try:
@@ -134,22 +172,22 @@ def attach(folder: str, devices: dict[str, str]) -> None:
 def _raw(folder: str) -> None:
     with open(os.path.join(folder, "fsid")) as file:
         uuid = file.read().strip()
+    if not uuid:
+        raise OSError(f"{folder}/fsid is empty; write the OSD's UUID into it")
+    # A path that multipath is about to take must not be linked.
+    settle()
     # At boot, a disk may appear late.
     deadline = time.monotonic() + _PATIENCE
     for role in ("block", "db", "wal"):
         # A DB that was added by hand, perhaps on a logical volume, has no such file and is left alone.
         if role != "block" and not os.path.exists(os.path.join(folder, f"moorage.{role}")):
             continue
-        while not (found := _holding(uuid, role)) and time.monotonic() < deadline:
+        while not (found := devices_of(uuid, role)) and time.monotonic() < deadline:
             time.sleep(1)
         if len(found) != 1:
             where = ", ".join(found) or "none"
             raise OSError(f"{LINKS[role]} of OSD {uuid} must be on exactly one device, and is on {where}")
         link(folder, found[0], role)
-
-
-def _holding(uuid: str, role: str) -> list[str]:
-    return [] if not uuid else devices_of(uuid) if role == "block" else partitions_of(uuid, role)
 
 
 def main(folder: str) -> str | None:

@@ -9,12 +9,16 @@ from typing import Any
 from uuid import uuid4
 
 from moorage.ceph.remote.activate import settle
+from moorage.ceph.remote.wiping import Segment
 from moorage.hosts.remote.files import read_file
 from moorage.hosts.remote.programs import run, which
 from moorage.hosts.remote.system import Failure
 
 EXTENT = 4 << 20
+DATA_ROLES = ("block", "data")
 _OURS = "moorage"
+_BORROWED = "moorage.borrowed"
+"""The tag of a volume that the user made and named for an OSD. It is wiped with the OSD, and never removed."""
 
 
 def has_mapper() -> bool:
@@ -36,40 +40,61 @@ def _report(command: str, fields: str) -> list[dict[str, str]]:
     if not which(command):
         return []
     words = [command, "--reportformat", "json", "--units", "b", "--nosuffix", "--options", fields]
-    rows: list[dict[str, str]] = json.loads(run(words, secret=True).stdout)["report"][0][command[:2]]
+    # Its one key depends on the fields.
+    report: dict[str, list[dict[str, str]]] = json.loads(run(words, secret=True).stdout)["report"][0]
+    (rows,) = report.values()
     return rows
 
 
-def _volumes() -> list[dict[str, Any]]:
-    found = []
-    for row in _report("lvs", "vg_name,lv_name,lv_size,lv_tags"):
-        tags = dict(tag.partition("=")[::2] for tag in row["lv_tags"].split(","))
-        found.append(
-            {
-                "name": f"{row['vg_name']}/{row['lv_name']}",
-                "size": int(row["lv_size"]),
-                "osd": tags.get("ceph.osd_fsid", ""),
-                "role": tags.get("ceph.type", ""),
-                "encrypted": tags.get("ceph.encrypted") == "1",
-            }
-        )
-    return found
+def volumes() -> list[dict[str, Any]]:
+    return [volume_of(row) for row in _report("lvs", "vg_name,lv_name,lv_uuid,lv_size,lv_tags,lv_attr,lv_kernel_minor")]
 
 
-def groups() -> dict[str, dict[str, Any]]:
-    """By the path of each disk that has a volume group to itself."""
-    volumes = _volumes()
+def volume_of(row: dict[str, str]) -> dict[str, Any]:
+    tags = dict(tag.partition("=")[::2] for tag in row["lv_tags"].split(","))
+    # ceph-volume writes "null" where there is no OSD.
+    osd, role = (tags.get(key, "").replace("null", "") for key in ("ceph.osd_fsid", "ceph.type"))
     return {
-        row["pv_name"]: {
+        "name": f"{row['vg_name']}/{row['lv_name']}",
+        "uuid": row["lv_uuid"],
+        "minor": int(row["lv_kernel_minor"]),
+        "size": int(row["lv_size"]),
+        "osd": osd,
+        "role": role,
+        "encrypted": tags.get("ceph.encrypted") == "1",
+        "borrowed": _BORROWED in tags,
+        "tagged": f"ceph.{role}_uuid" in tags,
+        # Thin, RAID, mirrored and cached volumes, and those with snapshots, serve as plain ones do.
+        "plain": row["lv_attr"][0] in "-oOVrRmMC",
+        "open": row["lv_attr"][5] == "o",
+    }
+
+
+def groups(known: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """By the real path of each device that has a volume group to itself. A borrowed volume makes no group ours."""
+    listed = [dict(volume, osd="", role="") if volume["borrowed"] else volume for volume in known]
+    return {
+        os.path.realpath(row["pv_name"]): {
             "name": row["vg_name"],
             "ours": _OURS in row["vg_tags"].split(","),
             "size": int(row["vg_size"]),
             "free": int(row["vg_free"]),
-            "volumes": [it for it in volumes if it["name"].startswith(f"{row['vg_name']}/")],
+            "volumes": [it for it in listed if it["name"].startswith(f"{row['vg_name']}/")],
         }
         for row in _report("pvs", "pv_name,vg_name,vg_tags,vg_size,vg_free,pv_count")
         if row["pv_count"] == "1"
     }
+
+
+def segments(path: str) -> list[tuple[str, Segment]]:
+    """Each stretch of a logical volume on a device, with the volume's UUID."""
+    found = []
+    for row in _report("pvs", "pv_name,pe_start,vg_extent_size,pvseg_start,pvseg_size,seg_start,lv_uuid"):
+        if row["lv_uuid"] and os.path.realpath(row["pv_name"]) == os.path.realpath(path):
+            extent = int(row["vg_extent_size"])
+            start = int(row["pe_start"]) + int(row["pvseg_start"]) * extent
+            found.append((row["lv_uuid"], Segment(start, int(row["pvseg_size"]) * extent, int(row["seg_start"]))))
+    return found
 
 
 def make_group(path: str) -> None:
@@ -78,12 +103,44 @@ def make_group(path: str) -> None:
 
 def make_volume(group: str, role: str, size: int, tags: dict[str, Any]) -> str:
     name = f"osd-{role}-{tags['osd_fsid']}"
-    tagged = [f"--addtag=ceph.{key}={value}" for key, value in dict(tags, type=role).items()]
+    tagged = _adding(dict(tags, type=role))
     # What LVM finds inside a new volume is left over from volumes that were removed on purpose.
     run(
         ["lvcreate", "--yes", "--wipesignatures", "y", "--extents", str(size // EXTENT), "--name", name, *tagged, group]
     )
     return f"{group}/{name}"
+
+
+def _adding(tags: dict[str, Any]) -> list[str]:
+    return [f"--addtag=ceph.{key}={value}" for key, value in tags.items()]
+
+
+def borrow(volume: str, role: str, tags: dict[str, Any]) -> str:
+    # `ceph-volume lvm zap` leaves tags that say "null".
+    give_back(volume)
+    run(["lvchange", f"--addtag={_BORROWED}", *_adding(dict(tags, type=role)), volume])
+    return volume
+
+
+def give_back(volume: str) -> None:
+    """Take Ceph's tags and ours off a volume."""
+    if removing := _removing(volume):
+        run(["lvchange", *removing, volume])
+
+
+def _removing(volume: str) -> list[str]:
+    tags = run(["lvs", "--noheadings", "--options", "lv_tags", volume], secret=True).stdout.strip().split(",")
+    return [f"--deltag={tag}" for tag in tags if tag.startswith("ceph.") or tag == _BORROWED]
+
+
+def cross_reference(uuid: str) -> bool:
+    """Tag each volume of an OSD with the path and UUID of them all, without which ceph-volume fails on the host."""
+    own = volumes_of(uuid)
+    tags = {f"{it['role']}_uuid": it["uuid"] for it in own}
+    tags.update({f"{it['role']}_device": f"/dev/{it['name']}" for it in own})
+    if lacking := [it["name"] for it in own if not it["tagged"]]:
+        run(["lvchange", *_adding(tags), *lacking])
+    return bool(lacking)
 
 
 def encrypt(volume: str, key: str) -> None:
@@ -93,7 +150,7 @@ def encrypt(volume: str, key: str) -> None:
 
 
 def volumes_of(uuid: str) -> list[dict[str, Any]]:
-    return [volume for volume in _volumes() if volume["osd"] == uuid]
+    return [volume for volume in volumes() if volume["osd"] == uuid]
 
 
 def close(volume: str) -> None:

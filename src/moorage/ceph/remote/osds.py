@@ -15,8 +15,10 @@ from uuid import uuid4
 from moorage.ceph.remote.activate import layout_file
 from moorage.ceph.remote.cephx import new_key, preferred_type
 from moorage.ceph.remote.layout import ACTIVATOR, folder_of, remove_folder, require_member
+from moorage.ceph.remote.lvm import cross_reference
 from moorage.ceph.remote.session import PYTHON, Session
 from moorage.ceph.remote.storage import check_blank, format_osd, holds, lockbox_file, release_data, release_shares
+from moorage.ceph.remote.survey import as_they_are
 from moorage.ceph.remote.units import start_unit, stop, unit_of
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.files import discard, make_folder, read_file, replace_file
@@ -30,6 +32,12 @@ def marked(context: Context) -> list[dict[str, Any]]:
     return [mark for name, mark in context.marks.entries.items() if name.startswith(MARK)]
 
 
+def _follow_disks(context: Context) -> None:
+    """Note the slots in which disks without a serial number are now."""
+    for mark in as_they_are(marked(context)):
+        context.marks.set(MARK + mark["uuid"], mark)
+
+
 def make(
     context: Context, access: dict[str, Any], identity: str, form: dict[str, Any], osds: list[dict[str, Any]]
 ) -> bool:
@@ -37,9 +45,10 @@ def make(
 
     `form` has their `spec`, the path that it `named`, `device_class`, `method`, `objectstore`, `encrypted`, and the
     `fraction` of the disk that each gets. Each of `osds` has an id to use again, or none, as its `claim`, and its
-    `shares`: by role, a shared disk's identity and a size.
+    `shares`: by role, a shared disk's identity, a size, and whether the OSD has the `whole` of it.
     """
     require_member(context, access["fsid"])
+    _follow_disks(context)
     marks = [mark for mark in marked(context) if mark["identity"] == identity]
     begun, made = [mark for mark in marks if not mark["made"]], [mark for mark in marks if mark["made"]]
     if made and not begun:
@@ -137,16 +146,23 @@ def start(context: Context, fsid: str, uuid: str) -> bool:
     return start_unit(unit_of("osd", mark["id"])) or mended
 
 
+def tag(context: Context, fsid: str, uuid: str) -> bool:
+    """Complete the tags of an OSD's volumes. That changes only LVM's records, so it goes on running."""
+    require_member(context, fsid)
+    return cross_reference(uuid)
+
+
 def remove(context: Context, fsid: str, uuid: str, identity: str | None, leave: bool = False) -> bool:
     """Take an OSD off the host. `identity` names the disk to wipe. If there is a disk, it must be named, or left.
 
     Its room on shared disks is wiped and freed either way.
     """
     require_member(context, fsid)
+    _follow_disks(context)
     mark = context.marks.get(MARK + uuid)
     if not mark:
         return False
-    held = holds(mark)
+    held = holds(mark, identity)
     if held and identity is None and not leave:
         raise Failure(f"the OSD is on {held} after all; plan again")
     # A number that Ceph has given out again belongs to its new owner.

@@ -12,13 +12,13 @@ from contextlib import ExitStack, suppress
 from typing import Any, Collection, Iterable
 
 from moorage.ceph.remote.activate import label_of, node_of, settle
-from moorage.ceph.remote.disks import erase_ends, find, is_present, probe, zero
+from moorage.ceph.remote.blocks import MULTIPATH, partitions, whole_disks
+from moorage.ceph.remote.contents import probe
+from moorage.ceph.remote.disks import SHARE_NAME, find, find_all
+from moorage.ceph.remote.wiping import MIB, erase, erase_ends
 from moorage.hosts.remote.files import read_file
 from moorage.hosts.remote.programs import run
 from moorage.hosts.remote.system import Failure
-
-MIB = 1 << 20
-HEAD = 16 * MIB
 
 
 def gaps(size: int, extents: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
@@ -43,10 +43,10 @@ def carve(role: str, share: dict[str, Any], ours: Collection[str]) -> None:
         raise Failure(f"{path} no longer has room for a {role} volume; plan again")
     number = min(set(range(1, len(table) + 2)) - {it["number"] for it in table})
     extent = f"{number}:{start // MIB}M:+{share['size'] // MIB}M"
-    names = [f"--partition-guid={number}:{share['partition']}", f"--change-name={number}:moorage-{role}"]
+    names = [f"--partition-guid={number}:{share['partition']}", f"--change-name={number}:{SHARE_NAME}{role}"]
     _edit(disk, [f"--new={extent}", *names])
     # The middle of a blank disk was never looked at, and an old label there would stop mkfs.
-    zero(device_of(share), [(0, min(HEAD, share["size"]))])
+    erase(device_of(share))
 
 
 def device_of(share: dict[str, Any]) -> str:
@@ -55,23 +55,24 @@ def device_of(share: dict[str, Any]) -> str:
     if not (entry := _entry(disk, share)):
         raise Failure(f"{disk['path']} has no partition {share['partition']}; plan again")
     _tell_kernel(disk)
+    if disk["kind"] == MULTIPATH:
+        return _mapped_partitions(disk["path"])[entry["number"]]
     return node_of(_kernel_partitions(disk["path"])[entry["number"], entry["start"], entry["size"]])
 
 
 def release(share: dict[str, Any], uuid: str) -> None:
     """Wipe an OSD's partition and free its room. With the last one the table goes, so the disk is blank again."""
-    if not is_present(share["identity"]) or not (entry := _entry(disk := find(share["identity"]), share)):
+    if not find_all(share["identity"]) or not (entry := _entry(disk := find(share["identity"]), share)):
         return
     device = device_of(share)
     if (label := label_of(device)) != uuid and (label or "TYPE" in probe(device)[1]):
         raise Failure(f"{device} no longer holds a part of the OSD {uuid}, so it was left as it is")
-    zero(device, [(0, min(HEAD, entry["size"]))])
+    erase(device)
     if len(disk["partitions"]) > 1:
         _edit(disk, [f"--delete={entry['number']}"])
     else:
         _tell_kernel(dict(disk, partitions=[]))
-        # The table's first copy goes last, so that this can be done again if it is cut short.
-        erase_ends(disk["path"], disk["size"])
+        erase_ends(disk["path"])
 
 
 def _entry(disk: dict[str, Any], share: dict[str, Any]) -> dict[str, Any] | None:
@@ -98,8 +99,28 @@ def _kernel_partitions(path: str) -> dict[tuple[int, int, int], str]:
     return found
 
 
+def _mapped_partitions(path: str) -> dict[int, str]:
+    """The paths of a multipath device's partitions, by number."""
+    return {part.number: part.path for disk in whole_disks() if disk.path == path for part in partitions(disk)}
+
+
+def tell_mapper(path: str, numbers: Collection[int]) -> None:
+    """Have maps for exactly these partitions of a multipath device. One that is in use cannot be taken away."""
+    settle()
+    mapped = _mapped_partitions(path)
+    for number in mapped.keys() - set(numbers):
+        run(["dmsetup", "remove", "--retry", mapped[number]])
+    if set(numbers) - mapped.keys():
+        # As multipath's own rule for udev names them.
+        run(["kpartx", "-a", "-s", "-p", "-part", path])
+    settle()
+
+
 def _tell_kernel(disk: dict[str, Any]) -> None:
     """Make the kernel's partitions those of the table, touching none that is right."""
+    if disk["kind"] == MULTIPATH:
+        tell_mapper(disk["path"], [it["number"] for it in disk["partitions"]])
+        return
     path, known = disk["path"], _kernel_partitions(disk["path"])
     listed = {(it["number"], it["start"], it["size"]) for it in disk["partitions"]}
     for extent in known.keys() - listed:

@@ -1,13 +1,20 @@
-"""Erasing a disk that an operator has named."""
+"""Erasing a disk, a partition or a logical volume that an operator has named."""
 
 from __future__ import annotations
 
 import fcntl
 import os
 from contextlib import suppress
+from typing import Any, NamedTuple
 
-from moorage.ceph.remote.disks import claimed, content_of, erase, find
+from moorage.ceph.remote.activate import settle
+from moorage.ceph.remote.blocks import LOGICAL, MULTIPATH, VOLUME
+from moorage.ceph.remote.disks import Devices, content_of, find
+from moorage.ceph.remote.lvm import give_back, is_member, segments, volumes
 from moorage.ceph.remote.osds import marked
+from moorage.ceph.remote.shares import tell_mapper
+from moorage.ceph.remote.survey import as_they_are, identities_of
+from moorage.ceph.remote.wiping import Segment, claimed, erasure, labels_in, write_zeros
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.programs import run
 from moorage.hosts.remote.system import Failure
@@ -15,38 +22,94 @@ from moorage.hosts.remote.system import Failure
 _REREAD_PARTITIONS = 0x125F
 
 
+class Inside(NamedTuple):
+    """What goes with a device."""
+
+    partitions: list[dict[str, Any]]
+    volumes: list[dict[str, Any]]
+    segments: list[Segment]
+
+
+def _inside(disk: dict[str, Any]) -> Inside:
+    devices = Devices()
+    starts = {entry["number"]: entry["start"] for entry in disk["partitions"]}
+    parts = [part for part in devices.partitions if part.parent and part.parent.path == disk["path"]]
+    found = [Segment(entry["start"], entry["size"]) for entry in disk["partitions"]]
+    identities = {disk["identity"]} if disk["kind"] == VOLUME else set()
+    for path, start in [(disk["path"], 0), *((it.path, starts[it.number]) for it in parts if it.number in starts)]:
+        for uuid, segment in segments(path) if os.path.exists(path) and is_member(path) else ():
+            identities.add(LOGICAL + uuid)
+            found.append(segment._replace(start=start + segment.start))
+    held = [volume for volume in volumes() if LOGICAL + volume["uuid"] in identities] if identities else []
+    return Inside([devices.described(part) for part in parts], held, found)
+
+
+def users(disk: dict[str, Any], inside: Inside, marks: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The marks of the OSDs that would lose something."""
+    uuids = {it["osd"] for it in (disk, *inside.partitions, *inside.volumes)}
+    # A volume that is not active shows no label.
+    within = {*(it["identity"] for it in inside.partitions), *(LOGICAL + it["uuid"] for it in inside.volumes)}
+    within.discard(disk["identity"])
+    return [
+        mark
+        for mark in marks
+        if mark["made"]
+        and (mark["uuid"] in uuids or within & set(identities_of(mark)) or disk["identity"] in identities_of(mark)[1:])
+    ]
+
+
+def _refuse_osds(context: Context, disk: dict[str, Any], inside: Inside) -> None:
+    for mark in users(disk, inside, as_they_are(marked(context))):
+        raise Failure(f"{disk['path']} holds a part of osd.{mark['id']}; remove that with `moorage orch osd rm`")
+
+
+def _is_idle(disk: dict[str, Any], inside: Inside) -> bool:
+    if any(volume["open"] for volume in inside.volumes):
+        return False
+    # Maps that nothing uses still hold the device beneath them, until the zap takes them away.
+    if disk["group"] and any(volume["minor"] >= 0 for volume in inside.volumes):
+        return True
+    mapped = [part["path"] for part in inside.partitions] if disk["kind"] == MULTIPATH else []
+    try:
+        for path in mapped or [disk["path"]]:
+            os.close(os.open(path, os.O_RDONLY | os.O_EXCL))
+    except OSError:
+        return False
+    return True
+
+
 def content_if_idle(context: Context, identity: str) -> str:
     """Nothing if the disk, a partition of it or one of its logical volumes is mounted, mapped or open exclusively."""
+    # udev opens what has just been written to.
+    settle()
     disk = find(identity)
-    volumes = [f"/dev/{volume['name']}" for volume in (disk["group"] or {}).get("volumes", ())]
-    for path in [volume for volume in volumes if os.path.exists(volume)] or [disk["path"]]:
-        try:
-            os.close(os.open(path, os.O_RDONLY | os.O_EXCL))
-        except OSError:
-            return ""
-    return content_of(disk)
+    inside = _inside(disk)
+    _refuse_osds(context, disk, inside)
+    return content_of(disk) if _is_idle(disk, inside) else ""
 
 
 def zap(context: Context, identity: str, content: str) -> bool:
+    settle()
     disk = find(identity)
-    path, group = disk["path"], disk["group"]
+    path = disk["path"]
     if content_of(disk) != content:
         raise Failure(f"{path} has changed since it was named ({disk['unusable'] or 'it is blank'}); look again")
-    held = {disk["osd"], *(volume["osd"] for volume in (group["volumes"] if group else ()))}
-    for mark in marked(context):
-        shared = any(share["identity"] == identity for share in mark.get("shares", {}).values())
-        if mark["made"] and (mark["uuid"] in held or shared):
-            raise Failure(f"{path} holds a part of osd.{mark['id']}; remove that with `moorage orch osd rm`")
-    if group:
-        # LVM refuses this while a volume is in use.
-        run(["vgchange", "--activate", "n", group["name"]])
-    # The kernel refuses this while the disk or any partition of it is mounted, mapped or held by an OSD.
-    descriptor = claimed(path)
-    try:
+    inside = _inside(disk)
+    _refuse_osds(context, disk, inside)
+    if not _is_idle(disk, inside):
+        raise Failure(f"cannot wipe {path}: it, or a part of it, is in use; stop what uses it")
+    if disk["group"]:
+        run(["vgchange", "--activate", "n", disk["group"]["name"]])
+    if disk["kind"] == MULTIPATH:
+        tell_mapper(path, [])
+    with claimed(path) as descriptor:
+        # First, while the disk still says where they are.
+        write_zeros(descriptor, path, labels_in(disk["size"], inside.segments))
         run(["wipefs", "--all", "--force", "--", path])
-        erase(descriptor, path, disk["size"])
-    finally:
-        os.close(descriptor)
+        write_zeros(descriptor, path, erasure(disk["size"]))
+    if disk["kind"] == VOLUME:
+        give_back(path)
     with suppress(OSError), open(path, "rb") as device:
         fcntl.ioctl(device, _REREAD_PARTITIONS)
+    settle()
     return True

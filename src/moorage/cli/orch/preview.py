@@ -1,17 +1,20 @@
 """`orch preview`: what OSD specs would make of some disks. It needs no site, no host and no cluster."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from moorage.base.errors import Faults, refusal
+from moorage.base.errors import Faults, listing, refusal
 from moorage.base.text import read_text
 from moorage.cli.options import FILE
 from moorage.cli.output import json_option, say, show, show_json
 
+if TYPE_CHECKING:
+    from moorage.ceph.drives.inventory import Inventory
+
 _SHARES = ("db", "wal", "journal")
-_NOTES = ("id", "crush_device_class", "method", "objectstore", "osd_type", "encrypted", "tpm2")
+_NOTES = ("id", "crush_device_class", "method", "objectstore", "encrypted")
 
 
 @click.command("preview")
@@ -20,39 +23,57 @@ _NOTES = ("id", "crush_device_class", "method", "objectstore", "osd_type", "encr
 @click.option(
     "--inventory",
     "inventories",
-    metavar="HOST=FILE",
+    metavar="[HOST=]FILE",
     multiple=True,
     required=True,
-    help="A host, and the output of `ceph-volume inventory --format json` on it. Give as many as you like.",
+    help="The output of `ceph orch device ls --format json`; or a host, and that of `ceph-volume inventory --format"
+    " json` on it. Give as many as you like.",
 )
 @json_option
 def preview_command(spec: str, more: tuple[str, ...], inventories: tuple[str, ...], as_json: bool) -> None:
     """Say what the OSD specs in a file would make of each disk, and why."""
-    from moorage.ceph.drives.inventory import read_inventory
-    from moorage.ceph.drives.offline import placed, read_specs
+    from moorage.ceph.drives.offline import labelled, placed, read_specs, refusals
     from moorage.ceph.drives.preview import preview
 
-    files, faults = _files((*inventories, *more)), Faults()
-    specs, hosts = read_specs(read_text(Path(spec), spec), spec, faults)
+    text, faults = read_text(Path(spec), spec), Faults()
+    specs, declared = read_specs(text, spec, faults)
     faults.raise_if_any()
-    disks = {host: read_inventory(read_text(Path(file).expanduser(), file), file) for host, file in files.items()}
-    result = preview(placed(specs, hosts, disks, faults), disks, faults)
+    refused = {}
+    for name, fault in refusals(text, spec).items():
+        faults.warn(fault.at, f"{name} makes no OSD, since {fault.message}", fault.cure)
+        refused[name] = f"`apply` refuses the spec: {fault.message}"
+    disks, hosts = {}, {}
+    for word in (*inventories, *more):
+        found = _read(word)
+        if twice := next((it.host for it in found if it.host in disks), None):
+            raise refusal(f"{twice} is given two inventories", "give each host one")
+        disks.update({inventory.host: inventory.disks for inventory in found})
+        hosts.update(labelled(found))
+    disks = dict(sorted(disks.items()))
+    result = preview(placed(specs, hosts | declared, disks, faults), disks, faults, refused)
     for warning in faults.warnings:
         say(f"Warning: {warning}")
     faults.raise_if_any()
     (show_json if as_json else _show)(result)
 
 
-def _files(pairs: tuple[str, ...]) -> dict[str, str]:
-    files: dict[str, str] = {}
-    for pair in pairs:
-        host, _, file = pair.partition("=")
-        if not host or not file or not host.isprintable():
-            raise refusal(f"'{pair}' is not HOST=FILE", "write it as in --inventory node1=node1.json")
-        if host in files:
-            raise refusal(f"{host} is given two inventories", "give each host one")
-        files[host] = file
-    return dict(sorted(files.items()))
+def _read(word: str) -> "list[Inventory]":
+    """Those that one `--inventory` gives, each with its host."""
+    from moorage.ceph.drives.inventory import read_inventories
+
+    host, named, file = word.partition("=") if "=" in word else ("", "", word)
+    cure = "write it as in --inventory node1=node1.json"
+    if not file or (named and not host) or not host.isprintable():
+        raise refusal(f"'{word}' is not HOST=FILE", cure)
+    found = read_inventories(read_text(Path(file).expanduser(), file), file)
+    if not found[0].host:
+        if not host:
+            raise refusal(f"{file} names no host, and '{word}' is not HOST=FILE", cure)
+        return [found[0]._replace(host=host)]
+    chosen = [inventory for inventory in found if host in ("", inventory.host)]
+    if not chosen:
+        raise refusal(f"{file} has no host {host}", f"choose from {listing(it.host for it in found)}, or name none")
+    return chosen
 
 
 def _show(result: dict[str, Any]) -> None:

@@ -89,7 +89,9 @@ def _without(host: HostState, claimed: list[int], spec: Spec) -> HostState:
     named = {host.links.get(path) for path in paths_of([spec])}
     going = {osd.uuid for osd in old}
     freed = {disk.path for disk in host.disks if disk.path in named and disk.osds and set(disk.osds) <= going}
-    disks = [replace(it, unusable="", group=None, osd="") if it.path in freed else it for it in host.disks]
+    disks = [
+        replace(it, unusable="", group=None, osd="", erased=False) if it.path in freed else it for it in host.disks
+    ]
     osds = [replace(osd, made=False, identity="") if osd in old else osd for osd in host.osds]
     return replace(host, disks=disks, osds=osds) if old else host
 
