@@ -1,11 +1,10 @@
-"""One host whose two spinning disks share two others for DB and WAL. Each test starts from what the last one left."""
+"""One host whose two spinning disks share two others for DB and WAL."""
 
 import json
 
 import pytest
 
-from tests.ceph.live import LiveSite, eventually, outcomes
-from tests.lab.conftest import lab as lab
+from tests.ceph.live import eventually, outcomes
 
 SLOW, (DB, WAL) = ("/dev/loop110", "/dev/loop111"), ("/dev/loop112", "/dev/loop113")
 SITE = """
@@ -26,21 +25,27 @@ spec:
 READ = "timeout 60 rados --pool notes get greeting -"
 
 
-@pytest.fixture(scope="module")
-def site(lab, tmp_path_factory):
-    lab.control("down")
-    lab.control("up", "--count", "1", "--disks", "4")
+def hybrid(site):
+    site.lab.fresh("--count", "1", "--disks", "4")
+    spin()
+    site.write("site.yaml", SITE.format(hosts=site.lab.hosts_file))
+    site.preview = site.run("plan")
+    site.apply()
+    site.lab.ssh("h1", "echo hello | timeout 60 rados --pool notes put greeting -")
+
+
+def spin():
     for path in SLOW:
         with open(f"/sys/block/{path.removeprefix('/dev/')}/queue/rotational", "w") as file:
             file.write("1")
-    site = LiveSite(lab, tmp_path_factory.mktemp("drives"))
-    site.write("site.yaml", SITE.format(hosts=lab.hosts_file))
-    site.preview = site.run("plan")
-    site.apply()
-    lab.ssh("h1", "echo hello | timeout 60 rados --pool notes put greeting -")
-    yield site
-    lab.control("down")
-    lab.control("up")
+
+
+@pytest.fixture
+def site(snapshots, tmp_path):
+    site = snapshots.site(hybrid, tmp_path)
+    # A snapshot does not keep that.
+    spin()
+    return site
 
 
 def devices(site, number):
@@ -74,7 +79,7 @@ def test_the_osds_find_their_partitions_after_a_power_cut(site, lab):
 def test_a_new_disk_gets_the_slot_of_the_dead_one(site, lab):
     before, (data, *shares) = table(lab, DB), devices(site, 0)
     lab.ssh("h1", "systemctl stop ceph-osd@0 && ceph osd down 0 && ceph osd purge 0 --force")
-    lab.ssh("h1", f"dd if=/dev/zero of={data} bs=1M count=1 conv=fsync")
+    lab.ssh("h1", f"blkdiscard --force {data}")
     assert ("h1", "osd.0") in outcomes(site.apply(status=3), "blocked")
     assert table(lab, DB) == before
     site.apply("--allow-destroy", "h1:osd.0")
