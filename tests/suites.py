@@ -39,6 +39,8 @@ SUITES = {
     "ceph-faults": Suite("Used and shared disks, kills and power cuts", slow("ceph_faults", "shared_disks")),
     "ceph-crashes": Suite("A crash after each side effect", slow("ceph_crashes")),
     "ceph-lvm": Suite("LVM and encryption, under QEMU", slow("lvm")),
+    "ceph-disks": Suite("Multipath, partitions and disks with no serial number, under QEMU", slow("real_disks")),
+    "ceph-guest": Suite("Named volumes, and adopting ceph-volume's OSDs, under QEMU", slow("guest_clusters")),
     "ceph-upgrade": Suite("From Ceph 16 to 18 to 20", slow("upgrade")),
     "packages": Suite(
         "dnf5, and one host's packages through two upgrades", lab("packages/package_managers", "packages/real_upgrade")

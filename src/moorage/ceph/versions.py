@@ -4,8 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-LAST_WITH_FILESTORE = 17
-
 
 def upstream(version: str) -> str:
     """Ceph's own number: 16.2.15 of `2:16.2.15+ds-1`."""

@@ -45,10 +45,10 @@ def _extended(disk: Disk, host: HostState, reason: str) -> Json:
     facts = {"size": disk.size, "rotational": str(int(disk.rotational)), "model": disk.model, "vendor": disk.vendor}
     return {
         "path": disk.path,
-        "device_id": disk.identity,
+        "device_id": disk.exact_identity,
         "available": not reason,
         "rejected_reasons": [reason] if reason else [],
-        "sys_api": facts | {"actuators": disk.actuators},
+        "sys_api": facts | {"actuators": disk.actuators, "type": disk.kind},
         "lvs": [
             {"name": it.name, "type": it.role, "osd_fsid": it.osd, "osd_id": numbers.get(it.osd)} for it in volumes
         ],

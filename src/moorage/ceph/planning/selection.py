@@ -13,8 +13,8 @@ from moorage.ceph.drives.model import DATA
 from moorage.ceph.drives.selection import Selection, double_claim, resolved, select
 from moorage.ceph.model import Spec
 from moorage.ceph.planning.shared_disks import method_of, shifted, with_volumes
+from moorage.ceph.releases import lacks_filestore
 from moorage.ceph.state import HostState
-from moorage.ceph.versions import LAST_WITH_FILESTORE, major
 
 
 class Slot(NamedTuple):
@@ -118,7 +118,7 @@ def _slots(
 def _inability(spec: Spec, host: HostState) -> str:
     """Why this host cannot make OSDs of this form."""
     layout = spec.layout
-    if layout.objectstore == "filestore" and major(host.version) > LAST_WITH_FILESTORE:
+    if layout.objectstore == "filestore" and lacks_filestore(host.version):
         return f"Ceph {host.version} no longer has FileStore; use BlueStore"
     if not host.mapper and (needs := "method: lvm" if layout.method == LVM else layout.needs_lvm):
         return f"'{needs}' needs device-mapper, which does not work on this host; load dm_mod, or take it out"

@@ -11,7 +11,6 @@ import stat
 from contextlib import suppress
 from typing import Any, Collection
 
-from moorage.ceph.remote.disks import DIRECTORY, content_of, inventory
 from moorage.ceph.remote.keyrings import held as held_keys
 from moorage.ceph.remote.layout import (
     ACTIVATOR,
@@ -30,6 +29,7 @@ from moorage.ceph.remote.layout import (
 from moorage.ceph.remote.lvm import has_mapper
 from moorage.ceph.remote.osds import boots, marked
 from moorage.ceph.remote.services import deployed, listens, undeploy
+from moorage.ceph.remote.survey import survey
 from moorage.ceph.remote.units import runs_since_before, start_unit, states, unit_of
 from moorage.ceph.remote.units import stop as stop_units
 from moorage.ceph.remote.versions import look as look_at_packages
@@ -64,6 +64,7 @@ def look(
     for osd in osds:
         if osd["made"] and not boots(context, osd):
             seen[units[osd["uuid"]]]["enabled"] = False
+    osds = [dict(osd, unit=seen[units[osd["uuid"]]] if osd["made"] else None) for osd in osds]
     module = [path for path in (mark["files"] if mark else ()) if path.startswith(MODULE) and os.path.isfile(path)]
     return {
         "member": bool(mark),
@@ -81,7 +82,7 @@ def look(
         **installed,
         "keys": held_keys(context),
         "needs_bcrypt": _needs_bcrypt(),
-        "osds": [dict(osd, unit=seen[units[osd["uuid"]]] if osd["made"] else None) for osd in osds],
+        "osds": osds,
         "conf": (read_file(CONF) or b"").decode("latin-1") if mark and mark.get("adopted") else "",
         **(_storage(osds, paths, zapped) if disks or osds or zapped else {}),
     }
@@ -108,20 +109,14 @@ def tidy(context: Context, fsid: str) -> bool:
 
 
 def _storage(osds: list[dict[str, Any]], paths: list[str], zapped: Collection[str] = ()) -> dict[str, Any]:
-    links = {path: os.path.realpath(path) for path in paths if os.path.exists(path)}
-    directories = {osd["identity"][len(DIRECTORY) :] for osd in osds if osd["identity"].startswith(DIRECTORY)}
-    directories.update(links.get(path, path) for path in paths if not path.startswith("/dev/"))
-    found = [
-        dict(it, content=content_of(it)) if it["identity"] in zapped else it for it in inventory(sorted(directories))
-    ]
-    return {"disks": found, "links": links, "mapper": has_mapper()}
+    return {**survey(osds, paths, zapped), "mapper": has_mapper()}
 
 
 def disks(context: Context, paths: list[str]) -> dict[str, Any]:
     """Of any host, in the cluster or not."""
     if os.geteuid():
         raise Failure("only root can tell what a disk holds; set 'sudo: true' on the host")
-    return {"osds": marked(context), **_storage(marked(context), paths)}
+    return _storage(marked(context), paths)
 
 
 def _service(daemon: dict[str, Any], unit: dict[str, bool]) -> dict[str, Any]:

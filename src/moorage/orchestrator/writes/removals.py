@@ -116,9 +116,9 @@ def _disk(draft: Draft, name: str, path: str, identity: str | None) -> tuple[Hos
     host = draft.observer.disks({name: draft.host(name)}, [path])[name]
     disks = {disk.path: disk for disk in host.disks}
     if host.links.get(path) not in disks:
-        raise refusal(f"{path} is no whole disk of {name}", suggest(path, disks))
+        raise refusal(f"{path} is no disk, partition or logical volume of {name}", suggest(path, disks))
     disk = disks[host.links[path]]
-    if identity not in (None, disk.identity):
+    if identity not in (None, disk.exact_identity):
         raise refusal(f"{path} of {name} is no longer {identity}", "look at the disks again")
     return host, disk
 
