@@ -6,11 +6,11 @@ import json
 import os
 import stat
 
-from moorage.ceph.remote.activate import layout_file
 from moorage.ceph.remote.auth import ADMIN, MONITORS
 from moorage.ceph.remote.cephx import digest, keys_in, with_key
 from moorage.ceph.remote.layout import ADMIN_KEYRING, folder_of, require_member
 from moorage.ceph.remote.osds import marked
+from moorage.ceph.remote.storage import lockbox_file
 from moorage.ceph.remote.units import start_unit, states, unit_of
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.files import read_file, replace_file
@@ -45,7 +45,7 @@ def _paths(context: Context) -> dict[str, str]:
         folder = folder_of("osd", osd["id"])
         paths[f"osd.{osd['id']}"] = f"{folder}/keyring"
         if osd.get("encrypted"):
-            paths[f"client.osd-lockbox.{osd['uuid']}"] = json.loads(_text(layout_file(folder)))["lockbox"]
+            paths[f"client.osd-lockbox.{osd['uuid']}"] = lockbox_file(folder)
     return paths
 
 
