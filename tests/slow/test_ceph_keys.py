@@ -97,5 +97,6 @@ def test_daemons_and_the_administrator_get_new_keys_under_a_writing_client(site,
     lab.control("boot", *HOSTS)
     wait_for_osds(lab, "h1", epoch)
     assert site.apply()["changed"] == 0
-    eventually(lambda: site.ceph("health")["status"] == "HEALTH_OK", 90)
+    print(lab.ssh("h1", "ceph health detail; ceph crash ls").stdout)
+    eventually(lambda: site.ceph("health")["status"] == "HEALTH_OK", 60)
     assert [key for key in after.values() if key in site.transcript] == []

@@ -36,6 +36,16 @@ def parts(spec: Spec, host: str, unit: str, ipv6: bool, luns: Mapping[str, int])
     return store | {"files": files, "objects": {f"conf-{spec.name}": None, _EXPORTS: _exports(spec)}}
 
 
+def tolerant(parts: dict[str, Any]) -> dict[str, Any]:
+    """With what lets Ganesha 6 start without CAP_SYS_RESOURCE, as in a container. One that runs has no need of it."""
+    head = "NFS_CORE_PARAM {\n"
+    files = {
+        path: text.replace(head, f"{head}    Allow_Set_Io_Flusher_Fail = true;\n")
+        for path, text in parts["files"].items()
+    }
+    return parts | {"files": files}
+
+
 def _unit(spec: Spec, kind: str, lines: list[str]) -> str:
     head = [f"Description=Ceph {spec.name}", "Wants=network-online.target", "After=network-online.target"]
     service = [f"Type={kind}", *lines, "Restart=on-failure", "RestartSec=10", "LimitNOFILE=1048576"]

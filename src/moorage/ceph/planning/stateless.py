@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from moorage.base.errors import listing
+from moorage.ceph.gateways import tolerant
 from moorage.ceph.model import MDS, NFS, Spec
 from moorage.ceph.orders import Dismissal, Rotation, Stop
 from moorage.ceph.planning.steps import cluster_step, commands_call, control_call, pool_creation, start_step, step
@@ -137,7 +138,8 @@ def _deploy(scene: Scene, daemon: Daemon, waits: str, turn: str) -> Iterator[Ste
         key = scene.cluster.pending_keys.get(daemon.entity, key)
     mark = {"service": daemon.spec.name, "entity": daemon.entity, "unit": daemon.unit, "keyring": daemon.keyring}
     made = mark | {"port": port_of(daemon.spec), "options": list(options_of(daemon.spec)), "digest": daemon.digest(key)}
-    given = {"daemon": made, "keyring": keyring(daemon.entity, key), "parts": daemon.parts}
+    parts = tolerant(daemon.parts) if daemon.spec.type == NFS else daemon.parts
+    given = {"daemon": made, "keyring": keyring(daemon.entity, key), "parts": parts}
     deploy = host_call("services:deploy", 600, fsid=scene.fsid, name=daemon.name, **given)
     if not found or not found.digest:
         yield step(daemon.host, daemon.name, "create", f"for {daemon.spec.name}", deploy, waits=waits)
