@@ -1,7 +1,4 @@
-"""Ceph's orchestrator interface. The module keeps nothing, so any manager can take over at any time.
-
-Signatures grow between releases. An argument that is unknown here fails the call, and is never ignored.
-"""
+"""Ceph's orchestrator interface. The module keeps nothing, so any manager can take over at any time."""
 
 from __future__ import annotations
 
@@ -11,25 +8,21 @@ import threading
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from mgr_module import MgrModule
-from orchestrator import CLICommandMeta, Orchestrator, OrchestratorError, handle_orch_error
+from mgr_module import HandleCommandResult, MgrModule
+from orchestrator import Orchestrator, OrchestratorError
 
-from . import api, records
+from . import api, commands, records, releases
+from .errors import is_refusal, unsupported, with_note
+from .operations import operation, refusing_the_rest
 from .specs import Json, document_of, keeping
 
 _FORCE = "Ceph's --force never loses data, so it is not passed on; `moorage orch {} --force` can"
 
 
-def _unsupported(what: str, cure: str) -> OrchestratorError:
-    return OrchestratorError(f"Moorage does not support {what}; {cure}", -errno.EOPNOTSUPP)
-
-
-def _refuse_options(cure: str, **options: Any) -> None:
-    for name in (name for name, value in options.items() if value):
-        raise _unsupported(f"--{name.replace('_', '-')}", cure)
-
-
-class Module(Orchestrator, MgrModule, metaclass=CLICommandMeta):
+@refusing_the_rest
+class Module(Orchestrator, MgrModule):
+    CLICommand = releases.REGISTRY
+    COMMANDS: ClassVar[list[Json]] = commands.declared()
     NOTIFY_TYPES: ClassVar[list[Any]] = []
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
@@ -46,25 +39,30 @@ class Module(Orchestrator, MgrModule, metaclass=CLICommandMeta):
     def shutdown(self) -> None:
         self._ending.set()
 
+    def handle_command(self, inbuf: str, cmd: Json) -> HandleCommandResult:
+        return commands.run(self, cmd)
+
     def _settings(self) -> Json:
         try:
             return json.loads(self.get_store("server") or "")
         except ValueError:
             raise OrchestratorError("the module knows no server; run `moorage apply`", -errno.ENOENT) from None
 
-    def _call(self, operation: str, /, **arguments: Any) -> Any:
-        return api.call(self._settings(), operation, arguments)
+    def _call(self, name: str, /, **arguments: Any) -> Any:
+        return api.call(self._settings(), name, arguments)
 
-    def _write(self, doing: str, operation: str, /, **arguments: Any) -> str:
-        self._call(operation, **arguments)
+    def _write(self, doing: str, name: str, /, **arguments: Any) -> str:
+        self._call(name, **arguments)
         return f"Scheduled {doing}"
 
-    def _unforced(self, force: bool, command: str, doing: str, operation: str, /, **arguments: Any) -> str:
-        note = f"\n{_FORCE.format(command)}" if force else ""
+    def _unforced(self, force: bool, command: str, doing: str, name: str, /, **arguments: Any) -> str:
+        if not force:
+            return self._write(doing, name, **arguments)
+        note = _FORCE.format(command)
         try:
-            return self._write(doing, operation, **arguments) + note
+            return f"{self._write(doing, name, **arguments)}\n{note}"
         except OrchestratorError as error:
-            raise OrchestratorError(f"{error}{note}", error.errno) from None
+            raise with_note(error, note) from None
 
     def available(self) -> tuple[bool, str, Json]:
         try:
@@ -79,71 +77,86 @@ class Module(Orchestrator, MgrModule, metaclass=CLICommandMeta):
     def resume(self) -> None:
         self._call("resume")
 
-    @handle_orch_error
+    @operation
     def get_hosts(self) -> list[Any]:
         return list(map(records.host, self._call("get_hosts")))
 
-    @handle_orch_error
+    @operation
     def get_facts(self, hostname: str | None = None) -> list[Json]:
-        return list(map(records.facts, self._call("get_facts", hostname=hostname)))
+        """The dashboard lists no host at all if this fails, so one that does not answer has only its name."""
+        try:
+            return list(map(records.facts, self._call("get_facts", hostname=hostname)))
+        except OrchestratorError:
+            nodes = [node for node in self._call("get_hosts") if hostname in (None, node["name"])]
+            if not nodes:
+                raise
+        return [{"hostname": hostname}] if hostname else [self._facts_of(node) for node in nodes]
 
-    @handle_orch_error
+    def _facts_of(self, node: Json) -> Json:
+        with suppress(OrchestratorError):
+            return records.facts(self._call("get_facts", hostname=node["name"])[0])
+        return {"hostname": node["name"]}
+
+    @operation
     def add_host(self, host_spec: Any) -> str:
         return self._apply([host_spec])[0]
 
-    @handle_orch_error
+    @operation
     def remove_host(self, host: str, force: bool = False, offline: bool = False, rm_crush_entry: bool = False) -> str:
         """Its CRUSH bucket always goes."""
         return self._write(f"removal of {host}", "remove_host", host=host, force=force and offline, offline=offline)
 
-    @handle_orch_error
-    def drain_host(
-        self, hostname: str, force: bool = False, keep_conf_keyring: bool = False, zap_osd_devices: bool = False
-    ) -> str:
-        _refuse_options("give the host the label _admin instead", keep_conf_keyring=keep_conf_keyring)
+    @operation
+    def drain_host(self, hostname: str, force: bool = False, zap_osd_devices: bool = False) -> str:
         arguments = {"hostname": hostname, "zap_osd_devices": zap_osd_devices}
         return self._unforced(force, "host drain", f"draining of {hostname}", "drain_host", **arguments)
 
-    @handle_orch_error
+    @operation
+    def stop_drain_host(self, hostname: str) -> str:
+        self._call("stop_drain_host", hostname=hostname)
+        return f"Stopped draining {hostname}"
+
+    @operation
     def update_host_addr(self, host: str, addr: str) -> str:
         self._call("update_host_addr", host=host, addr=addr)
         return f"Updated host '{host}' addr to '{addr}'"
 
-    @handle_orch_error
+    @operation
     def add_host_label(self, host: str, label: str) -> str:
         self._call("add_host_label", host=host, label=label)
         return f"Added label {label} to host {host}"
 
-    @handle_orch_error
+    @operation
     def remove_host_label(self, host: str, label: str, force: bool = False) -> str:
+        """Ceph's --force is for the last `_admin`, which needs none here: monitors' hosts keep the admin keyring."""
         self._call("remove_host_label", host=host, label=label)
         return f"Removed label {label} from host {host}"
 
-    @handle_orch_error
+    @operation
     def host_ok_to_stop(self, hostname: str) -> str:
         return self._call("host_ok_to_stop", hostname=hostname)
 
-    @handle_orch_error
+    @operation
     def enter_host_maintenance(self, hostname: str, force: bool = False, yes_i_really_mean_it: bool = False) -> str:
         """In Ceph, only the second flag overrules a loss of quorum or of service."""
         arguments = {"hostname": hostname, "force": force and yes_i_really_mean_it}
         doing, unheard = f"maintenance of {hostname}", force and not yes_i_really_mean_it
         return self._unforced(unheard, "host maintenance enter", doing, "enter_host_maintenance", **arguments)
 
-    @handle_orch_error
+    @operation
     def exit_host_maintenance(self, hostname: str) -> str:
         return self._write(f"the end of maintenance of {hostname}", "exit_host_maintenance", hostname=hostname)
 
-    @handle_orch_error
+    @operation
     def get_inventory(self, host_filter: Any = None, refresh: bool = False) -> list[Any]:
         only = {"nodes": host_filter.hosts or None, "labels": host_filter.labels or None} if host_filter else None
         return list(map(records.inventory, self._call("get_inventory", node_filter=only, refresh=refresh)))
 
-    @handle_orch_error
+    @operation
     def zap_device(self, host: str, path: str) -> str:
         return self._write(f"erasing of {host}:{path}", "zap_device", host=host, path=path)
 
-    @handle_orch_error
+    @operation
     def describe_service(
         self, service_type: str | None = None, service_name: str | None = None, refresh: bool = False
     ) -> list[Any]:
@@ -154,7 +167,7 @@ class Module(Orchestrator, MgrModule, metaclass=CLICommandMeta):
             and (service_name or None) in (None, row["service_name"])
         ]
 
-    @handle_orch_error
+    @operation
     def list_daemons(
         self,
         service_name: str | None = None,
@@ -200,29 +213,53 @@ class Module(Orchestrator, MgrModule, metaclass=CLICommandMeta):
             for spec, document in zip(specs, documents)
         ]
 
-    @handle_orch_error
-    def apply(self, specs: list[Any], no_overwrite: bool = False) -> list[str]:
-        return self._apply(specs, no_overwrite)
+    @operation
+    def apply(self, specs: list[Any], no_overwrite: bool = False, continue_on_error: bool = False) -> list[str]:
+        try:
+            return self._apply(specs, no_overwrite)
+        except OrchestratorError as error:
+            if not (continue_on_error and is_refusal(error)):
+                raise
+        hosts_first = sorted(specs, key=lambda spec: spec.service_type != "host")
+        return [self._attempt(spec, no_overwrite) for spec in hosts_first]
 
-    @handle_orch_error
+    def _attempt(self, spec: Any, no_overwrite: bool) -> str:
+        try:
+            return self._apply([spec], no_overwrite)[0]
+        except OrchestratorError as error:
+            if not is_refusal(error):
+                raise
+            name = spec.hostname if spec.service_type == "host" else spec.service_name()
+            return f"Failed to apply {name}: {error}"
+
+    @operation
     def apply_drivegroups(self, specs: list[Any]) -> list[str]:
         return self._apply(specs)
 
-    @handle_orch_error
+    @operation
     def _apply_one(self, spec: Any) -> str:
         return self._apply([spec])[0]
 
     apply_mon = apply_mgr = apply_mds = apply_rgw = apply_nfs = apply_iscsi = apply_crash = _apply_one
 
-    @handle_orch_error
+    @operation
     def apply_ingress(self, spec: Any) -> str:
-        raise _unsupported("ingress", f"remove {spec.backend_service}, which was made for it, and do without")
+        """Only `ceph nfs cluster create` calls this, once it has made the service behind it."""
+        try:
+            return self._apply([spec])[0]
+        except OrchestratorError as error:
+            note = f"{spec.backend_service} was made for it; remove that with `ceph nfs cluster rm`"
+            raise with_note(error, note) from None
 
-    @handle_orch_error
-    def plan(self, specs: list[Any]) -> list[Json]:
+    @operation
+    def plan(self, spec: list[Any]) -> list[Json]:
+        """Despite its name, the argument holds all of a file's specs."""
+        return self._previews(spec) if spec else []
+
+    def _previews(self, specs: list[Any]) -> list[Json]:
         documents = self._documents(specs)
         if all(spec.service_type == "host" for spec in specs):
-            raise _unsupported("--dry-run of hosts alone", "Ceph does not pass that on, and they have been added")
+            raise unsupported("--dry-run of hosts alone", "Ceph does not pass that on, and they have been added")
         plan = self._call("plan", specs=documents)
         previews = [{"warning": f"Nothing was stored. Moorage would do:{records.plan_text(plan)}"}]
         for spec, document in zip(specs, documents):
@@ -237,47 +274,51 @@ class Module(Orchestrator, MgrModule, metaclass=CLICommandMeta):
             return self._call("test_stateful_service_rule", service_type="osd", stateful_service_spec=document)["osds"]
         except OrchestratorError as error:
             # It names a host that the same file adds. The plan has its disks all the same.
-            if error.errno != -errno.EINVAL:
+            if not is_refusal(error):
                 raise
             return []
 
-    @handle_orch_error
+    @operation
     def remove_service(self, service_name: str, force: bool = False) -> str:
+        """Ceph's --force is for an OSD spec that has OSDs, which needs none here: they stay."""
         # `ceph nfs cluster rm` removes an ingress whether or not there is one.
-        if service_name.startswith("ingress."):
+        if service_name.startswith("ingress.") and not self._has_service(service_name):
             return f"There is no service {service_name}"
         return self._write(f"removal of {service_name}", "remove_service", service_name=service_name)
 
-    @handle_orch_error
+    def _has_service(self, name: str) -> bool:
+        return any(row["service_name"] == name for row in self._call("list_services"))
+
+    @operation
     def set_unmanaged(self, service_name: str, value: bool) -> str:
         self._call("set_unmanaged", service_name=service_name, value=value)
         return f"Set unmanaged to {value} for service {service_name}"
 
-    @handle_orch_error
+    @operation
     def service_action(self, action: str, service_name: str) -> list[str]:
         kind, _, identifier = service_name.partition(".")
         names = self._call("service_action", action=action, service_type=kind, service_name=identifier or kind)
         return [f"Scheduled to {action} {name}" for name in names]
 
-    @handle_orch_error
-    def daemon_action(self, action: str, daemon_name: str, image: str | None = None) -> str:
-        _refuse_options("Ceph runs from packages", image=image)
-        return self._write(f"to {action} {daemon_name}", "daemon_action", action=action, daemon_name=daemon_name)
+    @operation
+    def daemon_action(self, action: str, daemon_name: str, force: bool = False) -> str:
+        arguments = {"action": action, "daemon_name": daemon_name, "force": force}
+        return self._write(f"to {action} {daemon_name}", "daemon_action", **arguments)
 
-    @handle_orch_error
+    @operation
     def add_daemon(self, spec: Any) -> list[str]:
-        raise _unsupported("adding a single daemon other than an OSD", "place the service with `ceph orch apply`")
+        raise unsupported("adding a single daemon other than an OSD", "place the service with `ceph orch apply`")
 
-    @handle_orch_error
+    @operation
     def remove_daemons(self, names: list[str]) -> list[str]:
-        raise _unsupported("removing a single daemon", "change the placement, or use `ceph orch osd rm`")
+        raise unsupported("removing a single daemon", "change the placement, or use `ceph orch osd rm`")
 
-    @handle_orch_error
+    @operation
     def create_osds(self, drive_group: Any) -> str:
         disks = self._call("create_osds", drive_group=document_of(drive_group))
         return f"Scheduled OSDs on {', '.join(disks)}" if disks else "These disks have their OSDs already"
 
-    @handle_orch_error
+    @operation
     def remove_osds(
         self,
         osd_ids: list[str],
@@ -286,56 +327,44 @@ class Module(Orchestrator, MgrModule, metaclass=CLICommandMeta):
         zap: bool = False,
         no_destroy: bool = False,
     ) -> str:
-        _refuse_options("leave it out, or --zap", no_destroy=no_destroy and zap)
+        if no_destroy and zap:
+            raise unsupported("--no-destroy", "leave it out, or --zap")
         arguments = {"osd_ids": list(osd_ids), "replace": replace, "zap": zap}
         return self._unforced(force, "osd rm", "OSD(s) for removal", "remove_osds", **arguments)
 
-    @handle_orch_error
+    @operation
     def stop_remove_osds(self, osd_ids: list[str]) -> str:
         self._call("stop_remove_osds", osd_ids=list(osd_ids))
         return "Stopped OSD(s) removal"
 
-    @handle_orch_error
+    @operation
     def remove_osds_status(self) -> list[Any]:
-        return list(map(records.Removal, self._call("remove_osds_status")))
+        return list(map(records.removal, self._call("remove_osds_status")))
 
-    @handle_orch_error
-    def upgrade_ls(self, image: str | None, tags: bool, show_all_versions: bool = False) -> Json:
-        _refuse_options("Ceph runs from packages", image=image, tags=tags)
+    @operation
+    def upgrade_ls(self) -> Json:
         return {"versions": self._call("upgrade_available")}
 
-    @handle_orch_error
-    def upgrade_check(self, image: str | None, version: str | None) -> str:
-        _refuse_options("give --ceph-version, as Ceph runs from packages", image=image)
+    @operation
+    def upgrade_check(self, version: str | None) -> str:
         return json.dumps(self._call("upgrade_check", upgrade_spec=version or ""), indent=4)
 
-    @handle_orch_error
-    def upgrade_start(
-        self,
-        image: str | None,
-        version: str | None,
-        daemon_types: list[str] | None = None,
-        hosts: str | None = None,
-        services: list[str] | None = None,
-        limit: int | None = None,
-    ) -> str:
-        _refuse_options("give --ceph-version, as Ceph runs from packages", image=image)
-        narrowing = {"daemon_types": daemon_types, "hosts": hosts, "services": services, "limit": limit is not None}
-        _refuse_options("an upgrade takes every daemon, and can be paused", **narrowing)
+    @operation
+    def upgrade_start(self, version: str | None) -> str:
         return self._write(f"the upgrade to {version}", "upgrade_start", upgrade_spec=version or "")
 
-    @handle_orch_error
+    @operation
     def upgrade_status(self) -> Any:
         return records.upgrade(self._call("upgrade_status"))
 
-    @handle_orch_error
+    @operation
     def upgrade_pause(self) -> str:
         return self._write("a pause of the upgrade", "upgrade_pause")
 
-    @handle_orch_error
+    @operation
     def upgrade_resume(self) -> str:
         return self._write("to resume the upgrade", "upgrade_resume")
 
-    @handle_orch_error
+    @operation
     def upgrade_stop(self) -> str:
         return self._write("to stop the upgrade", "upgrade_stop")

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from datetime import timedelta
+from functools import partial
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 from ceph.deployment.inventory import Device, Devices
@@ -17,6 +19,7 @@ from orchestrator import (
     UpgradeStatusSpec,
 )
 
+from .releases import DISK_IN_USE
 from .specs import Json, spec_of
 
 
@@ -58,7 +61,7 @@ def _device(record: Json) -> Device:
     # ceph-volume gives the ids as text. A raw OSD has no volume, and is shown as if it had.
     volumes = [{**it, "osd_id": str(it["osd_id"])} for it in record["lvs"] if it["osd_id"] is not None]
     volumes = volumes or [{"osd_id": str(number), "type": "block"} for number in record["osd_ids"]]
-    return Device.from_json({**record, "lvs": volumes, "ceph_device": bool(volumes)})
+    return Device.from_json({**record, "lvs": volumes, DISK_IN_USE: bool(volumes)})
 
 
 def daemon(found: Json) -> DaemonDescription:
@@ -79,7 +82,8 @@ def daemon(found: Json) -> DaemonDescription:
 def service(row: Json) -> ServiceDescription:
     spec = spec_of(row)
     ports = [] if spec.service_type == "iscsi" else spec.get_port_start()
-    return ServiceDescription(spec, size=row["size"], running=row["running"], ports=ports)
+    # After it has restarted a gateway, the dashboard waits without end for `last_refresh` to change.
+    return ServiceDescription(spec, size=row["size"], running=row["running"], ports=ports, last_refresh=datetime_now())
 
 
 def upgrade(found: Json) -> UpgradeStatusSpec:
@@ -90,23 +94,21 @@ def upgrade(found: Json) -> UpgradeStatusSpec:
     return status
 
 
-class Removal:
-    """The interface names no class for this, and its callers expect cephadm's."""
+def removal(row: Json) -> SimpleNamespace:
+    """The interface names no class for this. Some callers expect cephadm's object, and some a mapping.
 
-    drain_started_at = None
-
-    def __init__(self, row: Json) -> None:
-        self._row, self.osd_id, self.hostname = row, row["osd"], row["host"]
-        self.replace, self.force, self.zap = row["replace"], row["force"], row["zap"]
-
-    def drain_status_human(self) -> str:
-        return self._row["state"]
-
-    def get_pg_count(self) -> int:
-        return -1 if self._row["pgs"] is None else self._row["pgs"]
-
-    def to_json(self) -> Json:
-        return {**self._row, "osd_id": self.osd_id, "hostname": self.hostname}
+    It may be pickled for another module, so it is made of the standard library's parts alone.
+    """
+    count = -1 if row["pgs"] is None else row["pgs"]
+    fields = {**row, "osd_id": row["osd"], "hostname": row["host"], "drain_status": row["state"], "pg_count": count}
+    return SimpleNamespace(
+        **fields,
+        drain_started_at=None,
+        drain_status_human=partial(str, row["state"]),
+        get_pg_count=partial(int, count),
+        get=fields.get,
+        to_json=fields.copy,
+    )
 
 
 def service_preview(spec: ServiceSpec, plan: Json) -> Json:

@@ -1,6 +1,6 @@
 """Between Ceph's spec objects and the documents that Moorage reads.
 
-Each module has its own copy of Ceph's classes, so `isinstance` says nothing about an argument.
+Each module may have its own copy of Ceph's classes, so `isinstance` says nothing about an argument.
 """
 
 from __future__ import annotations
@@ -35,13 +35,21 @@ def document_of(spec: Any) -> Json:
     own.pop("preview_only", None)
     if "config" in own:
         document["config"] = own.pop("config")
-    for role in (role for role in _FILTERS if "paths" in own.get(role, ())):
-        own[role]["paths"] = list(map(_path, getattr(spec, role).paths))
+    own.update({role: _filter(getattr(spec, role)) for role in _FILTERS if getattr(spec, role, None)})
     return {**document, "spec": own} if own else document
 
 
+def _filter(selection: Any) -> Json:
+    """Ceph's own `to_json` loses a path's class, and `actuators`, without which the filter would take more disks."""
+    written = dict(selection.to_json())
+    if selection.paths:
+        written["paths"] = list(map(_path, selection.paths))
+    if getattr(selection, "actuators", None) is not None:
+        written["actuators"] = selection.actuators
+    return written
+
+
 def _path(device: Any) -> Any:
-    """Ceph's own `to_json` loses the class."""
     device_class = getattr(device, "crush_device_class", None)
     return {"path": device.path, "crush_device_class": device_class} if device_class else device.path
 
@@ -66,9 +74,13 @@ def spec_of(row: Json) -> ServiceSpec:
     given = {key: document[key] for key in _ABOVE if document.get(key)}
     given.update(service_type=kind, service_id=identifier or None, unmanaged=row["unmanaged"])
     given["spec"] = {key: value for key, value in _own(document).items() if key in known}
+    if any("actuators" in (given["spec"].get(role) or ()) for role in _FILTERS):
+        # An export would show a wider filter. With none at all, Ceph refuses to apply it again.
+        given["spec"] = {key: value for key, value in given["spec"].items() if key not in _FILTERS}
     for placement in (_counted(given.get("placement") or {}), {"hosts": row["hosts"]}):
         # Ceph's reader raises every kind of error. Its checks, which a global turns off, are stricter than Moorage's.
-        with suppress(Exception), _READING, service_spec_allow_invalid_from_json():
+        # An error must not pass through that switch, which would then stay off, perhaps for Ceph's own modules too.
+        with _READING, service_spec_allow_invalid_from_json(), suppress(Exception):
             placed = {"placement": placement} if placement or "host_pattern" not in given else {}
             return ServiceSpec.from_json({**copy.deepcopy(given), **placed})
     placement = PlacementSpec(hosts=row["hosts"])
