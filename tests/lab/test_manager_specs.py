@@ -1,14 +1,12 @@
 """A service that `ceph orch ls --export` shows and that is applied again, with Ceph's own classes and no host."""
 
-import importlib.util
 import json
-import sys
 
 import pytest
 import yaml
 
-from tests.lab.apt import run, update
-from tests.readers.support import INTEGRATIONS
+from tests.ceph.manager import loaded
+from tests.lab.conftest import RELEASE, SYSTEM
 
 WHOLE = """
 - {service_type: mon, placement: {hosts: ["h1:192.0.2.1", h2]}, config: {mon_data_avail_warn: 5}}
@@ -30,37 +28,46 @@ WHOLE = """
 
 
 @pytest.fixture(scope="module")
-def again(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("ceph")
-    update()
-    run("apt-get", "download", "python3-ceph-common", cwd=folder)
-    run("dpkg-deb", "--extract", next(folder.glob("*.deb")), folder)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(folder / "usr/lib/python3/dist-packages")
-        found = importlib.util.spec_from_file_location("specs", INTEGRATIONS / "ceph-mgr/moorage/specs.py")
-        found.loader.exec_module(specs := importlib.util.module_from_spec(found))
+def specs():
+    with loaded(SYSTEM) as package:
+        yield package.specs
 
-        def again(document):
-            name = ".".join(filter(None, (document["service_type"], document.get("service_id"))))
-            row = {"service_name": name, "document": document, "hosts": ["h1"], "unmanaged": "unmanaged" in document}
-            return json.loads(json.dumps(specs.keeping(specs.document_of(specs.spec_of(row)), document)))
 
-        yield again
-    for name in [name for name in sys.modules if name.partition(".")[0] == "ceph"]:
-        del sys.modules[name]
+def shown(specs, document):
+    name = ".".join(filter(None, (document["service_type"], document.get("service_id"))))
+    row = {"service_name": name, "document": document, "hosts": ["h1"], "unmanaged": "unmanaged" in document}
+    return specs.spec_of(row)
+
+
+def again(specs, document):
+    return json.loads(json.dumps(specs.keeping(specs.document_of(shown(specs, document)), document)))
 
 
 @pytest.mark.parametrize("document", yaml.safe_load(WHOLE))
-def test_nothing_is_lost_or_added(again, document):
-    assert again(document) == document
+def test_nothing_is_lost_or_added(specs, document):
+    assert again(specs, document) == document
 
 
-@pytest.mark.parametrize(
-    ("placement", "shown"),
-    [
-        ({"count": "2"}, {"count": 2}),
-        ({"host_pattern": {"pattern": "h.*", "pattern_type": "regex"}}, {"hosts": ["h1"]}),
-    ],
-)
-def test_placements_that_ceph_writes_otherwise(again, placement, shown):
-    assert again({"service_type": "mgr", "placement": placement})["placement"] == shown
+def test_a_count_from_the_command_line_is_a_number(specs):
+    assert again(specs, {"service_type": "mgr", "placement": {"count": "2"}})["placement"] == {"count": 2}
+
+
+def test_a_regular_expression_is_shown_as_its_hosts_where_ceph_has_none(specs):
+    placement = {"host_pattern": {"pattern": "h.*", "pattern_type": "regex"}}
+    expected = {"hosts": ["h1"]} if RELEASE == 16 else placement
+    assert again(specs, {"service_type": "mgr", "placement": placement})["placement"] == expected
+
+
+def test_a_filter_is_never_widened(specs):
+    devices = {"rotational": 1, "actuators": 2}
+    document = {"service_type": "osd", "service_id": "a", "placement": {"label": "x"}, "data_devices": devices}
+    assert "data_devices" not in shown(specs, document).to_json()["spec"]
+    if RELEASE > 16:
+        given = specs.ServiceSpec.from_json(document)
+        assert specs.document_of(given)["spec"]["data_devices"] == devices
+
+
+def test_what_ceph_cannot_read_leaves_its_checks_on(specs):
+    shown(specs, {"service_type": "osd", "service_id": "a", "data_devices": {"id_model": "x*"}})
+    with pytest.raises(Exception, match="no zone"):
+        specs.ServiceSpec.from_json({"service_type": "rgw", "service_id": "a", "spec": {"rgw_realm": "r"}})

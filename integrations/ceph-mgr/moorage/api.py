@@ -15,7 +15,7 @@ from orchestrator import OrchestratorError
 # While a command is in hand, the manager takes no other for its modules.
 CONNECTING, ANSWERING = 5, 120
 
-_NUMBERS = {401: errno.EACCES, 403: errno.EACCES, 409: errno.EBUSY, 503: errno.EAGAIN}
+_NUMBERS = {401: errno.EACCES, 403: errno.EACCES, 409: errno.EBUSY, 500: errno.EIO, 503: errno.EAGAIN}
 
 
 def call(settings: dict[str, str], operation: str, arguments: dict[str, Any], timeout: float = ANSWERING) -> Any:

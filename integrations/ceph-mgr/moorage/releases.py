@@ -10,6 +10,7 @@ Point releases take changes back from later ones, so each is found by looking, a
     A disk in use is `ceph_device_lvm`      no        no       yes      DISK_IN_USE
     An error's number is positive           no        no       yes      errors.number_of
     A removal is read as a mapping          no        no       yes      records.removal
+    Modules share one interpreter           no        no       yes      specs.spec_of
     Results may be pickled on their way     no        no       yes      records.removal
     Operations have gained arguments                  yes      yes      operations.operation
     Specs have gained fields and defaults             yes      yes      specs.document_of

@@ -1,7 +1,7 @@
 """The part of the package `bcrypt` that Ceph's manager uses, on the system's own libcrypt.
 
-The real package can be imported by only one of the manager's modules, as each has an interpreter of its own. Where
-all of them import it, this file is put first on the manager's path, so it imports nothing of Moorage's.
+The real package, built with PyO3, refuses the sub-interpreter that each of the manager's modules has. Where
+they import it, this file is put first on the manager's path, so it imports nothing of Moorage's.
 """
 
 from __future__ import annotations
