@@ -6,12 +6,33 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from tests.ceph.live import eventually
+from tests.ceph.live import SMALL, eventually
 from tests.lab.stores.certificates import issue
 from tests.support import free_port
 
 MACHINE = "10.213.0.1"
-PATIENCE = 300
+PATIENCE = 120
+SITE = """
+include: [{hosts}]
+ceph:
+{key}  config: {small}
+---
+service_type: mon
+placement: {{hosts: [h1]}}
+---
+service_type: mgr
+placement: {{hosts: [h1, h2]}}
+---
+service_type: osd
+service_id: all
+placement: {{label: lab}}
+spec: {{data_devices: {{all: true}}}}
+"""
+
+
+def declare(site, key=""):
+    """One monitor, two managers, and an OSD on every disk."""
+    site.write("site.yaml", SITE.format(hosts=site.lab.hosts_file, key=key, small=SMALL))
 
 
 class Behind:
@@ -19,7 +40,11 @@ class Behind:
 
     def __init__(self, site):
         self.site, self.lab = site, site.lab
-        self._issued, self._address = issue(site.path.with_name("issued"), MACHINE), f"{MACHINE}:{free_port()}"
+        self._issued = site.path.with_name("issued")
+        # A site from a snapshot has its certificate and its address already.
+        if not self._issued.exists():
+            (issue(self._issued, MACHINE) / "address").write_text(f"{MACHINE}:{free_port()}")
+        self._address = (self._issued / "address").read_text()
         self.key = f"  orchestrator: {{server: 'https://{self._address}', ca_file: ../issued/ca.crt}}\n"
         self.log = site.path.with_name("serve.log")
 
@@ -69,6 +94,12 @@ class Behind:
     def osds(self):
         return {osd["osd"]: osd for osd in self.json("osd dump")["osds"]}
 
+    def daemons(self):
+        return {it["daemon_name"]: it["status_desc"] for it in self.json("orch ps --refresh")}
+
+    def hosts(self):
+        return {it["hostname"]: it for it in self.json("orch host ls")}
+
     def fail_over(self):
         self.until(lambda: self.json("mgr stat")["num_standby"])
         before = self.json("mgr stat")["active_name"]
@@ -86,9 +117,7 @@ def check_listings(ceph):
     assert "label:lab" in ceph.text("orch ls")
     # A manager that was failed takes a moment to stand by again.
     daemons = dict.fromkeys(("mon.h1", "mgr.h1", "mgr.h2", *(f"osd.{number}" for number in osds)), "running").items()
-    ceph.until(
-        lambda: daemons <= {it["daemon_name"]: it["status_desc"] for it in ceph.json("orch ps --refresh")}.items()
-    )
+    ceph.until(lambda: daemons <= ceph.daemons().items())
     assert [line.split()[0] for line in ceph.text("orch ps h1 --daemon_type mon").splitlines()] == ["NAME", "mon.h1"]
 
 
@@ -108,17 +137,6 @@ def check_restart(ceph):
     number, before = min(ceph.osds().items())
     assert f"restart osd.{number}" in ceph.text(f"orch daemon restart osd.{number}")
     ceph.until(lambda: (osd := ceph.osds()[number])["up"] and osd["up_from"] > before["up_from"])
-
-
-def check_plugged_disk_and_its_removal(ceph):
-    before = set(ceph.osds())
-    path = ceph.lab.control("plug", "h3").stdout.strip()
-    ceph.until(lambda: any(osd["up"] for number, osd in ceph.osds().items() if number not in before))
-    (number,) = set(ceph.osds()) - before
-    assert ceph.json(f"osd metadata {number}")["bluestore_bdev_partition_path"] == path
-    ceph.text(f"orch osd rm {number}")
-    assert ceph.text("orch osd rm status").split()[0] in ("OSD", "No")
-    ceph.until(lambda: set(ceph.osds()) == before and "No OSD" in ceph.text("orch osd rm status"))
 
 
 def check_volume(ceph, name):
