@@ -127,8 +127,9 @@ def check_the_removal_of_an_osd(ceph, path):
     ceph.until(lambda: 3 not in ceph.osds() and "No OSD" in ceph.text("orch osd rm status"))
 
     ceph.text(f"orch device zap h2 {path} --force")
-    ceph.until(lambda: any(it["available"] for it in ceph.json("orch device ls h2 --refresh")[0]["devices"]))
-    assert f"h2:{path}" in ceph.text(f"orch daemon add osd h2:{path}")
+    ceph.until(lambda: not ceph.lab.ssh("h2", f"blkid -p {path}", check=False).stdout)
+    ceph.until(lambda: "it is held" in ceph.text("orch device ls h2 --refresh"))
+    ceph.until(lambda: f"h2:{path}" in ceph.run(f"orch daemon add osd h2:{path}", check=False).stdout)
     ceph.until(lambda: sum(osd["up"] for osd in ceph.osds().values()) == 4)
 
 
