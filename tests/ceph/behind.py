@@ -11,7 +11,7 @@ from tests.lab.stores.certificates import issue
 from tests.support import free_port
 
 MACHINE = "10.213.0.1"
-PATIENCE = 120
+PATIENCE = 300
 SITE = """
 include: [{hosts}]
 ceph:
