@@ -35,6 +35,8 @@ class Manager:
 
         self.ceph, self.calls, self.answers = orchestrator, [], {"list_services": []}
         self.module, self.cli = object.__new__(package.Module), object.__new__(orchestrator.OrchestratorCli)
+        # Ceph calls this when a module is collected.
+        self.module._unconfigure_logging = self.cli._unconfigure_logging = lambda: None
         self.module.get_store = lambda key: "{}"
         self.cli._select_orchestrator, self.cli.remote = lambda: "moorage", self._remote
         self.cli._logger, self.cli.module_name = logging.getLogger(), "orchestrator"

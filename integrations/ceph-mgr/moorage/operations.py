@@ -60,7 +60,9 @@ def refusing_the_rest(module: type) -> type:
     def refuse(*_: Any, **__: Any) -> OrchResult:
         return OrchResult(None, NotImplementedError("Moorage does not support this operation"))
 
-    features = Orchestrator.get_feature_set(module.__new__(module))
+    # Only an instance can be asked for its features, and only the manager can make one of a module.
+    public = {name: member for name, member in vars(module).items() if not name.startswith("_")}
+    features = type("StandIn", (Orchestrator,), public)().get_feature_set()
     for name, feature in features.items():
         if not feature["available"] and name not in _UNHEARD:
             setattr(module, name, refuse)
