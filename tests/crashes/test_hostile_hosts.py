@@ -81,11 +81,11 @@ def test_the_program_of_a_dead_helper_is_still_killed_when_its_time_is_up(box):
 
 def test_a_full_disk_is_named_and_a_rerun_converges(box, tmp_path):
     def writes(point):
-        return point[:2] == (HELPER, "before") and point.effect.endswith(("_append fsync", "replace_file fsync"))
+        return point[:2] == (HELPER, "before") and point.effect.endswith(("_append fsync", "write_draft fsync"))
 
     box.tasks("- {name: conf, file: {path: conf, content: old}}").converge()
     box.edit("old", "new")
-    reason = failure(disturbed(box.apply, lambda it: writes(it) and "_write" in it.effect, "full").result)
+    reason = failure(disturbed(box.apply, lambda it: writes(it) and it.effect.startswith("put>"), "full").result)
     assert reason == f"{box.path / 'conf'}: No space left on device; make room on the host's disk"
     assert (box.read("conf"), list(box.path.glob(".conf*"))) == ("old", [])
     box.destroy()

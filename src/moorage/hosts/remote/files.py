@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from typing import Callable
+from typing import Callable, Iterable
+
+from moorage.hosts.remote.attributes import attributes_of, give_attributes
 
 
 def draft_of(path: str) -> str:
@@ -15,22 +17,20 @@ def draft_of(path: str) -> str:
 
 def replace_file(
     path: str,
-    content: bytes,
+    content: bytes | Iterable[bytes],
     mode: int = 0o644,
     owner: tuple[int, int] = (-1, -1),
     validate: Callable[[str], object] | None = None,
+    attributes: dict[str, bytes] | None = None,
 ) -> None:
-    """Give a file its new content, mode and owner all at once and durably, or leave it as it was."""
+    """Give a file its new content, mode and owner all at once and durably, or leave it as it was.
+
+    It keeps its ACL and other extended attributes, unless `attributes` gives others.
+    """
     draft = draft_of(path)
-    remove_file(draft)
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(content)
-            file.flush()
-            if owner != (-1, -1):
-                os.fchown(file.fileno(), *owner)
-            os.fchmod(file.fileno(), mode)
-            os.fsync(file.fileno())
+        chunks = [content] if isinstance(content, bytes) else content
+        write_draft(draft, chunks, mode, owner, attributes_of(path) if attributes is None else attributes)
         if validate:
             validate(draft)
         os.replace(draft, path)
@@ -39,6 +39,25 @@ def replace_file(
     finally:
         remove_file(draft)
     sync_folder(os.path.dirname(path))
+
+
+def write_draft(
+    draft: str,
+    chunks: Iterable[bytes],
+    mode: int,
+    owner: tuple[int, int] = (-1, -1),
+    attributes: dict[str, bytes] | None = None,
+) -> None:
+    remove_file(draft)
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        file.writelines(chunks)
+        file.flush()
+        if owner != (-1, -1):
+            os.fchown(file.fileno(), *owner)
+        if attributes is not None:
+            give_attributes(file.fileno(), attributes)
+        os.fchmod(file.fileno(), mode)
+        os.fsync(file.fileno())
 
 
 def make_folder(path: str, mode: int = 0o755) -> None:
