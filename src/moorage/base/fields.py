@@ -9,6 +9,11 @@ from moorage.base.scalars import Plain, as_boolean, as_number, is_emptied, is_nu
 
 _DURATION = re.compile(r"([0-9]{1,7}(?:\.[0-9]+)?) ?([smh]?)")
 
+_SECTIONS = frozenset(
+    ("hosts", "machines", "components", "values", "ceph", "pools", "clients", "filesystems", "settings", "tasks")
+)
+"""With nothing after them these declare nothing, and whatever that would take away needs a grant."""
+
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 NAME_RULE = "use up to 64 letters, digits, _ and -"
 
@@ -30,7 +35,7 @@ def kind_of(value: Any) -> str:
 
 
 class Fields:
-    """One mapping. A key that is absent, empty or wrong reads as its default."""
+    """One mapping. A key that is absent, null or wrong reads as its default."""
 
     __slots__ = ("at", "data", "faults", "what")
 
@@ -47,14 +52,20 @@ class Fields:
         for key, value in self.data.items():
             if key not in known:
                 self.fault(key, f"unknown key '{key}' in {self.what}", suggest(str(key), known))
-            elif is_emptied(value):
+            elif is_emptied(value) and key in _SECTIONS:
                 cure = "give it a value or remove it, and check the indentation of the lines below"
                 self.faults.warn(self.place(key), f"'{key}' in {self.what} has nothing after it", cure)
+            elif is_emptied(value):
+                self.refuse_empty(key)
 
     def refuse_emptied(self) -> None:
         """For a mapping in which a key that is left out widens what is chosen."""
         for key in (key for key, value in self.data.items() if is_emptied(value)):
-            self.fault(key, f"'{key}' in {self.what} is empty", "give it a value, or remove it")
+            self.refuse_empty(key)
+
+    def refuse_empty(self, key: str) -> None:
+        """Its default would count, and that may be no guard, the root user or every host."""
+        self.fault(key, f"'{key}' in {self.what} is empty", "give it a value, or remove it")
 
     def __contains__(self, key: str) -> bool:
         return key in self.data and not is_null(self.data[key])

@@ -117,7 +117,7 @@ def _read_placement(component: Fields) -> Placement:
     fields = component.child("placement", PLACEMENT_KEYS)
     for key in PLACEMENT_KEYS:
         if key in fields.data and key not in fields:
-            fields.fault(key, f"'{key}' in {fields.what} is empty", "give it a value, or remove it")
+            fields.refuse_empty(key)
     if component.data["placement"] == {}:
         component.fault("placement", f"{fields.what} is empty", "for every host, write {host_pattern: '*'}")
     return Placement(
