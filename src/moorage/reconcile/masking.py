@@ -1,9 +1,14 @@
 """Keeping secrets out of what hosts say."""
 
+import re
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from typing import Any, Protocol, runtime_checkable
+
 from msgspec.structs import replace
 
-from moorage.base.redaction import Redactor
-from moorage.base.values import Secret
+from moorage.base.redaction import SHORTEST, Redactor
+from moorage.base.values import MASK, Secret
 from moorage.engine.protocol import Step
 from moorage.hosts.calls import Reply
 from moorage.views.model import SITE
@@ -11,36 +16,80 @@ from moorage.views.stored import Views
 
 _LAST_LINES = 30
 _LONGEST_LINE = 500
+WITHHELD = "(its output is withheld: it may hold a secret that is too short to be masked)"
+
+
+@runtime_checkable
+class Confiding(Protocol):
+    """A kind whose calls carry what was computed from secrets, and so is in no view."""
+
+    def confided(self, host: str) -> Collection[str]:
+        """All such texts that it has made for a host so far."""
+
+
+class _Secrets:
+    """Those of one host."""
+
+    def __init__(self, values: list[Any], confided: set[str]) -> None:
+        self._values, self.confided = values, confided
+        scalars = {str(value) for value in values if type(value) in (str, int, float)}
+        self.short = {text.strip() for text in scalars | confided if 0 < len(text.strip()) < SHORTEST}
+
+    @cached_property
+    def whole(self) -> Redactor:
+        return Redactor([*self._values, *self.confided])
+
+    @cached_property
+    def in_part(self) -> Redactor:
+        return Redactor(self._values, self.confided)
+
+    def has_short(self, masked: str) -> bool:
+        return any(text in part for part in masked.split(MASK) for text in self.short)
 
 
 class Masker:
     """Knows the secrets that a host has been given, in any of the revisions that a run has seen."""
 
-    def __init__(self) -> None:
+    def __init__(self, kinds: Iterable[object] = ()) -> None:
+        self._kinds = [kind for kind in kinds if isinstance(kind, Confiding)]
         self._views: list[Views] = []
-        self._redactors: dict[str, Redactor] = {}
+        self._secrets: dict[str, _Secrets] = {}
 
     def learn(self, views: Views) -> None:
         if not any(views is known for known in self._views):
             self._views.append(views)
-            self._redactors.clear()
-
-    def text(self, host: str, text: str) -> str:
-        if text and host not in self._redactors:
-            rows = (views.row(name) for views in self._views for name in (host, SITE))
-            values = (value for row in rows for _, view in row.values() for value in (view or {}).values())
-            self._redactors[host] = Redactor(value.reveal() for value in values if type(value) is Secret)
-        return text and self._redactors[host](text)
+            self._secrets.clear()
 
     def reply(self, host: str, reply: Reply) -> Reply:
         """Output is cut short only after masking, since half a secret would not be known."""
-        lines = self.text(host, reply.output).strip().splitlines()[-_LAST_LINES:]
+        if not reply.error and not reply.output:
+            return reply
+        secrets = self._of(host)
+        lines = secrets.in_part(reply.output).strip().splitlines()[-_LAST_LINES:]
         output = "\n".join(line[:_LONGEST_LINE] for line in lines)
-        return replace(reply, error=self.text(host, reply.error), output=output)
+        error = secrets.in_part(reply.error)
+        for text in secrets.short:
+            # The message is ours, so a secret in it is a word of a command line or a part of a path.
+            error = re.sub(rf"(?<![^\W_])(?<!status ){re.escape(text)}(?![^\W_])", MASK, error)
+        return replace(reply, error=error, output=WITHHELD if secrets.has_short(output) else output)
 
     def step(self, step: Step) -> Step:
         """A line that a diff takes away was written on the host, where anyone may have pasted a secret into it."""
         if "\n-" not in step.diff:
             return step
+        secrets = self._of(step.host)
+
+        def masked(line: str) -> str:
+            text = secrets.whole(line[1:])
+            return f"-{MASK}\n" if secrets.has_short(text) else f"-{text}"
+
         lines = step.diff.splitlines(keepends=True)
-        return replace(step, diff="".join(self.text(step.host, line) if line[0] == "-" else line for line in lines))
+        return replace(step, diff="".join(masked(line) if line[0] == "-" else line for line in lines))
+
+    def _of(self, host: str) -> _Secrets:
+        confided = {text for kind in self._kinds for text in kind.confided(host)}
+        if host not in self._secrets or self._secrets[host].confided != confided:
+            rows = (views.row(name) for views in self._views for name in (host, SITE))
+            values = (value for row in rows for _, view in row.values() for value in (view or {}).values())
+            self._secrets[host] = _Secrets([value.reveal() for value in values if type(value) is Secret], confided)
+        return self._secrets[host]

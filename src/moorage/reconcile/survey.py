@@ -59,7 +59,7 @@ class Surveyor:
     def __init__(
         self, kinds: list[Kind], fleet: Fleet, learn: Learn, selection: Selection, *, destroying: bool = False
     ) -> None:
-        self.masker = Masker()
+        self.masker = Masker(kinds)
         self.prober = Prober(fleet, self.masker)
         self.selection, self.destroying = selection, destroying
         self.applying = False
