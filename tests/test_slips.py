@@ -54,7 +54,7 @@ def test_the_key_in_place_of_its_path_is_not_printed(box, monkeypatch):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        ("{{ port }}", "write app.port"),
+        ("{{ prot }}", "did you mean 'port'?"),
         ("{{ app.password }} {{ app.limits.sfot }}", "there is no key 'sfot'"),
         ("{% for db in app.dbs %}{{ db.host.address }}{% endfor %}", "a setting keeps it without 'host'"),
         ("{% for db in app.dbs %}{{ db[db.password] }}{% endfor %}", "this fails on a secret value"),

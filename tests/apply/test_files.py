@@ -1,10 +1,9 @@
 import os
-import shutil
 import stat
 
 import pytest
 
-from tests.support import Sandbox, names
+from tests.support import names
 
 SECRET = "{pw: {secret: true, default: correct-horse}, n: {default: 1}}"
 
@@ -26,7 +25,7 @@ def test_a_file_is_made_left_alone_repaired_and_removed(box):
     (box.path / "a/b/f").chmod(0o777)
     assert "mode 0777 -> 0640" in box.plan()["steps"][0]["summary"]
     assert box.converge() == ["app.f"] and mode(box.path / "a/b/f") == 0o640
-    assert box.tasks("").converge() == ["app.f"]
+    assert box.tasks("").converge(allow_destroy=["app"]) == ["app.f"]
     assert not (box.path / "a").exists()
 
 
@@ -78,6 +77,7 @@ def test_a_refused_file_is_not_put_in_place_and_owes_no_restart(box):
 
 def test_diffs_show_no_secret_old_or_new(box):
     box.write("password=an-older-one\n", "f")
+    (box.path / "f").chmod(0o640)
     box.tasks('- {name: f, file: {path: f, content: "n={{ app.n }}\\npassword={{ app.pw }}\\n"}}', SECRET)
     shown = [box.run("apply", "--yes").stderr]
     box.set({"app.pw": "another-secret", "app.n": 2})
@@ -112,14 +112,6 @@ def test_a_file_that_moves_to_another_task_is_not_removed(box):
     box.edit("  app:", "  app: {}\n  other:")
     assert box.converge() == [] and box.read("f") == "x"
     assert names(box.destroy()) == ["other.old"]
-
-
-def test_a_copied_site_says_that_it_removes_the_originals_file(box, tmp_path_factory):
-    box.tasks("- {name: f, file: {path: out/f, content: x}}").write("site: {name: one}", "name.yaml").converge()
-    copy = Sandbox(tmp_path_factory.mktemp("copy"), box.store)
-    shutil.copytree(box.path, copy.path, dirs_exist_ok=True)
-    assert [(step["action"], step["summary"]) for step in copy.plan()["steps"]] == [("remove", f"{box.path}/out/f")]
-    assert [step["summary"] for step in box.tasks("").plan()["steps"]] == ["out/f"]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -66,7 +67,7 @@ def test_restart_reload_and_removal(served):
     served.set({"app.n": 3})
     served.converge()
     assert events(served, 3)[2] == ["reload", second[1], "3"]
-    assert served.tasks("", "{n: {default: 1}}").converge() == ["app.serve", "app.conf"]
+    assert served.tasks("", "{n: {default: 1}}").converge(allow_destroy=["app"]) == ["app.serve", "app.conf"]
     assert not alive(second[1])
 
 
@@ -137,3 +138,22 @@ def test_what_a_failed_service_forked_is_ended(box):
     box.tasks("- {name: s, service: {run: [sh, -c, 'sleep 600 & echo $! > child']}}")
     assert box.apply()["failed"] == 1
     until(lambda: not alive(box.read("child").strip()))
+
+
+DRIP = """
+import socket, sys, time
+listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+client, _ = listener.accept()
+for byte in b"HTTP/1.0 200 OK\\r\\n\\r\\n":
+    client.send(bytes([byte]))
+    time.sleep(2)
+"""
+
+
+def test_a_service_that_answers_byte_by_byte_fails_at_its_timeout(box):
+    port = free_port()
+    ready = f"{{http: 'http://127.0.0.1:{port}/', timeout: 3}}"
+    box.write(DRIP, "drip.py").tasks(f"- {{name: s, service: {{run: [python3, drip.py, {port}], ready: {ready}}}}}")
+    began = time.monotonic()
+    assert "not ready within 3 s" in box.apply()["steps"][0]["reason"]
+    assert time.monotonic() - began < 25, "the whole answer takes 38 s"

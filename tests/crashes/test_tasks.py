@@ -9,7 +9,8 @@ from tests.crashes.tasks import ACTS, note_restarts_too_late, scenario
 
 @pytest.mark.parametrize("act", ACTS)
 def test_a_rerun_ends_as_an_undisturbed_run_does(tmp_path, act):
-    at_each_point(scenario(tmp_path, act), most=3)
+    # How often a service is asked whether it is ready differs from run to run.
+    at_each_point(scenario(tmp_path, act), lambda it: it.nth == 1 or "unready" not in it.effect, most=3)
 
 
 def test_so_does_a_chain_of_crashes(tmp_path):

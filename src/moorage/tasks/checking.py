@@ -4,17 +4,18 @@ from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from moorage.base.errors import Fault, Faults, suggest
+from moorage.base.values import MASK
 from moorage.tasks.drivers import DRIVERS, VIEW_AS_INPUT
 from moorage.tasks.model import Task, Work
-from moorage.tasks.rendering import Rendered, fault_of, link_of, unseen
+from moorage.tasks.names import setting_read, unresolvable
+from moorage.tasks.rendering import Item, Rendered, fault_of, link_of
 from moorage.views.language.scope import LinkError, Reference, Scope
 from moorage.views.model import Template, translator_setting
-from moorage.views.records import no_such
 
 Managed = dict[str, tuple[str, str, Task]]
 """For each path or unit, the host and task that manage it."""
 
-_ARGUMENTS = ("run", "unless", "validate", "ready", "options")
+_ARGUMENTS = ("run", "unless", "validate", "ready", "options", "image", "ports", "volumes", "names")
 
 
 def check_declarations(works: Mapping[str, Work], templates: Mapping[str, Template], faults: Faults) -> set[str]:
@@ -54,11 +55,10 @@ def references(task: Task) -> Iterator[tuple[str, Reference | LinkError]]:
 
 def _task_faults(component: str, task: Task, template: Template) -> Iterator[Fault]:
     found = list(references(task))
-    guarded = {each[:2] for _, each in found if isinstance(each, Reference) and each.guarded}
     for key, each in found:
         if isinstance(each, LinkError):
             yield fault_of(task, component, key, each)
-        elif not guarded & {each[:2], (each.name, None)} and (error := _unknown(each, component, task, template)):
+        elif error := unresolvable(each, component, task, template):
             yield fault_of(task, component, key, LinkError(error.message, error.cure, each.line))
     yield from _literal_faults(component, task, {key for key, _ in found})
     if task.input and translator_setting(task.input) not in template.settings:
@@ -80,14 +80,6 @@ def _literal_faults(component: str, task: Task, linked: set[str]) -> Iterator[Fa
             driver.complete(args)
     except LinkError as error:
         yield fault_of(task, component, "", error)
-
-
-def _unknown(reference: Reference, component: str, task: Task, template: Template) -> LinkError | None:
-    if reference.name in (component, "self"):
-        known = reference.attribute is None or reference.attribute in template.public()
-        return None if known else no_such(component, str(reference.attribute), template.public())
-    seen = reference.name == "host" or (reference.name == "item" and task.each is not None)
-    return None if seen else unseen(reference.name, component, template.public())
 
 
 def _order_faults(name: str, works: Mapping[str, Work], templates: Mapping[str, Template]) -> Iterator[Fault]:
@@ -133,9 +125,10 @@ def check_host(host: str, rendered: Mapping[str, list[Rendered]], managed: Manag
             if fault:
                 faults.add(*fault, host=host)
             for item in items:
-                for key in item.secret.intersection(_ARGUMENTS):
+                for key in () if task.secret_in_arguments else _exposed(item):
                     message = f"task {name}: a secret in '{key}' can be read by every user of the host"
-                    faults.warn(task.places[key], message, "pass it in 'env', 'stdin' or a file")
+                    cure = "pass it in 'env', 'stdin' or a file, or add 'secret_in_arguments: true' to the task"
+                    faults.add(task.places[key], message, cure)
                 identity = DRIVERS[task.driver].identity(item.args)
                 there, other, first = managed.get(identity, ("", "", task))
                 if there == host or (there and item.args.get("state") != "directory"):
@@ -146,10 +139,20 @@ def check_host(host: str, rendered: Mapping[str, list[Rendered]], managed: Manag
                     managed[identity] = host, name, task
 
 
+def _exposed(item: Item) -> list[str]:
+    """The keys that put a secret on a program's command line. Of `ready`, only a command has one."""
+    keys = item.secret.intersection(_ARGUMENTS)
+    if "ready" in keys:
+        shown = item.shown["ready"]
+        if "command" not in item.args["ready"] or (isinstance(shown, dict) and MASK not in str(shown["command"])):
+            keys -= {"ready"}
+    return sorted(keys)
+
+
 def settings_used(component: str, task: Task, template: Template) -> set[str]:
     """The settings that a task reads, the one that holds its translator's result included."""
-    found = (each for _, each in references(task) if isinstance(each, Reference) and each.name in (component, "self"))
-    names = {reference.attribute or "" for reference in found}
+    found = (each for _, each in references(task) if isinstance(each, Reference))
+    names = {name for each in found if (name := setting_read(each, component, task, template)) is not None}
     if task.input:
         names.add(translator_setting(task.input))
     return names | set(template.public()) if "" in names or (not task.input and task.driver in VIEW_AS_INPUT) else names

@@ -5,11 +5,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from moorage.base.redaction import Redactor
 from moorage.base.values import MASK
 from moorage.engine.protocol import Step
-from moorage.tasks.remote.files import LONGEST_DIFF
-from moorage.tasks.remote.piece import Finding
+from moorage.tasks.remote.piece import ADOPT, LONGEST_DIFF, Finding
 from moorage.tasks.rendering import Item, Rendered
+from moorage.tasks.secrecy import holds_a_private_key
 
 _MOST_LINES = 200
 
@@ -17,25 +18,34 @@ _MOST_LINES = 200
 def described(step: Step, rendered: Rendered, findings: list[Finding | None], marks: list[dict[str, Any]]) -> Step:
     """A finding and a mark for each item."""
     triples = zip(rendered.items, findings, marks, strict=True)
-    loud = [(item, found, mark) for item, found, mark in triples if found and found.action != "adopt"]
-    summaries = [item.label + (f" ({found.detail})" if found.detail else "") for item, found, _ in loud]
-    diffs = [(item.label, _file_diff(rendered, item, it.old, mark)) for item, it, mark in loud if it.old is not None]
+    loud = [(item, found, mark) for item, found, mark in triples if found and found.action != ADOPT]
+    summaries = [_summary(item, found) for item, found, _ in loud]
+    diffs = [(item.label, _file_diff(rendered, item, it, mark)) for item, it, mark in loud if it.old is not None]
     diff = "".join(f"--- {name}\n{text}" if len(loud) > 1 else text for name, text in diffs if text)
     return replace(step, action=loud[0][1].action, summary="; ".join(summaries), diff=diff)
 
 
+def _summary(item: Item, found: Finding) -> str:
+    """A detail may quote an argument, as when a guard hangs."""
+    detail = found.detail
+    if detail and item.secret - {"content", "input", "source", "stdin", "env"}:
+        detail = MASK if found.action == "check" else Redactor(item.confided)(detail)
+    return f"{item.label} ({detail})" if detail else item.label
+
+
 def _new_text(rendered: Rendered, item: Item) -> str | None:
-    """A `source` is never shown: nothing says whether it is a private key."""
+    """A `source` is never shown: it may be a secret that nothing has marked as one."""
     return str(item.shown["content"]) if "content" in item.shown and not rendered.task.attachments else None
 
 
-def _file_diff(rendered: Rendered, item: Item, old: str, mark: dict[str, Any]) -> str:
-    """Where the file holds or held a secret, an old line is shown only if we wrote it."""
+def _file_diff(rendered: Rendered, item: Item, found: Finding, mark: dict[str, Any]) -> str:
+    """Where the file holds, held or may hold a secret, an old line is shown only if we wrote it."""
     new, secret = _new_text(rendered, item), bool(item.secret & {"content", "input"})
     if new is None or len(new) > LONGEST_DIFF:
         return ""
+    old = found.old or ""
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
-    if secret or mark.get("secret"):
+    if secret or mark.get("secret") or found.private or holds_a_private_key(old.encode()):
         known = {*after, *(mark.get("masked") or "").splitlines(keepends=True)}
         openings = sorted(((line.partition(MASK)[0], line) for line in known if MASK in line[1:]), reverse=True)
         before = [line if line in known else _masked(line, openings) for line in before]

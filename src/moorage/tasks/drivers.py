@@ -58,6 +58,8 @@ def _complete_file(args: Args) -> Args:
         raise LinkError("'state: link' and 'target' go together", "give both or neither")
     if state != "file" and args.keys() & {"content", "sha256", "validate"}:
         raise LinkError(f"with 'state: {state}' there is no content", "remove one of the two")
+    if state != "file" and (args.get("follow") or args.get("in_place")):
+        raise LinkError("'follow' and 'in_place' say how a file is written", f"remove them, or 'state: {state}'")
     if "validate" in args and not any("%s" in word for word in args["validate"]):
         raise LinkError("'validate' does not name the file", 'put "%s" where the path goes')
     if "content" in args:
@@ -123,6 +125,8 @@ DRIVERS = {
             "validate": shapes.words,
             "state": shapes.choice("file", "directory", "link", "absent"),
             "target": shapes.path,
+            "follow": shapes.boolean,
+            "in_place": shapes.boolean,
         },
         ("path",),
         lambda args: str(args["path"]),

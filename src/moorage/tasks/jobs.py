@@ -1,16 +1,17 @@
 """Tasks as they are sent to hosts: which go where, under which marks, and watching what."""
 
 import math
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
-from moorage.base.values import shown
+from moorage.base.values import MASK, shown
 from moorage.engine.protocol import Probe, Situation
 from moorage.hosts.calls import Call
+from moorage.tasks.attachments import content_of
 from moorage.tasks.drivers import DRIVERS
 from moorage.tasks.model import KIND, Work
-from moorage.tasks.remote.files import LONGEST_DIFF
-from moorage.tasks.remote.piece import PREFIX, stamp_key
+from moorage.tasks.remote.piece import LONGEST_DIFF, PREFIX, stamp_key
 from moorage.tasks.rendering import Item, Rendered, Renderings, digest_of
 from moorage.views.stored import Views
 
@@ -40,6 +41,7 @@ class Jobs:
     def __init__(self, views: Views, names: dict[str, str], renderings: Renderings) -> None:
         self.views, self.names, self._renderings = views, names, renderings
         self.works = works_of(views)
+        self.base = renderings.base
         self.looks: dict[tuple[str, str], list[Probe]] = {}
         """By component and host. Every pass of a survey asks for them again."""
         self._rendered: dict[tuple[str, str], list[Rendered]] = {}
@@ -70,9 +72,17 @@ class Jobs:
         """Where a task runs once: on the longest-serving host on which it has anything to do."""
         key = component, self.works[component].tasks[index].name
         if key not in self._chosen:
-            results = ((host, self._all(component, host)[index]) for host in self.members[component])
-            self._chosen[key] = next((host for host, each in results if each.items or each.pending or each.fault), "")
+            self._chosen[key] = next((host for host, _ in self.candidates(*key)), "")
         return self._chosen[key]
+
+    def candidates(self, component: str, task: str) -> Iterator[tuple[str, Rendered]]:
+        """The hosts on which a task has anything to do, the longest-serving first."""
+        index = [each.name for each in self.works[component].tasks].index(task)
+        results = ((host, self._all(component, host)[index]) for host in self.members[component])
+        return ((host, each) for host, each in results if each.items or each.pending or each.fault)
+
+    def confided(self, host: str) -> Collection[str]:
+        return self._renderings.confided.get(host, ())
 
     def _all(self, component: str, host: str) -> list[Rendered]:
         if (component, host) not in self._rendered:
@@ -146,7 +156,7 @@ class Jobs:
         task, settings = rendered.task, self.views.templates[component].settings.values()
         written = (
             task.driver,
-            task.args,
+            {key: shown(value) for key, value in task.args.items()},
             task.when,
             task.each,
             task.input,
@@ -167,15 +177,28 @@ class Jobs:
             f"{REMOTE}:act", {"job": self.job(component, host, rendered, stamps) | {"refresh": refresh}}, timeout
         )
 
+    def inheritance(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str]) -> Call:
+        job = self.job(component, host, rendered, stamps)
+        return Call(f"{REMOTE}:inherit", {"job": job | {"items": [item | {"args": {}} for item in job["items"]]}})
+
 
 def _args(rendered: Rendered, item: Item, *, content: bool) -> dict[str, Any]:
     args, attachments = dict(item.args), rendered.task.attachments
     if rendered.task.driver == "file":
-        secret = item.secret & {"content", "input"}
-        args["masked"] = str(item.shown["content"])[: LONGEST_DIFF // 4] if secret else None
+        args["masked"] = _masked_content(item)
+        args["executable"] = any(each.executable for each in attachments.values()) if attachments else None
+    elif attachments:
+        args["executables"] = [name for name, attachment in attachments.items() if attachment.executable]
     if not content:
         args.pop("content", None)
     elif attachments:
-        data = {name: attachment.content.load() for name, attachment in attachments.items()}
+        data = {name: content_of(attachment) for name, attachment in attachments.items()}
         args["bytes"] = data if "main" in args else next(iter(data.values()))
     return args
+
+
+def _masked_content(item: Item) -> str | None:
+    """None if the file holds no secret."""
+    if "source" in item.secret:
+        return f"{MASK}\n"
+    return str(item.shown["content"])[: LONGEST_DIFF // 4] if item.secret & {"content", "input"} else None

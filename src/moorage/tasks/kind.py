@@ -39,6 +39,9 @@ class Tasks:
             # Local hosts are all one machine.
             check_host(host, rendered, here if views.hosts[host].local else {}, faults)
 
+    def confided(self, host: str) -> Collection[str]:
+        return self._renderings.confided.get(host, ())
+
     def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
         return list(probes(self._jobs(situation), situation))
 

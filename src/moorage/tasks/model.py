@@ -5,15 +5,22 @@ from typing import Any
 from msgspec import Struct
 
 from moorage.base.errors import Position
+from moorage.base.values import Secret
 
 KIND = "tasks"
 
 
-class Attachment(Struct, frozen=True):
-    """A file that is taken to the host as it is. `content` is a `Ref` to its bytes."""
+class Attachment(Struct, frozen=True, omit_defaults=True):
+    """A file that is taken to the host as it is. `content` is a `Ref` to its bytes, or a `Secret` of their base64."""
 
     sha256: str
+    """Empty for a secret, which could be guessed from it."""
     content: Any
+    executable: bool = False
+
+    @property
+    def secret(self) -> bool:
+        return type(self.content) is Secret
 
 
 class Task(Struct, frozen=True, omit_defaults=True):
@@ -21,11 +28,11 @@ class Task(Struct, frozen=True, omit_defaults=True):
     name: str
     driver: str
     args: dict[str, Any]
-    """As written, with links."""
+    """As written, with links. A file's content may be a `Secret` of that."""
     places: dict[str, Position]
     """Of `when`, `each` and each of the arguments."""
     folder: str
-    """Where it was written, from the site's directory."""
+    """Where its relative paths start, from the site's directory."""
     when: str = ""
     each: Any = None
     once: bool = False
@@ -35,6 +42,7 @@ class Task(Struct, frozen=True, omit_defaults=True):
     attachments: dict[str, Attachment] = {}
     verbatim: tuple[str, ...] = ()
     """The arguments whose lines are a file's own, from their place on."""
+    secret_in_arguments: bool = False
 
 
 class Work(Struct, frozen=True, omit_defaults=True):

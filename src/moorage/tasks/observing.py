@@ -10,8 +10,6 @@ from moorage.tasks.jobs import REMOTE, Jobs
 from moorage.tasks.remote.piece import Finding
 from moorage.tasks.rendering import Rendered
 
-_MARKS = Call(f"{REMOTE}:marks")
-
 
 def probes(jobs: Jobs, situation: Situation) -> Iterator[Probe]:
     selection, hosts = situation.selection, set[str]()
@@ -26,9 +24,16 @@ def probes(jobs: Jobs, situation: Situation) -> Iterator[Probe]:
                 yield from jobs.looks[component, host]
             for _, other, task in (watch for each in jobs.works[component].tasks for watch in each.watches):
                 hosts.update(() if jobs.is_local(other, task, host) else jobs.members[other])
-    yield from (
-        Probe(f"marks {host}", host, _MARKS, "reading its marks") for host in sorted(hosts & situation.hosts.keys())
-    )
+    for host in sorted(hosts & situation.hosts.keys()):
+        call = Call(f"{REMOTE}:marks", {"wanted": _wanted(jobs, situation, host)})
+        yield Probe(f"marks {host}", host, call, "reading its marks")
+
+
+def _wanted(jobs: Jobs, situation: Situation, host: str) -> list[str] | None:
+    """The host says what removing its other marks would do, unless the run removes nothing there."""
+    if not situation.selection.covers(host=host):
+        return None
+    return [] if situation.presence.releasing(host) else sorted(jobs.wanted(host))
 
 
 def _looks(jobs: Jobs, component: str, host: str) -> Iterator[Probe]:

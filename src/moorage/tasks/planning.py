@@ -1,19 +1,23 @@
 """From tasks and what was seen of them, to steps."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from msgspec.structs import replace
 
-from moorage.engine.protocol import Item, Outlook, Situation, Step, Target
+from moorage.base.errors import listing
+from moorage.engine.protocol import Item, Outlook, Situation, Step
 from moorage.store.table import REMOVED
 from moorage.tasks.diffs import described
 from moorage.tasks.drivers import DRIVERS
+from moorage.tasks.grants import Grants
 from moorage.tasks.jobs import Jobs
 from moorage.tasks.observing import Observed
+from moorage.tasks.once import Once
 from moorage.tasks.outputs import Printed
 from moorage.tasks.remote.commands import UNGUARDED
-from moorage.tasks.remote.piece import Finding
-from moorage.tasks.removal import leftovers, removals
+from moorage.tasks.remote.piece import ADOPT, BLOCKED, LEAVE, PROTECT, Finding
+from moorage.tasks.removal import leftovers, parting, removals
 from moorage.tasks.rendering import Rendered
 
 Moving = dict[tuple[str, str], set[str]]
@@ -30,7 +34,8 @@ class Planner:
         while True:
             outlooks, moving = [self._outlook(component) for component in components], Moving()
             for step in (step for outlook in outlooks for step in outlook.steps if not step.quiet):
-                if (step.component, step.name) in self._jobs.watched and step.host in self._situation.hosts:
+                watched = (step.component, step.name) in self._jobs.watched and step.host in self._situation.hosts
+                if watched and step.action not in (PROTECT, LEAVE, "forget"):
                     moving.setdefault((step.component, step.name), set()).add(step.host)
             if moving == self._moving:
                 return outlooks
@@ -44,28 +49,50 @@ class Planner:
         entry = situation.owned.get(name, {})
         outlook = Outlook(component=component, after=tuple(work.after) if work else ())
         outlook.serial = jobs.serial(component) if work else 0
+        grants = Grants(jobs, situation, self._observed, component, entry)
+        once = Once(jobs, self._observed, component, entry)
         holding = dict.fromkeys(entry.get("hosts", ()))
         for host in [*members, *(host for host in holding if host not in members)]:
             if not situation.selection.covers(host=host):
                 continue
-            if host not in situation.hosts:
+            if work and work.keep and host not in members:
+                if not self._part(outlook, host, grants):
+                    del holding[host]
+            elif host not in situation.hosts:
                 if not situation.presence.keeps(host):
                     holding.pop(host, None)
                 outlook.unknown |= host in holding and host not in members
                 outlook.steps += self._foreseen(component, host) if host in members else []
             elif not self._observed.sees(component, host):
                 outlook.unknown = True
-            elif self._on_host(outlook, host) or (host in members and not situation.presence.releasing(host)):
+            elif self._on_host(outlook, host, grants, once) or self._stays(component, host):
                 holding[host] = None
             else:
                 holding.pop(host, None)
         self._await_those_run_once(outlook)
+        self._forget_what_is_no_longer_once(outlook, once)
         kept = {"after": list(work.after), "keep": work.keep} if work else {"after": [], "keep": False}
         kept = kept if component in jobs.views.templates else {key: entry[key] for key in kept}
-        outlook.owns = {name: REMOVED} | {
-            component: {"identity": identity, "hosts": [*holding]} | kept if holding else REMOVED
-        }
+        notes = {"stranded": {host: it for host, it in grants.stranded.items() if host in holding}, "once": once.done}
+        owned = {"identity": identity, "hosts": [*holding]} | kept | {key: it for key, it in notes.items() if it}
+        outlook.owns = {name: REMOVED} | {component: owned if holding else REMOVED}
         return outlook
+
+    def _part(self, outlook: Outlook, host: str, grants: Grants) -> bool:
+        """Under `on_remove: keep`, say whether anything is left to do before a host that has left is forgotten."""
+        component, situation = outlook.component, self._situation
+        step = parting(self._jobs, component, host, grants.for_parting(host))
+        there = host in self._jobs.views.hosts and host in situation.hosts and not situation.presence.releasing(host)
+        if not there or step.id in situation.done:
+            return False
+        if self._observed.sees(component, host):
+            outlook.steps.append(step)
+        else:
+            outlook.unknown = True
+        return True
+
+    def _stays(self, component: str, host: str) -> bool:
+        return host in self._jobs.members.get(component, ()) and not self._situation.presence.releasing(host)
 
     def _foreseen(self, component: str, host: str) -> Iterator[Step]:
         """All of its tasks, on a machine that is not there yet."""
@@ -83,38 +110,26 @@ class Planner:
                     waits=self._situation.presence.absent[host],
                 )
 
-    def _on_host(self, outlook: Outlook, host: str) -> bool:
+    def _on_host(self, outlook: Outlook, host: str, grants: Grants, once: Once) -> bool:
         """Add a host's steps, and say whether it holds anything that is no longer wanted."""
         jobs, component, marks = self._jobs, outlook.component, self._observed.marks(host) or {}
         stays = not self._situation.presence.releasing(host)
-        results = jobs.on(component, host) if stays and host in jobs.members.get(component, ()) else []
+        results = jobs.on(component, host) if self._stays(component, host) else []
         unsure = {rendered.task.name for rendered in results if rendered.pending or rendered.fault}
         gone = leftovers(marks, jobs.names[component], jobs.wanted(host) if stays else (), unsure)
-        steps, last = removals(jobs, component, host, gone, self._target(component, host))
+        steps, last = removals(jobs, component, host, gone, grants.targets(host, gone))
+        unwanted = [step for step in steps + last if step.action in ("stop", "remove", "restore")]
         for rendered in results:
             stirred = any(not step.quiet for step in steps)
-            if step := self._step(outlook, host, rendered, stirred):
+            if step := self._step(outlook, host, rendered, stirred, once):
                 steps.append(step)
             if rendered.items or rendered.pending:
                 outlook.items.append(_item(component, host, rendered, step))
         outlook.steps += steps + last if stays else [replace(step, unordered=True) for step in steps + last]
-        outlook.items += [
-            Item(component, host, s.name, "unwanted", s.summary)
-            for s in steps + last
-            if s.action in ("stop", "remove") and s.call and s.call.function.endswith(":remove")
-        ]
+        outlook.items += [Item(component, host, step.name, "unwanted", step.summary) for step in unwanted]
         return bool(gone)
 
-    def _target(self, component: str, host: str) -> Target | None:
-        views = self._jobs.views
-        if component not in views.templates:
-            return Target(component, f"component {self._jobs.names[component]}")
-        if host in views.hosts:
-            return None
-        leaving = self._situation.presence.leaving.get(host)
-        return leaving.target if leaving else Target(host, f"host {host}")
-
-    def _step(self, outlook: Outlook, host: str, rendered: Rendered, stirred: bool) -> Step | None:
+    def _step(self, outlook: Outlook, host: str, rendered: Rendered, stirred: bool, once: Once) -> Step | None:
         """After a step that changes something, every later task is looked at again in its turn."""
         component, task, situation = outlook.component, rendered.task, self._situation
         driver, text = DRIVERS[task.driver], self._observed.output(component, host, rendered)
@@ -123,7 +138,13 @@ class Planner:
         if rendered.fault:
             return replace(step, blocked=str(rendered.fault))
         if rendered.items:
-            return self._step_for_items(outlook, step, rendered, printed, stirred)
+            inherited = any(mark.get("inherited") for mark in self._marks(component, host, rendered))
+            if inherited or self._takes_over(component, host, rendered, once):
+                return self._step_when_done(outlook, step, rendered, printed, once)
+            planned = self._step_for_items(outlook, step, rendered, printed, stirred)
+            if not planned or planned.quiet:
+                once.note(host, rendered)
+            return planned
         if rendered.pending or not task.once:
             printed.publish(outlook.outputs, current=False)
         if rendered.pending:
@@ -152,13 +173,13 @@ class Planner:
         findings = [Finding("run", "its last output was refused")] if retry else findings
         refresh = printed.refreshed and not done and self._situation.applying
         outlook.provisional |= printed.refreshed and not self._situation.applying
-        loud = any(found and found.action != "adopt" for found in findings)
+        loud = any(found and found.action != ADOPT for found in findings)
         printed.publish(outlook.outputs, current=not loud and not refresh)
         if printed.problem and not loud and not refresh:
             return replace(step, blocked=printed.problem)
-        marks = [
-            (self._observed.marks(host) or {}).get(jobs.key(component, rendered, item), {}) for item in rendered.items
-        ]
+        if blocked := next((found for found in findings if found and found.action == BLOCKED), None):
+            return replace(step, summary=rendered.items[0].label, blocked=blocked.detail)
+        marks = self._marks(component, host, rendered)
         foreign = any(mark and (mark["component"], mark["task"]) != (jobs.names[component], name) for mark in marks)
         if not (any(findings) or stirred or refresh or foreign):
             return None
@@ -170,6 +191,43 @@ class Planner:
             return replace(step, summary=rendered.items[0].label, quiet=True)
         return replace(described(step, rendered, findings, marks), form=jobs.form(component, host, rendered))
 
+    def _takes_over(self, component: str, host: str, rendered: Rendered, once: Once) -> bool:
+        """A task that has lost its `once` would run on all the other hosts, unless its guard holds there."""
+        if not once.is_handed_over(host, rendered):
+            return False
+        return rendered.task.once or any(self._observed.findings(component, host, rendered))
+
+    def _step_when_done(
+        self, outlook: Outlook, step: Step, rendered: Rendered, printed: Printed, once: Once
+    ) -> Step | None:
+        """For a task that was done once, elsewhere. It is not looked at again in passing, since that may run it."""
+        jobs, (component, host, name) = self._jobs, step.id
+        stamps, inherited = self._observed.stamps(host, rendered), any(self._marks(component, host, rendered))
+        former = once.done[name].host if name in once.done else host
+        known = printed.inherit(former)
+        printed.publish(outlook.outputs, current=known)
+        due = any(self._findings(component, host, rendered, stamps))
+        if due and rendered.task.once and not inherited:
+            due = once.has_changed(host, rendered)
+        label = listing([item.label for item in rendered.items])
+        if due or not known:
+            return replace(
+                step,
+                summary=f"{label} (anew: it was done once already{'' if known else ', but its output is lost'})",
+                call=jobs.call(component, host, rendered, stamps, refresh=not known),
+                form=jobs.form(component, host, rendered),
+                destroys=once.target(rendered),
+            )
+        if inherited:
+            once.note(host, rendered)
+            return None
+        outlook.warnings.append(f"{component}.{name} was done once, on {former}, and is not run again on {host}")
+        return replace(step, summary=label, call=jobs.inheritance(component, host, rendered, stamps), quiet=True)
+
+    def _marks(self, component: str, host: str, rendered: Rendered) -> list[dict[str, Any]]:
+        marks = self._observed.marks(host) or {}
+        return [marks.get(self._jobs.key(component, rendered, item), {}) for item in rendered.items]
+
     def _findings(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str]) -> list[Finding | None]:
         """With what is about to be owed, or is owed because of another host."""
         jobs, marks = self._jobs, self._observed.marks(host) or {}
@@ -179,10 +237,18 @@ class Planner:
             for verb, other, task in rendered.task.watches:
                 hosts, name = self._moving.get((other, task), ()), f"{jobs.names[other]}.{task}"
                 moves = host in hosts if jobs.is_local(other, task, host) else bool(hosts)
-                weaker = not (found := findings[index]) or found.action in ("adopt", "await", "enable", "disable")
+                weaker = not (found := findings[index]) or found.action in (ADOPT, "await", "enable", "disable")
                 if weaker and (moves or stamps.get(name, seen.get(name)) != seen.get(name)):
                     findings[index] = Finding(verb, f"{task if other == component else f'{other}.{task}'} changes")
         return findings
+
+    def _forget_what_is_no_longer_once(self, outlook: Outlook, once: Once) -> None:
+        """Not before it has had its grant on every host, nor while the component waits for one."""
+        if not once.done or outlook.unknown or self._situation.selection.hosts is not None:
+            return
+        work = self._jobs.works.get(outlook.component)
+        if work and not any(step.destroys for step in outlook.steps):
+            once.forget([task.name for task in work.tasks if not task.once])
 
     def _await_those_run_once(self, outlook: Outlook) -> None:
         """On the other hosts, the tasks that follow one that runs once wait for it."""

@@ -1,6 +1,6 @@
 """Reading a component's tasks from a site file."""
 
-import hashlib
+import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -10,12 +10,15 @@ from moorage.base.errors import Position, suggest
 from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.folder import Folder
 from moorage.base.scalars import as_typed, is_null, resolve
+from moorage.base.values import Secret
 from moorage.base.yamldoc import Block
-from moorage.store.blobs import Ref
+from moorage.tasks.attachments import read_attachments
 from moorage.tasks.drivers import DRIVERS, Driver
-from moorage.tasks.model import Attachment, Task, Work
+from moorage.tasks.model import Task, Work
+from moorage.tasks.secrecy import holds_a_private_key
+from moorage.views.language.scope import LinkError
 
-COMMON = ("name", "when", "each", "once")
+COMMON = ("name", "when", "each", "once", "secret_in_arguments")
 _CONTENTS = ("content", "template", "source", "input")
 
 
@@ -61,32 +64,42 @@ def _read_task(component: str, fields: Fields, folder: Folder) -> Task | None:
         return None
     args = {key: as_typed(value) for key, value in inner.data.items() if key in driver.shapes and not is_null(value)}
     places = {key: inner.place(key) for key in inner.data} | {key: fields.place(key) for key in ("when", "each")}
+    start = folder if _is_in_the_site(folder) else folder.beside("")
     if isinstance(path := args.get("path"), str) and "\0" not in path and not path.startswith(("/", "~")):
         # What a task writes beside the site's files is not one of them.
-        folder.named.add(folder.real(folder.locate(path)))
+        folder.named.add(start.real(start.locate(path)))
     verbatim = _read_content(inner, folder, args, places)
-    attachments = dict(_attachments(inner, driver, folder))
+    attachments = dict(read_attachments(inner, driver, folder))
     if driver.attached in driver.needs:
         args["main"] = posixpath.basename(inner.text(driver.attached))
     each = resolve(fields.data.get("each"))
     watches = tuple(_watches(component, inner, driver))
     return Task(
-        *(fields.at, name, kinds[0], args, places, folder.name, _read_when(fields), each, fields.boolean("once")),
+        *(fields.at, name, kinds[0], args, places, start.name, _read_when(fields), each, fields.boolean("once")),
         watches=watches,
         input=inner.text("input") if driver.input else "",
         attachments=attachments,
         verbatim=tuple(verbatim),
+        secret_in_arguments=fields.boolean("secret_in_arguments"),
     )
+
+
+def _is_in_the_site(folder: Folder) -> bool:
+    """Other sites may share a file that lies outside this one, so nothing is written beside it."""
+    return not folder.name or os.path.join(folder.real(folder.name), "").startswith(os.path.join(folder.real(""), ""))
 
 
 def keys_of(kind: str, driver: Driver) -> list[str]:
     keys = [*driver.shapes, *(key for key, _ in driver.watches), *filter(None, [driver.attached])]
-    keys += ["template"] if kind == "file" else ["files"] if driver.attached else []
+    if driver.attached:
+        keys += ["template" if kind == "file" else "files", "secret"]
     return [*keys, "input"] if driver.input else keys
 
 
 def _read_when(fields: Fields) -> str:
     text = fields.text("when").strip()
+    if not text and isinstance(fields.data.get("when"), str) and "when" in fields:
+        fields.refuse_empty("when")
     return text if not text or text.startswith("{{") else f"{{{{ {text} }}}}"
 
 
@@ -97,26 +110,28 @@ def _read_content(fields: Fields, folder: Folder, args: dict[str, Any], places: 
     verbatim = [key for key in args if isinstance(fields.data[key], Block)]
     places |= {key: places[key]._replace(line=places[key].line + 1) for key in verbatim}
     if "template" in fields and (name := fields.text("template")):
-        args["content"] = folder.text(name, fields.place("template")) or ""
         places["content"] = Position(folder.locate(name), 1)
+        args["content"] = _template(fields, folder.text(name, fields.place("template")) or "", places["content"])
         verbatim.append("content")
+    if isinstance(content := args.get("content"), str):
+        if fields.boolean("secret", holds_a_private_key(content.encode(errors="replace"))):
+            args["content"] = Secret(content)
+    elif fields.boolean("secret") and "path" in args and "source" not in fields:
+        cure = "give the task a 'source', 'template' or 'content', or remove 'secret'"
+        fields.fault("secret", f"{fields.what} has nothing of its own to keep secret", cure)
     return verbatim
 
 
-def _attachments(fields: Fields, driver: Driver, folder: Folder) -> Iterator[tuple[str, Attachment]]:
-    """By their paths from the directory of the one that the task names."""
-    if not driver.attached or not (main := fields.text(driver.attached)):
-        return
-    home = folder.beside(folder.locate(main))
-    names = {posixpath.basename(main): fields.place(driver.attached)}
-    for pattern in fields.names("files") if driver.attached in driver.needs else ():
-        for found in folder.tree(pattern, fields.place("files")):
-            if (name := posixpath.relpath(found, home.name or ".")).startswith("../"):
-                fields.fault("files", f"{found} is not beside or below {main}", "move it there")
-            names[name] = fields.place("files")
-    for name, at in names.items():
-        if (data := home.bytes(name, at)) is not None:
-            yield name, Attachment(hashlib.sha256(data).hexdigest(), Ref(data))
+def _template(fields: Fields, text: str, at: Position) -> str:
+    if not text.startswith("#jinja2:"):
+        return text
+    from moorage.tasks.jinja_header import in_usual_syntax
+
+    try:
+        return in_usual_syntax(text)
+    except LinkError as error:
+        fields.faults.add(at._replace(line=error.line), f"{fields.what}: {error.message}", error.cure)
+        return ""
 
 
 def _watches(component: str, fields: Fields, driver: Driver) -> Iterator[tuple[str, str, str]]:

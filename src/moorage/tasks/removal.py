@@ -1,19 +1,20 @@
 """Steps that take away what is marked on a host and no longer wanted there."""
 
-import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
+
+from msgspec.structs import replace
 
 from moorage.base.errors import listing
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import Call
 from moorage.tasks.jobs import REMOTE, Jobs
-from moorage.tasks.remote.piece import PREFIX
+from moorage.tasks.remote.piece import FILE_PREFIX, LEAVE, Finding
 from moorage.tasks.remote.systemd import UNIT_TIMEOUT
 
 Marks = dict[str, dict[str, Any]]
 
-_RUNNING = ("service", "container")
+RUNNING = ("service", "container")
 
 
 def leftovers(marks: Marks, identity: str, wanted: Collection[str], unsure: Collection[str]) -> Marks:
@@ -22,42 +23,56 @@ def leftovers(marks: Marks, identity: str, wanted: Collection[str], unsure: Coll
     return {key: mark for key, mark in ours if key not in wanted and mark["task"] not in unsure}
 
 
+def fate_of(mark: dict[str, Any]) -> Finding | None:
+    """What its host says that removing it would do. With none, it is only forgotten."""
+    return Finding(*mark["fate"]) if mark.get("fate") else None
+
+
 def removals(
-    jobs: Jobs, component: str, host: str, marks: Marks, target: Target | None
+    jobs: Jobs, component: str, host: str, marks: Marks, targets: Mapping[str, Target]
 ) -> tuple[list[Step], list[Step]]:
-    """Those that come before the component's other steps, as they free a port or a path, and those that come after."""
-    groups: dict[tuple[str, str], Marks] = {}
+    """Those that come before the component's other steps, and those that come after. `targets` are by mark."""
+    groups: dict[tuple[str, str, str, Target | None], Marks] = {}
     for key, mark in reversed(marks.items()):
-        groups.setdefault((mark["task"], mark["driver"]), {})[key] = mark
+        action = fate.action if (fate := fate_of(mark)) else ""
+        groups.setdefault((mark["task"], mark["driver"], action, targets.get(key)), {})[key] = mark
     first, last = list[Step](), list[Step]()
-    for (task, driver), group in groups.items():
-        items = [{"key": key, "label": mark["label"]} for key, mark in group.items()]
+    for (task, driver, action, target), group in groups.items():
+        items = [{"key": key, "label": mark["label"], "action": action} for key, mark in group.items()]
         job = jobs.header(component, task, driver) | {"items": items}
-        ours = {key: mark["label"] for key, mark in group.items() if driver in _RUNNING or mark.get("created")}
-        labels = [_told_apart(key, label, jobs.wanted(host)) for key, label in ours.items()]
         step = Step(
             component=component,
             host=host,
             name=task,
-            action="stop" if driver in _RUNNING else "remove" if labels else "forget",
-            summary=listing(labels),
+            action=action or "forget",
+            summary=listing([_summary(key, mark, target) for key, mark in group.items()]),
             call=Call(f"{REMOTE}:remove", {"job": job}, UNIT_TIMEOUT * len(items)),
-            destroys=target if labels else None,
-            quiet=not labels,
+            destroys=target,
         )
-        (first if driver in _RUNNING or (driver == "file" and _in_the_way(group, jobs.wanted(host))) else last).append(
-            step
-        )
+        if not action and not target:
+            step = replace(step, summary="", quiet=True)
+        # These free a port or a path, or are a sign that nothing else should be done from here either.
+        early = driver in RUNNING or (target and target.data) or (action and _in_the_way(group, jobs.wanted(host)))
+        (first if early else last).append(step)
     # What is merely forgotten comes last, so that it is still known while the rest waits for a grant.
-    return first, sorted(last, key=lambda step: step.quiet)
+    first.sort(key=lambda step: not (step.destroys and step.destroys.data))
+    return first, sorted(last, key=lambda step: (step.quiet, step.action == LEAVE and not step.destroys))
 
 
-def _told_apart(key: str, label: str, wanted: Collection[str]) -> str:
-    """A relative path in full, if it could be taken for one that is still wanted, as when the site has moved."""
-    files, end = f"{PREFIX}file ", os.path.normpath(f"/{label}")
-    if label.startswith(("/", "~/")) or not (key.startswith(files) and key.endswith(end)):
-        return label
-    return key.removeprefix(files) if any(other != key and other.endswith(end) for other in wanted) else label
+def parting(jobs: Jobs, component: str, host: str, target: Target | None) -> Step:
+    """It touches nothing. The marks stay, so that the component can come back to what it left."""
+    call = Call(f"{REMOTE}:remove", {"job": jobs.header(component, "", "") | {"items": []}})
+    summary = "all that it has there, and manage it no more"
+    return Step(
+        component=component, host=host, name="on_remove", action=LEAVE, summary=summary, call=call, destroys=target
+    )
+
+
+def _summary(key: str, mark: dict[str, Any], target: Target | None) -> str:
+    """A file of another directory is named in full, as its relative path would be taken for one of this site."""
+    name = key.removeprefix(FILE_PREFIX) if target and target.data else mark["label"]
+    fate = fate_of(mark)
+    return f"{name} ({fate.detail})" if fate and fate.detail else name
 
 
 def _in_the_way(marks: Marks, wanted: Collection[str]) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,11 +11,15 @@ import msgspec
 
 from moorage.base.errors import Fault, Position
 from moorage.base.fields import kind_of
-from moorage.base.values import Pending, Secret, same
+from moorage.base.redaction import texts_in
+from moorage.base.values import MASK, Pending, Secret, same
+from moorage.tasks.attachments import content_of, sha256_of
 from moorage.tasks.drivers import DRIVERS, VIEW_AS_INPUT, Args
 from moorage.tasks.model import Task
+from moorage.tasks.names import unseen, written
+from moorage.tasks.secrecy import secret_parts
 from moorage.views.language.links import Link, compile_link, compile_text
-from moorage.views.language.scope import LinkError, Missing, Overrun, Scope, Withheld, lookup, plain
+from moorage.views.language.scope import LinkError, Overrun, Scope, Withheld, lookup, plain
 from moorage.views.model import is_public, translator_setting
 from moorage.views.records import Record, facts_of, host_record
 from moorage.views.stored import ABSENT, Views
@@ -36,6 +40,8 @@ class Item(NamedTuple):
     """Tells the items of `each` apart."""
     label: str
     """What a plan calls it."""
+    confided: tuple[str, ...] = ()
+    """The texts in its arguments that came from secrets."""
 
 
 class Rendered(NamedTuple):
@@ -47,13 +53,6 @@ class Rendered(NamedTuple):
     shown: Args = {}  # noqa: RUF012
     fault: Fault | None = None
     overran: bool = False
-
-
-def unseen(name: str, component: str, settings: Collection[str]) -> LinkError:
-    if name == "item":
-        return Missing("'item' exists only in a task that has 'each'", "add that")
-    cure = f"write {component}.{name}" if name in settings else f"link to it from a setting of {component}"
-    return Missing(f"a task sees only {component} and host, not '{name}'", cure)
 
 
 class _TaskScope(Scope):
@@ -70,14 +69,16 @@ class _TaskScope(Scope):
             value = self._host if name == "host" else self.own
         elif name == "item" and self.item is not ABSENT:
             value = self.open(self.item)
+        elif name in self.own:
+            value = self.own[name]
         else:
             raise unseen(name, self.component, self.own)
         return value if attribute is None else lookup(value, attribute)
 
 
 def link_of(task: Task, key: str) -> Link:
-    written = task.when if key == "when" else task.each if key == "each" else task.args[key]
-    return compile_text(written) if key in ("content", "stdin") and isinstance(written, str) else compile_link(written)
+    text = written(task, key)
+    return compile_text(text) if key in ("content", "stdin") and isinstance(text, str) else compile_link(text)
 
 
 def fault_of(task: Task, component: str, key: str, error: LinkError) -> Fault:
@@ -114,7 +115,10 @@ class Renderer:
 
     def _evaluate(self, task: Task, key: str) -> Any:
         self._key = key
-        return link_of(task, key).evaluate(self._scope)
+        value = link_of(task, key).evaluate(self._scope)
+        if type(task.args.get(key)) is Secret:
+            self._scope.open(task.args[key])
+        return value
 
     def _holds(self, task: Task) -> bool:
         if isinstance(value := self._evaluate(task, "when"), str) and value.strip().lower() in ("true", "false"):
@@ -137,25 +141,37 @@ class Renderer:
 
     def _item(self, task: Task, suffix: str) -> Item:
         driver, scope = DRIVERS[task.driver], self._scope
-        args, written, secret = {}, {}, set()
+        args, values, secret = {}, {}, set()
         for key in task.args:
-            written[key] = self._evaluate(task, key) if key in driver.shapes else task.args[key]
+            values[key] = self._evaluate(task, key) if key in driver.shapes else task.args[key]
             secret |= {key} if scope.secret and key in driver.shapes else set()
-            args[key] = driver.shapes.get(key, str)(written[key])
+            args[key] = driver.shapes.get(key, str)(values[key])
         self._key, scope.secret = "input", False
         if task.input or task.driver in VIEW_AS_INPUT:
             args["input"] = scope.open(scope.view[translator_setting(task.input)]) if task.input else plain(scope.own)
             secret |= {"input"} if scope.secret else set()
-        if driver.attached:
-            hashes = {name: attachment.sha256 for name, attachment in task.attachments.items()}
-            args |= {"sha256": digest_of(hashes) if "main" in args else next(iter(hashes.values()))} if hashes else {}
+        if task.attachments:
+            hashes = {name: sha256_of(attachment) for name, attachment in task.attachments.items()}
+            args["sha256"] = digest_of(hashes) if "main" in args else next(iter(hashes.values()))
+            secret |= {driver.attached} if any(each.secret for each in task.attachments.values()) else set()
+        shown = self._shown(task) if secret else values
+        confided = tuple(self._confided(task, values, shown, args.get("input"))) if secret else ()
         self._key = ""
         args = driver.complete(args)
         digest = digest_of({key: value for key, value in sorted(args.items()) if key not in _NO_MATTER})
-        shown = self._shown(task) if secret else written
         if task.input and "content" in args:
-            shown["content"] = "<secret>\n" if "input" in secret else args["content"]
-        return Item(self._located(task, args), shown, frozenset(secret), digest, suffix, driver.label(shown))
+            shown["content"] = f"{MASK}\n" if "input" in secret else args["content"]
+        return Item(self._located(task, args), shown, frozenset(secret), digest, suffix, driver.label(shown), confided)
+
+    def _confided(self, task: Task, values: Args, shown: Args, data: Any) -> Iterator[str]:
+        """`data` is its input. Where that has a setting that is no secret, it has no secret."""
+        for key in values.keys() & DRIVERS[task.driver].shapes.keys():
+            yield from secret_parts(values[key], shown[key])
+        view = self._scope.view
+        if data is not None and (not task.input or type(view[translator_setting(task.input)]) is Secret):
+            public = [value for value in view.values() if type(value) not in (Secret, Pending)]
+            yield from set(texts_in(data)) - set(texts_in(public))
+        yield from (content_of(each).decode(errors="replace") for each in task.attachments.values() if each.secret)
 
     def _shown(self, task: Task) -> Args:
         shown = {}
@@ -191,7 +207,9 @@ class Renderings:
     """
 
     def __init__(self, base: Path) -> None:
-        self._base = base
+        self.base = base
+        self.confided: dict[str, set[str]] = {}
+        """By host, the texts that came from secrets, in all that has been rendered."""
         self._kept: dict[tuple[str, str], tuple[list[Any], list[Rendered]]] = {}
 
     def of(
@@ -201,9 +219,11 @@ class Renderings:
         inputs = [list(tasks), views.view(component, host), views.hosts[host], facts_of(views.revision, host)]
         before, found = self._kept.get((component, host), (None, []))
         if not same(before, inputs) or any(each.fault for each in found):
-            renderer = Renderer(views, component, host, self._base)
+            renderer = Renderer(views, component, host, self.base)
             found = [overruns.get(task.name) or renderer.render(task) for task in tasks]
             self._kept[component, host] = inputs, found
+            if texts := [text for each in found for item in each.items for text in item.confided]:
+                self.confided.setdefault(host, set()).update(texts)
         overruns |= {each.task.name: each for each in found if each.overran}
         return found
 

@@ -8,7 +8,9 @@ import signal
 import time
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, Collection
+
+_GROUP, _SESSION, _START = 2, 3, 19
 
 
 def _read(path: str) -> bytes:
@@ -28,7 +30,7 @@ def _stat(pid: int | str) -> list[str]:
 def identity_of(pid: int) -> list[Any] | None:
     """Its number, its start time and the boot."""
     fields = _stat(pid)
-    return [pid, fields[19], _boot()] if fields else None
+    return [pid, fields[_START], _boot()] if fields else None
 
 
 @lru_cache(maxsize=None)
@@ -36,8 +38,35 @@ def _boot() -> str:
     return _read("/proc/sys/kernel/random/boot_id").decode().strip()
 
 
-def group_lives(group: int) -> bool:
-    return any(_stat(name)[2:3] == [str(group)] for name in os.listdir("/proc") if name.isdigit())
+def groups_live(groups: Collection[int]) -> bool:
+    return any(int(fields[_GROUP]) in groups for _, fields in _living())
+
+
+def groups_of(leader: list[Any], variable: str, log: str) -> set[int]:
+    """The process groups of all that a session's leader started, even if it has died or they have left the session.
+
+    A dead leader's number may have gone to a stranger. So its session counts only if a process in it is the leader,
+    or has the leader's `variable` (as NAME=VALUE) or `log`.
+    """
+    if leader[2] != _boot():
+        return set()
+    younger = [(pid, fields) for pid, fields in _living() if int(fields[_START]) >= int(leader[1])]
+    known = [fields for pid, fields in younger if [pid, fields[_START]] == leader[:2] or _descends(pid, variable, log)]
+    if any(int(fields[_SESSION]) == leader[0] for fields in known):
+        known += [fields for _, fields in younger if int(fields[_SESSION]) == leader[0]]
+    return {int(fields[_GROUP]) for fields in known} - {os.getpgrp()}
+
+
+def _descends(pid: int, variable: str, log: str) -> bool:
+    with suppress(OSError):
+        if os.readlink(f"/proc/{pid}/fd/1") == os.path.realpath(log):
+            return True
+    return os.fsencode(variable) in _read(f"/proc/{pid}/environ").split(b"\0")
+
+
+def _living() -> list[tuple[int, list[str]]]:
+    found = ((int(name), _stat(name)) for name in os.listdir("/proc") if name.isdigit())
+    return [(pid, fields) for pid, fields in found if fields]
 
 
 def sign_in(path: str, deadline: float, pid: int) -> None:

@@ -43,6 +43,10 @@ def look_by_digest(piece: Piece) -> Finding | None:
 
 
 def _look(piece: Piece) -> Finding | None:
+    if piece.mark.get("inherited"):
+        # On a host where it never ran, a guard that does not hold is no reason to run it.
+        finding = look_by_digest(piece)
+        return None if finding and not piece.owed() and _guard_holds(piece.args) else finding
     if "creates" not in piece.args and "unless" not in piece.args:
         unheard = piece.job["output"] and saved_output(piece) is None
         return look_by_digest(piece) or (Finding("run", "its output is wanted") if unheard else None)
@@ -94,9 +98,8 @@ def saved_output(piece: Piece) -> str | None:
     return None if data is None else data.decode()
 
 
-def _forget(piece: Piece) -> bool:
+def _forget(piece: Piece) -> None:
     discard(piece.private("output"))
-    return False
 
 
-COMMAND = Driver(_look, _act, _forget)
+COMMAND = Driver(_look, _act, forget=_forget)

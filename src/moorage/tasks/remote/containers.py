@@ -73,11 +73,11 @@ def _await_running(piece: Piece) -> None:
 
 
 def _remove(piece: Piece) -> bool:
-    was = SERVICE.remove(piece)
+    was = runner_for(piece).remove()
     if which("podman"):
         run(["podman", "rm", "--force", "--ignore", "--", _name(piece)])
     discard(piece.private("variables"))
     return was
 
 
-CONTAINER = Driver(_look, _act, _remove)
+CONTAINER = Driver(_look, _act, _remove, SERVICE.foresee)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import signal
 from contextlib import suppress
 
 from moorage.hosts.remote.files import remove_file
-from moorage.hosts.remote.processes import group_lives, identity_of
+from moorage.hosts.remote.processes import groups_live, groups_of, identity_of
 from moorage.hosts.remote.programs import check_program, search_path, start
 from moorage.hosts.remote.system import Failure, polling
 from moorage.tasks.remote.runner import STOP_TIMEOUT, Runner
+
+_VARIABLE = "MOORAGE_SERVICE"
+"""What a service starts inherits this, and is known by it once the service itself has died."""
 
 
 class Detached(Runner):
@@ -30,18 +34,19 @@ class Detached(Runner):
         with suppress(FileNotFoundError):
             os.replace(self.piece.private("log"), self.piece.private("log.1"))
         with open(os.open(self.piece.private("log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as log:
-            start(args["run"], args.get("env"), args.get("user", ""), cwd, self._note, stdout=log, stderr=log)
+            env = {**args.get("env", {}), _VARIABLE: self._token()}
+            start(args["run"], env, args.get("user", ""), cwd, self._note, stdout=log, stderr=log)
 
     def _note(self, pid: int) -> None:
         self.piece.note(process=identity_of(pid))
         self._started = True
 
+    def _token(self) -> str:
+        return hashlib.sha256(os.fsencode(self.piece.private("log"))).hexdigest()[:32]
+
     def abandon(self) -> None:
-        # What it forked would never be found again.
-        noted = self.piece.mark.get("process")
-        if self._started and noted and self.pid() is None:
-            with suppress(ProcessLookupError):
-                os.killpg(noted[0], signal.SIGKILL)
+        if self._started and self.pid() is None:
+            _signal(self._groups(), signal.SIGKILL)
 
     def reload(self) -> None:
         if pid := self.pid():
@@ -59,12 +64,21 @@ class Detached(Runner):
             return file.read().decode(errors="replace")
         return ""
 
+    def _groups(self) -> set[int]:
+        noted = self.piece.mark.get("process")
+        return groups_of(noted, f"{_VARIABLE}={self._token()}", self.piece.private("log")) if noted else set()
+
     def _stop(self) -> bool:
-        if not (pid := self.pid()):
+        if not (groups := self._groups()):
             return False
         for number in (signal.SIGTERM, signal.SIGKILL):
-            with suppress(ProcessLookupError):
-                os.killpg(pid, number)
-            if any(not group_lives(pid) for _ in polling(STOP_TIMEOUT, 0.1)):
+            _signal(groups, number)
+            if any(not groups_live(groups) for _ in polling(STOP_TIMEOUT, 0.1)):
                 return True
-        raise Failure(f"process {pid} does not end, even when killed")
+        raise Failure(f"process group {min(groups)} does not end, even when killed")
+
+
+def _signal(groups: set[int], number: int) -> None:
+    for group in groups:
+        with suppress(ProcessLookupError):
+            os.killpg(group, number)

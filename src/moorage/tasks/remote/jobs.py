@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any
+from typing import Any, Collection
 
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.system import Failure
 from moorage.tasks.remote.commands import saved_output
-from moorage.tasks.remote.piece import PREFIX, Driver, Finding, Piece
+from moorage.tasks.remote.piece import BLOCKED, LEAVE, PREFIX, Driver, Finding, Piece
 
 DRIVERS = {
     "file": "moorage.tasks.remote.files:FILE",
@@ -29,8 +29,24 @@ def _driver(kind: str) -> Driver:
     return driver
 
 
-def marks(context: Context) -> dict[str, Any]:
-    return {key: mark for key, mark in context.marks.entries.items() if key.startswith(PREFIX)}
+def marks(context: Context, wanted: list[str] | None) -> dict[str, Any]:
+    """Each mark that is not `wanted` comes with its `fate`: what removing it would do."""
+    found = {key: mark for key, mark in context.marks.entries.items() if key.startswith(PREFIX)}
+    for key in () if wanted is None else found.keys() - set(wanted):
+        piece = Piece(context, found[key], {"key": key, "label": found[key]["label"]})
+        found[key] = dict(found[key], fate=_fate(piece, wanted or ()))
+    return found
+
+
+def _fate(piece: Piece, wanted: Collection[str]) -> Finding | None:
+    # A stamp has no driver.
+    if piece.mark["driver"] not in DRIVERS:
+        return None
+    driver = _driver(piece.mark["driver"])
+    try:
+        return driver.foresee(piece, wanted) if driver.remove else None
+    except OSError as error:
+        return Finding(LEAVE, f"it cannot be looked at: {error.strerror}")
 
 
 def look(context: Context, jobs: list[dict[str, Any]]) -> dict[str, Any]:
@@ -58,19 +74,35 @@ def act(context: Context, job: dict[str, Any]) -> bool:
         if piece.mark:
             piece.note()
         finding = driver.look(piece)
+        if finding and finding.action == BLOCKED:
+            raise Failure(finding.detail)
         if finding or job["refresh"]:
+            if piece.mark.get("inherited"):
+                piece.note(inherited=False)
             changed = driver.act(piece, finding or Finding("refresh")) or changed
     return changed
 
 
-def remove(context: Context, job: dict[str, Any]) -> bool:
-    changed = False
+def inherit(context: Context, job: dict[str, Any]) -> bool:
+    """Count as done here what was done once, on another host."""
     for piece in _pieces(context, job):
-        if piece.mark.get("component") == job["component"]:
-            # A stamp has no driver.
-            if (kind := piece.mark["driver"]) in DRIVERS:
-                changed = _driver(kind).remove(piece) or changed
-            context.marks.set(piece.key, None)
+        piece.settle(inherited=True)
+    return False
+
+
+def remove(context: Context, job: dict[str, Any]) -> bool:
+    """Each item has the `action` that the plan showed for it, and no other is taken."""
+    changed = False
+    for piece, item in zip(_pieces(context, job), job["items"]):
+        if piece.mark.get("component") != job["component"]:
+            continue
+        if piece.mark["driver"] in DRIVERS:
+            driver = _driver(piece.mark["driver"])
+            fate = _fate(piece, ()) if item["action"] not in ("", LEAVE) else None
+            if driver.remove and fate and fate.action == item["action"]:
+                changed = driver.remove(piece) or changed
+            driver.forget(piece)
+        context.marks.set(piece.key, None)
     return changed
 
 

@@ -1,13 +1,24 @@
-"""What a driver sees of a task on its host, and the three things that it does with it."""
+"""What a driver sees of a task on its host, and what it does with it."""
 
 from __future__ import annotations
 
 import os
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, Collection, NamedTuple
 
 from moorage.hosts.remote.context import Context, safe_name
 
 PREFIX = "task "
+FILE_PREFIX = f"{PREFIX}file "
+LONGEST_DIFF = 256 << 10
+
+ADOPT = "adopt"
+"""The action for what is as declared, and only lacks its mark."""
+PROTECT = "protect"
+"""The action that hides a secret from other users. It restarts nothing."""
+BLOCKED = "blocked"
+"""In place of an action, where the task must say more. The finding's detail says what."""
+LEAVE = "leave"
+"""The action for what we made, and is not ours to remove any more."""
 
 
 def stamp_key(task: str) -> str:
@@ -47,10 +58,10 @@ class Piece:
         seen = self.mark.get("seen", {})
         return next((verb for verb, task, stamp in self._stamps() if stamp and stamp != seen.get(task)), "")
 
-    def settle(self) -> None:
+    def settle(self, **facts: Any) -> None:
         """It is now as declared, and owes nothing."""
         seen = {**self.mark.get("seen", {}), **{task: stamp for _, task, stamp in self._stamps()}}
-        self.note(digest=self.digest, seen=seen)
+        self.note(digest=self.digest, seen=seen, **facts)
 
     def private(self, suffix: str) -> str:
         """A path of its own, which only the user who applies can reach."""
@@ -75,9 +86,20 @@ class Finding(NamedTuple):
     action: str
     detail: str = ""
     old: str | None = None
+    private: bool = False
+    """`old` is someone else's, and not for everyone to read."""
+
+
+def _is_removed(piece: Piece, wanted: Collection[str]) -> Finding | None:
+    return Finding("remove")
 
 
 class Driver(NamedTuple):
     look: Callable[[Piece], Finding | None]
     act: Callable[[Piece, Finding], bool]
-    remove: Callable[[Piece], bool] = lambda piece: False
+    remove: Callable[[Piece], bool] | None = None
+    """Undoes it. This is called only if the plan showed what `foresee` says, and that still holds."""
+    foresee: Callable[[Piece, Collection[str]], Finding | None] = _is_removed
+    """What `remove` would do, if anything. It is also given the keys of the marks that are to stay."""
+    forget: Callable[[Piece], None] = lambda piece: None
+    """Clears away Moorage's own files, whether or not anything was removed."""

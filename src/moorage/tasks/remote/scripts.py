@@ -68,15 +68,16 @@ def _unpacked(piece: Piece, program: str, inputs: dict[str, str]) -> Iterator[st
             os.makedirs(os.path.dirname(path := os.path.join(folder, name)), exist_ok=True)
             with open(path, "wb") as file:
                 file.write(content)
+        for name in piece.args["executables"]:
+            os.chmod(os.path.join(folder, "files", name), 0o755)
         yield folder
     finally:
         _clear(piece)
     piece.settle()
 
 
-def _clear(piece: Piece) -> bool:
+def _clear(piece: Piece) -> None:
     shutil.rmtree(piece.private("run"), ignore_errors=True)
-    return False
 
 
 def _run_puppet(piece: Piece, finding: Finding) -> bool:
@@ -110,5 +111,5 @@ def _run_ansible(piece: Piece, finding: Finding) -> bool:
     return True
 
 
-PUPPET = Driver(look_by_digest, _run_puppet, _clear)
-ANSIBLE = Driver(look_by_digest, _run_ansible, _clear)
+PUPPET = Driver(look_by_digest, _run_puppet, forget=_clear)
+ANSIBLE = Driver(look_by_digest, _run_ansible, forget=_clear)

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import os
-import socket
 import time
 from typing import Any
 
-from moorage.hosts.remote.programs import run
 from moorage.hosts.remote.system import Failure, has_systemd, polling
-from moorage.tasks.remote.commands import surroundings
 from moorage.tasks.remote.detached import Detached
-from moorage.tasks.remote.piece import Driver, Finding, Piece
+from moorage.tasks.remote.piece import ADOPT, Driver, Finding, Piece
+from moorage.tasks.remote.readiness import unready
 from moorage.tasks.remote.runner import Runner
 from moorage.tasks.remote.systemd import Packaged, Unit
 
-_PROBE_TIMEOUT = 5
 _SETTLE = 0.3
 
 
@@ -38,20 +34,20 @@ def _look(piece: Piece) -> Finding | None:
         return Finding(owed, "a task that it watches has changed")
     if runner.misenabled():
         return Finding("enable" if piece.args.get("enabled", True) else "disable")
-    if problem := _unready(piece.args):
+    if problem := unready(piece.args, _timeout(piece.args)):
         return Finding("await", f"it is not ready: {problem}")
-    return None if piece.mark else Finding("adopt")
+    return None if piece.mark else Finding(ADOPT)
 
 
 def _act(piece: Piece, finding: Finding) -> bool:
     runner, args = runner_for(piece), piece.args
     piece.note(systemd=not isinstance(runner, Detached))
     # One that is merely slow, as after a boot, gets its time before it is restarted.
-    if finding.action == "adopt" or (finding.action == "await" and not _waited_for(runner, args)):
+    if finding.action == ADOPT or (finding.action == "await" and not _waited_for(runner, args)):
         return False
     if finding.action not in ("enable", "disable"):
         piece.changing()
-        taken = finding.action == "start" and "ready" in args and not _unready(args)
+        taken = finding.action == "start" and "ready" in args and not unready(args, _timeout(args))
         if finding.action == "reload":
             runner.reload()
         else:
@@ -69,9 +65,10 @@ def _act(piece: Piece, finding: Finding) -> bool:
 
 def _waited_for(runner: Runner, args: dict[str, Any]) -> str:
     """Why it did not become ready, or nothing."""
-    timeout, problem = args.get("ready", {}).get("timeout", 0), ""
+    timeout, problem = _timeout(args), ""
+    deadline = time.monotonic() + timeout
     for _ in polling(timeout, 0.25):
-        problem = _unready(args)
+        problem = unready(args, deadline - time.monotonic())
         if runner.pid() is None:
             return "it ended just after it started (a service must stay in the foreground)"
         if not problem:
@@ -79,46 +76,12 @@ def _waited_for(runner: Runner, args: dict[str, Any]) -> str:
     return f"it was not ready within {timeout:g} s: {problem}"
 
 
-def _unready(args: dict[str, Any]) -> str:
-    ready = args.get("ready", {})
-    try:
-        if "tcp" in ready:
-            socket.create_connection(tuple(ready["tcp"]), _PROBE_TIMEOUT).close()
-        if "http" in ready and (status := _status_of(ready["http"])) >= 400:
-            return f"its URL answers with status {status}"
-        if "command" in ready:
-            status = run(ready["command"], check=False, timeout=2 * _PROBE_TIMEOUT, **surroundings(args)).status
-            return f"its check ends with status {status}" if status else ""
-    except OSError as error:
-        return os.strerror(error.errno) if error.errno and error.errno > 0 else type(error).__name__
-    except Failure:
-        return "its check cannot be run, or hangs"
-    return ""
-
-
-def _status_of(url: str) -> int:
-    import http.client
-    import ssl
-    from urllib.parse import urlsplit
-
-    parts = urlsplit(url)
-    connection = http.client.HTTPConnection(parts.netloc, timeout=_PROBE_TIMEOUT)
-    if parts.scheme == "https":
-        # Nothing is sent that needs protecting, and only the status is read.
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        connection = http.client.HTTPSConnection(parts.netloc, timeout=_PROBE_TIMEOUT, context=context)
-    try:
-        connection.request("GET", (parts.path or "/") + (f"?{parts.query}" if parts.query else ""))
-        return connection.getresponse().status
-    except http.client.HTTPException as error:
-        raise OSError from error
-    finally:
-        connection.close()
+def _timeout(args: dict[str, Any]) -> float:
+    return float(args.get("ready", {}).get("timeout", 0))
 
 
 def _remove(piece: Piece) -> bool:
     return runner_for(piece).remove()
 
 
-SERVICE = Driver(_look, _act, _remove)
+SERVICE = Driver(_look, _act, _remove, lambda piece, wanted: Finding("stop"))

@@ -7,7 +7,7 @@ import os
 
 from moorage.hosts.remote.context import safe_name
 from moorage.hosts.remote.files import discard, read_file, replace_file
-from moorage.hosts.remote.programs import run
+from moorage.hosts.remote.programs import check_program, run, search_path
 from moorage.hosts.remote.system import Failure, has_systemd
 from moorage.tasks.remote.piece import Piece
 from moorage.tasks.remote.runner import STOP_TIMEOUT, Runner
@@ -100,6 +100,10 @@ class Unit(Packaged):
     def restart(self) -> None:
         if any(_has_noncharacter(text) for _, text, _ in self._files()):
             raise Failure("its 'run', 'cwd' or 'env' holds a Unicode noncharacter, which systemd refuses; use a file")
+        # The old one is not stopped for a new one that cannot start.
+        args = self.piece.args
+        path = args.get("env", {}).get("PATH") or search_path()
+        check_program(args["run"][0], path, os.path.expanduser(args["cwd"] or "/"))
         if self.altered():
             for path, text, mode in self._files():
                 replace_file(path, text.encode(), mode)

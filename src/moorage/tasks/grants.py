@@ -1,0 +1,133 @@
+"""Which removals need a grant: those that an omission or a typo would bring about, and no ordinary change would."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from moorage.engine.protocol import Situation, Target
+from moorage.tasks.jobs import Jobs
+from moorage.tasks.observing import Observed
+from moorage.tasks.remote.piece import FILE_PREFIX, LEAVE, PREFIX
+from moorage.tasks.removal import RUNNING, Marks, fate_of
+from moorage.tasks.rendering import Rendered
+
+_UNIT = f"{PREFIX}unit "
+_EVERYTHING = "*"
+
+
+class Grants:
+    """For one component. `entry` is what the ledger has of it.
+
+    Once a component or a service has started elsewhere, nothing shows that it has left all the hosts that it had. So
+    `stranded` keeps, by host, the tasks whose removal was found to need a grant, until they are gone or wanted again.
+    """
+
+    def __init__(
+        self, jobs: Jobs, situation: Situation, observed: Observed, component: str, entry: Mapping[str, Any]
+    ) -> None:
+        self._jobs, self._situation, self._observed, self._component = jobs, situation, observed, component
+        self._holders: list[str] = entry.get("hosts", [])
+        self._whole = Target(component, f"component {jobs.names[component]}")
+        self._still_running: dict[tuple[str, str], bool] = {}
+        self.stranded: dict[str, list[str]] = dict(entry.get("stranded", {}))
+        if component in jobs.views.templates and not any(map(self._has_work, self._holders)):
+            self.stranded |= {host: [_EVERYTHING] for host in self._holders}
+
+    def targets(self, host: str, gone: Marks) -> dict[str, Target]:
+        """By mark, of those that are to go from a host."""
+        before = self.stranded.pop(host, [])
+        if not gone:
+            return {}
+        loud = {key: mark for key, mark in gone.items() if fate_of(mark)}
+        target = self._of_the_host(host)
+        if self._component not in self._jobs.views.templates:
+            found = self._as_a_whole(gone, loud)
+        elif target:
+            found = dict.fromkeys(loud, target)
+        elif self._situation.presence.releasing(host):
+            found = {}
+        elif _EVERYTHING in before and not self._has_work(host):
+            found = self._as_a_whole(gone, loud)
+            self.stranded[host] = before
+        else:
+            running = {key: mark for key, mark in loud.items() if mark["driver"] in RUNNING}
+            lost = {key: mark for key, mark in running.items() if mark["task"] in before or self._ends(host, key, mark)}
+            found = dict.fromkeys(lost, self._whole)
+            if lost:
+                self.stranded[host] = sorted({mark["task"] for mark in lost.values()})
+        return found | self._elsewhere(host, loud)
+
+    def for_parting(self, host: str) -> Target | None:
+        """What is needed to leave a host as it is: nothing, unless the component is leaving all of them."""
+        return self._whole if _EVERYTHING in self.stranded.get(host, ()) else None
+
+    def _of_the_host(self, host: str) -> Target | None:
+        if host in self._jobs.views.hosts:
+            return None
+        leaving = self._situation.presence.leaving.get(host)
+        return leaving.target if leaving else Target(host, f"host {host}")
+
+    def _as_a_whole(self, gone: Marks, loud: Marks) -> dict[str, Target]:
+        """To forget that a command ran is a loss too: once the slip is mended, it would run again."""
+        if loud or self._situation.destroying:
+            return dict.fromkeys(loud, self._whole)
+        return {key: self._whole for key, mark in gone.items() if mark.get("digest")}
+
+    def _tasks_on(self, host: str) -> list[Rendered]:
+        if host not in self._jobs.members.get(self._component, ()):
+            return []
+        return [each for each in self._jobs.on(self._component, host) if each.items or each.pending or each.fault]
+
+    def _has_work(self, host: str) -> bool:
+        return bool(self._tasks_on(host))
+
+    def _ends(self, host: str, key: str, mark: dict[str, Any]) -> bool:
+        """Whether a service would then run on none of the hosts that it runs on now."""
+        here = [each for each in self._tasks_on(host) if each.task.driver == mark["driver"]]
+        same_task = any(each.task.name == mark["task"] for each in here)
+        if not key.startswith(_UNIT):
+            renamed = any(item.digest == mark.get("digest") for each in here for item in each.items)
+            if same_task or renamed:
+                return False
+        # A unit that its task no longer names is known by its own name.
+        question = mark["task"], key if same_task else ""
+        if question not in self._still_running:
+            self._still_running[question] = any(self._keeps(other, *question) for other in self._holders)
+        return not self._still_running[question]
+
+    def _keeps(self, host: str, task: str, key: str) -> bool:
+        rendered = next((each for each in self._tasks_on(host) if each.task.name == task), None)
+        if not rendered or rendered.task.driver not in RUNNING:
+            return False
+        if key:
+            return key in self._jobs.wanted(host)
+        marks, identity = self._observed.marks(host), self._jobs.names[self._component]
+        if marks is None or rendered.task.once:
+            return True
+        return any((mark["component"], mark["task"]) == (identity, task) for mark in marks.values())
+
+    def _elsewhere(self, host: str, loud: Marks) -> dict[str, Target]:
+        """Files whose relative paths were taken from another directory, as when the site has been copied."""
+        found = {}
+        for key, mark in loud.items():
+            fate, start = fate_of(mark), _start_of(key, mark["label"])
+            if fate and fate.action != LEAVE and start and self._is_foreign(host, key, mark["label"]):
+                found[key] = Target(f"files:{start}", f"files in {start}", data=True)
+        return found
+
+    def _is_foreign(self, host: str, key: str, label: str) -> bool:
+        base, path = os.path.normpath(self._jobs.base), key.removeprefix(FILE_PREFIX)
+        if path == os.path.normpath(os.path.join(base, label)):
+            return False
+        if not path.startswith(os.path.join(base, "")):
+            return True
+        files = (each for each in self._tasks_on(host) if each.task.driver == "file")
+        return any(item.label == label for each in files for item in each.items)
+
+
+def _start_of(key: str, label: str) -> str:
+    """The directory from which a file's relative path was taken, or nothing."""
+    end = os.path.normpath(f"/{label}")
+    if label.startswith(("/", "~/")) or not (key.startswith(FILE_PREFIX) and key.endswith(end)):
+        return ""
+    return key.removeprefix(FILE_PREFIX).removesuffix(end) or "/"

@@ -1,0 +1,51 @@
+"""What the names in a task's links mean, and which of them can mean nothing."""
+
+from collections.abc import Collection
+from typing import Any
+
+from moorage.base.errors import suggest
+from moorage.base.values import revealed
+from moorage.tasks.model import Task
+from moorage.views.language.scope import LinkError, Missing, Reference
+from moorage.views.model import Template
+from moorage.views.records import FACTS, HOST_KEYS, no_such
+
+_OF_A_HOST = (*HOST_KEYS, FACTS)
+
+
+def unseen(name: str, component: str, settings: Collection[str]) -> LinkError:
+    if name == "item":
+        return Missing("'item' exists only in a task that has 'each'", "add that")
+    cure = suggest(name, settings, otherwise=f"link to it from a setting of {component}")
+    return Missing(f"a task sees only {component} and host, not '{name}'", cure)
+
+
+def setting_read(reference: Reference, component: str, task: Task, template: Template) -> str | None:
+    """The setting that a reference reads, or "" for all of them."""
+    if reference.name in (component, "self"):
+        return reference.attribute or ""
+    taken = reference.name == "host" or (reference.name == "item" and task.each is not None)
+    return reference.name if not taken and reference.name in template.public() else None
+
+
+def written(task: Task, key: str) -> Any:
+    return task.when if key == "when" else task.each if key == "each" else revealed(task.args[key])
+
+
+def unresolvable(reference: Reference, component: str, task: Task, template: Template) -> LinkError | None:
+    """A guard such as `default` is for a value that is sometimes missing, so it excuses no name that always is."""
+    if reference.local:
+        return None
+    name, attribute, settings = reference.name, reference.attribute, template.public()
+    if name in (component, "host") and name in settings and attribute is None:
+        meaning = "the host" if name == "host" else "the whole component"
+        cure = f"write self.{name} for the setting, or {'host.name' if name == 'host' else 'self'} for the other"
+        return LinkError(f"'{name}' could mean {meaning}, or the setting {component}.{name}", cure)
+    if name in (component, "self"):
+        known = attribute is None or attribute in settings
+        return None if known else no_such(component, str(attribute), settings)
+    if name == "host":
+        return None if attribute is None or attribute in _OF_A_HOST else no_such(name, attribute, _OF_A_HOST)
+    if name in settings or (name == "item" and task.each is not None):
+        return None
+    return unseen(name, component, settings)

@@ -1,0 +1,85 @@
+"""The mode and owner that a file task gives. What it does not declare stays as it is."""
+
+from __future__ import annotations
+
+import grp
+import os
+import pwd
+import stat
+from typing import Any, Dict
+
+from moorage.hosts.remote.system import Failure
+from moorage.tasks.remote.writing import Access
+
+Args = Dict[str, Any]
+Mark = Dict[str, Any]
+
+_PRIVATE = 0o600
+
+
+def holds_a_secret(args: Args) -> bool:
+    return args.get("masked") is not None
+
+
+def mode_for(args: Args, mark: Mark, found: int | None, writing: bool) -> int:
+    """`found` is the mode of what is there."""
+    if "mode" in args:
+        return int(args["mode"])
+    if args["state"] == "directory":
+        return 0o755 if found is None else found
+    mode = 0o644 if found is None else found
+    if holds_a_secret(args) and (found is None or mark.get("created")):
+        mode = _PRIVATE | mode & stat.S_IXUSR
+    became_executable = writing or mark.get("executable") is False
+    if args.get("executable") and became_executable and not mode & 0o111:
+        mode |= (mode & 0o444) >> 2
+    return mode
+
+
+def access_for(args: Args, mark: Mark, found: Access | None, writing: bool) -> Access:
+    user, group = _id(args, "owner"), _id(args, "group")
+    if not found:
+        return Access(mode_for(args, mark, None, writing), (user, group))
+    owner = (found.owner[0] if user < 0 else user, found.owner[1] if group < 0 else group)
+    return Access(mode_for(args, mark, found.mode, writing), owner, found.attributes)
+
+
+def differences(args: Args, mark: Mark, status: os.stat_result, writing: bool) -> list[str]:
+    found = stat.S_IMODE(status.st_mode)
+    mode = mode_for(args, mark, found, writing)
+    details = [] if mode == found else [f"mode {found:04o} -> {mode:04o}"]
+    for key, number in (("owner", status.st_uid), ("group", status.st_gid)):
+        if _differs(args, key, number):
+            details.append(f"{key} {number} -> {args[key]}")
+    return details
+
+
+def objection(args: Args, mark: Mark, status: os.stat_result) -> str:
+    """Why the mode of the file that is there can neither be kept nor be guessed."""
+    found = stat.S_IMODE(status.st_mode)
+    if "mode" in args:
+        return ""
+    if holds_a_secret(args) and not mark.get("created") and found & stat.S_IROTH:
+        cure = 'add mode: "0600", or "0640" with a group'
+        return f"would hold a secret, and its mode {found:04o} lets every user read it; {cure}"
+    if found & stat.S_ISUID and _differs(args, "owner", status.st_uid):
+        cure = f'add mode: "{found:04o}" if that is meant, or "{found & ~stat.S_ISUID:04o}"'
+        return f"is setuid, and would run as its new owner; {cure}"
+    return ""
+
+
+def _differs(args: Args, key: str, number: int) -> bool:
+    try:
+        return _id(args, key) not in (-1, number)
+    except Failure:
+        return True
+
+
+def _id(args: Args, key: str) -> int:
+    name = args.get(key)
+    if not name or name.isdigit():
+        return int(name or -1)
+    try:
+        return pwd.getpwnam(name).pw_uid if key == "owner" else grp.getgrnam(name).gr_gid
+    except KeyError:
+        raise Failure(f"the {key} '{name}' does not exist; make it with a user task before this one") from None
