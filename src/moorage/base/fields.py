@@ -82,7 +82,9 @@ class Fields:
         self.fault(key, message, f"write it as in {key}: {example}")
 
     def require(self, key: str, example: str) -> bool:
-        if key not in self:
+        if is_emptied(self.data.get(key)):
+            self.refuse_empty(key)
+        elif key not in self:
             self.faults.add(self.at, f"{self.what} has no '{key}'", f"add it, as in {key}: {example}")
         return key in self
 
