@@ -9,7 +9,6 @@ import stat
 from typing import Any, Dict
 
 from moorage.hosts.remote.system import Failure
-from moorage.tasks.remote.writing import Access
 
 Args = Dict[str, Any]
 Mark = Dict[str, Any]
@@ -34,14 +33,6 @@ def mode_for(args: Args, mark: Mark, found: int | None, writing: bool) -> int:
     if args.get("executable") and became_executable and not mode & 0o111:
         mode |= (mode & 0o444) >> 2
     return mode
-
-
-def access_for(args: Args, mark: Mark, found: Access | None, writing: bool) -> Access:
-    user, group = _id(args, "owner"), _id(args, "group")
-    if not found:
-        return Access(mode_for(args, mark, None, writing), (user, group))
-    owner = (found.owner[0] if user < 0 else user, found.owner[1] if group < 0 else group)
-    return Access(mode_for(args, mark, found.mode, writing), owner, found.attributes)
 
 
 def differences(args: Args, mark: Mark, status: os.stat_result, writing: bool) -> list[str]:
@@ -70,12 +61,12 @@ def objection(args: Args, mark: Mark, status: os.stat_result) -> str:
 
 def _differs(args: Args, key: str, number: int) -> bool:
     try:
-        return _id(args, key) not in (-1, number)
+        return id_of(args, key) not in (-1, number)
     except Failure:
         return True
 
 
-def _id(args: Args, key: str) -> int:
+def id_of(args: Args, key: str) -> int:
     name = args.get(key)
     if not name or name.isdigit():
         return int(name or -1)

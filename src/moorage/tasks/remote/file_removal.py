@@ -9,16 +9,12 @@ from typing import Collection
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.files import draft_of, make_folder, remove_file
 from moorage.hosts.remote.system import Failure
+from moorage.tasks.remote.file_state import is_as_left, marked_path
 from moorage.tasks.remote.originals import copy_of, is_in_place, is_kept, let_go, put_back
-from moorage.tasks.remote.ownership import is_among, is_as_left, other_manager, path_of, paths_in
+from moorage.tasks.remote.ownership import is_among, other_manager, paths_in
 from moorage.tasks.remote.piece import LEAVE, Finding, Piece
 
 _FOLDER = "folder "
-
-
-def marked_path(piece: Piece) -> str:
-    """Where the task last wrote, which is not its own path if it followed a link."""
-    return str(piece.mark.get("real") or path_of(piece.key))
 
 
 def spare_draft(piece: Piece) -> str:

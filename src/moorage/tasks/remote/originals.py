@@ -7,7 +7,8 @@ from typing import Any, Dict
 
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.files import discard, replace_file, sync_folder
-from moorage.tasks.remote.writing import Access, access_of, chunks_of, is_irreplaceable, put, put_link, sha256_of
+from moorage.tasks.remote.file_state import chunks_of, sha256_of
+from moorage.tasks.remote.writing import Access, access_of, is_irreplaceable, put, put_link
 
 Original = Dict[str, Any]
 """A link's `target`; or a file's `sha256`, `mode`, `owner` and `attributes`, and the `copy` of its content."""

@@ -1,42 +1,18 @@
-"""Whether what is at a path is ours to take away."""
+"""Whether another task or site manages a path."""
 
 from __future__ import annotations
 
 import os
-import stat
-from typing import Any, Iterable, Iterator
+from typing import Iterable, Iterator
 
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.marks import Marks
+from moorage.tasks.remote.file_state import path_of
 from moorage.tasks.remote.piece import FILE_PREFIX
-from moorage.tasks.remote.writing import sha256_of
-
-
-def path_of(key: str) -> str:
-    return os.path.expanduser(key[len(FILE_PREFIX) :])
 
 
 def paths_in(keys: Iterable[str]) -> list[str]:
     return [path_of(key) for key in keys if key.startswith(FILE_PREFIX)]
-
-
-def is_as_left(path: str, mark: dict[str, Any]) -> bool:
-    """Whether it is what we put there. `coming` is what a step that was cut off may have put there."""
-    if not os.path.lexists(path):
-        return False
-    status, state = os.lstat(path), mark.get("state")
-    if state == "directory":
-        return stat.S_ISDIR(status.st_mode) and bool(mark.get("created"))
-    if state == "link":
-        if not stat.S_ISLNK(status.st_mode):
-            return False
-        if "target" not in mark:
-            return bool(mark.get("created"))
-        return os.readlink(path) in (mark["target"], mark.get("coming"))
-    written = (mark.get("sha256"), mark.get("coming"))
-    if not stat.S_ISREG(status.st_mode) or written == (None, None):
-        return False
-    return ("" in written and not status.st_size) or sha256_of(path) in written
 
 
 def is_among(path: str, keys: Iterable[str]) -> bool:

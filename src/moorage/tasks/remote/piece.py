@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from importlib import import_module
 from typing import Any, Callable, Collection, NamedTuple
 
 from moorage.hosts.remote.context import Context, safe_name
@@ -88,6 +89,12 @@ class Finding(NamedTuple):
     old: str | None = None
     private: bool = False
     """`old` is someone else's, and not for everyone to read."""
+
+
+def lazily(function: str) -> Callable[..., Any]:
+    """`MODULE:NAME`, imported when it is first called. Most runs only look, and loading code is most of their time."""
+    module, _, name = function.partition(":")
+    return lambda *arguments: getattr(import_module(module), name)(*arguments)
 
 
 def _is_removed(piece: Piece, wanted: Collection[str]) -> Finding | None:

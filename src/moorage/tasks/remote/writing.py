@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
-from typing import Callable, Iterable, Iterator, NamedTuple
+from typing import Callable, Iterable, NamedTuple
 
 from moorage.hosts.remote.attributes import attributes_of, give_attributes
 from moorage.hosts.remote.files import draft_of, read_file, remove_file, replace_file, write_draft
-
-_CHUNK = 1 << 20
+from moorage.tasks.remote.file_state import chunks_of
 
 
 class Access(NamedTuple):
@@ -19,18 +17,6 @@ class Access(NamedTuple):
     mode: int
     owner: tuple[int, int] = (-1, -1)
     attributes: dict[str, bytes] | None = None
-
-
-def chunks_of(path: str) -> Iterator[bytes]:
-    with open(path, "rb") as file:
-        yield from iter(lambda: file.read(_CHUNK), b"")
-
-
-def sha256_of(path: str) -> str:
-    digest = hashlib.sha256()
-    for chunk in chunks_of(path):
-        digest.update(chunk)
-    return digest.hexdigest()
 
 
 def is_irreplaceable(path: str) -> bool:
