@@ -19,7 +19,7 @@ def test_the_original_survives(tmp_path, own_home, act):
     @contextmanager
     def anew():
         box = Sandbox(tmp_path / f"site-{next(folders)}").write("theirs", "f")
-        box.tasks("- {name: f, file: {path: f, content: ours}}")
+        box.tasks("- {name: f, file: {path: f, content: ours}}").write("site: {name: one}", "name.yaml")
         if act == "destroy":
             box.converge()
 
