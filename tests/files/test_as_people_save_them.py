@@ -125,7 +125,7 @@ def test_an_emptied_filter_does_not_take_more_disks(read, emptied):
 
 
 def test_an_emptied_section_is_pointed_out(box):
-    box.write("hosts:\n#  web1: {}\nvalues: []\ncomponents:\n  a:\n    tasks:\n    settings: {x: {default: }}\n")
+    box.write("hosts:\n#  web1: {}\nvalues: []\ncomponents:\n  a:\n    tasks:\n    settings: {x: {default: 1}}\n")
     assert [warning.partition("; ")[0] for warning in box.check()][:2] == [
         "site.yaml:1: 'hosts' in a site file has nothing after it",
         "site.yaml:6: 'tasks' in component a has nothing after it",

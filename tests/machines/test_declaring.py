@@ -19,7 +19,7 @@ from tests.machines.support import World, group
         ({"count": ""}, 5, "is empty"),
         ({"cloud": "[]"}, 4, "a name from clouds.yaml"),
         ({"cloud": "[a, a]"}, 4, "twice"),
-        ({"image": ""}, 3, "has no 'image'"),
+        ({"image": ""}, 6, "is empty"),
         ({"flavor": "{memory: 1}"}, 7, "unknown key 'memory'"),
         ({"flavor": "{}"}, 7, "is empty"),
         ({"flavour": "x"}, 8, "did you mean 'flavor'"),

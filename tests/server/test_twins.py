@@ -194,6 +194,17 @@ def test_a_site_is_planned_applied_and_destroyed(tmp_path, way):
         assert (site.destroy()["changed"], out.exists()) == (1, False)
 
 
+def test_a_source_that_is_sent_stays_private_or_executable(tmp_path):
+    store, modes = str(tmp_path / "store.db"), {"key": 0o600, "script": 0o755, "page": 0o644}
+    box = Sandbox(tmp_path / "site", store)
+    for name, mode in modes.items():
+        (box.write(name, name).path / name).chmod(mode)
+    box.tasks("\n".join(f"- {{name: {name}, file: {{path: {tmp_path / name}, source: {name}}}}}" for name in modes))
+    with Served(box, "--no-reconcile", at=Sandbox(tmp_path / "empty", store)) as served:
+        served.client().apply()
+    assert {name: (tmp_path / name).stat().st_mode & 0o777 for name in modes} == modes
+
+
 def test_the_command_line_works_from_afar(api, tmp_path, monkeypatch):
     far = Sandbox(tmp_path / "site").write(SITE.replace("hello", "ahoy")).write(TRANSLATOR, "vars.py")
     assert "MOORAGE_TOKEN_FILE" in far.run("--server", api.url, "history", status=2).stderr

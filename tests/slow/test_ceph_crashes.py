@@ -24,7 +24,7 @@ from tests.support import Sandbox
 
 # To keep it short, it does not die at these. They prepare a draft, or the scenario of tasks covers them.
 PASSED = re.compile(
-    r"put_blobs|lease-apply|_check_claim|sync_folder|replace_file (f|create)|__exit__|reset-failed| (chown|mkdir)"
+    r"put_blobs|lease-apply|_check_claim|sync_folder|write_draft|__exit__|reset-failed| (chown|mkdir)"
     r"|start (systemctl|monmaptool|chown)|(start|end) sync|_write_zeros fsync"
 )
 MANAGERS_POOLS = ("device_health_metrics", ".mgr")

@@ -36,7 +36,7 @@ def read_group(name: str, fields: Fields, user_data: Setting | None) -> Group:
         cure = "it goes into host names, so use up to 50 small letters, digits and -, starting with a letter"
         fields.faults.add(fields.at, f"a group of machines cannot be named '{name}'", cure)
     if "count" in fields.data and "count" not in fields:
-        fields.fault("count", f"'count' in {fields.what} is empty", "give it a number")
+        fields.refuse_empty("count")
     return Group(
         fields.at,
         name,

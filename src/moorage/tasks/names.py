@@ -9,6 +9,7 @@ from moorage.tasks.model import Task
 from moorage.views.language.scope import LinkError, Missing, Reference
 from moorage.views.model import Template
 from moorage.views.records import FACTS, HOST_KEYS, no_such
+from moorage.views.references import check_keys
 
 _OF_A_HOST = (*HOST_KEYS, FACTS)
 
@@ -41,6 +42,12 @@ def unresolvable(reference: Reference, component: str, task: Task, template: Tem
         meaning = "the host" if name == "host" else "the whole component"
         cure = f"write self.{name} for the setting, or {'host.name' if name == 'host' else 'self'} for the other"
         return LinkError(f"'{name}' could mean {meaning}, or the setting {component}.{name}", cure)
+    if (setting := setting_read(reference, component, task, template)) in settings:
+        keys = (attribute, *reference.keys) if attribute and name not in (component, "self") else reference.keys
+        try:
+            check_keys(f"{component}.{setting}", template.settings[str(setting)].schema, keys)
+        except LinkError as error:
+            return error
     if name in (component, "self"):
         known = attribute is None or attribute in settings
         return None if known else no_such(component, str(attribute), settings)

@@ -40,7 +40,7 @@ def _check_setting(component: str, reference: Reference, owner: str, draft: Draf
     if setting is not None:
         if setting not in (target.settings if component == owner else target.public()):
             raise no_such(component, setting, target.public())
-        _check_keys(f"{component}.{setting}", target.settings[setting].schema, reference.keys)
+        check_keys(f"{component}.{setting}", target.settings[setting].schema, reference.keys)
     if target.placement and component != owner:
         _check_shares_a_host(component, setting, owner, draft)
 
@@ -54,7 +54,7 @@ def _check_shares_a_host(component: str, setting: str | None, owner: str, draft:
         raise LinkError(message, f"read {there}, or place it there too")
 
 
-def _check_keys(path: str, schema: Any, keys: tuple[str, ...]) -> None:
+def check_keys(path: str, schema: Any, keys: tuple[str, ...]) -> None:
     for key in keys:
         if not isinstance(schema, dict):
             return

@@ -21,6 +21,8 @@ class Upload(Fields, frozen=True):
 
     directory: Name
     contents: Annotated[dict[str, bytes], Meta(max_length=100_000)]
+    modes: dict[str, Annotated[int, Meta(ge=0, le=0o777)]] = {}  # noqa: RUF012
+    """They tell whether a task's `source` is executable, and whether it is private."""
 
 
 @contextmanager
@@ -39,6 +41,7 @@ def unpacked(upload: Upload | None) -> Iterator[Path | None]:
             if os.path.isabs(name) or not path.is_relative_to(top):
                 raise refusal(f"the file {name!r} lies outside what was sent", "name it by a path from the site")
             _write(path, data, name)
+            path.chmod(upload.modes.get(name, 0o644) | 0o600)
         yield site
 
 
