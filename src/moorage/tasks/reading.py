@@ -9,7 +9,7 @@ from typing import Any
 from moorage.base.errors import Position, suggest
 from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.folder import Folder
-from moorage.base.scalars import as_typed, is_null, resolve
+from moorage.base.scalars import as_typed, is_null
 from moorage.base.values import Secret
 from moorage.base.yamldoc import Block
 from moorage.tasks.attachments import read_attachments
@@ -17,6 +17,7 @@ from moorage.tasks.drivers import DRIVERS, Driver
 from moorage.tasks.model import Task, Work
 from moorage.tasks.secrecy import holds_a_private_key
 from moorage.views.language.scope import LinkError
+from moorage.views.schema import coerce
 
 COMMON = ("name", "when", "each", "once", "secret_in_arguments")
 _CONTENTS = ("content", "template", "source", "input")
@@ -72,7 +73,7 @@ def _read_task(component: str, fields: Fields, folder: Folder) -> Task | None:
     attachments = dict(read_attachments(inner, driver, folder))
     if driver.attached in driver.needs:
         args["main"] = posixpath.basename(inner.text(driver.attached))
-    each = resolve(fields.data.get("each"))
+    each = _read_each(fields)
     watches = tuple(_watches(component, inner, driver))
     return Task(
         *(fields.at, name, kinds[0], args, places, start.name, _read_when(fields), each, fields.boolean("once")),
@@ -94,6 +95,14 @@ def keys_of(kind: str, driver: Driver) -> list[str]:
     if driver.attached:
         keys += ["template" if kind == "file" else "files", "secret"]
     return [*keys, "input"] if driver.input else keys
+
+
+def _read_each(fields: Fields) -> Any:
+    try:
+        return coerce(fields.data.get("each"), {})
+    except LinkError as error:
+        fields.fault("each", f"'each' of {fields.what}: {error.message}", "quote it, or write true, false or a number")
+        return []
 
 
 def _read_when(fields: Fields) -> str:

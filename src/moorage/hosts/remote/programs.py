@@ -29,6 +29,8 @@ class Ran(NamedTuple):
     status: int
     stdout: str
     stderr: str
+    garbled: bool = False
+    """Whether the standard output was not UTF-8, so that `stdout` is fit only for messages."""
 
     @property
     def output(self) -> str:
@@ -160,7 +162,8 @@ def run(
         if timed_out := process.poll() is None:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
-    ran = Ran(process.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+    text = stdout.decode(errors="replace")
+    ran = Ran(process.returncode, text, stderr.decode(errors="replace"), text.encode() != stdout)
     said = ran.stderr if secret else ran.output
     if timed_out:
         raise Failure(f"{_brief(words)} timed out after {timeout:g} s, and was killed", said)

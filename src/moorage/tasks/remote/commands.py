@@ -64,6 +64,8 @@ def _act(piece: Piece, finding: Finding) -> bool:
     if piece.mark or piece.job["output"]:
         piece.note(**({} if refreshing else {"digest": ""}))
     ran = _attempts(piece.args, piece.job["output"] == "secret")
+    if piece.job["output"] and ran.garbled:
+        raise Failure("what it printed is not UTF-8 text, which a setting must be; convert it, as with base64")
     changed = not refreshing or ran.stdout != before
     if piece.job["output"] and changed:
         if len(ran.stdout) > _LONGEST_OUTPUT:
