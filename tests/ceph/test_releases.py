@@ -105,13 +105,15 @@ def test_a_repository_is_set_up_before_the_packages(tmp_path, encoding):
     assert (first.name, second.name, first.call.args["repository"]["key"]) == ("repository", "packages", ARMOURED)
 
 
-def test_a_manager_that_cannot_use_its_bcrypt_gets_ours_before_it_is_made(tmp_path):
+def test_only_a_managers_host_gets_the_workarounds_that_it_needs(tmp_path):
     world = World(tmp_path).running()
-    world.change("h1", needs_bcrypt=True)
-    world.change("h3", needs_bcrypt=True)
+    world.change("h1", workarounds=["sitecustomize"])
+    world.change("h3", workarounds=["sitecustomize"])
     (step,) = world.steps().values()
-    drop_in, _ = step.call.args["files"]["/etc/systemd/system/ceph-mgr@.service.d/moorage.conf"]
+    files = step.call.args["files"]
+    drop_in, _ = files["/etc/systemd/system/ceph-mgr@.service.d/moorage.conf"]
     assert (step.host, drop_in) == ("h1", "[Service]\nEnvironment=PYTHONPATH=/usr/local/lib/moorage/ceph-mgr\n")
+    assert [path for path in files if "/ceph-mgr/" in path] == ["/usr/local/lib/moorage/ceph-mgr/sitecustomize.py"]
 
 
 @pytest.mark.parametrize(("version", "blocked"), [("18.2.7", False), ("20.2.4", True)])

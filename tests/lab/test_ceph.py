@@ -53,6 +53,7 @@ def test_c19_one_apply_gives_a_healthy_cluster(built):
     built.assert_healthy(osds=5)
     assert built.ceph("mon dump")["min_mon_release"] == RELEASE
     assert built.ceph("health")["mutes"] == []
+    assert built.lab.ssh("h1", "ls /var/lib/ceph/crash").stdout == "posted\n"
     assert built.ceph("quorum_status")["quorum_names"] == list(HOSTS)
     assert built.ceph("fsid")["fsid"] == built.run("get", "ceph.fsid")
     assert "restful" not in built.ceph("mgr dump")["modules"]

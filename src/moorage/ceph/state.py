@@ -100,8 +100,8 @@ class HostState(Struct, frozen=True, dict=True):
     offer_trouble: str = ""
     repository_stale: bool = False
     """The site's repository is not set up on it as declared."""
-    needs_bcrypt: bool = False
-    """Its manager could load no module with the `bcrypt` that it has."""
+    workarounds: list[str] = []
+    """The modules of ours that its manager needs on its path."""
     keys: dict[str, str] = {}
     """By entity, the digest of the key in its keyring here."""
     half_installed: bool = False

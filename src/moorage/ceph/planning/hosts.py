@@ -1,19 +1,18 @@
 """Each host's packages and files."""
 
-import os
 from collections.abc import Iterator
 
 from moorage.base.errors import listing
 from moorage.ceph.conf import with_monitors
 from moorage.ceph.looking import packages_of
 from moorage.ceph.model import MGR, MON
-from moorage.ceph.planning import backend, packages
+from moorage.ceph.planning import backend, packages, workarounds
 from moorage.ceph.planning.monitors import addresses, members
 from moorage.ceph.planning.steps import PREPARING, step
 from moorage.ceph.remote.auth import ADMIN
 from moorage.ceph.remote.cephx import digest
 from moorage.ceph.remote.host import fingerprint
-from moorage.ceph.remote.layout import ACTIVATOR, ADMIN_KEYRING, BCRYPT, CONF, MANAGER_DROP_IN
+from moorage.ceph.remote.layout import ACTIVATOR, ADMIN_KEYRING, CONF
 from moorage.ceph.remote.session import bracketed
 from moorage.ceph.scene import Scene, host_call
 from moorage.ceph.state import HostState
@@ -77,7 +76,7 @@ def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version
     elif key and host.keys.get(ADMIN) in (*scene.record.former_admin_keys, "") and host.keys[ADMIN] != digest(key):
         install = host_call("keyrings:install", fsid=scene.fsid, entity=ADMIN, key=key)
         yield step(name, ADMIN, "update", f"its key in {ADMIN_KEYRING}", install, lane=PREPARING)
-    files |= _bcrypt_files(scene, name)
+    files |= workarounds.files(scene, name)
     if name in scene.wanted.osds or host.osds:
         files[ACTIVATOR] = (source_of("moorage.ceph.remote.activate"), 0o644)
     if key and not scene.cluster and (scene.formed or host.daemons) and host.keys.get(ADMIN) not in (None, digest(key)):
@@ -95,16 +94,3 @@ def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version
         configure = host_call("host:configure", fsid=scene.fsid, files=files)
         action = "update" if host.member else "create"
         yield step(name, "files", action, listing([*stale, *spare] or files), configure, lane=PREPARING)
-
-
-def _bcrypt_files(scene: Scene, name: str) -> dict[str, tuple[str, int]]:
-    """With these, a manager whose own bcrypt keeps it from loading modules uses ours. No package is changed."""
-    host = scene.hosts[name]
-    if not host.needs_bcrypt or (name not in scene.wanted.mgrs and MGR not in host.daemons):
-        return {}
-    drop_in = f"[Service]\nEnvironment=PYTHONPATH={os.path.dirname(BCRYPT)}\n"
-    return {BCRYPT: (source_of("moorage.ceph.remote.bcrypt"), 0o644), MANAGER_DROP_IN: (drop_in, 0o644)}
-
-
-def lacks_bcrypt(scene: Scene, name: str) -> bool:
-    return not _bcrypt_files(scene, name).keys() <= scene.hosts[name].files.keys()

@@ -9,7 +9,7 @@ from moorage.base.errors import listing
 from moorage.ceph import rotations
 from moorage.ceph.model import MDS, MON, OSD
 from moorage.ceph.orders import Rotation, Stop, Upgrade
-from moorage.ceph.planning import ciphers, hosts, ranks
+from moorage.ceph.planning import ciphers, ranks, workarounds
 from moorage.ceph.planning.rolling import next_batch, unsettled
 from moorage.ceph.planning.steps import PREPARING, cluster_step, commands_call, control_call, step
 from moorage.ceph.remote.cephx import AES256K, digest
@@ -92,7 +92,7 @@ def _renew(scene: Scene, cluster: ClusterState, order: Upgrade, queue: list[Plac
     # A host gets its packages only in its turn, so that a reboot cannot start a daemon too early.
     if behind := [name for name in scene.lacking_packages(order) if name in names]:
         return Stage([_install(scene, name, order) for name in behind])
-    if unprepared := [name for name in names if hosts.lacks_bcrypt(scene, name)]:
+    if unprepared := [name for name in names if not workarounds.are_in_place(scene, name)]:
         return Stage(follows=f"the files of {listing(unprepared)}")
     summary = f"to run {order.version}"
     steps = [step(host, it, "restart", summary, control_call(scene, "restart", it)) for host, it in batch.daemons]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import hashlib
 import ipaddress
 import os
@@ -15,10 +14,10 @@ from moorage.ceph.remote.keyrings import held as held_keys
 from moorage.ceph.remote.layout import (
     ACTIVATOR,
     ADMIN_KEYRING,
-    BCRYPT,
     CLUSTER_MARK,
     CONF,
     MANAGER_DROP_IN,
+    MANAGER_PATH,
     MODULE,
     folder_of,
     guard,
@@ -27,6 +26,7 @@ from moorage.ceph.remote.layout import (
     require_member,
 )
 from moorage.ceph.remote.lvm import has_mapper
+from moorage.ceph.remote.manager import needed_workarounds
 from moorage.ceph.remote.osds import boots, marked
 from moorage.ceph.remote.services import deployed, listens, undeploy
 from moorage.ceph.remote.survey import survey
@@ -65,35 +65,24 @@ def look(
         if osd["made"] and not boots(context, osd):
             seen[units[osd["uuid"]]]["enabled"] = False
     osds = [dict(osd, unit=seen[units[osd["uuid"]]] if osd["made"] else None) for osd in osds]
-    module = [path for path in (mark["files"] if mark else ()) if path.startswith(MODULE) and os.path.isfile(path)]
+    written = mark["files"] if mark else []
+    module = [path for path in written if path.startswith(MODULE) and os.path.isfile(path)]
     return {
         "member": bool(mark),
-        "files": {
-            path: _fingerprint(path)
-            for path in (CONF, ADMIN_KEYRING, ACTIVATOR, BCRYPT, MANAGER_DROP_IN, *module)
-            if os.path.isfile(path)
-        },
+        "files": {path: _fingerprint(path) for path in {CONF, ADMIN_KEYRING, *written} if os.path.isfile(path)},
         "module_unread": bool(module) and "mgr" in units and runs_since_before(units["mgr"], module),
-        "written": mark["files"] if mark else [],
+        "written": written,
         "addresses": _addresses(),
         "daemons": {kind: seen[units[kind]] for kind in ("mon", "mgr") if kind in units},
         "services": {name: _service(daemon, seen[daemon["unit"]]) for name, daemon in deployed(context).items()},
         "litter": _litter(context),
         **installed,
         "keys": held_keys(context),
-        "needs_bcrypt": _needs_bcrypt(),
+        "workarounds": needed_workarounds(),
         "osds": osds,
         "conf": (read_file(CONF) or b"").decode("latin-1") if mark and mark.get("adopted") else "",
         **(_storage(osds, paths, zapped) if disks or osds or zapped else {}),
     }
-
-
-def _needs_bcrypt() -> bool:
-    """Whether every manager module imports a bcrypt that is made with PyO3, which only one interpreter may load."""
-    if b"\nimport bcrypt\n" not in (read_file("/usr/share/ceph/mgr/mgr_util.py") or b""):
-        return False
-    found = (re.search(r"bcrypt-(\d+)", path) for path in glob.glob("/usr/lib*/python3*/*-packages/bcrypt-*-info"))
-    return any(int(match[1]) >= 4 for match in found if match)
 
 
 def _litter(context: Context) -> list[str]:
@@ -198,9 +187,9 @@ def edit_conf(context: Context, fsid: str, old: str, new: str) -> bool:
 def _remove_files(paths: list[str]) -> None:
     for path in paths:
         discard(path)
-    if BCRYPT in paths:
-        remove_folder(os.path.dirname(BCRYPT))
-    for path in {ACTIVATOR, os.path.dirname(BCRYPT), MANAGER_DROP_IN} if paths else ():
+    if MANAGER_DROP_IN in paths:
+        remove_folder(MANAGER_PATH)
+    for path in (ACTIVATOR, MANAGER_DROP_IN) if paths else ():
         with suppress(OSError):
             os.rmdir(os.path.dirname(path))
     if f"{MODULE}/module.py" in paths:

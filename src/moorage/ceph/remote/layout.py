@@ -16,7 +16,7 @@ from moorage.hosts.remote.system import Failure, has_systemd
 CONF = "/etc/ceph/ceph.conf"
 ADMIN_KEYRING = "/etc/ceph/ceph.client.admin.keyring"
 ACTIVATOR = "/usr/local/lib/moorage/ceph-activate.py"
-BCRYPT = "/usr/local/lib/moorage/ceph-mgr/bcrypt.py"
+MANAGER_PATH = "/usr/local/lib/moorage/ceph-mgr"
 MANAGER_DROP_IN = "/etc/systemd/system/ceph-mgr@.service.d/moorage.conf"
 MODULE = "/usr/share/ceph/mgr/moorage"
 CLUSTER_MARK = "ceph:cluster"

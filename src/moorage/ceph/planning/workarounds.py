@@ -1,0 +1,25 @@
+"""The files with which a manager works despite the faults of its packages. No package is changed."""
+
+from moorage.ceph.model import MGR
+from moorage.ceph.remote.host import fingerprint
+from moorage.ceph.remote.layout import MANAGER_DROP_IN, MANAGER_PATH
+from moorage.ceph.remote.manager import BCRYPT
+from moorage.ceph.scene import Scene
+from moorage.hosts.shipping import source_of
+
+
+def files(scene: Scene, name: str) -> dict[str, tuple[str, int]]:
+    host = scene.hosts[name]
+    if not host.workarounds or (name not in scene.wanted.mgrs and MGR not in host.daemons):
+        return {}
+    drop_in = f"[Service]\nEnvironment=PYTHONPATH={MANAGER_PATH}\n"
+    if BCRYPT in host.workarounds:
+        # This module needs another library that refuses likewise, and would be reported as crashed at every start.
+        drop_in += "Environment=CEPH_ARGS=--mgr-disabled-modules=restful\n"
+    texts = {f"{MANAGER_PATH}/{module}.py": source_of(f"moorage.ceph.remote.{module}") for module in host.workarounds}
+    return {path: (text, 0o644) for path, text in (texts | {MANAGER_DROP_IN: drop_in}).items()}
+
+
+def are_in_place(scene: Scene, name: str) -> bool:
+    found = scene.hosts[name].files
+    return all(found.get(path) == fingerprint(text.encode(), mode) for path, (text, mode) in files(scene, name).items())

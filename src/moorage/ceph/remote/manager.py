@@ -1,0 +1,32 @@
+"""The faults of a manager's packages that Moorage works round, each by a module that it puts on the manager's path."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+
+from moorage.ceph.remote.session import PYTHON
+from moorage.hosts.remote.files import read_file
+
+BCRYPT, SITECUSTOMIZE = WORKAROUNDS = ("bcrypt", "sitecustomize")
+_MODULES = "/usr/share/ceph/mgr"
+
+
+def needed_workarounds() -> list[str]:
+    needed = {BCRYPT: _imports_a_bcrypt_that_refuses(), SITECUSTOMIZE: _reports_false_crashes()}
+    return [name for name in WORKAROUNDS if needed[name]]
+
+
+def _imports_a_bcrypt_that_refuses() -> bool:
+    """From version 4 on it is made with PyO3, which does not load in the modules' sub-interpreters."""
+    if b"\nimport bcrypt\n" not in (read_file(f"{_MODULES}/mgr_util.py") or b""):
+        return False
+    found = (re.search(r"bcrypt-(\d+)", path) for path in glob.glob("/usr/lib*/python3*/*-packages/bcrypt-*-info"))
+    return any(int(match[1]) >= 4 for match in found if match)
+
+
+def _reports_false_crashes() -> bool:
+    minor = re.search(r"python3\.(\d+)$", os.path.realpath(PYTHON))
+    source = read_file(f"{_MODULES}/mgr_module.py") if minor and int(minor[1]) >= 12 else None
+    return source is not None and not re.search(rb"\n    NOTIFY_TYPES\b *[:=]", source)
