@@ -45,7 +45,8 @@ data_devices: {{all: true}}
 
 
 def running(site, kind):
-    return sorted(text.split()[2] for text in site.ceph("versions")[kind])
+    """h3 is the last to get new packages, and a host turns logins away for a moment while it does."""
+    return sorted(text.split()[2] for text in site.ceph("versions", "h3")[kind])
 
 
 def apply_as_released(site, folder):
