@@ -214,7 +214,8 @@ def check_a_file_written_through_cephfs_is_read_through_nfs(operator, lab):
 
 
 def check_an_object_is_stored_through_s3(operator, lab):
-    (keys,) = json.loads(lab.ssh("h1", "radosgw-admin user create --uid test --display-name test").stdout)["keys"]
+    admin = "radosgw-admin --rgw-realm west --rgw-zonegroup west --rgw-zone west"
+    (keys,) = json.loads(lab.ssh("h1", f"{admin} user create --uid test --display-name test").stdout)["keys"]
     host = url(operator, "rgw").split("/")[2]
     s3 = f"s3cmd --no-ssl --host {host} --host-bucket {host} --region west"
     s3 += f" --access_key {keys['access_key']} --secret_key {keys['secret_key']}"

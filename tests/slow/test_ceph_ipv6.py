@@ -47,7 +47,7 @@ def test_a_cluster_is_built_grown_and_used(lab, tmp_path):
     assert "10.213." not in lab.ssh("h1", "ceph mon dump; ceph osd dump; ceph mgr dump; ceph fs dump").stdout
     assert "from fd6d:6f6f:213::1 " in lab.ssh("h2", "journalctl --unit ssh --grep 'Accepted .* for ops'").stdout
 
-    urls = {row["service_type"]: row["service_url"] for row in site.run("orch", "ps")}
+    urls = {row["service_type"]: row.get("service_url") for row in site.run("orch", "ps")}
     assert lab.ssh("h3", f"{GET} '{urls['rgw']}'").stdout == "200\n"
     assert "RETURNED LOGICAL BLOCK" in lab.ssh("h2", f"iscsi-readcapacity16 '{urls['iscsi']}/1'").stdout
     lab.ssh("h3", "ceph-fuse --client_fs home /mnt && echo harbour > /mnt/word && umount /mnt")
