@@ -5,9 +5,10 @@ from msgspec.structs import replace
 
 from moorage import InputError
 from moorage.ceph.drives.disk import Group, LogicalVolume, Partition
+from moorage.ceph.orders import Hold, Orders, Removal
 from moorage.ceph.state import HostShare
 from moorage.orchestrator import DeviceSelection, DriveGroupSpec, DriveGroupValidationError, OrchestratorError
-from moorage.orchestrator.writes import documents, osds, removals, services
+from moorage.orchestrator.writes import documents, hosts, osds, removals, services
 from tests.ceph.support import OSDS, STOPPED, blank
 from tests.orchestrator.support import Cluster
 
@@ -67,6 +68,21 @@ def test_a_removal_that_is_stopped_gives_the_weight_back(cluster):
     assert cluster.steps()["h1", "osd.3"].call.args["commands"][0]["weight"] == 1.0
     cluster.see_osd(number, weight=1.0)
     assert (first.stands(cluster.standing()), list(cluster.ledger)) == (False, ["cluster"])
+
+
+@pytest.mark.parametrize("replacing", [True, False])
+@pytest.mark.parametrize("drain_first", [True, False])
+def test_stopping_a_drain_takes_back_only_what_the_drain_asked(cluster, replacing, drain_first):
+    named, drained = cluster.add_osd("h1", "c"), cluster.add_osd("h1", "d")
+    writes = [(removals.remove, [named], replacing, drain_first, False), (hosts.drain, "h1", True, True)]
+    for write in reversed(writes) if drain_first else writes:
+        cluster.write(*write)
+    cluster.write(hosts.stop_drain, "h1")
+    orders = Orders(cluster.ledger)
+    kept = orders[Removal][f"uuid{named}"]
+    assert (kept.cancelled, kept.replace, kept.force, kept.zap) == (False, replacing, drain_first, False)
+    assert orders[Removal][f"uuid{drained}"].cancelled
+    assert not orders[Hold]
 
 
 def test_c15_forcing_a_queued_removal_ends_its_wait(cluster):

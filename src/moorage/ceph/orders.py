@@ -33,6 +33,17 @@ class Order(_Dated, frozen=True):
         return f"the {type(self).__name__.lower()} of {self.subject}"
 
 
+class Manner(Struct, frozen=True, omit_defaults=True):
+    """How an OSD is to be removed."""
+
+    replace: bool = False
+    force: bool = False
+    zap: bool = False
+
+    def joined(self, other: "Manner") -> "Manner":
+        return Manner(self.replace or other.replace, self.force or other.force, self.zap or other.zap)
+
+
 class Removal(Order, frozen=True):
     """Of the OSD whose UUID is the subject. `weight` and `taken_in` are how it was, to go back to."""
 
@@ -46,6 +57,15 @@ class Removal(Order, frozen=True):
     cancelled: bool = False
     rebuilt: bool = False
     """Its data has nowhere to go, and is made again from the other copies once its host is back."""
+    requested: Manner | None = None
+    """What was asked for this OSD itself, which stands when the drain of its host is stopped."""
+
+    @property
+    def manner(self) -> Manner:
+        return Manner(self.replace, self.force, self.zap)
+
+    def done_in(self, manner: Manner) -> "Removal":
+        return msgspec.structs.replace(self, replace=manner.replace, force=manner.force, zap=manner.zap)
 
     @property
     def title(self) -> str:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from moorage.base.errors import listing, refusal
 from moorage.base.host import Host
 from moorage.ceph.model import DRAIN_LABEL, OSD
-from moorage.ceph.orders import Creation, Departure, DiskOrder, Maintenance, Removal, Stop
+from moorage.ceph.orders import Creation, Departure, DiskOrder, Maintenance, Stop
 from moorage.ceph.planning import step_names
 from moorage.ceph.scene import type_of
 from moorage.engine.protocol import Step
@@ -110,20 +110,19 @@ def drain(draft: Draft, name: str, force: bool, zap: bool) -> Goal:
         if order.host == name:
             draft.withdraw(Creation, order.subject)
     _spare_monitors(draft, name)
+    removals.note_requests(draft, name)
     labelled, scene = label(draft, name, DRAIN_LABEL, True), draft.observer.scene(draft)
     numbers = [osd.id for osd in scene.hosts[name].osds if osd.made] if scene and name in scene.hosts else []
     emptied = Goal(
         name, lambda world: (f"{it} to go" for it in _residents(world, name)), _about(name), labelled.stands, [name]
     )
-    return together(name, [emptied, *([removals.remove(draft, numbers, False, force, zap)] if numbers else [])])
+    removed = [removals.remove(draft, numbers, False, force, zap, draining=True)] if numbers else []
+    return together(name, [emptied, *removed])
 
 
 def stop_drain(draft: Draft, name: str) -> Goal:
-    orders = [order for order in draft.ordered(Removal).values() if order.host == name]
-    numbers = [order.id for order in orders if order.subject in draft.cluster().osds]
-    return together(
-        name, [label(draft, name, DRAIN_LABEL, False), *([removals.stop(draft, numbers)] if numbers else [])]
-    )
+    restored = removals.undo_drain(draft, name)
+    return together(name, [label(draft, name, DRAIN_LABEL, False), *restored])
 
 
 def remove(draft: Draft, name: str, force: bool, offline: bool) -> Goal:

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from moorage.base.errors import listing, refusal, suggest
 from moorage.ceph.drives.disk import Disk
-from moorage.ceph.orders import Creation, Hold, Removal, Restart, Zap, disk_subject
+from moorage.ceph.model import DRAIN_LABEL
+from moorage.ceph.orders import Creation, Hold, Manner, Removal, Restart, Zap, disk_subject
 from moorage.ceph.planning import step_names
 from moorage.ceph.planning.crush import shortfall
 from moorage.ceph.planning.removals import objection
@@ -39,15 +40,34 @@ def _removal(scene: Scene, cluster: ClusterState, number: int) -> Removal:
     raise refusal(f"there is no osd.{number}", "see `moorage orch ps`")
 
 
-def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool) -> Goal:
+def _requested(draft: Draft, order: Removal) -> Manner | None:
+    """What was asked for an OSD apart from a drain. An order that does not say is a drain's if it can be."""
+    if order.cancelled:
+        return None
+    draining = order.host in draft.hosts and DRAIN_LABEL in draft.hosts[order.host].labels
+    if order.requested is None and (order.replace or not draining):
+        return order.manner
+    return order.requested
+
+
+def _added(draft: Draft, order: Removal, manner: Manner, draining: bool) -> Removal:
+    """Asking again adds to the request, which keeps what there is to go back to."""
+    before = draft.ordered(Removal).get(order.subject)
+    requested = _requested(draft, before) if before else None
+    if not draining:
+        requested = manner.joined(requested or Manner())
+    if before:
+        order = replace(order, weight=before.weight, taken_in=before.taken_in)
+    if before and not before.cancelled:
+        manner = manner.joined(before.manner)
+    return replace(order.done_in(manner), requested=requested)
+
+
+def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool, *, draining: bool = False) -> Goal:
     numbers, cluster, scene = _numbers(given), draft.cluster(), draft.scene()
     orders = [_removal(scene, cluster, number) for number in numbers]
     for order in orders:
-        # Asking again adds to the request, which keeps what there is to go back to.
-        before = draft.ordered(Removal).get(order.subject, order)
-        kept = order if before.cancelled else before
-        flags = {"replace": replacing or kept.replace, "force": force or kept.force, "zap": zap or kept.zap}
-        draft.order(replace(order, weight=before.weight, taken_in=before.taken_in, **flags))
+        draft.order(_added(draft, order, Manner(replacing, force, zap), draining))
         draft.withdraw(Restart, f"osd.{order.id}")
         if zap and order.host in scene.record.hosts and order.host not in scene.fit:
             raise refusal(f"{order.host} does not answer, so osd.{order.id} cannot be wiped", "remove it without that")
@@ -85,6 +105,34 @@ def _holds(scene: Scene, order: Removal, zap: bool) -> Iterator[Hold]:
                 yield Hold(disk_subject(order.host, disk.identity), disk.path, roles[0])
 
 
+def _spare_disk(draft: Draft, order: Removal) -> None:
+    for hold in _holds(draft.scene(), order, True):
+        if not hold.role:
+            draft.withdraw(Hold, hold.subject)
+
+
+def note_requests(draft: Draft, host: str) -> None:
+    """Before a drain begins: the removals that the host has by now are not the drain's."""
+    for order in list(draft.ordered(Removal).values()):
+        if order.host == host and (requested := _requested(draft, order)) != order.requested:
+            draft.order(replace(order, requested=requested))
+
+
+def undo_drain(draft: Draft, host: str) -> list[Goal]:
+    """Cancel the removals that only the drain asked for, and take from the others what it added to them."""
+    numbers = []
+    for order in list(draft.ordered(Removal).values()):
+        if order.host != host or order.subject not in draft.cluster().osds:
+            continue
+        if (requested := _requested(draft, order)) is None:
+            numbers.append(order.id)
+            continue
+        draft.order(order.done_in(requested))
+        if order.zap and not requested.zap:
+            _spare_disk(draft, order)
+    return [stop(draft, numbers)] if numbers else []
+
+
 def stop(draft: Draft, given: Any) -> Goal:
     numbers, mapped = _numbers(given), draft.cluster().osds
     orders = {order.id: order for order in draft.ordered(Removal).values() if order.subject in mapped}
@@ -92,9 +140,7 @@ def stop(draft: Draft, given: Any) -> Goal:
         if number not in orders:
             raise refusal(f"osd.{number} is not draining", "see `moorage orch osd rm status`")
         draft.order(replace(orders[number], cancelled=True))
-        for hold in _holds(draft.scene(), orders[number], True):
-            if not hold.role:
-                draft.withdraw(Hold, hold.subject)
+        _spare_disk(draft, orders[number])
     for creation in draft.ordered(Creation).values():
         if set(creation.ids) & set(numbers):
             draft.withdraw(Creation, creation.subject)
