@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -21,6 +22,8 @@ _KNOCK = 10.0
 
 Listener = Callable[[str, int, Reply | None], None]
 """Told of a host's n-th request when it begins, with no reply, and when it ends. Calls come one at a time."""
+Gate = Callable[[], bool]
+"""Says whether another request may begin."""
 
 
 class Fleet:
@@ -43,6 +46,8 @@ class Fleet:
         self.contended: set[str] = set()
         self._site, self._base, self._parallel, self._patience = site, base, parallel, patience
         self._idle: dict[str, Connection] = {}
+        self._unfinished: set[str] = set()
+        """The hosts that are about to get another request, and so keep their connection however many are idle."""
         self._lock = threading.Lock()
         self._stopping = threading.Event()
         self._met: dict[str, Host] = {}
@@ -61,17 +66,50 @@ class Fleet:
         self._here.cleanup.close()
 
     def run(
-        self, batches: Mapping[str, list[Request]], hosts: Mapping[str, Host], listener: Listener = lambda *_: None
+        self,
+        batches: Mapping[str, list[Request]],
+        hosts: Mapping[str, Host],
+        listener: Listener = lambda *_: None,
+        gate: Gate | None = None,
     ) -> dict[str, list[Reply]]:
-        """A reply for every request, whatever happens to its host."""
+        """A reply for every request, whatever happens to its host. Those that the gate keeps back are skipped."""
+        run = partial(self._run_singly, gate) if gate else self._run
         with ThreadPoolExecutor(self._parallel) as pool:
             try:
-                work = {name: pool.submit(self._run, name, hosts, batches[name], listener) for name in batches}
+                work = {name: pool.submit(run, name, hosts, batches[name], listener) for name in batches}
                 return {name: future.result() for name, future in work.items()}
             except BaseException:
                 self._stopping.set()
                 pool.shutdown(cancel_futures=True)
                 raise
+
+    def _run_singly(
+        self, gate: Gate, name: str, hosts: Mapping[str, Host], requests: list[Request], listener: Listener
+    ) -> list[Reply]:
+        """A helper cannot be called back from a batch that it has been sent."""
+        replies: list[Reply] = []
+        broken: set[str] = set()
+
+        def listen(host: str, _: int, reply: Reply | None) -> None:
+            listener(host, len(replies), reply)
+
+        self._unfinished.add(name)
+        for request in requests:
+            if request is requests[-1]:
+                self._unfinished.discard(name)
+            if request.lane in broken:
+                reply = Reply("skipped")
+                with self._lock:
+                    listen(name, 0, reply)
+            elif self._stopping.is_set() or not gate():
+                break
+            else:
+                (reply,) = self._run(name, hosts, [request], listen)
+            if reply.state == "failed" and request.lane:
+                broken.add(request.lane)
+            replies.append(reply)
+        self._unfinished.discard(name)
+        return replies + [Reply("skipped")] * (len(requests) - len(replies))
 
     def _run(self, name: str, hosts: Mapping[str, Host], requests: list[Request], listener: Listener) -> list[Reply]:
         replies: list[Reply] = []
@@ -135,7 +173,7 @@ class Fleet:
                     tell(None)
             with self._lock:
                 self.contended.update([name] if connection.contended else [])
-                if kept := len(self._idle) < _MOST_IDLE:
+                if kept := len(self._idle) < _MOST_IDLE or name in self._unfinished:
                     self._idle[name] = connection
         finally:
             if not kept:

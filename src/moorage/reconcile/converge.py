@@ -11,7 +11,7 @@ from moorage.engine.schedule import CHANGED, FAILED, UNCHANGED, Entry
 from moorage.hosts.calls import Call, Reply, Request
 from moorage.hosts.fleet import Fleet
 from moorage.reconcile.ledger import GRANTS, HOSTS, JOURNAL, Ledger
-from moorage.reconcile.progress import Progress
+from moorage.reconcile.progress import Progress, Stopped
 from moorage.reconcile.survey import Outputs, Survey, Surveyor
 from moorage.store.leases import Lease
 from moorage.store.table import REMOVED
@@ -48,6 +48,13 @@ class Run:
 
     def converge(self, timeout: float) -> Result:
         """`timeout` bounds each spell of waiting in which there is nothing to do."""
+        try:
+            return self._rounds(timeout)
+        except (Stopped, KeyboardInterrupt):
+            self._progress.stopped()
+            raise
+
+    def _rounds(self, timeout: float) -> Result:
         surveyor, deadline, pause = self._surveyor, time.monotonic() + timeout, _FIRST_PAUSE
         surveyor.applying = True
         while True:
@@ -115,7 +122,9 @@ class Run:
             else:
                 self._record(step, self._surveyor.masker.reply(host, reply))
 
-        self._fleet.run({host: list(map(_request, batch)) for host, batch in batches.items()}, hosts, listen)
+        requests = {host: list(map(_request, batch)) for host, batch in batches.items()}
+        gate = self._progress.may_begin if self._progress.interruptible else None
+        self._fleet.run(requests, hosts, listen, gate)
         for host in batches.keys() & self._fleet.lost.keys():
             remote = any(step.call and not step.call.here for step in batches[host])
             if remote and not any(step.host == host for step in self._surveyor.failed):

@@ -2,19 +2,39 @@
 
 from typing import TYPE_CHECKING, Any
 
+from moorage.base.errors import MoorageError
+
 if TYPE_CHECKING:
     from moorage.engine.protocol import Step
     from moorage.engine.schedule import Entry
 
 
+class Interrupted(MoorageError):
+    """A run was ended between two of its steps."""
+
+
+class Stopped(Interrupted):
+    """A person ended it, so nothing may go on with it unasked."""
+
+
 class Progress:
     """This one says nothing. Calls come one at a time, from any thread."""
+
+    interruptible = False
+    """Whether `may_begin` is asked. A host then gets its steps one at a time, and not as one batch."""
 
     def planned(self, plan: dict[str, Any]) -> None:
         return None
 
     def looking(self) -> None:
         """A round begins, and no step is under way. To raise here is to end the run cleanly."""
+
+    def may_begin(self) -> bool:
+        """Asked before each step, by many threads at once. After a no, the round ends with the steps under way."""
+        return True
+
+    def stopped(self) -> None:
+        """A person has ended the run, which still has its lease."""
 
     def began(self, step: "Step") -> None:
         return None

@@ -219,8 +219,11 @@ class Site:
     ) -> Json:
         """Commit the files, or take a stored revision, and converge. A step that fails is counted, not raised."""
         from moorage.site.applying import apply
+        from moorage.site.stopping import HoldOnStop
 
-        return apply(self._workspace.as_operator("apply"), run_options(options), revision, if_revision, expect)
+        workspace, given = self._workspace.as_operator("apply"), run_options(options)
+        progress = HoldOnStop(workspace, given.progress)
+        return apply(workspace, given._replace(progress=progress), revision, if_revision, expect)
 
     def status(self, **options: Any) -> Json:
         """What runs, and what has drifted from the newest revision."""

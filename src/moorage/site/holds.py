@@ -6,8 +6,11 @@ from moorage.store.store import Edits, Store
 from moorage.store.table import REMOVED
 from moorage.views.stored import Views
 
-NARROWED, DESTROYED = "narrowed", "destroyed"
-"""A run for some hosts committed it; the site was taken down at it. These hold back only a server."""
+NARROWED, DESTROYED, STOPPED = "narrowed", "destroyed", "stopped"
+"""A run for some hosts committed it; the site was taken down at it; a person stopped its apply.
+
+These hold back only a server.
+"""
 
 
 def in_force(store: Store) -> dict[int, str]:
@@ -21,6 +24,12 @@ def place(store: Store, number: int, cause: str) -> None:
 def applied(store: Store, number: int) -> None:
     """A person has begun to apply this revision to the whole site."""
     store.record({HOLDS: {str(held): REMOVED for held in in_force(store) if held <= number}})
+
+
+def stopped(store: Store, number: int, ended: dict[int, str]) -> Edits:
+    """What the stop of an apply holds: its revision, and those whose holds it had `ended` by beginning."""
+    causes = {number: STOPPED} | ended | in_force(store)
+    return {HOLDS: {str(held): cause for held, cause in causes.items()}}
 
 
 def reverted(store: Store, number: int) -> Edits:

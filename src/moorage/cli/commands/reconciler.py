@@ -22,7 +22,7 @@ def status(as_json: bool) -> None:
 @reconciler_command.command()
 @json_option
 def pause(as_json: bool) -> None:
-    """Let it end its round, and begin no other."""
+    """Let it end the steps under way, and begin no other."""
     emit(site().pause_reconciler(), as_json, _show)
 
 

@@ -8,12 +8,14 @@ from msgspec.structs import asdict
 from moorage.base.errors import Absent, Fault, Stale, refusal
 from moorage.server.api import results
 from moorage.server.background.execution import Execution
-from moorage.server.background.runs import ANSWERS, ASKING, events_of, is_live, runs, shown_run, state_of
+from moorage.server.background.runs import ANSWERS, ASKING, RUNNING, events_of, is_live, runs, shown_run, state_of
 from moorage.server.web.paging import Limit, Paged, page
 from moorage.server.web.routes import ADMINS, OPERATORS, READERS, Call, Fields, Name, Number, Wait, route
 from moorage.server.web.uploads import LARGEST_UPLOAD, Upload
+from moorage.site import holds
 from moorage.site.workspace import Json
 from moorage.store.leases import Busy
+from moorage.store.store import Edits
 
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Part = Literal["plan", "result"]
@@ -194,13 +196,18 @@ async def follow_run(call: Call) -> Json:
 
 @route("POST", "/v1/runs/{id}/answer", OPERATORS, body=Answer, gives=results.Run)
 def answer_run(call: Call) -> Json:
-    """Let a run that asks go on, or stop any run at the end of its round."""
+    """Let a run that asks go on, or stop any run before its next step."""
     run = _run(call)
     if not (state_of(run) == ASKING if call.body.go else is_live(run)):
         raise Stale(Fault(None, f"the run is not waiting for that: its state is {state_of(run)}"))
     if call.body.go and run["author"] != call.token.author:
         call.require(ADMINS, "approve another's run")
-    call.runtime.store.record({ANSWERS: {run["id"]: call.body.go}})
+    store = call.runtime.store
+    edits: Edits = {ANSWERS: {run["id"]: call.body.go}}
+    # The run holds its revision when it ends, but its server may die before that.
+    if not call.body.go and run["kind"] == "apply" and run["state"] == RUNNING:
+        edits = {**edits, **holds.stopped(store, call.state.head.number, {})}
+    store.record(edits)
     return shown_run(run)
 
 
@@ -212,7 +219,7 @@ def get_reconciler(call: Call) -> Json:
 
 @route("POST", "/v1/reconciler/pause", OPERATORS, gives=results.Reconciler)
 def pause_reconciler(call: Call) -> Json:
-    """Let the reconciler end its round, and begin no other."""
+    """Let the reconciler end the steps under way, and begin no other."""
     return call.site.pause_reconciler()
 
 

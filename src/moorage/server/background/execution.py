@@ -7,7 +7,8 @@ from typing import Any
 from moorage.base.errors import Fault, Stale
 from moorage.engine.commit import expect
 from moorage.reconcile.ledger import GRANTS
-from moorage.server.background.runs import ASKING, QUEUED, Interrupted, Recorder
+from moorage.reconcile.progress import Interrupted
+from moorage.server.background.runs import ASKING, QUEUED, Recorder
 from moorage.server.runtime import Runtime
 from moorage.server.web.uploads import Upload, unpacked
 from moorage.server.workspace import ServedWorkspace

@@ -1,7 +1,6 @@
 """Keeping the site at its newest revision. Of several servers, the one that holds the lease acts."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,9 +11,9 @@ from moorage.ceph.model import COMPONENT as CEPH
 from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY, Entry
 from moorage.reconcile.converge import Result
 from moorage.reconcile.ledger import GRANTS, JOURNAL
-from moorage.reconcile.progress import Progress
+from moorage.reconcile.progress import Interrupted
 from moorage.server.background.requests import Orphans, requests
-from moorage.server.background.runs import Interrupted, Recorder, awaits_turn, runs
+from moorage.server.background.runs import Checked, Recorder, awaits_turn, runs
 from moorage.server.background.sources import refetch
 from moorage.server.log import log, log_bug
 from moorage.server.runtime import Runtime
@@ -55,14 +54,6 @@ class _Cue(NamedTuple):
     held: dict[int, str]
     controls: dict[str, Any]
     requests: frozenset[str]
-
-
-class _Between(Progress):
-    def __init__(self, check: Callable[[], None]) -> None:
-        self._check = check
-
-    def looking(self) -> None:
-        self._check()
 
 
 class Reconciler:
@@ -211,7 +202,7 @@ class Reconciler:
             number = head.number
             try:
                 if work:
-                    told = visit._replace(options=options._replace(progress=recorder or _Between(check)))
+                    told = visit._replace(options=options._replace(progress=recorder or Checked(check)))
                     number, result = converge(told, unchanged, [], stale=False)
             except Exception as error:
                 if recorder:

@@ -9,7 +9,7 @@ from moorage.base.errors import InputError, MoorageError
 from moorage.base.moments import moment
 from moorage.engine.protocol import Step
 from moorage.engine.schedule import READY, Entry
-from moorage.reconcile.progress import Progress
+from moorage.reconcile.progress import Interrupted, Progress, Stopped
 from moorage.server.background.recent import RecentRecords, new_id
 from moorage.server.log import log
 from moorage.server.problems import problem
@@ -28,8 +28,24 @@ _LAST_TRIES = 120
 _PUBLIC = ("id", "kind", "author", "server", "state", "revision", "began", "ended", "events", "summary", "error")
 
 
-class Interrupted(MoorageError):
-    """A run was ended between two of its rounds."""
+class Checked(Progress):
+    """For a run that `check` may end before any step, by raising."""
+
+    interruptible = True
+
+    def __init__(self, check: Callable[[], None]) -> None:
+        self._check = check
+
+    def looking(self) -> None:
+        self._check()
+
+    def may_begin(self) -> bool:
+        try:
+            self._check()
+        except MoorageError:
+            # The next look raises it, when no step is under way.
+            return False
+        return True
 
 
 def state_of(run: Json) -> str:
@@ -67,13 +83,14 @@ def _summary(result: Json) -> Json:
     return {key: value for key, value in result.items() if key not in ("steps", "items")}
 
 
-class Recorder(Progress):
-    """A thread of its own writes what has gathered, so no step waits for that. `check` may raise between rounds."""
+class Recorder(Checked):
+    """A thread of its own writes what has gathered, so no step waits for that. `check` may raise to end the run."""
 
     def __init__(self, runtime: Runtime, kind: str, author: str, check: Callable[[], None] = lambda: None) -> None:
+        super().__init__(self._check_wanted)
         state = QUEUED if kind in ("apply", "destroy") else RUNNING
         self.id, self.refused = new_id(), False
-        self._runtime, self._records, self._check = runtime, runs(runtime.store), check
+        self._runtime, self._records, self._callers_check = runtime, runs(runtime.store), check
         self._lock, self._over = threading.Lock(), threading.Event()
         self._events: list[Json] = []
         self._changes: Json = {}
@@ -109,12 +126,16 @@ class Recorder(Progress):
         self.note({"event": "planned"}, plan=Ref(plan), summary=_summary(plan))
 
     def looking(self) -> None:
+        super().looking()
+        self.note(state=RUNNING)
+
+    def _check_wanted(self) -> None:
+        if self.answer() is False:
+            held = "; the revision is held until you apply it, or revert to before it"
+            raise Stopped("it was told to stop" + (held if self.first["kind"] == "apply" else ""))
         if self._runtime.stopping.is_set():
             raise Interrupted("the server was stopped; the reconciler, or another apply, goes on from here")
-        if self.answer() is False:
-            raise Interrupted("it was told to stop")
-        self._check()
-        self.note(state=RUNNING)
+        self._callers_check()
 
     def began(self, step: Step) -> None:
         self._reasons = []

@@ -64,7 +64,8 @@ export function runsPage() {
 }
 
 function stopButton(run) {
-  const about = "The steps that have begun are finished, and no other begins. A later apply does the rest.";
+  const after = { apply: " The revision is held until you apply it.", reconcile: " The reconciler is paused." };
+  const about = `The steps that have begun are finished, and no other begins.${after[run.kind] ?? ""}`;
   const act = () => post(path`/runs/${run.id}/answer`, { go: false });
   const onclick = () => ask({ title: "Stop this run?", body: h("p", about), confirm: "Stop it", danger: true, act });
   return mayOperate() && isUnderWay(run) && h("button.small.danger", { type: "button", onclick }, "Stop");
