@@ -4,6 +4,7 @@ import importlib
 import inspect
 import time
 from collections.abc import Mapping
+from contextlib import AsyncExitStack
 from typing import Any
 from urllib.parse import quote
 
@@ -15,14 +16,16 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from moorage.server.log import log
+from moorage.server.callers import CALLER, NOBODY, Caller
+from moorage.server.connections import GONE
+from moorage.server.log import RATION, log
 from moorage.server.problems import forbidden, malformed, problem
 from moorage.server.runtime import Runtime
 from moorage.server.web import parsing
 from moorage.server.web.access import caller
-from moorage.server.web.routes import LARGEST_BODY, NOBODY, TABLE, Call, Route
+from moorage.server.web.routes import LARGEST_BODY, TABLE, Call, Route
 from moorage.store.driver import StoreError
-from moorage.store.tokens import ADMIN, HOST, OWNER, READER
+from moorage.store.tokens import ADMIN, HOST, OWNER, READER, Token
 
 # Paths are tried in turn, so the busiest come first.
 _ROUTES = (
@@ -32,6 +35,7 @@ _ROUTES = (
 _HEADERS = [(b"x-content-type-options", b"nosniff")]
 _UNSTORED = (b"cache-control", b"no-store")
 _SMALL_BODY = 16 << 10
+_PIECE = 256 << 10
 _MOST_NOTICES, _LONGEST_NOTICE = 20, 500
 
 
@@ -76,12 +80,15 @@ class _Endpoint:
             allowed = ", ".join(self._methods)
             error = malformed("this route does not take that method", f"use {allowed}", 405)
             return await _refusal(error, headers={"allow": allowed})(scope, receive, send)
-        began, call = (
-            time.monotonic(),
-            Call(self._runtime, self._runtime.state, Request(scope, receive), NOBODY, None, None),
-        )
+        call = Call(self._runtime, self._runtime.state, Request(scope, receive), NOBODY, None, None)
+        # An answer counts towards its token's share until it has been sent, which bounds those that nobody reads.
+        async with AsyncExitStack() as share:
+            return await _send(await self._respond(route, call, share), send)
+
+    async def _respond(self, route: Route, call: Call, share: AsyncExitStack) -> Response:
+        began = time.monotonic()
         try:
-            response = await self._answer(route, call)
+            response = await self._answer(route, call, share)
         except Exception as error:
             # Where the store is, and how it failed, is no stranger's business.
             hidden = isinstance(error, StoreError) and call.token is NOBODY
@@ -93,17 +100,19 @@ class _Endpoint:
         if not any(name == _UNSTORED[0] for name, _ in response.raw_headers):
             response.raw_headers.append(_UNSTORED)
         self._account(route, call, response.status_code, time.monotonic() - began)
-        return await response(scope, receive, send)
+        return response
 
-    async def _answer(self, route: Route, call: Call) -> Response:
+    async def _answer(self, route: Route, call: Call, share: AsyncExitStack) -> Response:
         runtime, request = self._runtime, call.request
+        CALLER.set(client := Caller(runtime.store, request.scope["state"][GONE], runtime.stopping))
         if route.roles:
             call.state = await runtime.fresh()
-            call.token = caller(request, call.state)
+            call.token = client.token = caller(request, call.state)
             _admit(route, call)
+            share.enter_context(runtime.shares.request(call.token))
         call.query = parsing.read_query(request.scope["query_string"], route.query)
         if route.body is not None:
-            data = await parsing.receive(request, route.largest if call.token.role == ADMIN else LARGEST_BODY)
+            data = await parsing.receive(request, _largest_body(route, call.token))
             small = len(data) < _SMALL_BODY
             call.body = (
                 parsing.read_body(data, route.body)
@@ -114,13 +123,14 @@ class _Endpoint:
             raise forbidden("the role reader may not reveal secrets", "leave out 'reveal'")
         if request.method in self._awaited:
             return _response(route, call, await route.handler(call))
-        return await runtime.work(lambda: _response(route, call, route.handler(call)), lane=route.lane)
+        await share.enter_async_context(runtime.shares.turn(call.token, route.lane))
+        return await runtime.work_in_turn(lambda: _response(route, call, route.handler(call)), route.lane)
 
     def _account(self, route: Route, call: Call, status: int, seconds: float) -> None:
         counts = self._runtime.counts
         counts.add("moorage_http_requests_total", method=route.method, route=route.path, status=str(status))
         counts.add("moorage_http_request_seconds_total", seconds, method=route.method, route=route.path)
-        if self._log_reads or route.method != "GET" or status >= 400:
+        if self._is_logged(route, call.token, status):
             request, token = call.request, call.token
             who = {
                 "client": request.client and request.client.host,
@@ -130,6 +140,26 @@ class _Endpoint:
             # A path is logged only for a known caller, since a stranger's may hold a token in the wrong place.
             path = request.scope["path"][:500] if token.id and "moor_" not in request.scope["path"] else route.path
             log("request", method=request.method, path=path, status=status, seconds=round(seconds, 4), **who)
+
+    def _is_logged(self, route: Route, token: Token, status: int) -> bool:
+        if status >= 400:
+            return RATION.allows(f"refusals of {token.id or 'strangers'}")
+        return self._log_reads or route.method != "GET"
+
+
+def _largest_body(route: Route, token: Token) -> int:
+    if token is NOBODY:
+        return _SMALL_BODY
+    return route.largest if token.role == ADMIN else LARGEST_BODY
+
+
+async def _send(response: Response, send: Send) -> None:
+    """In pieces, each of which waits until the client has read the last. The connection bounds that wait."""
+    await send({"type": "http.response.start", "status": response.status_code, "headers": response.raw_headers})
+    body = response.body
+    for start in range(0, len(body) or 1, _PIECE):
+        end = start + _PIECE
+        await send({"type": "http.response.body", "body": body[start:end], "more_body": end < len(body)})
 
 
 def _admit(route: Route, call: Call) -> None:

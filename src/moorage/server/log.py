@@ -2,14 +2,18 @@
 
 import logging
 import sys
+import threading
 import time
 import traceback
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from moorage.base.moments import moment
+
+_WINDOW, _MOST_LINES = 60, 100
 
 
 def log(event: str, level: str = "info", /, **fields: Any) -> None:
@@ -26,8 +30,32 @@ def log_bug(doing: str, error: BaseException) -> None:
     log("bug", "error", doing=doing, type=type(error).__name__, trace="".join(traceback.format_tb(error.__traceback__)))
 
 
+class Ration:
+    """For the lines that a client can cause at will. Each origin has so many a minute."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._lines = Counter[str]()
+        self._renewal = 0.0
+
+    def allows(self, origin: str) -> bool:
+        with self._lock:
+            if time.monotonic() >= self._renewal:
+                self._lines.clear()
+                self._renewal = time.monotonic() + _WINDOW
+            self._lines[origin] += 1
+            lines = self._lines[origin]
+        if lines == _MOST_LINES + 1:
+            log("quiet", "warning", origin=origin, text=f"more such lines are left out for up to {_WINDOW} s")
+        return lines <= _MOST_LINES
+
+
+RATION = Ration()
+
+
 class Forwarded(logging.Handler):
     """For what libraries log."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        log("library", record.levelname.lower(), logger=record.name, message=record.getMessage())
+        if RATION.allows(record.name):
+            log("library", record.levelname.lower(), logger=record.name, message=record.getMessage())

@@ -9,12 +9,14 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar, get_args
+from typing import Any, NamedTuple, TypeVar
 
 from moorage.base.errors import MoorageError
+from moorage.server.callers import CALLER
 from moorage.server.log import log
 from moorage.server.metrics import Counts
 from moorage.server.shared_store import SharedStore
+from moorage.server.shares import Lane, Shares
 from moorage.site.manager_token import token_in
 from moorage.site.options import RunOptions
 from moorage.store import tokens
@@ -25,11 +27,9 @@ from moorage.store.table import Table
 from moorage.store.tokens import Session, Token
 
 T = TypeVar("T")
-Lane = Literal["reads", "writes", "hosts"]
 
 _STORE_DEADLINE = 5.0
 _TICK = 0.1
-_THREADS = 8
 _BETWEEN_COMPLAINTS = 10
 
 
@@ -44,16 +44,17 @@ class State(NamedTuple):
 
 
 class Runtime:
-    def __init__(self, path: Path, store: SharedStore, options: RunOptions) -> None:
+    def __init__(self, path: Path, store: SharedStore, options: RunOptions, shares: Shares, fetch_local: bool) -> None:
         self.path, self.store, self.options = path, store, options
+        self.shares = shares
+        self.fetch_local = fetch_local
+        """Whether this machine's files and commands give what those of whoever commits do."""
         self.name = f"{os.uname().nodename}-{secrets.token_hex(3)}"
         self.counts = Counts()
         self.stopping = threading.Event()
         self.threads: set[threading.Thread] = set()
         """Those that a graceful stop waits for."""
         self.state = State(-1, Root(), Revision(), {}, {}, {})
-        # Work that takes long must not use up the threads that quicker work needs.
-        self._pools = {lane: ThreadPoolExecutor(_THREADS) for lane in get_args(Lane)}
         self._refresher = ThreadPoolExecutor(1)
         self._asking: list[asyncio.Future[State]] = []
         self._refreshing: asyncio.Task[None] | None = None
@@ -69,18 +70,29 @@ class Runtime:
             self._refreshing = loop.create_task(self._refresh())
         return await answer
 
-    async def work(self, function: Callable[..., T], *arguments: Any, lane: Lane = "reads") -> T:
-        return await asyncio.get_running_loop().run_in_executor(self._pools[lane], function, *arguments)
+    async def work(self, function: Callable[..., T], *arguments: Any) -> T:
+        """In a thread, when it is the caller's turn."""
+        caller = CALLER.get()
+        assert caller
+        async with self.shares.turn(caller.token, "reads"):
+            return await self.work_in_turn(lambda: function(*arguments), "reads")
+
+    async def work_in_turn(self, function: Callable[[], T], lane: Lane) -> T:
+        """For a caller that has its turn in the lane."""
+        caller = CALLER.get()
+        assert caller
+        pool = self.shares.pool(caller.token, lane)
+        return await asyncio.get_running_loop().run_in_executor(pool, caller.serve, function)
 
     async def until(self, read: Callable[[], T], enough: Callable[[T], Any], timeout: float) -> T:
         """Read again whenever the store changes, until the result is enough or the time is up."""
-        deadline = time.monotonic() + timeout
+        deadline, caller = time.monotonic() + timeout, CALLER.get()
         while True:
             version, found = self.state.version, await self.work(read)
             if enough(found):
                 return found
             while self.state.version == version:
-                if time.monotonic() >= deadline or self.stopping.is_set():
+                if time.monotonic() >= deadline or self.stopping.is_set() or (caller and caller.has_gone):
                     return found
                 self._ticking = self._ticking or asyncio.create_task(self._tick())
                 await asyncio.shield(self._ticking)

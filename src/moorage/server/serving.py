@@ -1,6 +1,5 @@
 """Listening, and stopping gracefully."""
 
-import asyncio
 import ipaddress
 import logging
 import os
@@ -15,7 +14,6 @@ from types import FrameType
 from typing import NamedTuple
 
 import uvicorn
-from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from moorage.base.errors import InputError, MoorageError, refusal
 from moorage.loader.discovery import named_store
@@ -23,16 +21,18 @@ from moorage.loader.loading import load
 from moorage.server.app import create_app
 from moorage.server.background.reconciler import Reconciler
 from moorage.server.background.requests import Tracker
+from moorage.server.connections import ACCEPTED_AT_ONCE, Connection, make_room
 from moorage.server.console.status_cache import StatusCache
 from moorage.server.log import Forwarded, log
 from moorage.server.runtime import Runtime
 from moorage.server.shared_store import SharedStore
+from moorage.server.shares import Shares
 from moorage.site.options import RunOptions
 from moorage.site.workspace import DEFAULT_STORE
 
 # A large commit computes for seconds. By default, each turn of the event loop would wait 5 ms for it.
 _SWITCH_INTERVAL = 0.0005
-_HEAD_DEADLINE = 10
+_BACKLOG = 2048
 
 
 class Settings(NamedTuple):
@@ -49,29 +49,16 @@ class Settings(NamedTuple):
     patience: float = RunOptions().patience
 
 
-class _Connection(H11Protocol):
-    """h11 bounds the size of a request's head, which httptools does not. Nothing else bounds the time for it."""
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self._watch(False)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._timer.cancel()
-        super().connection_lost(exc)
-
-    def _watch(self, idle_after: object) -> None:
-        idle = self.cycle is None or self.cycle.response_complete
-        if idle and self.cycle is idle_after:
-            self.transport.close()
-        else:
-            self._timer = self.loop.call_later(_HEAD_DEADLINE, self._watch, self.cycle if idle else False)
-
-
 class _Server(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, runtime: Runtime) -> None:
         super().__init__(config)
         self._runtime = runtime
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """asyncio has one number for the kernel's queue and for how many it accepts at once."""
+        await super().startup(sockets)
+        for listener in sockets or ():
+            listener.listen(_BACKLOG)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """uvicorn's own would raise the signal again, before the runs have ended."""
@@ -82,17 +69,20 @@ class _Server(uvicorn.Server):
 
 
 def serve(path: Path, url: str | None, settings: Settings, listening: Callable[[str], None]) -> None:
-    """Until SIGTERM or SIGINT. Runs then end with their round. `listening` is told the server's URL."""
+    """Until SIGTERM or SIGINT. Runs then end with the steps under way. `listening` is told the server's URL."""
     _check_certificate(settings)
     options = RunOptions(parallel=settings.parallel, patience=settings.patience)
-    runtime = Runtime(path.absolute(), _open_store(path.absolute(), url), options)
+    Connection.most = make_room()
+    store, shares = _open_store(path.absolute(), url), Shares(Connection.most // 2)
+    runtime = Runtime(path.absolute(), store, options, shares, settings.fetch_local)
     tracker, listener = Tracker(runtime), _listen(settings)
     app = create_app(runtime, log_reads=settings.log_reads)
     app.state.tracker, app.state.status_cache = tracker, StatusCache(runtime)
     logging.basicConfig(level=logging.WARNING, handlers=[Forwarded()])
     config = uvicorn.Config(
         app,
-        http=_Connection,
+        http=Connection,
+        backlog=ACCEPTED_AT_ONCE,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -112,7 +102,7 @@ def serve(path: Path, url: str | None, settings: Settings, listening: Callable[[
     listening(address)
     runtime.spawn(tracker.run)
     if settings.reconcile:
-        runtime.spawn(Reconciler(runtime, settings.interval, settings.fetch_local).run)
+        runtime.spawn(Reconciler(runtime, settings.interval).run)
     try:
         server.run([listener])
     finally:
@@ -125,7 +115,7 @@ def _finish(runtime: Runtime, grace: float) -> None:
     for thread in list(runtime.threads):
         thread.join(max(deadline - time.monotonic(), 0))
     if runtime.threads:
-        log("stopped", "error", text=f"a run had not ended its round within {grace:g} s; the next goes on from there")
+        log("stopped", "error", text=f"a run had not ended its steps within {grace:g} s; the next goes on from there")
         # The interpreter would wait for the threads that talk to hosts.
         os._exit(1)
     runtime.store.close()
@@ -165,7 +155,7 @@ def _listen(settings: Settings) -> socket.socket:
         cure = "give --tls-cert and --tls-key, or --insecure if something else encrypts the way"
         raise refusal(f"{settings.listen} is not loopback, so tokens and secrets would travel in clear", cure)
     try:
-        listener = socket.create_server(address[:2], family=family, backlog=2048)
+        listener = socket.create_server(address[:2], family=family, backlog=_BACKLOG)
     except OSError as error:
         cause = os.strerror(error.errno or 0)
         raise MoorageError(f"cannot listen on {settings.listen}: {cause}; choose another with --listen") from None

@@ -6,6 +6,7 @@ from pathlib import Path
 from moorage.base.errors import refusal
 from moorage.loader.loading import Loaded, load
 from moorage.server import admin_only
+from moorage.server.callers import CALLER
 from moorage.server.runtime import Runtime
 from moorage.site.workspace import Workspace
 from moorage.store.revision import Revision
@@ -36,6 +37,10 @@ class ServedWorkspace(Workspace):
         loaded = load(self.files)
         # What ssh needs is looked for in the server's directory.
         return loaded._replace(warnings=[it for it in loaded.warnings if "which ssh will need" not in it.message])
+
+    def check_wanted(self) -> None:
+        if caller := CALLER.get():
+            caller.check()
 
     def vet(self, old: Revision, new: Revision) -> None:
         self.precondition(old)

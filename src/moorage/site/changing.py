@@ -43,13 +43,15 @@ class Changer:
         secrets: bool = True,
         everything: bool = False,
     ) -> Outcome:
-        faults, outside = Faults(), Outside(generate, self._fetch, refresh, secrets, self.workspace.vet)
+        workspace, faults = self.workspace, Faults()
+        outside = Outside(generate, self._fetch, refresh, secrets, workspace.vet, workspace.check_wanted)
         try:
             outcome = prepare(old, edit, self.kinds, outside, faults, everything=everything)
         except InputError as error:
             if edit.layer == FILES:
                 error.warnings = (*self.warnings, *faults.warnings)
             raise
+        workspace.check_wanted()
         self.warnings |= dict.fromkeys(faults.warnings)
         return outcome
 

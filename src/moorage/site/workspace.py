@@ -104,6 +104,9 @@ class Workspace:
     def vet(self, old: Revision, new: Revision) -> None:
         """Refuse an intent that this caller may not bring about. Whoever can open the store may bring about any."""
 
+    def check_wanted(self) -> None:
+        """Raise if the change that is being computed should be given up."""
+
     def as_operator(self, doing: str) -> "Workspace":
         if self.owner:
             raise refusal(f"the owner of {self.owner} may not {doing}", "open the site without an owner")

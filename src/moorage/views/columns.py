@@ -77,6 +77,8 @@ class Column:
         """A value as its view holds it, or the reason why it cannot."""
         if type(value) is Pending:
             return value
+        if self.template.registered:
+            self._outside.check()
         if self.template.secrets is not None and _exceeds(revealed(value), _OWNERS_VIEW // len(self.template.settings)):
             cure = f"the settings of an owner's view share {_OWNERS_VIEW >> 20} MiB equally"
             return LinkError("the value is too large", cure)
@@ -90,6 +92,7 @@ class Column:
     def _attempt(self, link: Link, host: str, finish: Callable[[Any, bool], Any] | None = None) -> Any:
         if self._overran:
             return BROKEN
+        self._outside.check()
         self.scope.host = host
         try:
             return (finish or self._admit)(link.evaluate(self.scope), self.scope.secret)

@@ -28,6 +28,8 @@ class Outside(NamedTuple):
     """Without this, secret sources are left pending."""
     vet: Callable[[Revision, Revision], None] = lambda old, new: None
     """May refuse the new intent, before anything is fetched or run for it."""
+    check: Callable[[], None] = lambda: None
+    """Is called before each evaluation, and raises if nobody wants the result any more."""
 
     def refreshes(self, key: str) -> bool:
         return self.refresh if isinstance(self.refresh, bool) else key in self.refresh

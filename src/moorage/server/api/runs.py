@@ -16,11 +16,12 @@ from moorage.site import holds
 from moorage.site.workspace import Json
 from moorage.store.leases import Busy
 from moorage.store.store import Edits
+from moorage.store.tokens import ADMIN, Token
 
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 Part = Literal["plan", "result"]
 
-_MOST_AT_ONCE = 16
+_MOST_AT_ONCE, _KEPT_FOR_ADMINS = 16, 4
 _NARROWING = {"hosts", "labels", "components", "failed"}
 _REACHING = {"parallel", "patience", "accept_store", "forget"}
 _ACTING = {"allow_destroy", "timeout", "confirm", "expect"}
@@ -101,6 +102,12 @@ def _permitted_options(call: Call) -> Json:
     return options
 
 
+def _most_runs(kind: str, token: Token) -> int:
+    """Looks, which a reader can start, leave room for runs that act, and all others leave room for an admin's."""
+    most = _MOST_AT_ONCE // 2 if kind == "status" else _MOST_AT_ONCE
+    return most + _KEPT_FOR_ADMINS if token.role == ADMIN else most
+
+
 @route("POST", "/v1/runs", READERS, body=RunOrder, status=202, largest=LARGEST_UPLOAD, gives=results.Run)
 def start_run(call: Call) -> Json:
     """Begin a plan, an apply, a look at what runs, or the site's destruction."""
@@ -110,8 +117,7 @@ def start_run(call: Call) -> Json:
         revision = call.views(body.revision).revision
         # Applying an old revision brings back what it runs, just as reverting to it does.
         call.workspace.vet(call.state.head, revision)
-    # Looks, which a reader can start, leave room for runs that act.
-    if len(runtime.threads) > _MOST_AT_ONCE // (2 if body.kind == "status" else 1) or runtime.stopping.is_set():
+    if len(runtime.threads) > _most_runs(body.kind, call.token) or runtime.stopping.is_set():
         raise Busy("this server has too many runs under way, or is stopping; try again later")
     usual = call.runtime.options
     options = {"parallel": usual.parallel, "patience": usual.patience} | options
@@ -194,7 +200,7 @@ async def follow_run(call: Call) -> Json:
     return {key: value for key, value in found.items() if key != "over"}
 
 
-@route("POST", "/v1/runs/{id}/answer", OPERATORS, body=Answer, gives=results.Run)
+@route("POST", "/v1/runs/{id}/answer", OPERATORS, body=Answer, controls=True, gives=results.Run)
 def answer_run(call: Call) -> Json:
     """Let a run that asks go on, or stop any run before its next step."""
     run = _run(call)
@@ -217,7 +223,7 @@ def get_reconciler(call: Call) -> Json:
     return call.site.reconciler()
 
 
-@route("POST", "/v1/reconciler/pause", OPERATORS, gives=results.Reconciler)
+@route("POST", "/v1/reconciler/pause", OPERATORS, controls=True, gives=results.Reconciler)
 def pause_reconciler(call: Call) -> Json:
     """Let the reconciler end the steps under way, and begin no other."""
     return call.site.pause_reconciler()

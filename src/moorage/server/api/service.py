@@ -86,7 +86,7 @@ async def pulse(call: Call) -> Json:
     return await call.runtime.until(read, lambda found: found["cursor"] != call.query.since, call.query.timeout)
 
 
-@route("GET", "/v1/tokens", ADMINS, query=Paged, gives=results.Page[results.Token])
+@route("GET", "/v1/tokens", ADMINS, query=Paged, controls=True, gives=results.Page[results.Token])
 def list_tokens(call: Call) -> Json:
     """The tokens, the oldest first."""
     return page(call.site.tokens(), call.query)
@@ -99,7 +99,7 @@ def create_token(call: Call) -> Json:
     return call.site.create_token(body.role, name=body.name, lifetime=body.lifetime, secrets=body.secrets)
 
 
-@route("DELETE", "/v1/tokens/{id}", ADMINS, gives=results.Token)
+@route("DELETE", "/v1/tokens/{id}", ADMINS, controls=True, gives=results.Token)
 def revoke_token(call: Call) -> Json:
     """Revoke a token, on every server at once."""
     return call.site.revoke_token(call.path["id"])

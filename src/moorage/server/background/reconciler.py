@@ -57,9 +57,9 @@ class _Cue(NamedTuple):
 
 
 class Reconciler:
-    def __init__(self, runtime: Runtime, interval: float, fetch_local: bool) -> None:
+    def __init__(self, runtime: Runtime, interval: float) -> None:
         self._runtime, self._store = runtime, runtime.store
-        self._interval, self._fetch_local = interval, fetch_local
+        self._interval = interval
         self._options = runtime.options._replace(timeout=_IDLE_SECONDS)
         self._workspace = ServedWorkspace(runtime, None, lambda text: log("notice", text=text))
         self._orphans = Orphans(runtime)
@@ -167,7 +167,7 @@ class Reconciler:
 
     def _with_fresh_sources(self, head: Revision, lease: Lease) -> Revision:
         """Once an interval, however often a pass is tried again."""
-        unfetched = refetch(self._workspace, head, self._fetch_local, lambda: self._check(lease))
+        unfetched = refetch(self._workspace, head, self._runtime.fetch_local, lambda: self._check(lease))
         for text in sorted(set(unfetched) - set(self._unfetched)):
             log("source", "warning", text=text)
         self._fetch_due, self._unfetched = time.monotonic() + self._interval, unfetched

@@ -29,7 +29,8 @@ def read_query(text: bytes, shape: Any) -> Any:
 
 
 async def receive(request: Request, largest: int) -> bytes:
-    too_large = malformed(f"the body is larger than {largest >> 20} MiB", "send it in parts", 413)
+    size = f"{largest >> 20} MiB" if largest >> 20 else f"{largest >> 10} KiB"
+    too_large = malformed(f"the body is larger than {size}", "send it in parts", 413)
     if int(request.headers.get("content-length", 0)) > largest:
         raise too_large
     data = bytearray()

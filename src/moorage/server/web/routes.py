@@ -8,7 +8,8 @@ from msgspec import Meta, Struct
 from starlette.requests import Request
 
 from moorage.server.problems import forbidden, malformed
-from moorage.server.runtime import Lane, Runtime, State
+from moorage.server.runtime import Runtime, State
+from moorage.server.shares import Lane
 from moorage.server.workspace import ServedWorkspace
 from moorage.site import Site
 from moorage.store.tokens import ADMIN, HOST, OPERATOR, OWNER, READER, Token
@@ -25,7 +26,6 @@ OWNERS, HOSTS = frozenset({OWNER}), frozenset({HOST})
 TOKENS = READERS | OWNERS | HOSTS
 
 LARGEST_BODY = 1 << 20
-NOBODY = Token("", "nobody", "")
 
 Number = Annotated[int, Meta(ge=0, le=2**53)]
 Name = Annotated[str, Meta(min_length=1, max_length=512)]
@@ -65,13 +65,18 @@ def route(
     also: dict[int, Any] | None = None,
     largest: int = LARGEST_BODY,
     reaches_hosts: bool = False,
+    controls: bool = False,
 ) -> Callable[[Handler], Handler]:
     """A handler runs in a thread unless it is a coroutine. It returns plain data or a response.
 
     `gives` is the shape of its JSON, a tuple of those that it may have, another media type, or None for no content.
-    `also` is the same for further statuses.
+    `also` is the same for further statuses. One that `controls` ends the work of others, and so never waits behind it.
     """
-    lane: Lane = "hosts" if reaches_hosts else "reads" if method == "GET" else "writes"
+    lane: Lane = "reads" if method == "GET" else "writes"
+    if reaches_hosts:
+        lane = "hosts"
+    elif controls:
+        lane = "control"
     answers = {status: gives} | (also or {})
 
     def add(handler: Handler) -> Handler:
