@@ -3,7 +3,6 @@
 It is judged on the intent alone, before any source is fetched or any translator runs.
 """
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,19 +10,17 @@ from msgspec.structs import replace
 
 from moorage.base.host import Host
 from moorage.ceph.model import SERVICE, Spec
+from moorage.server import free_text, inputs
 from moorage.server.problems import forbidden
 from moorage.store.intent import FILES, LAYERS, OWNER, Intent
 from moorage.store.revision import Revision
-from moorage.views.link_scope import Read
+from moorage.views.draft import Key
 from moorage.views.model import Template, describe
 from moorage.views.precedence import is_value_kind, value_kind
-from moorage.views.propagate import references_of
 from moorage.views.stored import Views
 
 _DATA = ("host", SERVICE)
 """The declarations that hold no code."""
-_LOADS_CODE = re.compile(r".*(_hook|_dir|_directory|_path|_plugins?)")
-"""Ceph's options that can name a program or a library."""
 _HOST_FIELDS = ("address", "addresses", "labels", "location")
 
 
@@ -44,6 +41,7 @@ def check(old: Revision, new: Revision, owner: str | None) -> None:
     if owner and (OWNER, "template") in changed:
         _check_template(owner, before, after)
     _check_sources(before, after, {kind for _, kind in changed}, hosts)
+    free_text.check(before, after, changed, hosts)
 
 
 def _differences(old: Intent, new: Intent) -> Iterator[tuple[tuple[str, str], set[str]]]:
@@ -77,7 +75,7 @@ def _check_host(name: str, old: Host | None, new: Host | None, intent: Intent) -
 def _check_service(old: Spec | None, new: Spec | None) -> None:
     kept = {(option.key, option.text) for option in old.options} if old else set()
     for option in (it for it in (new.options if new else ()) if (it.key, it.text) not in kept):
-        if _LOADS_CODE.fullmatch(option.name):
+        if free_text.LOADS_CODE.fullmatch(option.name):
             raise forbidden(f"Ceph's option {option.name} can name code to run, so only an admin may set it")
         # Whoever runs Ceph could otherwise copy any of the site's secrets into its configuration.
         if "{{" in option.text or "{%" in option.text:
@@ -96,19 +94,24 @@ def _check_template(owner: str, before: Views, after: Views) -> None:
 def _check_sources(before: Views, after: Views, kinds: set[str], hosts: set[str]) -> None:
     """A source's request names a command, a file or a URL on the server, so what goes into one is an admin's."""
     for component, template in before.templates.items():
-        for source in (f"{component}.{name}" for name, setting in template.settings.items() if setting.source):
-            for name, setting in _inputs(before, source):
-                if name == "host":
-                    cause = _moved(before, after, hosts, setting)
-                elif not (kept := after.templates.get(name)) or setting not in kept.settings:
-                    cause = f"{name}.{setting}"
+        for source in (name for name, setting in template.settings.items() if setting.source):
+            for key in inputs.reach(before, inputs.of_setting(before, (component, source))):
+                if key[0] == inputs.HOST:
+                    cause = _moved(before, after, hosts, key[1])
                 else:
-                    redeclared = kept.settings[setting] != before.templates[name].settings[setting]
-                    cause = f"{name}.{setting}" * (redeclared or value_kind(f"{name}.{setting}") in kinds)
+                    cause = _rewritten(before, after, kinds, key)
                 if cause:
-                    raise forbidden(
-                        f"{cause} decides what the server fetches for {source}, so only an admin may change it"
-                    )
+                    fetched = f"what the server fetches for {component}.{source}"
+                    raise forbidden(f"{cause} decides {fetched}, so only an admin may change it")
+
+
+def _rewritten(before: Views, after: Views, kinds: set[str], key: Key) -> str:
+    """The name of a setting, if it has another declaration or other values."""
+    component, setting = key
+    name, kept = f"{component}.{setting}", after.templates.get(component)
+    if not kept or kept.settings.get(setting) != before.templates[component].settings[setting]:
+        return name
+    return name if value_kind(name) in kinds else ""
 
 
 def _moved(before: Views, after: Views, hosts: set[str], field: str) -> str:
@@ -119,27 +122,3 @@ def _moved(before: Views, after: Views, hosts: set[str], field: str) -> str:
         if now and (not was or any(getattr(was, each) != getattr(now, each) for each in fields)):
             return f"the host {name}"
     return ""
-
-
-def _inputs(views: Views, source: str) -> list[tuple[str, str]]:
-    """All that a source's request can be made from: settings, and as `host`, fields of hosts."""
-    component, _, name = source.partition(".")
-    found = list(dict.fromkeys(_named(views, component, name)))
-    for each in found:
-        found += [more for more in dict.fromkeys(_named(views, *each)) if more not in found]
-    return found
-
-
-def _named(views: Views, component: str, name: str) -> Iterator[tuple[str, str]]:
-    if component == "host":
-        return
-    written = [it[:2] for it in references_of(views.templates[component].settings[name])]
-    # A computed name, as in members(self.which), shows only in what was read.
-    read = [it[1:] for it in views.revision.reads.of(list[Read]).get(f"{component}.{name}", ()) if it[2]]
-    for target, attribute in (*written, *read):
-        if target in ("host", "hosts", "members"):
-            yield "host", (attribute or "") if target == "host" else ""
-        if target == "members":
-            target, attribute = attribute or "", None
-        if template := views.templates.get(target := component if target == "self" else target):
-            yield from ((target, each) for each in template.public() if attribute in (None, each))

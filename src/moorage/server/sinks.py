@@ -1,0 +1,123 @@
+"""The places in a task where text decides what runs, as whom, or which file is touched."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+from moorage.base.values import revealed
+from moorage.server.inputs import references
+from moorage.tasks.model import Task
+from moorage.views.language.links import compile_link
+from moorage.views.language.scope import Reference
+
+_DATA = frozenset(("timeout", "retries", "enabled", "system", "state", "ports"))
+"""The arguments that are harmless whatever they hold. Any that is not named in this module is taken not to be."""
+_COMMANDS = ("run", "unless", "validate")
+_TEXTS = ("content", "stdin")
+
+_INTERPRETERS = re.compile(r"(a|ba|c|da|fi|k|tc|z)?sh|(python|pypy|perl|ruby|php|lua|tclsh)[\d.]*|node(js)?|pwsh")
+_SCRIPT_OPTION = re.compile(r"-[A-Za-z]*[ceEmr]|--eval|-Command")
+_RUNNERS = (
+    "sudo su doas runuser setpriv env exec eval nice ionice nohup setsid timeout flock chroot nsenter unshare stdbuf "
+    "xargs find watch ssh busybox systemd-run systemctl crontab at docker podman kubectl make awk gawk mawk sed "
+    "psql mysql mariadb sqlite3 apt apt-get dpkg dnf yum rpm pip pip3 npm npx gem ansible ansible-playbook puppet"
+)
+_FILE_TOOLS = (
+    "rm rmdir cp mv ln install mkdir touch cat tee dd truncate shred chmod chown chgrp setfacl tar unzip rsync scp "
+    "curl wget git mount umount mkfs wipefs useradd usermod gpasswd chpasswd"
+)
+_TRUSTING = frozenset((*_RUNNERS.split(), *_FILE_TOOLS.split()))
+"""Programs of which any argument may be code or a path."""
+_PATH = re.compile(r"(-[\w-]+=)?(/|~/|\.\.?/)")
+_CODE_VARIABLES = re.compile(r"LD_\w+|\w*PATH|\w*(OPTS?|OPTIONS|LIB|HOME|COMMAND|CMD)|(BASH_)?ENV|SHELL|PYTHON\w+|IFS")
+_CODE_FILES = re.compile(
+    r".*(/(cron[^/]*|systemd|init\.d|sudoers(\.d)?|profile(\.d)?|pam\.d|udev|logrotate\.d|ld\.so[^/]*|s?bin|\.ssh"
+    r"|etc/(default|sysconfig|environment|apt|ssh|passwd|shadow|group))(/.*)?"
+    r"|\.(sh|bash|py|pl|rb|php|lua|service|timer|socket|bashrc|profile)|/rc\.local)"
+)
+
+
+def sinks(task: Task, siblings: tuple[Task, ...]) -> Iterator[tuple[str, tuple[Reference, ...]]]:
+    """Each such argument, with what its links name there."""
+    for key, written in task.args.items():
+        if key in _DATA or (key in _TEXTS and not takes_code(task, siblings)):
+            continue
+        if key in _COMMANDS:
+            yield key, compile_link(_deciding_words(written)).references
+        elif key == "ready" and isinstance(written, dict):
+            yield key, compile_link(_deciding_words(written.get("command", []))).references
+        elif key == "env" and isinstance(written, dict):
+            yield key, compile_link(_deciding_variables(task, written)).references
+        else:
+            yield key, references(task, key)
+
+
+def takes_code(task: Task, siblings: tuple[Task, ...]) -> bool:
+    """Whether a file's content, or what a command reads, is run."""
+    if task.driver == "command":
+        return _reads_code(task.args["run"])
+    if task.driver != "file":
+        return False
+    path, content = str(task.args["path"]), str(revealed(task.args.get("content", "")))
+    if content.startswith("#!") or _CODE_FILES.fullmatch(path) or _may_execute(task.args):
+        return True
+    name = PurePosixPath(path).name
+    return any(PurePosixPath(word).name == name for each in siblings for word in _code_words(each))
+
+
+def _may_execute(args: dict[str, Any]) -> bool:
+    mode = str(args.get("mode", ""))
+    return "{" in mode or any(digit in "1357" for digit in mode[-3:])
+
+
+def _code_words(task: Task) -> list[str]:
+    """The programs and scripts that a task's commands name."""
+    commands = [task.args[key] for key in _COMMANDS if isinstance(task.args.get(key), list)]
+    return [str(word) for words in commands for word in words[: _code_length(words)]]
+
+
+def _program(words: list[Any]) -> str:
+    return PurePosixPath(str(words[0])).name if words else ""
+
+
+def _reads_code(words: Any) -> bool:
+    if not isinstance(words, list) or _program(words) in _TRUSTING or "{" in _program(words):
+        return True
+    return bool(_INTERPRETERS.fullmatch(_program(words))) and _code_length(words) > len(words)
+
+
+def _code_length(words: list[Any]) -> int:
+    """How many words make up the program and its script. It is more than there are if the script is read."""
+    if not _INTERPRETERS.fullmatch(_program(words)):
+        return 1
+    texts = list(map(str, words))
+    if "-s" in texts or "-" in texts:
+        return len(texts) + 1
+    scripts = [index for index, word in enumerate(texts) if index and not word.startswith("-")]
+    options = [index for index, word in enumerate(texts) if _SCRIPT_OPTION.fullmatch(word)]
+    after_options = [index for index in scripts if not options or index > options[-1]]
+    return min(after_options, default=len(texts)) + 1
+
+
+def _deciding_words(words: Any) -> Any:
+    if not isinstance(words, list) or _program(words) in _TRUSTING or "{" in _program(words):
+        return words
+    length = _code_length(words)
+    if _runs_its_arguments(words[:length]):
+        return words
+    return [*words[:length], *(word for word in words[length:] if _PATH.match(str(word)))]
+
+
+def _runs_its_arguments(code: list[Any]) -> bool:
+    return any(re.search(r"\beval\b|(^|[;&|(]|\bexec)\s*\"?\$\{?[0-9@*]", str(word)) for word in code)
+
+
+def _deciding_variables(task: Task, variables: dict[str, Any]) -> list[Any]:
+    script = " ".join(_code_words(task))
+
+    def decides(name: str, value: Any) -> bool:
+        is_run = re.search(rf"\beval\b|(^|-c|[;&|(]|\bexec)\s*\"?\$\{{?{re.escape(name)}\b", script)
+        return bool(_CODE_VARIABLES.fullmatch(name) or _PATH.match(str(value)) or is_run)
+
+    return [value for name, value in variables.items() if decides(name, value)]
