@@ -1,7 +1,9 @@
 """Changing a site on this machine from the console, in a real browser."""
 
+import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import HERE, free_port, page
@@ -72,6 +74,27 @@ def test_an_edit_on_a_stale_revision_is_refused_with_what_changed(box, serve, vi
     console.button("Commit").click()
     expect(console.card("What changed meanwhile")).to_contain_text("app.port")
     assert box.get("app.motto") == "theirs"
+    console.expected("409")
+
+
+@pytest.mark.parametrize("merge", ["", "merge: deep, "])
+def test_an_edit_of_a_mapping_changes_only_its_own_keys(box, serve, visit, merge):
+    options = {f"key{number}": f"a value that is long, number {number}" for number in range(7)}
+    box.write(f"components: {{app: {{settings: {{options: {{{merge}default: {json.dumps(options)}}}}}}}}}").commit()
+    console = visit(serve("--no-reconcile"), "operator", "#/configuration/app/options")
+    mine = {key: value for key, value in options.items() if key != "key5"} | {"key6": "mine"}
+    console.page.get_by_role("textbox", name="New value").fill(json.dumps(mine))
+    box.set({"app.options": options | {"key0": "theirs"}})
+    expect(console.card("Value")).to_contain_text("theirs")
+
+    console.button("Review the change").click()
+    console.button("Review it again").click()
+    expect(console.dialog.locator(".diff .tone-good")).to_have_text(['+key6: "mine"'])
+    expect(console.dialog.locator(".diff .tone-bad")).to_contain_text(["-key5", "-key6"])
+    console.audit("review-diff")
+    console.button("Commit").click()
+    expect(console.page.get_by_text("Applying it ends the hold.")).to_be_visible()
+    assert box.get("app.options") == mine | {"key0": "theirs"}
     console.expected("409")
 
 

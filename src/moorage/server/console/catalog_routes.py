@@ -5,10 +5,10 @@ from typing import Literal
 
 from moorage.base.errors import Absent, Fault, suggest
 from moorage.server.api.results import Page
-from moorage.server.console import catalog, results
+from moorage.server.console import catalog, editing, results
 from moorage.server.problems import malformed
 from moorage.server.web.paging import Paged, page
-from moorage.server.web.routes import READERS, Call, Fields, Name, route
+from moorage.server.web.routes import OPERATORS, READERS, Call, Fields, Name, Number, route
 from moorage.site.reading import summary
 from moorage.site.showing import home_of, known_component
 from moorage.site.workspace import Json
@@ -26,6 +26,14 @@ class GraphFilter(Paged, frozen=True, kw_only=True):
 
 class Where(Fields, frozen=True):
     host: Name | None = None
+
+
+class Editing(Where, frozen=True, kw_only=True):
+    """A setting's text as it was shown, and as a person has left it."""
+
+    was: str
+    now: str
+    at: Number | None = None
 
 
 class SettingFilter(Paged, frozen=True, kw_only=True):
@@ -91,12 +99,28 @@ def list_settings(call: Call) -> Json:
     return where | found | {"items": [catalog.setting_row(views, component, name, home) for name in found["items"]]}
 
 
+def _known_setting(views: Views, component: str, name: str) -> str:
+    if name not in (names := views.templates[component].public()):
+        raise Absent(Fault(None, f"{component} has no setting '{name}'", suggest(name, names)))
+    return name
+
+
+@route("POST", "/v1/components/{component}/settings/{setting}/edit", OPERATORS, body=Editing, gives=results.Edited)
+def edit_setting(call: Call) -> Json:
+    """The text to set so that, of a mapping, only the edited keys change. Nothing is stored."""
+    body, views = call.body, call.views(call.body.at)
+    component = known_component(views, call.path["component"])
+    name = _known_setting(views, component, call.path["setting"])
+    home, _ = _home(views, component, body.host)
+    current = None if home is None else (views.view(component, home) or {})[name]
+    return {"text": editing.edited_text(views.templates[component].settings[name], body.was, body.now, current)}
+
+
 @route("GET", "/v1/components/{component}/settings/{setting}", READERS, query=Where, gives=results.ExplainedSetting)
 def get_setting(call: Call) -> Json:
     """One of those, with its value as `set` would take it, and an explanation whose lists of hosts are cut short."""
-    (views, component), name = _component(call), call.path["setting"]
-    if name not in (names := views.templates[component].public()):
-        raise Absent(Fault(None, f"{component} has no setting '{name}'", suggest(name, names)))
+    views, component = _component(call)
+    name = _known_setting(views, component, call.path["setting"])
     home, where = _home(views, component, call.query.host)
     row = catalog.setting_row(views, component, name, home) | {"text": catalog.as_typed(views, component, name, home)}
     if home is None:

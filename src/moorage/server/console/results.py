@@ -266,6 +266,10 @@ class ExplainedSetting(Setting, ShownOn):
     explanation: ShortExplanation | None
 
 
+class Edited(TypedDict):
+    text: str
+
+
 class ComparableRevision(Revision):
     previous: int | None
 

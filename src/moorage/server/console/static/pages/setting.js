@@ -1,8 +1,9 @@
 // One setting: its value, where that came from, who uses it, and its edit.
 
 import { here, path, to } from "../lib/address.js";
-import { get } from "../lib/api.js";
+import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { isMapping } from "../lib/differences.js";
 import { listing, number } from "../lib/format.js";
 import { mayOperate } from "../lib/state.js";
 import { review } from "../widgets/changes.js";
@@ -108,6 +109,12 @@ function scopeOf(name) {
   return breadth === "site" ? {} : { [breadth]: target.join(":") };
 }
 
+/** Of a mapping, only the keys that were edited change in the revision `at`. */
+async function editedText(component, { name, host, text: was, value: shown }, now, at) {
+  if (was === null || !isMapping(shown)) return now;
+  return (await post(path`/components/${component}/settings/${name}/edit`, { was, now, host, at })).text;
+}
+
 function editCard(component, setting, base) {
   const key = `${component}.${setting.name}`;
   const propose = (title, body, more) => review({ title, path: "/values", body, revision: base(), ...more });
@@ -115,7 +122,9 @@ function editCard(component, setting, base) {
   const input = control(setting);
   function onsubmit(event) {
     event.preventDefault();
-    propose(`Change ${key}`, { typed: { [key]: input.read() }, ...readScope() });
+    const [now, where] = [input.read(), readScope()];
+    const body = async (at) => ({ typed: { [key]: await editedText(component, setting, now, at) }, ...where });
+    propose(`Change ${key}`, body);
   }
   const undo = (name) => {
     const onclick = () => propose(`Take back the override of ${key}`, { unset: [key], ...scopeOf(name) });

@@ -78,9 +78,16 @@ function author(it) {
   );
 }
 
-/** Rehearse a write, show all that it reaches, and commit it only if the site is still at `revision`. */
+/**
+ * Rehearse a write, show all that it reaches, and commit it only if the site is still at `revision`.
+ * `body` may be a function, which makes it for that revision.
+ */
 export function review({ title, path, body = {}, revision, confirm = "Commit", about }) {
-  const write = (more, query, signal) => post(path, { ...body, if_revision: revision, ...more }, query, signal);
+  async function write(more, query, signal) {
+    const made = typeof body === "function" ? await body(revision) : body;
+    return post(path, { ...made, if_revision: revision, ...more }, query, signal);
+  }
+
   const summary = slot("div.stack.tight");
   const hold = checkbox("Hold it until I have applied its plan", { checked: true });
   const rehearsal = Promise.withResolvers();

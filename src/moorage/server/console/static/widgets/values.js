@@ -1,5 +1,6 @@
 // Settings' values, changes to them, diffs, and what commands printed.
 
+import { differences } from "../lib/differences.js";
 import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { icon } from "./icons.js";
@@ -13,13 +14,21 @@ function isPending(value) {
   return typeof value?.pending === "string" && Object.keys(value).length === 1;
 }
 
+function inline(given) {
+  return typeof given === "string" ? given : JSON.stringify(given);
+}
+
+function isLong(given) {
+  const text = inline(given);
+  return text.length > LONGEST_INLINE || text.includes("\n");
+}
+
 /** A long one is folded. */
 export function value(given) {
   if (given === MASK) return h("span.badge.tone-secret", icon("lock"), "secret");
   if (isPending(given)) return [h("span.badge.tone-warn", icon("history"), "pending"), " ", muted(given.pending)];
   if (given === "") return muted("empty text");
-  const text = typeof given === "string" ? given : JSON.stringify(given);
-  if (text.length <= LONGEST_INLINE && !text.includes("\n")) return h("code.value", text);
+  if (!isLong(given)) return h("code.value", inline(given));
   const whole = typeof given === "string" ? given : JSON.stringify(given, null, 2);
   return h("details", h("summary", extent(given)), block(whole));
 }
@@ -30,8 +39,11 @@ function extent(given) {
   return `Text of ${counted(given.trimEnd().split("\n").length, "line")}, ${counted(given.length, "character")}`;
 }
 
-/** A side that is null does not exist. */
+/** A side that is null does not exist. Long values are shown by the lines that differ. */
 export function change({ old, new: now }) {
+  const comparable = [old, now].every((side) => side !== null && side !== MASK && !isPending(side));
+  const lines = comparable && [old, now].some(isLong) && differences(old, now);
+  if (lines) return diff(lines);
   const before = old !== null && h("del", h("span.unseen", "was "), value(old));
   const after = now !== null && h("ins", h("span.unseen", " becomes "), value(now));
   return h("div.change", before || muted("not set"), icon("arrow"), after || muted("not set"));
