@@ -40,11 +40,12 @@ CONSOLE = {
 OPERATOR = {
     *("POST /v1/revisions/{revision}/revert", "POST /v1/runs/{id}/answer"),
     *("POST /v1/reconciler/pause", "POST /v1/reconciler/resume"),
+    "POST /v1/components/{component}/settings/{setting}/edit",
     *(f"POST /v1/orchestrator/{it}" for it in (*wire.WRITES, *REHEARSING, "batch")),
 }
 ADMIN = {
     *(f"POST /v1/{it}" for it in ("files/check", "files/render", "files/commit", "store/prune", "tokens")),
-    *("GET /v1/tokens", "DELETE /v1/tokens/{id}"),
+    *("GET /v1/tokens", "DELETE /v1/tokens/{id}", "POST /v1/files/sources", "POST /v1/values/{key}/overrule"),
 }
 ALLOWED = [
     (OPEN, ROLES),
@@ -247,6 +248,7 @@ values:"""
     api.ok("POST", "/v1/orchestrator/add_host_label", "operator", json={"host": "far", "label": "fine"})
     assert api.box.get("feed.text") == "public"
     api.client().set({"feed.name": "private"})
+    api.client().commit()
     assert api.box.get("feed.text") == "private"
 
 

@@ -1,5 +1,6 @@
 """Real answers of every route, held to the schemas in the server's own OpenAPI document. Ceph is simulated."""
 
+import base64
 import sys
 from fnmatch import fnmatch
 
@@ -103,6 +104,14 @@ def values(call):
     call("GET", f"{component}/view", component="own")
     call("PATCH", f"{component}/view", {"size": 1}, component="own")
     call("DELETE", component, component="own")
+    call("PUT", component, {"definition": {"settings": {"port": {"link": "{{ db.port }}"}}}}, component="shop")
+    for key in ("shop.port", "shop"):
+        call("POST", "/v1/values/{key}/overrule", key=key)
+    edit = {"was": "{files: 1}", "now": "{files: 2}"}
+    call("POST", f"{component}/settings/{{setting}}/edit", edit, component="app", setting="limits")
+    site = base64.b64encode(b"components: {a: {settings: {b: {from: {env: B}}}}}").decode()
+    files = {"directory": "site", "contents": {"site.yaml": site}}
+    assert call("POST", "/v1/files/sources", {"files": files})["questions"]
     assert call("POST", "/v1/values", {"set": {"node.ntp": "other", "db.port": 6000}}, query="limit=3")["hides"]
     call("POST", "/v1/values/{key}/rotate", key="db.password")
     for key in ("app.dsn", "db.port", "front.slots"):

@@ -144,7 +144,7 @@ def test_a_translator_that_loops_stops_neither_answers_nor_the_end(box, sockets)
     mark = box.path / "looping"
     loop = f"""
     def translate(self, inputs):
-        while inputs["self"]["loop"]:
+        while inputs.own["loop"]:
             open({str(mark)!r}, "w").close()
         return {{}}
 """

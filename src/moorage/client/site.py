@@ -45,7 +45,7 @@ class RemoteSite:
         """No connection is kept."""
 
     def check(self, *, secrets: bool = True) -> list[str]:
-        return list(self._post("/v1/files/check", files=self._files(), secrets=secrets)["warnings"])
+        return list(self._post("/v1/files/check", files=self._files(secrets=secrets), secrets=secrets)["warnings"])
 
     def render(self, host: str | None = None, *, reveal: bool = False) -> Json:
         return self._post("/v1/files/render", files=self._files(), host=host, reveal=reveal)
@@ -108,6 +108,9 @@ class RemoteSite:
 
     def unregister(self, *, if_revision: int | None = None) -> Json:
         return dict(self._server.send("DELETE", self._own(), None, {"if_revision": if_revision}))
+
+    def overrule(self, key: str, *, if_revision: int | None = None) -> Json:
+        return self._post(f"/v1/values/{segment(key)}/overrule", if_revision=if_revision)
 
     def watch(self, component: str | None = None, *, since: int, host: str | None = None, timeout: float = 0) -> Json:
         path = f"/v1/components/{segment(component)}" if component else self._own()
@@ -221,12 +224,12 @@ class RemoteSite:
             self._owner = subject
         return f"/v1/components/{segment(self._owner)}"
 
-    def _files(self) -> Json:
+    def _files(self, *, secrets: bool = True) -> Json:
         from moorage.client.files import packed
 
         if self._path is None:
             raise refusal("there are no site files to send", "run this in the site's directory, or name that with -C")
-        return packed(self._path)
+        return packed(self._path, self._server, secrets=secrets)
 
     def _wanted(self, revision: int | None) -> Json:
         return {"files": self._files()} if revision is None and self._path else {"revision": revision}

@@ -2,15 +2,24 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from moorage.base.errors import refusal
 from moorage.loader.loading import Loaded, load
 from moorage.server import admin_only
 from moorage.server.callers import CALLER
 from moorage.server.runtime import Runtime
-from moorage.site.workspace import Workspace
+from moorage.server.supplied import SENDER, Supplied, question
+from moorage.site.workspace import Json, Workspace
 from moorage.store.revision import Revision
 from moorage.store.tokens import ADMIN, OWNER, Token
+from moorage.views.model import Source
+from moorage.views.outside import Elsewhere
+
+
+def own_sources(fetch_local: bool) -> set[str]:
+    """A server's files and commands need not be those of whoever committed, and its environment never is."""
+    return {"url", "file", "command"} if fetch_local else {"url"}
 
 
 class ServedWorkspace(Workspace):
@@ -21,8 +30,10 @@ class ServedWorkspace(Workspace):
         self.store = runtime.store
         self.secrets = token.secrets if token and self.owner else None
         self.files: Path | None = None
+        self.supplied: Supplied | None = None
         self.precondition: Callable[[Revision], None] = lambda old: None
         self._token, self._server = token, runtime.name
+        self._own_sources = own_sources(runtime.fetch_local)
 
     @property
     def author(self) -> str:
@@ -37,6 +48,13 @@ class ServedWorkspace(Workspace):
         loaded = load(self.files)
         # What ssh needs is looked for in the server's directory.
         return loaded._replace(warnings=[it for it in loaded.warnings if "which ssh will need" not in it.message])
+
+    def fetch(self, source: Source, requests: list[Json]) -> list[Any]:
+        if self.supplied and "url" not in source.request:
+            return [self.supplied.answer(question(source, request)) for request in requests]
+        if self._own_sources & source.request.keys():
+            return super().fetch(source, requests)
+        return [Elsewhere(SENDER)] * len(requests)
 
     def check_wanted(self) -> None:
         if caller := CALLER.get():

@@ -48,6 +48,9 @@ class Changer:
         try:
             outcome = prepare(old, edit, self.kinds, outside, faults, everything=everything)
         except InputError as error:
+            from moorage.site.blame import with_owners
+
+            error.faults = error.args = tuple(with_owners(error.faults, old, workspace.owner))
             if edit.layer == FILES:
                 error.warnings = (*self.warnings, *faults.warnings)
             raise
@@ -82,9 +85,7 @@ class Changer:
             self.workspace.notify(f"Warning: {warning}")
 
     def _fetch(self, source: Source, requests: list[dict[str, Any]]) -> list[Any]:
-        from moorage.views.sources import fetch
-
         keys = [repr((source.folder, source.json, request)) for request in requests]
         if new := {key: request for key, request in zip(keys, requests, strict=True) if key not in self._answers}:
-            self._answers.update(zip(new, fetch(self.workspace.path, source, list(new.values())), strict=True))
+            self._answers.update(zip(new, self.workspace.fetch(source, list(new.values())), strict=True))
         return [self._answers[key] for key in keys]

@@ -143,6 +143,13 @@ class Site:
 
         return register(self._workspace, None, if_revision)
 
+    @operation()
+    def overrule(self, key: str, *, if_revision: int | None = None) -> Json:
+        """Make an owner's link `COMPONENT.SETTING` pending, or withdraw the whole registration of `COMPONENT`."""
+        from moorage.site.registering import overrule
+
+        return overrule(self._workspace.as_operator("overrule an owner"), key, if_revision)
+
     def watch(self, component: str | None = None, *, since: int, host: str | None = None, timeout: float = 0) -> Json:
         """The component's views that changed after a revision, and why. If none did, wait up to `timeout` seconds."""
         from moorage.site.watching import watch

@@ -1,5 +1,7 @@
 """Checking, rendering and committing a site's files."""
 
+from contextlib import suppress
+
 from msgspec import UNSET
 from msgspec.structs import replace
 
@@ -38,6 +40,15 @@ def check(workspace: Workspace, secrets: bool) -> list[Fault]:
     views = Views.of(outcome.revision)
     warnings = [*changer.warnings, *idle_values(views), *linklike_defaults(views), *stray_overrides(views)]
     return sorted(warnings, key=lambda fault: fault.at or ("", 0))
+
+
+@read_only
+def ask_sources(workspace: Workspace, secrets: bool) -> None:
+    """Ask each source as a commit of the files would. Their faults are for that commit to report."""
+    changer = Changer(workspace)
+    edit, head = read_files(changer), workspace.store.revision()
+    with suppress(InputError):
+        changer.prepare(head if secrets else _without_secrets(head), edit, "none", refresh=True, secrets=secrets)
 
 
 def _without_secrets(revision: Revision) -> Revision:

@@ -1,11 +1,12 @@
-"""An owner's registration of its component."""
+"""An owner's registration of its component, and an admin's overruling of it."""
 
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
-from moorage.base.errors import listing, refusal
+from moorage.base.errors import listing, refusal, suggest
 from moorage.engine.commit import Declared, Edit
 from moorage.loader.registration import read_registration
 from moorage.site.changing import Changer
@@ -26,7 +27,43 @@ def register(workspace: Workspace, definition: Mapping[str, Any] | None, if_revi
     """Without a definition, the registration is withdrawn, and the owner's values with it."""
     if not (name := workspace.owner):
         raise refusal("only a component's owner registers it", "open the site with owner=NAME")
-    changer, template = Changer(workspace), None if definition is None else read_registration(name, definition)
+    template = None if definition is None else read_registration(name, definition)
+    message = f"register {name} {template.version}" if template else f"unregister {name}"
+    return _replace(workspace, name, template, message, if_revision)
+
+
+def overrule(workspace: Workspace, key: str, if_revision: int | None) -> Json:
+    """Take the link from a registered setting, which is then pending. For a component, withdraw its registration."""
+    name, setting = split_key(key)
+    changer = Changer(workspace)
+    if not setting:
+        _registration(workspace.committed(), name)
+        return _replace(workspace, name, None, f"overrule {name}", if_revision)
+
+    def make(old: Revision) -> Outcome:
+        template = _registration(old, name)
+        links = [each for each, it in template.settings.items() if it.link is not UNSET]
+        if setting not in links:
+            raise refusal(f"the owner of {name} has registered no link '{setting}'", suggest(setting, links))
+        unlinked = {setting: replace(template.settings[setting], link=UNSET)}
+        registered = dict(old.intent.declared(OWNER, "template", Template).whole())
+        registered[name] = replace(template, settings=template.settings | unlinked)
+        return changer.prepare(old, Edit(OWNER, {"template": Declared(registered, Template)}))
+
+    return changer.report(changer.store(make, f"overrule {key}", if_revision), False)
+
+
+def _registration(revision: Revision, name: str) -> Template:
+    registered = revision.intent.declared(OWNER, "template", Template).whole()
+    if name not in registered:
+        raise refusal(
+            f"no owner has registered '{name}'", suggest(name, registered, otherwise="change it in the files")
+        )
+    return registered[name]
+
+
+def _replace(workspace: Workspace, name: str, template: Template | None, message: str, if_revision: int | None) -> Json:
+    changer = Changer(workspace)
 
     def make(old: Revision) -> Outcome:
         registered = dict(old.intent.declared(OWNER, "template", Template).whole())
@@ -43,7 +80,6 @@ def register(workspace: Workspace, definition: Mapping[str, Any] | None, if_revi
             _refuse_breaking(old, name, successor.settings if successor else {})
         return changer.prepare(old, Edit(OWNER, {"template": Declared(registered, Template)}, values))
 
-    message = f"register {name} {template.version}" if template else f"unregister {name}"
     return changer.report(changer.store(make, message, if_revision), False)
 
 

@@ -20,6 +20,7 @@ from moorage.views.language.scope import LinkError, Missing
 if TYPE_CHECKING:
     from moorage.engine.protocol import Kind
     from moorage.loader.loading import Loaded
+    from moorage.views.model import Source
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -103,6 +104,11 @@ class Workspace:
 
     def vet(self, old: Revision, new: Revision) -> None:
         """Refuse an intent that this caller may not bring about. Whoever can open the store may bring about any."""
+
+    def fetch(self, source: "Source", requests: list[Json]) -> list[Any]:
+        from moorage.views.sources import fetch
+
+        return fetch(self.path, source, requests)
 
     def check_wanted(self) -> None:
         """Raise if the change that is being computed should be given up."""

@@ -1,6 +1,7 @@
 """Computing one setting on many hosts at once."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import repeat
 from typing import Any
 
@@ -14,7 +15,7 @@ from moorage.views.language.scope import BROKEN, LinkError, Overrun, Withheld, p
 from moorage.views.link_scope import LinkScope
 from moorage.views.merging import Clash, holds, merge
 from moorage.views.model import SITE, Source, describe
-from moorage.views.outside import Outside, Unavailable
+from moorage.views.outside import Elsewhere, Outside, Unavailable
 from moorage.views.precedence import Entry, Ranking, conflicts, value_kind
 from moorage.views.schema import read_text_value
 from moorage.views.stored import ABSENT, output_kind, outputs
@@ -239,7 +240,7 @@ class Column:
         return self.generated[host]
 
     def _fetched(self, source: Source, hosts: list[str], admit: Callable[[Any, bool], Any]) -> list[Any]:
-        requests = self._linked(compile_link(source.request), hosts, lambda request, secret: (request, secret))
+        requests = self._requests(source, hosts)
         distinct = {repr(request): request for request in requests if type(request) is tuple}
         fetch, withheld = self._outside.fetch, self.setting.secret and not self._outside.secrets
         if not fetch or withheld:
@@ -249,10 +250,45 @@ class Column:
         for (name, (request, secret)), answer in zip(distinct.items(), answers, strict=True):
             if secret and type(answer) is Unavailable and "env" in request:
                 answer = Unavailable("the source's environment variable is not set")
+            if type(answer) is Elsewhere:
+                values[name] = self._kept(name, Pending(answer.producer), admit)
+                continue
             values[name] = self._answered(source, answer, secret or self.setting.secret, admit)
         return [values[repr(request)] if type(request) is tuple else request for request in requests]
 
+    def _kept(self, request: str, pending: Pending, admit: Callable[[Any, bool], Any]) -> Any:
+        if (value := self._last_answers.get(request, ABSENT)) is not ABSENT:
+            return admit(revealed(value), type(value) is Secret)
+        message = f"{self.name} is pending, as only whoever sends the files can ask its source"
+        self._faults.warn(self.setting.at, message, "run `moorage commit` or `apply` in the site's directory")
+        return pending
+
+    @cached_property
+    def _last_answers(self) -> dict[str, Any]:
+        """By request, as the last revision's views show them where no value was laid over them."""
+        old, name = self._draft.old, self.name.rpartition(".")[2]
+        template = old.templates.get(self._component)
+        was = template.settings[name].source if template and name in template.settings else None
+        now = self.setting.source
+        if not was or not now or (was.folder, was.json) != (now.folder, now.json):
+            return {}
+        past = Column((self._component, name), Draft(old, old), lambda key: True, self._outside, Faults())
+        hosts = old.members(self._component)
+        given = past._given(Ranking(old.revision.intent, self.name), hosts)
+        answers = {}
+        for host, request, value in zip(hosts, past._requests(was, hosts), given, strict=True):
+            answer = (old.view(self._component, host) or {})[name]
+            if type(request) is tuple and value is ABSENT and type(answer) is not Pending:
+                answers[repr(request)] = answer
+        return answers
+
+    def _requests(self, source: Source, hosts: list[str]) -> list[Any]:
+        """For each host, its request and whether that is secret, or else why there is none."""
+        return self._linked(compile_link(source.request), hosts, lambda request, secret: (request, secret))
+
     def _answered(self, source: Source, answer: Any, secret: bool, admit: Callable[[Any, bool], Any]) -> Any:
+        if type(answer) is Pending:
+            return answer
         if type(answer) is Unavailable:
             said = f" ({answer.detail})" if answer.detail and not secret else ""
             return LinkError(f"{answer.cause}{said}", "mend the source, or set a value in its place")

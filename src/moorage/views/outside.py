@@ -14,8 +14,14 @@ class Unavailable(NamedTuple):
     detail: str = ""
 
 
+class Elsewhere(NamedTuple):
+    """Only another machine can ask the source. What it last gave for the request stays, or else that is pending."""
+
+    producer: str
+
+
 Fetch = Callable[[Source, list[dict[str, Any]]], list[Any]]
-"""For each request a value, or `Unavailable`."""
+"""For each request a value, `Unavailable`, `Elsewhere` or `Pending`."""
 
 
 class Outside(NamedTuple):

@@ -1,4 +1,4 @@
-"""`get`, `set`, `unset` and `rotate`."""
+"""`get`, `set`, `unset`, `rotate` and `overrule`."""
 
 import sys
 from typing import Any
@@ -120,3 +120,15 @@ def rotate_command(key: str, as_json: bool, **options: Any) -> None:
     This changes only the store. The next `apply` takes it to the hosts.
     """
     emit(site().rotate(key, **options), as_json, show_commit)
+
+
+@click.command("overrule")
+@click.argument("key", metavar="COMPONENT[.SETTING]")
+@if_revision_option
+@json_option
+def overrule_command(key: str, as_json: bool, **options: Any) -> None:
+    """Set aside an owner's link, or its whole registration.
+
+    The setting is then pending until its owner registers anew. `revert` takes this back.
+    """
+    emit(site().overrule(key, **options), as_json, show_commit)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Generic, Literal, NotRequired, TypedDict, Typ
 from msgspec import Meta
 
 from moorage.server.problems import Problem
+from moorage.server.supplied import Question
 from moorage.site.workspace import Json
 
 T = TypeVar("T")
@@ -205,6 +206,10 @@ class Changes(PagedOnDemand):
 
     changes: list[Change]
     hosts: NotRequired[int]
+
+
+class Unanswered(TypedDict):
+    questions: list[Question]
 
 
 class Committed(Changes):

@@ -11,10 +11,12 @@ from msgspec.structs import asdict
 from moorage.server.api import results
 from moorage.server.api.hosts import Reading
 from moorage.server.api.values import Conditional
+from moorage.server.supplied import Questions, Supplied
 from moorage.server.web.paging import Paged, Whole, page, paged_changes
 from moorage.server.web.routes import ADMINS, OPERATORS, READERS, Call, Fields, Name, Number, route
 from moorage.server.web.uploads import LARGEST_UPLOAD, Upload, unpacked
-from moorage.site.workspace import Json
+from moorage.site.files import ask_sources
+from moorage.site.workspace import Json, operation
 
 
 class Between(Whole, frozen=True, kw_only=True):
@@ -88,8 +90,18 @@ def export(call: Call) -> Json:
 def _sent(call: Call) -> Iterator[Json]:
     """The options, while the site has the files that came with them."""
     options = asdict(call.body)
+    call.workspace.supplied = Supplied(call.body.files.sources)
     with unpacked(options.pop("files")) as call.workspace.files:
         yield options
+
+
+@route("POST", "/v1/files/sources", ADMINS, body=Check, largest=LARGEST_UPLOAD, gives=results.Unanswered)
+def list_questions(call: Call) -> Json:
+    """The env, file and command sources that the sender of these files has yet to ask. Repeat it until none is left."""
+    questions = call.workspace.supplied = Questions(call.body.files.sources)
+    with unpacked(call.body.files) as call.workspace.files, operation():
+        ask_sources(call.workspace, call.body.secrets)
+    return {"questions": questions.open}
 
 
 @route("POST", "/v1/files/check", ADMINS, body=Check, largest=LARGEST_UPLOAD, gives=results.Checked)

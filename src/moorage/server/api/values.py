@@ -111,6 +111,12 @@ def rotate(call: Call) -> Json:
     return call.site.rotate(call.path["key"], **asdict(call.body))
 
 
+@route("POST", "/v1/values/{key:path}/overrule", ADMINS, body=Conditional, gives=results.Committed)
+def overrule(call: Call) -> Json:
+    """Make an owner's link COMPONENT.SETTING pending, or withdraw the whole registration of COMPONENT."""
+    return call.site.overrule(call.path["key"], if_revision=call.body.if_revision)
+
+
 @route("GET", "/v1/values/{key:path}", READERS | OWNERS, query=OnHost, gives=results.Versioned)
 def get_value(call: Call) -> Json:
     """A view, a setting, a translator's result or a part of one, by COMPONENT[.SETTING[.KEY…]]."""

@@ -10,6 +10,7 @@ from moorage.reconcile.ledger import GRANTS
 from moorage.reconcile.progress import Interrupted
 from moorage.server.background.runs import ASKING, QUEUED, Recorder
 from moorage.server.runtime import Runtime
+from moorage.server.supplied import Supplied
 from moorage.server.web.uploads import Upload, unpacked
 from moorage.server.workspace import ServedWorkspace
 from moorage.site import Site, holds
@@ -35,6 +36,8 @@ class Execution:
             options,
         )
         self._asks, self._asked = options.pop("confirm", False), False
+        if files:
+            workspace.supplied = Supplied(files.sources)
         self._head = runtime.state.head.number
         self.recorder = Recorder(runtime, kind, workspace.author)
 

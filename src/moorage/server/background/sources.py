@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 
 from moorage.base.errors import InputError
 from moorage.engine.commit import Edit
+from moorage.server.workspace import own_sources
 from moorage.site.changing import Changer
 from moorage.site.workspace import Workspace
 from moorage.store.revision import Revision
@@ -36,8 +37,7 @@ def refetch(workspace: Workspace, head: Revision, local: bool, check: Callable[[
 
 
 def _sourced(head: Revision, local: bool) -> list[str]:
-    """A server's files and commands need not be those of whoever committed, and its environment never changes."""
-    ways = {"url", "file", "command"} if local else {"url"}
+    ways = own_sources(local)
     return [
         f"{component}.{name}"
         for component, template in sorted(Views.of(head).templates.items())

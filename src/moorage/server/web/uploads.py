@@ -10,6 +10,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from moorage.base.errors import refusal
+from moorage.server.supplied import Answer
 from moorage.server.web.routes import Fields, Name
 
 LARGEST_UPLOAD = 64 << 20
@@ -17,12 +18,16 @@ _DEEPEST = 32
 
 
 class Upload(Fields, frozen=True):
-    """The name of the site's directory, and each file's content by its path from there."""
+    """The name of the site's directory, and each file's content by its path from there.
+
+    `sources` answer what /v1/files/sources has asked, by its ids.
+    """
 
     directory: Name
     contents: Annotated[dict[str, bytes], Meta(max_length=100_000)]
     modes: dict[str, Annotated[int, Meta(ge=0, le=0o777)]] = {}  # noqa: RUF012
     """They tell whether a task's `source` is executable, and whether it is private."""
+    sources: dict[str, Answer] | None = None
 
 
 @contextmanager

@@ -1,0 +1,67 @@
+"""The `env`, `file` and `command` sources, which whoever sends the files must ask on their own machine."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Annotated, Any, TypedDict
+
+import msgspec
+from msgspec import Meta, Struct
+
+from moorage.base.values import Pending
+from moorage.site.workspace import Json
+from moorage.views.model import Source
+from moorage.views.outside import Elsewhere, Unavailable
+
+SENDER = "whoever sends the files"
+
+
+class Answer(Struct, frozen=True, forbid_unknown_fields=True):
+    """What a source gave: text, or data if it is read as JSON. With a `cause`, it gave nothing."""
+
+    value: Any = None
+    cause: str = ""
+    detail: Annotated[str, Meta(description="What it said, which is shown unless the setting is secret")] = ""
+
+
+class Question(TypedDict):
+    """`request` is the source's `from`, with its links evaluated. Its paths start from `folder`, within the site."""
+
+    id: str
+    folder: str
+    json: bool
+    request: Json
+
+
+def question(source: Source, request: Json) -> Question:
+    asked = msgspec.json.encode([source.folder, source.json, request])
+    return {"id": hashlib.sha256(asked).hexdigest(), "folder": source.folder, "json": source.json, "request": request}
+
+
+class Supplied:
+    """The answers that came with a site's files. None means that the sender does not know that it must give any."""
+
+    def __init__(self, answers: Mapping[str, Answer] | None) -> None:
+        self._answers = answers
+
+    def answer(self, asked: Question) -> Any:
+        if self._answers is None:
+            return Unavailable(f"{SENDER} must supply this source: update moorage there, or see /v1/files/sources")
+        if (given := self._answers.get(asked["id"])) is None:
+            return self._unanswered(asked)
+        return Unavailable(given.cause, given.detail) if given.cause else given.value
+
+    def _unanswered(self, asked: Question) -> Any:
+        """The request holds something that was generated or learned only after the sender had been asked."""
+        return Elsewhere(SENDER)
+
+
+class Questions(Supplied):
+    """Gathers what the sender has yet to answer."""
+
+    def __init__(self, answers: Mapping[str, Answer] | None) -> None:
+        super().__init__(answers or {})
+        self.open: list[Question] = []
+
+    def _unanswered(self, asked: Question) -> Any:
+        self.open.append(asked)
+        return Pending(SENDER)
