@@ -61,7 +61,9 @@ class Wire:
     host_disks = host_look
 
     def versions_offers(self):
-        return {"installed": self.world.hosts[self.name].version, "offers": OFFERS, "trouble": ""}
+        changes = {version: {"upgraded": [], "removed": []} for version in OFFERS}
+        offers = {"offers": OFFERS, "builds": {version: version for version in OFFERS}, "changes": changes}
+        return {"installed": self.world.hosts[self.name].version, "trouble": ""} | offers
 
     def cluster_look(self, questions, **_):
         answers = {it: "it still holds 37 placement groups" * it.startswith("safe-to-destroy") for it in questions}
