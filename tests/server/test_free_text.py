@@ -13,6 +13,7 @@ DECIDING = {
     "script after options": {"command": {"run": ["/bin/bash", "-o", "pipefail", "-ec", f"echo {X}"]}},
     "python": {"service": {"run": ["python3", "-c", f"print('{X}')"]}},
     "program": {"command": {"run": [X]}},
+    "bare name": {"command": {"run": ["{{ x }}"]}},
     "wrapped": {"command": {"run": ["sudo", "-u", "app", "sh", "-c", X]}},
     "argument that is run": {"command": {"run": ["sh", "-c", 'exec "$1"', "sh", X]}},
     "path argument": {"command": {"run": ["backup", f"--to=/srv/{X}"]}},
