@@ -15,7 +15,7 @@ from moorage.views.outside import Elsewhere, Unavailable
 SENDER = "whoever sends the files"
 
 
-class Answer(Struct, frozen=True, forbid_unknown_fields=True):
+class SourceAnswer(Struct, frozen=True, forbid_unknown_fields=True):
     """What a source gave: text, or data if it is read as JSON. With a `cause`, it gave nothing."""
 
     value: Any = None
@@ -40,7 +40,7 @@ def question(source: Source, request: Json) -> Question:
 class Supplied:
     """The answers that came with a site's files. None means that the sender does not know that it must give any."""
 
-    def __init__(self, answers: Mapping[str, Answer] | None) -> None:
+    def __init__(self, answers: Mapping[str, SourceAnswer] | None) -> None:
         self._answers = answers
 
     def answer(self, asked: Question) -> Any:
@@ -58,7 +58,7 @@ class Supplied:
 class Questions(Supplied):
     """Gathers what the sender has yet to answer."""
 
-    def __init__(self, answers: Mapping[str, Answer] | None) -> None:
+    def __init__(self, answers: Mapping[str, SourceAnswer] | None) -> None:
         super().__init__(answers or {})
         self.open: list[Question] = []
 

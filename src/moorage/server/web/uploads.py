@@ -10,7 +10,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from moorage.base.errors import refusal
-from moorage.server.supplied import Answer
+from moorage.server.supplied import SourceAnswer
 from moorage.server.web.routes import Fields, Name
 
 LARGEST_UPLOAD = 64 << 20
@@ -27,7 +27,7 @@ class Upload(Fields, frozen=True):
     contents: Annotated[dict[str, bytes], Meta(max_length=100_000)]
     modes: dict[str, Annotated[int, Meta(ge=0, le=0o777)]] = {}  # noqa: RUF012
     """They tell whether a task's `source` is executable, and whether it is private."""
-    sources: dict[str, Answer] | None = None
+    sources: dict[str, SourceAnswer] | None = None
 
 
 @contextmanager
