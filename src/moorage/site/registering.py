@@ -54,7 +54,7 @@ def overrule(workspace: Workspace, key: str, if_revision: int | None) -> Json:
 
 
 def _registration(revision: Revision, name: str) -> Template:
-    registered = revision.intent.declared(OWNER, "template", Template).whole()
+    registered: dict[str, Template] = revision.intent.declared(OWNER, "template", Template).whole()
     if name not in registered:
         raise refusal(
             f"no owner has registered '{name}'", suggest(name, registered, otherwise="change it in the files")
