@@ -143,6 +143,13 @@ class Site:
 
         return register(self._workspace, None, if_revision)
 
+    @operation()
+    def overrule(self, key: str, *, if_revision: int | None = None) -> Json:
+        """Make an owner's link `COMPONENT.SETTING` pending, or withdraw the whole registration of `COMPONENT`."""
+        from moorage.site.registering import overrule
+
+        return overrule(self._workspace.as_operator("overrule an owner"), key, if_revision)
+
     def watch(self, component: str | None = None, *, since: int, host: str | None = None, timeout: float = 0) -> Json:
         """The component's views that changed after a revision, and why. If none did, wait up to `timeout` seconds."""
         from moorage.site.watching import watch
@@ -219,8 +226,11 @@ class Site:
     ) -> Json:
         """Commit the files, or take a stored revision, and converge. A step that fails is counted, not raised."""
         from moorage.site.applying import apply
+        from moorage.site.stopping import HoldOnStop
 
-        return apply(self._workspace.as_operator("apply"), run_options(options), revision, if_revision, expect)
+        workspace, given = self._workspace.as_operator("apply"), run_options(options)
+        progress = HoldOnStop(workspace, given.progress)
+        return apply(workspace, given._replace(progress=progress), revision, if_revision, expect)
 
     def status(self, **options: Any) -> Json:
         """What runs, and what has drifted from the newest revision."""

@@ -14,8 +14,14 @@ class Unavailable(NamedTuple):
     detail: str = ""
 
 
+class Elsewhere(NamedTuple):
+    """Only another machine can ask the source. What it last gave for the request stays, or else that is pending."""
+
+    producer: str
+
+
 Fetch = Callable[[Source, list[dict[str, Any]]], list[Any]]
-"""For each request a value, or `Unavailable`."""
+"""For each request a value, `Unavailable`, `Elsewhere` or `Pending`."""
 
 
 class Outside(NamedTuple):
@@ -28,6 +34,8 @@ class Outside(NamedTuple):
     """Without this, secret sources are left pending."""
     vet: Callable[[Revision, Revision], None] = lambda old, new: None
     """May refuse the new intent, before anything is fetched or run for it."""
+    check: Callable[[], None] = lambda: None
+    """Is called before each evaluation, and raises if nobody wants the result any more."""
 
     def refreshes(self, key: str) -> bool:
         return self.refresh if isinstance(self.refresh, bool) else key in self.refresh
