@@ -71,6 +71,8 @@ def assert_all_run(site, version, release):
     osdmap = site.ceph("osd dump")
     assert (osdmap["require_osd_release"], "noout" in osdmap["flags"]) == (release, False)
     eventually(lambda: active_mds(site) == 2, 120)
+    modules = {module["name"]: module["error_string"] for module in site.ceph("mgr dump")["available_modules"]}
+    assert (modules["prometheus"], site.ceph("crash ls")) == ("", [])
 
 
 def test_a_cluster_of_the_released_moorage_goes_from_16_to_20_under_a_writing_client(lab, tmp_path):

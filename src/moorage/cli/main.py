@@ -20,7 +20,7 @@ _INTERRUPTED = "Interrupted. Run the command again to finish."
 _MODULES = {
     "commands.init": ["init"],
     "commands.files": ["check", "render", "commit"],
-    "commands.values": ["get", "set", "unset", "rotate"],
+    "commands.values": ["get", "set", "unset", "rotate", "overrule"],
     "commands.explain": ["explain"],
     "commands.history": ["history", "diff", "revert", "watch"],
     "commands.export": ["export"],

@@ -122,7 +122,10 @@ def orders(scene: Scene, done: Mapping[StepId, Call]) -> Iterator[Order]:
             return
     for name, departure in scene.orders[Departure].items():
         if departure.hosts and name not in scene.presence.leaving:
-            yield from (replace(it, cancelled=True) for it in scene.orders[Removal].values() if it.host == name)
+            for order in (it for it in scene.orders[Removal].values() if it.host == name):
+                # What was asked for an OSD by name stands.
+                asked = order.requested
+                yield replace(order.done_in(asked), rebuilt=False) if asked else replace(order, cancelled=True)
         elif departure.hosts and scene.presence.leaving[name].lost and not departure.offline:
             yield replace(departure, offline=True)
 

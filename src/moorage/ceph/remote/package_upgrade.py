@@ -103,18 +103,38 @@ def plan_upgrade(
     wanted = unmet(manager, installed, [*cephs, *resumed])
     if not wanted:
         return Upgrade(ceph_request([], pin), Transaction({}, []))
-    named = {it.name for it in wanted}
-    gateways = [Wanted(name) for name in _outdated_gateways(manager, installed, offered) if name not in named]
-    if gateways:
-        # Best are gateways that were built against the new libraries. Failing that, those that the host has stay.
+    # Best are gateways that were built against the new libraries. Failing that, those that the host has stay.
+    request = ceph_request(wanted, pin)
+    gateways = _outdated(manager, installed, offered, native_names(manager.name, GATEWAYS))
+    upgrade = _widened(manager, request, gateways) or _without_losses(manager, request)
+    if _changes_python(installed, upgrade.planned):
+        # Nothing says that these need the old Python, yet the manager's modules fail on what it has dropped.
+        removed = {it.name for it in upgrade.planned.removals}
+        libraries = [it.name for it in installed if it.name.startswith("python3-") and it.name not in removed]
+        outdated = _outdated(manager, installed, manager.offered(libraries), libraries)
+        upgrade = _widened(manager, upgrade.request, outdated) or upgrade
+    return upgrade
+
+
+def _changes_python(installed: Sequence[Package], planned: Transaction) -> bool:
+    versions = [it.version for it in installed if it.name == "python3"]
+    new = planned.installs.get("python3")
+    return any(new and new.split(".")[:2] != version.split(".")[:2] for version in versions)
+
+
+def _widened(manager: PackageManager, request: Request, names: Sequence[str]) -> Upgrade | None:
+    """With the newest of these packages too, if that can be had."""
+    named = {it.name for it in request.wanted}
+    if more := [Wanted(name) for name in names if name not in named]:
         with suppress(Unsolvable):
-            return _without_losses(manager, ceph_request([*wanted, *gateways], pin))
-    return _without_losses(manager, ceph_request(wanted, pin))
+            return _without_losses(manager, request._replace(wanted=[*request.wanted, *more]))
+    return None
 
 
-def _outdated_gateways(manager: PackageManager, installed: Sequence[Package], offered: Sequence[Package]) -> list[str]:
-    gateways = native_names(manager.name, GATEWAYS)
-    versions = {it.name: manager.sort_key(it.version) for it in installed if it.name in gateways}
+def _outdated(
+    manager: PackageManager, installed: Sequence[Package], offered: Sequence[Package], names: Sequence[str]
+) -> list[str]:
+    versions = {it.name: manager.sort_key(it.version) for it in installed if it.name in names and it.source != SOURCE}
     return sorted(
         {it.name for it in offered if it.name in versions and manager.sort_key(it.version) > versions[it.name]}
     )
