@@ -6,9 +6,12 @@ import shutil
 import pytest
 
 from moorage.ceph.orders import Orders
+from moorage.ceph.templates import rotation_setting
+from moorage.ceph.wanted import wanted_of
 from moorage.reconcile.ledger import Ledger
 from moorage.site import Site
 from moorage.store import tokens
+from moorage.views.stored import Views
 from tests.compatibility.keep import HERE, KEY, StoredWorld, content
 
 NAMES = sorted(path.name for path in (HERE / "stores").iterdir())
@@ -57,6 +60,12 @@ def test_its_files_still_change_no_view_and_it_takes_writes(kept):
         site.revert(oldest)
         site.prune(1)
         assert site.get("app.workers", host="here") == 8
+
+
+def test_a_key_of_its_cluster_can_be_rotated_though_no_file_has_changed(kept):
+    with Site(kept / "site", str(kept / "store.db")) as site:
+        site.rotate("ceph.clients.glance.key")
+        assert wanted_of(Views.of(site._workspace.committed())).known(rotation_setting("glance"))
 
 
 @pytest.mark.parametrize("kept", ["with-machines"], indirect=True)

@@ -31,8 +31,8 @@ def test_it_rolls_in_cephs_order(cluster):
     cluster.see(answers={f"ok-to-stop {number}": "" for number in range(3)})
     goal = cluster.write(upgrades.start, "18.2")
     assert [take(cluster) for _ in range(12)] == [
-        *("set", "install h1", "mon.h1", "install h2", "mon.h2", "install h3", "mon.h3"),
-        *("mgr.h2", "mgr.h1", "osd.0", "osd.1", "osd.2"),
+        *("set", "install h2", "mgr.h2", "install h1", "mgr.h1", "mon.h1", "mon.h2", "install h3", "mon.h3"),
+        *("osd.0", "osd.1", "osd.2"),
     ]
     assert "every mgr, mon, osd to run 18.2.7" in cluster.outlook().waiting[0]
     cluster.see(versions={kind: ["18.2.7 reef"] for kind in cluster.cluster.versions})
@@ -110,12 +110,12 @@ def test_a_newer_build_of_the_same_version_is_an_upgrade(cluster):
     assert cluster.write(lambda draft: upgrades.available(draft)) == ["18.2.7"]
     cluster.builds["16.2.15"] = "16.2.15+ds-0+deb12u1"
     cluster.write(upgrades.start, "16.2.15")
-    assert [take(cluster), take(cluster)] == ["set", "install h1"]
+    assert [take(cluster), take(cluster)] == ["set", "install h2"]
 
 
 def test_an_order_with_a_packages_whole_version_goes_on(cluster):
     cluster.ledger["upgrade cluster"] = {"order": "upgrade", "subject": "cluster", "version": "18.2.7+ds-1+deb13u1"}
-    assert [take(cluster) for _ in range(3)] == ["set", "install h1", "mon.h1"]
+    assert [take(cluster) for _ in range(3)] == ["set", "install h2", "mgr.h2"]
 
 
 def test_a_pin_must_allow_the_version(cluster):

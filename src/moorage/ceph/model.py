@@ -17,7 +17,8 @@ CLUSTER, SERVICE = "ceph", "service"
 MON, MGR, OSD = "mon", "mgr", "osd"
 CRASH, MDS, RGW, NFS, ISCSI = STATELESS = ("crash", "mds", "rgw", "nfs", "iscsi")
 DAEMON_TYPES = (MON, MGR, CRASH, OSD, MDS, RGW, NFS, ISCSI)
-"""In the order in which they are upgraded."""
+UPGRADE_ORDER = (MGR, MON, CRASH, OSD, MDS, RGW, NFS, ISCSI)
+"""As cephadm's. A new quorum makes managers start themselves again, which an old one cannot once its files are new."""
 ADMIN_LABEL, DRAIN_LABEL = "_admin", "_no_schedule"
 BUCKET_TYPES = ("host", "chassis", "rack", "row", "pdu", "pod", "room", "datacenter", "zone", "region", "root")
 """The levels of a new cluster's CRUSH map, from the bottom up."""

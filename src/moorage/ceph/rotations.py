@@ -58,7 +58,7 @@ def lacking(scene: Scene, cluster: ClusterState) -> Iterator[tuple[str, Rotation
 
 
 def awaiting_restart(scene: Scene) -> list[Placed]:
-    """In the order of an upgrade, with the active manager after the others."""
+    """Monitors first, and the active manager after the others."""
     if not (cluster := scene.cluster):
         return []
     queue = [

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from moorage.ceph.gateways import numbered
-from moorage.ceph.model import DAEMON_TYPES, ISCSI, MGR
+from moorage.ceph.model import ISCSI, MGR, UPGRADE_ORDER
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Stop, Upgrade
 from moorage.ceph.services import UNMAPPED, Daemon
 from moorage.ceph.state import Answer, ClusterState, HostState, Record, Unit
@@ -106,7 +106,7 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
             for daemon, unit in host.units(name).items()
             if unit.running and (unit.stale or name in behind)
         ]
-        return sorted(old, key=lambda it: (DAEMON_TYPES.index(type_of(it[1])), it[1] in active, it))
+        return sorted(old, key=lambda it: (UPGRADE_ORDER.index(type_of(it[1])), it[1] in active, it))
 
     def lacking_packages(self, upgrade: Upgrade) -> list[str]:
         """The hosts that have Ceph, and have yet to get the upgrade's packages."""

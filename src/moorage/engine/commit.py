@@ -54,9 +54,10 @@ def prepare(
     """The revision that an edit leads to, in memory. It has the old one's number."""
     faults.extend(edit.faults)
     before, new = Views.of(old), replace(old, intent=_declared(edit.intent or old.intent, edit))
-    redeclared = new.intent is not old.intent
-    if redeclared:
+    # The same intent may give other templates than it did with the Moorage that stored it.
+    if new.intent is not old.intent or edit.layer == FILES or edit.outputs:
         new = replace(new, templates=before.templates.replaced(_templates(new.intent, kinds, faults)))
+    redeclared = new.intent is not old.intent or new.templates is not old.templates
     after = Views.of(new)
     if after.templates is not before.templates and not edit.intent:
         new = carried_over(new, before.templates, after.templates, faults)
