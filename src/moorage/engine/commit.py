@@ -57,8 +57,8 @@ def prepare(
     # The same intent may give other templates than it did with the Moorage that stored it.
     if new.intent is not old.intent or edit.layer == FILES or edit.outputs:
         new = replace(new, templates=before.templates.replaced(_templates(new.intent, kinds, faults)))
-    redeclared = new.intent is not old.intent or new.templates is not old.templates
     after = Views.of(new)
+    redeclared = new.intent is not old.intent or after.templates is not before.templates
     if after.templates is not before.templates and not edit.intent:
         new = carried_over(new, before.templates, after.templates, faults)
         for fault in advice(before.templates, after.templates):
