@@ -110,3 +110,14 @@ def test_placement_groups_that_are_stale_just_after_a_loss_are_waited_for(tmp_pa
     world.see(osds=osds, pgs={"stale+active+clean": 8}, pgs_outdated=not up)
     step = leave(world, begun=True, returns=True, lost=True)["h1", "release h3"]
     assert (step.blocked, removals(world)) == ("", []) and step.waits.endswith(awaited)
+
+
+def test_nothing_is_given_up_on_the_last_word_of_a_dead_manager(tmp_path):
+    world = cluster(tmp_path)
+    alive = world.hosts["h1"]
+    world.change("h1", daemons=alive.daemons | {"mgr": STOPPED})
+    leave(world, begun=True, returns=True)
+    assert not removals(world)
+    world.hosts["h1"] = alive
+    world.outlook()
+    assert [order.rebuilt for order in removals(world)] == [True]

@@ -68,3 +68,12 @@ def test_an_admin_keyring_is_not_replaced_by_a_key_that_the_cluster_has_not_let_
     assert [name for _, name in world.steps() if name == "files"] == []
     world.cluster = answering
     assert [name for _, name in world.steps() if name == "files"] == ["files"] * 3
+
+
+def test_an_option_stays_until_ceph_has_taken_the_one_that_may_be_its_misspelling(tmp_path):
+    world = World(tmp_path, ceph="ceph: {config: {osd: {osd_max_backfills: 2}}}").running()
+    world.see(options=world.cluster.options | {"osd osd_max_backfills": ["2"]})
+    world.declare(ceph="ceph: {config: {osd: {osd_max_backfils: 2}}}")
+    assert world.steps()["h1", "option osd osd_max_backfills"].waits == "option osd osd_max_backfils"
+    world.see(options=world.cluster.options | {"osd osd_max_backfils": ["2"]})
+    assert not world.steps()["h1", "option osd osd_max_backfills"].waits

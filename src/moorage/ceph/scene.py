@@ -67,6 +67,14 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
         heard = type_of(daemon) in UNMAPPED or (self.cluster is not None and daemon in self.cluster.up)
         return heard and unit.running and not unit.booting
 
+    @cached_property
+    def pgs_outdated(self) -> bool:
+        """What the monitors say of placement groups is the active manager's last word, even once it has died."""
+        if not self.cluster or self.cluster.pgs_outdated or not (manager := self.cluster.active_mgr):
+            return True
+        host = self.host_of(daemon := f"{MGR}.{manager}")
+        return not self.at_work(host, daemon) if host else manager in self.record.hosts
+
     def host_of(self, daemon: str) -> str:
         return self._homes.get(daemon, "")
 

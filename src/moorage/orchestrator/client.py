@@ -45,6 +45,10 @@ class OrchestratorClientMixin(Orchestrator):
 def _forwarded(method: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(method)
     def forward(self: Orchestrator, *arguments: Any, **keywords: Any) -> Any:
+        if hasattr(self, "_select_orchestrator") and hasattr(self, "remote"):
+            if (module := self._select_orchestrator()) is None:
+                raise NoOrchestrator
+            return self.remote(module, method.__name__, *arguments, **keywords)
         if _backend is None:
             raise NoOrchestrator
         return getattr(_backend, method.__name__)(*arguments, **keywords)

@@ -32,6 +32,9 @@ class InventoryDevice:
     extended: Json | None = None
     metadata_space_free: int | None = None
 
+    def __hash__(self) -> int:
+        return hash((self.id, self.dev_id))
+
     def to_json(self) -> Json:
         return asdict(self)
 

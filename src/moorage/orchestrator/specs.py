@@ -13,6 +13,7 @@ from moorage.orchestrator.errors import DriveGroupValidationError
 
 Json = dict[str, Any]
 
+_ANY_DISK = {"data_devices": {"all": True}}
 _FILTERS = tuple(f"{role}_devices" for role in ROLES)
 
 
@@ -77,6 +78,9 @@ class DriveGroupSpec:
     osd_id_claims: Json | None = None
     """By a disk's path, an id; or by host, a list of ids."""
 
+    def __post_init__(self) -> None:
+        self.osd_id_claims = {} if self.osd_id_claims is None else self.osd_id_claims
+
     @classmethod
     def from_json(cls, json_drive_group: Json) -> Self:
         given = _keywords(cls, json_drive_group)
@@ -95,8 +99,9 @@ class DriveGroupSpec:
         for selection in (getattr(self, key) for key in _FILTERS):
             if isinstance(selection, DeviceSelection):
                 selection.validate()
-        if _given(self).keys() & {"data_devices", "data_directories"}:
-            _check(as_document(self))
+        # Data devices may be left for later.
+        chosen = _given(self).keys() & {"data_devices", "data_directories"}
+        _check(as_document(self) if chosen else {"host_pattern": "*", **_ANY_DISK, "objectstore": self.objectstore})
 
 
 def as_document(group: DriveGroupSpec) -> Json:

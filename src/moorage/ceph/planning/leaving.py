@@ -44,7 +44,7 @@ def _no_room(scene: Scene, name: str) -> str:
 def _unserved_without(scene: Scene, name: str) -> list[str]:
     """Just after a loss, placement groups are stale or unknown though they have other copies. That is waited out."""
     osds = _osds(scene, name).values()
-    if not scene.cluster or not osds or scene.cluster.pgs_outdated or any(osd.up for osd in osds):
+    if not scene.cluster or not osds or scene.pgs_outdated or any(osd.up for osd in osds):
         return []
     return scene.cluster.unserved
 
@@ -69,16 +69,16 @@ def _awaits(scene: Scene, name: str, leaving: Leaving) -> str:
         return "a quorum of monitors" if scene.formed else ""
     if leaving.lost:
         # Until they have peered, it is not known whether they can do without it.
-        peering = _osds(scene, name) and (cluster.pgs_outdated or any("peering" in state for state in cluster.pgs))
+        peering = _osds(scene, name) and (scene.pgs_outdated or any("peering" in state for state in cluster.pgs))
         up = any(osd.up for osd in _osds(scene, name).values())
         return "its OSDs to be marked down" if up else "the placement groups to peer" if peering else ""
     # Only a cluster that has all of its copies can spare one.
-    return "all placement groups to be clean" if _no_room(scene, name) and not _is_clean(cluster) else ""
+    return "all placement groups to be clean" if _no_room(scene, name) and not _is_clean(scene, cluster) else ""
 
 
-def _is_clean(cluster: ClusterState) -> bool:
+def _is_clean(scene: Scene, cluster: ClusterState) -> bool:
     clean = all({"active", "clean"} <= set(state.split("+")) for state in cluster.pgs)
-    return clean and not cluster.unserved and not cluster.pgs_outdated
+    return clean and not cluster.unserved and not scene.pgs_outdated
 
 
 def plan(scene: Scene) -> Iterator[Step]:

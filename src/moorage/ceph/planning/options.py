@@ -21,15 +21,17 @@ def plan(scene: Scene) -> Iterator[Step]:
     for guard, before in scene.cluster.lifted.items() if scene.cluster else ():
         restore = commands_call(scene, restoring(guard, before))
         yield cluster_step(scene, f"guard {guard}", "restore", "a run that was cut off left it lifted", restore)
-    for option in scene.wanted.options:
-        if (text := scene.wanted.text_of(option)) not in stored.get(option.key, ()):
-            yield _set(scene, option, text, stored.get(option.key))
+    texts = ((option, scene.wanted.text_of(option)) for option in scene.wanted.options)
+    changes = [_set(scene, it, text, stored.get(it.key)) for it, text in texts if text not in stored.get(it.key, ())]
+    yield from changes
+    # A new option may be a misspelling of the one that goes, which only Ceph can tell.
+    first = next((change.name for change in changes if change.action == "set" and not change.waits), "")
     declared = {option.key for option in scene.wanted.options}
     for key in scene.record.options:
         if key in stored and key not in declared:
             section, name = key.split()
             remove = commands_call(scene, [{"prefix": "config rm", "who": section, "name": name}])
-            yield cluster_step(scene, f"option {key}", "remove", "", remove, destroys=omission(scene, key))
+            yield cluster_step(scene, f"option {key}", "remove", "", remove, waits=first, destroys=omission(scene, key))
 
 
 def _set(scene: Scene, option: Option, text: str | None, before: list[str] | None) -> Step:

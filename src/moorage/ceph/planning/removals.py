@@ -58,7 +58,7 @@ def objection(scene: Scene, order: Removal) -> str:
         return scene.cluster.answers.get(stopping_question(running), "Ceph has not said that it may stop")
     if order.rebuilt and scene.cluster.osds[order.subject].up:
         return "Ceph has yet to mark it down"
-    if order.rebuilt and scene.cluster.pgs_outdated:
+    if order.rebuilt and scene.pgs_outdated:
         return "the OSDs have yet to report on their placement groups"
     if order.rebuilt and not all("active" in state.split("+") for state in scene.cluster.pgs):
         return "some placement groups are not active without it"

@@ -7,6 +7,7 @@ from moorage.ceph.planning import daemon_keys
 from moorage.ceph.planning.readiness import daemons_awaited
 from moorage.ceph.remote.auth import MONITORS
 from moorage.ceph.rotations import entity_of
+from moorage.ceph.scene import Scene, type_of
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.goals import Goal, World, together
 from moorage.orchestrator.writes.services import daemons_of
@@ -23,7 +24,7 @@ def act(draft: Draft, action: str, kind: str, service: str | None, identifier: s
         raise refusal("an action is on a whole service or on one daemon", "give either service_name or service_id")
     scene = draft.scene()
     if identifier is not None:
-        name = f"{kind}.{identifier}"
+        name = _daemon_named(scene, kind, identifier)
         if not (host := scene.host_of(name)):
             known = [daemon for each, state in scene.hosts.items() for daemon in state.units(each)]
             raise refusal(f"no host that answers has a daemon '{name}'", suggest(name, known))
@@ -33,6 +34,13 @@ def act(draft: Draft, action: str, kind: str, service: str | None, identifier: s
         if not (daemons := daemons_of(scene, name)):
             raise refusal(f"no host that answers has a daemon of '{name}'", suggest(name, draft.members))
     return together(sorted(daemons), [_on_one(draft, action, name, host, force) for name, host in daemons.items()])
+
+
+def _daemon_named(scene: Scene, kind: str, identifier: str) -> str:
+    """A host's name stands for its only daemon of a stateless kind."""
+    name, host = f"{kind}.{identifier}", scene.hosts.get(identifier)
+    there = [daemon for daemon in host.services if type_of(daemon) == kind] if host else []
+    return there[0] if len(there) == 1 and not scene.host_of(name) else name
 
 
 def _on_one(draft: Draft, action: str, name: str, host: str, force: bool) -> Goal:

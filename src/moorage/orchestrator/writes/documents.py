@@ -10,6 +10,7 @@ from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.goals import Goal, together
 from moorage.orchestrator.specs import DriveGroupSpec, Json, PlacementSpec, as_document
 from moorage.orchestrator.writes import hosts, services
+from moorage.orchestrator.writes.omitted import completed
 
 
 def document_of(given: Any) -> Json:
@@ -23,7 +24,7 @@ def document_of(given: Any) -> Json:
 def apply(draft: Draft, given: Any, source: str) -> Goal:
     if not isinstance(given, list | tuple) or not given:
         raise refusal(f"{source} has no document", "give a list of cephadm's documents")
-    found = [services.read(draft, document_of(each), source) for each in given]
+    found = [services.read(draft, completed(draft, document_of(each), source), source) for each in given]
     names = [name for name, value in found if isinstance(value, Spec)]
     for name in (name for name in names if names.count(name) > 1):
         raise refusal(f"{source} declares {name} twice", "give each a service_id of its own")

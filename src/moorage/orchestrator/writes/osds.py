@@ -101,8 +101,7 @@ def _check_choices(draft: Draft, spec: Spec, hosts: dict[str, HostState], choice
         raise refusal("\n".join(faults))
     begun = any(order.service == spec.name for order in draft.ordered(Creation).values())
     done = any(osd.spec == spec.name for host in hosts.values() for osd in host.osds)
-    named = spec.layout.directories or (spec.data_devices and spec.data_devices.paths)
-    if not (any(choices.values()) or begun or done or named):
+    if not (any(choices.values()) or begun or done or spec.layout.directories):
         reasons = [
             f"{name}:{path}: {why}" for name, it in hosts.items() for path, why in passed_over([spec], it).items()
         ]

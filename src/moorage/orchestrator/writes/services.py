@@ -14,11 +14,12 @@ from moorage.ceph.model import CRASH, DRAIN_LABEL, MDS, MGR, MON, OSD, RGW, STAT
 from moorage.ceph.orders import Dismissal, Stop
 from moorage.ceph.planning import step_names
 from moorage.ceph.reading.documents import read_document
-from moorage.ceph.scene import Scene, type_of
+from moorage.ceph.scene import Scene
 from moorage.engine.protocol import Step
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.goals import Goal, World
 from moorage.orchestrator.specs import Json, StatelessServiceSpec
+from moorage.orchestrator.writes.omitted import completed
 from moorage.views.placement import place
 
 REQUEST = "the request"
@@ -176,16 +177,30 @@ def stateless(draft: Draft, kind: str, given: StatelessServiceSpec, *, exists: b
     if not isinstance(given, StatelessServiceSpec):
         raise refusal("the service is not described", "give a StatelessServiceSpec")
     label, own = given.placement and given.placement.label, given.extended or {}
-    if kind == RGW and isinstance(own, Mapping):
+    before = draft.specs.get(f"{kind}.{given.name}")
+    if kind == RGW and isinstance(own, Mapping) and not (exists and before):
         own = {"rgw_realm": given.name, "rgw_zone": given.name, **own}
-    placement = {"count": given.count} | ({"label": label} if label else {})
-    spec = read_spec(draft, {"service_type": kind, "service_id": given.name, "placement": placement, "spec": own})
-    before = draft.specs.get(spec.name)
+    where = {"label": label} if label else _where(before, given.count) if exists and before else {}
+    document = {
+        "service_type": kind,
+        "service_id": given.name,
+        "placement": {"count": given.count} | where,
+        "spec": own,
+    }
+    spec = read_spec(draft, completed(draft, document, REQUEST) if exists else document)
     if exists and not before and spec.name not in draft.members:
         raise refusal(f"there is no service '{spec.name}'", "add it first")
     if not exists and before and before.document != spec.document:
         raise refusal(f"{spec.name} exists already, and differs", "update it instead")
     return declare(draft, spec)
+
+
+def _where(spec: Spec, count: int) -> Json:
+    """A placement without its count. Hosts that it names are given up once they are too few."""
+    placed = spec.document.get("placement")
+    kept = {key: it for key, it in placed.items() if key != "count"} if isinstance(placed, Mapping) else {}
+    too_few = spec.placement and spec.placement.hosts and len(spec.placement.hosts) < count
+    return {} if too_few else kept
 
 
 def resize(draft: Draft, kind: str, count: int, given: Sequence[Any] | None) -> Goal:
@@ -227,5 +242,7 @@ def reset(draft: Draft, name: str) -> Goal:
     if name in draft.filed.hosts:
         draft.hosts[name] = draft.filed.hosts[name]
         return Goal(name, hosts=[name])
-    cure = "remove it with `moorage orch rm`" if name in draft.specs and type_of(name) not in (MON, MGR) else ""
+    if name in (MON, MGR) and (spec := draft.specs.pop(name, None)):
+        return Goal(name, lambda world: _unmet(world.scene, spec), stands=lambda world: name not in world.specs)
+    cure = "remove it with `moorage orch rm`" if name in draft.specs else ""
     raise refusal(f"the files declare no '{name}'", cure or suggest(name, [*draft.filed.specs, *draft.filed.hosts]))

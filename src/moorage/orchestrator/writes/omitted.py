@@ -1,0 +1,47 @@
+"""What a request leaves out of a stateless service stays as it is."""
+
+from collections.abc import Mapping
+from copy import copy
+from typing import Any
+
+from moorage.base.errors import Fault, Position, listing
+from moorage.ceph.model import STATELESS, Spec
+from moorage.ceph.reading.settings import KEYS
+from moorage.ceph.services import ZONE_KEYS
+from moorage.orchestrator.draft import Draft
+from moorage.orchestrator.specs import Json
+
+
+def completed(draft: Draft, document: Json, source: str) -> Json:
+    """The document, with whatever the service has now and it does not name."""
+    if not (before := _declared(draft.specs, document)) or not isinstance(document.get("spec") or {}, Mapping):
+        return document
+    had, given = _settings(before.type, before.document), _settings(before.type, document)
+    # Another realm has zones of its own.
+    gone = ZONE_KEYS if given.get("rgw_realm", had.get("rgw_realm")) != had.get("rgw_realm") else ()
+    own = {key: value for key, value in had.items() if key not in (*given, *gone) and value is not None}
+    common = {key: before.document[key] for key in ("placement", "config") if before.document.get(key)}
+    common = {key: value for key, value in common.items() if key not in document}
+    if not own and not common:
+        return document
+    message = f"{before.name} keeps its {listing([*own, *common])}, which the request leaves out"
+    draft.warnings.append(Fault(Position(source), message, "to drop one, give it as null with `moorage orch apply -i`"))
+    # A copy keeps the lines of the file.
+    whole = copy(document)
+    whole.update(common)
+    if own:
+        whole["spec"] = copy(document.get("spec") or {})
+        whole["spec"].update(own)
+    return whole
+
+
+def _declared(specs: Mapping[str, Spec], document: Json) -> Spec | None:
+    parts = (str(document[key]) for key in ("service_type", "service_id") if document.get(key))
+    found = specs.get(str(document.get("service_name") or ".".join(parts)))
+    return found if found and found.type in STATELESS else None
+
+
+def _settings(kind: str, document: Json) -> dict[str, Any]:
+    """A service's own keys may stand in `spec`, or beside it."""
+    both = {**document, **(document.get("spec") or {})}
+    return {key: both[key] for key in KEYS.get(kind, ()) if key in both}
