@@ -67,7 +67,7 @@ def test_monitors_that_the_files_do_not_place_are_reset_to_the_default(cluster):
 
 def test_a_used_disk_that_is_named_is_an_error(tmp_path):
     cluster = Cluster(tmp_path, osds=OSDS + "unmanaged: true\n")
-    with pytest.raises(InputError, match="/dev/sdb.*holds an OSD"):
+    with pytest.raises(InputError, match="/dev/sdb: it belongs to osd"):
         cluster.write(osds.create, DriveGroupSpec("h1", DeviceSelection(["/dev/sdb"])), None)
 
 
