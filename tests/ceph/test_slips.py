@@ -6,6 +6,8 @@ import pytest
 
 from moorage.ceph.remote.cephx import digest
 from moorage.ceph.state import Deployed
+from moorage.engine.protocol import Outlook, Step
+from moorage.engine.schedule import schedule
 from tests.ceph.support import ADDRESSES, RUNNING, World, pool
 
 TARGET = "service_type: iscsi\nservice_id: d\nplacement: {hosts: [h1]}\nspec: {images: {%s}, initiators: ['*']}"
@@ -77,3 +79,22 @@ def test_an_option_stays_until_ceph_has_taken_the_one_that_may_be_its_misspellin
     assert world.steps()["h1", "option osd osd_max_backfills"].waits == "option osd osd_max_backfils"
     world.see(options=world.cluster.options | {"osd osd_max_backfils": ["2"]})
     assert not world.steps()["h1", "option osd osd_max_backfills"].waits
+
+
+@pytest.mark.parametrize(
+    ("once_clean", "now", "state"),
+    [
+        (True, "active+undersized+degraded", "ready"),
+        (True, "undersized+degraded+peered", "deferred"),
+        (False, "active+undersized+degraded", "deferred"),
+    ],
+)
+def test_what_comes_after_ceph_goes_on_without_a_dead_host_while_data_is_served(tmp_path, once_clean, now, state):
+    world = with_pool(tmp_path)
+    world.see(pgs={"active+clean" if once_clean else now: 8})
+    world.outlook()
+    del world.hosts["h3"]
+    world.see(pgs={now: 8})
+    step = Step(component="app", host="h1", name="conf", action="update")
+    plan = schedule([world.outlook(), Outlook(component="app", steps=[step], after=("ceph",))], (), ())
+    assert ([entry.state for entry in plan.entries], plan.complete) == ([state], frozenset())

@@ -66,10 +66,14 @@ class Ceph:
         held_down = scene.orders[Stop] or any(not order.leaving for order in scene.orders[Maintenance].values())
         unseen = [name for name in looked_at(wanted, scene.record, scene.orders, situation) if name not in scene.hosts]
         unknown = any(name in wanted.hosts and covers(host=name) for name in unseen)
-        if scene.cluster and not (steps or waiting or unknown or held_down):
+        usable = not steps and not waiting and readiness.serves(scene)
+        # The copies on a host that is gone do not come back by waiting.
+        if scene.cluster and not (steps or waiting or unknown or held_down or (usable and unseen)):
             grown = any(call.function.endswith("osds:make") for call in situation.done.values())
             waiting += readiness.data_awaited(scene, scene.cluster, grown)
         owns, record = progress.ledger_edits(scene, situation.done, situation.failed), cluster.remembered(scene)
+        if scene.cluster and not (steps or waiting or unseen or held_down):
+            record = replace(record, completed=True)
         if record.fsid and record != scene.record:
             owns[RECORD] = msgspec.to_builtins(record)
         gone = (f"{name} holds part of the cluster, and cannot be seen" for name in unseen if name not in wanted.hosts)
@@ -79,6 +83,7 @@ class Ceph:
                 steps=[step for step in steps if covers(host=step.host)],
                 waiting=waiting,
                 unknown=unknown or not all(covers(host=step.host) for step in steps),
+                usable=usable,
                 owns=owns,
                 provisional=clients.is_rotating(scene) and not situation.applying,
                 outputs=_learned(scene) | _learned_keys(scene),

@@ -315,6 +315,8 @@ class Record(Struct, frozen=True):
     fsid: str = ""
     formed: bool = False
     """A quorum has been seen. From then on, monitors are made only from the cluster's own map."""
+    completed: bool = False
+    """It has been seen with nothing left to do or to wait for."""
     mons: dict[str, str] = {}
     """Addresses by name: of the founders, and once it has formed, of the monitors that were last seen."""
     hosts: list[str] = []

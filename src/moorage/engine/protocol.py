@@ -170,6 +170,8 @@ class Outlook(Struct, kw_only=True):
     """That may still come after one of its steps has failed."""
     unknown: bool = False
     """Something could not be seen, so it is not known to be complete."""
+    usable: bool = False
+    """It is not complete, and yet does its work. What comes after it need not wait."""
     provisional: bool = False
     """Applying may bring steps that cannot be foreseen."""
     after: tuple[str, ...] = ()

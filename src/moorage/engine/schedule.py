@@ -63,13 +63,16 @@ def schedule(outlooks: Iterable[Outlook], granted: Collection[str], failed: Coll
             after[later].append(name)
     order = _in_order(after)
     complete: set[str] = set()
+    usable: set[str] = set()
     unmet: dict[str, list[str]] = {}
     for name in order:
         outlook = by_name[name]
-        unmet[name] = [other for other in after[name] if other in unmet and other not in complete]
+        unmet[name] = [other for other in after[name] if other in unmet and other not in usable]
         busy = outlook.waiting or outlook.unknown or any(not step.quiet for step in outlook.steps)
-        if not busy and not unmet[name] and all(step.component != name for step in failed):
-            complete.add(name)
+        if (outlook.usable or not busy) and not unmet[name] and all(step.component != name for step in failed):
+            usable.add(name)
+            if not busy:
+                complete.add(name)
 
     watched = {name: {other for step in by_name[name].steps for other, _ in step.follows} for name in order}
     order = _in_order({name: [*watched[name].union(after[name])] for name in order})

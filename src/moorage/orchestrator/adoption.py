@@ -50,7 +50,7 @@ def adopt(workspace: Workspace, options: RunOptions, names: Sequence[str]) -> Js
     described[0]["values"] = [{"set": {"ceph.fsid": login["fsid"]}}]
     described += ({"service_type": "host", "hostname": name, "addr": host.address} for name, host in added.items())
     _write(workspace, "---\n".join(map(dump, described)), bool(draft.members))
-    record = Record(login["fsid"], True, cluster.mons, list(hosts))
+    record = Record(login["fsid"], formed=True, mons=cluster.mons, hosts=list(hosts))
     with workspace.store.applying(workspace.author) as lease:
         marking = host_call("adoption:mark", fsid=record.fsid, osds={name: host.osds for name, host in hosts.items()})
         claim = Claim(workspace.store.root().id, lease.fence, options.accept_store)

@@ -142,6 +142,7 @@ def remembered(scene: Scene) -> Record:
     return Record(
         fsid=scene.fsid,
         formed=scene.formed,
+        completed=scene.record.completed,
         mons=monitors.members(scene),
         hosts=sorted({*holding, *(name for name in scene.record.hosts if name not in fit)} - lost),
         pools=pools.owned(scene),

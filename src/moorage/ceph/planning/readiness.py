@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from moorage.base.errors import listing
-from moorage.ceph.model import COMPONENT, MGR, MON
+from moorage.ceph.model import COMPONENT, MDS, MGR, MON
 from moorage.ceph.planning import ciphers
 from moorage.ceph.planning.monitors import members
 from moorage.ceph.planning.pools import default_size
@@ -68,6 +68,15 @@ def data_awaited(scene: Scene, cluster: ClusterState, grown: bool) -> Iterator[s
     passing |= dict.fromkeys(ciphers.stale_checks(scene, cluster), True)
     if codes := [code for code in cluster.checks if passing.get(code, code in _STARTING)]:
         yield f"{listing(codes)} to clear"
+
+
+def serves(scene: Scene) -> bool:
+    """A cluster that has once been complete can be used while it lacks copies."""
+    if not (cluster := scene.cluster) or not scene.record.completed or not cluster.active_mgr or cluster.unserved:
+        return False
+    active = sum(count for state, count in cluster.pgs.items() if "active" in state.split("+"))
+    filesystems = {spec.id for spec, _ in scene.wanted.services.values() if spec.type == MDS}
+    return active >= sum(pool.pg_num for pool in cluster.pools.values()) and filesystems <= set(cluster.served)
 
 
 def _essence(state: str) -> set[str]:
