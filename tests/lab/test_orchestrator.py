@@ -129,6 +129,17 @@ def test_stateless_services_serve_real_clients(lab, snapshots, tmp_path, operate
 
 
 @pytest.mark.slow
+def test_a_gateway_with_no_realm_keeps_its_buckets_when_a_realm_is_made(lab, snapshots, tmp_path, operate):
+    operator = operate(snapshots.site(three_osds, tmp_path))
+    operator.finish(operator.apply([{"service_type": "rgw", "service_id": "old", "placement": {"hosts": ["h2"]}}]))
+    s3 = s3_client(lab, url(operator, "rgw"))
+    lab.ssh("h3", f"{s3} mb s3://box && {s3} put /etc/hostname s3://box/name", timeout=120)
+    operator.finish(operator.add_stateless_service("rgw", service("west", rgw_frontend_port=7480)))
+    operator.finish(operator.service_action("restart", "rgw", service_name="old"))
+    assert lab.ssh("h3", f"{s3} get --no-progress s3://box/name -").stdout == "h3\n"
+
+
+@pytest.mark.slow
 def test_disks_come_and_go_under_a_writing_client(lab, snapshots, tmp_path, operate):
     site = snapshots.site(three_osds, tmp_path)
     operator, writer = operate(site), Writer(lab)
@@ -213,12 +224,17 @@ def check_a_file_written_through_cephfs_is_read_through_nfs(operator, lab):
     assert lab.ssh("h3", f"nfs-cat 'nfs://{host}/home/word?version=4'", timeout=150).stdout == "harbour\n"
 
 
-def check_an_object_is_stored_through_s3(operator, lab):
-    admin = "radosgw-admin --rgw-realm west --rgw-zonegroup west --rgw-zone west"
+def s3_client(lab, address, realm=""):
+    """The command of a new user."""
+    admin = "radosgw-admin" + (f" --rgw-realm {realm} --rgw-zonegroup {realm} --rgw-zone {realm}" if realm else "")
     (keys,) = json.loads(lab.ssh("h1", f"{admin} user create --uid test --display-name test").stdout)["keys"]
-    host = url(operator, "rgw").split("/")[2]
-    s3 = f"s3cmd --no-ssl --host {host} --host-bucket {host} --region west"
-    s3 += f" --access_key {keys['access_key']} --secret_key {keys['secret_key']}"
+    host = address.split("/")[2]
+    s3 = f"s3cmd --no-ssl --host {host} --host-bucket {host} --region {realm or 'default'}"
+    return f"{s3} --access_key {keys['access_key']} --secret_key {keys['secret_key']}"
+
+
+def check_an_object_is_stored_through_s3(operator, lab):
+    s3 = s3_client(lab, url(operator, "rgw"), "west")
     lab.ssh("h3", f"{s3} mb s3://box && {s3} put /etc/hostname s3://box/name", timeout=120)
     assert lab.ssh("h3", f"{s3} get --no-progress s3://box/name -").stdout == "h3\n"
 

@@ -99,9 +99,17 @@ def make_zone(context: Context, fsid: str, rgw_realm: str, rgw_zonegroup: str, r
     if zones and rgw_zone not in zones:
         raise Failure(f"{rgw_zonegroup} has the zone {zones[0]}; name that one, or set up replication by hand first")
     if not zones:
+        _spare_the_default_zone(rgw_realm)
         _admin("zone", "create", *zone, "--master")
     if len(zones) < 2:
         _admin("period", "update", "--commit", *zone)
+
+
+def _spare_the_default_zone(realm: str) -> None:
+    """Some releases make the first realm the default. Gateways with no realm would move to it at their next start."""
+    chosen = _admin("realm", "list")["default_info"]
+    if "default" in _listed("zone") and chosen == _admin("realm", "get", f"--rgw-realm={realm}")["id"]:
+        run(["rados", "--pool", ".rgw.root", "rm", "default.realm"], timeout=120)
 
 
 def _listed(kind: str) -> list[str]:
