@@ -20,9 +20,9 @@ class ManyOsds(Cluster):
     """`pools` are pairs of size and min_size. Their copies are in different buckets of `level`."""
 
     def __init__(self, folder, hosts, each, pools=((3, 2),), level="host", racks=1):
-        super().__init__(folder)
         self.chance, self.turns, self.restarts, self.below = random.Random(0), 0, Counter(), set()
         self.recovering, self.idle = set(), 0
+        super().__init__(folder)
         self._grow(folder, [f"h{number + 1}" for number in range(hosts)], each, racks)
         self.see(pools={f"p{n}": pool(n, size=size, min_size=least) for n, (size, least) in enumerate(pools)})
         self.see(rules={0: Rule(level=level)})
@@ -65,7 +65,8 @@ class ManyOsds(Cluster):
             return self.hosts[probe.host]
         asked = {question: set(map(int, question.split()[1:])) for question in probe.call.args["questions"]}
         answers = {question: "unsafe" if self.starved(numbers) else "" for question, numbers in asked.items()}
-        return {"cluster": replace(self.cluster, answers=answers)}
+        pgs = {"active+recovering+degraded" if self.recovering else "active+clean": 8 * len(self.cluster.pools)}
+        return {"cluster": replace(self.cluster, answers=answers, pgs=pgs)}
 
     def restart_all(self):
         self.write(daemons.act, "restart", "osd", "all", None, False)

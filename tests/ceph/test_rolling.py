@@ -10,10 +10,11 @@ from tests.ceph.many_osds import ManyOsds
     ("shape", "turns"),
     [
         ({"hosts": 12, "each": 4, "pools": [(3, 2), (11, 9)]}, 12),
+        ({"hosts": 60, "each": 2}, 60),
         ({"hosts": 12, "each": 4, "level": "rack", "racks": 4}, 4),
         ({"hosts": 3, "each": 4, "level": "osd"}, 12),
     ],
-    ids=["by host", "by rack", "by OSD"],
+    ids=["by host", "not split while others catch up", "by rack", "by OSD"],
 )
 def test_each_turn_takes_one_failure_domain(tmp_path, shape, turns):
     cluster = ManyOsds(tmp_path, **shape)

@@ -18,7 +18,7 @@ class Batch(NamedTuple):
 
 
 def next_batch(scene: Scene, queue: Sequence[Placed]) -> Batch:
-    """One that is down already is no loss."""
+    """One that is down already is no loss. A batch is not split for the sake of copies that are about to catch up."""
     first = queue[0]
     if not scene.at_work(*first):
         return Batch([first])
@@ -26,7 +26,15 @@ def next_batch(scene: Scene, queue: Sequence[Placed]) -> Batch:
     for batch in candidates(scene, queue):
         if not (cause := objection(scene, [each.daemon for each in batch], briefly=True)):
             return Batch(batch)
+        if _is_catching_up(scene):
+            break
     return Batch(waits=f"a safe moment to restart {first.daemon} ({cause})")
+
+
+def _is_catching_up(scene: Scene) -> bool:
+    """Recovery from the log is short, unlike a backfill."""
+    states = scene.cluster.pgs if scene.cluster else ()
+    return any({"peering", "recovering", "recovery_wait"}.intersection(state.split("+")) for state in states)
 
 
 def unsettled(scene: Scene) -> str:
