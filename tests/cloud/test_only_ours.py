@@ -121,6 +121,30 @@ def test_a_copy_of_a_volumes_metadata_is_no_orphan(fake, held, connect):
     assert [each.resource.name for each in cloud.sweep(grace=0)] == ["v9"]
 
 
+def test_the_sweep_reports_and_leaves_a_volume_that_a_server_had(fake, held, connect):
+    held["servers"], cloud = [running()], connect()
+
+    def attach(request, forward):
+        held["volumes"][0] |= {"status": "in-use", "attachments": [{"server_id": ident(1)}]}
+        return Response(200, {})
+
+    fake.inject("POST", "/os-volume_attachments$", attach)
+    cloud.servers.update("s1", volumes=[{"size": 1}])
+    held["volumes"][0] |= {"status": "available", "attachments": []}
+    held["servers"] = []
+    held["volumes"].append(volume(2, PART))
+    assert [(each.kept, each.error) for each in cloud.sweep(grace=0)] == [(True, "")] * 2
+    assert names(held["volumes"]) == ["s1-1", "v2"]
+
+
+@pytest.mark.parametrize(("name", "left"), [("data", []), ("orders", ["orders"])])
+def test_the_sweep_takes_a_volume_that_no_server_had_unless_it_was_renamed(held, connect, name, left):
+    cloud = connect()
+    cloud.volumes._create(cloud.volumes._complete({"name": "data", "size": 1}), True, PART)
+    held["volumes"][0]["name"] = name
+    assert [each.kept for each in cloud.sweep(grace=0)] == [bool(left)] and names(held["volumes"]) == left
+
+
 def test_a_restore_does_not_make_a_kept_volume_a_part_again(fake, held, connect):
     held["volumes"] = [volume(2, f"{MARK}:kept")]
     held["backups"] = [{"id": ident(4), "name": "b", "status": "available"}]

@@ -18,12 +18,13 @@ if TYPE_CHECKING:
 
 
 class Orphan(NamedTuple):
-    """`error` says why it could not be removed, if it could not."""
+    """`error` says why it could not be removed, if it could not. One that is `kept` may hold data, and stays."""
 
     kind: str
     resource: Record
     reason: str
     error: str = ""
+    kept: bool = False
 
 
 Found = Iterator[tuple[Collection[Any], Any, str]]
@@ -45,6 +46,9 @@ class Sweep:
                     raise
                 continue
             for collection, record, reason in found:
+                if collection is self._cloud.volumes and not self._cloud.volumes._is_unused(record):
+                    orphans.append(Orphan("volume", record, f"{reason}, but it may hold data, so it stays", kept=True))
+                    continue
                 error = ""
                 try:
                     if not dry_run:

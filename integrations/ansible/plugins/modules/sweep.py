@@ -28,9 +28,8 @@ class SweepModule(Task):
             raise CloudError(f"{len(stuck)} of {len(orphans)} orphans could not be removed: {'; '.join(stuck)}")
         listed = [{"kind": o.kind, "id": o.resource.id, "name": o.resource.name, "reason": o.reason} for o in orphans]
         self.extra = {"orphans": listed}
-        return [
-            Result("updated", None, {each["id"]: Change(f"{each['kind']} {each['name']}", None)}) for each in listed
-        ]
+        removed = [each for each in orphans if not each.kept]
+        return [Result("updated", None, {o.resource.id: Change(f"{o.kind} {o.resource.name}", None)}) for o in removed]
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from moorage.cloud.compute.server_orders import Order, may_float
 from moorage.cloud.compute.server_records import Server, with_floating
 from moorage.cloud.core.kind import Fields
 from moorage.cloud.core.records import Change, Raw
-from moorage.cloud.errors import Failed, Forbidden, NotFound, NotOffered, Rejected
+from moorage.cloud.errors import CloudError, Failed, Forbidden, NotFound, NotOffered, Rejected
 from moorage.cloud.network.floating_ips import FloatingIP, port_target
 from moorage.cloud.storage.volumes import Volume
 
@@ -128,6 +128,11 @@ class Parts:
 
     def remove_unused(self) -> None:
         """For a server that never came to be."""
+        # If they cannot be removed now, this lets the sweep take them.
+        with contextlib.suppress(CloudError):
+            for volume in self.made_volumes():
+                if volume.status == "available":
+                    self._cloud.volumes._note_use(volume, used=False)
         self.release_addresses("")
         self.remove_rest("", True)
 

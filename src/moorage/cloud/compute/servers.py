@@ -233,6 +233,8 @@ class Servers(Collection[Server]):
             order = parts.address_in_advance(order, wanted) if early else order
             boot = parts.volume(order.boot_volume) if order.boot_volume else None
             volumes = [parts.volume(volume) for volume in order.volumes]
+            for volume in filter(None, (boot, *volumes)):
+                self._cloud.volumes._note_use(volume, used=True)
             body = server_orders.request(
                 order, wanted, mark, boot, volumes, self._transport.version("compute") >= (2, 37)
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import hashlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 # Restoring a backup copies a volume's metadata to another, so a server's part also says which volume it is.
 _ID_KEY = marks.PRIVATE_PREFIX + "volume"
+# Cinder keeps no history. A part bears a digest of its name here until it is first offered to a server.
+_UNUSED_KEY = marks.PRIVATE_PREFIX + "unused"
 
 
 class Attachment(Value, frozen=True):
@@ -92,6 +95,10 @@ class Growable(Collection[S]):
                 {"new_size": change.new},
                 lambda now: now.status != record.status or now.size != record.size,
             )
+
+
+def _digest(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:16]
 
 
 def _cinder(record: Any, noun: str, one: str, **rest: Any) -> Kind[Any]:
@@ -184,6 +191,8 @@ class Volumes(Growable[Volume]):
         return super()._wanted(name, fields)
 
     def _body(self, wanted: Fields, mark: str) -> Raw:
+        if marks.is_part(mark):
+            wanted = {**wanted, "metadata": {**wanted.get("metadata", {}), _UNUSED_KEY: _digest(wanted["name"])}}
         return {**wanted["_origin"], **super()._body(without(wanted, "_origin", *self._kind.inputs), mark)}
 
     def _furnish(self, record: Volume, wanted: Fields) -> Volume:
@@ -206,6 +215,15 @@ class Volumes(Growable[Volume]):
             self._apply_map(volume, "metadata", Change({}, {marks.KEY: mark}))
         return replace(volume, mark=mark)
 
+    def _note_use(self, volume: Volume, *, used: bool) -> None:
+        if marks.is_part(volume.mark):
+            self._apply_map(volume, "metadata", Change({}, {_UNUSED_KEY: "no" if used else _digest(volume.name)}))
+
+    def _is_unused(self, volume: Volume) -> bool:
+        """Whether no server of ours ever had it, and nobody has renamed it."""
+        metadata = (self._raw(volume.id) or {}).get("metadata") or {}
+        return bool(metadata.get(_UNUSED_KEY) == _digest(volume.name))
+
     def _marked(self, mark: str) -> builtins.list[Volume]:
         found = self._records(self._pages({"metadata": repr({marks.KEY: mark})}))
         return [volume for volume in found if volume.mark == mark]
@@ -223,6 +241,7 @@ class Volumes(Growable[Volume]):
             raise Conflict(f"{self._about(volume)} is attached to server {users[0]}; detach it first")
         if not users and volume.mark != marks.for_parts(self._cloud.owner, server.mark, server.id):
             volume = self._keep(volume)
+        self._note_use(volume, used=True)
         servers, server_id, body = self._cloud.servers, server.id, {"volumeId": volume.id}
         body |= {"device": device} if device else {}
         goes_along = not users and marks.is_part(volume.mark) and self._transport.version("compute") >= (2, 79)
