@@ -321,3 +321,31 @@ def test_a_name_that_is_not_utf8_is_refused(swift, connect):
             verb(name)
     with pytest.raises(InputError, match="UTF-8"):
         cloud.objects.list(container="box", prefix=name)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {},
+        {"direction": "ingress", "remote_cidr": None},
+        {"protocol": "tcp", "remote_cidr": ""},
+        {"protocol": "tcp", "remote_group": ""},
+        {"protocol": "tcp", "remote_group": []},
+        {"protocol": "tcp", "port_min": ""},
+        {"protocol": "", "remote_cidr": "10.0.0.0/8"},
+    ],
+)
+def test_an_empty_value_opens_nothing(fake, rules, connect, rule):
+    rules()
+    with pytest.raises(InputError, match=r"is empty|admits everything"):
+        connect().security_groups.ensure("web", rules=[rule])
+    with pytest.raises(InputError, match=r"is empty|admits everything"):
+        connect().security_group_rules.create(security_group="web", **rule)
+    assert fake.seen("POST", "/security-group") == []
+
+
+def test_a_rule_for_everything_can_be_asked_for_and_copied(rules, connect):
+    rules({}, {"direction": "egress"})
+    groups = connect().security_groups
+    for listed in ([{"protocol": "any"}, {"direction": "egress"}], groups.get("web").rules):
+        assert not groups.ensure("web", rules=listed).changed

@@ -23,6 +23,11 @@ _PROTOCOLS = {
 }  # fmt: skip
 _WITH_PORTS = ("tcp", "udp", "sctp", "dccp", "udplite")
 _MEANING = ("direction", "ethertype", "protocol", "port_min", "port_max", "remote_cidr", "remote_group_id")
+_FOR_ANY = {
+    **dict.fromkeys(("remote_cidr", "remote_group", "remote_group_id"), "remote_cidr 0.0.0.0/0 to admit everyone"),
+    **dict.fromkeys(("port", "port_min", "port_max"), "leave it out for every port"),
+    "protocol": "any for every protocol",
+}
 
 
 class Rule(Resource, frozen=True, kw_only=True):
@@ -78,6 +83,21 @@ def _check(rule: Fields) -> None:
         raise refusal(f"{rule['remote_cidr']} is not {rule['ethertype']}", "leave ethertype out")
 
 
+def _check_given(fields: Mapping[str, Any]) -> None:
+    """An unset variable must not widen a rule."""
+    for name, cure in _FOR_ANY.items():
+        if fields.get(name) is not None and not several(fields[name]):
+            raise refusal(f"the rule's '{name}' is empty", f"give it a value, or {cure}")
+    is_rule = fields.get("security_group") or fields.get("security_group_id")
+    inward = str(fields.get("direction")).lower() != "egress"
+    if is_rule and inward and all(fields.get(name) is None for name in _FOR_ANY):
+        raise refusal("a rule with no protocol and no remote admits everything", "give one, or protocol any to mean it")
+
+
+def _as_given(rule: Rule) -> Fields:
+    return {"protocol": "any"} | {name: value for name in _MEANING if (value := getattr(rule, name)) != ""}
+
+
 def _port_range(value: Any) -> tuple[int, int]:
     if not (match := re.fullmatch(r"(-1|\d+)(?: ?[-:\u2013] ?(\d+))?", text(value).strip())):
         raise ValueError("a port such as 22, or a range such as 8000-8080")
@@ -91,7 +111,7 @@ def _meaning(rule: Mapping[str, Any]) -> tuple[Any, ...]:
 def _rule_list(value: Any) -> Any:
     if not all(isinstance(rule, Mapping | Rule) for rule in several(value)):
         raise ValueError("a list of mappings, such as {protocol: tcp, port: 22}")
-    rules = [{name: getattr(r, name) for name in _MEANING} if isinstance(r, Rule) else r for r in several(value)]
+    rules = [_as_given(r) if isinstance(r, Rule) else r for r in several(value)]
     return frozen(rules)
 
 
@@ -138,6 +158,7 @@ class Rules(Collection[Rule]):
 
     def _wanted(self, name: str | None, fields: Mapping[str, Any]) -> Fields:
         wanted = super()._wanted(name, fields)
+        _check_given(fields)
         if "port" in wanted:
             low, high = wanted.pop("port")
             is_icmp = "icmp" in canonical({"protocol": wanted.get("protocol")})["protocol"]
