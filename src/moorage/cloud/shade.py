@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from moorage.base.errors import refusal
+from moorage.base.errors import refusal, suggest
 from moorage.base.values import revealed
 from moorage.cloud import connect
 from moorage.cloud.cloud import COLLECTIONS, Cloud
 from moorage.cloud.compute.server_records import Server
 from moorage.cloud.core.records import Record, plain
-from moorage.cloud.errors import NotFound
+from moorage.cloud.errors import Ambiguous, NotFound
 from moorage.cloud.network.floating_ips import FloatingIP
 from moorage.cloud.storage.images import Image
 from moorage.cloud.sweep import Sweep
@@ -44,6 +44,16 @@ _ALIASES = {
     "Port": {"mac_address": "mac", "security_groups": "security_group_ids", "admin_state_up": "enabled"},
     "Volume": {"volume_type": "type", "is_bootable": "bootable", "availability_zone": "zone"},
 }
+# Where shade's noun is not our collection's name.
+_COLLECTIONS = {"zone": "dns_zones"}
+# What shade's lists take by position, where that is not `filters` alone.
+_POSITIONS = {"server": ("detailed", "all_projects", "bare", "filters"), "flavor": ("get_extra",)}
+# Arguments of shade's `create_image` that we lack, and that must not become properties.
+_NOT_FOR_IMAGES = (
+    "container", "volume", "disable_vendor_agent", "validate_checksum", "data", "stores", "all_stores",
+    "all_stores_must_succeed", "import_method",
+)  # fmt: skip
+_VISIBILITY = {True: "public", False: "private"}
 _LIMITS = {
     "max_total_cores": "maxTotalCores",
     "max_total_instances": "maxTotalInstances",
@@ -100,6 +110,34 @@ def _fits(found: Any, filters: Any) -> bool:
     return bool(found == filters)
 
 
+def _check_filters(filters: Any, blank: Mapping[str, Any]) -> None:
+    """A filter on a field that results lack would match nothing."""
+    if not isinstance(filters, Mapping):
+        raise TypeError(f"filters must be a dictionary, not {filters!r}")
+    for key, value in filters.items():
+        if key not in blank:
+            raise TypeError(f"results have no '{key}' to filter by; {suggest(str(key), blank)}")
+        if blank[key] and isinstance(blank[key], Mapping):
+            _check_filters(value, blank[key])
+
+
+def _check_flags(**flags: Any) -> None:
+    for name, value in flags.items():
+        if value not in (True, False, None):
+            raise TypeError(f"'{name}' must be True or False, not {value!r}")
+
+
+def _is_pattern(name: Any) -> bool:
+    return isinstance(name, str) and any(sign in name for sign in "*?[")
+
+
+def _named(found: list[Any], name_or_id: Any) -> list[Any]:
+    def fits(name: str) -> bool:
+        return name == name_or_id or fnmatch.fnmatchcase(name, str(name_or_id))
+
+    return [each for each in found if name_or_id in (None, each.id) or fits(each.name)]
+
+
 class OpenStackCloud:
     """`cloud` is the library underneath. An argument that is not listed here is a TypeError, never passed over."""
 
@@ -109,9 +147,15 @@ class OpenStackCloud:
     def __getattr__(self, name: str) -> Callable[..., Any]:
         verb, _, noun = name.partition("_")
         noun = noun.removesuffix("s") if verb in ("list", "search") else noun.removesuffix("_by_id")
-        if verb not in ("list", "search", "get", "delete") or f"{noun}s" not in COLLECTIONS:
+        plural = _COLLECTIONS.get(noun, f"{noun}s")
+        if verb not in ("list", "search", "get", "delete") or plural not in COLLECTIONS:
             raise AttributeError(f"moorage.cloud.shade has no '{name}'; see docs/reference/cloud-api.md")
-        return partial(getattr(self, f"_{verb}"), getattr(self.cloud, f"{noun}s"))
+        collection = getattr(self.cloud, plural)
+        if verb == "list" and noun in _POSITIONS:
+            return partial(self._list_by_position, collection, _POSITIONS[noun])
+        if verb == "get" and name.endswith("_by_id"):
+            return partial(self._get_exactly, collection)
+        return partial(getattr(self, f"_{verb}"), collection)
 
     def _shown(self, record: Record | None) -> Any:
         if record is None:
@@ -139,20 +183,26 @@ class OpenStackCloud:
         bare: bool = False,
         get_extra: bool = False,
     ) -> list[Any]:
+        _check_flags(all_projects=all_projects, detailed=detailed, bare=bare, get_extra=get_extra)
+        fits = self._filter(collection, filters)
+        return [*filter(fits, map(self._shown, collection.list(all_projects=all_projects)))]
+
+    def _list_by_position(self, collection: Any, names: tuple[str, ...], /, *values: Any, **options: Any) -> list[Any]:
+        if len(values) > len(names):
+            raise TypeError(f"this list takes only {', '.join(names)} by position")
+        return self._list(collection, **dict(zip(names, values, strict=False)), **options)
+
+    def _filter(self, collection: Any, filters: Any) -> Callable[[Any], bool]:
         if isinstance(filters, str):
-            raise refusal("filters cannot be a JMESPath expression", "give a dictionary")
-        shown = map(self._shown, collection.list(all_projects=all_projects))
-        return [each for each in shown if _fits(each, filters or {})]
+            raise TypeError("filters cannot be text, such as a JMESPath expression; give a dictionary")
+        if filters is not None:
+            _check_filters(filters, self._shown(collection._declared.record()))
+        return lambda found: _fits(found, filters or {})
 
     def _search(self, collection: Any, name_or_id: str | None = None, filters: Any = None, **options: Any) -> list[Any]:
-        found = self._list(collection, filters, **options)
-        return [
-            each
-            for each in found
-            if name_or_id in (None, each.id, each.name) or fnmatch.fnmatchcase(each.name, str(name_or_id))
-        ]
+        return _named(self._list(collection, filters, **options), name_or_id)
 
-    def _get(
+    def _get_exactly(
         self,
         collection: Any,
         name_or_id: Any,
@@ -162,11 +212,44 @@ class OpenStackCloud:
         bare: bool = False,
         get_extra: bool = False,
     ) -> Any:
+        fits = self._filter(collection, filters)
         found = self._shown(collection.find(_ref(name_or_id)))
-        return found if _fits(found, filters or {}) else None
+        return found if fits(found) else None
+
+    def _get(self, collection: Any, name_or_id: Any, filters: Any = None, **options: Any) -> Any:
+        try:
+            found = self._get_exactly(collection, name_or_id, filters, **options)
+            if found or not _is_pattern(name_or_id) or collection is self.cloud.objects:
+                return found
+        except Ambiguous:
+            if not filters:
+                raise
+        if len(matches := self._search(collection, name_or_id, filters)) > 1:
+            error = Ambiguous(f"cloud {self.name} has more than one {collection._kind.noun} like '{name_or_id}'")
+            error.ids = tuple(sorted(each.id for each in matches))
+            raise error
+        return matches[0] if matches else None
 
     def _delete(self, collection: Any, name_or_id: Any, wait: bool = False, timeout: float | None = None) -> bool:
-        return bool(collection.delete(_ref(name_or_id), wait=wait, timeout=timeout).changed)
+        _check_flags(wait=wait)
+        if collection.delete(_ref(name_or_id), wait=wait, timeout=timeout).changed:
+            return True
+        if _is_pattern(name_or_id) and self._search(collection, name_or_id):
+            raise TypeError(f"nothing is deleted by a pattern such as '{name_or_id}'; give a name or an id")
+        return False
+
+    def list_objects(self, container: str, full_listing: bool = True, prefix: str | None = None) -> list[Any]:
+        """As in shade, each one's `name` is its key."""
+        found = map(self._shown, self.cloud.objects.list(container=container, prefix=prefix or ""))
+        return [Munch(each, name=each.name.partition("/")[2], bytes=each.size) for each in found]
+
+    def search_objects(self, container: str, name: str | None = None, filters: Any = None) -> list[Any]:
+        return _named([*filter(self._filter(self.cloud.objects, filters), self.list_objects(container))], name)
+
+    def delete_object(self, container: Any, name: str, *, wait: bool = False, timeout: float | None = None) -> bool:
+        if not isinstance(name, str) or not name:
+            raise TypeError(f"delete_object takes a container and an object's name in it, not {name!r}")
+        return self.cloud.objects.delete(f"{_ref(container)}/{name}", wait=wait, timeout=timeout).changed
 
     def has_service(self, service_key: str) -> bool:
         return self.cloud.offers(service_key)
@@ -190,15 +273,15 @@ class OpenStackCloud:
         self, name: str, image: Any = None, flavor: Any = None, *, auto_ip: bool = True, ips: Any = None,
         ip_pool: str | None = None, reuse_ips: bool = False, wait: bool = False, timeout: float = 180,
         network: Any = None, nics: Any = None, boot_from_volume: bool = False, volume_size: int | str = 50,
-        boot_volume: Any = None, terminate_volume: bool = True, volumes: Any = None, group: Any = None,
+        boot_volume: Any = None, terminate_volume: bool = False, volumes: Any = None, group: Any = None,
         meta: Any = None, userdata: Any = None, key_name: str | None = None, config_drive: bool | None = None,
         availability_zone: str | None = None, security_groups: Any = None,
     ) -> Any:  # fmt: skip
         """As in shade, an address is added only with `wait`, and `auto_ip` adds none where a cloud has none to give."""
-        if len(addresses := _refs(ips) or []) > 1 or (boot_from_volume and not terminate_volume):
-            raise refusal(
-                "a server takes one of `ips`, and its boot volume goes with it", "make the others apart from it"
-            )
+        if len(addresses := _refs(ips) or []) > 1:
+            raise refusal("a server takes one of `ips`", "add the others with add_ips_to_server")
+        if boot_volume and terminate_volume:
+            raise TypeError("a volume that was there before its server never goes with it; leave out terminate_volume")
         nics = nics or []
         networks = [
             {"network": nic["net-id"], **({"ip": nic["fixed_ip"]} if "fixed_ip" in nic else {})}
@@ -212,6 +295,7 @@ class OpenStackCloud:
             security_groups=_refs(security_groups), networks=networks or _refs(network),
             ports=[nic["port-id"] for nic in nics if "port-id" in nic], volumes=_refs(volumes),
             boot_volume=_ref(boot_volume) or (volume_size if boot_from_volume else None),
+            keep_boot_volume=boot_from_volume and not terminate_volume,
             public_ip=wants_address, ip_pool=ip_pool, reuse_ip=reuse_ips,
         )  # fmt: skip
         return self._shown(server)
@@ -270,7 +354,15 @@ class OpenStackCloud:
         use_import: bool = False, md5: str | None = None, sha256: str | None = None, **properties: Any,
     ) -> Any:  # fmt: skip
         """The digests are computed from the file, so `md5` and `sha256` are not needed."""
-        properties = {**properties, **(meta or {})}
+        for key in sorted(properties.keys() & set(_NOT_FOR_IMAGES)):
+            raise TypeError(f"create_image does not take '{key}'")
+        nested = properties.pop("properties", None) or {}
+        properties = {**properties, **nested, **(meta or {})}
+        _check_flags(is_public=(public := properties.pop("is_public", None)))
+        if public is not None and (properties.setdefault("visibility", _VISIBILITY[public]) == "public") != public:
+            raise TypeError("'is_public' and 'visibility' disagree")
+        if "is_protected" in properties:
+            properties["protected"] = properties.pop("is_protected")
         fields = {key: properties.pop(key, None) for key in ("min_disk", "min_ram", "visibility", "tags", "protected")}
         fields |= {"disk_format": disk_format, "container_format": container_format, "properties": properties}
         fields |= {"file": filename, "method": "import" if use_import else None, "wait": wait, "timeout": timeout}
