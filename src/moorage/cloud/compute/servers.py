@@ -19,7 +19,7 @@ from moorage.cloud.core.kind import Fields, Kind
 from moorage.cloud.core.records import EMPTY, Change, Raw, Result
 from moorage.cloud.errors import Failed, NotFound, Unavailable
 from moorage.cloud.network.topology import Topology
-from moorage.cloud.storage.images import SHA256_KEY, Image
+from moorage.cloud.storage.images import NO_DIGEST, SHA256_KEY, Image
 from moorage.cloud.storage.volumes import Volume
 
 _CLOCK_SLACK = 60
@@ -94,7 +94,7 @@ class Servers(Collection[Server]):
 
             def submit() -> Image:
                 # The image inherits the properties of the server's own, whose digest would be wrong for it.
-                action = {"createImage": {"name": name, "metadata": {marks.KEY: mark, SHA256_KEY: "-"}}}
+                action = {"createImage": {"name": name, "metadata": {marks.KEY: mark, SHA256_KEY: NO_DIGEST}}}
                 reply = self._send("POST", f"{self._item(server)}/action", json=action)
                 return images.get((reply.json() or {}).get("image_id") or reply.headers["location"].rpartition("/")[2])
 
@@ -103,6 +103,10 @@ class Servers(Collection[Server]):
                 if wait:
                     image = images._settled(image)
                     self._until(server, self._is_settled, "to finish its snapshot")
+                # Until then nova is still writing to the image.
+                if image.status == "active":
+                    images._bind(image, mark)
+                    image = images.get(image)
                 return image
 
     def console_log(self, ref: str | Server, /, *, lines: int | None = None) -> str:

@@ -11,7 +11,7 @@ from moorage.cloud.core.kind import Fields, segment
 from moorage.cloud.core.records import Change, Raw
 from moorage.cloud.core.transfer import Meter, Source, Upload
 from moorage.cloud.errors import CloudError, Failed, Forbidden, NotFound, NotOffered, Rejected, Unavailable
-from moorage.cloud.storage.images import Image
+from moorage.cloud.storage.images import Image, bond
 from moorage.cloud.storage.segments import TASKS_KEY, TASKS_PREFIX
 
 if TYPE_CHECKING:
@@ -66,6 +66,7 @@ class Uploader:
         images, mark = self._images, marks.new(self._cloud.owner)
         image = images._post(self._fields, mark, lambda: images._submit(self._fields, mark))
         with images._undoing(image):
+            images._bind(image, mark)
             image = self._put(image) if method == "put" else self._import(image, wait)
             images._method = method
             return images._settled(image) if wait else image
@@ -151,5 +152,6 @@ class Uploader:
                 image = images._settled(images.get(task["result"]["image_id"]))
             # Some clouds keep nothing but the name from a task's input.
             rest = {name: Change(None, value) for name, value in without(fields, *described).items()}
-            images._apply(image, {**rest, "properties": Change({}, {**fields["properties"], marks.KEY: mark})})
+            properties = {**fields["properties"], marks.KEY: mark, **bond(mark, image.id)}
+            images._apply(image, {**rest, "properties": Change({}, properties)})
             return images.get(image)

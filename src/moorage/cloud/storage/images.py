@@ -4,8 +4,10 @@ import builtins
 import contextlib
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+from msgspec.structs import replace
 
 from moorage.base.errors import refusal
 from moorage.cloud import marks
@@ -18,6 +20,11 @@ from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFou
 from moorage.cloud.storage import disk_formats
 
 SHA256_KEY = marks.PRIVATE_PREFIX + "sha256"
+# Snapshots and volumes inherit an image's properties, so this one says which image the mark was put on.
+BOND_KEY = marks.PRIVATE_PREFIX + "bond"
+# The digest of a snapshot that we took.
+NO_DIGEST = "-"
+_SIGNS_OF_A_SNAPSHOT = ("instance_uuid", "base_image_ref", "block_device_mapping")
 _CORE_KEYS = (
     "id name status owner created_at updated_at disk_format container_format size virtual_size min_disk min_ram "
     "visibility protected tags checksum os_hash_algo os_hash_value os_hidden self file schema stores locations "
@@ -54,6 +61,17 @@ def _properties(raw: Raw) -> Raw:
     return {key: raw[key] for key in own if isinstance(raw[key], str | int)}
 
 
+def bond(mark: str, image_id: str) -> dict[str, str]:
+    return {BOND_KEY: f"{mark} {image_id}"}
+
+
+def _has_inherited_mark(raw: Raw) -> bool:
+    mark, _, image_id = str(raw.get(BOND_KEY, "")).partition(" ")
+    if mark and mark == raw.get(marks.KEY):
+        return bool(image_id != raw["id"])
+    return raw.get(SHA256_KEY) != NO_DIGEST and any(key in raw for key in _SIGNS_OF_A_SNAPSHOT)
+
+
 class Images(Collection[Image]):
     """`file` is a path or a binary file. Its format is read from its bytes, and converted if the cloud needs that."""
 
@@ -86,6 +104,15 @@ class Images(Collection[Image]):
             what = self._kind.called(image)
             transfer.save(transfer.verified(chunks, what, image.size, image.md5, "", self._cloud._report), file)
             return image
+
+    def _records(self, raws: Sequence[Raw]) -> builtins.list[Image]:
+        return [
+            replace(image, mark="", sha256="") if _has_inherited_mark(raw) else image
+            for image, raw in zip(super()._records(raws), raws, strict=True)
+        ]
+
+    def _bind(self, image: Image, mark: str) -> None:
+        self._apply(image, {"properties": Change({}, bond(mark, image.id))})
 
     def _is_reserved(self, key: str) -> bool:
         return key in _NOT_PROPERTIES or super()._is_reserved(key)
