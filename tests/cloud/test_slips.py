@@ -7,9 +7,13 @@ import math
 
 import pytest
 
-from lab.cloudlab.fakes import Response
+from lab.cloudlab.fakes import Response, refuse
 from moorage import InputError
-from tests.cloud.test_only_ours import ident
+from moorage.cloud import Rejected
+from tests.cloud import test_only_ours
+from tests.cloud.test_only_ours import PART, ident, running, volume
+
+held = test_only_ours.held
 
 
 @pytest.fixture
@@ -57,3 +61,62 @@ def test_an_inherited_mark_does_not_make_an_image_ours(glance, connect, data, bo
     assert images.get("base").mark and not images.get("backup").mark
     with pytest.raises(InputError, match="not ours to replace"):
         images.ensure("backup", file=io.BytesIO(data))
+
+
+@pytest.fixture
+def order(fake, held, glance, connect):
+    """Call it to ask for a server on port `p`. It returns what nova was sent."""
+    glance[ident(50)] = {"id": ident(50), "name": "base", "status": "active"}
+    held["flavors"] = [{"id": "1", "name": "tiny", "ram": 64, "vcpus": 1, "disk": 1}]
+    held["ports"] = [{"id": ident(51), "name": "p", "security_groups": ["1"], "device_id": ""}]
+    groups = {"security_groups": [{"id": "1", "name": "default"}, {"id": "2", "name": "web"}]}
+    fake.inject("GET", "/security-groups$", lambda request, forward: Response(200, groups), math.inf)
+    fake.inject("POST", "/servers$", refuse(400))
+
+    def ask(**fields):
+        with pytest.raises(Rejected):
+            connect().servers.ensure("s1", image="base", flavor="tiny", ports=["p"], **fields)
+        return json.loads(fake.seen("POST", "/servers$")[0].body)["server"]
+
+    return ask
+
+
+def test_groups_that_a_port_would_not_get_are_refused(order):
+    with pytest.raises(InputError, match="port 'p' has other security groups"):
+        order(security_groups=["web"])
+    assert order(security_groups=["default"])["networks"] == [{"port": ident(51)}]
+
+
+@pytest.mark.parametrize("first", ["one", "", "long " * 20_000], ids=["short", "none", "compressed"])
+def test_other_user_data_is_refused(order, held, connect, first):
+    held["servers"] = [running() | {"metadata": order(user_data=first or None)["metadata"]}]
+    assert not connect().servers.ensure("s1", user_data=first).changed
+    with pytest.raises(InputError, match="other user_data"):
+        connect().servers.ensure("s1", user_data="two")
+
+
+@pytest.mark.parametrize(
+    ("same", "other"),
+    [
+        ({"keypair": "ops"}, {"keypair": "absent"}),
+        ({"zone": "a:host"}, {"zone": "b"}),
+        ({"config_drive": False}, {"config_drive": True}),
+        ({"volumes": [{"size": 1}]}, {"volumes": [{"size": 2}]}),
+        ({"boot_volume": 1}, {"boot_volume": 2}),
+        ({"networks": ["own"]}, {"networks": ["ext"]}),
+        ({"ports": ["p"]}, {"ports": ["q"]}),
+    ],
+)
+def test_what_a_server_cannot_change_is_refused(held, connect, same, other):
+    attached = {"status": "in-use", "attachments": [{"server_id": ident(1)}]}
+    held["volumes"] = [volume(2, PART, name="s1-1", **attached), volume(3, PART, name="s1-boot", **attached)]
+    has = {"OS-EXT-AZ:availability_zone": "a", "os-extended-volumes:volumes_attached": [{"id": ident(3)}]}
+    held["servers"] = [running(key_name="ops", **has)]
+    held["networks"].append({"id": "own", "name": "own"})
+    held["ports"] = [
+        {"id": "1", "name": "p", "network_id": "own", "device_id": ident(1)},
+        {"id": "2", "name": "q", "network_id": "own", "device_id": ""},
+    ]
+    assert not connect().servers.ensure("s1", **same).changed
+    with pytest.raises(InputError, match=r"cannot (be )?change"):
+        connect().servers.ensure("s1", **other)

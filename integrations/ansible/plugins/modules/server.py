@@ -5,8 +5,8 @@ module: server
 short_description: Boot, change or delete a server
 description:
   - Of a server that exists, the description, metadata, security groups and address change, and missing volumes are
-    attached. Another flavor resizes it, which restarts it. Another image is an error. The other options count only when
-    it is made.
+    attached. Another flavor resizes it, which restarts it. Another image, key, zone, server group or user data is an
+    error, and so is a network or port that it lacks.
   - If a boot fails, nothing of it is left.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.state]
 options:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import gzip
+import hashlib
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
 
 _MOST_USER_DATA = 65535
 _USUAL_BOOT_GIB = 10
+# Nova shows user data only to administrators, so a server bears its digest.
+USER_DATA_KEY = marks.PRIVATE_PREFIX + "user_data"
 
 
 def _flavor(value: Any) -> Any:
@@ -40,6 +45,16 @@ def _user_data(value: Any) -> Secret:
         if len(encoded := base64.b64encode(form)) <= _MOST_USER_DATA:
             return Secret(encoded.decode())
     raise ValueError("less: nova takes 48 KiB, and this is more even when compressed")
+
+
+def user_data_digest(encoded: Secret | None, mark: str) -> str:
+    """Salted and slow, since the data may hold passwords and the whole project can read the digest."""
+    if not (data := base64.b64decode(revealed(encoded) or "")):
+        return "none"
+    # Compressors differ in what they make of the same data.
+    with contextlib.suppress(OSError, EOFError, zlib.error):
+        data = gzip.decompress(data)
+    return hashlib.pbkdf2_hmac("sha256", data, mark.encode(), 50_000).hex()
 
 
 def _public_ip(value: Any) -> Any:
@@ -112,13 +127,19 @@ def place(cloud: Cloud, wanted: Fields) -> Order:
         cloud.zones._lookup(zone.partition(":")[0])
     networks = networks_for(cloud, wanted)
     ports = [cloud.ports._owned(port) for port in wanted.get("ports", ())]
+    groups = tuple(cloud.security_groups._lookup(group).id for group in wanted.get("security_groups", ()))
+    # Nova puts the groups only on the ports that it makes.
+    for port in ports:
+        if groups and set(port.security_group_ids) != set(groups):
+            message = f"port '{port.name or port.id}' has other security groups than those given, and would keep them"
+            raise refusal(message, "give the port the same security_groups, or leave them out of the server")
     nics = [{"uuid": network.id, **({"fixed_ip": fixed} if fixed else {})} for network, fixed in networks]
     return Order(
         image,
         flavor,
         cloud.keypairs._lookup(wanted["keypair"]).name if "keypair" in wanted else "",
         cloud.server_groups._lookup(wanted["server_group"]).id if "server_group" in wanted else "",
-        tuple(cloud.security_groups._lookup(group).id for group in wanted.get("security_groups", ())),
+        groups,
         (*nics, *({"port": port.id} for port in ports)),
         boot_from(cloud, wanted, image, flavor),
         tuple(_free(cloud, volume) for volume in data_volumes(cloud, wanted["name"], wanted)),
@@ -221,6 +242,7 @@ def request(
 ) -> Raw:
     """`newer` says that nova can be asked to find or make a network."""
     private = {marks.KEY: mark, **({IMAGE_KEY: order.image.name} if order.image and order.image.name else {})}
+    private[USER_DATA_KEY] = user_data_digest(wanted.get("user_data"), mark)
     devices = [_device(volume, mark) for volume in volumes]
     if boot:
         devices.insert(0, {**_device(boot, mark), "boot_index": 0})

@@ -9,7 +9,7 @@ from typing import Any
 
 from moorage.base.errors import listing, refusal
 from moorage.cloud import marks
-from moorage.cloud.compute import server_orders, server_records
+from moorage.cloud.compute import server_checks, server_orders, server_records
 from moorage.cloud.compute.server_orders import INPUTS, Order
 from moorage.cloud.compute.server_parts import Parts
 from moorage.cloud.compute.server_records import IMAGE_KEY, Floating, Server, fixed_ips
@@ -263,6 +263,8 @@ class Servers(Collection[Server]):
     def _diff(self, record: Server, wanted: Fields) -> Diff:
         cloud, diff = self._cloud, dict(super()._diff(record, without(wanted, "zone", "config_drive")))
         self._check_image(record, wanted.get("image"))
+        server_checks.check(cloud, record, wanted)
+        self._check_boot_volume(record, wanted.get("boot_volume"))
         if (asked := wanted.get("flavor")) and not _has_flavor(record, asked):
             flavor = server_orders.choose_flavor(cloud, asked)
             diff |= {} if flavor.name == record.flavor else {"flavor": Change(record.flavor, flavor.name)}
@@ -287,11 +289,21 @@ class Servers(Collection[Server]):
             message = f"server '{server.name}' was made from image {server.image or server.image_id}, not {image.name}"
             raise refusal(message, "that takes its data, so rebuild or delete it yourself")
 
+    def _check_boot_volume(self, server: Server, asked: Any) -> None:
+        if type(asked) is int:
+            volumes = self._cloud.volumes
+            for volume in filter(None, map(volumes._by_id, server.volume_ids)):
+                if volume.name == f"{server.name}-boot":
+                    _check_volume(volume, {"size": asked})
+
     def _missing_volumes(self, server: Server, wanted: Fields) -> builtins.list[Volume | Fields]:
         """Volumes that are not listed stay: no data goes by omission."""
         listed = server_orders.data_volumes(self._cloud, server.name, wanted)
         made = self._parts(server).made_volumes() if any(isinstance(each, dict) for each in listed) else []
         by_name = {volume.name: volume for volume in made}
+        for each in listed:
+            if isinstance(each, dict) and each["name"] in by_name:
+                _check_volume(by_name[each["name"]], each)
         volumes = [each if isinstance(each, Volume) else by_name.get(each["name"], each) for each in listed]
         return [each for each in volumes if not isinstance(each, Volume) or server.id not in each.server_ids]
 
@@ -369,6 +381,13 @@ class Servers(Collection[Server]):
             self._await_removal(record)
         parts.remove_rest(record.id, wait)
         self._quota.clear()
+
+
+def _check_volume(volume: Volume, asked: Fields) -> None:
+    for name in ("size", "type"):
+        if asked.get(name, has := getattr(volume, name)) != has:
+            message = f"volume '{volume.name}' has {name} {has}, which its server cannot change to {asked[name]}"
+            raise refusal(message, f"give {has}" + (", or grow it with volumes.update" if name == "size" else ""))
 
 
 def _has_flavor(server: Server, asked: Any) -> bool:

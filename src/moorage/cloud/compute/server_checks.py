@@ -1,0 +1,62 @@
+"""What a server keeps as it was made. Asking for anything else is refused."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from moorage.base.errors import refusal
+from moorage.cloud.compute.server_orders import USER_DATA_KEY, networks_for, user_data_digest
+from moorage.cloud.compute.server_records import Server
+from moorage.cloud.core.kind import Fields
+from moorage.cloud.core.records import Record
+
+if TYPE_CHECKING:
+    from moorage.cloud.cloud import Cloud
+
+
+def check(cloud: Cloud, server: Server, wanted: Fields) -> None:
+    for find in (_settings, _interfaces):
+        for difference in find(cloud, server, wanted):
+            message = f"server '{server.name}' {difference}, which cannot be changed"
+            raise refusal(message, "leave that out, or delete the server first")
+
+
+def _settings(cloud: Cloud, server: Server, wanted: Fields) -> Iterator[str]:
+    keypair = wanted.get("keypair", server.keypair)
+    if (name := getattr(keypair, "name", keypair)) != server.keypair:
+        yield f"has key pair {server.keypair or '(none)'} and not {name}"
+    if server.zone and (zone := wanted.get("zone", "").partition(":")[0]) not in ("", server.zone):
+        yield f"is in zone {server.zone} and not {zone}"
+    # A cloud may give every server one.
+    if wanted.get("config_drive") and not server.config_drive:
+        yield "has no config drive"
+    if "user_data" in wanted:
+        stored = ((cloud.servers._raw(server.id) or {}).get("metadata") or {}).get(USER_DATA_KEY)
+        if stored and stored != user_data_digest(wanted["user_data"], server.mark):
+            yield "was made with other user_data"
+    if "server_group" in wanted:
+        group = cloud.server_groups.get(wanted["server_group"])
+        if server.id not in group.server_ids:
+            yield f"is not in server group {group.name}"
+    if isinstance(boot := wanted.get("boot_volume"), str | Record):
+        volume = cloud.volumes._owned(boot)
+        if server.status != "BUILD" and volume.id not in server.volume_ids:
+            yield f"does not boot from volume {volume.name or volume.id}"
+    elif boot and server.image_id:
+        yield "does not boot from a volume"
+
+
+def _interfaces(cloud: Cloud, server: Server, wanted: Fields) -> Iterator[str]:
+    if server.status == "BUILD" or not (wanted.get("networks") or wanted.get("ports")) or not cloud.offers("network"):
+        return
+    ports = cloud.ports._matching({"device_id": server.id})
+    for port in map(cloud.ports._owned, wanted.get("ports", ())):
+        if port.device_id != server.id:
+            yield f"lacks port {port.name or port.id}"
+    for network, ip in networks_for(cloud, wanted) if wanted.get("networks") else ():
+        own = [port for port in ports if port.network_id == network.id]
+        if not own:
+            yield f"is not on network {network.name or network.id}"
+        elif ip and ip not in (each.ip_address for port in own for each in port.fixed_ips):
+            yield f"lacks the address {ip}"
