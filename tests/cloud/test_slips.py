@@ -11,7 +11,7 @@ from lab.cloudlab.fakes import Response, refuse
 from moorage import InputError
 from moorage.cloud import Rejected
 from tests.cloud import test_only_ours
-from tests.cloud.test_only_ours import PART, ident, running, volume
+from tests.cloud.test_only_ours import PART, address, ident, running, volume
 
 held = test_only_ours.held
 
@@ -120,3 +120,17 @@ def test_what_a_server_cannot_change_is_refused(held, connect, same, other):
     assert not connect().servers.ensure("s1", **same).changed
     with pytest.raises(InputError, match=r"cannot (be )?change"):
         connect().servers.ensure("s1", **other)
+
+
+def test_a_dry_run_lists_what_goes_with_a_server(fake, held, connect):
+    attached = [{"id": ident(2)}, {"id": ident(4), "delete_on_termination": True}, {"id": ident(5)}]
+    held["servers"] = [running(**{"os-extended-volumes:volumes_attached": attached})]
+    held["volumes"] = [volume(2, PART), volume(3, PART), volume(4, ""), volume(5, "")]
+    held["floatingips"] = [address(7, f"[{PART}]", port_id="1", fixed_ip_address="10.0.0.2")]
+    held["ports"] = [{"id": "1", "name": "early", "description": f"[{PART}]", "device_id": ident(1)}]
+    assert connect().servers.delete("s1", dry_run=True).diff == {
+        "volumes": (("v2", "v4"), ()),
+        "floating_ips": (("203.0.113.7",), ()),
+        "ports": (("early",), ()),
+    }
+    assert fake.seen("DELETE", "") == fake.seen("POST", "/metadata") == []

@@ -14,6 +14,7 @@ from moorage.cloud.core.kind import Fields
 from moorage.cloud.core.records import Change, Raw
 from moorage.cloud.errors import CloudError, Failed, Forbidden, NotFound, NotOffered, Rejected
 from moorage.cloud.network.floating_ips import FloatingIP, port_target
+from moorage.cloud.network.networks import Port
 from moorage.cloud.storage.volumes import Volume
 
 if TYPE_CHECKING:
@@ -105,15 +106,42 @@ class Parts:
             self._noted |= {raw["metadata"][_IP_KEY]} if _IP_KEY in raw.get("metadata", ()) else set()
 
     def release_addresses(self, server_id: str) -> None:
+        for each in self.addresses(server_id):
+            self._cloud.floating_ips._remove(each, True)
+
+    def addresses(self, server_id: str) -> list[FloatingIP]:
         ips = self._cloud.floating_ips
         found = [ips._by_id(identifier) for identifier in self._noted]
         if ips._source == "neutron":
             with contextlib.suppress(NotOffered):
                 marked = ips._records(ips._pages({"description": marks.into_description("", self._mark)}))
                 found += [each for each in marked if each.mark == self._mark]
-        for each in found:
-            if each and (each.server_id == server_id if each.server_id else not self._has_moved(each)):
-                ips._remove(each, True)
+        return [
+            each
+            for each in found
+            if each and (each.server_id == server_id if each.server_id else not self._has_moved(each))
+        ]
+
+    def ports(self, server_id: str) -> list[Port]:
+        if not self._cloud.offers("network"):
+            return []
+        ports = self._cloud.ports
+        found = ports._records(ports._pages({"description": marks.into_description("", self._mark)}))
+        return [port for port in found if port.mark == self._mark and port.device_id in ("", server_id)]
+
+    def doomed_volumes(self, server: Server) -> list[Volume]:
+        """Those that we would delete with it, and those that nova was told to."""
+        cloud = self._cloud
+        made = [each for each in self.made_volumes() if set(each.server_ids) <= {server.id}]
+        found = {each.id: each for each in made if not self._was_detached(each)}
+        for each in (cloud.servers._raw(server.id) or {}).get("os-extended-volumes:volumes_attached") or ():
+            if each.get("delete_on_termination") and each["id"] not in found:
+                found[each["id"]] = cloud.volumes._by_id(each["id"]) or Volume(id=each["id"])
+        return [*found.values()]
+
+    def _was_detached(self, volume: Volume) -> bool:
+        server = self._last
+        return bool(server and volume.id not in server.volume_ids and server.id not in volume.server_ids)
 
     def _has_moved(self, address: FloatingIP) -> bool:
         """Whether it points at a port that was not the server's, such as one that holds a virtual address."""
@@ -121,10 +149,8 @@ class Parts:
 
     def keep_detached_volumes(self) -> None:
         """Another tool that detaches a volume leaves our mark on it."""
-        if server := self._last:
-            for volume in self.made_volumes():
-                if volume.id not in server.volume_ids and server.id not in volume.server_ids:
-                    self._cloud.volumes._keep(volume)
+        for volume in filter(self._was_detached, self.made_volumes() if self._last else ()):
+            self._cloud.volumes._keep(volume)
 
     def remove_unused(self) -> None:
         """For a server that never came to be."""
@@ -139,12 +165,8 @@ class Parts:
     def remove_rest(self, server_id: str, wait: bool) -> None:
         """Unless we wait for the server to go, its volumes are left to nova, which was told to delete them."""
         cloud = self._cloud
-        if cloud.offers("network"):
-            for port in cloud.ports._records(
-                cloud.ports._pages({"description": marks.into_description("", self._mark)})
-            ):
-                if port.mark == self._mark and port.device_id in ("", server_id):
-                    cloud.ports._remove(port, True)
+        for port in self.ports(server_id):
+            cloud.ports._remove(port, True)
         for volume in self.made_volumes() if wait else ():
             if set(volume.server_ids) <= {server_id}:
                 cloud.volumes._remove_when_free(volume)

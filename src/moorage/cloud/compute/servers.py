@@ -370,6 +370,16 @@ class Servers(Collection[Server]):
     def _parts(self, server: Server) -> Parts:
         return Parts(self._cloud, server.mark, server.id)
 
+    def _going_along(self, record: Server) -> Diff:
+        parts = self._parts(record)
+        parts.recall(record)
+        found = {
+            "volumes": [each.name or each.id for each in parts.doomed_volumes(record)],
+            "floating_ips": [each.address for each in parts.addresses(record.id)],
+            "ports": [each.name or each.id for each in parts.ports(record.id)],
+        }
+        return {kind: Change(tuple(sorted(names)), ()) for kind, names in found.items() if names}
+
     def _remove(self, record: Server, wait: bool) -> None:
         parts = self._parts(record)
         parts.recall(record)

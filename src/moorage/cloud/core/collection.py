@@ -59,8 +59,9 @@ class Collection(Readable[R]):
         with self._transport.bounded(timeout):
             if (record := self._find(ref, own=True)) is None:
                 return Result("unchanged", None)
-            if not dry_run:
-                self._remove(record, wait)
+            if dry_run:
+                return Result("deleted", record, FrozenMap(self._going_along(record)))
+            self._remove(record, wait)
             return Result("deleted", record)
 
     def ensure(
@@ -302,6 +303,10 @@ class Collection(Readable[R]):
                     raise
 
     # Deleting.
+
+    def _going_along(self, record: R) -> Diff:
+        """The parts that a delete would take with it."""
+        return {}
 
     def _remove(self, record: R, wait: bool) -> None:
         try:
