@@ -189,3 +189,19 @@ def test_a_named_file_is_read_and_may_hold_other_tools_settings(fake, tmp_path):
     (file := tmp_path / "mine.json").write_text(json.dumps({"clouds": {"a": {"auth": fake.auth, "colour": "red"}}}))
     assert (configured(), configured(config_file=file)) == ([], ["a"])
     assert connect("a", config_file=file).servers.list() == []
+
+
+def test_a_stray_region_does_not_reach_a_cloud_that_is_named(monkeypatch):
+    write("clouds.yaml", f"clouds:\n  a:\n    {AUTH}\n")
+    monkeypatch.setenv("OS_REGION_NAME", "stray")
+    assert connect("a").region == ""
+    monkeypatch.setenv("OS_CLOUD", "a")
+    assert connect("a").region == connect().region == "stray"
+
+
+def test_a_misspelt_key_is_not_shown_as_in_force():
+    others = "identity_api_version: 3\n    ansible: {use_hostnames: true}"
+    write("clouds.yaml", f"clouds:\n  a:\n    {AUTH}\n    regoin_name: north\n    {others}\n")
+    with pytest.warns(CloudWarning, match=r"clouds.yaml:4: .*'regoin_name'; did you mean 'region_name'") as caught:
+        assert "regoin_name" not in values(connect("a"))
+    assert len(caught) == 1

@@ -21,6 +21,24 @@ _BY_SERVICE = (
 _FOR_A_SERVICE = re.compile(rf"has_(\w+)|(\w+?)_(?:{_BY_SERVICE.replace(' ', '|')})")
 
 
+# What a file may hold beside those: a login's options, and settings of openstacksdk's that look like ours.
+_ELSEWHERE = (
+    "auth_url username user_id user_name password project_id project_name domain_id domain_name user_domain_id "
+    "user_domain_name project_domain_id project_domain_name default_domain_id default_domain_name token passcode "
+    "auth_version use_internal_network"
+)
+
+
+def meant(key: str) -> str | None:
+    """The setting that a key of a file is a misspelling of, if it is one."""
+    known = f"{_GENERAL} {_BY_SERVICE} {_ELSEWHERE}".split()
+    if key in known or _FOR_A_SERVICE.fullmatch(key):
+        return None
+    aliases = [alias for name in services.SERVICES for alias in services.prefixes(name) if key.startswith(alias)]
+    known += [f"{alias}_{name}" for alias in aliases for name in _BY_SERVICE.split()]
+    return "region_name" if key == "region" else next(iter(difflib.get_close_matches(key, known, 1, 0.85)), None)
+
+
 def check(given: Iterable[str], login_options: Iterable[str]) -> None:
     known = {*f"{_GENERAL} {_BY_SERVICE}".split(), *login_options}
     for key in sorted(set(given) - known):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from moorage.base.errors import InputError, Position, listing, refusal, suggest
 from moorage.base.scalars import as_boolean, is_null, resolve
 from moorage.base.values import Secret
+from moorage.cloud.connection import keywords
 from moorage.cloud.errors import CloudWarning
 from moorage.cloud.settings import config_files as files
 from moorage.cloud.settings.config_files import Document, Entry, Key, Layer
@@ -135,6 +136,8 @@ def load(name: str | None, region: str | None, arguments: Mapping[str, Any], env
     clouds = _clouds(public, secure, environ)
     given = files.flatten(arguments, "argument")
     logs_in = any(key[0] in ("auth", "auth_url", "auth_type") for key in given)
+    # OS_REGION_NAME goes with the cloud that the variables choose, and with no other.
+    variable = environ.get("OS_REGION_NAME", "") if not name or name == environ.get("OS_CLOUD") else ""
     name = name or ("arguments" if logs_in else _default_name(clouds, public, environ))
     if name not in clouds and not (logs_in and name == "arguments"):
         where = f"in {public.file}" if public.file else "(no clouds.yaml was found)"
@@ -149,8 +152,19 @@ def load(name: str | None, region: str | None, arguments: Mapping[str, Any], env
     for stronger in (profile, own):
         layer = _over(layer, stronger)
     layer.pop(("regions",), None)
-    layer = _over(_over(layer, _region(name, regions, given.get(("region_name",)), environ)), given)
+    layer = _over(layer, _region(name, regions, given.get(("region_name",)), variable))
+    layer = _over(_without_misspelt(layer), given)
     return Config(name, _expanded(_scoped(layer)), regions)
+
+
+def _without_misspelt(layer: Layer) -> Layer:
+    """A file may hold other tools' settings, so only a near miss is taken for a mistake."""
+    misspelt = set()
+    for name, at in {key[0]: entry.at for key, entry in layer.items()}.items():
+        if near := keywords.meant(name):
+            warnings.warn(f"{at}: a cloud has no setting '{name}'; did you mean '{near}'?", CloudWarning, 4)
+            misspelt.add(name)
+    return {key: entry for key, entry in layer.items() if key[0] not in misspelt}
 
 
 def _tidied(environ: Mapping[str, str]) -> Mapping[str, str]:
@@ -272,8 +286,8 @@ def _regions(layer: Layer) -> dict[str, Layer]:
     return regions
 
 
-def _region(cloud: str, regions: Mapping[str, Layer], chosen: Entry | None, environ: Mapping[str, str]) -> Layer:
-    if chosen is None and not regions and (variable := environ.get("OS_REGION_NAME")):
+def _region(cloud: str, regions: Mapping[str, Layer], chosen: Entry | None, variable: str) -> Layer:
+    if chosen is None and not regions and variable:
         chosen = Entry(variable, Position("OS_REGION_NAME"))
     if chosen is None:
         return next(iter(regions.values()), {})
