@@ -9,9 +9,9 @@ import pytest
 
 from lab.cloudlab.fakes import Response, refuse
 from moorage import InputError
-from moorage.cloud import Rejected
+from moorage.cloud import Conflict, Rejected
 from tests.cloud import test_only_ours
-from tests.cloud.test_only_ours import PART, address, ident, running, volume
+from tests.cloud.test_only_ours import MARK, PART, address, ident, running, volume
 
 held = test_only_ours.held
 
@@ -134,3 +134,32 @@ def test_a_dry_run_lists_what_goes_with_a_server(fake, held, connect):
         "ports": (("early",), ()),
     }
     assert fake.seen("DELETE", "") == fake.seen("POST", "/metadata") == []
+
+
+def test_new_data_keeps_an_images_members(glance, connect):
+    images = connect().images
+    old = images.create("base", file=io.BytesIO(b"one"), visibility="shared")
+    glance[old.id]["members"] = [{"member_id": "friend", "status": "accepted"}]
+    result = images.ensure("base", file=io.BytesIO(b"two"), protected=True)
+    assert (result.diff["id"], result.diff["members"]) == ((old.id, None), (("friend",), ("friend",)))
+    assert [(each["members"], each["protected"]) for each in glance.values()] == [([{"member_id": "friend"}], True)]
+
+
+@pytest.mark.parametrize("mark", [MARK, ""])
+def test_a_snapshot_of_a_server_on_a_volume_leaks_nothing(fake, held, glance, connect, mark):
+    held["servers"] = [running(**{"os-extended-volumes:volumes_attached": [{"id": ident(2)}]})]
+    held["volumes"] = [volume(2, PART)]
+    held["snapshots"] = [{"id": ident(3), "name": "for copy", "status": "available", "volume_id": ident(2)}]
+    private = {"moorage_mark": mark, "moorage_sha256": "-"}
+    devices = json.dumps([{"snapshot_id": ident(3)}, {"snapshot_id": None}])
+    glance[ident(4)] = {"id": ident(4), "name": "copy", "status": "active", "block_device_mapping": devices, **private}
+    fake.inject("DELETE", f"/snapshots/{ident(3)}$", lambda *_: (held["snapshots"].clear(), Response(202))[1])
+    cloud = connect()
+    with pytest.raises(Conflict, match="has snapshots: for copy"):
+        cloud.servers.delete("s1")
+    assert fake.seen("DELETE", "") == []
+    assert ("volume_snapshots" in cloud.images.delete("copy", dry_run=True).diff) == bool(mark)
+    cloud.images.delete("copy")
+    assert len(held["snapshots"]) == (0 if mark else 1)
+    if mark:
+        assert cloud.servers.delete("s1").changed and held["volumes"] == []

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from moorage.base.errors import listing
 from moorage.cloud import marks
 from moorage.cloud.compute.server_orders import Order, may_float
 from moorage.cloud.compute.server_records import Server, with_floating
 from moorage.cloud.core.kind import Fields
 from moorage.cloud.core.records import Change, Raw
-from moorage.cloud.errors import CloudError, Failed, Forbidden, NotFound, NotOffered, Rejected
+from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound, NotOffered, Rejected
 from moorage.cloud.network.floating_ips import FloatingIP, port_target
 from moorage.cloud.network.networks import Port
 from moorage.cloud.storage.volumes import Volume
@@ -138,6 +139,18 @@ class Parts:
             if each.get("delete_on_termination") and each["id"] not in found:
                 found[each["id"]] = cloud.volumes._by_id(each["id"]) or Volume(id=each["id"])
         return [*found.values()]
+
+    def check_no_snapshots(self, server: Server) -> None:
+        """Cinder deletes no volume that has one, and once the server is gone nothing would try again."""
+        if not (self._last and server.volume_ids):
+            return
+        with contextlib.suppress(NotOffered, Forbidden):
+            for volume in self.doomed_volumes(server):
+                found = self._cloud.volume_snapshots._matching({"volume_id": volume.id})
+                if names := [each.name or each.id for each in found if each.status != "deleting"]:
+                    message = f"volume '{volume.name or volume.id}' would go with it, and has snapshots"
+                    cure = "delete them, or the image that they were taken for"
+                    raise Conflict(f"{self._cloud.servers._about(server)}: {message}: {listing(names)}; {cure}")
 
     def _was_detached(self, volume: Volume) -> bool:
         server = self._last

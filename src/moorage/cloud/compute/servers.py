@@ -373,6 +373,7 @@ class Servers(Collection[Server]):
     def _going_along(self, record: Server) -> Diff:
         parts = self._parts(record)
         parts.recall(record)
+        parts.check_no_snapshots(record)
         found = {
             "volumes": [each.name or each.id for each in parts.doomed_volumes(record)],
             "floating_ips": [each.address for each in parts.addresses(record.id)],
@@ -383,6 +384,7 @@ class Servers(Collection[Server]):
     def _remove(self, record: Server, wait: bool) -> None:
         parts = self._parts(record)
         parts.recall(record)
+        parts.check_no_snapshots(record)
         self._request_removal(record)
         # Addresses go at once: if we are cut off during the wait, nothing else would know of nova's.
         parts.release_addresses(record.id)

@@ -2,6 +2,7 @@
 
 import builtins
 import contextlib
+import json
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,11 +14,12 @@ from moorage.base.errors import refusal
 from moorage.cloud import marks
 from moorage.cloud.core import transfer
 from moorage.cloud.core.collection import Collection, Diff, without
-from moorage.cloud.core.kind import Fields, Kind, one_of, pointer
+from moorage.cloud.core.kind import Fields, Kind, one_of, pointer, segment
 from moorage.cloud.core.records import Change, Raw, Resource, empty
 from moorage.cloud.core.transfer import Source
 from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound
 from moorage.cloud.storage import disk_formats
+from moorage.cloud.storage.volumes import Snapshot
 
 SHA256_KEY = marks.PRIVATE_PREFIX + "sha256"
 # Snapshots and volumes inherit an image's properties, so this one says which image the mark was put on.
@@ -70,6 +72,15 @@ def _has_inherited_mark(raw: Raw) -> bool:
     if mark and mark == raw.get(marks.KEY):
         return bool(image_id != raw["id"])
     return raw.get(SHA256_KEY) != NO_DIGEST and any(key in raw for key in _SIGNS_OF_A_SNAPSHOT)
+
+
+def _volume_snapshot_ids(image: Image) -> list[str]:
+    """Our snapshot of a server that boots from a volume is empty, and names the snapshots that hold its data."""
+    if image.sha256 == NO_DIGEST and not image.size:
+        with contextlib.suppress(ValueError, TypeError, AttributeError):
+            devices = json.loads(image.properties.get("block_device_mapping", "[]"))
+            return [str(each["snapshot_id"]) for each in devices if each.get("snapshot_id")]
+    return []
 
 
 class Images(Collection[Image]):
@@ -201,7 +212,30 @@ class Images(Collection[Image]):
                     message = f"image '{record.name}' holds other data than {source.name}, and is not ours to replace"
                     raise refusal(message, "delete it first, or use another name")
                 diff["sha256"] = Change(record.sha256, sha256)
+                diff["id"] = Change(record.id, None)
+                diff |= self._going_along(record)
+                if members := self._members(record):
+                    before = tuple(sorted(members))
+                    diff["members"] = Change(before, before if wanted.get("visibility", "shared") == "shared" else ())
         return diff
+
+    def _members(self, image: Image) -> dict[str, str]:
+        """The projects that it is shared with, and whether each has accepted it."""
+        if image.visibility == "shared":
+            with contextlib.suppress(NotFound, Forbidden), self._understood():
+                listed = self._send("GET", f"{self._item(image)}/members").json()["members"]
+                return {each["member_id"]: each.get("status", "pending") for each in listed}
+        return {}
+
+    def _share(self, image: Image, members: Mapping[str, str]) -> None:
+        path = f"{self._item(image)}/members"
+        for member, status in members.items():
+            with contextlib.suppress(Conflict):
+                self._send("POST", path, json={"member": member}, repeatable=True)
+            if status != "pending":
+                # Only an administrator may answer for a member.
+                with contextlib.suppress(Forbidden):
+                    self._send("PUT", f"{path}/{segment(member)}", json={"status": status})
 
     def _converge(self, record: Image, wanted: Fields, wait: bool, dry_run: bool) -> tuple[Image, Diff]:
         """An image's data cannot change, so a new image takes the name, and the old goes once the new is ready."""
@@ -209,12 +243,21 @@ class Images(Collection[Image]):
             return super()._converge(record, wanted, wait, dry_run)
         kept = {name: getattr(record, name) for name in ("name", "min_disk", "min_ram", "visibility", "tags")}
         properties = diff["properties"].new if "properties" in diff else record.properties
-        image = self._create(self._complete({**kept, **wanted, "properties": properties}), True)
+        if _volume_snapshot_ids(record):
+            properties = without(properties, "block_device_mapping", "bdm_v2")
+        # Protected only at the end, so that it can be removed if it cannot be shared.
+        image = self._create(self._complete({**kept, **without(wanted, "protected"), "properties": properties}), True)
+        with self._undoing(image):
+            self._share(image, self._members(record) if image.visibility == "shared" else {})
+            if wanted.get("protected"):
+                image = super()._converge(image, {"protected": True}, False, dry_run=False)[0]
         try:
-            self._remove(record, True)
+            self._request_removal(record)
         except (Conflict, Forbidden):
             # Some stores keep an image that volumes were cloned from.
             self._apply(record, {"name": Change(record.name, f"{record.name}.old-{record.id[:8]}")})
+        else:
+            self._remove_rest(record, True)
         return image, diff
 
     def _apply(self, record: Image, diff: Diff) -> None:
@@ -228,7 +271,26 @@ class Images(Collection[Image]):
 
     def _remove(self, record: Image, wait: bool) -> None:
         self._request_removal(record)
+        self._remove_rest(record, wait)
+
+    def _remove_rest(self, record: Image, wait: bool) -> None:
         self._quota.clear()
+        left = []
+        for snapshot in self._volume_snapshots(record):
+            try:
+                self._cloud.volume_snapshots._remove(snapshot, wait)
+            except CloudError as error:
+                left.append(f"volume snapshot {snapshot.id} could not be removed: {error}")
+        if left:
+            raise Failed(f"{self._about(record)} is deleted, but {'; '.join(left)}")
+
+    def _volume_snapshots(self, image: Image) -> builtins.list[Snapshot]:
+        ids = _volume_snapshot_ids(image) if self._is_ours(image) else []
+        return [snapshot for each in ids if (snapshot := self._cloud.volume_snapshots._by_id(each))]
+
+    def _going_along(self, record: Image) -> Diff:
+        names = tuple(each.name or each.id for each in self._volume_snapshots(record))
+        return {"volume_snapshots": Change(names, ())} if names else {}
 
     def _failure(self, record: Image) -> CloudError:
         return (

@@ -300,6 +300,7 @@ class Snapshots(Collection[Snapshot]):
         refs={"volume": "volumes"},
         maps={"metadata": "metadata"},
         fixed="volume_id",
+        queries="name volume_id",
         editable="name description metadata",
         required="name volume_id",
     )
