@@ -163,3 +163,15 @@ def test_a_snapshot_of_a_server_on_a_volume_leaks_nothing(fake, held, glance, co
     assert len(held["snapshots"]) == (0 if mark else 1)
     if mark:
         assert cloud.servers.delete("s1").changed and held["volumes"] == []
+
+
+@pytest.mark.parametrize(("password", "changed"), [("old-pw", False), ("new-pw", True)])
+def test_a_users_new_password_is_set(fake, connect, password, changed):
+    user, cloud = {"id": ident(1), "name": "ann", "domain_id": "default"}, connect()
+    assert cloud.project_id
+    fake.inject("GET", "/users", lambda *_: Response(200, {"users": [user], "user": user}), math.inf)
+    fake.inject("PATCH", "/users/", lambda *_: Response(200, {"user": user}))
+    fake.inject("POST", "/auth/tokens$", lambda request, _: Response(201 if b"old-pw" in request.body else 401, {}))
+    result = cloud.users.ensure("ann", password=password)
+    assert result.changed == changed and password not in repr(result)
+    assert [json.loads(each.body) for each in fake.seen("PATCH", "")] == [{"user": {"password": password}}] * changed

@@ -13,7 +13,7 @@ options:
   is_enabled: {description: Whether the user can log in., type: bool, aliases: [enabled]}
   password: {description: The password., type: str}
   update_password:
-    description: A password cannot be compared, so C(always) changes it on every run.
+    description: The password is not compared, so C(always) changes it on every run.
     type: str
     default: on_create
     choices: [always, on_create]
@@ -38,7 +38,9 @@ class IdentityUserModule(Resource):
 
     def ensure(self, fields: Data) -> list[Result]:
         always = fields.pop("update_password") == "always" and "password" in fields
-        (result,) = super().ensure(fields)
+        # The library would compare the password of a user that exists, and change it.
+        is_there = "password" in fields and self.find()
+        (result,) = super().ensure({**fields, "password": None} if is_there else fields)
         if not always or result.action == "created":
             return [result]
         user = result.resource

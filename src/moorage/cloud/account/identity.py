@@ -8,7 +8,7 @@ from typing import Any
 
 from moorage.base.errors import refusal
 from moorage.base.values import Secret
-from moorage.cloud.core.collection import Collection, outcome
+from moorage.cloud.core.collection import Collection, Diff, outcome
 from moorage.cloud.core.kind import Fields, Kind, one_of, segment
 from moorage.cloud.core.records import Change, R, Raw, Record, Result, secret
 from moorage.cloud.errors import Forbidden, NotFound
@@ -160,11 +160,21 @@ class Projects(_InDomain[Project]):
 
 
 class Users(_InDomain[User]):
-    """A password cannot be read back, so `ensure` uses it only for a new user."""
+    """A password cannot be read back, so `ensure` tries to log in with it, and sets it if that fails."""
 
     _declared = _in_domain(
-        User, "user", "email enabled default_project_id", {"default_project": "projects"}, inputs={"password": secret}
+        User,
+        "user",
+        "email enabled default_project_id password",
+        {"default_project": "projects"},
+        inputs={"password": secret},
     )
+
+    def _diff(self, record: User, wanted: Fields) -> Diff:
+        diff = dict(super()._diff(record, wanted))
+        if "password" in wanted and not (record.enabled and self._transport.accepts(record.id, wanted["password"])):
+            diff["password"] = Change(None, wanted["password"])
+        return diff
 
     def set_password(self, ref: str | User, /, password: str | Secret) -> User:
         """Give the user a new password."""

@@ -107,6 +107,22 @@ class Transport:
             call.headers |= headers or {}
             return self._perform(call)[0]
 
+    def accepts(self, user_id: str, password: Secret) -> bool:
+        """Whether keystone lets that user log in. It is asked once, since it may count failures."""
+        with self.bounded():
+            call = self._call("identity", "POST", "/auth/tokens", None, None)
+            identity = {"methods": ["password"], "password": {"user": {"id": user_id, "password": password}}}
+            encoded = _encode({"auth": {"identity": identity, "scope": "unscoped"}}, call.secrets)
+            call.body, call.headers["Content-Type"] = lambda: encoded, "application/json"
+            try:
+                reply, _ = self._exchange(call, {})
+            except NoReply as error:
+                raise Unavailable(f"{self._about(call)} failed: {error}") from None
+            if reply.status >= 300 and reply.status != 401:
+                raise self._refusal(call, reply, {})
+            # A receipt says that the password was right, and that a second factor is needed.
+            return reply.status != 401 or "openstack-auth-receipt" in reply.headers
+
     def stream(self, service: str, path: str) -> tuple[Reply, Iterator[bytes]]:
         with self.bounded():
             call = self._call(service, "GET", path, None, None)
