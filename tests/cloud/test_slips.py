@@ -4,12 +4,15 @@ import hashlib
 import io
 import json
 import math
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from lab.cloudlab.fakes import Response, refuse
 from moorage import InputError
 from moorage.cloud import Conflict, Rejected
+from moorage.cloud.core import collection
 from tests.cloud import test_only_ours
 from tests.cloud.test_only_ours import MARK, PART, address, ident, running, volume
 
@@ -175,3 +178,21 @@ def test_a_users_new_password_is_set(fake, connect, password, changed):
     result = cloud.users.ensure("ann", password=password)
     assert result.changed == changed and password not in repr(result)
     assert [json.loads(each.body) for each in fake.seen("PATCH", "")] == [{"user": {"password": password}}] * changed
+
+
+def test_of_three_clients_that_ensure_one_name_one_creates_it(fake, held, connect, monkeypatch):
+    monkeypatch.setattr(collection, "_RACE_PAUSE", 0.2)
+    together, numbers = threading.Barrier(3), iter(range(99))
+
+    def create(request, forward):
+        held["networks"].append(made := {"id": ident(number := next(numbers)), **json.loads(request.body)["network"]})
+        if number < 3:
+            together.wait(10)
+        return Response(201, {"network": made})
+
+    fake.inject("POST", "/networks$", lambda request, forward: (together.wait(10), create(request, forward))[1], 3)
+    fake.inject("POST", "/networks$", create, math.inf)
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(lambda cloud: cloud.networks.ensure("web"), [connect() for _ in range(3)]))
+    assert sorted(each.action for each in results) == ["created", "unchanged", "unchanged"]
+    assert {each.resource.id for each in results} == {connect().networks.get("web").id}

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import random
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextvars import ContextVar
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -17,7 +19,7 @@ from moorage.cloud.core.kind import Fields, a, merged, pointer, segment
 from moorage.cloud.core.poll import Poll
 from moorage.cloud.core.readable import Readable
 from moorage.cloud.core.records import Change, FrozenMap, R, Raw, Result
-from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound, Rejected, Unavailable
+from moorage.cloud.errors import Ambiguous, CloudError, Conflict, Failed, Forbidden, NotFound, Rejected, Unavailable
 from moorage.cloud.events import Progress
 
 if TYPE_CHECKING:
@@ -31,6 +33,14 @@ _STALE_SECONDS = 30.0
 _DELETE_FAILED = ("error_deleting", "delete_failed")
 # A service may still be at work on a request whose reply was lost, so we look more than once.
 _PAUSES_BEFORE_LOOKING = (0.0, 0.5, 1.5)
+_MOST_RACES = 8
+_RACE_PAUSE = 1.0
+# The collection and the key for which an `ensure` is creating.
+_ENSURING: ContextVar[tuple[object, Fields] | None] = ContextVar("ensuring", default=None)
+
+
+class _RaceError(Exception):
+    """Another process made one of the same name at the same time, and ours is withdrawn."""
 
 
 class Collection(Readable[R]):
@@ -77,10 +87,14 @@ class Collection(Readable[R]):
         with self._transport.bounded(timeout), self._opening(self._wanted(name, fields)) as wanted:
             key = self._key(wanted)
             with self._turns.take(tuple(key.items()), f"another thread's work on the same {self._kind.noun}"):
-                if (record := self._existing(key)) is None:
-                    wanted = self._complete(wanted)
-                    made = None if dry_run else self._create_missing(wanted, wait)
-                    return Result("created", made, FrozenMap(self._kind.diff(None, wanted)))
+                record, races = self._existing(key), 0
+                while record is None:
+                    whole = self._complete(wanted)
+                    try:
+                        made = None if dry_run else self._create_alone(key, whole, wait)
+                        return Result("created", made, FrozenMap(self._kind.diff(None, whole)))
+                    except _RaceError:
+                        record = self._after_race(key, races := races + 1)
                 if record.name != wanted.get("name") == record.id:
                     del wanted["name"]
                 if wait and not dry_run:
@@ -148,6 +162,43 @@ class Collection(Readable[R]):
             record = self._furnish(record, wanted)
             return self._settled(record) if wait else record
 
+    def _create_alone(self, key: Fields, wanted: Fields, wait: bool) -> R:
+        token = _ENSURING.set((self, key) if self._kind.marked_in and "name" in key else None)
+        try:
+            return self._create_missing(wanted, wait)
+        finally:
+            _ENSURING.reset(token)
+
+    def _give_way(self, record: R) -> None:
+        """Whoever sees a namesake withdraws. No order would do: the other may have looked already, and seen none."""
+        if (ensuring := _ENSURING.get()) and ensuring[0] is self:
+            try:
+                self._existing(ensuring[1])
+            except Ambiguous:
+                self._remove(record, True)
+                raise _RaceError from None
+            except CloudError:
+                # Ours is made, and a failed look is no reason to lose it.
+                return
+
+    def _after_race(self, key: Fields, races: int) -> R | None:
+        """The one that stays, if any. Pauses of random length let one process go first."""
+        if races > _MOST_RACES:
+            raise Conflict(f"cloud {self._cloud.name}: others keep making {self._kind.noun} '{key['name']}'; try again")
+        seen, looks = "", 0
+        while True:
+            deadline.pause(_RACE_PAUSE * random.uniform(0.5, 1 + races), f"another process's {self._kind.noun}")
+            try:
+                record = self._existing(key)
+            except Ambiguous:
+                if (looks := looks + 1) > _MOST_RACES:
+                    raise
+                continue
+            # One that is seen only once may be about to be withdrawn.
+            if record is None or (record.id == seen and getattr(record, "task", "") != "deleting"):
+                return record
+            seen = record.id
+
     def _create_missing(self, wanted: Fields, wait: bool) -> R:
         return self._create(wanted, wait)
 
@@ -182,7 +233,9 @@ class Collection(Readable[R]):
                 self._remove(record, True)
 
         try:
-            return self._post_once(wanted, mark, submit)
+            record = self._post_once(wanted, mark, submit)
+            self._give_way(record)
+            return record
         except (KeyboardInterrupt, SystemExit):
             # With no mark, what we would find might be another's.
             with undoing(f"the new {self._kind.noun}", withdraw) if self._kind.marked_in else contextlib.nullcontext():
