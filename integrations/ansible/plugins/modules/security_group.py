@@ -18,7 +18,7 @@ options:
         description: The default follows from C(remote_ip_prefix), else IPv4.
         type: str
         choices: [IPv4, IPv6]
-      protocol: {description: A name or a number. The default is any., type: str}
+      protocol: {description: A name or a number or C(any). An ingress rule with no remote needs one., type: str}
       port_range_min: {description: "The first port, or the ICMP type.", type: int}
       port_range_max: {description: "The last port, or the ICMP code.", type: int}
       remote_ip_prefix: {description: The network at the other end., type: str}

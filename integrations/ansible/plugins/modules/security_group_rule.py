@@ -13,7 +13,7 @@ options:
     type: str
     choices: [IPv4, IPv6]
     aliases: [ethertype]
-  protocol: {description: A name or a number. The default is any., type: str}
+  protocol: {description: A name or a number or C(any). An ingress rule with no remote needs one., type: str}
   port_range_min: {description: "The first port, or the ICMP type.", type: int}
   port_range_max: {description: "The last port, or the ICMP code.", type: int}
   remote_ip_prefix: {description: The network at the other end., type: str}

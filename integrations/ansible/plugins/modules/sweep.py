@@ -4,6 +4,7 @@ short_description: Remove what interrupted runs left behind
 description:
   - Only what bears the mark of C(mark_owner) is removed. That is servers that failed to build, parts of servers that
     are gone, unnamed floating IPs that point at nothing, and uploads that never finished.
+  - A volume that may hold data is listed, and stays.
 extends_documentation_fragment: [moorage.moorage.cloud]
 options:
   grace: {description: The seconds for which an orphan must have been idle., type: int, default: 3600}

@@ -40,7 +40,7 @@ def _settings(cloud: Cloud, server: Server, wanted: Fields) -> Iterator[str]:
         if server.id not in group.server_ids:
             yield f"is not in server group {group.name}"
     if isinstance(boot := wanted.get("boot_volume"), str | Record):
-        volume = cloud.volumes._owned(boot)
+        volume = cloud.volumes._owned(wanted["boot_volume"])
         if server.status != "BUILD" and volume.id not in server.volume_ids:
             yield f"does not boot from volume {volume.name or volume.id}"
     elif boot and server.image_id:
