@@ -121,6 +121,30 @@ def test_a_copy_of_a_volumes_metadata_is_no_orphan(fake, held, connect):
     assert [each.resource.name for each in cloud.sweep(grace=0)] == ["v9"]
 
 
+def test_the_sweep_reports_and_leaves_a_volume_that_a_server_had(fake, held, connect):
+    held["servers"], cloud = [running()], connect()
+
+    def attach(request, forward):
+        held["volumes"][0] |= {"status": "in-use", "attachments": [{"server_id": ident(1)}]}
+        return Response(200, {})
+
+    fake.inject("POST", "/os-volume_attachments$", attach)
+    cloud.servers.update("s1", volumes=[{"size": 1}])
+    held["volumes"][0] |= {"status": "available", "attachments": []}
+    held["servers"] = []
+    held["volumes"].append(volume(2, PART))
+    assert [(each.kept, each.error) for each in cloud.sweep(grace=0)] == [(True, "")] * 2
+    assert names(held["volumes"]) == ["s1-1", "v2"]
+
+
+@pytest.mark.parametrize(("name", "left"), [("data", []), ("orders", ["orders"])])
+def test_the_sweep_takes_a_volume_that_no_server_had_unless_it_was_renamed(held, connect, name, left):
+    cloud = connect()
+    cloud.volumes._create(cloud.volumes._complete({"name": "data", "size": 1}), True, PART)
+    held["volumes"][0]["name"] = name
+    assert [each.kept for each in cloud.sweep(grace=0)] == [bool(left)] and names(held["volumes"]) == left
+
+
 def test_a_restore_does_not_make_a_kept_volume_a_part_again(fake, held, connect):
     held["volumes"] = [volume(2, f"{MARK}:kept")]
     held["backups"] = [{"id": ident(4), "name": "b", "status": "available"}]
@@ -297,3 +321,31 @@ def test_a_name_that_is_not_utf8_is_refused(swift, connect):
             verb(name)
     with pytest.raises(InputError, match="UTF-8"):
         cloud.objects.list(container="box", prefix=name)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {},
+        {"direction": "ingress", "remote_cidr": None},
+        {"protocol": "tcp", "remote_cidr": ""},
+        {"protocol": "tcp", "remote_group": ""},
+        {"protocol": "tcp", "remote_group": []},
+        {"protocol": "tcp", "port_min": ""},
+        {"protocol": "", "remote_cidr": "10.0.0.0/8"},
+    ],
+)
+def test_an_empty_value_opens_nothing(fake, rules, connect, rule):
+    rules()
+    with pytest.raises(InputError, match=r"is empty|admits everything"):
+        connect().security_groups.ensure("web", rules=[rule])
+    with pytest.raises(InputError, match=r"is empty|admits everything"):
+        connect().security_group_rules.create(security_group="web", **rule)
+    assert fake.seen("POST", "/security-group") == []
+
+
+def test_a_rule_for_everything_can_be_asked_for_and_copied(rules, connect):
+    rules({}, {"direction": "egress"})
+    groups = connect().security_groups
+    for listed in ([{"protocol": "any"}, {"direction": "egress"}], groups.get("web").rules):
+        assert not groups.ensure("web", rules=listed).changed

@@ -4,6 +4,7 @@ short_description: Remove what interrupted runs left behind
 description:
   - Only what bears the mark of C(mark_owner) is removed. That is servers that failed to build, parts of servers that
     are gone, unnamed floating IPs that point at nothing, and uploads that never finished.
+  - A volume that may hold data is listed, and stays.
 extends_documentation_fragment: [moorage.moorage.cloud]
 options:
   grace: {description: The seconds for which an orphan must have been idle., type: int, default: 3600}
@@ -28,9 +29,8 @@ class SweepModule(Task):
             raise CloudError(f"{len(stuck)} of {len(orphans)} orphans could not be removed: {'; '.join(stuck)}")
         listed = [{"kind": o.kind, "id": o.resource.id, "name": o.resource.name, "reason": o.reason} for o in orphans]
         self.extra = {"orphans": listed}
-        return [
-            Result("updated", None, {each["id"]: Change(f"{each['kind']} {each['name']}", None)}) for each in listed
-        ]
+        removed = [each for each in orphans if not each.kept]
+        return [Result("updated", None, {o.resource.id: Change(f"{o.kind} {o.resource.name}", None)}) for o in removed]
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import Any
 
 from moorage.base.errors import listing, refusal
 from moorage.cloud import marks
-from moorage.cloud.compute import server_orders, server_records
+from moorage.cloud.compute import server_checks, server_orders, server_records
 from moorage.cloud.compute.server_orders import INPUTS, Order
 from moorage.cloud.compute.server_parts import Parts
 from moorage.cloud.compute.server_records import IMAGE_KEY, Floating, Server, fixed_ips
@@ -19,7 +19,7 @@ from moorage.cloud.core.kind import Fields, Kind
 from moorage.cloud.core.records import EMPTY, Change, Raw, Result
 from moorage.cloud.errors import Failed, NotFound, Unavailable
 from moorage.cloud.network.topology import Topology
-from moorage.cloud.storage.images import SHA256_KEY, Image
+from moorage.cloud.storage.images import NO_DIGEST, SHA256_KEY, Image
 from moorage.cloud.storage.volumes import Volume
 
 _CLOCK_SLACK = 60
@@ -94,7 +94,7 @@ class Servers(Collection[Server]):
 
             def submit() -> Image:
                 # The image inherits the properties of the server's own, whose digest would be wrong for it.
-                action = {"createImage": {"name": name, "metadata": {marks.KEY: mark, SHA256_KEY: "-"}}}
+                action = {"createImage": {"name": name, "metadata": {marks.KEY: mark, SHA256_KEY: NO_DIGEST}}}
                 reply = self._send("POST", f"{self._item(server)}/action", json=action)
                 return images.get((reply.json() or {}).get("image_id") or reply.headers["location"].rpartition("/")[2])
 
@@ -103,6 +103,10 @@ class Servers(Collection[Server]):
                 if wait:
                     image = images._settled(image)
                     self._until(server, self._is_settled, "to finish its snapshot")
+                # Until then nova is still writing to the image.
+                if image.status == "active":
+                    images._bind(image, mark)
+                    image = images.get(image)
                 return image
 
     def console_log(self, ref: str | Server, /, *, lines: int | None = None) -> str:
@@ -233,6 +237,8 @@ class Servers(Collection[Server]):
             order = parts.address_in_advance(order, wanted) if early else order
             boot = parts.volume(order.boot_volume) if order.boot_volume else None
             volumes = [parts.volume(volume) for volume in order.volumes]
+            for volume in filter(None, (boot, *volumes)):
+                self._cloud.volumes._note_use(volume, used=True)
             body = server_orders.request(
                 order, wanted, mark, boot, volumes, self._transport.version("compute") >= (2, 37)
             )
@@ -257,6 +263,8 @@ class Servers(Collection[Server]):
     def _diff(self, record: Server, wanted: Fields) -> Diff:
         cloud, diff = self._cloud, dict(super()._diff(record, without(wanted, "zone", "config_drive")))
         self._check_image(record, wanted.get("image"))
+        server_checks.check(cloud, record, wanted)
+        self._check_boot_volume(record, wanted.get("boot_volume"))
         if (asked := wanted.get("flavor")) and not _has_flavor(record, asked):
             flavor = server_orders.choose_flavor(cloud, asked)
             diff |= {} if flavor.name == record.flavor else {"flavor": Change(record.flavor, flavor.name)}
@@ -281,11 +289,21 @@ class Servers(Collection[Server]):
             message = f"server '{server.name}' was made from image {server.image or server.image_id}, not {image.name}"
             raise refusal(message, "that takes its data, so rebuild or delete it yourself")
 
+    def _check_boot_volume(self, server: Server, asked: Any) -> None:
+        if type(asked) is int:
+            volumes = self._cloud.volumes
+            for volume in filter(None, map(volumes._by_id, server.volume_ids)):
+                if volume.name == f"{server.name}-boot":
+                    _check_volume(volume, {"size": asked})
+
     def _missing_volumes(self, server: Server, wanted: Fields) -> builtins.list[Volume | Fields]:
         """Volumes that are not listed stay: no data goes by omission."""
         listed = server_orders.data_volumes(self._cloud, server.name, wanted)
         made = self._parts(server).made_volumes() if any(isinstance(each, dict) for each in listed) else []
         by_name = {volume.name: volume for volume in made}
+        for each in listed:
+            if isinstance(each, dict) and each["name"] in by_name:
+                _check_volume(by_name[each["name"]], each)
         volumes = [each if isinstance(each, Volume) else by_name.get(each["name"], each) for each in listed]
         return [each for each in volumes if not isinstance(each, Volume) or server.id not in each.server_ids]
 
@@ -352,9 +370,21 @@ class Servers(Collection[Server]):
     def _parts(self, server: Server) -> Parts:
         return Parts(self._cloud, server.mark, server.id)
 
+    def _going_along(self, record: Server) -> Diff:
+        parts = self._parts(record)
+        parts.recall(record)
+        parts.check_no_snapshots(record)
+        found = {
+            "volumes": [each.name or each.id for each in parts.doomed_volumes(record)],
+            "floating_ips": [each.address for each in parts.addresses(record.id)],
+            "ports": [each.name or each.id for each in parts.ports(record.id)],
+        }
+        return {kind: Change(tuple(sorted(names)), ()) for kind, names in found.items() if names}
+
     def _remove(self, record: Server, wait: bool) -> None:
         parts = self._parts(record)
         parts.recall(record)
+        parts.check_no_snapshots(record)
         self._request_removal(record)
         # Addresses go at once: if we are cut off during the wait, nothing else would know of nova's.
         parts.release_addresses(record.id)
@@ -363,6 +393,13 @@ class Servers(Collection[Server]):
             self._await_removal(record)
         parts.remove_rest(record.id, wait)
         self._quota.clear()
+
+
+def _check_volume(volume: Volume, asked: Fields) -> None:
+    for name in ("size", "type"):
+        if asked.get(name, has := getattr(volume, name)) != has:
+            message = f"volume '{volume.name}' has {name} {has}, which its server cannot change to {asked[name]}"
+            raise refusal(message, f"give {has}" + (", or grow it with volumes.update" if name == "size" else ""))
 
 
 def _has_flavor(server: Server, asked: Any) -> bool:
