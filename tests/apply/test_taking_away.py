@@ -6,6 +6,8 @@ import signal
 
 import pytest
 
+from moorage.ceph.remote import host as ceph_host
+from moorage.hosts.remote.context import Context
 from tests.apply.support import HOSTS, grants, mode, sleepers, states
 from tests.crashes.harness import plant
 from tests.support import Sandbox, names, until
@@ -137,6 +139,21 @@ def test_a_file_that_another_site_manages_stays(box, tmp_path):
     assert "the site other manages it" in box.tasks(OTHER).plan()["steps"][0]["summary"]
     box.converge()
     assert (tmp_path / "shared").read_text() == "x"
+
+
+def test_a_file_that_ceph_writes_too_stays_when_either_gives_it_up(box, own_home, monkeypatch):
+    path = box.path / "ceph.conf"
+    with_file(box, f"path: {path}, content: x").converge()
+    (marks,) = own_home.glob("state/*/*/marks")
+    context = Context(marks.parent.parent.name, marks.parent.name)
+    context.marks.refresh()
+    monkeypatch.setattr(ceph_host, "guard", lambda *_: None)
+    ceph_host.configure(context, "fsid", {str(path): ("x", 0o644)})
+    ceph_host.configure(context, "fsid", {})
+    assert path.read_text() == "x"
+    ceph_host.configure(context, "fsid", {str(path): ("x", 0o644)})
+    box.tasks(OTHER).converge()
+    assert path.read_text() == "x"
 
 
 def test_a_file_that_is_wanted_under_another_name_stays(box):

@@ -87,6 +87,7 @@ class Cluster(World):
         declared = dict(views.hosts.whole()), dict(intent.merged(SERVICE, Spec).whole())
         draft = Draft(self, filed, *declared, {order.key: order for order in Orders(self.ledger)}, members, True)
         goal = change(draft, *arguments, **keywords)
+        self.warned = [fault.message for fault in draft.warnings]
         hosts, specs = dict.fromkeys(filed.hosts) | draft.hosts, dict.fromkeys(filed.specs) | draft.specs
         self._commit(Edit(OVERRIDES, {"host": Declared(hosts, Host), SERVICE: Declared(specs, Spec)}))
         self.ledger = self._with_orders(draft)

@@ -14,7 +14,7 @@ from moorage.orchestrator import (
     OrchestratorClientMixin,
     StatelessServiceSpec,
 )
-from moorage.orchestrator.writes import daemons, documents, osds, services
+from moorage.orchestrator.writes import daemons, documents, hosts, osds, services
 from tests.ceph.support import OSDS, RUNNING
 from tests.orchestrator.support import Cluster
 
@@ -40,22 +40,22 @@ def apply(cluster, kind, identifier, **keys):
 
 def test_a_service_that_is_moved_keeps_its_settings(serving):
     before, _ = serving.wanted.services["nfs.files"]
-    spec, hosts = apply(serving, "nfs", "files", placement={"hosts": ["h2"]})
-    assert (hosts, spec.settings["port"], len(spec.options)) == (["h2"], 2050, 1)
+    spec, placed = apply(serving, "nfs", "files", placement={"hosts": ["h2"]})
+    assert (placed, spec.settings["port"], len(spec.options)) == (["h2"], 2050, 1)
     assert [it["pseudo"] for it in spec.settings["exports"]] == [it["pseudo"] for it in before.settings["exports"]]
 
 
 def test_one_that_gets_a_port_keeps_its_hosts_and_null_drops_a_setting(serving):
-    spec, hosts = apply(serving, "nfs", "files", spec={"port": 2051})
-    assert (hosts, spec.settings["port"], len(spec.settings["exports"])) == (["h1"], 2051, 1)
-    spec, hosts = apply(serving, "nfs", "files", spec={"port": None, "exports": []}, config=None)
-    assert (hosts, spec.settings["port"], len(spec.settings["exports"]), spec.options) == (["h1"], 2049, 0, ())
+    spec, placed = apply(serving, "nfs", "files", spec={"port": 2051})
+    assert (placed, spec.settings["port"], len(spec.settings["exports"])) == (["h1"], 2051, 1)
+    spec, placed = apply(serving, "nfs", "files", spec={"port": None, "exports": []}, config=None)
+    assert (placed, spec.settings["port"], len(spec.settings["exports"]), spec.options) == (["h1"], 2049, 0, ())
 
 
 def test_an_update_of_the_count_keeps_the_port_the_label_and_the_zone(serving):
     serving.write(services.stateless, "rgw", StatelessServiceSpec("s3", 2), exists=True)
-    spec, hosts = serving.wanted.services["rgw.s3"]
-    assert (len(hosts), spec.settings, spec.placement.label) == (2, {"port": 8080}, "ceph")
+    spec, placed = serving.wanted.services["rgw.s3"]
+    assert (len(placed), spec.settings, spec.placement.label) == (2, {"port": 8080}, "ceph")
 
 
 def test_monitors_that_the_files_do_not_place_are_reset_to_the_default(cluster):
@@ -99,3 +99,15 @@ def test_a_manager_module_calls_the_backend_that_it_selects():
     module.selected = None
     with pytest.raises(NoOrchestrator):
         module.add_host("h1")
+
+
+def test_maintenance_first_says_what_it_takes_away(serving):
+    gateway = Deployed("rgw.s3", "client.rgw.s3.h1", "", unit=RUNNING)
+    serving.change("h1", services={"rgw.s3.h1": gateway})
+    serving.see(stateless=["rgw.s3.h1", "rgw.s3.h2"])
+    serving.write(hosts.enter_maintenance, "h1", False)
+    assert serving.warned == ["h1 has the only running daemon of rgw.s3", "without h1, two monitors are left"]
+    serving.write(hosts.exit_maintenance, "h1")
+    serving.change("h2", services={"rgw.s3.h2": gateway})
+    serving.write(hosts.enter_maintenance, "h1", False)
+    assert serving.warned == ["without h1, two monitors are left"]

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from moorage.engine.protocol import Situation, Target
+from moorage.hosts.remote.marks import FILE_PREFIX
 from moorage.tasks.jobs import Jobs
 from moorage.tasks.observing import Observed
-from moorage.tasks.remote.piece import FILE_PREFIX, LEAVE, PREFIX
+from moorage.tasks.remote.piece import LEAVE, PREFIX
 from moorage.tasks.removal import RUNNING, Marks, fate_of
 from moorage.tasks.rendering import Rendered
 

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from moorage.base.errors import listing
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import Call
+from moorage.hosts.remote.marks import FILE_PREFIX
 from moorage.tasks.jobs import REMOTE, Jobs
-from moorage.tasks.remote.piece import FILE_PREFIX, LEAVE, Finding
+from moorage.tasks.remote.piece import LEAVE, Finding
 from moorage.tasks.remote.systemd import UNIT_TIMEOUT
 
 Marks = dict[str, dict[str, Any]]

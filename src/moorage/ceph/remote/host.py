@@ -36,6 +36,7 @@ from moorage.ceph.remote.versions import look as look_at_packages
 from moorage.ceph.remote.versions import set_repository
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.files import discard, draft_of, make_folder, read_file, replace_file
+from moorage.hosts.remote.marks import FILE_PREFIX
 from moorage.hosts.remote.programs import run
 from moorage.hosts.remote.system import Failure, has_systemd
 
@@ -166,7 +167,7 @@ def configure(context: Context, fsid: str, files: dict[str, tuple[str, int]]) ->
         if not os.path.isfile(path) or _fingerprint(path) != fingerprint(text.encode(), mode):
             make_folder(os.path.dirname(path))
             replace_file(path, text.encode(), mode)
-    _remove_files([path for path in before if path not in files])
+    _remove_files(context, [path for path in before if path not in files])
     if MANAGER_DROP_IN in (*before, *files):
         run(["systemctl", "daemon-reload"])
     context.marks.set(CLUSTER_MARK, dict(mark, files=sorted(files)))
@@ -184,9 +185,11 @@ def edit_conf(context: Context, fsid: str, old: str, new: str) -> bool:
     return True
 
 
-def _remove_files(paths: list[str]) -> None:
+def _remove_files(context: Context, paths: list[str]) -> None:
+    """One that a task manages too stays."""
     for path in paths:
-        discard(path)
+        if not context.marks.get(FILE_PREFIX + path):
+            discard(path)
     if MANAGER_DROP_IN in paths:
         remove_folder(MANAGER_PATH)
     for path in (ACTIVATOR, MANAGER_DROP_IN) if paths else ():
@@ -231,6 +234,6 @@ def leave(context: Context, fsid: str) -> bool:
         undeploy(context, fsid, name)
     delete_manager(context, fsid)
     set_repository(context, fsid, None)
-    _remove_files(mark["files"])
+    _remove_files(context, mark["files"])
     context.marks.set(CLUSTER_MARK, None)
     return True

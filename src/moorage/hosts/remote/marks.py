@@ -8,6 +8,9 @@ from typing import Any
 
 from moorage.hosts.remote.files import read_file, replace_file, sync_folder
 
+FILE_PREFIX = "task file "
+"""With a path, the name of a task's mark for it. Other kinds list their paths under `files` in a mark."""
+
 
 class Marks:
     """A durable mapping, kept as a log of its changes. A mark is written before the change that it stands for."""
@@ -21,6 +24,11 @@ class Marks:
 
     def get(self, name: str) -> Any:
         return self.entries.get(name)
+
+    def is_listed(self, path: str) -> bool:
+        """Whether a kind other than tasks has written this file."""
+        others = (mark for name, mark in self.entries.items() if not name.startswith(FILE_PREFIX))
+        return any(isinstance(mark, dict) and path in mark.get("files", ()) for mark in others)
 
     def set(self, name: str, value: Any) -> None:
         """`None` takes the mark away."""

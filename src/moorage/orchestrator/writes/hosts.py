@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from moorage.base.errors import listing, refusal
+from moorage.base.errors import Fault, Position, listing, refusal
 from moorage.base.host import Host
-from moorage.ceph.model import DRAIN_LABEL, OSD
+from moorage.ceph.model import CRASH, DRAIN_LABEL, OSD
 from moorage.ceph.orders import Creation, Departure, DiskOrder, Maintenance, Stop
 from moorage.ceph.planning import step_names
-from moorage.ceph.scene import type_of
+from moorage.ceph.scene import Scene, type_of
 from moorage.engine.protocol import Step
 from moorage.loader.hosts import WORD
 from moorage.orchestrator.draft import Draft
@@ -103,6 +103,20 @@ def _spare_monitors(draft: Draft, leaving: str) -> None:
         services.pin_defaults(draft, OSD)
 
 
+def _warn_of_losses(draft: Draft, scene: Scene | None, name: str) -> None:
+    if not scene or not scene.cluster or name not in scene.hosts:
+        return
+    at = Position(services.REQUEST)
+    for service in sorted({daemon.service for daemon in scene.hosts[name].services.values()} - {CRASH}):
+        others = [(host, it) for it, host in services.daemons_of(scene, service).items() if host != name]
+        if not any(scene.at_work(host, daemon) for host, daemon in others):
+            cure = "its clients wait until it runs again, or elsewhere"
+            draft.warnings.append(Fault(at, f"{name} has the only running daemon of {service}", cure))
+    if name in scene.cluster.quorum and len(scene.cluster.quorum) == 3:
+        cure = "the loss of either stops the cluster until there is a third"
+        draft.warnings.append(Fault(at, f"without {name}, two monitors are left", cure))
+
+
 def drain(draft: Draft, name: str, force: bool, zap: bool) -> Goal:
     if name in draft.ordered(Maintenance):
         raise refusal(f"{name} is in maintenance", "end that first, or if it is dead remove it offline")
@@ -113,6 +127,7 @@ def drain(draft: Draft, name: str, force: bool, zap: bool) -> Goal:
     removals.note_requests(draft, name)
     labelled, scene = label(draft, name, DRAIN_LABEL, True), draft.observer.scene(draft)
     numbers = [osd.id for osd in scene.hosts[name].osds if osd.made] if scene and name in scene.hosts else []
+    _warn_of_losses(draft, scene, name)
     emptied = Goal(
         name, lambda world: (f"{it} to go" for it in _residents(world, name)), _about(name), labelled.stands, [name]
     )
@@ -175,6 +190,7 @@ def enter_maintenance(draft: Draft, name: str, force: bool) -> Goal:
     before = draft.ordered(Maintenance).get(name)
     if not (before and before.entered and not before.leaving):
         draft.cluster()
+        _warn_of_losses(draft, draft.scene(), name)
         draft.order(Maintenance(name, force))
 
     def stands(world: World) -> bool:

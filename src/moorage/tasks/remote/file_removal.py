@@ -31,7 +31,9 @@ def foresee(piece: Piece, wanted: Collection[str]) -> Finding | None:
         return None
     if is_among(path, wanted):
         return None
-    if not is_as_left(path, mark):
+    if context.marks.is_listed(path):
+        cause = "another component manages it"
+    elif not is_as_left(path, mark):
         cause = "it was changed on the host"
     elif site := other_manager(context, path, own_site=mark["state"] != "directory"):
         cause = f"the site {site} manages it"

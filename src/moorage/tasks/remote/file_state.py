@@ -11,7 +11,8 @@ import os
 import stat
 from typing import Any, Iterator
 
-from moorage.tasks.remote.piece import FILE_PREFIX, Piece
+from moorage.hosts.remote.marks import FILE_PREFIX
+from moorage.tasks.remote.piece import Piece
 
 _CHUNK = 1 << 20
 

@@ -6,9 +6,8 @@ import os
 from typing import Iterable, Iterator
 
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.marks import Marks
+from moorage.hosts.remote.marks import FILE_PREFIX, Marks
 from moorage.tasks.remote.file_state import path_of
-from moorage.tasks.remote.piece import FILE_PREFIX
 
 
 def paths_in(keys: Iterable[str]) -> list[str]:

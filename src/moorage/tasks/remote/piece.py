@@ -9,7 +9,6 @@ from typing import Any, Callable, Collection, NamedTuple
 from moorage.hosts.remote.context import Context, safe_name
 
 PREFIX = "task "
-FILE_PREFIX = f"{PREFIX}file "
 LONGEST_DIFF = 256 << 10
 
 ADOPT = "adopt"
