@@ -1,7 +1,6 @@
 """An applied site is mutated by one slip at a time, and applied with no grant."""
 
 import os
-import random
 import re
 import signal
 from contextlib import suppress
@@ -14,6 +13,7 @@ from moorage.tasks import planning
 from moorage.tasks.grants import Grants
 from tests.apply.support import sleepers
 from tests.crashes.harness import plant
+from tests.slips import mutations
 from tests.support import until
 
 SITE = """\
@@ -50,25 +50,6 @@ components:
 """
 SERVICE = '#!/bin/sh\nSERVING="${0#./} $1" exec sleep 600\n'
 PRECIOUS = ("rows that a program added", "what was there before", "what no task names")
-SEED, SAMPLE = int(os.environ.get("MOORAGE_TEST_SEED", "1")), 40
-
-
-def mutations():
-    """Every dropped line and emptied key, and a seeded sample of misspelt names and changed digits."""
-    chance, lines = random.Random(SEED), SITE.splitlines(keepends=True)
-    # Without these lines the hosts would be reached by SSH.
-    start = lines.index("hosts:\n")
-    whole = [(n, "") for n in range(start, len(lines))]
-    whole += [(n, re.sub(r"^( *\w+:) .*", r"\1", lines[n])) for n in range(start, len(lines))]
-    small = []
-    for n, line in list(enumerate(lines))[start:]:
-        for word in re.finditer(r"[a-z_]{2,}", line):
-            small.append((n, line[: word.start()] + word[0][1] + word[0][0] + line[word.start() + 2 :]))
-        for digit in re.finditer(r"[0-9]", line):
-            small.append((n, line[: digit.start()] + str(int(digit[0]) % 3 + 1) + line[digit.end() :]))
-    for n, line in [*whole, *chance.sample(small, SAMPLE)]:
-        if line != lines[n]:
-            yield f"line {n + 1} as {line!r}", "".join([*lines[:n], line, *lines[n + 1 :]])
 
 
 def services(box):
@@ -121,7 +102,8 @@ def first_violation(box, home):
     box.write(PRECIOUS[0], "out/rows1.db")
     applied = 0
     try:
-        for slip, text in mutations():
+        # Without the first line the hosts would be reached by SSH.
+        for slip, text in mutations(SITE, sample=40, start=1):
             until(lambda: len(services(box)) == 3)
             try:
                 if found := next(violations(box.write(text), home), None):

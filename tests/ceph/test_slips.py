@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from msgspec.structs import replace
 
 from moorage.ceph.remote.cephx import digest
 from moorage.ceph.state import Deployed
@@ -33,6 +34,34 @@ def test_a_client_goes_only_with_a_grant(tmp_path):
     world = World(tmp_path, ceph="ceph: {clients: {app: {caps: {mon: allow r}}}}").running()
     world.declare(ceph="ceph: {}")
     assert world.steps()["h1", "client.app"].destroys.name == "client/app"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "asks"),
+    [
+        ("allow rw pool=a", "allow r pool=a", True),
+        ("allow rw pool=a", "allow rw pool=b", True),
+        ("allow rw", "allow rw pool=a", True),
+        ("profile rbd pool=a, profile rbd pool=b", "profile rbd pool=b", True),
+        ("profile rbd", "profile rbd-read-only", True),
+        ("allow r pool=a", "allow rwx  pool=a", False),
+        ("allow r pool=a", "allow r", False),
+        ("profile rbd pool=a", "profile rbd pool=b, profile rbd pool=a", False),
+        ("profile rbd pool=a", "profile rbd", False),
+        ("profile rbd", "allow *", False),
+    ],
+)
+def test_a_client_loses_access_only_with_a_grant(tmp_path, old, new, asks):
+    site = "ceph: {clients: {app: {caps: {osd: '%s'}}}}"
+    world = World(tmp_path, ceph=site % old).running()
+    world.declare(ceph=site % new)
+    assert bool(world.steps()["h1", "client.app"].destroys) == asks
+
+
+def test_access_that_was_added_by_hand_is_taken_back_unasked(tmp_path):
+    world = World(tmp_path, ceph="ceph: {clients: {app: {caps: {mon: allow r}}}}").running()
+    world.see(clients={"app": replace(world.cluster.clients["app"], caps={"mon": "allow *"})})
+    assert world.steps()["h1", "client.app"].destroys is None
 
 
 def test_a_pool_that_was_renamed_by_hand_is_not_made_again(tmp_path):

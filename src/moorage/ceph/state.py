@@ -330,6 +330,8 @@ class Record(Struct, frozen=True):
     """By iSCSI service, the number of each image that it serves or has served."""
     client_keys: dict[str, str] = {}
     """By client, the digest of its key when the site and the cluster last agreed on it."""
+    client_caps: dict[str, dict[str, str]] = {}
+    """By client, its capabilities when they last agreed on those."""
     former_admin_keys: list[str] = []
     """The digests of those that a rotation replaces, by which their copies on hosts are known."""
     needed_aes: bool = False

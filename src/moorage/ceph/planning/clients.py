@@ -4,7 +4,10 @@ A new key is in the cluster before it is in the site's views, so that no compone
 """
 
 from collections.abc import Iterator
+from typing import Any
 
+from moorage.base.errors import listing
+from moorage.ceph import caps
 from moorage.ceph.model import Client
 from moorage.ceph.planning import ciphers
 from moorage.ceph.planning.steps import cluster_step, commands_call, omission
@@ -28,6 +31,13 @@ def agreed_keys(scene: Scene) -> dict[str, str]:
     names = owned(scene)
     agreed = {name: digest(key) for name in names if (key := _published(scene, name)) and _works(scene, name, key)}
     return {name: it for name, it in (scene.record.client_keys | agreed).items() if name in names}
+
+
+def agreed_caps(scene: Scene) -> dict[str, dict[str, str]]:
+    """For the ledger. They tell a change of the site from one by hand, which is undone unasked."""
+    names, declared = owned(scene), scene.wanted.cluster.clients.items()
+    agreed = {name: it.caps for name, it in declared if (found := _found(scene, name)) and found.caps == it.caps}
+    return {name: it for name, it in (scene.record.client_caps | agreed).items() if name in names}
 
 
 def _found(scene: Scene, name: str) -> ClientState | None:
@@ -122,7 +132,7 @@ def plan(scene: Scene) -> Iterator[Step]:
 
 def _set(scene: Scene, name: str, client: Client, found: ClientState | None) -> Step:
     entity, key = f"client.{name}", _published(scene, name)
-    summary = "; ".join(f"{service}: {caps}" for service, caps in client.caps.items())
+    summary = "; ".join(f"{service}: {grants}" for service, grants in client.caps.items())
     if key is None:
         return cluster_step(scene, entity, "create", summary, waits="its key")
     if _foreign(scene, name):
@@ -132,7 +142,10 @@ def _set(scene: Scene, name: str, client: Client, found: ClientState | None) -> 
         summary += "; the site's key takes the place of the one that it has"
     change = scene.cluster_call("auth:set_client", entity=entity, key=key, caps=client.caps, at=str(client.at))
     key_type = type_of_key(key)
-    gate = {"blocked": ciphers.objection(scene, key_type), "waits": ciphers.hindrance(scene, key_type)}
+    gate: dict[str, Any] = {"blocked": ciphers.objection(scene, key_type), "waits": ciphers.hindrance(scene, key_type)}
+    if found and (lost := caps.lost(scene.record.client_caps.get(name, found.caps), client.caps)):
+        summary += f"; it loses {listing(lost)}"
+        gate["destroys"] = Target(f"client/{name}", f"ceph {scene.fsid} caps of {entity}")
     return cluster_step(scene, entity, "update" if found else "create", summary, change, **gate)
 
 
@@ -149,7 +162,10 @@ def _rotate(scene: Scene, name: str, client: Client, found: ClientState) -> Iter
     else:
         change = scene.cluster_call("auth:replace_key", entity=entity, key=derived_key(key_type, _seed(scene, name)))
         summary = f"a new {key_type} key; the old one stops working at once"
-    gate = {"blocked": ciphers.objection(scene, key_type), "waits": ciphers.hindrance(scene, key_type)}
+    gate: dict[str, Any] = {"blocked": ciphers.objection(scene, key_type), "waits": ciphers.hindrance(scene, key_type)}
+    if found and (lost := caps.lost(scene.record.client_caps.get(name, found.caps), client.caps)):
+        summary += f"; it loses {listing(lost)}"
+        gate["destroys"] = Target(f"client/{name}", f"ceph {scene.fsid} caps of {entity}")
     yield cluster_step(scene, entity, "rotate", summary, change, **gate)
 
 

@@ -152,6 +152,7 @@ def remembered(scene: Scene) -> Record:
         pool_ids=pools.owned_ids(scene),
         luns=scene.luns,
         client_keys=clients.agreed_keys(scene),
+        client_caps=clients.agreed_caps(scene),
         former_admin_keys=admin_key.former(scene),
         needed_aes=ciphers.needed_aes(scene),
     )
