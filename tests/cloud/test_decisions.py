@@ -12,11 +12,10 @@ from moorage import InputError
 from moorage.cloud import Forbidden, QuotaExceeded, errors, marks
 from moorage.cloud.compute.server_records import read
 from moorage.cloud.compute.supplies import Flavor, smallest
-from moorage.cloud.connection import services
 from moorage.cloud.core import transfer
 from moorage.cloud.network.security import canonical
 from moorage.cloud.network.topology import Network, Topology
-from moorage.cloud.settings import config
+from moorage.cloud.settings import config, services
 from moorage.cloud.storage import disk_formats, segments
 
 

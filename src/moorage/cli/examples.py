@@ -14,6 +14,7 @@ _ARGUMENTS: dict[str, list[str]] = {
     "set": ["app.workers=16 --label eu", "db.password --stdin < password.txt"],
     "unset": ["app.workers --label eu"],
     "rotate": ["db.password"],
+    "overrule": ["billing.db_port"],
     "explain": ["app.workers --host web1"],
     "history": ["-n 10"],
     "diff": ["7 9"],

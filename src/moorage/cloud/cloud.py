@@ -12,7 +12,6 @@ from moorage.cloud.account.quotas import Limits, Quotas
 from moorage.cloud.compute import supplies
 from moorage.cloud.compute.servers import Servers
 from moorage.cloud.connection.cache import Cache
-from moorage.cloud.connection.services import official, parse_version, version_headers
 from moorage.cloud.connection.transport import Transport
 from moorage.cloud.connection.wire import Reply
 from moorage.cloud.core.readable import Readable
@@ -28,6 +27,7 @@ from moorage.cloud.network import security
 from moorage.cloud.network.floating_ips import FloatingIPs
 from moorage.cloud.network.networks import Networks, Ports, Routers, Subnets
 from moorage.cloud.settings.config import Config, Setting
+from moorage.cloud.settings.services import official, parse_version, version_headers
 from moorage.cloud.storage.images import Images
 from moorage.cloud.storage.objects import Containers, Objects
 from moorage.cloud.storage.volumes import Backups, Snapshots, Volumes, VolumeTypes

@@ -10,9 +10,9 @@ from keystoneauth1 import exceptions, loading, session
 
 from moorage.base.errors import MoorageError, refusal, suggest
 from moorage.cloud import deadline
-from moorage.cloud.connection import keywords, services
 from moorage.cloud.connection.wire import NoReply, Wire
 from moorage.cloud.errors import CloudWarning, LoginFailed, Unavailable
+from moorage.cloud.settings import keywords, services
 from moorage.cloud.settings.config import Config
 
 _OLD_TYPES = {"token_endpoint": "admin_token", "None": "none", "noauth": "none"}

@@ -14,15 +14,15 @@ import msgspec
 from moorage.base.errors import refusal
 from moorage.base.values import MASK, Secret
 from moorage.cloud import deadline, errors
-from moorage.cloud.connection import services
 from moorage.cloud.connection.cache import Cache
 from moorage.cloud.connection.login import Identity, Login
-from moorage.cloud.connection.services import Endpoint, Version
 from moorage.cloud.connection.throttle import Gate
 from moorage.cloud.connection.wire import NoReply, Reply, Wire, http_time
 from moorage.cloud.errors import CloudError, NotOffered, Unavailable
 from moorage.cloud.events import Exchange
+from moorage.cloud.settings import services
 from moorage.cloud.settings.config import Config
+from moorage.cloud.settings.services import Endpoint, Version
 
 T = TypeVar("T")
 _RETRIES = 3

@@ -9,7 +9,6 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 from moorage.base.errors import listing, refusal, suggest
 from moorage.cloud import marks
-from moorage.cloud.connection.services import Version
 from moorage.cloud.core.records import (
     Change,
     Convert,
@@ -24,6 +23,7 @@ from moorage.cloud.core.records import (
     several,
     text,
 )
+from moorage.cloud.settings.services import Version
 
 # What a caller asked for. A name that starts with an underscore holds what was worked out from the others.
 Fields = dict[str, Any]

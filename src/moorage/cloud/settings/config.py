@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from moorage.base.errors import InputError, Position, listing, refusal, suggest
 from moorage.base.scalars import as_boolean, is_null, resolve
 from moorage.base.values import Secret
-from moorage.cloud.connection import keywords
 from moorage.cloud.errors import CloudWarning
 from moorage.cloud.settings import config_files as files
+from moorage.cloud.settings import keywords
 from moorage.cloud.settings.config_files import Document, Entry, Key, Layer
 
 _DEFAULTS = {"interface": "public", "api_timeout": "60"}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from moorage.base.errors import refusal, suggest
-from moorage.cloud.connection import services
+from moorage.cloud.settings import services
 
 _OWN = "name region config_file owner timeout poll_interval on_request on_progress"
 _GENERAL = (
