@@ -36,7 +36,7 @@ def make(context, path, method, db=None, encrypted=False):
     context.marks.set(osds.MARK + mark["uuid"], mark)
     secrets = {"cephx_secret": new_key(AES), "cephx_lockbox_secret": new_key(AES), "dmcrypt_key": str(uuid4())}
     monmap = Path("/tmp/monmap").read_bytes()
-    storage.format_osd(folder_of("osd", mark["id"]), mark, osds.marked(context), FSID, secrets, monmap)
+    storage.format_osd(folder_of("osd", mark["id"]), mark, osds.marked(context), FSID, secrets, monmap, {})
     return mark["uuid"]
 
 

@@ -139,7 +139,10 @@ class Operations(RuleBasedStateMachine):
     @rule(kind=st.sampled_from(["mon", "mon", "mgr"]), placement=st.none() | PLACEMENT, mishap=MISHAP)
     def place(self, kind, placement, mishap=None):
         self.declare(**{kind: placement and {"service_type": kind, "placement": placement}})
-        self.apply(mishap)
+        try:
+            self.apply(mishap, allow_destroy=["shrink/mon"])
+        except InputError:
+            self.apply(mishap)
 
     @rule(steps=st.lists(st.tuples(SOME, st.integers(1, 12), st.booleans()), min_size=2, max_size=4))
     def dither(self, steps):

@@ -180,7 +180,7 @@ class Simulation:
     def versions_install(self, name, packages, **_):
         self.hosts[name].packages |= set(packages)
 
-    def host_configure(self, name, fsid, files):
+    def host_configure(self, name, fsid, files, spared):
         self.hosts[name].files = {path: fingerprint(text.encode(), mode) for path, (text, mode) in files.items()}
 
     def host_leave(self, name, fsid):
@@ -237,7 +237,7 @@ class Simulation:
     def host_delete_manager(self, name, fsid):
         self.hosts[name].daemons.pop("mgr", None)
 
-    def osds_make(self, name, access, identity, form, osds):
+    def osds_make(self, name, access, identity, form, osds, options):
         host = self.hosts[name]
         marks = [osd for osd in host.osds.values() if osd.identity == identity]
         free = ("", *(osd.uuid for osd in marks if not osd.made))
@@ -261,6 +261,9 @@ class Simulation:
         self._perhaps_die()
         host.osds[osd.uuid] = replace(host.osds[osd.uuid], made=True)
         self.osds[osd.uuid] = replace(self.osds[osd.uuid], weight=1.0)
+        if options is not None:
+            host.osds[osd.uuid] = replace(host.osds[osd.uuid], unit=STOPPED)
+            return True
         return self.osds_start(name, "", osd.uuid)
 
     def osds_start(self, name, fsid, uuid):

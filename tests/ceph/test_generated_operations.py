@@ -8,8 +8,10 @@ from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 from msgspec.structs import replace
 
+from moorage.ceph.orders import Dismissal
 from moorage.ceph.planning import pools, removals, selection, turns
 from moorage.ceph.remote import changes, cluster
+from moorage.orchestrator import SiteOrchestrator
 from tests.ceph.operations import Operations
 from tests.ceph.support import RUNNING
 
@@ -168,3 +170,13 @@ def test_a_stop_is_not_kept_waiting_behind_slow_steps(machine):
     machine.world.log.clear()
     machine.apply()
     assert [line.split(" (")[0] for line in machine.world.log] == ["h4 at ceph.osd.3", "h1 at ceph.osd on /dev/sdb"]
+
+
+def test_a_request_for_fewer_monitors_needs_no_grant_and_leaves_none_behind(machine):
+    machine.begin()
+    machine.place("mon", {"hosts": ["h1", "h2", "h3"]})
+    assert machine.ask("apply", [{"service_type": "mon", "placement": {"hosts": ["h1", "h2"]}}])
+    machine.apply(timeout=600)
+    assert sorted(machine.world.monmap) == ["h1", "h2"]
+    with machine.box.open() as site:
+        assert not SiteOrchestrator(site)._access().orders[Dismissal]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from moorage import InputError
 from moorage.ceph import caps
-from moorage.ceph.planning import pools, stateless
+from moorage.ceph.planning import pools, shrinking, stateless
 from moorage.ceph.state import Deployed
 from moorage.engine.schedule import BLOCKED, schedule
 from tests.ceph.support import RUNNING, World, pool
@@ -32,6 +32,11 @@ service_type: rgw
 service_id: s3
 placement:
   hosts: [h2]
+---
+service_type: mon
+placement:
+  label: ceph
+  count: 3
 """
 DAEMONS = {"h1": "mds.home", "h2": "rgw.s3"}
 VMS = pool(7, pg_num=32, pg_num_target=32)
@@ -52,6 +57,8 @@ def harms(world, step):
     function, given = step.call.function.partition(":")[2], step.call.args
     if function in ("delete_pool", "delete_filesystem"):
         yield f"{given['name']} is deleted"
+    if function == "remove_monitor" and len(world.wanted.mons) < len(world.cluster.mons):
+        yield "a monitor goes for good"
     had = world.cluster.clients["nova"].caps
     if function == "set_client" and given["entity"] == "client.nova" and not had.items() <= given["caps"].items():
         yield "nova loses access"
@@ -82,7 +89,9 @@ def test_no_slip_costs_data_copies_access_or_a_service(tmp_path):
     assert list(violations(tmp_path)) == []
 
 
-@pytest.mark.parametrize(("module", "harm"), [(pools, "is lowered"), (stateless, "is stopped")])
+@pytest.mark.parametrize(
+    ("module", "harm"), [(pools, "is lowered"), (stateless, "is stopped"), (shrinking, "for good")]
+)
 def test_the_checker_finds_a_missing_grant(tmp_path, monkeypatch, module, harm):
     plan = module.plan
     monkeypatch.setattr(module, "plan", lambda *given: [replace(step, destroys=None) for step in plan(*given)])

@@ -5,11 +5,14 @@ import re
 import pytest
 from msgspec.structs import replace
 
+from moorage.base.values import MASK
 from moorage.ceph.remote.cephx import digest
-from moorage.ceph.state import Deployed
+from moorage.ceph.remote.host import fingerprint
+from moorage.ceph.remote.layout import CONF
+from moorage.ceph.state import ConfFile, Deployed, HostOsd, MappedOsd
 from moorage.engine.protocol import Outlook, Step
 from moorage.engine.schedule import schedule
-from tests.ceph.support import ADDRESSES, RUNNING, World, pool
+from tests.ceph.support import ADDRESSES, HOSTS, OSDS, RUNNING, STOPPED, World, blank, pool
 
 TARGET = "service_type: iscsi\nservice_id: d\nplacement: {hosts: [h1]}\nspec: {images: {%s}, initiators: ['*']}"
 
@@ -127,3 +130,133 @@ def test_what_comes_after_ceph_goes_on_without_a_dead_host_while_data_is_served(
     step = Step(component="app", host="h1", name="conf", action="update")
     plan = schedule([world.outlook(), Outlook(component="app", steps=[step], after=("ceph",))], (), ())
     assert ([entry.state for entry in plan.entries], plan.complete) == ([state], frozenset())
+
+
+FAST = (
+    "service_type: osd\nservice_id: fast\nplacement: {hosts: [h2]}\ndata_devices: {paths: [/dev/sdc]}\n"
+    "config: {osd_memory_target: 8G, bluestore_min_alloc_size: 8192}\n"
+)
+
+
+def with_fast_osd(folder):
+    world = World(folder).running()
+    world.declare(fast=FAST)
+    osd = HostOsd("uuid3", "serial:c", "osd.fast", id=3, made=True, unit=STOPPED)
+    disks = [*world.hosts["h2"].disks, blank("c", osd=osd.uuid, unusable="it holds an OSD")]
+    world.change("h2", osds=[*world.hosts["h2"].osds, osd], disks=disks, links={"/dev/sdc": "/dev/sdc"})
+    world.see(osds=world.cluster.osds | {"uuid3": MappedOsd(3, False, host="h2")})
+    return world
+
+
+def option_steps(world):
+    return {name.removeprefix("option "): it for (_, name), it in world.steps().items() if name.startswith("option ")}
+
+
+def test_an_osd_specs_options_reach_only_its_osds_and_before_they_start(tmp_path):
+    world = with_fast_osd(tmp_path)
+    assert option_steps(world).keys() == {"osd.3 osd_memory_target", "osd.3 bluestore_min_alloc_size"}
+    assert world.steps()["h2", "osd.3"].waits == "the cluster's options"
+
+
+def test_a_disk_is_formatted_with_its_specs_options(tmp_path):
+    world = World(tmp_path).running()
+    world.declare(fast=FAST, osds=OSDS.replace("all: true", "rotational: true, size: '1T:'"))
+    world.change("h2", disks=[*world.hosts["h2"].disks, blank("c")], links={"/dev/sdc": "/dev/sdc"})
+    assert world.steps()["h2", "osd on /dev/sdc"].call.args["options"] == {"bluestore_min_alloc_size": "8192"}
+
+
+def test_an_osd_keeps_its_specs_options_while_its_host_is_silent(tmp_path):
+    world = with_fast_osd(tmp_path)
+    world.see(options=world.cluster.options | {it: [step.summary] for it, step in option_steps(world).items()})
+    del world.hosts["h2"]
+    assert not option_steps(world)
+
+
+def test_an_option_moves_from_all_osds_to_a_specs_without_a_gap(tmp_path):
+    world = with_fast_osd(tmp_path)
+    world.ledger["cluster"]["options"].append("osd osd_memory_target")
+    world.see(options=world.cluster.options | {"osd osd_memory_target": ["8G"]})
+    assert option_steps(world)["osd osd_memory_target"].waits
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "shown"),
+    [
+        ("osd_max_backfills", "2", "2"),
+        ("rgw_keystone_admin_password", "2", MASK),
+        ("rgw_ldap_uri", "'{{ a.b }}'", MASK),
+    ],
+)
+def test_the_plan_has_an_options_old_value_unless_that_was_a_secret(tmp_path, name, old, shown):
+    site = "components: {a: {settings: {b: {secret: true, generate: password}}}}\nceph: {config: {global: {%s}}}"
+    world = World(tmp_path, ceph=site % f"{name}: {old}").running()
+    value = option_steps(world)[f"global {name}"].call.args["value"]
+    world.see(options=world.cluster.options | {f"global {name}": [value]})
+    world.declare(ceph=site % f"{name}: 5")
+    for _ in range(2):
+        assert option_steps(world)[f"global {name}"].summary == f"{shown} → 5"
+    world.declare(ceph=site % "")
+    assert option_steps(world)[f"global {name}"].summary == f"it was {shown}"
+
+
+def test_the_plan_has_a_clients_old_caps(tmp_path):
+    world = World(tmp_path, ceph="ceph: {clients: {app: {caps: {mon: allow r}}}}").running()
+    world.declare(ceph="ceph: {clients: {app: {caps: {mon: allow rw}}}}")
+    assert world.steps()["h1", "client.app"].summary == "mon: allow r → mon: allow rw"
+
+
+def with_conf(folder, edit, *, shared):
+    world = World(folder).running()
+    text, host = edit(world.wanted.known("conf")), world.hosts["h2"]
+    found = ConfFile(text, host.files[CONF], shared)
+    world.change("h2", our_conf=found, files=host.files | {CONF: fingerprint(text.encode(), 0o644)})
+    return world
+
+
+def test_the_plan_shows_what_ceph_conf_loses(tmp_path):
+    world = with_conf(tmp_path, lambda text: f"{text}debug ms = 1\nkey = hidden\n", shared=False)
+    assert world.steps()["h2", "files"].diff.endswith(f"-debug ms = 1\n-key = {MASK}\n")
+
+
+def test_a_task_may_add_to_ceph_conf(tmp_path):
+    world = with_conf(tmp_path, lambda text: f"{text}[client]\nrbd_cache = true\n", shared=True)
+    assert ("h2", "files") not in world.steps()
+    world.declare(ceph="ceph: {cluster_network: 198.51.100.0/24}")
+    assert "+cluster_network" in world.steps()["h2", "files"].diff
+
+
+def test_a_task_that_undoes_ceph_conf_is_not_undone_in_turn(tmp_path):
+    world = with_conf(tmp_path, lambda text: re.sub("mon_host.*", "mon_host = 192.0.2.9", text), shared=True)
+    assert "differs in mon_host; begin that task's content" in world.steps()["h2", "files"].blocked
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_a_new_disk_does_not_wait_for_an_id_that_was_destroyed_by_hand(tmp_path, asked):
+    world = World(tmp_path, osds=OSDS + "osd_id_claims: {h1: [0]}\n" * asked).running()
+    world.see(osds={uuid: osd for uuid, osd in world.cluster.osds.items() if osd.id}, destroyed={0: "h1", 3: "h1"})
+    world.change("h1", disks=[*world.hosts["h1"].disks, blank("c")])
+    step = world.steps()["h1", "osd on /dev/sdc"]
+    if asked:
+        assert "`moorage orch osd rm 0 --replace`" in step.blocked
+    else:
+        assert (step.call.args["osds"][0]["claim"], step.waits) == (3, "")
+    assert any("`moorage orch osd rm 0 --replace`" in str(warning) for warning in world.outlook().warnings)
+
+
+def test_a_services_key_goes_though_its_only_host_is_dead(tmp_path):
+    world = World(tmp_path, target=(TARGET % "a: 1G").replace("h1", "h3")).running()
+    world.see(keys={"client.iscsi.d": "key"})
+    del world.hosts["h3"]
+    assert ("h1", "iscsi.d.key") not in world.steps()
+    world.declare(target="")
+    step = world.steps()["h1", "iscsi.d.key"]
+    assert step.call.args["commands"] == [{"prefix": "auth rm", "entity": "client.iscsi.d"}]
+    assert step.destroys.name == "iscsi.d"
+
+
+def test_a_slip_in_a_label_costs_no_monitor(tmp_path):
+    hosts = HOSTS.replace("[ceph]", "[ceph, mon]")
+    world = World(tmp_path, hosts=hosts, mon="service_type: mon\nplacement: {label: mon}").running()
+    world.declare(hosts=hosts.replace("mon]", "mno]", 2))
+    for _ in range(2):
+        assert {world.steps()["h1", f"mon.{name}"].destroys.name for name in ("h1", "h2")} == {"shrink/mon"}

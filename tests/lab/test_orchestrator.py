@@ -152,6 +152,22 @@ def test_disks_come_and_go_under_a_writing_client(lab, snapshots, tmp_path, oper
     assert writer.finish()["objects"] > 20
 
 
+@pytest.mark.slow
+def test_an_osd_specs_options_reach_its_osds_alone(lab, snapshots, tmp_path, operate):
+    site = snapshots.site(three_osds, tmp_path)
+    operator, config = operate(site), {"osd_max_scrubs": 7, "bluestore_min_alloc_size": 16384}
+    operator.finish(operator.remove_stateful_service_rule("osd", "all"))
+    spec = {"service_type": "osd", "service_id": "odd", "placement": {"hosts": ["h1"]}, "config": config}
+    operator.finish(operator.apply([spec | {"data_devices": {"paths": ["/dev/loop111"]}}]))
+    site.apply()
+    scrubs = [lab.ssh("h1", f"ceph tell osd.{it} config get osd_max_scrubs").stdout for it in range(4)]
+    assert ['"7"' in it for it in scrubs] == [False, False, False, True]
+    assert "min_alloc_size 0x4000" in lab.ssh("h1", "grep min_alloc_size /var/log/ceph/ceph-osd.3.log").stdout
+    operator.finish(operator.remove_osds(["3"]), operator.remove_stateful_service_rule("osd", "odd"))
+    site.apply()
+    assert not [it for it in site.ceph("config dump") if it["name"] in config]
+
+
 def check_hosts_and_osds_are_added_in_one_commit(site, operator, lab):
     before = site.run("history")[0]["revision"]
     group = DriveGroupSpec("h*", DeviceSelection(size="10G", count=1))

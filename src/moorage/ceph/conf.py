@@ -1,10 +1,33 @@
 """Reading a ceph.conf that someone else wrote. Only its list of monitors is ever changed."""
 
+import difflib
 import re
+
+from moorage.base.values import MASK
 
 _MON_HOST = re.compile(r"^([ \t]*mon[ _-]host[ \t]*=[ \t]*)((?:\\\r?\n|[^\r\n#;])*)", re.MULTILINE)
 _ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+|(?<![\w:])[0-9A-Fa-f]*(?::[0-9A-Fa-f]*){2,}")
 _GLOBAL = re.compile(r"^[ \t]*\[global\][^\n]*\n", re.MULTILINE)
+_SECRET = re.compile(r"(?:^|[\W_])(?:key|secret|password|passwd|token)(?:$|[\W_])", re.IGNORECASE)
+
+
+def sounds_secret(option: str) -> bool:
+    return bool(_SECRET.search(option))
+
+
+def lacking(theirs: str, ours: str) -> list[str]:
+    """Our options that their file does not have, or has with another value."""
+    found = parsed(theirs)["global"]
+    return [name for name, value in parsed(ours)["global"].items() if found.get(name) != value]
+
+
+def diff(theirs: str, ours: str) -> str:
+    def shown(line: str) -> str:
+        name, equals, _ = line.partition("=")
+        return f"{name}= {MASK}" if equals and sounds_secret(name) else line
+
+    before, after = ([shown(line) for line in text.splitlines()] for text in (theirs, ours))
+    return "".join(f"{line}\n" for line in list(difflib.unified_diff(before, after, n=2, lineterm=""))[2:])
 
 
 def with_monitors(theirs: str, ours: str) -> str:

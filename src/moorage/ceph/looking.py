@@ -180,7 +180,7 @@ def probes(wanted: Wanted, situation: Situation, observation: Observation) -> li
         "cluster:look",
         access={"fsid": record.fsid, "addresses": addresses, "name": "client.admin", "key": key},
         clients=sorted({*wanted.cluster.clients, *record.clients}),
-        options=sorted({*(option.key for option in wanted.options), *record.options, *of_services}),
+        options=sorted({*scene.options, *record.options, *of_services}),
         questions=_questions(scene),
         next_keys=[derived_key(key_type, seed) for key_type in (AES256K, AES) if seed],
         every_key=bool(scene.orders[Rotation] or scene.orders.upgrade),

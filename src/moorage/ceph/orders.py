@@ -135,7 +135,7 @@ class Maintenance(Order, frozen=True):
 
 
 class Dismissal(Order, frozen=True):
-    """The service was removed on purpose, so its daemons need no grant to go."""
+    """The service was removed on purpose, or the monitors made fewer, so those daemons need no grant to go."""
 
 
 class Departure(Order, frozen=True):

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from moorage.ceph.gateways import numbered
-from moorage.ceph.model import ISCSI, MGR, UPGRADE_ORDER
+from moorage.ceph.model import ISCSI, MGR, UPGRADE_ORDER, Option
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Stop, Upgrade
 from moorage.ceph.services import UNMAPPED, Daemon
 from moorage.ceph.state import Answer, ClusterState, HostState, Record, Unit
@@ -97,6 +97,14 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
     def daemons(self) -> list[Daemon]:
         """Those of the stateless services, as they are to be."""
         return [daemon._replace(luns=self.luns.get(daemon.spec.name, {})) for daemon in self.wanted.daemons]
+
+    @cached_property
+    def options(self) -> dict[str, Option]:
+        """What the monitors' database is to hold, by section and name. One for an OSD by its id beats its spec's."""
+        of_specs = {name: self.wanted.options_of_spec(name) for name in self.wanted.declared}
+        osds = (osd for host in self.fit.values() for osd in host.osds if osd.id is not None)
+        own = {f"osd.{osd.id} {option.name}": option for osd in osds for option in of_specs.get(osd.spec, ())}
+        return own | {option.key: option for option in self.wanted.options}
 
     @cached_property
     def entities(self) -> set[str]:

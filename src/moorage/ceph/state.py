@@ -79,6 +79,16 @@ class Deployed(Struct, frozen=True):
     unit: Unit = Unit()
 
 
+class ConfFile(Struct, frozen=True):
+    """A ceph.conf that did not come with an adopted cluster."""
+
+    text: str = ""
+    written: str = ""
+    """The fingerprint of what we last wrote there."""
+    shared: bool = False
+    """A task manages it too."""
+
+
 class HostState(Struct, frozen=True, dict=True):
     obstacle: str = ""
     """Why the host cannot take part. Nothing else is then known of it."""
@@ -112,6 +122,7 @@ class HostState(Struct, frozen=True, dict=True):
     """Whether device-mapper works."""
     conf: str = ""
     """The text of ceph.conf, where that came with an adopted cluster."""
+    our_conf: ConfFile = ConfFile()
     litter: list[str] = []
     """The folders of half-made or half-deleted daemons."""
     osds: list[HostOsd] = []
@@ -325,6 +336,12 @@ class Record(Struct, frozen=True):
     options: list[str] = []
     filesystems: list[str] = []
     """These four name what the site has declared, and so may remove."""
+    secret_options: list[str] = []
+    """Those whose value in the cluster is, or may still be, a secret."""
+    service_keys: list[str] = []
+    """The entities that all of a stateless service's daemons share."""
+    mon_count: int = 0
+    """How many monitors there were when the site and the cluster last agreed on them."""
     pool_ids: dict[str, int] = {}
     luns: dict[str, dict[str, int]] = {}
     """By iSCSI service, the number of each image that it serves or has served."""

@@ -32,6 +32,8 @@ from moorage.views.placement import place
 ADMIN_KEY, MON_KEY, DECLARED_ADDRESSES, FOUND_ADDRESSES = "_admin_key", "_mon_key", "_declared", "_found"
 MANAGER_TOKEN = "_manager_token"
 ADMIN = "admin"
+OF_SPEC = "/spec"
+"""Ends the section of an OSD spec's options. Ceph has no such section, so each of its OSDs gets them by its id."""
 
 _TEXT = {"type": "string"}
 _UUID = {"type": "string", "pattern": "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"}
@@ -77,7 +79,11 @@ def declarations(intent: Intent) -> tuple[Cluster, dict[str, Spec]] | None:
     for name, at in cluster.filesystems.items() if cluster else ():
         specs.setdefault(f"{MDS}.{name}", Spec(at, MDS, name))
     cluster = cluster or Cluster(min(spec.at for spec in specs.values()))
-    own = [option for spec in specs.values() for option in spec.options]
+    own = [
+        replace(option, section=spec.name + OF_SPEC) if spec.type == OSD else option
+        for spec in specs.values()
+        for option in spec.options
+    ]
     return replace(cluster, options=(*cluster.options, *own)) if own else cluster, specs
 
 

@@ -71,18 +71,25 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def options(self) -> list[Option]:
-        """Those for the monitors' database: the site's, and our default where the site is silent."""
-        options = [option for option in self.cluster.options if option.name not in FOUNDING_OPTIONS]
+        """Those for the monitors' database, but for OSD specs': the site's, and our default where it is silent."""
+        options = [
+            option
+            for option in self.cluster.options
+            if option.name not in FOUNDING_OPTIONS and not option.section.endswith(templates.OF_SPEC)
+        ]
         if not any(option.name == RECLAIM and option.section in ("global", MON) for option in options):
             options.append(Option(self.cluster.at, MON, RECLAIM, "false"))
         return options
+
+    def options_of_spec(self, name: str) -> list[Option]:
+        return [option for option in self.cluster.options if option.section == name + templates.OF_SPEC]
 
     def sets(self, option: str) -> bool:
         return any(each.name == option for each in self.cluster.options)
 
     def text_of(self, option: Option) -> str | None:
         setting = templates.option_setting(option)
-        value = self.known(setting) if setting in self.view else option.text
+        value = self.known(setting) if setting in self.view or "{" in option.text else option.text
         return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
     def without(self, hosts: Collection[str]) -> "Wanted":

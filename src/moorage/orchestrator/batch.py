@@ -4,11 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from moorage.base.errors import MoorageError
+from moorage.ceph import templates
+from moorage.ceph.model import MON
+from moorage.ceph.orders import Dismissal
 from moorage.hosts.calls import Call
 from moorage.orchestrator.access import Round, SiteAccess
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.errors import REFUSALS, OrchestratorError, OrchestratorValidationError, as_ours
 from moorage.orchestrator.goals import Goal, obstacles
+from moorage.views.stored import Views
 
 FACTS = Call("moorage.hosts.remote.facts:gather")
 
@@ -49,12 +53,19 @@ def _granted(
         if index not in refused:
             try:
                 goal = change(attempt := draft.copy())
-                access.checked(attempt)
+                _dismiss_monitors(access, draft, attempt)
             except REFUSALS as error:
                 refused[index] = as_ours(error)
             else:
                 draft, goals[index] = attempt, goal
     return draft, goals
+
+
+def _dismiss_monitors(access: SiteAccess, before: Draft, after: Draft) -> None:
+    """A request that leaves fewer monitors is its own grant. Raises every fault in the draft."""
+    placed = Views.of(access.checked(after)).members(templates.placed(MON))
+    if after.formed and len(placed) < len(before.members.get(MON, ())):
+        after.order(Dismissal(MON))
 
 
 def _causes(access: SiteAccess, draft: Draft, goals: dict[int, Goal], rehearsal: Round) -> dict[int, list[str]]:

@@ -17,6 +17,7 @@ from moorage.engine.protocol import Step
 from moorage.store.tokens import of_managers
 
 _STEP = "ceph orch"
+_RESTARTING = "; the managers restart"
 _SETTLING, _LOADING = "the managers to settle", "the managers to load Moorage's module"
 
 
@@ -54,7 +55,9 @@ def plan(scene: Scene, unprepared: Collection[str]) -> Iterator[Step]:
         yield from _select(scene, wanted, found, unprepared)
     elif found.digest or found.enabled:
         withdraw = scene.cluster_call("backend:withdraw", selected=found.selected == NAME)
-        yield cluster_step(scene, _STEP, "remove", "Moorage as its backend", withdraw, destroys=omission(scene, _STEP))
+        yield cluster_step(
+            scene, _STEP, "remove", "Moorage as its backend" + _RESTARTING, withdraw, destroys=omission(scene, _STEP)
+        )
 
 
 def _behind(scene: Scene) -> list[str]:
@@ -85,7 +88,7 @@ def _select(scene: Scene, wanted: Backend, found: BackendState, unprepared: Coll
         scene,
         _STEP,
         "update" if found.digest else "set",
-        f"to use Moorage at {wanted.server}",
+        f"to use Moorage at {wanted.server}" + ("" if found.enabled else _RESTARTING),
         scene.cluster_call("backend:select", settings=settings),
         waits="its token" if token is None else "" if found.enabled else _hindrance(scene, found, unprepared),
         blocked=_obstacle(found),

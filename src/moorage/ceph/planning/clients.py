@@ -130,9 +130,15 @@ def plan(scene: Scene) -> Iterator[Step]:
             yield cluster_step(scene, entity, "remove", "its key stops working", remove, destroys=target)
 
 
+def _described(capabilities: dict[str, str]) -> str:
+    return "; ".join(f"{service}: {grants}" for service, grants in capabilities.items())
+
+
 def _set(scene: Scene, name: str, client: Client, found: ClientState | None) -> Step:
     entity, key = f"client.{name}", _published(scene, name)
-    summary = "; ".join(f"{service}: {grants}" for service, grants in client.caps.items())
+    summary = _described(client.caps)
+    if found and found.caps != client.caps:
+        summary = f"{_described(found.caps)} → {summary}"
     if key is None:
         return cluster_step(scene, entity, "create", summary, waits="its key")
     if _foreign(scene, name):
@@ -163,9 +169,6 @@ def _rotate(scene: Scene, name: str, client: Client, found: ClientState) -> Iter
         change = scene.cluster_call("auth:replace_key", entity=entity, key=derived_key(key_type, _seed(scene, name)))
         summary = f"a new {key_type} key; the old one stops working at once"
     gate: dict[str, Any] = {"blocked": ciphers.objection(scene, key_type), "waits": ciphers.hindrance(scene, key_type)}
-    if found and (lost := caps.lost(scene.record.client_caps.get(name, found.caps), client.caps)):
-        summary += f"; it loses {listing(lost)}"
-        gate["destroys"] = Target(f"client/{name}", f"ceph {scene.fsid} caps of {entity}")
     yield cluster_step(scene, entity, "rotate", summary, change, **gate)
 
 

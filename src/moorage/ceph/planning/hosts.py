@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from moorage.base.errors import listing
-from moorage.ceph.conf import with_monitors
+from moorage.ceph.conf import diff, lacking, with_monitors
 from moorage.ceph.looking import packages_of
 from moorage.ceph.model import MGR, MON
 from moorage.ceph.planning import backend, packages, workarounds
@@ -67,7 +67,9 @@ def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version
     files = {} if host.conf else {CONF: (conf or "", 0o644)}
     if host.conf and conf and (edited := with_monitors(host.conf, conf)) != host.conf:
         edit = host_call("host:edit_conf", fsid=scene.fsid, old=host.conf, new=edited)
-        yield step(name, "monitors", "update", f"mon_host in {CONF}", edit, lane=PREPARING)
+        yield step(
+            name, "monitors", "update", f"mon_host in {CONF}", edit, lane=PREPARING, diff=diff(host.conf, edited)
+        )
     # An admin keyring that came with an adopted cluster is not ours to replace or remove.
     if scene.wanted.is_admin(name) and (
         ADMIN_KEYRING in host.written or not host.conf or ADMIN_KEYRING not in host.files
@@ -88,9 +90,23 @@ def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version
             yield step(name, "files", "create", listing(files), waits="ceph.conf to be known", lane=PREPARING)
         return
     files |= backend.files(scene, name, host)
-    stale = [path for path, (text, mode) in files.items() if host.files.get(path) != fingerprint(text.encode(), mode)]
+    yield from _configure(scene, name, host, files)
+
+
+def _configure(scene: Scene, name: str, host: HostState, files: dict[str, tuple[str, int]]) -> Iterator[Step]:
+    """A task may add to ceph.conf. One that undoes what we wrote there would be undone in turn, for ever."""
+    wanted = {path: fingerprint(text.encode(), mode) for path, (text, mode) in files.items()}
+    found, conf = host.our_conf, files[CONF][0] if CONF in files else ""
+    undone = lacking(found.text, conf)
+    spared = [CONF] if found.shared and found.text and not undone else []
+    stale = [path for path in files if host.files.get(path) != wanted[path] and path not in spared]
     spare = [f"remove {path}" for path in host.written if path not in files]
-    if stale or spare or not host.member:
-        configure = host_call("host:configure", fsid=scene.fsid, files=files)
-        action = "update" if host.member else "create"
-        yield step(name, "files", action, listing([*stale, *spare] or files), configure, lane=PREPARING)
+    if CONF in stale and found.shared and found.text and found.written == wanted[CONF]:
+        cure = "begin that task's content with {{ ceph.conf }}, or take the task off this host"
+        cause = f"a task manages {CONF} too, and the file differs in {listing(undone)}; {cure}"
+        yield step(name, "files", "update", CONF, blocked=cause, lane=PREPARING)
+    elif stale or spare or not host.member:
+        configure = host_call("host:configure", fsid=scene.fsid, files=files, spared=spared)
+        action, summary = "update" if host.member else "create", listing([*stale, *spare] or files)
+        changes = diff(found.text, conf) if CONF in stale and found.text else ""
+        yield step(name, "files", action, summary, configure, lane=PREPARING, diff=changes)

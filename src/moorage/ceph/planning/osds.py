@@ -9,7 +9,7 @@ from moorage.ceph.drives.disk import Disk, Volume
 from moorage.ceph.drives.division import DIRECTORY, is_indivisible
 from moorage.ceph.model import OSD, Spec
 from moorage.ceph.orders import Creation, Hold, Orders, Removal, Zap, disk_subject
-from moorage.ceph.planning import step_names
+from moorage.ceph.planning import options, step_names
 from moorage.ceph.planning.selection import Choice, Slot, choose, passed_over
 from moorage.ceph.planning.shared_disks import method_of
 from moorage.ceph.planning.steps import start_step, step
@@ -87,6 +87,7 @@ def _claims(scene: Scene, name: str, choices: list[Choice]) -> dict[str, list[in
     purged = {order.id for order in scene.orders[Removal].values() if not order.replace}
     destroyed = {number: at for number, at in waiting.items() if number not in purged}
     host, claims = scene.hosts[name], dict[str, list[int]]()
+    vacant = sorted({number for number, at in destroyed.items() if at == name} - _kept_ids(scene, host))
     fresh = [it for it in choices if it.disk and not it.fault]
     for choice in fresh:
         order = orders.get(disk_subject(name, choice.disks[0].identity))
@@ -95,7 +96,7 @@ def _claims(scene: Scene, name: str, choices: list[Choice]) -> dict[str, list[in
     taken = {*(n for order in orders.values() for n in order.ids), *(n for ids in claims.values() for n in ids)}
     for choice in fresh:
         if all(osd.id is None for osd in host.marked_on(choice.disks[0].identity)):
-            own = (*choice.spec.layout.host_ids.get(name, ()), *sorted(n for n, at in destroyed.items() if at == name))
+            own = (*choice.spec.layout.host_ids.get(name, ()), *vacant)
             free = [number for number in dict.fromkeys(own) if number in destroyed and number not in taken]
             claims[choice.path] += free[: len(choice.slots) - len(claims[choice.path])]
             taken.update(claims[choice.path])
@@ -117,8 +118,9 @@ def _create(scene: Scene, host: str, choice: Choice, waits: str, claims: list[in
         for index, slots in enumerate(choice.slots)
     ]
     whole = form | shape | {"fraction": layout.fraction / len(osds)}
+    own_options, waits = options.for_formatting(scene, choice.spec), waits or options.pending(scene, choice.spec)
     create = scene.cluster_call(
-        "osds:make", 1200 * len(osds), bootstrap=OSD, identity=disk.identity, form=whole, osds=osds
+        "osds:make", 1200 * len(osds), bootstrap=OSD, identity=disk.identity, form=whole, osds=osds, options=own_options
     )
     notes = [f"{disk.size / (1 << 30):.0f} GiB", disk.identity, f"for {choice.spec.name}", method]
     notes += [f"{len(osds)} OSDs"] if len(osds) > 1 else []
@@ -129,7 +131,18 @@ def _create(scene: Scene, host: str, choice: Choice, waits: str, claims: list[in
     mapped = scene.cluster.osds.items() if scene.cluster and claims else ()
     old = {it.id for uuid, it in mapped if uuid not in own} | {it.id for it in scene.hosts[host].osds if it.made}
     leaving = listing(f"the old osd.{number} to be removed" for number in claims if number in old)
-    return step(host, name, "create", ", ".join(notes), create, waits=waits or leaving)
+    kept = _kept_ids(scene, scene.hosts[host])
+    causes = (f"the old osd.{it} is still on {host}; {_how_to_clear(it)}" for it in claims if it in kept)
+    return step(host, name, "create", ", ".join(notes), create, waits=waits or leaving, blocked=next(causes, ""))
+
+
+def _kept_ids(scene: Scene, host: HostState) -> set[int | None]:
+    """Those of OSDs that were destroyed by hand, and stay on their host and disk until someone has them removed."""
+    return {osd.id for osd in host.osds if osd.made and _is_stray(scene, osd) and host.disk_of(osd)}
+
+
+def _how_to_clear(number: int | None) -> str:
+    return f"`moorage orch osd rm {number} --replace` takes it off, and with --zap erases its disk"
 
 
 def _share(slot: Slot, method: str) -> dict[str, object]:
@@ -182,7 +195,8 @@ def warnings(scene: Scene) -> Iterator[str]:
             if not osd.made and osd.identity not in taken:
                 yield f"{name} has an {osd.name} on {osd.identity}, which no spec can take now"
             elif osd.made and _is_stray(scene, osd) and (disk := host.disk_of(osd)):
-                yield f"{osd.name} is no longer in the cluster, and {name}'s {disk.path} is left as it is"
+                left = f"{osd.name} is no longer in the cluster, and {name}'s {disk.path} is left as it is"
+                yield f"{left}; {_how_to_clear(osd.id)}"
 
 
 def _is_stray(scene: Scene, osd: HostOsd) -> bool:

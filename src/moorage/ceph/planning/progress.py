@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from moorage.ceph.model import COMPONENT
+from moorage.ceph.model import COMPONENT, MON
 from moorage.ceph.orders import Creation, Departure, Dismissal, Hold, Maintenance, Order, Removal, Restart, Stop, Zap
 from moorage.ceph.planning import daemon_keys, leaving, step_names, upgrade
 from moorage.ceph.planning.control import maintenance_reached
@@ -59,8 +59,17 @@ def _tried(scene: Scene, done: Mapping[StepId, Call], failed: Collection[StepId]
             yield restart
 
 
+def _is_dismissed(scene: Scene, service: str) -> bool:
+    if service == MON:
+        return not scene.formed or bool(scene.cluster and scene.cluster.mons.keys() == set(scene.wanted.mons))
+    seen_all, entity = scene.hosts.keys() >= set(scene.record.hosts), f"client.{service}"
+    running = any(it.service == service for host in scene.hosts.values() for it in host.services.values())
+    keyed = entity in scene.record.service_keys and (not scene.cluster or entity in scene.cluster.keys)
+    return service in scene.wanted.services or (seen_all and not running and not keyed)
+
+
 def _finished(scene: Scene) -> Iterator[Order]:
-    orders, seen_all = scene.orders, scene.hosts.keys() >= set(scene.record.hosts)
+    orders = scene.orders
     yield from daemon_keys.finished(scene)
     yield from (order for order in orders[Removal].values() if removal_is_over(scene, order))
     yield from (it for host, it in orders[Maintenance].items() if it.leaving and maintenance_reached(scene, host, it))
@@ -69,10 +78,7 @@ def _finished(scene: Scene) -> Iterator[Order]:
         made = osds and all(osd.made and osd.uuid not in creation.replaces for osd in osds)
         if made or creation.service not in scene.wanted.declared:
             yield creation
-    running = {it.service for host in scene.hosts.values() for it in host.services.values()}
-    for service, dismissal in orders[Dismissal].items():
-        if service in scene.wanted.services or (seen_all and service not in running):
-            yield dismissal
+    yield from (dismissal for service, dismissal in orders[Dismissal].items() if _is_dismissed(scene, service))
     # An order about a daemon that is no more must not meet a later one of that name.
     about_daemons: list[Stop | Restart] = [*orders[Stop].values(), *orders[Restart].values()]
     for order in about_daemons:

@@ -5,7 +5,7 @@ from typing import Any
 
 from moorage.base.errors import listing
 from moorage.ceph.model import MGR, MON
-from moorage.ceph.orders import Departure
+from moorage.ceph.orders import Departure, Dismissal
 from moorage.ceph.planning import step_names
 from moorage.ceph.planning.removals import purging
 from moorage.ceph.planning.steps import PREPARING, cluster_step, commands_call, control_call, step
@@ -23,11 +23,29 @@ def plan(scene: Scene, unprepared: set[str]) -> Iterator[Step]:
             yield from _departed(scene, cluster, host)
 
 
+def agreed_count(scene: Scene) -> int:
+    """For the ledger. While a monitor moves, the cluster has one more."""
+    if not scene.cluster:
+        return scene.record.mon_count
+    agreed = scene.cluster.mons.keys() == set(scene.wanted.mons)
+    return len(scene.cluster.mons) if agreed else scene.record.mon_count or len(scene.cluster.mons)
+
+
 def _gate(scene: Scene, kind: str, host: str) -> dict[str, Any]:
     """Where only a default places them, their document may merely have been left out."""
-    if kind in scene.wanted.declared or host in scene.orders[Departure] or host in scene.wanted.drained:
+    if host in scene.orders[Departure] or host in scene.wanted.drained:
         return {}
-    return {"destroys": Target(f"{kind}.{host}", f"ceph {scene.fsid} unplaced {kind}.{host}")}
+    if kind not in scene.wanted.declared:
+        return {"destroys": Target(f"{kind}.{host}", f"ceph {scene.fsid} unplaced {kind}.{host}")}
+    return {"destroys": _fewer_monitors(scene, host)} if kind == MON else {}
+
+
+def _fewer_monitors(scene: Scene, host: str) -> Target | None:
+    """A slip in a label or a count must not leave the quorum with less to spare."""
+    count, member = len(scene.wanted.mons), scene.cluster and host in scene.cluster.mons
+    if member and count < agreed_count(scene) and MON not in scene.orders[Dismissal]:
+        return Target(f"shrink/{MON}", f"ceph {scene.fsid} {count} monitors")
+    return None
 
 
 def _monitors(scene: Scene, cluster: ClusterState, unprepared: set[str]) -> Iterator[Step]:

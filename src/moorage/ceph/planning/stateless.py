@@ -9,7 +9,7 @@ from moorage.ceph.model import MDS, NFS, Spec
 from moorage.ceph.orders import Dismissal, Rotation, Stop
 from moorage.ceph.planning.steps import cluster_step, commands_call, control_call, pool_creation, start_step, step
 from moorage.ceph.scene import Scene, host_call
-from moorage.ceph.services import Daemon, options_of, pools_of, port_of, zone_of
+from moorage.ceph.services import UNMAPPED, Daemon, options_of, pools_of, port_of, zone_of
 from moorage.ceph.state import ClusterState, Deployed
 from moorage.ceph.templates import keyring
 from moorage.engine.protocol import Step, Target
@@ -20,6 +20,11 @@ def owned_filesystems(scene: Scene) -> list[str]:
         return scene.record.filesystems
     there = (name for name in scene.record.filesystems if name in scene.cluster.filesystems or _orphans(scene, name))
     return sorted({*there, *scene.wanted.cluster.filesystems})
+
+
+def owned_keys(scene: Scene) -> list[str]:
+    kept = (entity for entity in scene.record.service_keys if not scene.cluster or entity in scene.cluster.keys)
+    return sorted({*kept, *(daemon.entity for daemon in scene.wanted.daemons if daemon.spec.type in UNMAPPED)})
 
 
 def _orphans(scene: Scene, name: str) -> dict[str, int]:
@@ -47,7 +52,19 @@ def plan(scene: Scene, waits: dict[str, str], storage: str) -> Iterator[Step]:
     for host, state in scene.fit.items():
         for name in () if host in scene.staying else sorted(state.services.keys() - wanted.keys()):
             yield _remove(scene, host, name, state.services[name])
+    yield from _forget_services(scene)
     yield from _delete_filesystems(scene)
+
+
+def _forget_services(scene: Scene) -> Iterator[Step]:
+    """A service's key goes with its daemons. If all their hosts are dead, it goes without them."""
+    for entity in scene.record.service_keys if scene.cluster else ():
+        service = entity.removeprefix("client.")
+        unused = service not in scene.wanted.services and entity not in scene.entities
+        if unused and scene.cluster and entity in scene.cluster.keys:
+            remove = commands_call(scene, [{"prefix": "auth rm", "entity": entity}])
+            target = None if service in scene.orders[Dismissal] else Target(service, f"ceph {scene.fsid} {entity}")
+            yield cluster_step(scene, f"{service}.key", "remove", "from the cluster", remove, destroys=target)
 
 
 def _delete_filesystems(scene: Scene) -> Iterator[Step]:

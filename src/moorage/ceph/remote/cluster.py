@@ -20,6 +20,8 @@ _SPELLINGS = "moorage/spellings"
 # While a guard of the monitors is lifted, this key and its name hold what it was, for a run that follows a crash.
 _LIFTED = "moorage/lifted/"
 _ALLOW_STANDBY_REPLAY = 1 << 5
+TRUTHS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+"""YAML's other words for true and false mean nothing to Ceph."""
 
 
 def look(
@@ -252,8 +254,7 @@ def set_option(context: Context, access: dict[str, Any], section: str, name: str
 
 
 def _understood(session: Session, name: str, value: str) -> str:
-    """YAML's other words for true and false mean nothing to Ceph."""
-    truth = {"yes": "true", "on": "true", "no": "false", "off": "false"}.get(value.lower())
+    truth = TRUTHS.get(value.lower())
     return truth if truth and session.read("config help", key=name)["type"] == "bool" else value
 
 

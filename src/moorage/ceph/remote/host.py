@@ -81,9 +81,17 @@ def look(
         "keys": held_keys(context),
         "workarounds": needed_workarounds(),
         "osds": osds,
-        "conf": (read_file(CONF) or b"").decode("latin-1") if mark and mark.get("adopted") else "",
+        **_conf(context, mark or {}),
         **(_storage(osds, paths, zapped) if disks or osds or zapped else {}),
     }
+
+
+def _conf(context: Context, mark: dict[str, Any]) -> dict[str, Any]:
+    text = (read_file(CONF) or b"").decode("latin-1")
+    if mark.get("adopted") and text:
+        return {"conf": text}
+    shared = bool(context.marks.get(FILE_PREFIX + CONF))
+    return {"our_conf": {"text": text, "written": mark.get("conf", ""), "shared": shared}}
 
 
 def _litter(context: Context) -> list[str]:
@@ -157,20 +165,21 @@ def _addresses() -> list[str]:
     return sorted(found)
 
 
-def configure(context: Context, fsid: str, files: dict[str, tuple[str, int]]) -> bool:
-    """Have exactly these files, each with its text and mode."""
+def configure(context: Context, fsid: str, files: dict[str, tuple[str, int]], spared: Collection[str] = ()) -> bool:
+    """Have exactly these files, each with its text and mode. Those that are `spared` are left as they are."""
     guard(context, fsid)
     mark = dict(context.marks.get(CLUSTER_MARK) or {}, fsid=fsid)
     before = mark.get("files", [])
     context.marks.set(CLUSTER_MARK, dict(mark, files=sorted({*before, *files})))
+    fingerprints = {path: fingerprint(text.encode(), mode) for path, (text, mode) in files.items()}
     for path, (text, mode) in files.items():
-        if not os.path.isfile(path) or _fingerprint(path) != fingerprint(text.encode(), mode):
+        if not os.path.isfile(path) or (path not in spared and _fingerprint(path) != fingerprints[path]):
             make_folder(os.path.dirname(path))
             replace_file(path, text.encode(), mode)
     _remove_files(context, [path for path in before if path not in files])
     if MANAGER_DROP_IN in (*before, *files):
         run(["systemctl", "daemon-reload"])
-    context.marks.set(CLUSTER_MARK, dict(mark, files=sorted(files)))
+    context.marks.set(CLUSTER_MARK, dict(mark, files=sorted(files), conf=fingerprints.get(CONF, "")))
     return True
 
 

@@ -39,9 +39,17 @@ def _follow_disks(context: Context) -> None:
 
 
 def make(
-    context: Context, access: dict[str, Any], identity: str, form: dict[str, Any], osds: list[dict[str, Any]]
+    context: Context,
+    access: dict[str, Any],
+    identity: str,
+    form: dict[str, Any],
+    osds: list[dict[str, Any]],
+    options: dict[str, str] | None,
 ) -> bool:
     """All the OSDs of one disk.
+
+    If their spec has options, `options` are those that count in formatting, and the OSDs are not started: the others
+    must first be set for their ids.
 
     `form` has their `spec`, the path that it `named`, `device_class`, `method`, `objectstore`, `encrypted`, and the
     `fraction` of the disk that each gets. Each of `osds` has an id to use again, or none, as its `claim`, and its
@@ -62,10 +70,10 @@ def make(
         fresh.append({**mark, **form, "shares": shares})
         context.marks.set(MARK + mark["uuid"], fresh[-1])
     for mark, osd in zip(fresh, osds):
-        _build(context, access, mark, osd["claim"])
+        _build(context, access, mark, osd["claim"], options or {})
     for mark in fresh:
         context.marks.set(MARK + mark["uuid"], dict(context.marks.get(MARK + mark["uuid"]), made=True))
-    for mark in fresh:
+    for mark in fresh if options is None else ():
         start(context, access["fsid"], mark["uuid"])
     return True
 
@@ -81,7 +89,9 @@ def _clear_unfinished(context: Context, identity: str, shared: set[str]) -> None
             release_data(mark, identity)
 
 
-def _build(context: Context, access: dict[str, Any], mark: dict[str, Any], claim: int | None) -> None:
+def _build(
+    context: Context, access: dict[str, Any], mark: dict[str, Any], claim: int | None, options: dict[str, str]
+) -> None:
     uuid = mark["uuid"]
     claimed = {} if claim is None or mark["id"] is not None else {"id": claim}
     with Session(access) as session:
@@ -95,7 +105,7 @@ def _build(context: Context, access: dict[str, Any], mark: dict[str, Any], claim
     mark = dict(mark, id=number)
     context.marks.set(MARK + uuid, mark)
     _remove_folder(number)
-    format_osd(folder, mark, marked(context), access["fsid"], secrets, monmap)
+    format_osd(folder, mark, marked(context), access["fsid"], secrets, monmap, options)
 
 
 def _key_file(context: Context, uuid: str) -> str:

@@ -48,10 +48,16 @@ def lockbox_file(folder: str) -> str:
 
 
 def format_osd(
-    folder: str, mark: dict[str, Any], marks: list[dict[str, Any]], fsid: str, secrets: dict[str, str], monmap: bytes
+    folder: str,
+    mark: dict[str, Any],
+    marks: list[dict[str, Any]],
+    fsid: str,
+    secrets: dict[str, str],
+    monmap: bytes,
+    config: dict[str, str],
 ) -> None:
     """Talking to the monitors took time, so each disk is looked at once more just before it is written to."""
-    options = []
+    options = [f"--{name}={value}" for name, value in config.items()]
     if mark["method"] == "lvm":
         _on_volumes(folder, mark, [other["uuid"] for other in marks], fsid, secrets)
     elif mark["method"] == "raw":
@@ -61,9 +67,9 @@ def format_osd(
         # From here on the directory is known to be this OSD's.
         write_private(f"{directory['path']}/fsid", f"{mark['uuid']}\n".encode())
         os.symlink(directory["path"], folder)
-        options = ["--bluestore-block-size", str(int(directory["size"] * mark["fraction"]) >> 20 << 20)]
+        options += ["--bluestore-block-size", str(int(directory["size"] * mark["fraction"]) >> 20 << 20)]
     if mark["objectstore"] == "filestore" and "journal" in mark["shares"]:
-        options = ["--osd-journal-size", "0"]
+        options += ["--osd-journal-size", "0"]
     write_private(f"{folder}/keyring", f"[osd.{mark['id']}]\n\tkey = {secrets['cephx_secret']}\n".encode())
     write_private(f"{folder}/monmap", monmap)
     words = ["ceph-osd", "--mkfs", "--id", str(mark["id"]), "--osd-uuid", mark["uuid"], "--monmap", f"{folder}/monmap"]
