@@ -139,6 +139,7 @@ def test_a_file_that_was_left_out_needs_a_grant(world):
         ("orchestrator: {server: 'https://m:99999'}", "must be the URL"),
         ("orchestrator: {server: 'https://m', token: x}", "unknown key 'token'"),
         ("orchestrator: {server: 'http://m', ca_file: ceph.yaml}", "without TLS"),
+        ("orchestrator: {server: 'http://m'}", "would cross the network in clear"),
         ("orchestrator: {server: 'https://m', ca_file: none.pem}", "cannot read none.pem"),
         ("orchestrator: {server: 'https://m', ca_file: ceph.yaml}", "holds no whole certificate"),
         ("orchestrator: {server: 'https://m'}, config: {mgr: {mgr/orchestrator/orchestrator: rook}}", "sets mgr/"),

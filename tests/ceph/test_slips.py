@@ -9,7 +9,7 @@ from moorage.base.values import MASK
 from moorage.ceph.remote.cephx import digest
 from moorage.ceph.remote.host import fingerprint
 from moorage.ceph.remote.layout import CONF
-from moorage.ceph.state import ConfFile, Deployed, HostOsd, MappedOsd
+from moorage.ceph.state import ConfFile, Deployed, HostOsd, MappedOsd, Node, Rule
 from moorage.engine.protocol import Outlook, Step
 from moorage.engine.schedule import schedule
 from tests.ceph.support import ADDRESSES, HOSTS, OSDS, RUNNING, STOPPED, World, blank, pool
@@ -260,3 +260,18 @@ def test_a_slip_in_a_label_costs_no_monitor(tmp_path):
     world.declare(hosts=hosts.replace("mon]", "mno]", 2))
     for _ in range(2):
         assert {world.steps()["h1", f"mon.{name}"].destroys.name for name in ("h1", "h2")} == {"shrink/mon"}
+
+
+@pytest.mark.parametrize(
+    ("now", "asks"), [("rack: h2r", True), ("rack: h1r, root: defualt", True), ("rack: r9", False)]
+)
+def test_a_slip_in_a_location_costs_no_failure_domain(tmp_path, now, asks):
+    hosts = re.sub(r"(h\d): \{", r"\1: {location: {rack: \1r}, ", HOSTS)
+    world = World(tmp_path, hosts=hosts).running()
+    racks = {f"{name}r": Node("rack", "default") for name in ADDRESSES}
+    nodes = world.cluster.nodes | racks | {name: Node("host", f"{name}r") for name in ADDRESSES}
+    world.see(nodes=nodes, pools={"vms": pool()}, rules={0: Rule(level="rack")})
+    world.declare(hosts=hosts.replace("rack: h1r", now))
+    step = world.steps()["h1", "location of h1"]
+    assert step.summary.startswith("rack=h1r root=default → rack=")
+    assert (step.destroys and step.destroys.name) == ("shrink/vms" if asks else None)

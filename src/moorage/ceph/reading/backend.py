@@ -7,11 +7,12 @@ from moorage.base.folder import Folder
 from moorage.ceph.model import Backend
 
 _URL = re.compile(r"https?://([A-Za-z0-9.-]+|\[[0-9A-Fa-f:.]+\])(?::([0-9]{1,5}))?(/[\w.~/-]*)?", re.ASCII)
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|\[::1\]")
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----", re.ASCII)
 
 
 def read_backend(fields: Fields, site: Folder) -> Backend:
-    fields.allow(("server", "ca_file"))
+    fields.allow(("server", "ca_file", "insecure"))
     server, example = fields.text("server").rstrip("/"), "https://moorage.example.org:8750"
     if not fields.require("server", example):
         return Backend(server)
@@ -19,8 +20,9 @@ def read_backend(fields: Fields, site: Folder) -> Backend:
         fields.wrong("server", "the URL at which the managers reach `moorage serve`", example)
     elif server.startswith("http:") and "ca_file" in fields:
         fields.fault("ca_file", "'ca_file' is given for a server without TLS", "write https://, or remove it")
-    elif server.startswith("http:") and not re.fullmatch(r"localhost|127(\.\d+){3}|\[::1\]", url[1]):
-        fields.faults.warn(fields.place("server"), "the managers' token will cross the network in clear", "use https")
+    elif server.startswith("http:") and not _LOOPBACK.fullmatch(url[1]) and not fields.boolean("insecure"):
+        cure = "write https://, or accept that with insecure: true"
+        fields.fault("server", "the managers' token would cross the network in clear", cure)
     return Backend(server, _certificates(fields, site))
 
 
