@@ -52,6 +52,7 @@ def read_setting(component: str, layers: list[Fields], site: Folder) -> Setting:
         generate=generate,
         source=_read_source(origin, site.beside(origin.at.file)) if "from" in origin else None,
         output=_read_output(component, origin) if "output" in origin else None,
+        not_secret=not secret and "secret" in last("secret"),
     )
     # What links to a setting with a fault reports no more.
     return setting if len(top.faults) == before else broken(top.at)

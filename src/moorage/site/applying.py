@@ -96,7 +96,8 @@ def destroy(workspace: Workspace, options: RunOptions) -> Json:
     name = Views.of(head).site_name
     nothing = Revision(number=head.number, intent=Intent().replaced(FILES, "site", {"name": name}, None, str))
     if not head.number:
-        return as_result(0, Result([], [], []))
+        unused = f"nothing has been committed to {workspace.store.driver.name}, so is this the site's directory?"
+        return as_result(0, Result([], [], [unused]))
     with visiting(Changer(workspace), nothing, options, destroying=True) as visit:
         targets = visit.survey.plan.targets
         grants = [target for target in targets if not target.data] + _grants(targets, options.allow_destroy)

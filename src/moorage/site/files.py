@@ -10,6 +10,7 @@ from moorage.base.values import Pending, Secret
 from moorage.engine.commit import Edit
 from moorage.site.changing import Changer, Generating
 from moorage.site.showing import known_host, shown_view
+from moorage.site.slips import refuse_slips
 from moorage.site.workspace import Json, Workspace, read_only
 from moorage.store.blobs import Ref
 from moorage.store.intent import FILES, LAYERS, OWNER, Intent
@@ -37,6 +38,7 @@ def check(workspace: Workspace, secrets: bool) -> list[Fault]:
     old = head if secrets else _without_secrets(head)
     # Everything, since an earlier release may have committed what this one refuses.
     outcome = changer.prepare(old, edit, refresh=True, secrets=secrets, everything=True)
+    refuse_slips(head, outcome.revision)
     views = Views.of(outcome.revision)
     warnings = [*changer.warnings, *idle_values(views), *linklike_defaults(views), *stray_overrides(views)]
     return sorted(warnings, key=lambda fault: fault.at or ("", 0))
@@ -84,7 +86,8 @@ def _without_secret_defaults(template: Template) -> Template:
 def render(workspace: Workspace, host: str | None, reveal: bool) -> Json:
     changer = Changer(workspace)
     edit = read_files(changer)
-    outcome = changer.prepare(workspace.store.revision(), edit, "none", refresh=True)
+    outcome = changer.prepare(head := workspace.store.revision(), edit, "none", refresh=True)
+    refuse_slips(head, outcome.revision)
     changer.tell_warnings()
     views = Views.of(outcome.revision)
     hosts = sorted(views.hosts) if host is None else [known_host(views, host)]
@@ -110,6 +113,7 @@ def from_files(changer: Changer, old: Revision, edit: Edit, generate: Generating
     if was not in ("", now) and changer.workspace.store.ledger("hosts"):
         message = f"hosts hold what was applied under the site name '{was}', and the site is now named '{now}'"
         raise refusal(message, f"write site: {{name: {was}}}, or destroy the site before you rename it")
+    refuse_slips(old, outcome.revision)
     return outcome
 
 

@@ -4,7 +4,8 @@ import hashlib
 import os
 import re
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO
 
@@ -45,6 +46,13 @@ def read(path: Path) -> tuple[bytes, Iterator[dict[bytes, bytes]]]:
     return next(frames), _batches(frames)
 
 
+def root_in(path: Path) -> bytes | None:
+    """The root record of the backup at this path, if there is one that has it. The rest is not checked."""
+    with suppress(InputError), closing(_frames(path)) as frames:
+        return next(frames)
+    return None
+
+
 def _check_replaceable(path: Path) -> None:
     """A slip of the hand must not put a backup in the place of the store itself, or of the key."""
     if path.is_file():
@@ -80,7 +88,7 @@ def _batches(frames: Iterator[bytes]) -> Iterator[dict[bytes, bytes]]:
         yield batch
 
 
-def _frames(path: Path) -> Iterator[bytes]:
+def _frames(path: Path) -> Generator[bytes, None, None]:
     """The payload of the root's frame, and then of each blob's."""
     try:
         if path.exists() and not path.is_file():

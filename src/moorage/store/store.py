@@ -62,6 +62,7 @@ class _Header(msgspec.Struct):
     """As much of a root as can be read whatever its format."""
 
     format: int
+    id: Any = ""
     sweeps: Any = 0
     checksum: Any = b""
 
@@ -83,6 +84,10 @@ class Store:
     def snapshot(self) -> Snapshot:
         record = self.driver.read(ROOT)
         return self.decode(*record) if record else Snapshot(Root(), b"", 0, self.reader)
+
+    def identity_in(self, root: bytes) -> str:
+        """That of the store whose root record this is."""
+        return str(self.reader.decode(root, _Header).id)
 
     def decode(self, data: bytes, version: int = 0) -> Snapshot:
         """What a root record says."""

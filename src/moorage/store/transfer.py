@@ -1,11 +1,13 @@
 """Moving a whole store, as it was at one moment. Blobs travel as they are stored, so no key is needed."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from moorage.base.errors import InputError, refusal
 from moorage.store import archive
 from moorage.store.blobs import pointers
+from moorage.store.driver import StoreError
 from moorage.store.store import ROOT, Snapshot, Store
 
 
@@ -18,10 +20,17 @@ def backup(store: Store, path: Path) -> int:
     """Write a store to a file, and give its newest revision."""
 
     def write(snapshot: Snapshot) -> int:
+        _spare_another_stores(store, snapshot.root.id, path)
         archive.write(path, snapshot.data, _blobs(store, snapshot))
         return snapshot.root.head
 
     return store.consistently(write)
+
+
+def _spare_another_stores(store: Store, identity: str, path: Path) -> None:
+    with suppress(StoreError):
+        if identity and (earlier := archive.root_in(path)) and store.identity_in(earlier) != identity:
+            raise refusal(f"{path} is the backup of another store", "name a new file, or delete that one first")
 
 
 def restore(path: Path, store: Store) -> int:

@@ -71,6 +71,8 @@ class Setting(Struct, frozen=True, omit_defaults=True):
     source: Source | None = None
     output: Output | None = None
     translator: TranslatorCode | None = None
+    not_secret: bool = False
+    """It says `secret: false`."""
 
     @property
     def computed(self) -> bool:

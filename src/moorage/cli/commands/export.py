@@ -1,11 +1,13 @@
 """`export`."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
-from moorage.base.errors import refusal
+from moorage.base.errors import InputError, refusal
 from moorage.base.yamlout import dump
 from moorage.cli.opening import site
 from moorage.cli.options import at_option, reveal_option
@@ -39,8 +41,26 @@ def export_command(
         emit(result, as_json, lambda data: print(dump(data), end=""))
         return
     texts = {f"{host}.yaml": _text(data, tool, str(translator).partition(".")[0]) for host, data in result.items()}
+    _spare_the_site(folder, texts)
     write_files(folder, texts, options["reveal"])
     emit({"files": list(texts)}, as_json, lambda _: show(f"Wrote {counted(len(texts), 'file')} in {folder}."))
+
+
+def _spare_the_site(folder: Path, names: Iterable[str]) -> None:
+    """A result would take a site file's place, or be read as one."""
+    from moorage.loader.discovery import has_site_files
+    from moorage.loader.loading import load
+
+    home: Path = click.get_current_context().obj.site
+    if not has_site_files(home):
+        return
+    if folder.resolve() == home.resolve():
+        raise refusal(f"{folder} is the site's own directory", "name another, such as data/nodes")
+    own: set[Path] = set()
+    with suppress(InputError):
+        own = {(home / name).resolve() for name in load(home).names}
+    if taken := [name for name in names if (folder / name).resolve() in own]:
+        raise refusal(f"{folder / taken[0]} is one of the site's files", "name another directory")
 
 
 def _text(data: Any, tool: str | None, component: str) -> str:

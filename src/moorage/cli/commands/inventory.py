@@ -1,5 +1,7 @@
 """`inventory`."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -11,6 +13,8 @@ from moorage.cli.opening import site
 from moorage.cli.options import at_option, reveal_option
 from moorage.cli.output import counted, emit, json_option, say, show
 from moorage.cli.writing import write_files
+
+_EXPORT = re.compile(rb'\s*\{\s*"format":\s*\d+,\s*"revision":')
 
 
 @click.command("inventory")
@@ -37,6 +41,16 @@ def inventory_command(
     if not file:
         emit(result, as_json, lambda data: print(dump(data), end=""))
         return
+    _check_replaceable(file)
     write_files(file.parent, {file.name: msgspec.json.encode(result).decode() + "\n"}, reveal)
     written = f"Wrote {counted(len(result['hosts']), 'host')} of revision {result['revision']} to {file}."
     emit({"files": [str(file)]}, as_json, lambda _: show(written))
+
+
+def _check_replaceable(file: Path) -> None:
+    """A slip of the hand must not put an export in the place of a site file, a secret or the store."""
+    if not file.is_file():
+        return
+    with suppress(OSError), file.open("rb") as existing:
+        if (start := existing.read(64)) and not _EXPORT.match(start):
+            raise refusal(f"{file} exists and is not an export", "name a new file, or delete that one first")
