@@ -15,6 +15,7 @@ from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
 from moorage.views.outside import Outside
 from moorage.views.stored import Views
+from tests.machines.guest import Guest
 
 OFFER = Offer(image_id="i", flavor="small", needs={"compute.instances": 1})
 
@@ -32,7 +33,7 @@ class World:
         self.cloud_states = {"a": CloudState(0, "p"), "b": CloudState(0, "q")}
         self.room, self.offer, self.silent, self.now = {}, OFFER, set(), 1000.0
         self.held, self.done, self.selection, self.forgotten = {}, {}, Selection(), ()
-        self.made = 0
+        self.made, self.guests = 0, {}
         self.declare(text)
 
     def declare(self, text):
@@ -49,31 +50,51 @@ class World:
     def outlook(self):
         """Look, plan and keep what the plan says to keep, until it holds still."""
         for _ in range(20):
-            situation = Situation(self.views, self.ledger, {}, self.selection, self.done)
-            situation, observation, probes = (
-                replace(situation, held=self.held, forgotten=self.forgotten),
-                Observation(),
-                [],
-            )
-            while (wanted := Machines().observe(situation, observation)) != probes:
-                probes, answers = wanted, {probe.key: self._answer(probe) for probe in wanted}
-                observation = Observation(
-                    {key: msgspec.to_builtins(it) for key, it in answers.items() if it},
-                    {key: "it is down" for key, it in answers.items() if not it},
-                )
-            self.presence = Machines().presence(situation, observation)
-            (outlook,) = Machines().plan(situation, observation)
-            self.commit(Edit(outputs=outlook.outputs))
-            kept = {key: it for key, it in (self.ledger | outlook.owns).items() if it is not REMOVED}
-            before, self.ledger = self.ledger, msgspec.json.decode(msgspec.json.encode(kept))
-            if before == self.ledger:
+            before = self.ledger, self.views.hosts.whole()
+            outlook = self.turn()
+            if before == (self.ledger, self.views.hosts.whole()):
                 return outlook
         raise AssertionError("the plan does not hold still")
 
+    def turn(self):
+        observation, probes = Observation(), []
+        while (wanted := Machines().observe(situation := self._situation(observation), observation)) != probes:
+            probes, answers = wanted, {probe.key: self._answer(probe) for probe in wanted}
+            observation = Observation(
+                {key: msgspec.to_builtins(it) for key, it in answers.items() if it},
+                {key: "it is down" for key, it in answers.items() if not it},
+            )
+        self.presence, self.unseen = situation.presence, sorted(observation.errors)
+        (outlook,) = Machines().plan(situation, observation)
+        self.commit(Edit(outputs=outlook.outputs))
+        kept = {key: it for key, it in (self.ledger | outlook.owns).items() if it is not REMOVED}
+        self.ledger = msgspec.json.decode(msgspec.json.encode(kept))
+        return outlook
+
+    def _situation(self, observation):
+        situation = Situation(self.views, self.ledger, {}, self.selection, self.done)
+        situation = replace(situation, held=self.held, forgotten=self.forgotten)
+        presence = Machines().presence(situation, observation)
+        hosts = {name: host for name, host in self.views.hosts.items() if name not in presence.absent}
+        return replace(situation, hosts=hosts, presence=presence)
+
+    def guest(self, host):
+        return self.guests[self.server(host).id]
+
+    def refusal(self, name, host=None):
+        """Why a login fails, if it does."""
+        return "no route" if name in self.silent else self.guest(name).refusal(host or self.views.hosts[name])
+
+    def _on_guest(self, host, call):
+        return getattr(self.guest(host), call.function.rpartition(".")[2].replace(":", "_"))(**call.args)
+
     def _answer(self, probe):
         function, args = probe.call.function.rpartition(":")[2], probe.call.args
+        if not probe.call.here:
+            reached = probe.host not in self.silent and any(it.name == f"shop-{probe.host}" for it in self.servers)
+            return self._on_guest(probe.host, probe.call) if reached and not self.refusal(probe.host) else None
         if function == "knock":
-            return BootState("no route" if args["name"] in self.silent else "")
+            return BootState(self.refusal(args["name"], args["host"]))
         if (cloud := args["account"].key) not in self.cloud_states:
             return None
         if function == "stock":
@@ -91,14 +112,20 @@ class World:
         steps = [entry.step for entry in self.plan(granted).values() if entry.state == "ready"]
         for step in steps:
             self.done[step.id] = step.call
-            getattr(self, f"_{step.call.function.rpartition(':')[2]}")(**step.call.args)
-        return [(step.host, step.action) for step in steps]
+            if step.call.here:
+                getattr(self, f"_{step.call.function.rpartition(':')[2]}")(**step.call.args)
+            else:
+                assert not self.refusal(step.host)
+                self._on_guest(step.host, step.call)
+        return steps
 
     def settle(self, granted=False):
+        """What was done, but for the replacement of host keys, which every new server has."""
         taken = []
         while steps := self.round(granted):
             taken += steps
             assert len(taken) < 100
+        taken = [(step.host, step.action) for step in taken if step.name != "host key"]
         self.done = {}
         return taken
 
@@ -106,8 +133,12 @@ class World:
         state = self.cloud_states[cloud]
         self.cloud_states[cloud] = replace(state, **{key: (*getattr(state, key), it) for key, it in things.items()})
 
+    @property
+    def servers(self):
+        return [it for state in self.cloud_states.values() for it in state.servers]
+
     def server(self, host):
-        (found,) = (it for state in self.cloud_states.values() for it in state.servers if it.name == f"shop-{host}")
+        found, *_ = (it for it in self.servers if it.name == f"shop-{host}")
         return found
 
     def change(self, host, cloud="a", **changes):
@@ -134,6 +165,12 @@ class World:
         shape |= {"flavor": self.offer.flavor, "security_groups": tuple(fields["security_groups"])}
         metadata = fields["metadata"] | {HOST_KEY: f"key {self.made}"}
         self.add(account.key, servers=Server(name=name, metadata=metadata, **made, **shape))
+        self.guests[made["id"]] = Guest(metadata[HOST_KEY], login["user"], login["authorized"])
+
+    def _note(self, account, server, metadata):
+        (found,) = (it for it in self.servers if it.id == server)
+        self.lose(server)
+        self.add(account.key, servers=replace(found, metadata=found.metadata | metadata))
 
     def _delete(self, identifier, **_):
         self.lose(identifier)

@@ -36,10 +36,11 @@ def test_a_network_is_made_where_there_is_none_or_it_is_asked_for(tmp_path, keys
     assert sum(name in ("network", "subnet", "router") for _, name in world.plan()) == made
 
 
-def test_the_host_key_stays_the_one_that_was_first_seen(world):
-    world.change("web-1", metadata=world.server("web-1").metadata | {HOST_KEY: "another"})
+def test_the_host_key_stays_whatever_the_metadata_says_later(world):
+    keys = dict.fromkeys((HOST_KEY, "moorage:own-host-key"), "another")
+    world.change("web-1", metadata=world.server("web-1").metadata | keys)
     world.outlook()
-    assert world.views.hosts["web-1"].ssh.host_key == "key 1"
+    assert world.views.hosts["web-1"].ssh.host_key == "own key 1"
 
 
 def test_a_server_goes_only_with_a_grant_and_once_nothing_holds_it(world):
@@ -214,5 +215,5 @@ def test_a_volume_that_is_stuck_is_not_waited_for(world):
 def test_a_host_is_not_reached_until_its_view_has_caught_up_with_the_ledger(tmp_path, stale):
     (world := World(tmp_path, group())).settle()
     world.commit(Edit(outputs={ADDRESSES: {"web-1": stale}}))
-    assert not world.outlook().steps and list(world.presence.absent) == ["web-1"]
+    assert not world.turn().steps and list(world.presence.absent) == ["web-1"]
     assert not world.outlook().steps and not world.presence.absent

@@ -10,7 +10,7 @@ class Ssh(msgspec.Struct, frozen=True, omit_defaults=True):
     port: int = 0
     config: str = ""
     host_key: str = ""
-    """A machine's public key, which we made. No other is accepted from it."""
+    """A machine's public key. No other is accepted from it. While it is being replaced, a second line has the next."""
 
 
 class Host(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -24,6 +24,10 @@ class Host(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     ssh: Ssh = Ssh()
     group: str = ""
     """For a machine, its group. Its addresses are learned, and are empty until then."""
+
+    def logged_in_as(self, user: str) -> "Host":
+        """For a machine, on which every user but root has sudo."""
+        return msgspec.structs.replace(self, sudo=user != "root", ssh=msgspec.structs.replace(self.ssh, user=user))
 
     def over(self, defaults: "Host") -> "Host":
         """For a host from a document that cannot say how to reach it."""

@@ -45,7 +45,7 @@ class MachineKeys:
             os.close(descriptor)
 
     def options(self, host: Host) -> list[str]:
-        """For a machine: log in with the site's key, and accept only the host key that we gave it."""
+        """For a machine: log in with the site's key, and accept only the host key that is recorded for it."""
         if not (host_key := host.ssh.host_key):
             return []
         with self._lock:
@@ -55,7 +55,8 @@ class MachineKeys:
             self._known = _in_memory() if self._known is None else self._known
             if host_key not in self._aliases:
                 self._aliases[host_key] = f"{_ALIAS}-{len(self._aliases)}"
-                os.write(self._known, f"{self._aliases[host_key]} {host_key}\n".encode())
+                for key in host_key.splitlines():
+                    os.write(self._known, f"{self._aliases[host_key]} {key}\n".encode())
         options = {
             "IdentityFile": _path(self._identities[seed]),
             "IdentitiesOnly": "yes",

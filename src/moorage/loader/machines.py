@@ -16,11 +16,10 @@ from moorage.views.schema import coerce
 def read_machines(name: str, fields: Fields, hosts: HostReader, site: Folder) -> tuple[Group, Host]:
     """A group, and what each of its hosts is until it has a server."""
     host = hosts.over(hosts.defaults, fields, HOST_KEYS)
-    ssh = replace(host.ssh, user=host.ssh.user or USER)
-    machine = replace(host, addresses={}, local=False, sudo=ssh.user != "root", ssh=ssh, group=name)
+    machine = replace(host, addresses={}, local=False, group=name).logged_in_as(host.ssh.user or USER)
     group = read_group(name, fields, _user_data(fields, site))
-    if ssh.port not in (0, 22):
-        rules = (replace(it, ports=(ssh.port, ssh.port)) if it.ports == (22, 22) else it for it in group.rules)
+    if (port := host.ssh.port) not in (0, 22):
+        rules = (replace(it, ports=(port, port)) if it.ports == (22, 22) else it for it in group.rules)
         group = replace(group, rules=tuple(sorted(set(rules))))
     return group, machine
 

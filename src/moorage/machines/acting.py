@@ -66,6 +66,11 @@ def update(here: Here, account: Account, server: str, fields: dict[str, Any], me
     return True
 
 
+def note(here: Here, account: Account, server: str, metadata: dict[str, str]) -> bool:
+    connection(here, account).servers.update(server, metadata=metadata)
+    return True
+
+
 def release(here: Here, server: str) -> bool:
     """All that it takes is its grant. The ledger then tells each component to let the host go."""
     return True

@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from moorage.base.errors import Faults
+from moorage.base.host import Host
 from moorage.engine.protocol import Item, Leaving, Observation, Outlook, Presence, Probe, Situation
 from moorage.machines import templates
 from moorage.machines.model import COMPONENT, cloud_host
-from moorage.machines.planning import records
+from moorage.machines.planning import host_keys, logins, records
 from moorage.machines.planning.changes import cause_to_leave
 from moorage.machines.planning.planner import Planner, needing_offers
 from moorage.machines.planning.steps import server_target
@@ -45,7 +46,7 @@ class Machines:
         planner = Planner(scene)
         # While all is quiet in the clouds, they are not asked again after each step on a host.
         volatile = bool(planner.waiting) or any(not step.waits and not step.blocked for step in planner.steps)
-        return [*_looks(scene, volatile), *_knocks(scene)]
+        return [*_looks(scene, volatile), *_knocks(scene), *_access(scene)]
 
     def plan(self, situation: Situation, observation: Observation) -> list[Outlook]:
         """Groups that have gone are in the same outlook, since they share clouds, quotas and turns."""
@@ -70,8 +71,12 @@ class Machines:
 def _is_reachable(scene: Scene, name: str, machine: Machine) -> bool:
     """After a crash the ledger may know where a server is, and the views not yet. A host is reached by its view."""
     viewed = scene.situation.views.hosts[name] if name in scene.declared else machine.host
-    known = (viewed.address, viewed.ssh.host_key) == (machine.host.address, machine.host.ssh.host_key)
+    known = _way_in(viewed) == _way_in(machine.host)
     return machine.ready and known and name not in scene.situation.forgotten and not _is_in_doubt(scene, name, machine)
+
+
+def _way_in(host: Host) -> tuple[str, str, str]:
+    return host.address, host.ssh.host_key, host.ssh.user
 
 
 def _is_in_doubt(scene: Scene, name: str, machine: Machine) -> bool:
@@ -115,13 +120,19 @@ def _knocks(scene: Scene) -> Iterator[Probe]:
             yield Probe(machine_key(name), name, knock, "waiting for SSH", volatile=True)
 
 
+def _access(scene: Scene) -> Iterator[Probe]:
+    for name in scene.tended:
+        yield from logins.probes(scene, name, scene.machines[name])
+        yield from host_keys.probes(scene, name, scene.machines[name])
+
+
 def _addresses(scene: Scene) -> dict[str, dict[str, Any]]:
     found: dict[str, Any] = {}
     for name, known in outputs(scene.situation.views.revision, ADDRESSES).items():
         found |= {name: None} if known else {}
     for name, machine in scene.machines.items():
         if name in scene.declared and (host := machine.host).address and not machine.vanished:
-            found[name] = {"address": host.address, "addresses": host.addresses, "host_key": host.ssh.host_key}
+            found[name] = records.whereabouts(host)
     return {ADDRESSES: found} if found else {}
 
 

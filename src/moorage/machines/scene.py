@@ -3,12 +3,13 @@
 import hashlib
 import re
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from moorage.base.host import Host
 from moorage.base.values import shown
 from moorage.engine.protocol import Observation, Situation
 from moorage.hosts.calls import Call
@@ -16,6 +17,8 @@ from moorage.hosts.keys import key_pair
 from moorage.machines.model import COMPONENT, Group, Network, Place, cloud_host
 from moorage.machines.state import HOST, Account, BootState, CloudState, Machine, Offer, Server, Stock
 from moorage.machines.templates import groups_of, seed_of, user_data_of
+
+T = TypeVar("T")
 
 
 def cloud_key(cloud: str) -> str:
@@ -32,6 +35,10 @@ def stock_key(cloud: str) -> str:
 
 def call(function: str, /, **args: Any) -> Call:
     return Call(f"moorage.machines.{function}", args, here=True)
+
+
+def remote(function: str, /, **args: Any) -> Call:
+    return Call(f"moorage.machines.remote.{function}", args)
 
 
 class Scene(Struct, frozen=True, dict=True):
@@ -107,9 +114,30 @@ class Scene(Struct, frozen=True, dict=True):
     def offer(self, cloud: str, group: str) -> Offer | None:
         return self.stocks[cloud].offers.get(group) if cloud in self.stocks else None
 
+    def seen(self, key: str, of: type[T]) -> T | None:
+        answer = self.observation.values.get(key)
+        return None if answer is None else msgspec.convert(answer, of)
+
     def knock(self, host: str) -> BootState | None:
-        answer = self.observation.values.get(machine_key(host))
-        return None if answer is None else msgspec.convert(answer, BootState)
+        return self.seen(machine_key(host), BootState)
+
+    def as_declared(self, host: str) -> Host:
+        """Its view has the user that works, which is not always the one that is declared."""
+        declared: Host = self.situation.views.revision.intent.merged("host", Host)[host]
+        return declared
+
+    def user(self, host: str) -> str:
+        return self.as_declared(host).ssh.user
+
+    def is_at_hand(self, host: str) -> bool:
+        return host in self.situation.hosts
+
+    @cached_property
+    def tended(self) -> dict[str, Server]:
+        """The running servers whose logins and host keys this run looks after, by host."""
+        staying = (host for host in self.declared if host in self.machines and not self.machines[host].leaving)
+        servers = ((host, self.server(host)) for host in staying if self.covers(host))
+        return {host: it for host, it in servers if it and it.status == "ACTIVE" and it.task != "deleting"}
 
     @cached_property
     def now(self) -> float:
@@ -138,7 +166,7 @@ class Scene(Struct, frozen=True, dict=True):
         """Stands for what its server is made with, and no plan shows. Secrets are left out."""
         group, views = self.declared[host], self.situation.views
         places = [replace(place, lines={}) for place in group.places]
-        made_with = [places, group.authorized_keys, views.hosts[host].ssh.user, shown(user_data_of(views, group, host))]
+        made_with = [places, group.authorized_keys, self.user(host), shown(user_data_of(views, group, host))]
         return hashlib.sha256(msgspec.json.encode(made_with)).hexdigest()
 
     def own_network(self, cloud: str) -> Network | None:

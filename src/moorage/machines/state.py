@@ -11,6 +11,8 @@ HOST, HOST_KEY, BIRTH, FLOATING, UNSECURED = (
 """Keys of a server's metadata."""
 IMAGE, FLAVOR, PUBLIC_IP, GROUPS = (f"moorage:{name}" for name in ("image", "flavor", "public-ip", "security-groups"))
 """Those that hold what was asked for, which the cloud may give back in other words."""
+USER, OWN_HOST_KEY = (f"moorage:{name}" for name in ("user", "own-host-key"))
+"""The user that it was made with, and the key that takes the place of the one from its user data."""
 
 OWN_GROUP = "group"
 """As a rule's `remote`: the members of the same security group."""
@@ -43,6 +45,7 @@ class Machine(Struct, frozen=True, omit_defaults=True):
     birth: float
     """When it was ordered. Every server that comes of this order bears that, in whichever cloud."""
     host: Host
+    """With the user and the host keys that are known to work, which may not be those that are wanted."""
     cloud: str = ""
     id: str = ""
     mark: str = ""
@@ -55,6 +58,10 @@ class Machine(Struct, frozen=True, omit_defaults=True):
     leaving: bool = False
     vanished: bool = False
     """Its server has, or with no `id`, the one before."""
+    rekeyed: bool = False
+    """The host key from its user data is no longer accepted."""
+    found_keys: tuple[str, ...] = ()
+    """Keys that are or were declared, and that others had put on it."""
 
 
 class Server(Struct, frozen=True):
@@ -146,6 +153,25 @@ class Stock(Struct, frozen=True):
     """By group."""
     room: dict[str, int] = {}
     """What is left of each quota that has a limit."""
+
+
+class Login(Struct, frozen=True):
+    """A user of a server."""
+
+    exists: bool = False
+    sudo: bool = False
+    """It is root, or a step has given it sudo."""
+    keys: tuple[str, ...] = ()
+    """The base64 text of each key that may log in."""
+    ours: tuple[str, ...] = ()
+    """The lines that we have given it, or were about to."""
+
+
+class HostKeys(Struct, frozen=True):
+    """The public halves of those in a server's files."""
+
+    in_use: str = ""
+    prepared: str = ""
 
 
 class BootState(Struct, frozen=True):

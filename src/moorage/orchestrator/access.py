@@ -169,10 +169,16 @@ class SiteAccess:
             cure = f"apply it with `moorage apply`, or take it back with `moorage revert {held[0] - 1}`"
             raise refusal(f"revision {held[0]} is held, and this would bring the cluster to it", cure)
 
+    def _as_declared(self, name: str, machine: Host) -> Host:
+        """Without what was learned of its server, such as the user that it has until a new one works."""
+        if machine.address:
+            machine = machine.logged_in_as(self.head.intent.merged("host", Host)[name].ssh.user)
+        return located(machine, None)
+
     def _edit(self, draft: Draft) -> Edit:
         """An override stands only where the draft differs from the files."""
         declarations = {}
-        hosts = {name: located(host, None) if host.group else host for name, host in draft.hosts.items()}
+        hosts = {name: self._as_declared(name, host) if host.group else host for name, host in draft.hosts.items()}
         for kind, of, wanted, filed in (
             ("host", Host, hosts, draft.filed.hosts),
             (SERVICE, Spec, draft.specs, draft.filed.specs),

@@ -14,6 +14,8 @@ class Prober:
     def __init__(self, fleet: Fleet, masker: Masker) -> None:
         self._fleet, self._masker = fleet, masker
         self._answers: dict[str, tuple[Probe, Reply]] = {}
+        self._unreached: dict[str, Host | None] = {}
+        """By key, how the host was addressed for each probe that did not reach it."""
         self.kept: dict[str, Any] = {}
         """Answers that are to be stored."""
 
@@ -21,7 +23,7 @@ class Prober:
         """Make the probes that have no answer yet, and say whether there were any."""
         batches: dict[str, list[Probe]] = {}
         for probe in probes:
-            if probe.key not in self._answers or self._answers[probe.key][0].call != probe.call:
+            if not self._is_answered(probe, hosts.get(probe.host)):
                 batches.setdefault(probe.host, []).append(probe)
             else:
                 # Whether an answer is volatile may depend on the answer.
@@ -31,8 +33,17 @@ class Prober:
             for probe, reply in zip(batches[host], replies, strict=True):
                 lost = Reply("lost", error=self._fleet.lost.get(host, ""))
                 self._answers[probe.key] = probe, self._masker.reply(host, lost if reply.state == "skipped" else reply)
+                if self._answers[probe.key][1].state == "lost":
+                    self._unreached[probe.key] = hosts.get(host)
                 self.kept |= {probe.key: reply.value} if probe.keep and reply.state == "done" else {}
         return bool(batches)
+
+    def _is_answered(self, probe: Probe, host: Host | None) -> bool:
+        """A host that was not reached is tried again once another way to log in to it has been learned."""
+        if probe.key not in self._answers:
+            return False
+        asked, reply = self._answers[probe.key]
+        return asked.call == probe.call and (reply.state != "lost" or self._unreached[probe.key] == host)
 
     def observation(self, probes: Collection[Probe]) -> Observation:
         replies = {probe.key: self._answers[probe.key][1] for probe in probes if probe.key in self._answers}

@@ -18,7 +18,7 @@ Row = dict[str, tuple[int, View | None]]
 """One host's views with their versions. A view that has gone keeps its version, to go on from if it returns."""
 
 ADDRESSES = "addresses"
-"""The kind of output that says where each machine is, and what its host key is."""
+"""The kind of output that says where each machine is, what its host key is, and which user works on it."""
 
 ABSENT: Any = object()
 _LARGE = 1024
@@ -90,6 +90,8 @@ class Views:
 
 def located(host: Host, where: Mapping[str, Any] | None) -> Host:
     where = where or {"address": "", "addresses": {}, "host_key": ""}
+    if "user" in where:
+        host = host.logged_in_as(where["user"])
     ssh = replace(host.ssh, host_key=where["host_key"])
     return replace(host, address=where["address"], addresses=where["addresses"], ssh=ssh)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from moorage.base.errors import Fault, listing
 from moorage.engine.protocol import Step
 from moorage.machines.model import Network
-from moorage.machines.planning import changes, choosing, fixtures, leftovers, servers
+from moorage.machines.planning import changes, choosing, fixtures, host_keys, leftovers, logins, servers
 from moorage.machines.planning.steps import step
 from moorage.machines.scene import Scene
 
@@ -36,21 +36,25 @@ class Planner:
     def steps(self) -> list[Step]:
         scene, found = self._scene, [*self._leftovers, *(it for each in self._fixtures.values() for it in each)]
         for name in dict.fromkeys((*scene.declared, *scene.machines)):
+            # These come first, since a step in the cloud may take the server or its address away.
+            found += self._access(name)
             if scene.covers(name) and not scene.has_failed(name):
                 found += self._machine(name)
+                found += [host_keys.foreseen(name)] if self._is_to_come(name) else []
         if scene.situation.selection.hosts is None or scene.situation.destroying:
             found += [it for cloud in scene.cloud_states for it in fixtures.removing(scene, cloud)]
         return found
 
     @cached_property
     def waiting(self) -> list[str]:
-        scene, busy = self._scene, {it.host for it in self.steps if not it.destroys}
+        scene, busy = self._scene, {it.host for it in self.steps if not it.destroys and it.lane != host_keys.LANE}
         late = [
             f"{name} to answer ({servers.lateness(scene, name, server)})"
             for name, server in self._built.items()
             if self._is_starting(name) and name not in busy and scene.covers(name) and not scene.has_failed(name)
         ]
-        return [*leftovers.awaited(scene), *late]
+        rekeying = (it for name in scene.tended if not scene.has_failed(name) for it in host_keys.awaited(scene, name))
+        return [*leftovers.awaited(scene), *late, *rekeying]
 
     @property
     def faults(self) -> list[Fault]:
@@ -71,6 +75,8 @@ class Planner:
                 yield f"the server of {name} is {server.status}"
             if scene.machines[name].troubled and any(it[1] == name for it in scene.situation.done):
                 yield f"cloud-init met errors on {name}; see its /var/log/cloud-init-output.log"
+        for name in scene.tended:
+            yield from logins.warnings(scene, name, scene.machines[name])
         yield from leftovers.warnings(scene)
         for name, choice in self._choices.items():
             yield from (f"{name} passes over a cloud: {cause}" for cause in choice.passed if choice.place)
@@ -138,6 +144,20 @@ class Planner:
                 yield step(name, "server", "create", "anew, as its server has vanished", waits=waits)
         elif self._built[name].task != "deleting":
             yield from self._existing(name)
+
+    def _access(self, name: str) -> Iterator[Step]:
+        """A key is taken off a server even if another step has failed there, or it waits to be replaced."""
+        scene = self._scene
+        if server := scene.tended.get(name):
+            yield from logins.steps(scene, name, scene.machines[name])
+            yield from host_keys.steps(scene, name, scene.machines[name], server)
+
+    def _is_to_come(self, name: str) -> bool:
+        """Whether its first login is still ahead."""
+        if name in self._unbuilt:
+            return True
+        machine = self._scene.machines[name]
+        return name in self._built and name not in self._causes and not machine.ready and not machine.rekeyed
 
     def _existing(self, name: str) -> Iterator[Step]:
         scene, server = self._scene, self._built[name]

@@ -1,14 +1,16 @@
 """Which server is which host's, and how far it has come."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from msgspec.structs import replace
 
 from moorage.base.host import Host
 from moorage.machines.model import COMPONENT
+from moorage.machines.planning import host_keys, logins
 from moorage.machines.planning.changes import cause_to_leave
 from moorage.machines.scene import Scene
-from moorage.machines.state import BIRTH, HOST_KEY, Machine, Server
+from moorage.machines.state import BIRTH, HOST_KEY, USER, Machine, Server
 from moorage.views.stored import located
 
 
@@ -23,7 +25,7 @@ def machines(scene: Scene) -> Iterator[tuple[str, Machine | None]]:
 
 
 def _as_declared(scene: Scene, name: str, otherwise: Host) -> Host:
-    return scene.situation.views.hosts[name] if name in scene.declared else otherwise
+    return scene.as_declared(name) if name in scene.declared else otherwise
 
 
 def _awaited(scene: Scene, name: str, order: Machine | None) -> Machine | None:
@@ -34,6 +36,7 @@ def _awaited(scene: Scene, name: str, order: Machine | None) -> Machine | None:
             ordered = order is not None and server.metadata.get(BIRTH) == str(order.birth)
             birth = order.birth if order and ordered else scene.now
             host = replace(host, ssh=replace(host.ssh, host_key=server.metadata[HOST_KEY]))
+            host = host.logged_in_as(server.metadata.get(USER, host.ssh.user))
             return Machine(birth, host, cloud, server.id, server.mark, used=not ordered)
     if name in scene.declared:
         return order or (Machine(scene.now, host) if scene.now else None)
@@ -58,6 +61,9 @@ def _followed(scene: Scene, name: str, machine: Machine) -> Machine | None:
     # While the cloud cannot say whether its flavor is still the one, a release is not called off.
     staying = cause_to_leave(scene, name) == ""
     machine = replace(machine, host=_located(scene, name, machine, server), leaving=leaving and not staying)
+    machine = host_keys.followed(scene, name, machine, server)
+    if name in scene.declared:
+        machine = logins.followed(scene, name, machine)
     return _readiness(scene, name, replace(machine, vanished=False), server)
 
 
@@ -66,10 +72,15 @@ def _deleted(scene: Scene) -> Iterator[tuple[str, str, str]]:
 
 
 def _located(scene: Scene, name: str, machine: Machine, server: Server) -> Host:
-    """The host key stays the one that was first seen, whatever the metadata says later."""
+    """The user and the host key stay as they are recorded, whatever the files and the metadata say by now."""
     known = machine.host if not server.address or server.status == "BUILD" else server
-    where = {"address": known.address, "addresses": known.addresses, "host_key": machine.host.ssh.host_key}
-    return located(_as_declared(scene, name, machine.host), where)
+    place = {"address": known.address, "addresses": known.addresses}
+    return located(_as_declared(scene, name, machine.host), whereabouts(machine.host) | place)
+
+
+def whereabouts(host: Host) -> dict[str, Any]:
+    """What is learned of a machine, and laid over its declaration."""
+    return {"address": host.address, "addresses": host.addresses, "host_key": host.ssh.host_key, "user": host.ssh.user}
 
 
 def _readiness(scene: Scene, name: str, machine: Machine, server: Server) -> Machine:

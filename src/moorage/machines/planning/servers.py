@@ -11,7 +11,19 @@ from moorage.machines.planning.changes import groups_digest, security_groups
 from moorage.machines.planning.choosing import Choice
 from moorage.machines.planning.steps import server_target, step
 from moorage.machines.scene import Scene, call
-from moorage.machines.state import BIRTH, FLAVOR, FLOATING, GROUPS, HOST, IMAGE, PUBLIC_IP, UNSECURED, Machine, Server
+from moorage.machines.state import (
+    BIRTH,
+    FLAVOR,
+    FLOATING,
+    GROUPS,
+    HOST,
+    IMAGE,
+    PUBLIC_IP,
+    UNSECURED,
+    USER,
+    Machine,
+    Server,
+)
 from moorage.machines.templates import user_data_of
 
 _USUAL_TIMEOUT = 600.0
@@ -33,7 +45,8 @@ def create(scene: Scene, name: str, choice: Choice, waits: str) -> Step:
     if not place or not machine:
         return step(name, "server", "create", "".join(again), blocked="" if waits else obstacle(choice), waits=waits)
     account, given = scene.accounts[place.key], user_data_of(scene.situation.views, group, name)
-    metadata = {HOST: name, BIRTH: str(machine.birth), IMAGE: place.image, FLAVOR: place.flavor_text}
+    user = scene.user(name)
+    metadata = {HOST: name, USER: user, BIRTH: str(machine.birth), IMAGE: place.image, FLAVOR: place.flavor_text}
     metadata |= {PUBLIC_IP: str(place.public_ip), GROUPS: groups_digest(place)}
     metadata |= {} if offer.secured else {UNSECURED: "yes"}
     network = account.name if uses_own_network(scene, choice) else place.network
@@ -49,7 +62,6 @@ def create(scene: Scene, name: str, choice: Choice, waits: str) -> Step:
         "config_drive": place.config_drive,
         "metadata": metadata | {FLOATING: "yes" if offer.floating else "no"},
     }
-    user = scene.situation.views.hosts[name].ssh.user
     login = {"given": revealed(given), "user": user, "authorized": [account.public_key, *group.authorized_keys]}
     order = {"host": name, "name": scene.server_name(name), "fields": {key: it for key, it in fields.items() if it}}
     boot = call("acting:boot", account=account, login=login, spare=choice.spare, **order)

@@ -1,0 +1,92 @@
+"""The host key from a server's user data gives way to one that is made on it.
+
+The new key is made, accepted beside the old one, published in the metadata, put to use, and tried alone. Only then is
+the old one dropped, so a run can end anywhere. The metadata is for a ledger that was lost, or restored from before.
+"""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from moorage.base.host import Host
+from moorage.engine.protocol import Probe, Step
+from moorage.hosts.calls import Call
+from moorage.machines.planning.steps import step
+from moorage.machines.scene import Scene, call, remote
+from moorage.machines.state import OWN_HOST_KEY, BootState, HostKeys, Machine, Server
+
+LANE = "host key"
+_SUMMARY = "the one from its user data, with one that is made on the server"
+
+
+def probes(scene: Scene, name: str, machine: Machine) -> Iterator[Probe]:
+    if machine.rekeyed:
+        return
+    if scene.is_at_hand(name):
+        yield Probe(_look_key(name), name, remote("host_key:look"), "looking at its host key")
+    if _is_installed(scene, name, machine):
+        knock = call("looking:knock", name=name, host=_accepting(machine.host, _next(machine)))
+        yield Probe(_trial_key(name), name, knock, "trying its new host key", volatile=True)
+
+
+def followed(scene: Scene, name: str, machine: Machine, server: Server) -> Machine:
+    """Once the server has its own key, no other is ever accepted, whatever the metadata says."""
+    if machine.rekeyed:
+        return machine
+    trial, seen = scene.seen(_trial_key(name), BootState), scene.seen(_look_key(name), HostKeys)
+    if trial and not trial.silence:
+        return replace(machine, host=_accepting(machine.host, _next(machine)), rekeyed=True)
+    coming = (seen.prepared if seen else "") or _next(machine) or server.metadata.get(OWN_HOST_KEY, "")
+    return replace(machine, host=_accepting(machine.host, _delivered(machine), coming))
+
+
+def foreseen(name: str) -> Step:
+    return _step(name, _SUMMARY, waits="its server")
+
+
+def steps(scene: Scene, name: str, machine: Machine, server: Server) -> Iterator[Step]:
+    if machine.rekeyed or not (seen := scene.seen(_look_key(name), HostKeys)) or _is_installed(scene, name, machine):
+        return
+    if not seen.prepared:
+        yield _step(name, _SUMMARY, remote("host_key:prepare"))
+    elif server.metadata.get(OWN_HOST_KEY) != seen.prepared:
+        account = scene.accounts[machine.cloud]
+        publish = call("acting:note", account=account, server=server.id, metadata={OWN_HOST_KEY: seen.prepared})
+        yield _step(name, "noting the new one in the server's metadata", publish)
+    else:
+        install = remote("host_key:install", old=_delivered(machine), new=_next(machine))
+        yield _step(name, "giving the new one to sshd", install)
+
+
+def awaited(scene: Scene, name: str) -> Iterator[str]:
+    if (trial := scene.seen(_trial_key(name), BootState)) and trial.silence:
+        yield f"{name} to answer with its new host key ({trial.silence})"
+
+
+def _step(name: str, summary: str, act: Call | None = None, waits: str = "") -> Step:
+    return step(name, "host key", "replace", summary, act, waits=waits, lane=LANE)
+
+
+def _is_installed(scene: Scene, name: str, machine: Machine) -> bool:
+    seen = scene.seen(_look_key(name), HostKeys)
+    return bool(seen and _next(machine) and seen == HostKeys(in_use=_next(machine)))
+
+
+def _delivered(machine: Machine) -> str:
+    return machine.host.ssh.host_key.partition("\n")[0]
+
+
+def _next(machine: Machine) -> str:
+    return machine.host.ssh.host_key.partition("\n")[2]
+
+
+def _accepting(host: Host, *keys: str) -> Host:
+    return replace(host, ssh=replace(host.ssh, host_key="\n".join(filter(None, keys))))
+
+
+def _look_key(name: str) -> str:
+    return f"host key of {name}"
+
+
+def _trial_key(name: str) -> str:
+    return f"new host key of {name}"
