@@ -9,8 +9,7 @@ from moorage.engine.protocol import Observation, Selection, Situation
 from moorage.engine.schedule import schedule
 from moorage.loader.loading import load
 from moorage.machines.kind import Machines
-from moorage.machines.state import HOST_KEY, BootState, CloudState, Offer, Resource, Server, Stock
-from moorage.machines.templates import groups_of
+from moorage.machines.state import FLOATING, HOST_KEY, IMAGE, BootState, CloudState, Offer, Resource, Server, Stock
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
 from moorage.views.outside import Outside
@@ -161,8 +160,10 @@ class World:
     def _boot(self, account, host, name, fields, login, spare):
         self.made += 1
         made = {"id": f"s{self.made}", "mark": f"m{self.made}", "address": f"192.0.2.{self.made}", "created": self.now}
-        shape = {"image": groups_of(self.revision.intent)["web"].places[0].image}
+        shape = {"image": fields["metadata"][IMAGE]}
         shape |= {"flavor": self.offer.flavor, "security_groups": tuple(fields["security_groups"])}
+        shape |= {"volumes": {f"{name}-{n}": it["size"] for n, it in enumerate(fields.get("volumes", ()), 1)}}
+        shape |= {"floating": True, "addresses": {"public": made["address"]}} if fields.get("public_ip") else {}
         metadata = fields["metadata"] | {HOST_KEY: f"key {self.made}"}
         self.add(account.key, servers=Server(name=name, metadata=metadata, **made, **shape))
         self.guests[made["id"]] = Guest(metadata[HOST_KEY], login["user"], login["authorized"])
@@ -171,6 +172,15 @@ class World:
         (found,) = (it for it in self.servers if it.id == server)
         self.lose(server)
         self.add(account.key, servers=replace(found, metadata=found.metadata | metadata))
+
+    def _update(self, account, server, fields, metadata):
+        (found,) = (it for it in self.servers if it.id == server)
+        floating = fields.get("public_ip", found.floating)
+        changes = {"security_groups": tuple(fields.get("security_groups", found.security_groups)), "floating": floating}
+        changes["volumes"] = found.volumes | {it["name"]: it["size"] for it in fields.get("volumes", ())}
+        changes["metadata"] = found.metadata | metadata | {FLOATING: "yes" if floating else "no"}
+        self.lose(server)
+        self.add(account.key, servers=replace(found, **changes))
 
     def _delete(self, identifier, **_):
         self.lose(identifier)

@@ -184,7 +184,74 @@ def test_one_security_group_in_place_of_another_is_a_change(tmp_path):
     world = World(tmp_path, group(count=1, security_groups="[open]"))
     world.settle()
     world.declare(group(count=1, security_groups="[strict]"))
-    assert world.plan()["web-1", "server"].step.call.args["fields"]["security_groups"][-1] == "strict"
+    assert world.plan()["web-1", "security groups"].step.summary == "it leaves open"
+    assert world.settle() == [] and world.settle(granted=True) == [("web-1", "update")]
+    assert world.server("web-1").security_groups[2:] == ("strict",)
+
+
+def test_a_security_group_that_is_named_by_its_id_is_not_left(tmp_path):
+    world = World(tmp_path, group(count=1, security_groups="[open]"))
+    world.settle()
+    world.cloud_states["a"] = replace(world.cloud_states["a"], names={"g1": "open"})
+    world.declare(group(count=1, security_groups="[g1, more]"))
+    assert world.plan()["web-1", "server"].state == "ready"
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"allow": "[443, 80, {port: 5432, from: [10.1.0.0/16]}]"}, ""),
+        ({"allow": "[400-500, {port: 5432, from: [10.0.0.0/8]}]"}, ""),
+        ({"allow": "[{port: 5432, from: [10.1.0.0/16]}]"}, "no longer admits tcp 443 from anywhere"),
+        ({"allow": "[443, {port: 5432, from: [10.1.0.0/24]}]"}, "no longer admits tcp 5432 from 10.1.0.0/16"),
+        ({"allow": "[443, 5432]"}, "it had tcp 22 from anywhere; tcp 443 from anywhere; tcp 5432 from 10.1.0.0/16"),
+    ],
+)
+def test_only_a_rule_that_shuts_out_or_throws_open_needs_a_grant(tmp_path, keys, words):
+    world = World(tmp_path, group(allow="[443, {port: 5432, from: [10.1.0.0/16]}]"))
+    world.settle()
+    world.declare(group(count=3, **keys))
+    entry = world.plan()["cloud:a", "security group of web"]
+    assert words in entry.step.summary and entry.reason == ("needs --allow-destroy firewall/web" if words else "")
+    assert ("web-3", "create") in world.settle()
+
+
+def test_a_public_address_is_given_up_only_with_a_grant(tmp_path):
+    world = World(tmp_path, group(count=1))
+    world.offer = replace(OFFER, floating=True)
+    world.settle()
+    world.declare(group(count=1, public_ip="false", volumes="[{size: 5}]"))
+    world.settle()
+    assert world.server("web-1").floating and world.server("web-1").volumes
+    assert world.plan()["web-1", "public address"].reason == "needs --allow-destroy address/web"
+    world.settle(granted=True)
+    assert not world.server("web-1").floating and not world.plan()
+
+
+@pytest.mark.parametrize(
+    ("same", "other", "words"),
+    [
+        ({"zone": "east"}, {"zone": "west"}, "zone east -> west"),
+        ({"network": "front"}, {"network": "back"}, "network front -> back"),
+        ({"config_drive": "false"}, {"config_drive": "true"}, "it has no config drive"),
+    ],
+)
+def test_what_only_a_new_server_can_have_replaces_one_that_says_what_it_was_asked_to_be(world, same, other, words):
+    for name in ("web-1", "web-2"):
+        world.change(name, zone="east", networks=("front",))
+    metadata = world.server("web-2").metadata
+    world.change("web-2", metadata={key: it for key, it in metadata.items() if key != "moorage:user-data"})
+    world.declare(group(**same))
+    assert not world.plan() and not world.outlook().warnings
+    world.declare(group(**other))
+    (entry,) = world.plan().values()
+    assert words in entry.step.summary and entry.reason == "needs --allow-destroy web-1"
+    assert world.outlook().warnings == [f"web-2 differs until its server is replaced: {words}"]
+
+
+def test_other_user_data_replaces_nothing_and_is_told_of(world):
+    world.declare(group(user_data="{packages: [chrony]}"))
+    assert not world.plan() and "web-1 was made with other user data" in world.outlook().warnings[0]
 
 
 def test_a_server_that_has_been_used_is_never_taken_for_a_failed_build(world):

@@ -74,6 +74,7 @@ def _look(cloud: "Cloud", account: Account, pinned: list[str], refused: dict[str
         any(network.external for network in networks),
         refused,
         region=cloud.region or "",
+        names={it.id: it.name for it in (*networks, *groups)},
     )
 
 
@@ -104,7 +105,8 @@ def _server(server: Any, volumes: list[Any], skew: float) -> Server:
     own = [it for it in volumes if it.id in server.volume_ids and marks.is_part(it.mark)]
     same = ("id", "name", "status", "task", "fault", "mark", "image", "image_id", "flavor", "ram", "vcpus", "disk")
     return Server(
-        **{name: getattr(server, name) for name in (*same, "address", "security_groups")},
+        **{name: getattr(server, name) for name in (*same, "address", "security_groups", "zone", "config_drive")},
+        networks=tuple(sorted({each.network for each in server.addresses} - {""})),
         launched=bool(server.launched_at),
         created=_moment(server, skew),
         metadata=dict(server.metadata),

@@ -10,6 +10,7 @@ HOST, HOST_KEY, BIRTH, FLOATING, UNSECURED = (
 )
 """Keys of a server's metadata."""
 IMAGE, FLAVOR, PUBLIC_IP, GROUPS = (f"moorage:{name}" for name in ("image", "flavor", "public-ip", "security-groups"))
+ZONE, NETWORK, USER_DATA = (f"moorage:{name}" for name in ("zone", "network", "user-data"))
 """Those that hold what was asked for, which the cloud may give back in other words."""
 USER, OWN_HOST_KEY = (f"moorage:{name}" for name in ("user", "own-host-key"))
 """The user that it was made with, and the key that takes the place of the one from its user data."""
@@ -87,6 +88,9 @@ class Server(Struct, frozen=True):
     volumes: dict[str, int] = {}
     """The sizes of those that were made for it, by name, but for the one that it boots from."""
     boot_volume: int = 0
+    zone: str = ""
+    networks: tuple[str, ...] = ()
+    config_drive: bool = False
 
     @property
     def failed_to_build(self) -> bool:
@@ -127,6 +131,8 @@ class CloudState(Struct, frozen=True):
     unknown: str = ""
     """Why there is no such cloud."""
     region: str = ""
+    names: dict[str, str] = {}
+    """Of its networks and security groups, by id."""
 
     def fixture(self, kind: str, name: str) -> Resource | None:
         return next((it for it in self.fixtures if (it.kind, it.name) == (kind, name)), None)

@@ -2,18 +2,41 @@
 
 import hashlib
 import itertools
+import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from moorage.base.errors import listing
-from moorage.engine.protocol import Step
+from moorage.base.values import Pending, shown
+from moorage.engine.protocol import Step, Target
 from moorage.machines.acting import volumes_of
-from moorage.machines.model import Place
+from moorage.machines.model import Network, Place
+from moorage.machines.planning import firewalls
 from moorage.machines.planning.steps import step
 from moorage.machines.scene import Scene, call
-from moorage.machines.state import FLAVOR, FLOATING, GROUPS, IMAGE, PUBLIC_IP, UNSECURED, Server
+from moorage.machines.state import (
+    FLAVOR,
+    FLOATING,
+    GROUPS,
+    IMAGE,
+    NETWORK,
+    PUBLIC_IP,
+    UNSECURED,
+    USER_DATA,
+    ZONE,
+    Server,
+)
+from moorage.machines.templates import user_data_of
 
 UNDECLARED = "it is no longer declared"
+
+
+class _Mend(NamedTuple):
+    summary: str
+    fields: dict[str, Any]
+    metadata: dict[str, str]
+    task: str = ""
+    destroys: Target | None = None
 
 
 def cause_to_leave(scene: Scene, name: str) -> str | None:
@@ -25,7 +48,7 @@ def cause_to_leave(scene: Scene, name: str) -> str | None:
         return f"cloud {cloud} is no longer listed"
     if not server or not server.mark:
         return None
-    offer, causes = scene.offer(cloud, group.name), []
+    offer, causes = scene.offer(cloud, group.name), _moves(scene, place, server) if _is_tracked(server) else []
     if place.image not in (server.image, server.image_id, server.metadata.get(IMAGE)):
         causes.append(f"image {server.image or server.image_id} -> {place.image}")
     if place.flavor_text not in (server.flavor, server.metadata.get(FLAVOR)):
@@ -41,10 +64,36 @@ def may_differ(scene: Scene, name: str) -> bool:
     place, server = scene.declared[name].place(scene.machines[name].cloud), scene.server(name)
     if not server or not server.mark:
         return False
-    return not place or (
-        place.image not in (server.image, server.image_id, server.metadata.get(IMAGE))
-        or place.flavor_text not in (server.flavor, server.metadata.get(FLAVOR))
+    if not place or (_is_tracked(server) and _moves(scene, place, server)):
+        return True
+    return place.image not in (server.image, server.image_id, server.metadata.get(IMAGE)) or place.flavor_text not in (
+        server.flavor,
+        server.metadata.get(FLAVOR),
     )
+
+
+def _is_tracked(server: Server) -> bool:
+    """Its metadata says what it was asked to be. Any other may have differed all along, and is not replaced for it."""
+    return USER_DATA in server.metadata
+
+
+def _moves(scene: Scene, place: Place, server: Server) -> list[str]:
+    """What only a new server can have. A key that is left out is met by whatever it has."""
+    found, zone = [], place.zone.partition(":")[0]
+    if zone and server.zone not in ("", zone) and server.metadata.get(ZONE) != place.zone:
+        found.append(f"zone {server.zone} -> {zone}")
+    network = scene.accounts[place.key].name if isinstance(place.network, Network) else place.network
+    named = scene.cloud_states[place.key].names.get(network, network)
+    if network and server.networks and named not in server.networks and server.metadata.get(NETWORK) != network:
+        found.append(f"network {listing(server.networks)} -> {named}")
+    if place.config_drive and not server.config_drive and server.launched:
+        found.append("it has no config drive")
+    return found
+
+
+def user_data_digest(given: Any) -> str:
+    """A secret is left out, since the whole project can read the digest."""
+    return hashlib.sha256(json.dumps(shown(given), sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 def security_groups(scene: Scene, cloud: str, group: str, place: Place) -> list[str]:
@@ -54,39 +103,68 @@ def security_groups(scene: Scene, cloud: str, group: str, place: Place) -> list[
 
 def mending(scene: Scene, name: str, place: Place, server: Server, waits: str) -> Iterator[Step]:
     """What can be changed on a server as it runs. No volume is ever taken away."""
-    fields: dict[str, Any] = {}
-    notes, metadata = [], {}
-    groups = security_groups(scene, place.key, scene.declared[name].name, place)
+    found = [_regrouping(scene, name, place, server), _volumes(scene, name, place, server)]
+    found.append(_readdressing(scene, name, place, server))
+    mends = [it for it in found if it]
+    # What needs a grant holds back nothing else.
+    together = [it for it in mends if not it.destroys]
+    for some in filter(None, [together, *([it] for it in mends if it.destroys)]):
+        fields = {key: value for it in some for key, value in it.fields.items()}
+        metadata = {key: value for it in some for key, value in it.metadata.items()}
+        account, first = scene.accounts[place.key], some[0]
+        update = call("acting:update", account=account, server=server.id, fields=fields, metadata=metadata)
+        summary, gate = ", ".join(it.summary for it in some), {"waits": waits, "destroys": first.destroys}
+        yield step(name, first.task or "server", "update", summary, update, lane=first.task, **gate)
+
+
+def _regrouping(scene: Scene, name: str, place: Place, server: Server) -> _Mend | None:
+    group, names = scene.declared[name].name, scene.cloud_states[place.key].names
+    groups = security_groups(scene, place.key, group, place)
     # Those of the user's own may be given by id, and a server has only names.
     ours = set(groups) - set(place.security_groups)
     edited = bool(ours) and (not ours <= set(server.security_groups) or len(server.security_groups) != len(groups))
-    if UNSECURED not in server.metadata and (edited or server.metadata.get(GROUPS) != groups_digest(place)):
-        fields["security_groups"], metadata[GROUPS] = groups, groups_digest(place)
-        notes.append("its security groups")
+    if UNSECURED in server.metadata or not (edited or server.metadata.get(GROUPS) != groups_digest(place)):
+        return None
+    mend = _Mend("its security groups", {"security_groups": groups}, {GROUPS: groups_digest(place)})
+    if not (left := sorted(set(server.security_groups) - {names.get(it, it) for it in groups})):
+        return mend
+    target = firewalls.target(group, f"server {server.id}", left)
+    return mend._replace(summary=f"it leaves {listing(left)}", task="security groups", destroys=target)
+
+
+def _volumes(scene: Scene, name: str, place: Place, server: Server) -> _Mend | None:
     # They are counted, since anyone may rename them.
-    if missing := volumes_of(place)[len(server.volumes) :]:
-        names = (f"{scene.server_name(name)}-{number}" for number in itertools.count(1))
-        free = (it for it in names if it not in server.volumes)
-        fields["volumes"] = [volume | {"name": next(free)} for volume in missing]
-        notes.append(f"new volumes of {listing(str(volume['size']) for volume in missing)} GiB")
+    if not (missing := volumes_of(place)[len(server.volumes) :]):
+        return None
+    names = (f"{scene.server_name(name)}-{number}" for number in itertools.count(1))
+    free = (it for it in names if it not in server.volumes)
+    summary = f"new volumes of {listing(str(volume['size']) for volume in missing)} GiB"
+    return _Mend(summary, {"volumes": [volume | {"name": next(free)} for volume in missing]}, {})
+
+
+def _readdressing(scene: Scene, name: str, place: Place, server: Server) -> _Mend | None:
     floated = server.metadata.get(FLOATING) == "yes"
-    if server.metadata.get(PUBLIC_IP) != str(place.public_ip) or (floated and not server.floating):
-        metadata[PUBLIC_IP] = str(place.public_ip)
-        if place.public_ip is not None or floated:
-            fields["public_ip"] = place.public_ip is not False
-        notes.append("its public address")
-    if notes:
-        update = call(
-            "acting:update", account=scene.accounts[place.key], server=server.id, fields=fields, metadata=metadata
-        )
-        yield step(name, "server", "update", ", ".join(notes), update, waits=waits)
+    if server.metadata.get(PUBLIC_IP) == str(place.public_ip) and (server.floating or not floated):
+        return None
+    fields = {"public_ip": place.public_ip is not False} if place.public_ip is not None or floated else {}
+    mend = _Mend("its public address", fields, {PUBLIC_IP: str(place.public_ip)})
+    if place.public_ip is not False or not server.floating:
+        return mend
+    address = server.addresses.get("public", "")
+    target = Target(f"address/{scene.declared[name].name}", f"address {address} of server {server.id}")
+    return mend._replace(summary=f"it gives up {address}", task="public address", destroys=target)
 
 
 def groups_digest(place: Place) -> str:
     return hashlib.sha256(repr(sorted(place.security_groups)).encode()).hexdigest()[:16]
 
 
-def warnings(name: str, place: Place, server: Server) -> Iterator[str]:
+def warnings(scene: Scene, name: str, place: Place, server: Server) -> Iterator[str]:
+    given = user_data_of(scene.situation.views, scene.declared[name], name)
+    if not _is_tracked(server):
+        yield from (f"{name} differs until its server is replaced: {it}" for it in _moves(scene, place, server))
+    elif type(given) is not Pending and server.metadata[USER_DATA] != user_data_digest(given):
+        yield f"{name} was made with other user data, which cloud-init runs only on a new server"
     wanted = sorted(volume.size for volume in place.volumes[: len(server.volumes)])
     if (sizes := sorted(server.volumes.values())) != wanted:
         yield f"{name} keeps its volumes of {listing(map(str, sizes))} GiB until its server is replaced"

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from moorage.base.errors import listing
+from msgspec.structs import replace
+
 from moorage.engine.protocol import Step
 from moorage.machines.model import Network, Rule, cloud_host
+from moorage.machines.planning import firewalls
 from moorage.machines.planning.steps import step
 from moorage.machines.scene import Scene, call
-from moorage.machines.state import OWN_GROUP
+from moorage.machines.state import OWN_GROUP, Resource
 
 _AMONG_OURSELVES = tuple(Rule(protocol, (), OWN_GROUP) for protocol in ("icmp", "tcp", "udp"))
 _NOUNS = {"keypairs": "key pair", "security_groups": "security group"}
@@ -34,8 +36,9 @@ def making(scene: Scene, cloud: str, groups: Collection[str], network: Network |
     for group, rules in wanted.items() if state.secures else ():
         found = state.fixture("security_groups", account.security_group(group))
         if not found or found.rules != rules:
-            summary = _described(rules) if group else "the site's machines may reach each other"
-            yield ensure("security_groups", summary, group, rules=rules)
+            summary = firewalls.described(rules) if group else "the site's machines may reach each other"
+            update = ensure("security_groups", summary, group, rules=rules)
+            yield _guarded(update, group, found, rules) if found else update
     if not network:
         return
     subnet, router = state.fixture("subnets", account.name), state.fixture("routers", account.name)
@@ -50,13 +53,17 @@ def making(scene: Scene, cloud: str, groups: Collection[str], network: Network |
         yield ensure("routers", "to the external network", external_network=True, subnets=[account.name])
 
 
-def _described(rules: tuple[Rule, ...]) -> str:
-    allowed: dict[str, list[str]] = {}
-    for rule in rules:
-        ports = "-".join(map(str, dict.fromkeys(rule.ports)))
-        remote = "anywhere" if rule.remote in ("", "::/0") else rule.remote
-        allowed.setdefault(f"{rule.protocol} {ports}".strip(), []).append(remote)
-    return "; ".join(f"{what} from {listing(dict.fromkeys(remotes))}" for what, remotes in allowed.items())
+def _guarded(update: Step, group: str, found: Resource, rules: tuple[Rule, ...]) -> Step:
+    lost, opened = firewalls.lost(found.rules, rules), firewalls.opened(found.rules, rules)
+    if not lost and not opened:
+        return update
+    notes = [update.summary]
+    if lost:
+        notes.append(f"it no longer admits {firewalls.described(lost)}")
+    if opened:
+        notes.append(f"it had {firewalls.described(found.rules)}")
+    target = firewalls.target(group, f"security group {found.id}", (lost, opened))
+    return replace(update, summary="; ".join(notes), destroys=target, lane=update.name)
 
 
 def removing(scene: Scene, cloud: str) -> Iterator[Step]:

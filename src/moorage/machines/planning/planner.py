@@ -70,7 +70,7 @@ class Planner:
             yield scene.silence(cloud)
         for name, server in self._built.items():
             if name not in self._causes and (place := scene.declared[name].place(scene.machines[name].cloud)):
-                yield from changes.warnings(name, place, server)
+                yield from changes.warnings(scene, name, place, server)
             if scene.machines[name].ready and server.status != "ACTIVE":
                 yield f"the server of {name} is {server.status}"
             if scene.machines[name].troubled and any(it[1] == name for it in scene.situation.done):
@@ -120,7 +120,7 @@ class Planner:
         return found
 
     def _groundwork(self, cloud: str) -> str:
-        steps = self._fixtures.get(cloud, ())
+        steps = [it for it in self._fixtures.get(cloud, ()) if not it.destroys]
         return f"the {listing(dict.fromkeys(it.name.partition(' of ')[0] for it in steps))}" if steps else ""
 
     def _is_starting(self, name: str) -> bool:

@@ -7,7 +7,7 @@ from moorage.base.errors import listing
 from moorage.base.values import Pending, revealed
 from moorage.engine.protocol import Step
 from moorage.machines.acting import volumes_of
-from moorage.machines.planning.changes import groups_digest, security_groups
+from moorage.machines.planning.changes import groups_digest, security_groups, user_data_digest
 from moorage.machines.planning.choosing import Choice
 from moorage.machines.planning.steps import server_target, step
 from moorage.machines.scene import Scene, call
@@ -18,9 +18,12 @@ from moorage.machines.state import (
     GROUPS,
     HOST,
     IMAGE,
+    NETWORK,
     PUBLIC_IP,
     UNSECURED,
     USER,
+    USER_DATA,
+    ZONE,
     Machine,
     Server,
 )
@@ -50,6 +53,8 @@ def create(scene: Scene, name: str, choice: Choice, waits: str) -> Step:
     metadata |= {PUBLIC_IP: str(place.public_ip), GROUPS: groups_digest(place)}
     metadata |= {} if offer.secured else {UNSECURED: "yes"}
     network = account.name if uses_own_network(scene, choice) else place.network
+    metadata |= {key: str(it) for key, it in ((ZONE, place.zone), (NETWORK, network)) if it}
+    metadata[USER_DATA] = user_data_digest(given)
     fields: dict[str, Any] = {
         "image": offer.image_id,
         "flavor": place.flavor,
