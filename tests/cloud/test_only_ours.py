@@ -257,17 +257,18 @@ def test_public_leaves_a_containers_other_readers(swift, connect, before, public
 
 
 @pytest.mark.parametrize("versions", [{}, {"x_versions_enabled": "True"}])
-def test_the_sweep_leaves_the_segments_of_renamed_objects_and_older_versions(swift, connect, versions):
+@pytest.mark.parametrize("home", ["box", "elsewhere"])
+def test_the_sweep_leaves_the_segments_of_moved_objects_and_older_versions(swift, connect, versions, home):
     def listing(*keys, **fields):
         page = [{"name": key, "bytes": 1, "last_modified": LONG_AGO, **fields} for key in keys]
         return lambda request, forward: Response(200, [] if "marker" in request.query else page)
 
     used, unused = "moorage/default/0123456789abcdef/old/000000", "moorage/default/ff/torn/000000"
-    swift.inject("GET", "/account$", listing("box", "box_segments"), math.inf)
+    swift.inject("GET", "/account$", listing("box", "box_segments", "elsewhere"), math.inf)
     swift.inject("GET", "/box_segments$", listing(used, unused), math.inf)
-    swift.inject("GET", "/box$", listing("new", slo_etag="e"), math.inf)
+    swift.inject("GET", f"/{home}$", listing("new", slo_etag="e"), math.inf)
     swift.inject("HEAD", "/box$", reply(204, **versions), math.inf)
-    swift.inject("HEAD", "/box/new$", reply(200, x_static_large_object="True", x_object_meta_moorage_mark=MARK), 9)
+    swift.inject("HEAD", f"/{home}/new$", reply(200, x_static_large_object="True", x_object_meta_moorage_mark=MARK), 9)
     swept = [each.resource.name for each in connect().sweep(grace=0, dry_run=True)]
     assert swept == ([] if versions else [f"box_segments/{unused}"])
 

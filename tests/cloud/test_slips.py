@@ -14,7 +14,7 @@ from moorage import InputError
 from moorage.cloud import Conflict, Rejected
 from moorage.cloud.core import collection
 from tests.cloud import test_only_ours
-from tests.cloud.test_only_ours import MARK, PART, address, ident, running, volume
+from tests.cloud.test_only_ours import MARK, PART, address, ident, reply, running, volume
 
 held = test_only_ours.held
 
@@ -196,3 +196,90 @@ def test_of_three_clients_that_ensure_one_name_one_creates_it(fake, held, connec
         results = list(pool.map(lambda cloud: cloud.networks.ensure("web"), [connect() for _ in range(3)]))
     assert sorted(each.action for each in results) == ["created", "unchanged", "unchanged"]
     assert {each.resource.id for each in results} == {connect().networks.get("web").id}
+
+
+def test_no_security_groups_is_not_the_default_one(fake, held, order, connect):
+    def create(request, forward):
+        held["servers"] = [running(security_groups=[{"name": "default"}])]
+        return Response(202, {"server": {"id": ident(1)}})
+
+    def leave(request, forward):
+        assert json.loads(request.body) == {"removeSecurityGroup": {"name": "1"}}
+        held["servers"] = [running()]
+        return Response(202)
+
+    with pytest.raises(InputError, match="port 'p' has other security groups"):
+        order(security_groups=[])
+    order()
+    fake.inject("POST", "/servers$", create)
+    fake.inject("POST", "/action$", leave)
+    made = connect().servers.ensure("s1", image="base", flavor="tiny", security_groups=[], wait=False)
+    assert made.resource.security_groups == ()
+
+
+def test_a_volume_is_from_the_image_of_that_name_though_another_has_taken_it(held, glance, connect):
+    glance[ident(50)] = {"id": ident(50), "name": "base", "status": "active"}
+    held["volumes"] = [volume(1, MARK, volume_image_metadata={"image_id": ident(49), "image_name": "base"})]
+    assert not connect().volumes.ensure("v1", image="base").changed
+    with pytest.raises(InputError, match="was not made from image absent"):
+        connect().volumes.ensure("v1", image="absent")
+
+
+def test_a_volume_may_name_a_snapshot_that_is_gone_only_if_its_own_is(held, connect):
+    held["volumes"], held["snapshots"] = [volume(1, MARK, snapshot_id=ident(2)), volume(3, MARK)], []
+    assert not connect().volumes.ensure("v1", snapshot="old").changed
+    held["snapshots"] = [{"id": ident(2), "name": "kept", "status": "available"}]
+    for name in ("v1", "v3"):
+        with pytest.raises(InputError, match="was not made from volume snapshot old"):
+            connect().volumes.ensure(name, snapshot="old")
+
+
+def test_a_dry_run_lists_what_goes_with_a_network_a_subnet_and_a_router(fake, held, connect):
+    held["networks"] = [{"id": "n", "name": "lan", "subnets": ["s"]}]
+    held["subnets"] = [{"id": "s", "name": "inner", "network_id": "n"}]
+    held["routers"] = [{"id": "r", "name": "edge"}]
+    interface = {"device_id": "r", "device_owner": "network:router_interface", "fixed_ips": [{"subnet_id": "s"}]}
+    held["ports"] = [{"id": "p", "network_id": "n", **interface}]
+    cloud, plugged = connect(), {"router_interfaces": (("edge",), ())}
+    assert cloud.networks.delete("lan", dry_run=True).diff == {"subnets": (("inner",), ()), **plugged}
+    assert cloud.subnets.delete("inner", dry_run=True).diff == plugged
+    assert cloud.routers.delete("edge", dry_run=True).diff == {"interfaces": (("inner",), ())}
+    assert fake.seen("DELETE", "") == fake.seen("PUT", "") == []
+
+
+def test_a_dry_run_lists_a_large_objects_segments(fake, connect):
+    fake.catalog["object-store"], piece = "/swift/v1/account", "moorage/default/0123456789abcdef/big/000000"
+    fake.inject("HEAD", "/box/big$", reply(200, x_static_large_object="True", x_object_meta_moorage_mark=MARK))
+    fake.inject("GET", "/box_segments$", reply(200, [{"name": piece}]))
+    fake.inject("GET", "/box_segments$", reply(200, []))
+    assert connect().objects.delete("box/big", dry_run=True).diff == {"segments": ((f"box_segments/{piece}",), ())}
+
+
+def test_a_dry_run_lists_a_load_balancers_listeners_and_pools(fake, connect):
+    fake.catalog["load-balancer"] = "/octavia/v2"
+    parts = [{"id": name, "name": name, "loadbalancers": [{"id": name}]} for name in ("web", "other")]
+    for kind in ("loadbalancers", "listeners", "pools"):
+        fake.inject("GET", f"/{kind}$", reply(200, {kind: parts}))
+    diff = connect().load_balancers.delete("web", dry_run=True).diff
+    assert diff == dict.fromkeys(("listeners", "pools"), (("web",), ()))
+
+
+@pytest.mark.parametrize(("collection", "field"), [("nodes", "driver_info"), ("stacks", "parameters")])
+def test_update_sends_a_value_that_the_service_hides(fake, connect, collection, field):
+    fake.catalog |= {"baremetal": "/ironic/v1", "orchestration": "/heat/v1/p"}
+    raw = {"uuid": "1", "id": "1", "stack_name": "x", "stack_status": "CREATE_COMPLETE", field: {"password": "******"}}
+    fake.inject("GET", f"/{collection}/", reply(200, raw | {"stack": raw}), math.inf)
+    fake.inject("PATCH", f"/{collection}/", reply(200, {}))
+    getattr(connect(), collection).update("x", **{field: {"password": "hush"}})
+    (sent,) = fake.seen("PATCH", "")
+    assert b"hush" in sent.body and b"_hidden" not in sent.body
+
+
+def test_another_description_of_a_groups_rule_is_refused(fake, connect):
+    rule = {"id": "r", "protocol": "tcp", "port_range_min": 22, "port_range_max": 22, "description": "ssh"}
+    groups = {"security_groups": [{"id": "1", "name": "web", "security_group_rules": [rule]}]}
+    fake.inject("GET", "/security-groups$", reply(200, groups), math.inf)
+    ensure = connect().security_groups.ensure
+    assert not ensure("web", rules=[{"protocol": "tcp", "port": 22}]).changed
+    with pytest.raises(InputError, match="has description ssh"):
+        ensure("web", rules=[{"protocol": "tcp", "port": 22, "description": "other"}])

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moorage.cloud import marks
 from moorage.cloud.core.collection import Collection
 from moorage.cloud.core.records import Record
-from moorage.cloud.errors import CloudError, Forbidden, NotOffered
+from moorage.cloud.errors import CloudError, Forbidden, NotFound, NotOffered
 from moorage.cloud.storage import segments
 from moorage.cloud.storage.objects import StoredObject
 
@@ -135,8 +137,17 @@ class Sweep:
                 # A manifest whose metadata another tool has replaced has lost its mark, and may still use them.
                 if not (manifest and manifest.segmented and (not manifest.mark or manifest.mark.startswith(upload))):
                     unclaimed[upload] = pieces
-        # A manifest that was renamed or copied still uses the segments under its old name.
-        for listed in objects.list(container=container) if unclaimed and self._cloud.containers.find(container) else ():
-            if (listed.segmented or not listed.size) and (manifest := objects.find(listed)) and manifest.segmented:
-                unclaimed.pop(manifest.mark.removesuffix(":part"), None)
-        yield from ((objects, piece, "no object uses it") for pieces in unclaimed.values() for piece in pieces)
+        for upload, pieces in unclaimed.items():
+            if upload not in self._uploads_in_use:
+                yield from ((objects, piece, "no object uses it") for piece in pieces)
+
+    @cached_property
+    def _uploads_in_use(self) -> set[str]:
+        """A manifest that was renamed, copied or moved to another container still uses the same segments."""
+        objects, found = self._cloud.objects, set()
+        for container in self._cloud.containers._matching({}):
+            with suppress(NotFound):
+                for listed in objects.list(container=container.name):
+                    if (listed.segmented or not listed.size) and (it := objects.find(listed)) and it.segmented:
+                        found.add(it.mark.removesuffix(":part"))
+        return found

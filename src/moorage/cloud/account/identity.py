@@ -2,7 +2,7 @@
 
 import builtins
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -12,6 +12,9 @@ from moorage.cloud.core.collection import Collection, Diff, outcome
 from moorage.cloud.core.kind import Fields, Kind, one_of, segment
 from moorage.cloud.core.records import Change, R, Raw, Record, Result, secret
 from moorage.cloud.errors import Forbidden, NotFound
+
+# Each implies those after it.
+_USUAL_ROLES = ("admin", "manager", "member", "reader")
 
 
 class Described(Record, frozen=True, kw_only=True):
@@ -303,6 +306,15 @@ class Endpoints(_Keystone[Endpoint]):
     )
 
 
+def _come_to(asked: Sequence[str], held: Sequence[str]) -> bool:
+    """Keystone adds the roles that those given imply. Only an administrator may read which, so we know the usual."""
+    if not set(asked) <= set(held):
+        return False
+    if not asked or not set(asked) <= set(_USUAL_ROLES):
+        return True
+    return set(held).isdisjoint(_USUAL_ROLES[: min(map(_USUAL_ROLES.index, asked))])
+
+
 class ApplicationCredentials(_Keystone[ApplicationCredential]):
     """Those of the user who is logged in."""
 
@@ -328,6 +340,10 @@ class ApplicationCredentials(_Keystone[ApplicationCredential]):
         return made
 
     def _diff(self, record: ApplicationCredential, wanted: Fields) -> Any:
-        # Keystone adds the roles that those given imply, and never shows the secret again.
-        implied = {"roles": record.roles} if set(wanted.get("roles", ())) <= set(record.roles) else {}
+        # Keystone never shows the secret again, and lets none in once the credential has expired.
+        valid = not record.expires_at or record.expires_at.timestamp() > self._transport.now()
+        if wanted.get("secret") and valid and not self._transport.accepts_credential(record.id, wanted["secret"]):
+            message = f"{self._kind.called(record)} has another secret, which cannot be changed"
+            raise refusal(message, "delete it first, or use another name")
+        implied = {"roles": record.roles} if _come_to(wanted.get("roles", ()), record.roles) else {}
         return super()._diff(record, {**wanted, **implied, "secret": None})

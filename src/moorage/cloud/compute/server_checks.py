@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def check(cloud: Cloud, server: Server, wanted: Fields) -> None:
-    for find in (_settings, _interfaces):
+    for find in (_settings, _boot_disk, _interfaces, _pool):
         for difference in find(cloud, server, wanted):
             message = f"server '{server.name}' {difference}, which cannot be changed"
             raise refusal(message, "leave that out, or delete the server first")
@@ -39,12 +39,41 @@ def _settings(cloud: Cloud, server: Server, wanted: Fields) -> Iterator[str]:
         group = cloud.server_groups.get(wanted["server_group"])
         if server.id not in group.server_ids:
             yield f"is not in server group {group.name}"
+
+
+def _boot_disk(cloud: Cloud, server: Server, wanted: Fields) -> Iterator[str]:
     if isinstance(boot := wanted.get("boot_volume"), str | Record):
         volume = cloud.volumes._owned(wanted["boot_volume"])
         if server.status != "BUILD" and volume.id not in server.volume_ids:
             yield f"does not boot from volume {volume.name or volume.id}"
     elif boot and server.image_id:
         yield "does not boot from a volume"
+    elif boot is False and not server.image_id:
+        yield "boots from a volume"
+    elif "keep_boot_volume" in wanted and not server.image_id and server.status != "BUILD":
+        yield from _boot_volumes_fate(cloud, server, wanted["keep_boot_volume"])
+
+
+def _boot_volumes_fate(cloud: Cloud, server: Server, keep: bool) -> Iterator[str]:
+    made = f"{server.name}-boot"
+    doomed = [each for each in cloud.servers._parts(server).doomed_volumes(server) if each.id in server.volume_ids]
+    goes = any(each.bootable or each.name == made for each in doomed)
+    if keep and goes:
+        yield "has a boot volume that goes with it"
+    elif (
+        not keep
+        and not goes
+        and any(each and each.name == made for each in map(cloud.volumes._by_id, server.volume_ids))
+    ):
+        yield "has a boot volume that outlives it"
+
+
+def _pool(cloud: Cloud, server: Server, wanted: Fields) -> Iterator[str]:
+    """An address that is named, or that is to go, takes the place of those that it has."""
+    if wanted.get("ip_pool") and wanted.get("public_ip", True) is True:
+        held = [cloud.floating_ips.get(each.ip) for each in server.addresses if each.floating]
+        if held and not any(cloud.floating_ips._is_from(each, wanted["ip_pool"]) for each in held):
+            yield f"has its floating IP from the pool {held[0].pool}"
 
 
 def _interfaces(cloud: Cloud, server: Server, wanted: Fields) -> Iterator[str]:

@@ -130,7 +130,7 @@ def place(cloud: Cloud, wanted: Fields) -> Order:
     groups = tuple(cloud.security_groups._lookup(group).id for group in wanted.get("security_groups", ()))
     # Nova puts the groups only on the ports that it makes.
     for port in ports:
-        if groups and set(port.security_group_ids) != set(groups):
+        if "security_groups" in wanted and set(port.security_group_ids) != set(groups):
             message = f"port '{port.name or port.id}' has other security groups than those given, and would keep them"
             raise refusal(message, "give the port the same security_groups, or leave them out of the server")
     nics = [{"uuid": network.id, **({"fixed_ip": fixed} if fixed else {})} for network, fixed in networks]

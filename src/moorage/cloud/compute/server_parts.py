@@ -55,7 +55,7 @@ class Parts:
         else:
             fields = {"name": wanted["name"], "network_id": first["uuid"]}
             fields |= {"fixed_ips": [{"ip_address": first["fixed_ip"]}]} if "fixed_ip" in first else {}
-            fields |= {"security_group_ids": order.security_group_ids} if order.security_group_ids else {}
+            fields |= {"security_group_ids": order.security_group_ids} if "security_groups" in wanted else {}
             port = cloud.ports._create(fields, False, self._mark)
         self._point_at(port_target([port], ""), wanted, None)
         return order._replace(nics=({"port": port.id},), needs_floating_ip=False)

@@ -249,9 +249,13 @@ class Servers(Collection[Server]):
 
             server = self._post(wanted, mark, submit)
         with self._undoing(server):
-            if not wait and not order.needs_floating_ip:
+            # Nova takes no groups to mean `default`, which the server can leave only once it has its ports.
+            ungrouped = wanted.get("security_groups") == () and any("port" not in nic for nic in order.nics or [{}])
+            if not wait and not order.needs_floating_ip and not ungrouped:
                 return self.get(server)
             server = self._until(server, self._is_settled, "to be ready")
+            if ungrouped:
+                server = self._converge(self.get(server), {"security_groups": ()}, True, dry_run=False)[0]
             return parts.make_public(server, wanted) if wanted.get("public_ip") and not early else server
 
     def _remove_twin(self, twin: Server) -> None:

@@ -108,11 +108,19 @@ class Transport:
             return self._perform(call)[0]
 
     def accepts(self, user_id: str, password: Secret) -> bool:
-        """Whether keystone lets that user log in. It is asked once, since it may count failures."""
+        """Whether keystone lets that user log in."""
+        identity = {"methods": ["password"], "password": {"user": {"id": user_id, "password": password}}}
+        return self._lets_in({"identity": identity, "scope": "unscoped"})
+
+    def accepts_credential(self, identifier: str, secret: Secret) -> bool:
+        method = "application_credential"
+        return self._lets_in({"identity": {"methods": [method], method: {"id": identifier, "secret": secret}}})
+
+    def _lets_in(self, auth: Mapping[str, Any]) -> bool:
+        """Keystone is asked once, since it may count failures."""
         with self.bounded():
             call = self._call("identity", "POST", "/auth/tokens", None, None)
-            identity = {"methods": ["password"], "password": {"user": {"id": user_id, "password": password}}}
-            encoded = _encode({"auth": {"identity": identity, "scope": "unscoped"}}, call.secrets)
+            encoded = _encode({"auth": auth}, call.secrets)
             call.body, call.headers["Content-Type"] = lambda: encoded, "application/json"
             try:
                 reply, _ = self._exchange(call, {})

@@ -6,7 +6,7 @@ import builtins
 import contextlib
 import random
 import time
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -18,7 +18,7 @@ from moorage.cloud.connection.throttle import QuotaPauses
 from moorage.cloud.core.kind import Fields, a, merged, pointer, segment
 from moorage.cloud.core.poll import Poll
 from moorage.cloud.core.readable import Readable
-from moorage.cloud.core.records import Change, FrozenMap, R, Raw, Result
+from moorage.cloud.core.records import Change, FrozenMap, R, Raw, Record, Result
 from moorage.cloud.errors import Ambiguous, CloudError, Conflict, Failed, Forbidden, NotFound, Rejected, Unavailable
 from moorage.cloud.events import Progress
 
@@ -60,7 +60,7 @@ class Collection(Readable[R]):
         with self._transport.bounded(timeout), self._opening(self._wanted(None, fields)) as wanted:
             if late := [name for name in fields if name in self._kind.inputs.keys() - self._kind.editable.split()]:
                 raise refusal(f"'{late[0]}' can be given only when {a(self._kind.noun)} is created", "leave it out")
-            return self._converge(self._owned(ref), wanted, wait, dry_run=False)[0]
+            return self._converge(self._owned(ref), self._insisted_on(wanted), wait, dry_run=False)[0]
 
     def delete(
         self, ref: str | R, /, *, wait: bool = True, timeout: float | None = None, dry_run: bool = False
@@ -118,6 +118,10 @@ class Collection(Readable[R]):
         if isinstance(marked := wanted.get(self._kind.marked_in), Mapping):
             for key in filter(self._is_reserved, marked):
                 raise refusal(f"'{key}' cannot be a key of {a(self._kind.noun)}'s {self._kind.marked_in}", "rename it")
+        return wanted
+
+    def _insisted_on(self, wanted: Fields) -> Fields:
+        """For `update`, which also sends what the service hides and so cannot be compared."""
         return wanted
 
     def _is_reserved(self, key: str) -> bool:
@@ -481,6 +485,12 @@ def undoing(what: str, undo: Callable[[], object]) -> Iterator[None]:
 
 def without(fields: Mapping[str, T], *names: str) -> dict[str, T]:
     return {name: value for name, value in fields.items() if name not in names}
+
+
+def going(**parts: Iterable[Record]) -> Diff:
+    """Parts that go with a resource, by kind, as a dry run shows them."""
+    names = {kind: tuple(sorted(each.name or each.id for each in records)) for kind, records in parts.items()}
+    return {kind: Change(listed, ()) for kind, listed in names.items() if listed}
 
 
 def outcome(record: R, diff: Diff) -> Result[R]:

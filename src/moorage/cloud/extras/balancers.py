@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from moorage.base.errors import refusal
 from moorage.cloud import deadline
 from moorage.cloud.connection.wire import Reply
-from moorage.cloud.core.collection import Collection, Diff, outcome, without
+from moorage.cloud.core.collection import Collection, Diff, going, outcome, without
 from moorage.cloud.core.kind import Fields, Kind, ip, one_of, segment
 from moorage.cloud.core.records import Change, R, Raw, Resource, Result, Value
 from moorage.cloud.errors import Ambiguous, Conflict, NotFound
@@ -98,6 +98,13 @@ class LoadBalancers(_Octavia[LoadBalancer]):
         required="name subnet_id",
         affects="listeners pools",
     )
+
+    def _going_along(self, record: LoadBalancer) -> Diff:
+        def its(collection: Collection[Any]) -> builtins.list[Any]:
+            raws = collection._pages({})
+            return collection._records([raw for raw in raws if _first("loadbalancers")(raw) == record.id])
+
+        return going(listeners=its(self._cloud.listeners), pools=its(self._cloud.pools))
 
     def _request_removal(self, record: LoadBalancer) -> None:
         with contextlib.suppress(NotFound):

@@ -104,7 +104,12 @@ class Nodes(Collection[Node]):
     def _at_rest(self, record: Node) -> bool:
         return not record.power_task and (not record.task or "failed" in record.status or record.status == "error")
 
+    def _insisted_on(self, wanted: Fields) -> Fields:
+        return {**wanted, "_hidden_too": True}
+
     def _diff(self, record: Node, wanted: Fields) -> Diff:
+        if wanted.get("_hidden_too"):
+            return super()._diff(record, wanted)
         # Ironic hides passwords, so they cannot be compared.
         known = {
             name: FrozenMap(

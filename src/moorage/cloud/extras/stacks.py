@@ -13,7 +13,7 @@ import yaml
 from moorage.base.scalars import as_boolean
 from moorage.base.text import read_text
 from moorage.base.values import revealed
-from moorage.cloud.core.collection import Collection, Diff
+from moorage.cloud.core.collection import Collection, Diff, without
 from moorage.cloud.core.kind import Fields, Kind, segment
 from moorage.cloud.core.records import Change, Raw, Record, empty, frozen, masked, plain
 from moorage.cloud.settings import config_files
@@ -63,11 +63,11 @@ def _files(value: Any) -> Any:
 
 
 def _same(stored: Any, wanted: Any) -> bool:
-    """Heat gives most parameters back as text, and hidden ones not at all."""
+    """Heat gives most parameters back as text."""
     if isinstance(wanted, tuple) and isinstance(stored, str):
         wanted = ",".join(map(str, wanted))
     truth = as_boolean(str(wanted)) if stored in ("True", "False") else None
-    return stored in (_HIDDEN, wanted, str(wanted), str(truth))
+    return stored in (wanted, str(wanted), str(truth))
 
 
 class Stacks(Collection[Stack]):
@@ -103,10 +103,16 @@ class Stacks(Collection[Stack]):
     def _submit(self, wanted: Fields, mark: str) -> Stack:
         return self.get(self._unwrap(self._send("POST", "/stacks", json=self._body(wanted, mark)))["id"])
 
+    def _insisted_on(self, wanted: Fields) -> Fields:
+        return {**wanted, "_hidden_too": True}
+
     def _diff(self, record: Stack, wanted: Fields) -> Diff:
-        asked = {
-            k: v for k, v in wanted.get("parameters", {}).items() if not _same(record.parameters.get(k), revealed(v))
-        }
+        asked: Fields = {}
+        for key, value in wanted.get("parameters", {}).items():
+            if (stored := record.parameters.get(key)) == _HIDDEN:
+                asked |= {key: value} if wanted.get("_hidden_too") else {}
+            elif not _same(stored, revealed(value)):
+                asked[key] = value
         diff = dict(super()._diff(record, {**wanted, "parameters": asked}))
         for name in wanted.keys() & {"template", "files"}:
             stored = self._send("GET", f"{self._item(record)}/{name}").json() or {}
@@ -127,6 +133,6 @@ class Stacks(Collection[Stack]):
             return (now.status, now.updated_at) != (record.status, record.updated_at)
 
         # A PATCH keeps whatever it does not mention, hidden parameters included.
-        body = {key: value for key, value in self._body(wanted, "").items() if key != "stack_name"}
+        body = self._body(without(wanted, "name", "_hidden_too"), "")
         self._act(record, lambda: self._send("PATCH", self._item(record), json=body), began)
         return (self._until(record, self._is_settled, "to be updated") if wait else self.get(record)), diff

@@ -168,6 +168,10 @@ class FloatingIPs(Collection[FloatingIP]):
             raise self._transport.not_offered("floating IPs: it has no external network")
         return sorted(pools, key=pools.__getitem__)
 
+    def _is_from(self, record: FloatingIP, pool: Any) -> bool:
+        names = self._pool_names()
+        return any(record.pool in (key, names[key]) for key in self._pools(pool))
+
     # Creating.
 
     def _wanted(self, name: str | None, fields: Any) -> Fields:
@@ -313,6 +317,9 @@ class FloatingIPs(Collection[FloatingIP]):
         self._act(record, send, lambda now: now.server_id != record.server_id)
 
     def _diff(self, record: FloatingIP, wanted: Fields) -> Diff:
+        if wanted.get("pool") and not self._is_from(record, wanted["pool"]):
+            message = f"floating IP {record.address} is from the pool {record.pool}, which cannot be changed"
+            raise refusal(message, "leave the pool out, or delete the address first")
         diff = dict(super()._diff(record, wanted))
         for name, collection in (("server", self._cloud.servers), ("port", self._cloud.ports)):
             if name in wanted and (new := collection._owned(wanted[name]).id) != (old := getattr(record, f"{name}_id")):

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.base.errors import listing
-from moorage.cloud.core.collection import Collection, Diff, outcome, without
+from moorage.cloud.core.collection import Collection, Diff, going, outcome, without
 from moorage.cloud.core.kind import Fields, Kind, cidr, ip, one_of
 from moorage.cloud.core.records import Raw, Record, Resource, Result, Value
 from moorage.cloud.errors import Conflict, Forbidden, NotFound, NotOffered
@@ -112,6 +112,11 @@ class Networks(Collection[Network]):
 
         return self._cache.get("topology", self._age(60), fetch)
 
+    def _going_along(self, record: Network) -> Diff:
+        subnets = self._cloud.subnets._matching({"network_id": record.id}, True) if record.subnet_ids else []
+        ports = self._cloud.ports._matching({"network_id": record.id}, True)
+        return going(subnets=subnets, router_interfaces=_routers_on(self, ports))
+
     def _request_removal(self, record: Network) -> None:
         _vacate(self, record, self._cloud.ports._matching({"network_id": record.id}, True), record.subnet_ids)
         super()._request_removal(record)
@@ -157,11 +162,21 @@ class Subnets(Collection[Subnet]):
         advertised = {"ipv6_ra_mode": wanted["ipv6_mode"]} if wanted.get("ipv6_mode") else {}
         return {**super()._body(wanted, mark), "ip_version": 6 if ":" in wanted["cidr"] else 4, **advertised}
 
+    def _ports_on(self, subnet: Subnet) -> builtins.list[Port]:
+        ports = self._cloud.ports._matching({"network_id": subnet.network_id}, True)
+        return [port for port in ports if any(fixed.subnet_id == subnet.id for fixed in port.fixed_ips)]
+
+    def _going_along(self, record: Subnet) -> Diff:
+        return going(router_interfaces=_routers_on(self, self._ports_on(record)))
+
     def _request_removal(self, record: Subnet) -> None:
-        ports = self._cloud.ports._matching({"network_id": record.network_id}, True)
-        on_it = [port for port in ports if any(fixed.subnet_id == record.id for fixed in port.fixed_ips)]
-        _vacate(self, record, on_it, [record.id])
+        _vacate(self, record, self._ports_on(record), [record.id])
         super()._request_removal(record)
+
+
+def _routers_on(collection: Collection[Any], ports: Sequence[Port]) -> list[Record]:
+    ids = {port.device_id for port in ports if _is_interface(port)}
+    return [collection._cloud.routers._by_id(each) or Record(id=each) for each in ids]
 
 
 def _vacate(collection: Collection[Any], record: Record, ports: Sequence[Port], subnet_ids: Sequence[str]) -> None:
@@ -309,6 +324,9 @@ class Routers(Collection[Router]):
     def _unplug(self, router_id: str, subnet_id: str) -> None:
         with contextlib.suppress(NotFound):
             self._send("PUT", f"{self._kind.item(router_id)}/remove_router_interface", json={"subnet_id": subnet_id})
+
+    def _going_along(self, record: Router) -> Diff:
+        return going(interfaces=[self._cloud.subnets._by_id(each) or Record(id=each) for each in record.subnet_ids])
 
     def _request_removal(self, record: Router) -> None:
         # Read again, since a create that failed half way knows nothing of the interfaces that it added.

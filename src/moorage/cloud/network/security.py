@@ -188,8 +188,10 @@ class Rules(Collection[Rule]):
         return next(iter(self._matching({"id": identifier})), None)
 
     def _diff(self, record: Rule, wanted: Fields) -> Diff:
-        """A rule cannot be edited, and is not worth remaking for its description."""
-        return super()._diff(record, without(wanted, "description") if "security_group_id" in wanted else {})
+        """A rule cannot be edited, and to remake it for its description would cut traffic. Nova's have none."""
+        if self._kind is self._through_nova:
+            wanted = without(wanted, "description")
+        return super()._diff(record, wanted)
 
     def _submit(self, wanted: Fields, mark: str) -> Rule:
         made = super()._submit(wanted, mark)
@@ -282,7 +284,10 @@ class SecurityGroups(Collection[SecurityGroup]):
         listed = self._rules_of(record, wanted["rules"])
         directions = {"ingress", *(rule["direction"] for rule in listed.values())}
         # Several stored rules can have one meaning.
-        held = {_meaning(asdict(rule)) for rule in record.rules}
+        held = {_meaning(asdict(rule)): rule for rule in record.rules}
+        for meaning in held.keys() & listed.keys():
+            described = {key: value for key, value in listed[meaning].items() if key == "description"}
+            self._cloud.security_group_rules._diff(held[meaning], described)
         extra = tuple(r for r in record.rules if r.direction in directions and _meaning(asdict(r)) not in listed)
         missing = tuple(frozen(rule) for meaning, rule in listed.items() if meaning not in held)
         return {**diff, "rules": Change(extra, missing)} if extra or missing else diff

@@ -11,7 +11,7 @@ from moorage.base.errors import refusal
 from moorage.cloud import marks
 from moorage.cloud.connection.wire import Reply, http_time
 from moorage.cloud.core import transfer
-from moorage.cloud.core.collection import Collection, Diff, outcome, without
+from moorage.cloud.core.collection import Collection, Diff, going, outcome, without
 from moorage.cloud.core.kind import Fields, Kind, positive, segment
 from moorage.cloud.core.records import Change, FrozenMap, R, Raw, Record, Result, empty
 from moorage.cloud.core.transfer import Source
@@ -304,6 +304,13 @@ class Objects(_Swift[StoredObject]):
 
     def _item(self, record: StoredObject) -> str:
         return object_path(record.id)
+
+    def _going_along(self, record: StoredObject) -> Diff:
+        return (
+            going(segments=segments.doomed(self._cloud, record.id, record.mark))
+            if record.segmented and record.mark
+            else {}
+        )
 
     def _remove(self, record: StoredObject, wait: bool) -> None:
         """Segments go only if we made them: another's manifest may share its own with other objects."""

@@ -17,7 +17,7 @@ from moorage.base.errors import refusal
 from moorage.cloud import marks
 from moorage.cloud.core.collection import undoing
 from moorage.cloud.core.kind import segment
-from moorage.cloud.core.records import Raw
+from moorage.cloud.core.records import Raw, Record
 from moorage.cloud.core.transfer import Meter, Source, Upload
 from moorage.cloud.errors import Conflict, Failed, Forbidden, LoginFailed, NotFound, NotOffered, Rejected
 
@@ -131,13 +131,17 @@ def keeps_versions(cloud: Cloud, container: str) -> bool:
     return reply is not None and any(name in reply.headers for name in _VERSIONING)
 
 
-def remove(cloud: Cloud, name: str, mark: str) -> None:
+def doomed(cloud: Cloud, name: str, mark: str) -> Sequence[Record]:
+    """The segments that go with an object of ours."""
     container, _, key = name.partition("/")
-    if keeps_versions(cloud, container):
-        return
-    with contextlib.suppress(NotFound):
-        found = cloud.objects.list(container=container + SUFFIX, prefix=f"{prefix_of(mark)}{key}/")
-        in_parallel(lambda each: _delete(cloud, each.id), found)
+    if not keeps_versions(cloud, container):
+        with contextlib.suppress(NotFound):
+            return cloud.objects.list(container=container + SUFFIX, prefix=f"{prefix_of(mark)}{key}/")
+    return []
+
+
+def remove(cloud: Cloud, name: str, mark: str) -> None:
+    in_parallel(lambda each: _delete(cloud, each.id), doomed(cloud, name, mark))
 
 
 def _put(cloud: Cloud, name: str, piece: Upload, headers: Mapping[str, str]) -> None:

@@ -185,6 +185,34 @@ class Volumes(Growable[Volume]):
         self._kind.check_complete(origin | wanted, "size")
         return {**wanted, "_origin": origin}
 
+    def _diff(self, record: Volume, wanted: Fields) -> Diff:
+        sources: Mapping[str, tuple[Collection[Any], str | None]] = {
+            "image": (self._cloud.images, record.image_id),
+            "snapshot": (self._cloud.volume_snapshots, record.snapshot_id),
+            "source_volume": (self, record.source_volume_id),
+        }
+        for name, (collection, origin) in sources.items():
+            if name in wanted and not self._is_made_from(record, collection, origin, wanted[name]):
+                asked = getattr(wanted[name], "name", wanted[name])
+                message = f"{self._kind.called(record)} was not made from {collection._kind.noun} {asked}"
+                raise refusal(f"{message}, which cannot be changed", "leave that out, or use another name")
+        return super()._diff(record, wanted)
+
+    def _is_made_from(self, volume: Volume, collection: Collection[Any], origin: str | None, asked: Any) -> bool:
+        if not origin:
+            return False
+        if origin == getattr(asked, "id", asked):
+            return True
+        if collection is self._cloud.images:
+            # Providers put new images under old names, and cinder keeps the name that the image had.
+            stored = (self._raw(volume.id) or {}).get("volume_image_metadata") or {}
+            if stored.get("image_name") == getattr(asked, "name", asked):
+                return True
+        if found := collection._find(asked):
+            return bool(found.id == origin)
+        # If what it was made from has been deleted, the name may have been that one's.
+        return collection is not self._cloud.images and collection._by_id(origin) is None
+
     def _wanted(self, name: str | None, fields: Mapping[str, Any]) -> Fields:
         if chosen := fields.get("type"):
             fields = {**fields, "type": self._cloud.volume_types._lookup(chosen).name}
