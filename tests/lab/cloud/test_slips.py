@@ -52,6 +52,29 @@ def test_the_sweep_leaves_a_volume_that_a_server_had(cloud, basics, name):
     assert cloud.volumes.delete(volume).changed
 
 
+def test_a_server_with_no_security_groups_is_in_none(cloud, basics, name):
+    try:
+        fields = basics | {"security_groups": [], "boot_volume": 1}
+        assert cloud.servers.ensure(name, **fields).resource.security_groups == ()
+        assert not cloud.servers.ensure(name, keep_boot_volume=False, **fields).changed
+        assert not cloud.volumes.ensure(f"{name}-boot", image=basics["image"]).changed
+        with pytest.raises(InputError, match="boot volume that goes with it"):
+            cloud.servers.ensure(name, keep_boot_volume=True, **fields)
+    finally:
+        cloud.servers.delete(name)
+
+
+def test_a_credentials_other_secret_or_fewer_roles_are_refused(cloud, name):
+    ensure = cloud.application_credentials.ensure
+    try:
+        assert [ensure(name, secret="one-secret", roles=["member"]).changed for _ in range(2)] == [True, False]
+        for other in ({"secret": "two-secret"}, {"roles": ["reader"]}):
+            with pytest.raises(InputError, match="cannot be changed"):
+                ensure(name, **other)
+    finally:
+        cloud.application_credentials.delete(name)
+
+
 def test_a_users_new_password_is_set(admin, name):
     try:
         actions = [admin.users.ensure(name, password=each).action for each in ("one-pw", "one-pw", "two-pw", "two-pw")]

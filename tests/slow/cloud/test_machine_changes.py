@@ -1,6 +1,8 @@
 """Machines that change, vanish, stay silent or are refused, on the real cloud."""
 
 import json
+import os
+import subprocess
 from collections import Counter
 
 import pytest
@@ -8,6 +10,7 @@ import yaml
 
 from lab.cloudlab.fakes import FaultProxy, after_effect, refuse
 from moorage.cloud.compute.servers import Servers
+from moorage.hosts.keys import key_pair
 from moorage.site import Site
 from tests.ceph.live import eventually
 from tests.crashes.harness import in_a_chain
@@ -34,7 +37,7 @@ def test_servers_get_their_user_data_and_are_mended_and_replaced(site):
     site.cloud.servers.stop(first["shop-web-1"])
     site.cloud.floating_ips.delete(first["shop-web-2"].public_ip)
     site.edit("allow: [443]", "allow: [{port: 80-90, from: [10.0.0.0/8]}, {protocol: icmp}]\n    volumes: [{size: 5}]")
-    assert ("web-1", "start", "server") in steps(site.apply(), "changed")
+    assert ("web-1", "start", "server") in steps(site.apply("--allow-destroy", "firewall/web"), "changed")
     assert [len(server.volume_ids) for server in site.servers().values()] == [1, 1]
     eventually(lambda: "loop" in site.ssh("web-2", "ls", "/sys/block"), 30)
     assert site.run("plan")["steps"] == []
@@ -54,6 +57,51 @@ def test_servers_get_their_user_data_and_are_mended_and_replaced(site):
     assert all(it.image == "debian-12-next" and it.id != before[name].id for name, it in site.servers().items())
     assert token not in site.transcript
     assert site.cloud.security_groups.delete(strangers).changed
+
+
+def lets_in(server, user, name, folder):
+    (key := folder / name).write_text(key_pair(name).private)
+    key.chmod(0o600)
+    options = ("BatchMode=yes", "IdentitiesOnly=yes", "StrictHostKeyChecking=no", f"UserKnownHostsFile={os.devnull}")
+    words = ["ssh", "-F", os.devnull, "-i", key, *(f"-o{it}" for it in options), f"{user}@{server.public_ip}", "true"]
+    done = subprocess.run(words, input="", capture_output=True, text=True, timeout=60)
+    assert not done.returncode or "Permission denied" in done.stderr, done.stderr
+    return not done.returncode
+
+
+def assert_has_its_own_host_key(server):
+    scan = subprocess.check_output(["ssh-keyscan", "-t", "ed25519", server.public_ip], text=True, timeout=60)
+    assert server.metadata["moorage:own-host-key"] in scan and server.metadata["moorage:host-key"] not in scan
+
+
+def test_keys_and_the_user_change_on_a_running_server(site, tmp_path):
+    ann, bob, eve, own = (f"{key_pair(name).public} {name}" for name in ("ann", "bob", "eve", "own"))
+    files = web(f"authorized_keys: [{ann}, {bob}]", "ssh: {user: moorage}")
+    site.write("site.yaml", files.replace("count: 2", "count: 1"))
+    site.apply()
+    server, started = site.servers()["shop-web-1"], site.ssh("web-1", "stat", "-c", "%Y", "/run/cloud-init/result.json")
+    assert_has_its_own_host_key(server)
+
+    def admitted(user):
+        return [name for name in ("ann", "bob", "eve", "own") if lets_in(server, user, name, tmp_path)]
+
+    site.ssh("web-1", "sh", "-c", f"echo {own} >> .ssh/authorized_keys")
+    site.edit(bob, eve)
+    assert steps(site.apply(status=3), "blocked") == [("web-1", "remove", "old keys")]
+    assert admitted("moorage") == ["ann", "bob", "eve", "own"]
+    site.apply("--allow-destroy", "keys/web")
+    assert admitted("moorage") == ["ann", "eve", "own"]
+
+    site.edit("user: moorage", "user: deploy")
+    assert steps(site.apply(status=3), "blocked") == [("web-1", "remove", "user moorage")]
+    assert site.ssh("web-1", "sh", "-c", "id -un; sudo id -un") == "deploy\nroot\n"
+    site.apply("--allow-destroy", "user/web")
+    assert (admitted("moorage"), admitted("deploy")) == (["own"], ["ann", "eve"])
+
+    site.edit("user: deploy", "user: root")
+    site.apply("--allow-destroy", "user/web")
+    assert site.ssh("web-1", "id", "-un") == "root\n" and site.run("plan")["steps"] == []
+    assert site.ssh("web-1", "stat", "-c", "%Y", "/run/cloud-init/result.json") == started
 
 
 def test_a_silent_server_fails_with_its_console_log_and_the_others_go_on(site, tmp_path):
@@ -138,6 +186,18 @@ def test_a_death_at_each_request_and_record_leaves_one_server_and_then_none(site
     places = Counter(point.place for point in making + destroying)
     print(places)
     assert places["store"] >= 2
+
+
+def test_a_death_at_each_record_of_a_new_host_key_or_user_locks_nobody_out(site, run):
+    def recorded(point):
+        return point if point.place == "store" and "machines:" in point.effect else None
+
+    in_a_chain(run("apply"), recorded)
+    assert_has_its_own_host_key(site.servers()["shop-web-1"])
+    site.edit("    labels", "    ssh: {user: deploy}\n    labels")
+    deaths, result = in_a_chain(run("apply", allow_destroy=True), recorded)
+    assert deaths and (result["failed"], result["blocked"], result["deferred"]) == (0, 0, 0)
+    assert site.ssh("web-1", "sh", "-c", "id -un; sudo cat ~moorage/.ssh/authorized_keys") == "deploy\n"
 
 
 def test_the_checker_finds_a_server_that_is_known_only_by_its_reply(site, run):
