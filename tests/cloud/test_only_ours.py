@@ -133,8 +133,9 @@ def test_the_sweep_reports_and_leaves_a_volume_that_a_server_had(fake, held, con
     held["volumes"][0] |= {"status": "available", "attachments": []}
     held["servers"] = []
     held["volumes"].append(volume(2, PART))
-    assert [(each.kept, each.error) for each in cloud.sweep(grace=0)] == [(True, "")] * 2
+    reported = cloud.sweep(grace=0)
     assert names(held["volumes"]) == ["s1-1", "v2"]
+    assert [(each.kept, each.error) for each in reported] == [(True, "")] * 2
 
 
 @pytest.mark.parametrize(("name", "left"), [("data", []), ("orders", ["orders"])])

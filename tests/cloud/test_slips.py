@@ -181,7 +181,7 @@ def test_a_users_new_password_is_set(fake, connect, password, changed):
 
 
 def test_of_three_clients_that_ensure_one_name_one_creates_it(fake, held, connect, monkeypatch):
-    monkeypatch.setattr(collection, "_RACE_PAUSE", 0.2)
+    monkeypatch.setattr(collection, "_RACE_PAUSE", 0.2, raising=False)
     together, numbers = threading.Barrier(3), iter(range(99))
 
     def create(request, forward):

@@ -4,7 +4,12 @@ from copy import deepcopy
 
 import pytest
 
+from moorage.base.host import Host, Ssh
 from moorage.engine.commit import Edit
+from moorage.engine.protocol import Probe
+from moorage.hosts.calls import Call, Reply
+from moorage.reconcile.masking import Masker
+from moorage.reconcile.probing import Prober
 from moorage.views.stored import ADDRESSES
 from tests.machines.guest import key_of
 from tests.machines.support import World, group
@@ -166,3 +171,18 @@ def test_a_ledger_that_is_lost_or_from_before_it_all_gets_in(world, lost):
     world.declare(site(ANN, user="ops"))
     assert world.settle() == [] and not world.unseen and not world.presence.absent
     assert (world.views.hosts["web-1"].ssh.user, world.views.hosts["web-1"].ssh.host_key) == ("ops", "own key 1")
+
+
+def test_a_host_that_was_not_reached_is_tried_again_as_another_user():
+    class Fleet:
+        def __init__(self):
+            self.lost, self.users = {}, []
+
+        def run(self, requests, hosts):
+            self.users += [hosts[name].ssh.user for name in requests]
+            return {name: [Reply("done" if hosts[name].ssh.user == "ops" else "lost")] for name in requests}
+
+    prober, probes = Prober(fleet := Fleet(), Masker([])), [Probe("key", "web-1", Call("look"), "looking")]
+    for user in ("opps", "opps", "ops", "root"):
+        prober.look(probes, {"web-1": Host("192.0.2.1", ssh=Ssh(user))})
+    assert fleet.users == ["opps", "ops"] and not prober.failures(probes)
