@@ -9,6 +9,9 @@ from tests.ceph.clients import Writer
 from tests.ceph.live import LiveSite, eventually, outcomes
 
 RAW = """
+# From Ceph 20 on, ceph-volume wants udev's record of each disk, and no udevd runs here.
+mkdir -p /run/udev/data
+for number in $(cat /sys/block/*/dev); do echo I:1 > /run/udev/data/b$number; done
 for disk in /dev/loop110 /dev/loop111; do
     CEPH_VOLUME_ALLOW_LOOP_DEVICES=true ceph-volume raw prepare --bluestore --no-tmpfs --data $disk
 done
