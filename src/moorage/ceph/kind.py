@@ -21,6 +21,8 @@ from moorage.ceph.planning import (
     readiness,
     teardown,
 )
+from moorage.ceph.remote import auth as remote_auth
+from moorage.ceph.remote import osds as remote_osds
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import RECORD, Record
 from moorage.ceph.templates import FOUND_ADDRESSES, declarations, is_rotation_setting, templates
@@ -69,7 +71,7 @@ class Ceph:
         usable = not steps and not waiting and readiness.serves(scene)
         # The copies on a host that is gone do not come back by waiting.
         if scene.cluster and not (steps or waiting or unknown or held_down or (usable and unseen)):
-            grown = any(call.function.endswith("osds:make") for call in situation.done.values())
+            grown = any(call.is_of(remote_osds.make) for call in situation.done.values())
             waiting += readiness.data_awaited(scene, scene.cluster, grown)
         owns, record = progress.ledger_edits(scene, situation.done, situation.failed), cluster.remembered(scene)
         if scene.cluster and not (steps or waiting or unseen or held_down):
@@ -134,7 +136,7 @@ def _ending_overlaps(scene: Scene, selection: Selection) -> list[Outlook]:
     if selection != Selection():
         warning = f"the old key of {listing(entities)} works until the new one is used, or the whole site is applied"
         return [Outlook(component=_KEYS, warnings=[warning])]
-    commit = scene.cluster_call("auth:commit", entities=entities)
+    commit = scene.cluster_call(remote_auth.commit)(entities=entities)
     summary = listing(entities)
     step = Step(component=_KEYS, host=scene.via, name="old keys", action="end", summary=summary, call=commit, last=True)
     return [Outlook(component=_KEYS, steps=[step])]

@@ -8,15 +8,18 @@ import msgspec
 from moorage.ceph.drives.selection import filters_of
 from moorage.ceph.model import COMPONENT, MGR, MON, OSD, Spec
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Rotation, Zap
+from moorage.ceph.remote import cluster as remote_cluster
+from moorage.ceph.remote import host as remote_host
 from moorage.ceph.remote.cephx import AES, AES256K, derived_key
 from moorage.ceph.restarts import Placed, candidates, requested
 from moorage.ceph.rotations import awaiting_restart
-from moorage.ceph.scene import Scene, draining_question, host_call, stopping_question
+from moorage.ceph.scene import Scene, draining_question, stopping_question
 from moorage.ceph.services import PACKAGES, options_of
 from moorage.ceph.state import RECORD, Answer, HostState, Record
 from moorage.ceph.templates import ADMIN, ADMIN_KEY, rotation_setting
 from moorage.ceph.wanted import Wanted, wanted_of
 from moorage.engine.protocol import Observation, Probe, Situation
+from moorage.hosts.calls import host_call
 
 _MOST_SILENCES = 2
 
@@ -92,8 +95,7 @@ def host_probe(
     specs = wanted.osds.get(host, []) if wanted else []
     packages = packages_of(wanted, host) if wanted else []
     repository = repository_of(wanted)
-    look = host_call(
-        "host:look",
+    look = host_call(remote_host.look)(
         fsid=fsid,
         packages=packages,
         repository=repository,
@@ -176,8 +178,7 @@ def probes(wanted: Wanted, situation: Situation, observation: Observation) -> li
         )
     addresses, key = sorted(record.mons.values()), wanted.known(ADMIN_KEY)
     seed = wanted.known(rotation_setting(ADMIN))
-    look = host_call(
-        "cluster:look",
+    look = host_call(remote_cluster.look)(
         access={"fsid": record.fsid, "addresses": addresses, "name": "client.admin", "key": key},
         clients=sorted({*wanted.cluster.clients, *record.clients}),
         options=sorted({*scene.options, *record.options, *of_services}),

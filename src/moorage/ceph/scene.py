@@ -1,8 +1,8 @@
 """What is wanted, remembered and seen, gathered for the planners."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, Concatenate, ParamSpec
 
 import msgspec
 from msgspec import Struct
@@ -15,7 +15,10 @@ from moorage.ceph.state import Answer, ClusterState, HostState, Record, Unit
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.wanted import Wanted
 from moorage.engine.protocol import Leaving, Presence
-from moorage.hosts.calls import Call
+from moorage.hosts.calls import Call, host_call
+from moorage.hosts.remote.context import Context
+
+P = ParamSpec("P")
 
 
 class Scene(Struct, frozen=True, kw_only=True, dict=True):
@@ -152,29 +155,39 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
         return [osd.name for osd in osds if osd.uuid in going and osd.unit and osd.unit.running]
 
     def cluster_call(
-        self, function: str, timeout: float = 120, /, bootstrap: str = "", without: str = "", **args: Any
-    ) -> Call | None:
-        """A call with the administrator's key, or with one that can only make one kind of daemon.
+        self,
+        function: Callable[Concatenate[Context, dict[str, Any], P], object],
+        timeout: float = 120,
+        *,
+        bootstrap: str = "",
+        without: str = "",
+    ) -> Callable[P, Call | None]:
+        """As `host_call`, for a function that logs in to the cluster. There is no call while the cluster is silent.
 
-        It does not go through the monitor named by `without`.
+        It gets the administrator's key, or with `bootstrap` one that can only make that kind of daemon. It does not go
+        through the monitor named by `without`.
         """
-        if not self.cluster:
-            return None
-        name = f"client.bootstrap-{bootstrap}" if bootstrap else "client.admin"
-        key = self.cluster.bootstrap_keys.get(bootstrap, "") if bootstrap else self.wanted.known(ADMIN_KEY)
-        addresses = sorted(address for mon, address in self.cluster.mons.items() if mon != without)
-        access = {"fsid": self.fsid, "addresses": addresses, "name": name, "key": key}
-        return host_call(function, timeout, access=access, **args)
+
+        def bind(*args: P.args, **kwargs: P.kwargs) -> Call | None:
+            if not self.cluster:
+                return None
+            build: Callable[..., Call] = host_call(function, timeout)
+            return build(*args, access=self._access(self.cluster, bootstrap, without), **kwargs)
+
+        return bind
+
+    def _access(self, cluster: ClusterState, bootstrap: str, without: str) -> dict[str, Any]:
+        addresses = sorted(address for mon, address in cluster.mons.items() if mon != without)
+        if bootstrap:
+            login = {"name": f"client.bootstrap-{bootstrap}", "key": cluster.bootstrap_keys.get(bootstrap, "")}
+        else:
+            login = {"name": "client.admin", "key": self.wanted.known(ADMIN_KEY)}
+        return {"fsid": self.fsid, "addresses": addresses, **login}
 
 
 def type_of(name: str) -> str:
     """That of a daemon, or of a service."""
     return name.partition(".")[0]
-
-
-def host_call(function: str, timeout: float = 120, /, **args: Any) -> Call:
-    """Of a function in `ceph.remote`, named as `MODULE:FUNCTION`."""
-    return Call(f"moorage.ceph.remote.{function}", args, timeout)
 
 
 def draining_question(number: int) -> str:

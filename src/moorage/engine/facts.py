@@ -4,14 +4,15 @@ from collections.abc import Collection
 
 from moorage.base.errors import Faults
 from moorage.engine.protocol import Observation, Outlook, Probe, Situation
-from moorage.hosts.calls import Call
+from moorage.hosts.calls import host_call
+from moorage.hosts.remote.facts import gather
 from moorage.store.intent import Intent
 from moorage.views.link_scope import HERE, Read
 from moorage.views.model import Template, split_key
 from moorage.views.records import FACTS
 from moorage.views.stored import Views
 
-_GATHER = Call("moorage.hosts.remote.facts:gather")
+_GATHER = host_call(gather)()
 
 
 class Facts:

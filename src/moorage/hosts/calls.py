@@ -3,11 +3,16 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, NamedTuple, ParamSpec
 
 from msgspec import Struct
 
 from moorage.base.host import Host
+
+if TYPE_CHECKING:
+    from moorage.hosts.remote.context import Context
+
+P = ParamSpec("P")
 
 
 class Call(Struct, frozen=True):
@@ -19,8 +24,32 @@ class Call(Struct, frozen=True):
     here: bool = False
     """It is about the host, but runs in this process, and its function may be in any module."""
 
+    def is_of(self, function: Callable[..., object]) -> bool:
+        return self.function == _name_of(function)
+
     def __repr__(self) -> str:
         return f"Call({self.function})"
+
+
+def host_call(function: "Callable[Concatenate[Context, P], object]", timeout: float = 120) -> Callable[P, Call]:
+    """Give the result the function's arguments, by name, to get the call that runs it on a host."""
+    return _binder(function, timeout, here=False)
+
+
+def controller_call(function: "Callable[Concatenate[Here, P], object]") -> Callable[P, Call]:
+    """As `host_call`, for a function that runs in this process."""
+    return _binder(function, 120, here=True)
+
+
+def _binder(function: Callable[..., object], timeout: float, *, here: bool) -> Callable[..., Call]:
+    def bind(**arguments: Any) -> Call:
+        return Call(_name_of(function), arguments, timeout, here)
+
+    return bind
+
+
+def _name_of(function: Callable[..., object]) -> str:
+    return f"{function.__module__}:{function.__name__}"
 
 
 class Request(Struct, frozen=True):

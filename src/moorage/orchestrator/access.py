@@ -13,13 +13,16 @@ from moorage.base.host import Host
 from moorage.ceph.looking import scene_of
 from moorage.ceph.model import CLUSTER, COMPONENT, SERVICE, Cluster, Spec
 from moorage.ceph.orders import Orders, Pause, Upgrade
-from moorage.ceph.scene import Scene, host_call
+from moorage.ceph.remote import host as remote_host
+from moorage.ceph.remote import versions as remote_versions
+from moorage.ceph.remote import zap as remote_zap
+from moorage.ceph.scene import Scene
 from moorage.ceph.state import RECORD, HostState
 from moorage.ceph.templates import placed
 from moorage.ceph.wanted import wanted_of
 from moorage.engine.commit import Declared, Edit
 from moorage.engine.schedule import Entry
-from moorage.hosts.calls import Call, Claim, Reply, Request
+from moorage.hosts.calls import Call, Claim, Reply, Request, host_call
 from moorage.hosts.fleet import Fleet
 from moorage.orchestrator.draft import Draft, Filed
 from moorage.orchestrator.goals import World
@@ -101,16 +104,16 @@ class SiteAccess:
         return {name: reply.value for name, reply in replies.items()}
 
     def disks(self, hosts: Mapping[str, Host], paths: list[str]) -> dict[str, HostState]:
-        found = self.answers(hosts, host_call("host:disks", paths=paths), "looking at its disks")
+        found = self.answers(hosts, host_call(remote_host.disks)(paths=paths), "looking at its disks")
         return msgspec.convert(found, dict[str, HostState])
 
     def content_if_idle(self, name: str, host: Host, identity: str) -> str:
         return str(
-            self.answers({name: host}, host_call("zap:content_if_idle", identity=identity), "trying a disk")[name]
+            self.answers({name: host}, host_call(remote_zap.content_if_idle)(identity=identity), "trying a disk")[name]
         )
 
     def offers(self, hosts: Mapping[str, Host]) -> Json:
-        return self.answers(hosts, host_call("versions:offers", 900), "asking apt for Ceph's versions")
+        return self.answers(hosts, host_call(remote_versions.offers, 900)(), "asking apt for Ceph's versions")
 
     def scene(self, draft: Draft) -> Scene | None:
         """The cluster as it is, without contacting the hosts that the draft has given up."""

@@ -12,10 +12,11 @@ from moorage.base.values import Secret
 from moorage.base.yamlout import dump
 from moorage.ceph.adoption import ASKED_OPTIONS, Found, documents, misfits, shared_options
 from moorage.ceph.model import COMPONENT, MON
-from moorage.ceph.scene import host_call
+from moorage.ceph.remote import adoption as remote_adoption
+from moorage.ceph.remote import cluster as remote_cluster
 from moorage.ceph.state import RECORD, Answer, ClusterState, Record
 from moorage.ceph.templates import ADMIN_KEY
-from moorage.hosts.calls import Claim
+from moorage.hosts.calls import Claim, host_call
 from moorage.hosts.remote.files import replace_file
 from moorage.orchestrator.access import SiteAccess
 from moorage.orchestrator.writes import services
@@ -37,14 +38,14 @@ def adopt(workspace: Workspace, options: RunOptions, names: Sequence[str]) -> Js
     added = {name: host for name, host in (_named(access, name) for name in names) if name not in draft.hosts}
     reached = draft.hosts | {name: host.over(draft.filed.defaults) for name, host in added.items()}
     inspected = msgspec.convert(
-        access.answers(reached, host_call("adoption:inspect"), "looking for Ceph"), dict[str, Found]
+        access.answers(reached, host_call(remote_adoption.inspect)(), "looking for Ceph"), dict[str, Found]
     )
     hosts = {name: found for name, found in sorted(inspected.items()) if found.takes_part}
     via, login, cluster = _cluster(access, reached, inspected)
     if faults := list(misfits(hosts, cluster, login["fsid"])):
         raise InputError(*faults)
     shared = shared_options(hosts)
-    asking = host_call("adoption:storable", access=login, names=sorted({name for _, name in shared}))
+    asking = host_call(remote_adoption.storable)(access=login, names=sorted({name for _, name in shared}))
     storable = access.answers({via: reached[via]}, asking, "asking Ceph's monitors")[via]
     described = documents(hosts, cluster, {key: value for key, value in shared.items() if key[1] in storable})
     described[0]["values"] = [{"set": {"ceph.fsid": login["fsid"]}}]
@@ -52,7 +53,9 @@ def adopt(workspace: Workspace, options: RunOptions, names: Sequence[str]) -> Js
     _write(workspace, "---\n".join(map(dump, described)), bool(draft.members))
     record = Record(login["fsid"], formed=True, mons=cluster.mons, hosts=list(hosts))
     with workspace.store.applying(workspace.author) as lease:
-        marking = host_call("adoption:mark", fsid=record.fsid, osds={name: host.osds for name, host in hosts.items()})
+        marking = host_call(remote_adoption.mark)(
+            fsid=record.fsid, osds={name: host.osds for name, host in hosts.items()}
+        )
         claim = Claim(workspace.store.root().id, lease.fence, options.accept_store)
         access.answers({name: reached[name] for name in hosts}, marking, "marking it as the site's", claim)
         revision = _commit(workspace, record, login["key"])
@@ -89,7 +92,7 @@ def _cluster(
         "name": "client.admin",
         "key": key,
     }
-    look = host_call("cluster:look", access=login, clients=[], options=ASKED_OPTIONS, questions=[])
+    look = host_call(remote_cluster.look)(access=login, clients=[], options=ASKED_OPTIONS, questions=[])
     answer = msgspec.convert(
         access.answers({via: hosts[via]}, look, "asking Ceph's monitors")[via], Answer, str_keys=True
     )

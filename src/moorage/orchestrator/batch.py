@@ -7,14 +7,15 @@ from moorage.base.errors import MoorageError
 from moorage.ceph import templates
 from moorage.ceph.model import MON
 from moorage.ceph.orders import Dismissal
-from moorage.hosts.calls import Call
+from moorage.hosts.calls import host_call
+from moorage.hosts.remote.facts import gather
 from moorage.orchestrator.access import Round, SiteAccess
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.errors import REFUSALS, OrchestratorError, OrchestratorValidationError, as_ours
 from moorage.orchestrator.goals import Goal, obstacles
 from moorage.views.stored import Views
 
-FACTS = Call("moorage.hosts.remote.facts:gather")
+FACTS = host_call(gather)()
 
 Change = Callable[[Draft], Goal]
 """What a write does: it edits a draft, and gives its goal."""

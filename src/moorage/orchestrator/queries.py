@@ -6,8 +6,9 @@ from dataclasses import asdict
 import msgspec
 
 from moorage.base.host import Host
-from moorage.ceph.scene import host_call
+from moorage.ceph.remote import host as remote_host
 from moorage.ceph.state import HostState
+from moorage.hosts.calls import host_call
 from moorage.orchestrator import reports
 from moorage.orchestrator.access import SiteAccess
 from moorage.orchestrator.batch import FACTS
@@ -31,7 +32,7 @@ def inventory(access: SiteAccess, only: InventoryFilter | None, refresh: bool) -
     chosen = {name: it for name, it in named.items() if only.labels is None or set(only.labels) & set(it.labels)}
     known = {} if refresh else {name: it for name in chosen if (it := access.recalled(f"disks {name}", _OLDEST_DISKS))}
     due = {name: chosen[name] for name in chosen.keys() - known.keys() - access.orders.away}
-    replies = access.ask(due, host_call("host:disks", paths=[]), "looking at its disks")
+    replies = access.ask(due, host_call(remote_host.disks)(paths=[]), "looking at its disks")
     seen = {name: reply.value for name, reply in replies.items() if reply.state == "done"}
     access.remember({f"disks {name}": value for name, value in seen.items()})
     known |= {name: (0.0, value) for name, value in seen.items()}

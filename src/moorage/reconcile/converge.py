@@ -8,8 +8,9 @@ from moorage.base.errors import InputError
 from moorage.base.host import Host
 from moorage.engine.protocol import Step, StepId
 from moorage.engine.schedule import CHANGED, FAILED, UNCHANGED, Entry
-from moorage.hosts.calls import Call, Reply, Request
+from moorage.hosts.calls import Call, Reply, Request, host_call
 from moorage.hosts.fleet import Fleet
+from moorage.hosts.remote.context import release
 from moorage.reconcile.ledger import GRANTS, HOSTS, JOURNAL, Ledger
 from moorage.reconcile.progress import Progress, Stopped
 from moorage.reconcile.survey import Outputs, Survey, Surveyor
@@ -18,7 +19,7 @@ from moorage.store.table import REMOVED
 
 _MOST_REPEATS = 3
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 2.0
-_RELEASE = Request(Call("moorage.hosts.remote.context:release"), "releasing it", writes=True)
+_RELEASE = Request(host_call(release)(), "releasing it", writes=True)
 
 
 class Result(NamedTuple):

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from moorage.base.errors import MoorageError
 from moorage.base.host import Host
-from moorage.hosts.calls import Call, Claim, Reply, Request
+from moorage.hosts.calls import Call, Claim, Reply, Request, host_call
 from moorage.hosts.fleet import Fleet
+from moorage.hosts.remote import health
 from moorage.site.changing import Changer
 from moorage.site.files import preview, read_files
 from moorage.site.login import seed
@@ -18,7 +19,7 @@ from moorage.store.revision import Revision
 from moorage.views.stored import Views
 
 OK, WARNING, FAILED = "ok", "warning", "failed"
-_ASK = Request(Call("moorage.hosts.remote.health:check"), "answering")
+_ASK = Request(host_call(health.check)(), "answering")
 _OLDEST_PYTHON = [3, 8]
 _CEPHS_DRIFT, _USUAL_DRIFT = 0.05, 2.0
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from moorage.ceph.planning import ciphers, monitors
 from moorage.ceph.planning.steps import cluster_step
+from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote.auth import ADMIN as ENTITY
 from moorage.ceph.remote.cephx import AES, AES256K, derived_key, digest, type_of_key
 from moorage.ceph.scene import Scene
@@ -47,7 +48,7 @@ def plan(scene: Scene, others: list[Step]) -> Iterator[Step]:
     if not scene.cluster or not _seed(scene):
         return
     key_type = ciphers.default_type(scene)
-    change = scene.cluster_call("auth:replace_key", entity=ENTITY, key=derived_key(key_type, _seed(scene)))
+    change = scene.cluster_call(remote_auth.replace_key)(entity=ENTITY, key=derived_key(key_type, _seed(scene)))
     busy = any(not (other.waits or other.blocked or other.destroys) for other in others)
     summary = f"a new {key_type} key; copies of the old one that are not in /etc/ceph on its hosts stop working"
     yield cluster_step(scene, ENTITY, "rotate", summary, change, waits="the cluster's other steps" if busy else "")

@@ -8,6 +8,7 @@ from moorage.base.errors import listing
 from moorage.ceph.model import MGR, Backend
 from moorage.ceph.orders import Restart
 from moorage.ceph.planning.steps import cluster_step, control_call, omission, step
+from moorage.ceph.remote import backend as remote_backend
 from moorage.ceph.remote.backend import NAME, digest
 from moorage.ceph.remote.layout import MODULE
 from moorage.ceph.scene import Scene
@@ -54,7 +55,7 @@ def plan(scene: Scene, unprepared: Collection[str]) -> Iterator[Step]:
             yield from _restart(scene, unprepared)
         yield from _select(scene, wanted, found, unprepared)
     elif found.digest or found.enabled:
-        withdraw = scene.cluster_call("backend:withdraw", selected=found.selected == NAME)
+        withdraw = scene.cluster_call(remote_backend.withdraw)(selected=found.selected == NAME)
         yield cluster_step(
             scene, _STEP, "remove", "Moorage as its backend" + _RESTARTING, withdraw, destroys=omission(scene, _STEP)
         )
@@ -89,7 +90,7 @@ def _select(scene: Scene, wanted: Backend, found: BackendState, unprepared: Coll
         _STEP,
         "update" if found.digest else "set",
         f"to use Moorage at {wanted.server}" + ("" if found.enabled else _RESTARTING),
-        scene.cluster_call("backend:select", settings=settings),
+        scene.cluster_call(remote_backend.select)(settings=settings),
         waits="its token" if token is None else "" if found.enabled else _hindrance(scene, found, unprepared),
         blocked=_obstacle(found),
     )

@@ -8,6 +8,7 @@ from moorage.ceph.orders import Rotation
 from moorage.ceph.planning import packages
 from moorage.ceph.planning.steps import cluster_step, commands_call
 from moorage.ceph.releases import RELEASES, key_type_of
+from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote.auth import ADMIN
 from moorage.ceph.remote.cephx import AES, AES256K, type_of_key
 from moorage.ceph.rotations import is_own
@@ -98,7 +99,7 @@ def plan(scene: Scene) -> Iterator[Step]:
     elif ciphers.service != AES256K:
         yield _set(scene, "use", f"{AES256K} for tickets", "auth_service_cipher", AES256K)
     elif needed_aes(scene) and not cluster.aes_entities and AES not in asked:
-        disallow = scene.cluster_call("auth:disallow_aes")
+        disallow = scene.cluster_call(remote_auth.disallow_aes)()
         yield cluster_step(scene, STEP, "disallow", f"{AES}, which no key has any more", disallow)
 
 

@@ -11,6 +11,7 @@ from moorage.ceph import caps
 from moorage.ceph.model import Client
 from moorage.ceph.planning import ciphers
 from moorage.ceph.planning.steps import cluster_step, commands_call, omission
+from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote.cephx import derived_key, digest, type_of_key
 from moorage.ceph.rotations import can_overlap
 from moorage.ceph.scene import Scene
@@ -146,7 +147,7 @@ def _set(scene: Scene, name: str, client: Client, found: ClientState | None) -> 
         return cluster_step(scene, entity, "create", summary, blocked=f"it exists with a key of its own; {cure}")
     if found and not _works(scene, name, key):
         summary += "; the site's key takes the place of the one that it has"
-    change = scene.cluster_call("auth:set_client", entity=entity, key=key, caps=client.caps, at=str(client.at))
+    change = scene.cluster_call(remote_auth.set_client)(entity=entity, key=key, caps=client.caps, at=str(client.at))
     key_type = type_of_key(key)
     gate: dict[str, Any] = {"blocked": ciphers.objection(scene, key_type), "waits": ciphers.hindrance(scene, key_type)}
     if found and (lost := caps.lost(scene.record.client_caps.get(name, found.caps), client.caps)):
@@ -163,10 +164,12 @@ def _rotate(scene: Scene, name: str, client: Client, found: ClientState) -> Iter
         return
     # A pending key is always of the preferred type.
     if can_overlap(scene.cluster) and key_type == ciphers.preferred(scene.cluster):
-        change = scene.cluster_call("auth:renew", old={entity: digest(found.key)}, overlap=True)
+        change = scene.cluster_call(remote_auth.renew)(old={entity: digest(found.key)}, overlap=True)
         summary = f"a new {key_type} key, beside the old one"
     else:
-        change = scene.cluster_call("auth:replace_key", entity=entity, key=derived_key(key_type, _seed(scene, name)))
+        change = scene.cluster_call(remote_auth.replace_key)(
+            entity=entity, key=derived_key(key_type, _seed(scene, name))
+        )
         summary = f"a new {key_type} key; the old one stops working at once"
     gate: dict[str, Any] = {"blocked": ciphers.objection(scene, key_type), "waits": ciphers.hindrance(scene, key_type)}
     yield cluster_step(scene, entity, "rotate", summary, change, **gate)

@@ -12,13 +12,16 @@ from moorage.ceph.orders import WHOLE, Rotation, Stop
 from moorage.ceph.planning import ciphers
 from moorage.ceph.planning.rolling import next_batch, unsettled
 from moorage.ceph.planning.steps import cluster_step, step
+from moorage.ceph.remote import auth as remote_auth
+from moorage.ceph.remote import changes as remote_changes
+from moorage.ceph.remote import keyrings as remote_keyrings
 from moorage.ceph.remote.auth import MONITORS
 from moorage.ceph.remote.cephx import digest
 from moorage.ceph.restarts import Placed
-from moorage.ceph.scene import Scene, host_call, type_of
+from moorage.ceph.scene import Scene, type_of
 from moorage.ceph.state import ClusterState
 from moorage.engine.protocol import Step
-from moorage.hosts.calls import Call
+from moorage.hosts.calls import Call, host_call
 
 STEP = "daemons' keys"
 
@@ -111,21 +114,21 @@ def _without_restarts(scene: Scene, cluster: ClusterState) -> Iterator[Step]:
     for host, order in rotations.lacking(scene, cluster):
         yield _install(scene, cluster, host, order, "")
     if done := sorted((begun.keys() & cluster.pending_keys.keys()) - _in_progress(scene, cluster)):
-        commit = scene.cluster_call("auth:commit", 600, entities=done)
+        commit = scene.cluster_call(remote_auth.commit, 600)(entities=done)
         yield cluster_step(scene, STEP, "retire", f"the old key of {listing(done)}", commit)
 
 
 def _renew(scene: Scene, cluster: ClusterState, orders: list[Rotation]) -> Step:
     old = {order.subject: order.old for order in orders}
-    renew = scene.cluster_call("auth:renew", 600, old=old, overlap=rotations.can_overlap(cluster))
+    renew = scene.cluster_call(remote_auth.renew, 600)(old=old, overlap=rotations.can_overlap(cluster))
     return cluster_step(scene, STEP, "rotate", listing(old), renew)
 
 
 def _install(scene: Scene, cluster: ClusterState, host: str, order: Rotation, daemon: str) -> Step:
     given = {"entity": order.subject, "key": rotations.successor(cluster, order), "daemon": daemon}
-    install: Call | None = host_call("keyrings:install", 600, fsid=scene.fsid, **given)
+    install: Call | None = host_call(remote_keyrings.install, 600)(fsid=scene.fsid, **given)
     if order.subject == MONITORS and scene.at_work(host, daemon):
-        install = scene.cluster_call("changes:rekey_monitor", 600, key=given["key"])
+        install = scene.cluster_call(remote_changes.rekey_monitor, 600)(key=given["key"])
     if daemon:
         return step(host, daemon, "restart", "with a new key", install)
     return step(host, order.subject, "update", "its keyring", install)

@@ -9,15 +9,18 @@ from moorage.ceph.model import MGR, MON
 from moorage.ceph.planning import backend, packages, workarounds
 from moorage.ceph.planning.monitors import addresses, members
 from moorage.ceph.planning.steps import PREPARING, step
+from moorage.ceph.remote import host as remote_host
+from moorage.ceph.remote import keyrings as remote_keyrings
 from moorage.ceph.remote.auth import ADMIN
 from moorage.ceph.remote.cephx import digest
 from moorage.ceph.remote.host import fingerprint
 from moorage.ceph.remote.layout import ACTIVATOR, ADMIN_KEYRING, CONF
 from moorage.ceph.remote.session import bracketed
-from moorage.ceph.scene import Scene, host_call
+from moorage.ceph.scene import Scene
 from moorage.ceph.state import HostState
 from moorage.ceph.templates import ADMIN_KEY, keyring
 from moorage.engine.protocol import Step
+from moorage.hosts.calls import host_call
 from moorage.hosts.shipping import source_of
 
 
@@ -39,7 +42,7 @@ def plan(scene: Scene) -> Iterator[Step]:
         elif name in scene.wanted.hosts or host.daemons or host.osds or host.services:
             yield from _prepare(scene, name, host, conf, version)
         elif host.member:
-            leave = host_call("host:leave", fsid=scene.fsid)
+            leave = host_call(remote_host.leave)(fsid=scene.fsid)
             yield step(name, "files", "remove", listing(host.written), leave, lane=PREPARING)
 
 
@@ -60,13 +63,13 @@ def foreseen(scene: Scene) -> Iterator[Step]:
 
 def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version: str) -> Iterator[Step]:
     if host.litter:
-        tidy = host_call("host:tidy", fsid=scene.fsid)
+        tidy = host_call(remote_host.tidy)(fsid=scene.fsid)
         yield step(name, "leftovers", "remove", listing(host.litter), tidy, lane=PREPARING)
     yield from packages.steps(scene, name, host, version)
     key = scene.wanted.known(ADMIN_KEY)
     files = {} if host.conf else {CONF: (conf or "", 0o644)}
     if host.conf and conf and (edited := with_monitors(host.conf, conf)) != host.conf:
-        edit = host_call("host:edit_conf", fsid=scene.fsid, old=host.conf, new=edited)
+        edit = host_call(remote_host.edit_conf)(fsid=scene.fsid, old=host.conf, new=edited)
         yield step(
             name, "monitors", "update", f"mon_host in {CONF}", edit, lane=PREPARING, diff=diff(host.conf, edited)
         )
@@ -76,7 +79,7 @@ def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version
     ):
         files[ADMIN_KEYRING] = (keyring("client.admin", key), 0o600)
     elif key and host.keys.get(ADMIN) in (*scene.record.former_admin_keys, "") and host.keys[ADMIN] != digest(key):
-        install = host_call("keyrings:install", fsid=scene.fsid, entity=ADMIN, key=key)
+        install = host_call(remote_keyrings.install)(fsid=scene.fsid, entity=ADMIN, key=key)
         yield step(name, ADMIN, "update", f"its key in {ADMIN_KEYRING}", install, lane=PREPARING)
     files |= workarounds.files(scene, name)
     if name in scene.wanted.osds or host.osds:
@@ -106,7 +109,7 @@ def _configure(scene: Scene, name: str, host: HostState, files: dict[str, tuple[
         cause = f"a task manages {CONF} too, and the file differs in {listing(undone)}; {cure}"
         yield step(name, "files", "update", CONF, blocked=cause, lane=PREPARING)
     elif stale or spare or not host.member:
-        configure = host_call("host:configure", fsid=scene.fsid, files=files, spared=spared)
+        configure = host_call(remote_host.configure)(fsid=scene.fsid, files=files, spared=spared)
         action, summary = "update" if host.member else "create", listing([*stale, *spare] or files)
         changes = diff(found.text, conf) if CONF in stale and found.text else ""
         yield step(name, "files", action, summary, configure, lane=PREPARING, diff=changes)

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from moorage.ceph.model import MGR
 from moorage.ceph.planning.steps import start_step, step
-from moorage.ceph.scene import Scene, host_call
+from moorage.ceph.remote import daemons as remote_daemons
+from moorage.ceph.scene import Scene
 from moorage.engine.protocol import Step
+from moorage.hosts.calls import host_call
 
 
 def plan(scene: Scene, waits: dict[str, str]) -> Iterator[Step]:
@@ -15,9 +17,9 @@ def plan(scene: Scene, waits: dict[str, str]) -> Iterator[Step]:
         if name not in scene.wanted.mgrs:
             continue
         if not unit:
-            create = scene.cluster_call("daemons:make_manager", 300, bootstrap=MGR)
+            create = scene.cluster_call(remote_daemons.make_manager, 300, bootstrap=MGR)()
             yield step(name, daemon, "create", "a manager", create, waits=waits[name])
         elif not unit.sound:
-            start = host_call("daemons:start", 200, fsid=scene.fsid, kind=MGR)
+            start = host_call(remote_daemons.start, 200)(fsid=scene.fsid, kind=MGR)
             # A manager that finds no monitor gives up, and uses up one of its few starts.
             yield start_step(name, daemon, unit, start, waits=waits[name])

@@ -6,9 +6,13 @@ from moorage.base.errors import listing
 from moorage.ceph.addresses import within
 from moorage.ceph.model import MON
 from moorage.ceph.planning.steps import PREPARING, QUORUM, start_step, step
-from moorage.ceph.scene import Scene, host_call
+from moorage.ceph.remote import changes as remote_changes
+from moorage.ceph.remote import daemons as remote_daemons
+from moorage.ceph.remote import host as remote_host
+from moorage.ceph.scene import Scene
 from moorage.ceph.templates import ADMIN_KEY, DECLARED_ADDRESSES, FOUND_ADDRESSES, MON_KEY
 from moorage.engine.protocol import Step
+from moorage.hosts.calls import host_call
 
 
 def addresses(scene: Scene) -> dict[str, str]:
@@ -63,18 +67,21 @@ def plan(scene: Scene) -> Iterator[Step]:
     joining = ""
     known, current = addresses(scene), members(scene)
     if stranded := _stranded(scene):
-        delete, why = host_call("host:delete_monitor", 300, fsid=scene.fsid), "the other founders are no longer placed"
+        delete, why = (
+            host_call(remote_host.delete_monitor, 300)(fsid=scene.fsid),
+            "the other founders are no longer placed",
+        )
         yield from (step(name, f"mon.{name}", "remove", why, delete, lane=PREPARING) for name in stranded)
         return
     for name, host in scene.fit.items():
         daemon, unit = f"mon.{name}", host.daemons.get(MON)
         if unit and not unit.running and scene.cluster and name not in current and name in scene.wanted.mons:
             # Once it has been taken out of the map, a monitor refuses to start.
-            drop = scene.cluster_call("changes:drop_monitor", 300)
+            drop = scene.cluster_call(remote_changes.drop_monitor, 300)()
             yield step(name, daemon, "update", "it is not in the cluster, and is made anew", drop, lane=PREPARING)
         elif unit and not unit.sound and (not scene.cluster or name in current or name in scene.wanted.mons):
             yield start_step(
-                name, daemon, unit, host_call("daemons:start", 200, fsid=scene.fsid, kind=MON), lane=PREPARING
+                name, daemon, unit, host_call(remote_daemons.start, 200)(fsid=scene.fsid, kind=MON), lane=PREPARING
             )
         elif name not in scene.wanted.mons:
             continue
@@ -114,13 +121,13 @@ def _create(scene: Scene, name: str, address: str | None, current: dict[str, str
         absent = [f"mon.{other}" for other in current if other not in scene.cluster.quorum and name not in current]
         absent += [f"mon.{other}" for other, host in scene.fit.items() if MON in host.daemons and other not in current]
         waits = f"{joining or listing(absent)} to join the quorum" if joining or absent else ""
-        create = scene.cluster_call("daemons:join_monitor", 300, address=address)
+        create = scene.cluster_call(remote_daemons.join_monitor, 300)(address=address)
     elif scene.formed or name not in current:
         waits = QUORUM
     else:
         waits = _unready(scene, current)
         keys = {"mon_key": scene.wanted.known(MON_KEY), "admin_key": scene.wanted.known(ADMIN_KEY)}
-        create = host_call("daemons:found_monitor", 300, fsid=scene.fsid, founders=current, **keys)
+        create = host_call(remote_daemons.found_monitor, 300)(fsid=scene.fsid, founders=current, **keys)
     return step(name, f"mon.{name}", "create", summary, create, waits=waits, lane=PREPARING)
 
 

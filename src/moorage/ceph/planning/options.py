@@ -7,6 +7,7 @@ from moorage.base.values import MASK, Secret
 from moorage.ceph.conf import sounds_secret
 from moorage.ceph.model import Option, Spec
 from moorage.ceph.planning.steps import cluster_step, commands_call, omission
+from moorage.ceph.remote import cluster as remote_cluster
 from moorage.ceph.remote.cluster import TRUTHS, restoring
 from moorage.ceph.scene import Scene
 from moorage.ceph.templates import option_setting
@@ -71,7 +72,7 @@ def _set(scene: Scene, key: str, option: Option, text: str | None) -> Step:
         return cluster_step(scene, name, action, "", waits=_awaited_value(scene, option))
     summary = MASK if _is_secret(scene, option) else f"{_old_value(scene, key)} → {text}" if exists else text
     arguments = {"section": key.split()[0], "name": option.name, "value": text, "at": str(option.at)}
-    change = scene.cluster_call("cluster:set_option", **arguments)
+    change = scene.cluster_call(remote_cluster.set_option)(**arguments)
     # Only a manager can tell the monitors which options its modules have.
     early = option.name.startswith("mgr/") and not (scene.cluster and scene.cluster.active_mgr)
     return cluster_step(scene, name, action, summary, change, waits="a manager" if early else "")

@@ -13,9 +13,11 @@ from moorage.ceph.planning import options, step_names
 from moorage.ceph.planning.selection import Choice, Slot, choose, passed_over
 from moorage.ceph.planning.shared_disks import method_of
 from moorage.ceph.planning.steps import start_step, step
-from moorage.ceph.scene import Scene, host_call
+from moorage.ceph.remote import osds as remote_osds
+from moorage.ceph.scene import Scene
 from moorage.ceph.state import HostOsd, HostState
 from moorage.engine.protocol import Step, Target
+from moorage.hosts.calls import host_call
 
 HELD = "it is held until `moorage orch device release`"
 _RESERVED = ((Creation, "a request has chosen it"), (Hold, HELD), (Zap, "it is to be erased"))
@@ -119,8 +121,8 @@ def _create(scene: Scene, host: str, choice: Choice, waits: str, claims: list[in
     ]
     whole = form | shape | {"fraction": layout.fraction / len(osds)}
     own_options, waits = options.for_formatting(scene, choice.spec), waits or options.pending(scene, choice.spec)
-    create = scene.cluster_call(
-        "osds:make", 1200 * len(osds), bootstrap=OSD, identity=disk.identity, form=whole, osds=osds, options=own_options
+    create = scene.cluster_call(remote_osds.make, 1200 * len(osds), bootstrap=OSD)(
+        identity=disk.identity, form=whole, osds=osds, options=own_options
     )
     notes = [f"{disk.size / (1 << 30):.0f} GiB", disk.identity, f"for {choice.spec.name}", method]
     notes += [f"{len(osds)} OSDs"] if len(osds) > 1 else []
@@ -156,7 +158,7 @@ def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str
     disk = host.disk_of(osd)
     if scene.cluster and osd.uuid not in scene.cluster.osds:
         if not disk:
-            forget = host_call("osds:remove", 300, fsid=scene.fsid, uuid=osd.uuid, identity=None)
+            forget = host_call(remote_osds.remove, 300)(fsid=scene.fsid, uuid=osd.uuid, identity=None)
             summary, lost = "it is in neither the cluster nor a disk", None
             if osd.shares:
                 summary = f"it is out of the cluster, its disk is gone, and its {' and '.join(osd.shares)} is wiped"
@@ -170,10 +172,10 @@ def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str
         yield step(name, osd.name, "start", "it is not running", blocked=f"its label on {disk.path} is erased; {cure}")
     elif not osd.unit.sound:
         yield start_step(
-            name, osd.name, osd.unit, host_call("osds:start", 500, fsid=scene.fsid, uuid=osd.uuid), waits=waits
+            name, osd.name, osd.unit, host_call(remote_osds.start, 500)(fsid=scene.fsid, uuid=osd.uuid), waits=waits
         )
     elif not osd.adopted and osd.uuid in untagged:
-        tag = host_call("osds:tag", fsid=scene.fsid, uuid=osd.uuid)
+        tag = host_call(remote_osds.tag)(fsid=scene.fsid, uuid=osd.uuid)
         yield step(name, osd.name, "update", "tag its logical volumes for ceph-volume; it is not restarted", tag)
 
 

@@ -6,12 +6,14 @@ from moorage.base.errors import listing
 from moorage.ceph.looking import repository_of
 from moorage.ceph.planning.steps import PREPARING, step
 from moorage.ceph.releases import RELEASES, SUPPORTED, key_type_of, release_of
+from moorage.ceph.remote import versions as remote_versions
 from moorage.ceph.remote.cephx import AES256K, type_of_key
-from moorage.ceph.scene import Scene, host_call
+from moorage.ceph.scene import Scene
 from moorage.ceph.state import HostState
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.versions import commonest, fits, major, numbers, upstream
 from moorage.engine.protocol import Step
+from moorage.hosts.calls import host_call
 
 
 def _serves(host: HostState) -> bool:
@@ -95,12 +97,12 @@ def _objection(scene: Scene, host: HostState, version: str) -> str:
 def steps(scene: Scene, name: str, host: HostState, version: str) -> Iterator[Step]:
     if host.repository_stale:
         repository = repository_of(scene.wanted)
-        change = host_call("versions:set_repository", 600, fsid=scene.fsid, repository=repository)
+        change = host_call(remote_versions.set_repository, 600)(fsid=scene.fsid, repository=repository)
         action, summary = ("set", repository["url"]) if repository else ("remove", "it is no longer declared")
         yield step(name, "repository", action, summary, change, lane=PREPARING)
     if host.missing:
         own = upstream(host.version) or _chosen(scene, name, host, version)
-        install = host_call("versions:install", 3600, fsid=scene.fsid, packages=host.missing, version=own)
+        install = host_call(remote_versions.install, 3600)(fsid=scene.fsid, packages=host.missing, version=own)
         summary = listing(host.missing) + (f" of Ceph {own}" if own else "")
         yield step(name, "packages", "install", summary, install, lane=PREPARING)
 

@@ -6,6 +6,7 @@ from typing import Any
 from moorage.ceph.model import BUCKET_TYPES, Pool
 from moorage.ceph.planning.crush import domains
 from moorage.ceph.planning.steps import cluster_step, commands_call, pool_creation
+from moorage.ceph.remote import cluster as remote_cluster
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClusterState, PoolState, Rule
 from moorage.engine.protocol import Step, Target
@@ -55,7 +56,7 @@ def plan(scene: Scene, waits: str) -> Iterator[Step]:
             yield _create(scene, cluster, name, pool, waits)
     for name, found in cluster.pools.items():
         if name in scene.record.pools and name not in declared:
-            delete = scene.cluster_call("cluster:delete_pool", name=name, number=found.id)
+            delete = scene.cluster_call(remote_cluster.delete_pool)(name=name, number=found.id)
             target = Target(f"pool/{name}", f"ceph {scene.fsid} pool {found.id}", data=True)
             yield cluster_step(scene, f"pool {name}", "delete", "with all its objects", delete, destroys=target)
         elif (

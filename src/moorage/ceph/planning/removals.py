@@ -8,9 +8,13 @@ from msgspec.structs import replace
 from moorage.ceph.orders import Creation, Removal, Zap
 from moorage.ceph.planning import step_names
 from moorage.ceph.planning.steps import cluster_step, commands_call, control_call, step
-from moorage.ceph.scene import Scene, draining_question, host_call, stopping_question
+from moorage.ceph.remote import changes as remote_changes
+from moorage.ceph.remote import osds as remote_osds
+from moorage.ceph.remote import zap as remote_zap
+from moorage.ceph.scene import Scene, draining_question, stopping_question
 from moorage.ceph.state import HostOsd, MappedOsd
 from moorage.engine.protocol import Step
+from moorage.hosts.calls import host_call
 
 
 def plan(scene: Scene, creating: list[Step]) -> Iterator[Step]:
@@ -22,7 +26,7 @@ def plan(scene: Scene, creating: list[Step]) -> Iterator[Step]:
         yield from (replace(it, waits="its replacement's disk") if kept else it for it in _remove(scene, order))
     for zap in scene.orders[Zap].values():
         if not has_lapsed(scene, zap) and zap.host in scene.hosts:
-            erase = host_call("zap:zap", 300, identity=zap.identity, content=zap.content)
+            erase = host_call(remote_zap.zap, 300)(identity=zap.identity, content=zap.content)
             yield step(zap.host, step_names.zap(zap.path), "wipe", zap.identity, erase)
 
 
@@ -90,8 +94,8 @@ def _remove(scene: Scene, order: Removal) -> Iterator[Step]:
     elif not mapped and osd:
         disk = scene.hosts[order.host].disk_of(osd)
         wiped = disk if order.zap else None
-        remove = host_call(
-            "osds:remove", 300, fsid=scene.fsid, uuid=osd.uuid, identity=wiped and wiped.identity, leave=not order.zap
+        remove = host_call(remote_osds.remove, 300)(
+            fsid=scene.fsid, uuid=osd.uuid, identity=wiped and wiped.identity, leave=not order.zap
         )
         yield step(order.host, name, "wipe" if wiped else "remove", wiped.path if wiped else "its files", remove)
 
@@ -101,8 +105,8 @@ def _retire(scene: Scene, order: Removal, mapped: MappedOsd, osd: HostOsd | None
     name = f"osd.{order.id}"
     if osd and osd.unit and osd.unit.live:
         return step(order.host, name, "stop", "to be removed", control_call(scene, "stop", name))
-    retire = scene.cluster_call(
-        "changes:retire_osd", number=order.id, uuid=order.subject, replace=order.replace, force=order.force
+    retire = scene.cluster_call(remote_changes.retire_osd)(
+        number=order.id, uuid=order.subject, replace=order.replace, force=order.force
     )
     unseen = f"it is up, and {order.host} cannot be seen to stop it" if mapped.up and not osd else ""
     summary = "keeping its id" if order.replace else "from the cluster"

@@ -9,9 +9,12 @@ from moorage.ceph.orders import Departure, Dismissal
 from moorage.ceph.planning import step_names
 from moorage.ceph.planning.removals import purging
 from moorage.ceph.planning.steps import PREPARING, cluster_step, commands_call, control_call, step
-from moorage.ceph.scene import Scene, host_call
+from moorage.ceph.remote import changes as remote_changes
+from moorage.ceph.remote import host as remote_host
+from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClusterState
 from moorage.engine.protocol import Step, Target
+from moorage.hosts.calls import host_call
 
 
 def plan(scene: Scene, unprepared: set[str]) -> Iterator[Step]:
@@ -60,13 +63,13 @@ def _monitors(scene: Scene, cluster: ClusterState, unprepared: set[str]) -> Iter
         unseen = {it for it in scene.record.hosts if it not in scene.fit and it not in scene.orders[Departure]}
         behind = unprepared | (unseen if name in cluster.quorum else set())
         waits = waits or (f"ceph.conf on {listing(sorted(behind))}" if behind else "")
-        remove = scene.cluster_call("changes:remove_monitor", without=name, name=name)
+        remove = scene.cluster_call(remote_changes.remove_monitor, without=name)(name=name)
         yield cluster_step(
             scene, f"mon.{name}", "remove", "from the cluster", remove, waits=waits, **_gate(scene, MON, name)
         )
     for name, host in scene.fit.items():
         if MON in host.daemons and name not in wanted and name not in cluster.mons:
-            delete = scene.cluster_call("changes:drop_monitor", 300)
+            delete = scene.cluster_call(remote_changes.drop_monitor, 300)()
             yield step(name, f"mon.{name}", "remove", "its store", delete, lane=PREPARING, **_gate(scene, MON, name))
 
 
@@ -83,7 +86,7 @@ def _managers(scene: Scene, cluster: ClusterState) -> Iterator[Step]:
                 yield cluster_step(scene, daemon, "remove", "its key", commands_call(scene, commands), **gate)
             else:
                 yield step(
-                    name, daemon, "remove", "its files", host_call("host:delete_manager", fsid=scene.fsid), **gate
+                    name, daemon, "remove", "its files", host_call(remote_host.delete_manager)(fsid=scene.fsid), **gate
                 )
 
 

@@ -8,11 +8,15 @@ from moorage.ceph.gateways import tolerant
 from moorage.ceph.model import MDS, NFS, Spec
 from moorage.ceph.orders import Dismissal, Rotation, Stop
 from moorage.ceph.planning.steps import cluster_step, commands_call, control_call, pool_creation, start_step, step
-from moorage.ceph.scene import Scene, host_call
+from moorage.ceph.remote import changes as remote_changes
+from moorage.ceph.remote import cluster as remote_cluster
+from moorage.ceph.remote import services as remote_services
+from moorage.ceph.scene import Scene
 from moorage.ceph.services import UNMAPPED, Daemon, options_of, pools_of, port_of, zone_of
 from moorage.ceph.state import ClusterState, Deployed
 from moorage.ceph.templates import keyring
 from moorage.engine.protocol import Step, Target
+from moorage.hosts.calls import host_call
 
 
 def owned_filesystems(scene: Scene) -> list[str]:
@@ -70,12 +74,12 @@ def _forget_services(scene: Scene) -> Iterator[Step]:
 def _delete_filesystems(scene: Scene) -> Iterator[Step]:
     for name, number in scene.cluster.filesystems.items() if scene.cluster else ():
         if name in scene.record.filesystems and f"{MDS}.{name}" not in scene.wanted.services:
-            delete = scene.cluster_call("changes:delete_filesystem", name=name, number=number)
+            delete = scene.cluster_call(remote_changes.delete_filesystem)(name=name, number=number)
             target = Target(f"fs/{name}", f"ceph {scene.fsid} fs {number}", data=True)
             yield cluster_step(scene, f"fs {name}", "delete", "with all its files", delete, destroys=target)
     for name in scene.record.filesystems:
         for pool, number in _orphans(scene, name).items():
-            delete = scene.cluster_call("cluster:delete_pool", name=pool, number=number)
+            delete = scene.cluster_call(remote_cluster.delete_pool)(name=pool, number=number)
             target = Target(f"fs/{name}", f"ceph {scene.fsid} pool {number}", data=True)
             yield cluster_step(scene, f"pool {pool}", "delete", "its file system has gone", delete, destroys=target)
 
@@ -118,8 +122,8 @@ def _set_up(scene: Scene, spec: Spec, hosts: list[str], storage: str) -> Iterato
     }
     commands += [_option("rm", key) for key in sorted(before - options.keys()) if cluster and key in cluster.options]
     if commands:
-        change = scene.cluster_call(
-            "changes:set_up_service", 600, zone=zone_of(spec) if stale else {}, commands=commands
+        change = scene.cluster_call(remote_changes.set_up_service, 600)(
+            zone=zone_of(spec) if stale else {}, commands=commands
         )
         yield cluster_step(
             scene, f"{spec.name} keys and options", "set", "", change, waits=storage if port_of(spec) else ""
@@ -157,7 +161,7 @@ def _deploy(scene: Scene, daemon: Daemon, waits: str, turn: str) -> Iterator[Ste
     made = mark | {"port": port_of(daemon.spec), "options": list(options_of(daemon.spec)), "digest": daemon.digest(key)}
     parts = tolerant(daemon.parts) if daemon.spec.type == NFS else daemon.parts
     given = {"daemon": made, "keyring": keyring(daemon.entity, key), "parts": parts}
-    deploy = host_call("services:deploy", 600, fsid=scene.fsid, name=daemon.name, **given)
+    deploy = host_call(remote_services.deploy, 600)(fsid=scene.fsid, name=daemon.name, **given)
     if not found or not found.digest:
         yield step(daemon.host, daemon.name, "create", f"for {daemon.spec.name}", deploy, waits=waits)
     elif key and found.digest != made["digest"]:
@@ -190,5 +194,5 @@ def _remove(scene: Scene, host: str, name: str, found: Deployed) -> Step:
     if commands or not cluster:
         return cluster_step(scene, name, "remove", "its key", commands_call(scene, commands), **gate)
     return step(
-        host, name, "remove", "its files", host_call("services:undeploy", 300, fsid=scene.fsid, name=name), **gate
+        host, name, "remove", "its files", host_call(remote_services.undeploy, 300)(fsid=scene.fsid, name=name), **gate
     )

@@ -4,10 +4,13 @@ from typing import Any
 
 from moorage.base.errors import Position
 from moorage.ceph.model import COMPONENT, MON
-from moorage.ceph.scene import Scene, host_call, type_of
+from moorage.ceph.remote import changes as remote_changes
+from moorage.ceph.remote import cluster as remote_cluster
+from moorage.ceph.remote import host as remote_host
+from moorage.ceph.scene import Scene, type_of
 from moorage.ceph.state import Unit
 from moorage.engine.protocol import Step, Target
-from moorage.hosts.calls import Call
+from moorage.hosts.calls import Call, host_call
 
 QUORUM = "a quorum of monitors"
 PREPARING = "host"
@@ -33,14 +36,14 @@ def cluster_step(scene: Scene, name: str, action: str, summary: str, call: Call 
 
 
 def commands_call(scene: Scene, commands: list[dict[str, Any]], at: Position | None = None) -> Call | None:
-    return scene.cluster_call("cluster:send", commands=commands, at=str(at or ""))
+    return scene.cluster_call(remote_cluster.send)(commands=commands, at=str(at or ""))
 
 
 def control_call(scene: Scene, verb: str, daemon: str, *, forced: bool = False) -> Call | None:
     """Stop or restart a daemon. A monitor's host has the key with which to count the quorum once more."""
     if type_of(daemon) == MON and not forced:
-        return scene.cluster_call("changes:control_monitor", 600, verb=verb, daemons=[daemon])
-    return host_call("host:control", 600, fsid=scene.fsid, verb=verb, daemons=[daemon])
+        return scene.cluster_call(remote_changes.control_monitor, 600)(verb=verb, daemons=[daemon])
+    return host_call(remote_host.control, 600)(fsid=scene.fsid, verb=verb, daemons=[daemon])
 
 
 def pool_creation(name: str) -> dict[str, Any]:

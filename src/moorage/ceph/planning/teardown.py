@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from moorage.base.errors import listing
 from moorage.ceph.model import COMPONENT, MON
 from moorage.ceph.planning.steps import PREPARING, step
-from moorage.ceph.scene import host_call
+from moorage.ceph.remote import host as remote_host
+from moorage.ceph.remote import osds as remote_osds
 from moorage.ceph.state import HostState
 from moorage.engine.protocol import Step, Target
+from moorage.hosts.calls import host_call
 
 
 def plan(fsid: str, name: str, host: HostState) -> Iterator[Step]:
@@ -19,18 +21,18 @@ def plan(fsid: str, name: str, host: HostState) -> Iterator[Step]:
         return Target(shown, f"ceph {fsid} {name} {what}", data)
 
     if live := [daemon for daemon, unit in host.units(name).items() if unit.live]:
-        stop, stopping = host_call("host:stop", 500, fsid=fsid), target(COMPONENT, "daemons", data=False)
+        stop, stopping = host_call(remote_host.stop, 500)(fsid=fsid), target(COMPONENT, "daemons", data=False)
         yield step(name, "daemons", "stop", listing(live), stop, destroys=stopping, lane=PREPARING)
     waits = "the daemons to stop" if live else ""
     for osd in host.osds:
         disk = host.disk_of(osd)
-        remove = host_call("osds:remove", 300, fsid=fsid, uuid=osd.uuid, identity=disk.identity if disk else None)
+        remove = host_call(remote_osds.remove, 300)(fsid=fsid, uuid=osd.uuid, identity=disk.identity if disk else None)
         action, summary = ("wipe", f"{disk.path}, {disk.identity}") if disk else ("remove", "its disk is not there")
         summary += "".join(f", and its {role} on {share.identity}" for role, share in osd.shares.items())
         lost = target(f"{name}:{disk.path if disk else osd.name}", osd.uuid, data=True)
         yield step(name, osd.name, action, summary, remove, destroys=lost, waits=waits)
     if MON in host.daemons:
-        delete, lost = host_call("host:delete_monitor", 300, fsid=fsid), target(f"mon.{name}", MON, data=True)
+        delete, lost = host_call(remote_host.delete_monitor, 300)(fsid=fsid), target(f"mon.{name}", MON, data=True)
         summary = "its store; without the monitors' stores, the OSDs cannot be read"
         yield step(name, f"mon.{name}", "delete", summary, delete, destroys=lost, waits=waits)
     if host.member:
@@ -40,7 +42,7 @@ def plan(fsid: str, name: str, host: HostState) -> Iterator[Step]:
             "files",
             "remove",
             listing(host.written),
-            host_call("host:leave", fsid=fsid),
+            host_call(remote_host.leave)(fsid=fsid),
             waits=waits,
             lane=PREPARING,
         )

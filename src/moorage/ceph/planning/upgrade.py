@@ -12,12 +12,14 @@ from moorage.ceph.orders import Rotation, Stop, Upgrade
 from moorage.ceph.planning import ciphers, ranks, workarounds
 from moorage.ceph.planning.rolling import next_batch, unsettled
 from moorage.ceph.planning.steps import PREPARING, cluster_step, commands_call, control_call, step
+from moorage.ceph.remote import versions as remote_versions
 from moorage.ceph.remote.cephx import AES256K, digest
 from moorage.ceph.restarts import Placed
-from moorage.ceph.scene import Scene, host_call, type_of
+from moorage.ceph.scene import Scene, type_of
 from moorage.ceph.state import ClusterState
 from moorage.ceph.versions import upstream
 from moorage.engine.protocol import Step
+from moorage.hosts.calls import host_call
 
 _RISKS = ("PG_AVAILABILITY", "PG_DEGRADED", "PG_DAMAGED", "OSD_FULL", "MON_DOWN", "FS_DEGRADED")
 # An upgrade raises these errors itself, and only going on ends them: old keys, and a manager whose files have changed.
@@ -100,7 +102,7 @@ def _renew(scene: Scene, cluster: ClusterState, order: Upgrade, queue: list[Plac
 
 
 def _install(scene: Scene, host: str, order: Upgrade) -> Step:
-    install = host_call("versions:upgrade", 3600, fsid=scene.fsid, version=order.version)
+    install = host_call(remote_versions.upgrade, 3600)(fsid=scene.fsid, version=order.version)
     return step(host, "upgrade", "install", f"Ceph {order.version}", install, lane=PREPARING)
 
 
