@@ -7,11 +7,26 @@ from moorage.base.errors import listing
 from moorage.base.values import Pending, revealed
 from moorage.engine.protocol import Step
 from moorage.machines.acting import volumes_of
-from moorage.machines.planning.changes import groups_digest, security_groups
+from moorage.machines.planning.changes import groups_digest, security_groups, user_data_digest
 from moorage.machines.planning.choosing import Choice
 from moorage.machines.planning.steps import server_target, step
 from moorage.machines.scene import Scene, call
-from moorage.machines.state import BIRTH, FLAVOR, FLOATING, GROUPS, HOST, IMAGE, PUBLIC_IP, UNSECURED, Machine, Server
+from moorage.machines.state import (
+    BIRTH,
+    FLAVOR,
+    FLOATING,
+    GROUPS,
+    HOST,
+    IMAGE,
+    NETWORK,
+    PUBLIC_IP,
+    UNSECURED,
+    USER,
+    USER_DATA,
+    ZONE,
+    Machine,
+    Server,
+)
 from moorage.machines.templates import user_data_of
 
 _USUAL_TIMEOUT = 600.0
@@ -33,10 +48,13 @@ def create(scene: Scene, name: str, choice: Choice, waits: str) -> Step:
     if not place or not machine:
         return step(name, "server", "create", "".join(again), blocked="" if waits else obstacle(choice), waits=waits)
     account, given = scene.accounts[place.key], user_data_of(scene.situation.views, group, name)
-    metadata = {HOST: name, BIRTH: str(machine.birth), IMAGE: place.image, FLAVOR: place.flavor_text}
+    user = scene.user(name)
+    metadata = {HOST: name, USER: user, BIRTH: str(machine.birth), IMAGE: place.image, FLAVOR: place.flavor_text}
     metadata |= {PUBLIC_IP: str(place.public_ip), GROUPS: groups_digest(place)}
     metadata |= {} if offer.secured else {UNSECURED: "yes"}
     network = account.name if uses_own_network(scene, choice) else place.network
+    metadata |= {key: str(it) for key, it in ((ZONE, place.zone), (NETWORK, network)) if it}
+    metadata[USER_DATA] = user_data_digest(given)
     fields: dict[str, Any] = {
         "image": offer.image_id,
         "flavor": place.flavor,
@@ -49,7 +67,6 @@ def create(scene: Scene, name: str, choice: Choice, waits: str) -> Step:
         "config_drive": place.config_drive,
         "metadata": metadata | {FLOATING: "yes" if offer.floating else "no"},
     }
-    user = scene.situation.views.hosts[name].ssh.user
     login = {"given": revealed(given), "user": user, "authorized": [account.public_key, *group.authorized_keys]}
     order = {"host": name, "name": scene.server_name(name), "fields": {key: it for key, it in fields.items() if it}}
     boot = call("acting:boot", account=account, login=login, spare=choice.spare, **order)
