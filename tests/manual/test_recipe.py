@@ -1,6 +1,7 @@
-"""CONTRIBUTING.md's task driver, added to a copy of the package."""
+"""CONTRIBUTING.md's recipes, each followed in a copy of the package."""
 
 import shutil
+from itertools import pairwise
 
 from tests.manual.pages import ROOT, blocks
 
@@ -18,11 +19,31 @@ def insert(patch, root):
             file.write_text("\n".join([*lines, ""]))
 
 
+def follow(name, root):
+    """The recipe whose new module has this name: the module, and the patch after it."""
+    shutil.copytree(ROOT / "src/moorage", root / "src/moorage")
+    module, patch = next(it for it in pairwise(blocks(ROOT / "CONTRIBUTING.md")) if str(it[0].file).endswith(name))
+    (root / module.file).write_text(module.text)
+    insert(patch.text, root)
+
+
+def test_the_kind_plans_applies_and_removes_under_a_grant(box, tmp_path, monkeypatch):
+    follow("reports.py", tmp_path)
+    box.write("reports: {daily: all is well}")
+    assert "reports" in box.run("check", status=2).stderr
+
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "src"))
+    assert [step["task"] for step in box.json("plan")["steps"]] == ["daily"]
+    assert [box.json("apply", "--yes")["changed"] for _ in range(2)] == [1, 0]
+    assert box.read("daily.report") == "all is well"
+    box.write("site: {}")
+    assert box.json("apply", "--yes", status=3)["blocked"] == 1
+    box.run("apply", "--yes", "--allow-destroy", "report/daily")
+    assert not (box.path / "daily.report").exists()
+
+
 def test_the_task_driver_makes_its_pipe_once_and_removes_it(box, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "src/moorage", tmp_path / "src/moorage")
-    module, patch = blocks(ROOT / "CONTRIBUTING.md")
-    (tmp_path / module.file).write_text(module.text)
-    insert(patch.text, tmp_path)
+    follow("pipes.py", tmp_path)
     box.tasks("- {name: inbox, pipe: {path: inbox}}")
     assert "pipe" in box.run("check", status=2).stderr
 

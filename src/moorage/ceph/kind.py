@@ -1,11 +1,12 @@
 """Ceph behind the component protocol."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from moorage.base.editor_schema import Schema
 from moorage.base.errors import Faults, listing
 from moorage.base.values import Secret
 from moorage.ceph import checks, key_requests
@@ -21,11 +22,14 @@ from moorage.ceph.planning import (
     readiness,
     teardown,
 )
+from moorage.ceph.reading import site_keys
 from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote import osds as remote_osds
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import RECORD, Record
-from moorage.ceph.templates import FOUND_ADDRESSES, declarations, is_rotation_setting, templates
+from moorage.ceph.templates import FOUND_ADDRESSES, MANAGER_TOKEN, declarations, is_rotation_setting, templates
+from moorage.ceph.wanted import wanted_of
+from moorage.engine.kind import EditorSchema, HostNeeds, Kind, Section, SiteFiles
 from moorage.engine.protocol import Observation, Outlook, Probe, RotationRequest, Selection, Situation, Step
 from moorage.store.intent import Intent
 from moorage.store.table import REMOVED
@@ -35,8 +39,36 @@ from moorage.views.stored import Views, output_kind
 _KEYS = f"{COMPONENT}.keys"
 
 
-class Ceph:
+class Ceph(Kind):
     name = COMPONENT
+    token_setting = MANAGER_TOKEN
+    takes_operations = True
+
+    @classmethod
+    def read(cls, files: SiteFiles) -> None:
+        site_keys.read(files)
+
+    @classmethod
+    def editor_schema(cls, host_keys: Mapping[str, Schema]) -> EditorSchema:
+        return site_keys.editor_schema()
+
+    @classmethod
+    def held_hosts(cls, section: Section) -> Iterator[str]:
+        """The cluster's record names them, and so does a machine's `Departure`."""
+        return (host for entry in section.values() for host in entry.get("hosts", ()))
+
+    @classmethod
+    def operations(cls, section: Section) -> Section:
+        return {key: entry for key, entry in section.items() if key != RECORD}
+
+    @classmethod
+    def differs(cls, before: Views, after: Views) -> bool:
+        return wanted_of(before) != wanted_of(after)
+
+    @classmethod
+    def host_needs(cls) -> HostNeeds:
+        # The monitors warn from this drift on.
+        return HostNeeds(root_for="Ceph", clock_drift=0.05)
 
     def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
         return templates(intent)

@@ -141,7 +141,3 @@ class Spec(Struct, frozen=True, omit_defaults=True):
         except TooCostly as error:
             message = f"matching the host pattern of {self.name} {error}"
             raise refusal(message, "avoid a repetition inside another, such as (a+)+", self.placement.at) from None
-
-
-DECLARATIONS = {CLUSTER: Cluster, SERVICE: Spec}
-"""The record of each kind of intent."""

@@ -21,7 +21,7 @@ from moorage.views.propagate import Outcome, propagate
 from moorage.views.stored import Views, outputs
 
 if TYPE_CHECKING:
-    from moorage.engine.protocol import Kind
+    from moorage.engine.kind import Kind
 
 Kinds = Callable[[Intent], "list[Kind]"]
 """The kinds that have something declared."""

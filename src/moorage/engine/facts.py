@@ -1,28 +1,18 @@
 """Hosts' facts, as a kind of component: they are gathered where a link reads them, and become outputs."""
 
-from collections.abc import Collection
-
-from moorage.base.errors import Faults
+from moorage.engine.kind import Kind
 from moorage.engine.protocol import Observation, Outlook, Probe, Situation
 from moorage.hosts.calls import host_call
 from moorage.hosts.remote.facts import gather
-from moorage.store.intent import Intent
 from moorage.views.link_scope import HERE, Read
-from moorage.views.model import Template, split_key
+from moorage.views.model import split_key
 from moorage.views.records import FACTS
-from moorage.views.stored import Views
 
 _GATHER = host_call(gather)()
 
 
-class Facts:
+class Facts(Kind):
     name = FACTS
-
-    def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
-        return {}
-
-    def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
-        return None
 
     def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
         return [Probe(f"facts {host}", host, _GATHER, "gathering facts", keep=True) for host in _wanted(situation)]
@@ -30,9 +20,6 @@ class Facts:
     def plan(self, situation: Situation, observation: Observation) -> list[Outlook]:
         seen = {host: observation.values.get(f"facts {host}") for host in _wanted(situation)}
         return [Outlook(component="host", outputs={FACTS: {host: facts for host, facts in seen.items() if facts}})]
-
-    def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
-        return []
 
 
 def _wanted(situation: Situation) -> list[str]:

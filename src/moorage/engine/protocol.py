@@ -1,15 +1,14 @@
-"""The one protocol of every kind of component. Each method is a pure function of plain data."""
+"""The data that the engine and the kinds of component exchange."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 from msgspec import Struct
 
-from moorage.base.errors import Fault, Faults
+from moorage.base.errors import Fault
 from moorage.base.host import Host
 from moorage.hosts.calls import Call
 from moorage.store.intent import Intent
-from moorage.views.model import Template
 from moorage.views.stored import Views
 
 StepId = tuple[str, str, str]
@@ -45,6 +44,8 @@ class Step(Struct, frozen=True, kw_only=True):
     """A component's steps on one host and in one lane run in order, and stop at one that fails or must wait."""
     waits: str = ""
     """What it waits for, if it is foreseen but not safe or possible yet. It then needs no call."""
+    transient: bool = False
+    """What it waits for comes with time alone, so the run keeps looking."""
     blocked: str = ""
     """Why it cannot be done at all, and the cure."""
     destroys: Target | None = None
@@ -188,26 +189,6 @@ class Outlook(Struct, kw_only=True):
     """What the files ask for and cannot have. They are refused for it, before anything is done."""
 
 
-class Kind(Protocol):
-    name: str
-    """That of its section of the ledger."""
-
-    def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
-        """The views that its declarations give, beyond those that users wrote as templates."""
-
-    def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
-        """Refuse a revision that could not be applied. `hosts` are those whose views changed, or None for all."""
-
-    def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
-        """All that it needs to see. It is asked again with the answers, until it wants nothing new."""
-
-    def plan(self, situation: Situation, observation: Observation) -> list[Outlook]:
-        """An outlook for each declared component."""
-
-    def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
-        """An outlook for each component that it owns and that is no longer declared."""
-
-
 class RotationRequest(Struct, frozen=True):
     """What is stored for a secret that a run must change in the world, and what to tell whoever asked."""
 
@@ -220,7 +201,7 @@ class RotationRequest(Struct, frozen=True):
 class Rotator(Protocol):
     """A kind whose component, which has the kind's name, has secrets that are in use."""
 
-    name: str
+    name: ClassVar[str]
 
     def rotation(self, intent: Intent, setting: str, seed: str) -> RotationRequest:
         """`seed` is random and secret. It raises if there is no such secret."""
@@ -230,7 +211,7 @@ class Rotator(Protocol):
 class Provider(Protocol):
     """A kind that makes hosts."""
 
-    name: str
+    name: ClassVar[str]
 
     def presence(self, situation: Situation, observation: Observation) -> Presence:
         """Every kind is told this, and no probe goes to a host that is absent."""

@@ -1,42 +1,39 @@
-"""Reading a component: its view's template, and its tasks."""
+"""Reading a component: its view's template, and the keys that kinds have in it."""
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import Any
 
 from moorage.base.errors import InputError, Position, suggest
 from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.folder import Folder
 from moorage.base.scalars import is_null
+from moorage.engine.registry import REGISTRY
 from moorage.loader.settings import broken, read_setting
-from moorage.views.language.scope import LinkError, Reference
+from moorage.views.language.scope import LinkError
 from moorage.views.model import RESERVED, Migration, Placement, Setting, Template, translator_setting
 
-if TYPE_CHECKING:
-    from moorage.tasks.model import Work
-
 VIEW_KEYS = ("version", "description", "placement", "settings", "migrations", "renamed_from")
-_WORK_KEYS = ("tasks", "after", "serial", "on_remove")
-KEYS = (*VIEW_KEYS, *_WORK_KEYS, "translators", "use")
+KEYS = (*VIEW_KEYS, *(key for each in REGISTRY for key in each.component_keys), "translators", "use")
 PLACEMENT_KEYS = ("hosts", "label", "host_pattern", "count")
 _SETTING = re.compile(r"[A-Za-z][\w-]{0,127}", re.ASCII)
 _DEEPEST_USE = 8
 
 
-def read_component(name: str, fields: Fields, site: Folder) -> "tuple[Template, Work | None]":
+def read_component(name: str, fields: Fields, site: Folder) -> tuple[Template, dict[str, Any]]:
+    """Its template, and by kind what it declares besides."""
     if name in RESERVED or not NAME.fullmatch(name):
         cure = "it is a reserved word" if name in RESERVED else NAME_RULE
         fields.faults.add(fields.at, f"a component cannot be named '{name}'", cure)
     layers = list(_layers(fields, site, 0))
     parts = {key: layer for layer in layers for key in layer.data if key in layer}
     settings = dict(_read_settings(name, layers, site)) | dict(_read_translators(name, layers, site))
-    work = None
-    if parts.keys() & _WORK_KEYS or any(each.output and each.output.task for each in settings.values()):
-        from moorage.tasks.reading import read_work
-
-        work = read_work(name, fields.at, parts, site)
-        if "placement" in parts and _needs_facts(work):
-            settings["_facts"] = Setting(fields.at, link="{{ host.facts is defined }}")
+    declarations = {}
+    has_outputs = any(each.output and each.output.task for each in settings.values())
+    for each in REGISTRY:
+        if parts.keys() & each.component_keys or (each.component_keys and has_outputs):
+            declarations[each.name], private = each.load().read_component(name, fields.at, parts, site)
+            settings |= private
     template = Template(
         fields.at,
         parts.get("version", fields).text("version", "1"),
@@ -45,7 +42,7 @@ def read_component(name: str, fields: Fields, site: Folder) -> "tuple[Template, 
         tuple(_read_migrations(parts.get("migrations", fields), set(settings)))[::-1],
         fields.text("renamed_from"),
     )
-    return template, work
+    return template, declarations
 
 
 def _layers(fields: Fields, site: Folder, depth: int) -> Iterator[Fields]:
@@ -104,13 +101,6 @@ def _read_translators(component: str, layers: list[Fields], site: Folder) -> Ite
         except LinkError as error:
             fields.fault(name, f"{component}'s translator {name}: {error.message}", error.cure)
         yield translator_setting(name), Setting(at, translator=code) if code else broken(at)
-
-
-def _needs_facts(work: "Work") -> bool:
-    from moorage.tasks.checking import references
-
-    found = (each for task in work.tasks for _, each in references(task) if isinstance(each, Reference))
-    return any(each.name == "host" and each.attribute == "facts" for each in found)
 
 
 def _read_placement(component: Fields) -> Placement:

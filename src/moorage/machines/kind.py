@@ -1,27 +1,54 @@
 """Machines behind the component protocol."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from moorage.base.editor_schema import Schema
 from moorage.base.errors import Faults
 from moorage.base.host import Host
+from moorage.engine.kind import Checkup, EditorSchema, Kind, Section, SiteFiles
 from moorage.engine.protocol import Item, Leaving, Observation, Outlook, Presence, Probe, Situation
-from moorage.machines import templates
+from moorage.hosts.calls import Request, controller_call
+from moorage.machines import looking, site_keys, templates
 from moorage.machines.model import COMPONENT, cloud_host
 from moorage.machines.planning import host_keys, logins, records
 from moorage.machines.planning.changes import cause_to_leave
 from moorage.machines.planning.planner import Planner, needing_offers
 from moorage.machines.planning.steps import server_target
-from moorage.machines.scene import Scene, call, cloud_key, machine_key, stock_key
+from moorage.machines.scene import Scene, cloud_key, machine_key, stock_key
 from moorage.machines.state import Machine
 from moorage.store.intent import Intent
+from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
 from moorage.views.model import Template
 from moorage.views.stored import ADDRESSES, Views, outputs
 
 
-class Machines:
+class Machines(Kind):
     name = COMPONENT
+
+    @classmethod
+    def read(cls, files: SiteFiles) -> None:
+        site_keys.read(files)
+
+    @classmethod
+    def editor_schema(cls, host_keys: Mapping[str, Schema]) -> EditorSchema:
+        return site_keys.editor_schema(host_keys)
+
+    @classmethod
+    def login_seed(cls, revision: Revision) -> str:
+        return templates.seed_of(revision)
+
+    @classmethod
+    def can_forget(cls, section: Section, name: str) -> bool:
+        return name.replace("cloud:", "cloud ", 1) in section
+
+    @classmethod
+    def checkups(cls, intent: Intent) -> Iterator[Checkup]:
+        """Only the clouds that the site names."""
+        places = {place.key: place for group in templates.groups_of(intent).values() for place in group.places}
+        for cloud, place in places.items():
+            yield Checkup("cloud", cloud, Request(controller_call(looking.greet)(place=place), "logging in"))
 
     def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
         return templates.templates(intent)
@@ -64,9 +91,6 @@ class Machines:
         outlook.items, outlook.warnings = list(_items(scene)), list(planner.warnings)
         return [outlook]
 
-    def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
-        return []
-
 
 def _is_reachable(scene: Scene, name: str, machine: Machine) -> bool:
     """After a crash the ledger may know where a server is, and the views not yet. A host is reached by its view."""
@@ -103,11 +127,13 @@ def _looks(scene: Scene, volatile: bool) -> Iterator[Probe]:
         places, host = scene.places.get(cloud, {}), cloud_host(cloud)
         spare = cloud not in scene.touched and all(len(scene.groups[name].places) > 1 for name in places)
         pinned = [machine.id for machine in scene.machines.values() if machine.cloud == cloud]
-        look = call("looking:look", account=account, pinned=pinned, spare=spare)
+        look = controller_call(looking.look)(account=account, pinned=pinned, spare=spare)
         yield Probe(cloud_key(cloud), host, look, "looking at its servers", volatile=volatile, optional=spare)
         wanted = {name: place for name, place in places.items() if name in groups}
         if wanted and cloud in scene.cloud_states and not scene.cloud_states[cloud].unknown:
-            stock = call("looking:stock", account=account, places=wanted, own_network=bool(scene.own_network(cloud)))
+            stock = controller_call(looking.stock)(
+                account=account, places=wanted, own_network=bool(scene.own_network(cloud))
+            )
             yield Probe(stock_key(cloud), host, stock, "asking what it offers", volatile=volatile, optional=spare)
 
 
@@ -116,7 +142,7 @@ def _knocks(scene: Scene) -> Iterator[Probe]:
         server = scene.server(name)
         needed = (name in scene.declared or scene.holders(name)) and scene.covers(name) and not scene.has_failed(name)
         if server and server.status == "ACTIVE" and machine.host.address and not machine.ready and needed:
-            knock = call("looking:knock", name=name, host=machine.host)
+            knock = controller_call(looking.knock)(name=name, host=machine.host)
             yield Probe(machine_key(name), name, knock, "waiting for SSH", volatile=True)
 
 

@@ -10,10 +10,10 @@ import msgspec
 from moorage.base.errors import InputError
 from moorage.base.host import Host
 from moorage.cloud import Ambiguous, Conflict, Forbidden, NotFound, NotOffered, Unavailable, marks
-from moorage.cloud.compute import server_orders
-from moorage.hosts.calls import Call, Here
+from moorage.hosts.calls import Here, host_call
 from moorage.machines.clouds import connection, is_hidden, refusals
 from moorage.machines.model import Place, Rule
+from moorage.machines.remote import boot
 from moorage.machines.state import OWN_GROUP, Account, BootState, CloudState, Offer, Resource, Server, Stock
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from moorage.cloud.network.security import SecurityGroup
 
 T = TypeVar("T")
-_BOOTED = Call("moorage.machines.remote.boot:state", timeout=20)
+_BOOTED = host_call(boot.state, 20)()
 _MISNAMED = (NotFound, Ambiguous, NotOffered, Conflict, InputError)
 
 
@@ -154,6 +154,9 @@ def stock(here: Here, account: Account, places: dict[str, Place], own_network: b
 
 
 def _offer(cloud: "Cloud", place: Place, own_network: bool) -> Offer:
+    # It needs the extra `cloud`, which checking a site does not.
+    from moorage.cloud.compute import server_orders
+
     faults: dict[str, str] = {}
 
     def found(key: str, find: Callable[..., T], *args: Any) -> T | None:

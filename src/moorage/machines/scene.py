@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from moorage.base.host import Host
 from moorage.base.values import shown
 from moorage.engine.protocol import Observation, Situation
-from moorage.hosts.calls import Call
 from moorage.hosts.keys import key_pair
 from moorage.machines.model import COMPONENT, Group, Network, Place, cloud_host
 from moorage.machines.state import HOST, Account, BootState, CloudState, Machine, Offer, Server, Stock
@@ -31,14 +30,6 @@ def machine_key(host: str) -> str:
 
 def stock_key(cloud: str) -> str:
     return f"stock {cloud}"
-
-
-def call(function: str, /, **args: Any) -> Call:
-    return Call(f"moorage.machines.{function}", args, here=True)
-
-
-def remote(function: str, /, **args: Any) -> Call:
-    return Call(f"moorage.machines.remote.{function}", args)
 
 
 class Scene(Struct, frozen=True, dict=True):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import InputError, listing, refusal
 from moorage.base.host import Host
+from moorage.ceph.kind import Ceph
 from moorage.ceph.looking import scene_of
 from moorage.ceph.model import CLUSTER, COMPONENT, SERVICE, Cluster, Spec
 from moorage.ceph.orders import Orders, Pause, Upgrade
@@ -168,7 +169,7 @@ class SiteAccess:
         return before.keys() <= draft.orders.keys() and all(halts)
 
     def _refuse_if_held(self) -> None:
-        if held := holds.over_ceph(self.workspace.store):
+        if held := holds.over(Ceph, self.workspace.store):
             cure = f"apply it with `moorage apply`, or take it back with `moorage revert {held[0] - 1}`"
             raise refusal(f"revision {held[0]} is held, and this would bring the cluster to it", cure)
 
@@ -221,7 +222,7 @@ class SiteAccess:
     def _unless_held(self) -> Revision:
         """The holds are read second, so that they are no older than the revision."""
         newest = self.workspace.store.revision()
-        if holds.over_ceph(self.workspace.store):
+        if holds.over(Ceph, self.workspace.store):
             raise Busy("a revision is held")
         return newest
 

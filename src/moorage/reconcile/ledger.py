@@ -7,11 +7,12 @@ import msgspec
 
 from moorage.base.host import Host
 from moorage.engine.protocol import Step
+from moorage.engine.registry import kinds_among
 from moorage.engine.schedule import FAILED, Entry
 from moorage.store.store import Store
 from moorage.store.table import REMOVED
 
-HOSTS, GRANTS, JOURNAL = OWN_SECTIONS = ("hosts", "grants", "journal")
+HOSTS, GRANTS, JOURNAL = "hosts", "grants", "journal"
 
 Sections = dict[str, dict[str, Any]]
 
@@ -61,10 +62,9 @@ class Ledger:
     def holders(self) -> dict[str, set[str]]:
         """By host, the kinds that have something on it."""
         found: dict[str, set[str]] = {}
-        for kind in self.sections.keys() - OWN_SECTIONS:
-            for entry in self[kind].values():
-                for host in entry.get("hosts", ()) if isinstance(entry, dict) else ():
-                    found.setdefault(host, set()).add(kind)
+        for kind in kinds_among([name for name, section in self.sections.items() if section]):
+            for host in kind.held_hosts(self[kind.name]):
+                found.setdefault(host, set()).add(kind.name)
         return found
 
     def begin(self, steps: Iterable[Step], revision: int) -> None:

@@ -1,4 +1,4 @@
-"""Looking and planning until the plan holds still. Nothing is changed, on hosts or in the store."""
+"""Looking and planning until the plan stops changing. Nothing is changed, on hosts or in the store."""
 
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
@@ -9,7 +9,8 @@ from moorage.base.errors import Fault, InputError, MoorageError
 from moorage.base.host import Host
 from moorage.base.memory import uncollected
 from moorage.base.values import same
-from moorage.engine.protocol import Kind, Observation, Outlook, Probe, Provider, Selection, Situation, Step, StepId
+from moorage.engine.kind import Kind
+from moorage.engine.protocol import Observation, Outlook, Probe, Provider, Selection, Situation, Step, StepId
 from moorage.engine.schedule import FAILED, Entry, Plan, schedule
 from moorage.hosts.calls import Call
 from moorage.hosts.fleet import Fleet
@@ -106,7 +107,7 @@ class Surveyor:
                 if not [name for name, entries in owns.items() if ledger.edit(name, entries)]:
                     self.seen = {name: (situations[name], observations[name]) for name in situations}
                     return self._result(plan, outlooks, probes, situation, ledger)
-        raise MoorageError("the plan does not hold still; look for outputs that depend on each other in a circle")
+        raise MoorageError("the plan keeps changing; look for outputs that depend on each other in a circle")
 
     def _situation(
         self, ledger: Ledger, refused: dict[tuple[str, str], str], observations: dict[str, Observation]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from moorage.base.errors import Fault
 from moorage.base.values import shown
+from moorage.engine.registry import REGISTRY
 from moorage.site.workspace import Json
 from moorage.store.intent import FILES, OVERRIDES, Intent
 from moorage.views.linklike import looks_like_a_link
@@ -97,7 +98,7 @@ def hiding_overrides(views: Views) -> list[Json]:
 
 def hiding_declarations(intent: Intent) -> Iterator[str]:
     """The hosts and services of the files that `moorage orch` has replaced or removed."""
-    for kind in sorted(intent.kinds(OVERRIDES) & {"host", "service"}):
+    for kind in sorted(intent.kinds(OVERRIDES) & {"host", *(name for each in REGISTRY for name in each.declarations)}):
         for name in sorted(intent.declared(OVERRIDES, kind).keys() & intent.declared(FILES, kind).keys()):
             at, cure = intent.place(FILES, kind, name), f"`moorage orch reset {name}` lets the file count again"
             yield f"{at}: the {kind} {name} is overridden by `moorage orch`; {cure}"

@@ -15,7 +15,7 @@ from moorage.views.outside import Outside
 from moorage.views.propagate import Outcome
 
 if TYPE_CHECKING:
-    from moorage.engine.protocol import Kind
+    from moorage.engine.kind import Kind
 
 Generating = Literal["all", "secrets", "none"]
 

@@ -5,9 +5,11 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from moorage.base.errors import MoorageError
+from moorage.base.errors import MoorageError, listing
 from moorage.base.host import Host
-from moorage.hosts.calls import Call, Claim, Reply, Request, host_call
+from moorage.engine.kind import HostNeeds
+from moorage.engine.registry import kinds_among
+from moorage.hosts.calls import Claim, Reply, Request, host_call
 from moorage.hosts.fleet import Fleet
 from moorage.hosts.remote import health
 from moorage.site.changing import Changer
@@ -21,7 +23,6 @@ from moorage.views.stored import Views
 OK, WARNING, FAILED = "ok", "warning", "failed"
 _ASK = Request(host_call(health.check)(), "answering")
 _OLDEST_PYTHON = [3, 8]
-_CEPHS_DRIFT, _USUAL_DRIFT = 0.05, 2.0
 
 
 class Finding(NamedTuple):
@@ -53,7 +54,7 @@ def examine(workspace: Workspace, patience: float) -> Iterator[Finding]:
     with Fleet(views.site_name, workspace.path, patience=patience, seed=seed(workspace, lambda: revision)) as fleet:
         fleet.claim = Claim(workspace.store.root().id)
         yield from _hosts(fleet, views)
-        yield from _clouds(fleet, revision)
+        yield from _checkups(fleet, revision)
 
 
 def _key(workspace: Workspace) -> Finding:
@@ -90,40 +91,42 @@ def _hosts(fleet: Fleet, views: Views) -> Iterator[Finding]:
     # The second round trip is the short one, since the connection is then open.
     replies = fleet.run(batches, hosts)
     fleet.run(batches, hosts, listen)
-    with_ceph = "ceph" in views.templates
+    needs = [HostNeeds(), *(kind.host_needs() for kind in kinds_among(views.revision.intent.kinds()))]
     for name, (reply,) in replies.items():
         if reply.state == "done":
-            yield from _host(name, hosts[name], reply.value, drifts.get(name, 0.0), with_ceph)
+            yield from _host(name, hosts[name], reply.value, drifts.get(name, 0.0), needs)
         else:
             check = "sudo" if "sudo" in reply.error else "python" if hosts[name].python in reply.error else "ssh"
             yield Finding(check, name, FAILED, reply.error)
 
 
-def _host(name: str, host: Host, seen: Mapping[str, Any], drift: float, with_ceph: bool) -> Iterator[Finding]:
+def _host(name: str, host: Host, seen: Mapping[str, Any], drift: float, needs: list[HostNeeds]) -> Iterator[Finding]:
     yield Finding("ssh", name, OK, "it is this machine" if host.local else host.address)
-    if seen["root"] or not with_ceph:
+    needing_root = listing(each.root_for for each in needs if each.root_for)
+    if seen["root"] or not needing_root:
         yield Finding("sudo", name, OK, "steps run as root" if seen["root"] else "not asked for")
     else:
-        yield Finding("sudo", name, WARNING, "Ceph needs root; if it is to run here, set 'sudo: true'")
+        yield Finding("sudo", name, WARNING, f"{needing_root} needs root; if it is to run here, set 'sudo: true'")
     version = ".".join(map(str, seen["python"]))
     if seen["python"] < _OLDEST_PYTHON:
         yield Finding("python", name, FAILED, f"it is {version}; install 3.8 or newer, and name it under 'python'")
     else:
         yield Finding("python", name, OK, version)
-    if abs(drift) > (_CEPHS_DRIFT if with_ceph else _USUAL_DRIFT):
+    if abs(drift) > min(each.clock_drift for each in needs):
         off = f"at least {abs(drift):.2f} s {'ahead of' if drift > 0 else 'behind'} this machine's"
         yield Finding("clock", name, WARNING, f"it is {off}; run a time service, such as chrony, on both")
     else:
         yield Finding("clock", name, OK, "")
 
 
-def _clouds(fleet: Fleet, revision: Revision) -> Iterator[Finding]:
-    """Only those that the site names."""
-    if "machines" not in revision.intent.kinds():
-        return
-    from moorage.machines.templates import groups_of
-
-    places = {place.key: place for group in groups_of(revision.intent).values() for place in group.places}
-    calls = {key: Call("moorage.machines.looking:greet", {"place": it}, here=True) for key, it in places.items()}
-    for key, (reply,) in fleet.run({key: [Request(call, "logging in")] for key, call in calls.items()}, {}).items():
-        yield Finding("cloud", key, OK if reply.state == "done" else FAILED, reply.value or reply.error)
+def _checkups(fleet: Fleet, revision: Revision) -> Iterator[Finding]:
+    checkups = [each for kind in kinds_among(revision.intent.kinds()) for each in kind.checkups(revision.intent)]
+    batches: dict[str, list[Request]] = {}
+    for checkup in checkups:
+        batches.setdefault(checkup.subject, []).append(checkup.request)
+    replies = {subject: iter(each) for subject, each in fleet.run(batches, Views.of(revision).hosts).items()}
+    for checkup in checkups:
+        reply = next(replies[checkup.subject])
+        yield Finding(
+            checkup.check, checkup.subject, OK if reply.state == "done" else FAILED, reply.value or reply.error
+        )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import UNSET
 
 from moorage.base.values import MASK, shown
+from moorage.engine.registry import kinds_among
 from moorage.site.advice import shown_entry
 from moorage.site.showing import home_of
 from moorage.site.workspace import Json, Workspace, read_only
@@ -95,18 +96,7 @@ def _users(views: Views, key: str, host: str) -> dict[str, set[str]]:
 
 
 def _tasks(views: Views, users: dict[str, set[str]]) -> Iterator[Json]:
-    if "tasks" not in views.revision.intent.kinds():
-        return
-    from moorage.tasks.checking import settings_used
-    from moorage.tasks.jobs import works_of
-
-    for component, work in sorted(works_of(views).items()):
-        for task in work.tasks:
-            keys = (f"{component}.{name}" for name in settings_used(component, task, views.templates[component]))
+    for kind in kinds_among(views.revision.intent.kinds()):
+        for name, keys, at in kind.settings_readers(views):
             if hosts := set[str]().union(*(users.get(key, ()) for key in keys)):
-                yield {
-                    "task": f"{component}.{task.name}",
-                    "hosts": sorted(hosts),
-                    "file": task.at.file,
-                    "line": task.at.line,
-                }
+                yield {"task": name, "hosts": sorted(hosts), "file": at.file, "line": at.line}

@@ -1,10 +1,15 @@
 """Revisions that wait for a person. Later ones contain them, so a hold stands until it is ended."""
 
+from typing import TYPE_CHECKING
+
 from moorage.base.errors import InputError
 from moorage.store.revision import HELD, HOLDS
 from moorage.store.store import Edits, Store
 from moorage.store.table import REMOVED
 from moorage.views.stored import Views
+
+if TYPE_CHECKING:
+    from moorage.engine.kind import Kind
 
 NARROWED, DESTROYED, STOPPED = "narrowed", "destroyed", "stopped"
 """A run for some hosts committed it; the site was taken down at it; a person stopped its apply.
@@ -38,21 +43,18 @@ def reverted(store: Store, number: int) -> Edits:
     return {HOLDS: dict.fromkeys(map(str, undone), REMOVED)}
 
 
-def over_ceph(store: Store, *, for_server: bool = False) -> list[int]:
-    """The holds that keep the cluster from being brought to the newest revision."""
+def over(kind: "type[Kind]", store: Store, *, for_server: bool = False) -> list[int]:
+    """The holds that keep a kind from being brought to the newest revision."""
     return [
         number
         for number, cause in in_force(store).items()
-        if (for_server or cause == HELD) and (cause == DESTROYED or _changes_ceph(store, number))
+        if (for_server or cause == HELD) and (cause == DESTROYED or _changes(kind, store, number))
     ]
 
 
-def _changes_ceph(store: Store, number: int) -> bool:
-    from moorage.ceph.wanted import wanted_of
-
+def _changes(kind: "type[Kind]", store: Store, number: int) -> bool:
     try:
-        before, after = (wanted_of(Views.of(store.revision(each))) for each in (number - 1, number))
+        return kind.differs(*(Views.of(store.revision(each)) for each in (number - 1, number)))
     except InputError:
         # It was pruned, so this cannot be told.
         return True
-    return before != after

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from moorage.base.errors import refusal
+from moorage.engine.registry import REGISTRY
 from moorage.site.showing import known_host
 from moorage.site.workspace import Workspace
 from moorage.store.revision import Revision
@@ -15,11 +16,12 @@ from moorage.views.stored import Views
 def seed(workspace: Workspace, revision: Callable[[], Revision]) -> Callable[[], str]:
     """What the key for machines is made from. A revision from before there were any lacks it."""
 
+    def seed_in(revision: Revision) -> str:
+        return next(filter(None, (each.load().login_seed(revision) for each in REGISTRY)), "")
+
     @cache
     def stored() -> str:
-        from moorage.machines.templates import seed_of
-
-        return seed_of(workspace.store.revision()) or seed_of(revision())
+        return seed_in(workspace.store.revision()) or seed_in(revision())
 
     return stored
 

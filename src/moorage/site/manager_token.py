@@ -1,25 +1,30 @@
-"""The token of Ceph's manager module. Moorage must be able to hand it out again, so it is a generated secret."""
+"""The token with which a kind's daemons call the server, as Ceph's manager module does.
+
+Moorage must be able to hand it out again, so it is a generated secret.
+"""
 
 from moorage.base.errors import MoorageError
 from moorage.base.values import Secret
+from moorage.engine.registry import REGISTRY, kinds_among
 from moorage.site.workspace import Workspace
 from moorage.store import tokens
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
-from moorage.views.model import SITE
-from moorage.views.stored import Views
+from moorage.views.model import SITE, split_key
+from moorage.views.stored import Views, output_kind
 
-_COMPONENT = "ceph"
+
+def _key_in(views: Views) -> str:
+    """The setting that the token is made from, if the site has one."""
+    kinds = kinds_among([each.name for each in REGISTRY if each.name in views.templates])
+    return next((f"{kind.name}.{kind.token_setting}" for kind in kinds if kind.token_setting), "")
 
 
 def token_in(revision: Revision) -> tokens.Token | None:
     """None also without the key for secrets, for all other tokens must go on working."""
     views = Views.of(revision)
-    if _COMPONENT not in views.templates:
-        return None
-    from moorage.ceph.templates import MANAGER_TOKEN
-
-    if type(secret := (views.view(_COMPONENT, SITE) or {}).get(MANAGER_TOKEN)) is not Secret:
+    component, setting = split_key(_key_in(views))
+    if not component or type(secret := (views.view(component, SITE) or {}).get(setting)) is not Secret:
         return None
     try:
         return tokens.of_managers(secret.reveal())[1]
@@ -28,11 +33,9 @@ def token_in(revision: Revision) -> tokens.Token | None:
 
 
 def renew(workspace: Workspace) -> None:
-    from moorage.ceph.templates import MANAGER_TOKEN
     from moorage.engine.commit import Edit
     from moorage.site.changing import Changer
-    from moorage.views.stored import output_kind
 
-    changer = Changer(workspace)
-    edit = Edit(outputs={output_kind(f"{_COMPONENT}.{MANAGER_TOKEN}", generated=True): {SITE: REMOVED}})
+    changer, key = Changer(workspace), _key_in(Views.of(workspace.store.revision()))
+    edit = Edit(outputs={output_kind(key, generated=True): {SITE: REMOVED}})
     changer.store(lambda old: changer.prepare(old, edit), f"revoke the token {tokens.MANAGERS}", None)

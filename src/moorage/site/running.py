@@ -9,6 +9,7 @@ from moorage.base.errors import InputError, refusal, suggest
 from moorage.base.values import Secret
 from moorage.engine.commit import Edit
 from moorage.engine.facts import Facts
+from moorage.engine.kind import Kind
 from moorage.engine.protocol import Selection, Target
 from moorage.hosts.calls import Claim
 from moorage.hosts.fleet import Fleet
@@ -23,7 +24,6 @@ from moorage.site.workspace import Json
 from moorage.store.intent import LAYERS, Intent
 from moorage.store.revision import Revision
 from moorage.store.store import Edits
-from moorage.tasks.jobs import works_of
 from moorage.views.precedence import value_keys, value_kind
 from moorage.views.stored import Views
 
@@ -50,7 +50,7 @@ def visiting(
     for section, entries in (edits or {}).items():
         ledger.edit(section, entries)
     kinds = [Facts(), *changer.kinds(revision.intent, frozenset(name for name in ledger.sections if ledger[name]))]
-    selection = _selection(views, ledger, options)
+    selection = _selection(views, kinds, ledger, options)
 
     def learn(known: Revision, outputs: Outputs) -> Revision:
         return changer.prepare(known, Edit(outputs=outputs), "secrets").revision
@@ -60,16 +60,17 @@ def visiting(
     with Fleet(site, workspace.path, parallel=options.parallel, patience=options.patience, seed=key) as fleet:
         fleet.claim = Claim(root.id, 0, options.accept_store)
         surveyor = Surveyor(kinds, fleet, learn, selection, destroying=destroying)
-        surveyor.forgotten = _forgotten(views, ledger, options.forget)
+        surveyor.forgotten = _forgotten(views, kinds, ledger, options.forget)
         surveyor.start(revision)
         yield Visit(changer, options, fleet, surveyor, ledger, surveyor.survey(ledger), root.fence)
 
 
-def _selection(views: Views, ledger: Ledger, options: RunOptions) -> Selection:
+def _selection(views: Views, kinds: list[Kind], ledger: Ledger, options: RunOptions) -> Selection:
     known = views.hosts.keys() | ledger[HOSTS].keys() if options.hosts else set()
     labels = {label for _, host in views.hosts.items() for label in host.labels} if options.labels else set()
-    components = {name for name, template in views.templates.items() if not template.internal} | ledger["tasks"].keys()
-    components |= {"machines"} & (views.templates.keys() | ledger.sections.keys())
+    components = {name for name, template in views.templates.items() if not template.internal}
+    components.update(name for kind in kinds for name in kind.owned_components(ledger[kind.name]))
+    components.update(kind.name for kind in kinds if kind.name in views.templates)
     for what, names, there in (
         ("host", options.hosts, known),
         ("label", options.labels, labels),
@@ -83,17 +84,18 @@ def _selection(views: Views, ledger: Ledger, options: RunOptions) -> Selection:
         hosts = frozenset((*options.hosts, *labelled))
     if options.failed:
         hosts = frozenset(host for host in ledger[JOURNAL] if hosts is None or host in hosts)
-    needed, works = list(options.components), works_of(views) if options.components else {}
+    needed = list(options.components)
+    after = {name: others for kind in kinds if needed for name, others in kind.prerequisites(views).items()}
     for name in needed:
-        needed += [other for other in (works[name].after if name in works else ()) if other not in needed]
+        needed += [other for other in after.get(name, ()) if other not in needed]
     return Selection(hosts, frozenset(needed) or None, frozenset(needed).difference(options.components))
 
 
-def _forgotten(views: Views, ledger: Ledger, names: Collection[str]) -> Collection[str]:
+def _forgotten(views: Views, kinds: list[Kind], ledger: Ledger, names: Collection[str]) -> Collection[str]:
     for name in names:
         if name in views.hosts:
             raise refusal(f"the host '{name}' is still declared", "remove it from the files before you forget it")
-        if name not in ledger[HOSTS] and name.replace("cloud:", "cloud ", 1) not in ledger["machines"]:
+        if name not in ledger[HOSTS] and not any(kind.can_forget(ledger[kind.name], name) for kind in kinds):
             raise refusal(f"nothing was applied to a host '{name}'", suggest(name, ledger[HOSTS]))
     return names
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from moorage.base.errors import Absent, Fault, InputError, refusal
 from moorage.base.memory import uncollected
+from moorage.engine.registry import kinds_among
 from moorage.store.blobs import MissingBlob
 from moorage.store.drivers.urls import open_driver
 from moorage.store.intent import Intent
@@ -18,7 +19,7 @@ from moorage.store.store import Store
 from moorage.views.language.scope import LinkError, Missing
 
 if TYPE_CHECKING:
-    from moorage.engine.protocol import Kind
+    from moorage.engine.kind import Kind
     from moorage.loader.loading import Loaded
     from moorage.views.model import Source
 
@@ -77,20 +78,7 @@ class Workspace:
 
     def kinds(self, intent: Intent, owned: frozenset[str] = frozenset()) -> "list[Kind]":
         """Those that have something declared, or a section among `owned`. No other is even imported."""
-        present, kinds = intent.kinds() | owned, list["Kind"]()
-        if "tasks" in present:
-            from moorage.tasks.kind import Tasks
-
-            kinds.append(Tasks(self.path))
-        if present & {"ceph", "service"}:
-            from moorage.ceph.kind import Ceph
-
-            kinds.append(Ceph())
-        if "machines" in present:
-            from moorage.machines.kind import Machines
-
-            kinds.append(Machines())
-        return kinds
+        return [kind(self.path) for kind in kinds_among(intent.kinds() | owned)]
 
     @property
     def author(self) -> str:

@@ -46,7 +46,7 @@ class Root(msgspec.Struct, frozen=True):
     ledger: dict[str, Table[Any]] = {}
     observations: Table[Any] = msgspec.field(default_factory=Table)
     checksum: bytes = b""
-    """Ends the record, and is the digest of all before it. The earliest stores have none."""
+    """Ends the record, and is the digest of all before it."""
 
 
 class Snapshot(NamedTuple):
@@ -64,7 +64,6 @@ class _Header(msgspec.Struct):
     format: int
     id: Any = ""
     sweeps: Any = 0
-    checksum: Any = b""
 
 
 class Store:
@@ -92,7 +91,7 @@ class Store:
     def decode(self, data: bytes, version: int = 0) -> Snapshot:
         """What a root record says."""
         header = self.reader.decode(data, _Header)
-        if header.checksum and not _is_whole(data):
+        if not _is_whole(data):
             raise self.reader.damaged("has a damaged root record")
         if header.format > FORMAT:
             message = f"the store {self.driver.name} has format {header.format}, and this Moorage reads up to {FORMAT}"

@@ -7,15 +7,14 @@ from typing import Any
 
 from moorage.base.values import MASK, shown
 from moorage.engine.protocol import Probe, Situation
-from moorage.hosts.calls import Call
+from moorage.hosts.calls import Call, host_call
 from moorage.tasks.attachments import content_of
 from moorage.tasks.drivers import DRIVERS
 from moorage.tasks.model import KIND, Work
+from moorage.tasks.remote import jobs as remote_jobs
 from moorage.tasks.remote.piece import LONGEST_DIFF, PREFIX, stamp_key
 from moorage.tasks.rendering import Item, Rendered, Renderings, digest_of
 from moorage.views.stored import Views
-
-REMOTE = "moorage.tasks.remote.jobs"
 
 
 def works_of(views: Views) -> dict[str, Work]:
@@ -173,13 +172,12 @@ class Jobs:
 
     def call(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str], *, refresh: bool) -> Call:
         timeout = sum(DRIVERS[rendered.task.driver].timeout(item.args) for item in rendered.items)
-        return Call(
-            f"{REMOTE}:act", {"job": self.job(component, host, rendered, stamps) | {"refresh": refresh}}, timeout
-        )
+        job = self.job(component, host, rendered, stamps) | {"refresh": refresh}
+        return host_call(remote_jobs.act, timeout)(job=job)
 
     def inheritance(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str]) -> Call:
         job = self.job(component, host, rendered, stamps)
-        return Call(f"{REMOTE}:inherit", {"job": job | {"items": [item | {"args": {}} for item in job["items"]]}})
+        return host_call(remote_jobs.inherit)(job=job | {"items": [item | {"args": {}} for item in job["items"]]})
 
 
 def _args(rendered: Rendered, item: Item, *, content: bool) -> dict[str, Any]:

@@ -1,31 +1,59 @@
 """Users' components, as a kind."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from moorage.base.errors import Faults
+from moorage.base.editor_schema import Schema
+from moorage.base.errors import Faults, Position
+from moorage.base.fields import Fields
+from moorage.base.folder import Folder
+from moorage.engine.kind import ComponentPart, EditorSchema, Kind, Section, SettingsReader
 from moorage.engine.protocol import Observation, Outlook, Probe, Situation
-from moorage.store.intent import Intent
 from moorage.store.table import REMOVED
-from moorage.tasks.checking import Managed, check_declarations, check_host
+from moorage.tasks import site_keys
+from moorage.tasks.checking import Managed, check_declarations, check_host, settings_used
 from moorage.tasks.jobs import Jobs, identities, works_of
 from moorage.tasks.model import KIND
 from moorage.tasks.observing import Observed, probes
 from moorage.tasks.planning import Planner
 from moorage.tasks.rendering import Renderings
-from moorage.views.model import Template
 from moorage.views.stored import Views
 
 
-class Tasks:
+class Tasks(Kind):
     name = KIND
 
-    def __init__(self, base: Path) -> None:
-        self._renderings = Renderings(base)
+    def __init__(self, site: Path) -> None:
+        super().__init__(site)
+        self._renderings = Renderings(site)
         self._last: Jobs | None = None
 
-    def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
-        return {}
+    @classmethod
+    def read_component(cls, name: str, at: Position, parts: dict[str, Fields], folder: Folder) -> ComponentPart:
+        return site_keys.read_component(name, at, parts, folder)
+
+    @classmethod
+    def editor_schema(cls, host_keys: Mapping[str, Schema]) -> EditorSchema:
+        return site_keys.editor_schema()
+
+    @classmethod
+    def prerequisites(cls, views: Views) -> Mapping[str, Collection[str]]:
+        return {name: work.after for name, work in works_of(views).items()}
+
+    @classmethod
+    def held_hosts(cls, section: Section) -> Iterator[str]:
+        return (host for entry in section.values() for host in entry["hosts"])
+
+    @classmethod
+    def owned_components(cls, section: Section) -> Collection[str]:
+        return section.keys()
+
+    @classmethod
+    def settings_readers(cls, views: Views) -> Iterator[SettingsReader]:
+        for component, work in sorted(works_of(views).items()):
+            for task in work.tasks:
+                keys = [f"{component}.{name}" for name in settings_used(component, task, views.templates[component])]
+                yield SettingsReader(f"{component}.{task.name}", keys, task.at)
 
     def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
         unfit = check_declarations(works_of(views), views.templates.whole(), faults)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from moorage.engine.protocol import Observation, Probe, Situation
-from moorage.hosts.calls import Call
-from moorage.tasks.jobs import REMOTE, Jobs
+from moorage.hosts.calls import host_call
+from moorage.tasks.jobs import Jobs
+from moorage.tasks.remote import jobs as remote_jobs
 from moorage.tasks.remote.piece import Finding
 from moorage.tasks.rendering import Rendered
 
@@ -25,7 +26,7 @@ def probes(jobs: Jobs, situation: Situation) -> Iterator[Probe]:
             for _, other, task in (watch for each in jobs.works[component].tasks for watch in each.watches):
                 hosts.update(() if jobs.is_local(other, task, host) else jobs.members[other])
     for host in sorted(hosts & situation.hosts.keys()):
-        call = Call(f"{REMOTE}:marks", {"wanted": _wanted(jobs, situation, host)})
+        call = host_call(remote_jobs.marks)(wanted=_wanted(jobs, situation, host))
         yield Probe(f"marks {host}", host, call, "reading its marks")
 
 
@@ -43,11 +44,8 @@ def _looks(jobs: Jobs, component: str, host: str) -> Iterator[Probe]:
     for name, late in (("look", False), ("guards", True)):
         if chosen := [rendered for rendered in results if late == bool(after and "unless" in rendered.task.args)]:
             guards = (item.args["timeout"] for each in chosen for item in each.items if "unless" in item.args)
-            call = Call(
-                f"{REMOTE}:look",
-                {"jobs": [jobs.job(component, host, each, None) for each in chosen]},
-                120 + sum(guards),
-            )
+            looked_at = [jobs.job(component, host, each, None) for each in chosen]
+            call = host_call(remote_jobs.look, 120 + sum(guards))(jobs=looked_at)
             yield Probe(f"{name} {component} {host}", host, call, f"looking at {component}", after if late else ())
 
 

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from moorage.base.errors import listing
 from moorage.engine.protocol import Step, Target
-from moorage.hosts.calls import Call
+from moorage.hosts.calls import host_call
 from moorage.hosts.remote.marks import FILE_PREFIX
-from moorage.tasks.jobs import REMOTE, Jobs
+from moorage.tasks.jobs import Jobs
+from moorage.tasks.remote import jobs as remote_jobs
 from moorage.tasks.remote.piece import LEAVE, Finding
 from moorage.tasks.remote.systemd import UNIT_TIMEOUT
 
@@ -47,7 +48,7 @@ def removals(
             name=task,
             action=action or "forget",
             summary=listing([_summary(key, mark, target) for key, mark in group.items()]),
-            call=Call(f"{REMOTE}:remove", {"job": job}, UNIT_TIMEOUT * len(items)),
+            call=host_call(remote_jobs.remove, UNIT_TIMEOUT * len(items))(job=job),
             destroys=target,
         )
         if not action and not target:
@@ -62,7 +63,7 @@ def removals(
 
 def parting(jobs: Jobs, component: str, host: str, target: Target | None) -> Step:
     """It touches nothing. The marks stay, so that the component can come back to what it left."""
-    call = Call(f"{REMOTE}:remove", {"job": jobs.header(component, "", "") | {"items": []}})
+    call = host_call(remote_jobs.remove)(job=jobs.header(component, "", "") | {"items": []})
     summary = "all that it has there, and manage it no more"
     return Step(
         component=component, host=host, name="on_remove", action=LEAVE, summary=summary, call=call, destroys=target

@@ -18,6 +18,7 @@ from moorage.tasks.drivers import DRIVERS, VIEW_AS_INPUT, Args
 from moorage.tasks.model import Task
 from moorage.tasks.names import unseen, written
 from moorage.tasks.secrecy import secret_parts
+from moorage.tasks.shapes import Misshapen
 from moorage.views.language.links import Link, compile_link, compile_text
 from moorage.views.language.scope import LinkError, Overrun, Scope, Withheld, lookup, plain
 from moorage.views.model import is_public, translator_setting
@@ -84,7 +85,7 @@ def link_of(task: Task, key: str) -> Link:
 def fault_of(task: Task, component: str, key: str, error: LinkError) -> Fault:
     at = task.places.get(key, task.at)
     line = at.line + max(error.line - 1, 0) if key in task.verbatim else at.line
-    what = f"'{key}' " if error.message.startswith(("must ", "has ", "holds ")) else ""
+    what = f"'{key}' " if isinstance(error, Misshapen) else ""
     return Fault(Position(at.file, line), f"task {component}.{task.name}: {what}{error.message}", error.cure)
 
 
@@ -122,14 +123,14 @@ class Renderer:
 
     def _holds(self, task: Task) -> bool:
         if isinstance(value := self._evaluate(task, "when"), str) and value.strip().lower() in ("true", "false"):
-            raise LinkError("must be one expression, and gives text", "write it as in when: self.port > 1024")
+            raise Misshapen("must be one expression, and gives text", "write it as in when: self.port > 1024")
         return bool(value)
 
     def _each(self, task: Task) -> list[tuple[Any, str]]:
         if task.each is None:
             return [(ABSENT, "")]
         if not isinstance(items := self._evaluate(task, "each"), list):
-            raise LinkError(f"must be a list, but is {kind_of(items)}", "for a mapping, write | dictsort")
+            raise Misshapen(f"must be a list, but is {kind_of(items)}", "for a mapping, write | dictsort")
         if self._scope.secret:
             return [(Secret(item), str(index)) for index, item in enumerate(items)]
         seen, found = Counter[str](), []
@@ -193,7 +194,7 @@ class Renderer:
             if not path.startswith(("/", "~/")):
                 start = args["cwd"] if key == "creates" and "cwd" in args else folder if self._local else ""
                 if not start:
-                    raise LinkError("must be an absolute path on a host reached by SSH", "start it with / or ~/")
+                    raise Misshapen("must be an absolute path on a host reached by SSH", "start it with / or ~/")
                 path = os.path.join(start if start.startswith(("/", "~/")) else os.path.join(folder, start), path)
             args[key] = os.path.normpath(path).replace("//", "/")
         default = "/" if "user" in args else folder if self._local else ""

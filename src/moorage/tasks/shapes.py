@@ -15,24 +15,28 @@ READY_TIMEOUT = 60.0
 READY_KEYS = ("tcp", "http", "command", "timeout")
 
 
+class Misshapen(LinkError):
+    """A value does not fit its key. The message follows the key's name, as in "must be text"."""
+
+
 def content(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if not isinstance(value, str | int | float):
-        raise LinkError(f"must be text, but is {kind_of(value)}", "convert it, for example with | tojson")
+        raise Misshapen(f"must be text, but is {kind_of(value)}", "convert it, for example with | tojson")
     return str(value)
 
 
 def text(value: Any) -> str:
     if "\0" in (written := content(value)):
-        raise LinkError("holds a NUL character", "remove it")
+        raise Misshapen("holds a NUL character", "remove it")
     return written
 
 
 def matching(pattern: str, wanted: str, example: str) -> Shape:
     def shape(value: Any) -> str:
         if not re.fullmatch(pattern, written := text(value)):
-            raise LinkError(f"must be {wanted}", f"write it as in {example}")
+            raise Misshapen(f"must be {wanted}", f"write it as in {example}")
         return written
 
     return shape
@@ -60,13 +64,13 @@ def count(value: Any) -> int:
 
 def boolean(value: Any) -> bool:
     if (truth := as_boolean(text(value))) is None:
-        raise LinkError("must be true or false", "write one of them")
+        raise Misshapen("must be true or false", "write one of them")
     return truth
 
 
 def seconds(value: Any) -> float:
     if (number := as_seconds(text(value))) is None:
-        raise LinkError("must be a number of seconds above zero, or a time such as 5m", "write it as in 90")
+        raise Misshapen("must be a number of seconds above zero, or a time such as 5m", "write it as in 90")
     return number
 
 
@@ -82,21 +86,21 @@ def several(shape: Shape) -> Shape:
 
 def words(value: Any) -> list[str]:
     if not isinstance(value, list) or not (found := several(text)(value)) or not found[0]:
-        raise LinkError("must be a list: the program, then its arguments", "for a shell, write [sh, -c, '…']")
+        raise Misshapen("must be a list: the program, then its arguments", "for a shell, write [sh, -c, '…']")
     return list(found)
 
 
 def environment(value: Any) -> dict[str, str]:
     if not isinstance(value, dict) or not all(re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) for name in value):
-        raise LinkError("must be a mapping from variables' names to texts", "write it as in {LANG: C}")
+        raise Misshapen("must be a mapping from variables' names to texts", "write it as in {LANG: C}")
     return {name: text(item) for name, item in value.items()}
 
 
 def ready(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict) or not value.keys() & READY_KEYS[:3]:
-        raise LinkError("must have tcp, http or command", "write it as in {tcp: 8080}")
+        raise Misshapen("must have tcp, http or command", "write it as in {tcp: 8080}")
     for key in value.keys() - READY_KEYS:
-        raise LinkError(f"has the unknown key '{key}'", suggest(key, READY_KEYS))
+        raise Misshapen(f"has the unknown key '{key}'", suggest(key, READY_KEYS))
     shapes = {"tcp": _endpoint, "http": _url, "command": words, "timeout": seconds}
     return {"timeout": READY_TIMEOUT} | {key: shapes[key](item) for key, item in value.items()}
 
@@ -107,5 +111,5 @@ _url = matching(r"https?://[\w.:\[\]-]+([/?][!-~]*)?", "given a URL under http",
 def _endpoint(value: Any) -> list[Any]:
     host, _, port = text(value).rpartition(":")
     if not re.fullmatch(r"[0-9]{1,5}", port) or not 0 < int(port) < 65536:
-        raise LinkError("must be given PORT or HOST:PORT under tcp", "write it as in {tcp: 8080}")
+        raise Misshapen("must be given PORT or HOST:PORT under tcp", "write it as in {tcp: 8080}")
     return [host.strip("[]") or "localhost", int(port)]

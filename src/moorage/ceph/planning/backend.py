@@ -19,7 +19,7 @@ from moorage.store.tokens import of_managers
 
 _STEP = "ceph orch"
 _RESTARTING = "; the managers restart"
-_SETTLING, _LOADING = "the managers to settle", "the managers to load Moorage's module"
+_LOADING = "the managers to load Moorage's module"
 
 
 @cache
@@ -76,7 +76,8 @@ def _restart(scene: Scene, unprepared: Collection[str]) -> Iterator[Step]:
     units = {name: host.daemons[MGR] for name, host in scene.fit.items() if MGR in host.daemons}
     unsteady = any(it.running and (it.young or not scene.at_work(name, f"mgr.{name}")) for name, it in units.items())
     restart = control_call(scene, "restart", daemon := f"mgr.{behind[0]}")
-    yield step(behind[0], daemon, "restart", "to load Moorage's module", restart, waits=_SETTLING if unsteady else "")
+    waits = "the managers to settle" if unsteady else ""
+    yield step(behind[0], daemon, "restart", "to load Moorage's module", restart, waits=waits, transient=unsteady)
 
 
 def _select(scene: Scene, wanted: Backend, found: BackendState, unprepared: Collection[str]) -> Iterator[Step]:
@@ -85,13 +86,16 @@ def _select(scene: Scene, wanted: Backend, found: BackendState, unprepared: Coll
     settings = {"server": wanted.server, "ca": wanted.ca, "token": token}
     if found.enabled and found.selected == NAME and found.digest == digest(settings):
         return
+    waits = "its token" if token is None else "" if found.enabled else _hindrance(scene, found, unprepared)
+    loading = not waits and not found.enabled and _is_loading(scene, found)
     yield cluster_step(
         scene,
         _STEP,
         "update" if found.digest else "set",
         f"to use Moorage at {wanted.server}" + ("" if found.enabled else _RESTARTING),
         scene.cluster_call(remote_backend.select)(settings=settings),
-        waits="its token" if token is None else "" if found.enabled else _hindrance(scene, found, unprepared),
+        waits=_LOADING if loading else waits,
+        transient=loading,
         blocked=_obstacle(found),
     )
 
@@ -100,9 +104,11 @@ def _hindrance(scene: Scene, found: BackendState, unprepared: Collection[str]) -
     """Ceph enables only a module that every manager has."""
     if unseen := [f"mgr.{name}" for name in found.lacking if name not in scene.fit]:
         return f"the host of {listing(unseen)} to answer"
-    if any(name in unprepared for name in scene.wanted.mgrs):
-        return "the module's files"
-    return _LOADING if found.lacking or _behind(scene) or not (scene.cluster and scene.cluster.active_mgr) else ""
+    return "the module's files" if any(name in unprepared for name in scene.wanted.mgrs) else ""
+
+
+def _is_loading(scene: Scene, found: BackendState) -> bool:
+    return bool(scene.cluster and (found.lacking or _behind(scene) or not scene.cluster.active_mgr))
 
 
 def _obstacle(found: BackendState) -> str:
@@ -113,8 +119,7 @@ def _obstacle(found: BackendState) -> str:
     return "" if found.enabled else next(causes, "")
 
 
-def awaited(scene: Scene, steps: list[Step]) -> Iterator[str]:
-    yield from sorted({it.waits for it in steps if not it.blocked} & {_SETTLING, _LOADING})
+def awaited(scene: Scene) -> Iterator[str]:
     found = scene.cluster.backend if scene.cluster and scene.cluster.active_mgr else BackendState()
     if scene.wanted.cluster.backend and found.enabled and not (found.serving or found.broken or found.lacking):
         yield "the active manager to start Moorage's module"

@@ -89,13 +89,13 @@ def awaited(scene: Scene, steps: list[Step]) -> Iterator[str]:
     """What needs only time."""
     yield from readiness.daemons_awaited(scene)
     if not scene.orders[Pause]:
-        yield from backend.awaited(scene, steps)
+        yield from sorted({step.waits for step in steps if step.transient and not step.blocked})
+        yield from backend.awaited(scene)
         yield from removals.awaited(scene)
         yield from leaving.awaited(scene)
         yield from control.awaited(scene)
         yield from upgrade.awaited(scene)
         yield from daemon_keys.awaited(scene)
-        yield from turns.awaited(scene, steps)
 
 
 def warnings(scene: Scene, *, settled: bool) -> Iterator[str]:

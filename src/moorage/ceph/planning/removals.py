@@ -95,7 +95,7 @@ def _remove(scene: Scene, order: Removal) -> Iterator[Step]:
         disk = scene.hosts[order.host].disk_of(osd)
         wiped = disk if order.zap else None
         remove = host_call(remote_osds.remove, 300)(
-            fsid=scene.fsid, uuid=osd.uuid, identity=wiped and wiped.identity, leave=not order.zap
+            fsid=scene.fsid, uuid=osd.uuid, identity=wiped.identity if wiped else None, leave=not order.zap
         )
         yield step(order.host, name, "wipe" if wiped else "remove", wiped.path if wiped else "its files", remove)
 

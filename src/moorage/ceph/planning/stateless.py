@@ -160,8 +160,9 @@ def _deploy(scene: Scene, daemon: Daemon, waits: str, turn: str) -> Iterator[Ste
     mark = {"service": daemon.spec.name, "entity": daemon.entity, "unit": daemon.unit, "keyring": daemon.keyring}
     made = mark | {"port": port_of(daemon.spec), "options": list(options_of(daemon.spec)), "digest": daemon.digest(key)}
     parts = tolerant(daemon.parts) if daemon.spec.type == NFS else daemon.parts
-    given = {"daemon": made, "keyring": keyring(daemon.entity, key), "parts": parts}
-    deploy = host_call(remote_services.deploy, 600)(fsid=scene.fsid, name=daemon.name, **given)
+    deploy = host_call(remote_services.deploy, 600)(
+        fsid=scene.fsid, name=daemon.name, daemon=made, keyring=keyring(daemon.entity, key), parts=parts
+    )
     if not found or not found.digest:
         yield step(daemon.host, daemon.name, "create", f"for {daemon.spec.name}", deploy, waits=waits)
     elif key and found.digest != made["digest"]:

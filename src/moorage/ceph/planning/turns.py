@@ -24,13 +24,10 @@ def settling(scene: Scene) -> list[str]:
 def in_turns(scene: Scene, *sources: list[Step]) -> Iterator[Step]:
     """Each source has judged its own steps together. The first that has one goes, and the others wait."""
     young = settling(scene) if any(_disrupts(step) for steps in sources for step in steps) else []
-    waits = f"{listing(young)} to settle" if young else ""
+    waits, transient = f"{listing(young)} to settle" if young else "", bool(young)
     for steps in sources:
-        # Ceph's word that an OSD may stop holds only for a moment.
-        yield from (replace(it, waits=waits, urgent=it.action != "remove") if _disrupts(it) else it for it in steps)
+        for step in steps:
+            # Ceph's word that an OSD may stop holds only for a moment.
+            urgent = step.action != "remove"
+            yield replace(step, waits=waits, transient=transient, urgent=urgent) if _disrupts(step) else step
         waits = waits or next((f"the {step.action} of {step.name}" for step in steps if _disrupts(step)), "")
-
-
-def awaited(scene: Scene, steps: list[Step]) -> Iterator[str]:
-    if any(step.waits.endswith(" to settle") for step in steps):
-        yield f"{listing(settling(scene))} to settle"

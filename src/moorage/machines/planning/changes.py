@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 from moorage.base.errors import listing
 from moorage.base.values import Pending, shown
 from moorage.engine.protocol import Step, Target
+from moorage.hosts.calls import controller_call
+from moorage.machines import acting
 from moorage.machines.acting import volumes_of
 from moorage.machines.model import Network, Place
 from moorage.machines.planning import firewalls
 from moorage.machines.planning.steps import step
-from moorage.machines.scene import Scene, call
+from moorage.machines.scene import Scene
 from moorage.machines.state import (
     FLAVOR,
     FLOATING,
@@ -112,7 +114,7 @@ def mending(scene: Scene, name: str, place: Place, server: Server, waits: str) -
         fields = {key: value for it in some for key, value in it.fields.items()}
         metadata = {key: value for it in some for key, value in it.metadata.items()}
         account, first = scene.accounts[place.key], some[0]
-        update = call("acting:update", account=account, server=server.id, fields=fields, metadata=metadata)
+        update = controller_call(acting.update)(account=account, server=server.id, fields=fields, metadata=metadata)
         summary, gate = ", ".join(it.summary for it in some), {"waits": waits, "destroys": first.destroys}
         yield step(name, first.task or "server", "update", summary, update, lane=first.task, **gate)
 

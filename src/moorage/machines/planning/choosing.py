@@ -20,6 +20,8 @@ class Choice(NamedTuple):
     spare: bool = False
     """There is a later cloud to try."""
     faults: tuple[Fault, ...] = ()
+    over_quota: bool = False
+    """Its fault is that no cloud's quota has room."""
 
 
 def choose(scene: Scene, hosts: list[str]) -> dict[str, Choice]:
@@ -57,7 +59,8 @@ def _choice(scene: Scene, name: str, room: Mapping[str, Mapping[str, int]]) -> C
             return Choice(place, offer, passed, has_spare(scene, name, group.places[index + 1 :]))
     message = f"the quota cannot hold {group.count} of {group.name}: {'; '.join(passed)}"
     fault = Fault(group.counted, message, "lower the count, have the quota raised, or list another cloud")
-    return Choice(None, Offer(), passed, faults=(fault,) if full == len(group.places) else ())
+    over_quota = full == len(group.places)
+    return Choice(None, Offer(), passed, faults=(fault,) if over_quota else (), over_quota=over_quota)
 
 
 def closed(scene: Scene, cloud: str, name: str) -> str:

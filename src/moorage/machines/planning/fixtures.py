@@ -6,10 +6,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.engine.protocol import Step
+from moorage.hosts.calls import controller_call
+from moorage.machines import acting
 from moorage.machines.model import Network, Rule, cloud_host
 from moorage.machines.planning import firewalls
 from moorage.machines.planning.steps import step
-from moorage.machines.scene import Scene, call
+from moorage.machines.scene import Scene
 from moorage.machines.state import OWN_GROUP, Resource
 
 _AMONG_OURSELVES = tuple(Rule(protocol, (), OWN_GROUP) for protocol in ("icmp", "tcp", "udp"))
@@ -27,7 +29,7 @@ def making(scene: Scene, cloud: str, groups: Collection[str], network: Network |
     def ensure(kind: str, summary: str, group: str = "", /, **fields: Any) -> Step:
         name = account.security_group(group)
         action = "update" if state.fixture(kind, name) else "create"
-        make = call("acting:ensure", account=account, kind=kind, name=name, fields=fields, spare=spare)
+        make = controller_call(acting.ensure)(account=account, kind=kind, name=name, fields=fields, spare=spare)
         return step(cloud_host(cloud), f"{noun(kind)} of {group}" if group else noun(kind), action, summary, make)
 
     if not state.fixture("keypairs", account.name):
@@ -74,7 +76,7 @@ def removing(scene: Scene, cloud: str) -> Iterator[Step]:
     for resource in (resource for resource in state.fixtures if resource.name not in kept):
         group = resource.name.removeprefix(account.name).removeprefix("-")
         users = [it for it in state.servers if not group or resource.name in it.security_groups or it.status == "BUILD"]
-        delete = call("acting:delete", account=account, kind=resource.kind, identifier=resource.id)
+        delete = controller_call(acting.delete)(account=account, kind=resource.kind, identifier=resource.id)
         name = f"{noun(resource.kind)} of {group}" if group else noun(resource.kind)
         waits = "its servers to go" if users or ports else ""
         yield step(cloud_host(cloud), name, "delete", "", delete, waits=waits, lane=f"removing {group}")

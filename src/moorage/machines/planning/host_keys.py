@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from moorage.base.host import Host
 from moorage.engine.protocol import Probe, Step
-from moorage.hosts.calls import Call
+from moorage.hosts.calls import Call, controller_call, host_call
+from moorage.machines import acting, looking
 from moorage.machines.planning.steps import step
-from moorage.machines.scene import Scene, call, remote
+from moorage.machines.remote import host_key as remote_host_key
+from moorage.machines.scene import Scene
 from moorage.machines.state import OWN_HOST_KEY, BootState, HostKeys, Machine, Server
 
 LANE = "host key"
@@ -23,9 +25,9 @@ def probes(scene: Scene, name: str, machine: Machine) -> Iterator[Probe]:
     if machine.rekeyed:
         return
     if scene.is_at_hand(name):
-        yield Probe(_look_key(name), name, remote("host_key:look"), "looking at its host key")
+        yield Probe(_look_key(name), name, host_call(remote_host_key.look)(), "looking at its host key")
     if _is_installed(scene, name, machine):
-        knock = call("looking:knock", name=name, host=_accepting(machine.host, _next(machine)))
+        knock = controller_call(looking.knock)(name=name, host=_accepting(machine.host, _next(machine)))
         yield Probe(_trial_key(name), name, knock, "trying its new host key", volatile=True)
 
 
@@ -48,13 +50,15 @@ def steps(scene: Scene, name: str, machine: Machine, server: Server) -> Iterator
     if machine.rekeyed or not (seen := scene.seen(_look_key(name), HostKeys)) or _is_installed(scene, name, machine):
         return
     if not seen.prepared:
-        yield _step(name, _SUMMARY, remote("host_key:prepare"))
+        yield _step(name, _SUMMARY, host_call(remote_host_key.prepare)())
     elif server.metadata.get(OWN_HOST_KEY) != seen.prepared:
         account = scene.accounts[machine.cloud]
-        publish = call("acting:note", account=account, server=server.id, metadata={OWN_HOST_KEY: seen.prepared})
+        publish = controller_call(acting.note)(
+            account=account, server=server.id, metadata={OWN_HOST_KEY: seen.prepared}
+        )
         yield _step(name, "noting the new one in the server's metadata", publish)
     else:
-        install = remote("host_key:install", old=_delivered(machine), new=_next(machine))
+        install = host_call(remote_host_key.install)(old=_delivered(machine), new=_next(machine))
         yield _step(name, "giving the new one to sshd", install)
 
 

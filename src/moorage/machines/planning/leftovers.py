@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 
 from moorage.engine.protocol import Step, Target
+from moorage.hosts.calls import controller_call
+from moorage.machines import acting
 from moorage.machines.model import cloud_host
 from moorage.machines.planning.choosing import has_spare
 from moorage.machines.planning.fixtures import noun
 from moorage.machines.planning.steps import server_target, step
-from moorage.machines.scene import Scene, call
+from moorage.machines.scene import Scene
 from moorage.machines.state import BIRTH, Resource, Server
 
 # A cloud's clock is known only to the second.
@@ -26,7 +28,7 @@ def servers(scene: Scene, name: str) -> Iterator[Step]:
         if server.failed_to_build and ordered:
             yield _discard(scene, name, cloud, server)
         elif server.failed_to_build or (machine and machine.id):
-            delete = call("acting:delete", account=scene.accounts[cloud], kind="servers", identifier=server.id)
+            delete = controller_call(acting.delete)(account=scene.accounts[cloud], kind="servers", identifier=server.id)
             target = None if ordered else server_target(server.id, server.id)
             summary = f"{server.id} in cloud {cloud}, which is not the server of {name}"
             yield step(name, f"spare {server.id[:8]}", "delete", summary, delete, destroys=target, lane=server.id)
@@ -35,21 +37,21 @@ def servers(scene: Scene, name: str) -> Iterator[Step]:
 def _discard(scene: Scene, name: str, cloud: str, server: Server) -> Step:
     """One that an earlier run ordered is no failure of this one, which tries again."""
     account, summary = scene.accounts[cloud], f"it failed to build in cloud {cloud}"
-    ordered = [it for it in scene.situation.done.values() if it.function.endswith(":boot") and it.args["host"] == name]
+    ordered = [it for it in scene.situation.done.values() if it.is_of(acting.boot) and it.args["host"] == name]
     if name not in scene.declared or not any(it.args["account"].key == cloud for it in ordered):
-        delete = call("acting:delete", account=account, kind="servers", identifier=server.id)
+        delete = controller_call(acting.delete)(account=account, kind="servers", identifier=server.id)
         return step(name, "failed server", "delete", summary, delete)
     others = tuple(place for place in scene.declared[name].places if place.key != cloud)
     cause = f"its server failed to build in cloud {cloud}: {server.fault or 'no reason was given'}"
     spare = has_spare(scene, name, others)
-    discard = call("acting:discard", account=account, host=name, server=server.id, cause=cause, spare=spare)
+    discard = controller_call(acting.discard)(account=account, host=name, server=server.id, cause=cause, spare=spare)
     return step(name, "failed server", "delete", summary, discard)
 
 
 def parts(scene: Scene, cloud: str) -> Iterator[Step]:
     for part in (it for it in scene.cloud_states[cloud].orphans if not it.busy):
         account, name = scene.accounts[cloud], f"{noun(part.kind)} {part.name}"
-        tidy = call("acting:tidy", account=account, kind=part.kind, identifier=part.id, mark=part.mark)
+        tidy = controller_call(acting.tidy)(account=account, kind=part.kind, identifier=part.id, mark=part.mark)
         target = None if _is_blank(scene, part) else Target(f"volume/{part.name}", f"volume {part.id}", data=True)
         summary = f"{part.id}, whose server {'is gone' if target else 'is not there'}"
         yield step(cloud_host(cloud), name, "delete", summary, tidy, destroys=target, lane=part.id)

@@ -9,18 +9,21 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from moorage.engine.protocol import Probe, Step, Target
+from moorage.hosts.calls import controller_call, host_call
+from moorage.machines import looking
 from moorage.machines.planning.steps import step
+from moorage.machines.remote import logins as remote_logins
 from moorage.machines.remote.key_lines import key_of
-from moorage.machines.scene import Scene, call, remote
+from moorage.machines.scene import Scene
 from moorage.machines.state import BootState, Login, Machine
 
 
 def probes(scene: Scene, name: str, machine: Machine) -> Iterator[Probe]:
     user = scene.user(name)
     if scene.is_at_hand(name):
-        yield Probe(_look_key(name), name, remote("logins:look", user=user), "looking at who may log in")
+        yield Probe(_look_key(name), name, host_call(remote_logins.look)(user=user), "looking at who may log in")
     if user != machine.host.ssh.user and _is_worth_trying(scene, name, machine):
-        knock = call("looking:knock", name=name, host=machine.host.logged_in_as(user))
+        knock = controller_call(looking.knock)(name=name, host=machine.host.logged_in_as(user))
         yield Probe(_trial_key(name), name, knock, f"logging in as {user}", volatile=not machine.ready)
 
 
@@ -62,7 +65,7 @@ def warnings(scene: Scene, name: str, machine: Machine) -> Iterator[str]:
 def _admitting(scene: Scene, name: str, machine: Machine, login: Login) -> Iterator[Step]:
     user, before = scene.user(name), machine.host.ssh.user
     missing = _missing(scene, name, machine, login)
-    admit = remote("logins:admit", user=user, lines=missing, make=user != before)
+    admit = host_call(remote_logins.admit)(user=user, lines=missing, make=user != before)
     if user == before:
         if missing:
             yield step(name, "keys", "add", f"{_named(missing)}, for {user}", admit, lane="logins")
@@ -81,7 +84,7 @@ def _revoking(scene: Scene, name: str, machine: Machine, logins: dict[str, Login
     if keys := sorted(given.keys() - wanted.keys()):
         digest = hashlib.sha256(" ".join(keys).encode()).hexdigest()[:16]
         target = Target(f"keys/{scene.declared[name].name}", f"keys {digest} on server {machine.id}")
-        summary, revoke = _named([given[key] for key in keys]), remote("logins:revoke", keys=keys)
+        summary, revoke = _named([given[key] for key in keys]), host_call(remote_logins.revoke)(keys=keys)
         yield step(name, "old keys", "remove", summary, revoke, destroys=target, lane="old keys")
 
 
@@ -91,7 +94,7 @@ def _retiring(scene: Scene, name: str, machine: Machine, logins: dict[str, Login
     for old, login in logins.items():
         if old != user and (_given(login) or (login.sudo and old != "root")):
             target = Target(f"user/{scene.declared[name].name}", f"user {old} on server {machine.id}")
-            retire = remote("logins:retire", user=old, successor=user)
+            retire = host_call(remote_logins.retire)(user=old, successor=user)
             summary = "the keys that it was given; the account and its files stay"
             yield step(name, f"user {old}", "remove", summary, retire, destroys=target, waits=waits, lane=f"user {old}")
 

@@ -60,8 +60,8 @@ class Planner:
     def faults(self) -> list[Fault]:
         """A quota is not plainly too small while something is about to give part of it back."""
         freeing = self._tidying or any(cause == changes.UNDECLARED for cause in self._causes.values())
-        faults = (fault for choice in self._choices.values() for fault in choice.faults)
-        return [fault for fault in faults if not (freeing and fault.message.startswith("the quota"))]
+        final = (choice for choice in self._choices.values() if not (freeing and choice.over_quota))
+        return [fault for choice in final for fault in choice.faults]
 
     @property
     def warnings(self) -> Iterator[str]:
@@ -134,7 +134,9 @@ class Planner:
             choice = self._choices[name]
             # Another host's leftovers are in the way only where the quota is short.
             own = name in scene.candidates or any(it.orphans for it in scene.cloud_states.values())
-            waits = "what an earlier try has left to go" if self._tidying and (own or not choice.place) else ""
+            waits = (
+                "the leftovers of an earlier try to be deleted" if self._tidying and (own or not choice.place) else ""
+            )
             yield servers.create(
                 scene, name, choice, waits or (self._groundwork(choice.place.key) if choice.place else "")
             )

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.base.host import Host
+from moorage.machines import acting
 from moorage.machines.model import COMPONENT
 from moorage.machines.planning import host_keys, logins
 from moorage.machines.planning.changes import cause_to_leave
@@ -68,7 +69,7 @@ def _followed(scene: Scene, name: str, machine: Machine) -> Machine | None:
 
 
 def _deleted(scene: Scene) -> Iterator[tuple[str, str, str]]:
-    return (step for step, call in scene.situation.done.items() if call.function.endswith(":delete"))
+    return (step for step, call in scene.situation.done.items() if call.is_of(acting.delete))
 
 
 def _located(scene: Scene, name: str, machine: Machine, server: Server) -> Host:

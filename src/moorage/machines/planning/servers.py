@@ -6,11 +6,13 @@ from typing import Any
 from moorage.base.errors import listing
 from moorage.base.values import Pending, revealed
 from moorage.engine.protocol import Step
+from moorage.hosts.calls import controller_call
+from moorage.machines import acting
 from moorage.machines.acting import volumes_of
 from moorage.machines.planning.changes import groups_digest, security_groups, user_data_digest
 from moorage.machines.planning.choosing import Choice
 from moorage.machines.planning.steps import server_target, step
-from moorage.machines.scene import Scene, call
+from moorage.machines.scene import Scene
 from moorage.machines.state import (
     BIRTH,
     FLAVOR,
@@ -68,8 +70,14 @@ def create(scene: Scene, name: str, choice: Choice, waits: str) -> Step:
         "metadata": metadata | {FLOATING: "yes" if offer.floating else "no"},
     }
     login = {"given": revealed(given), "user": user, "authorized": [account.public_key, *group.authorized_keys]}
-    order = {"host": name, "name": scene.server_name(name), "fields": {key: it for key, it in fields.items() if it}}
-    boot = call("acting:boot", account=account, login=login, spare=choice.spare, **order)
+    boot = controller_call(acting.boot)(
+        account=account,
+        login=login,
+        spare=choice.spare,
+        host=name,
+        name=scene.server_name(name),
+        fields={key: it for key, it in fields.items() if it},
+    )
     notes = [*again, f"in cloud {place.key}", place.image, offer.flavor, *(f"{it.size} GiB" for it in place.volumes)]
     notes += ["a public address"] if offer.floating else []
     waits = waits or (given.producer if type(given) is Pending else "")
@@ -86,11 +94,13 @@ def starting(scene: Scene, name: str, machine: Machine, server: Server) -> Itera
     account = scene.accounts[machine.cloud]
     timeout = scene.declared[name].boot_timeout if name in scene.declared else _USUAL_TIMEOUT
     if server.status == "SHUTOFF":
-        yield step(name, "server", "start", "it is off", call("acting:start", account=account, server=server.id))
+        yield step(
+            name, "server", "start", "it is off", controller_call(acting.start)(account=account, server=server.id)
+        )
     elif machine.since and scene.now - machine.since > timeout:
         cure = f"see the end of its console log; to try anew, delete server {server.id} and apply again"
         cause = f"it has not answered SSH in {timeout:g} s ({lateness(scene, name, server)}); {cure}"
-        give_up = call("acting:give_up", account=account, server=server.id, cause=cause)
+        give_up = controller_call(acting.give_up)(account=account, server=server.id, cause=cause)
         yield step(name, "ssh", "await", "its server, which is overdue", give_up)
 
 
@@ -100,11 +110,11 @@ def leaving(scene: Scene, name: str, server: Server, cause: str, **gate: Any) ->
     gate = {} if machine.leaving and not gate.get("blocked") else gate
     target = server_target(name, server.id)
     if holders and not machine.leaving and not scene.situation.destroying:
-        release = call("acting:release", server=server.id)
+        release = controller_call(acting.release)(server=server.id)
         yield step(name, "release", "release", f"from {listing(holders)}", release, destroys=target, **gate)
     if holders:
         gate = {"waits": f"{listing(holders)} to release it"}
-    delete = call("acting:delete", account=scene.accounts[machine.cloud], kind="servers", identifier=server.id)
+    delete = controller_call(acting.delete)(account=scene.accounts[machine.cloud], kind="servers", identifier=server.id)
     volumes = f", with its volumes of {listing(map(str, server.volumes.values()))} GiB" if server.volumes else ""
     action = "replace" if name in scene.declared else "delete"
     yield step(name, "old server", action, f"{server.id}{volumes}: {cause}", delete, destroys=target, **gate)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from moorage.base.errors import MoorageError
-from moorage.ceph.model import COMPONENT as CEPH
+from moorage.engine.kind import Kind
+from moorage.engine.registry import REGISTRY
 from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY, Entry
 from moorage.reconcile.converge import Result
 from moorage.reconcile.ledger import GRANTS, JOURNAL
@@ -44,6 +45,10 @@ def delay(interval: float, failures: int, waits: int) -> float:
     if failures:
         return min(_FIRST_RETRY * 2.0 ** min(failures - 1, 20), interval * _MOST_INTERVALS)
     return interval
+
+
+def _operated() -> list[type[Kind]]:
+    return [kind for kind in (each.load() for each in REGISTRY) if kind.takes_operations]
 
 
 class _Cue(NamedTuple):
@@ -121,7 +126,7 @@ class Reconciler:
         store = self._store
         version = record.version if (record := store.driver.read(ROOT)) else 0
         if not self._current or self._current[0] != version:
-            orders = {key: it for key, it in store.ledger(CEPH).items() if "order" in it}
+            orders = {kind.name: kind.operations(store.ledger(kind.name).whole()) for kind in _operated()}
             controls, waiting = store.ledger(reconciler_state.SECTION).whole(), requests(store).open()
             cue = _Cue(store.root().head, orders, holds.in_force(store), controls, frozenset(r["id"] for r in waiting))
             self._current = version, cue
@@ -143,7 +148,8 @@ class Reconciler:
         head, result, error = self._store.revision(), None, ""
         self._seen = cue._replace(head=head.number)
         try:
-            if cue.held and (CEPH not in Views.of(head).templates or holds.over_ceph(self._store, for_server=True)):
+            unheld = self._unheld(head) if cue.held else []
+            if cue.held and not unheld:
                 self._due = time.monotonic() + self._interval
                 return
             self._report(running=True)
@@ -151,7 +157,7 @@ class Reconciler:
             if not cue.held and time.monotonic() >= self._fetch_due:
                 head = self._with_fresh_sources(head, lease)
                 self._seen = cue._replace(head=head.number)
-            result = self._reconcile(head, self._options._replace(components=[CEPH] if cue.held else ()), cue, lease)
+            result = self._reconcile(head, self._options._replace(components=unheld), cue, lease)
         except (Interrupted, Busy):
             self._due = 0.0
             self._report(running=False)
@@ -164,6 +170,11 @@ class Reconciler:
             log("reconciling", "error", revision=head.number, text=error)
         self._runtime.counts.add("moorage_checks_total")
         self._conclude(cue, result or Result([], [], []), error)
+
+    def _unheld(self, head: Revision) -> list[str]:
+        """The components that are looked after although a hold stands."""
+        declared = (kind for kind in _operated() if kind.name in Views.of(head).templates)
+        return [kind.name for kind in declared if not holds.over(kind, self._store, for_server=True)]
 
     def _with_fresh_sources(self, head: Revision, lease: Lease) -> Revision:
         """Once an interval, however often a pass is tried again."""
@@ -240,7 +251,8 @@ class Reconciler:
         pause = delay(self._interval, self._failures, self._waits)
         self._due = time.monotonic() + pause
         left = [entry for entry in result.entries if entry.state != CHANGED]
-        cluster = [entry for entry in left if entry.step.component in (CEPH, "")]
+        operated = [kind.name for kind in _operated()]
+        hindering = [entry for entry in left if entry.step.component in (*operated, "")]
         matches = self._seen and not (error or left or result.waiting or cue.held)
         self._report(
             running=False,
@@ -251,9 +263,9 @@ class Reconciler:
             left={state: counts[state] for state in (FAILED, BLOCKED, DEFERRED)},
             waiting=[each[:_LONGEST_TEXT] for each in [*result.waiting, *self._unfetched][:_MOST_REPORTED]],
             covered=sorted(cue.requests)[-1000:],
-            failures=[_failure(entry) for entry in cluster if entry.state == FAILED][:_MOST_REPORTED],
+            failures=[_failure(entry) for entry in hindering if entry.state == FAILED][:_MOST_REPORTED],
         )
-        settled = not (error or cluster or any(each.startswith(f"{CEPH}:") for each in result.waiting))
+        settled = not (error or hindering or any(each.partition(":")[0] in operated for each in result.waiting))
         self._orphans.seen(cue.requests if settled else frozenset())
 
     def _report(self, **changes: Any) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from moorage.base.errors import MoorageError, listing
 from moorage.base.moments import moment
+from moorage.ceph.kind import Ceph
 from moorage.ceph.model import COMPONENT as CEPH
 from moorage.ceph.orders import Orders, Pause
 from moorage.engine.protocol import Step
@@ -104,7 +105,7 @@ def _entry(failure: dict[str, str]) -> Entry:
 def _hindrance(store: Store) -> str:
     if reconciler_state.paused(store):
         return "`moorage reconciler resume`"
-    if held := holds.over_ceph(store, for_server=True):
+    if held := holds.over(Ceph, store, for_server=True):
         return f"a person to apply revision {listing(map(str, held))}"
     return "" if holder(store.driver, reconciler_state.LEASE) else "a server that reconciles"
 

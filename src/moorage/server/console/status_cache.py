@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from moorage.base.host import Host
 from moorage.ceph.looking import paths_of
 from moorage.ceph.model import COMPONENT
-from moorage.ceph.scene import host_call
+from moorage.ceph.remote import host as remote_host
 from moorage.ceph.state import HostState
+from moorage.hosts.calls import host_call
 from moorage.orchestrator.access import SiteAccess
 from moorage.reconcile.ledger import JOURNAL
 from moorage.server.console.status import Status, look
@@ -109,7 +110,7 @@ class StatusCache:
     def look_at_disks(self, hosts: Mapping[str, Host], paths: list[str]) -> None:
         """Now, while the caller waits."""
         access = SiteAccess(self._workspace(), self._options._replace(patience=min(self._options.patience, _PATIENCE)))
-        for name, reply in access.ask(hosts, host_call("host:disks", paths=paths), "looking at its disks").items():
+        for name, reply in access.ask(hosts, host_call(remote_host.disks)(paths=paths), "looking at its disks").items():
             if reply.state == "done":
                 now = time.time()
                 self.disks[name] = Disks(now, msgspec.convert(reply.value, HostState), frozenset(paths), now)

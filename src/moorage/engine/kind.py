@@ -1,0 +1,188 @@
+"""What a kind of component declares about itself. `engine/registry.py` lists the kinds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+from moorage.base.editor_schema import Schema
+from moorage.base.errors import Faults, Position
+from moorage.base.fields import Fields
+from moorage.base.folder import Folder
+from moorage.base.host import Host
+from moorage.engine.protocol import Observation, Outlook, Probe, Situation
+from moorage.hosts.calls import Request
+from moorage.store.intent import Intent
+from moorage.store.revision import Revision
+from moorage.views.model import Setting, Template, TranslatorCode
+from moorage.views.stored import Views
+
+Section = Mapping[str, Any]
+"""A kind's section of the ledger."""
+
+
+class SiteFiles(Protocol):
+    """A site's files while they are read."""
+
+    documents: list[Fields]
+    """Those in Moorage's own format."""
+    folder: Folder
+    host_defaults: Host
+
+    def documents_of(self, kind: str) -> list[Fields]:
+        """The documents that have one of the kind's `document_keys`."""
+
+    def only(self, key: str) -> Fields | None:
+        """A top-level key that may stand in only one document."""
+
+    def declare(self, declaration: str, name: str, value: Any, where: Fields, what: str = "") -> bool:
+        """Add to the intent. A name that is taken is a fault, in which `what` describes it, and gives False."""
+
+    def read_host(self, fields: Fields, keys: Collection[str]) -> Host:
+        """These keys of a host, over the defaults."""
+
+    def read_translator(self, target: str, folder: Folder, at: Position) -> TranslatorCode | None: ...
+
+
+class ComponentPart(NamedTuple):
+    """What a kind has read from its keys in a component."""
+
+    declaration: Any
+    settings: Mapping[str, Setting] = {}
+    """Private settings that the component needs for it."""
+
+
+class EditorSchema(NamedTuple):
+    keys: Mapping[str, Schema] = {}
+    component_keys: Mapping[str, Schema] = {}
+    document: Schema | None = None
+
+
+class HostNeeds(NamedTuple):
+    """What `doctor` checks on every host of a site that has the kind."""
+
+    root_for: str = ""
+    """What needs root, if anything does."""
+    clock_drift: float = 2.0
+    """The most seconds by which a host's clock may be off."""
+
+
+class Checkup(NamedTuple):
+    """One of `doctor`'s checks. What its call returns is shown."""
+
+    check: str
+    subject: str
+    request: Request
+
+
+class SettingsReader(NamedTuple):
+    """Something other than a link that reads settings, for `explain`."""
+
+    name: str
+    keys: Collection[str]
+    at: Position
+
+
+class Kind(ABC):
+    """Every method but those that read the files is a pure function of plain data."""
+
+    name: ClassVar[str]
+    """As in the registry."""
+    token_setting: ClassVar[str] = ""
+    """The generated secret of its component from which its daemons' token for the server is made."""
+    takes_operations: ClassVar[bool] = False
+    """Whether it takes one-off operations. A server then looks after it under any hold that does not change it."""
+
+    def __init__(self, site: Path = Path()) -> None:
+        self.site = site
+
+    # The files
+
+    @classmethod
+    def read(cls, files: SiteFiles) -> None:
+        """Declare what its top-level keys and its documents hold."""
+        raise NotImplementedError
+
+    @classmethod
+    def read_component(cls, name: str, at: Position, parts: dict[str, Fields], folder: Folder) -> ComponentPart:
+        """For a kind with `component_keys`. `parts` says where each of the component's keys was written."""
+        raise NotImplementedError
+
+    @classmethod
+    def editor_schema(cls, host_keys: Mapping[str, Schema]) -> EditorSchema:
+        return EditorSchema()
+
+    # A commit
+
+    def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
+        """The views that its declarations give, beyond those that users wrote as templates."""
+        return {}
+
+    def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
+        """Refuse a revision that could not be applied. `hosts` are those whose views changed, or None for all."""
+        return
+
+    # A run
+
+    @abstractmethod
+    def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
+        """All that it needs to see. It is asked again with the answers, until it wants nothing new."""
+
+    @abstractmethod
+    def plan(self, situation: Situation, observation: Observation) -> list[Outlook]:
+        """An outlook for each declared component."""
+
+    def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
+        """An outlook for each component that it owns and that is no longer declared."""
+        return []
+
+    @classmethod
+    def prerequisites(cls, views: Views) -> Mapping[str, Collection[str]]:
+        """By component, those that a run for that component alone must look at too."""
+        return {}
+
+    @classmethod
+    def login_seed(cls, revision: Revision) -> str:
+        """What the site's own SSH key is made from, if this kind has given it one."""
+        return ""
+
+    # Its section of the ledger
+
+    @classmethod
+    def held_hosts(cls, section: Section) -> Iterable[str]:
+        """The hosts that have something of its own. Moorage remembers how to reach them, and deletes none's server."""
+        return ()
+
+    @classmethod
+    def owned_components(cls, section: Section) -> Iterable[str]:
+        """The names that `--component` takes although the files no longer have them."""
+        return [cls.name] if section else []
+
+    @classmethod
+    def can_forget(cls, section: Section, name: str) -> bool:
+        """Whether `--forget` takes this name, which is no host's."""
+        return False
+
+    @classmethod
+    def operations(cls, section: Section) -> Section:
+        """The entries that are unfinished operations."""
+        return {}
+
+    @classmethod
+    def differs(cls, before: Views, after: Views) -> bool:
+        """Whether two revisions ask different things of it."""
+        return True
+
+    # Diagnostics
+
+    @classmethod
+    def host_needs(cls) -> HostNeeds:
+        return HostNeeds()
+
+    @classmethod
+    def checkups(cls, intent: Intent) -> Iterable[Checkup]:
+        return ()
+
+    @classmethod
+    def settings_readers(cls, views: Views) -> Iterable[SettingsReader]:
+        return ()

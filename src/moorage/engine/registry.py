@@ -1,0 +1,64 @@
+"""The kinds of component. A kind's module is imported only for a site that uses it."""
+
+from collections.abc import Collection
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from moorage.engine.kind import Kind
+
+
+class Registered(NamedTuple):
+    """What must be known of a kind before it is imported."""
+
+    name: str
+    """Also the name of its section of the ledger, and of its declarations in the intent."""
+    implementation: str
+    """`MODULE:CLASS`."""
+    keys: tuple[str, ...] = ()
+    """Its top-level keys in site files."""
+    component_keys: tuple[str, ...] = ()
+    """Its keys in a component."""
+    document_keys: tuple[str, ...] = ()
+    """A YAML document that has one of these is wholly this kind's."""
+    fragment_keys: tuple[str, ...] = ()
+    """A document that has only these is one of this kind's that lacks its first key."""
+    document_name: str = ""
+    """What a message calls such a document."""
+    document_example: str = ""
+    """The line that starts one."""
+    declarations: tuple[str, ...] = ()
+    """The names of its further declarations in the intent."""
+
+    def load(self) -> "type[Kind]":
+        return _imported(self.implementation)
+
+
+REGISTRY = (
+    Registered("tasks", "moorage.tasks.kind:Tasks", component_keys=("tasks", "after", "serial", "on_remove")),
+    Registered(
+        "ceph",
+        "moorage.ceph.kind:Ceph",
+        keys=("ceph",),
+        # An exported spec may have only a `service_name`, and the oldest OSD specs have neither.
+        document_keys=("service_type", "service_name", "data_devices"),
+        fragment_keys=("service_id", "placement", "spec", "config", "unmanaged"),
+        document_name="Ceph spec",
+        document_example="service_type: mon",
+        declarations=("service",),
+    ),
+    Registered("machines", "moorage.machines.kind:Machines", keys=("machines",)),
+)
+
+
+@cache
+def _imported(implementation: str) -> "type[Kind]":
+    module, _, name = implementation.partition(":")
+    kind: type[Kind] = getattr(import_module(module), name)
+    return kind
+
+
+def kinds_among(names: Collection[str]) -> "list[type[Kind]]":
+    """The kinds that have one of these names, of declarations or of sections of the ledger."""
+    return [each.load() for each in REGISTRY if any(name in names for name in (each.name, *each.declarations))]
