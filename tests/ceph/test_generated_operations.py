@@ -3,6 +3,8 @@
 tests/slow/test_generated_operations.py runs many more.
 """
 
+from functools import partial, wraps
+
 import pytest
 from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
@@ -127,6 +129,11 @@ def retiring_by_force(context, retire=changes.retire_osd, **given):
     return retire(context, **given | {"force": True})
 
 
+def plant(patch, module, name, function):
+    """Under the name of what it replaces, since a call to a host is known by that."""
+    patch.setattr(module, name, wraps(getattr(module, name))(partial(function)))
+
+
 FAULTS = {
     a_monitor_joins_as_it_is_dropped: ([(changes, "drop_monitor", unguarded)], "a member, was deleted"),
     a_monitor_dies_between_the_plan_and_a_stop: ([(changes, "control_monitor", unguarded)], "quorum was lost"),
@@ -150,7 +157,7 @@ def test_a_dangerous_sequence_does_no_harm(machine, sequence):
 def test_the_checker_finds_a_missing_guard(machine, monkeypatch, sequence):
     patches, words = FAULTS[sequence]
     for patch in patches:
-        monkeypatch.setattr(*patch)
+        plant(monkeypatch, *patch)
     sequence(machine)
     assert words in "".join(machine.world.violations)
 
@@ -159,7 +166,7 @@ def test_the_checker_finds_a_step_that_never_takes_effect(machine):
     machine.begin()
     machine.declare_pools({}, grant=False)
     with pytest.MonkeyPatch.context() as patch, pytest.raises(AssertionError):
-        patch.setattr(cluster, "delete_pool", lambda *_, **__: True)
+        plant(patch, cluster, "delete_pool", lambda *_, **__: True)
         machine.converge_once_the_faults_stop()
 
 

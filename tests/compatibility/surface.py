@@ -19,6 +19,7 @@ from moorage.cloud.cloud import COLLECTIONS
 from moorage.cloud.shade import OpenStackCloud
 from moorage.loader.loading import load
 from moorage.server.app import routes
+from moorage.server.web.openapi import document
 from moorage.site.options import RunOptions
 from moorage.tasks.shapes import READY_KEYS
 from moorage.views.language.filters import ENVIRONMENT, FUNCTIONS
@@ -26,6 +27,7 @@ from moorage.views.language.filters import ENVIRONMENT, FUNCTIONS
 HERE = Path(__file__).parent
 SNAPSHOT = HERE / "surface.txt"
 MODULES = ("", ".site", ".client", ".translators", ".orchestrator", ".cloud")
+NOT_IN_THE_MANUAL = {"exit_status", "least_disk"}
 
 
 def _parameters(function):
@@ -42,11 +44,13 @@ def _parameters(function):
     yield f"needs({','.join(needed)})"
 
 
-def _class(name, kind):
+def _class(name, kind, *, constructed=True):
     ours = [base for base in kind.__mro__ if base.__module__.startswith("moorage")]
-    members = {key for base in ours for key in (*vars(base), *inspect.get_annotations(base)) if key[0] != "_"}
+    members = {
+        key for base in ours for key in (*vars(base), *inspect.get_annotations(base)) if key[0] != "_"
+    } - NOT_IN_THE_MANUAL
     yield name, members | {f"is({base.__name__})" for base in ours[1:] if issubclass(base, Exception)}
-    for key in (*members, "__init__"):
+    for key in (*members, "__init__") if constructed else members:
         if inspect.isfunction(function := getattr(kind, key, None)) or inspect.ismethod(function):
             yield f"{name}.{key}()", _parameters(function)
 
@@ -61,7 +65,7 @@ def python():
                 yield f"{module.__name__}.{name}()", _parameters(found)
     yield from _class("moorage.cloud.shade.OpenStackCloud", OpenStackCloud)
     for name, collection in COLLECTIONS.items():
-        yield from _class(f"cloud.{name}", collection)
+        yield from _class(f"cloud.{name}", collection, constructed=False)
         yield f"cloud.{name} fields", collection._declared.settable
     yield "options of a run", RunOptions._fields
 
@@ -117,9 +121,34 @@ def http():
         yield f"{route.method} {route.path}", words
 
 
+def _fields(schema, named, path="", within=()):
+    """Each key of a result, by its path, with the JSON types that it can have."""
+    if name := schema.get("$ref", "").rpartition("/")[2]:
+        yield from () if name in within else _fields(named[name], named, path, (*within, name))
+        return
+    if "type" in schema and path:
+        yield f"{path}:{schema['type']}"
+    inner = [(f"{path}.{key}", each) for key, each in schema.get("properties", {}).items()]
+    inner += [(path, each) for each in schema.get("anyOf", ())]
+    inner += [(path + sign, schema.get(key)) for sign, key in (("[]", "items"), (".*", "additionalProperties"))]
+    for place, each in inner:
+        yield from _fields(each, named, place, within) if isinstance(each, dict) else ()
+
+
+def results():
+    """Those of the API. `--json` and `Site` give the same, as tests/server/test_openapi.py holds."""
+    api = document(routes(), "")
+    for path, methods in api["paths"].items():
+        for method, operation in methods.items():
+            answers = (each for status, each in operation["responses"].items() if status != "default")
+            schemas = (media["schema"] for each in answers for media in each.get("content", {}).values())
+            words = [word for schema in schemas for word in _fields(schema, api["components"]["schemas"])]
+            yield f"result of {method.upper()} {path}", words
+
+
 def current():
     surface = defaultdict(set)
-    for subject, words in (*python(), *commands(), *file_keys(), *http()):
+    for subject, words in (*python(), *commands(), *file_keys(), *http(), *results()):
         surface[subject].update(words)
     return surface
 

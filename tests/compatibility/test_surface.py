@@ -18,7 +18,7 @@ def test_a_planted_removal_of_each_kind_is_found(monkeypatch):
     monkeypatch.setattr("moorage.loader.values.KEYS", ("host", "label", "set"))
     monkeypatch.setattr("tests.compatibility.surface.routes", lambda: routes()[1:])
     gone = missing(promised(), current())
-    assert len(gone) == 6
+    assert len(gone) == 7
     assert {
         "$ moorage history | --limit= -n=",
         "file site.values.[] | priority",

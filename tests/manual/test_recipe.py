@@ -1,6 +1,9 @@
 """CONTRIBUTING.md's recipes, each followed in a copy of the package."""
 
+import os
 import shutil
+import subprocess
+import sys
 from itertools import pairwise
 
 from tests.manual.pages import ROOT, blocks
@@ -22,6 +25,7 @@ def insert(patch, root):
 def follow(name, root):
     """The recipe whose new module has this name: the module, and the patch after it."""
     shutil.copytree(ROOT / "src/moorage", root / "src/moorage")
+    (root / "integrations").symlink_to(ROOT / "integrations")
     module, patch = next(it for it in pairwise(blocks(ROOT / "CONTRIBUTING.md")) if str(it[0].file).endswith(name))
     (root / module.file).write_text(module.text)
     insert(patch.text, root)
@@ -52,3 +56,31 @@ def test_the_task_driver_makes_its_pipe_once_and_removes_it(box, tmp_path, monke
     assert (box.path / "inbox").is_fifo()
     box.run("destroy", "--yes")
     assert not (box.path / "inbox").exists()
+
+
+JANITOR = """
+import pathlib, sys
+from moorage.ceph.state import Deployed
+from tests.ceph.support import RUNNING, World
+
+world = World(pathlib.Path(sys.argv[1])).running()
+world.declare(own="service_type: janitor\\nservice_id: a\\nplacement: {hosts: [h2]}\\nspec: {images_in: vms}")
+assert world.steps()["h1", "janitor.a keys and options"].call.args["commands"][0]["entity"] == "client.janitor.a"
+world.see(keys={"client.janitor.a": "key"})
+world.see(caps={"client.janitor.a": {"mon": "profile rbd", "osd": "profile rbd pool=vms"}})
+deploy = world.steps()["h2", "janitor.a.h2"].call.args
+assert "trash purge vms" in deploy["parts"]["files"]["/etc/systemd/system/ceph-janitor.a.service"]
+running = Deployed("janitor.a", "client.janitor.a", deploy["daemon"]["digest"], unit=RUNNING)
+world.change("h2", services={"janitor.a.h2": running})
+assert not world.steps()
+world.declare(own="")
+assert world.steps()["h2", "janitor.a.h2"].destroys.name == "janitor.a"
+"""
+
+
+def test_the_ceph_service_is_planned_kept_and_removed_under_a_grant(tmp_path):
+    """Against the planner, with hosts and a cluster that the script makes up."""
+    follow("janitor.py", tmp_path)
+    (site := tmp_path / "site").mkdir()
+    environment = os.environ | {"PYTHONPATH": f"{tmp_path / 'src'}:{ROOT}"}
+    subprocess.run([sys.executable, "-c", JANITOR, site], env=environment, check=True, timeout=60)

@@ -121,7 +121,9 @@ def test_a_changed_service_is_never_restarted_everywhere_at_once(cluster):
     cluster.write(services.stateless, "iscsi", StatelessServiceSpec("a", 2), exists=False)
     (daemon, _), old = cluster.wanted.daemons, Deployed("iscsi.a", "client.iscsi.a", "old", unit=RUNNING)
     cluster.see(
-        keys={daemon.entity: "key"}, caps={daemon.entity: daemon.caps}, pools={"rbd": cluster.cluster.pools["data"]}
+        keys={daemon.entity: "key"},
+        caps={daemon.entity: daemon.service.caps(daemon.spec)},
+        pools={"rbd": cluster.cluster.pools["data"]},
     )
     for name in ("h1", "h2"):
         cluster.change(name, services={f"iscsi.a.{name}": old})

@@ -1,21 +1,12 @@
 """Reading text files, however an editor saved them."""
 
-import codecs
+import json
 from pathlib import Path
 from typing import IO
 
 from moorage.base.errors import Position, refusal
 
 MAX_FILE_BYTES = 64 << 20
-
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_bytes(path: Path, name: str, at: Position | None = None) -> bytes:
@@ -47,22 +38,11 @@ def read_text(path: Path, name: str, at: Position | None = None) -> str:
 
 def decode(data: bytes, name: str) -> str:
     """Text, with `\\n` ending its lines."""
-    encoding = _encoding(data)
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
         raise refusal("this line is not valid Unicode text", "save the file as UTF-8", Position(name, line)) from None
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     # Files that were joined bring a mark each.
     return text.replace("\n\ufeff", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # UTF-16 without a mark gives itself away by the zero half of its first character.
-    if len(data) > 1 and (data[0] == 0) != (data[1] == 0):
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8"

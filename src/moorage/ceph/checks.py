@@ -11,7 +11,8 @@ from moorage.ceph.planning.crush import ancestry
 from moorage.ceph.reading.names import NAME_CURE, is_name
 from moorage.ceph.remote.backend import OPTION as BACKEND_OPTION
 from moorage.ceph.remote.cephx import type_of_key
-from moorage.ceph.services import port_of
+from moorage.ceph.services import SERVICES
+from moorage.ceph.services.base import port_of
 from moorage.ceph.templates import key_setting, option_setting, placed
 from moorage.ceph.wanted import Wanted, wanted_of
 from moorage.store.intent import LAYERS
@@ -131,7 +132,7 @@ def _locations(wanted: Wanted, views: Views, faults: Faults) -> None:
 
 def _ports(wanted: Wanted, faults: Faults) -> None:
     taken: dict[tuple[str, int], str] = {}
-    for spec, host, *_ in wanted.daemons:
+    for _, spec, host, *_ in wanted.daemons:
         if (port := port_of(spec)) and (first := taken.setdefault((host, port), spec.name)) != spec.name:
             faults.add(
                 spec.at, f"{spec.name} and {first} both listen on port {port}", "give one another port", host=host
@@ -140,7 +141,7 @@ def _ports(wanted: Wanted, faults: Faults) -> None:
 
 def _exports(wanted: Wanted, faults: Faults) -> None:
     for spec, _ in wanted.services.values():
-        for name in {export["filesystem"] for export in spec.settings.get("exports", ())}:
+        for name in SERVICES[spec.type].filesystems(spec):
             if f"{MDS}.{name}" not in wanted.services:
                 faults.warn(spec.at, f"{spec.name} exports {name}, which is not declared", "add it to 'filesystems'")
 

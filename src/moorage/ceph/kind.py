@@ -95,7 +95,7 @@ class Ceph(Kind):
             return []
         scene, covers = scene_of(wanted, situation, observation), situation.selection.covers
         steps = cluster.steps(scene)
-        waiting = list(cluster.awaited(scene, steps))
+        waiting = list(dict.fromkeys(cluster.awaited(scene, steps)))
         # What an operator keeps down cannot be waited for.
         held_down = scene.orders[Stop] or any(not order.leaving for order in scene.orders[Maintenance].values())
         unseen = [name for name in looked_at(wanted, scene.record, scene.orders, situation) if name not in scene.hosts]

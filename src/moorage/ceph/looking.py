@@ -14,7 +14,7 @@ from moorage.ceph.remote.cephx import AES, AES256K, derived_key
 from moorage.ceph.restarts import Placed, candidates, requested
 from moorage.ceph.rotations import awaiting_restart
 from moorage.ceph.scene import Scene, draining_question, stopping_question
-from moorage.ceph.services import PACKAGES, options_of
+from moorage.ceph.services import SERVICES
 from moorage.ceph.state import RECORD, Answer, HostState, Record
 from moorage.ceph.templates import ADMIN, ADMIN_KEY, rotation_setting
 from moorage.ceph.wanted import Wanted, wanted_of
@@ -58,7 +58,7 @@ def wanted_in(situation: Situation) -> Wanted | None:
 
 def packages_of(wanted: Wanted, host: str) -> list[str]:
     placed = [kind for kind, hosts in ((MON, wanted.mons), (MGR, wanted.mgrs), (OSD, wanted.osds)) if host in hosts]
-    others = {PACKAGES[daemon.spec.type] for daemon in wanted.daemons_on(host)}
+    others = {daemon.service.package for daemon in wanted.daemons_on(host)}
     # From Ceph 18 on, nothing else pulls in monmaptool. ceph-volume is for the operator's own look at the disks.
     others |= {"ceph-base"} if MON in placed else set()
     others |= {"ceph-volume"} if OSD in placed else set()
@@ -160,7 +160,7 @@ def probes(wanted: Wanted, situation: Situation, observation: Observation) -> li
     scene = scene_of(wanted, situation, observation)
     record, found = scene.record, []
     theirs = (key for host in scene.hosts.values() for daemon in host.services.values() for key in daemon.options)
-    of_services = {*theirs, *(key for spec, _ in wanted.services.values() for key in options_of(spec))}
+    of_services = {*theirs, *(key for spec, _ in wanted.services.values() for key in SERVICES[spec.type].options(spec))}
     for name in looked_at(wanted, record, scene.orders, situation):
         # A daemon that has not come up may yet crash, which only its host can tell.
         units = scene.hosts[name].units(name).values() if name in scene.hosts else ()
@@ -184,6 +184,7 @@ def probes(wanted: Wanted, situation: Situation, observation: Observation) -> li
         options=sorted({*scene.options, *record.options, *of_services}),
         questions=_questions(scene),
         next_keys=[derived_key(key_type, seed) for key_type in (AES256K, AES) if seed],
+        service_entities=[service.entity(name if service.agent else f"{name}.") for name, service in SERVICES.items()],
         every_key=bool(scene.orders[Rotation] or scene.orders.upgrade),
     )
     for name in _asked(record, scene.hosts, scene.orders, situation, observation) if key else ():

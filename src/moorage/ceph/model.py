@@ -14,11 +14,7 @@ COMPONENT = "ceph"
 CLUSTER, SERVICE = "ceph", "service"
 """The kinds of intent. The one declaration of the first is named as the component is."""
 
-MON, MGR, OSD = "mon", "mgr", "osd"
-CRASH, MDS, RGW, NFS, ISCSI = STATELESS = ("crash", "mds", "rgw", "nfs", "iscsi")
-DAEMON_TYPES = (MON, MGR, CRASH, OSD, MDS, RGW, NFS, ISCSI)
-UPGRADE_ORDER = (MGR, MON, CRASH, OSD, MDS, RGW, NFS, ISCSI)
-"""As cephadm's. A new quorum makes managers start themselves again, which an old one cannot once its files are new."""
+MON, MGR, OSD, MDS = "mon", "mgr", "osd", "mds"
 ADMIN_LABEL, DRAIN_LABEL = "_admin", "_no_schedule"
 BUCKET_TYPES = ("host", "chassis", "rack", "row", "pdu", "pod", "room", "datacenter", "zone", "region", "root")
 """The levels of a new cluster's CRUSH map, from the bottom up."""

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from moorage.ceph.model import BUCKET_TYPES, CRASH, OSD
+from moorage.ceph.model import BUCKET_TYPES, OSD
 from moorage.ceph.orders import Restart
 from moorage.ceph.scene import Scene, type_of
+from moorage.ceph.services import AGENTS
 from moorage.ceph.state import ClusterState
 
 
@@ -23,12 +24,12 @@ def requested(scene: Scene) -> list[Placed]:
 def candidates(scene: Scene, queue: Sequence[Placed]) -> Iterator[list[Placed]]:
     """The batches that the first daemon could go in, the largest first.
 
-    Crash collectors serve nobody, and all go together. For an OSD, the largest is what waits in its failure domain.
+    Agents, such as crash collectors, go together. For an OSD, the largest is what waits in its failure domain.
     Then come the buckets below that, and then halves of its host. Any other daemon goes alone.
     """
     first = queue[0]
-    if type_of(first.daemon) == CRASH:
-        yield [each for each in queue if type_of(each.daemon) == CRASH]
+    if type_of(first.daemon) in AGENTS:
+        yield [each for each in queue if type_of(each.daemon) in AGENTS]
         return
     if type_of(first.daemon) != OSD or not scene.cluster or not scene.at_work(*first):
         yield [first]

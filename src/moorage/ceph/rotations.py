@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from moorage.ceph.model import DAEMON_TYPES, MGR, MON, OSD
+from moorage.ceph.model import MGR, MON, OSD
 from moorage.ceph.orders import WHOLE, Rotation
 from moorage.ceph.releases import has_pending_keys
 from moorage.ceph.remote.auth import ADMIN, MONITORS
 from moorage.ceph.remote.cephx import digest
 from moorage.ceph.restarts import Placed
 from moorage.ceph.scene import Scene, type_of
+from moorage.ceph.services import DAEMON_TYPES
 from moorage.ceph.state import ClusterState
 
 _BOOTSTRAP = "client.bootstrap-"

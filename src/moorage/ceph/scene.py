@@ -7,10 +7,10 @@ from typing import Any, Concatenate, ParamSpec
 import msgspec
 from msgspec import Struct
 
-from moorage.ceph.gateways import numbered
-from moorage.ceph.model import ISCSI, MGR, UPGRADE_ORDER, Option
+from moorage.ceph.model import MGR, Option
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Stop, Upgrade
-from moorage.ceph.services import UNMAPPED, Daemon
+from moorage.ceph.services import SERVICES, UPGRADE_ORDER
+from moorage.ceph.services.base import Daemon
 from moorage.ceph.state import Answer, ClusterState, HostState, Record, Unit
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.wanted import Wanted
@@ -67,7 +67,8 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
         return unit is not None and self._works(daemon, unit)
 
     def _works(self, daemon: str, unit: Unit) -> bool:
-        heard = type_of(daemon) in UNMAPPED or (self.cluster is not None and daemon in self.cluster.up)
+        service = SERVICES.get(type_of(daemon))
+        heard = (service is not None and not service.mapped) or (self.cluster is not None and daemon in self.cluster.up)
         return heard and unit.running and not unit.booting
 
     @cached_property
@@ -92,9 +93,12 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
         for daemon in (daemon for host in self.fit.values() for daemon in host.services.values()):
             served.setdefault(daemon.service, {}).update(daemon.luns)
         known = served | self.record.luns
-        targets = ((name, spec, hosts) for name, (spec, hosts) in self.wanted.services.items() if spec.type == ISCSI)
-        seen = ((name, spec) for name, spec, hosts in targets if name in known or self.fit.keys() >= set(hosts))
-        return self.record.luns | {name: numbered(spec, known.get(name, {})) for name, spec in seen}
+        numbers = dict(self.record.luns)
+        for name, (spec, hosts) in self.wanted.services.items():
+            luns = SERVICES[spec.type].luns(spec, known.get(name, {}))
+            if luns is not None and (name in known or self.fit.keys() >= set(hosts)):
+                numbers[name] = luns
+        return numbers
 
     @cached_property
     def daemons(self) -> list[Daemon]:

@@ -12,7 +12,6 @@ from moorage.ceph.addresses import declared_address
 from moorage.ceph.model import (
     CLUSTER,
     COMPONENT,
-    CRASH,
     DRAIN_LABEL,
     FOUNDING_OPTIONS,
     MDS,
@@ -25,6 +24,7 @@ from moorage.ceph.model import (
     Option,
     Spec,
 )
+from moorage.ceph.services import AGENTS
 from moorage.store.intent import Intent
 from moorage.views.model import Generate, Output, Placement, Setting, Template
 from moorage.views.placement import place
@@ -113,7 +113,7 @@ def _qualified(placement: Placement, hosts: Mapping[str, Host]) -> list[str]:
 
 
 def _placements(at: Position, specs: dict[str, Spec], hosts: Mapping[str, Host]) -> dict[str, Placement]:
-    """Unless placed, monitors go on the OSDs' hosts, `crash` on all that have a part, and the rest on the monitors'."""
+    """Unless placed, monitors go on the OSDs' hosts, agents on all that have a part, and the rest on the monitors'."""
     given = {name: _undrained(spec.placement_among(hosts), hosts) for name, spec in specs.items() if spec.placement}
     if MON not in given:
         storing = {host for name, it in given.items() if specs[name].type == OSD for host in _qualified(it, hosts)}
@@ -125,7 +125,7 @@ def _placements(at: Position, specs: dict[str, Spec], hosts: Mapping[str, Host])
     served = {host for it in given.values() for host in _qualified(it, hosts)}
     for name, spec in specs.items():
         default = Placement(spec.at, tuple(_qualified(given[MON], hosts)), count=2, fewer=True)
-        given.setdefault(name, Placement(spec.at, tuple(sorted(served))) if spec.type == CRASH else default)
+        given.setdefault(name, Placement(spec.at, tuple(sorted(served))) if spec.type in AGENTS else default)
     return given
 
 

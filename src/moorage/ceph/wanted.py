@@ -20,12 +20,12 @@ from moorage.ceph.model import (
     MGR,
     MON,
     OSD,
-    STATELESS,
     Cluster,
     Option,
     Spec,
 )
-from moorage.ceph.services import Daemon
+from moorage.ceph.services import SERVICES
+from moorage.ceph.services.base import Daemon
 from moorage.views.model import SITE
 from moorage.views.stored import Views
 
@@ -52,7 +52,9 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
     def daemons(self) -> list[Daemon]:
         """Those of the stateless services."""
         ipv6 = any(map(is_ipv6, self.known("mon_hosts") or self.cluster.public_network))
-        return [Daemon(spec, host, ipv6) for spec, hosts in self.services.values() for host in hosts]
+        return [
+            Daemon(SERVICES[spec.type], spec, host, ipv6) for spec, hosts in self.services.values() for host in hosts
+        ]
 
     def daemons_on(self, host: str) -> list[Daemon]:
         return self._by_host.get(host, [])
@@ -122,7 +124,7 @@ def wanted_of(views: Views) -> Wanted | None:
     for spec in specs.values():
         for host in views.members(templates.placed(spec.name)) if spec.type == OSD else ():
             osds.setdefault(host, []).append(spec)
-    services = {name: (it, views.members(templates.placed(name))) for name, it in specs.items() if it.type in STATELESS}
+    services = {name: (it, views.members(templates.placed(name))) for name, it in specs.items() if it.type in SERVICES}
     placed = {*mons, *mgrs, *osds, *(host for _, hosts in services.values() for host in hosts)}
     return Wanted(
         cluster=cluster,

@@ -7,16 +7,17 @@ import msgspec
 
 from moorage.base.errors import listing
 from moorage.ceph.drives.disk import Disk
-from moorage.ceph.gateways import location
-from moorage.ceph.model import DAEMON_TYPES, MGR, MON, NFS, OSD, Spec
+from moorage.ceph.model import MGR, MON, OSD, Spec
 from moorage.ceph.orders import Hold, Maintenance, Orders, Removal, Stop
 from moorage.ceph.planning.osds import offered
 from moorage.ceph.planning.removals import objection
 from moorage.ceph.planning.selection import hindrance
 from moorage.ceph.planning.shared_disks import GRAINS, with_volumes
 from moorage.ceph.planning.upgrade import stage
+from moorage.ceph.remote.session import bracketed
 from moorage.ceph.scene import Scene, type_of
-from moorage.ceph.services import url_of
+from moorage.ceph.services import DAEMON_TYPES, SERVICES
+from moorage.ceph.services.base import port_of
 from moorage.ceph.state import HostState
 from moorage.ceph.versions import upstream
 from moorage.orchestrator.records import InventoryDevice, Json, ServiceDescription, UpgradeStatusSpec, device_fields
@@ -75,6 +76,12 @@ def _rank(daemon: str) -> tuple[int, int, str]:
     return DAEMON_TYPES.index(type_of(daemon)), len(daemon) if type_of(daemon) == OSD else 0, daemon
 
 
+def _url(spec: Spec, address: str) -> str | None:
+    if spec.type not in SERVICES or not (scheme := SERVICES[spec.type].scheme):
+        return None
+    return f"{scheme}://{bracketed(address)}:{port_of(spec)}/{spec.settings.get('iqn', '')}"
+
+
 def _described(scene: Scene, name: str, service: str, host: str) -> ServiceDescription:
     kind, _, instance = name.partition(".")
     spec, (status, text) = scene.wanted.declared.get(service), _status(scene, name, host)
@@ -85,8 +92,8 @@ def _described(scene: Scene, name: str, service: str, host: str) -> ServiceDescr
         service_instance=instance,
         service_type=kind,
         version=_version(scene, name, host),
-        rados_config_location=location(spec) if spec and kind == NFS else None,
-        service_url=url_of(spec, address) if spec else None,
+        rados_config_location=SERVICES[kind].config_location(spec) if spec and kind in SERVICES else None,
+        service_url=_url(spec, address) if spec else None,
         status=status,
         status_desc=text,
         service_name=service,

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from moorage.base.errors import Fault, Faults, suggest
 from moorage.base.values import MASK
-from moorage.tasks.drivers import DRIVERS, VIEW_AS_INPUT
+from moorage.tasks.drivers import DRIVERS
 from moorage.tasks.model import Task, Work
 from moorage.tasks.names import setting_read, unresolvable
 from moorage.tasks.rendering import Item, Rendered, fault_of, link_of
@@ -76,7 +76,7 @@ def _literal_faults(component: str, task: Task, linked: set[str]) -> Iterator[Fa
         except LinkError as error:
             yield fault_of(task, component, key, error)
     try:
-        if len(args) == len(task.args) and task.driver not in VIEW_AS_INPUT:
+        if len(args) == len(task.args) and not driver.view_as_input:
             driver.complete(args)
     except LinkError as error:
         yield fault_of(task, component, "", error)
@@ -97,7 +97,7 @@ def _order_faults(name: str, works: Mapping[str, Work], templates: Mapping[str, 
 
 
 def _output_faults(name: str, template: Template, work: Work | None) -> Iterator[Fault]:
-    commands = {task.name: task for task in (work.tasks if work else ()) if task.driver == "command"}
+    commands = {task.name: task for task in (work.tasks if work else ()) if DRIVERS[task.driver].gives_output}
     for key, setting in template.settings.items():
         if setting.output and (task := setting.output.task):
             if task not in commands:
@@ -155,4 +155,5 @@ def settings_used(component: str, task: Task, template: Template) -> set[str]:
     names = {name for each in found if (name := setting_read(each, component, task, template)) is not None}
     if task.input:
         names.add(translator_setting(task.input))
-    return names | set(template.public()) if "" in names or (not task.input and task.driver in VIEW_AS_INPUT) else names
+    reads_all = "" in names or (not task.input and DRIVERS[task.driver].view_as_input)
+    return names | set(template.public()) if reads_all else names

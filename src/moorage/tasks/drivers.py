@@ -39,6 +39,14 @@ class Driver(NamedTuple):
     """It takes a translator's result."""
     identity: Callable[[Args], str] = lambda args: ""
     """What it manages, if only one task on a host may. Otherwise it is known by its own name."""
+    view_as_input: bool = False
+    """Without a translator, it gets the component's whole view."""
+    keeps_running: bool = False
+    """It starts something that stays up, as a service does."""
+    writes_file: bool = False
+    """It manages the file at its `path`, whose content may be a template."""
+    gives_output: bool = False
+    """What it prints can be a setting, and with no guard it runs whenever it has changed."""
 
 
 def _joined(words: Any) -> str:
@@ -101,6 +109,7 @@ def _script(key: str) -> Driver:
         (("rerun_on", "run"),),
         attached=key,
         input=True,
+        view_as_input=True,
     )
 
 
@@ -136,6 +145,7 @@ DRIVERS = {
         attached="source",
         input=True,
         identity=lambda args: f"file {args['path']}",
+        writes_file=True,
     ),
     "command": Driver(
         _PROCESS
@@ -148,6 +158,7 @@ DRIVERS = {
         _complete_command,
         (("rerun_on", "run"),),
         input=True,
+        gives_output=True,
     ),
     "package": Driver(
         {"names": shapes.several(shapes.package), "state": shapes.choice("present", "absent")},
@@ -174,6 +185,7 @@ DRIVERS = {
         _complete_service,
         _RESTARTS,
         identity=lambda args: f"unit {args['unit'].removesuffix('.service')}" if "unit" in args else "",
+        keeps_running=True,
     ),
     "container": Driver(
         _KEPT_UP
@@ -186,10 +198,14 @@ DRIVERS = {
         _taking_data,
         _RESTARTS,
         input=True,
+        view_as_input=True,
+        keeps_running=True,
     ),
     "puppet": _script("manifest"),
     "ansible": _script("playbook"),
 }
 
-VIEW_AS_INPUT = ("container", "puppet", "ansible")
-"""Without a translator, these get the whole view."""
+
+def keeps_running(name: str) -> bool:
+    """For the driver that a mark names. A stamp's mark has none."""
+    return name in DRIVERS and DRIVERS[name].keeps_running

@@ -6,10 +6,11 @@ from typing import Any
 
 from moorage.engine.protocol import Situation, Target
 from moorage.hosts.remote.marks import FILE_PREFIX
+from moorage.tasks.drivers import DRIVERS, keeps_running
 from moorage.tasks.jobs import Jobs
 from moorage.tasks.observing import Observed
 from moorage.tasks.remote.piece import LEAVE, PREFIX
-from moorage.tasks.removal import RUNNING, Marks, fate_of
+from moorage.tasks.removal import Marks, fate_of
 from moorage.tasks.rendering import Rendered
 
 _UNIT = f"{PREFIX}unit "
@@ -51,7 +52,7 @@ class Grants:
             found = self._as_a_whole(gone, loud)
             self.stranded[host] = before
         else:
-            running = {key: mark for key, mark in loud.items() if mark["driver"] in RUNNING}
+            running = {key: mark for key, mark in loud.items() if keeps_running(mark["driver"])}
             lost = {key: mark for key, mark in running.items() if mark["task"] in before or self._ends(host, key, mark)}
             found = dict.fromkeys(lost, self._whole)
             if lost:
@@ -98,7 +99,7 @@ class Grants:
 
     def _keeps(self, host: str, task: str, key: str) -> bool:
         rendered = next((each for each in self._tasks_on(host) if each.task.name == task), None)
-        if not rendered or rendered.task.driver not in RUNNING:
+        if not rendered or not keeps_running(rendered.task.driver):
             return False
         if key:
             return key in self._jobs.wanted(host)
@@ -122,7 +123,7 @@ class Grants:
             return False
         if not path.startswith(os.path.join(base, "")):
             return True
-        files = (each for each in self._tasks_on(host) if each.task.driver == "file")
+        files = (each for each in self._tasks_on(host) if DRIVERS[each.task.driver].writes_file)
         return any(item.label == label for each in files for item in each.items)
 
 

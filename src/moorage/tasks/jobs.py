@@ -182,7 +182,7 @@ class Jobs:
 
 def _args(rendered: Rendered, item: Item, *, content: bool) -> dict[str, Any]:
     args, attachments = dict(item.args), rendered.task.attachments
-    if rendered.task.driver == "file":
+    if DRIVERS[rendered.task.driver].writes_file:
         args["masked"] = _masked_content(item)
         args["executable"] = any(each.executable for each in attachments.values()) if attachments else None
     elif attachments:

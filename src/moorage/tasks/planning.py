@@ -162,7 +162,11 @@ class Planner:
         jobs, (component, host, name), task = self._jobs, step.id, rendered.task
         stamps, done = self._observed.stamps(host, rendered), step.id in self._situation.done
         findings = self._findings(component, host, rendered, stamps)
-        if done and task.driver == "command" and all(not found or found.detail == UNGUARDED for found in findings):
+        if (
+            done
+            and DRIVERS[task.driver].gives_output
+            and all(not found or found.detail == UNGUARDED for found in findings)
+        ):
             if any(findings):
                 outlook.warnings.append(f"{component}.{name} ran on {host}, and its guard still does not hold")
             findings, stirred = [None] * len(findings), False
@@ -270,5 +274,5 @@ def _item(component: str, host: str, rendered: Rendered, step: Step | None) -> I
     if step and not step.quiet:
         state = "pending" if rendered.pending else "stopped" if step.action == "start" else "drifted"
         return Item(component, host, task.name, state, f"{step.action} {step.summary}")
-    state = "running" if task.driver in ("service", "container") else "ok"
+    state = "running" if DRIVERS[task.driver].keeps_running else "ok"
     return Item(component, host, task.name, state, rendered.items[0].label)

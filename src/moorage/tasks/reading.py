@@ -59,7 +59,7 @@ def _read_task(component: str, fields: Fields, folder: Folder) -> Task | None:
             fields.faults.add(fields.at, f"{fields.what} must be of exactly one kind", suggest("", DRIVERS))
         return None
     driver = DRIVERS[kinds[0]]
-    inner = fields.child(kinds[0], keys_of(kinds[0], driver), fields.what)
+    inner = fields.child(kinds[0], keys_of(driver), fields.what)
     if sum(key in inner for key in driver.needs) != 1:
         inner.faults.add(inner.at, f"{inner.what} needs {' or '.join(map(repr, driver.needs))}", "give exactly one")
         return None
@@ -90,10 +90,10 @@ def _is_in_the_site(folder: Folder) -> bool:
     return not folder.name or os.path.join(folder.real(folder.name), "").startswith(os.path.join(folder.real(""), ""))
 
 
-def keys_of(kind: str, driver: Driver) -> list[str]:
+def keys_of(driver: Driver) -> list[str]:
     keys = [*driver.shapes, *(key for key, _ in driver.watches), *filter(None, [driver.attached])]
     if driver.attached:
-        keys += ["template" if kind == "file" else "files", "secret"]
+        keys += ["template" if driver.writes_file else "files", "secret"]
     return [*keys, "input"] if driver.input else keys
 
 

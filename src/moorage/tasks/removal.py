@@ -9,14 +9,13 @@ from moorage.base.errors import listing
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import host_call
 from moorage.hosts.remote.marks import FILE_PREFIX
+from moorage.tasks.drivers import keeps_running
 from moorage.tasks.jobs import Jobs
 from moorage.tasks.remote import jobs as remote_jobs
 from moorage.tasks.remote.piece import LEAVE, Finding
 from moorage.tasks.remote.systemd import UNIT_TIMEOUT
 
 Marks = dict[str, dict[str, Any]]
-
-RUNNING = ("service", "container")
 
 
 def leftovers(marks: Marks, identity: str, wanted: Collection[str], unsure: Collection[str]) -> Marks:
@@ -54,7 +53,8 @@ def removals(
         if not action and not target:
             step = replace(step, summary="", quiet=True)
         # These free a port or a path, or are a sign that nothing else should be done from here either.
-        early = driver in RUNNING or (target and target.data) or (action and _in_the_way(group, jobs.wanted(host)))
+        in_the_way = action and _in_the_way(group, jobs.wanted(host))
+        early = keeps_running(driver) or (target and target.data) or in_the_way
         (first if early else last).append(step)
     # What is merely forgotten comes last, so that it is still known while the rest waits for a grant.
     first.sort(key=lambda step: not (step.destroys and step.destroys.data))

@@ -14,7 +14,7 @@ from moorage.base.fields import kind_of
 from moorage.base.redaction import texts_in
 from moorage.base.values import MASK, Pending, Secret, same
 from moorage.tasks.attachments import content_of, sha256_of
-from moorage.tasks.drivers import DRIVERS, VIEW_AS_INPUT, Args
+from moorage.tasks.drivers import DRIVERS, Args
 from moorage.tasks.model import Task
 from moorage.tasks.names import unseen, written
 from moorage.tasks.secrecy import secret_parts
@@ -148,7 +148,7 @@ class Renderer:
             secret |= {key} if scope.secret and key in driver.shapes else set()
             args[key] = driver.shapes.get(key, str)(values[key])
         self._key, scope.secret = "input", False
-        if task.input or task.driver in VIEW_AS_INPUT:
+        if task.input or driver.view_as_input:
             args["input"] = scope.open(scope.view[translator_setting(task.input)]) if task.input else plain(scope.own)
             secret |= {"input"} if scope.secret else set()
         if task.attachments:

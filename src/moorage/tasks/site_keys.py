@@ -28,7 +28,7 @@ def _needs_facts(work: Work) -> bool:
 
 def editor_schema() -> EditorSchema:
     run = {"run": described("The program, then its arguments. No shell is involved")}
-    drivers = {name: mapping(keys_of(name, driver), run) for name, driver in DRIVERS.items()}
+    drivers = {name: mapping(keys_of(driver), run) for name, driver in DRIVERS.items()}
     common = {
         "once": described("Runs it on only one of the hosts"),
         "each": described("A list; the task is repeated for each item"),

@@ -7,6 +7,7 @@ from moorage.base.bundle import bundled
 from moorage.base.errors import listing
 from moorage.ceph.model import MGR, Backend
 from moorage.ceph.orders import Restart
+from moorage.ceph.planning import step_names
 from moorage.ceph.planning.steps import cluster_step, control_call, omission, step
 from moorage.ceph.remote import backend as remote_backend
 from moorage.ceph.remote.backend import NAME, digest
@@ -119,7 +120,9 @@ def _obstacle(found: BackendState) -> str:
     return "" if found.enabled else next(causes, "")
 
 
-def awaited(scene: Scene) -> Iterator[str]:
+def awaited(scene: Scene, steps: list[Step]) -> Iterator[str]:
+    if before_osds(scene) and any(step_names.makes_osd(it) and not it.blocked for it in steps):
+        yield _LOADING
     found = scene.cluster.backend if scene.cluster and scene.cluster.active_mgr else BackendState()
     if scene.wanted.cluster.backend and found.enabled and not (found.serving or found.broken or found.lacking):
         yield "the active manager to start Moorage's module"

@@ -90,7 +90,7 @@ def awaited(scene: Scene, steps: list[Step]) -> Iterator[str]:
     yield from readiness.daemons_awaited(scene)
     if not scene.orders[Pause]:
         yield from sorted({step.waits for step in steps if step.transient and not step.blocked})
-        yield from backend.awaited(scene)
+        yield from backend.awaited(scene, steps)
         yield from removals.awaited(scene)
         yield from leaving.awaited(scene)
         yield from control.awaited(scene)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from moorage.base.errors import listing
-from moorage.ceph.model import DAEMON_TYPES
 from moorage.ceph.orders import Maintenance, Removal, Restart, Stop
 from moorage.ceph.planning import step_names
 from moorage.ceph.planning.rolling import Batch, next_batch, objection
 from moorage.ceph.planning.steps import cluster_step, commands_call, control_call, step
 from moorage.ceph.restarts import requested
 from moorage.ceph.scene import Scene, type_of
+from moorage.ceph.services import DAEMON_TYPES
 from moorage.engine.protocol import Step
 
 _WAKING = ("start", "update", "restart")

@@ -12,6 +12,7 @@ from moorage.ceph.planning.steps import PREPARING, cluster_step, commands_call, 
 from moorage.ceph.remote import changes as remote_changes
 from moorage.ceph.remote import host as remote_host
 from moorage.ceph.scene import Scene
+from moorage.ceph.services import SERVICES
 from moorage.ceph.state import ClusterState
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import host_call
@@ -100,7 +101,8 @@ def _forgetting_manager(cluster: ClusterState, name: str) -> list[dict[str, Any]
 def traces(cluster: ClusterState, host: str) -> list[dict[str, Any]]:
     """The commands that make the cluster forget a host, once its OSDs have gone."""
     commands = _forgetting_manager(cluster, host)
-    ours = (entity for entity in cluster.keys if entity.startswith(("mds.", "client.rgw.")))
+    of_daemons = tuple(service.entity(f"{name}.") for name, service in SERVICES.items() if service.mapped)
+    ours = (entity for entity in cluster.keys if entity.startswith(of_daemons))
     commands += [
         {"prefix": "auth rm", "entity": entity}
         for entity in ours

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from moorage.base.errors import listing
-from moorage.ceph.gateways import tolerant
-from moorage.ceph.model import MDS, NFS, Spec
+from moorage.ceph.model import MDS, Spec
 from moorage.ceph.orders import Dismissal, Rotation, Stop
 from moorage.ceph.planning.steps import cluster_step, commands_call, control_call, pool_creation, start_step, step
 from moorage.ceph.remote import changes as remote_changes
 from moorage.ceph.remote import cluster as remote_cluster
 from moorage.ceph.remote import services as remote_services
-from moorage.ceph.scene import Scene
-from moorage.ceph.services import UNMAPPED, Daemon, options_of, pools_of, port_of, zone_of
+from moorage.ceph.scene import Scene, type_of
+from moorage.ceph.services import SERVICES
+from moorage.ceph.services.base import Daemon, port_of
+from moorage.ceph.services.mds import pools_of
 from moorage.ceph.state import ClusterState, Deployed
 from moorage.ceph.templates import keyring
 from moorage.engine.protocol import Step, Target
@@ -28,7 +29,7 @@ def owned_filesystems(scene: Scene) -> list[str]:
 
 def owned_keys(scene: Scene) -> list[str]:
     kept = (entity for entity in scene.record.service_keys if not scene.cluster or entity in scene.cluster.keys)
-    return sorted({*kept, *(daemon.entity for daemon in scene.wanted.daemons if daemon.spec.type in UNMAPPED)})
+    return sorted({*kept, *(daemon.entity for daemon in scene.wanted.daemons if not daemon.service.mapped)})
 
 
 def _orphans(scene: Scene, name: str) -> dict[str, int]:
@@ -92,7 +93,7 @@ def _is_starting(scene: Scene, host: str, name: str) -> bool:
 
 def _set_up(scene: Scene, spec: Spec, hosts: list[str], storage: str) -> Iterator[Step]:
     """What the cluster must hold before a service's daemons start."""
-    cluster = scene.cluster
+    cluster, service = scene.cluster, SERVICES[spec.type]
     if spec.type == MDS and not (cluster and spec.id in cluster.filesystems):
         metadata, data = pools_of(spec.id)
         making = [pool_creation(pool) for pool in (metadata, data)]
@@ -102,15 +103,14 @@ def _set_up(scene: Scene, spec: Spec, hosts: list[str], storage: str) -> Iterato
             scene, f"{spec.name} file system", "create", f"on {metadata} and {data}", create, waits=storage
         )
         return
-    commands = list(_key_commands(cluster or ClusterState(), [Daemon(spec, host) for host in hosts]))
+    commands = list(_key_commands(cluster or ClusterState(), [Daemon(service, spec, host) for host in hosts]))
     pool = spec.settings.get("pool")
     if pool and not (cluster and pool in cluster.pools and cluster.pools[pool].applications):
         if pool in scene.wanted.cluster.pools and not (cluster and pool in cluster.pools):
             storage = f"pool {pool}"
-        application = "nfs" if spec.type == NFS else "rbd"
         commands.append(pool_creation(pool))
-        commands.append({"prefix": "osd pool application enable", "pool": pool, "app": application})
-    options = options_of(spec)
+        commands.append({"prefix": "osd pool application enable", "pool": pool, "app": service.pool_application})
+    options = service.options(spec)
     stale = [key for key, value in options.items() if not cluster or value not in cluster.options.get(key, ())]
     commands += [_option("set", key) | {"value": options[key]} for key in stale]
     before = {
@@ -123,7 +123,7 @@ def _set_up(scene: Scene, spec: Spec, hosts: list[str], storage: str) -> Iterato
     commands += [_option("rm", key) for key in sorted(before - options.keys()) if cluster and key in cluster.options]
     if commands:
         change = scene.cluster_call(remote_changes.set_up_service, 600)(
-            zone=zone_of(spec) if stale else {}, commands=commands
+            zone=service.zone(spec) if stale else {}, commands=commands
         )
         yield cluster_step(
             scene, f"{spec.name} keys and options", "set", "", change, waits=storage if port_of(spec) else ""
@@ -131,7 +131,7 @@ def _set_up(scene: Scene, spec: Spec, hosts: list[str], storage: str) -> Iterato
 
 
 def _key_commands(cluster: ClusterState, daemons: list[Daemon]) -> Iterator[dict[str, Any]]:
-    for entity, caps in {daemon.entity: daemon.caps for daemon in daemons}.items():
+    for entity, caps in {daemon.entity: daemon.service.caps(daemon.spec) for daemon in daemons}.items():
         if cluster.caps.get(entity) != caps:
             words = [word for pair in caps.items() for word in pair]
             verb = "caps" if entity in cluster.keys else "get-or-create"
@@ -139,8 +139,7 @@ def _key_commands(cluster: ClusterState, daemons: list[Daemon]) -> Iterator[dict
 
 
 def _exported(scene: Scene, spec: Spec) -> str:
-    """Ganesha drops an export whose file system it cannot mount when it starts."""
-    names = {export["filesystem"] for export in spec.settings.get("exports", ())}
+    names = SERVICES[spec.type].filesystems(spec)
     idle = sorted(names.difference(scene.cluster.served if scene.cluster else ()))
     return f"the file system {listing(idle)} to become active" if idle else ""
 
@@ -157,9 +156,16 @@ def _deploy(scene: Scene, daemon: Daemon, waits: str, turn: str) -> Iterator[Ste
     rotating = daemon.entity in scene.orders[Rotation]
     if rotating and scene.cluster:
         key = scene.cluster.pending_keys.get(daemon.entity, key)
-    mark = {"service": daemon.spec.name, "entity": daemon.entity, "unit": daemon.unit, "keyring": daemon.keyring}
-    made = mark | {"port": port_of(daemon.spec), "options": list(options_of(daemon.spec)), "digest": daemon.digest(key)}
-    parts = tolerant(daemon.parts) if daemon.spec.type == NFS else daemon.parts
+    service, parts = daemon.service, daemon.service.deployed_parts(daemon)
+    made = {
+        "service": daemon.spec.name,
+        "entity": daemon.entity,
+        "unit": service.unit(daemon),
+        "keyring": service.keyring(daemon),
+        "port": port_of(daemon.spec),
+        "options": list(service.options(daemon.spec)),
+        "digest": daemon.digest(key),
+    }
     deploy = host_call(remote_services.deploy, 600)(
         fsid=scene.fsid, name=daemon.name, daemon=made, keyring=keyring(daemon.entity, key), parts=parts
     )
@@ -186,8 +192,8 @@ def _remove(scene: Scene, host: str, name: str, found: Deployed) -> Step:
         stop, waits = control_call(scene, "stop", name), f"{coming[0]} to come up" if coming else ""
         return step(host, name, "stop", "it is no longer placed", stop, waits=waits, **gate)
     commands = []
-    if cluster and name.startswith("mds.") and name in cluster.up:
-        commands.append({"prefix": "mds fail", "role_or_gid": name.removeprefix("mds.")})
+    if cluster and name in cluster.up:
+        commands += SERVICES[type_of(name)].unmapping(name)
     if cluster and found.entity in cluster.keys and all(found.entity != each.entity for each in scene.wanted.daemons):
         commands.append({"prefix": "auth rm", "entity": found.entity})
     if cluster and found.service not in services:

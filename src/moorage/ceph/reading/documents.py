@@ -11,15 +11,14 @@ from moorage.base.host import Host
 from moorage.base.scalars import Plain, as_boolean
 from moorage.ceph.drives.reading import KEYS as DRIVE_KEYS
 from moorage.ceph.drives.reading import read_drives
-from moorage.ceph.model import CRASH, MDS, MGR, MON, OSD, RGW, SERVICE, STATELESS, Spec
+from moorage.ceph.model import MGR, MON, OSD, SERVICE, Spec
 from moorage.ceph.reading.names import SERVICE_ID, SERVICE_ID_CURE, is_name, read_name
 from moorage.ceph.reading.options import read_section
 from moorage.ceph.reading.placements import read_placement
-from moorage.ceph.reading.settings import KEYS as OWN_KEYS
-from moorage.ceph.reading.settings import read_settings
+from moorage.ceph.services import SERVICES, SINGLETONS
 from moorage.views.model import Placement
 
-TYPES = ("host", MON, MGR, OSD, *STATELESS)
+TYPES = ("host", MON, MGR, OSD, *SERVICES)
 _OTHER_TYPES = (
     *("rbd-mirror", "cephfs-mirror", "ingress", "nvmeof", "smb", "container"),
     *("prometheus", "grafana", "alertmanager", "node-exporter", "ceph-exporter", "loki", "promtail", "snmp-gateway"),
@@ -39,13 +38,12 @@ _REFUSED_ABOVE: dict[str, Any] = {"preview_only": False, "networks": None}
 _REFUSED: dict[str, dict[str, Any]] = {
     MON: {"crush_locations": None},
     OSD: {"osd_type": "classic", "tpm2": False},
-    RGW: {"ssl": False, "rgw_frontend_type": "beast", "rgw_frontend_ssl_certificate": None},
-    "iscsi": dict.fromkeys(("api_user", "api_password", "api_port", "trusted_ip_list")) | {"api_secure": False},
+    **{name: dict(service.refused) for name, service in SERVICES.items()},
 }
 _CURES = {
     "preview_only": "remove it, and use --dry-run",
     "networks": "set public_network under 'ceph'",
-    **dict.fromkeys(_REFUSED["iscsi"], "remove it: targets run on tgt, which has no API, and take 'images'"),
+    **{key: service.refusal_cure for service in SERVICES.values() for key in service.refused},
 }
 _HOST_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,62}(\.[A-Za-z0-9-]{1,63})*")
 _ADDRESS = re.compile(r"[\w:][\w.:%-]*", re.ASCII)
@@ -114,7 +112,7 @@ def _host(fields: Fields) -> tuple[str, str, Host] | None:
 def _spec(kind: str, document: Fields, refused: dict[str, Any] | None) -> Spec:
     """With None for `refused`, it is only to be previewed."""
     fields = Fields(document.data, f"the {kind} document", document.at, document.faults)
-    inner, own = fields.child("spec"), DRIVE_KEYS if kind == OSD else OWN_KEYS.get(kind, ())
+    inner, own = fields.child("spec"), own_keys(kind)
     oldest = ("host_pattern",) if kind == OSD else ()
     above = (*COMMON_KEYS, *_CONTAINER_KEYS, *_REFUSED_ABOVE, "unmanaged", *own, *oldest)
     managed = {} if kind == OSD else {"unmanaged": False}
@@ -125,8 +123,10 @@ def _spec(kind: str, document: Fields, refused: dict[str, Any] | None) -> Spec:
     identifier, (placement, regex, networks) = _identifier(kind, fields), read_placement(fields, monitors=kind == MON)
     spec = Spec(fields.at, kind, identifier, placement, regex=regex, networks=dict(networks))
     spec = replace(spec, options=tuple(read_section(_section(spec), fields.child("config"))))
+    if kind in SERVICES:
+        return replace(spec, settings=SERVICES[kind].read(identifier, fields.with_keys_of(inner, own)))
     if kind != OSD:
-        return replace(spec, settings=read_settings(kind, identifier, fields.with_keys_of(inner, own)))
+        return spec
     if not placement:
         fields.fault("placement", f"{fields.what} has no placement", "add one, as in placement: {label: osd}")
     drives = fields.with_keys_of(inner, own)
@@ -135,9 +135,16 @@ def _spec(kind: str, document: Fields, refused: dict[str, Any] | None) -> Spec:
     return replace(placed, data_devices=devices, device_class=device_class, layout=layout)
 
 
+def own_keys(kind: str) -> tuple[str, ...]:
+    """Those of a spec's `spec` section."""
+    if kind in SERVICES:
+        return SERVICES[kind].keys
+    return tuple(DRIVE_KEYS) if kind == OSD else ()
+
+
 def _section(spec: Spec) -> str:
     """Where cephadm puts a service's `config`."""
-    return spec.type if spec.type in (MON, MGR, OSD) else spec.name if spec.type == MDS else f"client.{spec.name}"
+    return SERVICES[spec.type].entity(spec.name) if spec.type in SERVICES else spec.type
 
 
 def _allow(fields: Fields, known: tuple[str, ...], refused: dict[str, Any]) -> None:
@@ -157,8 +164,8 @@ def _identifier(kind: str, fields: Fields) -> str:
     named_kind, _, named = name.partition(".")
     if name and (named_kind != kind or (named and not is_name(named)) or identifier not in ("", named)):
         fields.fault("service_name", f"service_name '{name}' does not fit service_type and service_id", "remove it")
-    elif kind in (MON, MGR, CRASH) and (identifier or named):
+    elif kind in SINGLETONS and (identifier or named):
         fields.fault("service_id", f"a cluster has one {kind} service, which takes no id", "remove it")
-    elif kind not in (MON, MGR, CRASH, OSD) and not SERVICE_ID.fullmatch(identifier or named):
+    elif kind not in (*SINGLETONS, OSD) and not SERVICE_ID.fullmatch(identifier or named):
         fields.fault("service_id", f"{fields.what} needs a service_id that can name it", SERVICE_ID_CURE)
     return identifier or named

@@ -2,11 +2,9 @@
 
 from moorage.base.editor_schema import described, mapping, named, record
 from moorage.base.host import Host
-from moorage.ceph.drives.reading import KEYS as DRIVE_KEYS
 from moorage.ceph.model import CLUSTER, COMPONENT
 from moorage.ceph.reading import cluster, documents
 from moorage.ceph.reading.packages import REPOSITORY_KEYS
-from moorage.ceph.reading.settings import KEYS as SERVICE_KEYS
 from moorage.engine.kind import EditorSchema, SiteFiles
 
 _PLACEMENT_KEYS = ("hosts", "label", "host_pattern", "count")
@@ -30,7 +28,7 @@ def editor_schema() -> EditorSchema:
         "repository": mapping(REPOSITORY_KEYS, required=["url", "key_file"]),
     }
     meaning = "The Ceph cluster: networks, options, pools, file systems and clients"
-    spec_keys = (*DRIVE_KEYS, *(key for keys in SERVICE_KEYS.values() for key in keys))
+    spec_keys = [key for kind in documents.TYPES for key in documents.own_keys(kind)]
     service = {
         "service_type": {"enum": list(documents.TYPES)},
         "spec": record(spec_keys, additionalProperties=True),

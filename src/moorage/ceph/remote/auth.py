@@ -11,26 +11,35 @@ from moorage.ceph.remote.session import Refused, Session, blaming
 from moorage.hosts.remote.context import Context
 
 ADMIN, MONITORS = "client.admin", "mon."
-_DAEMONS = ("mgr.", "mds.", "client.rgw.", "client.nfs.", "client.iscsi.", "client.crash")
 _OTHERS_OWN = (MONITORS, "osd.", "client.bootstrap-", "client.osd-lockbox.")
 
 
-def seen(session: Session, monmap: dict[str, Any], clients: Collection[str], every_key: bool) -> dict[str, Any]:
-    """`every_key` adds those of OSDs, monitors and bootstrapping to those of the other daemons."""
+def seen(
+    session: Session,
+    monmap: dict[str, Any],
+    clients: Collection[str],
+    every_key: bool,
+    service_entities: Collection[str],
+) -> dict[str, Any]:
+    """The keys of managers, and of the entities that start as one of `service_entities` does.
+
+    `every_key` adds those of OSDs, monitors and bootstrapping.
+    """
     entries = {entry["entity"]: entry for entry in session.read("auth ls")["auth_dump"]}
     ciphers = ciphers_in(monmap)
     keys = {entity: entry["key"] for entity, entry in entries.items()}
     if ciphers:
         # Until its first rotation, the monitors' key is not listed.
         keys.update(_keyring(session, MONITORS))
-    shown = _DAEMONS + _OTHERS_OWN if every_key else _DAEMONS
+    daemons = ("mgr.", *service_entities)
+    shown = daemons + _OTHERS_OWN if every_key else daemons
     named = {name: entries.get(f"client.{name}") for name in clients}
     return {
         "ciphers": ciphers,
         "aes_entities": sorted(entity for entity, key in keys.items() if ciphers and type_of_key(key) == AES),
         "keys": {entity: key for entity, key in keys.items() if entity.startswith(shown)},
         "pending_keys": keys_in(session.send("auth export").decode(errors="replace"), pending=True),
-        "caps": {entity: entry["caps"] for entity, entry in entries.items() if entity.startswith(_DAEMONS)},
+        "caps": {entity: entry["caps"] for entity, entry in entries.items() if entity.startswith(daemons)},
         "admin_digest": digest(keys[ADMIN]),
         "clients": {name: {"key": entry["key"], "caps": entry["caps"]} for name, entry in named.items() if entry},
         "bootstrap_keys": {
@@ -102,7 +111,7 @@ def disallow_aes(context: Context, access: dict[str, Any]) -> bool:
     Every client then runs software that fetches new tickets by itself, so the tickets' own old keys can go too.
     """
     with Session(access) as session:
-        if seen(session, session.read("mon dump"), (), False)["aes_entities"]:
+        if seen(session, session.read("mon dump"), (), False, ())["aes_entities"]:
             return False
         session.send("auth wipe-rotating-service-keys")
         session.send("mon set", name="auth_allowed_ciphers", value="aes256k")

@@ -32,12 +32,13 @@ def look(
     questions: list[str],
     next_keys: Sequence[str] = (),
     every_key: bool = False,
+    service_entities: Sequence[str] = (),
 ) -> dict[str, Any]:
     """The number of commands does not grow with the cluster. `next_keys` are what the key may have been rotated to."""
     for key in (access["key"], *next_keys):
         try:
             with Session(dict(access, key=key), 12) as session:
-                state = _state(session, clients, set(options), every_key)
+                state = _state(session, clients, set(options), every_key, service_entities)
                 return {"cluster": dict(state, **_answers(session, questions if state["active_mgr"] else []))}
         except Failure as failure:
             refused = isinstance(failure, Refused) and failure.number != errno.ETIMEDOUT
@@ -105,7 +106,9 @@ def _ranks(mdsmap: dict[str, Any]) -> dict[str, Any]:
     return {"max_mds": mdsmap["max_mds"], "standby_replay": bool(mdsmap["flags"] & _ALLOW_STANDBY_REPLAY)}
 
 
-def _state(session: Session, clients: list[str], options: set[str], every_key: bool) -> dict[str, Any]:
+def _state(
+    session: Session, clients: list[str], options: set[str], every_key: bool, service_entities: Sequence[str]
+) -> dict[str, Any]:
     status, osdmap, mgrmap = session.read("status"), session.read("osd dump"), session.read("mgr dump")
     monmap = session.read("mon dump")
     stored, notes = _options(session), _notes(session)
@@ -121,7 +124,7 @@ def _state(session: Session, clients: list[str], options: set[str], every_key: b
         "standby_mgrs": [standby["name"] for standby in mgrmap["standbys"]],
         **_osds(osdmap, crush),
         **_stateless(session.read("fs dump"), status["servicemap"]),
-        **seen_keys(session, monmap, clients, every_key),
+        **seen_keys(session, monmap, clients, every_key, service_entities),
         "versions": _versions(session.read("versions")),
         "time": time.time(),
         "pools": {pool["pool_name"]: _pool(pool, osdmap["erasure_code_profiles"]) for pool in osdmap["pools"]},

@@ -52,7 +52,7 @@ def deploy(context: Context, fsid: str, name: str, daemon: dict[str, Any], keyri
 
 def _provide(entity: str, parts: dict[str, Any]) -> None:
     """An image that exists, and an object without a text of ours, are left as they are."""
-    access = ["--name", entity, "--pool", parts["pool"]]
+    access = ["--name", entity, "--pool", parts.get("pool", "")]
     for name, text in parts.get("objects", {}).items():
         rados = ["rados", *access, "--namespace", parts["namespace"]]
         if text is not None:

@@ -100,17 +100,18 @@ def _documents(text: str, file: str) -> list[Any]:
 
 def _document(words: list[str], placement: str | None, everything: bool, unmanaged: bool, **own: str | None) -> Json:
     from moorage.ceph.reading.placements import from_words
+    from moorage.ceph.services import SERVICES, SINGLETONS
 
     if not words or everything != (words[0] == "osd"):
         raise refusal("there is nothing to apply", "give -i FILE, a TYPE, or osd --all-available-devices")
     document: Json = {"service_type": (kind := words.pop(0))} | ({"unmanaged": True} if unmanaged else {})
-    if kind not in ("mon", "mgr", "crash", "osd") and words:
+    if kind not in (*SINGLETONS, "osd") and words:
         document["service_id"] = words.pop(0)
     if placement and words:
         raise refusal("the placement is given twice", "keep one of them")
     if text := placement or " ".join(words) or "*" * everything:
         document["placement"] = from_words(text)
-    keys = {"port": "rgw_frontend_port" if kind == "rgw" else "port", "realm": "rgw_realm", "zone": "rgw_zone"}
+    keys = {"port": SERVICES[kind].port_key if kind in SERVICES else "port", "realm": "rgw_realm", "zone": "rgw_zone"}
     spec: Json = {keys[key]: value for key, value in own.items() if value}
     if everything:
         document["service_id"], spec["data_devices"] = "all-available-devices", {"all": True}

@@ -1,13 +1,13 @@
 """Starting, stopping and restarting daemons, and pausing all work."""
 
 from moorage.base.errors import refusal, suggest
-from moorage.ceph.model import CRASH, DAEMON_TYPES, MGR, MON
 from moorage.ceph.orders import WHOLE, Maintenance, Pause, Restart, Rotation, Stop
 from moorage.ceph.planning import daemon_keys
 from moorage.ceph.planning.readiness import daemons_awaited
 from moorage.ceph.remote.auth import MONITORS
 from moorage.ceph.rotations import entity_of
 from moorage.ceph.scene import Scene, type_of
+from moorage.ceph.services import DAEMON_TYPES, SINGLETONS
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.goals import Goal, World, together
 from moorage.orchestrator.writes.services import daemons_of
@@ -20,7 +20,7 @@ def act(draft: Draft, action: str, kind: str, service: str | None, identifier: s
         raise refusal(f"there is no action '{action}'", suggest(str(action), ACTIONS))
     if kind not in DAEMON_TYPES:
         raise refusal(f"there is no kind of daemon '{kind}'", suggest(str(kind), DAEMON_TYPES))
-    if (service is None) == (identifier is None) and (service is not None or kind not in (MON, MGR, CRASH)):
+    if (service is None) == (identifier is None) and (service is not None or kind not in SINGLETONS):
         raise refusal("an action is on a whole service or on one daemon", "give either service_name or service_id")
     scene = draft.scene()
     if identifier is not None:

@@ -6,10 +6,11 @@ from msgspec.structs import replace
 
 from moorage.base.errors import Fault, Position, listing, refusal
 from moorage.base.host import Host
-from moorage.ceph.model import CRASH, DRAIN_LABEL, OSD
+from moorage.ceph.model import DRAIN_LABEL, OSD
 from moorage.ceph.orders import Creation, Departure, DiskOrder, Maintenance, Stop
 from moorage.ceph.planning import step_names
 from moorage.ceph.scene import Scene, type_of
+from moorage.ceph.services import AGENTS
 from moorage.engine.protocol import Step
 from moorage.loader.hosts import WORD
 from moorage.orchestrator.draft import Draft
@@ -107,7 +108,7 @@ def _warn_of_losses(draft: Draft, scene: Scene | None, name: str) -> None:
     if not scene or not scene.cluster or name not in scene.hosts:
         return
     at = Position(services.REQUEST)
-    for service in sorted({daemon.service for daemon in scene.hosts[name].services.values()} - {CRASH}):
+    for service in sorted({daemon.service for daemon in scene.hosts[name].services.values()} - set(AGENTS)):
         others = [(host, it) for it, host in services.daemons_of(scene, service).items() if host != name]
         if not any(scene.at_work(host, daemon) for host, daemon in others):
             cure = "its clients wait until it runs again, or elsewhere"

@@ -5,9 +5,10 @@ from copy import copy
 from typing import Any
 
 from moorage.base.errors import Fault, Position, listing
-from moorage.ceph.model import STATELESS, Spec
-from moorage.ceph.reading.settings import KEYS
-from moorage.ceph.services import ZONE_KEYS
+from moorage.ceph.model import Spec
+from moorage.ceph.reading.documents import own_keys
+from moorage.ceph.services import SERVICES
+from moorage.ceph.services.rgw import ZONE_KEYS
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.specs import Json
 
@@ -38,10 +39,10 @@ def completed(draft: Draft, document: Json, source: str) -> Json:
 def _declared(specs: Mapping[str, Spec], document: Json) -> Spec | None:
     parts = (str(document[key]) for key in ("service_type", "service_id") if document.get(key))
     found = specs.get(str(document.get("service_name") or ".".join(parts)))
-    return found if found and found.type in STATELESS else None
+    return found if found and found.type in SERVICES else None
 
 
 def _settings(kind: str, document: Json) -> dict[str, Any]:
     """A service's own keys may stand in `spec`, or beside it."""
     both = {**document, **(document.get("spec") or {})}
-    return {key: both[key] for key in KEYS.get(kind, ()) if key in both}
+    return {key: both[key] for key in own_keys(kind) if key in both}

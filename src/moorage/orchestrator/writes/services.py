@@ -10,11 +10,13 @@ from msgspec.structs import replace
 from moorage.base.errors import Fault, Faults, Position, listing, refusal, suggest
 from moorage.base.fields import Fields
 from moorage.base.host import Host
-from moorage.ceph.model import CRASH, DRAIN_LABEL, MDS, MGR, MON, OSD, RGW, STATELESS, Spec
+from moorage.ceph.model import DRAIN_LABEL, MDS, MGR, MON, OSD, Spec
 from moorage.ceph.orders import Dismissal, Stop
 from moorage.ceph.planning import step_names
 from moorage.ceph.reading.documents import read_document
 from moorage.ceph.scene import Scene
+from moorage.ceph.services import AGENTS, SERVICES
+from moorage.ceph.services.rgw import Rgw
 from moorage.engine.protocol import Step
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.goals import Goal, World
@@ -163,8 +165,8 @@ def set_unmanaged(draft: Draft, name: str, value: bool) -> Goal:
 
 
 def _check_stateless(kind: str) -> None:
-    if kind not in STATELESS or kind == CRASH:
-        raise refusal(f"'{kind}' is no stateless service", suggest(str(kind), set(STATELESS) - {CRASH}))
+    if kind not in SERVICES or kind in AGENTS:
+        raise refusal(f"'{kind}' is no stateless service", suggest(str(kind), SERVICES.keys() - AGENTS))
 
 
 def remove_stateless(draft: Draft, kind: str, identifier: str) -> Goal:
@@ -178,7 +180,7 @@ def stateless(draft: Draft, kind: str, given: StatelessServiceSpec, *, exists: b
         raise refusal("the service is not described", "give a StatelessServiceSpec")
     label, own = given.placement and given.placement.label, given.extended or {}
     before = draft.specs.get(f"{kind}.{given.name}")
-    if kind == RGW and isinstance(own, Mapping) and not (exists and before):
+    if kind == Rgw.type and isinstance(own, Mapping) and not (exists and before):
         own = {"rgw_realm": given.name, "rgw_zone": given.name, **own}
     where = {"label": label} if label else _where(before, given.count) if exists and before else {}
     document = {

@@ -1,0 +1,22 @@
+"""The services that keep no state of their own. Each is one module."""
+
+from moorage.ceph.model import MGR, MON, OSD
+from moorage.ceph.services import crash, iscsi, mds, nfs, rgw
+from moorage.ceph.services.base import Service
+
+_IN_RESTART_ORDER = (
+    crash.Crash(),
+    mds.Mds(),
+    rgw.Rgw(),
+    nfs.Nfs(),
+    iscsi.Iscsi(),
+)
+SERVICES: dict[str, Service] = {service.type: service for service in _IN_RESTART_ORDER}
+
+AGENTS = tuple(name for name, service in SERVICES.items() if service.agent)
+_SERVING = tuple(name for name in SERVICES if name not in AGENTS)
+DAEMON_TYPES = (MON, MGR, *AGENTS, OSD, *_SERVING)
+UPGRADE_ORDER = (MGR, MON, *AGENTS, OSD, *_SERVING)
+"""As cephadm's. A new quorum makes managers start themselves again, which an old one cannot once its files are new."""
+SINGLETONS = (MON, MGR, *AGENTS)
+"""A cluster has one service of each of these types, with no id."""

@@ -1,0 +1,136 @@
+"""What a stateless service declares about itself, with the defaults of one that runs under a unit of ours."""
+
+import hashlib
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, ClassVar, NamedTuple
+
+from moorage.base.fields import Fields
+from moorage.ceph.model import Spec
+from moorage.ceph.remote.layout import folder_of
+from moorage.ceph.remote.units import unit_of
+
+Parts = dict[str, Any]
+"""What a daemon needs beyond its keyring: `files` on its host, and `objects` and `images` in its `pool`."""
+
+
+class Service:
+    """All its daemons share one key, and Ceph keeps no map of them."""
+
+    type: ClassVar[str]
+    package: ClassVar[str]
+    keys: ClassVar[tuple[str, ...]] = ()
+    """Those of its spec's own section."""
+    refused: ClassVar[Mapping[str, Any]] = {}
+    """Cephadm's keys that are not supported, each with the one value that asks for nothing, if it has one."""
+    refusal_cure: ClassVar[str] = "remove it"
+    port_key: ClassVar[str] = "port"
+    scheme: ClassVar[str] = ""
+    """That of its URL, if clients reach it by one."""
+    pool_application: ClassVar[str] = ""
+    """For the pool that its `pool` setting names."""
+    mapped: ClassVar[bool] = False
+    """Each daemon has a key of its own, and is in one of Ceph's maps."""
+    agent: ClassVar[bool] = False
+    """It serves nobody: a cluster has one such service, by default on every host, whose daemons restart together."""
+
+    def read(self, identifier: str, fields: Fields) -> dict[str, Any]:
+        """A spec's `settings`. Every value is checked here, so that it can be written into files as it is."""
+        return {}
+
+    def caps(self, spec: Spec) -> dict[str, str]:
+        raise NotImplementedError
+
+    def entity(self, name: str) -> str:
+        """That of a service or, if it is `mapped`, of a daemon. A service's is also its section of the options."""
+        return f"client.{name}"
+
+    def unit(self, daemon: "Daemon") -> str:
+        return f"ceph-{daemon.spec.name}.service"
+
+    def keyring(self, daemon: "Daemon") -> str:
+        return f"/etc/ceph/ceph.{daemon.entity}.keyring"
+
+    def options(self, spec: Spec) -> dict[str, str]:
+        """What its daemons read from the monitors' database, by section and name."""
+        return {}
+
+    def zone(self, spec: Spec) -> dict[str, str]:
+        """The realm, zone group and zone that must exist before its options are set."""
+        return {}
+
+    def parts(self, daemon: "Daemon") -> Parts:
+        """A change of these restarts the daemon."""
+        return {}
+
+    def deployed_parts(self, daemon: "Daemon") -> Parts:
+        """With what only a daemon that starts needs."""
+        return self.parts(daemon)
+
+    def filesystems(self, spec: Spec) -> set[str]:
+        """Those that must be active before a daemon starts."""
+        return set()
+
+    def luns(self, spec: Spec, known: Mapping[str, int]) -> dict[str, int] | None:
+        """By image, the numbers that the ledger is to keep, if it serves any."""
+        return None
+
+    def config_location(self, spec: Spec) -> str | None:
+        """Where its configuration is in RADOS."""
+        return None
+
+    def unmapping(self, daemon: str) -> list[dict[str, Any]]:
+        """The commands that take a stopped daemon out of Ceph's map."""
+        return []
+
+
+class MappedService(Service):
+    """It runs under Ceph's own unit."""
+
+    mapped = True
+    program: ClassVar[str]
+    """As in the unit's name and the daemon's folder."""
+
+    def instance(self, daemon: "Daemon") -> str:
+        return daemon.entity.partition(".")[2]
+
+    def unit(self, daemon: "Daemon") -> str:
+        return unit_of(self.program, self.instance(daemon))
+
+    def keyring(self, daemon: "Daemon") -> str:
+        return f"{folder_of(self.program, self.instance(daemon))}/keyring"
+
+
+class Daemon(NamedTuple):
+    service: Service
+    spec: Spec
+    host: str
+    ipv6: bool = False
+    """The cluster is on IPv6."""
+    luns: Mapping[str, int] = MappingProxyType({})
+    """The numbers that an iSCSI target's images have had so far."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.spec.name}.{self.host}"
+
+    @property
+    def entity(self) -> str:
+        return self.service.entity(self.name if self.service.mapped else self.spec.name)
+
+    def digest(self, key: str) -> str:
+        """The daemon is restarted when this changes."""
+        content = self.service.options(self.spec), self.service.parts(self), key
+        return hashlib.sha256(repr(content).encode()).hexdigest()
+
+
+def port_of(spec: Spec) -> int:
+    return int(spec.settings.get("port", 0))
+
+
+def unit_file(daemon: Daemon, kind: str, lines: list[str]) -> dict[str, str]:
+    """By its path, the unit of a service that is not `mapped`. `kind` is its Type, and `lines` go under [Service]."""
+    head = [f"Description=Ceph {daemon.spec.name}", "Wants=network-online.target", "After=network-online.target"]
+    service = [f"Type={kind}", *lines, "Restart=on-failure", "RestartSec=10", "LimitNOFILE=1048576"]
+    text = "\n".join(["[Unit]", *head, "", "[Service]", *service, "", "[Install]", "WantedBy=ceph.target", ""])
+    return {f"/etc/systemd/system/{daemon.service.unit(daemon)}": text}

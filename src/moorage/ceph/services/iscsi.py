@@ -1,0 +1,85 @@
+"""iSCSI targets for RBD images, on tgt."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from moorage.base.fields import Fields
+from moorage.ceph.drives.sizes import as_bytes
+from moorage.ceph.model import Spec
+from moorage.ceph.reading.clients import read_admitted
+from moorage.ceph.reading.names import NAME_CURE, is_name, read_name
+from moorage.ceph.services.base import Daemon, Parts, Service, unit_file
+
+_IQN = re.compile(r"(iqn|eui)\.[a-zA-Z0-9.:_-]{1,219}")
+
+
+class Iscsi(Service):
+    type = scheme = "iscsi"
+    package = "tgt-rbd"
+    pool_application = "rbd"
+    keys = ("port", "pool", "iqn", "images", "initiators")
+    refused: ClassVar = dict.fromkeys(("api_user", "api_password", "api_port", "trusted_ip_list")) | {
+        "api_secure": False
+    }
+    refusal_cure = "remove it: targets run on tgt, which has no API, and take 'images'"
+
+    def read(self, identifier: str, fields: Fields) -> dict[str, Any]:
+        listed, images = fields.child("images"), {}
+        for name in listed.data:
+            images[str(name)] = size = as_bytes(str(listed.data[name])) or 0
+            if not is_name(str(name)):
+                listed.fault(name, f"an image cannot be named {name!r}", NAME_CURE)
+            elif size < 1 << 20:
+                listed.wrong(name, "the size to make it with, of at least 1M", "100G")
+        if images:
+            fields.require("initiators", "[192.0.2.0/24]")
+        iqn = fields.text("iqn", f"iqn.2001-07.com.ceph:{identifier.lower().replace('_', '-') or 'target'}")
+        if not _IQN.fullmatch(iqn):
+            fields.wrong("iqn", "an iSCSI name", "iqn.2030-01.org.example:disks")
+        initiators = read_admitted(fields, "initiators", "addresses, networks, iSCSI names or '*'", _IQN.fullmatch)
+        store = {"pool": read_name(fields, "pool") or "rbd", "port": fields.integer("port", 3260, 1, 65535)}
+        return store | {"iqn": iqn, "images": [[name, size] for name, size in images.items()], "initiators": initiators}
+
+    def caps(self, spec: Spec) -> dict[str, str]:
+        return {"mon": "profile rbd", "osd": f"profile rbd pool={spec.settings['pool']}"}
+
+    def parts(self, daemon: Daemon) -> Parts:
+        spec = daemon.spec
+        return {
+            "pool": spec.settings["pool"],
+            "namespace": "",
+            "files": unit_file(daemon, "notify", _target(spec, daemon.ipv6, self.luns(spec, daemon.luns))),
+            "images": dict(spec.settings["images"]),
+        }
+
+    def luns(self, spec: Spec, known: Mapping[str, int]) -> dict[str, int]:
+        """A new image gets a number after all that have been used, since an initiator knows a disk by its LUN."""
+        new = [image for image, _ in spec.settings["images"] if image not in known]
+        return {**known, **{image: lun for lun, image in enumerate(new, max(known.values(), default=0) + 1)}}
+
+
+def _target(spec: Spec, ipv6: bool, luns: Mapping[str, int]) -> list[str]:
+    port, pool = spec.settings["port"], spec.settings["pool"]
+    control = f"--control-port {port % 32768}"
+    portals = f"portal=0.0.0.0:{port},portal=[::]:{port}" if ipv6 else f"portal=0.0.0.0:{port}"
+    # Without a cache, several gateways can serve one image.
+    storage = f'--bstype rbd --bsopts "conf=/etc/ceph/ceph.conf;id={spec.name}" --backing-store {pool}/'
+    commands = [f"--op new --mode target --targetname {spec.settings['iqn']}"]
+    for lun, image in sorted((luns[image], image) for image, _ in spec.settings["images"]):
+        # tgt's own ids go by the number alone, so an initiator would take two targets' disks for one.
+        serial = hashlib.sha256(f"{spec.settings['iqn']} {pool}/{image}".encode()).hexdigest()[:24]
+        commands.append(f"--op new --mode logicalunit --lun {lun} {storage}{image}")
+        commands.append(f"--op update --mode logicalunit --lun {lun} --params scsi_id={serial},scsi_sn={serial}")
+    for initiator in spec.settings["initiators"]:
+        kind = "name" if initiator.startswith(("iqn.", "eui.")) else "address"
+        commands.append(f"--op bind --mode target --initiator-{kind} {'ALL' if initiator == '*' else initiator}")
+    return [
+        "Environment=CEPH_ARGS=--rbd-cache=false",
+        f"ExecStart=/usr/sbin/tgtd --foreground {control} --iscsi {portals}",
+        *(f"ExecStartPost=/usr/sbin/tgtadm {control} --lld iscsi --tid 1 {command}" for command in commands),
+        # tgtd ignores SIGTERM, and holds nothing that it has acknowledged.
+        "KillSignal=SIGKILL",
+        "SuccessExitStatus=SIGKILL",
+    ]

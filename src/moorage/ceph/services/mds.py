@@ -1,0 +1,28 @@
+"""CephFS's metadata servers. The service's id names its file system."""
+
+from typing import Any
+
+from moorage.ceph.model import MDS, Spec
+from moorage.ceph.services.base import MappedService
+
+
+class Mds(MappedService):
+    type = program = MDS
+    package = "ceph-mds"
+
+    def caps(self, spec: Spec) -> dict[str, str]:
+        return {"mon": "profile mds", "osd": "allow rw tag cephfs *=*", "mds": "allow", "mgr": "profile mds"}
+
+    def entity(self, name: str) -> str:
+        return name
+
+    def options(self, spec: Spec) -> dict[str, str]:
+        return {f"{spec.name} mds_join_fs": spec.id}
+
+    def unmapping(self, daemon: str) -> list[dict[str, Any]]:
+        return [{"prefix": "mds fail", "role_or_gid": daemon.removeprefix("mds.")}]
+
+
+def pools_of(filesystem: str) -> tuple[str, str]:
+    """As `ceph fs volume create` names them."""
+    return f"cephfs.{filesystem}.meta", f"cephfs.{filesystem}.data"

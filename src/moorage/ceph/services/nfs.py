@@ -1,0 +1,119 @@
+"""NFS 4 servers for CephFS, on Ganesha."""
+
+import re
+import zlib
+from typing import Any
+
+from moorage.base.fields import Fields
+from moorage.ceph.model import Spec
+from moorage.ceph.reading.clients import read_admitted
+from moorage.ceph.reading.names import NAME_CURE, is_name, read_name
+from moorage.ceph.services.base import Daemon, Parts, Service, unit_file
+
+_PATH = re.compile(r'/[^"\\\x00-\x1f\x7f]{0,1000}')
+_EXPORTS = "moorage-exports"
+# Ids below this are left to exports that were added by other means.
+_FIRST_EXPORT = 1000
+_EXPORT_IDS = 60000
+
+
+class Nfs(Service):
+    type = scheme = pool_application = "nfs"
+    package = "nfs-ganesha-ceph"
+    keys = ("port", "pool", "namespace", "exports")
+
+    def read(self, identifier: str, fields: Fields) -> dict[str, Any]:
+        exports: dict[int, dict[str, Any]] = {}
+        for item, at in fields.items("exports"):
+            export = _export(Fields(item, "an export", at, fields.faults))
+            if (first := exports.setdefault(export["id"], export)) is not export:
+                fields.faults.add(at, f"this export clashes with {first['pseudo']}", "give it another 'pseudo'")
+        pool = fields.text("pool", ".nfs")
+        if not is_name(pool.removeprefix(".")):
+            fields.fault("pool", f"a pool cannot be named {pool!r}", NAME_CURE)
+        store = {"pool": pool, "namespace": read_name(fields, "namespace") or identifier}
+        return store | {"port": fields.integer("port", 2049, 1, 65535), "exports": list(exports.values())}
+
+    def caps(self, spec: Spec) -> dict[str, str]:
+        own = f"allow rw pool={spec.settings['pool']} namespace={spec.settings['namespace']}"
+        return {"mon": "allow r", "mds": "allow rw", "osd": f"{own}, allow rw tag cephfs data=*"}
+
+    def parts(self, daemon: Daemon) -> Parts:
+        spec = daemon.spec
+        conf = f"/etc/ceph/{spec.name}.ganesha.conf"
+        start = [f"ExecStart=/usr/bin/ganesha.nfsd -F -L STDERR -N NIV_EVENT -f {conf} -p /run/{spec.name}.pid"]
+        return {
+            "pool": spec.settings["pool"],
+            "namespace": spec.settings["namespace"],
+            "files": {conf: _ganesha(spec, daemon.host), **unit_file(daemon, "exec", start)},
+            # The first is made empty and then left to whoever else adds exports.
+            "objects": {f"conf-{spec.name}": None, _EXPORTS: _exports(spec)},
+        }
+
+    def deployed_parts(self, daemon: Daemon) -> Parts:
+        """With what lets Ganesha 6 start without CAP_SYS_RESOURCE, as in a container."""
+        parts, head = self.parts(daemon), "NFS_CORE_PARAM {\n"
+        tolerant = f"{head}    Allow_Set_Io_Flusher_Fail = true;\n"
+        return parts | {"files": {path: text.replace(head, tolerant) for path, text in parts["files"].items()}}
+
+    def filesystems(self, spec: Spec) -> set[str]:
+        """Ganesha drops an export whose file system it cannot mount when it starts."""
+        return {export["filesystem"] for export in spec.settings["exports"]}
+
+    def config_location(self, spec: Spec) -> str:
+        return _location(spec)
+
+
+def _export(fields: Fields) -> dict[str, Any]:
+    fields.allow(("filesystem", "path", "pseudo", "clients", "access", "root_squash"))
+    fields.require("filesystem", "home")
+    filesystem = read_name(fields, "filesystem")
+    paths = {"path": fields.text("path", "/"), "pseudo": fields.text("pseudo", f"/{filesystem}")}
+    for key in (key for key, path in paths.items() if not _PATH.fullmatch(path)):
+        fields.wrong(key, "an absolute path without quotes or backslashes", "/shared")
+    fields.require("clients", "[192.0.2.0/24]")
+    return paths | {
+        # It is part of every file handle, so it must not depend on the other exports.
+        "id": zlib.crc32(paths["pseudo"].encode(errors="replace")) % _EXPORT_IDS,
+        "filesystem": filesystem,
+        "clients": read_admitted(fields, "clients", "addresses, networks or '*'", lambda _: False),
+        "access": fields.choice("access", ("rw", "ro"), "rw"),
+        "root_squash": fields.boolean("root_squash", True),
+    }
+
+
+def _location(spec: Spec, name: str = "") -> str:
+    """Where an NFS service's configuration is in RADOS."""
+    return f"rados://{spec.settings['pool']}/{spec.settings['namespace']}/{name or f'conf-{spec.name}'}"
+
+
+def _block(name: str, **settings: object) -> str:
+    return f"{name} {{\n" + "".join(f"    {key} = {value};\n" for key, value in settings.items()) + "}\n"
+
+
+def _ganesha(spec: Spec, host: str) -> str:
+    user, pool, namespace = f'"{spec.name}"', spec.settings["pool"], spec.settings["namespace"]
+    blocks = (
+        _block(
+            "NFS_CORE_PARAM", Protocols=4, Enable_NLM="false", Enable_RQUOTA="false", NFS_Port=spec.settings["port"]
+        ),
+        _block("NFSv4", Delegations="false", RecoveryBackend="rados_ng"),
+        # CephFS has a cache of its own, which is coherent between servers.
+        _block("MDCACHE", Dir_Chunk=0),
+        _block("EXPORT_DEFAULTS", Attr_Expiration_Time=0),
+        _block("RADOS_KV", UserId=user, nodeid=f'"{host}"', pool=f'"{pool}"', namespace=f'"{namespace}"'),
+        _block("RADOS_URLS", UserId=user, watch_url=f'"{_location(spec)}"'),
+    )
+    return "".join(blocks) + f"%url {_location(spec, _EXPORTS)}\n%url {_location(spec)}\n"
+
+
+def _exports(spec: Spec) -> str:
+    blocks = []
+    for export in spec.settings["exports"]:
+        settings = {"Export_Id": _FIRST_EXPORT + export["id"], "Path": f'"{export["path"]}"'}
+        settings |= {"Pseudo": f'"{export["pseudo"]}"', "Protocols": 4, "Transports": "TCP", "SecType": "sys"}
+        inner = _block("FSAL", Name="CEPH", User_Id=f'"{spec.name}"', Filesystem=f'"{export["filesystem"]}"')
+        inner += _block("CLIENT", Clients=", ".join(export["clients"]), Access_Type=export["access"].upper())
+        squash = "root_squash" if export["root_squash"] else "no_root_squash"
+        blocks.append(_block("EXPORT", **settings, Access_Type="None", Squash=squash)[:-2] + inner + "}\n")
+    return "".join(blocks) or "\n"
