@@ -9,8 +9,9 @@ from moorage.ceph.orders import Orders
 from moorage.ceph.state import HostOsd, MappedOsd, Node
 from moorage.ceph.templates import placed
 from moorage.engine.commit import Declared, Edit
+from moorage.orchestrator.conditions.base import World as Standing
+from moorage.orchestrator.conditions.stored import packed, unpacked
 from moorage.orchestrator.draft import Draft, Filed
-from moorage.orchestrator.goals import World as Standing
 from moorage.store.intent import FILES, OVERRIDES
 from moorage.views.stored import Views
 from tests.ceph.support import ADDRESSES, RUNNING, World, blank, pool
@@ -78,7 +79,7 @@ class Cluster(World):
         return kept | msgspec.json.decode(msgspec.json.encode(draft.orders))
 
     def write(self, change, *arguments, **keywords):
-        """Decide a write and keep it. Gives its goal."""
+        """Decide a write and keep it. Gives its goal, as another server would read it."""
         intent, views = self.revision.intent, Views.of(self.revision)
         filed = Filed(
             *(intent.declared(FILES, *it).whole() for it in (("host", Host), (SERVICE, Spec))), None, Host("")
@@ -91,7 +92,7 @@ class Cluster(World):
         hosts, specs = dict.fromkeys(filed.hosts) | draft.hosts, dict.fromkeys(filed.specs) | draft.specs
         self._commit(Edit(OVERRIDES, {"host": Declared(hosts, Host), SERVICE: Declared(specs, Spec)}))
         self.ledger = self._with_orders(draft)
-        return goal
+        return goal._replace(conditions=unpacked(packed(goal.conditions)))
 
     def standing(self):
         scene, intent = self.scene(), self.revision.intent

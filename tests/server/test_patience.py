@@ -2,6 +2,10 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
+import pytest
+
+from moorage.orchestrator.conditions.hosts import HostLabelled
+from moorage.orchestrator.conditions.stored import packed
 from moorage.server.background.requests import requests
 from tests.server.clock import Clock
 from tests.server.support import Served
@@ -21,11 +25,22 @@ def test_a_request_that_never_ends_its_head_is_cut_off_and_a_long_poll_is_not(bo
             assert (silent.recv(1), slow.recv(1)) == (b"", b"")
 
 
-def test_a_request_whose_server_has_died_is_settled_by_the_next(box, tmp_path):
-    box.write("hosts: {here: {connection: local}}").commit()
-    left, clock = {"id": "1", "server": "gone", "effective": False, "error": None, "progress": {}}, Clock(tmp_path)
+@pytest.mark.parametrize(
+    ("conditions", "effective"),
+    [
+        (None, True),
+        ([HostLabelled("here", False, "web", True)], True),
+        ([HostLabelled("here", False, "db", True)], False),
+    ],
+    ids=["of the first release", "met", "superseded"],
+)
+def test_a_request_whose_server_has_died_is_judged_by_the_next(box, conditions, effective):
+    box.write("hosts: {here: {connection: local, labels: [web]}}").commit()
+    left = {"id": "1", "server": "gone", "result": "here", "effective": False, "error": None}
+    left["progress"] = {"fraction": 0.1, "message": "stored"}
     with box.open() as site:
-        requests(site._workspace.store).add(left)
-    with Served(box, program=clock.program) as served:
-        assert served.ok("GET", "/v1/requests?open=true")["items"] == [left]
-        until(lambda: clock.skip(1) or served.ok("GET", "/v1/requests/1")["effective"], 15)
+        requests(site._workspace.store).add(left | ({"conditions": packed(conditions)} if conditions else {}))
+    with Served(box) as served:
+        judged = served.ok("GET", "/v1/requests/1?timeout=30")
+    assert judged.keys() == left.keys()
+    assert (judged["effective"], "superseded" in str(judged["error"])) == (effective, not effective)

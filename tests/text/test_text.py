@@ -14,7 +14,7 @@ import pytest
 from moorage import InputError, MoorageError
 from moorage.base.host import Host
 from moorage.ceph.conf import parsed
-from moorage.ceph.reading import settings
+from moorage.ceph.services import nfs
 from moorage.cli import output
 from moorage.hosts.connection import command_for
 from moorage.loader.loading import load
@@ -183,7 +183,7 @@ def test_ceph_gets_only_text(tmp_path, slot):
 
 
 def test_the_checker_finds_a_quote_in_an_export(tmp_path, monkeypatch):
-    monkeypatch.setattr(settings, "_PATH", re.compile("/.*"))
+    monkeypatch.setattr(nfs, "_PATH", re.compile("/.*"))
     with pytest.raises(AssertionError):
         ceph_gets_only_text(World(tmp_path).running(), "path")
 

@@ -25,8 +25,8 @@ from moorage.engine.commit import Declared, Edit
 from moorage.engine.schedule import Entry
 from moorage.hosts.calls import Call, Claim, Reply, Request, host_call
 from moorage.hosts.fleet import Fleet
+from moorage.orchestrator.conditions.base import World
 from moorage.orchestrator.draft import Draft, Filed
-from moorage.orchestrator.goals import World
 from moorage.reconcile.ledger import HOSTS
 from moorage.site import files, holds
 from moorage.site.changing import Changer

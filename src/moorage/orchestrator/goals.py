@@ -1,53 +1,50 @@
 """The goal by which a write is known to be met, and judging it by a plan and by what a round has done."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from moorage.base.host import Host
-from moorage.ceph.model import Spec
-from moorage.ceph.orders import Orders
+from moorage.ceph.model import MON
 from moorage.ceph.planning.steps import PREPARING
-from moorage.ceph.scene import Scene, type_of
+from moorage.ceph.scene import type_of
 from moorage.engine.protocol import Step
 from moorage.engine.schedule import BLOCKED, DEFERRED, FAILED, READY, Entry
+from moorage.orchestrator.conditions.base import Condition, World
 from moorage.orchestrator.errors import OrchestratorError
 
 _LAST_LINES = 12
 
 
-class World(NamedTuple):
-    """How things stand after a round."""
-
-    hosts: Mapping[str, Host]
-    specs: Mapping[str, Spec]
-    orders: Orders
-    scene: Scene | None
-
-
 class Goal(NamedTuple):
+    """What a write returns, and the conditions on which it is effective."""
+
     result: Any
-    left: Callable[[World], Iterable[str]] = lambda world: ()
-    """What has yet to happen, beyond the steps that concern it."""
-    concerns: Callable[[Step], bool] = lambda step: False
-    stands: Callable[[World], bool] = lambda world: True
-    """False once a later write has superseded it."""
-    hosts: Collection[str] = ()
-    """They must answer, and be prepared."""
+    conditions: Sequence[Condition] = ()
+
+    def left(self, world: World) -> list[str]:
+        return [what for condition in self.conditions for what in condition.left(world)]
+
+    def concerns(self, step: Step) -> bool:
+        return any(condition.concerns(step) for condition in self.conditions)
+
+    def stands(self, world: World) -> bool:
+        return all(condition.stands(world) for condition in self.conditions)
+
+    @property
+    def hosts(self) -> set[str]:
+        return {host for condition in self.conditions for host in condition.needed_hosts()}
 
 
-def together(result: Any, goals: Collection[Goal]) -> Goal:
-    return Goal(
-        result,
-        lambda world: [what for goal in goals for what in goal.left(world)],
-        lambda step: any(goal.concerns(step) for goal in goals),
-        lambda world: all(goal.stands(world) for goal in goals),
-        {host for goal in goals for host in goal.hosts},
-    )
+def together(result: Any, goals: Iterable[Goal]) -> Goal:
+    return Goal(result, [condition for goal in goals for condition in goal.conditions])
 
 
-def _bears_on(goal: Goal, step: Step) -> bool:
-    preparing = not step.component or step.name == "host" or (step.lane == PREPARING and type_of(step.name) != "mon")
-    return step.name == "cluster" or (preparing and step.host in goal.hosts) or goal.concerns(step)
+def _bearing_on(goal: Goal, entries: Iterable[Entry], *states: str) -> Iterator[Entry]:
+    hosts = goal.hosts
+    for entry in (entry for entry in entries if entry.state in states):
+        step = entry.step
+        preparing = not step.component or step.name == "host" or (step.lane == PREPARING and type_of(step.name) != MON)
+        if step.name == "cluster" or (preparing and step.host in hosts) or goal.concerns(step):
+            yield entry
 
 
 def _told(entry: Entry) -> str:
@@ -60,8 +57,7 @@ def obstacles(goal: Goal, entries: Iterable[Entry]) -> list[str]:
     """The steps that the goal needs, and that have failed or are blocked."""
     return [
         "\n    | ".join([f"cannot {_told(entry)}", *entry.output.splitlines()[-_LAST_LINES:]])
-        for entry in entries
-        if entry.state in (FAILED, BLOCKED) and _bears_on(goal, entry.step)
+        for entry in _bearing_on(goal, entries, FAILED, BLOCKED)
     ]
 
 
@@ -75,5 +71,5 @@ def remaining(goal: Goal, world: World, entries: list[Entry]) -> list[str]:
                 [*found, "Mend that, then ask again. Until then, `apply` and `orch resume` go on with what was stored."]
             )
         )
-    steps = [_told(it) for it in entries if it.state in (READY, DEFERRED) and _bears_on(goal, it.step)]
+    steps = map(_told, _bearing_on(goal, entries, READY, DEFERRED))
     return list(dict.fromkeys([*goal.left(world), *steps]))

@@ -33,24 +33,32 @@ class Read(ReadCompletion):
             _fail(self, error)
 
 
-class Write(WriteCompletion):
-    def __init__(self, title: str, change: Change) -> None:
-        self.title, self.change = title, change
-        self._goal, self._most = Goal(None), 1
+class Operation(WriteCompletion):
+    """A write that has been stored, whichever process stored it."""
 
-    def stored(self, goal: Goal) -> None:
-        self._goal, self.result, self.is_persistent = goal, goal.result, True
-        self.progress = Progress(_STORED, "stored")
+    def __init__(self, goal: Goal, fraction: float = _STORED) -> None:
+        self.goal, self.result, self.is_persistent = goal, goal.result, True
+        self.progress, self._most = Progress(fraction, "stored"), 1
 
     def judge(self, done: Round) -> None:
         try:
-            left = remaining(self._goal, done.world, done.entries)
+            left = remaining(self.goal, done.world, done.entries)
         except OrchestratorError as error:
             _fail(self, error)
             return
         self._most, self.is_effective = max(self._most, len(left)), not left
         fraction = max(self.progress.fraction, 1 - (1 - _STORED) * len(left) / self._most)
         self.progress = Progress(fraction, f"waiting for: {listing(left, 3)}" if left else "done")
+
+
+class Write(Operation):
+    """One that this process is to store."""
+
+    def __init__(self, title: str, change: Change) -> None:
+        self.title, self.change = title, change
+
+    def stored(self, goal: Goal) -> None:
+        super().__init__(goal)
 
 
 class Queue:

@@ -77,7 +77,7 @@ def serve(path: Path, url: str | None, settings: Settings, listening: Callable[[
     runtime = Runtime(path.absolute(), store, options, shares, settings.fetch_local)
     tracker, listener = Tracker(runtime), _listen(settings)
     app = create_app(runtime, log_reads=settings.log_reads)
-    app.state.tracker, app.state.status_cache = tracker, StatusCache(runtime)
+    app.state.status_cache = StatusCache(runtime)
     logging.basicConfig(level=logging.WARNING, handlers=[Forwarded()])
     config = uvicorn.Config(
         app,

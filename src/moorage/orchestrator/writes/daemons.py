@@ -2,15 +2,14 @@
 
 from moorage.base.errors import refusal, suggest
 from moorage.ceph.orders import WHOLE, Maintenance, Pause, Restart, Rotation, Stop
-from moorage.ceph.planning import daemon_keys
-from moorage.ceph.planning.readiness import daemons_awaited
 from moorage.ceph.remote.auth import MONITORS
 from moorage.ceph.rotations import entity_of
 from moorage.ceph.scene import Scene, type_of
 from moorage.ceph.services import DAEMON_TYPES, SINGLETONS
+from moorage.orchestrator.conditions.daemons import DaemonRunning, DaemonStopped, KeyRotated, Paused, Resumed
+from moorage.orchestrator.conditions.services import daemons_of
 from moorage.orchestrator.draft import Draft
-from moorage.orchestrator.goals import Goal, World, together
-from moorage.orchestrator.writes.services import daemons_of
+from moorage.orchestrator.goals import Goal, together
 
 ACTIONS = ("start", "stop", "restart", "reload", "redeploy", "reconfig", "rotate-key")
 
@@ -55,19 +54,7 @@ def _on_one(draft: Draft, action: str, name: str, host: str, force: bool) -> Goa
         draft.withdraw(Restart, name)
     if action == "stop" or restart:
         draft.order(Restart(name, host, force) if restart else Stop(name, host, force))
-
-    def left(world: World) -> list[str]:
-        scene = world.scene
-        if action == "stop":
-            done = scene and host in scene.hosts and name not in scene.stopping().get(host, ())
-        else:
-            done = scene and scene.at_work(host, name) and name not in world.orders[Restart]
-        return [] if done else [f"{name} to {action}"]
-
-    def stands(world: World) -> bool:
-        return (name in world.orders[Stop]) == (action == "stop")
-
-    return Goal(name, left, lambda step: step.name == name, stands, [host])
+    return Goal(name, [DaemonStopped(name, host) if action == "stop" else DaemonRunning(name, host, action)])
 
 
 def _rotate_key(draft: Draft, name: str, host: str) -> Goal:
@@ -77,27 +64,16 @@ def _rotate_key(draft: Draft, name: str, host: str) -> Goal:
         raise refusal("this version of Ceph cannot change the key of its monitors", "upgrade the cluster first")
     if not draft.has(Rotation, entity):
         draft.order(Rotation(entity))
-
-    def left(world: World) -> list[str]:
-        back = world.scene and (world.scene.at_work(host, name) or name in world.orders[Stop])
-        return [] if back and entity not in world.orders[Rotation] else [f"{name} to get its new key"]
-
-    return Goal(name, left, lambda step: step.name in (name, daemon_keys.STEP), hosts=[host])
+    return Goal(name, [KeyRotated(name, host, entity)])
 
 
 def pause(draft: Draft) -> Goal:
     draft.scene()
     draft.order(Pause(WHOLE))
-    return Goal("paused", stands=lambda world: bool(world.orders[Pause]))
+    return Goal("paused", [Paused()])
 
 
 def resume(draft: Draft) -> Goal:
     """It is met once every request has been carried out."""
     draft.withdraw(Pause, WHOLE)
-
-    def left(world: World) -> list[str]:
-        return [*world.orders.unfinished(), *(daemons_awaited(world.scene) if world.scene else ())]
-
-    return Goal(
-        "resumed", left, lambda step: not step.blocked and not step.destroys, lambda world: not world.orders[Pause]
-    )
+    return Goal("resumed", [Resumed()])

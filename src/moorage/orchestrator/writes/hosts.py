@@ -1,46 +1,31 @@
 """Adding, labelling, draining, resting and removing hosts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from moorage.base.errors import Fault, Position, listing, refusal
 from moorage.base.host import Host
 from moorage.ceph.model import DRAIN_LABEL, OSD
-from moorage.ceph.orders import Creation, Departure, DiskOrder, Maintenance, Stop
-from moorage.ceph.planning import step_names
+from moorage.ceph.orders import Creation, Departure, DiskOrder, Maintenance
 from moorage.ceph.scene import Scene, type_of
 from moorage.ceph.services import AGENTS
-from moorage.engine.protocol import Step
 from moorage.loader.hosts import WORD
+from moorage.orchestrator.conditions.base import World
+from moorage.orchestrator.conditions.hosts import (
+    HostAddressed,
+    HostDrained,
+    HostLabelled,
+    HostRemoved,
+    HostServes,
+    MaintenanceEnded,
+    MaintenanceEntered,
+    residents,
+)
+from moorage.orchestrator.conditions.services import daemons_of
 from moorage.orchestrator.draft import Draft
-from moorage.orchestrator.goals import Goal, World, together
+from moorage.orchestrator.goals import Goal, together
 from moorage.orchestrator.writes import removals, services
-
-
-def _about(name: str) -> Callable[[Step], bool]:
-    """The steps on a host's own daemons, wherever they are taken."""
-
-    def concerns(step: Step) -> bool:
-        own = step.host == name and step_names.makes_osd(step)
-        return own or step.name.endswith((f".{name}", step_names.host(name), step_names.location(name)))
-
-    return concerns
-
-
-def _goal(draft: Draft, name: str, holds: Callable[[Host], bool], *, reached: bool = True) -> Goal:
-    def left(world: World) -> list[str]:
-        lagging = world.scene.lagging(name) if world.scene else []
-        return [f"{it} to be up" for it in lagging if it not in world.orders[Stop] and name not in resting]
-
-    resting = draft.ordered(Maintenance)
-    return Goal(
-        name,
-        left,
-        _about(name),
-        lambda world: name in world.hosts and holds(world.hosts[name]),
-        [name] if reached else [],
-    )
 
 
 def _label(label: str) -> str:
@@ -60,7 +45,7 @@ def declare(draft: Draft, name: str, given: Host) -> Goal:
         draft.hosts[name] = given.over(draft.filed.defaults)
     draft.withdraw(Departure, name)
     draft.forgotten.discard(name)
-    return _goal(draft, name, lambda host: True)
+    return Goal(name, [HostServes(name, draft.has(Maintenance, name))])
 
 
 def add(draft: Draft, name: str, address: str | None, labels: Sequence[str]) -> Goal:
@@ -79,7 +64,7 @@ def set_address(draft: Draft, name: str, address: str) -> Goal:
     if old.group:
         raise refusal(f"{name} is a machine, whose address its cloud gives", "leave it as it is")
     draft.hosts[name] = replace(old, address=given.address)
-    return _goal(draft, name, lambda host: host.address == address)
+    return Goal(name, [HostAddressed(name, draft.has(Maintenance, name), address)])
 
 
 def label(draft: Draft, name: str, word: str, wanted: bool) -> Goal:
@@ -87,14 +72,7 @@ def label(draft: Draft, name: str, word: str, wanted: bool) -> Goal:
     if (_label(word) in host.labels) != wanted:
         labels = (*host.labels, word) if wanted else tuple(it for it in host.labels if it != word)
         draft.hosts[name] = replace(host, labels=labels)
-    return _goal(draft, name, lambda host: (word in host.labels) == wanted, reached=False)
-
-
-def _residents(world: World, name: str) -> Iterator[str]:
-    if (scene := world.scene) and name in scene.hosts:
-        yield from scene.hosts[name].units(name)
-    elif scene and name in scene.record.hosts:
-        yield "whatever it runs, as it does not answer"
+    return Goal(name, [HostLabelled(name, draft.has(Maintenance, name), word, wanted)])
 
 
 def _spare_monitors(draft: Draft, leaving: str) -> None:
@@ -109,7 +87,7 @@ def _warn_of_losses(draft: Draft, scene: Scene | None, name: str) -> None:
         return
     at = Position(services.REQUEST)
     for service in sorted({daemon.service for daemon in scene.hosts[name].services.values()} - set(AGENTS)):
-        others = [(host, it) for it, host in services.daemons_of(scene, service).items() if host != name]
+        others = [(host, it) for it, host in daemons_of(scene, service).items() if host != name]
         if not any(scene.at_work(host, daemon) for host, daemon in others):
             cure = "its clients wait until it runs again, or elsewhere"
             draft.warnings.append(Fault(at, f"{name} has the only running daemon of {service}", cure))
@@ -126,12 +104,11 @@ def drain(draft: Draft, name: str, force: bool, zap: bool) -> Goal:
             draft.withdraw(Creation, order.subject)
     _spare_monitors(draft, name)
     removals.note_requests(draft, name)
-    labelled, scene = label(draft, name, DRAIN_LABEL, True), draft.observer.scene(draft)
+    label(draft, name, DRAIN_LABEL, True)
+    scene = draft.observer.scene(draft)
     numbers = [osd.id for osd in scene.hosts[name].osds if osd.made] if scene and name in scene.hosts else []
     _warn_of_losses(draft, scene, name)
-    emptied = Goal(
-        name, lambda world: (f"{it} to go" for it in _residents(world, name)), _about(name), labelled.stands, [name]
-    )
+    emptied = Goal(name, [HostDrained(name)])
     removed = [removals.remove(draft, numbers, False, force, zap, draining=True)] if numbers else []
     return together(name, [emptied, *removed])
 
@@ -154,18 +131,14 @@ def remove(draft: Draft, name: str, force: bool, offline: bool) -> Goal:
             cure = "bring it back, or give its OSDs up with `moorage orch osd rm --force`"
             raise refusal(f"some placement groups are {listing(lost)}, so {name} may hold their only copy", cure)
         goals = [removals.remove(draft, numbers, False, True, False)] if numbers else []
-    elif scene and (residents := list(_residents(World({}, {}, scene.orders, scene), name))):
-        raise refusal(f"{name} still has {listing(residents)}", "drain it first, or if it is dead remove it offline")
+    elif scene and (daemons := list(residents(World({}, {}, scene.orders, scene), name))):
+        raise refusal(f"{name} still has {listing(daemons)}", "drain it first, or if it is dead remove it offline")
     _forget(draft, name)
     # Even a cluster that has not formed yet may have recorded the host, and would wait for it.
     if not (scene and (scene.formed or offline)):
         draft.withdraw(Departure, name)
-
-    def left(world: World) -> list[str]:
-        return [f"the cluster to forget {name}"] if name in world.orders[Departure] else []
-
     result = f"{name} was not contacted: wipe it before it comes back" if offline else name
-    return together(result, [Goal(name, left, _about(name), lambda world: name not in world.hosts), *goals])
+    return together(result, [Goal(name, [HostRemoved(name)]), *goals])
 
 
 def _forget(draft: Draft, name: str) -> None:
@@ -193,27 +166,11 @@ def enter_maintenance(draft: Draft, name: str, force: bool) -> Goal:
         draft.cluster()
         _warn_of_losses(draft, draft.scene(), name)
         draft.order(Maintenance(name, force))
-
-    def stands(world: World) -> bool:
-        return name in world.orders[Maintenance] and not world.orders[Maintenance][name].leaving
-
-    return Goal(
-        name,
-        lambda world: [f"the daemons of {name} to stop"] if name not in world.orders.away else [],
-        lambda step: (step.host == name and step.action == "stop") or step.name == step_names.host(name),
-        stands,
-        [name],
-    )
+    return Goal(name, [MaintenanceEntered(name)])
 
 
 def exit_maintenance(draft: Draft, name: str) -> Goal:
     draft.host(name)
     if before := draft.ordered(Maintenance).get(name):
         draft.order(replace(before, leaving=True))
-    return Goal(
-        name,
-        lambda world: [f"the daemons of {name} to be up"] if name in world.orders[Maintenance] else [],
-        lambda step: (step.host == name and step.action == "start") or step.name == step_names.host(name),
-        lambda world: name not in world.orders[Maintenance] or world.orders[Maintenance][name].leaving,
-        [name],
-    )
+    return Goal(name, [MaintenanceEnded(name)])

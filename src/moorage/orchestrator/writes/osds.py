@@ -10,13 +10,13 @@ from moorage.base.errors import Position, listing, refusal
 from moorage.ceph.looking import paths_of
 from moorage.ceph.model import OSD, Spec
 from moorage.ceph.orders import Creation, Hold, Orders, disk_subject
-from moorage.ceph.planning import step_names
 from moorage.ceph.planning.osds import offered
 from moorage.ceph.planning.selection import Choice, choose, passed_over
 from moorage.ceph.state import HostState
+from moorage.orchestrator.conditions.osds import OsdCreated
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.errors import DriveGroupValidationError
-from moorage.orchestrator.goals import Goal, World, together
+from moorage.orchestrator.goals import Goal, together
 from moorage.orchestrator.specs import DriveGroupSpec, Json
 from moorage.orchestrator.writes import removals, services
 from moorage.orchestrator.writes.documents import document_of
@@ -80,7 +80,9 @@ def create(draft: Draft, given: Any, all_hosts: Sequence[str] | None, *, replaci
     pending = [
         order for order in draft.ordered(Creation).values() if order.service == spec.name and order.host in names
     ]
-    return together([f"{order.host}:{order.path}" for order in creations], [*goals, *map(_goal, pending)])
+    return together(
+        [f"{order.host}:{order.path}" for order in creations], [*goals, Goal(None, [*map(OsdCreated, pending)])]
+    )
 
 
 def _without(host: HostState, claimed: list[int], spec: Spec) -> HostState:
@@ -150,33 +152,6 @@ def _claims(draft: Draft, spec: Spec, creations: list[Creation], claimed: list[i
             if number in live or number in marked:
                 goals.append(removals.remove(draft, [number], True, False, number in wiped))
     return goals
-
-
-def _goal(order: Creation) -> Goal:
-    def left(world: World) -> Iterator[str]:
-        scene = world.scene
-        if order.subject in world.orders[Creation] or not scene or order.host not in scene.hosts:
-            yield f"an OSD on {order.host}:{order.path}"
-        else:
-            osds = scene.hosts[order.host].marked_on(order.identity)
-            yield from (f"{osd.name} to be up" for osd in osds if not scene.at_work(order.host, osd.name))
-
-    def stands(world: World) -> bool:
-        host = world.scene.hosts.get(order.host) if world.scene else None
-        osds = (
-            [osd for osd in host.marked_on(order.identity) if osd.made and osd.uuid not in order.replaces]
-            if host
-            else []
-        )
-        return order.subject in world.orders[Creation] or not host or bool(osds)
-
-    return Goal(
-        None,
-        left,
-        lambda step: (step.host, step.name) == (order.host, step_names.osd_on(order.path)),
-        stands,
-        [order.host],
-    )
 
 
 def preview(draft: Draft, spec: Spec) -> Json:

@@ -9,15 +9,12 @@ from moorage.base.errors import listing, refusal, suggest
 from moorage.ceph.drives.disk import Disk
 from moorage.ceph.model import DRAIN_LABEL
 from moorage.ceph.orders import Creation, Hold, Manner, Removal, Restart, Zap, disk_subject
-from moorage.ceph.planning import step_names
 from moorage.ceph.planning.crush import shortfall
-from moorage.ceph.planning.removals import objection
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import ClusterState, HostState
-from moorage.engine.protocol import Step
+from moorage.orchestrator.conditions.osds import DiskErased, DiskReleased, OsdRemoved, OsdRestored
 from moorage.orchestrator.draft import Draft
-from moorage.orchestrator.errors import OrchestratorError
-from moorage.orchestrator.goals import Goal, World
+from moorage.orchestrator.goals import Goal
 
 
 def _numbers(given: Any) -> list[int]:
@@ -77,19 +74,7 @@ def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool, *,
     if not force and (cause := shortfall(cluster, leaving)):
         osds = listing(f"osd.{number}" for number in numbers)
         raise refusal(f"{osds} cannot drain: {cause}", "add an OSD first, or force it and lose a copy")
-
-    def left(world: World) -> Iterator[str]:
-        for order in filter(None, (world.orders[Removal].get(it.subject) for it in orders)):
-            cause = world.scene and objection(world.scene, order)
-            yield f"osd.{order.id} to drain ({cause})" if cause else f"osd.{order.id} to go"
-
-    def stands(world: World) -> bool:
-        mapped = world.scene.cluster.osds if world.scene and world.scene.cluster else {}
-        now = [world.orders[Removal].get(it.subject) for it in orders if it.subject in mapped]
-        return all(order and not order.cancelled for order in now)
-
-    names = {f"osd.{number}" for number in numbers}
-    return Goal(numbers, left, lambda step: step.name in names and step.action != "start", stands)
+    return Goal(numbers, [OsdRemoved(order.subject, order.id) for order in orders])
 
 
 def _holds(scene: Scene, order: Removal, zap: bool) -> Iterator[Hold]:
@@ -144,16 +129,7 @@ def stop(draft: Draft, given: Any) -> Goal:
     for creation in draft.ordered(Creation).values():
         if set(creation.ids) & set(numbers):
             draft.withdraw(Creation, creation.subject)
-
-    def mine(world: World) -> list[Removal]:
-        return [order for order in world.orders[Removal].values() if order.id in numbers]
-
-    return Goal(
-        numbers,
-        lambda world: [f"osd.{order.id} to be restored" for order in mine(world)],
-        lambda step: step.name in {f"osd.{number}" for number in numbers},
-        lambda world: all(order.cancelled for order in mine(world)),
-    )
+    return Goal(numbers, [*map(OsdRestored, numbers)])
 
 
 def _disk(draft: Draft, name: str, path: str, identity: str | None) -> tuple[HostState, Disk]:
@@ -188,16 +164,7 @@ def zap(draft: Draft, name: str, path: str, identity: str | None = None) -> Goal
     draft.withdraw(Creation, subject)
     draft.order(Hold(subject, disk.path, erased=False))
     draft.order(Zap(subject, disk.path, content))
-
-    def left(world: World) -> list[str]:
-        if subject not in world.orders[Zap] and not world.orders[Hold][subject].erased:
-            raise OrchestratorError(f"{name}'s {disk.path} has changed or gone, and was not erased; look again")
-        return [f"{disk.path} to be erased"] if subject in world.orders[Zap] else []
-
-    def concerns(step: Step) -> bool:
-        return (step.host, step.name) == (name, step_names.zap(disk.path))
-
-    return Goal(disk.path, left, concerns, lambda world: subject in world.orders[Hold], [name])
+    return Goal(disk.path, [DiskErased(subject, name, disk.path)])
 
 
 def release(draft: Draft, name: str, path: str, identity: str | None = None) -> Goal:
@@ -213,8 +180,4 @@ def release(draft: Draft, name: str, path: str, identity: str | None = None) -> 
         raise refusal(f"{name}'s {path} is not held", "see `moorage orch device ls`")
     draft.withdraw(Hold, subject)
     draft.withdraw(Zap, subject)
-    return Goal(
-        path,
-        concerns=lambda step: step.host == name and step_names.makes_osd(step) and not step.blocked,
-        stands=lambda world: subject not in world.orders[Hold],
-    )
+    return Goal(path, [DiskReleased(subject, name)])

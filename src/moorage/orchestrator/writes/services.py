@@ -1,25 +1,28 @@
 """Declaring and withdrawing services."""
 
-import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from moorage.base.errors import Fault, Faults, Position, listing, refusal, suggest
 from moorage.base.fields import Fields
 from moorage.base.host import Host
 from moorage.ceph.model import DRAIN_LABEL, MDS, MGR, MON, OSD, Spec
-from moorage.ceph.orders import Dismissal, Stop
-from moorage.ceph.planning import step_names
+from moorage.ceph.orders import Dismissal
 from moorage.ceph.reading.documents import read_document
-from moorage.ceph.scene import Scene
 from moorage.ceph.services import AGENTS, SERVICES
 from moorage.ceph.services.rgw import Rgw
-from moorage.engine.protocol import Step
+from moorage.orchestrator.conditions.hosts import HostAnswers
+from moorage.orchestrator.conditions.services import (
+    PlacedByDefault,
+    ServiceDeployed,
+    ServiceRemoved,
+    SpecWithdrawn,
+    digest_of,
+)
 from moorage.orchestrator.draft import Draft
-from moorage.orchestrator.goals import Goal, World
+from moorage.orchestrator.goals import Goal
 from moorage.orchestrator.specs import Json, StatelessServiceSpec
 from moorage.orchestrator.writes.omitted import completed
 from moorage.views.placement import place
@@ -49,7 +52,7 @@ def read_spec(draft: Draft, document: Json) -> Spec:
 
 
 def digest(data: Any) -> str:
-    return hashlib.sha256(msgspec.json.encode(data, order="sorted")).hexdigest()[:6]
+    return digest_of(data)[:6]
 
 
 def hosts_of(draft: Draft, spec: Spec) -> list[str]:
@@ -94,44 +97,7 @@ def declare(draft: Draft, spec: Spec) -> Goal:
     if spec.placement and not hosts and spec.type != OSD:
         raise refusal(f"the placement of {spec.name} matches no host", "see `moorage orch host ls`", spec.at)
     keep(draft, spec)
-
-    def concerns(step: Step) -> bool:
-        if spec.type == OSD:
-            return step_names.makes_osd(step) and step.host in hosts
-        return step.name.startswith((f"{spec.name}.", f"{spec.name} ")) or (spec.type == MON and step.name == "files")
-
-    def stands(world: World) -> bool:
-        return spec.name in world.specs and world.specs[spec.name].document == spec.document
-
-    return Goal(spec.name, lambda world: _unmet(world.scene, spec), concerns, stands, hosts)
-
-
-def daemons_of(scene: Scene, service: str) -> dict[str, str]:
-    """Those that exist, each with its host."""
-    found: dict[str, str] = {}
-    for name, host in scene.fit.items():
-        found |= {f"{service}.{name}": name} if service in host.daemons else {}
-        found |= {daemon: name for daemon, it in host.services.items() if it.service == service}
-        found |= {osd.name: name for osd in host.osds if osd.made and osd.spec == service}
-    return found
-
-
-def _unmet(scene: Scene | None, spec: Spec) -> Iterator[str]:
-    if not scene or not scene.cluster:
-        yield "the cluster to answer"
-        return
-    wanted, daemons = scene.wanted, daemons_of(scene, spec.name)
-    if spec.type == OSD:
-        mapped = {f"osd.{osd.id}" for osd in scene.cluster.osds.values()}
-        daemons = {name: host for name, host in daemons.items() if name in mapped}
-    else:
-        placed = {MON: wanted.mons, MGR: wanted.mgrs}.get(spec.type) or wanted.services[spec.name][1]
-        daemons |= {f"{spec.name}.{host}": host for host in placed}
-    for name, host in daemons.items():
-        if not scene.at_work(host, name) and name not in scene.orders[Stop] and host not in scene.orders.away:
-            yield f"{name} to be up"
-    if spec.type == MDS and spec.id not in scene.cluster.served and not daemons.keys() & scene.orders[Stop].keys():
-        yield f"the file system {spec.id} to be active"
+    return Goal(spec.name, [ServiceDeployed(spec.name, digest_of(spec.document), tuple(hosts))])
 
 
 def _known(draft: Draft, name: str) -> Spec:
@@ -150,14 +116,9 @@ def remove(draft: Draft, name: str) -> Goal:
     pin_defaults(draft, _known(draft, name).type)
     del draft.specs[name]
     if kind == OSD:
-        return Goal(name, stands=lambda world: name not in world.specs)
+        return Goal(name, [SpecWithdrawn(name)])
     draft.order(Dismissal(name))
-    return Goal(
-        name,
-        lambda world: [f"the daemons of {name} to go"] if name in world.orders[Dismissal] else [],
-        lambda step: step.name.startswith(f"{name}."),
-        lambda world: name not in world.specs,
-    )
+    return Goal(name, [ServiceRemoved(name)])
 
 
 def set_unmanaged(draft: Draft, name: str, value: bool) -> Goal:
@@ -243,8 +204,9 @@ def reset(draft: Draft, name: str) -> Goal:
         return declare(draft, draft.filed.specs[name])
     if name in draft.filed.hosts:
         draft.hosts[name] = draft.filed.hosts[name]
-        return Goal(name, hosts=[name])
-    if name in (MON, MGR) and (spec := draft.specs.pop(name, None)):
-        return Goal(name, lambda world: _unmet(world.scene, spec), stands=lambda world: name not in world.specs)
+        return Goal(name, [HostAnswers(name)])
+    if name in (MON, MGR) and name in draft.specs:
+        del draft.specs[name]
+        return Goal(name, [PlacedByDefault(name)])
     cure = "remove it with `moorage orch rm`" if name in draft.specs else ""
     raise refusal(f"the files declare no '{name}'", cure or suggest(name, [*draft.filed.specs, *draft.filed.hosts]))

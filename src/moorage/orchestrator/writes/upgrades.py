@@ -1,20 +1,17 @@
 """Checking, starting, pausing and stopping an upgrade."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
 from moorage.base.errors import listing, refusal
-from moorage.ceph.orders import WHOLE, Pause, Rotation, Upgrade
-from moorage.ceph.planning import ciphers, daemon_keys
-from moorage.ceph.planning.upgrade import stage, unsteadiness
+from moorage.ceph.orders import WHOLE, Upgrade
+from moorage.ceph.planning.upgrade import unsteadiness
 from moorage.ceph.releases import LONGEST_UPGRADE, SUPPORTED, lacks_filestore, numbered, release_of
 from moorage.ceph.versions import fits, major, upstream
-from moorage.engine.protocol import Step
+from moorage.orchestrator.conditions.upgrades import Upgraded, UpgradePaused, UpgradeStopped
 from moorage.orchestrator.draft import Draft
-from moorage.orchestrator.errors import OrchestratorError
-from moorage.orchestrator.goals import Goal, World
+from moorage.orchestrator.goals import Goal
 from moorage.orchestrator.specs import Json, UpgradeSpec
 
 
@@ -99,30 +96,7 @@ def start(draft: Draft, target: Any) -> Goal:
         # What the one that was stopped has yet to give back is now this one's to.
         order = replace(order, noout=order.noout or before.noout, ranks=before.ranks)
     draft.order(order)
-    return _goal(order)
-
-
-def _goal(asked: Upgrade) -> Goal:
-    def left(world: World) -> Iterator[str]:
-        if (order := world.orders.upgrade) and world.scene:
-            if order.paused:
-                raise OrchestratorError(
-                    f"the upgrade is paused, as {order.paused}; `moorage orch upgrade resume` goes on"
-                )
-            found = stage(world.scene, order)
-            yield "`moorage orch resume`" if world.orders[Pause] else found.waits or found.follows or "the next step"
-            yield from (f"{name} to restart" for _, name in world.scene.outdated(order))
-            yield from (rotation.title for rotation in world.orders[Rotation].values())
-
-    def stands(world: World) -> bool:
-        if order := world.orders.upgrade:
-            return order.version == asked.version and not order.cancelled
-        return not (world.scene and world.scene.outdated(asked))
-
-    def concerns(step: Step) -> bool:
-        return step.name in ("upgrade", daemon_keys.STEP, ciphers.STEP) or step.action == "restart"
-
-    return Goal(asked.version, left, concerns, stands)
+    return Goal(order.version, [Upgraded(order)])
 
 
 def _under_way(draft: Draft) -> Upgrade:
@@ -133,20 +107,15 @@ def _under_way(draft: Draft) -> Upgrade:
 
 def pause(draft: Draft) -> Goal:
     draft.order(order := replace(_under_way(draft), paused="an operator asked", held_since=0.0))
-    return Goal(order.version, stands=lambda world: bool(world.orders.upgrade and world.orders.upgrade.paused))
+    return Goal(order.version, [UpgradePaused()])
 
 
 def resume(draft: Draft) -> Goal:
     draft.order(order := replace(_under_way(draft), paused="", held_since=0.0, cancelled=False))
-    return _goal(order)
+    return Goal(order.version, [Upgraded(order)])
 
 
 def stop(draft: Draft) -> Goal:
     """Nothing is rolled back."""
     draft.order(order := replace(_under_way(draft), paused="", cancelled=True))
-    return Goal(
-        order.version,
-        lambda world: ["noout to be unset"] if world.orders.upgrade else [],
-        lambda step: step.name == "upgrade",
-        lambda world: not world.orders.upgrade or world.orders.upgrade.cancelled,
-    )
+    return Goal(order.version, [UpgradeStopped()])

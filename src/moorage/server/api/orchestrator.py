@@ -13,7 +13,7 @@ from moorage.orchestrator import SiteOrchestrator, raise_if_exception, wire
 from moorage.server.api.orchestrator_results import BatchResults, DryRun, Request, answer_to
 from moorage.server.api.results import Page
 from moorage.server.api.runs import Waiting
-from moorage.server.background.requests import Tracker, is_open, requests
+from moorage.server.background.requests import is_open, record, requests, shown_request
 from moorage.server.problems import problem
 from moorage.server.web.paging import Paged, Whole, page
 from moorage.server.web.parsing import converted
@@ -113,8 +113,7 @@ def _add_write(name: str) -> None:
 
 
 def _tracked(call: Call, operation: str, completion: Any) -> Json:
-    tracker: Tracker = call.request.app.state.tracker
-    return tracker.take(operation, call.token.author, completion)
+    return record(call.runtime, operation, call.token.author, completion)
 
 
 for _name in wire.READS:
@@ -159,7 +158,7 @@ def orchestrator_batch(call: Call) -> Json:
 def list_requests(call: Call) -> Json:
     """The orchestrator's last writes, the newest first."""
     found = requests(call.runtime.store).newest_first()
-    return page([each for each in found if call.query.open in (None, is_open(each))], call.query)
+    return page([shown_request(each) for each in found if call.query.open in (None, is_open(each))], call.query)
 
 
 @route("GET", "/v1/requests/{id}", READERS, query=Waiting, gives=Request)
@@ -167,5 +166,5 @@ async def get_request(call: Call) -> Json:
     """One of the orchestrator's writes. With a timeout, once it is effective or has failed."""
     records = requests(call.runtime.store)
     return await call.runtime.until(
-        lambda: records.get(call.path["id"]), lambda it: not is_open(it), call.query.timeout
+        lambda: shown_request(records.get(call.path["id"])), lambda it: not is_open(it), call.query.timeout
     )

@@ -52,5 +52,11 @@ class RecentRecords:
         if any(old.get(key) != value for key, value in changes.items()):
             self._store.record({self._section: {old["id"]: Ref(old | changes)}})
 
+    def update_unless_changed(self, old: Json, **changes: Any) -> None:
+        """For a record that several servers write. What another has written since `old` was read stands."""
+        if any(old.get(key) != value for key, value in changes.items()):
+            edits, basis = ({self._section: {old["id"]: Ref(each)}} for each in (old | changes, old))
+            self._store.record(edits, basis)
+
     def _table(self, snapshot: Snapshot) -> Table[Any]:
         return snapshot.root.ledger.get(self._section, Table())

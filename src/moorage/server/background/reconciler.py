@@ -13,7 +13,7 @@ from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY, E
 from moorage.reconcile.converge import Result
 from moorage.reconcile.ledger import GRANTS, JOURNAL
 from moorage.reconcile.progress import Interrupted
-from moorage.server.background.requests import Orphans, requests
+from moorage.server.background.requests import requests
 from moorage.server.background.runs import Checked, Recorder, awaits_turn, runs
 from moorage.server.background.sources import refetch
 from moorage.server.log import log, log_bug
@@ -67,7 +67,6 @@ class Reconciler:
         self._interval = interval
         self._options = runtime.options._replace(timeout=_IDLE_SECONDS)
         self._workspace = ServedWorkspace(runtime, None, lambda text: log("notice", text=text))
-        self._orphans = Orphans(runtime)
         self._state = reconciler_state.ReconcilerState()
         self._seen: _Cue | None = None
         self._current: tuple[int, _Cue] | None = None
@@ -110,7 +109,6 @@ class Reconciler:
         self._report(running=False)
         while not self._runtime.stopping.wait(_TICK):
             lease.check()
-            self._orphans.settle()
             cue = self._cue()
             if holder(self._store.driver, "apply"):
                 # Whoever it is may be cut off, and leave work behind.
@@ -265,8 +263,6 @@ class Reconciler:
             covered=sorted(cue.requests)[-1000:],
             failures=[_failure(entry) for entry in hindering if entry.state == FAILED][:_MOST_REPORTED],
         )
-        settled = not (error or hindering or any(each.partition(":")[0] in operated for each in result.waiting))
-        self._orphans.seen(cue.requests if settled else frozenset())
 
     def _report(self, **changes: Any) -> None:
         self._state = replace(self._state, **changes)

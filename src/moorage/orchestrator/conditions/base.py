@@ -1,0 +1,41 @@
+"""What every end condition answers."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from moorage.base.host import Host
+from moorage.ceph.model import Spec
+from moorage.ceph.orders import Orders
+from moorage.ceph.scene import Scene
+from moorage.engine.protocol import Step
+
+
+class World(NamedTuple):
+    """How things stand after a round."""
+
+    hosts: Mapping[str, Host]
+    specs: Mapping[str, Spec]
+    orders: Orders
+    scene: Scene | None
+
+
+class Condition(Struct, frozen=True, tag=True, tag_field="condition"):
+    """A subclass's name and fields are stored, and so must not change."""
+
+    def left(self, world: World) -> Iterable[str]:
+        """What has yet to happen, beyond the steps that concern it."""
+        return ()
+
+    def concerns(self, step: Step) -> bool:
+        """Whether it is met only after this step."""
+        return False
+
+    def stands(self, world: World) -> bool:
+        """False once a later operation has superseded it."""
+        return True
+
+    def needed_hosts(self) -> Collection[str]:
+        """The hosts that must answer, and be prepared."""
+        return ()

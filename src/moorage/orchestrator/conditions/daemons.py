@@ -1,0 +1,83 @@
+"""The ends of operations on daemons, and of pausing and resuming all work."""
+
+from collections.abc import Collection
+
+from moorage.ceph.orders import Pause, Restart, Rotation, Stop
+from moorage.ceph.planning import daemon_keys
+from moorage.ceph.planning.readiness import daemons_awaited
+from moorage.engine.protocol import Step
+from moorage.orchestrator.conditions.base import Condition, World
+
+
+class DaemonStopped(Condition, frozen=True):
+    daemon: str
+    host: str
+
+    def left(self, world: World) -> list[str]:
+        scene = world.scene
+        stopped = scene and self.host in scene.hosts and self.daemon not in scene.stopping().get(self.host, ())
+        return [] if stopped else [f"{self.daemon} to stop"]
+
+    def concerns(self, step: Step) -> bool:
+        return step.name == self.daemon
+
+    def stands(self, world: World) -> bool:
+        return self.daemon in world.orders[Stop]
+
+    def needed_hosts(self) -> Collection[str]:
+        return [self.host]
+
+
+class DaemonRunning(Condition, frozen=True):
+    daemon: str
+    host: str
+    action: str
+
+    def left(self, world: World) -> list[str]:
+        running = world.scene and world.scene.at_work(self.host, self.daemon)
+        return [] if running and self.daemon not in world.orders[Restart] else [f"{self.daemon} to {self.action}"]
+
+    def concerns(self, step: Step) -> bool:
+        return step.name == self.daemon
+
+    def stands(self, world: World) -> bool:
+        return self.daemon not in world.orders[Stop]
+
+    def needed_hosts(self) -> Collection[str]:
+        return [self.host]
+
+
+class KeyRotated(Condition, frozen=True):
+    daemon: str
+    host: str
+    entity: str
+
+    def left(self, world: World) -> list[str]:
+        back = world.scene and (world.scene.at_work(self.host, self.daemon) or self.daemon in world.orders[Stop])
+        return [] if back and self.entity not in world.orders[Rotation] else [f"{self.daemon} to get its new key"]
+
+    def concerns(self, step: Step) -> bool:
+        return step.name in (self.daemon, daemon_keys.STEP)
+
+    def needed_hosts(self) -> Collection[str]:
+        return [self.host]
+
+
+class Paused(Condition, frozen=True):
+    def stands(self, world: World) -> bool:
+        return bool(world.orders[Pause])
+
+
+class Idle(Condition, frozen=True):
+    """Every operation has been carried out."""
+
+    def left(self, world: World) -> list[str]:
+        return [*world.orders.unfinished(), *(daemons_awaited(world.scene) if world.scene else ())]
+
+    def concerns(self, step: Step) -> bool:
+        return not step.blocked and not step.destroys
+
+
+class Resumed(Idle, frozen=True):
+    def stands(self, world: World) -> bool:
+        return not world.orders[Pause]

@@ -1,0 +1,100 @@
+"""The ends of operations on OSDs and disks."""
+
+from collections.abc import Collection, Iterator
+
+from moorage.ceph.orders import Creation, Hold, Removal, Zap
+from moorage.ceph.planning import step_names
+from moorage.ceph.planning.removals import objection
+from moorage.engine.protocol import Step
+from moorage.orchestrator.conditions.base import Condition, World
+from moorage.orchestrator.errors import OrchestratorError
+
+
+class OsdCreated(Condition, frozen=True):
+    asked: Creation
+
+    def left(self, world: World) -> list[str]:
+        scene, asked = world.scene, self.asked
+        if asked.subject in world.orders[Creation] or not scene or asked.host not in scene.hosts:
+            return [f"an OSD on {asked.host}:{asked.path}"]
+        osds = scene.hosts[asked.host].marked_on(asked.identity)
+        return [f"{osd.name} to be up" for osd in osds if not scene.at_work(asked.host, osd.name)]
+
+    def concerns(self, step: Step) -> bool:
+        return (step.host, step.name) == (self.asked.host, step_names.osd_on(self.asked.path))
+
+    def stands(self, world: World) -> bool:
+        host = world.scene.hosts.get(self.asked.host) if world.scene else None
+        if not host or self.asked.subject in world.orders[Creation]:
+            return True
+        return any(osd.made and osd.uuid not in self.asked.replaces for osd in host.marked_on(self.asked.identity))
+
+    def needed_hosts(self) -> Collection[str]:
+        return [self.asked.host]
+
+
+class OsdRemoved(Condition, frozen=True):
+    uuid: str
+    id: int
+
+    def left(self, world: World) -> Iterator[str]:
+        if order := world.orders[Removal].get(self.uuid):
+            cause = world.scene and objection(world.scene, order)
+            yield f"osd.{self.id} to drain ({cause})" if cause else f"osd.{self.id} to go"
+
+    def concerns(self, step: Step) -> bool:
+        return step.name == f"osd.{self.id}" and step.action != "start"
+
+    def stands(self, world: World) -> bool:
+        mapped = world.scene and world.scene.cluster and self.uuid in world.scene.cluster.osds
+        order = world.orders[Removal].get(self.uuid)
+        return not mapped or (order is not None and not order.cancelled)
+
+
+class OsdRestored(Condition, frozen=True):
+    id: int
+
+    def left(self, world: World) -> list[str]:
+        return [f"osd.{self.id} to be restored" for _ in self._removals(world)]
+
+    def concerns(self, step: Step) -> bool:
+        return step.name == f"osd.{self.id}"
+
+    def stands(self, world: World) -> bool:
+        return all(order.cancelled for order in self._removals(world))
+
+    def _removals(self, world: World) -> list[Removal]:
+        return [order for order in world.orders[Removal].values() if order.id == self.id]
+
+
+class DiskErased(Condition, frozen=True):
+    subject: str
+    host: str
+    path: str
+
+    def left(self, world: World) -> list[str]:
+        if self.subject in world.orders[Zap]:
+            return [f"{self.path} to be erased"]
+        if not world.orders[Hold][self.subject].erased:
+            raise OrchestratorError(f"{self.host}'s {self.path} has changed or gone, and was not erased; look again")
+        return []
+
+    def concerns(self, step: Step) -> bool:
+        return (step.host, step.name) == (self.host, step_names.zap(self.path))
+
+    def stands(self, world: World) -> bool:
+        return self.subject in world.orders[Hold]
+
+    def needed_hosts(self) -> Collection[str]:
+        return [self.host]
+
+
+class DiskReleased(Condition, frozen=True):
+    subject: str
+    host: str
+
+    def concerns(self, step: Step) -> bool:
+        return step.host == self.host and step_names.makes_osd(step) and not step.blocked
+
+    def stands(self, world: World) -> bool:
+        return self.subject not in world.orders[Hold]

@@ -1,0 +1,48 @@
+"""The ends of an upgrade, and of pausing and stopping one."""
+
+from collections.abc import Iterator
+
+from moorage.ceph.orders import Pause, Rotation, Upgrade
+from moorage.ceph.planning import ciphers, daemon_keys
+from moorage.ceph.planning.upgrade import stage
+from moorage.engine.protocol import Step
+from moorage.orchestrator.conditions.base import Condition, World
+from moorage.orchestrator.errors import OrchestratorError
+
+
+class Upgraded(Condition, frozen=True):
+    asked: Upgrade
+
+    def left(self, world: World) -> Iterator[str]:
+        if not (order := world.orders.upgrade) or not world.scene:
+            return
+        if order.paused:
+            raise OrchestratorError(f"the upgrade is paused, as {order.paused}; `moorage orch upgrade resume` goes on")
+        found = stage(world.scene, order)
+        yield "`moorage orch resume`" if world.orders[Pause] else found.waits or found.follows or "the next step"
+        yield from (f"{name} to restart" for _, name in world.scene.outdated(order))
+        yield from (rotation.title for rotation in world.orders[Rotation].values())
+
+    def concerns(self, step: Step) -> bool:
+        return step.name in ("upgrade", daemon_keys.STEP, ciphers.STEP) or step.action == "restart"
+
+    def stands(self, world: World) -> bool:
+        if order := world.orders.upgrade:
+            return order.version == self.asked.version and not order.cancelled
+        return not (world.scene and world.scene.outdated(self.asked))
+
+
+class UpgradePaused(Condition, frozen=True):
+    def stands(self, world: World) -> bool:
+        return bool(world.orders.upgrade and world.orders.upgrade.paused)
+
+
+class UpgradeStopped(Condition, frozen=True):
+    def left(self, world: World) -> list[str]:
+        return ["noout to be unset"] if world.orders.upgrade else []
+
+    def concerns(self, step: Step) -> bool:
+        return step.name == "upgrade"
+
+    def stands(self, world: World) -> bool:
+        return not world.orders.upgrade or world.orders.upgrade.cancelled
