@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from moorage.base.backoff import backoff
 from moorage.base.errors import InputError
 from moorage.base.host import Host
 from moorage.engine.protocol import Step, StepId
@@ -56,7 +57,7 @@ class Run:
             raise
 
     def _rounds(self, timeout: float) -> Result:
-        surveyor, deadline, pause = self._surveyor, time.monotonic() + timeout, _FIRST_PAUSE
+        surveyor, deadline, idle_rounds = self._surveyor, time.monotonic() + timeout, 0
         surveyor.applying = True
         while True:
             self._progress.looking()
@@ -70,13 +71,13 @@ class Run:
             self._store(survey)
             if steps := self._fresh(survey.plan.ready):
                 self._perform(steps, survey.hosts)
-                deadline, pause = time.monotonic() + timeout, _FIRST_PAUSE
+                deadline, idle_rounds = time.monotonic() + timeout, 0
             elif survey.plan.ready:
                 continue
             elif survey.waiting and time.monotonic() < deadline and not self._hopeless(survey):
                 self._progress.waiting(survey.waiting)
-                time.sleep(pause)
-                pause = min(pause * 1.5, _LONGEST_PAUSE)
+                time.sleep(backoff(idle_rounds, _FIRST_PAUSE, _LONGEST_PAUSE, 1.5))
+                idle_rounds += 1
                 surveyor.prober.forget(())
             else:
                 return self._finish(survey)

@@ -2,6 +2,7 @@
 
 import time
 
+from moorage.base.backoff import pauses
 from moorage.base.errors import refusal
 from moorage.site.showing import known_component
 from moorage.site.workspace import Json, Workspace, read_only
@@ -17,14 +18,14 @@ _LONGEST_PAUSE = 0.5
 def watch(workspace: Workspace, component: str | None, since: int, host: str | None, timeout: float) -> Json:
     if not (component := component or workspace.owner):
         raise refusal("there is no component to watch", "name one")
-    old, deadline, pause = workspace.store.revision(since), time.monotonic() + timeout, 0.02
+    old, deadline = workspace.store.revision(since), time.monotonic() + timeout
+    waits = pauses(0.02, _LONGEST_PAUSE, 1.5)
     new = workspace.committed()
     if component not in Views.of(old).templates:
         known_component(Views.of(new), component)
     found = _changed_views(old, new, component, host)
     while not found and (left := deadline - time.monotonic()) > 0:
-        time.sleep(min(pause, left))
-        pause = min(pause * 1.5, _LONGEST_PAUSE)
+        time.sleep(min(next(waits), left))
         if workspace.store.root().head != new.number:
             # The revision asked about may be pruned meanwhile, and this one has the same views of the component.
             old, new = new, workspace.committed()

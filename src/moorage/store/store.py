@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from moorage.base.backoff import pauses
 from moorage.base.errors import Absent, Fault, refusal
 from moorage.store.blobs import DIGEST_BYTES, MissingBlob, Reader, Ref, Writer, digest_of, load_all, pointers
 from moorage.store.driver import MAX_DISCARDS, Driver, StoreError
@@ -313,9 +314,8 @@ def _revision(root: Root, number: int | None) -> Revision:
 
 def attempts(store: str) -> Iterator[None]:
     """Go on trying against other writers, a little later each time, up to a deadline."""
-    deadline, pause = time.monotonic() + _CONTENTION_DEADLINE, 0.002
+    deadline, waits = time.monotonic() + _CONTENTION_DEADLINE, pauses(0.002, _LONGEST_PAUSE)
     while time.monotonic() < deadline:
         yield
-        time.sleep(random.uniform(0, pause))
-        pause = min(pause * 2, _LONGEST_PAUSE)
+        time.sleep(random.uniform(0, next(waits)))
     raise StoreError(f"others kept writing to the store {store} for {_CONTENTION_DEADLINE} s; try again")

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -24,6 +25,7 @@ _SHAPES: Mapping[str, Shape] = {
     **dict.fromkeys(("reuse", "reuse_ip", "keep_boot_volume"), "flag"),
     "files": "map",
 }
+_SHAPES_OF_TYPES: Mapping[Any, Shape] = {tuple: "list", Mapping: "map", bool: "flag", float: "seconds", int: "whole"}
 _STRUCTURED = ("flavor", "networks", "volumes", "rules", "fixed_ips", "members", "routes", "allocation_pools")
 _HELP = {
     "list": "May be given more than once.",
@@ -48,7 +50,8 @@ class Signature:
                     if field not in self._shapes:
                         self._option(field, shape)
             elif parameter.kind is parameter.KEYWORD_ONLY:
-                self._option(name, _shape_of(name, parameter.annotation), parameter.default is parameter.empty)
+                shape = _shape_of(name, _type_of(method, parameter))
+                self._option(name, shape, parameter.default is parameter.empty)
             else:
                 self._shapes[name] = "content" if _SHAPES.get(name) == "content" else "one"
                 self._positional += [name] if parameter.kind is parameter.POSITIONAL_ONLY else []
@@ -90,15 +93,18 @@ def _fields(kind: Kind[Any], verb: str) -> dict[str, Shape]:
     }
 
 
+def _type_of(method: Callable[..., Any], parameter: inspect.Parameter) -> Any:
+    """Alone, since other parameters may name a class that is imported only for type checking."""
+    holder = types.SimpleNamespace(__annotations__={parameter.name: parameter.annotation})
+    return typing.get_type_hints(holder, inspect.unwrap(method).__globals__)[parameter.name]
+
+
 def _shape_of(name: str, annotation: Any) -> Shape:
     if name in _SHAPES:
         return _SHAPES[name]
-    # Some modules keep their annotations as text.
-    text = annotation.__name__ if isinstance(annotation, type) else str(annotation)
-    words: Mapping[str, Shape] = {"tuple": "list", "Mapping": "map", "bool": "flag", "float": "seconds", "int": "whole"}
-    return next(
-        (shape for word, shape in words.items() if text.removeprefix("collections.abc.").startswith(word)), "one"
-    )
+    if typing.get_origin(annotation) in (typing.Union, types.UnionType):
+        annotation = typing.get_args(annotation)[0]
+    return _SHAPES_OF_TYPES.get(typing.get_origin(annotation) or annotation, "one")
 
 
 def _value(name: str, shape: Shape, text: Any) -> Any:

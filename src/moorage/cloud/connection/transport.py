@@ -11,6 +11,7 @@ from urllib.parse import urlencode, urljoin, urlsplit
 
 import msgspec
 
+from moorage.base.backoff import backoff
 from moorage.base.errors import refusal
 from moorage.base.values import MASK, Secret
 from moorage.cloud import deadline, errors
@@ -298,7 +299,7 @@ class Transport:
 
 def _backed_off(tries: int) -> bool:
     """Pause before another try, if there is time for one."""
-    seconds = min(0.25 * 2**tries, 10) * random.uniform(0.75, 1.25)
+    seconds = backoff(tries, 0.25, 10) * random.uniform(0.75, 1.25)
     if seconds >= deadline.left():
         return False
     time.sleep(seconds)

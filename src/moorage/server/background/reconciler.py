@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from moorage.base.backoff import backoff
 from moorage.base.errors import MoorageError
 from moorage.engine.kind import Kind
 from moorage.engine.registry import REGISTRY
@@ -41,9 +42,9 @@ _BETWEEN_SWEEPS = 6 * 3600
 def delay(interval: float, failures: int, waits: int) -> float:
     """Until the next pass, after so many in a row that failed, or that ended with something yet to happen."""
     if waits:
-        return min(_FIRST_RETRY * 2.0 ** min(waits - 1, 20), _LONGEST_WAIT, interval)
+        return backoff(waits - 1, _FIRST_RETRY, min(_LONGEST_WAIT, interval))
     if failures:
-        return min(_FIRST_RETRY * 2.0 ** min(failures - 1, 20), interval * _MOST_INTERVALS)
+        return backoff(failures - 1, _FIRST_RETRY, interval * _MOST_INTERVALS)
     return interval
 
 

@@ -2,6 +2,7 @@
 
 import time
 
+from moorage.base.backoff import backoff
 from moorage.base.errors import MoorageError, listing
 from moorage.base.moments import moment
 from moorage.ceph.kind import Ceph
@@ -67,7 +68,7 @@ class Tracker:
         self._version = 0
 
     def run(self) -> None:
-        judged, due, pause = None, 0.0, _FIRST_PAUSE
+        judged, due, looks, pause = None, 0.0, 0, _FIRST_PAUSE
         while not self._runtime.stopping.wait(_TICK):
             try:
                 joined = self._refresh()
@@ -75,10 +76,11 @@ class Tracker:
                     continue
                 last = reconciler_state.read(self._runtime.store)
                 if joined:
-                    pause = _FIRST_PAUSE
+                    looks = 0
                 elif last.checked == judged and time.monotonic() < due:
                     continue
-                judged, pause = last.checked, min(pause * 1.2, _LONGEST_PAUSE)
+                judged, looks = last.checked, looks + 1
+                pause = backoff(looks, _FIRST_PAUSE, _LONGEST_PAUSE, 1.2)
                 self._judge(last)
             except StoreError as error:
                 self._runtime.note_trouble(str(error))

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from moorage.base.backoff import pauses
 from moorage.store.driver import Driver, Record, StoreError
 
 _DEADLINE = 30
@@ -199,8 +200,8 @@ def _only_writer(connection: sqlite3.Connection) -> Iterator[None]:
 
 
 def _lock(descriptor: int) -> None:
-    deadline, pause = time.monotonic() + _DEADLINE, 0.0005
-    while True:
+    deadline = time.monotonic() + _DEADLINE
+    for pause in pauses(0.0005, 0.01):
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             return
@@ -208,7 +209,6 @@ def _lock(descriptor: int) -> None:
             if time.monotonic() > deadline:
                 raise TimeoutError("database is locked") from None
             time.sleep(pause)
-            pause = min(pause * 2, 0.01)
 
 
 def _log_ahead(connection: sqlite3.Connection) -> None:

@@ -16,10 +16,10 @@ from moorage.views.language.scope import (
     Reference,
     Scope,
     Withheld,
-    as_text,
     attribute_of,
     plain,
     too_large,
+    written,
 )
 
 # Most links are only paths in text. These need no parser, whose import would take longer than they do.
@@ -113,23 +113,6 @@ def _joined(start: str, rest: list[tuple[Expression, str]]) -> Expression:
         if len(text) > 4096:
             scope.spend(len(text) / 256)
         return text
-
-    return run
-
-
-def written(expression: Expression, line: int) -> Expression:
-    """An expression as text. In a preview, what is secret or pending says so, and the rest is shown."""
-
-    def run(scope: Scope) -> str:
-        try:
-            return as_text(expression(scope))
-        except LinkError as error:
-            error.line = error.line or line
-            raise
-        except Withheld as withheld:
-            if not scope.preview:
-                raise
-            return withheld.text
 
     return run
 

@@ -207,3 +207,20 @@ def _scalar(value: Any) -> Any:
     if fail := getattr(value, "_fail_with_undefined_error", None):
         fail()
     raise LinkError(f"a {type(value).__name__} is not data", "use text, numbers, booleans, lists and mappings")
+
+
+def written(expression: Expression, line: int) -> Expression:
+    """An expression as text. In a preview, what is secret or pending says so, and the rest is shown."""
+
+    def run(scope: Scope) -> str:
+        try:
+            return as_text(expression(scope))
+        except LinkError as error:
+            error.line = error.line or line
+            raise
+        except Withheld as withheld:
+            if not scope.preview:
+                raise
+            return withheld.text
+
+    return run

@@ -11,7 +11,6 @@ from jinja2 import nodes
 from moorage.views.language.costs import copied, made
 from moorage.views.language.expressions import Expressions, Macro, unsupported
 from moorage.views.language.filters import ENVIRONMENT, Namespace
-from moorage.views.language.links import written
 from moorage.views.language.scope import (
     MAX_SIZE,
     Expression,
@@ -22,6 +21,7 @@ from moorage.views.language.scope import (
     Withheld,
     plain,
     too_large,
+    written,
 )
 
 MAX_TOKENS = 500_000
