@@ -12,6 +12,7 @@ from moorage.engine.commit import Declared, Edit
 from moorage.orchestrator.conditions.base import World as Standing
 from moorage.orchestrator.conditions.stored import packed, unpacked
 from moorage.orchestrator.draft import Draft, Filed
+from moorage.orchestrator.goals import Goal
 from moorage.store.intent import FILES, OVERRIDES
 from moorage.views.stored import Views
 from tests.ceph.support import ADDRESSES, RUNNING, World, blank, pool
@@ -92,7 +93,7 @@ class Cluster(World):
         hosts, specs = dict.fromkeys(filed.hosts) | draft.hosts, dict.fromkeys(filed.specs) | draft.specs
         self._commit(Edit(OVERRIDES, {"host": Declared(hosts, Host), SERVICE: Declared(specs, Spec)}))
         self.ledger = self._with_orders(draft)
-        return goal._replace(conditions=unpacked(packed(goal.conditions)))
+        return goal._replace(conditions=unpacked(packed(goal.conditions))) if isinstance(goal, Goal) else goal
 
     def standing(self):
         scene, intent = self.scene(), self.revision.intent

@@ -4,6 +4,7 @@ import base64
 import signal
 import subprocess
 import time
+from functools import partial
 
 import pytest
 
@@ -71,7 +72,9 @@ def test_a_paused_reconciler_begins_no_step(site):
 def test_ctrl_c_holds_the_revision_without_a_server_too(site):
     site.commit(hold=True)
     site.write("components: {other: {settings: {a: {default: 1}}}}", "other.yaml")
-    with subprocess.Popen(site.command("apply", "--yes"), stdout=subprocess.DEVNULL) as process:
+    # A background job, as the tests may be, starts with the signal ignored.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(site.command("apply", "--yes"), stdout=subprocess.DEVNULL, preexec_fn=heeding) as process:
         try:
             until(lambda: taken(site), 60)
             process.send_signal(signal.SIGINT)

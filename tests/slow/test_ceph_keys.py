@@ -46,6 +46,10 @@ def cluster_keys(site):
     return {entry["entity"]: entry["key"] for entry in site.ceph("auth ls")["auth_dump"]}
 
 
+def crashes(lab):
+    return "".join(lab.ssh(host, "find /var/lib/ceph/crash -name meta | xargs -r cat").stdout for host in HOSTS)
+
+
 def test_clients_keys(site, lab):
     theirs = lab.ssh("h1", "ceph auth get-or-create-key client.theirs mon 'allow r'").stdout.strip()
     given = lab.ssh("h1", "ceph-authtool --gen-print-key").stdout.strip()
@@ -92,11 +96,13 @@ def test_daemons_and_the_administrator_get_new_keys_under_a_writing_client(site,
     assert [entity for entity, key in before.items() if after[entity] == key] == []
     assert not logs_in(site, "admin", before["client.admin"])
 
+    assert crashes(lab) == ""
+
     epoch = site.ceph("osd dump")["epoch"]
     lab.control("cut", *HOSTS)
     lab.control("boot", *HOSTS)
     wait_for_osds(lab, "h1", epoch)
     assert site.apply()["changed"] == 0
-    print(lab.ssh("h1", "ceph health detail; ceph crash ls").stdout)
+    print(lab.ssh("h1", "ceph health detail").stdout, crashes(lab))
     eventually(lambda: site.ceph("health")["status"] == "HEALTH_OK", 60)
     assert [key for key in after.values() if key in site.transcript] == []

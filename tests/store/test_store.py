@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from moorage.base.errors import InputError
-from moorage.store.blobs import MissingBlob, Ref
+from moorage.store.blobs import MissingBlob, Ref, digest_of
 from moorage.store.driver import MAX_BLOB_BYTES, StoreError
 from moorage.store.revision import Revision
 from tests.store.support import commit, following, views_of
@@ -81,10 +81,13 @@ def test_pruning_a_store_that_lacks_a_blob_deletes_no_more(store):
     assert store.driver.list_blobs() == left
 
 
+LATER_ROOT = msgspec.msgpack.encode({"format": 2, "head": "other", "sweeps": [], "checksum": bytes(16)})[:-16]
+
+
 @pytest.mark.parametrize(
     ("root", "message"),
     [
-        (msgspec.msgpack.encode({"format": 2, "head": "other", "sweeps": []}), "has format 2.*upgrade Moorage"),
+        (LATER_ROOT + digest_of(LATER_ROOT), "has format 2.*upgrade Moorage"),
         (b"\xc1junk", "unknown shape.*backup"),
     ],
 )
