@@ -1,11 +1,12 @@
 """Ceph behind the component protocol."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from moorage.base.editor_schema import Schema
 from moorage.base.errors import Faults, listing
 from moorage.base.values import Secret
 from moorage.ceph import checks, key_requests
@@ -21,9 +22,14 @@ from moorage.ceph.planning import (
     readiness,
     teardown,
 )
+from moorage.ceph.reading import site_keys
+from moorage.ceph.remote import auth as remote_auth
+from moorage.ceph.remote import osds as remote_osds
 from moorage.ceph.scene import Scene
 from moorage.ceph.state import RECORD, Record
-from moorage.ceph.templates import FOUND_ADDRESSES, declarations, is_rotation_setting, templates
+from moorage.ceph.templates import FOUND_ADDRESSES, MANAGER_TOKEN, declarations, is_rotation_setting, templates
+from moorage.ceph.wanted import wanted_of
+from moorage.engine.kind import EditorSchema, HostNeeds, Kind, Section, SiteFiles
 from moorage.engine.protocol import Observation, Outlook, Probe, RotationRequest, Selection, Situation, Step
 from moorage.store.intent import Intent
 from moorage.store.table import REMOVED
@@ -33,8 +39,36 @@ from moorage.views.stored import Views, output_kind
 _KEYS = f"{COMPONENT}.keys"
 
 
-class Ceph:
+class Ceph(Kind):
     name = COMPONENT
+    token_setting = MANAGER_TOKEN
+    takes_operations = True
+
+    @classmethod
+    def read(cls, files: SiteFiles) -> None:
+        site_keys.read(files)
+
+    @classmethod
+    def editor_schema(cls, host_keys: Mapping[str, Schema]) -> EditorSchema:
+        return site_keys.editor_schema()
+
+    @classmethod
+    def held_hosts(cls, section: Section) -> Iterator[str]:
+        """The cluster's record names them, and so does a machine's `Departure`."""
+        return (host for entry in section.values() for host in entry.get("hosts", ()))
+
+    @classmethod
+    def operations(cls, section: Section) -> Section:
+        return {key: entry for key, entry in section.items() if key != RECORD}
+
+    @classmethod
+    def differs(cls, before: Views, after: Views) -> bool:
+        return wanted_of(before) != wanted_of(after)
+
+    @classmethod
+    def host_needs(cls) -> HostNeeds:
+        # The monitors warn from this drift on.
+        return HostNeeds(root_for="Ceph", clock_drift=0.05)
 
     def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
         return templates(intent)
@@ -61,7 +95,7 @@ class Ceph:
             return []
         scene, covers = scene_of(wanted, situation, observation), situation.selection.covers
         steps = cluster.steps(scene)
-        waiting = list(cluster.awaited(scene, steps))
+        waiting = list(dict.fromkeys(cluster.awaited(scene, steps)))
         # What an operator keeps down cannot be waited for.
         held_down = scene.orders[Stop] or any(not order.leaving for order in scene.orders[Maintenance].values())
         unseen = [name for name in looked_at(wanted, scene.record, scene.orders, situation) if name not in scene.hosts]
@@ -69,7 +103,7 @@ class Ceph:
         usable = not steps and not waiting and readiness.serves(scene)
         # The copies on a host that is gone do not come back by waiting.
         if scene.cluster and not (steps or waiting or unknown or held_down or (usable and unseen)):
-            grown = any(call.function.endswith("osds:make") for call in situation.done.values())
+            grown = any(call.is_of(remote_osds.make) for call in situation.done.values())
             waiting += readiness.data_awaited(scene, scene.cluster, grown)
         owns, record = progress.ledger_edits(scene, situation.done, situation.failed), cluster.remembered(scene)
         if scene.cluster and not (steps or waiting or unseen or held_down):
@@ -134,7 +168,7 @@ def _ending_overlaps(scene: Scene, selection: Selection) -> list[Outlook]:
     if selection != Selection():
         warning = f"the old key of {listing(entities)} works until the new one is used, or the whole site is applied"
         return [Outlook(component=_KEYS, warnings=[warning])]
-    commit = scene.cluster_call("auth:commit", entities=entities)
+    commit = scene.cluster_call(remote_auth.commit)(entities=entities)
     summary = listing(entities)
     step = Step(component=_KEYS, host=scene.via, name="old keys", action="end", summary=summary, call=commit, last=True)
     return [Outlook(component=_KEYS, steps=[step])]

@@ -8,15 +8,18 @@ import msgspec
 from moorage.ceph.drives.selection import filters_of
 from moorage.ceph.model import COMPONENT, MGR, MON, OSD, Spec
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Rotation, Zap
+from moorage.ceph.remote import cluster as remote_cluster
+from moorage.ceph.remote import host as remote_host
 from moorage.ceph.remote.cephx import AES, AES256K, derived_key
 from moorage.ceph.restarts import Placed, candidates, requested
 from moorage.ceph.rotations import awaiting_restart
-from moorage.ceph.scene import Scene, draining_question, host_call, stopping_question
-from moorage.ceph.services import PACKAGES, options_of
+from moorage.ceph.scene import Scene, draining_question, stopping_question
+from moorage.ceph.services import SERVICES
 from moorage.ceph.state import RECORD, Answer, HostState, Record
 from moorage.ceph.templates import ADMIN, ADMIN_KEY, rotation_setting
 from moorage.ceph.wanted import Wanted, wanted_of
 from moorage.engine.protocol import Observation, Probe, Situation
+from moorage.hosts.calls import host_call
 
 _MOST_SILENCES = 2
 
@@ -55,7 +58,7 @@ def wanted_in(situation: Situation) -> Wanted | None:
 
 def packages_of(wanted: Wanted, host: str) -> list[str]:
     placed = [kind for kind, hosts in ((MON, wanted.mons), (MGR, wanted.mgrs), (OSD, wanted.osds)) if host in hosts]
-    others = {PACKAGES[daemon.spec.type] for daemon in wanted.daemons_on(host)}
+    others = {daemon.service.package for daemon in wanted.daemons_on(host)}
     # From Ceph 18 on, nothing else pulls in monmaptool. ceph-volume is for the operator's own look at the disks.
     others |= {"ceph-base"} if MON in placed else set()
     others |= {"ceph-volume"} if OSD in placed else set()
@@ -92,8 +95,7 @@ def host_probe(
     specs = wanted.osds.get(host, []) if wanted else []
     packages = packages_of(wanted, host) if wanted else []
     repository = repository_of(wanted)
-    look = host_call(
-        "host:look",
+    look = host_call(remote_host.look)(
         fsid=fsid,
         packages=packages,
         repository=repository,
@@ -158,7 +160,7 @@ def probes(wanted: Wanted, situation: Situation, observation: Observation) -> li
     scene = scene_of(wanted, situation, observation)
     record, found = scene.record, []
     theirs = (key for host in scene.hosts.values() for daemon in host.services.values() for key in daemon.options)
-    of_services = {*theirs, *(key for spec, _ in wanted.services.values() for key in options_of(spec))}
+    of_services = {*theirs, *(key for spec, _ in wanted.services.values() for key in SERVICES[spec.type].options(spec))}
     for name in looked_at(wanted, record, scene.orders, situation):
         # A daemon that has not come up may yet crash, which only its host can tell.
         units = scene.hosts[name].units(name).values() if name in scene.hosts else ()
@@ -176,13 +178,13 @@ def probes(wanted: Wanted, situation: Situation, observation: Observation) -> li
         )
     addresses, key = sorted(record.mons.values()), wanted.known(ADMIN_KEY)
     seed = wanted.known(rotation_setting(ADMIN))
-    look = host_call(
-        "cluster:look",
+    look = host_call(remote_cluster.look)(
         access={"fsid": record.fsid, "addresses": addresses, "name": "client.admin", "key": key},
         clients=sorted({*wanted.cluster.clients, *record.clients}),
         options=sorted({*scene.options, *record.options, *of_services}),
         questions=_questions(scene),
         next_keys=[derived_key(key_type, seed) for key_type in (AES256K, AES) if seed],
+        service_entities=[service.entity(name if service.agent else f"{name}.") for name, service in SERVICES.items()],
         every_key=bool(scene.orders[Rotation] or scene.orders.upgrade),
     )
     for name in _asked(record, scene.hosts, scene.orders, situation, observation) if key else ():

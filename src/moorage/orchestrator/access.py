@@ -10,19 +10,23 @@ from msgspec.structs import replace
 
 from moorage.base.errors import InputError, listing, refusal
 from moorage.base.host import Host
+from moorage.ceph.kind import Ceph
 from moorage.ceph.looking import scene_of
 from moorage.ceph.model import CLUSTER, COMPONENT, SERVICE, Cluster, Spec
 from moorage.ceph.orders import Orders, Pause, Upgrade
-from moorage.ceph.scene import Scene, host_call
+from moorage.ceph.remote import host as remote_host
+from moorage.ceph.remote import versions as remote_versions
+from moorage.ceph.remote import zap as remote_zap
+from moorage.ceph.scene import Scene
 from moorage.ceph.state import RECORD, HostState
 from moorage.ceph.templates import placed
 from moorage.ceph.wanted import wanted_of
 from moorage.engine.commit import Declared, Edit
 from moorage.engine.schedule import Entry
-from moorage.hosts.calls import Call, Claim, Reply, Request
+from moorage.hosts.calls import Call, Claim, Reply, Request, host_call
 from moorage.hosts.fleet import Fleet
+from moorage.orchestrator.conditions.base import World
 from moorage.orchestrator.draft import Draft, Filed
-from moorage.orchestrator.goals import World
 from moorage.reconcile.ledger import HOSTS
 from moorage.site import files, holds
 from moorage.site.changing import Changer
@@ -101,16 +105,16 @@ class SiteAccess:
         return {name: reply.value for name, reply in replies.items()}
 
     def disks(self, hosts: Mapping[str, Host], paths: list[str]) -> dict[str, HostState]:
-        found = self.answers(hosts, host_call("host:disks", paths=paths), "looking at its disks")
+        found = self.answers(hosts, host_call(remote_host.disks)(paths=paths), "looking at its disks")
         return msgspec.convert(found, dict[str, HostState])
 
     def content_if_idle(self, name: str, host: Host, identity: str) -> str:
         return str(
-            self.answers({name: host}, host_call("zap:content_if_idle", identity=identity), "trying a disk")[name]
+            self.answers({name: host}, host_call(remote_zap.content_if_idle)(identity=identity), "trying a disk")[name]
         )
 
     def offers(self, hosts: Mapping[str, Host]) -> Json:
-        return self.answers(hosts, host_call("versions:offers", 900), "asking apt for Ceph's versions")
+        return self.answers(hosts, host_call(remote_versions.offers, 900)(), "asking apt for Ceph's versions")
 
     def scene(self, draft: Draft) -> Scene | None:
         """The cluster as it is, without contacting the hosts that the draft has given up."""
@@ -165,7 +169,7 @@ class SiteAccess:
         return before.keys() <= draft.orders.keys() and all(halts)
 
     def _refuse_if_held(self) -> None:
-        if held := holds.over_ceph(self.workspace.store):
+        if held := holds.over(Ceph, self.workspace.store):
             cure = f"apply it with `moorage apply`, or take it back with `moorage revert {held[0] - 1}`"
             raise refusal(f"revision {held[0]} is held, and this would bring the cluster to it", cure)
 
@@ -218,7 +222,7 @@ class SiteAccess:
     def _unless_held(self) -> Revision:
         """The holds are read second, so that they are no older than the revision."""
         newest = self.workspace.store.revision()
-        if holds.over_ceph(self.workspace.store):
+        if holds.over(Ceph, self.workspace.store):
             raise Busy("a revision is held")
         return newest
 

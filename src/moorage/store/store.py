@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from moorage.base.backoff import pauses
 from moorage.base.errors import Absent, Fault, refusal
 from moorage.store.blobs import DIGEST_BYTES, MissingBlob, Reader, Ref, Writer, digest_of, load_all, pointers
 from moorage.store.driver import MAX_DISCARDS, Driver, StoreError
@@ -46,7 +47,7 @@ class Root(msgspec.Struct, frozen=True):
     ledger: dict[str, Table[Any]] = {}
     observations: Table[Any] = msgspec.field(default_factory=Table)
     checksum: bytes = b""
-    """Ends the record, and is the digest of all before it. The earliest stores have none."""
+    """Ends the record, and is the digest of all before it."""
 
 
 class Snapshot(NamedTuple):
@@ -64,7 +65,6 @@ class _Header(msgspec.Struct):
     format: int
     id: Any = ""
     sweeps: Any = 0
-    checksum: Any = b""
 
 
 class Store:
@@ -92,7 +92,7 @@ class Store:
     def decode(self, data: bytes, version: int = 0) -> Snapshot:
         """What a root record says."""
         header = self.reader.decode(data, _Header)
-        if header.checksum and not _is_whole(data):
+        if not _is_whole(data):
             raise self.reader.damaged("has a damaged root record")
         if header.format > FORMAT:
             message = f"the store {self.driver.name} has format {header.format}, and this Moorage reads up to {FORMAT}"
@@ -314,9 +314,8 @@ def _revision(root: Root, number: int | None) -> Revision:
 
 def attempts(store: str) -> Iterator[None]:
     """Go on trying against other writers, a little later each time, up to a deadline."""
-    deadline, pause = time.monotonic() + _CONTENTION_DEADLINE, 0.002
+    deadline, waits = time.monotonic() + _CONTENTION_DEADLINE, pauses(0.002, _LONGEST_PAUSE)
     while time.monotonic() < deadline:
         yield
-        time.sleep(random.uniform(0, pause))
-        pause = min(pause * 2, _LONGEST_PAUSE)
+        time.sleep(random.uniform(0, next(waits)))
     raise StoreError(f"others kept writing to the store {store} for {_CONTENTION_DEADLINE} s; try again")

@@ -7,7 +7,9 @@ from moorage.base.bundle import bundled
 from moorage.base.errors import listing
 from moorage.ceph.model import MGR, Backend
 from moorage.ceph.orders import Restart
+from moorage.ceph.planning import step_names
 from moorage.ceph.planning.steps import cluster_step, control_call, omission, step
+from moorage.ceph.remote import backend as remote_backend
 from moorage.ceph.remote.backend import NAME, digest
 from moorage.ceph.remote.layout import MODULE
 from moorage.ceph.scene import Scene
@@ -18,7 +20,7 @@ from moorage.store.tokens import of_managers
 
 _STEP = "ceph orch"
 _RESTARTING = "; the managers restart"
-_SETTLING, _LOADING = "the managers to settle", "the managers to load Moorage's module"
+_LOADING = "the managers to load Moorage's module"
 
 
 @cache
@@ -54,7 +56,7 @@ def plan(scene: Scene, unprepared: Collection[str]) -> Iterator[Step]:
             yield from _restart(scene, unprepared)
         yield from _select(scene, wanted, found, unprepared)
     elif found.digest or found.enabled:
-        withdraw = scene.cluster_call("backend:withdraw", selected=found.selected == NAME)
+        withdraw = scene.cluster_call(remote_backend.withdraw)(selected=found.selected == NAME)
         yield cluster_step(
             scene, _STEP, "remove", "Moorage as its backend" + _RESTARTING, withdraw, destroys=omission(scene, _STEP)
         )
@@ -75,7 +77,8 @@ def _restart(scene: Scene, unprepared: Collection[str]) -> Iterator[Step]:
     units = {name: host.daemons[MGR] for name, host in scene.fit.items() if MGR in host.daemons}
     unsteady = any(it.running and (it.young or not scene.at_work(name, f"mgr.{name}")) for name, it in units.items())
     restart = control_call(scene, "restart", daemon := f"mgr.{behind[0]}")
-    yield step(behind[0], daemon, "restart", "to load Moorage's module", restart, waits=_SETTLING if unsteady else "")
+    waits = "the managers to settle" if unsteady else ""
+    yield step(behind[0], daemon, "restart", "to load Moorage's module", restart, waits=waits, transient=unsteady)
 
 
 def _select(scene: Scene, wanted: Backend, found: BackendState, unprepared: Collection[str]) -> Iterator[Step]:
@@ -84,13 +87,16 @@ def _select(scene: Scene, wanted: Backend, found: BackendState, unprepared: Coll
     settings = {"server": wanted.server, "ca": wanted.ca, "token": token}
     if found.enabled and found.selected == NAME and found.digest == digest(settings):
         return
+    waits = "its token" if token is None else "" if found.enabled else _hindrance(scene, found, unprepared)
+    loading = not waits and not found.enabled and _is_loading(scene, found)
     yield cluster_step(
         scene,
         _STEP,
         "update" if found.digest else "set",
         f"to use Moorage at {wanted.server}" + ("" if found.enabled else _RESTARTING),
-        scene.cluster_call("backend:select", settings=settings),
-        waits="its token" if token is None else "" if found.enabled else _hindrance(scene, found, unprepared),
+        scene.cluster_call(remote_backend.select)(settings=settings),
+        waits=_LOADING if loading else waits,
+        transient=loading,
         blocked=_obstacle(found),
     )
 
@@ -99,9 +105,11 @@ def _hindrance(scene: Scene, found: BackendState, unprepared: Collection[str]) -
     """Ceph enables only a module that every manager has."""
     if unseen := [f"mgr.{name}" for name in found.lacking if name not in scene.fit]:
         return f"the host of {listing(unseen)} to answer"
-    if any(name in unprepared for name in scene.wanted.mgrs):
-        return "the module's files"
-    return _LOADING if found.lacking or _behind(scene) or not (scene.cluster and scene.cluster.active_mgr) else ""
+    return "the module's files" if any(name in unprepared for name in scene.wanted.mgrs) else ""
+
+
+def _is_loading(scene: Scene, found: BackendState) -> bool:
+    return bool(scene.cluster and (found.lacking or _behind(scene) or not scene.cluster.active_mgr))
 
 
 def _obstacle(found: BackendState) -> str:
@@ -113,7 +121,8 @@ def _obstacle(found: BackendState) -> str:
 
 
 def awaited(scene: Scene, steps: list[Step]) -> Iterator[str]:
-    yield from sorted({it.waits for it in steps if not it.blocked} & {_SETTLING, _LOADING})
+    if before_osds(scene) and any(step_names.makes_osd(it) and not it.blocked for it in steps):
+        yield _LOADING
     found = scene.cluster.backend if scene.cluster and scene.cluster.active_mgr else BackendState()
     if scene.wanted.cluster.backend and found.enabled and not (found.serving or found.broken or found.lacking):
         yield "the active manager to start Moorage's module"
