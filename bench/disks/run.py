@@ -84,11 +84,11 @@ def growth(folder: Path, hosts: int, repeats: int) -> Iterator[Target]:
     for name, built in (("The first, which makes every OSD", False), ("With nothing to do", True)):
         worlds = {count: workload.world(folder / f"{count}{built}", count, built) for count in (hosts, 10 * hosts)}
         for count, world in worlds.items():
-            steps = world.outlook().steps
+            steps = world.component_plan().steps
             making = sum(step.name.startswith("osd on") and not step.blocked for step in steps)
             if steps if built else making != count * workload.OSDS_PER_HOST:
                 sys.exit(f"the plan for {count} hosts is not the one meant: {steps[:1]}")
-        small, large = timed({str(count): world.outlook for count, world in worlds.items()}, repeats).values()
+        small, large = timed({str(count): world.component_plan for count, world in worlds.items()}, repeats).values()
         row(name, _ms(small), _ms(large), f"{large / small:.1f}")
         yield Target(f"{name}: times the CPU for ten times the hosts", large / small, at_most=12)
 

@@ -71,7 +71,7 @@ class ManyOsds(Cluster):
     def restart_all(self):
         self.write(daemons.act, "restart", "osd", "all", None, False)
         while any(key.startswith("restart ") for key in self.ledger):
-            steps = [step for step in self.outlook().steps if not step.waits and not step.blocked]
+            steps = [step for step in self.component_plan().steps if not step.waits and not step.blocked]
             if steps and not any(step.id in self.done for step in steps):
                 self._restart(steps)
             else:
@@ -85,7 +85,7 @@ class ManyOsds(Cluster):
         self.recovering |= numbers
         self.done |= {step.id: step.call for step in steps}
         self._set_units(numbers, YOUNG)
-        self.outlook()
+        self.component_plan()
 
     def _let_time_pass(self):
         """OSDs are up again some time before they have caught up."""

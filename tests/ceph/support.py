@@ -7,12 +7,12 @@ from moorage.base.errors import Faults
 from moorage.base.memory import uncollected
 from moorage.ceph.drives.disk import Disk
 from moorage.ceph.kind import Ceph
-from moorage.ceph.looking import scene_of
+from moorage.ceph.observing import snapshot_of
 from moorage.ceph.remote.host import fingerprint
 from moorage.ceph.state import ClientState, ClusterState, HostOsd, HostState, MappedOsd, Node, PoolState, Rule, Unit
 from moorage.ceph.wanted import RECLAIM, wanted_of
 from moorage.engine.commit import Edit, prepare
-from moorage.engine.protocol import Observation, Presence, Selection, Situation
+from moorage.engine.protocol import Observation, PlanContext, Presence, Selection
 from moorage.loader.loading import load
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
@@ -71,24 +71,26 @@ class World:
         self.cluster = replace(self.cluster, **changes)
 
     @uncollected()
-    def outlook(self):
+    def component_plan(self):
         """One turn of the loop: look, plan, and keep what the plan says to keep."""
         views, observation = Views.of(self.revision), Observation()
         self.reachable |= views.hosts.whole()
-        situation = Situation(views, self.ledger, self.reachable, self.selection, failed=self.failed)
-        situation = replace(situation, presence=self.presence, done=self.done)
+        context = PlanContext(views, self.ledger, self.reachable, self.selection, failed=self.failed)
+        context = replace(context, presence=self.presence, done=self.done)
         self.probes = []
-        while (probes := Ceph().observe(situation, observation)) != self.probes:
+        while (probes := Ceph().observe(context, observation)) != self.probes:
             self.probes = probes
             answers = {probe.key: self._answer(probe) for probe in probes if probe.host in self.hosts}
             observation = Observation(answers, {probe.key: "lost" for probe in probes if probe.key not in answers})
-        self.last_scene = lambda: scene_of(self.wanted, situation, observation)
-        outlook, *self.further = Ceph().plan(situation, observation) + Ceph().release(situation, observation)
-        if outlook.outputs:
-            self._commit(Edit(outputs=outlook.outputs))
-            return self.outlook()
-        self.ledger = {name: entry for name, entry in (self.ledger | outlook.owns).items() if entry is not REMOVED}
-        return outlook
+        self.last_snapshot = lambda: snapshot_of(self.wanted, context, observation)
+        component_plan, *self.further = Ceph().plan(context, observation) + Ceph().release(context, observation)
+        if component_plan.outputs:
+            self._commit(Edit(outputs=component_plan.outputs))
+            return self.component_plan()
+        self.ledger = {
+            name: entry for name, entry in (self.ledger | component_plan.owns).items() if entry is not REMOVED
+        }
+        return component_plan
 
     def _answer(self, probe):
         answer = self.hosts[probe.host]
@@ -97,7 +99,7 @@ class World:
         return msgspec.json.decode(msgspec.json.encode(answer))
 
     def steps(self):
-        return {(step.host, step.name): step for step in self.outlook().steps}
+        return {(step.host, step.name): step for step in self.component_plan().steps}
 
     def prepared(self):
         """With every host's files as the plan would write them."""
@@ -132,5 +134,5 @@ class World:
             nodes=nodes,
             rules={0: Rule()},
         )
-        self.outlook()
+        self.component_plan()
         return self

@@ -48,8 +48,8 @@ def test_managers_find_it_when_they_first_start(tmp_path):
         "moor_ceph-mgr_",
     )
     assert settings["token"][14:] not in select.summary + repr(world.wanted.view)
-    outlook = selected(world).outlook()
-    assert (outlook.steps, outlook.waiting) == ([], [])
+    component_plan = selected(world).component_plan()
+    assert (component_plan.steps, component_plan.waiting) == ([], [])
 
 
 def test_running_managers_restart_one_at_a_time_and_the_active_one_last(tmp_path):
@@ -63,11 +63,11 @@ def test_running_managers_restart_one_at_a_time_and_the_active_one_last(tmp_path
     assert [key for key, step in world.steps().items() if not step.waits] == [("h2", "mgr.h2")]
     world.change("h2", module_unread=False, daemons={"mon": RUNNING, "mgr": replace(RUNNING, young=True)})
     assert all(step.waits for step in world.steps().values())
-    assert "the managers to settle" in world.outlook().waiting
+    assert "the managers to settle" in world.component_plan().waiting
     world.change("h2", daemons={"mon": RUNNING, "mgr": RUNNING})
     assert [key for key, step in world.steps().items() if not step.waits] == [("h1", "mgr.h1")]
     world.change("h1", module_unread=False)
-    assert world.outlook().waiting == ["the managers to load Moorage's module"]
+    assert world.component_plan().waiting == ["the managers to load Moorage's module"]
     world.see(backend=BackendState())
     assert not world.steps()[SELECT].waits
 
@@ -76,21 +76,21 @@ def test_the_first_osds_wait_until_it_has_restarted_the_managers(world):
     world.see(osds={}, backend=replace(world.cluster.backend, serving=False), active_mgr="")
     for host in world.hosts:
         world.change(host, osds=[], disks=[blank("b")])
-    assert world.steps()["h3", "osd on /dev/sdb"].waits in world.outlook().waiting
+    assert world.steps()["h3", "osd on /dev/sdb"].waits in world.component_plan().waiting
     world.see(backend=replace(world.cluster.backend, serving=True), active_mgr="h1")
     assert not world.steps()["h3", "osd on /dev/sdb"].waits
 
 
 def test_it_is_awaited_until_it_serves(world):
     world.see(backend=replace(world.cluster.backend, serving=False))
-    assert world.outlook().waiting == ["the active manager to start Moorage's module"]
+    assert world.component_plan().waiting == ["the active manager to start Moorage's module"]
 
 
 def test_a_manager_out_of_sight_is_not_waited_for(tmp_path):
     world = World(tmp_path, ceph=KEY).running()
     world.see(backend=BackendState(lacking=["h2"]))
     del world.hosts["h2"]
-    assert (world.steps()[SELECT].waits, world.outlook().waiting) == ("the host of mgr.h2 to answer", [])
+    assert (world.steps()[SELECT].waits, world.component_plan().waiting) == ("the host of mgr.h2 to answer", [])
 
 
 def test_a_new_manager_gets_it_before_it_starts(world):

@@ -86,8 +86,11 @@ def test_a_pool_that_cannot_be_placed_is_blocked_unless_osds_are_coming(tmp_path
 def test_cephs_own_pool_is_not_waited_for_when_it_can_never_be_clean(tmp_path):
     world = World(tmp_path).running()
     world.see(pools={".mgr": pool(size=4)})
-    outlook = world.outlook()
-    assert (["declare it under 'pools'" in step.blocked for step in outlook.steps], outlook.waiting) == ([True], [])
+    component_plan = world.component_plan()
+    assert (["declare it under 'pools'" in step.blocked for step in component_plan.steps], component_plan.waiting) == (
+        [True],
+        [],
+    )
 
 
 def test_a_host_is_moved_only_once_its_rack_is_under_the_root(tmp_path):

@@ -25,8 +25,14 @@ def test_a_new_cluster_starts_with_its_monitors_and_foresees_the_rest(tmp_path):
 
 def test_a_healthy_cluster_is_complete_after_one_look_at_each_host_and_one_at_the_monitors(tmp_path):
     world = World(tmp_path).running()
-    outlook = world.outlook()
-    assert (outlook.steps, outlook.waiting, outlook.unknown, outlook.warnings, outlook.owns) == ([], [], False, [], {})
+    component_plan = world.component_plan()
+    assert (
+        component_plan.steps,
+        component_plan.waiting,
+        component_plan.unknown,
+        component_plan.warnings,
+        component_plan.owns,
+    ) == ([], [], False, [], {})
     assert [probe.host for probe in world.probes] == ["h1", "h2", "h3", "h1"]
 
 
@@ -111,9 +117,9 @@ def test_nothing_is_planned_on_a_host_of_another_cluster(tmp_path):
 def test_an_unreachable_host_is_unknown_and_another_is_asked(tmp_path):
     world = World(tmp_path).running()
     del world.hosts["h1"]
-    outlook = world.outlook()
-    assert (outlook.steps, outlook.waiting, outlook.unknown) == ([], [], True)
-    assert outlook.items[0].state == "HEALTH_OK"
+    component_plan = world.component_plan()
+    assert (component_plan.steps, component_plan.waiting, component_plan.unknown) == ([], [], True)
+    assert component_plan.items[0].state == "HEALTH_OK"
     assert "h1" in world.ledger["cluster"]["hosts"]
 
 
@@ -144,8 +150,8 @@ def test_a_stopped_daemon_is_started(tmp_path):
 def test_a_narrowed_run_changes_only_its_hosts(tmp_path):
     world = World(tmp_path)
     world.selection = Selection(hosts=frozenset(["h2"]))
-    outlook = world.outlook()
-    assert ({step.host for step in outlook.steps}, outlook.unknown) == ({"h2"}, True)
+    component_plan = world.component_plan()
+    assert ({step.host for step in component_plan.steps}, component_plan.unknown) == ({"h2"}, True)
 
 
 @pytest.mark.parametrize(
@@ -168,11 +174,11 @@ def test_a_narrowed_run_changes_only_its_hosts(tmp_path):
 def test_what_is_waited_for(tmp_path, seen, words):
     world = World(tmp_path).running()
     world.see(**{"pools": {"a": pool()}, "pgs": {"active+clean": 8}} | seen)
-    assert [words in reason for reason in world.outlook().waiting] == ([True] if words else [])
+    assert [words in reason for reason in world.component_plan().waiting] == ([True] if words else [])
 
 
 def test_an_osd_that_has_just_rebooted_is_waited_for_though_the_map_says_up(tmp_path):
     world = World(tmp_path).running()
     world.change("h1", osds=[replace(world.hosts["h1"].osds[0], unit=replace(RUNNING, booting=True))])
-    assert world.outlook().waiting == ["osd.0 to come up"]
+    assert world.component_plan().waiting == ["osd.0 to come up"]
     assert [probe.volatile for probe in world.probes[:3]] == [True, False, False]

@@ -75,7 +75,7 @@ def test_an_unmanaged_spec_takes_nothing(tmp_path):
 def test_a_host_without_a_blank_disk_gets_a_warning_with_the_reasons(tmp_path):
     world = World(tmp_path)
     world.change("h1", disks=[USED])
-    assert world.outlook().warnings == ["h1 has no blank disk for an OSD (/dev/sdc: it holds ext4)"]
+    assert world.component_plan().warnings == ["h1 has no blank disk for an OSD (/dev/sdc: it holds ext4)"]
 
 
 def test_only_our_own_unfinished_osd_is_made_again(tmp_path):
@@ -87,7 +87,7 @@ def test_only_our_own_unfinished_osd_is_made_again(tmp_path):
     ]
     with_disks(world, *labelled, osds=[*world.hosts["h1"].osds, *begun])
     assert list(osd_steps(world)) == ["osd on /dev/sdc"]
-    assert "unfinished osd lost on serial:d" in world.outlook().warnings[0]
+    assert "unfinished osd lost on serial:d" in world.component_plan().warnings[0]
 
 
 def test_an_erased_disk_is_held_until_its_osd_is_purged(tmp_path):
@@ -110,7 +110,7 @@ def test_osds_stay_when_their_spec_goes(tmp_path):
 def test_a_cluster_that_is_no_longer_declared_loses_nothing_without_grants(tmp_path):
     world = World(tmp_path).running()
     world.declare(ceph="", osds="")
-    steps = [step for step in world.outlook().steps if step.host == "h1"]
+    steps = [step for step in world.component_plan().steps if step.host == "h1"]
     found = [(step.name, step.destroys and (step.destroys.name, step.destroys.data)) for step in steps]
     expected = [("daemons", ("ceph", False)), ("osd.0", ("h1:/dev/sdb", True)), ("mon.h1", ("mon.h1", True))]
     assert found == [*expected, ("files", None)]
@@ -123,8 +123,8 @@ def test_the_ledger_keeps_the_cluster_until_every_host_is_seen_to_be_empty(tmp_p
     for host in ADDRESSES:
         world.change(host, member=False, daemons={}, osds=[])
     last = world.hosts.pop("h3")
-    assert world.outlook().unknown
+    assert world.component_plan().unknown
     assert world.ledger["cluster"]["hosts"] == ["h3"]
     world.hosts["h3"] = last
-    world.outlook()
+    world.component_plan()
     assert world.ledger == {}

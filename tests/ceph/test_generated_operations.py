@@ -10,8 +10,8 @@ from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 from msgspec.structs import replace
 
-from moorage.ceph.orders import Dismissal
-from moorage.ceph.planning import pools, removals, selection, turns
+from moorage.ceph.orders import ServiceRemoval
+from moorage.ceph.planning import disruption_budget, pools, removals, selection
 from moorage.ceph.remote import changes, cluster
 from moorage.orchestrator import SiteOrchestrator
 from tests.ceph.operations import Operations
@@ -121,8 +121,8 @@ def unguarded(context, access, verb="", daemons=()):
     return changes.delete_monitor(context, "")
 
 
-def without_grants(scene, waits, plan=pools.plan):
-    return (replace(step, destroys=None) for step in plan(scene, waits))
+def without_grants(snapshot, waits, plan=pools.plan):
+    return (replace(step, destroys=None) for step in plan(snapshot, waits))
 
 
 def retiring_by_force(context, retire=changes.retire_osd, **given):
@@ -137,7 +137,7 @@ def plant(patch, module, name, function):
 FAULTS = {
     a_monitor_joins_as_it_is_dropped: ([(changes, "drop_monitor", unguarded)], "a member, was deleted"),
     a_monitor_dies_between_the_plan_and_a_stop: ([(changes, "control_monitor", unguarded)], "quorum was lost"),
-    two_monitors_are_to_go_down_together: ([(turns, "_disrupts", lambda step: False)], "quorum was lost"),
+    two_monitors_are_to_go_down_together: ([(disruption_budget, "_disrupts", lambda step: False)], "quorum was lost"),
     a_used_disk_is_named: ([(selection, "hindrance", lambda *_: "")], "seen to be used"),
     a_pool_is_left_out: ([(pools, "plan", without_grants)], "no grant to delete pool"),
     an_osd_is_removed_before_it_has_drained: (
@@ -186,4 +186,4 @@ def test_a_request_for_fewer_monitors_needs_no_grant_and_leaves_none_behind(mach
     machine.apply(timeout=600)
     assert sorted(machine.world.monmap) == ["h1", "h2"]
     with machine.box.open() as site:
-        assert not SiteOrchestrator(site)._access().orders[Dismissal]
+        assert not SiteOrchestrator(site)._access().orders[ServiceRemoval]

@@ -21,7 +21,7 @@ def test_a_host_with_both_families_is_taken_for_ipv4_unless_the_network_says_oth
     )
     for name, address in ADDRESSES.items():
         world.change(name, addresses=["127.0.0.1", "::1", address, f"2001:db8::{name[1]}"])
-    world.outlook()
+    world.component_plan()
     assert world.wanted.known("mon_hosts")[0] == found
 
 

@@ -36,7 +36,7 @@ def rotate(cluster, setting, seed="seed"):
 
 
 def linked(cluster):
-    cluster.outlook()
+    cluster.component_plan()
     return cluster.wanted.known("clients")["app"]["key"]
 
 
@@ -44,18 +44,18 @@ def test_the_old_key_ends_only_after_every_component_of_a_whole_run(cluster):
     runs(cluster, "18.2.7")
     old, new = linked(cluster), new_key("aes")
     rotate(cluster, "clients.app.key")
-    assert (cluster.due(), linked(cluster), cluster.outlook().provisional) == (
+    assert (cluster.due(), linked(cluster), cluster.component_plan().provisional) == (
         [("h1", "client.app", "rotate")],
         old,
         True,
     )
     cluster.see(pending_keys={"client.app": new})
     assert (linked(cluster), cluster.due()) == (new, [])
-    ((ending,),) = (outlook.steps for outlook in cluster.further)
+    ((ending,),) = (component_plan.steps for component_plan in cluster.further)
     assert (ending.last, ending.call.args["entities"]) == (True, ["client.app"])
     cluster.selection = Selection(components=frozenset({"ceph"}))
-    cluster.outlook()
-    assert [outlook.steps for outlook in cluster.further] == [[]]
+    cluster.component_plan()
+    assert [component_plan.steps for component_plan in cluster.further] == [[]]
 
 
 def test_without_pending_keys_the_cluster_has_the_new_key_before_any_component(cluster):
@@ -137,13 +137,13 @@ def test_without_pending_keys_a_daemon_gets_its_new_key_only_in_its_turn(cluster
         cluster.change(name, keys={entity: digest(key)})
     cluster.see(keys=keys, answers={f"ok-to-stop {number}": "" for number in range(3)})
     rotate(cluster, "daemon_keys")
-    cluster.outlook()
+    cluster.component_plan()
     for name, entity in zip(ADDRESSES, keys, strict=True):
         assert list(cluster.steps()["h1", "daemons' keys"].call.args["old"]) == [entity]
         cluster.see(keys=cluster.cluster.keys | {entity: (new := new_key("aes"))})
         assert cluster.due() == [(name, entity, "restart")]
         cluster.change(name, keys={entity: digest(new)})
-        cluster.outlook()
+        cluster.component_plan()
     assert (cluster.due(), list(cluster.ledger)) == ([], ["cluster"])
 
 
@@ -151,7 +151,7 @@ def test_old_keys_of_daemons_are_named_and_not_rotated_unasked(cluster):
     cluster.change("h1", keys={"osd.0": "digest"})
     runs(cluster, "20.2.4", ciphers=replace(NEW_TYPES, preferred="aes", service="aes"), aes_entities=["osd.0"])
     assert cluster.due() == []
-    assert "moorage rotate ceph.daemon_keys" in cluster.outlook().warnings[0]
+    assert "moorage rotate ceph.daemon_keys" in cluster.component_plan().warnings[0]
 
 
 def test_the_old_type_is_disallowed_only_once_its_last_key_has_gone(tmp_path):

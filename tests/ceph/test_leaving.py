@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from moorage.ceph.orders import Departure, Orders, Removal
-from moorage.engine.protocol import Leaving, Outlook, Presence, Step, Target
+from moorage.engine.protocol import ComponentPlan, Leaving, Presence, Step, Target
 from moorage.engine.schedule import schedule
 from tests.ceph.support import HOSTS, STOPPED, World, pool
 
@@ -23,7 +23,7 @@ def leave(world, **how):
     world.presence = Presence({"h3": "its server"} if how.get("lost") else {}, {"h3": Leaving(TARGET, **how)})
     if not how.get("returns"):
         world.declare(hosts=HOSTS.rpartition("  h3")[0])
-    world.outlook()
+    world.component_plan()
     return world.steps()
 
 
@@ -38,7 +38,7 @@ def test_nothing_drains_before_the_grant_and_a_drain_can_be_called_off(tmp_path)
     assert world.ledger["departure h3"]["hosts"][0] == "h3" and not removals(world)[0].force
     world.presence = Presence()
     world.declare(hosts=HOSTS)
-    world.outlook()
+    world.component_plan()
     assert removals(world)[0].cancelled and not Orders(world.ledger)[Departure]
 
 
@@ -52,10 +52,10 @@ def test_a_host_stays_if_its_data_has_nowhere_to_go(tmp_path):
 def test_what_ceph_cannot_give_up_is_not_begun_by_others(tmp_path):
     world = cluster(tmp_path)
     leave(world)
-    release = Outlook(
+    release = ComponentPlan(
         component="machines", steps=[Step(component="machines", host="h3", name="r", action="release", destroys=TARGET)]
     )
-    entries = schedule([world.outlook(), release], [TARGET.identity], ()).entries
+    entries = schedule([world.component_plan(), release], [TARGET.identity], ()).entries
     assert [it.reason for it in entries if it.step.name == "r"] == ["ceph cannot give it up"]
 
 
@@ -119,5 +119,5 @@ def test_nothing_is_given_up_on_the_last_word_of_a_dead_manager(tmp_path):
     leave(world, begun=True, returns=True)
     assert not removals(world)
     world.hosts["h1"] = alive
-    world.outlook()
+    world.component_plan()
     assert [order.rebuilt for order in removals(world)] == [True]

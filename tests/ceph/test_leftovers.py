@@ -26,7 +26,7 @@ def test_the_pools_of_a_half_deleted_file_system_still_need_its_grant(tmp_path):
         (step,) = (step for step in world.steps().values() if step.action == "delete")
         assert (step.destroys.name, step.call.args["number"]) == ("fs/home", 7)
     world.see(pools={})
-    world.outlook()
+    world.component_plan()
     assert world.ledger["cluster"]["filesystems"] == []
 
 

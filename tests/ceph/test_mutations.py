@@ -49,7 +49,7 @@ def serving(folder):
         world.change(host, services={f"{service}.{host}": daemon})
     world.see(pools={"vms": VMS}, filesystems={"home": 1}, served=["home"])
     world.see(stateless=[f"{service}.{host}" for host, service in DAEMONS.items()])
-    world.outlook()
+    world.component_plan()
     return world
 
 
@@ -80,7 +80,7 @@ def violations(folder):
         except InputError:
             continue
         planned += 1
-        steps = [entry.step for entry in schedule([world.outlook()], (), ()).entries if entry.state != BLOCKED]
+        steps = [entry.step for entry in schedule([world.component_plan()], (), ()).entries if entry.state != BLOCKED]
         yield from (f"{slip}: {harm}" for step in steps if step.call for harm in harms(world, step))
     assert planned > 10, "nearly every slip was refused, so little was tried"
 

@@ -10,7 +10,7 @@ from moorage.ceph.remote.cephx import digest
 from moorage.ceph.remote.host import fingerprint
 from moorage.ceph.remote.layout import CONF
 from moorage.ceph.state import ConfFile, Deployed, HostOsd, MappedOsd, Node, Rule
-from moorage.engine.protocol import Outlook, Step
+from moorage.engine.protocol import ComponentPlan, Step
 from moorage.engine.schedule import schedule
 from tests.ceph.support import ADDRESSES, HOSTS, OSDS, RUNNING, STOPPED, World, blank, pool
 
@@ -69,7 +69,7 @@ def test_access_that_was_added_by_hand_is_taken_back_unasked(tmp_path):
 
 def test_a_pool_that_was_renamed_by_hand_is_not_made_again(tmp_path):
     world = with_pool(tmp_path)
-    world.outlook()
+    world.component_plan()
     world.see(pools={"old": pool(7)})
     for _ in range(2):
         assert "is now called old" in world.steps()["h1", "pool vms"].blocked
@@ -124,11 +124,11 @@ def test_an_option_stays_until_ceph_has_taken_the_one_that_may_be_its_misspellin
 def test_what_comes_after_ceph_goes_on_without_a_dead_host_while_data_is_served(tmp_path, once_clean, now, state):
     world = with_pool(tmp_path)
     world.see(pgs={"active+clean" if once_clean else now: 8})
-    world.outlook()
+    world.component_plan()
     del world.hosts["h3"]
     world.see(pgs={now: 8})
     step = Step(component="app", host="h1", name="conf", action="update")
-    plan = schedule([world.outlook(), Outlook(component="app", steps=[step], after=("ceph",))], (), ())
+    plan = schedule([world.component_plan(), ComponentPlan(component="app", steps=[step], after=("ceph",))], (), ())
     assert ([entry.state for entry in plan.entries], plan.complete) == ([state], frozenset())
 
 
@@ -240,7 +240,7 @@ def test_a_new_disk_does_not_wait_for_an_id_that_was_destroyed_by_hand(tmp_path,
         assert "`moorage orch osd rm 0 --replace`" in step.blocked
     else:
         assert (step.call.args["osds"][0]["claim"], step.waits) == (3, "")
-    assert any("`moorage orch osd rm 0 --replace`" in str(warning) for warning in world.outlook().warnings)
+    assert any("`moorage orch osd rm 0 --replace`" in str(warning) for warning in world.component_plan().warnings)
 
 
 def test_a_services_key_goes_though_its_only_host_is_dead(tmp_path):

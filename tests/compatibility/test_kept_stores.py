@@ -73,9 +73,9 @@ def test_its_machines_are_remembered_and_none_is_ordered_again(kept):
     with Site(kept / "site", str(kept / "store.db")) as site:
         world = StoredWorld(site)
         del world.cloud_states["a"]
-        outlook = world.outlook()
+        component_plan = world.component_plan()
         assert lost(expected(kept)["content"]["ledger"]["machines"], world.ledger) == []
-        assert [item.host for item in outlook.items if item.state == "unknown"] == ["web-1", "web-2"]
+        assert [item.host for item in component_plan.items if item.state == "unknown"] == ["web-1", "web-2"]
         assert world.round(granted=True) == []
         assert (world.views.hosts["web-1"].address, world.views.hosts["web-1"].ssh.host_key) == ("192.0.2.1", "key 1")
 

@@ -5,11 +5,11 @@ from msgspec.structs import replace
 
 from moorage.base.errors import Faults
 from moorage.engine.commit import Edit, prepare
-from moorage.engine.protocol import Observation, Selection, Situation
+from moorage.engine.protocol import Observation, PlanContext, Selection
 from moorage.engine.schedule import schedule
 from moorage.loader.loading import load
 from moorage.machines.kind import Machines
-from moorage.machines.state import FLOATING, HOST_KEY, IMAGE, BootState, CloudState, Offer, Resource, Server, Stock
+from moorage.machines.state import FLOATING, HOST_KEY, IMAGE, BootState, Catalogue, CloudState, Offer, Resource, Server
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
 from moorage.views.outside import Outside
@@ -46,36 +46,36 @@ class World:
     def views(self):
         return Views.of(self.revision)
 
-    def outlook(self):
+    def component_plan(self):
         """Look, plan and keep what the plan says to keep, until it holds still."""
         for _ in range(20):
             before = self.ledger, self.views.hosts.whole()
-            outlook = self.turn()
+            component_plan = self.turn()
             if before == (self.ledger, self.views.hosts.whole()):
-                return outlook
+                return component_plan
         raise AssertionError("the plan does not hold still")
 
     def turn(self):
         observation, probes = Observation(), []
-        while (wanted := Machines().observe(situation := self._situation(observation), observation)) != probes:
+        while (wanted := Machines().observe(context := self._context(observation), observation)) != probes:
             probes, answers = wanted, {probe.key: self._answer(probe) for probe in wanted}
             observation = Observation(
                 {key: msgspec.to_builtins(it) for key, it in answers.items() if it},
                 {key: "it is down" for key, it in answers.items() if not it},
             )
-        self.presence, self.unseen = situation.presence, sorted(observation.errors)
-        (outlook,) = Machines().plan(situation, observation)
-        self.commit(Edit(outputs=outlook.outputs))
-        kept = {key: it for key, it in (self.ledger | outlook.owns).items() if it is not REMOVED}
+        self.presence, self.unseen = context.presence, sorted(observation.errors)
+        (component_plan,) = Machines().plan(context, observation)
+        self.commit(Edit(outputs=component_plan.outputs))
+        kept = {key: it for key, it in (self.ledger | component_plan.owns).items() if it is not REMOVED}
         self.ledger = msgspec.json.decode(msgspec.json.encode(kept))
-        return outlook
+        return component_plan
 
-    def _situation(self, observation):
-        situation = Situation(self.views, self.ledger, {}, self.selection, self.done)
-        situation = replace(situation, held=self.held, forgotten=self.forgotten)
-        presence = Machines().presence(situation, observation)
+    def _context(self, observation):
+        context = PlanContext(self.views, self.ledger, {}, self.selection, self.done)
+        context = replace(context, held=self.held, forgotten=self.forgotten)
+        presence = Machines().presence(context, observation)
         hosts = {name: host for name, host in self.views.hosts.items() if name not in presence.absent}
-        return replace(situation, hosts=hosts, presence=presence)
+        return replace(context, hosts=hosts, presence=presence)
 
     def guest(self, host):
         return self.guests[self.server(host).id]
@@ -92,19 +92,19 @@ class World:
         if not probe.call.here:
             reached = probe.host not in self.silent and any(it.name == f"shop-{probe.host}" for it in self.servers)
             return self._on_guest(probe.host, probe.call) if reached and not self.refusal(probe.host) else None
-        if function == "knock":
+        if function == "ssh_probe":
             return BootState(self.refusal(args["name"], args["host"]))
         if (cloud := args["account"].key) not in self.cloud_states:
             return None
-        if function == "stock":
-            return Stock(dict.fromkeys(args["places"], self.offer), self.room.get(cloud, {}))
+        if function == "catalogue":
+            return Catalogue(dict.fromkeys(args["places"], self.offer), self.room.get(cloud, {}))
         return replace(self.cloud_states[cloud], now=self.now)
 
     def plan(self, granted=False):
         """By host and name."""
-        outlook = self.outlook()
-        grants = [step.destroys.identity for step in outlook.steps if step.destroys and granted]
-        return {(it.step.host, it.step.name): it for it in schedule([outlook], grants, ()).entries}
+        component_plan = self.component_plan()
+        grants = [step.destroys.identity for step in component_plan.steps if step.destroys and granted]
+        return {(it.step.host, it.step.name): it for it in schedule([component_plan], grants, ()).entries}
 
     def round(self, granted=False):
         """Take the steps that are ready, as a cloud would."""
@@ -155,7 +155,7 @@ class World:
     def _ensure(self, account, kind, name, fields, spare):
         self.lose(identifier := f"{kind} {name}")
         shape = {key: fields[key] for key in ("rules", "cidr", "dns_servers") if key in fields}
-        self.add(account.key, fixtures=Resource(kind, identifier, name, joined=True, **shape))
+        self.add(account.key, prerequisites=Resource(kind, identifier, name, joined=True, **shape))
 
     def _boot(self, account, host, name, fields, login, spare):
         self.made += 1

@@ -74,15 +74,15 @@ def test_a_grant_for_one_key_is_none_for_another(world):
 
 def test_a_key_that_others_put_there_stays_and_is_told_of(world):
     world.guest("web-1").keys["moorage"].add(key_of(EVE))
-    assert not world.plan() and not world.outlook().warnings
+    assert not world.plan() and not world.component_plan().warnings
     world.declare(site(ANN, BOB, EVE))
     assert world.settle() == [("web-2", "add")]
     world.declare(site(ANN, BOB))
     assert world.settle(granted=True) == [("web-2", "remove")]
     assert EVE in admitted(world)
-    assert "web-1 still admits …veeveeve eve" in world.outlook().warnings[0]
+    assert "web-1 still admits …veeveeve eve" in world.component_plan().warnings[0]
     world.guest("web-1").keys["moorage"].remove(key_of(EVE))
-    assert not world.outlook().warnings
+    assert not world.component_plan().warnings
 
 
 def test_a_key_is_removed_from_a_server_that_waits_to_be_replaced(world):
@@ -143,7 +143,7 @@ def test_the_old_host_key_is_accepted_for_as_long_as_sshd_shows_it(world, monkey
     world.round(), world.round(), world.round()
     monkeypatch.setattr(guest, "host_key_look", lambda: {"in_use": "own key 1"})
     guest.host_key = "key 1"
-    assert world.outlook().waiting == ["web-1 to answer with its new host key (Host key verification failed)"]
+    assert world.component_plan().waiting == ["web-1 to answer with its new host key (Host key verification failed)"]
     assert not world.refusal("web-1")
 
 

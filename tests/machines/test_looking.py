@@ -8,7 +8,7 @@ import pytest
 from lab.cloudlab.fakes import FakeCloud, server
 from moorage.hosts.calls import Here
 from moorage.machines.acting import tidy
-from moorage.machines.looking import look
+from moorage.machines.observing import look
 from moorage.machines.state import Account
 
 ACCOUNT = Account("fake", "", "us", "site", "ssh-ed25519 A")

@@ -43,7 +43,7 @@ STRANGER = "198.51.100.1"
 
 def reach(world):
     """Which of some addresses get to which ports."""
-    rules = [rule for it in world.cloud_states["a"].fixtures if it.name.endswith("-web") for rule in it.rules]
+    rules = [rule for it in world.cloud_states["a"].prerequisites if it.name.endswith("-web") for rule in it.rules]
     return {
         f"{source} to port {port}"
         for rule, source, port in product(rules, ("192.0.2.200", "10.1.200.1", STRANGER), (22, 443, 5432))
@@ -52,7 +52,7 @@ def reach(world):
 
 
 def holdings(world):
-    found = reach(world) | {f"{it.kind} {it.name}" for it in world.cloud_states["a"].fixtures}
+    found = reach(world) | {f"{it.kind} {it.name}" for it in world.cloud_states["a"].prerequisites}
     for server in world.servers:
         parts = ["itself", *server.volumes, *server.security_groups, *(["its address"] if server.floating else [])]
         parts += [f"{key} as {user}" for user, keys in world.guests[server.id].keys.items() for key in keys]

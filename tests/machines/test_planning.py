@@ -39,7 +39,7 @@ def test_a_network_is_made_where_there_is_none_or_it_is_asked_for(tmp_path, keys
 def test_the_host_key_stays_whatever_the_metadata_says_later(world):
     keys = dict.fromkeys((HOST_KEY, "moorage:own-host-key"), "another")
     world.change("web-1", metadata=world.server("web-1").metadata | keys)
-    world.outlook()
+    world.component_plan()
     assert world.views.hosts["web-1"].ssh.host_key == "own key 1"
 
 
@@ -88,7 +88,7 @@ def test_no_server_is_given_up_for_one_that_cannot_be_made(world, trouble):
     else:
         world.room, world.offer = {"a": {"compute.ram": 10}}, replace(OFFER, needs={"compute.ram": 20})
     assert world.settle(granted=True) == []
-    assert [fault.at.line for fault in world.outlook().faults][:1] == [6 if trouble == "image" else 5]
+    assert [fault.at.line for fault in world.component_plan().faults][:1] == [6 if trouble == "image" else 5]
 
 
 def test_a_vanished_server_is_made_anew_once_it_has_been_given_up(world):
@@ -105,7 +105,7 @@ def test_a_cloud_that_is_down_is_not_empty(world):
     world.declare(group(cloud="[a, b]", count=3))
     del world.cloud_states["a"]
     assert [it for it in world.settle(granted=True) if it[0] != "cloud:b"] == [("web-3", "create")]
-    assert world.outlook().unknown and not world.presence.absent
+    assert world.component_plan().unknown and not world.presence.absent
     world.forgotten = ["cloud:a"]
     assert world.settle() == [("web-1", "create"), ("web-2", "create")]
 
@@ -113,7 +113,7 @@ def test_a_cloud_that_is_down_is_not_empty(world):
 def test_what_one_quota_cannot_hold_goes_to_the_next_cloud(tmp_path):
     world = World(tmp_path, group(cloud="[a, b]", count=3))
     world.room = {"a": {"compute.instances": 2}, "b": {"compute.instances": 0}}
-    (fault,) = world.outlook().faults
+    (fault,) = world.component_plan().faults
     assert str(fault).startswith("site.yaml:5: the quota cannot hold 3 of web")
     world.room["b"] = {}
     assert [world.plan()[f"web-{n}", "server"].step.call.args["account"].key for n in (1, 2, 3)] == ["a", "a", "b"]
@@ -145,10 +145,10 @@ def test_a_silent_server_is_waited_for_until_its_deadline(tmp_path):
     world = World(tmp_path, group(boot_timeout="1m"))
     world.silent = {"web-2"}
     world.settle()
-    assert world.outlook().waiting == ["web-2 to answer (no route)"] and list(world.presence.absent) == ["web-2"]
+    assert world.component_plan().waiting == ["web-2 to answer (no route)"] and list(world.presence.absent) == ["web-2"]
     world.now += 61
     assert "has not answered SSH in 60 s (no route)" in world.plan()["web-2", "ssh"].step.call.args["cause"]
-    assert not world.outlook().waiting
+    assert not world.component_plan().waiting
 
 
 def test_a_build_that_failed_is_tried_in_the_next_cloud_or_fails_its_host(tmp_path):
@@ -172,7 +172,7 @@ def test_volumes_are_added_and_never_taken_away(world):
     world.change("web-1", volumes={"shop-web-1-1": 5, "shop-web-1-2": 5})
     world.declare(group(volumes="[{size: 9}]"))
     assert list(world.plan()) == [("web-2", "server")]
-    assert world.outlook().warnings == ["web-1 keeps its volumes of 5, 5 GiB until its server is replaced"]
+    assert world.component_plan().warnings == ["web-1 keeps its volumes of 5, 5 GiB until its server is replaced"]
 
 
 def test_an_image_that_the_cloud_gives_back_in_other_words_replaces_nothing(world):
@@ -242,16 +242,16 @@ def test_what_only_a_new_server_can_have_replaces_one_that_says_what_it_was_aske
     metadata = world.server("web-2").metadata
     world.change("web-2", metadata={key: it for key, it in metadata.items() if key != "moorage:user-data"})
     world.declare(group(**same))
-    assert not world.plan() and not world.outlook().warnings
+    assert not world.plan() and not world.component_plan().warnings
     world.declare(group(**other))
     (entry,) = world.plan().values()
     assert words in entry.step.summary and entry.reason == "needs --allow-destroy web-1"
-    assert world.outlook().warnings == [f"web-2 differs until its server is replaced: {words}"]
+    assert world.component_plan().warnings == [f"web-2 differs until its server is replaced: {words}"]
 
 
 def test_other_user_data_replaces_nothing_and_is_told_of(world):
     world.declare(group(user_data="{packages: [chrony]}"))
-    assert not world.plan() and "web-1 was made with other user data" in world.outlook().warnings[0]
+    assert not world.plan() and "web-1 was made with other user data" in world.component_plan().warnings[0]
 
 
 def test_a_server_that_has_been_used_is_never_taken_for_a_failed_build(world):
@@ -275,7 +275,7 @@ def test_a_volume_that_is_stuck_is_not_waited_for(world):
     world.add("a", orphans=Resource("volumes", "v", "shop-web-3-1", "m9:part", world.now, busy=True))
     assert world.settle() == []
     world.now += 301
-    assert world.settle() == [("web-3", "create")] and "busy" in world.outlook().warnings[0]
+    assert world.settle() == [("web-3", "create")] and "busy" in world.component_plan().warnings[0]
 
 
 @pytest.mark.parametrize("stale", [None, {"address": "192.0.2.1", "addresses": {}, "host_key": "an earlier one"}])
@@ -283,4 +283,4 @@ def test_a_host_is_not_reached_until_its_view_has_caught_up_with_the_ledger(tmp_
     (world := World(tmp_path, group())).settle()
     world.commit(Edit(outputs={ADDRESSES: {"web-1": stale}}))
     assert not world.turn().steps and list(world.presence.absent) == ["web-1"]
-    assert not world.outlook().steps and not world.presence.absent
+    assert not world.component_plan().steps and not world.presence.absent

@@ -57,12 +57,12 @@ class Cluster(World):
         osds = [replace(osd, unit=unit) if osd.name == daemon else osd for osd in state.osds]
         self.change(host, osds=osds, daemons=state.daemons | ({kind: unit} if kind != "osd" else {}))
 
-    def scene(self, draft=None):
+    def snapshot(self, draft=None):
         ledger = self.ledger
         self.ledger = self._with_orders(draft) if draft else ledger
-        self.outlook()
+        self.component_plan()
         self.ledger = ledger if draft else self.ledger
-        return self.last_scene()
+        return self.last_snapshot()
 
     def disks(self, hosts, paths):
         return {name: replace(self.hosts[name], links={path: path for path in paths}) for name in hosts}
@@ -96,9 +96,9 @@ class Cluster(World):
         return goal._replace(conditions=unpacked(packed(goal.conditions))) if isinstance(goal, Goal) else goal
 
     def standing(self):
-        scene, intent = self.scene(), self.revision.intent
+        snapshot, intent = self.snapshot(), self.revision.intent
         return Standing(
-            intent.merged("host", Host).whole(), intent.merged(SERVICE, Spec).whole(), Orders(self.ledger), scene
+            intent.merged("host", Host).whole(), intent.merged(SERVICE, Spec).whole(), Orders(self.ledger), snapshot
         )
 
     def due(self):

@@ -53,7 +53,7 @@ def test_a_service_restarts_one_daemon_at_a_time(cluster):
     cluster.write(daemons.act, "reload", "mon", None, None, False)
     assert cluster.due() == [("h1", "mon.h1", "restart")]
     cluster.see(quorum=["h1", "h2"])
-    assert (cluster.due(), "lose their quorum" in cluster.outlook().waiting[-1]) == ([], True)
+    assert (cluster.due(), "lose their quorum" in cluster.component_plan().waiting[-1]) == ([], True)
 
 
 @pytest.mark.parametrize("how", ["stopped", "stopped on request, and off", "in maintenance, and off"])
@@ -75,14 +75,14 @@ def test_requests_that_each_take_a_monitor_away_take_turns(cluster):
     cluster.write(daemons.act, "stop", "mon", None, "h2", False)
     assert cluster.due() == [("h2", "mon.h2", "stop")]
     cluster.set_unit("h3", "mon.h3", replace(RUNNING, young=True))
-    assert (cluster.due(), cluster.outlook().waiting) == ([], ["mon.h3 to settle"])
+    assert (cluster.due(), cluster.component_plan().waiting) == ([], ["mon.h3 to settle"])
 
 
 def test_a_stop_does_not_outlive_its_daemon_while_another_host_is_away(cluster):
     cluster.write(daemons.act, "stop", "osd", None, "0", True)
     del cluster.hosts["h3"]
     cluster.change("h1", osds=[])
-    cluster.outlook()
+    cluster.component_plan()
     assert list(cluster.ledger) == ["cluster"]
 
 
@@ -113,7 +113,7 @@ def test_a_pause_holds_every_step(cluster):
 
 def test_a_run_of_an_earlier_revision_leaves_a_later_order_alone(cluster):
     cluster.ledger["dismissal rgw.a"] = {"order": "dismissal", "subject": "rgw.a", "revision": 9}
-    cluster.outlook()
+    cluster.component_plan()
     assert "dismissal rgw.a" in cluster.ledger
 
 
@@ -146,7 +146,7 @@ def test_maintenance_sets_noout_then_stops_then_leaves_the_host_alone(cluster):
     assert cluster.due() == [("h3", "osd.2", "stop"), ("h3", "mon.h3", "stop")]
     for daemon in ("osd.2", "mon.h3"):
         cluster.set_unit("h3", daemon, STOPPED)
-    cluster.outlook()
+    cluster.component_plan()
     assert (cluster.due(), "h3" in {probe.host for probe in cluster.probes}) == ([], False)
     cluster.write(hosts.exit_maintenance, "h3")
     assert cluster.due() == [("h3", "mon.h3", "start"), ("h3", "osd.2", "start")]

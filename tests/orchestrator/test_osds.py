@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from moorage import InputError
 from moorage.ceph.drives.disk import Group, LogicalVolume, Partition
-from moorage.ceph.orders import Hold, Orders, Removal
+from moorage.ceph.orders import Orders, Removal, Reservation
 from moorage.ceph.state import HostShare
 from moorage.orchestrator import DeviceSelection, DriveGroupSpec, DriveGroupValidationError, OrchestratorError
 from moorage.orchestrator.writes import documents, hosts, osds, removals, services
@@ -34,7 +34,7 @@ def test_a_removal_drains_and_goes_on_only_when_ceph_says_so(cluster):
     goal = cluster.write(removals.remove, [number], False, False, False)
     assert cluster.due() == [("h1", "osd.3", "drain")]
     cluster.see_osd(number, weight=0.0)
-    assert (cluster.due(), "has not said" in cluster.outlook().waiting[0]) == ([], True)
+    assert (cluster.due(), "has not said" in cluster.component_plan().waiting[0]) == ([], True)
     cluster.see(answers={"safe-to-destroy 3": "it has 5 pgs"})
     assert (cluster.due(), list(goal.left(cluster.standing()))) == ([], ["osd.3 to drain (it has 5 pgs)"])
     cluster.see(answers={"safe-to-destroy 3": ""})
@@ -82,7 +82,7 @@ def test_stopping_a_drain_takes_back_only_what_the_drain_asked(cluster, replacin
     kept = orders[Removal][f"uuid{named}"]
     assert (kept.cancelled, kept.replace, kept.force, kept.zap) == (False, replacing, drain_first, False)
     assert orders[Removal][f"uuid{drained}"].cancelled
-    assert not orders[Hold]
+    assert not orders[Reservation]
 
 
 def test_c15_forcing_a_queued_removal_ends_its_wait(cluster):
@@ -142,7 +142,7 @@ def test_c1_a_disk_in_use_is_not_erased_now_or_later(cluster):
         cluster.write(removals.zap, "h1", "/dev/sdc")
     cluster.write(removals.zap, "h1", "/dev/sdd")
     cluster.failed = [("ceph", "h1", "zap /dev/sdd")]
-    cluster.outlook()
+    cluster.component_plan()
     cluster.failed = []
     assert cluster.due() == []
 
@@ -174,7 +174,7 @@ def test_a_shared_disk_that_loses_its_last_osd_keeps_its_role(tmp_path):
 def test_disks_that_are_made_anew_together_keep_their_own_ids(manual):
     claims = {"h1": [manual.add_osd("h1", "c"), manual.add_osd("h1", "d")][::-1]}
     manual.write(osds.create, on("/dev/sdc", "/dev/sdd", osd_id_claims=claims), None, replacing=True)
-    manual.outlook()
+    manual.component_plan()
     assert [manual.ledger[f"creation h1 serial:{letter}"]["ids"] for letter in "cd"] == [[3], [4]]
     assert manual.ledger["removal uuid3"]["zap"]
 

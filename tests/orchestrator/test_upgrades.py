@@ -34,7 +34,7 @@ def test_it_rolls_in_cephs_order(cluster):
         *("set", "install h2", "mgr.h2", "install h1", "mgr.h1", "mon.h1", "mon.h2", "install h3", "mon.h3"),
         *("osd.0", "osd.1", "osd.2"),
     ]
-    assert "every mgr, mon, osd to run 18.2.7" in cluster.outlook().waiting[0]
+    assert "every mgr, mon, osd to run 18.2.7" in cluster.component_plan().waiting[0]
     cluster.see(versions={kind: ["18.2.7 reef"] for kind in cluster.cluster.versions})
     assert [take(cluster), take(cluster), cluster.due()] == ["require", "unset", []]
     assert (goal.stands(cluster.standing()), list(goal.left(cluster.standing()))) == (True, [])
@@ -69,7 +69,7 @@ def test_stopping_unsets_only_a_noout_of_our_own(cluster):
         cluster.see(flags=["noout"])
         cluster.write(upgrades.stop)
         assert (cluster.due() if theirs else take(cluster)) == ([] if theirs else "unset")
-        cluster.outlook()
+        cluster.component_plan()
 
 
 @pytest.mark.parametrize(
@@ -145,6 +145,6 @@ def test_a_file_system_gets_its_ranks_back_also_when_the_upgrade_is_stopped(clus
 
     assert values() == ["false", "1"]
     cluster.see(ranks={"home": Ranks()})
-    assert "home to be served by one MDS" in cluster.outlook().waiting[0]
+    assert "home to be served by one MDS" in cluster.component_plan().waiting[0]
     cluster.write(upgrades.stop)
     assert values() == ["true", "3"]

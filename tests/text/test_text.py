@@ -165,7 +165,7 @@ def ceph_gets_only_text(world, slot):
         except InputError as error:
             assert refused(error)
             continue
-        sent = strings([step.call.args for step in world.outlook().steps if step.call])
+        sent = strings([step.call.args for step in world.component_plan().steps if step.call])
         found = {each for each in sent if CANARY in each}
         assert found, "it was dropped"
         for each in found - {text, f"allow {text}".strip()}:

@@ -10,8 +10,8 @@ from moorage.base.editor_schema import Schema
 from moorage.base.errors import Faults, listing
 from moorage.base.values import Secret
 from moorage.ceph import checks, key_requests
-from moorage.ceph.looking import host_probe, looked_at, probes, record_of, scene_of, seen_hosts, wanted_in
 from moorage.ceph.model import COMPONENT
+from moorage.ceph.observing import host_probe, looked_at, probes, record_of, seen_hosts, snapshot_of, wanted_in
 from moorage.ceph.orders import Maintenance, Pause, Stop
 from moorage.ceph.planning import (
     admin_key,
@@ -25,12 +25,12 @@ from moorage.ceph.planning import (
 from moorage.ceph.reading import site_keys
 from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote import osds as remote_osds
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import RECORD, Record
 from moorage.ceph.templates import FOUND_ADDRESSES, MANAGER_TOKEN, declarations, is_rotation_setting, templates
 from moorage.ceph.wanted import wanted_of
 from moorage.engine.kind import EditorSchema, HostNeeds, Kind, Section, SiteFiles
-from moorage.engine.protocol import Observation, Outlook, Probe, RotationRequest, Selection, Situation, Step
+from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe, RotationRequest, Selection, Step
 from moorage.store.intent import Intent
 from moorage.store.table import REMOVED
 from moorage.views.model import SITE, Template
@@ -82,97 +82,101 @@ class Ceph(Kind):
         assert declared
         return key_requests.request(declared[0], setting, seed)
 
-    def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
-        if not situation.selection.covers(COMPONENT):
+    def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
+        if not context.selection.covers(COMPONENT):
             return []
-        if wanted := wanted_in(situation):
-            return probes(wanted, situation, observation)
-        record = record_of(situation)
-        return [host_probe(name, record.fsid, None) for name in _holders(record, situation)]
+        if wanted := wanted_in(context):
+            return probes(wanted, context, observation)
+        record = record_of(context)
+        return [host_probe(name, record.fsid, None) for name in _holders(record, context)]
 
-    def plan(self, situation: Situation, observation: Observation) -> list[Outlook]:
-        if not situation.selection.covers(COMPONENT) or not (wanted := wanted_in(situation)):
+    def plan(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
+        if not context.selection.covers(COMPONENT) or not (wanted := wanted_in(context)):
             return []
-        scene, covers = scene_of(wanted, situation, observation), situation.selection.covers
-        steps = cluster.steps(scene)
-        waiting = list(dict.fromkeys(cluster.awaited(scene, steps)))
+        snapshot, covers = snapshot_of(wanted, context, observation), context.selection.covers
+        steps = cluster.steps(snapshot)
+        waiting = list(dict.fromkeys(cluster.awaited(snapshot, steps)))
         # What an operator keeps down cannot be waited for.
-        held_down = scene.orders[Stop] or any(not order.leaving for order in scene.orders[Maintenance].values())
-        unseen = [name for name in looked_at(wanted, scene.record, scene.orders, situation) if name not in scene.hosts]
+        held_down = snapshot.orders[Stop] or any(not order.leaving for order in snapshot.orders[Maintenance].values())
+        unseen = [
+            name for name in looked_at(wanted, snapshot.record, snapshot.orders, context) if name not in snapshot.hosts
+        ]
         unknown = any(name in wanted.hosts and covers(host=name) for name in unseen)
-        usable = not steps and not waiting and readiness.serves(scene)
+        usable = not steps and not waiting and readiness.serves(snapshot)
         # The copies on a host that is gone do not come back by waiting.
-        if scene.cluster and not (steps or waiting or unknown or held_down or (usable and unseen)):
-            grown = any(call.is_of(remote_osds.make) for call in situation.done.values())
-            waiting += readiness.data_awaited(scene, scene.cluster, grown)
-        owns, record = progress.ledger_edits(scene, situation.done, situation.failed), cluster.remembered(scene)
-        if scene.cluster and not (steps or waiting or unseen or held_down):
+        if snapshot.cluster and not (steps or waiting or unknown or held_down or (usable and unseen)):
+            grown = any(call.is_of(remote_osds.make) for call in context.done.values())
+            waiting += readiness.data_awaited(snapshot, snapshot.cluster, grown)
+        owns, record = progress.ledger_edits(snapshot, context.done, context.failed), cluster.remembered(snapshot)
+        if snapshot.cluster and not (steps or waiting or unseen or held_down):
             record = replace(record, completed=True)
-        if record.fsid and record != scene.record:
+        if record.fsid and record != snapshot.record:
             owns[RECORD] = msgspec.to_builtins(record)
         gone = (f"{name} holds part of the cluster, and cannot be seen" for name in unseen if name not in wanted.hosts)
         return [
-            Outlook(
+            ComponentPlan(
                 component=COMPONENT,
                 steps=[step for step in steps if covers(host=step.host)],
                 waiting=waiting,
                 unknown=unknown or not all(covers(host=step.host) for step in steps),
                 usable=usable,
                 owns=owns,
-                provisional=clients.is_rotating(scene) and not situation.applying,
-                outputs=_learned(scene) | _learned_keys(scene),
-                items=list(readiness.items(scene)),
-                warnings=[*cluster.warnings(scene, settled=not steps and not waiting), *gone],
+                provisional=clients.is_rotating(snapshot) and not context.applying,
+                outputs=_learned(snapshot) | _learned_keys(snapshot),
+                items=list(readiness.items(snapshot)),
+                warnings=[*cluster.warnings(snapshot, settled=not steps and not waiting), *gone],
             ),
-            *_ending_overlaps(scene, situation.selection),
+            *_ending_overlaps(snapshot, context.selection),
         ]
 
-    def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
-        declared = declarations(situation.views.revision.intent)
-        if declared or RECORD not in situation.owned or not situation.selection.covers(COMPONENT):
+    def release(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
+        declared = declarations(context.views.revision.intent)
+        if declared or RECORD not in context.owned or not context.selection.covers(COMPONENT):
             return []
-        record = record_of(situation)
-        hosts = seen_hosts(_holders(record, situation), observation)
+        record = record_of(context)
+        hosts = seen_hosts(_holders(record, context), observation)
         steps = [step for name, host in hosts.items() for step in teardown.plan(record.fsid, name, host)]
         busy = {step.host for step in steps}
-        gone = {*situation.forgotten, *(name for name, it in situation.presence.leaving.items() if it.lost)}
+        gone = {*context.forgotten, *(name for name, it in context.presence.leaving.items() if it.lost)}
         unseen = [name for name in record.hosts if name not in hosts and name not in gone]
         left = replace(record, hosts=[name for name in record.hosts if name in busy or name in unseen])
         owns = (
             {RECORD: msgspec.to_builtins(left) if left.hosts else REMOVED} if left != record or not left.hosts else {}
         )
         # Orders were about this cluster, and must not meet the next one.
-        owns |= {} if left.hosts else dict.fromkeys(situation.owned, REMOVED)
-        return [Outlook(component=COMPONENT, steps=steps, unknown=bool(unseen), owns=owns)]
+        owns |= {} if left.hosts else dict.fromkeys(context.owned, REMOVED)
+        return [ComponentPlan(component=COMPONENT, steps=steps, unknown=bool(unseen), owns=owns)]
 
 
-def _learned(scene: Scene) -> dict[str, dict[str, Any]]:
+def _learned(snapshot: CephSnapshot) -> dict[str, dict[str, Any]]:
     """The addresses that the monitors' hosts turned out to have, if the revision lacks them."""
-    found = monitors.found_addresses(scene)
-    if found == (scene.wanted.known(FOUND_ADDRESSES) or {}):
+    found = monitors.found_addresses(snapshot)
+    if found == (snapshot.wanted.known(FOUND_ADDRESSES) or {}):
         return {}
     return {output_kind(f"{COMPONENT}.{FOUND_ADDRESSES}", generated=False): {SITE: found}}
 
 
-def _learned_keys(scene: Scene) -> dict[str, dict[str, Any]]:
+def _learned_keys(snapshot: CephSnapshot) -> dict[str, dict[str, Any]]:
     return {
         output_kind(f"{COMPONENT}.{name}", generated=not is_rotation_setting(name)): {SITE: Secret(value)}
-        for name, value in (admin_key.learned(scene) | clients.learned(scene)).items()
+        for name, value in (admin_key.learned(snapshot) | clients.learned(snapshot)).items()
     }
 
 
-def _ending_overlaps(scene: Scene, selection: Selection) -> list[Outlook]:
+def _ending_overlaps(snapshot: CephSnapshot, selection: Selection) -> list[ComponentPlan]:
     """Clients' old keys end after all components, some of which come after the cluster. So this is no step of that."""
-    if not (entities := clients.overlapping(scene)) or scene.orders[Pause]:
+    if not (entities := clients.overlapping(snapshot)) or snapshot.orders[Pause]:
         return []
     if selection != Selection():
         warning = f"the old key of {listing(entities)} works until the new one is used, or the whole site is applied"
-        return [Outlook(component=_KEYS, warnings=[warning])]
-    commit = scene.cluster_call(remote_auth.commit)(entities=entities)
+        return [ComponentPlan(component=_KEYS, warnings=[warning])]
+    commit = snapshot.cluster_call(remote_auth.commit)(entities=entities)
     summary = listing(entities)
-    step = Step(component=_KEYS, host=scene.via, name="old keys", action="end", summary=summary, call=commit, last=True)
-    return [Outlook(component=_KEYS, steps=[step])]
+    step = Step(
+        component=_KEYS, host=snapshot.via, name="old keys", action="end", summary=summary, call=commit, last=True
+    )
+    return [ComponentPlan(component=_KEYS, steps=[step])]
 
 
-def _holders(record: Record, situation: Situation) -> list[str]:
-    return [name for name in record.hosts if name in situation.hosts and situation.selection.covers(host=name)]
+def _holders(record: Record, context: PlanContext) -> list[str]:
+    return [name for name in record.hosts if name in context.hosts and context.selection.covers(host=name)]

@@ -1,4 +1,4 @@
-"""What operators have asked for that is not intent: requests that happen once, and holds that stand.
+"""What operators have asked for that is not intent: requests that happen once, and reservations that stand.
 
 Each is an entry of Ceph's section of the ledger. A request names its target, and so is its own grant.
 """
@@ -26,11 +26,11 @@ class Order(_Dated, frozen=True):
 
     @classmethod
     def key_of(cls, subject: str) -> str:
-        return f"{cls.__name__.lower()} {subject}"
+        return f"{cls.__struct_config__.tag} {subject}"
 
     @property
     def title(self) -> str:
-        return f"the {type(self).__name__.lower()} of {self.subject}"
+        return f"the {self.__struct_config__.tag} of {self.subject}"
 
 
 class Manner(Struct, frozen=True, omit_defaults=True):
@@ -105,7 +105,7 @@ class Zap(DiskOrder, frozen=True):
     content: str
 
 
-class Hold(DiskOrder, frozen=True):
+class Reservation(DiskOrder, frozen=True, tag="hold"):
     """No spec takes this disk until it is released, but as a shared disk in the `role` that it had."""
 
     role: str = ""
@@ -134,7 +134,7 @@ class Maintenance(Order, frozen=True):
     leaving: bool = False
 
 
-class Dismissal(Order, frozen=True):
+class ServiceRemoval(Order, frozen=True, tag="dismissal"):
     """The service was removed on purpose, or the monitors made fewer, so those daemons need no grant to go."""
 
 
@@ -191,7 +191,18 @@ WHOLE = "cluster"
 """The subject of an order about all of it."""
 
 _ANY = (
-    Removal | Creation | Zap | Hold | Stop | Restart | Maintenance | Dismissal | Departure | Pause | Rotation | Upgrade
+    Removal
+    | Creation
+    | Zap
+    | Reservation
+    | Stop
+    | Restart
+    | Maintenance
+    | ServiceRemoval
+    | Departure
+    | Pause
+    | Rotation
+    | Upgrade
 )
 AnOrder = TypeVar("AnOrder", bound=Order)
 ADiskOrder = TypeVar("ADiskOrder", bound=DiskOrder)
@@ -207,7 +218,7 @@ class Orders:
                 self._by_kind.setdefault(type(order), {})[order.subject] = order
             elif isinstance(order, DiskOrder):
                 # It is not this run's to carry out, but its disk is spoken for.
-                order = Hold(order.subject, order.path)
+                order = Reservation(order.subject, order.path)
             if isinstance(order, DiskOrder):
                 self._by_host.setdefault((order.host, type(order)), []).append(order)
 
@@ -225,7 +236,7 @@ class Orders:
         """The requests that a run would go on with."""
         resting = [it for it in self[Maintenance].values() if it.entered and not it.leaving]
         standing = [*resting, *(it for it in self[Upgrade].values() if it.paused)]
-        return [it.title for it in self if not isinstance(it, Hold | Stop | Pause) and it not in standing]
+        return [it.title for it in self if not isinstance(it, Reservation | Stop | Pause) and it not in standing]
 
     @property
     def upgrade(self) -> Upgrade | None:

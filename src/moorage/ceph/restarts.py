@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from moorage.ceph.model import BUCKET_TYPES, OSD
 from moorage.ceph.orders import Restart
-from moorage.ceph.scene import Scene, type_of
 from moorage.ceph.services import AGENTS
+from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.ceph.state import ClusterState
 
 
@@ -15,13 +15,13 @@ class Placed(NamedTuple):
     daemon: str
 
 
-def requested(scene: Scene) -> list[Placed]:
+def requested(snapshot: CephSnapshot) -> list[Placed]:
     """The restarts that were asked for, of daemons that can be seen."""
-    orders = scene.orders[Restart].values()
-    return [Placed(order.host, order.subject) for order in orders if scene.host_of(order.subject) == order.host]
+    orders = snapshot.orders[Restart].values()
+    return [Placed(order.host, order.subject) for order in orders if snapshot.host_of(order.subject) == order.host]
 
 
-def candidates(scene: Scene, queue: Sequence[Placed]) -> Iterator[list[Placed]]:
+def candidates(snapshot: CephSnapshot, queue: Sequence[Placed]) -> Iterator[list[Placed]]:
     """The batches that the first daemon could go in, the largest first.
 
     Agents, such as crash collectors, go together. For an OSD, the largest is what waits in its failure domain.
@@ -31,12 +31,12 @@ def candidates(scene: Scene, queue: Sequence[Placed]) -> Iterator[list[Placed]]:
     if type_of(first.daemon) in AGENTS:
         yield [each for each in queue if type_of(each.daemon) in AGENTS]
         return
-    if type_of(first.daemon) != OSD or not scene.cluster or not scene.at_work(*first):
+    if type_of(first.daemon) != OSD or not snapshot.cluster or not snapshot.at_work(*first):
         yield [first]
         return
     osds = [each for each in queue if type_of(each.daemon) == OSD]
-    for bucket in _domains(scene.cluster, first.host):
-        hosts = {host for host in {each.host for each in osds} if bucket in _ancestors(scene.cluster, host)}
+    for bucket in _domains(snapshot.cluster, first.host):
+        hosts = {host for host in {each.host for each in osds} if bucket in _ancestors(snapshot.cluster, host)}
         yield [each for each in osds if each.host in hosts]
     batch = [each for each in osds if each.host == first.host]
     while batch:

@@ -8,8 +8,8 @@ from moorage.ceph.releases import has_pending_keys
 from moorage.ceph.remote.auth import ADMIN, MONITORS
 from moorage.ceph.remote.cephx import digest
 from moorage.ceph.restarts import Placed
-from moorage.ceph.scene import Scene, type_of
 from moorage.ceph.services import DAEMON_TYPES
+from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.ceph.state import ClusterState
 
 _BOOTSTRAP = "client.bootstrap-"
@@ -21,26 +21,26 @@ def can_overlap(cluster: ClusterState) -> bool:
     return bool(versions) and all(map(has_pending_keys, versions))
 
 
-def is_own(scene: Scene, entity: str) -> bool:
+def is_own(snapshot: CephSnapshot, entity: str) -> bool:
     """Whether only the daemons that Moorage runs, or the making of them, use an entity's key."""
-    return entity != ADMIN and (entity in scene.entities or entity.startswith(_BOOTSTRAP))
+    return entity != ADMIN and (entity in snapshot.entities or entity.startswith(_BOOTSTRAP))
 
 
-def own_entities(scene: Scene, cluster: ClusterState) -> list[str]:
+def own_entities(snapshot: CephSnapshot, cluster: ClusterState) -> list[str]:
     """The monitors' is among them only where Ceph can change its key."""
-    return sorted(entity for entity in cluster.keys if is_own(scene, entity))
+    return sorted(entity for entity in cluster.keys if is_own(snapshot, entity))
 
 
-def entity_of(scene: Scene, daemon: str) -> str:
+def entity_of(snapshot: CephSnapshot, daemon: str) -> str:
     if type_of(daemon) == MON:
         return MONITORS
-    service = scene.hosts[scene.host_of(daemon)].services.get(daemon)
+    service = snapshot.hosts[snapshot.host_of(daemon)].services.get(daemon)
     return service.entity if service else daemon
 
 
-def begun(scene: Scene) -> dict[str, Rotation]:
+def begun(snapshot: CephSnapshot) -> dict[str, Rotation]:
     """By entity, those whose old key has been noted."""
-    return {entity: order for entity, order in scene.orders[Rotation].items() if order.old and entity != WHOLE}
+    return {entity: order for entity, order in snapshot.orders[Rotation].items() if order.old and entity != WHOLE}
 
 
 def successor(cluster: ClusterState, order: Rotation) -> str:
@@ -49,22 +49,22 @@ def successor(cluster: ClusterState, order: Rotation) -> str:
     return cluster.pending_keys.get(order.subject) or (key if digest(key) != order.old else "")
 
 
-def lacking(scene: Scene, cluster: ClusterState) -> Iterator[tuple[str, Rotation]]:
+def lacking(snapshot: CephSnapshot, cluster: ClusterState) -> Iterator[tuple[str, Rotation]]:
     """Each host whose keyring has yet to get an entity's new key. Stateless services follow their keys themselves."""
-    orders = begun(scene)
-    for name, host in scene.fit.items() if orders else ():
+    orders = begun(snapshot)
+    for name, host in snapshot.eligible.items() if orders else ():
         for entity in host.keys.keys() & orders.keys() & cluster.keys.keys():
             if host.keys[entity] != digest(successor(cluster, orders[entity])):
                 yield name, orders[entity]
 
 
-def awaiting_restart(scene: Scene) -> list[Placed]:
+def awaiting_restart(snapshot: CephSnapshot) -> list[Placed]:
     """Monitors first, and the active manager after the others."""
-    if not (cluster := scene.cluster):
+    if not (cluster := snapshot.cluster):
         return []
     queue = [
         Placed(host, f"{MON}.{host}" if order.subject == MONITORS else order.subject)
-        for host, order in lacking(scene, cluster)
+        for host, order in lacking(snapshot, cluster)
         if type_of(order.subject) in (MON, MGR, OSD)
     ]
     active = f"{MGR}.{cluster.active_mgr}"

@@ -1,7 +1,7 @@
 """Hosts' facts, as a kind of component: they are gathered where a link reads them, and become outputs."""
 
 from moorage.engine.kind import Kind
-from moorage.engine.protocol import Observation, Outlook, Probe, Situation
+from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
 from moorage.hosts.calls import host_call
 from moorage.hosts.remote.facts import gather
 from moorage.views.link_scope import HERE, Read
@@ -14,19 +14,21 @@ _GATHER = host_call(gather)()
 class Facts(Kind):
     name = FACTS
 
-    def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
-        return [Probe(f"facts {host}", host, _GATHER, "gathering facts", keep=True) for host in _wanted(situation)]
+    def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
+        return [Probe(f"facts {host}", host, _GATHER, "gathering facts", keep=True) for host in _wanted(context)]
 
-    def plan(self, situation: Situation, observation: Observation) -> list[Outlook]:
-        seen = {host: observation.values.get(f"facts {host}") for host in _wanted(situation)}
-        return [Outlook(component="host", outputs={FACTS: {host: facts for host, facts in seen.items() if facts}})]
+    def plan(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
+        seen = {host: observation.values.get(f"facts {host}") for host in _wanted(context)}
+        return [
+            ComponentPlan(component="host", outputs={FACTS: {host: facts for host, facts in seen.items() if facts}})
+        ]
 
 
-def _wanted(situation: Situation) -> list[str]:
-    views, selection = situation.views, situation.selection
+def _wanted(context: PlanContext) -> list[str]:
+    views, selection = context.views, context.selection
     hosts: set[str] = set()
     for key, reads in views.revision.reads.of(list[Read]).items():
         for where in (where for where, *read in reads if read == ["host", FACTS]):
             members = (host for host in views.members(split_key(key)[0]) if selection.covers(host=host))
             hosts.update(members if where == HERE else views.hosts)
-    return sorted(hosts - situation.presence.absent.keys())
+    return sorted(hosts - context.presence.absent.keys())

@@ -10,7 +10,7 @@ from moorage.base.errors import Faults, Position
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.base.host import Host
-from moorage.engine.protocol import Observation, Outlook, Probe, Situation
+from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
 from moorage.hosts.calls import Request
 from moorage.store.intent import Intent
 from moorage.store.revision import Revision
@@ -125,15 +125,15 @@ class Kind(ABC):
     # A run
 
     @abstractmethod
-    def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
+    def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
         """All that it needs to see. It is asked again with the answers, until it wants nothing new."""
 
     @abstractmethod
-    def plan(self, situation: Situation, observation: Observation) -> list[Outlook]:
-        """An outlook for each declared component."""
+    def plan(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
+        """A plan for each declared component."""
 
-    def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
-        """An outlook for each component that it owns and that is no longer declared."""
+    def release(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
+        """A plan for each component that it owns and that is no longer declared."""
         return []
 
     @classmethod

@@ -127,7 +127,7 @@ class Presence(Struct, frozen=True):
         return host in self.leaving and self.leaving[host].begun
 
 
-class Situation(Struct, frozen=True):
+class PlanContext(Struct, frozen=True):
     views: Views
     """What is wanted. For `destroy`, it is empty but for the site's name."""
     owned: Mapping[str, Any]
@@ -160,7 +160,7 @@ class Item(Struct, frozen=True):
     detail: str = ""
 
 
-class Outlook(Struct, kw_only=True):
+class ComponentPlan(Struct, kw_only=True):
     """What stands between one component and its declaration. With no steps, waits or unknowns, it is complete."""
 
     component: str
@@ -213,5 +213,5 @@ class Provider(Protocol):
 
     name: ClassVar[str]
 
-    def presence(self, situation: Situation, observation: Observation) -> Presence:
+    def presence(self, context: PlanContext, observation: Observation) -> Presence:
         """Every kind is told this, and no probe goes to a host that is absent."""

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from moorage.base.errors import listing
-from moorage.engine.protocol import Outlook, Step, Target
+from moorage.engine.protocol import ComponentPlan, Step, Target
 
 READY, DEFERRED, BLOCKED = "ready", "deferred", "blocked"
 CHANGED, UNCHANGED, FAILED = "changed", "unchanged", "failed"
@@ -54,22 +54,22 @@ class Plan(Struct, frozen=True):
         return hashlib.sha256(msgspec.json.encode([content, wanted if steps else ""])).hexdigest()[:16]
 
 
-def schedule(outlooks: Iterable[Outlook], granted: Collection[str], failed: Collection[Step]) -> Plan:
+def schedule(component_plans: Iterable[ComponentPlan], granted: Collection[str], failed: Collection[Step]) -> Plan:
     """`granted` holds identities, and `failed` the steps that have failed in this run, which are not tried again."""
-    by_name = {outlook.component: outlook for outlook in _with_objections(list(outlooks))}
-    after = {name: list(outlook.after) for name, outlook in by_name.items()}
-    for name, outlook in by_name.items():
-        for later in by_name.keys() & outlook.before:
+    by_name = {component_plan.component: component_plan for component_plan in _with_objections(list(component_plans))}
+    after = {name: list(component_plan.after) for name, component_plan in by_name.items()}
+    for name, component_plan in by_name.items():
+        for later in by_name.keys() & component_plan.before:
             after[later].append(name)
     order = _in_order(after)
     complete: set[str] = set()
     usable: set[str] = set()
     unmet: dict[str, list[str]] = {}
     for name in order:
-        outlook = by_name[name]
+        component_plan = by_name[name]
         unmet[name] = [other for other in after[name] if other in unmet and other not in usable]
-        busy = outlook.waiting or outlook.unknown or any(not step.quiet for step in outlook.steps)
-        if (outlook.usable or not busy) and not unmet[name] and all(step.component != name for step in failed):
+        busy = component_plan.waiting or component_plan.unknown or any(not step.quiet for step in component_plan.steps)
+        if (component_plan.usable or not busy) and not unmet[name] and all(step.component != name for step in failed):
             usable.add(name)
             if not busy:
                 complete.add(name)
@@ -90,16 +90,21 @@ def schedule(outlooks: Iterable[Outlook], granted: Collection[str], failed: Coll
     return Plan(unfollowed if stalled else followed, frozenset(complete))
 
 
-def _with_objections(outlooks: list[Outlook]) -> list[Outlook]:
+def _with_objections(component_plans: list[ComponentPlan]) -> list[ComponentPlan]:
     """What one component cannot give up, no other begins to."""
-    objectors = {it.destroys: it for outlook in outlooks for it in outlook.steps if it.destroys and it.blocked}
+    objectors = {
+        it.destroys: it
+        for component_plan in component_plans
+        for it in component_plan.steps
+        if it.destroys and it.blocked
+    }
 
     def heeding(step: Step) -> Step:
         objector = objectors.get(step.destroys) if step.destroys else None
         held = objector and objector.component != step.component and not step.blocked
         return replace(step, blocked=f"{objector.component} cannot give it up") if objector and held else step
 
-    return [replace(it, steps=list(map(heeding, it.steps))) for it in outlooks] if objectors else outlooks
+    return [replace(it, steps=list(map(heeding, it.steps))) for it in component_plans] if objectors else component_plans
 
 
 def _in_order(after: dict[str, list[str]]) -> list[str]:
@@ -118,17 +123,17 @@ def _in_order(after: dict[str, list[str]]) -> list[str]:
 
 
 def _gate(
-    outlook: Outlook,
+    component_plan: ComponentPlan,
     unmet: list[str],
     incomplete: list[str],
     granted: Collection[str],
     failed: Collection[Step],
     leading: Collection[tuple[str, str]],
 ) -> Iterator[Entry]:
-    failures = [step for step in failed if step.component == outlook.component]
+    failures = [step for step in failed if step.component == component_plan.component]
     held = {(step.host, step.lane): f"{step.name} failed" for step in failures}
-    turn = _turn(outlook, failures)
-    for step in outlook.steps:
+    turn = _turn(component_plan, failures)
+    for step in component_plan.steps:
         if any(step.id == failure.id for failure in failures):
             continue
         follows = [".".join(other) for other in step.follows if other in leading]
@@ -148,12 +153,12 @@ def _gate(
         yield entry
 
 
-def _turn(outlook: Outlook, failures: list[Step]) -> dict[str, str]:
+def _turn(component_plan: ComponentPlan, failures: list[Step]) -> dict[str, str]:
     """Under `serial`, why each host whose turn has not come is waiting."""
-    if not outlook.serial:
+    if not component_plan.serial:
         return {}
-    hosts = list(dict.fromkeys(step.host for step in outlook.steps if not step.quiet))
-    if failures or outlook.unknown:
+    hosts = list(dict.fromkeys(step.host for step in component_plan.steps if not step.quiet))
+    if failures or component_plan.unknown:
         cause = f"it failed on {failures[0].host}" if failures else "one of its hosts cannot be seen"
         return dict.fromkeys(hosts, f"serial: stopped, as {cause}")
-    return dict.fromkeys(hosts[outlook.serial :], f"serial: after {listing(hosts[: outlook.serial], 3)}")
+    return dict.fromkeys(hosts[component_plan.serial :], f"serial: after {listing(hosts[: component_plan.serial], 3)}")

@@ -18,7 +18,7 @@ from moorage.hosts.keys import MachineKeys
 PARALLEL = 32
 PATIENCE = 30.0
 _MOST_IDLE = 160
-_KNOCK = 10.0
+_SSH_PROBE = 10.0
 
 Listener = Callable[[str, int, Reply | None], None]
 """Told of a host's n-th request when it begins, with no reply, and when it ends. Calls come one at a time."""
@@ -51,7 +51,7 @@ class Fleet:
         self._lock = threading.Lock()
         self._stopping = threading.Event()
         self._met: dict[str, Host] = {}
-        self._here = Here(base, self._knock, {}, ExitStack())
+        self._here = Here(base, self._ssh_probe, {}, ExitStack())
         self._keys = self._here.cleanup.enter_context(MachineKeys(seed))
 
     def __enter__(self) -> "Fleet":
@@ -151,10 +151,10 @@ class Fleet:
         words = command_for(host, self._base, patience, self._keys.options(host))
         return Connection(words, (self._site, name), patience, self._stopping)
 
-    def _knock(self, name: str, host: Host, call: Call) -> Reply:
+    def _ssh_probe(self, name: str, host: Host, call: Call) -> Reply:
         try:
             with ExitStack() as stack:
-                connection = self._connect(name, host, min(self._patience, _KNOCK))
+                connection = self._connect(name, host, min(self._patience, _SSH_PROBE))
                 stack.callback(connection.reap, 0.5)
                 stack.callback(connection.close)
                 return next(connection.send([Request(call, "starting")], self.claim))

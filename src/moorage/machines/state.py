@@ -121,7 +121,7 @@ class CloudState(Struct, frozen=True):
     servers: tuple[Server, ...] = ()
     orphans: tuple[Resource, ...] = ()
     """What was made for a server that is not there."""
-    fixtures: tuple[Resource, ...] = ()
+    prerequisites: tuple[Resource, ...] = ()
     secures: bool = True
     """The cloud has security groups."""
     routes: bool = True
@@ -134,8 +134,8 @@ class CloudState(Struct, frozen=True):
     names: dict[str, str] = {}
     """Of its networks and security groups, by id."""
 
-    def fixture(self, kind: str, name: str) -> Resource | None:
-        return next((it for it in self.fixtures if (it.kind, it.name) == (kind, name)), None)
+    def prerequisite(self, kind: str, name: str) -> Resource | None:
+        return next((it for it in self.prerequisites if (it.kind, it.name) == (kind, name)), None)
 
 
 class Offer(Struct, frozen=True):
@@ -154,7 +154,7 @@ class Offer(Struct, frozen=True):
     """Its network has port security, without which a server can be in no security group."""
 
 
-class Stock(Struct, frozen=True):
+class Catalogue(Struct, frozen=True):
     offers: dict[str, Offer] = {}
     """By group."""
     room: dict[str, int] = {}

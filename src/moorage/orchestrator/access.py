@@ -11,13 +11,13 @@ from msgspec.structs import replace
 from moorage.base.errors import InputError, listing, refusal
 from moorage.base.host import Host
 from moorage.ceph.kind import Ceph
-from moorage.ceph.looking import scene_of
 from moorage.ceph.model import CLUSTER, COMPONENT, SERVICE, Cluster, Spec
+from moorage.ceph.observing import snapshot_of
 from moorage.ceph.orders import Orders, Pause, Upgrade
 from moorage.ceph.remote import host as remote_host
 from moorage.ceph.remote import versions as remote_versions
 from moorage.ceph.remote import zap as remote_zap
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import RECORD, HostState
 from moorage.ceph.templates import placed
 from moorage.ceph.wanted import wanted_of
@@ -32,7 +32,7 @@ from moorage.site import files, holds
 from moorage.site.changing import Changer
 from moorage.site.login import seed
 from moorage.site.options import RunOptions
-from moorage.site.running import Visit, as_plan, converge, visiting
+from moorage.site.running import Run, as_plan, converge, opening_run
 from moorage.site.workspace import Json, Workspace
 from moorage.store.intent import FILES, OVERRIDES
 from moorage.store.leases import Busy
@@ -61,7 +61,7 @@ class SiteAccess:
             self.head = files.from_files(self._changer, self.head, files.read_files(self._changer), "secrets").revision
         self._ledger = dict(workspace.store.ledger(COMPONENT).whole())
         self.orders = Orders(self._ledger, self.head.number)
-        self._scenes: dict[frozenset[str], Scene | None] = {}
+        self._snapshots: dict[frozenset[str], CephSnapshot | None] = {}
 
     def draft(self) -> Draft:
         intent, views = self.head.intent, Views.of(self.head)
@@ -116,11 +116,11 @@ class SiteAccess:
     def offers(self, hosts: Mapping[str, Host]) -> Json:
         return self.answers(hosts, host_call(remote_versions.offers, 900)(), "asking apt for Ceph's versions")
 
-    def scene(self, draft: Draft) -> Scene | None:
+    def snapshot(self, draft: Draft) -> CephSnapshot | None:
         """The cluster as it is, without contacting the hosts that the draft has given up."""
-        if (key := frozenset(draft.forgotten)) not in self._scenes:
-            self._scenes[key] = self._look(self.head, self._edits(draft, 0) if key else {}).world.scene
-        return self._scenes[key]
+        if (key := frozenset(draft.forgotten)) not in self._snapshots:
+            self._snapshots[key] = self._look(self.head, self._edits(draft, 0) if key else {}).world.snapshot
+        return self._snapshots[key]
 
     def recalled(self, name: str, oldest: float) -> tuple[float, Any] | None:
         """An observation and its age, unless it is older, or a run or a commit has come since."""
@@ -203,8 +203,8 @@ class SiteAccess:
     def _look(self, revision: Revision, edits: Edits) -> Round:
         if not wanted_of(Views.of(revision)):
             return self._without_cluster(revision)
-        with visiting(self._changer, revision, self._narrowed(), edits=edits) as visit:
-            return _round(visit, [*visit.survey.unseen, *visit.survey.plan.shown])
+        with opening_run(self._changer, revision, self._narrowed(), edits=edits) as run:
+            return _round(run, [*run.survey.unseen, *run.survey.plan.shown])
 
     def look(self) -> Round:
         return self._look(self.head, {})
@@ -213,11 +213,11 @@ class SiteAccess:
         """Take every step that is safe now. If another process is at it, or a person is to do it, only look."""
         if not wanted_of(Views.of(self.head)):
             return self._without_cluster(self.head)
-        with visiting(self._changer, self.head, self._narrowed()) as visit:
-            entries = [*visit.survey.unseen, *visit.survey.plan.shown]
+        with opening_run(self._changer, self.head, self._narrowed()) as run:
+            entries = [*run.survey.unseen, *run.survey.plan.shown]
             with suppress(Busy):
-                entries = converge(visit, self._unless_held, [], stale=False)[1].entries
-            return _round(visit, entries)
+                entries = converge(run, self._unless_held, [], stale=False)[1].entries
+            return _round(run, entries)
 
     def _unless_held(self) -> Revision:
         """The holds are read second, so that they are no older than the revision."""
@@ -237,10 +237,10 @@ class SiteAccess:
         return Round(world, [], {"hash": "", "steps": [], "waiting": [], "overrides": [], "warnings": []})
 
 
-def _round(visit: Visit, entries: list[Entry]) -> Round:
-    situation, observation = visit.surveyor.seen[COMPONENT]
-    wanted, views = wanted_of(situation.views), situation.views
-    scene = scene_of(wanted, situation, observation) if wanted else None
+def _round(run: Run, entries: list[Entry]) -> Round:
+    context, observation = run.surveyor.seen[COMPONENT]
+    wanted, views = wanted_of(context.views), context.views
+    snapshot = snapshot_of(wanted, context, observation) if wanted else None
     specs = views.revision.intent.merged(SERVICE, Spec).whole()
-    world = World(views.hosts.whole(), specs, scene.orders if scene else Orders(), scene)
-    return Round(world, entries, as_plan(visit, visit.survey))
+    world = World(views.hosts.whole(), specs, snapshot.orders if snapshot else Orders(), snapshot)
+    return Round(world, entries, as_plan(run, run.survey))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from moorage.base.errors import MoorageError
 from moorage.ceph import templates
 from moorage.ceph.model import MON
-from moorage.ceph.orders import Dismissal
+from moorage.ceph.orders import ServiceRemoval
 from moorage.hosts.calls import host_call
 from moorage.hosts.remote.facts import gather
 from moorage.orchestrator.access import Round, SiteAccess
@@ -66,13 +66,13 @@ def _dismiss_monitors(access: SiteAccess, before: Draft, after: Draft) -> None:
     """A request that leaves fewer monitors is its own grant. Raises every fault in the draft."""
     placed = Views.of(access.checked(after)).members(templates.placed(MON))
     if after.formed and len(placed) < len(before.members.get(MON, ())):
-        after.order(Dismissal(MON))
+        after.order(ServiceRemoval(MON))
 
 
 def _causes(access: SiteAccess, draft: Draft, goals: dict[int, Goal], rehearsal: Round) -> dict[int, list[str]]:
     """Why each goal cannot be met. Hosts that are no part of the cluster have not been looked at yet."""
     seen = {
-        *(rehearsal.world.scene.hosts if rehearsal.world.scene else ()),
+        *(rehearsal.world.snapshot.hosts if rehearsal.world.snapshot else ()),
         *(it.step.host for it in rehearsal.entries),
     }
     others = {name for goal in goals.values() for name in goal.hosts} & draft.hosts.keys() - seen

@@ -8,14 +8,14 @@ from moorage.base.errors import Fault, refusal, suggest
 from moorage.base.host import Host
 from moorage.ceph.model import Cluster, Spec
 from moorage.ceph.orders import AnOrder, Order
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState, HostState
 
 
 class Observer(Protocol):
     """What a write may ask of the world. A host that does not answer is an error."""
 
-    def scene(self, draft: "Draft") -> Scene | None: ...
+    def snapshot(self, draft: "Draft") -> CephSnapshot | None: ...
 
     def disks(self, hosts: Mapping[str, Host], paths: list[str]) -> dict[str, HostState]: ...
 
@@ -69,15 +69,15 @@ class Draft:
             raise refusal(f"there is no host '{name}'", suggest(str(name), self.hosts))
         return self.hosts[name]
 
-    def scene(self) -> Scene:
-        if not (scene := self.observer.scene(self)):
+    def snapshot(self) -> CephSnapshot:
+        if not (snapshot := self.observer.snapshot(self)):
             raise refusal("the site has no Ceph cluster", "declare one, and run `moorage apply`")
-        return scene
+        return snapshot
 
     def cluster(self) -> ClusterState:
         """No answer from Ceph means no."""
-        scene = self.scene()
-        if not scene.cluster:
-            cause = scene.answer.silence or "no monitor runs"
+        snapshot = self.snapshot()
+        if not snapshot.cluster:
+            cause = snapshot.answer.silence or "no monitor runs"
             raise refusal(f"the cluster does not answer ({cause})", "see `moorage status`")
-        return scene.cluster
+        return snapshot.cluster

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from moorage.ceph.model import MON
 from moorage.ceph.planning.steps import PREPARING
-from moorage.ceph.scene import type_of
+from moorage.ceph.snapshot import type_of
 from moorage.engine.protocol import Step
 from moorage.engine.schedule import BLOCKED, DEFERRED, FAILED, READY, Entry
 from moorage.orchestrator.conditions.base import Condition, World

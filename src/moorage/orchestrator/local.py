@@ -205,7 +205,7 @@ class SiteOrchestrator(Orchestrator):
 
     def remove_osds_status(self) -> ReadCompletion:
         # Ceph's dashboard asks this every few seconds, so the hosts are looked at only while there is a removal.
-        return Read(lambda access: list(reports.removals(access.draft().scene())) if access.orders[Removal] else [])
+        return Read(lambda access: list(reports.removals(access.draft().snapshot())) if access.orders[Removal] else [])
 
     def zap_device(self, host: str, path: str, identity: str | None = None) -> WriteCompletion:
         return self._write(f"erase {host}:{path}", removals.zap, host, path, identity)
@@ -223,7 +223,7 @@ class SiteOrchestrator(Orchestrator):
         return self._write("upgrade", upgrades.start, upgrade_spec)
 
     def upgrade_status(self) -> ReadCompletion:
-        return Read(lambda access: reports.upgrade(access.scene(access.draft()) if access.orders.upgrade else None))
+        return Read(lambda access: reports.upgrade(access.snapshot(access.draft()) if access.orders.upgrade else None))
 
     def upgrade_pause(self) -> WriteCompletion:
         return self._write("pause the upgrade", upgrades.pause)

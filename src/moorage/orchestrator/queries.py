@@ -59,7 +59,7 @@ def facts(access: SiteAccess, name: str | None) -> list[Json]:
 def daemons(access: SiteAccess, refresh: bool) -> list[ServiceDescription]:
     if not refresh and (known := access.recalled("ceph daemons", _OLDEST_DAEMONS)):
         return [ServiceDescription(**fields) for fields in known[1]]
-    found = reports.daemons(scene) if (scene := access.scene(access.draft())) else []
+    found = reports.daemons(snapshot) if (snapshot := access.snapshot(access.draft())) else []
     access.remember({"ceph daemons": list(map(asdict, found))})
     return found
 

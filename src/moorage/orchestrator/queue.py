@@ -133,8 +133,10 @@ class Queue:
 
     def _advance(self) -> None:
         done = self._open_access().advance()
-        scene = done.world.scene
-        self.trouble = "the cluster's monitors do not answer" if scene and scene.formed and not scene.cluster else ""
+        snapshot = done.world.snapshot
+        self.trouble = (
+            "the cluster's monitors do not answer" if snapshot and snapshot.formed and not snapshot.cluster else ""
+        )
         for write in list(self._unmet):
             if not write.is_complete:
                 write.judge(done)

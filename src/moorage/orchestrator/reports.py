@@ -8,16 +8,16 @@ import msgspec
 from moorage.base.errors import listing
 from moorage.ceph.drives.disk import Disk
 from moorage.ceph.model import MGR, MON, OSD, Spec
-from moorage.ceph.orders import Hold, Maintenance, Orders, Removal, Stop
+from moorage.ceph.orders import Maintenance, Orders, Removal, Reservation, Stop
 from moorage.ceph.planning.osds import offered
 from moorage.ceph.planning.removals import objection
 from moorage.ceph.planning.selection import hindrance
 from moorage.ceph.planning.shared_disks import GRAINS, with_volumes
 from moorage.ceph.planning.upgrade import stage
 from moorage.ceph.remote.session import bracketed
-from moorage.ceph.scene import Scene, type_of
 from moorage.ceph.services import DAEMON_TYPES, SERVICES
 from moorage.ceph.services.base import port_of
+from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.ceph.state import HostState
 from moorage.ceph.versions import upstream
 from moorage.orchestrator.records import InventoryDevice, Json, ServiceDescription, UpgradeStatusSpec, device_fields
@@ -28,7 +28,7 @@ def host_status(orders: Orders, name: str) -> str:
 
 
 def devices(orders: Orders, name: str, host: HostState) -> list[InventoryDevice]:
-    held, open_ = {order.identity for order in orders.on(name, Hold)}, offered(orders, name, host)
+    held, open_ = {order.identity for order in orders.on(name, Reservation)}, offered(orders, name, host)
     found = []
     for disk, seen in zip(host.disks, open_.disks, strict=True):
         shared = next((it for method in GRAINS if (it := with_volumes(disk, host, method)).volumes), None)
@@ -58,17 +58,17 @@ def _extended(disk: Disk, host: HostState, reason: str) -> Json:
     }
 
 
-def daemons(scene: Scene) -> list[ServiceDescription]:
+def daemons(snapshot: CephSnapshot) -> list[ServiceDescription]:
     """Those that exist, and those that are placed and do not yet."""
-    wanted, homes = scene.wanted, dict[str, tuple[str, str]]()
+    wanted, homes = snapshot.wanted, dict[str, tuple[str, str]]()
     homes |= {f"{kind}.{host}": (kind, host) for kind, on in ((MON, wanted.mons), (MGR, wanted.mgrs)) for host in on}
     homes |= {daemon.name: (daemon.spec.name, daemon.host) for daemon in wanted.daemons}
-    homes |= {f"osd.{osd.id}": (OSD, osd.host) for osd in (scene.cluster.osds.values() if scene.cluster else ())}
-    for name, host in scene.fit.items():
+    homes |= {f"osd.{osd.id}": (OSD, osd.host) for osd in (snapshot.cluster.osds.values() if snapshot.cluster else ())}
+    for name, host in snapshot.eligible.items():
         homes |= {f"{kind}.{name}": (kind, name) for kind in host.daemons}
         homes |= {daemon: (it.service, name) for daemon, it in host.services.items()}
         homes |= {osd.name: (osd.spec, name) for osd in host.osds if osd.made}
-    return [_described(scene, name, *homes[name]) for name in sorted(homes, key=_rank)]
+    return [_described(snapshot, name, *homes[name]) for name in sorted(homes, key=_rank)]
 
 
 def _rank(daemon: str) -> tuple[int, int, str]:
@@ -82,16 +82,16 @@ def _url(spec: Spec, address: str) -> str | None:
     return f"{scheme}://{bracketed(address)}:{port_of(spec)}/{spec.settings.get('iqn', '')}"
 
 
-def _described(scene: Scene, name: str, service: str, host: str) -> ServiceDescription:
+def _described(snapshot: CephSnapshot, name: str, service: str, host: str) -> ServiceDescription:
     kind, _, instance = name.partition(".")
-    spec, (status, text) = scene.wanted.declared.get(service), _status(scene, name, host)
-    address = scene.wanted.hosts[host].address if host in scene.wanted.hosts else host
+    spec, (status, text) = snapshot.wanted.declared.get(service), _status(snapshot, name, host)
+    address = snapshot.wanted.hosts[host].address if host in snapshot.wanted.hosts else host
     return ServiceDescription(
         nodename=host,
         service=None if kind == OSD else service.partition(".")[2] or None,
         service_instance=instance,
         service_type=kind,
-        version=_version(scene, name, host),
+        version=_version(snapshot, name, host),
         rados_config_location=SERVICES[kind].config_location(spec) if spec and kind in SERVICES else None,
         service_url=_url(spec, address) if spec else None,
         status=status,
@@ -100,24 +100,24 @@ def _described(scene: Scene, name: str, service: str, host: str) -> ServiceDescr
     )
 
 
-def _status(scene: Scene, name: str, host: str) -> tuple[int, str]:
-    if host in scene.orders.away:
+def _status(snapshot: CephSnapshot, name: str, host: str) -> tuple[int, str]:
+    if host in snapshot.orders.away:
         return 0, "in maintenance"
-    if host not in scene.fit:
-        heard = scene.cluster and name in scene.cluster.up
+    if host not in snapshot.eligible:
+        heard = snapshot.cluster and name in snapshot.cluster.up
         return (1, "up, on a host that cannot be seen") if heard else (-1, "unknown, as its host cannot be seen")
-    if not (unit := scene.fit[host].units(host).get(name)):
+    if not (unit := snapshot.eligible[host].units(host).get(name)):
         return 0, "not made yet"
     if unit.running:
-        return 1, "running" if scene.at_work(host, name) else "running, and not up in the cluster"
-    return (-1, "failed") if unit.crashed else (0, "stopped on request" if name in scene.orders[Stop] else "stopped")
+        return 1, "running" if snapshot.at_work(host, name) else "running, and not up in the cluster"
+    return (-1, "failed") if unit.crashed else (0, "stopped on request" if name in snapshot.orders[Stop] else "stopped")
 
 
-def _version(scene: Scene, name: str, host: str) -> str | None:
-    if not (unit := scene.fit.get(host, HostState()).units(host).get(name)):
+def _version(snapshot: CephSnapshot, name: str, host: str) -> str | None:
+    if not (unit := snapshot.eligible.get(host, HostState()).units(host).get(name)):
         return None
-    installed = upstream(scene.fit[host].version)
-    running = {it.split()[0] for it in (scene.cluster.versions.get(type_of(name), ()) if scene.cluster else ())}
+    installed = upstream(snapshot.eligible[host].version)
+    running = {it.split()[0] for it in (snapshot.cluster.versions.get(type_of(name), ()) if snapshot.cluster else ())}
     older = running - {installed} if unit.stale else set()
     return older.pop() if len(older) == 1 else installed or None
 
@@ -140,26 +140,26 @@ def services(
     return rows
 
 
-def removals(scene: Scene) -> Iterator[Json]:
-    for order in sorted(scene.orders[Removal].values(), key=lambda order: order.id):
-        cause = "" if order.cancelled else objection(scene, order)
+def removals(snapshot: CephSnapshot) -> Iterator[Json]:
+    for order in sorted(snapshot.orders[Removal].values(), key=lambda order: order.id):
+        cause = "" if order.cancelled else objection(snapshot, order)
         if order.cancelled:
             state = "stopping"
-        elif not scene.cluster:
+        elif not snapshot.cluster:
             state = "unknown"
         else:
             state = "draining" if cause else "done draining"
-        pgs = scene.cluster.osd_pgs.get(order.id) if scene.cluster else None
+        pgs = snapshot.cluster.osd_pgs.get(order.id) if snapshot.cluster else None
         flags = {"replace": order.replace, "force": order.force, "zap": order.zap}
         yield {"osd": order.id, "host": order.host, "state": state, "pgs": pgs, **flags, "reason": cause}
 
 
-def upgrade(scene: Scene | None) -> UpgradeStatusSpec:
-    if not scene or not (order := scene.orders.upgrade):
+def upgrade(snapshot: CephSnapshot | None) -> UpgradeStatusSpec:
+    if not snapshot or not (order := snapshot.orders.upgrade):
         return UpgradeStatusSpec(message="no upgrade is under way")
-    behind = {type_of(name) for _, name in scene.outdated(order)}
-    present = {type_of(daemon) for name, host in scene.fit.items() for daemon in host.units(name)}
-    steps, waits, follows = stage(scene, order)
+    behind = {type_of(name) for _, name in snapshot.outdated(order)}
+    present = {type_of(daemon) for name, host in snapshot.eligible.items() for daemon in host.units(name)}
+    steps, waits, follows = stage(snapshot, order)
     doing = f"waiting for {waits or follows or 'its end'}"
     if steps:
         names, hosts = dict.fromkeys(it.name for it in steps), dict.fromkeys(it.host for it in steps)

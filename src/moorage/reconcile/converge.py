@@ -30,7 +30,7 @@ class Result(NamedTuple):
     warnings: list[str]
 
 
-class Run:
+class Convergence:
     """`keep` stores what was learned, and gives the number of the revision that is then the newest."""
 
     def __init__(
@@ -85,7 +85,7 @@ class Run:
     def _hopeless(self, survey: Survey) -> bool:
         """What a component waits for after one of its steps has failed is unlikely to come."""
         failed = {step.component for step in self._surveyor.failed}
-        return all(it.component in failed and not it.hopeful for it in survey.outlooks if it.waiting)
+        return all(it.component in failed and not it.hopeful for it in survey.component_plans if it.waiting)
 
     def _store(self, survey: Survey) -> None:
         self._lease.check()

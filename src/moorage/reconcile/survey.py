@@ -10,7 +10,7 @@ from moorage.base.host import Host
 from moorage.base.memory import uncollected
 from moorage.base.values import same
 from moorage.engine.kind import Kind
-from moorage.engine.protocol import Observation, Outlook, Probe, Provider, Selection, Situation, Step, StepId
+from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe, Provider, Selection, Step, StepId
 from moorage.engine.schedule import FAILED, Entry, Plan, schedule
 from moorage.hosts.calls import Call
 from moorage.hosts.fleet import Fleet
@@ -31,27 +31,35 @@ _MOST_PASSES = 100
 
 class Survey(NamedTuple):
     plan: Plan
-    outlooks: list[Outlook]
+    component_plans: list[ComponentPlan]
     unseen: list[Entry]
     """A failure for each host that could not be looked at."""
     hosts: Mapping[str, Host]
 
     @property
     def waiting(self) -> list[str]:
-        return [f"{outlook.component}: {what}" for outlook in self.outlooks for what in outlook.waiting]
+        return [
+            f"{component_plan.component}: {what}"
+            for component_plan in self.component_plans
+            for what in component_plan.waiting
+        ]
 
     @property
     def warnings(self) -> list[str]:
         unsure = (f"apply refreshes an output of {name}, from which more may follow" for name in self.provisional)
-        return list(dict.fromkeys([*(warning for outlook in self.outlooks for warning in outlook.warnings), *unsure]))
+        return list(
+            dict.fromkeys(
+                [*(warning for component_plan in self.component_plans for warning in component_plan.warnings), *unsure]
+            )
+        )
 
     @property
     def faults(self) -> list[Fault]:
-        return list(dict.fromkeys(fault for outlook in self.outlooks for fault in outlook.faults))
+        return list(dict.fromkeys(fault for component_plan in self.component_plans for fault in component_plan.faults))
 
     @property
     def provisional(self) -> list[str]:
-        return [outlook.component for outlook in self.outlooks if outlook.provisional]
+        return [component_plan.component for component_plan in self.component_plans if component_plan.provisional]
 
 
 class Surveyor:
@@ -69,7 +77,7 @@ class Surveyor:
         self.forgotten: Collection[str] = ()
         self.revision = Revision()
         self.learned: Outputs = {}
-        self.seen: dict[str, tuple[Situation, Observation]] = {}
+        self.seen: dict[str, tuple[PlanContext, Observation]] = {}
         """For each kind, what its last plan was made from."""
         self._kinds, self._learn = kinds, learn
         self._provider = next((kind for kind in kinds if isinstance(kind, Provider)), None)
@@ -84,50 +92,53 @@ class Surveyor:
         refused: dict[tuple[str, str], str] = {}
         observations = {kind.name: Observation() for kind in self._kinds}
         for _ in range(_MOST_PASSES):
-            situation = self._situation(ledger, refused, observations)
-            hosts = situation.hosts
-            situations = {kind.name: replace(situation, owned=ledger[kind.name]) for kind in self._kinds}
-            wanted = {kind.name: kind.observe(situations[kind.name], observations[kind.name]) for kind in self._kinds}
+            context = self._context(ledger, refused, observations)
+            hosts = context.hosts
+            contexts = {kind.name: replace(context, owned=ledger[kind.name]) for kind in self._kinds}
+            wanted = {kind.name: kind.observe(contexts[kind.name], observations[kind.name]) for kind in self._kinds}
             due = {name: [p for p in each if _is_due(p, complete, known)] for name, each in wanted.items()}
             probes = [probe for each in due.values() for probe in each]
             looked = self.prober.look(probes, hosts)
             before, observations = observations, {name: self.prober.observation(each) for name, each in due.items()}
             if looked or any(_keys(before[name]) != _keys(observations[name]) for name in observations):
                 continue
-            planned = [(kind, _outlooks(kind, situations[kind.name], observations[kind.name])) for kind in self._kinds]
-            outlooks = [outlook for _, each in planned for outlook in each]
-            plan = schedule(outlooks, ledger[GRANTS], self.failed)
-            complete, known = plan.complete, {outlook.component for outlook in outlooks}
+            planned = [
+                (kind, _component_plans(kind, contexts[kind.name], observations[kind.name])) for kind in self._kinds
+            ]
+            component_plans = [component_plan for _, each in planned for component_plan in each]
+            plan = schedule(component_plans, ledger[GRANTS], self.failed)
+            complete, known = plan.complete, {component_plan.component for component_plan in component_plans}
             now_due = sum(_is_due(probe, complete, known) for each in wanted.values() for probe in each)
-            if not self._take_outputs(outlooks, refused) and now_due <= len(probes):
+            if not self._take_outputs(component_plans, refused) and now_due <= len(probes):
                 owns = {
-                    kind.name: {k: v for outlook in each for k, v in outlook.owns.items()} for kind, each in planned
+                    kind.name: {k: v for component_plan in each for k, v in component_plan.owns.items()}
+                    for kind, each in planned
                 }
                 # What the ledger says bears on the plan, as when one request's end lets the next begin.
                 if not [name for name, entries in owns.items() if ledger.edit(name, entries)]:
-                    self.seen = {name: (situations[name], observations[name]) for name in situations}
-                    return self._result(plan, outlooks, probes, situation, ledger)
+                    self.seen = {name: (contexts[name], observations[name]) for name in contexts}
+                    return self._result(plan, component_plans, probes, context, ledger)
         raise MoorageError("the plan keeps changing; look for outputs that depend on each other in a circle")
 
-    def _situation(
+    def _context(
         self, ledger: Ledger, refused: dict[tuple[str, str], str], observations: dict[str, Observation]
-    ) -> Situation:
+    ) -> PlanContext:
         views = Views.of(self.revision)
         self.masker.learn(views)
         remembered = ledger.remembered_hosts().items()
         hosts = {name: host for name, host in remembered if name not in self.forgotten} | views.hosts.whole()
-        situation = Situation(views, {}, hosts, self.selection, self.done, refused, self.applying, self.destroying)
-        situation = replace(situation, failed={step.id for step in self.failed}, forgotten=self.forgotten)
+        context = PlanContext(views, {}, hosts, self.selection, self.done, refused, self.applying, self.destroying)
+        context = replace(context, failed={step.id for step in self.failed}, forgotten=self.forgotten)
         if not (provider := self._provider):
-            return situation
-        situation = replace(situation, owned=ledger[provider.name], held=ledger.holders())
-        presence = provider.presence(situation, observations[provider.name])
+            return context
+        context = replace(context, owned=ledger[provider.name], held=ledger.holders())
+        presence = provider.presence(context, observations[provider.name])
         there = {name: host for name, host in hosts.items() if name not in presence.absent}
-        return replace(situation, hosts=there, presence=presence)
+        return replace(context, hosts=there, presence=presence)
 
-    def _take_outputs(self, outlooks: list[Outlook], refused: dict[tuple[str, str], str]) -> bool:
+    def _take_outputs(self, component_plans: list[ComponentPlan], refused: dict[tuple[str, str], str]) -> bool:
         news: Outputs = {}
-        for kind, entries in (each for outlook in outlooks for each in outlook.outputs.items()):
+        for kind, entries in (each for component_plan in component_plans for each in component_plan.outputs.items()):
             stored = outputs(self.revision, kind).some(entries)
             if changes := {
                 host: value for host, value in entries.items() if not same(stored.get(host, REMOVED), value)
@@ -154,10 +165,15 @@ class Surveyor:
             self.learned.setdefault(kind, {}).update({host: v for host, v in changes.items() if v is not REMOVED})
 
     def _result(
-        self, plan: Plan, outlooks: list[Outlook], probes: list[Probe], situation: Situation, ledger: Ledger
+        self,
+        plan: Plan,
+        component_plans: list[ComponentPlan],
+        probes: list[Probe],
+        context: PlanContext,
+        ledger: Ledger,
     ) -> Survey:
-        hosts, held = situation.hosts, ledger.holders().keys()
-        gone, holding = [*self.forgotten, *(situation.presence.absent.keys() - held)], held & hosts.keys()
+        hosts, held = context.hosts, ledger.holders().keys()
+        gone, holding = [*self.forgotten, *(context.presence.absent.keys() - held)], held & hosts.keys()
         ledger.edit(HOSTS, dict.fromkeys(gone, REMOVED) | {name: hosts[name] for name in holding})
         entries = [replace(entry, step=self.masker.step(entry.step)) for entry in plan.entries]
         declared = Views.of(self.revision).hosts
@@ -166,23 +182,27 @@ class Surveyor:
             cure = "" if host in declared or host not in hosts else f"; if it is gone for good, pass --forget {host}"
             step = Step(component="", host=host, name="", action="connect" if reply.state == "lost" else "look")
             unseen.append(Entry(step, FAILED, reply.error + cure, reply.output))
-        return Survey(Plan(entries, plan.complete), outlooks, unseen, hosts)
+        return Survey(Plan(entries, plan.complete), component_plans, unseen, hosts)
 
 
-def _outlooks(kind: Kind, situation: Situation, observation: Observation) -> list[Outlook]:
-    outlooks = kind.plan(situation, observation) + kind.release(situation, observation)
-    return [_watched(each) if each.component in situation.selection.watched else each for each in outlooks]
+def _component_plans(kind: Kind, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
+    component_plans = kind.plan(context, observation) + kind.release(context, observation)
+    return [_watched(each) if each.component in context.selection.watched else each for each in component_plans]
 
 
-def _watched(outlook: Outlook) -> Outlook:
+def _watched(component_plan: ComponentPlan) -> ComponentPlan:
     """All that counts of a component outside the run is whether it is complete."""
-    behind = outlook.unknown or bool(outlook.waiting) or any(not step.quiet for step in outlook.steps)
-    warnings = [f"{outlook.component} is not complete, and is left out of this run"] if behind else []
-    return Outlook(component=outlook.component, unknown=behind, after=outlook.after, warnings=warnings)
+    behind = (
+        component_plan.unknown or bool(component_plan.waiting) or any(not step.quiet for step in component_plan.steps)
+    )
+    warnings = [f"{component_plan.component} is not complete, and is left out of this run"] if behind else []
+    return ComponentPlan(
+        component=component_plan.component, unknown=behind, after=component_plan.after, warnings=warnings
+    )
 
 
 def _is_due(probe: Probe, complete: Collection[str], known: Collection[str] | None) -> bool:
-    """A component that has no outlook has nothing to wait for. Until a first plan, that is not known."""
+    """A component that has no plan has nothing to wait for. Until a first plan, that is not known."""
     return all(name in complete or (known is not None and name not in known) for name in probe.after)
 
 

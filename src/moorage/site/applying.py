@@ -16,7 +16,7 @@ from moorage.site import holds
 from moorage.site.changing import Changer
 from moorage.site.files import from_files, preview, read_files
 from moorage.site.options import RunOptions
-from moorage.site.running import Visit, as_plan, converge, visiting
+from moorage.site.running import Run, as_plan, converge, opening_run
 from moorage.site.workspace import Json, Workspace
 from moorage.store.intent import FILES, Intent
 from moorage.store.revision import Revision
@@ -33,10 +33,10 @@ class _Wanted(NamedTuple):
 
 def plan(workspace: Workspace, options: RunOptions, revision: int | None) -> Json:
     changer = Changer(workspace)
-    with visiting(changer, _wanted(changer, revision, None).revision, options) as visit:
-        if revision is None and visit.survey.faults:
-            raise InputError(*visit.survey.faults)
-        return as_plan(visit, visit.survey)
+    with opening_run(changer, _wanted(changer, revision, None).revision, options) as run:
+        if revision is None and run.survey.faults:
+            raise InputError(*run.survey.faults)
+        return as_plan(run, run.survey)
 
 
 def _wanted(changer: Changer, number: int | None, if_revision: int | None) -> _Wanted:
@@ -55,10 +55,10 @@ def apply(
 ) -> Json:
     changer = Changer(workspace)
     edit, head, wanted = _wanted(changer, revision, if_revision)
-    with visiting(changer, wanted, options) as visit:
-        if edit and visit.survey.faults:
-            raise InputError(*visit.survey.faults)
-        if expected is not None and (found := as_plan(visit, visit.survey)["hash"]) != expected:
+    with opening_run(changer, wanted, options) as run:
+        if edit and run.survey.faults:
+            raise InputError(*run.survey.faults)
+        if expected is not None and (found := as_plan(run, run.survey)["hash"]) != expected:
             raise Stale(
                 Fault(
                     None,
@@ -66,8 +66,8 @@ def apply(
                     "review it again with `moorage plan`",
                 )
             )
-        grants = _grants(visit.survey.plan.targets, options.allow_destroy)
-        asked = _approve(visit, grants)
+        grants = _grants(run.survey.plan.targets, options.allow_destroy)
+        asked = _approve(run, grants)
 
         narrowed = options.hosts or options.labels or options.components or options.failed
 
@@ -79,7 +79,7 @@ def apply(
                 if not narrowed:
                     holds.applied(workspace.store, wanted.number)
                 return wanted
-            facts = edit.outputs.get(FACTS, {}) | visit.surveyor.learned.get(FACTS, {})
+            facts = edit.outputs.get(FACTS, {}) | run.surveyor.learned.get(FACTS, {})
             informed = replace(edit, outputs={FACTS: facts} if facts else {})
             made = changer.store(lambda old: from_files(changer, old, informed, "all"), "apply", pinned)
             if not narrowed:
@@ -88,7 +88,7 @@ def apply(
                 holds.place(workspace.store, made.number, holds.NARROWED)
             return replace(made.outcome.revision, number=made.number)
 
-        return as_result(*converge(visit, commit, grants, stale=asked))
+        return as_result(*converge(run, commit, grants, stale=asked))
 
 
 def destroy(workspace: Workspace, options: RunOptions) -> Json:
@@ -98,8 +98,8 @@ def destroy(workspace: Workspace, options: RunOptions) -> Json:
     if not head.number:
         unused = f"nothing has been committed to {workspace.store.driver.name}, so is this the site's directory?"
         return as_result(0, Result([], [], [unused]))
-    with visiting(Changer(workspace), nothing, options, destroying=True) as visit:
-        targets = visit.survey.plan.targets
+    with opening_run(Changer(workspace), nothing, options, destroying=True) as run:
+        targets = run.survey.plan.targets
         grants = [target for target in targets if not target.data] + _grants(targets, options.allow_destroy)
 
         def begin() -> Revision:
@@ -107,7 +107,7 @@ def destroy(workspace: Workspace, options: RunOptions) -> Json:
             holds.place(workspace.store, workspace.store.root().head, holds.DESTROYED)
             return nothing
 
-        return as_result(*converge(visit, begin, grants, stale=_approve(visit, grants)))
+        return as_result(*converge(run, begin, grants, stale=_approve(run, grants)))
 
 
 def _grants(targets: list[Target], allowed: bool | Collection[str]) -> list[Target]:
@@ -119,16 +119,16 @@ def _grants(targets: list[Target], allowed: bool | Collection[str]) -> list[Targ
     return [target for target in targets if target.name in allowed]
 
 
-def _approve(visit: Visit, grants: list[Target]) -> bool:
+def _approve(run: Run, grants: list[Target]) -> bool:
     """Show the plan, and say whether a person was asked, in which case time has passed."""
-    visit.ledger.edit(GRANTS, {target.identity: target.name for target in grants})
-    survey = visit.surveyor.survey(visit.ledger) if grants else visit.survey
-    shown = as_plan(visit, survey)
-    visit.options.progress.planned(shown)
+    run.ledger.edit(GRANTS, {target.identity: target.name for target in grants})
+    survey = run.surveyor.survey(run.ledger) if grants else run.survey
+    shown = as_plan(run, survey)
+    run.options.progress.planned(shown)
     work = survey.provisional or any(entry.state in (READY, DEFERRED) for entry in survey.plan.shown)
-    if not visit.options.confirm or not work:
+    if not run.options.confirm or not work:
         return False
-    if not visit.options.confirm(shown):
+    if not run.options.confirm(shown):
         raise refusal("nothing was changed")
     return True
 
@@ -149,12 +149,14 @@ def as_result(revision: int, result: Result) -> Json:
 
 def status(workspace: Workspace, options: RunOptions) -> Json:
     head = workspace.committed()
-    with visiting(Changer(workspace), head, options) as visit:
-        survey = visit.survey
+    with opening_run(Changer(workspace), head, options) as run:
+        survey = run.survey
         return {
             "revision": head.number,
             "drifted": len({entry.step.id for entry in survey.plan.shown}),
-            "items": msgspec.to_builtins([item for outlook in survey.outlooks for item in outlook.items]),
+            "items": msgspec.to_builtins(
+                [item for component_plan in survey.component_plans for item in component_plan.items]
+            ),
             "unreachable": {entry.step.host: entry.reason for entry in survey.unseen},
             "waiting": survey.waiting,
             "warnings": survey.warnings,

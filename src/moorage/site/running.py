@@ -13,7 +13,7 @@ from moorage.engine.kind import Kind
 from moorage.engine.protocol import Selection, Target
 from moorage.hosts.calls import Claim
 from moorage.hosts.fleet import Fleet
-from moorage.reconcile.converge import Result, Run
+from moorage.reconcile.converge import Convergence, Result
 from moorage.reconcile.ledger import GRANTS, HOSTS, JOURNAL, Ledger
 from moorage.reconcile.survey import Outputs, Survey, Surveyor
 from moorage.site.advice import hiding_declarations, hiding_overrides
@@ -28,7 +28,7 @@ from moorage.views.precedence import value_keys, value_kind
 from moorage.views.stored import Views
 
 
-class Visit(NamedTuple):
+class Run(NamedTuple):
     """A first look at the hosts, with the connections still open."""
 
     changer: Changer
@@ -41,9 +41,9 @@ class Visit(NamedTuple):
 
 
 @contextmanager
-def visiting(
+def opening_run(
     changer: Changer, revision: Revision, options: RunOptions, *, destroying: bool = False, edits: Edits | None = None
-) -> Iterator[Visit]:
+) -> Iterator[Run]:
     """`edits` of the ledger are only supposed."""
     workspace, views = changer.workspace, Views.of(revision)
     root, ledger = workspace.store.root(), Ledger(workspace.store)
@@ -62,7 +62,7 @@ def visiting(
         surveyor = Surveyor(kinds, fleet, learn, selection, destroying=destroying)
         surveyor.forgotten = _forgotten(views, kinds, ledger, options.forget)
         surveyor.start(revision)
-        yield Visit(changer, options, fleet, surveyor, ledger, surveyor.survey(ledger), root.fence)
+        yield Run(changer, options, fleet, surveyor, ledger, surveyor.survey(ledger), root.fence)
 
 
 def _selection(views: Views, kinds: list[Kind], ledger: Ledger, options: RunOptions) -> Selection:
@@ -100,14 +100,14 @@ def _forgotten(views: Views, kinds: list[Kind], ledger: Ledger, names: Collectio
     return names
 
 
-def as_plan(visit: Visit, survey: Survey) -> Json:
-    revision = visit.surveyor.revision
+def as_plan(run: Run, survey: Survey) -> Json:
+    revision = run.surveyor.revision
     return {
         "hash": survey.plan.hash(_stored_secrets(revision.intent)),
         "steps": [entry.as_json() for entry in (*survey.unseen, *survey.plan.shown)],
         "waiting": survey.waiting,
         "overrides": hiding_overrides(Views.of(revision)),
-        "warnings": [*map(str, visit.changer.warnings), *hiding_declarations(revision.intent), *survey.warnings],
+        "warnings": [*map(str, run.changer.warnings), *hiding_declarations(revision.intent), *survey.warnings],
     }
 
 
@@ -118,9 +118,9 @@ def _stored_secrets(intent: Intent) -> str:
     return hashlib.sha256(b"".join(tokens)).hexdigest()
 
 
-def converge(visit: Visit, commit: Callable[[], Revision], grants: list[Target], *, stale: bool) -> tuple[int, Result]:
+def converge(run: Run, commit: Callable[[], Revision], grants: list[Target], *, stale: bool) -> tuple[int, Result]:
     """Gives the newest revision's number, and what happened."""
-    changer, options, fleet, surveyor = visit.changer, visit.options, visit.fleet, visit.surveyor
+    changer, options, fleet, surveyor = run.changer, run.options, run.fleet, run.surveyor
     store = changer.workspace.store
 
     def keep(learned: Outputs) -> int:
@@ -129,7 +129,7 @@ def converge(visit: Visit, commit: Callable[[], Revision], grants: list[Target],
             return changer.store(lambda old: changer.prepare(old, Edit(outputs=learned)), "learn outputs").number
         return surveyor.revision.number
 
-    overtaken = store.root().fence != visit.fence
+    overtaken = store.root().fence != run.fence
     with store.applying(changer.workspace.author) as lease:
         surveyor.start(commit())
         fleet.claim = Claim(store.root().id, lease.fence, options.accept_store)
@@ -138,7 +138,7 @@ def converge(visit: Visit, commit: Callable[[], Revision], grants: list[Target],
             surveyor.prober.forget(None)
         ledger = Ledger(store)
         ledger.edit(GRANTS, {target.identity: target.name for target in grants})
-        run = Run(surveyor, ledger, fleet, lease, keep, options.progress)
-        result = run.converge(options.timeout)
+        convergence = Convergence(surveyor, ledger, fleet, lease, keep, options.progress)
+        result = convergence.converge(options.timeout)
         store.remember(surveyor.prober.kept)
-    return run.revision, result
+    return convergence.revision, result

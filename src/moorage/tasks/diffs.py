@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from moorage.base.redaction import Redactor
 from moorage.base.values import MASK
 from moorage.engine.protocol import Step
-from moorage.tasks.remote.piece import ADOPT, LONGEST_DIFF, Finding
+from moorage.tasks.remote.task_item import ADOPT, LONGEST_DIFF, Finding
 from moorage.tasks.rendering import Item, Rendered
 from moorage.tasks.secrecy import holds_a_private_key
 

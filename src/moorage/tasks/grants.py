@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from moorage.engine.protocol import Situation, Target
+from moorage.engine.protocol import PlanContext, Target
 from moorage.hosts.remote.marks import FILE_PREFIX
 from moorage.tasks.drivers import DRIVERS, keeps_running
 from moorage.tasks.jobs import Jobs
 from moorage.tasks.observing import Observed
-from moorage.tasks.remote.piece import LEAVE, PREFIX
+from moorage.tasks.remote.task_item import LEAVE, PREFIX
 from moorage.tasks.removal import Marks, fate_of
 from moorage.tasks.rendering import Rendered
 
@@ -25,9 +25,9 @@ class Grants:
     """
 
     def __init__(
-        self, jobs: Jobs, situation: Situation, observed: Observed, component: str, entry: Mapping[str, Any]
+        self, jobs: Jobs, context: PlanContext, observed: Observed, component: str, entry: Mapping[str, Any]
     ) -> None:
-        self._jobs, self._situation, self._observed, self._component = jobs, situation, observed, component
+        self._jobs, self._context, self._observed, self._component = jobs, context, observed, component
         self._holders: list[str] = entry.get("hosts", [])
         self._whole = Target(component, f"component {jobs.names[component]}")
         self._still_running: dict[tuple[str, str], bool] = {}
@@ -46,7 +46,7 @@ class Grants:
             found = self._as_a_whole(gone, loud)
         elif target:
             found = dict.fromkeys(loud, target)
-        elif self._situation.presence.releasing(host):
+        elif self._context.presence.releasing(host):
             found = {}
         elif _EVERYTHING in before and not self._has_work(host):
             found = self._as_a_whole(gone, loud)
@@ -66,12 +66,12 @@ class Grants:
     def _of_the_host(self, host: str) -> Target | None:
         if host in self._jobs.views.hosts:
             return None
-        leaving = self._situation.presence.leaving.get(host)
+        leaving = self._context.presence.leaving.get(host)
         return leaving.target if leaving else Target(host, f"host {host}")
 
     def _as_a_whole(self, gone: Marks, loud: Marks) -> dict[str, Target]:
         """To forget that a command ran is a loss too: once the slip is mended, it would run again."""
-        if loud or self._situation.destroying:
+        if loud or self._context.destroying:
             return dict.fromkeys(loud, self._whole)
         return {key: self._whole for key, mark in gone.items() if mark.get("digest")}
 

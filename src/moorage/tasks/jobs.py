@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Any
 
 from moorage.base.values import MASK, shown
-from moorage.engine.protocol import Probe, Situation
+from moorage.engine.protocol import PlanContext, Probe
 from moorage.hosts.calls import Call, host_call
 from moorage.tasks.attachments import content_of
 from moorage.tasks.drivers import DRIVERS
 from moorage.tasks.model import KIND, Work
 from moorage.tasks.remote import jobs as remote_jobs
-from moorage.tasks.remote.piece import LONGEST_DIFF, PREFIX, stamp_key
+from moorage.tasks.remote.task_item import LONGEST_DIFF, PREFIX, stamp_key
 from moorage.tasks.rendering import Item, Rendered, Renderings, digest_of
 from moorage.views.stored import Views
 
@@ -21,11 +21,11 @@ def works_of(views: Views) -> dict[str, Work]:
     return views.revision.intent.merged(KIND, Work).whole()
 
 
-def identities(situation: Situation) -> dict[str, str]:
+def identities(context: PlanContext) -> dict[str, str]:
     """The name that each component's marks bear: the first that it had, so that a rename moves nothing."""
-    templates, owned = situation.views.templates, situation.owned
+    templates, owned = context.views.templates, context.owned
     names = {name: entry["identity"] for name, entry in owned.items()}
-    for name in sorted(works_of(situation.views).keys() - names.keys()):
+    for name in sorted(works_of(context.views).keys() - names.keys()):
         former = templates[name].renamed_from
         identity = names.pop(former) if former in names and former not in templates else name
         while identity in names.values():

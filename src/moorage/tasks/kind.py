@@ -8,7 +8,7 @@ from moorage.base.errors import Faults, Position
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.engine.kind import ComponentPart, EditorSchema, Kind, Section, SettingsReader
-from moorage.engine.protocol import Observation, Outlook, Probe, Situation
+from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
 from moorage.store.table import REMOVED
 from moorage.tasks import site_keys
 from moorage.tasks.checking import Managed, check_declarations, check_host, settings_used
@@ -70,29 +70,33 @@ class Tasks(Kind):
     def confided(self, host: str) -> Collection[str]:
         return self._renderings.confided.get(host, ())
 
-    def observe(self, situation: Situation, observation: Observation) -> list[Probe]:
-        return list(probes(self._jobs(situation), situation))
+    def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
+        return list(probes(self._jobs(context), context))
 
-    def plan(self, situation: Situation, observation: Observation) -> list[Outlook]:
-        declared = [name for name in self._jobs(situation).names if name in situation.views.templates]
-        return self._outlooks(declared, situation, observation)
+    def plan(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
+        declared = [name for name in self._jobs(context).names if name in context.views.templates]
+        return self._component_plans(declared, context, observation)
 
-    def release(self, situation: Situation, observation: Observation) -> list[Outlook]:
-        templates, owned = situation.views.templates, situation.owned
-        gone = [name for name in self._jobs(situation).names if name not in templates]
-        kept = [name for name in gone if owned[name]["keep"] and not situation.destroying]
-        outlooks = self._outlooks([name for name in gone if name not in kept], situation, observation)
-        for outlook in outlooks:
-            outlook.before = tuple(name for name in owned[outlook.component]["after"] if name not in templates)
-        return outlooks + [Outlook(component=name, owns={name: REMOVED}) for name in kept]
+    def release(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
+        templates, owned = context.views.templates, context.owned
+        gone = [name for name in self._jobs(context).names if name not in templates]
+        kept = [name for name in gone if owned[name]["keep"] and not context.destroying]
+        component_plans = self._component_plans([name for name in gone if name not in kept], context, observation)
+        for component_plan in component_plans:
+            component_plan.before = tuple(
+                name for name in owned[component_plan.component]["after"] if name not in templates
+            )
+        return component_plans + [ComponentPlan(component=name, owns={name: REMOVED}) for name in kept]
 
-    def _outlooks(self, components: list[str], situation: Situation, observation: Observation) -> list[Outlook]:
-        jobs = self._jobs(situation)
-        chosen = sorted(name for name in components if situation.selection.covers(name))
-        return Planner(jobs, situation, Observed(jobs, observation)).outlooks(chosen)
+    def _component_plans(
+        self, components: list[str], context: PlanContext, observation: Observation
+    ) -> list[ComponentPlan]:
+        jobs = self._jobs(context)
+        chosen = sorted(name for name in components if context.selection.covers(name))
+        return Planner(jobs, context, Observed(jobs, observation)).component_plans(chosen)
 
-    def _jobs(self, situation: Situation) -> Jobs:
-        jobs, names = self._last, identities(situation)
-        if not jobs or jobs.views is not situation.views or jobs.names != names:
-            jobs = self._last = Jobs(situation.views, names, self._renderings)
+    def _jobs(self, context: PlanContext) -> Jobs:
+        jobs, names = self._last, identities(context)
+        if not jobs or jobs.views is not context.views or jobs.names != names:
+            jobs = self._last = Jobs(context.views, names, self._renderings)
         return jobs

@@ -4,37 +4,37 @@ import hashlib
 from collections.abc import Iterator
 from typing import Any
 
-from moorage.engine.protocol import Observation, Probe, Situation
+from moorage.engine.protocol import Observation, PlanContext, Probe
 from moorage.hosts.calls import host_call
 from moorage.tasks.jobs import Jobs
 from moorage.tasks.remote import jobs as remote_jobs
-from moorage.tasks.remote.piece import Finding
+from moorage.tasks.remote.task_item import Finding
 from moorage.tasks.rendering import Rendered
 
 
-def probes(jobs: Jobs, situation: Situation) -> Iterator[Probe]:
-    selection, hosts = situation.selection, set[str]()
-    for entry in situation.owned.values():
-        hosts.update(host for host in entry["hosts"] if selection.covers(host=host) and host in situation.hosts)
+def probes(jobs: Jobs, context: PlanContext) -> Iterator[Probe]:
+    selection, hosts = context.selection, set[str]()
+    for entry in context.owned.values():
+        hosts.update(host for host in entry["hosts"] if selection.covers(host=host) and host in context.hosts)
     for component, members in jobs.members.items():
-        for host in (host for host in members if selection.covers(component, host) and host in situation.hosts):
+        for host in (host for host in members if selection.covers(component, host) and host in context.hosts):
             hosts.add(host)
-            if not situation.presence.releasing(host):
+            if not context.presence.releasing(host):
                 if (component, host) not in jobs.looks:
                     jobs.looks[component, host] = list(_looks(jobs, component, host))
                 yield from jobs.looks[component, host]
             for _, other, task in (watch for each in jobs.works[component].tasks for watch in each.watches):
                 hosts.update(() if jobs.is_local(other, task, host) else jobs.members[other])
-    for host in sorted(hosts & situation.hosts.keys()):
-        call = host_call(remote_jobs.marks)(wanted=_wanted(jobs, situation, host))
+    for host in sorted(hosts & context.hosts.keys()):
+        call = host_call(remote_jobs.marks)(wanted=_wanted(jobs, context, host))
         yield Probe(f"marks {host}", host, call, "reading its marks")
 
 
-def _wanted(jobs: Jobs, situation: Situation, host: str) -> list[str] | None:
+def _wanted(jobs: Jobs, context: PlanContext, host: str) -> list[str] | None:
     """The host says what removing its other marks would do, unless the run removes nothing there."""
-    if not situation.selection.covers(host=host):
+    if not context.selection.covers(host=host):
         return None
-    return [] if situation.presence.releasing(host) else sorted(jobs.wanted(host))
+    return [] if context.presence.releasing(host) else sorted(jobs.wanted(host))
 
 
 def _looks(jobs: Jobs, component: str, host: str) -> Iterator[Probe]:

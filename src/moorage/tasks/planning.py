@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.base.errors import listing
-from moorage.engine.protocol import Item, Outlook, Situation, Step
+from moorage.engine.protocol import ComponentPlan, Item, PlanContext, Step
 from moorage.store.table import REMOVED
 from moorage.tasks.diffs import described
 from moorage.tasks.drivers import DRIVERS
@@ -16,7 +16,7 @@ from moorage.tasks.observing import Observed
 from moorage.tasks.once import Once
 from moorage.tasks.outputs import Printed
 from moorage.tasks.remote.commands import UNGUARDED
-from moorage.tasks.remote.piece import ADOPT, BLOCKED, LEAVE, PROTECT, Finding
+from moorage.tasks.remote.task_item import ADOPT, BLOCKED, LEAVE, PROTECT, Finding
 from moorage.tasks.removal import leftovers, parting, removals
 from moorage.tasks.rendering import Rendered
 
@@ -25,74 +25,74 @@ Moving = dict[tuple[str, str], set[str]]
 
 
 class Planner:
-    def __init__(self, jobs: Jobs, situation: Situation, observed: Observed) -> None:
-        self._jobs, self._situation, self._observed = jobs, situation, observed
+    def __init__(self, jobs: Jobs, context: PlanContext, observed: Observed) -> None:
+        self._jobs, self._context, self._observed = jobs, context, observed
         self._moving: Moving = {}
 
-    def outlooks(self, components: list[str]) -> list[Outlook]:
+    def component_plans(self, components: list[str]) -> list[ComponentPlan]:
         """A restart is foreseen from the steps of what it watches, which may themselves be foreseen."""
         while True:
-            outlooks, moving = [self._outlook(component) for component in components], Moving()
-            for step in (step for outlook in outlooks for step in outlook.steps if not step.quiet):
-                watched = (step.component, step.name) in self._jobs.watched and step.host in self._situation.hosts
+            component_plans, moving = [self._component_plan(component) for component in components], Moving()
+            for step in (step for component_plan in component_plans for step in component_plan.steps if not step.quiet):
+                watched = (step.component, step.name) in self._jobs.watched and step.host in self._context.hosts
                 if watched and step.action not in (PROTECT, LEAVE, "forget"):
                     moving.setdefault((step.component, step.name), set()).add(step.host)
             if moving == self._moving:
-                return outlooks
+                return component_plans
             self._moving = moving
 
-    def _outlook(self, component: str) -> Outlook:
-        jobs, situation = self._jobs, self._situation
+    def _component_plan(self, component: str) -> ComponentPlan:
+        jobs, context = self._jobs, self._context
         work, members = jobs.works.get(component), jobs.members.get(component, {})
         identity = jobs.names[component]
-        name = next((name for name, entry in situation.owned.items() if entry["identity"] == identity), component)
-        entry = situation.owned.get(name, {})
-        outlook = Outlook(component=component, after=tuple(work.after) if work else ())
-        outlook.serial = jobs.serial(component) if work else 0
-        grants = Grants(jobs, situation, self._observed, component, entry)
+        name = next((name for name, entry in context.owned.items() if entry["identity"] == identity), component)
+        entry = context.owned.get(name, {})
+        component_plan = ComponentPlan(component=component, after=tuple(work.after) if work else ())
+        component_plan.serial = jobs.serial(component) if work else 0
+        grants = Grants(jobs, context, self._observed, component, entry)
         once = Once(jobs, self._observed, component, entry)
         holding = dict.fromkeys(entry.get("hosts", ()))
         for host in [*members, *(host for host in holding if host not in members)]:
-            if not situation.selection.covers(host=host):
+            if not context.selection.covers(host=host):
                 continue
             if work and work.keep and host not in members:
-                if not self._part(outlook, host, grants):
+                if not self._part(component_plan, host, grants):
                     del holding[host]
-            elif host not in situation.hosts:
-                if not situation.presence.keeps(host):
+            elif host not in context.hosts:
+                if not context.presence.keeps(host):
                     holding.pop(host, None)
-                outlook.unknown |= host in holding and host not in members
-                outlook.steps += self._foreseen(component, host) if host in members else []
+                component_plan.unknown |= host in holding and host not in members
+                component_plan.steps += self._foreseen(component, host) if host in members else []
             elif not self._observed.sees(component, host):
-                outlook.unknown = True
-            elif self._on_host(outlook, host, grants, once) or self._stays(component, host):
+                component_plan.unknown = True
+            elif self._on_host(component_plan, host, grants, once) or self._stays(component, host):
                 holding[host] = None
             else:
                 holding.pop(host, None)
-        self._await_those_run_once(outlook)
-        self._forget_what_is_no_longer_once(outlook, once)
+        self._await_those_run_once(component_plan)
+        self._forget_what_is_no_longer_once(component_plan, once)
         kept = {"after": list(work.after), "keep": work.keep} if work else {"after": [], "keep": False}
         kept = kept if component in jobs.views.templates else {key: entry[key] for key in kept}
         notes = {"stranded": {host: it for host, it in grants.stranded.items() if host in holding}, "once": once.done}
         owned = {"identity": identity, "hosts": [*holding]} | kept | {key: it for key, it in notes.items() if it}
-        outlook.owns = {name: REMOVED} | {component: owned if holding else REMOVED}
-        return outlook
+        component_plan.owns = {name: REMOVED} | {component: owned if holding else REMOVED}
+        return component_plan
 
-    def _part(self, outlook: Outlook, host: str, grants: Grants) -> bool:
+    def _part(self, component_plan: ComponentPlan, host: str, grants: Grants) -> bool:
         """Under `on_remove: keep`, say whether anything is left to do before a host that has left is forgotten."""
-        component, situation = outlook.component, self._situation
+        component, context = component_plan.component, self._context
         step = parting(self._jobs, component, host, grants.for_parting(host))
-        there = host in self._jobs.views.hosts and host in situation.hosts and not situation.presence.releasing(host)
-        if not there or step.id in situation.done:
+        there = host in self._jobs.views.hosts and host in context.hosts and not context.presence.releasing(host)
+        if not there or step.id in context.done:
             return False
         if self._observed.sees(component, host):
-            outlook.steps.append(step)
+            component_plan.steps.append(step)
         else:
-            outlook.unknown = True
+            component_plan.unknown = True
         return True
 
     def _stays(self, component: str, host: str) -> bool:
-        return host in self._jobs.members.get(component, ()) and not self._situation.presence.releasing(host)
+        return host in self._jobs.members.get(component, ()) and not self._context.presence.releasing(host)
 
     def _foreseen(self, component: str, host: str) -> Iterator[Step]:
         """All of its tasks, on a machine that is not there yet."""
@@ -107,13 +107,13 @@ class Planner:
                     action=driver.verb,
                     summary="" if rendered.fault else driver.label(shown),
                     form=self._jobs.form(component, host, rendered),
-                    waits=self._situation.presence.absent[host],
+                    waits=self._context.presence.absent[host],
                 )
 
-    def _on_host(self, outlook: Outlook, host: str, grants: Grants, once: Once) -> bool:
+    def _on_host(self, component_plan: ComponentPlan, host: str, grants: Grants, once: Once) -> bool:
         """Add a host's steps, and say whether it holds anything that is no longer wanted."""
-        jobs, component, marks = self._jobs, outlook.component, self._observed.marks(host) or {}
-        stays = not self._situation.presence.releasing(host)
+        jobs, component, marks = self._jobs, component_plan.component, self._observed.marks(host) or {}
+        stays = not self._context.presence.releasing(host)
         results = jobs.on(component, host) if self._stays(component, host) else []
         unsure = {rendered.task.name for rendered in results if rendered.pending or rendered.fault}
         gone = leftovers(marks, jobs.names[component], jobs.wanted(host) if stays else (), unsure)
@@ -121,46 +121,48 @@ class Planner:
         unwanted = [step for step in steps + last if step.action in ("stop", "remove", "restore")]
         for rendered in results:
             stirred = any(not step.quiet for step in steps)
-            if step := self._step(outlook, host, rendered, stirred, once):
+            if step := self._step(component_plan, host, rendered, stirred, once):
                 steps.append(step)
             if rendered.items or rendered.pending:
-                outlook.items.append(_item(component, host, rendered, step))
-        outlook.steps += steps + last if stays else [replace(step, unordered=True) for step in steps + last]
-        outlook.items += [Item(component, host, step.name, "unwanted", step.summary) for step in unwanted]
+                component_plan.items.append(_item(component, host, rendered, step))
+        component_plan.steps += steps + last if stays else [replace(step, unordered=True) for step in steps + last]
+        component_plan.items += [Item(component, host, step.name, "unwanted", step.summary) for step in unwanted]
         return bool(gone)
 
-    def _step(self, outlook: Outlook, host: str, rendered: Rendered, stirred: bool, once: Once) -> Step | None:
+    def _step(
+        self, component_plan: ComponentPlan, host: str, rendered: Rendered, stirred: bool, once: Once
+    ) -> Step | None:
         """After a step that changes something, every later task is looked at again in its turn."""
-        component, task, situation = outlook.component, rendered.task, self._situation
+        component, task, context = component_plan.component, rendered.task, self._context
         driver, text = DRIVERS[task.driver], self._observed.output(component, host, rendered)
         step = Step(component=component, host=host, name=task.name, action=driver.verb)
-        printed = Printed(self._jobs, component, host, rendered, text, situation.refused)
+        printed = Printed(self._jobs, component, host, rendered, text, context.refused)
         if rendered.fault:
             return replace(step, blocked=str(rendered.fault))
         if rendered.items:
             inherited = any(mark.get("inherited") for mark in self._marks(component, host, rendered))
             if inherited or self._takes_over(component, host, rendered, once):
-                return self._step_when_done(outlook, step, rendered, printed, once)
-            planned = self._step_for_items(outlook, step, rendered, printed, stirred)
+                return self._step_when_done(component_plan, step, rendered, printed, once)
+            planned = self._step_for_items(component_plan, step, rendered, printed, stirred)
             if not planned or planned.quiet:
                 once.note(host, rendered)
             return planned
         if rendered.pending or not task.once:
-            printed.publish(outlook.outputs, current=False)
+            printed.publish(component_plan.outputs, current=False)
         if rendered.pending:
             form = self._jobs.form(component, host, rendered)
             return replace(step, summary=driver.label(rendered.shown), waits=rendered.pending.producer, form=form)
         if printed.settings and not task.once:
-            outlook.warnings.append(
+            component_plan.warnings.append(
                 f"the output of {component}.{task.name} is pending on {host}, where its 'when' is false"
             )
         return None
 
     def _step_for_items(
-        self, outlook: Outlook, step: Step, rendered: Rendered, printed: Printed, stirred: bool
+        self, component_plan: ComponentPlan, step: Step, rendered: Rendered, printed: Printed, stirred: bool
     ) -> Step | None:
         jobs, (component, host, name), task = self._jobs, step.id, rendered.task
-        stamps, done = self._observed.stamps(host, rendered), step.id in self._situation.done
+        stamps, done = self._observed.stamps(host, rendered), step.id in self._context.done
         findings = self._findings(component, host, rendered, stamps)
         if (
             done
@@ -168,17 +170,17 @@ class Planner:
             and all(not found or found.detail == UNGUARDED for found in findings)
         ):
             if any(findings):
-                outlook.warnings.append(f"{component}.{name} ran on {host}, and its guard still does not hold")
+                component_plan.warnings.append(f"{component}.{name} ran on {host}, and its guard still does not hold")
             findings, stirred = [None] * len(findings), False
         # An output that cannot be used counts as none, so the command gets one more try in each run.
         retry = (
             bool(printed.problem) and not done and not any(findings) and not task.args.keys() & {"creates", "unless"}
         )
         findings = [Finding("run", "its last output was refused")] if retry else findings
-        refresh = printed.refreshed and not done and self._situation.applying
-        outlook.provisional |= printed.refreshed and not self._situation.applying
+        refresh = printed.refreshed and not done and self._context.applying
+        component_plan.provisional |= printed.refreshed and not self._context.applying
         loud = any(found and found.action != ADOPT for found in findings)
-        printed.publish(outlook.outputs, current=not loud and not refresh)
+        printed.publish(component_plan.outputs, current=not loud and not refresh)
         if printed.problem and not loud and not refresh:
             return replace(step, blocked=printed.problem)
         if blocked := next((found for found in findings if found and found.action == BLOCKED), None):
@@ -202,14 +204,14 @@ class Planner:
         return rendered.task.once or any(self._observed.findings(component, host, rendered))
 
     def _step_when_done(
-        self, outlook: Outlook, step: Step, rendered: Rendered, printed: Printed, once: Once
+        self, component_plan: ComponentPlan, step: Step, rendered: Rendered, printed: Printed, once: Once
     ) -> Step | None:
         """For a task that was done once, elsewhere. It is not looked at again in passing, since that may run it."""
         jobs, (component, host, name) = self._jobs, step.id
         stamps, inherited = self._observed.stamps(host, rendered), any(self._marks(component, host, rendered))
         former = once.done[name].host if name in once.done else host
         known = printed.inherit(former)
-        printed.publish(outlook.outputs, current=known)
+        printed.publish(component_plan.outputs, current=known)
         due = any(self._findings(component, host, rendered, stamps))
         if due and rendered.task.once and not inherited:
             due = once.has_changed(host, rendered)
@@ -225,7 +227,7 @@ class Planner:
         if inherited:
             once.note(host, rendered)
             return None
-        outlook.warnings.append(f"{component}.{name} was done once, on {former}, and is not run again on {host}")
+        component_plan.warnings.append(f"{component}.{name} was done once, on {former}, and is not run again on {host}")
         return replace(step, summary=label, call=jobs.inheritance(component, host, rendered, stamps), quiet=True)
 
     def _marks(self, component: str, host: str, rendered: Rendered) -> list[dict[str, Any]]:
@@ -246,26 +248,26 @@ class Planner:
                     findings[index] = Finding(verb, f"{task if other == component else f'{other}.{task}'} changes")
         return findings
 
-    def _forget_what_is_no_longer_once(self, outlook: Outlook, once: Once) -> None:
+    def _forget_what_is_no_longer_once(self, component_plan: ComponentPlan, once: Once) -> None:
         """Not before it has had its grant on every host, nor while the component waits for one."""
-        if not once.done or outlook.unknown or self._situation.selection.hosts is not None:
+        if not once.done or component_plan.unknown or self._context.selection.hosts is not None:
             return
-        work = self._jobs.works.get(outlook.component)
-        if work and not any(step.destroys for step in outlook.steps):
+        work = self._jobs.works.get(component_plan.component)
+        if work and not any(step.destroys for step in component_plan.steps):
             once.forget([task.name for task in work.tasks if not task.once])
 
-    def _await_those_run_once(self, outlook: Outlook) -> None:
+    def _await_those_run_once(self, component_plan: ComponentPlan) -> None:
         """On the other hosts, the tasks that follow one that runs once wait for it."""
-        work = self._jobs.works.get(outlook.component)
+        work = self._jobs.works.get(component_plan.component)
         order = {task.name: index for index, task in enumerate(work.tasks if work else ())}
-        loud = [step for step in outlook.steps if not step.quiet and step.name in order]
+        loud = [step for step in component_plan.steps if not step.quiet and step.name in order]
         for leader in (step for step in loud if work and work.tasks[order[step.name]].once):
-            if not outlook.serial or leader.host == loud[0].host:
-                outlook.steps = [
+            if not component_plan.serial or leader.host == loud[0].host:
+                component_plan.steps = [
                     replace(step, waits=step.waits or f"{leader.name} on {leader.host}")
                     if step.host != leader.host and order.get(step.name, -1) > order[leader.name]
                     else step
-                    for step in outlook.steps
+                    for step in component_plan.steps
                 ]
 
 

@@ -12,8 +12,8 @@ from moorage.hosts.remote.marks import FILE_PREFIX
 from moorage.tasks.drivers import keeps_running
 from moorage.tasks.jobs import Jobs
 from moorage.tasks.remote import jobs as remote_jobs
-from moorage.tasks.remote.piece import LEAVE, Finding
 from moorage.tasks.remote.systemd import UNIT_TIMEOUT
+from moorage.tasks.remote.task_item import LEAVE, Finding
 
 Marks = dict[str, dict[str, Any]]
 

@@ -44,7 +44,7 @@ def test_a_plan_takes_what_the_filter_picks(tmp_path, wanted, letters):
 def test_a_filter_that_picks_nothing_gets_a_warning_with_the_values(tmp_path):
     world = World(tmp_path, osds=OSDS.replace("{all: true}", "{size: 4T}"))
     world.change("h1", disks=DISKS[:1])
-    assert "/dev/sdc: data_devices: its size, 3.64 TB, does not match 4T" in world.outlook().warnings[0]
+    assert "/dev/sdc: data_devices: its size, 3.64 TB, does not match 4T" in world.component_plan().warnings[0]
 
 
 def test_two_specs_share_a_host_by_their_filters(tmp_path):

@@ -96,7 +96,7 @@ class Furnished(World):
             self._furnish(name)
         versions = {kind: ["16.2.15 pacific"] for kind in ("mon", "mgr", "osd")}
         self.see(versions=versions, osd_release="pacific", pools={"data": pool()}, pgs={"active+clean": 8})
-        self.outlook()
+        self.component_plan()
 
     def declare(self, **files):
         self.box.commit(message="Declare the site")

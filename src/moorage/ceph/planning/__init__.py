@@ -1,1 +1,1 @@
-"""Pure functions from a scene to steps, one file for each part of a cluster."""
+"""Pure functions from a snapshot to steps, one file for each part of a cluster."""

@@ -10,45 +10,45 @@ from moorage.ceph.planning.steps import cluster_step
 from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote.auth import ADMIN as ENTITY
 from moorage.ceph.remote.cephx import AES, AES256K, derived_key, digest, type_of_key
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.templates import ADMIN, ADMIN_KEY, MON_KEY, rotation_setting
 from moorage.engine.protocol import Step
 
 
-def _seed(scene: Scene) -> str:
-    return scene.wanted.known(rotation_setting(ADMIN)) or ""
+def _seed(snapshot: CephSnapshot) -> str:
+    return snapshot.wanted.known(rotation_setting(ADMIN)) or ""
 
 
-def learned(scene: Scene) -> dict[str, str]:
+def learned(snapshot: CephSnapshot) -> dict[str, str]:
     """New values for the settings of these keys."""
-    if not scene.cluster:
-        return _of_the_founders_type(scene)
-    successors = [derived_key(key_type, _seed(scene)) for key_type in (AES, AES256K) if _seed(scene)]
-    arrived = [key for key in successors if digest(key) == scene.cluster.admin_digest]
+    if not snapshot.cluster:
+        return _of_the_founders_type(snapshot)
+    successors = [derived_key(key_type, _seed(snapshot)) for key_type in (AES, AES256K) if _seed(snapshot)]
+    arrived = [key for key in successors if digest(key) == snapshot.cluster.admin_digest]
     return {ADMIN_KEY: arrived[0], rotation_setting(ADMIN): ""} if arrived else {}
 
 
-def _of_the_founders_type(scene: Scene) -> dict[str, str]:
+def _of_the_founders_type(snapshot: CephSnapshot) -> dict[str, str]:
     """The keys were generated before any host said which release it has."""
-    key_type = ciphers.default_type(scene)
-    if not key_type or monitors.is_founded(scene):
+    key_type = ciphers.default_type(snapshot)
+    if not key_type or monitors.is_founded(snapshot):
         return {}
-    keys = {setting: scene.wanted.known(setting) for setting in (ADMIN_KEY, MON_KEY)}
+    keys = {setting: snapshot.wanted.known(setting) for setting in (ADMIN_KEY, MON_KEY)}
     return {name: derived_key(key_type, key) for name, key in keys.items() if key and type_of_key(key) != key_type}
 
 
-def former(scene: Scene) -> list[str]:
+def former(snapshot: CephSnapshot) -> list[str]:
     """For the ledger."""
-    going = [scene.cluster.admin_digest] if scene.cluster and _seed(scene) and not learned(scene) else []
-    return sorted({*scene.record.former_admin_keys, *going})
+    going = [snapshot.cluster.admin_digest] if snapshot.cluster and _seed(snapshot) and not learned(snapshot) else []
+    return sorted({*snapshot.record.former_admin_keys, *going})
 
 
-def plan(scene: Scene, others: list[Step]) -> Iterator[Step]:
+def plan(snapshot: CephSnapshot, others: list[Step]) -> Iterator[Step]:
     """It goes alone, as the other steps of its round would carry the old key."""
-    if not scene.cluster or not _seed(scene):
+    if not snapshot.cluster or not _seed(snapshot):
         return
-    key_type = ciphers.default_type(scene)
-    change = scene.cluster_call(remote_auth.replace_key)(entity=ENTITY, key=derived_key(key_type, _seed(scene)))
+    key_type = ciphers.default_type(snapshot)
+    change = snapshot.cluster_call(remote_auth.replace_key)(entity=ENTITY, key=derived_key(key_type, _seed(snapshot)))
     busy = any(not (other.waits or other.blocked or other.destroys) for other in others)
     summary = f"a new {key_type} key; copies of the old one that are not in /etc/ceph on its hosts stop working"
-    yield cluster_step(scene, ENTITY, "rotate", summary, change, waits="the cluster's other steps" if busy else "")
+    yield cluster_step(snapshot, ENTITY, "rotate", summary, change, waits="the cluster's other steps" if busy else "")

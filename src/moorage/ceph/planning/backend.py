@@ -12,7 +12,7 @@ from moorage.ceph.planning.steps import cluster_step, control_call, omission, st
 from moorage.ceph.remote import backend as remote_backend
 from moorage.ceph.remote.backend import NAME, digest
 from moorage.ceph.remote.layout import MODULE
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import BackendState, HostState
 from moorage.ceph.templates import MANAGER_TOKEN
 from moorage.engine.protocol import Step
@@ -31,85 +31,96 @@ def module_files() -> dict[str, tuple[str, int]]:
     return {f"{MODULE}/{file.name}": (file.read_text(encoding="utf-8"), 0o644) for file in files}
 
 
-def files(scene: Scene, name: str, host: HostState) -> dict[str, tuple[str, int]]:
+def files(snapshot: CephSnapshot, name: str, host: HostState) -> dict[str, tuple[str, int]]:
     """They stay until the module is seen to be disabled, or the cluster would report it missing."""
-    if name not in scene.wanted.mgrs and MGR not in host.daemons:
+    if name not in snapshot.wanted.mgrs and MGR not in host.daemons:
         return {}
-    in_use = scene.cluster.backend.enabled if scene.cluster else not module_files().keys().isdisjoint(host.written)
-    return module_files() if scene.wanted.cluster.backend or in_use else {}
+    in_use = (
+        snapshot.cluster.backend.enabled if snapshot.cluster else not module_files().keys().isdisjoint(host.written)
+    )
+    return module_files() if snapshot.wanted.cluster.backend or in_use else {}
 
 
-def before_osds(scene: Scene) -> str:
+def before_osds(snapshot: CephSnapshot) -> str:
     """Enabling a module restarts the managers, and one that misses the first OSDs coming up does not make its pool."""
-    if not scene.wanted.cluster.backend or not scene.cluster or scene.cluster.osds:
+    if not snapshot.wanted.cluster.backend or not snapshot.cluster or snapshot.cluster.osds:
         return ""
-    found = scene.cluster.backend
-    hopeless = _obstacle(found) or found.broken or any(name not in scene.fit for name in found.lacking)
+    found = snapshot.cluster.backend
+    hopeless = _obstacle(found) or found.broken or any(name not in snapshot.eligible for name in found.lacking)
     return "" if found.serving or hopeless else _LOADING
 
 
-def plan(scene: Scene, unprepared: Collection[str]) -> Iterator[Step]:
+def plan(snapshot: CephSnapshot, unprepared: Collection[str]) -> Iterator[Step]:
     """`unprepared` are the hosts whose files are yet to follow."""
-    found = scene.cluster.backend if scene.cluster else BackendState()
-    if wanted := scene.wanted.cluster.backend:
+    found = snapshot.cluster.backend if snapshot.cluster else BackendState()
+    if wanted := snapshot.wanted.cluster.backend:
         if found.selected in ("", NAME):
-            yield from _restart(scene, unprepared)
-        yield from _select(scene, wanted, found, unprepared)
+            yield from _restart(snapshot, unprepared)
+        yield from _select(snapshot, wanted, found, unprepared)
     elif found.digest or found.enabled:
-        withdraw = scene.cluster_call(remote_backend.withdraw)(selected=found.selected == NAME)
+        withdraw = snapshot.cluster_call(remote_backend.withdraw)(selected=found.selected == NAME)
         yield cluster_step(
-            scene, _STEP, "remove", "Moorage as its backend" + _RESTARTING, withdraw, destroys=omission(scene, _STEP)
+            snapshot,
+            _STEP,
+            "remove",
+            "Moorage as its backend" + _RESTARTING,
+            withdraw,
+            destroys=omission(snapshot, _STEP),
         )
 
 
-def _behind(scene: Scene) -> list[str]:
+def _behind(snapshot: CephSnapshot) -> list[str]:
     """The hosts of managers that started before the module's files were written; that of the active one last."""
-    active = scene.cluster.active_mgr if scene.cluster else ""
-    names = (name for name in scene.wanted.mgrs if name in scene.fit and scene.fit[name].module_unread)
+    active = snapshot.cluster.active_mgr if snapshot.cluster else ""
+    names = (
+        name for name in snapshot.wanted.mgrs if name in snapshot.eligible and snapshot.eligible[name].module_unread
+    )
     return sorted(names, key=lambda name: (name == active, name))
 
 
-def _restart(scene: Scene, unprepared: Collection[str]) -> Iterator[Step]:
+def _restart(snapshot: CephSnapshot, unprepared: Collection[str]) -> Iterator[Step]:
     """One at a time. An upgrade or a request restarts them too, in its own time."""
-    behind = [name for name in _behind(scene) if name not in unprepared]
-    if not behind or not scene.cluster or scene.orders.upgrade or scene.orders[Restart]:
+    behind = [name for name in _behind(snapshot) if name not in unprepared]
+    if not behind or not snapshot.cluster or snapshot.orders.upgrade or snapshot.orders[Restart]:
         return
-    units = {name: host.daemons[MGR] for name, host in scene.fit.items() if MGR in host.daemons}
-    unsteady = any(it.running and (it.young or not scene.at_work(name, f"mgr.{name}")) for name, it in units.items())
-    restart = control_call(scene, "restart", daemon := f"mgr.{behind[0]}")
+    units = {name: host.daemons[MGR] for name, host in snapshot.eligible.items() if MGR in host.daemons}
+    unsteady = any(it.running and (it.young or not snapshot.at_work(name, f"mgr.{name}")) for name, it in units.items())
+    restart = control_call(snapshot, "restart", daemon := f"mgr.{behind[0]}")
     waits = "the managers to settle" if unsteady else ""
     yield step(behind[0], daemon, "restart", "to load Moorage's module", restart, waits=waits, transient=unsteady)
 
 
-def _select(scene: Scene, wanted: Backend, found: BackendState, unprepared: Collection[str]) -> Iterator[Step]:
-    secret = scene.wanted.known(MANAGER_TOKEN)
+def _select(
+    snapshot: CephSnapshot, wanted: Backend, found: BackendState, unprepared: Collection[str]
+) -> Iterator[Step]:
+    secret = snapshot.wanted.known(MANAGER_TOKEN)
     token = secret and of_managers(secret)[0]
     settings = {"server": wanted.server, "ca": wanted.ca, "token": token}
     if found.enabled and found.selected == NAME and found.digest == digest(settings):
         return
-    waits = "its token" if token is None else "" if found.enabled else _hindrance(scene, found, unprepared)
-    loading = not waits and not found.enabled and _is_loading(scene, found)
+    waits = "its token" if token is None else "" if found.enabled else _hindrance(snapshot, found, unprepared)
+    loading = not waits and not found.enabled and _is_loading(snapshot, found)
     yield cluster_step(
-        scene,
+        snapshot,
         _STEP,
         "update" if found.digest else "set",
         f"to use Moorage at {wanted.server}" + ("" if found.enabled else _RESTARTING),
-        scene.cluster_call(remote_backend.select)(settings=settings),
+        snapshot.cluster_call(remote_backend.select)(settings=settings),
         waits=_LOADING if loading else waits,
         transient=loading,
         blocked=_obstacle(found),
     )
 
 
-def _hindrance(scene: Scene, found: BackendState, unprepared: Collection[str]) -> str:
+def _hindrance(snapshot: CephSnapshot, found: BackendState, unprepared: Collection[str]) -> str:
     """Ceph enables only a module that every manager has."""
-    if unseen := [f"mgr.{name}" for name in found.lacking if name not in scene.fit]:
+    if unseen := [f"mgr.{name}" for name in found.lacking if name not in snapshot.eligible]:
         return f"the host of {listing(unseen)} to answer"
-    return "the module's files" if any(name in unprepared for name in scene.wanted.mgrs) else ""
+    return "the module's files" if any(name in unprepared for name in snapshot.wanted.mgrs) else ""
 
 
-def _is_loading(scene: Scene, found: BackendState) -> bool:
-    return bool(scene.cluster and (found.lacking or _behind(scene) or not scene.cluster.active_mgr))
+def _is_loading(snapshot: CephSnapshot, found: BackendState) -> bool:
+    return bool(snapshot.cluster and (found.lacking or _behind(snapshot) or not snapshot.cluster.active_mgr))
 
 
 def _obstacle(found: BackendState) -> str:
@@ -120,9 +131,9 @@ def _obstacle(found: BackendState) -> str:
     return "" if found.enabled else next(causes, "")
 
 
-def awaited(scene: Scene, steps: list[Step]) -> Iterator[str]:
-    if before_osds(scene) and any(step_names.makes_osd(it) and not it.blocked for it in steps):
+def awaited(snapshot: CephSnapshot, steps: list[Step]) -> Iterator[str]:
+    if before_osds(snapshot) and any(step_names.makes_osd(it) and not it.blocked for it in steps):
         yield _LOADING
-    found = scene.cluster.backend if scene.cluster and scene.cluster.active_mgr else BackendState()
-    if scene.wanted.cluster.backend and found.enabled and not (found.serving or found.broken or found.lacking):
+    found = snapshot.cluster.backend if snapshot.cluster and snapshot.cluster.active_mgr else BackendState()
+    if snapshot.wanted.cluster.backend and found.enabled and not (found.serving or found.broken or found.lacking):
         yield "the active manager to start Moorage's module"

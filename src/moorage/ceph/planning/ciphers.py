@@ -12,7 +12,7 @@ from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote.auth import ADMIN
 from moorage.ceph.remote.cephx import AES, AES256K, type_of_key
 from moorage.ceph.rotations import is_own
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState
 from moorage.ceph.templates import key_setting
 from moorage.engine.protocol import Step
@@ -25,90 +25,90 @@ def preferred(cluster: ClusterState) -> str:
     return cluster.ciphers.preferred if cluster.ciphers else AES
 
 
-def default_type(scene: Scene) -> str:
+def default_type(snapshot: CephSnapshot) -> str:
     """That of a new key. It is empty while that cannot be told."""
-    if scene.cluster:
-        return preferred(scene.cluster)
-    version = "" if scene.formed else packages.cluster_version(scene)
+    if snapshot.cluster:
+        return preferred(snapshot.cluster)
+    version = "" if snapshot.formed else packages.cluster_version(snapshot)
     return key_type_of(version) if version.count(".") == 2 else ""
 
 
-def type_for(scene: Scene, client: Client) -> str:
-    default = default_type(scene)
+def type_for(snapshot: CephSnapshot, client: Client) -> str:
+    default = default_type(snapshot)
     return default and (client.key_type or default)
 
 
-def objection(scene: Scene, key_type: str) -> str:
+def objection(snapshot: CephSnapshot, key_type: str) -> str:
     """Why the cluster cannot have a key of this type."""
-    known = bool(scene.cluster and scene.cluster.ciphers) or default_type(scene) != AES
+    known = bool(snapshot.cluster and snapshot.cluster.ciphers) or default_type(snapshot) != AES
     if key_type == AES256K and not known:
         return f"a key of the type {AES256K} needs Ceph {_SINCE}; upgrade the cluster, or use the type {AES}"
     return ""
 
 
-def hindrance(scene: Scene, key_type: str) -> str:
-    ciphers = scene.cluster and scene.cluster.ciphers
+def hindrance(snapshot: CephSnapshot, key_type: str) -> str:
+    ciphers = snapshot.cluster and snapshot.cluster.ciphers
     return f"keys of the type {key_type} to be allowed" if ciphers and key_type not in ciphers.allowed else ""
 
 
-def _asked_types(scene: Scene) -> set[str]:
+def _asked_types(snapshot: CephSnapshot) -> set[str]:
     """Those that the site's clients have, or are about to. A client that is someone else's asks for nothing."""
-    cluster = scene.cluster or ClusterState()
+    cluster = snapshot.cluster or ClusterState()
     types = set()
-    for name, client in scene.wanted.cluster.clients.items():
-        if name not in cluster.clients or name in scene.record.clients:
-            types |= {client.key_type, type_of_key(scene.wanted.known(key_setting(name)) or "")}
+    for name, client in snapshot.wanted.cluster.clients.items():
+        if name not in cluster.clients or name in snapshot.record.clients:
+            types |= {client.key_type, type_of_key(snapshot.wanted.known(key_setting(name)) or "")}
     return types - {""}
 
 
-def needed_aes(scene: Scene) -> bool:
+def needed_aes(snapshot: CephSnapshot) -> bool:
     """For the ledger."""
-    if not scene.cluster or not (ciphers := scene.cluster.ciphers):
-        return scene.record.needed_aes
-    return AES in ciphers.allowed and (scene.record.needed_aes or bool(scene.cluster.aes_entities))
+    if not snapshot.cluster or not (ciphers := snapshot.cluster.ciphers):
+        return snapshot.record.needed_aes
+    return AES in ciphers.allowed and (snapshot.record.needed_aes or bool(snapshot.cluster.aes_entities))
 
 
-def daemons_know_aes256k(scene: Scene, cluster: ClusterState) -> bool:
+def daemons_know_aes256k(snapshot: CephSnapshot, cluster: ClusterState) -> bool:
     """Ceph does not know the versions of all gateways, so their hosts' count too."""
     versions = [version for each in cluster.versions.values() for version in each]
-    versions += [host.version for host in scene.fit.values() if host.services]
+    versions += [host.version for host in snapshot.eligible.values() if host.services]
     return cluster.ciphers is not None and all(key_type_of(version) == AES256K for version in versions)
 
 
-def is_about_to_prefer(scene: Scene, cluster: ClusterState) -> bool:
+def is_about_to_prefer(snapshot: CephSnapshot, cluster: ClusterState) -> bool:
     """A rotation of daemons' keys is also their move to the newer type."""
-    return bool(scene.orders[Rotation]) and daemons_know_aes256k(scene, cluster) and preferred(cluster) != AES256K
+    return bool(snapshot.orders[Rotation]) and daemons_know_aes256k(snapshot, cluster) and preferred(cluster) != AES256K
 
 
-def plan(scene: Scene) -> Iterator[Step]:
+def plan(snapshot: CephSnapshot) -> Iterator[Step]:
     """One at a time, as each makes the monitors hold an election."""
-    if not (cluster := scene.cluster):
-        if default_type(scene) == AES256K and AES in _asked_types(scene):
-            yield cluster_step(scene, STEP, "allow", f"{AES} beside {AES256K}")
+    if not (cluster := snapshot.cluster):
+        if default_type(snapshot) == AES256K and AES in _asked_types(snapshot):
+            yield cluster_step(snapshot, STEP, "allow", f"{AES} beside {AES256K}")
         return
     if not (ciphers := cluster.ciphers):
         return
-    preferring, asked = is_about_to_prefer(scene, cluster), _asked_types(scene)
+    preferring, asked = is_about_to_prefer(snapshot, cluster), _asked_types(snapshot)
     if lacking := sorted((asked | {AES256K} if preferring else asked).difference(ciphers.allowed)):
         value = ",".join(sorted({*ciphers.allowed, *lacking}))
-        yield _set(scene, "allow", f"{lacking[0]} beside {listing(ciphers.allowed)}", "auth_allowed_ciphers", value)
+        yield _set(snapshot, "allow", f"{lacking[0]} beside {listing(ciphers.allowed)}", "auth_allowed_ciphers", value)
     elif preferring:
-        yield _set(scene, "prefer", f"{AES256K} for new keys", "auth_preferred_cipher", AES256K)
-    elif ciphers.preferred != AES256K or scene.orders[Rotation] or not daemons_know_aes256k(scene, cluster):
+        yield _set(snapshot, "prefer", f"{AES256K} for new keys", "auth_preferred_cipher", AES256K)
+    elif ciphers.preferred != AES256K or snapshot.orders[Rotation] or not daemons_know_aes256k(snapshot, cluster):
         return
     elif ciphers.service != AES256K:
-        yield _set(scene, "use", f"{AES256K} for tickets", "auth_service_cipher", AES256K)
-    elif needed_aes(scene) and not cluster.aes_entities and AES not in asked:
-        disallow = scene.cluster_call(remote_auth.disallow_aes)()
-        yield cluster_step(scene, STEP, "disallow", f"{AES}, which no key has any more", disallow)
+        yield _set(snapshot, "use", f"{AES256K} for tickets", "auth_service_cipher", AES256K)
+    elif needed_aes(snapshot) and not cluster.aes_entities and AES not in asked:
+        disallow = snapshot.cluster_call(remote_auth.disallow_aes)()
+        yield cluster_step(snapshot, STEP, "disallow", f"{AES}, which no key has any more", disallow)
 
 
-def _set(scene: Scene, action: str, summary: str, name: str, value: str) -> Step:
+def _set(snapshot: CephSnapshot, action: str, summary: str, name: str, value: str) -> Step:
     command = {"prefix": "mon set", "name": name, "value": value}
-    return cluster_step(scene, STEP, action, summary, commands_call(scene, [command]))
+    return cluster_step(snapshot, STEP, action, summary, commands_call(snapshot, [command]))
 
 
-def stale_checks(scene: Scene, cluster: ClusterState) -> list[str]:
+def stale_checks(snapshot: CephSnapshot, cluster: ClusterState) -> list[str]:
     """The health checks about keys that no longer hold. The monitors take some seconds to see that."""
     if not (ciphers := cluster.ciphers):
         return []
@@ -118,18 +118,18 @@ def stale_checks(scene: Scene, cluster: ClusterState) -> list[str]:
         "AUTH_INSECURE_CLIENT_KEY_TYPE": not cluster.aes_entities,
         "AUTH_INSECURE_KEYS_ALLOWED": AES not in ciphers.allowed,
         "AUTH_INSECURE_KEYS_CREATABLE": AES not in ciphers.allowed
-        and not scene.wanted.sets("mon_auth_allow_insecure_key"),
+        and not snapshot.wanted.sets("mon_auth_allow_insecure_key"),
     }
     return [code for code in cluster.checks if over.get(code)]
 
 
-def warnings(scene: Scene) -> Iterator[str]:
+def warnings(snapshot: CephSnapshot) -> Iterator[str]:
     """What is left to do about keys of the older type."""
-    if not scene.cluster or scene.orders[Rotation] or scene.orders.upgrade:
+    if not snapshot.cluster or snapshot.orders[Rotation] or snapshot.orders.upgrade:
         return
-    clients = {f"client.{name}": client for name, client in scene.wanted.cluster.clients.items()}
-    old = [entity for entity in scene.cluster.aes_entities if entity not in scene.cluster.pending_keys]
-    own = {entity for entity in old if is_own(scene, entity)}
+    clients = {f"client.{name}": client for name, client in snapshot.wanted.cluster.clients.items()}
+    old = [entity for entity in snapshot.cluster.aes_entities if entity not in snapshot.cluster.pending_keys]
+    own = {entity for entity in old if is_own(snapshot, entity)}
     if own:
         yield f"daemons have keys of the type {AES}, which Ceph calls insecure; run `moorage rotate ceph.daemon_keys`"
     when = f"once all that use it run Ceph {_SINCE}, or Linux 7.0"

@@ -14,6 +14,7 @@ from moorage.ceph.planning import (
     control,
     crush,
     daemon_keys,
+    disruption_budget,
     hosts,
     leaving,
     managers,
@@ -27,135 +28,140 @@ from moorage.ceph.planning import (
     shrinking,
     stateless,
     step_names,
-    turns,
     upgrade,
 )
 from moorage.ceph.planning.steps import QUORUM, cluster_step
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import Record
 from moorage.engine.protocol import Step
 
 
-def steps(scene: Scene) -> list[Step]:
-    if scene.record.fsid not in ("", scene.fsid):
-        cause = f"it was made with the fsid {scene.record.fsid}, which cannot change"
-        return [cluster_step(scene, "cluster", "update", "its fsid", blocked=f"{cause}; set ceph.fsid back to that")]
-    preparing, unfit = list(hosts.plan(scene)), packages.objections(scene)
-    if unfit and not scene.formed and not monitors.is_founded(scene):
+def steps(snapshot: CephSnapshot) -> list[Step]:
+    if snapshot.record.fsid not in ("", snapshot.fsid):
+        cause = f"it was made with the fsid {snapshot.record.fsid}, which cannot change"
+        return [cluster_step(snapshot, "cluster", "update", "its fsid", blocked=f"{cause}; set ceph.fsid back to that")]
+    preparing, unfit = list(hosts.plan(snapshot)), packages.objections(snapshot)
+    if unfit and not snapshot.formed and not monitors.is_founded(snapshot):
         # Which release a new cluster gets is settled before anything is installed.
         return [step for step in preparing if step.blocked]
-    mons = [step for step in monitors.plan(scene) if step.host not in unfit]
+    mons = [step for step in monitors.plan(snapshot) if step.host not in unfit]
     # Of a cluster that has formed and is silent, nothing is known; a new one is known to be empty.
-    known = scene.cluster is not None or not scene.formed
-    settings, locations = (list(options.plan(scene)), list(crush.plan(scene))) if known else ([], [])
+    known = snapshot.cluster is not None or not snapshot.formed
+    settings, locations = (list(options.plan(snapshot)), list(crush.plan(snapshot))) if known else ([], [])
     unset = "the cluster's options" if any(not step.waits and not step.destroys for step in settings) else ""
     unprepared, unplaced = {step.host for step in preparing}, {step.name for step in locations}
     waits = {
-        name: QUORUM if not scene.cluster else "its host's packages and files" if name in unprepared else unset
-        for name in scene.fit
+        name: QUORUM if not snapshot.cluster else "its host's packages and files" if name in unprepared else unset
+        for name in snapshot.eligible
     }
-    first = backend.before_osds(scene)
+    first = backend.before_osds(snapshot)
     placing = {
         name: waits[name] or ("its host's location" if step_names.location(name) in unplaced else first)
         for name in waits
     }
-    disks = list(osds.plan(scene, placing))
-    found = [*preparing, *mons, *settings, *locations, *managers.plan(scene, waits), *disks]
+    disks = list(osds.plan(snapshot, placing))
+    found = [*preparing, *mons, *settings, *locations, *managers.plan(snapshot, waits), *disks]
     if known:
-        found += [*_pools(scene, unset, [*locations, *disks]), *clients.plan(scene), *backend.plan(scene, unprepared)]
-        found += ciphers.plan(scene)
-        found += stateless.plan(scene, waits, _storage(scene, disks))
-    rotating = daemon_keys.stage(scene).steps
+        found += [
+            *_pools(snapshot, unset, [*locations, *disks]),
+            *clients.plan(snapshot),
+            *backend.plan(snapshot, unprepared),
+        ]
+        found += ciphers.plan(snapshot)
+        found += stateless.plan(snapshot, waits, _storage(snapshot, disks))
+    rotating = daemon_keys.stage(snapshot).steps
     rekeyed = {step.id for step in rotating}
-    found = [step for step in found if not control.overruled(scene, step) and step.id not in rekeyed]
-    if scene.orders.upgrade:
+    found = [step for step in found if not control.overruled(snapshot, step) and step.id not in rekeyed]
+    if snapshot.orders.upgrade:
         # A new daemon could be of a version that the others are not ready for.
         found = [replace(it, waits="the upgrade to end") if it.action in ("install", "create") else it for it in found]
-    shrunk = list(shrinking.plan(scene, {step.host for step in preparing if not step.blocked}))
-    found += [*removals.plan(scene, disks), *leaving.plan(scene), *hosts.foreseen(scene)]
-    disrupting = (control.stops(scene), control.restarts(scene), upgrade.plan(scene), rotating)
-    found += turns.in_turns(scene, shrunk, *map(list, disrupting))
-    found += list(admin_key.plan(scene, found))
-    if misfit := packages.misfit(scene):
-        found.append(cluster_step(scene, "release", "update", "of Ceph", blocked=misfit))
-    if scene.orders[Pause]:
+    shrunk = list(shrinking.plan(snapshot, {step.host for step in preparing if not step.blocked}))
+    found += [*removals.plan(snapshot, disks), *leaving.plan(snapshot), *hosts.foreseen(snapshot)]
+    disrupting = (control.stops(snapshot), control.restarts(snapshot), upgrade.plan(snapshot), rotating)
+    found += disruption_budget.within_budget(snapshot, shrunk, *map(list, disrupting))
+    found += list(admin_key.plan(snapshot, found))
+    if misfit := packages.misfit(snapshot):
+        found.append(cluster_step(snapshot, "release", "update", "of Ceph", blocked=misfit))
+    if snapshot.orders[Pause]:
         return [replace(step, waits="`moorage orch resume`") for step in found]
-    if not scene.cluster and scene.formed and not mons and not any(readiness.daemons_awaited(scene)):
-        found.append(cluster_step(scene, "cluster", "reach", "its monitors", blocked=_silence(scene)))
+    if not snapshot.cluster and snapshot.formed and not mons and not any(readiness.daemons_awaited(snapshot)):
+        found.append(cluster_step(snapshot, "cluster", "reach", "its monitors", blocked=_silence(snapshot)))
     return found
 
 
-def awaited(scene: Scene, steps: list[Step]) -> Iterator[str]:
+def awaited(snapshot: CephSnapshot, steps: list[Step]) -> Iterator[str]:
     """What needs only time."""
-    yield from readiness.daemons_awaited(scene)
-    if not scene.orders[Pause]:
+    yield from readiness.daemons_awaited(snapshot)
+    if not snapshot.orders[Pause]:
         yield from sorted({step.waits for step in steps if step.transient and not step.blocked})
-        yield from backend.awaited(scene, steps)
-        yield from removals.awaited(scene)
-        yield from leaving.awaited(scene)
-        yield from control.awaited(scene)
-        yield from upgrade.awaited(scene)
-        yield from daemon_keys.awaited(scene)
+        yield from backend.awaited(snapshot, steps)
+        yield from removals.awaited(snapshot)
+        yield from leaving.awaited(snapshot)
+        yield from control.awaited(snapshot)
+        yield from upgrade.awaited(snapshot)
+        yield from daemon_keys.awaited(snapshot)
 
 
-def warnings(scene: Scene, *, settled: bool) -> Iterator[str]:
-    yield from osds.warnings(scene)
-    yield from control.warnings(scene)
-    yield from upgrade.warnings(scene)
-    yield from daemon_keys.warnings(scene)
-    yield from ciphers.warnings(scene)
-    yield from readiness.warnings(scene, settled)
+def warnings(snapshot: CephSnapshot, *, settled: bool) -> Iterator[str]:
+    yield from osds.warnings(snapshot)
+    yield from control.warnings(snapshot)
+    yield from upgrade.warnings(snapshot)
+    yield from daemon_keys.warnings(snapshot)
+    yield from ciphers.warnings(snapshot)
+    yield from readiness.warnings(snapshot, settled)
 
 
-def _storage(scene: Scene, disks: list[Step]) -> str:
+def _storage(snapshot: CephSnapshot, disks: list[Step]) -> str:
     """What a service that makes pools of its own has to wait for."""
     if any(step.action == "create" and not step.blocked for step in disks):
         return "the OSDs to be made"
-    return "" if scene.cluster and any(osd.up for osd in scene.cluster.osds.values()) else "an OSD to come up"
+    return "" if snapshot.cluster and any(osd.up for osd in snapshot.cluster.osds.values()) else "an OSD to come up"
 
 
-def _pools(scene: Scene, unset: str, storage: list[Step]) -> list[Step]:
-    starting = [name for name in readiness.starting(scene) if name.startswith("osd.")]
-    coming = starting or any(not step.blocked for step in storage) or scene.wanted.osds.keys() - scene.hosts.keys()
+def _pools(snapshot: CephSnapshot, unset: str, storage: list[Step]) -> list[Step]:
+    starting = [name for name in readiness.starting(snapshot) if name.startswith("osd.")]
+    coming = (
+        starting or any(not step.blocked for step in storage) or snapshot.wanted.osds.keys() - snapshot.hosts.keys()
+    )
     # A pool made while OSDs are on their way in would only have to move.
     early = unset or ("the OSDs to come up" if starting else "")
-    planned = pools.plan(scene, "enough OSDs" if coming else "")
+    planned = pools.plan(snapshot, "enough OSDs" if coming else "")
     return [replace(step, waits=step.waits or early) if step.action == "create" else step for step in planned]
 
 
-def _silence(scene: Scene) -> str:
-    if scene.answer.refused:
+def _silence(snapshot: CephSnapshot) -> str:
+    if snapshot.answer.refused:
         cure = "check that the hosts' clocks agree, and that this is the store that made the cluster"
-        return f"{scene.answer.silence}; {cure}"
-    return f"too few of its monitors ({listing(monitors.members(scene))}) run for a quorum; bring their hosts back"
+        return f"{snapshot.answer.silence}; {cure}"
+    return f"too few of its monitors ({listing(monitors.members(snapshot))}) run for a quorum; bring their hosts back"
 
 
-def remembered(scene: Scene) -> Record:
+def remembered(snapshot: CephSnapshot) -> Record:
     """A host is recorded before anything is put on it, and forgotten once it is seen to hold nothing."""
-    if scene.record.fsid not in ("", scene.fsid):
-        return scene.record
-    fit = scene.fit
-    coming = scene.wanted.hosts.keys() - packages.objections(scene).keys()
-    holding = {name for name, host in fit.items() if host.member or name in coming}
-    lost = {name for name, order in scene.orders[Departure].items() if order.offline}
-    lost |= {name for name, host in scene.hosts.items() if host.stranger}
+    if snapshot.record.fsid not in ("", snapshot.fsid):
+        return snapshot.record
+    eligible = snapshot.eligible
+    coming = snapshot.wanted.hosts.keys() - packages.objections(snapshot).keys()
+    holding = {name for name, host in eligible.items() if host.member or name in coming}
+    lost = {name for name, order in snapshot.orders[Departure].items() if order.offline}
+    lost |= {name for name, host in snapshot.hosts.items() if host.stranger}
     return Record(
-        fsid=scene.fsid,
-        formed=scene.formed,
-        completed=scene.record.completed,
-        mons=monitors.members(scene),
-        hosts=sorted({*holding, *(name for name in scene.record.hosts if name not in fit)} - lost),
-        pools=pools.owned(scene),
-        clients=clients.owned(scene),
-        options=options.owned(scene),
-        secret_options=options.secret(scene),
-        service_keys=stateless.owned_keys(scene),
-        mon_count=shrinking.agreed_count(scene),
-        filesystems=stateless.owned_filesystems(scene),
-        pool_ids=pools.owned_ids(scene),
-        luns=scene.luns,
-        client_keys=clients.agreed_keys(scene),
-        client_caps=clients.agreed_caps(scene),
-        former_admin_keys=admin_key.former(scene),
-        needed_aes=ciphers.needed_aes(scene),
+        fsid=snapshot.fsid,
+        formed=snapshot.formed,
+        completed=snapshot.record.completed,
+        mons=monitors.members(snapshot),
+        hosts=sorted({*holding, *(name for name in snapshot.record.hosts if name not in eligible)} - lost),
+        pools=pools.owned(snapshot),
+        clients=clients.owned(snapshot),
+        options=options.owned(snapshot),
+        secret_options=options.secret(snapshot),
+        service_keys=stateless.owned_keys(snapshot),
+        mon_count=shrinking.agreed_count(snapshot),
+        filesystems=stateless.owned_filesystems(snapshot),
+        pool_ids=pools.owned_ids(snapshot),
+        luns=snapshot.luns,
+        client_keys=clients.agreed_keys(snapshot),
+        client_caps=clients.agreed_caps(snapshot),
+        former_admin_keys=admin_key.former(snapshot),
+        needed_aes=ciphers.needed_aes(snapshot),
     )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from moorage.ceph.model import BUCKET_TYPES
 from moorage.ceph.planning import step_names
 from moorage.ceph.planning.steps import cluster_step, commands_call
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState, Node, Rule
 from moorage.engine.protocol import Step, Target
 
@@ -18,14 +18,14 @@ def ancestry(host: str, location: dict[str, str]) -> list[tuple[str, str]]:
     return [(level, levels[level]) for level in BUCKET_TYPES if level in levels]
 
 
-def plan(scene: Scene) -> Iterator[Step]:
+def plan(snapshot: CephSnapshot) -> Iterator[Step]:
     """A host without a location is left wherever it is."""
-    nodes = scene.cluster.nodes if scene.cluster else {}
-    locations = {host: scene.wanted.hosts[host].location for host in sorted(scene.wanted.osds)}
+    nodes = snapshot.cluster.nodes if snapshot.cluster else {}
+    locations = {host: snapshot.wanted.hosts[host].location for host in sorted(snapshot.wanted.osds)}
     located = {host: it for host, it in locations.items() if not it.keys().isdisjoint(BUCKET_TYPES[1:])}
     changes = {host: _changes(nodes, host, location) for host, location in located.items()}
     moved = nodes | {name: node for changed in changes.values() for name, node in changed.items()}
-    narrowed = _narrowed(scene.cluster, moved) if scene.cluster and any(changes.values()) else None
+    narrowed = _narrowed(snapshot.cluster, moved) if snapshot.cluster and any(changes.values()) else None
     for host, changed in changes.items():
         if not changed:
             continue
@@ -34,9 +34,12 @@ def plan(scene: Scene) -> Iterator[Step]:
             summary = f"{_described(_above(nodes, host)[1:])} → {summary}"
         if host in nodes and narrowed:
             summary += f"; {narrowed.cause}"
-            target = Target(f"shrink/{narrowed.pool}", f"ceph {scene.fsid} location of {host}")
-        move, action = commands_call(scene, _commands(nodes, changed, moved)), "update" if host in nodes else "create"
-        yield cluster_step(scene, step_names.location(host), action, summary, move, destroys=target)
+            target = Target(f"shrink/{narrowed.pool}", f"ceph {snapshot.fsid} location of {host}")
+        move, action = (
+            commands_call(snapshot, _commands(nodes, changed, moved)),
+            "update" if host in nodes else "create",
+        )
+        yield cluster_step(snapshot, step_names.location(host), action, summary, move, destroys=target)
 
 
 def _changes(nodes: dict[str, Node], host: str, location: dict[str, str]) -> dict[str, Node]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from moorage.base.errors import listing
 from moorage.ceph.conf import diff, lacking, with_monitors
-from moorage.ceph.looking import packages_of
 from moorage.ceph.model import MGR, MON
+from moorage.ceph.observing import packages_of
 from moorage.ceph.planning import backend, packages, workarounds
 from moorage.ceph.planning.monitors import addresses, members
 from moorage.ceph.planning.steps import PREPARING, step
@@ -16,7 +16,7 @@ from moorage.ceph.remote.cephx import digest
 from moorage.ceph.remote.host import fingerprint
 from moorage.ceph.remote.layout import ACTIVATOR, ADMIN_KEYRING, CONF
 from moorage.ceph.remote.session import bracketed
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import HostState
 from moorage.ceph.templates import ADMIN_KEY, keyring
 from moorage.engine.protocol import Step
@@ -24,33 +24,33 @@ from moorage.hosts.calls import host_call
 from moorage.hosts.shipping import source_of
 
 
-def plan(scene: Scene) -> Iterator[Step]:
+def plan(snapshot: CephSnapshot) -> Iterator[Step]:
     # A conf that names a monitor where there is none would, at worst, cut every host off from the cluster.
-    current = members(scene)
-    misplaced = any(current.get(name, address) != address for name, address in addresses(scene).items())
-    conf = None if misplaced else scene.wanted.known("conf")
-    if conf and scene.cluster and current.keys().isdisjoint(scene.wanted.mons):
+    current = members(snapshot)
+    misplaced = any(current.get(name, address) != address for name, address in addresses(snapshot).items())
+    conf = None if misplaced else snapshot.wanted.known("conf")
+    if conf and snapshot.cluster and current.keys().isdisjoint(snapshot.wanted.mons):
         # While all the monitors are moving, the hosts must still find the old ones.
         conf = conf.replace("\nmon_host = ", f"\nmon_host = {','.join(map(bracketed, sorted(current.values())))},")
-    version, unfit = packages.cluster_version(scene), packages.objections(scene)
-    for name, host in scene.hosts.items():
+    version, unfit = packages.cluster_version(snapshot), packages.objections(snapshot)
+    for name, host in snapshot.hosts.items():
         if host.obstacle:
-            if name in scene.wanted.hosts:
+            if name in snapshot.wanted.hosts:
                 yield step(name, "host", "prepare", "for Ceph", blocked=host.obstacle)
         elif name in unfit:
             yield step(name, "host", "prepare", "for Ceph", blocked=unfit[name])
-        elif name in scene.wanted.hosts or host.daemons or host.osds or host.services:
-            yield from _prepare(scene, name, host, conf, version)
+        elif name in snapshot.wanted.hosts or host.daemons or host.osds or host.services:
+            yield from _prepare(snapshot, name, host, conf, version)
         elif host.member:
-            leave = host_call(remote_host.leave)(fsid=scene.fsid)
+            leave = host_call(remote_host.leave)(fsid=snapshot.fsid)
             yield step(name, "files", "remove", listing(host.written), leave, lane=PREPARING)
 
 
-def foreseen(scene: Scene) -> Iterator[Step]:
+def foreseen(snapshot: CephSnapshot) -> Iterator[Step]:
     """What is to come on the machines that are not there yet."""
-    wanted = scene.wanted
-    for name, waits in sorted(scene.presence.absent.items()):
-        if name in scene.record.hosts and name in wanted.hosts:
+    wanted = snapshot.wanted
+    for name, waits in sorted(snapshot.presence.absent.items()):
+        if name in snapshot.record.hosts and name in wanted.hosts:
             yield step(name, "daemons", "start", "with their host", waits=waits)
         elif name in wanted.hosts:
             yield step(name, "packages", "install", listing(packages_of(wanted, name)), waits=waits)
@@ -61,30 +61,35 @@ def foreseen(scene: Scene) -> Iterator[Step]:
                 yield step(name, spec.name, "create", "OSDs on the blank disks that it matches", waits=waits)
 
 
-def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version: str) -> Iterator[Step]:
+def _prepare(snapshot: CephSnapshot, name: str, host: HostState, conf: str | None, version: str) -> Iterator[Step]:
     if host.litter:
-        tidy = host_call(remote_host.tidy)(fsid=scene.fsid)
+        tidy = host_call(remote_host.tidy)(fsid=snapshot.fsid)
         yield step(name, "leftovers", "remove", listing(host.litter), tidy, lane=PREPARING)
-    yield from packages.steps(scene, name, host, version)
-    key = scene.wanted.known(ADMIN_KEY)
+    yield from packages.steps(snapshot, name, host, version)
+    key = snapshot.wanted.known(ADMIN_KEY)
     files = {} if host.conf else {CONF: (conf or "", 0o644)}
     if host.conf and conf and (edited := with_monitors(host.conf, conf)) != host.conf:
-        edit = host_call(remote_host.edit_conf)(fsid=scene.fsid, old=host.conf, new=edited)
+        edit = host_call(remote_host.edit_conf)(fsid=snapshot.fsid, old=host.conf, new=edited)
         yield step(
             name, "monitors", "update", f"mon_host in {CONF}", edit, lane=PREPARING, diff=diff(host.conf, edited)
         )
     # An admin keyring that came with an adopted cluster is not ours to replace or remove.
-    if scene.wanted.is_admin(name) and (
+    if snapshot.wanted.is_admin(name) and (
         ADMIN_KEYRING in host.written or not host.conf or ADMIN_KEYRING not in host.files
     ):
         files[ADMIN_KEYRING] = (keyring("client.admin", key), 0o600)
-    elif key and host.keys.get(ADMIN) in (*scene.record.former_admin_keys, "") and host.keys[ADMIN] != digest(key):
-        install = host_call(remote_keyrings.install)(fsid=scene.fsid, entity=ADMIN, key=key)
+    elif key and host.keys.get(ADMIN) in (*snapshot.record.former_admin_keys, "") and host.keys[ADMIN] != digest(key):
+        install = host_call(remote_keyrings.install)(fsid=snapshot.fsid, entity=ADMIN, key=key)
         yield step(name, ADMIN, "update", f"its key in {ADMIN_KEYRING}", install, lane=PREPARING)
-    files |= workarounds.files(scene, name)
-    if name in scene.wanted.osds or host.osds:
+    files |= workarounds.files(snapshot, name)
+    if name in snapshot.wanted.osds or host.osds:
         files[ACTIVATOR] = (source_of("moorage.ceph.remote.activate"), 0o644)
-    if key and not scene.cluster and (scene.formed or host.daemons) and host.keys.get(ADMIN) not in (None, digest(key)):
+    if (
+        key
+        and not snapshot.cluster
+        and (snapshot.formed or host.daemons)
+        and host.keys.get(ADMIN) not in (None, digest(key))
+    ):
         # The key that is there may work, and ours has not been seen to.
         return
     if conf is None or key is None:
@@ -92,11 +97,11 @@ def _prepare(scene: Scene, name: str, host: HostState, conf: str | None, version
         if not files.keys() <= host.files.keys():
             yield step(name, "files", "create", listing(files), waits="ceph.conf to be known", lane=PREPARING)
         return
-    files |= backend.files(scene, name, host)
-    yield from _configure(scene, name, host, files)
+    files |= backend.files(snapshot, name, host)
+    yield from _configure(snapshot, name, host, files)
 
 
-def _configure(scene: Scene, name: str, host: HostState, files: dict[str, tuple[str, int]]) -> Iterator[Step]:
+def _configure(snapshot: CephSnapshot, name: str, host: HostState, files: dict[str, tuple[str, int]]) -> Iterator[Step]:
     """A task may add to ceph.conf. One that undoes what we wrote there would be undone in turn, for ever."""
     wanted = {path: fingerprint(text.encode(), mode) for path, (text, mode) in files.items()}
     found, conf = host.our_conf, files[CONF][0] if CONF in files else ""
@@ -109,7 +114,7 @@ def _configure(scene: Scene, name: str, host: HostState, files: dict[str, tuple[
         cause = f"a task manages {CONF} too, and the file differs in {listing(undone)}; {cure}"
         yield step(name, "files", "update", CONF, blocked=cause, lane=PREPARING)
     elif stale or spare or not host.member:
-        configure = host_call(remote_host.configure)(fsid=scene.fsid, files=files, spared=spared)
+        configure = host_call(remote_host.configure)(fsid=snapshot.fsid, files=files, spared=spared)
         action, summary = "update" if host.member else "create", listing([*stale, *spare] or files)
         changes = diff(found.text, conf) if CONF in stale and found.text else ""
         yield step(name, "files", action, summary, configure, lane=PREPARING, diff=changes)

@@ -10,22 +10,22 @@ from moorage.ceph.orders import Departure, Order, Removal
 from moorage.ceph.planning import step_names
 from moorage.ceph.planning.crush import shortfall
 from moorage.ceph.planning.steps import cluster_step, commands_call, step
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState, MappedOsd
 from moorage.engine.protocol import Leaving, Step, StepId
 from moorage.hosts.calls import Call
 
 
-def _undecided(scene: Scene) -> Iterator[tuple[str, Leaving]]:
+def _undecided(snapshot: CephSnapshot) -> Iterator[tuple[str, Leaving]]:
     """One that is to be replaced stays at work until its turn has come."""
-    for name, leaving in scene.staying.items():
+    for name, leaving in snapshot.staying.items():
         if leaving.begun or not leaving.returns:
             yield name, leaving
 
 
-def _osds(scene: Scene, *hosts: str) -> dict[str, MappedOsd]:
-    marked = {osd.uuid for name in scene.fit.keys() & hosts for osd in scene.fit[name].osds}
-    mapped = scene.cluster.osds.items() if scene.cluster else ()
+def _osds(snapshot: CephSnapshot, *hosts: str) -> dict[str, MappedOsd]:
+    marked = {osd.uuid for name in snapshot.eligible.keys() & hosts for osd in snapshot.eligible[name].osds}
+    mapped = snapshot.cluster.osds.items() if snapshot.cluster else ()
     return {uuid: osd for uuid, osd in mapped if osd.host in hosts or uuid in marked}
 
 
@@ -33,69 +33,69 @@ def _names(osds: Mapping[str, MappedOsd]) -> list[str]:
     return [f"osd.{number}" for number in sorted(osd.id for osd in osds.values())]
 
 
-def _no_room(scene: Scene, name: str) -> str:
-    if not scene.cluster or not _osds(scene, name):
+def _no_room(snapshot: CephSnapshot, name: str) -> str:
+    if not snapshot.cluster or not _osds(snapshot, name):
         return ""
-    going = [name, *(other for other, _ in _undecided(scene))]
-    draining = [order.id for order in scene.orders[Removal].values() if not order.cancelled]
-    return shortfall(scene.cluster, [*draining, *(osd.id for osd in _osds(scene, *going).values())])
+    going = [name, *(other for other, _ in _undecided(snapshot))]
+    draining = [order.id for order in snapshot.orders[Removal].values() if not order.cancelled]
+    return shortfall(snapshot.cluster, [*draining, *(osd.id for osd in _osds(snapshot, *going).values())])
 
 
-def _unserved_without(scene: Scene, name: str) -> list[str]:
+def _unserved_without(snapshot: CephSnapshot, name: str) -> list[str]:
     """Just after a loss, placement groups are stale or unknown though they have other copies. That is waited out."""
-    osds = _osds(scene, name).values()
-    if not scene.cluster or not osds or scene.pgs_outdated or any(osd.up for osd in osds):
+    osds = _osds(snapshot, name).values()
+    if not snapshot.cluster or not osds or snapshot.pgs_outdated or any(osd.up for osd in osds):
         return []
-    return scene.cluster.unserved
+    return snapshot.cluster.unserved
 
 
-def _obstacle(scene: Scene, name: str, leaving: Leaving) -> str:
-    for hosts, daemon in ((scene.wanted.mons, "monitor"), (scene.wanted.mgrs, "manager")):
-        if hosts == [name] and scene.formed:
+def _obstacle(snapshot: CephSnapshot, name: str, leaving: Leaving) -> str:
+    for hosts, daemon in ((snapshot.wanted.mons, "monitor"), (snapshot.wanted.mgrs, "manager")):
+        if hosts == [name] and snapshot.formed:
             return f"it has the only {daemon}; place another first"
-    if leaving.lost and (states := _unserved_without(scene, name)):
+    if leaving.lost and (states := _unserved_without(snapshot, name)):
         cure = "give its OSDs up with `moorage orch osd rm --force`"
         return f"some placement groups are {listing(states)}, so it may have held their only copy; {cure}"
-    if not leaving.lost and not leaving.returns and (cause := _no_room(scene, name)):
+    if not leaving.lost and not leaving.returns and (cause := _no_room(snapshot, name)):
         return f"{cause}; keep the host, or make the pool smaller"
-    single = [pool for pool, it in scene.cluster.pools.items() if it.size < 2] if scene.cluster else []
-    if not leaving.lost and single and _no_room(scene, name):
+    single = [pool for pool, it in snapshot.cluster.pools.items() if it.size < 2] if snapshot.cluster else []
+    if not leaving.lost and single and _no_room(snapshot, name):
         return f"its data has nowhere to go, and pool {single[0]} has no second copy; add a host first"
     return ""
 
 
-def _awaits(scene: Scene, name: str, leaving: Leaving) -> str:
-    if not (cluster := scene.cluster):
-        return "a quorum of monitors" if scene.formed else ""
+def _awaits(snapshot: CephSnapshot, name: str, leaving: Leaving) -> str:
+    if not (cluster := snapshot.cluster):
+        return "a quorum of monitors" if snapshot.formed else ""
     if leaving.lost:
         # Until they have peered, it is not known whether they can do without it.
-        peering = _osds(scene, name) and (scene.pgs_outdated or any("peering" in state for state in cluster.pgs))
-        up = any(osd.up for osd in _osds(scene, name).values())
+        peering = _osds(snapshot, name) and (snapshot.pgs_outdated or any("peering" in state for state in cluster.pgs))
+        up = any(osd.up for osd in _osds(snapshot, name).values())
         return "its OSDs to be marked down" if up else "the placement groups to peer" if peering else ""
     # Only a cluster that has all of its copies can spare one.
-    return "all placement groups to be clean" if _no_room(scene, name) and not _is_clean(scene, cluster) else ""
+    return "all placement groups to be clean" if _no_room(snapshot, name) and not _is_clean(snapshot, cluster) else ""
 
 
-def _is_clean(scene: Scene, cluster: ClusterState) -> bool:
+def _is_clean(snapshot: CephSnapshot, cluster: ClusterState) -> bool:
     clean = all({"active", "clean"} <= set(state.split("+")) for state in cluster.pgs)
-    return clean and not cluster.unserved and not scene.pgs_outdated
+    return clean and not cluster.unserved and not snapshot.pgs_outdated
 
 
-def plan(scene: Scene) -> Iterator[Step]:
+def plan(snapshot: CephSnapshot) -> Iterator[Step]:
     """An obstacle is shown before the release begins, and then keeps the other components from beginning it."""
-    undecided = dict(_undecided(scene))
-    for name, leaving in scene.staying.items():
-        osds, waits = _names(_osds(scene, name)), _awaits(scene, name, leaving)
+    undecided = dict(_undecided(snapshot))
+    for name, leaving in snapshot.staying.items():
+        osds, waits = _names(_osds(snapshot, name)), _awaits(snapshot, name, leaving)
         summary = listing(osds) or "its daemons"
-        if blocked := _obstacle(scene, name, leaving):
+        if blocked := _obstacle(snapshot, name, leaving):
             yield step(name, step_names.release(name), "drain", summary, blocked=blocked, destroys=leaving.target)
         elif leaving.lost and osds:
             out, summary = (
-                commands_call(scene, [{"prefix": "osd out", "ids": osds}]),
+                commands_call(snapshot, [{"prefix": "osd out", "ids": osds}]),
                 f"{summary}, whose server has vanished",
             )
             yield cluster_step(
-                scene, step_names.release(name), "remove", summary, out, waits=waits, destroys=leaving.target
+                snapshot, step_names.release(name), "remove", summary, out, waits=waits, destroys=leaving.target
             )
         elif name in undecided:
             yield step(
@@ -103,37 +103,41 @@ def plan(scene: Scene) -> Iterator[Step]:
             )
 
 
-def awaited(scene: Scene) -> Iterator[str]:
-    for name, leaving in _undecided(scene):
-        if scene.cluster and leaving.begun and not _obstacle(scene, name, leaving):
-            yield from (f"{what}, before {name} is given up" for what in [_awaits(scene, name, leaving)] if what)
+def awaited(snapshot: CephSnapshot) -> Iterator[str]:
+    for name, leaving in _undecided(snapshot):
+        if snapshot.cluster and leaving.begun and not _obstacle(snapshot, name, leaving):
+            yield from (f"{what}, before {name} is given up" for what in [_awaits(snapshot, name, leaving)] if what)
 
 
-def orders(scene: Scene, done: Mapping[StepId, Call]) -> Iterator[Order]:
+def orders(snapshot: CephSnapshot, done: Mapping[StepId, Call]) -> Iterator[Order]:
     """Those that follow from a release that has begun, and the undoing of one that was called off."""
     taken = {name for component, _, name in done if component == COMPONENT}
-    for name, leaving in _undecided(scene):
-        granted = leaving.begun and not (leaving.lost and _osds(scene, name) and step_names.release(name) not in taken)
-        seen = leaving.lost or name in scene.fit
-        if granted and seen and not _obstacle(scene, name, leaving) and not _awaits(scene, name, leaving):
+    for name, leaving in _undecided(snapshot):
+        granted = leaving.begun and not (
+            leaving.lost and _osds(snapshot, name) and step_names.release(name) not in taken
+        )
+        seen = leaving.lost or name in snapshot.eligible
+        if granted and seen and not _obstacle(snapshot, name, leaving) and not _awaits(snapshot, name, leaving):
             yield Departure(name, leaving.lost, (name,))
-            yield from _removals(scene, name, leaving)
+            yield from _removals(snapshot, name, leaving)
             # Whether there is room for the next one's data depends on these.
             return
-    for name, departure in scene.orders[Departure].items():
-        if departure.hosts and name not in scene.presence.leaving:
-            for order in (it for it in scene.orders[Removal].values() if it.host == name):
+    for name, departure in snapshot.orders[Departure].items():
+        if departure.hosts and name not in snapshot.presence.leaving:
+            for order in (it for it in snapshot.orders[Removal].values() if it.host == name):
                 # What was asked for an OSD by name stands.
                 asked = order.requested
                 yield replace(order.done_in(asked), rebuilt=False) if asked else replace(order, cancelled=True)
-        elif departure.hosts and scene.presence.leaving[name].lost and not departure.offline:
+        elif departure.hosts and snapshot.presence.leaving[name].lost and not departure.offline:
             yield replace(departure, offline=True)
 
 
-def _removals(scene: Scene, name: str, leaving: Leaving) -> Iterator[Removal]:
-    mapped, rebuilt = _osds(scene, name), not leaving.lost and bool(_no_room(scene, name))
+def _removals(snapshot: CephSnapshot, name: str, leaving: Leaving) -> Iterator[Removal]:
+    mapped, rebuilt = _osds(snapshot, name), not leaving.lost and bool(_no_room(snapshot, name))
     for uuid, osd in mapped.items():
-        asked = scene.orders[Removal].get(uuid) or Removal(uuid, name, osd.id, osd.weight, osd.taken_in)
+        asked = snapshot.orders[Removal].get(uuid) or Removal(uuid, name, osd.id, osd.weight, osd.taken_in)
         yield replace(asked, force=leaving.lost or rebuilt, rebuilt=rebuilt, replace=False, cancelled=False)
-    unfinished = (osd for osd in (scene.fit[name].osds if name in scene.fit else ()) if osd.uuid not in mapped)
+    unfinished = (
+        osd for osd in (snapshot.eligible[name].osds if name in snapshot.eligible else ()) if osd.uuid not in mapped
+    )
     yield from (Removal(osd.uuid, name, -1 if osd.id is None else osd.id, force=True) for osd in unfinished)

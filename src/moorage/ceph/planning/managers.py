@@ -5,21 +5,21 @@ from collections.abc import Iterator
 from moorage.ceph.model import MGR
 from moorage.ceph.planning.steps import start_step, step
 from moorage.ceph.remote import daemons as remote_daemons
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.engine.protocol import Step
 from moorage.hosts.calls import host_call
 
 
-def plan(scene: Scene, waits: dict[str, str]) -> Iterator[Step]:
+def plan(snapshot: CephSnapshot, waits: dict[str, str]) -> Iterator[Step]:
     """`waits` says, by host, what must come before a new daemon."""
-    for name, host in scene.fit.items():
+    for name, host in snapshot.eligible.items():
         daemon, unit = f"mgr.{name}", host.daemons.get(MGR)
-        if name not in scene.wanted.mgrs:
+        if name not in snapshot.wanted.mgrs:
             continue
         if not unit:
-            create = scene.cluster_call(remote_daemons.make_manager, 300, bootstrap=MGR)()
+            create = snapshot.cluster_call(remote_daemons.make_manager, 300, bootstrap=MGR)()
             yield step(name, daemon, "create", "a manager", create, waits=waits[name])
         elif not unit.sound:
-            start = host_call(remote_daemons.start, 200)(fsid=scene.fsid, kind=MGR)
+            start = host_call(remote_daemons.start, 200)(fsid=snapshot.fsid, kind=MGR)
             # A manager that finds no monitor gives up, and uses up one of its few starts.
             yield start_step(name, daemon, unit, start, waits=waits[name])

@@ -9,91 +9,91 @@ from moorage.ceph.planning.steps import PREPARING, QUORUM, start_step, step
 from moorage.ceph.remote import changes as remote_changes
 from moorage.ceph.remote import daemons as remote_daemons
 from moorage.ceph.remote import host as remote_host
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.templates import ADMIN_KEY, DECLARED_ADDRESSES, FOUND_ADDRESSES, MON_KEY
 from moorage.engine.protocol import Step
 from moorage.hosts.calls import host_call
 
 
-def addresses(scene: Scene) -> dict[str, str]:
+def addresses(snapshot: CephSnapshot) -> dict[str, str]:
     """Of the monitors that are wanted, as far as the revision knows them."""
-    known = (scene.wanted.known(FOUND_ADDRESSES) or {}) | scene.wanted.known(DECLARED_ADDRESSES)
-    return {name: known[name] for name in sorted(scene.wanted.mons) if name in known}
+    known = (snapshot.wanted.known(FOUND_ADDRESSES) or {}) | snapshot.wanted.known(DECLARED_ADDRESSES)
+    return {name: known[name] for name in sorted(snapshot.wanted.mons) if name in known}
 
 
-def found_addresses(scene: Scene) -> dict[str, str]:
+def found_addresses(snapshot: CephSnapshot) -> dict[str, str]:
     """For the monitors whose addresses the site does not give. One that has been made keeps its own."""
-    found = dict(scene.wanted.known(FOUND_ADDRESSES) or {})
-    for name in sorted(set(scene.wanted.mons) - scene.wanted.known(DECLARED_ADDRESSES).keys()):
-        if name in scene.record.mons and (scene.formed or is_founded(scene)):
-            found[name] = scene.record.mons[name]
-        elif name in scene.fit and len(candidates := _candidates(scene, name)) == 1:
+    found = dict(snapshot.wanted.known(FOUND_ADDRESSES) or {})
+    for name in sorted(set(snapshot.wanted.mons) - snapshot.wanted.known(DECLARED_ADDRESSES).keys()):
+        if name in snapshot.record.mons and (snapshot.formed or is_founded(snapshot)):
+            found[name] = snapshot.record.mons[name]
+        elif name in snapshot.eligible and len(candidates := _candidates(snapshot, name)) == 1:
             found[name] = candidates[0]
-        elif name in scene.presence.absent:
+        elif name in snapshot.presence.absent:
             # That was the address of an earlier server.
             found.pop(name, None)
     return found
 
 
-def _candidates(scene: Scene, name: str) -> list[str]:
-    return within(scene.hosts[name].addresses, scene.wanted.monitor_networks(name))
+def _candidates(snapshot: CephSnapshot, name: str) -> list[str]:
+    return within(snapshot.hosts[name].addresses, snapshot.wanted.monitor_networks(name))
 
 
-def is_founded(scene: Scene) -> bool:
+def is_founded(snapshot: CephSnapshot) -> bool:
     """Whether a founder may have been made. Its map is then the one that all the founders must have."""
     return any(
-        MON in scene.hosts[name].daemons if name in scene.hosts else name in scene.record.hosts
-        for name in scene.record.mons
+        MON in snapshot.hosts[name].daemons if name in snapshot.hosts else name in snapshot.record.hosts
+        for name in snapshot.record.mons
     )
 
 
-def _stranded(scene: Scene) -> list[str]:
+def _stranded(snapshot: CephSnapshot) -> list[str]:
     """The founders that were made, if they are too few ever to have had a quorum, and too few others are to come."""
-    founders = scene.record.mons.keys()
-    if scene.formed or any(name in scene.record.hosts and name not in scene.fit for name in founders):
+    founders = snapshot.record.mons.keys()
+    if snapshot.formed or any(name in snapshot.record.hosts and name not in snapshot.eligible for name in founders):
         return []
-    made = {name for name in founders & scene.fit.keys() if MON in scene.fit[name].daemons}
-    return sorted(made) if 2 * len(made | (founders & scene.wanted.mons)) <= len(founders) else []
+    made = {name for name in founders & snapshot.eligible.keys() if MON in snapshot.eligible[name].daemons}
+    return sorted(made) if 2 * len(made | (founders & snapshot.wanted.mons)) <= len(founders) else []
 
 
-def members(scene: Scene) -> dict[str, str]:
+def members(snapshot: CephSnapshot) -> dict[str, str]:
     """The monitors for the ledger to remember."""
-    if scene.cluster:
-        return scene.cluster.mons
-    return scene.record.mons if is_founded(scene) or scene.record.formed else addresses(scene)
+    if snapshot.cluster:
+        return snapshot.cluster.mons
+    return snapshot.record.mons if is_founded(snapshot) or snapshot.record.formed else addresses(snapshot)
 
 
-def plan(scene: Scene) -> Iterator[Step]:
+def plan(snapshot: CephSnapshot) -> Iterator[Step]:
     joining = ""
-    known, current = addresses(scene), members(scene)
-    if stranded := _stranded(scene):
+    known, current = addresses(snapshot), members(snapshot)
+    if stranded := _stranded(snapshot):
         delete, why = (
-            host_call(remote_host.delete_monitor, 300)(fsid=scene.fsid),
+            host_call(remote_host.delete_monitor, 300)(fsid=snapshot.fsid),
             "the other founders are no longer placed",
         )
         yield from (step(name, f"mon.{name}", "remove", why, delete, lane=PREPARING) for name in stranded)
         return
-    for name, host in scene.fit.items():
+    for name, host in snapshot.eligible.items():
         daemon, unit = f"mon.{name}", host.daemons.get(MON)
-        if unit and not unit.running and scene.cluster and name not in current and name in scene.wanted.mons:
+        if unit and not unit.running and snapshot.cluster and name not in current and name in snapshot.wanted.mons:
             # Once it has been taken out of the map, a monitor refuses to start.
-            drop = scene.cluster_call(remote_changes.drop_monitor, 300)()
+            drop = snapshot.cluster_call(remote_changes.drop_monitor, 300)()
             yield step(name, daemon, "update", "it is not in the cluster, and is made anew", drop, lane=PREPARING)
-        elif unit and not unit.sound and (not scene.cluster or name in current or name in scene.wanted.mons):
+        elif unit and not unit.sound and (not snapshot.cluster or name in current or name in snapshot.wanted.mons):
             yield start_step(
-                name, daemon, unit, host_call(remote_daemons.start, 200)(fsid=scene.fsid, kind=MON), lane=PREPARING
+                name, daemon, unit, host_call(remote_daemons.start, 200)(fsid=snapshot.fsid, kind=MON), lane=PREPARING
             )
-        elif name not in scene.wanted.mons:
+        elif name not in snapshot.wanted.mons:
             continue
-        elif fault := _fault(scene, name, known.get(name), current.get(name)):
+        elif fault := _fault(snapshot, name, known.get(name), current.get(name)):
             yield step(name, daemon, "update" if unit else "create", "a monitor", blocked=fault)
         elif not unit:
-            yield _create(scene, name, known.get(name), current, joining)
+            yield _create(snapshot, name, known.get(name), current, joining)
             joining = daemon
 
 
-def _fault(scene: Scene, name: str, address: str | None, current: str | None) -> str:
-    host, networks = scene.hosts[name], listing(scene.wanted.monitor_networks(name))
+def _fault(snapshot: CephSnapshot, name: str, address: str | None, current: str | None) -> str:
+    host, networks = snapshot.hosts[name], listing(snapshot.wanted.monitor_networks(name))
     if address and current and address != current:
         return (
             f"it is at {current} and now declared at {address}, and a monitor cannot move; take it off the host first"
@@ -103,41 +103,45 @@ def _fault(scene: Scene, name: str, address: str | None, current: str | None) ->
     if address and address not in host.addresses:
         has = listing(within(host.addresses, ()))
         return f"{address} is not one of the host's own addresses ({has}); set public_network, or addresses.public"
-    if not address and len(candidates := _candidates(scene, name)) != 1:
+    if not address and len(candidates := _candidates(snapshot, name)) != 1:
         has = f"{len(candidates) or 'no'} addresses{f' in {networks}' if networks else ''}"
         return f"the host has {has}; correct public_network, or give the host addresses: {{public: ADDRESS}}"
-    fit = scene.fit
-    if scene.record.formed and all(other in fit and MON not in fit[other].daemons for other in scene.record.mons):
+    eligible = snapshot.eligible
+    if snapshot.record.formed and all(
+        other in eligible and MON not in eligible[other].daemons for other in snapshot.record.mons
+    ):
         return "the cluster has formed before and no monitor's store is left; restore one, or run `moorage destroy`"
     return ""
 
 
-def _create(scene: Scene, name: str, address: str | None, current: dict[str, str], joining: str) -> Step:
+def _create(snapshot: CephSnapshot, name: str, address: str | None, current: dict[str, str], joining: str) -> Step:
     create, summary = None, f"a monitor at {address}" if address else "a monitor"
-    if not address or not scene.fsid:
+    if not address or not snapshot.fsid:
         waits = "ceph.conf to be known"
-    elif scene.cluster:
+    elif snapshot.cluster:
         # One at a time, and only beside a full quorum: a member that is down counts against the majority.
-        absent = [f"mon.{other}" for other in current if other not in scene.cluster.quorum and name not in current]
-        absent += [f"mon.{other}" for other, host in scene.fit.items() if MON in host.daemons and other not in current]
+        absent = [f"mon.{other}" for other in current if other not in snapshot.cluster.quorum and name not in current]
+        absent += [
+            f"mon.{other}" for other, host in snapshot.eligible.items() if MON in host.daemons and other not in current
+        ]
         waits = f"{joining or listing(absent)} to join the quorum" if joining or absent else ""
-        create = scene.cluster_call(remote_daemons.join_monitor, 300)(address=address)
-    elif scene.formed or name not in current:
+        create = snapshot.cluster_call(remote_daemons.join_monitor, 300)(address=address)
+    elif snapshot.formed or name not in current:
         waits = QUORUM
     else:
-        waits = _unready(scene, current)
-        keys = {"mon_key": scene.wanted.known(MON_KEY), "admin_key": scene.wanted.known(ADMIN_KEY)}
-        create = host_call(remote_daemons.found_monitor, 300)(fsid=scene.fsid, founders=current, **keys)
+        waits = _unready(snapshot, current)
+        keys = {"mon_key": snapshot.wanted.known(MON_KEY), "admin_key": snapshot.wanted.known(ADMIN_KEY)}
+        create = host_call(remote_daemons.found_monitor, 300)(fsid=snapshot.fsid, founders=current, **keys)
     return step(name, f"mon.{name}", "create", summary, create, waits=waits, lane=PREPARING)
 
 
-def _unready(scene: Scene, founders: dict[str, str]) -> str:
+def _unready(snapshot: CephSnapshot, founders: dict[str, str]) -> str:
     """A founder that cannot be made is put right before the others take a map that names it."""
-    if is_founded(scene):
+    if is_founded(snapshot):
         return ""
     unfit = [
         name
-        for name in sorted(scene.wanted.mons)
-        if name not in founders or (name in scene.hosts and founders[name] not in scene.hosts[name].addresses)
+        for name in sorted(snapshot.wanted.mons)
+        if name not in founders or (name in snapshot.hosts and founders[name] not in snapshot.hosts[name].addresses)
     ]
     return f"{listing(unfit)} to be ready for a monitor" if unfit else ""

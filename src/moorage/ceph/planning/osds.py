@@ -8,44 +8,44 @@ from moorage.base.errors import listing
 from moorage.ceph.drives.disk import Disk, Volume
 from moorage.ceph.drives.division import DIRECTORY, is_indivisible
 from moorage.ceph.model import OSD, Spec
-from moorage.ceph.orders import Creation, Hold, Orders, Removal, Zap, disk_subject
+from moorage.ceph.orders import Creation, Orders, Removal, Reservation, Zap, disk_subject
 from moorage.ceph.planning import options, step_names
 from moorage.ceph.planning.selection import Choice, Slot, choose, passed_over
 from moorage.ceph.planning.shared_disks import method_of
 from moorage.ceph.planning.steps import start_step, step
 from moorage.ceph.remote import osds as remote_osds
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import HostOsd, HostState
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import host_call
 
 HELD = "it is held until `moorage orch device release`"
-_RESERVED = ((Creation, "a request has chosen it"), (Hold, HELD), (Zap, "it is to be erased"))
+_RESERVED = ((Creation, "a request has chosen it"), (Reservation, HELD), (Zap, "it is to be erased"))
 
 
-def plan(scene: Scene, waits: dict[str, str]) -> Iterator[Step]:
+def plan(snapshot: CephSnapshot, waits: dict[str, str]) -> Iterator[Step]:
     """`waits` says, by host, what must come before a new daemon."""
-    choices = {name: _choices(scene, name, host) for name, host in scene.fit.items()}
+    choices = {name: _choices(snapshot, name, host) for name, host in snapshot.eligible.items()}
     claimants: dict[str, list[str]] = {}
     for name, chosen in choices.items():
         for identity in {disk.identity for it in chosen for disk in it.disks if disk.is_worldwide}:
             claimants.setdefault(identity, []).append(name)
-    for name, host in scene.fit.items():
+    for name, host in snapshot.eligible.items():
         untagged = _untagged(host)
         for osd in host.osds:
-            yield from _existing(scene, name, host, osd, waits[name], untagged)
-        claims = _claims(scene, name, choices[name]) if choices[name] else {}
+            yield from _existing(snapshot, name, host, osd, waits[name], untagged)
+        claims = _claims(snapshot, name, choices[name]) if choices[name] else {}
         for choice in choices[name]:
             sharing = max((claimants.get(disk.identity, []) for disk in choice.disks), key=len, default=[])
             if len(sharing) > 1 and not choice.fault:
                 choice = choice._replace(fault=f"{listing(sharing)} see this same disk; give it to one of them")
-            yield _create(scene, name, choice, waits[name], claims.get(choice.path, []))
+            yield _create(snapshot, name, choice, waits[name], claims.get(choice.path, []))
 
 
 def offered(orders: Orders, name: str, host: HostState) -> HostState:
     """The host as specs see it: without the disks that requests have set aside."""
     reasons = {order.identity: reason for kind, reason in _RESERVED for order in orders.on(name, kind)}
-    shared = {order.identity: (Volume(order.role, ""),) for order in orders.on(name, Hold) if order.role}
+    shared = {order.identity: (Volume(order.role, ""),) for order in orders.on(name, Reservation) if order.role}
 
     def reserved(disk: Disk) -> Disk:
         if disk.unusable or disk.identity not in reasons:
@@ -55,15 +55,15 @@ def offered(orders: Orders, name: str, host: HostState) -> HostState:
     return replace(host, disks=list(map(reserved, host.disks))) if reasons else host
 
 
-def _standing(scene: Scene, name: str) -> list[Spec]:
-    return [spec for spec in scene.wanted.osds.get(name, []) if not spec.unmanaged]
+def _standing(snapshot: CephSnapshot, name: str) -> list[Spec]:
+    return [spec for spec in snapshot.wanted.osds.get(name, []) if not spec.unmanaged]
 
 
-def _choices(scene: Scene, name: str, host: HostState) -> list[Choice]:
-    ordered = list(_ordered(scene.orders.on(name, Creation), scene.wanted.declared, host))
+def _choices(snapshot: CephSnapshot, name: str, host: HostState) -> list[Choice]:
+    ordered = list(_ordered(snapshot.orders.on(name, Creation), snapshot.wanted.declared, host))
     # A disk that a spec names, and that is set aside on purpose, is no fault.
-    aside = {order.identity for kind, _ in _RESERVED for order in scene.orders.on(name, kind)}
-    standing = choose(_standing(scene, name), offered(scene.orders, name, host))
+    aside = {order.identity for kind, _ in _RESERVED for order in snapshot.orders.on(name, kind)}
+    standing = choose(_standing(snapshot, name), offered(snapshot.orders, name, host))
     return ordered + [it for it in standing if not (it.disk and it.disk.identity in aside)]
 
 
@@ -83,13 +83,13 @@ def _ordered(orders: list[Creation], specs: Mapping[str, Spec], host: HostState)
             yield choice._replace(named="")
 
 
-def _claims(scene: Scene, name: str, choices: list[Choice]) -> dict[str, list[int]]:
+def _claims(snapshot: CephSnapshot, name: str, choices: list[Choice]) -> dict[str, list[int]]:
     """By path, the ids that are used again: those asked for, then those that wait on this host for a new disk."""
-    orders, waiting = scene.orders[Creation], scene.cluster.destroyed if scene.cluster else {}
-    purged = {order.id for order in scene.orders[Removal].values() if not order.replace}
+    orders, waiting = snapshot.orders[Creation], snapshot.cluster.destroyed if snapshot.cluster else {}
+    purged = {order.id for order in snapshot.orders[Removal].values() if not order.replace}
     destroyed = {number: at for number, at in waiting.items() if number not in purged}
-    host, claims = scene.hosts[name], dict[str, list[int]]()
-    vacant = sorted({number for number, at in destroyed.items() if at == name} - _kept_ids(scene, host))
+    host, claims = snapshot.hosts[name], dict[str, list[int]]()
+    vacant = sorted({number for number, at in destroyed.items() if at == name} - _kept_ids(snapshot, host))
     fresh = [it for it in choices if it.disk and not it.fault]
     for choice in fresh:
         order = orders.get(disk_subject(name, choice.disks[0].identity))
@@ -105,11 +105,11 @@ def _claims(scene: Scene, name: str, choices: list[Choice]) -> dict[str, list[in
     return claims
 
 
-def _create(scene: Scene, host: str, choice: Choice, waits: str, claims: list[int]) -> Step:
+def _create(snapshot: CephSnapshot, host: str, choice: Choice, waits: str, claims: list[int]) -> Step:
     name, disk, layout = step_names.osd_on(choice.path), choice.disk, choice.spec.layout
     if choice.fault or not disk:
         return step(host, name, "create", f"for {choice.spec.name}", blocked=choice.fault)
-    method = method_of(choice.spec, scene.hosts[host]) if disk.path.startswith("/dev/") else DIRECTORY
+    method = method_of(choice.spec, snapshot.hosts[host]) if disk.path.startswith("/dev/") else DIRECTORY
     form = {"spec": choice.spec.name, "named": choice.named, "device_class": choice.device_class, "method": method}
     shape = {"objectstore": layout.objectstore, "encrypted": layout.encrypted, "ordered": choice.spec.unmanaged}
     osds = [
@@ -120,8 +120,8 @@ def _create(scene: Scene, host: str, choice: Choice, waits: str, claims: list[in
         for index, slots in enumerate(choice.slots)
     ]
     whole = form | shape | {"fraction": layout.fraction / len(osds)}
-    own_options, waits = options.for_formatting(scene, choice.spec), waits or options.pending(scene, choice.spec)
-    create = scene.cluster_call(remote_osds.make, 1200 * len(osds), bootstrap=OSD)(
+    own_options, waits = options.for_formatting(snapshot, choice.spec), waits or options.pending(snapshot, choice.spec)
+    create = snapshot.cluster_call(remote_osds.make, 1200 * len(osds), bootstrap=OSD)(
         identity=disk.identity, form=whole, osds=osds, options=own_options
     )
     notes = [f"{disk.size / (1 << 30):.0f} GiB", disk.identity, f"for {choice.spec.name}", method]
@@ -129,18 +129,18 @@ def _create(scene: Scene, host: str, choice: Choice, waits: str, claims: list[in
     notes += ["encrypted"] if layout.encrypted else []
     notes += [f"{it.role} of {it.size / (1 << 30):.1f} GiB on {it.disk.path}" for each in choice.slots for it in each]
     notes += [f"as osd.{number}" for number in claims]
-    own = {it.uuid for it in scene.hosts[host].marked_on(disk.identity)}
-    mapped = scene.cluster.osds.items() if scene.cluster and claims else ()
-    old = {it.id for uuid, it in mapped if uuid not in own} | {it.id for it in scene.hosts[host].osds if it.made}
+    own = {it.uuid for it in snapshot.hosts[host].marked_on(disk.identity)}
+    mapped = snapshot.cluster.osds.items() if snapshot.cluster and claims else ()
+    old = {it.id for uuid, it in mapped if uuid not in own} | {it.id for it in snapshot.hosts[host].osds if it.made}
     leaving = listing(f"the old osd.{number} to be removed" for number in claims if number in old)
-    kept = _kept_ids(scene, scene.hosts[host])
+    kept = _kept_ids(snapshot, snapshot.hosts[host])
     causes = (f"the old osd.{it} is still on {host}; {_how_to_clear(it)}" for it in claims if it in kept)
     return step(host, name, "create", ", ".join(notes), create, waits=waits or leaving, blocked=next(causes, ""))
 
 
-def _kept_ids(scene: Scene, host: HostState) -> set[int | None]:
+def _kept_ids(snapshot: CephSnapshot, host: HostState) -> set[int | None]:
     """Those of OSDs that were destroyed by hand, and stay on their host and disk until someone has them removed."""
-    return {osd.id for osd in host.osds if osd.made and _is_stray(scene, osd) and host.disk_of(osd)}
+    return {osd.id for osd in host.osds if osd.made and _is_stray(snapshot, osd) and host.disk_of(osd)}
 
 
 def _how_to_clear(number: int | None) -> str:
@@ -152,17 +152,19 @@ def _share(slot: Slot, method: str) -> dict[str, object]:
     return share | {"whole": True} if is_indivisible(slot.disk, method) else share
 
 
-def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str, untagged: set[str]) -> Iterator[Step]:
+def _existing(
+    snapshot: CephSnapshot, name: str, host: HostState, osd: HostOsd, waits: str, untagged: set[str]
+) -> Iterator[Step]:
     if not osd.unit:
         return
     disk = host.disk_of(osd)
-    if scene.cluster and osd.uuid not in scene.cluster.osds:
+    if snapshot.cluster and osd.uuid not in snapshot.cluster.osds:
         if not disk:
-            forget = host_call(remote_osds.remove, 300)(fsid=scene.fsid, uuid=osd.uuid, identity=None)
+            forget = host_call(remote_osds.remove, 300)(fsid=snapshot.fsid, uuid=osd.uuid, identity=None)
             summary, lost = "it is in neither the cluster nor a disk", None
             if osd.shares:
                 summary = f"it is out of the cluster, its disk is gone, and its {' and '.join(osd.shares)} is wiped"
-                lost = Target(f"{name}:{osd.name}", f"ceph {scene.fsid} {name} {osd.uuid}", data=True)
+                lost = Target(f"{name}:{osd.name}", f"ceph {snapshot.fsid} {name} {osd.uuid}", data=True)
             yield step(name, osd.name, "remove", summary, forget, destroys=lost)
     elif not disk and not osd.unit.running and not osd.adopted:
         cure = f"put the disk back, or give the OSD up with `moorage orch osd rm {osd.id}`"
@@ -172,10 +174,10 @@ def _existing(scene: Scene, name: str, host: HostState, osd: HostOsd, waits: str
         yield step(name, osd.name, "start", "it is not running", blocked=f"its label on {disk.path} is erased; {cure}")
     elif not osd.unit.sound:
         yield start_step(
-            name, osd.name, osd.unit, host_call(remote_osds.start, 500)(fsid=scene.fsid, uuid=osd.uuid), waits=waits
+            name, osd.name, osd.unit, host_call(remote_osds.start, 500)(fsid=snapshot.fsid, uuid=osd.uuid), waits=waits
         )
     elif not osd.adopted and osd.uuid in untagged:
-        tag = host_call(remote_osds.tag)(fsid=scene.fsid, uuid=osd.uuid)
+        tag = host_call(remote_osds.tag)(fsid=snapshot.fsid, uuid=osd.uuid)
         yield step(name, osd.name, "update", "tag its logical volumes for ceph-volume; it is not restarted", tag)
 
 
@@ -184,22 +186,22 @@ def _untagged(host: HostState) -> set[str]:
     return {it.osd for disk in host.disks if disk.group for it in disk.group.volumes if not it.tagged}
 
 
-def warnings(scene: Scene) -> Iterator[str]:
-    for name, host in scene.fit.items():
-        specs = _standing(scene, name)
-        chosen = _choices(scene, name, host) if not host.osds or not all(osd.made for osd in host.osds) else []
+def warnings(snapshot: CephSnapshot) -> Iterator[str]:
+    for name, host in snapshot.eligible.items():
+        specs = _standing(snapshot, name)
+        chosen = _choices(snapshot, name, host) if not host.osds or not all(osd.made for osd in host.osds) else []
         if specs and not chosen and not host.osds:
-            passed = passed_over(specs, offered(scene.orders, name, host))
+            passed = passed_over(specs, offered(snapshot.orders, name, host))
             reasons = "; ".join(f"{path}: {why}" for path, why in list(passed.items())[:8])
             yield f"{name} has no blank disk for an OSD ({reasons or 'it has no disks'})"
         taken = {choice.disk.identity for choice in chosen if choice.disk}
         for osd in host.osds:
             if not osd.made and osd.identity not in taken:
                 yield f"{name} has an {osd.name} on {osd.identity}, which no spec can take now"
-            elif osd.made and _is_stray(scene, osd) and (disk := host.disk_of(osd)):
+            elif osd.made and _is_stray(snapshot, osd) and (disk := host.disk_of(osd)):
                 left = f"{osd.name} is no longer in the cluster, and {name}'s {disk.path} is left as it is"
                 yield f"{left}; {_how_to_clear(osd.id)}"
 
 
-def _is_stray(scene: Scene, osd: HostOsd) -> bool:
-    return bool(scene.cluster and osd.uuid not in scene.cluster.osds and osd.uuid not in scene.orders[Removal])
+def _is_stray(snapshot: CephSnapshot, osd: HostOsd) -> bool:
+    return bool(snapshot.cluster and osd.uuid not in snapshot.cluster.osds and osd.uuid not in snapshot.orders[Removal])

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from moorage.base.errors import listing
-from moorage.ceph.looking import repository_of
+from moorage.ceph.observing import repository_of
 from moorage.ceph.planning.steps import PREPARING, step
 from moorage.ceph.releases import RELEASES, SUPPORTED, key_type_of, release_of
 from moorage.ceph.remote import versions as remote_versions
 from moorage.ceph.remote.cephx import AES256K, type_of_key
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import HostState
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.versions import commonest, fits, major, numbers, upstream
@@ -25,23 +25,23 @@ def _within_reach(host: HostState) -> list[str] | None:
     return [upstream(host.version)] if host.version else host.offered
 
 
-def _placed(scene: Scene) -> dict[str, HostState]:
+def _placed(snapshot: CephSnapshot) -> dict[str, HostState]:
     """The hosts that are to run a daemon. Those that only get the admin keyring may have any release."""
-    wanted = scene.wanted
+    wanted = snapshot.wanted
     names = {*wanted.mons, *wanted.mgrs, *wanted.osds, *(daemon.host for daemon in wanted.daemons)}
-    return {name: host for name, host in scene.fit.items() if name in names}
+    return {name: host for name, host in snapshot.eligible.items() if name in names}
 
 
-def running_version(scene: Scene) -> str:
-    return commonest(upstream(host.version) for host in scene.fit.values() if host.daemons or host.osds)
+def running_version(snapshot: CephSnapshot) -> str:
+    return commonest(upstream(host.version) for host in snapshot.eligible.values() if host.daemons or host.osds)
 
 
-def cluster_version(scene: Scene) -> str:
+def cluster_version(snapshot: CephSnapshot) -> str:
     """The one that it runs. For a new cluster, the newest that fits the pin and that most hosts can have."""
-    if running := running_version(scene):
+    if running := running_version(snapshot):
         return running
-    pin = scene.wanted.cluster.release
-    offers = [_within_reach(host) or [] for host in _placed(scene).values()]
+    pin = snapshot.wanted.cluster.release
+    offers = [_within_reach(host) or [] for host in _placed(snapshot).values()]
     possible = {version for each in offers for version in each if release_of(version) and fits(version, pin)}
 
     def merit(version: str) -> tuple[int, int, int, tuple[int, ...]]:
@@ -51,19 +51,19 @@ def cluster_version(scene: Scene) -> str:
     return max(possible, key=merit, default=pin)
 
 
-def objections(scene: Scene) -> dict[str, str]:
+def objections(snapshot: CephSnapshot) -> dict[str, str]:
     """By host, why it cannot get its first daemon, or the admin keyring."""
-    version = cluster_version(scene)
-    newcomers = ((name, host) for name, host in _placed(scene).items() if not _serves(host))
-    causes = {name: _objection(scene, host, version) for name, host in newcomers}
-    clients = (scene.wanted.hosts.keys() & scene.fit.keys()) - _placed(scene).keys()
-    causes |= {name: _objection_to_admin(scene, scene.fit[name], version) for name in clients}
+    version = cluster_version(snapshot)
+    newcomers = ((name, host) for name, host in _placed(snapshot).items() if not _serves(host))
+    causes = {name: _objection(snapshot, host, version) for name, host in newcomers}
+    clients = (snapshot.wanted.hosts.keys() & snapshot.eligible.keys()) - _placed(snapshot).keys()
+    causes |= {name: _objection_to_admin(snapshot, snapshot.eligible[name], version) for name in clients}
     return {name: cause for name, cause in causes.items() if cause}
 
 
-def _objection_to_admin(scene: Scene, host: HostState, version: str) -> str:
+def _objection_to_admin(snapshot: CephSnapshot, host: HostState, version: str) -> str:
     """Any release will do that can read the key."""
-    reach, key = _within_reach(host), scene.wanted.known(ADMIN_KEY) or ""
+    reach, key = _within_reach(host), snapshot.wanted.known(ADMIN_KEY) or ""
     if reach is None or _serves(host) or type_of_key(key) != AES256K or AES256K in map(key_type_of, reach):
         return ""
     return (
@@ -71,10 +71,10 @@ def _objection_to_admin(scene: Scene, host: HostState, version: str) -> str:
     )
 
 
-def _objection(scene: Scene, host: HostState, version: str) -> str:
+def _objection(snapshot: CephSnapshot, host: HostState, version: str) -> str:
     if (reach := _within_reach(host)) is None:
         return ""
-    pin, running = scene.wanted.cluster.release, running_version(scene)
+    pin, running = snapshot.wanted.cluster.release, running_version(snapshot)
     fitting = [it for it in reach if release_of(it) and major(it) == major(version) and (running or fits(it, pin))]
     if key_type_of(version) == AES256K:
         fitting = [it for it in fitting if key_type_of(it) == AES256K]
@@ -94,20 +94,20 @@ def _objection(scene: Scene, host: HostState, version: str) -> str:
     return f"its sources offer {offers}{trouble}, and {needed}; {cure}"
 
 
-def steps(scene: Scene, name: str, host: HostState, version: str) -> Iterator[Step]:
+def steps(snapshot: CephSnapshot, name: str, host: HostState, version: str) -> Iterator[Step]:
     if host.repository_stale:
-        repository = repository_of(scene.wanted)
-        change = host_call(remote_versions.set_repository, 600)(fsid=scene.fsid, repository=repository)
+        repository = repository_of(snapshot.wanted)
+        change = host_call(remote_versions.set_repository, 600)(fsid=snapshot.fsid, repository=repository)
         action, summary = ("set", repository["url"]) if repository else ("remove", "it is no longer declared")
         yield step(name, "repository", action, summary, change, lane=PREPARING)
     if host.missing:
-        own = upstream(host.version) or _chosen(scene, name, host, version)
-        install = host_call(remote_versions.install, 3600)(fsid=scene.fsid, packages=host.missing, version=own)
+        own = upstream(host.version) or _chosen(snapshot, name, host, version)
+        install = host_call(remote_versions.install, 3600)(fsid=snapshot.fsid, packages=host.missing, version=own)
         summary = listing(host.missing) + (f" of Ceph {own}" if own else "")
         yield step(name, "packages", "install", summary, install, lane=PREPARING)
 
 
-def _chosen(scene: Scene, name: str, host: HostState, version: str) -> str:
+def _chosen(snapshot: CephSnapshot, name: str, host: HostState, version: str) -> str:
     """The cluster's version, or else the newest of its release. A host without daemons takes what it can get."""
     offered = host.offered or []
     alike = [it for it in offered if major(it) == major(version)]
@@ -116,10 +116,10 @@ def _chosen(scene: Scene, name: str, host: HostState, version: str) -> str:
     return next(iter(alike or offered))
 
 
-def misfit(scene: Scene) -> str:
+def misfit(snapshot: CephSnapshot) -> str:
     """Why the release that the cluster runs is not the one that it should."""
-    running, pin = running_version(scene), scene.wanted.cluster.release
-    if not running or scene.orders.upgrade:
+    running, pin = running_version(snapshot), snapshot.wanted.cluster.release
+    if not running or snapshot.orders.upgrade:
         return ""
     if not release_of(running):
         cure = f"upgrade it to {min(RELEASES)} by hand" if major(running) < min(RELEASES) else "use a newer Moorage"

@@ -7,7 +7,7 @@ from moorage.ceph.model import BUCKET_TYPES, Pool
 from moorage.ceph.planning.crush import domains
 from moorage.ceph.planning.steps import cluster_step, commands_call, pool_creation
 from moorage.ceph.remote import cluster as remote_cluster
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState, PoolState, Rule
 from moorage.engine.protocol import Step, Target
 
@@ -17,53 +17,57 @@ Command = dict[str, Any]
 _OVERWRITING = ("rbd", "cephfs")
 
 
-def owned(scene: Scene) -> list[str]:
-    if not scene.cluster:
-        return scene.record.pools
-    return sorted({*(name for name in scene.record.pools if name in scene.cluster.pools), *scene.wanted.cluster.pools})
+def owned(snapshot: CephSnapshot) -> list[str]:
+    if not snapshot.cluster:
+        return snapshot.record.pools
+    return sorted(
+        {*(name for name in snapshot.record.pools if name in snapshot.cluster.pools), *snapshot.wanted.cluster.pools}
+    )
 
 
-def owned_ids(scene: Scene) -> dict[str, int]:
+def owned_ids(snapshot: CephSnapshot) -> dict[str, int]:
     """For the ledger. That of a pool which has another name now is kept, for as long as the old name is declared."""
-    names = owned(scene)
-    there = {name: pool.id for name, pool in scene.cluster.pools.items()} if scene.cluster else {}
-    return {name: number for name, number in (scene.record.pool_ids | there).items() if name in names}
+    names = owned(snapshot)
+    there = {name: pool.id for name, pool in snapshot.cluster.pools.items()} if snapshot.cluster else {}
+    return {name: number for name, number in (snapshot.record.pool_ids | there).items() if name in names}
 
 
-def _renamed_to(scene: Scene, cluster: ClusterState, name: str) -> str:
+def _renamed_to(snapshot: CephSnapshot, cluster: ClusterState, name: str) -> str:
     """A name that the site declares too is one that it has followed."""
-    others = (other for other, pool in cluster.pools.items() if pool.id == scene.record.pool_ids.get(name))
-    return next((other for other in others if other not in scene.wanted.cluster.pools), "")
+    others = (other for other, pool in cluster.pools.items() if pool.id == snapshot.record.pool_ids.get(name))
+    return next((other for other in others if other not in snapshot.wanted.cluster.pools), "")
 
 
-def default_size(scene: Scene) -> int:
-    sizes = {it.section: scene.wanted.text_of(it) for it in scene.wanted.options if it.name == "osd_pool_default_size"}
+def default_size(snapshot: CephSnapshot) -> int:
+    sizes = {
+        it.section: snapshot.wanted.text_of(it) for it in snapshot.wanted.options if it.name == "osd_pool_default_size"
+    }
     size = sizes.get("mon") or sizes.get("global") or ""
     return int(size) if size.isdecimal() else 3
 
 
-def plan(scene: Scene, waits: str) -> Iterator[Step]:
+def plan(snapshot: CephSnapshot, waits: str) -> Iterator[Step]:
     """`waits` names what is under way that bears on where a pool's data can go."""
-    cluster, declared = scene.cluster or ClusterState(), scene.wanted.cluster.pools
+    cluster, declared = snapshot.cluster or ClusterState(), snapshot.wanted.cluster.pools
     for name, pool in declared.items():
         if name in cluster.pools:
-            yield from _update(scene, cluster, name, pool, waits)
-        elif other := _renamed_to(scene, cluster, name):
+            yield from _update(snapshot, cluster, name, pool, waits)
+        elif other := _renamed_to(snapshot, cluster, name):
             cure = f"declare it as {other}, or run `ceph osd pool rename {other} {name}`"
             cause = f"{pool.at}: the pool that had this name is now called {other}; {cure}"
-            yield cluster_step(scene, f"pool {name}", "create", "an empty one", blocked=cause)
+            yield cluster_step(snapshot, f"pool {name}", "create", "an empty one", blocked=cause)
         else:
-            yield _create(scene, cluster, name, pool, waits)
+            yield _create(snapshot, cluster, name, pool, waits)
     for name, found in cluster.pools.items():
-        if name in scene.record.pools and name not in declared:
-            delete = scene.cluster_call(remote_cluster.delete_pool)(name=name, number=found.id)
-            target = Target(f"pool/{name}", f"ceph {scene.fsid} pool {found.id}", data=True)
-            yield cluster_step(scene, f"pool {name}", "delete", "with all its objects", delete, destroys=target)
+        if name in snapshot.record.pools and name not in declared:
+            delete = snapshot.cluster_call(remote_cluster.delete_pool)(name=name, number=found.id)
+            target = Target(f"pool/{name}", f"ceph {snapshot.fsid} pool {found.id}", data=True)
+            yield cluster_step(snapshot, f"pool {name}", "delete", "with all its objects", delete, destroys=target)
         elif (
             name not in declared and not waits and (short := _shortage(cluster, cluster.rules[found.rule], found.size))
         ):
             cure = "add OSDs, or declare it under 'pools' with a size and failure_domain that fit"
-            yield cluster_step(scene, f"pool {name}", "place", "its copies", blocked=f"{short}; {cure}")
+            yield cluster_step(snapshot, f"pool {name}", "place", "its copies", blocked=f"{short}; {cure}")
 
 
 def _shortage(cluster: ClusterState, rule: Rule | None, width: int) -> str:
@@ -73,15 +77,15 @@ def _shortage(cluster: ClusterState, rule: Rule | None, width: int) -> str:
     return f"it needs {osds} in {width} failure domains of type {rule.level}, and the cluster has {count}"
 
 
-def _gated(scene: Scene, pool: Pool, short: str, waits: str) -> dict[str, str]:
-    if short and scene.cluster and not waits:
+def _gated(snapshot: CephSnapshot, pool: Pool, short: str, waits: str) -> dict[str, str]:
+    if short and snapshot.cluster and not waits:
         return {"blocked": f"{pool.at}: {short}; add OSDs, or change its size or failure_domain"}
     return {"waits": waits if short else ""}
 
 
-def _create(scene: Scene, cluster: ClusterState, name: str, pool: Pool, waits: str) -> Step:
+def _create(snapshot: CephSnapshot, cluster: ClusterState, name: str, pool: Pool, waits: str) -> Step:
     usual = cluster.rules.get(min(cluster.rules, default=0)) or Rule()
-    rule, width = _rule(pool, usual), pool.width or default_size(scene)
+    rule, width = _rule(pool, usual), pool.width or default_size(snapshot)
     create = pool_creation(name)
     commands = _rule_commands(pool, rule) if pool.erasure or rule != usual else []
     if commands:
@@ -96,15 +100,15 @@ def _create(scene: Scene, cluster: ClusterState, name: str, pool: Pool, waits: s
     commands += [create, *_settings(name, pool, fresh).values()]
     shape = f"erasure-coded {pool.erasure.k}+{pool.erasure.m}" if pool.erasure else f"size {width}"
     summary = ", ".join(filter(None, (f"{shape} by {rule.level}", rule.device_class, pool.application)))
-    gate = _gated(scene, pool, _shortage(cluster, rule, width), waits)
-    return cluster_step(scene, f"pool {name}", "create", summary, commands_call(scene, commands, pool.at), **gate)
+    gate = _gated(snapshot, pool, _shortage(cluster, rule, width), waits)
+    return cluster_step(snapshot, f"pool {name}", "create", summary, commands_call(snapshot, commands, pool.at), **gate)
 
 
-def _update(scene: Scene, cluster: ClusterState, name: str, pool: Pool, waits: str) -> Iterator[Step]:
+def _update(snapshot: CephSnapshot, cluster: ClusterState, name: str, pool: Pool, waits: str) -> Iterator[Step]:
     found = cluster.pools[name]
     if pool.erasure != found.erasure:
         cause = f"{pool.at}: Ceph cannot change a pool's erasure coding; undo this, or declare a new pool"
-        yield cluster_step(scene, f"pool {name}", "update", "its erasure coding", blocked=cause)
+        yield cluster_step(snapshot, f"pool {name}", "update", "its erasure coding", blocked=cause)
         return
     current = cluster.rules[found.rule]
     rule = _rule(pool, current or Rule()) if pool.failure_domain or pool.device_class else current
@@ -116,10 +120,10 @@ def _update(scene: Scene, cluster: ClusterState, name: str, pool: Pool, waits: s
         summary.append(" ".join(filter(None, (f"by {rule.level}", rule.device_class))))
     short = _shortage(cluster, rule, pool.width or found.size)
     if commands or (short and not waits):
-        change, gate = commands_call(scene, commands, pool.at), _gated(scene, pool, short, waits)
+        change, gate = commands_call(snapshot, commands, pool.at), _gated(snapshot, pool, short, waits)
         losing = _losses(pool, found, current, rule)
-        target = Target(f"shrink/{name}", f"ceph {scene.fsid} pool {found.id} {losing}") if losing else None
-        yield cluster_step(scene, f"pool {name}", "update", ", ".join(summary), change, destroys=target, **gate)
+        target = Target(f"shrink/{name}", f"ceph {snapshot.fsid} pool {found.id} {losing}") if losing else None
+        yield cluster_step(snapshot, f"pool {name}", "update", ", ".join(summary), change, destroys=target, **gate)
 
 
 def _losses(pool: Pool, found: PoolState, current: Rule | None, rule: Rule | None) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from moorage.ceph.orders import Ranks, Upgrade
 from moorage.ceph.planning.steps import cluster_step, commands_call
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState
 from moorage.engine.protocol import Step
 
@@ -16,23 +16,23 @@ def noted(cluster: ClusterState, order: Upgrade) -> dict[str, Ranks]:
     return {name: ranks for name, ranks in cluster.ranks.items() if ranks != _SINGLE} | order.ranks
 
 
-def reducing(scene: Scene, cluster: ClusterState) -> Iterator[Step]:
+def reducing(snapshot: CephSnapshot, cluster: ClusterState) -> Iterator[Step]:
     for name, ranks in cluster.ranks.items():
         if ranks != _SINGLE:
-            yield _set(scene, name, "reduce", ranks, _SINGLE)
+            yield _set(snapshot, name, "reduce", ranks, _SINGLE)
 
 
-def restoring(scene: Scene, cluster: ClusterState, order: Upgrade) -> Iterator[Step]:
+def restoring(snapshot: CephSnapshot, cluster: ClusterState, order: Upgrade) -> Iterator[Step]:
     for name, ranks in order.ranks.items():
         if cluster.ranks.get(name) == _SINGLE:
-            yield _set(scene, name, "restore", _SINGLE, ranks)
+            yield _set(snapshot, name, "restore", _SINGLE, ranks)
 
 
-def _set(scene: Scene, name: str, action: str, old: Ranks, new: Ranks) -> Step:
+def _set(snapshot: CephSnapshot, name: str, action: str, old: Ranks, new: Ranks) -> Step:
     settings = {"allow_standby_replay": str(new.standby_replay).lower(), "max_mds": str(new.max_mds)}
     commands = [{"prefix": "fs set", "fs_name": name, "var": var, "val": val} for var, val in settings.items()]
     summary = f"{name} from {_shown(old)} to {_shown(new)}"
-    return cluster_step(scene, "upgrade", action, summary, commands_call(scene, commands))
+    return cluster_step(snapshot, "upgrade", action, summary, commands_call(snapshot, commands))
 
 
 def _shown(ranks: Ranks) -> str:

@@ -8,41 +8,41 @@ from moorage.ceph.planning import ciphers
 from moorage.ceph.planning.monitors import members
 from moorage.ceph.planning.pools import default_size
 from moorage.ceph.planning.steps import QUORUM
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState
 from moorage.engine.protocol import Item
 
 _STARTING = ("MGR_DOWN", "PG_AVAILABILITY", "PG_DEGRADED", "SMALLER_PGP_NUM")
 
 
-def starting(scene: Scene) -> list[str]:
+def starting(snapshot: CephSnapshot) -> list[str]:
     """The daemons that run, and that the cluster has yet to hear from."""
-    if not scene.cluster:
+    if not snapshot.cluster:
         return []
     names = []
-    for name, host in scene.fit.items():
-        placed = ((MON, scene.wanted.mons), (MGR, scene.wanted.mgrs))
+    for name, host in snapshot.eligible.items():
+        placed = ((MON, snapshot.wanted.mons), (MGR, snapshot.wanted.mgrs))
         expected = {f"{kind}.{name}" for kind, hosts in placed if name in hosts}
-        expected |= {osd.name for osd in host.osds if osd.uuid in scene.cluster.osds}
-        expected |= {daemon.name for daemon in scene.wanted.daemons_on(name)}
-        names += [it for it in scene.lagging(name) if it in expected and host.units(name)[it].running]
+        expected |= {osd.name for osd in host.osds if osd.uuid in snapshot.cluster.osds}
+        expected |= {daemon.name for daemon in snapshot.wanted.daemons_on(name)}
+        names += [it for it in snapshot.lagging(name) if it in expected and host.units(name)[it].running]
     return sorted(names)
 
 
-def daemons_awaited(scene: Scene) -> Iterator[str]:
-    if scene.cluster:
-        if names := starting(scene):
+def daemons_awaited(snapshot: CephSnapshot) -> Iterator[str]:
+    if snapshot.cluster:
+        if names := starting(snapshot):
             yield f"{listing(names)} to come up"
         return
-    running = [name for name, host in scene.hosts.items() if MON in host.daemons and host.daemons[MON].running]
-    if not scene.answer.refused and 2 * len(running) > len(members(scene)):
-        yield f"{QUORUM} among {listing(members(scene))}"
+    running = [name for name, host in snapshot.hosts.items() if MON in host.daemons and host.daemons[MON].running]
+    if not snapshot.answer.refused and 2 * len(running) > len(members(snapshot)):
+        yield f"{QUORUM} among {listing(members(snapshot))}"
 
 
-def data_awaited(scene: Scene, cluster: ClusterState, grown: bool) -> Iterator[str]:
+def data_awaited(snapshot: CephSnapshot, cluster: ClusterState, grown: bool) -> Iterator[str]:
     """Once every daemon is up. `grown` says that this run has made OSDs."""
     osds = sum(osd.up for osd in cluster.osds.values())
-    enough = osds >= default_size(scene)
+    enough = osds >= default_size(snapshot)
     if not cluster.active_mgr:
         yield "a manager to become active"
     elif grown and enough and not cluster.pools:
@@ -65,17 +65,17 @@ def data_awaited(scene: Scene, cluster: ClusterState, grown: bool) -> Iterator[s
         "MON_DOWN": len(cluster.quorum) == len(cluster.mons),
         "POOL_APP_NOT_ENABLED": all(pool.applications for pool in cluster.pools.values()),
     }
-    passing |= dict.fromkeys(ciphers.stale_checks(scene, cluster), True)
+    passing |= dict.fromkeys(ciphers.stale_checks(snapshot, cluster), True)
     if codes := [code for code in cluster.checks if passing.get(code, code in _STARTING)]:
         yield f"{listing(codes)} to clear"
 
 
-def serves(scene: Scene) -> bool:
+def serves(snapshot: CephSnapshot) -> bool:
     """A cluster that has once been complete can be used while it lacks copies."""
-    if not (cluster := scene.cluster) or not scene.record.completed or not cluster.active_mgr or cluster.unserved:
+    if not (cluster := snapshot.cluster) or not snapshot.record.completed or not cluster.active_mgr or cluster.unserved:
         return False
     active = sum(count for state, count in cluster.pgs.items() if "active" in state.split("+"))
-    filesystems = {spec.id for spec, _ in scene.wanted.services.values() if spec.type == MDS}
+    filesystems = {spec.id for spec, _ in snapshot.wanted.services.values() if spec.type == MDS}
     return active >= sum(pool.pg_num for pool in cluster.pools.values()) and filesystems <= set(cluster.served)
 
 
@@ -84,22 +84,22 @@ def _essence(state: str) -> set[str]:
     return set(state.split("+")) - {"scrubbing", "deep", "repair", "snaptrim", "snaptrim_wait"}
 
 
-def warnings(scene: Scene, settled: bool) -> Iterator[str]:
-    if scene.cluster and settled:
-        yield from (f"Ceph reports {code}: {message}" for code, message in scene.cluster.checks.items())
+def warnings(snapshot: CephSnapshot, settled: bool) -> Iterator[str]:
+    if snapshot.cluster and settled:
+        yield from (f"Ceph reports {code}: {message}" for code, message in snapshot.cluster.checks.items())
 
 
-def items(scene: Scene) -> Iterator[Item]:
-    cluster = scene.cluster
+def items(snapshot: CephSnapshot) -> Iterator[Item]:
+    cluster = snapshot.cluster
     if cluster:
         groups = ", ".join(f"{count} {state}" for state, count in cluster.pgs.items())
         detail = "; ".join([f"placement groups: {groups or 'none'}", *cluster.checks.values()])
         yield Item(COMPONENT, "", "cluster", cluster.health, detail)
     else:
-        yield Item(COMPONENT, "", "cluster", "no quorum" if scene.formed else "absent", scene.answer.silence)
-    for name, host in scene.fit.items():
+        yield Item(COMPONENT, "", "cluster", "no quorum" if snapshot.formed else "absent", snapshot.answer.silence)
+    for name, host in snapshot.eligible.items():
         disks = {osd.name: disk.path for osd in host.osds if (disk := host.disk_of(osd))}
-        lagging = scene.lagging(name)
+        lagging = snapshot.lagging(name)
         for daemon, unit in host.units(name).items():
             state = "running" if unit.running else "failed" if unit.crashed else "stopped"
             active = "active" if cluster and daemon == f"mgr.{cluster.active_mgr}" else ""

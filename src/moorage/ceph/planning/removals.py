@@ -11,38 +11,38 @@ from moorage.ceph.planning.steps import cluster_step, commands_call, control_cal
 from moorage.ceph.remote import changes as remote_changes
 from moorage.ceph.remote import osds as remote_osds
 from moorage.ceph.remote import zap as remote_zap
-from moorage.ceph.scene import Scene, draining_question, stopping_question
+from moorage.ceph.snapshot import CephSnapshot, draining_question, stopping_question
 from moorage.ceph.state import HostOsd, MappedOsd
 from moorage.engine.protocol import Step
 from moorage.hosts.calls import host_call
 
 
-def plan(scene: Scene, creating: list[Step]) -> Iterator[Step]:
+def plan(snapshot: CephSnapshot, creating: list[Step]) -> Iterator[Step]:
     """An OSD is not given up for a replacement that cannot be made."""
     blocked = {(it.host, it.name) for it in creating if it.blocked}
-    stuck = {n for it in scene.orders[Creation].values() if _is_blocked(scene, it, blocked) for n in it.ids}
-    for order in scene.orders[Removal].values() if scene.cluster else ():
-        kept = order.id in stuck and not order.cancelled and scene.cluster and order.subject in scene.cluster.osds
-        yield from (replace(it, waits="its replacement's disk") if kept else it for it in _remove(scene, order))
-    for zap in scene.orders[Zap].values():
-        if not has_lapsed(scene, zap) and zap.host in scene.hosts:
+    stuck = {n for it in snapshot.orders[Creation].values() if _is_blocked(snapshot, it, blocked) for n in it.ids}
+    for order in snapshot.orders[Removal].values() if snapshot.cluster else ():
+        kept = order.id in stuck and not order.cancelled and snapshot.cluster and order.subject in snapshot.cluster.osds
+        yield from (replace(it, waits="its replacement's disk") if kept else it for it in _remove(snapshot, order))
+    for zap in snapshot.orders[Zap].values():
+        if not has_lapsed(snapshot, zap) and zap.host in snapshot.hosts:
             erase = host_call(remote_zap.zap, 300)(identity=zap.identity, content=zap.content)
             yield step(zap.host, step_names.zap(zap.path), "wipe", zap.identity, erase)
 
 
-def _is_blocked(scene: Scene, order: Creation, blocked: set[tuple[str, str]]) -> bool:
-    disks = scene.hosts[order.host].disks if order.host in scene.hosts else []
+def _is_blocked(snapshot: CephSnapshot, order: Creation, blocked: set[tuple[str, str]]) -> bool:
+    disks = snapshot.hosts[order.host].disks if order.host in snapshot.hosts else []
     path = next((disk.path for disk in disks if disk.identity == order.identity), None)
     return path is None or (order.host, step_names.osd_on(path)) in blocked
 
 
-def has_lapsed(scene: Scene, zap: Zap) -> bool:
-    host = scene.hosts.get(zap.host)
+def has_lapsed(snapshot: CephSnapshot, zap: Zap) -> bool:
+    host = snapshot.hosts.get(zap.host)
     return host is not None and all((it.identity, it.content) != (zap.identity, zap.content) for it in host.disks)
 
 
-def _on_host(scene: Scene, order: Removal) -> HostOsd | None:
-    host = scene.fit.get(order.host)
+def _on_host(snapshot: CephSnapshot, order: Removal) -> HostOsd | None:
+    host = snapshot.eligible.get(order.host)
     return next((osd for osd in host.osds if osd.uuid == order.subject), None) if host else None
 
 
@@ -52,65 +52,65 @@ def _weighing(order: Removal, mapped: MappedOsd) -> list[dict[str, Any]]:
     return [{"prefix": "osd crush reweight", "name": f"osd.{order.id}", "weight": order.weight}] if lost else []
 
 
-def objection(scene: Scene, order: Removal) -> str:
+def objection(snapshot: CephSnapshot, order: Removal) -> str:
     """Why the OSD may not be destroyed yet."""
-    if not scene.cluster or order.subject not in scene.cluster.osds:
+    if not snapshot.cluster or order.subject not in snapshot.cluster.osds:
         return ""
-    if order.rebuilt and scene.cluster.unserved:
+    if order.rebuilt and snapshot.cluster.unserved:
         return "some placement groups cannot be served without it"
-    if order.rebuilt and (running := scene.rebuilding()):
-        return scene.cluster.answers.get(stopping_question(running), "Ceph has not said that it may stop")
-    if order.rebuilt and scene.cluster.osds[order.subject].up:
+    if order.rebuilt and (running := snapshot.rebuilding()):
+        return snapshot.cluster.answers.get(stopping_question(running), "Ceph has not said that it may stop")
+    if order.rebuilt and snapshot.cluster.osds[order.subject].up:
         return "Ceph has yet to mark it down"
-    if order.rebuilt and scene.pgs_outdated:
+    if order.rebuilt and snapshot.pgs_outdated:
         return "the OSDs have yet to report on their placement groups"
-    if order.rebuilt and not all("active" in state.split("+") for state in scene.cluster.pgs):
+    if order.rebuilt and not all("active" in state.split("+") for state in snapshot.cluster.pgs):
         return "some placement groups are not active without it"
     if order.force:
         return ""
-    return scene.cluster.answers.get(draining_question(order.id), "Ceph has not said that it is safe")
+    return snapshot.cluster.answers.get(draining_question(order.id), "Ceph has not said that it is safe")
 
 
-def _remove(scene: Scene, order: Removal) -> Iterator[Step]:
-    assert scene.cluster
-    name, mapped, osd = f"osd.{order.id}", scene.cluster.osds.get(order.subject), _on_host(scene, order)
+def _remove(snapshot: CephSnapshot, order: Removal) -> Iterator[Step]:
+    assert snapshot.cluster
+    name, mapped, osd = f"osd.{order.id}", snapshot.cluster.osds.get(order.subject), _on_host(snapshot, order)
     if mapped and order.cancelled:
         commands = _weighing(order, mapped)
         if order.taken_in and not mapped.taken_in:
             commands.append({"prefix": "osd in", "ids": [name]})
         if commands:
-            yield cluster_step(scene, name, "restore", "its removal was stopped", commands_call(scene, commands))
+            yield cluster_step(snapshot, name, "restore", "its removal was stopped", commands_call(snapshot, commands))
     elif mapped and order.replace and (mapped.taken_in or _weighing(order, mapped)):
         commands = [{"prefix": "osd out", "ids": [name]}, *_weighing(order, mapped)]
-        yield cluster_step(scene, name, "drain", "move its data away", commands_call(scene, commands))
+        yield cluster_step(snapshot, name, "drain", "move its data away", commands_call(snapshot, commands))
     elif mapped and not order.force and not order.replace and mapped.weight:
         away = {"prefix": "osd crush reweight", "name": name, "weight": 0.0}
-        yield cluster_step(scene, name, "drain", "move its data away", commands_call(scene, [away]))
-    elif mapped and not objection(scene, order):
-        yield _retire(scene, order, mapped, osd)
-    elif _keeps_its_id(scene, order):
-        purge = commands_call(scene, [purging(order.id)])
-        yield cluster_step(scene, name, "remove", "the id that waited for a new disk", purge)
+        yield cluster_step(snapshot, name, "drain", "move its data away", commands_call(snapshot, [away]))
+    elif mapped and not objection(snapshot, order):
+        yield _retire(snapshot, order, mapped, osd)
+    elif _keeps_its_id(snapshot, order):
+        purge = commands_call(snapshot, [purging(order.id)])
+        yield cluster_step(snapshot, name, "remove", "the id that waited for a new disk", purge)
     elif not mapped and osd:
-        disk = scene.hosts[order.host].disk_of(osd)
+        disk = snapshot.hosts[order.host].disk_of(osd)
         wiped = disk if order.zap else None
         remove = host_call(remote_osds.remove, 300)(
-            fsid=scene.fsid, uuid=osd.uuid, identity=wiped.identity if wiped else None, leave=not order.zap
+            fsid=snapshot.fsid, uuid=osd.uuid, identity=wiped.identity if wiped else None, leave=not order.zap
         )
         yield step(order.host, name, "wipe" if wiped else "remove", wiped.path if wiped else "its files", remove)
 
 
-def _retire(scene: Scene, order: Removal, mapped: MappedOsd, osd: HostOsd | None) -> Step:
+def _retire(snapshot: CephSnapshot, order: Removal, mapped: MappedOsd, osd: HostOsd | None) -> Step:
     """It is stopped on its host before the cluster forgets it."""
     name = f"osd.{order.id}"
     if osd and osd.unit and osd.unit.live:
-        return step(order.host, name, "stop", "to be removed", control_call(scene, "stop", name))
-    retire = scene.cluster_call(remote_changes.retire_osd)(
+        return step(order.host, name, "stop", "to be removed", control_call(snapshot, "stop", name))
+    retire = snapshot.cluster_call(remote_changes.retire_osd)(
         number=order.id, uuid=order.subject, replace=order.replace, force=order.force
     )
     unseen = f"it is up, and {order.host} cannot be seen to stop it" if mapped.up and not osd else ""
     summary = "keeping its id" if order.replace else "from the cluster"
-    return cluster_step(scene, name, "remove", summary, retire, blocked=unseen)
+    return cluster_step(snapshot, name, "remove", summary, retire, blocked=unseen)
 
 
 def purging(number: int) -> dict[str, Any]:
@@ -118,21 +118,21 @@ def purging(number: int) -> dict[str, Any]:
     return {"prefix": "osd purge-actual", "id": number, "yes_i_really_mean_it": True}
 
 
-def _keeps_its_id(scene: Scene, order: Removal) -> bool:
-    return bool(scene.cluster and scene.cluster.destroyed.get(order.id) == order.host and not order.replace)
+def _keeps_its_id(snapshot: CephSnapshot, order: Removal) -> bool:
+    return bool(snapshot.cluster and snapshot.cluster.destroyed.get(order.id) == order.host and not order.replace)
 
 
-def removal_is_over(scene: Scene, order: Removal) -> bool:
-    if not scene.cluster or _keeps_its_id(scene, order):
+def removal_is_over(snapshot: CephSnapshot, order: Removal) -> bool:
+    if not snapshot.cluster or _keeps_its_id(snapshot, order):
         return False
-    if order.subject in scene.cluster.osds:
-        return order.cancelled and not any(_remove(scene, order))
-    return not _on_host(scene, order) and (
-        order.host in scene.hosts or order.host not in scene.record.hosts or order.force
+    if order.subject in snapshot.cluster.osds:
+        return order.cancelled and not any(_remove(snapshot, order))
+    return not _on_host(snapshot, order) and (
+        order.host in snapshot.hosts or order.host not in snapshot.record.hosts or order.force
     )
 
 
-def awaited(scene: Scene) -> Iterator[str]:
-    for order in scene.orders[Removal].values():
-        if not order.cancelled and (cause := objection(scene, order)):
+def awaited(snapshot: CephSnapshot) -> Iterator[str]:
+    for order in snapshot.orders[Removal].values():
+        if not order.cancelled and (cause := objection(snapshot, order)):
             yield f"osd.{order.id} to drain ({cause})"

@@ -7,7 +7,7 @@ from moorage.base.errors import listing
 from moorage.ceph.model import MGR, MON
 from moorage.ceph.orders import Maintenance, Stop
 from moorage.ceph.restarts import Placed, candidates
-from moorage.ceph.scene import Scene, stopping_question, type_of
+from moorage.ceph.snapshot import CephSnapshot, stopping_question, type_of
 
 
 class Batch(NamedTuple):
@@ -17,40 +17,44 @@ class Batch(NamedTuple):
     waits: str = ""
 
 
-def next_batch(scene: Scene, queue: Sequence[Placed]) -> Batch:
+def next_batch(snapshot: CephSnapshot, queue: Sequence[Placed]) -> Batch:
     """One that is down already is no loss. A batch is not split for the sake of copies that are about to catch up."""
     first = queue[0]
-    if not scene.at_work(*first):
+    if not snapshot.at_work(*first):
         return Batch([first])
     cause = ""
-    for batch in candidates(scene, queue):
-        if not (cause := objection(scene, [each.daemon for each in batch], briefly=True)):
+    for batch in candidates(snapshot, queue):
+        if not (cause := objection(snapshot, [each.daemon for each in batch], briefly=True)):
             return Batch(batch)
-        if _is_catching_up(scene):
+        if _is_catching_up(snapshot):
             break
     return Batch(waits=f"a safe moment to restart {first.daemon} ({cause})")
 
 
-def _is_catching_up(scene: Scene) -> bool:
+def _is_catching_up(snapshot: CephSnapshot) -> bool:
     """Recovery from the log is short, unlike a backfill."""
-    states = scene.cluster.pgs if scene.cluster else ()
+    states = snapshot.cluster.pgs if snapshot.cluster else ()
     return any({"peering", "recovering", "recovery_wait"}.intersection(state.split("+")) for state in states)
 
 
-def unsettled(scene: Scene) -> str:
+def unsettled(snapshot: CephSnapshot) -> str:
     """What must be right before a further batch is restarted unasked."""
-    if down := [name for host in scene.fit for name in scene.lagging(host) if name not in scene.orders[Stop]]:
+    if down := [
+        name for host in snapshot.eligible for name in snapshot.lagging(host) if name not in snapshot.orders[Stop]
+    ]:
         return f"{listing(down)} to come up"
-    young = [name for host, state in scene.fit.items() for name, unit in state.units(host).items() if unit.young]
+    young = [
+        name for host, state in snapshot.eligible.items() for name, unit in state.units(host).items() if unit.young
+    ]
     return f"{listing(young)} to settle" if young else ""
 
 
-def objection(scene: Scene, daemons: Collection[str], *, briefly: bool = False) -> str:
+def objection(snapshot: CephSnapshot, daemons: Collection[str], *, briefly: bool = False) -> str:
     """Why these daemons cannot all be down at once."""
-    if not (cluster := scene.cluster):
+    if not (cluster := snapshot.cluster):
         return "the monitors do not answer"
     going = set(map(type_of, daemons))
-    left = [type_of(name) for name in cluster.up.difference(daemons, _stopped(scene))]
+    left = [type_of(name) for name in cluster.up.difference(daemons, _stopped(snapshot))]
     # Fewer than three monitors have no other way to be restarted.
     if MON in going and 2 * left.count(MON) <= len(cluster.mons) and not (briefly and len(cluster.mons) < 3):
         return "the monitors would lose their quorum"
@@ -61,10 +65,10 @@ def objection(scene: Scene, daemons: Collection[str], *, briefly: bool = False) 
     return ""
 
 
-def _stopped(scene: Scene) -> Iterator[str]:
+def _stopped(snapshot: CephSnapshot) -> Iterator[str]:
     """The cluster goes on counting a monitor or a manager for some seconds after it has stopped."""
-    for name, host in scene.hosts.items():
+    for name, host in snapshot.hosts.items():
         yield from (daemon for daemon, unit in host.units(name).items() if not unit.running)
-    for name in scene.orders[Maintenance].keys() - scene.hosts.keys():
+    for name in snapshot.orders[Maintenance].keys() - snapshot.hosts.keys():
         yield from (f"{MON}.{name}", f"{MGR}.{name}")
-    yield from (daemon for daemon, order in scene.orders[Stop].items() if order.host not in scene.hosts)
+    yield from (daemon for daemon, order in snapshot.orders[Stop].items() if order.host not in snapshot.hosts)

@@ -5,89 +5,98 @@ from typing import Any
 
 from moorage.base.errors import listing
 from moorage.ceph.model import MGR, MON
-from moorage.ceph.orders import Departure, Dismissal
+from moorage.ceph.orders import Departure, ServiceRemoval
 from moorage.ceph.planning import step_names
 from moorage.ceph.planning.removals import purging
 from moorage.ceph.planning.steps import PREPARING, cluster_step, commands_call, control_call, step
 from moorage.ceph.remote import changes as remote_changes
 from moorage.ceph.remote import host as remote_host
-from moorage.ceph.scene import Scene
 from moorage.ceph.services import SERVICES
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import host_call
 
 
-def plan(scene: Scene, unprepared: set[str]) -> Iterator[Step]:
+def plan(snapshot: CephSnapshot, unprepared: set[str]) -> Iterator[Step]:
     """`unprepared` are the hosts whose ceph.conf is yet to follow."""
-    if cluster := scene.cluster:
-        yield from _monitors(scene, cluster, unprepared)
-        yield from _managers(scene, cluster)
-        for host in scene.orders[Departure]:
-            yield from _departed(scene, cluster, host)
+    if cluster := snapshot.cluster:
+        yield from _monitors(snapshot, cluster, unprepared)
+        yield from _managers(snapshot, cluster)
+        for host in snapshot.orders[Departure]:
+            yield from _departed(snapshot, cluster, host)
 
 
-def agreed_count(scene: Scene) -> int:
+def agreed_count(snapshot: CephSnapshot) -> int:
     """For the ledger. While a monitor moves, the cluster has one more."""
-    if not scene.cluster:
-        return scene.record.mon_count
-    agreed = scene.cluster.mons.keys() == set(scene.wanted.mons)
-    return len(scene.cluster.mons) if agreed else scene.record.mon_count or len(scene.cluster.mons)
+    if not snapshot.cluster:
+        return snapshot.record.mon_count
+    agreed = snapshot.cluster.mons.keys() == set(snapshot.wanted.mons)
+    return len(snapshot.cluster.mons) if agreed else snapshot.record.mon_count or len(snapshot.cluster.mons)
 
 
-def _gate(scene: Scene, kind: str, host: str) -> dict[str, Any]:
+def _gate(snapshot: CephSnapshot, kind: str, host: str) -> dict[str, Any]:
     """Where only a default places them, their document may merely have been left out."""
-    if host in scene.orders[Departure] or host in scene.wanted.drained:
+    if host in snapshot.orders[Departure] or host in snapshot.wanted.drained:
         return {}
-    if kind not in scene.wanted.declared:
-        return {"destroys": Target(f"{kind}.{host}", f"ceph {scene.fsid} unplaced {kind}.{host}")}
-    return {"destroys": _fewer_monitors(scene, host)} if kind == MON else {}
+    if kind not in snapshot.wanted.declared:
+        return {"destroys": Target(f"{kind}.{host}", f"ceph {snapshot.fsid} unplaced {kind}.{host}")}
+    return {"destroys": _fewer_monitors(snapshot, host)} if kind == MON else {}
 
 
-def _fewer_monitors(scene: Scene, host: str) -> Target | None:
+def _fewer_monitors(snapshot: CephSnapshot, host: str) -> Target | None:
     """A slip in a label or a count must not leave the quorum with less to spare."""
-    count, member = len(scene.wanted.mons), scene.cluster and host in scene.cluster.mons
-    if member and count < agreed_count(scene) and MON not in scene.orders[Dismissal]:
-        return Target(f"shrink/{MON}", f"ceph {scene.fsid} {count} monitors")
+    count, member = len(snapshot.wanted.mons), snapshot.cluster and host in snapshot.cluster.mons
+    if member and count < agreed_count(snapshot) and MON not in snapshot.orders[ServiceRemoval]:
+        return Target(f"shrink/{MON}", f"ceph {snapshot.fsid} {count} monitors")
     return None
 
 
-def _monitors(scene: Scene, cluster: ClusterState, unprepared: set[str]) -> Iterator[Step]:
+def _monitors(snapshot: CephSnapshot, cluster: ClusterState, unprepared: set[str]) -> Iterator[Step]:
     """One at a time, those that are down first, and only once all that stay are in the quorum."""
-    wanted = scene.wanted.mons
-    going = sorted(cluster.mons.keys() - wanted - scene.staying.keys(), key=lambda name: (name in cluster.quorum, name))
+    wanted = snapshot.wanted.mons
+    going = sorted(
+        cluster.mons.keys() - wanted - snapshot.staying.keys(), key=lambda name: (name in cluster.quorum, name)
+    )
     for name in going:
         # Removing one that is down never makes a majority harder to find.
         absent = [f"mon.{other}" for other in wanted if other not in cluster.quorum and name in cluster.quorum]
         waits = f"{listing(absent)} to join the quorum" if absent else ""
         waits = waits or (f"mon.{going[0]} to go" if name != going[0] else "")
-        unseen = {it for it in scene.record.hosts if it not in scene.fit and it not in scene.orders[Departure]}
+        unseen = {
+            it for it in snapshot.record.hosts if it not in snapshot.eligible and it not in snapshot.orders[Departure]
+        }
         behind = unprepared | (unseen if name in cluster.quorum else set())
         waits = waits or (f"ceph.conf on {listing(sorted(behind))}" if behind else "")
-        remove = scene.cluster_call(remote_changes.remove_monitor, without=name)(name=name)
+        remove = snapshot.cluster_call(remote_changes.remove_monitor, without=name)(name=name)
         yield cluster_step(
-            scene, f"mon.{name}", "remove", "from the cluster", remove, waits=waits, **_gate(scene, MON, name)
+            snapshot, f"mon.{name}", "remove", "from the cluster", remove, waits=waits, **_gate(snapshot, MON, name)
         )
-    for name, host in scene.fit.items():
+    for name, host in snapshot.eligible.items():
         if MON in host.daemons and name not in wanted and name not in cluster.mons:
-            delete = scene.cluster_call(remote_changes.drop_monitor, 300)()
-            yield step(name, f"mon.{name}", "remove", "its store", delete, lane=PREPARING, **_gate(scene, MON, name))
+            delete = snapshot.cluster_call(remote_changes.drop_monitor, 300)()
+            yield step(name, f"mon.{name}", "remove", "its store", delete, lane=PREPARING, **_gate(snapshot, MON, name))
 
 
-def _managers(scene: Scene, cluster: ClusterState) -> Iterator[Step]:
-    coming = [f"mgr.{name}" for name in scene.wanted.mgrs if not scene.at_work(name, f"mgr.{name}")]
-    for name, host in scene.fit.items():
-        if (unit := host.daemons.get(MGR)) and name not in scene.wanted.mgrs and name not in scene.staying:
-            daemon, gate = f"mgr.{name}", _gate(scene, MGR, name)
+def _managers(snapshot: CephSnapshot, cluster: ClusterState) -> Iterator[Step]:
+    coming = [f"mgr.{name}" for name in snapshot.wanted.mgrs if not snapshot.at_work(name, f"mgr.{name}")]
+    for name, host in snapshot.eligible.items():
+        if (unit := host.daemons.get(MGR)) and name not in snapshot.wanted.mgrs and name not in snapshot.staying:
+            daemon, gate = f"mgr.{name}", _gate(snapshot, MGR, name)
             if unit.live:
-                stop = control_call(scene, "stop", daemon)
+                stop = control_call(snapshot, "stop", daemon)
                 waits = f"{listing(coming)} to come up" if coming else ""
                 yield step(name, daemon, "stop", "it is no longer placed", stop, waits=waits, **gate)
             elif commands := _forgetting_manager(cluster, name):
-                yield cluster_step(scene, daemon, "remove", "its key", commands_call(scene, commands), **gate)
+                yield cluster_step(snapshot, daemon, "remove", "its key", commands_call(snapshot, commands), **gate)
             else:
                 yield step(
-                    name, daemon, "remove", "its files", host_call(remote_host.delete_manager)(fsid=scene.fsid), **gate
+                    name,
+                    daemon,
+                    "remove",
+                    "its files",
+                    host_call(remote_host.delete_manager)(fsid=snapshot.fsid),
+                    **gate,
                 )
 
 
@@ -112,9 +121,14 @@ def traces(cluster: ClusterState, host: str) -> list[dict[str, Any]]:
     return commands + ([{"prefix": "osd crush rm", "name": host}] if host in cluster.nodes else [])
 
 
-def _departed(scene: Scene, cluster: ClusterState, host: str) -> Iterator[Step]:
-    if host not in scene.wanted.hosts and (commands := traces(cluster, host)):
+def _departed(snapshot: CephSnapshot, cluster: ClusterState, host: str) -> Iterator[Step]:
+    if host not in snapshot.wanted.hosts and (commands := traces(cluster, host)):
         waits = "its OSDs to go" if any(osd.host == host for osd in cluster.osds.values()) else ""
         yield cluster_step(
-            scene, step_names.host(host), "remove", "from the cluster", commands_call(scene, commands), waits=waits
+            snapshot,
+            step_names.host(host),
+            "remove",
+            "from the cluster",
+            commands_call(snapshot, commands),
+            waits=waits,
         )

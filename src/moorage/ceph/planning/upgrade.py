@@ -15,7 +15,7 @@ from moorage.ceph.planning.steps import PREPARING, cluster_step, commands_call, 
 from moorage.ceph.remote import versions as remote_versions
 from moorage.ceph.remote.cephx import AES256K, digest
 from moorage.ceph.restarts import Placed
-from moorage.ceph.scene import Scene, type_of
+from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.ceph.state import ClusterState
 from moorage.ceph.versions import upstream
 from moorage.engine.protocol import Step
@@ -35,113 +35,115 @@ class Stage(NamedTuple):
     """Work of another planner, which needs no patience."""
 
 
-def stage(scene: Scene, order: Upgrade) -> Stage:
-    if not (cluster := scene.cluster):
+def stage(snapshot: CephSnapshot, order: Upgrade) -> Stage:
+    if not (cluster := snapshot.cluster):
         return Stage(waits="the monitors to answer")
-    if not order.cancelled and (rolling := _rolling(scene, cluster, order)) != Stage():
+    if not order.cancelled and (rolling := _rolling(snapshot, cluster, order)) != Stage():
         return rolling
-    if restoring := list(ranks.restoring(scene, cluster, order)):
+    if restoring := list(ranks.restoring(snapshot, cluster, order)):
         return Stage(restoring[:1])
     if order.noout and "noout" in cluster.flags:
-        return _told(scene, "unset", "noout", {"prefix": "osd unset", "key": "noout"})
+        return _told(snapshot, "unset", "noout", {"prefix": "osd unset", "key": "noout"})
     return Stage()
 
 
-def _rolling(scene: Scene, cluster: ClusterState, order: Upgrade) -> Stage:
-    old = [Placed(*each) for each in scene.outdated(order)]
-    if not old and scene.orders[Rotation]:
+def _rolling(snapshot: CephSnapshot, cluster: ClusterState, order: Upgrade) -> Stage:
+    old = [Placed(*each) for each in snapshot.outdated(order)]
+    if not old and snapshot.orders[Rotation]:
         return Stage(follows="the daemons to get new keys")
-    if cause := unsteadiness(scene, cluster) or unsettled(scene):
+    if cause := unsteadiness(snapshot, cluster) or unsettled(snapshot):
         return Stage(waits=cause)
     if old:
         if "noout" not in cluster.flags and order.noout:
-            return _told(scene, "set", "noout", {"prefix": "osd set", "key": "noout"})
-        return _renew(scene, cluster, order, old)
-    if behind := scene.lacking_packages(order):
-        return Stage([_install(scene, host, order) for host in behind])
+            return _told(snapshot, "set", "noout", {"prefix": "osd set", "key": "noout"})
+        return _renew(snapshot, cluster, order, old)
+    if behind := snapshot.lacking_packages(order):
+        return Stage([_install(snapshot, host, order) for host in behind])
     target = upstream(order.version)
     if others := sorted(kind for kind, each in cluster.versions.items() if {it.split()[0] for it in each} != {target}):
         return Stage(waits=f"every {listing(others)} to run {target} (upgrade by hand those that Moorage does not run)")
     release = cluster.versions[MON][0].split()[1]
     if cluster.osd_release != release and cluster.versions.get(OSD):
         command = {"prefix": "osd require-osd-release", "release": release}
-        return _told(scene, "require", f"{release} of every OSD", command)
-    if _insecure(scene, cluster):
+        return _told(snapshot, "require", f"{release} of every OSD", command)
+    if _insecure(snapshot, cluster):
         return Stage(follows="the daemons to get new keys")
     if cluster.ciphers and cluster.ciphers.preferred == AES256K != cluster.ciphers.service:
         return Stage(follows="tickets to be made with the new type of key")
     return Stage()
 
 
-def unsteadiness(scene: Scene, cluster: ClusterState) -> str:
+def unsteadiness(snapshot: CephSnapshot, cluster: ClusterState) -> str:
     """What must be right before anything more is touched."""
-    if unseen := [name for name in scene.record.hosts if name not in scene.fit]:
+    if unseen := [name for name in snapshot.record.hosts if name not in snapshot.eligible]:
         return f"{listing(unseen)} to answer"
-    if down := [name for host in scene.fit for name in scene.lagging(host) if name not in scene.orders[Stop]]:
+    if down := [
+        name for host in snapshot.eligible for name in snapshot.lagging(host) if name not in snapshot.orders[Stop]
+    ]:
         return f"{listing(down)} to come up"
     risks = [code for code in cluster.checks if code in _RISKS or (code in cluster.errors and code not in _PASSING)]
     return f"{listing(risks)} to clear" if risks else ""
 
 
-def _renew(scene: Scene, cluster: ClusterState, order: Upgrade, queue: list[Placed]) -> Stage:
+def _renew(snapshot: CephSnapshot, cluster: ClusterState, order: Upgrade, queue: list[Placed]) -> Stage:
     if type_of(queue[0].daemon) == MDS:
-        if reducing := list(ranks.reducing(scene, cluster)):
+        if reducing := list(ranks.reducing(snapshot, cluster)):
             return Stage(reducing[:1])
         if cluster.ranked:
             return Stage(waits=f"{listing(cluster.ranked)} to be served by one MDS")
-    batch = next_batch(scene, queue)
+    batch = next_batch(snapshot, queue)
     names = sorted({each.host for each in batch.daemons})
     # A host gets its packages only in its turn, so that a reboot cannot start a daemon too early.
-    if behind := [name for name in scene.lacking_packages(order) if name in names]:
-        return Stage([_install(scene, name, order) for name in behind])
-    if unprepared := [name for name in names if not workarounds.are_in_place(scene, name)]:
+    if behind := [name for name in snapshot.lacking_packages(order) if name in names]:
+        return Stage([_install(snapshot, name, order) for name in behind])
+    if unprepared := [name for name in names if not workarounds.are_in_place(snapshot, name)]:
         return Stage(follows=f"the files of {listing(unprepared)}")
     summary = f"to run {order.version}"
-    steps = [step(host, it, "restart", summary, control_call(scene, "restart", it)) for host, it in batch.daemons]
+    steps = [step(host, it, "restart", summary, control_call(snapshot, "restart", it)) for host, it in batch.daemons]
     return Stage(steps, batch.waits)
 
 
-def _install(scene: Scene, host: str, order: Upgrade) -> Step:
-    install = host_call(remote_versions.upgrade, 3600)(fsid=scene.fsid, version=order.version)
+def _install(snapshot: CephSnapshot, host: str, order: Upgrade) -> Step:
+    install = host_call(remote_versions.upgrade, 3600)(fsid=snapshot.fsid, version=order.version)
     return step(host, "upgrade", "install", f"Ceph {order.version}", install, lane=PREPARING)
 
 
-def _told(scene: Scene, action: str, summary: str, command: dict[str, str]) -> Stage:
-    return Stage([cluster_step(scene, "upgrade", action, summary, commands_call(scene, [command]))])
+def _told(snapshot: CephSnapshot, action: str, summary: str, command: dict[str, str]) -> Stage:
+    return Stage([cluster_step(snapshot, "upgrade", action, summary, commands_call(snapshot, [command]))])
 
 
-def _insecure(scene: Scene, cluster: ClusterState) -> list[str]:
+def _insecure(snapshot: CephSnapshot, cluster: ClusterState) -> list[str]:
     """The entities of our daemons whose keys are of a type that the new version reports as an error."""
-    if not ciphers.daemons_know_aes256k(scene, cluster):
+    if not ciphers.daemons_know_aes256k(snapshot, cluster):
         return []
-    return sorted(set(rotations.own_entities(scene, cluster)).intersection(cluster.aes_entities))
+    return sorted(set(rotations.own_entities(snapshot, cluster)).intersection(cluster.aes_entities))
 
 
-def key_orders(scene: Scene) -> Iterator[Rotation]:
+def key_orders(snapshot: CephSnapshot) -> Iterator[Rotation]:
     """Once every daemon runs the new version."""
-    order, cluster = scene.orders.upgrade, scene.cluster
-    if order and cluster and not order.paused and not scene.orders[Rotation] and not scene.outdated(order):
-        for entity in _insecure(scene, cluster) if stage(scene, order).follows else ():
+    order, cluster = snapshot.orders.upgrade, snapshot.cluster
+    if order and cluster and not order.paused and not snapshot.orders[Rotation] and not snapshot.outdated(order):
+        for entity in _insecure(snapshot, cluster) if stage(snapshot, order).follows else ():
             yield Rotation(entity, digest(cluster.keys[entity]))
 
 
-def plan(scene: Scene) -> Iterator[Step]:
-    if (order := scene.orders.upgrade) and not order.paused:
-        yield from stage(scene, order).steps
+def plan(snapshot: CephSnapshot) -> Iterator[Step]:
+    if (order := snapshot.orders.upgrade) and not order.paused:
+        yield from stage(snapshot, order).steps
 
 
-def awaited(scene: Scene) -> Iterator[str]:
-    if (order := scene.orders.upgrade) and not order.paused and (cause := stage(scene, order).waits):
+def awaited(snapshot: CephSnapshot) -> Iterator[str]:
+    if (order := snapshot.orders.upgrade) and not order.paused and (cause := stage(snapshot, order).waits):
         yield f"{cause}, to go on with the upgrade"
 
 
-def advanced(scene: Scene, order: Upgrade) -> Upgrade | None:
+def advanced(snapshot: CephSnapshot, order: Upgrade) -> Upgrade | None:
     """The order as it should now stand, or nothing once it is over. One that is held up for too long pauses."""
-    if order.paused or not scene.cluster:
+    if order.paused or not snapshot.cluster:
         return order
-    now, found = scene.cluster.time, stage(scene, order)
+    now, found = snapshot.cluster.time, stage(snapshot, order)
     if any(each.action == "reduce" for each in found.steps):
-        order = replace(order, ranks=ranks.noted(scene.cluster, order))
+        order = replace(order, ranks=ranks.noted(snapshot.cluster, order))
     if not found.waits:
         return replace(order, held_since=0.0) if found.steps or found.follows else None
     if order.held_since and now - order.held_since > order.patience and not order.cancelled:
@@ -149,6 +151,6 @@ def advanced(scene: Scene, order: Upgrade) -> Upgrade | None:
     return replace(order, held_since=order.held_since or now)
 
 
-def warnings(scene: Scene) -> Iterator[str]:
-    if (order := scene.orders.upgrade) and order.paused:
+def warnings(snapshot: CephSnapshot) -> Iterator[str]:
+    if (order := snapshot.orders.upgrade) and order.paused:
         yield f"the upgrade to {order.version} is paused, as {order.paused}; `moorage orch upgrade resume` goes on"

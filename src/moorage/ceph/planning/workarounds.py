@@ -4,13 +4,13 @@ from moorage.ceph.model import MGR
 from moorage.ceph.remote.host import fingerprint
 from moorage.ceph.remote.layout import MANAGER_DROP_IN, MANAGER_PATH
 from moorage.ceph.remote.manager import BCRYPT
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.hosts.shipping import source_of
 
 
-def files(scene: Scene, name: str) -> dict[str, tuple[str, int]]:
-    host = scene.hosts[name]
-    if not host.workarounds or (name not in scene.wanted.mgrs and MGR not in host.daemons):
+def files(snapshot: CephSnapshot, name: str) -> dict[str, tuple[str, int]]:
+    host = snapshot.hosts[name]
+    if not host.workarounds or (name not in snapshot.wanted.mgrs and MGR not in host.daemons):
         return {}
     drop_in = f"[Service]\nEnvironment=PYTHONPATH={MANAGER_PATH}\n"
     if BCRYPT in host.workarounds:
@@ -20,6 +20,8 @@ def files(scene: Scene, name: str) -> dict[str, tuple[str, int]]:
     return {path: (text, 0o644) for path, text in (texts | {MANAGER_DROP_IN: drop_in}).items()}
 
 
-def are_in_place(scene: Scene, name: str) -> bool:
-    found = scene.hosts[name].files
-    return all(found.get(path) == fingerprint(text.encode(), mode) for path, (text, mode) in files(scene, name).items())
+def are_in_place(snapshot: CephSnapshot, name: str) -> bool:
+    found = snapshot.hosts[name].files
+    return all(
+        found.get(path) == fingerprint(text.encode(), mode) for path, (text, mode) in files(snapshot, name).items()
+    )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from moorage.base.errors import Fault, listing
 from moorage.machines.model import Group, Place
-from moorage.machines.scene import Scene
+from moorage.machines.snapshot import MachinesSnapshot
 from moorage.machines.state import Offer, Server
 
 
@@ -24,14 +24,14 @@ class Choice(NamedTuple):
     """Its fault is that no cloud's quota has room."""
 
 
-def choose(scene: Scene, hosts: list[str]) -> dict[str, Choice]:
+def choose(snapshot: MachinesSnapshot, hosts: list[str]) -> dict[str, Choice]:
     """Each takes its share of the quotas in turn. One that has a server gives that back first."""
-    room = {cloud: Counter(stock.room) for cloud, stock in scene.stocks.items()}
+    room = {cloud: Counter(catalogue.room) for cloud, catalogue in snapshot.catalogues.items()}
     choices = {}
     for name in hosts:
-        if (server := scene.server(name)) and (cloud := scene.machines[name].cloud) in room:
+        if (server := snapshot.server(name)) and (cloud := snapshot.machines[name].cloud) in room:
             room[cloud].update({quota: size for quota, size in _uses(server).items() if quota in room[cloud]})
-        choice = choices[name] = _choice(scene, name, room)
+        choice = choices[name] = _choice(snapshot, name, room)
         if choice.place:
             left = room[choice.place.key]
             left.subtract({quota: size for quota, size in choice.offer.needs.items() if quota in left})
@@ -45,43 +45,43 @@ def _uses(server: Server) -> dict[str, int]:
     return uses | {"network.floatingip": int(server.floating)}
 
 
-def _choice(scene: Scene, name: str, room: Mapping[str, Mapping[str, int]]) -> Choice:
-    group, passed, full = scene.declared[name], [], 0
-    if faults := tuple(_misnamed(scene, group)):
+def _choice(snapshot: MachinesSnapshot, name: str, room: Mapping[str, Mapping[str, int]]) -> Choice:
+    group, passed, full = snapshot.declared[name], [], 0
+    if faults := tuple(_misnamed(snapshot, group)):
         return Choice(None, Offer(), list(map(str, faults)), faults=faults)
     for index, place in enumerate(group.places):
-        if cause := closed(scene, place.key, name):
+        if cause := closed(snapshot, place.key, name):
             passed.append(cause)
-        elif short := _short(offer := scene.offer(place.key, group.name) or Offer(), room[place.key]):
+        elif short := _short(offer := snapshot.offer(place.key, group.name) or Offer(), room[place.key]):
             passed.append(f"cloud {place.key} has too little left of {listing(short)}")
             full += 1
         else:
-            return Choice(place, offer, passed, has_spare(scene, name, group.places[index + 1 :]))
+            return Choice(place, offer, passed, has_spare(snapshot, name, group.places[index + 1 :]))
     message = f"the quota cannot hold {group.count} of {group.name}: {'; '.join(passed)}"
     fault = Fault(group.counted, message, "lower the count, have the quota raised, or list another cloud")
     over_quota = full == len(group.places)
     return Choice(None, Offer(), passed, faults=(fault,) if over_quota else (), over_quota=over_quota)
 
 
-def closed(scene: Scene, cloud: str, name: str) -> str:
+def closed(snapshot: MachinesSnapshot, cloud: str, name: str) -> str:
     """Why a cloud is not to be tried for a host."""
-    if cloud not in scene.stocks:
-        return scene.silence(cloud) or f"cloud {cloud} has not been asked"
-    refusals = scene.cloud_states[cloud].refusals
+    if cloud not in snapshot.catalogues:
+        return snapshot.silence(cloud) or f"cloud {cloud} has not been asked"
+    refusals = snapshot.cloud_states[cloud].refusals
     return refusals.get(name) or refusals.get("", "")
 
 
-def has_spare(scene: Scene, name: str, places: tuple[Place, ...]) -> bool:
-    return any(not closed(scene, place.key, name) for place in places)
+def has_spare(snapshot: MachinesSnapshot, name: str, places: tuple[Place, ...]) -> bool:
+    return any(not closed(snapshot, place.key, name) for place in places)
 
 
 def _short(offer: Offer, room: Mapping[str, int]) -> list[str]:
     return [quota for quota, size in offer.needs.items() if size > room.get(quota, size)]
 
 
-def _misnamed(scene: Scene, group: Group) -> Iterator[Fault]:
+def _misnamed(snapshot: MachinesSnapshot, group: Group) -> Iterator[Fault]:
     for place in group.places:
-        offer = scene.offer(place.key, group.name)
+        offer = snapshot.offer(place.key, group.name)
         yield from (Fault(place.lines[key], message) for key, message in (offer.faults.items() if offer else ()))
-        if place.key in scene.cloud_states and (message := scene.cloud_states[place.key].unknown):
+        if place.key in snapshot.cloud_states and (message := snapshot.cloud_states[place.key].unknown):
             yield Fault(place.lines["cloud"], message)

@@ -11,31 +11,31 @@ from msgspec.structs import replace
 from moorage.base.host import Host
 from moorage.engine.protocol import Probe, Step
 from moorage.hosts.calls import Call, controller_call, host_call
-from moorage.machines import acting, looking
+from moorage.machines import acting, observing
 from moorage.machines.planning.steps import step
 from moorage.machines.remote import host_key as remote_host_key
-from moorage.machines.scene import Scene
+from moorage.machines.snapshot import MachinesSnapshot
 from moorage.machines.state import OWN_HOST_KEY, BootState, HostKeys, Machine, Server
 
 LANE = "host key"
 _SUMMARY = "the one from its user data, with one that is made on the server"
 
 
-def probes(scene: Scene, name: str, machine: Machine) -> Iterator[Probe]:
+def probes(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Iterator[Probe]:
     if machine.rekeyed:
         return
-    if scene.is_at_hand(name):
+    if snapshot.is_at_hand(name):
         yield Probe(_look_key(name), name, host_call(remote_host_key.look)(), "looking at its host key")
-    if _is_installed(scene, name, machine):
-        knock = controller_call(looking.knock)(name=name, host=_accepting(machine.host, _next(machine)))
-        yield Probe(_trial_key(name), name, knock, "trying its new host key", volatile=True)
+    if _is_installed(snapshot, name, machine):
+        ssh_probe = controller_call(observing.ssh_probe)(name=name, host=_accepting(machine.host, _next(machine)))
+        yield Probe(_trial_key(name), name, ssh_probe, "trying its new host key", volatile=True)
 
 
-def followed(scene: Scene, name: str, machine: Machine, server: Server) -> Machine:
+def followed(snapshot: MachinesSnapshot, name: str, machine: Machine, server: Server) -> Machine:
     """Once the server has its own key, no other is ever accepted, whatever the metadata says."""
     if machine.rekeyed:
         return machine
-    trial, seen = scene.seen(_trial_key(name), BootState), scene.seen(_look_key(name), HostKeys)
+    trial, seen = snapshot.seen(_trial_key(name), BootState), snapshot.seen(_look_key(name), HostKeys)
     if trial and not trial.silence:
         return replace(machine, host=_accepting(machine.host, _next(machine)), rekeyed=True)
     coming = (seen.prepared if seen else "") or _next(machine) or server.metadata.get(OWN_HOST_KEY, "")
@@ -46,13 +46,17 @@ def foreseen(name: str) -> Step:
     return _step(name, _SUMMARY, waits="its server")
 
 
-def steps(scene: Scene, name: str, machine: Machine, server: Server) -> Iterator[Step]:
-    if machine.rekeyed or not (seen := scene.seen(_look_key(name), HostKeys)) or _is_installed(scene, name, machine):
+def steps(snapshot: MachinesSnapshot, name: str, machine: Machine, server: Server) -> Iterator[Step]:
+    if (
+        machine.rekeyed
+        or not (seen := snapshot.seen(_look_key(name), HostKeys))
+        or _is_installed(snapshot, name, machine)
+    ):
         return
     if not seen.prepared:
         yield _step(name, _SUMMARY, host_call(remote_host_key.prepare)())
     elif server.metadata.get(OWN_HOST_KEY) != seen.prepared:
-        account = scene.accounts[machine.cloud]
+        account = snapshot.accounts[machine.cloud]
         publish = controller_call(acting.note)(
             account=account, server=server.id, metadata={OWN_HOST_KEY: seen.prepared}
         )
@@ -62,8 +66,8 @@ def steps(scene: Scene, name: str, machine: Machine, server: Server) -> Iterator
         yield _step(name, "giving the new one to sshd", install)
 
 
-def awaited(scene: Scene, name: str) -> Iterator[str]:
-    if (trial := scene.seen(_trial_key(name), BootState)) and trial.silence:
+def awaited(snapshot: MachinesSnapshot, name: str) -> Iterator[str]:
+    if (trial := snapshot.seen(_trial_key(name), BootState)) and trial.silence:
         yield f"{name} to answer with its new host key ({trial.silence})"
 
 
@@ -71,8 +75,8 @@ def _step(name: str, summary: str, act: Call | None = None, waits: str = "") -> 
     return step(name, "host key", "replace", summary, act, waits=waits, lane=LANE)
 
 
-def _is_installed(scene: Scene, name: str, machine: Machine) -> bool:
-    seen = scene.seen(_look_key(name), HostKeys)
+def _is_installed(snapshot: MachinesSnapshot, name: str, machine: Machine) -> bool:
+    seen = snapshot.seen(_look_key(name), HostKeys)
     return bool(seen and _next(machine) and seen == HostKeys(in_use=_next(machine)))
 
 

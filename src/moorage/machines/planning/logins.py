@@ -10,103 +10,103 @@ from msgspec.structs import replace
 
 from moorage.engine.protocol import Probe, Step, Target
 from moorage.hosts.calls import controller_call, host_call
-from moorage.machines import looking
+from moorage.machines import observing
 from moorage.machines.planning.steps import step
 from moorage.machines.remote import logins as remote_logins
 from moorage.machines.remote.key_lines import key_of
-from moorage.machines.scene import Scene
+from moorage.machines.snapshot import MachinesSnapshot
 from moorage.machines.state import BootState, Login, Machine
 
 
-def probes(scene: Scene, name: str, machine: Machine) -> Iterator[Probe]:
-    user = scene.user(name)
-    if scene.is_at_hand(name):
+def probes(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Iterator[Probe]:
+    user = snapshot.user(name)
+    if snapshot.is_at_hand(name):
         yield Probe(_look_key(name), name, host_call(remote_logins.look)(user=user), "looking at who may log in")
-    if user != machine.host.ssh.user and _is_worth_trying(scene, name, machine):
-        knock = controller_call(looking.knock)(name=name, host=machine.host.logged_in_as(user))
-        yield Probe(_trial_key(name), name, knock, f"logging in as {user}", volatile=not machine.ready)
+    if user != machine.host.ssh.user and _is_worth_trying(snapshot, name, machine):
+        ssh_probe = controller_call(observing.ssh_probe)(name=name, host=machine.host.logged_in_as(user))
+        yield Probe(_trial_key(name), name, ssh_probe, f"logging in as {user}", volatile=not machine.ready)
 
 
-def _is_worth_trying(scene: Scene, name: str, machine: Machine) -> bool:
+def _is_worth_trying(snapshot: MachinesSnapshot, name: str, machine: Machine) -> bool:
     """The ledger's user may be the wrong one, as after a restore. Sshd punishes logins that fail, so few are made."""
     if not machine.ready:
-        return bool((knock := scene.knock(name)) and knock.silence)
-    if login := _logins(scene, name).get(scene.user(name)):
-        key = key_of(scene.accounts[machine.cloud].public_key)
+        return bool((ssh_probe := snapshot.ssh_probe(name)) and ssh_probe.silence)
+    if login := _logins(snapshot, name).get(snapshot.user(name)):
+        key = key_of(snapshot.accounts[machine.cloud].public_key)
         # The user of the user data has its sudo from cloud-init.
         return key in login.keys and (login.sudo or key in map(key_of, login.ours))
-    return _look_key(name) in scene.observation.errors
+    return _look_key(name) in snapshot.observation.errors
 
 
-def followed(scene: Scene, name: str, machine: Machine) -> Machine:
-    if (trial := scene.seen(_trial_key(name), BootState)) and not trial.silence:
-        machine = replace(machine, host=machine.host.logged_in_as(scene.user(name)))
-    if login := _logins(scene, name).get(scene.user(name)):
+def followed(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Machine:
+    if (trial := snapshot.seen(_trial_key(name), BootState)) and not trial.silence:
+        machine = replace(machine, host=machine.host.logged_in_as(snapshot.user(name)))
+    if login := _logins(snapshot, name).get(snapshot.user(name)):
         others = set(login.keys) - set(map(key_of, login.ours))
-        lines = {key_of(line): line for line in (*machine.found_keys, *scene.declared[name].authorized_keys)}
+        lines = {key_of(line): line for line in (*machine.found_keys, *snapshot.declared[name].authorized_keys)}
         machine = replace(machine, found_keys=tuple(line for key, line in sorted(lines.items()) if key in others))
     return machine
 
 
-def steps(scene: Scene, name: str, machine: Machine) -> Iterator[Step]:
-    logins, user = _logins(scene, name), scene.user(name)
+def steps(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Iterator[Step]:
+    logins, user = _logins(snapshot, name), snapshot.user(name)
     if user in logins:
-        yield from _admitting(scene, name, machine, logins[user])
-        yield from _revoking(scene, name, machine, logins)
-        yield from _retiring(scene, name, machine, logins)
+        yield from _admitting(snapshot, name, machine, logins[user])
+        yield from _revoking(snapshot, name, machine, logins)
+        yield from _retiring(snapshot, name, machine, logins)
 
 
-def warnings(scene: Scene, name: str, machine: Machine) -> Iterator[str]:
-    declared = set(map(key_of, scene.declared[name].authorized_keys))
+def warnings(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Iterator[str]:
+    declared = set(map(key_of, snapshot.declared[name].authorized_keys))
     if lines := [line for line in machine.found_keys if key_of(line) not in declared]:
         yield f"{name} still admits {_named(lines)}, which Moorage did not put there; remove it on the server"
 
 
-def _admitting(scene: Scene, name: str, machine: Machine, login: Login) -> Iterator[Step]:
-    user, before = scene.user(name), machine.host.ssh.user
-    missing = _missing(scene, name, machine, login)
+def _admitting(snapshot: MachinesSnapshot, name: str, machine: Machine, login: Login) -> Iterator[Step]:
+    user, before = snapshot.user(name), machine.host.ssh.user
+    missing = _missing(snapshot, name, machine, login)
     admit = host_call(remote_logins.admit)(user=user, lines=missing, make=user != before)
     if user == before:
         if missing:
             yield step(name, "keys", "add", f"{_named(missing)}, for {user}", admit, lane="logins")
         return
     action, summary = "update" if login.exists else "create", f"{before} -> {user}, with sudo and the group's keys"
-    if not (trial := scene.seen(_trial_key(name), BootState)) or not login.sudo:
+    if not (trial := snapshot.seen(_trial_key(name), BootState)) or not login.sudo:
         yield step(name, "user", action, summary, admit, lane="logins")
     elif trial.silence:
         cause = f"{user} cannot log in ({trial.silence}), so {before} is still used; mend that, or change ssh.user back"
         yield step(name, "user", action, summary, blocked=cause, lane="logins")
 
 
-def _revoking(scene: Scene, name: str, machine: Machine, logins: dict[str, Login]) -> Iterator[Step]:
-    wanted = _wanted(scene, name, machine)
+def _revoking(snapshot: MachinesSnapshot, name: str, machine: Machine, logins: dict[str, Login]) -> Iterator[Step]:
+    wanted = _wanted(snapshot, name, machine)
     given = {key_of(line): line for login in logins.values() for line in _given(login)}
     if keys := sorted(given.keys() - wanted.keys()):
         digest = hashlib.sha256(" ".join(keys).encode()).hexdigest()[:16]
-        target = Target(f"keys/{scene.declared[name].name}", f"keys {digest} on server {machine.id}")
+        target = Target(f"keys/{snapshot.declared[name].name}", f"keys {digest} on server {machine.id}")
         summary, revoke = _named([given[key] for key in keys]), host_call(remote_logins.revoke)(keys=keys)
         yield step(name, "old keys", "remove", summary, revoke, destroys=target, lane="old keys")
 
 
-def _retiring(scene: Scene, name: str, machine: Machine, logins: dict[str, Login]) -> Iterator[Step]:
-    user = scene.user(name)
+def _retiring(snapshot: MachinesSnapshot, name: str, machine: Machine, logins: dict[str, Login]) -> Iterator[Step]:
+    user = snapshot.user(name)
     waits = "" if user == machine.host.ssh.user else f"a login as {user}"
     for old, login in logins.items():
         if old != user and (_given(login) or (login.sudo and old != "root")):
-            target = Target(f"user/{scene.declared[name].name}", f"user {old} on server {machine.id}")
+            target = Target(f"user/{snapshot.declared[name].name}", f"user {old} on server {machine.id}")
             retire = host_call(remote_logins.retire)(user=old, successor=user)
             summary = "the keys that it was given; the account and its files stay"
             yield step(name, f"user {old}", "remove", summary, retire, destroys=target, waits=waits, lane=f"user {old}")
 
 
-def _wanted(scene: Scene, name: str, machine: Machine) -> dict[str, str]:
+def _wanted(snapshot: MachinesSnapshot, name: str, machine: Machine) -> dict[str, str]:
     """Each key's line."""
-    lines = (f"{scene.accounts[machine.cloud].public_key} moorage", *scene.declared[name].authorized_keys)
+    lines = (f"{snapshot.accounts[machine.cloud].public_key} moorage", *snapshot.declared[name].authorized_keys)
     return {key_of(line): line for line in lines}
 
 
-def _missing(scene: Scene, name: str, machine: Machine, login: Login) -> list[str]:
-    return [line for key, line in _wanted(scene, name, machine).items() if key not in login.keys]
+def _missing(snapshot: MachinesSnapshot, name: str, machine: Machine, login: Login) -> list[str]:
+    return [line for key, line in _wanted(snapshot, name, machine).items() if key not in login.keys]
 
 
 def _given(login: Login) -> list[str]:
@@ -119,8 +119,8 @@ def _named(lines: list[str]) -> str:
     return ", ".join(names)
 
 
-def _logins(scene: Scene, name: str) -> dict[str, Login]:
-    return scene.seen(_look_key(name), dict[str, Login]) or {}
+def _logins(snapshot: MachinesSnapshot, name: str) -> dict[str, Login]:
+    return snapshot.seen(_look_key(name), dict[str, Login]) or {}
 
 
 def _look_key(name: str) -> str:

@@ -10,73 +10,79 @@ from moorage.machines import acting
 from moorage.machines.model import COMPONENT
 from moorage.machines.planning import host_keys, logins
 from moorage.machines.planning.changes import cause_to_leave
-from moorage.machines.scene import Scene
+from moorage.machines.snapshot import MachinesSnapshot
 from moorage.machines.state import BIRTH, HOST_KEY, USER, Machine, Server
 from moorage.views.stored import located
 
 
-def machines(scene: Scene) -> Iterator[tuple[str, Machine | None]]:
+def machines(snapshot: MachinesSnapshot) -> Iterator[tuple[str, Machine | None]]:
     """Each one's next entry in the ledger."""
-    for name in dict.fromkeys((*scene.declared, *scene.machines, *scene.candidates)):
-        machine = scene.machines.get(name)
+    for name in dict.fromkeys((*snapshot.declared, *snapshot.machines, *snapshot.candidates)):
+        machine = snapshot.machines.get(name)
         if machine and machine.id:
-            yield name, _followed(scene, name, machine) if machine.cloud in scene.cloud_states else machine
+            yield name, _followed(snapshot, name, machine) if machine.cloud in snapshot.cloud_states else machine
         else:
-            yield name, _awaited(scene, name, machine)
+            yield name, _awaited(snapshot, name, machine)
 
 
-def _as_declared(scene: Scene, name: str, otherwise: Host) -> Host:
-    return scene.as_declared(name) if name in scene.declared else otherwise
+def _as_declared(snapshot: MachinesSnapshot, name: str, otherwise: Host) -> Host:
+    return snapshot.as_declared(name) if name in snapshot.declared else otherwise
 
 
-def _awaited(scene: Scene, name: str, order: Machine | None) -> Machine | None:
-    host = located(_as_declared(scene, name, order.host if order else Host("", group="?")), None)
-    for cloud, server in scene.candidates.get(name, ()):
+def _awaited(snapshot: MachinesSnapshot, name: str, order: Machine | None) -> Machine | None:
+    host = located(_as_declared(snapshot, name, order.host if order else Host("", group="?")), None)
+    for cloud, server in snapshot.candidates.get(name, ()):
         if not server.failed_to_build and server.task != "deleting" and HOST_KEY in server.metadata:
             # One that is not of this order comes from a time that the ledger does not know, as after a restore.
             ordered = order is not None and server.metadata.get(BIRTH) == str(order.birth)
-            birth = order.birth if order and ordered else scene.now
+            birth = order.birth if order and ordered else snapshot.now
             host = replace(host, ssh=replace(host.ssh, host_key=server.metadata[HOST_KEY]))
             host = host.logged_in_as(server.metadata.get(USER, host.ssh.user))
             return Machine(birth, host, cloud, server.id, server.mark, used=not ordered)
-    if name in scene.declared:
-        return order or (Machine(scene.now, host) if scene.now else None)
+    if name in snapshot.declared:
+        return order or (Machine(snapshot.now, host) if snapshot.now else None)
     # The order tells what an interrupted run has left for it from what holds data.
-    unseen = scene.touched.keys() - scene.cloud_states.keys()
+    unseen = snapshot.touched.keys() - snapshot.cloud_states.keys()
     return (
-        order if unseen or name in scene.candidates or any(it.orphans for it in scene.cloud_states.values()) else None
+        order
+        if unseen or name in snapshot.candidates or any(it.orphans for it in snapshot.cloud_states.values())
+        else None
     )
 
 
-def _followed(scene: Scene, name: str, machine: Machine) -> Machine | None:
-    if not (server := scene.server(name)):
-        if scene.holders(name):
+def _followed(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Machine | None:
+    if not (server := snapshot.server(name)):
+        if snapshot.holders(name):
             return replace(machine, ready=False, vanished=True)
-        expected = machine.leaving or not machine.used or any(step[:2] == (COMPONENT, name) for step in _deleted(scene))
+        expected = (
+            machine.leaving or not machine.used or any(step[:2] == (COMPONENT, name) for step in _deleted(snapshot))
+        )
         host = located(machine.host, None)
-        return Machine(scene.now, host, vanished=not expected) if name in scene.declared and scene.now else None
+        return (
+            Machine(snapshot.now, host, vanished=not expected) if name in snapshot.declared and snapshot.now else None
+        )
     if server.failed_to_build and not machine.used:
         return Machine(machine.birth, located(machine.host, None))
-    released = scene.situation.done.get((COMPONENT, name, "release"))
+    released = snapshot.context.done.get((COMPONENT, name, "release"))
     leaving = machine.leaving or bool(released and released.args["server"] == server.id)
     # While the cloud cannot say whether its flavor is still the one, a release is not called off.
-    staying = cause_to_leave(scene, name) == ""
-    machine = replace(machine, host=_located(scene, name, machine, server), leaving=leaving and not staying)
-    machine = host_keys.followed(scene, name, machine, server)
-    if name in scene.declared:
-        machine = logins.followed(scene, name, machine)
-    return _readiness(scene, name, replace(machine, vanished=False), server)
+    staying = cause_to_leave(snapshot, name) == ""
+    machine = replace(machine, host=_located(snapshot, name, machine, server), leaving=leaving and not staying)
+    machine = host_keys.followed(snapshot, name, machine, server)
+    if name in snapshot.declared:
+        machine = logins.followed(snapshot, name, machine)
+    return _readiness(snapshot, name, replace(machine, vanished=False), server)
 
 
-def _deleted(scene: Scene) -> Iterator[tuple[str, str, str]]:
-    return (step for step, call in scene.situation.done.items() if call.is_of(acting.delete))
+def _deleted(snapshot: MachinesSnapshot) -> Iterator[tuple[str, str, str]]:
+    return (step for step, call in snapshot.context.done.items() if call.is_of(acting.delete))
 
 
-def _located(scene: Scene, name: str, machine: Machine, server: Server) -> Host:
+def _located(snapshot: MachinesSnapshot, name: str, machine: Machine, server: Server) -> Host:
     """The user and the host key stay as they are recorded, whatever the files and the metadata say by now."""
     known = machine.host if not server.address or server.status == "BUILD" else server
     place = {"address": known.address, "addresses": known.addresses}
-    return located(_as_declared(scene, name, machine.host), whereabouts(machine.host) | place)
+    return located(_as_declared(snapshot, name, machine.host), whereabouts(machine.host) | place)
 
 
 def whereabouts(host: Host) -> dict[str, Any]:
@@ -84,11 +90,11 @@ def whereabouts(host: Host) -> dict[str, Any]:
     return {"address": host.address, "addresses": host.addresses, "host_key": host.ssh.host_key, "user": host.ssh.user}
 
 
-def _readiness(scene: Scene, name: str, machine: Machine, server: Server) -> Machine:
+def _readiness(snapshot: MachinesSnapshot, name: str, machine: Machine, server: Server) -> Machine:
     if server.status == "SHUTOFF" or server.task == "deleting":
         return replace(machine, ready=False, since=0.0)
     if machine.ready:
         return machine
-    if (knock := scene.knock(name)) and not knock.silence:
-        return replace(machine, ready=True, used=True, since=0.0, troubled=knock.troubled)
-    return replace(machine, since=machine.since or scene.now)
+    if (ssh_probe := snapshot.ssh_probe(name)) and not ssh_probe.silence:
+        return replace(machine, ready=True, used=True, since=0.0, troubled=ssh_probe.troubled)
+    return replace(machine, since=machine.since or snapshot.now)

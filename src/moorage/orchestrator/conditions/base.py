@@ -8,7 +8,7 @@ from msgspec import Struct
 from moorage.base.host import Host
 from moorage.ceph.model import Spec
 from moorage.ceph.orders import Orders
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.engine.protocol import Step
 
 
@@ -18,7 +18,7 @@ class World(NamedTuple):
     hosts: Mapping[str, Host]
     specs: Mapping[str, Spec]
     orders: Orders
-    scene: Scene | None
+    snapshot: CephSnapshot | None
 
 
 class Condition(Struct, frozen=True, tag=True, tag_field="condition"):

@@ -14,8 +14,8 @@ class DaemonStopped(Condition, frozen=True):
     host: str
 
     def left(self, world: World) -> list[str]:
-        scene = world.scene
-        stopped = scene and self.host in scene.hosts and self.daemon not in scene.stopping().get(self.host, ())
+        snapshot = world.snapshot
+        stopped = snapshot and self.host in snapshot.hosts and self.daemon not in snapshot.stopping().get(self.host, ())
         return [] if stopped else [f"{self.daemon} to stop"]
 
     def concerns(self, step: Step) -> bool:
@@ -34,7 +34,7 @@ class DaemonRunning(Condition, frozen=True):
     action: str
 
     def left(self, world: World) -> list[str]:
-        running = world.scene and world.scene.at_work(self.host, self.daemon)
+        running = world.snapshot and world.snapshot.at_work(self.host, self.daemon)
         return [] if running and self.daemon not in world.orders[Restart] else [f"{self.daemon} to {self.action}"]
 
     def concerns(self, step: Step) -> bool:
@@ -53,7 +53,7 @@ class KeyRotated(Condition, frozen=True):
     entity: str
 
     def left(self, world: World) -> list[str]:
-        back = world.scene and (world.scene.at_work(self.host, self.daemon) or self.daemon in world.orders[Stop])
+        back = world.snapshot and (world.snapshot.at_work(self.host, self.daemon) or self.daemon in world.orders[Stop])
         return [] if back and self.entity not in world.orders[Rotation] else [f"{self.daemon} to get its new key"]
 
     def concerns(self, step: Step) -> bool:
@@ -72,7 +72,7 @@ class Idle(Condition, frozen=True):
     """Every operation has been carried out."""
 
     def left(self, world: World) -> list[str]:
-        return [*world.orders.unfinished(), *(daemons_awaited(world.scene) if world.scene else ())]
+        return [*world.orders.unfinished(), *(daemons_awaited(world.snapshot) if world.snapshot else ())]
 
     def concerns(self, step: Step) -> bool:
         return not step.blocked and not step.destroys

@@ -10,9 +10,9 @@ from moorage.orchestrator.conditions.base import Condition, World
 
 
 def residents(world: World, host: str) -> Iterator[str]:
-    if (scene := world.scene) and host in scene.hosts:
-        yield from scene.hosts[host].units(host)
-    elif scene and host in scene.record.hosts:
+    if (snapshot := world.snapshot) and host in snapshot.hosts:
+        yield from snapshot.hosts[host].units(host)
+    elif snapshot and host in snapshot.record.hosts:
         yield "whatever it runs, as it does not answer"
 
 
@@ -33,7 +33,7 @@ class HostServes(HostAnswers, frozen=True):
     in_maintenance: bool
 
     def left(self, world: World) -> list[str]:
-        lagging = world.scene.lagging(self.host) if world.scene and not self.in_maintenance else []
+        lagging = world.snapshot.lagging(self.host) if world.snapshot and not self.in_maintenance else []
         return [f"{daemon} to be up" for daemon in lagging if daemon not in world.orders[Stop]]
 
     def concerns(self, step: Step) -> bool:

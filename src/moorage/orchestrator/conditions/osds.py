@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from moorage.ceph.orders import Creation, Hold, Removal, Zap
+from moorage.ceph.orders import Creation, Removal, Reservation, Zap
 from moorage.ceph.planning import step_names
 from moorage.ceph.planning.removals import objection
 from moorage.engine.protocol import Step
@@ -14,17 +14,17 @@ class OsdCreated(Condition, frozen=True):
     asked: Creation
 
     def left(self, world: World) -> list[str]:
-        scene, asked = world.scene, self.asked
-        if asked.subject in world.orders[Creation] or not scene or asked.host not in scene.hosts:
+        snapshot, asked = world.snapshot, self.asked
+        if asked.subject in world.orders[Creation] or not snapshot or asked.host not in snapshot.hosts:
             return [f"an OSD on {asked.host}:{asked.path}"]
-        osds = scene.hosts[asked.host].marked_on(asked.identity)
-        return [f"{osd.name} to be up" for osd in osds if not scene.at_work(asked.host, osd.name)]
+        osds = snapshot.hosts[asked.host].marked_on(asked.identity)
+        return [f"{osd.name} to be up" for osd in osds if not snapshot.at_work(asked.host, osd.name)]
 
     def concerns(self, step: Step) -> bool:
         return (step.host, step.name) == (self.asked.host, step_names.osd_on(self.asked.path))
 
     def stands(self, world: World) -> bool:
-        host = world.scene.hosts.get(self.asked.host) if world.scene else None
+        host = world.snapshot.hosts.get(self.asked.host) if world.snapshot else None
         if not host or self.asked.subject in world.orders[Creation]:
             return True
         return any(osd.made and osd.uuid not in self.asked.replaces for osd in host.marked_on(self.asked.identity))
@@ -39,14 +39,14 @@ class OsdRemoved(Condition, frozen=True):
 
     def left(self, world: World) -> Iterator[str]:
         if order := world.orders[Removal].get(self.uuid):
-            cause = world.scene and objection(world.scene, order)
+            cause = world.snapshot and objection(world.snapshot, order)
             yield f"osd.{self.id} to drain ({cause})" if cause else f"osd.{self.id} to go"
 
     def concerns(self, step: Step) -> bool:
         return step.name == f"osd.{self.id}" and step.action != "start"
 
     def stands(self, world: World) -> bool:
-        mapped = world.scene and world.scene.cluster and self.uuid in world.scene.cluster.osds
+        mapped = world.snapshot and world.snapshot.cluster and self.uuid in world.snapshot.cluster.osds
         order = world.orders[Removal].get(self.uuid)
         return not mapped or (order is not None and not order.cancelled)
 
@@ -75,7 +75,7 @@ class DiskErased(Condition, frozen=True):
     def left(self, world: World) -> list[str]:
         if self.subject in world.orders[Zap]:
             return [f"{self.path} to be erased"]
-        if not world.orders[Hold][self.subject].erased:
+        if not world.orders[Reservation][self.subject].erased:
             raise OrchestratorError(f"{self.host}'s {self.path} has changed or gone, and was not erased; look again")
         return []
 
@@ -83,7 +83,7 @@ class DiskErased(Condition, frozen=True):
         return (step.host, step.name) == (self.host, step_names.zap(self.path))
 
     def stands(self, world: World) -> bool:
-        return self.subject in world.orders[Hold]
+        return self.subject in world.orders[Reservation]
 
     def needed_hosts(self) -> Collection[str]:
         return [self.host]
@@ -97,4 +97,4 @@ class DiskReleased(Condition, frozen=True):
         return step.host == self.host and step_names.makes_osd(step) and not step.blocked
 
     def stands(self, world: World) -> bool:
-        return self.subject not in world.orders[Hold]
+        return self.subject not in world.orders[Reservation]

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 from moorage.ceph.model import MDS, MGR, MON, OSD
-from moorage.ceph.orders import Dismissal, Stop
+from moorage.ceph.orders import ServiceRemoval, Stop
 from moorage.ceph.planning import step_names
-from moorage.ceph.scene import Scene, type_of
+from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.engine.protocol import Step
 from moorage.orchestrator.conditions.base import Condition, World
 
@@ -18,32 +18,32 @@ def digest_of(data: Any) -> str:
     return hashlib.sha256(msgspec.json.encode(data, order="sorted")).hexdigest()
 
 
-def daemons_of(scene: Scene, service: str) -> dict[str, str]:
+def daemons_of(snapshot: CephSnapshot, service: str) -> dict[str, str]:
     """Those that exist, each with its host."""
     found: dict[str, str] = {}
-    for name, host in scene.fit.items():
+    for name, host in snapshot.eligible.items():
         found |= {f"{service}.{name}": name} if service in host.daemons else {}
         found |= {daemon: name for daemon, it in host.services.items() if it.service == service}
         found |= {osd.name: name for osd in host.osds if osd.made and osd.spec == service}
     return found
 
 
-def _not_yet_up(scene: Scene | None, service: str) -> Iterator[str]:
-    if not scene or not scene.cluster:
+def _not_yet_up(snapshot: CephSnapshot | None, service: str) -> Iterator[str]:
+    if not snapshot or not snapshot.cluster:
         yield "the cluster to answer"
         return
     kind, _, identifier = service.partition(".")
-    wanted, daemons = scene.wanted, daemons_of(scene, service)
+    wanted, daemons = snapshot.wanted, daemons_of(snapshot, service)
     if kind == OSD:
-        mapped = {f"osd.{osd.id}" for osd in scene.cluster.osds.values()}
+        mapped = {f"osd.{osd.id}" for osd in snapshot.cluster.osds.values()}
         daemons = {name: host for name, host in daemons.items() if name in mapped}
     else:
         placed = {MON: wanted.mons, MGR: wanted.mgrs}.get(kind) or wanted.services[service][1]
         daemons |= {f"{service}.{host}": host for host in placed}
     for name, host in daemons.items():
-        if not scene.at_work(host, name) and name not in scene.orders[Stop] and host not in scene.orders.away:
+        if not snapshot.at_work(host, name) and name not in snapshot.orders[Stop] and host not in snapshot.orders.away:
             yield f"{name} to be up"
-    if kind == MDS and identifier not in scene.cluster.served and not daemons.keys() & scene.orders[Stop].keys():
+    if kind == MDS and identifier not in snapshot.cluster.served and not daemons.keys() & snapshot.orders[Stop].keys():
         yield f"the file system {identifier} to be active"
 
 
@@ -54,7 +54,7 @@ class ServiceDeployed(Condition, frozen=True):
     hosts: tuple[str, ...]
 
     def left(self, world: World) -> Iterator[str]:
-        return _not_yet_up(world.scene, self.service)
+        return _not_yet_up(world.snapshot, self.service)
 
     def concerns(self, step: Step) -> bool:
         if type_of(self.service) == OSD:
@@ -78,12 +78,12 @@ class SpecWithdrawn(Condition, frozen=True):
 
 class PlacedByDefault(SpecWithdrawn, frozen=True):
     def left(self, world: World) -> Iterator[str]:
-        return _not_yet_up(world.scene, self.service)
+        return _not_yet_up(world.snapshot, self.service)
 
 
 class ServiceRemoved(SpecWithdrawn, frozen=True):
     def left(self, world: World) -> list[str]:
-        return [f"the daemons of {self.service} to go"] if self.service in world.orders[Dismissal] else []
+        return [f"the daemons of {self.service} to go"] if self.service in world.orders[ServiceRemoval] else []
 
     def concerns(self, step: Step) -> bool:
         return step.name.startswith(f"{self.service}.")

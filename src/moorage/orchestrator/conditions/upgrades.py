@@ -14,13 +14,13 @@ class Upgraded(Condition, frozen=True):
     asked: Upgrade
 
     def left(self, world: World) -> Iterator[str]:
-        if not (order := world.orders.upgrade) or not world.scene:
+        if not (order := world.orders.upgrade) or not world.snapshot:
             return
         if order.paused:
             raise OrchestratorError(f"the upgrade is paused, as {order.paused}; `moorage orch upgrade resume` goes on")
-        found = stage(world.scene, order)
+        found = stage(world.snapshot, order)
         yield "`moorage orch resume`" if world.orders[Pause] else found.waits or found.follows or "the next step"
-        yield from (f"{name} to restart" for _, name in world.scene.outdated(order))
+        yield from (f"{name} to restart" for _, name in world.snapshot.outdated(order))
         yield from (rotation.title for rotation in world.orders[Rotation].values())
 
     def concerns(self, step: Step) -> bool:
@@ -29,7 +29,7 @@ class Upgraded(Condition, frozen=True):
     def stands(self, world: World) -> bool:
         if order := world.orders.upgrade:
             return order.version == self.asked.version and not order.cancelled
-        return not (world.scene and world.scene.outdated(self.asked))
+        return not (world.snapshot and world.snapshot.outdated(self.asked))
 
 
 class UpgradePaused(Condition, frozen=True):

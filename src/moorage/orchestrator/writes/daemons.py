@@ -4,8 +4,8 @@ from moorage.base.errors import refusal, suggest
 from moorage.ceph.orders import WHOLE, Maintenance, Pause, Restart, Rotation, Stop
 from moorage.ceph.remote.auth import MONITORS
 from moorage.ceph.rotations import entity_of
-from moorage.ceph.scene import Scene, type_of
 from moorage.ceph.services import DAEMON_TYPES, SINGLETONS
+from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.orchestrator.conditions.daemons import DaemonRunning, DaemonStopped, KeyRotated, Paused, Resumed
 from moorage.orchestrator.conditions.services import daemons_of
 from moorage.orchestrator.draft import Draft
@@ -21,25 +21,25 @@ def act(draft: Draft, action: str, kind: str, service: str | None, identifier: s
         raise refusal(f"there is no kind of daemon '{kind}'", suggest(str(kind), DAEMON_TYPES))
     if (service is None) == (identifier is None) and (service is not None or kind not in SINGLETONS):
         raise refusal("an action is on a whole service or on one daemon", "give either service_name or service_id")
-    scene = draft.scene()
+    snapshot = draft.snapshot()
     if identifier is not None:
-        name = _daemon_named(scene, kind, identifier)
-        if not (host := scene.host_of(name)):
-            known = [daemon for each, state in scene.hosts.items() for daemon in state.units(each)]
+        name = _daemon_named(snapshot, kind, identifier)
+        if not (host := snapshot.host_of(name)):
+            known = [daemon for each, state in snapshot.hosts.items() for daemon in state.units(each)]
             raise refusal(f"no host that answers has a daemon '{name}'", suggest(name, known))
         daemons = {name: host}
     else:
         name = kind if service in (None, kind) else f"{kind}.{service}"
-        if not (daemons := daemons_of(scene, name)):
+        if not (daemons := daemons_of(snapshot, name)):
             raise refusal(f"no host that answers has a daemon of '{name}'", suggest(name, draft.members))
     return together(sorted(daemons), [_on_one(draft, action, name, host, force) for name, host in daemons.items()])
 
 
-def _daemon_named(scene: Scene, kind: str, identifier: str) -> str:
+def _daemon_named(snapshot: CephSnapshot, kind: str, identifier: str) -> str:
     """A host's name stands for its only daemon of a stateless kind."""
-    name, host = f"{kind}.{identifier}", scene.hosts.get(identifier)
+    name, host = f"{kind}.{identifier}", snapshot.hosts.get(identifier)
     there = [daemon for daemon in host.services if type_of(daemon) == kind] if host else []
-    return there[0] if len(there) == 1 and not scene.host_of(name) else name
+    return there[0] if len(there) == 1 and not snapshot.host_of(name) else name
 
 
 def _on_one(draft: Draft, action: str, name: str, host: str, force: bool) -> Goal:
@@ -59,7 +59,7 @@ def _on_one(draft: Draft, action: str, name: str, host: str, force: bool) -> Goa
 
 def _rotate_key(draft: Draft, name: str, host: str) -> Goal:
     """Daemons that share its key, as monitors do, get the new one too."""
-    entity = entity_of(draft.scene(), name)
+    entity = entity_of(draft.snapshot(), name)
     if entity == MONITORS and not draft.cluster().ciphers:
         raise refusal("this version of Ceph cannot change the key of its monitors", "upgrade the cluster first")
     if not draft.has(Rotation, entity):
@@ -68,7 +68,7 @@ def _rotate_key(draft: Draft, name: str, host: str) -> Goal:
 
 
 def pause(draft: Draft) -> Goal:
-    draft.scene()
+    draft.snapshot()
     draft.order(Pause(WHOLE))
     return Goal("paused", [Paused()])
 

@@ -8,8 +8,8 @@ from moorage.base.errors import Fault, Position, listing, refusal
 from moorage.base.host import Host
 from moorage.ceph.model import DRAIN_LABEL, OSD
 from moorage.ceph.orders import Creation, Departure, DiskOrder, Maintenance
-from moorage.ceph.scene import Scene, type_of
 from moorage.ceph.services import AGENTS
+from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.loader.hosts import WORD
 from moorage.orchestrator.conditions.base import World
 from moorage.orchestrator.conditions.hosts import (
@@ -82,16 +82,16 @@ def _spare_monitors(draft: Draft, leaving: str) -> None:
         services.pin_defaults(draft, OSD)
 
 
-def _warn_of_losses(draft: Draft, scene: Scene | None, name: str) -> None:
-    if not scene or not scene.cluster or name not in scene.hosts:
+def _warn_of_losses(draft: Draft, snapshot: CephSnapshot | None, name: str) -> None:
+    if not snapshot or not snapshot.cluster or name not in snapshot.hosts:
         return
     at = Position(services.REQUEST)
-    for service in sorted({daemon.service for daemon in scene.hosts[name].services.values()} - set(AGENTS)):
-        others = [(host, it) for it, host in daemons_of(scene, service).items() if host != name]
-        if not any(scene.at_work(host, daemon) for host, daemon in others):
+    for service in sorted({daemon.service for daemon in snapshot.hosts[name].services.values()} - set(AGENTS)):
+        others = [(host, it) for it, host in daemons_of(snapshot, service).items() if host != name]
+        if not any(snapshot.at_work(host, daemon) for host, daemon in others):
             cure = "its clients wait until it runs again, or elsewhere"
             draft.warnings.append(Fault(at, f"{name} has the only running daemon of {service}", cure))
-    if name in scene.cluster.quorum and len(scene.cluster.quorum) == 3:
+    if name in snapshot.cluster.quorum and len(snapshot.cluster.quorum) == 3:
         cure = "the loss of either stops the cluster until there is a third"
         draft.warnings.append(Fault(at, f"without {name}, two monitors are left", cure))
 
@@ -105,9 +105,9 @@ def drain(draft: Draft, name: str, force: bool, zap: bool) -> Goal:
     _spare_monitors(draft, name)
     removals.note_requests(draft, name)
     label(draft, name, DRAIN_LABEL, True)
-    scene = draft.observer.scene(draft)
-    numbers = [osd.id for osd in scene.hosts[name].osds if osd.made] if scene and name in scene.hosts else []
-    _warn_of_losses(draft, scene, name)
+    snapshot = draft.observer.snapshot(draft)
+    numbers = [osd.id for osd in snapshot.hosts[name].osds if osd.made] if snapshot and name in snapshot.hosts else []
+    _warn_of_losses(draft, snapshot, name)
     emptied = Goal(name, [HostDrained(name)])
     removed = [removals.remove(draft, numbers, False, force, zap, draining=True)] if numbers else []
     return together(name, [emptied, *removed])
@@ -124,18 +124,18 @@ def remove(draft: Draft, name: str, force: bool, offline: bool) -> Goal:
         raise refusal(f"removing {name} offline gives up its OSDs", "force it")
     draft.forgotten |= {name} if offline else set()
     draft.order(Departure(name, offline))
-    scene, goals = draft.observer.scene(draft), []
-    if scene and offline and scene.formed:
+    snapshot, goals = draft.observer.snapshot(draft), []
+    if snapshot and offline and snapshot.formed:
         numbers = [osd.id for osd in draft.cluster().osds.values() if osd.host == name]
         if numbers and (lost := draft.cluster().unserved):
             cure = "bring it back, or give its OSDs up with `moorage orch osd rm --force`"
             raise refusal(f"some placement groups are {listing(lost)}, so {name} may hold their only copy", cure)
         goals = [removals.remove(draft, numbers, False, True, False)] if numbers else []
-    elif scene and (daemons := list(residents(World({}, {}, scene.orders, scene), name))):
+    elif snapshot and (daemons := list(residents(World({}, {}, snapshot.orders, snapshot), name))):
         raise refusal(f"{name} still has {listing(daemons)}", "drain it first, or if it is dead remove it offline")
     _forget(draft, name)
     # Even a cluster that has not formed yet may have recorded the host, and would wait for it.
-    if not (scene and (scene.formed or offline)):
+    if not (snapshot and (snapshot.formed or offline)):
         draft.withdraw(Departure, name)
     result = f"{name} was not contacted: wipe it before it comes back" if offline else name
     return together(result, [Goal(name, [HostRemoved(name)]), *goals])
@@ -164,7 +164,7 @@ def enter_maintenance(draft: Draft, name: str, force: bool) -> Goal:
     before = draft.ordered(Maintenance).get(name)
     if not (before and before.entered and not before.leaving):
         draft.cluster()
-        _warn_of_losses(draft, draft.scene(), name)
+        _warn_of_losses(draft, draft.snapshot(), name)
         draft.order(Maintenance(name, force))
     return Goal(name, [MaintenanceEntered(name)])
 

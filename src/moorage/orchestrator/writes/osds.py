@@ -7,9 +7,9 @@ import msgspec
 from msgspec.structs import replace
 
 from moorage.base.errors import Position, listing, refusal
-from moorage.ceph.looking import paths_of
 from moorage.ceph.model import OSD, Spec
-from moorage.ceph.orders import Creation, Hold, Orders, disk_subject
+from moorage.ceph.observing import paths_of
+from moorage.ceph.orders import Creation, Orders, Reservation, disk_subject
 from moorage.ceph.planning.osds import offered
 from moorage.ceph.planning.selection import Choice, choose, passed_over
 from moorage.ceph.state import HostState
@@ -63,7 +63,7 @@ def create(draft: Draft, given: Any, all_hosts: Sequence[str] | None, *, replaci
         # To name a disk is to release it.
         named = {host.links.get(path) for path in paths_of([spec])}
         for subject in (disk_subject(name, disk.identity) for disk in host.disks if disk.path in named):
-            draft.withdraw(Hold, subject)
+            draft.withdraw(Reservation, subject)
             draft.withdraw(Creation, subject)
     open_ = {name: offered(_orders(draft), name, host) for name, host in hosts.items()}
     choices = {name: choose([spec], host) for name, host in open_.items()}
@@ -71,7 +71,7 @@ def create(draft: Draft, given: Any, all_hosts: Sequence[str] | None, *, replaci
     creations = [order for name in names for order in _creations(spec, name, seen[name], choices[name])]
     goals = _claims(draft, spec, creations, claimed, replacing)
     for order in creations:
-        draft.withdraw(Hold, order.subject)
+        draft.withdraw(Reservation, order.subject)
         draft.order(order)
     if creations:
         before = draft.specs[spec.name].placement if spec.name in draft.specs else None
@@ -139,9 +139,12 @@ def _claims(draft: Draft, spec: Spec, creations: list[Creation], claimed: list[i
         )
     if not claimed:
         return []
-    cluster, marked = draft.cluster(), {osd.id for host in draft.scene().fit.values() for osd in host.osds if osd.made}
+    cluster, marked = (
+        draft.cluster(),
+        {osd.id for host in draft.snapshot().eligible.values() for osd in host.osds if osd.made},
+    )
     reused = {uuid for order in creations for uuid in order.replaces}
-    wiped = {osd.id for host in draft.scene().fit.values() for osd in host.osds if osd.uuid in reused}
+    wiped = {osd.id for host in draft.snapshot().eligible.values() for osd in host.osds if osd.uuid in reused}
     live, goals = {osd.id for osd in cluster.osds.values()}, []
     for order in creations:
         for number in order.ids:

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from moorage.base.errors import listing, refusal, suggest
 from moorage.ceph.drives.disk import Disk
 from moorage.ceph.model import DRAIN_LABEL
-from moorage.ceph.orders import Creation, Hold, Manner, Removal, Restart, Zap, disk_subject
+from moorage.ceph.orders import Creation, Manner, Removal, Reservation, Restart, Zap, disk_subject
 from moorage.ceph.planning.crush import shortfall
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState, HostState
 from moorage.orchestrator.conditions.osds import DiskErased, DiskReleased, OsdRemoved, OsdRestored
 from moorage.orchestrator.draft import Draft
@@ -24,9 +24,9 @@ def _numbers(given: Any) -> list[int]:
     return sorted(set(map(int, texts)))
 
 
-def _removal(scene: Scene, cluster: ClusterState, number: int) -> Removal:
+def _removal(snapshot: CephSnapshot, cluster: ClusterState, number: int) -> Removal:
     """It is bound to the OSD's UUID, as its id may be given out again."""
-    marks = {osd.uuid: name for name, host in scene.fit.items() for osd in host.osds if osd.id == number}
+    marks = {osd.uuid: name for name, host in snapshot.eligible.items() for osd in host.osds if osd.id == number}
     for uuid, osd in cluster.osds.items():
         if osd.id == number:
             return Removal(uuid, marks.get(uuid, osd.host), number, osd.weight, osd.taken_in)
@@ -61,14 +61,14 @@ def _added(draft: Draft, order: Removal, manner: Manner, draining: bool) -> Remo
 
 
 def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool, *, draining: bool = False) -> Goal:
-    numbers, cluster, scene = _numbers(given), draft.cluster(), draft.scene()
-    orders = [_removal(scene, cluster, number) for number in numbers]
+    numbers, cluster, snapshot = _numbers(given), draft.cluster(), draft.snapshot()
+    orders = [_removal(snapshot, cluster, number) for number in numbers]
     for order in orders:
         draft.order(_added(draft, order, Manner(replacing, force, zap), draining))
         draft.withdraw(Restart, f"osd.{order.id}")
-        if zap and order.host in scene.record.hosts and order.host not in scene.fit:
+        if zap and order.host in snapshot.record.hosts and order.host not in snapshot.eligible:
             raise refusal(f"{order.host} does not answer, so osd.{order.id} cannot be wiped", "remove it without that")
-        for hold in _holds(scene, order, zap):
+        for hold in _holds(snapshot, order, zap):
             draft.order(hold)
     leaving = [it.id for it in draft.ordered(Removal).values() if not it.cancelled]
     if not force and (cause := shortfall(cluster, leaving)):
@@ -77,23 +77,23 @@ def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool, *,
     return Goal(numbers, [OsdRemoved(order.subject, order.id) for order in orders])
 
 
-def _holds(scene: Scene, order: Removal, zap: bool) -> Iterator[Hold]:
+def _holds(snapshot: CephSnapshot, order: Removal, zap: bool) -> Iterator[Reservation]:
     """A shared disk is blank once its last OSD has gone, and must not then become a data disk."""
-    host = scene.fit.get(order.host) or HostState()
+    host = snapshot.eligible.get(order.host) or HostState()
     for osd in (osd for osd in host.osds if osd.uuid == order.subject):
         for disk in host.disks:
             roles = [role for role, share in osd.shares.items() if share.identity == disk.identity]
             roles += [it.role for it in (disk.group.volumes if disk.group else ()) if it.osd == osd.uuid]
             if disk is host.disk_of(osd):
-                yield from [Hold(disk_subject(order.host, disk.identity), disk.path)] if zap else []
+                yield from [Reservation(disk_subject(order.host, disk.identity), disk.path)] if zap else []
             elif roles:
-                yield Hold(disk_subject(order.host, disk.identity), disk.path, roles[0])
+                yield Reservation(disk_subject(order.host, disk.identity), disk.path, roles[0])
 
 
 def _spare_disk(draft: Draft, order: Removal) -> None:
-    for hold in _holds(draft.scene(), order, True):
+    for hold in _holds(draft.snapshot(), order, True):
         if not hold.role:
-            draft.withdraw(Hold, hold.subject)
+            draft.withdraw(Reservation, hold.subject)
 
 
 def note_requests(draft: Draft, host: str) -> None:
@@ -147,10 +147,12 @@ def _disk(draft: Draft, name: str, path: str, identity: str | None) -> tuple[Hos
 
 def zap(draft: Draft, name: str, path: str, identity: str | None = None) -> Goal:
     """The disk is then held, so that no spec takes it back unasked."""
-    (host, disk), scene = _disk(draft, name, path, identity), draft.scene()
+    (host, disk), snapshot = _disk(draft, name, path, identity), draft.snapshot()
     held = {disk.osd, *(volume.osd for volume in (disk.group.volumes if disk.group else ()))} - {""}
     users = {it.id for it in host.osds if it.made and (it.uuid in held or disk.identity in it.shared_disks)}
-    users |= {osd.id for uuid, osd in draft.cluster().osds.items() if uuid in held} if held and scene.formed else set()
+    users |= (
+        {osd.id for uuid, osd in draft.cluster().osds.items() if uuid in held} if held and snapshot.formed else set()
+    )
     if users:
         osds = listing(f"osd.{number}" for number in sorted(users, key=str))
         raise refusal(f"{name}'s {disk.path} holds {osds}", "remove that with `moorage orch osd rm --zap`")
@@ -162,22 +164,22 @@ def zap(draft: Draft, name: str, path: str, identity: str | None = None) -> Goal
         )
     subject = disk_subject(name, disk.identity)
     draft.withdraw(Creation, subject)
-    draft.order(Hold(subject, disk.path, erased=False))
+    draft.order(Reservation(subject, disk.path, erased=False))
     draft.order(Zap(subject, disk.path, content))
     return Goal(disk.path, [DiskErased(subject, name, disk.path)])
 
 
 def release(draft: Draft, name: str, path: str, identity: str | None = None) -> Goal:
     """A disk that has been pulled is known by the name that it had."""
-    holds = (it for it in draft.ordered(Hold).values() if identity in (None, it.identity))
+    holds = (it for it in draft.ordered(Reservation).values() if identity in (None, it.identity))
     pulled = [it for it in holds if (it.host, it.path) == (name, path)]
     present = draft.observer.disks({name: draft.host(name)}, [])[name].disks if pulled else []
     if gone := [it for it in pulled if all(disk.identity != it.identity for disk in present)]:
         subject = gone[0].subject
     else:
         subject = disk_subject(name, _disk(draft, name, path, identity)[1].identity)
-    if subject not in draft.ordered(Hold):
+    if subject not in draft.ordered(Reservation):
         raise refusal(f"{name}'s {path} is not held", "see `moorage orch device ls`")
-    draft.withdraw(Hold, subject)
+    draft.withdraw(Reservation, subject)
     draft.withdraw(Zap, subject)
     return Goal(path, [DiskReleased(subject, name)])

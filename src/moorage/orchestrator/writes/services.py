@@ -9,7 +9,7 @@ from moorage.base.errors import Fault, Faults, Position, listing, refusal, sugge
 from moorage.base.fields import Fields
 from moorage.base.host import Host
 from moorage.ceph.model import DRAIN_LABEL, MDS, MGR, MON, OSD, Spec
-from moorage.ceph.orders import Dismissal
+from moorage.ceph.orders import ServiceRemoval
 from moorage.ceph.reading.documents import read_document
 from moorage.ceph.services import AGENTS, SERVICES
 from moorage.ceph.services.rgw import Rgw
@@ -89,7 +89,7 @@ def keep(draft: Draft, spec: Spec) -> None:
     pin_defaults(draft, spec.type)
     alike = (it for it in (draft.filed.specs.get(spec.name), draft.specs.get(spec.name)) if it)
     draft.specs[spec.name] = next((it for it in alike if it.document == spec.document), spec)
-    draft.withdraw(Dismissal, spec.name)
+    draft.withdraw(ServiceRemoval, spec.name)
 
 
 def declare(draft: Draft, spec: Spec) -> Goal:
@@ -117,7 +117,7 @@ def remove(draft: Draft, name: str) -> Goal:
     del draft.specs[name]
     if kind == OSD:
         return Goal(name, [SpecWithdrawn(name)])
-    draft.order(Dismissal(name))
+    draft.order(ServiceRemoval(name))
     return Goal(name, [ServiceRemoved(name)])
 
 

@@ -16,7 +16,7 @@ from moorage.orchestrator.specs import Json, UpgradeSpec
 
 
 def _offers(draft: Draft) -> Json:
-    return draft.observer.offers({name: draft.host(name) for name in draft.scene().record.hosts})
+    return draft.observer.offers({name: draft.host(name) for name in draft.snapshot().record.hosts})
 
 
 def _common(offers: Json) -> list[str]:
@@ -51,7 +51,7 @@ def report(draft: Draft, target: Any) -> Json:
     changes = [it["changes"][order.version] for it in offers.values()]
     return {
         "target_version": order.version,
-        "needs_update": [name for _, name in draft.scene().outdated(order)],
+        "needs_update": [name for _, name in draft.snapshot().outdated(order)],
         "other_packages": {
             key: sorted({name for it in changes for name in it[key]}) for key in ("upgraded", "removed")
         },
@@ -60,12 +60,12 @@ def report(draft: Draft, target: Any) -> Json:
 
 def _checked(draft: Draft, target: Any) -> tuple[Upgrade, Json]:
     """The order, if the cluster can go there, and what the hosts have on offer."""
-    asked, cluster, scene = _asked(target), draft.cluster(), draft.scene()
-    if cause := unsteadiness(scene, cluster):
+    asked, cluster, snapshot = _asked(target), draft.cluster(), draft.snapshot()
+    if cause := unsteadiness(snapshot, cluster):
         raise refusal(f"the cluster is not fit for an upgrade: it would have to wait for {cause}", "mend that first")
     if not release_of(asked):
         raise refusal(f"Moorage does not support Ceph {asked}", f"choose a release from {SUPPORTED}")
-    offers, pin = _offers(draft), scene.wanted.cluster.release
+    offers, pin = _offers(draft), snapshot.wanted.cluster.release
     fitting = [it for it in _common(offers) if fits(it, asked)]
     if not fitting:
         has = (f"{name} has {listing(it['offers']) or 'none'} {it['trouble']}".strip() for name, it in offers.items())
@@ -79,7 +79,7 @@ def _checked(draft: Draft, target: Any) -> tuple[Upgrade, Json]:
         raise refusal(f"Ceph cannot go from {oldest} to {major(version)} at once", cure)
     if hindered := [f"{name}: {it['offers'][version]}" for name, it in offers.items() if it["offers"][version]]:
         raise refusal("\n".join(hindered))
-    stores = [osd.name for host in scene.fit.values() for osd in host.osds if osd.objectstore == "filestore"]
+    stores = [osd.name for host in snapshot.eligible.values() for osd in host.osds if osd.objectstore == "filestore"]
     if stores and lacks_filestore(version):
         raise refusal(f"Ceph {major(version)} cannot run FileStore, which {listing(stores)} use", "replace those first")
     return Upgrade(WHOLE, version, "noout" not in cluster.flags, superseded=_superseded(offers, version)), offers

@@ -24,7 +24,7 @@ from moorage.site import holds, reconciler_state
 from moorage.site.applying import as_result
 from moorage.site.changing import Changer
 from moorage.site.options import RunOptions
-from moorage.site.running import Visit, converge, visiting
+from moorage.site.running import Run, converge, opening_run
 from moorage.store.driver import StoreError
 from moorage.store.leases import Busy, Lease, Superseded, holder
 from moorage.store.revision import Revision
@@ -190,10 +190,10 @@ class Reconciler:
 
     def _reconcile(self, head: Revision, options: RunOptions, cue: _Cue, lease: Lease) -> Result:
         """Look without the lease on applying, and take that only if there is something to do."""
-        with visiting(Changer(self._workspace), head, options) as visit:
-            survey = visit.survey
+        with opening_run(Changer(self._workspace), head, options) as run:
+            survey = run.survey
             result = Result([*survey.unseen, *survey.plan.shown], survey.waiting, survey.warnings)
-            work, left = self._has_work(visit), _left(result)
+            work, left = self._has_work(run), _left(result)
             loud = left != self._left or any(entry.state == READY for entry in result.entries)
 
             def check() -> None:
@@ -212,7 +212,7 @@ class Reconciler:
             number = head.number
             try:
                 if work:
-                    told = visit._replace(options=options._replace(progress=recorder or Checked(check)))
+                    told = run._replace(options=options._replace(progress=recorder or Checked(check)))
                     number, result = converge(told, unchanged, [], stale=False)
             except Exception as error:
                 if recorder:
@@ -227,12 +227,12 @@ class Reconciler:
         self._adopt(head.number, number)
         return result
 
-    def _has_work(self, visit: Visit) -> bool:
-        survey, stored = visit.survey, visit.ledger
+    def _has_work(self, run: Run) -> bool:
+        survey, stored = run.survey, run.ledger
         unseen = {entry.step.host for entry in survey.unseen}
         # What a run that was cut off has left is tidied by the next that ends.
-        untidy = stored[GRANTS] or (stored[JOURNAL].keys() - unseen and not visit.options.components)
-        learned = any(visit.surveyor.learned.values()) or stored.edited
+        untidy = stored[GRANTS] or (stored[JOURNAL].keys() - unseen and not run.options.components)
+        learned = any(run.surveyor.learned.values()) or stored.edited
         return bool(survey.plan.ready or survey.provisional or untidy or learned)
 
     def _adopt(self, first: int, last: int) -> None:

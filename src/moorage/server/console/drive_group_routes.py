@@ -8,8 +8,8 @@ from msgspec import Meta
 from moorage.base.errors import Absent, Fault, Faults, InputError, refusal, suggest
 from moorage.base.yamldoc import parse
 from moorage.base.yamlout import dump
-from moorage.ceph.looking import paths_of
 from moorage.ceph.model import OSD, SERVICE, Spec
+from moorage.ceph.observing import paths_of
 from moorage.ceph.state import HostState
 from moorage.ceph.templates import placed
 from moorage.orchestrator.access import SiteAccess

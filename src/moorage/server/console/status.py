@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from moorage.ceph.looking import scene_of
 from moorage.ceph.model import COMPONENT, OSD
+from moorage.ceph.observing import snapshot_of
 from moorage.ceph.orders import Pause
-from moorage.ceph.scene import Scene
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.wanted import wanted_of
 from moorage.engine.protocol import Item
 from moorage.orchestrator import reports
@@ -16,7 +16,7 @@ from moorage.orchestrator.records import ServiceDescription
 from moorage.server.console.catalog import in_natural_order
 from moorage.site.changing import Changer
 from moorage.site.options import RunOptions
-from moorage.site.running import Visit, visiting
+from moorage.site.running import Run, opening_run
 from moorage.site.workspace import Json, Workspace
 from moorage.tasks.jobs import works_of
 from moorage.views.stored import Views
@@ -39,7 +39,7 @@ class Status:
     units: list[Json] = field(default_factory=list)
     """Ceph's daemons, and each task on each host."""
     services: list[Json] = field(default_factory=list)
-    scene: Scene | None = None
+    snapshot: CephSnapshot | None = None
     cluster: Json | None = None
     removals: list[Json] = field(default_factory=list)
 
@@ -49,10 +49,15 @@ def look(workspace: Workspace, options: RunOptions) -> Status:
     head, began = workspace.store.revision(), time.time()
     if not head.number:
         return Status(began)
-    with visiting(Changer(workspace), head, options) as visit:
-        survey, scene, views = visit.survey, _scene(visit), Views.of(visit.surveyor.revision)
-    items = [item for outlook in survey.outlooks if outlook.component != COMPONENT for item in outlook.items]
-    daemons = reports.daemons(scene) if scene else []
+    with opening_run(Changer(workspace), head, options) as run:
+        survey, snapshot, views = run.survey, _snapshot(run), Views.of(run.surveyor.revision)
+    items = [
+        item
+        for component_plan in survey.component_plans
+        if component_plan.component != COMPONENT
+        for item in component_plan.items
+    ]
+    daemons = reports.daemons(snapshot) if snapshot else []
     units = [*map(_daemon, daemons), *(_task(item, views) for item in items)]
     order = {name: index for index, name in enumerate(in_natural_order({unit["host"] for unit in units}))}
     return Status(
@@ -63,19 +68,19 @@ def look(workspace: Workspace, options: RunOptions) -> Status:
         warnings=survey.warnings,
         unreachable={entry.step.host: entry.reason for entry in survey.unseen},
         units=sorted(units, key=lambda unit: order[unit["host"]]),
-        services=[*(_ceph_services(scene, daemons) if scene else ()), *_components(views, items)],
-        scene=scene,
-        cluster=_cluster(scene) if scene else None,
-        removals=list(reports.removals(scene)) if scene else [],
+        services=[*(_ceph_services(snapshot, daemons) if snapshot else ()), *_components(views, items)],
+        snapshot=snapshot,
+        cluster=_cluster(snapshot) if snapshot else None,
+        removals=list(reports.removals(snapshot)) if snapshot else [],
     )
 
 
-def _scene(visit: Visit) -> Scene | None:
-    if COMPONENT not in visit.surveyor.seen:
+def _snapshot(run: Run) -> CephSnapshot | None:
+    if COMPONENT not in run.surveyor.seen:
         return None
-    situation, observation = visit.surveyor.seen[COMPONENT]
-    wanted = wanted_of(situation.views)
-    return scene_of(wanted, situation, observation) if wanted else None
+    context, observation = run.surveyor.seen[COMPONENT]
+    wanted = wanted_of(context.views)
+    return snapshot_of(wanted, context, observation) if wanted else None
 
 
 def is_sound(unit: Json) -> bool:
@@ -103,12 +108,12 @@ def _task(item: Item, views: Views) -> Json:
     return where | {"state": item.state, "detail": item.detail, "version": template and template.version}
 
 
-def _ceph_services(scene: Scene, daemons: list[ServiceDescription]) -> Iterator[Json]:
-    own: dict[str, list[ServiceDescription]] = {name: [] for name in scene.wanted.declared}
+def _ceph_services(snapshot: CephSnapshot, daemons: list[ServiceDescription]) -> Iterator[Json]:
+    own: dict[str, list[ServiceDescription]] = {name: [] for name in snapshot.wanted.declared}
     for daemon in daemons:
         own.setdefault(daemon.service_name or "", []).append(daemon)
     for name, its in sorted(own.items()):
-        spec = scene.wanted.declared.get(name)
+        spec = snapshot.wanted.declared.get(name)
         yield {
             "kind": CEPH,
             "name": name,
@@ -141,11 +146,11 @@ def _components(views: Views, items: list[Item]) -> Iterator[Json]:
         }
 
 
-def _cluster(scene: Scene) -> Json:
-    known = {"paused": bool(scene.orders[Pause]), "upgrade": _upgrade(scene)}
-    if not (cluster := scene.cluster):
-        return known | {"health": "no quorum" if scene.formed else "absent", "silence": scene.answer.silence}
-    osds, disks = cluster.osds.values(), (disk for host in scene.fit.values() for disk in host.disks)
+def _cluster(snapshot: CephSnapshot) -> Json:
+    known = {"paused": bool(snapshot.orders[Pause]), "upgrade": _upgrade(snapshot)}
+    if not (cluster := snapshot.cluster):
+        return known | {"health": "no quorum" if snapshot.formed else "absent", "silence": snapshot.answer.silence}
+    osds, disks = cluster.osds.values(), (disk for host in snapshot.eligible.values() for disk in host.disks)
     return known | {
         "health": cluster.health,
         "checks": cluster.checks,
@@ -157,8 +162,8 @@ def _cluster(scene: Scene) -> Json:
     }
 
 
-def _upgrade(scene: Scene) -> Json | None:
-    if not (order := scene.orders.upgrade):
+def _upgrade(snapshot: CephSnapshot) -> Json | None:
+    if not (order := snapshot.orders.upgrade):
         return None
-    running = sum(unit.running for name, host in scene.fit.items() for unit in host.units(name).values())
-    return reports.upgrade(scene).to_json() | {"done": running - len(scene.outdated(order)), "total": running}
+    running = sum(unit.running for name, host in snapshot.eligible.items() for unit in host.units(name).values())
+    return reports.upgrade(snapshot).to_json() | {"done": running - len(snapshot.outdated(order)), "total": running}

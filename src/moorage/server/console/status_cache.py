@@ -9,8 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from moorage.base.host import Host
-from moorage.ceph.looking import paths_of
 from moorage.ceph.model import COMPONENT
+from moorage.ceph.observing import paths_of
 from moorage.ceph.remote import host as remote_host
 from moorage.ceph.state import HostState
 from moorage.hosts.calls import host_call
@@ -96,11 +96,13 @@ class StatusCache:
             self._took = self._ended - began
 
     def _keep_disks(self, status: Status) -> None:
-        if not status.scene:
+        if not status.snapshot:
             return
-        for name, specs in status.scene.wanted.osds.items():
-            if name in status.scene.fit:
-                self.disks[name] = Disks(status.time, status.scene.fit[name], frozenset(paths_of(specs)), status.time)
+        for name, specs in status.snapshot.wanted.osds.items():
+            if name in status.snapshot.eligible:
+                self.disks[name] = Disks(
+                    status.time, status.snapshot.eligible[name], frozenset(paths_of(specs)), status.time
+                )
             elif name in status.unreachable:
                 self._note_failure(name, status.unreachable[name])
 

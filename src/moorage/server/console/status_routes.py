@@ -180,7 +180,9 @@ def get_seen_host(call: Call) -> Json:
             "state": _states(status, orders).get(name, "idle"),
             "error": status.unreachable.get(name, ""),
             "disks_error": "" if name in status.unreachable else known.error,
-            "in_cluster": bool(status.scene and name in (*status.scene.wanted.hosts, *status.scene.record.hosts)),
+            "in_cluster": bool(
+                status.snapshot and name in (*status.snapshot.wanted.hosts, *status.snapshot.record.hosts)
+            ),
         }
     )
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from moorage.hosts.remote.programs import run
 from moorage.hosts.remote.system import Failure
-from moorage.tasks.remote.piece import Driver, Finding, Piece
+from moorage.tasks.remote.task_item import Driver, Finding, TaskItem
 
 
 def _options(args: dict[str, Any]) -> dict[str, str] | None:
@@ -36,16 +36,16 @@ def _gid(name: str) -> int | None:
         return None
 
 
-def _look(piece: Piece) -> Finding | None:
-    options = _options(piece.args)
+def _look(task_item: TaskItem) -> Finding | None:
+    options = _options(task_item.args)
     return Finding("create") if options is None else Finding("update", ", ".join(options)) if options else None
 
 
-def _act(piece: Piece, finding: Finding) -> bool:
-    args, name = piece.args, piece.args["name"]
+def _act(task_item: TaskItem, finding: Finding) -> bool:
+    args, name = task_item.args, task_item.args["name"]
     if os.geteuid():
         raise Failure("only root can change users; set 'sudo: true' on the host")
-    piece.changing()
+    task_item.changing()
     system = ["--system"] if args.get("system") else []
     for group in args.get("groups", ()):
         if _gid(group) is None:

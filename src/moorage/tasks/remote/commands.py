@@ -9,7 +9,7 @@ from typing import Any
 from moorage.hosts.remote.files import discard, read_file, replace_file
 from moorage.hosts.remote.programs import Ran, run
 from moorage.hosts.remote.system import Failure
-from moorage.tasks.remote.piece import Driver, Finding, Piece
+from moorage.tasks.remote.task_item import Driver, Finding, TaskItem
 
 UNGUARDED = "its guard does not hold"
 LONGEST_PAUSE = 10
@@ -35,47 +35,47 @@ def _guard_holds(args: dict[str, Any]) -> bool:
         raise
 
 
-def look_by_digest(piece: Piece) -> Finding | None:
+def look_by_digest(task_item: TaskItem) -> Finding | None:
     """For what runs once, and again when its rendered form or a watched task changes."""
-    if piece.mark.get("digest") != piece.digest:
-        return Finding("run", "it has changed" if piece.mark.get("digest") else "")
-    return Finding("run", "a task that it watches has changed") if piece.owed() else None
+    if task_item.mark.get("digest") != task_item.digest:
+        return Finding("run", "it has changed" if task_item.mark.get("digest") else "")
+    return Finding("run", "a task that it watches has changed") if task_item.owed() else None
 
 
-def _look(piece: Piece) -> Finding | None:
-    if piece.mark.get("inherited"):
+def _look(task_item: TaskItem) -> Finding | None:
+    if task_item.mark.get("inherited"):
         # On a host where it never ran, a guard that does not hold is no reason to run it.
-        finding = look_by_digest(piece)
-        return None if finding and not piece.owed() and _guard_holds(piece.args) else finding
-    if "creates" not in piece.args and "unless" not in piece.args:
-        unheard = piece.job["output"] and saved_output(piece) is None
-        return look_by_digest(piece) or (Finding("run", "its output is wanted") if unheard else None)
-    if piece.owed():
+        finding = look_by_digest(task_item)
+        return None if finding and not task_item.owed() and _guard_holds(task_item.args) else finding
+    if "creates" not in task_item.args and "unless" not in task_item.args:
+        unheard = task_item.job["output"] and saved_output(task_item) is None
+        return look_by_digest(task_item) or (Finding("run", "its output is wanted") if unheard else None)
+    if task_item.owed():
         return Finding("run", "a task that it watches has changed")
-    return None if _guard_holds(piece.args) else Finding("run", UNGUARDED)
+    return None if _guard_holds(task_item.args) else Finding("run", UNGUARDED)
 
 
-def _act(piece: Piece, finding: Finding) -> bool:
-    refreshing, before = finding.action == "refresh", saved_output(piece)
+def _act(task_item: TaskItem, finding: Finding) -> bool:
+    refreshing, before = finding.action == "refresh", saved_output(task_item)
     if not refreshing:
-        piece.changing()
+        task_item.changing()
     # Cut off half-way, it counts as never run, even in the form that it had before.
     # With no mark and no output to leave behind, it counts so already.
-    if piece.mark or piece.job["output"]:
-        piece.note(**({} if refreshing else {"digest": ""}))
-    ran = _attempts(piece.args, piece.job["output"] == "secret")
-    if piece.job["output"] and ran.garbled:
+    if task_item.mark or task_item.job["output"]:
+        task_item.note(**({} if refreshing else {"digest": ""}))
+    ran = _attempts(task_item.args, task_item.job["output"] == "secret")
+    if task_item.job["output"] and ran.garbled:
         raise Failure("what it printed is not UTF-8 text, which a setting must be; convert it, as with base64")
     changed = not refreshing or ran.stdout != before
-    if piece.job["output"] and changed:
+    if task_item.job["output"] and changed:
         if len(ran.stdout) > _LONGEST_OUTPUT:
             raise Failure(f"it printed more than {_LONGEST_OUTPUT >> 20} MiB, which is too much for a setting")
         if refreshing:
-            piece.changing()
-        replace_file(piece.private("output"), ran.stdout.encode(), 0o600)
-    elif not piece.job["output"]:
-        discard(piece.private("output"))
-    piece.settle()
+            task_item.changing()
+        replace_file(task_item.private("output"), ran.stdout.encode(), 0o600)
+    elif not task_item.job["output"]:
+        discard(task_item.private("output"))
+    task_item.settle()
     return changed
 
 
@@ -95,13 +95,13 @@ def _attempts(args: dict[str, Any], secret: bool) -> Ran:
         attempt += 1
 
 
-def saved_output(piece: Piece) -> str | None:
-    data = read_file(piece.private("output"))
+def saved_output(task_item: TaskItem) -> str | None:
+    data = read_file(task_item.private("output"))
     return None if data is None else data.decode()
 
 
-def _forget(piece: Piece) -> None:
-    discard(piece.private("output"))
+def _forget(task_item: TaskItem) -> None:
+    discard(task_item.private("output"))
 
 
 COMMAND = Driver(_look, _act, forget=_forget)

@@ -10,15 +10,17 @@ from moorage.hosts.remote.context import safe_name
 from moorage.hosts.remote.files import discard, replace_file
 from moorage.hosts.remote.programs import run, which
 from moorage.hosts.remote.system import Failure, polling
-from moorage.tasks.remote.piece import Driver, Finding, Piece
 from moorage.tasks.remote.scripts import variables
 from moorage.tasks.remote.services import SERVICE, runner_for
+from moorage.tasks.remote.task_item import Driver, Finding, TaskItem
 
 PULL_TIMEOUT = 900
 
 
-def _name(piece: Piece) -> str:
-    return f"moorage-{safe_name(piece.context.site)}.{safe_name(piece.context.host)}.{piece.name}".replace(":", "_")
+def _name(task_item: TaskItem) -> str:
+    return f"moorage-{safe_name(task_item.context.site)}.{safe_name(task_item.context.host)}.{task_item.name}".replace(
+        ":", "_"
+    )
 
 
 def _environment(args: dict[str, Any]) -> tuple[dict[str, str], dict[str, str]]:
@@ -29,54 +31,68 @@ def _environment(args: dict[str, Any]) -> tuple[dict[str, str], dict[str, str]]:
     return {name: text for name, text in texts.items() if name not in passed}, passed
 
 
-def _as_service(piece: Piece) -> Piece:
-    args, passed = piece.args, _environment(piece.args)[1]
-    words = ["podman", "run", "--rm", "--replace", f"--name={_name(piece)}", f"--env-file={piece.private('variables')}"]
+def _as_service(task_item: TaskItem) -> TaskItem:
+    args, passed = task_item.args, _environment(task_item.args)[1]
+    words = [
+        "podman",
+        "run",
+        "--rm",
+        "--replace",
+        f"--name={_name(task_item)}",
+        f"--env-file={task_item.private('variables')}",
+    ]
     words += [f"--env={name}" for name in passed]
     words += [f"--publish={port}" for port in args.get("ports", ())]
     words += [f"--volume={volume}" for volume in args.get("volumes", ())]
     words += [*args.get("options", ()), "--", args["image"], *args.get("run", ())]
     kept: dict[str, Any] = {key: args[key] for key in ("ready", "enabled", "cwd") if key in args}
-    item = {"key": piece.key, "label": piece.label, "digest": piece.digest, "args": dict(kept, run=words, env=passed)}
-    return Piece(piece.context, piece.job, item)
+    item = {
+        "key": task_item.key,
+        "label": task_item.label,
+        "digest": task_item.digest,
+        "args": dict(kept, run=words, env=passed),
+    }
+    return TaskItem(task_item.context, task_item.job, item)
 
 
-def _look(piece: Piece) -> Finding | None:
-    return SERVICE.look(_as_service(piece))
+def _look(task_item: TaskItem) -> Finding | None:
+    return SERVICE.look(_as_service(task_item))
 
 
-def _act(piece: Piece, finding: Finding) -> bool:
+def _act(task_item: TaskItem, finding: Finding) -> bool:
     if not which("podman"):
         raise Failure("podman is not installed; add a package task before this one")
-    if run(["podman", "image", "exists", "--", piece.args["image"]], check=False).status:
-        run(["podman", "pull", "--quiet", "--", piece.args["image"]], timeout=PULL_TIMEOUT)
-    lines = "".join(f"{name}={text}\n" for name, text in _environment(piece.args)[0].items())
-    piece.note()
-    replace_file(piece.private("variables"), lines.encode(), 0o600)
-    changed = SERVICE.act(_as_service(piece), finding)
-    if "ready" not in piece.args:
-        _await_running(piece)
+    if run(["podman", "image", "exists", "--", task_item.args["image"]], check=False).status:
+        run(["podman", "pull", "--quiet", "--", task_item.args["image"]], timeout=PULL_TIMEOUT)
+    lines = "".join(f"{name}={text}\n" for name, text in _environment(task_item.args)[0].items())
+    task_item.note()
+    replace_file(task_item.private("variables"), lines.encode(), 0o600)
+    changed = SERVICE.act(_as_service(task_item), finding)
+    if "ready" not in task_item.args:
+        _await_running(task_item)
     return changed
 
 
-def _await_running(piece: Piece) -> None:
+def _await_running(task_item: TaskItem) -> None:
     """podman takes a while to start a container, or to find that it cannot."""
-    runner = runner_for(piece)
+    runner = runner_for(task_item)
     for _ in polling(60):
-        state = run(["podman", "container", "inspect", "--format={{.State.Running}}", "--", _name(piece)], check=False)
+        state = run(
+            ["podman", "container", "inspect", "--format={{.State.Running}}", "--", _name(task_item)], check=False
+        )
         if runner.pid() is None:
             break
         if state.stdout.strip() == "true":
             return
-    piece.note(digest="")
+    task_item.note(digest="")
     raise Failure("the container did not start, or ended at once", runner.log())
 
 
-def _remove(piece: Piece) -> bool:
-    was = runner_for(piece).remove()
+def _remove(task_item: TaskItem) -> bool:
+    was = runner_for(task_item).remove()
     if which("podman"):
-        run(["podman", "rm", "--force", "--ignore", "--", _name(piece)])
-    discard(piece.private("variables"))
+        run(["podman", "rm", "--force", "--ignore", "--", _name(task_item)])
+    discard(task_item.private("variables"))
     return was
 
 

@@ -23,26 +23,26 @@ class Detached(Runner):
     _started = False
 
     def pid(self) -> int | None:
-        noted = self.piece.mark.get("process")
+        noted = self.task_item.mark.get("process")
         return int(noted[0]) if noted and identity_of(noted[0]) == noted else None
 
     def restart(self) -> None:
-        args, cwd = self.piece.args, os.path.expanduser(self.piece.args["cwd"])
+        args, cwd = self.task_item.args, os.path.expanduser(self.task_item.args["cwd"])
         # The old one is not stopped for a new one that cannot start.
         check_program(args["run"][0], args.get("env", {}).get("PATH") or search_path(), cwd)
         self._stop()
         with suppress(FileNotFoundError):
-            os.replace(self.piece.private("log"), self.piece.private("log.1"))
-        with open(os.open(self.piece.private("log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as log:
+            os.replace(self.task_item.private("log"), self.task_item.private("log.1"))
+        with open(os.open(self.task_item.private("log"), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as log:
             env = {**args.get("env", {}), _VARIABLE: self._token()}
             start(args["run"], env, args.get("user", ""), cwd, self._note, stdout=log, stderr=log)
 
     def _note(self, pid: int) -> None:
-        self.piece.note(process=identity_of(pid))
+        self.task_item.note(process=identity_of(pid))
         self._started = True
 
     def _token(self) -> str:
-        return hashlib.sha256(os.fsencode(self.piece.private("log"))).hexdigest()[:32]
+        return hashlib.sha256(os.fsencode(self.task_item.private("log"))).hexdigest()[:32]
 
     def abandon(self) -> None:
         if self._started and self.pid() is None:
@@ -54,19 +54,19 @@ class Detached(Runner):
 
     def remove(self) -> bool:
         was = self._stop()
-        remove_file(self.piece.private("log"))
-        remove_file(self.piece.private("log.1"))
+        remove_file(self.task_item.private("log"))
+        remove_file(self.task_item.private("log.1"))
         return was
 
     def log(self) -> str:
-        with suppress(OSError), open(self.piece.private("log"), "rb") as file:
+        with suppress(OSError), open(self.task_item.private("log"), "rb") as file:
             file.seek(max(os.fstat(file.fileno()).st_size - 65536, 0))
             return file.read().decode(errors="replace")
         return ""
 
     def _groups(self) -> set[int]:
-        noted = self.piece.mark.get("process")
-        return groups_of(noted, f"{_VARIABLE}={self._token()}", self.piece.private("log")) if noted else set()
+        noted = self.task_item.mark.get("process")
+        return groups_of(noted, f"{_VARIABLE}={self._token()}", self.task_item.private("log")) if noted else set()
 
     def _stop(self) -> bool:
         if not (groups := self._groups()):

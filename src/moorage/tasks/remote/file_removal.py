@@ -12,18 +12,18 @@ from moorage.hosts.remote.system import Failure
 from moorage.tasks.remote.file_state import is_as_left, marked_path
 from moorage.tasks.remote.originals import copy_of, is_in_place, is_kept, let_go, put_back
 from moorage.tasks.remote.ownership import is_among, other_manager, paths_in
-from moorage.tasks.remote.piece import LEAVE, Finding, Piece
+from moorage.tasks.remote.task_item import LEAVE, Finding, TaskItem
 
 _FOLDER = "folder "
 
 
-def spare_draft(piece: Piece) -> str:
+def spare_draft(task_item: TaskItem) -> str:
     """For a file whose own directory cannot be written to."""
-    return os.path.join(piece.context.folder, "draft")
+    return os.path.join(task_item.context.folder, "draft")
 
 
-def foresee(piece: Piece, wanted: Collection[str]) -> Finding | None:
-    path, mark, context = marked_path(piece), piece.mark, piece.context
+def foresee(task_item: TaskItem, wanted: Collection[str]) -> Finding | None:
+    path, mark, context = marked_path(task_item), task_item.mark, task_item.context
     original = mark.get("original")
     if original and (is_in_place(path, original) or not is_kept(context, original)):
         return None
@@ -44,33 +44,33 @@ def foresee(piece: Piece, wanted: Collection[str]) -> Finding | None:
     return Finding(LEAVE, cause)
 
 
-def remove(piece: Piece) -> bool:
-    path, mark = marked_path(piece), piece.mark
-    piece.changing()
+def remove(task_item: TaskItem) -> bool:
+    path, mark = marked_path(task_item), task_item.mark
+    task_item.changing()
     if mark.get("original"):
-        put_back(piece.context, path, mark["original"], bool(mark.get("in_place")))
+        put_back(task_item.context, path, mark["original"], bool(mark.get("in_place")))
         return True
     if mark["state"] == "directory":
-        piece.context.marks.set(_FOLDER + path, True)
+        task_item.context.marks.set(_FOLDER + path, True)
     else:
         os.unlink(path)
-    _prune(piece, path)
+    _prune(task_item, path)
     return not os.path.lexists(path)
 
 
-def forget(piece: Piece) -> None:
-    path = marked_path(piece)
+def forget(task_item: TaskItem) -> None:
+    path = marked_path(task_item)
     remove_file(draft_of(path))
-    remove_file(spare_draft(piece))
-    if piece.mark.get("original"):
-        let_go(piece.context, path, piece.mark["original"])
-    _prune(piece, path)
+    remove_file(spare_draft(task_item))
+    if task_item.mark.get("original"):
+        let_go(task_item.context, path, task_item.mark["original"])
+    _prune(task_item, path)
 
 
-def _prune(piece: Piece, folder: str) -> None:
+def _prune(task_item: TaskItem, folder: str) -> None:
     """A directory that we made goes with the last of our files in it, unless it holds someone else's."""
-    context = piece.context
-    others = paths_in(key for key in context.marks.entries if key != piece.key)
+    context = task_item.context
+    others = paths_in(key for key in context.marks.entries if key != task_item.key)
     while folder != os.path.dirname(folder) and not any(f"{other}/".startswith(f"{folder}/") for other in others):
         if context.marks.get(_FOLDER + folder):
             if os.path.isdir(folder) and not os.path.islink(folder) and not other_manager(context, folder, False):

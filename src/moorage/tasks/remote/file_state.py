@@ -12,7 +12,7 @@ import stat
 from typing import Any, Iterator
 
 from moorage.hosts.remote.marks import FILE_PREFIX
-from moorage.tasks.remote.piece import Piece
+from moorage.tasks.remote.task_item import TaskItem
 
 _CHUNK = 1 << 20
 
@@ -21,19 +21,19 @@ def path_of(key: str) -> str:
     return os.path.expanduser(key[len(FILE_PREFIX) :])
 
 
-def marked_path(piece: Piece) -> str:
+def marked_path(task_item: TaskItem) -> str:
     """Where the task last wrote, which is not its own path if it followed a link."""
-    return str(piece.mark.get("real") or path_of(piece.key))
+    return str(task_item.mark.get("real") or path_of(task_item.key))
 
 
-def target_path(piece: Piece) -> str:
-    path = path_of(piece.key)
-    return os.path.realpath(path) if piece.args.get("follow") and os.path.islink(path) else path
+def target_path(task_item: TaskItem) -> str:
+    path = path_of(task_item.key)
+    return os.path.realpath(path) if task_item.args.get("follow") and os.path.islink(path) else path
 
 
-def mark_about(piece: Piece, path: str) -> dict[str, Any]:
+def mark_about(task_item: TaskItem, path: str) -> dict[str, Any]:
     """Once a link leads elsewhere, what was noted is about another file."""
-    return piece.mark if marked_path(piece) == path else {}
+    return task_item.mark if marked_path(task_item) == path else {}
 
 
 def is_as_left(path: str, mark: dict[str, Any]) -> bool:

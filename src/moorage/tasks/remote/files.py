@@ -10,7 +10,7 @@ from moorage.hosts.remote.files import draft_of
 from moorage.hosts.remote.system import Failure
 from moorage.tasks.remote.file_access import differences, holds_a_secret, objection
 from moorage.tasks.remote.file_state import is_as_left, mark_about, sha256_of, target_path, was_filled
-from moorage.tasks.remote.piece import ADOPT, BLOCKED, LONGEST_DIFF, PROTECT, Driver, Finding, Piece, lazily
+from moorage.tasks.remote.task_item import ADOPT, BLOCKED, LONGEST_DIFF, PROTECT, Driver, Finding, TaskItem, lazily
 
 _is_irreplaceable = lazily("moorage.tasks.remote.writing:is_irreplaceable")
 
@@ -22,9 +22,9 @@ def _status(path: str, follow: bool) -> os.stat_result | None:
         return None
 
 
-def _look(piece: Piece) -> Finding | None:
-    path, state = target_path(piece), piece.args["state"]
-    status, mark = _status(path, state == "directory"), mark_about(piece, path)
+def _look(task_item: TaskItem) -> Finding | None:
+    path, state = target_path(task_item), task_item.args["state"]
+    status, mark = _status(path, state == "directory"), mark_about(task_item, path)
     if state == "absent":
         return Finding("remove") if status else None
     if not status:
@@ -32,49 +32,49 @@ def _look(piece: Piece) -> Finding | None:
     if mark.get("created") and mark["state"] != state and is_as_left(path, mark):
         return Finding("replace", f"it was a {mark['state']}", "")
     if state == "directory" and not stat.S_ISDIR(status.st_mode):
-        raise Failure(f"{piece.label} is there, and is not a directory; move it away")
+        raise Failure(f"{task_item.label} is there, and is not a directory; move it away")
     if state != "directory" and not (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
-        raise Failure(f"{piece.label} is a directory or a device; move it away")
+        raise Failure(f"{task_item.label} is a directory or a device; move it away")
     if state == "link":
-        finding = _look_at_link(piece, path)
+        finding = _look_at_link(task_item, path)
     elif state == "directory":
-        finding = _adjustment(piece.args, mark, status)
+        finding = _adjustment(task_item.args, mark, status)
     elif stat.S_ISLNK(status.st_mode):
-        finding = _look_over_link(piece, path)
+        finding = _look_over_link(task_item, path)
     else:
-        finding = _look_at_file(piece, path, status, mark)
+        finding = _look_at_file(task_item, path, status, mark)
     if not finding and state != "directory" and os.path.lexists(draft_of(path)):
         return Finding("adjust", "a draft was left beside it")
     # By its mark, another site can tell that the file is managed.
     return finding or (None if mark else Finding(ADOPT))
 
 
-def _look_at_link(piece: Piece, path: str) -> Finding | None:
+def _look_at_link(task_item: TaskItem, path: str) -> Finding | None:
     if not os.path.islink(path):
-        raise Failure(f"{piece.label} is a file, which a link would destroy; remove it with 'state: absent'")
+        raise Failure(f"{task_item.label} is a file, which a link would destroy; remove it with 'state: absent'")
     target = os.readlink(path)
-    return None if target == piece.args["target"] else Finding("update", f"it points to {target}")
+    return None if target == task_item.args["target"] else Finding("update", f"it points to {target}")
 
 
-def _look_over_link(piece: Piece, path: str) -> Finding:
-    if not piece.args["sha256"]:
-        raise Failure(f"{piece.label} is a link; write 'follow: true', or name the file that it points to")
+def _look_over_link(task_item: TaskItem, path: str) -> Finding:
+    if not task_item.args["sha256"]:
+        raise Failure(f"{task_item.label} is a link; write 'follow: true', or name the file that it points to")
     details = ["it takes the place of a link, whose target stays; 'follow: true' would write there"]
     if os.path.isfile(path):
-        if reason := objection(piece.args, {}, os.stat(path)):
-            return Finding(BLOCKED, f"{piece.label} {reason}")
-        details += differences(piece.args, {}, os.stat(path), writing=True)
+        if reason := objection(task_item.args, {}, os.stat(path)):
+            return Finding(BLOCKED, f"{task_item.label} {reason}")
+        details += differences(task_item.args, {}, os.stat(path), writing=True)
     return Finding("update", ", ".join(details), "")
 
 
-def _look_at_file(piece: Piece, path: str, status: os.stat_result, mark: dict[str, Any]) -> Finding | None:
-    args = piece.args
+def _look_at_file(task_item: TaskItem, path: str, status: os.stat_result, mark: dict[str, Any]) -> Finding | None:
+    args = task_item.args
     found = args["sha256"] and sha256_of(path)
     writing = found != args["sha256"]
     if writing and was_filled(mark, status):
         mark = dict(mark, created=False)
     if reason := objection(args, mark, status):
-        return Finding(BLOCKED, f"{piece.label} {reason}")
+        return Finding(BLOCKED, f"{task_item.label} {reason}")
     if not writing:
         return _adjustment(args, mark, status)
     details = differences(args, mark, status, writing=True)

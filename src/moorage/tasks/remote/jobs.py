@@ -8,7 +8,7 @@ from typing import Any, Collection
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.system import Failure
 from moorage.tasks.remote.commands import saved_output
-from moorage.tasks.remote.piece import BLOCKED, LEAVE, PREFIX, Driver, Finding, Piece
+from moorage.tasks.remote.task_item import BLOCKED, LEAVE, PREFIX, Driver, Finding, TaskItem
 
 DRIVERS = {
     "file": "moorage.tasks.remote.files:FILE",
@@ -33,18 +33,18 @@ def marks(context: Context, wanted: list[str] | None) -> dict[str, Any]:
     """Each mark that is not `wanted` comes with its `fate`: what removing it would do."""
     found = {key: mark for key, mark in context.marks.entries.items() if key.startswith(PREFIX)}
     for key in () if wanted is None else found.keys() - set(wanted):
-        piece = Piece(context, found[key], {"key": key, "label": found[key]["label"]})
-        found[key] = dict(found[key], fate=_fate(piece, wanted or ()))
+        task_item = TaskItem(context, found[key], {"key": key, "label": found[key]["label"]})
+        found[key] = dict(found[key], fate=_fate(task_item, wanted or ()))
     return found
 
 
-def _fate(piece: Piece, wanted: Collection[str]) -> Finding | None:
+def _fate(task_item: TaskItem, wanted: Collection[str]) -> Finding | None:
     # A stamp has no driver.
-    if piece.mark["driver"] not in DRIVERS:
+    if task_item.mark["driver"] not in DRIVERS:
         return None
-    driver = _driver(piece.mark["driver"])
+    driver = _driver(task_item.mark["driver"])
     try:
-        return driver.foresee(piece, wanted) if driver.remove else None
+        return driver.foresee(task_item, wanted) if driver.remove else None
     except OSError as error:
         return Finding(LEAVE, f"it cannot be looked at: {error.strerror}")
 
@@ -53,15 +53,15 @@ def look(context: Context, jobs: list[dict[str, Any]]) -> dict[str, Any]:
     """For each task, a finding or nothing for each of its items, and what it printed if that is wanted."""
     seen = {}
     for job in jobs:
-        pieces = _pieces(context, job)
-        output = saved_output(pieces[0]) if job["output"] and pieces else None
-        seen[job["task"]] = {"findings": [_look(piece) for piece in pieces], "output": output}
+        task_items = _task_items(context, job)
+        output = saved_output(task_items[0]) if job["output"] and task_items else None
+        seen[job["task"]] = {"findings": [_look(task_item) for task_item in task_items], "output": output}
     return seen
 
 
-def _look(piece: Piece) -> Finding | None:
+def _look(task_item: TaskItem) -> Finding | None:
     try:
-        return _driver(piece.job["driver"]).look(piece)
+        return _driver(task_item.job["driver"]).look(task_item)
     except (Failure, OSError) as error:
         # An earlier task may yet make it possible. If not, acting reports the cause in full.
         return Finding("check", getattr(error, "strerror", None) or str(error))
@@ -69,42 +69,42 @@ def _look(piece: Piece) -> Finding | None:
 
 def act(context: Context, job: dict[str, Any]) -> bool:
     changed = False
-    for piece in _pieces(context, job):
+    for task_item in _task_items(context, job):
         driver = _driver(job["driver"])
-        if piece.mark:
-            piece.note()
-        finding = driver.look(piece)
+        if task_item.mark:
+            task_item.note()
+        finding = driver.look(task_item)
         if finding and finding.action == BLOCKED:
             raise Failure(finding.detail)
         if finding or job["refresh"]:
-            if piece.mark.get("inherited"):
-                piece.note(inherited=False)
-            changed = driver.act(piece, finding or Finding("refresh")) or changed
+            if task_item.mark.get("inherited"):
+                task_item.note(inherited=False)
+            changed = driver.act(task_item, finding or Finding("refresh")) or changed
     return changed
 
 
 def inherit(context: Context, job: dict[str, Any]) -> bool:
     """Count as done here what was done once, on another host."""
-    for piece in _pieces(context, job):
-        piece.settle(inherited=True)
+    for task_item in _task_items(context, job):
+        task_item.settle(inherited=True)
     return False
 
 
 def remove(context: Context, job: dict[str, Any]) -> bool:
     """Each item has the `action` that the plan showed for it, and no other is taken."""
     changed = False
-    for piece, item in zip(_pieces(context, job), job["items"]):
-        if piece.mark.get("component") != job["component"]:
+    for task_item, item in zip(_task_items(context, job), job["items"]):
+        if task_item.mark.get("component") != job["component"]:
             continue
-        if piece.mark["driver"] in DRIVERS:
-            driver = _driver(piece.mark["driver"])
-            fate = _fate(piece, ()) if item["action"] not in ("", LEAVE) else None
+        if task_item.mark["driver"] in DRIVERS:
+            driver = _driver(task_item.mark["driver"])
+            fate = _fate(task_item, ()) if item["action"] not in ("", LEAVE) else None
             if driver.remove and fate and fate.action == item["action"]:
-                changed = driver.remove(piece) or changed
-            driver.forget(piece)
-        context.marks.set(piece.key, None)
+                changed = driver.remove(task_item) or changed
+            driver.forget(task_item)
+        context.marks.set(task_item.key, None)
     return changed
 
 
-def _pieces(context: Context, job: dict[str, Any]) -> list[Piece]:
-    return [Piece(context, job, item) for item in job["items"]]
+def _task_items(context: Context, job: dict[str, Any]) -> list[TaskItem]:
+    return [TaskItem(context, job, item) for item in job["items"]]

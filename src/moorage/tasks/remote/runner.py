@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from moorage.tasks.remote.piece import Piece
+from moorage.tasks.remote.task_item import TaskItem
 
 STOP_TIMEOUT = 20
 
 
 class Runner:
-    def __init__(self, piece: Piece) -> None:
-        self.piece = piece
+    def __init__(self, task_item: TaskItem) -> None:
+        self.task_item = task_item
 
     def pid(self) -> int | None:
         """None if it is not running. A unit may be active with no process, and then this is 0."""

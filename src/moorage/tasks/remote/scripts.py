@@ -13,7 +13,7 @@ from typing import Any, Iterator
 from moorage.hosts.remote.programs import run, which
 from moorage.hosts.remote.system import Failure
 from moorage.tasks.remote.commands import look_by_digest
-from moorage.tasks.remote.piece import Driver, Finding, Piece
+from moorage.tasks.remote.task_item import Driver, Finding, TaskItem
 
 _HIERA = {
     "version": 5,
@@ -54,36 +54,36 @@ def ansible_yaml(value: Any) -> str:
 
 
 @contextmanager
-def _unpacked(piece: Piece, program: str, inputs: dict[str, str]) -> Iterator[str]:
+def _unpacked(task_item: TaskItem, program: str, inputs: dict[str, str]) -> Iterator[str]:
     """A private directory with the inputs in it, and the task's files under `files`, for as long as it runs."""
     if not which(program):
         raise Failure(f"{program} is not installed; add a package task before this one")
-    folder = piece.private("run")
-    piece.changing()
-    piece.note(digest="")
-    _clear(piece)
+    folder = task_item.private("run")
+    task_item.changing()
+    task_item.note(digest="")
+    _clear(task_item)
     try:
-        contents = {f"files/{name}": base64.b64decode(data) for name, data in piece.args["bytes"].items()}
+        contents = {f"files/{name}": base64.b64decode(data) for name, data in task_item.args["bytes"].items()}
         for name, content in {**contents, **{name: text.encode() for name, text in inputs.items()}}.items():
             os.makedirs(os.path.dirname(path := os.path.join(folder, name)), exist_ok=True)
             with open(path, "wb") as file:
                 file.write(content)
-        for name in piece.args["executables"]:
+        for name in task_item.args["executables"]:
             os.chmod(os.path.join(folder, "files", name), 0o755)
         yield folder
     finally:
-        _clear(piece)
-    piece.settle()
+        _clear(task_item)
+    task_item.settle()
 
 
-def _clear(piece: Piece) -> None:
-    shutil.rmtree(piece.private("run"), ignore_errors=True)
+def _clear(task_item: TaskItem) -> None:
+    shutil.rmtree(task_item.private("run"), ignore_errors=True)
 
 
-def _run_puppet(piece: Piece, finding: Finding) -> bool:
-    args = piece.args
+def _run_puppet(task_item: TaskItem, finding: Finding) -> bool:
+    args = task_item.args
     inputs = {"hiera.yaml": json.dumps(_HIERA), "input.json": json.dumps(hiera_data(args["input"], args["component"]))}
-    with _unpacked(piece, "puppet", inputs) as folder:
+    with _unpacked(task_item, "puppet", inputs) as folder:
         # A colon would split the module path, so it is given from the working directory.
         words = ["puppet", "apply", "--detailed-exitcodes", "--color=false", "--no-report", "--no-show_diff"]
         words += [f"--hiera_config={folder}/hiera.yaml", "--modulepath=modules:$basemodulepath", f"./{args['main']}"]
@@ -93,9 +93,9 @@ def _run_puppet(piece: Piece, finding: Finding) -> bool:
     return True
 
 
-def _run_ansible(piece: Piece, finding: Finding) -> bool:
-    args = piece.args
-    with _unpacked(piece, "ansible-playbook", {"input.yaml": ansible_yaml(variables(args["input"]))}) as folder:
+def _run_ansible(task_item: TaskItem, finding: Finding) -> bool:
+    args = task_item.args
+    with _unpacked(task_item, "ansible-playbook", {"input.yaml": ansible_yaml(variables(args["input"]))}) as folder:
         words = [
             "ansible-playbook",
             "--connection=local",

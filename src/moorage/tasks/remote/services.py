@@ -7,51 +7,51 @@ from typing import Any
 
 from moorage.hosts.remote.system import Failure, has_systemd, polling
 from moorage.tasks.remote.detached import Detached
-from moorage.tasks.remote.piece import ADOPT, Driver, Finding, Piece
 from moorage.tasks.remote.readiness import unready
 from moorage.tasks.remote.runner import Runner
 from moorage.tasks.remote.systemd import Packaged, Unit
+from moorage.tasks.remote.task_item import ADOPT, Driver, Finding, TaskItem
 
 _SETTLE = 0.3
 
 
-def runner_for(piece: Piece) -> Runner:
+def runner_for(task_item: TaskItem) -> Runner:
     """A service keeps the runner that it was started with."""
-    if piece.key.split(" ")[1] == "unit":
-        return Packaged(piece, piece.key.split(" ")[2])
-    return Unit(piece) if piece.mark.get("systemd", has_systemd()) else Detached(piece)
+    if task_item.key.split(" ")[1] == "unit":
+        return Packaged(task_item, task_item.key.split(" ")[2])
+    return Unit(task_item) if task_item.mark.get("systemd", has_systemd()) else Detached(task_item)
 
 
-def _look(piece: Piece) -> Finding | None:
-    runner = runner_for(piece)
+def _look(task_item: TaskItem) -> Finding | None:
+    runner = runner_for(task_item)
     if runner.pid() is None:
-        return Finding("start", "it is not running" if piece.mark.get("digest") else "")
-    if "run" in piece.args and piece.mark.get("digest") != piece.digest:
-        return Finding("restart", "it has changed" if piece.mark.get("digest") else "its last start failed")
+        return Finding("start", "it is not running" if task_item.mark.get("digest") else "")
+    if "run" in task_item.args and task_item.mark.get("digest") != task_item.digest:
+        return Finding("restart", "it has changed" if task_item.mark.get("digest") else "its last start failed")
     if runner.altered():
         return Finding("restart", "its unit was changed on the host")
-    if owed := piece.owed():
+    if owed := task_item.owed():
         return Finding(owed, "a task that it watches has changed")
     if runner.misenabled():
-        return Finding("enable" if piece.args.get("enabled", True) else "disable")
-    if problem := unready(piece.args, _timeout(piece.args)):
+        return Finding("enable" if task_item.args.get("enabled", True) else "disable")
+    if problem := unready(task_item.args, _timeout(task_item.args)):
         return Finding("await", f"it is not ready: {problem}")
-    return None if piece.mark else Finding(ADOPT)
+    return None if task_item.mark else Finding(ADOPT)
 
 
-def _act(piece: Piece, finding: Finding) -> bool:
-    runner, args = runner_for(piece), piece.args
-    piece.note(systemd=not isinstance(runner, Detached))
+def _act(task_item: TaskItem, finding: Finding) -> bool:
+    runner, args = runner_for(task_item), task_item.args
+    task_item.note(systemd=not isinstance(runner, Detached))
     # One that is merely slow, as after a boot, gets its time before it is restarted.
     if finding.action == ADOPT or (finding.action == "await" and not _waited_for(runner, args)):
         return False
     if finding.action not in ("enable", "disable"):
-        piece.changing()
+        task_item.changing()
         taken = finding.action == "start" and "ready" in args and not unready(args, _timeout(args))
         if finding.action == "reload":
             runner.reload()
         else:
-            piece.note(digest="")
+            task_item.note(digest="")
             runner.restart()
         # If something answered before it started, an answer proves nothing, and it has to outlast a while.
         time.sleep(3 * _SETTLE if taken else 0 if "ready" in args else _SETTLE)
@@ -59,7 +59,7 @@ def _act(piece: Piece, finding: Finding) -> bool:
             runner.abandon()
             raise Failure(problem, runner.log())
     runner.enable()
-    piece.settle()
+    task_item.settle()
     return True
 
 
@@ -80,8 +80,8 @@ def _timeout(args: dict[str, Any]) -> float:
     return float(args.get("ready", {}).get("timeout", 0))
 
 
-def _remove(piece: Piece) -> bool:
-    return runner_for(piece).remove()
+def _remove(task_item: TaskItem) -> bool:
+    return runner_for(task_item).remove()
 
 
-SERVICE = Driver(_look, _act, _remove, lambda piece, wanted: Finding("stop"))
+SERVICE = Driver(_look, _act, _remove, lambda task_item, wanted: Finding("stop"))

@@ -9,8 +9,8 @@ from moorage.hosts.remote.context import safe_name
 from moorage.hosts.remote.files import discard, read_file, replace_file
 from moorage.hosts.remote.programs import check_program, run, search_path
 from moorage.hosts.remote.system import Failure, has_systemd
-from moorage.tasks.remote.piece import Piece
 from moorage.tasks.remote.runner import STOP_TIMEOUT, Runner
+from moorage.tasks.remote.task_item import TaskItem
 
 UNIT_TIMEOUT = 180
 _UNITS = "/etc/systemd/system"
@@ -22,8 +22,8 @@ _EXEC = ["/bin/sh", "-c", 'exec "$@"', "moorage"]
 class Packaged(Runner):
     """A systemd unit that something else installed."""
 
-    def __init__(self, piece: Piece, unit: str) -> None:
-        super().__init__(piece)
+    def __init__(self, task_item: TaskItem, unit: str) -> None:
+        super().__init__(task_item)
         self.unit = unit
         if not has_systemd():
             raise Failure(f"the unit {unit} needs systemd and root; set 'sudo: true' on the host, or use 'run'")
@@ -34,12 +34,12 @@ class Packaged(Runner):
 
     def misenabled(self) -> bool:
         # A static or generated unit can be neither. One that is enabled at run time is not after the next boot.
-        wrong = ("disabled", "enabled-runtime") if self.piece.args.get("enabled", True) else ("enabled",)
+        wrong = ("disabled", "enabled-runtime") if self.task_item.args.get("enabled", True) else ("enabled",)
         return self._show().get("UnitFileState") in wrong
 
     def enable(self) -> None:
         if self.misenabled():
-            self._control("enable" if self.piece.args.get("enabled", True) else "disable")
+            self._control("enable" if self.task_item.args.get("enabled", True) else "disable")
 
     def restart(self) -> None:
         self._reread()
@@ -90,8 +90,8 @@ class Packaged(Runner):
 class Unit(Packaged):
     """A systemd unit of our own."""
 
-    def __init__(self, piece: Piece) -> None:
-        super().__init__(piece, unit_name(piece.context.site, piece.context.host, piece.name))
+    def __init__(self, task_item: TaskItem) -> None:
+        super().__init__(task_item, unit_name(task_item.context.site, task_item.context.host, task_item.name))
         self._path = os.path.join(_UNITS, self.unit)
 
     def altered(self) -> bool:
@@ -101,7 +101,7 @@ class Unit(Packaged):
         if any(_has_noncharacter(text) for _, text, _ in self._files()):
             raise Failure("its 'run', 'cwd' or 'env' holds a Unicode noncharacter, which systemd refuses; use a file")
         # The old one is not stopped for a new one that cannot start.
-        args = self.piece.args
+        args = self.task_item.args
         path = args.get("env", {}).get("PATH") or search_path()
         check_program(args["run"][0], path, os.path.expanduser(args["cwd"] or "/"))
         if self.altered():
@@ -113,19 +113,19 @@ class Unit(Packaged):
     def remove(self) -> bool:
         was = super().remove() or os.path.lexists(self._path)
         discard(self._path)
-        discard(self.piece.private("env"))
+        discard(self.task_item.private("env"))
         run(["systemctl", "daemon-reload"])
         self._control("reset-failed", check=False)
         return was
 
     def _files(self) -> list[tuple[str, str, int]]:
-        args, environment = self.piece.args, self.piece.private("env")
+        args, environment = self.task_item.args, self.task_item.private("env")
         # env(1) starts the program, as systemd takes only some characters in a program's own path.
         # It would take a path with = for a variable, and run the next word.
         words = [*(_EXEC if "=" in args["run"][0] else ()), *args["run"]]
         lines = [
             "[Unit]",
-            f"Description=Moorage: {self.piece.name}",
+            f"Description=Moorage: {self.task_item.name}",
             "Wants=network-online.target",
             "After=network-online.target",
             "StartLimitIntervalSec=0",
@@ -146,8 +146,8 @@ class Unit(Packaged):
         return [(environment, variables, 0o600), (self._path, "\n".join(lines) + "\n", 0o644)]
 
 
-def unit_name(site: str, host: str, piece: str) -> str:
-    name = f"moorage-{safe_name(site)}.{safe_name(host)}.{piece}"
+def unit_name(site: str, host: str, task_item: str) -> str:
+    name = f"moorage-{safe_name(site)}.{safe_name(host)}.{task_item}"
     if len(f"{name}.service") > _LONGEST_NAME:
         name = f"{name[:200]}.{hashlib.sha256(name.encode()).hexdigest()[:16]}"
     return f"{name}.service"

@@ -1,4 +1,4 @@
-"""What to ask the hosts and the monitors, and the scene that their answers make."""
+"""What to ask the hosts and the monitors, and the snapshot that their answers make."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -13,45 +13,47 @@ from moorage.ceph.remote import host as remote_host
 from moorage.ceph.remote.cephx import AES, AES256K, derived_key
 from moorage.ceph.restarts import Placed, candidates, requested
 from moorage.ceph.rotations import awaiting_restart
-from moorage.ceph.scene import Scene, draining_question, stopping_question
 from moorage.ceph.services import SERVICES
+from moorage.ceph.snapshot import CephSnapshot, draining_question, stopping_question
 from moorage.ceph.state import RECORD, Answer, HostState, Record
 from moorage.ceph.templates import ADMIN, ADMIN_KEY, rotation_setting
 from moorage.ceph.wanted import Wanted, wanted_of
-from moorage.engine.protocol import Observation, Probe, Situation
+from moorage.engine.protocol import Observation, PlanContext, Probe
 from moorage.hosts.calls import host_call
 
 _MOST_SILENCES = 2
 
 
-def _questions(scene: Scene) -> list[str]:
-    draining = [draining_question(it.id) for it in scene.orders[Removal].values() if not it.force and not it.cancelled]
-    stopping = [name for names in scene.stopping().values() for name in names]
-    batches = [[each.daemon for each in batch] for queue in _queues(scene) for batch in candidates(scene, queue)]
-    return sorted({*draining, *map(stopping_question, (stopping, scene.rebuilding(), *batches))} - {""})
+def _questions(snapshot: CephSnapshot) -> list[str]:
+    draining = [
+        draining_question(it.id) for it in snapshot.orders[Removal].values() if not it.force and not it.cancelled
+    ]
+    stopping = [name for names in snapshot.stopping().values() for name in names]
+    batches = [[each.daemon for each in batch] for queue in _queues(snapshot) for batch in candidates(snapshot, queue)]
+    return sorted({*draining, *map(stopping_question, (stopping, snapshot.rebuilding(), *batches))} - {""})
 
 
-def _queues(scene: Scene) -> list[list[Placed]]:
+def _queues(snapshot: CephSnapshot) -> list[list[Placed]]:
     """Each list of daemons that wait to be restarted."""
-    upgrade = scene.orders.upgrade
-    outdated = [Placed(*each) for each in scene.outdated(upgrade)] if upgrade else []
-    return [queue for queue in (requested(scene), outdated, awaiting_restart(scene)) if queue]
+    upgrade = snapshot.orders.upgrade
+    outdated = [Placed(*each) for each in snapshot.outdated(upgrade)] if upgrade else []
+    return [queue for queue in (requested(snapshot), outdated, awaiting_restart(snapshot)) if queue]
 
 
-def orders_of(situation: Situation) -> Orders:
-    return Orders(situation.owned, situation.views.revision.number)
+def orders_of(context: PlanContext) -> Orders:
+    return Orders(context.owned, context.views.revision.number)
 
 
-def record_of(situation: Situation) -> Record:
-    return msgspec.convert(situation.owned.get(RECORD) or {}, Record)
+def record_of(context: PlanContext) -> Record:
+    return msgspec.convert(context.owned.get(RECORD) or {}, Record)
 
 
-def wanted_in(situation: Situation) -> Wanted | None:
+def wanted_in(context: PlanContext) -> Wanted | None:
     """Without the machines that the cluster is giving up, or has given up, though they may still be declared."""
-    if not (wanted := wanted_of(situation.views)) or not situation.presence.leaving:
+    if not (wanted := wanted_of(context.views)) or not context.presence.leaving:
         return wanted
-    departures, members = orders_of(situation)[Departure], record_of(situation).hosts
-    begun = filter(situation.presence.releasing, situation.presence.leaving)
+    departures, members = orders_of(context)[Departure], record_of(context).hosts
+    begun = filter(context.presence.releasing, context.presence.leaving)
     staying = wanted.without({name for name in begun if name in departures or name not in members})
     return staying if staying.mons else wanted
 
@@ -119,35 +121,35 @@ def seen_hosts(names: list[str], observation: Observation) -> dict[str, HostStat
     return {name: msgspec.convert(answer, HostState) for name, answer in answers.items() if answer is not None}
 
 
-def scene_of(wanted: Wanted, situation: Situation, observation: Observation) -> Scene:
-    record, orders = record_of(situation), orders_of(situation)
-    hosts = seen_hosts(looked_at(wanted, record, orders, situation), observation)
-    asked = _asked(record, hosts, orders, situation, observation)
+def snapshot_of(wanted: Wanted, context: PlanContext, observation: Observation) -> CephSnapshot:
+    record, orders = record_of(context), orders_of(context)
+    hosts = seen_hosts(looked_at(wanted, record, orders, context), observation)
+    asked = _asked(record, hosts, orders, context, observation)
     via = asked[-1] if asked else ""
     answer = msgspec.convert(observation.values.get(_cluster_key(via), {}), Answer, str_keys=True)
-    seen: dict[str, Any] = {"hosts": hosts, "answer": answer, "via": via, "presence": situation.presence}
-    return Scene(wanted=wanted, record=record, orders=orders, **seen)
+    seen: dict[str, Any] = {"hosts": hosts, "answer": answer, "via": via, "presence": context.presence}
+    return CephSnapshot(wanted=wanted, record=record, orders=orders, **seen)
 
 
-def looked_at(wanted: Wanted, record: Record, orders: Orders, situation: Situation) -> list[str]:
+def looked_at(wanted: Wanted, record: Record, orders: Orders, context: PlanContext) -> list[str]:
     """A run that is narrowed to some hosts still looks at the monitors'."""
     named = (*wanted.hosts, *record.hosts, *(zap.host for zap in orders[Zap].values()), *orders[Maintenance])
-    names = sorted((situation.hosts.keys() & named) - orders.away)
-    return [name for name in names if situation.selection.covers(host=name) or name in (*wanted.mons, *record.mons)]
+    names = sorted((context.hosts.keys() & named) - orders.away)
+    return [name for name in names if context.selection.covers(host=name) or name in (*wanted.mons, *record.mons)]
 
 
 def _asked(
-    record: Record, hosts: dict[str, HostState], orders: Orders, situation: Situation, observation: Observation
+    record: Record, hosts: dict[str, HostState], orders: Orders, context: PlanContext, observation: Observation
 ) -> list[str]:
     """The hosts to ask through: one after another, until one has an answer or has yet to be tried."""
     running = {name for name, host in hosts.items() if MON in host.daemons and host.daemons[MON].running}
-    names = sorted(record.mons, key=lambda name: (not situation.selection.covers(host=name), name))
+    names = sorted(record.mons, key=lambda name: (not context.selection.covers(host=name), name))
     if not record.formed:
         # Until most of them run, asking would only use up its time.
         names = [name for name in names if name in running] if 2 * len(running) > len(names) else []
     asked, silent, away = list[str](), 0, orders.away
     for name in names:
-        if name not in situation.hosts or name in away or (name in hosts and name not in running):
+        if name not in context.hosts or name in away or (name in hosts and name not in running):
             continue
         asked.append(name)
         silent += bool(silence := observation.values.get(_cluster_key(name), {}).get("silence"))
@@ -156,24 +158,24 @@ def _asked(
     return asked
 
 
-def probes(wanted: Wanted, situation: Situation, observation: Observation) -> list[Probe]:
-    scene = scene_of(wanted, situation, observation)
-    record, found = scene.record, []
-    theirs = (key for host in scene.hosts.values() for daemon in host.services.values() for key in daemon.options)
+def probes(wanted: Wanted, context: PlanContext, observation: Observation) -> list[Probe]:
+    snapshot = snapshot_of(wanted, context, observation)
+    record, found = snapshot.record, []
+    theirs = (key for host in snapshot.hosts.values() for daemon in host.services.values() for key in daemon.options)
     of_services = {*theirs, *(key for spec, _ in wanted.services.values() for key in SERVICES[spec.type].options(spec))}
-    for name in looked_at(wanted, record, scene.orders, situation):
+    for name in looked_at(wanted, record, snapshot.orders, context):
         # A daemon that has not come up may yet crash, which only its host can tell.
-        units = scene.hosts[name].units(name).values() if name in scene.hosts else ()
-        unsettled = bool(scene.lagging(name)) or any(unit.young for unit in units)
-        optional = name not in wanted.hosts or not situation.selection.covers(COMPONENT, name)
+        units = snapshot.hosts[name].units(name).values() if name in snapshot.hosts else ()
+        unsettled = bool(snapshot.lagging(name)) or any(unit.young for unit in units)
+        optional = name not in wanted.hosts or not context.selection.covers(COMPONENT, name)
         found.append(
             host_probe(
                 name,
-                record.fsid or scene.fsid,
+                record.fsid or snapshot.fsid,
                 wanted,
                 volatile=unsettled,
                 optional=optional,
-                zapped=[zap.identity for zap in scene.orders.on(name, Zap)],
+                zapped=[zap.identity for zap in snapshot.orders.on(name, Zap)],
             )
         )
     addresses, key = sorted(record.mons.values()), wanted.known(ADMIN_KEY)
@@ -181,12 +183,12 @@ def probes(wanted: Wanted, situation: Situation, observation: Observation) -> li
     look = host_call(remote_cluster.look)(
         access={"fsid": record.fsid, "addresses": addresses, "name": "client.admin", "key": key},
         clients=sorted({*wanted.cluster.clients, *record.clients}),
-        options=sorted({*scene.options, *record.options, *of_services}),
-        questions=_questions(scene),
+        options=sorted({*snapshot.options, *record.options, *of_services}),
+        questions=_questions(snapshot),
         next_keys=[derived_key(key_type, seed) for key_type in (AES256K, AES) if seed],
         service_entities=[service.entity(name if service.agent else f"{name}.") for name, service in SERVICES.items()],
-        every_key=bool(scene.orders[Rotation] or scene.orders.upgrade),
+        every_key=bool(snapshot.orders[Rotation] or snapshot.orders.upgrade),
     )
-    for name in _asked(record, scene.hosts, scene.orders, situation, observation) if key else ():
+    for name in _asked(record, snapshot.hosts, snapshot.orders, context, observation) if key else ():
         found.append(Probe(_cluster_key(name), name, look, "asking Ceph's monitors", volatile=True, optional=True))
     return found

@@ -26,7 +26,7 @@ def stamp_key(task: str) -> str:
     return f"{PREFIX}stamp {task}"
 
 
-class Piece:
+class TaskItem:
     """One item of a task. `job` is what all its items share."""
 
     def __init__(self, context: Context, job: dict[str, Any], item: dict[str, Any]) -> None:
@@ -81,7 +81,7 @@ class Piece:
 
 
 class Finding(NamedTuple):
-    """How a piece differs from its declaration. `detail` is shown to users, and `old` only after masking."""
+    """How a item differs from its declaration. `detail` is shown to users, and `old` only after masking."""
 
     action: str
     detail: str = ""
@@ -96,16 +96,16 @@ def lazily(function: str) -> Callable[..., Any]:
     return lambda *arguments: getattr(import_module(module), name)(*arguments)
 
 
-def _is_removed(piece: Piece, wanted: Collection[str]) -> Finding | None:
+def _is_removed(task_item: TaskItem, wanted: Collection[str]) -> Finding | None:
     return Finding("remove")
 
 
 class Driver(NamedTuple):
-    look: Callable[[Piece], Finding | None]
-    act: Callable[[Piece, Finding], bool]
-    remove: Callable[[Piece], bool] | None = None
+    look: Callable[[TaskItem], Finding | None]
+    act: Callable[[TaskItem, Finding], bool]
+    remove: Callable[[TaskItem], bool] | None = None
     """Undoes it. This is called only if the plan showed what `foresee` says, and that still holds."""
-    foresee: Callable[[Piece, Collection[str]], Finding | None] = _is_removed
+    foresee: Callable[[TaskItem, Collection[str]], Finding | None] = _is_removed
     """What `remove` would do, if anything. It is also given the keys of the marks that are to stay."""
-    forget: Callable[[Piece], None] = lambda piece: None
+    forget: Callable[[TaskItem], None] = lambda task_item: None
     """Clears away Moorage's own files, whether or not anything was removed."""

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import listing
 from moorage.ceph.model import MON, OSD
-from moorage.ceph.scene import Scene, type_of
+from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.engine.protocol import Step
 
 
@@ -15,15 +15,15 @@ def _disrupts(step: Step) -> bool:
     return taking and not (step.waits or step.blocked)
 
 
-def settling(scene: Scene) -> list[str]:
+def settling(snapshot: CephSnapshot) -> list[str]:
     """What the cluster says of these may be from before they started."""
-    units = (each for name, host in scene.fit.items() for each in host.units(name).items())
+    units = (each for name, host in snapshot.eligible.items() for each in host.units(name).items())
     return [name for name, unit in units if unit.young and type_of(name) in (MON, OSD)]
 
 
-def in_turns(scene: Scene, *sources: list[Step]) -> Iterator[Step]:
+def within_budget(snapshot: CephSnapshot, *sources: list[Step]) -> Iterator[Step]:
     """Each source has judged its own steps together. The first that has one goes, and the others wait."""
-    young = settling(scene) if any(_disrupts(step) for steps in sources for step in steps) else []
+    young = settling(snapshot) if any(_disrupts(step) for steps in sources for step in steps) else []
     waits, transient = f"{listing(young)} to settle" if young else "", bool(young)
     for steps in sources:
         for step in steps:

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from moorage.base.host import Host
 from moorage.base.values import shown
-from moorage.engine.protocol import Observation, Situation
+from moorage.engine.protocol import Observation, PlanContext
 from moorage.hosts.keys import key_pair
 from moorage.machines.model import COMPONENT, Group, Network, Place, cloud_host
-from moorage.machines.state import HOST, Account, BootState, CloudState, Machine, Offer, Server, Stock
+from moorage.machines.state import HOST, Account, BootState, Catalogue, CloudState, Machine, Offer, Server
 from moorage.machines.templates import groups_of, seed_of, user_data_of
 
 T = TypeVar("T")
@@ -28,17 +28,17 @@ def machine_key(host: str) -> str:
     return f"machine {host}"
 
 
-def stock_key(cloud: str) -> str:
-    return f"stock {cloud}"
+def catalogue_key(cloud: str) -> str:
+    return f"catalogue {cloud}"
 
 
-class Scene(Struct, frozen=True, dict=True):
-    situation: Situation
+class MachinesSnapshot(Struct, frozen=True, dict=True):
+    context: PlanContext
     observation: Observation
 
     @cached_property
     def groups(self) -> dict[str, Group]:
-        return {name: group for name, group in groups_of(self.situation.views.revision.intent).items() if group.count}
+        return {name: group for name, group in groups_of(self.context.views.revision.intent).items() if group.count}
 
     @cached_property
     def declared(self) -> dict[str, Group]:
@@ -55,7 +55,7 @@ class Scene(Struct, frozen=True, dict=True):
         return self._remembered(cloud_key(""), Account)
 
     def _remembered(self, prefix: str, of: Any) -> dict[str, Any]:
-        entries = sorted((key, it) for key, it in self.situation.owned.items() if key.startswith(prefix))
+        entries = sorted((key, it) for key, it in self.context.owned.items() if key.startswith(prefix))
         return {key.removeprefix(prefix): msgspec.convert(entry, of) for key, entry in entries}
 
     @cached_property
@@ -69,7 +69,7 @@ class Scene(Struct, frozen=True, dict=True):
 
     @cached_property
     def site(self) -> str:
-        return re.sub(r"[^A-Za-z0-9_-]+", "-", self.situation.views.site_name)[:40].strip("-") or "site"
+        return re.sub(r"[^A-Za-z0-9_-]+", "-", self.context.views.site_name)[:40].strip("-") or "site"
 
     @cached_property
     def accounts(self) -> dict[str, Account]:
@@ -77,13 +77,13 @@ class Scene(Struct, frozen=True, dict=True):
         new = {}
         for cloud in self.places.keys() - self.touched.keys():
             place = next(iter(self.places[cloud].values()))
-            public = key_pair(seed_of(self.situation.views.revision)).public
+            public = key_pair(seed_of(self.context.views.revision)).public
             digest = hashlib.sha256(f"{public} {cloud}".encode()).hexdigest()
             new[cloud] = Account(place.cloud, place.region, f"site-{digest[:20]}", f"{self.site}-{digest[:8]}", public)
         return dict(sorted((new | self.touched).items()))
 
     def forgets(self, cloud: str) -> bool:
-        return cloud_host(cloud) in self.situation.forgotten
+        return cloud_host(cloud) in self.context.forgotten
 
     @cached_property
     def cloud_states(self) -> dict[str, CloudState]:
@@ -95,33 +95,33 @@ class Scene(Struct, frozen=True, dict=True):
     def silence(self, cloud: str) -> str:
         """Why a cloud has not answered."""
         errors = self.observation.errors
-        return errors.get(cloud_key(cloud)) or errors.get(stock_key(cloud), "")
+        return errors.get(cloud_key(cloud)) or errors.get(catalogue_key(cloud), "")
 
     @cached_property
-    def stocks(self) -> dict[str, Stock]:
-        answers = {cloud: self.observation.values.get(stock_key(cloud)) for cloud in self.cloud_states}
-        return {cloud: msgspec.convert(answer, Stock) for cloud, answer in answers.items() if answer}
+    def catalogues(self) -> dict[str, Catalogue]:
+        answers = {cloud: self.observation.values.get(catalogue_key(cloud)) for cloud in self.cloud_states}
+        return {cloud: msgspec.convert(answer, Catalogue) for cloud, answer in answers.items() if answer}
 
     def offer(self, cloud: str, group: str) -> Offer | None:
-        return self.stocks[cloud].offers.get(group) if cloud in self.stocks else None
+        return self.catalogues[cloud].offers.get(group) if cloud in self.catalogues else None
 
     def seen(self, key: str, of: type[T]) -> T | None:
         answer = self.observation.values.get(key)
         return None if answer is None else msgspec.convert(answer, of)
 
-    def knock(self, host: str) -> BootState | None:
+    def ssh_probe(self, host: str) -> BootState | None:
         return self.seen(machine_key(host), BootState)
 
     def as_declared(self, host: str) -> Host:
         """Its view has the user that works, which is not always the one that is declared."""
-        declared: Host = self.situation.views.revision.intent.merged("host", Host)[host]
+        declared: Host = self.context.views.revision.intent.merged("host", Host)[host]
         return declared
 
     def user(self, host: str) -> str:
         return self.as_declared(host).ssh.user
 
     def is_at_hand(self, host: str) -> bool:
-        return host in self.situation.hosts
+        return host in self.context.hosts
 
     @cached_property
     def tended(self) -> dict[str, Server]:
@@ -155,7 +155,7 @@ class Scene(Struct, frozen=True, dict=True):
 
     def form(self, host: str) -> str:
         """Stands for what its server is made with, and no plan shows. Secrets are left out."""
-        group, views = self.declared[host], self.situation.views
+        group, views = self.declared[host], self.context.views
         places = [replace(place, lines={}) for place in group.places]
         made_with = [places, group.authorized_keys, self.user(host), shown(user_data_of(views, group, host))]
         return hashlib.sha256(msgspec.json.encode(made_with)).hexdigest()
@@ -164,21 +164,21 @@ class Scene(Struct, frozen=True, dict=True):
         """The one that the site declares or has made there."""
         declared = (it.network for it in self.places.get(cloud, {}).values() if isinstance(it.network, Network))
         state, name = self.cloud_states[cloud], self.accounts[cloud].name
-        subnet = state.fixture("subnets", name)
+        subnet = state.prerequisite("subnets", name)
         made = Network(subnet.cidr, subnet.dns_servers) if subnet else Network()
-        return next(declared, made if state.fixture("networks", name) else None)
+        return next(declared, made if state.prerequisite("networks", name) else None)
 
     def covers(self, host: str) -> bool:
         """After a cloud's step has failed, `--failed` names the cloud, and its machines are meant too."""
-        selection = self.situation.selection
+        selection = self.context.selection
         clouds = [place.key for place in self.declared[host].places] if host in self.declared else []
         return selection.covers(COMPONENT, host) or any(selection.covers(COMPONENT, cloud_host(it)) for it in clouds)
 
     def holders(self, host: str) -> list[str]:
-        return sorted(self.situation.held.get(host, ()))
+        return sorted(self.context.held.get(host, ()))
 
     def has_failed(self, host: str) -> bool:
-        return any(step[:2] == (COMPONENT, host) for step in self.situation.failed)
+        return any(step[:2] == (COMPONENT, host) for step in self.context.failed)
 
     def with_project(self, cloud: str) -> Account:
         account, state = self.accounts[cloud], self.cloud_states[cloud]

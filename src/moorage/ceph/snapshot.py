@@ -21,7 +21,7 @@ from moorage.hosts.remote.context import Context
 P = ParamSpec("P")
 
 
-class Scene(Struct, frozen=True, kw_only=True, dict=True):
+class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
     wanted: Wanted
     record: Record = Record()
     hosts: dict[str, HostState] = {}
@@ -41,7 +41,7 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
         return str(self.wanted.known("fsid") or "")
 
     @cached_property
-    def fit(self) -> dict[str, HostState]:
+    def eligible(self) -> dict[str, HostState]:
         """The hosts that answered, and can take part."""
         return {name: host for name, host in self.hosts.items() if not host.obstacle}
 
@@ -90,13 +90,13 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
     def luns(self) -> dict[str, dict[str, int]]:
         """By iSCSI service, each image's number. Where the ledger has none, the targets that run say."""
         served: dict[str, dict[str, int]] = {}
-        for daemon in (daemon for host in self.fit.values() for daemon in host.services.values()):
+        for daemon in (daemon for host in self.eligible.values() for daemon in host.services.values()):
             served.setdefault(daemon.service, {}).update(daemon.luns)
         known = served | self.record.luns
         numbers = dict(self.record.luns)
         for name, (spec, hosts) in self.wanted.services.items():
             luns = SERVICES[spec.type].luns(spec, known.get(name, {}))
-            if luns is not None and (name in known or self.fit.keys() >= set(hosts)):
+            if luns is not None and (name in known or self.eligible.keys() >= set(hosts)):
                 numbers[name] = luns
         return numbers
 
@@ -109,15 +109,15 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
     def options(self) -> dict[str, Option]:
         """What the monitors' database is to hold, by section and name. One for an OSD by its id beats its spec's."""
         of_specs = {name: self.wanted.options_of_spec(name) for name in self.wanted.declared}
-        osds = (osd for host in self.fit.values() for osd in host.osds if osd.id is not None)
+        osds = (osd for host in self.eligible.values() for osd in host.osds if osd.id is not None)
         own = {f"osd.{osd.id} {option.name}": option for osd in osds for option in of_specs.get(osd.spec, ())}
         return own | {option.key: option for option in self.wanted.options}
 
     @cached_property
     def entities(self) -> set[str]:
         """Those whose keys the hosts hold."""
-        services = (daemon.entity for host in self.fit.values() for daemon in host.services.values())
-        return {*services, *(entity for host in self.fit.values() for entity in host.keys)}
+        services = (daemon.entity for host in self.eligible.values() for daemon in host.services.values())
+        return {*services, *(entity for host in self.eligible.values() for entity in host.keys)}
 
     def outdated(self, upgrade: Upgrade) -> list[tuple[str, str]]:
         """The daemons that do not run its version yet, each after its host, in the order in which to restart them."""
@@ -125,7 +125,7 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
         behind = set(self.lacking_packages(upgrade))
         old = [
             (name, daemon)
-            for name, host in self.fit.items()
+            for name, host in self.eligible.items()
             for daemon, unit in host.units(name).items()
             if unit.running and (unit.stale or name in behind)
         ]
@@ -133,14 +133,14 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
 
     def lacking_packages(self, upgrade: Upgrade) -> list[str]:
         """The hosts that have Ceph, and have yet to get the upgrade's packages."""
-        hosts = ((name, host) for name, host in self.fit.items() if host.version)
+        hosts = ((name, host) for name, host in self.eligible.items() if host.version)
         return [name for name, host in hosts if host.half_installed or not upgrade.is_met_by(name, host.version)]
 
     def stopping(self) -> dict[str, list[str]]:
         """By host, the daemons that have been ordered to stop and have not. A monitor stands last."""
         resting = {host for host, order in self.orders[Maintenance].items() if not order.leaving}
         found, stops = dict[str, list[str]](), self.orders[Stop]
-        for name, host in self.fit.items() if resting or stops else ():
+        for name, host in self.eligible.items() if resting or stops else ():
             for daemon, unit in reversed(host.units(name).items()):
                 if (name in resting or (daemon in stops and stops[daemon].host == name)) and unit.live:
                     found.setdefault(name, []).append(daemon)
@@ -155,7 +155,7 @@ class Scene(Struct, frozen=True, kw_only=True, dict=True):
     def rebuilding(self) -> list[str]:
         """The OSDs that are to go without draining, and still run."""
         going = {order.subject for order in self.orders[Removal].values() if order.rebuilt and not order.cancelled}
-        osds = (osd for host in self.fit.values() for osd in host.osds) if going else ()
+        osds = (osd for host in self.eligible.values() for osd in host.osds) if going else ()
         return [osd.name for osd in osds if osd.uuid in going and osd.unit and osd.unit.running]
 
     def cluster_call(

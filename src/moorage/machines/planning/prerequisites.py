@@ -11,7 +11,7 @@ from moorage.machines import acting
 from moorage.machines.model import Network, Rule, cloud_host
 from moorage.machines.planning import firewalls
 from moorage.machines.planning.steps import step
-from moorage.machines.scene import Scene
+from moorage.machines.snapshot import MachinesSnapshot
 from moorage.machines.state import OWN_GROUP, Resource
 
 _AMONG_OURSELVES = tuple(Rule(protocol, (), OWN_GROUP) for protocol in ("icmp", "tcp", "udp"))
@@ -22,29 +22,31 @@ def noun(kind: str) -> str:
     return _NOUNS.get(kind, kind.removesuffix("s").replace("_ip", " IP"))
 
 
-def making(scene: Scene, cloud: str, groups: Collection[str], network: Network | None, spare: bool) -> Iterator[Step]:
+def making(
+    snapshot: MachinesSnapshot, cloud: str, groups: Collection[str], network: Network | None, spare: bool
+) -> Iterator[Step]:
     """For the groups that have servers in the cloud, or are about to."""
-    account, state = scene.accounts[cloud], scene.cloud_states[cloud]
+    account, state = snapshot.accounts[cloud], snapshot.cloud_states[cloud]
 
     def ensure(kind: str, summary: str, group: str = "", /, **fields: Any) -> Step:
         name = account.security_group(group)
-        action = "update" if state.fixture(kind, name) else "create"
+        action = "update" if state.prerequisite(kind, name) else "create"
         make = controller_call(acting.ensure)(account=account, kind=kind, name=name, fields=fields, spare=spare)
         return step(cloud_host(cloud), f"{noun(kind)} of {group}" if group else noun(kind), action, summary, make)
 
-    if not state.fixture("keypairs", account.name):
+    if not state.prerequisite("keypairs", account.name):
         yield ensure("keypairs", "the site's key", public_key=account.public_key)
-    wanted = {"": _AMONG_OURSELVES} | {name: scene.groups[name].rules for name in sorted(groups)}
+    wanted = {"": _AMONG_OURSELVES} | {name: snapshot.groups[name].rules for name in sorted(groups)}
     for group, rules in wanted.items() if state.secures else ():
-        found = state.fixture("security_groups", account.security_group(group))
+        found = state.prerequisite("security_groups", account.security_group(group))
         if not found or found.rules != rules:
             summary = firewalls.described(rules) if group else "the site's machines may reach each other"
             update = ensure("security_groups", summary, group, rules=rules)
             yield _guarded(update, group, found, rules) if found else update
     if not network:
         return
-    subnet, router = state.fixture("subnets", account.name), state.fixture("routers", account.name)
-    if not state.fixture("networks", account.name):
+    subnet, router = state.prerequisite("subnets", account.name), state.prerequisite("routers", account.name)
+    if not state.prerequisite("networks", account.name):
         yield ensure("networks", "for the site's machines")
     if subnet and subnet.cidr != network.cidr:
         cause = f"it is {subnet.cidr}, which cannot change under its servers; write that, or destroy them first"
@@ -68,12 +70,12 @@ def _guarded(update: Step, group: str, found: Resource, rules: tuple[Rule, ...])
     return replace(update, summary="; ".join(notes), destroys=target, lane=update.name)
 
 
-def removing(scene: Scene, cloud: str) -> Iterator[Step]:
+def removing(snapshot: MachinesSnapshot, cloud: str) -> Iterator[Step]:
     """They hold no data, and go once no group lists the cloud and nothing of ours is left on them."""
-    account, state, listed = scene.accounts[cloud], scene.cloud_states[cloud], scene.places.get(cloud, {})
+    account, state, listed = snapshot.accounts[cloud], snapshot.cloud_states[cloud], snapshot.places.get(cloud, {})
     kept = {account.security_group(group) for group in ("", *listed)} if listed else set()
     ports = [it for it in state.orphans if it.kind != "volumes"]
-    for resource in (resource for resource in state.fixtures if resource.name not in kept):
+    for resource in (resource for resource in state.prerequisites if resource.name not in kept):
         group = resource.name.removeprefix(account.name).removeprefix("-")
         users = [it for it in state.servers if not group or resource.name in it.security_groups or it.status == "BUILD"]
         delete = controller_call(acting.delete)(account=account, kind=resource.kind, identifier=resource.id)

@@ -14,7 +14,7 @@ from moorage.hosts.calls import Here, host_call
 from moorage.machines.clouds import connection, is_hidden, refusals
 from moorage.machines.model import Place, Rule
 from moorage.machines.remote import boot
-from moorage.machines.state import OWN_GROUP, Account, BootState, CloudState, Offer, Resource, Server, Stock
+from moorage.machines.state import OWN_GROUP, Account, BootState, Catalogue, CloudState, Offer, Resource, Server
 
 if TYPE_CHECKING:
     from moorage.cloud import Cloud
@@ -69,7 +69,7 @@ def _look(cloud: "Cloud", account: Account, pinned: list[str], refused: dict[str
         cloud.project_id,
         tuple(_server(it, parts["volumes"], skew) for it in servers.values()),
         tuple(orphans),
-        tuple(_fixtures(cloud, account, networks, groups)),
+        tuple(_prerequisites(cloud, account, networks, groups)),
         bool(groups),
         any(network.external for network in networks),
         refused,
@@ -117,7 +117,7 @@ def _server(server: Any, volumes: list[Any], skew: float) -> Server:
     )
 
 
-def _fixtures(
+def _prerequisites(
     cloud: "Cloud", account: Account, networks: list[Any], groups: "list[SecurityGroup]"
 ) -> Iterator[Resource]:
     """In the order in which they can be deleted."""
@@ -145,12 +145,12 @@ def _rules(group: "SecurityGroup") -> Iterator[Rule]:
         yield Rule(it.protocol.removeprefix("ipv6-"), ports, remote)
 
 
-def stock(here: Here, account: Account, places: dict[str, Place], own_network: bool) -> Stock:
+def catalogue(here: Here, account: Account, places: dict[str, Place], own_network: bool) -> Catalogue:
     cloud, room = connection(here, account), {}
     # Where quotas cannot be read, the cloud's refusal will tell.
     with suppress(Forbidden, NotFound, NotOffered):
         room = {quota.name: max(quota.limit - quota.used, 0) for quota in cloud.quotas.list() if quota.limit >= 0}
-    return Stock({group: _offer(cloud, place, own_network) for group, place in places.items()}, room)
+    return Catalogue({group: _offer(cloud, place, own_network) for group, place in places.items()}, room)
 
 
 def _offer(cloud: "Cloud", place: Place, own_network: bool) -> Offer:
@@ -203,7 +203,7 @@ def _offer(cloud: "Cloud", place: Place, own_network: bool) -> Offer:
     return Offer(faults, image.id, flavor.name, networked, floating, needs, all(it.port_security for it in networks))
 
 
-def knock(here: Here, name: str, host: Host) -> BootState:
+def ssh_probe(here: Here, name: str, host: Host) -> BootState:
     reply = here.answers(name, host, _BOOTED)
     # What an error advises is for a host that has answered before.
     return (
