@@ -147,7 +147,7 @@ class World:
 
     def lose(self, identifier):
         for cloud, state in self.cloud_states.items():
-            keys = ("servers", "orphans", "fixtures")
+            keys = ("servers", "orphans", "prerequisites")
             self.cloud_states[cloud] = replace(
                 state, **{key: tuple(it for it in getattr(state, key) if it.id != identifier) for key in keys}
             )
