@@ -15,6 +15,11 @@ for number in $(cat /sys/block/*/dev); do echo I:1 > /run/udev/data/b$number; do
 for disk in /dev/loop110 /dev/loop111; do
     CEPH_VOLUME_ALLOW_LOOP_DEVICES=true ceph-volume raw prepare --bluestore --no-tmpfs --data $disk
 done
+# What a rule of udev's would do at each boot.
+mkdir -p /etc/systemd/system/ceph-osd@.service.d
+printf '[Service]\\nExecStartPre=+chown ceph:ceph /dev/loop110 /dev/loop111\\n' \\
+    > /etc/systemd/system/ceph-osd@.service.d/disks.conf
+systemctl daemon-reload
 systemctl enable --now ceph-osd@0 ceph-osd@1
 """
 
