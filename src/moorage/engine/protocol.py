@@ -21,7 +21,7 @@ class Target(Struct, frozen=True):
     name: str
     identity: str
     data: bool = False
-    """It is a disk, pool or the like, which `destroy --yes` alone does not cover."""
+    """Whether the target is a disk, a pool or other data, which `destroy --yes` alone does not cover."""
 
 
 class Step(Struct, frozen=True, kw_only=True):
@@ -43,22 +43,22 @@ class Step(Struct, frozen=True, kw_only=True):
     lane: str = ""
     """A component's steps on one host and in one lane run in order, and stop at one that fails or must wait."""
     waits: str = ""
-    """What it waits for, if it is foreseen but not safe or possible yet. It then needs no call."""
+    """What the step waits for, if it is foreseen but not yet safe or possible. Such a step needs no call."""
     transient: bool = False
-    """What it waits for comes with time alone, so the run keeps looking."""
+    """Whether the wait ends with time alone, so that the run keeps polling."""
     blocked: str = ""
-    """Why it cannot be done at all, and the cure."""
+    """Why the step cannot be done at all, and the cure."""
     destroys: Target | None = None
     urgent: bool = False
-    """What makes it safe cannot be checked again on its host, so it goes first. It must have a lane of its own."""
+    """Whether the step goes first, because its host cannot check again that it is safe. It needs a lane of its own."""
     follows: tuple[tuple[str, str], ...] = ()
     """Steps of other components, by component and name, that should come first."""
     quiet: bool = False
-    """It probably has nothing to do, and is shown only if it does change something."""
+    """Whether the step is hidden from the plan, and shown only if it turns out to change something."""
     unordered: bool = False
-    """It does not wait for what its component comes after, which may itself be waiting for this step."""
+    """Whether the step ignores its component's `after`, since those components may be waiting for this step."""
     last: bool = False
-    """It waits until every other component is complete."""
+    """Whether the step waits until every other component is complete."""
 
     @property
     def id(self) -> StepId:
@@ -66,20 +66,20 @@ class Step(Struct, frozen=True, kw_only=True):
 
 
 class Probe(Struct, frozen=True):
-    """A look at a host. It is repeated when its call differs, or a step has run on the host."""
+    """A read-only call to a host. It is repeated when the call changes, or a step has run on that host."""
 
     key: str
     host: str
     call: Call
     doing: str
     after: tuple[str, ...] = ()
-    """It is made only once these components are complete."""
+    """The components that must be complete before the probe is made."""
     volatile: bool = False
-    """It is repeated after any step anywhere, and while anything is waited for."""
+    """Whether the probe is repeated after any step on any host, and while the run waits."""
     optional: bool = False
-    """Its kind copes if it fails, so that is not reported."""
+    """Whether the probe's kind copes with its failure, which is then not reported."""
     keep: bool = False
-    """Its result holds no secret, and is stored with its age."""
+    """Whether the result is cached in the store, with its age. It must hold no secret."""
 
 
 class Observation(Struct):
@@ -95,7 +95,7 @@ class Selection(Struct, frozen=True):
     hosts: frozenset[str] | None = None
     components: frozenset[str] | None = None
     watched: frozenset[str] = frozenset()
-    """Those of the components that are only looked at, since others come after them."""
+    """The components that are observed but not changed, because chosen ones come after them."""
 
     def covers(self, component: str | None = None, host: str | None = None) -> bool:
         pairs = ((component, self.components), (host, self.hosts))
@@ -107,11 +107,11 @@ class Leaving(Struct, frozen=True):
 
     target: Target
     begun: bool = False
-    """The grant has been given, so what holds the host is to release it."""
+    """Whether the grant has been given, so that every kind must now release the host."""
     returns: bool = False
-    """A new server will take its name."""
+    """Whether a new server will take the host's name."""
     lost: bool = False
-    """It has gone already, with whatever was on it."""
+    """Whether the server has gone already, with whatever was on it."""
 
 
 class Presence(Struct, frozen=True):
@@ -168,16 +168,16 @@ class ComponentPlan(Struct, kw_only=True):
     waiting: list[str] = []
     """What is expected to happen by itself. The loop looks again until it has, or the time is up."""
     hopeful: bool = False
-    """That may still come after one of its steps has failed."""
+    """Whether to keep waiting after one of this component's steps has failed."""
     unknown: bool = False
-    """Something could not be seen, so it is not known to be complete."""
+    """Whether something could not be observed, so that the component is not known to be complete."""
     usable: bool = False
-    """It is not complete, and yet does its work. What comes after it need not wait."""
+    """Whether the component does its work although incomplete, so that later components need not wait."""
     provisional: bool = False
-    """Applying may bring steps that cannot be foreseen."""
+    """Whether applying may bring steps that cannot be foreseen."""
     after: tuple[str, ...] = ()
     before: tuple[str, ...] = ()
-    """Components that wait for this one, as those that it stood on do when it is taken down."""
+    """Components that wait for this one. At a teardown, these are the ones that it was declared `after`."""
     serial: int = 0
     owns: dict[str, Any] = {}
     """Entries for this kind's section of the ledger, or `REMOVED`. They are written before any step runs."""
@@ -186,7 +186,7 @@ class ComponentPlan(Struct, kw_only=True):
     items: list[Item] = []
     warnings: list[str] = []
     faults: list[Fault] = []
-    """What the files ask for and cannot have. They are refused for it, before anything is done."""
+    """Faults that only observing reveals. The files are refused for them before any step runs."""
 
 
 class RotationRequest(Struct, frozen=True):
