@@ -131,7 +131,9 @@ def test_the_administrators_new_key_is_stored_before_it_is_set_and_is_tried_at_e
     assert (cluster.wanted.known("_admin_key"), cluster.probes[-1].call.args["next_keys"]) == (new, [])
 
 
-def test_without_pending_keys_a_daemon_gets_its_new_key_only_in_its_turn(cluster):
+@pytest.mark.parametrize("version", ["16.2.15", "18.2.7"])
+def test_a_daemon_gets_its_new_key_only_in_its_turn_and_never_as_a_pending_one(cluster, version):
+    runs(cluster, version)
     keys = {f"osd.{number}": new_key("aes") for number in range(3)}
     for name, (entity, key) in zip(ADDRESSES, keys.items(), strict=True):
         cluster.change(name, keys={entity: digest(key)})
@@ -139,7 +141,8 @@ def test_without_pending_keys_a_daemon_gets_its_new_key_only_in_its_turn(cluster
     rotate(cluster, "daemon_keys")
     cluster.component_plan()
     for name, entity in zip(ADDRESSES, keys, strict=True):
-        assert list(cluster.steps()["h1", "daemons' keys"].call.args["old"]) == [entity]
+        renewal = cluster.steps()["h1", "daemons' keys"].call.args
+        assert (list(renewal["old"]), renewal["overlap"]) == ([entity], False)
         cluster.see(keys=cluster.cluster.keys | {entity: (new := new_key("aes"))})
         assert cluster.due() == [(name, entity, "restart")]
         cluster.change(name, keys={entity: digest(new)})

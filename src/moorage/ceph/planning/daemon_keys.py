@@ -123,8 +123,12 @@ def _without_restarts(snapshot: CephSnapshot, cluster: ClusterState) -> Iterator
 
 
 def _renew(snapshot: CephSnapshot, cluster: ClusterState, orders: list[Rotation]) -> Step:
-    old = {order.subject: order.old for order in orders}
-    renew = snapshot.cluster_call(remote_auth.renew, 600)(old=old, overlap=rotations.can_overlap(cluster))
+    """Only clients get a pending key. A manager that logs in with one can abort in MonClient::authenticate."""
+    servers = [order for order in orders if type_of(order.subject) != "client"]
+    old = {order.subject: order.old for order in servers or orders}
+    renew = snapshot.cluster_call(remote_auth.renew, 600)(
+        old=old, overlap=not servers and rotations.can_overlap(cluster)
+    )
     return cluster_step(snapshot, STEP, "rotate", listing(old), renew)
 
 
