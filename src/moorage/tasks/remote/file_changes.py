@@ -111,7 +111,7 @@ def _write(task_item: TaskItem, path: str, new: bool) -> None:
         _validate(task_item, draft)
         _keep_original(task_item, path)
         task_item.changing()
-        # Where there is no old content to original_at, this one mark does for both sides of the change.
+        # Where there is no old content to keep, this one mark does for both sides of the change.
         known = dict(written, created=True) if new else {"coming": args["sha256"]}
         task_item.note(secret=bool(task_item.mark.get("secret")) or secret, **known)
 

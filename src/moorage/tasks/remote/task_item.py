@@ -81,7 +81,7 @@ class TaskItem:
 
 
 class Finding(NamedTuple):
-    """How a item differs from its declaration. `detail` is shown to users, and `old` only after masking."""
+    """How an item differs from its declaration. `detail` is shown to users, and `old` only after masking."""
 
     action: str
     detail: str = ""
