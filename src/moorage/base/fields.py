@@ -64,7 +64,7 @@ class Fields:
             self.refuse_empty(key)
 
     def refuse_empty(self, key: str) -> None:
-        """Its default would count, and that may be no guard, the root user or every host."""
+        """An emptied key's default would count, and that may be no guard, the root user or every host."""
         self.fault(key, f"'{key}' in {self.what} is empty", "give it a value, or remove it")
 
     def __contains__(self, key: str) -> bool:

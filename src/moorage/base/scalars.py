@@ -21,7 +21,7 @@ class Plain(str):
     __slots__ = ()
 
     def resolve(self) -> Any:
-        """Its value where nothing says which type is wanted."""
+        """A scalar's value where nothing says which type is wanted."""
         if self in _NULLS:
             return None
         if self in _CORE_BOOLEANS:

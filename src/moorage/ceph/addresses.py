@@ -20,7 +20,10 @@ def is_ipv6(text: str) -> bool:
 
 
 def within(addresses: Iterable[str], networks: Sequence[str]) -> list[str]:
-    """Those in one of the networks. With no networks, all but the local ones, and IPv6 only where there is no IPv4."""
+    """The addresses in one of the networks.
+
+    With no networks, all but the local ones, and IPv6 only where there is no IPv4.
+    """
     parsed = [ip_address(text) for text in addresses if is_address(text)]
     if networks:
         return [str(address) for address in parsed if any(address in ip_network(network) for network in networks)]

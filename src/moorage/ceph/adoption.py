@@ -60,7 +60,7 @@ def misfits(hosts: Mapping[str, Found], cluster: ClusterState, fsid: str) -> Ite
 
 
 def shared_options(hosts: Mapping[str, Found]) -> dict[tuple[str, str], str]:
-    """Those that every host's ceph.conf has alike, by section and name. New hosts need them too."""
+    """The options that every host's ceph.conf has alike, by section and name. New hosts need them too."""
     each = [
         {(section, name): value for section in _SECTIONS for name, value in parsed(host.conf).get(section, {}).items()}
         for host in hosts.values()

@@ -28,7 +28,7 @@ class Option(Struct, frozen=True):
     section: str
     name: str
     text: str
-    """It may hold links."""
+    """The value, which may hold links."""
 
     @property
     def key(self) -> str:

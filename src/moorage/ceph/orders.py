@@ -56,7 +56,7 @@ class Removal(Order, frozen=True):
     zap: bool = False
     cancelled: bool = False
     rebuilt: bool = False
-    """Its data has nowhere to go, and is made again from the other copies once its host is back."""
+    """Whether its data has nowhere to go, and is made again from the other copies once its host is back."""
     requested: Manner | None = None
     """What was asked for this OSD itself, which stands when the drain of its host is stopped."""
 
@@ -100,7 +100,7 @@ class Creation(DiskOrder, frozen=True):
 
 
 class Zap(DiskOrder, frozen=True):
-    """It is tried once, and only while the disk has the `content` that was seen on it."""
+    """An erasure is tried once, and only while the disk has the `content` that was seen on it."""
 
     content: str
 

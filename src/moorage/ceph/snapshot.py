@@ -25,7 +25,7 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
     wanted: Wanted
     record: Record = Record()
     hosts: dict[str, HostState] = {}
-    """Those that answered."""
+    """The hosts that answered."""
     answer: Answer = Answer()
     via: str = ""
     """The host through which the cluster is asked and told."""
@@ -102,7 +102,7 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def daemons(self) -> list[Daemon]:
-        """Those of the stateless services, as they are to be."""
+        """The daemons of the stateless services, as they are to be."""
         return [daemon._replace(luns=self.luns.get(daemon.spec.name, {})) for daemon in self.wanted.daemons]
 
     @cached_property
@@ -115,7 +115,7 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def entities(self) -> set[str]:
-        """Those whose keys the hosts hold."""
+        """The entities whose keys the hosts hold."""
         services = (daemon.entity for host in self.eligible.values() for daemon in host.services.values())
         return {*services, *(entity for host in self.eligible.values() for entity in host.keys)}
 
@@ -190,7 +190,7 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
 
 
 def type_of(name: str) -> str:
-    """That of a daemon, or of a service."""
+    """The type of a daemon, or of a service."""
     return name.partition(".")[0]
 
 

@@ -16,9 +16,9 @@ class Unit(Struct, frozen=True):
     enabled: bool = False
     booting: bool = False
     young: bool = False
-    """It started moments ago, so what the cluster says of it may be from before."""
+    """Whether it started moments ago, so what the cluster says of it may be from before."""
     stale: bool = False
-    """It started before its package was installed."""
+    """Whether it started before its package was installed."""
 
     @property
     def sound(self) -> bool:
@@ -26,7 +26,7 @@ class Unit(Struct, frozen=True):
 
     @property
     def live(self) -> bool:
-        """It runs, or would again after a boot."""
+        """Whether it runs, or would again after a boot."""
         return self.enabled or not self.stopped
 
 
@@ -101,10 +101,10 @@ class HostState(Struct, frozen=True, dict=True):
     written: list[str] = []
     addresses: list[str] = []
     daemons: dict[str, Unit] = {}
-    """Its monitor and its manager, where they have been made."""
+    """The host's monitor and its manager, where they have been made."""
     services: dict[str, Deployed] = {}
     version: str = ""
-    """That of its packages, as its package manager writes it."""
+    """The version of its packages, as its package manager writes it."""
     offered: list[str] | None = None
     """While it has no Ceph, the versions that it could install, the newest first."""
     offer_trouble: str = ""
@@ -117,7 +117,7 @@ class HostState(Struct, frozen=True, dict=True):
     half_installed: bool = False
     """Their installation was cut short."""
     module_unread: bool = False
-    """Its manager started before the files of Moorage's module were written."""
+    """Whether its manager started before the files of Moorage's module were written."""
     mapper: bool = False
     """Whether device-mapper works."""
     conf: str = ""
@@ -199,9 +199,9 @@ class Ciphers(Struct, frozen=True):
 
     allowed: list[str]
     preferred: str
-    """That of new keys."""
+    """The type of new keys."""
     service: str
-    """That of the keys with which tickets are made."""
+    """The type of the keys with which tickets are made."""
 
 
 class Node(Struct, frozen=True):
@@ -225,11 +225,11 @@ class BackendState(Struct, frozen=True):
     enabled: bool = False
     serving: bool = False
     digest: str = ""
-    """That of the module's settings."""
+    """The digest of the module's settings."""
     lacking: list[str] = []
     """The managers that have not found it."""
     broken: dict[str, str] = {}
-    """Those that cannot run it, and why."""
+    """The managers that cannot run it, and why."""
 
 
 class ClusterState(Struct, frozen=True, dict=True):
@@ -264,7 +264,7 @@ class ClusterState(Struct, frozen=True, dict=True):
     ciphers: Ciphers | None = None
     """None until all monitors know more than one type of key."""
     aes_entities: list[str] = []
-    """Those that have a key of the older type, where there is a newer one."""
+    """The entities that have a key of the older type, where there is a newer one."""
     flags: list[str] = []
     versions: dict[str, list[str]] = {}
     """By kind of daemon, those that run, each as its number and its release's name."""
@@ -319,7 +319,7 @@ class Answer(Struct, frozen=True):
 
 
 RECORD = "cluster"
-"""Its key in Ceph's section of the ledger, where the other entries are orders."""
+"""The record's key in Ceph's section of the ledger, where the other entries are orders."""
 
 
 class Record(Struct, frozen=True):
@@ -327,7 +327,7 @@ class Record(Struct, frozen=True):
     formed: bool = False
     """A quorum has been seen. From then on, monitors are made only from the cluster's own map."""
     completed: bool = False
-    """It has been seen with nothing left to do or to wait for."""
+    """Whether the cluster has been seen with nothing left to do or to wait for."""
     mons: dict[str, str] = {}
     """Addresses by name: of the founders, and once it has formed, of the monitors that were last seen."""
     hosts: list[str] = []
@@ -337,7 +337,7 @@ class Record(Struct, frozen=True):
     filesystems: list[str] = []
     """These four name what the site has declared, and so may remove."""
     secret_options: list[str] = []
-    """Those whose value in the cluster is, or may still be, a secret."""
+    """The options whose value in the cluster is, or may still be, a secret."""
     service_keys: list[str] = []
     """The entities that all of a stateless service's daemons share."""
     mon_count: int = 0

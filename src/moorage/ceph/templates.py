@@ -58,7 +58,7 @@ def key_setting(client: str) -> str:
 
 
 def rotation_setting(client: str) -> str:
-    """It holds a random seed from `moorage rotate` until the client has its new key."""
+    """The setting that holds a random seed from `moorage rotate` until the client has its new key."""
     return f"_rotation:{client}"
 
 

@@ -38,7 +38,7 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
     """Only service documents declare it: there is no `ceph:` key."""
     view: dict[str, Any]
     hosts: dict[str, Host]
-    """Those that have a part in it."""
+    """The hosts that have a part in it."""
     mons: list[str]
     mgrs: list[str]
     osds: dict[str, list[Spec]]
@@ -50,7 +50,7 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def daemons(self) -> list[Daemon]:
-        """Those of the stateless services."""
+        """The daemons of the stateless services."""
         ipv6 = any(map(is_ipv6, self.known("mon_hosts") or self.cluster.public_network))
         return [
             Daemon(SERVICES[spec.type], spec, host, ipv6) for spec, hosts in self.services.values() for host in hosts
@@ -73,7 +73,9 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def options(self) -> list[Option]:
-        """Those for the monitors' database, but for OSD specs': the site's, and our default where it is silent."""
+        """The options for the monitors' database, but for OSD specs': the site's, and our default where it is
+        silent.
+        """
         options = [
             option
             for option in self.cluster.options

@@ -21,7 +21,7 @@ def new(owner: str) -> str:
 
 
 def for_parts(owner: str, server_mark: str, server_id: str = "") -> str:
-    """It is the same each time, so that a later run finds what an interrupted one made."""
+    """The mark is the same each time, so that a later run finds what an interrupted one made."""
     return f"{server_mark or f'moorage:{owner}:{server_id}'}:part"
 
 

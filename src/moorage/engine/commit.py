@@ -45,7 +45,7 @@ class Edit(Struct, frozen=True):
     intent: Intent | None = None
     """Takes the place of the old intent."""
     faults: tuple[Fault, ...] = ()
-    """Those found while reading it, to be reported along with the rest."""
+    """The faults found while reading it, to be reported along with the rest."""
 
 
 def prepare(
@@ -110,7 +110,7 @@ class Committed(NamedTuple):
     old: Revision
     outcome: Outcome
     number: int
-    """That of the new revision, or of the old one if nothing differed."""
+    """The number of the new revision, or of the old one if nothing differed."""
 
 
 def commit(

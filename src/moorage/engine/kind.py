@@ -25,7 +25,7 @@ class SiteFiles(Protocol):
     """A site's files while they are read."""
 
     documents: list[Fields]
-    """Those in Moorage's own format."""
+    """The documents in Moorage's own format."""
     folder: Folder
     host_defaults: Host
 

@@ -17,9 +17,9 @@ class Registered(NamedTuple):
     implementation: str
     """`MODULE:CLASS`."""
     keys: tuple[str, ...] = ()
-    """Its top-level keys in site files."""
+    """The kind's top-level keys in site files."""
     component_keys: tuple[str, ...] = ()
-    """Its keys in a component."""
+    """The kind's keys in a component."""
     document_keys: tuple[str, ...] = ()
     """A YAML document that has one of these is wholly this kind's."""
     fragment_keys: tuple[str, ...] = ()

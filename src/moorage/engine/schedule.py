@@ -48,7 +48,7 @@ class Plan(Struct, frozen=True):
         return list(dict.fromkeys(entry.step.destroys for entry in self.entries if entry.step.destroys))
 
     def hash(self, wanted: str) -> str:
-        """It covers what is shown, and `wanted`, which stands for what is not: the secrets that steps carry."""
+        """The hash covers what is shown, and `wanted`, which stands for what is not: the secrets that steps carry."""
         steps = [entry.step for entry in self.shown]
         content = [(step.id, step.action, step.summary, step.diff, step.form, step.destroys) for step in steps]
         return hashlib.sha256(msgspec.json.encode([content, wanted if steps else ""])).hexdigest()[:16]

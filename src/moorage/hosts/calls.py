@@ -22,7 +22,7 @@ class Call(Struct, frozen=True):
     args: dict[str, Any] = {}
     timeout: float = 120.0
     here: bool = False
-    """It is about the host, but runs in this process, and its function may be in any module."""
+    """Whether it is about the host, but runs in this process, and its function may be in any module."""
 
     def is_of(self, function: Callable[..., object]) -> bool:
         return self.function == _name_of(function)

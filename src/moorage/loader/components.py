@@ -21,7 +21,7 @@ _DEEPEST_USE = 8
 
 
 def read_component(name: str, fields: Fields, site: Folder) -> tuple[Template, dict[str, Any]]:
-    """Its template, and by kind what it declares besides."""
+    """A component's template, and by kind what it declares besides."""
     if name in RESERVED or not NAME.fullmatch(name):
         cure = "it is a reserved word" if name in RESERVED else NAME_RULE
         fields.faults.add(fields.at, f"a component cannot be named '{name}'", cure)

@@ -20,7 +20,7 @@ _IN_BLOCK_STYLE = re.compile(r"""(?:[ \t]*(?:#.*)?\n|---[ \t]*(?:#.*)?\n)*(?:["'
 
 
 class File(NamedTuple):
-    """Its faults are kept apart, since they do not count if it proves to be no site file."""
+    """A file's faults are kept apart, since they do not count if it proves to be no site file."""
 
     name: str
     documents: list[Fields]

@@ -35,7 +35,7 @@ def _rule(rule: Rule, group: str) -> dict[str, Any]:
 def boot(
     here: Here, account: Account, host: str, name: str, fields: dict[str, Any], login: dict[str, Any], spare: bool
 ) -> bool:
-    """It does not wait for the server. Its host key's private half is in the user data, and nowhere else."""
+    """The call does not wait for the server. Its host key's private half is in the user data, and nowhere else."""
     with or_elsewhere(here, account, host, spare):
         cloud = connection(here, account)
         if any(marks.belongs_to(each.mark, account.owner) for each in cloud.servers.list(name=name)):

@@ -48,7 +48,7 @@ def _environment(site: Path) -> dict[str, str]:
 
 
 def is_hidden(server: Any) -> bool:
-    """It is in a cell that is down, and may be anyone's."""
+    """Whether the server is in a cell that is down, and may be anyone's."""
     return bool(server.status == "UNKNOWN" and not server.name)
 
 

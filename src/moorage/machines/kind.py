@@ -108,7 +108,10 @@ def _way_in(host: Host) -> tuple[str, str, str]:
 
 
 def _is_in_doubt(snapshot: MachinesSnapshot, name: str, machine: Machine) -> bool:
-    """Its address may be another's by now, so the cloud is heard first. If the cloud is silent, the host key tells."""
+    """A machine's address may be another's by now, so the cloud is heard first.
+
+    If the cloud is silent, the host key tells.
+    """
     if machine.cloud in snapshot.cloud_states:
         server = snapshot.server(name)
         return not server or server.status == "SHUTOFF" or server.address not in ("", machine.host.address)

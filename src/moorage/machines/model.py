@@ -18,7 +18,7 @@ class Volume(Struct, frozen=True, omit_defaults=True):
 
 
 class Network(Struct, frozen=True, omit_defaults=True):
-    """One for the site to make."""
+    """A network for the site to make."""
 
     cidr: str = USUAL_CIDR
     dns_servers: tuple[str, ...] = ()

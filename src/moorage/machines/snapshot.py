@@ -113,7 +113,7 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
         return self.seen(machine_key(host), BootState)
 
     def as_declared(self, host: str) -> Host:
-        """Its view has the user that works, which is not always the one that is declared."""
+        """A machine's view has the user that works, which is not always the one that is declared."""
         declared: Host = self.context.views.revision.intent.merged("host", Host)[host]
         return declared
 

@@ -11,7 +11,7 @@ HOST, HOST_KEY, BIRTH, FLOATING, UNSECURED = (
 """Keys of a server's metadata."""
 IMAGE, FLAVOR, PUBLIC_IP, GROUPS = (f"moorage:{name}" for name in ("image", "flavor", "public-ip", "security-groups"))
 ZONE, NETWORK, USER_DATA = (f"moorage:{name}" for name in ("zone", "network", "user-data"))
-"""Those that hold what was asked for, which the cloud may give back in other words."""
+"""The keys of metadata that hold what was asked for, which the cloud may give back in other words."""
 USER, OWN_HOST_KEY = (f"moorage:{name}" for name in ("user", "own-host-key"))
 """The user that it was made with, and the key that takes the place of the one from its user data."""
 
@@ -26,7 +26,7 @@ class Account(Struct, frozen=True, omit_defaults=True):
     region: str
     owner: str
     name: str
-    """That of its key pair, security group, network and router. Each group's security group begins with it."""
+    """The name of its key pair, security group, network and router. Each group's security group begins with it."""
     public_key: str
     project: str = ""
     found_region: str = ""
@@ -54,7 +54,7 @@ class Machine(Struct, frozen=True, omit_defaults=True):
     """When the wait for it to answer began."""
     ready: bool = False
     used: bool = False
-    """It has answered at some time, so it may hold data."""
+    """Whether it has answered at some time, so it may hold data."""
     troubled: bool = False
     leaving: bool = False
     vanished: bool = False
@@ -125,7 +125,7 @@ class CloudState(Struct, frozen=True):
     secures: bool = True
     """The cloud has security groups."""
     routes: bool = True
-    """It has an external network."""
+    """Whether the cloud has an external network."""
     refusals: dict[str, str] = {}
     """Why it has turned a host down in this run, or under no name, all of them."""
     unknown: str = ""
@@ -151,7 +151,7 @@ class Offer(Struct, frozen=True):
     needs: dict[str, int] = {}
     """Of each quota, for one server."""
     secured: bool = True
-    """Its network has port security, without which a server can be in no security group."""
+    """Whether its network has port security, without which a server can be in no security group."""
 
 
 class Catalogue(Struct, frozen=True):
@@ -166,7 +166,7 @@ class Login(Struct, frozen=True):
 
     exists: bool = False
     sudo: bool = False
-    """It is root, or a step has given it sudo."""
+    """Whether the user is root, or a step has given it sudo."""
     keys: tuple[str, ...] = ()
     """The base64 text of each key that may log in."""
     ours: tuple[str, ...] = ()

@@ -21,7 +21,7 @@ def groups_of(intent: Intent) -> dict[str, Group]:
 
 
 def seed_of(revision: Revision) -> str:
-    """It outlives the groups, so that their servers can still be reached to be released."""
+    """The seed outlives the groups, so that their servers can still be reached to be released."""
     return str(revealed(outputs(revision, output_kind(f"{COMPONENT}.{SEED}", generated=True)).get(SITE, "")))
 
 
@@ -44,7 +44,7 @@ def templates(intent: Intent) -> dict[str, Template]:
 
 
 def user_data_of(views: Views, group: Group, host: str) -> Any:
-    """It may be secret, or pending."""
+    """The user data may be secret, or pending."""
     return (views.view(_template_name(group), host) or {}).get(_USER_DATA, "")
 
 

@@ -144,7 +144,10 @@ class SiteAccess:
         return self._look(self.checked(draft), self._edits(draft, 0))
 
     def store(self, draft: Draft, message: str) -> bool:
-        """Its declarations and its orders, in one write. False if what it was made from is no longer the newest."""
+        """Write a draft's declarations and its orders, in one write.
+
+        False if what it was made from is no longer the newest.
+        """
         store, edit, changer = self.workspace.store, self._edit(draft), self._changer
         if not self.head.number:
             files.commit(self.workspace, "", False, None, False)

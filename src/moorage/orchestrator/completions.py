@@ -42,9 +42,9 @@ class ReadCompletion(Completion):
 class WriteCompletion(Completion):
     is_read = False
     is_persistent = False
-    """It is stored, and survives a crash."""
+    """Whether the write is stored, and survives a crash."""
     is_effective = False
-    """It has happened."""
+    """Whether the write has happened."""
 
     @property
     def is_complete(self) -> bool:

@@ -52,7 +52,7 @@ class Operation(WriteCompletion):
 
 
 class Write(Operation):
-    """One that this process is to store."""
+    """A write that this process is to store."""
 
     def __init__(self, title: str, change: Change) -> None:
         self.title, self.change = title, change

@@ -92,7 +92,7 @@ class ServiceDescription:
     """-1 is an error, 0 stopped and 1 running."""
     status_desc: str | None = None
     service_name: str | None = None
-    """That of its spec, such as `osd.fast`."""
+    """The name of its spec, such as `osd.fast`."""
 
     def to_json(self) -> Json:
         return {key: value for key, value in asdict(self).items() if value is not None}

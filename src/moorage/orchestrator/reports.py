@@ -59,7 +59,7 @@ def _extended(disk: Disk, host: HostState, reason: str) -> Json:
 
 
 def daemons(snapshot: CephSnapshot) -> list[ServiceDescription]:
-    """Those that exist, and those that are placed and do not yet."""
+    """The daemons that exist, and those that are placed and do not yet."""
     wanted, homes = snapshot.wanted, dict[str, tuple[str, str]]()
     homes |= {f"{kind}.{host}": (kind, host) for kind, on in ((MON, wanted.mons), (MGR, wanted.mgrs)) for host in on}
     homes |= {daemon.name: (daemon.spec.name, daemon.host) for daemon in wanted.daemons}

@@ -121,7 +121,7 @@ class StatelessServiceSpec:
     count: int = 1
     placement: PlacementSpec | None = None
     extended: Any = None
-    """It becomes the service's own `spec`."""
+    """What becomes the service's own `spec`."""
 
     def __post_init__(self) -> None:
         self.placement = self.placement or PlacementSpec()

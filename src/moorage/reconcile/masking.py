@@ -28,7 +28,7 @@ class Confiding(Protocol):
 
 
 class _Secrets:
-    """Those of one host."""
+    """The secrets of one host."""
 
     def __init__(self, values: list[Any], confided: set[str]) -> None:
         self._values, self.confided = values, confided

@@ -59,4 +59,4 @@ class Caller:
 
 
 CALLER = ContextVar[Caller | None]("caller", default=None)
-"""That of the request which this task or thread is answering."""
+"""The caller of the request which this task or thread is answering."""

@@ -26,7 +26,7 @@ def log(event: str, level: str = "info", /, **fields: Any) -> None:
 
 
 def log_bug(doing: str, error: BaseException) -> None:
-    """Its text is left out, since it may quote a secret."""
+    """The error's text is left out, since it may quote a secret."""
     log("bug", "error", doing=doing, type=type(error).__name__, trace="".join(traceback.format_tb(error.__traceback__)))
 
 

@@ -40,7 +40,7 @@ class State(NamedTuple):
     tokens: dict[str, Token]
     sessions: dict[str, Session]
     answers: dict[Any, Any]
-    """Those that depend on the newest revision alone."""
+    """The answers that depend on the newest revision alone."""
 
 
 class Runtime:
@@ -53,7 +53,7 @@ class Runtime:
         self.counts = Counts()
         self.stopping = threading.Event()
         self.threads: set[threading.Thread] = set()
-        """Those that a graceful stop waits for."""
+        """The threads that a graceful stop waits for."""
         self.state = State(-1, Root(), Revision(), {}, {}, {})
         self._refresher = ThreadPoolExecutor(1)
         self._asking: list[asyncio.Future[State]] = []

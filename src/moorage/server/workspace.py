@@ -23,7 +23,7 @@ def own_sources(fetch_local: bool) -> set[str]:
 
 
 class ServedWorkspace(Workspace):
-    """It has no files but those that were sent. Without a token, it is the server's own."""
+    """A workspace that has no files but those that were sent. Without a token, it is the server's own."""
 
     def __init__(self, runtime: Runtime, token: Token | None, notify: Callable[[str], None]) -> None:
         super().__init__(runtime.path, None, token.subject if token and token.kind == OWNER else None, notify)

@@ -69,7 +69,7 @@ def linklike_defaults(views: Views) -> Iterator[Fault]:
 
 
 def stray_overrides(views: Views) -> Iterator[Fault]:
-    """Those whose component or host has gone. They are kept, since it may come back."""
+    """The overrides whose component or host has gone. They are kept, since it may come back."""
     intent = views.revision.intent
     for key in value_keys(intent, OVERRIDES):
         known = split_key(key)[0] in views.templates

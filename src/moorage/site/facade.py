@@ -284,7 +284,7 @@ class Site:
         return [token.as_json() for token in (token_in(store.revision()), *listed(store)) if token]
 
     def revoke_token(self, identifier: str) -> Json:
-        """That of Ceph's managers is replaced, and they get the new one with the next apply."""
+        """The token of Ceph's managers is replaced, and they get the new one with the next apply."""
         from moorage.site.manager_token import renew, token_in
         from moorage.store.tokens import MANAGERS, revoke
 

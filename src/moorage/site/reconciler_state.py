@@ -19,7 +19,7 @@ _RECORD = "reconciler"
 
 
 class ReconcilerState(Struct, frozen=True):
-    """It is a record beside the root, so that a look which finds nothing to do adds nothing to the store."""
+    """The state is a record beside the root, so that a look which finds nothing to do adds nothing to the store."""
 
     running: bool = False
     checked: float | None = None
@@ -33,7 +33,7 @@ class ReconcilerState(Struct, frozen=True):
     covered: list[str] = []
     """The requests that were open when the last pass began."""
     failures: list[dict[str, str]] = []
-    """Those of that pass which bear on the cluster."""
+    """The failures of that pass which bear on the cluster."""
 
 
 def read(store: Store) -> ReconcilerState:

@@ -77,7 +77,7 @@ class Workspace:
         return sealed_past(revision, self.store.revisions_after(number))
 
     def kinds(self, intent: Intent, owned: frozenset[str] = frozenset()) -> "list[Kind]":
-        """Those that have something declared, or a section among `owned`. No other is even imported."""
+        """The kinds that have something declared, or a section among `owned`. No other is even imported."""
         return [kind(self.path) for kind in kinds_among(intent.kinds() | owned)]
 
     @property

@@ -86,7 +86,7 @@ class Store:
         return self.decode(*record) if record else Snapshot(Root(), b"", 0, self.reader)
 
     def identity_in(self, root: bytes) -> str:
-        """That of the store whose root record this is."""
+        """The identity of the store whose root record this is."""
         return str(self.reader.decode(root, _Header).id)
 
     def decode(self, data: bytes, version: int = 0) -> Snapshot:

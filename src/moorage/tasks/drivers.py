@@ -36,15 +36,15 @@ class Driver(NamedTuple):
     attached: str = ""
     """The key that names a file to take along."""
     input: bool = False
-    """It takes a translator's result."""
+    """Whether it takes a translator's result."""
     identity: Callable[[Args], str] = lambda args: ""
     """What it manages, if only one task on a host may. Otherwise it is known by its own name."""
     view_as_input: bool = False
     """Without a translator, it gets the component's whole view."""
     keeps_running: bool = False
-    """It starts something that stays up, as a service does."""
+    """Whether it starts something that stays up, as a service does."""
     writes_file: bool = False
-    """It manages the file at its `path`, whose content may be a template."""
+    """Whether it manages the file at its `path`, whose content may be a template."""
     gives_output: bool = False
     """What it prints can be a setting, and with no guard it runs whenever it has changed."""
 

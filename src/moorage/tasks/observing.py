@@ -70,7 +70,7 @@ class Observed:
         return self._seen(component, host, rendered).get("output")
 
     def stamps(self, host: str, rendered: Rendered) -> dict[str, str]:
-        """Those of the tasks that one watches on other hosts, as far as they are known."""
+        """The stamps of the tasks that one watches on other hosts, as far as they are known."""
         jobs = self._jobs
         distant = [watch[1:] for watch in rendered.task.watches if not jobs.is_local(*watch[1:], host)]
         return {f"{jobs.names[other]}.{task}": stamp for other, task in distant if (stamp := self._stamp(other, task))}

@@ -16,7 +16,7 @@ from moorage.tasks.rendering import Rendered, digest_of
 class Done(Struct, frozen=True, omit_defaults=True):
     host: str
     marked: bool = True
-    """It left a mark there, as it does not if its guard held from the start."""
+    """Whether it left a mark there, as it does not if its guard held from the start."""
     forms: dict[str, str] = {}
     """Stand for the task as it was then, there and on the next host in line, so that no handover loses a change."""
 
@@ -64,7 +64,9 @@ class Once:
         return DRIVERS[rendered.task.driver].verb == "run" and not any(each and each.refresh for each in outputs)
 
     def _marked_on(self, rendered: Rendered, heir: str) -> str:
-        """It or its component may have had another name, or a run may have ended before the ledger was written."""
+        """The task or its component may have had another name, or a run may have ended before the ledger was
+        written.
+        """
         digests = {item.digest for item in rendered.items}
         for host in self._jobs.members[self._component]:
             alike = (key for key, mark in (self._observed.marks(host) or {}).items() if mark.get("digest") in digests)

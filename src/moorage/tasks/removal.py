@@ -32,7 +32,7 @@ def fate_of(mark: dict[str, Any]) -> Finding | None:
 def removals(
     jobs: Jobs, component: str, host: str, marks: Marks, targets: Mapping[str, Target]
 ) -> tuple[list[Step], list[Step]]:
-    """Those that come before the component's other steps, and those that come after. `targets` are by mark."""
+    """The steps that come before the component's other steps, and those that come after. `targets` are by mark."""
     groups: dict[tuple[str, str, str, Target | None], Marks] = {}
     for key, mark in reversed(marks.items()):
         action = fate.action if (fate := fate_of(mark)) else ""
@@ -62,7 +62,7 @@ def removals(
 
 
 def parting(jobs: Jobs, component: str, host: str, target: Target | None) -> Step:
-    """It touches nothing. The marks stay, so that the component can come back to what it left."""
+    """The step touches nothing. The marks stay, so that the component can come back to what it left."""
     call = host_call(remote_jobs.remove)(job=jobs.header(component, "", "") | {"items": []})
     summary = "all that it has there, and manage it no more"
     return Step(

@@ -124,7 +124,7 @@ def _declared_secret(templates: Mapping[str, Template]) -> set[str]:
 
 
 def _secret_keys(revision: Revision) -> set[str]:
-    """Those that are declared secret, or link to one that is."""
+    """The settings that are declared secret, or link to one that is."""
     secret = _declared_secret(revision.templates.of(Template))
     reads = list(_reads(revision)) if secret else []
     while more := {reader for reader, read in reads if read in secret} - secret:

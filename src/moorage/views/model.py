@@ -72,7 +72,7 @@ class Setting(Struct, frozen=True, omit_defaults=True):
     output: Output | None = None
     translator: TranslatorCode | None = None
     not_secret: bool = False
-    """It says `secret: false`."""
+    """Whether it says `secret: false`."""
 
     @property
     def computed(self) -> bool:
@@ -93,9 +93,9 @@ class Template(Struct, frozen=True, omit_defaults=True):
     migrations: tuple[Migration, ...] = ()
     renamed_from: str = ""
     registered: bool = False
-    """Its owner registered it, so a setting without a value is pending."""
+    """Whether its owner registered it, so a setting without a value is pending."""
     internal: bool = False
-    """It exists for its placement alone, and is not shown."""
+    """Whether it exists for its placement alone, and is not shown."""
     secrets: tuple[str, ...] | None = None
     """The only secrets of others that its links may read, if its owner is bound so."""
 

@@ -69,7 +69,7 @@ class Ranking:
             yield from entries
 
     def candidates(self, host: str, labels: Iterable[str]) -> list[Entry]:
-        """Those that apply to a host, the weakest first."""
+        """The values that apply to a host, the weakest first."""
         found = self.site + self.by_host.get(host, [])
         for label in labels:
             found += self.by_label.get(label, ())

@@ -8,7 +8,7 @@ class Volume(Struct, frozen=True):
 
     role: str
     osd: str
-    """Its id. Empty for an OSD that was never finished, whose volume takes up no slot."""
+    """The OSD's id. Empty for an OSD that was never finished, whose volume takes up no slot."""
     spec: str = ""
     """The id of the spec that it was made for."""
     size: int = 0
@@ -29,7 +29,7 @@ class LogicalVolume(Struct, frozen=True):
     role: str = ""
     encrypted: bool = False
     tagged: bool = True
-    """It has all the tags that ceph-volume reads."""
+    """Whether it has all the tags that ceph-volume reads."""
 
 
 class Group(Struct, frozen=True):

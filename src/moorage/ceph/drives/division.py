@@ -19,7 +19,7 @@ def is_indivisible(disk: Disk, method: str) -> bool:
 
 
 def room_of(disk: Disk, method: str) -> int:
-    """Its size, less what a partition table or LVM's records take."""
+    """A disk's size, less what a partition table or LVM's records take."""
     if is_indivisible(disk, method):
         return disk.size
     if method == RAW:

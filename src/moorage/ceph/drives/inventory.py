@@ -21,7 +21,7 @@ class Inventory(NamedTuple):
 
 
 def read_inventories(text: str, file: str) -> list[Inventory]:
-    """That of each host that the orchestrator lists, or the one of ceph-volume."""
+    """The inventory of each host that the orchestrator lists, or the one of ceph-volume."""
     data = _parsed(text, file)
     items = data if isinstance(data, list) else [data]
     if not (items and isinstance(items[0], dict) and "devices" in items[0]):

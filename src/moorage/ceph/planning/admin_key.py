@@ -44,7 +44,7 @@ def former(snapshot: CephSnapshot) -> list[str]:
 
 
 def plan(snapshot: CephSnapshot, others: list[Step]) -> Iterator[Step]:
-    """It goes alone, as the other steps of its round would carry the old key."""
+    """The step goes alone, as the other steps of its round would carry the old key."""
     if not snapshot.cluster or not _seed(snapshot):
         return
     key_type = ciphers.default_type(snapshot)

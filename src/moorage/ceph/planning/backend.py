@@ -32,7 +32,7 @@ def module_files() -> dict[str, tuple[str, int]]:
 
 
 def files(snapshot: CephSnapshot, name: str, host: HostState) -> dict[str, tuple[str, int]]:
-    """They stay until the module is seen to be disabled, or the cluster would report it missing."""
+    """The module's files stay until the module is seen to be disabled, or the cluster would report it missing."""
     if name not in snapshot.wanted.mgrs and MGR not in host.daemons:
         return {}
     in_use = (

@@ -26,7 +26,7 @@ def preferred(cluster: ClusterState) -> str:
 
 
 def default_type(snapshot: CephSnapshot) -> str:
-    """That of a new key. It is empty while that cannot be told."""
+    """The type of a new key. It is empty while that cannot be told."""
     if snapshot.cluster:
         return preferred(snapshot.cluster)
     version = "" if snapshot.formed else packages.cluster_version(snapshot)
@@ -52,7 +52,7 @@ def hindrance(snapshot: CephSnapshot, key_type: str) -> str:
 
 
 def _asked_types(snapshot: CephSnapshot) -> set[str]:
-    """Those that the site's clients have, or are about to. A client that is someone else's asks for nothing."""
+    """The key types that the site's clients have, or are about to. A client that is someone else's asks for nothing."""
     cluster = snapshot.cluster or ClusterState()
     types = set()
     for name, client in snapshot.wanted.cluster.clients.items():

@@ -69,7 +69,7 @@ def _foreign(snapshot: CephSnapshot, name: str) -> bool:
 
 
 def _seed(snapshot: CephSnapshot, name: str) -> str:
-    """That of a rotation which is asked for and not yet done."""
+    """The seed of a rotation which is asked for and not yet done."""
     given = snapshot.wanted.cluster.clients[name].key is not None
     return "" if given else snapshot.wanted.known(rotation_setting(name)) or ""
 

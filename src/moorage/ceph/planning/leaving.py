@@ -17,7 +17,7 @@ from moorage.hosts.calls import Call
 
 
 def _undecided(snapshot: CephSnapshot) -> Iterator[tuple[str, Leaving]]:
-    """One that is to be replaced stays at work until its turn has come."""
+    """A machine that is to be replaced stays at work until its turn has come."""
     for name, leaving in snapshot.staying.items():
         if leaving.begun or not leaving.returns:
             yield name, leaving
@@ -110,7 +110,7 @@ def awaited(snapshot: CephSnapshot) -> Iterator[str]:
 
 
 def orders(snapshot: CephSnapshot, done: Mapping[StepId, Call]) -> Iterator[Order]:
-    """Those that follow from a release that has begun, and the undoing of one that was called off."""
+    """The orders that follow from a release that has begun, and the undoing of one that was called off."""
     taken = {name for component, _, name in done if component == COMPONENT}
     for name, leaving in _undecided(snapshot):
         granted = leaving.begun and not (

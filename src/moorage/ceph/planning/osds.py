@@ -139,7 +139,7 @@ def _create(snapshot: CephSnapshot, host: str, choice: Choice, waits: str, claim
 
 
 def _kept_ids(snapshot: CephSnapshot, host: HostState) -> set[int | None]:
-    """Those of OSDs that were destroyed by hand, and stay on their host and disk until someone has them removed."""
+    """The ids of OSDs that were destroyed by hand, and stay on their host and disk until someone has them removed."""
     return {osd.id for osd in host.osds if osd.made and _is_stray(snapshot, osd) and host.disk_of(osd)}
 
 

@@ -59,7 +59,7 @@ def _zap_id(zap: Zap) -> StepId:
 
 
 def _tried(snapshot: CephSnapshot, done: Mapping[StepId, Call], failed: Collection[StepId]) -> Iterator[Order]:
-    """These get one try, so that neither comes as a surprise days later."""
+    """Erasures and restarts get one try, so that neither comes as a surprise days later."""
     for zap in snapshot.orders[Zap].values():
         if _zap_id(zap) in done or _zap_id(zap) in failed or has_lapsed(snapshot, zap):
             yield zap

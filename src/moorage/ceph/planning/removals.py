@@ -47,7 +47,7 @@ def _on_host(snapshot: CephSnapshot, order: Removal) -> HostOsd | None:
 
 
 def _weighing(order: Removal, mapped: MappedOsd) -> list[dict[str, Any]]:
-    """One that stays, or is to be replaced, keeps its weight, so that data moves no further than it must."""
+    """An OSD that stays, or is to be replaced, keeps its weight, so that data moves no further than it must."""
     lost = order.weight and not mapped.weight
     return [{"prefix": "osd crush reweight", "name": f"osd.{order.id}", "weight": order.weight}] if lost else []
 
@@ -101,7 +101,7 @@ def _remove(snapshot: CephSnapshot, order: Removal) -> Iterator[Step]:
 
 
 def _retire(snapshot: CephSnapshot, order: Removal, mapped: MappedOsd, osd: HostOsd | None) -> Step:
-    """It is stopped on its host before the cluster forgets it."""
+    """The OSD is stopped on its host before the cluster forgets it."""
     name = f"osd.{order.id}"
     if osd and osd.unit and osd.unit.live:
         return step(order.host, name, "stop", "to be removed", control_call(snapshot, "stop", name))

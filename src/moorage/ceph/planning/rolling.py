@@ -18,7 +18,10 @@ class Batch(NamedTuple):
 
 
 def next_batch(snapshot: CephSnapshot, queue: Sequence[Placed]) -> Batch:
-    """One that is down already is no loss. A batch is not split for the sake of copies that are about to catch up."""
+    """A daemon that is down already is no loss.
+
+    A batch is not split for the sake of copies that are about to catch up.
+    """
     first = queue[0]
     if not snapshot.at_work(*first):
         return Batch([first])

@@ -97,7 +97,7 @@ def _delete_filesystems(snapshot: CephSnapshot) -> Iterator[Step]:
 
 
 def _is_starting(snapshot: CephSnapshot, host: str, name: str) -> bool:
-    """One without a digest was cut off in the middle of a start, and gets another."""
+    """A daemon without a digest was cut off in the middle of a start, and gets another."""
     found = snapshot.hosts[host].services.get(name)
     return bool(found and (not found.digest or (found.unit.running and not snapshot.at_work(host, name))))
 
@@ -190,7 +190,10 @@ def _deploy(snapshot: CephSnapshot, daemon: Daemon, waits: str, turn: str) -> It
 
 
 def _remove(snapshot: CephSnapshot, host: str, name: str, found: Deployed) -> Step:
-    """It is stopped, then the cluster forgets it, then its host does. A service that is moving first arrives."""
+    """The daemon is stopped, then the cluster forgets it, then its host does.
+
+    A service that is moving first arrives.
+    """
     services, cluster = snapshot.wanted.services, snapshot.cluster
     omitted = found.service not in services and found.service not in snapshot.orders[ServiceRemoval]
     gate: dict[str, Any] = {"destroys": Target(found.service, f"ceph {snapshot.fsid} {name}")} if omitted else {}

@@ -136,7 +136,7 @@ def _spec(kind: str, document: Fields, refused: dict[str, Any] | None) -> Spec:
 
 
 def own_keys(kind: str) -> tuple[str, ...]:
-    """Those of a spec's `spec` section."""
+    """The keys of a spec's `spec` section."""
     if kind in SERVICES:
         return SERVICES[kind].keys
     return tuple(DRIVE_KEYS) if kind == OSD else ()

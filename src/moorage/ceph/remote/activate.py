@@ -47,7 +47,10 @@ def role_of(path: str) -> str:
 
 
 def devices_of(uuid: str, role: str = "block") -> list[str]:
-    """Those with an OSD's label. Of several paths to one disk, only one is given: the multipath device, if any."""
+    """The devices with an OSD's label.
+
+    Of several paths to one disk, only one is given: the multipath device, if any.
+    """
     disks = sorted(glob.glob(f"{_SYSFS}/*"), key=lambda folder: (not _map_of(folder), folder))
     found: dict[tuple[str, str], str] = {}
     for disk in disks:
@@ -71,12 +74,12 @@ def _text(path: str) -> str:
 
 
 def _map_of(folder: str) -> re.Match[str] | None:
-    """It matches for a multipath device, or a partition of one."""
+    """The pattern matches for a multipath device, or a partition of one."""
     return re.match(r"(?:part([0-9]+)-)?mpath-", _text(f"{folder}/dm/uuid"))
 
 
 def _medium(disk: str) -> str:
-    """It is the same for all paths to a disk, and differs for a copy of it."""
+    """The value is the same for all paths to a disk, and differs for a copy of it."""
     if _map_of(disk) and (beneath := sorted(glob.glob(f"{disk}/slaves/*"))):
         return _medium(beneath[0])
     return _text(f"{disk}/wwid") or _text(f"{disk}/device/wwid") or disk
@@ -116,7 +119,7 @@ def link(folder: str, device: str, role: str = "block") -> None:
 
 
 def layout_file(folder: str) -> str:
-    """It lies outside the folder, over which FileStore mounts its own."""
+    """The file lies outside the folder, over which FileStore mounts its own."""
     return f"/var/lib/ceph/moorage/{os.path.basename(folder)}.json"
 
 

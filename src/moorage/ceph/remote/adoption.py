@@ -46,7 +46,7 @@ def inspect(context: Context) -> dict[str, Any]:
 
 
 def _osd(folder: str, number: int, disks: list[dict[str, Any]]) -> dict[str, Any]:
-    """Its mark. Unless it is on a whole disk, or in a volume group of one, it cannot be wiped."""
+    """The OSD's mark. Unless it is on a whole disk, or in a volume group of one, it cannot be wiped."""
     uuid, identity, method = _text(f"{folder}/fsid"), "", "raw"
     for disk in disks:
         roles = [it["role"] for it in (disk["group"] or {}).get("volumes", ()) if it["osd"] == uuid]

@@ -88,7 +88,7 @@ def _disk(folder: str) -> Block:
 
 
 def _map(folder: str) -> Block:
-    """It has the identity of its paths, so a disk stays the same when it gains a second."""
+    """A multipath device has the identity of its paths, so a disk stays the same when it gains a second."""
     drives = _related(folder, "slaves")
     identities = set(map(_own_identity, drives)) - {""}
     identity = identities.pop() if len(identities) == 1 else attribute(folder, "dm/uuid").replace("-", ":", 1)
@@ -134,7 +134,7 @@ def attachment(block: Block) -> str:
 
 
 def partitions(disk: Block) -> list[Block]:
-    """Those that the kernel knows. On a multipath device they are maps of their own."""
+    """The partitions that the kernel knows. On a multipath device they are maps of their own."""
     found = []
     for folder in map(os.path.dirname, glob.glob(f"{disk.folder}/*/partition")):
         found.append((int(attribute(folder, "partition")), f"/dev/{os.path.basename(folder)}", folder))

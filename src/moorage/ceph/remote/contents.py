@@ -68,7 +68,7 @@ def not_blank(path: str, size: int) -> str:
 
 
 def digest(path: str, size: int, salt: str) -> str:
-    """Its ends hold its table, and the headers of whatever fills it."""
+    """A disk's ends hold its table, and the headers of whatever fills it."""
     try:
         with open(path, "rb", buffering=0) as device:
             return hashlib.sha256(b"".join(_ends(device.fileno(), size)) + salt.encode()).hexdigest()

@@ -199,5 +199,5 @@ def find_all(identity: str) -> list[dict[str, Any]]:
 
 
 def content_of(disk: dict[str, Any]) -> str:
-    """It changes with the disk's ends, and for a disk that is known by its slot, with its attachment."""
+    """The digest changes with the disk's ends, and for a disk that is known by its slot, with its attachment."""
     return digest(disk["path"], disk["size"], disk.get("attachment", ""))

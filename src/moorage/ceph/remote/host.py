@@ -129,7 +129,7 @@ def _service(daemon: dict[str, Any], unit: dict[str, bool]) -> dict[str, Any]:
 
 
 def _units(context: Context) -> dict[str, str]:
-    """Those of our daemons, by kind, by an OSD's UUID, or by name."""
+    """The units of our daemons, by kind, by an OSD's UUID, or by name."""
     kinds = [kind for kind in ("mon", "mgr") if os.path.isdir(folder_of(kind, context.host))]
     osds = {osd["uuid"]: unit_of("osd", osd["id"]) for osd in marked(context) if osd["made"]}
     services = {name: daemon["unit"] for name, daemon in deployed(context).items()}
@@ -195,7 +195,7 @@ def edit_conf(context: Context, fsid: str, old: str, new: str) -> bool:
 
 
 def _remove_files(context: Context, paths: list[str]) -> None:
-    """One that a task manages too stays."""
+    """A file that a task manages too stays."""
     for path in paths:
         if not context.marks.get(FILE_PREFIX + path):
             discard(path)

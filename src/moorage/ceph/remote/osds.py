@@ -113,7 +113,7 @@ def _key_file(context: Context, uuid: str) -> str:
 
 
 def _secrets(context: Context, mark: dict[str, Any], key_type: str) -> dict[str, str]:
-    """They are kept until the OSD is made, as `osd new` can be repeated only with the same ones."""
+    """The secrets are kept until the OSD is made, as `osd new` can be repeated only with the same ones."""
     path = _key_file(context, mark["uuid"])
     secrets = {"cephx_secret": new_key(key_type)}
     if mark["encrypted"]:

@@ -12,7 +12,7 @@ FIRST_WITH_VOLUME = 17
 
 DAEMONS = ("ceph-mon", "ceph-mgr", "ceph-osd", "ceph-mds", "radosgw")
 GATEWAYS = ("nfs-ganesha-ceph", "tgt-rbd")
-"""They link to Ceph's libraries, but are not built with Ceph."""
+"""The packages that link to Ceph's libraries, but are not built with Ceph."""
 NEEDED = (
     *(COMMON, "ceph-base", VOLUME, "ceph-mgr-dashboard", *DAEMONS, *GATEWAYS),
     *("lvm2", "gdisk", "cryptsetup-bin", "xfsprogs", "openssh-server", "python3", "sudo", "systemd"),

@@ -20,19 +20,21 @@ class Service:
     type: ClassVar[str]
     package: ClassVar[str]
     keys: ClassVar[tuple[str, ...]] = ()
-    """Those of its spec's own section."""
+    """The keys of its spec's own section."""
     refused: ClassVar[Mapping[str, Any]] = {}
     """Cephadm's keys that are not supported, each with the one value that asks for nothing, if it has one."""
     refusal_cure: ClassVar[str] = "remove it"
     port_key: ClassVar[str] = "port"
     scheme: ClassVar[str] = ""
-    """That of its URL, if clients reach it by one."""
+    """The scheme of its URL, if clients reach it by one."""
     pool_application: ClassVar[str] = ""
     """For the pool that its `pool` setting names."""
     mapped: ClassVar[bool] = False
     """Each daemon has a key of its own, and is in one of Ceph's maps."""
     agent: ClassVar[bool] = False
-    """It serves nobody: a cluster has one such service, by default on every host, whose daemons restart together."""
+    """Whether it serves nobody: a cluster has one such service, by default on every host, whose daemons restart
+    together.
+    """
 
     def read(self, identifier: str, fields: Fields) -> dict[str, Any]:
         """A spec's `settings`. Every value is checked here, so that it can be written into files as it is."""
@@ -42,7 +44,10 @@ class Service:
         raise NotImplementedError
 
     def entity(self, name: str) -> str:
-        """That of a service or, if it is `mapped`, of a daemon. A service's is also its section of the options."""
+        """The entity of a service or, if it is `mapped`, of a daemon.
+
+        A service's is also its section of the options.
+        """
         return f"client.{name}"
 
     def unit(self, daemon: "Daemon") -> str:
@@ -68,7 +73,7 @@ class Service:
         return self.parts(daemon)
 
     def filesystems(self, spec: Spec) -> set[str]:
-        """Those that must be active before a daemon starts."""
+        """The file systems that must be active before a daemon starts."""
         return set()
 
     def luns(self, spec: Spec, known: Mapping[str, int]) -> dict[str, int] | None:
@@ -85,7 +90,7 @@ class Service:
 
 
 class MappedService(Service):
-    """It runs under Ceph's own unit."""
+    """A service that runs under Ceph's own unit."""
 
     mapped = True
     program: ClassVar[str]

@@ -316,7 +316,7 @@ def _come_to(asked: Sequence[str], held: Sequence[str]) -> bool:
 
 
 class ApplicationCredentials(_Keystone[ApplicationCredential]):
-    """Those of the user who is logged in."""
+    """The credentials of the user who is logged in."""
 
     _declared = _keystone(
         ApplicationCredential,

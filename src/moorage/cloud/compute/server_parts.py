@@ -131,7 +131,7 @@ class Parts:
         return [port for port in found if port.mark == self._mark and port.device_id in ("", server_id)]
 
     def doomed_volumes(self, server: Server) -> list[Volume]:
-        """Those that we would delete with it, and those that nova was told to."""
+        """The volumes that we would delete with it, and those that nova was told to."""
         cloud = self._cloud
         made = [each for each in self.made_volumes() if set(each.server_ids) <= {server.id}]
         found = {each.id: each for each in made if not self._was_detached(each)}

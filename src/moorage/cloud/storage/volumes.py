@@ -310,7 +310,7 @@ class Volumes(Growable[Volume]):
         super()._remove(record, wait)
 
     def _remove_when_free(self, volume: Volume) -> None:
-        """Its server has just gone, and nova may still be detaching or deleting it."""
+        """The volume's server has just gone, and nova may still be detaching or deleting it."""
         if now := self._watch(
             volume, lambda now: now is None or (self._at_rest(now) and not now.attachments), "to be free"
         ):

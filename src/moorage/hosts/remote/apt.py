@@ -161,7 +161,7 @@ def _apt_get(words: list[str], timeout: float = TIMEOUT, environment: dict[str, 
 
 
 def _apt_cache(words: list[str]) -> str:
-    """It fails if it knows none of the names, which is an answer too."""
+    """The command fails if it knows none of the names, which is an answer too."""
     return run(["apt-cache", _EXACT_NAMES, *words], env=_ENVIRONMENT, check=False).stdout
 
 

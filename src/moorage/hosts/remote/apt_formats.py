@@ -41,7 +41,7 @@ def read_installed(listing: str) -> list[Package]:
 
 
 def read_records(shown: str) -> Iterator[dict[str, str]]:
-    """Those that `apt-cache show` prints. Only the first line of a field is kept."""
+    """The records that `apt-cache show` prints. Only the first line of a field is kept."""
     for paragraph in shown.split("\n\n"):
         record = dict(re.findall(r"^([\w-]+): *(.*)$", paragraph, re.MULTILINE))
         if "Package" in record and "Version" in record:

@@ -51,7 +51,7 @@ def unmet(manager: PackageManager, installed: Sequence[Package], wanted: Sequenc
 
 
 def missing(names: list[str]) -> list[str]:
-    """Those that are not fully installed. A name may be followed by `=VERSION`."""
+    """The packages that are not fully installed. A name may be followed by `=VERSION`."""
     manager = require_manager()
     return [str(it) for it in unmet(manager, manager.installed(), [Wanted.parse(name) for name in names])]
 

@@ -28,7 +28,7 @@ def _stat(pid: int | str) -> list[str]:
 
 
 def identity_of(pid: int) -> list[Any] | None:
-    """Its number, its start time and the boot."""
+    """A process's number, its start time and the boot."""
     fields = _stat(pid)
     return [pid, fields[_START], _boot()] if fields else None
 

@@ -21,7 +21,7 @@ class Choice(NamedTuple):
     """There is a later cloud to try."""
     faults: tuple[Fault, ...] = ()
     over_quota: bool = False
-    """Its fault is that no cloud's quota has room."""
+    """Whether its fault is that no cloud's quota has room."""
 
 
 def choose(snapshot: MachinesSnapshot, hosts: list[str]) -> dict[str, Choice]:

@@ -37,7 +37,7 @@ def servers(snapshot: MachinesSnapshot, name: str) -> Iterator[Step]:
 
 
 def _discard(snapshot: MachinesSnapshot, name: str, cloud: str, server: Server) -> Step:
-    """One that an earlier run ordered is no failure of this one, which tries again."""
+    """A server that an earlier run ordered is no failure of this one, which tries again."""
     account, summary = snapshot.accounts[cloud], f"it failed to build in cloud {cloud}"
     ordered = [it for it in snapshot.context.done.values() if it.is_of(acting.boot) and it.args["host"] == name]
     if name not in snapshot.declared or not any(it.args["account"].key == cloud for it in ordered):

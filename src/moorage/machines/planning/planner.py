@@ -91,7 +91,7 @@ class Planner:
             )
 
     def clouds_in_use(self) -> set[str]:
-        """Those that hold something of ours, or are about to."""
+        """The clouds that hold something of ours, or are about to."""
         chosen = {choice.place.key for choice in self._choices.values() if choice.place}
         cloud_states = self._snapshot.cloud_states.items()
         chosen |= {machine.cloud for machine in self._snapshot.machines.values()}
@@ -135,7 +135,7 @@ class Planner:
         return f"the {listing(dict.fromkeys(it.name.partition(' of ')[0] for it in steps))}" if steps else ""
 
     def _is_starting(self, name: str) -> bool:
-        """One that is to go is waited for only if something on it must be released."""
+        """A server that is to go is waited for only if something on it must be released."""
         wanted = name not in self._causes or bool(self._snapshot.holders(name))
         return wanted and not self._snapshot.machines[name].ready and self._built[name].task != "deleting"
 

@@ -71,7 +71,7 @@ def _guarded(update: Step, group: str, found: Resource, rules: tuple[Rule, ...])
 
 
 def removing(snapshot: MachinesSnapshot, cloud: str) -> Iterator[Step]:
-    """They hold no data, and go once no group lists the cloud and nothing of ours is left on them."""
+    """Prerequisites hold no data, and go once no group lists the cloud and nothing of ours is left on them."""
     account, state, listed = snapshot.accounts[cloud], snapshot.cloud_states[cloud], snapshot.places.get(cloud, {})
     kept = {account.security_group(group) for group in ("", *listed)} if listed else set()
     ports = [it for it in state.orphans if it.kind != "volumes"]

@@ -102,7 +102,7 @@ def _make(user: str) -> None:
 
 
 def _files(user: str) -> list[str]:
-    """Those that sshd reads for this user alone."""
+    """The files that sshd reads for this user alone."""
     if not _exists(user):
         return []
     account = pwd.getpwnam(user)

@@ -19,7 +19,7 @@ def digest_of(data: Any) -> str:
 
 
 def daemons_of(snapshot: CephSnapshot, service: str) -> dict[str, str]:
-    """Those that exist, each with its host."""
+    """A service's daemons that exist, each with its host."""
     found: dict[str, str] = {}
     for name, host in snapshot.eligible.items():
         found |= {f"{service}.{name}": name} if service in host.daemons else {}

@@ -74,6 +74,6 @@ def pause(draft: Draft) -> Goal:
 
 
 def resume(draft: Draft) -> Goal:
-    """It is met once every request has been carried out."""
+    """The goal is met once every request has been carried out."""
     draft.withdraw(Pause, WHOLE)
     return Goal("resumed", [Resumed()])

@@ -25,7 +25,7 @@ def _numbers(given: Any) -> list[int]:
 
 
 def _removal(snapshot: CephSnapshot, cluster: ClusterState, number: int) -> Removal:
-    """It is bound to the OSD's UUID, as its id may be given out again."""
+    """A removal is bound to the OSD's UUID, as its id may be given out again."""
     marks = {osd.uuid: name for name, host in snapshot.eligible.items() for osd in host.osds if osd.id == number}
     for uuid, osd in cluster.osds.items():
         if osd.id == number:

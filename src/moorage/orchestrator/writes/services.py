@@ -56,7 +56,7 @@ def digest(data: Any) -> str:
 
 
 def hosts_of(draft: Draft, spec: Spec) -> list[str]:
-    """Those that a spec with a placement would be on."""
+    """The hosts that a spec with a placement would be on."""
     faults, undrained = Faults(), {name: host for name, host in draft.hosts.items() if DRAIN_LABEL not in host.labels}
     placement = spec.placement_among(draft.hosts)
     named = placement.hosts and tuple(name for name in placement.hosts if name in undrained or name not in draft.hosts)

@@ -13,7 +13,7 @@ from moorage.store.table import REMOVED, Table
 
 
 def new_id() -> str:
-    """They sort by time."""
+    """The ids sort by time."""
     return f"{time.time_ns() // 1000:014x}{secrets.token_hex(2)}"
 
 

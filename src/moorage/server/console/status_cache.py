@@ -37,7 +37,7 @@ class Disks(NamedTuple):
     time: float = 0.0
     state: HostState | None = None
     paths: frozenset[str] = frozenset()
-    """Those for which it was asked where they lead."""
+    """The paths for which it was asked where they lead."""
     tried: float = 0.0
     error: str = ""
 

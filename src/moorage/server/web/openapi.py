@@ -31,7 +31,7 @@ def document(routes: Sequence[Route], version: str) -> Json:
 
 
 def _shapes(declared: Any) -> tuple[Any, ...]:
-    """Those that JSON may have. There are none for another media type, or for no content."""
+    """The shapes that JSON may have. There are none for another media type, or for no content."""
     if declared is None or isinstance(declared, str):
         return ()
     return declared if isinstance(declared, tuple) else (declared,)

@@ -112,7 +112,7 @@ class Call:
         return Site._over(self.workspace)
 
     def views(self, at: int | None = None) -> Views:
-        """Those of a revision, by default the newest, of which there must be one."""
+        """The views of a revision, by default the newest, of which there must be one."""
         head = self.state.head
         return Views.of(head if head.number and at in (None, head.number) else self.workspace.committed(at))
 

@@ -15,7 +15,7 @@ Original = Dict[str, Any]
 
 
 def original_at(path: str) -> Original:
-    """Its mark is written before the copy is made, so that no copy is ever unknown."""
+    """The file's mark is written before the copy is made, so that no copy is ever unknown."""
     if os.path.islink(path):
         return {"target": os.readlink(path)}
     access, sha256 = access_of(path), sha256_of(path)

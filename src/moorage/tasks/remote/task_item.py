@@ -59,7 +59,7 @@ class TaskItem:
         return next((verb for verb, task, stamp in self._stamps() if stamp and stamp != seen.get(task)), "")
 
     def settle(self, **facts: Any) -> None:
-        """It is now as declared, and owes nothing."""
+        """Note that the item is now as declared, and owes nothing."""
         seen = {**self.mark.get("seen", {}), **{task: stamp for _, task, stamp in self._stamps()}}
         self.note(digest=self.digest, seen=seen, **facts)
 

@@ -63,7 +63,7 @@ class Reference(NamedTuple):
     local: bool = False
     """The link also has a variable of this name."""
     keys: tuple[str, ...] = ()
-    """Those that are written after the attribute, where it is guarded."""
+    """The keys that are written after the attribute, where it is guarded."""
 
 
 class Scope:

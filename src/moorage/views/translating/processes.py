@@ -27,7 +27,7 @@ _START = (
 
 
 class Process:
-    """It has a session of its own, so that what a translator starts is killed along with it."""
+    """The process has a session of its own, so that what a translator starts is killed along with it."""
 
     def __init__(self) -> None:
         self.surroundings = _surroundings()
