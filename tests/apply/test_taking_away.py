@@ -215,7 +215,12 @@ def test_a_site_that_was_moved_needs_none(box, tmp_path):
 
 def test_whatever_a_driver_can_remove_is_in_the_plan(box, monkeypatch):
     plant(monkeypatch, "moorage.tasks.remote.commands", "_act, ", "_act, lambda it: not os.remove(it.mark['made']), ")
-    plant(monkeypatch, "moorage.tasks.remote.commands", "piece.settle()", "piece.note(made=piece.args['run'][1])")
+    plant(
+        monkeypatch,
+        "moorage.tasks.remote.commands",
+        "task_item.settle()",
+        "task_item.note(made=task_item.args['run'][1])",
+    )
     box.tasks(f"- {{name: t, command: {{run: [touch, {box.path}/made], creates: made}}}}").converge()
     box.write("hosts: {here: {connection: local}}")
     assert states(box.apply()) == [("t", "remove", "blocked")] and (box.path / "made").exists()

@@ -146,6 +146,6 @@ def _processes(box):
 
 
 def note_restarts_too_late(monkeypatch):
-    files, noted = "moorage.tasks.remote.file_changes", "piece.note(**written"
-    plant(monkeypatch, files, "piece.changing()\n        # Where there is", "# Where there is")
-    plant(monkeypatch, files, noted, f"piece.changing(); {noted}")
+    files, noted = "moorage.tasks.remote.file_changes", "task_item.note(**written"
+    plant(monkeypatch, files, "task_item.changing()\n        # Where there is", "# Where there is")
+    plant(monkeypatch, files, noted, f"task_item.changing(); {noted}")

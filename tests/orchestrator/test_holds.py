@@ -38,7 +38,7 @@ def store(site, order):
 def converged(site, monkeypatch):
     """The revisions that a round would bring the cluster to."""
     reached, survey = [], SimpleNamespace(unseen=[], plan=SimpleNamespace(shown=[]))
-    monkeypatch.setattr(access, "visiting", lambda *_: nullcontext(SimpleNamespace(survey=survey)))
+    monkeypatch.setattr(access, "opening_run", lambda *_: nullcontext(SimpleNamespace(survey=survey)))
     monkeypatch.setattr(
         access, "converge", lambda _, commit, *__, **___: (reached.append(commit().number), survey.plan)
     )
