@@ -28,9 +28,9 @@ def lab(*names):
 
 SUITES = {
     "ceph": Suite(
-        "CI's tests of Ceph, with destroying and replacing disks", lab("ceph", "orchestrator", "ceph_orch"), None, ()
+        "CI's tests of Ceph, with destroying and replacing disks", lab("ceph", "orchestrator", "ceph_orch"), 16, ()
     ),
-    "ceph-keys": Suite("Keys and their rotation; IPv6", slow("ceph_keys", "ceph_ipv6")),
+    "ceph-keys": Suite("Keys and their rotation; IPv6", slow("ceph_keys", "ceph_ipv6"), 6),
     "ceph-served": Suite(
         "`ceph orch`, the dashboard, the console and the manual's web tier",
         slow("ceph_orch", "served_ceph", "console", "web_tier"),
@@ -75,7 +75,7 @@ SUITES = {
     "machines": Suite(
         "Hosts from the cloud",
         [*slow("cloud/machine_changes"), *lab("cloud/machines")],
-        None,
+        15,
         ("-k", "not ceph and not cluster"),
     ),
     "machines-ceph": Suite(
