@@ -124,9 +124,9 @@ def _tell_kernel(disk: dict[str, Any]) -> None:
     path, known = disk["path"], _kernel_partitions(disk["path"])
     listed = {(it["number"], it["start"], it["size"]) for it in disk["partitions"]}
     for extent in known.keys() - listed:
-        run(["delpart", path, str(extent[0])])
+        run(["partx", "--delete", "--nr", str(extent[0]), path])
         with suppress(FileNotFoundError):
             os.unlink(f"/dev/{os.path.basename(known[extent])}")
-    for number, start, size in listed - known.keys():
-        run(["addpart", path, str(number), str(start // 512), str(size // 512)])
+    for number, _, _ in listed - known.keys():
+        run(["partx", "--add", "--nr", str(number), path])
     settle()
