@@ -76,12 +76,12 @@ tasks:
 """
 
 
-@pytest.mark.parametrize("use", ["../shared/app.yaml", "linked/app.yaml"])
+@pytest.mark.parametrize("use", ["../common/app.yaml", "linked/app.yaml"])
 def test_the_paths_of_a_shared_file_start_at_each_site(tmp_path, use):
-    shared = Sandbox(tmp_path / "shared").write(SHARED, "app.yaml").write("text", "t.j2")
+    common = Sandbox(tmp_path / "common").write(SHARED, "app.yaml").write("text", "t.j2")
     for name in ("one", "two"):
         site = Sandbox(tmp_path / name).write(f"{HERE}components: {{app: {{use: {use}}}}}")
-        (site.path / "linked").symlink_to(shared.path)
+        (site.path / "linked").symlink_to(common.path)
         assert site.converge() == ["app.f", "app.c"]
         assert site.read("out/f") == "text" and (site.path / "made").exists()
-    assert sorted(path.name for path in shared.path.iterdir()) == ["app.yaml", "t.j2"]
+    assert sorted(path.name for path in common.path.iterdir()) == ["app.yaml", "t.j2"]
