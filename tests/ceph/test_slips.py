@@ -158,9 +158,12 @@ def test_an_osd_specs_options_reach_only_its_osds_and_before_they_start(tmp_path
     assert world.steps()["h2", "osd.3"].waits == "the cluster's options"
 
 
-def test_a_disk_is_formatted_with_its_specs_options(tmp_path):
-    world = World(tmp_path).running()
-    world.declare(fast=FAST, osds=OSDS.replace("all: true", "rotational: true, size: '1T:'"))
+def test_a_disk_is_formatted_with_its_specs_options_but_for_secrets(tmp_path):
+    world = World(tmp_path, vault="components: {a: {settings: {b: {generate: password}}}}").running()
+    world.declare(
+        fast=FAST.replace("8192", "8192, bluestore_word: '{{ a.b }}'"),
+        osds=OSDS.replace("all: true", "rotational: true, size: '1T:'"),
+    )
     world.change("h2", disks=[*world.hosts["h2"].disks, blank("c")], links={"/dev/sdc": "/dev/sdc"})
     assert world.steps()["h2", "osd on /dev/sdc"].call.args["options"] == {"bluestore_min_alloc_size": "8192"}
 

@@ -90,7 +90,9 @@ def for_formatting(snapshot: CephSnapshot, spec: Spec) -> dict[str, str] | None:
     """By name, the options of an OSD spec that count when a disk is formatted. None if the spec has no options."""
     if not (options := snapshot.wanted.options_of_spec(spec.name)):
         return None
-    texts = {it.name: snapshot.wanted.text_of(it) or "" for it in options if it.name.startswith(_OF_THE_STORE)}
+    # They become a program's arguments, which every user of the host can read.
+    public = (option for option in options if not _is_secret(snapshot, option))
+    texts = {it.name: snapshot.wanted.text_of(it) or "" for it in public if it.name.startswith(_OF_THE_STORE)}
     return {name: TRUTHS.get(text.lower(), text) for name, text in texts.items()}
 
 
