@@ -12,7 +12,11 @@ _DURATION = re.compile(r"([0-9]{1,7}(?:\.[0-9]+)?) ?([smh]?)")
 _SECTIONS = frozenset(
     ("hosts", "machines", "components", "values", "ceph", "pools", "clients", "filesystems", "settings", "tasks")
 )
-"""With nothing after them these declare nothing, and whatever that would take away needs a grant."""
+"""Keys that may be left empty, with a warning. Deleting what they used to hold still needs a grant."""
+
+LARGEST_INTEGER = 1 << 31
+SITE_FILE = "a site file"
+"""What a message calls the top level of a document."""
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 NAME_RULE = "use up to 64 letters, digits, _ and -"
@@ -25,13 +29,15 @@ def as_seconds(text: str) -> float | None:
 
 
 def kind_of(value: Any) -> str:
-    """What a message calls a value. The value itself may be a secret."""
+    """The type of a value, in words. A message shows this and not the value, which may be a secret."""
     if type(value) is Plain:
         value = value.resolve()
     for kind, name in ((bool, "a boolean"), (int, "an integer"), (float, "a number"), (str, "text")):
         if isinstance(value, kind):
             return name
-    return "empty" if value is None else "a list" if isinstance(value, list | tuple) else "a mapping"
+    if value is None:
+        return "empty"
+    return "a list" if isinstance(value, list | tuple) else "a mapping"
 
 
 class Fields:
@@ -40,7 +46,9 @@ class Fields:
     __slots__ = ("at", "data", "faults", "what")
 
     def __init__(self, data: Any, what: str, at: Position, faults: Faults, known: Collection[str] | None = None):
-        self.what, self.at, self.faults = what, at, faults
+        self.what = what
+        self.at = at
+        self.faults = faults
         self.data: dict[str, Any] = data if isinstance(data, dict) else {}
         if not isinstance(data, dict) and not is_null(data):
             cure = "write it as KEY: VALUE pairs" + (f", with keys from {listing(sorted(known), 12)}" if known else "")
@@ -59,12 +67,12 @@ class Fields:
                 self.refuse_empty(key)
 
     def refuse_emptied(self) -> None:
-        """For a mapping in which a key that is left out widens what is chosen."""
+        """Refuse every empty key, for a filter or a placement, where a missing key would select more."""
         for key in (key for key, value in self.data.items() if is_emptied(value)):
             self.refuse_empty(key)
 
     def refuse_empty(self, key: str) -> None:
-        """An emptied key's default would count, and that may be no guard, the root user or every host."""
+        """Refuse an empty key. Its default could mean no guard, the root user or every host."""
         self.fault(key, f"'{key}' in {self.what} is empty", "give it a value, or remove it")
 
     def __contains__(self, key: str) -> bool:
@@ -112,13 +120,13 @@ class Fields:
         self.wrong(key, "true or false", "true")
         return default
 
-    def integer(self, key: str, default: int = 0, least: int = 0, most: int = 1 << 31) -> int:
+    def integer(self, key: str, default: int = 0, least: int = 0, most: int = LARGEST_INTEGER) -> int:
         if key not in self:
             return default
         value = as_number(raw) if isinstance(raw := self.data[key], str) else raw
         if type(value) is int and least <= value <= most:
             return value
-        bounds = f"at least {least}" if most == 1 << 31 else f"from {least} to {most}"
+        bounds = f"at least {least}" if most == LARGEST_INTEGER else f"from {least} to {most}"
         self.wrong(key, f"a whole number, {bounds}", str(default or max(least, 1)))
         return default
 
@@ -163,7 +171,7 @@ class Fields:
         return Fields(self.data.get(key), what or f"'{key}' of {self.what}", self.place(key), self.faults, known)
 
     def with_keys_of(self, inner: "Fields", keys: Collection[str]) -> "Fields":
-        """Some keys as one mapping, whether they stand here or in an inner one."""
+        """Gather keys into one mapping, whether they were written here or in `inner`."""
         for key in keys:
             if key in self and key in inner:
                 self.fault(key, f"'{key}' is given both here and at {inner.place(key)}", "remove one of them")

@@ -7,26 +7,57 @@ from typing import Any
 from moorage.base.errors import InputError, Position, suggest
 from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.folder import Folder
+from moorage.base.keys import Child, Free, Integer, Listed, Names, Raw, Section, Text, Texts
 from moorage.base.scalars import is_null
 from moorage.engine.registry import REGISTRY
-from moorage.loader.settings import broken, read_setting
+from moorage.loader.settings import SettingKeys, broken, read_setting
 from moorage.views.language.scope import LinkError
 from moorage.views.model import RESERVED, Migration, Placement, Setting, Template, translator_setting
 
-VIEW_KEYS = ("version", "description", "placement", "settings", "migrations", "renamed_from")
-KEYS = (*VIEW_KEYS, *(key for each in REGISTRY for key in each.component_keys), "translators", "use")
-PLACEMENT_KEYS = ("hosts", "label", "host_pattern", "count")
 _SETTING = re.compile(r"[A-Za-z][\w-]{0,127}", re.ASCII)
 _DEEPEST_USE = 8
 
 
+class PlacementKeys(Section):
+    hosts = Names("These hosts")
+    label = Text("The hosts with this label")
+    host_pattern = Text("The hosts whose names match this glob")
+    count = Integer("How many of those hosts")
+
+
+class MigrationKeys(Section):
+    from_ = Text("The version that it leads from", required=True, example='"1"')
+    rename = Texts("New names of settings, by their old ones")
+    drop = Names("The settings that are gone")
+
+
+class ViewKeys(Section):
+    """The keys of a component that only declare data. An owner may register these at run time."""
+
+    version = Text("The version of its settings, for migrations", "1")
+    description = Raw("What it is for")
+    placement = Child("Which hosts it is on", PlacementKeys)
+    settings = Free("Its settings by name, each with a JSON Schema")
+    migrations = Listed("How values follow a new version", MigrationKeys, "a migration of {parent}")
+
+
+class ComponentKeys(ViewKeys):
+    borrowed = tuple(key for each in REGISTRY for key in each.component_keys)
+
+    renamed_from = Text("Its earlier name, whose values and tasks it takes over")
+    translators = Free("Python classes that turn its view into text, by name")
+    use = Text("A file with the component's definition")
+
+
 def read_component(name: str, fields: Fields, site: Folder) -> tuple[Template, dict[str, Any]]:
-    """A component's template, and by kind what it declares besides."""
+    """A component's template, and what it declares for each kind."""
     if name in RESERVED or not NAME.fullmatch(name):
         cure = "it is a reserved word" if name in RESERVED else NAME_RULE
         fields.faults.add(fields.at, f"a component cannot be named '{name}'", cure)
-    layers = list(_layers(fields, site, 0))
-    parts = {key: layer for layer in layers for key in layer.data if key in layer}
+    layers = list(_layers(ComponentKeys.of(fields), site, 0))
+    top = layers[-1]
+    holders = {key: layer for layer in layers for key in layer.data if key in layer}
+    parts: dict[str, Fields] = dict(holders)
     settings = dict(_read_settings(name, layers, site)) | dict(_read_translators(name, layers, site))
     declarations = {}
     has_outputs = any(each.output and each.output.task for each in settings.values())
@@ -36,19 +67,18 @@ def read_component(name: str, fields: Fields, site: Folder) -> tuple[Template, d
             settings |= private
     template = Template(
         fields.at,
-        parts.get("version", fields).text("version", "1"),
-        _read_placement(parts["placement"]) if "placement" in parts else None,
+        holders.get("version", top).version,
+        _read_placement(holders["placement"]) if "placement" in holders else None,
         settings,
-        tuple(_read_migrations(parts.get("migrations", fields), set(settings)))[::-1],
-        fields.text("renamed_from"),
+        _read_migrations(holders.get("migrations", top), set(settings)),
+        top.renamed_from,
     )
     return template, declarations
 
 
-def _layers(fields: Fields, site: Folder, depth: int) -> Iterator[Fields]:
+def _layers(fields: ComponentKeys, site: Folder, depth: int) -> Iterator[ComponentKeys]:
     """The definition that is used, then the one that uses it."""
-    fields.allow(KEYS)
-    if path := fields.text("use"):
+    if path := fields.use:
         from moorage.base.yamldoc import parse
 
         folder = site.beside(fields.at.file)
@@ -63,15 +93,15 @@ def _layers(fields: Fields, site: Folder, depth: int) -> Iterator[Fields]:
             fields.fault("use", f"{file} uses itself", "break the circle")
         elif len(documents) == 1:
             used = Fields(documents[0][0], f"the component in {file}", Position(file, documents[0][1]), fields.faults)
-            yield from _layers(used, site, depth + 1)
+            yield from _layers(ComponentKeys.of(used), site, depth + 1)
         elif text is not None:
             fields.fault("use", f"{file} holds {len(documents)} documents", "write one component's keys in it")
     yield fields
 
 
-def _read_settings(component: str, layers: list[Fields], site: Folder) -> Iterator[tuple[str, Setting]]:
-    written: dict[str, list[Fields]] = {}
-    for settings in (layer.child("settings") for layer in layers):
+def _read_settings(component: str, layers: list[ComponentKeys], site: Folder) -> Iterator[tuple[str, Setting]]:
+    written: dict[str, list[SettingKeys]] = {}
+    for settings in (layer.settings for layer in layers):
         for name, data in settings.data.items():
             if not _SETTING.fullmatch(str(name)):
                 settings.fault(name, f"a setting cannot be named '{name}'", f"start with a letter, and {NAME_RULE}")
@@ -80,21 +110,22 @@ def _read_settings(component: str, layers: list[Fields], site: Folder) -> Iterat
                 settings.fault(name, message, f"write it as in {name}: {{type: string, default: …}}")
                 yield name, broken(settings.place(name))
             else:
-                written.setdefault(name, []).append(settings.child(name, what=f"setting {component}.{name}"))
+                written.setdefault(name, []).append(SettingKeys.under(settings, name, f"setting {component}.{name}"))
     for name, each in written.items():
         yield name, read_setting(component, each, site)
 
 
-def _read_translators(component: str, layers: list[Fields], site: Folder) -> Iterator[tuple[str, Setting]]:
+def _read_translators(component: str, layers: list[ComponentKeys], site: Folder) -> Iterator[tuple[str, Setting]]:
     """An installed package replaces a component's own translator, but not one that the site put in its place."""
     written: dict[str, list[Fields]] = {}
-    for translators in (layer.child("translators") for layer in layers):
+    for translators in (layer.translators for layer in layers):
         for name in translators.data:
             written.setdefault(name, []).append(translators)
     for name, (*replaced, fields) in written.items():
         from moorage.loader.translators import read_translator, replacement
 
-        at, code = fields.place(name), None
+        at = fields.place(name)
+        code = None
         try:
             target = (not replaced and replacement(component, name)) or fields.text(name)
             code = read_translator(target, site.beside(at.file), at)
@@ -103,29 +134,30 @@ def _read_translators(component: str, layers: list[Fields], site: Folder) -> Ite
         yield translator_setting(name), Setting(at, translator=code) if code else broken(at)
 
 
-def _read_placement(component: Fields) -> Placement:
-    fields = component.child("placement", PLACEMENT_KEYS)
-    for key in PLACEMENT_KEYS:
+def _read_placement(component: ComponentKeys) -> Placement:
+    fields = component.placement
+    for key in PlacementKeys.declared:
         if key in fields.data and key not in fields:
             fields.refuse_empty(key)
     if component.data["placement"] == {}:
         component.fault("placement", f"{fields.what} is empty", "for every host, write {host_pattern: '*'}")
     return Placement(
         fields.at,
-        tuple(fields.names("hosts")) if "hosts" in fields else None,
-        fields.text("label"),
-        fields.text("host_pattern"),
-        fields.integer("count") if "count" in fields else None,
+        tuple(fields.hosts) if "hosts" in fields else None,
+        fields.label,
+        fields.host_pattern,
+        fields.count if "count" in fields else None,
     )
 
 
-def _read_migrations(component: Fields, known: set[str]) -> Iterator[Migration]:
-    """From the last to the first, since one may lead to a name that a later one changes."""
-    for data, at in reversed(list(component.items("migrations"))):
-        fields = Fields(data, f"a migration of {component.what}", at, component.faults, ("from", "rename", "drop"))
-        if fields.require("from", '"1"'):
-            migration = Migration(fields.text("from"), fields.texts("rename"), tuple(fields.names("drop")))
+def _read_migrations(component: ComponentKeys, known: set[str]) -> tuple[Migration, ...]:
+    """They are checked from the last to the first, since one may lead to a name that a later one changes."""
+    migrations = []
+    for entry in reversed(list(component.migrations)):
+        if entry.complete:
+            migration = Migration(entry.from_, entry.rename, tuple(entry.drop))
             for name in sorted(set(migration.rename.values()) - known):
-                fields.fault("rename", f"{component.what} has no setting '{name}' to rename to", suggest(name, known))
+                entry.fault("rename", f"{component.what} has no setting '{name}' to rename to", suggest(name, known))
             known |= {*migration.rename, *migration.drop}
-            yield migration
+            migrations.append(migration)
+    return tuple(reversed(migrations))

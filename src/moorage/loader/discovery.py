@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from moorage.base.errors import Faults, InputError, Position, refusal
-from moorage.base.fields import Fields
+from moorage.base.fields import SITE_FILE, Fields
 from moorage.base.folder import Folder
 from moorage.base.scalars import is_null
 from moorage.base.text import read_text
@@ -67,9 +67,7 @@ def _read(site: Path, name: str, excerpt: Callable[[str], str]) -> File:
         faults.extend(error.faults)
         faults.unread = True
         return File(name, [], faults)
-    documents = [
-        Fields(data, "a site file", Position(name, line), faults) for data, line in parsed if not is_null(data)
-    ]
+    documents = [Fields(data, SITE_FILE, Position(name, line), faults) for data, line in parsed if not is_null(data)]
     return File(name, documents, faults)
 
 

@@ -7,21 +7,43 @@ from typing import NamedTuple
 from moorage.base.errors import Fault, Faults, Position, refusal
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
+from moorage.base.keys import Child, Free, Integer, Listed, Named, Names, Section, Text
 from moorage.engine.commit import Edit
 from moorage.engine.registry import REGISTRY
 from moorage.loader.components import read_component
 from moorage.loader.discovery import File, site_files
+from moorage.loader.hosts import HostDefaultsKeys, HostKeys
 from moorage.loader.site_files import Declarations, Files
-from moorage.loader.values import read_values
+from moorage.loader.values import ValueKeys, read_values
 from moorage.store.intent import FILES
 from moorage.views.edits import Given
 
 FORMAT = 1
-KEYS = (
-    *("format", "site", "include", "host_defaults", "hosts", "components", "values"),
-    *(key for each in REGISTRY for key in each.keys),
-)
 _LONGEST_NAME = 64
+
+
+class SiteKeys(Section):
+    name = Text("The site's name; by default its directory's")
+    store = Text("The URL of its store")
+
+
+class FileKeys(Section):
+    """The top level of a document in Moorage's own format."""
+
+    borrowed = tuple(key for each in REGISTRY for key in each.keys)
+
+    format = Integer("The version of the site files' format", FORMAT, least=1)
+    site = Child("The site's name and its store", SiteKeys)
+    include = Names("Globs of further site files")
+    host_defaults = Child("Keys that every host has unless it gives its own", HostDefaultsKeys)
+    hosts = Named("The hosts that exist already, by name", HostKeys, "host {name}")
+    components = Free("Each owns a view of settings, and may have tasks")
+    values = Listed(
+        "Values of settings, for the site, a label or a host",
+        ValueKeys,
+        "an entry of 'values'",
+        example="[{set: {COMPONENT.SETTING: VALUE}}]",
+    )
 
 
 class Loaded(NamedTuple):
@@ -31,11 +53,11 @@ class Loaded(NamedTuple):
     """Whether the store's name was read without a fault."""
     warnings: list[Fault]
     names: set[str]
-    """Of all the files that were read."""
+    """The names of all the files that were read."""
 
 
 def load(site: Path) -> Loaded:
-    """Faults travel with the edit, to be reported along with those that only its views show."""
+    """Read a site. Its faults are kept in the edit, and reported together with those that propagation finds."""
     files, declared, folder = _with_components(site)
     faults = folder.faults
     if not (documents := [document for file in files for document in file.documents]) and not faults:
@@ -43,18 +65,18 @@ def load(site: Path) -> Loaded:
     values: dict[str, Given] = {}
     readable = [document for document in documents if _is_readable(document)]
     reading = Files(readable, folder, declared)
-    for document in reading.documents:
-        document.allow(KEYS)
-        if document.integer("format", FORMAT, 1) != FORMAT:
+    for document in map(FileKeys.of, reading.documents):
+        if document.format != FORMAT:
             document.fault("format", f"this Moorage reads format {FORMAT} only", "upgrade it")
-        read_values(document, values)
-    _read_hosts(reading, declared)
+        read_values(document.values, values)
+        for name, host in document.hosts:
+            reading.declare("host", name, reading.hosts.read(name, host), host)
     used = {key for document in reading.documents for key in document.data}
     for each in REGISTRY:
         if reading.documents_of(each.name) or not used.isdisjoint(each.keys):
             each.load().read(reading)
     before = sum(len(file.faults) for file in files)
-    store = _read_site(site, reading.only("site", ("name", "store")), declared)
+    store = _read_site(site, reading.only("site"), declared)
     sure = before == sum(len(file.faults) for file in files)
     for file in files:
         faults.extend(file.faults.errors)
@@ -66,7 +88,7 @@ def load(site: Path) -> Loaded:
 
 
 def _with_components(site: Path) -> tuple[list[File], Declarations, Folder]:
-    """Only reading the components tells which files they name, and those are no site files."""
+    """The site files, with their components read. A file that a component names is not a site file itself."""
     files = site_files(site)
     while True:
         declared, folder = Declarations(), Folder(site, Faults())
@@ -78,7 +100,7 @@ def _with_components(site: Path) -> tuple[list[File], Declarations, Folder]:
 
 
 def _names_itself(file: File, declared: Declarations) -> bool:
-    """A site that copies its only file to a host is still a site."""
+    """Whether all components are in this file, which then stays a site file even if a task copies it."""
     return all(template.at.file == file.name for template in declared.kinds["template"].entries.values())
 
 
@@ -94,11 +116,11 @@ def _read_components(documents: Iterable[Fields], folder: Folder, declared: Decl
 
 
 def _is_readable(document: Fields) -> bool:
-    """A kind's document that lacks its first key, or has run together with one of ours, cannot be read as either."""
+    """Refuse a kind's document that lacks its first key, or that no `---` separates from one in Moorage's format."""
     keys = document.data.keys()
     for each in REGISTRY:
         start = next((key for key in keys if key in each.document_keys), "")
-        strays = [key for key in KEYS if key in keys and key != "hosts"]
+        strays = [key for key in keys if key in FileKeys.known and key != "hosts"]
         if start and strays:
             message = f"a {each.document_name} shares its document with '{strays[0]}'"
             document.fault(start, message, "put a line '---' between them")
@@ -112,19 +134,11 @@ def _is_readable(document: Fields) -> bool:
     return True
 
 
-def _read_hosts(files: Files, declared: Declarations) -> None:
-    for document in files.documents:
-        hosts = document.child("hosts", what="'hosts'")
-        for name, data in hosts.data.items():
-            at = hosts.place(name)
-            declared.add("host", name, files.hosts.read(name, data, at, document.faults), at, document.faults)
-
-
-def _read_site(site: Path, fields: Fields | None, declared: Declarations) -> str:
-    """Declare the site's name, and give its store."""
-    fields = fields or Fields({}, "'site'", Position("the site's directory"), Faults())
-    name = fields.text("name") or site.resolve().name[:_LONGEST_NAME] or "site"
+def _read_site(site: Path, written: Fields | None, declared: Declarations) -> str:
+    """Declare the site's name, and return its store."""
+    fields = SiteKeys.of(written or Fields({}, "'site'", Position("the site's directory"), Faults()))
+    name = fields.name or site.resolve().name[:_LONGEST_NAME] or "site"
     if len(name) > _LONGEST_NAME:
         fields.wrong("name", f"at most {_LONGEST_NAME} characters", "prod")
     declared.add("site", "name", str(name), fields.at, fields.faults)
-    return fields.text("store")
+    return fields.store

@@ -7,19 +7,16 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.base.errors import Faults, Position
-from moorage.base.fields import Fields
 from moorage.base.folder import Folder
-from moorage.loader.components import read_component
+from moorage.loader.components import ViewKeys, read_component
 from moorage.views.model import Template
-
-_KEYS = ("version", "description", "placement", "settings", "migrations")
 
 
 def read_registration(name: str, definition: Mapping[str, Any]) -> Template:
-    """An owner declares data. What runs code or reads this machine can come only from the files."""
+    """An owner may declare only data. Keys that run code or read this machine are for site files."""
     faults = Faults()
-    fields = Fields(dict(definition), f"component {name}", Position(f"the registration of {name}"), faults, _KEYS)
-    settings = fields.child("settings")
+    fields = ViewKeys(dict(definition), f"component {name}", Position(f"the registration of {name}"), faults)
+    settings = fields.settings
     for key in settings.data:
         for origin in settings.child(key).data.keys() & ("from", "output"):
             fields.fault(key, f"{name}.{key} has '{origin}', which only site files may", "write the value with set()")

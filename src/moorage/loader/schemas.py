@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from moorage.base.editor_schema import Schema, listed, named
 from moorage.base.errors import suggest
 from moorage.base.fields import Fields
+from moorage.base.keys import Section
 from moorage.base.scalars import as_typed, is_switch, resolve
 from moorage.views.language.scope import LinkError
 from moorage.views.schema import coerce
@@ -30,17 +32,30 @@ _NAMED = ("properties", "patternProperties", "dependentSchemas", "$defs", "defin
 KEYWORDS = (*_TEXTS, *_PLAIN, *_ONE, *_LISTED, *_NAMED)
 
 
-def read_schema(fields: Fields, others: tuple[str, ...] = ()) -> dict[str, Any]:
-    """`others` are the keys that may stand beside the schema's, and are left out of it."""
-    fields.allow((*KEYWORDS, *others, *(key for key in fields.data if str(key).startswith("x-"))))
-    schema = {key: _keyword(fields, key) for key in fields.data if key in KEYWORDS and key not in others}
-    named = schema.get("type", [])
-    for name in named if isinstance(named, list) else [named]:
+class SchemaKeys(Section):
+    borrowed = KEYWORDS
+    free_prefix = "x-"
+
+
+def inner_schemas(schema: Schema) -> dict[str, Schema]:
+    """For editors: the keywords that hold further schemas, where `schema` describes one of those."""
+    return {
+        **dict.fromkeys(_ONE, schema),
+        **dict.fromkeys(_LISTED, listed(schema)),
+        **dict.fromkeys(_NAMED, named(schema)),
+    }
+
+
+def read_schema(fields: SchemaKeys) -> dict[str, Any]:
+    """The keys that a subclass declares, such as a setting's `default`, are left out of the schema."""
+    schema = {key: _keyword(fields, key) for key in fields.data if key in KEYWORDS and key not in fields.declared}
+    types = schema.get("type", [])
+    for name in types if isinstance(types, list) else [types]:
         if name not in _TYPES:
             cure = suggest(_ALIASES.get(str(name), str(name)), _TYPES)
             fields.fault("type", f"there is no type '{name}', in {fields.what}", cure)
             return {}
-    typed = {"type": named} if named else {}
+    typed = {"type": types} if types else {}
     if isinstance(schema.get("enum"), list):
         schema["enum"] = _choices(fields, "enum", fields.data["enum"], typed)
     if "const" in schema:
@@ -49,7 +64,7 @@ def read_schema(fields: Fields, others: tuple[str, ...] = ()) -> dict[str, Any]:
 
 
 def _choices(fields: Fields, key: str, items: list[Any], typed: dict[str, Any]) -> list[Any]:
-    # Beside a word, as in [on, off, auto], a switch is a word too.
+    # In [on, off, auto], `on` and `off` are text and not booleans, because `auto` is.
     if not typed and any(type(item) is str for item in items):
         items = [str(item) if is_switch(item) else item for item in items]
     try:
@@ -66,7 +81,7 @@ def _keyword(fields: Fields, key: str) -> Any:
     if key in _LISTED and isinstance(value, list):
         items = fields.items(key)
         return [
-            read_schema(Fields(v, fields.what, at, fields.faults)) if isinstance(v, dict) else resolve(v)
+            read_schema(SchemaKeys(v, fields.what, at, fields.faults)) if isinstance(v, dict) else resolve(v)
             for v, at in items
         ]
     if key in _NAMED and isinstance(value, dict):
@@ -77,8 +92,6 @@ def _keyword(fields: Fields, key: str) -> Any:
 
 
 def _inner(fields: Fields, key: str) -> Any:
-    return (
-        read_schema(fields.child(key, what=fields.what))
-        if isinstance(fields.data[key], dict)
-        else resolve(fields.data[key])
-    )
+    if isinstance(fields.data[key], dict):
+        return read_schema(SchemaKeys.under(fields, key, fields.what))
+    return resolve(fields.data[key])

@@ -26,7 +26,8 @@ class Declarations:
             message = f"the {what or declaration} '{name}' is declared twice, here and at {places[name]}"
             faults.add(at, message, "remove or rename one")
             return False
-        entries[name], places[name] = value, at
+        entries[name] = value
+        places[name] = at
         return True
 
 
@@ -43,7 +44,8 @@ class Files:
         for document in documents:
             self._by_owner.setdefault(owner_of(document), []).append(document)
         self.documents = self.documents_of("")
-        self.folder, self._declared = folder, declared
+        self.folder = folder
+        self._declared = declared
         defaults = self.only("host_defaults")
         self.hosts = HostReader(defaults, Folder(folder.site, folder.faults))
         self.host_defaults = self.hosts.defaults
@@ -53,8 +55,8 @@ class Files:
     def documents_of(self, kind: str) -> list[Fields]:
         return self._by_owner.get(kind, [])
 
-    def only(self, key: str, known: tuple[str, ...] | None = None) -> Fields | None:
-        found = [document.child(key, known, what=f"'{key}'") for document in self.documents if key in document.data]
+    def only(self, key: str) -> Fields | None:
+        found = [document.child(key, what=f"'{key}'") for document in self.documents if key in document.data]
         for other in found[1:]:
             other.faults.add(other.at, f"'{key}' is declared twice, here and at {found[0].at}", "keep it in one place")
         return found[0] if found else None

@@ -1,43 +1,55 @@
 """Reading `values`."""
 
+from collections.abc import Iterable
+
 from moorage.base.errors import Position
-from moorage.base.fields import Fields
+from moorage.base.fields import LARGEST_INTEGER
+from moorage.base.keys import Free, Integer, Names, Section
 from moorage.loader.hosts import WORD
 from moorage.views.edits import Given
 from moorage.views.precedence import scope_name
 
-KEYS = frozenset(("set", "host", "label", "priority"))
+
+class ValueKeys(Section):
+    set = Free("Values, by COMPONENT.SETTING", required=True, example="{COMPONENT.SETTING: VALUE}")
+    host = Names("The hosts that get these values")
+    label = Names("The labels whose hosts get these values")
+    priority = Integer("Decides between labels that give a host different values", least=-LARGEST_INTEGER)
 
 
-def read_values(document: Fields, values: dict[str, Given]) -> None:
-    """Add a document's values to those of the others."""
-    for data, at in document.items("values", "[{set: {COMPONENT.SETTING: VALUE}}]"):
-        entry = Fields(data, "an entry of 'values'", at, document.faults, KEYS)
-        if not entry.require("set", "{COMPONENT.SETTING: VALUE}"):
+def read_values(entries: Iterable[ValueKeys], values: dict[str, Given]) -> None:
+    """Add one document's values to those of the others."""
+    for entry in entries:
+        if not entry.complete:
             continue
-        given = entry.child("set")
-        priority = entry.integer("priority", 0, -(1 << 31))
+        written = entry.set
+        priority = entry.priority
         for scope in _scopes(entry):
-            for key, raw in given.data.items():
-                _add(values.get(key) or values.setdefault(key, Given({}, {})), scope, priority, raw, given.place(key))
+            for key, raw in written.data.items():
+                if key not in values:
+                    values[key] = Given({}, {})
+                _add(values[key], scope, priority, raw, written.place(key))
 
 
-def _scopes(entry: Fields) -> list[str]:
+def _scopes(entry: ValueKeys) -> list[str]:
     if "host" in entry.data and "label" in entry.data:
         entry.fault("label", "an entry of 'values' has both 'host' and 'label'", "give one")
-    for key in ("host", "label"):
-        if key in entry.data:
-            names = entry.names(key)
-            if key not in entry or not all(map(WORD.fullmatch, names)):
-                entry.wrong(key, "a name, or a list of names", "web1")
+    for key in (ValueKeys.host, ValueKeys.label):
+        if key.name in entry.data:
+            names = key.read(entry)
+            if key.name not in entry or not all(map(WORD.fullmatch, names)):
+                entry.wrong(key.name, "a name, or a list of names", "web1")
                 return []
-            return [scope_name(**{key: name}) for name in names]
+            return [scope_name(**{key.name: name}) for name in names]
     return [scope_name()]
 
 
 def _add(given: Given, scope: str, priority: int, raw: object, at: Position) -> None:
-    name, serial = f"{scope} {priority}" if priority else scope, 0
+    """Store a value under its scope and priority. A second one for the same gets a serial number too."""
+    name = f"{scope} {priority}" if priority else scope
+    serial = 0
     while name in given.values:
         serial += 1
         name = f"{scope} {priority} {serial}"
-    given.values[name], given.places[name] = raw, at
+    given.values[name] = raw
+    given.places[name] = at
