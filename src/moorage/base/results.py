@@ -2,7 +2,7 @@
 
 from functools import cache
 from operator import itemgetter, methodcaller
-from typing import Any, ClassVar, TypeVar, cast, dataclass_transform, get_origin
+from typing import Any, TypeVar, cast, dataclass_transform, get_origin
 
 from msgspec import inspect
 
@@ -27,13 +27,14 @@ class Result(dict[str, Any]):
 
     __total__ = True
     __required_keys__ = frozenset[str]()
-    _defaults: ClassVar[dict[str, Any]] = {}
+    # An annotation would make it a field.
+    _defaults = dict[str, Any]()  # noqa: RUF012
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         declared = cls.__annotations__
         cls._defaults = {
-            name: default for base in cls.__mro__ for name, default in vars(base).get("_defaults", {}).items()
+            name: default for base in cls.__mro__[::-1] for name, default in vars(base).get("_defaults", {}).items()
         }
         for name in declared:
             if hasattr(dict, name):
