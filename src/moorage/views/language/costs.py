@@ -1,6 +1,7 @@
 """What an operation in a link costs, in steps. It is charged before it runs, so that none can run away.
 
-A step is about one turn of a loop, or 256 bytes. Nothing here reads a clock: a link passes on every machine or on none.
+A step is about one turn of a loop, or 256 bytes. Nothing here reads a clock, so a link passes on every machine or on
+none; only regular expressions are charged by their time.
 """
 
 import re
@@ -13,9 +14,11 @@ from moorage.views.language.scope import MAX_SIZE, spend, too_large
 _BYTES, _ITEMS = 256, 8
 _WIDTH = re.compile("[0-9]{3}")
 _NESTING = (list, tuple, dict)
-_GLANCING = frozenset(("count", "length", "first", "last", "d", "default"))
+_GLANCING = frozenset(("count", "length", "first", "last", "d", "default", "extract", "mandatory", "ternary"))
 _SHALLOW = frozenset("batch combine flatten items list map reject rejectattr reverse select selectattr slice".split())  # noqa: SIM905
 _BY_CHARACTER = frozenset("groupby join max min sort title toyaml unique urlencode wordcount wordwrap".split())  # noqa: SIM905
+_WRITING_YAML = frozenset(("to_yaml", "to_nice_yaml"))
+_READING_ALL = frozenset("all any contains issubset issuperset subset superset uri url urn".split())  # noqa: SIM905
 _SEARCHING = frozenset(("strip", "lstrip", "rstrip", "trim", "rsplit", "rpartition"))
 _COMPARING = frozenset("== != < <= > >= eq equalto ne lt lessthan le gt greaterthan ge lower upper".split())  # noqa: SIM905
 
@@ -73,6 +76,10 @@ def charge_test(name: str, value: Any, arguments: Sequence[Any]) -> None:
         charge_search(value, arguments[0])
     elif name in _COMPARING:
         weigh(value)
+    elif name in _READING_ALL:
+        spend(weigh([value, arguments]) / 64)
+    elif name in ("version", "version_compare"):
+        spend(weigh([value, arguments]) / 4)
     elif name in ("odd", "even", "divisibleby") and isinstance(value, str):
         raise TypeError(f"'{name}' was given text")
 
@@ -91,7 +98,9 @@ def charge_call(name: str, value: Any, arguments: Sequence[Any]) -> None:
     size = weigh(value)
     if name in _BY_CHARACTER and (isinstance(value, str) or name in ("title", "toyaml", "urlencode", "wordcount")):
         spend(size / 2)
-    if name in _SEARCHING:
+    if name in _WRITING_YAML:
+        spend(size / 4)
+    elif name in _SEARCHING:
         spend(size * given / (32 * _BYTES))
     elif name == "sum" and any(isinstance(argument, list | tuple) for argument in arguments):
         spend(len(value) * (size + given) / (32 * _BYTES))

@@ -7,8 +7,9 @@ import jinja2
 from jinja2 import nodes
 
 from moorage.base.errors import suggest
+from moorage.views.ansible_filters.tables import short_name
 from moorage.views.language.costs import copied, kept, made, weigh
-from moorage.views.language.filters import ENVIRONMENT, FUNCTIONS, OPERATORS, call_method
+from moorage.views.language.filters import ENVIRONMENT, FUNCTIONS, OPERATORS, call_method, filter_name
 from moorage.views.language.scope import (
     MAX_SIZE,
     Expression,
@@ -83,7 +84,7 @@ class Expressions:
 
     def filter(self, node: nodes.Filter, innermost: Expression | None) -> Expression:
         """`innermost` is the input of a chain that has none written, as in a `filter` block."""
-        name = node.name
+        name = filter_name(node.name)
         if name not in ENVIRONMENT.filters:
             raise LinkError(f"there is no filter '{name}'", suggest(name, ENVIRONMENT.filters), node.lineno)
         if innermost:
@@ -161,7 +162,7 @@ class Expressions:
         return run
 
     def _test(self, node: nodes.Test) -> Expression:
-        name = node.name
+        name = short_name(node.name)
         if name not in ENVIRONMENT.tests:
             raise LinkError(f"there is no test '{name}'", suggest(name, ENVIRONMENT.tests), node.lineno)
         subject = self._optional(node.node) if name in ("defined", "undefined") else self.compile(node.node)

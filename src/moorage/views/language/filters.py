@@ -15,6 +15,7 @@ from jinja2.runtime import new_context
 
 from moorage.base.errors import suggest
 from moorage.base.fields import kind_of
+from moorage.views.ansible_filters import tables
 from moorage.views.language.costs import charge_call, charge_search, charge_test, copied, made, weigh
 from moorage.views.language.scope import MAX_SIZE, LinkError, Missing, as_text, has_fixed_keys, lookup, plain, too_large
 
@@ -49,7 +50,8 @@ class _Environment(jinja2.Environment):
 
     def call_filter(self, name: str, value: Any, args: Any = None, kwargs: Any = None, *_: Any, **__: Any) -> Any:
         """Every filter comes through here, also when `map` calls it."""
-        _admit(name, value, _listed(args, kwargs))
+        name = filter_name(name)
+        _admit(tables.short_name(name), value, _listed(args, kwargs))
         result = super().call_filter(name, value, args, kwargs, _CONTEXT)
         if isinstance(result, jinja2.Undefined) or result is value:
             return result
@@ -58,6 +60,7 @@ class _Environment(jinja2.Environment):
         return made(list(result) if isinstance(result, Iterable) and not isinstance(result, Sized) else result)
 
     def call_test(self, name: str, value: Any, args: Any = None, kwargs: Any = None, *_: Any, **__: Any) -> Any:
+        name = tables.short_name(name)
         charge_test(name, value, _listed(args, kwargs))
         return super().call_test(name, value, args, kwargs, _CONTEXT)
 
@@ -77,13 +80,23 @@ def _to_json(value: Any, indent: int | None = None) -> str:
     return json.dumps(plain(value), indent=indent and min(indent, 16))
 
 
-def _from_json(text: str) -> Any:
-    weigh(value := json.loads(text))
+def _of_plain_data(write: Callable[..., str]) -> Callable[..., str]:
+    """YAML marks the parts of a value that are one object, and whether two settings are is an accident."""
+    return lambda value, /, *args, **options: write(plain(value), *args, **options)
+
+
+def _extract(item: Any, container: Any, morekeys: Any = None) -> Any:
+    more = [] if morekeys is None else morekeys
+    for key in [item, *(more if isinstance(more, list) else [more])]:
+        if isinstance(container, jinja2.Undefined):
+            break
+        container = ENVIRONMENT.getitem(container, key)
+    return container
+
+
+def _mandatory(value: Any, msg: str = "") -> Any:
+    """What is missing is an error in a link anyway."""
     return value
-
-
-def _combine(first: Mapping[str, Any], *others: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for mapping in (first, *others) for key, value in mapping.items()}
 
 
 def _strict(name: str) -> Callable[..., Any]:
@@ -98,22 +111,36 @@ def _strict(name: str) -> Callable[..., Any]:
 
 
 ENVIRONMENT = _Environment(keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
-ENVIRONMENT.filters = {name: ENVIRONMENT.filters[name] for name in _JINJA_FILTERS.split()} | {
+_OWN: dict[str, Callable[..., Any]] = {
     "string": as_text,
     "int": _strict("int"),
     "float": _strict("float"),
     "tojson": _to_json,
     "toyaml": _to_yaml,
-    "fromjson": _from_json,
+    "fromjson": tables.FILTERS["from_json"],
     "b64encode": lambda value: base64.b64encode(as_text(value).encode()).decode(),
     "b64decode": lambda value: base64.b64decode(value, validate=True).decode(),
     "sha256": lambda value: hashlib.sha256(as_text(value).encode()).hexdigest(),
     "quote": lambda value: shlex.quote(as_text(value)),
-    "split": lambda value, *args: str.split(value, *args),
     "flatten": lambda lists: [item for inner in lists for item in (inner if isinstance(inner, list) else [inner])],
-    "combine": _combine,
 }
+_UNLIKE_ANSIBLE = ("b64decode", "b64encode", "flatten", "float", "int", "quote")
+ENVIRONMENT.filters = {
+    **{name: FILTERS[name] for name in _JINJA_FILTERS.split()},
+    **tables.FILTERS,
+    **{name: _of_plain_data(tables.FILTERS[name]) for name in ("to_yaml", "to_nice_yaml")},
+    **{f"ansible.builtin.{name}": tables.FILTERS.get(name) or FILTERS[name] for name in _UNLIKE_ANSIBLE},
+    "extract": _extract,
+    "mandatory": _mandatory,
+    **_OWN,
+}
+ENVIRONMENT.tests |= tables.TESTS
 _CONTEXT = new_context(ENVIRONMENT, None, {})
+
+
+def filter_name(written: str) -> str:
+    """Where a filter of ours differs from Ansible's of the same name, the full name means Ansible's."""
+    return written if written in ENVIRONMENT.filters else tables.short_name(written)
 
 
 def _bounded(value: Any) -> Any:

@@ -1,0 +1,112 @@
+"""The filters and tests by the names that Ansible gives them."""
+
+import ntpath
+import posixpath
+from collections.abc import Callable
+from typing import Any
+
+from moorage.views.ansible_filters import addresses, formats, networks, numbers, patterns, structures, texts, versions
+
+_COLLECTIONS = ("ansible.builtin.", "ansible.utils.", "ansible.netcommon.")
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "b64decode": texts.b64decode,
+    "b64encode": texts.b64encode,
+    "basename": posixpath.basename,
+    "bool": texts.to_bool,
+    "checksum": lambda data: texts.digest(data),
+    "cidr_merge": networks.cidr_merge,
+    "combinations": structures.combinations,
+    "combine": structures.combine,
+    "comment": texts.comment,
+    "commonpath": posixpath.commonpath,
+    "dict2items": structures.dict2items,
+    "difference": structures.difference,
+    "dirname": posixpath.dirname,
+    "flatten": structures.flatten,
+    "from_json": formats.from_json,
+    "from_yaml": formats.from_yaml,
+    "from_yaml_all": formats.from_yaml_all,
+    "hash": texts.digest,
+    "human_readable": numbers.human_readable,
+    "human_to_bytes": numbers.human_to_bytes,
+    "hwaddr": networks.hwaddr,
+    "intersect": structures.intersect,
+    "ip4_hex": networks.ip4_hex,
+    "ipaddr": addresses.ipaddr,
+    "ipmath": networks.ipmath,
+    "ipsubnet": networks.ipsubnet,
+    "ipv4": lambda value, query="": addresses.ipaddr(value, query, 4),
+    "ipv6": lambda value, query="": addresses.ipaddr(value, query, 6),
+    "ipwrap": addresses.ipwrap,
+    "items2dict": structures.items2dict,
+    "log": numbers.logarithm,
+    "macaddr": networks.hwaddr,
+    "md5": lambda data: texts.digest(data, "md5"),
+    "network_in_network": networks.network_in_network,
+    "network_in_usable": networks.network_in_usable,
+    "next_nth_usable": networks.next_nth_usable,
+    "normpath": posixpath.normpath,
+    "nthhost": networks.nthhost,
+    "path_join": texts.path_join,
+    "permutations": structures.permutations,
+    "pow": numbers.power,
+    "previous_nth_usable": networks.previous_nth_usable,
+    "product": structures.product,
+    "quote": texts.quote,
+    "random": numbers.chosen,
+    "reduce_on_network": networks.reduce_on_network,
+    "regex_escape": patterns.regex_escape,
+    "regex_findall": patterns.regex_findall,
+    "regex_replace": patterns.regex_replace,
+    "regex_search": patterns.regex_search,
+    "rekey_on_member": structures.rekey_on_member,
+    "relpath": texts.relpath,
+    "root": numbers.root,
+    "sha1": lambda data: texts.digest(data),
+    "shuffle": numbers.shuffled,
+    "slaac": networks.slaac,
+    "split": lambda value, *args, **options: str.split(value, *args, **options),
+    "splitext": posixpath.splitext,
+    "subelements": structures.subelements,
+    "symmetric_difference": structures.symmetric_difference,
+    "ternary": texts.ternary,
+    "to_json": formats.to_json,
+    "to_nice_json": formats.to_nice_json,
+    "to_nice_yaml": formats.to_nice_yaml,
+    "to_uuid": texts.to_uuid,
+    "to_yaml": formats.to_yaml,
+    "union": structures.union,
+    "urldecode": texts.urldecode,
+    "urlsplit": texts.urlsplit,
+    "win_basename": ntpath.basename,
+    "win_dirname": ntpath.dirname,
+    "win_splitdrive": ntpath.splitdrive,
+    "zip": structures.zipped,
+    "zip_longest": structures.zip_longest,
+}
+
+TESTS: dict[str, Callable[..., Any]] = {
+    "all": all,
+    "any": any,
+    "contains": lambda seq, value: value in seq,
+    "falsy": texts.is_falsy,
+    "match": patterns.matches_start,
+    "regex": patterns.matches,
+    "search": patterns.matches,
+    "truthy": texts.is_truthy,
+    "uri": texts.is_uri,
+    "url": texts.is_url,
+    "urn": lambda value: texts.is_uri(value, ["urn"]),
+    **dict.fromkeys(("abs", "is_abs"), posixpath.isabs),
+    **dict.fromkeys(("nan", "isnan"), numbers.is_nan),
+    **dict.fromkeys(("subset", "issubset"), structures.is_subset),
+    **dict.fromkeys(("superset", "issuperset"), structures.is_superset),
+    **dict.fromkeys(("version", "version_compare"), versions.is_version),
+    **networks.TESTS,
+}
+
+
+def short_name(name: str) -> str:
+    """A filter's or test's name without its collection, if that is one of Ansible's own."""
+    return name.rpartition(".")[2] if name.startswith(_COLLECTIONS) and name.count(".") == 2 else name
