@@ -1,4 +1,5 @@
-# One of every section that a site file can have. surface.py notes the keys that each accepts.
+# One of every section that a site file can have. surface.py notes the keys that each accepts,
+# and tests/files/test_keys.py compares them with the editor's schema.
 site: {name: x}
 host_defaults: {ssh: {user: x}}
 hosts: {NAME: {ssh: {user: x}}}
@@ -9,6 +10,7 @@ components:
     migrations: [{from: "0"}]
     settings:
       generated: {generate: {kind: uuid}}
+      nested: {items: {}}
       fetched: {from: {env: X}}
       printed: {output: {task: command}}
     tasks:
@@ -33,6 +35,8 @@ ceph:
   pools: {NAME: {erasure: {k: 2, m: 1}}}
   clients: {NAME: {caps: {mon: x}}}
   orchestrator: {server: x}
+  repository: {url: x}
+  filesystems: {NAME: {}}
 ---
 {service_type: host, hostname: x}
 ---

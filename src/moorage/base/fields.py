@@ -59,12 +59,15 @@ class Fields:
     def allow(self, known: Collection[str]) -> None:
         for key, value in self.data.items():
             if key not in known:
-                self.fault(key, f"unknown key '{key}' in {self.what}", suggest(str(key), known))
+                self.fault(key, f"unknown key '{key}' in {self.what}", self.cure_for_unknown(str(key), known))
             elif is_emptied(value) and key in _SECTIONS:
                 cure = "give it a value or remove it, and check the indentation of the lines below"
                 self.faults.warn(self.place(key), f"'{key}' in {self.what} has nothing after it", cure)
             elif is_emptied(value):
                 self.refuse_empty(key)
+
+    def cure_for_unknown(self, key: str, known: Collection[str]) -> str:
+        return suggest(key, known)
 
     def refuse_emptied(self) -> None:
         """Refuse every empty key, for a filter or a placement, where a missing key would select more."""

@@ -69,8 +69,9 @@ class Section(Fields):
         cls.known = frozenset((*cls.declared, *cls.borrowed))
         cls._required = tuple(key for key in cls.declared.values() if key.required)
 
-    def __init__(self, data: Any, what: str, at: Position, faults: Faults) -> None:
-        known = self.known
+    def __init__(self, data: Any, what: str, at: Position, faults: Faults, also: Collection[str] = ()) -> None:
+        """`also` are keys that only this one mapping may have."""
+        known = self.known.union(also) if also else self.known
         if self.free_prefix and isinstance(data, dict):
             known |= {key for key in data if str(key).startswith(self.free_prefix)}
         super().__init__(data, what, at, faults, known)
@@ -163,11 +164,15 @@ class Choice(Text):
 
 
 class Boolean(Key[bool]):
+    def __init__(self, meaning: str, default: bool = False) -> None:
+        super().__init__(meaning)
+        self._default = default
+
     def read(self, fields: Fields) -> bool:
-        return fields.boolean(self.name)
+        return fields.boolean(self.name, self._default)
 
     def schema(self) -> Schema:
-        return {"examples": [True, False]}
+        return {"examples": [not self._default, self._default]}
 
 
 class Integer(Key[int]):

@@ -3,166 +3,220 @@
 import re
 from collections.abc import Iterator
 from ipaddress import IPv4Network, ip_address, ip_network
-from typing import Any
 
 from moorage.base.fields import Fields
+from moorage.base.keys import (
+    Boolean,
+    Choice,
+    Integer,
+    Listed,
+    Names,
+    Raw,
+    Seconds,
+    Section,
+    Text,
+    TextOrChild,
+)
 from moorage.machines.model import USUAL_CIDR, Group, Network, Place, Rule, Volume
 from moorage.views.model import Setting
 
 HOST_KEYS = ("labels", "location", "ssh", "python")
-_PLACE_KEYS = (
-    "region",
-    "image",
-    "flavor",
-    "network",
-    "zone",
-    "public_ip",
-    "security_groups",
-    "volumes",
-    "config_drive",
-)
-KEYS = ("cloud", "count", *_PLACE_KEYS, *HOST_KEYS, "allow", "ssh_from", "authorized_keys", "user_data", "boot_timeout")
+"""The keys of a host that a group has too."""
 
 _NAME = re.compile(r"[a-z](?:[a-z0-9-]{0,48}[a-z0-9])?")
 _PORTS = re.compile(r"([0-9]{1,5})(?:-([0-9]{1,5}))?")
 _PUBLIC_KEY = re.compile(r"(ssh|ecdsa|sk)-\S+ [A-Za-z0-9+/=]{20,}( .*)?")
-_SIZES = ("ram", "vcpus", "disk")
 _MOST_SERVERS = 1000
 
 
-def read_group(name: str, fields: Fields, user_data: Setting | None) -> Group:
-    fields.allow(KEYS)
+class FlavorKeys(Section):
+    ram = Integer("The least memory, in MiB", least=1)
+    vcpus = Integer("The fewest processors", least=1)
+    disk = Integer("The least size of the root disk, in GiB", least=1)
+
+
+class NetworkKeys(Section):
+    cidr = Text("Its IPv4 addresses", USUAL_CIDR)
+    dns_servers = Names("The addresses of its name servers")
+
+
+class VolumeKeys(Section):
+    size = Integer("Its size in GiB", 1, least=1, required=True, example="20")
+    type = Text("The cloud's volume type")
+
+
+class RuleKeys(Section):
+    port = Raw("A port, or a range such as 8000-8080")
+    protocol = Choice("The protocol", ("tcp", "udp", "icmp"), "tcp")
+    from_ = Names("The networks that are let in; by default all")
+
+
+class UserDataKeys(Section):
+    translator = Text("A Python class that writes the user data")
+
+
+class PlaceKeys(Section):
+    """The keys that a group may give once, or for each of its clouds."""
+
+    region = Text("The cloud's region")
+    image = Text("An image's name or id")
+    flavor = TextOrChild("A flavor's name, or the least that it must offer", FlavorKeys)
+    network = TextOrChild("A network's name, or one for the site to make", NetworkKeys)
+    zone = Text("The availability zone")
+    public_ip = Boolean("Whether to have a public address; by default if the cloud has any")
+    security_groups = Names("Further security groups")
+    volumes = Listed("Volumes to attach to each server", VolumeKeys, "a volume of {parent}")
+    config_drive = Boolean("Whether user data comes on a config drive")
+
+
+class CloudKeys(PlaceKeys):
+    name = Text("A name from clouds.yaml", required=True, example="mycloud")
+
+
+_CLOUD_SCHEMA = CloudKeys.schema(or_scalar=True)
+# Any mapping without a translator is cloud-init's own.
+_USER_DATA_SCHEMA = {"if": {"required": ["translator"]}, "then": UserDataKeys.schema(or_scalar=True)}
+
+
+class GroupKeys(PlaceKeys):
+    borrowed = HOST_KEYS
+
+    cloud = Raw(
+        "A name from clouds.yaml, or a list of clouds",
+        _CLOUD_SCHEMA | {"items": _CLOUD_SCHEMA},
+        required=True,
+        example="mycloud",
+    )
+    count = Integer("How many servers", 1, most=_MOST_SERVERS)
+    ssh_from = Names("The networks that may reach SSH; by default all")
+    allow_ = Listed("What else the firewall lets in", RuleKeys, "a rule of {parent}", short_for="port")
+    authorized_keys = Names("Public keys that may log in besides the site's")
+    user_data = Raw("Text or a mapping for cloud-init, or {translator: FILE.py:Class}", _USER_DATA_SCHEMA)
+    boot_timeout = Seconds("How long a server may take to answer SSH and finish cloud-init", 600.0)
+
+
+def read_group(name: str, group: GroupKeys, user_data: Setting | None) -> Group:
     if not _NAME.fullmatch(name):
         cure = "it goes into host names, so use up to 50 small letters, digits and -, starting with a letter"
-        fields.faults.add(fields.at, f"a group of machines cannot be named '{name}'", cure)
-    if "count" in fields.data and "count" not in fields:
-        fields.refuse_empty("count")
+        group.faults.add(group.at, f"a group of machines cannot be named '{name}'", cure)
+    if "count" in group.data and "count" not in group:
+        group.refuse_empty("count")
     return Group(
-        fields.at,
+        group.at,
         name,
-        fields.integer("count", 1, 0, _MOST_SERVERS),
-        fields.place("count"),
-        tuple(_places(fields)),
-        tuple(sorted({*_ssh_rules(fields), *_rules(fields)})),
-        tuple(_public_keys(fields)),
+        group.count,
+        group.place("count"),
+        tuple(_places(group)),
+        tuple(sorted({*_ssh_rules(group), *_rules(group)})),
+        tuple(_public_keys(group)),
         user_data,
-        fields.seconds("boot_timeout", 600.0),
+        group.boot_timeout,
     )
 
 
-def _places(group: Fields) -> Iterator[Place]:
-    if not group.require("cloud", "mycloud"):
+def _places(group: GroupKeys) -> Iterator[Place]:
+    if not group.complete:
         return
-    given = group.data["cloud"]
-    entries = list(group.items("cloud")) if isinstance(given, list) else [(given, group.place("cloud"))]
+    entries = list(group.items("cloud")) if isinstance(group.cloud, list) else [(group.cloud, group.place("cloud"))]
     if not entries:
         group.wrong("cloud", "a name from clouds.yaml, or a list of them", "mycloud")
     seen: set[str] = set()
     for data, at in entries:
         written = {"name": data} if isinstance(data, str) else data
-        own = Fields(written, f"a cloud of {group.what}", at, group.faults, ("name", *_PLACE_KEYS))
-        if own.require("name", "mycloud"):
-            place = _place(own, group)
+        cloud = CloudKeys(written, f"a cloud of {group.what}", at, group.faults)
+        if cloud.complete:
+            place = _place(cloud, group)
             if place.key in seen:
                 group.faults.add(at, f"{group.what} lists cloud {place.key} twice", "remove one")
             seen.add(place.key)
             yield place
 
 
-def _place(own: Fields, group: Fields) -> Place:
+def _place(cloud: CloudKeys, group: GroupKeys) -> Place:
     """A cloud's own keys win over the group's."""
-    of = {key: own if key in own else group for key in _PLACE_KEYS}
-    of["image"].require("image", "debian-12")
-    of["flavor"].require("flavor", "{ram: 4096, vcpus: 2}")
-    for holder, key in ((own, "name"), (of["image"], "image"), (of["flavor"], "flavor")):
+    holders: dict[str, PlaceKeys] = {key: cloud if key in cloud else group for key in PlaceKeys.declared}
+    holders["image"].require("image", "debian-12")
+    holders["flavor"].require("flavor", "{ram: 4096, vcpus: 2}")
+    for holder, key in ((cloud, "name"), (holders["image"], "image"), (holders["flavor"], "flavor")):
         if holder.data.get(key) in ("", {}) and key in holder:
             holder.fault(key, f"'{key}' in {holder.what} is empty", "give it a value")
     return Place(
-        own.text("name"),
-        of["region"].text("region"),
-        of["image"].text("image"),
-        _flavor(of["flavor"]),
-        _network(of["network"]),
-        of["zone"].text("zone"),
-        of["public_ip"].boolean("public_ip") if "public_ip" in of["public_ip"] else None,
-        tuple(of["security_groups"].names("security_groups")),
-        tuple(_volumes(of["volumes"])),
-        of["config_drive"].boolean("config_drive"),
-        {"cloud": own.at} | {key: holder.place(key) for key, holder in of.items()},
+        cloud.name,
+        holders["region"].region,
+        holders["image"].image,
+        _flavor(holders["flavor"].flavor),
+        _network(holders["network"].network),
+        holders["zone"].zone,
+        holders["public_ip"].public_ip if "public_ip" in holders["public_ip"] else None,
+        tuple(holders["security_groups"].security_groups),
+        tuple(Volume(volume.size, volume.type) for volume in holders["volumes"].volumes if volume.complete),
+        holders["config_drive"].config_drive,
+        {"cloud": cloud.at} | {key: holder.place(key) for key, holder in holders.items()},
     )
 
 
-def _flavor(fields: Fields) -> str | dict[str, int]:
-    if not isinstance(fields.data.get("flavor"), dict):
-        return fields.text("flavor")
-    least = fields.child("flavor", _SIZES)
-    return {name: least.integer(name, 1, 1) for name in _SIZES if name in least}
+def _flavor(flavor: str | FlavorKeys) -> str | dict[str, int]:
+    if isinstance(flavor, str):
+        return flavor
+    return {name: key.read(flavor) for name, key in flavor.declared.items() if name in flavor}
 
 
-def _network(fields: Fields) -> str | Network:
-    if not isinstance(fields.data.get("network"), dict):
-        return fields.text("network")
-    network = fields.child("network", ("cidr", "dns_servers"))
+def _network(network: str | NetworkKeys) -> str | Network:
+    if isinstance(network, str):
+        return network
     try:
-        cidr = IPv4Network(network.text("cidr", USUAL_CIDR))
+        cidr = IPv4Network(network.cidr)
     except ValueError:
         cidr = IPv4Network("0.0.0.0/32")
     if cidr.prefixlen > 29:
         network.wrong("cidr", "an IPv4 network of at least 8 addresses, with no host part", USUAL_CIDR)
     try:
-        servers = tuple(str(ip_address(text)) for text in network.names("dns_servers"))
+        servers = tuple(str(ip_address(text)) for text in network.dns_servers)
     except ValueError:
         network.wrong("dns_servers", "a list of addresses", "[192.0.2.53]")
         servers = ()
     return Network(str(cidr), servers)
 
 
-def _volumes(fields: Fields) -> Iterator[Volume]:
-    for data, at in fields.items("volumes"):
-        volume = Fields(data, f"a volume of {fields.what}", at, fields.faults, ("size", "type"))
-        if isinstance(data, dict) and volume.require("size", "20"):
-            yield Volume(volume.integer("size", 1, 1), volume.text("type"))
-
-
-def _remotes(fields: Fields, key: str) -> list[str]:
-    """In the spelling that a cloud gives back."""
+def _remotes(fields: Fields, key: Names) -> list[str]:
+    """The networks that a rule lets in, spelt as a cloud reports them: an empty text is any IPv4 address."""
     try:
-        networks = [ip_network(text) for text in fields.names(key)]
+        networks = [ip_network(text) for text in key.read(fields)]
     except ValueError:
-        fields.wrong(key, "a list of networks or addresses", "[192.0.2.0/24]")
+        fields.wrong(key.name, "a list of networks or addresses", "[192.0.2.0/24]")
         return []
-    if key in fields.data and not networks:
-        fields.fault(key, f"'{key}' in {fields.what} is empty", "give networks, or remove it to let anyone in")
+    if key.name in fields.data and not networks:
+        cure = "give networks, or remove it to let anyone in"
+        fields.fault(key.name, f"'{key.name}' in {fields.what} is empty", cure)
     return ["" if str(it) == "0.0.0.0/0" else str(it) for it in networks] or ["", "::/0"]
 
 
-def _ssh_rules(group: Fields) -> Iterator[Rule]:
-    return (Rule("tcp", (22, 22), remote) for remote in _remotes(group, "ssh_from"))
+def _ssh_rules(group: GroupKeys) -> Iterator[Rule]:
+    return (Rule("tcp", (22, 22), remote) for remote in _remotes(group, GroupKeys.ssh_from))
 
 
-def _rules(group: Fields) -> Iterator[Rule]:
-    for data, at in group.items("allow"):
-        written: Any = {"port": data} if isinstance(data, str) else data
-        rule = Fields(written, f"a rule of {group.what}", at, group.faults, ("port", "protocol", "from"))
-        protocol, ports = rule.choice("protocol", ("tcp", "udp", "icmp"), "tcp"), _ports(rule)
+def _rules(group: GroupKeys) -> Iterator[Rule]:
+    for rule in group.allow_:
+        protocol = rule.protocol
+        ports = _ports(rule)
         if protocol == "icmp" and ports:
             rule.fault("port", "ICMP has no ports", "remove it")
         elif protocol == "icmp" or rule.require("port", "443"):
-            yield from (Rule(protocol, ports, remote) for remote in _remotes(rule, "from"))
+            yield from (Rule(protocol, ports, remote) for remote in _remotes(rule, RuleKeys.from_))
 
 
-def _ports(rule: Fields) -> tuple[int, ...]:
+def _ports(rule: RuleKeys) -> tuple[int, ...]:
     if "port" not in rule:
         return ()
-    match = _PORTS.fullmatch(str(rule.data["port"]))
+    match = _PORTS.fullmatch(str(rule.port))
     low, high = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
     if not 1 <= low <= high <= 65535:
         rule.wrong("port", "a port or a range of them, from 1 to 65535", "8000-8080")
     return () if (low, high) == (1, 65535) else (low, high)
 
 
-def _public_keys(group: Fields) -> Iterator[str]:
-    for key in group.names("authorized_keys"):
+def _public_keys(group: GroupKeys) -> Iterator[str]:
+    for key in group.authorized_keys:
         if _PUBLIC_KEY.fullmatch(key.strip()):
             yield key.strip()
         else:

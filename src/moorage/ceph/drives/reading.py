@@ -2,46 +2,132 @@
 
 import re
 from collections.abc import Iterator
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from moorage.base.fields import Fields
+from moorage.base.keys import (
+    Boolean,
+    Child,
+    Choice,
+    Free,
+    Integer,
+    Key,
+    Listed,
+    Names,
+    Section,
+    Text,
+)
 from moorage.base.scalars import as_number
 from moorage.ceph.drives.model import DATA, DB, JOURNAL, ROLES, WAL, DeviceFilter, Layout, SizeRange, Tier
 from moorage.ceph.drives.sizes import as_bytes, as_range
-from moorage.ceph.reading.names import NAME_CURE, is_name, read_name
+from moorage.ceph.reading.names import NAME_CURE, Name, is_name
 
-_SIZE_KEYS = {WAL: "block_wal_size", DB: "block_db_size", JOURNAL: "journal_size"}
-KEYS = (
-    *(f"{role}_devices" for role in ROLES),
-    *_SIZE_KEYS.values(),
-    *("db_slots", "wal_slots", "filter_logic", "crush_device_class", "data_directories", "osd_id_claims"),
-    *("osds_per_device", "data_allocate_fraction", "method", "objectstore", "osd_type", "encrypted", "tpm2"),
-)
+T = TypeVar("T")
+
 _PROPERTIES = ("size", "model", "vendor", "id_model", "rotational", "rotates", "actuators")
 _MOST_OSDS_PER_DEVICE = 64
 _VOLUME = re.compile(r"(?!dev/)\w[\w+.-]*/\w[\w+.-]*", re.ASCII)
 
 
-def read_drives(fields: Fields, *, deployed: bool) -> tuple[DeviceFilter | None, str, Layout]:
-    """The filter for data disks, the device class, and the rest."""
-    logic = fields.text("filter_logic", "AND").upper()
+class _Flag(Boolean):
+    """A boolean that also takes the integers 0 and 1, as Python callers write `rotational=1`."""
+
+    def read(self, fields: Fields) -> bool:
+        value = fields.data.get(self.name)
+        return bool(value) if type(value) is int and value in (0, 1) else super().read(fields)
+
+
+class _TextOrNumber(Text):
+    def read(self, fields: Fields) -> str:
+        value = fields.data.get(self.name)
+        return str(value) if type(value) in (int, float) else super().read(fields)
+
+
+class _VolumeSize(Key[int]):
+    """A size in bytes, or 0."""
+
+    def read(self, fields: Fields) -> int:
+        value = fields.data.get(self.name)
+        text = str(value) if type(value) in (int, float) else fields.text(self.name)
+        size = as_bytes(text) if text else 0
+        # Someone who writes 60 means gigabytes.
+        if size is None or 0 < size < 1 << 20:
+            fields.wrong(self.name, "a size of at least 1M, in bytes or with a unit", "60G")
+            return 0
+        return size
+
+
+class DiskKeys(Section):
+    path = Text("A device under /dev, or GROUP/VOLUME")
+    crush_device_class = Text("The device class of its OSD")
+
+
+class FilterKeys(Section):
+    all = _Flag("Every blank whole disk")
+    paths = Listed("These disks, partitions or logical volumes", DiskKeys, "a disk", short_for="path")
+    limit = Integer("At most so many disks on a host")
+    count = Integer("The older name of limit")
+    size = _TextOrNumber("SIZE, LOW:HIGH, LOW: or :HIGH")
+    model = _TextOrNumber("A part of the model's name")
+    vendor = _TextOrNumber("A part of the vendor's name")
+    id_model = _TextOrNumber("A glob for the model's name")
+    rotational = _Flag("Whether it spins")
+    rotates = _Flag("The older name of rotational")
+    actuators = Integer("Its number of actuators")
+
+
+class DriveKeys(Section):
+    data_devices = Child("The disks for data", FilterKeys)
+    wal_devices = Child("The disks for BlueStore's write-ahead logs", FilterKeys)
+    db_devices = Child("The disks for BlueStore's databases", FilterKeys)
+    journal_devices = Child("The disks for FileStore's journals", FilterKeys)
+    block_wal_size = _VolumeSize("The size of each write-ahead log")
+    block_db_size = _VolumeSize("The size of each database")
+    journal_size = _VolumeSize("The size of each journal")
+    db_slots = Integer("How many databases share a disk")
+    wal_slots = Integer("How many write-ahead logs share a disk")
+    filter_logic = Text("Whether a disk must match all of a filter's keys (AND) or one (OR)", "AND")
+    crush_device_class = Name("The device class of its OSDs")
+    data_directories = Names("Empty directories, each for an OSD")
+    osd_id_claims = Free("Ids to use again, by host or by path")
+    osds_per_device = Integer("How many OSDs share a data disk", 1, least=1, most=_MOST_OSDS_PER_DEVICE)
+    data_allocate_fraction = _TextOrNumber("The part of each data disk to use", "1")
+    method = Choice("How disks are prepared", ("lvm", "raw"))
+    objectstore = Choice("The OSDs' backend", ("bluestore", "filestore", "seastore"), "bluestore")
+    osd_type = Choice("The OSD program", ("classic", "crimson"), "classic")
+    encrypted = _Flag("Whether disks are encrypted with LUKS")
+    tpm2 = _Flag("Whether a TPM holds the disks' keys")
+
+
+_TIER_KEYS = {
+    WAL: (DriveKeys.wal_devices, DriveKeys.wal_slots, DriveKeys.block_wal_size),
+    DB: (DriveKeys.db_devices, DriveKeys.db_slots, DriveKeys.block_db_size),
+    JOURNAL: (DriveKeys.journal_devices, None, DriveKeys.journal_size),
+}
+
+
+def read_drives(fields: DriveKeys, *, deployed: bool) -> tuple[DeviceFilter | None, str, Layout]:
+    """The filter for data disks, the device class, and the layout of the OSDs on their disks."""
+    logic = fields.filter_logic.upper()
     if logic not in ("AND", "OR"):
         fields.wrong("filter_logic", "AND or OR", "AND")
-    either, directories = logic == "OR", tuple(_directories(fields))
+    either = logic == "OR"
+    directories = tuple(_directories(fields))
     wants_disks = "data_devices" in fields if directories else fields.require("data_devices", "{all: true}")
-    data = _filter(fields, DATA, either) if wants_disks else None
-    host_ids, disk_ids = _claims(fields.child("osd_id_claims"))
+    data = _filter(fields, DriveKeys.data_devices, DATA, either) if wants_disks else None
+    host_ids, disk_ids = _claims(fields.osd_id_claims)
     layout = Layout(
         tiers={role: tier for role in ROLES[1:] if (tier := _tier(fields, role, either))},
         directories=directories,
-        osds_per_device=fields.integer("osds_per_device", 1, least=1, most=_MOST_OSDS_PER_DEVICE),
+        osds_per_device=fields.osds_per_device,
         fraction=_fraction(fields),
-        method=fields.choice("method", ("lvm", "raw")),
-        objectstore=fields.choice("objectstore", ("bluestore", "filestore", "seastore"), "bluestore"),
-        osd_type=fields.choice("osd_type", ("classic", "crimson"), "classic"),
-        encrypted=_boolean(fields, "encrypted"),
-        tpm2=_boolean(fields, "tpm2"),
+        method=fields.method,
+        objectstore=fields.objectstore,
+        osd_type=fields.osd_type,
+        encrypted=fields.encrypted,
+        tpm2=fields.tpm2,
         host_ids=host_ids,
         disk_ids=disk_ids,
     )
@@ -49,47 +135,39 @@ def read_drives(fields: Fields, *, deployed: bool) -> tuple[DeviceFilter | None,
     _check_paths(fields, data, layout)
     if deployed:
         _check_deployable(fields, layout)
-    return data, read_name(fields, "crush_device_class"), layout
+    return data, fields.crush_device_class, layout
 
 
-def _boolean(fields: Fields, key: str) -> bool:
-    """Python callers write `rotational: 1` as YAML's users do, and their 1 is a real number."""
-    value = fields.data.get(key)
-    return bool(value) if type(value) is int and value in (0, 1) else fields.boolean(key)
-
-
-def _text(fields: Fields, key: str) -> str:
-    value = fields.data.get(key)
-    return str(value) if type(value) in (int, float) else fields.text(key)
-
-
-def _spelling(fields: Fields, key: str, older: str) -> str:
+def _spelling(fields: Fields, key: Key[T], older: Key[T]) -> Key[T]:
     """Which of a field's two names the filter uses."""
-    if key in fields and older in fields:
-        fields.fault(older, f"'{older}' is the older name of '{key}', and both are given", "remove one of them")
-    return older if older in fields and key not in fields else key
+    if key.name in fields and older.name in fields:
+        message = f"'{older.name}' is the older name of '{key.name}', and both are given"
+        fields.fault(older.name, message, "remove one of them")
+    return older if older.name in fields and key.name not in fields else key
 
 
-def _filter(holder: Fields, role: str, either: bool) -> DeviceFilter:
-    key, before = f"{role}_devices", len(holder.faults)
+def _filter(holder: DriveKeys, devices: Child[FilterKeys], role: str, either: bool) -> DeviceFilter:
+    key = devices.name
+    faults_before = len(holder.faults)
     if isinstance(holder.data[key], list | tuple):
         holder.wrong(key, "a filter, not a list", "{paths: [/dev/sdb]}")
         return DeviceFilter(holder.place(key))
-    fields = holder.child(key, ("all", "paths", "limit", "count", *_PROPERTIES))
+    fields = devices.read(holder)
     fields.refuse_emptied()
-    limit, rotational = _spelling(fields, "limit", "count"), _spelling(fields, "rotational", "rotates")
+    limit = _spelling(fields, FilterKeys.limit, FilterKeys.count)
+    rotational = _spelling(fields, FilterKeys.rotational, FilterKeys.rotates)
     found = DeviceFilter(
         fields.at,
         _paths(fields, role),
-        fields.integer(limit),
+        limit.read(fields),
         size=_size_range(fields),
-        model=_text(fields, "model"),
-        vendor=_text(fields, "vendor"),
-        id_model=_text(fields, "id_model"),
-        rotational=_boolean(fields, rotational) if rotational in fields else None,
-        actuators=fields.integer("actuators") if "actuators" in fields else None,
+        model=fields.model,
+        vendor=fields.vendor,
+        id_model=fields.id_model,
+        rotational=rotational.read(fields) if rotational.name in fields else None,
+        actuators=fields.actuators if "actuators" in fields else None,
     )
-    everything = _boolean(fields, "all")
+    everything = fields.all
     properties = [name for name in _PROPERTIES if name in fields and fields.data[name] != ""]
     if everything and role != DATA:
         fields.fault("all", f"'all' is for data_devices, not {key}", "describe the disks, as in rotational: false")
@@ -99,18 +177,18 @@ def _filter(holder: Fields, role: str, either: bool) -> DeviceFilter:
         other = "all" if everything else "paths"
         fields.fault(properties[0], f"'{properties[0]}' cannot stand beside '{other}'", "remove one of them")
     elif found.paths and found.limit:
-        fields.fault(limit, f"'{limit}' does not apply to 'paths'", "list only the disks to take")
-    elif not (found.paths or everything or properties) and len(holder.faults) == before:
+        fields.fault(limit.name, f"'{limit.name}' does not apply to 'paths'", "list only the disks to take")
+    elif not (found.paths or everything or properties) and len(holder.faults) == faults_before:
         # The 2019 interface lets a count stand alone; cephadm does not let a limit.
-        if limit == "count" and found.limit:
+        if limit is FilterKeys.count and found.limit:
             return found
         cure = "give 'paths', or a property such as 'size'" + (", or all: true" if role == DATA else "")
         holder.fault(key, f"'{key}' chooses no disk", cure)
     return replace(found, either=either and len(properties) > 1)
 
 
-def _size_range(fields: Fields) -> SizeRange | None:
-    if not (text := _text(fields, "size")):
+def _size_range(fields: FilterKeys) -> SizeRange | None:
+    if not (text := fields.size):
         return None
     if not (size := as_range(text)):
         fields.wrong("size", "SIZE, LOW:HIGH, LOW: or :HIGH, each with a unit such as G or T", "'1.5T:4T'")
@@ -119,12 +197,11 @@ def _size_range(fields: Fields) -> SizeRange | None:
     return size
 
 
-def _paths(devices: Fields, role: str) -> dict[str, str]:
+def _paths(devices: FilterKeys, role: str) -> dict[str, str]:
     paths: dict[str, str] = {}
-    for item, at in devices.items("paths"):
-        entry = Fields(item if isinstance(item, dict) else {"path": item}, "a disk", at, devices.faults)
-        entry.allow(("path", "crush_device_class"))
-        path, device_class = entry.text("path"), entry.text("crush_device_class")
+    for entry in devices.paths:
+        path = entry.path
+        device_class = entry.crush_device_class
         # ceph-volume's way to name a logical volume.
         if _VOLUME.fullmatch(path):
             path = f"/dev/{path}"
@@ -139,35 +216,28 @@ def _paths(devices: Fields, role: str) -> dict[str, str]:
     return paths
 
 
-def _tier(fields: Fields, role: str, either: bool) -> Tier | None:
-    key, slots, size = f"{role}_devices", fields.integer(f"{role}_slots"), _volume_size(fields, _SIZE_KEYS[role])
-    if key in fields and fields.data[key] != {}:
-        return Tier(_filter(fields, role, either), slots, size)
-    for name, value in ((f"{role}_slots", slots), (_SIZE_KEYS[role], size)):
-        if value:
-            fields.fault(name, f"'{name}' has no effect without '{key}'", f"add '{key}', or remove it")
+def _tier(fields: DriveKeys, role: str, either: bool) -> Tier | None:
+    devices, slots_key, size_key = _TIER_KEYS[role]
+    if devices.name in fields and fields.data[devices.name] != {}:
+        slots = slots_key.read(fields) if slots_key else 0
+        return Tier(_filter(fields, devices, role, either), slots, size_key.read(fields))
+    for key in (slots_key, size_key):
+        if key and key.read(fields):
+            cure = f"add '{devices.name}', or remove it"
+            fields.fault(key.name, f"'{key.name}' has no effect without '{devices.name}'", cure)
     return None
 
 
-def _volume_size(fields: Fields, key: str) -> int:
-    size = as_bytes(text) if (text := _text(fields, key)) else 0
-    # Someone who writes 60 means gigabytes.
-    if size is None or 0 < size < 1 << 20:
-        fields.wrong(key, "a size of at least 1M, in bytes or with a unit", "60G")
-        return 0
-    return size
-
-
-def _fraction(fields: Fields) -> float:
-    number = as_number(_text(fields, "data_allocate_fraction") or "1")
+def _fraction(fields: DriveKeys) -> float:
+    number = as_number(fields.data_allocate_fraction or "1")
     if number is None or not 0 < number <= 1:
         fields.wrong("data_allocate_fraction", "above 0 and at most 1", "0.9")
         return 1.0
     return float(number)
 
 
-def _directories(fields: Fields) -> Iterator[str]:
-    for path in fields.names("data_directories") if fields.data.get("data_directories") != [] else ():
+def _directories(fields: DriveKeys) -> Iterator[str]:
+    for path in fields.data_directories:
         if path.startswith("/") and not path.startswith("/dev/") and path.isprintable():
             yield path
         else:
@@ -175,14 +245,19 @@ def _directories(fields: Fields) -> Iterator[str]:
 
 
 def _claims(fields: Fields) -> tuple[dict[str, tuple[int, ...]], dict[str, int]]:
-    by_host, by_disk, seen = {}, {}, set[int]()
+    """The ids to use again, by host and by disk."""
+    by_host = {}
+    by_disk = {}
+    seen: set[int] = set()
     for key, value in fields.data.items():
         texts = [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
+        are_ids = all(text.isascii() and text.isdigit() and len(text) < 10 for text in texts)
         is_disk = str(key).startswith("/")
-        if not all(text.isascii() and text.isdigit() and len(text) < 10 for text in texts) or (
-            is_disk and len(texts) != 1
-        ):
-            fields.wrong(key, *(("an OSD's id", "3") if is_disk else ("a list of OSDs' ids", "[3, 4]")))
+        if is_disk and not (are_ids and len(texts) == 1):
+            fields.wrong(key, "an OSD's id", "3")
+            continue
+        if not are_ids:
+            fields.wrong(key, "a list of OSDs' ids", "[3, 4]")
             continue
         ids = tuple(map(int, texts))
         for number in ids:
@@ -197,8 +272,9 @@ def _claims(fields: Fields) -> tuple[dict[str, tuple[int, ...]], dict[str, int]]
 
 
 def _check_fit(fields: Fields, layout: Layout) -> None:
-    """Fields that Ceph would drop without a word, or fail on, beside the others."""
-    store, filestore = layout.objectstore, layout.objectstore == "filestore"
+    """Refuse combinations of fields that Ceph would silently ignore, or fail on."""
+    store = layout.objectstore
+    filestore = store == "filestore"
     needs = (
         ("journal_devices", JOURNAL in layout.tiers and not filestore, "objectstore: filestore"),
         ("db_devices", DB in layout.tiers and filestore, "objectstore: bluestore"),

@@ -2,33 +2,44 @@
 
 import re
 
-from moorage.base.fields import Fields
 from moorage.base.folder import Folder
+from moorage.base.keys import (
+    Boolean,
+    Section,
+    Text,
+)
 from moorage.ceph.model import Backend
 
 _URL = re.compile(r"https?://([A-Za-z0-9.-]+|\[[0-9A-Fa-f:.]+\])(?::([0-9]{1,5}))?(/[\w.~/-]*)?", re.ASCII)
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|\[::1\]")
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----", re.ASCII)
+_EXAMPLE = "https://moorage.example.org:8750"
 
 
-def read_backend(fields: Fields, site: Folder) -> Backend:
-    fields.allow(("server", "ca_file", "insecure"))
-    server, example = fields.text("server").rstrip("/"), "https://moorage.example.org:8750"
-    if not fields.require("server", example):
+class BackendKeys(Section):
+    server = Text("The URL at which the managers reach `moorage serve`", required=True, example=_EXAMPLE)
+    ca_file = Text("The certificate of the server's authority, in PEM")
+    insecure = Boolean("Whether the managers' token may cross the network without TLS")
+
+
+def read_backend(fields: BackendKeys, site: Folder) -> Backend:
+    server = fields.server.rstrip("/")
+    insecure = fields.insecure
+    if not fields.complete:
         return Backend(server)
     if not (url := _URL.fullmatch(server)) or not 0 < int(url[2] or 1) < 65536:
-        fields.wrong("server", "the URL at which the managers reach `moorage serve`", example)
+        fields.wrong("server", "the URL at which the managers reach `moorage serve`", _EXAMPLE)
     elif server.startswith("http:") and "ca_file" in fields:
         fields.fault("ca_file", "'ca_file' is given for a server without TLS", "write https://, or remove it")
-    elif server.startswith("http:") and not _LOOPBACK.fullmatch(url[1]) and not fields.boolean("insecure"):
+    elif server.startswith("http:") and not _LOOPBACK.fullmatch(url[1]) and not insecure:
         cure = "write https://, or accept that with insecure: true"
         fields.fault("server", "the managers' token would cross the network in clear", cure)
     return Backend(server, _certificates(fields, site))
 
 
-def _certificates(fields: Fields, site: Folder) -> str:
-    """Nothing else of the file is kept, as it may hold a key too."""
-    path = fields.text("ca_file")
+def _certificates(fields: BackendKeys, site: Folder) -> str:
+    """The certificates in `ca_file`. The rest of the file is dropped, as it may hold a private key."""
+    path = fields.ca_file
     if not path or (text := site.beside(fields.at.file).text(path, fields.place("ca_file"))) is None:
         return ""
     import ssl

@@ -4,19 +4,32 @@ import ipaddress
 from collections.abc import Callable
 
 from moorage.base.fields import Fields
+from moorage.base.keys import (
+    Names,
+)
 
 
-def read_admitted(fields: Fields, key: str, wanted: str, also: Callable[[str], object]) -> list[str]:
-    """Addresses, networks, "*", and the texts that `also` accepts. `wanted` describes them for a message."""
-    admitted = []
-    for text in fields.names(key):
-        try:
-            network = None if text == "*" or also(text) else ipaddress.ip_network(text, strict=False)
-        except ValueError:
-            fields.wrong(key, wanted, "[192.0.2.0/24]")
-        else:
-            admitted.append(_spelled(network) if network else text)
-    return admitted
+class Admitted(Names):
+    """A list of addresses, networks, "*", and the texts that `also` accepts. `wanted` describes them for a message."""
+
+    def __init__(
+        self, meaning: str, wanted: str, also: Callable[[str], object] | None = None, *, required: bool = False
+    ):
+        super().__init__(meaning, required=required, example="[192.0.2.0/24]")
+        self._wanted = wanted
+        self._also = also
+
+    def read(self, fields: Fields) -> list[str]:
+        admitted = []
+        for text in fields.names(self.name):
+            if text == "*" or (self._also and self._also(text)):
+                admitted.append(text)
+                continue
+            try:
+                admitted.append(_spelled(ipaddress.ip_network(text, strict=False)))
+            except ValueError:
+                fields.wrong(self.name, self._wanted, self.example)
+        return admitted
 
 
 def _spelled(network: ipaddress.IPv4Network | ipaddress.IPv6Network) -> str:

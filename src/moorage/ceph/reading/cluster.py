@@ -1,11 +1,22 @@
 """Reading the `ceph:` key of a site."""
 
 import ipaddress
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from moorage.base.errors import Position, suggest
-from moorage.base.fields import Fields
 from moorage.base.folder import Folder
+from moorage.base.keys import (
+    Boolean,
+    Child,
+    Choice,
+    Free,
+    Integer,
+    Named,
+    Names,
+    Raw,
+    Section,
+    Text,
+)
 from moorage.base.values import Secret
 from moorage.ceph.model import (
     BUCKET_TYPES,
@@ -14,79 +25,117 @@ from moorage.ceph.model import (
     Erasure,
     Pool,
 )
-from moorage.ceph.reading.backend import read_backend
-from moorage.ceph.reading.names import NAME_CURE, SERVICE_ID, SERVICE_ID_CURE, is_name, read_name
+from moorage.ceph.reading.backend import BackendKeys, read_backend
+from moorage.ceph.reading.names import NAME_CURE, SERVICE_ID, SERVICE_ID_CURE, Name, is_name
 from moorage.ceph.reading.options import read_config
-from moorage.ceph.reading.packages import read_release, read_repository
+from moorage.ceph.reading.packages import Release, RepositoryKeys, read_repository
 from moorage.ceph.remote.cephx import AES, AES256K
 
-KEYS = (
-    *("public_network", "cluster_network", "config", "pools", "clients", "filesystems", "orchestrator"),
-    *("release", "repository"),
-)
-CLIENT_KEYS = ("caps", "key", "key_type", "adopt")
-POOL_KEYS = ("application", "size", "min_size", "pg_num", "failure_domain", "device_class", "erasure")
+
+class ErasureKeys(Section):
+    k = Integer("The number of data chunks", 2, least=2, most=32, required=True, example="2")
+    m = Integer("The number of coding chunks", 1, least=1, most=32, required=True, example="1")
 
 
-def read_cluster(fields: Fields, site: Folder) -> Cluster:
-    fields.allow(KEYS)
-    pools, clients = fields.child("pools"), fields.child("clients")
+class PoolKeys(Section):
+    application = Name("rbd, rgw, cephfs or a name of your own")
+    size = Integer("The number of copies", least=1, most=10)
+    min_size = Integer("The fewest copies with which it serves", least=1, most=64)
+    pg_num = Integer("A power of two. It turns the autoscaler off", least=1, most=65536)
+    failure_domain = Choice("What no two copies share", ("osd", *BUCKET_TYPES[:-1]))
+    device_class = Name("Use only OSDs of this class")
+    erasure = Child("Erasure coding, fixed for the pool's life", ErasureKeys)
+
+
+class CapsKeys(Section):
+    mon = Text("Its capabilities on the monitors")
+    mgr = Text("Its capabilities on the managers")
+    osd = Text("Its capabilities on the OSDs")
+    mds = Text("Its capabilities on the MDS daemons")
+
+    def cure_for_unknown(self, key: str, known: Collection[str]) -> str:
+        # In {osd: allow r, allow w}, the comma starts another key.
+        return "put quotes around capabilities that hold a comma" if " " in key else suggest(key, known)
+
+
+class ClientKeys(Section):
+    caps = Child("Its capabilities", CapsKeys)
+    key = Raw("Its key, or a link to one; by default a new one")
+    key_type = Choice("The cipher of a new key", (AES, AES256K))
+    adopt = Boolean("Whether to keep the key that the cluster already has for it")
+
+
+class FilesystemKeys(Section):
+    """A file system has no keys yet."""
+
+
+class ClusterKeys(Section):
+    public_network = Names("The networks on which clients reach the daemons")
+    cluster_network = Names("The networks on which OSDs replicate")
+    config = Free("Ceph's options, by section")
+    pools = Named("Pools, by name", PoolKeys, "pool {name}")
+    clients = Named("Clients, by name without 'client.'", ClientKeys, "client {name}")
+    filesystems = Named("File systems, by name", FilesystemKeys, "file system {name}")
+    orchestrator = Child("Makes Moorage the backend of `ceph orch`", BackendKeys)
+    release = Release("The release to install, by name, number or version")
+    repository = Child("Where the hosts get Ceph's packages", RepositoryKeys)
+
+
+def read_cluster(cluster: ClusterKeys, site: Folder) -> Cluster:
     return Cluster(
-        fields.at,
-        _networks(fields, "public_network"),
-        _networks(fields, "cluster_network"),
-        read_config(fields.child("config")),
-        {name: _pool(pools.child(name, POOL_KEYS, f"pool {name}")) for name in _pool_names(pools)},
-        {name: _client(clients.child(name, CLIENT_KEYS, f"client {name}")) for name in _client_names(clients)},
-        dict(_filesystems(fields.child("filesystems"))),
-        read_backend(fields.child("orchestrator"), site) if "orchestrator" in fields.data else None,
-        read_release(fields),
-        read_repository(fields.child("repository"), site) if "repository" in fields.data else None,
+        cluster.at,
+        _networks(cluster, ClusterKeys.public_network),
+        _networks(cluster, ClusterKeys.cluster_network),
+        read_config(cluster.config),
+        {str(name): _pool(pool) for name, pool in cluster.pools if _is_pool_name(name, pool)},
+        {str(name): _client(client) for name, client in cluster.clients if _is_client_name(name, client)},
+        dict(_filesystems(cluster)),
+        read_backend(cluster.orchestrator, site) if "orchestrator" in cluster.data else None,
+        cluster.release,
+        read_repository(cluster.repository, site) if "repository" in cluster.data else None,
     )
 
 
-def _filesystems(fields: Fields) -> Iterator[tuple[str, Position]]:
-    for name in fields.data:
-        fields.child(name, (), f"file system {name}")
+def _filesystems(cluster: ClusterKeys) -> Iterator[tuple[str, Position]]:
+    for name, filesystem in cluster.filesystems:
         if SERVICE_ID.fullmatch(name):
-            yield str(name), fields.place(name)
+            yield str(name), filesystem.at
         else:
-            fields.fault(name, f"a file system cannot be named {name!r}", SERVICE_ID_CURE)
+            cluster.faults.add(filesystem.at, f"a file system cannot be named {name!r}", SERVICE_ID_CURE)
 
 
-def _networks(fields: Fields, key: str) -> tuple[str, ...]:
+def _networks(cluster: ClusterKeys, key: Names) -> tuple[str, ...]:
     networks = []
-    for text in (part.strip() for item in fields.names(key) for part in item.split(",")):
+    for text in (part.strip() for item in key.read(cluster) for part in item.split(",")):
         try:
             network = ipaddress.ip_network(text, strict=False) if "/" in text else None
         except ValueError:
             network = None
         if network is None:
-            fields.wrong(key, "a network with its prefix length", "192.0.2.0/24")
+            cluster.wrong(key.name, "a network with its prefix length", "192.0.2.0/24")
         else:
             networks.append(str(network))
     return tuple(networks)
 
 
-def _pool_names(pools: Fields) -> Iterator[str]:
-    for name in pools.data:
-        # Ceph's own pools, such as .mgr, start with a dot.
-        if is_name(name.removeprefix(".")):
-            yield str(name)
-        else:
-            pools.fault(name, f"a pool cannot be named {name!r}", NAME_CURE)
+def _is_pool_name(name: str, pool: PoolKeys) -> bool:
+    # Ceph's own pools, such as .mgr, start with a dot.
+    if is_name(name.removeprefix(".")):
+        return True
+    pool.faults.add(pool.at, f"a pool cannot be named {name!r}", NAME_CURE)
+    return False
 
 
-def _pool(fields: Fields) -> Pool:
+def _pool(fields: PoolKeys) -> Pool:
     pool = Pool(
         fields.at,
-        application=read_name(fields, "application"),
-        size=fields.integer("size", least=1, most=10),
-        min_size=fields.integer("min_size", least=1, most=64),
-        pg_num=fields.integer("pg_num", least=1, most=65536),
-        failure_domain=fields.choice("failure_domain", ("osd", *BUCKET_TYPES[:-1])),
-        device_class=read_name(fields, "device_class"),
-        erasure=_erasure(fields.child("erasure", ("k", "m"))) if "erasure" in fields else None,
+        application=fields.application,
+        size=fields.size,
+        min_size=fields.min_size,
+        pg_num=fields.pg_num,
+        failure_domain=fields.failure_domain,
+        device_class=fields.device_class,
+        erasure=Erasure(fields.erasure.k, fields.erasure.m) if "erasure" in fields else None,
     )
     if pool.erasure and pool.size:
         fields.fault("size", f"{fields.what} is erasure-coded, so its size is k + m", "remove 'size'")
@@ -101,49 +150,40 @@ def _pool(fields: Fields) -> Pool:
     return pool
 
 
-def _erasure(fields: Fields) -> Erasure:
-    fields.require("k", "2")
-    fields.require("m", "1")
-    return Erasure(fields.integer("k", 2, least=2, most=32), fields.integer("m", 1, least=1, most=32))
+def _is_client_name(name: str, client: ClientKeys) -> bool:
+    if not is_name(name):
+        client.faults.add(client.at, f"a client cannot be named {name!r}", NAME_CURE)
+    elif name.startswith("client."):
+        cure = f"write {name.removeprefix('client.')}"
+        client.faults.add(client.at, "a client's name is written without 'client.'", cure)
+    elif name == "admin" or name.startswith("bootstrap-"):
+        client.faults.add(client.at, f"client.{name} is the cluster's own", "choose another name")
+    else:
+        return True
+    return False
 
 
-def _client_names(clients: Fields) -> Iterator[str]:
-    for name in clients.data:
-        if not is_name(name):
-            clients.fault(name, f"a client cannot be named {name!r}", NAME_CURE)
-        elif name.startswith("client."):
-            clients.fault(name, "a client's name is written without 'client.'", f"write {name.removeprefix('client.')}")
-        elif name == "admin" or name.startswith("bootstrap-"):
-            clients.fault(name, f"client.{name} is the cluster's own", "choose another name")
-        else:
-            yield str(name)
-
-
-def _client(fields: Fields) -> Client:
-    caps, services = fields.child("caps"), ("mon", "mgr", "osd", "mds")
+def _client(client: ClientKeys) -> Client:
+    caps = client.caps
     if not caps.data:
-        fields.fault("caps", f"{fields.what} has no 'caps'", "add them, as in caps: {mon: profile rbd}")
-    for service in caps.data:
-        text = caps.text(service, "allow")
-        if service not in services:
-            # In {osd: allow r, allow w}, the comma starts another key.
-            cure = "put quotes around capabilities that hold a comma" if " " in service else suggest(service, services)
-            caps.fault(service, f"unknown key '{service}' in {caps.what}", cure)
-        elif service not in caps or not text.isprintable() or not text.lstrip().startswith(("allow", "profile")):
+        client.fault("caps", f"{client.what} has no 'caps'", "add them, as in caps: {mon: profile rbd}")
+    granted = {}
+    for service in filter(caps.known.__contains__, caps.data):
+        text = caps.declared[service].read(caps)
+        if not text.isprintable() or not text.lstrip().startswith(("allow", "profile")):
             caps.wrong(service, "one line that starts with 'allow' or 'profile'", "allow r")
-    granted = {str(key): caps.text(key).strip() for key in caps.data if key in services}
-    return Client(fields.at, granted, _key(fields), fields.choice("key_type", (AES, AES256K)), fields.boolean("adopt"))
+        granted[str(service)] = text.strip()
+    return Client(client.at, granted, _key(client), client.key_type, client.adopt)
 
 
-def _key(fields: Fields) -> Secret | str | None:
-    """No message quotes it."""
-    if "key" not in fields.data:
+def _key(client: ClientKeys) -> Secret | str | None:
+    """A client's given key, or the link to it. No message quotes it."""
+    if "key" not in client.data:
         return None
-    if not isinstance(key := fields.data["key"], str) or "key" not in fields:
-        fields.fault(
-            "key", f"'key' in {fields.what} must be text", 'give the key, or a link in quotes: "{{ app.key }}"'
-        )
+    if not isinstance(key := client.key, str) or "key" not in client:
+        cure = 'give the key, or a link in quotes: "{{ app.key }}"'
+        client.fault("key", f"'key' in {client.what} must be text", cure)
         return None
-    if fields.boolean("adopt"):
-        fields.fault("adopt", "'adopt' keeps the key that the cluster has, and 'key' gives one", "remove one of them")
+    if client.adopt:
+        client.fault("adopt", "'adopt' keeps the key that the cluster has, and 'key' gives one", "remove one of them")
     return str(key) if "{{" in key else Secret(key.strip())

@@ -5,16 +5,28 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from moorage.base.editor_schema import Schema, described, mapping
 from moorage.base.errors import suggest
 from moorage.base.fields import Fields
 from moorage.base.host import Host
+from moorage.base.keys import (
+    Boolean,
+    Child,
+    Free,
+    Matching,
+    Names,
+    Raw,
+    Section,
+    Text,
+    TextOrChild,
+    Texts,
+)
 from moorage.base.scalars import Plain, as_boolean
-from moorage.ceph.drives.reading import KEYS as DRIVE_KEYS
-from moorage.ceph.drives.reading import read_drives
+from moorage.ceph.drives.reading import DriveKeys, read_drives
 from moorage.ceph.model import MGR, MON, OSD, SERVICE, Spec
-from moorage.ceph.reading.names import SERVICE_ID, SERVICE_ID_CURE, is_name, read_name
+from moorage.ceph.reading.names import SERVICE_ID, SERVICE_ID_CURE, Name, is_name
 from moorage.ceph.reading.options import read_section
-from moorage.ceph.reading.placements import read_placement
+from moorage.ceph.reading.placements import PatternKeys, PlacementKeys, read_placement
 from moorage.ceph.services import SERVICES, SINGLETONS
 from moorage.views.model import Placement
 
@@ -31,9 +43,8 @@ _CONTAINER_KEYS = (
 )
 # `ceph orch ls --export` adds these; they declare nothing.
 _REPORTS = ("status", "events")
-COMMON_KEYS = ("service_type", "service_id", "service_name", "placement", "spec", "config", *_REPORTS)
 
-# What is not supported, each with the one value that asks for nothing, if it has one.
+# Keys that are not supported. Each has the one value that is accepted since it turns the feature off, or None.
 _REFUSED_ABOVE: dict[str, Any] = {"preview_only": False, "networks": None}
 _REFUSED: dict[str, dict[str, Any]] = {
     MON: {"crush_locations": None},
@@ -49,11 +60,38 @@ _HOST_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,62}(\.[A-Za-z0-9-]{1,63})*")
 _ADDRESS = re.compile(r"[\w:][\w.:%-]*", re.ASCII)
 
 
+class HostDocumentKeys(Section):
+    service_type = Raw("host")
+    hostname = Text("The host's name", required=True, example="node1")
+    addr = Matching("Its address; by default its name", _ADDRESS, "an address or a name", "192.0.2.11")
+    labels = Names("Labels, by which placements select hosts")
+    location = Texts("Its place in the CRUSH map, such as {rack: r1}")
+    status = Text("Must be empty: maintenance is a command")
+
+
+class SpecKeys(Section):
+    """The keys of every service's spec. The service's own keys may stand beside them, or under `spec`."""
+
+    borrowed = (*_REPORTS, *_CONTAINER_KEYS, *_REFUSED_ABOVE)
+
+    service_type = Raw("The type of service", {"enum": list(TYPES)})
+    service_id = Name("Tells it from other services of its type")
+    service_name = Text("TYPE.ID, as an export has it")
+    placement = Child("Which hosts it is on", PlacementKeys)
+    spec = Free("The service's own keys")
+    config = Free("Ceph's options for its daemons")
+    unmanaged = Boolean("Whether to stop making OSDs from this spec")
+
+
+class OsdSpecKeys(SpecKeys):
+    host_pattern = TextOrChild("The oldest form of a placement", PatternKeys)
+
+
 def read_document(fields: Fields) -> tuple[str, str, Spec | Host] | None:
     """The kind of declaration, its name and its value."""
     kind = type_of(fields)
     if kind == "host":
-        return _host(Fields(fields.data, "the host document", fields.at, fields.faults))
+        return _host(HostDocumentKeys(fields.data, "the host document", fields.at, fields.faults))
     if kind in TYPES:
         spec = _spec(kind, fields, _REFUSED.get(kind, {}))
         written = {str(key): as_written(value) for key, value in fields.data.items() if key not in _REPORTS}
@@ -66,7 +104,7 @@ def read_document(fields: Fields) -> tuple[str, str, Spec | Host] | None:
 
 
 def as_written(value: Any) -> Any:
-    """Plain data that reads as the same again. A number that would print differently, such as 1.10, stays text."""
+    """Plain data that reads back as the same YAML. A number that would print differently, such as 1.10, stays text."""
     if isinstance(value, dict):
         return {str(key): as_written(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -92,16 +130,13 @@ def read_previewed(fields: Fields) -> Spec:
     return _spec(OSD, fields, None)
 
 
-def _host(fields: Fields) -> tuple[str, str, Host] | None:
-    fields.allow(("service_type", "hostname", "addr", "labels", "location", "status"))
-    if fields.text("status"):
+def _host(fields: HostDocumentKeys) -> tuple[str, str, Host] | None:
+    if fields.status:
         cure = "remove it, and use `moorage orch host maintenance`"
         fields.fault("status", "a host's 'status' cannot be declared", cure)
-    name, address = fields.text("hostname"), fields.text("addr")
-    if address and not _ADDRESS.fullmatch(address):
-        fields.wrong("addr", "an address or a name", "192.0.2.11")
-    host = Host(address or name, tuple(fields.names("labels")), location=fields.texts("location"))
-    if not fields.require("hostname", "node1"):
+    name = fields.hostname
+    host = Host(fields.addr or name, tuple(fields.labels), location=fields.location)
+    if not fields.complete:
         return None
     if len(name) > 250 or not _HOST_NAME.fullmatch(name):
         fields.wrong("hostname", "letters, digits and hyphens, in parts joined by dots", "node1")
@@ -110,36 +145,57 @@ def _host(fields: Fields) -> tuple[str, str, Host] | None:
 
 
 def _spec(kind: str, document: Fields, refused: dict[str, Any] | None) -> Spec:
-    """With None for `refused`, it is only to be previewed."""
-    fields = Fields(document.data, f"the {kind} document", document.at, document.faults)
-    inner, own = fields.child("spec"), own_keys(kind)
-    oldest = ("host_pattern",) if kind == OSD else ()
-    above = (*COMMON_KEYS, *_CONTAINER_KEYS, *_REFUSED_ABOVE, "unmanaged", *own, *oldest)
-    managed = {} if kind == OSD else {"unmanaged": False}
-    _allow(fields, above, {} if refused is None else _REFUSED_ABOVE | managed | refused)
-    _allow(inner, own, refused or {})
+    """`refused` is None for a spec that is only previewed, which may have every key."""
+    own = own_keys(kind)
+    beside = (*own, *(refused or ()))
+    fields = _spec_keys(kind)(document.data, f"the {kind} document", document.at, document.faults, also=beside)
+    inner = fields.spec
+    inner.allow(beside)
+    if refused is not None:
+        managed = {} if kind == OSD else {"unmanaged": False}
+        _refuse(fields, _REFUSED_ABOVE | managed | refused)
+        _refuse(inner, refused)
     for key in filter(fields.__contains__, _CONTAINER_KEYS):
         fields.faults.warn(fields.place(key), f"'{key}' has no effect, as Ceph runs from packages", "remove it")
-    identifier, (placement, regex, networks) = _identifier(kind, fields), read_placement(fields, monitors=kind == MON)
+    identifier = _identifier(kind, fields)
+    placement, regex, networks = read_placement(fields, monitors=kind == MON)
     spec = Spec(fields.at, kind, identifier, placement, regex=regex, networks=dict(networks))
-    spec = replace(spec, options=tuple(read_section(_section(spec), fields.child("config"))))
+    spec = replace(spec, options=tuple(read_section(_section(spec), fields.config)))
     if kind in SERVICES:
         return replace(spec, settings=SERVICES[kind].read(identifier, fields.with_keys_of(inner, own)))
     if kind != OSD:
         return spec
     if not placement:
         fields.fault("placement", f"{fields.what} has no placement", "add one, as in placement: {label: osd}")
-    drives = fields.with_keys_of(inner, own)
+    drives = DriveKeys.of(fields.with_keys_of(inner, own))
     devices, device_class, layout = read_drives(drives, deployed=refused is not None)
-    placed = replace(spec, placement=placement or Placement(fields.at, ()), unmanaged=fields.boolean("unmanaged"))
+    placed = replace(spec, placement=placement or Placement(fields.at, ()), unmanaged=fields.unmanaged)
     return replace(placed, data_devices=devices, device_class=device_class, layout=layout)
+
+
+def _spec_keys(kind: str) -> type[SpecKeys]:
+    return OsdSpecKeys if kind == OSD else SpecKeys
+
+
+def _own_section(kind: str) -> type[Section]:
+    if kind in SERVICES:
+        return SERVICES[kind].keys
+    return DriveKeys if kind == OSD else Section
 
 
 def own_keys(kind: str) -> tuple[str, ...]:
     """The keys of a spec's `spec` section."""
-    if kind in SERVICES:
-        return SERVICES[kind].keys
-    return tuple(DRIVE_KEYS) if kind == OSD else ()
+    return tuple(_own_section(kind).declared)
+
+
+def document_schema(kind: str) -> Schema:
+    """The editor's schema of the documents with one `service_type`."""
+    if kind == "host":
+        return HostDocumentKeys.schema()
+    unsupported = dict.fromkeys(_REFUSED.get(kind, ()), described("Not supported"))
+    own = unsupported | _own_section(kind).properties()
+    properties = _spec_keys(kind).properties({"spec": mapping(own, own)}) | own
+    return mapping(properties, properties)
 
 
 def _section(spec: Spec) -> str:
@@ -147,8 +203,7 @@ def _section(spec: Spec) -> str:
     return SERVICES[spec.type].entity(spec.name) if spec.type in SERVICES else spec.type
 
 
-def _allow(fields: Fields, known: tuple[str, ...], refused: dict[str, Any]) -> None:
-    fields.allow({*known, *refused})
+def _refuse(fields: Fields, refused: dict[str, Any]) -> None:
     for key, harmless in refused.items():
         value = fields.data.get(key)
         read = as_boolean(str(value)) if harmless is False else str(value)
@@ -159,8 +214,9 @@ def _allow(fields: Fields, known: tuple[str, ...], refused: dict[str, Any]) -> N
                 fields.fault(key, f"'{key}' is not supported in {fields.what}", _CURES.get(key, "remove it"))
 
 
-def _identifier(kind: str, fields: Fields) -> str:
-    identifier, name = read_name(fields, "service_id"), fields.text("service_name")
+def _identifier(kind: str, fields: SpecKeys) -> str:
+    identifier = fields.service_id
+    name = fields.service_name
     named_kind, _, named = name.partition(".")
     if name and (named_kind != kind or (named and not is_name(named)) or identifier not in ("", named)):
         fields.fault("service_name", f"service_name '{name}' does not fit service_type and service_id", "remove it")

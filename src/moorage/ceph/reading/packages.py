@@ -5,45 +5,57 @@ import re
 
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
+from moorage.base.keys import (
+    Section,
+    Text,
+)
 from moorage.ceph.model import Repository
 from moorage.ceph.releases import RELEASES, SUPPORTED, numbered, release_of
 
-REPOSITORY_KEYS = ("url", "key_file", "suite", "component")
 _VERSION = re.compile(r"[0-9]{1,3}(\.[0-9]{1,3}){0,2}")
-# A login has no place here, as the address is shown in plans.
+# A user and password are refused, as the address is shown in plans.
 _URL = re.compile(r"https?://[\w.:\[\]-]+(/[\w.~+%$/-]*)?|file:/[\w.~+%$/-]*", re.ASCII)
 _WORD = re.compile(r"[\w.][\w./-]{0,63}", re.ASCII)
 _PUBLIC_KEY = re.compile(r"-----BEGIN PGP PUBLIC KEY BLOCK-----.*?-----END PGP PUBLIC KEY BLOCK-----", re.DOTALL)
+_EXAMPLE = "https://packages.example.org/ceph"
 
 
-def read_release(fields: Fields) -> str:
-    """A release's name gives its number."""
-    if not (version := numbered(fields.text("release"))):
+class Release(Text):
+    """A release of Ceph by name, number or version. A name reads as its number."""
+
+    def read(self, fields: Fields) -> str:
+        written = fields.text(self.name)
+        if not (version := numbered(written)):
+            return ""
+        if not _VERSION.fullmatch(version) or not release_of(version):
+            names = ", ".join(release.name for release in RELEASES.values())
+            cure = f"give a release from {SUPPORTED}, by its name ({names}), its number or a version like 20.2.4"
+            fields.fault(self.name, f"Moorage does not support a Ceph release '{written}'", cure)
+            return ""
+        return version
+
+
+class RepositoryKeys(Section):
+    url = Text("The repository's address", required=True, example=_EXAMPLE)
+    key_file = Text("The public key that signs it, as text", required=True, example="release.asc")
+    suite = Text("Its suite, for apt")
+    component = Text("Its component, for apt")
+
+
+def read_repository(fields: RepositoryKeys, site: Folder) -> Repository:
+    if "url" in fields and not _URL.fullmatch(fields.url):
+        fields.wrong("url", "a URL that starts with http, https or file, and has no login", _EXAMPLE)
+    for key, example in ((RepositoryKeys.suite, "trixie"), (RepositoryKeys.component, "main")):
+        if key.name in fields and not _WORD.fullmatch(key.read(fields)):
+            fields.wrong(key.name, "one word", example)
+    return Repository(fields.url, _public_keys(fields, site), fields.suite, fields.component)
+
+
+def _public_keys(fields: RepositoryKeys, site: Folder) -> str:
+    """The public keys in `key_file`. The rest of the file is dropped, as it may hold a private key."""
+    if "key_file" not in fields:
         return ""
-    if not _VERSION.fullmatch(version) or not release_of(version):
-        names = [release.name for release in RELEASES.values()]
-        cure = f"give a release from {SUPPORTED}, by its name ({', '.join(names)}), its number or a version like 20.2.4"
-        fields.fault("release", f"Moorage does not support a Ceph release '{fields.text('release')}'", cure)
-        return ""
-    return version
-
-
-def read_repository(fields: Fields, site: Folder) -> Repository:
-    fields.allow(REPOSITORY_KEYS)
-    example = "https://packages.example.org/ceph"
-    if fields.require("url", example) and not _URL.fullmatch(fields.text("url")):
-        fields.wrong("url", "a URL that starts with http, https or file, and has no login", example)
-    for key, example in (("suite", "trixie"), ("component", "main")):
-        if key in fields and not _WORD.fullmatch(fields.text(key)):
-            fields.wrong(key, "one word", example)
-    return Repository(fields.text("url"), _public_keys(fields, site), fields.text("suite"), fields.text("component"))
-
-
-def _public_keys(fields: Fields, site: Folder) -> str:
-    """Nothing else of the file is kept, as it may hold a private key too."""
-    if not fields.require("key_file", "release.asc"):
-        return ""
-    path = fields.text("key_file")
+    path = fields.key_file
     if (content := site.beside(fields.at.file).bytes(path, fields.place("key_file"))) is None:
         return ""
     blocks = _PUBLIC_KEY.findall(content.decode(json.detect_encoding(content), "replace"))

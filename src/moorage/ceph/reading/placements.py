@@ -7,6 +7,14 @@ from typing import Any, NamedTuple
 
 from moorage.base.errors import refusal
 from moorage.base.fields import Fields
+from moorage.base.keys import (
+    Choice,
+    Integer,
+    Listed,
+    Section,
+    Text,
+    TextOrChild,
+)
 from moorage.views.model import Placement
 
 _ADDRESS_VECTOR = re.compile(r"\[v2:([\d.]+|\[[0-9A-Fa-f:]+\]):3300(?:/0)?,v1:\1:6789(?:/0)?\]")
@@ -19,52 +27,66 @@ class Placed(NamedTuple):
     """Hosts, each with the network or the address that its monitor is to use."""
 
 
+class PatternKeys(Section):
+    pattern = Text("A glob, or a regular expression", required=True, example="'node*'")
+    pattern_type = Choice("Which of the two it is", ("fnmatch", "regex"), "fnmatch")
+
+
+class PlacedHostKeys(Section):
+    hostname = Text("The host's name", required=True, example="node1")
+    network = Text("The network or address of its monitor")
+    name = Text("The daemon's name, which must be the host's")
+
+
+class PlacementKeys(Section):
+    hosts = Listed("These hosts", PlacedHostKeys, "a placed host", short_for="hostname")
+    label = Text("The hosts with this label")
+    host_pattern = TextOrChild("The hosts whose names match", PatternKeys)
+    count = Integer("How many of those hosts", least=1)
+    count_per_host = Integer("Daemons on each host; only 1 is supported", 1, least=1)
+
+
 def read_placement(document: Fields, *, monitors: bool) -> Placed:
     if "host_pattern" in document:
         if "placement" in document:
             document.fault("host_pattern", "'host_pattern' stands beside 'placement'", "move it into the placement")
-        glob, regex = _pattern(document)
+        glob, regex = _pattern(PlacementKeys.host_pattern.read(document))
         return Placed(Placement(document.place("host_pattern"), pattern=glob), regex)
-    fields = document.child("placement", ("hosts", "label", "host_pattern", "count", "count_per_host"))
+    fields = PlacementKeys.under(document, "placement")
     fields.refuse_emptied()
-    if fields.integer("count_per_host", 1, least=1) != 1:
+    if fields.count_per_host != 1:
         fields.fault("count_per_host", "a host runs one daemon of a service", "declare a second service instead")
     hosts = dict(_hosts(fields, monitors))
-    label, (glob, regex), count = fields.text("label"), _pattern(fields), fields.integer("count", least=1)
-    if hosts and (label or glob or regex):
+    glob, regex = _pattern(fields.host_pattern)
+    if hosts and (fields.label or glob or regex):
         fields.fault("hosts", "a placement has 'hosts', or else 'label' or 'host_pattern'", "remove one of them")
-    if not (hosts or label or glob or regex or count):
+    if not (hosts or fields.label or glob or regex or fields.count):
         return Placed(None)
     networks = tuple((name, network) for name, network in hosts.items() if network)
-    return Placed(Placement(fields.at, tuple(hosts) or None, label, glob, count or None), regex, networks)
+    return Placed(Placement(fields.at, tuple(hosts) or None, fields.label, glob, fields.count or None), regex, networks)
 
 
-def _pattern(fields: Fields) -> tuple[str, str]:
-    """A glob, or else a regular expression."""
-    if not isinstance(fields.data.get("host_pattern"), dict):
-        return fields.text("host_pattern"), ""
-    inner = fields.child("host_pattern", ("pattern", "pattern_type"))
-    inner.require("pattern", "'node*'")
-    if inner.choice("pattern_type", ("fnmatch", "regex"), "fnmatch") == "fnmatch":
-        return inner.text("pattern"), ""
+def _pattern(written: str | PatternKeys) -> tuple[str, str]:
+    """A glob and a regular expression, of which at least one is empty."""
+    if isinstance(written, str):
+        return written, ""
+    if written.pattern_type == "fnmatch":
+        return written.pattern, ""
     try:
-        return "", re.compile(inner.text("pattern")).pattern
+        return "", re.compile(written.pattern).pattern
     except (re.error, OverflowError, RecursionError):
-        inner.wrong("pattern", "a regular expression", "'node[1-3]'")
+        written.wrong("pattern", "a regular expression", "'node[1-3]'")
         return "", ""
 
 
-def _hosts(placement: Fields, monitors: bool) -> Iterator[tuple[str, str]]:
-    for item, at in placement.items("hosts"):
-        entry = Fields(item if isinstance(item, dict) else {"hostname": item}, "a placed host", at, placement.faults)
-        entry.allow(("hostname", "network", "name"))
-        entry.require("hostname", "node1")
-        rest, _, daemon = entry.text("hostname").partition("=")
+def _hosts(placement: PlacementKeys, monitors: bool) -> Iterator[tuple[str, str]]:
+    for entry in placement.hosts:
+        rest, _, daemon = entry.hostname.partition("=")
         name, _, network = rest.partition(":")
-        if (daemon or entry.text("name")) not in ("", name):
-            placement.faults.add(at, "a daemon is named after its host", f"write {name} alone")
-        if (network := network or entry.text("network")) and not monitors:
-            placement.faults.add(at, "only a monitor can be given a network", f"write {name} alone")
+        if (daemon or entry.name) not in ("", name):
+            placement.faults.add(entry.at, "a daemon is named after its host", f"write {name} alone")
+        if (network := network or entry.network) and not monitors:
+            placement.faults.add(entry.at, "only a monitor can be given a network", f"write {name} alone")
         elif network and not (network := _network(network)):
             entry.wrong("network", "an address or a network, with Ceph's usual ports", "192.0.2.0/24")
         if name:
@@ -80,7 +102,7 @@ def _network(text: str) -> str:
 
 
 def from_words(text: str) -> dict[str, Any]:
-    """A placement as the command line gives it, such as `3 label:mon`, as a document would."""
+    """Turn a placement from the command line, such as `3 label:mon`, into a spec's mapping."""
     words = text.split() if " " in text.strip() else re.split(";" if ";" in text or "[" in text else ",", text.strip())
     placement: dict[str, Any] = {}
     for index, word in enumerate(filter(None, words)):

@@ -6,9 +6,14 @@ from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple
 
 from moorage.base.fields import Fields
+from moorage.base.keys import (
+    Section,
+)
 from moorage.ceph.model import Spec
 from moorage.ceph.remote.layout import folder_of
 from moorage.ceph.remote.units import unit_of
+
+Keys = type[Section]
 
 Parts = dict[str, Any]
 """What a daemon needs beyond its keyring: `files` on its host, and `objects` and `images` in its `pool`."""
@@ -19,7 +24,7 @@ class Service:
 
     type: ClassVar[str]
     package: ClassVar[str]
-    keys: ClassVar[tuple[str, ...]] = ()
+    keys: ClassVar[Keys] = Section
     """The keys of its spec's own section."""
     refused: ClassVar[Mapping[str, Any]] = {}
     """Cephadm's keys that are not supported, each with the one value that asks for nothing, if it has one."""

@@ -6,27 +6,43 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from moorage.base.fields import Fields
+from moorage.base.keys import (
+    Free,
+    Integer,
+    Section,
+    Text,
+)
 from moorage.ceph.drives.sizes import as_bytes
 from moorage.ceph.model import Spec
-from moorage.ceph.reading.clients import read_admitted
-from moorage.ceph.reading.names import NAME_CURE, is_name, read_name
+from moorage.ceph.reading.clients import Admitted
+from moorage.ceph.reading.names import NAME_CURE, Name, is_name
 from moorage.ceph.services.base import Daemon, Parts, Service, unit_file
 
 _IQN = re.compile(r"(iqn|eui)\.[a-zA-Z0-9.:_-]{1,219}")
+
+
+class IscsiKeys(Section):
+    port = Integer("The port of its targets", 3260, least=1, most=65535)
+    pool = Name("The pool of its images", "rbd")
+    iqn = Text("The target's iSCSI name")
+    images = Free("RBD images, each with the size to make it with if it is missing")
+    initiators = Admitted("Who may connect", "addresses, networks, iSCSI names or '*'", _IQN.fullmatch)
 
 
 class Iscsi(Service):
     type = scheme = "iscsi"
     package = "tgt-rbd"
     pool_application = "rbd"
-    keys = ("port", "pool", "iqn", "images", "initiators")
+    keys = IscsiKeys
     refused: ClassVar = dict.fromkeys(("api_user", "api_password", "api_port", "trusted_ip_list")) | {
         "api_secure": False
     }
     refusal_cure = "remove it: targets run on tgt, which has no API, and take 'images'"
 
     def read(self, identifier: str, fields: Fields) -> dict[str, Any]:
-        listed, images = fields.child("images"), {}
+        spec = IscsiKeys.of(fields)
+        listed = spec.images
+        images = {}
         for name in listed.data:
             images[str(name)] = size = as_bytes(str(listed.data[name])) or 0
             if not is_name(str(name)):
@@ -35,12 +51,16 @@ class Iscsi(Service):
                 listed.wrong(name, "the size to make it with, of at least 1M", "100G")
         if images:
             fields.require("initiators", "[192.0.2.0/24]")
-        iqn = fields.text("iqn", f"iqn.2001-07.com.ceph:{identifier.lower().replace('_', '-') or 'target'}")
+        iqn = spec.iqn if "iqn" in spec else f"iqn.2001-07.com.ceph:{identifier.lower().replace('_', '-') or 'target'}"
         if not _IQN.fullmatch(iqn):
             fields.wrong("iqn", "an iSCSI name", "iqn.2030-01.org.example:disks")
-        initiators = read_admitted(fields, "initiators", "addresses, networks, iSCSI names or '*'", _IQN.fullmatch)
-        store = {"pool": read_name(fields, "pool") or "rbd", "port": fields.integer("port", 3260, 1, 65535)}
-        return store | {"iqn": iqn, "images": [[name, size] for name, size in images.items()], "initiators": initiators}
+        return {
+            "pool": spec.pool,
+            "port": spec.port,
+            "iqn": iqn,
+            "images": [[name, size] for name, size in images.items()],
+            "initiators": spec.initiators,
+        }
 
     def caps(self, spec: Spec) -> dict[str, str]:
         return {"mon": "profile rbd", "osd": f"profile rbd pool={spec.settings['pool']}"}

@@ -5,9 +5,17 @@ import zlib
 from typing import Any
 
 from moorage.base.fields import Fields
+from moorage.base.keys import (
+    Boolean,
+    Choice,
+    Integer,
+    Listed,
+    Section,
+    Text,
+)
 from moorage.ceph.model import Spec
-from moorage.ceph.reading.clients import read_admitted
-from moorage.ceph.reading.names import NAME_CURE, is_name, read_name
+from moorage.ceph.reading.clients import Admitted
+from moorage.ceph.reading.names import NAME_CURE, Name, is_name
 from moorage.ceph.services.base import Daemon, Parts, Service, unit_file
 
 _PATH = re.compile(r'/[^"\\\x00-\x1f\x7f]{0,1000}')
@@ -17,22 +25,38 @@ _FIRST_EXPORT = 1000
 _EXPORT_IDS = 60000
 
 
+class ExportKeys(Section):
+    filesystem = Name("The CephFS file system", required=True, example="home")
+    path = Text("The directory in it", "/")
+    pseudo = Text("The path that clients mount; by default /FILESYSTEM")
+    clients = Admitted("Who may mount it", "addresses, networks or '*'", required=True)
+    access = Choice("Whether clients may write", ("rw", "ro"), "rw")
+    root_squash = Boolean("Whether a client's root acts as nobody", True)
+
+
+class NfsKeys(Section):
+    port = Integer("The port of its servers", 2049, least=1, most=65535)
+    pool = Text("The pool for its exports and recovery data", ".nfs")
+    namespace = Name("The namespace in that pool; by default the service's id")
+    exports = Listed("What it serves", ExportKeys, "an export")
+
+
 class Nfs(Service):
     type = scheme = pool_application = "nfs"
     package = "nfs-ganesha-ceph"
-    keys = ("port", "pool", "namespace", "exports")
+    keys = NfsKeys
 
     def read(self, identifier: str, fields: Fields) -> dict[str, Any]:
+        spec = NfsKeys.of(fields)
         exports: dict[int, dict[str, Any]] = {}
-        for item, at in fields.items("exports"):
-            export = _export(Fields(item, "an export", at, fields.faults))
+        for entry in spec.exports:
+            export = _export(entry)
             if (first := exports.setdefault(export["id"], export)) is not export:
-                fields.faults.add(at, f"this export clashes with {first['pseudo']}", "give it another 'pseudo'")
-        pool = fields.text("pool", ".nfs")
-        if not is_name(pool.removeprefix(".")):
-            fields.fault("pool", f"a pool cannot be named {pool!r}", NAME_CURE)
-        store = {"pool": pool, "namespace": read_name(fields, "namespace") or identifier}
-        return store | {"port": fields.integer("port", 2049, 1, 65535), "exports": list(exports.values())}
+                spec.faults.add(entry.at, f"this export clashes with {first['pseudo']}", "give it another 'pseudo'")
+        if not is_name(spec.pool.removeprefix(".")):
+            spec.fault("pool", f"a pool cannot be named {spec.pool!r}", NAME_CURE)
+        store = {"pool": spec.pool, "namespace": spec.namespace or identifier}
+        return store | {"port": spec.port, "exports": list(exports.values())}
 
     def caps(self, spec: Spec) -> dict[str, str]:
         own = f"allow rw pool={spec.settings['pool']} namespace={spec.settings['namespace']}"
@@ -64,21 +88,17 @@ class Nfs(Service):
         return _location(spec)
 
 
-def _export(fields: Fields) -> dict[str, Any]:
-    fields.allow(("filesystem", "path", "pseudo", "clients", "access", "root_squash"))
-    fields.require("filesystem", "home")
-    filesystem = read_name(fields, "filesystem")
-    paths = {"path": fields.text("path", "/"), "pseudo": fields.text("pseudo", f"/{filesystem}")}
+def _export(export: ExportKeys) -> dict[str, Any]:
+    paths = {"path": export.path, "pseudo": export.pseudo if "pseudo" in export else f"/{export.filesystem}"}
     for key in (key for key, path in paths.items() if not _PATH.fullmatch(path)):
-        fields.wrong(key, "an absolute path without quotes or backslashes", "/shared")
-    fields.require("clients", "[192.0.2.0/24]")
+        export.wrong(key, "an absolute path without quotes or backslashes", "/shared")
     return paths | {
         # It is part of every file handle, so it must not depend on the other exports.
         "id": zlib.crc32(paths["pseudo"].encode(errors="replace")) % _EXPORT_IDS,
-        "filesystem": filesystem,
-        "clients": read_admitted(fields, "clients", "addresses, networks or '*'", lambda _: False),
-        "access": fields.choice("access", ("rw", "ro"), "rw"),
-        "root_squash": fields.boolean("root_squash", True),
+        "filesystem": export.filesystem,
+        "clients": export.clients,
+        "access": export.access,
+        "root_squash": export.root_squash,
     }
 
 

@@ -3,26 +3,38 @@
 from typing import Any, ClassVar
 
 from moorage.base.fields import Fields
+from moorage.base.keys import (
+    Integer,
+    Section,
+)
 from moorage.ceph.model import Spec
-from moorage.ceph.reading.names import read_name
+from moorage.ceph.reading.names import Name
 from moorage.ceph.services.base import MappedService, port_of
 
 ZONE_KEYS = ("rgw_realm", "rgw_zonegroup", "rgw_zone")
+
+
+class RgwKeys(Section):
+    rgw_frontend_port = Integer("The port of its HTTP server", 80, least=1, most=65535)
+    rgw_realm = Name("Its realm, which is made if it is missing")
+    rgw_zonegroup = Name("Its zone group; by default named after the realm")
+    rgw_zone = Name("Its zone; by default named after the realm")
 
 
 class Rgw(MappedService):
     type = "rgw"
     package = program = "radosgw"
     port_key = "rgw_frontend_port"
-    keys = (port_key, *ZONE_KEYS)
+    keys = RgwKeys
     refused: ClassVar = {"ssl": False, "rgw_frontend_type": "beast", "rgw_frontend_ssl_certificate": None}
     scheme = "http"
 
     def read(self, identifier: str, fields: Fields) -> dict[str, Any]:
-        zone = {key: read_name(fields, key) for key in ZONE_KEYS if key in fields}
+        spec = RgwKeys.of(fields)
+        zone = {key: spec.declared[key].read(spec) for key in ZONE_KEYS if key in fields}
         for key in zone if "rgw_realm" not in zone else ():
             fields.fault(key, f"'{key}' needs a realm", "add rgw_realm")
-        return zone | {"port": fields.integer(self.port_key, 80, 1, 65535)}
+        return zone | {"port": spec.rgw_frontend_port}
 
     def caps(self, spec: Spec) -> dict[str, str]:
         return {"mon": "allow *", "mgr": "allow rw", "osd": "allow rwx tag rgw *=*"}
