@@ -214,7 +214,12 @@ def test_a_site_that_was_moved_needs_none(box, tmp_path):
 
 
 def test_whatever_a_driver_can_remove_is_in_the_plan(box, monkeypatch):
-    plant(monkeypatch, "moorage.tasks.remote.commands", "_act, ", "_act, lambda it: not os.remove(it.mark['made']), ")
+    plant(
+        monkeypatch,
+        "moorage.tasks.remote.commands",
+        "act=_act,",
+        "act=_act, remove=lambda it: not os.remove(it.mark['made']),",
+    )
     plant(
         monkeypatch,
         "moorage.tasks.remote.commands",

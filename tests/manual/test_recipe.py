@@ -52,9 +52,15 @@ def test_the_task_driver_makes_its_pipe_once_and_removes_it(box, tmp_path, monke
     assert "pipe" in box.run("check", status=2).stderr
 
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "src"))
+    box.tasks("- {name: inbox, pipe: {path: inbox, mode: wide}}")
+    assert "'mode' must be three or four octal digits" in box.run("check", status=2).stderr
+    box.tasks("- {name: inbox, pipe: {path: inbox}}")
+    assert [(step["action"], step["summary"]) for step in box.json("plan")["steps"]] == [("create", "inbox")]
     assert [box.json("apply", "--yes")["changed"] for _ in range(2)] == [1, 0]
     assert (box.path / "inbox").is_fifo()
-    box.run("destroy", "--yes")
+    # No task names the driver any more, so the host asks for its module.
+    box.tasks("- {name: other, file: {path: other}}")
+    assert [step["action"] for step in box.json("apply", "--yes")["steps"]] == ["create", "remove"]
     assert not (box.path / "inbox").exists()
 
 

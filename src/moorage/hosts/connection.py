@@ -18,7 +18,7 @@ import msgspec
 
 from moorage.base.host import Host
 from moorage.hosts.calls import Claim, Reply, Request
-from moorage.hosts.shipping import source_of, with_imports
+from moorage.hosts.shipping import is_remote, source_of, with_imports
 from moorage.hosts.ssh import explained, ssh_to, unattended, was_dropped
 
 INTERRUPTED = "interrupted while"
@@ -79,12 +79,8 @@ class Connection:
         if self._outdated or (self._greeted and self._process.poll() is not None):
             self._reopen()
         wanted = ["moorage.hosts.remote.context", *(request.call.function.partition(":")[0] for request in requests)]
-        modules = [
-            name for name in dict.fromkeys(m for w in wanted for m in with_imports(w)) if name not in self._loaded
-        ]
-        self._loaded.update(modules)
+        sources = self._unsent([*wanted, *(name for request in requests for name in request.call.modules)])
         calls = [msgspec.structs.asdict(r.call) | {"lane": r.lane, "writes": r.writes} for r in requests]
-        sources = [(name, source_of(name)) for name in modules]
         self._outgoing += msgspec.json.encode(
             {"names": self._names, "claim": claim, "modules": sources, "calls": calls}
         )
@@ -93,6 +89,13 @@ class Connection:
         for request in requests:
             # A call may first have to wait as long again for the host's lock.
             yield self._reply(self._answer(request, time.monotonic() + 2 * request.call.timeout + _GRACE))
+
+    def _unsent(self, modules: list[str]) -> list[tuple[str, str]]:
+        """The sources of these modules and of all that they import, as far as the helper lacks them."""
+        needed = dict.fromkeys(name for module in modules for name in with_imports(module))
+        unsent = [name for name in needed if name not in self._loaded]
+        self._loaded.update(unsent)
+        return [(name, source_of(name)) for name in unsent]
 
     def close(self) -> None:
         """The helper sees its pipes close, finishes the call in hand, and ends."""
@@ -128,7 +131,7 @@ class Connection:
         self._open(self._words)
 
     def _answer(self, request: Request, deadline: float) -> dict[str, Any]:
-        while not (line := self._line(request.doing, deadline)).strip():
+        while not (line := self._line(request.doing, deadline)).strip() or self._supply(line):
             pass
         with suppress(ValueError, RecursionError):
             match answer := json.loads(line):
@@ -137,6 +140,14 @@ class Connection:
                 case {"value": _} | {"skipped": _} if "error" not in answer:
                     return dict(answer)
         raise Lost(f"something on the host wrote into the connection while {request.doing}; check its login scripts")
+
+    def _supply(self, line: bytes) -> bool:
+        """If the line asks for a module that the helper lacks, send it."""
+        module = line.removeprefix(b"import ").decode(errors="replace") if line.startswith(b"import ") else ""
+        if not is_remote(module) or module in self._loaded:
+            return False
+        self._outgoing += msgspec.json.encode(self._unsent([module])) + b"\n"
+        return True
 
     def _reply(self, answer: dict[str, Any]) -> Reply:
         self.contended = bool(answer.get("contended"))

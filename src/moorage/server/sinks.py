@@ -8,13 +8,12 @@ from typing import Any
 from moorage.base.values import revealed
 from moorage.server.inputs import references
 from moorage.tasks.model import Task
+from moorage.tasks.remote.declaration import TEXT, Key, Type
 from moorage.views.language.links import compile_link
 from moorage.views.language.scope import Reference
 
-_DATA = frozenset(("timeout", "retries", "enabled", "system", "state", "ports"))
-"""The arguments that are harmless whatever they hold. Any that is not named in this module is taken not to be."""
-_COMMANDS = ("run", "unless", "validate")
-_TEXTS = ("content", "stdin")
+_UNDECLARED = Key(TEXT, "")
+"""Stands for an argument that is derived, such as the name of a playbook."""
 
 _INTERPRETERS = re.compile(r"(a|ba|c|da|fi|k|tc|z)?sh|(python|pypy|perl|ruby|php|lua|tclsh)[\d.]*|node(js)?|pwsh")
 _SCRIPT_OPTION = re.compile(r"-[A-Za-z]*[ceEmr]|--eval|-Command")
@@ -40,40 +39,46 @@ _CODE_FILES = re.compile(
 
 def sinks(task: Task, siblings: tuple[Task, ...]) -> Iterator[tuple[str, tuple[Reference, ...]]]:
     """Each such argument, with what its links name there."""
-    for key, written in task.args.items():
-        if key in _DATA or (key in _TEXTS and not takes_code(task, siblings)):
+    for name, written in task.args.items():
+        key = task.declaration.keys.get(name, _UNDECLARED)
+        if key.harmless or (key.goes_to and not _treats_as_code(task, name, siblings)):
             continue
-        if key in _COMMANDS:
-            yield key, compile_link(_deciding_words(written)).references
-        elif key == "ready" and isinstance(written, dict):
-            yield key, compile_link(_deciding_words(written.get("command", []))).references
-        elif key == "env" and isinstance(written, dict):
-            yield key, compile_link(_deciding_variables(task, written)).references
+        if key.shape.type is Type.COMMAND:
+            yield name, compile_link(_deciding_words(written)).references
+        elif key.shape.type is Type.READINESS and isinstance(written, dict):
+            yield name, compile_link(_deciding_words(written.get("command", []))).references
+        elif key.shape.type is Type.ENVIRONMENT and isinstance(written, dict):
+            yield name, compile_link(_deciding_variables(task, written)).references
         else:
-            yield key, references(task, key)
+            yield name, references(task, name)
 
 
 def takes_code(task: Task, siblings: tuple[Task, ...]) -> bool:
-    """Whether a file's content, or what a command reads, is run."""
-    if task.driver == "command":
-        return _reads_code(task.args["run"])
-    if task.driver != "file":
-        return False
-    path, content = str(task.args["path"]), str(revealed(task.args.get("content", "")))
-    if content.startswith("#!") or _CODE_FILES.fullmatch(path) or _may_execute(task.args):
+    """Whether the data that a task passes on, such as a file's content or a command's input, is run."""
+    return any(_treats_as_code(task, name, siblings) for name, key in task.declaration.keys.items() if key.goes_to)
+
+
+def _treats_as_code(task: Task, data_key: str, siblings: tuple[Task, ...]) -> bool:
+    """Whether the program or the file that receives an argument runs it."""
+    receiver = task.declaration.keys[data_key].goes_to
+    if receiver in task.keys_of_type(Type.COMMAND):
+        return _reads_code(task.args[receiver])
+    path = str(task.args[receiver])
+    content = str(revealed(task.args.get(data_key, "")))
+    if content.startswith("#!") or _CODE_FILES.fullmatch(path) or _may_execute(task):
         return True
     name = PurePosixPath(path).name
     return any(PurePosixPath(word).name == name for each in siblings for word in _code_words(each))
 
 
-def _may_execute(args: dict[str, Any]) -> bool:
-    mode = str(args.get("mode", ""))
-    return "{" in mode or any(digit in "1357" for digit in mode[-3:])
+def _may_execute(task: Task) -> bool:
+    modes = (str(task.args[key]) for key in task.keys_of_type(Type.MODE))
+    return any("{" in mode or any(digit in "1357" for digit in mode[-3:]) for mode in modes)
 
 
 def _code_words(task: Task) -> list[str]:
     """The programs and scripts that a task's commands name."""
-    commands = [task.args[key] for key in _COMMANDS if isinstance(task.args.get(key), list)]
+    commands = [task.args[key] for key in task.keys_of_type(Type.COMMAND) if isinstance(task.args[key], list)]
     return [str(word) for words in commands for word in words[: _code_length(words)]]
 
 

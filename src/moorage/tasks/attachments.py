@@ -11,18 +11,18 @@ from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.base.values import Secret
 from moorage.store.blobs import Ref
-from moorage.tasks.drivers import Driver
 from moorage.tasks.model import Attachment
+from moorage.tasks.remote.declaration import TaskDriver
 from moorage.tasks.secrecy import holds_a_private_key
 
 
-def read_attachments(fields: Fields, driver: Driver, folder: Folder) -> Iterator[tuple[str, Attachment]]:
-    """By their paths from the directory of the one that the task names."""
-    if not driver.attached or not (main := fields.text(driver.attached)):
+def read_attachments(fields: Fields, driver: TaskDriver, folder: Folder) -> Iterator[tuple[str, Attachment]]:
+    """The attachments, each by its path from the directory of the file that the task names."""
+    if not driver.attached or not (main := fields.text(driver.attached.key)):
         return
     home = folder.beside(folder.locate(main))
-    names = {posixpath.basename(main): fields.place(driver.attached)}
-    for pattern in fields.names("files") if driver.attached in driver.needs else ():
+    names = {posixpath.basename(main): fields.place(driver.attached.key)}
+    for pattern in fields.names("files") if driver.attached.with_files else ():
         for found in folder.tree(pattern, fields.place("files")):
             if (name := posixpath.relpath(found, home.name or ".")).startswith("../"):
                 fields.fault("files", f"{found} is not beside or below {main}", "move it there")

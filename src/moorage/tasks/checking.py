@@ -5,32 +5,31 @@ from graphlib import CycleError, TopologicalSorter
 
 from moorage.base.errors import Fault, Faults, suggest
 from moorage.base.values import MASK
-from moorage.tasks.drivers import DRIVERS
 from moorage.tasks.model import Task, Work
 from moorage.tasks.names import setting_read, unresolvable
+from moorage.tasks.remote.declaration import Type
 from moorage.tasks.rendering import Item, Rendered, fault_of, link_of
+from moorage.tasks.shapes import checked, completed
 from moorage.views.language.scope import LinkError, Reference, Scope
 from moorage.views.model import Template, translator_setting
 
 Managed = dict[str, tuple[str, str, Task]]
 """For each path or unit, the host and task that manage it."""
 
-_ARGUMENTS = ("run", "unless", "validate", "ready", "options", "image", "ports", "volumes", "names")
-
 
 def check_declarations(works: Mapping[str, Work], templates: Mapping[str, Template], faults: Faults) -> set[str]:
     """Report what is wrong on any host, and give the components that cannot be rendered."""
-    unfit = set()
+    broken = set()
     for name, work in works.items():
         if name not in templates:
-            unfit.add(name)
+            broken.add(name)
             continue
         found = [fault for task in work.tasks for fault in _task_faults(name, task, templates[name])]
         if work.tasks and not templates[name].placement:
             found.append(
                 Fault(work.at, f"{name} has tasks, and no placement", "add one, as in placement: {label: web}")
             )
-        unfit |= {name} if found else set()
+        broken |= {name} if found else set()
         faults.extend([*found, *_order_faults(name, works, templates)])
     for name, template in templates.items():
         faults.extend(_output_faults(name, template, works.get(name)))
@@ -41,11 +40,11 @@ def check_declarations(works: Mapping[str, Work], templates: Mapping[str, Templa
         for task in work.tasks
     }
     _check_cycles(watched, "watching", works, faults)
-    return unfit
+    return broken
 
 
 def references(task: Task) -> Iterator[tuple[str, Reference | LinkError]]:
-    keys = [*(key for key in task.args if key in DRIVERS[task.driver].shapes), "when", "each"]
+    keys = [*(key for key in task.args if key in task.declaration.keys), "when", "each"]
     for key in keys:
         try:
             yield from ((key, reference) for reference in link_of(task, key).references)
@@ -68,16 +67,17 @@ def _task_faults(component: str, task: Task, template: Template) -> Iterator[Fau
 
 
 def _literal_faults(component: str, task: Task, linked: set[str]) -> Iterator[Fault]:
-    """What holds no link is wrong on every host, and on none."""
-    driver, args = DRIVERS[task.driver], {}
-    for key in task.args.keys() & driver.shapes.keys() - linked:
+    """The faults of arguments without links. These are reported once, even if the task has no host."""
+    driver = task.declaration
+    args = {}
+    for key in task.args.keys() & driver.keys.keys() - linked:
         try:
-            args[key] = driver.shapes[key](link_of(task, key).evaluate(Scope()))
+            args[key] = checked(driver.keys[key].shape, link_of(task, key).evaluate(Scope()))
         except LinkError as error:
             yield fault_of(task, component, key, error)
     try:
         if len(args) == len(task.args) and not driver.view_as_input:
-            driver.complete(args)
+            completed(driver, args)
     except LinkError as error:
         yield fault_of(task, component, "", error)
 
@@ -91,13 +91,13 @@ def _order_faults(name: str, works: Mapping[str, Work], templates: Mapping[str, 
         for verb, component, other in task.watches:
             names = [each.name for each in works[component].tasks] if component in works else []
             if other not in names:
-                key = next(key for key, action in DRIVERS[task.driver].watches if action == verb)
+                key = next(key for key, action in task.declaration.watches if action == verb)
                 cure = suggest(other, names) if component in known else suggest(component, known)
                 yield fault_of(task, name, key, LinkError(f"there is no task {component}.{other}", cure))
 
 
 def _output_faults(name: str, template: Template, work: Work | None) -> Iterator[Fault]:
-    commands = {task.name: task for task in (work.tasks if work else ()) if DRIVERS[task.driver].gives_output}
+    commands = {task.name: task for task in (work.tasks if work else ()) if task.declaration.output}
     for key, setting in template.settings.items():
         if setting.output and (task := setting.output.task):
             if task not in commands:
@@ -125,13 +125,13 @@ def check_host(host: str, rendered: Mapping[str, list[Rendered]], managed: Manag
             if fault:
                 faults.add(*fault, host=host)
             for item in items:
-                for key in () if task.secret_in_arguments else _exposed(item):
+                for key in () if task.secret_in_arguments else _exposed(task, item):
                     message = f"task {name}: a secret in '{key}' can be read by every user of the host"
                     cure = "pass it in 'env', 'stdin' or a file, or add 'secret_in_arguments: true' to the task"
                     faults.add(task.places[key], message, cure)
-                identity = DRIVERS[task.driver].identity(item.args)
+                identity = task.declaration.identity(item.args)
                 there, other, first = managed.get(identity, ("", "", task))
-                if there == host or (there and item.args.get("state") != "directory"):
+                if there == host or (there and not task.declaration.is_directory(item.args)):
                     where = f"at {first.at}" if there == host else f"on {there}, which is the same machine"
                     message = f"task {name} manages {item.label}, as does {other} {where}"
                     faults.add(task.at, message, "keep one", host=host)
@@ -139,14 +139,14 @@ def check_host(host: str, rendered: Mapping[str, list[Rendered]], managed: Manag
                     managed[identity] = host, name, task
 
 
-def _exposed(item: Item) -> list[str]:
-    """The keys that put a secret on a program's command line. Of `ready`, only a command has one."""
-    keys = item.secret.intersection(_ARGUMENTS)
-    if "ready" in keys:
-        shown = item.shown["ready"]
-        if "command" not in item.args["ready"] or (isinstance(shown, dict) and MASK not in str(shown["command"])):
-            keys -= {"ready"}
-    return sorted(keys)
+def _exposed(task: Task, item: Item) -> list[str]:
+    """The keys that put a secret on a program's command line."""
+    keys = {name for name, key in task.declaration.keys.items() if key.in_arguments or key.shape.type is Type.COMMAND}
+    for name in task.keys_of_type(Type.READINESS):
+        shown = item.shown[name]
+        if "command" in item.args[name] and (not isinstance(shown, dict) or MASK in str(shown["command"])):
+            keys.add(name)
+    return sorted(keys & item.secret)
 
 
 def settings_used(component: str, task: Task, template: Template) -> set[str]:
@@ -155,5 +155,5 @@ def settings_used(component: str, task: Task, template: Template) -> set[str]:
     names = {name for each in found if (name := setting_read(each, component, task, template)) is not None}
     if task.input:
         names.add(translator_setting(task.input))
-    reads_all = "" in names or (not task.input and DRIVERS[task.driver].view_as_input)
+    reads_all = "" in names or (not task.input and task.declaration.view_as_input)
     return names | set(template.public()) if reads_all else names

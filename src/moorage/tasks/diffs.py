@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from moorage.base.redaction import Redactor
 from moorage.base.values import MASK
 from moorage.engine.protocol import Step
+from moorage.tasks.remote.declaration import Type
 from moorage.tasks.remote.task_item import ADOPT, LONGEST_DIFF, Finding
 from moorage.tasks.rendering import Item, Rendered
 from moorage.tasks.secrecy import holds_a_private_key
@@ -16,19 +17,21 @@ _MOST_LINES = 200
 
 
 def described(step: Step, rendered: Rendered, findings: list[Finding | None], marks: list[dict[str, Any]]) -> Step:
-    """A finding and a mark for each item."""
+    """The step with its action, summary and diff. There is a finding and a mark for each item."""
     triples = zip(rendered.items, findings, marks, strict=True)
-    loud = [(item, found, mark) for item, found, mark in triples if found and found.action != ADOPT]
-    summaries = [_summary(item, found) for item, found, _ in loud]
-    diffs = [(item.label, _file_diff(rendered, item, it, mark)) for item, it, mark in loud if it.old is not None]
-    diff = "".join(f"--- {name}\n{text}" if len(loud) > 1 else text for name, text in diffs if text)
-    return replace(step, action=loud[0][1].action, summary="; ".join(summaries), diff=diff)
+    visible = [(item, found, mark) for item, found, mark in triples if found and found.action != ADOPT]
+    summaries = [_summary(rendered, item, found) for item, found, _ in visible]
+    diffs = [(item.label, _file_diff(rendered, item, it, mark)) for item, it, mark in visible if it.old is not None]
+    diff = "".join(f"--- {name}\n{text}" if len(visible) > 1 else text for name, text in diffs if text)
+    return replace(step, action=visible[0][1].action, summary="; ".join(summaries), diff=diff)
 
 
-def _summary(item: Item, found: Finding) -> str:
-    """A detail may quote an argument, as when a guard hangs."""
+def _summary(rendered: Rendered, item: Item, found: Finding) -> str:
+    """An item's label and detail. The detail may quote an argument, as when a guard hangs, and so is masked."""
     detail = found.detail
-    if detail and item.secret - {"content", "input", "source", "stdin", "env"}:
+    task = rendered.task
+    never_quoted = {"input", *task.keys_of_type(Type.CONTENT), *task.keys_of_type(Type.ENVIRONMENT)}
+    if detail and (item.secret & task.args.keys()) - never_quoted:
         detail = MASK if found.action == "check" else Redactor(item.confided)(detail)
     return f"{item.label} ({detail})" if detail else item.label
 

@@ -6,19 +6,17 @@ from typing import Any
 
 from moorage.engine.protocol import PlanContext, Target
 from moorage.hosts.remote.marks import FILE_PREFIX
-from moorage.tasks.drivers import DRIVERS, keeps_running
-from moorage.tasks.jobs import Jobs
+from moorage.tasks.jobs import Jobs, key_by_name
 from moorage.tasks.observing import Observed
-from moorage.tasks.remote.task_item import LEAVE, PREFIX
-from moorage.tasks.removal import Marks, fate_of
+from moorage.tasks.remote.task_item import LEAVE
+from moorage.tasks.removal import Marks, fate_of, keeps_running
 from moorage.tasks.rendering import Rendered
 
-_UNIT = f"{PREFIX}unit "
 _EVERYTHING = "*"
 
 
 class Grants:
-    """For one component. `entry` is what the ledger has of it.
+    """The grants that one component's removals need. `entry` is its record in the ledger.
 
     Once a component or a service has started elsewhere, nothing shows that it has left all the hosts that it had. So
     `stranded` keeps, by host, the tasks whose removal was found to need a grant, until they are gone or wanted again.
@@ -27,7 +25,10 @@ class Grants:
     def __init__(
         self, jobs: Jobs, context: PlanContext, observed: Observed, component: str, entry: Mapping[str, Any]
     ) -> None:
-        self._jobs, self._context, self._observed, self._component = jobs, context, observed, component
+        self._jobs = jobs
+        self._context = context
+        self._observed = observed
+        self._component = component
         self._holders: list[str] = entry.get("hosts", [])
         self._whole = Target(component, f"component {jobs.names[component]}")
         self._still_running: dict[tuple[str, str], bool] = {}
@@ -36,31 +37,31 @@ class Grants:
             self.stranded |= {host: [_EVERYTHING] for host in self._holders}
 
     def targets(self, host: str, gone: Marks) -> dict[str, Target]:
-        """By mark, of those that are to go from a host."""
+        """The grant that each of the marks needs before it may go from a host. One that needs none is left out."""
         before = self.stranded.pop(host, [])
         if not gone:
             return {}
-        loud = {key: mark for key, mark in gone.items() if fate_of(mark)}
+        visible = {key: mark for key, mark in gone.items() if fate_of(mark)}
         target = self._of_the_host(host)
         if self._component not in self._jobs.views.templates:
-            found = self._as_a_whole(gone, loud)
+            found = self._as_a_whole(gone, visible)
         elif target:
-            found = dict.fromkeys(loud, target)
+            found = dict.fromkeys(visible, target)
         elif self._context.presence.releasing(host):
             found = {}
         elif _EVERYTHING in before and not self._has_work(host):
-            found = self._as_a_whole(gone, loud)
+            found = self._as_a_whole(gone, visible)
             self.stranded[host] = before
         else:
-            running = {key: mark for key, mark in loud.items() if keeps_running(mark["driver"])}
+            running = {key: mark for key, mark in visible.items() if keeps_running(mark)}
             lost = {key: mark for key, mark in running.items() if mark["task"] in before or self._ends(host, key, mark)}
             found = dict.fromkeys(lost, self._whole)
             if lost:
                 self.stranded[host] = sorted({mark["task"] for mark in lost.values()})
-        return found | self._elsewhere(host, loud)
+        return found | self._elsewhere(host, visible)
 
-    def for_parting(self, host: str) -> Target | None:
-        """What is needed to leave a host as it is: nothing, unless the component is leaving all of them."""
+    def for_abandoning(self, host: str) -> Target | None:
+        """The grant for `on_remove: keep` on a host. It needs none, unless the component is leaving all its hosts."""
         return self._whole if _EVERYTHING in self.stranded.get(host, ()) else None
 
     def _of_the_host(self, host: str) -> Target | None:
@@ -69,10 +70,10 @@ class Grants:
         leaving = self._context.presence.leaving.get(host)
         return leaving.target if leaving else Target(host, f"host {host}")
 
-    def _as_a_whole(self, gone: Marks, loud: Marks) -> dict[str, Target]:
-        """To forget that a command ran is a loss too: once the slip is mended, it would run again."""
-        if loud or self._context.destroying:
-            return dict.fromkeys(loud, self._whole)
+    def _as_a_whole(self, gone: Marks, visible: Marks) -> dict[str, Target]:
+        """The grants for a whole component. Forgetting that a command ran needs one too, since it would run again."""
+        if visible or self._context.destroying:
+            return dict.fromkeys(visible, self._whole)
         return {key: self._whole for key, mark in gone.items() if mark.get("digest")}
 
     def _tasks_on(self, host: str) -> list[Rendered]:
@@ -87,7 +88,7 @@ class Grants:
         """Whether a service would then run on none of the hosts that it runs on now."""
         here = [each for each in self._tasks_on(host) if each.task.driver == mark["driver"]]
         same_task = any(each.task.name == mark["task"] for each in here)
-        if not key.startswith(_UNIT):
+        if key.startswith(key_by_name(mark["driver"], mark["component"], mark["task"])):
             renamed = any(item.digest == mark.get("digest") for each in here for item in each.items)
             if same_task or renamed:
                 return False
@@ -99,7 +100,7 @@ class Grants:
 
     def _keeps(self, host: str, task: str, key: str) -> bool:
         rendered = next((each for each in self._tasks_on(host) if each.task.name == task), None)
-        if not rendered or not keeps_running(rendered.task.driver):
+        if not rendered or not rendered.task.declaration.keeps_running:
             return False
         if key:
             return key in self._jobs.wanted(host)
@@ -108,10 +109,10 @@ class Grants:
             return True
         return any((mark["component"], mark["task"]) == (identity, task) for mark in marks.values())
 
-    def _elsewhere(self, host: str, loud: Marks) -> dict[str, Target]:
+    def _elsewhere(self, host: str, visible: Marks) -> dict[str, Target]:
         """Files whose relative paths were taken from another directory, as when the site has been copied."""
         found = {}
-        for key, mark in loud.items():
+        for key, mark in visible.items():
             fate, start = fate_of(mark), _start_of(key, mark["label"])
             if fate and fate.action != LEAVE and start and self._is_foreign(host, key, mark["label"]):
                 found[key] = Target(f"files:{start}", f"files in {start}", data=True)
@@ -123,7 +124,7 @@ class Grants:
             return False
         if not path.startswith(os.path.join(base, "")):
             return True
-        files = (each for each in self._tasks_on(host) if DRIVERS[each.task.driver].writes_file)
+        files = (each for each in self._tasks_on(host) if each.task.declaration.writes_file)
         return any(item.label == label for each in files for item in each.items)
 
 

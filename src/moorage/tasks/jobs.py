@@ -1,17 +1,19 @@
 """Tasks as they are sent to hosts: which go where, under which marks, and watching what."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any
+
+from msgspec.structs import replace
 
 from moorage.base.values import MASK, shown
 from moorage.engine.protocol import PlanContext, Probe
 from moorage.hosts.calls import Call, host_call
 from moorage.tasks.attachments import content_of
-from moorage.tasks.drivers import DRIVERS
 from moorage.tasks.model import KIND, Work
 from moorage.tasks.remote import jobs as remote_jobs
+from moorage.tasks.remote.registry import module_of
 from moorage.tasks.remote.task_item import LONGEST_DIFF, PREFIX, stamp_key
 from moorage.tasks.rendering import Item, Rendered, Renderings, digest_of
 from moorage.views.stored import Views
@@ -34,6 +36,16 @@ def identities(context: PlanContext) -> dict[str, str]:
     return names
 
 
+def key_by_name(driver: str, component: str, task: str) -> str:
+    """The key of a mark that is named after its task, and not after what the task manages."""
+    return f"{PREFIX}{driver} {component} {task}"
+
+
+def with_drivers(call: Call, tasks: Iterable[Rendered]) -> Call:
+    """The call, sent along with these tasks' drivers, so that the host need not ask for them."""
+    return replace(call, modules=tuple({module_of(each.task.driver): None for each in tasks}))
+
+
 class Jobs:
     """All of one revision's tasks. Each is rendered when it is first needed."""
 
@@ -47,7 +59,7 @@ class Jobs:
         self._overruns: dict[str, dict[str, Rendered]] = {}
         self._chosen: dict[tuple[str, str], str] = {}
         self._outputs: dict[str, dict[str, list[str]]] = {}
-        self._forms: dict[tuple[str, str, str], str] = {}
+        self._fingerprints: dict[tuple[str, str, str], str] = {}
         self._wanted: dict[str, set[str]] = {}
 
     @cached_property
@@ -61,7 +73,7 @@ class Jobs:
         return {watch[1:] for work in self.works.values() for task in work.tasks for watch in task.watches}
 
     def on(self, component: str, host: str) -> list[Rendered]:
-        """A task that runs once has no items on the other hosts."""
+        """A component's tasks on a host. One that runs once has no items on the other hosts."""
         return [
             Rendered(each.task, []) if each.task.once and self.chosen(component, index) != host else each
             for index, each in enumerate(self._all(component, host))
@@ -105,8 +117,10 @@ class Jobs:
 
     def key(self, component: str, rendered: Rendered, item: Item) -> str:
         task = rendered.task
-        identity = DRIVERS[task.driver].identity(item.args)
-        return PREFIX + (identity or f"{task.driver} {self.names[component]} {task.name} {item.suffix}".rstrip())
+        identity = task.declaration.identity(item.args)
+        if identity:
+            return PREFIX + identity
+        return f"{key_by_name(task.driver, self.names[component], task.name)} {item.suffix}".rstrip()
 
     def stamp_key(self, component: str, task: str) -> str:
         return stamp_key(f"{self.names[component]}.{task}")
@@ -142,16 +156,18 @@ class Jobs:
             for item in rendered.items
         ]
         settings = [self.views.templates[component].settings[name] for name in self.outputs(component, task.name)]
-        output = "secret" if any(setting.secret for setting in settings) else "plain" if settings else ""
+        output = "plain" if settings else ""
+        if any(setting.secret for setting in settings):
+            output = "secret"
         return self.header(component, task.name, task.driver) | {"watches": watches, "output": output, "items": items}
 
-    def form(self, component: str, host: str, rendered: Rendered) -> str:
-        """Stands for all that a task is made from, but for secrets."""
-        if (key := (component, host, rendered.task.name)) not in self._forms:
-            self._forms[key] = self._form(component, host, rendered)
-        return self._forms[key]
+    def fingerprint(self, component: str, host: str, rendered: Rendered) -> str:
+        """A digest of all that a task is made from, except its secrets."""
+        if (key := (component, host, rendered.task.name)) not in self._fingerprints:
+            self._fingerprints[key] = self._fingerprint(component, host, rendered)
+        return self._fingerprints[key]
 
-    def _form(self, component: str, host: str, rendered: Rendered) -> str:
+    def _fingerprint(self, component: str, host: str, rendered: Rendered) -> str:
         task, settings = rendered.task, self.views.templates[component].settings.values()
         written = (
             task.driver,
@@ -171,9 +187,9 @@ class Jobs:
         return host in self.members[component] and (not found.once or self.chosen(component, index) == host)
 
     def call(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str], *, refresh: bool) -> Call:
-        timeout = sum(DRIVERS[rendered.task.driver].timeout(item.args) for item in rendered.items)
+        timeout = sum(rendered.task.declaration.timeout(item.args) for item in rendered.items)
         job = self.job(component, host, rendered, stamps) | {"refresh": refresh}
-        return host_call(remote_jobs.act, timeout)(job=job)
+        return with_drivers(host_call(remote_jobs.act, timeout)(job=job), [rendered])
 
     def inheritance(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str]) -> Call:
         job = self.job(component, host, rendered, stamps)
@@ -182,7 +198,7 @@ class Jobs:
 
 def _args(rendered: Rendered, item: Item, *, content: bool) -> dict[str, Any]:
     args, attachments = dict(item.args), rendered.task.attachments
-    if DRIVERS[rendered.task.driver].writes_file:
+    if rendered.task.declaration.writes_file:
         args["masked"] = _masked_content(item)
         args["executable"] = any(each.executable for each in attachments.values()) if attachments else None
     elif attachments:

@@ -56,9 +56,9 @@ class Tasks(Kind):
                 yield SettingsReader(f"{component}.{task.name}", keys, task.at)
 
     def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
-        unfit = check_declarations(works_of(views), views.templates.whole(), faults)
+        broken = check_declarations(works_of(views), views.templates.whole(), faults)
         jobs = Jobs(views, {}, self._renderings)
-        placed = {name: members for name, members in jobs.members.items() if name not in unfit}
+        placed = {name: members for name, members in jobs.members.items() if name not in broken}
         concerned = {host for members in placed.values() for host in members if hosts is None or host in hosts}
         views.rows(concerned)
         here: Managed = {}

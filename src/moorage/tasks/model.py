@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from moorage.base.errors import Position
 from moorage.base.values import Secret
+from moorage.tasks.remote.declaration import TaskDriver, Type
+from moorage.tasks.remote.registry import driver_named
 
 KIND = "tasks"
 
@@ -37,12 +39,25 @@ class Task(Struct, frozen=True, omit_defaults=True):
     each: Any = None
     once: bool = False
     watches: tuple[tuple[str, str, str], ...] = ()
-    """What to do, and the component and task whose change asks for it."""
+    """Each is an action, and the component and task whose change asks for it."""
     input: str = ""
     attachments: dict[str, Attachment] = {}
     verbatim: tuple[str, ...] = ()
-    """The arguments whose lines are a file's own, from their place on."""
+    """The arguments whose lines match those of their file, so that a fault in one can name its own line."""
     secret_in_arguments: bool = False
+
+    @property
+    def declaration(self) -> TaskDriver:
+        return driver_named(self.driver)
+
+    def keys_of_type(self, type: Type) -> list[str]:
+        keys = self.declaration.keys
+        return [name for name in self.args if name in keys and keys[name].shape.type is type]
+
+    @property
+    def guards(self) -> list[str]:
+        """The keys that can say that it need not run."""
+        return [name for name, key in self.declaration.keys.items() if key.guard and name in self.args]
 
 
 class Work(Struct, frozen=True, omit_defaults=True):

@@ -1,4 +1,4 @@
-"""The looks that tasks need, and reading what came of them."""
+"""The probes that tasks send to hosts, and their answers."""
 
 import hashlib
 from collections.abc import Iterator
@@ -6,8 +6,10 @@ from typing import Any
 
 from moorage.engine.protocol import Observation, PlanContext, Probe
 from moorage.hosts.calls import host_call
-from moorage.tasks.jobs import Jobs
+from moorage.tasks.jobs import Jobs, with_drivers
+from moorage.tasks.model import Task
 from moorage.tasks.remote import jobs as remote_jobs
+from moorage.tasks.remote.declaration import Type
 from moorage.tasks.remote.task_item import Finding
 from moorage.tasks.rendering import Rendered
 
@@ -31,25 +33,32 @@ def probes(jobs: Jobs, context: PlanContext) -> Iterator[Probe]:
 
 
 def _wanted(jobs: Jobs, context: PlanContext, host: str) -> list[str] | None:
-    """The host says what removing its other marks would do, unless the run removes nothing there."""
+    """The marks that are to stay on a host, or None if the run removes nothing there."""
     if not context.selection.covers(host=host):
         return None
     return [] if context.presence.releasing(host) else sorted(jobs.wanted(host))
 
 
 def _looks(jobs: Jobs, component: str, host: str) -> Iterator[Probe]:
-    """A guard may use what its component comes after, and so is not run before that is there."""
+    """A component's probes of one host. Guards run only once the components in its `after` are complete."""
     after = tuple(jobs.works[component].after)
     results = [rendered for rendered in jobs.on(component, host) if rendered.items]
     for name, late in (("look", False), ("guards", True)):
-        if chosen := [rendered for rendered in results if late == bool(after and "unless" in rendered.task.args)]:
-            guards = (item.args["timeout"] for each in chosen for item in each.items if "unless" in item.args)
+        if chosen := [rendered for rendered in results if late == bool(after and _runs_a_guard(rendered.task))]:
+            guards = (item.args["timeout"] for each in chosen if _runs_a_guard(each.task) for item in each.items)
             looked_at = [jobs.job(component, host, each, None) for each in chosen]
             call = host_call(remote_jobs.look, 120 + sum(guards))(jobs=looked_at)
+            call = with_drivers(call, chosen)
             yield Probe(f"{name} {component} {host}", host, call, f"looking at {component}", after if late else ())
 
 
+def _runs_a_guard(task: Task) -> bool:
+    return any(key in task.keys_of_type(Type.COMMAND) for key in task.guards)
+
+
 class Observed:
+    """The answers to the probes."""
+
     def __init__(self, jobs: Jobs, observation: Observation) -> None:
         self._jobs, self._observation = jobs, observation
         self._stamps: dict[tuple[str, str], str] = {}

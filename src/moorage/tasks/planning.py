@@ -9,37 +9,35 @@ from moorage.base.errors import listing
 from moorage.engine.protocol import ComponentPlan, Item, PlanContext, Step
 from moorage.store.table import REMOVED
 from moorage.tasks.diffs import described
-from moorage.tasks.drivers import DRIVERS
 from moorage.tasks.grants import Grants
 from moorage.tasks.jobs import Jobs
 from moorage.tasks.observing import Observed
 from moorage.tasks.once import Once
 from moorage.tasks.outputs import Printed
-from moorage.tasks.remote.commands import UNGUARDED
 from moorage.tasks.remote.task_item import ADOPT, BLOCKED, LEAVE, PROTECT, Finding
-from moorage.tasks.removal import leftovers, parting, removals
+from moorage.tasks.removal import abandonment, leftovers, removals
 from moorage.tasks.rendering import Rendered
 
-Moving = dict[tuple[str, str], set[str]]
+Changing = dict[tuple[str, str], set[str]]
 """For each component and task, the hosts on which it is about to change something."""
 
 
 class Planner:
     def __init__(self, jobs: Jobs, context: PlanContext, observed: Observed) -> None:
         self._jobs, self._context, self._observed = jobs, context, observed
-        self._moving: Moving = {}
+        self._changing: Changing = {}
 
     def component_plans(self, components: list[str]) -> list[ComponentPlan]:
-        """A restart is foreseen from the steps of what it watches, which may themselves be foreseen."""
+        """Plan until nothing is added: a watched task's step leads to a restart, which others may watch in turn."""
         while True:
-            component_plans, moving = [self._component_plan(component) for component in components], Moving()
+            component_plans, changing = [self._component_plan(component) for component in components], Changing()
             for step in (step for component_plan in component_plans for step in component_plan.steps if not step.quiet):
                 watched = (step.component, step.name) in self._jobs.watched and step.host in self._context.hosts
                 if watched and step.action not in (PROTECT, LEAVE, "forget"):
-                    moving.setdefault((step.component, step.name), set()).add(step.host)
-            if moving == self._moving:
+                    changing.setdefault((step.component, step.name), set()).add(step.host)
+            if changing == self._changing:
                 return component_plans
-            self._moving = moving
+            self._changing = changing
 
     def _component_plan(self, component: str) -> ComponentPlan:
         jobs, context = self._jobs, self._context
@@ -56,7 +54,7 @@ class Planner:
             if not context.selection.covers(host=host):
                 continue
             if work and work.keep and host not in members:
-                if not self._part(component_plan, host, grants):
+                if not self._abandon(component_plan, host, grants):
                     del holding[host]
             elif host not in context.hosts:
                 if not context.presence.keeps(host):
@@ -78,10 +76,10 @@ class Planner:
         component_plan.owns = {name: REMOVED} | {component: owned if holding else REMOVED}
         return component_plan
 
-    def _part(self, component_plan: ComponentPlan, host: str, grants: Grants) -> bool:
+    def _abandon(self, component_plan: ComponentPlan, host: str, grants: Grants) -> bool:
         """Under `on_remove: keep`, say whether anything is left to do before a host that has left is forgotten."""
         component, context = component_plan.component, self._context
-        step = parting(self._jobs, component, host, grants.for_parting(host))
+        step = abandonment(self._jobs, component, host, grants.for_abandoning(host))
         there = host in self._jobs.views.hosts and host in context.hosts and not context.presence.releasing(host)
         if not there or step.id in context.done:
             return False
@@ -98,7 +96,7 @@ class Planner:
         """All of its tasks, on a machine that is not there yet."""
         for rendered in self._jobs.on(component, host):
             if rendered.items or rendered.pending or rendered.fault:
-                driver = DRIVERS[rendered.task.driver]
+                driver = rendered.task.declaration
                 shown = rendered.items[0].shown if rendered.items else rendered.shown
                 yield Step(
                     component=component,
@@ -106,7 +104,7 @@ class Planner:
                     name=rendered.task.name,
                     action=driver.verb,
                     summary="" if rendered.fault else driver.label(shown),
-                    form=self._jobs.form(component, host, rendered),
+                    form=self._jobs.fingerprint(component, host, rendered),
                     waits=self._context.presence.absent[host],
                 )
 
@@ -120,8 +118,8 @@ class Planner:
         steps, last = removals(jobs, component, host, gone, grants.targets(host, gone))
         unwanted = [step for step in steps + last if step.action in ("stop", "remove", "restore")]
         for rendered in results:
-            stirred = any(not step.quiet for step in steps)
-            if step := self._step(component_plan, host, rendered, stirred, once):
+            after_change = any(not step.quiet for step in steps)
+            if step := self._step(component_plan, host, rendered, after_change, once):
                 steps.append(step)
             if rendered.items or rendered.pending:
                 component_plan.items.append(_item(component, host, rendered, step))
@@ -130,11 +128,11 @@ class Planner:
         return bool(gone)
 
     def _step(
-        self, component_plan: ComponentPlan, host: str, rendered: Rendered, stirred: bool, once: Once
+        self, component_plan: ComponentPlan, host: str, rendered: Rendered, after_change: bool, once: Once
     ) -> Step | None:
         """After a step that changes something, every later task is looked at again in its turn."""
         component, task, context = component_plan.component, rendered.task, self._context
-        driver, text = DRIVERS[task.driver], self._observed.output(component, host, rendered)
+        driver, text = task.declaration, self._observed.output(component, host, rendered)
         step = Step(component=component, host=host, name=task.name, action=driver.verb)
         printed = Printed(self._jobs, component, host, rendered, text, context.refused)
         if rendered.fault:
@@ -143,15 +141,17 @@ class Planner:
             inherited = any(mark.get("inherited") for mark in self._marks(component, host, rendered))
             if inherited or self._takes_over(component, host, rendered, once):
                 return self._step_when_done(component_plan, step, rendered, printed, once)
-            planned = self._step_for_items(component_plan, step, rendered, printed, stirred)
+            planned = self._step_for_items(component_plan, step, rendered, printed, after_change)
             if not planned or planned.quiet:
                 once.note(host, rendered)
             return planned
         if rendered.pending or not task.once:
             printed.publish(component_plan.outputs, current=False)
         if rendered.pending:
-            form = self._jobs.form(component, host, rendered)
-            return replace(step, summary=driver.label(rendered.shown), waits=rendered.pending.producer, form=form)
+            fingerprint = self._jobs.fingerprint(component, host, rendered)
+            return replace(
+                step, summary=driver.label(rendered.shown), waits=rendered.pending.producer, form=fingerprint
+            )
         if printed.settings and not task.once:
             component_plan.warnings.append(
                 f"the output of {component}.{task.name} is pending on {host}, where its 'when' is false"
@@ -159,43 +159,37 @@ class Planner:
         return None
 
     def _step_for_items(
-        self, component_plan: ComponentPlan, step: Step, rendered: Rendered, printed: Printed, stirred: bool
+        self, component_plan: ComponentPlan, step: Step, rendered: Rendered, printed: Printed, after_change: bool
     ) -> Step | None:
         jobs, (component, host, name), task = self._jobs, step.id, rendered.task
         stamps, done = self._observed.stamps(host, rendered), step.id in self._context.done
         findings = self._findings(component, host, rendered, stamps)
-        if (
-            done
-            and DRIVERS[task.driver].gives_output
-            and all(not found or found.detail == UNGUARDED for found in findings)
-        ):
+        if done and task.declaration.output and all(not found or found.by_guard for found in findings):
             if any(findings):
                 component_plan.warnings.append(f"{component}.{name} ran on {host}, and its guard still does not hold")
-            findings, stirred = [None] * len(findings), False
+            findings, after_change = [None] * len(findings), False
         # An output that cannot be used counts as none, so the command gets one more try in each run.
-        retry = (
-            bool(printed.problem) and not done and not any(findings) and not task.args.keys() & {"creates", "unless"}
-        )
+        retry = bool(printed.problem) and not done and not any(findings) and not task.guards
         findings = [Finding("run", "its last output was refused")] if retry else findings
         refresh = printed.refreshed and not done and self._context.applying
         component_plan.provisional |= printed.refreshed and not self._context.applying
-        loud = any(found and found.action != ADOPT for found in findings)
-        printed.publish(component_plan.outputs, current=not loud and not refresh)
-        if printed.problem and not loud and not refresh:
+        visible = any(found and found.action != ADOPT for found in findings)
+        printed.publish(component_plan.outputs, current=not visible and not refresh)
+        if printed.problem and not visible and not refresh:
             return replace(step, blocked=printed.problem)
         if blocked := next((found for found in findings if found and found.action == BLOCKED), None):
             return replace(step, summary=rendered.items[0].label, blocked=blocked.detail)
         marks = self._marks(component, host, rendered)
         foreign = any(mark and (mark["component"], mark["task"]) != (jobs.names[component], name) for mark in marks)
-        if not (any(findings) or stirred or refresh or foreign):
+        if not (any(findings) or after_change or refresh or foreign):
             return None
         follows = tuple(watch[1:] for watch in task.watches if watch[1] != component)
         step = replace(
             step, call=jobs.call(component, host, rendered, stamps, refresh=refresh or retry), follows=follows
         )
-        if not loud:
+        if not visible:
             return replace(step, summary=rendered.items[0].label, quiet=True)
-        return replace(described(step, rendered, findings, marks), form=jobs.form(component, host, rendered))
+        return replace(described(step, rendered, findings, marks), form=jobs.fingerprint(component, host, rendered))
 
     def _takes_over(self, component: str, host: str, rendered: Rendered, once: Once) -> bool:
         """A task that has lost its `once` would run on all the other hosts, unless its guard holds there."""
@@ -206,7 +200,7 @@ class Planner:
     def _step_when_done(
         self, component_plan: ComponentPlan, step: Step, rendered: Rendered, printed: Printed, once: Once
     ) -> Step | None:
-        """For a task that was done once, elsewhere. It is not looked at again in passing, since that may run it."""
+        """The step for a task that was done once on another host. It gets no quiet step, which might run it."""
         jobs, (component, host, name) = self._jobs, step.id
         stamps, inherited = self._observed.stamps(host, rendered), any(self._marks(component, host, rendered))
         former = once.done[name].host if name in once.done else host
@@ -219,9 +213,9 @@ class Planner:
         if due or not known:
             return replace(
                 step,
-                summary=f"{label} (anew: it was done once already{'' if known else ', but its output is lost'})",
+                summary=f"{label} (again: it was done once already{'' if known else ', but its output is lost'})",
                 call=jobs.call(component, host, rendered, stamps, refresh=not known),
-                form=jobs.form(component, host, rendered),
+                form=jobs.fingerprint(component, host, rendered),
                 destroys=once.target(rendered),
             )
         if inherited:
@@ -235,21 +229,24 @@ class Planner:
         return [marks.get(self._jobs.key(component, rendered, item), {}) for item in rendered.items]
 
     def _findings(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str]) -> list[Finding | None]:
-        """With what is about to be owed, or is owed because of another host."""
+        """The host's findings, with the restarts that planned steps or changes on other hosts will ask for."""
         jobs, marks = self._jobs, self._observed.marks(host) or {}
         findings = self._observed.findings(component, host, rendered)
         for index, item in enumerate(rendered.items if rendered.task.watches else ()):
             seen = marks.get(jobs.key(component, rendered, item), {}).get("seen", {})
             for verb, other, task in rendered.task.watches:
-                hosts, name = self._moving.get((other, task), ()), f"{jobs.names[other]}.{task}"
+                hosts, name = self._changing.get((other, task), ()), f"{jobs.names[other]}.{task}"
                 moves = host in hosts if jobs.is_local(other, task, host) else bool(hosts)
-                weaker = not (found := findings[index]) or found.action in (ADOPT, "await", "enable", "disable")
+                weaker = not (found := findings[index]) or found.action in (
+                    ADOPT,
+                    *rendered.task.declaration.minor_actions,
+                )
                 if weaker and (moves or stamps.get(name, seen.get(name)) != seen.get(name)):
                     findings[index] = Finding(verb, f"{task if other == component else f'{other}.{task}'} changes")
         return findings
 
     def _forget_what_is_no_longer_once(self, component_plan: ComponentPlan, once: Once) -> None:
-        """Not before it has had its grant on every host, nor while the component waits for one."""
+        """Drop the records of tasks that have lost `once`, when no step needs a grant for them any more."""
         if not once.done or component_plan.unknown or self._context.selection.hosts is not None:
             return
         work = self._jobs.works.get(component_plan.component)
@@ -260,9 +257,9 @@ class Planner:
         """On the other hosts, the tasks that follow one that runs once wait for it."""
         work = self._jobs.works.get(component_plan.component)
         order = {task.name: index for index, task in enumerate(work.tasks if work else ())}
-        loud = [step for step in component_plan.steps if not step.quiet and step.name in order]
-        for leader in (step for step in loud if work and work.tasks[order[step.name]].once):
-            if not component_plan.serial or leader.host == loud[0].host:
+        visible = [step for step in component_plan.steps if not step.quiet and step.name in order]
+        for leader in (step for step in visible if work and work.tasks[order[step.name]].once):
+            if not component_plan.serial or leader.host == visible[0].host:
                 component_plan.steps = [
                     replace(step, waits=step.waits or f"{leader.name} on {leader.host}")
                     if step.host != leader.host and order.get(step.name, -1) > order[leader.name]
@@ -274,7 +271,9 @@ class Planner:
 def _item(component: str, host: str, rendered: Rendered, step: Step | None) -> Item:
     task = rendered.task
     if step and not step.quiet:
-        state = "pending" if rendered.pending else "stopped" if step.action == "start" else "drifted"
+        state = "stopped" if step.action == "start" else "drifted"
+        if rendered.pending:
+            state = "pending"
         return Item(component, host, task.name, state, f"{step.action} {step.summary}")
-    state = "running" if DRIVERS[task.driver].keeps_running else "ok"
+    state = "running" if task.declaration.keeps_running else "ok"
     return Item(component, host, task.name, state, rendered.items[0].label)

@@ -13,8 +13,9 @@ from moorage.base.scalars import as_typed, is_null
 from moorage.base.values import Secret
 from moorage.base.yamldoc import Block
 from moorage.tasks.attachments import read_attachments
-from moorage.tasks.drivers import DRIVERS, Driver
 from moorage.tasks.model import Task, Work
+from moorage.tasks.remote.declaration import TaskDriver
+from moorage.tasks.remote.registry import DRIVERS, driver_named
 from moorage.tasks.secrecy import holds_a_private_key
 from moorage.views.language.scope import LinkError
 from moorage.views.schema import coerce
@@ -58,12 +59,11 @@ def _read_task(component: str, fields: Fields, folder: Folder) -> Task | None:
         if kinds or fields.data.keys() <= set(COMMON):
             fields.faults.add(fields.at, f"{fields.what} must be of exactly one kind", suggest("", DRIVERS))
         return None
-    driver = DRIVERS[kinds[0]]
+    driver = driver_named(kinds[0])
     inner = fields.child(kinds[0], keys_of(driver), fields.what)
-    if sum(key in inner for key in driver.needs) != 1:
-        inner.faults.add(inner.at, f"{inner.what} needs {' or '.join(map(repr, driver.needs))}", "give exactly one")
+    if not _has_required_keys(inner, driver):
         return None
-    args = {key: as_typed(value) for key, value in inner.data.items() if key in driver.shapes and not is_null(value)}
+    args = {key: as_typed(value) for key, value in inner.data.items() if key in driver.keys and not is_null(value)}
     places = {key: inner.place(key) for key in inner.data} | {key: fields.place(key) for key in ("when", "each")}
     start = folder if _is_in_the_site(folder) else folder.beside("")
     if isinstance(path := args.get("path"), str) and "\0" not in path and not path.startswith(("/", "~")):
@@ -71,14 +71,14 @@ def _read_task(component: str, fields: Fields, folder: Folder) -> Task | None:
         folder.named.add(start.real(start.locate(path)))
     verbatim = _read_content(inner, folder, args, places)
     attachments = dict(read_attachments(inner, driver, folder))
-    if driver.attached in driver.needs:
-        args["main"] = posixpath.basename(inner.text(driver.attached))
+    if driver.attached and driver.attached.with_files:
+        args["main"] = posixpath.basename(inner.text(driver.attached.key))
     each = _read_each(fields)
     watches = tuple(_watches(component, inner, driver))
     return Task(
         *(fields.at, name, kinds[0], args, places, start.name, _read_when(fields), each, fields.boolean("once")),
         watches=watches,
-        input=inner.text("input") if driver.input else "",
+        input=inner.text("input") if driver.takes_input else "",
         attachments=attachments,
         verbatim=tuple(verbatim),
         secret_in_arguments=fields.boolean("secret_in_arguments"),
@@ -90,11 +90,34 @@ def _is_in_the_site(folder: Folder) -> bool:
     return not folder.name or os.path.join(folder.real(folder.name), "").startswith(os.path.join(folder.real(""), ""))
 
 
-def keys_of(driver: Driver) -> list[str]:
-    keys = [*driver.shapes, *(key for key, _ in driver.watches), *filter(None, [driver.attached])]
+def keys_of(driver: TaskDriver) -> dict[str, str]:
+    """All the keys that a driver's tasks may have, each with its meaning."""
+    keys = {name: key.meaning for name, key in driver.keys.items()}
+    keys |= {key: f"The tasks whose changes make it {action}" for key, action in driver.watches}
     if driver.attached:
-        keys += ["template" if driver.writes_file else "files", "secret"]
-    return [*keys, "input"] if driver.input else keys
+        keys[driver.attached.key] = driver.attached.meaning
+    if driver.attached and driver.attached.with_files:
+        keys["files"] = "More files, directories or globs to take along"
+    if "content" in driver.keys:
+        keys["template"] = "A file that holds the content"
+    if driver.attached or "content" in driver.keys:
+        keys["secret"] = "Whether its files or content are secrets"
+    if driver.takes_input:
+        keys["input"] = "The translator whose result it gets"
+    return keys
+
+
+def _has_required_keys(fields: Fields, driver: TaskDriver) -> bool:
+    choices: list[tuple[str, ...]] = [(name,) for name, key in driver.keys.items() if key.required]
+    if driver.attached and driver.attached.with_files:
+        choices.append((driver.attached.key,))
+    if driver.either:
+        choices.append(driver.either)
+    unmet = [names for names in choices if sum(name in fields for name in names) != 1]
+    for names in unmet:
+        cure = "give exactly one" if len(names) > 1 else "add it"
+        fields.faults.add(fields.at, f"{fields.what} needs {' or '.join(map(repr, names))}", cure)
+    return not unmet
 
 
 def _read_each(fields: Fields) -> Any:
@@ -143,7 +166,7 @@ def _template(fields: Fields, text: str, at: Position) -> str:
         return ""
 
 
-def _watches(component: str, fields: Fields, driver: Driver) -> Iterator[tuple[str, str, str]]:
+def _watches(component: str, fields: Fields, driver: TaskDriver) -> Iterator[tuple[str, str, str]]:
     for key, verb in driver.watches:
         for name in fields.names(key):
             other, _, task = name.rpartition(".")

@@ -9,9 +9,9 @@ from moorage.base.errors import listing
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import host_call
 from moorage.hosts.remote.marks import FILE_PREFIX
-from moorage.tasks.drivers import keeps_running
 from moorage.tasks.jobs import Jobs
 from moorage.tasks.remote import jobs as remote_jobs
+from moorage.tasks.remote.registry import driver_of_mark
 from moorage.tasks.remote.systemd import UNIT_TIMEOUT
 from moorage.tasks.remote.task_item import LEAVE, Finding
 
@@ -19,7 +19,7 @@ Marks = dict[str, dict[str, Any]]
 
 
 def leftovers(marks: Marks, identity: str, wanted: Collection[str], unsure: Collection[str]) -> Marks:
-    """`unsure` are the tasks whose form is not known yet."""
+    """A component's marks that are not wanted. Those of the `unsure` tasks, which cannot be rendered yet, stay."""
     ours = ((key, mark) for key, mark in marks.items() if mark["component"] == identity)
     return {key: mark for key, mark in ours if key not in wanted and mark["task"] not in unsure}
 
@@ -27,6 +27,16 @@ def leftovers(marks: Marks, identity: str, wanted: Collection[str], unsure: Coll
 def fate_of(mark: dict[str, Any]) -> Finding | None:
     """What its host says that removing it would do. With none, it is only forgotten."""
     return Finding(*mark["fate"]) if mark.get("fate") else None
+
+
+def keeps_running(mark: dict[str, Any]) -> bool:
+    driver = driver_of_mark(mark)
+    return driver is not None and driver.keeps_running
+
+
+def _is_directory(mark: dict[str, Any]) -> bool:
+    driver = driver_of_mark(mark)
+    return driver is not None and driver.is_directory(mark)
 
 
 def removals(
@@ -52,17 +62,18 @@ def removals(
         )
         if not action and not target:
             step = replace(step, summary="", quiet=True)
-        # These free a port or a path, or are a sign that nothing else should be done from here either.
+        # These come first because they free a port or a path, or because the run is from a copy of the site.
+        first_mark = next(iter(group.values()))
         in_the_way = action and _in_the_way(group, jobs.wanted(host))
-        early = keeps_running(driver) or (target and target.data) or in_the_way
+        early = keeps_running(first_mark) or (target and target.data) or in_the_way
         (first if early else last).append(step)
     # What is merely forgotten comes last, so that it is still known while the rest waits for a grant.
     first.sort(key=lambda step: not (step.destroys and step.destroys.data))
     return first, sorted(last, key=lambda step: (step.quiet, step.action == LEAVE and not step.destroys))
 
 
-def parting(jobs: Jobs, component: str, host: str, target: Target | None) -> Step:
-    """The step touches nothing. The marks stay, so that the component can come back to what it left."""
+def abandonment(jobs: Jobs, component: str, host: str, target: Target | None) -> Step:
+    """The step for `on_remove: keep`, which touches nothing. The marks stay, so that the component can return."""
     call = host_call(remote_jobs.remove)(job=jobs.header(component, "", "") | {"items": []})
     summary = "all that it has there, and manage it no more"
     return Step(
@@ -79,7 +90,7 @@ def _summary(key: str, mark: dict[str, Any], target: Target | None) -> str:
 
 def _in_the_way(marks: Marks, wanted: Collection[str]) -> bool:
     """Whether a file stands where a directory is wanted, or the other way round."""
-    files = [key for key, mark in marks.items() if mark.get("state") != "directory"]
+    files = [key for key, mark in marks.items() if not _is_directory(mark)]
     return any(new.startswith(f"{old}/") for new in wanted for old in files) or any(
         old.startswith(f"{new}/") for new in wanted for old in marks
     )

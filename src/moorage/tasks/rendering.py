@@ -14,20 +14,16 @@ from moorage.base.fields import kind_of
 from moorage.base.redaction import texts_in
 from moorage.base.values import MASK, Pending, Secret, same
 from moorage.tasks.attachments import content_of, sha256_of
-from moorage.tasks.drivers import DRIVERS, Args
 from moorage.tasks.model import Task
 from moorage.tasks.names import unseen, written
+from moorage.tasks.remote.declaration import Args, Type
 from moorage.tasks.secrecy import secret_parts
-from moorage.tasks.shapes import Misshapen
+from moorage.tasks.shapes import Misshapen, checked, completed
 from moorage.views.language.links import Link, compile_link, compile_text
 from moorage.views.language.scope import LinkError, Overrun, Scope, Withheld, lookup, plain
 from moorage.views.model import is_public, translator_setting
 from moorage.views.records import Record, facts_of, host_record
 from moorage.views.stored import ABSENT, Views
-
-_PATHS = ("path", "creates", "cwd")
-_NO_MATTER = ("timeout", "retries", "ready", "enabled", "creates", "unless")
-"""A change of these is no reason to run or restart anything."""
 
 
 class Item(NamedTuple):
@@ -79,7 +75,9 @@ class _TaskScope(Scope):
 
 def link_of(task: Task, key: str) -> Link:
     text = written(task, key)
-    return compile_text(text) if key in ("content", "stdin") and isinstance(text, str) else compile_link(text)
+    return (
+        compile_text(text) if key in task.keys_of_type(Type.CONTENT) and isinstance(text, str) else compile_link(text)
+    )
 
 
 def fault_of(task: Task, component: str, key: str, error: LinkError) -> Fault:
@@ -141,32 +139,33 @@ class Renderer:
         return found
 
     def _item(self, task: Task, suffix: str) -> Item:
-        driver, scope = DRIVERS[task.driver], self._scope
+        driver, scope = task.declaration, self._scope
         args, values, secret = {}, {}, set()
         for key in task.args:
-            values[key] = self._evaluate(task, key) if key in driver.shapes else task.args[key]
-            secret |= {key} if scope.secret and key in driver.shapes else set()
-            args[key] = driver.shapes.get(key, str)(values[key])
+            values[key] = self._evaluate(task, key) if key in driver.keys else task.args[key]
+            secret |= {key} if scope.secret and key in driver.keys else set()
+            args[key] = checked(driver.keys[key].shape, values[key]) if key in driver.keys else str(values[key])
         self._key, scope.secret = "input", False
         if task.input or driver.view_as_input:
             args["input"] = scope.open(scope.view[translator_setting(task.input)]) if task.input else plain(scope.own)
             secret |= {"input"} if scope.secret else set()
-        if task.attachments:
+        if driver.attached and task.attachments:
             hashes = {name: sha256_of(attachment) for name, attachment in task.attachments.items()}
             args["sha256"] = digest_of(hashes) if "main" in args else next(iter(hashes.values()))
-            secret |= {driver.attached} if any(each.secret for each in task.attachments.values()) else set()
+            secret |= {driver.attached.key} if any(each.secret for each in task.attachments.values()) else set()
         shown = self._shown(task) if secret else values
         confided = tuple(self._confided(task, values, shown, args.get("input"))) if secret else ()
         self._key = ""
-        args = driver.complete(args)
-        digest = digest_of({key: value for key, value in sorted(args.items()) if key not in _NO_MATTER})
+        args = completed(driver, args)
+        ignored = {name for name, key in driver.keys.items() if not key.in_digest}
+        digest = digest_of({key: value for key, value in sorted(args.items()) if key not in ignored})
         if task.input and "content" in args:
             shown["content"] = f"{MASK}\n" if "input" in secret else args["content"]
         return Item(self._located(task, args), shown, frozenset(secret), digest, suffix, driver.label(shown), confided)
 
     def _confided(self, task: Task, values: Args, shown: Args, data: Any) -> Iterator[str]:
         """`data` is its input. Where that has a setting that is no secret, it has no secret."""
-        for key in values.keys() & DRIVERS[task.driver].shapes.keys():
+        for key in values.keys() & task.declaration.keys.keys():
             yield from secret_parts(values[key], shown[key])
         view = self._scope.view
         if data is not None and (not task.input or type(view[translator_setting(task.input)]) is Secret):
@@ -189,10 +188,11 @@ class Renderer:
 
     def _located(self, task: Task, args: Args) -> Args:
         folder = os.path.normpath(self._base / task.folder)
-        for key in (key for key in _PATHS if key in args):
+        # The working directory comes last, since a guard's relative path starts from it as it was written.
+        for key in sorted(task.keys_of_type(Type.PATH), key=lambda name: name == "cwd"):
             self._key, path = key, args[key]
             if not path.startswith(("/", "~/")):
-                start = args["cwd"] if key == "creates" and "cwd" in args else folder if self._local else ""
+                start = args["cwd"] if key != "cwd" and "cwd" in args else folder if self._local else ""
                 if not start:
                     raise Misshapen("must be an absolute path on a host reached by SSH", "start it with / or ~/")
                 path = os.path.join(start if start.startswith(("/", "~/")) else os.path.join(folder, start), path)

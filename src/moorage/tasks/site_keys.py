@@ -6,9 +6,10 @@ from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.engine.kind import ComponentPart, EditorSchema
 from moorage.tasks.checking import references
-from moorage.tasks.drivers import DRIVERS
 from moorage.tasks.model import Work
 from moorage.tasks.reading import COMMON, keys_of, read_work
+from moorage.tasks.remote.declaration import TaskDriver
+from moorage.tasks.remote.registry import DRIVERS, driver_named
 from moorage.views.language.scope import Reference
 from moorage.views.model import Setting
 
@@ -26,9 +27,13 @@ def _needs_facts(work: Work) -> bool:
     return any(each.name == "host" and each.attribute == "facts" for each in found)
 
 
+def _schema_of(driver: TaskDriver) -> Schema:
+    keys = {name: described(meaning) for name, meaning in keys_of(driver).items()}
+    return mapping(keys, keys)
+
+
 def editor_schema() -> EditorSchema:
-    run = {"run": described("The program, then its arguments. No shell is involved")}
-    drivers = {name: mapping(keys_of(driver), run) for name, driver in DRIVERS.items()}
+    drivers = {name: _schema_of(driver_named(name)) for name in DRIVERS}
     common = {
         "once": described("Runs it on only one of the hosts"),
         "each": described("A list; the task is repeated for each item"),

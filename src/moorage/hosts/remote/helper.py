@@ -21,7 +21,8 @@ HEARTBEAT = 0.5
 class _Line:
     """The way back. When the controller has gone, the call in hand is finished and no other is begun."""
 
-    def __init__(self) -> None:
+    def __init__(self, requests: BufferedReader) -> None:
+        self._requests = requests
         self._descriptor = os.dup(1)
         self._lock = threading.Lock()
         self.busy = threading.Event()
@@ -37,20 +38,30 @@ class _Line:
             return False
         return True
 
+    def ask(self, question: str) -> bytes:
+        """The controller answers with one line. It sends nothing else while a batch is under way."""
+        answer = self._requests.readline() if self.send(question) else b""
+        if not answer.endswith(b"\n"):
+            raise ConnectionError("the controller has gone")
+        return answer
+
     def beat(self) -> None:
         while self.busy.wait() and self.send(""):
             time.sleep(HEARTBEAT)
 
 
 class _Shipped:
-    """Imports the modules that the controller has sent. One that no call comes to need is never compiled."""
+    """Imports the modules that the controller has sent, and asks for any other. Each is compiled at its first use."""
 
-    def __init__(self) -> None:
+    def __init__(self, line: _Line) -> None:
         self.sources: dict[str, str] = {}
+        self._line = line
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
         if name.partition(".")[0] != "moorage":
             return None
+        if ".remote." in name and name not in self.sources:
+            self.sources.update(json.loads(self._line.ask(f"import {name}")))
         return ModuleSpec(name, self, is_package=name not in self.sources)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
@@ -101,7 +112,9 @@ def _placed_at(path: str) -> int:
 
 
 def serve(requests: BufferedReader, greeting: str) -> None:
-    line, shipped, context = _Line(), _Shipped(), None
+    line = _Line(requests)
+    shipped = _Shipped(line)
+    context = None
     sys.meta_path.insert(0, shipped)
     own_files = _own_files()
     threading.Thread(target=line.beat, daemon=True).start()

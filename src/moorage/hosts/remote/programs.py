@@ -25,6 +25,13 @@ _SHELLS_OWN = {"IFS", "LINENO", "OLDPWD", "OPTERR", "OPTIND", "PPID", "PS1", "PS
 _registers: list[str] = []
 
 
+class CannotRun(Failure):
+    """A program could not be started, as when it is not installed."""
+
+    def __init__(self, program: str, cause: str) -> None:
+        super().__init__(f"cannot run {program}: {cause}")
+
+
 class Ran(NamedTuple):
     status: int
     stdout: str
@@ -85,7 +92,7 @@ def start(
             words, env=environment, cwd=cwd or None, start_new_session=True, preexec_fn=become, **streams
         )
     except OSError as error:
-        raise Failure(f"cannot run {program}: {error.strerror}") from None
+        raise CannotRun(program, str(error.strerror)) from None
     if note and process.stdin:
         with ExitStack() as stack:
             stack.enter_context(process.stdin)
@@ -105,7 +112,7 @@ def check_program(program: str, path: str, cwd: str) -> None:
             if os.path.isfile(found) and os.access(found, os.X_OK):
                 return _check_interpreter(program, found, cwd)
             number = errno.EACCES
-    raise Failure(f"cannot run {program}: {os.strerror(number)}")
+    raise CannotRun(program, os.strerror(number))
 
 
 def _check_interpreter(program: str, file: str, cwd: str) -> None:
@@ -116,9 +123,9 @@ def _check_interpreter(program: str, file: str, cwd: str) -> None:
         return
     named = os.fsdecode(start[2:].split(b"\n")[0].replace(b"\t", b" ").strip(b" ").split(b" ")[0])
     if named.endswith("\r"):
-        raise Failure(f"cannot run {program}: it has Windows line ends; save it with Unix ones")
+        raise CannotRun(program, "it has Windows line ends; save it with Unix ones")
     if not os.path.exists(os.path.join(cwd, named)):
-        raise Failure(f"cannot run {program}: its first line names {named}, which does not exist")
+        raise CannotRun(program, f"its first line names {named}, which does not exist")
 
 
 def _becoming(user: str, environment: dict[str, str]) -> Callable[[], None] | None:

@@ -9,7 +9,8 @@ from typing import Any
 
 from moorage.hosts.remote.programs import run
 from moorage.hosts.remote.system import Failure
-from moorage.tasks.remote.task_item import Driver, Finding, TaskItem
+from moorage.tasks.remote.declaration import ACCOUNT, BOOLEAN, Key, TaskDriver, list_of, matching
+from moorage.tasks.remote.task_item import Finding, TaskItem
 
 
 def _options(args: dict[str, Any]) -> dict[str, str] | None:
@@ -63,4 +64,19 @@ def _act(task_item: TaskItem, finding: Finding) -> bool:
     return True
 
 
-USER = Driver(_look, _act)
+_ABSOLUTE = matching(r"/[^:\r\n]*", "an absolute path", "/srv/app")
+
+USER = TaskDriver(
+    keys={
+        "name": Key(ACCOUNT, "The user's name", required=True),
+        "groups": Key(list_of(ACCOUNT), "Groups that the user is in. Missing ones are made"),
+        "system": Key(BOOLEAN, "Whether a new user is a system account", harmless=True),
+        "uid": Key(matching(r"0|[1-9][0-9]{0,8}", "a user's number", "990"), "The user's number"),
+        "home": Key(_ABSOLUTE, "The home directory"),
+        "shell": Key(_ABSOLUTE, "The login shell"),
+    },
+    label=lambda args: f"user {args['name']}",
+    verb="create",
+    look=_look,
+    act=_act,
+)

@@ -1,18 +1,38 @@
-"""Commands."""
+"""The `command` task."""
 
 from __future__ import annotations
 
+import json
 import os
 import time
 from typing import Any
 
 from moorage.hosts.remote.files import discard, read_file, replace_file
-from moorage.hosts.remote.programs import Ran, run
+from moorage.hosts.remote.programs import CannotRun, Ran, run
 from moorage.hosts.remote.system import Failure
-from moorage.tasks.remote.task_item import Driver, Finding, TaskItem
+from moorage.tasks.remote.declaration import (
+    ACCOUNT,
+    COMMAND,
+    CONTENT,
+    COUNT,
+    ENVIRONMENT,
+    PATH,
+    SECONDS,
+    Args,
+    Key,
+    TaskDriver,
+    Watch,
+    command_label,
+)
+from moorage.tasks.remote.task_item import Finding, TaskItem
 
-UNGUARDED = "its guard does not hold"
-LONGEST_PAUSE = 10
+PROCESS_KEYS = {
+    "env": Key(ENVIRONMENT, "The program's environment variables"),
+    "user": Key(ACCOUNT, "The user that it runs as"),
+    "cwd": Key(PATH, "Its working directory"),
+}
+
+_LONGEST_PAUSE = 10
 _LONGEST_OUTPUT = 1 << 20
 
 
@@ -23,20 +43,17 @@ def surroundings(args: dict[str, Any]) -> dict[str, Any]:
 def _guard_holds(args: dict[str, Any]) -> bool:
     if "creates" in args and os.path.lexists(os.path.expanduser(args["creates"])):
         return True
+    if "unless" not in args:
+        return False
     try:
-        return (
-            "unless" in args
-            and not run(args["unless"], check=False, timeout=args["timeout"], **surroundings(args)).status
-        )
-    except Failure as failure:
+        return not run(args["unless"], check=False, timeout=args["timeout"], **surroundings(args)).status
+    except CannotRun:
         # A guard whose program is not installed yet does not hold. One that hangs decides nothing.
-        if str(failure).startswith("cannot run"):
-            return False
-        raise
+        return False
 
 
 def look_by_digest(task_item: TaskItem) -> Finding | None:
-    """For what runs once, and again when its rendered form or a watched task changes."""
+    """The look of a task that runs once, and again when its arguments or a watched task change."""
     if task_item.mark.get("digest") != task_item.digest:
         return Finding("run", "it has changed" if task_item.mark.get("digest") else "")
     return Finding("run", "a task that it watches has changed") if task_item.owed() else None
@@ -48,19 +65,20 @@ def _look(task_item: TaskItem) -> Finding | None:
         finding = look_by_digest(task_item)
         return None if finding and not task_item.owed() and _guard_holds(task_item.args) else finding
     if "creates" not in task_item.args and "unless" not in task_item.args:
-        unheard = task_item.job["output"] and saved_output(task_item) is None
-        return look_by_digest(task_item) or (Finding("run", "its output is wanted") if unheard else None)
+        lacks_output = task_item.job["output"] and _saved_output(task_item) is None
+        return look_by_digest(task_item) or (Finding("run", "its output is wanted") if lacks_output else None)
     if task_item.owed():
         return Finding("run", "a task that it watches has changed")
-    return None if _guard_holds(task_item.args) else Finding("run", UNGUARDED)
+    return None if _guard_holds(task_item.args) else Finding("run", "its guard does not hold", by_guard=True)
 
 
 def _act(task_item: TaskItem, finding: Finding) -> bool:
-    refreshing, before = finding.action == "refresh", saved_output(task_item)
+    refreshing = finding.action == "refresh"
+    before = _saved_output(task_item)
     if not refreshing:
         task_item.changing()
-    # Cut off half-way, it counts as never run, even in the form that it had before.
-    # With no mark and no output to leave behind, it counts so already.
+    # A command that is cut off must count as never run, even if the task is then changed back.
+    # One with no mark counts so already, and needs a mark only if it leaves output behind.
     if task_item.mark or task_item.job["output"]:
         task_item.note(**({} if refreshing else {"digest": ""}))
     ran = _attempts(task_item.args, task_item.job["output"] == "secret")
@@ -88,14 +106,13 @@ def _attempts(args: dict[str, Any], secret: bool) -> Ran:
             )
         except Failure as failure:
             if attempt == args.get("retries", 0):
-                raise Failure(
-                    f"{failure} ({attempt + 1} attempts)" if attempt else str(failure), failure.output
-                ) from None
-        time.sleep(min(0.5 * 2**attempt, LONGEST_PAUSE))
+                count = f" ({attempt + 1} attempts)" if attempt else ""
+                raise Failure(f"{failure}{count}", failure.output) from None
+        time.sleep(min(0.5 * 2**attempt, _LONGEST_PAUSE))
         attempt += 1
 
 
-def saved_output(task_item: TaskItem) -> str | None:
+def _saved_output(task_item: TaskItem) -> str | None:
     data = read_file(task_item.private("output"))
     return None if data is None else data.decode()
 
@@ -104,4 +121,32 @@ def _forget(task_item: TaskItem) -> None:
     discard(task_item.private("output"))
 
 
-COMMAND = Driver(_look, _act, forget=_forget)
+def _complete(args: Args) -> Args:
+    if "input" in args:
+        data = args.pop("input")
+        args["stdin"] = data if isinstance(data, str) else json.dumps(data)
+    return args
+
+
+COMMAND_TASK = TaskDriver(
+    keys={
+        "run": Key(COMMAND, "The program, then its arguments. No shell is involved", required=True),
+        **PROCESS_KEYS,
+        "creates": Key(PATH, "Skips the command if this path exists", in_digest=False, guard=True),
+        "unless": Key(COMMAND, "Skips the command if this one succeeds", in_digest=False, guard=True),
+        "stdin": Key(CONTENT, "Its standard input", goes_to="run"),
+        "timeout": Key(SECONDS, "How long each attempt may take", default=300.0, in_digest=False, harmless=True),
+        "retries": Key(COUNT, "How often to try again", in_digest=False, harmless=True),
+    },
+    label=lambda args: command_label(args["run"]),
+    verb="run",
+    look=_look,
+    act=_act,
+    forget=_forget,
+    output=_saved_output,
+    complete=_complete,
+    timeout=lambda args: float((args["timeout"] + _LONGEST_PAUSE) * (args.get("retries", 0) + 2)),
+    watches=(Watch("rerun_on", "run"),),
+    takes_input=True,
+    one_off=True,
+)

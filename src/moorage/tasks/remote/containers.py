@@ -10,17 +10,17 @@ from moorage.hosts.remote.context import safe_name
 from moorage.hosts.remote.files import discard, replace_file
 from moorage.hosts.remote.programs import run, which
 from moorage.hosts.remote.system import Failure, polling
-from moorage.tasks.remote.scripts import variables
+from moorage.tasks.remote.declaration import COMMAND, ENVIRONMENT, TEXT, Key, TaskDriver, list_of, matching
+from moorage.tasks.remote.scripts import require_mapping, variables
 from moorage.tasks.remote.services import SERVICE, runner_for
-from moorage.tasks.remote.task_item import Driver, Finding, TaskItem
+from moorage.tasks.remote.task_item import Finding, TaskItem
 
-PULL_TIMEOUT = 900
+_PULL_TIMEOUT = 900
 
 
 def _name(task_item: TaskItem) -> str:
-    return f"moorage-{safe_name(task_item.context.site)}.{safe_name(task_item.context.host)}.{task_item.name}".replace(
-        ":", "_"
-    )
+    context = task_item.context
+    return f"moorage-{safe_name(context.site)}.{safe_name(context.host)}.{task_item.name}".replace(":", "_")
 
 
 def _environment(args: dict[str, Any]) -> tuple[dict[str, str], dict[str, str]]:
@@ -63,7 +63,7 @@ def _act(task_item: TaskItem, finding: Finding) -> bool:
     if not which("podman"):
         raise Failure("podman is not installed; add a package task before this one")
     if run(["podman", "image", "exists", "--", task_item.args["image"]], check=False).status:
-        run(["podman", "pull", "--quiet", "--", task_item.args["image"]], timeout=PULL_TIMEOUT)
+        run(["podman", "pull", "--quiet", "--", task_item.args["image"]], timeout=_PULL_TIMEOUT)
     lines = "".join(f"{name}={text}\n" for name, text in _environment(task_item.args)[0].items())
     task_item.note()
     replace_file(task_item.private("variables"), lines.encode(), 0o600)
@@ -96,4 +96,30 @@ def _remove(task_item: TaskItem) -> bool:
     return was
 
 
-CONTAINER = Driver(_look, _act, _remove, SERVICE.foresee)
+_IMAGE = matching(r"[\w/][!-~]*", "the name of an image", "localhost/app:1")
+
+CONTAINER = TaskDriver(
+    keys={
+        "image": Key(_IMAGE, "The image", required=True, in_arguments=True),
+        "run": Key(COMMAND, "The command in the container, then its arguments"),
+        "env": Key(ENVIRONMENT, "Environment variables, beside those of its input"),
+        "ports": Key(list_of(TEXT), "The ports to publish", in_arguments=True, harmless=True),
+        "volumes": Key(list_of(TEXT), "The volumes to mount", in_arguments=True),
+        "options": Key(list_of(TEXT), "More options for `podman run`", in_arguments=True),
+        "enabled": SERVICE.keys["enabled"],
+        "ready": SERVICE.keys["ready"],
+    },
+    label=lambda args: str(args["image"]),
+    verb="start",
+    look=_look,
+    act=_act,
+    remove=_remove,
+    foresee=SERVICE.foresee,
+    complete=require_mapping,
+    timeout=lambda args: _PULL_TIMEOUT + SERVICE.timeout(args),
+    watches=SERVICE.watches,
+    minor_actions=SERVICE.minor_actions,
+    takes_input=True,
+    view_as_input=True,
+    keeps_running=True,
+)

@@ -9,11 +9,23 @@ import stat
 from typing import Any, Dict
 
 from moorage.hosts.remote.system import Failure
+from moorage.tasks.remote.declaration import ACCOUNT, COMMAND, MODE, Args, Key, Refused
 
-Args = Dict[str, Any]
 Mark = Dict[str, Any]
 
+ACCESS_KEYS = {
+    "mode": Key(MODE, 'Its permissions, such as "0644"'),
+    "owner": Key(ACCOUNT, "The user who owns it"),
+    "group": Key(ACCOUNT, "Its group"),
+}
+VALIDATE = Key(COMMAND, 'A command that must accept the new file, written "%s", before it is put in place')
+
 _PRIVATE = 0o600
+
+
+def check_validate(args: Args) -> None:
+    if "validate" in args and not any("%s" in word for word in args["validate"]):
+        raise Refused("'validate' does not name the file", 'put "%s" where the path goes')
 
 
 def holds_a_secret(args: Args) -> bool:

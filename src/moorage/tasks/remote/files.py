@@ -2,15 +2,37 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import os
 import stat
 from typing import Any
 
 from moorage.hosts.remote.files import draft_of
 from moorage.hosts.remote.system import Failure
-from moorage.tasks.remote.file_access import differences, holds_a_secret, objection
+from moorage.tasks.remote.declaration import (
+    BOOLEAN,
+    CONTENT,
+    PATH,
+    Args,
+    Attached,
+    Key,
+    Refused,
+    TaskDriver,
+    Type,
+    lazily,
+    one_of,
+)
+from moorage.tasks.remote.file_access import (
+    ACCESS_KEYS,
+    VALIDATE,
+    check_validate,
+    differences,
+    holds_a_secret,
+    objection,
+)
 from moorage.tasks.remote.file_state import is_as_left, mark_about, sha256_of, target_path, was_filled
-from moorage.tasks.remote.task_item import ADOPT, BLOCKED, LONGEST_DIFF, PROTECT, Driver, Finding, TaskItem, lazily
+from moorage.tasks.remote.task_item import ADOPT, BLOCKED, LONGEST_DIFF, PROTECT, Finding, TaskItem
 
 _is_irreplaceable = lazily("moorage.tasks.remote.writing:is_irreplaceable")
 
@@ -107,10 +129,46 @@ def _old_text(mark: dict[str, Any], path: str, edited: bool) -> str | None:
     return None if len(data) > LONGEST_DIFF or b"\0" in data else data.decode(errors="replace")
 
 
-FILE = Driver(
-    _look,
-    lazily("moorage.tasks.remote.file_changes:act"),
-    lazily("moorage.tasks.remote.file_removal:remove"),
-    lazily("moorage.tasks.remote.file_removal:foresee"),
-    lazily("moorage.tasks.remote.file_removal:forget"),
+def _complete(args: Args) -> Args:
+    state = args["state"]
+    if "input" in args:
+        data = args.pop("input")
+        args["content"] = data if isinstance(data, str) else json.dumps(data, indent=2) + "\n"
+    if ("target" in args) != (state == "link"):
+        raise Refused("'state: link' and 'target' go together", "give both or neither")
+    if state != "file" and args.keys() & {"content", "sha256", "validate"}:
+        raise Refused(f"with 'state: {state}' there is no content", "remove one of the two")
+    if state != "file" and (args.get("follow") or args.get("in_place")):
+        raise Refused("'follow' and 'in_place' say how a file is written", f"remove them, or 'state: {state}'")
+    check_validate(args)
+    if "content" in args:
+        args["sha256"] = hashlib.sha256(args["content"].encode()).hexdigest()
+    return {"sha256": "", **args}
+
+
+FILE = TaskDriver(
+    keys={
+        "path": Key(PATH, "The file, directory or link", required=True),
+        "content": Key(CONTENT, "Its text, which may hold links", goes_to="path"),
+        **ACCESS_KEYS,
+        "validate": VALIDATE,
+        "state": Key(one_of("file", "directory", "link", "absent"), "What is there", default="file", harmless=True),
+        "target": Key(PATH._replace(type=Type.TEXT), "What the link points to"),
+        "follow": Key(BOOLEAN, "Whether to write through a symbolic link"),
+        "in_place": Key(BOOLEAN, "Whether to write into the file that is there, and so into all its hard links"),
+    },
+    label=lambda args: str(args["path"]),
+    verb="write",
+    look=_look,
+    act=lazily("moorage.tasks.remote.file_changes:act"),
+    remove=lazily("moorage.tasks.remote.file_removal:remove"),
+    foresee=lazily("moorage.tasks.remote.file_removal:foresee"),
+    forget=lazily("moorage.tasks.remote.file_removal:forget"),
+    complete=_complete,
+    timeout=lambda args: 180.0,
+    identity=lambda args: f"file {args['path']}",
+    is_directory=lambda args: args.get("state") == "directory",
+    attached=Attached("source", "A file to copy as it is"),
+    takes_input=True,
+    writes_file=True,
 )

@@ -2,31 +2,12 @@
 
 from __future__ import annotations
 
-from importlib import import_module
 from typing import Any, Collection
 
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.system import Failure
-from moorage.tasks.remote.commands import saved_output
-from moorage.tasks.remote.task_item import BLOCKED, LEAVE, PREFIX, Driver, Finding, TaskItem
-
-DRIVERS = {
-    "file": "moorage.tasks.remote.files:FILE",
-    "command": "moorage.tasks.remote.commands:COMMAND",
-    "package": "moorage.tasks.remote.packages:PACKAGE",
-    "user": "moorage.tasks.remote.accounts:USER",
-    "service": "moorage.tasks.remote.services:SERVICE",
-    "container": "moorage.tasks.remote.containers:CONTAINER",
-    "puppet": "moorage.tasks.remote.scripts:PUPPET",
-    "ansible": "moorage.tasks.remote.scripts:ANSIBLE",
-}
-"""Most of a short run on a host goes into loading code, so each is imported only when a task needs it."""
-
-
-def _driver(kind: str) -> Driver:
-    module, _, name = DRIVERS[kind].partition(":")
-    driver: Driver = getattr(import_module(module), name)
-    return driver
+from moorage.tasks.remote.registry import driver_named, driver_of_mark
+from moorage.tasks.remote.task_item import BLOCKED, LEAVE, PREFIX, Finding, TaskItem
 
 
 def marks(context: Context, wanted: list[str] | None) -> dict[str, Any]:
@@ -39,12 +20,11 @@ def marks(context: Context, wanted: list[str] | None) -> dict[str, Any]:
 
 
 def _fate(task_item: TaskItem, wanted: Collection[str]) -> Finding | None:
-    # A stamp has no driver.
-    if task_item.mark["driver"] not in DRIVERS:
+    driver = driver_of_mark(task_item.mark)
+    if not driver or not driver.remove:
         return None
-    driver = _driver(task_item.mark["driver"])
     try:
-        return driver.foresee(task_item, wanted) if driver.remove else None
+        return driver.foresee(task_item, wanted)
     except OSError as error:
         return Finding(LEAVE, f"it cannot be looked at: {error.strerror}")
 
@@ -54,14 +34,15 @@ def look(context: Context, jobs: list[dict[str, Any]]) -> dict[str, Any]:
     seen = {}
     for job in jobs:
         task_items = _task_items(context, job)
-        output = saved_output(task_items[0]) if job["output"] and task_items else None
+        read_output = driver_named(job["driver"]).output
+        output = read_output(task_items[0]) if read_output and job["output"] and task_items else None
         seen[job["task"]] = {"findings": [_look(task_item) for task_item in task_items], "output": output}
     return seen
 
 
 def _look(task_item: TaskItem) -> Finding | None:
     try:
-        return _driver(task_item.job["driver"]).look(task_item)
+        return driver_named(task_item.job["driver"]).look(task_item)
     except (Failure, OSError) as error:
         # An earlier task may yet make it possible. If not, acting reports the cause in full.
         return Finding("check", getattr(error, "strerror", None) or str(error))
@@ -70,7 +51,7 @@ def _look(task_item: TaskItem) -> Finding | None:
 def act(context: Context, job: dict[str, Any]) -> bool:
     changed = False
     for task_item in _task_items(context, job):
-        driver = _driver(job["driver"])
+        driver = driver_named(job["driver"])
         if task_item.mark:
             task_item.note()
         finding = driver.look(task_item)
@@ -96,8 +77,7 @@ def remove(context: Context, job: dict[str, Any]) -> bool:
     for task_item, item in zip(_task_items(context, job), job["items"]):
         if task_item.mark.get("component") != job["component"]:
             continue
-        if task_item.mark["driver"] in DRIVERS:
-            driver = _driver(task_item.mark["driver"])
+        if driver := driver_of_mark(task_item.mark):
             fate = _fate(task_item, ()) if item["action"] not in ("", LEAVE) else None
             if driver.remove and fate and fate.action == item["action"]:
                 changed = driver.remove(task_item) or changed

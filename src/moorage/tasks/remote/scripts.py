@@ -13,7 +13,8 @@ from typing import Any, Iterator
 from moorage.hosts.remote.programs import run, which
 from moorage.hosts.remote.system import Failure
 from moorage.tasks.remote.commands import look_by_digest
-from moorage.tasks.remote.task_item import Driver, Finding, TaskItem
+from moorage.tasks.remote.declaration import SECONDS, Args, Attached, Key, Refused, TaskDriver, Watch
+from moorage.tasks.remote.task_item import Finding, TaskItem
 
 _HIERA = {
     "version": 5,
@@ -111,5 +112,25 @@ def _run_ansible(task_item: TaskItem, finding: Finding) -> bool:
     return True
 
 
-PUPPET = Driver(look_by_digest, _run_puppet, forget=_clear)
-ANSIBLE = Driver(look_by_digest, _run_ansible, forget=_clear)
+def require_mapping(args: Args) -> Args:
+    if not isinstance(args["input"], dict):
+        raise Refused("its input must be a mapping", "return one from the translator")
+    return args
+
+
+PUPPET = TaskDriver(
+    keys={"timeout": Key(SECONDS, "How long it may take", default=1800.0, in_digest=False, harmless=True)},
+    label=lambda args: str(args["main"]),
+    verb="run",
+    look=look_by_digest,
+    act=_run_puppet,
+    forget=_clear,
+    complete=require_mapping,
+    timeout=lambda args: float(args["timeout"] + 30),
+    watches=(Watch("rerun_on", "run"),),
+    attached=Attached("manifest", "The manifest to apply", with_files=True),
+    takes_input=True,
+    view_as_input=True,
+    one_off=True,
+)
+ANSIBLE = PUPPET._replace(act=_run_ansible, attached=Attached("playbook", "The playbook to run", with_files=True))

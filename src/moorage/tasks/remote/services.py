@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+import re
 import time
 from typing import Any
 
 from moorage.hosts.remote.system import Failure, has_systemd, polling
+from moorage.tasks.remote.commands import PROCESS_KEYS
+from moorage.tasks.remote.declaration import (
+    BOOLEAN,
+    COMMAND,
+    READINESS,
+    UNIT,
+    Args,
+    Key,
+    Refused,
+    TaskDriver,
+    Watch,
+    command_label,
+)
 from moorage.tasks.remote.detached import Detached
 from moorage.tasks.remote.readiness import unready
 from moorage.tasks.remote.runner import Runner
-from moorage.tasks.remote.systemd import Packaged, Unit
-from moorage.tasks.remote.task_item import ADOPT, Driver, Finding, TaskItem
+from moorage.tasks.remote.systemd import UNIT_TIMEOUT, Packaged, Unit
+from moorage.tasks.remote.task_item import ADOPT, Finding, TaskItem
 
 _SETTLE = 0.3
 
@@ -47,14 +61,17 @@ def _act(task_item: TaskItem, finding: Finding) -> bool:
         return False
     if finding.action not in ("enable", "disable"):
         task_item.changing()
-        taken = finding.action == "start" and "ready" in args and not unready(args, _timeout(args))
+        answered_before = finding.action == "start" and "ready" in args and not unready(args, _timeout(args))
         if finding.action == "reload":
             runner.reload()
         else:
             task_item.note(digest="")
             runner.restart()
         # If something answered before it started, an answer proves nothing, and it has to outlast a while.
-        time.sleep(3 * _SETTLE if taken else 0 if "ready" in args else _SETTLE)
+        if answered_before:
+            time.sleep(3 * _SETTLE)
+        elif "ready" not in args:
+            time.sleep(_SETTLE)
         if problem := _waited_for(runner, args):
             runner.abandon()
             raise Failure(problem, runner.log())
@@ -84,4 +101,35 @@ def _remove(task_item: TaskItem) -> bool:
     return runner_for(task_item).remove()
 
 
-SERVICE = Driver(_look, _act, _remove, lambda task_item, wanted: Finding("stop"))
+def _complete(args: Args) -> Args:
+    if "unit" in args and args.keys() & PROCESS_KEYS.keys():
+        raise Refused("'user', 'env' and 'cwd' go with 'run', not with 'unit'", "set them in the unit")
+    return args
+
+
+def _identity(args: Args) -> str:
+    return "unit " + re.sub(r"\.service$", "", args["unit"]) if "unit" in args else ""
+
+
+SERVICE = TaskDriver(
+    keys={
+        "run": Key(COMMAND, "A program that stays in the foreground, then its arguments. No shell is involved"),
+        **PROCESS_KEYS,
+        "unit": Key(UNIT, "A systemd unit that is installed already"),
+        "enabled": Key(BOOLEAN, "Whether systemd starts it at boot", in_digest=False, harmless=True),
+        "ready": Key(READINESS, "How the host tells that it is up", in_digest=False),
+    },
+    either=("run", "unit"),
+    label=lambda args: command_label(args.get("unit") or args["run"]),
+    verb="start",
+    look=_look,
+    act=_act,
+    remove=_remove,
+    foresee=lambda task_item, wanted: Finding("stop"),
+    complete=_complete,
+    timeout=lambda args: UNIT_TIMEOUT + 2 * _timeout(args) + 60,
+    identity=_identity,
+    watches=(Watch("restart_on", "restart"), Watch("reload_on", "reload")),
+    minor_actions=("await", "enable", "disable"),
+    keeps_running=True,
+)

@@ -1,10 +1,9 @@
-"""What a driver sees of a task on its host, and what it does with it."""
+"""One item of a task as its driver sees it on a host, and what the driver finds there."""
 
 from __future__ import annotations
 
 import os
-from importlib import import_module
-from typing import Any, Callable, Collection, NamedTuple
+from typing import Any, NamedTuple
 
 from moorage.hosts.remote.context import Context, safe_name
 
@@ -30,7 +29,8 @@ class TaskItem:
     """One item of a task. `job` is what all its items share."""
 
     def __init__(self, context: Context, job: dict[str, Any], item: dict[str, Any]) -> None:
-        self.context, self.job = context, job
+        self.context = context
+        self.job = job
         self.key: str = item["key"]
         self.label: str = item["label"]
         self.args: dict[str, Any] = item.get("args", {})
@@ -45,6 +45,7 @@ class TaskItem:
         return {name: self.job[name] for name in ("component", "task", "driver")}
 
     def note(self, **facts: Any) -> None:
+        """Add to its mark, durably."""
         self.context.marks.set(self.key, {**self.mark, **facts, **self.owner, "label": self.label})
 
     def changing(self) -> None:
@@ -54,7 +55,7 @@ class TaskItem:
             self.context.marks.set(stamp_key("{component}.{task}".format(**self.job)), stamp)
 
     def owed(self) -> str:
-        """The strongest thing that a change of a watched task asks for, and that has not been done."""
+        """The strongest action that a watched task's change has asked for, and that is still due."""
         seen = self.mark.get("seen", {})
         return next((verb for verb, task, stamp in self._stamps() if stamp and stamp != seen.get(task)), "")
 
@@ -72,7 +73,7 @@ class TaskItem:
         return ".".join(map(safe_name, self.key.split(" ")[2:]))
 
     def _stamps(self) -> list[tuple[str, str, str]]:
-        """A task on other hosts comes with its stamp."""
+        """Each watched task's action, name and stamp. The controller supplies those from other hosts."""
         marks = self.context.marks
         return [
             (verb, task, stamp or (marks.get(stamp_key(task)) or {}).get("stamp", ""))
@@ -88,24 +89,5 @@ class Finding(NamedTuple):
     old: str | None = None
     private: bool = False
     """`old` is someone else's, and not for everyone to read."""
-
-
-def lazily(function: str) -> Callable[..., Any]:
-    """`MODULE:NAME`, imported when it is first called. Most runs only look, and loading code is most of their time."""
-    module, _, name = function.partition(":")
-    return lambda *arguments: getattr(import_module(module), name)(*arguments)
-
-
-def _is_removed(task_item: TaskItem, wanted: Collection[str]) -> Finding | None:
-    return Finding("remove")
-
-
-class Driver(NamedTuple):
-    look: Callable[[TaskItem], Finding | None]
-    act: Callable[[TaskItem, Finding], bool]
-    remove: Callable[[TaskItem], bool] | None = None
-    """Undoes it. This is called only if the plan showed what `foresee` says, and that still holds."""
-    foresee: Callable[[TaskItem, Collection[str]], Finding | None] = _is_removed
-    """What `remove` would do, if anything. It is also given the keys of the marks that are to stay."""
-    forget: Callable[[TaskItem], None] = lambda task_item: None
-    """Clears away Moorage's own files, whether or not anything was removed."""
+    by_guard: bool = False
+    """Whether the only reason for the action is that the task's guard does not hold."""
