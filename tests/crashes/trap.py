@@ -90,8 +90,8 @@ def set_in(helper):
     trap.around(os, "open", _creation)
     trap.around(subprocess.Popen, "__exit__", lambda process, *_: _program("end", _behind_the_gate(process.args)))
 
-    def opening():
-        trap.line = open_line()
+    def opening(requests):
+        trap.line = open_line(requests)
         return trap.line
 
     def installing(module, source):
