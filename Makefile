@@ -48,6 +48,7 @@ lint: $(READY)
 
 surface: $(READY)
 	$(BIN)/python -m tests.compatibility.surface
+	$(BIN)/python -m tests.compatibility.cloud_stub
 
 pins:
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --all-extras --group dev \

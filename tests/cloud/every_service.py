@@ -7,7 +7,7 @@ import zlib
 from lab.cloudlab.fakes import FakeCloud, Response
 from moorage.cloud.cloud import COLLECTIONS
 
-KINDS = {name: each._declared for name, each in COLLECTIONS.items()}
+APIS = {name: each._declared for name, each in COLLECTIONS.items()}
 WORDS = ("one", "two")
 _MAJOR = {"block-storage": 3, "image": 2, "shared-file-system": 2, "dns": 2, "load-balancer": 2}
 
@@ -21,7 +21,7 @@ class EveryService(FakeCloud):
 
     def __init__(self):
         super().__init__()
-        others = {kind.service: f"/{kind.service}/v{_MAJOR.get(kind.service, 1)}" for kind in KINDS.values()}
+        others = {api.service: f"/{api.service}/v{_MAJOR.get(api.service, 1)}" for api in APIS.values()}
         self.catalog = others | self.catalog
         self.held, self.documents, self.heads = {}, {}, {}
 
@@ -43,15 +43,15 @@ class EveryService(FakeCloud):
         for end, document in self.documents.items():
             if path.endswith(f"/{end}"):
                 return Response(200, document)
-        for name, kind in KINDS.items():
-            found = kind.path and re.fullmatch(rf"{self.catalog[kind.service]}.*{kind.path}(?:/([^/]+))?", path)
+        for name, api in APIS.items():
+            found = api.path and re.fullmatch(rf"{self.catalog[api.service]}.*{api.path}(?:/([^/]+))?", path)
             if found:
-                return self._read(kind, self.held.get(name, [])[int(request.query.get("offset", [0])[0]) :], found[1])
+                return self._read(api, self.held.get(name, [])[int(request.query.get("offset", [0])[0]) :], found[1])
         return Response(404, {})
 
-    def _read(self, kind, raws, item):
+    def _read(self, api, raws, item):
         if item in (None, "detail"):
-            return Response(200, {kind.many: raws})
-        keys = [kind.wire.get(key, key) for key in ("id", "name")[: 1 + kind.found_by_name]]
+            return Response(200, {api.many: raws})
+        keys = [api.wire.get(key, key) for key in ("id", "name")[: 1 + api.found_by_name]]
         found = [raw for raw in raws if item in map(raw.get, keys)]
-        return Response(200, kind.wrap(found[0])) if found else Response(404, {})
+        return Response(200, api.wrap(found[0])) if found else Response(404, {})

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from lab.cloudlab.fakes import server
 from moorage import InputError
 from moorage.cloud import Forbidden, QuotaExceeded, errors, marks
-from moorage.cloud.compute.server_records import read
-from moorage.cloud.compute.supplies import Flavor, smallest
+from moorage.cloud.compute.flavors import Flavor, smallest
+from moorage.cloud.compute.server_reading import read
 from moorage.cloud.core import transfer
 from moorage.cloud.network.security import canonical
 from moorage.cloud.network.topology import Network, Topology

@@ -18,11 +18,11 @@ from moorage.base.values import Secret
 from moorage.cloud import Rejected
 from moorage.cloud.cloud import COLLECTIONS
 from moorage.cloud.compute import server_checks
-from moorage.cloud.compute.server_orders import user_data_digest
+from moorage.cloud.compute.create_request import user_data_digest
 from moorage.cloud.core.collection import Collection
-from moorage.cloud.core.kind import id_field
+from moorage.cloud.core.resource_api import id_field
 from moorage.cloud.network.networks import Ports
-from tests.cloud.every_service import KINDS, WORDS, EveryService, id_of
+from tests.cloud.every_service import APIS, WORDS, EveryService, id_of
 
 WRITABLE = [name for name, each in COLLECTIONS.items() if issubclass(each, Collection)]
 MARK = "moorage:default:0123456789abcdef"
@@ -169,14 +169,14 @@ USUAL = {
 
 
 def values(collection, field):
-    kind = KINDS[collection]
-    for ref, other in kind.refs.items():
+    api = APIS[collection]
+    for ref, other in api.refs.items():
         if id_field(ref) == field:
             ids = [id_of(other, word) for word in WORDS]
             return [[it] for it in ids] if ref.endswith("s") else ids
     if listed := VALUES.get(f"{collection}.{field}") or VALUES.get(field):
         return listed
-    annotation = typing.get_type_hints(kind.record)[field]
+    annotation = typing.get_type_hints(api.record)[field]
     if origin := typing.get_origin(annotation):
         by_origin = {Mapping: [{"key": it} for it in WORDS], tuple: [[it] for it in WORDS]}
         return by_origin.get(origin) or {str: WORDS, int: (1, 2)}[typing.get_args(annotation)[0]]
@@ -185,7 +185,7 @@ def values(collection, field):
 
 def needed(collection, field):
     """The fields that go with one, each with the number of its value."""
-    names = set(KINDS[collection].required.split()) - {"name"}
+    names = set(APIS[collection].required.split()) - {"name"}
     if collection == "grants":
         names |= {"group_id" if field == "group_id" else "user_id", "domain_id" if "domain" in field else "project_id"}
     names |= {"protocol"} if collection == "security_group_rules" else set()
@@ -193,14 +193,14 @@ def needed(collection, field):
 
 
 def shown(fake, collection, name, chosen):
-    kind, special = KINDS[collection], {}
+    api, special = APIS[collection], {}
     for field, n in chosen.items():
         if show := SHOWN.get(f"{collection}.{field}"):
             special |= show(fake, n) or {}
     plain = {field: values(collection, field)[n] for field, n in chosen.items() if f"{collection}.{field}" not in SHOWN}
-    assert not plain.keys() & kind.inputs.keys(), "say in SHOWN how the service shows it"
-    named = {"id": id_of(collection, name), "name": name} | ({"status": kind.ready.split()[0]} if kind.ready else {})
-    raw = USUAL.get(collection, {}) | kind.write(named | plain) | special
+    assert not plain.keys() & api.inputs.keys(), "say in SHOWN how the service shows it"
+    named = {"id": id_of(collection, name), "name": name} | ({"status": api.ready.split()[0]} if api.ready else {})
+    raw = USUAL.get(collection, {}) | api.write(named | plain) | special
     if collection == "grants":
         raw["scope"] = {key.removesuffix(".id"): {"id": it} for key, it in raw["scope"].items()}
     if collection in ("dns_zones", "dns_records"):
@@ -214,17 +214,17 @@ def holding(fake, collection, chosen):
     for n in (0, 1):
         amend(fake, "ports", n, device_id=id_of("servers", WORDS[n]))
         amend(fake, "floating_ips", n, floating_ip_address=f"203.0.113.{n}")
-    if not KINDS[collection].path:
+    if not APIS[collection].path:
         fake.heads["/subject"] = {"content-length": "3"}
         for field, n in chosen.items():
             fake.heads["/subject"] |= SHOWN[f"{collection}.{field}"](fake, n)
         return
     raw = shown(fake, collection, "subject", chosen)
-    fake.held[collection] = [raw, *(fake.held[collection] if "name" in KINDS[collection].settable else ())]
+    fake.held[collection] = [raw, *(fake.held[collection] if "name" in APIS[collection].settable else ())]
 
 
 def outcome(fake, collection, chosen):
-    kind, fields = KINDS[collection], {}
+    api, fields = APIS[collection], {}
     for field, n in chosen.items():
         value = values(collection, field)[n]
         fields[field] = io.BytesIO(value) if field == "file" else value
@@ -232,7 +232,7 @@ def outcome(fake, collection, chosen):
     fake.requests.clear()
     fake.client.forget()
     try:
-        return getattr(fake.client, collection).ensure(name if "name" in kind.settable else None, **fields).action
+        return getattr(fake.client, collection).ensure(name if "name" in api.settable else None, **fields).action
     except InputError as error:
         assert not fake.writes
         return f"refused: {error}"
@@ -242,7 +242,7 @@ def outcome(fake, collection, chosen):
 
 
 def violations(fake, collection):
-    for field in sorted(KINDS[collection].settable - {"name"}):
+    for field in sorted(APIS[collection].settable - {"name"}):
         for has in (0, 1) if f"{collection}.{field}" not in NO_PROPERTY else ():
             rest = needed(collection, field)
             holding(fake, collection, rest | {field: has})

@@ -5,7 +5,7 @@ import pytest
 
 import moorage.cloud
 from moorage.cloud.cloud import COLLECTIONS
-from moorage.cloud.core.kind import id_field
+from moorage.cloud.core.resource_api import id_field
 from moorage.cloud.shade import OpenStackCloud
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
@@ -13,12 +13,12 @@ DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 @pytest.mark.parametrize("name", COLLECTIONS)
 def test_the_reference_has_every_field_and_verb(name):
-    text, kind = (DOCS / "reference/cloud-api.md").read_text(), COLLECTIONS[name]._declared
+    text, api = (DOCS / "reference/cloud-api.md").read_text(), COLLECTIONS[name]._declared
     rows = " ".join(line for line in text.splitlines() if line.startswith(f"| `{name}` |"))
     fields = {
-        *kind.record.__struct_fields__,
-        *kind.inputs,
-        *(ref for ref in kind.refs if id_field(ref) in kind.settable),
+        *api.record.__struct_fields__,
+        *api.inputs,
+        *(ref for ref in api.refs if id_field(ref) in api.settable),
     }
     assert [field for field in fields - {"id", "name"} if f"`{field}`" not in rows] == []
     verbs = [verb for verb in dir(COLLECTIONS[name]) if not verb.startswith("_")]

@@ -1,5 +1,6 @@
 from moorage.server.app import routes
 from moorage.site import Site
+from tests.compatibility.cloud_stub import STUB, stub
 from tests.compatibility.surface import current, missing, promised
 
 
@@ -7,6 +8,10 @@ def test_the_public_surface_only_grows():
     now, before = current(), promised()
     assert missing(before, now) == [], "users rely on these; put them back"
     assert missing(now, before) == [], "if these are meant to be public for good, run `make surface`"
+
+
+def test_the_cloud_librarys_stub_matches_its_registry():
+    assert STUB.read_text() == stub(), "run `make surface`"
 
 
 def test_a_planted_removal_of_each_kind_is_found(monkeypatch):

@@ -1,8 +1,10 @@
-"""One library for every OpenStack cloud. See docs/howto/cloud.md."""
+"""One library for every OpenStack cloud. See docs/howto/cloud.md.
 
-# ruff: noqa: F405 - `exported` has those names
+Classes are imported when they are first used, since most of them need a package that not every user of Moorage has.
+Type checkers and editors find them in exported.pyi, which `make surface` writes.
+"""
 
-from __future__ import annotations
+# ruff: noqa: F405 - exported.pyi has those names
 
 import importlib.util
 import os
@@ -12,39 +14,28 @@ from typing import TYPE_CHECKING, Any
 from moorage.base.bundle import installing
 from moorage.base.errors import refusal
 from moorage.cloud import deadline
-from moorage.cloud.core.records import Change, Record, Result, plain
-from moorage.cloud.errors import (
-    Ambiguous,
-    CloudError,
-    CloudWarning,
-    Conflict,
-    Failed,
-    Forbidden,
-    LoginFailed,
-    NotFound,
-    NotOffered,
-    QuotaExceeded,
-    Rejected,
-    TimedOut,
-    Unavailable,
-)
-from moorage.cloud.events import Exchange, Progress
+from moorage.cloud.registry import REGISTRY
 from moorage.cloud.settings import config
-from moorage.cloud.settings.config import Setting
 
 if TYPE_CHECKING:
     from moorage.cloud.exported import *  # noqa: F403
 
-__all__ = [
-    "Address", "AddressRange", "Ambiguous", "ApplicationCredential", "Attachment", "Backup", "Change", "Cloud",
-    "CloudError", "CloudWarning", "Cluster", "ClusterTemplate", "Conflict", "Container", "DNSZone", "Database",
-    "Domain", "Endpoint", "Exchange", "Failed", "FixedIP", "Flavor", "FloatingIP", "Forbidden", "Grant", "Group",
-    "Image", "KeyPair", "Limit", "Listener", "LoadBalancer", "LoginFailed", "Member", "Network", "Node", "NotFound",
-    "NotOffered", "Orphan", "Pool", "Port", "Progress", "Project", "Quota", "QuotaExceeded", "Record", "RecordSet",
-    "Rejected", "Result", "Role", "Route", "Router", "Rule", "SecurityGroup", "Server", "ServerGroup", "Service",
-    "Setting", "Share", "Snapshot", "Stack", "StoredObject", "Subnet", "TimedOut", "Unavailable", "User", "Volume",
-    "VolumeType", "Zone", "configured", "connect", "plain",
-]  # fmt: skip
+# Each exported name, with its module. The first table holds those that can be imported without the extra.
+_BASIC = {
+    **dict.fromkeys(("Ambiguous", "CloudError", "CloudWarning", "Conflict", "Failed", "Forbidden"), "errors"),
+    **dict.fromkeys(("LoginFailed", "NotFound", "NotOffered", "QuotaExceeded", "Rejected"), "errors"),
+    **dict.fromkeys(("TimedOut", "Unavailable"), "errors"),
+    **dict.fromkeys(("Change", "Record", "Result", "plain"), "core.records"),
+    **dict.fromkeys(("Exchange", "Progress"), "events"),
+    "Setting": "settings.config",
+}
+_EXPORTS = {
+    **_BASIC,
+    "Address": "server_record",
+    "Cloud": "cloud",
+    "Orphan": "sweep",
+    **{name: each.module for each in REGISTRY.values() for name in each.exports.split()},
+}
 
 
 def connect(
@@ -55,10 +46,10 @@ def connect(
     owner: str = "default",
     timeout: float = 1800,
     poll_interval: float = 5,
-    on_request: Callable[[Exchange], None] | None = None,
-    on_progress: Callable[[Progress], None] | None = None,
+    on_request: Callable[["Exchange"], None] | None = None,
+    on_progress: Callable[["Progress"], None] | None = None,
     **settings: Any,
-) -> Cloud:
+) -> "Cloud":
     """A cloud from clouds.yaml or OS_*, with `settings` laid over it. Nothing is sent to it until that is needed.
 
     `owner` goes into the mark on what is created. `timeout` is each operation's deadline, in seconds.
@@ -66,7 +57,7 @@ def connect(
     for seconds in (timeout, poll_interval):
         deadline.check(seconds)
     loaded = config.load(name, region, settings, _environment(config_file))
-    cloud: Cloud = _exported().Cloud(loaded, owner, timeout, poll_interval, on_request, on_progress)
+    cloud: Cloud = _exported("Cloud")(loaded, owner, timeout, poll_interval, on_request, on_progress)
     return cloud
 
 
@@ -79,14 +70,20 @@ def _environment(config_file: str | os.PathLike[str] | None) -> Mapping[str, str
     return {**os.environ, "OS_CLIENT_CONFIG_FILE": os.fspath(config_file)} if config_file else os.environ
 
 
-def _exported() -> Any:
-    """Imported late: it is most of the library, and needs a package that not every user of Moorage has."""
-    if importlib.util.find_spec("keystoneauth1") is None:
+def _exported(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'moorage.cloud' has no attribute '{name}'")
+    if name not in _BASIC and importlib.util.find_spec("keystoneauth1") is None:
         raise refusal("clouds need Moorage's extra 'cloud'", installing("cloud"))
-    return importlib.import_module("moorage.cloud.exported")
+    found = getattr(importlib.import_module(f"moorage.cloud.{_EXPORTS[name]}"), name)
+    globals()[name] = found
+    return found
 
 
-def __getattr__(name: str) -> Any:
-    if name in __all__:
-        return getattr(_exported(), name)
-    raise AttributeError(f"module 'moorage.cloud' has no attribute '{name}'")
+# A type checker that saw these would accept any name, and would export none of the stub's.
+if not TYPE_CHECKING:
+    __all__ = sorted([*_EXPORTS, "configured", "connect"])
+    __getattr__ = _exported
+
+    def __dir__():
+        return sorted({*globals(), *_EXPORTS})

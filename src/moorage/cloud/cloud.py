@@ -1,115 +1,29 @@
 """One region of one cloud."""
 
-import logging
+import pkgutil
 import warnings
-from collections.abc import Callable, Mapping
-from typing import Any, Generic, Self, TypeVar
+from collections.abc import Mapping
+from typing import Any, Self
 
 from moorage.base.errors import refusal
-from moorage.cloud import marks
-from moorage.cloud.account import identity
-from moorage.cloud.account.quotas import Limits, Quotas
-from moorage.cloud.compute import supplies
-from moorage.cloud.compute.servers import Servers
-from moorage.cloud.connection.cache import Cache
-from moorage.cloud.connection.transport import Transport
 from moorage.cloud.connection.wire import Reply
+from moorage.cloud.core.base_cloud import BaseCloud
 from moorage.cloud.core.readable import Readable
 from moorage.cloud.errors import CloudWarning
-from moorage.cloud.events import Exchange, Progress
-from moorage.cloud.extras import balancers, dns
-from moorage.cloud.extras.clusters import Clusters, ClusterTemplates
-from moorage.cloud.extras.databases import Databases
-from moorage.cloud.extras.nodes import Nodes
-from moorage.cloud.extras.shares import Shares
-from moorage.cloud.extras.stacks import Stacks
-from moorage.cloud.network import security
-from moorage.cloud.network.floating_ips import FloatingIPs
-from moorage.cloud.network.networks import Networks, Ports, Routers, Subnets
-from moorage.cloud.settings.config import Config, Setting
+from moorage.cloud.registry import REGISTRY
+from moorage.cloud.settings.config import Setting
 from moorage.cloud.settings.services import official, parse_version, version_headers
-from moorage.cloud.storage.images import Images
-from moorage.cloud.storage.objects import Containers, Objects
-from moorage.cloud.storage.volumes import Backups, Snapshots, Volumes, VolumeTypes
 from moorage.cloud.sweep import Orphan, Sweep
 
-C = TypeVar("C", bound=Readable[Any])
+COLLECTIONS: Mapping[str, type[Readable[Any]]] = {
+    name: pkgutil.resolve_name(f"moorage.cloud.{each.module}:{each.collection}") for name, each in REGISTRY.items()
+}
 
 
-class _Of(Generic[C]):
-    """A cloud's collection of one kind, made when it is first used."""
-
-    def __init__(self, collection: type[C]) -> None:
-        self.collection = collection
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, cloud: "Cloud", owner: type) -> C:
-        # Of two threads that come at once, both get the one that was stored first.
-        made: C = self if cloud is None else vars(cloud).setdefault(self._name, self.collection(cloud))
-        return made
-
-
-class Cloud:
+class Cloud(BaseCloud):
     """Made by `connect`. Any number of threads may share one."""
 
-    servers = _Of(Servers)
-    flavors = _Of(supplies.Flavors)
-    keypairs = _Of(supplies.KeyPairs)
-    server_groups = _Of(supplies.ServerGroups)
-    zones = _Of(supplies.Zones)
-    quotas = _Of(Quotas)
-    limits = _Of(Limits)
-    images = _Of(Images)
-    volumes = _Of(Volumes)
-    volume_types = _Of(VolumeTypes)
-    volume_snapshots = _Of(Snapshots)
-    volume_backups = _Of(Backups)
-    networks = _Of(Networks)
-    subnets = _Of(Subnets)
-    ports = _Of(Ports)
-    routers = _Of(Routers)
-    floating_ips = _Of(FloatingIPs)
-    security_groups = _Of(security.SecurityGroups)
-    security_group_rules = _Of(security.Rules)
-    containers = _Of(Containers)
-    objects = _Of(Objects)
-    domains = _Of(identity.Domains)
-    projects = _Of(identity.Projects)
-    users = _Of(identity.Users)
-    groups = _Of(identity.Groups)
-    roles = _Of(identity.Roles)
-    grants = _Of(identity.Grants)
-    services = _Of(identity.Services)
-    endpoints = _Of(identity.Endpoints)
-    application_credentials = _Of(identity.ApplicationCredentials)
-    stacks = _Of(Stacks)
-    nodes = _Of(Nodes)
-    shares = _Of(Shares)
-    dns_zones = _Of(dns.Zones)
-    dns_records = _Of(dns.RecordSets)
-    load_balancers = _Of(balancers.LoadBalancers)
-    listeners = _Of(balancers.Listeners)
-    pools = _Of(balancers.Pools)
-    databases = _Of(Databases)
-    clusters = _Of(Clusters)
-    cluster_templates = _Of(ClusterTemplates)
-
-    def __init__(
-        self,
-        config: Config,
-        owner: str,
-        timeout: float,
-        poll_interval: float,
-        on_request: Callable[[Exchange], None] | None,
-        on_progress: Callable[[Progress], None] | None,
-    ) -> None:
-        self.name, self.region, self.regions = config.name, config.region, config.regions
-        self.owner = marks.check_owner(owner)
-        self._transport = Transport(config, on_request, timeout)
-        self._poll_interval, self._on_progress = poll_interval, on_progress
-        self._discovered = Cache(f"what cloud {config.name} offers")
+    _registered = COLLECTIONS
 
     def __repr__(self) -> str:
         return f"<cloud {self.name}{f', region {self.region}' if self.region else ''}>"
@@ -132,19 +46,6 @@ class Cloud:
     def settings(self) -> list[Setting]:
         """Every setting in force, and where it came from."""
         return self._transport.config.settings()
-
-    def offers(self, service: str) -> bool:
-        """Whether this user can reach a type of service, such as `block-storage`, in this region."""
-        return self._transport.offers(official(service))
-
-    def forget(self, *, login: bool = False) -> None:
-        """Empty the caches. With `login`, also drop the token and the catalog."""
-        for each in list(vars(self).values()):
-            if isinstance(each, Readable):
-                each._cache.clear()
-        self._discovered.clear()
-        if login:
-            self._transport.refresh()
 
     def sweep(self, *, grace: float = 3600, dry_run: bool = False, timeout: float | None = None) -> list[Orphan]:
         """Remove this owner's orphans that have been idle for `grace` seconds, and return them."""
@@ -185,14 +86,16 @@ class Cloud:
             if method not in ("GET", "HEAD"):
                 self.forget()
 
-    def _report(self, progress: Progress) -> None:
-        if self._on_progress:
-            try:
-                self._on_progress(progress)
-            except Exception:
-                logging.getLogger("moorage.cloud").exception("the on_progress hook failed")
+
+class _CollectionAttribute:
+    """An attribute such as `cloud.servers`. Type checkers learn these from exported.pyi."""
+
+    def __init__(self, collection: type[Readable[Any]]) -> None:
+        self._collection = collection
+
+    def __get__(self, cloud: Cloud | None, owner: type) -> object:
+        return self if cloud is None else cloud._of(self._collection)
 
 
-COLLECTIONS: Mapping[str, type[Readable[Any]]] = {
-    name: each.collection for name, each in vars(Cloud).items() if isinstance(each, _Of)
-}
+for _name, _collection in COLLECTIONS.items():
+    setattr(Cloud, _name, _CollectionAttribute(_collection))

@@ -112,6 +112,22 @@ def explanation(body: bytes) -> str:
     return " ".join(re.sub(r"<title>.*?</title>|</?(html|head|body|h1|p|br|hr|center)\b[^>]*>", " ", text).split())
 
 
+def causes(error: BaseException) -> list[BaseException]:
+    """The error and those that led to it, outermost first."""
+    chain = [error]
+    while len(chain) < 10 and (inner := chain[-1].__cause__ or chain[-1].__context__):
+        chain.append(inner)
+    return chain
+
+
+def network_failure(error: BaseException) -> str:
+    """A few words on why no reply came. The HTTP library's own message is long, and quotes the whole URL."""
+    chain = causes(error)
+    if any(isinstance(each, TimeoutError) for each in chain):
+        return "no reply in time"
+    return getattr(chain[-1], "strerror", None) or type(chain[-1]).__name__
+
+
 def _message(node: Any) -> str:
     if isinstance(node, str):
         try:

@@ -7,13 +7,13 @@ from typing import Any
 
 from moorage.base.errors import refusal, suggest
 from moorage.base.values import revealed
-from moorage.cloud import connect
-from moorage.cloud.cloud import COLLECTIONS, Cloud
-from moorage.cloud.compute.server_records import Server
+from moorage.cloud import Cloud, connect
+from moorage.cloud.cloud import COLLECTIONS
 from moorage.cloud.core.records import Record, plain
 from moorage.cloud.errors import Ambiguous, NotFound
 from moorage.cloud.network.floating_ips import FloatingIP
-from moorage.cloud.storage.images import Image
+from moorage.cloud.server_record import Server
+from moorage.cloud.storage.image_record import Image
 from moorage.cloud.sweep import Sweep
 
 # shade's names for our fields.
@@ -225,7 +225,7 @@ class OpenStackCloud:
             if not filters:
                 raise
         if len(matches := self._search(collection, name_or_id, filters)) > 1:
-            error = Ambiguous(f"cloud {self.name} has more than one {collection._kind.noun} like '{name_or_id}'")
+            error = Ambiguous(f"cloud {self.name} has more than one {collection._api.noun} like '{name_or_id}'")
             error.ids = tuple(sorted(each.id for each in matches))
             raise error
         return matches[0] if matches else None

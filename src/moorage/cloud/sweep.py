@@ -1,22 +1,25 @@
 """Finds what an interrupted run left behind: only what bears our mark, and only after a period of grace."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from moorage.cloud import marks
+from moorage.cloud.compute.servers import Servers
+from moorage.cloud.core.base_cloud import BaseCloud
 from moorage.cloud.core.collection import Collection
 from moorage.cloud.core.records import Record
 from moorage.cloud.errors import CloudError, Forbidden, NotFound, NotOffered
+from moorage.cloud.network.floating_ips import FloatingIPs
+from moorage.cloud.network.networks import Ports
 from moorage.cloud.storage import segments
-from moorage.cloud.storage.objects import StoredObject
-
-if TYPE_CHECKING:
-    from moorage.cloud.cloud import Cloud
+from moorage.cloud.storage.containers import Containers
+from moorage.cloud.storage.images import Images
+from moorage.cloud.storage.objects import Objects
+from moorage.cloud.storage.swift import SEGMENTS_SUFFIX, TASKS_KEY, TASKS_PREFIX, StoredObject
+from moorage.cloud.storage.volumes import Volumes
 
 
 class Orphan(NamedTuple):
@@ -33,7 +36,7 @@ Found = Iterator[tuple[Collection[Any], Any, str]]
 
 
 class Sweep:
-    def __init__(self, cloud: Cloud, grace: float) -> None:
+    def __init__(self, cloud: BaseCloud, grace: float) -> None:
         self._cloud, self._grace = cloud, grace
         self._living: set[str] = set()
 
@@ -48,7 +51,7 @@ class Sweep:
                     raise
                 continue
             for collection, record, reason in found:
-                if collection is self._cloud.volumes and not self._cloud.volumes._is_unused(record):
+                if collection is self._cloud._of(Volumes) and not self._cloud._of(Volumes)._is_unused(record):
                     orphans.append(Orphan("volume", record, f"{reason}, but it may hold data, so it stays", kept=True))
                     continue
                 error = ""
@@ -57,7 +60,7 @@ class Sweep:
                         collection._remove(record, True)
                 except CloudError as trouble:
                     error = str(trouble)
-                orphans.append(Orphan(collection._kind.noun, record, reason, error))
+                orphans.append(Orphan(collection._api.noun, record, reason, error))
         return orphans
 
     def _is_old(self, when: datetime | None) -> bool:
@@ -76,16 +79,16 @@ class Sweep:
 
     def _servers(self) -> Found:
         cloud = self._cloud
-        servers = cloud.servers._matching({})
-        cloud.servers._refuse_unseen([each.id for each in servers if each.status == "UNKNOWN" and not each.name])
+        servers = cloud._of(Servers)._matching({})
+        cloud._of(Servers)._refuse_unseen([each.id for each in servers if each.status == "UNKNOWN" and not each.name])
         for server in servers:
             self._living.add(marks.for_parts(cloud.owner, server.mark, server.id))
             never_ran = server.status == "ERROR" and not server.launched_at
             if never_ran and marks.belongs_to(server.mark, cloud.owner) and self._is_old(server.updated_at):
-                yield cloud.servers, server, "it failed to build"
+                yield cloud._of(Servers), server, "it failed to build"
 
     def _floating_ips(self) -> Found:
-        ips = self._cloud.floating_ips
+        ips = self._cloud._of(FloatingIPs)
         for each in self._ours(ips):
             # A name makes it a reservation.
             if each.name or marks.is_kept(each.mark):
@@ -93,44 +96,44 @@ class Sweep:
             if not each.port_id:
                 yield ips, each, "it points at nothing"
             elif not each.server_id and self._has_no_server(each.mark):
-                port = self._cloud.ports._by_id(each.port_id)
+                port = self._cloud._of(Ports)._by_id(each.port_id)
                 if port and port.mark == each.mark:
                     yield ips, each, "its server is gone"
 
     def _ports(self) -> Found:
-        for port in self._ours(self._cloud.ports):
+        for port in self._ours(self._cloud._of(Ports)):
             if not port.device_id and self._has_no_server(port.mark):
-                yield self._cloud.ports, port, "its server is gone"
+                yield self._cloud._of(Ports), port, "its server is gone"
 
     def _volumes(self) -> Found:
-        for volume in self._ours(self._cloud.volumes):
+        for volume in self._ours(self._cloud._of(Volumes)):
             if volume.status in ("available", "error") and self._has_no_server(volume.mark):
-                yield self._cloud.volumes, volume, "its server is gone"
+                yield self._cloud._of(Volumes), volume, "its server is gone"
 
     def _images(self) -> Found:
-        for image in self._ours(self._cloud.images):
+        for image in self._ours(self._cloud._of(Images)):
             if image.status in ("queued", "uploading", "killed"):
-                yield self._cloud.images, image, "its upload never finished"
+                yield self._cloud._of(Images), image, "its upload never finished"
 
     def _objects(self) -> Found:
-        cloud, objects = self._cloud, self._cloud.objects
-        for container in cloud.containers._matching({}):
-            if container.name.endswith(segments.SUFFIX):
-                if not segments.keeps_versions(self._cloud, container.name.removesuffix(segments.SUFFIX)):
+        cloud, objects = self._cloud, self._cloud._of(Objects)
+        for container in cloud._of(Containers)._matching({}):
+            if container.name.endswith(SEGMENTS_SUFFIX):
+                if not segments.keeps_versions(self._cloud, container.name.removesuffix(SEGMENTS_SUFFIX)):
                     yield from self._segments(container.name)
-            elif container.name.startswith(segments.TASKS_PREFIX):
-                each = objects.find(f"{container.name}/{segments.TASKS_KEY}")
+            elif container.name.startswith(TASKS_PREFIX):
+                each = objects.find(f"{container.name}/{TASKS_KEY}")
                 ours = each and marks.is_part(each.mark) and marks.belongs_to(each.mark, cloud.owner)
                 if each and ours and self._is_old(each.modified_at):
                     yield objects, each, "its image import has ended"
-                    yield cloud.containers, container, "its image import has ended"
+                    yield cloud._of(Containers), container, "its image import has ended"
 
     def _segments(self, store: str) -> Found:
-        objects, uploads = self._cloud.objects, dict[tuple[str, str], list[StoredObject]]()
+        objects, uploads = self._cloud._of(Objects), dict[tuple[str, str], list[StoredObject]]()
         for piece in objects.list(container=store, prefix=f"moorage/{self._cloud.owner}/"):
             _, *mark, rest = piece.id.split("/", 4)
             uploads.setdefault((":".join(mark), rest.rpartition("/")[0]), []).append(piece)
-        container, unclaimed = store.removesuffix(segments.SUFFIX), dict[str, list[StoredObject]]()
+        container, unclaimed = store.removesuffix(SEGMENTS_SUFFIX), dict[str, list[StoredObject]]()
         for (upload, key), pieces in uploads.items():
             if key and all(self._is_old(piece.modified_at) for piece in pieces):
                 manifest = objects.find(f"{container}/{key}")
@@ -144,8 +147,8 @@ class Sweep:
     @cached_property
     def _uploads_in_use(self) -> set[str]:
         """A manifest that was renamed, copied or moved to another container still uses the same segments."""
-        objects, found = self._cloud.objects, set()
-        for container in self._cloud.containers._matching({}):
+        objects, found = self._cloud._of(Objects), set()
+        for container in self._cloud._of(Containers)._matching({}):
             with suppress(NotFound):
                 for listed in objects.list(container=container.name):
                     if (listed.segmented or not listed.size) and (it := objects.find(listed)) and it.segmented:

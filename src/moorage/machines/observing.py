@@ -155,7 +155,7 @@ def catalogue(here: Here, account: Account, places: dict[str, Place], own_networ
 
 def _offer(cloud: "Cloud", place: Place, own_network: bool) -> Offer:
     # It needs the extra `cloud`, which checking a site does not.
-    from moorage.cloud.compute import server_orders
+    from moorage.cloud.compute import create_request
 
     faults: dict[str, str] = {}
 
@@ -169,7 +169,7 @@ def _offer(cloud: "Cloud", place: Place, own_network: bool) -> Offer:
     image = found("image", cloud.images.get, place.image)
     if image and image.status != "active":
         faults["image"] = f"image '{place.image}' is {image.status} in cloud {place.key}, so nothing can boot from it"
-    flavor = found("flavor", server_orders.choose_flavor, cloud, place.flavor, image)
+    flavor = found("flavor", create_request.choose_flavor, cloud, place.flavor, image)
     if image and flavor and (flavor.ram < image.min_ram or 0 < flavor.disk < image.least_disk):
         needed = f"{image.min_ram} MiB of memory and a disk of {image.least_disk} GiB"
         faults["flavor"] = f"flavor {flavor.name} is too small for image {place.image}, which needs {needed}"
@@ -186,15 +186,15 @@ def _offer(cloud: "Cloud", place: Place, own_network: bool) -> Offer:
     ours = own_network and "networks" not in wanted
     if ours and not cloud.offers("network"):
         faults["network"] = f"cloud {place.key} does not let its users make networks"
-    networks = [] if ours else [it for it, _ in found("network", server_orders.networks_for, cloud, wanted) or ()]
+    networks = [] if ours else [it for it, _ in found("network", create_request.networks_for, cloud, wanted) or ()]
     if faults or not image or not flavor:
         return Offer(faults)
     floating = False
     try:
-        floating = place.public_ip is not False and server_orders.floats(cloud, {"public_ip": True}, networks)
+        floating = place.public_ip is not False and create_request.floats(cloud, {"public_ip": True}, networks)
     except NotOffered as error:
         faults |= {"public_ip": str(error)} if place.public_ip else {}
-    boot = server_orders.boot_from(cloud, wanted, image, flavor)
+    boot = create_request.boot_from(cloud, wanted, image, flavor)
     sizes = [*(volume.size for volume in place.volumes), *([boot["size"]] if isinstance(boot, dict) else [])]
     needs = {"compute.instances": 1, "compute.cores": flavor.vcpus, "compute.ram": flavor.ram}
     needs |= {"block-storage.volumes": len(sizes), "block-storage.gigabytes": sum(sizes)}

@@ -13,7 +13,8 @@ import msgspec
 
 from moorage.base.errors import InputError, refusal
 from moorage.base.text import read_bytes, read_text
-from moorage.cloud.core.kind import Kind, id_field
+from moorage.cloud.core.records import field_types
+from moorage.cloud.core.resource_api import ResourceApi, id_field
 
 Shape = Literal["one", "flag", "optional", "list", "map", "content", "whole", "seconds"]
 
@@ -40,17 +41,17 @@ _METAVARS = {"map": "KEY=VALUE", "whole": "N", "seconds": "SECONDS", "optional":
 
 
 class Signature:
-    def __init__(self, kind: Kind[Any], verb: str, method: Callable[..., Any]) -> None:
+    def __init__(self, api: ResourceApi[Any], verb: str, method: Callable[..., Any]) -> None:
         self.parameters: list[click.Parameter] = []
         self._shapes: dict[str, Shape] = {}
         self._positional: list[str] = []
         for name, parameter in list(inspect.signature(method).parameters.items())[1:]:
             if parameter.kind is parameter.VAR_KEYWORD:
-                for field, shape in _fields(kind, verb).items():
+                for field, shape in _fields(api, verb).items():
                     if field not in self._shapes:
                         self._option(field, shape)
             elif parameter.kind is parameter.KEYWORD_ONLY:
-                shape = _shape_of(name, _type_of(method, parameter))
+                shape = _shape_of(name, parameter.annotation)
                 self._option(name, shape, parameter.default is parameter.empty)
             else:
                 self._shapes[name] = "content" if _SHAPES.get(name) == "content" else "one"
@@ -80,23 +81,16 @@ class Signature:
         return [named.pop(name) for name in self._positional], named
 
 
-def _fields(kind: Kind[Any], verb: str) -> dict[str, Shape]:
-    hints = typing.get_type_hints(kind.record)
+def _fields(api: ResourceApi[Any], verb: str) -> dict[str, Shape]:
+    hints = field_types(api.record)
     if verb == "list":
         shapes = {name: _shape_of("", hint) for name, hint in hints.items()}
-        return shapes | {ref: "one" for ref in kind.refs if id_field(ref) in hints}
-    refs = {id_field(ref): ref for ref in kind.refs}
-    names = sorted(kind.editable.split() if verb == "update" else kind.settable)
+        return shapes | {ref: "one" for ref in api.refs if id_field(ref) in hints}
+    refs = {id_field(ref): ref for ref in api.refs}
+    names = sorted(api.editable.split() if verb == "update" else api.settable)
     return {
-        (shown := refs.get(name, name)): _shape_of(shown, None if name in kind.inputs else hints[name])
-        for name in names
+        (shown := refs.get(name, name)): _shape_of(shown, None if name in api.inputs else hints[name]) for name in names
     }
-
-
-def _type_of(method: Callable[..., Any], parameter: inspect.Parameter) -> Any:
-    """Alone, since other parameters may name a class that is imported only for type checking."""
-    holder = types.SimpleNamespace(__annotations__={parameter.name: parameter.annotation})
-    return typing.get_type_hints(holder, inspect.unwrap(method).__globals__)[parameter.name]
 
 
 def _shape_of(name: str, annotation: Any) -> Shape:

@@ -11,7 +11,7 @@ from moorage.base.errors import refusal, suggest
 from moorage.cli.output import printable, say, show
 from moorage.cli.tables import cell, show_table
 from moorage.cloud import Progress
-from moorage.cloud.core.kind import Kind
+from moorage.cloud.core.resource_api import ResourceApi
 
 # A table shows those of these fields that its records have, as far as there is room.
 _TELLING = (
@@ -39,13 +39,13 @@ def _show_record(record: Mapping[str, Any], columns: Sequence[str]) -> None:
         show(name.ljust(width) + (text if name == "private_key" else text.replace("\n", "\n" + " " * width)))
 
 
-def show_result(kind: Kind[Any], data: Any, columns: Sequence[str], dry_run: bool) -> None:
+def show_result(api: ResourceApi[Any], data: Any, columns: Sequence[str], dry_run: bool) -> None:
     if isinstance(data, str):
         show(data.rstrip("\n"))
     elif isinstance(data, list) and data and isinstance(data[0], str):
         show("\n".join(data))
     elif isinstance(data, list):
-        fields = data[0] if data else kind.record.__struct_fields__
+        fields = data[0] if data else api.record.__struct_fields__
         telling = [name for name in _TELLING if name in fields and (not data or any(cell(row[name]) for row in data))]
         if data and all(row["id"] == row["name"] for row in data):
             telling.remove("id")
@@ -56,7 +56,7 @@ def show_result(kind: Kind[Any], data: Any, columns: Sequence[str], dry_run: boo
         resource, action = data["resource"] or {}, data["action"]
         name = resource.get("name") or resource.get("id") or data["diff"].get("name", {}).get("new") or ""
         state = "absent" if (action, resource) == ("unchanged", {}) else action
-        show(f"{kind.noun} {name}".rstrip() + (f": would be {state}" if dry_run and data["changed"] else f": {state}"))
+        show(f"{api.noun} {name}".rstrip() + (f": would be {state}" if dry_run and data["changed"] else f": {state}"))
         if action == "created" and resource:
             _show_record(resource, columns)
         else:

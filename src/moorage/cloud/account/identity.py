@@ -9,8 +9,8 @@ from typing import Any
 from moorage.base.errors import refusal
 from moorage.base.values import Secret
 from moorage.cloud.core.collection import Collection, Diff, outcome
-from moorage.cloud.core.kind import Fields, Kind, one_of, segment
 from moorage.cloud.core.records import Change, R, Raw, Record, Result, secret
+from moorage.cloud.core.resource_api import Fields, ResourceApi, one_of, segment
 from moorage.cloud.errors import Forbidden, NotFound
 
 # Each implies those after it.
@@ -80,14 +80,14 @@ class ApplicationCredential(Described, frozen=True, kw_only=True):
     secret: Secret | None = None
 
 
-def _keystone(record: Any, one: str, **rest: Any) -> Kind[Any]:
+def _keystone(record: Any, one: str, **rest: Any) -> ResourceApi[Any]:
     rest = {"update": "PATCH", "free_ids": True, **rest}
-    return Kind(record, one.replace("_", " "), "identity", f"/{one}s", one, f"{one}s", **rest)
+    return ResourceApi(record, one.replace("_", " "), "identity", f"/{one}s", one, f"{one}s", **rest)
 
 
 def _in_domain(
     record: Any, one: str, editable: str, refs: Mapping[str, str] | None = None, fixed: str = "", **rest: Any
-) -> Kind[Any]:
+) -> ResourceApi[Any]:
     return _keystone(
         record,
         one,
@@ -132,7 +132,7 @@ class _InDomain(_Keystone[R]):
     def _with_parents_domain(self, wanted: Fields) -> Fields:
         if "domain_id" in wanted or not wanted.get("parent_id"):
             return wanted
-        return {**wanted, "domain_id": self._cloud.projects.get(wanted["parent_id"]).domain_id}
+        return {**wanted, "domain_id": self._cloud._of(Projects).get(wanted["parent_id"]).domain_id}
 
 
 class Domains(_Keystone[Domain]):
@@ -143,7 +143,9 @@ class Domains(_Keystone[Domain]):
     def _request_removal(self, record: Domain) -> None:
         if record.enabled:
             held = [
-                each.name for kind in (self._cloud.projects, self._cloud.users) for each in kind.list(domain=record)
+                each.name
+                for kind in (self._cloud._of(Projects), self._cloud._of(Users))
+                for each in kind.list(domain=record)
             ]
             if held:
                 raise refusal(f"domain '{record.name}' still has {held[0]}", "empty it, or disable it to delete it all")
@@ -193,7 +195,7 @@ class Groups(_InDomain[Group]):
     def members(self, ref: str | Group, /) -> builtins.list[User]:
         """The users in it."""
         with self._transport.bounded():
-            users = self._cloud.users
+            users = self._cloud._of(Users)
             return users._records(users._pages({}, f"{self._item(self.get(ref))}/users"))
 
     def add_user(self, ref: str | Group, /, user: str | User, *, dry_run: bool = False) -> Result[Group]:
@@ -206,7 +208,7 @@ class Groups(_InDomain[Group]):
 
     def _membership(self, ref: str | Group, user: str | User, wanted: bool, dry_run: bool) -> Result[Group]:
         with self._transport.bounded():
-            group, member = self._owned(ref), self._cloud.users.get(user)
+            group, member = self._owned(ref), self._cloud._of(Users).get(user)
             path, there = f"{self._item(group)}/users/{segment(member.id)}", False
             with contextlib.suppress(NotFound):
                 there = bool(self._send("HEAD", path))
@@ -236,7 +238,7 @@ def _flat(raw: Raw) -> Raw:
 class Grants(_Keystone[Grant]):
     """A grant has no name. Its id is its path in keystone, and `ensure` or `list` gives the record to delete."""
 
-    _declared = Kind(
+    _declared = ResourceApi(
         Grant, "grant", "identity", "/role_assignments", "", "role_assignments",
         wire={
             "role_id": "role.id",
@@ -343,7 +345,7 @@ class ApplicationCredentials(_Keystone[ApplicationCredential]):
         # Keystone never shows the secret again, and lets none in once the credential has expired.
         valid = not record.expires_at or record.expires_at.timestamp() > self._transport.now()
         if wanted.get("secret") and valid and not self._transport.accepts_credential(record.id, wanted["secret"]):
-            message = f"{self._kind.called(record)} has another secret, which cannot be changed"
+            message = f"{self._api.called(record)} has another secret, which cannot be changed"
             raise refusal(message, "delete it first, or use another name")
         implied = {"roles": record.roles} if _come_to(wanted.get("roles", ()), record.roles) else {}
         return super()._diff(record, {**wanted, **implied, "secret": None})

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from moorage.cloud.core.collection import outcome
-from moorage.cloud.core.kind import Fields, Kind, segment
 from moorage.cloud.core.readable import Readable
 from moorage.cloud.core.records import Raw, Record, Result
+from moorage.cloud.core.resource_api import Fields, ResourceApi, segment
 
 # For each service: the path of a project's quotas, what shows their use, and the key that wraps them.
 _QUOTAS = {
@@ -34,7 +34,9 @@ class Limit(Record, frozen=True, kw_only=True):
 
 
 class Quotas(Readable[Quota]):
-    _declared = Kind(Quota, "quota", "compute", "", "", "", refs={"project": "projects"}, queries="project_id service")
+    _declared = ResourceApi(
+        Quota, "quota", "compute", "", "", "", refs={"project": "projects"}, queries="project_id service"
+    )
 
     def ensure(self, name: str, *, limit: int, project: Any = None, dry_run: bool = False) -> Result[Quota]:
         """Set a limit, which takes an administrator. The project is the login's own unless one is named."""
@@ -43,7 +45,7 @@ class Quotas(Readable[Quota]):
             limit = wanted.pop("limit")
             if not (found := self._matching(wanted)):
                 raise self._missing(name)
-            quota, diff = found[0], self._kind.diff(found[0], {"limit": limit})
+            quota, diff = found[0], self._api.diff(found[0], {"limit": limit})
             if diff and not dry_run:
                 path, _, key = _QUOTAS[quota.service]
                 body = {key: {name.partition(".")[2]: limit}}
@@ -73,7 +75,7 @@ class Quotas(Readable[Quota]):
 
 
 class Limits(Readable[Limit]):
-    _declared = Kind(Limit, "limit", "compute", "", "", "", queries="")
+    _declared = ResourceApi(Limit, "limit", "compute", "", "", "", queries="")
 
     def _by_id(self, identifier: str) -> Limit | None:
         return next(iter(self._matching({"name": identifier})), None)

@@ -1,28 +1,29 @@
 """What a server keeps as it was made. Asking for anything else is refused."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from moorage.base.errors import refusal
-from moorage.cloud.compute.server_orders import USER_DATA_KEY, networks_for, user_data_digest
-from moorage.cloud.compute.server_records import Server
-from moorage.cloud.core.kind import Fields
+from moorage.cloud.compute.create_request import USER_DATA_KEY, networks_for, user_data_digest
+from moorage.cloud.compute.server_groups import ServerGroups
+from moorage.cloud.compute.server_parts import Parts
+from moorage.cloud.core.base_cloud import BaseCloud
+from moorage.cloud.core.collection import collection_of
 from moorage.cloud.core.records import Record
+from moorage.cloud.core.resource_api import Fields
+from moorage.cloud.network.floating_ips import FloatingIPs
+from moorage.cloud.network.networks import Ports
+from moorage.cloud.server_record import Server
+from moorage.cloud.storage.volumes import Volumes
 
-if TYPE_CHECKING:
-    from moorage.cloud.cloud import Cloud
 
-
-def check(cloud: Cloud, server: Server, wanted: Fields) -> None:
+def check(cloud: BaseCloud, server: Server, wanted: Fields) -> None:
     for find in (_settings, _boot_disk, _interfaces, _pool):
         for difference in find(cloud, server, wanted):
             message = f"server '{server.name}' {difference}, which cannot be changed"
             raise refusal(message, "leave that out, or delete the server first")
 
 
-def _settings(cloud: Cloud, server: Server, wanted: Fields) -> Iterator[str]:
+def _settings(cloud: BaseCloud, server: Server, wanted: Fields) -> Iterator[str]:
     keypair = wanted.get("keypair", server.keypair)
     if (name := getattr(keypair, "name", keypair)) != server.keypair:
         yield f"has key pair {server.keypair or '(none)'} and not {name}"
@@ -32,18 +33,18 @@ def _settings(cloud: Cloud, server: Server, wanted: Fields) -> Iterator[str]:
     if wanted.get("config_drive") and not server.config_drive:
         yield "has no config drive"
     if "user_data" in wanted:
-        stored = ((cloud.servers._raw(server.id) or {}).get("metadata") or {}).get(USER_DATA_KEY)
+        stored = ((collection_of(cloud, Server)._raw(server.id) or {}).get("metadata") or {}).get(USER_DATA_KEY)
         if stored and stored != user_data_digest(wanted["user_data"], server.mark):
             yield "was made with other user_data"
     if "server_group" in wanted:
-        group = cloud.server_groups.get(wanted["server_group"])
+        group = cloud._of(ServerGroups).get(wanted["server_group"])
         if server.id not in group.server_ids:
             yield f"is not in server group {group.name}"
 
 
-def _boot_disk(cloud: Cloud, server: Server, wanted: Fields) -> Iterator[str]:
+def _boot_disk(cloud: BaseCloud, server: Server, wanted: Fields) -> Iterator[str]:
     if isinstance(boot := wanted.get("boot_volume"), str | Record):
-        volume = cloud.volumes._owned(wanted["boot_volume"])
+        volume = cloud._of(Volumes)._owned(wanted["boot_volume"])
         if server.status != "BUILD" and volume.id not in server.volume_ids:
             yield f"does not boot from volume {volume.name or volume.id}"
     elif boot and server.image_id:
@@ -54,33 +55,35 @@ def _boot_disk(cloud: Cloud, server: Server, wanted: Fields) -> Iterator[str]:
         yield from _boot_volumes_fate(cloud, server, wanted["keep_boot_volume"])
 
 
-def _boot_volumes_fate(cloud: Cloud, server: Server, keep: bool) -> Iterator[str]:
+def _boot_volumes_fate(cloud: BaseCloud, server: Server, keep: bool) -> Iterator[str]:
     made = f"{server.name}-boot"
-    doomed = [each for each in cloud.servers._parts(server).doomed_volumes(server) if each.id in server.volume_ids]
+    doomed = [
+        each for each in Parts(cloud, server.mark, server.id).doomed_volumes(server) if each.id in server.volume_ids
+    ]
     goes = any(each.bootable or each.name == made for each in doomed)
     if keep and goes:
         yield "has a boot volume that goes with it"
     elif (
         not keep
         and not goes
-        and any(each and each.name == made for each in map(cloud.volumes._by_id, server.volume_ids))
+        and any(each and each.name == made for each in map(cloud._of(Volumes)._by_id, server.volume_ids))
     ):
         yield "has a boot volume that outlives it"
 
 
-def _pool(cloud: Cloud, server: Server, wanted: Fields) -> Iterator[str]:
+def _pool(cloud: BaseCloud, server: Server, wanted: Fields) -> Iterator[str]:
     """An address that is named, or that is to go, takes the place of those that it has."""
     if wanted.get("ip_pool") and wanted.get("public_ip", True) is True:
-        held = [cloud.floating_ips.get(each.ip) for each in server.addresses if each.floating]
-        if held and not any(cloud.floating_ips._is_from(each, wanted["ip_pool"]) for each in held):
+        held = [cloud._of(FloatingIPs).get(each.ip) for each in server.addresses if each.floating]
+        if held and not any(cloud._of(FloatingIPs)._is_from(each, wanted["ip_pool"]) for each in held):
             yield f"has its floating IP from the pool {held[0].pool}"
 
 
-def _interfaces(cloud: Cloud, server: Server, wanted: Fields) -> Iterator[str]:
+def _interfaces(cloud: BaseCloud, server: Server, wanted: Fields) -> Iterator[str]:
     if server.status == "BUILD" or not (wanted.get("networks") or wanted.get("ports")) or not cloud.offers("network"):
         return
-    ports = cloud.ports._matching({"device_id": server.id})
-    for port in map(cloud.ports._owned, wanted.get("ports", ())):
+    ports = cloud._of(Ports)._matching({"device_id": server.id})
+    for port in map(cloud._of(Ports)._owned, wanted.get("ports", ())):
         if port.device_id != server.id:
             yield f"lacks port {port.name or port.id}"
     for network, ip in networks_for(cloud, wanted) if wanted.get("networks") else ():

@@ -1,32 +1,30 @@
 """What is made for a server and goes with it: volumes, a floating IP, and sometimes a port."""
 
-from __future__ import annotations
-
 import contextlib
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from moorage.base.errors import listing
 from moorage.cloud import marks
-from moorage.cloud.compute.server_orders import Order, may_float
-from moorage.cloud.compute.server_records import Server, with_floating
-from moorage.cloud.core.kind import Fields
+from moorage.cloud.compute.create_request import CreateRequest, may_float
+from moorage.cloud.compute.server_reading import with_floating
+from moorage.cloud.core.base_cloud import BaseCloud
+from moorage.cloud.core.collection import collection_of
 from moorage.cloud.core.records import Change, Raw
+from moorage.cloud.core.resource_api import Fields
 from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound, NotOffered, Rejected
-from moorage.cloud.network.floating_ips import FloatingIP, port_target
-from moorage.cloud.network.networks import Port
-from moorage.cloud.storage.volumes import Volume
-
-if TYPE_CHECKING:
-    from moorage.cloud.cloud import Cloud
+from moorage.cloud.network.floating_ips import FloatingIP, FloatingIPs, port_target
+from moorage.cloud.network.networks import Networks, Port, Ports
+from moorage.cloud.server_record import Server
+from moorage.cloud.storage.snapshots import Snapshots
+from moorage.cloud.storage.volumes import Volume, Volumes
 
 # Nova's floating IPs can carry no mark, so their server remembers them.
 _IP_KEY = marks.PRIVATE_PREFIX + "floating_ip"
 
 
 class Parts:
-    def __init__(self, cloud: Cloud, server_mark: str, server_id: str = "") -> None:
+    def __init__(self, cloud: BaseCloud, server_mark: str, server_id: str = "") -> None:
         self._cloud = cloud
         self._mark = marks.for_parts(cloud.owner, server_mark, server_id)
         self._noted: set[str] = set()
@@ -34,31 +32,31 @@ class Parts:
         self._last: Server | None = None
 
     def volume(self, volume: Volume | Fields) -> Volume:
-        return volume if isinstance(volume, Volume) else self._cloud.volumes._create(volume, True, self._mark)
+        return volume if isinstance(volume, Volume) else self._cloud._of(Volumes)._create(volume, True, self._mark)
 
     def attach(self, wanted: Volume | Fields, server: Server) -> None:
-        volumes, volume = self._cloud.volumes, self.volume(wanted)
+        volumes, volume = self._cloud._of(Volumes), self.volume(wanted)
         with contextlib.nullcontext() if volume is wanted else volumes._undoing(volume):
             volumes._attach(volume, server)
 
     def made_volumes(self) -> list[Volume]:
         try:
-            return self._cloud.volumes._marked(self._mark)
+            return self._cloud._of(Volumes)._marked(self._mark)
         except (NotOffered, Forbidden):
             return []
 
-    def address_in_advance(self, order: Order, wanted: Fields) -> Order:
+    def address_in_advance(self, request: CreateRequest, wanted: Fields) -> CreateRequest:
         """For a caller who will not wait: the floating IP goes on a port that is made before the server."""
-        cloud, (first,) = self._cloud, order.nics
+        cloud, (first,) = self._cloud, request.nics
         if "port" in first:
-            port = cloud.ports.get(first["port"])
+            port = cloud._of(Ports).get(first["port"])
         else:
             fields = {"name": wanted["name"], "network_id": first["uuid"]}
             fields |= {"fixed_ips": [{"ip_address": first["fixed_ip"]}]} if "fixed_ip" in first else {}
-            fields |= {"security_group_ids": order.security_group_ids} if "security_groups" in wanted else {}
-            port = cloud.ports._create(fields, False, self._mark)
+            fields |= {"security_group_ids": request.security_group_ids} if "security_groups" in wanted else {}
+            port = cloud._of(Ports)._create(fields, False, self._mark)
         self._point_at(port_target([port], ""), wanted, None)
-        return order._replace(nics=({"port": port.id},), needs_floating_ip=False)
+        return request._replace(nics=({"port": port.id},), needs_floating_ip=False)
 
     def make_public(self, server: Server, wanted: Fields) -> Server:
         cloud = self._cloud
@@ -73,20 +71,20 @@ class Parts:
         addresses = with_floating(
             [each for each in server.addresses if each.ip != made.address], [(made.address, made.fixed_ip)]
         )
-        public, _, _, best = cloud.networks._topology().choose(addresses)
+        public, _, _, best = cloud._of(Networks)._topology().choose(addresses)
         return replace(server, addresses=tuple(addresses), public_ip=public, address=best)
 
     def _point_at_any(self, server: Server, wanted: Fields) -> FloatingIP:
         """Of several private networks only one may have a router. Unless the settings say which, each is tried."""
-        ips, private = self._cloud.floating_ips, [a.ip for a in server.addresses if a.version == 4 and not a.public]
-        *others, last = [""] if self._cloud.networks._topology().nat_destination or not private else private
+        ips, private = self._cloud._of(FloatingIPs), [a.ip for a in server.addresses if a.version == 4 and not a.public]
+        *others, last = [""] if self._cloud._of(Networks)._topology().nat_destination or not private else private
         for fixed in others:
             with contextlib.suppress(NotFound, Rejected):
                 return self._point_at(ips._target_on(server, fixed), wanted, server)
         return self._point_at(ips._target_on(server, last), wanted, server)
 
     def _point_at(self, target: Raw, wanted: Fields, server: Server | None) -> FloatingIP:
-        ips = self._cloud.floating_ips
+        ips = self._cloud._of(FloatingIPs)
         if wanted["public_ip"] is not True:
             if (chosen := ips._owned(wanted["public_ip"])).fixed_ip:
                 raise Failed(f"cloud {self._cloud.name}: floating IP {chosen.address} is in use; detach it first")
@@ -95,7 +93,7 @@ class Parts:
         def note(made: FloatingIP) -> None:
             if server:
                 self._noted.add(made.id)
-                self._cloud.servers._apply_map(server, "metadata", Change({}, {_IP_KEY: made.id}))
+                collection_of(self._cloud, Server)._apply_map(server, "metadata", Change({}, {_IP_KEY: made.id}))
 
         fields = {"_pools": ips._pools(wanted.get("ip_pool")), "_target": target, "_note": note}
         return ips._create({**fields, "reuse": wanted.get("reuse_ip")}, True, self._mark)
@@ -103,15 +101,17 @@ class Parts:
     def recall(self, server: Server) -> None:
         """Read what only the server knows, while it is still there."""
         self._last = server if server.launched_at and server.task != "deleting" else None
-        if self._cloud.floating_ips._source == "nova" and (raw := self._cloud.servers._raw(server.id)):
+        if self._cloud._of(FloatingIPs)._source == "nova" and (
+            raw := collection_of(self._cloud, Server)._raw(server.id)
+        ):
             self._noted |= {raw["metadata"][_IP_KEY]} if _IP_KEY in raw.get("metadata", ()) else set()
 
     def release_addresses(self, server_id: str) -> None:
         for each in self.addresses(server_id):
-            self._cloud.floating_ips._remove(each, True)
+            self._cloud._of(FloatingIPs)._remove(each, True)
 
     def addresses(self, server_id: str) -> list[FloatingIP]:
-        ips = self._cloud.floating_ips
+        ips = self._cloud._of(FloatingIPs)
         found = [ips._by_id(identifier) for identifier in self._noted]
         if ips._source == "neutron":
             with contextlib.suppress(NotOffered):
@@ -126,7 +126,7 @@ class Parts:
     def ports(self, server_id: str) -> list[Port]:
         if not self._cloud.offers("network"):
             return []
-        ports = self._cloud.ports
+        ports = self._cloud._of(Ports)
         found = ports._records(ports._pages({"description": marks.into_description("", self._mark)}))
         return [port for port in found if port.mark == self._mark and port.device_id in ("", server_id)]
 
@@ -135,9 +135,11 @@ class Parts:
         cloud = self._cloud
         made = [each for each in self.made_volumes() if set(each.server_ids) <= {server.id}]
         found = {each.id: each for each in made if not self._was_detached(each)}
-        for each in (cloud.servers._raw(server.id) or {}).get("os-extended-volumes:volumes_attached") or ():
+        for each in (collection_of(cloud, Server)._raw(server.id) or {}).get(
+            "os-extended-volumes:volumes_attached"
+        ) or ():
             if each.get("delete_on_termination") and each["id"] not in found:
-                found[each["id"]] = cloud.volumes._by_id(each["id"]) or Volume(id=each["id"])
+                found[each["id"]] = cloud._of(Volumes)._by_id(each["id"]) or Volume(id=each["id"])
         return [*found.values()]
 
     def check_no_snapshots(self, server: Server) -> None:
@@ -146,11 +148,13 @@ class Parts:
             return
         with contextlib.suppress(NotOffered, Forbidden):
             for volume in self.doomed_volumes(server):
-                found = self._cloud.volume_snapshots._matching({"volume_id": volume.id})
+                found = self._cloud._of(Snapshots)._matching({"volume_id": volume.id})
                 if names := [each.name or each.id for each in found if each.status != "deleting"]:
                     message = f"volume '{volume.name or volume.id}' would go with it, and has snapshots"
                     cure = "delete them, or the image that they were taken for"
-                    raise Conflict(f"{self._cloud.servers._about(server)}: {message}: {listing(names)}; {cure}")
+                    raise Conflict(
+                        f"{collection_of(self._cloud, Server)._about(server)}: {message}: {listing(names)}; {cure}"
+                    )
 
     def _was_detached(self, volume: Volume) -> bool:
         server = self._last
@@ -163,7 +167,7 @@ class Parts:
     def keep_detached_volumes(self) -> None:
         """Another tool that detaches a volume leaves our mark on it."""
         for volume in filter(self._was_detached, self.made_volumes() if self._last else ()):
-            self._cloud.volumes._keep(volume)
+            self._cloud._of(Volumes)._keep(volume)
 
     def remove_unused(self) -> None:
         """For a server that never came to be."""
@@ -171,7 +175,7 @@ class Parts:
         with contextlib.suppress(CloudError):
             for volume in self.made_volumes():
                 if volume.status == "available":
-                    self._cloud.volumes._note_use(volume, used=False)
+                    self._cloud._of(Volumes)._note_use(volume, used=False)
         self.release_addresses("")
         self.remove_rest("", True)
 
@@ -179,7 +183,7 @@ class Parts:
         """Unless we wait for the server to go, its volumes are left to nova, which was told to delete them."""
         cloud = self._cloud
         for port in self.ports(server_id):
-            cloud.ports._remove(port, True)
+            cloud._of(Ports)._remove(port, True)
         for volume in self.made_volumes() if wait else ():
             if set(volume.server_ids) <= {server_id}:
-                cloud.volumes._remove_when_free(volume)
+                cloud._of(Volumes)._remove_when_free(volume)

@@ -9,18 +9,23 @@ from typing import Any
 
 from moorage.base.errors import listing, refusal
 from moorage.cloud import marks
-from moorage.cloud.compute import server_checks, server_orders, server_records
-from moorage.cloud.compute.server_orders import INPUTS, Order
+from moorage.cloud.compute import create_request, server_checks, server_reading
+from moorage.cloud.compute.create_request import INPUTS, CreateRequest
+from moorage.cloud.compute.flavors import Flavors, is_enough
 from moorage.cloud.compute.server_parts import Parts
-from moorage.cloud.compute.server_records import IMAGE_KEY, Floating, Server, fixed_ips
-from moorage.cloud.compute.supplies import is_enough
+from moorage.cloud.compute.server_reading import IMAGE_KEY, Floating, fixed_ips
 from moorage.cloud.core.collection import Collection, Diff, outcome, undoing, without
-from moorage.cloud.core.kind import Fields, Kind
 from moorage.cloud.core.records import EMPTY, Change, Raw, Result
+from moorage.cloud.core.resource_api import Fields, ResourceApi
 from moorage.cloud.errors import Failed, NotFound, Unavailable
+from moorage.cloud.network.floating_ips import FloatingIPs
+from moorage.cloud.network.networks import Networks
+from moorage.cloud.network.security import SecurityGroups
 from moorage.cloud.network.topology import Topology
-from moorage.cloud.storage.images import NO_DIGEST, SHA256_KEY, Image
-from moorage.cloud.storage.volumes import Volume
+from moorage.cloud.server_record import Server
+from moorage.cloud.storage.image_record import NO_DIGEST, SHA256_KEY, Image, bind
+from moorage.cloud.storage.images import Images
+from moorage.cloud.storage.volumes import Volume, Volumes
 
 _CLOCK_SLACK = 60
 _CELLS_AGE = 10
@@ -30,7 +35,7 @@ _WAKING = {"PAUSED": "unpause", "SUSPENDED": "resume", "SHELVED": "unshelve", "S
 class Servers(Collection[Server]):
     """`ensure` renames nothing and rebuilds nothing: it resizes, and changes metadata, groups, volumes and address."""
 
-    _declared = Kind(
+    _declared = ResourceApi(
         Server, "server", "compute", "/servers", "server", "servers",
         listing="/servers/detail",
         inputs=INPUTS,
@@ -74,7 +79,7 @@ class Servers(Collection[Server]):
     def rebuild(self, ref: str | Server, /, image: str | Image, *, timeout: float | None = None) -> Server:
         """Replace its disk's content with an image. Its id and addresses stay."""
         with self._transport.bounded(timeout):
-            server, chosen = self._owned(ref), self._cloud.images.get(image)
+            server, chosen = self._owned(ref), self._cloud._of(Images).get(image)
             server = self._do(server, "rebuild", {"imageRef": chosen.id})
             if chosen.name and chosen.name != server.image:
                 self._apply_map(server, "metadata", Change({}, {IMAGE_KEY: chosen.name}))
@@ -90,7 +95,7 @@ class Servers(Collection[Server]):
     def snapshot(self, ref: str | Server, /, name: str, *, wait: bool = True, timeout: float | None = None) -> Image:
         """Make an image of its disk."""
         with self._transport.bounded(timeout):
-            server, images, mark = self._owned(ref), self._cloud.images, marks.new(self._cloud.owner)
+            server, images, mark = self._owned(ref), self._cloud._of(Images), marks.new(self._cloud.owner)
 
             def submit() -> Image:
                 # The image inherits the properties of the server's own, whose digest would be wrong for it.
@@ -105,7 +110,7 @@ class Servers(Collection[Server]):
                     self._until(server, self._is_settled, "to finish its snapshot")
                 # Until then nova is still writing to the image.
                 if image.status == "active":
-                    images._bind(image, mark)
+                    bind(images, image, mark)
                     image = images.get(image)
                 return image
 
@@ -167,7 +172,7 @@ class Servers(Collection[Server]):
         """However many servers there are, one request finds their floating addresses."""
         with self._understood():
             fixed = [address for raw in raws for address in fixed_ips(raw)]
-        attached = self._cloud.floating_ips._attached_to(fixed) if fixed else None
+        attached = self._cloud._of(FloatingIPs)._attached_to(fixed) if fixed else None
         if attached is None:
             return self._glance(raws)
         floating: dict[str | None, builtins.list[tuple[str, str | None]]] = {}
@@ -178,12 +183,12 @@ class Servers(Collection[Server]):
     def _glance(
         self, raws: Sequence[Raw], floating: Mapping[str | None, Floating] | None = None
     ) -> builtins.list[Server]:
-        topology = self._cloud.networks._topology() if any(raw.get("addresses") for raw in raws) else Topology({})
+        topology = self._cloud._of(Networks)._topology() if any(raw.get("addresses") for raw in raws) else Topology({})
         flavors: Mapping[str, Raw] = EMPTY
         if raws and self._transport.version("compute") < (2, 47):
-            known = self._cloud.flavors._all()
+            known = self._cloud._of(Flavors)._all()
             flavors = {f.id: {"original_name": f.name, "ram": f.ram, "vcpus": f.vcpus, "disk": f.disk} for f in known}
-        read = server_records.read
+        read = server_reading.read
         with self._understood():
             return [
                 read(raw, topology, None if floating is None else floating.get(raw["id"], ()), flavors) for raw in raws
@@ -203,44 +208,44 @@ class Servers(Collection[Server]):
 
     def _complete(self, wanted: Fields) -> Fields:
         wanted = super()._complete(wanted)
-        return {**wanted, "_order": server_orders.place(self._cloud, wanted)}
+        return {**wanted, "_request": create_request.resolve(self._cloud, wanted)}
 
     def _size(self, wanted: Fields) -> Hashable:
-        order: Order = wanted["_order"]
-        return order.flavor.id
+        request: CreateRequest = wanted["_request"]
+        return request.flavor.id
 
     def _create(self, wanted: Fields, wait: bool, mark: str = "") -> Server:
-        order: Order = wanted["_order"]
-        mark, volumes = marks.new(self._cloud.owner), self._cloud.volumes
+        request: CreateRequest = wanted["_request"]
+        mark, volumes = marks.new(self._cloud.owner), self._cloud._of(Volumes)
         self._quota.check(self._size(wanted))
-        if order.needs_floating_ip and not wanted.get("reuse_ip"):
-            self._cloud.floating_ips._quota.check()
-        if not (wanted.get("keep_boot_volume") and isinstance(order.boot_volume, dict)):
-            return self._boot(order, wanted, wait, mark)
+        if request.needs_floating_ip and not wanted.get("reuse_ip"):
+            self._cloud._of(FloatingIPs)._quota.check()
+        if not (wanted.get("keep_boot_volume") and isinstance(request.boot_volume, dict)):
+            return self._boot(request, wanted, wait, mark)
         # It never bears a part's mark, so nothing takes it along even if we are cut off.
-        kept = volumes._create(order.boot_volume, True)
+        kept = volumes._create(request.boot_volume, True)
         with undoing(f"volume '{kept.name}'", lambda: volumes._remove_when_free(kept)):
-            return self._boot(order._replace(boot_volume=kept), wanted, wait, mark)
+            return self._boot(request._replace(boot_volume=kept), wanted, wait, mark)
 
-    def _boot(self, order: Order, wanted: Fields, wait: bool, mark: str) -> Server:
+    def _boot(self, request: CreateRequest, wanted: Fields, wait: bool, mark: str) -> Server:
         parts = Parts(self._cloud, mark)
         early = (
-            order.needs_floating_ip
+            request.needs_floating_ip
             and not wait
-            and len(order.nics) == 1
-            and self._cloud.floating_ips._source == "neutron"
+            and len(request.nics) == 1
+            and self._cloud._of(FloatingIPs)._source == "neutron"
         )
-        has_parts = early or any(isinstance(volume, dict) for volume in (order.boot_volume, *order.volumes))
+        has_parts = early or any(isinstance(volume, dict) for volume in (request.boot_volume, *request.volumes))
         with undoing(
             f"what was made for server '{wanted['name']}'", parts.remove_unused if has_parts else lambda: None
         ):
-            order = parts.address_in_advance(order, wanted) if early else order
-            boot = parts.volume(order.boot_volume) if order.boot_volume else None
-            volumes = [parts.volume(volume) for volume in order.volumes]
+            request = parts.address_in_advance(request, wanted) if early else request
+            boot = parts.volume(request.boot_volume) if request.boot_volume else None
+            volumes = [parts.volume(volume) for volume in request.volumes]
             for volume in filter(None, (boot, *volumes)):
-                self._cloud.volumes._note_use(volume, used=True)
-            body = server_orders.request(
-                order, wanted, mark, boot, volumes, self._transport.version("compute") >= (2, 37)
+                self._cloud._of(Volumes)._note_use(volume, used=True)
+            body = create_request.body(
+                request, wanted, mark, boot, volumes, self._transport.version("compute") >= (2, 37)
             )
 
             def submit() -> Server:
@@ -250,8 +255,8 @@ class Servers(Collection[Server]):
             server = self._post(wanted, mark, submit)
         with self._undoing(server):
             # Nova takes no groups to mean `default`, which the server can leave only once it has its ports.
-            ungrouped = wanted.get("security_groups") == () and any("port" not in nic for nic in order.nics or [{}])
-            if not wait and not order.needs_floating_ip and not ungrouped:
+            ungrouped = wanted.get("security_groups") == () and any("port" not in nic for nic in request.nics or [{}])
+            if not wait and not request.needs_floating_ip and not ungrouped:
                 return self.get(server)
             server = self._until(server, self._is_settled, "to be ready")
             if ungrouped:
@@ -270,10 +275,12 @@ class Servers(Collection[Server]):
         server_checks.check(cloud, record, wanted)
         self._check_boot_volume(record, wanted.get("boot_volume"))
         if (asked := wanted.get("flavor")) and not _has_flavor(record, asked):
-            flavor = server_orders.choose_flavor(cloud, asked)
+            flavor = create_request.choose_flavor(cloud, asked)
             diff |= {} if flavor.name == record.flavor else {"flavor": Change(record.flavor, flavor.name)}
         if "security_groups" in wanted:
-            names = tuple(sorted({cloud.security_groups._lookup(group).name for group in wanted["security_groups"]}))
+            names = tuple(
+                sorted({cloud._of(SecurityGroups)._lookup(group).name for group in wanted["security_groups"]})
+            )
             diff |= (
                 {} if names == record.security_groups else {"security_groups": Change(record.security_groups, names)}
             )
@@ -287,7 +294,7 @@ class Servers(Collection[Server]):
     def _check_image(self, server: Server, asked: Any) -> None:
         if asked is None or getattr(asked, "name", asked) in (server.image, server.image_id):
             return
-        image = self._cloud.images._lookup(asked)
+        image = self._cloud._of(Images)._lookup(asked)
         # Of another's server that boots from a volume, nothing tells the image.
         if (server.image or server.image_id) and server.image != image.name and server.image_id != image.id:
             message = f"server '{server.name}' was made from image {server.image or server.image_id}, not {image.name}"
@@ -295,14 +302,14 @@ class Servers(Collection[Server]):
 
     def _check_boot_volume(self, server: Server, asked: Any) -> None:
         if type(asked) is int:
-            volumes = self._cloud.volumes
+            volumes = self._cloud._of(Volumes)
             for volume in filter(None, map(volumes._by_id, server.volume_ids)):
                 if volume.name == f"{server.name}-boot":
                     _check_volume(volume, {"size": asked})
 
     def _missing_volumes(self, server: Server, wanted: Fields) -> builtins.list[Volume | Fields]:
         """Volumes that are not listed stay: no data goes by omission."""
-        listed = server_orders.data_volumes(self._cloud, server.name, wanted)
+        listed = create_request.data_volumes(self._cloud, server.name, wanted)
         made = self._parts(server).made_volumes() if any(isinstance(each, dict) for each in listed) else []
         by_name = {volume.name: volume for volume in made}
         for each in listed:
@@ -316,8 +323,8 @@ class Servers(Collection[Server]):
         if (asked := wanted["public_ip"]) is False:
             return not floating
         if asked is True:
-            return bool(floating) or not server_orders.may_float(self._cloud, wanted, bool(server.public_ip))
-        return self._cloud.floating_ips._owned(asked).address in floating
+            return bool(floating) or not create_request.may_float(self._cloud, wanted, bool(server.public_ip))
+        return self._cloud._of(FloatingIPs)._owned(asked).address in floating
 
     def _converge(self, record: Server, wanted: Fields, wait: bool, dry_run: bool) -> tuple[Server, Diff]:
         diff = self._diff(record, wanted)
@@ -331,7 +338,7 @@ class Servers(Collection[Server]):
             for name in (*sorted({*change.new} - {*change.old}), *sorted({*change.old} - {*change.new})):
                 self._regroup(server, name, name in change.new)
         if change := diff.get("flavor"):
-            self._resize(server, server_orders.choose_flavor(self._cloud, wanted["flavor"]).id, change.new)
+            self._resize(server, create_request.choose_flavor(self._cloud, wanted["flavor"]).id, change.new)
         for volume in self._missing_volumes(server, wanted) if "volumes" in diff else ():
             self._parts(server).attach(volume, server)
         if "public_ip" in diff:
@@ -341,7 +348,7 @@ class Servers(Collection[Server]):
     def _regroup(self, server: Server, name: str, joining: bool) -> None:
         action, group = (
             "addSecurityGroup" if joining else "removeSecurityGroup",
-            self._cloud.security_groups._lookup(name),
+            self._cloud._of(SecurityGroups)._lookup(name),
         )
         self._action(server, action, {"name": group.id}, lambda now: (name in now.security_groups) == joining)
 
@@ -357,7 +364,7 @@ class Servers(Collection[Server]):
             )
 
     def _readdress(self, server: Server, wanted: Fields) -> None:
-        parts, ips = self._parts(server), self._cloud.floating_ips
+        parts, ips = self._parts(server), self._cloud._of(FloatingIPs)
         if floating := [each.ip for each in server.addresses if each.floating]:
             if wanted["public_ip"] is not False and (chosen := ips._owned(wanted["public_ip"])).fixed_ip:
                 raise refusal(f"floating IP {chosen.address} is in use", "detach it first")

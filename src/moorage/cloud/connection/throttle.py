@@ -6,9 +6,11 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
+from moorage.base.backoff import backoff
 from moorage.cloud import deadline
 from moorage.cloud.errors import QuotaExceeded
 
+_FIRST_QUOTA_PAUSE = 2.0
 _LONGEST_QUOTA_PAUSE = 60.0
 
 
@@ -43,7 +45,7 @@ class Gate:
 class _Refusal(NamedTuple):
     message: str
     status: int | None
-    pause: float
+    attempt: int
     until: float
 
 
@@ -67,8 +69,9 @@ class QuotaPauses:
         try:
             yield
         except QuotaExceeded as error:
-            error.retry_after = pause = min(last.pause * 2, _LONGEST_QUOTA_PAUSE) if last else 2.0
-            self._refusals[size] = _Refusal(error.message, error.status, pause, time.monotonic() + pause)
+            attempt = last.attempt + 1 if last else 0
+            error.retry_after = backoff(attempt, _FIRST_QUOTA_PAUSE, _LONGEST_QUOTA_PAUSE)
+            self._refusals[size] = _Refusal(error.message, error.status, attempt, time.monotonic() + error.retry_after)
             raise
         self._refusals.pop(size, None)
 

@@ -253,7 +253,8 @@ class Transport:
         seconds = float(asked) if asked.isdecimal() else (http_time(asked) or 0) - self.now()
         if reply.status not in (413, 429, 503) or (reply.status != 429 and seconds <= 0):
             return False
-        seconds = seconds if seconds > 0 else min(0.25 * 2**times, 10)
+        if seconds <= 0:
+            seconds = backoff(times, 0.25, 10)
         self._gate(call.service).close_for(min(seconds, 3600))
         return times < _MOST_POSTPONEMENTS and seconds < deadline.left() and (call.repeatable or reply.status != 503)
 

@@ -14,10 +14,9 @@ import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
-from moorage.base.errors import Position, refusal
 from moorage.base.scalars import as_boolean
 from moorage.cloud import deadline
-from moorage.cloud.errors import Unavailable
+from moorage.cloud.errors import Unavailable, causes, network_failure
 from moorage.cloud.events import Exchange
 from moorage.cloud.settings.config import Config
 
@@ -49,9 +48,7 @@ class NoReply(Exception):
     """`sent` is false if the request cannot have arrived, and `hopeless` if trying again cannot help."""
 
     def __init__(self, cause: BaseException) -> None:
-        chain = [cause]
-        while len(chain) < 10 and (inner := chain[-1].__cause__ or chain[-1].__context__):
-            chain.append(inner)
+        chain = causes(cause)
 
         def has(*kinds: type[BaseException]) -> bool:
             return any(isinstance(error, kinds) for error in chain)
@@ -60,8 +57,7 @@ class NoReply(Exception):
         self.hopeless = distrusted or isinstance(cause, ValueError)
         self.sent = not self.hopeless and not has(urllib3.exceptions.ConnectTimeoutError)
         self.silent = has(TimeoutError)
-        reason = getattr(chain[-1], "strerror", None) or type(chain[-1]).__name__
-        reason = "no reply in time" if self.silent else reason
+        reason = network_failure(cause)
         super().__init__(f"{reason}; set `cacert` to the cloud's authority" if distrusted else reason)
 
 
@@ -154,15 +150,3 @@ def _trust(config: Config) -> bool | str:
 def _identity(config: Config) -> str | tuple[str, str] | None:
     certificate = _file(config, "cert")
     return (certificate, key) if certificate and (key := _file(config, "key")) else certificate or None
-
-
-def fetch_text(url: str, at: Position) -> str:
-    try:
-        response = requests.get(url, timeout=30)
-    except _NETWORK_ERRORS as error:
-        problem = str(NoReply(error))
-    else:
-        if response.ok:
-            return response.content.decode("utf-8-sig", "replace")
-        problem = f"HTTP {response.status_code}"
-    raise refusal(f"cannot fetch the profile {url}: {problem}", "check the URL, or use clouds-public.yaml", at)

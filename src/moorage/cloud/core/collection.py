@@ -1,7 +1,5 @@
 """The verbs that write: `create`, `update`, `delete` and `ensure`, with no duplicate and no leak."""
 
-from __future__ import annotations
-
 import builtins
 import contextlib
 import random
@@ -9,21 +7,20 @@ import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+from moorage.base.backoff import pauses
 from moorage.base.errors import MoorageError, refusal
 from moorage.cloud import deadline, marks
 from moorage.cloud.connection.cache import Turns
 from moorage.cloud.connection.throttle import QuotaPauses
-from moorage.cloud.core.kind import Fields, a, merged, pointer, segment
+from moorage.cloud.core.base_cloud import BaseCloud
 from moorage.cloud.core.poll import Poll
 from moorage.cloud.core.readable import Readable
 from moorage.cloud.core.records import Change, FrozenMap, R, Raw, Record, Result
+from moorage.cloud.core.resource_api import Fields, a, merged, pointer, segment
 from moorage.cloud.errors import Ambiguous, CloudError, Conflict, Failed, Forbidden, NotFound, Rejected, Unavailable
 from moorage.cloud.events import Progress
-
-if TYPE_CHECKING:
-    from moorage.cloud.cloud import Cloud
 
 T = TypeVar("T")
 Diff = Mapping[str, Change]
@@ -44,7 +41,7 @@ class _RaceError(Exception):
 
 
 class Collection(Readable[R]):
-    def __init__(self, cloud: Cloud) -> None:
+    def __init__(self, cloud: BaseCloud) -> None:
         super().__init__(cloud)
         self._turns = Turns()
         self._quota = QuotaPauses()
@@ -58,8 +55,8 @@ class Collection(Readable[R]):
     def update(self, ref: str | R, /, *, wait: bool = True, timeout: float | None = None, **fields: Any) -> R:
         """Change the fields given. A mapping's other keys stay, and None as a value removes its key."""
         with self._transport.bounded(timeout), self._opening(self._wanted(None, fields)) as wanted:
-            if late := [name for name in fields if name in self._kind.inputs.keys() - self._kind.editable.split()]:
-                raise refusal(f"'{late[0]}' can be given only when {a(self._kind.noun)} is created", "leave it out")
+            if late := [name for name in fields if name in self._api.inputs.keys() - self._api.editable.split()]:
+                raise refusal(f"'{late[0]}' can be given only when {a(self._api.noun)} is created", "leave it out")
             return self._converge(self._owned(ref), self._insisted_on(wanted), wait, dry_run=False)[0]
 
     def delete(
@@ -86,13 +83,13 @@ class Collection(Readable[R]):
         """Create it, update it or do nothing, so that it has the fields given."""
         with self._transport.bounded(timeout), self._opening(self._wanted(name, fields)) as wanted:
             key = self._key(wanted)
-            with self._turns.take(tuple(key.items()), f"another thread's work on the same {self._kind.noun}"):
+            with self._turns.take(tuple(key.items()), f"another thread's work on the same {self._api.noun}"):
                 record, races = self._existing(key), 0
                 while record is None:
                     whole = self._complete(wanted)
                     try:
                         made = None if dry_run else self._create_alone(key, whole, wait)
-                        return Result("created", made, FrozenMap(self._kind.diff(None, whole)))
+                        return Result("created", made, FrozenMap(self._api.diff(None, whole)))
                     except _RaceError:
                         record = self._after_race(key, races := races + 1)
                 if record.name != wanted.get("name") == record.id:
@@ -114,10 +111,10 @@ class Collection(Readable[R]):
     # Deciding.
 
     def _wanted(self, name: str | None, fields: Mapping[str, Any]) -> Fields:
-        wanted = self._typed(fields if name is None else {"name": name, **fields}, self._kind.settable)
-        if isinstance(marked := wanted.get(self._kind.marked_in), Mapping):
+        wanted = self._typed(fields if name is None else {"name": name, **fields}, self._api.settable)
+        if isinstance(marked := wanted.get(self._api.marked_in), Mapping):
             for key in filter(self._is_reserved, marked):
-                raise refusal(f"'{key}' cannot be a key of {a(self._kind.noun)}'s {self._kind.marked_in}", "rename it")
+                raise refusal(f"'{key}' cannot be a key of {a(self._api.noun)}'s {self._api.marked_in}", "rename it")
         return wanted
 
     def _insisted_on(self, wanted: Fields) -> Fields:
@@ -133,12 +130,12 @@ class Collection(Readable[R]):
 
     def _complete(self, wanted: Fields) -> Fields:
         """Check everything that a create needs, before anything is made."""
-        self._kind.check_complete(wanted, self._kind.required)
+        self._api.check_complete(wanted, self._api.required)
         return {name: merged({}, value) if isinstance(value, FrozenMap) else value for name, value in wanted.items()}
 
     def _key(self, wanted: Fields) -> Fields:
-        names = self._kind.key.split()
-        self._kind.check_complete(wanted, " ".join(set(names) & {"name", *self._kind.required.split()}))
+        names = self._api.key.split()
+        self._api.check_complete(wanted, " ".join(set(names) & {"name", *self._api.required.split()}))
         return {name: wanted[name] for name in (*names, "project_id") if name in wanted}
 
     def _existing(self, key: Fields) -> R | None:
@@ -153,8 +150,8 @@ class Collection(Readable[R]):
         return record
 
     def _diff(self, record: R, wanted: Fields) -> Diff:
-        diff = self._kind.diff(record, wanted)
-        self._kind.check_editable(record, diff)
+        diff = self._api.diff(record, wanted)
+        self._api.check_editable(record, diff)
         return diff
 
     # Creating.
@@ -167,7 +164,7 @@ class Collection(Readable[R]):
             return self._settled(record) if wait else record
 
     def _create_alone(self, key: Fields, wanted: Fields, wait: bool) -> R:
-        token = _ENSURING.set((self, key) if self._kind.marked_in and "name" in key else None)
+        token = _ENSURING.set((self, key) if self._api.marked_in and "name" in key else None)
         try:
             return self._create_missing(wanted, wait)
         finally:
@@ -188,10 +185,10 @@ class Collection(Readable[R]):
     def _after_race(self, key: Fields, races: int) -> R | None:
         """The one that stays, if any. Pauses of random length let one process go first."""
         if races > _MOST_RACES:
-            raise Conflict(f"cloud {self._cloud.name}: others keep making {self._kind.noun} '{key['name']}'; try again")
+            raise Conflict(f"cloud {self._cloud.name}: others keep making {self._api.noun} '{key['name']}'; try again")
         seen, looks = "", 0
         while True:
-            deadline.pause(_RACE_PAUSE * random.uniform(0.5, 1 + races), f"another process's {self._kind.noun}")
+            deadline.pause(_RACE_PAUSE * random.uniform(0.5, 1 + races), f"another process's {self._api.noun}")
             try:
                 record = self._existing(key)
             except Ambiguous:
@@ -207,16 +204,16 @@ class Collection(Readable[R]):
         return self._create(wanted, wait)
 
     def _submit(self, wanted: Fields, mark: str) -> R:
-        kind = self._kind
-        raw = self._unwrap(self._send("POST", kind.path, json=kind.wrap(self._body(wanted, mark))))
-        return self._read([raw], kind.read)[0]
+        api = self._api
+        raw = self._unwrap(self._send("POST", api.path, json=api.wrap(self._body(wanted, mark))))
+        return self._read([raw], api.read)[0]
 
     def _body(self, wanted: Fields, mark: str) -> Raw:
-        return self._kind.write(without(wanted, *self._kind.later.split()), mark)
+        return self._api.write(without(wanted, *self._api.later.split()), mark)
 
     def _furnish(self, record: R, wanted: Fields) -> R:
         """Do what the API cannot do in the request that creates."""
-        if not (later := {name: wanted[name] for name in self._kind.later.split() if name in wanted}):
+        if not (later := {name: wanted[name] for name in self._api.later.split() if name in wanted}):
             return record
         return self._converge(self._settled(record), later, False, dry_run=False)[0]
 
@@ -225,9 +222,9 @@ class Collection(Readable[R]):
 
     def _candidates(self, wanted: Fields, mark: str) -> builtins.list[R]:
         """What a create of these fields may have made."""
-        kind = self._kind
-        found = self._matching({name: wanted[name] for name in (*kind.key.split(), "project_id") if name in wanted})
-        return [record for record in found if not kind.marked_in or getattr(record, "mark", "") == mark]
+        api = self._api
+        found = self._matching({name: wanted[name] for name in (*api.key.split(), "project_id") if name in wanted})
+        return [record for record in found if not api.marked_in or getattr(record, "mark", "") == mark]
 
     def _post(self, wanted: Fields, mark: str, submit: Callable[[], R]) -> R:
         """Create exactly one, whatever happens to the replies. If we are interrupted, create none."""
@@ -242,13 +239,13 @@ class Collection(Readable[R]):
             return record
         except (KeyboardInterrupt, SystemExit):
             # With no mark, what we would find might be another's.
-            with undoing(f"the new {self._kind.noun}", withdraw) if self._kind.marked_in else contextlib.nullcontext():
+            with undoing(f"the new {self._api.noun}", withdraw) if self._api.marked_in else contextlib.nullcontext():
                 raise
 
-    def _made(self, wanted: Fields, mark: str, before: set[str], pauses: tuple[float, ...]) -> builtins.list[R]:
+    def _made(self, wanted: Fields, mark: str, before: set[str], delays: tuple[float, ...]) -> builtins.list[R]:
         with deadline.within(_TIDY_SECONDS, afresh=True):
-            for pause in pauses:
-                time.sleep(pause)
+            for delay in delays:
+                time.sleep(delay)
                 if found := [record for record in self._candidates(wanted, mark) if record.id not in before]:
                     return found
         return []
@@ -256,7 +253,7 @@ class Collection(Readable[R]):
     def _post_once(self, wanted: Fields, mark: str, submit: Callable[[], R]) -> R:
         self._quota.check(self._size(wanted))
         # What cannot carry a mark is known by not having been there before.
-        before = set() if self._kind.marked_in else {record.id for record in self._candidates(wanted, mark)}
+        before = set() if self._api.marked_in else {record.id for record in self._candidates(wanted, mark)}
         made = partial(self._made, wanted, mark, before)
         tries = 0
         while True:
@@ -270,7 +267,7 @@ class Collection(Readable[R]):
                     found = made(_PAUSES_BEFORE_LOOKING if lost else (0.0,)) if lost or tries > 1 else []
                 except CloudError as trouble:
                     if isinstance(error, Unavailable) and error.uncertain:
-                        error.message += f"; the {self._kind.noun} may have been made, and we cannot look: {trouble}"
+                        error.message += f"; the {self._api.noun} may have been made, and we cannot look: {trouble}"
                     raise error from None
                 if not found and lost and tries < _TRIES:
                     continue
@@ -280,7 +277,7 @@ class Collection(Readable[R]):
                         self._cloud.forget()
                     raise
                 record = found[0]
-            if tries > 1 and self._kind.marked_in:
+            if tries > 1 and self._api.marked_in:
                 for twin in made((0.0,)):
                     if twin.id != record.id:
                         self._remove_twin(twin)
@@ -290,7 +287,7 @@ class Collection(Readable[R]):
         self._remove(twin, True)
 
     def _undoing(self, record: R) -> contextlib.AbstractContextManager[None]:
-        return undoing(f"{self._kind.called(record)} ({record.id})", lambda: self._remove(record, True))
+        return undoing(f"{self._api.called(record)} ({record.id})", lambda: self._remove(record, True))
 
     # Changing.
 
@@ -307,20 +304,20 @@ class Collection(Readable[R]):
         return record, diff
 
     def _apply(self, record: R, diff: Diff) -> None:
-        kind = self._kind
-        for name in kind.maps.keys() & diff.keys():
+        api = self._api
+        for name in api.maps.keys() & diff.keys():
             self._apply_map(record, name, diff[name])
-        if not (diff := without(diff, *kind.maps)):
+        if not (diff := without(diff, *api.maps)):
             return
-        raw = kind.write({name: change.new for name, change in diff.items()}, self._mark_to_keep(record, diff))
-        if kind.update == "json-patch":
+        raw = api.write({name: change.new for name, change in diff.items()}, self._mark_to_keep(record, diff))
+        if api.update == "json-patch":
             patch = [{"op": "replace", "path": pointer(name), "value": value} for name, value in raw.items()]
             self._send("PATCH", self._item(record), json=patch, repeatable=True)
         else:
-            self._send(kind.update, self._item(record), json=kind.wrap(raw), repeatable=True)
+            self._send(api.update, self._item(record), json=api.wrap(raw), repeatable=True)
 
     def _apply_map(self, record: R, name: str, change: Change) -> None:
-        path = f"{self._item(record)}/{self._kind.maps[name]}"
+        path = f"{self._item(record)}/{self._api.maps[name]}"
         if added := {key: value for key, value in change.new.items() if change.old.get(key) != value}:
             self._send("POST", path, json={name: added}, repeatable=True)
         removed = change.old.keys() - change.new.keys()
@@ -338,10 +335,10 @@ class Collection(Readable[R]):
         self._act(record, lambda: self._send("POST", f"{self._item(record)}/action", json={name: arguments}), began)
 
     def _mark_to_keep(self, record: R, diff: Diff) -> str:
-        return getattr(record, "mark", "") if self._kind.marked_in in diff else ""
+        return getattr(record, "mark", "") if self._api.marked_in in diff else ""
 
     def _item(self, record: R) -> str:
-        return self._kind.item(record.id)
+        return self._api.item(record.id)
 
     def _act(self, record: R, send: Callable[[], object], began: Callable[[R], bool]) -> None:
         """Send what must not be sent twice. If the reply is lost, the resource shows whether it arrived."""
@@ -353,7 +350,7 @@ class Collection(Readable[R]):
                 if not error.uncertain:
                     raise
                 for pause in _PAUSES_BEFORE_LOOKING:
-                    deadline.pause(pause, self._kind.called(record))
+                    deadline.pause(pause, self._api.called(record))
                     if began(self.get(record)):
                         return
                 if tries == _TRIES:
@@ -374,7 +371,7 @@ class Collection(Readable[R]):
                 raise
             if now := self._watch(record, lambda now: now is None or self._at_rest(now), "to be idle"):
                 self._request_removal(now)
-        if wait and self._kind.ready:
+        if wait and self._api.ready:
             self._await_removal(record)
         self._quota.clear()
 
@@ -384,23 +381,26 @@ class Collection(Readable[R]):
 
     def _await_removal(self, record: R) -> None:
         """A cloud may accept a delete and do nothing, so it is asked again until it shows signs of work."""
-        asked, patience = time.monotonic(), 1.0
+        intervals = pauses(1, 30)
+        ask_again_at = time.monotonic() + next(intervals)
         # Magnum replies before it begins, so for a while it still shows how an earlier delete ended.
-        stale_until = asked + _STALE_SECONDS if getattr(record, "status", "").lower() in _DELETE_FAILED else 0.0
+        failed_before = getattr(record, "status", "").lower() in _DELETE_FAILED
+        stale_until = time.monotonic() + _STALE_SECONDS if failed_before else 0.0
 
         def gone(now: R | None) -> bool:
-            nonlocal asked, patience, stale_until
+            nonlocal ask_again_at, stale_until
             status = getattr(now, "status", "").lower()
-            if now is None or self._kind.is_gone(now):
+            if now is None or self._api.is_gone(now):
                 return True
             if status not in _DELETE_FAILED:
                 stale_until = 0.0
             elif time.monotonic() >= stale_until:
                 raise self._failure(now)
-            if "delet" not in status + str(getattr(now, "task", "")) and time.monotonic() - asked > patience:
+            being_deleted = "delet" in status + str(getattr(now, "task", ""))
+            if not being_deleted and time.monotonic() > ask_again_at:
                 with contextlib.suppress(Conflict, Rejected):
                     self._request_removal(now)
-                asked, patience = time.monotonic(), min(patience * 2, 30)
+                ask_again_at = time.monotonic() + next(intervals)
             return False
 
         self._watch(record, gone, "to go")
@@ -408,25 +408,25 @@ class Collection(Readable[R]):
     # Waiting.
 
     def _at_rest(self, record: R) -> bool:
-        kind = self._kind
-        return not kind.ready or getattr(record, "status", "") in f"{kind.ready} {kind.failed}".split()
+        api = self._api
+        return not api.ready or getattr(record, "status", "") in f"{api.ready} {api.failed}".split()
 
     def _is_settled(self, record: R) -> bool:
-        if getattr(record, "status", "") in self._kind.failed.split():
+        if getattr(record, "status", "") in self._api.failed.split():
             raise self._failure(record)
         return self._at_rest(record)
 
     def _failure(self, record: R) -> CloudError:
         reason = getattr(record, "fault", "")
-        state = f"{self._kind.called(record)} is in state {getattr(record, 'status', '')}"
+        state = f"{self._api.called(record)} is in state {getattr(record, 'status', '')}"
         return Failed(f"cloud {self._cloud.name}: {state}" + (f": {reason}" if reason else ""))
 
     def _settled(self, record: R) -> R:
         return record if self._is_settled(record) else self._until(record, self._is_settled, "to be ready")
 
     def _until(self, record: R, done: Callable[[R], bool], goal: str) -> R:
-        last = self._watch(record, lambda now: now is None or self._kind.is_gone(now) or done(now), goal)
-        if last is None or self._kind.is_gone(last):
+        last = self._watch(record, lambda now: now is None or self._api.is_gone(now) or done(now), goal)
+        if last is None or self._api.is_gone(last):
             raise Failed(f"{self._about(record)} went while we waited for it {goal}")
         return last
 
@@ -440,7 +440,7 @@ class Collection(Readable[R]):
 
         def what() -> str:
             status = getattr(latest, "status", "")
-            text = f"{self._kind.called(record)} {goal}" + (f" (it is {status})" if status else "")
+            text = f"{self._api.called(record)} {goal}" + (f" (it is {status})" if status else "")
             self._cloud._report(Progress(f"waiting for {text}"))
             return text
 
@@ -452,7 +452,7 @@ class Collection(Readable[R]):
     def _look(self, ids: builtins.list[str], waited: float) -> Mapping[str, R]:
         """One list serves many waiters. Whatever it leaves out is asked for by id before it is taken for gone."""
         listed = self._pages(self._recent(waited)) if len(ids) > 2 else []
-        key = self._kind.wire.get("id", "id")
+        key = self._api.wire.get("id", "id")
         raws = {raw[key]: raw for raw in listed if raw.get(key) in ids}
         missing = [raw for identifier in ids if identifier not in raws and (raw := self._raw(identifier))]
         return {record.id: record for record in self._glance([*raws.values(), *missing])}
@@ -463,6 +463,13 @@ class Collection(Readable[R]):
     def _glance(self, raws: builtins.list[Raw]) -> builtins.list[R]:
         """Records that are good enough for a poll."""
         return self._records(raws)
+
+
+def collection_of(cloud: BaseCloud, record: type[R]) -> Collection[R]:
+    """The collection of such records, for a module that cannot import its class because that class imports it."""
+    name = next(name for name, each in cloud._registered.items() if each._declared.record is record)
+    collection: Collection[R] = getattr(cloud, name)
+    return collection
 
 
 @contextlib.contextmanager

@@ -1,24 +1,19 @@
 """The verbs that read: `list`, `get` and `find`."""
 
-from __future__ import annotations
-
 import builtins
 import math
 import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Generic
+from typing import Any, Generic
 
 from moorage.base.errors import listing, refusal, suggest
-from moorage.cloud.connection.cache import Cache
 from moorage.cloud.connection.wire import Reply
-from moorage.cloud.core.kind import Fields, Kind, a, id_field, next_page
+from moorage.cloud.core.base_cloud import BaseCloud
 from moorage.cloud.core.records import R, Raw, Record, converters, several
+from moorage.cloud.core.resource_api import Fields, ResourceApi, a, id_field, next_page
 from moorage.cloud.errors import Ambiguous, CloudError, CloudWarning, NotFound, Rejected, Unavailable
-
-if TYPE_CHECKING:
-    from moorage.cloud.cloud import Cloud
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I)
 _LOOKUP_AGE = 60.0
@@ -28,22 +23,22 @@ _MOST_SETBACKS = 10
 class Readable(Generic[R]):
     """Resources of one kind. Wherever one is named, its name, its id or its record will do."""
 
-    _declared: Kind[R]
+    _declared: ResourceApi[R]
 
-    def __init__(self, cloud: Cloud) -> None:
+    def __init__(self, cloud: BaseCloud) -> None:
         self._cloud = cloud
         self._transport = cloud._transport
-        self._cache = Cache(f"a list from cloud {cloud.name}")
+        self._cache = cloud._new_cache(f"a list from cloud {cloud.name}")
 
     @property
-    def _kind(self) -> Kind[R]:
+    def _api(self) -> ResourceApi[R]:
         """Where clouds differ in who offers a resource, this is the declaration that fits."""
         return self._declared
 
     def list(self, *, all_projects: bool = False, **filters: Any) -> builtins.list[R]:
         """The project's own and those shared with it, whose fields equal the filters."""
         with self._transport.bounded():
-            wanted = self._typed(filters, converters(self._kind.record), filters=True)
+            wanted = self._typed(filters, converters(self._api.record), filters=True)
             key = ("list", all_projects, repr(sorted(wanted.items())))
             return [*self._cache.get(key, self._age(0), lambda: self._matching(wanted, all_projects))]
 
@@ -60,30 +55,30 @@ class Readable(Generic[R]):
             return record
 
     def _find(self, ref: str | R, *, own: bool = False) -> R | None:
-        if isinstance(ref, self._kind.record):
+        if isinstance(ref, self._api.record):
             return self._by_id(ref.id)
         if not isinstance(ref, str) or not ref:
-            raise refusal(f"{ref!r} does not name {a(self._kind.noun)}", "give its name, its id or its record")
-        if self._kind.found_by_name:
+            raise refusal(f"{ref!r} does not name {a(self._api.noun)}", "give its name, its id or its record")
+        if self._api.found_by_name:
             return self._by_id(ref)
         like_id = _UUID.fullmatch(ref)
         if like_id and (record := self._by_id(ref)):
             return record
         record = self._only(self._matching(self._typed({"name": ref}, ["name"])), f"named '{ref}'", own=own)
-        return record or (self._by_id(ref) if self._kind.free_ids and not like_id else None)
+        return record or (self._by_id(ref) if self._api.free_ids and not like_id else None)
 
     def _only(self, found: Sequence[R], such: str, *, own: bool) -> R | None:
         found = [record for record in found if self._is_own(record)] or ([] if own else found)
         if len(found) > 1:
             ids = tuple(sorted(record.id for record in found))
-            message = f"cloud {self._cloud.name} has more than one {self._kind.noun} {such}: {listing(ids)}; use an id"
+            message = f"cloud {self._cloud.name} has more than one {self._api.noun} {such}: {listing(ids)}; use an id"
             error = Ambiguous(message)
             error.ids = ids
             raise error
         return found[0] if found else None
 
     def _missing(self, ref: str | R) -> NotFound:
-        message = f"cloud {self._cloud.name} has no {self._kind.noun} '{ref if isinstance(ref, str) else ref.id}'"
+        message = f"cloud {self._cloud.name} has no {self._api.noun} '{ref if isinstance(ref, str) else ref.id}'"
         try:
             names = self._names() if isinstance(ref, str) and not _UUID.fullmatch(ref) else set()
         except CloudError:
@@ -91,14 +86,14 @@ class Readable(Generic[R]):
         return NotFound(f"{message}; {suggest(str(ref), names)}" if names else message)
 
     def _about(self, record: R) -> str:
-        return f"cloud {self._cloud.name}: {self._kind.called(record)}"
+        return f"cloud {self._cloud.name}: {self._api.called(record)}"
 
     def _names(self) -> set[str]:
         return {record.name for record in self._matching({}) if record.name}
 
     def _lookup(self, ref: Any) -> R:
         """What another resource refers to. Many creates name the same few, so the answer is kept for a while."""
-        if isinstance(ref, self._kind.record):
+        if isinstance(ref, self._api.record):
             return ref
         return self._cache.get(("lookup", repr(ref)), self._age(_LOOKUP_AGE), lambda: self.get(ref))
 
@@ -106,19 +101,19 @@ class Readable(Generic[R]):
         return self._cache.get("all", self._age(_LOOKUP_AGE), lambda: self._matching({}))
 
     def _age(self, default: float) -> float:
-        config, kind = self._transport.config, self._declared
-        noun = kind.noun.lower().replace(" ", "_")
-        for name in (noun, f"{noun}s", f"{kind.service}.{noun}s".replace("-", "_")):
+        config, api = self._transport.config, self._declared
+        noun = api.noun.lower().replace(" ", "_")
+        for name in (noun, f"{noun}s", f"{api.service}.{noun}s".replace("-", "_")):
             if (age := config.number("cache", "expiration", name, least=-1)) is not None:
                 return math.inf if age < 0 else age
         age = config.number("cache", "expiration_time", least=-1) or default
         return math.inf if age < 0 else age
 
     def _typed(self, given: Mapping[str, Any], allowed: Any, *, filters: bool = False) -> Fields:
-        kind, fields = self._kind, dict(given)
-        refs = {ref: fields.pop(ref) for ref in kind.refs if ref in fields and id_field(ref) in allowed}
+        api, fields = self._api, dict(given)
+        refs = {ref: fields.pop(ref) for ref in api.refs if ref in fields and id_field(ref) in allowed}
         # Plain mistakes are found before any request is spent on names.
-        typed = (kind.readable if filters else kind).typed(fields, allowed)
+        typed = (api.readable if filters else api).typed(fields, allowed)
         for ref, value in refs.items():
             if value is not None:
                 project = typed.get("project_id")
@@ -128,15 +123,15 @@ class Readable(Generic[R]):
 
     def _within(self, project_id: str | None, ref: str, value: Any) -> Record | None:
         """What is made for another project names that project's networks and groups before the login's own."""
-        other: Readable[Record] = getattr(self._cloud, self._kind.refs[ref])
-        if not (project_id and value and isinstance(value, str) and other._kind.service == "network"):
+        other: Readable[Record] = getattr(self._cloud, self._api.refs[ref])
+        if not (project_id and value and isinstance(value, str) and other._api.service == "network"):
             return None
         return other._only(other._matching({"name": value, "project_id": project_id}), f"named '{value}'", own=False)
 
     def _refer(self, ref: str, value: Any) -> Record:
-        other: Readable[Record] = getattr(self._cloud, self._kind.refs[ref])
+        other: Readable[Record] = getattr(self._cloud, self._api.refs[ref])
         # A member may not read users or projects, and needs no look-up to use an id.
-        if other._kind.service == "identity" and isinstance(value, str) and _UUID.fullmatch(value):
+        if other._api.service == "identity" and isinstance(value, str) and _UUID.fullmatch(value):
             return Record(id=value)
         return other._lookup(value)
 
@@ -147,7 +142,7 @@ class Readable(Generic[R]):
     def _visible(self, records: builtins.list[R]) -> builtins.list[R]:
         """Some services show an administrator every project's resources, unasked."""
         identity = self._transport.identity()
-        if "admin" not in identity.roles or not identity.project_id or not hasattr(self._kind.record, "project_id"):
+        if "admin" not in identity.roles or not identity.project_id or not hasattr(self._api.record, "project_id"):
             return records
         return [r for r in records if getattr(r, "project_id", None) in (identity.project_id, None) or self._shared(r)]
 
@@ -156,66 +151,66 @@ class Readable(Generic[R]):
 
     def _matching(self, wanted: Fields, all_projects: bool = False) -> builtins.list[R]:
         """Filters go to the service where it knows them, and are applied here too: many match loosely."""
-        kind = self._kind
-        query = {**self._query(wanted), **(kind.everyone if all_projects else {})}
+        api = self._api
+        query = {**self._query(wanted), **(api.everyone if all_projects else {})}
         records = self._records(self._pages(query))
-        if gone := kind.gone.split():
+        if gone := api.gone.split():
             records = [record for record in records if getattr(record, "status", "") not in gone]
         if not all_projects and "project_id" not in wanted:
             records = self._visible(records)
-        return [record for record in records if not kind.readable.diff(record, wanted)] if wanted else records
+        return [record for record in records if not api.readable.diff(record, wanted)] if wanted else records
 
     def _query(self, wanted: Fields) -> Raw:
-        kind = self._kind
-        return {kind.wire.get(name, name): wanted[name] for name in kind.queries.split() if wanted.get(name)}
+        api = self._api
+        return {api.wire.get(name, name): wanted[name] for name in api.queries.split() if wanted.get(name)}
 
     def _pages(self, query: Mapping[str, Any], path: str = "", many: str = "") -> builtins.list[Raw]:
         """A page begins after the last item of the one before. If that item has gone, the earlier is read again."""
-        kind, cloud = self._kind, self._cloud.name
+        api, cloud = self._api, self._cloud.name
         pages: builtins.list[builtins.list[Raw]] = []
         asked, setbacks = [query], 0
         while True:
             try:
-                page = self._send("GET", path or kind.listing or kind.path, query=asked[-1]).json()
+                page = self._send("GET", path or api.listing or api.path, query=asked[-1]).json()
             except (NotFound, Rejected) as error:
                 if not pages:
                     if isinstance(error, NotFound) and not path:
-                        raise self._transport.not_offered(f"{kind.noun}s") from None
+                        raise self._transport.not_offered(f"{api.noun}s") from None
                     raise
                 if (setbacks := setbacks + 1) > _MOST_SETBACKS:
-                    raise Unavailable(f"the {kind.noun} list cannot be read to its end: {error}") from None
+                    raise Unavailable(f"the {api.noun} list cannot be read to its end: {error}") from None
                 del asked[-1], pages[-1]
                 continue
             with self._understood():
-                pages.append(items := [*page[many or kind.many]])
+                pages.append(items := [*page[many or api.many]])
                 count = sum(map(len, pages))
-                following: Any = {"offset": count} if kind.paged_by_offset else next_page(page)
+                following: Any = {"offset": count} if api.paged_by_offset else next_page(page)
             if not following and page.get("truncated"):
-                warnings.warn(f"cloud {cloud} lists only the first {count} {kind.noun}s; use a filter", CloudWarning, 2)
+                warnings.warn(f"cloud {cloud} lists only the first {count} {api.noun}s; use a filter", CloudWarning, 2)
             if not following or not items:
                 return [raw for each in pages for raw in each]
             if (following_query := {**query, **following}) in asked or (len(pages) > 1 and pages[0][0] == items[0]):
-                raise Unavailable(f"cloud {cloud} gives the same page of its {kind.noun} list again")
+                raise Unavailable(f"cloud {cloud} gives the same page of its {api.noun} list again")
             asked.append(following_query)
 
     def _by_id(self, identifier: str) -> R | None:
         raw = self._raw(identifier)
         record = None if raw is None else self._records([raw])[0]
-        return None if record and self._kind.is_gone(record) else record
+        return None if record and self._api.is_gone(record) else record
 
     def _raw(self, identifier: str) -> Raw | None:
         try:
-            return self._unwrap(self._send("GET", self._kind.item(identifier)))
+            return self._unwrap(self._send("GET", self._api.item(identifier)))
         except NotFound:
             return None
 
     def _unwrap(self, reply: Reply) -> Raw:
         with self._understood():
-            raw: Raw = reply.json()[self._kind.one] if self._kind.one else reply.json()
+            raw: Raw = reply.json()[self._api.one] if self._api.one else reply.json()
             return raw
 
     def _records(self, raws: Sequence[Raw]) -> builtins.list[R]:
-        return self._read(raws, self._kind.read)
+        return self._read(raws, self._api.read)
 
     def _read(self, raws: Sequence[Raw], read: Callable[[Raw], R]) -> builtins.list[R]:
         with self._understood():
@@ -226,19 +221,19 @@ class Readable(Generic[R]):
         try:
             yield
         except (LookupError, TypeError, ValueError, AttributeError) as error:
-            what = f"{a(self._kind.noun)} in a form that we do not know ({type(error).__name__}: {error})"
+            what = f"{a(self._api.noun)} in a form that we do not know ({type(error).__name__}: {error})"
             raise Unavailable(f"cloud {self._cloud.name} sent {what}") from None
 
     def _send(self, method: str, path: str, **options: Any) -> Reply:
-        kind = self._kind
-        options.setdefault("version", kind.version)
+        api = self._api
+        options.setdefault("version", api.version)
         try:
-            return self._transport.request(kind.service, method, path, **options)
+            return self._transport.request(api.service, method, path, **options)
         finally:
             if method not in ("GET", "HEAD"):
                 self._forget()
 
     def _forget(self) -> None:
         self._cache.clear()
-        for name in self._kind.affects.split():
+        for name in self._api.affects.split():
             getattr(self._cloud, name)._cache.clear()

@@ -185,9 +185,14 @@ def _structure(shape: Any) -> Convert:
     return convert
 
 
+def field_types(shape: Any) -> dict[str, Any]:
+    """The type of each field of a record, or of a part of one."""
+    return {field.name: field.type for field in msgspec.structs.fields(shape)}
+
+
 @cache
 def converters(shape: Any) -> Mapping[str, Convert]:
-    return {name: converter(annotation) for name, annotation in typing.get_type_hints(shape).items()}
+    return {name: converter(annotation) for name, annotation in field_types(shape).items()}
 
 
 def plain(value: Any, *, reveal: bool = False) -> Any:

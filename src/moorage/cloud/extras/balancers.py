@@ -12,8 +12,8 @@ from moorage.base.errors import refusal
 from moorage.cloud import deadline
 from moorage.cloud.connection.wire import Reply
 from moorage.cloud.core.collection import Collection, Diff, going, outcome, without
-from moorage.cloud.core.kind import Fields, Kind, ip, one_of, segment
 from moorage.cloud.core.records import Change, R, Raw, Resource, Result, Value
+from moorage.cloud.core.resource_api import Fields, ResourceApi, ip, one_of, segment
 from moorage.cloud.errors import Ambiguous, Conflict, NotFound
 
 
@@ -51,11 +51,15 @@ class Pool(Balancing, frozen=True, kw_only=True):
     members: tuple[Member, ...] = ()
 
 
-def _octavia(record: Any, noun: str, one: str, wire: dict[str, str], editable: str = "", **rest: Any) -> Kind[Any]:
+def _octavia(
+    record: Any, noun: str, one: str, wire: dict[str, str], editable: str = "", **rest: Any
+) -> ResourceApi[Any]:
     wire = {"status": "provisioning_status", "health": "operating_status", "enabled": "admin_state_up", **wire}
     rest |= {"marked_in": "description", "ready": "ACTIVE", "failed": "ERROR", "gone": "DELETED"}
     editable = f"name description enabled {editable}"
-    return Kind(record, noun, "load-balancer", f"/lbaas/{one}s", one, f"{one}s", wire=wire, editable=editable, **rest)
+    return ResourceApi(
+        record, noun, "load-balancer", f"/lbaas/{one}s", one, f"{one}s", wire=wire, editable=editable, **rest
+    )
 
 
 def _first(key: str) -> Any:
@@ -77,7 +81,7 @@ class _Octavia(Collection[R]):
         """Octavia also calls a load balancer immutable when it has failed, which no waiting mends."""
         if not (immutable := re.search(r"(\S+) is immutable", conflict.message)):
             return "Invalid state PENDING_" in conflict.message
-        balancer = self._cloud.load_balancers._by_id(immutable[1])
+        balancer = self._cloud._of(LoadBalancers)._by_id(immutable[1])
         if balancer and balancer.status == "ERROR":
             conflict.message += "; it is in state ERROR, so delete it or have it failed over"
             return False
@@ -104,7 +108,7 @@ class LoadBalancers(_Octavia[LoadBalancer]):
             raws = collection._pages({})
             return collection._records([raw for raw in raws if _first("loadbalancers")(raw) == record.id])
 
-        return going(listeners=its(self._cloud.listeners), pools=its(self._cloud.pools))
+        return going(listeners=its(self._cloud._of(Listeners)), pools=its(self._cloud._of(Pools)))
 
     def _request_removal(self, record: LoadBalancer) -> None:
         with contextlib.suppress(NotFound):

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from datetime import datetime
 
 from moorage.cloud.core.collection import Collection, Diff
-from moorage.cloud.core.kind import Fields, Kind
 from moorage.cloud.core.records import Record, empty
+from moorage.cloud.core.resource_api import Fields, ResourceApi
 from moorage.cloud.errors import Rejected, Unavailable
 
 
@@ -36,7 +36,7 @@ class ClusterTemplate(Record, frozen=True, kw_only=True):
 class Clusters(Collection[Cluster]):
     """Changing `nodes` resizes it."""
 
-    _declared = Kind(
+    _declared = ResourceApi(
         Cluster, "cluster", "container-infra", "/clusters", "", "clusters",
         listing="/clusters/detail",
         wire={"id": "uuid", "fault": "status_reason", "template_id": "cluster_template_id", "masters": "master_count",
@@ -80,7 +80,7 @@ class Clusters(Collection[Cluster]):
 
 
 class ClusterTemplates(Collection[ClusterTemplate]):
-    _declared = Kind(
+    _declared = ResourceApi(
         ClusterTemplate, "cluster template", "container-infra", "/clustertemplates", "", "clustertemplates",
         wire={"id": "uuid", "engine": "coe", "shared": "public"},
         refs={"image": "images", "external_network": "networks", "flavor": "flavors", "master_flavor": "flavors"},

@@ -1,8 +1,8 @@
 """Trove's database instances, to read."""
 
-from moorage.cloud.core.kind import Kind
 from moorage.cloud.core.readable import Readable
 from moorage.cloud.core.records import Record
+from moorage.cloud.core.resource_api import ResourceApi
 
 
 class Database(Record, frozen=True, kw_only=True):
@@ -17,7 +17,7 @@ class Database(Record, frozen=True, kw_only=True):
 
 
 class Databases(Readable[Database]):
-    _declared = Kind(
+    _declared = ResourceApi(
         Database, "database", "database", "/instances", "instance", "instances",
         wire={"datastore": "datastore.type", "version": "datastore.version", "flavor_id": "flavor.id",
               "size": "volume.size", "addresses": "ip"},

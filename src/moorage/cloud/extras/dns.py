@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from moorage.cloud.core.collection import Collection
-from moorage.cloud.core.kind import Fields, Kind, segment
 from moorage.cloud.core.records import Resource
+from moorage.cloud.core.resource_api import Fields, ResourceApi, segment
 
 
 class DNSZone(Resource, frozen=True, kw_only=True):
@@ -40,7 +40,7 @@ _COMMON: dict[str, Any] = {
 class Zones(Collection[DNSZone]):
     """The dot at the end of a name is optional."""
 
-    _declared = Kind(
+    _declared = ResourceApi(
         DNSZone, "DNS zone", "dns", "/zones", "", "zones",
         canonical={"name": _absolute},
         fixed="name",
@@ -54,7 +54,7 @@ class Zones(Collection[DNSZone]):
 class RecordSets(Collection[RecordSet]):
     """`ensure` knows one by its zone, name and type. A name with no dot at its end is taken to be inside the zone."""
 
-    _declared = Kind(
+    _declared = ResourceApi(
         RecordSet, "DNS record set", "dns", "/recordsets", "", "recordsets",
         refs={"zone": "dns_zones"},
         canonical={"name": _absolute, "type": str.upper},
@@ -68,7 +68,7 @@ class RecordSets(Collection[RecordSet]):
 
     def _wanted(self, name: str | None, fields: Mapping[str, Any]) -> Fields:
         if isinstance(name, str) and not name.endswith(".") and fields.get("zone"):
-            zone = self._cloud.dns_zones._lookup(fields["zone"]).name
+            zone = self._cloud._of(Zones)._lookup(fields["zone"]).name
             inside = f".{_absolute(name)}".endswith(f".{zone}")
             name = zone if name == "@" else name if inside else f"{name}.{zone}"
         return super()._wanted(name, fields)

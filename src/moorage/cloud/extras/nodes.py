@@ -6,8 +6,8 @@ from typing import Any
 
 from moorage.base.errors import refusal
 from moorage.cloud.core.collection import Collection, Diff, outcome, without
-from moorage.cloud.core.kind import Fields, Kind, pointer
 from moorage.cloud.core.records import Change, FrozenMap, Record, Result, empty, masked
+from moorage.cloud.core.resource_api import Fields, ResourceApi, pointer
 from moorage.cloud.errors import Failed
 
 _HIDDEN = "******"
@@ -45,7 +45,7 @@ class Node(Record, frozen=True, kw_only=True):
 
 
 class Nodes(Collection[Node]):
-    _declared = Kind(
+    _declared = ResourceApi(
         Node, "node", "baremetal", "/nodes", "", "nodes",
         listing="/nodes/detail",
         wire={"id": "uuid", "status": "provision_state", "task": "target_provision_state", "power": "power_state",

@@ -4,10 +4,10 @@ import builtins
 from typing import Any
 
 from moorage.cloud.core.collection import Diff, outcome, without
-from moorage.cloud.core.kind import Kind, positive, segment
 from moorage.cloud.core.records import Change, Raw, Result
+from moorage.cloud.core.resource_api import ResourceApi, positive, segment
 from moorage.cloud.errors import Failed
-from moorage.cloud.storage.volumes import Growable, Sized
+from moorage.cloud.storage.cinder import Growable, Sized
 
 
 class Share(Sized, frozen=True, kw_only=True):
@@ -20,7 +20,7 @@ class Share(Sized, frozen=True, kw_only=True):
 
 class Shares(Growable[Share]):
     _extend = "extend"
-    _declared = Kind(
+    _declared = ResourceApi(
         Share, "share", "shared-file-system", "/shares", "share", "shares",
         listing="/shares/detail",
         wire={"protocol": "share_proto", "type": "share_type", "zone": "availability_zone",

@@ -14,8 +14,8 @@ from moorage.base.scalars import as_boolean
 from moorage.base.text import read_text
 from moorage.base.values import revealed
 from moorage.cloud.core.collection import Collection, Diff, without
-from moorage.cloud.core.kind import Fields, Kind, segment
 from moorage.cloud.core.records import Change, Raw, Record, empty, frozen, masked, plain
+from moorage.cloud.core.resource_api import Fields, ResourceApi, segment
 from moorage.cloud.settings import config_files
 
 _HIDDEN = "******"
@@ -71,7 +71,7 @@ def _same(stored: Any, wanted: Any) -> bool:
 
 
 class Stacks(Collection[Stack]):
-    _declared = Kind(
+    _declared = ResourceApi(
         Stack, "stack", "orchestration", "/stacks", "stack", "stacks",
         wire={"name": "stack_name", "status": "stack_status", "fault": "stack_status_reason",
               "created_at": "creation_time", "updated_at": "updated_time"},
@@ -122,7 +122,7 @@ class Stacks(Collection[Stack]):
 
     def _changeable(self, record: Stack, wanted: Fields) -> Stack:
         # A change is how a stack that failed is mended.
-        failed = record.status in self._kind.failed.split()
+        failed = record.status in self._api.failed.split()
         return record if failed and self._diff(record, wanted) else self._settled(record)
 
     def _converge(self, record: Stack, wanted: Fields, wait: bool, dry_run: bool) -> tuple[Stack, Diff]:

@@ -4,19 +4,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from moorage.cloud.core.collection import Collection
-from moorage.cloud.core.kind import Kind
 from moorage.cloud.core.records import Raw
+from moorage.cloud.core.resource_api import ResourceApi
 
 # The last microversion at which nova stands in for neutron.
 NOVA_PROXY = (2, 35)
 _MOST_IDS_IN_A_QUERY = 40
 
 
-def neutron(record: Any, noun: str, one: str, **rest: Any) -> Kind[Any]:
+def neutron(record: Any, noun: str, one: str, **rest: Any) -> ResourceApi[Any]:
     rest["refs"] = {"project": "projects", **rest.get("refs", {})}
     rest["fixed"] = f"project_id {rest.get('fixed', '')}"
     rest["queries"] = f"project_id {rest.get('queries', 'name')}"
-    return Kind(record, noun, "network", f"/{one.replace('_', '-')}s", one, f"{one}s", marked_in="description", **rest)
+    return ResourceApi(
+        record, noun, "network", f"/{one.replace('_', '-')}s", one, f"{one}s", marked_in="description", **rest
+    )
 
 
 def narrowed(field: str, values: Sequence[str]) -> Raw:

@@ -1,7 +1,5 @@
 """Floating IPs, from neutron or from nova."""
 
-from __future__ import annotations
-
 import builtins
 import contextlib
 import ipaddress
@@ -9,21 +7,19 @@ import os
 import random
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
 
 from moorage.base.errors import refusal, suggest
 from moorage.cloud import deadline, marks
-from moorage.cloud.core.collection import Collection, Diff, outcome
-from moorage.cloud.core.kind import Fields, Kind, ip, reference
+from moorage.cloud.core.collection import Collection, Diff, collection_of, outcome
 from moorage.cloud.core.records import Change, Raw, Resource, Result, boolean
+from moorage.cloud.core.resource_api import Fields, ResourceApi, ip, reference
 from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound, NotOffered, Rejected
 from moorage.cloud.network.common import NOVA_PROXY, narrowed, source
-from moorage.cloud.network.networks import Port
-
-if TYPE_CHECKING:
-    from moorage.cloud.compute.server_records import Server
+from moorage.cloud.network.networks import Networks, Port, Ports
+from moorage.cloud.server_record import Server
 
 
 class FloatingIP(Resource, frozen=True, kw_only=True):
@@ -48,7 +44,7 @@ _NEUTRON = {"address": "floating_ip_address", "fixed_ip": "fixed_ip_address", "r
 class FloatingIPs(Collection[FloatingIP]):
     """One is named by its address too. `reuse=True` takes a free one of the project's before it allocates."""
 
-    _declared = Kind(
+    _declared = ResourceApi(
         FloatingIP, "floating IP", "network", "/floatingips", "floatingip", "floatingips",
         wire=_NEUTRON | {"pool": "floating_network_id", "server_id": "port_details.device_id"},
         canonical={"address": ip, "fixed_ip": ip},
@@ -60,7 +56,7 @@ class FloatingIPs(Collection[FloatingIP]):
         marked_in="name",
         affects="servers",
     )  # fmt: skip
-    _through_nova = Kind(
+    _through_nova = ResourceApi(
         FloatingIP, "floating IP", "compute", "/os-floating-ips", "floating_ip", "floating_ips",
         version=NOVA_PROXY,
         wire={"address": "ip", "server_id": "instance_id"},
@@ -102,7 +98,7 @@ class FloatingIPs(Collection[FloatingIP]):
         return source(self, "floating_ip_source")
 
     @property
-    def _kind(self) -> Kind[FloatingIP]:
+    def _api(self) -> ResourceApi[FloatingIP]:
         if self._source == "none":
             raise self._transport.not_offered("floating IPs")
         return self._declared if self._source == "neutron" else self._through_nova
@@ -125,7 +121,7 @@ class FloatingIPs(Collection[FloatingIP]):
         ]
         # An older neutron does not say whose port it is.
         unknown = [record.port_id for record in records if record.port_id and record.server_id is None]
-        ports = self._cloud.ports._pages(narrowed("id", unknown)) if unknown else []
+        ports = self._cloud._of(Ports)._pages(narrowed("id", unknown)) if unknown else []
         devices, names = {port["id"]: port["device_id"] or None for port in ports}, self._pool_names()
         return [
             replace(each, pool=names.get(each.pool, each.pool), server_id=each.server_id or devices.get(each.port_id))
@@ -147,18 +143,18 @@ class FloatingIPs(Collection[FloatingIP]):
     def _pool_names(self) -> dict[str, str]:
         """By what the API calls each."""
         if self._source == "neutron":
-            return {network.id: network.name for network in self._cloud.networks._all() if network.external}
+            return {network.id: network.name for network in self._cloud._of(Networks)._all() if network.external}
 
         def fetch() -> dict[str, str]:
             pools = self._send("GET", "/os-floating-ip-pools").json()["floating_ip_pools"]
             return {pool["name"]: pool["name"] for pool in pools}
 
-        return self._cloud.networks._cache.get("pools", self._age(60), fetch)
+        return self._cloud._of(Networks)._cache.get("pools", self._age(60), fetch)
 
     def _pools(self, chosen: Any) -> builtins.list[str]:
         """Where to try, the likeliest first."""
         pools = self._pool_names()
-        if chosen := getattr(chosen, "id", chosen) or self._cloud.networks._topology().nat_source:
+        if chosen := getattr(chosen, "id", chosen) or self._cloud._of(Networks)._topology().nat_source:
             if named := [key for key, name in pools.items() if chosen in (key, name)]:
                 return named
             raise NotFound(
@@ -187,9 +183,9 @@ class FloatingIPs(Collection[FloatingIP]):
             if wanted.get(name):
                 return {name: wanted[name]}
         if "server" in wanted:
-            return {"server_id": self._cloud.servers._owned(wanted["server"]).id}
+            return {"server_id": collection_of(self._cloud, Server)._owned(wanted["server"]).id}
         if "port" in wanted:
-            return {"port_id": self._cloud.ports._owned(wanted["port"]).id}
+            return {"port_id": self._cloud._of(Ports)._owned(wanted["port"]).id}
         raise refusal("nothing says which floating IP is meant", "give its name, address, server or port")
 
     def _complete(self, wanted: Fields) -> Fields:
@@ -197,8 +193,10 @@ class FloatingIPs(Collection[FloatingIP]):
 
     def _target(self, wanted: Fields) -> Raw:
         if "port" in wanted:
-            return port_target([self._cloud.ports._owned(wanted["port"])], "")
-        return self._target_on(self._cloud.servers._owned(wanted["server"])) if "server" in wanted else {}
+            return port_target([self._cloud._of(Ports)._owned(wanted["port"])], "")
+        return (
+            self._target_on(collection_of(self._cloud, Server)._owned(wanted["server"])) if "server" in wanted else {}
+        )
 
     def _target_on(self, server: Server, fixed: str = "") -> Raw:
         """Unless one is given, the address to point at is on the network that the settings name, else the first."""
@@ -208,7 +206,7 @@ class FloatingIPs(Collection[FloatingIP]):
             )
         if self._source == "nova":
             return {"server_id": server.id, "fixed_address": fixed}
-        return port_target(self._cloud.ports._matching({"device_id": server.id}), fixed)
+        return port_target(self._cloud._of(Ports)._matching({"device_id": server.id}), fixed)
 
     def _create(self, wanted: Fields, wait: bool, mark: str = "") -> FloatingIP:
         mark = mark or marks.new(self._cloud.owner)
@@ -244,7 +242,7 @@ class FloatingIPs(Collection[FloatingIP]):
             raise
 
     def _allocated(self, body: Raw) -> FloatingIP:
-        return self._records([self._unwrap(self._send("POST", self._kind.path, json=body))])[0]
+        return self._records([self._unwrap(self._send("POST", self._api.path, json=body))])[0]
 
     def _reuse(self, wanted: Fields, mark: str) -> FloatingIP | None:
         pools = {self._pool_names()[pool] for pool in wanted["_pools"]}
@@ -321,7 +319,7 @@ class FloatingIPs(Collection[FloatingIP]):
             message = f"floating IP {record.address} is from the pool {record.pool}, which cannot be changed"
             raise refusal(message, "leave the pool out, or delete the address first")
         diff = dict(super()._diff(record, wanted))
-        for name, collection in (("server", self._cloud.servers), ("port", self._cloud.ports)):
+        for name, collection in (("server", collection_of(self._cloud, Server)), ("port", self._cloud._of(Ports))):
             if name in wanted and (new := collection._owned(wanted[name]).id) != (old := getattr(record, f"{name}_id")):
                 diff[name] = Change(old, new)
         return diff

@@ -1,18 +1,16 @@
-"""Networks, subnets, ports and routers."""
+"""Networks, subnets and ports, and the record of a router."""
 
 import builtins
 import contextlib
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec.structs import replace
-
 from moorage.base.errors import listing
-from moorage.cloud.core.collection import Collection, Diff, going, outcome, without
-from moorage.cloud.core.kind import Fields, Kind, cidr, ip, one_of
-from moorage.cloud.core.records import Raw, Record, Resource, Result, Value
+from moorage.cloud.core.collection import Collection, Diff, collection_of, going
+from moorage.cloud.core.records import Raw, Record, Resource, Value
+from moorage.cloud.core.resource_api import Fields, ResourceApi, cidr, ip, one_of
 from moorage.cloud.errors import Conflict, Forbidden, NotFound, NotOffered
-from moorage.cloud.network.common import NOVA_PROXY, narrowed, neutron
+from moorage.cloud.network.common import NOVA_PROXY, neutron
 from moorage.cloud.network.topology import Network, Topology
 
 
@@ -66,7 +64,7 @@ class Router(Resource, frozen=True, kw_only=True):
     enabled: bool = True
 
 
-def _is_interface(port: Port) -> bool:
+def is_router_interface(port: Port) -> bool:
     return port.device_owner.startswith(("network:router_interface", "network:ha_router_replicated"))
 
 
@@ -90,13 +88,13 @@ class Networks(Collection[Network]):
         editable="name description external shared enabled port_security mtu",
         affects="subnets",
     )
-    _through_nova = Kind(
+    _through_nova = ResourceApi(
         Network, "network", "compute", "/os-networks", "network", "networks",
         version=NOVA_PROXY, wire={"name": "label"}, queries="",
     )  # fmt: skip
 
     @property
-    def _kind(self) -> Kind[Network]:
+    def _api(self) -> ResourceApi[Network]:
         return self._declared if self._transport.offers("network") else self._through_nova
 
     def _wanted(self, name: str | None, fields: Any) -> Fields:
@@ -113,12 +111,12 @@ class Networks(Collection[Network]):
         return self._cache.get("topology", self._age(60), fetch)
 
     def _going_along(self, record: Network) -> Diff:
-        subnets = self._cloud.subnets._matching({"network_id": record.id}, True) if record.subnet_ids else []
-        ports = self._cloud.ports._matching({"network_id": record.id}, True)
+        subnets = self._cloud._of(Subnets)._matching({"network_id": record.id}, True) if record.subnet_ids else []
+        ports = self._cloud._of(Ports)._matching({"network_id": record.id}, True)
         return going(subnets=subnets, router_interfaces=_routers_on(self, ports))
 
     def _request_removal(self, record: Network) -> None:
-        _vacate(self, record, self._cloud.ports._matching({"network_id": record.id}, True), record.subnet_ids)
+        _vacate(self, record, self._cloud._of(Ports)._matching({"network_id": record.id}, True), record.subnet_ids)
         super()._request_removal(record)
 
 
@@ -151,11 +149,11 @@ class Subnets(Collection[Subnet]):
 
     def _shared(self, record: Subnet) -> bool:
         """Neutron shows that only on its network."""
-        networks = self._cloud.networks
+        networks = self._cloud._of(Networks)
         return any(each.id == record.network_id and networks._shared(each) for each in networks._all())
 
     def _key(self, wanted: Fields) -> Fields:
-        self._kind.check_complete(wanted, "name")
+        self._api.check_complete(wanted, "name")
         return {name: wanted[name] for name in ("name", "network_id", "project_id") if name in wanted}
 
     def _body(self, wanted: Fields, mark: str) -> Raw:
@@ -163,7 +161,7 @@ class Subnets(Collection[Subnet]):
         return {**super()._body(wanted, mark), "ip_version": 6 if ":" in wanted["cidr"] else 4, **advertised}
 
     def _ports_on(self, subnet: Subnet) -> builtins.list[Port]:
-        ports = self._cloud.ports._matching({"network_id": subnet.network_id}, True)
+        ports = self._cloud._of(Ports)._matching({"network_id": subnet.network_id}, True)
         return [port for port in ports if any(fixed.subnet_id == subnet.id for fixed in port.fixed_ips)]
 
     def _going_along(self, record: Subnet) -> Diff:
@@ -175,8 +173,8 @@ class Subnets(Collection[Subnet]):
 
 
 def _routers_on(collection: Collection[Any], ports: Sequence[Port]) -> list[Record]:
-    ids = {port.device_id for port in ports if _is_interface(port)}
-    return [collection._cloud.routers._by_id(each) or Record(id=each) for each in ids]
+    ids = {port.device_id for port in ports if is_router_interface(port)}
+    return [collection_of(collection._cloud, Router)._by_id(each) or Record(id=each) for each in ids]
 
 
 def _vacate(collection: Collection[Any], record: Record, ports: Sequence[Port], subnet_ids: Sequence[str]) -> None:
@@ -185,10 +183,16 @@ def _vacate(collection: Collection[Any], record: Record, ports: Sequence[Port], 
     if users := [port for port in ports if not port.device_owner.startswith("network:")]:
         names = [f"device {port.device_id}" if port.device_id else f"port {port.name or port.id}" for port in users]
         raise Conflict(f"{collection._about(record)} is used by {listing(names)}; delete those first")
-    for port in filter(_is_interface, ports):
+    for port in filter(is_router_interface, ports):
         for fixed in port.fixed_ips:
             if fixed.subnet_id in subnet_ids:
-                cloud.routers._unplug(port.device_id, fixed.subnet_id)
+                unplug(collection_of(cloud, Router), port.device_id, fixed.subnet_id)
+
+
+def unplug(routers: Collection[Router], router_id: str, subnet_id: str) -> None:
+    """Remove a router's interface on a subnet, if it has one."""
+    with contextlib.suppress(NotFound):
+        routers._send("PUT", f"{routers._api.item(router_id)}/remove_router_interface", json={"subnet_id": subnet_id})
 
 
 class Ports(Collection[Port]):
@@ -244,94 +248,3 @@ class Ports(Collection[Port]):
 
 def _pairs(addresses: Sequence[str]) -> list[Raw]:
     return [{"ip_address": address} for address in addresses]
-
-
-class Routers(Collection[Router]):
-    """`subnets` are its interfaces, and `external_network=True` stands for any of the cloud's."""
-
-    _declared = neutron(
-        Router,
-        "router",
-        "router",
-        wire={"external_network_id": "external_gateway_info.network_id", "enabled": "admin_state_up"},
-        derived={
-            "external_ips": lambda raw: [
-                fixed["ip_address"] for fixed in (raw.get("external_gateway_info") or {}).get("external_fixed_ips", ())
-            ]
-        },
-        refs={"external_network": "networks", "subnets": "subnets"},
-        editable="name description external_network_id subnet_ids routes enabled",
-        later="subnet_ids routes",
-        affects="ports",
-    )
-
-    def add_interface(self, ref: str | Router, /, subnet: str | Subnet, *, dry_run: bool = False) -> Result[Router]:
-        """Plug the router into a subnet, leaving its other interfaces as they are."""
-        with self._transport.bounded():
-            router = self._owned(ref)
-            return self._with_subnets(router, {*router.subnet_ids, self._cloud.subnets.get(subnet).id}, dry_run)
-
-    def remove_interface(self, ref: str | Router, /, subnet: str | Subnet, *, dry_run: bool = False) -> Result[Router]:
-        """Unplug the router from a subnet."""
-        with self._transport.bounded():
-            router = self._owned(ref)
-            return self._with_subnets(router, set(router.subnet_ids) - {self._cloud.subnets.get(subnet).id}, dry_run)
-
-    def _with_subnets(self, router: Router, subnet_ids: set[str], dry_run: bool) -> Result[Router]:
-        return outcome(*self._converge(router, {"subnet_ids": tuple(sorted(subnet_ids))}, True, dry_run))
-
-    def _wanted(self, name: str | None, fields: Any) -> Fields:
-        return super()._wanted(name, fields) | {"_any_gateway": fields.get("external_network") is True}
-
-    def _body(self, wanted: Fields, mark: str) -> Raw:
-        return super()._body(without(wanted, "_any_gateway"), mark)
-
-    def _diff(self, record: Router, wanted: Fields) -> Diff:
-        met = wanted.get("_any_gateway") and record.external_network_id
-        return super()._diff(record, without(wanted, "external_network_id") if met else wanted)
-
-    def _refer(self, ref: str, value: Any) -> Record:
-        if ref == "external_network" and value is True:
-            return Record(id=self._cloud.floating_ips._pools(None)[0])
-        return super()._refer(ref, value)
-
-    def _records(self, raws: Sequence[Raw]) -> builtins.list[Router]:
-        routers, ports = super()._records(raws), self._cloud.ports
-        subnets: dict[str, set[str]] = {}
-        if routers:
-            found = ports._records(ports._pages(narrowed("device_id", [router.id for router in routers])))
-            for port in filter(_is_interface, found):
-                subnets.setdefault(port.device_id, set()).update(fixed.subnet_id for fixed in port.fixed_ips)
-        return [replace(router, subnet_ids=tuple(sorted(subnets.get(router.id, ())))) for router in routers]
-
-    def _apply(self, record: Router, diff: Diff) -> None:
-        # A route needs the interface to its next hop, so interfaces come first and go last.
-        old, new = map(set, diff.get("subnet_ids", ((), ())))
-        for subnet_id in sorted(new - old):
-            self._plug(record, subnet_id)
-        super()._apply(record, without(diff, "subnet_ids"))
-        for subnet_id in sorted(old - new):
-            self._unplug(record.id, subnet_id)
-
-    def _plug(self, router: Router, subnet_id: str) -> None:
-        path, body = f"{self._item(router)}/add_router_interface", {"subnet_id": subnet_id}
-        self._act(
-            router,
-            lambda: self._send("PUT", path, json=body, repeatable=False),
-            lambda now: subnet_id in now.subnet_ids,
-        )
-
-    def _unplug(self, router_id: str, subnet_id: str) -> None:
-        with contextlib.suppress(NotFound):
-            self._send("PUT", f"{self._kind.item(router_id)}/remove_router_interface", json={"subnet_id": subnet_id})
-
-    def _going_along(self, record: Router) -> Diff:
-        return going(interfaces=[self._cloud.subnets._by_id(each) or Record(id=each) for each in record.subnet_ids])
-
-    def _request_removal(self, record: Router) -> None:
-        # Read again, since a create that failed half way knows nothing of the interfaces that it added.
-        if now := self._by_id(record.id):
-            if used := [each.address for each in self._cloud.floating_ips._through(now.id)]:
-                raise Conflict(f"{self._about(now)} carries {listing(used)}; detach those first")
-            self._apply(now, self._kind.diff(now, {"subnet_ids": (), "routes": ()}))
-            super()._request_removal(now)

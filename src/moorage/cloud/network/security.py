@@ -9,8 +9,8 @@ from msgspec.structs import asdict, replace
 
 from moorage.base.errors import refusal
 from moorage.cloud.core.collection import Collection, Diff, without
-from moorage.cloud.core.kind import Fields, Kind, cidr, one_of
 from moorage.cloud.core.records import Change, Raw, Resource, frozen, several, text
+from moorage.cloud.core.resource_api import Fields, ResourceApi, cidr, one_of
 from moorage.cloud.errors import Conflict, Rejected
 from moorage.cloud.network.common import NOVA_PROXY, neutron, source
 
@@ -139,7 +139,7 @@ class Rules(Collection[Rule]):
         queries="security_group_id",
         **_RULE,
     )
-    _through_nova = Kind(
+    _through_nova = ResourceApi(
         Rule, "security group rule", "compute", "/os-security-group-rules", "security_group_rule", "",
         version=NOVA_PROXY,
         wire={
@@ -153,8 +153,8 @@ class Rules(Collection[Rule]):
     )  # fmt: skip
 
     @property
-    def _kind(self) -> Kind[Rule]:
-        return self._declared if self._cloud.security_groups._kind.service == "network" else self._through_nova
+    def _api(self) -> ResourceApi[Rule]:
+        return self._declared if self._cloud._of(SecurityGroups)._api.service == "network" else self._through_nova
 
     def _wanted(self, name: str | None, fields: Mapping[str, Any]) -> Fields:
         wanted = super()._wanted(name, fields)
@@ -168,7 +168,7 @@ class Rules(Collection[Rule]):
         except ValueError as error:
             raise refusal("the rule's 'remote_cidr' is not valid", f"give {error}") from None
         _check(wanted)
-        if self._kind is self._through_nova and (wanted["direction"] == "egress" or not wanted["protocol"]):
+        if self._api is self._through_nova and (wanted["direction"] == "egress" or not wanted["protocol"]):
             raise self._transport.not_offered("egress rules, or rules for every protocol: nova has none")
         return wanted
 
@@ -177,19 +177,19 @@ class Rules(Collection[Rule]):
             return [replace(rule, **canonical(asdict(rule))) for rule in super()._records(raws)]
 
     def _matching(self, wanted: Fields, all_projects: bool = False) -> builtins.list[Rule]:
-        if self._kind is self._declared:
+        if self._api is self._declared:
             return super()._matching(wanted, all_projects)
-        rules = [rule for group in self._cloud.security_groups._matching({}) for rule in group.rules]
-        return [rule for rule in rules if not self._kind.diff(rule, wanted)]
+        rules = [rule for group in self._cloud._of(SecurityGroups)._matching({}) for rule in group.rules]
+        return [rule for rule in rules if not self._api.diff(rule, wanted)]
 
     def _by_id(self, identifier: str) -> Rule | None:
-        if self._kind is self._declared:
+        if self._api is self._declared:
             return super()._by_id(identifier)
         return next(iter(self._matching({"id": identifier})), None)
 
     def _diff(self, record: Rule, wanted: Fields) -> Diff:
         """A rule cannot be edited, and to remake it for its description would cut traffic. Nova's have none."""
-        if self._kind is self._through_nova:
+        if self._api is self._through_nova:
             wanted = without(wanted, "description")
         return super()._diff(record, wanted)
 
@@ -198,7 +198,7 @@ class Rules(Collection[Rule]):
         return replace(made, **{name: wanted[name] for name in _MEANING})
 
     def _body(self, wanted: Fields, mark: str) -> Raw:
-        if self._kind is self._declared:
+        if self._api is self._declared:
             return super()._body({name: value for name, value in wanted.items() if value not in ("", None)}, mark)
         low, high = (1, 65535) if wanted["protocol"] in _WITH_PORTS else (-1, -1)
         anywhere = "::/0" if wanted["ethertype"] == "IPv6" else "0.0.0.0/0"
@@ -224,7 +224,7 @@ class SecurityGroups(Collection[SecurityGroup]):
         editable="name description rules",
         later="rules",
     )
-    _through_nova = Kind(
+    _through_nova = ResourceApi(
         SecurityGroup, "security group", "compute", "/os-security-groups", "security_group", "security_groups",
         version=NOVA_PROXY,
         wire={"project_id": "tenant_id"},
@@ -238,14 +238,14 @@ class SecurityGroups(Collection[SecurityGroup]):
     )  # fmt: skip
 
     @property
-    def _kind(self) -> Kind[SecurityGroup]:
+    def _api(self) -> ResourceApi[SecurityGroup]:
         if (offered_by := source(self, "secgroup_source")) == "none":
             raise self._transport.not_offered("security groups")
         return self._declared if offered_by == "neutron" else self._through_nova
 
     def _records(self, raws: Sequence[Raw]) -> builtins.list[SecurityGroup]:
-        rules = self._cloud.security_group_rules
-        if self._kind is self._through_nova:
+        rules = self._cloud._of(Rules)
+        if self._api is self._through_nova:
             # Nova names a rule's remote group, where neutron gives its id.
             named = any(rule.get("group") for raw in raws for rule in raw["rules"])
             ids = {raw["name"]: raw["id"] for raw in (self._pages({}) if named else ())}
@@ -257,8 +257,8 @@ class SecurityGroups(Collection[SecurityGroup]):
         return [replace(group, rules=own) for group, own in zip(super()._records(raws), ordered, strict=True)]
 
     def _submit(self, wanted: Fields, mark: str) -> SecurityGroup:
-        body = self._kind.wrap(self._body(wanted, mark))
-        return self._records([self._unwrap(self._send("POST", self._kind.path, json=body))])[0]
+        body = self._api.wrap(self._body(wanted, mark))
+        return self._records([self._unwrap(self._send("POST", self._api.path, json=body))])[0]
 
     def _complete(self, wanted: Fields) -> Fields:
         wanted = super()._complete(wanted)
@@ -271,9 +271,7 @@ class SecurityGroups(Collection[SecurityGroup]):
         theirs = {} if self._is_own(group) else {"project_id": group.project_id}
         for rule in listed:
             itself = {"remote_group": group} if rule.get("remote_group") == group.name else {}
-            wanted = self._cloud.security_group_rules._wanted(
-                None, {**theirs, **rule, **itself, "security_group": group}
-            )
+            wanted = self._cloud._of(Rules)._wanted(None, {**theirs, **rule, **itself, "security_group": group})
             rules[_meaning(wanted)] = wanted
         return rules
 
@@ -287,13 +285,13 @@ class SecurityGroups(Collection[SecurityGroup]):
         held = {_meaning(asdict(rule)): rule for rule in record.rules}
         for meaning in held.keys() & listed.keys():
             described = {key: value for key, value in listed[meaning].items() if key == "description"}
-            self._cloud.security_group_rules._diff(held[meaning], described)
+            self._cloud._of(Rules)._diff(held[meaning], described)
         extra = tuple(r for r in record.rules if r.direction in directions and _meaning(asdict(r)) not in listed)
         missing = tuple(frozen(rule) for meaning, rule in listed.items() if meaning not in held)
         return {**diff, "rules": Change(extra, missing)} if extra or missing else diff
 
     def _apply(self, record: SecurityGroup, diff: Diff) -> None:
-        rules = self._cloud.security_group_rules
+        rules = self._cloud._of(Rules)
         extra, missing = diff.get("rules", ((), ()))
         # The new rules come first, so that traffic that both sets allow is never cut.
         for wanted in missing:
@@ -307,4 +305,4 @@ class SecurityGroups(Collection[SecurityGroup]):
         if rest := without(diff, "rules"):
             # Nova wants both fields in every update.
             both = {name: Change(None, getattr(record, name)) for name in ("name", "description")}
-            super()._apply(record, both | rest if self._kind is self._through_nova else rest)
+            super()._apply(record, both | rest if self._api is self._through_nova else rest)

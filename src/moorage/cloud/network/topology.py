@@ -4,7 +4,8 @@ import ipaddress
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from moorage.cloud.core.records import Resource, Value
+from moorage.cloud.core.records import Resource
+from moorage.cloud.server_record import Address
 from moorage.cloud.settings.config import Config
 
 
@@ -19,15 +20,6 @@ class Network(Resource, frozen=True, kw_only=True):
     network_type: str = ""
     physical_network: str = ""
     segmentation_id: int | None = None
-
-
-class Address(Value, frozen=True):
-    ip: str
-    version: int
-    network: str
-    mac: str
-    floating: bool
-    public: bool
 
 
 class Topology(NamedTuple):

@@ -263,10 +263,7 @@ def _profile(named: Entry | None, environ: Mapping[str, str]) -> Layer:
 def _vendor_profile(name: str, at: Position) -> Document | None:
     if not name.startswith(("http://", "https://")):
         return files.sdk_profile(name)
-    from moorage.cloud.connection.wire import fetch_text
-
-    url = name.rstrip("/") + "/.well-known/openstack/api"
-    return files.parse(fetch_text(url, at), url)
+    return files.published_profile(name.rstrip("/") + "/.well-known/openstack/api", at)
 
 
 def _regions(layer: Layer) -> dict[str, Layer]:

@@ -8,12 +8,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from moorage.base import yamldoc
+from moorage.base.bundle import installing
+from moorage.base.deadlines import within
 from moorage.base.errors import Faults, Position, refusal
 from moorage.base.scalars import is_null
-from moorage.base.text import read_text
+from moorage.base.text import decode, read_text
 from moorage.base.values import revealed
+from moorage.cloud.errors import network_failure
 
 Key = tuple[str, ...]
+_PROFILE_SECONDS = 30
 
 
 class Entry(NamedTuple):
@@ -122,3 +126,21 @@ def sdk_profile(name: str) -> Document | None:
             if (document := read(path)).content.get("name") == name:
                 return document
     return None
+
+
+def published_profile(url: str, at: Position) -> Document:
+    """The profile that a vendor serves. It is read before the cloud has settings, so it cannot use their connection."""
+    try:
+        # This is part of the extra, which reading settings from files does not need.
+        import requests
+    except ImportError:
+        raise refusal("a profile at a URL needs Moorage's extra 'cloud'", installing("cloud"), at) from None
+    try:
+        response = within(_PROFILE_SECONDS, lambda: requests.get(url, timeout=_PROFILE_SECONDS))
+    except (OSError, ValueError) as error:
+        problem = network_failure(error)
+    else:
+        if response.ok:
+            return parse(decode(response.content, url), url)
+        problem = f"HTTP {response.status_code}"
+    raise refusal(f"cannot fetch the profile {url}: {problem}", "check the URL, or use clouds-public.yaml", at)

@@ -74,9 +74,9 @@ def converted(source: Source, found: str, wanted: str) -> Iterator[Source]:
             yield result
 
 
-def _check_self_contained(name: str, path: Path, kind: str) -> None:
+def _check_self_contained(name: str, path: Path, api: str) -> None:
     """An image can name other files of this machine, and converting it would upload their content."""
-    info = json.loads(_qemu_img(name, "info", "-f", kind, "--output=json", path))
+    info = json.loads(_qemu_img(name, "info", "-f", api, "--output=json", path))
     details = info.get("format-specific", {}).get("data", {})
     named = [
         info.get("backing-filename"),

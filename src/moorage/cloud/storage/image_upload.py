@@ -1,21 +1,18 @@
 """The three ways in which clouds take an image's data: PUT, import and the tasks API."""
 
-from __future__ import annotations
-
 import contextlib
-from typing import TYPE_CHECKING
 
+from moorage.base.backoff import pauses
 from moorage.cloud import deadline, marks
-from moorage.cloud.core.collection import undoing, without
-from moorage.cloud.core.kind import Fields, segment
+from moorage.cloud.core.collection import Collection, undoing, without
 from moorage.cloud.core.records import Change, Raw
+from moorage.cloud.core.resource_api import Fields, segment
 from moorage.cloud.core.transfer import Meter, Source, Upload
 from moorage.cloud.errors import CloudError, Failed, Forbidden, NotFound, NotOffered, Rejected, Unavailable
-from moorage.cloud.storage.images import Image, bond
-from moorage.cloud.storage.segments import TASKS_KEY, TASKS_PREFIX
-
-if TYPE_CHECKING:
-    from moorage.cloud.cloud import Cloud
+from moorage.cloud.storage.containers import Containers
+from moorage.cloud.storage.image_record import Image, bind, bond
+from moorage.cloud.storage.objects import Objects
+from moorage.cloud.storage.swift import TASKS_KEY, TASKS_PREFIX
 
 _TRIES = 3
 
@@ -23,11 +20,15 @@ _TRIES = 3
 class Uploader:
     """Each try has an image record of its own, which goes if the try fails."""
 
-    def __init__(self, cloud: Cloud, fields: Fields, source: Source) -> None:
-        self._cloud, self._images = cloud, cloud.images
-        self._fields, self._source = fields, source
+    def __init__(self, images: Collection[Image], fields: Fields, source: Source) -> None:
+        self._images = images
+        self._cloud = images._cloud
+        self._fields = fields
+        self._source = source
+        self.method_that_worked = ""
 
-    def upload(self, chosen: str, wait: bool) -> Image:
+    def upload(self, chosen: str, last_worked: str, wait: bool) -> Image:
+        """Upload by the `chosen` method. If there is none, try PUT and import, beginning with `last_worked`."""
         config = self._cloud._transport.config
         chosen = chosen or ("tasks" if config.flag("image_api_use_tasks") else "")
         if chosen == "tasks":
@@ -37,7 +38,7 @@ class Uploader:
         if chosen:
             return self._tried(chosen, wait)
         # Nothing tells whether PUT is allowed, short of trying it. An import costs the cloud a second copy.
-        first, second = ("import", "put") if self._images._method == "import" else ("put", "import")
+        first, second = ("import", "put") if last_worked == "import" else ("put", "import")
         try:
             return self._tried(first, wait)
         except (Forbidden, NotOffered, Unavailable, Failed) as error:
@@ -66,9 +67,9 @@ class Uploader:
         images, mark = self._images, marks.new(self._cloud.owner)
         image = images._post(self._fields, mark, lambda: images._submit(self._fields, mark))
         with images._undoing(image):
-            images._bind(image, mark)
+            bind(images, image, mark)
             image = self._put(image) if method == "put" else self._import(image, wait)
-            images._method = method
+            self.method_that_worked = method
             return images._settled(image) if wait else image
 
     def _send_data(self, image: Image, step: str) -> Upload:
@@ -115,13 +116,13 @@ class Uploader:
         name = f"{container}/{TASKS_KEY}"
 
         def tidy() -> None:
-            cloud.objects.delete(name)
+            cloud._of(Objects).delete(name)
             with contextlib.suppress(CloudError):
-                cloud.containers.delete(container)
+                cloud._of(Containers).delete(container)
 
         with undoing(f"object {name}", tidy):
-            cloud.containers.create(container)
-            cloud.objects._create({"name": name, "_source": self._source}, True, marks.for_parts("", mark))
+            cloud._of(Containers).create(container)
+            cloud._of(Objects)._create({"name": name, "_source": self._source}, True, marks.for_parts("", mark))
             image = self._run_task(name, mark)
         tidy()
         return image
@@ -139,11 +140,11 @@ class Uploader:
 
         with undoing(f"image '{fields['name']}'", remove_image):
             task = images._send("POST", "/tasks", json={"type": "import", "input": order}).json()
-            pause = 0.2
+            intervals = pauses(0.2, self._cloud._poll_interval, growth=1.5)
             with images._understood():
                 while task["status"] not in ("success", "failure"):
-                    deadline.pause(pause, f"the task that imports image '{fields['name']}' (it is {task['status']})")
-                    pause = min(pause * 1.5, self._cloud._poll_interval)
+                    what = f"the task that imports image '{fields['name']}' (it is {task['status']})"
+                    deadline.pause(next(intervals), what)
                     task = images._send("GET", f"/tasks/{segment(task['id'])}").json()
                 if task["status"] == "failure":
                     raise Failed(

@@ -3,7 +3,6 @@
 import builtins
 import contextlib
 import json
-import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -14,18 +13,15 @@ from moorage.base.errors import refusal
 from moorage.cloud import marks
 from moorage.cloud.core import transfer
 from moorage.cloud.core.collection import Collection, Diff, without
-from moorage.cloud.core.kind import Fields, Kind, one_of, pointer, segment
-from moorage.cloud.core.records import Change, Raw, Resource, empty
+from moorage.cloud.core.records import Change, Raw
+from moorage.cloud.core.resource_api import Fields, ResourceApi, one_of, pointer, segment
 from moorage.cloud.core.transfer import Source
 from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound
 from moorage.cloud.storage import disk_formats
-from moorage.cloud.storage.volumes import Snapshot
+from moorage.cloud.storage.image_record import BOND_KEY, NO_DIGEST, SHA256_KEY, Image
+from moorage.cloud.storage.image_upload import Uploader
+from moorage.cloud.storage.snapshots import Snapshot, Snapshots
 
-SHA256_KEY = marks.PRIVATE_PREFIX + "sha256"
-# Snapshots and volumes inherit an image's properties, so this one says which image the mark was put on.
-BOND_KEY = marks.PRIVATE_PREFIX + "bond"
-# The digest of a snapshot that we took.
-NO_DIGEST = "-"
 _SIGNS_OF_A_SNAPSHOT = ("instance_uuid", "base_image_ref", "block_device_mapping")
 _CORE_KEYS = (
     "id name status owner created_at updated_at disk_format container_format size virtual_size min_disk min_ram "
@@ -35,36 +31,9 @@ _CORE_KEYS = (
 _NOT_PROPERTIES = frozenset(_CORE_KEYS.split())
 
 
-class Image(Resource, frozen=True, kw_only=True):
-    """Sizes are in bytes. `md5` is of what the cloud holds, `sha256` of the file that we were given."""
-
-    disk_format: str = ""
-    container_format: str = ""
-    size: int = 0
-    virtual_size: int = 0
-    min_disk: int = 0
-    min_ram: int = 0
-    visibility: str = ""
-    protected: bool = False
-    tags: tuple[str, ...] = ()
-    properties: Mapping[str, str] = empty()
-    md5: str = ""
-    sha256: str = ""
-    fault: str = ""
-
-    @property
-    def least_disk(self) -> int:
-        """The GiB that a disk needs to hold it."""
-        return max(self.min_disk, math.ceil(max(self.size, self.virtual_size) / 2**30), 1)
-
-
 def _properties(raw: Raw) -> Raw:
     own = (key for key in raw if key not in _NOT_PROPERTIES and not key.startswith("os_glance"))
     return {key: raw[key] for key in own if isinstance(raw[key], str | int)}
-
-
-def bond(mark: str, image_id: str) -> dict[str, str]:
-    return {BOND_KEY: f"{mark} {image_id}"}
 
 
 def _has_inherited_mark(raw: Raw) -> bool:
@@ -86,7 +55,7 @@ def _volume_snapshot_ids(image: Image) -> list[str]:
 class Images(Collection[Image]):
     """`file` is a path or a binary file. Its format is read from its bytes, and converted if the cloud needs that."""
 
-    _declared = Kind(
+    _declared = ResourceApi(
         Image, "image", "image", "/images", "", "images",
         wire={"project_id": "owner", "md5": "checksum", "sha256": SHA256_KEY},
         derived={
@@ -109,10 +78,10 @@ class Images(Collection[Image]):
         """Save it to a file, which appears only when it is whole and its checksum is right."""
         with self._transport.bounded(timeout):
             # Glance answers with success and no bytes, which would empty the file.
-            if (image := self.get(ref)).status not in self._kind.ready.split():
+            if (image := self.get(ref)).status not in self._api.ready.split():
                 raise Conflict(f"{self._about(image)} is {image.status}, so it has no data to download")
             _, chunks = self._transport.stream("image", f"{self._item(image)}/file")
-            what = self._kind.called(image)
+            what = self._api.called(image)
             transfer.save(transfer.verified(chunks, what, image.size, image.md5, "", self._cloud._report), file)
             return image
 
@@ -121,9 +90,6 @@ class Images(Collection[Image]):
             replace(image, mark="", sha256="") if _has_inherited_mark(raw) else image
             for image, raw in zip(super()._records(raws), raws, strict=True)
         ]
-
-    def _bind(self, image: Image, mark: str) -> None:
-        self._apply(image, {"properties": Change({}, bond(mark, image.id))})
 
     def _is_reserved(self, key: str) -> bool:
         return key in _NOT_PROPERTIES or super()._is_reserved(key)
@@ -149,7 +115,7 @@ class Images(Collection[Image]):
         config, plain = self._transport.config, wanted.get("container_format", "bare") == "bare"
         # What is no bare disk, such as a kernel or an archive, goes as it is.
         if not plain or wanted.get("disk_format") in ("aki", "ari", "ami", "ploop"):
-            self._kind.check_complete(wanted, "disk_format")
+            self._api.check_complete(wanted, "disk_format")
             return {**wanted, "_found": wanted["disk_format"]}
         found = disk_formats.detect(wanted["_source"])
         preferred = wanted.get("disk_format") or config.text("image_format")
@@ -165,15 +131,17 @@ class Images(Collection[Image]):
         return self._cloud._discovered.get("disk formats", 600, fetch)
 
     def _create(self, wanted: Fields, wait: bool, mark: str = "") -> Image:
-        from moorage.cloud.storage.image_upload import Uploader
-
         source: Source = wanted["_source"]
         agent = {name: str(entry.value) for name, entry in self._transport.config.under("disable_vendor_agent").items()}
         properties = {**agent, **wanted.get("properties", {}), SHA256_KEY: source.digests().sha256}
         fields = without(wanted, "file", "method", "protected", "_source", "_found")
         fields = {"container_format": "bare", **fields, "properties": properties}
         with disk_formats.converted(source, wanted["_found"], wanted["disk_format"]) as ready:
-            image = Uploader(self._cloud, fields, ready).upload(wanted.get("method", ""), wait)
+            uploader = Uploader(self, fields, ready)
+            try:
+                image = uploader.upload(wanted.get("method", ""), self._method, wait)
+            finally:
+                self._method = uploader.method_that_worked or self._method
         # Protected only now, so that a failed upload can be removed.
         return self._converge(image, {"protected": True}, False, dry_run=False)[0] if wanted.get("protected") else image
 
@@ -278,7 +246,7 @@ class Images(Collection[Image]):
         left = []
         for snapshot in self._volume_snapshots(record):
             try:
-                self._cloud.volume_snapshots._remove(snapshot, wait)
+                self._cloud._of(Snapshots)._remove(snapshot, wait)
             except CloudError as error:
                 left.append(f"volume snapshot {snapshot.id} could not be removed: {error}")
         if left:
@@ -286,7 +254,7 @@ class Images(Collection[Image]):
 
     def _volume_snapshots(self, image: Image) -> builtins.list[Snapshot]:
         ids = _volume_snapshot_ids(image) if self._is_ours(image) else []
-        return [snapshot for each in ids if (snapshot := self._cloud.volume_snapshots._by_id(each))]
+        return [snapshot for each in ids if (snapshot := self._cloud._of(Snapshots)._by_id(each))]
 
     def _going_along(self, record: Image) -> Diff:
         names = tuple(each.name or each.id for each in self._volume_snapshots(record))

@@ -1,24 +1,23 @@
-"""Volumes, and their types, attachments, snapshots and backups."""
-
-from __future__ import annotations
+"""Volumes, and their types, attachments and backups."""
 
 import builtins
 import contextlib
 import hashlib
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
 from moorage.base.errors import listing, refusal
 from moorage.cloud import marks
-from moorage.cloud.core.collection import Collection, Diff, outcome, without
-from moorage.cloud.core.kind import Fields, Kind, positive, reference
+from moorage.cloud.core.collection import Collection, Diff, collection_of, outcome, without
 from moorage.cloud.core.records import Change, Raw, Record, Resource, Result, Value, empty
+from moorage.cloud.core.resource_api import Fields, ResourceApi, positive, reference
 from moorage.cloud.errors import Conflict, Failed, Forbidden, NotFound
-
-if TYPE_CHECKING:
-    from moorage.cloud.compute.server_records import Server
+from moorage.cloud.server_record import Server
+from moorage.cloud.storage.cinder import Growable, Sized, cinder
+from moorage.cloud.storage.images import Images
+from moorage.cloud.storage.snapshots import Snapshots
 
 # Restoring a backup copies a volume's metadata to another, so a server's part also says which volume it is.
 _ID_KEY = marks.PRIVATE_PREFIX + "volume"
@@ -29,14 +28,6 @@ _UNUSED_KEY = marks.PRIVATE_PREFIX + "unused"
 class Attachment(Value, frozen=True):
     server_id: str = ""
     device: str = ""
-
-
-class Sized(Resource, frozen=True, kw_only=True):
-    """`size` is in GiB."""
-
-    description: str = ""
-    size: int = 0
-    metadata: Mapping[str, str] = empty()
 
 
 class Volume(Sized, frozen=True, kw_only=True):
@@ -54,10 +45,6 @@ class Volume(Sized, frozen=True, kw_only=True):
         return tuple(attachment.server_id for attachment in self.attachments)
 
 
-class Snapshot(Sized, frozen=True, kw_only=True):
-    volume_id: str = ""
-
-
 class Backup(Resource, frozen=True, kw_only=True):
     description: str = ""
     size: int = 0
@@ -72,45 +59,12 @@ class VolumeType(Record, frozen=True, kw_only=True):
     extra_specs: Mapping[str, str] = empty()
 
 
-S = TypeVar("S", bound=Sized)
-
-
-class Growable(Collection[S]):
-    """What can be made larger, and never smaller."""
-
-    _extend = "os-extend"
-
-    def _diff(self, record: S, wanted: Fields) -> Diff:
-        if wanted.get("size", record.size) < record.size:
-            message = f"{self._kind.called(record)} has {record.size} GiB, and cannot shrink to {wanted['size']}"
-            raise refusal(message, "copy its data to a new one")
-        return super()._diff(record, wanted)
-
-    def _apply(self, record: S, diff: Diff) -> None:
-        super()._apply(record, without(diff, "size"))
-        if change := diff.get("size"):
-            self._action(
-                record,
-                self._extend,
-                {"new_size": change.new},
-                lambda now: now.status != record.status or now.size != record.size,
-            )
-
-
 def _digest(name: str) -> str:
     return hashlib.sha256(name.encode()).hexdigest()[:16]
 
 
-def _cinder(record: Any, noun: str, one: str, **rest: Any) -> Kind[Any]:
-    path = f"/{one}s"
-    rest = {"ready": "available", "failed": "error error_deleting", "marked_in": "metadata", **rest}
-    return Kind(
-        record, noun, "block-storage", path, one, f"{one}s", f"{path}/detail", everyone={"all_tenants": 1}, **rest
-    )
-
-
 class Volumes(Growable[Volume]):
-    _declared = _cinder(
+    _declared = cinder(
         Volume,
         "volume",
         "volume",
@@ -143,7 +97,7 @@ class Volumes(Growable[Volume]):
     ) -> Result[Volume]:
         """Attach it to a server, unless it is already. Some hypervisors take `device` as a wish only."""
         with self._transport.bounded(timeout):
-            volume, server = self._settled(self._owned(ref)), self._cloud.servers._owned(server)
+            volume, server = self._settled(self._owned(ref)), collection_of(self._cloud, Server)._owned(server)
             if server.id in (before := volume.server_ids):
                 return outcome(volume, {})
             volume = volume if dry_run else self._attach(volume, server, device)
@@ -161,7 +115,7 @@ class Volumes(Growable[Volume]):
         """Detach it from one server, or from all. It then no longer goes with a server that it was made for."""
         with self._transport.bounded(timeout):
             volume = self._settled(self._owned(ref))
-            before, only = volume.server_ids, server and self._cloud.servers._owned(server).id
+            before, only = volume.server_ids, server and collection_of(self._cloud, Server)._owned(server).id
             after = tuple(server_id for server_id in before if only not in (None, server_id))
             for server_id in before:
                 if server_id not in after and not dry_run:
@@ -170,31 +124,31 @@ class Volumes(Growable[Volume]):
 
     def _complete(self, wanted: Fields) -> Fields:
         cloud, wanted = self._cloud, super()._complete(wanted)
-        if len(sources := wanted.keys() & self._kind.inputs.keys()) > 1:
+        if len(sources := wanted.keys() & self._api.inputs.keys()) > 1:
             raise refusal(f"a volume cannot be made from both {' and '.join(sorted(sources))}", "give one")
         origin: Raw = {}
         if "image" in wanted:
-            image = cloud.images._lookup(wanted["image"])
+            image = cloud._of(Images)._lookup(wanted["image"])
             origin = {"imageRef": image.id, "size": image.least_disk}
         elif "snapshot" in wanted:
-            snapshot = cloud.volume_snapshots.get(wanted["snapshot"])
+            snapshot = cloud._of(Snapshots).get(wanted["snapshot"])
             origin = {"snapshot_id": snapshot.id, "size": snapshot.size}
         elif "source_volume" in wanted:
             volume = self.get(wanted["source_volume"])
             origin = {"source_volid": volume.id, "size": volume.size}
-        self._kind.check_complete(origin | wanted, "size")
+        self._api.check_complete(origin | wanted, "size")
         return {**wanted, "_origin": origin}
 
     def _diff(self, record: Volume, wanted: Fields) -> Diff:
         sources: Mapping[str, tuple[Collection[Any], str | None]] = {
-            "image": (self._cloud.images, record.image_id),
-            "snapshot": (self._cloud.volume_snapshots, record.snapshot_id),
+            "image": (self._cloud._of(Images), record.image_id),
+            "snapshot": (self._cloud._of(Snapshots), record.snapshot_id),
             "source_volume": (self, record.source_volume_id),
         }
         for name, (collection, origin) in sources.items():
             if name in wanted and not self._is_made_from(record, collection, origin, wanted[name]):
                 asked = getattr(wanted[name], "name", wanted[name])
-                message = f"{self._kind.called(record)} was not made from {collection._kind.noun} {asked}"
+                message = f"{self._api.called(record)} was not made from {collection._api.noun} {asked}"
                 raise refusal(f"{message}, which cannot be changed", "leave that out, or use another name")
         return super()._diff(record, wanted)
 
@@ -203,7 +157,7 @@ class Volumes(Growable[Volume]):
             return False
         if origin == getattr(asked, "id", asked):
             return True
-        if collection is self._cloud.images:
+        if collection is self._cloud._of(Images):
             # Providers put new images under old names, and cinder keeps the name that the image had.
             stored = (self._raw(volume.id) or {}).get("volume_image_metadata") or {}
             if stored.get("image_name") == getattr(asked, "name", asked):
@@ -211,17 +165,17 @@ class Volumes(Growable[Volume]):
         if found := collection._find(asked):
             return bool(found.id == origin)
         # If what it was made from has been deleted, the name may have been that one's.
-        return collection is not self._cloud.images and collection._by_id(origin) is None
+        return collection is not self._cloud._of(Images) and collection._by_id(origin) is None
 
     def _wanted(self, name: str | None, fields: Mapping[str, Any]) -> Fields:
         if chosen := fields.get("type"):
-            fields = {**fields, "type": self._cloud.volume_types._lookup(chosen).name}
+            fields = {**fields, "type": self._cloud._of(VolumeTypes)._lookup(chosen).name}
         return super()._wanted(name, fields)
 
     def _body(self, wanted: Fields, mark: str) -> Raw:
         if marks.is_part(mark):
             wanted = {**wanted, "metadata": {**wanted.get("metadata", {}), _UNUSED_KEY: _digest(wanted["name"])}}
-        return {**wanted["_origin"], **super()._body(without(wanted, "_origin", *self._kind.inputs), mark)}
+        return {**wanted["_origin"], **super()._body(without(wanted, "_origin", *self._api.inputs), mark)}
 
     def _furnish(self, record: Volume, wanted: Fields) -> Volume:
         if marks.is_part(record.mark):
@@ -270,7 +224,7 @@ class Volumes(Growable[Volume]):
         if not users and volume.mark != marks.for_parts(self._cloud.owner, server.mark, server.id):
             volume = self._keep(volume)
         self._note_use(volume, used=True)
-        servers, server_id, body = self._cloud.servers, server.id, {"volumeId": volume.id}
+        servers, server_id, body = collection_of(self._cloud, Server), server.id, {"volumeId": volume.id}
         body |= {"device": device} if device else {}
         goes_along = not users and marks.is_part(volume.mark) and self._transport.version("compute") >= (2, 79)
         json = {"volumeAttachment": {**body, "delete_on_termination": True} if goes_along else body}
@@ -286,7 +240,7 @@ class Volumes(Growable[Volume]):
         path = f"/servers/{server_id}/os-volume_attachments/{volume.id}"
         self._act(
             volume,
-            lambda: self._cloud.servers._send("DELETE", path, repeatable=False),
+            lambda: collection_of(self._cloud, Server)._send("DELETE", path, repeatable=False),
             lambda now: now.status != volume.status or server_id not in now.server_ids,
         )
         return self._moved(volume, server_id, attached=False)
@@ -317,28 +271,8 @@ class Volumes(Growable[Volume]):
             self._remove(now, True)
 
 
-class Snapshots(Collection[Snapshot]):
-    """One can be taken of a volume that is in use."""
-
-    _declared = _cinder(
-        Snapshot,
-        "volume snapshot",
-        "snapshot",
-        wire={"project_id": "os-extended-snapshot-attributes:project_id"},
-        refs={"volume": "volumes"},
-        maps={"metadata": "metadata"},
-        fixed="volume_id",
-        queries="name volume_id",
-        editable="name description metadata",
-        required="name volume_id",
-    )
-
-    def _body(self, wanted: Fields, mark: str) -> Raw:
-        return {**super()._body(wanted, mark), "force": True}
-
-
 class Backups(Collection[Backup]):
-    _declared = _cinder(
+    _declared = cinder(
         Backup,
         "volume backup",
         "backup",
@@ -354,7 +288,7 @@ class Backups(Collection[Backup]):
     def restore(self, ref: str | Backup, /, volume: str | Volume, *, timeout: float | None = None) -> Volume:
         """Overwrite a volume with the backup."""
         with self._transport.bounded(timeout):
-            volumes = self._cloud.volumes
+            volumes = self._cloud._of(Volumes)
             backup, target = self._settled(self.get(ref)), volumes._owned(volume)
             self._send("POST", f"{self._item(backup)}/restore", json={"restore": {"volume_id": target.id}})
             self._until(backup, self._is_settled, "to be restored")
@@ -371,7 +305,7 @@ class Backups(Collection[Backup]):
 
 
 class VolumeTypes(Collection[VolumeType]):
-    _declared = Kind(
+    _declared = ResourceApi(
         VolumeType, "volume type", "block-storage", "/types", "volume_type", "volume_types",
         wire={"public": "os-volume-type-access:is_public"},
         maps={"extra_specs": "extra_specs"},

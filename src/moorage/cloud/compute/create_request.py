@@ -1,29 +1,32 @@
 """From what a caller asks of a new server to the request that makes it. Everything is looked up before that."""
 
-from __future__ import annotations
-
 import base64
 import contextlib
 import gzip
 import hashlib
 import zlib
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from moorage.base.errors import listing, refusal
 from moorage.base.values import Secret, revealed
 from moorage.cloud import marks
-from moorage.cloud.compute.server_records import IMAGE_KEY
-from moorage.cloud.compute.supplies import Flavor, least_sizes
-from moorage.cloud.core.kind import Fields, ip, positive, reference, references
+from moorage.cloud.compute.flavors import Flavor, Flavors, least_sizes
+from moorage.cloud.compute.keypairs import KeyPairs
+from moorage.cloud.compute.server_groups import ServerGroups
+from moorage.cloud.compute.server_reading import IMAGE_KEY
+from moorage.cloud.compute.zones import Zones
+from moorage.cloud.core.base_cloud import BaseCloud
 from moorage.cloud.core.records import Convert, FrozenMap, Raw, Record, boolean, several
+from moorage.cloud.core.resource_api import Fields, ip, positive, reference, references
 from moorage.cloud.errors import Conflict, Forbidden, NotOffered
+from moorage.cloud.network.floating_ips import FloatingIPs
+from moorage.cloud.network.networks import Networks, Ports
+from moorage.cloud.network.security import SecurityGroups
 from moorage.cloud.network.topology import Network
-from moorage.cloud.storage.images import Image
-from moorage.cloud.storage.volumes import Volume
-
-if TYPE_CHECKING:
-    from moorage.cloud.cloud import Cloud
+from moorage.cloud.storage.image_record import Image
+from moorage.cloud.storage.images import Images
+from moorage.cloud.storage.volumes import Volume, Volumes
 
 _MOST_USER_DATA = 65535
 _USUAL_BOOT_GIB = 10
@@ -101,7 +104,7 @@ INPUTS: Mapping[str, Convert] = {
 }
 
 
-class Order(NamedTuple):
+class CreateRequest(NamedTuple):
     """A volume is either one that exists, or the checked fields of one to make."""
 
     image: Image | None
@@ -115,30 +118,30 @@ class Order(NamedTuple):
     needs_floating_ip: bool
 
 
-def place(cloud: Cloud, wanted: Fields) -> Order:
+def resolve(cloud: BaseCloud, wanted: Fields) -> CreateRequest:
     if ("image" in wanted) == isinstance(wanted.get("boot_volume"), str | Record):
         raise refusal("a server boots from an image or from a volume that exists", "give image, or boot_volume=NAME")
-    image = cloud.images._lookup(wanted["image"]) if "image" in wanted else None
+    image = cloud._of(Images)._lookup(wanted["image"]) if "image" in wanted else None
     if image and image.status != "active":
-        cloud.images._forget()
+        cloud._of(Images)._forget()
         raise Conflict(f"cloud {cloud.name}: image '{image.name}' is {image.status}, so nothing can boot from it")
     flavor = choose_flavor(cloud, wanted["flavor"], image)
     if zone := wanted.get("zone"):
-        cloud.zones._lookup(zone.partition(":")[0])
+        cloud._of(Zones)._lookup(zone.partition(":")[0])
     networks = networks_for(cloud, wanted)
-    ports = [cloud.ports._owned(port) for port in wanted.get("ports", ())]
-    groups = tuple(cloud.security_groups._lookup(group).id for group in wanted.get("security_groups", ()))
+    ports = [cloud._of(Ports)._owned(port) for port in wanted.get("ports", ())]
+    groups = tuple(cloud._of(SecurityGroups)._lookup(group).id for group in wanted.get("security_groups", ()))
     # Nova puts the groups only on the ports that it makes.
     for port in ports:
         if "security_groups" in wanted and set(port.security_group_ids) != set(groups):
             message = f"port '{port.name or port.id}' has other security groups than those given, and would keep them"
             raise refusal(message, "give the port the same security_groups, or leave them out of the server")
     nics = [{"uuid": network.id, **({"fixed_ip": fixed} if fixed else {})} for network, fixed in networks]
-    return Order(
+    return CreateRequest(
         image,
         flavor,
-        cloud.keypairs._lookup(wanted["keypair"]).name if "keypair" in wanted else "",
-        cloud.server_groups._lookup(wanted["server_group"]).id if "server_group" in wanted else "",
+        cloud._of(KeyPairs)._lookup(wanted["keypair"]).name if "keypair" in wanted else "",
+        cloud._of(ServerGroups)._lookup(wanted["server_group"]).id if "server_group" in wanted else "",
         groups,
         (*nics, *({"port": port.id} for port in ports)),
         boot_from(cloud, wanted, image, flavor),
@@ -147,30 +150,32 @@ def place(cloud: Cloud, wanted: Fields) -> Order:
     )
 
 
-def choose_flavor(cloud: Cloud, asked: Any, image: Image | None = None) -> Flavor:
+def choose_flavor(cloud: BaseCloud, asked: Any, image: Image | None = None) -> Flavor:
     if not isinstance(asked, Mapping):
-        return cloud.flavors._lookup(asked)
+        return cloud._of(Flavors)._lookup(asked)
     needs = {"ram": image.min_ram, "disk": image.least_disk} if image else {}
-    return cloud.flavors.smallest(**{name: max(asked.get(name, 0), needs.get(name, 0)) for name in {*asked, *needs}})
+    return cloud._of(Flavors).smallest(
+        **{name: max(asked.get(name, 0), needs.get(name, 0)) for name in {*asked, *needs}}
+    )
 
 
-def networks_for(cloud: Cloud, wanted: Fields) -> list[tuple[Network, str]]:
+def networks_for(cloud: BaseCloud, wanted: Fields) -> list[tuple[Network, str]]:
     if listed := wanted.get("networks"):
         entries = [entry if isinstance(entry, Mapping) else {"network": entry} for entry in listed]
-        return [(cloud.networks._lookup(entry["network"]), entry.get("ip", "")) for entry in entries]
+        return [(cloud._of(Networks)._lookup(entry["network"]), entry.get("ip", "")) for entry in entries]
     if wanted.get("ports"):
         return []
-    if default := cloud.networks._topology().default:
-        return [(cloud.networks._lookup(default), "")]
+    if default := cloud._of(Networks)._topology().default:
+        return [(cloud._of(Networks)._lookup(default), "")]
     try:
-        usable = [n for n in cloud.networks._all() if n.shared or not n.external or cloud.networks._is_own(n)]
+        usable = [n for n in cloud._of(Networks)._all() if n.shared or not n.external or cloud._of(Networks)._is_own(n)]
     except (NotOffered, Forbidden):
         return []
-    if cloud.networks._kind.service == "compute":
+    if cloud._of(Networks)._api.service == "compute":
         # Through nova an external network looks like any other, except that it is also a pool.
-        pools = set(cloud.floating_ips._pool_names()) if cloud.floating_ips._source == "nova" else set()
+        pools = set(cloud._of(FloatingIPs)._pool_names()) if cloud._of(FloatingIPs)._source == "nova" else set()
         usable = [network for network in usable if network.name not in pools]
-    usable = [network for network in usable if cloud.networks._is_own(network)] or usable
+    usable = [network for network in usable if cloud._of(Networks)._is_own(network)] or usable
     if len(usable) > 1:
         cure = "give networks, or flag one as default_interface in clouds.yaml"
         raise refusal(
@@ -179,10 +184,10 @@ def networks_for(cloud: Cloud, wanted: Fields) -> list[tuple[Network, str]]:
     return [(network, "") for network in usable]
 
 
-def boot_from(cloud: Cloud, wanted: Fields, image: Image | None, flavor: Flavor) -> Volume | Fields | None:
+def boot_from(cloud: BaseCloud, wanted: Fields, image: Image | None, flavor: Flavor) -> Volume | Fields | None:
     asked = wanted.get("boot_volume")
     if image is None:
-        return _free(cloud, cloud.volumes._owned(wanted["boot_volume"]))
+        return _free(cloud, cloud._of(Volumes)._owned(wanted["boot_volume"]))
     if asked is False or (asked is None and (flavor.disk or not cloud.offers("block-storage"))):
         return None
     least = wanted["flavor"].get("disk", 0) if isinstance(wanted["flavor"], Mapping) else 0
@@ -194,78 +199,78 @@ def boot_from(cloud: Cloud, wanted: Fields, image: Image | None, flavor: Flavor)
     return _new_volume(cloud, {"name": f"{wanted['name']}-boot", "size": size, "image": image})
 
 
-def data_volumes(cloud: Cloud, server: str, wanted: Fields) -> list[Volume | Fields]:
+def data_volumes(cloud: BaseCloud, server: str, wanted: Fields) -> list[Volume | Fields]:
     return [
         _new_volume(cloud, {"name": f"{server}-{number}", **entry})
         if isinstance(entry, Mapping)
-        else cloud.volumes._owned(entry)
+        else cloud._of(Volumes)._owned(entry)
         for number, entry in enumerate(wanted.get("volumes", ()), 1)
     ]
 
 
-def _new_volume(cloud: Cloud, fields: Fields) -> Fields:
+def _new_volume(cloud: BaseCloud, fields: Fields) -> Fields:
     cloud._transport.endpoint("block-storage")
-    return cloud.volumes._complete(cloud.volumes._wanted(None, fields))
+    return cloud._of(Volumes)._complete(cloud._of(Volumes)._wanted(None, fields))
 
 
-def _free(cloud: Cloud, volume: Volume | Fields) -> Volume | Fields:
+def _free(cloud: BaseCloud, volume: Volume | Fields) -> Volume | Fields:
     if isinstance(volume, Volume) and volume.status != "available" and not volume.multiattach:
-        raise Conflict(f"{cloud.volumes._about(volume)} is {volume.status}, so a new server cannot have it")
+        raise Conflict(f"{cloud._of(Volumes)._about(volume)} is {volume.status}, so a new server cannot have it")
     return volume
 
 
-def floats(cloud: Cloud, wanted: Fields, networks: Sequence[Network]) -> bool:
+def floats(cloud: BaseCloud, wanted: Fields, networks: Sequence[Network]) -> bool:
     if not (asked := wanted.get("public_ip")):
         return False
     if asked is not True:
-        if (chosen := cloud.floating_ips._owned(asked)).fixed_ip:
+        if (chosen := cloud._of(FloatingIPs)._owned(asked)).fixed_ip:
             raise Conflict(f"cloud {cloud.name}: floating IP {chosen.address} is in use; detach it first")
         return True
-    routes = cloud.networks._topology().routes
+    routes = cloud._of(Networks)._topology().routes
     if not may_float(cloud, wanted, any(routes.get((network.name, 4)) for network in networks)):
         return False
-    if cloud.floating_ips._pool_names() or "ip_pool" in wanted:
-        cloud.floating_ips._pools(wanted.get("ip_pool"))
+    if cloud._of(FloatingIPs)._pool_names() or "ip_pool" in wanted:
+        cloud._of(FloatingIPs)._pools(wanted.get("ip_pool"))
     return True
 
 
-def may_float(cloud: Cloud, wanted: Fields, public_already: bool) -> bool:
+def may_float(cloud: BaseCloud, wanted: Fields, public_already: bool) -> bool:
     """Whether `public_ip=True` calls for a floating IP here."""
     required = cloud._transport.config.flag("requires_floating_ip")
     if "ip_pool" in wanted or required:
         return True
-    return required is None and not public_already and cloud.floating_ips._source != "none"
+    return required is None and not public_already and cloud._of(FloatingIPs)._source != "none"
 
 
-def request(
-    order: Order, wanted: Fields, mark: str, boot: Volume | None, volumes: Sequence[Volume], newer: bool
+def body(
+    request: CreateRequest, wanted: Fields, mark: str, boot: Volume | None, volumes: Sequence[Volume], newer: bool
 ) -> Raw:
     """`newer` says that nova can be asked to find or make a network."""
-    private = {marks.KEY: mark, **({IMAGE_KEY: order.image.name} if order.image and order.image.name else {})}
+    private = {marks.KEY: mark, **({IMAGE_KEY: request.image.name} if request.image and request.image.name else {})}
     private[USER_DATA_KEY] = user_data_digest(wanted.get("user_data"), mark)
     devices = [_device(volume, mark) for volume in volumes]
     if boot:
         devices.insert(0, {**_device(boot, mark), "boot_index": 0})
-    elif devices and order.image:
+    elif devices and request.image:
         # Once there is a list of devices, the one to boot from must be in it.
         devices.insert(
-            0, {"uuid": order.image.id, "source_type": "image", "destination_type": "local", "boot_index": 0}
+            0, {"uuid": request.image.id, "source_type": "image", "destination_type": "local", "boot_index": 0}
         )
     server = {
         "name": wanted["name"],
-        "flavorRef": order.flavor.id,
-        "imageRef": order.image.id if order.image and not boot else None,
+        "flavorRef": request.flavor.id,
+        "imageRef": request.image.id if request.image and not boot else None,
         "metadata": {**wanted.get("metadata", {}), **private},
         "description": wanted.get("description"),
-        "key_name": order.keypair,
+        "key_name": request.keypair,
         "user_data": wanted.get("user_data"),
         "config_drive": wanted.get("config_drive"),
         "availability_zone": wanted.get("zone"),
-        "security_groups": [{"name": group} for group in order.security_group_ids],
-        "networks": order.nics or (newer and "auto"),
+        "security_groups": [{"name": group} for group in request.security_group_ids],
+        "networks": request.nics or (newer and "auto"),
         "block_device_mapping_v2": devices,
     }
-    hints = {"os:scheduler_hints": {"group": order.server_group_id}} if order.server_group_id else {}
+    hints = {"os:scheduler_hints": {"group": request.server_group_id}} if request.server_group_id else {}
     return {"server": {key: value for key, value in server.items() if value}, **hints}
 
 

@@ -30,7 +30,7 @@ Fields = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Kind(Generic[R]):
+class ResourceApi(Generic[R]):
     """Lists of fields are written as words in a string."""
 
     record: type[R]
@@ -82,7 +82,7 @@ class Kind(Generic[R]):
         return {**converters(self.record), **self.inputs}
 
     @cached_property
-    def readable(self) -> "Kind[R]":
+    def readable(self) -> "ResourceApi[R]":
         """For filters, where a name means the record's field even if a create takes another thing by that name."""
         return replace(self, inputs={})
 

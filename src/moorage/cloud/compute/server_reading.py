@@ -1,46 +1,16 @@
-"""A server's record, the same at every microversion. It is read by hand, since lists of thousands are common."""
+"""Reading nova's JSON into a server's record. The code is written out for speed: lists of thousands are common."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
 
 from moorage.cloud import marks
-from moorage.cloud.core.kind import without_private
-from moorage.cloud.core.records import EMPTY, Raw, Resource, empty, moment
-from moorage.cloud.network.topology import Address, Topology
+from moorage.cloud.core.records import EMPTY, Raw, moment
+from moorage.cloud.core.resource_api import without_private
+from moorage.cloud.network.topology import Topology
+from moorage.cloud.server_record import Address, Server
 
 # What the image was called when the server was made. Providers put new images under old names.
 IMAGE_KEY = marks.PRIVATE_PREFIX + "image"
 _POWER = {1: "running", 3: "paused", 4: "stopped", 6: "crashed", 7: "suspended"}
-
-
-class Server(Resource, frozen=True, kw_only=True):
-    """`address` is the one to connect to. `task` is what the cloud is doing to the server now."""
-
-    description: str = ""
-    task: str = ""
-    power: str = ""
-    fault: str = ""
-    flavor: str = ""
-    ram: int = 0
-    vcpus: int = 0
-    disk: int = 0
-    image: str = ""
-    image_id: str = ""
-    keypair: str = ""
-    zone: str = ""
-    config_drive: bool = False
-    security_groups: tuple[str, ...] = ()
-    volume_ids: tuple[str, ...] = ()
-    metadata: Mapping[str, str] = empty()
-    addresses: tuple[Address, ...] = ()
-    address: str = ""
-    public_ip: str = ""
-    public_ipv6: str = ""
-    private_ip: str = ""
-    host_id: str = ""
-    user_id: str = ""
-    launched_at: datetime | None = None
-    updated_at: datetime | None = None
 
 
 # A server's floating addresses as their own service tells them, each with the fixed one that it points at.
