@@ -1,11 +1,16 @@
 """CONTRIBUTING.md's recipes, each followed in a copy of the package."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
+import uuid
 from itertools import pairwise
 
+import pytest
+
+from lab.cloudlab.fakes import FakeCloud, Response, after_effect
 from tests.manual.pages import ROOT, blocks
 
 
@@ -90,3 +95,127 @@ def test_the_ceph_service_is_planned_kept_and_removed_under_a_grant(tmp_path):
     (site := tmp_path / "site").mkdir()
     environment = os.environ | {"PYTHONPATH": f"{tmp_path / 'src'}:{ROOT}"}
     subprocess.run([sys.executable, "-c", JANITOR, site], env=environment, check=True, timeout=60)
+
+
+def python(root, *words):
+    """Run Python on the copy of the package, and give what it printed."""
+    environment = os.environ | {"PYTHONPATH": f"{root / 'src'}:{ROOT}"}
+    ran = subprocess.run([sys.executable, *words], env=environment, capture_output=True, text=True, timeout=110)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    return ran.stdout
+
+
+def test_a_site_on_the_new_store_is_planned_applied_and_destroyed(box, tmp_path, monkeypatch):
+    follow("onefile.py", tmp_path)
+    box.store = f"onefile://{box.path}/site.store"
+    box.tasks("- {name: motd, file: {path: motd, content: hello}}")
+    assert "no kind of store called 'onefile'" in box.run("plan", status=2).stderr
+
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "src"))
+    assert [step["task"] for step in box.json("plan")["steps"]] == ["motd"]
+    assert [box.json("apply", "--yes")["changed"] for _ in range(2)] == [1, 0]
+    assert box.read("motd") == "hello"
+    assert (box.path / "site.store").is_file()
+    box.run("destroy", "--yes")
+    assert not (box.path / "motd").exists()
+
+
+CONTRACT = """
+import pytest
+from tests.store.support import connect, spawn, store
+from tests.store.test_contract import *
+
+
+@pytest.fixture
+def store_url(tmp_path):
+    return f"onefile://{tmp_path}/site.store"
+"""
+
+
+def test_the_new_store_keeps_the_drivers_contract(tmp_path):
+    follow("onefile.py", tmp_path)
+    (tests := tmp_path / "test_onefile.py").write_text(CONTRACT)
+    python(tmp_path, "-m", "pytest", "-qx", f"--rootdir={tmp_path}", f"--basetemp={tmp_path / 'runs'}", tests)
+
+
+class FakeQoS(FakeCloud):
+    """A fake of neutron's QoS policies, with the paths and keys of its API reference."""
+
+    def __init__(self):
+        super().__init__()
+        self.policies = {}
+
+    def answer(self, request):
+        _, is_qos, identifier = request.path.partition("/network/v2.0/qos/policies")
+        if not is_qos:
+            return super().answer(request)
+        if request.method == "POST":
+            made = {"id": str(uuid.uuid4()), "project_id": self.PROJECT, "shared": False, "is_default": False}
+            self.policies[made["id"]] = made | json.loads(request.body)["policy"]
+            return Response(201, {"policy": self.policies[made["id"]]})
+        if not identifier:
+            return Response(200, {"policies": list(self.policies.values())})
+        if (policy := self.policies.get(identifier[1:])) is None:
+            return Response(404, {})
+        if request.method == "DELETE":
+            del self.policies[policy["id"]]
+            return Response(204)
+        if request.method == "PUT":
+            policy.update(json.loads(request.body)["policy"])
+        return Response(200, {"policy": policy})
+
+    def writes(self):
+        return [it.method for it in self.requests if "/qos/" in it.path and it.method != "GET"]
+
+
+@pytest.fixture
+def qos(tmp_path, monkeypatch):
+    """The recipe is followed, and the fake is the only cloud that can be found."""
+    follow("qos.py", tmp_path)
+    for variable in [name for name in os.environ if name.startswith("OS_")]:
+        monkeypatch.delenv(variable)
+    with FakeQoS() as fake:
+        (tmp_path / "clouds.yaml").write_text(json.dumps({"clouds": {"fake": {"auth": fake.auth}}}))
+        monkeypatch.setenv("OS_CLIENT_CONFIG_FILE", str(tmp_path / "clouds.yaml"))
+        monkeypatch.setenv("OS_CLOUD", "fake")
+        yield fake
+
+
+POLICIES = """
+import moorage.cloud
+from tests.compatibility.cloud_stub import stub
+
+policies = moorage.cloud.connect().qos_policies
+assert policies.ensure("gold", default=True, dry_run=True).action == "created"
+assert policies.list() == []
+made = policies.ensure("gold", default=True)
+assert made.action == "created"
+assert isinstance(made.resource, moorage.cloud.QoSPolicy)
+assert policies.list(default=True) == [made.resource]
+assert policies.ensure("gold", default=True).action == "unchanged"
+assert policies.ensure("gold", shared=True).diff == {"shared": (False, True)}
+assert policies.delete("gold").action == "deleted"
+
+assert "from moorage.cloud.network.qos import QoSPolicy as QoSPolicy" in stub()
+assert "    qos_policies: _network_qos.QoSPolicies" in stub()
+"""
+
+
+def test_the_cloud_resource_is_made_once_and_deleted_by_the_library(qos, tmp_path):
+    qos.inject("POST", "/qos/policies", after_effect(None))
+    python(tmp_path, "-c", POLICIES)
+    assert qos.writes() == ["POST", "PUT", "DELETE"]
+    assert qos.policies == {}
+
+
+def test_the_cloud_resource_is_made_once_and_deleted_by_the_command(qos, tmp_path):
+    def run(*words):
+        return python(tmp_path, "-m", "moorage", "cloud", "qos-policies", *words).splitlines()[0]
+
+    assert run("ensure", "gold", "--default", "--dry-run") == "QoS policy gold: would be created"
+    assert qos.writes() == []
+    assert run("ensure", "gold", "--default") == "QoS policy gold: created"
+    assert [policy["is_default"] for policy in qos.policies.values()] == [True]
+    assert run("ensure", "gold", "--default") == "QoS policy gold: unchanged"
+    assert run("delete", "gold") == "QoS policy gold: deleted"
+    assert qos.writes() == ["POST", "DELETE"]

@@ -1,6 +1,5 @@
 """Requests to a server, and its problem documents as the errors that they were."""
 
-import http.client
 import math
 import os
 import re
@@ -13,7 +12,7 @@ from urllib.parse import quote, unquote, urlencode, urlsplit
 
 import msgspec
 
-from moorage.base import errors
+from moorage.base import errors, http
 from moorage.base.errors import Fault, InputError, MoorageError, Position, refusal
 from moorage.base.text import read_text
 from moorage.store.driver import StoreError
@@ -22,7 +21,9 @@ from moorage.store.leases import Busy
 Json = dict[str, Any]
 
 LONG_POLL = 20.0
-_CONNECTING, _ANSWERING = 10.0, 1000.0
+_CONNECT_SECONDS = 10.0
+_READ_SECONDS = 6 * LONG_POLL
+_WRITE_SECONDS = 1000.0
 _PAGE = 10_000
 _ERRORS: tuple[type[MoorageError], ...] = (
     *(InputError, errors.Absent, errors.Stale, errors.Unauthorized, errors.Forbidden),
@@ -111,11 +112,11 @@ class Transport:
             data = None if body is None else msgspec.json.encode(_checked(body))
         except (TypeError, ValueError, OverflowError, RecursionError):
             raise refusal("this cannot be sent as JSON", "give plain data, finite numbers and Unicode text") from None
-        response, content = self._exchange(method, target, data)
+        response = self._exchange(method, target, data)
         for notice in response.headers.get_all("moorage-notice", []):
             self._notify(unquote(notice))
         try:
-            found = msgspec.json.decode(content)
+            found = msgspec.json.decode(response.body)
             if response.status < 300:
                 return found
             problem = error_of(found, known)
@@ -124,25 +125,23 @@ class Transport:
             raise Unreachable(f"{message}; check the URL, and any proxy before the server") from None
         raise problem
 
-    def _exchange(self, method: str, target: str, data: bytes | None) -> tuple[http.client.HTTPResponse, bytes]:
-        headers = {"Authorization": f"Bearer {self._token}"} | ({"Content-Type": "application/json"} if data else {})
-        connection = (
-            http.client.HTTPSConnection(self._host, self._port, timeout=_CONNECTING, context=self._tls)
-            if self._tls
-            else http.client.HTTPConnection(self._host, self._port, timeout=_CONNECTING)
-        )
+    def _exchange(self, method: str, target: str, data: bytes | None) -> http.Answer:
+        headers = {"Authorization": f"Bearer {self._token}"}
+        if data:
+            headers["Content-Type"] = "application/json"
         cure = "check that `moorage serve` runs there"
         try:
-            with closing(connection):
+            with closing(http.Connection(self._host, self._port, self._tls, _CONNECT_SECONDS)) as connection:
                 connection.connect()
-                connection.sock.settimeout(_ANSWERING if method != "GET" else 6 * LONG_POLL)
-                cure = cure if method == "GET" else "what was sent may have been done, so look before you try again"
-                connection.request(method, target, data, headers)
-                response = connection.getresponse()
-                return response, response.read()
+                if method == "GET":
+                    connection.set_timeout(_READ_SECONDS)
+                else:
+                    connection.set_timeout(_WRITE_SECONDS)
+                    cure = "what was sent may have been done, so look before you try again"
+                return connection.request(method, target, data, headers)
         except ssl.SSLCertVerificationError as error:
             cause, cure = error.verify_message, "name its authority's certificate with MOORAGE_CA_FILE"
-        except (OSError, UnicodeError, http.client.HTTPException) as error:
+        except (*http.FAILURES, UnicodeError) as error:
             cause = str(getattr(error, "strerror", None) or error)
         raise Unreachable(f"no answer from the server {self.url}: {cause}; {cure}")
 

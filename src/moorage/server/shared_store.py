@@ -7,23 +7,23 @@ from pathlib import Path
 
 from moorage.server.log import log
 from moorage.store.blobs import MissingBlob
-from moorage.store.driver import Driver, Record
+from moorage.store.driver import StoreDriver, StoreRecord
 from moorage.store.drivers.urls import open_driver
 from moorage.store.leases import Lease
 from moorage.store.revision import Revision
 from moorage.store.store import Store
 
 
-class _TwoConnections(Driver):
+class _TwoConnections(StoreDriver):
     """Reads have a connection of their own, so that they do not queue behind a large write."""
 
-    def __init__(self, reading: Driver, writing: Driver) -> None:
+    def __init__(self, reading: StoreDriver, writing: StoreDriver) -> None:
         self.name, self._reading, self._writing = reading.name, reading, writing
 
     def get_blobs(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
         return self._reading.get_blobs(digests)
 
-    def read(self, name: str) -> Record | None:
+    def read(self, name: str) -> StoreRecord | None:
         return self._reading.read(name)
 
     def put_blobs(self, blobs: Mapping[bytes, bytes]) -> None:

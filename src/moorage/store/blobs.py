@@ -13,7 +13,7 @@ from msgspec.msgpack import Decoder, Ext
 
 from moorage.base.errors import refusal
 from moorage.base.values import Pending, Secret, same
-from moorage.store.driver import MAX_BLOB_BYTES, Driver, StoreError
+from moorage.store.driver import MAX_BLOB_BYTES, StoreDriver, StoreError
 from moorage.store.keys import Keyring
 
 DIGEST_BYTES = 16
@@ -77,7 +77,7 @@ def load_all(refs: Iterable[Ref], kind: Any = Any) -> None:
 class Reader:
     """Reads blobs and checks them against their digests."""
 
-    def __init__(self, driver: Driver, keyring: Keyring, make_table: Callable[[Ref | None], Any]) -> None:
+    def __init__(self, driver: StoreDriver, keyring: Keyring, make_table: Callable[[Ref | None], Any]) -> None:
         self._driver, self._keyring, self._make_table = driver, keyring, make_table
         self._decoders: dict[Any, Decoder[Any]] = {}
 

@@ -17,14 +17,14 @@ class StoreError(MoorageError):
     """The store cannot be reached, read or written."""
 
 
-class Record(NamedTuple):
+class StoreRecord(NamedTuple):
     """A record's content and its version, which is above zero and differs after every swap."""
 
     data: bytes
     version: int
 
 
-class Driver(ABC):
+class StoreDriver(ABC):
     """Every method may be called from any thread, ends within a deadline, and fails only with `StoreError`."""
 
     name: str
@@ -43,7 +43,7 @@ class Driver(ABC):
         """The digest of every blob."""
 
     @abstractmethod
-    def read(self, name: str) -> Record | None:
+    def read(self, name: str) -> StoreRecord | None:
         """A record, as the last swap that succeeded anywhere left it."""
 
     @abstractmethod

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from moorage.base.errors import MoorageError
-from moorage.store.driver import Driver, StoreError
+from moorage.store.driver import StoreDriver, StoreError
 
 TERM = 30.0
 _TRIES = 20
@@ -41,7 +41,7 @@ class _State(msgspec.Struct, frozen=True):
 class Lease:
     """Renews itself until released. Clocks only decide when a silent holder is replaced; the fence keeps order."""
 
-    def __init__(self, driver: Driver, name: str, who: str, *, above: int = 0, term: float = TERM) -> None:
+    def __init__(self, driver: StoreDriver, name: str, who: str, *, above: int = 0, term: float = TERM) -> None:
         self._driver, self._record, self._term = driver, f"lease-{name}", term
         self._holder = _Holder(who, _machine(), os.getpid(), _started(os.getpid()))
         self._released = threading.Event()
@@ -106,13 +106,13 @@ class Lease:
             self._lost = True
 
 
-def holder(driver: Driver, name: str) -> str | None:
+def holder(driver: StoreDriver, name: str) -> str | None:
     """Who has a lease now."""
     found = _alive(_read(driver, f"lease-{name}")[0])
     return found.name if found else None
 
 
-def _read(driver: Driver, name: str) -> tuple[_State, int]:
+def _read(driver: StoreDriver, name: str) -> tuple[_State, int]:
     record = driver.read(name)
     if not record:
         return _State(), 0

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from moorage.base.backoff import pauses
 from moorage.base.errors import Absent, Fault, refusal
 from moorage.store.blobs import DIGEST_BYTES, MissingBlob, Reader, Ref, Writer, digest_of, load_all, pointers
-from moorage.store.driver import MAX_DISCARDS, Driver, StoreError
+from moorage.store.driver import MAX_DISCARDS, StoreDriver, StoreError
 from moorage.store.keys import Keyring
 from moorage.store.leases import TERM, Lease, superseded
 from moorage.store.revision import Revision
@@ -68,7 +68,7 @@ class _Header(msgspec.Struct):
 
 
 class Store:
-    def __init__(self, driver: Driver, notify: Callable[[str], None] = lambda message: None) -> None:
+    def __init__(self, driver: StoreDriver, notify: Callable[[str], None] = lambda message: None) -> None:
         self.driver = driver
         self._keyring = Keyring(notify)
         self.reader = Reader(driver, self._keyring, Table)

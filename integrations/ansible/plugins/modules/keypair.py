@@ -24,6 +24,7 @@ RETURN = r"""
 keypair: {description: Its record., type: dict, returned: unless it is absent}
 """
 
+import json
 from pathlib import Path
 
 from ..module_utils.cloud import Change, CloudError, Data, Refused, Resource, Result
@@ -40,8 +41,7 @@ class KeypairModule(Resource):
                 data = Path(path).read_bytes()
             except OSError as error:
                 raise Refused("public_key_file", f"{path}: {error.strerror}") from None
-            wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-            options["public_key"] = data.decode("utf-16" if wide else "utf-8-sig", "replace").strip()
+            options["public_key"] = data.decode(json.detect_encoding(data), "replace").strip()
         return options
 
     def ensure(self, fields: Data) -> list[Result]:

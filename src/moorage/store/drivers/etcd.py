@@ -1,13 +1,13 @@
 """A store under one prefix of etcd's keys, reached through the JSON gateway that every etcd serves."""
 
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 import msgspec
 
-from moorage.store.driver import Record
+from moorage.base import http
+from moorage.store.driver import StoreRecord
 from moorage.store.drivers.address import namespace, parse
 from moorage.store.drivers.sessions import Refused, ServerDriver, Session, Transient
 
@@ -34,22 +34,21 @@ class EtcdDriver(ServerDriver):
         address = parse(url, base)
         super().__init__(address)
         self._prefix = f"/{namespace(address.path)}/".encode()
-        self._servers, self._login, self._tls = address.servers(2379), address.login(), address.tls_context()
+        self._servers = address.servers(2379)
+        self._login = address.login()
+        self._tls = address.tls_context()
 
     def connect(self) -> Session:
         for server in self._servers[:-1]:
             try:
                 return self._open(*server)
-            except (OSError, HTTPException):
+            except http.FAILURES:
                 continue
         return self._open(*self._servers[-1])
 
     def _open(self, host: str, port: int) -> Session:
-        patience = self._address.timeout / len(self._servers)
-        if self._tls:
-            connection: HTTPConnection = HTTPSConnection(host, port, timeout=patience, context=self._tls)
-        else:
-            connection = HTTPConnection(host, port, timeout=patience)
+        # The servers share one timeout, so that all of them can be tried within it.
+        connection = http.Connection(host, port, self._tls, self._address.timeout / len(self._servers))
         session = _Session(connection, self._prefix)
         try:
             if self._login:
@@ -60,9 +59,7 @@ class EtcdDriver(ServerDriver):
         except BaseException:
             session.close()
             raise
-        connection.timeout = self._address.timeout
-        if connection.sock:
-            connection.sock.settimeout(connection.timeout)
+        connection.set_timeout(self._address.timeout)
         return session
 
 
@@ -84,9 +81,10 @@ class _Reply(msgspec.Struct):
 
 
 class _Session(Session):
-    def __init__(self, connection: HTTPConnection, prefix: bytes) -> None:
+    def __init__(self, connection: http.Connection, prefix: bytes) -> None:
         self._connection = connection
-        self._blobs, self._records = prefix + b"_blobs/", prefix + b"_records/"
+        self._blobs = prefix + b"_blobs/"
+        self._records = prefix + b"_records/"
         self._headers = {"Content-Type": "application/json"}
 
     def log_in(self, user: str, password: str) -> None:
@@ -106,9 +104,9 @@ class _Session(Session):
         reply = self._post("kv/range", key=start or self._blobs, range_end=end, keys_only=True, limit=_PAGE)
         return [self._digest(pair.key) for pair in reply.kvs], reply.kvs[-1].key + b"\0" if reply.more else b""
 
-    def read(self, name: str) -> Record | None:
+    def read(self, name: str) -> StoreRecord | None:
         pairs = self._post("kv/range", key=self._records + name.encode()).kvs
-        return Record(pairs[0].value, pairs[0].mod_revision) if pairs else None
+        return StoreRecord(pairs[0].value, pairs[0].mod_revision) if pairs else None
 
     def swap(self, name: str, data: bytes, version: int, discard: list[bytes]) -> bool:
         key = self._records + name.encode()
@@ -128,22 +126,20 @@ class _Session(Session):
 
     def _post(self, method: str, **request: Any) -> _Reply:
         # Bytes are base64 in both directions, for msgspec as for the gateway.
-        self._connection.request("POST", f"/v3/{method}", msgspec.json.encode(request), self._headers)
-        response = self._connection.getresponse()
-        body = response.read()
+        response = self._connection.request("POST", f"/v3/{method}", msgspec.json.encode(request), self._headers)
         if response.status != 200:
-            raise _failure(response.status, _complaint(body) or f"HTTP status {response.status}")
+            raise _failure(response.status, _complaint(response.body) or f"HTTP status {response.status}")
         try:
-            return msgspec.json.decode(body, type=_Reply, strict=False)
+            return msgspec.json.decode(response.body, type=_Reply, strict=False)
         except msgspec.DecodeError:
-            raise HTTPException("what answers there is not etcd") from None
+            raise OSError("what answers there is not etcd") from None
 
 
 def _failure(status: int, complaint: str) -> Exception:
-    # A full quota is neither: etcd can report it for a write that it has made.
+    # A full quota is neither transient nor a clean refusal: etcd can report it for a write that it has made.
     if status == 503 or "too many requests" in complaint:
         return Transient(complaint)
-    return Refused(complaint) if status in (400, 401, 403, 404) else HTTPException(complaint)
+    return Refused(complaint) if status in (400, 401, 403, 404) else OSError(complaint)
 
 
 def _complaint(body: bytes) -> str:

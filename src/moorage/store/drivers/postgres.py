@@ -11,7 +11,7 @@ from typing import Any
 import psycopg
 from psycopg.errors import ConnectionTimeout, InsufficientPrivilege, UndefinedTable
 
-from moorage.store.driver import Record
+from moorage.store.driver import StoreRecord
 from moorage.store.drivers.address import Address, bad_url, namespace, parse
 from moorage.store.drivers.sessions import Refused, ServerDriver, Session
 
@@ -132,9 +132,9 @@ class _Session(Session):
         digests = [row[0] for row in self._select(_LIST, start=start, most=_PAGE)]
         return digests, digests[-1] if len(digests) == _PAGE else b""
 
-    def read(self, name: str) -> Record | None:
+    def read(self, name: str) -> StoreRecord | None:
         rows = self._select(_READ, name=name)
-        return Record(*rows[0]) if rows else None
+        return StoreRecord(*rows[0]) if rows else None
 
     def swap(self, name: str, data: bytes, version: int, discard: list[bytes]) -> bool:
         statement = _SWAP.format(_UPDATE if version else _CREATE)

@@ -10,7 +10,7 @@ from typing import ClassVar, TypeVar
 
 from moorage.base.deadlines import within
 from moorage.base.redaction import Redactor
-from moorage.store.driver import Driver, Record, StoreError
+from moorage.store.driver import StoreDriver, StoreError, StoreRecord
 from moorage.store.drivers.address import Address
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class Session(ABC):
         """Some digests, and the `start` of the next page, which is empty for the first and after the last."""
 
     @abstractmethod
-    def read(self, name: str) -> Record | None: ...
+    def read(self, name: str) -> StoreRecord | None: ...
 
     @abstractmethod
     def swap(self, name: str, data: bytes, version: int, discard: list[bytes]) -> bool: ...
@@ -57,7 +57,7 @@ class Session(ABC):
     def close(self) -> None: ...
 
 
-class ServerDriver(Driver):
+class ServerDriver(StoreDriver):
     """Threads do not share a connection, so that a large commit never holds up the renewal of a lease."""
 
     batch_blobs: int
@@ -91,7 +91,7 @@ class ServerDriver(Driver):
             digests += more
         return digests
 
-    def read(self, name: str) -> Record | None:
+    def read(self, name: str) -> StoreRecord | None:
         return self._call(lambda session: session.read(name))
 
     def swap(self, name: str, data: bytes, version: int, discard: Collection[bytes] = ()) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from moorage.base.backoff import pauses
-from moorage.store.driver import Driver, Record, StoreError
+from moorage.store.driver import StoreDriver, StoreError, StoreRecord
 
 _DEADLINE = 30
 _BATCH = 500
@@ -23,7 +23,7 @@ _TABLES = (
 )
 
 
-class SqliteDriver(Driver):
+class SqliteDriver(StoreDriver):
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self._path = path
@@ -49,13 +49,13 @@ class SqliteDriver(Driver):
     def list_blobs(self) -> list[bytes]:
         return [digest for digest, _ in self._select("SELECT digest, 0 FROM blobs", [])]
 
-    def read(self, name: str) -> Record | None:
+    def read(self, name: str) -> StoreRecord | None:
         rows = self._select("SELECT data, version FROM records WHERE name = ?", [name])
         if not rows:
             self._check_absence()
         elif tuple(map(type, rows[0])) != (bytes, int):
             raise self._damaged()
-        return Record(*rows[0]) if rows else None
+        return StoreRecord(*rows[0]) if rows else None
 
     def swap(self, name: str, data: bytes, version: int, discard: Collection[bytes] = ()) -> bool:
         with self._transaction() as connection:

@@ -14,7 +14,7 @@ from kazoo import exceptions, security  # type: ignore[import-untyped]
 from kazoo.client import KazooClient  # type: ignore[import-untyped]
 from kazoo.handlers.threading import SequentialThreadingHandler  # type: ignore[import-untyped]
 
-from moorage.store.driver import Record
+from moorage.store.driver import StoreRecord
 from moorage.store.drivers.address import namespace, parse
 from moorage.store.drivers.sessions import Refused, ServerDriver, Session, Transient
 
@@ -140,10 +140,10 @@ class _Session(Session):
         names = [name for request in requests for name in self._result(request, exceptions.NoNodeError) or ()]
         return list(map(bytes.fromhex, names)), bytes([end]) if end < _BUCKETS else b""
 
-    def read(self, name: str) -> Record | None:
+    def read(self, name: str) -> StoreRecord | None:
         self._catch_up()
         found = self._result(self._client.get_async(self._record(name)), exceptions.NoNodeError)
-        return Record(found[0] or b"", found[1].version + 1) if found else None
+        return StoreRecord(found[0] or b"", found[1].version + 1) if found else None
 
     def swap(self, name: str, data: bytes, version: int, discard: list[bytes]) -> bool:
         transaction = self._client.transaction()
