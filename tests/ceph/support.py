@@ -12,8 +12,11 @@ from moorage.ceph.remote.host import fingerprint
 from moorage.ceph.state import ClientState, ClusterState, HostOsd, HostState, MappedOsd, Node, PoolState, Rule, Unit
 from moorage.ceph.wanted import RECLAIM, wanted_of
 from moorage.engine.commit import Edit, prepare
+from moorage.engine.kind import Kind
+from moorage.engine.planning import contexts_for
 from moorage.engine.protocol import Observation, PlanContext, Presence, Selection
 from moorage.loader.loading import load
+from moorage.machines.kind import Machines
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
 from moorage.views.outside import Outside
@@ -40,6 +43,19 @@ def blank(letter, **changes):
 
 def pool(number=1, **changes):
     return replace(PoolState(number, 3, 2, 0, 8, 8, applications=["rbd"]), **changes)
+
+
+class Releases(Kind):
+    """A fake of the machines, which asks for the hosts that a test says are leaving."""
+
+    name = "machines"
+    disruptions = Machines.disruptions
+
+    def observe(self, context, observation):
+        return []
+
+    def plan(self, context, observation):
+        return []
 
 
 class World:
@@ -75,10 +91,8 @@ class World:
         """One turn of the loop: look, plan, and keep what the plan says to keep."""
         views, observation = Views.of(self.revision), Observation()
         self.reachable |= views.hosts.whole()
-        context = PlanContext(views, self.ledger, self.reachable, self.selection, failed=self.failed)
-        context = replace(context, presence=self.presence, done=self.done)
         self.probes = []
-        while (probes := Ceph().observe(context, observation)) != self.probes:
+        while (probes := Ceph().observe(context := self._context(views, observation), observation)) != self.probes:
             self.probes = probes
             answers = {probe.key: self._answer(probe) for probe in probes if probe.host in self.hosts}
             observation = Observation(answers, {probe.key: "lost" for probe in probes if probe.key not in answers})
@@ -91,6 +105,15 @@ class World:
             name: entry for name, entry in (self.ledger | component_plan.owns).items() if entry is not REMOVED
         }
         return component_plan
+
+    def _context(self, views, observation):
+        held = {host: ["ceph"] for host in Ceph.held_hosts(self.ledger)}
+        base = PlanContext(views, {}, self.reachable, self.selection, self.done, failed=self.failed, held=held)
+        kinds = [Ceph(), Releases()]
+        observations = {kind.name: observation for kind in kinds}
+        contexts = contexts_for(kinds, replace(base, presence=self.presence), {"ceph": self.ledger}, observations)
+        self.context = contexts["ceph"]
+        return self.context
 
     def _answer(self, probe):
         answer = self.hosts[probe.host]

@@ -38,12 +38,12 @@ def world(tmp_path):
 
 def test_managers_find_it_when_they_first_start(tmp_path):
     world = World(tmp_path, ceph=KEY)
-    assert world.steps()[SELECT].waits == "a quorum of monitors"
+    assert world.steps()[SELECT].waits.what == "a quorum of monitors"
     assert holders(world.running()) == ["h1", "h2"]
     ((_, select),) = world.steps().items()
     settings = select.call.args["settings"]
     assert (select.waits, settings["server"], settings["token"][:14]) == (
-        "",
+        None,
         "https://192.0.2.9:8750",
         "moor_ceph-mgr_",
     )
@@ -56,7 +56,7 @@ def test_running_managers_restart_one_at_a_time_and_the_active_one_last(tmp_path
     world = World(tmp_path).running()
     world.see(backend=BackendState(lacking=["h1", "h2"]))
     world.declare(ceph=KEY)
-    assert world.steps()[SELECT].waits == "the module's files"
+    assert world.steps()[SELECT].waits.what == "the module's files"
     world.prepared()
     for host in ("h1", "h2"):
         world.change(host, module_unread=True)
@@ -76,7 +76,7 @@ def test_the_first_osds_wait_until_it_has_restarted_the_managers(world):
     world.see(osds={}, backend=replace(world.cluster.backend, serving=False), active_mgr="")
     for host in world.hosts:
         world.change(host, osds=[], disks=[blank("b")])
-    assert world.steps()["h3", "osd on /dev/sdb"].waits in world.component_plan().waiting
+    assert world.steps()["h3", "osd on /dev/sdb"].waits.what in world.component_plan().waiting
     world.see(backend=replace(world.cluster.backend, serving=True), active_mgr="h1")
     assert not world.steps()["h3", "osd on /dev/sdb"].waits
 
@@ -90,12 +90,12 @@ def test_a_manager_out_of_sight_is_not_waited_for(tmp_path):
     world = World(tmp_path, ceph=KEY).running()
     world.see(backend=BackendState(lacking=["h2"]))
     del world.hosts["h2"]
-    assert (world.steps()[SELECT].waits, world.component_plan().waiting) == ("the host of mgr.h2 to answer", [])
+    assert (world.steps()[SELECT].waits.what, world.component_plan().waiting) == ("the host of mgr.h2 to answer", [])
 
 
 def test_a_new_manager_gets_it_before_it_starts(world):
     world.declare(mgr="service_type: mgr\nplacement: {label: ceph}")
-    assert world.steps()["h3", "mgr.h3"].waits == "its host's packages and files"
+    assert world.steps()["h3", "mgr.h3"].waits.what == "its host's packages and files"
     assert holders(world.prepared()) == ["h1", "h2", "h3"]
 
 
@@ -111,7 +111,7 @@ def test_a_new_address_restarts_nothing(world):
 def test_obstacles(tmp_path, found, words):
     world = World(tmp_path, ceph=KEY).running()
     world.see(backend=found)
-    assert words in world.steps()[SELECT].blocked
+    assert words in world.steps()[SELECT].blocked.cause
 
 
 def test_the_files_go_only_once_it_is_disabled(world):

@@ -71,23 +71,26 @@ def test_a_pool_changes_only_in_what_differs(tmp_path):
 def test_erasure_coding_is_never_changed(tmp_path):
     world = World(tmp_path).running()
     world.see(pools={"a": pool(erasure=Erasure(2, 1))})
-    assert "cannot change" in changed(world, ceph="ceph: {pools: {a: {size: 3}}}")["pool a"].blocked
+    assert "cannot change" in changed(world, ceph="ceph: {pools: {a: {size: 3}}}")["pool a"].blocked.cause
 
 
 def test_a_pool_that_cannot_be_placed_is_blocked_unless_osds_are_coming(tmp_path):
     world = World(tmp_path).running()
     steps = changed(world, ceph="ceph: {pools: {a: {size: 4, failure_domain: osd}, b: {device_class: ssd}}}")
-    assert "4 failure domains of type osd, and the cluster has 3" in steps["pool a"].blocked
-    assert "needs ssd OSDs" in steps["pool b"].blocked
+    assert "4 failure domains of type osd, and the cluster has 3" in steps["pool a"].blocked.cause
+    assert "needs ssd OSDs" in steps["pool b"].blocked.cause
     world.change("h1", disks=[*world.hosts["h1"].disks, blank("c")])
-    assert changed(world)["pool a"].waits == "enough OSDs"
+    assert changed(world)["pool a"].waits.what == "enough OSDs"
 
 
 def test_cephs_own_pool_is_not_waited_for_when_it_can_never_be_clean(tmp_path):
     world = World(tmp_path).running()
     world.see(pools={".mgr": pool(size=4)})
     component_plan = world.component_plan()
-    assert (["declare it under 'pools'" in step.blocked for step in component_plan.steps], component_plan.waiting) == (
+    assert (
+        ["declare it under 'pools'" in step.blocked.cause for step in component_plan.steps],
+        component_plan.waiting,
+    ) == (
         [True],
         [],
     )
@@ -106,7 +109,7 @@ def test_a_host_is_moved_only_once_its_rack_is_under_the_root(tmp_path):
 def test_someone_elses_client_keeps_its_key(tmp_path):
     world = World(tmp_path).running()
     world.see(clients={"app": ClientState("another", {"mon": "allow r"})})
-    assert "a key of its own" in changed(world, ceph=CLIENT)["client.app"].blocked
+    assert "a key of its own" in changed(world, ceph=CLIENT)["client.app"].blocked.cause
     assert changed(world)["client.app"].blocked
     assert changed(world, ceph="ceph: {}") == {}
 

@@ -20,7 +20,7 @@ def test_a_new_cluster_starts_with_its_monitors_and_foresees_the_rest(tmp_path):
     steps = World(tmp_path).steps()
     assert ready(steps) == {(host, name) for host in ADDRESSES for name in ("files", f"mon.{host}")}
     assert steps["h2", "mon.h2"].call.args["founders"] == ADDRESSES
-    assert steps["h3", "osd on /dev/sdb"].waits == steps["h1", "mgr.h1"].waits == "a quorum of monitors"
+    assert steps["h3", "osd on /dev/sdb"].waits.what == steps["h1", "mgr.h1"].waits.what == "a quorum of monitors"
 
 
 def test_a_healthy_cluster_is_complete_after_one_look_at_each_host_and_one_at_the_monitors(tmp_path):
@@ -40,10 +40,10 @@ def test_a_cluster_that_has_formed_is_never_formed_again(tmp_path):
     world = World(tmp_path).running()
     world.cluster = None
     world.change("h1", daemons={})
-    assert world.steps()["h1", "mon.h1"].waits == "a quorum of monitors"
+    assert world.steps()["h1", "mon.h1"].waits.what == "a quorum of monitors"
     for host in ADDRESSES:
         world.change(host, daemons={}, osds=[])
-    assert all("has formed before" in world.steps()[host, f"mon.{host}"].blocked for host in ADDRESSES)
+    assert all("has formed before" in world.steps()[host, f"mon.{host}"].blocked.cause for host in ADDRESSES)
 
 
 def test_hosts_with_osds_show_that_it_has_formed_even_to_an_older_ledger(tmp_path):
@@ -64,8 +64,8 @@ def test_a_wrong_address_holds_back_every_founder(tmp_path):
     world = World(tmp_path)
     world.change("h2", addresses=["198.51.100.2"])
     steps = world.steps()
-    assert "192.0.2.2 is not one of the host's own addresses (198.51.100.2)" in steps["h2", "mon.h2"].blocked
-    assert steps["h1", "mon.h1"].waits == "h2 to be ready for a monitor"
+    assert "192.0.2.2 is not one of the host's own addresses (198.51.100.2)" in steps["h2", "mon.h2"].blocked.cause
+    assert steps["h1", "mon.h1"].waits.what == "h2 to be ready for a monitor"
 
 
 def test_an_address_that_the_site_does_not_give_is_learned(tmp_path):
@@ -74,7 +74,7 @@ def test_an_address_that_the_site_does_not_give_is_learned(tmp_path):
     )
     assert type(world.wanted.view["conf"]) is Pending
     world.change("h2", addresses=["127.0.0.1", "192.0.2.2", "192.0.2.22"])
-    assert "2 addresses in 192.0.2.0/24" in world.steps()["h2", "mon.h2"].blocked
+    assert "2 addresses in 192.0.2.0/24" in world.steps()["h2", "mon.h2"].blocked.cause
     world.change("h2", addresses=["127.0.0.1", "198.51.100.2", "192.0.2.2"])
     assert world.steps()["h1", "mon.h1"].call.args["founders"] == ADDRESSES
     assert world.wanted.known("mon_hosts") == list(ADDRESSES.values())
@@ -85,16 +85,16 @@ def test_monitors_join_one_at_a_time(tmp_path):
     world.declare(mons=ONE_MON.replace("h1", "h1, h2, h3"))
     steps = world.prepared().steps()
     assert steps["h2", "mon.h2"].call.function.endswith("join_monitor")
-    assert (steps["h2", "mon.h2"].waits, steps["h3", "mon.h3"].waits) == ("", "mon.h2 to join the quorum")
+    assert (steps["h2", "mon.h2"].waits, steps["h3", "mon.h3"].waits.what) == (None, "mon.h2 to join the quorum")
     world.change("h2", daemons={"mon": RUNNING})
-    assert world.steps()["h3", "mon.h3"].waits == "mon.h2 to join the quorum"
+    assert world.steps()["h3", "mon.h3"].waits.what == "mon.h2 to join the quorum"
 
 
 def test_a_monitor_is_not_moved_and_no_host_is_told_of_the_new_address(tmp_path):
     world = World(tmp_path).running()
     world.declare(hosts=HOSTS.replace("192.0.2.2", "192.0.2.99"))
     steps = world.steps()
-    assert "a monitor cannot move" in steps["h2", "mon.h2"].blocked
+    assert "a monitor cannot move" in steps["h2", "mon.h2"].blocked.cause
     assert ready(steps) == set()
 
 
@@ -103,14 +103,16 @@ def test_another_fsid_blocks_everything(tmp_path):
     fsid = world.wanted.known("fsid")
     world.declare(values="values: [{set: {ceph.fsid: 00000000-0000-0000-0000-000000000000}}]")
     (step,) = world.steps().values()
-    assert fsid in step.blocked
+    assert fsid in step.blocked.cause
     assert world.ledger["cluster"]["fsid"] == fsid
 
 
 def test_nothing_is_planned_on_a_host_of_another_cluster(tmp_path):
     world = World(tmp_path)
     world.hosts["h3"] = HostState(obstacle="it belongs to another")
-    assert [step.blocked for (host, _), step in world.steps().items() if host == "h3"] == ["it belongs to another"]
+    assert [step.blocked.cause for (host, _), step in world.steps().items() if host == "h3"] == [
+        "it belongs to another"
+    ]
     assert world.ledger["cluster"]["hosts"] == ["h1", "h2"]
 
 
@@ -128,7 +130,7 @@ def test_a_silent_cluster_is_not_taken_for_an_empty_one(tmp_path):
     world.cluster = None
     del world.hosts["h2"], world.hosts["h3"]
     (step,) = world.steps().values()
-    assert "too few of its monitors" in step.blocked
+    assert "too few of its monitors" in step.blocked.cause
     assert world.ledger["cluster"]["pools"] == ["a"]
 
 

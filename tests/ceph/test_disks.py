@@ -39,7 +39,7 @@ def test_a_named_disk_that_is_used_or_absent_is_reported_and_the_rest_are_taken(
     world.declare(osds=spec(f"{{paths: {paths}}}"), mons="service_type: mon\nplacement: {label: ceph}")
     steps = osd_steps(world)
     assert steps.pop("osd on /dev/sdd").call.args["form"]["device_class"] == "fast"
-    assert [step.blocked.partition(";")[0] for step in steps.values()] == [
+    assert [step.blocked.cause.partition(";")[0] for step in steps.values()] == [
         "osds.yaml:4: /dev/sdc is not taken, since it holds ext4",
         "osds.yaml:4: /dev/sdc1 is not a disk, a partition or a logical volume",
         "osds.yaml:4: /dev/sdx does not exist",
@@ -52,12 +52,12 @@ def test_a_path_that_has_come_to_name_another_disk_takes_nothing(tmp_path):
     shifted = [replace(disk, path="/dev/sdc"), blank("b", identity="serial:spare")]
     world.change("h1", osds=[replace(osd, named="/dev/sdb")], disks=shifted, links={"/dev/sdb": "/dev/sdb"})
     world.declare(osds=spec("{paths: [/dev/sdb]}"))
-    assert "the names have shifted" in osd_steps(world)["osd on /dev/sdb"].blocked
+    assert "the names have shifted" in osd_steps(world)["osd on /dev/sdb"].blocked.cause
 
 
 def test_two_specs_cannot_claim_one_disk(tmp_path):
     world = World(tmp_path, more=spec("{all: true}", "other"))
-    assert "both osd.all (osds.yaml:1) and osd.other (more.yaml:1)" in osd_steps(world)["osd on /dev/sdb"].blocked
+    assert "both osd.all (osds.yaml:1) and osd.other (more.yaml:1)" in osd_steps(world)["osd on /dev/sdb"].blocked.cause
 
 
 def test_a_disk_that_two_hosts_see_is_taken_by_neither(tmp_path):
@@ -94,7 +94,7 @@ def test_an_erased_disk_is_held_until_its_osd_is_purged(tmp_path):
     world = World(tmp_path).running()
     world.change("h1", disks=[blank("b")], osds=[replace(world.hosts["h1"].osds[0], unit=STOPPED)])
     (step,) = osd_steps(world).values()
-    assert "moorage orch osd rm 0" in step.blocked
+    assert "moorage orch osd rm 0" in step.blocked.cause
     world.see(osds={uuid: osd for uuid, osd in world.cluster.osds.items() if osd.id})
     (step,) = osd_steps(world).values()
     assert (step.action, step.call.args["identity"]) == ("remove", None)

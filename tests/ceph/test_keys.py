@@ -8,7 +8,7 @@ from moorage.ceph.kind import Ceph
 from moorage.ceph.remote.cephx import digest, keys_in, new_key, with_key
 from moorage.ceph.state import Ciphers, ClientState
 from moorage.engine.commit import Edit
-from moorage.engine.protocol import Selection
+from moorage.engine.protocol import Last, Selection
 from tests.ceph.support import ADDRESSES
 from tests.orchestrator.support import Cluster
 
@@ -52,7 +52,7 @@ def test_the_old_key_ends_only_after_every_component_of_a_whole_run(cluster):
     cluster.see(pending_keys={"client.app": new})
     assert (linked(cluster), cluster.due()) == (new, [])
     ((ending,),) = (component_plan.steps for component_plan in cluster.further)
-    assert (ending.last, ending.call.args["entities"]) == (True, ["client.app"])
+    assert (ending.timing, ending.call.args["entities"]) == (Last(), ["client.app"])
     cluster.selection = Selection(components=frozenset({"ceph"}))
     cluster.component_plan()
     assert [component_plan.steps for component_plan in cluster.further] == [[]]
@@ -78,7 +78,7 @@ def test_a_key_in_use_is_kept_also_when_its_line_is_taken_out(tmp_path, line):
     cluster, key = Cluster(tmp_path), new_key("aes")
     cluster.see(clients={"app": ClientState(key, CAPS)})
     cluster.declare(ceph=declared())
-    assert "adopt: true" in cluster.steps()["h1", "client.app"].blocked
+    assert "adopt: true" in cluster.steps()["h1", "client.app"].blocked.cause
     cluster.declare(ceph=declared(line.format(key=key)))
     assert (linked(cluster), cluster.steps()) == (key, {})
     cluster.declare(ceph=declared())
@@ -116,7 +116,7 @@ def test_a_wrong_key_is_refused_unquoted(tmp_path, more, words):
 
 def test_a_type_that_the_release_lacks_is_blocked(cluster):
     cluster.declare(ceph=declared("key_type: aes256k"))
-    assert "needs Ceph 19.2.6 or 20.2.4" in cluster.steps()["h1", "client.app"].blocked
+    assert "needs Ceph 19.2.6 or 20.2.4" in cluster.steps()["h1", "client.app"].blocked.cause
 
 
 def test_the_administrators_new_key_is_stored_before_it_is_set_and_is_tried_at_each_look(cluster):

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from moorage.ceph.orders import Departure, Orders, Removal
 from moorage.engine.protocol import ComponentPlan, Leaving, Presence, Step, Target
-from moorage.engine.schedule import schedule
+from moorage.engine.schedule import Circumstances, schedule
 from tests.ceph.support import HOSTS, STOPPED, World, pool
 
 MONS = "service_type: mon\nplacement: {label: ceph}\n"
@@ -45,18 +45,18 @@ def test_nothing_drains_before_the_grant_and_a_drain_can_be_called_off(tmp_path)
 def test_a_host_stays_if_its_data_has_nowhere_to_go(tmp_path):
     world = cluster(tmp_path)
     steps = leave(world, begun=True)
-    assert "needs OSDs in 3 of 'host'" in steps["h3", "release h3"].blocked
+    assert "needs OSDs in 3 of 'host'" in steps["h3", "release h3"].blocked.cause
     assert not removals(world) and not [name for _, name in steps if name.startswith("mon.")]
 
 
 def test_what_ceph_cannot_give_up_is_not_begun_by_others(tmp_path):
     world = cluster(tmp_path)
     leave(world)
-    release = ComponentPlan(
-        component="machines", steps=[Step(component="machines", host="h3", name="r", action="release", destroys=TARGET)]
-    )
-    entries = schedule([world.component_plan(), release], [TARGET.identity], ()).entries
-    assert [it.reason for it in entries if it.step.name == "r"] == ["ceph cannot give it up"]
+    step = Step(component="machines", host="h3", name="r", action="release", destroys=TARGET, disrupts=True)
+    component_plans = [world.component_plan(), ComponentPlan(component="machines", steps=[step])]
+    entries = schedule(component_plans, Circumstances([TARGET.identity], clearances=world.context.clearances)).entries
+    (reason,) = (it.reason for it in entries if it.step.name == "r")
+    assert reason.startswith("ceph cannot give it up: pool p needs OSDs in 3 of 'host'")
 
 
 def test_an_osd_that_stops_without_consent_is_not_purged(tmp_path):
@@ -90,7 +90,7 @@ def test_a_replacement_spares_a_copy_only_of_a_clean_cluster_and_with_cephs_cons
 
 def test_the_only_monitor_is_not_replaced(tmp_path):
     world = cluster(tmp_path, mons="service_type: mon\nplacement: {hosts: [h3]}\n")
-    assert "the only monitor" in leave(world, begun=True, returns=True)["h3", "release h3"].blocked
+    assert "the only monitor" in leave(world, begun=True, returns=True)["h3", "release h3"].blocked.cause
 
 
 @pytest.mark.parametrize("pgs", ["active+undersized", "down"])
@@ -109,7 +109,7 @@ def test_placement_groups_that_are_stale_just_after_a_loss_are_waited_for(tmp_pa
     osds = world.cluster.osds | {"uuid2": replace(world.cluster.osds["uuid2"], up=up)}
     world.see(osds=osds, pgs={"stale+active+clean": 8}, pgs_outdated=not up)
     step = leave(world, begun=True, returns=True, lost=True)["h1", "release h3"]
-    assert (step.blocked, removals(world)) == ("", []) and step.waits.endswith(awaited)
+    assert (step.blocked, removals(world)) == (None, []) and step.waits.what.endswith(awaited)
 
 
 def test_nothing_is_given_up_on_the_last_word_of_a_dead_manager(tmp_path):

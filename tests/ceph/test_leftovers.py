@@ -2,6 +2,7 @@
 
 from moorage.ceph.remote.session import decoded
 from moorage.ceph.state import Deployed
+from moorage.engine.reasons import Wait
 from tests.ceph.support import RUNNING, STOPPED, World, pool
 
 
@@ -40,7 +41,7 @@ def test_a_gateway_is_not_restarted_while_another_was_cut_off_in_its_restart(tmp
     world.see(stateless=["rgw.a.h1"])
     for host, digest, unit in (("h1", "old", RUNNING), ("h2", "", STOPPED)):
         world.change(host, services={f"rgw.a.{host}": Deployed("rgw.a", f"client.rgw.a.{host}", digest, unit=unit)})
-    assert [step.waits for step in world.steps().values()] == ["rgw.a.h2 to come back", ""]
+    assert [step.waits for step in world.steps().values()] == [Wait("rgw.a.h2 to come back"), None]
 
 
 def test_a_pool_whose_name_starts_with_a_dot_is_insisted_on(tmp_path):

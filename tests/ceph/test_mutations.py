@@ -9,7 +9,7 @@ from moorage import InputError
 from moorage.ceph import caps
 from moorage.ceph.planning import pools, shrinking, stateless
 from moorage.ceph.state import Deployed
-from moorage.engine.schedule import BLOCKED, schedule
+from moorage.engine.schedule import BLOCKED, Circumstances, schedule
 from tests.ceph.support import RUNNING, World, pool
 from tests.slips import mutations
 
@@ -80,7 +80,11 @@ def violations(folder):
         except InputError:
             continue
         planned += 1
-        steps = [entry.step for entry in schedule([world.component_plan()], (), ()).entries if entry.state != BLOCKED]
+        steps = [
+            entry.step
+            for entry in schedule([world.component_plan()], Circumstances()).entries
+            if entry.state != BLOCKED
+        ]
         yield from (f"{slip}: {harm}" for step in steps if step.call for harm in harms(world, step))
     assert planned > 10, "nearly every slip was refused, so little was tried"
 

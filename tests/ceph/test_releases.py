@@ -60,7 +60,7 @@ def test_the_version_of_a_new_cluster(tmp_path, pin, offers, expected):
 )
 def test_a_release_that_does_not_fit_is_refused_before_anything_is_installed(tmp_path, pin, offers, words):
     steps = offering(tmp_path, *offers, ceph=f"ceph: {{{pin}}}").steps()
-    assert words in steps["h1", "host"].blocked
+    assert words in steps["h1", "host"].blocked.cause
     assert [step.name for step in steps.values() if not step.blocked] == []
 
 
@@ -77,7 +77,7 @@ def test_a_running_cluster_is_never_moved_by_its_pin(tmp_path, pin, running, wor
     for name in ADDRESSES:
         world.change(name, version=running)
     (step,) = world.steps().values()
-    assert words in step.blocked
+    assert words in step.blocked.cause
 
 
 @pytest.mark.parametrize(
@@ -120,4 +120,6 @@ def test_only_a_managers_host_gets_the_workarounds_that_it_needs(tmp_path):
 def test_a_host_with_only_the_admin_keyring_needs_only_to_understand_it(tmp_path, version, blocked):
     world = offering(tmp_path, [version], desk="hosts: {desk: {labels: [_admin]}}")
     world.hosts["desk"] = HostState(offered=["16.2.15"], missing=["ceph-common"])
-    assert any("cannot use the administrator's aes256k key" in it.blocked for it in world.steps().values()) == blocked
+    assert (
+        any("cannot use the administrator's aes256k key" in str(it.blocked) for it in world.steps().values()) == blocked
+    )

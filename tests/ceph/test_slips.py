@@ -11,7 +11,7 @@ from moorage.ceph.remote.host import fingerprint
 from moorage.ceph.remote.layout import CONF
 from moorage.ceph.state import ConfFile, Deployed, HostOsd, MappedOsd, Node, Rule
 from moorage.engine.protocol import ComponentPlan, Step
-from moorage.engine.schedule import schedule
+from moorage.engine.schedule import Circumstances, schedule
 from tests.ceph.support import ADDRESSES, HOSTS, OSDS, RUNNING, STOPPED, World, blank, pool
 
 TARGET = "service_type: iscsi\nservice_id: d\nplacement: {hosts: [h1]}\nspec: {images: {%s}, initiators: ['*']}"
@@ -72,7 +72,7 @@ def test_a_pool_that_was_renamed_by_hand_is_not_made_again(tmp_path):
     world.component_plan()
     world.see(pools={"old": pool(7)})
     for _ in range(2):
-        assert "is now called old" in world.steps()["h1", "pool vms"].blocked
+        assert "is now called old" in world.steps()["h1", "pool vms"].blocked.cause
     world.declare(ceph="ceph: {pools: {vms: {application: rbd}, old: {application: rbd}}}")
     assert not world.steps()["h1", "pool vms"].blocked
 
@@ -108,7 +108,7 @@ def test_an_option_stays_until_ceph_has_taken_the_one_that_may_be_its_misspellin
     world = World(tmp_path, ceph="ceph: {config: {osd: {osd_max_backfills: 2}}}").running()
     world.see(options=world.cluster.options | {"osd osd_max_backfills": ["2"]})
     world.declare(ceph="ceph: {config: {osd: {osd_max_backfils: 2}}}")
-    assert world.steps()["h1", "option osd osd_max_backfills"].waits == "option osd osd_max_backfils"
+    assert world.steps()["h1", "option osd osd_max_backfills"].waits.what == "option osd osd_max_backfils"
     world.see(options=world.cluster.options | {"osd osd_max_backfils": ["2"]})
     assert not world.steps()["h1", "option osd osd_max_backfills"].waits
 
@@ -128,7 +128,9 @@ def test_what_comes_after_ceph_goes_on_without_a_dead_host_while_data_is_served(
     del world.hosts["h3"]
     world.see(pgs={now: 8})
     step = Step(component="app", host="h1", name="conf", action="update")
-    plan = schedule([world.component_plan(), ComponentPlan(component="app", steps=[step], after=("ceph",))], (), ())
+    plan = schedule(
+        [world.component_plan(), ComponentPlan(component="app", steps=[step], after=("ceph",))], Circumstances()
+    )
     assert ([entry.state for entry in plan.entries], plan.complete) == ([state], frozenset())
 
 
@@ -155,7 +157,7 @@ def option_steps(world):
 def test_an_osd_specs_options_reach_only_its_osds_and_before_they_start(tmp_path):
     world = with_fast_osd(tmp_path)
     assert option_steps(world).keys() == {"osd.3 osd_memory_target", "osd.3 bluestore_min_alloc_size"}
-    assert world.steps()["h2", "osd.3"].waits == "the cluster's options"
+    assert world.steps()["h2", "osd.3"].waits.what == "the cluster's options"
 
 
 def test_a_disk_is_formatted_with_its_specs_options_but_for_secrets(tmp_path):
@@ -230,7 +232,7 @@ def test_a_task_may_add_to_ceph_conf(tmp_path):
 
 def test_a_task_that_undoes_ceph_conf_is_not_undone_in_turn(tmp_path):
     world = with_conf(tmp_path, lambda text: re.sub("mon_host.*", "mon_host = 192.0.2.9", text), shared=True)
-    assert "differs in mon_host; begin that task's content" in world.steps()["h2", "files"].blocked
+    assert "differs in mon_host; begin that task's content" in world.steps()["h2", "files"].blocked.cause
 
 
 @pytest.mark.parametrize("asked", [False, True])
@@ -240,9 +242,9 @@ def test_a_new_disk_does_not_wait_for_an_id_that_was_destroyed_by_hand(tmp_path,
     world.change("h1", disks=[*world.hosts["h1"].disks, blank("c")])
     step = world.steps()["h1", "osd on /dev/sdc"]
     if asked:
-        assert "`moorage orch osd rm 0 --replace`" in step.blocked
+        assert "`moorage orch osd rm 0 --replace`" in step.blocked.cause
     else:
-        assert (step.call.args["osds"][0]["claim"], step.waits) == (3, "")
+        assert (step.call.args["osds"][0]["claim"], step.waits) == (3, None)
     assert any("`moorage orch osd rm 0 --replace`" in str(warning) for warning in world.component_plan().warnings)
 
 

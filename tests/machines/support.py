@@ -5,8 +5,10 @@ from msgspec.structs import replace
 
 from moorage.base.errors import Faults
 from moorage.engine.commit import Edit, prepare
-from moorage.engine.protocol import Observation, PlanContext, Selection
-from moorage.engine.schedule import schedule
+from moorage.engine.kind import Kind
+from moorage.engine.planning import contexts_for
+from moorage.engine.protocol import Observation, PlanContext, Selection, clouds_among, hosts_among
+from moorage.engine.schedule import Circumstances, schedule
 from moorage.loader.loading import load
 from moorage.machines.kind import Machines
 from moorage.machines.state import FLOATING, HOST_KEY, IMAGE, BootState, Catalogue, CloudState, Offer, Resource, Server
@@ -22,6 +24,19 @@ OFFER = Offer(image_id="i", flavor="small", needs={"compute.instances": 1})
 def group(**keys):
     written = {"cloud": "a", "count": 2, "image": "debian", "flavor": "small"} | keys
     return "machines:\n  web:\n" + "".join(f"    {key}: {value}\n" for key, value in written.items())
+
+
+class Holder(Kind):
+    """A fake of another kind, which only has something on the hosts."""
+
+    def __init__(self, name):
+        self.name = name
+
+    def observe(self, context, observation):
+        return []
+
+    def plan(self, context, observation):
+        return []
 
 
 class World:
@@ -72,10 +87,11 @@ class World:
 
     def _context(self, observation):
         context = PlanContext(self.views, self.ledger, {}, self.selection, self.done)
-        context = replace(context, held=self.held, forgotten=self.forgotten)
-        presence = Machines().presence(context, observation)
-        hosts = {name: host for name, host in self.views.hosts.items() if name not in presence.absent}
-        return replace(context, hosts=hosts, presence=presence)
+        forgotten = {"forgotten": hosts_among(self.forgotten), "forgotten_clouds": clouds_among(self.forgotten)}
+        context = replace(context, hosts=self.views.hosts.whole(), held=self.held, **forgotten)
+        kinds = [Machines(), *(Holder(name) for name in {name for names in self.held.values() for name in names})]
+        observations = {kind.name: observation for kind in kinds}
+        return contexts_for(kinds, context, {"machines": self.ledger}, observations)["machines"]
 
     def guest(self, host):
         return self.guests[self.server(host).id]
@@ -104,7 +120,7 @@ class World:
         """By host and name."""
         component_plan = self.component_plan()
         grants = [step.destroys.identity for step in component_plan.steps if step.destroys and granted]
-        return {(it.step.host, it.step.name): it for it in schedule([component_plan], grants, ()).entries}
+        return {(it.step.place, it.step.name): it for it in schedule([component_plan], Circumstances(grants)).entries}
 
     def round(self, granted=False):
         """Take the steps that are ready, as a cloud would."""
@@ -124,7 +140,7 @@ class World:
         while steps := self.round(granted):
             taken += steps
             assert len(taken) < 100
-        taken = [(step.host, step.action) for step in taken if step.name != "host key"]
+        taken = [(step.place, step.action) for step in taken if step.name != "host key"]
         self.done = {}
         return taken
 

@@ -65,11 +65,11 @@ def test_hosts_are_replaced_one_at_a_time(world):
     world.declare(group(image="newer"))
     assert "image debian -> newer" in world.plan()["web-2", "old server"].step.summary
     assert world.settle() == []
-    assert not world.plan()["web-1", "old server"].step.last
+    assert not world.plan()["web-1", "old server"].step.timing
     world.silent, world.now = {"web-1"}, 2000.0
     assert world.settle(granted=True) == [("web-1", "replace"), ("web-1", "create")]
     world.silent = set()
-    assert world.plan(granted=True)["web-2", "old server"].step.last
+    assert world.plan(granted=True)["web-2", "old server"].step.timing
     assert world.settle(granted=True) == [("web-2", "replace"), ("web-2", "create")]
 
 

@@ -25,7 +25,7 @@ def test_monitors_go_one_at_a_time_after_every_conf_has_followed(cluster):
 def test_no_monitor_goes_while_one_that_stays_is_down(cluster):
     cluster.write(services.resize, "mon", 2, ["h1", "h2"])
     cluster.prepared().see(quorum=["h1", "h3"])
-    assert cluster.steps()["h1", "mon.h3"].waits == "mon.h2 to join the quorum"
+    assert cluster.steps()["h1", "mon.h3"].waits.what == "mon.h2 to join the quorum"
 
 
 def test_a_later_write_supersedes_an_earlier(cluster):
@@ -40,7 +40,7 @@ def test_a_manager_that_moves_arrives_before_the_old_one_stops(cluster):
 
 def test_what_was_stopped_stays_stopped(cluster):
     cluster.write(daemons.act, "stop", "osd", None, "1", False)
-    assert "Ceph has not said" in cluster.steps()["h2", "osd.1"].blocked
+    assert "Ceph has not said" in cluster.steps()["h2", "osd.1"].blocked.cause
     cluster.see(answers=STOPPABLE)
     assert cluster.due() == [("h2", "osd.1", "stop")]
     cluster.set_unit("h2", "osd.1", STOPPED)
@@ -67,7 +67,7 @@ def test_a_monitor_that_has_stopped_does_not_count_while_ceph_still_lists_it(clu
     if "off" in how:
         del cluster.hosts["h3"]
     cluster.write(daemons.act, "stop", "mon", None, "h2", False)
-    assert "lose their quorum" in cluster.steps()["h2", "mon.h2"].blocked
+    assert "lose their quorum" in cluster.steps()["h2", "mon.h2"].blocked.cause
 
 
 def test_requests_that_each_take_a_monitor_away_take_turns(cluster):
@@ -89,7 +89,7 @@ def test_a_stop_does_not_outlive_its_daemon_while_another_host_is_away(cluster):
 def test_a_monitor_stays_while_a_host_has_not_learned_of_its_going(cluster):
     cluster.write(services.resize, "mon", 2, ["h1", "h2"])
     del cluster.prepared().hosts["h2"]
-    assert cluster.steps()["h1", "mon.h3"].waits == "ceph.conf on h2"
+    assert cluster.steps()["h1", "mon.h3"].waits.what == "ceph.conf on h2"
 
 
 def test_a_dead_host_that_may_hold_the_only_copy_is_not_removed(cluster):
@@ -175,7 +175,7 @@ def test_c16_a_dead_host_is_removed_without_contacting_it(cluster):
 
 def test_the_osds_of_a_host_that_is_wrongly_called_dead_stay(cluster):
     cluster.write(hosts.remove, "h3", True, True)
-    assert "it is up" in cluster.steps()["h1", "osd.2"].blocked
+    assert "it is up" in cluster.steps()["h1", "osd.2"].blocked.cause
 
 
 @pytest.mark.parametrize(

@@ -207,7 +207,7 @@ def test_c14_a_disk_that_was_written_to_since_the_request_is_left(manual):
     manual.plug("h1", blank("c"))
     manual.write(osds.create, on("/dev/sdc"), None)
     manual.change("h1", disks=[manual.hosts["h1"].disks[0], blank("c", unusable="it holds xfs")])
-    assert "it holds xfs" in manual.steps()["h1", "osd on /dev/sdc"].blocked
+    assert "it holds xfs" in manual.steps()["h1", "osd on /dev/sdc"].blocked.cause
 
 
 def test_a_request_takes_no_disk_that_comes_later(manual):
@@ -283,4 +283,4 @@ def test_ending_a_rule_leaves_its_osds_and_the_monitors_where_they_are(cluster):
 def test_two_rules_that_claim_one_disk_block_it(cluster):
     cluster.plug("h1", blank("c"))
     cluster.write(documents.add_rule, "osd", DriveGroupSpec("h1", DeviceSelection(size="10G")), None)
-    assert "both osd.all" in cluster.steps()["h1", "osd on /dev/sdc"].blocked
+    assert "both osd.all" in cluster.steps()["h1", "osd on /dev/sdc"].blocked.cause

@@ -27,6 +27,8 @@ PASSED = re.compile(
     r"put_blobs|lease-apply|_check_claim|sync_folder|write_draft|__exit__|reset-failed| (chown|mkdir)"
     r"|start (systemctl|monmaptool|chown)|(start|end) sync|_write_zeros fsync"
 )
+# Each OSD measures its disk, and stores the figure as an option.
+MEASURED = "osd_mclock_max_capacity_iops"
 MANAGERS_POOLS = ("device_health_metrics", ".mgr")
 OSDS = {"service_type": "osd", "service_id": "all", "placement": {"hosts": ["a"]}, "data_devices": {"all": True}}
 WRITTEN = hashlib.sha256("".join(f"{n}\n" for n in range(1, 20001)).encode() * 4).hexdigest()
@@ -95,7 +97,9 @@ class Twin:
             "OSDs that are the same as before": [it["osd"] for it in osds["osds"] if it["uuid"] in self.uuids],
             "CRUSH": sorted((it["name"], it.get("crush_weight")) for it in tree["nodes"] + tree["stray"]),
             "keys": sorted(it["entity"] for it in auth["auth_dump"]),
-            "options": sorted((it["section"], it["name"], it["value"]) for it in config),
+            "options": sorted(
+                (it["section"], it["name"], it["value"]) for it in config if not it["name"].startswith(MEASURED)
+            ),
             "notes": [key for key in keys if key.startswith("moorage/")],
             "health": sorted(health["checks"]),
             "pools": pools,

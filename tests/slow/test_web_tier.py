@@ -12,7 +12,8 @@ LABELS = {"h1": ["front", "db"], "h2": ["web"], "h3": ["web"]}
 
 @pytest.fixture
 def site(lab, tmp_path):
-    lab.fresh()
+    # The page names the packages of Debian 12.
+    lab.fresh(system="bookworm")
     site = LiveSite(lab, tmp_path, timeout=1200)
     for block in blocks(ROOT / "docs/howto/web-tier.md"):
         if block.file:

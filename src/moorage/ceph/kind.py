@@ -11,12 +11,22 @@ from moorage.base.errors import Faults, listing
 from moorage.base.values import Secret
 from moorage.ceph import checks, key_requests
 from moorage.ceph.model import COMPONENT
-from moorage.ceph.observing import host_probe, looked_at, probes, record_of, seen_hosts, snapshot_of, wanted_in
+from moorage.ceph.observing import (
+    host_probe,
+    looked_at,
+    orders_of,
+    probes,
+    record_of,
+    seen_hosts,
+    snapshot_of,
+    wanted_in,
+)
 from moorage.ceph.orders import Maintenance, Pause, Stop
 from moorage.ceph.planning import (
     admin_key,
     clients,
     cluster,
+    maintenance,
     monitors,
     progress,
     readiness,
@@ -29,8 +39,18 @@ from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import RECORD, Record
 from moorage.ceph.templates import FOUND_ADDRESSES, MANAGER_TOKEN, declarations, is_rotation_setting, templates
 from moorage.ceph.wanted import wanted_of
+from moorage.engine.disruption import Disruption, Stance
 from moorage.engine.kind import EditorSchema, HostNeeds, Kind, Section, SiteFiles
-from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe, RotationRequest, Selection, Step
+from moorage.engine.protocol import (
+    ComponentPlan,
+    Last,
+    Observation,
+    PlanContext,
+    Probe,
+    RotationRequest,
+    Selection,
+    Step,
+)
 from moorage.store.intent import Intent
 from moorage.store.table import REMOVED
 from moorage.views.model import SITE, Template
@@ -81,6 +101,19 @@ class Ceph(Kind):
         declared = declarations(intent)
         assert declared
         return key_requests.request(declared[0], setting, seed)
+
+    def disruptions(self, context: PlanContext) -> Iterator[Disruption]:
+        if declarations(context.views.revision.intent):
+            yield from maintenance.disruptions(orders_of(context))
+
+    def stances(self, context: PlanContext, observation: Observation) -> dict[str, Stance]:
+        if not context.selection.covers(COMPONENT) or not (wanted := wanted_in(context)):
+            return super().stances(context, observation)
+        snapshot = snapshot_of(wanted, context, observation)
+        return {
+            host: maintenance.stance(snapshot, disruption, holds_it=COMPONENT in context.held.get(host, ()))
+            for host, disruption in context.disruptions.items()
+        }
 
     def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
         if not context.selection.covers(COMPONENT):
@@ -173,7 +206,7 @@ def _ending_overlaps(snapshot: CephSnapshot, selection: Selection) -> list[Compo
     commit = snapshot.cluster_call(remote_auth.commit)(entities=entities)
     summary = listing(entities)
     step = Step(
-        component=_KEYS, host=snapshot.via, name="old keys", action="end", summary=summary, call=commit, last=True
+        component=_KEYS, host=snapshot.via, name="old keys", action="end", summary=summary, call=commit, timing=Last()
     )
     return [ComponentPlan(component=_KEYS, steps=[step])]
 

@@ -1,7 +1,6 @@
 """What to ask the hosts and the monitors, and the snapshot that their answers make."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import msgspec
 
@@ -127,8 +126,17 @@ def snapshot_of(wanted: Wanted, context: PlanContext, observation: Observation) 
     asked = _asked(record, hosts, orders, context, observation)
     via = asked[-1] if asked else ""
     answer = msgspec.convert(observation.values.get(_cluster_key(via), {}), Answer, str_keys=True)
-    seen: dict[str, Any] = {"hosts": hosts, "answer": answer, "via": via, "presence": context.presence}
-    return CephSnapshot(wanted=wanted, record=record, orders=orders, **seen)
+    clearances = {host: it for host, it in context.clearances.items() if not context.disruptions[host].erases}
+    return CephSnapshot(
+        wanted=wanted,
+        record=record,
+        hosts=hosts,
+        answer=answer,
+        via=via,
+        orders=orders,
+        presence=context.presence,
+        clearances=clearances,
+    )
 
 
 def looked_at(wanted: Wanted, record: Record, orders: Orders, context: PlanContext) -> list[str]:

@@ -1,6 +1,6 @@
 """What is wanted, remembered and seen, gathered for the planners."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, Concatenate, ParamSpec
 
@@ -14,6 +14,7 @@ from moorage.ceph.services.base import Daemon
 from moorage.ceph.state import Answer, ClusterState, HostState, Record, Unit
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.wanted import Wanted
+from moorage.engine.disruption import Clearance
 from moorage.engine.protocol import Leaving, Presence
 from moorage.hosts.calls import Call, host_call
 from moorage.hosts.remote.context import Context
@@ -31,6 +32,8 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
     """The host through which the cluster is asked and told."""
     orders: Orders = msgspec.field(default_factory=Orders)
     presence: Presence = msgspec.field(default_factory=Presence)
+    clearances: Mapping[str, Clearance] = {}
+    """What all the kinds say to the maintenance of a host."""
 
     @property
     def cluster(self) -> ClusterState | None:

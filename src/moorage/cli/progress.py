@@ -8,8 +8,8 @@ from typing import Any
 from moorage.cli.output import Json, printable, say, say_lines
 from moorage.cli.plans import plan_lines, step_name
 from moorage.engine.protocol import Step
+from moorage.engine.reasons import LeftRunning
 from moorage.engine.schedule import CHANGED, FAILED, Entry
-from moorage.hosts.connection import INTERRUPTED
 from moorage.reconcile.progress import Progress
 
 _MOST_ROWS = 15
@@ -29,8 +29,8 @@ class Lines(Progress):
         if entry.state in (CHANGED, FAILED):
             step = entry.step
             outcome = "FAILED" if entry.state == FAILED else "done"
-            outcome = "is left to finish on the host" if entry.reason.startswith(INTERRUPTED) else outcome
-            self._write(f"{step.host}: {step_name(entry.as_json())}: {step.action} {outcome}", entry.state == FAILED)
+            outcome = "is left to finish on the host" if isinstance(entry.cause, LeftRunning) else outcome
+            self._write(f"{step.place}: {step_name(entry.as_json())}: {step.action} {outcome}", entry.state == FAILED)
 
     def waiting(self, reasons: list[str]) -> None:
         if time.monotonic() > self._reminded + _BETWEEN_REMINDERS:
@@ -57,10 +57,10 @@ class Board(Lines):
 
     def began(self, step: Step) -> None:
         self._doing.pop("", None)
-        self._show(step.host, f"{step.component}.{step.name}: {step.action} {step.summary}")
+        self._show(step.place, f"{step.component}.{step.name}: {step.action} {step.summary}")
 
     def ended(self, entry: Entry) -> None:
-        self._doing.pop(entry.step.host, None)
+        self._doing.pop(entry.step.place, None)
         super().ended(entry)
 
     def waiting(self, reasons: list[str]) -> None:

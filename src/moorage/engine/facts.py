@@ -31,4 +31,4 @@ def _wanted(context: PlanContext) -> list[str]:
         for where in (where for where, *read in reads if read == ["host", FACTS]):
             members = (host for host in views.members(split_key(key)[0]) if selection.covers(host=host))
             hosts.update(members if where == HERE else views.hosts)
-    return sorted(hosts - context.presence.absent.keys())
+    return sorted(hosts - context.presence.absent.keys() - selection.spared)

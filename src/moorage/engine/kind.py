@@ -10,6 +10,7 @@ from moorage.base.errors import Faults, Position
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.base.host import Host
+from moorage.engine.disruption import Disruption, Stance
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
 from moorage.hosts.calls import Request
 from moorage.store.intent import Intent
@@ -136,6 +137,15 @@ class Kind(ABC):
         """A plan for each component that it owns and that is no longer declared."""
         return []
 
+    def disruptions(self, context: PlanContext) -> Iterable[Disruption]:
+        """The hosts that this kind wants out of service."""
+        return ()
+
+    def stances(self, context: PlanContext, observation: Observation) -> dict[str, Stance]:
+        """By host, its answer to each of `context.disruptions`. By default it only has to release what is erased."""
+        erased = (host for host, disruption in context.disruptions.items() if disruption.erases)
+        return {host: Stance(drained=self.name not in context.held.get(host, ())) for host in erased}
+
     @classmethod
     def prerequisites(cls, views: Views) -> Mapping[str, Collection[str]]:
         """By component, those that a run for that component alone must look at too."""
@@ -159,9 +169,9 @@ class Kind(ABC):
         return [cls.name] if section else []
 
     @classmethod
-    def can_forget(cls, section: Section, name: str) -> bool:
-        """Whether `--forget` takes this name, which is no host's."""
-        return False
+    def held_clouds(cls, section: Section) -> Iterable[str]:
+        """The clouds that have something of its own, and that `--forget` takes."""
+        return ()
 
     @classmethod
     def operations(cls, section: Section) -> Section:

@@ -1,18 +1,36 @@
 """The data that the engine and the kinds of component exchange."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from moorage.base.errors import Fault
 from moorage.base.host import Host
+from moorage.engine.disruption import Clearance, Disruption
+from moorage.engine.reasons import Obstacle, Wait
 from moorage.hosts.calls import Call
 from moorage.store.intent import Intent
 from moorage.views.stored import Views
 
 StepId = tuple[str, str, str]
-"""Component, host and name."""
+"""Component, place and name."""
+
+_CLOUD = "cloud:"
+
+
+def place_of(host: str, cloud: str) -> str:
+    """What plans, the journal and `--forget` call a host or a cloud."""
+    return f"{_CLOUD}{cloud}" if cloud else host
+
+
+def hosts_among(places: Iterable[str]) -> frozenset[str]:
+    return frozenset(place for place in places if not place.startswith(_CLOUD))
+
+
+def clouds_among(places: Iterable[str]) -> frozenset[str]:
+    return frozenset(place.removeprefix(_CLOUD) for place in places if place.startswith(_CLOUD))
 
 
 class Target(Struct, frozen=True):
@@ -24,49 +42,83 @@ class Target(Struct, frozen=True):
     """Whether the target is a disk, a pool or other data, which `destroy --yes` alone does not cover."""
 
 
-class Step(Struct, frozen=True, kw_only=True):
-    """One change on one host. Its remote function looks again before it acts, and returns whether it changed anything.
+class Subject(Struct, frozen=True):
+    """What a step acts on, such as a daemon or a disk. A kind declares its own subjects."""
 
-    All but `call` is shown to users, and holds no secret.
+
+class First(Struct, frozen=True):
+    """The step goes before its host's others, as the host cannot check again that it is safe. It needs its own lane."""
+
+
+class Follows(Struct, frozen=True):
+    """The step lets these steps of other components go first, if they are about to run."""
+
+    steps: tuple[tuple[str, str], ...]
+    """Each by component and name."""
+
+
+class Last(Struct, frozen=True):
+    """The step waits until every other component is complete."""
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    """One change, on a host or in a cloud. Its function looks again before it acts, and says if it changed anything.
+
+    All but `call` may be shown to users, and holds no secret.
     """
 
     component: str
-    host: str
+    host: str = ""
+    cloud: str = ""
+    """In place of a host."""
     name: str
+    subject: Subject | None = None
     action: str
     """A verb: create, update, remove, run, install, start, restart…"""
     summary: str = ""
     diff: str = ""
-    form: str = ""
+    fingerprint: str = ""
     """Goes into the plan's hash, for what the step would do that is not shown."""
     call: Call | None = None
-    lane: str = ""
-    """A component's steps on one host and in one lane run in order, and stop at one that fails or must wait."""
-    waits: str = ""
-    """What the step waits for, if it is foreseen but not yet safe or possible. Such a step needs no call."""
-    transient: bool = False
-    """Whether the wait ends with time alone, so that the run keeps polling."""
-    blocked: str = ""
-    """Why the step cannot be done at all, and the cure."""
+    waits: Wait | None = None
+    """A step that waits needs no call, and neither does one that is blocked."""
+    blocked: Obstacle | None = None
     destroys: Target | None = None
-    urgent: bool = False
-    """Whether the step goes first, because its host cannot check again that it is safe. It needs a lane of its own."""
-    follows: tuple[tuple[str, str], ...] = ()
-    """Steps of other components, by component and name, that should come first."""
+    disrupts: bool = False
+    """Whether the step takes its host out of service, so that another component's veto blocks it."""
+    lane: str = ""
+    """A component's steps in one place and one lane run in order, and stop at one that fails or must wait."""
+    timing: First | Follows | Last | None = None
+    """Where the step stands among those of other lanes and components."""
     quiet: bool = False
     """Whether the step is hidden from the plan, and shown only if it turns out to change something."""
-    unordered: bool = False
-    """Whether the step ignores its component's `after`, since those components may be waiting for this step."""
-    last: bool = False
-    """Whether the step waits until every other component is complete."""
+
+    @property
+    def place(self) -> str:
+        return place_of(self.host, self.cloud)
 
     @property
     def id(self) -> StepId:
-        return self.component, self.host, self.name
+        return self.component, self.place, self.name
+
+    @property
+    def unhindered(self) -> bool:
+        """Whether its own kind sees nothing in its way."""
+        return not self.waits and not self.blocked
+
+    def waiting_for(self, what: str) -> "Step":
+        return replace(self, waits=Wait(what))
+
+    def also_waiting_for(self, what: str) -> "Step":
+        """A wait that the step has already is the one that is shown. An empty `what` adds none."""
+        return self.waiting_for(what) if what and not self.waits else self
+
+    def blocked_by(self, cause: str) -> "Step":
+        return replace(self, blocked=Obstacle(cause))
 
 
 class Probe(Struct, frozen=True):
-    """A read-only call to a host. It is repeated when the call changes, or a step has run on that host."""
+    """A read-only call to a host or a cloud. It is repeated when the call changes, or a step has run there."""
 
     key: str
     host: str
@@ -80,6 +132,12 @@ class Probe(Struct, frozen=True):
     """Whether the probe's kind copes with its failure, which is then not reported."""
     keep: bool = False
     """Whether the result is cached in the store, with its age. It must hold no secret."""
+    cloud: str = ""
+    """In place of a host."""
+
+    @property
+    def place(self) -> str:
+        return place_of(self.host, self.cloud)
 
 
 class Observation(Struct):
@@ -96,10 +154,28 @@ class Selection(Struct, frozen=True):
     components: frozenset[str] | None = None
     watched: frozenset[str] = frozenset()
     """The components that are observed but not changed, because chosen ones come after them."""
+    clouds: frozenset[str] = frozenset()
+    """The clouds that a run covers although it is narrowed to some hosts."""
+    named: frozenset[str] = frozenset()
+    """The hosts that were chosen by name, and not by a label or by having failed."""
+    spared: frozenset[str] = frozenset()
+    """The hosts that are left out because they are out of service."""
 
     def covers(self, component: str | None = None, host: str | None = None) -> bool:
-        pairs = ((component, self.components), (host, self.hosts))
-        return all(name is None or chosen is None or name in chosen for name, chosen in pairs)
+        if component is not None and self.components is not None and component not in self.components:
+            return False
+        return host is None or (host not in self.spared and (self.hosts is None or host in self.hosts))
+
+    def covers_cloud(self, cloud: str) -> bool:
+        return self.hosts is None or cloud in self.clouds
+
+    @property
+    def covers_every_host(self) -> bool:
+        return self.hosts is None and not self.spared
+
+    def sparing(self, hosts: Iterable[str]) -> "Selection":
+        """Without those hosts, unless they were named."""
+        return replace(self, spared=frozenset(hosts) - self.named)
 
 
 class Leaving(Struct, frozen=True):
@@ -145,9 +221,14 @@ class PlanContext(Struct, frozen=True):
     """The steps that have failed in this run."""
     presence: Presence = Presence()
     held: Mapping[str, Collection[str]] = {}
-    """For a provider of hosts: by host, the kinds that have something on it."""
+    """By host, the kinds that have something on it."""
     forgotten: Collection[str] = ()
-    """What the operator says is gone for good."""
+    """The hosts that the operator says are gone for good."""
+    forgotten_clouds: Collection[str] = ()
+    disruptions: Mapping[str, Disruption] = {}
+    """By host."""
+    clearances: Mapping[str, Clearance] = {}
+    """By host, what the kinds say to its disruption."""
 
 
 class Item(Struct, frozen=True):
@@ -187,6 +268,10 @@ class ComponentPlan(Struct, kw_only=True):
     warnings: list[str] = []
     faults: list[Fault] = []
     """Faults that only observing reveals. The files are refused for them before any step runs."""
+
+    @property
+    def behind(self) -> bool:
+        return self.unknown or bool(self.waiting) or any(not step.quiet for step in self.steps)
 
 
 class RotationRequest(Struct, frozen=True):

@@ -1,15 +1,15 @@
 """Which steps are safe now, which must wait, and which are blocked."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
-from moorage.base.errors import listing
-from moorage.engine.protocol import ComponentPlan, Step, Target
+from moorage.engine.disruption import Clearance
+from moorage.engine.protocol import ComponentPlan, Follows, Last, Step, Target
+from moorage.engine.reasons import After, LaneStopped, NeedsGrant, Reason, SerialStopped, SerialTurn
 
 READY, DEFERRED, BLOCKED = "ready", "deferred", "blocked"
 CHANGED, UNCHANGED, FAILED = "changed", "unchanged", "failed"
@@ -20,12 +20,16 @@ class Entry(Struct, frozen=True):
 
     step: Step
     state: str
-    reason: str = ""
+    cause: Reason | None = None
     output: str = ""
+
+    @property
+    def reason(self) -> str:
+        return str(self.cause) if self.cause else ""
 
     def as_json(self) -> dict[str, Any]:
         step = self.step
-        names = {"component": step.component, "host": step.host, "task": step.name, "action": step.action}
+        names = {"component": step.component, "host": step.place, "task": step.name, "action": step.action}
         details = {"summary": step.summary, "diff": step.diff, "reason": self.reason, "output": self.output}
         details["destroys"] = step.destroys.name if step.destroys else ""
         return names | {"state": self.state} | {key: value for key, value in details.items() if value}
@@ -50,61 +54,75 @@ class Plan(Struct, frozen=True):
     def hash(self, wanted: str) -> str:
         """The hash covers what is shown, and `wanted`, which stands for what is not: the secrets that steps carry."""
         steps = [entry.step for entry in self.shown]
-        content = [(step.id, step.action, step.summary, step.diff, step.form, step.destroys) for step in steps]
+        content = [(step.id, step.action, step.summary, step.diff, step.fingerprint, step.destroys) for step in steps]
         return hashlib.sha256(msgspec.json.encode([content, wanted if steps else ""])).hexdigest()[:16]
 
 
-def schedule(component_plans: Iterable[ComponentPlan], granted: Collection[str], failed: Collection[Step]) -> Plan:
-    """`granted` holds identities, and `failed` the steps that have failed in this run, which are not tried again."""
-    by_name = {component_plan.component: component_plan for component_plan in _with_objections(list(component_plans))}
-    after = {name: list(component_plan.after) for name, component_plan in by_name.items()}
+class Circumstances(NamedTuple):
+    """All that bears on a plan's steps, beyond what the kinds have planned."""
+
+    granted: Collection[str] = ()
+    """The identities of the targets that may be destroyed."""
+    failed: Collection[Step] = ()
+    """The steps that have failed in this run, which are not tried again."""
+    clearances: Mapping[str, Clearance] = {}
+    releasing: Collection[str] = ()
+    """The hosts that are being released. Their steps ignore `after`, as those components may be waiting for them."""
+
+
+class _Standing(NamedTuple):
+    """How far the components are."""
+
+    unmet: dict[str, list[str]]
+    """By component, those that it comes after and cannot use yet."""
+    complete: frozenset[str]
+
+
+def schedule(component_plans: Iterable[ComponentPlan], circumstances: Circumstances) -> Plan:
+    by_name = {it.component: it for it in component_plans}
+    after = {name: list(it.after) for name, it in by_name.items()}
     for name, component_plan in by_name.items():
         for later in by_name.keys() & component_plan.before:
             after[later].append(name)
-    order = _in_order(after)
-    complete: set[str] = set()
-    usable: set[str] = set()
-    unmet: dict[str, list[str]] = {}
-    for name in order:
-        component_plan = by_name[name]
-        unmet[name] = [other for other in after[name] if other in unmet and other not in usable]
-        busy = component_plan.waiting or component_plan.unknown or any(not step.quiet for step in component_plan.steps)
-        if (component_plan.usable or not busy) and not unmet[name] and all(step.component != name for step in failed):
-            usable.add(name)
-            if not busy:
-                complete.add(name)
+    unmet, complete = _standing(by_name, after, circumstances.failed)
 
-    watched = {name: {other for step in by_name[name].steps for other, _ in step.follows} for name in order}
-    order = _in_order({name: [*watched[name].union(after[name])] for name in order})
-
+    order = _in_order({name: [*_followed_components(it), *after[name]] for name, it in by_name.items()})
     incomplete = [name for name in order if name not in complete]
 
     def entries(leading: Collection[tuple[str, str]]) -> list[Entry]:
-        gates = (_gate(by_name[name], unmet[name], incomplete, granted, failed, leading) for name in order)
+        gates = (_gate(by_name[name], unmet[name], incomplete, leading, circumstances) for name in order)
         return [entry for gate in gates for entry in gate]
 
-    unfollowed = entries(())
     # Waiting to follow another step saves a second restart. It gives way where that step is not about to run.
-    followed = entries({(e.step.component, e.step.name) for e in unfollowed if e.state == READY and not e.step.quiet})
-    stalled = not any(entry.state == READY and not entry.step.quiet for entry in followed)
-    return Plan(unfollowed if stalled else followed, frozenset(complete))
+    unfollowed = entries(())
+    followed = entries({(step.component, step.name) for step in _about_to_run(unfollowed)})
+    return Plan(followed if _about_to_run(followed) else unfollowed, complete)
 
 
-def _with_objections(component_plans: list[ComponentPlan]) -> list[ComponentPlan]:
-    """What one component cannot give up, no other begins to."""
-    objectors = {
-        it.destroys: it
-        for component_plan in component_plans
-        for it in component_plan.steps
-        if it.destroys and it.blocked
-    }
+def _about_to_run(entries: list[Entry]) -> list[Step]:
+    return [entry.step for entry in entries if entry.state == READY and not entry.step.quiet]
 
-    def heeding(step: Step) -> Step:
-        objector = objectors.get(step.destroys) if step.destroys else None
-        held = objector and objector.component != step.component and not step.blocked
-        return replace(step, blocked=f"{objector.component} cannot give it up") if objector and held else step
 
-    return [replace(it, steps=list(map(heeding, it.steps))) for it in component_plans] if objectors else component_plans
+def _followed_components(component_plan: ComponentPlan) -> set[str]:
+    timings = (step.timing for step in component_plan.steps)
+    return {component for timing in timings if isinstance(timing, Follows) for component, _ in timing.steps}
+
+
+def _standing(by_name: Mapping[str, ComponentPlan], after: dict[str, list[str]], failed: Collection[Step]) -> _Standing:
+    troubled = {step.component for step in failed}
+    complete: set[str] = set()
+    usable: set[str] = set()
+    unmet: dict[str, list[str]] = {}
+    for name in _in_order(after):
+        component_plan = by_name[name]
+        unmet[name] = [other for other in after[name] if other in unmet and other not in usable]
+        if unmet[name] or name in troubled:
+            continue
+        if not component_plan.behind:
+            complete.add(name)
+        if component_plan.usable or not component_plan.behind:
+            usable.add(name)
+    return _Standing(unmet, frozenset(complete))
 
 
 def _in_order(after: dict[str, list[str]]) -> list[str]:
@@ -126,39 +144,58 @@ def _gate(
     component_plan: ComponentPlan,
     unmet: list[str],
     incomplete: list[str],
-    granted: Collection[str],
-    failed: Collection[Step],
     leading: Collection[tuple[str, str]],
+    circumstances: Circumstances,
 ) -> Iterator[Entry]:
-    failures = [step for step in failed if step.component == component_plan.component]
-    held = {(step.host, step.lane): f"{step.name} failed" for step in failures}
-    turn = _turn(component_plan, failures)
+    failures = [step for step in circumstances.failed if step.component == component_plan.component]
+    failed = {step.id for step in failures}
+    stopped: dict[tuple[str, str], Reason] = {(it.place, it.lane): LaneStopped(it.name, failed=True) for it in failures}
+    turns = _turns(component_plan, failures)
     for step in component_plan.steps:
-        if any(step.id == failure.id for failure in failures):
+        if step.id in failed:
             continue
-        follows = [".".join(other) for other in step.follows if other in leading]
-        waits = f"waits for {step.waits}" if step.waits else ""
-        waits = f"after {listing(unmet)}" if unmet and not step.unordered else waits
-        waits = held.get((step.host, step.lane)) or waits or turn.get(step.host, "")
-        follows += [name for name in incomplete if name != step.component] if step.last else []
-        waits = waits or (f"after {listing(follows)}" if follows else "")
-        if step.blocked:
-            entry = Entry(step, BLOCKED, step.blocked)
-        elif step.destroys and step.destroys.identity not in granted:
-            entry = Entry(step, BLOCKED, f"needs --allow-destroy {step.destroys.name}")
-        else:
-            entry = Entry(step, DEFERRED if waits else READY, waits)
-        if entry.state != READY:
-            held.setdefault((step.host, step.lane), f"{step.name} is blocked" if entry.state == BLOCKED else waits)
-        yield entry
+        lane = step.place, step.lane
+        if obstacle := _obstacle(step, circumstances):
+            stopped.setdefault(lane, LaneStopped(step.name, failed=False))
+            yield Entry(step, BLOCKED, obstacle)
+            continue
+        prerequisites = After(tuple(unmet)) if unmet and step.host not in circumstances.releasing else None
+        wait = stopped.get(lane) or prerequisites or step.waits or turns.get(step.place)
+        if wait := wait or _timing(step, incomplete, leading):
+            stopped.setdefault(lane, wait)
+        yield Entry(step, DEFERRED if wait else READY, wait)
 
 
-def _turn(component_plan: ComponentPlan, failures: list[Step]) -> dict[str, str]:
+def _obstacle(step: Step, circumstances: Circumstances) -> Reason | None:
+    if step.blocked:
+        return step.blocked
+    if step.disrupts and (clearance := circumstances.clearances.get(step.host)):
+        for veto in clearance.vetoes:
+            if veto.component != step.component:
+                return veto
+    if step.destroys and step.destroys.identity not in circumstances.granted:
+        return NeedsGrant(step.destroys.name)
+    return None
+
+
+def _timing(step: Step, incomplete: list[str], leading: Collection[tuple[str, str]]) -> After | None:
+    match step.timing:
+        case Follows(steps):
+            names = [".".join(other) for other in steps if other in leading]
+        case Last():
+            names = [name for name in incomplete if name != step.component]
+        case _:
+            return None
+    return After(tuple(names)) if names else None
+
+
+def _turns(component_plan: ComponentPlan, failures: list[Step]) -> dict[str, Reason]:
     """Under `serial`, why each host whose turn has not come is waiting."""
-    if not component_plan.serial:
+    if not (serial := component_plan.serial):
         return {}
-    hosts = list(dict.fromkeys(step.host for step in component_plan.steps if not step.quiet))
-    if failures or component_plan.unknown:
-        cause = f"it failed on {failures[0].host}" if failures else "one of its hosts cannot be seen"
-        return dict.fromkeys(hosts, f"serial: stopped, as {cause}")
-    return dict.fromkeys(hosts[component_plan.serial :], f"serial: after {listing(hosts[: component_plan.serial], 3)}")
+    hosts = list(dict.fromkeys(step.place for step in component_plan.steps if not step.quiet))
+    if failures:
+        return dict.fromkeys(hosts, SerialStopped(failures[0].place))
+    if component_plan.unknown:
+        return dict.fromkeys(hosts, SerialStopped())
+    return dict.fromkeys(hosts[serial:], SerialTurn(tuple(hosts[:serial])))

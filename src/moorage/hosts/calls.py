@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, NamedTuple, ParamSpec
 
@@ -63,6 +64,16 @@ class Request(Struct, frozen=True):
     writes: bool = False
 
 
+class Trouble(Enum):
+    """Why a host was lost."""
+
+    SSH = "ssh"
+    SUDO = "sudo"
+    PYTHON = "python"
+    INTERRUPTED = "interrupted"
+    """Ctrl-C came during a call, which the host goes on with."""
+
+
 class Reply(Struct, frozen=True):
     """With `lost`, the host stopped answering, and the call may or may not have taken effect."""
 
@@ -70,6 +81,7 @@ class Reply(Struct, frozen=True):
     value: Any = None
     error: str = ""
     output: str = ""
+    trouble: Trouble = Trouble.SSH
 
 
 class Here(NamedTuple):

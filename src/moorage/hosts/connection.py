@@ -17,12 +17,9 @@ from typing import Any
 import msgspec
 
 from moorage.base.host import Host
-from moorage.hosts.calls import Claim, Reply, Request
+from moorage.hosts.calls import Claim, Reply, Request, Trouble
 from moorage.hosts.shipping import is_remote, source_of, with_imports
-from moorage.hosts.ssh import explained, ssh_to, unattended, was_dropped
-
-INTERRUPTED = "interrupted while"
-"""Starts the reason for a step that the host goes on with after Ctrl-C."""
+from moorage.hosts.ssh import explained, ssh_to, trouble_in, unattended, was_dropped
 
 _GREETING = "moorage helper ready"
 _GRACE = 15
@@ -33,6 +30,10 @@ _PAUSES_AFTER_DROPS = (0.25, 0.5, 1.0, 2.0, 4.0)
 
 class Lost(Exception):
     """The host cannot be reached, or has stopped answering."""
+
+    def __init__(self, message: str, trouble: Trouble = Trouble.SSH) -> None:
+        super().__init__(message)
+        self.reply = Reply("lost", error=message, trouble=trouble)
 
 
 def command_for(host: Host, base: Path, patience: float, keys: Sequence[str] = ()) -> list[str]:
@@ -68,7 +69,8 @@ class Connection:
             # In a session of its own, Ctrl-C does not reach a step that is half done.
             self._process = subprocess.Popen(words, 0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
         except OSError as error:
-            raise Lost(f"cannot run {words[0]}: {error.strerror}; install it on this machine") from None
+            trouble = {"ssh": Trouble.SSH, "sudo": Trouble.SUDO}.get(words[0], Trouble.PYTHON)
+            raise Lost(f"cannot run {words[0]}: {error.strerror}; install it on this machine", trouble) from None
         self._pipes = [pipe for pipe in (self._process.stdin, self._process.stdout, self._process.stderr) if pipe]
         self._in, self._out, self._err = (pipe.fileno() for pipe in self._pipes)
         os.set_blocking(self._in, False)
@@ -160,10 +162,12 @@ class Connection:
         heard, searched = time.monotonic(), 0
         while (end := self._incoming.find(b"\n", searched)) < 0:
             searched, now = len(self._incoming), time.monotonic()
+            if self._stopping.is_set() and self._greeted:
+                raise Lost(f"interrupted while {doing}", Trouble.INTERRUPTED)
             if self._stopping.is_set():
-                raise Lost(f"{INTERRUPTED} {doing}" if self._greeted else "interrupted before it began")
+                raise Lost("interrupted before it began")
             if now > heard + self._patience or (not self._greeted and (now > deadline or searched > _MAX_NOISE)):
-                raise Lost(f"timed out: no answer for {self._patience:g} s while {doing}{self._said()}")
+                raise self._lost(f"timed out: no answer for {self._patience:g} s while {doing}")
             if searched > _MAX_ANSWER:
                 raise Lost(f"it sent more than {_MAX_ANSWER >> 20} MiB in one answer while {doing}; check the host")
             if now > deadline:
@@ -195,7 +199,7 @@ class Connection:
                 while self._err >= 0 and _readable(self._err) and len(self._errors) < 8192:
                     self._read_errors()
                 what = f"the connection was lost while {doing}" if self._greeted else "cannot connect"
-                raise Lost(f"{what}{self._said()}")
+                raise self._lost(what)
             self._incoming += chunk
         return self._in in ready or self._out in ready
 
@@ -205,12 +209,12 @@ class Connection:
         if not chunk:
             self._err = -1
 
-    def _said(self) -> str:
+    def _lost(self, what: str) -> Lost:
         """What a login printed can be a cause only if the helper never started."""
         errors = self._errors.rpartition(_GREETING.encode())[2].strip()
         printed = b"" if self._greeted else self._incoming[-8192:].strip() or self._noise
         text = (errors or printed).decode(errors="replace").strip()
-        return explained(text)
+        return Lost(what + explained(text), trouble_in(text))
 
 
 def _readable(descriptor: int) -> bool:

@@ -42,7 +42,7 @@ class Fleet:
         seed: Callable[[], str] = str,
     ) -> None:
         self.claim = Claim()
-        self.lost: dict[str, str] = {}
+        self.lost: dict[str, Reply] = {}
         self.contended: set[str] = set()
         self._site, self._base, self._parallel, self._patience = site, base, parallel, patience
         self._idle: dict[str, Connection] = {}
@@ -129,8 +129,8 @@ class Fleet:
                     tell(None)
                     self._converse(name, hosts[name], some, tell)
                 except Lost as lost:
-                    self.lost[name] = str(lost)
-                    tell(Reply("lost", error=str(lost)))
+                    self.lost[name] = lost.reply
+                    tell(lost.reply)
             replies += [Reply("skipped")] * (before + len(some) - len(replies))
         return replies
 
@@ -159,7 +159,7 @@ class Fleet:
                 stack.callback(connection.close)
                 return next(connection.send([Request(call, "starting")], self.claim))
         except Lost as lost:
-            return Reply("lost", error=str(lost))
+            return lost.reply
 
     def _converse(self, name: str, host: Host, requests: list[Request], tell: Callable[[Reply | None], None]) -> None:
         with self._lock:

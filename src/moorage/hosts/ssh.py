@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from moorage.base.host import Host
+from moorage.hosts.calls import Trouble
 
 # A forwarding in the user's configuration can be had by only one of many connections.
 _OVERRULED = ("BatchMode=yes", "RemoteCommand=none", "ExitOnForwardFailure=no")
+# As sh, zsh and csh say it, and as bash does of a path.
+_NOT_FOUND = r"([Nn]ot found(: \S+|\.)?|sh: .*: No such file or directory)\Z"
 _CURES = {
     "IDENTIFICATION HAS CHANGED": "if the host was rebuilt, remove its old key with ssh-keygen -R",
     "Host key verification failed": "check its key, and add it to known_hosts, for example by running ssh to it once",
@@ -19,8 +22,7 @@ _CURES = {
     "Password change required": "renew this user's password, which has expired",
     "bad configuration options|Bad owner or permissions": "mend your SSH configuration",
     "exchange_identification": "check the port, and whether sshd's MaxStartups or PerSourcePenalties turn us away",
-    # As sh, zsh and csh say it, and as bash does of a path.
-    r"([Nn]ot found(: \S+|\.)?|sh: .*: No such file or directory)\Z": "install it on the host",
+    _NOT_FOUND: "install it on the host",
     "Could not resolve": "give the host an address",
 }
 # With more than ten logins under way, as through a jump host, sshd drops some at random: see its MaxStartups.
@@ -47,6 +49,16 @@ def unattended(patience: float) -> list[str]:
 
 def was_dropped(errors: bytes) -> bool:
     return bool(_DROPPED.match(errors))
+
+
+def trouble_in(said: str) -> Trouble:
+    """Which program is at fault, by the last line that `ssh`, `sudo` or the login shell wrote."""
+    line = said.rpartition("\n")[2]
+    if re.search(_NOT_FOUND, line) and "python" in line:
+        return Trouble.PYTHON
+    if "sudo" in line:
+        return Trouble.SUDO
+    return Trouble.PYTHON if re.search(_NOT_FOUND, line) else Trouble.SSH
 
 
 def explained(said: str) -> str:

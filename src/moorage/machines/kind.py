@@ -6,11 +6,12 @@ from typing import Any
 from moorage.base.editor_schema import Schema
 from moorage.base.errors import Faults
 from moorage.base.host import Host
+from moorage.engine.disruption import Disruption, Phase
 from moorage.engine.kind import Checkup, EditorSchema, Kind, Section, SiteFiles
 from moorage.engine.protocol import ComponentPlan, Item, Leaving, Observation, PlanContext, Presence, Probe
 from moorage.hosts.calls import Request, controller_call
 from moorage.machines import observing, site_keys, templates
-from moorage.machines.model import COMPONENT, cloud_host
+from moorage.machines.model import COMPONENT
 from moorage.machines.planning import host_keys, logins, records
 from moorage.machines.planning.changes import cause_to_leave
 from moorage.machines.planning.planner import Planner, needing_offers
@@ -40,8 +41,8 @@ class Machines(Kind):
         return templates.seed_of(revision)
 
     @classmethod
-    def can_forget(cls, section: Section, name: str) -> bool:
-        return name.replace("cloud:", "cloud ", 1) in section
+    def held_clouds(cls, section: Section) -> list[str]:
+        return [key.removeprefix(cloud_key("")) for key in section if key.startswith(cloud_key(""))]
 
     @classmethod
     def checkups(cls, intent: Intent) -> Iterator[Checkup]:
@@ -66,13 +67,18 @@ class Machines(Kind):
                 presence.leaving[name] = leaving
         return presence
 
+    def disruptions(self, context: PlanContext) -> Iterator[Disruption]:
+        for host, leaving in context.presence.leaving.items():
+            phase = Phase.DRAINING if leaving.begun else Phase.ASKED
+            yield Disruption(host=host, purpose="release", phase=phase, erases=True, returns=leaving.returns)
+
     def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
         if not context.selection.covers(COMPONENT):
             return []
         snapshot = MachinesSnapshot(context, observation)
         planner = Planner(snapshot)
         # While all is quiet in the clouds, they are not asked again after each step on a host.
-        volatile = bool(planner.waiting) or any(not step.waits and not step.blocked for step in planner.steps)
+        volatile = bool(planner.waiting) or any(step.unhindered for step in planner.steps)
         return [*_looks(snapshot, volatile), *_ssh_probes(snapshot), *_access(snapshot)]
 
     def plan(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
@@ -131,18 +137,26 @@ def _looks(snapshot: MachinesSnapshot, volatile: bool) -> Iterator[Probe]:
     for cloud, account in snapshot.accounts.items():
         if snapshot.forgets(cloud):
             continue
-        places, host = snapshot.places.get(cloud, {}), cloud_host(cloud)
+        places = snapshot.places.get(cloud, {})
         spare = cloud not in snapshot.touched and all(len(snapshot.groups[name].places) > 1 for name in places)
         pinned = [machine.id for machine in snapshot.machines.values() if machine.cloud == cloud]
         look = controller_call(observing.look)(account=account, pinned=pinned, spare=spare)
-        yield Probe(cloud_key(cloud), host, look, "looking at its servers", volatile=volatile, optional=spare)
+        yield Probe(
+            cloud_key(cloud), "", look, "looking at its servers", volatile=volatile, optional=spare, cloud=cloud
+        )
         wanted = {name: place for name, place in places.items() if name in groups}
         if wanted and cloud in snapshot.cloud_states and not snapshot.cloud_states[cloud].unknown:
             catalogue = controller_call(observing.catalogue)(
                 account=account, places=wanted, own_network=bool(snapshot.own_network(cloud))
             )
             yield Probe(
-                catalogue_key(cloud), host, catalogue, "asking what it offers", volatile=volatile, optional=spare
+                catalogue_key(cloud),
+                "",
+                catalogue,
+                "asking what it offers",
+                volatile=volatile,
+                optional=spare,
+                cloud=cloud,
             )
 
 

@@ -78,10 +78,5 @@ class Group(Struct, frozen=True, omit_defaults=True):
         return next((place for place in self.places if place.key == cloud), None)
 
 
-def cloud_host(cloud: str) -> str:
-    """What stands for a host in the steps that are about a cloud. No host can have such a name."""
-    return f"cloud:{cloud}"
-
-
 def place_key(cloud: str, region: str) -> str:
     return f"{cloud}/{region}" if region else cloud

@@ -13,7 +13,7 @@ from moorage.base.host import Host
 from moorage.base.values import shown
 from moorage.engine.protocol import Observation, PlanContext
 from moorage.hosts.keys import key_pair
-from moorage.machines.model import COMPONENT, Group, Network, Place, cloud_host
+from moorage.machines.model import COMPONENT, Group, Network, Place
 from moorage.machines.state import HOST, Account, BootState, Catalogue, CloudState, Machine, Offer, Server
 from moorage.machines.templates import groups_of, seed_of, user_data_of
 
@@ -83,7 +83,7 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
         return dict(sorted((new | self.touched).items()))
 
     def forgets(self, cloud: str) -> bool:
-        return cloud_host(cloud) in self.context.forgotten
+        return cloud in self.context.forgotten_clouds
 
     @cached_property
     def cloud_states(self) -> dict[str, CloudState]:
@@ -153,7 +153,7 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
     def server_name(self, host: str) -> str:
         return f"{self.site}-{host}"
 
-    def form(self, host: str) -> str:
+    def fingerprint(self, host: str) -> str:
         """Stands for what its server is made with, and no plan shows. Secrets are left out."""
         group, views = self.declared[host], self.context.views
         places = [replace(place, lines={}) for place in group.places]
@@ -171,8 +171,10 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
     def covers(self, host: str) -> bool:
         """After a cloud's step has failed, `--failed` names the cloud, and its machines are meant too."""
         selection = self.context.selection
+        if not selection.covers(COMPONENT) or host in selection.spared:
+            return False
         clouds = [place.key for place in self.declared[host].places] if host in self.declared else []
-        return selection.covers(COMPONENT, host) or any(selection.covers(COMPONENT, cloud_host(it)) for it in clouds)
+        return selection.covers(host=host) or any(map(selection.covers_cloud, clouds))
 
     def holders(self, host: str) -> list[str]:
         return sorted(self.context.held.get(host, ()))

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from moorage.ceph.model import MON
 from moorage.ceph.planning.steps import PREPARING
-from moorage.ceph.snapshot import type_of
+from moorage.ceph.planning.subjects import OfCluster, OfSetup, OfUpgrade
 from moorage.engine.protocol import Step
 from moorage.engine.schedule import BLOCKED, DEFERRED, FAILED, READY, Entry
 from moorage.orchestrator.conditions.base import Condition, World
@@ -42,8 +41,11 @@ def _bearing_on(goal: Goal, entries: Iterable[Entry], *states: str) -> Iterator[
     hosts = goal.hosts
     for entry in (entry for entry in entries if entry.state in states):
         step = entry.step
-        preparing = not step.component or step.name == "host" or (step.lane == PREPARING and type_of(step.name) != MON)
-        if step.name == "cluster" or (preparing and step.host in hosts) or goal.concerns(step):
+        unseen = not step.component
+        preparing = (
+            unseen or isinstance(step.subject, OfSetup) or (step.lane == PREPARING and step.subject == OfUpgrade())
+        )
+        if isinstance(step.subject, OfCluster) or (preparing and step.host in hosts) or goal.concerns(step):
             yield entry
 
 

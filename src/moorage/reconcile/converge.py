@@ -7,9 +7,10 @@ from typing import NamedTuple
 from moorage.base.backoff import backoff
 from moorage.base.errors import InputError
 from moorage.base.host import Host
-from moorage.engine.protocol import Step, StepId
+from moorage.engine.protocol import First, Step, StepId, clouds_among, hosts_among, place_of
+from moorage.engine.reasons import Failure, LeftRunning
 from moorage.engine.schedule import CHANGED, FAILED, UNCHANGED, Entry
-from moorage.hosts.calls import Call, Reply, Request, host_call
+from moorage.hosts.calls import Call, Reply, Request, Trouble, host_call
 from moorage.hosts.fleet import Fleet
 from moorage.hosts.remote.context import release
 from moorage.reconcile.ledger import GRANTS, HOSTS, JOURNAL, Ledger
@@ -114,8 +115,8 @@ class Convergence:
 
     def _perform(self, steps: list[Step], hosts: Mapping[str, Host]) -> None:
         batches: dict[str, list[Step]] = {}
-        for step in sorted(steps, key=lambda step: not step.urgent):
-            batches.setdefault(step.host, []).append(step)
+        for step in sorted(steps, key=lambda step: not isinstance(step.timing, First)):
+            batches.setdefault(step.place, []).append(step)
 
         def listen(host: str, index: int, reply: Reply | None) -> None:
             step = batches[host][index]
@@ -130,7 +131,7 @@ class Convergence:
         for host in batches.keys() & self._fleet.lost.keys():
             remote = any(step.call and not step.call.here for step in batches[host])
             if remote and not any(step.host == host for step in self._surveyor.failed):
-                self._record(batches[host][0], Reply("lost", error=self._fleet.lost[host]))
+                self._record(batches[host][0], self._fleet.lost[host])
         self._surveyor.prober.forget(batches)
 
     def _record(self, step: Step, reply: Reply) -> None:
@@ -139,28 +140,31 @@ class Convergence:
             self._surveyor.done[step.id] = step.call
             self._repeats.setdefault((step.id, step.quiet), []).append(step.call)
         elif reply.state != "skipped":
-            entry = Entry(step, FAILED, reply.error, reply.output)
+            failure = LeftRunning if reply.trouble is Trouble.INTERRUPTED else Failure
+            entry = Entry(step, FAILED, failure(reply.error), reply.output)
             self._surveyor.failed.append(step)
         self._entries += [entry] if entry.state != UNCHANGED else []
         self._progress.ended(entry)
 
     def _refused(self, error: InputError) -> Result:
         """What was learned does not fit the site. Hosts have been changed by now, so this is a failure."""
-        step = Step(component="", host="", name="", action="commit")
-        return Result([*self._entries, Entry(step, FAILED, str(error))], [], [])
+        step = Step(component="", name="", action="commit")
+        return Result([*self._entries, Entry(step, FAILED, Failure(str(error)))], [], [])
 
     def _finish(self, survey: Survey) -> Result:
         surveyor, ledger = self._surveyor, self._ledger
-        lost = {entry.step.host for entry in self._entries if entry.state == FAILED}
+        lost = {entry.step.place for entry in self._entries if entry.state == FAILED}
         entries = [
             *self._entries,
-            *(entry for entry in survey.unseen if entry.step.host not in lost),
+            *(entry for entry in survey.unseen if entry.step.place not in lost),
             *survey.plan.shown,
         ]
-        covered = [host for host in survey.hosts if surveyor.selection.covers(host=host)]
+        selection = survey.selection
+        covered = [host for host in survey.hosts if selection.covers(host=host)]
         # The journal also names what is no host to reach: a cloud, or a host that has left the site since it failed.
-        journalled = [host for host in ledger[JOURNAL] if surveyor.selection.covers(host=host)]
-        stepped = [host for _, host, _ in surveyor.done]
+        journalled = [host for host in hosts_among(ledger[JOURNAL]) if selection.covers(host=host)]
+        journalled += [place_of("", cloud) for cloud in clouds_among(ledger[JOURNAL]) if selection.covers_cloud(cloud)]
+        stepped = [place for _, place, _ in surveyor.done]
         ledger.end([*journalled, *stepped, *surveyor.forgotten], entries, self.revision)
         # With no step to come that would need it, a grant must not wait for a later plan that nobody has seen.
         ledger.edit(GRANTS, dict.fromkeys(ledger[GRANTS], REMOVED))

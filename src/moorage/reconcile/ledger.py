@@ -71,14 +71,14 @@ class Ledger:
         """Journal steps before they run."""
         by_host: dict[str, list[list[str]]] = {}
         for step in steps:
-            by_host.setdefault(step.host, []).append([step.component, step.name, "begun"])
+            by_host.setdefault(step.place, []).append([step.component, step.name, "begun"])
         self.edit(JOURNAL, {host: {"revision": revision, "steps": begun} for host, begun in by_host.items()})
 
     def end(self, hosts: Iterable[str], entries: Iterable[Entry], revision: int) -> None:
         """Of the hosts that a run covered, the journal keeps those on which something failed."""
         by_host: dict[str, list[list[str]]] = {}
         for entry in (entry for entry in entries if entry.state == FAILED):
-            by_host.setdefault(entry.step.host, []).append([entry.step.component, entry.step.name, FAILED])
+            by_host.setdefault(entry.step.place, []).append([entry.step.component, entry.step.name, FAILED])
         failed = {host: {"revision": revision, "steps": steps} for host, steps in by_host.items()}
         self.edit(JOURNAL, dict.fromkeys(hosts, REMOVED) | failed)
 

@@ -24,14 +24,14 @@ class Prober:
         batches: dict[str, list[Probe]] = {}
         for probe in probes:
             if not self._is_answered(probe, hosts.get(probe.host)):
-                batches.setdefault(probe.host, []).append(probe)
+                batches.setdefault(probe.place, []).append(probe)
             else:
                 # Whether an answer is volatile may depend on the answer.
                 self._answers[probe.key] = probe, self._answers[probe.key][1]
         requests = {host: [Request(probe.call, probe.doing) for probe in batch] for host, batch in batches.items()}
         for host, replies in self._fleet.run(requests, hosts).items():
             for probe, reply in zip(batches[host], replies, strict=True):
-                lost = Reply("lost", error=self._fleet.lost.get(host, ""))
+                lost = self._fleet.lost.get(host, Reply("lost"))
                 self._answers[probe.key] = probe, self._masker.reply(host, lost if reply.state == "skipped" else reply)
                 if self._answers[probe.key][1].state == "lost":
                     self._unreached[probe.key] = hosts.get(host)
@@ -50,15 +50,16 @@ class Prober:
         values = {key: reply.value for key, reply in replies.items() if reply.state == "done"}
         return Observation(values, {key: reply.error for key, reply in replies.items() if key not in values})
 
-    def failures(self, probes: Collection[Probe]) -> dict[str, Reply]:
-        """The first on each host, of those that count."""
+    def failures(self, probes: Collection[Probe]) -> list[tuple[Probe, Reply]]:
+        """The first in each place, of those that count."""
         answers = (self._answers[probe.key] for probe in reversed([*probes]) if not probe.optional)
-        return {probe.host: reply for probe, reply in answers if reply.state != "done"}
+        by_place = {probe.place: (probe, reply) for probe, reply in answers if reply.state != "done"}
+        return [by_place[place] for place in sorted(by_place)]
 
-    def forget(self, hosts: Collection[str] | None) -> None:
-        """Drop what may no longer hold: the answers from some hosts or from all, and the volatile ones."""
+    def forget(self, places: Collection[str] | None) -> None:
+        """Drop what may no longer hold: the answers from some places or from all, and the volatile ones."""
         self._answers = {
             key: (probe, reply)
             for key, (probe, reply) in self._answers.items()
-            if hosts is not None and probe.host not in hosts and not probe.volatile
+            if places is not None and probe.place not in places and not probe.volatile
         }

@@ -10,9 +10,21 @@ from moorage.base.host import Host
 from moorage.base.memory import uncollected
 from moorage.base.values import same
 from moorage.engine.kind import Kind
-from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe, Provider, Selection, Step, StepId
-from moorage.engine.schedule import FAILED, Entry, Plan, schedule
-from moorage.hosts.calls import Call
+from moorage.engine.planning import contexts_for
+from moorage.engine.protocol import (
+    ComponentPlan,
+    Observation,
+    PlanContext,
+    Probe,
+    Selection,
+    Step,
+    StepId,
+    clouds_among,
+    hosts_among,
+)
+from moorage.engine.reasons import Failure
+from moorage.engine.schedule import FAILED, Circumstances, Entry, Plan, schedule
+from moorage.hosts.calls import Call, Reply
 from moorage.hosts.fleet import Fleet
 from moorage.reconcile.ledger import GRANTS, HOSTS, Ledger
 from moorage.reconcile.masking import Masker
@@ -33,33 +45,34 @@ class Survey(NamedTuple):
     plan: Plan
     component_plans: list[ComponentPlan]
     unseen: list[Entry]
-    """A failure for each host that could not be looked at."""
-    hosts: Mapping[str, Host]
+    """A failure for each host or cloud that could not be looked at."""
+    context: PlanContext
+
+    @property
+    def hosts(self) -> Mapping[str, Host]:
+        return self.context.hosts
+
+    @property
+    def selection(self) -> Selection:
+        return self.context.selection
 
     @property
     def waiting(self) -> list[str]:
-        return [
-            f"{component_plan.component}: {what}"
-            for component_plan in self.component_plans
-            for what in component_plan.waiting
-        ]
+        return [f"{it.component}: {what}" for it in self.component_plans for what in it.waiting]
 
     @property
     def warnings(self) -> list[str]:
-        unsure = (f"apply refreshes an output of {name}, from which more may follow" for name in self.provisional)
-        return list(
-            dict.fromkeys(
-                [*(warning for component_plan in self.component_plans for warning in component_plan.warnings), *unsure]
-            )
-        )
+        found = [warning for it in self.component_plans for warning in it.warnings]
+        found += [f"apply refreshes an output of {name}, from which more may follow" for name in self.provisional]
+        return list(dict.fromkeys(found))
 
     @property
     def faults(self) -> list[Fault]:
-        return list(dict.fromkeys(fault for component_plan in self.component_plans for fault in component_plan.faults))
+        return list(dict.fromkeys(fault for it in self.component_plans for fault in it.faults))
 
     @property
     def provisional(self) -> list[str]:
-        return [component_plan.component for component_plan in self.component_plans if component_plan.provisional]
+        return [it.component for it in self.component_plans if it.provisional]
 
 
 class Surveyor:
@@ -75,12 +88,12 @@ class Surveyor:
         self.done: dict[StepId, Call] = {}
         self.failed: list[Step] = []
         self.forgotten: Collection[str] = ()
+        """The hosts and clouds that are gone for good."""
         self.revision = Revision()
         self.learned: Outputs = {}
         self.seen: dict[str, tuple[PlanContext, Observation]] = {}
         """For each kind, what its last plan was made from."""
         self._kinds, self._learn = kinds, learn
-        self._provider = next((kind for kind in kinds if isinstance(kind, Provider)), None)
 
     def start(self, revision: Revision) -> None:
         self.revision, self.learned = revision, {}
@@ -92,13 +105,12 @@ class Surveyor:
         refused: dict[tuple[str, str], str] = {}
         observations = {kind.name: Observation() for kind in self._kinds}
         for _ in range(_MOST_PASSES):
-            context = self._context(ledger, refused, observations)
-            hosts = context.hosts
-            contexts = {kind.name: replace(context, owned=ledger[kind.name]) for kind in self._kinds}
+            contexts = contexts_for(self._kinds, self._context(ledger, refused), ledger.sections, observations)
+            context = contexts[self._kinds[0].name]
             wanted = {kind.name: kind.observe(contexts[kind.name], observations[kind.name]) for kind in self._kinds}
             due = {name: [p for p in each if _is_due(p, complete, known)] for name, each in wanted.items()}
             probes = [probe for each in due.values() for probe in each]
-            looked = self.prober.look(probes, hosts)
+            looked = self.prober.look(probes, context.hosts)
             before, observations = observations, {name: self.prober.observation(each) for name, each in due.items()}
             if looked or any(_keys(before[name]) != _keys(observations[name]) for name in observations):
                 continue
@@ -106,7 +118,8 @@ class Surveyor:
                 (kind, _component_plans(kind, contexts[kind.name], observations[kind.name])) for kind in self._kinds
             ]
             component_plans = [component_plan for _, each in planned for component_plan in each]
-            plan = schedule(component_plans, ledger[GRANTS], self.failed)
+            releasing = set(filter(context.presence.releasing, context.presence.leaving))
+            plan = schedule(component_plans, Circumstances(ledger[GRANTS], self.failed, context.clearances, releasing))
             complete, known = plan.complete, {component_plan.component for component_plan in component_plans}
             now_due = sum(_is_due(probe, complete, known) for each in wanted.values() for probe in each)
             if not self._take_outputs(component_plans, refused) and now_due <= len(probes):
@@ -120,21 +133,24 @@ class Surveyor:
                     return self._result(plan, component_plans, probes, context, ledger)
         raise MoorageError("the plan keeps changing; look for outputs that depend on each other in a circle")
 
-    def _context(
-        self, ledger: Ledger, refused: dict[tuple[str, str], str], observations: dict[str, Observation]
-    ) -> PlanContext:
+    def _context(self, ledger: Ledger, refused: dict[tuple[str, str], str]) -> PlanContext:
         views = Views.of(self.revision)
         self.masker.learn(views)
-        remembered = ledger.remembered_hosts().items()
-        hosts = {name: host for name, host in remembered if name not in self.forgotten} | views.hosts.whole()
-        context = PlanContext(views, {}, hosts, self.selection, self.done, refused, self.applying, self.destroying)
-        context = replace(context, failed={step.id for step in self.failed}, forgotten=self.forgotten)
-        if not (provider := self._provider):
-            return context
-        context = replace(context, owned=ledger[provider.name], held=ledger.holders())
-        presence = provider.presence(context, observations[provider.name])
-        there = {name: host for name, host in hosts.items() if name not in presence.absent}
-        return replace(context, hosts=there, presence=presence)
+        remembered = {name: host for name, host in ledger.remembered_hosts().items() if name not in self.forgotten}
+        return PlanContext(
+            views=views,
+            owned={},
+            hosts=remembered | views.hosts.whole(),
+            selection=self.selection,
+            done=self.done,
+            refused=refused,
+            applying=self.applying,
+            destroying=self.destroying,
+            failed={step.id for step in self.failed},
+            held=ledger.holders(),
+            forgotten=hosts_among(self.forgotten),
+            forgotten_clouds=clouds_among(self.forgotten),
+        )
 
     def _take_outputs(self, component_plans: list[ComponentPlan], refused: dict[tuple[str, str], str]) -> bool:
         news: Outputs = {}
@@ -176,13 +192,17 @@ class Surveyor:
         gone, holding = [*self.forgotten, *(context.presence.absent.keys() - held)], held & hosts.keys()
         ledger.edit(HOSTS, dict.fromkeys(gone, REMOVED) | {name: hosts[name] for name in holding})
         entries = [replace(entry, step=self.masker.step(entry.step)) for entry in plan.entries]
-        declared = Views.of(self.revision).hosts
-        unseen = []
-        for host, reply in sorted(self.prober.failures(probes).items()):
-            cure = "" if host in declared or host not in hosts else f"; if it is gone for good, pass --forget {host}"
-            step = Step(component="", host=host, name="", action="connect" if reply.state == "lost" else "look")
-            unseen.append(Entry(step, FAILED, reply.error + cure, reply.output))
-        return Survey(Plan(entries, plan.complete), component_plans, unseen, hosts)
+        unseen = [_unseen(probe, reply, context) for probe, reply in self.prober.failures(probes)]
+        return Survey(Plan(entries, plan.complete), component_plans, unseen, context)
+
+
+def _unseen(probe: Probe, reply: Reply, context: PlanContext) -> Entry:
+    error = reply.error
+    if probe.host in context.hosts and probe.host not in context.views.hosts:
+        error += f"; if it is gone for good, pass --forget {probe.host}"
+    action = "connect" if reply.state == "lost" else "look"
+    step = Step(component="", host=probe.host, cloud=probe.cloud, name="", action=action)
+    return Entry(step, FAILED, Failure(error), reply.output)
 
 
 def _component_plans(kind: Kind, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
@@ -192,9 +212,7 @@ def _component_plans(kind: Kind, context: PlanContext, observation: Observation)
 
 def _watched(component_plan: ComponentPlan) -> ComponentPlan:
     """All that counts of a component outside the run is whether it is complete."""
-    behind = (
-        component_plan.unknown or bool(component_plan.waiting) or any(not step.quiet for step in component_plan.steps)
-    )
+    behind = component_plan.behind
     warnings = [f"{component_plan.component} is not complete, and is left out of this run"] if behind else []
     return ComponentPlan(
         component=component_plan.component, unknown=behind, after=component_plan.after, warnings=warnings

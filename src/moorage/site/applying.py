@@ -157,7 +157,7 @@ def status(workspace: Workspace, options: RunOptions) -> Json:
             "items": msgspec.to_builtins(
                 [item for component_plan in survey.component_plans for item in component_plan.items]
             ),
-            "unreachable": {entry.step.host: entry.reason for entry in survey.unseen},
+            "unreachable": {entry.step.place: entry.reason for entry in survey.unseen},
             "waiting": survey.waiting,
             "warnings": survey.warnings,
         }

@@ -96,8 +96,7 @@ def _hosts(fleet: Fleet, views: Views) -> Iterator[Finding]:
         if reply.state == "done":
             yield from _host(name, hosts[name], reply.value, drifts.get(name, 0.0), needs)
         else:
-            check = "sudo" if "sudo" in reply.error else "python" if hosts[name].python in reply.error else "ssh"
-            yield Finding(check, name, FAILED, reply.error)
+            yield Finding(reply.trouble.value, name, FAILED, reply.error)
 
 
 def _host(name: str, host: Host, seen: Mapping[str, Any], drift: float, needs: list[HostNeeds]) -> Iterator[Finding]:

@@ -18,6 +18,18 @@ SECTION = "reconciler"
 _RECORD = "reconciler"
 
 
+class FailedStep(Struct, frozen=True):
+    component: str
+    host: str
+    name: str
+    action: str
+    lane: str
+    reason: str
+    output: str
+    subject: Any = None
+    """As plain data. Its kind knows its type."""
+
+
 class ReconcilerState(Struct, frozen=True):
     """The state is a record beside the root, so that a look which finds nothing to do adds nothing to the store."""
 
@@ -32,7 +44,7 @@ class ReconcilerState(Struct, frozen=True):
     waiting: list[str] = []
     covered: list[str] = []
     """The requests that were open when the last pass began."""
-    failures: list[dict[str, str]] = []
+    failures: list[FailedStep] = []
     """The failures of that pass which bear on the cluster."""
 
 

@@ -10,7 +10,7 @@ from moorage.base.values import Secret
 from moorage.engine.commit import Edit
 from moorage.engine.facts import Facts
 from moorage.engine.kind import Kind
-from moorage.engine.protocol import Selection, Target
+from moorage.engine.protocol import Selection, Target, clouds_among, hosts_among, place_of
 from moorage.hosts.calls import Claim
 from moorage.hosts.fleet import Fleet
 from moorage.reconcile.converge import Convergence, Result
@@ -82,20 +82,25 @@ def _selection(views: Views, kinds: list[Kind], ledger: Ledger, options: RunOpti
     if options.hosts or options.labels:
         labelled = (name for name, host in views.hosts.items() if not set(options.labels).isdisjoint(host.labels))
         hosts = frozenset((*options.hosts, *labelled))
-    if options.failed:
-        hosts = frozenset(host for host in ledger[JOURNAL] if hosts is None or host in hosts)
+    clouds: frozenset[str] = frozenset()
+    if options.failed and hosts is None:
+        hosts, clouds = hosts_among(ledger[JOURNAL]), clouds_among(ledger[JOURNAL])
+    elif options.failed and hosts:
+        hosts = hosts.intersection(ledger[JOURNAL])
     needed = list(options.components)
     after = {name: others for kind in kinds if needed for name, others in kind.prerequisites(views).items()}
     for name in needed:
         needed += [other for other in after.get(name, ()) if other not in needed]
-    return Selection(hosts, frozenset(needed) or None, frozenset(needed).difference(options.components))
+    watched = frozenset(needed).difference(options.components)
+    return Selection(hosts, frozenset(needed) or None, watched, clouds, named=frozenset(options.hosts))
 
 
 def _forgotten(views: Views, kinds: list[Kind], ledger: Ledger, names: Collection[str]) -> Collection[str]:
+    clouds = {place_of("", cloud) for kind in kinds if names for cloud in kind.held_clouds(ledger[kind.name])}
     for name in names:
         if name in views.hosts:
             raise refusal(f"the host '{name}' is still declared", "remove it from the files before you forget it")
-        if name not in ledger[HOSTS] and not any(kind.can_forget(ledger[kind.name], name) for kind in kinds):
+        if name not in ledger[HOSTS] and name not in clouds:
             raise refusal(f"nothing was applied to a host '{name}'", suggest(name, ledger[HOSTS]))
     return names
 

@@ -7,11 +7,13 @@ from moorage.base.editor_schema import Schema
 from moorage.base.errors import Faults, Position
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
+from moorage.engine.disruption import Phase, Stance
 from moorage.engine.kind import ComponentPart, EditorSchema, Kind, Section, SettingsReader
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
 from moorage.store.table import REMOVED
 from moorage.tasks import site_keys
 from moorage.tasks.checking import Managed, check_declarations, check_host, settings_used
+from moorage.tasks.disruption import is_healthy, veto
 from moorage.tasks.jobs import Jobs, identities, works_of
 from moorage.tasks.model import KIND
 from moorage.tasks.observing import Observed, probes
@@ -69,6 +71,18 @@ class Tasks(Kind):
 
     def confided(self, host: str) -> Collection[str]:
         return self._renderings.confided.get(host, ())
+
+    def stances(self, context: PlanContext, observation: Observation) -> dict[str, Stance]:
+        jobs = self._jobs(context)
+        observed = Observed(jobs, observation)
+        return {
+            host: Stance(
+                veto(jobs, context, disruption),
+                drained=not disruption.erases or KIND not in context.held.get(host, ()),
+                healthy=disruption.phase != Phase.RETURNING or is_healthy(jobs, context, observed, host),
+            )
+            for host, disruption in context.disruptions.items()
+        }
 
     def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
         return list(probes(self._jobs(context), context))

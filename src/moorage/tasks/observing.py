@@ -27,7 +27,7 @@ def probes(jobs: Jobs, context: PlanContext) -> Iterator[Probe]:
                 yield from jobs.looks[component, host]
             for _, other, task in (watch for each in jobs.works[component].tasks for watch in each.watches):
                 hosts.update(() if jobs.is_local(other, task, host) else jobs.members[other])
-    for host in sorted(hosts & context.hosts.keys()):
+    for host in sorted(hosts & context.hosts.keys() - selection.spared):
         call = host_call(remote_jobs.marks)(wanted=_wanted(jobs, context, host))
         yield Probe(f"marks {host}", host, call, "reading its marks")
 

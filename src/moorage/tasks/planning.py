@@ -6,9 +6,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.base.errors import listing
-from moorage.engine.protocol import ComponentPlan, Item, PlanContext, Step
+from moorage.engine.protocol import ComponentPlan, Follows, Item, PlanContext, Step
+from moorage.engine.reasons import Obstacle, Wait
 from moorage.store.table import REMOVED
 from moorage.tasks.diffs import described
+from moorage.tasks.disruption import left_out
 from moorage.tasks.grants import Grants
 from moorage.tasks.jobs import Jobs
 from moorage.tasks.observing import Observed
@@ -51,6 +53,8 @@ class Planner:
         once = Once(jobs, self._observed, component, entry)
         holding = dict.fromkeys(entry.get("hosts", ()))
         for host in [*members, *(host for host in holding if host not in members)]:
+            if host in context.selection.spared:
+                component_plan.warnings.append(left_out(context.disruptions[host]))
             if not context.selection.covers(host=host):
                 continue
             if work and work.keep and host not in members:
@@ -104,8 +108,8 @@ class Planner:
                     name=rendered.task.name,
                     action=driver.verb,
                     summary="" if rendered.fault else driver.label(shown),
-                    form=self._jobs.fingerprint(component, host, rendered),
-                    waits=self._context.presence.absent[host],
+                    fingerprint=self._jobs.fingerprint(component, host, rendered),
+                    waits=Wait(self._context.presence.absent[host]),
                 )
 
     def _on_host(self, component_plan: ComponentPlan, host: str, grants: Grants, once: Once) -> bool:
@@ -123,7 +127,7 @@ class Planner:
                 steps.append(step)
             if rendered.items or rendered.pending:
                 component_plan.items.append(_item(component, host, rendered, step))
-        component_plan.steps += steps + last if stays else [replace(step, unordered=True) for step in steps + last]
+        component_plan.steps += steps + last
         component_plan.items += [Item(component, host, step.name, "unwanted", step.summary) for step in unwanted]
         return bool(gone)
 
@@ -136,7 +140,7 @@ class Planner:
         step = Step(component=component, host=host, name=task.name, action=driver.verb)
         printed = Printed(self._jobs, component, host, rendered, text, context.refused)
         if rendered.fault:
-            return replace(step, blocked=str(rendered.fault))
+            return step.blocked_by(str(rendered.fault))
         if rendered.items:
             inherited = any(mark.get("inherited") for mark in self._marks(component, host, rendered))
             if inherited or self._takes_over(component, host, rendered, once):
@@ -150,7 +154,10 @@ class Planner:
         if rendered.pending:
             fingerprint = self._jobs.fingerprint(component, host, rendered)
             return replace(
-                step, summary=driver.label(rendered.shown), waits=rendered.pending.producer, form=fingerprint
+                step,
+                summary=driver.label(rendered.shown),
+                waits=Wait(rendered.pending.producer),
+                fingerprint=fingerprint,
             )
         if printed.settings and not task.once:
             component_plan.warnings.append(
@@ -176,20 +183,21 @@ class Planner:
         visible = any(found and found.action != ADOPT for found in findings)
         printed.publish(component_plan.outputs, current=not visible and not refresh)
         if printed.problem and not visible and not refresh:
-            return replace(step, blocked=printed.problem)
+            return step.blocked_by(printed.problem)
         if blocked := next((found for found in findings if found and found.action == BLOCKED), None):
-            return replace(step, summary=rendered.items[0].label, blocked=blocked.detail)
+            return replace(step, summary=rendered.items[0].label, blocked=Obstacle(blocked.detail))
         marks = self._marks(component, host, rendered)
         foreign = any(mark and (mark["component"], mark["task"]) != (jobs.names[component], name) for mark in marks)
         if not (any(findings) or after_change or refresh or foreign):
             return None
         follows = tuple(watch[1:] for watch in task.watches if watch[1] != component)
-        step = replace(
-            step, call=jobs.call(component, host, rendered, stamps, refresh=refresh or retry), follows=follows
-        )
+        call = jobs.call(component, host, rendered, stamps, refresh=refresh or retry)
+        step = replace(step, call=call, timing=Follows(follows) if follows else None)
         if not visible:
             return replace(step, summary=rendered.items[0].label, quiet=True)
-        return replace(described(step, rendered, findings, marks), form=jobs.fingerprint(component, host, rendered))
+        return replace(
+            described(step, rendered, findings, marks), fingerprint=jobs.fingerprint(component, host, rendered)
+        )
 
     def _takes_over(self, component: str, host: str, rendered: Rendered, once: Once) -> bool:
         """A task that has lost its `once` would run on all the other hosts, unless its guard holds there."""
@@ -215,7 +223,7 @@ class Planner:
                 step,
                 summary=f"{label} (again: it was done once already{'' if known else ', but its output is lost'})",
                 call=jobs.call(component, host, rendered, stamps, refresh=not known),
-                form=jobs.fingerprint(component, host, rendered),
+                fingerprint=jobs.fingerprint(component, host, rendered),
                 destroys=once.target(rendered),
             )
         if inherited:
@@ -247,7 +255,7 @@ class Planner:
 
     def _forget_what_is_no_longer_once(self, component_plan: ComponentPlan, once: Once) -> None:
         """Drop the records of tasks that have lost `once`, when no step needs a grant for them any more."""
-        if not once.done or component_plan.unknown or self._context.selection.hosts is not None:
+        if not once.done or component_plan.unknown or not self._context.selection.covers_every_host:
             return
         work = self._jobs.works.get(component_plan.component)
         if work and not any(step.destroys for step in component_plan.steps):
@@ -261,7 +269,7 @@ class Planner:
         for leader in (step for step in visible if work and work.tasks[order[step.name]].once):
             if not component_plan.serial or leader.host == visible[0].host:
                 component_plan.steps = [
-                    replace(step, waits=step.waits or f"{leader.name} on {leader.host}")
+                    step.also_waiting_for(f"{leader.name} on {leader.host}")
                     if step.host != leader.host and order.get(step.name, -1) > order[leader.name]
                     else step
                     for step in component_plan.steps

@@ -38,7 +38,7 @@ def test_only_a_path_takes_a_partition_or_a_volume(tmp_path):
 def test_each_volume_is_the_db_of_one_osd(tmp_path):
     steps = planned(tmp_path, WITH_DB % "vg/db1, vg/db2", [*SPINNING, FIRST, SECOND])
     assert dbs(steps) == [("lv:1", 6144, True), ("lv:2", 6144, True)]
-    assert "no room left for its db volume" in steps["osd on /dev/sde"].blocked
+    assert "no room left for its db volume" in steps["osd on /dev/sde"].blocked.cause
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_only_lvm_divides_a_partition(tmp_path, mapper, expected):
 )
 def test_a_volume_is_not_divided(tmp_path, devices, words):
     (step,) = planned(tmp_path, devices, [SPINNING[0], FIRST]).values()
-    assert words in step.blocked
+    assert words in step.blocked.cause
 
 
 @pytest.mark.parametrize(("made", "expected"), [(False, [("lv:1", 6144, True)]), (True, [])])
@@ -83,4 +83,4 @@ def test_an_osd_with_only_the_copies_of_its_label_is_not_started(tmp_path):
     world = World(tmp_path).running()
     (osd,), (disk,) = world.hosts["h1"].osds, world.hosts["h1"].disks
     world.change("h1", disks=[replace(disk, erased=True)], osds=[replace(osd, unit=STOPPED)])
-    assert "its label on /dev/sdb is erased" in world.steps()["h1", "osd.0"].blocked
+    assert "its label on /dev/sdb is erased" in world.steps()["h1", "osd.0"].blocked.cause

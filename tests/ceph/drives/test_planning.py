@@ -81,14 +81,14 @@ def test_what_needs_lvm_is_blocked_by_name_without_device_mapper(tmp_path, line)
     world = World(tmp_path, osds=f"{OSDS}{line}\n")
     world.change("h2", mapper=True)
     steps = world.steps()
-    assert f"'{line.partition(':')[0]}" in steps["h1", "osd on /dev/sdb"].blocked
-    assert (steps["h2", "osd on /dev/sdb"].blocked, ", lvm" in steps["h2", "osd on /dev/sdb"].summary) == ("", True)
+    assert f"'{line.partition(':')[0]}" in steps["h1", "osd on /dev/sdb"].blocked.cause
+    assert (steps["h2", "osd on /dev/sdb"].blocked, ", lvm" in steps["h2", "osd on /dev/sdb"].summary) == (None, True)
 
 
 def test_filestore_is_blocked_where_ceph_no_longer_has_it(tmp_path):
     world = World(tmp_path, osds=f"{OSDS}objectstore: filestore\n")
     world.change("h1", mapper=True, version="18.2.7+ds-1")
-    assert "no longer has FileStore" in world.steps()["h1", "osd on /dev/sdb"].blocked
+    assert "no longer has FileStore" in world.steps()["h1", "osd on /dev/sdb"].blocked.cause
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,6 @@ def plan(snapshot: CephSnapshot, others: list[Step]) -> Iterator[Step]:
         return
     key_type = ciphers.default_type(snapshot)
     change = snapshot.cluster_call(remote_auth.replace_key)(entity=ENTITY, key=derived_key(key_type, _seed(snapshot)))
-    busy = any(not (other.waits or other.blocked or other.destroys) for other in others)
+    busy = any(other.unhindered and not other.destroys for other in others)
     summary = f"a new {key_type} key; copies of the old one that are not in /etc/ceph on its hosts stop working"
     yield cluster_step(snapshot, ENTITY, "rotate", summary, change, waits="the cluster's other steps" if busy else "")

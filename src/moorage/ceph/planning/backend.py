@@ -7,8 +7,8 @@ from moorage.base.bundle import bundled
 from moorage.base.errors import listing
 from moorage.ceph.model import MGR, Backend
 from moorage.ceph.orders import Restart
-from moorage.ceph.planning import step_names
 from moorage.ceph.planning.steps import cluster_step, control_call, omission, step
+from moorage.ceph.planning.subjects import OfDaemon, OfNewOsd
 from moorage.ceph.remote import backend as remote_backend
 from moorage.ceph.remote.backend import NAME, digest
 from moorage.ceph.remote.layout import MODULE
@@ -16,6 +16,7 @@ from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import BackendState, HostState
 from moorage.ceph.templates import MANAGER_TOKEN
 from moorage.engine.protocol import Step
+from moorage.engine.reasons import Settling
 from moorage.store.tokens import of_managers
 
 _STEP = "ceph orch"
@@ -86,8 +87,8 @@ def _restart(snapshot: CephSnapshot, unprepared: Collection[str]) -> Iterator[St
     units = {name: host.daemons[MGR] for name, host in snapshot.eligible.items() if MGR in host.daemons}
     unsteady = any(it.running and (it.young or not snapshot.at_work(name, f"mgr.{name}")) for name, it in units.items())
     restart = control_call(snapshot, "restart", daemon := f"mgr.{behind[0]}")
-    waits = "the managers to settle" if unsteady else ""
-    yield step(behind[0], daemon, "restart", "to load Moorage's module", restart, waits=waits, transient=unsteady)
+    waits = Settling("the managers to settle") if unsteady else ""
+    yield step(behind[0], OfDaemon(daemon, behind[0]), "restart", "to load Moorage's module", restart, waits=waits)
 
 
 def _select(
@@ -106,8 +107,7 @@ def _select(
         "update" if found.digest else "set",
         f"to use Moorage at {wanted.server}" + ("" if found.enabled else _RESTARTING),
         snapshot.cluster_call(remote_backend.select)(settings=settings),
-        waits=_LOADING if loading else waits,
-        transient=loading,
+        waits=Settling(_LOADING) if loading else waits,
         blocked=_obstacle(found),
     )
 
@@ -132,7 +132,7 @@ def _obstacle(found: BackendState) -> str:
 
 
 def awaited(snapshot: CephSnapshot, steps: list[Step]) -> Iterator[str]:
-    if before_osds(snapshot) and any(step_names.makes_osd(it) and not it.blocked for it in steps):
+    if before_osds(snapshot) and any(isinstance(it.subject, OfNewOsd) and not it.blocked for it in steps):
         yield _LOADING
     found = snapshot.cluster.backend if snapshot.cluster and snapshot.cluster.active_mgr else BackendState()
     if snapshot.wanted.cluster.backend and found.enabled and not (found.serving or found.broken or found.lacking):

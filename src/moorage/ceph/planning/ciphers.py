@@ -7,6 +7,7 @@ from moorage.ceph.model import Client
 from moorage.ceph.orders import Rotation
 from moorage.ceph.planning import packages
 from moorage.ceph.planning.steps import cluster_step, commands_call
+from moorage.ceph.planning.subjects import OfKeyTypes
 from moorage.ceph.releases import RELEASES, key_type_of
 from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote.auth import ADMIN
@@ -18,7 +19,6 @@ from moorage.ceph.templates import key_setting
 from moorage.engine.protocol import Step
 
 _SINCE = " or ".join(release.aes256k_since for release in RELEASES.values() if release.aes256k_since)
-STEP = "key types"
 
 
 def preferred(cluster: ClusterState) -> str:
@@ -84,7 +84,7 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
     """One at a time, as each makes the monitors hold an election."""
     if not (cluster := snapshot.cluster):
         if default_type(snapshot) == AES256K and AES in _asked_types(snapshot):
-            yield cluster_step(snapshot, STEP, "allow", f"{AES} beside {AES256K}")
+            yield cluster_step(snapshot, OfKeyTypes(), "allow", f"{AES} beside {AES256K}")
         return
     if not (ciphers := cluster.ciphers):
         return
@@ -100,12 +100,12 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
         yield _set(snapshot, "use", f"{AES256K} for tickets", "auth_service_cipher", AES256K)
     elif needed_aes(snapshot) and not cluster.aes_entities and AES not in asked:
         disallow = snapshot.cluster_call(remote_auth.disallow_aes)()
-        yield cluster_step(snapshot, STEP, "disallow", f"{AES}, which no key has any more", disallow)
+        yield cluster_step(snapshot, OfKeyTypes(), "disallow", f"{AES}, which no key has any more", disallow)
 
 
 def _set(snapshot: CephSnapshot, action: str, summary: str, name: str, value: str) -> Step:
     command = {"prefix": "mon set", "name": name, "value": value}
-    return cluster_step(snapshot, STEP, action, summary, commands_call(snapshot, [command]))
+    return cluster_step(snapshot, OfKeyTypes(), action, summary, commands_call(snapshot, [command]))
 
 
 def stale_checks(snapshot: CephSnapshot, cluster: ClusterState) -> list[str]:

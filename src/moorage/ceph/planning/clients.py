@@ -4,13 +4,12 @@ A new key is in the cluster before it is in the site's views, so that no compone
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 from moorage.base.errors import listing
 from moorage.ceph import caps
 from moorage.ceph.model import Client
 from moorage.ceph.planning import ciphers
-from moorage.ceph.planning.steps import cluster_step, commands_call, omission
+from moorage.ceph.planning.steps import Details, cluster_step, commands_call, omission
 from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote.cephx import derived_key, digest, type_of_key
 from moorage.ceph.rotations import can_overlap
@@ -151,7 +150,7 @@ def _set(snapshot: CephSnapshot, name: str, client: Client, found: ClientState |
         summary += "; the site's key takes the place of the one that it has"
     change = snapshot.cluster_call(remote_auth.set_client)(entity=entity, key=key, caps=client.caps, at=str(client.at))
     key_type = type_of_key(key)
-    gate: dict[str, Any] = {
+    gate: Details = {
         "blocked": ciphers.objection(snapshot, key_type),
         "waits": ciphers.hindrance(snapshot, key_type),
     }
@@ -176,7 +175,7 @@ def _rotate(snapshot: CephSnapshot, name: str, client: Client, found: ClientStat
             entity=entity, key=derived_key(key_type, _seed(snapshot, name))
         )
         summary = f"a new {key_type} key; the old one stops working at once"
-    gate: dict[str, Any] = {
+    gate: Details = {
         "blocked": ciphers.objection(snapshot, key_type),
         "waits": ciphers.hindrance(snapshot, key_type),
     }

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from moorage.base.errors import listing
 from moorage.ceph.orders import Departure, Pause
 from moorage.ceph.planning import (
@@ -17,6 +15,7 @@ from moorage.ceph.planning import (
     disruption_budget,
     hosts,
     leaving,
+    maintenance,
     managers,
     monitors,
     options,
@@ -27,19 +26,22 @@ from moorage.ceph.planning import (
     removals,
     shrinking,
     stateless,
-    step_names,
     upgrade,
 )
 from moorage.ceph.planning.steps import QUORUM, cluster_step
+from moorage.ceph.planning.subjects import OfCluster, OfLocation
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import Record
 from moorage.engine.protocol import Step
+from moorage.engine.reasons import Settling
 
 
 def steps(snapshot: CephSnapshot) -> list[Step]:
     if snapshot.record.fsid not in ("", snapshot.fsid):
         cause = f"it was made with the fsid {snapshot.record.fsid}, which cannot change"
-        return [cluster_step(snapshot, "cluster", "update", "its fsid", blocked=f"{cause}; set ceph.fsid back to that")]
+        return [
+            cluster_step(snapshot, OfCluster(), "update", "its fsid", blocked=f"{cause}; set ceph.fsid back to that")
+        ]
     preparing, unfit = list(hosts.plan(snapshot)), packages.objections(snapshot)
     if unfit and not snapshot.formed and not monitors.is_founded(snapshot):
         # Which release a new cluster gets is settled before anything is installed.
@@ -49,15 +51,14 @@ def steps(snapshot: CephSnapshot) -> list[Step]:
     known = snapshot.cluster is not None or not snapshot.formed
     settings, locations = (list(options.plan(snapshot)), list(crush.plan(snapshot))) if known else ([], [])
     unset = "the cluster's options" if any(not step.waits and not step.destroys for step in settings) else ""
-    unprepared, unplaced = {step.host for step in preparing}, {step.name for step in locations}
+    unprepared, unplaced = {step.host for step in preparing}, {step.subject for step in locations}
     waits = {
         name: QUORUM if not snapshot.cluster else "its host's packages and files" if name in unprepared else unset
         for name in snapshot.eligible
     }
     first = backend.before_osds(snapshot)
     placing = {
-        name: waits[name] or ("its host's location" if step_names.location(name) in unplaced else first)
-        for name in waits
+        name: waits[name] or ("its host's location" if OfLocation(name) in unplaced else first) for name in waits
     }
     disks = list(osds.plan(snapshot, placing))
     found = [*preparing, *mons, *settings, *locations, *managers.plan(snapshot, waits), *disks]
@@ -74,18 +75,23 @@ def steps(snapshot: CephSnapshot) -> list[Step]:
     found = [step for step in found if not control.overruled(snapshot, step) and step.id not in rekeyed]
     if snapshot.orders.upgrade:
         # A new daemon could be of a version that the others are not ready for.
-        found = [replace(it, waits="the upgrade to end") if it.action in ("install", "create") else it for it in found]
+        found = [it.waiting_for("the upgrade to end") if it.action in ("install", "create") else it for it in found]
     shrunk = list(shrinking.plan(snapshot, {step.host for step in preparing if not step.blocked}))
     found += [*removals.plan(snapshot, disks), *leaving.plan(snapshot), *hosts.foreseen(snapshot)]
-    disrupting = (control.stops(snapshot), control.restarts(snapshot), upgrade.plan(snapshot), rotating)
+    disrupting = (
+        [*control.stops(snapshot), *maintenance.plan(snapshot)],
+        control.restarts(snapshot),
+        upgrade.plan(snapshot),
+        rotating,
+    )
     found += disruption_budget.within_budget(snapshot, shrunk, *map(list, disrupting))
     found += list(admin_key.plan(snapshot, found))
     if misfit := packages.misfit(snapshot):
         found.append(cluster_step(snapshot, "release", "update", "of Ceph", blocked=misfit))
     if snapshot.orders[Pause]:
-        return [replace(step, waits="`moorage orch resume`") for step in found]
+        return [step.waiting_for("`moorage orch resume`") for step in found]
     if not snapshot.cluster and snapshot.formed and not mons and not any(readiness.daemons_awaited(snapshot)):
-        found.append(cluster_step(snapshot, "cluster", "reach", "its monitors", blocked=_silence(snapshot)))
+        found.append(cluster_step(snapshot, OfCluster(), "reach", "its monitors", blocked=_silence(snapshot)))
     return found
 
 
@@ -93,7 +99,7 @@ def awaited(snapshot: CephSnapshot, steps: list[Step]) -> Iterator[str]:
     """What needs only time."""
     yield from readiness.daemons_awaited(snapshot)
     if not snapshot.orders[Pause]:
-        yield from sorted({step.waits for step in steps if step.transient and not step.blocked})
+        yield from sorted({step.waits.what for step in steps if isinstance(step.waits, Settling) and not step.blocked})
         yield from backend.awaited(snapshot, steps)
         yield from removals.awaited(snapshot)
         yield from leaving.awaited(snapshot)
@@ -126,7 +132,7 @@ def _pools(snapshot: CephSnapshot, unset: str, storage: list[Step]) -> list[Step
     # A pool made while OSDs are on their way in would only have to move.
     early = unset or ("the OSDs to come up" if starting else "")
     planned = pools.plan(snapshot, "enough OSDs" if coming else "")
-    return [replace(step, waits=step.waits or early) if step.action == "create" else step for step in planned]
+    return [step.also_waiting_for(early) if step.action == "create" else step for step in planned]
 
 
 def _silence(snapshot: CephSnapshot) -> str:

@@ -5,8 +5,8 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from moorage.ceph.model import BUCKET_TYPES
-from moorage.ceph.planning import step_names
 from moorage.ceph.planning.steps import cluster_step, commands_call
+from moorage.ceph.planning.subjects import OfLocation
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState, Node, Rule
 from moorage.engine.protocol import Step, Target
@@ -39,7 +39,7 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
             commands_call(snapshot, _commands(nodes, changed, moved)),
             "update" if host in nodes else "create",
         )
-        yield cluster_step(snapshot, step_names.location(host), action, summary, move, destroys=target)
+        yield cluster_step(snapshot, OfLocation(host), action, summary, move, destroys=target)
 
 
 def _changes(nodes: dict[str, Node], host: str, location: dict[str, str]) -> dict[str, Node]:

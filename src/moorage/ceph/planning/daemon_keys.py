@@ -9,9 +9,10 @@ from moorage.base.errors import listing
 from moorage.ceph import rotations
 from moorage.ceph.model import MON
 from moorage.ceph.orders import WHOLE, Rotation, Stop
-from moorage.ceph.planning import ciphers
+from moorage.ceph.planning import ciphers, subjects
 from moorage.ceph.planning.rolling import next_batch, unsettled
 from moorage.ceph.planning.steps import cluster_step, step
+from moorage.ceph.planning.subjects import OfDaemonKeys
 from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote import changes as remote_changes
 from moorage.ceph.remote import keyrings as remote_keyrings
@@ -22,8 +23,6 @@ from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.ceph.state import ClusterState
 from moorage.engine.protocol import Step
 from moorage.hosts.calls import Call, host_call
-
-STEP = "daemons' keys"
 
 
 class Stage(NamedTuple):
@@ -119,7 +118,7 @@ def _without_restarts(snapshot: CephSnapshot, cluster: ClusterState) -> Iterator
         yield _install(snapshot, cluster, host, order, "")
     if done := sorted((begun.keys() & cluster.pending_keys.keys()) - _in_progress(snapshot, cluster)):
         commit = snapshot.cluster_call(remote_auth.commit, 600)(entities=done)
-        yield cluster_step(snapshot, STEP, "retire", f"the old key of {listing(done)}", commit)
+        yield cluster_step(snapshot, OfDaemonKeys(), "retire", f"the old key of {listing(done)}", commit)
 
 
 def _renew(snapshot: CephSnapshot, cluster: ClusterState, orders: list[Rotation]) -> Step:
@@ -129,7 +128,7 @@ def _renew(snapshot: CephSnapshot, cluster: ClusterState, orders: list[Rotation]
     renew = snapshot.cluster_call(remote_auth.renew, 600)(
         old=old, overlap=not servers and rotations.can_overlap(cluster)
     )
-    return cluster_step(snapshot, STEP, "rotate", listing(old), renew)
+    return cluster_step(snapshot, OfDaemonKeys(), "rotate", listing(old), renew)
 
 
 def _install(snapshot: CephSnapshot, cluster: ClusterState, host: str, order: Rotation, daemon: str) -> Step:
@@ -138,8 +137,8 @@ def _install(snapshot: CephSnapshot, cluster: ClusterState, host: str, order: Ro
     if order.subject == MONITORS and snapshot.at_work(host, daemon):
         install = snapshot.cluster_call(remote_changes.rekey_monitor, 600)(key=given["key"])
     if daemon:
-        return step(host, daemon, "restart", "with a new key", install)
-    return step(host, order.subject, "update", "its keyring", install)
+        return step(host, subjects.daemon(daemon, host), "restart", "with a new key", install)
+    return step(host, subjects.OfKeyring(order.subject), "update", "its keyring", install)
 
 
 def awaited(snapshot: CephSnapshot) -> Iterator[str]:

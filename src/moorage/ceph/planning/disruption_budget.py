@@ -6,13 +6,15 @@ from msgspec.structs import replace
 
 from moorage.base.errors import listing
 from moorage.ceph.model import MON, OSD
+from moorage.ceph.planning.subjects import daemon_name
 from moorage.ceph.snapshot import CephSnapshot, type_of
-from moorage.engine.protocol import Step
+from moorage.engine.protocol import First, Step
+from moorage.engine.reasons import Settling, Wait
 
 
-def _disrupts(step: Step) -> bool:
-    taking = step.action in ("stop", "restart", "remove") and type_of(step.name) in (MON, OSD)
-    return taking and not (step.waits or step.blocked)
+def _takes_one_down(step: Step) -> bool:
+    critical = type_of(daemon_name(step.subject)) in (MON, OSD)
+    return critical and step.action in ("stop", "restart", "remove") and step.unhindered
 
 
 def settling(snapshot: CephSnapshot) -> list[str]:
@@ -23,11 +25,14 @@ def settling(snapshot: CephSnapshot) -> list[str]:
 
 def within_budget(snapshot: CephSnapshot, *sources: list[Step]) -> Iterator[Step]:
     """Each source has judged its own steps together. The first that has one goes, and the others wait."""
-    young = settling(snapshot) if any(_disrupts(step) for steps in sources for step in steps) else []
-    waits, transient = f"{listing(young)} to settle" if young else "", bool(young)
+    young = settling(snapshot) if any(_takes_one_down(step) for steps in sources for step in steps) else []
+    wait: Wait | None = Settling(f"{listing(young)} to settle") if young else None
     for steps in sources:
         for step in steps:
-            # Ceph's word that an OSD may stop holds only for a moment.
-            urgent = step.action != "remove"
-            yield replace(step, waits=waits, transient=transient, urgent=urgent) if _disrupts(step) else step
-        waits = waits or next((f"the {step.action} of {step.name}" for step in steps if _disrupts(step)), "")
+            if _takes_one_down(step):
+                # Ceph's word that an OSD may stop holds only for a moment.
+                yield replace(step, waits=wait, timing=None if step.action == "remove" else First())
+            else:
+                yield step
+        if not wait and (leader := next(filter(_takes_one_down, steps), None)):
+            wait = Wait(f"the {leader.action} of {leader.name}")

@@ -9,6 +9,7 @@ from moorage.ceph.observing import packages_of
 from moorage.ceph.planning import backend, packages, workarounds
 from moorage.ceph.planning.monitors import addresses, members
 from moorage.ceph.planning.steps import PREPARING, step
+from moorage.ceph.planning.subjects import FILES, SYSTEM, OfSetup
 from moorage.ceph.remote import host as remote_host
 from moorage.ceph.remote import keyrings as remote_keyrings
 from moorage.ceph.remote.auth import ADMIN
@@ -36,14 +37,14 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
     for name, host in snapshot.hosts.items():
         if host.obstacle:
             if name in snapshot.wanted.hosts:
-                yield step(name, "host", "prepare", "for Ceph", blocked=host.obstacle)
+                yield step(name, SYSTEM, "prepare", "for Ceph", blocked=host.obstacle)
         elif name in unfit:
-            yield step(name, "host", "prepare", "for Ceph", blocked=unfit[name])
+            yield step(name, SYSTEM, "prepare", "for Ceph", blocked=unfit[name])
         elif name in snapshot.wanted.hosts or host.daemons or host.osds or host.services:
             yield from _prepare(snapshot, name, host, conf, version)
         elif host.member:
             leave = host_call(remote_host.leave)(fsid=snapshot.fsid)
-            yield step(name, "files", "remove", listing(host.written), leave, lane=PREPARING)
+            yield step(name, FILES, "remove", listing(host.written), leave, lane=PREPARING)
 
 
 def foreseen(snapshot: CephSnapshot) -> Iterator[Step]:
@@ -53,7 +54,7 @@ def foreseen(snapshot: CephSnapshot) -> Iterator[Step]:
         if name in snapshot.record.hosts and name in wanted.hosts:
             yield step(name, "daemons", "start", "with their host", waits=waits)
         elif name in wanted.hosts:
-            yield step(name, "packages", "install", listing(packages_of(wanted, name)), waits=waits)
+            yield step(name, OfSetup("packages"), "install", listing(packages_of(wanted, name)), waits=waits)
             placed = [kind for kind, hosts in ((MON, wanted.mons), (MGR, wanted.mgrs)) if name in hosts]
             for service in (*placed, *(daemon.spec.name for daemon in wanted.daemons_on(name))):
                 yield step(name, service, "create", "a daemon", waits=waits)
@@ -64,14 +65,20 @@ def foreseen(snapshot: CephSnapshot) -> Iterator[Step]:
 def _prepare(snapshot: CephSnapshot, name: str, host: HostState, conf: str | None, version: str) -> Iterator[Step]:
     if host.litter:
         tidy = host_call(remote_host.tidy)(fsid=snapshot.fsid)
-        yield step(name, "leftovers", "remove", listing(host.litter), tidy, lane=PREPARING)
+        yield step(name, OfSetup("leftovers"), "remove", listing(host.litter), tidy, lane=PREPARING)
     yield from packages.steps(snapshot, name, host, version)
     key = snapshot.wanted.known(ADMIN_KEY)
     files = {} if host.conf else {CONF: (conf or "", 0o644)}
     if host.conf and conf and (edited := with_monitors(host.conf, conf)) != host.conf:
         edit = host_call(remote_host.edit_conf)(fsid=snapshot.fsid, old=host.conf, new=edited)
         yield step(
-            name, "monitors", "update", f"mon_host in {CONF}", edit, lane=PREPARING, diff=diff(host.conf, edited)
+            name,
+            OfSetup("monitors"),
+            "update",
+            f"mon_host in {CONF}",
+            edit,
+            lane=PREPARING,
+            diff=diff(host.conf, edited),
         )
     # An admin keyring that came with an adopted cluster is not ours to replace or remove.
     if snapshot.wanted.is_admin(name) and (
@@ -80,7 +87,7 @@ def _prepare(snapshot: CephSnapshot, name: str, host: HostState, conf: str | Non
         files[ADMIN_KEYRING] = (keyring("client.admin", key), 0o600)
     elif key and host.keys.get(ADMIN) in (*snapshot.record.former_admin_keys, "") and host.keys[ADMIN] != digest(key):
         install = host_call(remote_keyrings.install)(fsid=snapshot.fsid, entity=ADMIN, key=key)
-        yield step(name, ADMIN, "update", f"its key in {ADMIN_KEYRING}", install, lane=PREPARING)
+        yield step(name, OfSetup(ADMIN), "update", f"its key in {ADMIN_KEYRING}", install, lane=PREPARING)
     files |= workarounds.files(snapshot, name)
     if name in snapshot.wanted.osds or host.osds:
         files[ACTIVATOR] = (source_of("moorage.ceph.remote.activate"), 0o644)
@@ -95,7 +102,7 @@ def _prepare(snapshot: CephSnapshot, name: str, host: HostState, conf: str | Non
     if conf is None or key is None:
         # A host that has its files keeps them, and its daemons are looked after, until the new ones are known.
         if not files.keys() <= host.files.keys():
-            yield step(name, "files", "create", listing(files), waits="ceph.conf to be known", lane=PREPARING)
+            yield step(name, FILES, "create", listing(files), waits="ceph.conf to be known", lane=PREPARING)
         return
     files |= backend.files(snapshot, name, host)
     yield from _configure(snapshot, name, host, files)
@@ -112,9 +119,9 @@ def _configure(snapshot: CephSnapshot, name: str, host: HostState, files: dict[s
     if CONF in stale and found.shared and found.text and found.written == wanted[CONF]:
         cure = "begin that task's content with {{ ceph.conf }}, or take the task off this host"
         cause = f"a task manages {CONF} too, and the file differs in {listing(undone)}; {cure}"
-        yield step(name, "files", "update", CONF, blocked=cause, lane=PREPARING)
+        yield step(name, FILES, "update", CONF, blocked=cause, lane=PREPARING)
     elif stale or spare or not host.member:
         configure = host_call(remote_host.configure)(fsid=snapshot.fsid, files=files, spared=spared)
         action, summary = "update" if host.member else "create", listing([*stale, *spare] or files)
         changes = diff(found.text, conf) if CONF in stale and found.text else ""
-        yield step(name, "files", action, summary, configure, lane=PREPARING, diff=changes)
+        yield step(name, FILES, action, summary, configure, lane=PREPARING, diff=changes)

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from moorage.base.errors import listing
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.orders import Departure, Order, Removal
-from moorage.ceph.planning import step_names
 from moorage.ceph.planning.crush import shortfall
 from moorage.ceph.planning.steps import cluster_step, commands_call, step
+from moorage.ceph.planning.subjects import OfRelease
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState, MappedOsd
 from moorage.engine.protocol import Leaving, Step, StepId
@@ -47,6 +47,11 @@ def _unserved_without(snapshot: CephSnapshot, name: str) -> list[str]:
     if not snapshot.cluster or not osds or snapshot.pgs_outdated or any(osd.up for osd in osds):
         return []
     return snapshot.cluster.unserved
+
+
+def obstacle(snapshot: CephSnapshot, name: str) -> str:
+    """Why the cluster cannot give up a machine, until it has begun to."""
+    return _obstacle(snapshot, name, snapshot.staying[name]) if name in snapshot.staying else ""
 
 
 def _obstacle(snapshot: CephSnapshot, name: str, leaving: Leaving) -> str:
@@ -88,19 +93,15 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
         osds, waits = _names(_osds(snapshot, name)), _awaits(snapshot, name, leaving)
         summary = listing(osds) or "its daemons"
         if blocked := _obstacle(snapshot, name, leaving):
-            yield step(name, step_names.release(name), "drain", summary, blocked=blocked, destroys=leaving.target)
+            yield step(name, OfRelease(name), "drain", summary, blocked=blocked, destroys=leaving.target)
         elif leaving.lost and osds:
             out, summary = (
                 commands_call(snapshot, [{"prefix": "osd out", "ids": osds}]),
                 f"{summary}, whose server has vanished",
             )
-            yield cluster_step(
-                snapshot, step_names.release(name), "remove", summary, out, waits=waits, destroys=leaving.target
-            )
+            yield cluster_step(snapshot, OfRelease(name), "remove", summary, out, waits=waits, destroys=leaving.target)
         elif name in undecided:
-            yield step(
-                name, step_names.release(name), "drain", summary, waits=waits or f"the release of {name} to begin"
-            )
+            yield step(name, OfRelease(name), "drain", summary, waits=waits or f"the release of {name} to begin")
 
 
 def awaited(snapshot: CephSnapshot) -> Iterator[str]:
@@ -113,9 +114,7 @@ def orders(snapshot: CephSnapshot, done: Mapping[StepId, Call]) -> Iterator[Orde
     """The orders that follow from a release that has begun, and the undoing of one that was called off."""
     taken = {name for component, _, name in done if component == COMPONENT}
     for name, leaving in _undecided(snapshot):
-        granted = leaving.begun and not (
-            leaving.lost and _osds(snapshot, name) and step_names.release(name) not in taken
-        )
+        granted = leaving.begun and not (leaving.lost and _osds(snapshot, name) and str(OfRelease(name)) not in taken)
         seen = leaving.lost or name in snapshot.eligible
         if granted and seen and not _obstacle(snapshot, name, leaving) and not _awaits(snapshot, name, leaving):
             yield Departure(name, leaving.lost, (name,))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from moorage.ceph.model import MGR
 from moorage.ceph.planning.steps import start_step, step
+from moorage.ceph.planning.subjects import OfDaemon
 from moorage.ceph.remote import daemons as remote_daemons
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.engine.protocol import Step
@@ -18,8 +19,8 @@ def plan(snapshot: CephSnapshot, waits: dict[str, str]) -> Iterator[Step]:
             continue
         if not unit:
             create = snapshot.cluster_call(remote_daemons.make_manager, 300, bootstrap=MGR)()
-            yield step(name, daemon, "create", "a manager", create, waits=waits[name])
+            yield step(name, OfDaemon(daemon, name), "create", "a manager", create, waits=waits[name])
         elif not unit.sound:
             start = host_call(remote_daemons.start, 200)(fsid=snapshot.fsid, kind=MGR)
             # A manager that finds no monitor gives up, and uses up one of its few starts.
-            yield start_step(name, daemon, unit, start, waits=waits[name])
+            yield start_step(name, OfDaemon(daemon, name), unit, start, waits=waits[name])

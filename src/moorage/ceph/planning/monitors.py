@@ -6,6 +6,7 @@ from moorage.base.errors import listing
 from moorage.ceph.addresses import within
 from moorage.ceph.model import MON
 from moorage.ceph.planning.steps import PREPARING, QUORUM, start_step, step
+from moorage.ceph.planning.subjects import OfDaemon
 from moorage.ceph.remote import changes as remote_changes
 from moorage.ceph.remote import daemons as remote_daemons
 from moorage.ceph.remote import host as remote_host
@@ -71,22 +72,35 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
             host_call(remote_host.delete_monitor, 300)(fsid=snapshot.fsid),
             "the other founders are no longer placed",
         )
-        yield from (step(name, f"mon.{name}", "remove", why, delete, lane=PREPARING) for name in stranded)
+        yield from (
+            step(name, OfDaemon(f"mon.{name}", name), "remove", why, delete, lane=PREPARING) for name in stranded
+        )
         return
     for name, host in snapshot.eligible.items():
         daemon, unit = f"mon.{name}", host.daemons.get(MON)
         if unit and not unit.running and snapshot.cluster and name not in current and name in snapshot.wanted.mons:
             # Once it has been taken out of the map, a monitor refuses to start.
             drop = snapshot.cluster_call(remote_changes.drop_monitor, 300)()
-            yield step(name, daemon, "update", "it is not in the cluster, and is made anew", drop, lane=PREPARING)
+            yield step(
+                name,
+                OfDaemon(daemon, name),
+                "update",
+                "it is not in the cluster, and is made anew",
+                drop,
+                lane=PREPARING,
+            )
         elif unit and not unit.sound and (not snapshot.cluster or name in current or name in snapshot.wanted.mons):
             yield start_step(
-                name, daemon, unit, host_call(remote_daemons.start, 200)(fsid=snapshot.fsid, kind=MON), lane=PREPARING
+                name,
+                OfDaemon(daemon, name),
+                unit,
+                host_call(remote_daemons.start, 200)(fsid=snapshot.fsid, kind=MON),
+                lane=PREPARING,
             )
         elif name not in snapshot.wanted.mons:
             continue
         elif fault := _fault(snapshot, name, known.get(name), current.get(name)):
-            yield step(name, daemon, "update" if unit else "create", "a monitor", blocked=fault)
+            yield step(name, OfDaemon(daemon, name), "update" if unit else "create", "a monitor", blocked=fault)
         elif not unit:
             yield _create(snapshot, name, known.get(name), current, joining)
             joining = daemon
@@ -132,7 +146,7 @@ def _create(snapshot: CephSnapshot, name: str, address: str | None, current: dic
         waits = _unready(snapshot, current)
         keys = {"mon_key": snapshot.wanted.known(MON_KEY), "admin_key": snapshot.wanted.known(ADMIN_KEY)}
         create = host_call(remote_daemons.found_monitor, 300)(fsid=snapshot.fsid, founders=current, **keys)
-    return step(name, f"mon.{name}", "create", summary, create, waits=waits, lane=PREPARING)
+    return step(name, OfDaemon(f"mon.{name}", name), "create", summary, create, waits=waits, lane=PREPARING)
 
 
 def _unready(snapshot: CephSnapshot, founders: dict[str, str]) -> str:

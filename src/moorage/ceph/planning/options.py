@@ -1,12 +1,11 @@
 """Options in the monitors' configuration database."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from moorage.base.values import MASK, Secret
 from moorage.ceph.conf import sounds_secret
 from moorage.ceph.model import Option, Spec
-from moorage.ceph.planning.steps import cluster_step, commands_call, omission
+from moorage.ceph.planning.steps import Details, cluster_step, commands_call, omission
 from moorage.ceph.remote import cluster as remote_cluster
 from moorage.ceph.remote.cluster import TRUTHS, restoring
 from moorage.ceph.snapshot import CephSnapshot
@@ -49,7 +48,7 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
         section, name = key.split()
         if key in stored and key not in snapshot.options and section not in unseen:
             remove = commands_call(snapshot, [{"prefix": "config rm", "who": section, "name": name}])
-            gate: dict[str, Any] = {"waits": first or moving.get(name, ""), "destroys": omission(snapshot, key)}
+            gate: Details = {"waits": first or moving.get(name, ""), "destroys": omission(snapshot, key)}
             yield cluster_step(
                 snapshot, f"option {key}", "remove", f"it was {_old_value(snapshot, key)}", remove, **gate
             )

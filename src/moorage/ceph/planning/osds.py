@@ -9,10 +9,11 @@ from moorage.ceph.drives.disk import Disk, Volume
 from moorage.ceph.drives.division import DIRECTORY, is_indivisible
 from moorage.ceph.model import OSD, Spec
 from moorage.ceph.orders import Creation, Orders, Removal, Reservation, Zap, disk_subject
-from moorage.ceph.planning import options, step_names
+from moorage.ceph.planning import options
 from moorage.ceph.planning.selection import Choice, Slot, choose, passed_over
 from moorage.ceph.planning.shared_disks import method_of
 from moorage.ceph.planning.steps import start_step, step
+from moorage.ceph.planning.subjects import OfNewOsd, OfOsd
 from moorage.ceph.remote import osds as remote_osds
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import HostOsd, HostState
@@ -106,9 +107,9 @@ def _claims(snapshot: CephSnapshot, name: str, choices: list[Choice]) -> dict[st
 
 
 def _create(snapshot: CephSnapshot, host: str, choice: Choice, waits: str, claims: list[int]) -> Step:
-    name, disk, layout = step_names.osd_on(choice.path), choice.disk, choice.spec.layout
+    subject, disk, layout = OfNewOsd(choice.path), choice.disk, choice.spec.layout
     if choice.fault or not disk:
-        return step(host, name, "create", f"for {choice.spec.name}", blocked=choice.fault)
+        return step(host, subject, "create", f"for {choice.spec.name}", blocked=choice.fault)
     method = method_of(choice.spec, snapshot.hosts[host]) if disk.path.startswith("/dev/") else DIRECTORY
     form = {"spec": choice.spec.name, "named": choice.named, "device_class": choice.device_class, "method": method}
     shape = {"objectstore": layout.objectstore, "encrypted": layout.encrypted, "ordered": choice.spec.unmanaged}
@@ -135,7 +136,7 @@ def _create(snapshot: CephSnapshot, host: str, choice: Choice, waits: str, claim
     leaving = listing(f"the old osd.{number} to be removed" for number in claims if number in old)
     kept = _kept_ids(snapshot, snapshot.hosts[host])
     causes = (f"the old osd.{it} is still on {host}; {_how_to_clear(it)}" for it in claims if it in kept)
-    return step(host, name, "create", ", ".join(notes), create, waits=waits or leaving, blocked=next(causes, ""))
+    return step(host, subject, "create", ", ".join(notes), create, waits=waits or leaving, blocked=next(causes, ""))
 
 
 def _kept_ids(snapshot: CephSnapshot, host: HostState) -> set[int | None]:
@@ -165,20 +166,28 @@ def _existing(
             if osd.shares:
                 summary = f"it is out of the cluster, its disk is gone, and its {' and '.join(osd.shares)} is wiped"
                 lost = Target(f"{name}:{osd.name}", f"ceph {snapshot.fsid} {name} {osd.uuid}", data=True)
-            yield step(name, osd.name, "remove", summary, forget, destroys=lost)
+            yield step(name, OfOsd(osd.name), "remove", summary, forget, destroys=lost)
     elif not disk and not osd.unit.running and not osd.adopted:
         cure = f"put the disk back, or give the OSD up with `moorage orch osd rm {osd.id}`"
-        yield step(name, osd.name, "start", "it is not running", blocked=f"{osd.identity} is gone or erased; {cure}")
+        yield step(
+            name, OfOsd(osd.name), "start", "it is not running", blocked=f"{osd.identity} is gone or erased; {cure}"
+        )
     elif disk and disk.erased and not osd.unit.running:
         cure = f"restore it with `ceph-bluestore-tool repair`, or give the OSD up with `moorage orch osd rm {osd.id}`"
-        yield step(name, osd.name, "start", "it is not running", blocked=f"its label on {disk.path} is erased; {cure}")
+        yield step(
+            name, OfOsd(osd.name), "start", "it is not running", blocked=f"its label on {disk.path} is erased; {cure}"
+        )
     elif not osd.unit.sound:
         yield start_step(
-            name, osd.name, osd.unit, host_call(remote_osds.start, 500)(fsid=snapshot.fsid, uuid=osd.uuid), waits=waits
+            name,
+            OfOsd(osd.name),
+            osd.unit,
+            host_call(remote_osds.start, 500)(fsid=snapshot.fsid, uuid=osd.uuid),
+            waits=waits,
         )
     elif not osd.adopted and osd.uuid in untagged:
         tag = host_call(remote_osds.tag)(fsid=snapshot.fsid, uuid=osd.uuid)
-        yield step(name, osd.name, "update", "tag its logical volumes for ceph-volume; it is not restarted", tag)
+        yield step(name, OfOsd(osd.name), "update", "tag its logical volumes for ceph-volume; it is not restarted", tag)
 
 
 def _untagged(host: HostState) -> set[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from moorage.base.errors import listing
 from moorage.ceph.observing import repository_of
 from moorage.ceph.planning.steps import PREPARING, step
+from moorage.ceph.planning.subjects import OfSetup
 from moorage.ceph.releases import RELEASES, SUPPORTED, key_type_of, release_of
 from moorage.ceph.remote import versions as remote_versions
 from moorage.ceph.remote.cephx import AES256K, type_of_key
@@ -99,12 +100,12 @@ def steps(snapshot: CephSnapshot, name: str, host: HostState, version: str) -> I
         repository = repository_of(snapshot.wanted)
         change = host_call(remote_versions.set_repository, 600)(fsid=snapshot.fsid, repository=repository)
         action, summary = ("set", repository["url"]) if repository else ("remove", "it is no longer declared")
-        yield step(name, "repository", action, summary, change, lane=PREPARING)
+        yield step(name, OfSetup("repository"), action, summary, change, lane=PREPARING)
     if host.missing:
         own = upstream(host.version) or _chosen(snapshot, name, host, version)
         install = host_call(remote_versions.install, 3600)(fsid=snapshot.fsid, packages=host.missing, version=own)
         summary = listing(host.missing) + (f" of Ceph {own}" if own else "")
-        yield step(name, "packages", "install", summary, install, lane=PREPARING)
+        yield step(name, OfSetup("packages"), "install", summary, install, lane=PREPARING)
 
 
 def _chosen(snapshot: CephSnapshot, name: str, host: HostState, version: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from moorage.ceph.model import BUCKET_TYPES, Pool
 from moorage.ceph.planning.crush import domains
-from moorage.ceph.planning.steps import cluster_step, commands_call, pool_creation
+from moorage.ceph.planning.steps import Details, cluster_step, commands_call, pool_creation
 from moorage.ceph.remote import cluster as remote_cluster
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState, PoolState, Rule
@@ -77,7 +77,7 @@ def _shortage(cluster: ClusterState, rule: Rule | None, width: int) -> str:
     return f"it needs {osds} in {width} failure domains of type {rule.level}, and the cluster has {count}"
 
 
-def _gated(snapshot: CephSnapshot, pool: Pool, short: str, waits: str) -> dict[str, str]:
+def _gated(snapshot: CephSnapshot, pool: Pool, short: str, waits: str) -> Details:
     if short and snapshot.cluster and not waits:
         return {"blocked": f"{pool.at}: {short}; add OSDs, or change its size or failure_domain"}
     return {"waits": waits if short else ""}
@@ -123,7 +123,8 @@ def _update(snapshot: CephSnapshot, cluster: ClusterState, name: str, pool: Pool
         change, gate = commands_call(snapshot, commands, pool.at), _gated(snapshot, pool, short, waits)
         losing = _losses(pool, found, current, rule)
         target = Target(f"shrink/{name}", f"ceph {snapshot.fsid} pool {found.id} {losing}") if losing else None
-        yield cluster_step(snapshot, f"pool {name}", "update", ", ".join(summary), change, destroys=target, **gate)
+        gate["destroys"] = target
+        yield cluster_step(snapshot, f"pool {name}", "update", ", ".join(summary), change, **gate)
 
 
 def _losses(pool: Pool, found: PoolState, current: Rule | None, rule: Rule | None) -> str:

@@ -19,10 +19,10 @@ from moorage.ceph.orders import (
     Stop,
     Zap,
 )
-from moorage.ceph.planning import daemon_keys, leaving, step_names, upgrade
-from moorage.ceph.planning.control import maintenance_reached
+from moorage.ceph.planning import daemon_keys, leaving, maintenance, upgrade
 from moorage.ceph.planning.removals import has_lapsed, removal_is_over
 from moorage.ceph.planning.shrinking import traces
+from moorage.ceph.planning.subjects import OfErasure
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.engine.protocol import StepId
 from moorage.hosts.calls import Call
@@ -50,12 +50,12 @@ def _advanced(snapshot: CephSnapshot, done: Mapping[StepId, Call]) -> Iterator[O
         if _zap_id(zap) in done and subject in snapshot.orders[Reservation]:
             yield replace(snapshot.orders[Reservation][subject], erased=True)
     for host, order in snapshot.orders[Maintenance].items():
-        if not order.entered and not order.leaving and maintenance_reached(snapshot, host, order):
+        if not order.entered and not order.leaving and maintenance.has_begun(snapshot, host, order):
             yield replace(order, entered=True)
 
 
 def _zap_id(zap: Zap) -> StepId:
-    return COMPONENT, zap.host, step_names.zap(zap.path)
+    return COMPONENT, zap.host, str(OfErasure(zap.path))
 
 
 def _tried(snapshot: CephSnapshot, done: Mapping[StepId, Call], failed: Collection[StepId]) -> Iterator[Order]:
@@ -87,7 +87,7 @@ def _finished(snapshot: CephSnapshot) -> Iterator[Order]:
     yield from daemon_keys.finished(snapshot)
     yield from (order for order in orders[Removal].values() if removal_is_over(snapshot, order))
     yield from (
-        it for host, it in orders[Maintenance].items() if it.leaving and maintenance_reached(snapshot, host, it)
+        it for host, it in orders[Maintenance].items() if it.leaving and maintenance.has_ended(snapshot, host, it)
     )
     for creation in orders[Creation].values():
         osds = snapshot.hosts[creation.host].marked_on(creation.identity) if creation.host in snapshot.hosts else []

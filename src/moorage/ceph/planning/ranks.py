@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from moorage.ceph.orders import Ranks, Upgrade
 from moorage.ceph.planning.steps import cluster_step, commands_call
+from moorage.ceph.planning.subjects import OfUpgrade
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState
 from moorage.engine.protocol import Step
@@ -32,7 +33,7 @@ def _set(snapshot: CephSnapshot, name: str, action: str, old: Ranks, new: Ranks)
     settings = {"allow_standby_replay": str(new.standby_replay).lower(), "max_mds": str(new.max_mds)}
     commands = [{"prefix": "fs set", "fs_name": name, "var": var, "val": val} for var, val in settings.items()]
     summary = f"{name} from {_shown(old)} to {_shown(new)}"
-    return cluster_step(snapshot, "upgrade", action, summary, commands_call(snapshot, commands))
+    return cluster_step(snapshot, OfUpgrade(), action, summary, commands_call(snapshot, commands))
 
 
 def _shown(ranks: Ranks) -> str:

@@ -3,37 +3,35 @@
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec.structs import replace
-
 from moorage.ceph.orders import Creation, Removal, Zap
-from moorage.ceph.planning import step_names
 from moorage.ceph.planning.steps import cluster_step, commands_call, control_call, step
+from moorage.ceph.planning.subjects import OfErasure, OfNewOsd, OfOsd
 from moorage.ceph.remote import changes as remote_changes
 from moorage.ceph.remote import osds as remote_osds
 from moorage.ceph.remote import zap as remote_zap
 from moorage.ceph.snapshot import CephSnapshot, draining_question, stopping_question
 from moorage.ceph.state import HostOsd, MappedOsd
-from moorage.engine.protocol import Step
+from moorage.engine.protocol import Step, Subject
 from moorage.hosts.calls import host_call
 
 
 def plan(snapshot: CephSnapshot, creating: list[Step]) -> Iterator[Step]:
     """An OSD is not given up for a replacement that cannot be made."""
-    blocked = {(it.host, it.name) for it in creating if it.blocked}
+    blocked = {(it.host, it.subject) for it in creating if it.blocked}
     stuck = {n for it in snapshot.orders[Creation].values() if _is_blocked(snapshot, it, blocked) for n in it.ids}
     for order in snapshot.orders[Removal].values() if snapshot.cluster else ():
         kept = order.id in stuck and not order.cancelled and snapshot.cluster and order.subject in snapshot.cluster.osds
-        yield from (replace(it, waits="its replacement's disk") if kept else it for it in _remove(snapshot, order))
+        yield from (it.waiting_for("its replacement's disk") if kept else it for it in _remove(snapshot, order))
     for zap in snapshot.orders[Zap].values():
         if not has_lapsed(snapshot, zap) and zap.host in snapshot.hosts:
             erase = host_call(remote_zap.zap, 300)(identity=zap.identity, content=zap.content)
-            yield step(zap.host, step_names.zap(zap.path), "wipe", zap.identity, erase)
+            yield step(zap.host, OfErasure(zap.path), "wipe", zap.identity, erase)
 
 
-def _is_blocked(snapshot: CephSnapshot, order: Creation, blocked: set[tuple[str, str]]) -> bool:
+def _is_blocked(snapshot: CephSnapshot, order: Creation, blocked: set[tuple[str, Subject | None]]) -> bool:
     disks = snapshot.hosts[order.host].disks if order.host in snapshot.hosts else []
     path = next((disk.path for disk in disks if disk.identity == order.identity), None)
-    return path is None or (order.host, step_names.osd_on(path)) in blocked
+    return path is None or (order.host, OfNewOsd(path)) in blocked
 
 
 def has_lapsed(snapshot: CephSnapshot, zap: Zap) -> bool:
@@ -79,38 +77,40 @@ def _remove(snapshot: CephSnapshot, order: Removal) -> Iterator[Step]:
         if order.taken_in and not mapped.taken_in:
             commands.append({"prefix": "osd in", "ids": [name]})
         if commands:
-            yield cluster_step(snapshot, name, "restore", "its removal was stopped", commands_call(snapshot, commands))
+            yield cluster_step(
+                snapshot, OfOsd(name), "restore", "its removal was stopped", commands_call(snapshot, commands)
+            )
     elif mapped and order.replace and (mapped.taken_in or _weighing(order, mapped)):
         commands = [{"prefix": "osd out", "ids": [name]}, *_weighing(order, mapped)]
-        yield cluster_step(snapshot, name, "drain", "move its data away", commands_call(snapshot, commands))
+        yield cluster_step(snapshot, OfOsd(name), "drain", "move its data away", commands_call(snapshot, commands))
     elif mapped and not order.force and not order.replace and mapped.weight:
         away = {"prefix": "osd crush reweight", "name": name, "weight": 0.0}
-        yield cluster_step(snapshot, name, "drain", "move its data away", commands_call(snapshot, [away]))
+        yield cluster_step(snapshot, OfOsd(name), "drain", "move its data away", commands_call(snapshot, [away]))
     elif mapped and not objection(snapshot, order):
         yield _retire(snapshot, order, mapped, osd)
     elif _keeps_its_id(snapshot, order):
         purge = commands_call(snapshot, [purging(order.id)])
-        yield cluster_step(snapshot, name, "remove", "the id that waited for a new disk", purge)
+        yield cluster_step(snapshot, OfOsd(name), "remove", "the id that waited for a new disk", purge)
     elif not mapped and osd:
         disk = snapshot.hosts[order.host].disk_of(osd)
         wiped = disk if order.zap else None
         remove = host_call(remote_osds.remove, 300)(
             fsid=snapshot.fsid, uuid=osd.uuid, identity=wiped.identity if wiped else None, leave=not order.zap
         )
-        yield step(order.host, name, "wipe" if wiped else "remove", wiped.path if wiped else "its files", remove)
+        yield step(order.host, OfOsd(name), "wipe" if wiped else "remove", wiped.path if wiped else "its files", remove)
 
 
 def _retire(snapshot: CephSnapshot, order: Removal, mapped: MappedOsd, osd: HostOsd | None) -> Step:
     """The OSD is stopped on its host before the cluster forgets it."""
     name = f"osd.{order.id}"
     if osd and osd.unit and osd.unit.live:
-        return step(order.host, name, "stop", "to be removed", control_call(snapshot, "stop", name))
+        return step(order.host, OfOsd(name), "stop", "to be removed", control_call(snapshot, "stop", name))
     retire = snapshot.cluster_call(remote_changes.retire_osd)(
         number=order.id, uuid=order.subject, replace=order.replace, force=order.force
     )
     unseen = f"it is up, and {order.host} cannot be seen to stop it" if mapped.up and not osd else ""
     summary = "keeping its id" if order.replace else "from the cluster"
-    return cluster_step(snapshot, name, "remove", summary, retire, blocked=unseen)
+    return cluster_step(snapshot, OfOsd(name), "remove", summary, retire, blocked=unseen)
 
 
 def purging(number: int) -> dict[str, Any]:

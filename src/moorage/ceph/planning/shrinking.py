@@ -6,9 +6,9 @@ from typing import Any
 from moorage.base.errors import listing
 from moorage.ceph.model import MGR, MON
 from moorage.ceph.orders import Departure, ServiceRemoval
-from moorage.ceph.planning import step_names
 from moorage.ceph.planning.removals import purging
 from moorage.ceph.planning.steps import PREPARING, cluster_step, commands_call, control_call, step
+from moorage.ceph.planning.subjects import OfBucket, OfDaemon
 from moorage.ceph.remote import changes as remote_changes
 from moorage.ceph.remote import host as remote_host
 from moorage.ceph.services import SERVICES
@@ -35,13 +35,13 @@ def agreed_count(snapshot: CephSnapshot) -> int:
     return len(snapshot.cluster.mons) if agreed else snapshot.record.mon_count or len(snapshot.cluster.mons)
 
 
-def _gate(snapshot: CephSnapshot, kind: str, host: str) -> dict[str, Any]:
-    """Where only a default places them, their document may merely have been left out."""
+def _grant(snapshot: CephSnapshot, kind: str, host: str) -> Target | None:
+    """Where only a default places a daemon, its spec may merely have been left out."""
     if host in snapshot.orders[Departure] or host in snapshot.wanted.drained:
-        return {}
+        return None
     if kind not in snapshot.wanted.declared:
-        return {"destroys": Target(f"{kind}.{host}", f"ceph {snapshot.fsid} unplaced {kind}.{host}")}
-    return {"destroys": _fewer_monitors(snapshot, host)} if kind == MON else {}
+        return Target(f"{kind}.{host}", f"ceph {snapshot.fsid} unplaced {kind}.{host}")
+    return _fewer_monitors(snapshot, host) if kind == MON else None
 
 
 def _fewer_monitors(snapshot: CephSnapshot, host: str) -> Target | None:
@@ -70,33 +70,56 @@ def _monitors(snapshot: CephSnapshot, cluster: ClusterState, unprepared: set[str
         waits = waits or (f"ceph.conf on {listing(sorted(behind))}" if behind else "")
         remove = snapshot.cluster_call(remote_changes.remove_monitor, without=name)(name=name)
         yield cluster_step(
-            snapshot, f"mon.{name}", "remove", "from the cluster", remove, waits=waits, **_gate(snapshot, MON, name)
+            snapshot,
+            OfDaemon(f"mon.{name}", name),
+            "remove",
+            "from the cluster",
+            remove,
+            waits=waits,
+            destroys=_grant(snapshot, MON, name),
         )
     for name, host in snapshot.eligible.items():
         if MON in host.daemons and name not in wanted and name not in cluster.mons:
             delete = snapshot.cluster_call(remote_changes.drop_monitor, 300)()
-            yield step(name, f"mon.{name}", "remove", "its store", delete, lane=PREPARING, **_gate(snapshot, MON, name))
+            yield step(
+                name,
+                OfDaemon(f"mon.{name}", name),
+                "remove",
+                "its store",
+                delete,
+                lane=PREPARING,
+                destroys=_grant(snapshot, MON, name),
+            )
 
 
 def _managers(snapshot: CephSnapshot, cluster: ClusterState) -> Iterator[Step]:
     coming = [f"mgr.{name}" for name in snapshot.wanted.mgrs if not snapshot.at_work(name, f"mgr.{name}")]
     for name, host in snapshot.eligible.items():
         if (unit := host.daemons.get(MGR)) and name not in snapshot.wanted.mgrs and name not in snapshot.staying:
-            daemon, gate = f"mgr.{name}", _gate(snapshot, MGR, name)
+            daemon, target = f"mgr.{name}", _grant(snapshot, MGR, name)
             if unit.live:
                 stop = control_call(snapshot, "stop", daemon)
                 waits = f"{listing(coming)} to come up" if coming else ""
-                yield step(name, daemon, "stop", "it is no longer placed", stop, waits=waits, **gate)
+                yield step(
+                    name, OfDaemon(daemon, name), "stop", "it is no longer placed", stop, waits=waits, destroys=target
+                )
             elif commands := _forgetting_manager(cluster, name):
-                yield cluster_step(snapshot, daemon, "remove", "its key", commands_call(snapshot, commands), **gate)
+                yield cluster_step(
+                    snapshot,
+                    OfDaemon(daemon, name),
+                    "remove",
+                    "its key",
+                    commands_call(snapshot, commands),
+                    destroys=target,
+                )
             else:
                 yield step(
                     name,
-                    daemon,
+                    OfDaemon(daemon, name),
                     "remove",
                     "its files",
                     host_call(remote_host.delete_manager)(fsid=snapshot.fsid),
-                    **gate,
+                    destroys=target,
                 )
 
 
@@ -126,7 +149,7 @@ def _departed(snapshot: CephSnapshot, cluster: ClusterState, host: str) -> Itera
         waits = "its OSDs to go" if any(osd.host == host for osd in cluster.osds.values()) else ""
         yield cluster_step(
             snapshot,
-            step_names.host(host),
+            OfBucket(host),
             "remove",
             "from the cluster",
             commands_call(snapshot, commands),

@@ -6,7 +6,15 @@ from typing import Any
 from moorage.base.errors import listing
 from moorage.ceph.model import MDS, Spec
 from moorage.ceph.orders import Rotation, ServiceRemoval, Stop
-from moorage.ceph.planning.steps import cluster_step, commands_call, control_call, pool_creation, start_step, step
+from moorage.ceph.planning.steps import (
+    cluster_step,
+    commands_call,
+    control_call,
+    pool_creation,
+    start_step,
+    step,
+)
+from moorage.ceph.planning.subjects import OfDaemon, OfService, OfServiceKey
 from moorage.ceph.remote import changes as remote_changes
 from moorage.ceph.remote import cluster as remote_cluster
 from moorage.ceph.remote import services as remote_services
@@ -80,7 +88,7 @@ def _forget_services(snapshot: CephSnapshot) -> Iterator[Step]:
                 if service in snapshot.orders[ServiceRemoval]
                 else Target(service, f"ceph {snapshot.fsid} {entity}")
             )
-            yield cluster_step(snapshot, f"{service}.key", "remove", "from the cluster", remove, destroys=target)
+            yield cluster_step(snapshot, OfServiceKey(service), "remove", "from the cluster", remove, destroys=target)
 
 
 def _delete_filesystems(snapshot: CephSnapshot) -> Iterator[Step]:
@@ -111,7 +119,7 @@ def _set_up(snapshot: CephSnapshot, spec: Spec, hosts: list[str], storage: str) 
         making.append({"prefix": "fs new", "fs_name": spec.id, "metadata": metadata, "data": data})
         create = commands_call(snapshot, making, spec.at)
         yield cluster_step(
-            snapshot, f"{spec.name} file system", "create", f"on {metadata} and {data}", create, waits=storage
+            snapshot, OfService(spec.name, "file system"), "create", f"on {metadata} and {data}", create, waits=storage
         )
         return
     commands = list(_key_commands(cluster or ClusterState(), [Daemon(service, spec, host) for host in hosts]))
@@ -137,7 +145,12 @@ def _set_up(snapshot: CephSnapshot, spec: Spec, hosts: list[str], storage: str) 
             zone=service.zone(spec) if stale else {}, commands=commands
         )
         yield cluster_step(
-            snapshot, f"{spec.name} keys and options", "set", "", change, waits=storage if port_of(spec) else ""
+            snapshot,
+            OfService(spec.name, "keys and options"),
+            "set",
+            "",
+            change,
+            waits=storage if port_of(spec) else "",
         )
 
 
@@ -180,13 +193,14 @@ def _deploy(snapshot: CephSnapshot, daemon: Daemon, waits: str, turn: str) -> It
     deploy = host_call(remote_services.deploy, 600)(
         fsid=snapshot.fsid, name=daemon.name, daemon=made, keyring=keyring(daemon.entity, key), parts=parts
     )
+    subject = OfDaemon(daemon.name, daemon.host)
     if not found or not found.digest:
-        yield step(daemon.host, daemon.name, "create", f"for {daemon.spec.name}", deploy, waits=waits)
+        yield step(daemon.host, subject, "create", f"for {daemon.spec.name}", deploy, waits=waits)
     elif key and found.digest != made["digest"]:
         why = "with a new key" if rotating else "its options have changed"
-        yield step(daemon.host, daemon.name, "restart", why, deploy, waits=waits or turn)
+        yield step(daemon.host, subject, "restart", why, deploy, waits=waits or turn)
     elif not found.unit.sound:
-        yield start_step(daemon.host, daemon.name, found.unit, deploy, waits=waits)
+        yield start_step(daemon.host, subject, found.unit, deploy, waits=waits)
 
 
 def _remove(snapshot: CephSnapshot, host: str, name: str, found: Deployed) -> Step:
@@ -196,7 +210,7 @@ def _remove(snapshot: CephSnapshot, host: str, name: str, found: Deployed) -> St
     """
     services, cluster = snapshot.wanted.services, snapshot.cluster
     omitted = found.service not in services and found.service not in snapshot.orders[ServiceRemoval]
-    gate: dict[str, Any] = {"destroys": Target(found.service, f"ceph {snapshot.fsid} {name}")} if omitted else {}
+    target = Target(found.service, f"ceph {snapshot.fsid} {name}") if omitted else None
     coming = [
         each.name
         for each in snapshot.wanted.daemons
@@ -204,7 +218,7 @@ def _remove(snapshot: CephSnapshot, host: str, name: str, found: Deployed) -> St
     ]
     if found.unit.live:
         stop, waits = control_call(snapshot, "stop", name), f"{coming[0]} to come up" if coming else ""
-        return step(host, name, "stop", "it is no longer placed", stop, waits=waits, **gate)
+        return step(host, OfDaemon(name, host), "stop", "it is no longer placed", stop, waits=waits, destroys=target)
     commands = []
     if cluster and name in cluster.up:
         commands += SERVICES[type_of(name)].unmapping(name)
@@ -217,12 +231,14 @@ def _remove(snapshot: CephSnapshot, host: str, name: str, found: Deployed) -> St
     if cluster and found.service not in services:
         commands += [_option("rm", key) for key in found.options if key in cluster.options]
     if commands or not cluster:
-        return cluster_step(snapshot, name, "remove", "its key", commands_call(snapshot, commands), **gate)
+        return cluster_step(
+            snapshot, OfDaemon(name, host), "remove", "its key", commands_call(snapshot, commands), destroys=target
+        )
     return step(
         host,
-        name,
+        OfDaemon(name, host),
         "remove",
         "its files",
         host_call(remote_services.undeploy, 300)(fsid=snapshot.fsid, name=name),
-        **gate,
+        destroys=target,
     )

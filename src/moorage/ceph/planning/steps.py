@@ -1,15 +1,17 @@
 """The shapes of step that the planners share."""
 
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from moorage.base.errors import Position
 from moorage.ceph.model import COMPONENT, MON
+from moorage.ceph.planning.subjects import CephSubject, OfDaemon, OfOsd
 from moorage.ceph.remote import changes as remote_changes
 from moorage.ceph.remote import cluster as remote_cluster
 from moorage.ceph.remote import host as remote_host
 from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.ceph.state import Unit
 from moorage.engine.protocol import Step, Target
+from moorage.engine.reasons import Wait, obstacle, wait_for
 from moorage.hosts.calls import Call, host_call
 
 QUORUM = "a quorum of monitors"
@@ -17,24 +19,57 @@ PREPARING = "host"
 """The lane of a host's packages, files and monitor. Every other step has a lane of its own."""
 
 
-def step(host: str, name: str, action: str, summary: str, call: Call | None = None, **more: Any) -> Step:
-    more.setdefault("lane", name)
-    return Step(component=COMPONENT, host=host, name=name, action=action, summary=summary, call=call, **more)
+class Details(TypedDict, total=False):
+    """What a step may have beyond its call. An empty `waits` or `blocked` is none."""
+
+    waits: str | Wait
+    blocked: str
+    destroys: Target | None
+    disrupts: bool
+    lane: str
+    diff: str
 
 
-def start_step(host: str, name: str, unit: Unit, start: Call, **more: Any) -> Step:
+def step(
+    host: str, subject: CephSubject | str, action: str, summary: str, call: Call | None = None, **more: Unpack[Details]
+) -> Step:
+    """A subject that no other code looks for, such as a pool, is given by its name alone."""
+    return Step(
+        component=COMPONENT,
+        host=host,
+        name=str(subject),
+        subject=subject if isinstance(subject, CephSubject) else None,
+        action=action,
+        summary=summary,
+        diff=more.get("diff", ""),
+        call=call,
+        waits=wait_for(more.get("waits", "")),
+        blocked=obstacle(more.get("blocked", "")),
+        destroys=more.get("destroys"),
+        disrupts=more.get("disrupts", False),
+        lane=more.get("lane", str(subject)),
+    )
+
+
+def start_step(host: str, daemon: OfDaemon | OfOsd, unit: Unit, start: Call, **more: Unpack[Details]) -> Step:
     if unit.running:
-        return step(host, name, "update", "have it start at boot", start, **more)
-    return step(host, name, "start", "it has crashed" if unit.crashed else "it is not running", start, **more)
+        return step(host, daemon, "update", "have it start at boot", start, **more)
+    return step(host, daemon, "start", "it has crashed" if unit.crashed else "it is not running", start, **more)
 
 
 def cluster_step(
-    snapshot: CephSnapshot, name: str, action: str, summary: str, call: Call | None = None, **more: Any
+    snapshot: CephSnapshot,
+    subject: CephSubject | str,
+    action: str,
+    summary: str,
+    call: Call | None = None,
+    **more: Unpack[Details],
 ) -> Step:
-    """Before there is a cluster, such a step is only foreseen."""
+    """A step that is taken through the monitors. Before there is a cluster, it is only foreseen."""
     if not snapshot.cluster:
         more["waits"] = QUORUM
-    return step(snapshot.via or min(snapshot.wanted.mons), name, action, summary, call, **more)
+    via = snapshot.via or min(snapshot.wanted.mons, key=lambda name: (name in snapshot.orders.away, name))
+    return step(via, subject, action, summary, call, **more)
 
 
 def commands_call(snapshot: CephSnapshot, commands: list[dict[str, Any]], at: Position | None = None) -> Call | None:

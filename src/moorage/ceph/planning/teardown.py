@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from moorage.base.errors import listing
 from moorage.ceph.model import COMPONENT, MON
 from moorage.ceph.planning.steps import PREPARING, step
+from moorage.ceph.planning.subjects import FILES, SYSTEM, OfDaemon, OfOsd
 from moorage.ceph.remote import host as remote_host
 from moorage.ceph.remote import osds as remote_osds
 from moorage.ceph.state import HostState
@@ -14,7 +15,7 @@ from moorage.hosts.calls import host_call
 
 def plan(fsid: str, name: str, host: HostState) -> Iterator[Step]:
     if host.obstacle:
-        yield step(name, "host", "remove", "the cluster", blocked=host.obstacle)
+        yield step(name, SYSTEM, "remove", "the cluster", blocked=host.obstacle)
         return
 
     def target(shown: str, what: str, *, data: bool) -> Target:
@@ -30,16 +31,16 @@ def plan(fsid: str, name: str, host: HostState) -> Iterator[Step]:
         action, summary = ("wipe", f"{disk.path}, {disk.identity}") if disk else ("remove", "its disk is not there")
         summary += "".join(f", and its {role} on {share.identity}" for role, share in osd.shares.items())
         lost = target(f"{name}:{disk.path if disk else osd.name}", osd.uuid, data=True)
-        yield step(name, osd.name, action, summary, remove, destroys=lost, waits=waits)
+        yield step(name, OfOsd(osd.name), action, summary, remove, destroys=lost, waits=waits)
     if MON in host.daemons:
         delete, lost = host_call(remote_host.delete_monitor, 300)(fsid=fsid), target(f"mon.{name}", MON, data=True)
         summary = "its store; without the monitors' stores, the OSDs cannot be read"
-        yield step(name, f"mon.{name}", "delete", summary, delete, destroys=lost, waits=waits)
+        yield step(name, OfDaemon(f"mon.{name}", name), "delete", summary, delete, destroys=lost, waits=waits)
     if host.member:
         waits = "the host's monitor and OSDs to go" if host.osds or MON in host.daemons else ""
         yield step(
             name,
-            "files",
+            FILES,
             "remove",
             listing(host.written),
             host_call(remote_host.leave)(fsid=fsid),

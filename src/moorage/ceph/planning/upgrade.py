@@ -12,6 +12,7 @@ from moorage.ceph.orders import Rotation, Stop, Upgrade
 from moorage.ceph.planning import ciphers, ranks, workarounds
 from moorage.ceph.planning.rolling import next_batch, unsettled
 from moorage.ceph.planning.steps import PREPARING, cluster_step, commands_call, control_call, step
+from moorage.ceph.planning.subjects import OfUpgrade, daemon
 from moorage.ceph.remote import versions as remote_versions
 from moorage.ceph.remote.cephx import AES256K, digest
 from moorage.ceph.restarts import Placed
@@ -99,17 +100,20 @@ def _renew(snapshot: CephSnapshot, cluster: ClusterState, order: Upgrade, queue:
     if unprepared := [name for name in names if not workarounds.are_in_place(snapshot, name)]:
         return Stage(follows=f"the files of {listing(unprepared)}")
     summary = f"to run {order.version}"
-    steps = [step(host, it, "restart", summary, control_call(snapshot, "restart", it)) for host, it in batch.daemons]
+    steps = [
+        step(host, daemon(it, host), "restart", summary, control_call(snapshot, "restart", it))
+        for host, it in batch.daemons
+    ]
     return Stage(steps, batch.waits)
 
 
 def _install(snapshot: CephSnapshot, host: str, order: Upgrade) -> Step:
     install = host_call(remote_versions.upgrade, 3600)(fsid=snapshot.fsid, version=order.version)
-    return step(host, "upgrade", "install", f"Ceph {order.version}", install, lane=PREPARING)
+    return step(host, OfUpgrade(), "install", f"Ceph {order.version}", install, lane=PREPARING)
 
 
 def _told(snapshot: CephSnapshot, action: str, summary: str, command: dict[str, str]) -> Stage:
-    return Stage([cluster_step(snapshot, "upgrade", action, summary, commands_call(snapshot, [command]))])
+    return Stage([cluster_step(snapshot, OfUpgrade(), action, summary, commands_call(snapshot, [command]))])
 
 
 def _insecure(snapshot: CephSnapshot, cluster: ClusterState) -> list[str]:

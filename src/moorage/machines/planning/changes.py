@@ -115,8 +115,17 @@ def mending(snapshot: MachinesSnapshot, name: str, place: Place, server: Server,
         metadata = {key: value for it in some for key, value in it.metadata.items()}
         account, first = snapshot.accounts[place.key], some[0]
         update = controller_call(acting.update)(account=account, server=server.id, fields=fields, metadata=metadata)
-        summary, gate = ", ".join(it.summary for it in some), {"waits": waits, "destroys": first.destroys}
-        yield step(name, first.task or "server", "update", summary, update, lane=first.task, **gate)
+        summary = ", ".join(it.summary for it in some)
+        yield step(
+            name,
+            first.task or "server",
+            "update",
+            summary,
+            update,
+            lane=first.task,
+            waits=waits,
+            destroys=first.destroys,
+        )
 
 
 def _regrouping(snapshot: MachinesSnapshot, name: str, place: Place, server: Server) -> _Mend | None:

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import controller_call
 from moorage.machines import acting
-from moorage.machines.model import cloud_host
 from moorage.machines.planning.choosing import has_spare
 from moorage.machines.planning.prerequisites import noun
-from moorage.machines.planning.steps import server_target, step
+from moorage.machines.planning.steps import cloud_step, server_target, step
 from moorage.machines.snapshot import MachinesSnapshot
 from moorage.machines.state import BIRTH, Resource, Server
 
@@ -56,7 +55,7 @@ def parts(snapshot: MachinesSnapshot, cloud: str) -> Iterator[Step]:
         tidy = controller_call(acting.tidy)(account=account, kind=part.kind, identifier=part.id, mark=part.mark)
         target = None if _is_blank(snapshot, part) else Target(f"volume/{part.name}", f"volume {part.id}", data=True)
         summary = f"{part.id}, whose server {'is gone' if target else 'is not there'}"
-        yield step(cloud_host(cloud), name, "delete", summary, tidy, destroys=target, lane=part.id)
+        yield cloud_step(cloud, name, "delete", summary, tidy, destroys=target, lane=part.id)
 
 
 def _is_blank(snapshot: MachinesSnapshot, part: Resource) -> bool:

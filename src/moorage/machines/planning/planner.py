@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from moorage.base.errors import Fault, listing
-from moorage.engine.protocol import Step
+from moorage.engine.protocol import Last, Step
 from moorage.machines.model import Network
 from moorage.machines.planning import changes, choosing, host_keys, leftovers, logins, prerequisites, servers
-from moorage.machines.planning.steps import step
+from moorage.machines.planning.steps import Details, OfPrerequisite, step
 from moorage.machines.snapshot import MachinesSnapshot
 
 
@@ -44,7 +44,7 @@ class Planner:
             if snapshot.covers(name) and not snapshot.has_failed(name):
                 found += self._machine(name)
                 found += [host_keys.foreseen(name)] if self._is_to_come(name) else []
-        if snapshot.context.selection.hosts is None or snapshot.context.destroying:
+        if snapshot.context.selection.covers_every_host or snapshot.context.destroying:
             found += [it for cloud in snapshot.cloud_states for it in prerequisites.removing(snapshot, cloud)]
         return found
 
@@ -131,8 +131,9 @@ class Planner:
         return found
 
     def _groundwork(self, cloud: str) -> str:
-        steps = [it for it in self._prerequisites.get(cloud, ()) if not it.destroys]
-        return f"the {listing(dict.fromkeys(it.name.partition(' of ')[0] for it in steps))}" if steps else ""
+        subjects = (it.subject for it in self._prerequisites.get(cloud, ()) if not it.destroys)
+        nouns = dict.fromkeys(it.noun for it in subjects if isinstance(it, OfPrerequisite))
+        return f"the {listing(nouns)}" if nouns else ""
 
     def _is_starting(self, name: str) -> bool:
         """A server that is to go is waited for only if something on it must be released."""
@@ -178,11 +179,13 @@ class Planner:
         if self._is_starting(name):
             yield from servers.starting(snapshot, name, machine, server)
         if name in self._stale:
-            turn = {"waits": self._turn(name), "last": self._follows_another(name)} if machine.used else {}
-            blocked = servers.obstacle(self._choices[name])
-            yield from servers.leaving(snapshot, name, server, self._causes[name], blocked=blocked, **turn)
+            gate: Details = {"blocked": servers.obstacle(self._choices[name])}
+            if machine.used:
+                gate["waits"] = self._turn(name)
+                gate["timing"] = Last() if self._follows_another(name) else None
+            yield from servers.leaving(snapshot, name, server, self._causes[name], gate)
         elif name in self._causes:
-            yield from servers.leaving(snapshot, name, server, self._causes[name])
+            yield from servers.leaving(snapshot, name, server, self._causes[name], {})
         elif server.status == "ACTIVE" and not server.task and (place := snapshot.declared[name].place(machine.cloud)):
             yield from changes.mending(snapshot, name, place, server, self._groundwork(machine.cloud))
 

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from moorage.engine.protocol import Step
 from moorage.hosts.calls import controller_call
 from moorage.machines import acting
-from moorage.machines.model import Network, Rule, cloud_host
+from moorage.machines.model import Network, Rule
 from moorage.machines.planning import firewalls
-from moorage.machines.planning.steps import step
+from moorage.machines.planning.steps import OfPrerequisite, cloud_step
 from moorage.machines.snapshot import MachinesSnapshot
 from moorage.machines.state import OWN_GROUP, Resource
 
@@ -32,7 +32,8 @@ def making(
         name = account.security_group(group)
         action = "update" if state.prerequisite(kind, name) else "create"
         make = controller_call(acting.ensure)(account=account, kind=kind, name=name, fields=fields, spare=spare)
-        return step(cloud_host(cloud), f"{noun(kind)} of {group}" if group else noun(kind), action, summary, make)
+        title = f"{noun(kind)} of {group}" if group else noun(kind)
+        return cloud_step(cloud, title, action, summary, make, subject=OfPrerequisite(noun(kind)))
 
     if not state.prerequisite("keypairs", account.name):
         yield ensure("keypairs", "the site's key", public_key=account.public_key)
@@ -50,7 +51,7 @@ def making(
         yield ensure("networks", "for the site's machines")
     if subnet and subnet.cidr != network.cidr:
         cause = f"it is {subnet.cidr}, which cannot change under its servers; write that, or destroy them first"
-        yield step(cloud_host(cloud), "subnet", "update", network.cidr, blocked=cause)
+        yield cloud_step(cloud, "subnet", "update", network.cidr, blocked=cause, subject=OfPrerequisite("subnet"))
     elif not subnet or subnet.dns_servers != network.dns_servers:
         yield ensure("subnets", network.cidr, network=account.name, cidr=network.cidr, dns_servers=network.dns_servers)
     if state.routes and not (router and router.joined):
@@ -81,4 +82,4 @@ def removing(snapshot: MachinesSnapshot, cloud: str) -> Iterator[Step]:
         delete = controller_call(acting.delete)(account=account, kind=resource.kind, identifier=resource.id)
         name = f"{noun(resource.kind)} of {group}" if group else noun(resource.kind)
         waits = "its servers to go" if users or ports else ""
-        yield step(cloud_host(cloud), name, "delete", "", delete, waits=waits, lane=f"removing {group}")
+        yield cloud_step(cloud, name, "delete", "", delete, waits=waits, lane=f"removing {group}")

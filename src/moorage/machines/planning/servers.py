@@ -11,7 +11,7 @@ from moorage.machines import acting
 from moorage.machines.acting import volumes_of
 from moorage.machines.planning.changes import groups_digest, security_groups, user_data_digest
 from moorage.machines.planning.choosing import Choice
-from moorage.machines.planning.steps import server_target, step
+from moorage.machines.planning.steps import Details, server_target, step
 from moorage.machines.snapshot import MachinesSnapshot
 from moorage.machines.state import (
     BIRTH,
@@ -81,7 +81,7 @@ def create(snapshot: MachinesSnapshot, name: str, choice: Choice, waits: str) ->
     notes = [*again, f"in cloud {place.key}", place.image, offer.flavor, *(f"{it.size} GiB" for it in place.volumes)]
     notes += ["a public address"] if offer.floating else []
     waits = waits or (given.producer if type(given) is Pending else "")
-    return step(name, "server", "create", ", ".join(notes), boot, waits=waits, form=snapshot.form(name))
+    return step(name, "server", "create", ", ".join(notes), boot, waits=waits, fingerprint=snapshot.fingerprint(name))
 
 
 def lateness(snapshot: MachinesSnapshot, name: str, server: Server) -> str:
@@ -106,14 +106,18 @@ def starting(snapshot: MachinesSnapshot, name: str, machine: Machine, server: Se
         yield step(name, "ssh", "await", "its server, which is overdue", give_up)
 
 
-def leaving(snapshot: MachinesSnapshot, name: str, server: Server, cause: str, **gate: Any) -> Iterator[Step]:
+def leaving(snapshot: MachinesSnapshot, name: str, server: Server, cause: str, gate: Details) -> Iterator[Step]:
     """`gate` holds back its first step. Once the release has begun, there is no reason to stop half way."""
-    machine, holders = snapshot.machines[name], snapshot.holders(name)
-    gate = {} if machine.leaving and not gate.get("blocked") else gate
-    target = server_target(name, server.id)
-    if holders and not machine.leaving and not snapshot.context.destroying:
+    machine, context = snapshot.machines[name], snapshot.context
+    if machine.leaving and not gate.get("blocked"):
+        gate = {}
+    if (other := context.disruptions.get(name)) and not other.erases:
+        gate = gate | {"waits": f"the end of its {other.purpose}"}
+    always: Details = {"destroys": server_target(name, server.id), "disrupts": True}
+    holders = context.clearances[name].draining if other and other.erases else snapshot.holders(name)
+    if holders and not machine.leaving and not context.destroying:
         release = controller_call(acting.release)(server=server.id)
-        yield step(name, "release", "release", f"from {listing(holders)}", release, destroys=target, **gate)
+        yield step(name, "release", "release", f"from {listing(holders)}", release, **(gate | always))
     if holders:
         gate = {"waits": f"{listing(holders)} to release it"}
     delete = controller_call(acting.delete)(
@@ -121,4 +125,4 @@ def leaving(snapshot: MachinesSnapshot, name: str, server: Server, cause: str, *
     )
     volumes = f", with its volumes of {listing(map(str, server.volumes.values()))} GiB" if server.volumes else ""
     action = "replace" if name in snapshot.declared else "delete"
-    yield step(name, "old server", action, f"{server.id}{volumes}: {cause}", delete, destroys=target, **gate)
+    yield step(name, "old server", action, f"{server.id}{volumes}: {cause}", delete, **(gate | always))

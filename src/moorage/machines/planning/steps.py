@@ -1,14 +1,56 @@
 """The shapes of step that the planners share."""
 
-from typing import Any
+from typing import TypedDict, Unpack
 
-from moorage.engine.protocol import Step, Target
+from msgspec.structs import replace
+
+from moorage.engine.protocol import Last, Step, Subject, Target
+from moorage.engine.reasons import obstacle, wait_for
 from moorage.hosts.calls import Call
 from moorage.machines.model import COMPONENT
 
 
-def step(host: str, name: str, action: str, summary: str, call: Call | None = None, **more: Any) -> Step:
-    return Step(component=COMPONENT, host=host, name=name, action=action, summary=summary, call=call, **more)
+class OfPrerequisite(Subject, frozen=True):
+    noun: str
+    """Such as "key pair"."""
+
+
+class Details(TypedDict, total=False):
+    """What a step may have beyond its call. An empty `waits` or `blocked` is none."""
+
+    subject: Subject
+    waits: str
+    blocked: str
+    destroys: Target | None
+    disrupts: bool
+    lane: str
+    timing: Last | None
+    fingerprint: str
+
+
+def step(host: str, name: str, action: str, summary: str, call: Call | None = None, **more: Unpack[Details]) -> Step:
+    return Step(
+        component=COMPONENT,
+        host=host,
+        name=name,
+        subject=more.get("subject"),
+        action=action,
+        summary=summary,
+        fingerprint=more.get("fingerprint", ""),
+        call=call,
+        waits=wait_for(more.get("waits", "")),
+        blocked=obstacle(more.get("blocked", "")),
+        destroys=more.get("destroys"),
+        disrupts=more.get("disrupts", False),
+        lane=more.get("lane", ""),
+        timing=more.get("timing"),
+    )
+
+
+def cloud_step(
+    cloud: str, name: str, action: str, summary: str, call: Call | None = None, **more: Unpack[Details]
+) -> Step:
+    return replace(step("", name, action, summary, call, **more), cloud=cloud)
 
 
 def server_target(name: str, identifier: str) -> Target:

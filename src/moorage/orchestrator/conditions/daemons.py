@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from moorage.ceph.orders import Pause, Restart, Rotation, Stop
-from moorage.ceph.planning import daemon_keys
 from moorage.ceph.planning.readiness import daemons_awaited
+from moorage.ceph.planning.subjects import OfDaemonKeys, OfKeyring, daemon_name
 from moorage.engine.protocol import Step
 from moorage.orchestrator.conditions.base import Condition, World
 
@@ -19,7 +19,7 @@ class DaemonStopped(Condition, frozen=True):
         return [] if stopped else [f"{self.daemon} to stop"]
 
     def concerns(self, step: Step) -> bool:
-        return step.name == self.daemon
+        return daemon_name(step.subject) == self.daemon
 
     def stands(self, world: World) -> bool:
         return self.daemon in world.orders[Stop]
@@ -38,7 +38,7 @@ class DaemonRunning(Condition, frozen=True):
         return [] if running and self.daemon not in world.orders[Restart] else [f"{self.daemon} to {self.action}"]
 
     def concerns(self, step: Step) -> bool:
-        return step.name == self.daemon
+        return daemon_name(step.subject) == self.daemon
 
     def stands(self, world: World) -> bool:
         return self.daemon not in world.orders[Stop]
@@ -57,7 +57,7 @@ class KeyRotated(Condition, frozen=True):
         return [] if back and self.entity not in world.orders[Rotation] else [f"{self.daemon} to get its new key"]
 
     def concerns(self, step: Step) -> bool:
-        return step.name in (self.daemon, daemon_keys.STEP)
+        return daemon_name(step.subject) == self.daemon or step.subject in (OfDaemonKeys(), OfKeyring(self.entity))
 
     def needed_hosts(self) -> Collection[str]:
         return [self.host]

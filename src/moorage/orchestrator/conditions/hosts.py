@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from moorage.ceph.model import DRAIN_LABEL
 from moorage.ceph.orders import Departure, Maintenance, Stop
-from moorage.ceph.planning import step_names
+from moorage.ceph.planning.subjects import OfBucket, OfDaemon, OfLocation, OfNewOsd
 from moorage.engine.protocol import Step
 from moorage.orchestrator.conditions.base import Condition, World
 
@@ -18,8 +18,12 @@ def residents(world: World, host: str) -> Iterator[str]:
 
 def _is_about(step: Step, host: str) -> bool:
     """Whether it is a step on the host's own daemons, wherever it is taken."""
-    makes_its_osd = step.host == host and step_names.makes_osd(step)
-    return makes_its_osd or step.name.endswith((f".{host}", step_names.host(host), step_names.location(host)))
+    match step.subject:
+        case OfNewOsd():
+            return step.host == host
+        case OfDaemon(host=its_host) | OfBucket(its_host) | OfLocation(its_host):
+            return its_host == host
+    return False
 
 
 class HostAnswers(Condition, frozen=True):
@@ -90,7 +94,7 @@ class MaintenanceEntered(HostAnswers, frozen=True):
         return [] if self.host in world.orders.away else [f"the daemons of {self.host} to stop"]
 
     def concerns(self, step: Step) -> bool:
-        return (step.host, step.action) == (self.host, "stop") or step.name == step_names.host(self.host)
+        return (step.host, step.action) == (self.host, "stop") or step.subject == OfBucket(self.host)
 
     def stands(self, world: World) -> bool:
         order = world.orders[Maintenance].get(self.host)
@@ -102,7 +106,7 @@ class MaintenanceEnded(HostAnswers, frozen=True):
         return [f"the daemons of {self.host} to be up"] if self.host in world.orders[Maintenance] else []
 
     def concerns(self, step: Step) -> bool:
-        return (step.host, step.action) == (self.host, "start") or step.name == step_names.host(self.host)
+        return (step.host, step.action) == (self.host, "start") or step.subject == OfBucket(self.host)
 
     def stands(self, world: World) -> bool:
         order = world.orders[Maintenance].get(self.host)

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator
 
 from moorage.ceph.orders import Creation, Removal, Reservation, Zap
-from moorage.ceph.planning import step_names
 from moorage.ceph.planning.removals import objection
+from moorage.ceph.planning.subjects import OfErasure, OfNewOsd, OfOsd
 from moorage.engine.protocol import Step
 from moorage.orchestrator.conditions.base import Condition, World
 from moorage.orchestrator.errors import OrchestratorError
@@ -21,7 +21,7 @@ class OsdCreated(Condition, frozen=True):
         return [f"{osd.name} to be up" for osd in osds if not snapshot.at_work(asked.host, osd.name)]
 
     def concerns(self, step: Step) -> bool:
-        return (step.host, step.name) == (self.asked.host, step_names.osd_on(self.asked.path))
+        return (step.host, step.subject) == (self.asked.host, OfNewOsd(self.asked.path))
 
     def stands(self, world: World) -> bool:
         host = world.snapshot.hosts.get(self.asked.host) if world.snapshot else None
@@ -43,7 +43,7 @@ class OsdRemoved(Condition, frozen=True):
             yield f"osd.{self.id} to drain ({cause})" if cause else f"osd.{self.id} to go"
 
     def concerns(self, step: Step) -> bool:
-        return step.name == f"osd.{self.id}" and step.action != "start"
+        return step.subject == OfOsd(f"osd.{self.id}") and step.action != "start"
 
     def stands(self, world: World) -> bool:
         mapped = world.snapshot and world.snapshot.cluster and self.uuid in world.snapshot.cluster.osds
@@ -58,7 +58,7 @@ class OsdRestored(Condition, frozen=True):
         return [f"osd.{self.id} to be restored" for _ in self._removals(world)]
 
     def concerns(self, step: Step) -> bool:
-        return step.name == f"osd.{self.id}"
+        return step.subject == OfOsd(f"osd.{self.id}")
 
     def stands(self, world: World) -> bool:
         return all(order.cancelled for order in self._removals(world))
@@ -80,7 +80,7 @@ class DiskErased(Condition, frozen=True):
         return []
 
     def concerns(self, step: Step) -> bool:
-        return (step.host, step.name) == (self.host, step_names.zap(self.path))
+        return (step.host, step.subject) == (self.host, OfErasure(self.path))
 
     def stands(self, world: World) -> bool:
         return self.subject in world.orders[Reservation]
@@ -94,7 +94,7 @@ class DiskReleased(Condition, frozen=True):
     host: str
 
     def concerns(self, step: Step) -> bool:
-        return step.host == self.host and step_names.makes_osd(step) and not step.blocked
+        return step.host == self.host and isinstance(step.subject, OfNewOsd) and not step.blocked
 
     def stands(self, world: World) -> bool:
         return self.subject not in world.orders[Reservation]

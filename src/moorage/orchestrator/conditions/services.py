@@ -8,7 +8,7 @@ import msgspec
 
 from moorage.ceph.model import MDS, MGR, MON, OSD
 from moorage.ceph.orders import ServiceRemoval, Stop
-from moorage.ceph.planning import step_names
+from moorage.ceph.planning.subjects import FILES, OfDaemon, OfNewOsd, OfService, OfServiceKey
 from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.engine.protocol import Step
 from moorage.orchestrator.conditions.base import Condition, World
@@ -47,6 +47,10 @@ def _not_yet_up(snapshot: CephSnapshot | None, service: str) -> Iterator[str]:
         yield f"the file system {identifier} to be active"
 
 
+def _belongs_to(step: Step, service: str) -> bool:
+    return isinstance(step.subject, OfDaemon | OfService | OfServiceKey) and step.subject.service == service
+
+
 class ServiceDeployed(Condition, frozen=True):
     service: str
     document: str
@@ -58,9 +62,8 @@ class ServiceDeployed(Condition, frozen=True):
 
     def concerns(self, step: Step) -> bool:
         if type_of(self.service) == OSD:
-            return step_names.makes_osd(step) and step.host in self.hosts
-        own = step.name.startswith((f"{self.service}.", f"{self.service} "))
-        return own or (self.service == MON and step.name == "files")
+            return isinstance(step.subject, OfNewOsd) and step.host in self.hosts
+        return _belongs_to(step, self.service) or (self.service == MON and step.subject == FILES)
 
     def stands(self, world: World) -> bool:
         return self.service in world.specs and digest_of(world.specs[self.service].document) == self.document
@@ -86,4 +89,4 @@ class ServiceRemoved(SpecWithdrawn, frozen=True):
         return [f"the daemons of {self.service} to go"] if self.service in world.orders[ServiceRemoval] else []
 
     def concerns(self, step: Step) -> bool:
-        return step.name.startswith(f"{self.service}.")
+        return _belongs_to(step, self.service)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from moorage.ceph.orders import Pause, Rotation, Upgrade
-from moorage.ceph.planning import ciphers, daemon_keys
+from moorage.ceph.planning.subjects import OfDaemonKeys, OfKeyTypes, OfUpgrade
 from moorage.ceph.planning.upgrade import stage
 from moorage.engine.protocol import Step
 from moorage.orchestrator.conditions.base import Condition, World
@@ -24,7 +24,7 @@ class Upgraded(Condition, frozen=True):
         yield from (rotation.title for rotation in world.orders[Rotation].values())
 
     def concerns(self, step: Step) -> bool:
-        return step.name in ("upgrade", daemon_keys.STEP, ciphers.STEP) or step.action == "restart"
+        return isinstance(step.subject, OfUpgrade | OfDaemonKeys | OfKeyTypes) or step.action == "restart"
 
     def stands(self, world: World) -> bool:
         if order := world.orders.upgrade:
@@ -42,7 +42,7 @@ class UpgradeStopped(Condition, frozen=True):
         return ["noout to be unset"] if world.orders.upgrade else []
 
     def concerns(self, step: Step) -> bool:
-        return step.name == "upgrade"
+        return isinstance(step.subject, OfUpgrade)
 
     def stands(self, world: World) -> bool:
         return not world.orders.upgrade or world.orders.upgrade.cancelled

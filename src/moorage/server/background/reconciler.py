@@ -229,7 +229,7 @@ class Reconciler:
 
     def _has_work(self, run: Run) -> bool:
         survey, stored = run.survey, run.ledger
-        unseen = {entry.step.host for entry in survey.unseen}
+        unseen = {entry.step.place for entry in survey.unseen}
         # What a run that was cut off has left is tidied by the next that ends.
         untidy = stored[GRANTS] or (stored[JOURNAL].keys() - unseen and not run.options.components)
         learned = any(run.surveyor.learned.values()) or stored.edited
@@ -274,6 +274,15 @@ def _left(result: Result) -> set[tuple[Any, ...]]:
     return {(entry.step.id, entry.state) for entry in result.entries if entry.state != CHANGED}
 
 
-def _failure(entry: Entry) -> dict[str, str]:
-    names = {key: getattr(entry.step, key) for key in ("component", "host", "name", "action", "lane")}
-    return names | {"reason": entry.reason[:_LONGEST_TEXT], "output": entry.output[-_LONGEST_TEXT:]}
+def _failure(entry: Entry) -> reconciler_state.FailedStep:
+    step = entry.step
+    return reconciler_state.FailedStep(
+        step.component,
+        step.host,
+        step.name,
+        step.action,
+        step.lane,
+        reason=entry.reason[:_LONGEST_TEXT],
+        output=entry.output[-_LONGEST_TEXT:],
+        subject=step.subject,
+    )

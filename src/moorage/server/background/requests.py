@@ -2,11 +2,15 @@
 
 import time
 
+import msgspec
+
 from moorage.base.backoff import backoff
 from moorage.base.errors import MoorageError, listing
 from moorage.base.moments import moment
 from moorage.ceph.kind import Ceph
+from moorage.ceph.planning.subjects import AnySubject
 from moorage.engine.protocol import Step
+from moorage.engine.reasons import Failure
 from moorage.engine.schedule import FAILED, Entry
 from moorage.orchestrator.access import SiteAccess
 from moorage.orchestrator.conditions.daemons import Idle
@@ -116,9 +120,17 @@ class Tracker:
                 self._records.update_unless_changed(request, **_outcome(operation))
 
 
-def _entry(failure: dict[str, str]) -> Entry:
-    names = {key: failure[key] for key in ("component", "host", "name", "action", "lane")}
-    return Entry(Step(**names), FAILED, failure["reason"], failure["output"])  # type: ignore[arg-type]
+def _entry(failed: reconciler_state.FailedStep) -> Entry:
+    subject = msgspec.convert(failed.subject, AnySubject | None)
+    step = Step(
+        component=failed.component,
+        host=failed.host,
+        name=failed.name,
+        subject=subject,
+        action=failed.action,
+        lane=failed.lane,
+    )
+    return Entry(step, FAILED, Failure(failed.reason), failed.output)
 
 
 def _hindrance(store: Store) -> str:

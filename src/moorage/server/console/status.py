@@ -66,7 +66,7 @@ def look(workspace: Workspace, options: RunOptions) -> Status:
         steps=[entry.as_json() for entry in (*survey.unseen, *survey.plan.shown)],
         waiting=survey.waiting,
         warnings=survey.warnings,
-        unreachable={entry.step.host: entry.reason for entry in survey.unseen},
+        unreachable={entry.step.place: entry.reason for entry in survey.unseen},
         units=sorted(units, key=lambda unit: order[unit["host"]]),
         services=[*(_ceph_services(snapshot, daemons) if snapshot else ()), *_components(views, items)],
         snapshot=snapshot,

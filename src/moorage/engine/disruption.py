@@ -1,0 +1,77 @@
+"""Taking a host out of service: every kind drains it, somebody acts on it, it returns, and every kind sees it healthy.
+
+The kind that wants the host stores the request, and says which phase it is in. Each kind answers with its stance.
+The stances add up to a clearance, by which the scheduler holds steps back and the asker goes on to the next phase.
+"""
+
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
+
+from msgspec import Struct
+
+from moorage.engine.reasons import Veto
+
+
+class Phase(IntEnum):
+    ASKED = 0
+    """Nothing has been stopped yet."""
+    DRAINING = 1
+    OUT = 2
+    """The host is being worked on. No run contacts it, unless the run names it."""
+    RETURNING = 3
+
+
+class Disruption(Struct, frozen=True, kw_only=True):
+    host: str
+    purpose: str
+    """For messages, as in "node4 is out of service for maintenance"."""
+    phase: Phase
+    erases: bool = False
+    """Whether the host loses all that is on it, so that draining means releasing it."""
+    returns: bool = True
+    forced: bool = False
+    """Whether vetoes are overridden."""
+
+    def precedes(self, other: "Disruption") -> bool:
+        """Of two that cannot happen together, the one that is further along goes on."""
+        return (-self.phase, self.host) < (-other.phase, other.host)
+
+
+class Stance(Struct, frozen=True):
+    """One kind's answer to a disruption."""
+
+    veto: Veto | None = None
+    """Why the kind cannot spare the host."""
+    drained: bool = True
+    healthy: bool = True
+    """Whether all that the kind has on the host is at work again."""
+
+
+class Clearance(Struct, frozen=True):
+    """The answers of all kinds to a disruption."""
+
+    vetoes: tuple[Veto, ...] = ()
+    draining: tuple[str, ...] = ()
+    """The kinds that have yet to drain the host."""
+    recovering: tuple[str, ...] = ()
+    """The kinds that have yet to see the host healthy."""
+
+    @property
+    def may_act(self) -> bool:
+        return not self.vetoes and not self.draining
+
+
+def clearance(disruption: Disruption, stances: Mapping[str, Stance]) -> Clearance:
+    """`stances` are by kind. A host that is out already cannot be vetoed."""
+    can_be_vetoed = disruption.phase < Phase.OUT and not disruption.forced
+    return Clearance(
+        vetoes=tuple(it.veto for it in stances.values() if it.veto and can_be_vetoed),
+        draining=tuple(sorted(kind for kind, it in stances.items() if not it.drained)),
+        recovering=tuple(sorted(kind for kind, it in stances.items() if not it.healthy)),
+    )
+
+
+def by_host(disruptions: Iterable[Disruption]) -> dict[str, Disruption]:
+    """A host has one at a time. A release that has begun outranks any other, and one that has not gives way."""
+    ranked = sorted(disruptions, key=lambda it: (it.phase > Phase.ASKED, it.erases))
+    return {it.host: it for it in ranked}

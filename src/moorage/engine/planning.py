@@ -1,0 +1,35 @@
+"""What the kinds must agree on before each plans alone: which hosts are there, and which may be disrupted."""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from moorage.engine.disruption import Phase, by_host, clearance
+from moorage.engine.kind import Kind, Section
+from moorage.engine.protocol import Observation, PlanContext, Provider
+
+
+def contexts_for(
+    kinds: Sequence[Kind], base: PlanContext, ledger: Mapping[str, Section], observations: Mapping[str, Observation]
+) -> dict[str, PlanContext]:
+    """By kind, what it observes and plans from."""
+
+    def own(kind: Kind, context: PlanContext) -> PlanContext:
+        return replace(context, owned=ledger.get(kind.name, {}))
+
+    shared = base
+    for provider in (kind for kind in kinds if isinstance(kind, Provider)):
+        presence = provider.presence(own(provider, shared), observations[provider.name])
+        there = {name: host for name, host in shared.hosts.items() if name not in presence.absent}
+        shared = replace(shared, hosts=there, presence=presence)
+
+    if disruptions := by_host(it for kind in kinds for it in kind.disruptions(own(kind, shared))):
+        out = (host for host, it in disruptions.items() if it.phase == Phase.OUT)
+        shared = replace(shared, disruptions=disruptions, selection=shared.selection.sparing(out))
+        stances = {kind.name: kind.stances(own(kind, shared), observations[kind.name]) for kind in kinds}
+        clearances = {
+            host: clearance(disruption, {kind: its[host] for kind, its in stances.items() if host in its})
+            for host, disruption in disruptions.items()
+        }
+        shared = replace(shared, clearances=clearances)
+    return {kind.name: own(kind, shared) for kind in kinds}
