@@ -5,7 +5,7 @@ import fcntl
 from pathlib import Path
 
 from .layout import Loop
-from .system import LabError, run, wait_for
+from .system import LabError, attempt, run, wait_for
 
 CONTROL = Path("/dev/loop-control")
 LOOP_CTL_ADD = 0x4C80
@@ -26,6 +26,8 @@ def attach(loop: Loop) -> None:
     if not loop.sysfs.exists():
         _control(LOOP_CTL_ADD, loop)
     run("losetup", "--partscan", loop.node, loop.image)
+    # Some kernels read no partition tables. This fails, harmlessly, where there is none or it has been read.
+    attempt("partx", "--add", loop.node)
     # Otherwise this follows the machine's disk, and Ceph's device class and tuning follow it.
     (loop.sysfs / "queue/rotational").write_text("0")
 
