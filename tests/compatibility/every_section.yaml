@@ -1,5 +1,6 @@
 # One of every section that a site file can have. surface.py notes the keys that each accepts,
 # and tests/files/test_keys.py compares them with the editor's schema.
+labels: {name: {implies: other}}
 site: {name: x}
 host_defaults: {ssh: {user: x}}
 hosts: {NAME: {ssh: {user: x}}}

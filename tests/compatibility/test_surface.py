@@ -20,7 +20,7 @@ def test_a_planted_removal_of_each_kind_is_found(monkeypatch):
     monkeypatch.delattr(Site, "rotate")
     monkeypatch.setattr(Site, "history", lambda self, most=None: None)
     monkeypatch.setattr(history_command, "params", history_command.params[1:])
-    monkeypatch.setattr("moorage.loader.values.ValueKeys.known", {"host", "label", "set"})
+    monkeypatch.setattr("moorage.loader.values.ValueKeys.known", {"host", "label", "link", "set"})
     monkeypatch.setattr("tests.compatibility.surface.routes", lambda: routes()[1:])
     gone = missing(promised(), current())
     assert len(gone) == 7

@@ -17,7 +17,7 @@ from moorage.views.outside import Outside
 from moorage.views.stored import Views, public
 from tests.support import Sandbox
 
-HOSTS, LABELS = ("h1", "h2", "h3"), ("red", "blue")
+HOSTS, LABELS = ("h1", "h2", "h3"), ("red", "blue", "green")
 LINKS = (
     "{{ g.n }}",
     "{{ self.n }}",
@@ -34,14 +34,30 @@ LINKS = (
     "{{ host.labels | default([]) }}",
     "{{ hosts | list }}",
     "{{ own.n }}",
+    "{{ self.o | default('none') }}",
+    "{{ self.d }}",
+    "{{ self.l | length }}",
+    "{{ members('a') | selectattr('o', 'defined') | map(attribute='host.name') | list }}",
 )
+VALUE_LINKS = (
+    ("n", "{{ g.n + 1 }}"),
+    ("n", "{{ self.d }}"),
+    ("n", "{{ host.labels | length }}"),
+    ("o", "{{ self.n if g.n else g.key }}"),
+    ("o", "{{ a.o }}"),
+    ("d", "{{ self.o | default(7) }}"),
+    ("l", ["{{ g.n }}", "{{ host.address }}"]),
+    ("m", {"l": "{{ self.n }}"}),
+)
+IMPLICATIONS = ({}, {"red": {"implies": "blue"}}, {"blue": {"implies": "red"}}, {"green": {"implies": ["red", "blue"]}})
 PLACEMENTS = ({"label": "red"}, {"label": "blue"}, {"host_pattern": "*"}, {"host_pattern": "h[12]"}, {"count": 1})
 
 DELETION = st.just("<delete>")
 number, component = st.integers(0, 3), st.sampled_from("ab")
 scope = st.sampled_from([{}, *({"host": name} for name in HOSTS), *({"label": name} for name in LABELS)])
 value = st.one_of(
-    st.tuples(st.sampled_from(["a.n", "b.n"]), number, scope),
+    st.tuples(st.sampled_from(["a.n", "b.n", "a.o", "b.o", "a.d", "b.d"]), number, scope),
+    st.tuples(st.sampled_from(["a.l", "b.l"]), st.lists(number | DELETION, max_size=2), scope),
     st.tuples(st.just("g.n"), number, st.just({})),
     st.tuples(st.sampled_from(["a.m", "b.m"]), st.dictionaries(st.sampled_from("kl"), number | DELETION), scope),
 )
@@ -54,6 +70,9 @@ change = st.one_of(
     st.tuples(st.just("place"), component, st.sampled_from(PLACEMENTS)),
     st.tuples(st.just("values"), st.lists(value, max_size=3)),
     st.tuples(st.sampled_from(["set", "set", "unset"]), value),
+    st.tuples(st.just("links"), st.lists(st.tuples(component, st.sampled_from(VALUE_LINKS), scope), max_size=3)),
+    st.tuples(st.just("labels"), st.sampled_from(IMPLICATIONS)),
+    st.tuples(st.just("optional"), component, st.sampled_from([None, {}, {"default_link": "{{ self.o }}"}])),
     st.tuples(st.just("own"), number),
     st.tuples(st.just("revert"), st.integers(1, 6)),
     st.tuples(st.just("rotate")),
@@ -63,6 +82,8 @@ change = st.one_of(
 def start(links):
     def placed(label, x, y):
         owned = {"n": {"default": 1}, "m": {"merge": "deep", "default": {"k": 9}}}
+        owned |= {"o": {"optional": True}, "d": {"default_link": "{{ self.n + 1 }}"}}
+        owned |= {"l": {"merge": ["append", "unique"], "default": [0]}}
         return {"placement": {"label": label}, "settings": owned | {"x": {"link": x}, "y": {"link": y}}}
 
     shared = {"settings": {"n": {"default": 0}, "key": {"generate": "password"}}}
@@ -73,7 +94,7 @@ def start(links):
         "a": placed("red", *links[:2]),
         "b": placed("blue", *links[2:]),
     }
-    return {"hosts": hosts, "components": components}
+    return {"hosts": hosts, "labels": {name: {} for name in LABELS}, "components": components}
 
 
 def make(box, files, kind, *args):
@@ -95,7 +116,17 @@ def make(box, files, kind, *args):
     elif kind == "place":
         files["components"][args[0]]["placement"] = args[1]
     elif kind == "values":
-        files["values"] = [where | {"set": {key: given}} for key, given, where in args[0]]
+        files["values"] = [entry for entry in files.get("values", ()) if "link" in entry]
+        files["values"] += [where | {"set": {key: given}} for key, given, where in args[0]]
+    elif kind == "links":
+        files["values"] = [entry for entry in files.get("values", ()) if "set" in entry]
+        files["values"] += [where | {"link": {f"{name}.{key}": link}} for name, (key, link), where in args[0]]
+    elif kind == "labels":
+        files["labels"] = {name: {} for name in LABELS} | args[0]
+    elif kind == "optional":
+        declared = files["components"][args[0]]["settings"]
+        declared.pop("p", None)
+        declared |= {} if args[1] is None else {"p": {"optional": True} | args[1]}
     return box.write(json.dumps(files)).commit()
 
 

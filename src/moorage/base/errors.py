@@ -125,12 +125,18 @@ def listing(names: Iterable[str], most: int = 8) -> str:
     return shown if len(every) <= most else f"{shown} and {len(every) - most} more"
 
 
-def suggest(word: str, known: Iterable[str], *, otherwise: str = "") -> str:
-    """The cure for an unknown name: the near one, or else what there is to choose from."""
+def nearest(word: str, known: Iterable[str]) -> str:
+    """The known name that a word is likely a misspelling of, if there is one."""
     import difflib
 
     names = sorted(known)
     alike = [name for name in names if name.lower() == word.lower()]
-    if near := alike or difflib.get_close_matches(word, names[:2000], n=1):
-        return f"did you mean '{near[0]}'?"
+    return next(iter(alike or difflib.get_close_matches(word, names[:2000], n=1)), "")
+
+
+def suggest(word: str, known: Iterable[str], *, otherwise: str = "") -> str:
+    """The cure for an unknown name: the near one, or else what there is to choose from."""
+    names = sorted(known)
+    if near := nearest(word, names):
+        return f"did you mean '{near}'?"
     return otherwise or (f"choose from {listing(names, 12)}" if names else "declare it first")

@@ -26,6 +26,7 @@ from moorage.ceph.model import (
 )
 from moorage.ceph.services import AGENTS
 from moorage.store.intent import Intent
+from moorage.views.labels import Labels
 from moorage.views.model import Generate, Output, Placement, Setting, Template
 from moorage.views.placement import place
 
@@ -97,7 +98,7 @@ def templates(intent: Intent) -> dict[str, Template]:
     if not (declared := declarations(intent)):
         return {}
     cluster, specs = declared
-    hosts = intent.merged("host", Host).whole()
+    hosts = Labels.of(intent).on(intent.merged("host", Host)).whole()
     placements = _placements(cluster.at, specs, hosts)
     addresses = {
         name: declared_address(hosts[name], monitor_networks(cluster, specs, name))

@@ -11,7 +11,7 @@ from moorage.base.errors import Fault, Faults, Position, Stale
 from moorage.store.intent import FILES, OVERRIDES, Intent
 from moorage.store.revision import HELD, HOLDS, Revision
 from moorage.store.store import Edits, Store, attempts
-from moorage.views.edits import Context, Given, fitted, with_values
+from moorage.views.edits import Context, Given, fitted, refuse_misspelt_labels, with_values
 from moorage.views.late_secrets import advice
 from moorage.views.migrations import carried_back, carried_over
 from moorage.views.model import Template
@@ -66,6 +66,8 @@ def prepare(
     elif edit.intent:
         new = carried_back(new, after.templates, before.templates)
     context = Context(after.templates, after.hosts, faults)
+    if edit.layer == FILES:
+        refuse_misspelt_labels(edit.values, after.labels, context)
     learned = {kind: outputs(new, kind).updated(entries) for kind, entries in edit.outputs.items()}
     new = replace(new, intent=with_values(new.intent, edit.layer, edit.values, context), outputs=new.outputs | learned)
     if redeclared or learned:

@@ -13,6 +13,7 @@ from moorage.engine.registry import REGISTRY
 from moorage.loader.components import read_component
 from moorage.loader.discovery import File, site_files
 from moorage.loader.hosts import HostDefaultsKeys, HostKeys
+from moorage.loader.labels import LabelKeys, read_labels
 from moorage.loader.site_files import Declarations, Files
 from moorage.loader.values import ValueKeys, read_values
 from moorage.store.intent import FILES
@@ -20,6 +21,8 @@ from moorage.views.edits import Given
 
 FORMAT = 1
 _LONGEST_NAME = 64
+_SHARED_KEYS = ("hosts", "labels")
+"""Keys of ours that a kind's document may have too, with a meaning of its own."""
 
 
 class SiteKeys(Section):
@@ -37,6 +40,7 @@ class FileKeys(Section):
     include = Names("Globs of further site files")
     host_defaults = Child("Keys that every host has unless it gives its own", HostDefaultsKeys)
     hosts = Named("The hosts that exist already, by name", HostKeys, "host {name}")
+    labels = Named("Labels that imply others, or that no host has yet", LabelKeys, "label {name}")
     components = Free("Each owns a view of settings, and may have tasks")
     values = Listed(
         "Values of settings, for the site, a label or a host",
@@ -65,7 +69,9 @@ def load(site: Path) -> Loaded:
     values: dict[str, Given] = {}
     readable = [document for document in documents if _is_readable(document)]
     reading = Files(readable, folder, declared)
-    for document in map(FileKeys.of, reading.documents):
+    own = list(map(FileKeys.of, reading.documents))
+    read_labels((label for document in own for label in document.labels), reading)
+    for document in own:
         if document.format != FORMAT:
             document.fault("format", f"this Moorage reads format {FORMAT} only", "upgrade it")
         read_values(document.values, values)
@@ -120,7 +126,7 @@ def _is_readable(document: Fields) -> bool:
     keys = document.data.keys()
     for each in REGISTRY:
         start = next((key for key in keys if key in each.document_keys), "")
-        strays = [key for key in keys if key in FileKeys.known and key != "hosts"]
+        strays = [key for key in keys if key in FileKeys.known and key not in _SHARED_KEYS]
         if start and strays:
             message = f"a {each.document_name} shares its document with '{strays[0]}'"
             document.fault(start, message, "put a line '---' between them")

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import UNSET
 
-from moorage.base.errors import Position
+from moorage.base.errors import Position, listing, suggest
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.base.keys import Boolean, Child, Choice, Integer, Raw, Seconds, Section, Text, TextOrChild, Texts
@@ -12,14 +12,16 @@ from moorage.base.scalars import as_typed
 from moorage.base.values import Secret
 from moorage.loader.schemas import SchemaKeys, read_schema
 from moorage.views.language.scope import BROKEN, LinkError, plain
+from moorage.views.linked_values import has_markup, read_link
 from moorage.views.model import Generate, Output, Setting, Source
-from moorage.views.schema import coerce, types_of
+from moorage.views.schema import coerce
 from moorage.views.validation import schema_problem
 
-ORIGINS = ("default", "link", "generate", "from", "output")
+ORIGINS = ("default", "link", "default_link", "generate", "from", "output")
 """The keys that say where a setting's value comes from. A setting has at most one."""
 _SOURCES = ("env", "file", "command", "url")
 _GENERATORS = ("password", "uuid")
+_MERGES = ("replace", "deep", "append", "prepend", "unique")
 _FORMATS = ("text", "json")
 
 
@@ -49,11 +51,16 @@ class OutputKeys(Section):
 class SettingKeys(SchemaKeys):
     default = Raw("Its value where nothing else gives one")
     link = Raw("Computes it from others' settings, in Jinja's syntax")
+    default_link = Raw("Computes its value where nothing else gives one, in Jinja's syntax")
     generate = TextOrChild("Makes it once, at random: password or uuid", GenerateKeys)
     from_ = Child("Fetches it from outside before each plan", SourceKeys)
     output = Child("Takes it from what one of the component's commands prints", OutputKeys)
     secret = Boolean("Encrypts it at rest and masks it, with all that is computed from it")
-    merge = Choice("Whether mappings from several scopes are merged, or the most specific wins", ("deep", "replace"))
+    optional = Boolean("Whether it may have no value")
+    merge = Raw(
+        "How the values of several scopes are combined. By default the strongest replaces the others",
+        {"anyOf": [{"enum": [*_MERGES, None]}, {"type": "array", "items": {"enum": list(_MERGES)}}]},
+    )
 
 
 def read_setting(component: str, layers: list[SettingKeys], site: Folder) -> Setting:
@@ -64,17 +71,22 @@ def read_setting(component: str, layers: list[SettingKeys], site: Folder) -> Set
     origin = _last_with(layers, *ORIGINS)
     secret = _is_secret(layers)
     default = _data(origin, "default", schema)
+    merge = _read_merge(_last_with(layers, "merge"))
     setting = Setting(
-        origin.place("link") if "link" in origin else origin.at,
+        next((origin.place(key) for key in ("link", "default_link") if key in origin), origin.at),
         schema,
         secret,
-        _last_with(layers, "merge").merge == "deep",
+        "deep" in merge,
         Secret(default) if secret and default is not UNSET else default,
-        link=_read_link(origin, schema),
+        link=_read_link(origin, "link", schema),
         generate=_read_generate(origin) if "generate" in origin else None,
         source=_read_source(origin.from_, site.beside(origin.at.file)) if "from" in origin else None,
         output=_read_output(component, origin.output) if "output" in origin else None,
         not_secret=not secret and "secret" in _last_with(layers, "secret"),
+        default_link=_read_link(origin, "default_link", schema),
+        optional=_is_optional(layers),
+        lists="append" if "append" in merge else "prepend" if "prepend" in merge else "",
+        unique="unique" in merge,
     )
     return setting if len(top.faults) == faults_before else broken(top.at)
 
@@ -104,6 +116,28 @@ def _is_secret(layers: list[SettingKeys]) -> bool:
     return any(each.kind == "password" for each in generated)
 
 
+def _is_optional(layers: list[SettingKeys]) -> bool:
+    """A site may give a value to a setting that the file it uses calls optional."""
+    layer = _last_with(layers, "optional")
+    for key in ("default", "generate", "from", "output"):
+        if key in layer.data and layer.optional:
+            layer.fault("optional", f"{layer.what} is optional, but '{key}' always gives it a value", "remove one")
+    return layer.optional
+
+
+def _read_merge(setting: SettingKeys) -> set[str]:
+    words = set(setting.names("merge"))
+    joins = words & {"append", "prepend"}
+    if unknown := sorted(words.difference(_MERGES)):
+        setting.fault("merge", f"'merge' in {setting.what} cannot be '{unknown[0]}'", suggest(unknown[0], _MERGES))
+    elif len(joins) > 1 or ("replace" in words and len(words) > 1):
+        setting.fault("merge", f"'merge' in {setting.what} cannot be all of {listing(sorted(words))}", "remove one")
+    elif "unique" in words and not joins:
+        cure = "write [append, unique] to put the stronger items last, or [prepend, unique] to put them first"
+        setting.fault("merge", f"'merge' in {setting.what} does not say how lists are joined", cure)
+    return words
+
+
 def broken(at: Position) -> Setting:
     """Stands in for a setting that has a fault, so that the links that read it report nothing more."""
     return Setting(at, output=Output(BROKEN.producer))
@@ -117,15 +151,12 @@ def _data(fields: Fields, key: str, schema: dict[str, Any]) -> Any:
         return UNSET
 
 
-def _read_link(fields: Fields, schema: dict[str, Any]) -> Any:
-    if not isinstance(text := fields.data.get("link"), str):
-        return _data(fields, "link", schema)
-    if "{{" not in text and "{%" not in text:
-        fields.fault(
-            "link", f"the link of {fields.what} reads nothing", 'write "{{ COMPONENT.SETTING }}", or a default'
-        )
-    # The newline that ends a YAML block would turn a lone expression into text.
-    return str(text) if "string" in types_of(schema) else text.strip()
+def _read_link(fields: Fields, key: str, schema: dict[str, Any]) -> Any:
+    if not isinstance(text := fields.data.get(key), str):
+        return _data(fields, key, schema)
+    if not has_markup(text):
+        fields.fault(key, f"the link of {fields.what} reads nothing", 'write "{{ COMPONENT.SETTING }}", or a default')
+    return read_link(text, schema)
 
 
 def _read_generate(setting: SettingKeys) -> Generate:

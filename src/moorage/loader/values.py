@@ -1,17 +1,19 @@
 """Reading `values`."""
 
 from collections.abc import Iterable
+from itertools import product
 
 from moorage.base.errors import Position
 from moorage.base.fields import LARGEST_INTEGER
 from moorage.base.keys import Free, Integer, Names, Section
 from moorage.loader.hosts import WORD
 from moorage.views.edits import Given
-from moorage.views.precedence import scope_name
+from moorage.views.precedence import LINK, scope_name
 
 
 class ValueKeys(Section):
-    set = Free("Values, by COMPONENT.SETTING", required=True, example="{COMPONENT.SETTING: VALUE}")
+    set = Free("Values, by COMPONENT.SETTING")
+    link = Free("Links that compute values, by COMPONENT.SETTING")
     host = Names("The hosts that get these values")
     label = Names("The labels whose hosts get these values")
     priority = Integer("Decides between labels that give a host different values", least=-LARGEST_INTEGER)
@@ -22,13 +24,14 @@ def read_values(entries: Iterable[ValueKeys], values: dict[str, Given]) -> None:
     for entry in entries:
         if not entry.complete:
             continue
-        written = entry.set
+        if "link" not in entry and not entry.require("set", "{COMPONENT.SETTING: VALUE}"):
+            continue
         priority = entry.priority
-        for scope in _scopes(entry):
+        for scope, (written, suffix) in product(_scopes(entry), ((entry.set, ""), (entry.link, LINK))):
             for key, raw in written.data.items():
                 if key not in values:
                     values[key] = Given({}, {})
-                _add(values[key], scope, priority, raw, written.place(key))
+                _add(values[key], scope, priority, suffix, raw, written.place(key))
 
 
 def _scopes(entry: ValueKeys) -> list[str]:
@@ -44,12 +47,12 @@ def _scopes(entry: ValueKeys) -> list[str]:
     return [scope_name()]
 
 
-def _add(given: Given, scope: str, priority: int, raw: object, at: Position) -> None:
+def _add(given: Given, scope: str, priority: int, suffix: str, raw: object, at: Position) -> None:
     """Store a value under its scope and priority. A second one for the same gets a serial number too."""
-    name = f"{scope} {priority}" if priority else scope
+    name = f"{scope} {priority}{suffix}" if priority or suffix else scope
     serial = 0
     while name in given.values:
         serial += 1
-        name = f"{scope} {priority} {serial}"
+        name = f"{scope} {priority} {serial}{suffix}"
     given.values[name] = raw
     given.places[name] = at

@@ -75,11 +75,12 @@ class SiteAccess:
         return Draft(
             self,
             filed,
-            dict(views.hosts.whole()),
+            dict(views.declared_hosts.whole()),
             dict(intent.merged(SERVICE, Spec).whole()),
             {order.key: order for order in self.orders},
             {name.removeprefix(prefix): views.members(name) for name in views.templates if name.startswith(prefix)},
             self._ledger.get(RECORD, {}).get("formed", False),
+            labels=views.labels,
         )
 
     def ask(

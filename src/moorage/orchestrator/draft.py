@@ -10,6 +10,7 @@ from moorage.ceph.model import Cluster, Spec
 from moorage.ceph.orders import AnOrder, Order
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState, HostState
+from moorage.views.labels import Labels
 
 
 class Observer(Protocol):
@@ -46,6 +47,11 @@ class Draft:
     formed: bool
     forgotten: set[str] = field(default_factory=set)
     warnings: list[Fault] = field(default_factory=list)
+    labels: Labels = field(default_factory=Labels)
+
+    def labelled_hosts(self) -> dict[str, Host]:
+        """The hosts with their implied labels too. `hosts` has only their own, since it is written back."""
+        return self.hosts | self.labels.gains(self.hosts)
 
     def copy(self) -> "Draft":
         tables = {name: getattr(self, name).copy() for name in ("hosts", "specs", "orders", "forgotten", "warnings")}

@@ -22,13 +22,14 @@ _OLDEST_DISKS, _OLDEST_DAEMONS = 600, 30
 def hosts(access: SiteAccess, chosen: Mapping[str, Host] | None = None) -> list[InventoryNode]:
     return [
         InventoryNode(name, [], host.address, list(host.labels), reports.host_status(access.orders, name))
-        for name, host in sorted((access.draft().hosts if chosen is None else chosen).items())
+        for name, host in sorted((access.draft().labelled_hosts() if chosen is None else chosen).items())
     ]
 
 
 def inventory(access: SiteAccess, only: InventoryFilter | None, refresh: bool) -> list[InventoryNode]:
     draft, only = access.draft(), only or InventoryFilter()
     named = draft.hosts if only.nodes is None else {name: draft.host(name) for name in only.nodes}
+    named = named | draft.labels.gains(named)
     chosen = {name: it for name, it in named.items() if only.labels is None or set(only.labels) & set(it.labels)}
     known = {} if refresh else {name: it for name in chosen if (it := access.recalled(f"disks {name}", _OLDEST_DISKS))}
     due = {name: chosen[name] for name in chosen.keys() - known.keys() - access.orders.away}

@@ -16,7 +16,7 @@ from moorage.store.intent import FILES, LAYERS, OWNER, Intent
 from moorage.store.revision import Revision
 from moorage.views.draft import Key
 from moorage.views.model import Template, describe
-from moorage.views.precedence import is_value_kind, value_kind
+from moorage.views.precedence import is_link, is_value_kind, value_kind
 from moorage.views.stored import Views
 
 _DATA = ("host", SERVICE)
@@ -32,6 +32,9 @@ def check(old: Revision, new: Revision, owner: str | None) -> None:
         if not (is_value_kind(kind) or kind in _DATA or (layer, kind, names) == (OWNER, "template", {owner})):
             what = "component" if kind in ("template", "tasks") else kind
             raise forbidden(f"this would change the declaration of the {what} '{min(names)}', which only an admin may")
+        # A link can read any of the site's secrets.
+        if is_value_kind(kind) and any(is_link(name) and name in new.intent.declared(layer, kind) for name in names):
+            raise forbidden(f"this would give {kind.partition(':')[2]} a link, which only an admin may write")
     before, after = Views.of(old), Views.of(new)
     for name in sorted({name for (_, kind), names in changed.items() if kind == SERVICE for name in names}):
         _check_service(*(side.intent.merged(SERVICE, Spec).get(name) for side in (old, new)))

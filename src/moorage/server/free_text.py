@@ -17,7 +17,7 @@ from moorage.store.intent import FILES
 from moorage.tasks.jobs import works_of
 from moorage.views.draft import Key
 from moorage.views.model import Setting, Template
-from moorage.views.precedence import value_kind
+from moorage.views.precedence import is_link, value_kind
 from moorage.views.schema import types_of
 from moorage.views.stored import Views
 
@@ -107,9 +107,9 @@ def _is_redeclared(before: Views, after: Views, key: Key) -> bool:
     """Whether a registration gives it a link, or text for a default, that no admin wrote."""
     now, old = after.templates[key[0]].settings[key[1]], before.templates.get(key[0])
     known = [old and old.settings.get(key[1]), _filed(after, key)]
-    if any(was and same([was.default, was.link], [now.default, now.link]) for was in known):
+    if any(was and same([was.default, was.own_link], [now.default, now.own_link]) for was in known):
         return False
-    return now.link is not UNSET or any(_texts(now.default))
+    return now.own_link is not UNSET or any(_texts(now.default))
 
 
 def _has_new_text(before: Views, after: Views, key: Key, changed: Changed) -> bool:
@@ -117,7 +117,8 @@ def _has_new_text(before: Views, after: Views, key: Key, changed: Changed) -> bo
     written = [(layer, name) for (layer, each), names in changed.items() if each == kind for name in names]
     if not written:
         return False
-    admins = [after.templates[key[0]].settings[key[1]].default, *old.declared(FILES, kind).whole().values()]
+    filed = [value for name, value in old.declared(FILES, kind).items() if not is_link(name)]
+    admins = [after.templates[key[0]].settings[key[1]].default, *filed]
     for layer, name in written:
         known = {text for value in (*admins, old.declared(layer, kind).get(name)) for text in _texts(value)}
         if not known.issuperset(_texts(new.declared(layer, kind).get(name))):

@@ -8,8 +8,8 @@ from moorage.tasks.rendering import link_of
 from moorage.views.draft import Key
 from moorage.views.language.scope import LinkError, Reference
 from moorage.views.link_scope import Read
+from moorage.views.linked_values import all_references
 from moorage.views.model import translator_setting
-from moorage.views.propagate import references_of
 from moorage.views.stored import Views
 
 HOST = "host"
@@ -34,7 +34,8 @@ def of_setting(views: Views, key: Key) -> Iterator[Key]:
         return
     setting = views.templates[component].settings[name]
     try:
-        written = [(it.name, it.attribute) for it in references_of(setting)]
+        named = all_references(views.revision.intent, f"{component}.{name}", setting)
+        written = [(it.name, it.attribute) for it in named]
     except LinkError:
         # The change is about to be refused for this.
         written = []

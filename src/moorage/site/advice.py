@@ -19,10 +19,17 @@ def shown_entry(views: Views, key: str, entry: Entry, reveal: bool = False) -> J
         "key": key,
         "layer": entry.layer,
         "scope": entry.name.split()[0],
-        "value": shown(entry.value, reveal=reveal),
+        "link" if entry.linked else "value": shown(entry.value, reveal=reveal),
     }
     found |= {"priority": entry.rank[2]} if entry.rank[2] else {}
     return found | {"file": place.file, "line": place.line} if entry.layer == FILES else found
+
+
+def only_adds(views: Views, key: str) -> bool:
+    """Whether a setting is a list whose values are joined, so that none hides another."""
+    component, name = split_key(key)
+    setting = views.templates[component].settings.get(name) if component in views.templates else None
+    return bool(setting and setting.lists and not setting.deep)
 
 
 def _contests(views: Views, key: str) -> Iterator[list[Entry]]:
@@ -37,6 +44,8 @@ def _contests(views: Views, key: str) -> Iterator[list[Entry]]:
 
 def idle_values(views: Views) -> Iterator[Fault]:
     intent = views.revision.intent
+    # A label that is declared may be waiting for its first host.
+    unused = views.labels.known(()).difference(*{host.labels for _, host in views.hosts.items()})
     for key in value_keys(intent, FILES):
         component, name = split_key(key)
         template = views.templates[component]
@@ -44,9 +53,11 @@ def idle_values(views: Views) -> Iterator[Fault]:
         for candidates in _contests(views, key):
             filed = [entry for entry in candidates if entry.layer == FILES]
             reached |= {entry.name: filed[-1] for entry in filed}
-            effective.update(e.name for e in filed if template.settings[name].deep or e.rank == filed[-1].rank)
+            effective.update(e.name for e in filed if template.settings[name].merges or e.rank == filed[-1].rank)
         for scope in sorted(intent.declared(FILES, value_kind(key)).keys() - effective):
             breadth, target, _ = parse_scope(scope)
+            if scope not in reached and template.placement and breadth == "label" and target in unused:
+                continue
             if scope in reached:
                 winner = intent.place(FILES, value_kind(key), reached[scope].name)
                 cause = f"stronger ones hide it on every host, such as that of {winner}"
@@ -65,7 +76,7 @@ def linklike_defaults(views: Views) -> Iterator[Fault]:
         for name, setting in template.settings.items():
             if looks_like_a_link(setting.default, component, views.templates):
                 message = f"the default of {component}.{name} looks like a link, but is used as it is written"
-                yield Fault(setting.at, message, "to compute it, write 'link' in place of 'default'")
+                yield Fault(setting.at, message, "to compute it, write 'default_link' in place of 'default'")
 
 
 def stray_overrides(views: Views) -> Iterator[Fault]:
@@ -84,7 +95,7 @@ def hiding_overrides(views: Views) -> list[Json]:
     """The overrides that hide a value of the files, each with those that it hides."""
     found: dict[tuple[str, str], Json] = {}
     for key in value_keys(views.revision.intent, OVERRIDES):
-        for candidates in _contests(views, key):
+        for candidates in () if only_adds(views, key) else _contests(views, key):
             hidden = [entry for entry in candidates if entry.layer == FILES][-1:]
             if hidden and candidates[-1].layer == OVERRIDES:
                 item = found.setdefault(

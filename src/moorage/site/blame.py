@@ -24,7 +24,7 @@ def with_owners(faults: Iterable[Fault], revision: Revision, writer: str | None)
 def _blamed(fault: Fault, name: str, template: Template) -> Fault:
     key = fault.message.partition(":")[0]
     component, setting = split_key(key)
-    linked = component == name and setting in template.settings and template.settings[setting].link is not UNSET
+    linked = component == name and setting in template.settings and template.settings[setting].own_link is not UNSET
     if linked:
         overruling = f"make it pending with `moorage overrule {key}`"
     else:

@@ -11,8 +11,9 @@ from moorage.site.showing import home_of
 from moorage.site.workspace import Json, Workspace, read_only
 from moorage.views.edits import find_setting
 from moorage.views.link_scope import ANYWHERE, Read
+from moorage.views.linked_values import links_in_effect, may_read
 from moorage.views.model import SITE, Setting, describe, is_public, split_key, translator_setting
-from moorage.views.precedence import Ranking
+from moorage.views.precedence import Entry, Ranking
 from moorage.views.stored import Views
 
 _MOST_MEMBERS = 3
@@ -45,25 +46,39 @@ def _origin(views: Views, key: str, host: str, reveal: bool, seen: set[tuple[str
     component, name = split_key(key)
     setting = views.templates[component].settings[name]
     version, view = views.row(host)[component]
-    found = {"key": key, "host": host or None, "value": shown((view or {})[name], reveal=reveal), "version": version}
-    labels = views.hosts[host].labels if host else ()
-    entries = [
-        shown_entry(views, key, each, reveal) for each in Ranking(views.revision.intent, key).candidates(host, labels)
-    ]
+    view = view or {}
+    found = {"key": key, "host": host or None, "value": shown(view.get(name), reveal=reveal), "version": version}
+    if name not in view:
+        found["has_value"] = False
+    candidates = _candidates(views, Ranking(views.revision.intent, key), host)
+    entries = [shown_entry(views, key, each, reveal) for each in candidates]
     winner, *weaker = [*reversed(entries), *_declared(setting, reveal)] or [{"layer": "none"}]
-    found |= {"origin": winner, "merged" if setting.deep else "hidden": weaker}
+    found |= {"origin": winner, "merged" if setting.merges else "hidden": weaker}
     # A value that many links lead to is explained once.
-    if (key, host) not in seen and (not entries or setting.deep):
+    if (key, host) not in seen and (not candidates or setting.merges or candidates[-1].linked):
         seen.add((key, host))
-        found["links"] = [_origin(views, *read, reveal, seen) for read in _reads(views, key, host)]
+        reads = (read for read in _reads(views, key, host) if _goes_into(read[0], key, setting, candidates))
+        found["links"] = [_origin(views, *read, reveal, seen) for read in reads]
     return found
+
+
+def _candidates(views: Views, ranking: Ranking, host: str) -> list[Entry]:
+    return ranking.candidates(host, views.hosts[host].labels if host else ())
+
+
+def _goes_into(read: str, key: str, setting: Setting, candidates: list[Entry]) -> bool:
+    """Reads are noted for all of a setting's hosts together, and each host may have another link, or none."""
+    if setting.computed or (setting.source and (setting.merges or not candidates)):
+        return True
+    return may_read(links_in_effect(setting, candidates), split_key(key)[0], *split_key(read))
 
 
 def _declared(setting: Setting, reveal: bool) -> Iterator[Json]:
     place = {"file": setting.at.file, "line": setting.at.line}
-    if setting.link is not UNSET:
+    if setting.own_link is not UNSET:
+        layer = "link" if setting.computed else "default_link"
         # The secret may be written in the link itself.
-        yield {"layer": "link", "link": MASK if setting.secret and not reveal else setting.link} | place
+        yield {"layer": layer, "link": MASK if setting.secret and not reveal else setting.own_link} | place
     elif setting.default is not UNSET:
         yield {"layer": "default", "value": shown(setting.default, reveal=reveal)} | place
     elif setting.generate or setting.source or setting.output:
@@ -89,10 +104,21 @@ def _users(views: Views, key: str, host: str) -> dict[str, set[str]]:
         for reader, where in readers.get(name, ()):
             members = set(views.members(split_key(reader)[0]))
             reached = members if where == ANYWHERE or SITE in users[name] else members & users[name]
+            reached = _reading(views, reader, name, reached)
             if reached - users.get(reader, set()):
                 users[reader] = users.get(reader, set()) | reached
                 waiting.append(reader)
     return users
+
+
+def _reading(views: Views, reader: str, read: str, hosts: set[str]) -> set[str]:
+    """Those of some hosts on which no value hides the link that reads a setting."""
+    component, name = split_key(reader)
+    template = views.templates.get(component)
+    if not template or name not in template.settings or template.settings[name].computed:
+        return hosts
+    ranking, setting = Ranking(views.revision.intent, reader), template.settings[name]
+    return {host for host in hosts if _goes_into(read, reader, setting, _candidates(views, ranking, host))}
 
 
 def _tasks(views: Views, users: dict[str, set[str]]) -> Iterator[Json]:

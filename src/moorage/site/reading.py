@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from moorage.base.errors import Absent, Fault
 from moorage.base.moments import moment
 from moorage.base.values import Pending, Secret, shown
 from moorage.site.showing import home_of, shown_changes, shown_view, visible_changes
@@ -21,6 +22,10 @@ def get(workspace: Workspace, key: str, host: str | None, at: int | None, reveal
         workspace.as_operator("reveal another's secrets")
     version, view = views.row(home_of(views, component, host))[component]
     assert view is not None
+    setting = path.partition(".")[0]
+    if setting not in view and setting in views.templates[component].settings and is_public(setting):
+        where = f" on {host}" if host else ""
+        raise Absent(Fault(None, f"{component}.{setting} has no value{where}", "it is optional, and none is given"))
     value = _inside(component, view, path.split("."), reveal) if path else shown_view(public(view), reveal)
     return {"revision": views.revision.number, "version": version, "value": value}
 

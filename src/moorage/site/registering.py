@@ -16,9 +16,10 @@ from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
 from moorage.views.edits import Given
 from moorage.views.link_scope import Read
+from moorage.views.linked_values import all_references
 from moorage.views.model import Setting, Template, describe, split_key
 from moorage.views.precedence import value_keys, value_kind
-from moorage.views.propagate import Outcome, references_of
+from moorage.views.propagate import Outcome
 from moorage.views.schema import types_of
 from moorage.views.stored import Views
 
@@ -42,10 +43,10 @@ def overrule(workspace: Workspace, key: str, if_revision: int | None) -> Json:
 
     def make(old: Revision) -> Outcome:
         template = _registration(old, name)
-        links = [each for each, it in template.settings.items() if it.link is not UNSET]
+        links = [each for each, it in template.settings.items() if it.own_link is not UNSET]
         if setting not in links:
             raise refusal(f"the owner of {name} has registered no link '{setting}'", suggest(setting, links))
-        unlinked = {setting: replace(template.settings[setting], link=UNSET)}
+        unlinked = {setting: replace(template.settings[setting], link=UNSET, default_link=UNSET)}
         registered = dict(old.intent.declared(OWNER, "template", Template).whole())
         registered[name] = replace(template, settings=template.settings | unlinked)
         return changer.prepare(old, Edit(OWNER, {"template": Declared(registered, Template)}))
@@ -109,6 +110,6 @@ def _readers(revision: Revision, component: str, setting: str) -> list[str]:
             found.add(key)
     for other, template in Views.of(revision).templates.items():
         for name, each in template.settings.items():
-            if any(reference[:2] == wanted for reference in references_of(each)):
+            if any(it[:2] == wanted for it in all_references(revision.intent, f"{other}.{name}", each)):
                 found.add(f"{other}.{name}")
     return sorted(describe(key) for key in found if split_key(key)[0] != component)

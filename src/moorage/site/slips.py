@@ -56,7 +56,7 @@ def _exposed_secrets(before: Views, after: Views) -> Iterator[Fault]:
         setting = after.templates[component].settings.get(name) if component in after.templates else None
         if not setting or setting.secret or setting.not_secret:
             continue
-        values = ((after.view(component, host) or {}).get(name) for host in after.members(component))
-        if any(type(value) not in (Secret, Pending) for value in values):
+        views = (after.view(component, host) or {} for host in after.members(component))
+        if any(name in view and type(view[name]) not in (Secret, Pending) for view in views):
             cure = "put `secret: true` back, or write `secret: false` to show it"
             yield Fault(setting.at, f"{component}.{name} was secret, and would now be stored and shown in clear", cure)

@@ -8,6 +8,7 @@ from moorage.site.showing import known_component
 from moorage.site.workspace import Json, Workspace, read_only
 from moorage.store.intent import LAYERS, OWNER
 from moorage.store.revision import Revision
+from moorage.views.linked_values import links_in_effect
 from moorage.views.precedence import Ranking
 from moorage.views.stored import Views, changes
 
@@ -73,6 +74,8 @@ class _Causes:
         )
         if differing := [entry.rank[0] for entry in was + now if entry not in was or entry not in now]:
             return "own" if LAYERS[max(differing)] == OWNER else LAYERS[max(differing)]
+        if links_in_effect(setting, now):
+            return "link"
         if setting.source or setting.output or setting.generate:
             return "outside"
         return "own" if template.registered else "files"

@@ -8,7 +8,7 @@ from moorage.base.errors import listing, refusal, suggest
 from moorage.engine.commit import Edit
 from moorage.engine.protocol import Rotator
 from moorage.site import holds
-from moorage.site.advice import shown_entry
+from moorage.site.advice import only_adds, shown_entry
 from moorage.site.changing import Changer
 from moorage.site.showing import home_of, known_host
 from moorage.site.workspace import Confirm, Json, Workspace
@@ -92,7 +92,7 @@ class ValueWriter:
         views = Views.of(self._workspace.committed())
         if self._host or self._label or self._layer != OVERRIDES:
             return []
-        rankings = {key: Ranking(views.revision.intent, key) for key in keys}
+        rankings = {key: Ranking(views.revision.intent, key) for key in keys if not only_adds(views, key)}
         return [
             shown_entry(views, key, entry)
             for key, ranking in rankings.items()

@@ -21,8 +21,8 @@ from moorage.tasks.secrecy import secret_parts
 from moorage.tasks.shapes import Misshapen, checked, completed
 from moorage.views.language.links import Link, compile_link, compile_text
 from moorage.views.language.scope import LinkError, Overrun, Scope, Withheld, lookup, plain
-from moorage.views.model import is_public, translator_setting
-from moorage.views.records import Record, facts_of, host_record
+from moorage.views.model import translator_setting
+from moorage.views.records import SparseRecord, facts_of, host_record, no_value
 from moorage.views.stored import ABSENT, Views
 
 
@@ -57,16 +57,21 @@ class _TaskScope(Scope):
         super().__init__()
         self.component, self.item = component, ABSENT
         self.view = views.view(component, host) or {}
-        names = dict.fromkeys(filter(is_public, self.view))
-        self.own = Record(component, names, lambda name: self.open(self.view[name]))
+        names = dict.fromkeys(views.templates[component].public())
+        self.own = SparseRecord(component, names, self._setting, self.view.__contains__)
         self._host = host_record(host, views.hosts[host], lambda: self.open(facts_of(views.revision, host)))
+
+    def _setting(self, name: str) -> Any:
+        if name not in self.view:
+            raise no_value(self.component, name)
+        return self.open(self.view[name])
 
     def read(self, name: str, attribute: str | None) -> Any:
         if name in (self.component, "self", "host"):
             value = self._host if name == "host" else self.own
         elif name == "item" and self.item is not ABSENT:
             value = self.open(self.item)
-        elif name in self.own:
+        elif self.own.declares(name):
             value = self.own[name]
         else:
             raise unseen(name, self.component, self.own)

@@ -1,7 +1,7 @@
 """Computing one setting on many hosts at once."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
 from typing import Any
 
@@ -11,17 +11,19 @@ from moorage.base.errors import Faults, Position
 from moorage.base.values import Pending, Secret, revealed
 from moorage.views.draft import Draft, Key
 from moorage.views.language.links import Link, compile_link
-from moorage.views.language.scope import BROKEN, LinkError, Overrun, Withheld, plain
+from moorage.views.language.scope import BROKEN, LinkError, NoValue, Overrun, Withheld, plain
 from moorage.views.link_scope import LinkScope
-from moorage.views.merging import Clash, holds, merge
+from moorage.views.merging import Clash, holds, merge, refuse_unmergeable
 from moorage.views.model import SITE, Source, describe
 from moorage.views.outside import Elsewhere, Outside, Unavailable
-from moorage.views.precedence import Entry, Ranking, conflicts, value_kind
+from moorage.views.precedence import Entry, Ranking, value_kind
 from moorage.views.schema import read_text_value
 from moorage.views.stored import ABSENT, output_kind, outputs
 from moorage.views.validation import Checker
 
 AT_COMMIT = Pending("commit")
+_NO_BASE: Any = object()
+"""What a merged setting starts from if it declares no value of its own."""
 _OWNERS_VIEW = 16 << 20
 """For an owner that a server bounds. Links that each double the last would otherwise use up its memory."""
 
@@ -39,6 +41,10 @@ def _exceeds(value: Any, size: int) -> bool:
 def _is_blank(answer: Any) -> bool:
     """A CI system gives a secret that it does not have as an empty variable."""
     return isinstance(answer, str) and not answer.strip("\r\n")
+
+
+def _is_to_compute(entry: Entry) -> bool:
+    return entry.linked and entry.value is not BROKEN
 
 
 class Column:
@@ -61,22 +67,24 @@ class Column:
 
             values = translate(code, self.scope, self._component, hosts, self._attempt)
         elif self.setting.link is not UNSET:
-            values = self._linked(compile_link(self.setting.link), hosts, self._admit)
+            values = self._linked(compile_link(self.setting.link), hosts, self._admit_computed)
         else:
             values = self._owned(hosts, unchecked)
         return self._reported(hosts, values)
 
-    def _reported(self, hosts: list[str], values: list[Any]) -> list[Any]:
+    def _reported(self, hosts: list[str], values: list[Any], at: Position | None = None) -> list[Any]:
         if LinkError not in map(type, values):
             return values
         for host, value in zip(hosts, values, strict=True):
             if type(value) is LinkError:
-                self._faults.add(self.setting.at, f"{describe(self.name)}: {value.message}", value.cure, host=host)
+                self._faults.add(
+                    at or self.setting.at, f"{describe(self.name)}: {value.message}", value.cure, host=host
+                )
         return [BROKEN if type(value) is LinkError else value for value in values]
 
-    def _admit(self, value: Any, secret: bool = False) -> Any:
+    def _admit(self, value: Any, secret: bool = False, *, linked: bool = False) -> Any:
         """A value as its view holds it, or the reason why it cannot."""
-        if type(value) is Pending:
+        if type(value) is Pending or value is ABSENT:
             return value
         if self.template.registered:
             self._outside.check()
@@ -85,9 +93,21 @@ class Column:
             return LinkError("the value is too large", cure)
         secret = secret or self.setting.secret or type(value) is Secret
         if problem := self._checker.problem(revealed(value), secret=secret):
-            if "is not of type" in problem and type(value) in (str, int, float) and self.setting.link is not UNSET:
+            if "is not of type" in problem and type(value) in (str, int, float) and linked:
                 return LinkError(problem, "correct the link, which converts with | int or | string")
             return LinkError(problem, "correct the value, or the setting's schema")
+        return Secret(value) if secret and type(value) is not Secret else value
+
+    def _admit_computed(self, value: Any, secret: bool) -> Any:
+        return self._admit(value, secret, linked=True)
+
+    def _admit_part(self, value: Any, secret: bool = False) -> Any:
+        """A value that is to be merged. The schema is for the result of that."""
+        if type(value) is not Pending:
+            try:
+                refuse_unmergeable(revealed(value), self.setting)
+            except LinkError as error:
+                return error
         return Secret(value) if secret and type(value) is not Secret else value
 
     def _attempt(self, link: Link, host: str, finish: Callable[[Any, bool], Any] | None = None) -> Any:
@@ -100,6 +120,8 @@ class Column:
         except Withheld as withheld:
             return withheld.value
         except LinkError as error:
+            if isinstance(error, NoValue) and self.setting.optional:
+                return ABSENT
             self._overran = isinstance(error, Overrun)
             return LinkError(error.message, error.cure)
 
@@ -107,7 +129,7 @@ class Column:
         known: dict[Any, Any] = {}
         values = []
         for host, inputs in zip(hosts, self._inputs(link, hosts), strict=False):
-            if (value := known.get(inputs, ABSENT)) is ABSENT:
+            if (value := known.get(inputs, UNSET)) is UNSET:
                 value = known[inputs] = self._attempt(link, host, finish)
             values.append(value)
         return values
@@ -127,70 +149,110 @@ class Column:
             columns.append([id(view[setting]) for view in self._draft.views(component, hosts)])
         return zip(*columns, strict=True) if columns else repeat(())
 
+    def _computed(self, link: Any, hosts: list[str]) -> list[Any]:
+        """The results of a link that a value may override, or that is merged with others."""
+        finish = self._admit_part if self.setting.merges else self._admit_computed
+        hidden = type(link) is Secret
+        return self._linked(compile_link(revealed(link)), hosts, lambda value, secret: finish(value, secret or hidden))
+
     def _owned(self, hosts: list[str], unchecked: Callable[[Entry], bool]) -> list[Any]:
         ranking = Ranking(self._draft.new.revision.intent, self.name)
-        for entry in () if self.setting.deep else filter(unchecked, ranking):
-            if type(entry.value) not in self._checker.enough and type(error := self._admit(entry.value)) is LinkError:
+        if self.setting.merges:
+            return self._merged(ranking, hosts)
+        for entry in filter(unchecked, ranking):
+            if type(entry.value) in self._checker.enough or entry.linked:
+                continue
+            if type(error := self._admit(entry.value)) is LinkError:
                 self._faults.add(self._place(entry), f"{self.name}: {error.message}", error.cure)
                 self._refused.add(id(entry))
-        given = self._given(ranking, hosts)
-        if self.setting.deep:
-            return self._merged(self._bases(hosts), given)
+        given = self._given(ranking, hosts, partial(self._winner, ranking))
         if unset := [host for host, value in zip(hosts, given, strict=True) if value is ABSENT]:
             bases = iter(self._bases(unset))
-            return [next(bases) if value is ABSENT else value for value in given]
+            given = [next(bases) if value is ABSENT else value for value in given]
+        if ranking.has_links:
+            results = self._results(hosts, [[value] if type(value) is Entry else [] for value in given])
+            pairs = zip(hosts, given, strict=True)
+            given = [results[id(value)][host] if type(value) is Entry else value for host, value in pairs]
         return given
 
-    def _given(self, ranking: Ranking, hosts: list[str]) -> list[Any]:
+    def _given(self, ranking: Ranking, hosts: list[str], choose: Callable[[list[Entry], str], Any]) -> list[Any]:
+        """For each host, what `choose` makes of the entries that apply. Hosts that are alike share one answer."""
         if not ranking.by_label and not ranking.by_host:
-            return [self._winner(ranking.candidates(SITE, ()), SITE)] * len(hosts)
+            return [choose(ranking.candidates(SITE, ()), SITE)] * len(hosts)
         records = self._draft.new.hosts.some([host for host in hosts if host])
         known: dict[tuple[str, ...], Any] = {}
         values = []
         for host in hosts:
             labels = records[host].labels if host else ()
             if host in ranking.by_host:
-                value = self._winner(ranking.candidates(host, labels), host)
+                value = choose(ranking.candidates(host, labels), host)
             elif (value := known.get(labels, BROKEN)) is BROKEN:
-                value = known[labels] = self._winner(ranking.candidates(SITE, labels), host)
+                value = known[labels] = choose(ranking.candidates(SITE, labels), host)
             values.append(value)
         return values
 
-    def _winner(self, candidates: list[Entry], host: str) -> Any:
-        """The value that counts. Under `merge: deep` they all do, so it gives the entries."""
+    def _winner(self, ranking: Ranking, candidates: list[Entry], host: str) -> Any:
+        """The value that counts, or its entry if that holds a link."""
         if not candidates:
             return ABSENT
-        disputes = conflicts(candidates, deep=self.setting.deep) if len(candidates) > 1 else []
-        for first, second in disputes:
-            first, second = sorted((first, second), key=self._place)
+        winner = candidates[-1]
+        if (len(candidates) > 1 and self._disputed(ranking, candidates, host)) or id(winner) in self._refused:
+            return BROKEN
+        return winner if ranking.has_links and _is_to_compute(winner) else winner.value
+
+    def _disputed(self, ranking: Ranking, candidates: list[Entry], host: str) -> bool:
+        disputes = ranking.conflicts(candidates, self.setting)
+        for pair in disputes:
+            first, second = sorted(pair, key=self._place)
             other = f"{self._place(first)} ({first.name.split()[0]})"
             message = f"{self.name}: this value ({second.name.split()[0]}) and that of {other} disagree at equal rank"
             self._faults.add(self._place(second), message, "give one a higher priority, or remove it", host=host)
-        if disputes or id(candidates[-1]) in self._refused:
+        return bool(disputes)
+
+    def _results(self, hosts: list[str], counting: list[list[Entry]]) -> dict[int, dict[str, Any]]:
+        """What each link under `values` gives on the hosts where it counts, by its entry's id and then by host."""
+        reached: dict[int, tuple[Entry, list[str]]] = {}
+        for host, entries in zip(hosts, counting, strict=True):
+            for entry in filter(_is_to_compute, entries):
+                reached.setdefault(id(entry), (entry, []))[1].append(host)
+        results = {}
+        for identity, (entry, some) in reached.items():
+            values = self._computed(entry.value, some)
+            if LinkError in map(type, values):
+                values = self._reported(some, values, self._place(entry))
+            results[identity] = dict(zip(some, values, strict=True))
+        return results
+
+    def _merged(self, ranking: Ranking, hosts: list[str]) -> list[Any]:
+        given = self._given(ranking, hosts, lambda candidates, host: candidates)
+        results = self._results(hosts, given) if ranking.has_links else {}
+        known: dict[tuple[int, ...], Any] = {}
+        values = []
+        bases = self._bases(hosts)
+        for host, base, entries in zip(hosts, bases, given, strict=True):
+            inputs: tuple[int, ...] = (id(base), id(entries))
+            if results:
+                computed = {id(entry): results[id(entry)][host] for entry in entries if id(entry) in results}
+                inputs = (*inputs, *map(id, computed.values()))
+                entries = [entry._replace(value=computed.get(id(entry), entry.value)) for entry in entries]
+            if inputs not in known:
+                merged = self._laid_over(base, entries, ranking, host)
+                known[inputs] = merged if type(merged) is LinkError else self._admit(merged)
+            values.append(known[inputs])
+        return values
+
+    def _laid_over(self, base: Any, entries: list[Entry], ranking: Ranking, host: str) -> Any:
+        if not entries:
+            return self._valueless() if base is _NO_BASE else base
+        for part in (base, *(entry.value for entry in entries)):
+            if type(part) in (LinkError, Pending) or part is ABSENT:
+                return part
+        if self._disputed(ranking, entries, host):
             return BROKEN
-        if self.setting.deep:
-            return next((entry.value for entry in candidates if type(entry.value) is Pending), candidates)
-        return candidates[-1].value
-
-    def _merged(self, bases: list[Any], given: list[Any]) -> list[Any]:
-        known: dict[tuple[int, int], Any] = {}
-        for base, value in zip(bases, given, strict=True):
-            if (id(base), id(value)) not in known:
-                merged = self._laid_over(base, value)
-                known[id(base), id(value)] = merged if type(merged) is LinkError else self._admit(merged)
-        return [known[id(base), id(value)] for base, value in zip(bases, given, strict=True)]
-
-    def _laid_over(self, base: Any, entries: Any) -> Any:
-        if entries is ABSENT:
-            return self._valueless() if base is ABSENT else base
-        if type(base) in (LinkError, Pending):
-            return base
-        if type(entries) is Pending:
-            return entries
-        merged = None if base is ABSENT else base
+        merged = None if base is _NO_BASE else base
         for index, entry in enumerate(entries):
             try:
-                merged = merge(merged, entry.value)
+                merged = merge(merged, entry.value, self.setting)
             except Clash as clash:
                 self._report_clash(clash, entries[:index], entry)
                 return BROKEN
@@ -202,9 +264,11 @@ class Column:
         self._faults.add(self._place(stronger), f"{self.name}: {error.message}", error.cure)
 
     def _bases(self, hosts: list[str]) -> list[Any]:
-        """The values where none was given. Under `merge: deep` they are checked only after merging."""
+        """The values where none was given. Under `merge` they are checked only after merging."""
         setting = self.setting
-        admit = (lambda value, secret=False: Secret(value) if secret else value) if setting.deep else self._admit
+        admit = self._admit_part if setting.merges else self._admit
+        if setting.default_link is not UNSET:
+            return self._computed(setting.default_link, hosts)
         if setting.source:
             return self._fetched(setting.source, hosts, admit)
         if setting.output:
@@ -218,10 +282,12 @@ class Column:
         if setting.default is not UNSET:
             value = admit(setting.default)
             # A default that does not fit is reported once, whether or not it is used.
-            return [BROKEN if type(value) is LinkError else value] * len(hosts)
-        return [ABSENT if setting.deep else self._valueless()] * len(hosts)
+            return [BROKEN if type(value) is LinkError and not setting.merges else value] * len(hosts)
+        return [_NO_BASE if setting.merges else self._valueless()] * len(hosts)
 
     def _valueless(self) -> Any:
+        if self.setting.optional:
+            return ABSENT
         if self.template.registered:
             return Pending(f"owner {self._component}")
         return LinkError("it has no value", "give it a default, or an entry under 'values'")
@@ -274,11 +340,12 @@ class Column:
             return {}
         past = Column((self._component, name), Draft(old, old), lambda key: True, self._outside, Faults())
         hosts = old.members(self._component)
-        given = past._given(Ranking(old.revision.intent, self.name), hosts)
+        ranking = Ranking(old.revision.intent, self.name)
+        given = past._given(ranking, hosts, lambda candidates, host: candidates)
         answers = {}
         for host, request, value in zip(hosts, past._requests(was, hosts), given, strict=True):
-            answer = (old.view(self._component, host) or {})[name]
-            if type(request) is tuple and value is ABSENT and type(answer) is not Pending:
+            answer = (old.view(self._component, host) or {}).get(name, ABSENT)
+            if type(request) is tuple and not value and type(answer) is not Pending:
                 answers[repr(request)] = answer
         return answers
 

@@ -17,7 +17,7 @@ class Draft:
         self.old, self.new = old, new
         self.templates = new.templates.whole()
         self.changed: dict[Key, set[str]] = {
-            ("host", ""): old.hosts.differences(new.hosts),
+            ("host", ""): old.changed_hosts(new),
             ("host", FACTS): outputs(old.revision, FACTS).differences(outputs(new.revision, FACTS)),
             ("site", ""): set() if old.site_name == new.site_name else {SITE},
         }
@@ -26,6 +26,7 @@ class Draft:
         self.reshaped: set[str] = set()
         self._members: dict[str, set[str]] = {}
         self._views: dict[str, dict[str, View]] = {name: {} for name in self.templates}
+        self._optional: dict[str, frozenset[str]] = {}
         self._equal = Comparer()
         for name in old.templates.whole().keys() | self.templates.keys():
             self._compare(name)
@@ -88,7 +89,7 @@ class Draft:
             seen, unseen = self._rewritten(component)
             left = self.left[component]
             hosts = [*(seen | unseen)]
-            views = [*(self.views(component, hosts) if hosts else ()), *[None] * len(left)]
+            views = [*self._finished(component, hosts), *[None] * len(left)]
             old, seen = self.old.rows([*hosts, *left]), seen | left
             former = self.templates[component].renamed_from if component in self.templates else ""
             for host, view in zip([*hosts, *left], views, strict=True):
@@ -97,6 +98,18 @@ class Draft:
                     rows[host] = dict(old[host])
                 rows[host][component] = (version + (host in seen), view)
         return rows
+
+    def _finished(self, component: str, hosts: list[str]) -> list[View]:
+        """Views as they are stored, without the settings that have no value."""
+        views = self.views(component, hosts) if hosts else []
+        if views and self.optional(component):
+            return [{name: value for name, value in view.items() if value is not ABSENT} for view in views]
+        return views
+
+    def optional(self, component: str) -> frozenset[str]:
+        if component not in self._optional:
+            self._optional[component] = self.templates[component].optional()
+        return self._optional[component]
 
     def _rewritten(self, component: str) -> tuple[set[str], set[str]]:
         """The hosts on which a component's public settings changed, and those on which anything else did."""
@@ -107,7 +120,12 @@ class Draft:
             (seen if is_public(setting) else unseen).update(self.changed.get((component, setting), ()))
         if component in self.reshaped and (before := self.old.templates.get(component)):
             lost = set(before.public()) - set(self.templates[component].public())
-            (seen if lost else unseen).update(self.members(component))
+            members = self.members(component)
+            unseen.update(members)
+            if lost - before.optional():
+                seen.update(members)
+            elif lost:
+                seen.update(host for host in members if not lost.isdisjoint(self.old.view(component, host) or ()))
         return seen, unseen
 
     def redefined(self, key: Key) -> bool:

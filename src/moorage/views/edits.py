@@ -5,19 +5,21 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from moorage.base.errors import Faults, InputError, Position, suggest
+from moorage.base.errors import Faults, InputError, Position, nearest, suggest
 from moorage.base.host import Host
 from moorage.base.scalars import is_switch, unquoted
 from moorage.base.values import MASK, Secret, revealed
 from moorage.store.intent import FILES, LAYERS, Intent
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
+from moorage.views.labels import Labels
 from moorage.views.language.scope import BROKEN, LinkError, plain
 from moorage.views.late_secrets import sealed_table
+from moorage.views.linked_values import has_markup, read_link
 from moorage.views.linklike import looks_like_a_link
-from moorage.views.merging import DELETE, Clash, has_deletions, merge
+from moorage.views.merging import Clash, merge, refuse_unmergeable
 from moorage.views.model import Setting, Template, is_public, split_key
-from moorage.views.precedence import parse_scope, value_keys, value_kind
+from moorage.views.precedence import is_link, parse_scope, value_keys, value_kind
 from moorage.views.schema import coerce, read_scalar, types_of
 
 
@@ -55,7 +57,7 @@ def find_setting(key: str, templates: Mapping[str, Template]) -> Setting:
 def _writable(key: str, templates: Mapping[str, Template]) -> Setting:
     setting = find_setting(key, templates)
     if setting.computed:
-        raise LinkError(f"{key} is a link, and cannot be set", "set what it links to")
+        raise LinkError(f"{key} is a link, and cannot be set", "set what it links to, or declare it with default_link")
     return setting
 
 
@@ -81,7 +83,7 @@ def _added(key: str, layer: str, scope: str, stored: Any, value: Any, faults: Fa
     if value is BROKEN:
         return value
     try:
-        return merge(stored, value, final=False)
+        return merge(stored, value)
     except Clash as clash:
         breadth, target, _ = parse_scope(scope)
         error = clash.error(f"that of the {layer} layer for {scope}", "this value")
@@ -91,26 +93,57 @@ def _added(key: str, layer: str, scope: str, stored: Any, value: Any, faults: Fa
 
 
 def _read_values(key: str, values: dict[str, Any], places: dict[str, Position], context: Context) -> dict[str, Any]:
+    if not values:
+        return {}
     try:
-        read = _reader(_writable(key, context.templates)) if values else str
+        setting = _writable(key, context.templates)
     except LinkError as error:
         for name in values:
             context.faults.add(places.get(name), error.message, error.cure)
         return {}
     entries, component = {}, split_key(key)[0]
+    read = _reader(setting)
     for name, raw in values.items():
         if name.startswith("host:") and (host := name[5:].partition(" ")[0]) not in context.hosts:
             context.faults.add(places.get(name), f"there is no host '{host}'", suggest(host, context.hosts))
             continue
+        linked = is_link(name)
         try:
-            entries[name] = read(raw)
+            entries[name] = _read_link(raw, setting) if linked else read(raw)
         except LinkError as error:
             context.faults.add(places.get(name), f"{key}: {error.message}", error.cure)
             entries[name] = BROKEN
-        if (not isinstance(raw, str) or "{" in raw) and looks_like_a_link(revealed(raw), component, context.templates):
+        if linked or (isinstance(raw, str) and "{" not in raw):
+            continue
+        if looks_like_a_link(revealed(raw), component, context.templates):
             message = f"this value of {key} looks like a link, but is used as it is written"
-            context.faults.warn(places.get(name), message, "to compute it, declare the setting with 'link'")
+            context.faults.warn(places.get(name), message, "to compute it, give it under 'link' in the files")
     return entries
+
+
+def _read_link(raw: Any, setting: Setting) -> Any:
+    link = read_link(revealed(raw), setting.schema)
+    if not has_markup(link):
+        raise LinkError("this link reads nothing", "write \"{{ COMPONENT.SETTING }}\", or give it under 'set'")
+    # The secret may be written in the link itself.
+    return Secret(link) if setting.secret or type(raw) is Secret else link
+
+
+def refuse_misspelt_labels(given: Mapping[str, Given], labels: Labels, context: Context) -> None:
+    """A label that nothing else names, and that is near one that exists, would leave its hosts with other values."""
+    known: set[str] | None = None
+    misspelt: dict[str, Position] = {}
+    for _, places in given.values():
+        for name in (name for name in places if name.startswith("label:")):
+            if known is None:
+                known = labels.known(host for _, host in context.hosts.items())
+            label = parse_scope(name)[1]
+            if label not in known:
+                misspelt[label] = min(places[name], misspelt.get(label, places[name]))
+    for label, at in misspelt.items():
+        if near := nearest(label, known or ()):
+            cure = f"did you mean '{near}'? If not, declare it with labels: {{{label}: {{}}}}"
+            context.faults.add(at, f"no host has the label '{label}'", cure)
 
 
 def _reader(setting: Setting) -> Callable[[Any], Any]:
@@ -127,8 +160,8 @@ def _reader(setting: Setting) -> Callable[[Any], Any]:
             value = plain(read_scalar(raw, types) if isinstance(raw, str) else coerce(revealed(raw), setting.schema))
         if setting.secret and value == MASK:
             raise LinkError(f"{MASK} is only the mask of a secret", "give the secret itself, which --reveal prints")
-        if type(value) is dict and not setting.deep and has_deletions(value):
-            raise LinkError(f"{DELETE} takes a key out only under 'merge: deep'", "leave the key out, or add that")
+        if setting.lists or type(value) in (dict, list):
+            refuse_unmergeable(value, setting)
         return Secret(value) if setting.secret or type(raw) is Secret else value
 
     return read

@@ -26,19 +26,22 @@ def late_secrets(past: Revision, later: Iterable[Revision]) -> dict[str, bool]:
     """
     before, found = past.templates.of(Template), dict[str, bool]()
     names: dict[str, set[str]] | None = None
+    linked: set[str] = set()
     for revision in later:
         templates = revision.templates.of(Template)
         if not templates.differences(before):
             continue
         if names is None:
-            names = {key: {key} for key in _keys(before).keys() - _secret_keys(past)}
+            # One that links to a secret may do so on only some of its hosts.
+            names = {key: {key} for key in _keys(before).keys() - _declared_secret(before)}
+            linked = _secret_keys(past)
         moves = moves_of(before.whole(), templates.whole())
         secret, declared = _secret_keys(revision), _declared_secret(templates)
         for key, aliases in names.items():
             aliases.update([target for alias in aliases if (target := moves.get(alias))])
             if not declared.isdisjoint(aliases):
                 found[key] = True
-            elif not secret.isdisjoint(aliases):
+            elif key not in linked and not secret.isdisjoint(aliases):
                 found.setdefault(key, False)
         before = templates
     return found
@@ -174,5 +177,6 @@ def _sealed_views(past: Revision, keys: list[Key]) -> Table[Any]:
         for host in hosts:
             row = rows.setdefault(host, dict(stored[host]))
             version, view = row[component]
-            row[component] = (version, view | {name: sealed(view[name])})
+            if name in view:
+                row[component] = (version, view | {name: sealed(view[name])})
     return past.views.updated({host: Ref(row) for host, row in rows.items()})

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from moorage.base.values import Secret
+from moorage.base.values import Pending, Secret
 from moorage.views.draft import Draft, Key
 from moorage.views.language.scope import BROKEN, LinkError, Missing, Scope, Withheld, lookup
 from moorage.views.model import RESERVED, SITE, is_public
-from moorage.views.records import FACTS, Record, facts_of, host_record, no_such
+from moorage.views.records import FACTS, Record, SparseRecord, facts_of, host_record, no_such, no_value
 from moorage.views.references import misused, needs_a_host, template_of
+from moorage.views.stored import ABSENT
 
 HERE, ANYWHERE = "here", "anywhere"
 Read = tuple[str, str, str]
@@ -81,18 +82,38 @@ class LinkScope(Scope):
             return self._setting(component, name, host, where) if name in settings else self.host_record(host, where)
 
         names = settings if all(map(is_public, settings)) else [*filter(is_public, settings)]
-        return Record(component, names, fetch, ["host"] if host else [])
+        unlisted = ["host"] if host else []
+        if not (optional := self._draft.optional(component)):
+            return Record(component, names, fetch, unlisted)
+
+        def has_value(name: str) -> bool:
+            return name not in optional or self._has_value(component, name, host, where)
+
+        return SparseRecord(component, names, fetch, has_value, unlisted)
+
+    def _has_value(self, component: str, setting: str, host: str, where: str) -> bool:
+        """Whether one that is pending will have a value is not known yet."""
+        value = self._stored(component, setting, host, where)
+        if type(value) is Pending:
+            raise Withheld(value)
+        return value is not ABSENT
 
     def _setting(self, component: str, setting: str, host: str, where: str) -> Any:
+        value = self._stored(component, setting, host, where)
+        if value is ABSENT:
+            raise no_value(component, setting)
+        if self._secrets is not None and component != self._component and type(value) is Secret:
+            self._check_allowed(f"{component}.{setting}")
+        return self.open(value)
+
+    def _stored(self, component: str, setting: str, host: str, where: str) -> Any:
         self.reads.add((where, component, setting))
         view = self._view(component, host)
         if setting not in view or not (component == self._component or is_public(setting)):
             raise no_such(component, setting, self._draft.templates[component].public())
         if not self._settle((component, setting)):
             raise Withheld(BROKEN)
-        if self._secrets is not None and component != self._component and type(view[setting]) is Secret:
-            self._check_allowed(f"{component}.{setting}")
-        return self.open(view[setting])
+        return view[setting]
 
     def _check_allowed(self, key: str) -> None:
         if key not in (self._secrets or ()):

@@ -1,13 +1,16 @@
-"""`merge: deep`: laying a stronger value over a weaker one."""
+"""`merge`: laying a stronger value over a weaker one."""
 
 from typing import Any
+
+import msgspec
 
 from moorage.base.fields import kind_of
 from moorage.base.values import Secret, revealed
 from moorage.views.language.scope import LinkError
+from moorage.views.model import Setting
 
 DELETE = "<delete>"
-"""As the value of a key, it takes that key out of the weaker mappings."""
+"""As the value of a key, it takes that key out of the weaker mappings. As an item, it drops the weaker lists."""
 
 
 class Clash(Exception):
@@ -27,36 +30,63 @@ class Clash(Exception):
         return LinkError(f"{message}, which cannot be merged", cure)
 
 
-def merge(weaker: Any, stronger: Any, *, final: bool = True) -> Any:
-    """Mappings merge key by key, and a list or a scalar replaces its like. Anything replaces null.
+def merge(weaker: Any, stronger: Any, setting: Setting | None = None) -> Any:
+    """Mappings merge key by key, and lists are joined if the setting says so. Anything replaces null.
 
-    Unless it is `final`, the result keeps its deletions, for what it is laid over later.
+    Without a setting, two writes for one scope become one. That keeps its deletions, for what it is laid over later.
     """
     secret = type(weaker) is Secret or type(stronger) is Secret
     try:
-        merged = _merged(revealed(weaker), revealed(stronger), (), final)
+        merged = _merged(revealed(weaker), revealed(stronger), (), setting)
     except Clash as clash:
         clash.secret = secret
         raise
     return Secret(merged) if secret else merged
 
 
-def _merged(weaker: Any, stronger: Any, path: tuple[str, ...], final: bool) -> Any:
+def _merged(weaker: Any, stronger: Any, path: tuple[str, ...], setting: Setting | None) -> Any:
     if weaker == DELETE:
         weaker = None
     if weaker is not None and _shape(weaker) is not _shape(stronger):
         raise Clash(path, weaker, stronger)
+    if isinstance(stronger, list) and setting and setting.lists:
+        return _joined(weaker or [], stronger, setting)
     if not isinstance(stronger, dict):
         return stronger
     merged = dict(weaker or {})
     for key, value in stronger.items():
         if value != DELETE:
-            merged[key] = _merged(merged.get(key), value, (*path, key), final)
-        elif final:
+            merged[key] = _merged(merged.get(key), value, (*path, key), setting)
+        elif setting:
             merged.pop(key, None)
         else:
             merged[key] = DELETE
     return merged
+
+
+def _joined(weaker: list[Any], stronger: list[Any], setting: Setting) -> list[Any]:
+    added = [item for item in stronger if not _is_deletion(item)]
+    if DELETE in stronger:
+        weaker = []
+    elif len(added) < len(stronger):
+        taken_out = {_identity(item[DELETE]) for item in stronger if _is_deletion(item)}
+        weaker = [item for item in weaker if _identity(item) not in taken_out]
+    items = weaker + added if setting.lists == "append" else added + weaker
+    if not setting.unique:
+        return items
+    first: dict[bytes, Any] = {}
+    for item in items:
+        first.setdefault(_identity(item), item)
+    return list(first.values())
+
+
+def _is_deletion(item: Any) -> bool:
+    return bool(item == DELETE or (isinstance(item, dict) and item.keys() == {DELETE}))
+
+
+def _identity(item: Any) -> bytes:
+    """What two equal items share. The order of a mapping's keys does not count, and 1 is not true."""
+    return msgspec.json.encode(item, order="sorted")
 
 
 def _shape(value: Any) -> type | None:
@@ -72,5 +102,24 @@ def holds(value: Any, path: tuple[str, ...]) -> bool:
     return True
 
 
-def has_deletions(value: Any) -> bool:
-    return isinstance(value, dict) and any(item == DELETE or has_deletions(item) for item in value.values())
+def refuse_unmergeable(value: Any, setting: Setting) -> None:
+    """Refuse a value that asks for a merge which its setting does not make."""
+    if setting.lists and not setting.deep and not isinstance(value, list):
+        cure = f"for the lists in a mapping, write merge: [deep, {setting.lists}]"
+        if not isinstance(value, dict):
+            cure = "write it as [ITEM]"
+        raise LinkError(f"'merge: {setting.lists}' joins lists, and this is {kind_of(value)}", cure)
+    if not setting.deep and _deletes_a_key(value):
+        raise LinkError(f"{DELETE} takes a key out only under 'merge: deep'", "leave the key out, or add that")
+    if not setting.lists and _deletes_an_item(value):
+        raise LinkError(f"{DELETE} takes items out only under 'merge: append'", "leave them out, or add that")
+
+
+def _deletes_a_key(value: Any) -> bool:
+    return isinstance(value, dict) and any(item == DELETE or _deletes_a_key(item) for item in value.values())
+
+
+def _deletes_an_item(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_deletes_an_item, value.values()))
+    return isinstance(value, list) and any(map(_is_deletion, value))

@@ -1,6 +1,6 @@
 """What a component declares about its view."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import UNSET, Struct
 
@@ -73,6 +73,22 @@ class Setting(Struct, frozen=True, omit_defaults=True):
     translator: TranslatorCode | None = None
     not_secret: bool = False
     """Whether it says `secret: false`."""
+    default_link: Any = UNSET
+    optional: bool = False
+    """Whether it may have no value, and then be missing from its view."""
+    lists: Literal["", "append", "prepend"] = ""
+    """Where a stronger list's items go. With neither word, it replaces the weaker list."""
+    unique: bool = False
+    """Whether joined lists lose their repeated items."""
+
+    @property
+    def merges(self) -> bool:
+        """Whether every value that applies counts, and not only the strongest."""
+        return self.deep or bool(self.lists)
+
+    @property
+    def own_link(self) -> Any:
+        return self.default_link if self.link is UNSET else self.link
 
     @property
     def computed(self) -> bool:
@@ -101,6 +117,9 @@ class Template(Struct, frozen=True, omit_defaults=True):
 
     def public(self) -> list[str]:
         return [name for name in self.settings if is_public(name)]
+
+    def optional(self) -> frozenset[str]:
+        return frozenset(name for name, setting in self.settings.items() if setting.optional)
 
 
 def is_public(setting: str) -> bool:

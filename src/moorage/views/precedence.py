@@ -6,8 +6,12 @@ from typing import Any, NamedTuple
 
 from moorage.base.values import revealed
 from moorage.store.intent import LAYERS, Intent
+from moorage.views.labels import Labels
+from moorage.views.model import Setting
 
 _VALUES = "value:"
+LINK = " link"
+"""Ends the name of an entry that holds a link, after its priority."""
 BREADTHS = {"": 0, "site": 0, "label": 1, "host": 2}
 
 
@@ -29,6 +33,10 @@ def scope_name(*, host: str = "", label: str = "") -> str:
     return f"host:{host}" if host else f"label:{label}" if label else "site"
 
 
+def is_link(name: str) -> bool:
+    return name.endswith(LINK)
+
+
 def parse_scope(name: str) -> tuple[str, str, int]:
     """`site`, `label` or `host`; which label or host; and the priority."""
     scope, *numbers = name.split(" ")
@@ -47,6 +55,10 @@ class Entry(NamedTuple):
     def layer(self) -> str:
         return LAYERS[self.rank[0]]
 
+    @property
+    def linked(self) -> bool:
+        return self.name.endswith(LINK)
+
 
 class Ranking:
     """All the values given for one setting."""
@@ -55,10 +67,14 @@ class Ranking:
         self.site: list[Entry] = []
         self.by_label: dict[str, list[Entry]] = {}
         self.by_host: dict[str, list[Entry]] = {}
+        self.has_links = False
+        self._intent = intent
         for strength, layer in enumerate(LAYERS):
             for name, value in intent.declared(layer, value_kind(key)).items():
                 breadth, target, priority = parse_scope(name)
                 entry = Entry((strength, BREADTHS[breadth], priority), name, value)
+                if name.endswith(LINK):
+                    self.has_links = True
                 if breadth == "site":
                     self.site.append(entry)
                 else:
@@ -73,23 +89,47 @@ class Ranking:
         found = self.site + self.by_host.get(host, [])
         for label in labels:
             found += self.by_label.get(label, ())
-        return sorted(found, key=_order) if len(found) > 1 else found
+        return sorted(found, key=self._order) if len(found) > 1 else found
+
+    def conflicts(self, candidates: list[Entry], setting: Setting) -> list[tuple[Entry, Entry]]:
+        """The pairs of equal rank that disagree, where neither's label implies the other's."""
+        if len({entry.rank for entry in candidates}) == len(candidates):
+            return []
+        found = []
+        for _, group in groupby(candidates, lambda entry: entry.rank):
+            equals = list(group)
+            if not setting.merges:
+                equals = [entry for entry in equals if not any(self._refines(other, entry) for other in equals)]
+            pairs = combinations(equals, 2)
+            found += [(a, b) for a, b in pairs if not self._refines(b, a) and _entries_disagree(a, b, setting)]
+        return found
+
+    def _order(self, entry: Entry) -> tuple[tuple[int, int, int], int, str]:
+        """A label implies more than any that it implies, and so comes after them."""
+        return entry.rank, len(self._implied(entry)), entry.name
+
+    def _implied(self, entry: Entry) -> tuple[str, ...]:
+        if entry.rank[1] != BREADTHS["label"] or not (labels := Labels.of(self._intent)).declared:
+            return ()
+        return labels.implied_by(parse_scope(entry.name)[1])
+
+    def _refines(self, entry: Entry, other: Entry) -> bool:
+        """Whether one entry's label implies that of another of its rank."""
+        return entry is not other and parse_scope(other.name)[1] in self._implied(entry)
 
 
-def _order(entry: Entry) -> tuple[tuple[int, int, int], str]:
-    return entry.rank, entry.name
+def _entries_disagree(a: Entry, b: Entry, setting: Setting) -> bool:
+    """Under `merge` the links have been computed. Otherwise two of them agree only if they are written alike."""
+    if a.linked != b.linked and not setting.merges:
+        return True
+    return _disagree(revealed(a.value), revealed(b.value), setting)
 
 
-def conflicts(candidates: list[Entry], *, deep: bool) -> list[tuple[Entry, Entry]]:
-    """The pairs of equal rank that disagree."""
-    if len({entry.rank for entry in candidates}) == len(candidates):
-        return []
-    pairs = (pair for _, equals in groupby(candidates, lambda entry: entry.rank) for pair in combinations(equals, 2))
-    return [(a, b) for a, b in pairs if _disagree(revealed(a.value), revealed(b.value), deep)]
-
-
-def _disagree(a: Any, b: Any, deep: bool) -> bool:
+def _disagree(a: Any, b: Any, setting: Setting) -> bool:
     if isinstance(a, dict) and isinstance(b, dict):
-        shared = a.keys() & b.keys()
-        return (not deep and a.keys() != b.keys()) or any(_disagree(a[key], b[key], deep) for key in shared)
+        if not setting.deep and a.keys() != b.keys():
+            return True
+        return any(_disagree(a[key], b[key], setting) for key in a.keys() & b.keys())
+    if setting.lists and isinstance(a, list) and isinstance(b, list):
+        return False
     return bool(a != b or isinstance(a, bool) != isinstance(b, bool))

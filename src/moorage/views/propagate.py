@@ -1,7 +1,7 @@
 """From one revision's views to the next one's, recomputing only what a change reaches."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import UNSET
 from msgspec.structs import replace
@@ -14,12 +14,13 @@ from moorage.store.revision import Revision
 from moorage.views.columns import Column
 from moorage.views.draft import Draft, Key
 from moorage.views.language.links import compile_link
-from moorage.views.language.scope import BROKEN, LinkError, Reference
+from moorage.views.language.scope import BROKEN, LinkError
 from moorage.views.link_scope import ANYWHERE, Read
-from moorage.views.model import SITE, Setting, describe
+from moorage.views.linked_values import all_references, may_read, value_links
+from moorage.views.model import SITE, describe
 from moorage.views.outside import Outside
 from moorage.views.placement import place
-from moorage.views.precedence import parse_scope, value_kind
+from moorage.views.precedence import is_link, parse_scope, value_kind
 from moorage.views.references import check_reference, version_problems
 from moorage.views.stored import Packer, Row, Views, output_kind, outputs
 from moorage.views.validation import Checker
@@ -54,7 +55,7 @@ def propagate(old: Revision, new: Revision, outside: Outside, faults: Faults, *,
 
 
 def _with_members(old: Views, new: Views, faults: Faults) -> Revision:
-    if new.templates is old.templates and not old.hosts.differences(new.hosts):
+    if new.templates is old.templates and not old.changed_hosts(new):
         return new.revision
     members = {}
     for name, template in new.templates.items():
@@ -75,14 +76,19 @@ class _Propagation:
         self._settled: set[Key] = set()
         self._broken: set[Key] = set()
         self._stack: list[Key] = []
+        self._entries: dict[Key, set[tuple[str, str]]] = {}
         templates = self._draft.templates
         self._settings = {(name, s): t.settings[s] for name, t in sorted(templates.items()) for s in t.settings}
         self._redefined = {key for key in self._settings if everything or self._draft.redefined(key)}
 
     def run(self) -> Outcome:
-        if self._draft.new.templates is not self._draft.old.templates or self._draft.changed["host", ""]:
-            for key in self._settings:
+        draft = self._draft
+        names_changed = draft.new.templates is not draft.old.templates or bool(draft.changed["host", ""])
+        for key in self._settings:
+            if names_changed:
                 self._check(key)
+            if names_changed or key in self._redefined or self._is_relinked(key):
+                self._check_value_links(key)
         for key in self._in_order():
             try:
                 self._settle(key)
@@ -100,25 +106,38 @@ class _Propagation:
         errors: list[LinkError] = []
         if setting.translator:
             errors += version_problems(setting.translator, key[0], self._draft.templates)
-        if setting.default is not UNSET and not setting.deep and key in self._redefined:
+        if setting.default is not UNSET and not setting.merges and key in self._redefined:
             if problem := Checker(setting.schema).problem(revealed(setting.default), secret=setting.secret):
                 self._faults.add(
                     setting.at, f"{name}: the default does not fit: {problem}", "correct it, or the schema"
                 )
             return
-        try:
-            references = references_of(setting)
-        except LinkError as error:
-            references, errors = (), [error]
-        for reference in references:
-            try:
-                if not reference.local:
-                    check_reference(reference, key[0], self._draft)
-            except LinkError as error:
-                errors.append(error)
+        link = setting.source.request if setting.source else setting.own_link
+        if link is not UNSET:
+            errors += self._problems(link, key[0])
         for found in errors:
             self._faults.add(setting.at, f"{name}: {found.message}", found.cure)
             self._broken.add(key)
+
+    def _check_value_links(self, key: Key) -> None:
+        intent, name = self._draft.new.revision.intent, ".".join(key)
+        for each in value_links(intent, name):
+            for found in self._problems(each.link, key[0]):
+                self._faults.add(each.place(intent, name), f"{name}: {found.message}", found.cure)
+                self._broken.add(key)
+
+    def _problems(self, link: Any, component: str) -> Iterator[LinkError]:
+        try:
+            references = compile_link(link).references
+        except LinkError as error:
+            yield error
+            return
+        for reference in references:
+            try:
+                if not reference.local:
+                    check_reference(reference, component, self._draft)
+            except LinkError as error:
+                yield error
 
     def _in_order(self) -> Iterator[Key]:
         """Each setting after those that it is likely to read, so that a long chain needs no deep recursion."""
@@ -137,7 +156,7 @@ class _Propagation:
             return []
         if key not in self._redefined:
             return [read[1:] for read in self._old_reads.get(".".join(key), ())]
-        references = references_of(self._settings[key])
+        references = all_references(self._draft.new.revision.intent, ".".join(key), self._settings[key])
         return [(key[0] if each.name == "self" else each.name, each.attribute or "") for each in references]
 
     def _settle(self, key: Key) -> bool:
@@ -156,7 +175,18 @@ class _Propagation:
             raise _StaleOrder
         first = cycle.index(min(cycle))
         chain = " -> ".join(".".join(key) for key in [*cycle[first:], *cycle[: first + 1]])
-        self._faults.add(self._settings[cycle[first]].at, f"links form a cycle: {chain}", "give one of them a value")
+        cure = "give one of them a value"
+        intent, name = self._draft.new.revision.intent, ".".join(cycle[first])
+        at = self._settings[cycle[first]].at
+        component, setting = cycle[(first + 1) % len(cycle)]
+        for each in value_links(intent, name):
+            if may_read([each.link], cycle[first][0], component, setting):
+                at = each.place(intent, name)
+        if not all(self._settings[key].computed for key in cycle):
+            cure = "take one link out, or hide it on every host: links on different hosts count together"
+            if len(cycle) == 1:
+                cure = "a link cannot read the value that it replaces, but `merge: append` or `deep` adds to that"
+        self._faults.add(at, f"links form a cycle: {chain}", cure)
 
     def _compute(self, key: Key) -> None:
         name, members = ".".join(key), self._draft.new.members(key[0])
@@ -180,8 +210,14 @@ class _Propagation:
             self._reads[name] = sorted(reads)
 
     def _changed_entries(self, key: Key) -> set[tuple[str, str]]:
-        if key in self._redefined:
-            return set()
+        if key not in self._entries:
+            self._entries[key] = set() if key in self._redefined else self._differing_entries(key)
+        return self._entries[key]
+
+    def _is_relinked(self, key: Key) -> bool:
+        return any(is_link(name) for _, name in self._changed_entries(key))
+
+    def _differing_entries(self, key: Key) -> set[tuple[str, str]]:
         kind, old, new = value_kind(".".join(key)), self._draft.old.revision.intent, self._draft.new.revision.intent
         differing = ((layer, old.declared(layer, kind).differences(new.declared(layer, kind))) for layer in LAYERS)
         return {(layer, name) for layer, names in differing for name in names}
@@ -189,7 +225,7 @@ class _Propagation:
     def _stale(self, key: Key, entries: set[tuple[str, str]]) -> set[str] | None:
         """The hosts on which a setting may have changed. None stands for all."""
         draft, setting, name = self._draft, self._settings[key], ".".join(key)
-        if key in self._redefined or (setting.source and self._outside.refreshes(name)):
+        if key in self._redefined or self._is_relinked(key) or (setting.source and self._outside.refreshes(name)):
             return None
         stale = set(draft.joined[key[0]])
         for where, component, read in self._old_reads.get(name, ()):
@@ -209,9 +245,3 @@ class _Propagation:
         if labels := {target for breadth, target, _ in scopes if breadth == "label"}:
             hosts.update(name for name, host in self._draft.new.hosts.items() if not labels.isdisjoint(host.labels))
         return hosts
-
-
-def references_of(setting: Setting) -> tuple[Reference, ...]:
-    """What a setting's link, or its source's request, names."""
-    link = setting.source.request if setting.source else setting.link
-    return () if link is UNSET else compile_link(link).references

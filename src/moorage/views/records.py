@@ -7,7 +7,7 @@ from moorage.base.errors import suggest
 from moorage.base.host import Host
 from moorage.base.values import Pending
 from moorage.store.revision import Revision
-from moorage.views.language.scope import Missing, Withheld
+from moorage.views.language.scope import Missing, NoValue, Withheld
 from moorage.views.stored import outputs
 
 FACTS = "facts"
@@ -25,11 +25,14 @@ class Record(Mapping[str, Any]):
         self._what, self._keys, self._fetch, self._unlisted = what, keys, fetch, unlisted
 
     def __getitem__(self, key: str) -> Any:
-        if key not in self:
+        if not self.declares(key):
             raise KeyError(key)
         return self._fetch(key)
 
     def __contains__(self, key: object) -> bool:
+        return key in self._keys or key in self._unlisted
+
+    def declares(self, key: str) -> bool:
         return key in self._keys or key in self._unlisted
 
     def __iter__(self) -> Iterator[str]:
@@ -47,6 +50,37 @@ class Record(Mapping[str, Any]):
 
     def missing(self, key: str) -> Missing:
         return no_such(self._what, key, [*self._keys, *self._unlisted])
+
+
+class SparseRecord(Record):
+    """A view with optional settings. One that has no value is not in it, and reading that raises `NoValue`."""
+
+    def __init__(
+        self,
+        what: str,
+        keys: Collection[str],
+        fetch: Callable[[str], Any],
+        has_value: Callable[[str], bool],
+        unlisted: Collection[str] = (),
+    ) -> None:
+        super().__init__(what, keys, fetch, unlisted)
+        self._has_value = has_value
+
+    def __contains__(self, key: object) -> bool:
+        return self._has_value(str(key)) if key in self._keys else key in self._unlisted
+
+    def __iter__(self) -> Iterator[str]:
+        return filter(self._has_value, self._keys)
+
+    def __len__(self) -> int:
+        return sum(map(self._has_value, self._keys))
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
+
+
+def no_value(component: str, setting: str) -> NoValue:
+    return NoValue(f"{component}.{setting} has no value", "give it one, or use | default(…) or `is defined`")
 
 
 def no_such(what: str, key: str, known: Collection[str]) -> Missing:

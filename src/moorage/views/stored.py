@@ -1,6 +1,7 @@
 """Reading the views of a revision, and what changed between two."""
 
 from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,6 +12,7 @@ from moorage.base.values import Secret, same
 from moorage.store.blobs import Ref, load_all
 from moorage.store.revision import Revision
 from moorage.store.table import Table
+from moorage.views.labels import Labels
 from moorage.views.model import SITE, Template, is_public
 
 View = dict[str, Any]
@@ -30,7 +32,8 @@ class Views:
 
     def __init__(self, revision: Revision) -> None:
         self.revision = revision
-        self.hosts = _located(revision.intent.merged("host", Host), outputs(revision, ADDRESSES))
+        self.declared_hosts = _located(revision.intent.merged("host", Host), outputs(revision, ADDRESSES))
+        """The hosts with only their own labels, as an edit of one must write it back."""
         self.templates: Table[Template] = revision.templates.of(Template)
         self._rows: dict[str, Row] = {}
         self._large: dict[bytes, Any] = {}
@@ -41,6 +44,20 @@ class Views:
             revision.__dict__["views"] = cls(revision)
         views: Views = revision.__dict__["views"]
         return views
+
+    @property
+    def labels(self) -> Labels:
+        return Labels.of(self.revision.intent)
+
+    @cached_property
+    def hosts(self) -> Table[Host]:
+        """The hosts, each with all its labels, the implied ones included."""
+        return self.labels.on(self.declared_hosts)
+
+    def changed_hosts(self, other: "Views") -> set[str]:
+        if self.labels.declared == other.labels.declared:
+            return self.declared_hosts.differences(other.declared_hosts)
+        return self.hosts.differences(other.hosts)
 
     @property
     def site_name(self) -> str:

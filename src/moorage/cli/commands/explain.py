@@ -24,7 +24,8 @@ def explain_command(key: str, as_json: bool, **options: Any) -> None:
 
 
 def _origin(found: Json) -> Iterator[str]:
-    yield f"{found['key']} = {brief(found['value'])}" + (f"  on {found['host']}" if found["host"] else "")
+    value = f"= {brief(found['value'])}" if found.get("has_value", True) else "has no value"
+    yield f"{found['key']} {value}" + (f"  on {found['host']}" if found["host"] else "")
     yield f"  from  {entry_text(found['origin'])}"
     yield from (f"  hides {entry_text(entry)}" for entry in found.get("hidden", ()))
     yield from (f"  over  {entry_text(entry)}" for entry in found.get("merged", ()))

@@ -69,6 +69,9 @@ def set_address(draft: Draft, name: str, address: str) -> Goal:
 
 def label(draft: Draft, name: str, word: str, wanted: bool) -> Goal:
     host = draft.host(name)
+    if not wanted and (causes := [own for own in host.labels if word in draft.labels.implied_by(own)]):
+        cure = f"remove {listing(causes)}, or change 'labels' in the site's files"
+        raise refusal(f"{name} has the label {word} because {causes[0]} implies it", cure)
     if (_label(word) in host.labels) != wanted:
         labels = (*host.labels, word) if wanted else tuple(it for it in host.labels if it != word)
         draft.hosts[name] = replace(host, labels=labels)

@@ -57,8 +57,9 @@ def digest(data: Any) -> str:
 
 def hosts_of(draft: Draft, spec: Spec) -> list[str]:
     """The hosts that a spec with a placement would be on."""
-    faults, undrained = Faults(), {name: host for name, host in draft.hosts.items() if DRAIN_LABEL not in host.labels}
-    placement = spec.placement_among(draft.hosts)
+    faults, hosts = Faults(), draft.labelled_hosts()
+    undrained = {name: host for name, host in hosts.items() if DRAIN_LABEL not in host.labels}
+    placement = spec.placement_among(hosts)
     named = placement.hosts and tuple(name for name in placement.hosts if name in undrained or name not in draft.hosts)
     chosen = place(spec.name, replace(placement, hosts=named), undrained, draft.members.get(spec.name, ()), faults)
     faults.raise_if_any()
@@ -174,11 +175,12 @@ def resize(draft: Draft, kind: str, count: int, given: Sequence[Any] | None) -> 
     networks = {name: network or "" for name, network in entries if draft.host(name)}
     spec = draft.specs.get(kind)
     now = hosts_of(draft, spec) if spec and spec.placement else draft.members.get(kind, [])
-    others = [] if networks else sorted(name for name, host in draft.hosts.items() if DRAIN_LABEL not in host.labels)
+    hosts = draft.labelled_hosts()
+    others = [] if networks else sorted(name for name, host in hosts.items() if DRAIN_LABEL not in host.labels)
     chosen = list(dict.fromkeys([*sorted(networks, key=lambda name: name not in now), *now, *others]))[:count]
     if len(chosen) < count:
         raise refusal(f"{count} of {kind} need as many hosts, and there are {listing(chosen) or 'none'}", "add hosts")
-    if drained := [name for name in chosen if DRAIN_LABEL in draft.hosts[name].labels]:
+    if drained := [name for name in chosen if DRAIN_LABEL in hosts[name].labels]:
         raise refusal(f"{listing(drained)} is drained", "choose another host")
     kept = (spec.networks if spec else {}) | {name: network for name, network in networks.items() if network}
     listed = [f"{name}:{kept[name]}" if name in kept else name for name in chosen]

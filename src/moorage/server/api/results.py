@@ -138,6 +138,7 @@ class Given(TypedDict):
 
 class Provenance(TypedDict):
     key: str
+    has_value: NotRequired[bool]
     host: str | None
     value: Value
     version: int

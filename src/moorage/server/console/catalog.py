@@ -60,14 +60,14 @@ def edges(views: Views) -> list[Json]:
 def setting_row(views: Views, component: str, name: str, host: str | None) -> Json:
     """`host` is where the view is kept. A component that is on no host has none, and so no values."""
     setting, key = views.templates[component].settings[name], f"{component}.{name}"
-    value = None if host is None else (views.view(component, host) or {})[name]
+    value = None if host is None else (views.view(component, host) or {}).get(name)
     given = Ranking(views.revision.intent, key).candidates(host or "", views.hosts[host].labels if host else ())
     secret = setting.secret or type(value) is Secret
     origin = shown_entry(views, key, given[-1]) if given else {"layer": _source(setting)} | setting.at._asdict()
     return {
         "name": name,
         "value": shown(value),
-        "origin": {field: it for field, it in origin.items() if field not in ("key", "value")},
+        "origin": {field: it for field, it in origin.items() if field not in ("key", "value", "link")},
         "schema": _without_values(setting.schema) if secret else setting.schema,
         "types": sorted(types_of(setting.schema)),
         "secret": secret,
@@ -78,6 +78,7 @@ def setting_row(views: Views, component: str, name: str, host: str | None) -> Js
 
 def _source(setting: Setting) -> str:
     sources = {"link": setting.link is not UNSET, "default": setting.default is not UNSET}
+    sources |= {"default_link": setting.default_link is not UNSET}
     sources |= {"generate": bool(setting.generate), "from": bool(setting.source), "output": bool(setting.output)}
     return next((name for name, holds in sources.items() if holds), "none")
 
@@ -85,11 +86,10 @@ def _source(setting: Setting) -> str:
 def as_typed(views: Views, component: str, name: str, host: str | None) -> str | None:
     """What `set` would read as a setting's value, if that can be set and may be shown."""
     setting = views.templates[component].settings[name]
-    if (
-        host is None
-        or setting.computed
-        or type(value := (views.view(component, host) or {})[name]) in (Secret, Pending)
-    ):
+    if host is None or setting.computed:
+        return None
+    value = (views.view(component, host) or {}).get(name, UNSET)
+    if value is UNSET or type(value) in (Secret, Pending):
         return None
     verbatim = isinstance(value, str) and (types := types_of(setting.schema)) and not types & {"array", "object"}
     return str(value) if verbatim else dump(value).removesuffix("\n")

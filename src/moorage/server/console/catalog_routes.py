@@ -112,7 +112,7 @@ def edit_setting(call: Call) -> Json:
     component = known_component(views, call.path["component"])
     name = _known_setting(views, component, call.path["setting"])
     home, _ = _home(views, component, body.host)
-    current = None if home is None else (views.view(component, home) or {})[name]
+    current = None if home is None else (views.view(component, home) or {}).get(name)
     return {"text": editing.edited_text(views.templates[component].settings[name], body.was, body.now, current)}
 
 

@@ -16,32 +16,38 @@ Mapping = dict[str, Any]
 
 def edited_text(setting: Setting, was: str, now: str, current: Any) -> str:
     """What to `set`, where `was` has been edited to `now`, and the value has meanwhile become `current`."""
-    before, after = _mapping(was, setting), _mapping(now, setting)
-    if before is None or after is None or not isinstance(current, dict):
+    before, after = _parsed(was, setting), _parsed(now, setting)
+    if setting.lists and isinstance(after, list):
+        return dump(_in_place(after, setting))
+    if not all(isinstance(side, dict) for side in (before, after, current)):
         return now
-    return dump(_edits(before, after) if setting.deep else _rebased(before, after, current))
+    return dump(_edits(before, after, setting) if setting.deep else _rebased(before, after, current))
 
 
-def _mapping(text: str, setting: Setting) -> Mapping | None:
+def _parsed(text: str, setting: Setting) -> Any:
     """A fault in the text is for the write to report."""
     faults = Faults()
     try:
         documents = parse(text, "", faults)
-        value = plain(coerce(documents[0][0], setting.schema)) if len(documents) == 1 and not faults else None
+        return plain(coerce(documents[0][0], setting.schema)) if len(documents) == 1 and not faults else None
     except (InputError, LinkError):
         return None
-    return value if isinstance(value, dict) else None
 
 
-def _edits(before: Mapping, after: Mapping) -> Mapping:
+def _in_place(value: Any, setting: Setting) -> Any:
+    """The person saw the joined list, so the edited one takes the place of all its parts."""
+    return [DELETE, *value] if setting.lists and isinstance(value, list) else value
+
+
+def _edits(before: Mapping, after: Mapping, setting: Setting) -> Mapping:
     """As `merge: deep` reads them."""
     edits: Mapping = {key: DELETE for key in before if key not in after}
     for key, value in after.items():
         if isinstance(value, dict) and isinstance(before.get(key), dict):
-            if inner := _edits(before[key], value):
+            if inner := _edits(before[key], value, setting):
                 edits[key] = inner
         elif key not in before or not same(before[key], value):
-            edits[key] = value
+            edits[key] = _in_place(value, setting)
     return edits
 
 

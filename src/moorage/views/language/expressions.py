@@ -215,7 +215,7 @@ def _is_path(node: nodes.Expr) -> bool:
 def _able_to_hold(subject: Expression, key: str) -> Expression:
     def run(scope: Scope) -> Any:
         value = subject(scope)
-        if has_fixed_keys(value) and key not in value:
+        if has_fixed_keys(value) and not value.declares(key):
             attribute_of(value, key)
         return value
 

@@ -17,7 +17,17 @@ from moorage.base.errors import suggest
 from moorage.base.fields import kind_of
 from moorage.views.ansible_filters import tables
 from moorage.views.language.costs import charge_call, charge_search, charge_test, copied, made, weigh
-from moorage.views.language.scope import MAX_SIZE, LinkError, Missing, as_text, has_fixed_keys, lookup, plain, too_large
+from moorage.views.language.scope import (
+    MAX_SIZE,
+    LinkError,
+    Missing,
+    NoValue,
+    as_text,
+    has_fixed_keys,
+    lookup,
+    plain,
+    too_large,
+)
 
 MAX_COUNT = 100_000
 
@@ -40,7 +50,7 @@ class _Environment(jinja2.Environment):
         try:
             return copied(lookup(obj, argument))
         except Missing as missing:
-            if has_fixed_keys(obj):
+            if has_fixed_keys(obj) and not isinstance(missing, NoValue):
                 missing.never = True
                 raise
             return self.undefined(f"{missing.message}; {missing.cure}", exc=jinja2.UndefinedError)

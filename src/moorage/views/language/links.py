@@ -13,6 +13,7 @@ from moorage.views.language.scope import (
     LinkError,
     Missing,
     MissingAttribute,
+    NoValue,
     Reference,
     Scope,
     Withheld,
@@ -44,6 +45,8 @@ class Link(NamedTuple):
         except LinkError as error:
             if not scope.secret:
                 raise
+            if isinstance(error, NoValue):
+                raise NoValue("this reads a setting that has no value", error.cure, error.line) from None
             if isinstance(error, MissingAttribute):
                 cure = VIEW_LOSES_HOST if error.name == "host" else "check it; a secret is read, so no more is shown"
                 raise Missing(f"there is no key '{error.name}'", cure, error.line) from None

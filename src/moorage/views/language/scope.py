@@ -34,6 +34,10 @@ class MissingAttribute(Missing):
     name = ""
 
 
+class NoValue(Missing):
+    """An optional setting was read that has no value. Unlike a name that a view does not have, it can be guarded."""
+
+
 class Overrun(LinkError):
     """A limit was passed. That takes seconds to find, so the link is not tried on the other hosts."""
 
@@ -132,6 +136,8 @@ def attribute_of(value: Any, name: str) -> Any:
     """`value.name`, as written in a link."""
     try:
         return lookup(value, name)
+    except NoValue:
+        raise
     except Missing as missing:
         error = MissingAttribute(missing.message, missing.cure, missing.line)
         error.name = name

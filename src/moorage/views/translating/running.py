@@ -88,7 +88,7 @@ class _Translation:
     def _answer(self, path: Path) -> tuple[Any, bool]:
         value = self._at(path)
         secret, self._scope.secret = self._scope.secret, False
-        if type(value) is Record:
+        if isinstance(value, Record):
             self._records[path] = value
             return Keys(tuple(value), tuple(value.unlisted)), False
         if path[0] == MEMBERS and len(path) == 2:

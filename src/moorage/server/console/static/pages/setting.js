@@ -32,12 +32,17 @@ function sources(links = []) {
   return links.length > 0 && h("ul.sources", links.map(source));
 }
 
+function given(entry) {
+  if ("link" in entry) return [value(entry.link), " "];
+  return "value" in entry && [value(entry.value), " "];
+}
+
 function weaker(entries = []) {
   return (
     entries.length > 0 &&
     h(
       "ul.sources",
-      entries.map((entry) => h("li", "value" in entry && [value(entry.value), " "], origin(entry))),
+      entries.map((entry) => h("li", given(entry), origin(entry))),
     )
   );
 }
@@ -45,7 +50,7 @@ function weaker(entries = []) {
 function valueCard(component, setting) {
   const { explanation: it, schema } = setting;
   const about = facts({
-    Value: it && value(setting.value),
+    Value: it && (it.has_value === false ? muted("No value") : value(setting.value)),
     Meaning: schema.description,
     "Comes from": origin(setting.origin),
     Link: it?.origin.link !== undefined && value(it.origin.link),
@@ -111,7 +116,7 @@ function scopeOf(name) {
 
 /** Of a mapping, only the keys that were edited change in the revision `at`. */
 async function editedText(component, { name, host, text: was, value: shown }, now, at) {
-  if (was === null || !isMapping(shown)) return now;
+  if (was === null || !(isMapping(shown) || Array.isArray(shown))) return now;
   return (await post(path`/components/${component}/settings/${name}/edit`, { was, now, host, at })).text;
 }
 

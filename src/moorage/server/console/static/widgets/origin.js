@@ -9,6 +9,7 @@ const LAYERS = {
   files: ["info", "site files"],
   default: ["plain", "default"],
   link: ["good", "link"],
+  default_link: ["good", "default link"],
   generate: ["plain", "generated"],
   from: ["plain", "outside source"],
   output: ["plain", "a task's output"],
