@@ -28,8 +28,6 @@ WRITABLE = [name for name, each in COLLECTIONS.items() if issubclass(each, Colle
 MARK = "moorage:default:0123456789abcdef"
 NO_PROPERTY = {"images.method", "objects.segment_size", "floating_ips.reuse", "servers.reuse_ip"}
 """These say how to go about it, and nothing of the resource."""
-MET_BY_MORE = {"servers.config_drive"}
-"""A cloud may give every server one, so False asks for nothing."""
 
 IPS, CIDRS = ("10.0.0.1", "10.0.0.2"), ("10.0.1.0/24", "10.0.2.0/24")
 VALUES = {
@@ -249,7 +247,7 @@ def violations(fake, collection):
             if (same := outcome(fake, collection, rest | {field: has})) != "unchanged":
                 yield f"{field} with the value that it has is {same}"
             other = outcome(fake, collection, rest | {field: 1 - has})
-            if not other.startswith(("written", "refused")) and not (has and f"{collection}.{field}" in MET_BY_MORE):
+            if not other.startswith(("written", "refused")):
                 yield f"{field} with another value is {other}"
 
 

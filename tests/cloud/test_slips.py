@@ -264,15 +264,49 @@ def test_a_dry_run_lists_a_load_balancers_listeners_and_pools(fake, connect):
     assert diff == dict.fromkeys(("listeners", "pools"), (("web",), ()))
 
 
-@pytest.mark.parametrize(("collection", "field"), [("nodes", "driver_info"), ("stacks", "parameters")])
-def test_update_sends_a_value_that_the_service_hides(fake, connect, collection, field):
+@pytest.fixture(params=[("nodes", "driver_info"), ("stacks", "parameters")], ids=lambda it: it[0])
+def hiding(request, fake, connect):
+    """A collection whose resource `x` has a hidden `password` and `pin`, and the field that holds them."""
+    collection, field = request.param
     fake.catalog |= {"baremetal": "/ironic/v1", "orchestration": "/heat/v1/p"}
-    raw = {"uuid": "1", "id": "1", "stack_name": "x", "stack_status": "CREATE_COMPLETE", field: {"password": "******"}}
+    stored = {"password": "******", "pin": "******", "user": "u"}
+    raw = {"uuid": "1", "id": "1", "name": "x", "stack_name": "x", "stack_status": "CREATE_COMPLETE", field: stored}
     fake.inject("GET", f"/{collection}/", reply(200, raw | {"stack": raw}), math.inf)
     fake.inject("PATCH", f"/{collection}/", reply(200, {}))
-    getattr(connect(), collection).update("x", **{field: {"password": "hush"}})
+    return getattr(connect(), collection), field
+
+
+@pytest.mark.parametrize("verb", ["update", "ensure"])
+@pytest.mark.parametrize("key", ["password", "pin"])
+def test_a_value_that_the_service_hides_is_sent_and_never_shown(fake, hiding, verb, key):
+    collection, field = hiding
+    preview = collection.ensure("x", dry_run=True, **{field: {key: "hush"}})
+    assert preview.action == "updated"
+    assert "hush" not in repr(preview)
+    assert not fake.seen("PATCH", "")
+
+    getattr(collection, verb)("x", **{field: {key: "hush"}})
     (sent,) = fake.seen("PATCH", "")
-    assert b"hush" in sent.body and b"_hidden" not in sent.body
+    assert b"hush" in sent.body
+    assert b"******" not in sent.body
+
+
+def test_the_mask_of_a_hidden_value_never_overwrites_it(fake, hiding):
+    collection, field = hiding
+    read = getattr(collection.get("x"), field)
+    assert collection.ensure("x", **{field: read}).action == "unchanged"
+
+    collection.update("x", **{field: {**read, "user": "another"}})
+    (sent,) = fake.seen("PATCH", "")
+    assert b"another" in sent.body
+    assert b"******" not in sent.body
+
+
+def test_no_config_drive_is_refused_of_a_server_that_has_one(held, connect):
+    held["servers"] = [running(config_drive="True")]
+    assert not connect().servers.ensure("s1").changed
+    with pytest.raises(InputError, match="has a config drive"):
+        connect().servers.ensure("s1", config_drive=False)
 
 
 def test_another_description_of_a_groups_rule_is_refused(fake, connect):

@@ -312,17 +312,22 @@ def test_quotas_and_networks_of_another_project(root, admin):
 def test_stacks(user, offered, tmp_path):  # noqa: F811
     offered("orchestration", "stacks")
     (file := tmp_path / "stack.yaml").write_text(TEMPLATE)
-    first = {"template": str(file), "parameters": {"word": "one", "password": "hush"}, "tags": "a,b"}
-    result = user.cycle("stack", "stack_info", "stacks", first, {"parameters": {"word": "two", "password": "hush"}})
-    assert result["stack"]["outputs"] == [{"output_key": "said", "output_value": "two"}] and "hush" not in str(result)
+    first = {"template": str(file), "parameters": {"word": "one"}, "tags": "a,b"}
+    result = user.cycle("stack", "stack_info", "stacks", first, {"parameters": {"word": "two"}})
+    assert result["stack"]["outputs"] == [{"output_key": "said", "output_value": "two"}]
+    for _ in range(2):
+        result = user("stack", name=NAME, **first | {"parameters": {"word": "one", "password": "hush"}})
+        assert result["changed"] and "hush" not in str(result)
 
 
 def test_nodes(root, admin, offered):  # noqa: F811
     offered("baremetal", "nodes")
-    first = {"driver": "fake-hardware", "driver_info": {"ipmi_password": "hush"}}
+    first = {"driver": "fake-hardware", "driver_info": {"ipmi_username": "someone"}}
     result = root.cycle("baremetal_node", "baremetal_node_info", "nodes", first, {"properties": {"ram": 2048}})
-    assert result["node"]["properties"] == {"memory_mb": 2048} and "hush" not in str(result)
-    admin.nodes.create(NAME, driver="fake-hardware")
+    assert result["node"]["properties"] == {"memory_mb": 2048}
+    for _ in range(2):
+        result = root("baremetal_node", name=NAME, driver="fake-hardware", driver_info={"ipmi_password": "hush"})
+        assert result["changed"] and "hush" not in str(result)
     assert root.changes("baremetal_node_action", name=NAME)["node"]["provision_state"] == "active"
     assert root.changes("baremetal_node_action", name=NAME, state="absent")["node"]["provision_state"] == "available"
     root("baremetal_node_action", name=NAME, deploy=False, power="off")

@@ -43,7 +43,7 @@ def offered(cloud, admin):
 def test_stacks(cloud, offered, name, tmp_path):
     offered("orchestration", "stacks")
     (file := tmp_path / "stack.yaml").write_text(TEMPLATE)
-    parameters = {"word": "one", "count": 2, "loud": True, "password": "hush"}
+    parameters = {"word": "one", "count": 2, "loud": True}
     stack = lifecycle(cloud.stacks, name, {"template": file, "parameters": parameters}, {"parameters": {"word": "two"}})
     assert (stack.status, stack.outputs, stack.parameters["count"]) == ("UPDATE_COMPLETE", {"said": "two"}, "2")
 
@@ -52,6 +52,8 @@ def test_stacks(cloud, offered, name, tmp_path):
     fields = {"template": file, "files": {"note.txt": "noted"}, "tags": ["a", "b"]}
     assert cloud.stacks.ensure(name, **fields).resource.outputs == {"said": "one", "text": "noted"}
     assert not cloud.stacks.ensure(name, **fields).changed
+    hidden = cloud.stacks.ensure(name, parameters={"password": "hush"})
+    assert hidden.changed and "hush" not in repr(hidden)
 
 
 def test_a_stack_that_fails_is_removed(cloud, offered, name):
@@ -64,13 +66,17 @@ def test_a_stack_that_fails_is_removed(cloud, offered, name):
 
 def test_nodes(admin, offered, name):
     offered("baremetal", "nodes")
-    first = {"driver": "fake-hardware", "driver_info": {"ipmi_password": "hush"}, "properties": {"cpus": 2}}
+    first = {"driver": "fake-hardware", "driver_info": {"ipmi_port": "623"}, "properties": {"cpus": 2}}
     then = {"driver_info": {"ipmi_username": "u"}, "properties": {"cpus": None}, "description": "d"}
     node = lifecycle(admin.nodes, name, first, then)
-    assert (node.driver_info, node.properties) == ({"ipmi_password": "******", "ipmi_username": "u"}, {})
+    assert (node.driver_info, node.properties) == ({"ipmi_port": "623", "ipmi_username": "u"}, {})
 
-    assert "hush" not in repr(admin.nodes.ensure(name, dry_run=True, **first))
-    admin.nodes.create(name, driver="fake-hardware")
+    secret = {"driver": "fake-hardware", "driver_info": {"ipmi_password": "hush"}}
+    assert "hush" not in repr(admin.nodes.ensure(name, dry_run=True, **secret))
+    admin.nodes.create(name, **secret)
+    again = admin.nodes.ensure(name, **secret)
+    assert again.changed and "hush" not in repr(again)
+    assert again.resource.driver_info == {"ipmi_password": "******"}
     assert admin.nodes.provision(name, "active").diff["status"] == ("enroll", "active")
     assert not admin.nodes.provision(name, "active").changed
     assert admin.nodes.provision(name, "available").resource.status == "available"

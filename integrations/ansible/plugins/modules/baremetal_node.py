@@ -2,7 +2,7 @@ DOCUMENTATION = r"""
 module: baremetal_node
 short_description: Enrol, change or delete a bare-metal node
 description:
-  - Ironic hides passwords, so a change to one alone is not seen.
+  - Ironic hides passwords, so one that is given is sent each time, and the task reports a change.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.state]
 options:
   name: {description: Its name or id., type: str, required: true}

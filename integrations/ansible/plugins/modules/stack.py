@@ -2,7 +2,8 @@ DOCUMENTATION = r"""
 module: stack
 short_description: Make, update or delete a heat stack
 description:
-  - A new stack that fails is removed. A hidden parameter cannot be compared, so a change to it alone is not seen.
+  - A new stack that fails is removed.
+  - Heat never shows a hidden parameter, so one that is given updates the stack each time, and reports a change.
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.state]
 options:
   name: {description: Its name or id., type: str, required: true}

@@ -29,9 +29,8 @@ def _settings(cloud: BaseCloud, server: Server, wanted: Fields) -> Iterator[str]
         yield f"has key pair {server.keypair or '(none)'} and not {name}"
     if server.zone and (zone := wanted.get("zone", "").partition(":")[0]) not in ("", server.zone):
         yield f"is in zone {server.zone} and not {zone}"
-    # A cloud may give every server one.
-    if wanted.get("config_drive") and not server.config_drive:
-        yield "has no config drive"
+    if wanted.get("config_drive", server.config_drive) != server.config_drive:
+        yield "has a config drive (a cloud may give every server one)" if server.config_drive else "has no config drive"
     if "user_data" in wanted:
         stored = ((collection_of(cloud, Server)._raw(server.id) or {}).get("metadata") or {}).get(USER_DATA_KEY)
         if stored and stored != user_data_digest(wanted["user_data"], server.mark):

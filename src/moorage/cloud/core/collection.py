@@ -57,7 +57,7 @@ class Collection(Readable[R]):
         with self._transport.bounded(timeout), self._opening(self._wanted(None, fields)) as wanted:
             if late := [name for name in fields if name in self._api.inputs.keys() - self._api.editable.split()]:
                 raise refusal(f"'{late[0]}' can be given only when {a(self._api.noun)} is created", "leave it out")
-            return self._converge(self._owned(ref), self._insisted_on(wanted), wait, dry_run=False)[0]
+            return self._converge(self._owned(ref), wanted, wait, dry_run=False)[0]
 
     def delete(
         self, ref: str | R, /, *, wait: bool = True, timeout: float | None = None, dry_run: bool = False
@@ -115,10 +115,6 @@ class Collection(Readable[R]):
         if isinstance(marked := wanted.get(self._api.marked_in), Mapping):
             for key in filter(self._is_reserved, marked):
                 raise refusal(f"'{key}' cannot be a key of {a(self._api.noun)}'s {self._api.marked_in}", "rename it")
-        return wanted
-
-    def _insisted_on(self, wanted: Fields) -> Fields:
-        """For `update`, which also sends what the service hides and so cannot be compared."""
         return wanted
 
     def _is_reserved(self, key: str) -> bool:

@@ -11,12 +11,14 @@ from typing import Any, Generic, Literal, NamedTuple, NoReturn, TypeVar
 import msgspec
 
 from moorage.base.scalars import as_boolean
-from moorage.base.values import Secret
+from moorage.base.values import Secret, revealed
 
 Raw = dict[str, Any]
 Convert = Callable[[Any], Any]
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_TELLING = re.compile("pass|secret|token|private|(api|auth|priv)_key|configdrive", re.I)
+# What ironic and heat show in place of a value that they hide.
+_HIDDEN = "******"
+_SECRET_KEY = re.compile("pass|secret|token|private|(api|auth|priv)_key|configdrive", re.I)
 
 
 class FrozenMap(dict[str, Any]):
@@ -135,8 +137,23 @@ def secret(value: Any) -> Secret:
 
 def masked(mapping: Mapping[str, Any]) -> FrozenMap:
     """Values under keys such as `ipmi_password` become secrets, so that no diff or error shows them."""
-    secrets = {key for key, value in mapping.items() if isinstance(value, str | Mapping) and _TELLING.search(key)}
+    secrets = {key for key, value in mapping.items() if isinstance(value, str | Mapping) and _SECRET_KEY.search(key)}
     return FrozenMap({key: Secret(value) if key in secrets else value for key, value in mapping.items()})
+
+
+def over_hidden(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> FrozenMap:
+    """The entries to set in a mapping where the service hides some values.
+
+    A value for a hidden one becomes a secret, and never equals what is stored, so it is always sent. The service's own
+    mask, as in a record that was read and given back, is left out: it would overwrite the real value.
+    """
+    entries = {}
+    for key, value in wanted.items():
+        if stored.get(key) != _HIDDEN or value is None:
+            entries[key] = value
+        elif revealed(value) != _HIDDEN:
+            entries[key] = Secret(revealed(value))
+    return FrozenMap(entries)
 
 
 def several(value: Any) -> list[Any]:

@@ -6,11 +6,10 @@ from typing import Any
 
 from moorage.base.errors import refusal
 from moorage.cloud.core.collection import Collection, Diff, outcome, without
-from moorage.cloud.core.records import Change, FrozenMap, Record, Result, empty, masked
+from moorage.cloud.core.records import Change, Record, Result, empty, masked, over_hidden
 from moorage.cloud.core.resource_api import Fields, ResourceApi, pointer
 from moorage.cloud.errors import Failed
 
-_HIDDEN = "******"
 _DEPLOYED = ("active", "deploy failed", "error", "rescue", "rescue failed", "unrescue failed", "service failed")
 # From each state, the action that leads towards each goal.
 _STEPS = {
@@ -45,6 +44,8 @@ class Node(Record, frozen=True, kw_only=True):
 
 
 class Nodes(Collection[Node]):
+    """Ironic hides passwords, so one that is given is sent each time, and counts as a change."""
+
     _declared = ResourceApi(
         Node, "node", "baremetal", "/nodes", "", "nodes",
         listing="/nodes/detail",
@@ -104,20 +105,9 @@ class Nodes(Collection[Node]):
     def _at_rest(self, record: Node) -> bool:
         return not record.power_task and (not record.task or "failed" in record.status or record.status == "error")
 
-    def _insisted_on(self, wanted: Fields) -> Fields:
-        return {**wanted, "_hidden_too": True}
-
     def _diff(self, record: Node, wanted: Fields) -> Diff:
-        if wanted.get("_hidden_too"):
-            return super()._diff(record, wanted)
-        # Ironic hides passwords, so they cannot be compared.
-        known = {
-            name: FrozenMap(
-                {k: v for k, v in wanted[name].items() if v is None or getattr(record, name).get(k) != _HIDDEN}
-            )
-            for name in wanted.keys() & set(_MAPS)
-        }
-        return super()._diff(record, wanted | known)
+        mappings = {name: over_hidden(getattr(record, name), wanted[name]) for name in wanted.keys() & set(_MAPS)}
+        return super()._diff(record, wanted | mappings)
 
     def _apply(self, record: Node, diff: Diff) -> None:
         patch = []

@@ -14,11 +14,10 @@ from moorage.base.scalars import as_boolean
 from moorage.base.text import read_text
 from moorage.base.values import revealed
 from moorage.cloud.core.collection import Collection, Diff, without
-from moorage.cloud.core.records import Change, Raw, Record, empty, frozen, masked, plain
+from moorage.cloud.core.records import Change, Raw, Record, empty, frozen, masked, over_hidden, plain
 from moorage.cloud.core.resource_api import Fields, ResourceApi, segment
 from moorage.cloud.settings import config_files
 
-_HIDDEN = "******"
 _ENDS = ("CREATE", "UPDATE", "CHECK", "RESUME", "SUSPEND", "SNAPSHOT", "RESTORE", "ADOPT")
 
 
@@ -71,6 +70,8 @@ def _same(stored: Any, wanted: Any) -> bool:
 
 
 class Stacks(Collection[Stack]):
+    """Heat never shows a hidden parameter, so one that is given updates the stack each time."""
+
     _declared = ResourceApi(
         Stack, "stack", "orchestration", "/stacks", "stack", "stacks",
         wire={"name": "stack_name", "status": "stack_status", "fault": "stack_status_reason",
@@ -103,17 +104,10 @@ class Stacks(Collection[Stack]):
     def _submit(self, wanted: Fields, mark: str) -> Stack:
         return self.get(self._unwrap(self._send("POST", "/stacks", json=self._body(wanted, mark)))["id"])
 
-    def _insisted_on(self, wanted: Fields) -> Fields:
-        return {**wanted, "_hidden_too": True}
-
     def _diff(self, record: Stack, wanted: Fields) -> Diff:
-        asked: Fields = {}
-        for key, value in wanted.get("parameters", {}).items():
-            if (stored := record.parameters.get(key)) == _HIDDEN:
-                asked |= {key: value} if wanted.get("_hidden_too") else {}
-            elif not _same(stored, revealed(value)):
-                asked[key] = value
-        diff = dict(super()._diff(record, {**wanted, "parameters": asked}))
+        given = over_hidden(record.parameters, wanted.get("parameters", {}))
+        differing = {key: it for key, it in given.items() if not _same(record.parameters.get(key), revealed(it))}
+        diff = dict(super()._diff(record, {**wanted, "parameters": differing}))
         for name in wanted.keys() & {"template", "files"}:
             stored = self._send("GET", f"{self._item(record)}/{name}").json() or {}
             stored = stored if name == "template" else {key: stored.get(key) for key in wanted[name]}
@@ -133,6 +127,9 @@ class Stacks(Collection[Stack]):
             return (now.status, now.updated_at) != (record.status, record.updated_at)
 
         # A PATCH keeps whatever it does not mention, hidden parameters included.
-        body = self._body(without(wanted, "name", "_hidden_too"), "")
+        fields = without(wanted, "name")
+        if "parameters" in fields:
+            fields["parameters"] = over_hidden(record.parameters, fields["parameters"])
+        body = self._body(fields, "")
         self._act(record, lambda: self._send("PATCH", self._item(record), json=body), began)
         return (self._until(record, self._is_settled, "to be updated") if wait else self.get(record)), diff
