@@ -16,6 +16,9 @@ components:
       printed: {output: {task: command}}
     tasks:
       - {name: file, file: {path: /x}}
+      - {name: line, line: {path: /x}}
+      - {name: block, block: {path: /x}}
+      - {name: ini, ini: {path: /x, option: x}}
       - {name: command, command: {run: [x]}}
       - {name: package, package: {names: [x]}}
       - {name: user, user: {name: x}}

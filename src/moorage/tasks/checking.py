@@ -137,6 +137,24 @@ def check_host(host: str, rendered: Mapping[str, list[Rendered]], managed: Manag
                     faults.add(task.at, message, "keep one", host=host)
                 elif identity:
                     managed[identity] = host, name, task
+    _check_edits(host, rendered, faults)
+
+
+def _check_edits(host: str, rendered: Mapping[str, list[Rendered]], faults: Faults) -> None:
+    """A task that edits a file, and one that gives it its whole content, would undo each other for ever."""
+    tasks = [(f"{component}.{each.task.name}", each) for component, results in rendered.items() for each in results]
+    edited = {
+        path: (name, each.task)
+        for name, each in tasks
+        for item in each.items
+        if (path := each.task.declaration.edits_file(item.args))
+    }
+    for name, each in tasks if edited else ():
+        for item in each.items if each.task.declaration.writes_file else ():
+            if item.args["path"] in edited and item.args["sha256"]:
+                editor, task = edited[item.args["path"]]
+                message = f"task {editor} edits {item.label}, whose whole content {name} writes at {each.task.at}"
+                faults.add(task.at, message, "put the change into that content", host=host)
 
 
 def _exposed(task: Task, item: Item) -> list[str]:

@@ -36,19 +36,15 @@ def _summary(rendered: Rendered, item: Item, found: Finding) -> str:
     return f"{item.label} ({detail})" if detail else item.label
 
 
-def _new_text(rendered: Rendered, item: Item) -> str | None:
-    """A `source` is never shown: it may be a secret that nothing has marked as one."""
-    return str(item.shown["content"]) if "content" in item.shown and not rendered.task.attachments else None
-
-
 def _file_diff(rendered: Rendered, item: Item, found: Finding, mark: dict[str, Any]) -> str:
     """Where the file holds, held or may hold a secret, an old line is shown only if we wrote it."""
-    new, secret = _new_text(rendered, item), bool(item.secret & {"content", "input"})
+    new = rendered.task.declaration.shown_content(item.shown)
+    secret = bool(item.secret)
     if new is None or len(new) > LONGEST_DIFF:
         return ""
     old = found.old or ""
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
-    if secret or mark.get("secret") or found.private or holds_a_private_key(old.encode()):
+    if secret or mark.get("secret") or found.private or holds_a_private_key(old.encode(errors="replace")):
         known = {*after, *(mark.get("masked") or "").splitlines(keepends=True)}
         openings = sorted(((line.partition(MASK)[0], line) for line in known if MASK in line[1:]), reverse=True)
         before = [line if line in known else _masked(line, openings) for line in before]

@@ -186,9 +186,10 @@ class Jobs:
         index, found = next((i, each) for i, each in enumerate(self.works[component].tasks) if each.name == task)
         return host in self.members[component] and (not found.once or self.chosen(component, index) == host)
 
-    def call(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str], *, refresh: bool) -> Call:
+    def call(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str], **more: Any) -> Call:
+        """`more` is added to the job."""
         timeout = sum(rendered.task.declaration.timeout(item.args) for item in rendered.items)
-        job = self.job(component, host, rendered, stamps) | {"refresh": refresh}
+        job = self.job(component, host, rendered, stamps) | more
         return with_drivers(host_call(remote_jobs.act, timeout)(job=job), [rendered])
 
     def inheritance(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str]) -> Call:
@@ -203,8 +204,11 @@ def _args(rendered: Rendered, item: Item, *, content: bool) -> dict[str, Any]:
         args["executable"] = any(each.executable for each in attachments.values()) if attachments else None
     elif attachments:
         args["executables"] = [name for name, attachment in attachments.items() if attachment.executable]
+    if item.secret:
+        args["holds_secret"] = True
     if not content:
-        args.pop("content", None)
+        if rendered.task.declaration.writes_file:
+            args.pop("content", None)
     elif attachments:
         data = {name: content_of(attachment) for name, attachment in attachments.items()}
         args["bytes"] = data if "main" in args else next(iter(data.values()))

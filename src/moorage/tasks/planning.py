@@ -13,6 +13,7 @@ from moorage.tasks.diffs import described
 from moorage.tasks.disruption import left_out
 from moorage.tasks.grants import Grants
 from moorage.tasks.jobs import Jobs
+from moorage.tasks.model import Task
 from moorage.tasks.observing import Observed
 from moorage.tasks.once import Once
 from moorage.tasks.outputs import Printed
@@ -143,7 +144,7 @@ class Planner:
             return step.blocked_by(str(rendered.fault))
         if rendered.items:
             inherited = any(mark.get("inherited") for mark in self._marks(component, host, rendered))
-            if inherited or self._takes_over(component, host, rendered, once):
+            if inherited or self._inherits(component, host, rendered, once):
                 return self._step_when_done(component_plan, step, rendered, printed, once)
             planned = self._step_for_items(component_plan, step, rendered, printed, after_change)
             if not planned or planned.quiet:
@@ -191,7 +192,8 @@ class Planner:
         if not (any(findings) or after_change or refresh or foreign):
             return None
         follows = tuple(watch[1:] for watch in task.watches if watch[1] != component)
-        call = jobs.call(component, host, rendered, stamps, refresh=refresh or retry)
+        leaving = self._leaving(component, host, task) if task.declaration.takes_over else []
+        call = jobs.call(component, host, rendered, stamps, refresh=refresh or retry, leaving=leaving)
         step = replace(step, call=call, timing=Follows(follows) if follows else None)
         if not visible:
             return replace(step, summary=rendered.items[0].label, quiet=True)
@@ -199,7 +201,14 @@ class Planner:
             described(step, rendered, findings, marks), fingerprint=jobs.fingerprint(component, host, rendered)
         )
 
-    def _takes_over(self, component: str, host: str, rendered: Rendered, once: Once) -> bool:
+    def _leaving(self, component: str, host: str, task: Task) -> list[str]:
+        """The keys of the component's marks that have this task's driver, and are no longer wanted."""
+        jobs = self._jobs
+        unsure = {each.task.name for each in jobs.on(component, host) if each.pending or each.fault}
+        gone = leftovers(self._observed.marks(host) or {}, jobs.names[component], jobs.wanted(host), unsure)
+        return [key for key, mark in gone.items() if mark["driver"] == task.driver]
+
+    def _inherits(self, component: str, host: str, rendered: Rendered, once: Once) -> bool:
         """A task that has lost its `once` would run on all the other hosts, unless its guard holds there."""
         if not once.is_handed_over(host, rendered):
             return False

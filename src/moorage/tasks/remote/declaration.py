@@ -56,6 +56,7 @@ def list_of(shape: Shape) -> Shape:
 TEXT = Shape(Type.TEXT)
 CONTENT = Shape(Type.CONTENT)
 PATH = Shape(Type.PATH, r"[^\r\n]+", "a path", "/etc/app.conf")
+LINE = matching(r"[^\r\n]*", "one line", "'Port 22'")
 BOOLEAN = Shape(Type.BOOLEAN)
 COUNT = Shape(Type.COUNT)
 SECONDS = Shape(Type.SECONDS)
@@ -118,7 +119,10 @@ class TaskDriver(NamedTuple):
     """The action that a plan shows while the host cannot be looked at yet."""
 
     look: Callable[[TaskItem], Finding | None]
-    """How the host differs from the item, if it does. It changes nothing."""
+    """How the host differs from the item, if it does. It changes nothing.
+
+    If it raises `Failure`, the plan shows that as a doubt, since an earlier task may yet remove the cause.
+    """
     act: Callable[[TaskItem, Finding], bool]
     """Repairs what `look` found, and says whether that changed anything."""
     remove: Callable[[TaskItem], bool] | None = None
@@ -154,6 +158,12 @@ class TaskDriver(NamedTuple):
     """Whether it does something, as against keeping something so. With `once`, another host does not repeat it."""
     writes_file: bool = False
     """Whether it manages the whole file at its `path`."""
+    edits_file: Callable[[Args], str] = lambda args: ""
+    """The path of a file of which it manages only some lines. No other task may give that file its content."""
+    shown_content: Callable[[Args], str | None] = lambda args: None
+    """The text that a plan's diff sets against a finding's `old`. It is given what `label` is given."""
+    takes_over: bool = False
+    """Whether its job has `leaving`: the keys of the component's marks of this driver that are about to go."""
 
 
 def lazily(function: str) -> Callable[..., Any]:

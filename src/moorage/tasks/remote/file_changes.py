@@ -108,7 +108,7 @@ def _write(task_item: TaskItem, path: str, new: bool) -> None:
     make_parent(task_item.context, path)
 
     def before_it_counts(draft: str) -> None:
-        _validate(task_item, draft)
+        validate(task_item, draft)
         _keep_original(task_item, path)
         task_item.changing()
         # Where there is no old content to keep, this one mark does for both sides of the change.
@@ -120,7 +120,7 @@ def _write(task_item: TaskItem, path: str, new: bool) -> None:
     task_item.note(**written, secret=secret, **({} if new else {"coming": None, "in_place": in_place}))
 
 
-def _validate(task_item: TaskItem, draft: str) -> None:
+def validate(task_item: TaskItem, draft: str) -> None:
     if words := task_item.args.get("validate"):
         try:
             run([word.replace("%s", draft) for word in words], cwd=task_item.args["cwd"])

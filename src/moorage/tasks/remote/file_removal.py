@@ -54,7 +54,7 @@ def remove(task_item: TaskItem) -> bool:
         task_item.context.marks.set(_FOLDER + path, True)
     else:
         os.unlink(path)
-    _prune(task_item, path)
+    prune_folders(task_item, path)
     return not os.path.lexists(path)
 
 
@@ -64,10 +64,10 @@ def forget(task_item: TaskItem) -> None:
     remove_file(spare_draft(task_item))
     if task_item.mark.get("original"):
         let_go(task_item.context, path, task_item.mark["original"])
-    _prune(task_item, path)
+    prune_folders(task_item, path)
 
 
-def _prune(task_item: TaskItem, folder: str) -> None:
+def prune_folders(task_item: TaskItem, folder: str) -> None:
     """A directory that we made goes with the last of our files in it, unless it holds someone else's."""
     context = task_item.context
     others = paths_in(key for key in context.marks.entries if key != task_item.key)

@@ -171,4 +171,5 @@ FILE = TaskDriver(
     attached=Attached("source", "A file to copy as it is"),
     takes_input=True,
     writes_file=True,
+    shown_content=lambda args: str(args["content"]) if "content" in args else None,
 )

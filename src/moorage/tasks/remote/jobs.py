@@ -27,6 +27,8 @@ def _fate(task_item: TaskItem, wanted: Collection[str]) -> Finding | None:
         return driver.foresee(task_item, wanted)
     except OSError as error:
         return Finding(LEAVE, f"it cannot be looked at: {error.strerror}")
+    except Failure as failure:
+        return Finding(LEAVE, str(failure))
 
 
 def look(context: Context, jobs: list[dict[str, Any]]) -> dict[str, Any]:

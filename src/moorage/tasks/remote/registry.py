@@ -9,6 +9,9 @@ from moorage.tasks.remote.declaration import TaskDriver
 
 DRIVERS = {
     "file": "files.FILE",
+    "line": "lines.LINE_TASK",
+    "block": "lines.BLOCK",
+    "ini": "ini.INI",
     "command": "commands.COMMAND_TASK",
     "package": "packages.PACKAGE",
     "user": "accounts.USER",

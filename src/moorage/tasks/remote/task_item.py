@@ -48,6 +48,9 @@ class TaskItem:
         """Add to its mark, durably."""
         self.context.marks.set(self.key, {**self.mark, **facts, **self.owner, "label": self.label})
 
+    def drop(self, fact: str) -> None:
+        self.context.marks.set(self.key, {name: value for name, value in self.mark.items() if name != fact})
+
     def changing(self) -> None:
         """Call just before a change, so that a restart is owed from that moment on."""
         if self.job["watched"]:
