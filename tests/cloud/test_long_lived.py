@@ -79,7 +79,7 @@ def test_a_retry_after_beyond_the_deadline_is_not_slept_through(fake, connect):
     cloud = connect()
     with pytest.raises(Unavailable, match="slow down"):
         cloud.flavors.list()
-    with pytest.raises(TimedOut, match="a turn to call compute"):
+    with pytest.raises(TimedOut, match="the rate limit of compute"):
         cloud.flavors.list()
     assert len(fake.seen("GET", "/flavors")) == 1 and cloud.networks.list() == []
 

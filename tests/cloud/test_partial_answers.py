@@ -31,7 +31,7 @@ def test_a_server_in_a_cell_that_is_down_is_not_taken_for_absent(fake, connect, 
 
 
 def test_the_checker_finds_a_missing_guard(fake, connect, monkeypatch):
-    monkeypatch.setattr(Servers, "_refuse_unseen", lambda *_: None)
+    monkeypatch.setattr(Servers, "_refuse_nameless", lambda *_: None)
     with pytest.raises(pytest.fail.Exception, match="DID NOT RAISE"):
         test_a_server_in_a_cell_that_is_down_is_not_taken_for_absent(
             fake, connect, lambda it: it.servers.delete("web1")

@@ -71,7 +71,7 @@ def test_names(url, name, tmp_path):
         ("postgresql://a?namespace=a%20b", "namespace"),
         ("etcd://a?ca=absent.pem", "cannot read the store's ca .*absent.pem"),
         ("etcd://a?ca=junk", "holds no certificate"),
-        ("postgresql://a?cert=junk", "no pair"),
+        ("postgresql://a?cert=junk", "do not belong together"),
         ("etcd://a?key=junk", "no 'cert'"),
         ("etcd://me@a?password_file=junk", "does not hold a password"),
         ("postgresql://a?tls=on&sslmode=disable", "choose from require, verify-ca, verify-full"),

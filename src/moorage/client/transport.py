@@ -63,7 +63,10 @@ def _token() -> str:
 
 
 class Transport:
-    """Each request has a connection of its own, so threads can share this, and no write is ever sent twice."""
+    """The requests to one server.
+
+    Each request has a connection of its own, so threads can share this, and no write is ever sent twice.
+    """
 
     def __init__(self, url: str, token: str | None, ca: str | None, notify: Callable[[str], None]) -> None:
         try:
@@ -108,7 +111,9 @@ class Transport:
             key: str(it).lower() if type(it) is bool else it for key, it in (query or {}).items() if it is not None
         }
         try:
-            target = f"{self._prefix}{path}{'?' * bool(words)}{urlencode(words)}"
+            target = self._prefix + path
+            if words:
+                target += f"?{urlencode(words)}"
             data = None if body is None else msgspec.json.encode(_checked(body))
         except (TypeError, ValueError, OverflowError, RecursionError):
             raise refusal("this cannot be sent as JSON", "give plain data, finite numbers and Unicode text") from None
@@ -147,7 +152,7 @@ class Transport:
 
 
 def _checked(value: Any) -> Any:
-    """The encoder would turn a number that is not finite into null."""
+    """The value as plain data. A number that is not finite is refused, since the encoder would turn it into null."""
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError
     if isinstance(value, Mapping):

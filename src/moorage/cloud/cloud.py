@@ -68,7 +68,8 @@ class Cloud(BaseCloud):
         warn: bool = True,
     ) -> Reply:
         """Send any request, to a path below the service's versioned URL. Clouds differ in what comes back."""
-        name, method = official(service), method.upper()
+        name = official(service)
+        method = method.upper()
         version = parse_version(microversion)
         if not path.startswith("/") or (microversion and not version):
             raise refusal(

@@ -20,7 +20,10 @@ def check(seconds: float) -> None:
 
 @contextmanager
 def within(seconds: float, *, afresh: bool = False) -> Iterator[None]:
-    """An inner deadline never outlasts the outer one, unless `afresh`: tidying up must work after time has run out."""
+    """Set the deadline for a block.
+
+    It never outlasts an outer one, unless `afresh`, which lets a clean-up run after time has run out.
+    """
     check(seconds)
     mine = (time.monotonic() + seconds, seconds)
     token = _current.set(mine if afresh else min(mine, _current.get()))

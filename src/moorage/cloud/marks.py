@@ -21,17 +21,20 @@ def new(owner: str) -> str:
 
 
 def for_parts(owner: str, server_mark: str, server_id: str = "") -> str:
-    """The mark is the same each time, so that a later run finds what an interrupted one made."""
+    """The mark of a server's parts.
+
+    It is the same each time, so that a later run finds what an interrupted one made.
+    """
     return f"{server_mark or f'moorage:{owner}:{server_id}'}:part"
 
 
 def kept(mark: str) -> str:
-    """For what its user has put to a use of their own, so that nothing releases it unasked."""
+    """The mark of a resource that its user has put to another use, which nothing then deletes unasked."""
     return mark and f"{mark.removesuffix(':part').removesuffix(':kept')}:kept"
 
 
 def standalone(mark: str) -> str:
-    """What its user has taken off a server no longer goes with that server."""
+    """The mark of a part that its user has detached, so that it is no longer deleted with its server."""
     return kept(mark) if is_part(mark) else mark
 
 
@@ -48,7 +51,9 @@ def belongs_to(mark: str, owner: str) -> bool:
 
 
 def into_description(description: str, mark: str) -> str:
-    return f"{description} [{mark}]".removeprefix(" " if not description else "") if mark else description
+    if not mark:
+        return description
+    return f"{description} [{mark}]" if description else f"[{mark}]"
 
 
 def from_description(stored: str) -> tuple[str, str]:

@@ -16,7 +16,7 @@ class Address(Value, frozen=True):
 
 
 class Server(Resource, frozen=True, kw_only=True):
-    """`address` is the one to connect to. `task` is what the cloud is doing to the server now."""
+    """A server. `address` is the one to connect to. `task` is what the cloud is doing to the server now."""
 
     description: str = ""
     task: str = ""

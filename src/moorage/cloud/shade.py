@@ -101,7 +101,10 @@ def _ref(thing: Any) -> Any:
 
 
 def _refs(things: Any) -> list[Any] | None:
-    return [_ref(each) for each in (things if isinstance(things, list | tuple) else [things])] if things else None
+    if not things:
+        return None
+    listed = things if isinstance(things, list | tuple) else [things]
+    return [_ref(each) for each in listed]
 
 
 def _fits(found: Any, filters: Any) -> bool:
@@ -111,7 +114,7 @@ def _fits(found: Any, filters: Any) -> bool:
 
 
 def _check_filters(filters: Any, blank: Mapping[str, Any]) -> None:
-    """A filter on a field that results lack would match nothing."""
+    """Refuse a filter on a field that results lack, since it would match nothing."""
     if not isinstance(filters, Mapping):
         raise TypeError(f"filters must be a dictionary, not {filters!r}")
     for key, value in filters.items():
@@ -139,10 +142,15 @@ def _named(found: list[Any], name_or_id: Any) -> list[Any]:
 
 
 class OpenStackCloud:
-    """`cloud` is the library underneath. An argument that is not listed here is a TypeError, never passed over."""
+    """A cloud with shade's methods.
+
+    `cloud` is the library underneath. An argument that is not listed here is a TypeError, never passed over.
+    """
 
     def __init__(self, cloud: Cloud) -> None:
-        self.cloud, self.name, self.region_name = cloud, cloud.name, cloud.region
+        self.cloud = cloud
+        self.name = cloud.name
+        self.region_name = cloud.region
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         verb, _, noun = name.partition("_")
@@ -420,5 +428,5 @@ class OpenStackCloud:
 
 
 def openstack_cloud(cloud: str | None = None, region_name: str | None = None, **settings: Any) -> OpenStackCloud:
-    """`settings` are those of `moorage.cloud.connect`."""
+    """Connect to a cloud. `settings` are those of `moorage.cloud.connect`."""
     return OpenStackCloud(connect(cloud, region=region_name, **settings))

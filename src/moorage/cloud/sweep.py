@@ -23,7 +23,10 @@ from moorage.cloud.storage.volumes import Volumes
 
 
 class Orphan(NamedTuple):
-    """`error` says why it could not be removed, if it could not. One that is `kept` may hold data, and stays."""
+    """A resource that an interrupted run left behind.
+
+    `error` says why it could not be removed, if it could not. One that is `kept` may hold data, and stays.
+    """
 
     kind: str
     resource: Record
@@ -37,7 +40,8 @@ Found = Iterator[tuple[Collection[Any], Any, str]]
 
 class Sweep:
     def __init__(self, cloud: BaseCloud, grace: float) -> None:
-        self._cloud, self._grace = cloud, grace
+        self._cloud = cloud
+        self._grace = grace
         self._living: set[str] = set()
 
     def run(self, dry_run: bool, only: Collection[Any] | None = None) -> list[Orphan]:
@@ -80,7 +84,7 @@ class Sweep:
     def _servers(self) -> Found:
         cloud = self._cloud
         servers = cloud._of(Servers)._matching({})
-        cloud._of(Servers)._refuse_unseen([each.id for each in servers if each.status == "UNKNOWN" and not each.name])
+        cloud._of(Servers)._refuse_nameless([each.id for each in servers if each.status == "UNKNOWN" and not each.name])
         for server in servers:
             self._living.add(marks.for_parts(cloud.owner, server.mark, server.id))
             never_ran = server.status == "ERROR" and not server.launched_at
@@ -116,7 +120,8 @@ class Sweep:
                 yield self._cloud._of(Images), image, "its upload never finished"
 
     def _objects(self) -> Found:
-        cloud, objects = self._cloud, self._cloud._of(Objects)
+        cloud = self._cloud
+        objects = self._cloud._of(Objects)
         for container in cloud._of(Containers)._matching({}):
             if container.name.endswith(SEGMENTS_SUFFIX):
                 if not segments.keeps_versions(self._cloud, container.name.removesuffix(SEGMENTS_SUFFIX)):
@@ -129,11 +134,13 @@ class Sweep:
                     yield cloud._of(Containers), container, "its image import has ended"
 
     def _segments(self, store: str) -> Found:
-        objects, uploads = self._cloud._of(Objects), dict[tuple[str, str], list[StoredObject]]()
+        objects = self._cloud._of(Objects)
+        uploads = dict[tuple[str, str], list[StoredObject]]()
         for piece in objects.list(container=store, prefix=f"moorage/{self._cloud.owner}/"):
             _, *mark, rest = piece.id.split("/", 4)
             uploads.setdefault((":".join(mark), rest.rpartition("/")[0]), []).append(piece)
-        container, unclaimed = store.removesuffix(SEGMENTS_SUFFIX), dict[str, list[StoredObject]]()
+        container = store.removesuffix(SEGMENTS_SUFFIX)
+        unclaimed = dict[str, list[StoredObject]]()
         for (upload, key), pieces in uploads.items():
             if key and all(self._is_old(piece.modified_at) for piece in pieces):
                 manifest = objects.find(f"{container}/{key}")
@@ -146,8 +153,9 @@ class Sweep:
 
     @cached_property
     def _uploads_in_use(self) -> set[str]:
-        """A manifest that was renamed, copied or moved to another container still uses the same segments."""
-        objects, found = self._cloud._of(Objects), set()
+        """The uploads whose segments some object uses, even one that was renamed, copied or moved."""
+        objects = self._cloud._of(Objects)
+        found = set()
         for container in self._cloud._of(Containers)._matching({}):
             with suppress(NotFound):
                 for listed in objects.list(container=container.name):

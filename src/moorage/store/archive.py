@@ -17,13 +17,15 @@ from moorage.store.driver import StoreError
 VERSION = 1
 _FIRST_LINE = re.compile(rb"moorage-backup ([1-9][0-9]*)\n")
 _FRAME = struct.Struct(">cI")
-_ROOT, _BLOB, _END = b"R", b"B", b"E"
+_ROOT = b"R"
+_BLOB = b"B"
+_END = b"E"
 _MAX_FRAME_BYTES = 16 << 20
 _BATCH_BYTES = 4 << 20
 
 
 def write(path: Path, root: bytes, batches: Iterable[dict[bytes, bytes]]) -> None:
-    """The file appears whole or not at all, and only its owner can read it."""
+    """Write a backup. The file appears whole or not at all, and only its owner can read it."""
     try:
         _check_replaceable(path)
         # A symbolic link stays one, and the file behind it is replaced.
@@ -47,14 +49,14 @@ def read(path: Path) -> tuple[bytes, Iterator[dict[bytes, bytes]]]:
 
 
 def root_in(path: Path) -> bytes | None:
-    """The root record of the backup at this path, if there is one that has it. The rest is not checked."""
+    """The root record of the backup at this path, or None. The rest of the file is not checked."""
     with suppress(InputError), closing(_frames(path)) as frames:
         return next(frames)
     return None
 
 
 def _check_replaceable(path: Path) -> None:
-    """A slip of the hand must not put a backup in the place of the store itself, or of the key."""
+    """Refuse to overwrite a file that is not a backup, such as the store itself or the key."""
     if path.is_file():
         with path.open("rb") as file:
             line = file.readline(32)
@@ -77,13 +79,15 @@ def _pieces(root: bytes, batches: Iterable[dict[bytes, bytes]]) -> Iterator[byte
 
 
 def _batches(frames: Iterator[bytes]) -> Iterator[dict[bytes, bytes]]:
-    batch, size = {}, 0
+    batch = {}
+    size = 0
     for frame in frames:
         batch[frame[:DIGEST_BYTES]] = frame[DIGEST_BYTES:]
         size += len(frame)
         if size > _BATCH_BYTES:
             yield batch
-            batch, size = {}, 0
+            batch = {}
+            size = 0
     if batch:
         yield batch
 
@@ -94,7 +98,8 @@ def _frames(path: Path) -> Generator[bytes, None, None]:
         if path.exists() and not path.is_file():
             raise refusal(f"{path} is not a regular file", "name a file that `moorage store backup` wrote")
         with path.open("rb") as file:
-            checksum, expected = hashlib.sha256(_first_line(file, path)), [_ROOT]
+            checksum = hashlib.sha256(_first_line(file, path))
+            expected = [_ROOT]
             while True:
                 head = _take(file, _FRAME.size, path)
                 kind, length = _FRAME.unpack(head)

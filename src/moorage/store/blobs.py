@@ -44,13 +44,16 @@ class Ref:
     __slots__ = ("_kind", "_value", "digest", "reader")
 
     def __init__(self, value: Any, digest: bytes = b"", reader: "Reader | None" = None) -> None:
-        self._value, self.digest, self.reader = value, digest, reader
+        self._value = value
+        self.digest = digest
+        self.reader = reader
         self._kind: Any = Any
 
     def load(self, kind: Any = Any) -> Any:
         """The value. Without a type, it comes as whatever it was last read as."""
         if self.reader and self._lacks(kind):
-            self._value, self._kind = self.reader.load([self.digest], kind)[0], kind
+            self._value = self.reader.load([self.digest], kind)[0]
+            self._kind = kind
         return self._value
 
     @property
@@ -71,14 +74,17 @@ def load_all(refs: Iterable[Ref], kind: Any = Any) -> None:
     unread = [ref for ref in refs if ref.reader and ref._lacks(kind)]
     if unread and (reader := unread[0].reader):
         for ref, value in zip(unread, reader.load([ref.digest for ref in unread], kind), strict=True):
-            ref._value, ref._kind = value, kind
+            ref._value = value
+            ref._kind = kind
 
 
 class Reader:
     """Reads blobs and checks them against their digests."""
 
     def __init__(self, driver: StoreDriver, keyring: Keyring, make_table: Callable[[Ref | None], Any]) -> None:
-        self._driver, self._keyring, self._make_table = driver, keyring, make_table
+        self._driver = driver
+        self._keyring = keyring
+        self._make_table = make_table
         self._decoders: dict[Any, Decoder[Any]] = {}
 
     def load(self, digests: list[bytes], kind: Any) -> list[Any]:

@@ -25,14 +25,17 @@ class StoreRecord(NamedTuple):
 
 
 class StoreDriver(ABC):
-    """Every method may be called from any thread, ends within a deadline, and fails only with `StoreError`."""
+    """The interface to one database.
+
+    Every method may be called from any thread, ends within a deadline, and fails only with `StoreError`.
+    """
 
     name: str
     """What messages call this store. It holds no password."""
 
     @abstractmethod
     def get_blobs(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
-        """Those of the blobs that exist."""
+        """The content of each of these blobs that exists."""
 
     @abstractmethod
     def put_blobs(self, blobs: Mapping[bytes, bytes]) -> None:

@@ -50,7 +50,7 @@ class Intent(msgspec.Struct, frozen=True, dict=True):
         return (found.entries if found else Table()).of(of if of is Any else of | None)
 
     def merged(self, kind: str, of: Any) -> Table[Any]:
-        """The declarations that count: of each name, the strongest."""
+        """The declarations that count: for each name, that of the strongest layer."""
         cache = self.__dict__.setdefault("merged_kinds", {})
         if kind not in cache:
             table = self.declared(FILES, kind, of)
@@ -71,7 +71,7 @@ class Intent(msgspec.Struct, frozen=True, dict=True):
     def replaced(
         self, layer: str, kind: str, entries: dict[str, Any], places: Mapping[str, Position] | None, of: Any = Any
     ) -> "Intent":
-        """With exactly these declarations of one kind in one layer."""
+        """The intent with exactly these declarations of one kind in one layer."""
         old = self.declared(layer, kind, of)
         table = old.replaced(entries)
         packed = _pack(places) if places else None
@@ -83,6 +83,6 @@ class Intent(msgspec.Struct, frozen=True, dict=True):
         return Intent(self.layers | {layer: kinds})
 
     def with_entries(self, layer: str, kind: str, entries: Table[Any]) -> "Intent":
-        """With other values for the same declarations, in the same places."""
+        """The intent with other values for the same declarations, which keep their places."""
         kinds = self.layers[layer]
         return Intent(self.layers | {layer: kinds | {kind: Declarations(entries, kinds[kind].packed_places)}})

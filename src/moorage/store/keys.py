@@ -91,7 +91,7 @@ def _wrong_key() -> StoreError:
 
 
 def _make_key(path: Path) -> bool:
-    """The key appears whole or not at all, and of two makers only one wins."""
+    """Make the key's file, which appears whole or not at all. If two processes do so at once, only one key is kept."""
     from moorage.store.drafts import drafting
 
     try:

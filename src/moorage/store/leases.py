@@ -39,10 +39,15 @@ class _State(msgspec.Struct, frozen=True):
 
 
 class Lease:
-    """Renews itself until released. Clocks only decide when a silent holder is replaced; the fence keeps order."""
+    """The right to act alone, which renews itself until it is released.
+
+    Clocks only decide when a silent holder is replaced. The fence keeps the order of writes.
+    """
 
     def __init__(self, driver: StoreDriver, name: str, who: str, *, above: int = 0, term: float = TERM) -> None:
-        self._driver, self._record, self._term = driver, f"lease-{name}", term
+        self._driver = driver
+        self._record = f"lease-{name}"
+        self._term = term
         self._holder = _Holder(who, _machine(), os.getpid(), _started(os.getpid()))
         self._released = threading.Event()
         self._lost = False
@@ -54,7 +59,10 @@ class Lease:
         self._renewer.start()
 
     def check(self) -> None:
-        """After a pause, the renewal may not have had its turn yet."""
+        """Raise if the lease is lost.
+
+        One that has run out is renewed first, since the process may just have been paused.
+        """
         if not self._lost and time.time() >= self._expires:
             self._renew()
         if self._lost:
@@ -84,7 +92,10 @@ class Lease:
         raise Busy("others keep starting to apply this site; try again")
 
     def _write(self, state: _State) -> bool:
-        """Say whether the lease is still ours. A swap can also lose to an earlier one of ours that arrived late."""
+        """Write the lease's state, and say whether the lease is still ours.
+
+        It tries again, since a swap can lose to an earlier one of ours that arrived late.
+        """
         for _ in range(_TRIES):
             current, version = self._read()
             if current.fence != self.fence:
@@ -128,11 +139,11 @@ def _alive(state: _State) -> _Holder | None:
 
 
 def superseded() -> Superseded:
-    return Superseded("this run was silent for too long, and another took over the site; let that one finish")
+    return Superseded("this run's lease ran out, and another run took over the site; let that one finish")
 
 
 def _machine() -> str:
-    """What two processes share exactly if they mean the same by a process id."""
+    """An id of this boot and PID namespace. Two processes with the same id mean the same process by a PID."""
     try:
         return Path("/proc/sys/kernel/random/boot_id").read_text().strip() + os.readlink("/proc/self/ns/pid")
     except OSError:

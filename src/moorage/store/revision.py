@@ -7,12 +7,13 @@ import msgspec
 from moorage.store.intent import Intent
 from moorage.store.table import Table
 
-HOLDS, HELD = "holds", "held"
+HOLDS = "holds"
+HELD = "held"
 """The ledger's section of revisions that wait for a person, and the usual cause."""
 
 
 class Revision(msgspec.Struct, frozen=True, dict=True):
-    """Number 0 is the empty site. All below `outputs` is computed from what stands above it."""
+    """One version of a site. Number 0 is the empty site. The fields after `outputs` are computed from the others."""
 
     number: int = 0
     time: float = 0.0
@@ -31,7 +32,10 @@ class Revision(msgspec.Struct, frozen=True, dict=True):
     """For each host, and for the site under the empty name, all its views."""
 
     def inherit(self, earlier: "Revision") -> None:
-        """Take over what an earlier revision has read of the parts that they share. Both are as stored."""
+        """Reuse what an earlier revision has read of the parts that the two share.
+
+        Neither may have unstored changes.
+        """
         before = earlier._tables()
         for name, table in self._tables().items():
             if name in before:

@@ -116,14 +116,18 @@ class Store:
                 return read(snapshot)
 
     def despite_pruning(self, work: Callable[[], T]) -> T:
-        """As `consistently`, for work that takes its own snapshots."""
-        attempts, sweeps = self._attempts(), None
+        """Do work that takes its own snapshots, and start again if pruning deletes what it reads."""
+        attempts = self._attempts()
+        sweeps = None
         while True:
             next(attempts)
             try:
                 return work()
             except MissingBlob:
-                if sweeps == (sweeps := self.root().sweeps):
+                # If nothing was pruned since the last try, the blob is missing for good.
+                sweeps_before = sweeps
+                sweeps = self.root().sweeps
+                if sweeps == sweeps_before:
                     raise
 
     def revision(self, number: int | None = None) -> Revision:
@@ -212,7 +216,8 @@ class Store:
         return self._sweep()
 
     def _sweep(self) -> int:
-        unused, deleted = set(self.driver.list_blobs()), 0
+        unused = set(self.driver.list_blobs())
+        deleted = 0
         alive: set[bytes] = set()
         attempts = self._attempts()
         while (snapshot := self.snapshot()).version:
@@ -223,7 +228,8 @@ class Store:
                 break
             data = _encoded(replace(snapshot.root, sweeps=snapshot.root.sweeps + 1), Writer(self._keyring))
             if self.driver.swap(ROOT, data, snapshot.version, batch):
-                deleted, attempts = deleted + len(batch), self._attempts()
+                deleted = deleted + len(batch)
+                attempts = self._attempts()
                 # A sweep's swaps are so quick that they beat every writer's.
                 if deleted % (MAX_DISCARDS * _SWEEPS_BETWEEN_RESTS) == 0:
                     time.sleep(2 * _LONGEST_PAUSE)
@@ -259,7 +265,7 @@ class Store:
         return False
 
     def _put(self, root: Root, writer: Writer, reader: Reader) -> bytes:
-        """Make sure that all a root points at is stored, and give its record."""
+        """Store every blob that a root points at, and give the encoded root."""
         root = replace(root, id=root.id or os.urandom(8).hex())
         data = _encoded(root, writer)
         # Encoding seals the secrets, and only then is it known whether there is a key.
@@ -269,7 +275,8 @@ class Store:
         reader.reach([ref.digest for ref in writer.borrowed if ref.reader is not reader], set())
         if writer.blobs:
             self.driver.put_blobs(writer.blobs)
-        writer.blobs, writer.borrowed = {}, []
+        writer.blobs = {}
+        writer.borrowed = []
         return data
 
     @contextmanager
@@ -314,7 +321,8 @@ def _revision(root: Root, number: int | None) -> Revision:
 
 def attempts(store: str) -> Iterator[None]:
     """Go on trying against other writers, a little later each time, up to a deadline."""
-    deadline, waits = time.monotonic() + _CONTENTION_DEADLINE, pauses(0.002, _LONGEST_PAUSE)
+    deadline = time.monotonic() + _CONTENTION_DEADLINE
+    waits = pauses(0.002, _LONGEST_PAUSE)
     while time.monotonic() < deadline:
         yield
         time.sleep(random.uniform(0, next(waits)))

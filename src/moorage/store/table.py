@@ -25,12 +25,17 @@ def _slot(name: str, depth: int) -> int:
 
 
 class Table(Mapping[str, T], Generic[T]):
-    """What is stored, and changes to it that are not yet. A node is a leaf's entries, or a list of children."""
+    """A stored mapping, with any changes to it that are not stored yet.
+
+    A node is a leaf's entries, or a list of children.
+    """
 
     __slots__ = ("_all", "_changes", "_kind", "_node", "_root", "_typed")
 
     def __init__(self, root: Ref | None = None, changes: dict[str, T] | None = None, kind: Any = Any) -> None:
-        self._root, self._changes, self._kind = root, changes or {}, kind
+        self._root = root
+        self._changes = changes or {}
+        self._kind = kind
         self._node = Any if kind is Any else dict[str, kind] | list[Any]
         self._typed: Table[Any] | None = None
         self._all: dict[str, T] | None = None
@@ -71,18 +76,18 @@ class Table(Mapping[str, T], Generic[T]):
         return self._all
 
     def some(self, names: Collection[str]) -> dict[str, T]:
-        """Those of the entries that exist."""
+        """The entries with these names, where they exist."""
         source = self.whole() if len(names) > _MANY_NAMES else self
         if self._all is None:
             self._read_towards(names)
         return {name: source[name] for name in names if name in source}
 
     def updated(self, changes: Mapping[str, T]) -> "Table[T]":
-        """With entries set, or taken out by `REMOVED`."""
+        """This table with entries set, or taken out by `REMOVED`."""
         return Table(self._root, {**self._changes, **changes}, self._kind) if changes else self
 
     def replaced(self, entries: dict[str, T]) -> "Table[T]":
-        """Exactly these entries, sharing with this table what is the same."""
+        """A table with exactly these entries, which shares with this one what is the same."""
         old = self.whole()
         changes = {name: value for name, value in entries.items() if not same(old.get(name, REMOVED), value)}
         table = self.updated(changes | dict.fromkeys(old.keys() - entries.keys(), REMOVED))
@@ -98,11 +103,15 @@ class Table(Mapping[str, T], Generic[T]):
             return set(other)
         other = other.of(self._kind)
         names = {*self._changes, *other._changes, *self._unshared(self._root, other._root)}
-        ours, theirs = self.some(names), other.some(names)
+        ours = self.some(names)
+        theirs = other.some(names)
         return {name for name in names if not same(ours.get(name, REMOVED), theirs.get(name, REMOVED))}
 
     def inherit(self, earlier: "Table[T]") -> None:
-        """Take over what an earlier state of this table has read of the nodes that they share. Both are as stored."""
+        """Reuse what an earlier state of this table has read of the nodes that the two share.
+
+        Neither may have unstored changes.
+        """
         if typed := earlier._typed:
             self.of(typed._kind).inherit(typed)
         self._root = self._inherited(self._root, earlier._root)
@@ -114,16 +123,19 @@ class Table(Mapping[str, T], Generic[T]):
         return Ext(Code.TABLE.value, writer.point_at(root) if root else b"")
 
     def _stored(self, name: str) -> Any:
-        ref, depth = self._root, 0
+        ref = self._root
+        depth = 0
         while ref:
             if isinstance(node := ref.load(self._node), dict):
                 return node.get(name, REMOVED)
-            ref, depth = node[_slot(name, depth)], depth + 1
+            ref = node[_slot(name, depth)]
+            depth = depth + 1
         return REMOVED
 
     def _read_towards(self, names: Collection[str]) -> None:
         """Read the nodes on the way to some entries, in one round trip for each level."""
-        ways, depth = dict.fromkeys(names, self._root) if self._root else {}, 0
+        ways = dict.fromkeys(names, self._root) if self._root else {}
+        depth = 0
         while ways:
             load_all({id(ref): ref for ref in ways.values()}.values(), self._node)
             inner = ((name, node) for name, ref in ways.items() if isinstance(node := ref.load(), list))

@@ -16,10 +16,16 @@ from moorage.store.table import REMOVED, Table
 if TYPE_CHECKING:
     from moorage.store.store import Edits, Store
 
-SECTION, SESSIONS = "tokens", "sessions"
+SECTION = "tokens"
+SESSIONS = "sessions"
 DEFAULT_LIFETIME = 90 * 86400.0
-ADMIN, OPERATOR, READER, OWNER, HOST = "admin", "operator", "reader", "owner", "host"
-ORCHESTRATOR, MANAGERS = "orchestrator", "ceph-mgr"
+ADMIN = "admin"
+OPERATOR = "operator"
+READER = "reader"
+OWNER = "owner"
+HOST = "host"
+ORCHESTRATOR = "orchestrator"
+MANAGERS = "ceph-mgr"
 """The role and the id of the one token that is not minted: that of Ceph's manager module."""
 
 _ROLE = re.compile(r"admin|operator|reader|(owner|host):[\w.-]{1,250}", re.ASCII)
@@ -81,12 +87,15 @@ def mint(
     if len(name) > _LONGEST_NAME or not name.isprintable():
         raise refusal(f"a token's name has up to {_LONGEST_NAME} printable characters", "name whoever will use it")
     if lifetime is not None and not (math.isfinite(lifetime) and 0 < lifetime <= _LONGEST_LIFE):
-        raise refusal("a token lasts for more than no time, and up to 100 years", "give a lifetime such as 90 days")
+        raise refusal("a token's lifetime must be above zero, and at most 100 years", "give a lifetime such as 90 days")
     if allowed and not role.startswith(f"{OWNER}:"):
-        raise refusal("only an owner is allowed particular secrets", "leave them out, or choose owner:COMPONENT")
+        raise refusal(
+            "only an owner's token can be allowed to read named secrets", "leave them out, or choose owner:COMPONENT"
+        )
     for key in (key for key in allowed if not _KEY.fullmatch(key)):
         raise refusal(f"{key!r} names no setting", "write COMPONENT.SETTING")
-    identifier, now = secrets.token_hex(6), time.time()
+    identifier = secrets.token_hex(6)
+    now = time.time()
     text = f"moor_{identifier}_{secrets.token_urlsafe(32)}"
     expires = None if lifetime is None else now + lifetime
     token = Token(identifier, name or f"token {identifier}", role, _digest(text), now, expires, tuple(allowed))
@@ -122,7 +131,10 @@ def expired(ledger: Mapping[str, Table[Any]], now: float) -> "Edits":
 
 
 def verified(text: str, tokens: Mapping[str, Token]) -> Token:
-    """With 256 random bits in a token, a slow hash would add nothing, and the time to compare hashes tells nothing."""
+    """The record of a valid token.
+
+    A token has 256 random bits, so it needs neither a slow hash nor a constant-time comparison.
+    """
     token = tokens.get(match[1]) if (match := _TEXT.fullmatch(text)) else None
     if not token or token.digest != _digest(text):
         raise Unauthorized(Fault(None, "the token is unknown, or has been revoked", "ask an admin for a new one"))

@@ -45,7 +45,7 @@ def _blobs(store: Store, snapshot: Snapshot) -> Iterator[dict[bytes, bytes]]:
 
 
 def _fill(target: Store, root: bytes, batches: Iterable[dict[bytes, bytes]]) -> int:
-    """Until its root is written, which is last, the target counts as empty."""
+    """Write the blobs and then the root. Until the root is written, the target counts as empty."""
     if target.driver.read(ROOT):
         raise _not_empty(target)
     snapshot = target.decode(root)

@@ -19,7 +19,7 @@ def test_without_waiting_it_still_gets_its_address(cloud, basics, name):
 def test_snapshot_and_rebuild(cloud, server, basics, name):
     image = cloud.servers.snapshot(server, name)
     assert (image.status, image.name) == ("active", name) and image.mark
-    with pytest.raises(InputError, match="that takes its data, so rebuild or delete it yourself"):
+    with pytest.raises(InputError, match="erases its disk, so rebuild or delete it yourself"):
         cloud.servers.ensure(server.name, image=name)
     rebuilt = cloud.servers.rebuild(server, name)
     assert (rebuilt.image_id, rebuilt.image, rebuilt.mark) == (image.id, name, server.mark)

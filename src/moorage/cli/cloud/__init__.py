@@ -17,7 +17,7 @@ from moorage.cli.output import json_option, say, show_json
 from moorage.cli.tables import show_table
 from moorage.cloud.settings import config
 
-# The field that is shown only once, and the one that spares the cloud from making it up.
+# Collections whose create generates a secret that is shown only once, each with the field that supplies one instead.
 _SHOWN_ONCE = {"keypairs": "public_key", "application_credentials": "secret"}
 
 
@@ -48,7 +48,8 @@ class _Resources(click.Group):
 class _Verbs(click.Group):
     def __init__(self, resource: str, collection: Any, help: str) -> None:
         super().__init__(_dashed(resource), help=help, epilog=epilog(f"cloud {_dashed(resource)} list --cloud mycloud"))
-        self._resource, self._collection = resource, collection
+        self._resource = resource
+        self._collection = collection
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         # These are for programs: `get`, `list` and `download` do their work here.
@@ -79,8 +80,9 @@ class _Verbs(click.Group):
         needed = _SHOWN_ONCE.get(self._resource)
         with _connected(**where) as cloud:
             collection = getattr(cloud, self._resource)
-            blind = needed and verb in ("create", "ensure") and not (reveal or needed in named or named.get("dry_run"))
-            if blind and (verb == "create" or not collection.find(named.get("name", ""))):
+            generates_secret = needed and verb in ("create", "ensure") and needed not in named
+            loses_secret = generates_secret and not reveal and not named.get("dry_run")
+            if loses_secret and (verb == "create" or not collection.find(named.get("name", ""))):
                 raise refusal(
                     "the new secret can be shown only once", f"add --reveal, or give --{_dashed(needed or '')}"
                 )
@@ -168,4 +170,4 @@ def _sweep(grace: float, dry_run: bool, as_json: bool, reveal: bool, columns: st
         rows = [{**each._asdict(), "id": each.resource.id, "name": each.resource.name} for each in orphans]
         show_table(rows, columns.split(",") if columns else ("kind", "id", "name", "reason", "error"))
     if stuck := sum(bool(each.error) for each in orphans):
-        raise moorage.cloud.Failed(f"{stuck} could not be removed")
+        raise moorage.cloud.Failed(f"{stuck} of the orphans could not be removed")

@@ -55,7 +55,8 @@ class Signature:
                 self._option(name, shape, parameter.default is parameter.empty)
             else:
                 self._shapes[name] = "content" if _SHAPES.get(name) == "content" else "one"
-                self._positional += [name] if parameter.kind is parameter.POSITIONAL_ONLY else []
+                if parameter.kind is parameter.POSITIONAL_ONLY:
+                    self._positional.append(name)
                 required = parameter.default is parameter.empty
                 self.parameters.append(
                     click.Argument([name], required=required, metavar="NAME" if name == "ref" else None)
@@ -72,7 +73,8 @@ class Signature:
             both = flag if name in ("dry_run", "all_projects") else f"{flag}/--no-{flag[2:]}"
             self.parameters.append(click.Option([both, name], is_flag=True, default=None, **settings))
             return
-        settings |= {"is_flag": False, "flag_value": "true"} if shape == "optional" else {}
+        if shape == "optional":
+            settings |= {"is_flag": False, "flag_value": "true"}
         settings |= {"multiple": shape in ("list", "map"), "type": {"whole": int, "seconds": float}.get(shape, str)}
         self.parameters.append(click.Option([flag, name], metavar=_METAVARS.get(shape, "VALUE"), **settings))
 
@@ -133,7 +135,8 @@ def _pairs(name: str, text: str, *, split: bool) -> dict[str, Any]:
 def _content(name: str, text: str) -> str | bytes:
     if not text.startswith("@"):
         return text
-    path, binary = Path(text[1:]).expanduser(), name in ("data", "user_data")
+    path = Path(text[1:]).expanduser()
+    binary = name in ("data", "user_data")
     if text == "@-":
         content = sys.stdin.buffer.read() if binary else sys.stdin.read()
     elif name == "data":

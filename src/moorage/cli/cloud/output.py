@@ -14,7 +14,7 @@ from moorage.cloud import Progress
 from moorage.cloud.core.resource_api import ResourceApi
 
 # A table shows those of these fields that its records have, as far as there is room.
-_TELLING = (
+_PREFERRED_COLUMNS = (
     *("id", "name", "status", "address", "flavor", "image", "ram", "vcpus", "disk", "size", "count", "cidr", "mac"),
     *("direction", "protocol", "port", "port_min", "port_max", "remote_cidr", "pool", "server_id", "type", "records"),
     *("disk_format", "visibility", "external", "shared", "fingerprint", "policy", "available", "limit", "used"),
@@ -46,14 +46,17 @@ def show_result(api: ResourceApi[Any], data: Any, columns: Sequence[str], dry_ru
         show("\n".join(data))
     elif isinstance(data, list):
         fields = data[0] if data else api.record.__struct_fields__
-        telling = [name for name in _TELLING if name in fields and (not data or any(cell(row[name]) for row in data))]
+        useful = [
+            name for name in _PREFERRED_COLUMNS if name in fields and (not data or any(cell(row[name]) for row in data))
+        ]
         if data and all(row["id"] == row["name"] for row in data):
-            telling.remove("id")
-        show_table(data, columns or telling[:_MOST_COLUMNS])
+            useful.remove("id")
+        show_table(data, columns or useful[:_MOST_COLUMNS])
     elif "action" not in data:
         _show_record(data, columns)
     else:
-        resource, action = data["resource"] or {}, data["action"]
+        resource = data["resource"] or {}
+        action = data["action"]
         name = resource.get("name") or resource.get("id") or data["diff"].get("name", {}).get("new") or ""
         state = "absent" if (action, resource) == ("unchanged", {}) else action
         show(f"{api.noun} {name}".rstrip() + (f": would be {state}" if dry_run and data["changed"] else f": {state}"))
@@ -69,8 +72,10 @@ class ProgressLine:
     """On a terminal, one line that is drawn again and again. Elsewhere, a line for each step worth telling."""
 
     def __init__(self) -> None:
-        self._terminal, self._started = sys.stderr.isatty(), time.monotonic()
-        self._last, self._lock = "", threading.Lock()
+        self._terminal = sys.stderr.isatty()
+        self._started = time.monotonic()
+        self._last = ""
+        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -84,7 +89,8 @@ class ProgressLine:
         if progress.total:
             step = 1 if self._terminal else 25
             text += f": {100 * progress.done // progress.total // step * step}% of {progress.total / 2**20:.1f} MiB"
-        text += f" [{time.monotonic() - self._started:.0f} s]" if self._terminal else ""
+        if self._terminal:
+            text += f" [{time.monotonic() - self._started:.0f} s]"
         with self._lock:
             if text != self._last:
                 self._last = text

@@ -71,7 +71,7 @@ class Endpoint(Record, frozen=True, kw_only=True):
 
 
 class ApplicationCredential(Described, frozen=True, kw_only=True):
-    """`secret` is set only on the record that a create returns."""
+    """An application credential. `secret` is set only on the record that a create returns."""
 
     project_id: str | None = None
     roles: tuple[str, ...] = ()
@@ -142,11 +142,8 @@ class Domains(_Keystone[Domain]):
 
     def _request_removal(self, record: Domain) -> None:
         if record.enabled:
-            held = [
-                each.name
-                for kind in (self._cloud._of(Projects), self._cloud._of(Users))
-                for each in kind.list(domain=record)
-            ]
+            contents = (self._cloud._of(Projects), self._cloud._of(Users))
+            held = [each.name for collection in contents for each in collection.list(domain=record)]
             if held:
                 raise refusal(f"domain '{record.name}' still has {held[0]}", "empty it, or disable it to delete it all")
             self._apply(record, {"enabled": Change(True, False)})
@@ -208,8 +205,10 @@ class Groups(_InDomain[Group]):
 
     def _membership(self, ref: str | Group, user: str | User, wanted: bool, dry_run: bool) -> Result[Group]:
         with self._transport.bounded():
-            group, member = self._owned(ref), self._cloud._of(Users).get(user)
-            path, there = f"{self._item(group)}/users/{segment(member.id)}", False
+            group = self._owned(ref)
+            member = self._cloud._of(Users).get(user)
+            path = f"{self._item(group)}/users/{segment(member.id)}"
+            there = False
             with contextlib.suppress(NotFound):
                 there = bool(self._send("HEAD", path))
             if there != wanted and not dry_run:
@@ -308,8 +307,11 @@ class Endpoints(_Keystone[Endpoint]):
     )
 
 
-def _come_to(asked: Sequence[str], held: Sequence[str]) -> bool:
-    """Keystone adds the roles that those given imply. Only an administrator may read which, so we know the usual."""
+def _roles_match(asked: Sequence[str], held: Sequence[str]) -> bool:
+    """Whether the roles held are those asked for, with the roles that they imply.
+
+    Only an administrator may read which those are, so we assume the usual ones.
+    """
     if not set(asked) <= set(held):
         return False
     if not asked or not set(asked) <= set(_USUAL_ROLES):
@@ -347,5 +349,5 @@ class ApplicationCredentials(_Keystone[ApplicationCredential]):
         if wanted.get("secret") and valid and not self._transport.accepts_credential(record.id, wanted["secret"]):
             message = f"{self._api.called(record)} has another secret, which cannot be changed"
             raise refusal(message, "delete it first, or use another name")
-        implied = {"roles": record.roles} if _come_to(wanted.get("roles", ()), record.roles) else {}
+        implied = {"roles": record.roles} if _roles_match(wanted.get("roles", ()), record.roles) else {}
         return super()._diff(record, {**wanted, **implied, "secret": None})

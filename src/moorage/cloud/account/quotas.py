@@ -18,7 +18,7 @@ _QUOTAS = {
 
 
 class Quota(Record, frozen=True, kw_only=True):
-    """Its name is like `compute.instances`. A `limit` of -1 means none."""
+    """One of a project's quotas, with a name such as `compute.instances`. A `limit` of -1 means none."""
 
     service: str = ""
     limit: int = -1
@@ -45,7 +45,8 @@ class Quotas(Readable[Quota]):
             limit = wanted.pop("limit")
             if not (found := self._matching(wanted)):
                 raise self._missing(name)
-            quota, diff = found[0], self._api.diff(found[0], {"limit": limit})
+            quota = found[0]
+            diff = self._api.diff(found[0], {"limit": limit})
             if diff and not dry_run:
                 path, _, key = _QUOTAS[quota.service]
                 body = {key: {name.partition(".")[2]: limit}}
@@ -66,7 +67,7 @@ class Quotas(Readable[Quota]):
         for service, (path, usage, key) in _QUOTAS.items():
             if query["service"] in ("", service) and self._transport.offers(service):
                 reply = self._transport.request(service, "GET", f"{path}/{segment(project)}{usage}")
-                with self._understood():
+                with self._parsing():
                     for name, quota in sorted(reply.json()[key].items()):
                         if isinstance(quota, dict):
                             used = quota.get("in_use", quota.get("used"))
@@ -84,7 +85,7 @@ class Limits(Readable[Limit]):
         raws = []
         for service in filter(self._transport.offers, ("compute", "block-storage")):
             reply = self._transport.request(service, "GET", "/limits")
-            with self._understood():
+            with self._parsing():
                 limits = sorted(reply.json()["limits"]["absolute"].items())
             raws += [_named(service, name, value=value) for name, value in limits]
         return raws

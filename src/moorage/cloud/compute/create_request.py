@@ -1,4 +1,4 @@
-"""From what a caller asks of a new server to the request that makes it. Everything is looked up before that."""
+"""The request that creates a server. Every name in the caller's fields is looked up before anything is made."""
 
 import base64
 import contextlib
@@ -39,7 +39,7 @@ def _flavor(value: Any) -> Any:
 
 
 def _user_data(value: Any) -> Secret:
-    """Encoded for nova. It often holds passwords, so no diff shows it."""
+    """User data, encoded for nova. It is a secret, since it often holds passwords."""
     if not isinstance(data := revealed(value), str | bytes):
         raise ValueError("text or bytes")
     data = data.encode() if isinstance(data, str) else data
@@ -51,7 +51,10 @@ def _user_data(value: Any) -> Secret:
 
 
 def user_data_digest(encoded: Secret | None, mark: str) -> str:
-    """Salted and slow, since the data may hold passwords and the whole project can read the digest."""
+    """A digest of the user data.
+
+    It is salted and slow, since the data may hold passwords and the whole project can read it.
+    """
     if not (data := base64.b64decode(revealed(encoded) or "")):
         return "none"
     # Compressors differ in what they make of the same data.
@@ -105,7 +108,10 @@ INPUTS: Mapping[str, Convert] = {
 
 
 class CreateRequest(NamedTuple):
-    """A volume is either one that exists, or the checked fields of one to make."""
+    """A new server's fields, with every name resolved.
+
+    A volume is one that exists, or the checked fields of one to make.
+    """
 
     image: Image | None
     flavor: Flavor
@@ -119,6 +125,7 @@ class CreateRequest(NamedTuple):
 
 
 def resolve(cloud: BaseCloud, wanted: Fields) -> CreateRequest:
+    """Look up and check all that a new server's fields name. Nothing is made."""
     if ("image" in wanted) == isinstance(wanted.get("boot_volume"), str | Record):
         raise refusal("a server boots from an image or from a volume that exists", "give image, or boot_volume=NAME")
     image = cloud._of(Images)._lookup(wanted["image"]) if "image" in wanted else None
@@ -220,6 +227,7 @@ def _free(cloud: BaseCloud, volume: Volume | Fields) -> Volume | Fields:
 
 
 def floats(cloud: BaseCloud, wanted: Fields, networks: Sequence[Network]) -> bool:
+    """Whether a new server on these networks needs a floating IP."""
     if not (asked := wanted.get("public_ip")):
         return False
     if asked is not True:
@@ -245,7 +253,7 @@ def may_float(cloud: BaseCloud, wanted: Fields, public_already: bool) -> bool:
 def body(
     request: CreateRequest, wanted: Fields, mark: str, boot: Volume | None, volumes: Sequence[Volume], newer: bool
 ) -> Raw:
-    """`newer` says that nova can be asked to find or make a network."""
+    """The JSON that creates the server. `newer` says that nova can be asked to find or make a network."""
     private = {marks.KEY: mark, **({IMAGE_KEY: request.image.name} if request.image and request.image.name else {})}
     private[USER_DATA_KEY] = user_data_digest(wanted.get("user_data"), mark)
     devices = [_device(volume, mark) for volume in volumes]

@@ -12,7 +12,7 @@ _SIZES = ("ram", "vcpus", "disk")
 
 
 class Flavor(Record, frozen=True, kw_only=True):
-    """`ram` is in MiB and `disk` in GiB. A flavor with no disk boots from a volume."""
+    """A size of server. `ram` is in MiB and `disk` in GiB. A flavor with no disk boots from a volume."""
 
     ram: int = 0
     vcpus: int = 0
@@ -31,7 +31,10 @@ def least_sizes(value: Mapping[str, Any]) -> dict[str, int]:
 
 
 def is_enough(has: Any, least: Mapping[str, int]) -> bool:
-    """No disk means a volume, which can be as large as is wanted."""
+    """Whether a flavor or a server has at least these sizes.
+
+    One with no disk boots from a volume, which can have any size.
+    """
     return all(getattr(has, name) >= size or (name == "disk" and not has.disk) for name, size in least.items())
 
 

@@ -12,7 +12,10 @@ from moorage.cloud.core.resource_api import Fields, ResourceApi
 
 
 class KeyPair(Record, frozen=True, kw_only=True):
-    """`private_key` is set only on the record that the create of a new key returns."""
+    """An SSH key that servers can be given.
+
+    `private_key` is set only on the record that the create of a new key returns.
+    """
 
     public_key: str = ""
     fingerprint: str = ""

@@ -1,4 +1,4 @@
-"""What a server keeps as it was made. Asking for anything else is refused."""
+"""Checks of the fields that a server cannot change. `ensure` refuses another value for any of them."""
 
 from collections.abc import Iterator
 
@@ -51,27 +51,22 @@ def _boot_disk(cloud: BaseCloud, server: Server, wanted: Fields) -> Iterator[str
     elif boot is False and not server.image_id:
         yield "boots from a volume"
     elif "keep_boot_volume" in wanted and not server.image_id and server.status != "BUILD":
-        yield from _boot_volumes_fate(cloud, server, wanted["keep_boot_volume"])
+        yield from _boot_volume_retention(cloud, server, wanted["keep_boot_volume"])
 
 
-def _boot_volumes_fate(cloud: BaseCloud, server: Server, keep: bool) -> Iterator[str]:
-    made = f"{server.name}-boot"
-    doomed = [
-        each for each in Parts(cloud, server.mark, server.id).doomed_volumes(server) if each.id in server.volume_ids
-    ]
-    goes = any(each.bootable or each.name == made for each in doomed)
+def _boot_volume_retention(cloud: BaseCloud, server: Server, keep: bool) -> Iterator[str]:
+    boot_name = f"{server.name}-boot"
+    to_delete = Parts(cloud, server.mark, server.id).volumes_to_delete(server)
+    goes = any(each.bootable or each.name == boot_name for each in to_delete if each.id in server.volume_ids)
+    attached = map(cloud._of(Volumes)._by_id, server.volume_ids)
     if keep and goes:
         yield "has a boot volume that goes with it"
-    elif (
-        not keep
-        and not goes
-        and any(each and each.name == made for each in map(cloud._of(Volumes)._by_id, server.volume_ids))
-    ):
+    elif not keep and not goes and any(each and each.name == boot_name for each in attached):
         yield "has a boot volume that outlives it"
 
 
 def _pool(cloud: BaseCloud, server: Server, wanted: Fields) -> Iterator[str]:
-    """An address that is named, or that is to go, takes the place of those that it has."""
+    """A floating IP from another pool, if the server has one. It does not count if it is to be replaced or removed."""
     if wanted.get("ip_pool") and wanted.get("public_ip", True) is True:
         held = [cloud._of(FloatingIPs).get(each.ip) for each in server.addresses if each.floating]
         if held and not any(cloud._of(FloatingIPs)._is_from(each, wanted["ip_pool"]) for each in held):
@@ -85,7 +80,9 @@ def _interfaces(cloud: BaseCloud, server: Server, wanted: Fields) -> Iterator[st
     for port in map(cloud._of(Ports)._owned, wanted.get("ports", ())):
         if port.device_id != server.id:
             yield f"lacks port {port.name or port.id}"
-    for network, ip in networks_for(cloud, wanted) if wanted.get("networks") else ():
+    if not wanted.get("networks"):
+        return
+    for network, ip in networks_for(cloud, wanted):
         own = [port for port in ports if port.network_id == network.id]
         if not own:
             yield f"is not on network {network.name or network.id}"

@@ -24,6 +24,8 @@ _IP_KEY = marks.PRIVATE_PREFIX + "floating_ip"
 
 
 class Parts:
+    """The volumes, floating IP and port that are made for one server, and are deleted with it."""
+
     def __init__(self, cloud: BaseCloud, server_mark: str, server_id: str = "") -> None:
         self._cloud = cloud
         self._mark = marks.for_parts(cloud.owner, server_mark, server_id)
@@ -35,7 +37,8 @@ class Parts:
         return volume if isinstance(volume, Volume) else self._cloud._of(Volumes)._create(volume, True, self._mark)
 
     def attach(self, wanted: Volume | Fields, server: Server) -> None:
-        volumes, volume = self._cloud._of(Volumes), self.volume(wanted)
+        volumes = self._cloud._of(Volumes)
+        volume = self.volume(wanted)
         with contextlib.nullcontext() if volume is wanted else volumes._undoing(volume):
             volumes._attach(volume, server)
 
@@ -46,14 +49,17 @@ class Parts:
             return []
 
     def address_in_advance(self, request: CreateRequest, wanted: Fields) -> CreateRequest:
-        """For a caller who will not wait: the floating IP goes on a port that is made before the server."""
-        cloud, (first,) = self._cloud, request.nics
+        """Make the server's port and its floating IP before the server, for a caller who will not wait."""
+        cloud = self._cloud
+        (first,) = request.nics
         if "port" in first:
             port = cloud._of(Ports).get(first["port"])
         else:
             fields = {"name": wanted["name"], "network_id": first["uuid"]}
-            fields |= {"fixed_ips": [{"ip_address": first["fixed_ip"]}]} if "fixed_ip" in first else {}
-            fields |= {"security_group_ids": request.security_group_ids} if "security_groups" in wanted else {}
+            if "fixed_ip" in first:
+                fields["fixed_ips"] = [{"ip_address": first["fixed_ip"]}]
+            if "security_groups" in wanted:
+                fields["security_group_ids"] = request.security_group_ids
             port = cloud._of(Ports)._create(fields, False, self._mark)
         self._point_at(port_target([port], ""), wanted, None)
         return request._replace(nics=({"port": port.id},), needs_floating_ip=False)
@@ -75,8 +81,12 @@ class Parts:
         return replace(server, addresses=tuple(addresses), public_ip=public, address=best)
 
     def _point_at_any(self, server: Server, wanted: Fields) -> FloatingIP:
-        """Of several private networks only one may have a router. Unless the settings say which, each is tried."""
-        ips, private = self._cloud._of(FloatingIPs), [a.ip for a in server.addresses if a.version == 4 and not a.public]
+        """Point a floating IP at one of the server's private addresses.
+
+        Only one of their networks may have a router, so each is tried, unless the settings say which.
+        """
+        ips = self._cloud._of(FloatingIPs)
+        private = [a.ip for a in server.addresses if a.version == 4 and not a.public]
         *others, last = [""] if self._cloud._of(Networks)._topology().nat_destination or not private else private
         for fixed in others:
             with contextlib.suppress(NotFound, Rejected):
@@ -99,12 +109,12 @@ class Parts:
         return ips._create({**fields, "reuse": wanted.get("reuse_ip")}, True, self._mark)
 
     def recall(self, server: Server) -> None:
-        """Read what only the server knows, while it is still there."""
+        """Note what only the server's record says of its parts, before the server is deleted."""
         self._last = server if server.launched_at and server.task != "deleting" else None
-        if self._cloud._of(FloatingIPs)._source == "nova" and (
-            raw := collection_of(self._cloud, Server)._raw(server.id)
-        ):
-            self._noted |= {raw["metadata"][_IP_KEY]} if _IP_KEY in raw.get("metadata", ()) else set()
+        if self._cloud._of(FloatingIPs)._source == "nova":
+            raw = collection_of(self._cloud, Server)._raw(server.id) or {}
+            if _IP_KEY in raw.get("metadata", ()):
+                self._noted.add(raw["metadata"][_IP_KEY])
 
     def release_addresses(self, server_id: str) -> None:
         for each in self.addresses(server_id):
@@ -130,7 +140,7 @@ class Parts:
         found = ports._records(ports._pages({"description": marks.into_description("", self._mark)}))
         return [port for port in found if port.mark == self._mark and port.device_id in ("", server_id)]
 
-    def doomed_volumes(self, server: Server) -> list[Volume]:
+    def volumes_to_delete(self, server: Server) -> list[Volume]:
         """The volumes that we would delete with it, and those that nova was told to."""
         cloud = self._cloud
         made = [each for each in self.made_volumes() if set(each.server_ids) <= {server.id}]
@@ -143,11 +153,14 @@ class Parts:
         return [*found.values()]
 
     def check_no_snapshots(self, server: Server) -> None:
-        """Cinder deletes no volume that has one, and once the server is gone nothing would try again."""
+        """Refuse to delete a server if a volume that goes with it has a snapshot.
+
+        Cinder deletes no such volume, and once the server is gone nothing would try again.
+        """
         if not (self._last and server.volume_ids):
             return
         with contextlib.suppress(NotOffered, Forbidden):
-            for volume in self.doomed_volumes(server):
+            for volume in self.volumes_to_delete(server):
                 found = self._cloud._of(Snapshots)._matching({"volume_id": volume.id})
                 if names := [each.name or each.id for each in found if each.status != "deleting"]:
                     message = f"volume '{volume.name or volume.id}' would go with it, and has snapshots"
@@ -165,12 +178,12 @@ class Parts:
         return bool(self._last and address.fixed_ip not in (None, *(each.ip for each in self._last.addresses)))
 
     def keep_detached_volumes(self) -> None:
-        """Another tool that detaches a volume leaves our mark on it."""
+        """Mark as kept the volumes that another tool has detached, which leaves our mark on them."""
         for volume in filter(self._was_detached, self.made_volumes() if self._last else ()):
             self._cloud._of(Volumes)._keep(volume)
 
     def remove_unused(self) -> None:
-        """For a server that never came to be."""
+        """Delete the parts of a server whose creation failed."""
         # If they cannot be removed now, this lets the sweep take them.
         with contextlib.suppress(CloudError):
             for volume in self.made_volumes():
@@ -180,10 +193,15 @@ class Parts:
         self.remove_rest("", True)
 
     def remove_rest(self, server_id: str, wait: bool) -> None:
-        """Unless we wait for the server to go, its volumes are left to nova, which was told to delete them."""
+        """Delete the server's ports, and its volumes too if we have waited for it to go.
+
+        Otherwise nova deletes those.
+        """
         cloud = self._cloud
         for port in self.ports(server_id):
             cloud._of(Ports)._remove(port, True)
-        for volume in self.made_volumes() if wait else ():
+        if not wait:
+            return
+        for volume in self.made_volumes():
             if set(volume.server_ids) <= {server_id}:
                 cloud._of(Volumes)._remove_when_free(volume)

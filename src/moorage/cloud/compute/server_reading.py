@@ -23,11 +23,13 @@ def fixed_ips(raw: Raw) -> list[str]:
 
 
 def _addresses(raw: Raw, topology: Topology, floating: Floating | None) -> list[Address]:
-    """Nova's copy of the floating addresses lags, so it is used only when there is no other."""
+    """A server's addresses. Nova's copy of the floating ones lags, so it is used only if `floating` is unknown."""
     found = []
     for network, entries in (raw.get("addresses") or EMPTY).items():
         for entry in entries:
-            ip, version, mac = entry["addr"], entry["version"], entry.get("OS-EXT-IPS-MAC:mac_addr") or ""
+            ip = entry["addr"]
+            version = entry["version"]
+            mac = entry.get("OS-EXT-IPS-MAC:mac_addr") or ""
             if entry.get("OS-EXT-IPS:type") != "floating":
                 found.append(Address(ip, version, network, mac, False, topology.is_public(network, ip, version)))
             elif floating is None:
@@ -44,14 +46,18 @@ def with_floating(addresses: Iterable[Address], floating: Floating) -> list[Addr
 
 
 def read(raw: Raw, topology: Topology, floating: Floating | None, flavors: Mapping[str, Raw]) -> Server:
-    """`flavors` serves the microversions that give only a flavor's id."""
+    """A server's record. `flavors` is for the microversions that give only a flavor's id."""
     get = raw.get
-    flavor, stored = get("flavor") or EMPTY, get("metadata") or EMPTY
+    flavor = get("flavor") or EMPTY
+    stored = get("metadata") or EMPTY
     flavor = flavors.get(flavor["id"], EMPTY) if "id" in flavor else flavor
     addresses = _addresses(raw, topology, floating)
     public, public6, private, best = topology.choose(addresses)
-    groups, volumes = get("security_groups"), get("os-extended-volumes:volumes_attached")
-    created, launched, updated = get("created"), get("OS-SRV-USG:launched_at"), get("updated")
+    groups = get("security_groups")
+    volumes = get("os-extended-volumes:volumes_attached")
+    created = get("created")
+    launched = get("OS-SRV-USG:launched_at")
+    updated = get("updated")
     return Server(
         id=raw["id"],
         name=get("name") or "",

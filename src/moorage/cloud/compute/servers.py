@@ -79,7 +79,8 @@ class Servers(Collection[Server]):
     def rebuild(self, ref: str | Server, /, image: str | Image, *, timeout: float | None = None) -> Server:
         """Replace its disk's content with an image. Its id and addresses stay."""
         with self._transport.bounded(timeout):
-            server, chosen = self._owned(ref), self._cloud._of(Images).get(image)
+            server = self._owned(ref)
+            chosen = self._cloud._of(Images).get(image)
             server = self._do(server, "rebuild", {"imageRef": chosen.id})
             if chosen.name and chosen.name != server.image:
                 self._apply_map(server, "metadata", Change({}, {IMAGE_KEY: chosen.name}))
@@ -95,7 +96,9 @@ class Servers(Collection[Server]):
     def snapshot(self, ref: str | Server, /, name: str, *, wait: bool = True, timeout: float | None = None) -> Image:
         """Make an image of its disk."""
         with self._transport.bounded(timeout):
-            server, images, mark = self._owned(ref), self._cloud._of(Images), marks.new(self._cloud.owner)
+            server = self._owned(ref)
+            images = self._cloud._of(Images)
+            mark = marks.new(self._cloud.owner)
 
             def submit() -> Image:
                 # The image inherits the properties of the server's own, whose digest would be wrong for it.
@@ -120,7 +123,7 @@ class Servers(Collection[Server]):
             action = {"os-getConsoleOutput": {} if lines is None else {"length": lines}}
             path = f"{self._item(self.get(ref))}/action"
             reply = self._transport.request("compute", "POST", path, json=action, repeatable=True)
-            with self._understood():
+            with self._parsing():
                 return str(reply.json()["output"] or "")
 
     def _power(
@@ -154,33 +157,36 @@ class Servers(Collection[Server]):
         return found
 
     def _check_cells(self) -> None:
-        """Nova leaves a cell that is down out of a filtered list. Only a plain one shows its servers, without names."""
+        """Raise if a cell of nova is down.
+
+        Nova leaves its servers out of a filtered list, and shows them in a plain one without names.
+        """
 
         def nameless() -> builtins.list[str]:
-            with self._understood():
+            with self._parsing():
                 return [raw["id"] for raw in self._send("GET", "/servers").json()["servers"] if "name" not in raw]
 
         if self._transport.version("compute") >= (2, 69):
-            self._refuse_unseen(self._cloud._discovered.get("nameless servers", _CELLS_AGE, nameless))
+            self._refuse_nameless(self._cloud._discovered.get("nameless servers", _CELLS_AGE, nameless))
 
-    def _refuse_unseen(self, ids: Sequence[str]) -> None:
+    def _refuse_nameless(self, ids: Sequence[str]) -> None:
         if ids:
             message = f"a part of cloud {self._cloud.name} is down, so it cannot say what these servers are"
             raise Unavailable(f"{message}: {listing(ids, 3)}; try again later")
 
     def _records(self, raws: Sequence[Raw]) -> builtins.list[Server]:
-        """However many servers there are, one request finds their floating addresses."""
-        with self._understood():
+        """The servers' records. However many there are, one request finds their floating addresses."""
+        with self._parsing():
             fixed = [address for raw in raws for address in fixed_ips(raw)]
         attached = self._cloud._of(FloatingIPs)._attached_to(fixed) if fixed else None
         if attached is None:
-            return self._glance(raws)
+            return self._quick_records(raws)
         floating: dict[str | None, builtins.list[tuple[str, str | None]]] = {}
         for each in attached:
             floating.setdefault(each.server_id, []).append((each.address, each.fixed_ip))
-        return self._glance(raws, floating)
+        return self._quick_records(raws, floating)
 
-    def _glance(
+    def _quick_records(
         self, raws: Sequence[Raw], floating: Mapping[str | None, Floating] | None = None
     ) -> builtins.list[Server]:
         topology = self._cloud._of(Networks)._topology() if any(raw.get("addresses") for raw in raws) else Topology({})
@@ -189,7 +195,7 @@ class Servers(Collection[Server]):
             known = self._cloud._of(Flavors)._all()
             flavors = {f.id: {"original_name": f.name, "ram": f.ram, "vcpus": f.vcpus, "disk": f.disk} for f in known}
         read = server_reading.read
-        with self._understood():
+        with self._parsing():
             return [
                 read(raw, topology, None if floating is None else floating.get(raw["id"], ()), flavors) for raw in raws
             ]
@@ -198,8 +204,8 @@ class Servers(Collection[Server]):
         since = datetime.fromtimestamp(self._transport.now() - waited - _CLOCK_SLACK, UTC)
         return {"changes-since": since.strftime("%Y-%m-%dT%H:%M:%SZ")}
 
-    def _at_rest(self, record: Server) -> bool:
-        return not record.task and super()._at_rest(record)
+    def _is_idle(self, record: Server) -> bool:
+        return not record.task and super()._is_idle(record)
 
     def _settled(self, record: Server) -> Server:
         return record if self._is_settled(record) else self.get(super()._settled(record))
@@ -216,30 +222,31 @@ class Servers(Collection[Server]):
 
     def _create(self, wanted: Fields, wait: bool, mark: str = "") -> Server:
         request: CreateRequest = wanted["_request"]
-        mark, volumes = marks.new(self._cloud.owner), self._cloud._of(Volumes)
+        mark = marks.new(self._cloud.owner)
+        volumes = self._cloud._of(Volumes)
         self._quota.check(self._size(wanted))
         if request.needs_floating_ip and not wanted.get("reuse_ip"):
             self._cloud._of(FloatingIPs)._quota.check()
         if not (wanted.get("keep_boot_volume") and isinstance(request.boot_volume, dict)):
             return self._boot(request, wanted, wait, mark)
-        # It never bears a part's mark, so nothing takes it along even if we are cut off.
+        # This volume is not marked as a part, so it is not deleted with the server even if we are interrupted.
         kept = volumes._create(request.boot_volume, True)
         with undoing(f"volume '{kept.name}'", lambda: volumes._remove_when_free(kept)):
             return self._boot(request._replace(boot_volume=kept), wanted, wait, mark)
 
     def _boot(self, request: CreateRequest, wanted: Fields, wait: bool, mark: str) -> Server:
         parts = Parts(self._cloud, mark)
-        early = (
+        address_first = (
             request.needs_floating_ip
             and not wait
             and len(request.nics) == 1
             and self._cloud._of(FloatingIPs)._source == "neutron"
         )
-        has_parts = early or any(isinstance(volume, dict) for volume in (request.boot_volume, *request.volumes))
+        has_parts = address_first or any(isinstance(volume, dict) for volume in (request.boot_volume, *request.volumes))
         with undoing(
             f"what was made for server '{wanted['name']}'", parts.remove_unused if has_parts else lambda: None
         ):
-            request = parts.address_in_advance(request, wanted) if early else request
+            request = parts.address_in_advance(request, wanted) if address_first else request
             boot = parts.volume(request.boot_volume) if request.boot_volume else None
             volumes = [parts.volume(volume) for volume in request.volumes]
             for volume in filter(None, (boot, *volumes)):
@@ -261,29 +268,30 @@ class Servers(Collection[Server]):
             server = self._until(server, self._is_settled, "to be ready")
             if ungrouped:
                 server = self._converge(self.get(server), {"security_groups": ()}, True, dry_run=False)[0]
-            return parts.make_public(server, wanted) if wanted.get("public_ip") and not early else server
+            return parts.make_public(server, wanted) if wanted.get("public_ip") and not address_first else server
 
-    def _remove_twin(self, twin: Server) -> None:
-        # The parts are the survivor's too.
-        super()._remove(twin, True)
+    def _remove_duplicate(self, duplicate: Server) -> None:
+        # The duplicate's parts stay, since the server that is kept has the same mark, and so the same parts.
+        super()._remove(duplicate, True)
 
     # Changing.
 
     def _diff(self, record: Server, wanted: Fields) -> Diff:
-        cloud, diff = self._cloud, dict(super()._diff(record, without(wanted, "zone", "config_drive")))
+        cloud = self._cloud
+        diff = dict(super()._diff(record, without(wanted, "zone", "config_drive")))
         self._check_image(record, wanted.get("image"))
         server_checks.check(cloud, record, wanted)
         self._check_boot_volume(record, wanted.get("boot_volume"))
         if (asked := wanted.get("flavor")) and not _has_flavor(record, asked):
             flavor = create_request.choose_flavor(cloud, asked)
-            diff |= {} if flavor.name == record.flavor else {"flavor": Change(record.flavor, flavor.name)}
+            if flavor.name != record.flavor:
+                diff["flavor"] = Change(record.flavor, flavor.name)
         if "security_groups" in wanted:
             names = tuple(
                 sorted({cloud._of(SecurityGroups)._lookup(group).name for group in wanted["security_groups"]})
             )
-            diff |= (
-                {} if names == record.security_groups else {"security_groups": Change(record.security_groups, names)}
-            )
+            if names != record.security_groups:
+                diff["security_groups"] = Change(record.security_groups, names)
         if missing := self._missing_volumes(record, wanted):
             names = tuple(each.name or each.id if isinstance(each, Volume) else each["name"] for each in missing)
             diff["volumes"] = Change((), names)
@@ -295,10 +303,10 @@ class Servers(Collection[Server]):
         if asked is None or getattr(asked, "name", asked) in (server.image, server.image_id):
             return
         image = self._cloud._of(Images)._lookup(asked)
-        # Of another's server that boots from a volume, nothing tells the image.
+        # The image is unknown for a server that boots from a volume and was made by another tool.
         if (server.image or server.image_id) and server.image != image.name and server.image_id != image.id:
             message = f"server '{server.name}' was made from image {server.image or server.image_id}, not {image.name}"
-            raise refusal(message, "that takes its data, so rebuild or delete it yourself")
+            raise refusal(message, "changing the image erases its disk, so rebuild or delete it yourself")
 
     def _check_boot_volume(self, server: Server, asked: Any) -> None:
         if type(asked) is int:
@@ -308,7 +316,7 @@ class Servers(Collection[Server]):
                     _check_volume(volume, {"size": asked})
 
     def _missing_volumes(self, server: Server, wanted: Fields) -> builtins.list[Volume | Fields]:
-        """Volumes that are not listed stay: no data goes by omission."""
+        """The listed volumes that the server lacks. Volumes that are not listed stay attached."""
         listed = create_request.data_volumes(self._cloud, server.name, wanted)
         made = self._parts(server).made_volumes() if any(isinstance(each, dict) for each in listed) else []
         by_name = {volume.name: volume for volume in made}
@@ -339,17 +347,16 @@ class Servers(Collection[Server]):
                 self._regroup(server, name, name in change.new)
         if change := diff.get("flavor"):
             self._resize(server, create_request.choose_flavor(self._cloud, wanted["flavor"]).id, change.new)
-        for volume in self._missing_volumes(server, wanted) if "volumes" in diff else ():
-            self._parts(server).attach(volume, server)
+        if "volumes" in diff:
+            for volume in self._missing_volumes(server, wanted):
+                self._parts(server).attach(volume, server)
         if "public_ip" in diff:
             self._readdress(server, wanted)
         return self.get(server), diff
 
     def _regroup(self, server: Server, name: str, joining: bool) -> None:
-        action, group = (
-            "addSecurityGroup" if joining else "removeSecurityGroup",
-            self._cloud._of(SecurityGroups)._lookup(name),
-        )
+        action = "addSecurityGroup" if joining else "removeSecurityGroup"
+        group = self._cloud._of(SecurityGroups)._lookup(name)
         self._action(server, action, {"name": group.id}, lambda now: (name in now.security_groups) == joining)
 
     def _resize(self, server: Server, flavor_id: str, name: str) -> None:
@@ -364,7 +371,8 @@ class Servers(Collection[Server]):
             )
 
     def _readdress(self, server: Server, wanted: Fields) -> None:
-        parts, ips = self._parts(server), self._cloud._of(FloatingIPs)
+        parts = self._parts(server)
+        ips = self._cloud._of(FloatingIPs)
         if floating := [each.ip for each in server.addresses if each.floating]:
             if wanted["public_ip"] is not False and (chosen := ips._owned(wanted["public_ip"])).fixed_ip:
                 raise refusal(f"floating IP {chosen.address} is in use", "detach it first")
@@ -381,23 +389,23 @@ class Servers(Collection[Server]):
     def _parts(self, server: Server) -> Parts:
         return Parts(self._cloud, server.mark, server.id)
 
-    def _going_along(self, record: Server) -> Diff:
+    def _deleted_with(self, record: Server) -> Diff:
         parts = self._parts(record)
         parts.recall(record)
         parts.check_no_snapshots(record)
         found = {
-            "volumes": [each.name or each.id for each in parts.doomed_volumes(record)],
+            "volumes": [each.name or each.id for each in parts.volumes_to_delete(record)],
             "floating_ips": [each.address for each in parts.addresses(record.id)],
             "ports": [each.name or each.id for each in parts.ports(record.id)],
         }
-        return {kind: Change(tuple(sorted(names)), ()) for kind, names in found.items() if names}
+        return {part: Change(tuple(sorted(names)), ()) for part, names in found.items() if names}
 
     def _remove(self, record: Server, wait: bool) -> None:
         parts = self._parts(record)
         parts.recall(record)
         parts.check_no_snapshots(record)
         self._request_removal(record)
-        # Addresses go at once: if we are cut off during the wait, nothing else would know of nova's.
+        # Release addresses before the wait. Only the server records which of nova's floating IPs is its own.
         parts.release_addresses(record.id)
         parts.keep_detached_volumes()
         if wait:

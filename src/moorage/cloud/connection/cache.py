@@ -13,7 +13,7 @@ T = TypeVar("T")
 _MOST_ENTRIES = 1024
 
 
-class Turns:
+class KeyedLocks:
     """A lock for each key, which exists only while someone wants it."""
 
     def __init__(self) -> None:
@@ -32,14 +32,15 @@ class Cache:
     def __init__(self, what: str) -> None:
         self._what = what
         self._entries: dict[Hashable, tuple[float, Any]] = {}
-        self._turns = Turns()
+        self._locks = KeyedLocks()
 
     def get(self, key: Hashable, age: float, fetch: Callable[[], T]) -> T:
         if age <= 0:
             return fetch()
-        with self._turns.take(key, self._what):
+        with self._locks.take(key, self._what):
             # A fetch that `clear` overtakes lands in the old dictionary, where nobody will read it.
-            entries, now = self._entries, time.monotonic()
+            entries = self._entries
+            now = time.monotonic()
             if (entry := entries.get(key)) is None or now - entry[0] >= age:
                 if len(entries) >= _MOST_ENTRIES:
                     entries.clear()

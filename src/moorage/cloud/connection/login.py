@@ -19,7 +19,7 @@ _OLD_TYPES = {"token_endpoint": "admin_token", "None": "none", "noauth": "none"}
 
 
 class Identity(NamedTuple):
-    """Whom the cloud takes us for. A login that needs no keystone leaves it empty."""
+    """The user, project and roles of a login. They are empty for a login that needs no keystone."""
 
     user_id: str = ""
     project_id: str = ""
@@ -37,12 +37,15 @@ class Login:
         self._turn = threading.Semaphore()
 
     def headers(self) -> Mapping[str, str]:
-        """What proves who we are. The plug-in logs in again when its token is about to expire."""
+        """The headers that authenticate a request. The plug-in logs in again when its token is about to expire."""
         with self._translated():
             return self._plugin.get_headers(self._session) or {}
 
     def forget(self, refused: Mapping[str, str] | None = None) -> bool:
-        """Drop the token, unless another thread has already replaced the refused one. Whether a new one can be had."""
+        """Drop the token, and say whether a new one can be had.
+
+        A `refused` token that another thread has replaced is left alone.
+        """
         with self._translated():
             if refused is not None and refused != self._plugin.get_headers(self._session):
                 return True
@@ -64,9 +67,10 @@ class Login:
             "region_name": choice["region_name"] or None,
             "service_name": choice["service_name"] or None,
         }
-        for kind in [choice["service_type"]] if choice["service_type"] else services.describe(service).types:
+        types = [choice["service_type"]] if choice["service_type"] else services.describe(service).types
+        for service_type in types:
             # keystoneauth would match aliases too, but in its own order, which can put a dead version first.
-            if entries := catalog.get_endpoints_data(service_type=kind, **where).get(kind):
+            if entries := catalog.get_endpoints_data(service_type=service_type, **where).get(service_type):
                 return str(entries[0].url)
         return str(self._plugin.auth_url) if service == "identity" else None
 
@@ -115,25 +119,27 @@ def _auth_type(config: Config) -> str:
 
 
 def _plugin(config: Config) -> Any:
-    kind = _auth_type(config)
+    auth_type = _auth_type(config)
     try:
-        loader: Any = loading.get_plugin_loader(kind)
+        loader: Any = loading.get_plugin_loader(auth_type)
     except exceptions.NoMatchingPlugin:
         entry = config.entry("auth_type")
-        cure = suggest(kind, loading.get_available_plugin_names())
-        raise refusal(f"there is no login of type '{kind}'", cure, entry and entry.at) from None
-    options = _options(config, kind, loader)
+        cure = suggest(auth_type, loading.get_available_plugin_names())
+        raise refusal(f"there is no login of type '{auth_type}'", cure, entry and entry.at) from None
+    options = _options(config, auth_type, loader)
     if missing := [option.dest for option in loader.get_options() if option.required and option.dest not in options]:
-        raise refusal(f"cloud {config.name} has no '{missing[0]}'", f"a {kind} login needs it: add it under `auth`")
-    if kind.endswith("password") and "password" not in options:
+        raise refusal(
+            f"cloud {config.name} has no '{missing[0]}'", f"a {auth_type} login needs it: add it under `auth`"
+        )
+    if auth_type.endswith("password") and "password" not in options:
         raise refusal(f"cloud {config.name} has no 'password'", "add it under `auth`, in clouds.yaml or secure.yaml")
     try:
         return loader.load_from_options(**options)
     except (exceptions.ClientException, TypeError, ValueError) as error:
-        raise refusal(f"cloud {config.name} cannot have this {kind} login: {error}", "check `auth`") from None
+        raise refusal(f"cloud {config.name} cannot have this {auth_type} login: {error}", "check `auth`") from None
 
 
-def _options(config: Config, kind: str, loader: Any) -> dict[str, Any]:
+def _options(config: Config, auth_type: str, loader: Any) -> dict[str, Any]:
     known = list(loader.get_options())
     options: dict[str, Any] = {}
     if entry := config.entry("auth", "auth_methods") or config.entry("auth_methods"):
@@ -150,5 +156,7 @@ def _options(config: Config, kind: str, loader: Any) -> dict[str, Any]:
     keywords.check(config.arguments(), accepted)
     for name, entry in config.under("auth").items():
         if name not in accepted and not name.endswith(("_id", "_name")):
-            warnings.warn(f"{entry.at}: a {kind} login has no '{name}'; {suggest(name, accepted)}", CloudWarning, 2)
+            warnings.warn(
+                f"{entry.at}: a {auth_type} login has no '{name}'; {suggest(name, accepted)}", CloudWarning, 2
+            )
     return options

@@ -1,4 +1,4 @@
-"""Holding back: each service's rate and concurrency, and the pause after a spent quota."""
+"""Limits on our own requests: each service's rate and concurrency, and the pause after a quota is exceeded."""
 
 import threading
 import time
@@ -18,7 +18,7 @@ class Gate:
     """Lets one service's requests through at its rate, and only so many at once."""
 
     def __init__(self, what: str, rate: float | None, concurrency: float | None) -> None:
-        self._what = f"a turn to call {what}"
+        self._what = f"the rate limit of {what}"
         self._gap = 1 / rate if rate else 0.0
         self._places = threading.Semaphore(max(int(concurrency), 1)) if concurrency else None
         self._next = 0.0
@@ -37,7 +37,7 @@ class Gate:
             yield
 
     def close_for(self, seconds: float) -> None:
-        """A `Retry-After` is meant for every thread, not only the one that got it."""
+        """Hold back every thread's requests, as a `Retry-After` asks."""
         with self._lock:
             self._next = max(self._next, time.monotonic() + seconds)
 
@@ -63,7 +63,10 @@ class QuotaPauses:
 
     @contextmanager
     def guard(self, size: Hashable = None) -> Iterator[None]:
-        """A smaller request may fit where a larger did not, so each `size` has its own pause."""
+        """Remember it if the block exceeds a quota.
+
+        A smaller request may fit where a larger did not, so each `size` has its own pause.
+        """
         self.check(size)
         last = self._refusals.get(size)
         try:

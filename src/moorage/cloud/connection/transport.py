@@ -53,7 +53,7 @@ class Transport:
         self._gates: dict[str, Gate] = {}
 
     def bounded(self, timeout: float | None = None) -> AbstractContextManager[None]:
-        """The deadline of one operation. One that is part of another has that one's."""
+        """Set the deadline of one operation. An operation that is part of another keeps the outer deadline."""
         if timeout is None and deadline.is_set():
             return nullcontext()
         return deadline.within(self.timeout if timeout is None else timeout)
@@ -97,13 +97,17 @@ class Transport:
         version: Version | None = None,
         repeatable: bool | None = None,
     ) -> Reply:
-        """`version` caps the microversion. Unless `repeatable`, a request that may have arrived is not sent again."""
+        """Send a request, with retries.
+
+        `version` caps the microversion. Unless `repeatable`, a request that may have arrived is not sent again.
+        """
         with self.bounded():
             call = self._call(service, method, path, query, version)
             call.repeatable = method not in ("POST", "PATCH") if repeatable is None else repeatable
             if json is not None:
                 encoded = _encode(json, call.secrets)
-                call.body, call.headers["Content-Type"] = lambda: encoded, "application/json"
+                call.body = lambda: encoded
+                call.headers["Content-Type"] = "application/json"
             call.body = body or call.body
             call.headers |= headers or {}
             return self._perform(call)[0]
@@ -111,24 +115,25 @@ class Transport:
     def accepts(self, user_id: str, password: Secret) -> bool:
         """Whether keystone lets that user log in."""
         identity = {"methods": ["password"], "password": {"user": {"id": user_id, "password": password}}}
-        return self._lets_in({"identity": identity, "scope": "unscoped"})
+        return self._can_log_in({"identity": identity, "scope": "unscoped"})
 
     def accepts_credential(self, identifier: str, secret: Secret) -> bool:
         method = "application_credential"
-        return self._lets_in({"identity": {"methods": [method], method: {"id": identifier, "secret": secret}}})
+        return self._can_log_in({"identity": {"methods": [method], method: {"id": identifier, "secret": secret}}})
 
-    def _lets_in(self, auth: Mapping[str, Any]) -> bool:
-        """Keystone is asked once, since it may count failures."""
+    def _can_log_in(self, auth: Mapping[str, Any]) -> bool:
+        """Whether keystone accepts these credentials. It is asked only once, since it may count failures."""
         with self.bounded():
             call = self._call("identity", "POST", "/auth/tokens", None, None)
             encoded = _encode({"auth": auth}, call.secrets)
-            call.body, call.headers["Content-Type"] = lambda: encoded, "application/json"
+            call.body = lambda: encoded
+            call.headers["Content-Type"] = "application/json"
             try:
                 reply, _ = self._exchange(call, {})
             except NoReply as error:
                 raise Unavailable(f"{self._about(call)} failed: {error}") from None
             if reply.status >= 300 and reply.status != 401:
-                raise self._refusal(call, reply, {})
+                raise self._error_for(call, reply, {})
             # A receipt says that the password was right, and that a second factor is needed.
             return reply.status != 401 or "openstack-auth-receipt" in reply.headers
 
@@ -218,9 +223,9 @@ class Transport:
         tries = postponements = 0
         renewed = False
         while True:
-            proof = self._logged_in(self._login.headers)
+            auth_headers = self._logged_in(self._login.headers)
             try:
-                reply, rest = self._exchange(call, proof)
+                reply, rest = self._exchange(call, auth_headers)
             except NoReply as error:
                 # A silent service costs a whole timeout each time, so it gets one more try only.
                 most = min(self._retries(call.service, "connect_retries"), 1 if error.silent else 1000)
@@ -233,22 +238,28 @@ class Transport:
                 raise failure from None
             if reply.status <= 300:
                 return reply, rest
-            if reply.status == 401 and not renewed and self._renews(proof):
+            if reply.status == 401 and not renewed and self._renews(auth_headers):
                 renewed = True
             elif self._postponed(call, reply, postponements):
                 postponements += 1
             elif self._worth_repeating(call, reply, tries) and _backed_off(tries):
                 tries += 1
             else:
-                raise self._refusal(call, reply, proof)
+                raise self._error_for(call, reply, auth_headers)
 
     def _renews(self, refused: Mapping[str, str]) -> bool:
-        """Keystone revokes by the second, so a token from the same second as a revocation would be refused too."""
+        """Drop a refused token, and say whether a new one can be had.
+
+        Keystone revokes by the second, so a token from the same second as a revocation would be refused too.
+        """
         time.sleep(max(0, min(1, deadline.left() / 2)))
         return self._login.forget(refused)
 
     def _postponed(self, call: _Call, reply: Reply, times: int) -> bool:
-        """Heed a request to come back later. A 503 does not promise that nothing was done."""
+        """Whether to send the request again after the pause that the reply asks for.
+
+        After a 503 only a repeatable one is, since the service may have acted on it.
+        """
         asked = reply.headers.get("retry-after", "").strip()
         seconds = float(asked) if asked.isdecimal() else (http_time(asked) or 0) - self.now()
         if reply.status not in (413, 429, 503) or (reply.status != 429 and seconds <= 0):
@@ -264,11 +275,11 @@ class Transport:
         passing = call.repeatable and reply.status in (500, 502, 503, 504) and "retry-after" not in reply.headers
         return (locked or passing) and tries < self._retries(call.service, "status_code_retries")
 
-    def _exchange(self, call: _Call, proof: Mapping[str, str]) -> tuple[Reply, Iterator[bytes]]:
+    def _exchange(self, call: _Call, auth_headers: Mapping[str, str]) -> tuple[Reply, Iterator[bytes]]:
         url = call.url
         for _ in range(5):
             # The token goes only to the host that the catalog named.
-            headers = {**call.headers, **proof} if urlsplit(url)[:2] == urlsplit(call.url)[:2] else call.headers
+            headers = {**call.headers, **auth_headers} if urlsplit(url)[:2] == urlsplit(call.url)[:2] else call.headers
             with self._gate(call.service).turn():
                 deadline.remaining(self._about(call))
                 reply, chunks = self._wire.exchange(call.service, call.method, url, headers, call.body())
@@ -284,9 +295,9 @@ class Transport:
     def _about(self, call: _Call) -> str:
         return f"cloud {self.config.name}: {call.service} {call.method} {urlsplit(call.url).path}"
 
-    def _refusal(self, call: _Call, reply: Reply, proof: Mapping[str, str]) -> CloudError:
+    def _error_for(self, call: _Call, reply: Reply, auth_headers: Mapping[str, str]) -> CloudError:
         said = errors.explanation(reply.body)
-        for secret in filter(None, (*call.secrets, *proof.values())):
+        for secret in filter(None, (*call.secrets, *auth_headers.values())):
             said = said.replace(" ".join(secret.split()), MASK).replace(repr(secret)[1:-1], MASK)
         error = errors.classify(reply.status, said)(
             f"{self._about(call)}: {said[:600] or 'no explanation'} (HTTP {reply.status})",
@@ -308,7 +319,10 @@ def _backed_off(tries: int) -> bool:
 
 
 def _encode(document: Any, secrets: list[str]) -> bytes:
-    """Secrets are noted as they are revealed, since a service may quote the request in its error."""
+    """The document as JSON.
+
+    Each secret in it is added to `secrets`, since a service may quote the request in its error.
+    """
 
     def reveal(value: Any) -> Any:
         if isinstance(value, Secret):

@@ -45,7 +45,10 @@ class Reply(NamedTuple):
 
 
 class NoReply(Exception):
-    """`sent` is false if the request cannot have arrived, and `hopeless` if trying again cannot help."""
+    """A request got no reply.
+
+    `sent` is false if the request cannot have arrived, and `hopeless` if trying again cannot help.
+    """
 
     def __init__(self, cause: BaseException) -> None:
         chain = causes(cause)
@@ -62,11 +65,15 @@ class NoReply(Exception):
 
 
 class Wire(requests.Session):
-    """keystoneauth sends through this too, so that logins get the same deadlines and are counted."""
+    """The HTTP session of one cloud.
+
+    keystoneauth sends through it too, so logins get the same deadlines and are counted.
+    """
 
     def __init__(self, config: Config, on_request: Callable[[Exchange], None] | None) -> None:
         super().__init__()
-        self.verify, self.cert = _trust(config), _identity(config)
+        self.verify = _trust(config)
+        self.cert = _identity(config)
         self.headers["User-Agent"] = "moorage"
         self.patience = config.number("api_timeout", least=0.001) or 60.0
         self.clock_offset = 0.0
@@ -76,7 +83,8 @@ class Wire(requests.Session):
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
         options["timeout"] = max(min(self.patience, deadline.left()), 0.001)
-        started, response = time.monotonic(), None
+        started = time.monotonic()
+        response = None
         try:
             response = super().send(request, **options)
             if sent_at := http_time(response.headers.get("date", "")):

@@ -1,1 +1,1 @@
-"""What every kind of resource shares: records, their declarations and the verbs."""
+"""What every type of resource shares: records, their declarations and the verbs."""

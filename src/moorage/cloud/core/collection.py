@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from moorage.base.backoff import pauses
 from moorage.base.errors import MoorageError, refusal
 from moorage.cloud import deadline, marks
-from moorage.cloud.connection.cache import Turns
+from moorage.cloud.connection.cache import KeyedLocks
 from moorage.cloud.connection.throttle import QuotaPauses
 from moorage.cloud.core.base_cloud import BaseCloud
 from moorage.cloud.core.poll import Poll
@@ -37,24 +37,26 @@ _ENSURING: ContextVar[tuple[object, Fields] | None] = ContextVar("ensuring", def
 
 
 class _RaceError(Exception):
-    """Another process made one of the same name at the same time, and ours is withdrawn."""
+    """Raised after we deleted our new resource because another process made one of that name at the same time."""
 
 
 class Collection(Readable[R]):
+    """The resources of one type that can be created, changed and deleted."""
+
     def __init__(self, cloud: BaseCloud) -> None:
         super().__init__(cloud)
-        self._turns = Turns()
+        self._locks = KeyedLocks()
         self._quota = QuotaPauses()
         self._poll = Poll(self._look, cloud._poll_interval)
 
     def create(self, name: str | None = None, *, wait: bool = True, timeout: float | None = None, **fields: Any) -> R:
         """Make a new one, even if the name is in use. If that fails, nothing of it is left."""
-        with self._transport.bounded(timeout), self._opening(self._wanted(name, fields)) as wanted:
+        with self._transport.bounded(timeout), self._with_open_files(self._wanted(name, fields)) as wanted:
             return self._create(self._complete(wanted), wait)
 
     def update(self, ref: str | R, /, *, wait: bool = True, timeout: float | None = None, **fields: Any) -> R:
         """Change the fields given. A mapping's other keys stay, and None as a value removes its key."""
-        with self._transport.bounded(timeout), self._opening(self._wanted(None, fields)) as wanted:
+        with self._transport.bounded(timeout), self._with_open_files(self._wanted(None, fields)) as wanted:
             if late := [name for name in fields if name in self._api.inputs.keys() - self._api.editable.split()]:
                 raise refusal(f"'{late[0]}' can be given only when {a(self._api.noun)} is created", "leave it out")
             return self._converge(self._owned(ref), wanted, wait, dry_run=False)[0]
@@ -67,7 +69,7 @@ class Collection(Readable[R]):
             if (record := self._find(ref, own=True)) is None:
                 return Result("unchanged", None)
             if dry_run:
-                return Result("deleted", record, FrozenMap(self._going_along(record)))
+                return Result("deleted", record, FrozenMap(self._deleted_with(record)))
             self._remove(record, wait)
             return Result("deleted", record)
 
@@ -81,14 +83,15 @@ class Collection(Readable[R]):
         **fields: Any,
     ) -> Result[R]:
         """Create it, update it or do nothing, so that it has the fields given."""
-        with self._transport.bounded(timeout), self._opening(self._wanted(name, fields)) as wanted:
+        with self._transport.bounded(timeout), self._with_open_files(self._wanted(name, fields)) as wanted:
             key = self._key(wanted)
-            with self._turns.take(tuple(key.items()), f"another thread's work on the same {self._api.noun}"):
-                record, races = self._existing(key), 0
+            with self._locks.take(tuple(key.items()), f"another thread's work on the same {self._api.noun}"):
+                record = self._existing(key)
+                races = 0
                 while record is None:
                     whole = self._complete(wanted)
                     try:
-                        made = None if dry_run else self._create_alone(key, whole, wait)
+                        made = None if dry_run else self._create_unique(key, whole, wait)
                         return Result("created", made, FrozenMap(self._api.diff(None, whole)))
                     except _RaceError:
                         record = self._after_race(key, races := races + 1)
@@ -120,7 +123,7 @@ class Collection(Readable[R]):
     def _is_reserved(self, key: str) -> bool:
         return key.replace("-", "_").startswith(marks.PRIVATE_PREFIX)
 
-    def _opening(self, wanted: Fields) -> contextlib.AbstractContextManager[Fields]:
+    def _with_open_files(self, wanted: Fields) -> contextlib.AbstractContextManager[Fields]:
         """Hold open any file that the fields name."""
         return contextlib.nullcontext(wanted)
 
@@ -140,7 +143,7 @@ class Collection(Readable[R]):
         return self._only(self._matching(key), "like that", own="project_id" not in key)
 
     def _owned(self, ref: str | R) -> R:
-        """A name never leads a write to another project's resource."""
+        """The project's own resource of that name, so that a write never reaches another project's."""
         if (record := self._find(ref, own=True)) is None:
             raise self._missing(ref)
         return record
@@ -156,18 +159,22 @@ class Collection(Readable[R]):
         mark = mark or marks.new(self._cloud.owner)
         record = self._post(wanted, mark, lambda: self._submit(wanted, mark))
         with self._undoing(record):
-            record = self._furnish(record, wanted)
+            record = self._after_create(record, wanted)
             return self._settled(record) if wait else record
 
-    def _create_alone(self, key: Fields, wanted: Fields, wait: bool) -> R:
+    def _create_unique(self, key: Fields, wanted: Fields, wait: bool) -> R:
         token = _ENSURING.set((self, key) if self._api.marked_in and "name" in key else None)
         try:
             return self._create_missing(wanted, wait)
         finally:
             _ENSURING.reset(token)
 
-    def _give_way(self, record: R) -> None:
-        """Whoever sees a namesake withdraws. No order would do: the other may have looked already, and seen none."""
+    def _withdraw_if_duplicate(self, record: R) -> None:
+        """Delete our new resource if another of its name has appeared, and raise `_RaceError`.
+
+        Every process that sees a duplicate withdraws. A tie-break would not do, since the other may have checked
+        already and seen none.
+        """
         if (ensuring := _ENSURING.get()) and ensuring[0] is self:
             try:
                 self._existing(ensuring[1])
@@ -175,14 +182,17 @@ class Collection(Readable[R]):
                 self._remove(record, True)
                 raise _RaceError from None
             except CloudError:
-                # Ours is made, and a failed look is no reason to lose it.
+                # Ours exists, so keep it even though the check for duplicates failed.
                 return
 
     def _after_race(self, key: Fields, races: int) -> R | None:
-        """The one that stays, if any. Pauses of random length let one process go first."""
+        """The resource that is left after a race, if any. Pauses of random length let one process go first."""
         if races > _MOST_RACES:
-            raise Conflict(f"cloud {self._cloud.name}: others keep making {self._api.noun} '{key['name']}'; try again")
-        seen, looks = "", 0
+            raise Conflict(
+                f"cloud {self._cloud.name}: other processes keep creating {self._api.noun} '{key['name']}'; try again"
+            )
+        seen = ""
+        looks = 0
         while True:
             deadline.pause(_RACE_PAUSE * random.uniform(0.5, 1 + races), f"another process's {self._api.noun}")
             try:
@@ -207,8 +217,8 @@ class Collection(Readable[R]):
     def _body(self, wanted: Fields, mark: str) -> Raw:
         return self._api.write(without(wanted, *self._api.later.split()), mark)
 
-    def _furnish(self, record: R, wanted: Fields) -> R:
-        """Do what the API cannot do in the request that creates."""
+    def _after_create(self, record: R, wanted: Fields) -> R:
+        """Set the fields that the API does not take in the request that creates."""
         if not (later := {name: wanted[name] for name in self._api.later.split() if name in wanted}):
             return record
         return self._converge(self._settled(record), later, False, dry_run=False)[0]
@@ -217,13 +227,13 @@ class Collection(Readable[R]):
         return wanted.get("size")
 
     def _candidates(self, wanted: Fields, mark: str) -> builtins.list[R]:
-        """What a create of these fields may have made."""
+        """The resources that a create with these fields and this mark may have made."""
         api = self._api
         found = self._matching({name: wanted[name] for name in (*api.key.split(), "project_id") if name in wanted})
         return [record for record in found if not api.marked_in or getattr(record, "mark", "") == mark]
 
     def _post(self, wanted: Fields, mark: str, submit: Callable[[], R]) -> R:
-        """Create exactly one, whatever happens to the replies. If we are interrupted, create none."""
+        """Create exactly one resource, even if replies are lost. If we are interrupted, leave none."""
 
         def withdraw() -> None:
             for record in self._made(wanted, mark, set(), _PAUSES_BEFORE_LOOKING):
@@ -231,10 +241,10 @@ class Collection(Readable[R]):
 
         try:
             record = self._post_once(wanted, mark, submit)
-            self._give_way(record)
+            self._withdraw_if_duplicate(record)
             return record
         except (KeyboardInterrupt, SystemExit):
-            # With no mark, what we would find might be another's.
+            # Without a mark nothing is removed, since what we would find might be someone else's.
             with undoing(f"the new {self._api.noun}", withdraw) if self._api.marked_in else contextlib.nullcontext():
                 raise
 
@@ -248,7 +258,7 @@ class Collection(Readable[R]):
 
     def _post_once(self, wanted: Fields, mark: str, submit: Callable[[], R]) -> R:
         self._quota.check(self._size(wanted))
-        # What cannot carry a mark is known by not having been there before.
+        # A resource that cannot carry a mark counts as ours if it did not exist before the request.
         before = set() if self._api.marked_in else {record.id for record in self._candidates(wanted, mark)}
         made = partial(self._made, wanted, mark, before)
         tries = 0
@@ -259,11 +269,13 @@ class Collection(Readable[R]):
                     record = submit()
             except CloudError as error:
                 lost = isinstance(error, Unavailable) and (error.uncertain or error.status is None)
+                delays = _PAUSES_BEFORE_LOOKING if lost else (0.0,)
                 try:
-                    found = made(_PAUSES_BEFORE_LOOKING if lost else (0.0,)) if lost or tries > 1 else []
+                    # An earlier try may have made it, even if this one was refused.
+                    found = made(delays) if lost or tries > 1 else []
                 except CloudError as trouble:
                     if isinstance(error, Unavailable) and error.uncertain:
-                        error.message += f"; the {self._api.noun} may have been made, and we cannot look: {trouble}"
+                        error.message += f"; the {self._api.noun} may have been made, and checking failed: {trouble}"
                     raise error from None
                 if not found and lost and tries < _TRIES:
                     continue
@@ -274,13 +286,13 @@ class Collection(Readable[R]):
                     raise
                 record = found[0]
             if tries > 1 and self._api.marked_in:
-                for twin in made((0.0,)):
-                    if twin.id != record.id:
-                        self._remove_twin(twin)
+                for duplicate in made((0.0,)):
+                    if duplicate.id != record.id:
+                        self._remove_duplicate(duplicate)
             return record
 
-    def _remove_twin(self, twin: R) -> None:
-        self._remove(twin, True)
+    def _remove_duplicate(self, duplicate: R) -> None:
+        self._remove(duplicate, True)
 
     def _undoing(self, record: R) -> contextlib.AbstractContextManager[None]:
         return undoing(f"{self._api.called(record)} ({record.id})", lambda: self._remove(record, True))
@@ -288,7 +300,7 @@ class Collection(Readable[R]):
     # Changing.
 
     def _changeable(self, record: R, wanted: Fields) -> R:
-        """Wait until `ensure` can work on it."""
+        """Wait until `ensure` can change the resource."""
         return self._settled(record)
 
     def _converge(self, record: R, wanted: Fields, wait: bool, dry_run: bool) -> tuple[R, Diff]:
@@ -319,7 +331,7 @@ class Collection(Readable[R]):
         removed = change.old.keys() - change.new.keys()
         # No path leads to a key with a slash, and cinder takes `.json` for a format, so it would remove another key.
         if name == "metadata" and any("/" in key or key.endswith(".json") for key in removed):
-            with self._understood():
+            with self._parsing():
                 kept = without(self._send("GET", path).json()[name], *removed)
             self._send("PUT", path, json={name: kept})
             return
@@ -337,7 +349,7 @@ class Collection(Readable[R]):
         return self._api.item(record.id)
 
     def _act(self, record: R, send: Callable[[], object], began: Callable[[R], bool]) -> None:
-        """Send what must not be sent twice. If the reply is lost, the resource shows whether it arrived."""
+        """Send a request that must not take effect twice. If its reply is lost, `began` tells whether it arrived."""
         for tries in range(1, _TRIES + 1):
             try:
                 send()
@@ -354,7 +366,7 @@ class Collection(Readable[R]):
 
     # Deleting.
 
-    def _going_along(self, record: R) -> Diff:
+    def _deleted_with(self, record: R) -> Diff:
         """The parts that a delete would take with it."""
         return {}
 
@@ -363,9 +375,9 @@ class Collection(Readable[R]):
             self._request_removal(record)
         except (Conflict, Rejected, Forbidden):
             # Most services refuse while they are still at work on it.
-            if self._at_rest(record) and (now := self._by_id(record.id)) and self._at_rest(now):
+            if self._is_idle(record) and (now := self._by_id(record.id)) and self._is_idle(now):
                 raise
-            if now := self._watch(record, lambda now: now is None or self._at_rest(now), "to be idle"):
+            if now := self._watch(record, lambda now: now is None or self._is_idle(now), "to be idle"):
                 self._request_removal(now)
         if wait and self._api.ready:
             self._await_removal(record)
@@ -376,7 +388,10 @@ class Collection(Readable[R]):
             self._send("DELETE", self._item(record))
 
     def _await_removal(self, record: R) -> None:
-        """A cloud may accept a delete and do nothing, so it is asked again until it shows signs of work."""
+        """Wait until the resource is gone.
+
+        A cloud may accept a delete and do nothing, so the delete is repeated until it begins.
+        """
         intervals = pauses(1, 30)
         ask_again_at = time.monotonic() + next(intervals)
         # Magnum replies before it begins, so for a while it still shows how an earlier delete ended.
@@ -403,14 +418,14 @@ class Collection(Readable[R]):
 
     # Waiting.
 
-    def _at_rest(self, record: R) -> bool:
+    def _is_idle(self, record: R) -> bool:
         api = self._api
         return not api.ready or getattr(record, "status", "") in f"{api.ready} {api.failed}".split()
 
     def _is_settled(self, record: R) -> bool:
         if getattr(record, "status", "") in self._api.failed.split():
             raise self._failure(record)
-        return self._at_rest(record)
+        return self._is_idle(record)
 
     def _failure(self, record: R) -> CloudError:
         reason = getattr(record, "fault", "")
@@ -423,7 +438,7 @@ class Collection(Readable[R]):
     def _until(self, record: R, done: Callable[[R], bool], goal: str) -> R:
         last = self._watch(record, lambda now: now is None or self._api.is_gone(now) or done(now), goal)
         if last is None or self._api.is_gone(last):
-            raise Failed(f"{self._about(record)} went while we waited for it {goal}")
+            raise Failed(f"{self._about(record)} disappeared while we waited for it {goal}")
         return last
 
     def _watch(self, record: R, done: Callable[[R | None], bool], goal: str) -> R | None:
@@ -446,18 +461,21 @@ class Collection(Readable[R]):
             self._forget()
 
     def _look(self, ids: builtins.list[str], waited: float) -> Mapping[str, R]:
-        """One list serves many waiters. Whatever it leaves out is asked for by id before it is taken for gone."""
+        """The current records of the resources that are being waited for.
+
+        One list serves many waiters. What it leaves out is asked for by id before it counts as gone.
+        """
         listed = self._pages(self._recent(waited)) if len(ids) > 2 else []
         key = self._api.wire.get("id", "id")
         raws = {raw[key]: raw for raw in listed if raw.get(key) in ids}
         missing = [raw for identifier in ids if identifier not in raws and (raw := self._raw(identifier))]
-        return {record.id: record for record in self._glance([*raws.values(), *missing])}
+        return {record.id: record for record in self._quick_records([*raws.values(), *missing])}
 
     def _recent(self, waited: float) -> Raw:
         return {}
 
-    def _glance(self, raws: builtins.list[Raw]) -> builtins.list[R]:
-        """Records that are good enough for a poll."""
+    def _quick_records(self, raws: builtins.list[Raw]) -> builtins.list[R]:
+        """Records for a poll, without the fields that would cost further requests."""
         return self._records(raws)
 
 
@@ -490,10 +508,10 @@ def without(fields: Mapping[str, T], *names: str) -> dict[str, T]:
     return {name: value for name, value in fields.items() if name not in names}
 
 
-def going(**parts: Iterable[Record]) -> Diff:
-    """Parts that go with a resource, by kind, as a dry run shows them."""
-    names = {kind: tuple(sorted(each.name or each.id for each in records)) for kind, records in parts.items()}
-    return {kind: Change(listed, ()) for kind, listed in names.items() if listed}
+def parts_diff(**parts: Iterable[Record]) -> Diff:
+    """The parts that a delete takes along, as the diff of a dry run."""
+    names = {part: tuple(sorted(each.name or each.id for each in records)) for part, records in parts.items()}
+    return {part: Change(listed, ()) for part, listed in names.items() if listed}
 
 
 def outcome(record: R, diff: Diff) -> Result[R]:

@@ -1,4 +1,4 @@
-"""One poll for everyone who waits on the same kind of resource. The waiters take turns at it: there is no thread."""
+"""One poll for everyone who waits on the same collection. The waiters take turns at it: there is no thread."""
 
 import threading
 import time
@@ -21,7 +21,10 @@ class _Waiter(Generic[T]):
 
 
 class Poll(Generic[T]):
-    """`fetch` takes the keys and the seconds that the oldest has been waited for; it leaves out what is gone."""
+    """A poll that several waiting threads share.
+
+    `fetch` takes the keys, and the seconds that the oldest has been waited for. It leaves out what is gone.
+    """
 
     def __init__(self, fetch: Callable[[list[str], float], Mapping[str, T]], longest_pause: float) -> None:
         self._fetch = fetch
@@ -32,7 +35,10 @@ class Poll(Generic[T]):
         self._last = 0.0
 
     def wait(self, key: str, done: Callable[[T | None], bool], what: Callable[[], str]) -> T | None:
-        """Only what was fetched after this call began is shown to `done`, so it never sees the state before a write."""
+        """Wait until `done` accepts the key's value.
+
+        It sees only what was fetched after this call began, and so never the state before a write.
+        """
         waiter: _Waiter[T] = _Waiter(key, time.monotonic(), [])
         with self._changed:
             self._waiters.append(waiter)
@@ -64,7 +70,7 @@ class Poll(Generic[T]):
             self._serve(served)
 
     def _due_in(self) -> float:
-        """The longer the wait has been, the less often we look."""
+        """The seconds until the next fetch. The longer the wait has been, the less often we fetch."""
         waited = self._last - self._waiters[0].since
         return self._last + min(max(waited / 4, _SHORTEST_PAUSE), self._longest_pause) - time.monotonic()
 

@@ -21,7 +21,7 @@ _MOST_SETBACKS = 10
 
 
 class Readable(Generic[R]):
-    """Resources of one kind. Wherever one is named, its name, its id or its record will do."""
+    """The resources of one type, for reading. Wherever one is named, its name, its id or its record will do."""
 
     _declared: ResourceApi[R]
 
@@ -32,7 +32,7 @@ class Readable(Generic[R]):
 
     @property
     def _api(self) -> ResourceApi[R]:
-        """Where clouds differ in who offers a resource, this is the declaration that fits."""
+        """The API by which this cloud offers the resource. Floating IPs, for one, come from neutron or from nova."""
         return self._declared
 
     def list(self, *, all_projects: bool = False, **filters: Any) -> builtins.list[R]:
@@ -92,7 +92,7 @@ class Readable(Generic[R]):
         return {record.name for record in self._matching({}) if record.name}
 
     def _lookup(self, ref: Any) -> R:
-        """What another resource refers to. Many creates name the same few, so the answer is kept for a while."""
+        """The resource that another refers to. The answer is cached, since many creates name the same few."""
         if isinstance(ref, self._api.record):
             return ref
         return self._cache.get(("lookup", repr(ref)), self._age(_LOOKUP_AGE), lambda: self.get(ref))
@@ -101,7 +101,8 @@ class Readable(Generic[R]):
         return self._cache.get("all", self._age(_LOOKUP_AGE), lambda: self._matching({}))
 
     def _age(self, default: float) -> float:
-        config, api = self._transport.config, self._declared
+        config = self._transport.config
+        api = self._declared
         noun = api.noun.lower().replace(" ", "_")
         for name in (noun, f"{noun}s", f"{api.service}.{noun}s".replace("-", "_")):
             if (age := config.number("cache", "expiration", name, least=-1)) is not None:
@@ -110,7 +111,8 @@ class Readable(Generic[R]):
         return math.inf if age < 0 else age
 
     def _typed(self, given: Mapping[str, Any], allowed: Any, *, filters: bool = False) -> Fields:
-        api, fields = self._api, dict(given)
+        api = self._api
+        fields = dict(given)
         refs = {ref: fields.pop(ref) for ref in api.refs if ref in fields and id_field(ref) in allowed}
         # Plain mistakes are found before any request is spent on names.
         typed = (api.readable if filters else api).typed(fields, allowed)
@@ -122,7 +124,7 @@ class Readable(Generic[R]):
         return typed
 
     def _within(self, project_id: str | None, ref: str, value: Any) -> Record | None:
-        """What is made for another project names that project's networks and groups before the login's own."""
+        """The network or group of that name in another project, for a resource that is made in that project."""
         other: Readable[Record] = getattr(self._cloud, self._api.refs[ref])
         if not (project_id and value and isinstance(value, str) and other._api.service == "network"):
             return None
@@ -140,7 +142,7 @@ class Readable(Generic[R]):
         return project is None or self._transport.identity().project_id in (project, "")
 
     def _visible(self, records: builtins.list[R]) -> builtins.list[R]:
-        """Some services show an administrator every project's resources, unasked."""
+        """The records without other projects' private ones, which some services show an administrator unasked."""
         identity = self._transport.identity()
         if "admin" not in identity.roles or not identity.project_id or not hasattr(self._api.record, "project_id"):
             return records
@@ -150,7 +152,10 @@ class Readable(Generic[R]):
         return bool(getattr(record, "shared", False) or getattr(record, "external", False))
 
     def _matching(self, wanted: Fields, all_projects: bool = False) -> builtins.list[R]:
-        """Filters go to the service where it knows them, and are applied here too: many match loosely."""
+        """The records whose fields equal the filters.
+
+        Filters that the service takes are applied here too, since many match loosely.
+        """
         api = self._api
         query = {**self._query(wanted), **(api.everyone if all_projects else {})}
         records = self._records(self._pages(query))
@@ -165,10 +170,16 @@ class Readable(Generic[R]):
         return {api.wire.get(name, name): wanted[name] for name in api.queries.split() if wanted.get(name)}
 
     def _pages(self, query: Mapping[str, Any], path: str = "", many: str = "") -> builtins.list[Raw]:
-        """A page begins after the last item of the one before. If that item has gone, the earlier is read again."""
-        api, cloud = self._api, self._cloud.name
+        """The items of every page of a list.
+
+        A page begins after the last item of the one before. If that item was deleted meanwhile, the earlier page is
+        read again.
+        """
+        api = self._api
+        cloud = self._cloud.name
         pages: builtins.list[builtins.list[Raw]] = []
-        asked, setbacks = [query], 0
+        asked = [query]
+        setbacks = 0
         while True:
             try:
                 page = self._send("GET", path or api.listing or api.path, query=asked[-1]).json()
@@ -181,7 +192,7 @@ class Readable(Generic[R]):
                     raise Unavailable(f"the {api.noun} list cannot be read to its end: {error}") from None
                 del asked[-1], pages[-1]
                 continue
-            with self._understood():
+            with self._parsing():
                 pages.append(items := [*page[many or api.many]])
                 count = sum(map(len, pages))
                 following: Any = {"offset": count} if api.paged_by_offset else next_page(page)
@@ -205,7 +216,7 @@ class Readable(Generic[R]):
             return None
 
     def _unwrap(self, reply: Reply) -> Raw:
-        with self._understood():
+        with self._parsing():
             raw: Raw = reply.json()[self._api.one] if self._api.one else reply.json()
             return raw
 
@@ -213,11 +224,12 @@ class Readable(Generic[R]):
         return self._read(raws, self._api.read)
 
     def _read(self, raws: Sequence[Raw], read: Callable[[Raw], R]) -> builtins.list[R]:
-        with self._understood():
+        with self._parsing():
             return [read(raw) for raw in raws]
 
     @contextmanager
-    def _understood(self) -> Iterator[None]:
+    def _parsing(self) -> Iterator[None]:
+        """Turn a failure to read a reply into an `Unavailable` that names the cloud."""
         try:
             yield
         except (LookupError, TypeError, ValueError, AttributeError) as error:

@@ -51,7 +51,7 @@ class Value(msgspec.Struct, frozen=True, gc=False):
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True, gc=False):
-    """What every resource has. One that the cloud knows by name alone has that name as its id."""
+    """The base of every resource's record. A resource that the cloud knows by name alone has that name as its id."""
 
     id: str = ""
     name: str = ""
@@ -97,7 +97,10 @@ def text(value: Any) -> str:
 
 
 def is_utf8(value: str) -> bool:
-    """Python hands over the stray bytes of a file's name or an argument as surrogates, which cannot be sent."""
+    """Whether the text can be sent.
+
+    Python keeps the stray bytes of a file's name or an argument as surrogates, which cannot.
+    """
     return value.isascii() or not _SURROGATE.search(value)
 
 
@@ -117,7 +120,7 @@ def boolean(value: Any) -> bool:
 
 
 def moment(value: Any) -> datetime:
-    """Services give UTC, with or without saying so."""
+    """A time with its zone. Services give UTC, with or without saying so."""
     try:
         when = value if isinstance(value, datetime) else datetime.fromisoformat(value)
     except (TypeError, ValueError):
@@ -136,7 +139,7 @@ def secret(value: Any) -> Secret:
 
 
 def masked(mapping: Mapping[str, Any]) -> FrozenMap:
-    """Values under keys such as `ipmi_password` become secrets, so that no diff or error shows them."""
+    """The mapping with secrets for its values under keys such as `ipmi_password`, so that no diff shows them."""
     secrets = {key for key, value in mapping.items() if isinstance(value, str | Mapping) and _SECRET_KEY.search(key)}
     return FrozenMap({key: Secret(value) if key in secrets else value for key, value in mapping.items()})
 
@@ -168,7 +171,8 @@ _SIMPLE: dict[Any, Convert] = {str: text, int: integer, bool: boolean, datetime:
 
 def converter(annotation: Any) -> Convert:
     """A function that returns a value of that type, or raises a ValueError that names what it wanted."""
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    origin = typing.get_origin(annotation)
+    arguments = typing.get_args(annotation)
     if origin in (types.UnionType, typing.Union):
         present = converter(arguments[0])
         return lambda value: None if value is None or value == "" else present(value)

@@ -1,4 +1,4 @@
-"""A kind of resource as data, and the pure functions between its records, its callers' fields and its API's JSON."""
+"""A resource's API as data, and the pure functions that convert between its JSON, its records and callers' fields."""
 
 import ipaddress
 from collections.abc import Callable, Iterable, Mapping
@@ -31,7 +31,10 @@ Fields = dict[str, Any]
 
 @dataclass(frozen=True)
 class ResourceApi(Generic[R]):
-    """Lists of fields are written as words in a string."""
+    """Where a service keeps one type of resource, and how its JSON maps to the record's fields.
+
+    Lists of fields or statuses are written as words in one string.
+    """
 
     record: type[R]
     noun: str
@@ -61,7 +64,7 @@ class ResourceApi(Generic[R]):
     queries: str = "name"
     marked_in: Literal["description", "name", "metadata", "properties", ""] = ""
     update: Literal["PUT", "PATCH", "json-patch"] = "PUT"
-    # Statuses at which work has ended, well or badly. A kind that has none is ready when its reply comes.
+    # Statuses at which work has ended, well or badly. A resource that has none is ready when its reply comes.
     ready: str = ""
     failed: str = ""
     # Statuses with which a service goes on showing what it has deleted.
@@ -83,7 +86,7 @@ class ResourceApi(Generic[R]):
 
     @cached_property
     def readable(self) -> "ResourceApi[R]":
-        """For filters, where a name means the record's field even if a create takes another thing by that name."""
+        """This API without its `inputs`, for filters: there a name always means the record's field."""
         return replace(self, inputs={})
 
     @cached_property
@@ -128,7 +131,8 @@ class ResourceApi(Generic[R]):
 
     def typed(self, given: Mapping[str, Any], allowed: Iterable[str]) -> Fields:
         """A caller's fields in their types and canonical forms. None means that the caller does not mind."""
-        fields, known = {}, set(allowed)
+        fields = {}
+        known = set(allowed)
         for name, value in given.items():
             if name not in known:
                 names = {ref for ref in self.refs if id_field(ref) in known} | known - set(map(id_field, self.refs))
@@ -190,7 +194,7 @@ def a(noun: str) -> str:
 
 
 def segment(name: str) -> str:
-    """One step of a path. A dot is escaped twice over, or `..` would climb out of it."""
+    """A name as one segment of a URL's path. The dots of `.` and `..` are escaped twice, so that it cannot climb."""
     if not is_utf8(name):
         raise refusal(f"{name!r} is not UTF-8", "rename it")
     return name.replace(".", "%252E") if name in (".", "..") else quote(name, safe="")

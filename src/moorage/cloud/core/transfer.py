@@ -1,4 +1,4 @@
-"""Bytes on their way between a file and a cloud, never all in memory."""
+"""Streaming uploads and downloads, which never hold a whole file in memory."""
 
 import contextlib
 import hashlib
@@ -29,8 +29,10 @@ class Source:
     """Bytes that can be read again from any place, by several threads at once."""
 
     def __init__(self, file: IO[bytes], name: str, path: Path | None = None) -> None:
-        self.name, self.path = name, path
-        self._file, self._lock = file, threading.Lock()
+        self.name = name
+        self.path = path
+        self._file = file
+        self._lock = threading.Lock()
         self._start = file.tell()
         self.size = file.seek(0, os.SEEK_END) - self._start
         self._digests: Digests | None = None
@@ -54,7 +56,8 @@ class Source:
 
     def digests(self) -> Digests:
         if self._digests is None:
-            md5, sha256 = hashlib.md5(usedforsecurity=False), hashlib.sha256()
+            md5 = hashlib.md5(usedforsecurity=False)
+            sha256 = hashlib.sha256()
             for chunk in self.chunks():
                 md5.update(chunk)
                 sha256.update(chunk)
@@ -78,7 +81,10 @@ def as_data(value: Any) -> bytes:
 
 @contextlib.contextmanager
 def opened(origin: str | bytes | IO[bytes]) -> Iterator[Source]:
-    """A stream that cannot be read twice is copied to a temporary file, so that an upload can start again."""
+    """A path, bytes or a file as a `Source`.
+
+    A stream that cannot be read twice is copied to a temporary file, so that an upload can start again.
+    """
     with contextlib.ExitStack() as stack:
         name, path = (origin, Path(origin).expanduser()) if isinstance(origin, str) else ("the data", None)
         try:
@@ -88,7 +94,8 @@ def opened(origin: str | bytes | IO[bytes]) -> Iterator[Source]:
                 spool = stack.enter_context(tempfile.TemporaryFile())
                 shutil.copyfileobj(file, spool, _CHUNK)
                 spool.seek(0)
-                file, path = spool, None
+                file = spool
+                path = None
             source = Source(file, name, path)
         except (OSError, ValueError) as error:
             raise refusal(
@@ -101,7 +108,9 @@ class Meter:
     """Adds up the progress of a transfer's pieces. A piece that starts again counts from nothing."""
 
     def __init__(self, what: str, total: int, report: Report) -> None:
-        self._what, self._total, self._report = what, total, report
+        self._what = what
+        self._total = total
+        self._report = report
         self._done: dict[int, int] = {}
         self._lock = threading.Lock()
 
@@ -115,7 +124,9 @@ class Upload:
     """A request's body. `md5` is that of what the last try sent."""
 
     def __init__(self, source: Source, meter: Meter, offset: int = 0, length: int | None = None) -> None:
-        self._source, self._meter, self._offset = source, meter, offset
+        self._source = source
+        self._meter = meter
+        self._offset = offset
         self._length = source.size if length is None else length
         self.md5 = hashlib.md5(usedforsecurity=False).hexdigest()
 
@@ -126,7 +137,8 @@ class Upload:
         return self._length
 
     def __iter__(self) -> Iterator[bytes]:
-        md5, done = hashlib.md5(usedforsecurity=False), 0
+        md5 = hashlib.md5(usedforsecurity=False)
+        done = 0
         for chunk in self._source.chunks(self._offset, self._length):
             md5.update(chunk)
             done += len(chunk)
@@ -137,7 +149,8 @@ class Upload:
 
 def verified(chunks: Iterable[bytes], what: str, size: int, md5: str, sha256: str, report: Report) -> Iterator[bytes]:
     """The chunks, and an error after the last if they are not what the cloud says that it holds."""
-    digest, done = hashlib.md5(usedforsecurity=False) if md5 else hashlib.sha256(), 0
+    digest = hashlib.md5(usedforsecurity=False) if md5 else hashlib.sha256()
+    done = 0
     for chunk in chunks:
         digest.update(chunk)
         done += len(chunk)
@@ -148,7 +161,7 @@ def verified(chunks: Iterable[bytes], what: str, size: int, md5: str, sha256: st
 
 
 def save(chunks: Iterable[bytes], destination: str | os.PathLike[str]) -> None:
-    """The file appears whole, or not at all."""
+    """Write the chunks to a file, which appears whole or not at all."""
     path = Path(destination).expanduser()
     if path.exists() and not path.is_file():
         raise refusal(f"{path} is not a regular file", "name a file")

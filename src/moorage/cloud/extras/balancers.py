@@ -11,14 +11,17 @@ from msgspec.structs import replace
 from moorage.base.errors import refusal
 from moorage.cloud import deadline
 from moorage.cloud.connection.wire import Reply
-from moorage.cloud.core.collection import Collection, Diff, going, outcome, without
+from moorage.cloud.core.collection import Collection, Diff, outcome, parts_diff, without
 from moorage.cloud.core.records import Change, R, Raw, Resource, Result, Value
 from moorage.cloud.core.resource_api import Fields, ResourceApi, ip, one_of, segment
 from moorage.cloud.errors import Ambiguous, Conflict, NotFound
 
 
 class Balancing(Resource, frozen=True, kw_only=True):
-    """`status` is how far the cloud has got with it, and `health` whether it works."""
+    """A load balancer, or a part of one.
+
+    `status` is how far the cloud has got with it, and `health` whether it works.
+    """
 
     description: str = ""
     health: str = ""
@@ -68,7 +71,10 @@ def _first(key: str) -> Any:
 
 class _Octavia(Collection[R]):
     def _send(self, method: str, path: str, **options: Any) -> Reply:
-        """A load balancer takes one change at a time, to itself or to any part of it."""
+        """Send a request, and repeat it while the load balancer is busy.
+
+        It takes one change at a time, to itself or to any part.
+        """
         while True:
             try:
                 return super()._send(method, path, **options)
@@ -78,7 +84,7 @@ class _Octavia(Collection[R]):
                 deadline.pause(min(self._cloud._poll_interval, 1), f"a load balancer to take changes ({error})")
 
     def _will_pass(self, conflict: Conflict) -> bool:
-        """Octavia also calls a load balancer immutable when it has failed, which no waiting mends."""
+        """Whether waiting can end the conflict. Octavia also calls a load balancer immutable when it has failed."""
         if not (immutable := re.search(r"(\S+) is immutable", conflict.message)):
             return "Invalid state PENDING_" in conflict.message
         balancer = self._cloud._of(LoadBalancers)._by_id(immutable[1])
@@ -103,12 +109,12 @@ class LoadBalancers(_Octavia[LoadBalancer]):
         affects="listeners pools",
     )
 
-    def _going_along(self, record: LoadBalancer) -> Diff:
+    def _deleted_with(self, record: LoadBalancer) -> Diff:
         def its(collection: Collection[Any]) -> builtins.list[Any]:
             raws = collection._pages({})
             return collection._records([raw for raw in raws if _first("loadbalancers")(raw) == record.id])
 
-        return going(listeners=its(self._cloud._of(Listeners)), pools=its(self._cloud._of(Pools)))
+        return parts_diff(listeners=its(self._cloud._of(Listeners)), pools=its(self._cloud._of(Pools)))
 
     def _request_removal(self, record: LoadBalancer) -> None:
         with contextlib.suppress(NotFound):
@@ -173,7 +179,8 @@ class Pools(_Octavia[Pool]):
                 self._send("PUT", self._member_path(pool, stored), json={"member": {"weight": new.weight}})
             else:
                 # An address cannot be edited. The new member comes first, so that the pool is never short of one.
-                path, body = f"{self._item(pool)}/members", {"member": {"name": name, **_raw_member(new)}}
+                path = f"{self._item(pool)}/members"
+                body = {"member": {"name": name, **_raw_member(new)}}
                 self._act(pool, lambda: self._send("POST", path, json=body), lambda now: new in now.members)
                 if stored:
                     self._drop(pool, stored)
@@ -212,7 +219,7 @@ class Pools(_Octavia[Pool]):
         return [replace(pool, members=self._members(pool)) if raw.get("members") else pool for pool, raw in pools]
 
     def _members(self, pool: Pool) -> tuple[Member, ...]:
-        with contextlib.suppress(NotFound), self._understood():
+        with contextlib.suppress(NotFound), self._parsing():
             return tuple(map(_member, self._pages({}, f"{self._item(pool)}/members", "members")))
         return ()
 

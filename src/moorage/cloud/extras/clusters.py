@@ -65,7 +65,8 @@ class Clusters(Collection[Cluster]):
     def _converge(self, record: Cluster, wanted: Fields, wait: bool, dry_run: bool) -> tuple[Cluster, Diff]:
         if not (diff := self._diff(record, wanted)) or dry_run:
             return record, diff
-        path, nodes = f"{self._item(record)}/actions/resize", wanted["nodes"]
+        path = f"{self._item(record)}/actions/resize"
+        nodes = wanted["nodes"]
         self._send("POST", path, json={"node_count": nodes}, repeatable=True)
 
         def done(now: Cluster) -> bool:

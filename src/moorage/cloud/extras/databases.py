@@ -6,7 +6,7 @@ from moorage.cloud.core.resource_api import ResourceApi
 
 
 class Database(Record, frozen=True, kw_only=True):
-    """`size` is that of its volume, in GiB."""
+    """A database instance. `size` is that of its volume, in GiB."""
 
     status: str = ""
     datastore: str = ""

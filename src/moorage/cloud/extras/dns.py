@@ -70,7 +70,10 @@ class RecordSets(Collection[RecordSet]):
         if isinstance(name, str) and not name.endswith(".") and fields.get("zone"):
             zone = self._cloud._of(Zones)._lookup(fields["zone"]).name
             inside = f".{_absolute(name)}".endswith(f".{zone}")
-            name = zone if name == "@" else name if inside else f"{name}.{zone}"
+            if name == "@":
+                name = zone
+            elif not inside:
+                name = f"{name}.{zone}"
         return super()._wanted(name, fields)
 
     def _submit(self, wanted: Fields, mark: str) -> RecordSet:

@@ -24,7 +24,7 @@ _MAPS = ("driver_info", "properties", "instance_info", "extra")
 
 
 class Node(Record, frozen=True, kw_only=True):
-    """`status` is its provision state, and `task` the state that it is on its way to."""
+    """A bare-metal node. `status` is its provision state, and `task` the state that it is on its way to."""
 
     status: str = ""
     task: str = ""
@@ -73,7 +73,8 @@ class Nodes(Collection[Node]):
                     raise self._failure(node)
                 if dry_run:
                     break
-                before, node = node, self._move(node, "provision", action)
+                before = node
+                node = self._move(node, "provision", action)
                 if node.status == before.status or "failed" in node.status:
                     raise self._failure(node)
             return outcome(node, {} if first.status == state else {"status": Change(first.status, state)})
@@ -102,7 +103,7 @@ class Nodes(Collection[Node]):
         )
         return self._until(node, self._is_settled, "to be ready")
 
-    def _at_rest(self, record: Node) -> bool:
+    def _is_idle(self, record: Node) -> bool:
         return not record.power_task and (not record.task or "failed" in record.status or record.status == "error")
 
     def _diff(self, record: Node, wanted: Fields) -> Diff:

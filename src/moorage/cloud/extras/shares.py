@@ -42,7 +42,7 @@ class Shares(Growable[Share]):
         """What a client mounts."""
         with self._transport.bounded():
             reply = self._send("GET", f"{self._item(self.get(ref))}/export_locations")
-            with self._understood():
+            with self._parsing():
                 return [location["path"] for location in reply.json()["export_locations"]]
 
     def allow(
@@ -50,7 +50,8 @@ class Shares(Growable[Share]):
     ) -> Result[Share]:
         """Let a client in: a network, or a name of another `type` such as `cephx` or `user`."""
         with self._transport.bounded():
-            share, level = self._owned(ref), "ro" if read_only else "rw"
+            share = self._owned(ref)
+            level = "ro" if read_only else "rw"
             if (rule := self._rule(share, client)) and rule["access_level"] == level:
                 return outcome(share, {})
             diff = {client: Change(rule and rule["access_level"], level)}
@@ -58,8 +59,8 @@ class Shares(Growable[Share]):
                 return outcome(share, diff)
             if rule:
                 self._change_access(share, client, "deny_access", {"access_id": rule["id"]})
-            order = {"access_type": type, "access_to": client, "access_level": level}
-            self._change_access(share, client, "allow_access", order)
+            access = {"access_type": type, "access_to": client, "access_level": level}
+            self._change_access(share, client, "allow_access", access)
             return outcome(self.get(share), diff)
 
     def deny(self, ref: str | Share, /, client: str, *, dry_run: bool = False) -> Result[Share]:
@@ -75,7 +76,7 @@ class Shares(Growable[Share]):
         # The action is gone from 2.45, and what replaces it is not on older clouds.
         path = f"/shares/{segment(share.id)}/action"
         reply = self._send("POST", path, json={"access_list": None}, version=(2, 44), repeatable=True)
-        with self._understood():
+        with self._parsing():
             rules: builtins.list[Raw] = reply.json()["access_list"]
             return next((r for r in rules if r["access_to"].removesuffix("/32") == client.removesuffix("/32")), None)
 

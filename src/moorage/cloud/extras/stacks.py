@@ -22,7 +22,7 @@ _ENDS = ("CREATE", "UPDATE", "CHECK", "RESUME", "SUSPEND", "SNAPSHOT", "RESTORE"
 
 
 class Stack(Record, frozen=True, kw_only=True):
-    """A list leaves out `parameters` and `outputs`. `fault` is heat's reason for the status."""
+    """A heat stack. A list leaves out `parameters` and `outputs`. `fault` is heat's reason for the status."""
 
     status: str = ""
     fault: str = ""
@@ -43,7 +43,8 @@ _AsHeatReads.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node:
 
 def _template(value: Any) -> Any:
     if isinstance(value, str | os.PathLike):
-        name, text = os.fspath(value), read_text(Path(value).expanduser(), os.fspath(value))
+        name = os.fspath(value)
+        text = read_text(Path(value).expanduser(), os.fspath(value))
         # Our own parser goes first: it reports a fault with its line, and bounds aliases.
         config_files.parse(text, name, "heat_template_version")
         try:
@@ -62,7 +63,7 @@ def _files(value: Any) -> Any:
 
 
 def _same(stored: Any, wanted: Any) -> bool:
-    """Heat gives most parameters back as text."""
+    """Whether a parameter has the wanted value. Heat gives most parameters back as text."""
     if isinstance(wanted, tuple) and isinstance(stored, str):
         wanted = ",".join(map(str, wanted))
     truth = as_boolean(str(wanted)) if stored in ("True", "False") else None
@@ -111,7 +112,8 @@ class Stacks(Collection[Stack]):
         for name in wanted.keys() & {"template", "files"}:
             stored = self._send("GET", f"{self._item(record)}/{name}").json() or {}
             stored = stored if name == "template" else {key: stored.get(key) for key in wanted[name]}
-            diff |= {} if stored == plain(wanted[name]) else {name: Change(frozen(stored), wanted[name])}
+            if stored != plain(wanted[name]):
+                diff[name] = Change(frozen(stored), wanted[name])
         return diff
 
     def _changeable(self, record: Stack, wanted: Fields) -> Stack:

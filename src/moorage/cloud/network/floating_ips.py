@@ -23,7 +23,10 @@ from moorage.cloud.server_record import Server
 
 
 class FloatingIP(Resource, frozen=True, kw_only=True):
-    """Its `name` is what neutron calls the description. Nova's have no name, no mark and no `port_id`."""
+    """A floating IP.
+
+    Its `name` is what neutron calls the description. Nova's have no name, no mark and no `port_id`.
+    """
 
     address: str = ""
     pool: str = ""
@@ -122,14 +125,15 @@ class FloatingIPs(Collection[FloatingIP]):
         # An older neutron does not say whose port it is.
         unknown = [record.port_id for record in records if record.port_id and record.server_id is None]
         ports = self._cloud._of(Ports)._pages(narrowed("id", unknown)) if unknown else []
-        devices, names = {port["id"]: port["device_id"] or None for port in ports}, self._pool_names()
+        devices = {port["id"]: port["device_id"] or None for port in ports}
+        names = self._pool_names()
         return [
             replace(each, pool=names.get(each.pool, each.pool), server_id=each.server_id or devices.get(each.port_id))
             for each in records
         ]
 
     def _attached_to(self, fixed_ips: Sequence[str]) -> builtins.list[FloatingIP] | None:
-        """What may point at these addresses, or None if the cloud will not say."""
+        """The floating IPs that may point at these addresses, or None if the cloud will not say."""
         try:
             return self._records(
                 self._pages(narrowed("fixed_ip_address", fixed_ips) if self._source == "neutron" else {})
@@ -141,7 +145,7 @@ class FloatingIPs(Collection[FloatingIP]):
         return self._records(self._pages({"router_id": router_id})) if self._source == "neutron" else []
 
     def _pool_names(self) -> dict[str, str]:
-        """By what the API calls each."""
+        """The name of each pool, by the id or name that the API uses for it."""
         if self._source == "neutron":
             return {network.id: network.name for network in self._cloud._of(Networks)._all() if network.external}
 
@@ -152,7 +156,7 @@ class FloatingIPs(Collection[FloatingIP]):
         return self._cloud._of(Networks)._cache.get("pools", self._age(60), fetch)
 
     def _pools(self, chosen: Any) -> builtins.list[str]:
-        """Where to try, the likeliest first."""
+        """The pools to try, the likeliest first."""
         pools = self._pool_names()
         if chosen := getattr(chosen, "id", chosen) or self._cloud._of(Networks)._topology().nat_source:
             if named := [key for key, name in pools.items() if chosen in (key, name)]:
@@ -186,7 +190,7 @@ class FloatingIPs(Collection[FloatingIP]):
             return {"server_id": collection_of(self._cloud, Server)._owned(wanted["server"]).id}
         if "port" in wanted:
             return {"port_id": self._cloud._of(Ports)._owned(wanted["port"]).id}
-        raise refusal("nothing says which floating IP is meant", "give its name, address, server or port")
+        raise refusal("these arguments do not identify a floating IP", "give its name, address, server or port")
 
     def _complete(self, wanted: Fields) -> Fields:
         return {**wanted, "_pools": self._pools(wanted.get("pool")), "_target": self._target(wanted)}
@@ -199,7 +203,10 @@ class FloatingIPs(Collection[FloatingIP]):
         )
 
     def _target_on(self, server: Server, fixed: str = "") -> Raw:
-        """Unless one is given, the address to point at is on the network that the settings name, else the first."""
+        """The fields that point a floating IP at a server.
+
+        Unless `fixed` is given, its address is the one on the network that the settings name, or else its first.
+        """
         if ":" in (fixed := fixed or server.private_ip or server.public_ip) or not fixed:
             raise Conflict(
                 f"cloud {self._cloud.name}: server '{server.name}' has no IPv4 address for a floating IP to point at"
@@ -223,7 +230,7 @@ class FloatingIPs(Collection[FloatingIP]):
         target = wanted["_target"]
         if self._source == "nova":
             # With no mark, a lost reply can be made good only if we allocate one at a time.
-            with self._turns.take("allocate", "another thread's floating IP"):
+            with self._locks.take("allocate", "another thread's floating IP"):
                 record = self._post({}, mark, lambda: self._allocated({"pool": pool}))
             with self._undoing(record):
                 wanted.get("_note", lambda record: None)(record)
@@ -234,7 +241,8 @@ class FloatingIPs(Collection[FloatingIP]):
             "description": marks.into_description(wanted.get("name", ""), mark),
             **target,
         }
-        body |= {"floating_ip_address": wanted["address"]} if "address" in wanted else {}
+        if "address" in wanted:
+            body["floating_ip_address"] = wanted["address"]
         try:
             return self._post({}, mark, lambda: self._allocated({"floatingip": body}))
         except NotFound as error:
@@ -246,19 +254,19 @@ class FloatingIPs(Collection[FloatingIP]):
 
     def _reuse(self, wanted: Fields, mark: str) -> FloatingIP | None:
         pools = {self._pool_names()[pool] for pool in wanted["_pools"]}
-        with self._turns.take("allocate", "another thread's floating IP"):
+        with self._locks.take("allocate", "another thread's floating IP"):
             for record in self._matching({"address": wanted["address"]} if "address" in wanted else {}):
                 if record.fixed_ip or record.name or record.pool not in pools or not self._is_own(record):
                     continue
                 # Someone else's address, or one that its user kept, gets no new mark, so it is never released.
                 ours = marks.belongs_to(record.mark, self._cloud.owner) and not marks.is_kept(record.mark)
-                with contextlib.suppress(Conflict, NotFound), self._alone_with(record) as free:
+                with contextlib.suppress(Conflict, NotFound), self._locked(record) as free:
                     named = replace(free, name=wanted.get("name", ""))
                     return self._claim(named, wanted["_target"], mark if ours else record.mark)
         return None
 
     @contextlib.contextmanager
-    def _alone_with(self, record: FloatingIP) -> Iterator[FloatingIP]:
+    def _locked(self, record: FloatingIP) -> Iterator[FloatingIP]:
         """Keep other processes off a free address, or raise Conflict.
 
         If-Match is not enough: when two updates collide, neutron repeats one without its condition. So each process
@@ -337,12 +345,15 @@ class FloatingIPs(Collection[FloatingIP]):
 
 
 def _forwards_ports(raw: Raw) -> bool:
-    """Such an address is in use, although it points at no port."""
+    """Whether the address has port forwardings, and so is in use although it points at no port."""
     return bool(raw.get("router_id") and not raw.get("port_id"))
 
 
 def _is_claim(tag: str, now: float) -> bool:
-    """A claim says when it lapses, in case its process dies."""
+    """Whether the tag is a process's claim on an address that has not lapsed.
+
+    Claims lapse in case their process dies.
+    """
     until = tag.removeprefix(_CLAIM).partition("-")[0]
     return tag.startswith(_CLAIM) and until.isdecimal() and int(until) > now
 

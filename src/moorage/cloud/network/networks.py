@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from moorage.base.errors import listing
-from moorage.cloud.core.collection import Collection, Diff, collection_of, going
+from moorage.cloud.core.collection import Collection, Diff, collection_of, parts_diff
 from moorage.cloud.core.records import Raw, Record, Resource, Value
 from moorage.cloud.core.resource_api import Fields, ResourceApi, cidr, ip, one_of
 from moorage.cloud.errors import Conflict, Forbidden, NotFound, NotOffered
@@ -110,13 +110,15 @@ class Networks(Collection[Network]):
 
         return self._cache.get("topology", self._age(60), fetch)
 
-    def _going_along(self, record: Network) -> Diff:
+    def _deleted_with(self, record: Network) -> Diff:
         subnets = self._cloud._of(Subnets)._matching({"network_id": record.id}, True) if record.subnet_ids else []
         ports = self._cloud._of(Ports)._matching({"network_id": record.id}, True)
-        return going(subnets=subnets, router_interfaces=_routers_on(self, ports))
+        return parts_diff(subnets=subnets, router_interfaces=_routers_on(self, ports))
 
     def _request_removal(self, record: Network) -> None:
-        _vacate(self, record, self._cloud._of(Ports)._matching({"network_id": record.id}, True), record.subnet_ids)
+        _detach_routers(
+            self, record, self._cloud._of(Ports)._matching({"network_id": record.id}, True), record.subnet_ids
+        )
         super()._request_removal(record)
 
 
@@ -148,7 +150,7 @@ class Subnets(Collection[Subnet]):
     )
 
     def _shared(self, record: Subnet) -> bool:
-        """Neutron shows that only on its network."""
+        """Whether the subnet is shared, which neutron shows only on its network."""
         networks = self._cloud._of(Networks)
         return any(each.id == record.network_id and networks._shared(each) for each in networks._all())
 
@@ -164,11 +166,11 @@ class Subnets(Collection[Subnet]):
         ports = self._cloud._of(Ports)._matching({"network_id": subnet.network_id}, True)
         return [port for port in ports if any(fixed.subnet_id == subnet.id for fixed in port.fixed_ips)]
 
-    def _going_along(self, record: Subnet) -> Diff:
-        return going(router_interfaces=_routers_on(self, self._ports_on(record)))
+    def _deleted_with(self, record: Subnet) -> Diff:
+        return parts_diff(router_interfaces=_routers_on(self, self._ports_on(record)))
 
     def _request_removal(self, record: Subnet) -> None:
-        _vacate(self, record, self._ports_on(record), [record.id])
+        _detach_routers(self, record, self._ports_on(record), [record.id])
         super()._request_removal(record)
 
 
@@ -177,7 +179,9 @@ def _routers_on(collection: Collection[Any], ports: Sequence[Port]) -> list[Reco
     return [collection_of(collection._cloud, Router)._by_id(each) or Record(id=each) for each in ids]
 
 
-def _vacate(collection: Collection[Any], record: Record, ports: Sequence[Port], subnet_ids: Sequence[str]) -> None:
+def _detach_routers(
+    collection: Collection[Any], record: Record, ports: Sequence[Port], subnet_ids: Sequence[str]
+) -> None:
     """Unplug routers, but only once it is clear that nothing else will block the delete."""
     cloud = collection._cloud
     if users := [port for port in ports if not port.device_owner.startswith("network:")]:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.base.errors import listing
-from moorage.cloud.core.collection import Collection, Diff, going, outcome, without
+from moorage.cloud.core.collection import Collection, Diff, outcome, parts_diff, without
 from moorage.cloud.core.records import Raw, Record, Result
 from moorage.cloud.core.resource_api import Fields
 from moorage.cloud.errors import Conflict
@@ -68,7 +68,8 @@ class Routers(Collection[Router]):
         return super()._refer(ref, value)
 
     def _records(self, raws: Sequence[Raw]) -> builtins.list[Router]:
-        routers, ports = super()._records(raws), self._cloud._of(Ports)
+        routers = super()._records(raws)
+        ports = self._cloud._of(Ports)
         subnets: dict[str, set[str]] = {}
         if routers:
             found = ports._records(ports._pages(narrowed("device_id", [router.id for router in routers])))
@@ -86,15 +87,16 @@ class Routers(Collection[Router]):
             unplug(self, record.id, subnet_id)
 
     def _plug(self, router: Router, subnet_id: str) -> None:
-        path, body = f"{self._item(router)}/add_router_interface", {"subnet_id": subnet_id}
+        path = f"{self._item(router)}/add_router_interface"
+        body = {"subnet_id": subnet_id}
         self._act(
             router,
             lambda: self._send("PUT", path, json=body, repeatable=False),
             lambda now: subnet_id in now.subnet_ids,
         )
 
-    def _going_along(self, record: Router) -> Diff:
-        return going(
+    def _deleted_with(self, record: Router) -> Diff:
+        return parts_diff(
             interfaces=[self._cloud._of(Subnets)._by_id(each) or Record(id=each) for each in record.subnet_ids]
         )
 

@@ -31,7 +31,10 @@ _FOR_ANY = {
 
 
 class Rule(Resource, frozen=True, kw_only=True):
-    """Always in canonical form: what stands for "any" is empty or None. For ICMP the ports are type and code."""
+    """A security group's rule, in canonical form: "any" is empty or None.
+
+    For ICMP the ports are the type and the code.
+    """
 
     description: str = ""
     security_group_id: str = ""
@@ -84,7 +87,7 @@ def _check(rule: Fields) -> None:
 
 
 def _check_given(fields: Mapping[str, Any]) -> None:
-    """An unset variable must not widen a rule."""
+    """Refuse an empty value, so that an unset variable cannot widen a rule."""
     for name, cure in _FOR_ANY.items():
         if fields.get(name) is not None and not several(fields[name]):
             raise refusal(f"the rule's '{name}' is empty", f"give it a value, or {cure}")
@@ -173,7 +176,7 @@ class Rules(Collection[Rule]):
         return wanted
 
     def _records(self, raws: Sequence[Raw]) -> builtins.list[Rule]:
-        with self._understood():
+        with self._parsing():
             return [replace(rule, **canonical(asdict(rule))) for rule in super()._records(raws)]
 
     def _matching(self, wanted: Fields, all_projects: bool = False) -> builtins.list[Rule]:
@@ -188,7 +191,10 @@ class Rules(Collection[Rule]):
         return next(iter(self._matching({"id": identifier})), None)
 
     def _diff(self, record: Rule, wanted: Fields) -> Diff:
-        """A rule cannot be edited, and to remake it for its description would cut traffic. Nova's have none."""
+        """Refuse any difference, even in the description: a rule cannot be edited, and remaking it would cut traffic.
+
+        Nova's rules have no description.
+        """
         if self._api is self._through_nova:
             wanted = without(wanted, "description")
         return super()._diff(record, wanted)

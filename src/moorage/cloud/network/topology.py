@@ -23,7 +23,7 @@ class Network(Resource, frozen=True, kw_only=True):
 
 
 class Topology(NamedTuple):
-    """Networks are known by name here, as they are in a server's addresses."""
+    """The roles of a cloud's networks. They are known by name here, as they are in a server's addresses."""
 
     # Whether a network's addresses of one IP version can be reached from outside, where that is known.
     routes: dict[tuple[str, int], bool]
@@ -40,7 +40,8 @@ class Topology(NamedTuple):
         chosen: dict[str, str] = {}
         for role in config.networks:
             name = names.get(role.name, role.name)
-            routes[name, 4], routes[name, 6] = role.routes_ipv4_externally, role.routes_ipv6_externally
+            routes[name, 4] = role.routes_ipv4_externally
+            routes[name, 6] = role.routes_ipv6_externally
             chosen |= {
                 flag: name for flag in ("default_interface", "nat_destination", "nat_source") if getattr(role, flag)
             }
@@ -75,7 +76,8 @@ class Topology(NamedTuple):
                 private6 = private6 or each.ip
             elif not private or each.network == self.nat_destination:
                 private = each.ip
-        public, private = floating or public, private or private6
+        public = floating or public
+        private = private or private6
         best = (self.prefer_private and private) or public or (not self.prefer_ipv4 and public6) or private
         if self.default and (on_default := [each for each in addresses if each.network == self.default]):
             best = min(on_default, key=lambda each: (each.version, each.floating == self.prefer_private)).ip

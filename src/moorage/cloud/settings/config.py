@@ -55,7 +55,7 @@ class Config:
         self._check()
 
     def _check(self) -> None:
-        """Find a bad value now, and not half way through the work that first needs it."""
+        """Check every value now, so that a bad one is not found half way through the work that first needs it."""
         for key in self._layer:
             if key[0] in _CHOICES and len(key) == 1:
                 self.choice(key[0])
@@ -158,7 +158,10 @@ def load(name: str | None, region: str | None, arguments: Mapping[str, Any], env
 
 
 def _without_misspelt(layer: Layer) -> Layer:
-    """A file may hold other tools' settings, so only a near miss is taken for a mistake."""
+    """The layer without its misspelt keys.
+
+    A file may hold other tools' settings, so only a near miss is taken for a mistake.
+    """
     misspelt = set()
     for name, at in {key[0]: entry.at for key, entry in layer.items()}.items():
         if near := keywords.meant(name):
@@ -168,7 +171,10 @@ def _without_misspelt(layer: Layer) -> Layer:
 
 
 def _tidied(environ: Mapping[str, str]) -> Mapping[str, str]:
-    """An openrc file with Windows line ends leaves one on every value, and `--env-file` leaves the quotes."""
+    """The `OS_*` variables, cleaned and checked.
+
+    An openrc file with Windows line ends leaves one on every value, and `--env-file` leaves the quotes.
+    """
     variables = {name: value.removesuffix("\r") for name, value in environ.items() if name.startswith("OS_")}
     for name, value in variables.items():
         if _QUOTED.fullmatch(value) and not _SECRET.search(name):
@@ -233,7 +239,7 @@ def _shared(public: Document, secure: Document, environ: Mapping[str, str]) -> L
 
 
 def _over(weaker: Layer, stronger: Layer) -> Layer:
-    """Only `auth` and `cache` merge key by key; any other mapping is replaced whole."""
+    """One layer laid over another. Only `auth` and `cache` merge key by key; any other mapping is replaced whole."""
     replaced = {key[0] for key in stronger} - {"auth", "cache"}
     return {key: entry for key, entry in weaker.items() if key[0] not in replaced} | stronger
 
@@ -321,7 +327,8 @@ def _expanded(layer: Layer) -> Layer:
 
 
 def _network_roles(config: Config) -> tuple[NetworkRole, ...]:
-    external, internal = config.text("external_network"), config.text("internal_network")
+    external = config.text("external_network")
+    internal = config.text("internal_network")
     entry = config.entry("networks")
     if entry is None:
         if stray := config.under("networks"):

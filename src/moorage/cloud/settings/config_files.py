@@ -83,7 +83,8 @@ def flatten(node: Mapping[str, Any], file: str, above: Key = ()) -> Layer:
 def folders(environ: Mapping[str, str]) -> Iterator[Path]:
     home = Path(environ.get("HOME") or os.path.expanduser("~"))
     if sys.platform == "darwin":
-        user, site = home / "Library/Application Support", Path("/Library/Application Support")
+        user = home / "Library/Application Support"
+        site = Path("/Library/Application Support")
     else:
         user = Path(environ.get("XDG_CONFIG_HOME") or home / ".config")
         site = Path((environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)[0])

@@ -10,7 +10,7 @@ from moorage.cloud.core.resource_api import Fields, ResourceApi
 
 
 class Sized(Resource, frozen=True, kw_only=True):
-    """`size` is in GiB."""
+    """A resource that has a size, in GiB."""
 
     description: str = ""
     size: int = 0
@@ -21,7 +21,7 @@ S = TypeVar("S", bound=Sized)
 
 
 class Growable(Collection[S]):
-    """What can be made larger, and never smaller."""
+    """Resources that can be made larger, and never smaller."""
 
     _extend = "os-extend"
 

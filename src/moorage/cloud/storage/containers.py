@@ -48,7 +48,8 @@ class Containers(SwiftCollection[Container]):
     ) -> Result[Container]:
         """Delete every object in it."""
         with self._transport.bounded(timeout):
-            container, objects = self.get(ref), collection_of(self._cloud, StoredObject)
+            container = self.get(ref)
+            objects = collection_of(self._cloud, StoredObject)
             found = objects._matching({"container": container.name})
             if not dry_run:
                 in_parallel(lambda each: objects._remove(each, True), found)
@@ -89,7 +90,10 @@ class Containers(SwiftCollection[Container]):
             reply = self._send("HEAD", self._item(record), headers=NEWEST)
             others = [each for each in _readers(reply) if each not in _PUBLIC]
             readers = ",".join([*others, *(_PUBLIC if change.new else ())])
-            headers |= {"X-Container-Read": readers} if readers else {"X-Remove-Container-Read": "x"}
+            if readers:
+                headers["X-Container-Read"] = readers
+            else:
+                headers["X-Remove-Container-Read"] = "x"
         self._send("POST", self._item(record), headers=headers, repeatable=True)
 
     def _remove(self, record: Container, wait: bool) -> None:

@@ -29,7 +29,7 @@ _QEMU = {"qcow2": "qcow2", "raw": "raw", "vhd": "vpc", "vmdk": "vmdk", "vdi": "v
 
 
 def detect(source: Source) -> str:
-    """By its bytes: names such as `.img` say nothing."""
+    """The image's format, read from its bytes, since a name such as `.img` says nothing."""
     head = source.read(0, 0x8006)
     if not head:
         raise refusal(f"{source.name} is empty", "give a disk image")
@@ -75,7 +75,7 @@ def converted(source: Source, found: str, wanted: str) -> Iterator[Source]:
 
 
 def _check_self_contained(name: str, path: Path, api: str) -> None:
-    """An image can name other files of this machine, and converting it would upload their content."""
+    """Refuse an image that names other files of this machine, since converting it would upload their content."""
     info = json.loads(_qemu_img(name, "info", "-f", api, "--output=json", path))
     details = info.get("format-specific", {}).get("data", {})
     named = [

@@ -15,7 +15,7 @@ NO_DIGEST = "-"
 
 
 class Image(Resource, frozen=True, kw_only=True):
-    """Sizes are in bytes. `md5` is of what the cloud holds, `sha256` of the file that we were given."""
+    """An image. Sizes are in bytes. `md5` is of what the cloud holds, `sha256` of the file that we were given."""
 
     disk_format: str = ""
     container_format: str = ""

@@ -18,7 +18,7 @@ _TRIES = 3
 
 
 class Uploader:
-    """Each try has an image record of its own, which goes if the try fails."""
+    """The upload of one image. Each try creates an image of its own, which is deleted if the try fails."""
 
     def __init__(self, images: Collection[Image], fields: Fields, source: Source) -> None:
         self._images = images
@@ -64,7 +64,8 @@ class Uploader:
         return self._once(method, wait)
 
     def _once(self, method: str, wait: bool) -> Image:
-        images, mark = self._images, marks.new(self._cloud.owner)
+        images = self._images
+        mark = marks.new(self._cloud.owner)
         image = images._post(self._fields, mark, lambda: images._submit(self._fields, mark))
         with images._undoing(image):
             bind(images, image, mark)
@@ -98,7 +99,8 @@ class Uploader:
     def _import(self, image: Image, wait: bool) -> Image:
         images = self._images
         self._send_data(image, "stage")
-        path, body = f"{images._item(image)}/import", {"method": {"name": "glance-direct"}}
+        path = f"{images._item(image)}/import"
+        body = {"method": {"name": "glance-direct"}}
         images._act(image, lambda: images._send("POST", path, json=body), lambda now: now.status != "uploading")
 
         def done(now: Image) -> bool:
@@ -110,8 +112,12 @@ class Uploader:
         return images._until(image, done, "to be imported") if wait else images.get(image)
 
     def _by_task(self) -> Image:
-        """The data goes by way of the object store, so this always waits: the object must be removed afterwards."""
-        cloud, mark = self._cloud, marks.new(self._cloud.owner)
+        """Upload through the object store and an import task.
+
+        This always waits, since the object must be deleted afterwards.
+        """
+        cloud = self._cloud
+        mark = marks.new(self._cloud.owner)
         container = TASKS_PREFIX + mark.rpartition(":")[2]
         name = f"{container}/{TASKS_KEY}"
 
@@ -128,20 +134,22 @@ class Uploader:
         return image
 
     def _run_task(self, origin: str, mark: str) -> Image:
-        images, fields = self._images, self._fields
+        images = self._images
+        fields = self._fields
         described = {key: fields[key] for key in ("name", "disk_format", "container_format")} | {marks.KEY: mark}
-        order = {"import_from": origin, "import_from_format": fields["disk_format"], "image_properties": described}
+        task_input = {"import_from": origin, "import_from_format": fields["disk_format"], "image_properties": described}
         task: Raw = {}
 
         def remove_image() -> None:
             made = (task.get("result") or {}).get("image_id")
-            for image in [Image(id=made)] if made else images._candidates(fields, mark):
+            found = [Image(id=made)] if made else images._candidates(fields, mark)
+            for image in found:
                 images._remove(image, True)
 
         with undoing(f"image '{fields['name']}'", remove_image):
-            task = images._send("POST", "/tasks", json={"type": "import", "input": order}).json()
+            task = images._send("POST", "/tasks", json={"type": "import", "input": task_input}).json()
             intervals = pauses(0.2, self._cloud._poll_interval, growth=1.5)
-            with images._understood():
+            with images._parsing():
                 while task["status"] not in ("success", "failure"):
                     what = f"the task that imports image '{fields['name']}' (it is {task['status']})"
                     deadline.pause(next(intervals), what)

@@ -44,7 +44,7 @@ def _has_inherited_mark(raw: Raw) -> bool:
 
 
 def _volume_snapshot_ids(image: Image) -> list[str]:
-    """Our snapshot of a server that boots from a volume is empty, and names the snapshots that hold its data."""
+    """The volume snapshots that hold the data of our image of a server that boots from a volume."""
     if image.sha256 == NO_DIGEST and not image.size:
         with contextlib.suppress(ValueError, TypeError, AttributeError):
             devices = json.loads(image.properties.get("block_device_mapping", "[]"))
@@ -103,7 +103,7 @@ class Images(Collection[Image]):
         return {"limit": 1000, **named, **({"visibility": wanted["visibility"]} if "visibility" in wanted else {})}
 
     @contextlib.contextmanager
-    def _opening(self, wanted: Fields) -> Iterator[Fields]:
+    def _with_open_files(self, wanted: Fields) -> Iterator[Fields]:
         if "file" not in wanted:
             yield wanted
             return
@@ -112,7 +112,8 @@ class Images(Collection[Image]):
 
     def _complete(self, wanted: Fields) -> Fields:
         wanted = super()._complete(wanted)
-        config, plain = self._transport.config, wanted.get("container_format", "bare") == "bare"
+        config = self._transport.config
+        plain = wanted.get("container_format", "bare") == "bare"
         # What is no bare disk, such as a kernel or an archive, goes as it is.
         if not plain or wanted.get("disk_format") in ("aki", "ari", "ami", "ploop"):
             self._api.check_complete(wanted, "disk_format")
@@ -152,17 +153,20 @@ class Images(Collection[Image]):
     def _existing(self, key: Fields) -> Image | None:
         image = super()._existing(key)
         # A run that was cut off leaves a record with no data, which would never become ready.
-        return None if image and self._is_stillborn(image) else image
+        return None if image and self._never_got_data(image) else image
 
-    def _is_stillborn(self, image: Image) -> bool:
+    def _never_got_data(self, image: Image) -> bool:
         return image.status in ("queued", "killed") and self._is_ours(image)
 
     def _is_ours(self, image: Image) -> bool:
-        """Another project may use the same name for its owner."""
+        """Whether we made the image.
+
+        Its project counts too, since another project may use the same name for its owner.
+        """
         return marks.belongs_to(image.mark, self._cloud.owner) and self._is_own(image)
 
     def _create_missing(self, wanted: Fields, wait: bool) -> Image:
-        for image in filter(self._is_stillborn, self._matching({"name": wanted["name"]})):
+        for image in filter(self._never_got_data, self._matching({"name": wanted["name"]})):
             self._remove(image, False)
         return self._create(wanted, wait)
 
@@ -181,7 +185,7 @@ class Images(Collection[Image]):
                     raise refusal(message, "delete it first, or use another name")
                 diff["sha256"] = Change(record.sha256, sha256)
                 diff["id"] = Change(record.id, None)
-                diff |= self._going_along(record)
+                diff |= self._deleted_with(record)
                 if members := self._members(record):
                     before = tuple(sorted(members))
                     diff["members"] = Change(before, before if wanted.get("visibility", "shared") == "shared" else ())
@@ -190,7 +194,7 @@ class Images(Collection[Image]):
     def _members(self, image: Image) -> dict[str, str]:
         """The projects that it is shared with, and whether each has accepted it."""
         if image.visibility == "shared":
-            with contextlib.suppress(NotFound, Forbidden), self._understood():
+            with contextlib.suppress(NotFound, Forbidden), self._parsing():
                 listed = self._send("GET", f"{self._item(image)}/members").json()["members"]
                 return {each["member_id"]: each.get("status", "pending") for each in listed}
         return {}
@@ -206,7 +210,10 @@ class Images(Collection[Image]):
                     self._send("PUT", f"{path}/{segment(member)}", json={"status": status})
 
     def _converge(self, record: Image, wanted: Fields, wait: bool, dry_run: bool) -> tuple[Image, Diff]:
-        """An image's data cannot change, so a new image takes the name, and the old goes once the new is ready."""
+        """Update the image, or replace it if its data differs.
+
+        Data cannot be changed, so a new image takes the name, and the old one is deleted once the new is ready.
+        """
         if dry_run or "sha256" not in (diff := self._diff(record, wanted)):
             return super()._converge(record, wanted, wait, dry_run)
         kept = {name: getattr(record, name) for name in ("name", "min_disk", "min_ram", "visibility", "tags")}
@@ -256,7 +263,7 @@ class Images(Collection[Image]):
         ids = _volume_snapshot_ids(image) if self._is_ours(image) else []
         return [snapshot for each in ids if (snapshot := self._cloud._of(Snapshots)._by_id(each))]
 
-    def _going_along(self, record: Image) -> Diff:
+    def _deleted_with(self, record: Image) -> Diff:
         names = tuple(each.name or each.id for each in self._volume_snapshots(record))
         return {"volume_snapshots": Change(names, ())} if names else {}
 

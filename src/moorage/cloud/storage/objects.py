@@ -11,7 +11,7 @@ from moorage.base.errors import refusal
 from moorage.cloud import marks
 from moorage.cloud.connection.wire import Reply, http_time
 from moorage.cloud.core import transfer
-from moorage.cloud.core.collection import Diff, going, without
+from moorage.cloud.core.collection import Diff, parts_diff, without
 from moorage.cloud.core.records import Change, Raw
 from moorage.cloud.core.resource_api import Fields, ResourceApi, positive, segment
 from moorage.cloud.core.transfer import Source
@@ -99,7 +99,7 @@ class Objects(SwiftCollection[StoredObject]):
         return reply and _described(identifier, reply)
 
     @contextlib.contextmanager
-    def _opening(self, wanted: Fields) -> Iterator[Fields]:
+    def _with_open_files(self, wanted: Fields) -> Iterator[Fields]:
         if len(given := wanted.keys() & {"file", "data"}) > 1:
             raise refusal("an object cannot have both file and data", "give one")
         with transfer.opened(wanted[given.pop()]) if given else contextlib.nullcontext() as source:
@@ -114,12 +114,15 @@ class Objects(SwiftCollection[StoredObject]):
         return wanted
 
     def _create(self, wanted: Fields, wait: bool, mark: str = "") -> StoredObject:
-        """As in swift itself, one of the same name is replaced."""
-        name, source = wanted["name"], wanted["_source"]
-        mark, old = mark or marks.new(self._cloud.owner), self._by_id(name)
+        """Upload the object. As in swift itself, one of the same name is replaced."""
+        name = wanted["name"]
+        source = wanted["_source"]
+        mark = mark or marks.new(self._cloud.owner)
+        old = self._by_id(name)
         metadata = {**wanted.get("metadata", {}), marks.KEY: mark, _SHA256_KEY: source.digests().sha256}
         headers = metadata_headers("X-Object-Meta-", metadata)
-        headers |= {"Content-Type": wanted["content_type"]} if wanted.get("content_type") else {}
+        if wanted.get("content_type"):
+            headers["Content-Type"] = wanted["content_type"]
         try:
             segments.upload(self._cloud, name, source, headers, mark, wanted.get("segment_size"))
         finally:
@@ -146,7 +149,7 @@ class Objects(SwiftCollection[StoredObject]):
         ), diff
 
     def _apply(self, record: StoredObject, diff: Diff) -> None:
-        """A POST replaces all metadata, so what is to stay is sent again."""
+        """Change the object's metadata. A POST replaces all of it, so what is to stay is sent again."""
         reply = self._send("HEAD", self._item(record), headers=NEWEST)
         private = {
             key: value
@@ -157,21 +160,25 @@ class Objects(SwiftCollection[StoredObject]):
         headers |= metadata_headers(
             "X-Object-Meta-", {**(diff["metadata"].new if "metadata" in diff else record.metadata), **private}
         )
-        headers |= {"Content-Type": diff["content_type"].new} if "content_type" in diff else {}
+        if "content_type" in diff:
+            headers["Content-Type"] = diff["content_type"].new
         self._send("POST", self._item(record), headers=headers, repeatable=True)
 
     def _item(self, record: StoredObject) -> str:
         return object_path(record.id)
 
-    def _going_along(self, record: StoredObject) -> Diff:
+    def _deleted_with(self, record: StoredObject) -> Diff:
         return (
-            going(segments=segments.doomed(self._cloud, record.id, record.mark))
+            parts_diff(segments=segments.of_object(self._cloud, record.id, record.mark))
             if record.segmented and record.mark
             else {}
         )
 
     def _remove(self, record: StoredObject, wait: bool) -> None:
-        """Segments go only if we made them: another's manifest may share its own with other objects."""
+        """Delete the object, and its segments if we made them.
+
+        Another tool's manifest may share its segments with other objects.
+        """
         # A record from a list does not show the mark, nor that it is a manifest of the older kind.
         if not record.mark and (record.segmented or not record.size):
             record = self._by_id(record.id) or record

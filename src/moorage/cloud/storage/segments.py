@@ -46,10 +46,8 @@ def upload(
     cloud: BaseCloud, name: str, source: Source, headers: Mapping[str, str], mark: str, asked: int | None
 ) -> None:
     limit = limits(cloud)
-    size, meter = (
-        segment_size(source.size, asked, limit),
-        Meter(f"uploading object '{name}'", source.size, cloud._report),
-    )
+    size = segment_size(source.size, asked, limit)
+    meter = Meter(f"uploading object '{name}'", source.size, cloud._report)
     if source.size <= size:
         # With the checksum sent ahead, swift keeps the old object if the new one arrives damaged.
         _put(cloud, name, Upload(source, meter), {**headers, "ETag": source.digests().md5})
@@ -76,7 +74,8 @@ def upload(
     with undoing(f"the segments under {folder}", undo):
         manifest = in_parallel(send, range(0, source.size, size))
         if limit.static_manifests:
-            body, query = msgspec.json.encode(manifest), {"multipart-manifest": "put"}
+            body = msgspec.json.encode(manifest)
+            query = {"multipart-manifest": "put"}
             cloud._transport.request(
                 "object-store", "PUT", object_path(name), query=query, body=lambda: body, headers=headers
             )
@@ -87,12 +86,12 @@ def upload(
 
 
 def keeps_versions(cloud: BaseCloud, container: str) -> bool:
-    """Then an older version of an object may still use its segments."""
+    """Whether the container keeps old versions of its objects, which may still use their segments."""
     reply = cloud._of(Containers)._head(f"/{segment(container)}")
     return reply is not None and any(name in reply.headers for name in _VERSIONING)
 
 
-def doomed(cloud: BaseCloud, name: str, mark: str) -> Sequence[Record]:
+def of_object(cloud: BaseCloud, name: str, mark: str) -> Sequence[Record]:
     """The segments that go with an object of ours."""
     container, _, key = name.partition("/")
     if not keeps_versions(cloud, container):
@@ -104,7 +103,7 @@ def doomed(cloud: BaseCloud, name: str, mark: str) -> Sequence[Record]:
 
 
 def remove(cloud: BaseCloud, name: str, mark: str) -> None:
-    in_parallel(lambda each: _delete(cloud, each.id), doomed(cloud, name, mark))
+    in_parallel(lambda each: _delete(cloud, each.id), of_object(cloud, name, mark))
 
 
 def _put(cloud: BaseCloud, name: str, piece: Upload, headers: Mapping[str, str]) -> None:

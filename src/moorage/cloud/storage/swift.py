@@ -21,13 +21,17 @@ T = TypeVar("T")
 U = TypeVar("U")
 SEGMENTS_SUFFIX = "_segments"
 # Where an image waits for the task that imports it. Each has its own container, which goes when it is done.
-TASKS_PREFIX, TASKS_KEY = "moorage-import-", "image"
+TASKS_PREFIX = "moorage-import-"
+TASKS_KEY = "image"
 _AT_ONCE = 4
 NEWEST = {"X-Newest": "true"}
 
 
 class Container(Record, frozen=True, kw_only=True):
-    """A list leaves out `public`, `metadata` and `mark`, which cost a request each: `get` has them."""
+    """A container of objects.
+
+    A list leaves out `public`, `metadata` and `mark`, which cost a request each: `get` has them.
+    """
 
     count: int = 0
     size: int = 0
@@ -37,7 +41,10 @@ class Container(Record, frozen=True, kw_only=True):
 
 
 class StoredObject(Record, frozen=True, kw_only=True):
-    """A list leaves out `metadata`, `sha256` and `mark`. Only an object in one piece has an `md5`."""
+    """An object in a container.
+
+    A list leaves out `metadata`, `sha256` and `mark`. Only an object in one piece has an `md5`.
+    """
 
     container: str = ""
     size: int = 0
@@ -51,7 +58,10 @@ class StoredObject(Record, frozen=True, kw_only=True):
 
 
 class Limits(NamedTuple):
-    """The defaults are for a store that does not describe itself. A `page` of 0 is unknown."""
+    """An object store's limits.
+
+    The defaults are for one that does not describe itself, and a `page` of 0 is unknown.
+    """
 
     largest: int = 5 << 30
     page: int = 0
@@ -68,9 +78,11 @@ def limits(cloud: BaseCloud) -> Limits:
             NotFound, Forbidden, LoginFailed, Rejected, Conflict, NotOffered, LookupError, TypeError
         ):
             info = transport.request("object-store", "GET", url).json()
-            swift, slo = info["swift"], info.get("slo", {})
+            swift = info["swift"]
+            slo = info.get("slo", {})
             page = min(swift.get("container_listing_limit", 0), swift.get("account_listing_limit", 0))
-            most, least = slo.get("max_manifest_segments", 1000), slo.get("min_segment_size", 1)
+            most = slo.get("max_manifest_segments", 1000)
+            least = slo.get("min_segment_size", 1)
             return Limits(swift["max_file_size"], page, "slo" in info, most, least)
         return Limits()
 
@@ -87,7 +99,7 @@ def object_path(name: str) -> str:
 
 
 def header_keys(metadata: Mapping[str, Any]) -> FrozenMap:
-    """Metadata travels in headers, which keep neither case nor underscores."""
+    """Metadata as it comes back from headers, which keep neither case nor underscores."""
     for key, value in metadata.items():
         if (
             not (key.isascii() and key.replace("_", "").replace("-", "").replace(".", "").isalnum())
@@ -112,13 +124,16 @@ def metadata_in(prefix: str, reply: Reply) -> Raw:
 
 class SwiftCollection(Collection[R]):
     def _listing(self, path: str, query: Mapping[str, Any]) -> builtins.list[Raw]:
-        """Swift gives no link to a next page, and its page size is the deployer's."""
+        """The items of every page of a list.
+
+        Swift gives no link to a next page, and its page size is the deployer's.
+        """
         raws: builtins.list[Raw] = []
         most = limits(self._cloud).page
         while page := self._send(
             "GET", path, query={**query, "format": "json", "marker": raws[-1]["name"] if raws else ""}
         ).json():
-            with self._understood():
+            with self._parsing():
                 if raws and page[-1]["name"] == raws[-1]["name"]:
                     raise Unavailable(
                         f"cloud {self._cloud.name} gives the same page of its {self._api.noun} list again"
@@ -129,7 +144,10 @@ class SwiftCollection(Collection[R]):
         return raws
 
     def _head(self, path: str) -> Reply | None:
-        """Without asking for the newest, swift answers from any one copy, which may have missed a write."""
+        """The headers of the newest copy, or None.
+
+        Unless asked, swift answers from any copy, which may have missed a write.
+        """
         try:
             return self._send("HEAD", path, headers=NEWEST)
         except NotFound:
@@ -137,7 +155,10 @@ class SwiftCollection(Collection[R]):
 
 
 def in_parallel(work: Callable[[T], U], items: Sequence[T]) -> list[U]:
-    """Each under the caller's deadline. After a failure nothing more is begun, and nothing is left running."""
+    """Do the work on several items at once, under the caller's deadline.
+
+    After a failure nothing more is begun, and nothing is left running.
+    """
     pool = ThreadPoolExecutor(_AT_ONCE, "moorage-cloud")
     try:
         futures: list[Any] = [pool.submit(contextvars.copy_context().run, work, item) for item in items]

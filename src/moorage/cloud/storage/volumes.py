@@ -97,7 +97,8 @@ class Volumes(Growable[Volume]):
     ) -> Result[Volume]:
         """Attach it to a server, unless it is already. Some hypervisors take `device` as a wish only."""
         with self._transport.bounded(timeout):
-            volume, server = self._settled(self._owned(ref)), collection_of(self._cloud, Server)._owned(server)
+            volume = self._settled(self._owned(ref))
+            server = collection_of(self._cloud, Server)._owned(server)
             if server.id in (before := volume.server_ids):
                 return outcome(volume, {})
             volume = volume if dry_run else self._attach(volume, server, device)
@@ -115,7 +116,8 @@ class Volumes(Growable[Volume]):
         """Detach it from one server, or from all. It then no longer goes with a server that it was made for."""
         with self._transport.bounded(timeout):
             volume = self._settled(self._owned(ref))
-            before, only = volume.server_ids, server and collection_of(self._cloud, Server)._owned(server).id
+            before = volume.server_ids
+            only = server and collection_of(self._cloud, Server)._owned(server).id
             after = tuple(server_id for server_id in before if only not in (None, server_id))
             for server_id in before:
                 if server_id not in after and not dry_run:
@@ -123,7 +125,8 @@ class Volumes(Growable[Volume]):
             return outcome(volume, {} if before == after else {"attachments": Change(before, after)})
 
     def _complete(self, wanted: Fields) -> Fields:
-        cloud, wanted = self._cloud, super()._complete(wanted)
+        cloud = self._cloud
+        wanted = super()._complete(wanted)
         if len(sources := wanted.keys() & self._api.inputs.keys()) > 1:
             raise refusal(f"a volume cannot be made from both {' and '.join(sorted(sources))}", "give one")
         origin: Raw = {}
@@ -177,7 +180,7 @@ class Volumes(Growable[Volume]):
             wanted = {**wanted, "metadata": {**wanted.get("metadata", {}), _UNUSED_KEY: _digest(wanted["name"])}}
         return {**wanted["_origin"], **super()._body(without(wanted, "_origin", *self._api.inputs), mark)}
 
-    def _furnish(self, record: Volume, wanted: Fields) -> Volume:
+    def _after_create(self, record: Volume, wanted: Fields) -> Volume:
         if marks.is_part(record.mark):
             record = self._settled(record)
             self._apply_map(record, "metadata", Change({}, {_ID_KEY: record.id}))
@@ -192,7 +195,7 @@ class Volumes(Growable[Volume]):
         ]
 
     def _keep(self, volume: Volume) -> Volume:
-        """From now on it goes with no server."""
+        """Mark the volume so that it is no longer deleted with a server."""
         if (mark := marks.standalone(volume.mark)) != volume.mark:
             self._apply_map(volume, "metadata", Change({}, {marks.KEY: mark}))
         return replace(volume, mark=mark)
@@ -211,11 +214,12 @@ class Volumes(Growable[Volume]):
         return [volume for volume in found if volume.mark == mark]
 
     def _failure(self, record: Volume) -> Any:
-        """Cinder keeps the reason apart from the volume."""
+        """The error for a failed volume, with the reason from cinder's messages."""
         error = super()._failure(record)
         with contextlib.suppress(NotFound, Forbidden):
             messages = self._send("GET", "/messages", query={"resource_uuid": record.id}).json()["messages"]
-            error.message += f": {messages[0]['user_message']}" if messages else ""
+            if messages:
+                error.message += f": {messages[0]['user_message']}"
         return error
 
     def _attach(self, volume: Volume, server: Server, device: str | None = None) -> Volume:
@@ -224,8 +228,11 @@ class Volumes(Growable[Volume]):
         if not users and volume.mark != marks.for_parts(self._cloud.owner, server.mark, server.id):
             volume = self._keep(volume)
         self._note_use(volume, used=True)
-        servers, server_id, body = collection_of(self._cloud, Server), server.id, {"volumeId": volume.id}
-        body |= {"device": device} if device else {}
+        servers = collection_of(self._cloud, Server)
+        server_id = server.id
+        body = {"volumeId": volume.id}
+        if device:
+            body["device"] = device
         goes_along = not users and marks.is_part(volume.mark) and self._transport.version("compute") >= (2, 79)
         json = {"volumeAttachment": {**body, "delete_on_termination": True} if goes_along else body}
         self._act(
@@ -233,7 +240,7 @@ class Volumes(Growable[Volume]):
             lambda: servers._send("POST", f"/servers/{server_id}/os-volume_attachments", json=json),
             lambda now: now.status != volume.status or server_id in now.server_ids,
         )
-        return self._moved(volume, server_id, attached=True)
+        return self._await_attachment(volume, server_id, attached=True)
 
     def _detach(self, volume: Volume, server_id: str) -> Volume:
         self._keep(volume)
@@ -243,10 +250,13 @@ class Volumes(Growable[Volume]):
             lambda: collection_of(self._cloud, Server)._send("DELETE", path, repeatable=False),
             lambda now: now.status != volume.status or server_id not in now.server_ids,
         )
-        return self._moved(volume, server_id, attached=False)
+        return self._await_attachment(volume, server_id, attached=False)
 
-    def _moved(self, volume: Volume, server_id: str, *, attached: bool) -> Volume:
-        """Nova has changed the volume's status by the time that it replies, so the next rest tells how it went."""
+    def _await_attachment(self, volume: Volume, server_id: str, *, attached: bool) -> Volume:
+        """Wait until the volume is attached or detached.
+
+        Nova has changed its status by the time that it replies, so the next idle status tells the outcome.
+        """
         verb = "attached" if attached else "detached"
 
         def done(now: Volume) -> bool:
@@ -255,7 +265,9 @@ class Volumes(Growable[Volume]):
 
         volume = self._until(volume, done, f"to be {verb}")
         if (server_id in volume.server_ids) != attached:
-            raise Failed(f"{self._about(volume)} was not {verb}; server {server_id}'s events say why")
+            raise Failed(
+                f"{self._about(volume)} was not {verb}; see the event list of server {server_id} for the reason"
+            )
         return volume
 
     def _remove(self, record: Volume, wait: bool) -> None:
@@ -264,9 +276,9 @@ class Volumes(Growable[Volume]):
         super()._remove(record, wait)
 
     def _remove_when_free(self, volume: Volume) -> None:
-        """The volume's server has just gone, and nova may still be detaching or deleting it."""
+        """Delete a volume whose server has just gone, once nova has finished detaching or deleting it."""
         if now := self._watch(
-            volume, lambda now: now is None or (self._at_rest(now) and not now.attachments), "to be free"
+            volume, lambda now: now is None or (self._is_idle(now) and not now.attachments), "to be free"
         ):
             self._remove(now, True)
 
@@ -289,7 +301,8 @@ class Backups(Collection[Backup]):
         """Overwrite a volume with the backup."""
         with self._transport.bounded(timeout):
             volumes = self._cloud._of(Volumes)
-            backup, target = self._settled(self.get(ref)), volumes._owned(volume)
+            backup = self._settled(self.get(ref))
+            target = volumes._owned(volume)
             self._send("POST", f"{self._item(backup)}/restore", json={"restore": {"volume_id": target.id}})
             self._until(backup, self._is_settled, "to be restored")
             restored = volumes._until(target, volumes._is_settled, "to be restored")
@@ -299,7 +312,7 @@ class Backups(Collection[Backup]):
     def _body(self, wanted: Fields, mark: str) -> Raw:
         return {**super()._body(wanted, mark), "force": True}
 
-    def _furnish(self, record: Backup, wanted: Fields) -> Backup:
+    def _after_create(self, record: Backup, wanted: Fields) -> Backup:
         # The reply to a create holds only the id and the name.
         return self.get(record)
 

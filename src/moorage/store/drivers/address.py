@@ -66,7 +66,9 @@ class Address:
                 # Without a password, OpenSSL would ask for one at the terminal.
                 context.load_cert_chain(self.options["cert"], self.options.get("key"), password="")
         except OSError:
-            raise bad_url("has a 'cert' and a 'key' that are no pair", "name PEM files, not encrypted") from None
+            raise bad_url(
+                "has a 'cert' and a 'key' that do not belong together", "name PEM files, not encrypted"
+            ) from None
         return context
 
 
@@ -92,7 +94,7 @@ def parse(url: str, base: Path, own_options: Collection[str] = ()) -> Address:
     place, _, query = rest.partition("?")
     hosts, _, path = place.partition("/")
     options = _options(query, [*_OPTIONS, *own_options], base)
-    name = f"{scheme}://{user}{'@' * bool(user)}{place}"
+    name = f"{scheme}://{user}@{place}" if user else f"{scheme}://{place}"
     return Address(
         name=name + (f"?namespace={options['namespace']}" if "namespace" in options else ""),
         hosts=[_host(host) for host in hosts.split(",")] if hosts else [],

@@ -84,7 +84,7 @@ class PostgresDriver(ServerDriver):
 
 
 def _parameters(address: Address) -> dict[str, Any]:
-    """For libpq, which takes whatever the URL leaves out from its own environment variables and files."""
+    """The connection's parameters for libpq, which takes what the URL leaves out from its own variables and files."""
     parameters = {
         "host": ",".join(host for host, _ in address.hosts),
         "port": any(port for _, port in address.hosts) and ",".join(str(port or 5432) for _, port in address.hosts),
@@ -120,7 +120,8 @@ def _tls_parameters(address: Address) -> dict[str, str | None]:
 
 class _Session(Session):
     def __init__(self, connection: psycopg.Connection[tuple[Any, ...]], space: str) -> None:
-        self._connection, self._namespace = connection, space
+        self._connection = connection
+        self._namespace = space
 
     def get(self, digests: list[bytes]) -> dict[bytes, bytes]:
         return dict(self._select(_GET, digests=digests))
@@ -162,7 +163,10 @@ class _Session(Session):
             raise Refused(str(error)) from None
 
     def _check_absence(self) -> None:
-        """To a user with another `search_path`, the store would seem empty, and a write would start a second one."""
+        """Raise if the tables exist outside the user's `search_path`.
+
+        The store would seem empty, and a write would start a second one.
+        """
         if found := self._connection.execute(_OUT_OF_SIGHT).fetchone():
             raise Refused(f"its tables are in the schema {found[0]}, which this user does not search")
 

@@ -58,7 +58,10 @@ class Session(ABC):
 
 
 class ServerDriver(StoreDriver):
-    """Threads do not share a connection, so that a large commit never holds up the renewal of a lease."""
+    """The base of the drivers for database servers.
+
+    Threads do not share a connection, so that a large commit never holds up the renewal of a lease.
+    """
 
     batch_blobs: int
     batch_bytes: int
@@ -75,7 +78,8 @@ class ServerDriver(StoreDriver):
     def connect(self) -> Session: ...
 
     def get_blobs(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
-        wanted, found = list(set(digests)), {}
+        wanted = list(set(digests))
+        found = {}
         for start in range(0, len(wanted), self.batch_blobs):
             found.update(self._get(wanted[start : start + self.batch_blobs]))
         return found
@@ -99,7 +103,8 @@ class ServerDriver(StoreDriver):
 
         def swap(session: Session) -> bool:
             nonlocal unsure
-            earlier, unsure = unsure, True
+            earlier = unsure
+            unsure = True
             try:
                 swapped = session.swap(name, data, version, list(set(discard)))
             except Refused:
@@ -114,7 +119,8 @@ class ServerDriver(StoreDriver):
 
     def close(self) -> None:
         with self._lock:
-            sessions, self._idle = self._idle, []
+            sessions = self._idle
+            self._idle = []
         for session in sessions:
             with suppress(TimeoutError):
                 within(self._address.timeout, partial(_end, session))
@@ -129,12 +135,14 @@ class ServerDriver(StoreDriver):
         return self._call(lambda session: session.page(start))
 
     def _batches(self, blobs: Mapping[bytes, bytes]) -> Iterator[dict[bytes, bytes]]:
-        batch, size = dict[bytes, bytes](), 0
+        batch = dict[bytes, bytes]()
+        size = 0
         # In one order for all writers, who would otherwise deadlock over the blobs that they share.
         for digest, data in sorted(blobs.items()):
             if len(batch) == self.batch_blobs or size + len(data) > self.batch_bytes:
                 yield batch
-                batch, size = {}, 0
+                batch = {}
+                size = 0
             batch[digest] = data
             size += len(data)
         if batch:

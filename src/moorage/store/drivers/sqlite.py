@@ -33,7 +33,8 @@ class SqliteDriver(StoreDriver):
         self._has_tables = False
 
     def get_blobs(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
-        wanted, found = list(digests), {}
+        wanted = list(digests)
+        found = {}
         for start in range(0, len(wanted), _BATCH):
             batch = wanted[start : start + _BATCH]
             marks = ",".join("?" * len(batch))
@@ -73,10 +74,11 @@ class SqliteDriver(StoreDriver):
     def _disconnect(self) -> None:
         if self._connection:
             self._connection.close()
-        self._connection, self._has_tables = None, False
+        self._connection = None
+        self._has_tables = False
 
     def _check_absence(self) -> None:
-        """A damaged store must not pass for an empty one."""
+        """Raise if a record seems absent only because the store is damaged."""
         with self._using():
             size = self._path.stat().st_size if self._path.exists() else 0
             whole = not size or self._has_tables or self._connect().execute("PRAGMA quick_check").fetchall() == _OK
@@ -128,7 +130,7 @@ class SqliteDriver(StoreDriver):
             cause = getattr(error, "strerror", None) or error
             cure = "check its permissions and the free space, or restore it from a backup"
             if isinstance(error, TimeoutError) or _code(error) & 0xFF == sqlite3.SQLITE_BUSY:
-                cure = f"another process has kept it so for {_DEADLINE} s: let that go on, or end it"
+                cure = f"another process has held its lock for {_DEADLINE} s: resume that process, or end it"
             raise StoreError(f"cannot use the store {self.name}: {cause}; {cure}") from None
 
     def _connect(self) -> sqlite3.Connection:
@@ -149,7 +151,10 @@ class SqliteDriver(StoreDriver):
         return self._connection
 
     def _was_moved(self) -> bool:
-        """SQLite would go on with the file that it has open, and acknowledge writes that nobody can read."""
+        """Whether the file was deleted or replaced.
+
+        SQLite would go on with the file that it has open, and acknowledge writes that nobody can read.
+        """
         try:
             return not (self._file and os.path.samestat(self._file, self._path.stat()))
         except FileNotFoundError:

@@ -40,7 +40,9 @@ class ZooKeeperDriver(ServerDriver):
         address = parse(url, base)
         super().__init__(address)
         self._path = f"/{namespace(address.path)}"
-        self._servers, self._login, self._tls = address.servers(2181), address.login(), address.tls_context()
+        self._servers = address.servers(2181)
+        self._login = address.login()
+        self._tls = address.tls_context()
 
     def connect(self) -> Session:
         timeout = self._address.timeout
@@ -62,11 +64,15 @@ class ZooKeeperDriver(ServerDriver):
             return session
         with suppress(Exception):
             session.close()
-        unknown = "the name does not resolve, or what answers is not ZooKeeper, is too slow, or differs about TLS"
+        unknown = "the name does not resolve, or what answers is not ZooKeeper, is too slow, or has other TLS settings"
         raise handler.failure or (ConnectionError(unknown) if settled else TimeoutError())
 
     def _access_list(self) -> Any:
-        """Only the server knows its `digestAlg`. Left to itself, though, it would admit the certificate as well."""
+        """The ACL for new nodes, which admits the login alone.
+
+        The server computes it where possible, since only it knows its `digestAlg`. With a client certificate it would
+        admit that too, so then we compute it.
+        """
         if not self._login:
             return None
         if "cert" in self._address.options:
@@ -79,7 +85,8 @@ class _Handler(SequentialThreadingHandler):  # type: ignore[misc]
 
     def __init__(self, tls: ssl.SSLContext | None, patience: float) -> None:
         super().__init__()
-        self._tls, self._patience = tls, patience
+        self._tls = tls
+        self._patience = patience
         self.failure: OSError | None = None
         self.settled = threading.Event()
         """Set once kazoo has connected, or has given up."""
@@ -111,7 +118,9 @@ class _Handler(SequentialThreadingHandler):  # type: ignore[misc]
 
 class _Session(Session):
     def __init__(self, client: Any, path: str, timeout: float) -> None:
-        self._client, self._path, self._timeout = client, path, timeout
+        self._client = client
+        self._path = path
+        self._timeout = timeout
 
     def get(self, digests: list[bytes]) -> dict[bytes, bytes]:
         found = self._fetch(digests)
@@ -186,7 +195,10 @@ class _Session(Session):
         return {digest: found[0] or b"" for digest, found in results.items() if found}
 
     def _catch_up(self) -> None:
-        """A server's reads can lag, even after `sync`. A transaction needs a quorum, though it changes nothing."""
+        """Bring this server up to date, by a transaction that changes nothing but needs a quorum.
+
+        Its reads can lag even after `sync`.
+        """
         transaction = self._client.transaction()
         transaction.check(self._path, -1)
         self._commit(transaction)
@@ -217,7 +229,7 @@ class _Session(Session):
             return True
 
     def _commit(self, transaction: Any) -> tuple[int, Exception] | None:
-        """The operation that undid the transaction, and why."""
+        """Commit a transaction. If it fails, give the index of the operation that failed, and the error."""
         for index, result in enumerate(self._result(transaction.commit_async())):
             if isinstance(result, Exception) and not isinstance(result, exceptions.RolledBackError):
                 return index, result
@@ -235,7 +247,7 @@ class _Session(Session):
 
 
 def _worded(error: Exception) -> Exception:
-    """Kazoo's errors have a name and no text."""
+    """Kazoo's error with a message, since its own have only a name."""
     if isinstance(error, exceptions.NoAuthError | exceptions.AuthFailedError):
         return Refused("permission denied")
     if isinstance(error, exceptions.QuotaExceededError):
