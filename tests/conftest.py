@@ -19,6 +19,8 @@ def own_home(tmp_path_factory, monkeypatch):
     """No test touches the real key, or what the real user's sites keep on this machine."""
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("MOORAGE_KEY_FILE", str(home / "key"))
+    monkeypatch.setenv("MOORAGE_IDENTITY_FILE", str(home / "identity"))
+    monkeypatch.delenv("MOORAGE_IDENTITY", raising=False)
     monkeypatch.setenv("MOORAGE_STATE_DIR", str(home / "state"))
     return home
 

@@ -21,6 +21,7 @@ _MODULES = {
     "commands.init": ["init"],
     "commands.files": ["check", "render", "commit"],
     "commands.values": ["get", "set", "unset", "rotate", "overrule"],
+    "commands.secret": ["secret"],
     "commands.explain": ["explain"],
     "commands.history": ["history", "diff", "revert", "watch"],
     "commands.export": ["export"],

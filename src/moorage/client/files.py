@@ -14,12 +14,13 @@ def packed(site: Path, server: Transport | None = None, *, secrets: bool = True)
     """With a server, also what this machine's sources give for the requests that it makes of them."""
     loaded = load(site)
     files = _contents(site, loaded)
-    if server and (sources := local_sources(loaded.edit)):
+    sources = local_sources(loaded.edit)
+    if server and (sources or loaded.encrypted_values):
         files["sources"] = {}
         while questions := server.post("/v1/files/sources", files=files, secrets=secrets)["questions"]:
             if files["sources"].keys() >= {each["id"] for each in questions}:
                 raise refusal(f"{server.url} asks again for sources that it has been given", "report this")
-            files["sources"] |= answers(site, sources, questions)
+            files["sources"] |= answers(site, sources, questions, loaded.encrypted_values)
     return files
 
 

@@ -1,14 +1,16 @@
-"""Asking this machine's `env`, `file` and `command` sources for a server."""
+"""Asking this machine's `env`, `file`, `encrypted` and `command` sources for a server, and decrypting values for it."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from moorage.base.errors import refusal
+from moorage.base.age_identities import Identities
+from moorage.base.errors import InputError, refusal
 from moorage.client.transport import Json
 from moorage.engine.commit import Edit
 from moorage.views.model import Source
-from moorage.views.outside import Unavailable
+from moorage.views.outside import ENCRYPTED_VALUE, Unavailable
 
 _LINKS = re.compile(r"\{[{%#].*[}%#]\}", re.DOTALL)
 
@@ -20,22 +22,33 @@ def local_sources(edit: Edit) -> list[Source]:
     return [source for source in sources if source and "url" not in source.request]
 
 
-def answers(site: Path, sources: list[Source], questions: list[Json]) -> Json:
-    """By the questions' ids. Nothing is read or run that the files here do not ask for."""
+def answers(site: Path, sources: list[Source], questions: list[Json], encrypted: Collection[str] = ()) -> Json:
+    """By the questions' ids. Nothing is read, run or decrypted that the files here do not ask for."""
     from moorage.views.sources import fetch
 
     by_source: dict[int, list[Json]] = {}
+    found = {}
+    identities = Identities()
     for question in questions:
+        if isinstance(token := question["request"].get(ENCRYPTED_VALUE), str) and token in encrypted:
+            found[question["id"]] = _decrypted(token, identities)
+            continue
         fitting = [index for index, source in enumerate(sources) if _is_for(question, source)]
         if not fitting:
             raise refusal("the server asks for a source that these files do not have", "check the server's URL")
         by_source.setdefault(max(fitting, key=lambda index: sources[index].timeout), []).append(question)
-    found = {}
     for index, asked in by_source.items():
         given = fetch(site, sources[index], [question["request"] for question in asked])
         for question, answer in zip(asked, given, strict=True):
             found[question["id"]] = answer._asdict() if type(answer) is Unavailable else {"value": answer}
     return found
+
+
+def _decrypted(token: str, identities: Identities) -> Json:
+    try:
+        return {"value": identities.decrypt_text(token)}
+    except InputError as error:
+        return {"cause": str(error)}
 
 
 def _is_for(question: Json, source: Source) -> bool:

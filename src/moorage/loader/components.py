@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from moorage.base.age import has_encrypted_values
 from moorage.base.errors import InputError, Position, suggest
 from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.folder import Folder
 from moorage.base.keys import Child, Free, Integer, Listed, Names, Raw, Section, Text, Texts
 from moorage.base.scalars import is_null
 from moorage.engine.registry import REGISTRY
+from moorage.loader.encrypted import Decrypter
 from moorage.loader.settings import SettingKeys, broken, read_setting
 from moorage.views.language.scope import LinkError
 from moorage.views.model import RESERVED, Migration, Placement, Setting, Template, translator_setting
@@ -49,12 +51,12 @@ class ComponentKeys(ViewKeys):
     use = Text("A file with the component's definition")
 
 
-def read_component(name: str, fields: Fields, site: Folder) -> tuple[Template, dict[str, Any]]:
+def read_component(name: str, fields: Fields, site: Folder, decrypter: Decrypter) -> tuple[Template, dict[str, Any]]:
     """A component's template, and what it declares for each kind."""
     if name in RESERVED or not NAME.fullmatch(name):
         cure = "it is a reserved word" if name in RESERVED else NAME_RULE
         fields.faults.add(fields.at, f"a component cannot be named '{name}'", cure)
-    layers = list(_layers(ComponentKeys.of(fields), site, 0))
+    layers = list(_layers(ComponentKeys.of(fields), site, decrypter, 0))
     top = layers[-1]
     holders = {key: layer for layer in layers for key in layer.data if key in layer}
     parts: dict[str, Fields] = dict(holders)
@@ -76,7 +78,7 @@ def read_component(name: str, fields: Fields, site: Folder) -> tuple[Template, d
     return template, declarations
 
 
-def _layers(fields: ComponentKeys, site: Folder, depth: int) -> Iterator[ComponentKeys]:
+def _layers(fields: ComponentKeys, site: Folder, decrypter: Decrypter, depth: int) -> Iterator[ComponentKeys]:
     """The definition that is used, then the one that uses it."""
     if path := fields.use:
         from moorage.base.yamldoc import parse
@@ -93,7 +95,9 @@ def _layers(fields: ComponentKeys, site: Folder, depth: int) -> Iterator[Compone
             fields.fault("use", f"{file} uses itself", "break the circle")
         elif len(documents) == 1:
             used = Fields(documents[0][0], f"the component in {file}", Position(file, documents[0][1]), fields.faults)
-            yield from _layers(ComponentKeys.of(used), site, depth + 1)
+            if has_encrypted_values(text or ""):
+                decrypter.decrypt_in(used)
+            yield from _layers(ComponentKeys.of(used), site, decrypter, depth + 1)
         elif text is not None:
             fields.fault("use", f"{file} holds {len(documents)} documents", "write one component's keys in it")
     yield fields

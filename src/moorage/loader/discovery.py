@@ -25,6 +25,7 @@ class File(NamedTuple):
     name: str
     documents: list[Fields]
     faults: Faults
+    has_encrypted_values: bool = False
 
 
 def site_files(site: Path, excerpt: Callable[[str], str] = lambda text: text) -> dict[str, File]:
@@ -60,6 +61,7 @@ def _read(site: Path, name: str, excerpt: Callable[[str], str]) -> File:
     try:
         if not (text := excerpt(read_text(site / name, name))):
             return File(name, [], faults)
+        from moorage.base.age import has_encrypted_values
         from moorage.base.yamldoc import parse
 
         parsed = parse(text, name, faults)
@@ -68,7 +70,7 @@ def _read(site: Path, name: str, excerpt: Callable[[str], str]) -> File:
         faults.unread = True
         return File(name, [], faults)
     documents = [Fields(data, SITE_FILE, Position(name, line), faults) for data, line in parsed if not is_null(data)]
-    return File(name, documents, faults)
+    return File(name, documents, faults, has_encrypted_values(text))
 
 
 def _included(site: Path, document: Fields) -> list[str]:

@@ -4,17 +4,25 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from moorage.base.errors import Fault, Faults, Position, refusal
+from moorage.base.errors import Fault, Faults, InputError, Position, refusal
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
-from moorage.base.keys import Child, Free, Integer, Listed, Named, Names, Section, Text
+from moorage.base.keys import Child, Free, Integer, Listed, Named, Names, Section, Text, Texts
 from moorage.engine.commit import Edit
 from moorage.engine.registry import REGISTRY
 from moorage.loader.components import read_component
 from moorage.loader.discovery import File, site_files
+from moorage.loader.encrypted import (
+    Decrypt,
+    Decrypter,
+    encrypted_files,
+    read_recipients,
+    warn_of_other_recipients,
+    withhold,
+)
 from moorage.loader.hosts import HostDefaultsKeys, HostKeys
 from moorage.loader.labels import LabelKeys, read_labels
-from moorage.loader.site_files import Declarations, Files
+from moorage.loader.site_files import Declarations, Files, only
 from moorage.loader.values import ValueKeys, read_values
 from moorage.store.intent import FILES
 from moorage.views.edits import Given
@@ -38,6 +46,7 @@ class FileKeys(Section):
     format = Integer("The version of the site files' format", FORMAT, least=1)
     site = Child("The site's name and its store", SiteKeys)
     include = Names("Globs of further site files")
+    recipients = Texts("The public keys to which secrets are encrypted, by the name of their owner")
     host_defaults = Child("Keys that every host has unless it gives its own", HostDefaultsKeys)
     hosts = Named("The hosts that exist already, by name", HostKeys, "host {name}")
     labels = Named("Labels that imply others, or that no host has yet", LabelKeys, "label {name}")
@@ -58,12 +67,20 @@ class Loaded(NamedTuple):
     warnings: list[Fault]
     names: set[str]
     """The names of all the files that were read."""
+    recipients: dict[str, str]
+    encrypted_values: dict[str, list[Position]]
+    encrypted_files: dict[str, Position]
 
 
-def load(site: Path) -> Loaded:
-    """Read a site. Its faults are kept in the edit, and reported together with those that propagation finds."""
-    files, declared, folder = _with_components(site)
+def load(site: Path, decrypt: Decrypt = withhold) -> Loaded:
+    """Read a site. Its faults are kept in the edit, and reported together with those that propagation finds.
+
+    Without `decrypt`, encrypted values are pending.
+    """
+    decrypter = Decrypter(decrypt)
+    files, declared, folder = _with_components(site, decrypter)
     faults = folder.faults
+    faults.extend(decrypter.faults.values())
     if not (documents := [document for file in files for document in file.documents]) and not faults:
         raise refusal(f"there are no site files in {site}", "start a site with `moorage init`, or name one with -C")
     values: dict[str, Given] = {}
@@ -81,6 +98,11 @@ def load(site: Path) -> Loaded:
     for each in REGISTRY:
         if reading.documents_of(each.name) or not used.isdisjoint(each.keys):
             each.load().read(reading)
+    recipients = read_recipients(reading.only("recipients"))
+    templates = declared.kinds["template"].entries.values() if "template" in declared.kinds else ()
+    secret_files = encrypted_files(site, templates)
+    if recipients:
+        warn_of_other_recipients(recipients.values(), decrypter.places, secret_files, folder)
     before = sum(len(file.faults) for file in files)
     store = _read_site(site, reading.only("site"), declared)
     sure = before == sum(len(file.faults) for file in files)
@@ -90,15 +112,35 @@ def load(site: Path) -> Loaded:
         faults.raise_if_any()
     warnings = [*faults.warnings, *(warning for file in files for warning in file.faults.warnings)]
     names = folder.read | {file.name for file in files}
-    return Loaded(Edit(FILES, declared.kinds, values, faults=tuple(faults.errors)), store, sure, warnings, names)
+    edit = Edit(FILES, declared.kinds, values, faults=tuple(faults.errors))
+    return Loaded(edit, store, sure, warnings, names, recipients, decrypter.places, secret_files)
 
 
-def _with_components(site: Path) -> tuple[list[File], Declarations, Folder]:
+def recipients_of(site: Path) -> dict[str, str]:
+    """The site's recipients alone, so that a secret can be encrypted while the rest is still being written."""
+    files = site_files(site).values()
+    written = [document for file in files for document in file.documents if "recipients" in document.data]
+    if not written:
+        # They may be in a file that cannot be read.
+        faults = [fault for file in files if file.faults.unread for fault in file.faults.errors]
+        if faults:
+            raise InputError(*faults)
+    own_faults = Faults()
+    documents = [Fields(document.data, document.what, document.at, own_faults) for document in written]
+    recipients = read_recipients(only(documents, "recipients"))
+    own_faults.raise_if_any()
+    return recipients
+
+
+def _with_components(site: Path, decrypter: Decrypter) -> tuple[list[File], Declarations, Folder]:
     """The site files, with their components read. A file that a component names is not a site file itself."""
     files = site_files(site)
+    for document in (document for file in files.values() if file.has_encrypted_values for document in file.documents):
+        decrypter.decrypt_in(document)
     while True:
         declared, folder = Declarations(), Folder(site, Faults())
-        _read_components((document for file in files.values() for document in file.documents), folder, declared)
+        documents = [document for file in files.values() for document in file.documents]
+        _read_components(documents, folder, decrypter, declared)
         named = [files.pop(path) for path in folder.named & files.keys() if not _names_itself(files[path], declared)]
         if not any("components" in document for file in named for document in file.documents):
             folder.faults.extend(fault for file in files.values() if file.faults.unread for fault in file.faults.errors)
@@ -110,13 +152,14 @@ def _names_itself(file: File, declared: Declarations) -> bool:
     return all(template.at.file == file.name for template in declared.kinds["template"].entries.values())
 
 
-def _read_components(documents: Iterable[Fields], folder: Folder, declared: Declarations) -> None:
+def _read_components(documents: Iterable[Fields], folder: Folder, decrypter: Decrypter, declared: Declarations) -> None:
     for document in documents:
         components = Fields(
             document.data.get("components"), "'components'", document.place("components"), folder.faults
         )
         for name in components.data:
-            template, parts = read_component(name, components.child(name, what=f"component {name}"), folder)
+            fields = components.child(name, what=f"component {name}")
+            template, parts = read_component(name, fields, folder, decrypter)
             for declaration, value in {"template": template, **parts}.items():
                 declared.add(declaration, name, value, template.at, folder.faults, "component")
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from moorage.base.errors import Faults, Position
 from moorage.base.folder import Folder
 from moorage.loader.components import ViewKeys, read_component
+from moorage.loader.encrypted import Decrypter, withhold
 from moorage.views.model import Template
 
 
@@ -21,6 +22,6 @@ def read_registration(name: str, definition: Mapping[str, Any]) -> Template:
         for origin in settings.child(key).data.keys() & ("from", "output"):
             fields.fault(key, f"{name}.{key} has '{origin}', which only site files may", "write the value with set()")
     faults.raise_if_any()
-    template, _ = read_component(name, fields, Folder(Path(), faults))
+    template, _ = read_component(name, fields, Folder(Path(), faults), Decrypter(withhold))
     faults.raise_if_any()
     return replace(template, registered=True)

@@ -3,13 +3,14 @@
 from typing import Any
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from moorage.base.errors import Position, listing, suggest
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.base.keys import Boolean, Child, Choice, Integer, Raw, Seconds, Section, Text, TextOrChild, Texts
 from moorage.base.scalars import as_typed
-from moorage.base.values import Secret
+from moorage.base.values import Pending, Secret, revealed
 from moorage.loader.schemas import SchemaKeys, read_schema
 from moorage.views.language.scope import BROKEN, LinkError, plain
 from moorage.views.linked_values import has_markup, read_link
@@ -19,7 +20,7 @@ from moorage.views.validation import schema_problem
 
 ORIGINS = ("default", "link", "default_link", "generate", "from", "output")
 """The keys that say where a setting's value comes from. A setting has at most one."""
-_SOURCES = ("env", "file", "command", "url")
+_SOURCES = ("env", "file", "encrypted", "command", "url")
 _GENERATORS = ("password", "uuid")
 _MERGES = ("replace", "deep", "append", "prepend", "unique")
 _FORMATS = ("text", "json")
@@ -34,6 +35,7 @@ class GenerateKeys(Section):
 class SourceKeys(Section):
     env = Text("The name of an environment variable")
     file = Text("A file on this machine")
+    encrypted = Text("A file that is encrypted with age")
     command = Raw("A program that prints the value, then its arguments")
     url = Text("A URL to fetch")
     parse = Choice("How to read what was fetched", _FORMATS)
@@ -69,8 +71,9 @@ def read_setting(component: str, layers: list[SettingKeys], site: Folder) -> Set
     faults_before = len(top.faults)
     schema = _read_schema(layers)
     origin = _last_with(layers, *ORIGINS)
-    secret = _is_secret(layers)
-    default = _data(origin, "default", schema)
+    secret = _is_secret(layers, origin)
+    is_withheld = type(origin.default) is Pending
+    default = UNSET if is_withheld else _data(origin, "default", schema)
     merge = _read_merge(_last_with(layers, "merge"))
     setting = Setting(
         next((origin.place(key) for key in ("link", "default_link") if key in origin), origin.at),
@@ -88,6 +91,8 @@ def read_setting(component: str, layers: list[SettingKeys], site: Folder) -> Set
         lists="append" if "append" in merge else "prepend" if "prepend" in merge else "",
         unique="unique" in merge,
     )
+    if is_withheld:
+        setting = replace(setting, output=Output(origin.default.producer))
     return setting if len(top.faults) == faults_before else broken(top.at)
 
 
@@ -108,10 +113,20 @@ def _read_schema(layers: list[SettingKeys]) -> dict[str, Any]:
     return schema
 
 
-def _is_secret(layers: list[SettingKeys]) -> bool:
+def _is_encrypted(origin: SettingKeys) -> bool:
+    """An encrypted default has by now been decrypted, or withheld."""
+    return type(origin.default) in (Secret, Pending) or ("from" in origin and "encrypted" in origin.from_)
+
+
+def _is_secret(layers: list[SettingKeys], origin: SettingKeys) -> bool:
     """A generated password is secret by default, and so is a value that replaces one."""
     generated = [_read_generate(layer) for layer in layers if "generate" in layer]
-    if "secret" in (layer := _last_with(layers, "secret")):
+    layer = _last_with(layers, "secret")
+    if _is_encrypted(origin):
+        if "secret" in layer and not layer.secret:
+            layer.fault("secret", f"{layer.what} is encrypted, so it is secret", "remove 'secret'")
+        return True
+    if "secret" in layer:
         return layer.secret
     return any(each.kind == "password" for each in generated)
 
@@ -145,7 +160,7 @@ def broken(at: Position) -> Setting:
 
 def _data(fields: Fields, key: str, schema: dict[str, Any]) -> Any:
     try:
-        return plain(coerce(fields.data[key], schema)) if key in fields.data else UNSET
+        return plain(coerce(revealed(fields.data[key]), schema)) if key in fields.data else UNSET
     except LinkError as error:
         fields.fault(key, f"'{key}' of {fields.what}: {error.message}", error.cure)
         return UNSET
@@ -168,7 +183,7 @@ def _read_generate(setting: SettingKeys) -> Generate:
 
 def _read_source(source: SourceKeys, folder: Folder) -> Source | None:
     if len(kinds := [key for key in _SOURCES if key in source]) != 1:
-        message = f"{source.what} needs exactly one of env, file, command and url"
+        message = f"{source.what} needs exactly one of env, file, encrypted, command and url"
         source.faults.add(source.at, message, "as in {env: TOKEN}")
         return None
     [kind] = kinds
@@ -178,8 +193,8 @@ def _read_source(source: SourceKeys, folder: Folder) -> Source | None:
             request[key.name] = key.read(source)
             if kind != needed:
                 source.fault(key.name, f"'{key.name}' goes only with '{needed}'", "remove it")
-    if kind == "file":
-        folder.named.add(folder.real(folder.locate(source.file)))
+    if kind in ("file", "encrypted"):
+        folder.named.add(folder.real(folder.locate(request[kind])))
     return Source(request, folder.name, source.parse == "json", source.timeout)
 
 

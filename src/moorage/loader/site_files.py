@@ -36,6 +36,14 @@ def owner_of(document: Fields) -> str:
     return next((each.name for each in REGISTRY if not document.data.keys().isdisjoint(each.document_keys)), "")
 
 
+def only(documents: list[Fields], key: str) -> Fields | None:
+    """A top-level key that may stand in only one document."""
+    found = [document.child(key, what=f"'{key}'") for document in documents if key in document.data]
+    for other in found[1:]:
+        other.faults.add(other.at, f"'{key}' is declared twice, here and at {found[0].at}", "keep it in one place")
+    return found[0] if found else None
+
+
 class Files:
     """The loader's side of `engine.kind.SiteFiles`."""
 
@@ -56,10 +64,7 @@ class Files:
         return self._by_owner.get(kind, [])
 
     def only(self, key: str) -> Fields | None:
-        found = [document.child(key, what=f"'{key}'") for document in self.documents if key in document.data]
-        for other in found[1:]:
-            other.faults.add(other.at, f"'{key}' is declared twice, here and at {found[0].at}", "keep it in one place")
-        return found[0] if found else None
+        return only(self.documents, key)
 
     def declare(self, declaration: str, name: str, value: Any, where: Fields, what: str = "") -> bool:
         return self._declared.add(declaration, name, value, where.at, where.faults, what)

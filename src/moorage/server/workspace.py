@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from moorage.base.errors import refusal
+from moorage.base.values import Pending
 from moorage.loader.loading import Loaded, load
 from moorage.server import admin_only
 from moorage.server.callers import CALLER
@@ -14,7 +15,7 @@ from moorage.site.workspace import Json, Workspace
 from moorage.store.revision import Revision
 from moorage.store.tokens import ADMIN, OWNER, Token
 from moorage.views.model import Source
-from moorage.views.outside import Elsewhere
+from moorage.views.outside import ENCRYPTED_VALUE, Elsewhere, Unavailable
 
 
 def own_sources(fetch_local: bool) -> set[str]:
@@ -42,12 +43,22 @@ class ServedWorkspace(Workspace):
     def close(self) -> None:
         """The store is not this caller's to close."""
 
-    def load(self) -> Loaded:
+    def load(self, *, secrets: bool = True) -> Loaded:
         if self.files is None:
             raise refusal("nothing has been committed to the server's store", "run `moorage commit` first")
-        loaded = load(self.files)
+        loaded = load(self.files, self._decrypted_by_sender) if secrets else load(self.files)
         # What ssh needs is looked for in the server's directory.
         return loaded._replace(warnings=[it for it in loaded.warnings if "which ssh will need" not in it.message])
+
+    def _decrypted_by_sender(self, token: str) -> str | Pending:
+        """A server has no age key. It is pending only while the questions for the sender are being gathered."""
+        request = {ENCRYPTED_VALUE: token}
+        [answer] = self.fetch(Source(request, ""), [request])
+        if type(answer) is Unavailable:
+            raise refusal(answer.cause)
+        if not isinstance(answer, str | Pending):
+            raise refusal(f"{SENDER} must decrypt this value", "see /v1/files/sources")
+        return answer
 
     def fetch(self, source: Source, requests: list[Json]) -> list[Any]:
         if self.supplied and "url" not in source.request:

@@ -47,17 +47,19 @@ class Workspace:
 
             self._url = named_store(self.path)
         if self._url is None:
-            self.load()
+            self.load(secrets=False)
         return Store(open_driver(self._url or DEFAULT_STORE, self._base), self.notify)
 
     def close(self) -> None:
         if store := self.__dict__.pop("store", None):
             store.close()
 
-    def load(self) -> "Loaded":
+    def load(self, *, secrets: bool = True) -> "Loaded":
+        """Without `secrets`, encrypted values are pending."""
+        from moorage.base.age_identities import Identities
         from moorage.loader.loading import load
 
-        loaded = load(self.path)
+        loaded = load(self.path, Identities().decrypt_text) if secrets else load(self.path)
         if self._url is None:
             # With a fault in the files, they may name another store than they seem to.
             if not loaded.sure:

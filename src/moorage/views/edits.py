@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from moorage.base.age import is_encrypted
 from moorage.base.errors import Faults, InputError, Position, nearest, suggest
 from moorage.base.host import Host
 from moorage.base.scalars import is_switch, unquoted
-from moorage.base.values import MASK, Secret, revealed
+from moorage.base.values import MASK, Pending, Secret, revealed
 from moorage.store.intent import FILES, LAYERS, Intent
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
@@ -152,6 +153,10 @@ def _reader(setting: Setting) -> Callable[[Any], Any]:
 
     def read(raw: Any) -> Any:
         value: Any
+        if type(raw) is Pending:
+            return raw
+        if is_encrypted(raw):
+            raise LinkError("an encrypted value can stand only in the site's files", "give the secret itself")
         if type(raw) is str and keeps_text and raw.isascii():
             value = raw
         elif type(raw) is Typed:

@@ -6,6 +6,9 @@ from typing import Any, Literal, NamedTuple
 from moorage.store.revision import Revision
 from moorage.views.model import Source
 
+ENCRYPTED_VALUE = "encrypted_value"
+"""The key of the request by which a server asks the sender of a site's files to decrypt one of their values."""
+
 
 class Unavailable(NamedTuple):
     """Why a source gave no value. `detail` is what it said, which may be secret."""

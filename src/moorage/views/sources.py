@@ -1,4 +1,4 @@
-"""Fetching values from outside: the environment, a file, a command or a URL."""
+"""Fetching values from outside: the environment, a file, an encrypted file, a command or a URL."""
 
 import json
 import os
@@ -14,9 +14,11 @@ from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 from typing import Any
 
+from moorage.base.age import unarmored
+from moorage.base.age_identities import Identities
 from moorage.base.deadlines import within
 from moorage.base.errors import InputError
-from moorage.base.text import read_text
+from moorage.base.text import decode, read_bytes, read_text
 from moorage.views.model import Source
 from moorage.views.outside import Unavailable
 
@@ -44,8 +46,12 @@ def fetch(site: Path, source: Source, requests: list[dict[str, Any]]) -> list[An
 def _parsed(text: str | Unavailable, source: Source) -> Any:
     if type(text) is Unavailable or not source.json:
         return text
+    return from_json(str(text))
+
+
+def from_json(text: str) -> Any:
     try:
-        return json.loads(str(text), object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=_without_repeats)
     except KeyError as error:
         return Unavailable("the source gave JSON that has a key twice", str(error))
     except json.JSONDecodeError as error:
@@ -66,6 +72,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _text(folder: Path, request: dict[str, Any], timeout: float) -> str | Unavailable:
     if "file" in request:
         return _read(folder, str(request["file"]), timeout)
+    if "encrypted" in request:
+        return _decrypt(folder, str(request["encrypted"]), timeout)
     if "command" in request:
         data = _run(folder, request, timeout)
     elif "url" in request:
@@ -87,6 +95,17 @@ def _read(folder: Path, name: str, timeout: float) -> str | Unavailable:
         return Unavailable("the source's file cannot be read", str(error.faults[0]._replace(cure="")))
     except TimeoutError:
         return Unavailable(f"the source's file was not read within {timeout:g} s", name)
+
+
+def _decrypt(folder: Path, name: str, timeout: float) -> str | Unavailable:
+    """Nothing in these messages is secret, so all of it is in the cause, which is always shown."""
+    try:
+        content = within(timeout, lambda: read_bytes(folder / os.path.expanduser(name), name))
+        return decode(Identities().decrypt(unarmored(content, name)), name)
+    except InputError as error:
+        return Unavailable(str(error))
+    except TimeoutError:
+        return Unavailable(f"{name} was not read within {timeout:g} s")
 
 
 def _run(folder: Path, request: dict[str, Any], timeout: float) -> bytes | Unavailable:
