@@ -42,7 +42,7 @@ class Reader:
         (self._tools / "ssh").chmod(0o755)
         self._environment = {
             "PATH": os.pathsep.join([str(self._tools), str(Path(sys.executable).parent), os.environ["PATH"]]),
-            "PYTHONPATH": str(self._tools),
+            "PYTHONPATH": os.pathsep.join([str(self._tools), os.environ.get("PYTHONPATH", "")]).rstrip(os.pathsep),
             "READER": str(self._tools),
             "HOME": str(self.home),
             "LANG": "C.UTF-8",
