@@ -1,8 +1,10 @@
 import codecs
+import os
 
 import pytest
 import yaml
 
+from moorage.loader.store_lookup import named_store
 from tests.support import Sandbox
 
 
@@ -83,6 +85,8 @@ def test_however_a_file_was_saved(box, save):
         {"site.yaml": '{"site": {"store": "x.db"}}'},
         {"site.yaml": "  site:\n    store: x.db"},
         {"site.yaml": "hosts: {&s x.db: {}}\nsite: {store: *s}"},
+        {"site.yaml": "<<: {site: {store: x.db}}"},
+        {"site.yaml": "hosts: {site: {}, store: {labels: [site, include]}}\nsite:\n  {store:\n   x.db}"},
         {"site.yaml": "include:\n- a/*.yaml", "a/b.yaml": "site: {\n  store: x.db\n}"},
     ],
 )
@@ -93,6 +97,29 @@ def test_every_command_finds_the_same_store(box, files):
     box.commit()
     assert box.get("c.a") == 1
     assert not (box.path / ".moorage").exists()
+
+
+def test_the_store_is_found_while_the_rest_of_a_file_is_being_edited(box):
+    box.write("site: {store: x.db}\ncomponents: {c: {settings: {a: {default: 1}}}}\n").commit()
+    box.edit("1}}}}", "[")
+    assert box.get("c.a") == 1
+
+
+def test_what_a_long_file_names_is_parsed_once_for_each_text(box, monkeypatch):
+    hosts = "".join(f"  host{number}:\n" for number in range(500))
+    box.write(f"hosts:\n{hosts}include: more/*.yaml\nsite: {{store: a.db}}")
+    assert named_store(box.path) == "a.db"
+    with monkeypatch.context() as patch:
+        patch.delattr("moorage.base.yamldoc.parse_keys")
+        assert named_store(box.path) == "a.db"
+
+    times = (box.path / "site.yaml").stat()
+    box.edit("a.db", "b.db")
+    os.utime(box.path / "site.yaml", ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert named_store(box.path) == "b.db"
+    box.write("[damaged", ".moorage/store-lookup.json")
+    assert named_store(box.path) == "b.db"
+    assert named_store(box.write("site: {store: c.db}", "more/new.yaml").path) is None
 
 
 def test_check_warns_of_values_that_never_count(box):

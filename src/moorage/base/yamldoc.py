@@ -4,6 +4,7 @@ They are built from the C parser's events, which lets us refuse duplicate keys a
 """
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 import yaml
@@ -53,6 +54,17 @@ def parse(text: str, file: str, faults: Faults) -> list[tuple[Any, int]]:
         raise _syntax_error(error, text, file) from None
 
 
+def parse_keys(text: str, file: str, faults: Faults, keys: Collection[str], last_line: int) -> list[dict[str, Any]]:
+    """Of each document, only some top-level keys, none of which starts after `last_line`. Reading ends there.
+
+    An alias of an anchor under another key is refused, and so is a `<<` at the top.
+    """
+    try:
+        return _Builder(text, file, faults).top_level(keys, last_line)
+    except yaml.YAMLError as error:
+        raise _syntax_error(error, text, file) from None
+
+
 class _Builder:
     def __init__(self, text: str, file: str, faults: Faults) -> None:
         self._next: Any = _Parser(text).get_event
@@ -68,6 +80,32 @@ class _Builder:
             if type(event) is yaml.DocumentStartEvent:
                 first = self._next()
                 found.append((self._node(first, 0), first.start_mark.line + 1))
+        return found
+
+    def top_level(self, keys: Collection[str], last_line: int) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = []
+        depth = 0
+        nodes = 0  # Directly in the top-level mapping, where keys and values take turns.
+        is_mapping = False
+        while type(event := self._next()) is not yaml.StreamEndEvent and event.start_mark.line < last_line:
+            if isinstance(event, yaml.CollectionEndEvent):
+                depth -= 1
+            elif depth == 0 and isinstance(event, yaml.NodeEvent):
+                is_mapping = type(event) is yaml.MappingStartEvent
+                nodes = 0
+                found.append({})
+            elif depth == 1 and is_mapping:
+                key = getattr(event, "value", "<<") if nodes % 2 == 0 else None
+                nodes += 1
+                if key == "<<" or key in found[-1]:
+                    raise refusal("this key cannot be read by itself", "read the whole file", self._at(event))
+                if key is not None and key in keys:
+                    found[-1][key] = self._node(self._next(), 1)
+                    nodes += 1
+            if isinstance(event, yaml.CollectionStartEvent):
+                depth += 1
+                if depth > MAX_DEPTH:
+                    raise self._too_deep(event)
         return found
 
     def _at(self, event: Any) -> Position:

@@ -16,8 +16,8 @@ from typing import NamedTuple
 import uvicorn
 
 from moorage.base.errors import InputError, MoorageError, refusal
-from moorage.loader.discovery import named_store
 from moorage.loader.loading import load
+from moorage.loader.store_lookup import named_store
 from moorage.server.app import create_app
 from moorage.server.background.reconciler import Reconciler
 from moorage.server.background.requests import Tracker

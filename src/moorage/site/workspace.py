@@ -43,7 +43,7 @@ class Workspace:
     @cached_property
     def store(self) -> Store:
         if self._url is None:
-            from moorage.loader.discovery import named_store
+            from moorage.loader.store_lookup import named_store
 
             self._url = named_store(self.path)
         if self._url is None:
