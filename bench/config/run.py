@@ -129,7 +129,7 @@ def main() -> None:
             Target("`set --dry-run`: times less CPU", less["dry"].seconds, at_least=30),
             Target("`get`: times less CPU", less["get"].seconds, at_least=1.3),
         ]
-        table("Hosts", "Each lists all", "First commit", "Store", "`get`", "One value adds")
+        table("Hosts", "Every host lists all hosts", "First commit", "Store", "`get`", "One value adds")
         for peers in (False, True):
             few, many = (growth(folder / f"growth{count}{peers}", count, peers, options.repeats) for count in counts)
             case = "Ten times the hosts" + (", each listing all" if peers else "")

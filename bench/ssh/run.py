@@ -124,7 +124,7 @@ def ansible(options: argparse.Namespace) -> Iterator[Target]:
 
 
 def delayed(options: argparse.Namespace) -> Iterator[Target]:
-    table("Tasks a host", f"Work, {DELAY * 1000:.0f} ms away", "Tool", "Wall time", "Turns")
+    table("Tasks a host", f"Work, {DELAY * 1000:.0f} ms away", "Tool", "Wall time", "Round trips")
     turns = []
     for tasks in options.tasks:
         # The peer's turns grow with the tasks, so the larger size would only add minutes of waiting.
@@ -134,7 +134,7 @@ def delayed(options: argparse.Namespace) -> Iterator[Target]:
         for name, each in zip(RUNS, runs, strict=True):
             for tool, figures in zip(tools, each, strict=True):
                 row(tasks, name, tool.replace("moo", "Moo"), f"{figures.wall:.1f} s", round(figures.turns))
-    yield Target("Turns that more tasks add to a run with nothing to do", turns[-1] - turns[0], at_most=0)
+    yield Target("Round trips that more tasks add to a run with nothing to do", turns[-1] - turns[0], at_most=0)
 
 
 def scale(options: argparse.Namespace) -> Iterator[Target]:

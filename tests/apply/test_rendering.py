@@ -39,7 +39,7 @@ def test_explain_knows_a_task_that_reads_a_bare_name(box):
         ("{{ dbb.port | default(5432) }}", "not 'dbb'"),
         ("{% if self.prot is defined %}{{ self.prot }}{% endif %}", "app.prot does not exist"),
         ("{{ host.adress | default('') }}", "did you mean 'address'?"),
-        ("{{ port.http | default(80) }}", "app.port is no mapping"),
+        ("{{ port.http | default(80) }}", "app.port is not a mapping"),
         ("{{ item | default('') }}", "exists only in a task that has 'each'"),
         ("{{ host | default('x') }}", "could mean the host, or the setting app.host"),
         ("#jinja2: trim_block: True\n", "t.j2:1: task app.f: its #jinja2 line has the unknown option 'trim_block'"),

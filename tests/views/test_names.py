@@ -40,7 +40,7 @@ def with_link(box, link):
         ("{{ site.nme | default('') }}", "did you mean 'name'?"),
         ("{{ item | default('') }}", "has no meaning here"),
         ("{{ self.closed.tsl | default(false) }}", "allows no key 'tsl'; did you mean 'tls'?"),
-        ("{{ self.port.number | default(80) }}", "app.port is no mapping"),
+        ("{{ self.port.number | default(80) }}", "app.port is not a mapping"),
     ],
 )
 def test_refused(box, link, message):

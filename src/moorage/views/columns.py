@@ -29,7 +29,10 @@ _OWNERS_VIEW = 16 << 20
 
 
 def _exceeds(value: Any, size: int) -> bool:
-    """A part that is shared counts each time, as it will when it is written."""
+    """Whether a value is larger than this size.
+
+    A part that is shared counts each time, as it will when it is written.
+    """
     waiting = [value]
     while waiting and size >= 0:
         each = waiting.pop()
@@ -39,7 +42,7 @@ def _exceeds(value: Any, size: int) -> bool:
 
 
 def _is_blank(answer: Any) -> bool:
-    """A CI system gives a secret that it does not have as an empty variable."""
+    """Whether a source's answer is empty, as a CI system's variable is for a secret that it does not have."""
     return isinstance(answer, str) and not answer.strip("\r\n")
 
 
@@ -48,7 +51,7 @@ def _is_to_compute(entry: Entry) -> bool:
 
 
 class Column:
-    """Values that are equal are computed and checked once, and shared."""
+    """The computation of one setting on many hosts. Equal values are computed and checked once, and shared."""
 
     def __init__(self, key: Key, draft: Draft, settle: Callable[[Key], bool], outside: Outside, faults: Faults):
         self.name = ".".join(key)
@@ -135,7 +138,7 @@ class Column:
         return values
 
     def _inputs(self, link: Link, hosts: list[str]) -> Iterable[Any]:
-        """For each host, something that is equal only where the link's result must be."""
+        """For each host, a key of what the link reads there. Hosts with equal keys get the same result."""
         columns = []
         for name, setting in {(reference.name, reference.attribute) for reference in link.references}:
             component = self._component if name == "self" else name
@@ -331,7 +334,7 @@ class Column:
 
     @cached_property
     def _last_answers(self) -> dict[str, Any]:
-        """By request, as the last revision's views show them where no value was laid over them."""
+        """The source's last answer to each request, from the last revision's views where nothing overrode it."""
         old, name = self._draft.old, self.name.rpartition(".")[2]
         template = old.templates.get(self._component)
         was = template.settings[name].source if template and name in template.settings else None

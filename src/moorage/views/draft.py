@@ -45,7 +45,7 @@ class Draft:
         return self._members[component]
 
     def touched(self, key: Key) -> set[str]:
-        """The hosts on which reading this gives something else than before. The site stands for all."""
+        """The hosts on which this setting has changed. The site stands for all of them."""
         if key[0] in self.reshaped:
             return {SITE}
         return self.changed.get(key, set()).union(self.joined.get(key[0], ()), self.left.get(key[0], ()))

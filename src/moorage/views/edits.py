@@ -63,7 +63,10 @@ def _writable(key: str, templates: Mapping[str, Template]) -> Setting:
 
 
 def with_values(intent: Intent, layer: str, given: Mapping[str, Given], context: Context) -> Intent:
-    """The files' values replace their layer. In another layer they are added, and `REMOVED` takes one out."""
+    """The intent with these values in one layer.
+
+    The files' values replace their layer. In another layer they are added, and `REMOVED` takes one out.
+    """
     for key in set(value_keys(intent, layer)) - given.keys() if layer == FILES else ():
         intent = intent.replaced(layer, value_kind(key), {}, None)
     for key, (values, places) in given.items():
@@ -80,7 +83,10 @@ def with_values(intent: Intent, layer: str, given: Mapping[str, Given], context:
 
 
 def _added(key: str, layer: str, scope: str, stored: Any, value: Any, faults: Faults) -> Any:
-    """Under `merge: deep`, a write keeps the keys that earlier ones gave for the same scope."""
+    """The value to store for a write.
+
+    Under `merge: deep`, a write keeps the keys that earlier ones gave for the same scope.
+    """
     if value is BROKEN:
         return value
     try:
@@ -131,7 +137,10 @@ def _read_link(raw: Any, setting: Setting) -> Any:
 
 
 def refuse_misspelt_labels(given: Mapping[str, Given], labels: Labels, context: Context) -> None:
-    """A label that nothing else names, and that is near one that exists, would leave its hosts with other values."""
+    """Refuse a label that nothing else names and that is nearly one that exists.
+
+    Its values would not reach the hosts that were meant.
+    """
     known: set[str] | None = None
     misspelt: dict[str, Position] = {}
     for _, places in given.values():

@@ -63,7 +63,7 @@ def with_dependants(revision: Revision, keys: Collection[str]) -> set[str]:
 
 
 def sealed_past(past: Revision, later: Iterable[Revision]) -> Revision:
-    """As it would be if its late secrets had been secret from the start."""
+    """A past revision as it would be if the settings that later became secret had been secret from the start."""
     if not (late := late_secrets(past, later)):
         return past
     templates, keys, outputs = past.templates.of(Template), with_dependants(past, late), dict(past.outputs)
@@ -80,7 +80,7 @@ def sealed_past(past: Revision, later: Iterable[Revision]) -> Revision:
 
 
 def sealed_changes(changes: list[Change], old: Revision, new: Revision) -> list[Change]:
-    """With the old value sealed wherever the new revision makes a secret of it."""
+    """The changes, with the old value sealed wherever the new revision makes the setting secret."""
     if not (keys := with_dependants(old, late_secrets(old, [new]))):
         return changes
     return [_with_old_sealed(it) if f"{it.component}.{it.setting}" in keys else it for it in changes]
@@ -113,7 +113,10 @@ def advice(old: Mapping[str, Template], new: Mapping[str, Template]) -> Iterator
 
 
 def _keys(templates: Mapping[str, Template]) -> dict[str, Key]:
-    """A key cannot simply be split: the name of an internal component holds dots."""
+    """The component and the setting of each key.
+
+    A key cannot simply be split, since an internal component's name holds dots.
+    """
     return {f"{component}.{name}": (component, name) for component, it in templates.items() for name in it.settings}
 
 
@@ -141,7 +144,7 @@ def _reads(revision: Revision) -> Iterator[tuple[str, str]]:
 
 
 def _task_reads(templates: Mapping[str, Template]) -> Iterator[tuple[str, str]]:
-    """A task may print any setting of its component."""
+    """Each task's output with every setting of its component, since the task may print any of them."""
     for component, template in templates.items():
         for name, setting in template.settings.items():
             if setting.output and setting.output.task:

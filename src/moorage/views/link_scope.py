@@ -92,7 +92,7 @@ class LinkScope(Scope):
         return SparseRecord(component, names, fetch, has_value, unlisted)
 
     def _has_value(self, component: str, setting: str, host: str, where: str) -> bool:
-        """Whether one that is pending will have a value is not known yet."""
+        """Whether an optional setting has a value. That is not known yet for one that is pending."""
         value = self._stored(component, setting, host, where)
         if type(value) is Pending:
             raise Withheld(value)

@@ -12,7 +12,7 @@ _FIRST_WORD = re.compile(r"-? *(\w*)")
 
 
 def looks_like_a_link(value: Any, component: str, templates: Mapping[str, Template]) -> bool:
-    """Only a name of this site counts, so that a template for some other program is left in peace."""
+    """Whether a value holds `{{ … }}` with a name of this site. A template for another program does not count."""
     if isinstance(value, str):
         return "{" in value and any(_is_ours(inner, component, templates) for inner in _MARKUP.findall(value))
     if isinstance(value, dict):

@@ -14,14 +14,14 @@ DELETE = "<delete>"
 
 
 class Clash(Exception):
-    """The two values have different shapes at `path`, so one of them is not what its author took it for."""
+    """Raised for two values that cannot be merged, since they have different shapes at `path`."""
 
     def __init__(self, path: tuple[str, ...], weaker: Any, stronger: Any) -> None:
         self.path, self._weaker, self._stronger = path, kind_of(weaker), kind_of(stronger)
         self.secret = False
 
     def error(self, weaker_place: str, stronger_place: str) -> LinkError:
-        """The keys of a secret are not shown."""
+        """The refusal that names both places. The keys of a secret are not shown."""
         where = f"at '{'.'.join(self.path)}', " if self.path and not self.secret else ""
         message = f"{where}{stronger_place} is {self._stronger} and {weaker_place} is {self._weaker}"
         cure = "give both the same shape"
@@ -31,7 +31,9 @@ class Clash(Exception):
 
 
 def merge(weaker: Any, stronger: Any, setting: Setting | None = None) -> Any:
-    """Mappings merge key by key, and lists are joined if the setting says so. Anything replaces null.
+    """Two values merged into one.
+
+    Mappings merge key by key, and lists are joined if the setting says so. Anything replaces null.
 
     Without a setting, two writes for one scope become one. That keeps its deletions, for what it is laid over later.
     """
@@ -85,7 +87,7 @@ def _is_deletion(item: Any) -> bool:
 
 
 def _identity(item: Any) -> bytes:
-    """What two equal items share. The order of a mapping's keys does not count, and 1 is not true."""
+    """A key that two equal items share. The order of a mapping's keys does not count, and 1 is not true."""
     return msgspec.json.encode(item, order="sorted")
 
 

@@ -27,7 +27,7 @@ def moves_of(old: Mapping[str, Template], new: Mapping[str, Template]) -> dict[s
 
 
 def carried_back(revision: Revision, past: Mapping[str, Template], now: Mapping[str, Template]) -> Revision:
-    """With the outputs under the names that they had before."""
+    """The revision with its outputs under the names that they had before."""
     moves: dict[str, str | None] = {target: key for key, target in moves_of(past, now).items() if target}
     return replace(revision, outputs=_moved_outputs(revision, moves))
 
@@ -40,7 +40,7 @@ def _moved_outputs(revision: Revision, moves: dict[str, str | None]) -> dict[str
 def carried_over(
     revision: Revision, old: Mapping[str, Template], new: Mapping[str, Template], faults: Faults
 ) -> Revision:
-    """With the stored values and outputs under the names that the new templates give them."""
+    """The revision with its stored values and outputs under the names that the new templates give them."""
     if not (moves := moves_of(old, new)):
         return revision
     for layer in LAYERS[1:]:
@@ -55,7 +55,12 @@ def carried_over(
 
 
 def _migrated(setting: str, version: str, template: Template) -> str | None:
-    """A migration leads to this version. If it leads only to the next one listed, that is followed too."""
+    """A setting's name after the migrations from a version on, or None if they drop it.
+
+    Each is followed by the next in the list, until the name is one that the template has.
+
+    One that leads only to the next one listed is followed by that.
+    """
     sources = [migration.source for migration in template.migrations]
     if version == template.version or version not in sources:
         return setting

@@ -59,7 +59,10 @@ class TranslatorCode(Struct, frozen=True, omit_defaults=True):
 
 
 class Setting(Struct, frozen=True, omit_defaults=True):
-    """A name that starts with `_` is private: no user can link to it, set it or see it."""
+    """The declaration of one setting.
+
+    A name that starts with `_` is private: no user can link to it, set it or see it.
+    """
 
     at: Position
     schema: dict[str, Any] = {}

@@ -18,7 +18,10 @@ class Unavailable(NamedTuple):
 
 
 class Elsewhere(NamedTuple):
-    """Only another machine can ask the source. What it last gave for the request stays, or else that is pending."""
+    """The answer of a source that only another machine can ask.
+
+    The setting keeps its last answer, or else is pending.
+    """
 
     producer: str
 

@@ -38,7 +38,7 @@ def is_link(name: str) -> bool:
 
 
 def parse_scope(name: str) -> tuple[str, str, int]:
-    """`site`, `label` or `host`; which label or host; and the priority."""
+    """A scope's parts: `site`, `label` or `host`; which label or host; and the priority."""
     scope, *numbers = name.split(" ")
     breadth, _, target = scope.partition(":")
     return breadth, target, int(numbers[0]) if numbers else 0
@@ -105,7 +105,7 @@ class Ranking:
         return found
 
     def _order(self, entry: Entry) -> tuple[tuple[int, int, int], int, str]:
-        """A label implies more than any that it implies, and so comes after them."""
+        """An entry's sort key. A label implies more labels than any that it implies, and so comes after them."""
         return entry.rank, len(self._implied(entry)), entry.name
 
     def _implied(self, entry: Entry) -> tuple[str, ...]:
@@ -119,7 +119,10 @@ class Ranking:
 
 
 def _entries_disagree(a: Entry, b: Entry, setting: Setting) -> bool:
-    """Under `merge` the links have been computed. Otherwise two of them agree only if they are written alike."""
+    """Whether two entries disagree.
+
+    Under `merge` the links have been computed. Otherwise two of them agree only if they are written alike.
+    """
     if a.linked != b.linked and not setting.merges:
         return True
     return _disagree(revealed(a.value), revealed(b.value), setting)

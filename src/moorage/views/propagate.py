@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
 
 
 class _StaleOrder(Exception):
-    """What the links read last time suggests a cycle, which only a fresh look can confirm."""
+    """Raised when what the links read last time suggests a cycle, which only computing them anew can confirm."""
 
 
 def propagate(old: Revision, new: Revision, outside: Outside, faults: Faults, *, everything: bool = False) -> Outcome:
@@ -140,7 +140,7 @@ class _Propagation:
                 yield error
 
     def _in_order(self) -> Iterator[Key]:
-        """Each setting after those that it is likely to read, so that a long chain needs no deep recursion."""
+        """The settings, each after those that it is likely to read, so that a long chain needs no deep recursion."""
         seen: set[Key] = set()
         stack = [(key, False) for key in reversed(self._settings)]
         while stack:

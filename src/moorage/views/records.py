@@ -17,7 +17,10 @@ HOST_KEYS = ("name", "address", "addresses", "labels", "location")
 
 
 class Record(Mapping[str, Any]):
-    """`unlisted` keys can be read, but are left out when the record is taken whole."""
+    """A host or a view as a link sees it: a mapping whose values are fetched when they are read.
+
+    `unlisted` keys can be read, but are left out when the record is taken whole.
+    """
 
     def __init__(
         self, what: str, keys: Collection[str], fetch: Callable[[str], Any], unlisted: Collection[str] = ()
@@ -84,7 +87,10 @@ def no_value(component: str, setting: str) -> NoValue:
 
 
 def no_such(what: str, key: str, known: Collection[str]) -> Missing:
-    """`hosts.web-1` is read as a subtraction, so a name that goes on with `-` or `.` gets the way to write it."""
+    """The error for an unknown key.
+
+    `hosts.web-1` is read as a subtraction, so where a known name goes on with `-` or `.`, it says how to write that.
+    """
     longer = [name for name in known if name.startswith((f"{key}-", f"{key}."))]
     cure = f"write {what}['{min(longer)}']" if longer else suggest(key, known)
     return Missing(f"{what}.{key} does not exist", cure)

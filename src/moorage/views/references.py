@@ -46,7 +46,7 @@ def _check_setting(component: str, reference: Reference, owner: str, draft: Draf
 
 
 def _check_shares_a_host(component: str, setting: str | None, owner: str, draft: Draft) -> None:
-    """A component that is on no host has no value that a default could hide."""
+    """Refuse a link to a component that shares no host with its reader, unless that component is on no host at all."""
     theirs, ours = draft.members(component), draft.members(owner)
     if theirs and ours and theirs.isdisjoint(ours):
         message = f"{component} is not on the same host as any {owner}, but on {listing(sorted(theirs), 3)}"
@@ -60,7 +60,7 @@ def check_keys(path: str, schema: Any, keys: tuple[str, ...]) -> None:
             return
         known = schema.get("properties", {})
         if "type" in schema and "object" not in types_of({"type": schema["type"]}):
-            raise LinkError(f"{path} is no mapping, so it never has the key '{key}'", "check the path")
+            raise LinkError(f"{path} is not a mapping, so it cannot have the key '{key}'", "check the path")
         if key not in known and schema.get("additionalProperties") is False and "patternProperties" not in schema:
             raise LinkError(f"the schema of {path} allows no key '{key}'", suggest(key, known))
         path, schema = f"{path}.{key}", known.get(key)

@@ -50,7 +50,7 @@ def _branches(schemas: list[Any], root: Any) -> list[dict[str, Any]]:
 
 
 def coerce(value: Any, schema: Any) -> Any:
-    """What was read from YAML as plain data, with each unquoted scalar read as the type that is wanted."""
+    """A value from YAML as plain data, with each unquoted scalar read as the type that the schema wants."""
     if not isinstance(value, dict | list) or _is_quick(value, repr(schema)):
         return _coerced(value, schema)
     from moorage.base.bounded import TooCostly, bounded
@@ -95,7 +95,7 @@ def _coerced(whole: Any, root: Any) -> Any:
 
 
 def read_scalar(text: str, types: set[str], under: str = "") -> Any:
-    """`under` is the key that it stands under, for messages."""
+    """An unquoted scalar as one of these types. `under` is its key, for messages."""
     value: Any = str(text)
     if type(text) is Plain:
         _refuse_ambiguous(text, types, under)
@@ -112,7 +112,7 @@ def read_scalar(text: str, types: set[str], under: str = "") -> Any:
 
 
 def _refuse_ambiguous(text: Plain, types: set[str], under: str) -> None:
-    """The value itself is not shown: it may be a secret."""
+    """Refuse an unquoted scalar that has two meanings. It is not shown, since it may be a secret."""
     if is_switch(text) and (not types or {"boolean", "string"} <= types):
         problem = "an unquoted yes, no, on or off could be a boolean or text"
         cure = 'write true or false, or quote it, as in "off"'

@@ -30,7 +30,10 @@ _TOO_LARGE = Unavailable(f"the source gave more than {_MAX_BYTES >> 20} MiB")
 
 
 def fetch(site: Path, source: Source, requests: list[dict[str, Any]]) -> list[Any]:
-    """After a failure the remaining requests are not made, so that a source that hangs costs one deadline."""
+    """The source's answer to each request.
+
+    After a failure the remaining requests are not made, so that a source that hangs costs one deadline.
+    """
     failures: list[Unavailable] = []
 
     def one(request: dict[str, Any]) -> Any:
@@ -134,7 +137,10 @@ def _run(folder: Path, request: dict[str, Any], timeout: float) -> bytes | Unava
 
 
 def _drain(process: subprocess.Popen[bytes], deadline: float) -> tuple[bytes, bytes]:
-    """This ends with the command, even if something that it started keeps the pipes open."""
+    """A command's output and errors.
+
+    Reading ends with the command, even if something that it started keeps the pipes open.
+    """
     gathered = {pipe.fileno(): bytearray() for pipe in (process.stdout, process.stderr) if pipe}
     output, errors = gathered.values()
     # Unlike select(), this takes descriptors above 1023, which a process with many hosts has.
@@ -163,12 +169,15 @@ def _drain(process: subprocess.Popen[bytes], deadline: float) -> tuple[bytes, by
 
 
 def _has_answered(status: int, output: bytearray, unclosed: dict[int, bytearray]) -> bool:
-    """A command that succeeds and prints nothing may have left that to a child, which still has the pipe."""
+    """Whether a command that has ended has given its answer.
+
+    A command that succeeds and prints nothing may have left that to a child, which still has the pipe.
+    """
     return bool(status or output) or not any(pipe is output for pipe in unclosed.values())
 
 
 def _download(url: str, headers: dict[str, Any], timeout: float) -> bytes | Unavailable:
-    """A socket's own timeout starts anew with every byte."""
+    """The body at a URL, within one deadline. A socket's own timeout would start anew with every byte."""
     try:
         return within(timeout, lambda: _get(url, headers, timeout + 1))
     except TimeoutError:
@@ -197,7 +206,10 @@ def _get(url: str, headers: dict[str, Any], timeout: float) -> bytes | Unavailab
 
 
 def _body(response: HTTPResponse, deadline: float) -> bytes:
-    """Nobody waits for this past the deadline, but a server that trickles would keep its thread and socket."""
+    """The response's body.
+
+    Reading stops at the deadline, or a server that trickles would keep this thread and socket.
+    """
     data = bytearray()
     while len(data) <= _MAX_BYTES and (chunk := response.read1(1 << 16)):
         if time.monotonic() > deadline:

@@ -83,7 +83,7 @@ class Views:
         return self.rows([host])[host]
 
     def view(self, component: str, host: str) -> View | None:
-        """Private settings are included."""
+        """A component's view on one host, with its private settings."""
         return self.row(host).get(component, (0, None))[1]
 
     def shown(self, host: str) -> dict[str, View]:
@@ -92,7 +92,10 @@ class Views:
         return {name: public(view) for name, view in views if not self.templates[name].internal}
 
     def _unpacked(self, row: Row) -> Row:
-        """The stored row stays packed: later revisions inherit it, and would keep each one's copy of a large value."""
+        """A copy of a row with its large values read.
+
+        The stored row stays packed, since later revisions inherit it and would each keep a copy of those values.
+        """
         for component, (version, view) in row.items():
             if view and Ref in map(type, view.values()):
                 large = {name: self._shared(value) for name, value in view.items() if type(value) is Ref}
@@ -154,7 +157,7 @@ def _size(value: Any) -> int:
 
 
 class Comparer:
-    """`same`, which compares two large values only once however many views hold them."""
+    """A cached `same`, which compares two large values only once however many views hold them."""
 
     def __init__(self) -> None:
         self._known: dict[tuple[int, int], tuple[bool, Any, Any]] = {}
@@ -179,7 +182,7 @@ class Change(NamedTuple):
 
 
 def changes(old: Revision, new: Revision, hosts: Collection[str] | None = None) -> Iterator[Change]:
-    """`hosts`, if known, are those whose views may differ."""
+    """The settings that differ between two revisions. `hosts`, if known, are those whose views may differ."""
     hosts = sorted(old.views.differences(new.views) if hosts is None else hosts)
     before, after, equal = Views.of(old).rows(hosts), Views.of(new).rows(hosts), Comparer()
     for host in hosts:

@@ -83,7 +83,7 @@ def _validator(schema: dict[str, Any], **options: Any) -> Any:
 
 
 def _quick_validator(schema: dict[str, Any]) -> Any:
-    """None if the schema is not valid, or not sure to be quick."""
+    """A validator to run in this process, or None if the schema is not valid or not sure to be quick."""
     text = repr(schema)
     if len(text) > _QUICK_SCHEMA or text.count("'pattern'") > _QUICK_PATTERNS or _OPEN_ENDED.search(text):
         return None

@@ -9,7 +9,10 @@ from moorage.views.translating.messages import HOST, MEMBERS, VIEW, Answers, Ask
 
 
 class Reader:
-    """Asks for what it has not been told yet, and notes whether a secret was read on this host."""
+    """A translator's access to its inputs.
+
+    It asks for what it has not been sent, and notes whether a secret was read.
+    """
 
     def __init__(self, exchange: Callable[[Ask], Answers | LinkError | None]) -> None:
         self.secret = False
@@ -34,7 +37,7 @@ class Reader:
         return value
 
     def read(self, path: Path) -> Any:
-        """A translator gets a copy, to do with as it likes."""
+        """A copy of the value at this path, which the translator may change."""
         value = self.answer(path)
         if type(value) is Keys:
             return _Record(self, path, value)

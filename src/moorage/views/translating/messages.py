@@ -46,7 +46,10 @@ class Translate(NamedTuple):
 
 
 class Ask(NamedTuple):
-    """The reply is `Answers`, a `LinkError`, or None for a value that is not known yet."""
+    """A worker's request for a value.
+
+    The reply is `Answers`, a `LinkError`, or None for a value that is not known yet.
+    """
 
     path: Path
 

@@ -27,7 +27,10 @@ _START = (
 
 
 class Process:
-    """The process has a session of its own, so that what a translator starts is killed along with it."""
+    """A process that runs translators.
+
+    It has a session of its own, so that what a translator starts is killed with it.
+    """
 
     def __init__(self) -> None:
         self.surroundings = _surroundings()
@@ -52,7 +55,10 @@ class Process:
         return self._process.poll() is None
 
     def call(self, request: Any, answer: Callable[[Path], Any]) -> Done:
-        """The time that we take to answer does not count towards the deadline."""
+        """Send a request, and answer the worker's questions until it replies.
+
+        The time that we take does not count towards its deadline.
+        """
         left = DEADLINE
         while True:
             started = time.monotonic()
@@ -91,7 +97,7 @@ _busy: set[Process] = set()
 
 @contextmanager
 def borrowed() -> Iterator[Process]:
-    """A process for one thread alone. It is kept for the next, as starting one takes longer than most translators."""
+    """A process for one thread alone. It is kept for reuse, since starting one takes longer than most translators."""
     process = _take_idle() or Process()
     _busy.add(process)
     try:

@@ -39,7 +39,9 @@ def _load(process: Process, request: Load) -> Loaded:
 
 
 class _Translation:
-    """To save round trips, what was read on one host or member is sent unasked for the others.
+    """One translator's run over its hosts.
+
+    To save round trips, what was read on one host or member is sent unasked for the others.
 
     That adds nothing to what the result is noted to depend on, since reads are noted for all hosts together.
     """

@@ -68,7 +68,10 @@ class _Session:
 
 
 def _load_class(code: Load) -> type[Translator]:
-    """The module is one of the files, which may import each other by their bare names, or else it is installed."""
+    """The translator's class.
+
+    Its module is one of the site's files, which may import each other by bare names, or is installed.
+    """
     importlib.invalidate_caches()
     try:
         loaded = _Importer(code.files).load(code.module) if code.files else importlib.import_module(code.module)
@@ -115,7 +118,7 @@ def _accepts(translator: type[Translator]) -> dict[str, tuple[str, ...]]:
 
 
 def _digest(translator: type[Translator]) -> str:
-    """Of the installed code that it is made of, so that an upgrade has it run again."""
+    """A digest of the installed code that a translator is made of, so that an upgrade has it run again."""
     digest = hashlib.sha256()
     for base in translator.__mro__:
         file = getattr(sys.modules.get(base.__module__), "__file__", None)
