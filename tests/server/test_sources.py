@@ -7,6 +7,7 @@ from moorage import InputError
 from moorage.client.files import packed
 from moorage.client.sources import answers, local_sources
 from moorage.loader.loading import load
+from moorage.results.api import Question
 from tests.server.support import Served
 from tests.support import Sandbox
 
@@ -76,4 +77,4 @@ def test_a_server_cannot_have_the_sender_run_what_its_files_do_not_say(served):
     sources = local_sources(load(site).edit)
     for request in ({"command": ["touch", "word"]}, {"file": "word"}, {"env": "HOME"}):
         with pytest.raises(InputError, match="these files do not have"):
-            answers(site, sources, [{"id": "1", "folder": sources[0].folder, "json": False, "request": request}])
+            answers(site, sources, [Question(id="1", folder=sources[0].folder, json=False, request=request)])

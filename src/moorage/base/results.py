@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast, dataclass_transform, get_origin
 from msgspec import inspect
 
 T = TypeVar("T")
+R = TypeVar("R", bound="Result")
 
 _REQUIRED: Any = object()
 
@@ -30,8 +31,10 @@ class Result(dict[str, Any]):
     # An annotation would make it a field.
     _defaults = dict[str, Any]()  # noqa: RUF012
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, schema_name: str = "") -> None:
+        """`schema_name` is its name in the OpenAPI document, where the source has another class of that name."""
         super().__init_subclass__()
+        cls.__name__ = schema_name or cls.__name__
         declared = cls.__annotations__
         cls._defaults = {
             name: default for base in cls.__mro__[::-1] for name, default in vars(base).get("_defaults", {}).items()
@@ -52,7 +55,10 @@ def _key(name: str) -> str:
     return name.removesuffix("_")
 
 
-def _fill(result: Result, /, **fields: Any) -> None:
+def _fill(result: Result, plain: Any = None, /, **fields: Any) -> None:
+    """The constructor. Like dict's, it also takes plain data, which it copies as it is."""
+    if plain:
+        result.update(plain)
     defaults = result._defaults
     for name, value in fields.items():
         if value != defaults[name]:
@@ -69,12 +75,17 @@ def _attribute(key: str, default: Any) -> property:
     return property(itemgetter(key) if default is _REQUIRED else methodcaller("get", key, default), write)
 
 
-def extended(shape: type[T], result: Result, **more: Any) -> T:
-    """A result of the class `shape`, with the fields of a simpler one and then `more`."""
-    wider: Any = shape()
-    wider.update(result)
-    _fill(wider, **more)
-    return cast(T, wider)
+def extended(shape: type[R], result: Result, **more: Any) -> R:
+    """A new result of the class `shape`, with the fields of `result` and then `more`."""
+    wider: R = cast(Any, shape)(result)
+    for name, value in more.items():
+        getattr(shape, name).fset(wider, value)
+    return wider
+
+
+def replaced(result: R, **changes: Any) -> R:
+    """A copy of a result, in which some fields differ."""
+    return extended(type(result), result, **changes)
 
 
 def from_json(shape: type[T], data: Any) -> T:
@@ -86,28 +97,41 @@ _described = cache(inspect.type_info)
 
 
 def _typed(shape: inspect.Type, data: Any) -> Any:
-    if not isinstance(data, dict | list):
-        return data
     match shape:
-        case inspect.Metadata():
-            return _typed(shape.type, data)
+        case inspect.TypedDictType() if isinstance(data, dict):
+            build, inner = _layout(shape.cls)
+            result = build(data)
+            for field in inner:
+                if field.name in data:
+                    result[field.name] = _typed(field.type, data[field.name])
+            return result
+        case inspect.CollectionType() if isinstance(data, list):
+            return [_typed(shape.item_type, item) for item in data]
+        case inspect.DictType() if isinstance(data, dict):
+            return {key: _typed(shape.value_type, value) for key, value in data.items()}
         case inspect.UnionType():
             for member in shape.types:
                 data = _typed(member, data)
-        case inspect.CollectionType() if isinstance(data, list):
-            return [_typed(shape.item_type, item) for item in data]
-        case inspect.DictType() if isinstance(data, dict) and not _is_free(shape.value_type):
-            return {key: _typed(shape.value_type, value) for key, value in data.items()}
-        case inspect.TypedDictType() if isinstance(data, dict):
-            result = (get_origin(shape.cls) or shape.cls)()
-            result.update(data)
-            for field in shape.fields:
-                if isinstance(data.get(field.name), dict | list):
-                    result[field.name] = _typed(field.type, data[field.name])
-            return result
+        case inspect.Metadata():
+            return _typed(shape.type, data)
     return data
 
 
-def _is_free(shape: inspect.Type) -> bool:
-    """Whether this is users' own data, which holds no results."""
-    return isinstance(shape.type if isinstance(shape, inspect.Metadata) else shape, inspect.AnyType)
+@cache
+def _layout(shape: Any) -> tuple[Any, list[inspect.Field]]:
+    """A result's class, and those of its fields that hold further results."""
+    fields = cast(inspect.TypedDictType, _described(shape)).fields
+    return get_origin(shape) or shape, [field for field in fields if _holds_results(field.type)]
+
+
+def _holds_results(shape: inspect.Type) -> bool:
+    match shape:
+        case inspect.CollectionType():
+            return _holds_results(shape.item_type)
+        case inspect.DictType():
+            return _holds_results(shape.value_type)
+        case inspect.UnionType():
+            return any(map(_holds_results, shape.types))
+        case inspect.Metadata():
+            return _holds_results(shape.type)
+    return isinstance(shape, inspect.TypedDictType)

@@ -37,6 +37,7 @@ from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote import osds as remote_osds
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import RECORD, Record
+from moorage.ceph.status import cluster_status
 from moorage.ceph.templates import FOUND_ADDRESSES, MANAGER_TOKEN, declarations, is_rotation_setting, templates
 from moorage.ceph.wanted import wanted_of
 from moorage.engine.disruption import Disruption, Stance
@@ -51,6 +52,7 @@ from moorage.engine.protocol import (
     Selection,
     Step,
 )
+from moorage.engine.status import KindStatus
 from moorage.store.intent import Intent
 from moorage.store.table import REMOVED
 from moorage.views.model import SITE, Template
@@ -96,6 +98,10 @@ class Ceph(Kind):
     def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
         if hosts is None or SITE in hosts:
             checks.check(views, faults)
+
+    def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:
+        wanted = wanted_of(context.views)
+        return cluster_status(snapshot_of(wanted, context, observation)) if wanted else KindStatus()
 
     def rotation(self, intent: Intent, setting: str, seed: str) -> RotationRequest:
         declared = declarations(intent)

@@ -20,7 +20,8 @@ _INTERRUPTED = "Interrupted. Run the command again to finish."
 _MODULES = {
     "commands.init": ["init"],
     "commands.files": ["check", "render", "commit"],
-    "commands.values": ["get", "set", "unset", "rotate", "overrule"],
+    "commands.get": ["get"],
+    "commands.values": ["set", "unset", "rotate", "overrule"],
     "commands.secret": ["secret"],
     "commands.explain": ["explain"],
     "commands.history": ["history", "diff", "revert", "watch"],
@@ -55,7 +56,7 @@ class _LazyGroup(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        """click would suggest only among the commands that are loaded."""
+        """Refuse an unknown command here, since click would suggest only among those that are loaded."""
         if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
             cure = suggest(args[0], _COMMANDS, otherwise="`moorage --help` lists them")
             raise refusal(f"there is no command '{args[0]}'", cure)
@@ -94,7 +95,8 @@ def _interrupt(*_: object) -> None:
 
 def _leave(*_: object) -> None:
     """A second Ctrl-C skips the clearing up, which is as safe as any crash. Live progress has hidden the cursor."""
-    os.write(2, b"\x1b[?25h" * os.isatty(2) + f"\n{_INTERRUPTED}\n".encode())
+    show_cursor = b"\x1b[?25h" if os.isatty(2) else b""
+    os.write(2, show_cursor + f"\n{_INTERRUPTED}\n".encode())
     os._exit(130)
 
 

@@ -12,10 +12,10 @@ from moorage.site import Site
 from moorage.site.workspace import Workspace
 
 if TYPE_CHECKING:
-    from moorage.client import RemoteSite
+    from moorage.results.interface import SiteInterface
 
 
-def site() -> "Site | RemoteSite":
+def site() -> "SiteInterface":
     context = click.get_current_context()
     options: GlobalOptions = context.obj
     if options.server:
@@ -27,7 +27,7 @@ def site() -> "Site | RemoteSite":
 
 
 def workspace(command: str) -> Workspace:
-    """For a command that cannot work through a server."""
+    """The site's workspace, for a command that cannot work through a server."""
     context = click.get_current_context()
     options: GlobalOptions = context.obj
     if options.server:

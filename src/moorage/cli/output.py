@@ -3,12 +3,14 @@
 import re
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 import msgspec
 
 from moorage.base.errors import refusal
+
+T = TypeVar("T")
 
 Json = dict[str, Any]
 Line = tuple[str, str | None]
@@ -39,7 +41,7 @@ def say_lines(lines: Iterable[Line]) -> None:
 
 
 def _echo_lines(lines: Iterable[Line], *, err: bool) -> None:
-    """In one write, since a plan can have tens of thousands."""
+    """Print the lines in one write, since a plan can have tens of thousands."""
     click.echo("".join(f"{_styled(text, colour)}\n" for text, colour in lines), nl=False, err=err)
 
 
@@ -61,8 +63,11 @@ def say(text: str, colour: str | None = None) -> None:
     click.echo(_styled(text, colour), err=True)
 
 
-def emit(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> None:
-    (show_json if as_json else for_people)(result)
+def emit(result: T, as_json: bool, for_people: Callable[[T], None]) -> None:
+    if as_json:
+        show_json(result)
+    else:
+        for_people(result)
 
 
 def ask(question: str) -> bool:

@@ -5,12 +5,14 @@ import sys
 import time
 from typing import Any
 
-from moorage.cli.output import Json, printable, say, say_lines
+from moorage.base.results import replaced
+from moorage.cli.output import printable, say, say_lines
 from moorage.cli.plans import plan_lines, step_name
 from moorage.engine.protocol import Step
 from moorage.engine.reasons import LeftRunning
 from moorage.engine.schedule import CHANGED, FAILED, Entry
 from moorage.reconcile.progress import Progress
+from moorage.results.runs import ShownPlan
 
 _MOST_ROWS = 15
 _BETWEEN_REMINDERS = 15
@@ -20,17 +22,17 @@ class Lines(Progress):
     def __init__(self, *, reminding: bool = True) -> None:
         self._reminded = 0.0 if reminding else math.inf
 
-    def planned(self, plan: Json) -> None:
+    def planned(self, plan: ShownPlan) -> None:
         # Failures and warnings come at the end, where they are not missed.
-        work = [step for step in plan["steps"] if step["state"] != FAILED]
-        say_lines(plan_lines(plan | {"steps": work}) if work else ())
+        work = [step for step in plan.steps if step.state != FAILED]
+        say_lines(plan_lines(replaced(plan, steps=work)) if work else ())
 
     def ended(self, entry: Entry) -> None:
         if entry.state in (CHANGED, FAILED):
             step = entry.step
             outcome = "FAILED" if entry.state == FAILED else "done"
             outcome = "is left to finish on the host" if isinstance(entry.cause, LeftRunning) else outcome
-            self._write(f"{step.place}: {step_name(entry.as_json())}: {step.action} {outcome}", entry.state == FAILED)
+            self._write(f"{step.place}: {step_name(entry.shown())}: {step.action} {outcome}", entry.state == FAILED)
 
     def waiting(self, reasons: list[str]) -> None:
         if time.monotonic() > self._reminded + _BETWEEN_REMINDERS:

@@ -11,7 +11,9 @@ def cell(value: Any) -> str:
         return ",".join(f"{key}={cell(item)}" for key, item in value.items() if item not in (None, ""))
     if isinstance(value, list):
         return " ".join(map(cell, value))
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None else str(value)
 
 
 def show_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:

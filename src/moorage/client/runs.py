@@ -6,21 +6,27 @@ from contextlib import suppress
 from typing import Any
 
 from moorage.base.errors import MoorageError, refusal
+from moorage.base.results import from_json
 from moorage.client.transport import LONG_POLL, Json, Transport, Unreachable, error_of
 from moorage.engine.protocol import Step
+from moorage.engine.reasons import Failure
 from moorage.engine.schedule import Entry
 from moorage.reconcile.progress import Progress
+from moorage.results.runs import RunEvent, RunEvents, ShownPlan, ShownRun, ShownStep
 from moorage.store.driver import StoreError
 
 _LIVE = ("queued", "asking", "running")
 _PATIENCE = 30
 
 
-def perform(server: Transport, kind: str, options: Json) -> Json:
-    progress, confirm = options.pop("progress", None) or Progress(), options.pop("confirm", None)
+def perform(server: Transport, kind: str, options: Json) -> Any:
+    """Start a run, follow it to its end, and return its result as decoded JSON."""
+    progress = options.pop("progress", None) or Progress()
+    confirm = options.pop("confirm", None)
     lists = {name: [it] for name, it in options.items() if isinstance(it, str) and name != "expect"}
     given = {name: it for name, it in (options | lists).items() if it is not None}
-    path = f"/v1/runs/{server.post('/v1/runs', kind=kind, confirm=bool(confirm), **given)['id']}"
+    started = from_json(ShownRun, server.post("/v1/runs", kind=kind, confirm=bool(confirm), **given))
+    path = f"/v1/runs/{started.id}"
     try:
         _follow(server, path, progress, confirm)
     except (Unreachable, StoreError):
@@ -30,39 +36,47 @@ def perform(server: Transport, kind: str, options: Json) -> Json:
         with suppress(MoorageError):
             server.post(f"{path}/answer", go=False)
         raise
-    run = _patiently(server, path)
-    if run["state"] != "done":
-        gone = MoorageError(f"the server {run['server']} died during the run; see `moorage reconciler status`")
-        raise error_of(run["error"]) if run["error"] else gone
-    result: Json = _patiently(server, f"{path}/result")
-    return result
+    run = from_json(ShownRun, _patiently(server, path))
+    if run.state == "done":
+        return _patiently(server, f"{path}/result")
+    if run.error:
+        raise error_of(run.error)
+    raise MoorageError(f"the server {run.server} died during the run; see `moorage reconciler status`")
 
 
-def _follow(server: Transport, path: str, progress: Progress, confirm: Callable[[Json], bool] | None) -> None:
-    offset, plan = 0, dict[str, Any]()
+def _follow(server: Transport, path: str, progress: Progress, confirm: Callable[[ShownPlan], bool] | None) -> None:
+    offset = 0
+    plan: ShownPlan | None = None
     while True:
-        found = _patiently(server, f"{path}/events", offset=offset, timeout=LONG_POLL)
-        for event in found["items"]:
-            if event["event"] == "planned":
-                progress.planned(plan := _patiently(server, f"{path}/result", of="plan"))
-            elif event["event"] == "waiting":
-                progress.waiting(event["reasons"])
-            elif event["event"] == "began":
-                progress.began(_entry(event["step"]).step)
-            elif event["event"] == "ended":
-                progress.ended(_entry(event["step"]))
-        offset = found["next"]
-        if found["state"] == "asking" and confirm and plan:
+        found = from_json(RunEvents, _patiently(server, f"{path}/events", offset=offset, timeout=LONG_POLL))
+        for event in found.items_:
+            if event.event == "planned":
+                plan = from_json(ShownPlan, _patiently(server, f"{path}/result", of="plan"))
+                progress.planned(plan)
+            else:
+                _pass_on(event, progress)
+        offset = found.next
+        if found.state == "asking" and confirm and plan:
             if not confirm(plan):
                 raise refusal("nothing was changed")
             server.post(f"{path}/answer", go=True)
             confirm = None
-        elif found["state"] not in _LIVE and not found["items"]:
+        elif found.state not in _LIVE and not found.items_:
             return
 
 
+def _pass_on(event: RunEvent, progress: Progress) -> None:
+    match event.event, event.step:
+        case "waiting", _:
+            progress.waiting(list(event.reasons))
+        case "began", ShownStep() as step:
+            progress.began(_entry(step).step)
+        case "ended", ShownStep() as step:
+            progress.ended(_entry(step))
+
+
 def _patiently(server: Transport, path: str, **query: Any) -> Any:
-    """The run goes on while a server restarts, or another takes its place."""
+    """A GET that is retried, since the run goes on while a server restarts, or another takes its place."""
     deadline = time.monotonic() + LONG_POLL + _PATIENCE
     while True:
         try:
@@ -73,6 +87,13 @@ def _patiently(server: Transport, path: str, **query: Any) -> Any:
             time.sleep(0.5)
 
 
-def _entry(shown: Json) -> Entry:
-    names = {key: shown.get(key, "") for key in ("component", "host", "action", "summary", "diff")}
-    return Entry(Step(name=shown["task"], **names), shown["state"], shown.get("reason", ""), shown.get("output", ""))
+def _entry(shown: ShownStep) -> Entry:
+    step = Step(
+        component=shown.component,
+        host=shown.host,
+        name=shown.task,
+        action=shown.action,
+        summary=shown.summary,
+        diff=shown.diff,
+    )
+    return Entry(step, shown.state, Failure(shown.reason) if shown.reason else None, shown.output)

@@ -14,7 +14,10 @@ import msgspec
 
 from moorage.base import errors, http
 from moorage.base.errors import Fault, InputError, MoorageError, Position, refusal
+from moorage.base.results import from_json
 from moorage.base.text import read_text
+from moorage.results.api import Page
+from moorage.results.problems import Problem
 from moorage.store.driver import StoreError
 from moorage.store.leases import Busy
 
@@ -35,15 +38,14 @@ class Unreachable(MoorageError):
     """The server gave no answer. A write that was sent may have happened all the same."""
 
 
-def error_of(problem: Json, more: tuple[type[MoorageError], ...] = ()) -> MoorageError:
-    name = problem["type"].rpartition(":")[2]
+def error_of(document: Json, more: tuple[type[MoorageError], ...] = ()) -> MoorageError:
+    """The error that a problem document stands for. `more` are further classes that it may name."""
+    problem = from_json(Problem, document)
+    name = problem.type.rpartition(":")[2]
     kind = next((each for each in (*_ERRORS, *more) if each.__name__ == name), MoorageError)
     if not issubclass(kind, InputError):
-        return kind(problem["detail"])
-    faults = [
-        Fault(Position(it["file"], it["line"]) if it["file"] else None, it["message"], it["cure"])
-        for it in problem["faults"]
-    ]
+        return kind(problem.detail)
+    faults = [Fault(Position(it.file, it.line or 0) if it.file else None, it.message, it.cure) for it in problem.faults]
     return kind(*faults)
 
 
@@ -95,9 +97,10 @@ class Transport:
     def every(self, path: str, most: int | None = None) -> Iterator[Any]:
         offset: int | None = 0
         while offset is not None and (most is None or offset < most):
-            found = self.get(path, offset=offset, limit=_PAGE if most is None else min(most - offset, _PAGE))
-            yield from found["items"]
-            offset = found["next"]
+            limit = _PAGE if most is None else min(most - offset, _PAGE)
+            page = from_json(Page[Any], self.get(path, offset=offset, limit=limit))
+            yield from page.items_
+            offset = page.next
 
     def send(
         self,

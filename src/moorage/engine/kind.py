@@ -12,6 +12,7 @@ from moorage.base.folder import Folder
 from moorage.base.host import Host
 from moorage.engine.disruption import Disruption, Stance
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
+from moorage.engine.status import KindStatus, components_status
 from moorage.hosts.calls import Request
 from moorage.store.intent import Intent
 from moorage.store.revision import Revision
@@ -184,6 +185,10 @@ class Kind(ABC):
         return True
 
     # Diagnostics
+
+    def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:
+        """What the console's status page shows of it. By default that is the `items` of its plans."""
+        return components_status(context.views, plans)
 
     @classmethod
     def host_needs(cls) -> HostNeeds:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import msgspec
 from msgspec import Struct
@@ -10,6 +10,7 @@ from msgspec import Struct
 from moorage.engine.disruption import Clearance
 from moorage.engine.protocol import ComponentPlan, Follows, Last, Step, Target
 from moorage.engine.reasons import After, LaneStopped, NeedsGrant, Reason, SerialStopped, SerialTurn
+from moorage.results.runs import ShownStep, StepState
 
 READY, DEFERRED, BLOCKED = "ready", "deferred", "blocked"
 CHANGED, UNCHANGED, FAILED = "changed", "unchanged", "failed"
@@ -27,12 +28,20 @@ class Entry(Struct, frozen=True):
     def reason(self) -> str:
         return str(self.cause) if self.cause else ""
 
-    def as_json(self) -> dict[str, Any]:
+    def shown(self) -> ShownStep:
         step = self.step
-        names = {"component": step.component, "host": step.place, "task": step.name, "action": step.action}
-        details = {"summary": step.summary, "diff": step.diff, "reason": self.reason, "output": self.output}
-        details["destroys"] = step.destroys.name if step.destroys else ""
-        return names | {"state": self.state} | {key: value for key, value in details.items() if value}
+        return ShownStep(
+            component=step.component,
+            host=step.place,
+            task=step.name,
+            action=step.action,
+            state=cast(StepState, self.state),
+            summary=step.summary,
+            diff=step.diff,
+            reason=self.reason,
+            output=self.output,
+            destroys=step.destroys.name if step.destroys else "",
+        )
 
 
 class Plan(Struct, frozen=True):

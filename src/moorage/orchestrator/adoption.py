@@ -20,6 +20,7 @@ from moorage.hosts.calls import Claim, host_call
 from moorage.hosts.remote.files import replace_file
 from moorage.orchestrator.access import SiteAccess
 from moorage.orchestrator.writes import services
+from moorage.results.commands import Adopted
 from moorage.site import files
 from moorage.site.changing import Changer
 from moorage.site.options import RunOptions
@@ -30,7 +31,7 @@ from moorage.views.stored import output_kind
 FILE = "ceph.yaml"
 
 
-def adopt(workspace: Workspace, options: RunOptions, names: Sequence[str]) -> Json:
+def adopt(workspace: Workspace, options: RunOptions, names: Sequence[str]) -> Adopted:
     if workspace.store.ledger(COMPONENT).get(RECORD, {}).get("formed"):
         raise refusal("the site has a cluster already", "adopt another in a site of its own")
     access = SiteAccess(workspace, options, from_files=True)
@@ -65,7 +66,7 @@ def adopt(workspace: Workspace, options: RunOptions, names: Sequence[str]) -> Js
         for kind in ("mds", "radosgw")
         for it in host.daemons[kind]
     ]
-    return {"revision": revision, "file": FILE, "hosts": list(hosts), "osds": len(cluster.osds), "left_alone": left}
+    return Adopted(revision=revision, file=FILE, hosts=list(hosts), osds=len(cluster.osds), left_alone=left)
 
 
 def _named(access: SiteAccess, text: str) -> tuple[str, Host]:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, KeysView, Sequence
 from typing import Any
 
+from moorage.ceph import status
 from moorage.ceph.model import MGR, MON, OSD
 from moorage.ceph.orders import Pause, Removal
 from moorage.orchestrator import queries, reports
@@ -17,6 +18,7 @@ from moorage.orchestrator.queue import Queue, Read, rehearsed
 from moorage.orchestrator.records import InventoryFilter
 from moorage.orchestrator.specs import Json, PlacementSpec, StatelessServiceSpec, UpgradeSpec
 from moorage.orchestrator.writes import daemons, documents, hosts, osds, removals, services, upgrades
+from moorage.results.commands import Adopted
 from moorage.site import Site
 from moorage.site.options import run_options
 
@@ -60,7 +62,7 @@ class SiteOrchestrator(Orchestrator):
         """The plan that the writes made since the last `wait` would give. They are dropped, and nothing changes."""
         return self._queue.rehearse()
 
-    def adopt(self, names: Sequence[str] = ()) -> Json:
+    def adopt(self, names: Sequence[str] = ()) -> Adopted:
         """Take over the cluster that runs on the site's hosts, and on those named, and write its site file."""
         from moorage.orchestrator.adoption import adopt
 
@@ -205,7 +207,7 @@ class SiteOrchestrator(Orchestrator):
 
     def remove_osds_status(self) -> ReadCompletion:
         # Ceph's dashboard asks this every few seconds, so the hosts are looked at only while there is a removal.
-        return Read(lambda access: list(reports.removals(access.draft().snapshot())) if access.orders[Removal] else [])
+        return Read(lambda access: list(status.removals(access.draft().snapshot())) if access.orders[Removal] else [])
 
     def zap_device(self, host: str, path: str, identity: str | None = None) -> WriteCompletion:
         return self._write(f"erase {host}:{path}", removals.zap, host, path, identity)

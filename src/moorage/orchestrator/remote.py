@@ -24,6 +24,7 @@ from moorage.orchestrator.errors import (
 from moorage.orchestrator.interface import Orchestrator
 from moorage.orchestrator.specs import Json
 from moorage.orchestrator.writes import services
+from moorage.results.commands import Adopted
 from moorage.store.driver import StoreError
 
 _ERRORS = (OrchestratorError, OrchestratorValidationError, DriveGroupValidationError)
@@ -104,7 +105,7 @@ class RemoteOrchestrator(Orchestrator):
             write.fail(OrchestratorError("it was only rehearsed"))
         return dict(self._post("batch", _batch(writes), dry_run=True)["result"])
 
-    def adopt(self, names: Sequence[str] = ()) -> Json:
+    def adopt(self, names: Sequence[str] = ()) -> Adopted:
         raise OrchestratorValidationError("adopting writes a site file; run it in the checkout, without --server")
 
     def _take(self) -> list[_Write]:

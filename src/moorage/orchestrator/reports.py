@@ -1,26 +1,25 @@
 """What was seen, as the records and rows that reads return."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
-from moorage.base.errors import listing
+from moorage.ceph import status
 from moorage.ceph.drives.disk import Disk
-from moorage.ceph.model import MGR, MON, OSD, Spec
-from moorage.ceph.orders import Maintenance, Orders, Removal, Reservation, Stop
+from moorage.ceph.model import OSD, Spec
+from moorage.ceph.orders import Maintenance, Orders, Reservation
 from moorage.ceph.planning.osds import offered
-from moorage.ceph.planning.removals import objection
 from moorage.ceph.planning.selection import hindrance
 from moorage.ceph.planning.shared_disks import GRAINS, with_volumes
-from moorage.ceph.planning.upgrade import stage
 from moorage.ceph.remote.session import bracketed
-from moorage.ceph.services import DAEMON_TYPES, SERVICES
+from moorage.ceph.services import SERVICES
 from moorage.ceph.services.base import port_of
-from moorage.ceph.snapshot import CephSnapshot, type_of
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import HostState
-from moorage.ceph.versions import upstream
 from moorage.orchestrator.records import InventoryDevice, Json, ServiceDescription, UpgradeStatusSpec, device_fields
+
+_STATUS_CODES = {"running": 1, "stopped": 0, "absent": 0, "failed": -1, "unknown": -1}
 
 
 def host_status(orders: Orders, name: str) -> str:
@@ -59,21 +58,7 @@ def _extended(disk: Disk, host: HostState, reason: str) -> Json:
 
 
 def daemons(snapshot: CephSnapshot) -> list[ServiceDescription]:
-    """The daemons that exist, and those that are placed and do not yet."""
-    wanted, homes = snapshot.wanted, dict[str, tuple[str, str]]()
-    homes |= {f"{kind}.{host}": (kind, host) for kind, on in ((MON, wanted.mons), (MGR, wanted.mgrs)) for host in on}
-    homes |= {daemon.name: (daemon.spec.name, daemon.host) for daemon in wanted.daemons}
-    homes |= {f"osd.{osd.id}": (OSD, osd.host) for osd in (snapshot.cluster.osds.values() if snapshot.cluster else ())}
-    for name, host in snapshot.eligible.items():
-        homes |= {f"{kind}.{name}": (kind, name) for kind in host.daemons}
-        homes |= {daemon: (it.service, name) for daemon, it in host.services.items()}
-        homes |= {osd.name: (osd.spec, name) for osd in host.osds if osd.made}
-    return [_described(snapshot, name, *homes[name]) for name in sorted(homes, key=_rank)]
-
-
-def _rank(daemon: str) -> tuple[int, int, str]:
-    """By length, osd.9 comes before osd.10."""
-    return DAEMON_TYPES.index(type_of(daemon)), len(daemon) if type_of(daemon) == OSD else 0, daemon
+    return [_described(snapshot, daemon) for daemon in status.daemons(snapshot)]
 
 
 def _url(spec: Spec, address: str) -> str | None:
@@ -82,44 +67,23 @@ def _url(spec: Spec, address: str) -> str | None:
     return f"{scheme}://{bracketed(address)}:{port_of(spec)}/{spec.settings.get('iqn', '')}"
 
 
-def _described(snapshot: CephSnapshot, name: str, service: str, host: str) -> ServiceDescription:
-    kind, _, instance = name.partition(".")
-    spec, (status, text) = snapshot.wanted.declared.get(service), _status(snapshot, name, host)
+def _described(snapshot: CephSnapshot, daemon: status.SeenDaemon) -> ServiceDescription:
+    kind, _, instance = daemon.name.partition(".")
+    service, host = daemon.service, daemon.host
+    spec = snapshot.wanted.declared.get(service)
     address = snapshot.wanted.hosts[host].address if host in snapshot.wanted.hosts else host
     return ServiceDescription(
         nodename=host,
         service=None if kind == OSD else service.partition(".")[2] or None,
         service_instance=instance,
         service_type=kind,
-        version=_version(snapshot, name, host),
+        version=daemon.version,
         rados_config_location=SERVICES[kind].config_location(spec) if spec and kind in SERVICES else None,
         service_url=_url(spec, address) if spec else None,
-        status=status,
-        status_desc=text,
+        status=_STATUS_CODES[daemon.state],
+        status_desc=daemon.detail or daemon.state,
         service_name=service,
     )
-
-
-def _status(snapshot: CephSnapshot, name: str, host: str) -> tuple[int, str]:
-    if host in snapshot.orders.away:
-        return 0, "in maintenance"
-    if host not in snapshot.eligible:
-        heard = snapshot.cluster and name in snapshot.cluster.up
-        return (1, "up, on a host that cannot be seen") if heard else (-1, "unknown, as its host cannot be seen")
-    if not (unit := snapshot.eligible[host].units(host).get(name)):
-        return 0, "not made yet"
-    if unit.running:
-        return 1, "running" if snapshot.at_work(host, name) else "running, and not up in the cluster"
-    return (-1, "failed") if unit.crashed else (0, "stopped on request" if name in snapshot.orders[Stop] else "stopped")
-
-
-def _version(snapshot: CephSnapshot, name: str, host: str) -> str | None:
-    if not (unit := snapshot.eligible.get(host, HostState()).units(host).get(name)):
-        return None
-    installed = upstream(snapshot.eligible[host].version)
-    running = {it.split()[0] for it in (snapshot.cluster.versions.get(type_of(name), ()) if snapshot.cluster else ())}
-    older = running - {installed} if unit.stale else set()
-    return older.pop() if len(older) == 1 else installed or None
 
 
 def services(
@@ -140,30 +104,7 @@ def services(
     return rows
 
 
-def removals(snapshot: CephSnapshot) -> Iterator[Json]:
-    for order in sorted(snapshot.orders[Removal].values(), key=lambda order: order.id):
-        cause = "" if order.cancelled else objection(snapshot, order)
-        if order.cancelled:
-            state = "stopping"
-        elif not snapshot.cluster:
-            state = "unknown"
-        else:
-            state = "draining" if cause else "done draining"
-        pgs = snapshot.cluster.osd_pgs.get(order.id) if snapshot.cluster else None
-        flags = {"replace": order.replace, "force": order.force, "zap": order.zap}
-        yield {"osd": order.id, "host": order.host, "state": state, "pgs": pgs, **flags, "reason": cause}
-
-
 def upgrade(snapshot: CephSnapshot | None) -> UpgradeStatusSpec:
-    if not snapshot or not (order := snapshot.orders.upgrade):
+    if not snapshot or not (seen := status.upgrade(snapshot)):
         return UpgradeStatusSpec(message="no upgrade is under way")
-    behind = {type_of(name) for _, name in snapshot.outdated(order)}
-    present = {type_of(daemon) for name, host in snapshot.eligible.items() for daemon in host.units(name)}
-    steps, waits, follows = stage(snapshot, order)
-    doing = f"waiting for {waits or follows or 'its end'}"
-    if steps:
-        names, hosts = dict.fromkeys(it.name for it in steps), dict.fromkeys(it.host for it in steps)
-        doing = f"next: {steps[0].action} {listing(names)} on {listing(hosts)}"
-    message = f"paused, as {order.paused}" if order.paused else doing
-    complete = [kind for kind in DAEMON_TYPES if kind in present - behind]
-    return UpgradeStatusSpec(True, complete, message, order.version, bool(order.paused))
+    return UpgradeStatusSpec(True, seen.services_complete, seen.message, seen.target_version, seen.is_paused)

@@ -1,12 +1,13 @@
 """What a run tells of itself while it goes on."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from moorage.base.errors import MoorageError
 
 if TYPE_CHECKING:
     from moorage.engine.protocol import Step
     from moorage.engine.schedule import Entry
+    from moorage.results.runs import ShownPlan
 
 
 class Interrupted(MoorageError):
@@ -23,7 +24,7 @@ class Progress:
     interruptible = False
     """Whether `may_begin` is asked. A host then gets its steps one at a time, and not as one batch."""
 
-    def planned(self, plan: dict[str, Any]) -> None:
+    def planned(self, plan: "ShownPlan") -> None:
         return None
 
     def looking(self) -> None:

@@ -92,6 +92,7 @@ class Surveyor:
         self.revision = Revision()
         self.learned: Outputs = {}
         self.seen: dict[str, tuple[PlanContext, Observation]] = {}
+        self.planned: list[tuple[Kind, list[ComponentPlan]]] = []
         """For each kind, what its last plan was made from."""
         self._kinds, self._learn = kinds, learn
 
@@ -130,6 +131,7 @@ class Surveyor:
                 # What the ledger says bears on the plan, as when one request's end lets the next begin.
                 if not [name for name, entries in owns.items() if ledger.edit(name, entries)]:
                     self.seen = {name: (contexts[name], observations[name]) for name in contexts}
+                    self.planned = planned
                     return self._result(plan, component_plans, probes, context, ledger)
         raise MoorageError("the plan keeps changing; look for outputs that depend on each other in a circle")
 

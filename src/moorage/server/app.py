@@ -30,7 +30,7 @@ from moorage.store.tokens import ADMIN, HOST, OWNER, READER, Token
 # Paths are tried in turn, so the busiest come first.
 _ROUTES = (
     *(f"api.{name}" for name in ("hosts", "values", "site", "runs", "orchestrator", "service")),
-    *(f"console.{name}_routes" for name in ("status", "run", "drive_group", "catalog", "session", "static")),
+    *(f"console.{name}_routes" for name in ("status", "host", "run", "drive_group", "catalog", "session", "static")),
 )
 _HEADERS = [(b"x-content-type-options", b"nosniff")]
 _UNSTORED = (b"cache-control", b"no-store")
@@ -63,9 +63,9 @@ async def _no_route(request: Request, error: Exception) -> Response:
 
 def _refusal(error: Exception, doing: str = "", headers: Mapping[str, str] | None = None) -> Response:
     document = problem(error, doing)
-    more = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "2"}}.get(document["status"], {})
+    more = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "2"}}.get(document.status, {})
     return Response(
-        msgspec.json.encode(document), document["status"], {**more, **(headers or {})}, "application/problem+json"
+        msgspec.json.encode(document), document.status, {**more, **(headers or {})}, "application/problem+json"
     )
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from http import HTTPStatus
-from typing import TypedDict
 
 from moorage.base.errors import Absent, Fault, Forbidden, InputError, MoorageError, Stale, Unauthorized
 from moorage.orchestrator.errors import DriveGroupValidationError, OrchestratorError, OrchestratorValidationError
+from moorage.results.problems import Problem, encodable, shown_fault
 from moorage.server.log import log_bug
 from moorage.store.driver import StoreError
 from moorage.store.leases import Busy
@@ -26,25 +26,8 @@ _STATUS: dict[type[Exception], int] = {
 _MOST_FAULTS = 200
 
 
-class ProblemFault(TypedDict):
-    file: str | None
-    line: int | None
-    message: str
-    cure: str
-
-
-class Problem(TypedDict):
-    """The last word of the type is the class of the error in Python."""
-
-    type: str
-    title: str
-    status: int
-    detail: str
-    faults: list[ProblemFault]
-
-
 def with_status(status: int, error: MoorageError) -> MoorageError:
-    """For an error to which HTTP gives a status of its own."""
+    """Give an error another HTTP status than its class has."""
     vars(error)["status"] = status
     return error
 
@@ -69,19 +52,10 @@ def problem(error: BaseException, doing: str = "") -> Problem:
 
 
 def _document(kind: type, status: int, detail: str, faults: Sequence[Fault] = ()) -> Problem:
-    return {
-        "type": f"urn:moorage:{kind.__name__}",
-        "title": HTTPStatus(status).phrase,
-        "status": status,
-        "detail": _text(detail),
-        "faults": list(map(_fault, faults)),
-    }
-
-
-def _fault(fault: Fault) -> ProblemFault:
-    file, line = fault.at or (None, None)
-    return {"file": file and _text(file), "line": line, "message": _text(fault.message), "cure": _text(fault.cure)}
-
-
-def _text(text: str) -> str:
-    return text.encode(errors="replace").decode()
+    return Problem(
+        type=f"urn:moorage:{kind.__name__}",
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=encodable(detail),
+        faults=list(map(shown_fault, faults)),
+    )

@@ -2,12 +2,13 @@
 
 import hashlib
 from collections.abc import Mapping
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
 from moorage.base.values import Pending
+from moorage.results.api import Question
 from moorage.site.workspace import Json
 from moorage.views.model import Source
 from moorage.views.outside import Elsewhere, Unavailable
@@ -23,18 +24,9 @@ class SourceAnswer(Struct, frozen=True, forbid_unknown_fields=True):
     detail: Annotated[str, Meta(description="What it said, which is shown unless the setting is secret")] = ""
 
 
-class Question(TypedDict):
-    """`request` is the source's `from`, with its links evaluated. Its paths start from `folder`, within the site."""
-
-    id: str
-    folder: str
-    json: bool
-    request: Json
-
-
 def question(source: Source, request: Json) -> Question:
     asked = msgspec.json.encode([source.folder, source.json, request])
-    return {"id": hashlib.sha256(asked).hexdigest(), "folder": source.folder, "json": source.json, "request": request}
+    return Question(id=hashlib.sha256(asked).hexdigest(), folder=source.folder, json=source.json, request=request)
 
 
 class Supplied:
@@ -46,7 +38,7 @@ class Supplied:
     def answer(self, asked: Question) -> Any:
         if self._answers is None:
             return Unavailable(f"{SENDER} must supply this source: update moorage there, or see /v1/files/sources")
-        if (given := self._answers.get(asked["id"])) is None:
+        if (given := self._answers.get(asked.id)) is None:
             return self._unanswered(asked)
         return Unavailable(given.cause, given.detail) if given.cause else given.value
 
@@ -56,7 +48,7 @@ class Supplied:
 
 
 class Questions(Supplied):
-    """Gathers what the sender has yet to answer."""
+    """Answers that also gather the questions which the sender has yet to answer."""
 
     def __init__(self, answers: Mapping[str, SourceAnswer] | None) -> None:
         super().__init__(answers or {})

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from moorage.base.errors import Fault
+from moorage.base.results import extended
 from moorage.base.values import shown
 from moorage.engine.registry import REGISTRY
-from moorage.site.workspace import Json
+from moorage.results.provenance import GivenValue, Override
 from moorage.store.intent import FILES, OVERRIDES, Intent
 from moorage.views.linklike import looks_like_a_link
 from moorage.views.model import split_key
@@ -13,16 +14,18 @@ from moorage.views.precedence import Entry, Ranking, parse_scope, value_keys, va
 from moorage.views.stored import Views
 
 
-def shown_entry(views: Views, key: str, entry: Entry, reveal: bool = False) -> Json:
-    place = views.revision.intent.place(entry.layer, value_kind(key), entry.name)
-    found = {
-        "key": key,
-        "layer": entry.layer,
-        "scope": entry.name.split()[0],
-        "link" if entry.linked else "value": shown(entry.value, reveal=reveal),
-    }
-    found |= {"priority": entry.rank[2]} if entry.rank[2] else {}
-    return found | {"file": place.file, "line": place.line} if entry.layer == FILES else found
+def shown_entry(views: Views, key: str, entry: Entry, reveal: bool = False) -> GivenValue:
+    given = GivenValue(key=key, layer=entry.layer, scope=entry.name.split()[0])
+    if entry.linked:
+        given.link = shown(entry.value, reveal=reveal)
+    else:
+        given.value = shown(entry.value, reveal=reveal)
+    given.priority = entry.rank[2]
+    if entry.layer == FILES:
+        place = views.revision.intent.place(FILES, value_kind(key), entry.name)
+        given.file = place.file
+        given.line = place.line
+    return given
 
 
 def only_adds(views: Views, key: str) -> bool:
@@ -87,23 +90,26 @@ def stray_overrides(views: Views) -> Iterator[Fault]:
         reached = {entry.name for candidates in (_contests(views, key) if known else ()) for entry in candidates}
         for scope in sorted(intent.declared(OVERRIDES, value_kind(key)).keys() - reached):
             breadth, target, _ = parse_scope(scope)
-            cure = f"take it back with `moorage unset {key}{f' --{breadth} {target}' * bool(target)}`"
+            option = f" --{breadth} {target}" if target else ""
+            cure = f"take it back with `moorage unset {key}{option}`"
             yield Fault(None, f"the override of {key} for {scope} reaches no view", cure)
 
 
-def hiding_overrides(views: Views) -> list[Json]:
+def hiding_overrides(views: Views) -> list[Override]:
     """The overrides that hide a value of the files, each with those that it hides."""
-    found: dict[tuple[str, str], Json] = {}
+    found: dict[tuple[str, str], Override] = {}
     for key in value_keys(views.revision.intent, OVERRIDES):
-        for candidates in () if only_adds(views, key) else _contests(views, key):
-            hidden = [entry for entry in candidates if entry.layer == FILES][-1:]
-            if hidden and candidates[-1].layer == OVERRIDES:
-                item = found.setdefault(
-                    (key, candidates[-1].name), shown_entry(views, key, candidates[-1]) | {"hides": []}
-                )
-                item["hides"].append(shown_entry(views, key, hidden[0]))
-    for item in found.values():
-        item["hides"] = list({(each["file"], each["line"], each["scope"]): each for each in item["hides"]}.values())
+        if only_adds(views, key):
+            continue
+        for candidates in _contests(views, key):
+            filed = [entry for entry in candidates if entry.layer == FILES]
+            if not filed or (winner := candidates[-1]).layer != OVERRIDES:
+                continue
+            if (key, winner.name) not in found:
+                found[key, winner.name] = extended(Override, shown_entry(views, key, winner), hides=[])
+            found[key, winner.name].hides.append(shown_entry(views, key, filed[-1]))
+    for override in found.values():
+        override.hides = list({(each.file, each.line, each.scope): each for each in override.hides}.values())
     return list(found.values())
 
 

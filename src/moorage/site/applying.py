@@ -3,21 +3,21 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from moorage.base.errors import Fault, InputError, Stale, listing, refusal
 from moorage.engine.commit import Edit, expect
 from moorage.engine.protocol import Target
-from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY, Entry
+from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY
 from moorage.reconcile.converge import Result
 from moorage.reconcile.ledger import GRANTS
+from moorage.results.runs import Applied, ShownPlan, SiteStatus, StatusItem
 from moorage.site import holds
 from moorage.site.changing import Changer
 from moorage.site.files import from_files, preview, read_files
 from moorage.site.options import RunOptions
 from moorage.site.running import Run, as_plan, converge, opening_run
-from moorage.site.workspace import Json, Workspace
+from moorage.site.workspace import Workspace
 from moorage.store.intent import FILES, Intent
 from moorage.store.revision import Revision
 from moorage.views.records import FACTS
@@ -31,7 +31,7 @@ class _Wanted(NamedTuple):
     revision: Revision
 
 
-def plan(workspace: Workspace, options: RunOptions, revision: int | None) -> Json:
+def plan(workspace: Workspace, options: RunOptions, revision: int | None) -> ShownPlan:
     changer = Changer(workspace)
     with opening_run(changer, _wanted(changer, revision, None).revision, options) as run:
         if revision is None and run.survey.faults:
@@ -52,13 +52,13 @@ def _wanted(changer: Changer, number: int | None, if_revision: int | None) -> _W
 
 def apply(
     workspace: Workspace, options: RunOptions, revision: int | None, if_revision: int | None, expected: str | None
-) -> Json:
+) -> Applied:
     changer = Changer(workspace)
     edit, head, wanted = _wanted(changer, revision, if_revision)
     with opening_run(changer, wanted, options) as run:
         if edit and run.survey.faults:
             raise InputError(*run.survey.faults)
-        if expected is not None and (found := as_plan(run, run.survey)["hash"]) != expected:
+        if expected is not None and (found := as_plan(run, run.survey).hash) != expected:
             raise Stale(
                 Fault(
                     None,
@@ -91,7 +91,7 @@ def apply(
         return as_result(*converge(run, commit, grants, stale=asked))
 
 
-def destroy(workspace: Workspace, options: RunOptions) -> Json:
+def destroy(workspace: Workspace, options: RunOptions) -> Applied:
     head = workspace.store.revision()
     name = Views.of(head).site_name
     nothing = Revision(number=head.number, intent=Intent().replaced(FILES, "site", {"name": name}, None, str))
@@ -133,31 +133,35 @@ def _approve(run: Run, grants: list[Target]) -> bool:
     return True
 
 
-def as_result(revision: int, result: Result) -> Json:
+def as_result(revision: int, result: Result) -> Applied:
     def count(*states: str) -> int:
         return len({entry.step.id for entry in result.entries if entry.state in states})
 
-    counts = {
-        "changed": count(CHANGED),
-        "failed": count(FAILED),
-        "blocked": count(BLOCKED),
-        "deferred": count(DEFERRED),
-    }
-    steps = list(map(Entry.as_json, result.entries))
-    return {"revision": revision} | counts | {"steps": steps, "waiting": result.waiting, "warnings": result.warnings}
+    return Applied(
+        revision=revision,
+        changed=count(CHANGED),
+        failed=count(FAILED),
+        blocked=count(BLOCKED),
+        deferred=count(DEFERRED),
+        steps=[entry.shown() for entry in result.entries],
+        waiting=result.waiting,
+        warnings=result.warnings,
+    )
 
 
-def status(workspace: Workspace, options: RunOptions) -> Json:
+def status(workspace: Workspace, options: RunOptions) -> SiteStatus:
     head = workspace.committed()
     with opening_run(Changer(workspace), head, options) as run:
         survey = run.survey
-        return {
-            "revision": head.number,
-            "drifted": len({entry.step.id for entry in survey.plan.shown}),
-            "items": msgspec.to_builtins(
-                [item for component_plan in survey.component_plans for item in component_plan.items]
-            ),
-            "unreachable": {entry.step.place: entry.reason for entry in survey.unseen},
-            "waiting": survey.waiting,
-            "warnings": survey.warnings,
-        }
+        return SiteStatus(
+            revision=head.number,
+            drifted=len({entry.step.id for entry in survey.plan.shown}),
+            items_=[
+                StatusItem(component=it.component, host=it.host, name=it.name, state=it.state, detail=it.detail)
+                for component_plan in survey.component_plans
+                for it in component_plan.items
+            ],
+            unreachable={entry.step.place: entry.reason for entry in survey.unseen},
+            waiting=survey.waiting,
+            warnings=survey.warnings,
+        )

@@ -11,7 +11,7 @@ from moorage.views.model import Template, split_key
 
 
 def with_owners(faults: Iterable[Fault], revision: Revision, writer: str | None) -> list[Fault]:
-    """The usual cure, to mend the declaration, is open only to its owner."""
+    """The faults, with another cure for those in an owner's registration, which only that owner can correct."""
     registered = revision.intent.declared(OWNER, "template", Template).whole()
     owners = {template.at.file: name for name, template in registered.items() if name != writer}
     found = []

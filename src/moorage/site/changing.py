@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from moorage.base.errors import Fault, Faults, InputError
 from moorage.engine.commit import Committed, Edit, commit, expect, prepare
-from moorage.site.showing import shown_changes, visible_changes
-from moorage.site.workspace import Json, Workspace
+from moorage.results.revisions import CommitReport
+from moorage.site.history import shown_changes, visible_changes
+from moorage.site.workspace import Workspace
 from moorage.store.intent import FILES, Intent
 from moorage.store.revision import Revision
 from moorage.store.store import Edits
@@ -21,7 +22,7 @@ Generating = Literal["all", "secrets", "none"]
 
 
 class Changer:
-    """Lasts for one operation, in which each outside source is asked only once."""
+    """What prepares and stores the changes of one operation. It asks each outside source only once."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -30,7 +31,7 @@ class Changer:
         self._kinds: dict[str, Kind] = {}
 
     def kinds(self, intent: Intent, owned: frozenset[str] = frozenset()) -> "list[Kind]":
-        """The same objects throughout, since a kind may keep what it has worked out."""
+        """The site's kinds. They stay the same objects, since a kind may keep what it has worked out."""
         return [self._kinds.setdefault(kind.name, kind) for kind in self.workspace.kinds(intent, owned)]
 
     def prepare(
@@ -76,9 +77,9 @@ class Changer:
 
         return self.workspace.store.despite_pruning(attempt)
 
-    def report(self, committed: Committed, reveal: bool) -> Json:
+    def report(self, committed: Committed, reveal: bool) -> CommitReport:
         found = visible_changes(committed.old, committed.outcome.revision, committed.outcome.rows)
-        return {"revision": committed.number, "changes": shown_changes(found, reveal)}
+        return CommitReport(revision=committed.number, changes=shown_changes(found, reveal))
 
     def tell_warnings(self) -> None:
         for warning in self.warnings:

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from msgspec import UNSET
 
+from moorage.base.results import extended
 from moorage.base.values import MASK, shown
 from moorage.engine.registry import kinds_among
+from moorage.results.provenance import Explanation, GivenValue, Provenance, Users, UsingTask, UsingView
 from moorage.site.advice import shown_entry
 from moorage.site.showing import home_of
-from moorage.site.workspace import Json, Workspace, read_only
+from moorage.site.workspace import Workspace, read_only
 from moorage.views.edits import find_setting
 from moorage.views.link_scope import ANYWHERE, Read
 from moorage.views.linked_values import links_in_effect, may_read
@@ -20,45 +22,44 @@ _MOST_MEMBERS = 3
 
 
 @read_only
-def explain(workspace: Workspace, key: str, host: str | None, at: int | None, reveal: bool) -> Json:
+def explain(workspace: Workspace, key: str, host: str | None, at: int | None, reveal: bool) -> Explanation:
     views = Views.of(workspace.committed(at))
     find_setting(key, views.templates)
     home = home_of(views, split_key(key)[0], host)
     users = _users(views, key, home)
-    return _origin(views, key, home, reveal, set()) | {
-        "revision": views.revision.number,
-        "used_by": {
-            "views": [
-                {"key": describe(name), "hosts": sorted(hosts - {SITE})}
-                for name, hosts in users.items()
-                if name != key and _is_shown(name)
-            ],
-            "tasks": list(_tasks(views, users)),
-        },
-    }
+    using_views = [
+        UsingView(key=describe(name), hosts=sorted(hosts - {SITE}))
+        for name, hosts in users.items()
+        if name != key and _is_shown(name)
+    ]
+    provenance = _provenance(views, key, home, reveal, set())
+    used_by = Users(views=using_views, tasks=list(_tasks(views, users)))
+    return extended(Explanation, provenance, revision=views.revision.number, used_by=used_by)
 
 
 def _is_shown(key: str) -> bool:
     return is_public(name := split_key(key)[1]) or name.startswith(translator_setting(""))
 
 
-def _origin(views: Views, key: str, host: str, reveal: bool, seen: set[tuple[str, str]]) -> Json:
+def _provenance(views: Views, key: str, host: str, reveal: bool, seen: set[tuple[str, str]]) -> Provenance:
     component, name = split_key(key)
     setting = views.templates[component].settings[name]
     version, view = views.row(host)[component]
     view = view or {}
-    found = {"key": key, "host": host or None, "value": shown(view.get(name), reveal=reveal), "version": version}
-    if name not in view:
-        found["has_value"] = False
     candidates = _candidates(views, Ranking(views.revision.intent, key), host)
-    entries = [shown_entry(views, key, each, reveal) for each in candidates]
-    winner, *weaker = [*reversed(entries), *_declared(setting, reveal)] or [{"layer": "none"}]
-    found |= {"origin": winner, "merged" if setting.merges else "hidden": weaker}
+    given = [shown_entry(views, key, each, reveal) for each in reversed(candidates)]
+    winner, *weaker = [*given, *_declared(setting, reveal)] or [GivenValue(layer="none")]
+    value = shown(view.get(name), reveal=reveal)
+    found = Provenance(key=key, host=host or None, value=value, version=version, has_value=name in view, origin=winner)
+    if setting.merges:
+        found.merged = weaker
+    else:
+        found.hidden = weaker
     # A value that many links lead to is explained once.
     if (key, host) not in seen and (not candidates or setting.merges or candidates[-1].linked):
         seen.add((key, host))
         reads = (read for read in _reads(views, key, host) if _goes_into(read[0], key, setting, candidates))
-        found["links"] = [_origin(views, *read, reveal, seen) for read in reads]
+        found.links = [_provenance(views, *read, reveal, seen) for read in reads]
     return found
 
 
@@ -73,16 +74,22 @@ def _goes_into(read: str, key: str, setting: Setting, candidates: list[Entry]) -
     return may_read(links_in_effect(setting, candidates), split_key(key)[0], *split_key(read))
 
 
-def _declared(setting: Setting, reveal: bool) -> Iterator[Json]:
-    place = {"file": setting.at.file, "line": setting.at.line}
+def _declared(setting: Setting, reveal: bool) -> Iterator[GivenValue]:
+    """What the setting's own declaration gives it, if anything."""
+    file, line = setting.at
     if setting.own_link is not UNSET:
         layer = "link" if setting.computed else "default_link"
         # The secret may be written in the link itself.
-        yield {"layer": layer, "link": MASK if setting.secret and not reveal else setting.own_link} | place
+        link = MASK if setting.secret and not reveal else setting.own_link
+        yield GivenValue(layer=layer, link=link, file=file, line=line)
     elif setting.default is not UNSET:
-        yield {"layer": "default", "value": shown(setting.default, reveal=reveal)} | place
-    elif setting.generate or setting.source or setting.output:
-        yield {"layer": "generate" if setting.generate else "from" if setting.source else "output"} | place
+        yield GivenValue(layer="default", value=shown(setting.default, reveal=reveal), file=file, line=line)
+    elif setting.generate:
+        yield GivenValue(layer="generate", file=file, line=line)
+    elif setting.source:
+        yield GivenValue(layer="from", file=file, line=line)
+    elif setting.output:
+        yield GivenValue(layer="output", file=file, line=line)
 
 
 def _reads(views: Views, key: str, host: str) -> Iterator[tuple[str, str]]:
@@ -121,8 +128,8 @@ def _reading(views: Views, reader: str, read: str, hosts: set[str]) -> set[str]:
     return {host for host in hosts if _goes_into(read, reader, setting, _candidates(views, ranking, host))}
 
 
-def _tasks(views: Views, users: dict[str, set[str]]) -> Iterator[Json]:
+def _tasks(views: Views, users: dict[str, set[str]]) -> Iterator[UsingTask]:
     for kind in kinds_among(views.revision.intent.kinds()):
         for name, keys, at in kind.settings_readers(views):
             if hosts := set[str]().union(*(users.get(key, ()) for key in keys)):
-                yield {"task": name, "hosts": sorted(hosts), "file": at.file, "line": at.line}
+                yield UsingTask(task=name, hosts=sorted(hosts), file=at.file, line=at.line)

@@ -17,8 +17,10 @@ from moorage.views.stored import Views
 
 @read_only
 def overrides(workspace: Workspace, at: int | None, reveal: bool) -> Json:
-    """As a site file. A masked secret would be committed as the value, so secrets are left out."""
-    intent, scopes, withheld = workspace.committed(at).intent, dict[str, Json](), []
+    """The overrides, as a site file. A masked secret would be committed as the value, so secrets are left out."""
+    intent = workspace.committed(at).intent
+    scopes: dict[str, Json] = {}
+    withheld = []
     for key in value_keys(intent, OVERRIDES):
         for scope, value in intent.declared(OVERRIDES, value_kind(key)).items():
             if type(value) is Secret and not reveal:

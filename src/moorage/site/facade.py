@@ -1,18 +1,25 @@
 """The public face of a site. Each method imports what it needs, since start-up time counts."""
 
-import os
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from moorage.base.errors import refusal
-from moorage.site.options import run_options
-from moorage.site.workspace import Confirm, Json, Workspace, operation
+from moorage.site.workspace import Json, Workspace, operation
 from moorage.store.table import REMOVED
 from moorage.store.tokens import DEFAULT_LIFETIME
 
-PathLike = str | os.PathLike[str]
+if TYPE_CHECKING:
+    from moorage.results.interface import PathLike
+    from moorage.results.inventory import SiteInventory
+    from moorage.results.provenance import Explanation
+    from moorage.results.revisions import CommitReport, Diff, Pruned, ShownRevision, Transferred, Watched
+    from moorage.results.runs import Applied, ReconcilerStatus, ShownPlan, SiteStatus
+    from moorage.results.tokens import NewToken, ShownToken
+    from moorage.results.views import Rendered
 
 
 def _to_stderr(message: str) -> None:
@@ -20,7 +27,7 @@ def _to_stderr(message: str) -> None:
 
 
 class Site:
-    """A directory of site files, and its store. Results are the plain data that `--json` prints.
+    """A directory of site files, and its store. Results are what `--json` prints, with keys as attributes too.
 
     With `owner`, it acts for that component: it can register it and write its settings, and nothing else.
     `notify` is told of warnings. Refused input raises `InputError`, and changes nothing.
@@ -61,7 +68,7 @@ class Site:
         return list(map(str, check(self._workspace.as_operator("check the files"), secrets)))
 
     @operation()
-    def render(self, host: str | None = None, *, reveal: bool = False) -> Json:
+    def render(self, host: str | None = None, *, reveal: bool = False) -> Rendered:
         """The views that the files and the stored layers give. Nothing is written."""
         from moorage.site.files import render
 
@@ -70,7 +77,7 @@ class Site:
     @operation()
     def commit(
         self, *, message: str = "", hold: bool = False, if_revision: int | None = None, reveal: bool = False
-    ) -> Json:
+    ) -> CommitReport:
         """Store the files as a revision, touching no host."""
         from moorage.site.files import commit
 
@@ -84,7 +91,7 @@ class Site:
         from moorage.site.reading import get
 
         found = get(self._workspace, key, host, at, reveal)
-        return found if versioned else found["value"]
+        return found if versioned else found.value
 
     @operation()
     def set(
@@ -96,9 +103,9 @@ class Site:
         dry_run: bool = False,
         if_revision: int | None = None,
         hold: bool = False,
-        confirm: Confirm | None = None,
+        confirm: Callable[[CommitReport], bool] | None = None,
         reveal: bool = False,
-    ) -> Json:
+    ) -> CommitReport:
         """Write values by `COMPONENT.SETTING`. `confirm` is asked if they would hide those of labels or hosts."""
         from moorage.site.writing import ValueWriter
 
@@ -113,7 +120,7 @@ class Site:
         if_revision: int | None = None,
         hold: bool = False,
         reveal: bool = False,
-    ) -> Json:
+    ) -> CommitReport:
         """Take back what `set` wrote."""
         values = dict.fromkeys(keys, REMOVED)
         return self.set(
@@ -123,56 +130,58 @@ class Site:
     @operation()
     def rotate(
         self, key: str, *, host: str | None = None, if_revision: int | None = None, reveal: bool = False
-    ) -> Json:
+    ) -> CommitReport:
         """Generate a value anew."""
         from moorage.site.writing import rotate
 
         return rotate(self._workspace, key, host, if_revision, reveal)
 
     @operation()
-    def register(self, definition: Mapping[str, Any], *, if_revision: int | None = None) -> Json:
+    def register(self, definition: Mapping[str, Any], *, if_revision: int | None = None) -> CommitReport:
         """Declare the owner's component, with the keys that it would have in a file."""
         from moorage.site.registering import register
 
         return register(self._workspace, dict(definition), if_revision)
 
     @operation()
-    def unregister(self, *, if_revision: int | None = None) -> Json:
+    def unregister(self, *, if_revision: int | None = None) -> CommitReport:
         """Withdraw the owner's template and values."""
         from moorage.site.registering import register
 
         return register(self._workspace, None, if_revision)
 
     @operation()
-    def overrule(self, key: str, *, if_revision: int | None = None) -> Json:
+    def overrule(self, key: str, *, if_revision: int | None = None) -> CommitReport:
         """Make an owner's link `COMPONENT.SETTING` pending, or withdraw the whole registration of `COMPONENT`."""
         from moorage.site.registering import overrule
 
         return overrule(self._workspace.as_operator("overrule an owner"), key, if_revision)
 
-    def watch(self, component: str | None = None, *, since: int, host: str | None = None, timeout: float = 0) -> Json:
+    def watch(
+        self, component: str | None = None, *, since: int, host: str | None = None, timeout: float = 0
+    ) -> Watched:
         """The component's views that changed after a revision, and why. If none did, wait up to `timeout` seconds."""
         from moorage.site.watching import watch
 
         return watch(self._workspace, component, since, host, timeout)
 
     @operation()
-    def explain(self, key: str, *, host: str | None = None, at: int | None = None, reveal: bool = False) -> Json:
+    def explain(self, key: str, *, host: str | None = None, at: int | None = None, reveal: bool = False) -> Explanation:
         """Where a value came from, what it hid, and who uses it."""
         from moorage.site.explaining import explain
 
         return explain(self._revealing(reveal), key, host, at, reveal)
 
-    def history(self, limit: int | None = None) -> list[Json]:
+    def history(self, limit: int | None = None) -> list[ShownRevision]:
         """The revisions, the newest first."""
-        from moorage.site.reading import history
+        from moorage.site.history import history
 
         return history(self._workspace, limit)
 
     @operation()
-    def diff(self, first: int, second: int | None = None, *, reveal: bool = False) -> Json:
+    def diff(self, first: int, second: int | None = None, *, reveal: bool = False) -> Diff:
         """What changed from one revision to another, by default the newest."""
-        from moorage.site.reading import diff
+        from moorage.site.history import diff
 
         return diff(self._revealing(reveal), first, second, reveal)
 
@@ -185,7 +194,7 @@ class Site:
         if_revision: int | None = None,
         hold: bool = False,
         reveal: bool = False,
-    ) -> Json:
+    ) -> CommitReport:
         """Make a new revision with an old one's intent."""
         from moorage.site.writing import revert
 
@@ -207,7 +216,7 @@ class Site:
         site_wide: bool = True,
         at: int | None = None,
         reveal: bool = False,
-    ) -> Json:
+    ) -> SiteInventory:
         """Those of `hosts` that exist, by default all, with their views and translators' results."""
         from moorage.site.inventory import chosen, inventory
         from moorage.views.stored import Views
@@ -215,98 +224,103 @@ class Site:
         views = Views.of(self._revealing(reveal).committed(at))
         return inventory(views, chosen(views, hosts), site_wide, reveal)
 
-    def plan(self, *, revision: int | None = None, **options: Any) -> Json:
+    def plan(self, *, revision: int | None = None, **options: Any) -> ShownPlan:
         """What `apply` would do. `options` are the command's, such as `hosts=["web1"]`."""
         from moorage.site.applying import plan
+        from moorage.site.options import run_options
 
         return plan(self._workspace.as_operator("plan"), run_options(options), revision)
 
     def apply(
         self, *, revision: int | None = None, if_revision: int | None = None, expect: str | None = None, **options: Any
-    ) -> Json:
+    ) -> Applied:
         """Commit the files, or take a stored revision, and converge. A step that fails is counted, not raised."""
         from moorage.site.applying import apply
+        from moorage.site.options import run_options
         from moorage.site.stopping import HoldOnStop
 
-        workspace, given = self._workspace.as_operator("apply"), run_options(options)
+        workspace = self._workspace.as_operator("apply")
+        given = run_options(options)
         progress = HoldOnStop(workspace, given.progress)
         return apply(workspace, given._replace(progress=progress), revision, if_revision, expect)
 
-    def status(self, **options: Any) -> Json:
+    def status(self, **options: Any) -> SiteStatus:
         """What runs, and what has drifted from the newest revision."""
         from moorage.site.applying import status
+        from moorage.site.options import run_options
 
         return status(self._workspace.as_operator("look at hosts"), run_options(options))
 
-    def destroy(self, **options: Any) -> Json:
+    def destroy(self, **options: Any) -> Applied:
         """Remove what this site made. Whatever holds data needs `allow_destroy`."""
         from moorage.site.applying import destroy
+        from moorage.site.options import run_options
 
         return destroy(self._workspace.as_operator("destroy"), run_options(options))
 
-    def prune(self, keep: int) -> Json:
+    def prune(self, keep: int) -> Pruned:
         """Forget all but the newest revisions."""
-        store = self._workspace.as_operator("prune").store
-        return {"blobs": store.prune(keep), "first": store.root().first}
+        from moorage.results.revisions import Pruned
 
-    def backup(self, path: PathLike) -> Json:
+        store = self._workspace.as_operator("prune").store
+        return Pruned(blobs=store.prune(keep), first=store.root().first)
+
+    def backup(self, path: PathLike) -> Transferred:
+        """Write the store to a file."""
+        from moorage.results.revisions import Transferred
         from moorage.store.transfer import backup
 
-        return {"revision": backup(self._workspace.as_operator("back up").store, Path(path))}
+        return Transferred(revision=backup(self._workspace.as_operator("back up").store, Path(path)))
 
-    def restore(self, path: PathLike) -> Json:
+    def restore(self, path: PathLike) -> Transferred:
         """Fill the store, which must be empty, from a backup."""
+        from moorage.results.revisions import Transferred
         from moorage.store.transfer import restore
 
-        return {"revision": restore(Path(path), self._workspace.as_operator("restore").store)}
+        return Transferred(revision=restore(Path(path), self._workspace.as_operator("restore").store))
 
-    def copy(self, store: str) -> Json:
+    def copy(self, store: str) -> Transferred:
         """Copy the store into an empty one."""
+        from moorage.results.revisions import Transferred
         from moorage.store.transfer import copy
 
         with Site(self._workspace.path, store) as target:
-            return {"revision": copy(self._workspace.as_operator("copy the store").store, target._workspace.store)}
+            source = self._workspace.as_operator("copy the store").store
+            return Transferred(revision=copy(source, target._workspace.store))
 
     def create_token(
         self, role: str, *, name: str = "", lifetime: float | None = DEFAULT_LIFETIME, secrets: Sequence[str] = ()
-    ) -> Json:
+    ) -> NewToken:
         """Make a token for a server, to last so many seconds. An owner may link to the `secrets` of others."""
-        from moorage.store.tokens import mint
+        from moorage.site import tokens
 
-        text, token = mint(self._workspace.as_operator("make a token").store, role, name, lifetime, secrets)
-        return {"token": text} | token.as_json()
+        return tokens.create(self._workspace.as_operator("make a token"), role, name, lifetime, secrets)
 
-    def tokens(self) -> list[Json]:
-        from moorage.site.manager_token import token_in
-        from moorage.store.tokens import listed
+    def tokens(self) -> list[ShownToken]:
+        """The tokens that a server accepts, the oldest first."""
+        from moorage.site import tokens
 
-        store = self._workspace.as_operator("list the tokens").store
-        return [token.as_json() for token in (token_in(store.revision()), *listed(store)) if token]
+        return tokens.listed(self._workspace.as_operator("list the tokens"))
 
-    def revoke_token(self, identifier: str) -> Json:
-        """The token of Ceph's managers is replaced, and they get the new one with the next apply."""
-        from moorage.site.manager_token import renew, token_in
-        from moorage.store.tokens import MANAGERS, revoke
+    def revoke_token(self, identifier: str) -> ShownToken:
+        """Make a token useless. That of Ceph's managers is replaced, and they get the new one with the next apply."""
+        from moorage.site import tokens
 
-        workspace = self._workspace.as_operator("revoke a token")
-        if identifier == MANAGERS and (token := token_in(workspace.store.revision())):
-            renew(workspace)
-            return token.as_json()
-        return revoke(workspace.store, identifier).as_json()
+        return tokens.revoke(self._workspace.as_operator("revoke a token"), identifier)
 
-    def reconciler(self) -> Json:
+    def reconciler(self) -> ReconcilerStatus:
         """What the servers' reconciler is doing, and what it has left."""
         from moorage.site import reconciler_state
 
         return reconciler_state.shown(self._workspace.store)
 
-    def pause_reconciler(self) -> Json:
+    def pause_reconciler(self) -> ReconcilerStatus:
         from moorage.site import reconciler_state
 
         reconciler_state.pause(self._workspace.as_operator("pause the reconciler").store, self._workspace.author)
         return self.reconciler()
 
-    def resume_reconciler(self) -> Json:
+    def resume_reconciler(self) -> ReconcilerStatus:
         from moorage.site import reconciler_state
 
         reconciler_state.resume(self._workspace.as_operator("resume the reconciler").store)

@@ -8,10 +8,13 @@ from msgspec.structs import replace
 from moorage.base.errors import Fault, InputError, refusal
 from moorage.base.values import Pending, Secret
 from moorage.engine.commit import Edit
+from moorage.results import View
+from moorage.results.revisions import CommitReport
+from moorage.results.views import Rendered
 from moorage.site.changing import Changer, Generating
 from moorage.site.showing import known_host, shown_view
 from moorage.site.slips import refuse_slips
-from moorage.site.workspace import Json, Workspace, read_only
+from moorage.site.workspace import Workspace, read_only
 from moorage.store.blobs import Ref
 from moorage.store.intent import FILES, LAYERS, OWNER, Intent
 from moorage.store.revision import Revision
@@ -83,7 +86,7 @@ def _without_secret_defaults(template: Template) -> Template:
 
 
 @read_only
-def render(workspace: Workspace, host: str | None, reveal: bool) -> Json:
+def render(workspace: Workspace, host: str | None, reveal: bool) -> Rendered:
     changer = Changer(workspace)
     edit = read_files(changer)
     outcome = changer.prepare(head := workspace.store.revision(), edit, "none", refresh=True)
@@ -93,13 +96,13 @@ def render(workspace: Workspace, host: str | None, reveal: bool) -> Json:
     hosts = sorted(views.hosts) if host is None else [known_host(views, host)]
     views.rows(hosts)
 
-    def shown(name: str) -> Json:
+    def shown(name: str) -> dict[str, View]:
         return {component: shown_view(view, reveal) for component, view in views.shown(name).items()}
 
-    return {"site": shown(SITE), "hosts": {name: shown(name) for name in hosts}}
+    return Rendered(site=shown(SITE), hosts={name: shown(name) for name in hosts})
 
 
-def commit(workspace: Workspace, message: str, hold: bool, if_revision: int | None, reveal: bool) -> Json:
+def commit(workspace: Workspace, message: str, hold: bool, if_revision: int | None, reveal: bool) -> CommitReport:
     changer = Changer(workspace)
     edit = read_files(changer)
     committed = changer.store(lambda old: from_files(changer, old, edit, "all"), message or "commit", if_revision, hold)

@@ -27,18 +27,18 @@ def place(store: Store, number: int, cause: str) -> None:
 
 
 def applied(store: Store, number: int) -> None:
-    """A person has begun to apply this revision to the whole site."""
+    """End the holds up to this revision, which a person has begun to apply to the whole site."""
     store.record({HOLDS: {str(held): REMOVED for held in in_force(store) if held <= number}})
 
 
 def stopped(store: Store, number: int, ended: dict[int, str]) -> Edits:
-    """What the stop of an apply holds: its revision, and those whose holds it had `ended` by beginning."""
+    """The edits that hold the revision of a stopped apply, and put back the holds that it had `ended`."""
     causes = {number: STOPPED} | ended | in_force(store)
     return {HOLDS: {str(held): cause for held, cause in causes.items()}}
 
 
 def reverted(store: Store, number: int) -> Edits:
-    """What a revert to this revision ends."""
+    """The edits that end the holds which a revert to this revision undoes."""
     undone = (held for held, cause in in_force(store).items() if held > number and cause != DESTROYED)
     return {HOLDS: dict.fromkeys(map(str, undone), REMOVED)}
 

@@ -21,7 +21,7 @@ def _key_in(views: Views) -> str:
 
 
 def token_in(revision: Revision) -> tokens.Token | None:
-    """None also without the key for secrets, for all other tokens must go on working."""
+    """The token, if the site has one. Without the key for secrets it is None, so that other tokens go on working."""
     views = Views.of(revision)
     component, setting = split_key(_key_in(views))
     if not component or type(secret := (views.view(component, SITE) or {}).get(setting)) is not Secret:

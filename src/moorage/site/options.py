@@ -1,11 +1,11 @@
 """How a run that reaches hosts is narrowed and bounded."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from moorage.base.errors import refusal, suggest
 from moorage.reconcile.progress import Progress
-from moorage.site.workspace import Confirm
+from moorage.results.runs import ShownPlan
 
 
 class RunOptions(NamedTuple):
@@ -24,13 +24,13 @@ class RunOptions(NamedTuple):
     """How long a silent host is waited for."""
     timeout: float = 900.0
     """How long to wait, with nothing left to do, for what should happen by itself."""
-    confirm: Confirm | None = None
-    """Is given the plan, if it has work, and says whether to go on."""
+    confirm: Callable[[ShownPlan], bool] | None = None
+    """A function that is given the plan, if it has work, and says whether to go on."""
     progress: Progress = Progress()
 
 
 def run_options(given: dict[str, Any]) -> RunOptions:
-    """One name needs no list."""
+    """Check a caller's options. A single name may stand for a list of one."""
     for name in given.keys() - RunOptions._fields:
         raise refusal(f"there is no option '{name}'", suggest(name, RunOptions._fields))
     lists: dict[str, Any] = {name: [value] for name, value in given.items() if isinstance(value, str)}

@@ -1,14 +1,12 @@
-"""Reading a value, the history or a difference from the store."""
+"""Reading a value from the store."""
 
 from typing import Any
 
 from moorage.base.errors import Absent, Fault
-from moorage.base.moments import moment
 from moorage.base.values import Pending, Secret, shown
-from moorage.site.showing import home_of, shown_changes, shown_view, visible_changes
-from moorage.site.workspace import Json, Workspace, read_only
-from moorage.store.blobs import load_all
-from moorage.store.revision import Revision
+from moorage.results.views import Versioned
+from moorage.site.showing import home_of, shown_view
+from moorage.site.workspace import Workspace, read_only
 from moorage.views.language.scope import lookup
 from moorage.views.model import is_public, split_key, translator_setting
 from moorage.views.records import no_such
@@ -16,8 +14,9 @@ from moorage.views.stored import Views, public
 
 
 @read_only
-def get(workspace: Workspace, key: str, host: str | None, at: int | None, reveal: bool) -> Json:
-    views, (component, path) = Views.of(workspace.committed(at)), split_key(key)
+def get(workspace: Workspace, key: str, host: str | None, at: int | None, reveal: bool) -> Versioned:
+    views = Views.of(workspace.committed(at))
+    component, path = split_key(key)
     if reveal and workspace.owner != component:
         workspace.as_operator("reveal another's secrets")
     version, view = views.row(home_of(views, component, host))[component]
@@ -27,7 +26,7 @@ def get(workspace: Workspace, key: str, host: str | None, at: int | None, reveal
         where = f" on {host}" if host else ""
         raise Absent(Fault(None, f"{component}.{setting} has no value{where}", "it is optional, and none is given"))
     value = _inside(component, view, path.split("."), reveal) if path else shown_view(public(view), reveal)
-    return {"revision": views.revision.number, "version": version, "value": value}
+    return Versioned(revision=views.revision.number, version=version, value=value)
 
 
 def _inside(component: str, view: dict[str, Any], path: list[str], reveal: bool) -> Any:
@@ -41,28 +40,3 @@ def _inside(component: str, view: dict[str, Any], path: list[str], reveal: bool)
             is_index = isinstance(value, list) and step.isdecimal() and len(step) < 19
             value = lookup(value, int(step) if is_index else step)
     return value
-
-
-@read_only
-def history(workspace: Workspace, limit: int | None) -> list[Json]:
-    root = workspace.store.root()
-    numbers = list(map(str, range(root.head, root.first - 1, -1)[:limit]))
-    refs = root.revisions.some(numbers)
-    load_all(refs.values(), Revision)
-    return [summary(refs[number].load(Revision)) for number in numbers]
-
-
-def summary(revision: Revision) -> Json:
-    return {
-        "revision": revision.number,
-        "time": moment(revision.time),
-        "author": revision.author,
-        "message": revision.message,
-        "held": revision.held,
-    }
-
-
-@read_only
-def diff(workspace: Workspace, first: int, second: int | None, reveal: bool) -> Json:
-    old, new = workspace.committed(first), workspace.committed(second)
-    return {"from": old.number, "to": new.number, "changes": shown_changes(visible_changes(old, new), reveal)}

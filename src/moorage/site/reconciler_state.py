@@ -1,14 +1,14 @@
 """How the reconciler stands, as every server can read it."""
 
 import time
-from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from moorage.base.moments import moment
+from moorage.base.results import from_json
+from moorage.results.runs import ReconcilerActivity, ReconcilerPause, ReconcilerStatus
 from moorage.site import holds
-from moorage.site.workspace import Json
 from moorage.store.leases import holder
 from moorage.store.store import Store
 from moorage.store.table import REMOVED
@@ -61,29 +61,45 @@ def write(store: Store, state: ReconcilerState) -> None:
     store.driver.swap(_RECORD, msgspec.json.encode(state), record.version if record else 0)
 
 
-def paused(store: Store) -> Any:
-    return store.ledger(SECTION).get("paused")
+def paused(store: Store) -> ReconcilerPause | None:
+    stored = store.ledger(SECTION).get("paused")
+    return from_json(ReconcilerPause, stored) if stored else None
 
 
 def pause(store: Store, by: str) -> None:
-    store.record({SECTION: {"paused": {"by": by, "time": moment(time.time())}}})
+    store.record({SECTION: {"paused": ReconcilerPause(by=by, time=moment(time.time()))}})
 
 
 def resume(store: Store) -> None:
     store.record({SECTION: {"paused": REMOVED, "woken": time.time()}})
 
 
-def shown(store: Store) -> Json:
-    last, server = read(store), holder(store.driver, LEASE)
-    resting, held = paused(store), list(holds.in_force(store))
-    states = {"paused": resting, "absent": not server, "running": last.running, "held": held}
-    states |= {"failing": last.error or last.left["failed"], "idle": True}
-    return {
-        "revision": store.root().head,
-        "state": next(name for name, so in states.items() if so),
-        "held": held,
-        "paused": resting,
-        "server": server,
-        "checked": last.checked and moment(last.checked),
-        "next": moment(last.due) if last.due and server and not resting else None,
-    } | {key: getattr(last, key) for key in ("applied", "error", "run", "left", "waiting")}
+def shown(store: Store) -> ReconcilerStatus:
+    last = read(store)
+    server = holder(store.driver, LEASE)
+    pause = paused(store)
+    held = list(holds.in_force(store))
+    return ReconcilerStatus(
+        revision=store.root().head,
+        state="paused" if pause else _activity(last, server, held),
+        held=held,
+        paused=pause,
+        server=server,
+        checked=moment(last.checked) if last.checked else None,
+        next=moment(last.due) if last.due and server and not pause else None,
+        applied=last.applied,
+        error=last.error,
+        run=last.run,
+        left=last.left,
+        waiting=last.waiting,
+    )
+
+
+def _activity(last: ReconcilerState, server: str | None, held: list[int]) -> ReconcilerActivity:
+    if not server:
+        return "absent"
+    if last.running:
+        return "running"
+    if held:
+        return "held"
+    return "failing" if last.error or last.left["failed"] else "idle"

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from moorage.base.errors import listing, refusal, suggest
 from moorage.engine.commit import Declared, Edit
 from moorage.loader.registration import read_registration
+from moorage.results.revisions import CommitReport
 from moorage.site.changing import Changer
-from moorage.site.workspace import Json, Workspace
+from moorage.site.workspace import Workspace
 from moorage.store.intent import FILES, OWNER
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
@@ -24,8 +25,8 @@ from moorage.views.schema import types_of
 from moorage.views.stored import Views
 
 
-def register(workspace: Workspace, definition: Mapping[str, Any] | None, if_revision: int | None) -> Json:
-    """Without a definition, the registration is withdrawn, and the owner's values with it."""
+def register(workspace: Workspace, definition: Mapping[str, Any] | None, if_revision: int | None) -> CommitReport:
+    """Register the owner's component. Without a definition, withdraw it, and the owner's values with it."""
     if not (name := workspace.owner):
         raise refusal("only a component's owner registers it", "open the site with owner=NAME")
     template = None if definition is None else read_registration(name, definition)
@@ -33,7 +34,7 @@ def register(workspace: Workspace, definition: Mapping[str, Any] | None, if_revi
     return _replace(workspace, name, template, message, if_revision)
 
 
-def overrule(workspace: Workspace, key: str, if_revision: int | None) -> Json:
+def overrule(workspace: Workspace, key: str, if_revision: int | None) -> CommitReport:
     """Take the link from a registered setting, which is then pending. For a component, withdraw its registration."""
     name, setting = split_key(key)
     changer = Changer(workspace)
@@ -63,7 +64,9 @@ def _registration(revision: Revision, name: str) -> Template:
     return registered[name]
 
 
-def _replace(workspace: Workspace, name: str, template: Template | None, message: str, if_revision: int | None) -> Json:
+def _replace(
+    workspace: Workspace, name: str, template: Template | None, message: str, if_revision: int | None
+) -> CommitReport:
     changer = Changer(workspace)
 
     def make(old: Revision) -> Outcome:

@@ -16,11 +16,11 @@ from moorage.hosts.fleet import Fleet
 from moorage.reconcile.converge import Convergence, Result
 from moorage.reconcile.ledger import GRANTS, HOSTS, JOURNAL, Ledger
 from moorage.reconcile.survey import Outputs, Survey, Surveyor
+from moorage.results.runs import ShownPlan
 from moorage.site.advice import hiding_declarations, hiding_overrides
 from moorage.site.changing import Changer
 from moorage.site.login import seed
 from moorage.site.options import RunOptions
-from moorage.site.workspace import Json
 from moorage.store.intent import LAYERS, Intent
 from moorage.store.revision import Revision
 from moorage.store.store import Edits
@@ -44,7 +44,7 @@ class Run(NamedTuple):
 def opening_run(
     changer: Changer, revision: Revision, options: RunOptions, *, destroying: bool = False, edits: Edits | None = None
 ) -> Iterator[Run]:
-    """`edits` of the ledger are only supposed."""
+    """Connect to the hosts, and survey them as if the ledger had these `edits`, which are not stored."""
     workspace, views = changer.workspace, Views.of(revision)
     root, ledger = workspace.store.root(), Ledger(workspace.store)
     for section, entries in (edits or {}).items():
@@ -105,26 +105,26 @@ def _forgotten(views: Views, kinds: list[Kind], ledger: Ledger, names: Collectio
     return names
 
 
-def as_plan(run: Run, survey: Survey) -> Json:
+def as_plan(run: Run, survey: Survey) -> ShownPlan:
     revision = run.surveyor.revision
-    return {
-        "hash": survey.plan.hash(_stored_secrets(revision.intent)),
-        "steps": [entry.as_json() for entry in (*survey.unseen, *survey.plan.shown)],
-        "waiting": survey.waiting,
-        "overrides": hiding_overrides(Views.of(revision)),
-        "warnings": [*map(str, run.changer.warnings), *hiding_declarations(revision.intent), *survey.warnings],
-    }
+    return ShownPlan(
+        hash=survey.plan.hash(_stored_secrets(revision.intent)),
+        steps=[entry.shown() for entry in (*survey.unseen, *survey.plan.shown)],
+        waiting=survey.waiting,
+        overrides=hiding_overrides(Views.of(revision)),
+        warnings=[*map(str, run.changer.warnings), *hiding_declarations(revision.intent), *survey.warnings],
+    )
 
 
 def _stored_secrets(intent: Intent) -> str:
-    """Stands for the secrets that were set, in their encrypted form, which gives nothing away."""
+    """A hash of the secrets that were set. It is of their encrypted form, and so gives nothing away."""
     tables = (intent.declared(layer, value_kind(key)) for layer in LAYERS[1:] for key in value_keys(intent, layer))
     tokens = sorted(value.token for table in tables for value in table.values() if type(value) is Secret)
     return hashlib.sha256(b"".join(tokens)).hexdigest()
 
 
 def converge(run: Run, commit: Callable[[], Revision], grants: list[Target], *, stale: bool) -> tuple[int, Result]:
-    """Gives the newest revision's number, and what happened."""
+    """Commit, and bring the hosts to the revision. Returns the newest revision's number, and what happened."""
     changer, options, fleet, surveyor = run.changer, run.options, run.fleet, run.surveyor
     store = changer.workspace.store
 

@@ -1,14 +1,9 @@
-"""Views and their changes as plain data for output."""
-
-from collections.abc import Collection, Iterable
-from typing import Any
+"""Finding the view that a caller means, and masking it for output."""
 
 from moorage.base.errors import Absent, Fault, listing, refusal, suggest
 from moorage.base.values import Pending, Secret, shown
-from moorage.site.workspace import Json
-from moorage.store.revision import Revision
 from moorage.views.model import SITE
-from moorage.views.stored import ABSENT, Change, View, Views, changes
+from moorage.views.stored import View, Views
 
 
 def shown_view(view: View, reveal: bool) -> View:
@@ -16,29 +11,6 @@ def shown_view(view: View, reveal: bool) -> View:
     if Secret in kinds or Pending in kinds:
         return {name: shown(value, reveal=reveal) for name, value in view.items()}
     return view
-
-
-def visible_changes(old: Revision, new: Revision, hosts: Collection[str] | None = None) -> list[Change]:
-    templates = (*Views.of(old).templates.items(), *Views.of(new).templates.items())
-    internal = {name for name, template in templates if template.internal}
-    found = [change for change in changes(old, new, hosts) if change.component not in internal]
-    if new.templates is old.templates:
-        return found
-    from moorage.views.late_secrets import sealed_changes
-
-    return sealed_changes(found, old, new)
-
-
-def shown_changes(found: Iterable[Change], reveal: bool) -> list[Json]:
-    def side(value: Any, other: Any) -> Any:
-        # A value that has become a secret was one all along.
-        hidden = type(other) is Secret and type(value) not in (Secret, Pending)
-        return None if value is ABSENT else shown(Secret(value) if hidden else value, reveal=reveal)
-
-    return [
-        {"component": component, "host": host or None, "setting": setting, "old": side(old, new), "new": side(new, old)}
-        for component, host, setting, old, new in found
-    ]
 
 
 def known_host(views: Views, host: str) -> str:
@@ -55,7 +27,7 @@ def known_component(views: Views, component: str) -> str:
 
 
 def home_of(views: Views, component: str, host: str | None) -> str:
-    """Where the view that is meant is kept."""
+    """The host that has the view which a caller means, or `SITE` for a component without placement."""
     if not views.templates[known_component(views, component)].placement:
         if host is not None:
             known_host(views, host)

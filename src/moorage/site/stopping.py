@@ -5,13 +5,14 @@ from contextlib import suppress
 from moorage.engine.protocol import Step
 from moorage.engine.schedule import Entry
 from moorage.reconcile.progress import Progress
+from moorage.results.runs import ShownPlan
 from moorage.site import holds
-from moorage.site.workspace import Json, Workspace
+from moorage.site.workspace import Workspace
 from moorage.store.driver import StoreError
 
 
 class HoldOnStop(Progress):
-    """Passes everything on to the caller's own `Progress`."""
+    """A `Progress` that holds the revision at a stop, and passes every call on to the caller's own."""
 
     def __init__(self, workspace: Workspace, inner: Progress) -> None:
         self._workspace, self._inner = workspace, inner
@@ -19,7 +20,7 @@ class HoldOnStop(Progress):
         self._earlier_holds: dict[int, str] = {}
         self._revision = 0
 
-    def planned(self, plan: Json) -> None:
+    def planned(self, plan: ShownPlan) -> None:
         self._earlier_holds = holds.in_force(self._workspace.store)
         self._inner.planned(plan)
 

@@ -4,19 +4,21 @@ import time
 
 from moorage.base.backoff import pauses
 from moorage.base.errors import refusal
+from moorage.results.revisions import Cause, ChangedView, Watched
 from moorage.site.showing import known_component
-from moorage.site.workspace import Json, Workspace, read_only
-from moorage.store.intent import LAYERS, OWNER
+from moorage.site.workspace import Workspace, read_only
+from moorage.store.intent import FILES, LAYERS, OVERRIDES, OWNER
 from moorage.store.revision import Revision
 from moorage.views.linked_values import links_in_effect
 from moorage.views.precedence import Ranking
 from moorage.views.stored import Views, changes
 
 _LONGEST_PAUSE = 0.5
+_CAUSES: dict[str, Cause] = {FILES: "files", OWNER: "own", OVERRIDES: "overrides"}
 
 
 @read_only
-def watch(workspace: Workspace, component: str | None, since: int, host: str | None, timeout: float) -> Json:
+def watch(workspace: Workspace, component: str | None, since: int, host: str | None, timeout: float) -> Watched:
     if not (component := component or workspace.owner):
         raise refusal("there is no component to watch", "name one")
     old, deadline = workspace.store.revision(since), time.monotonic() + timeout
@@ -31,24 +33,24 @@ def watch(workspace: Workspace, component: str | None, since: int, host: str | N
             # The revision asked about may be pruned meanwhile, and this one has the same views of the component.
             old, new = new, workspace.committed()
             found = _changed_views(old, new, component, host)
-    return {"revision": new.number, "views": found}
+    return Watched(revision=new.number, views=found)
 
 
-def _changed_views(old: Revision, new: Revision, component: str, host: str | None) -> list[Json]:
+def _changed_views(old: Revision, new: Revision, component: str, host: str | None) -> list[ChangedView]:
     before, after = Views.of(old), Views.of(new)
     hosts = sorted(name for name in old.views.differences(new.views) if host is None or name in (host, ""))
     causes = _Causes(before, after, component)
-    settings: dict[str, dict[str, str]] = {}
+    settings: dict[str, dict[str, Cause]] = {}
     for change in changes(old, new, hosts):
         if change.component == component:
             settings.setdefault(change.host, {})[change.setting] = causes.of(change.setting, change.host)
     found = []
     for name in hosts:
-        was, now = (views.row(name).get(component, (0, None)) for views in (before, after))
-        if was[0] != now[0]:
-            found.append(
-                {"host": name or None, "version": now[0], "removed": now[1] is None, "settings": settings.get(name, {})}
-            )
+        old_version, _ = before.row(name).get(component, (0, None))
+        version, view = after.row(name).get(component, (0, None))
+        if version != old_version:
+            changed = settings.get(name, {})
+            found.append(ChangedView(host=name or None, version=version, removed=view is None, settings=changed))
     return found
 
 
@@ -59,7 +61,7 @@ class _Causes:
         self._sides, self._component = (before, after), component
         self._rankings: dict[str, list[Ranking]] = {}
 
-    def of(self, name: str, host: str) -> str:
+    def of(self, name: str, host: str) -> Cause:
         templates = [views.templates.get(self._component) for views in self._sides]
         template = next(each for each in reversed(templates) if each and name in each.settings)
         if (setting := template.settings[name]).computed:
@@ -73,7 +75,7 @@ class _Causes:
             for ranking, views in zip(self._rankings[name], self._sides, strict=True)
         )
         if differing := [entry.rank[0] for entry in was + now if entry not in was or entry not in now]:
-            return "own" if LAYERS[max(differing)] == OWNER else LAYERS[max(differing)]
+            return _CAUSES[LAYERS[max(differing)]]
         if links_in_effect(setting, now):
             return "link"
         if setting.source or setting.output or setting.generate:

@@ -27,14 +27,15 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 Json = dict[str, Any]
-Confirm = Callable[[Json], bool]
 
 DEFAULT_STORE = ".moorage/store.db"
 
 
 class Workspace:
     def __init__(self, path: Path, store: str | None, owner: str | None, notify: Callable[[str], None]) -> None:
-        self.path, self.owner, self.notify = path, owner, notify
+        self.path = path
+        self.owner = owner
+        self.notify = notify
         self.secrets: tuple[str, ...] | None = None
         """The only secrets of others that the owner may link to, if it is bound so."""
         self._base = Path.cwd() if store else path
@@ -68,7 +69,7 @@ class Workspace:
         return loaded
 
     def committed(self, number: int | None = None) -> Revision:
-        """A revision, by default the newest, of which there must be one. What has since become secret is sealed."""
+        """A stored revision, by default the newest. Values that later became secret are secret in it too."""
         revision = self.store.revision(number)
         if not revision.number and number is None:
             raise refusal(f"nothing has been committed to {self.store.driver.name}", "run `moorage commit` first")
@@ -93,7 +94,7 @@ class Workspace:
         return f"{user}@{os.uname().nodename}"
 
     def vet(self, old: Revision, new: Revision) -> None:
-        """Refuse an intent that this caller may not bring about. Whoever can open the store may bring about any."""
+        """Refuse a change that this caller may not make. A server checks that; whoever opens the store may make any."""
 
     def fetch(self, source: "Source", requests: list[Json]) -> list[Any]:
         from moorage.views.sources import fetch
@@ -110,7 +111,7 @@ class Workspace:
 
 
 def read_only(read: Callable[Concatenate[Workspace, P], T]) -> Callable[Concatenate[Workspace, P], T]:
-    """For what writes nothing, and so can start again if the revision that it reads is pruned meanwhile."""
+    """Mark a function that writes nothing. It is started again if the revision that it reads is pruned meanwhile."""
 
     @wraps(read)
     def run(workspace: Workspace, /, *args: P.args, **kwargs: P.kwargs) -> T:

@@ -1,17 +1,19 @@
 """Writes that do not come from the files: overrides, an owner's values, rotating and reverting."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from moorage.base.errors import listing, refusal, suggest
 from moorage.engine.commit import Edit
 from moorage.engine.protocol import Rotator
+from moorage.results.provenance import GivenValue
+from moorage.results.revisions import CommitReport
 from moorage.site import holds
 from moorage.site.advice import only_adds, shown_entry
 from moorage.site.changing import Changer
 from moorage.site.showing import home_of, known_host
-from moorage.site.workspace import Confirm, Json, Workspace
+from moorage.site.workspace import Workspace
 from moorage.store.intent import FILES, OVERRIDES, OWNER, Intent
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
@@ -24,21 +26,29 @@ from moorage.views.stored import Views, output_kind, outputs
 
 
 class ValueWriter:
-    """Writes values for the site, a label or a host: as overrides, or as the owner's."""
+    """What writes values for the site, a label or a host: as overrides, or as the owner's."""
 
     def __init__(self, workspace: Workspace, host: str | None, label: str | None, hold: bool = False) -> None:
         if host is not None and label is not None:
             raise refusal("a value is for a host or for a label", "give one of the two")
         if "" in (host, label):
             raise refusal("the host or label is empty", "name one, or leave it out to mean the whole site")
-        self._workspace, self._host, self._label, self._hold = workspace, host, label, hold
+        self._workspace = workspace
+        self._host = host
+        self._label = label
+        self._hold = hold
         self._scope = scope_name(host=host or "", label=label or "")
         self._layer = OWNER if workspace.owner else OVERRIDES
 
     def write(
-        self, values: Mapping[str, Any], dry_run: bool, if_revision: int | None, confirm: Confirm | None, reveal: bool
-    ) -> Json:
-        """`REMOVED` unsets."""
+        self,
+        values: Mapping[str, Any],
+        dry_run: bool,
+        if_revision: int | None,
+        confirm: Callable[[CommitReport], bool] | None,
+        reveal: bool,
+    ) -> CommitReport:
+        """Set values by key, and unset those that are `REMOVED`."""
         if reveal:
             self._workspace.as_operator("reveal what its write changes for others")
         changer = Changer(self._workspace)
@@ -51,9 +61,9 @@ class ValueWriter:
 
         keys = [key for key, value in values.items() if value is not REMOVED]
         hides = changer.workspace.store.despite_pruning(lambda: self._hidden(keys))
-        extra = {"hides": hides} if hides else {}
         if dry_run or (hides and confirm):
-            report = changer.report(changer.rehearse(make, if_revision), reveal) | extra
+            report = changer.report(changer.rehearse(make, if_revision), reveal)
+            report.hides = hides or ()
             if dry_run:
                 changer.tell_warnings()
                 return report
@@ -63,7 +73,9 @@ class ValueWriter:
         message = f"{verb} {listing(values)}" + (f" for {self._scope}" if self._host or self._label else "")
         made = changer.store(make, message, if_revision, self._hold)
         changer.tell_warnings()
-        return changer.report(made, reveal) | extra
+        report = changer.report(made, reveal)
+        report.hides = hides or ()
+        return report
 
     def _check(self, views: Views, key: str, *, removing: bool) -> None:
         component, owner = split_key(key)[0], self._workspace.owner
@@ -87,7 +99,7 @@ class ValueWriter:
                 labels = {label for name in views.members(component) for label in hosts[name].labels}
                 raise refusal(f"no host of {component} has the label '{self._label}'", suggest(self._label, labels))
 
-    def _hidden(self, keys: list[str]) -> list[Json]:
+    def _hidden(self, keys: list[str]) -> list[GivenValue]:
         """The narrower values that a new override for the whole site would hide."""
         views = Views.of(self._workspace.committed())
         if self._host or self._label or self._layer != OVERRIDES:
@@ -102,7 +114,7 @@ class ValueWriter:
         ]
 
 
-def rotate(workspace: Workspace, key: str, host: str | None, if_revision: int | None, reveal: bool) -> Json:
+def rotate(workspace: Workspace, key: str, host: str | None, if_revision: int | None, reveal: bool) -> CommitReport:
     changer, component = Changer(workspace), split_key(key)[0]
     if workspace.owner != component or reveal:
         workspace.as_operator("rotate or reveal another's secrets")
@@ -131,7 +143,7 @@ def rotate(workspace: Workspace, key: str, host: str | None, if_revision: int | 
 
 def _request_rotation(
     changer: Changer, rotator: Rotator, key: str, host: str | None, if_revision: int | None, reveal: bool
-) -> Json:
+) -> CommitReport:
     if host is not None:
         raise refusal(f"{key} is one for the whole site", "leave out the host")
     changer.workspace.as_operator(f"rotate {key}")
@@ -142,7 +154,9 @@ def _request_rotation(
     return changer.report(made, reveal)
 
 
-def revert(workspace: Workspace, number: int, dry_run: bool, if_revision: int | None, hold: bool, reveal: bool) -> Json:
+def revert(
+    workspace: Workspace, number: int, dry_run: bool, if_revision: int | None, hold: bool, reveal: bool
+) -> CommitReport:
     changer, past = Changer(workspace), workspace.committed(number)
     if not past.number:
         raise refusal("revision 0 is the empty site", "choose a later one")

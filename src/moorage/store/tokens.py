@@ -61,13 +61,6 @@ class Token(msgspec.Struct, frozen=True):
     def has_expired(self, now: float) -> bool:
         return self.expires is not None and self.expires <= now
 
-    def as_json(self) -> dict[str, Any]:
-        times = {
-            "created": moment(self.created) if self.created else None,
-            "expires": self.expires and moment(self.expires),
-        }
-        return {"id": self.id, "name": self.name, "role": self.role} | times | {"secrets": list(self.secrets)}
-
 
 class Session(msgspec.Struct, frozen=True):
     """A browser's login, which is kept under the hash of its cookie."""

@@ -10,6 +10,7 @@ from moorage.base.folder import Folder
 from moorage.engine.disruption import Phase, Stance
 from moorage.engine.kind import ComponentPart, EditorSchema, Kind, Section, SettingsReader
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
+from moorage.engine.status import KindStatus, components_status
 from moorage.store.table import REMOVED
 from moorage.tasks import site_keys
 from moorage.tasks.checking import Managed, check_declarations, check_host, settings_used
@@ -68,6 +69,10 @@ class Tasks(Kind):
             rendered = {name: jobs.on(name, host) for name, members in placed.items() if host in members}
             # Local hosts are all one machine.
             check_host(host, rendered, here if views.hosts[host].local else {}, faults)
+
+    def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:
+        declared = [name for name, work in works_of(context.views).items() if work.tasks]
+        return components_status(context.views, plans, declared)
 
     def confided(self, host: str) -> Collection[str]:
         return self._renderings.confided.get(host, ())

@@ -1,21 +1,18 @@
 """What becomes of every disk of some hosts under some specs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from moorage.base.errors import Faults, listing
 from moorage.ceph.drives.allotment import Allotment, Share, allot
 from moorage.ceph.drives.disk import Disk
 from moorage.ceph.drives.division import LVM
-from moorage.ceph.drives.model import DATA, DB, JOURNAL, ROLES, WAL, Layout
+from moorage.ceph.drives.model import DATA, DB, JOURNAL, WAL, Layout
 from moorage.ceph.drives.selection import double_claim, filters_of, resolved, select
 from moorage.ceph.model import Spec
 from moorage.ceph.remote.blocks import by_name
+from moorage.results.disks import OsdPreview, PreviewedOsd, SkippedDisk
 
-Json = dict[str, Any]
-
-_OPTIONS = ("method", "objectstore", "encrypted")
-_PLAIN, _NONE = Layout(), (None, None)
+_PLAIN = Layout()
 
 
 def preview(
@@ -23,7 +20,7 @@ def preview(
     inventories: Mapping[str, Sequence[Disk]],
     faults: Faults,
     refused: Mapping[str, str] | None = None,
-) -> Json:
+) -> OsdPreview:
     """Each disk ends up either in an OSD or among the skipped, with a reason.
 
     `specs` and `inventories` are by host. `refused` says why a site would not take a spec, by its name.
@@ -31,21 +28,23 @@ def preview(
     outcomes = {
         host: _host(host, specs.get(host, []), disks, faults, refused or {}) for host, disks in inventories.items()
     }
-    osds, skipped = list[Json](), list[Json]()
+    osds, skipped = list[PreviewedOsd](), list[SkippedDisk]()
     contested = _contested({host: made for host, (made, _) in outcomes.items()}, inventories)
     for host, (made, reasons) in outcomes.items():
         if host in contested:
             made = _withheld(made, contested[host], reasons)
         osds += made
-        skipped += ({"host": host, "path": path, "reason": reason} for path, reason in sorted(reasons.items()))
-    return {"osds": osds, "skipped": skipped}
+        skipped += (SkippedDisk(host=host, path=path, reason=reason) for path, reason in sorted(reasons.items()))
+    return OsdPreview(osds=osds, skipped=skipped)
 
 
-def _paths(osd: Json) -> list[str]:
-    return [osd[role] for role in ROLES if osd.get(role)]
+def _paths(osd: PreviewedOsd) -> list[str]:
+    return [path for path in (osd.data, osd.wal, osd.db, osd.journal) if path]
 
 
-def _contested(osds: dict[str, list[Json]], inventories: Mapping[str, Sequence[Disk]]) -> dict[str, dict[str, str]]:
+def _contested(
+    osds: dict[str, list[PreviewedOsd]], inventories: Mapping[str, Sequence[Disk]]
+) -> dict[str, dict[str, str]]:
     """By host and path, what is said of a disk that several hosts would take."""
     takers: dict[str, dict[str, str]] = {}
     for host, disks in inventories.items():
@@ -59,7 +58,7 @@ def _contested(osds: dict[str, list[Json]], inventories: Mapping[str, Sequence[D
     return found
 
 
-def _withheld(osds: list[Json], contested: dict[str, str], reasons: dict[str, str]) -> list[Json]:
+def _withheld(osds: list[PreviewedOsd], contested: dict[str, str], reasons: dict[str, str]) -> list[PreviewedOsd]:
     """The OSDs that need no contested disk. What the others would have had is added to `reasons`."""
     kept = [osd for osd in osds if contested.keys().isdisjoint(_paths(osd))]
     unused = {path for osd in osds for path in _paths(osd)} - {path for osd in kept for path in _paths(osd)}
@@ -69,11 +68,11 @@ def _withheld(osds: list[Json], contested: dict[str, str], reasons: dict[str, st
 
 def _host(
     host: str, specs: list[Spec], disks: Sequence[Disk], faults: Faults, refused: Mapping[str, str]
-) -> tuple[list[Json], dict[str, str]]:
+) -> tuple[list[PreviewedOsd], dict[str, str]]:
     # A limit takes them in the order in which a host lists them.
     disks = sorted(disks, key=lambda disk: by_name(disk.path))
     links = {alias: disk.path for disk in disks for alias in disk.aliases}
-    osds, used, claims = list[Json](), set[str](), dict[str, Spec]()
+    osds, used, claims = list[PreviewedOsd](), set[str](), dict[str, Spec]()
     passed: dict[str, dict[str, str]] = {disk.path: {} for disk in disks}
     for spec in (resolved(spec, links) for spec in specs):
         if idle := refused.get(spec.name) or ("the spec is unmanaged" if spec.unmanaged else ""):
@@ -133,21 +132,30 @@ def _reason(by_spec: dict[str, str], unusable: str) -> str:
 
 def _described(
     host: str, spec: Spec, osds: list[dict[str, Share]], links: dict[str, str], faults: Faults
-) -> Iterator[Json]:
+) -> Iterator[PreviewedOsd]:
     layout, classes = spec.layout, spec.data_devices.paths if spec.data_devices else {}
-    options = {name: value for name in _OPTIONS if (value := getattr(layout, name)) != getattr(_PLAIN, name)}
     host_ids = list(layout.host_ids.get(host, ()))
     disk_ids = {links.get(path, path): number for path, number in layout.disk_ids.items()}
     for shares in osds:
-        data, db, wal = shares[DATA], shares.get(DB, _NONE), shares.get(WAL, _NONE)
-        osd = {"host": host, "data": data.path, "db": db[0], "wal": wal[0], "db_size": db[1], "wal_size": wal[1]}
-        osd |= {"data_size": data.size, "spec": spec.name, **options}
+        data, db, wal = shares[DATA], shares.get(DB), shares.get(WAL)
+        osd = PreviewedOsd(
+            host=host,
+            data=data.path,
+            db=db.path if db else None,
+            wal=wal.path if wal else None,
+            db_size=db.size if db else None,
+            wal_size=wal.size if wal else None,
+            data_size=data.size,
+            spec=spec.name,
+            method=layout.method,
+            objectstore="" if layout.objectstore == _PLAIN.objectstore else layout.objectstore,
+            encrypted=layout.encrypted,
+        )
         if JOURNAL in shares:
-            osd["journal"], osd["journal_size"] = shares[JOURNAL]
-        if device_class := classes.get(data.path) or spec.device_class:
-            osd["crush_device_class"] = device_class
+            osd.journal, osd.journal_size = shares[JOURNAL]
+        osd.crush_device_class = classes.get(data.path) or spec.device_class
         if data.path in disk_ids or host_ids:
-            osd["id"] = disk_ids.pop(data.path) if data.path in disk_ids else host_ids.pop(0)
+            osd.id = disk_ids.pop(data.path) if data.path in disk_ids else host_ids.pop(0)
         yield osd
     if unused := [*host_ids, *disk_ids.values()]:
         message = f"{host} gets no new OSD for the claimed id {listing(map(str, unused))}"

@@ -1,15 +1,11 @@
 """`doctor`."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from moorage.base.errors import listing
 from moorage.cli.opening import workspace
 from moorage.cli.output import emit, json_option, show
-
-if TYPE_CHECKING:
-    from moorage.site.doctor import Finding
+from moorage.results.commands import DoctorsReport
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
@@ -27,15 +23,17 @@ def doctor_command(patience: float, as_json: bool) -> int:
     """
     from moorage.site.doctor import FAILED, examine
 
-    findings = list(examine(workspace("doctor"), patience))
-    emit({"checks": [finding._asdict() for finding in findings]}, as_json, lambda _: _show(findings))
-    return 1 if any(finding.state == FAILED for finding in findings) else 0
+    report = DoctorsReport(checks=list(examine(workspace("doctor"), patience)))
+    emit(report, as_json, _show)
+    return 1 if any(each.state == FAILED for each in report.checks) else 0
 
 
-def _show(findings: "list[Finding]") -> None:
-    """The same finding on many hosts takes one line."""
+def _show(report: DoctorsReport) -> None:
+    """Print the checks, with one line for the same finding on many hosts."""
     subjects: dict[tuple[str, str, str], list[str]] = {}
-    for check, subject, state, detail in findings:
-        subjects.setdefault((check, state, "" if (check, state) == ("ssh", "ok") else detail), []).append(subject)
+    for found in report.checks:
+        # The detail of a host that answers is its address, which would give each a line.
+        detail = "" if (found.check, found.state) == ("ssh", "ok") else found.detail
+        subjects.setdefault((found.check, found.state, detail), []).append(found.subject)
     for (check, state, detail), each in subjects.items():
         show(f"{state:<8}{check:<8}{': '.join(filter(None, (listing(each), detail)))}".rstrip(), _COLOURS[state])

@@ -9,7 +9,8 @@ from moorage.base.errors import listing
 from moorage.cli.changes import brief, entry_text
 from moorage.cli.opening import site
 from moorage.cli.options import at_option, reveal_option
-from moorage.cli.output import Json, emit, json_option, show
+from moorage.cli.output import emit, json_option, show
+from moorage.results.provenance import Explanation, Provenance
 
 
 @click.command("explain")
@@ -23,21 +24,19 @@ def explain_command(key: str, as_json: bool, **options: Any) -> None:
     emit(site().explain(key, **options), as_json, lambda found: show("\n".join([*_origin(found), *_users(found)])))
 
 
-def _origin(found: Json) -> Iterator[str]:
-    value = f"= {brief(found['value'])}" if found.get("has_value", True) else "has no value"
-    yield f"{found['key']} {value}" + (f"  on {found['host']}" if found["host"] else "")
-    yield f"  from  {entry_text(found['origin'])}"
-    yield from (f"  hides {entry_text(entry)}" for entry in found.get("hidden", ()))
-    yield from (f"  over  {entry_text(entry)}" for entry in found.get("merged", ()))
-    for link in found.get("links", ()):
+def _origin(found: Provenance) -> Iterator[str]:
+    value = f"= {brief(found.value)}" if found.has_value else "has no value"
+    yield f"{found.key} {value}" + (f"  on {found.host}" if found.host else "")
+    yield f"  from  {entry_text(found.origin)}"
+    yield from (f"  hides {entry_text(entry)}" for entry in found.hidden)
+    yield from (f"  over  {entry_text(entry)}" for entry in found.merged)
+    for link in found.links:
         first, *rest = _origin(link)
         yield from (f"  reads {first}", *(f"      {line}" for line in rest))
 
 
-def _users(found: Json) -> Iterator[str]:
-    views, tasks = found["used_by"]["views"], found["used_by"]["tasks"]
+def _users(found: Explanation) -> Iterator[str]:
+    views, tasks = found.used_by.views, found.used_by.tasks
     yield "Used by:" if views or tasks else "No other setting and no task uses it."
-    yield from (f"  {view['key']}" + (f"  on {listing(view['hosts'])}" if view["hosts"] else "") for view in views)
-    yield from (
-        f"  task {task['task']}  on {listing(task['hosts'])}  ({task['file']}:{task['line']})" for task in tasks
-    )
+    yield from (f"  {view.key}" + (f"  on {listing(view.hosts)}" if view.hosts else "") for view in views)
+    yield from (f"  task {task.task}  on {listing(task.hosts)}  ({task.file}:{task.line})" for task in tasks)

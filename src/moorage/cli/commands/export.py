@@ -13,6 +13,7 @@ from moorage.cli.opening import site
 from moorage.cli.options import at_option, reveal_option
 from moorage.cli.output import counted, emit, json_option, show
 from moorage.cli.writing import write_files
+from moorage.results.commands import WrittenFiles
 
 
 @click.command("export")
@@ -43,11 +44,11 @@ def export_command(
     texts = {f"{host}.yaml": _text(data, tool, str(translator).partition(".")[0]) for host, data in result.items()}
     _spare_the_site(folder, texts)
     write_files(folder, texts, options["reveal"])
-    emit({"files": list(texts)}, as_json, lambda _: show(f"Wrote {counted(len(texts), 'file')} in {folder}."))
+    emit(WrittenFiles(files=list(texts)), as_json, lambda _: show(f"Wrote {counted(len(texts), 'file')} in {folder}."))
 
 
 def _spare_the_site(folder: Path, names: Iterable[str]) -> None:
-    """A result would take a site file's place, or be read as one."""
+    """Refuse to write where a result would take a site file's place, or be read as one."""
     from moorage.loader.discovery import has_site_files
     from moorage.loader.loading import load
 

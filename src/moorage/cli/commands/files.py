@@ -7,6 +7,8 @@ from moorage.cli.changes import show_commit
 from moorage.cli.opening import site
 from moorage.cli.options import hold_option, if_revision_option, reveal_option
 from moorage.cli.output import counted, emit, json_option, say, show, show_json
+from moorage.results.commands import CheckReport
+from moorage.results.problems import shown_fault
 
 
 @click.command("check")
@@ -18,14 +20,12 @@ def check_command(no_secrets: bool, as_json: bool) -> None:
         warnings = site().check(secrets=not no_secrets)
     except InputError as error:
         if as_json:
-            places = ((fault, *(fault.at or (None, None))) for fault in error.faults)
-            faults = [{"file": file, "line": line, "message": f.message, "cure": f.cure} for f, file, line in places]
-            show_json({"faults": faults, "warnings": list(map(str, error.warnings))})
+            show_json(CheckReport(faults=list(map(shown_fault, error.faults)), warnings=list(map(str, error.warnings))))
         raise
     for warning in warnings:
         say(f"Warning: {warning}")
     verdict = f"No faults, and {counted(len(warnings), 'warning')}." if warnings else "No faults."
-    emit({"faults": [], "warnings": warnings}, as_json, lambda _: show(verdict))
+    emit(CheckReport(faults=[], warnings=warnings), as_json, lambda _: show(verdict))
 
 
 @click.command("render")

@@ -7,7 +7,8 @@ import click
 from moorage.cli.changes import show_changes, show_commit
 from moorage.cli.opening import site
 from moorage.cli.options import dry_run_option, hold_option, if_revision_option, reveal_option
-from moorage.cli.output import Json, emit, json_option, show
+from moorage.cli.output import emit, json_option, show
+from moorage.results.revisions import ShownRevision, Watched
 
 _REVISION = click.IntRange(0)
 
@@ -20,9 +21,9 @@ def history_command(limit: int | None, as_json: bool) -> None:
     emit(site().history(limit), as_json, _show_history)
 
 
-def _show_history(revisions: list[Json]) -> None:
+def _show_history(revisions: list[ShownRevision]) -> None:
     for each in revisions:
-        show("{revision:>5}  {time}  {author}  {message}".format(**each) + ("  (held)" if each["held"] else ""))
+        show(f"{each.revision:>5}  {each.time}  {each.author}  {each.message}" + ("  (held)" if each.held else ""))
 
 
 @click.command("diff")
@@ -35,7 +36,7 @@ def diff_command(first: int, second: int | None, reveal: bool, as_json: bool) ->
 
     Without B, the second is the newest.
     """
-    emit(site().diff(first, second, reveal=reveal), as_json, lambda found: show_changes(found["changes"], whole=True))
+    emit(site().diff(first, second, reveal=reveal), as_json, lambda found: show_changes(found.changes, whole=True))
 
 
 @click.command("revert")
@@ -63,11 +64,11 @@ def watch_command(component: str, as_json: bool, **options: Any) -> int:
     """Say which of a component's views changed, and why. The status is 3 if none did."""
     result = site().watch(component, **options)
     emit(result, as_json, _show_watched)
-    return 0 if result["views"] else 3
+    return 0 if result.views else 3
 
 
-def _show_watched(result: Json) -> None:
-    for view in result["views"]:
-        settings = ", ".join(f"{name} ({cause})" for name, cause in view["settings"].items())
-        show(f"{view['host'] or 'site'}: version {view['version']}: {'removed' if view['removed'] else settings}")
-    show(f"Revision {result['revision']}.")
+def _show_watched(result: Watched) -> None:
+    for view in result.views:
+        settings = ", ".join(f"{name} ({cause})" for name, cause in view.settings.items())
+        show(f"{view.host or 'site'}: version {view.version}: {'removed' if view.removed else settings}")
+    show(f"Revision {result.revision}.")

@@ -8,6 +8,7 @@ from moorage.base.bundle import bundled
 from moorage.base.errors import MoorageError, refusal, suggest
 from moorage.cli.options import GlobalOptions
 from moorage.cli.output import emit, json_option, show
+from moorage.results.commands import WrittenFiles
 
 _BLANK = Path(__file__).with_name("blank.yaml")
 
@@ -21,7 +22,7 @@ def _complete(context: click.Context, option: click.Parameter, begun: str) -> li
 
 
 def _files(example: Path) -> dict[str, bytes]:
-    """Without what running it in place has left."""
+    """An example's files, without what running it in place has left."""
     paths = (path.relative_to(example) for path in sorted(example.rglob("*")) if path.is_file())
     kept = (path for path in paths if not any(part.startswith((".", "__")) for part in path.parts))
     return {str(path): (example / path).read_bytes() for path in kept}
@@ -50,4 +51,4 @@ def init_command(options: GlobalOptions, example: str | None, as_json: bool) -> 
         raise MoorageError(f"cannot write {error.filename}: {error.strerror}; choose another directory") from None
     names = list(files)
     where = "" if options.site == Path() else f" -C {options.site}"
-    emit({"files": names}, as_json, lambda _: show(f"Wrote {', '.join(names)}. Next: moorage{where} apply"))
+    emit(WrittenFiles(files=names), as_json, lambda _: show(f"Wrote {', '.join(names)}. Next: moorage{where} apply"))

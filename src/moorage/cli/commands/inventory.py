@@ -13,6 +13,7 @@ from moorage.cli.opening import site
 from moorage.cli.options import at_option, reveal_option
 from moorage.cli.output import counted, emit, json_option, say, show
 from moorage.cli.writing import write_files
+from moorage.results.commands import WrittenFiles
 
 _EXPORT = re.compile(rb'\s*\{\s*"format":\s*\d+,\s*"revision":')
 
@@ -34,7 +35,7 @@ def inventory_command(
     """Print the hosts and their values, for Hiera and Ansible."""
     whole = not hosts if site_wide is None else site_wide
     result = site().inventory(hosts or None, site_wide=whole, at=at, reveal=reveal)
-    if unknown := [name for name in hosts if name not in result["hosts"]]:
+    if unknown := [name for name in hosts if name not in result.hosts]:
         if file:
             raise refusal(f"there is no host {listing(unknown)}", "correct it; nothing was written")
         say(f"Warning: there is no host {listing(unknown)}.")
@@ -43,12 +44,12 @@ def inventory_command(
         return
     _check_replaceable(file)
     write_files(file.parent, {file.name: msgspec.json.encode(result).decode() + "\n"}, reveal)
-    written = f"Wrote {counted(len(result['hosts']), 'host')} of revision {result['revision']} to {file}."
-    emit({"files": [str(file)]}, as_json, lambda _: show(written))
+    written = f"Wrote {counted(len(result.hosts), 'host')} of revision {result.revision} to {file}."
+    emit(WrittenFiles(files=[str(file)]), as_json, lambda _: show(written))
 
 
 def _check_replaceable(file: Path) -> None:
-    """A slip of the hand must not put an export in the place of a site file, a secret or the store."""
+    """Refuse to replace a file that is no export, such as a site file, a secret or the store."""
     if not file.is_file():
         return
     with suppress(OSError), file.open("rb") as existing:

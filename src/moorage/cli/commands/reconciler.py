@@ -4,7 +4,8 @@ import click
 
 from moorage.base.errors import listing
 from moorage.cli.opening import site
-from moorage.cli.output import Json, emit, json_option, show
+from moorage.cli.output import emit, json_option, show
+from moorage.results.runs import ReconcilerStatus
 
 
 @click.group("reconciler")
@@ -33,18 +34,18 @@ def resume(as_json: bool) -> None:
     emit(site().resume_reconciler(), as_json, _show)
 
 
-def _show(found: Json) -> None:
+def _show(found: ReconcilerStatus) -> None:
     rows = {
-        "State": found["state"],
-        "Server": found["server"],
-        "Paused": found["paused"] and "by {by} at {time}".format(**found["paused"]),
-        "Revision": str(found["revision"]),
-        "Applied": str(found["applied"] or "none yet"),
-        "Held": listing(map(str, found["held"])),
-        "Checked": found["checked"],
-        "Next": found["next"],
-        "Left": ", ".join(f"{count} {state}" for state, count in found["left"].items() if count),
-        "Waiting": "; ".join(found["waiting"]),
-        "Error": found["error"],
+        "State": found.state,
+        "Server": found.server,
+        "Paused": found.paused and f"by {found.paused.by} at {found.paused.time}",
+        "Revision": str(found.revision),
+        "Applied": str(found.applied or "none yet"),
+        "Held": listing(map(str, found.held)),
+        "Checked": found.checked,
+        "Next": found.next,
+        "Left": ", ".join(f"{count} {state}" for state, count in found.left.items() if count),
+        "Waiting": "; ".join(found.waiting),
+        "Error": found.error,
     }
     show("\n".join(f"{name}: {text}" for name, text in rows.items() if text))

@@ -8,9 +8,10 @@ import click
 
 from moorage.cli.opening import site
 from moorage.cli.options import if_revision_option, yes_option
-from moorage.cli.output import Json, ask, emit, json_option, say_lines, show, show_lines
+from moorage.cli.output import ask, emit, json_option, say_lines, show, show_lines
 from moorage.cli.plans import plan_lines, status_lines, summary, trouble_lines
 from moorage.cli.progress import progress
+from moorage.results.runs import Applied
 from moorage.site.options import RunOptions
 
 _DEFAULTS = RunOptions()
@@ -89,9 +90,9 @@ def plan_command(exit_code: bool, as_json: bool, **options: Any) -> int:
     """Show what `apply` would do, changing nothing."""
     plan = site().plan(**options)
     emit(plan, as_json, lambda _: show_lines(plan_lines(plan)))
-    if any(step["state"] == "failed" for step in plan["steps"]):
+    if any(step.state == "failed" for step in plan.steps):
         return 1
-    return 3 if exit_code and (plan["steps"] or plan["waiting"]) else 0
+    return 3 if exit_code and (plan.steps or plan.waiting) else 0
 
 
 @click.command("apply")
@@ -115,7 +116,7 @@ def destroy_command(**options: Any) -> int:
 
 
 def _run(
-    act: Callable[..., Json], command: str, yes: bool, allow_destroy: tuple[str, ...], as_json: bool, **options: Any
+    act: Callable[..., Applied], command: str, yes: bool, allow_destroy: tuple[str, ...], as_json: bool, **options: Any
 ) -> int:
     confirm = None if yes else lambda plan: ask(f"{command.capitalize()}?")
     with closing(progress()) as shown:
@@ -126,7 +127,9 @@ def _run(
     again = f"{command} --revision {options['revision']}" if options.get("revision") else command
     say_lines(trouble_lines(result, again))
     emit(result, as_json, lambda _: show(summary(result)))
-    return 1 if result["failed"] else 3 if result["blocked"] or result["deferred"] or result["waiting"] else 0
+    if result.failed:
+        return 1
+    return 3 if result.blocked or result.deferred or result.waiting else 0
 
 
 @click.command("status")
@@ -136,4 +139,4 @@ def status_command(as_json: bool, **options: Any) -> int:
     """Show what runs, and what has drifted."""
     status = site().status(**options)
     emit(status, as_json, lambda _: show_lines(status_lines(status)))
-    return 1 if status["unreachable"] else 0
+    return 1 if status.unreachable else 0

@@ -8,6 +8,7 @@ from moorage.base.bundle import installing
 from moorage.base.errors import MoorageError, refusal
 from moorage.cli.options import FILE, GlobalOptions
 from moorage.cli.output import json_option, show_json
+from moorage.results.commands import Listening
 
 _SECONDS = click.FloatRange(0.1, 86_400)
 
@@ -40,4 +41,4 @@ def serve_command(options: GlobalOptions, /, as_json: bool, **given: Any) -> Non
             raise
         raise MoorageError(f"`serve` needs Moorage's extra 'server'; {installing('server')}") from None
     settings = Settings(**{name: value for name, value in given.items() if value is not None})
-    serve(options.site, options.store, settings, lambda url: show_json({"url": url}) if as_json else None)
+    serve(options.site, options.store, settings, lambda url: show_json(Listening(url=url)) if as_json else None)

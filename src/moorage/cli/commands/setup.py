@@ -4,6 +4,7 @@ import click
 
 from moorage.base.bundle import bundled
 from moorage.cli.output import emit, json_option, show, show_json
+from moorage.results.commands import CompletionScript, IntegrationPath
 
 
 @click.command("completion")
@@ -17,7 +18,7 @@ def completion_command(context: click.Context, shell: str, as_json: bool) -> Non
     completer = get_completion_class(shell)
     assert completer
     script = completer(context.find_root().command, {}, "moorage", "_MOORAGE_COMPLETE").source()
-    emit({"script": script}, as_json, lambda _: show(script))
+    emit(CompletionScript(script=script), as_json, lambda _: show(script))
 
 
 @click.command("schema")
@@ -34,4 +35,4 @@ def schema_command(as_json: bool) -> None:
 @json_option
 def integration_command(name: str, as_json: bool) -> None:
     """Print where the Ansible collection or the Puppet module is."""
-    emit({"path": str(bundled("integrations") / name)}, as_json, lambda found: show(found["path"]))
+    emit(IntegrationPath(path=str(bundled("integrations") / name)), as_json, lambda found: show(found.path))

@@ -20,7 +20,7 @@ def copy_command(url: str, as_json: bool) -> None:
     emit(
         site().copy(url),
         as_json,
-        lambda r: show(f"Copied up to revision {r['revision']}. Name the new store in the site."),
+        lambda done: show(f"Copied up to revision {done.revision}. Name the new store in the site."),
     )
 
 
@@ -29,7 +29,7 @@ def copy_command(url: str, as_json: bool) -> None:
 @json_option
 def backup_command(file: str, as_json: bool) -> None:
     """Write the store to FILE. The key for secrets is not in it."""
-    emit(site().backup(file), as_json, lambda r: show(f"Backed up to revision {r['revision']}."))
+    emit(site().backup(file), as_json, lambda done: show(f"Backed up to revision {done.revision}."))
 
 
 @store_command.command("restore")
@@ -37,7 +37,7 @@ def backup_command(file: str, as_json: bool) -> None:
 @json_option
 def restore_command(file: str, as_json: bool) -> None:
     """Fill the store, which must be empty, from FILE."""
-    emit(site().restore(file), as_json, lambda r: show(f"Restored up to revision {r['revision']}."))
+    emit(site().restore(file), as_json, lambda done: show(f"Restored up to revision {done.revision}."))
 
 
 @store_command.command("prune")
@@ -48,5 +48,5 @@ def prune_command(keep: int, as_json: bool) -> None:
     emit(
         site().prune(keep),
         as_json,
-        lambda r: show(f"The oldest revision is {r['first']}; {counted(r['blobs'], 'blob')} deleted."),
+        lambda done: show(f"The oldest revision is {done.first}; {counted(done.blobs, 'blob')} deleted."),
     )

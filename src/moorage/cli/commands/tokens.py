@@ -29,8 +29,8 @@ def token_command() -> None:
 def create(role: str, name: str, expires: str | None, secrets: tuple[str, ...], as_json: bool) -> None:
     """Print a new token, which cannot be shown again."""
     token = site().create_token(role, name=name, lifetime=_lifetime(expires), secrets=secrets)
-    say(f"Made the token {token['id']}, which expires {'at ' + token['expires'] if token['expires'] else 'never'}.")
-    emit(token, as_json, lambda _: show(token["token"]))
+    say(f"Made the token {token.id}, which expires {'at ' + token.expires if token.expires else 'never'}.")
+    emit(token, as_json, lambda _: show(token.token))
 
 
 def _lifetime(text: str | None) -> float | None:
@@ -57,4 +57,4 @@ def ls(as_json: bool) -> None:
 @json_option
 def revoke(identifier: str, as_json: bool) -> None:
     """Make a token useless at once."""
-    emit(site().revoke_token(identifier), as_json, lambda token: show(f"Revoked the token of {token['name']}."))
+    emit(site().revoke_token(identifier), as_json, lambda token: show(f"Revoked the token of {token.name}."))

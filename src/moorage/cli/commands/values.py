@@ -1,4 +1,4 @@
-"""`get`, `set`, `unset`, `rotate` and `overrule`."""
+"""`set`, `unset`, `rotate` and `overrule`."""
 
 import sys
 from typing import Any
@@ -8,32 +8,12 @@ import click
 from moorage.base.errors import refusal
 from moorage.cli.changes import entry_text, show_commit
 from moorage.cli.opening import site
-from moorage.cli.options import at_option, dry_run_option, hold_option, if_revision_option, reveal_option, yes_option
-from moorage.cli.output import Json, ask, emit, json_option, say, show
+from moorage.cli.options import dry_run_option, hold_option, if_revision_option, reveal_option, yes_option
+from moorage.cli.output import ask, emit, json_option, say
+from moorage.results.revisions import CommitReport
 
 _host_option = click.option("--host", metavar="HOST", help="For this host.")
 _label_option = click.option("--label", metavar="LABEL", help="For the hosts with this label.")
-
-
-@click.command("get")
-@click.argument("key", metavar="COMPONENT[.SETTING]")
-@_host_option
-@at_option
-@click.option("--versioned", is_flag=True, help="Also print the revision and the view's version.")
-@reveal_option
-@json_option
-def get_command(key: str, as_json: bool, **options: Any) -> None:
-    """Print a stored view, setting or translator's result."""
-    emit(site().get(key, **options), as_json, _show_value)
-
-
-def _show_value(value: Any) -> None:
-    if not isinstance(value, str):
-        from moorage.base.yamlout import dump
-
-        value = dump(value)
-    # For a script, text is given exactly as it is.
-    (show if sys.stdout.isatty() else print)(value.removesuffix("\n"))
 
 
 @click.command("set")
@@ -76,7 +56,9 @@ def _values(assignments: tuple[str, ...], stdin: bool) -> dict[str, Any]:
     for number, (key, equals, value) in enumerate((word.partition("=") for word in assignments), 1):
         # The word itself is not shown: it may be a secret that lost its key.
         if not equals or "." not in key or key in values:
-            problem = f"sets {key} again" if key in values else "names no setting" if equals else "has no '='"
+            problem = "names no setting" if equals else "has no '='"
+            if key in values:
+                problem = f"sets {key} again"
             raise refusal(f"assignment {number} {problem}", "write each as COMPONENT.SETTING=VALUE, once")
         values[key] = Typed(value)
     if not values:
@@ -84,12 +66,12 @@ def _values(assignments: tuple[str, ...], stdin: bool) -> dict[str, Any]:
     return values
 
 
-def _say_hidden(result: Json) -> None:
-    for entry in result.get("hides", ()):
-        say(f"This hides {entry['key']} = {entry_text(entry)}")
+def _say_hidden(result: CommitReport) -> None:
+    for entry in result.hides:
+        say(f"This hides {entry.key} = {entry_text(entry)}")
 
 
-def _confirm_hiding(result: Json) -> bool:
+def _confirm_hiding(result: CommitReport) -> bool:
     _say_hidden(result)
     return ask("Override them all?")
 

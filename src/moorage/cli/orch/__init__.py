@@ -11,6 +11,7 @@ from moorage.cli.orch.hosts import host
 from moorage.cli.orch.preview import preview_command
 from moorage.cli.orch.services import COMMANDS
 from moorage.cli.output import counted, json_option, show
+from moorage.results.commands import Adopted
 
 
 @click.group("orch", cls=CephsWords, commands=[host, device, osd, preview_command, *COMMANDS])
@@ -48,10 +49,10 @@ def resume(orchestrator: Any) -> Any:
 def adopt(hosts: tuple[str, ...], accept_store: bool, as_json: bool) -> None:
     """Take over the cluster on the site's hosts and on those named, and write ceph.yaml."""
 
-    def for_people(found: dict[str, Any]) -> None:
-        show(f"Wrote {found['file']}: {counted(found['osds'], 'OSD')} on {listing(found['hosts'])}.")
-        if found["left_alone"]:
-            show(f"Left to run as they are: {listing(found['left_alone'])}.")
+    def for_people(found: Adopted) -> None:
+        show(f"Wrote {found.file}: {counted(found.osds, 'OSD')} on {listing(found.hosts)}.")
+        if found.left_alone:
+            show(f"Left to run as they are: {listing(found.left_alone)}.")
         show("Next: `moorage plan`.")
 
     emit(open_backend(accept_store=accept_store).adopt(hosts), as_json, for_people)
@@ -103,9 +104,9 @@ def start(orchestrator: Any, version: str, ceph_version: str) -> Any:
 def status(as_json: bool) -> None:
     """Show how far the upgrade has come."""
     found = read(lambda it: it.upgrade_status())
-    done = (
-        f"To {found.target_version}. Complete: {', '.join(found.services_complete) or 'nothing'}. " * found.in_progress
-    )
+    done = ""
+    if found.in_progress:
+        done = f"To {found.target_version}. Complete: {', '.join(found.services_complete) or 'nothing'}. "
     emit(found.to_json(), as_json, lambda _: show(f"{done}{found.message[0].upper()}{found.message[1:]}."))
 
 

@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from moorage.base.results import from_json
 from moorage.base.yamlout import dump
 from moorage.cli import opening, output
 from moorage.cli.output import json_option, say, show, show_lines
 from moorage.cli.tables import show_table
+from moorage.results.commands import WriteOutcome
+from moorage.results.runs import ShownPlan
 from moorage.site import Site
 
 if TYPE_CHECKING:
@@ -33,7 +36,7 @@ _SPELLINGS: dict[str, list[str]] = {
 
 
 class CephsWords(click.Group):
-    """Takes `--format` anywhere, as `ceph` does."""
+    """A group that takes `--format` anywhere, as `ceph` does."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         words, rest = list[str](), iter(args)
@@ -45,7 +48,9 @@ class CephsWords(click.Group):
                 ctx.meta[_FORMAT] = "plain" if ctx.resilient_parsing else choice.convert(given, None, ctx)
             else:
                 words += _SPELLINGS.get(word, [word])
-        return super().parse_args(ctx, words + ["--json"] * (ctx.meta.get(_FORMAT, "plain") != "plain"))
+        if ctx.meta.get(_FORMAT, "plain") != "plain":
+            words.append("--json")
+        return super().parse_args(ctx, words)
 
 
 def emit(result: Any, as_json: bool, for_people: Callable[[Any], None]) -> None:
@@ -61,14 +66,18 @@ def _show_plan(plan: dict[str, Any]) -> None:
     for change in plan["changes"]:
         show(f"Would {change}.")
     if plan["steps"] or plan["warnings"] or not plan["changes"]:
-        show_lines(plan_lines(plan))
+        show_lines(plan_lines(from_json(ShownPlan, plan)))
 
 
 def open_backend(**options: Any) -> "SiteOrchestrator | RemoteOrchestrator":
+    from moorage.client import RemoteSite
     from moorage.orchestrator import RemoteOrchestrator, SiteOrchestrator
 
     site = opening.site()
-    return SiteOrchestrator(site, **options) if isinstance(site, Site) else RemoteOrchestrator(site)
+    if isinstance(site, RemoteSite):
+        return RemoteOrchestrator(site)
+    assert isinstance(site, Site)
+    return SiteOrchestrator(site, **options)
 
 
 def read(ask: Callable[["Orchestrator"], "ReadCompletion"]) -> Any:
@@ -113,7 +122,7 @@ def writing(command: Callable[..., "WriteCompletion"]) -> Callable[..., int]:
         raise_if_exception(write)
         done = ", ".join(map(str, write.result)) if isinstance(write.result, list) else write.result
         text = f"{'Done' if write.is_effective else 'Stored'}: {done or 'there was nothing to do'}."
-        outcome = {"result": write.result, "persistent": write.is_persistent, "effective": write.is_effective}
+        outcome = WriteOutcome(result=write.result, persistent=write.is_persistent, effective=write.is_effective)
         emit(outcome, as_json, lambda _: show(text))
         if write.is_effective or no_wait:
             return 0

@@ -7,6 +7,7 @@ import click
 
 from moorage.cli.orch.backend import emit, force_option, read, table, writing
 from moorage.cli.output import json_option, show
+from moorage.results.commands import OrchestratorHost
 
 _name = click.argument("name")
 
@@ -25,7 +26,7 @@ def ls(label: str | None, pattern: str, as_json: bool) -> None:
     nodes = [
         it for it in read(lambda it: it.get_hosts()) if label in (None, *it.labels) and fnmatchcase(it.name, pattern)
     ]
-    rows = [{"hostname": it.name, "addr": it.addr, "labels": it.labels, "status": it.status} for it in nodes]
+    rows = [OrchestratorHost(hostname=it.name, addr=it.addr, labels=it.labels, status=it.status) for it in nodes]
     table(rows, as_json, "hostname", "addr", "labels", "status")
 
 

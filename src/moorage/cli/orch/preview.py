@@ -1,20 +1,19 @@
 """`orch preview`: what OSD specs would make of some disks. It needs no site, no host and no cluster."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
+from msgspec import UNSET
 
 from moorage.base.errors import Faults, listing, refusal
 from moorage.base.text import read_text
 from moorage.cli.options import FILE
 from moorage.cli.output import json_option, say, show, show_json
+from moorage.results.disks import OsdPreview, PreviewedOsd
 
 if TYPE_CHECKING:
     from moorage.ceph.drives.inventory import Inventory
-
-_SHARES = ("db", "wal", "journal")
-_NOTES = ("id", "crush_device_class", "method", "objectstore", "encrypted")
 
 
 @click.command("preview")
@@ -58,7 +57,7 @@ def preview_command(spec: str, more: tuple[str, ...], inventories: tuple[str, ..
 
 
 def _read(word: str) -> "list[Inventory]":
-    """Those that one `--inventory` gives, each with its host."""
+    """The inventories that one `--inventory` gives, each with its host."""
     from moorage.ceph.drives.inventory import read_inventories
 
     host, named, file = word.partition("=") if "=" in word else ("", "", word)
@@ -76,19 +75,26 @@ def _read(word: str) -> "list[Inventory]":
     return chosen
 
 
-def _show(result: dict[str, Any]) -> None:
-    rows = [(osd["host"], osd["data"], _osd_text(osd)) for osd in result["osds"]]
-    rows += [(disk["host"], disk["path"], f"skipped: {disk['reason']}") for disk in result["skipped"]]
+def _show(result: OsdPreview) -> None:
+    rows = [(osd.host, osd.data, _osd_text(osd)) for osd in result.osds]
+    rows += [(disk.host, disk.path, f"skipped: {disk.reason}") for disk in result.skipped]
     hosts, paths = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
     for host, path, text in sorted(rows, key=lambda row: row[0]):
         show(f"{host:{hosts}}  {path:{paths}}  {text}")
-    show(f"New OSDs: {len(result['osds']):,}. Skipped disks: {len(result['skipped']):,}.")
+    show(f"New OSDs: {len(result.osds):,}. Skipped disks: {len(result.skipped):,}.")
 
 
-def _osd_text(osd: dict[str, Any]) -> str:
+def _osd_text(osd: PreviewedOsd) -> str:
     from moorage.ceph.drives.sizes import shown
 
-    size = f" of {shown(osd['data_size'])}" if osd["data_size"] else ""
-    shares = (f"{role} of {shown(osd[f'{role}_size'])} on {osd[role]}" for role in _SHARES if osd.get(role))
-    notes = (name if osd[name] is True else f"{name} {osd[name]}" for name in _NOTES if name in osd)
-    return ", ".join((f"OSD{size} for {osd['spec']}", *shares, *notes))
+    size = f" of {shown(osd.data_size)}" if osd.data_size else ""
+    parts = [f"OSD{size} for {osd.spec}"]
+    shares = (("db", osd.db, osd.db_size), ("wal", osd.wal, osd.wal_size), ("journal", osd.journal, osd.journal_size))
+    parts += [f"{role} of {shown(size)} on {path}" for role, path, size in shares if path and isinstance(size, int)]
+    if osd.id is not UNSET:
+        parts.append(f"id {osd.id}")
+    options = {"crush_device_class": osd.crush_device_class, "method": osd.method, "objectstore": osd.objectstore}
+    parts += [f"{name} {value}" for name, value in options.items() if value]
+    if osd.encrypted:
+        parts.append("encrypted")
+    return ", ".join(parts)

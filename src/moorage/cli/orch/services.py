@@ -109,7 +109,7 @@ def _document(words: list[str], placement: str | None, everything: bool, unmanag
         document["service_id"] = words.pop(0)
     if placement and words:
         raise refusal("the placement is given twice", "keep one of them")
-    if text := placement or " ".join(words) or "*" * everything:
+    if text := placement or " ".join(words) or ("*" if everything else ""):
         document["placement"] = from_words(text)
     keys = {"port": SERVICES[kind].port_key if kind in SERVICES else "port", "realm": "rgw_realm", "zone": "rgw_zone"}
     spec: Json = {keys[key]: value for key, value in own.items() if value}

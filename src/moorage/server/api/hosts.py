@@ -6,14 +6,16 @@ from typing import Any
 import msgspec
 from starlette.responses import Response
 
+from moorage.base.results import extended
 from moorage.base.values import shown
-from moorage.server.api import results
+from moorage.results import View
+from moorage.results.api import HostTranslations, HostViews, PageOfRevision
+from moorage.results.inventory import InventoryPage, ShownHost
 from moorage.server.problems import forbidden
-from moorage.server.web.paging import Paged, page
+from moorage.server.web.paging import Paged, page, page_of_revision
 from moorage.server.web.routes import HOSTS, READERS, Call, Fields, Name, Number, route
 from moorage.site.inventory import chosen, inventory
 from moorage.site.showing import known_host, shown_view
-from moorage.site.workspace import Json
 from moorage.store.blobs import digest_of
 from moorage.store.tokens import HOST
 from moorage.views.model import translator_setting
@@ -40,7 +42,7 @@ class InventoryFilter(Paged, frozen=True, kw_only=True):
     reveal: bool = False
 
 
-@route("GET", "/v1/hosts/{host}/views", READERS | HOSTS, query=Reading, gives=results.HostViews, also={304: None})
+@route("GET", "/v1/hosts/{host}/views", READERS | HOSTS, query=Reading, gives=HostViews, also={304: None})
 async def host_views(call: Call) -> Response:
     """The views of the components that are placed on a host, with their versions."""
     return await _kept(call, _views)
@@ -51,7 +53,7 @@ async def host_views(call: Call) -> Response:
     "/v1/hosts/{host}/translations",
     READERS | HOSTS,
     query=Reading,
-    gives=results.HostTranslations,
+    gives=HostTranslations,
     also={304: None},
 )
 async def host_translations(call: Call) -> Response:
@@ -59,30 +61,32 @@ async def host_translations(call: Call) -> Response:
     return await _kept(call, _translations)
 
 
-def _views(views: Views, host: str, reveal: bool) -> Json:
+def _views(views: Views, host: str, reveal: bool) -> HostViews:
     found = {component: shown_view(view, reveal) for component, view in views.shown(host).items()}
-    return {"views": found, "versions": {component: views.row(host)[component][0] for component in found}}
+    versions = {component: views.row(host)[component][0] for component in found}
+    return HostViews(host=host, revision=views.revision.number, views=found, versions=versions)
 
 
-def _translations(views: Views, host: str, reveal: bool) -> Json:
-    found: Json = {}
+def _translations(views: Views, host: str, reveal: bool) -> HostTranslations:
+    found: dict[str, View] = {}
     for component, (_, view) in sorted(views.row(host).items()):
-        for name in (name for name in view or () if name.startswith(_TRANSLATOR)):
-            found.setdefault(component, {})[name.removeprefix(_TRANSLATOR)] = shown((view or {})[name], reveal=reveal)
-    return {"translations": found}
+        for name, value in (view or {}).items():
+            if name.startswith(_TRANSLATOR):
+                found.setdefault(component, {})[name.removeprefix(_TRANSLATOR)] = shown(value, reveal=reveal)
+    return HostTranslations(host=host, revision=views.revision.number, translations=found)
 
 
-async def _kept(call: Call, read: Callable[[Views, str, bool], Json]) -> Response:
+async def _kept(call: Call, read: Callable[[Views, str, bool], HostViews | HostTranslations]) -> Response:
     """An answer for the newest revision is encoded once. Its ETag stays while its content does."""
     host, query, answers = call.path["host"], call.query, call.state.answers
 
     def encode() -> tuple[bytes, str]:
         views = call.views(query.at)
-        content = read(views, known_host(views, host), query.reveal)
+        result = read(views, known_host(views, host), query.reveal)
+        content = {key: value for key, value in result.items() if key not in ("host", "revision")}
         # The versions tell of a change in what is masked.
         marks: Any = [content, [version for version, _ in views.row(host).values()]]
-        body = msgspec.json.encode({"host": host, "revision": views.revision.number} | content)
-        return body, f'W/"{digest_of(msgspec.json.encode(marks)).hex()}"'
+        return msgspec.json.encode(result), f'W/"{digest_of(msgspec.json.encode(marks)).hex()}"'
 
     if not (answer := answers.get(key := (read, host, query))):
         answer = await call.runtime.work(encode)
@@ -94,24 +98,28 @@ async def _kept(call: Call, read: Callable[[Views, str, bool], Json]) -> Respons
     return Response(body, 200, {"etag": tag}, "application/json")
 
 
-@route("GET", "/v1/inventory", READERS | HOSTS, query=InventoryFilter, gives=results.Inventory)
-def get_inventory(call: Call) -> Json:
+@route("GET", "/v1/inventory", READERS | HOSTS, query=InventoryFilter, gives=InventoryPage)
+def get_inventory(call: Call) -> InventoryPage:
     """Hosts with their views and translators' results, as Hiera and Ansible read them."""
-    query, own = call.query, call.token.subject if call.token.kind == HOST else None
+    query = call.query
+    own = call.token.subject if call.token.kind == HOST else None
     if own and (query.host not in (None, own) or query.site_wide):
         raise forbidden(f"the role {call.token.role} is for the views on {own} alone", "use another token")
     views = call.views(query.at)
     found = page(chosen(views, own or query.host), query)
-    return inventory(views, found.pop("items"), not own and query.site_wide is not False, query.reveal) | found
+    site_wide = not own and query.site_wide is not False
+    return extended(
+        InventoryPage, inventory(views, found.items_, site_wide, query.reveal), total=found.total, next=found.next
+    )
 
 
-@route("GET", "/v1/hosts", READERS, query=HostFilter, gives=results.PageOfRevision[results.Host])
-def list_hosts(call: Call) -> Json:
+@route("GET", "/v1/hosts", READERS, query=HostFilter, gives=PageOfRevision[ShownHost])
+def list_hosts(call: Call) -> PageOfRevision[ShownHost]:
     """The hosts, by name."""
     views, label = call.views(call.query.at), call.query.label
     hosts = [
-        {"name": name, "address": it.address, "addresses": it.addresses, "labels": it.labels, "location": it.location}
+        ShownHost(name=name, address=it.address, addresses=it.addresses, labels=list(it.labels), location=it.location)
         for name, it in sorted(views.hosts.items())
         if label is None or label in it.labels
     ]
-    return {"revision": views.revision.number} | page(hosts, call.query)
+    return page_of_revision(views.revision.number, hosts, call.query)

@@ -10,12 +10,12 @@ from msgspec.structs import asdict
 
 from moorage.base.errors import MoorageError
 from moorage.orchestrator import SiteOrchestrator, raise_if_exception, wire
+from moorage.results.api import Page
 from moorage.server.api.orchestrator_results import BatchResults, DryRun, Request, answer_to
-from moorage.server.api.results import Page
 from moorage.server.api.runs import Waiting
 from moorage.server.background.requests import is_open, record, requests, shown_request
 from moorage.server.problems import problem
-from moorage.server.web.paging import Paged, Whole, page
+from moorage.server.web.paging import Paged, Whole, page, paged_result
 from moorage.server.web.parsing import converted
 from moorage.server.web.routes import OPERATORS, READERS, Call, Fields, Handler, route
 from moorage.site.workspace import Json
@@ -78,7 +78,7 @@ def _add_read(name: str) -> None:
         backend.wait([completion := _ask(backend, name, call.body)])
         raise_if_exception(completion)
         result = completion.result
-        return page(result, call.query, "result") if isinstance(result, list) else {"result": result}
+        return paged_result(result, call.query) if isinstance(result, list) else {"result": result}
 
     path, roles = f"/v1/orchestrator/{name}", (OPERATORS if name in _REHEARSING else READERS) | {ORCHESTRATOR}
     add = route("POST", path, roles, query=Whole, body=_ARGUMENTS[name], reaches_hosts=True, gives=answer_to(name))

@@ -1,10 +1,13 @@
 """The shapes of what the orchestrator's routes give, for the OpenAPI document."""
 
-from typing import Any, Literal, NotRequired, TypedDict, get_origin
+from typing import Any, NotRequired, TypedDict, get_origin
 
 from moorage.orchestrator.records import InventoryNode, ServiceDescription, UpgradeStatusSpec
-from moorage.server.api.results import Plan, Time
-from moorage.server.problems import Problem
+from moorage.results import Time
+from moorage.results.disks import SkippedDisk
+from moorage.results.problems import Problem
+from moorage.results.runs import ShownPlan
+from moorage.results.status import SeenRemoval
 from moorage.site.workspace import Json
 
 
@@ -34,7 +37,7 @@ class BatchResults(TypedDict):
     results: list[Any]
 
 
-class Rehearsal(Plan):
+class Rehearsal(ShownPlan):
     changes: list[str]
 
 
@@ -54,23 +57,6 @@ class Service(TypedDict):
     hosts: list[str]
     unmanaged: bool
     document: Json | None
-
-
-class Removal(TypedDict):
-    osd: int
-    host: str
-    state: Literal["draining", "done draining", "stopping", "unknown"]
-    pgs: int | None
-    replace: bool
-    force: bool
-    zap: bool
-    reason: str
-
-
-class SkippedDisk(TypedDict):
-    host: str
-    path: str
-    reason: str
 
 
 class RulePreview(TypedDict):
@@ -97,7 +83,7 @@ _READS: dict[str, Any] = {
     "list_services": list[Service],
     "plan": Rehearsal,
     "test_stateful_service_rule": RulePreview,
-    "remove_osds_status": list[Removal],
+    "remove_osds_status": list[SeenRemoval],
     "upgrade_available": list[str],
     "upgrade_check": UpgradeCheck,
     "upgrade_status": UpgradeStatusSpec,

@@ -6,9 +6,32 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from moorage.base.errors import Absent, Fault, Stale, refusal
-from moorage.server.api import results
+from moorage.results.api import Page
+from moorage.results.runs import (
+    Applied,
+    ReconcilerStatus,
+    RunEvents,
+    ShownPlan,
+    ShownRun,
+    ShownStep,
+    SiteStatus,
+    StatusItem,
+)
 from moorage.server.background.execution import Execution
-from moorage.server.background.runs import ANSWERS, ASKING, RUNNING, events_of, is_live, runs, shown_run, state_of
+from moorage.server.background.runs import (
+    ANSWERS,
+    ASKING,
+    RUNNING,
+    RunResult,
+    StoredRun,
+    events_of,
+    is_live,
+    plan_of,
+    result_of,
+    runs,
+    shown_run,
+    state_of,
+)
 from moorage.server.web.paging import Limit, Paged, page
 from moorage.server.web.routes import ADMINS, OPERATORS, READERS, Call, Fields, Name, Number, Wait, route
 from moorage.server.web.uploads import LARGEST_UPLOAD, Upload
@@ -34,7 +57,7 @@ _KINDS = {
 
 
 class RunOrder(Fields, frozen=True):
-    """With neither files nor a revision, it is for the newest revision."""
+    """A run to start. With neither files nor a revision, it is for the newest revision."""
 
     kind: Literal["plan", "apply", "status", "destroy"]
     files: Upload | None = None
@@ -84,7 +107,7 @@ class Answer(Fields, frozen=True):
 
 
 def _permitted_options(call: Call) -> Json:
-    """Those that were given, if they fit the kind of run and the caller's role."""
+    """The options that were given, if they fit the kind of run and the caller's role."""
     body = call.body
     roles, known = _KINDS[body.kind]
     call.require(roles, f"start a run of the kind {body.kind}")
@@ -103,13 +126,13 @@ def _permitted_options(call: Call) -> Json:
 
 
 def _most_runs(kind: str, token: Token) -> int:
-    """Looks, which a reader can start, leave room for runs that act, and all others leave room for an admin's."""
+    """How many runs may be under way. `status` leaves room for runs that act, and all leave room for an admin's."""
     most = _MOST_AT_ONCE // 2 if kind == "status" else _MOST_AT_ONCE
     return most + _KEPT_FOR_ADMINS if token.role == ADMIN else most
 
 
-@route("POST", "/v1/runs", READERS, body=RunOrder, status=202, largest=LARGEST_UPLOAD, gives=results.Run)
-def start_run(call: Call) -> Json:
+@route("POST", "/v1/runs", READERS, body=RunOrder, status=202, largest=LARGEST_UPLOAD, gives=ShownRun)
+def start_run(call: Call) -> ShownRun:
     """Begin a plan, an apply, a look at what runs, or the site's destruction."""
     body, runtime = call.body, call.runtime
     options = _permitted_options(call)
@@ -127,37 +150,36 @@ def start_run(call: Call) -> Json:
     return shown_run(execution.recorder.first)
 
 
-@route("GET", "/v1/runs", READERS, query=RunFilter, gives=results.Page[results.Run])
-def list_runs(call: Call) -> Json:
+@route("GET", "/v1/runs", READERS, query=RunFilter, gives=Page[ShownRun])
+def list_runs(call: Call) -> Page[ShownRun]:
     """The last runs, the newest first."""
-    found = [
-        shown_run(run) for run in runs(call.runtime.store).newest_first() if call.query.kind in (None, run["kind"])
-    ]
+    found = [shown_run(run) for run in runs(call.runtime.store).newest_first() if call.query.kind in (None, run.kind)]
     return page(found, call.query)
 
 
-def _run(call: Call) -> Json:
+def _run(call: Call) -> StoredRun:
     return runs(call.runtime.store).get(call.path["id"])
 
 
-def _rests(run: Json) -> bool:
-    return not is_live(run) or run["state"] == ASKING
+def _has_ended_or_asks(run: StoredRun) -> bool:
+    return not is_live(run) or run.state == ASKING
 
 
-@route("GET", "/v1/runs/{id}", READERS, query=Waiting, gives=results.Run)
-async def get_run(call: Call) -> Json:
+@route("GET", "/v1/runs/{id}", READERS, query=Waiting, gives=ShownRun)
+async def get_run(call: Call) -> ShownRun:
     """A run. With a timeout, once it has ended or asks."""
-    return shown_run(await call.runtime.until(lambda: _run(call), _rests, call.query.timeout))
+    return shown_run(await call.runtime.until(lambda: _run(call), _has_ended_or_asks, call.query.timeout))
 
 
-def _part(run: Json, name: str) -> Json:
-    if not (ref := run[name] or (run["result"] if run["kind"] == "plan" else None)):
+def _part(run: StoredRun, name: Part) -> RunResult:
+    found = plan_of(run) if name == "plan" else result_of(run)
+    if found is None:
         raise Absent(Fault(None, f"the run has no {name}", f"its state is {state_of(run)}"))
-    return dict(ref.load())
+    return found
 
 
-@route("GET", "/v1/runs/{id}/result", READERS, query=Which, gives=(results.Plan, results.Applied, results.Status))
-def get_result(call: Call) -> Json:
+@route("GET", "/v1/runs/{id}/result", READERS, query=Which, gives=(ShownPlan, Applied, SiteStatus))
+def get_result(call: Call) -> RunResult:
     """All that a run gave, or the plan that it showed first."""
     return _part(_run(call), call.query.of)
 
@@ -167,69 +189,79 @@ def get_result(call: Call) -> Json:
     "/v1/runs/{id}/steps",
     READERS,
     query=StepFilter,
-    gives=(results.Page[results.Step], results.Page[results.StatusItem]),
+    gives=(Page[ShownStep], Page[StatusItem]),
 )
-def list_steps(call: Call) -> Json:
+def list_steps(call: Call) -> Page[ShownStep] | Page[StatusItem]:
     """The steps of a run's result or, until it has one, of its plan."""
-    run, query = _run(call), call.query
-    name = query.of or ("result" if run["result"] else "plan" if run["plan"] else None)
-    part = _part(run, name) if name else {}
-    steps = [
-        step
-        for step in part.get("steps") or part.get("items", ())
-        if all(getattr(query, key) in (None, step[key]) for key in ("state", "host", "component"))
-        and query.destroys in (None, "destroys" in step)
-    ]
-    return page(steps, query)
+    run = _run(call)
+    query = call.query
+    part = _part(run, query.of) if query.of else result_of(run) or plan_of(run)
+    if isinstance(part, SiteStatus):
+        return page([item for item in part.items_ if _is_chosen(item, query)], query)
+    return page([step for step in (part.steps if part else ()) if _is_chosen(step, query)], query)
 
 
-@route("GET", "/v1/runs/{id}/events", READERS, query=Following, gives=results.Events)
-async def follow_run(call: Call) -> Json:
+def _is_chosen(step: ShownStep | StatusItem, query: StepFilter) -> bool:
+    destroys = isinstance(step, ShownStep) and bool(step.destroys)
+    return (
+        query.state in (None, step.state)
+        and query.host in (None, step.host)
+        and query.component in (None, step.component)
+        and query.destroys in (None, destroys)
+    )
+
+
+@route("GET", "/v1/runs/{id}/events", READERS, query=Following, gives=RunEvents)
+async def follow_run(call: Call) -> RunEvents:
     """What has happened in a run, from an offset on. With a timeout, once there is something."""
-    query, first_state = call.query, None
+    query = call.query
+    first_state = None
 
-    def read() -> Json:
+    def read() -> tuple[RunEvents, bool]:
+        """The events, and whether there is news to answer with."""
         nonlocal first_state
-        events = events_of(run := _run(call), query.offset, query.limit)
-        first_state = first_state or state_of(run)
-        asks = run["state"] == ASKING and run["id"] not in call.runtime.store.ledger(ANSWERS)
-        over = not is_live(run) or asks or state_of(run) != first_state
-        return {"items": events, "next": query.offset + len(events), "state": state_of(run), "over": over}
+        run = _run(call)
+        events = events_of(run, query.offset, query.limit)
+        state = state_of(run)
+        first_state = first_state or state
+        asks = run.state == ASKING and run.id not in call.runtime.store.ledger(ANSWERS)
+        news = bool(events) or not is_live(run) or asks or state != first_state
+        return RunEvents(items_=events, next=query.offset + len(events), state=state), news
 
-    found = await call.runtime.until(read, lambda found: found["items"] or found["over"], query.timeout)
-    return {key: value for key, value in found.items() if key != "over"}
+    found, _ = await call.runtime.until(read, lambda answer: answer[1], query.timeout)
+    return found
 
 
-@route("POST", "/v1/runs/{id}/answer", OPERATORS, body=Answer, controls=True, gives=results.Run)
-def answer_run(call: Call) -> Json:
+@route("POST", "/v1/runs/{id}/answer", OPERATORS, body=Answer, controls=True, gives=ShownRun)
+def answer_run(call: Call) -> ShownRun:
     """Let a run that asks go on, or stop any run before its next step."""
     run = _run(call)
     if not (state_of(run) == ASKING if call.body.go else is_live(run)):
         raise Stale(Fault(None, f"the run is not waiting for that: its state is {state_of(run)}"))
-    if call.body.go and run["author"] != call.token.author:
+    if call.body.go and run.author != call.token.author:
         call.require(ADMINS, "approve another's run")
     store = call.runtime.store
-    edits: Edits = {ANSWERS: {run["id"]: call.body.go}}
+    edits: Edits = {ANSWERS: {run.id: call.body.go}}
     # The run holds its revision when it ends, but its server may die before that.
-    if not call.body.go and run["kind"] == "apply" and run["state"] == RUNNING:
+    if not call.body.go and run.kind == "apply" and run.state == RUNNING:
         edits = {**edits, **holds.stopped(store, call.state.head.number, {})}
     store.record(edits)
     return shown_run(run)
 
 
-@route("GET", "/v1/reconciler", READERS, gives=results.Reconciler)
-def get_reconciler(call: Call) -> Json:
+@route("GET", "/v1/reconciler", READERS, gives=ReconcilerStatus)
+def get_reconciler(call: Call) -> ReconcilerStatus:
     """What the reconciler is doing, and what it has left."""
     return call.site.reconciler()
 
 
-@route("POST", "/v1/reconciler/pause", OPERATORS, controls=True, gives=results.Reconciler)
-def pause_reconciler(call: Call) -> Json:
+@route("POST", "/v1/reconciler/pause", OPERATORS, controls=True, gives=ReconcilerStatus)
+def pause_reconciler(call: Call) -> ReconcilerStatus:
     """Let the reconciler end the steps under way, and begin no other."""
     return call.site.pause_reconciler()
 
 
-@route("POST", "/v1/reconciler/resume", OPERATORS, gives=results.Reconciler)
-def resume_reconciler(call: Call) -> Json:
+@route("POST", "/v1/reconciler/resume", OPERATORS, gives=ReconcilerStatus)
+def resume_reconciler(call: Call) -> ReconcilerStatus:
     """End a pause, and have the reconciler look at once."""
     return call.site.resume_reconciler()

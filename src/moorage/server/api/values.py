@@ -7,10 +7,13 @@ from msgspec import Meta, field
 from msgspec.structs import asdict
 
 from moorage.base.errors import Fault, Stale, refusal
-from moorage.server.api import results
+from moorage.results.api import Component, PageOfRevision
+from moorage.results.provenance import Explanation
+from moorage.results.revisions import CommitReport, Watched
+from moorage.results.views import Versioned
 from moorage.server.api.hosts import Reading
 from moorage.server.problems import forbidden, malformed, with_status
-from moorage.server.web.paging import Paged, Whole, page, paged_changes
+from moorage.server.web.paging import Paged, Whole, page_of_revision, paged_changes
 from moorage.server.web.routes import ADMINS, OPERATORS, OWNERS, READERS, Call, Fields, Name, Number, Wait, route
 from moorage.site.showing import home_of, known_component
 from moorage.site.workspace import Json
@@ -65,67 +68,73 @@ class Values(Rotation, frozen=True, kw_only=True):
     hold: bool = False
 
 
-@route("GET", "/v1/components", READERS, query=Pinned, gives=results.PageOfRevision[results.Component])
-def list_components(call: Call) -> Json:
+@route("GET", "/v1/components", READERS, query=Pinned, gives=PageOfRevision[Component])
+def list_components(call: Call) -> PageOfRevision[Component]:
     """The components, by name."""
     views = call.views(call.query.at)
     components = [
-        {"name": name, "version": it.version, "placed": bool(it.placement), "registered": it.registered}
-        | {"hosts": len(views.members(name)) if it.placement else 0, "settings": it.public()}
-        | {"translators": [key.partition(":")[2] for key, setting in it.settings.items() if setting.translator]}
+        Component(
+            name=name,
+            version=it.version,
+            placed=bool(it.placement),
+            registered=it.registered,
+            hosts=len(views.members(name)) if it.placement else 0,
+            settings=it.public(),
+            translators=[key.partition(":")[2] for key, setting in it.settings.items() if setting.translator],
+        )
         for name, it in sorted(views.templates.items())
         if not it.internal
     ]
-    return {"revision": views.revision.number} | page(components, call.query)
+    return page_of_revision(views.revision.number, components, call.query)
 
 
-@route("PUT", "/v1/components/{component}", ADMINS | OWNERS, body=Registration, gives=results.Committed)
-def register(call: Call) -> Json:
+@route("PUT", "/v1/components/{component}", ADMINS | OWNERS, body=Registration, gives=CommitReport)
+def register(call: Call) -> CommitReport:
     """Register a component's template."""
     call.workspace.owner = call.path["component"]
     return call.site.register(call.body.definition, if_revision=call.body.if_revision)
 
 
-@route("DELETE", "/v1/components/{component}", ADMINS | OWNERS, query=Conditional, gives=results.Committed)
-def unregister(call: Call) -> Json:
+@route("DELETE", "/v1/components/{component}", ADMINS | OWNERS, query=Conditional, gives=CommitReport)
+def unregister(call: Call) -> CommitReport:
     """Withdraw a registered template, and its owner's values."""
     call.workspace.owner = call.path["component"]
     return call.site.unregister(if_revision=call.query.if_revision)
 
 
-@route("GET", "/v1/components/{component}/view", READERS | OWNERS, query=OnHost, gives=results.Versioned)
-def get_view(call: Call) -> Json:
+@route("GET", "/v1/components/{component}/view", READERS | OWNERS, query=OnHost, gives=Versioned)
+def get_view(call: Call) -> Versioned:
     """A component's view. Its version is its ETag."""
     return _get(call, known_component(call.views(call.query.at), call.path["component"]))
 
 
-@route("GET", "/v1/values/{key:path}/explanation", READERS, query=OnHost, gives=results.Explanation)
-def explain(call: Call) -> Json:
+@route("GET", "/v1/values/{key:path}/explanation", READERS, query=OnHost, gives=Explanation)
+def explain(call: Call) -> Explanation:
     """Where a value came from, what it hid, and who uses it."""
     return call.site.explain(call.path["key"], **asdict(call.query))
 
 
-@route("POST", "/v1/values/{key:path}/rotate", OPERATORS | OWNERS, body=Rotation, gives=results.Committed)
-def rotate(call: Call) -> Json:
+@route("POST", "/v1/values/{key:path}/rotate", OPERATORS | OWNERS, body=Rotation, gives=CommitReport)
+def rotate(call: Call) -> CommitReport:
     """Generate a value anew."""
     return call.site.rotate(call.path["key"], **asdict(call.body))
 
 
-@route("POST", "/v1/values/{key:path}/overrule", ADMINS, body=Conditional, gives=results.Committed)
-def overrule(call: Call) -> Json:
+@route("POST", "/v1/values/{key:path}/overrule", ADMINS, body=Conditional, gives=CommitReport)
+def overrule(call: Call) -> CommitReport:
     """Make an owner's link COMPONENT.SETTING pending, or withdraw the whole registration of COMPONENT."""
     return call.site.overrule(call.path["key"], if_revision=call.body.if_revision)
 
 
-@route("GET", "/v1/values/{key:path}", READERS | OWNERS, query=OnHost, gives=results.Versioned)
-def get_value(call: Call) -> Json:
+@route("GET", "/v1/values/{key:path}", READERS | OWNERS, query=OnHost, gives=Versioned)
+def get_value(call: Call) -> Versioned:
     """A view, a setting, a translator's result or a part of one, by COMPONENT[.SETTING[.KEY…]]."""
     return _get(call, call.path["key"])
 
 
-def _get(call: Call, key: str) -> Json:
-    found: Json = call.site.get(key, **asdict(call.query), versioned=True)
-    call.headers["etag"] = f'"{found["version"]}"'
+def _get(call: Call, key: str) -> Versioned:
+    found: Versioned = call.site.get(key, **asdict(call.query), versioned=True)
+    call.headers["etag"] = f'"{found.version}"'
     return found
 
 
@@ -135,9 +144,9 @@ def _get(call: Call, key: str) -> Json:
     OPERATORS | OWNERS,
     query=ForHost,
     body=dict[str, Any],
-    gives=results.Committed,
+    gives=CommitReport,
 )
-def set_view(call: Call) -> Json:
+def set_view(call: Call) -> CommitReport:
     """Write settings of one view, by name. With If-Match, only while the view has that version."""
     component, host = call.path["component"], call.query.host
     tags = call.request.headers.get("if-match", "*")
@@ -157,12 +166,12 @@ def set_view(call: Call) -> Json:
     version(call.views().revision)
     call.workspace.precondition = precondition
     result = call.site.set(_some({f"{component}.{name}": value for name, value in call.body.items()}), host=host)
-    call.headers["etag"] = version(call.runtime.store.revision(result["revision"]))
+    call.headers["etag"] = version(call.runtime.store.revision(result.revision))
     return result
 
 
-@route("POST", "/v1/values", OPERATORS | OWNERS, query=Whole, body=Values, gives=results.Committed)
-def set_values(call: Call) -> Json:
+@route("POST", "/v1/values", OPERATORS | OWNERS, query=Whole, body=Values, gives=CommitReport)
+def set_values(call: Call) -> CommitReport:
     """Set and unset values in one revision, or with dry_run preview what that would change."""
     options, owner = asdict(call.body), call.workspace.owner
     given = [options.pop("set"), {key: Typed(text) for key, text in options.pop("typed").items()}]
@@ -183,16 +192,16 @@ def _some(values: Json) -> Json:
     return values
 
 
-@route("GET", "/v1/components/{component}/watch", READERS | OWNERS, query=Watch, gives=results.Watched)
-async def watch(call: Call) -> Json:
+@route("GET", "/v1/components/{component}/watch", READERS | OWNERS, query=Watch, gives=Watched)
+async def watch(call: Call) -> Watched:
     """The component's views that changed after a revision, and why. Go on from the revision in the answer."""
     since, host = call.query.since, call.query.host
 
-    def read() -> Json:
+    def read() -> Watched:
         nonlocal since
         found = call.site.watch(call.path["component"], since=since, host=host)
         # The revision asked about may be pruned meanwhile, and this one has the same views of the component.
-        since = found["revision"]
+        since = found.revision
         return found
 
-    return await call.runtime.until(read, lambda found: found["views"], call.query.timeout)
+    return await call.runtime.until(read, lambda found: found.views, call.query.timeout)

@@ -8,7 +8,8 @@ from moorage.base.errors import Fault, Stale
 from moorage.engine.commit import expect
 from moorage.reconcile.ledger import GRANTS
 from moorage.reconcile.progress import Interrupted
-from moorage.server.background.runs import ASKING, QUEUED, Recorder
+from moorage.results.runs import RunKind, ShownPlan
+from moorage.server.background.runs import ASKING, QUEUED, Recorder, RunResult
 from moorage.server.runtime import Runtime
 from moorage.server.supplied import Supplied
 from moorage.server.web.uploads import Upload, unpacked
@@ -23,19 +24,18 @@ _PAUSE = 0.2
 
 
 class Execution:
-    """`options` are those of `Site`'s method, with `confirm` as a flag."""
+    """One run. `options` are those of `Site`'s method, with `confirm` as a flag."""
 
     def __init__(
-        self, runtime: Runtime, workspace: ServedWorkspace, kind: str, files: Upload | None, options: dict[str, Any]
+        self, runtime: Runtime, workspace: ServedWorkspace, kind: RunKind, files: Upload | None, options: dict[str, Any]
     ) -> None:
-        self._runtime, self._workspace, self._kind, self._files, self._options = (
-            runtime,
-            workspace,
-            kind,
-            files,
-            options,
-        )
-        self._asks, self._asked = options.pop("confirm", False), False
+        self._runtime = runtime
+        self._workspace = workspace
+        self._kind = kind
+        self._files = files
+        self._options = options
+        self._asks = options.pop("confirm", False)
+        self._asked = False
         if files:
             workspace.supplied = Supplied(files.sources)
         self._head = runtime.state.head.number
@@ -45,7 +45,7 @@ class Execution:
         recorder, store = self.recorder, self._runtime.store
         try:
             with unpacked(self._files) as self._workspace.files:
-                outcome: Json | Exception = self._act() if self._kind in ("apply", "destroy") else self._call()
+                outcome: RunResult | Exception = self._act() if self._kind in ("apply", "destroy") else self._call()
         except Exception as error:
             outcome = error
         try:
@@ -55,13 +55,13 @@ class Execution:
         finally:
             recorder.finish(outcome)
 
-    def _act(self) -> Json:
+    def _act(self) -> RunResult:
         deadline = time.monotonic() + _LONGEST_WAIT
         expected = self._options.pop("expect", None) if self._kind == "destroy" else None
 
-        def confirm(plan: Json) -> bool:
-            if expected not in (None, plan["hash"]):
-                raise Stale(Fault(None, f"the plan is now {plan['hash']}, not {expected}", "review it again"))
+        def confirm(plan: ShownPlan) -> bool:
+            if expected not in (None, plan.hash):
+                raise Stale(Fault(None, f"the plan is now {plan.hash}, not {expected}", "review it again"))
             return not self._asks or self._ask()
 
         while True:
@@ -72,17 +72,17 @@ class Execution:
                 if self._asked or time.monotonic() > deadline:
                     raise
 
-    def _call(self, **more: Any) -> Json:
+    def _call(self, **more: Any) -> RunResult:
         options: Json = self._options | more | {"progress": self.recorder}
         if not self._files:
             number = self._revision(options.get("revision"))
             self.recorder.note(revision=number)
             options |= {"revision": number} if self._kind in ("plan", "apply") else {}
-        result: Json = getattr(Site._over(self._workspace), self._kind)(**options)
+        result: RunResult = getattr(Site._over(self._workspace), self._kind)(**options)
         return result
 
     def _revision(self, named: int | None) -> int:
-        """Others may have committed while this run waited for its turn."""
+        """The revision to run on, checked anew, since others may have committed while this run waited."""
         head = self._workspace.committed()
         if named is not None:
             self._workspace.vet(head, self._workspace.committed(named))

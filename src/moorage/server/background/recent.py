@@ -3,7 +3,8 @@
 import secrets
 import time
 from collections.abc import Callable
-from typing import Any
+from copy import copy
+from typing import Any, Generic, TypeVar
 
 from moorage.base.errors import Absent, Fault
 from moorage.site.workspace import Json
@@ -11,49 +12,60 @@ from moorage.store.blobs import Ref, load_all
 from moorage.store.store import Snapshot, Store
 from moorage.store.table import REMOVED, Table
 
+R = TypeVar("R", bound=Json)
+
 
 def new_id() -> str:
-    """The ids sort by time."""
+    """An id for a record. Ids sort by time."""
     return f"{time.time_ns() // 1000:014x}{secrets.token_hex(2)}"
 
 
-class RecentRecords:
-    """Each record has a blob of its own, since a run reads all of the ledger's entries in every round."""
+class RecentRecords(Generic[R]):
+    """The newest records of one sort. `typed` makes one from what is stored.
 
-    def __init__(self, store: Store, noun: str, keep: int, is_open: Callable[[Json], bool]) -> None:
-        self._store, self._noun, self._keep, self._is_open = store, noun, keep, is_open
+    Each record has a blob of its own, since a run reads all of the ledger's entries in every round.
+    """
+
+    def __init__(
+        self, store: Store, noun: str, keep: int, is_open: Callable[[R], bool], typed: Callable[[Any], R] = copy
+    ) -> None:
+        self._store = store
+        self._noun = noun
+        self._keep = keep
+        self._is_open = is_open
+        self._typed = typed
         self._section = f"{noun}s"
 
-    def get(self, identifier: str) -> Json:
+    def get(self, identifier: str) -> R:
         record = self._store.consistently(lambda it: (ref := self._table(it).get(identifier)) and ref.load())
         if not record:
             cure = f"only the newest {self._keep} of a kind are kept"
             raise Absent(Fault(None, f"there is no {self._noun} with that id", cure))
-        return dict(record)
+        return self._typed(record)
 
-    def newest_first(self) -> list[Json]:
-        def read(snapshot: Snapshot) -> list[Json]:
+    def newest_first(self) -> list[R]:
+        def read(snapshot: Snapshot) -> list[R]:
             refs = self._table(snapshot).whole()
             load_all(refs.values())
-            return [refs[name].load() for name in sorted(refs, reverse=True)]
+            return [self._typed(refs[name].load()) for name in sorted(refs, reverse=True)]
 
         return self._store.consistently(read)
 
-    def open(self) -> list[Json]:
+    def open(self) -> list[R]:
         return list(filter(self._is_open, self.newest_first()))
 
-    def add(self, record: Json) -> None:
-        """Each kind has its own share, so that looks cannot crowd out the record of an apply."""
+    def add(self, record: R) -> None:
+        """Store a record, and drop the oldest of its kind. So runs of `status` cannot crowd out that of an apply."""
         alike = [each for each in self.newest_first() if each.get("kind") == record.get("kind")]
         old = [each["id"] for each in alike[self._keep - 1 :] if not self._is_open(each)]
         self._store.record({self._section: dict.fromkeys(old, REMOVED) | {record["id"]: Ref(record)}})
 
-    def update(self, old: Json, **changes: Any) -> None:
+    def update(self, old: R, **changes: Any) -> None:
         if any(old.get(key) != value for key, value in changes.items()):
             self._store.record({self._section: {old["id"]: Ref(old | changes)}})
 
-    def update_unless_changed(self, old: Json, **changes: Any) -> None:
-        """For a record that several servers write. What another has written since `old` was read stands."""
+    def update_unless_changed(self, old: R, **changes: Any) -> None:
+        """Update a record that several servers write, unless another has written it since `old` was read."""
         if any(old.get(key) != value for key, value in changes.items()):
             edits, basis = ({self._section: {old["id"]: Ref(each)}} for each in (old | changes, old))
             self._store.record(edits, basis)

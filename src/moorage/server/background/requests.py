@@ -37,7 +37,7 @@ def is_open(request: Json) -> bool:
     return not (request["effective"] or request["error"])
 
 
-def requests(store: Store) -> RecentRecords:
+def requests(store: Store) -> RecentRecords[Json]:
     return RecentRecords(store, "request", 200, is_open)
 
 

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
 from msgspec import UNSET
 
+from moorage.base.results import replaced
 from moorage.base.values import Pending, Secret, shown
 from moorage.base.yamlout import dump
+from moorage.results.provenance import GivenValue
+from moorage.server.console.results import Declaration, Edge, Node, ShownSetting
 from moorage.site.advice import shown_entry
 from moorage.site.workspace import Json
 from moorage.store.intent import LAYERS, OVERRIDES
@@ -22,7 +26,7 @@ _DIGITS = re.compile(r"\d+")
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:
-    """h2 comes before h10."""
+    """The names, sorted so that h2 comes before h10."""
     return sorted(names, key=lambda name: (_DIGITS.sub(lambda digits: digits[0].zfill(12), name), name))
 
 
@@ -30,50 +34,57 @@ def components(views: Views) -> dict[str, Template]:
     return {name: template for name, template in sorted(views.templates.items()) if not template.internal}
 
 
-def node(views: Views, name: str) -> Json:
-    template, work = views.templates[name], works_of(views).get(name)
-    return {
-        "name": name,
-        "version": template.version,
-        "hosts": len(views.members(name)) if template.placement else None,
-        "settings": len(template.public()),
-        "tasks": len(work.tasks) if work else 0,
-    }
+def node(views: Views, name: str, sources: list[str]) -> Node:
+    template = views.templates[name]
+    work = works_of(views).get(name)
+    return Node(
+        name=name,
+        version=template.version,
+        hosts=len(views.members(name)) if template.placement else None,
+        settings=len(template.public()),
+        tasks=len(work.tasks) if work else 0,
+        sources=sources,
+    )
 
 
-def edges(views: Views) -> list[Json]:
-    """Values flow `from` one component `to` another, which is `linked` to it, or whose tasks come `after` its."""
-    known, links = components(views), dict[tuple[str, str], set[str]]()
+def edges(views: Views) -> list[Edge]:
+    known = components(views)
+    links: dict[tuple[str, str], set[str]] = {}
     for key, reads in views.revision.reads.of(list[Read]).items():
         reader, setting = split_key(key)
         for _, source, _ in reads:
-            links.setdefault((source, reader), set()).update([setting] * is_public(setting))
+            settings = links.setdefault((source, reader), set())
+            if is_public(setting):
+                settings.add(setting)
     later = {(source, name) for name, work in works_of(views).items() for source in work.after}
     return [
-        {"from": pair[0], "to": pair[1], "linked": pair in links, "after": pair in later}
-        | {"settings": sorted(links.get(pair, ()))}
+        Edge(from_=pair[0], to=pair[1], linked=pair in links, after=pair in later, settings=sorted(links.get(pair, ())))
         for pair in sorted(links.keys() | later)
         if pair[0] != pair[1] and known.keys() >= set(pair)
     ]
 
 
-def setting_row(views: Views, component: str, name: str, host: str | None) -> Json:
-    """`host` is where the view is kept. A component that is on no host has none, and so no values."""
-    setting, key = views.templates[component].settings[name], f"{component}.{name}"
+def setting_row(views: Views, component: str, name: str, host: str | None) -> ShownSetting:
+    """A setting in the view that `host` has. A component that is on no host has no view, and so no values."""
+    setting = views.templates[component].settings[name]
+    key = f"{component}.{name}"
     value = None if host is None else (views.view(component, host) or {}).get(name)
     given = Ranking(views.revision.intent, key).candidates(host or "", views.hosts[host].labels if host else ())
     secret = setting.secret or type(value) is Secret
-    origin = shown_entry(views, key, given[-1]) if given else {"layer": _source(setting)} | setting.at._asdict()
-    return {
-        "name": name,
-        "value": shown(value),
-        "origin": {field: it for field, it in origin.items() if field not in ("key", "value", "link")},
-        "schema": _without_values(setting.schema) if secret else setting.schema,
-        "types": sorted(types_of(setting.schema)),
-        "secret": secret,
-        "writable": not setting.computed,
-        "overrides": [entry.name.split()[0] for entry in given if entry.layer == OVERRIDES],
-    }
+    if given:
+        origin = replaced(shown_entry(views, key, given[-1]), key="", value=UNSET, link=UNSET)
+    else:
+        origin = GivenValue(layer=_source(setting), file=setting.at.file, line=setting.at.line)
+    return ShownSetting(
+        name=name,
+        value=shown(value),
+        origin=origin,
+        schema=_without_values(setting.schema) if secret else setting.schema,
+        types=sorted(types_of(setting.schema)),
+        secret=secret,
+        writable=not setting.computed,
+        overrides=[entry.name.split()[0] for entry in given if entry.layer == OVERRIDES],
+    )
 
 
 def _source(setting: Setting) -> str:
@@ -96,22 +107,29 @@ def as_typed(views: Views, component: str, name: str, host: str | None) -> str |
 
 
 def _without_values(schema: Json) -> Json:
-    """A secret's schema may list what it can be."""
+    """A secret's schema, without the keys that may list its possible values."""
     return {key: schema[key] for key in ("type", "title", "description", "minLength", "maxLength") if key in schema}
 
 
-def declarations_changed(old: Revision, new: Revision) -> Iterator[Json]:
-    """By name alone, since a declaration may hold a secret."""
+def declarations_changed(old: Revision, new: Revision) -> Iterator[Declaration]:
+    """The declarations that differ, by name alone, since a declaration may hold a secret."""
     for layer in LAYERS:
         for kind in sorted(old.intent.kinds(layer) | new.intent.kinds(layer)):
             before, after = old.intent.declared(layer, kind), new.intent.declared(layer, kind)
             names = sorted(before.differences(after))
             was, now = before.some(names), after.some(names)
             for name in names:
-                # In a stronger layer, a tombstone is added to remove something.
-                verb = "removed" if now.get(name) is None else "added" if was.get(name) is None else "changed"
-                found = {"kind": kind, "name": name, "layer": layer, "change": verb}
                 if is_value_kind(kind):
-                    found |= {"kind": "value", "name": kind.partition(":")[2], "scope": name.split()[0]}
-                    found["change"] = "removed" if name not in now else "changed" if name in was else "added"
-                yield found
+                    key = kind.partition(":")[2]
+                    change = _change(name in was, name in now)
+                    yield Declaration(kind="value", name=key, layer=layer, change=change, scope=name.split()[0])
+                else:
+                    # A stronger layer removes a declaration by holding None in its place.
+                    change = _change(was.get(name) is not None, now.get(name) is not None)
+                    yield Declaration(kind=kind, name=name, layer=layer, change=change)
+
+
+def _change(existed: bool, exists: bool) -> Literal["added", "changed", "removed"]:
+    if not exists:
+        return "removed"
+    return "changed" if existed else "added"

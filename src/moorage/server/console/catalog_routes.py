@@ -4,14 +4,26 @@ from collections import Counter
 from typing import Literal
 
 from moorage.base.errors import Absent, Fault, suggest
-from moorage.server.api.results import Page
-from moorage.server.console import catalog, editing, results
+from moorage.base.results import extended
+from moorage.results.api import Page
+from moorage.results.provenance import Explanation, UsingTask, UsingView
+from moorage.server.console import catalog, editing
+from moorage.server.console.results import (
+    ComparableRevision,
+    Declaration,
+    Edited,
+    ExplainedSetting,
+    Graph,
+    Settings,
+    ShortExplanation,
+    ShownOn,
+    User,
+)
 from moorage.server.problems import malformed
 from moorage.server.web.paging import Paged, page
 from moorage.server.web.routes import OPERATORS, READERS, Call, Fields, Name, Number, route
-from moorage.site.reading import summary
+from moorage.site.history import shown_revision
 from moorage.site.showing import home_of, known_component
-from moorage.site.workspace import Json
 from moorage.store.revision import Revision
 from moorage.views.model import SITE
 from moorage.views.stored import Views
@@ -40,25 +52,28 @@ class SettingFilter(Paged, frozen=True, kw_only=True):
     host: Name | None = None
 
 
-@route("GET", "/v1/graph", READERS, query=GraphFilter, gives=results.Graph)
-def get_graph(call: Call) -> Json:
+@route("GET", "/v1/graph", READERS, query=GraphFilter, gives=Graph)
+def get_graph(call: Call) -> Graph:
     """The components, or one and its neighbours, with the `edges` among those of the page."""
-    views, query = Views.of(call.state.head), call.query
-    edges, names = catalog.edges(views), list(catalog.components(views))
-    if query.around:
-        edges = [edge for edge in edges if query.around in (edge["from"], edge["to"])]
-    degrees, sources = Counter(edge[end] for edge in edges for end in ("from", "to")), dict[str, list[str]]()
+    views = Views.of(call.state.head)
+    query = call.query
+    edges = [edge for edge in catalog.edges(views) if query.around in (None, edge.from_, edge.to)]
+    degrees = Counter(end for edge in edges for end in (edge.from_, edge.to))
+    sources: dict[str, list[str]] = {}
     for edge in edges:
-        sources.setdefault(edge["to"], []).extend([edge["from"]] * edge["linked"])
-    names = [name for name in names if name in degrees or not query.around]
+        if edge.linked:
+            sources.setdefault(edge.to, []).append(edge.from_)
+    names = [name for name in catalog.components(views) if name in degrees or not query.around]
     if query.order == "links":
         names.sort(key=lambda name: -degrees[name])
     found = page(names, query)
-    shown = set(found["items"])
-    return found | {
-        "items": [catalog.node(views, name) | {"sources": sources.get(name, [])} for name in found["items"]],
-        "edges": [edge for edge in edges if shown >= {edge["from"], edge["to"]}],
-    }
+    shown = set(found.items_)
+    return Graph(
+        items_=[catalog.node(views, name, sources.get(name, [])) for name in found.items_],
+        total=found.total,
+        next=found.next,
+        edges=[edge for edge in edges if edge.from_ in shown and edge.to in shown],
+    )
 
 
 def _component(call: Call) -> tuple[Views, str]:
@@ -67,36 +82,40 @@ def _component(call: Call) -> tuple[Views, str]:
 
 
 @route("GET", "/v1/components/{component}/hosts", READERS, query=Paged, gives=Page[str])
-def list_members(call: Call) -> Json:
+def list_members(call: Call) -> Page[str]:
     """The names of the hosts that a component is on."""
     views, component = _component(call)
     return page(catalog.in_natural_order(set(views.members(component)) - {SITE}), call.query)
 
 
 @route("GET", "/v1/components/{component}/labels", READERS, query=Paged, gives=Page[str])
-def list_labels(call: Call) -> Json:
-    """The labels of those hosts."""
+def list_labels(call: Call) -> Page[str]:
+    """The labels of the hosts that a component is on."""
     views, component = _component(call)
     hosts = views.hosts.some(views.members(component)).values()
     return page(catalog.in_natural_order({label for host in hosts for label in host.labels}), call.query)
 
 
-def _home(views: Views, component: str, host: str | None) -> tuple[str | None, Json]:
-    """Where the view that is to be shown is kept, by default on the first host, and the same for the caller."""
-    members, placed = views.members(component), views.templates[component].placement
-    home = (
-        home_of(views, component, host) if host or not placed else next(iter(catalog.in_natural_order(members)), None)
-    )
-    return home, {"revision": views.revision.number, "host": home or None, "hosts": len(members) if placed else None}
+def _home(views: Views, component: str, host: str | None) -> tuple[str | None, ShownOn]:
+    """Where the view to be shown is kept, by default on the first host; and that place as the answer names it."""
+    members = views.members(component)
+    placed = views.templates[component].placement
+    home: str | None
+    if host or not placed:
+        home = home_of(views, component, host)
+    else:
+        home = next(iter(catalog.in_natural_order(members)), None)
+    return home, ShownOn(revision=views.revision.number, host=home or None, hosts=len(members) if placed else None)
 
 
-@route("GET", "/v1/components/{component}/settings", READERS, query=SettingFilter, gives=results.Settings)
-def list_settings(call: Call) -> Json:
+@route("GET", "/v1/components/{component}/settings", READERS, query=SettingFilter, gives=Settings)
+def list_settings(call: Call) -> Settings:
     """A component's settings on one host, each with its value, its origin and its schema. Secrets are masked."""
     views, component = _component(call)
     home, where = _home(views, component, call.query.host)
     found = page(views.templates[component].public(), call.query)
-    return where | found | {"items": [catalog.setting_row(views, component, name, home) for name in found["items"]]}
+    rows = [catalog.setting_row(views, component, name, home) for name in found.items_]
+    return extended(Settings, where, items_=rows, total=found.total, next=found.next)
 
 
 def _known_setting(views: Views, component: str, name: str) -> str:
@@ -105,37 +124,43 @@ def _known_setting(views: Views, component: str, name: str) -> str:
     return name
 
 
-@route("POST", "/v1/components/{component}/settings/{setting}/edit", OPERATORS, body=Editing, gives=results.Edited)
-def edit_setting(call: Call) -> Json:
+@route("POST", "/v1/components/{component}/settings/{setting}/edit", OPERATORS, body=Editing, gives=Edited)
+def edit_setting(call: Call) -> Edited:
     """The text to set so that, of a mapping, only the edited keys change. Nothing is stored."""
     body, views = call.body, call.views(call.body.at)
     component = known_component(views, call.path["component"])
     name = _known_setting(views, component, call.path["setting"])
     home, _ = _home(views, component, body.host)
     current = None if home is None else (views.view(component, home) or {}).get(name)
-    return {"text": editing.edited_text(views.templates[component].settings[name], body.was, body.now, current)}
+    return Edited(text=editing.edited_text(views.templates[component].settings[name], body.was, body.now, current))
 
 
-@route("GET", "/v1/components/{component}/settings/{setting}", READERS, query=Where, gives=results.ExplainedSetting)
-def get_setting(call: Call) -> Json:
-    """One of those, with its value as `set` would take it, and an explanation whose lists of hosts are cut short."""
+@route("GET", "/v1/components/{component}/settings/{setting}", READERS, query=Where, gives=ExplainedSetting)
+def get_setting(call: Call) -> ExplainedSetting:
+    """One setting, with its value as `set` would take it, and an explanation whose lists of hosts are cut short."""
     views, component = _component(call)
     name = _known_setting(views, component, call.path["setting"])
     home, where = _home(views, component, call.query.host)
-    row = catalog.setting_row(views, component, name, home) | {"text": catalog.as_typed(views, component, name, home)}
-    if home is None:
-        return where | row | {"explanation": None}
-    told = call.site.explain(f"{component}.{name}", host=home or None, at=views.revision.number)
-    users = [*told["used_by"]["views"], *told["used_by"]["tasks"]]
-    short = [
-        it | {"hosts": catalog.in_natural_order(it["hosts"])[:_MOST_HOSTS], "total": len(it["hosts"])}
-        for it in users[:_MOST_USERS]
+    row = catalog.setting_row(views, component, name, home)
+    text = catalog.as_typed(views, component, name, home)
+    explanation = None
+    if home is not None:
+        explanation = _shortened(call.site.explain(f"{component}.{name}", host=home or None, at=views.revision.number))
+    return ExplainedSetting(**where, **row, text=text, explanation=explanation)
+
+
+def _shortened(explanation: Explanation) -> ShortExplanation:
+    """An explanation without the value, which the setting has, and with only the first users and their first hosts."""
+    users: list[UsingView | UsingTask] = [*explanation.used_by.views, *explanation.used_by.tasks]
+    first = [
+        extended(User, user, hosts=catalog.in_natural_order(user.hosts)[:_MOST_HOSTS], total=len(user.hosts))
+        for user in users[:_MOST_USERS]
     ]
-    return where | row | {"explanation": told | {"value": None, "used_by": short, "users": len(users)}}
+    return extended(ShortExplanation, explanation, value=None, used_by=first, users=len(users))
 
 
 def _revisions(call: Call) -> tuple[Revision | None, Revision]:
-    """The one before, unless it has been pruned, and the one that is named."""
+    """The revision before the one that the path names, unless it has been pruned; and the one that it names."""
     if not (number := call.revision_number()):
         raise malformed("the revision must be a number from 1 on", "see /v1/revisions")
     store = call.runtime.store
@@ -143,15 +168,15 @@ def _revisions(call: Call) -> tuple[Revision | None, Revision]:
     return store.revision(number - 1) if number == 1 or number > call.state.root.first else None, revision
 
 
-@route("GET", "/v1/revisions/{revision}", READERS, gives=results.ComparableRevision)
-def get_revision(call: Call) -> Json:
+@route("GET", "/v1/revisions/{revision}", READERS, gives=ComparableRevision)
+def get_revision(call: Call) -> ComparableRevision:
     """A revision, and the `previous` one that it can be compared with."""
     old, new = _revisions(call)
-    return summary(new) | {"previous": old and old.number}
+    return extended(ComparableRevision, shown_revision(new), previous=old.number if old else None)
 
 
-@route("GET", "/v1/revisions/{revision}/declarations", READERS, query=Paged, gives=Page[results.Declaration])
-def list_declarations(call: Call) -> Json:
+@route("GET", "/v1/revisions/{revision}/declarations", READERS, query=Paged, gives=Page[Declaration])
+def list_declarations(call: Call) -> Page[Declaration]:
     """The declarations that a revision added, changed or removed, by name."""
     old, new = _revisions(call)
     return page(list(catalog.declarations_changed(old, new)) if old else [], call.query)

@@ -6,30 +6,34 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from moorage.base.errors import Absent, Fault, Faults, InputError, refusal, suggest
+from moorage.base.moments import moment
+from moorage.base.results import extended
 from moorage.base.yamldoc import parse
 from moorage.base.yamlout import dump
 from moorage.ceph.model import OSD, SERVICE, Spec
 from moorage.ceph.observing import paths_of
+from moorage.ceph.orders import Orders
 from moorage.ceph.state import HostState
 from moorage.ceph.templates import placed
 from moorage.orchestrator.access import SiteAccess
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.writes import services
-from moorage.server.api.results import Page
-from moorage.server.console import results
+from moorage.results.api import Page
+from moorage.results.provenance import GivenValue
 from moorage.server.console.catalog import in_natural_order
-from moorage.server.console.disks import outcomes, tally
-from moorage.server.console.status_cache import OLDEST, OLDEST_DISKS, Disks, StatusCache
-from moorage.server.console.status_routes import cache_of, disk_fields, drawn, orders_of
+from moorage.server.console.disk_cache import OLDEST_DISKS, DiskCache, KnownDisks
+from moorage.server.console.disks import Fate, disk_rows, fates, previewed, tally
+from moorage.server.console.host_routes import orders_of
+from moorage.server.console.results import DriveGroupOutline, DriveGroupPreview, PreviewedHost, ShownDriveGroup
+from moorage.server.console.status_cache import OLDEST
+from moorage.server.console.status_routes import cache_of
 from moorage.server.web.paging import Paged, page
 from moorage.server.web.routes import READERS, Call, Fields, route
-from moorage.site.workspace import Json
-from moorage.store.intent import OVERRIDES
+from moorage.store.intent import FILES, OVERRIDES
 from moorage.views.stored import Views
 
 _SOURCE = "the drive group"
 _MOST_LOOKED_AT = 32
-_NOTHING = {"osds": 0, "taken": 0, "bytes": 0, "reached": 0, "unseen": 0, "unasked": 0, "warnings": []}
 
 
 class WrittenDriveGroup(Fields, frozen=True):
@@ -45,32 +49,37 @@ def _groups(views: Views) -> dict[str, Spec]:
     }
 
 
-def _row(views: Views, spec: Spec) -> Json:
-    overridden = spec.name in views.revision.intent.declared(OVERRIDES, SERVICE, Spec)
+def _row(views: Views, spec: Spec) -> DriveGroupOutline:
+    if spec.name in views.revision.intent.declared(OVERRIDES, SERVICE, Spec):
+        origin = GivenValue(layer=OVERRIDES)
+    else:
+        origin = GivenValue(layer=FILES, file=spec.at.file, line=spec.at.line)
     filters = spec.document | (spec.document.get("spec") or {})
-    return {
-        "name": spec.name,
-        "hosts": len(views.members(placed(spec.name))),
-        "unmanaged": spec.unmanaged,
-        "origin": {"layer": OVERRIDES} if overridden else {"layer": "files"} | spec.at._asdict(),
-        "digest": services.digest(spec.document),
-    } | {key: filters.get(key) for key in ("data_devices", "db_devices")}
+    return DriveGroupOutline(
+        name=spec.name,
+        hosts=len(views.members(placed(spec.name))),
+        unmanaged=spec.unmanaged,
+        origin=origin,
+        digest=services.digest(spec.document),
+        data_devices=filters.get("data_devices"),
+        db_devices=filters.get("db_devices"),
+    )
 
 
-@route("GET", "/v1/drive-groups", READERS, query=Paged, gives=Page[results.DriveGroupOutline])
-def list_drive_groups(call: Call) -> Json:
+@route("GET", "/v1/drive-groups", READERS, query=Paged, gives=Page[DriveGroupOutline])
+def list_drive_groups(call: Call) -> Page[DriveGroupOutline]:
     """The OSD specs."""
     views = Views.of(call.state.head)
     return page([_row(views, spec) for spec in _groups(views).values()], call.query)
 
 
-@route("GET", "/v1/drive-groups/{name}", READERS, gives=results.DriveGroup)
-def get_drive_group(call: Call) -> Json:
-    """One of them, with its document."""
+@route("GET", "/v1/drive-groups/{name}", READERS, gives=ShownDriveGroup)
+def get_drive_group(call: Call) -> ShownDriveGroup:
+    """One OSD spec, with its document."""
     groups, name = _groups(views := call.views()), call.path["name"]
     if name not in groups:
         raise Absent(Fault(None, f"there is no drive group '{name}'", suggest(name, groups)))
-    return _row(views, groups[name]) | {"document": groups[name].document}
+    return extended(ShownDriveGroup, _row(views, groups[name]), document=groups[name].document)
 
 
 @route(
@@ -80,20 +89,41 @@ def get_drive_group(call: Call) -> Json:
     query=Paged,
     body=WrittenDriveGroup,
     reaches_hosts=True,
-    gives=results.DriveGroupPreview,
+    gives=DriveGroupPreview,
 )
-def preview_drive_group(call: Call) -> Json:
+def preview_drive_group(call: Call) -> DriveGroupPreview:
     """What a drive group would make of each disk, by host, from what was last seen. Its mistakes are `faults`."""
     call.views()
-    draft, written = SiteAccess(call.workspace, call.runtime.options).draft(), call.body
-    forms = {"document": written.document, "text": written.text if written.document is None else dump(written.document)}
+    draft = SiteAccess(call.workspace, call.runtime.options).draft()
+    written = call.body
+    preview = DriveGroupPreview(
+        document=written.document,
+        text=written.text if written.document is None else dump(written.document),
+        name=None,
+        faults=[],
+        osds=0,
+        taken=0,
+        bytes=0,
+        reached=0,
+        unseen=0,
+        unasked=0,
+        warnings=[],
+        items_=[],
+        total=0,
+        next=None,
+    )
     try:
         spec = _spec(draft, written)
-        forms["document"], names = spec.document, in_natural_order(services.hosts_of(draft, spec))
+        preview.document = spec.document
+        names = in_natural_order(services.hosts_of(draft, spec))
     except InputError as error:
-        faults = [str(fault if fault.at and fault.at.line else fault._replace(at=None)) for fault in error.faults]
-        return forms | _NOTHING | {"name": None, "faults": faults} | page([], call.query)
-    return forms | {"name": spec.name, "faults": []} | _preview(call, draft, spec, names)
+        preview.faults = [
+            str(fault if fault.at and fault.at.line else fault._replace(at=None)) for fault in error.faults
+        ]
+        return preview
+    preview.name = spec.name
+    _add_hosts(preview, call, draft, spec, names)
+    return preview
 
 
 def _spec(draft: Draft, written: WrittenDriveGroup) -> Spec:
@@ -111,37 +141,49 @@ def _spec(draft: Draft, written: WrittenDriveGroup) -> Spec:
     return spec
 
 
-def _preview(call: Call, draft: Draft, spec: Spec, names: list[str]) -> Json:
-    cache, orders = cache_of(call), orders_of(call)
-    seen, unasked = _seen(cache, draft, spec, [name for name in names if name not in orders.away])
-    fates, rows = outcomes(draft, spec, seen), list[Json]()
-    for name in names:
-        known = cache.disks.get(name, Disks())
-        fields = disk_fields(name, known._replace(state=seen.get(name)), orders)
-        row: Json = {"name": name, "error": known.error} | fields
-        row["disks"] = row["disks"] and [it | fates[name].get(it["path"], {}) for it in drawn(row["disks"]) or ()]
-        rows.append(row | tally(row["disks"] or []))
-    absent = {path for name, host in seen.items() for path in fates[name].keys() - {disk.path for disk in host.disks}}
-    warnings = [*map(str, draft.warnings), *(f"{path} is no disk on some of its hosts" for path in sorted(absent))]
-    warnings += ["it is unmanaged, so it takes these disks only once it is managed again"] * spec.unmanaged
-    figures = {key: sum(row[key] for row in rows) for key in ("osds", "taken", "bytes")}
-    figures |= {"reached": sum(row["osds"] > 0 for row in rows), "unseen": len(names) - len(seen), "unasked": unasked}
-    rows.sort(key=lambda row: (not row["osds"], row["disks"] is None))
-    return figures | {"warnings": warnings} | page(rows, call.query)
+def _add_hosts(preview: DriveGroupPreview, call: Call, draft: Draft, spec: Spec, names: list[str]) -> None:
+    """Fill in a preview's page of hosts, its figures and its warnings."""
+    cache = cache_of(call).disks
+    orders = orders_of(call)
+    seen, preview.unasked = _seen(cache, draft, spec, [name for name in names if name not in orders.away])
+    planned = fates(draft, spec, seen)
+    rows = [_host(name, cache.of(name)._replace(state=seen.get(name)), orders, planned.get(name, {})) for name in names]
+    preview.osds = sum(row.osds for row in rows)
+    preview.taken = sum(row.taken for row in rows)
+    preview.bytes = sum(row.bytes for row in rows)
+    preview.reached = sum(row.osds > 0 for row in rows)
+    preview.unseen = len(names) - len(seen)
+
+    absent = {path for name, host in seen.items() for path in planned[name].keys() - {disk.path for disk in host.disks}}
+    preview.warnings += map(str, draft.warnings)
+    preview.warnings += (f"{path} is no disk on some of its hosts" for path in sorted(absent))
+    if spec.unmanaged:
+        preview.warnings.append("it is unmanaged, so it takes these disks only once it is managed again")
+
+    rows.sort(key=lambda row: (not row.osds, row.disks is None))
+    preview.update(page(rows, call.query))
 
 
-def _seen(cache: StatusCache, draft: Draft, spec: Spec, names: list[str]) -> tuple[dict[str, HostState], int]:
-    """The hosts whose disks are known, and how many are yet to be asked. A slip of a key must not ask thousands."""
+def _host(name: str, known: KnownDisks, orders: Orders, planned: dict[str, Fate]) -> PreviewedHost:
+    disks = None
+    if known.state:
+        disks = [previewed(disk, planned.get(disk.path)) for disk in disk_rows(orders, name, known.state)]
+    seen = moment(known.time) if known.state else None
+    return PreviewedHost(name=name, error=known.error, disks=disks, disks_seen=seen, **tally(disks or []))
+
+
+def _seen(cache: DiskCache, draft: Draft, spec: Spec, names: list[str]) -> tuple[dict[str, HostState], int]:
+    """The hosts whose disks are known, and how many are yet to be asked. A typo must not ask thousands at once."""
     paths, now = paths_of([spec]), time.time()
 
     def state(name: str) -> HostState | None:
-        known = cache.disks.get(name, Disks())
+        known = cache.of(name)
         return None if known.error or now - known.time > OLDEST_DISKS else known.resolving(paths)
 
     def failed(name: str) -> bool:
-        known = cache.disks.get(name, Disks())
+        known = cache.of(name)
         return bool(known.error) and now - known.tried < 2 * OLDEST
 
     if due := [name for name in names if not state(name) and not failed(name)]:
-        cache.look_at_disks({name: draft.hosts[name] for name in due[:_MOST_LOOKED_AT]}, paths)
+        cache.refresh({name: draft.hosts[name] for name in due[:_MOST_LOOKED_AT]}, paths)
     return {name: found for name in names if (found := state(name))}, len(due[_MOST_LOOKED_AT:])

@@ -1,64 +1,35 @@
-"""The shapes of what the console's routes give, for the OpenAPI document."""
+"""The results of the console's routes."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal
 
-from moorage.server.api.results import (
-    Given,
-    Host,
-    Page,
-    Provenance,
-    Remarks,
-    Revision,
-    Run,
-    Step,
-    Time,
-    Value,
-)
-from moorage.server.console.stages import Stage
+from msgspec import UNSET, UnsetType
+
+from moorage.base.results import Result
+from moorage.results import Time, Value
+from moorage.results.api import Page
+from moorage.results.inventory import ShownHost
+from moorage.results.provenance import GivenValue, Provenance
+from moorage.results.revisions import ShownRevision
+from moorage.results.runs import Remarks, ShownRun, ShownStep
+from moorage.results.status import ClusterSummary
 from moorage.site.workspace import Json
 
-Kind = Literal["ceph", "tasks"]
+Stage = Literal["destructive", "ready", "deferred", "blocked", "running", "changed", "failed"]
+DiskUse = Literal["osd", "shared", "held", "free", "unusable"]
+HostCondition = Literal["unreachable", "maintenance", "drifted", "sound", "idle"]
 
 
 # The status
 
 
-class HostCounts(TypedDict):
+class HostCounts(Result):
     total: int
     unreachable: int
 
 
-class ServiceCounts(TypedDict):
+class ServiceCounts(Result):
     total: int
     sound: int
-
-
-class Upgrade(TypedDict):
-    """`done` and `total` count daemons."""
-
-    in_progress: bool
-    services_complete: list[str]
-    message: str
-    target_version: str | None
-    is_paused: bool
-    done: int
-    total: int
-
-
-class Cluster(TypedDict):
-    """If Ceph does not answer, `silence` says why, and its figures are left out."""
-
-    paused: bool
-    upgrade: Upgrade | None
-    removals: int
-    health: str
-    silence: NotRequired[str]
-    checks: NotRequired[dict[str, str]]
-    monitors: NotRequired[dict[Literal["up", "total"], int]]
-    osds: NotRequired[dict[Literal["up", "in", "total"], int]]
-    bytes: NotRequired[int]
-    pools: NotRequired[int]
-    placement_groups: NotRequired[dict[str, int]]
 
 
 class StatusSummary(Remarks):
@@ -69,83 +40,57 @@ class StatusSummary(Remarks):
     services: ServiceCounts
     steps: dict[Stage, int]
     drifted: int
-    cluster: Cluster | None
+    cluster: ClusterSummary | None
 
 
-class SeenService(TypedDict):
-    kind: Kind
-    name: str
-    wanted: int
-    running: int
-    hosts: int
-    versions: dict[str, int]
-    unmanaged: bool
-    drive_group: bool
-
-
-class Unit(TypedDict):
-    """One of Ceph's daemons, or a task on a host."""
-
-    kind: Kind
-    service: str
-    host: str
-    name: str
-    state: str
-    detail: str
-    version: str | None
-
-
-class DiskOutline(TypedDict):
-    """`room` is what a shared disk has left, in bytes."""
+class DiskOutline(Result):
+    """A disk, as it is drawn. `room` is what a shared disk has left, in bytes."""
 
     path: str
     size: int
-    use: Literal["osd", "shared", "held", "free", "unusable"]
+    use: DiskUse
     reason: str
     osds: list[int]
     room: int | None
 
 
-class Disk(DiskOutline):
+class ShownDisk(DiskOutline, schema_name="Disk"):
     type: str
     model: str
     identity: str
     encrypted: bool
 
 
-HostState = Literal["unreachable", "maintenance", "drifted", "sound", "idle"]
-
-
-class HostOutline(TypedDict):
+class HostOutline(Result):
     name: str
     address: str
     labels: list[str]
-    state: HostState
+    state: HostCondition
     disks: list[DiskOutline] | None
     disks_seen: Time | None
 
 
-class SeenHost(Host):
+class SeenHost(ShownHost):
     components: list[str]
-    state: HostState
+    state: HostCondition
     error: str
     in_cluster: bool
-    disks: list[Disk] | None
+    disks: list[ShownDisk] | None
     disks_seen: Time | None
     disks_error: str
 
 
-class Target(TypedDict):
+class ShownTarget(Result, schema_name="Target"):
     """What would be destroyed, with the first few of the `total` steps that do it."""
 
     name: str
     hosts: int
     total: int
-    steps: list[Step]
+    steps: list[ShownStep]
 
 
 class RunStages(Remarks):
-    run: Run
+    run: ShownRun
     steps: dict[Stage, int]
     hosts: int
 
@@ -153,28 +98,28 @@ class RunStages(Remarks):
 # Drive groups
 
 
-class DriveGroupOutline(TypedDict):
+class DriveGroupOutline(Result):
     name: str
     hosts: int
     unmanaged: bool
-    origin: Given
+    origin: GivenValue
     digest: str
     data_devices: Json | None
     db_devices: Json | None
 
 
-class DriveGroup(DriveGroupOutline):
+class ShownDriveGroup(DriveGroupOutline, schema_name="DriveGroup"):
     document: Json
 
 
 class PreviewedDisk(DiskOutline):
-    """One that would be taken has a `role`."""
+    """A disk under a drive group. One that would be taken has a `role`."""
 
-    role: NotRequired[str]
-    new_osds: NotRequired[int]
+    role: str = ""
+    new_osds: int = 0
 
 
-class Tally(TypedDict):
+class Tally(Result):
     osds: int
     taken: int
     bytes: int
@@ -188,7 +133,7 @@ class PreviewedHost(Tally):
 
 
 class DriveGroupPreview(Page[PreviewedHost], Tally):
-    """It counts the hosts that would get an OSD, those whose disks are unknown, and of these the ones not asked yet."""
+    """A preview. It counts the hosts that get an OSD, those with `unseen` disks, and of these the `unasked`."""
 
     name: str | None
     document: Json | None
@@ -203,7 +148,7 @@ class DriveGroupPreview(Page[PreviewedHost], Tally):
 # Components and revisions
 
 
-class Node(TypedDict):
+class Node(Result):
     name: str
     version: str
     hosts: int | None
@@ -212,19 +157,26 @@ class Node(TypedDict):
     sources: list[str]
 
 
-Edge = TypedDict("Edge", {"from": str, "to": str, "linked": bool, "after": bool, "settings": list[str]})
+class Edge(Result):
+    """Values flow `from` one component `to` another, which is `linked` to it, or whose tasks come `after` its."""
+
+    from_: str
+    to: str
+    linked: bool
+    after: bool
+    settings: list[str]
 
 
 class Graph(Page[Node]):
     edges: list[Edge]
 
 
-class Setting(TypedDict):
-    """`overrides` are the scopes in which it has one."""
+class ShownSetting(Result, schema_name="Setting"):
+    """A setting on one host. `overrides` are the scopes in which it has an override."""
 
     name: str
     value: Value
-    origin: Given
+    origin: GivenValue
     schema: Json
     types: list[str]
     secret: bool
@@ -232,7 +184,7 @@ class Setting(TypedDict):
     overrides: list[str]
 
 
-class ShownOn(TypedDict):
+class ShownOn(Result):
     """The host whose view is shown, and on how many the component is."""
 
     revision: int
@@ -240,17 +192,17 @@ class ShownOn(TypedDict):
     hosts: int | None
 
 
-class Settings(Page[Setting], ShownOn):
+class Settings(Page[ShownSetting], ShownOn):
     pass
 
 
-class User(TypedDict):
+class User(Result):
     """A setting, which has a `key`, or a task, with the first few of its `total` hosts."""
 
-    key: NotRequired[str]
-    task: NotRequired[str]
-    file: NotRequired[str]
-    line: NotRequired[int]
+    key: str = ""
+    task: str = ""
+    file: str | UnsetType = UNSET
+    line: int | UnsetType = UNSET
     hosts: list[str]
     total: int
 
@@ -261,22 +213,22 @@ class ShortExplanation(Provenance):
     users: int
 
 
-class ExplainedSetting(Setting, ShownOn):
+class ExplainedSetting(ShownSetting, ShownOn):
     text: str | None
     explanation: ShortExplanation | None
 
 
-class Edited(TypedDict):
+class Edited(Result):
     text: str
 
 
-class ComparableRevision(Revision):
+class ComparableRevision(ShownRevision):
     previous: int | None
 
 
-class Declaration(TypedDict):
+class Declaration(Result):
     kind: str
     name: str
     layer: str
     change: Literal["added", "changed", "removed"]
-    scope: NotRequired[str]
+    scope: str = ""

@@ -2,66 +2,76 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from typing import Literal, get_args
+from typing import cast, get_args
 
+from moorage.base.results import replaced
+from moorage.results.runs import RunEvent, ShownStep
 from moorage.server.console.catalog import in_natural_order
-from moorage.site.workspace import Json
+from moorage.server.console.results import ShownTarget, Stage
 
-Stage = Literal["destructive", "ready", "deferred", "blocked", "running", "changed", "failed"]
-_MOST_STEPS, _MOST_REMARKS = 5, 10
+_MOST_STEPS = 5
+_MOST_REMARKS = 10
 _BEGUN = ("running", "changed", "failed")
 
 
-def stage_of(step: Json) -> str:
-    """A step that destroys stands apart for as long as it has not run."""
-    return "destructive" if "destroys" in step and step["state"] not in _BEGUN else str(step["state"])
+def stage_of(step: ShownStep) -> Stage:
+    """A step's state, unless it destroys something and has not run."""
+    return "destructive" if step.destroys and step.state not in _BEGUN else cast(Stage, step.state)
 
 
-def counts(steps: Iterable[Json]) -> Json:
+def counts(steps: Iterable[ShownStep]) -> dict[Stage, int]:
     return dict.fromkeys(get_args(Stage), 0) | Counter(map(stage_of, steps))
 
 
-def by_host(steps: Iterable[Json], stages: Collection[str]) -> list[Json]:
-    """Each host's keep the order in which they run."""
-    own: dict[str, list[Json]] = {}
-    for step in (step for step in steps if stage_of(step) in stages):
-        own.setdefault(step["host"], []).append(step)
+def by_host(steps: Iterable[ShownStep], stages: Collection[str]) -> list[ShownStep]:
+    """The steps of some stages, sorted by host. Those of one host keep the order in which they run."""
+    own: dict[str, list[ShownStep]] = {}
+    for step in steps:
+        if stage_of(step) in stages:
+            own.setdefault(step.host, []).append(step)
     return [step for host in in_natural_order(own) for step in own[host]]
 
 
-def so_far(planned: Iterable[Json], events: Iterable[Json], *, live: bool) -> Json:
-    """The steps of a plan, each as the last event left it, with those that came later; and what is waited for."""
-    steps, waiting = {_identity(step): step for step in planned}, list[str]()
+def steps_so_far(planned: Iterable[ShownStep], events: Iterable[RunEvent], *, live: bool) -> list[ShownStep]:
+    """The steps of a plan, each as the last event left it, with those that came later."""
+    steps = {_identity(step): step for step in planned}
     for event in events:
-        if event["event"] == "waiting":
-            waiting = event["reasons"]
-        elif event["event"] == "began":
-            steps[_identity(event["step"])], waiting = event["step"] | {"state": "running" if live else "ready"}, []
-        elif event["event"] == "ended" and event["step"]["state"] == "unchanged":
-            steps.pop(_identity(event["step"]), None)
-        elif event["event"] == "ended":
-            steps[_identity(event["step"])] = event["step"]
-    return {"steps": list(steps.values()), "waiting": waiting if live else []}
+        if not isinstance(step := event.step, ShownStep):
+            continue
+        if event.event == "began":
+            steps[_identity(step)] = replaced(step, state="running" if live else "ready")
+        elif step.state == "unchanged":
+            steps.pop(_identity(step), None)
+        else:
+            steps[_identity(step)] = step
+    return list(steps.values())
 
 
-def _identity(step: Json) -> tuple[str, str, str]:
-    return step["component"], step["host"], step["task"]
+def awaited(events: Iterable[RunEvent]) -> list[str]:
+    """What a run waits for, unless it has begun a step since it said so."""
+    reasons: list[str] = []
+    for event in events:
+        if event.event in ("waiting", "began"):
+            reasons = list(event.reasons)
+    return reasons
 
 
-def remarks(waiting: list[str], warnings: list[str]) -> Json:
-    """The first few of each."""
-    return {
-        name: texts[:_MOST_REMARKS] + [f"and {len(texts) - _MOST_REMARKS:,} more"] * (len(texts) > _MOST_REMARKS)
-        for name, texts in (("waiting", waiting), ("warnings", warnings))
-    }
+def _identity(step: ShownStep) -> tuple[str, str, str]:
+    return step.component, step.host, step.task
 
 
-def targets(steps: Iterable[Json]) -> list[Json]:
+def first_few(remarks: list[str]) -> list[str]:
+    if len(remarks) <= _MOST_REMARKS:
+        return remarks
+    return [*remarks[:_MOST_REMARKS], f"and {len(remarks) - _MOST_REMARKS:,} more"]
+
+
+def targets(steps: Iterable[ShownStep]) -> list[ShownTarget]:
     """What would be destroyed, each with how many steps and hosts that takes."""
-    own: dict[str, list[Json]] = {}
+    own: dict[str, list[ShownStep]] = {}
     for step in by_host(steps, ["destructive"]):
-        own.setdefault(step["destroys"], []).append(step)
+        own.setdefault(step.destroys, []).append(step)
     return [
-        {"name": name, "hosts": len({step["host"] for step in its}), "total": len(its), "steps": its[:_MOST_STEPS]}
+        ShownTarget(name=name, hosts=len({step.host for step in its}), total=len(its), steps=its[:_MOST_STEPS])
         for name, its in sorted(own.items())
     ]

@@ -2,21 +2,11 @@
 
 import threading
 import time
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
 
-import msgspec
-from msgspec.structs import replace
-
-from moorage.base.host import Host
-from moorage.ceph.model import COMPONENT
-from moorage.ceph.observing import paths_of
-from moorage.ceph.remote import host as remote_host
-from moorage.ceph.state import HostState
-from moorage.hosts.calls import host_call
-from moorage.orchestrator.access import SiteAccess
+from moorage.engine.registry import REGISTRY
 from moorage.reconcile.ledger import JOURNAL
-from moorage.server.console.status import Status, look
+from moorage.server.console.disk_cache import DiskCache
+from moorage.server.console.status import LastSurvey, survey_hosts
 from moorage.server.problems import problem
 from moorage.server.runtime import Runtime
 from moorage.server.workspace import ServedWorkspace
@@ -24,44 +14,26 @@ from moorage.store.store import Root
 from moorage.store.table import Table
 
 OLDEST = 30.0
-OLDEST_DISKS = 600.0
-# Between two looks it rests for some times as long as one takes, so that watching never keeps a large site busy.
+# The pause between two surveys is a multiple of the time that one takes, so that watching never keeps a site busy.
 _REST, _LONGEST_REST = 3, 30.0
 _IDLE_REST, _LONGEST_IDLE_REST = 10, 600.0
-_PATIENCE = 10.0
-
-
-class Disks(NamedTuple):
-    """What is known of a host's disks. After a failure, `state` is what was seen before it, at `time`."""
-
-    time: float = 0.0
-    state: HostState | None = None
-    paths: frozenset[str] = frozenset()
-    """The paths for which it was asked where they lead."""
-    tried: float = 0.0
-    error: str = ""
-
-    def resolving(self, paths: Collection[str]) -> HostState | None:
-        """The state, unless the host must be asked where some of these lead."""
-        own = {disk.path: disk.path for disk in self.state.disks} if self.state else {}
-        if not self.state or not set(paths) <= self.paths.union(own):
-            return None
-        return replace(self.state, links={path: it for path, it in (own | self.state.links).items() if path in paths})
+_SECTIONS = (JOURNAL, *(kind.name for kind in REGISTRY))
 
 
 def _differs(old: Root, new: Root) -> bool:
     """Whether what is wanted has changed, or a run has done something."""
     if (old.id, old.head, old.fence, old.sweeps) != (new.id, new.head, new.fence, new.sweeps):
         return True
-    sections = ((old.ledger.get(name, Table()), new.ledger.get(name, Table())) for name in (JOURNAL, COMPONENT))
+    sections = ((old.ledger.get(name, Table()), new.ledger.get(name, Table())) for name in _SECTIONS)
     return old is not new and any(was.differences(now) for was, now in sections)
 
 
 class StatusCache:
     def __init__(self, runtime: Runtime) -> None:
-        self.status, self.error = Status(), ""
-        self.disks: dict[str, Disks] = {}
-        self._runtime, self._options = runtime, runtime.options
+        self.status = LastSurvey()
+        self.error = ""
+        self.disks = DiskCache(runtime)
+        self._runtime = runtime
         self._lock = threading.Lock()
         self._basis: Root | None = None
         self._looking = self._asked = False
@@ -84,40 +56,20 @@ class StatusCache:
             return not (changed or self._asked)
 
     def _look(self) -> None:
-        began, asked, basis = time.monotonic(), self._asked, self._runtime.state.root
+        began = time.monotonic()
+        asked = self._asked
+        basis = self._runtime.state.root
         try:
-            self.status, self.error = look(self._workspace(), self._options), ""
-            self._keep_disks(self.status)
+            workspace = ServedWorkspace(self._runtime, None, lambda notice: None)
+            self.status = survey_hosts(workspace, self._runtime.options)
+            self.error = ""
+            self.disks.remember(self.status)
         except Exception as error:
-            self.error = problem(error, "looking at the hosts")["detail"]
+            self.error = problem(error, "looking at the hosts").detail
         with self._lock:
-            self._basis, self._looking, self._asked = basis, False, self._asked and not asked
+            self._basis = basis
+            self._looking = False
+            # A request that came during this survey needs another.
+            self._asked = self._asked and not asked
             self._ended = time.monotonic()
             self._took = self._ended - began
-
-    def _keep_disks(self, status: Status) -> None:
-        if not status.snapshot:
-            return
-        for name, specs in status.snapshot.wanted.osds.items():
-            if name in status.snapshot.eligible:
-                self.disks[name] = Disks(
-                    status.time, status.snapshot.eligible[name], frozenset(paths_of(specs)), status.time
-                )
-            elif name in status.unreachable:
-                self._note_failure(name, status.unreachable[name])
-
-    def _note_failure(self, name: str, error: str) -> None:
-        self.disks[name] = self.disks.get(name, Disks())._replace(tried=time.time(), error=error)
-
-    def look_at_disks(self, hosts: Mapping[str, Host], paths: list[str]) -> None:
-        """Now, while the caller waits."""
-        access = SiteAccess(self._workspace(), self._options._replace(patience=min(self._options.patience, _PATIENCE)))
-        for name, reply in access.ask(hosts, host_call(remote_host.disks)(paths=paths), "looking at its disks").items():
-            if reply.state == "done":
-                now = time.time()
-                self.disks[name] = Disks(now, msgspec.convert(reply.value, HostState), frozenset(paths), now)
-            else:
-                self._note_failure(name, reply.error)
-
-    def _workspace(self) -> ServedWorkspace:
-        return ServedWorkspace(self._runtime, None, lambda notice: None)

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from moorage.server.problems import Problem
+from moorage.results.problems import Problem
 from moorage.server.web.routes import Route
 from moorage.site.workspace import Json
 

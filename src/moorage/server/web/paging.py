@@ -1,13 +1,19 @@
 """Searching a list, and cutting a page from it."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta
 
+from moorage.base.results import replaced
+from moorage.results.api import Page, PageOfRevision
+from moorage.results.revisions import Changes
 from moorage.server.web.routes import Fields, Number
 from moorage.site.workspace import Json
+
+T = TypeVar("T")
+C = TypeVar("C", bound=Changes)
 
 Limit = Annotated[int, Meta(ge=1, le=10_000)]
 
@@ -19,12 +25,12 @@ class Paged(Fields, frozen=True, kw_only=True):
 
 
 class Whole(Paged, frozen=True, kw_only=True):
-    """For a list within a result, which is paged only on demand."""
+    """The query for a list within a result, which is paged only if a `limit` is given."""
 
     limit: Limit | None = None  # type: ignore[assignment]
 
 
-def _matching(items: Sequence[Any], text: str) -> Sequence[Any]:
+def _matching(items: Sequence[T], text: str) -> Sequence[T]:
     if not (wanted := text.casefold()):
         return items
     return [item for item in items if any(wanted in each.casefold() for each in _texts(msgspec.to_builtins(item)))]
@@ -36,14 +42,30 @@ def _texts(value: Any) -> list[str]:
     return [] if value is None else [str(value)]
 
 
-def page(items: Sequence[Any], query: Paged, key: str = "items") -> Json:
+def page(items: Sequence[T], query: Paged) -> Page[T]:
     found = _matching(items, query.q)
+    end = len(found) if query.limit is None else query.offset + query.limit
+    return Page(items_=list(found[query.offset : end]), total=len(found), next=end if end < len(found) else None)
+
+
+def page_of_revision(revision: int, items: Sequence[T], query: Paged) -> PageOfRevision[T]:
+    found = page(items, query)
+    return PageOfRevision(revision=revision, items_=found.items_, total=found.total, next=found.next)
+
+
+def paged_result(items: Sequence[Any], query: Whole) -> Json:
+    """The answer to one of the orchestrator's reads that gives a list."""
+    found = page(items, query)
     if query.limit is None:
-        return {key: list(found[query.offset :])}
-    end = query.offset + query.limit
-    return {key: list(found[query.offset : end]), "total": len(found), "next": end if end < len(found) else None}
+        return {"result": found.items_}
+    return {"result": found.items_, "total": found.total, "next": found.next}
 
 
-def paged_changes(result: Json, query: Paged) -> Json:
-    hosts = {"hosts": len({each["host"] for each in result["changes"]} - {None})} if query.limit else {}
-    return result | page(result["changes"], query, "changes") | hosts
+def paged_changes(result: C, query: Whole) -> C:
+    found = page(result.changes, query)
+    paged = replaced(result, changes=found.items_)
+    if query.limit is not None:
+        paged.total = found.total
+        paged.next = found.next
+        paged.hosts = len({change.host for change in result.changes} - {None})
+    return paged

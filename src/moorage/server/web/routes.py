@@ -67,10 +67,10 @@ def route(
     reaches_hosts: bool = False,
     controls: bool = False,
 ) -> Callable[[Handler], Handler]:
-    """A handler runs in a thread unless it is a coroutine. It returns plain data or a response.
+    """Add a handler to the table. It runs in a thread unless it is a coroutine, and returns a result or a response.
 
     `gives` is the shape of its JSON, a tuple of those that it may have, another media type, or None for no content.
-    `also` is the same for further statuses. One that `controls` ends the work of others, and so never waits behind it.
+    `also` is the same for further statuses. A route that `controls` stops others' work, and so never waits behind it.
     """
     lane: Lane = "reads" if method == "GET" else "writes"
     if reaches_hosts:
@@ -88,20 +88,18 @@ def route(
 
 class Call:
     def __init__(self, runtime: Runtime, state: State, request: Request, token: Token, query: Any, body: Any) -> None:
-        self.runtime, self.state, self.request, self.token, self.query, self.body = (
-            runtime,
-            state,
-            request,
-            token,
-            query,
-            body,
-        )
+        self.runtime = runtime
+        self.state = state
+        self.request = request
+        self.token = token
+        self.query = query
+        self.body = body
         self.path: dict[str, str] = request.path_params
         self.headers: dict[str, str] = {}
-        """For the response."""
+        """The response's headers."""
         self.notices: list[str] = []
         self.status = 0
-        """For the response, if not the usual one of the route."""
+        """The response's status, if it is not the route's usual one."""
 
     @cached_property
     def workspace(self) -> ServedWorkspace:
@@ -117,7 +115,7 @@ class Call:
         return Views.of(head if head.number and at in (None, head.number) else self.workspace.committed(at))
 
     def revision_number(self) -> int:
-        """The one in the path."""
+        """The revision that the path names."""
         if not ((text := self.path["revision"]).isascii() and text.isdecimal() and len(text) < 16):
             raise malformed("the revision must be a number", "see /v1/revisions")
         return int(text)
