@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import click
+import msgspec
 
 from moorage.base import yamldoc
 from moorage.base.fields import Fields
@@ -23,6 +24,7 @@ from moorage.server.web.openapi import document
 from moorage.site.options import RunOptions
 from moorage.tasks.shapes import READY_KEYS
 from moorage.views.language.filters import ENVIRONMENT, FUNCTIONS
+from tests.compatibility.printed import shapes_of
 
 HERE = Path(__file__).parent
 SNAPSHOT = HERE / "surface.txt"
@@ -136,7 +138,7 @@ def _fields(schema, named, path="", within=()):
 
 
 def results():
-    """Those of the API. `--json` and `Site` give the same, as tests/server/test_openapi.py holds."""
+    """The results of the API, to which tests/server/test_openapi.py holds its real answers."""
     api = document(routes(), "")
     for path, methods in api["paths"].items():
         for method, operation in methods.items():
@@ -146,9 +148,23 @@ def results():
             yield f"result of {method.upper()} {path}", words
 
 
+def printing_commands():
+    """The options of each command that takes `--json`. What `cloud` prints is the library's records, named above."""
+    found = {name.removeprefix("$ moorage "): words for name, words in commands() if "--json" in words}
+    return {name: words for name, words in found.items() if not name.startswith("cloud")}
+
+
+def printed():
+    """The results of `--json`. The orchestrator's writes all print the same, and so share a line."""
+    for name, options in printing_commands().items():
+        schemas, named = msgspec.json.schema_components(shapes_of(name, options))
+        subject = "orch WRITE" if name.startswith("orch ") and "--no-wait" in options else name
+        yield f"result of $ moorage {subject} --json", [word for schema in schemas for word in _fields(schema, named)]
+
+
 def current():
     surface = defaultdict(set)
-    for subject, words in (*python(), *commands(), *file_keys(), *http(), *results()):
+    for subject, words in (*python(), *commands(), *file_keys(), *http(), *results(), *printed()):
         surface[subject].update(words)
     return surface
 

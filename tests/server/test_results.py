@@ -4,12 +4,14 @@ import copy
 import json
 import pickle
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Generic, TypeVar
 
 import msgspec
 import pytest
 
 from moorage.base.results import Result, extended, from_json
+from tests.server.support import Served
 
 T = TypeVar("T")
 
@@ -77,3 +79,25 @@ def test_a_field_may_not_hide_a_method_of_dict():
 
         class Wrong(Result):
             items: list[str]
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_a_site_gives_typed_results_that_json_can_write(box, remote):
+    box.tasks("- {name: motd, file: {path: motd, content: '{{ app.text }}'}}", "{text: {type: string, default: a}}")
+    box.commit()
+    with Served(box, "--no-reconcile") if remote else nullcontext() as served:
+        with served.client() if remote else box.open() as site:
+            report = site.set({"app.text": "b"})
+            explanation = site.explain("app.text")
+            inventory = site.inventory()
+            history = site.history()
+            applied = site.apply()
+            status = site.status()
+    assert report.changes[0].new == "b"
+    assert explanation.hidden[0].layer == "default"
+    assert inventory.hosts["here"].host.ssh.port == 0
+    assert history[0].revision == report.revision
+    assert applied.steps[0].state == "changed"
+    assert status.items_[0].name == "motd"
+    results = [report, explanation, inventory, history, applied, status]
+    assert json.loads(json.dumps(results)) == results

@@ -1,6 +1,7 @@
 """How the reconciler stands, as every server can read it."""
 
 import time
+from typing import Any
 
 import msgspec
 from msgspec import Struct
