@@ -66,7 +66,7 @@ def test_commands_print_those_results(box, tmp_path, capsys, monkeypatch):
         for command in ("commit", "inventory", "orch status", "orch ls", "orch ps", "orch host ls", "orch device ls"):
             assert run(command, at=remote)
         run("get", "db.port", "--versioned", at=remote)
-        run("export", "app.vars", "--to", tmp_path / "exported", at=remote)
+        run("export", "app.vars", "--to", tmp_path / "exported", "--reveal", at=remote)
         run("inventory", "--to", tmp_path / "inventory.json", at=remote)
         run("orch host label add", "h1", "new", "--dry-run", at=remote)
         run("orch host label add", "h1", "new", "--no-wait", at=remote)

@@ -4,7 +4,7 @@ import copy
 import json
 import pickle
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import Generic, TypeVar
 
 import msgspec
@@ -85,14 +85,16 @@ def test_a_field_may_not_hide_a_method_of_dict():
 def test_a_site_gives_typed_results_that_json_can_write(box, remote):
     box.tasks("- {name: motd, file: {path: motd, content: '{{ app.text }}'}}", "{text: {type: string, default: a}}")
     box.commit()
-    with Served(box, "--no-reconcile") if remote else nullcontext() as served:
-        with served.client() if remote else box.open() as site:
-            report = site.set({"app.text": "b"})
-            explanation = site.explain("app.text")
-            inventory = site.inventory()
-            history = site.history()
-            applied = site.apply()
-            status = site.status()
+    with ExitStack() as stack:
+        site = (
+            stack.enter_context(Served(box, "--no-reconcile")).client() if remote else stack.enter_context(box.open())
+        )
+        report = site.set({"app.text": "b"})
+        explanation = site.explain("app.text")
+        inventory = site.inventory()
+        history = site.history()
+        applied = site.apply()
+        status = site.status()
     assert report.changes[0].new == "b"
     assert explanation.hidden[0].layer == "default"
     assert inventory.hosts["here"].host.ssh.port == 0
