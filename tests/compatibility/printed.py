@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, get_type_hints
 
 from moorage.orchestrator import ServiceDescription
-from moorage.results import commands
+from moorage.results import commands, secrets
 from moorage.results.disks import OsdPreview
 from moorage.results.interface import SiteInterface
 from moorage.results.views import Versioned
@@ -40,7 +40,7 @@ class NamedDaemon(ServiceDescription):
     name: str = ""
 
 
-# Those that have a result of their own, some only with an option.
+# Those that have a result of their own, or a tuple of several. Some print it only with an option.
 OWN = {
     "init": commands.WrittenFiles,
     "check": commands.CheckReport,
@@ -52,6 +52,10 @@ OWN = {
     "completion": commands.CompletionScript,
     "integration": commands.IntegrationPath,
     "schema": dict[str, Any],
+    "secret keygen": secrets.MadeKey,
+    "secret encrypt": (secrets.EncryptedValue, secrets.EncryptedFile),
+    "secret decrypt": secrets.Decrypted,
+    "secret reencrypt": secrets.Reencrypted,
     "orch adopt": commands.Adopted,
     "orch host ls": list[commands.OrchestratorHost],
     "orch preview": OsdPreview,
@@ -66,7 +70,8 @@ def _read(name):
 
 def shapes_of(command, options):
     """The results that a command with these options may print."""
-    shapes = [OWN[command]] if command in OWN else []
+    own = OWN.get(command, ())
+    shapes = list(own) if isinstance(own, tuple) else [own]
     if command in METHODS:
         shapes.append(get_type_hints(getattr(SiteInterface, METHODS[command]))["return"])
     if command in READS:

@@ -14,6 +14,7 @@ from moorage import InputError
 from moorage.base import age
 from moorage.base.age_identities import Identities
 from moorage.client.sources import answers
+from moorage.results.api import Question
 from moorage.site.encrypting import make_identity, reencrypt
 from tests.server.support import Served
 from tests.support import Sandbox
@@ -298,6 +299,6 @@ def test_a_server_needs_no_age_key(tmp_path, ann, own_home, monkeypatch):
 
 
 def test_a_sender_decrypts_only_what_its_own_files_hold(tmp_path, ann):
-    question = {"id": "1", "folder": "", "json": False, "request": {"encrypted_value": age.encrypt_value(WORD, [ann])}}
+    question = Question(id="1", folder="", json=False, request={"encrypted_value": age.encrypt_value(WORD, [ann])})
     with pytest.raises(InputError, match="asks for a source that these files do not have"):
         answers(tmp_path, [], [question], [age.encrypt_value("another", [ann])])

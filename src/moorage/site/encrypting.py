@@ -10,24 +10,12 @@ from pathlib import Path
 from moorage.base import age
 from moorage.base.age_identities import Identities, identity_path, parse_identities
 from moorage.base.errors import InputError, Position, refusal
-from moorage.base.results import Result
 from moorage.base.text import read_bytes, read_text
 from moorage.loader.loading import load
+from moorage.results.secrets import MadeKey, Reencrypted
 from moorage.store.drafts import drafting
 
 _TOKEN = re.compile(r"age(?:\+json)?:YWdl[A-Za-z0-9+/=]*")
-
-
-class MadeKey(Result):
-    recipient: str
-    path: str
-    created: bool
-
-
-class Reencrypted(Result):
-    secrets: int
-    files: list[str]
-    recipients: list[str]
 
 
 def make_identity() -> MadeKey:

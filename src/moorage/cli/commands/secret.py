@@ -10,23 +10,11 @@ import click
 
 from moorage.base import age
 from moorage.base.errors import Position, listing, refusal
-from moorage.base.results import Result
 from moorage.base.text import MAX_FILE_BYTES, decode, read_bytes
 from moorage.cli.examples import epilog
 from moorage.cli.options import FILE, yes_option
 from moorage.cli.output import ask, counted, emit, json_option, printable, say, show
-
-
-class EncryptedValue(Result):
-    value: str
-
-
-class EncryptedFile(Result):
-    file: str
-
-
-class Decrypted(Result):
-    value: Any
+from moorage.results.secrets import Decrypted, EncryptedFile, EncryptedValue
 
 
 def _site() -> Path:
