@@ -6,13 +6,14 @@ from ipaddress import ip_network
 from moorage.base.errors import Faults, Position, listing
 from moorage.base.values import Pending, revealed
 from moorage.ceph.addresses import declared_address, is_address, is_ipv6
-from moorage.ceph.model import BUCKET_TYPES, FOUNDING_OPTIONS, MDS, MGR, MON, Option
+from moorage.ceph.model import BUCKET_TYPES, FOUNDING_OPTIONS, MGR, MON, Option
 from moorage.ceph.planning.crush import ancestry
 from moorage.ceph.reading.names import NAME_CURE, is_name
 from moorage.ceph.remote.backend import OPTION as BACKEND_OPTION
 from moorage.ceph.remote.cephx import type_of_key
 from moorage.ceph.services import SERVICES
 from moorage.ceph.services.base import port_of
+from moorage.ceph.services.mds import service_for
 from moorage.ceph.templates import key_setting, option_setting, placed
 from moorage.ceph.wanted import Wanted, wanted_of
 from moorage.store.intent import LAYERS
@@ -142,7 +143,7 @@ def _ports(wanted: Wanted, faults: Faults) -> None:
 def _exports(wanted: Wanted, faults: Faults) -> None:
     for spec, _ in wanted.services.values():
         for name in SERVICES[spec.type].filesystems(spec):
-            if f"{MDS}.{name}" not in wanted.services:
+            if service_for(name) not in wanted.services:
                 faults.warn(spec.at, f"{spec.name} exports {name}, which is not declared", "add it to 'filesystems'")
 
 

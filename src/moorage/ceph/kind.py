@@ -36,7 +36,7 @@ from moorage.ceph.reading import site_keys
 from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote import osds as remote_osds
 from moorage.ceph.snapshot import CephSnapshot
-from moorage.ceph.state import RECORD, Record
+from moorage.ceph.state import RECORD, ClusterRecord
 from moorage.ceph.status import cluster_status
 from moorage.ceph.templates import FOUND_ADDRESSES, MANAGER_TOKEN, declarations, is_rotation_setting, templates
 from moorage.ceph.wanted import wanted_of
@@ -217,5 +217,5 @@ def _ending_overlaps(snapshot: CephSnapshot, selection: Selection) -> list[Compo
     return [ComponentPlan(component=_KEYS, steps=[step])]
 
 
-def _holders(record: Record, context: PlanContext) -> list[str]:
+def _holders(record: ClusterRecord, context: PlanContext) -> list[str]:
     return [name for name in record.hosts if name in context.hosts and context.selection.covers(host=name)]

@@ -14,7 +14,7 @@ COMPONENT = "ceph"
 CLUSTER, SERVICE = "ceph", "service"
 """The kinds of intent. The one declaration of the first is named as the component is."""
 
-MON, MGR, OSD, MDS = "mon", "mgr", "osd", "mds"
+MON, MGR, OSD = "mon", "mgr", "osd"
 ADMIN_LABEL, DRAIN_LABEL = "_admin", "_no_schedule"
 BUCKET_TYPES = ("host", "chassis", "rack", "row", "pdu", "pod", "room", "datacenter", "zone", "region", "root")
 """The levels of a new cluster's CRUSH map, from the bottom up."""

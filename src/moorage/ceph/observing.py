@@ -14,7 +14,7 @@ from moorage.ceph.restarts import Placed, candidates, requested
 from moorage.ceph.rotations import awaiting_restart
 from moorage.ceph.services import SERVICES
 from moorage.ceph.snapshot import CephSnapshot, draining_question, stopping_question
-from moorage.ceph.state import RECORD, Answer, HostState, Record
+from moorage.ceph.state import RECORD, Answer, ClusterRecord, HostState
 from moorage.ceph.templates import ADMIN, ADMIN_KEY, rotation_setting
 from moorage.ceph.wanted import Wanted, wanted_of
 from moorage.engine.protocol import Observation, PlanContext, Probe
@@ -43,8 +43,8 @@ def orders_of(context: PlanContext) -> Orders:
     return Orders(context.owned, context.views.revision.number)
 
 
-def record_of(context: PlanContext) -> Record:
-    return msgspec.convert(context.owned.get(RECORD) or {}, Record)
+def record_of(context: PlanContext) -> ClusterRecord:
+    return msgspec.convert(context.owned.get(RECORD) or {}, ClusterRecord)
 
 
 def wanted_in(context: PlanContext) -> Wanted | None:
@@ -139,7 +139,7 @@ def snapshot_of(wanted: Wanted, context: PlanContext, observation: Observation) 
     )
 
 
-def looked_at(wanted: Wanted, record: Record, orders: Orders, context: PlanContext) -> list[str]:
+def looked_at(wanted: Wanted, record: ClusterRecord, orders: Orders, context: PlanContext) -> list[str]:
     """A run that is narrowed to some hosts still looks at the monitors'."""
     named = (*wanted.hosts, *record.hosts, *(zap.host for zap in orders[Zap].values()), *orders[Maintenance])
     names = sorted((context.hosts.keys() & named) - orders.away)
@@ -147,7 +147,7 @@ def looked_at(wanted: Wanted, record: Record, orders: Orders, context: PlanConte
 
 
 def _asked(
-    record: Record, hosts: dict[str, HostState], orders: Orders, context: PlanContext, observation: Observation
+    record: ClusterRecord, hosts: dict[str, HostState], orders: Orders, context: PlanContext, observation: Observation
 ) -> list[str]:
     """The hosts to ask through: one after another, until one has an answer or has yet to be tried."""
     running = {name for name, host in hosts.items() if MON in host.daemons and host.daemons[MON].running}

@@ -11,7 +11,7 @@ from moorage.ceph.model import MGR, Option
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Stop, Upgrade
 from moorage.ceph.services import SERVICES, UPGRADE_ORDER
 from moorage.ceph.services.base import Daemon
-from moorage.ceph.state import Answer, ClusterState, HostState, Record, Unit
+from moorage.ceph.state import Answer, ClusterRecord, ClusterState, HostState, Unit
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.wanted import Wanted
 from moorage.engine.disruption import Clearance
@@ -24,7 +24,7 @@ P = ParamSpec("P")
 
 class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
     wanted: Wanted
-    record: Record = Record()
+    record: ClusterRecord = ClusterRecord()
     hosts: dict[str, HostState] = {}
     """The hosts that answered."""
     answer: Answer = Answer()

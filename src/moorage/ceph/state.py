@@ -322,7 +322,9 @@ RECORD = "cluster"
 """The record's key in Ceph's section of the ledger, where the other entries are orders."""
 
 
-class Record(Struct, frozen=True):
+class ClusterRecord(Struct, frozen=True):
+    """What the ledger remembers of the cluster."""
+
     fsid: str = ""
     formed: bool = False
     """A quorum has been seen. From then on, monitors are made only from the cluster's own map."""

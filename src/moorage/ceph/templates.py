@@ -14,7 +14,6 @@ from moorage.ceph.model import (
     COMPONENT,
     DRAIN_LABEL,
     FOUNDING_OPTIONS,
-    MDS,
     MGR,
     MON,
     OSD,
@@ -25,6 +24,7 @@ from moorage.ceph.model import (
     Spec,
 )
 from moorage.ceph.services import AGENTS
+from moorage.ceph.services.mds import service_for, spec_for
 from moorage.store.intent import Intent
 from moorage.views.labels import Labels
 from moorage.views.model import Generate, Output, Placement, Setting, Template
@@ -78,7 +78,7 @@ def declarations(intent: Intent) -> tuple[Cluster, dict[str, Spec]] | None:
     if not cluster and not specs:
         return None
     for name, at in cluster.filesystems.items() if cluster else ():
-        specs.setdefault(f"{MDS}.{name}", Spec(at, MDS, name))
+        specs.setdefault(service_for(name), spec_for(name, at))
     cluster = cluster or Cluster(min(spec.at for spec in specs.values()))
     own = [
         replace(option, section=spec.name + OF_SPEC) if spec.type == OSD else option

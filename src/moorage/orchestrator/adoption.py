@@ -14,7 +14,7 @@ from moorage.ceph.adoption import ASKED_OPTIONS, Found, documents, misfits, shar
 from moorage.ceph.model import COMPONENT, MON
 from moorage.ceph.remote import adoption as remote_adoption
 from moorage.ceph.remote import cluster as remote_cluster
-from moorage.ceph.state import RECORD, Answer, ClusterState, Record
+from moorage.ceph.state import RECORD, Answer, ClusterRecord, ClusterState
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.hosts.calls import Claim, host_call
 from moorage.hosts.remote.files import replace_file
@@ -52,7 +52,7 @@ def adopt(workspace: Workspace, options: RunOptions, names: Sequence[str]) -> Ad
     described[0]["values"] = [{"set": {"ceph.fsid": login["fsid"]}}]
     described += ({"service_type": "host", "hostname": name, "addr": host.address} for name, host in added.items())
     _write(workspace, "---\n".join(map(dump, described)), bool(draft.members))
-    record = Record(login["fsid"], formed=True, mons=cluster.mons, hosts=list(hosts))
+    record = ClusterRecord(login["fsid"], formed=True, mons=cluster.mons, hosts=list(hosts))
     with workspace.store.applying(workspace.author) as lease:
         marking = host_call(remote_adoption.mark)(
             fsid=record.fsid, osds={name: host.osds for name, host in hosts.items()}
@@ -114,7 +114,7 @@ def _write(workspace: Workspace, text: str, declared: bool) -> None:
         raise MoorageError(f"cannot write {path}: {error.strerror}; check the directory") from None
 
 
-def _commit(workspace: Workspace, record: Record, key: str) -> int:
+def _commit(workspace: Workspace, record: ClusterRecord, key: str) -> int:
     """The files, the administrator's key and the ledger's record, in one write."""
     changer = Changer(workspace)
     kept: dict[str, Any] = {output_kind(f"{COMPONENT}.{ADMIN_KEY}", generated=True): {SITE: Secret(key)}}

@@ -31,7 +31,7 @@ from moorage.ceph.planning import (
 from moorage.ceph.planning.steps import QUORUM, cluster_step
 from moorage.ceph.planning.subjects import OfCluster, OfLocation
 from moorage.ceph.snapshot import CephSnapshot
-from moorage.ceph.state import Record
+from moorage.ceph.state import ClusterRecord
 from moorage.engine.protocol import Step
 from moorage.engine.reasons import Settling
 
@@ -142,7 +142,7 @@ def _silence(snapshot: CephSnapshot) -> str:
     return f"too few of its monitors ({listing(monitors.members(snapshot))}) run for a quorum; bring their hosts back"
 
 
-def remembered(snapshot: CephSnapshot) -> Record:
+def remembered(snapshot: CephSnapshot) -> ClusterRecord:
     """A host is recorded before anything is put on it, and forgotten once it is seen to hold nothing."""
     if snapshot.record.fsid not in ("", snapshot.fsid):
         return snapshot.record
@@ -151,7 +151,7 @@ def remembered(snapshot: CephSnapshot) -> Record:
     holding = {name for name, host in eligible.items() if host.member or name in coming}
     lost = {name for name, order in snapshot.orders[Departure].items() if order.offline}
     lost |= {name for name, host in snapshot.hosts.items() if host.stranger}
-    return Record(
+    return ClusterRecord(
         fsid=snapshot.fsid,
         formed=snapshot.formed,
         completed=snapshot.record.completed,

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from moorage.base.errors import listing
-from moorage.ceph.model import COMPONENT, MDS, MGR, MON
+from moorage.ceph.model import COMPONENT, MGR, MON
 from moorage.ceph.planning import ciphers
 from moorage.ceph.planning.monitors import members
 from moorage.ceph.planning.pools import default_size
 from moorage.ceph.planning.steps import QUORUM
+from moorage.ceph.services import filesystem_of
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState
 from moorage.engine.protocol import Item
@@ -47,7 +48,7 @@ def data_awaited(snapshot: CephSnapshot, cluster: ClusterState, grown: bool) -> 
         yield "a manager to become active"
     elif grown and enough and not cluster.pools:
         yield "the manager to make its own pool"
-    running = {name.split(".")[1] for name in cluster.stateless if name.startswith("mds.")}
+    running = {filesystem_of(".".join(name.split(".")[:2])) for name in cluster.stateless}
     if idle := sorted(running.intersection(cluster.filesystems).difference(cluster.served)):
         yield f"the file system {listing(idle)} to become active"
     total = sum(pool.pg_num for pool in cluster.pools.values())
@@ -75,7 +76,7 @@ def serves(snapshot: CephSnapshot) -> bool:
     if not (cluster := snapshot.cluster) or not snapshot.record.completed or not cluster.active_mgr or cluster.unserved:
         return False
     active = sum(count for state, count in cluster.pgs.items() if "active" in state.split("+"))
-    filesystems = {spec.id for spec, _ in snapshot.wanted.services.values() if spec.type == MDS}
+    filesystems = set(filter(None, map(filesystem_of, snapshot.wanted.services)))
     return active >= sum(pool.pg_num for pool in cluster.pools.values()) and filesystems <= set(cluster.served)
 
 

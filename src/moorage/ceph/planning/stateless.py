@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from moorage.base.errors import listing
-from moorage.ceph.model import MDS, Spec
+from moorage.ceph.model import Spec
 from moorage.ceph.orders import Rotation, ServiceRemoval, Stop
 from moorage.ceph.planning.steps import (
     cluster_step,
@@ -20,7 +20,7 @@ from moorage.ceph.remote import cluster as remote_cluster
 from moorage.ceph.remote import services as remote_services
 from moorage.ceph.services import SERVICES
 from moorage.ceph.services.base import Daemon, port_of
-from moorage.ceph.services.mds import pools_of
+from moorage.ceph.services.mds import pools_of, service_for
 from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.ceph.state import ClusterState, Deployed
 from moorage.ceph.templates import keyring
@@ -46,7 +46,7 @@ def owned_keys(snapshot: CephSnapshot) -> list[str]:
 
 def _orphans(snapshot: CephSnapshot, name: str) -> dict[str, int]:
     """The pools of a file system whose making or deletion was cut short, each with its id."""
-    if not snapshot.cluster or name in snapshot.cluster.filesystems or f"{MDS}.{name}" in snapshot.wanted.services:
+    if not snapshot.cluster or name in snapshot.cluster.filesystems or service_for(name) in snapshot.wanted.services:
         return {}
     unclaimed = snapshot.cluster.pools.keys() - snapshot.wanted.cluster.pools.keys() - set(snapshot.record.pools)
     return {pool: snapshot.cluster.pools[pool].id for pool in pools_of(name) if pool in unclaimed}
@@ -93,7 +93,7 @@ def _forget_services(snapshot: CephSnapshot) -> Iterator[Step]:
 
 def _delete_filesystems(snapshot: CephSnapshot) -> Iterator[Step]:
     for name, number in snapshot.cluster.filesystems.items() if snapshot.cluster else ():
-        if name in snapshot.record.filesystems and f"{MDS}.{name}" not in snapshot.wanted.services:
+        if name in snapshot.record.filesystems and service_for(name) not in snapshot.wanted.services:
             delete = snapshot.cluster_call(remote_changes.delete_filesystem)(name=name, number=number)
             target = Target(f"fs/{name}", f"ceph {snapshot.fsid} fs {number}", data=True)
             yield cluster_step(snapshot, f"fs {name}", "delete", "with all its files", delete, destroys=target)
@@ -113,7 +113,7 @@ def _is_starting(snapshot: CephSnapshot, host: str, name: str) -> bool:
 def _set_up(snapshot: CephSnapshot, spec: Spec, hosts: list[str], storage: str) -> Iterator[Step]:
     """What the cluster must hold before a service's daemons start."""
     cluster, service = snapshot.cluster, SERVICES[spec.type]
-    if spec.type == MDS and not (cluster and spec.id in cluster.filesystems):
+    if service.serves_filesystem and not (cluster and spec.id in cluster.filesystems):
         metadata, data = pools_of(spec.id)
         making = [pool_creation(pool) for pool in (metadata, data)]
         making.append({"prefix": "fs new", "fs_name": spec.id, "metadata": metadata, "data": data})

@@ -7,16 +7,17 @@ from msgspec.structs import replace
 
 from moorage.base.errors import listing
 from moorage.ceph import rotations
-from moorage.ceph.model import MDS, MON, OSD
+from moorage.ceph.model import MON, OSD
 from moorage.ceph.orders import Rotation, Stop, Upgrade
 from moorage.ceph.planning import ciphers, ranks, workarounds
 from moorage.ceph.planning.rolling import next_batch, unsettled
 from moorage.ceph.planning.steps import PREPARING, cluster_step, commands_call, control_call, step
-from moorage.ceph.planning.subjects import OfUpgrade, daemon
+from moorage.ceph.planning.subjects import OfDaemon, OfUpgrade, daemon
 from moorage.ceph.remote import versions as remote_versions
 from moorage.ceph.remote.cephx import AES256K, digest
 from moorage.ceph.restarts import Placed
-from moorage.ceph.snapshot import CephSnapshot, type_of
+from moorage.ceph.services import filesystem_of
+from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState
 from moorage.ceph.versions import upstream
 from moorage.engine.protocol import Step
@@ -87,7 +88,7 @@ def unsteadiness(snapshot: CephSnapshot, cluster: ClusterState) -> str:
 
 
 def _renew(snapshot: CephSnapshot, cluster: ClusterState, order: Upgrade, queue: list[Placed]) -> Stage:
-    if type_of(queue[0].daemon) == MDS:
+    if filesystem_of(OfDaemon(queue[0].daemon, queue[0].host).service):
         if reducing := list(ranks.reducing(snapshot, cluster)):
             return Stage(reducing[:1])
         if cluster.ranked:

@@ -20,3 +20,9 @@ UPGRADE_ORDER = (MGR, MON, *AGENTS, OSD, *_SERVING)
 """As cephadm's. A new quorum makes managers start themselves again, which an old one cannot once its files are new."""
 SINGLETONS = (MON, MGR, *AGENTS)
 """A cluster has one service of each of these types, with no id."""
+
+
+def filesystem_of(service: str) -> str:
+    """The file system that the service of this name serves, if any."""
+    kind, _, identifier = service.partition(".")
+    return identifier if kind in SERVICES and SERVICES[kind].serves_filesystem else ""

@@ -1,7 +1,7 @@
 """What a stateless service declares about itself, with the defaults of one that runs under a unit of ours."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple
 
@@ -36,6 +36,8 @@ class Service:
     """For the pool that its `pool` setting names."""
     mapped: ClassVar[bool] = False
     """Each daemon has a key of its own, and is in one of Ceph's maps."""
+    serves_filesystem: ClassVar[bool] = False
+    """Whether its id names a file system, which is made with the service and upgraded with one active daemon."""
     agent: ClassVar[bool] = False
     """Whether it serves nobody: a cluster has one such service, by default on every host, whose daemons restart
     together.
@@ -44,6 +46,14 @@ class Service:
     def read(self, identifier: str, fields: Fields) -> dict[str, Any]:
         """A spec's `settings`. Every value is checked here, so that it can be written into files as it is."""
         return {}
+
+    def implied_settings(self, identifier: str) -> dict[str, Any]:
+        """What the interface of 2019, which gives only a name, means for a new service."""
+        return {}
+
+    def outdated_keys(self, had: Mapping[str, Any], given: Mapping[str, Any]) -> Collection[str]:
+        """The keys whose old values do not go with what a request gives, and so are not kept."""
+        return ()
 
     def caps(self, spec: Spec) -> dict[str, str]:
         raise NotImplementedError

@@ -2,13 +2,17 @@
 
 from typing import Any
 
-from moorage.ceph.model import MDS, Spec
+from moorage.base.errors import Position
+from moorage.ceph.model import Spec
 from moorage.ceph.services.base import MappedService
+
+MDS = "mds"
 
 
 class Mds(MappedService):
     type = program = MDS
     package = "ceph-mds"
+    serves_filesystem = True
 
     def caps(self, spec: Spec) -> dict[str, str]:
         return {"mon": "profile mds", "osd": "allow rw tag cephfs *=*", "mds": "allow", "mgr": "profile mds"}
@@ -21,6 +25,15 @@ class Mds(MappedService):
 
     def unmapping(self, daemon: str) -> list[dict[str, Any]]:
         return [{"prefix": "mds fail", "role_or_gid": daemon.removeprefix("mds.")}]
+
+
+def service_for(filesystem: str) -> str:
+    return f"{MDS}.{filesystem}"
+
+
+def spec_for(filesystem: str, at: Position) -> Spec:
+    """The service of a file system that has no spec of its own."""
+    return Spec(at, MDS, filesystem)
 
 
 def pools_of(filesystem: str) -> tuple[str, str]:

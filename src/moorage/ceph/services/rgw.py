@@ -1,5 +1,6 @@
 """The S3 gateway."""
 
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 from moorage.base.fields import Fields
@@ -35,6 +36,14 @@ class Rgw(MappedService):
         for key in zone if "rgw_realm" not in zone else ():
             fields.fault(key, f"'{key}' needs a realm", "add rgw_realm")
         return zone | {"port": spec.rgw_frontend_port}
+
+    def implied_settings(self, identifier: str) -> dict[str, Any]:
+        return {"rgw_realm": identifier, "rgw_zone": identifier}
+
+    def outdated_keys(self, had: Mapping[str, Any], given: Mapping[str, Any]) -> Collection[str]:
+        """Another realm has zones of its own."""
+        moved = "rgw_realm" in given and given["rgw_realm"] != had.get("rgw_realm")
+        return ZONE_KEYS if moved else ()
 
     def caps(self, spec: Spec) -> dict[str, str]:
         return {"mon": "allow *", "mgr": "allow rw", "osd": "allow rwx tag rgw *=*"}

@@ -6,9 +6,10 @@ from typing import Any
 
 import msgspec
 
-from moorage.ceph.model import MDS, MGR, MON, OSD
+from moorage.ceph.model import MGR, MON, OSD
 from moorage.ceph.orders import ServiceRemoval, Stop
 from moorage.ceph.planning.subjects import FILES, OfDaemon, OfNewOsd, OfService, OfServiceKey
+from moorage.ceph.services import filesystem_of
 from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.engine.protocol import Step
 from moorage.orchestrator.conditions.base import Condition, World
@@ -32,7 +33,7 @@ def _not_yet_up(snapshot: CephSnapshot | None, service: str) -> Iterator[str]:
     if not snapshot or not snapshot.cluster:
         yield "the cluster to answer"
         return
-    kind, _, identifier = service.partition(".")
+    kind = type_of(service)
     wanted, daemons = snapshot.wanted, daemons_of(snapshot, service)
     if kind == OSD:
         mapped = {f"osd.{osd.id}" for osd in snapshot.cluster.osds.values()}
@@ -43,8 +44,9 @@ def _not_yet_up(snapshot: CephSnapshot | None, service: str) -> Iterator[str]:
     for name, host in daemons.items():
         if not snapshot.at_work(host, name) and name not in snapshot.orders[Stop] and host not in snapshot.orders.away:
             yield f"{name} to be up"
-    if kind == MDS and identifier not in snapshot.cluster.served and not daemons.keys() & snapshot.orders[Stop].keys():
-        yield f"the file system {identifier} to be active"
+    filesystem, stopped = filesystem_of(service), daemons.keys() & snapshot.orders[Stop].keys()
+    if filesystem and filesystem not in snapshot.cluster.served and not stopped:
+        yield f"the file system {filesystem} to be active"
 
 
 def _belongs_to(step: Step, service: str) -> bool:

@@ -8,7 +8,6 @@ from moorage.base.errors import Fault, Position, listing
 from moorage.ceph.model import Spec
 from moorage.ceph.reading.documents import own_keys
 from moorage.ceph.services import SERVICES
-from moorage.ceph.services.rgw import ZONE_KEYS
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.specs import Json
 
@@ -18,8 +17,7 @@ def completed(draft: Draft, document: Json, source: str) -> Json:
     if not (before := _declared(draft.specs, document)) or not isinstance(document.get("spec") or {}, Mapping):
         return document
     had, given = _settings(before.type, before.document), _settings(before.type, document)
-    # Another realm has zones of its own.
-    gone = ZONE_KEYS if given.get("rgw_realm", had.get("rgw_realm")) != had.get("rgw_realm") else ()
+    gone = SERVICES[before.type].outdated_keys(had, given)
     own = {key: value for key, value in had.items() if key not in (*given, *gone) and value is not None}
     common = {key: before.document[key] for key in ("placement", "config") if before.document.get(key)}
     common = {key: value for key, value in common.items() if key not in document}

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from moorage.base.errors import Fault, Faults, Position, listing, refusal, suggest
 from moorage.base.fields import Fields
 from moorage.base.host import Host
-from moorage.ceph.model import DRAIN_LABEL, MDS, MGR, MON, OSD, Spec
+from moorage.ceph.model import DRAIN_LABEL, MGR, MON, OSD, Spec
 from moorage.ceph.orders import ServiceRemoval
 from moorage.ceph.reading.documents import read_document
-from moorage.ceph.services import AGENTS, SERVICES
-from moorage.ceph.services.rgw import Rgw
+from moorage.ceph.services import AGENTS, SERVICES, filesystem_of
+from moorage.ceph.snapshot import type_of
 from moorage.orchestrator.conditions.hosts import HostAnswers
 from moorage.orchestrator.conditions.services import (
     PlacedByDefault,
@@ -109,11 +109,12 @@ def _known(draft: Draft, name: str) -> Spec:
 
 def remove(draft: Draft, name: str) -> Goal:
     """An OSD spec's daemons stay. A file system stays too, without its daemons."""
-    kind, _, identifier = name.partition(".")
+    kind = type_of(name)
     if kind in (MON, MGR):
         raise refusal(f"a cluster cannot do without its {kind} service", f"place it with `moorage orch apply {kind}`")
-    if kind == MDS and draft.filed.cluster and (at := draft.filed.cluster.filesystems.get(identifier)):
-        raise refusal(f"the file system {identifier} needs its MDS", "take it out of 'filesystems'", at)
+    filesystem = filesystem_of(name)
+    if draft.filed.cluster and (at := draft.filed.cluster.filesystems.get(filesystem)):
+        raise refusal(f"the file system {filesystem} needs its MDS", "take it out of 'filesystems'", at)
     pin_defaults(draft, _known(draft, name).type)
     del draft.specs[name]
     if kind == OSD:
@@ -142,8 +143,8 @@ def stateless(draft: Draft, kind: str, given: StatelessServiceSpec, *, exists: b
         raise refusal("the service is not described", "give a StatelessServiceSpec")
     label, own = given.placement and given.placement.label, given.extended or {}
     before = draft.specs.get(f"{kind}.{given.name}")
-    if kind == Rgw.type and isinstance(own, Mapping) and not (exists and before):
-        own = {"rgw_realm": given.name, "rgw_zone": given.name, **own}
+    if isinstance(own, Mapping) and not (exists and before):
+        own = {**SERVICES[kind].implied_settings(given.name), **own}
     where = {"label": label} if label else _where(before, given.count) if exists and before else {}
     document = {
         "service_type": kind,
