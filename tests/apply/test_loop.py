@@ -9,8 +9,9 @@ from contextlib import closing
 
 import pytest
 
-from moorage.reconcile.ledger import JOURNAL, Ledger
+from moorage.reconcile.ledger import Ledger
 from moorage.store.drivers.urls import open_driver
+from moorage.store.sections import JOURNAL
 from moorage.store.store import Store
 from tests.support import Sandbox, names
 

@@ -12,7 +12,7 @@ from moorage.engine.commit import Declared, Edit
 from moorage.orchestrator.conditions.base import World as Standing
 from moorage.orchestrator.conditions.stored import packed, unpacked
 from moorage.orchestrator.draft import Draft, Filed
-from moorage.orchestrator.goals import Goal
+from moorage.orchestrator.operation import Operation
 from moorage.store.intent import FILES, OVERRIDES
 from moorage.views.stored import Views
 from tests.ceph.support import ADDRESSES, RUNNING, World, blank, pool
@@ -80,7 +80,7 @@ class Cluster(World):
         return kept | msgspec.json.decode(msgspec.json.encode(draft.orders))
 
     def write(self, change, *arguments, **keywords):
-        """Decide a write and keep it. Gives its goal, as another server would read it."""
+        """Decide a write and keep it. Gives its operation, as another server would read it."""
         intent, views = self.revision.intent, Views.of(self.revision)
         filed = Filed(
             *(intent.declared(FILES, *it).whole() for it in (("host", Host), (SERVICE, Spec))), None, Host("")
@@ -88,12 +88,16 @@ class Cluster(World):
         members = {name[len(placed("")) :]: views.members(name) for name in views.templates if name != "ceph"}
         declared = dict(views.hosts.whole()), dict(intent.merged(SERVICE, Spec).whole())
         draft = Draft(self, filed, *declared, {order.key: order for order in Orders(self.ledger)}, members, True)
-        goal = change(draft, *arguments, **keywords)
+        operation = change(draft, *arguments, **keywords)
         self.warned = [fault.message for fault in draft.warnings]
         hosts, specs = dict.fromkeys(filed.hosts) | draft.hosts, dict.fromkeys(filed.specs) | draft.specs
         self._commit(Edit(OVERRIDES, {"host": Declared(hosts, Host), SERVICE: Declared(specs, Spec)}))
         self.ledger = self._with_orders(draft)
-        return goal._replace(conditions=unpacked(packed(goal.conditions))) if isinstance(goal, Goal) else goal
+        return (
+            replace(operation, conditions=unpacked(packed(operation.conditions)))
+            if isinstance(operation, Operation)
+            else operation
+        )
 
     def standing(self):
         snapshot, intent = self.snapshot(), self.revision.intent

@@ -32,7 +32,7 @@ def store(site, order):
     with site.open() as opened:
         draft = (at := access.SiteAccess(opened._workspace, RunOptions())).draft()
         draft.order(order)
-        return at.store(draft, "test")
+        return at.store(draft, "test", {})
 
 
 def converged(site, monkeypatch):

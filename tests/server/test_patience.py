@@ -6,7 +6,7 @@ import pytest
 
 from moorage.orchestrator.conditions.hosts import HostLabelled
 from moorage.orchestrator.conditions.stored import packed
-from moorage.server.background.requests import requests
+from moorage.store.blobs import Ref
 from tests.server.clock import Clock
 from tests.server.support import Served
 from tests.support import until
@@ -37,9 +37,11 @@ def test_a_request_that_never_ends_its_head_is_cut_off_and_a_long_poll_is_not(bo
 def test_a_request_whose_server_has_died_is_judged_by_the_next(box, conditions, effective):
     box.write("hosts: {here: {connection: local, labels: [web]}}").commit()
     left = {"id": "1", "server": "gone", "result": "here", "effective": False, "error": None}
+    left |= {"operation": "add_host_label", "author": "ops", "time": "2026-01-01T00:00:00Z", "persistent": True}
     left["progress"] = {"fraction": 0.1, "message": "stored"}
     with box.open() as site:
-        requests(site._workspace.store).add(left | ({"conditions": packed(conditions)} if conditions else {}))
+        stored = left | ({"conditions": packed(conditions)} if conditions else {})
+        site._workspace.store.record({"requests": {"1": Ref(stored)}})
     with Served(box) as served:
         judged = served.ok("GET", "/v1/requests/1?timeout=30")
     assert judged.keys() == left.keys()

@@ -11,7 +11,8 @@ import pytest
 from moorage.store import archive
 from moorage.store.driver import StoreError
 from moorage.store.drivers.sqlite import SqliteDriver
-from moorage.store.tokens import SESSIONS, Session
+from moorage.store.sections import SESSIONS
+from moorage.store.tokens import Session
 
 KILLED_BACKUP = """
 import os, pathlib, sys

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from moorage.base.errors import Fault, Faults, Position, Stale
 from moorage.store.intent import FILES, OVERRIDES, Intent
-from moorage.store.revision import HELD, HOLDS, Revision
+from moorage.store.revision import HELD, Revision
+from moorage.store.sections import HOLDS
 from moorage.store.store import Edits, Store, attempts
 from moorage.views.edits import Context, Given, fitted, refuse_misspelt_labels, with_values
 from moorage.views.late_secrets import advice

@@ -27,7 +27,7 @@ from moorage.hosts.calls import Call, Claim, Reply, Request, host_call
 from moorage.hosts.fleet import Fleet
 from moorage.orchestrator.conditions.base import World
 from moorage.orchestrator.draft import Draft, Filed
-from moorage.reconcile.ledger import HOSTS
+from moorage.results.runs import ShownPlan
 from moorage.site import files, holds
 from moorage.site.changing import Changer
 from moorage.site.login import seed
@@ -37,6 +37,7 @@ from moorage.site.workspace import Json, Workspace
 from moorage.store.intent import FILES, OVERRIDES
 from moorage.store.leases import Busy
 from moorage.store.revision import Revision
+from moorage.store.sections import HOSTS
 from moorage.store.store import Edits
 from moorage.store.table import REMOVED
 from moorage.views.stored import Views, located
@@ -48,7 +49,7 @@ class Round(NamedTuple):
     world: World
     entries: list[Entry]
     """What failed, and what is left."""
-    plan: Json
+    plan: ShownPlan
 
 
 class SiteAccess:
@@ -144,8 +145,8 @@ class SiteAccess:
     def rehearse(self, draft: Draft) -> Round:
         return self._look(self.checked(draft), self._edits(draft, 0))
 
-    def store(self, draft: Draft, message: str) -> bool:
-        """Write a draft's declarations and its orders, in one write.
+    def store(self, draft: Draft, message: str, operations: Edits) -> bool:
+        """Write a draft's declarations, its orders and the operations that asked for them, in one write.
 
         False if what it was made from is no longer the newest.
         """
@@ -153,7 +154,7 @@ class SiteAccess:
         if not self.head.number:
             files.commit(self.workspace, "", False, None, False)
             return False
-        edits = self._edits(draft, self.head.number + 1 if edit.declarations else 0)
+        edits = {**self._edits(draft, self.head.number + 1 if edit.declarations else 0), **operations}
         if edit.declarations or not self._only_halts(draft):
             self._refuse_if_held()
         try:
@@ -238,7 +239,7 @@ class SiteAccess:
             hosts = listing(self._ledger[RECORD].get("hosts", ()))
             raise refusal(f"nothing would declare the cluster on {hosts} any more", "add `ceph: {}` to the files first")
         world = World(Views.of(revision).hosts.whole(), {}, self.orders, None)
-        return Round(world, [], {"hash": "", "steps": [], "waiting": [], "overrides": [], "warnings": []})
+        return Round(world, [], ShownPlan(hash="", steps=[], waiting=[], overrides=[], warnings=[]))
 
 
 def _round(run: Run, entries: list[Entry]) -> Round:

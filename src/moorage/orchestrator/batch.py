@@ -1,9 +1,14 @@
-"""Making one draft of many writes. One that is refused takes no other with it."""
+"""Making one draft of many writes, and storing it with their operations. A refused write takes no other with it."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from moorage.base.errors import MoorageError
+from msgspec.structs import replace
+
+from moorage.base.errors import MoorageError, listing
+from moorage.base.moments import moment
+from moorage.base.results import extended
 from moorage.ceph import templates
 from moorage.ceph.model import MON
 from moorage.ceph.orders import ServiceRemoval
@@ -12,76 +17,135 @@ from moorage.hosts.remote.facts import gather
 from moorage.orchestrator.access import Round, SiteAccess
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.errors import REFUSALS, OrchestratorError, OrchestratorValidationError, as_ours
-from moorage.orchestrator.goals import Goal, obstacles
+from moorage.orchestrator.operation import Operation, obstacles
+from moorage.orchestrator.operation_log import OperationLog
+from moorage.results.operations import Rehearsal
+from moorage.store.recent import new_id
 from moorage.views.stored import Views
 
 FACTS = host_call(gather)()
+_TRIES = 5
 
-Change = Callable[[Draft], Goal]
-"""What a write does: it edits a draft, and gives its goal."""
+Change = Callable[[Draft], Operation]
+"""What a write does: it edits a draft, and gives its operation."""
+Outcome = Operation | OrchestratorError
 
 
-class Batch(NamedTuple):
+class Write(NamedTuple):
+    name: str
+    """The method of the interface."""
+    title: str
+    """For the message of the revision."""
+    change: Change
+
+
+class _Batch(NamedTuple):
     draft: Draft
-    outcomes: list[Goal | OrchestratorError]
+    outcomes: list[Outcome]
     """One for each change."""
     rehearsal: Round | None
 
 
-def drafted(access: SiteAccess, changes: Sequence[Change]) -> Batch:
+def submit(open_access: Callable[[], SiteAccess], writes: Sequence[Write]) -> list[Outcome]:
+    """Store the writes that can be carried out, all at once. Gives each one's operation, or why it was refused."""
+    for _ in range(_TRIES):
+        access = open_access()
+        draft, outcomes, _ = _drafted(access, [write.change for write in writes])
+        accepted = {
+            index: _signed(outcome, writes[index].name, access)
+            for index, outcome in enumerate(outcomes)
+            if isinstance(outcome, Operation)
+        }
+        if not accepted:
+            return outcomes
+        message = f"orch: {listing(dict.fromkeys(writes[index].title for index in accepted))}"
+        if access.store(draft, message, OperationLog(access.workspace.store).adding(accepted.values())):
+            return [accepted.get(index, outcome) for index, outcome in enumerate(outcomes)]
+    raise OrchestratorError("others keep changing the site; try again")
+
+
+def _signed(operation: Operation, name: str, access: SiteAccess) -> Operation:
+    author, server = access.workspace.author, access.workspace.server
+    return replace(operation, id=new_id(), name=name, author=author, time=moment(time.time()), server=server)
+
+
+def rehearsed(access: SiteAccess, changes: list[Change]) -> Rehearsal:
+    """The plan that these changes would give. Raises if one is refused."""
+    draft, outcomes, rehearsal = _drafted(access, changes)
+    for outcome in outcomes:
+        if isinstance(outcome, OrchestratorError):
+            raise outcome
+    plan = (rehearsal or access.rehearse(draft)).plan
+    before = access.draft()
+    tables = (("host", before.hosts, draft.hosts), ("service", before.specs, draft.specs))
+    differences = [
+        f"{_verb(name in old, name in new)} the {kind} {name}"
+        for kind, old, new in tables
+        for name in sorted({*old, *new})
+        if old.get(name) != new.get(name)
+    ]
+    return extended(Rehearsal, plan, changes=differences, warnings=[*map(str, draft.warnings), *plan.warnings])
+
+
+def _verb(was_there: bool, is_there: bool) -> str:
+    if not is_there:
+        return "remove"
+    return "change" if was_there else "add"
+
+
+def _drafted(access: SiteAccess, changes: Sequence[Change]) -> _Batch:
+    """The draft is made again without each change that is refused, until the rest can all be carried out."""
     refused: dict[int, OrchestratorError] = {}
     while True:
-        draft, goals = _granted(access, changes, refused)
+        draft, operations = _applied(access, changes, refused)
         before, rehearsal = len(refused), None
         try:
-            rehearsal = access.rehearse(draft) if goals else None
+            rehearsal = access.rehearse(draft) if operations else None
         except MoorageError as error:
-            refused |= dict.fromkeys(goals, as_ours(error))
+            refused |= dict.fromkeys(operations, as_ours(error))
         else:
-            causes = _causes(access, draft, goals, rehearsal) if rehearsal else {}
-            refused |= {
-                index: OrchestratorValidationError("\n".join(found)) for index, found in causes.items() if found
-            }
+            causes = _causes(access, draft, operations, rehearsal) if rehearsal else {}
+            refused |= {index: OrchestratorValidationError("\n".join(it)) for index, it in causes.items() if it}
         if len(refused) == before:
-            return Batch(draft, [refused.get(index) or goals[index] for index in range(len(changes))], rehearsal)
+            outcomes = [refused.get(index) or operations[index] for index in range(len(changes))]
+            return _Batch(draft, outcomes, rehearsal)
 
 
-def _granted(
+def _applied(
     access: SiteAccess, changes: Sequence[Change], refused: dict[int, OrchestratorError]
-) -> tuple[Draft, dict[int, Goal]]:
-    draft, goals = access.draft(), {}
+) -> tuple[Draft, dict[int, Operation]]:
+    draft, operations = access.draft(), {}
     for index, change in enumerate(changes):
         if index not in refused:
             try:
-                goal = change(attempt := draft.copy())
-                _dismiss_monitors(access, draft, attempt)
+                operation = change(attempt := draft.copy())
+                _grant_fewer_monitors(access, draft, attempt)
             except REFUSALS as error:
                 refused[index] = as_ours(error)
             else:
-                draft, goals[index] = attempt, goal
-    return draft, goals
+                draft, operations[index] = attempt, operation
+    return draft, operations
 
 
-def _dismiss_monitors(access: SiteAccess, before: Draft, after: Draft) -> None:
-    """A request that leaves fewer monitors is its own grant. Raises every fault in the draft."""
+def _grant_fewer_monitors(access: SiteAccess, before: Draft, after: Draft) -> None:
+    """A write that leaves fewer monitors is its own grant. Raises every fault in the draft."""
     placed = Views.of(access.checked(after)).members(templates.placed(MON))
     if after.formed and len(placed) < len(before.members.get(MON, ())):
         after.order(ServiceRemoval(MON))
 
 
-def _causes(access: SiteAccess, draft: Draft, goals: dict[int, Goal], rehearsal: Round) -> dict[int, list[str]]:
-    """Why each goal cannot be met. Hosts that are no part of the cluster have not been looked at yet."""
-    seen = {
-        *(rehearsal.world.snapshot.hosts if rehearsal.world.snapshot else ()),
-        *(it.step.host for it in rehearsal.entries),
-    }
-    others = {name for goal in goals.values() for name in goal.hosts} & draft.hosts.keys() - seen
-    replies = access.ask(
-        {name: draft.hosts[name] for name in others - rehearsal.world.orders.away}, FACTS, "greeting it"
-    )
+def _causes(
+    access: SiteAccess, draft: Draft, operations: dict[int, Operation], rehearsal: Round
+) -> dict[int, list[str]]:
+    """Why each operation cannot be carried out. Hosts that are no part of the cluster have not been looked at yet."""
+    world = rehearsal.world
+    seen = {*(world.snapshot.hosts if world.snapshot else ()), *(it.step.host for it in rehearsal.entries)}
+    needed = {name for operation in operations.values() for name in operation.hosts}
+    unseen = (needed & draft.hosts.keys()) - seen - world.orders.away
+    replies = access.ask({name: draft.hosts[name] for name in unseen}, FACTS, "greeting it")
     silent = {name: f"cannot reach {name}: {reply.error}" for name, reply in replies.items() if reply.state != "done"}
     return {
-        index: obstacles(goal, rehearsal.entries) + [silent[name] for name in silent.keys() & set(goal.hosts)]
-        for index, goal in goals.items()
-        if goal.stands(rehearsal.world)
+        index: obstacles(operation, rehearsal.entries) + [silent[name] for name in silent.keys() & operation.hosts]
+        for index, operation in operations.items()
+        if operation.stands(world)
     }

@@ -2,8 +2,12 @@
 
 from typing import Any, NamedTuple
 
+from moorage.orchestrator.errors import as_ours
 
-class Progress(NamedTuple):
+
+class Advance(NamedTuple):
+    """How far an operation is."""
+
     fraction: float = 0.0
     message: str = "not begun"
 
@@ -11,7 +15,7 @@ class Progress(NamedTuple):
 class Completion:
     result: Any = None
     exception: Exception | None = None
-    progress = Progress()
+    progress = Advance()
     is_read: bool
 
     @property
@@ -53,6 +57,11 @@ class WriteCompletion(Completion):
     @property
     def should_wait(self) -> bool:
         return not (self.is_persistent or self.is_errored)
+
+
+def fail(completion: Completion, error: Exception) -> None:
+    completion.exception = as_ours(error)
+    completion.progress = Advance(completion.progress.fraction, str(completion.exception))
 
 
 def raise_if_exception(completion: Completion) -> None:

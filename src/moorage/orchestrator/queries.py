@@ -11,10 +11,10 @@ from moorage.ceph.state import HostState
 from moorage.hosts.calls import host_call
 from moorage.orchestrator import reports
 from moorage.orchestrator.access import SiteAccess
-from moorage.orchestrator.batch import FACTS
-from moorage.orchestrator.queue import rehearsed
+from moorage.orchestrator.batch import FACTS, rehearsed
 from moorage.orchestrator.records import InventoryFilter, InventoryNode, Json, ServiceDescription
 from moorage.orchestrator.writes import hosts as host_writes
+from moorage.results.operations import ListedService
 
 _OLDEST_DISKS, _OLDEST_DAEMONS = 600, 30
 
@@ -77,7 +77,7 @@ def described(
     ]
 
 
-def services(access: SiteAccess, refresh: bool) -> list[Json]:
+def services(access: SiteAccess, refresh: bool) -> list[ListedService]:
     draft = access.draft()
     return reports.services(draft.specs, draft.members, daemons(access, refresh))
 

@@ -1,83 +1,71 @@
-"""The completions of a site's orchestrator, and the round that advances them."""
+"""The completions of a site's orchestrator, and the rounds in which `wait` stores and advances their operations."""
 
 import threading
 import weakref
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
-from moorage.base.errors import MoorageError, listing
-from moorage.orchestrator.access import Round, SiteAccess
-from moorage.orchestrator.batch import Change, drafted
-from moorage.orchestrator.completions import Completion, Progress, ReadCompletion, WriteCompletion
-from moorage.orchestrator.errors import REFUSALS, OrchestratorError, as_ours
-from moorage.orchestrator.goals import Goal, remaining
-from moorage.site.workspace import Json
-
-_TRIES = 5
-_STORED = 0.1
-
-
-def _fail(completion: Completion, error: Exception) -> None:
-    completion.exception = as_ours(error)
-    completion.progress = Progress(completion.progress.fraction, str(completion.exception))
+from moorage.base.errors import MoorageError
+from moorage.orchestrator.access import SiteAccess
+from moorage.orchestrator.batch import Write, rehearsed, submit
+from moorage.orchestrator.completions import Advance, Completion, ReadCompletion, WriteCompletion, fail
+from moorage.orchestrator.errors import REFUSALS, OrchestratorError
+from moorage.orchestrator.operation import Operation, judged
+from moorage.orchestrator.operation_log import OperationLog
+from moorage.results.operations import Rehearsal
+from moorage.site.options import RunOptions
+from moorage.site.workspace import Workspace
 
 
-class Read(ReadCompletion):
+class LocalRead(ReadCompletion):
     def __init__(self, query: Callable[[SiteAccess], Any]) -> None:
         self._query = query
 
     def run(self, access: SiteAccess) -> None:
         try:
-            self.result, self.progress = self._query(access), Progress(1.0, "done")
+            self.result = self._query(access)
         except REFUSALS as error:
-            _fail(self, error)
+            fail(self, error)
+        else:
+            self.progress = Advance(1.0, "done")
 
 
-class Operation(WriteCompletion):
-    """A write that has been stored, whichever process stored it."""
+class LocalWrite(WriteCompletion):
+    operation: Operation
+    """Once it is persistent."""
 
-    def __init__(self, goal: Goal, fraction: float = _STORED) -> None:
-        self.goal, self.result, self.is_persistent = goal, goal.result, True
-        self.progress, self._most = Progress(fraction, "stored"), 1
+    def __init__(self, write: Write) -> None:
+        self.write = write
 
-    def judge(self, done: Round) -> None:
-        try:
-            left = remaining(self.goal, done.world, done.entries)
-        except OrchestratorError as error:
-            _fail(self, error)
-            return
-        self._most, self.is_effective = max(self._most, len(left)), not left
-        fraction = max(self.progress.fraction, 1 - (1 - _STORED) * len(left) / self._most)
-        self.progress = Progress(fraction, f"waiting for: {listing(left, 3)}" if left else "done")
-
-
-class Write(Operation):
-    """A write that this process is to store."""
-
-    def __init__(self, title: str, change: Change) -> None:
-        self.title, self.change = title, change
-
-    def stored(self, goal: Goal) -> None:
-        super().__init__(goal)
+    def follow(self, operation: Operation) -> None:
+        self.operation = operation
+        self.result = operation.result
+        self.is_persistent = True
+        self.is_effective = operation.effective
+        self.progress = Advance(operation.fraction, operation.message)
+        if operation.error:
+            fail(self, OrchestratorError(operation.error))
 
 
 class Queue:
-    """Operations join it at once. One round runs at a time."""
+    """Writes join it at once. One round runs at a time."""
 
-    def __init__(self, open_access: Callable[[], SiteAccess]) -> None:
-        self._open_access = open_access
-        self._unstored: list[Write] = []
-        self._unmet = weakref.WeakSet[Write]()
+    def __init__(self, workspace: Workspace, options: RunOptions) -> None:
+        self._workspace = workspace
+        self._open_access = partial(SiteAccess, workspace, options)
+        self._unstored: list[LocalWrite] = []
+        self._open = weakref.WeakSet[LocalWrite]()
         self._joining, self._running = threading.Lock(), threading.Lock()
         self.trouble = ""
         """Why the last round could not do its work."""
 
-    def write(self, title: str, change: Change) -> Write:
+    def write(self, write: Write) -> LocalWrite:
         with self._joining:
-            self._unstored.append(write := Write(title, change))
-        return write
+            self._unstored.append(completion := LocalWrite(write))
+        return completion
 
-    def _take(self) -> list[Write]:
+    def _take(self) -> list[LocalWrite]:
         with self._joining:
             taken, self._unstored = self._unstored, []
         return taken
@@ -90,72 +78,55 @@ class Queue:
             try:
                 if writes:
                     self._store(writes)
-                elif any(each in self._unmet for each in awaited):
+                elif any(each in self._open for each in awaited):
                     self._advance()
-                if reads := [each for each in awaited if isinstance(each, Read) and not each.is_complete]:
+                if reads := [each for each in awaited if isinstance(each, LocalRead) and not each.is_complete]:
                     access = self._open_access()
                     for read in reads:
                         read.run(access)
             except MoorageError as error:
                 self.trouble = str(error)
                 for each in (each for each in (*writes, *awaited) if not each.is_complete):
-                    _fail(each, error)
+                    fail(each, error)
             finally:
                 # After an interruption, the next round has them again.
                 with self._joining:
                     self._unstored[:0] = [write for write in writes if write.should_wait]
         return all(each.is_complete for each in awaited)
 
-    def rehearse(self) -> Json:
+    def rehearse(self) -> Rehearsal:
         """The plan that the writes not yet stored would give. They are dropped."""
         with self._running:
-            writes = self._take()
-            for write in writes:
-                _fail(write, OrchestratorError("it was only rehearsed"))
-            return rehearsed(self._open_access(), [write.change for write in writes])
+            completions = self._take()
+            for completion in completions:
+                fail(completion, OrchestratorError("it was only rehearsed"))
+            return rehearsed(self._open_access(), [completion.write.change for completion in completions])
 
-    def _store(self, writes: list[Write]) -> None:
-        for _ in range(_TRIES):
-            access = self._open_access()
-            draft, outcomes, _ = drafted(access, [write.change for write in writes])
-            titles = [write.title for write, outcome in zip(writes, outcomes, strict=True) if isinstance(outcome, Goal)]
-            if not titles or access.store(draft, f"orch: {listing(dict.fromkeys(titles))}"):
-                break
-        else:
-            raise OrchestratorError("others keep changing the site; try again")
+    def _store(self, completions: list[LocalWrite]) -> None:
+        outcomes = submit(self._open_access, [completion.write for completion in completions])
         self.trouble = ""
-        for write, outcome in zip(writes, outcomes, strict=True):
-            if isinstance(outcome, Goal):
-                write.stored(outcome)
-                self._unmet.add(write)
+        for completion, outcome in zip(completions, outcomes, strict=True):
+            if isinstance(outcome, Operation):
+                completion.follow(outcome)
+                self._open.add(completion)
             else:
-                _fail(write, outcome)
+                fail(completion, outcome)
 
     def _advance(self) -> None:
+        """Take the steps that are safe now. Then judge our operations, and those that other commands have left."""
+        log = OperationLog(self._workspace.store)
+        ours = [each for each in self._open if not each.is_complete]
+        own_ids = {each.operation.id for each in ours}
+        # An operation that is newer than the round would seem to have been superseded.
+        left_behind = [it for it in log.open() if not it.server and it.id not in own_ids]
         done = self._open_access().advance()
         snapshot = done.world.snapshot
-        self.trouble = (
-            "the cluster's monitors do not answer" if snapshot and snapshot.formed and not snapshot.cluster else ""
-        )
-        for write in list(self._unmet):
-            if not write.is_complete:
-                write.judge(done)
-            if write.is_complete:
-                self._unmet.discard(write)
-
-
-def rehearsed(access: SiteAccess, changes: list[Change]) -> Json:
-    draft, outcomes, rehearsal = drafted(access, changes)
-    for outcome in outcomes:
-        if isinstance(outcome, OrchestratorError):
-            raise outcome
-    plan = (rehearsal or access.rehearse(draft)).plan
-    before = access.draft()
-    tables = (("host", before.hosts, draft.hosts), ("service", before.specs, draft.specs))
-    differences = [
-        f"{'remove' if name not in new else 'change' if name in old else 'add'} the {kind} {name}"
-        for kind, old, new in tables
-        for name in sorted({*old, *new})
-        if old.get(name) != new.get(name)
-    ]
-    return plan | {"changes": differences, "warnings": [*map(str, draft.warnings), *plan["warnings"]]}
+        silent = snapshot and snapshot.formed and not snapshot.cluster
+        self.trouble = "the cluster's monitors do not answer" if silent else ""
+        for completion in ours:
+            completion.follow(judged(completion.operation, done.world, done.entries))
+            # Only this process has seen the failures of its own round, so its verdict replaces any other.
+            log.update(completion.operation)
+        for operation in left_behind:
+            log.update_if_open(judged(operation, done.world, done.entries))
+        self._open = weakref.WeakSet(each for each in ours if not each.is_complete)

@@ -10,21 +10,22 @@ from typing import Any
 import msgspec
 
 from moorage.base.errors import MoorageError
+from moorage.base.results import from_json
 from moorage.client import RemoteSite, Unreachable
 from moorage.client.transport import error_of
 from moorage.orchestrator import wire
-from moorage.orchestrator.completions import Completion, Progress, ReadCompletion, WriteCompletion
+from moorage.orchestrator.completions import Advance, Completion, ReadCompletion, WriteCompletion, fail
 from moorage.orchestrator.errors import (
     REFUSALS,
     DriveGroupValidationError,
     OrchestratorError,
     OrchestratorValidationError,
-    as_ours,
 )
 from moorage.orchestrator.interface import Orchestrator
 from moorage.orchestrator.specs import Json
 from moorage.orchestrator.writes import services
 from moorage.results.commands import Adopted
+from moorage.results.operations import DryRun, Rehearsal, Request
 from moorage.store.driver import StoreError
 
 _ERRORS = (OrchestratorError, OrchestratorValidationError, DriveGroupValidationError)
@@ -40,11 +41,7 @@ class _Asked(Completion):
                 services.parsed(document, arguments.get("source", services.REQUEST))
             self.arguments = {key: _plain(key, value) for key, value in arguments.items()}
         except REFUSALS as error:
-            self.fail(error)
-
-    def fail(self, error: Exception) -> None:
-        self.exception = as_ours(error)
-        self.progress = Progress(self.progress.fraction, str(self.exception))
+            fail(self, error)
 
 
 class _Read(_Asked, ReadCompletion):
@@ -52,12 +49,17 @@ class _Read(_Asked, ReadCompletion):
 
 
 class _Write(_Asked, WriteCompletion):
-    def learn(self, request: Json) -> None:
+    def follow(self, answer: Json) -> None:
+        """The answer is a request, or only the error that refused the write."""
+        request = from_json(Request, answer)
         if "id" in request:
-            self.id, self.result, self.is_persistent = request["id"], request["result"], True
-            self.is_effective, self.progress = request["effective"], Progress(**request["progress"])
-        if request["error"]:
-            self.fail(error_of(request["error"], _ERRORS))
+            self.id = request.id
+            self.result = request.result
+            self.is_persistent = True
+            self.is_effective = request.effective
+            self.progress = Advance(request.progress.fraction, request.progress.message)
+        if request.error:
+            fail(self, error_of(request.error, _ERRORS))
 
 
 def _listed(value: Any) -> Sequence[Any]:
@@ -93,17 +95,17 @@ class RemoteOrchestrator(Orchestrator):
         for read in (each for each in awaited if isinstance(each, _Read) and not each.is_complete):
             try:
                 found = self._post(read.operation, read.arguments)["result"]
-                read.result, read.progress = wire.result_of(read.operation, found), Progress(1.0, "done")
+                read.result, read.progress = wire.result_of(read.operation, found), Advance(1.0, "done")
             except MoorageError as error:
-                read.fail(error)
+                fail(read, error)
         return all(each.is_complete for each in awaited)
 
-    def dry_run(self) -> Json:
+    def dry_run(self) -> Rehearsal:
         """The plan that the writes made since the last `wait` would give. They are dropped, and nothing changes."""
         writes = self._take()
         for write in writes:
-            write.fail(OrchestratorError("it was only rehearsed"))
-        return dict(self._post("batch", _batch(writes), dry_run=True)["result"])
+            fail(write, OrchestratorError("it was only rehearsed"))
+        return from_json(DryRun, self._post("batch", _batch(writes), dry_run=True)).result
 
     def adopt(self, names: Sequence[str] = ()) -> Adopted:
         raise OrchestratorValidationError("adopting writes a site file; run it in the checkout, without --server")
@@ -123,21 +125,21 @@ class RemoteOrchestrator(Orchestrator):
     def _store(self, writes: list[_Write]) -> None:
         try:
             for write, request in zip(writes, self._post("batch", _batch(writes))["results"], strict=True):
-                write.learn(request)
+                write.follow(request)
         except MoorageError as error:
             for write in writes:
-                write.fail(error)
+                fail(write, error)
 
     def _follow(self, write: _Write, timeout: float) -> None:
         try:
-            write.learn(self._server.get(f"/v1/requests/{write.id}", timeout=timeout))
+            write.follow(self._server.get(f"/v1/requests/{write.id}", timeout=timeout))
         except (Unreachable, StoreError) as error:
             # It is stored, and goes on when a server is back.
             self._trouble = str(error)
             write.progress = write.progress._replace(message=self._trouble)
             time.sleep(timeout)
         except MoorageError as error:
-            write.fail(error)
+            fail(write, error)
 
 
 def _batch(writes: list[_Write]) -> Json:

@@ -18,6 +18,7 @@ from moorage.ceph.services.base import port_of
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import HostState
 from moorage.orchestrator.records import InventoryDevice, Json, ServiceDescription, UpgradeStatusSpec, device_fields
+from moorage.results.operations import ListedService
 
 _STATUS_CODES = {"running": 1, "stopped": 0, "absent": 0, "failed": -1, "unknown": -1}
 
@@ -88,19 +89,24 @@ def _described(snapshot: CephSnapshot, daemon: status.SeenDaemon) -> ServiceDesc
 
 def services(
     specs: Mapping[str, Spec], members: Mapping[str, list[str]], found: list[ServiceDescription]
-) -> list[Json]:
-    """`document` is the spec as it was written, or for one that a default has placed, as it stands."""
+) -> list[ListedService]:
     rows = []
     for name in sorted({*specs, *members, *(it.service_name or "" for it in found)}):
-        own, (kind, _, identifier) = [it for it in found if it.service_name == name], name.partition(".")
+        own = [it for it in found if it.service_name == name]
         document: Any = specs[name].document if name in specs else None
         if not document and name in members:
+            kind, _, identifier = name.partition(".")
             named = {"service_id": identifier} if identifier else {}
             document = {"service_type": kind, **named, "placement": {"hosts": members[name]}}
-        counts = {"running": sum(it.status == 1 for it in own), "size": len(own)}
-        unmanaged = specs[name].unmanaged if name in specs else name not in members
-        row = {"service_name": name, **counts, "hosts": members.get(name, []), "unmanaged": unmanaged}
-        rows.append(row | {"document": msgspec.json.decode(msgspec.json.encode(document))})
+        row = ListedService(
+            service_name=name,
+            running=sum(it.status == 1 for it in own),
+            size=len(own),
+            hosts=members.get(name, []),
+            unmanaged=specs[name].unmanaged if name in specs else name not in members,
+            document=msgspec.json.decode(msgspec.json.encode(document)),
+        )
+        rows.append(row)
     return rows
 
 

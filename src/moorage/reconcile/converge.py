@@ -13,10 +13,11 @@ from moorage.engine.schedule import CHANGED, FAILED, UNCHANGED, Entry
 from moorage.hosts.calls import Call, Reply, Request, Trouble, host_call
 from moorage.hosts.fleet import Fleet
 from moorage.hosts.remote.context import release
-from moorage.reconcile.ledger import GRANTS, HOSTS, JOURNAL, Ledger
+from moorage.reconcile.ledger import Ledger
 from moorage.reconcile.progress import Progress, Stopped
 from moorage.reconcile.survey import Outputs, Survey, Surveyor
 from moorage.store.leases import Lease
+from moorage.store.sections import GRANTS, HOSTS, JOURNAL
 from moorage.store.table import REMOVED
 
 _MOST_REPEATS = 3

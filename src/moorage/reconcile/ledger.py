@@ -1,4 +1,4 @@
-"""The loop's own sections of the ledger: how to reach hosts, grants, and the journal."""
+"""The ledger during a run, with the journal of its steps."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -9,10 +9,9 @@ from moorage.base.host import Host
 from moorage.engine.protocol import Step
 from moorage.engine.registry import kinds_among
 from moorage.engine.schedule import FAILED, Entry
+from moorage.store.sections import HOSTS, JOURNAL
 from moorage.store.store import Store
 from moorage.store.table import REMOVED
-
-HOSTS, GRANTS, JOURNAL = "hosts", "grants", "journal"
 
 Sections = dict[str, dict[str, Any]]
 

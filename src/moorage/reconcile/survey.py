@@ -26,10 +26,11 @@ from moorage.engine.reasons import Failure
 from moorage.engine.schedule import FAILED, Circumstances, Entry, Plan, schedule
 from moorage.hosts.calls import Call, Reply
 from moorage.hosts.fleet import Fleet
-from moorage.reconcile.ledger import GRANTS, HOSTS, Ledger
+from moorage.reconcile.ledger import Ledger
 from moorage.reconcile.masking import Masker
 from moorage.reconcile.probing import Prober
 from moorage.store.revision import Revision
+from moorage.store.sections import GRANTS, HOSTS
 from moorage.store.table import REMOVED
 from moorage.views.records import FACTS
 from moorage.views.stored import Views, outputs

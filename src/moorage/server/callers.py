@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from moorage.base.errors import Fault, MoorageError, Unauthorized
 from moorage.server.problems import with_status
-from moorage.store import tokens
+from moorage.store import sections, tokens
 from moorage.store.leases import Busy
 from moorage.store.store import Store
 from moorage.store.tokens import Token
@@ -53,7 +53,7 @@ class Caller:
             raise with_status(408, MoorageError("the client has gone"))
         if self.token.id in (NOBODY.id, tokens.MANAGERS) or time.monotonic() < self._verified + _BETWEEN_LOOKS:
             return
-        if self.token.id not in self._store.ledger(tokens.SECTION):
+        if self.token.id not in self._store.ledger(sections.TOKENS):
             raise Unauthorized(Fault(None, "the token has been revoked", "ask an admin for a new one"))
         self._verified = time.monotonic()
 

@@ -19,7 +19,7 @@ from moorage.server.shared_store import SharedStore
 from moorage.server.shares import Lane, Shares
 from moorage.site.manager_token import token_in
 from moorage.site.options import RunOptions
-from moorage.store import tokens
+from moorage.store import sections, tokens
 from moorage.store.driver import StoreError
 from moorage.store.revision import Revision
 from moorage.store.store import ROOT, Root, Snapshot
@@ -147,8 +147,8 @@ class Runtime:
             return old
 
         def read(now: Snapshot) -> tuple[int, Root, dict[str, Token], dict[str, Session]]:
-            known = _renewed(old.tokens, old.root, now.root, tokens.SECTION, Token)
-            return now.version, now.root, known, _renewed(old.sessions, old.root, now.root, tokens.SESSIONS, Session)
+            known = _renewed(old.tokens, old.root, now.root, sections.TOKENS, Token)
+            return now.version, now.root, known, _renewed(old.sessions, old.root, now.root, sections.SESSIONS, Session)
 
         version, root, known, sessions = self.store.consistently(read)
         head = self.store.revision()

@@ -20,7 +20,7 @@ from moorage.loader.loading import load
 from moorage.loader.store_lookup import named_store
 from moorage.server.app import create_app
 from moorage.server.background.reconciler import Reconciler
-from moorage.server.background.requests import Tracker
+from moorage.server.background.tracker import Tracker
 from moorage.server.connections import ACCEPTED_AT_ONCE, Connection, make_room
 from moorage.server.console.status_cache import StatusCache
 from moorage.server.log import Forwarded, log

@@ -33,12 +33,12 @@ class ServedWorkspace(Workspace):
         self.files: Path | None = None
         self.supplied: Supplied | None = None
         self.precondition: Callable[[Revision], None] = lambda old: None
-        self._token, self._server = token, runtime.name
+        self._token, self.server = token, runtime.name
         self._own_sources = own_sources(runtime.fetch_local)
 
     @property
     def author(self) -> str:
-        return self._token.author if self._token else f"server {self._server}"
+        return self._token.author if self._token else f"server {self.server}"
 
     def close(self) -> None:
         """The store is not this caller's to close."""

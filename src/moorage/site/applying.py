@@ -10,7 +10,6 @@ from moorage.engine.commit import Edit, expect
 from moorage.engine.protocol import Target
 from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY
 from moorage.reconcile.converge import Result
-from moorage.reconcile.ledger import GRANTS
 from moorage.results.runs import Applied, ShownPlan, SiteStatus, StatusItem
 from moorage.site import holds
 from moorage.site.changing import Changer
@@ -20,6 +19,7 @@ from moorage.site.running import Run, as_plan, converge, opening_run
 from moorage.site.workspace import Workspace
 from moorage.store.intent import FILES, Intent
 from moorage.store.revision import Revision
+from moorage.store.sections import GRANTS
 from moorage.views.records import FACTS
 from moorage.views.stored import Views
 

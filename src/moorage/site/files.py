@@ -18,6 +18,7 @@ from moorage.site.workspace import Workspace, read_only
 from moorage.store.blobs import Ref
 from moorage.store.intent import FILES, LAYERS, OWNER, Intent
 from moorage.store.revision import Revision
+from moorage.store.sections import HOSTS
 from moorage.store.table import REMOVED, Table
 from moorage.views.model import SITE, Placement, Setting, Template
 from moorage.views.precedence import value_keys, value_kind
@@ -113,7 +114,7 @@ def commit(workspace: Workspace, message: str, hold: bool, if_revision: int | No
 def from_files(changer: Changer, old: Revision, edit: Edit, generate: Generating) -> Outcome:
     outcome = changer.prepare(old, edit, generate, refresh=True)
     was, now = Views.of(old).site_name, Views.of(outcome.revision).site_name
-    if was not in ("", now) and changer.workspace.store.ledger("hosts"):
+    if was not in ("", now) and changer.workspace.store.ledger(HOSTS):
         message = f"hosts hold what was applied under the site name '{was}', and the site is now named '{now}'"
         raise refusal(message, f"write site: {{name: {was}}}, or destroy the site before you rename it")
     refuse_slips(old, outcome.revision)

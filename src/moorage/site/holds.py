@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING
 
 from moorage.base.errors import InputError
-from moorage.store.revision import HELD, HOLDS
+from moorage.store.revision import HELD
+from moorage.store.sections import HOLDS
 from moorage.store.store import Edits, Store
 from moorage.store.table import REMOVED
 from moorage.views.stored import Views

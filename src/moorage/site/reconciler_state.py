@@ -11,11 +11,11 @@ from moorage.base.results import from_json
 from moorage.results.runs import ReconcilerActivity, ReconcilerPause, ReconcilerStatus
 from moorage.site import holds
 from moorage.store.leases import holder
+from moorage.store.sections import RECONCILER
 from moorage.store.store import Store
 from moorage.store.table import REMOVED
 
 LEASE = "reconcile"
-SECTION = "reconciler"
 _RECORD = "reconciler"
 
 
@@ -63,16 +63,16 @@ def write(store: Store, state: ReconcilerState) -> None:
 
 
 def paused(store: Store) -> ReconcilerPause | None:
-    stored = store.ledger(SECTION).get("paused")
+    stored = store.ledger(RECONCILER).get("paused")
     return from_json(ReconcilerPause, stored) if stored else None
 
 
 def pause(store: Store, by: str) -> None:
-    store.record({SECTION: {"paused": ReconcilerPause(by=by, time=moment(time.time()))}})
+    store.record({RECONCILER: {"paused": ReconcilerPause(by=by, time=moment(time.time()))}})
 
 
 def resume(store: Store) -> None:
-    store.record({SECTION: {"paused": REMOVED, "woken": time.time()}})
+    store.record({RECONCILER: {"paused": REMOVED, "woken": time.time()}})
 
 
 def shown(store: Store) -> ReconcilerStatus:

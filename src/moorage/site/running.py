@@ -14,7 +14,7 @@ from moorage.engine.protocol import Selection, Target, clouds_among, hosts_among
 from moorage.hosts.calls import Claim
 from moorage.hosts.fleet import Fleet
 from moorage.reconcile.converge import Convergence, Result
-from moorage.reconcile.ledger import GRANTS, HOSTS, JOURNAL, Ledger
+from moorage.reconcile.ledger import Ledger
 from moorage.reconcile.survey import Outputs, Survey, Surveyor
 from moorage.results.runs import ShownPlan
 from moorage.site.advice import hiding_declarations, hiding_overrides
@@ -23,6 +23,7 @@ from moorage.site.login import seed
 from moorage.site.options import RunOptions
 from moorage.store.intent import LAYERS, Intent
 from moorage.store.revision import Revision
+from moorage.store.sections import GRANTS, HOSTS, JOURNAL
 from moorage.store.store import Edits
 from moorage.views.precedence import value_keys, value_kind
 from moorage.views.stored import Views

@@ -32,6 +32,9 @@ DEFAULT_STORE = ".moorage/store.db"
 
 
 class Workspace:
+    server = ""
+    """The name of the server in which this workspace is, if it is in one."""
+
     def __init__(self, path: Path, store: str | None, owner: str | None, notify: Callable[[str], None]) -> None:
         self.path = path
         self.owner = owner

@@ -7,7 +7,6 @@ import msgspec
 from moorage.store.intent import Intent
 from moorage.store.table import Table
 
-HOLDS = "holds"
 HELD = "held"
 """The ledger's section of revisions that wait for a person, and the usual cause."""
 

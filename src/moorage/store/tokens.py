@@ -11,13 +11,12 @@ import msgspec
 
 from moorage.base.errors import Absent, Fault, Unauthorized, refusal
 from moorage.base.moments import moment
+from moorage.store.sections import SESSIONS, TOKENS
 from moorage.store.table import REMOVED, Table
 
 if TYPE_CHECKING:
     from moorage.store.store import Edits, Store
 
-SECTION = "tokens"
-SESSIONS = "sessions"
 DEFAULT_LIFETIME = 90 * 86400.0
 ADMIN = "admin"
 OPERATOR = "operator"
@@ -92,7 +91,7 @@ def mint(
     text = f"moor_{identifier}_{secrets.token_urlsafe(32)}"
     expires = None if lifetime is None else now + lifetime
     token = Token(identifier, name or f"token {identifier}", role, _digest(text), now, expires, tuple(allowed))
-    store.record({SECTION: {identifier: token}})
+    store.record({TOKENS: {identifier: token}})
     return text, token
 
 
@@ -102,25 +101,25 @@ def of_managers(secret: str) -> tuple[str, Token]:
 
 
 def listed(store: "Store") -> list[Token]:
-    return sorted(store.ledger(SECTION, Token).whole().values(), key=lambda token: token.created)
+    return sorted(store.ledger(TOKENS, Token).whole().values(), key=lambda token: token.created)
 
 
 def revoke(store: "Store", identifier: str) -> Token:
-    if not (token := store.ledger(SECTION, Token).get(identifier)):
+    if not (token := store.ledger(TOKENS, Token).get(identifier)):
         # What was given is not repeated: it may be the token itself.
         raise Absent(Fault(None, "no token has that id", "see `moorage token ls`"))
-    store.record({SECTION: {identifier: REMOVED}})
+    store.record({TOKENS: {identifier: REMOVED}})
     assert isinstance(token, Token)
     return token
 
 
 def expired(ledger: Mapping[str, Table[Any]], now: float) -> "Edits":
     """The edits that take out the tokens and sessions which can no longer be used."""
-    tokens = ledger.get(SECTION, Table()).of(Token).whole()
+    tokens = ledger.get(TOKENS, Table()).of(Token).whole()
     sessions = ledger.get(SESSIONS, Table()).of(Session).whole()
     usable = {name for name, token in tokens.items() if not token.has_expired(now)}
     ended = [name for name, session in sessions.items() if session.expires <= now or session.token not in usable]
-    return {SECTION: dict.fromkeys(tokens.keys() - usable, REMOVED), SESSIONS: dict.fromkeys(ended, REMOVED)}
+    return {TOKENS: dict.fromkeys(tokens.keys() - usable, REMOVED), SESSIONS: dict.fromkeys(ended, REMOVED)}
 
 
 def verified(text: str, tokens: Mapping[str, Token]) -> Token:

@@ -9,12 +9,12 @@ from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.orchestrator.conditions.daemons import DaemonRunning, DaemonStopped, KeyRotated, Paused, Resumed
 from moorage.orchestrator.conditions.services import daemons_of
 from moorage.orchestrator.draft import Draft
-from moorage.orchestrator.goals import Goal, together
+from moorage.orchestrator.operation import Operation, together
 
 ACTIONS = ("start", "stop", "restart", "reload", "redeploy", "reconfig", "rotate-key")
 
 
-def act(draft: Draft, action: str, kind: str, service: str | None, identifier: str | None, force: bool) -> Goal:
+def act(draft: Draft, action: str, kind: str, service: str | None, identifier: str | None, force: bool) -> Operation:
     if action not in ACTIONS:
         raise refusal(f"there is no action '{action}'", suggest(str(action), ACTIONS))
     if kind not in DAEMON_TYPES:
@@ -42,7 +42,7 @@ def _daemon_named(snapshot: CephSnapshot, kind: str, identifier: str) -> str:
     return there[0] if len(there) == 1 and not snapshot.host_of(name) else name
 
 
-def _on_one(draft: Draft, action: str, name: str, host: str, force: bool) -> Goal:
+def _on_one(draft: Draft, action: str, name: str, host: str, force: bool) -> Operation:
     if action != "stop" and draft.has(Maintenance, host):
         raise refusal(f"{host} is in maintenance", f"end that with `moorage orch host maintenance exit {host}`")
     if action == "rotate-key":
@@ -54,26 +54,26 @@ def _on_one(draft: Draft, action: str, name: str, host: str, force: bool) -> Goa
         draft.withdraw(Restart, name)
     if action == "stop" or restart:
         draft.order(Restart(name, host, force) if restart else Stop(name, host, force))
-    return Goal(name, [DaemonStopped(name, host) if action == "stop" else DaemonRunning(name, host, action)])
+    return Operation(name, [DaemonStopped(name, host) if action == "stop" else DaemonRunning(name, host, action)])
 
 
-def _rotate_key(draft: Draft, name: str, host: str) -> Goal:
+def _rotate_key(draft: Draft, name: str, host: str) -> Operation:
     """Daemons that share its key, as monitors do, get the new one too."""
     entity = entity_of(draft.snapshot(), name)
     if entity == MONITORS and not draft.cluster().ciphers:
         raise refusal("this version of Ceph cannot change the key of its monitors", "upgrade the cluster first")
     if not draft.has(Rotation, entity):
         draft.order(Rotation(entity))
-    return Goal(name, [KeyRotated(name, host, entity)])
+    return Operation(name, [KeyRotated(name, host, entity)])
 
 
-def pause(draft: Draft) -> Goal:
+def pause(draft: Draft) -> Operation:
     draft.snapshot()
     draft.order(Pause(WHOLE))
-    return Goal("paused", [Paused()])
+    return Operation("paused", [Paused()])
 
 
-def resume(draft: Draft) -> Goal:
-    """The goal is met once every request has been carried out."""
+def resume(draft: Draft) -> Operation:
+    """The operation is met once every request has been carried out."""
     draft.withdraw(Pause, WHOLE)
-    return Goal("resumed", [Resumed()])
+    return Operation("resumed", [Resumed()])

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from moorage.base.errors import refusal
 from moorage.base.host import Host
 from moorage.ceph.model import MGR, MON, OSD, Spec
 from moorage.orchestrator.draft import Draft
-from moorage.orchestrator.goals import Goal, together
+from moorage.orchestrator.operation import Operation, together
 from moorage.orchestrator.specs import DriveGroupSpec, Json, PlacementSpec, as_document
 from moorage.orchestrator.writes import hosts, services
 from moorage.orchestrator.writes.omitted import completed
@@ -21,16 +23,16 @@ def document_of(given: Any) -> Json:
     return given if isinstance(given, dict) else dict(given)
 
 
-def apply(draft: Draft, given: Any, source: str) -> Goal:
+def apply(draft: Draft, given: Any, source: str) -> Operation:
     if not isinstance(given, list | tuple) or not given:
         raise refusal(f"{source} has no document", "give a list of cephadm's documents")
     found = [services.read(draft, completed(draft, document_of(each), source), source) for each in given]
     names = [name for name, value in found if isinstance(value, Spec)]
     for name in (name for name in names if names.count(name) > 1):
         raise refusal(f"{source} declares {name} twice", "give each a service_id of its own")
-    goals = [hosts.declare(draft, name, value) for name, value in found if isinstance(value, Host)]
-    goals += [services.declare(draft, value) for _, value in found if isinstance(value, Spec)]
-    return together([goal.result for goal in goals], goals)
+    operations = [hosts.declare(draft, name, value) for name, value in found if isinstance(value, Host)]
+    operations += [services.declare(draft, value) for _, value in found if isinstance(value, Spec)]
+    return together([operation.result for operation in operations], operations)
 
 
 def rule(draft: Draft, kind: str, given: Any, placement: PlacementSpec | None) -> Spec:
@@ -54,12 +56,12 @@ def rule(draft: Draft, kind: str, given: Any, placement: PlacementSpec | None) -
     )
 
 
-def add_rule(draft: Draft, kind: str, given: Any, placement: PlacementSpec | None) -> Goal:
+def add_rule(draft: Draft, kind: str, given: Any, placement: PlacementSpec | None) -> Operation:
     spec = rule(draft, kind, given, placement)
-    return services.declare(draft, spec)._replace(result=spec.id or spec.name)
+    return replace(services.declare(draft, spec), result=spec.id or spec.name)
 
 
-def remove_rule(draft: Draft, kind: str, identifier: str) -> Goal:
+def remove_rule(draft: Draft, kind: str, identifier: str) -> Operation:
     if kind in (MON, MGR):
         return services.fix_in_place(draft, kind)
     return services.remove(draft, f"{kind}.{str(identifier).removeprefix(f'{kind}.')}")

@@ -24,7 +24,7 @@ from moorage.orchestrator.conditions.hosts import (
 )
 from moorage.orchestrator.conditions.services import daemons_of
 from moorage.orchestrator.draft import Draft
-from moorage.orchestrator.goals import Goal, together
+from moorage.orchestrator.operation import Operation, together
 from moorage.orchestrator.writes import removals, services
 
 
@@ -34,7 +34,7 @@ def _label(label: str) -> str:
     return label
 
 
-def declare(draft: Draft, name: str, given: Host) -> Goal:
+def declare(draft: Draft, name: str, given: Host) -> Operation:
     """A host that exists keeps how it is reached, and whatever else the document does not say."""
     labels = tuple(map(_label, given.labels))
     if old := draft.hosts.get(name):
@@ -45,10 +45,10 @@ def declare(draft: Draft, name: str, given: Host) -> Goal:
         draft.hosts[name] = given.over(draft.filed.defaults)
     draft.withdraw(Departure, name)
     draft.forgotten.discard(name)
-    return Goal(name, [HostServes(name, draft.has(Maintenance, name))])
+    return Operation(name, [HostServes(name, draft.has(Maintenance, name))])
 
 
-def add(draft: Draft, name: str, address: str | None, labels: Sequence[str]) -> Goal:
+def add(draft: Draft, name: str, address: str | None, labels: Sequence[str]) -> Operation:
     name, host = services.read(
         draft, {"service_type": "host", "hostname": name, "addr": address, "labels": labels or None}
     )
@@ -56,7 +56,7 @@ def add(draft: Draft, name: str, address: str | None, labels: Sequence[str]) -> 
     return declare(draft, name, host)
 
 
-def set_address(draft: Draft, name: str, address: str) -> Goal:
+def set_address(draft: Draft, name: str, address: str) -> Operation:
     old = draft.host(name)
     # The address is checked as a document's would be, in which an empty one would mean none.
     _, given = services.read(draft, {"service_type": "host", "hostname": "h", "addr": address or " "})
@@ -64,10 +64,10 @@ def set_address(draft: Draft, name: str, address: str) -> Goal:
     if old.group:
         raise refusal(f"{name} is a machine, whose address its cloud gives", "leave it as it is")
     draft.hosts[name] = replace(old, address=given.address)
-    return Goal(name, [HostAddressed(name, draft.has(Maintenance, name), address)])
+    return Operation(name, [HostAddressed(name, draft.has(Maintenance, name), address)])
 
 
-def label(draft: Draft, name: str, word: str, wanted: bool) -> Goal:
+def label(draft: Draft, name: str, word: str, wanted: bool) -> Operation:
     host = draft.host(name)
     if not wanted and (causes := [own for own in host.labels if word in draft.labels.implied_by(own)]):
         cure = f"remove {listing(causes)}, or change 'labels' in the site's files"
@@ -75,7 +75,7 @@ def label(draft: Draft, name: str, word: str, wanted: bool) -> Goal:
     if (_label(word) in host.labels) != wanted:
         labels = (*host.labels, word) if wanted else tuple(it for it in host.labels if it != word)
         draft.hosts[name] = replace(host, labels=labels)
-    return Goal(name, [HostLabelled(name, draft.has(Maintenance, name), word, wanted)])
+    return Operation(name, [HostLabelled(name, draft.has(Maintenance, name), word, wanted)])
 
 
 def _spare_monitors(draft: Draft, leaving: str) -> None:
@@ -99,7 +99,7 @@ def _warn_of_losses(draft: Draft, snapshot: CephSnapshot | None, name: str) -> N
         draft.warnings.append(Fault(at, f"without {name}, two monitors are left", cure))
 
 
-def drain(draft: Draft, name: str, force: bool, zap: bool) -> Goal:
+def drain(draft: Draft, name: str, force: bool, zap: bool) -> Operation:
     if name in draft.ordered(Maintenance):
         raise refusal(f"{name} is in maintenance", "end that first, or if it is dead remove it offline")
     for order in draft.ordered(Creation).values():
@@ -111,29 +111,29 @@ def drain(draft: Draft, name: str, force: bool, zap: bool) -> Goal:
     snapshot = draft.observer.snapshot(draft)
     numbers = [osd.id for osd in snapshot.hosts[name].osds if osd.made] if snapshot and name in snapshot.hosts else []
     _warn_of_losses(draft, snapshot, name)
-    emptied = Goal(name, [HostDrained(name)])
+    emptied = Operation(name, [HostDrained(name)])
     removed = [removals.remove(draft, numbers, False, force, zap, draining=True)] if numbers else []
     return together(name, [emptied, *removed])
 
 
-def stop_drain(draft: Draft, name: str) -> Goal:
+def stop_drain(draft: Draft, name: str) -> Operation:
     restored = removals.undo_drain(draft, name)
     return together(name, [label(draft, name, DRAIN_LABEL, False), *restored])
 
 
-def remove(draft: Draft, name: str, force: bool, offline: bool) -> Goal:
+def remove(draft: Draft, name: str, force: bool, offline: bool) -> Operation:
     draft.host(name)
     if offline and not force:
         raise refusal(f"removing {name} offline gives up its OSDs", "force it")
     draft.forgotten |= {name} if offline else set()
     draft.order(Departure(name, offline))
-    snapshot, goals = draft.observer.snapshot(draft), []
+    snapshot, operations = draft.observer.snapshot(draft), []
     if snapshot and offline and snapshot.formed:
         numbers = [osd.id for osd in draft.cluster().osds.values() if osd.host == name]
         if numbers and (lost := draft.cluster().unserved):
             cure = "bring it back, or give its OSDs up with `moorage orch osd rm --force`"
             raise refusal(f"some placement groups are {listing(lost)}, so {name} may hold their only copy", cure)
-        goals = [removals.remove(draft, numbers, False, True, False)] if numbers else []
+        operations = [removals.remove(draft, numbers, False, True, False)] if numbers else []
     elif snapshot and (daemons := list(residents(World({}, {}, snapshot.orders, snapshot), name))):
         raise refusal(f"{name} still has {listing(daemons)}", "drain it first, or if it is dead remove it offline")
     _forget(draft, name)
@@ -141,7 +141,7 @@ def remove(draft: Draft, name: str, force: bool, offline: bool) -> Goal:
     if not (snapshot and (snapshot.formed or offline)):
         draft.withdraw(Departure, name)
     result = f"{name} was not contacted: wipe it before it comes back" if offline else name
-    return together(result, [Goal(name, [HostRemoved(name)]), *goals])
+    return together(result, [Operation(name, [HostRemoved(name)]), *operations])
 
 
 def _forget(draft: Draft, name: str) -> None:
@@ -162,18 +162,18 @@ def _forget(draft: Draft, name: str) -> None:
                 raise refusal(f"{spec.name} is placed only on {name}", "place it elsewhere, or remove it", spec.at)
 
 
-def enter_maintenance(draft: Draft, name: str, force: bool) -> Goal:
+def enter_maintenance(draft: Draft, name: str, force: bool) -> Operation:
     draft.host(name)
     before = draft.ordered(Maintenance).get(name)
     if not (before and before.entered and not before.leaving):
         draft.cluster()
         _warn_of_losses(draft, draft.snapshot(), name)
         draft.order(Maintenance(name, force))
-    return Goal(name, [MaintenanceEntered(name)])
+    return Operation(name, [MaintenanceEntered(name)])
 
 
-def exit_maintenance(draft: Draft, name: str) -> Goal:
+def exit_maintenance(draft: Draft, name: str) -> Operation:
     draft.host(name)
     if before := draft.ordered(Maintenance).get(name):
         draft.order(replace(before, leaving=True))
-    return Goal(name, [MaintenanceEnded(name)])
+    return Operation(name, [MaintenanceEnded(name)])

@@ -16,10 +16,12 @@ from moorage.ceph.state import HostState
 from moorage.orchestrator.conditions.osds import OsdCreated
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.errors import DriveGroupValidationError
-from moorage.orchestrator.goals import Goal, together
+from moorage.orchestrator.operation import Operation, together
 from moorage.orchestrator.specs import DriveGroupSpec, Json
 from moorage.orchestrator.writes import removals, services
 from moorage.orchestrator.writes.documents import document_of
+from moorage.results.disks import SkippedDisk
+from moorage.results.operations import RulePreview
 
 _MOST_REASONS = 12
 _NOWHERE = Position("")
@@ -51,7 +53,7 @@ def _orders(draft: Draft) -> Orders:
     return Orders({key: msgspec.to_builtins(replace(order, revision=0)) for key, order in draft.orders.items()})
 
 
-def create(draft: Draft, given: Any, all_hosts: Sequence[str] | None, *, replacing: bool = False) -> Goal:
+def create(draft: Draft, given: Any, all_hosts: Sequence[str] | None, *, replacing: bool = False) -> Operation:
     spec = _spec(draft, given)
     names = [name for name in services.hosts_of(draft, spec) if all_hosts is None or name in list(all_hosts)]
     if not names:
@@ -69,7 +71,7 @@ def create(draft: Draft, given: Any, all_hosts: Sequence[str] | None, *, replaci
     choices = {name: choose([spec], host) for name, host in open_.items()}
     _check_choices(draft, spec, open_, choices)
     creations = [order for name in names for order in _creations(spec, name, seen[name], choices[name])]
-    goals = _claims(draft, spec, creations, claimed, replacing)
+    operations = _claims(draft, spec, creations, claimed, replacing)
     for order in creations:
         draft.withdraw(Reservation, order.subject)
         draft.order(order)
@@ -81,7 +83,8 @@ def create(draft: Draft, given: Any, all_hosts: Sequence[str] | None, *, replaci
         order for order in draft.ordered(Creation).values() if order.service == spec.name and order.host in names
     ]
     return together(
-        [f"{order.host}:{order.path}" for order in creations], [*goals, Goal(None, [*map(OsdCreated, pending)])]
+        [f"{order.host}:{order.path}" for order in creations],
+        [*operations, Operation(None, [*map(OsdCreated, pending)])],
     )
 
 
@@ -126,7 +129,9 @@ def _creations(spec: Spec, name: str, host: HostState, choices: list[Choice]) ->
         )
 
 
-def _claims(draft: Draft, spec: Spec, creations: list[Creation], claimed: list[int], replacing: bool) -> list[Goal]:
+def _claims(
+    draft: Draft, spec: Spec, creations: list[Creation], claimed: list[int], replacing: bool
+) -> list[Operation]:
     """Only a replacement removes an OSD that still has the id."""
     used = [number for order in creations for number in order.ids]
     short = [f"{it.host}:{it.path}" for it in creations if len(it.ids) < spec.layout.osds_per_device]
@@ -145,7 +150,7 @@ def _claims(draft: Draft, spec: Spec, creations: list[Creation], claimed: list[i
     )
     reused = {uuid for order in creations for uuid in order.replaces}
     wiped = {osd.id for host in draft.snapshot().eligible.values() for osd in host.osds if osd.uuid in reused}
-    live, goals = {osd.id for osd in cluster.osds.values()}, []
+    live, operations = {osd.id for osd in cluster.osds.values()}, []
     for order in creations:
         for number in order.ids:
             if number in live and not replacing:
@@ -153,24 +158,26 @@ def _claims(draft: Draft, spec: Spec, creations: list[Creation], claimed: list[i
             if number not in live and number not in cluster.destroyed:
                 raise refusal(f"there is no osd.{number} to replace", "see `moorage orch ps`")
             if number in live or number in marked:
-                goals.append(removals.remove(draft, [number], True, False, number in wiped))
-    return goals
+                operations.append(removals.remove(draft, [number], True, False, number in wiped))
+    return operations
 
 
-def preview(draft: Draft, spec: Spec) -> Json:
+def preview(draft: Draft, spec: Spec) -> RulePreview:
     """What a standing spec would do now, in the shape of `orch preview`."""
-    osds, skipped, orders = list[Json](), list[Json](), _orders(draft)
+    osds: list[Json] = []
+    skipped: list[SkippedDisk] = []
+    orders = _orders(draft)
     for name, seen in _seen(draft, spec, services.hosts_of(draft, spec)).items():
         host = offered(orders, name, seen)
         rivals = [it for it in draft.specs.values() if it.type == OSD and it.name != spec.name and not it.unmanaged]
         specs = [spec, *(it for it in rivals if name in draft.members.get(it.name, ()))]
         choices = [it for it in choose(specs, host) if it.spec is spec]
         reasons = passed_over([spec], host) | {it.path: it.fault for it in choices if it.fault}
-        skipped += ({"host": name, "path": path, "reason": reason} for path, reason in sorted(reasons.items()))
+        skipped += (SkippedDisk(host=name, path=path, reason=reason) for path, reason in sorted(reasons.items()))
         for choice in (it for it in choices if not it.fault):
             for slots in choice.slots:
                 shares = {
                     key: it for role, disk, size, _ in slots for key, it in ((role, disk.path), (f"{role}_size", size))
                 }
                 osds.append({"host": name, "data": choice.path, "db": None, "wal": None, "db_size": None} | shares)
-    return {"osds": osds, "skipped": skipped}
+    return RulePreview(osds=osds, skipped=skipped)

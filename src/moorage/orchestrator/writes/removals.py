@@ -14,7 +14,7 @@ from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterState, HostState
 from moorage.orchestrator.conditions.osds import DiskErased, DiskReleased, OsdRemoved, OsdRestored
 from moorage.orchestrator.draft import Draft
-from moorage.orchestrator.goals import Goal
+from moorage.orchestrator.operation import Operation
 
 
 def _numbers(given: Any) -> list[int]:
@@ -60,7 +60,7 @@ def _added(draft: Draft, order: Removal, manner: Manner, draining: bool) -> Remo
     return replace(order.done_in(manner), requested=requested)
 
 
-def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool, *, draining: bool = False) -> Goal:
+def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool, *, draining: bool = False) -> Operation:
     numbers, cluster, snapshot = _numbers(given), draft.cluster(), draft.snapshot()
     orders = [_removal(snapshot, cluster, number) for number in numbers]
     for order in orders:
@@ -74,7 +74,7 @@ def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool, *,
     if not force and (cause := shortfall(cluster, leaving)):
         osds = listing(f"osd.{number}" for number in numbers)
         raise refusal(f"{osds} cannot drain: {cause}", "add an OSD first, or force it and lose a copy")
-    return Goal(numbers, [OsdRemoved(order.subject, order.id) for order in orders])
+    return Operation(numbers, [OsdRemoved(order.subject, order.id) for order in orders])
 
 
 def _holds(snapshot: CephSnapshot, order: Removal, zap: bool) -> Iterator[Reservation]:
@@ -103,7 +103,7 @@ def note_requests(draft: Draft, host: str) -> None:
             draft.order(replace(order, requested=requested))
 
 
-def undo_drain(draft: Draft, host: str) -> list[Goal]:
+def undo_drain(draft: Draft, host: str) -> list[Operation]:
     """Cancel the removals that only the drain asked for, and take from the others what it added to them."""
     numbers = []
     for order in list(draft.ordered(Removal).values()):
@@ -118,7 +118,7 @@ def undo_drain(draft: Draft, host: str) -> list[Goal]:
     return [stop(draft, numbers)] if numbers else []
 
 
-def stop(draft: Draft, given: Any) -> Goal:
+def stop(draft: Draft, given: Any) -> Operation:
     numbers, mapped = _numbers(given), draft.cluster().osds
     orders = {order.id: order for order in draft.ordered(Removal).values() if order.subject in mapped}
     for number in numbers:
@@ -129,7 +129,7 @@ def stop(draft: Draft, given: Any) -> Goal:
     for creation in draft.ordered(Creation).values():
         if set(creation.ids) & set(numbers):
             draft.withdraw(Creation, creation.subject)
-    return Goal(numbers, [*map(OsdRestored, numbers)])
+    return Operation(numbers, [*map(OsdRestored, numbers)])
 
 
 def _disk(draft: Draft, name: str, path: str, identity: str | None) -> tuple[HostState, Disk]:
@@ -145,7 +145,7 @@ def _disk(draft: Draft, name: str, path: str, identity: str | None) -> tuple[Hos
     return host, disk
 
 
-def zap(draft: Draft, name: str, path: str, identity: str | None = None) -> Goal:
+def zap(draft: Draft, name: str, path: str, identity: str | None = None) -> Operation:
     """The disk is then held, so that no spec takes it back unasked."""
     (host, disk), snapshot = _disk(draft, name, path, identity), draft.snapshot()
     held = {disk.osd, *(volume.osd for volume in (disk.group.volumes if disk.group else ()))} - {""}
@@ -166,10 +166,10 @@ def zap(draft: Draft, name: str, path: str, identity: str | None = None) -> Goal
     draft.withdraw(Creation, subject)
     draft.order(Reservation(subject, disk.path, erased=False))
     draft.order(Zap(subject, disk.path, content))
-    return Goal(disk.path, [DiskErased(subject, name, disk.path)])
+    return Operation(disk.path, [DiskErased(subject, name, disk.path)])
 
 
-def release(draft: Draft, name: str, path: str, identity: str | None = None) -> Goal:
+def release(draft: Draft, name: str, path: str, identity: str | None = None) -> Operation:
     """A disk that has been pulled is known by the name that it had."""
     holds = (it for it in draft.ordered(Reservation).values() if identity in (None, it.identity))
     pulled = [it for it in holds if (it.host, it.path) == (name, path)]
@@ -182,4 +182,4 @@ def release(draft: Draft, name: str, path: str, identity: str | None = None) -> 
         raise refusal(f"{name}'s {path} is not held", "see `moorage orch device ls`")
     draft.withdraw(Reservation, subject)
     draft.withdraw(Zap, subject)
-    return Goal(path, [DiskReleased(subject, name)])
+    return Operation(path, [DiskReleased(subject, name)])

@@ -22,7 +22,7 @@ from moorage.orchestrator.conditions.services import (
     digest_of,
 )
 from moorage.orchestrator.draft import Draft
-from moorage.orchestrator.goals import Goal
+from moorage.orchestrator.operation import Operation
 from moorage.orchestrator.specs import Json, StatelessServiceSpec
 from moorage.orchestrator.writes.omitted import completed
 from moorage.views.placement import place
@@ -93,12 +93,12 @@ def keep(draft: Draft, spec: Spec) -> None:
     draft.withdraw(ServiceRemoval, spec.name)
 
 
-def declare(draft: Draft, spec: Spec) -> Goal:
+def declare(draft: Draft, spec: Spec) -> Operation:
     hosts = hosts_of(draft, spec) if spec.placement else []
     if spec.placement and not hosts and spec.type != OSD:
         raise refusal(f"the placement of {spec.name} matches no host", "see `moorage orch host ls`", spec.at)
     keep(draft, spec)
-    return Goal(spec.name, [ServiceDeployed(spec.name, digest_of(spec.document), tuple(hosts))])
+    return Operation(spec.name, [ServiceDeployed(spec.name, digest_of(spec.document), tuple(hosts))])
 
 
 def _known(draft: Draft, name: str) -> Spec:
@@ -107,7 +107,7 @@ def _known(draft: Draft, name: str) -> Spec:
     return draft.specs[name]
 
 
-def remove(draft: Draft, name: str) -> Goal:
+def remove(draft: Draft, name: str) -> Operation:
     """An OSD spec's daemons stay. A file system stays too, without its daemons."""
     kind = type_of(name)
     if kind in (MON, MGR):
@@ -118,12 +118,12 @@ def remove(draft: Draft, name: str) -> Goal:
     pin_defaults(draft, _known(draft, name).type)
     del draft.specs[name]
     if kind == OSD:
-        return Goal(name, [SpecWithdrawn(name)])
+        return Operation(name, [SpecWithdrawn(name)])
     draft.order(ServiceRemoval(name))
-    return Goal(name, [ServiceRemoved(name)])
+    return Operation(name, [ServiceRemoved(name)])
 
 
-def set_unmanaged(draft: Draft, name: str, value: bool) -> Goal:
+def set_unmanaged(draft: Draft, name: str, value: bool) -> Operation:
     return declare(draft, read_spec(draft, _known(draft, name).document | {"unmanaged": value}))
 
 
@@ -132,12 +132,12 @@ def _check_stateless(kind: str) -> None:
         raise refusal(f"'{kind}' is no stateless service", suggest(str(kind), SERVICES.keys() - AGENTS))
 
 
-def remove_stateless(draft: Draft, kind: str, identifier: str) -> Goal:
+def remove_stateless(draft: Draft, kind: str, identifier: str) -> Operation:
     _check_stateless(kind)
     return remove(draft, f"{kind}.{identifier}")
 
 
-def stateless(draft: Draft, kind: str, given: StatelessServiceSpec, *, exists: bool) -> Goal:
+def stateless(draft: Draft, kind: str, given: StatelessServiceSpec, *, exists: bool) -> Operation:
     _check_stateless(kind)
     if not isinstance(given, StatelessServiceSpec):
         raise refusal("the service is not described", "give a StatelessServiceSpec")
@@ -168,7 +168,7 @@ def _where(spec: Spec, count: int) -> Json:
     return {} if too_few else kept
 
 
-def resize(draft: Draft, kind: str, count: int, given: Sequence[Any] | None) -> Goal:
+def resize(draft: Draft, kind: str, count: int, given: Sequence[Any] | None) -> Operation:
     """The hosts given come first, then those that have one now, then, if none was given, any."""
     if type(count) is not int or count < 1:
         raise refusal(f"a cluster needs at least one {kind}, and {count!r} were asked for", "give a number above 0")
@@ -195,21 +195,21 @@ def _as_list(hosts: Any) -> list[Any]:
     return list(hosts)
 
 
-def fix_in_place(draft: Draft, kind: str) -> Goal:
+def fix_in_place(draft: Draft, kind: str) -> Operation:
     """End a rule for monitors or managers."""
     spec = _known(draft, kind)
     return declare(draft, on_hosts(spec, hosts_of(draft, spec)) if spec.placement else spec)
 
 
-def reset(draft: Draft, name: str) -> Goal:
+def reset(draft: Draft, name: str) -> Operation:
     """Let the files' declaration of a host or a service count again."""
     if name in draft.filed.specs:
         return declare(draft, draft.filed.specs[name])
     if name in draft.filed.hosts:
         draft.hosts[name] = draft.filed.hosts[name]
-        return Goal(name, [HostAnswers(name)])
+        return Operation(name, [HostAnswers(name)])
     if name in (MON, MGR) and name in draft.specs:
         del draft.specs[name]
-        return Goal(name, [PlacedByDefault(name)])
+        return Operation(name, [PlacedByDefault(name)])
     cure = "remove it with `moorage orch rm`" if name in draft.specs else ""
     raise refusal(f"the files declare no '{name}'", cure or suggest(name, [*draft.filed.specs, *draft.filed.hosts]))

@@ -11,8 +11,9 @@ from moorage.ceph.releases import LONGEST_UPGRADE, SUPPORTED, lacks_filestore, n
 from moorage.ceph.versions import fits, major, upstream
 from moorage.orchestrator.conditions.upgrades import Upgraded, UpgradePaused, UpgradeStopped
 from moorage.orchestrator.draft import Draft
-from moorage.orchestrator.goals import Goal
+from moorage.orchestrator.operation import Operation
 from moorage.orchestrator.specs import Json, UpgradeSpec
+from moorage.results.operations import UpgradeCheck
 
 
 def _offers(draft: Draft) -> Json:
@@ -45,17 +46,15 @@ def available(draft: Draft) -> list[str]:
     return [version for version in _common(offers) if has != {version} or _superseded(offers, version)]
 
 
-def report(draft: Draft, target: Any) -> Json:
+def report(draft: Draft, target: Any) -> UpgradeCheck:
     """What `upgrade check` says."""
     order, offers = _checked(draft, target)
     changes = [it["changes"][order.version] for it in offers.values()]
-    return {
-        "target_version": order.version,
-        "needs_update": [name for _, name in draft.snapshot().outdated(order)],
-        "other_packages": {
-            key: sorted({name for it in changes for name in it[key]}) for key in ("upgraded", "removed")
-        },
-    }
+    return UpgradeCheck(
+        target_version=order.version,
+        needs_update=[name for _, name in draft.snapshot().outdated(order)],
+        other_packages={key: sorted({name for it in changes for name in it[key]}) for key in ("upgraded", "removed")},
+    )
 
 
 def _checked(draft: Draft, target: Any) -> tuple[Upgrade, Json]:
@@ -85,7 +84,7 @@ def _checked(draft: Draft, target: Any) -> tuple[Upgrade, Json]:
     return Upgrade(WHOLE, version, "noout" not in cluster.flags, superseded=_superseded(offers, version)), offers
 
 
-def start(draft: Draft, target: Any) -> Goal:
+def start(draft: Draft, target: Any) -> Operation:
     before = draft.ordered(Upgrade).get(WHOLE)
     if before and not before.cancelled:
         if not fits(before.version, _asked(target)):
@@ -96,7 +95,7 @@ def start(draft: Draft, target: Any) -> Goal:
         # What the one that was stopped has yet to give back is now this one's to.
         order = replace(order, noout=order.noout or before.noout, ranks=before.ranks)
     draft.order(order)
-    return Goal(order.version, [Upgraded(order)])
+    return Operation(order.version, [Upgraded(order)])
 
 
 def _under_way(draft: Draft) -> Upgrade:
@@ -105,17 +104,17 @@ def _under_way(draft: Draft) -> Upgrade:
     return order
 
 
-def pause(draft: Draft) -> Goal:
+def pause(draft: Draft) -> Operation:
     draft.order(order := replace(_under_way(draft), paused="an operator asked", held_since=0.0))
-    return Goal(order.version, [UpgradePaused()])
+    return Operation(order.version, [UpgradePaused()])
 
 
-def resume(draft: Draft) -> Goal:
+def resume(draft: Draft) -> Operation:
     draft.order(order := replace(_under_way(draft), paused="", held_since=0.0, cancelled=False))
-    return Goal(order.version, [Upgraded(order)])
+    return Operation(order.version, [Upgraded(order)])
 
 
-def stop(draft: Draft) -> Goal:
+def stop(draft: Draft) -> Operation:
     """Nothing is rolled back."""
     draft.order(order := replace(_under_way(draft), paused="", cancelled=True))
-    return Goal(order.version, [UpgradeStopped()])
+    return Operation(order.version, [UpgradeStopped()])

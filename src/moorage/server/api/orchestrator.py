@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired, TypedDict, get_origin
 
 import msgspec
 from msgspec import Meta
@@ -10,10 +10,12 @@ from msgspec.structs import asdict
 
 from moorage.base.errors import MoorageError
 from moorage.orchestrator import SiteOrchestrator, raise_if_exception, wire
+from moorage.orchestrator.operation import Operation
+from moorage.orchestrator.operation_log import OperationLog, as_request
 from moorage.results.api import Page
-from moorage.server.api.orchestrator_results import BatchResults, DryRun, Request, answer_to
+from moorage.results.operations import BatchResults, DryRun, Request
 from moorage.server.api.runs import Waiting
-from moorage.server.background.requests import is_open, record, requests, shown_request
+from moorage.server.log import log
 from moorage.server.problems import problem
 from moorage.server.web.paging import Paged, Whole, page, paged_result
 from moorage.server.web.parsing import converted
@@ -72,6 +74,13 @@ def _named(handler: Handler, operation: str, summary: str) -> Handler:
     return handler
 
 
+def _answer_to(read: str) -> Any:
+    """The shape of a read's answer. A list can be paged, as any within a result."""
+    shape = wire.RESULTS[read]
+    paging = {"total": NotRequired[int], "next": NotRequired[int | None]} if get_origin(shape) is list else {}
+    return TypedDict(f"{read.title().replace('_', '')}Result", {"result": shape} | paging)  # type: ignore[operator]
+
+
 def _add_read(name: str) -> None:
     def read(call: Call) -> Json:
         backend = _backend(call)
@@ -81,7 +90,7 @@ def _add_read(name: str) -> None:
         return paged_result(result, call.query) if isinstance(result, list) else {"result": result}
 
     path, roles = f"/v1/orchestrator/{name}", (OPERATORS if name in _REHEARSING else READERS) | {ORCHESTRATOR}
-    add = route("POST", path, roles, query=Whole, body=_ARGUMENTS[name], reaches_hosts=True, gives=answer_to(name))
+    add = route("POST", path, roles, query=Whole, body=_ARGUMENTS[name], reaches_hosts=True, gives=_answer_to(name))
     add(_named(read, name, f"The orchestrator's read {name}."))
 
 
@@ -91,11 +100,11 @@ def _add_write(name: str) -> None:
         completion = _ask(backend, name, call.body)
         if call.query.dry_run:
             call.status = 200
-            return {"result": backend.dry_run()}
+            return DryRun(result=backend.dry_run())
         backend.wait([completion])
         raise_if_exception(completion)
-        request = _tracked(call, name, completion)
-        call.headers["location"] = f"/v1/requests/{request['id']}"
+        request = _logged(completion.operation)
+        call.headers["location"] = f"/v1/requests/{request.id}"
         return request
 
     add = route(
@@ -112,8 +121,9 @@ def _add_write(name: str) -> None:
     add(_named(write, name, f"The orchestrator's write {name}, answered once it is stored."))
 
 
-def _tracked(call: Call, operation: str, completion: Any) -> Json:
-    return record(call.runtime, operation, call.token.author, completion)
+def _logged(operation: Operation) -> Request:
+    log("request stored", id=operation.id, operation=operation.name, author=operation.author, time=operation.time)
+    return as_request(operation)
 
 
 for _name in wire.READS:
@@ -143,28 +153,29 @@ def orchestrator_batch(call: Call) -> Json:
                 raise
             made.append(error)
     if call.query.dry_run:
-        return {"result": backend.dry_run()}
+        return DryRun(result=backend.dry_run())
     backend.wait([each for each in made if not isinstance(each, Exception)])
 
-    def outcome(operation: str, completion: Any) -> Any:
+    def outcome(completion: Any) -> Any:
         if error := completion if isinstance(completion, Exception) else completion.exception:
             return {"error": problem(error)}
-        return _tracked(call, operation, completion)
+        return _logged(completion.operation)
 
-    return {"results": [outcome(write.operation, each) for write, each in zip(call.body.writes, made, strict=True)]}
+    return BatchResults(results=list(map(outcome, made)))
 
 
 @route("GET", "/v1/requests", READERS, query=RequestFilter, gives=Page[Request])
 def list_requests(call: Call) -> Json:
     """The orchestrator's last writes, the newest first."""
-    found = requests(call.runtime.store).newest_first()
-    return page([shown_request(each) for each in found if call.query.open in (None, is_open(each))], call.query)
+    found = OperationLog(call.runtime.store).newest_first()
+    return page([as_request(each) for each in found if call.query.open in (None, each.is_open)], call.query)
 
 
 @route("GET", "/v1/requests/{id}", READERS, query=Waiting, gives=Request)
 async def get_request(call: Call) -> Json:
     """One of the orchestrator's writes. With a timeout, once it is effective or has failed."""
-    records = requests(call.runtime.store)
-    return await call.runtime.until(
-        lambda: shown_request(records.get(call.path["id"])), lambda it: not is_open(it), call.query.timeout
+    operations = OperationLog(call.runtime.store)
+    ended = await call.runtime.until(
+        lambda: operations.get(call.path["id"]), lambda it: not it.is_open, call.query.timeout
     )
+    return as_request(ended)

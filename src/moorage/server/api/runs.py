@@ -19,7 +19,6 @@ from moorage.results.runs import (
 )
 from moorage.server.background.execution import Execution
 from moorage.server.background.runs import (
-    ANSWERS,
     ASKING,
     RUNNING,
     RunResult,
@@ -38,6 +37,7 @@ from moorage.server.web.uploads import LARGEST_UPLOAD, Upload
 from moorage.site import holds
 from moorage.site.workspace import Json
 from moorage.store.leases import Busy
+from moorage.store.sections import ANSWERS
 from moorage.store.store import Edits
 from moorage.store.tokens import ADMIN, Token
 

@@ -8,10 +8,10 @@ from msgspec import Meta
 from starlette.responses import Response
 
 from moorage.base.results import extended
+from moorage.orchestrator.operation_log import OperationLog
 from moorage.results.api import Cursor, Health, Page
 from moorage.results.tokens import CallersToken, NewToken, ShownToken
 from moorage.server.api.runs import Waiting
-from moorage.server.background.requests import requests
 from moorage.server.web import openapi
 from moorage.server.web.paging import Paged, page
 from moorage.server.web.routes import ADMINS, ANYONE, READERS, TABLE, TOKENS, Call, Fields, Name, route
@@ -51,7 +51,7 @@ def metrics(call: Call) -> Response:
         "revision": ("The newest revision", now.revision),
         "applied_revision": ("The newest that the whole site was seen to match", now.applied or 0),
         "held_revisions": ("Revisions that wait for a person", len(now.held)),
-        "open_requests": ("The orchestrator's writes that are not effective yet", len(requests(store).open())),
+        "open_requests": ("The orchestrator's writes that are not effective yet", len(OperationLog(store).open())),
         "reconciler_active": ("Whether this server is the one that reconciles", now.server == call.runtime.name),
         "reconciler_paused": ("Whether the reconciler is paused", bool(now.paused)),
         "reconciler_failing": ("Whether its last pass failed", bool(last.error or last.left["failed"])),

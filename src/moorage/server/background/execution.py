@@ -6,7 +6,6 @@ from typing import Any
 
 from moorage.base.errors import Fault, Stale
 from moorage.engine.commit import expect
-from moorage.reconcile.ledger import GRANTS
 from moorage.reconcile.progress import Interrupted
 from moorage.results.runs import RunKind, ShownPlan
 from moorage.server.background.runs import ASKING, QUEUED, Recorder, RunResult
@@ -17,6 +16,7 @@ from moorage.server.workspace import ServedWorkspace
 from moorage.site import Site, holds
 from moorage.site.workspace import Json
 from moorage.store.leases import Busy, holder
+from moorage.store.sections import GRANTS
 from moorage.store.table import REMOVED
 
 _LONGEST_WAIT = 900

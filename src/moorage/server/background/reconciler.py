@@ -11,10 +11,9 @@ from moorage.base.errors import MoorageError
 from moorage.engine.kind import Kind
 from moorage.engine.registry import REGISTRY
 from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY, Entry
+from moorage.orchestrator.operation_log import OperationLog
 from moorage.reconcile.converge import Result
-from moorage.reconcile.ledger import GRANTS, JOURNAL
 from moorage.reconcile.progress import Interrupted
-from moorage.server.background.requests import requests
 from moorage.server.background.runs import Checked, Recorder, awaits_turn, runs
 from moorage.server.background.sources import refetch
 from moorage.server.log import log, log_bug
@@ -25,9 +24,11 @@ from moorage.site.applying import as_result
 from moorage.site.changing import Changer
 from moorage.site.options import RunOptions
 from moorage.site.running import Run, converge, opening_run
+from moorage.store import sections
 from moorage.store.driver import StoreError
 from moorage.store.leases import Busy, Lease, Superseded, holder
 from moorage.store.revision import Revision
+from moorage.store.sections import GRANTS, JOURNAL
 from moorage.store.store import ROOT
 from moorage.views.stored import Views
 
@@ -126,8 +127,8 @@ class Reconciler:
         version = record.version if (record := store.driver.read(ROOT)) else 0
         if not self._current or self._current[0] != version:
             orders = {kind.name: kind.operations(store.ledger(kind.name).whole()) for kind in _operated()}
-            controls, waiting = store.ledger(reconciler_state.SECTION).whole(), requests(store).open()
-            cue = _Cue(store.root().head, orders, holds.in_force(store), controls, frozenset(r["id"] for r in waiting))
+            controls, waiting = store.ledger(sections.RECONCILER).whole(), OperationLog(store).open()
+            cue = _Cue(store.root().head, orders, holds.in_force(store), controls, frozenset(it.id for it in waiting))
             self._current = version, cue
         return self._current[1]
 

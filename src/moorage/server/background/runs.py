@@ -13,13 +13,14 @@ from moorage.engine.protocol import Step
 from moorage.engine.schedule import READY, Entry
 from moorage.reconcile.progress import Interrupted, Progress, Stopped
 from moorage.results.runs import Applied, RunEvent, RunKind, RunState, ShownPlan, ShownRun, SiteStatus
-from moorage.server.background.recent import RecentRecords, new_id
 from moorage.server.log import log
 from moorage.server.problems import problem
 from moorage.server.runtime import Runtime
 from moorage.site.workspace import Json
 from moorage.store.blobs import Ref
 from moorage.store.driver import StoreError
+from moorage.store.recent import RecentRecords, new_id
+from moorage.store.sections import ANSWERS, RUNS
 from moorage.store.store import Store
 from moorage.store.table import REMOVED
 
@@ -29,7 +30,6 @@ RUNNING: Final = "running"
 DONE: Final = "done"
 ERROR: Final = "error"
 INTERRUPTED: Final = "interrupted"
-ANSWERS = "answers"
 
 _FLUSH, _BEAT, _SILENCE = 0.25, 10.0, 45.0
 _LAST_TRIES = 120
@@ -82,7 +82,7 @@ def awaits_turn(run: StoredRun) -> bool:
 
 
 def runs(store: Store) -> RecentRecords[StoredRun]:
-    return RecentRecords(store, "run", 50, is_live, partial(from_json, StoredRun))
+    return RecentRecords(store, RUNS, "run", 50, is_live, partial(from_json, StoredRun))
 
 
 def shown_run(run: StoredRun) -> ShownRun:

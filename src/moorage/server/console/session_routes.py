@@ -10,8 +10,9 @@ from starlette.responses import Response
 from moorage.server.web.access import cookie_name, hashed, refuse_other_sites, session_key
 from moorage.server.web.routes import ANYONE, READERS, Call, Fields, route
 from moorage.store import tokens
+from moorage.store.sections import SESSIONS
 from moorage.store.table import REMOVED
-from moorage.store.tokens import SESSIONS, Session
+from moorage.store.tokens import Session
 
 LIFETIME = 12 * 3600
 _MOST_FOR_A_TOKEN = 20

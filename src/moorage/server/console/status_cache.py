@@ -4,12 +4,12 @@ import threading
 import time
 
 from moorage.engine.registry import REGISTRY
-from moorage.reconcile.ledger import JOURNAL
 from moorage.server.console.disk_cache import DiskCache
 from moorage.server.console.status import LastSurvey, survey_hosts
 from moorage.server.problems import problem
 from moorage.server.runtime import Runtime
 from moorage.server.workspace import ServedWorkspace
+from moorage.store.sections import JOURNAL
 from moorage.store.store import Root
 from moorage.store.table import Table
 

@@ -7,12 +7,11 @@ from copy import copy
 from typing import Any, Generic, TypeVar
 
 from moorage.base.errors import Absent, Fault
-from moorage.site.workspace import Json
 from moorage.store.blobs import Ref, load_all
-from moorage.store.store import Snapshot, Store
+from moorage.store.store import Edits, Snapshot, Store
 from moorage.store.table import REMOVED, Table
 
-R = TypeVar("R", bound=Json)
+R = TypeVar("R", bound=dict[str, Any])
 
 
 def new_id() -> str:
@@ -27,14 +26,20 @@ class RecentRecords(Generic[R]):
     """
 
     def __init__(
-        self, store: Store, noun: str, keep: int, is_open: Callable[[R], bool], typed: Callable[[Any], R] = copy
+        self,
+        store: Store,
+        section: str,
+        noun: str,
+        keep: int,
+        is_open: Callable[[R], bool],
+        typed: Callable[[Any], R] = copy,
     ) -> None:
         self._store = store
         self._noun = noun
         self._keep = keep
         self._is_open = is_open
         self._typed = typed
-        self._section = f"{noun}s"
+        self._section = section
 
     def get(self, identifier: str) -> R:
         record = self._store.consistently(lambda it: (ref := self._table(it).get(identifier)) and ref.load())
@@ -55,10 +60,13 @@ class RecentRecords(Generic[R]):
         return list(filter(self._is_open, self.newest_first()))
 
     def add(self, record: R) -> None:
-        """Store a record, and drop the oldest of its kind. So runs of `status` cannot crowd out that of an apply."""
-        alike = [each for each in self.newest_first() if each.get("kind") == record.get("kind")]
-        old = [each["id"] for each in alike[self._keep - 1 :] if not self._is_open(each)]
-        self._store.record({self._section: dict.fromkeys(old, REMOVED) | {record["id"]: Ref(record)}})
+        self._store.record(self.adding([record]))
+
+    def adding(self, records: list[R]) -> Edits:
+        """The edits that store records of one `kind`, and drop its oldest. So `status` cannot crowd out an apply."""
+        alike = [each for each in self.newest_first() if each.get("kind") == records[0].get("kind")]
+        old = [each["id"] for each in alike[max(self._keep - len(records), 0) :] if not self._is_open(each)]
+        return {self._section: dict.fromkeys(old, REMOVED) | {record["id"]: Ref(record) for record in records}}
 
     def update(self, old: R, **changes: Any) -> None:
         if any(old.get(key) != value for key, value in changes.items()):
