@@ -65,9 +65,9 @@ def test_what_the_first_release_left_unfinished_is_finished(cluster):
 
 def test_an_operation_and_its_orders_are_one_write(cluster, monkeypatch):
     writes, record = [], Store.record
-    monkeypatch.setattr(Store, "record", lambda store, edits: writes.append(edits) or record(store, edits))
-    assert cluster.ask("daemon_action", "restart", "mon.h2")
-    monkeypatch.undo()
+    with monkeypatch.context() as patch:
+        patch.setattr(Store, "record", lambda store, edits: writes.append(edits) or record(store, edits))
+        assert cluster.ask("daemon_action", "restart", "mon.h2")
     (operation,) = OperationLog(cluster.store).open()
     (edits,) = writes
     assert (list(edits["ceph"]), list(edits["requests"])) == (["restart mon.h2"], [operation.id])
@@ -86,7 +86,7 @@ def test_the_next_command_ends_an_operation_that_nobody_waits_for(cluster):
 
 
 def test_each_section_of_the_ledger_is_declared_once(cluster):
-    assert cluster.ask("pause")
+    assert cluster.ask("add_host_label", "h1", "first")
     kinds = {kind.name for kind in REGISTRY}
     assert {"ceph", "hosts", "requests"} <= cluster.store.root().ledger.keys() <= SECTIONS | kinds
     assert not SECTIONS & kinds
