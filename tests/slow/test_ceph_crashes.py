@@ -176,7 +176,8 @@ def take_the_spare_disk(twin):
 def live_through(twins, act, crashing):
     def action(twin):
         act(twin)
-        result = twin.box.apply(allow_destroy=act is delete_a_pool, timeout=240)
+        # The manager has no spec, and moves with the monitor only under a grant.
+        result = twin.box.apply(allow_destroy=act in (delete_a_pool, move_the_monitor), timeout=240)
         return [step for step in result["steps"] if step["state"] != "changed"] + result["waiting"]
 
     (calm, crashy), began = twins, time.monotonic()
