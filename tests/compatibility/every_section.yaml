@@ -19,6 +19,9 @@ components:
       - {name: line, line: {path: /x}}
       - {name: block, block: {path: /x}}
       - {name: ini, ini: {path: /x, option: x}}
+      - {name: download, download: {path: /x, url: x}}
+      - {name: unarchive, unarchive: {path: /x, url: x}}
+      - {name: git, git: {path: /x, repo: x}}
       - {name: command, command: {run: [x]}}
       - {name: package, package: {names: [x]}}
       - {name: user, user: {name: x}}

@@ -26,6 +26,8 @@ class Call(Struct, frozen=True):
     """Whether it is about the host, but runs in this process, and its function may be in any module."""
     modules: tuple[str, ...] = ()
     """Remote modules that the function will import by name. The host has to ask for any that is not named here."""
+    supply: Callable[[str], bytes] | None = None
+    """Answers the function's `context.fetch`. Equal calls must have equal ones."""
 
     def is_of(self, function: Callable[..., object]) -> bool:
         return self.function == _name_of(function)

@@ -16,8 +16,9 @@ from typing import Any
 
 import msgspec
 
+from moorage.base.errors import MoorageError
 from moorage.base.host import Host
-from moorage.hosts.calls import Claim, Reply, Request, Trouble
+from moorage.hosts.calls import Call, Claim, Reply, Request, Trouble
 from moorage.hosts.shipping import is_remote, source_of, with_imports
 from moorage.hosts.ssh import explained, ssh_to, trouble_in, unattended, was_dropped
 
@@ -82,7 +83,9 @@ class Connection:
             self._reopen()
         wanted = ["moorage.hosts.remote.context", *(request.call.function.partition(":")[0] for request in requests)]
         sources = self._unsent([*wanted, *(name for request in requests for name in request.call.modules)])
-        calls = [msgspec.structs.asdict(r.call) | {"lane": r.lane, "writes": r.writes} for r in requests]
+        calls = [
+            msgspec.structs.asdict(r.call) | {"supply": None, "lane": r.lane, "writes": r.writes} for r in requests
+        ]
         self._outgoing += msgspec.json.encode(
             {"names": self._names, "claim": claim, "modules": sources, "calls": calls}
         )
@@ -133,7 +136,7 @@ class Connection:
         self._open(self._words)
 
     def _answer(self, request: Request, deadline: float) -> dict[str, Any]:
-        while not (line := self._line(request.doing, deadline)).strip() or self._supply(line):
+        while not (line := self._line(request.doing, deadline)).strip() or self._supply(line, request.call):
             pass
         with suppress(ValueError, RecursionError):
             match answer := json.loads(line):
@@ -143,8 +146,19 @@ class Connection:
                     return dict(answer)
         raise Lost(f"something on the host wrote into the connection while {request.doing}; check its login scripts")
 
-    def _supply(self, line: bytes) -> bool:
-        """If the line asks for a module that the helper lacks, send it."""
+    def _supply(self, line: bytes, call: Call) -> bool:
+        """If the line asks for a module that the helper lacks, or for data that the call offers, send that."""
+        if call.supply and line.startswith(b"fetch ") and not self._outgoing:
+            try:
+                data = call.supply(line.removeprefix(b"fetch ").decode())
+            except (LookupError, ValueError):
+                return False
+            except MoorageError as error:
+                self._outgoing += msgspec.json.encode(str(error)) + b"\n"
+            else:
+                self._outgoing += b"%d\n" % len(data)
+                self._outgoing += data
+            return True
         module = line.removeprefix(b"import ").decode(errors="replace") if line.startswith(b"import ") else ""
         if not is_remote(module) or module in self._loaded:
             return False

@@ -20,7 +20,9 @@ DIGEST_BYTES = 16
 _WALK_BATCH = 256
 # MessagePack never uses this byte, so it can mark a list of the chunks of a large blob.
 _CHUNKED = b"\xc1"
-_CHUNK_BYTES = MAX_BLOB_BYTES - 16
+PIECE_BYTES = MAX_BLOB_BYTES - 16
+"""The most bytes that fit in one blob as a value."""
+_MOST_HELD = 32
 
 
 class Code(IntEnum):
@@ -41,13 +43,30 @@ def digest_of(data: bytes) -> bytes:
 class Ref:
     """A value that has a blob of its own, and is read only when it is needed."""
 
-    __slots__ = ("_kind", "_value", "digest", "reader")
+    __slots__ = ("_kind", "_value", "digest", "reader", "source")
 
     def __init__(self, value: Any, digest: bytes = b"", reader: "Reader | None" = None) -> None:
         self._value = value
         self.digest = digest
         self.reader = reader
         self._kind: Any = Any
+        self.source: Callable[[], bytes] | None = None
+
+    @classmethod
+    def deferred(cls, data: bytes, source: Callable[[], bytes]) -> "Ref":
+        """For bytes that are not stored yet, and are not held in memory: `source` reads them again."""
+        ref = cls(None, digest_of(msgspec.msgpack.encode(data)))
+        ref.source = source
+        return ref
+
+    def peek(self) -> Any:
+        """The value, which is not kept in memory afterwards."""
+        if not self.source:
+            return Ref(self._value, self.digest, self.reader).load()
+        data = self.source()
+        if digest_of(msgspec.msgpack.encode(data)) != self.digest:
+            raise refusal("a file that a task copies has changed since it was read", "run this again")
+        return data
 
     def load(self, kind: Any = Any) -> Any:
         """The value. Without a type, it comes as whatever it was last read as."""
@@ -179,7 +198,9 @@ def _chunks(data: bytes) -> list[bytes]:
 class Writer:
     """Encodes a value, and gathers the new blobs that it points at."""
 
-    def __init__(self, keyring: Keyring) -> None:
+    def __init__(self, keyring: Keyring, spill: Callable[[dict[bytes, bytes]], None] | None = None) -> None:
+        """`spill` stores the pieces of large files a few at a time, so that they are never all in memory."""
+        self._spill = spill
         self.blobs: dict[bytes, bytes] = {}
         self.borrowed: list[Ref] = []
         """The pointers at blobs that are taken to be stored already."""
@@ -196,6 +217,11 @@ class Writer:
             raise refusal("text that is not valid Unicode cannot be stored", "give it as UTF-8 or base64") from None
 
     def point_at(self, ref: Ref) -> bytes:
+        if ref.source:
+            if self._spill and len(self.blobs) > _MOST_HELD:
+                self._spill(self.blobs)
+                self.blobs = {}
+            return self.put(ref.peek())
         if not ref.digest:
             return self.put(ref.load())
         self.borrowed.append(ref)
@@ -205,8 +231,8 @@ class Writer:
         data = self.encode(value)
         digest = digest_of(data)
         if len(data) > MAX_BLOB_BYTES:
-            starts = range(0, len(data), _CHUNK_BYTES)
-            data = _CHUNKED + b"".join(self.put(data[start : start + _CHUNK_BYTES]) for start in starts)
+            starts = range(0, len(data), PIECE_BYTES)
+            data = _CHUNKED + b"".join(self.put(data[start : start + PIECE_BYTES]) for start in starts)
         self.blobs[digest] = data
         return digest
 

@@ -256,7 +256,7 @@ class Store:
                 raise superseded()
             # What was put for an attempt serves the next, or a large commit would lose to small ones for ever.
             if (era := (root.sweeps, root.key)) not in writers:
-                writers = {era: Writer(self._keyring)}
+                writers = {era: Writer(self._keyring, self.driver.put_blobs)}
             with self._unless_swept(snapshot):
                 if (changed := change(root)) is None:
                     break

@@ -14,13 +14,17 @@ from moorage.tasks.rendering import Item, Rendered
 from moorage.tasks.secrecy import holds_a_private_key
 
 _MOST_LINES = 200
+_MOST_NEW = 20
 
 
 def described(step: Step, rendered: Rendered, findings: list[Finding | None], marks: list[dict[str, Any]]) -> Step:
     """The step with its action, summary and diff. There is a finding and a mark for each item."""
     triples = zip(rendered.items, findings, marks, strict=True)
     visible = [(item, found, mark) for item, found, mark in triples if found and found.action != ADOPT]
-    summaries = [_summary(rendered, item, found) for item, found, _ in visible]
+    new = [item for item, found, _ in visible if found.action == "create" and not found.detail]
+    unnamed = {id(item) for item in new[_MOST_NEW:]}
+    summaries = [_summary(rendered, item, found) for item, found, _ in visible if id(item) not in unnamed]
+    summaries += [f"and {len(unnamed)} more that are new"] if unnamed else []
     diffs = [(item.label, _file_diff(rendered, item, it, mark)) for item, it, mark in visible if it.old is not None]
     diff = "".join(f"--- {name}\n{text}" if len(visible) > 1 else text for name, text in diffs if text)
     return replace(step, action=visible[0][1].action, summary="; ".join(summaries), diff=diff)

@@ -10,13 +10,16 @@ from msgspec.structs import replace
 from moorage.base.values import MASK, shown
 from moorage.engine.protocol import PlanContext, Probe
 from moorage.hosts.calls import Call, host_call
-from moorage.tasks.attachments import content_of
+from moorage.tasks.attachments import Blocks, blocks_in, content_of
 from moorage.tasks.model import KIND, Work
 from moorage.tasks.remote import jobs as remote_jobs
+from moorage.tasks.remote.declaration import TaskDriver
 from moorage.tasks.remote.registry import module_of
 from moorage.tasks.remote.task_item import LONGEST_DIFF, PREFIX, stamp_key
 from moorage.tasks.rendering import Item, Rendered, Renderings, digest_of
 from moorage.views.stored import Views
+
+_SECONDS_FOR_A_BLOCK = 40
 
 
 def works_of(views: Views) -> dict[str, Work]:
@@ -190,7 +193,9 @@ class Jobs:
         """`more` is added to the job."""
         timeout = sum(rendered.task.declaration.timeout(item.args) for item in rendered.items)
         job = self.job(component, host, rendered, stamps) | more
-        return with_drivers(host_call(remote_jobs.act, timeout)(job=job), [rendered])
+        timeout += _SECONDS_FOR_A_BLOCK * sum(item["args"].get("blocks", 0) for item in job["items"])
+        call = with_drivers(host_call(remote_jobs.act, timeout)(job=job), [rendered])
+        return replace(call, supply=Blocks(rendered.task.attachments)) if rendered.task.attachments else call
 
     def inheritance(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str]) -> Call:
         job = self.job(component, host, rendered, stamps)
@@ -198,25 +203,31 @@ class Jobs:
 
 
 def _args(rendered: Rendered, item: Item, *, content: bool) -> dict[str, Any]:
-    args, attachments = dict(item.args), rendered.task.attachments
-    if rendered.task.declaration.writes_file:
-        args["masked"] = _masked_content(item)
-        args["executable"] = any(each.executable for each in attachments.values()) if attachments else None
-    elif attachments:
-        args["executables"] = [name for name, attachment in attachments.items() if attachment.executable]
+    """An item's arguments as they are sent. A look needs no `content` for a whole file."""
+    driver, attachments = rendered.task.declaration, rendered.task.attachments
+    args = dict(item.args)
     if item.secret:
         args["holds_secret"] = True
-    if not content:
-        if rendered.task.declaration.writes_file:
+    if driver.writes_file:
+        args |= {"masked": _masked_content(driver, item), "executable": None}
+        if not content:
             args.pop("content", None)
+    if driver.attached and driver.attached.with_files:
+        args["executables"] = [name for name, attachment in attachments.items() if attachment.executable]
+        if content:
+            args["bytes"] = {name: content_of(attachment) for name, attachment in attachments.items()}
     elif attachments:
-        data = {name: content_of(attachment) for name, attachment in attachments.items()}
-        args["bytes"] = data if "main" in args else next(iter(data.values()))
+        name = args.get("attachment") or next(iter(attachments))
+        args["executable"] = attachments[name].executable
+        if attachments[name].streamed or "attachment" in args:
+            args |= {"attachment": name, "blocks": blocks_in(attachments[name])}
+        elif content:
+            args["bytes"] = content_of(attachments[name])
     return args
 
 
-def _masked_content(item: Item) -> str | None:
+def _masked_content(driver: TaskDriver, item: Item) -> str | None:
     """None if the file holds no secret."""
-    if "source" in item.secret:
+    if driver.attached and driver.attached.key in item.secret:
         return f"{MASK}\n"
     return str(item.shown["content"])[: LONGEST_DIFF // 4] if item.secret & {"content", "input"} else None

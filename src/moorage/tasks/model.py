@@ -13,12 +13,19 @@ KIND = "tasks"
 
 
 class Attachment(Struct, frozen=True, omit_defaults=True):
-    """A file that is taken to the host as it is. `content` is a `Ref` to its bytes, or a `Secret` of their base64."""
+    """A file that is taken to the host as it is, or a directory or a link among such files."""
 
     sha256: str
     """Empty for a secret, which could be guessed from it."""
     content: Any
+    """A `Ref` to its bytes, a list of those to its pieces, or a `Secret` of its bytes in base64."""
     executable: bool = False
+    directory: bool = False
+    link: str = ""
+
+    @property
+    def streamed(self) -> bool:
+        return type(self.content) is list
 
     @property
     def secret(self) -> bool:

@@ -45,9 +45,9 @@ def _looks(jobs: Jobs, component: str, host: str) -> Iterator[Probe]:
     results = [rendered for rendered in jobs.on(component, host) if rendered.items]
     for name, late in (("look", False), ("guards", True)):
         if chosen := [rendered for rendered in results if late == bool(after and _runs_a_guard(rendered.task))]:
-            guards = (item.args["timeout"] for each in chosen if _runs_a_guard(each.task) for item in each.items)
+            timeouts = (each.task.declaration.look_timeout(item.args) for each in chosen for item in each.items)
             looked_at = [jobs.job(component, host, each, None) for each in chosen]
-            call = host_call(remote_jobs.look, 120 + sum(guards))(jobs=looked_at)
+            call = host_call(remote_jobs.look, 120 + sum(timeouts))(jobs=looked_at)
             call = with_drivers(call, chosen)
             yield Probe(f"{name} {component} {host}", host, call, f"looking at {component}", after if late else ())
 

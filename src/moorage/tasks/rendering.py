@@ -16,6 +16,7 @@ from moorage.base.values import MASK, Pending, Secret, same
 from moorage.tasks.attachments import content_of, sha256_of
 from moorage.tasks.model import Task
 from moorage.tasks.names import unseen, written
+from moorage.tasks.parts import parts_of
 from moorage.tasks.remote.declaration import Args, Type
 from moorage.tasks.secrecy import secret_parts
 from moorage.tasks.shapes import Misshapen, checked, completed
@@ -106,7 +107,7 @@ class Renderer:
             for item, suffix in self._each(task):
                 self._scope.item = item
                 if not task.when or self._holds(task):
-                    items.append(self._item(task, suffix))
+                    items += parts_of(task, self._item(task, suffix))
             return Rendered(task, items)
         except Withheld as withheld:
             assert isinstance(withheld.value, Pending)

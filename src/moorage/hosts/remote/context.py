@@ -6,7 +6,7 @@ import fcntl
 import json
 import os
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 from moorage.hosts.remote.files import discard, read_file, replace_file
 from moorage.hosts.remote.marks import Marks
@@ -17,6 +17,9 @@ from moorage.hosts.remote.system import Failure, polling
 
 class Context:
     """Every remote function gets this first. `folder` is private to the site and the host's name."""
+
+    fetch: Callable[[str], bytes]
+    """Asks the controller for what the call in hand offers as its `supply`."""
 
     def __init__(self, site: str, host: str) -> None:
         self.site, self.host = site, host

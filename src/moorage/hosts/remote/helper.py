@@ -42,8 +42,17 @@ class _Line:
         """The controller answers with one line. It sends nothing else while a batch is under way."""
         answer = self._requests.readline() if self.send(question) else b""
         if not answer.endswith(b"\n"):
-            raise ConnectionError("the controller has gone")
+            raise OSError(errno.EIO, "the controller has gone")
         return answer
+
+    def fetch(self, question: str) -> bytes:
+        """The controller answers with the size of the data and then the data, or with why it cannot."""
+        size = json.loads(self.ask(f"fetch {question}"))
+        if isinstance(size, str):
+            raise OSError(errno.EIO, size)
+        if len(data := self._requests.read(size)) < size:
+            raise OSError(errno.EIO, "the controller has gone")
+        return data
 
     def beat(self) -> None:
         while self.busy.wait() and self.send(""):
@@ -130,6 +139,7 @@ def serve(requests: BufferedReader, greeting: str) -> None:
         shipped.sources.update(request["modules"])
         context = context or import_module("moorage.hosts.remote.context").Context(*request["names"])
         context.claim = request["claim"]
+        context.fetch = line.fetch
         failed = set()
         for call in request["calls"]:
             answer = {"skipped": True} if call["lane"] in failed else _answer(context, call)

@@ -146,6 +146,7 @@ COMMAND_TASK = TaskDriver(
     output=_saved_output,
     complete=_complete,
     timeout=lambda args: float((args["timeout"] + _LONGEST_PAUSE) * (args.get("retries", 0) + 2)),
+    look_timeout=lambda args: float(args["timeout"]) if "unless" in args else 0.0,
     watches=(Watch("rerun_on", "run"),),
     takes_input=True,
     one_off=True,

@@ -100,6 +100,8 @@ class Attached(NamedTuple):
     meaning: str
     with_files: bool = False
     """Whether the key is required, and `files` may name more to go with it. The arguments then have `main`."""
+    may_be_directory: bool = False
+    """Whether it may name a directory. Each entry of that is then an item, with its own `path` and `state`."""
 
 
 class Refused(Exception):
@@ -139,6 +141,10 @@ class TaskDriver(NamedTuple):
     complete: Callable[[Args], Args] = lambda args: args
     """Derives further arguments on the controller. It raises `Refused` for those that do not go together."""
     timeout: Callable[[Args], float] = lambda args: 120.0
+    look_timeout: Callable[[Args], float] = lambda args: 0.0
+    """The time that looking needs beyond the usual, as for a program that it runs."""
+    part_keys: tuple[str, ...] = ()
+    """Keys that each name a file which is an item of its own. Its arguments have that key's name as `part`."""
     identity: Callable[[Args], str] = lambda args: ""
     """What it manages, if only one task on a host may. This names its mark, and so must never change."""
     is_directory: Callable[[Args], bool] = lambda args: False

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import errno
 import os
 import stat
@@ -16,6 +15,7 @@ from moorage.tasks.remote.file_removal import forget, make_parent, spare_draft, 
 from moorage.tasks.remote.file_state import is_as_left, mark_about, path_of, target_path, was_filled
 from moorage.tasks.remote.originals import is_in_place, is_kept, keep_aside, original_at
 from moorage.tasks.remote.task_item import ADOPT, PROTECT, Finding, TaskItem
+from moorage.tasks.remote.transfer import content_of
 from moorage.tasks.remote.writing import Access, access_of, can_give, is_irreplaceable, put, put_link
 
 _CAPABILITIES = "security.capability"
@@ -115,8 +115,7 @@ def _write(task_item: TaskItem, path: str, new: bool) -> None:
         known = dict(written, created=True) if new else {"coming": args["sha256"]}
         task_item.note(secret=bool(task_item.mark.get("secret")) or secret, **known)
 
-    content = base64.b64decode(args["bytes"]) if "bytes" in args else args.get("content", "").encode()
-    put(path, [content], access, before_it_counts, spare_draft(task_item) if in_place else "")
+    put(path, content_of(task_item), access, before_it_counts, spare_draft(task_item) if in_place else "")
     task_item.note(**written, secret=secret, **({} if new else {"coming": None, "in_place": in_place}))
 
 

@@ -168,7 +168,7 @@ FILE = TaskDriver(
     timeout=lambda args: 180.0,
     identity=lambda args: f"file {args['path']}",
     is_directory=lambda args: args.get("state") == "directory",
-    attached=Attached("source", "A file to copy as it is"),
+    attached=Attached("source", "A file or a directory to copy as it is", may_be_directory=True),
     takes_input=True,
     writes_file=True,
     shown_content=lambda args: str(args["content"]) if "content" in args else None,

@@ -9,6 +9,7 @@ from moorage.hosts.remote.context import Context, safe_name
 
 PREFIX = "task "
 LONGEST_DIFF = 256 << 10
+_MOST_NAMED = 8
 
 ADOPT = "adopt"
 """The action for what is as declared, and only lacks its mark."""
@@ -23,6 +24,12 @@ LEAVE = "leave"
 def stamp_key(task: str) -> str:
     """The mark that changes whenever `COMPONENT.TASK` does, for the tasks that watch it."""
     return f"{PREFIX}stamp {task}"
+
+
+def some_of(names: list[str]) -> str:
+    """The first few names, for a message."""
+    shown = ", ".join(name if name.isprintable() else ascii(name) for name in names[:_MOST_NAMED])
+    return shown if len(names) <= _MOST_NAMED else f"{shown} and {len(names) - _MOST_NAMED} more"
 
 
 class TaskItem:

@@ -1,0 +1,81 @@
+"""Directories that are copied whole, and sources too large to hold in memory."""
+
+import random
+
+import pytest
+
+from moorage.base.errors import MoorageError
+from moorage.store.blobs import Ref
+from tests.apply.support import mode, states
+
+COPY = "- {name: keeper, file: {path: keeper}}\n- {name: t, file: {path: out, source: www}}"
+
+
+def names_in(folder):
+    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*"))
+
+
+@pytest.fixture
+def www(box):
+    for name in ("index.html", ".htaccess", "bin/run", "key", "site.yaml", ".git/HEAD"):
+        box.write(f"text of {name}", f"www/{name}")
+    (box.path / "www/bin/run").chmod(0o755)
+    (box.path / "www/key").chmod(0o600)
+    (box.path / "www/empty").mkdir()
+    (box.path / "www/latest").symlink_to("bin")
+    (box.path / "keeper").touch()
+    return box.path / "www"
+
+
+def test_a_directory_is_copied_with_its_links_and_secrets(box, www, tmp_path):
+    box.tasks(COPY.replace("out", str(out := tmp_path / "out"))).converge()
+    assert names_in(out) == [".htaccess", "bin", "bin/run", "empty", "index.html", "key", "latest", "site.yaml"]
+    assert [mode(out / name) for name in ("bin/run", "key", "index.html")] == [0o755, 0o600, 0o644]
+    assert (out / "latest").is_symlink() and (out / "key").read_text() == "text of key"
+    assert b"text of key" not in box.stored_bytes()
+    assert box.converge() == []
+    box.destroy()
+    assert not out.exists()
+
+
+def test_a_copy_follows_its_source_and_spares_what_others_have_there(box, www):
+    (www / "site.yaml").unlink()
+    box.write("theirs", "out/index.html").write("upload", "out/bin/upload").tasks(COPY).converge()
+    (www / ".htaccess").unlink()
+    box.write("defaced", "out/bin/run")
+    plan = box.plan()
+    assert [step["summary"] for step in plan["steps"]] == ["out/.htaccess", "out/bin/run (changed on the host)"]
+    assert states(plan) == [("t", "remove", "ready"), ("t", "update", "ready")]
+    box.converge()
+    assert box.read("out/bin/run") == "text of bin/run"
+    box.destroy()
+    assert names_in(box.path / "out") == ["bin", "bin/upload", "index.html"] and box.read("out/index.html") == "theirs"
+
+
+def test_a_directory_that_holds_the_site_is_refused(box):
+    assert "would copy the file that declares it" in box.tasks("- {name: t, file: {path: /x, source: .}}").faults()[0]
+
+
+def test_a_large_source_goes_through_the_store_in_pieces(box):
+    data = random.Random(1).randbytes(9 << 20)
+    (box.path / "large").write_bytes(data)
+    box.tasks("- {name: t, file: {path: copy, source: large}}").converge()
+    assert (box.path / "copy").read_bytes() == data
+    assert box.commit()["revision"] == 1
+    (box.path / "large").write_bytes(data[::-1])
+    box.converge()
+    box.prune(keep=2)
+    (box.path / "large").unlink()
+    box.converge(revision=box.revert(1)["revision"])
+    assert (box.path / "copy").read_bytes() == data
+
+
+def test_a_large_source_with_a_private_key_is_still_a_secret(box):
+    (box.path / "large").write_bytes(b"x" * (2 << 20) + b"-----BEGIN PRIVATE KEY-----\nunheard-of")
+    box.tasks("- {name: t, file: {path: copy, source: large}}").converge()
+    assert mode(box.path / "copy") == 0o600 and b"unheard-of" not in box.stored_bytes()
+
+
+def test_a_piece_that_changes_after_it_was_read_is_refused():
+    with pytest.raises(MoorageError, match="has changed since it was read"):
+        Ref.deferred(b"before", lambda: b"after").peek()
