@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo demo-console demo-ceph demo-cloud test test-lab test-slow bench lint pins surface
+.PHONY: setup demo demo-console demo-ceph demo-cloud test test-lab test-slow bench lint pins library surface
 
 setup: $(READY)
 
@@ -45,6 +45,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+library: $(READY)
+	$(BIN)/python -m tests.files.library_page
 
 surface: $(READY)
 	$(BIN)/python -m tests.compatibility.surface

@@ -29,6 +29,7 @@ components:
       - {name: puppet, puppet: {manifest: x}}
       - {name: ansible, ansible: {playbook: x}}
       - {name: container, container: {image: x}}
+  MODULE: {components: {}, ceph: {}}
 machines:
   name:
     cloud: [{name: x}]

@@ -126,7 +126,7 @@ def test_the_key_may_be_in_a_variable_but_not_in_that_of_the_file(vault, own_hom
         ("{type: integer, default: TOKEN}", "the default does not fit"),
         ("{enum: [a, b], default: TOKEN}", "the default does not fit"),
         ("{secret: false, default: TOKEN}", "is encrypted, so it is secret"),
-        ("{from: {url: 'http://127.0.0.1:1', headers: {a: TOKEN}}}", "can stand only under 'set'"),
+        ("{from: {command: [echo, a], environment: {a: TOKEN}}}", "can stand only under 'set'"),
         ("{default: CUT}", "damaged"),
         ("{default: FLIPPED}", "damaged"),
         ("{default: NOT_JSON}", "is not JSON"),

@@ -58,7 +58,7 @@ def test_one_run_reports_every_fault(box):
         ("include: [missing.yaml]", "there is no file 'missing.yaml'"),
         ("components: {host: {}}", "reserved"),
         ("components: {a: {use: missing.yaml}}", "cannot read missing.yaml"),
-        ("components: {a: {use: site.yaml}}", "unknown key 'components'"),
+        ("components: {a: {use: site.yaml}}", "site.yaml uses itself"),
         ("components: {a: {settings: {x: 1}}}", "must be a mapping"),
         ("components: {a: {settings: {x: {type: int}}}}", "did you mean 'integer'?"),
         ("components: {a: {settings: {x: {default: 1, maximun: 3}}}}", "did you mean 'maximum'?"),

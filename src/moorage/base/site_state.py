@@ -5,6 +5,11 @@ from pathlib import Path
 STATE = ".moorage"
 
 
+def is_in_state_folder(name: str) -> bool:
+    """For a path from the site's directory."""
+    return name.partition("/")[0] == STATE
+
+
 def state_folder(site: Path) -> Path:
     """Make it if it is missing."""
     folder = site / STATE

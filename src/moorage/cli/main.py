@@ -23,6 +23,7 @@ _MODULES = {
     "commands.get": ["get"],
     "commands.values": ["set", "unset", "rotate", "overrule"],
     "commands.secret": ["secret"],
+    "commands.module": ["module"],
     "commands.explain": ["explain"],
     "commands.history": ["history", "diff", "revert", "watch"],
     "commands.export": ["export"],

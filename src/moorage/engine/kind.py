@@ -23,6 +23,16 @@ Section = Mapping[str, Any]
 """A kind's section of the ledger."""
 
 
+class ModulePart(NamedTuple):
+    """One of a kind's `module_keys`, in one use of a module."""
+
+    module: str
+    own: Fields
+    """As the module has it."""
+    changes: list[Fields]
+    """As it stands beside each `use` that leads to the module."""
+
+
 class SiteFiles(Protocol):
     """A site's files while they are read."""
 
@@ -36,6 +46,9 @@ class SiteFiles(Protocol):
 
     def only(self, key: str) -> Fields | None:
         """A top-level key that may stand in only one document."""
+
+    def in_modules(self, key: str) -> list[ModulePart]:
+        """One of the kind's `module_keys`, in each module that has it."""
 
     def declare(self, declaration: str, name: str, value: Any, where: Fields, what: str = "") -> bool:
         """Add to the intent. A name that is taken is a fault, in which `what` describes it, and gives False."""
@@ -58,6 +71,7 @@ class EditorSchema(NamedTuple):
     keys: Mapping[str, Schema] = {}
     component_keys: Mapping[str, Schema] = {}
     document: Schema | None = None
+    module_keys: Mapping[str, Schema] = {}
 
 
 class HostNeeds(NamedTuple):

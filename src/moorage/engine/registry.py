@@ -20,6 +20,8 @@ class Registered(NamedTuple):
     """The kind's top-level keys in site files."""
     component_keys: tuple[str, ...] = ()
     """The kind's keys in a component."""
+    module_keys: tuple[str, ...] = ()
+    """Those of its top-level keys that a module may have too."""
     document_keys: tuple[str, ...] = ()
     """A YAML document that has one of these is wholly this kind's."""
     fragment_keys: tuple[str, ...] = ()
@@ -41,6 +43,7 @@ REGISTRY = (
         "ceph",
         "moorage.ceph.kind:Ceph",
         keys=("ceph",),
+        module_keys=("ceph",),
         # An exported spec may have only a `service_name`, and the oldest OSD specs have neither.
         document_keys=("service_type", "service_name", "data_devices"),
         fragment_keys=("service_id", "placement", "spec", "config", "unmanaged"),

@@ -1,23 +1,22 @@
 """Reading a component: its view's template, and the keys that kinds have in it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from moorage.base.age import has_encrypted_values
-from moorage.base.errors import InputError, Position, suggest
+from msgspec.structs import replace
+
+from moorage.base.errors import Position, suggest
 from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.folder import Folder
 from moorage.base.keys import Child, Free, Integer, Listed, Names, Raw, Section, Text, Texts
-from moorage.base.scalars import is_null
 from moorage.engine.registry import REGISTRY
-from moorage.loader.encrypted import Decrypter
 from moorage.loader.settings import SettingKeys, broken, read_setting
 from moorage.views.language.scope import LinkError
 from moorage.views.model import RESERVED, Migration, Placement, Setting, Template, translator_setting
 
 _SETTING = re.compile(r"[A-Za-z][\w-]{0,127}", re.ASCII)
-_DEEPEST_USE = 8
+MODULE_KEYS = tuple(key for each in REGISTRY for key in each.module_keys)
 
 
 class PlacementKeys(Section):
@@ -43,32 +42,69 @@ class ViewKeys(Section):
     migrations = Listed("How values follow a new version", MigrationKeys, "a migration of {parent}")
 
 
-class ComponentKeys(ViewKeys):
-    borrowed = tuple(key for each in REGISTRY for key in each.component_keys)
+class UsingKeys(ViewKeys):
+    """The keys that a component and a module both have."""
 
     renamed_from = Text("Its earlier name, whose values and tasks it takes over")
+    use = Text("Where its definition is: a file, moorage:NAME, or git+URL@REF#FILE")
+
+
+class ComponentKeys(UsingKeys):
+    borrowed = tuple(key for each in REGISTRY for key in each.component_keys)
+
     translators = Free("Python classes that turn its view into text, by name")
-    use = Text("A file with the component's definition")
 
 
-def read_component(name: str, fields: Fields, site: Folder, decrypter: Decrypter) -> tuple[Template, dict[str, Any]]:
-    """A component's template, and what it declares for each kind."""
+class ModuleKeys(UsingKeys):
+    """The keys of a module, and those that may stand beside the `use` of one."""
+
+    borrowed = MODULE_KEYS
+
+    components = Free("A module's components. Beside 'use': changes to them")
+
+    def cure_for_unknown(self, key: str, known: Collection[str]) -> str:
+        if key in ComponentKeys.known:
+            return "this is a module, so give it to one of its 'components'"
+        return suggest(key, known)
+
+
+def read_component(
+    name: str, at: Position, layers: list[ComponentKeys], site: Folder, placed_by: UsingKeys | None = None
+) -> tuple[Template, dict[str, Any]]:
+    """A component's template, and what it declares for each kind. Of each key in `layers`, the last wins."""
+    settings = dict(_read_settings(name, layers, site)) | dict(_read_translators(name, layers, site))
+    holders: dict[str, UsingKeys] = {"placement": placed_by} if placed_by else {}
+    holders |= {key: layer for layer in layers for key in layer.data if key in layer}
+    return _declared(name, at, layers[-1], holders, settings, site)
+
+
+def read_parameters(
+    name: str, at: Position, layers: list[ModuleKeys], members: list[str], site: Folder
+) -> tuple[Template, dict[str, Any]]:
+    """The component that stands for a module. It has its settings and no placement, and comes after its members."""
+    holders: dict[str, UsingKeys] = {
+        key: layer for layer in layers for key in ("version", "migrations") if key in layer
+    }
+    holders["after"] = ComponentKeys({"after": members}, f"module {name}", at, site.faults)
+    template, parts = _declared(name, at, layers[-1], holders, dict(_read_settings(name, layers, site)), site)
+    return replace(template, parts=tuple(members)), parts
+
+
+def _declared(
+    name: str, at: Position, top: UsingKeys, holders: dict[str, UsingKeys], settings: dict[str, Setting], site: Folder
+) -> tuple[Template, dict[str, Any]]:
+    """`holders` says where each key was written."""
     if name in RESERVED or not NAME.fullmatch(name):
         cure = "it is a reserved word" if name in RESERVED else NAME_RULE
-        fields.faults.add(fields.at, f"a component cannot be named '{name}'", cure)
-    layers = list(_layers(ComponentKeys.of(fields), site, decrypter, 0))
-    top = layers[-1]
-    holders = {key: layer for layer in layers for key in layer.data if key in layer}
-    parts: dict[str, Fields] = dict(holders)
-    settings = dict(_read_settings(name, layers, site)) | dict(_read_translators(name, layers, site))
+        top.faults.add(at, f"a component cannot be named '{name}'", cure)
     declarations = {}
     has_outputs = any(each.output and each.output.task for each in settings.values())
     for each in REGISTRY:
-        if parts.keys() & each.component_keys or (each.component_keys and has_outputs):
-            declarations[each.name], private = each.load().read_component(name, fields.at, parts, site)
+        if holders.keys() & each.component_keys or (each.component_keys and has_outputs):
+            declarations[each.name], private = each.load().read_component(name, at, dict(holders), site)
             settings |= private
     template = Template(
-        fields.at,
+        at,
         holders.get("version", top).version,
         _read_placement(holders["placement"]) if "placement" in holders else None,
         settings,
@@ -78,32 +114,7 @@ def read_component(name: str, fields: Fields, site: Folder, decrypter: Decrypter
     return template, declarations
 
 
-def _layers(fields: ComponentKeys, site: Folder, decrypter: Decrypter, depth: int) -> Iterator[ComponentKeys]:
-    """The definition that is used, then the one that uses it."""
-    if path := fields.use:
-        from moorage.base.yamldoc import parse
-
-        folder = site.beside(fields.at.file)
-        file, text = folder.locate(path), folder.text(path, fields.place("use"))
-        try:
-            documents = [found for found in parse(text or "", file, fields.faults) if not is_null(found[0])]
-        except InputError as error:
-            fields.faults.extend(error.faults)
-            text, documents = None, []
-        fields.faults.unread |= text is None
-        if depth == _DEEPEST_USE:
-            fields.fault("use", f"{file} uses itself", "break the circle")
-        elif len(documents) == 1:
-            used = Fields(documents[0][0], f"the component in {file}", Position(file, documents[0][1]), fields.faults)
-            if has_encrypted_values(text or ""):
-                decrypter.decrypt_in(used)
-            yield from _layers(ComponentKeys.of(used), site, decrypter, depth + 1)
-        elif text is not None:
-            fields.fault("use", f"{file} holds {len(documents)} documents", "write one component's keys in it")
-    yield fields
-
-
-def _read_settings(component: str, layers: list[ComponentKeys], site: Folder) -> Iterator[tuple[str, Setting]]:
+def _read_settings(component: str, layers: Sequence[ViewKeys], site: Folder) -> Iterator[tuple[str, Setting]]:
     written: dict[str, list[SettingKeys]] = {}
     for settings in (layer.settings for layer in layers):
         for name, data in settings.data.items():
@@ -138,7 +149,7 @@ def _read_translators(component: str, layers: list[ComponentKeys], site: Folder)
         yield translator_setting(name), Setting(at, translator=code) if code else broken(at)
 
 
-def _read_placement(component: ComponentKeys) -> Placement:
+def _read_placement(component: ViewKeys) -> Placement:
     fields = component.placement
     for key in PlacementKeys.declared:
         if key in fields.data and key not in fields:
@@ -154,7 +165,7 @@ def _read_placement(component: ComponentKeys) -> Placement:
     )
 
 
-def _read_migrations(component: ComponentKeys, known: set[str]) -> tuple[Migration, ...]:
+def _read_migrations(component: ViewKeys, known: set[str]) -> tuple[Migration, ...]:
     """They are checked from the last to the first, since one may lead to a name that a later one changes."""
     migrations = []
     for entry in reversed(list(component.migrations)):

@@ -12,6 +12,7 @@ from moorage.base import age
 from moorage.base.errors import Fault, Faults, InputError, Position, refusal
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
+from moorage.base.site_state import is_in_state_folder
 from moorage.base.text import read_bytes
 from moorage.base.values import Pending, Secret
 from moorage.views.language.scope import BROKEN
@@ -90,8 +91,10 @@ def _children(node: Any, at: Position) -> Iterator[tuple[str | int, Any, Positio
 def _holds_a_value(path: _Steps) -> bool:
     """The path is from the top of a site file, or of a file that `use` names."""
     match path:
-        case ("values", int(), "set", _) | ("settings", _, "default") | ("components", _, "settings", _, "default"):
+        case ("values", int(), "set", _) | ("settings", _, "default"):
             return True
+        case ("components", _, *inner):
+            return inner[:1] != ["values"] and _holds_a_value(tuple(inner))
     return False
 
 
@@ -130,7 +133,7 @@ def encrypted_files(site: Path, templates: Iterable[Template]) -> dict[str, Posi
         if setting.source and (path := setting.source.request.get("encrypted")):
             folder = Folder(site, Faults(), setting.source.folder)
             for name in folder.matches("*".join(map(glob.escape, _LINK.split(path)))):
-                if not _LINK.search(path) or _ciphertext_in(site, name):
+                if not is_in_state_folder(name) and (not _LINK.search(path) or _ciphertext_in(site, name)):
                     found.setdefault(name, setting.at)
     return found
 

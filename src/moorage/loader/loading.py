@@ -10,7 +10,6 @@ from moorage.base.folder import Folder
 from moorage.base.keys import Child, Free, Integer, Listed, Named, Names, Section, Text, Texts
 from moorage.engine.commit import Edit
 from moorage.engine.registry import REGISTRY
-from moorage.loader.components import read_component
 from moorage.loader.discovery import File, site_files
 from moorage.loader.encrypted import (
     Decrypt,
@@ -22,7 +21,9 @@ from moorage.loader.encrypted import (
 )
 from moorage.loader.hosts import HostDefaultsKeys, HostKeys
 from moorage.loader.labels import LabelKeys, read_labels
+from moorage.loader.modules.sources import ModuleSources
 from moorage.loader.site_files import Declarations, Files, only
+from moorage.loader.uses import ComponentReader
 from moorage.loader.values import ValueKeys, read_values
 from moorage.store.intent import FILES
 from moorage.views.edits import Given
@@ -72,13 +73,14 @@ class Loaded(NamedTuple):
     encrypted_files: dict[str, Position]
 
 
-def load(site: Path, decrypt: Decrypt = withhold) -> Loaded:
+def load(site: Path, decrypt: Decrypt = withhold, sources: ModuleSources | None = None) -> Loaded:
     """Read a site. Its faults are kept in the edit, and reported together with those that propagation finds.
 
     Without `decrypt`, encrypted values are pending.
     """
     decrypter = Decrypter(decrypt)
-    files, declared, folder = _with_components(site, decrypter)
+    sources = sources or ModuleSources(site)
+    files, declared, folder = _with_components(site, decrypter, sources)
     faults = folder.faults
     faults.extend(decrypter.faults.values())
     if not (documents := [document for file in files for document in file.documents]) and not faults:
@@ -94,7 +96,7 @@ def load(site: Path, decrypt: Decrypt = withhold) -> Loaded:
         read_values(document.values, values)
         for name, host in document.hosts:
             reading.declare("host", name, reading.hosts.read(name, host), host)
-    used = {key for document in reading.documents for key in document.data}
+    used = {key for document in reading.documents for key in document.data} | declared.module_parts.keys()
     for each in REGISTRY:
         if reading.documents_of(each.name) or not used.isdisjoint(each.keys):
             each.load().read(reading)
@@ -110,7 +112,8 @@ def load(site: Path, decrypt: Decrypt = withhold) -> Loaded:
         faults.extend(file.faults.errors)
     if faults.unread or any(file.faults.unread for file in files):
         faults.raise_if_any()
-    warnings = [*faults.warnings, *(warning for file in files for warning in file.faults.warnings)]
+    sources.save()
+    warnings = [*sources.warnings, *faults.warnings, *(warning for file in files for warning in file.faults.warnings)]
     names = folder.read | {file.name for file in files}
     edit = Edit(FILES, declared.kinds, values, faults=tuple(faults.errors))
     return Loaded(edit, store, sure, warnings, names, recipients, decrypter.places, secret_files)
@@ -132,15 +135,19 @@ def recipients_of(site: Path) -> dict[str, str]:
     return recipients
 
 
-def _with_components(site: Path, decrypter: Decrypter) -> tuple[list[File], Declarations, Folder]:
+def _with_components(
+    site: Path, decrypter: Decrypter, sources: ModuleSources
+) -> tuple[list[File], Declarations, Folder]:
     """The site files, with their components read. A file that a component names is not a site file itself."""
     files = site_files(site)
     for document in (document for file in files.values() if file.has_encrypted_values for document in file.documents):
         decrypter.decrypt_in(document)
     while True:
-        declared, folder = Declarations(), Folder(site, Faults())
+        folder = Folder(site, Faults())
+        reader = ComponentReader(folder, decrypter, sources)
+        declared = reader.declared
         documents = [document for file in files.values() for document in file.documents]
-        _read_components(documents, folder, decrypter, declared)
+        _read_components(documents, reader, folder.faults)
         named = [files.pop(path) for path in folder.named & files.keys() if not _names_itself(files[path], declared)]
         if not any("components" in document for file in named for document in file.documents):
             folder.faults.extend(fault for file in files.values() if file.faults.unread for fault in file.faults.errors)
@@ -152,16 +159,11 @@ def _names_itself(file: File, declared: Declarations) -> bool:
     return all(template.at.file == file.name for template in declared.kinds["template"].entries.values())
 
 
-def _read_components(documents: Iterable[Fields], folder: Folder, decrypter: Decrypter, declared: Declarations) -> None:
+def _read_components(documents: Iterable[Fields], reader: ComponentReader, faults: Faults) -> None:
     for document in documents:
-        components = Fields(
-            document.data.get("components"), "'components'", document.place("components"), folder.faults
-        )
+        components = Fields(document.data.get("components"), "'components'", document.place("components"), faults)
         for name in components.data:
-            fields = components.child(name, what=f"component {name}")
-            template, parts = read_component(name, fields, folder, decrypter)
-            for declaration, value in {"template": template, **parts}.items():
-                declared.add(declaration, name, value, template.at, folder.faults, "component")
+            reader.read(name, components.child(name, what=f"component {name}"))
 
 
 def _is_readable(document: Fields) -> bool:

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import Faults, Position
 from moorage.base.folder import Folder
-from moorage.loader.components import ViewKeys, read_component
-from moorage.loader.encrypted import Decrypter, withhold
+from moorage.loader.components import ComponentKeys, ViewKeys, read_component
 from moorage.views.model import Template
 
 
@@ -22,6 +21,6 @@ def read_registration(name: str, definition: Mapping[str, Any]) -> Template:
         for origin in settings.child(key).data.keys() & ("from", "output"):
             fields.fault(key, f"{name}.{key} has '{origin}', which only site files may", "write the value with set()")
     faults.raise_if_any()
-    template, _ = read_component(name, fields, Folder(Path(), faults), Decrypter(withhold))
+    template, _ = read_component(name, fields.at, [ComponentKeys.of(fields)], Folder(Path(), faults))
     faults.raise_if_any()
     return replace(template, registered=True)

@@ -8,20 +8,27 @@ from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.base.host import Host
 from moorage.engine.commit import Declared
+from moorage.engine.kind import ModulePart
 from moorage.engine.registry import REGISTRY
 from moorage.loader.hosts import HostReader
+from moorage.loader.modules.naming import PLACEHOLDER
 from moorage.views.model import TranslatorCode
 
 
 class Declarations:
     def __init__(self) -> None:
         self.kinds: dict[str, Declared] = {}
+        self.module_parts: dict[str, list[ModulePart]] = {}
 
     def add(self, declaration: str, name: str, value: Any, at: Position, faults: Faults, what: str = "") -> bool:
         if declaration not in self.kinds:
             self.kinds[declaration] = Declared({}, type(value), {})
         entries, _, places = self.kinds[declaration]
         assert isinstance(places, dict)
+        if name in entries and places[name] == at:
+            message = f"each use of this module declares the {what or declaration} '{name}'"
+            faults.add(at, message, f"put {PLACEHOLDER} in its name")
+            return False
         if name in entries:
             message = f"the {what or declaration} '{name}' is declared twice, here and at {places[name]}"
             faults.add(at, message, "remove or rename one")
@@ -65,6 +72,9 @@ class Files:
 
     def only(self, key: str) -> Fields | None:
         return only(self.documents, key)
+
+    def in_modules(self, key: str) -> list[ModulePart]:
+        return self._declared.module_parts.get(key, [])
 
     def declare(self, declaration: str, name: str, value: Any, where: Fields, what: str = "") -> bool:
         return self._declared.add(declaration, name, value, where.at, where.faults, what)

@@ -6,7 +6,9 @@ from typing import Any
 
 from moorage.base.errors import refusal
 from moorage.base.values import Pending
+from moorage.loader.encrypted import withhold
 from moorage.loader.loading import Loaded, load
+from moorage.loader.modules.sources import ModuleSources
 from moorage.server import admin_only
 from moorage.server.callers import CALLER
 from moorage.server.runtime import Runtime
@@ -46,7 +48,8 @@ class ServedWorkspace(Workspace):
     def load(self, *, secrets: bool = True) -> Loaded:
         if self.files is None:
             raise refusal("nothing has been committed to the server's store", "run `moorage commit` first")
-        loaded = load(self.files, self._decrypted_by_sender) if secrets else load(self.files)
+        decrypt = self._decrypted_by_sender if secrets else withhold
+        loaded = load(self.files, decrypt, ModuleSources(self.files, sent=True))
         # What ssh needs is looked for in the server's directory.
         return loaded._replace(warnings=[it for it in loaded.warnings if "which ssh will need" not in it.message])
 

@@ -88,11 +88,14 @@ def _selection(views: Views, kinds: list[Kind], ledger: Ledger, options: RunOpti
         hosts, clouds = hosts_among(ledger[JOURNAL]), clouds_among(ledger[JOURNAL])
     elif options.failed and hosts:
         hosts = hosts.intersection(ledger[JOURNAL])
-    needed = list(options.components)
+    chosen = list(options.components)
+    for name in chosen:
+        chosen += views.templates[name].parts if name in views.templates else ()
+    needed = list(chosen)
     after = {name: others for kind in kinds if needed for name, others in kind.prerequisites(views).items()}
     for name in needed:
         needed += [other for other in after.get(name, ()) if other not in needed]
-    watched = frozenset(needed).difference(options.components)
+    watched = frozenset(needed).difference(chosen)
     return Selection(hosts, frozenset(needed) or None, watched, clouds, named=frozenset(options.hosts))
 
 

@@ -10,6 +10,7 @@ from moorage.base.errors import Position, suggest
 from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.folder import Folder
 from moorage.base.scalars import as_typed, is_null
+from moorage.base.site_state import is_in_state_folder
 from moorage.base.values import Secret
 from moorage.base.yamldoc import Block
 from moorage.tasks.attachments import read_attachments
@@ -86,7 +87,12 @@ def _read_task(component: str, fields: Fields, folder: Folder) -> Task | None:
 
 
 def _is_in_the_site(folder: Folder) -> bool:
-    """Other sites may share a file that lies outside this one, so nothing is written beside it."""
+    """Other sites may share a file that lies outside this one, so nothing is written beside it.
+
+    Nor is anything written into the site's copy of a module, which an update replaces.
+    """
+    if is_in_state_folder(folder.name):
+        return False
     return not folder.name or os.path.join(folder.real(folder.name), "").startswith(os.path.join(folder.real(""), ""))
 
 

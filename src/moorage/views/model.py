@@ -117,6 +117,8 @@ class Template(Struct, frozen=True, omit_defaults=True):
     """Whether it exists for its placement alone, and is not shown."""
     secrets: tuple[str, ...] | None = None
     """The only secrets of others that its links may read, if its owner is bound so."""
+    parts: tuple[str, ...] = ()
+    """The components of the module whose parameters these settings are."""
 
     def public(self) -> list[str]:
         return [name for name in self.settings if is_public(name)]

@@ -69,13 +69,18 @@ class FilesystemKeys(Section):
     """A file system has no keys yet."""
 
 
-class ClusterKeys(Section):
-    public_network = Names("The networks on which clients reach the daemons")
-    cluster_network = Names("The networks on which OSDs replicate")
-    config = Free("Ceph's options, by section")
+class ContentKeys(Section):
+    """What a module may add to the site's cluster."""
+
     pools = Named("Pools, by name", PoolKeys, "pool {name}")
     clients = Named("Clients, by name without 'client.'", ClientKeys, "client {name}")
     filesystems = Named("File systems, by name", FilesystemKeys, "file system {name}")
+
+
+class ClusterKeys(ContentKeys):
+    public_network = Names("The networks on which clients reach the daemons")
+    cluster_network = Names("The networks on which OSDs replicate")
+    config = Free("Ceph's options, by section")
     orchestrator = Child("Makes Moorage the backend of `ceph orch`", BackendKeys)
     release = Release("The release to install, by name, number or version")
     repository = Child("Where the hosts get Ceph's packages", RepositoryKeys)
@@ -87,16 +92,23 @@ def read_cluster(cluster: ClusterKeys, site: Folder) -> Cluster:
         _networks(cluster, ClusterKeys.public_network),
         _networks(cluster, ClusterKeys.cluster_network),
         read_config(cluster.config),
-        {str(name): _pool(pool) for name, pool in cluster.pools if _is_pool_name(name, pool)},
-        {str(name): _client(client) for name, client in cluster.clients if _is_client_name(name, client)},
-        dict(_filesystems(cluster)),
+        *read_contents(cluster),
         read_backend(cluster.orchestrator, site) if "orchestrator" in cluster.data else None,
         cluster.release,
         read_repository(cluster.repository, site) if "repository" in cluster.data else None,
     )
 
 
-def _filesystems(cluster: ClusterKeys) -> Iterator[tuple[str, Position]]:
+def read_contents(cluster: ContentKeys) -> tuple[dict[str, Pool], dict[str, Client], dict[str, Position]]:
+    """The pools, the clients and the file systems."""
+    return (
+        {str(name): _pool(pool) for name, pool in cluster.pools if _is_pool_name(name, pool)},
+        {str(name): _client(client) for name, client in cluster.clients if _is_client_name(name, client)},
+        dict(_filesystems(cluster)),
+    )
+
+
+def _filesystems(cluster: ContentKeys) -> Iterator[tuple[str, Position]]:
     for name, filesystem in cluster.filesystems:
         if SERVICE_ID.fullmatch(name):
             yield str(name), filesystem.at

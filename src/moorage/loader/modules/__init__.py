@@ -1,0 +1,1 @@
+"""Modules, and the places that `use` can name: the bundled library and git repositories."""
