@@ -75,7 +75,7 @@ def epilog(words: str) -> str:
 
 
 def add_examples(command: click.Command, path: str) -> None:
-    """To a command and those under it, but for any that has its own."""
+    """Add an example to the help of a command and of those under it, unless they have their own."""
     if not (command.epilog or command.hidden or "Example" in (command.help or "")):
         command.epilog = _listed(_lines(command, path))
     for name, inner in command.commands.items() if isinstance(command, click.Group) else ():

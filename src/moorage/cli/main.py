@@ -95,7 +95,7 @@ def _interrupt(*_: object) -> None:
 
 
 def _leave(*_: object) -> None:
-    """A second Ctrl-C skips the clearing up, which is as safe as any crash. Live progress has hidden the cursor."""
+    """Exit at once on a second Ctrl-C, which is as safe as any crash. The cursor that progress hid is shown again."""
     show_cursor = b"\x1b[?25h" if os.isatty(2) else b""
     os.write(2, show_cursor + f"\n{_INTERRUPTED}\n".encode())
     os._exit(130)

@@ -19,7 +19,7 @@ if_revision_option = click.option(
 
 
 class GlobalOptions(NamedTuple):
-    """Those that stand before the command."""
+    """The options that stand before the command."""
 
     site: Path
     store: str | None

@@ -8,7 +8,8 @@ _REHEARSALS = ("--dry-run", "--check", "--noop")
 
 def with_cure(error: click.UsageError) -> click.UsageError:
     if error.ctx and error.ctx.parent and isinstance(error, click.NoSuchOption):
-        option, command = error.option_name, error.ctx.command_path.partition(" ")[2]
+        option = error.option_name
+        command = error.ctx.command_path.partition(" ")[2]
         if option in _GLOBAL:
             cure = f"write `moorage {option} {_GLOBAL[option]} {command}`"
             return click.UsageError(f"{option} goes before the command; {cure}", error.ctx)

@@ -32,7 +32,8 @@ def _open_questions(server: Transport, files: Json, secrets: bool) -> list[Quest
 
 def _contents(site: Path, loaded: Loaded) -> Json:
     """The files that the loader read. Their faults are for the server to report."""
-    contents, modes = {}, {}
+    contents = {}
+    modes = {}
     for name in sorted(loaded.names):
         if os.path.isabs(name):
             raise refusal(f"{name} is named by an absolute path, so it cannot be sent", "give a path from the site")

@@ -43,7 +43,8 @@ class RemoteSite:
         notify: Callable[[str], None] | None = None,
     ) -> None:
         self._server = Transport(url, token, ca, notify or (lambda message: print(message, file=sys.stderr)))
-        self._path, self._owner = None if path is None else Path(path).absolute(), owner
+        self._path = None if path is None else Path(path).absolute()
+        self._owner = owner
 
     def __enter__(self) -> Self:
         return self

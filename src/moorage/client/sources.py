@@ -66,6 +66,8 @@ def _fits(evaluated: Any, written: Any) -> bool:
         return isinstance(evaluated, list) and len(evaluated) == len(written) and all(map(_fits, evaluated, written))
     if not (links := _LINKS.search(written)):
         return bool(evaluated == written)
-    text, start, end = str(evaluated), written[: links.start()], written[links.end() :]
+    text = str(evaluated)
+    start = written[: links.start()]
+    end = written[links.end() :]
     # A link may strip the white space beside it.
     return text.startswith(start.rstrip()) and text.rstrip().endswith(end.strip())

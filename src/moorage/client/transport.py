@@ -73,12 +73,15 @@ class Transport:
     def __init__(self, url: str, token: str | None, ca: str | None, notify: Callable[[str], None]) -> None:
         try:
             parts = urlsplit(url)
-            self._host, self._port, self._prefix = parts.hostname or "", parts.port, parts.path.rstrip("/")
+            self._host = parts.hostname or ""
+            self._port = parts.port
+            self._prefix = parts.path.rstrip("/")
         except ValueError:
             parts = urlsplit("")
         if parts.scheme not in ("http", "https") or not self._host or not re.fullmatch(r"[!->A-~]+", url):
             raise refusal("the server's URL is not valid", "write https://HOST:PORT, with no login in it")
-        self.url, self._notify = url, notify
+        self.url = url
+        self._notify = notify
         self._token = (_token() if token is None else token).strip()
         if not re.fullmatch(r"[!-~]+", self._token):
             raise refusal("the token is empty, or more than one word", "give only what `moorage token create` printed")
@@ -148,7 +151,8 @@ class Transport:
                     cure = "what was sent may have been done, so look before you try again"
                 return connection.request(method, target, data, headers)
         except ssl.SSLCertVerificationError as error:
-            cause, cure = error.verify_message, "name its authority's certificate with MOORAGE_CA_FILE"
+            cause = error.verify_message
+            cure = "name its authority's certificate with MOORAGE_CA_FILE"
         except (*http.FAILURES, UnicodeError) as error:
             cause = str(getattr(error, "strerror", None) or error)
         raise Unreachable(f"no answer from the server {self.url}: {cause}; {cure}")

@@ -29,7 +29,8 @@ def check(old: Revision, new: Revision, owner: str | None) -> None:
         return
     changed = dict(_differences(old.intent, new.intent))
     for (layer, kind), names in changed.items():
-        if not (is_value_kind(kind) or kind in _DATA or (layer, kind, names) == (OWNER, "template", {owner})):
+        is_own_registration = (layer, kind, names) == (OWNER, "template", {owner})
+        if not (is_value_kind(kind) or kind in _DATA or is_own_registration):
             what = "component" if kind in ("template", "tasks") else kind
             raise forbidden(f"this would change the declaration of the {what} '{min(names)}', which only an admin may")
         # A link can read any of the site's secrets.
@@ -95,7 +96,7 @@ def _check_template(owner: str, before: Views, after: Views) -> None:
 
 
 def _check_sources(before: Views, after: Views, kinds: set[str], hosts: set[str]) -> None:
-    """A source's request names a command, a file or a URL on the server, so what goes into one is an admin's."""
+    """Refuse a change to what goes into a source's request, which names a command, a file or a URL on the server."""
     for component, template in before.templates.items():
         for source in (name for name, setting in template.settings.items() if setting.source):
             for key in inputs.reach(before, inputs.of_setting(before, (component, source))):
@@ -109,17 +110,23 @@ def _check_sources(before: Views, after: Views, kinds: set[str], hosts: set[str]
 
 
 def _rewritten(before: Views, after: Views, kinds: set[str], key: Key) -> str:
-    """The name of a setting, if it has another declaration or other values."""
+    """The name of a setting if its declaration or its values have changed, and otherwise ""."""
     component, setting = key
-    name, kept = f"{component}.{setting}", after.templates.get(component)
+    name = f"{component}.{setting}"
+    kept = after.templates.get(component)
     if not kept or kept.settings.get(setting) != before.templates[component].settings[setting]:
         return name
     return name if value_kind(name) in kinds else ""
 
 
 def _moved(before: Views, after: Views, hosts: set[str], field: str) -> str:
-    """The first host of which a field is new. What is learned from a host depends on its address."""
-    fields = (field,) if field in _HOST_FIELDS else () if field == "name" else _HOST_FIELDS
+    """The first host on which this field has changed, or "". A host's facts count as depending on all its fields."""
+    fields: tuple[str, ...] = _HOST_FIELDS
+    if field in _HOST_FIELDS:
+        fields = (field,)
+    elif field == "name":
+        # Only a new host has a new name.
+        fields = ()
     for name in sorted(hosts):
         was, now = before.hosts.get(name), after.hosts.get(name)
         if now and (not was or any(getattr(was, each) != getattr(now, each) for each in fields)):

@@ -71,7 +71,8 @@ def _refusal(error: Exception, doing: str = "", headers: Mapping[str, str] | Non
 
 class _Endpoint:
     def __init__(self, runtime: Runtime, methods: dict[str, Route], log_reads: bool) -> None:
-        self._runtime, self._log_reads = runtime, log_reads
+        self._runtime = runtime
+        self._log_reads = log_reads
         self._methods = methods | ({"HEAD": methods["GET"]} if "GET" in methods else {})
         self._awaited = {method for method, each in self._methods.items() if inspect.iscoroutinefunction(each.handler)}
 
@@ -103,7 +104,8 @@ class _Endpoint:
         return response
 
     async def _answer(self, route: Route, call: Call, share: AsyncExitStack) -> Response:
-        runtime, request = self._runtime, call.request
+        runtime = self._runtime
+        request = call.request
         CALLER.set(client := Caller(runtime.store, request.scope["state"][GONE], runtime.stopping))
         if route.roles:
             call.state = await runtime.fresh()
@@ -131,7 +133,8 @@ class _Endpoint:
         counts.add("moorage_http_requests_total", method=route.method, route=route.path, status=str(status))
         counts.add("moorage_http_request_seconds_total", seconds, method=route.method, route=route.path)
         if self._is_logged(route, call.token, status):
-            request, token = call.request, call.token
+            request = call.request
+            token = call.token
             who = {
                 "client": request.client and request.client.host,
                 "token": token.id,
@@ -154,7 +157,7 @@ def _largest_body(route: Route, token: Token) -> int:
 
 
 async def _send(response: Response, send: Send) -> None:
-    """In pieces, each of which waits until the client has read the last. The connection bounds that wait."""
+    """Send a response in pieces, each once the client has read the last. The connection bounds that wait."""
     await send({"type": "http.response.start", "status": response.status_code, "headers": response.raw_headers})
     body = response.body
     for start in range(0, len(body) or 1, _PIECE):
@@ -164,7 +167,8 @@ async def _send(response: Response, send: Send) -> None:
 
 def _admit(route: Route, call: Call) -> None:
     call.require(route.roles, f"{route.method} {route.path}")
-    token, path = call.token, call.path
+    token = call.token
+    path = call.path
     if token.kind == HOST:
         named = path.get("host", token.subject)
     elif token.kind == OWNER:

@@ -22,11 +22,13 @@ _LAST_SECONDS = 5.0
 
 
 class Caller:
-    """`gone` is set when its connection closes."""
+    """The client of one request. `gone` is set when its connection closes."""
 
     def __init__(self, store: Store, gone: threading.Event, stopping: threading.Event) -> None:
         self.token = NOBODY
-        self._store, self._gone, self._stopping = store, gone, stopping
+        self._store = store
+        self._gone = gone
+        self._stopping = stopping
         self._arrived = self._verified = time.monotonic()
 
     @property
@@ -34,7 +36,7 @@ class Caller:
         return self._gone.is_set()
 
     def serve(self, work: Callable[[], T]) -> T:
-        """In a thread of a pool. What the work leaves running in other threads no longer depends on the caller."""
+        """Do work for this caller, in a thread of a pool. Threads that the work starts do not depend on the caller."""
         self._check_caller()
         before = CALLER.set(self)
         try:
@@ -43,7 +45,7 @@ class Caller:
             CALLER.reset(before)
 
     def check(self) -> None:
-        """Raises if a change that is being computed should be given up."""
+        """Raise if a change that is being computed should be given up."""
         self._check_caller()
         if self._stopping.is_set() and time.monotonic() > self._arrived + _LAST_SECONDS:
             raise Busy("the server is stopping, and nothing was changed; try again")

@@ -28,7 +28,7 @@ def make_room() -> int:
 
 
 class Connection(H11Protocol):
-    """h11 bounds the size of a request's head, which httptools does not. Nothing else bounds times and numbers."""
+    """An HTTP connection with time limits. It uses h11, which bounds a request's head as httptools does not."""
 
     most: ClassVar[int] = _WANTED_FILES
     _open: ClassVar[dict["Connection", None]] = {}
@@ -67,7 +67,7 @@ class Connection(H11Protocol):
         return self.cycle is None or self.cycle.response_complete or self.cycle.more_body
 
     def _drop(self) -> None:
-        """To close it would be to wait until the client has read all that was written."""
+        """Abort the connection. Closing it would wait until the client has read all that was written."""
         self._open.pop(self, None)
         self.transport.abort()
 

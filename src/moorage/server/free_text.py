@@ -68,7 +68,8 @@ def _is_restrained(views: Views, key: Key) -> bool:
     if key[0] == inputs.HOST:
         return False
     template = views.templates[key[0]]
-    setting, filed = template.settings[key[1]], _filed(views, key)
+    setting = template.settings[key[1]]
+    filed = _filed(views, key)
     by_an_admin = template.secrets is None or (filed is not None and filed.schema == setting.schema)
     return restrains(setting.schema, by_an_admin)
 
@@ -105,7 +106,8 @@ def _restrains_type(schema: dict[str, Any], name: str, by_an_admin: bool) -> boo
 
 def _is_redeclared(before: Views, after: Views, key: Key) -> bool:
     """Whether a registration gives it a link, or text for a default, that no admin wrote."""
-    now, old = after.templates[key[0]].settings[key[1]], before.templates.get(key[0])
+    now = after.templates[key[0]].settings[key[1]]
+    old = before.templates.get(key[0])
     known = [old and old.settings.get(key[1]), _filed(after, key)]
     if any(was and same([was.default, was.own_link], [now.default, now.own_link]) for was in known):
         return False
@@ -113,7 +115,9 @@ def _is_redeclared(before: Views, after: Views, key: Key) -> bool:
 
 
 def _has_new_text(before: Views, after: Views, key: Key, changed: Changed) -> bool:
-    kind, old, new = value_kind(".".join(key)), before.revision.intent, after.revision.intent
+    kind = value_kind(".".join(key))
+    old = before.revision.intent
+    new = after.revision.intent
     written = [(layer, name) for (layer, each), names in changed.items() if each == kind for name in names]
     if not written:
         return False
@@ -138,9 +142,10 @@ def _texts(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
 
 
 def _check_hosts(before: Views, after: Views, hosts: Collection[str], field: str, place: str) -> None:
-    """A host's other fields can hold only plain words."""
+    """Refuse new text other than plain words in hosts' addresses and locations. No other field can hold any."""
     for name in sorted(hosts):
-        was, now = before.hosts.get(name) or Host(""), after.hosts.get(name)
+        was = before.hosts.get(name) or Host("")
+        now = after.hosts.get(name)
         for each in (it for it in _HOST_TEXTS if now and field in ("", it)):
             added = getattr(now, each).items() - getattr(was, each).items()
             if not all(_PLAIN_WORD.fullmatch(word) for pair in added for word in pair):

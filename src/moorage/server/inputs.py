@@ -19,7 +19,8 @@ HOST = "host"
 def reach(views: Views, keys: Iterable[Key], ends: Callable[[Key], bool] = lambda key: False) -> list[Key]:
     """These settings and all that goes into them, but for those at which the search `ends`."""
     found: list[Key] = []
-    seen, waiting = set[Key](), list(keys)
+    seen = set[Key]()
+    waiting = list(keys)
     for key in waiting:
         if key not in seen and not ends(key):
             found.append(key)
@@ -81,7 +82,8 @@ def _named(views: Views, component: str, target: str, attribute: str | None) -> 
     elif target in ("hosts", "members"):
         yield HOST, ""
     if target == "members":
-        target, attribute = attribute or "", None
+        target = attribute or ""
+        attribute = None
     if target == "self":
         target = component
     if template := views.templates.get(target):

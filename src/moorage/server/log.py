@@ -26,12 +26,12 @@ def log(event: str, level: str = "info", /, **fields: Any) -> None:
 
 
 def log_bug(doing: str, error: BaseException) -> None:
-    """The error's text is left out, since it may quote a secret."""
+    """Log where an unexpected error was raised. Its text is left out, since it may quote a secret."""
     log("bug", "error", doing=doing, type=type(error).__name__, trace="".join(traceback.format_tb(error.__traceback__)))
 
 
 class Ration:
-    """For the lines that a client can cause at will. Each origin has so many a minute."""
+    """A limit on the log lines that a client can cause at will. Each origin has so many a minute."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -54,7 +54,7 @@ RATION = Ration()
 
 
 class Forwarded(logging.Handler):
-    """For what libraries log."""
+    """A handler that passes what libraries log on to the server's log."""
 
     def emit(self, record: logging.LogRecord) -> None:
         if RATION.allows(record.name):

@@ -15,7 +15,7 @@ _COUNTERS = {
 
 
 class Counts:
-    """Labels come from the route table and from our own words, never from a request."""
+    """The counters of `/metrics`. Their labels come from the route table or the source, never from a request."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

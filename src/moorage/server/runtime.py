@@ -45,7 +45,9 @@ class State(NamedTuple):
 
 class Runtime:
     def __init__(self, path: Path, store: SharedStore, options: RunOptions, shares: Shares, fetch_local: bool) -> None:
-        self.path, self.store, self.options = path, store, options
+        self.path = path
+        self.store = store
+        self.options = options
         self.shares = shares
         self.fetch_local = fetch_local
         """Whether this machine's files and commands give what those of whoever commits do."""
@@ -62,7 +64,7 @@ class Runtime:
         self._quiet_until = 0.0
 
     async def fresh(self) -> State:
-        """From a read of the root that began after this call. All who ask meanwhile share one."""
+        """The state, from a read of the root that began after this call. All who ask meanwhile share one read."""
         loop = asyncio.get_running_loop()
         answer: asyncio.Future[State] = loop.create_future()
         self._asking.append(answer)
@@ -71,14 +73,14 @@ class Runtime:
         return await answer
 
     async def work(self, function: Callable[..., T], *arguments: Any) -> T:
-        """In a thread, when it is the caller's turn."""
+        """Call a function in a thread, when it is the caller's turn."""
         caller = CALLER.get()
         assert caller
         async with self.shares.turn(caller.token, "reads"):
             return await self.work_in_turn(lambda: function(*arguments), "reads")
 
     async def work_in_turn(self, function: Callable[[], T], lane: Lane) -> T:
-        """For a caller that has its turn in the lane."""
+        """Call a function in a thread, for a caller that already has its turn in the lane."""
         caller = CALLER.get()
         assert caller
         pool = self.shares.pool(caller.token, lane)
@@ -86,9 +88,11 @@ class Runtime:
 
     async def until(self, read: Callable[[], T], enough: Callable[[T], Any], timeout: float) -> T:
         """Read again whenever the store changes, until the result is enough or the time is up."""
-        deadline, caller = time.monotonic() + timeout, CALLER.get()
+        deadline = time.monotonic() + timeout
+        caller = CALLER.get()
         while True:
-            version, found = self.state.version, await self.work(read)
+            version = self.state.version
+            found = await self.work(read)
             if enough(found):
                 return found
             while self.state.version == version:
@@ -123,14 +127,16 @@ class Runtime:
     async def _refresh(self) -> None:
         loop = asyncio.get_running_loop()
         while self._asking:
-            asking, self._asking = self._asking, []
+            asking = self._asking
+            self._asking = []
             try:
                 reading = loop.run_in_executor(self._refresher, self._read, self.state)
                 async with asyncio.timeout(_STORE_DEADLINE):
                     self.state = await reading
             except Exception as error:
                 # Those who came meanwhile would only wait as long again.
-                asking, self._asking = asking + self._asking, []
+                asking = asking + self._asking
+                self._asking = []
                 silent = StoreError(f"the store has not answered within {_STORE_DEADLINE:g} s; try again")
                 for answer in asking:
                     with suppress(asyncio.InvalidStateError):
@@ -158,7 +164,7 @@ class Runtime:
 
 
 def _copy(error: Exception) -> Exception:
-    """One object raised in many requests would gather all their frames."""
+    """A copy of an error, since one object raised in many requests would gather all their frames."""
     return StoreError(str(error)) if isinstance(error, MoorageError) else error
 
 

@@ -55,13 +55,13 @@ class _Server(uvicorn.Server):
         self._runtime = runtime
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        """asyncio has one number for the kernel's queue and for how many it accepts at once."""
+        """Start to listen. asyncio has one number for the kernel's queue and for how many it accepts at once."""
         await super().startup(sockets)
         for listener in sockets or ():
             listener.listen(_BACKLOG)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """uvicorn's own would raise the signal again, before the runs have ended."""
+        """Begin to stop. uvicorn's own handler would raise the signal again, before the runs have ended."""
         if self.should_exit:
             os._exit(128 + sig)
         self.should_exit = True
@@ -69,13 +69,15 @@ class _Server(uvicorn.Server):
 
 
 def serve(path: Path, url: str | None, settings: Settings, listening: Callable[[str], None]) -> None:
-    """Until SIGTERM or SIGINT. Runs then end with the steps under way. `listening` is told the server's URL."""
+    """Serve until SIGTERM or SIGINT, at which runs finish their steps under way. `listening` is told the URL."""
     _check_certificate(settings)
     options = RunOptions(parallel=settings.parallel, patience=settings.patience)
     Connection.most = make_room()
-    store, shares = _open_store(path.absolute(), url), Shares(Connection.most // 2)
+    store = _open_store(path.absolute(), url)
+    shares = Shares(Connection.most // 2)
     runtime = Runtime(path.absolute(), store, options, shares, settings.fetch_local)
-    tracker, listener = Tracker(runtime), _listen(settings)
+    tracker = Tracker(runtime)
+    listener = _listen(settings)
     app = create_app(runtime, log_reads=settings.log_reads)
     app.state.status_cache = StatusCache(runtime)
     logging.basicConfig(level=logging.WARNING, handlers=[Forwarded()])

@@ -15,10 +15,12 @@ from moorage.store.store import Store
 
 
 class _TwoConnections(StoreDriver):
-    """Reads have a connection of their own, so that they do not queue behind a large write."""
+    """A driver that reads over a connection of its own, so that reads do not queue behind a large write."""
 
     def __init__(self, reading: StoreDriver, writing: StoreDriver) -> None:
-        self.name, self._reading, self._writing = reading.name, reading, writing
+        self.name = reading.name
+        self._reading = reading
+        self._writing = writing
 
     def get_blobs(self, digests: Collection[bytes]) -> dict[bytes, bytes]:
         return self._reading.get_blobs(digests)
@@ -41,13 +43,14 @@ class _TwoConnections(StoreDriver):
 
 
 class SharedStore(Store):
-    """The lease belongs to the thread that took it.
+    """A store that many threads use. A lease belongs to the thread that took it.
 
     The newest revision is one object, which keeps what it has read and hands on to the next what still holds.
     """
 
     def __init__(self, url: str, base: Path) -> None:
-        self._mine, self._lock = threading.local(), threading.Lock()
+        self._mine = threading.local()
+        self._lock = threading.Lock()
         self._newest = Revision()
         super().__init__(
             _TwoConnections(open_driver(url, base), open_driver(url, base)), lambda text: log("notice", text=text)
@@ -76,7 +79,8 @@ class SharedStore(Store):
             if (found.number, found.time, reader) == (kept.number, kept.time, self._newest_reader):
                 return kept
             if number is None:
-                self._newest, self._newest_reader = found, reader
+                self._newest = found
+                self._newest_reader = reader
                 # A revision and its views point at each other, and would stay until a full collection.
                 kept.__dict__.pop("views", None)
         return found

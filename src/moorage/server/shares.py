@@ -25,7 +25,7 @@ def _rank(token: Token) -> str:
 
 
 class Shares:
-    """Each rank has threads of its own in each lane, and one token gets only some of those. For the event loop."""
+    """The limits on each token, used only in the event loop. A rank has threads in each lane; a token gets some."""
 
     def __init__(self, most_requests: int) -> None:
         self._most_requests = most_requests
@@ -44,7 +44,7 @@ class Shares:
 
     @contextmanager
     def request(self, token: Token) -> Iterator[None]:
-        """A request that waits has no thread, but it has one of the server's connections."""
+        """Count a request against its token. One that waits has no thread, but it holds one of the connections."""
         if token.role != ADMIN and self._requests[token.id] >= self._most_requests:
             raise with_status(429, Busy(f"this token has {self._most_requests} requests open; let some end first"))
         self._requests[token.id] += 1

@@ -38,7 +38,7 @@ _CODE_FILES = re.compile(
 
 
 def sinks(task: Task, siblings: tuple[Task, ...]) -> Iterator[tuple[str, tuple[Reference, ...]]]:
-    """Each such argument, with what its links name there."""
+    """The arguments of a task that decide what runs, each with what its links name."""
     for name, written in task.args.items():
         key = task.declaration.keys.get(name, _UNDECLARED)
         if key.harmless or (key.goes_to and not _treats_as_code(task, name, siblings)):

@@ -43,7 +43,7 @@ class Supplied:
         return Unavailable(given.cause, given.detail) if given.cause else given.value
 
     def _unanswered(self, asked: Question) -> Any:
-        """The request holds something that was generated or learned only after the sender had been asked."""
+        """What stands for a missing answer. Its request was generated or learned after the sender had been asked."""
         return Elsewhere(SENDER)
 
 

@@ -21,7 +21,7 @@ from moorage.views.outside import ENCRYPTED_VALUE, Elsewhere, Unavailable
 
 
 def own_sources(fetch_local: bool) -> set[str]:
-    """A server's files and commands need not be those of whoever committed, and its environment never is."""
+    """The sources that a server may ask itself. Its files, commands and environment may not be the committer's."""
     return {"url", "file", "command"} if fetch_local else {"url"}
 
 
@@ -35,7 +35,8 @@ class ServedWorkspace(Workspace):
         self.files: Path | None = None
         self.supplied: Supplied | None = None
         self.precondition: Callable[[Revision], None] = lambda old: None
-        self._token, self.server = token, runtime.name
+        self._token = token
+        self.server = runtime.name
         self._own_sources = own_sources(runtime.fetch_local)
 
     @property
@@ -43,7 +44,7 @@ class ServedWorkspace(Workspace):
         return self._token.author if self._token else f"server {self.server}"
 
     def close(self) -> None:
-        """The store is not this caller's to close."""
+        """Leave the store open, since all callers share it."""
 
     def load(self, *, secrets: bool = True) -> Loaded:
         if self.files is None:

@@ -37,7 +37,9 @@ def only_adds(views: Views, key: str) -> bool:
 
 def _contests(views: Views, key: str) -> Iterator[list[Entry]]:
     """The values that compete, for each kind of host that the component is on."""
-    ranking, hosts, seen = Ranking(views.revision.intent, key), views.hosts.whole(), set()
+    ranking = Ranking(views.revision.intent, key)
+    hosts = views.hosts.whole()
+    seen = set()
     for host in views.members(split_key(key)[0]):
         labels = hosts[host].labels if host else ()
         if host in ranking.by_host or labels not in seen:
@@ -52,7 +54,8 @@ def idle_values(views: Views) -> Iterator[Fault]:
     for key in value_keys(intent, FILES):
         component, name = split_key(key)
         template = views.templates[component]
-        reached, effective = dict[str, Entry](), set[str]()
+        reached = dict[str, Entry]()
+        effective = set[str]()
         for candidates in _contests(views, key):
             filed = [entry for entry in candidates if entry.layer == FILES]
             reached |= {entry.name: filed[-1] for entry in filed}
@@ -117,5 +120,6 @@ def hiding_declarations(intent: Intent) -> Iterator[str]:
     """The hosts and services of the files that `moorage orch` has replaced or removed."""
     for kind in sorted(intent.kinds(OVERRIDES) & {"host", *(name for each in REGISTRY for name in each.declarations)}):
         for name in sorted(intent.declared(OVERRIDES, kind).keys() & intent.declared(FILES, kind).keys()):
-            at, cure = intent.place(FILES, kind, name), f"`moorage orch reset {name}` lets the file count again"
+            at = intent.place(FILES, kind, name)
+            cure = f"`moorage orch reset {name}` lets the file count again"
             yield f"{at}: the {kind} {name} is overridden by `moorage orch`; {cure}"

@@ -22,7 +22,7 @@ Generating = Literal["all", "secrets", "none"]
 
 
 class Changer:
-    """What prepares and stores the changes of one operation. It asks each outside source only once."""
+    """The preparer of one operation's changes, which also stores them. It asks each outside source only once."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -44,7 +44,8 @@ class Changer:
         secrets: bool = True,
         everything: bool = False,
     ) -> Outcome:
-        workspace, faults = self.workspace, Faults()
+        workspace = self.workspace
+        faults = Faults()
         outside = Outside(generate, self._fetch, refresh, secrets, workspace.vet, workspace.check_wanted)
         try:
             outcome = prepare(old, edit, self.kinds, outside, faults, everything=everything)
@@ -67,7 +68,8 @@ class Changer:
         held: bool = False,
         edits: Edits | None = None,
     ) -> Committed:
-        store, author = self.workspace.store, self.workspace.author
+        store = self.workspace.store
+        author = self.workspace.author
         return commit(store, make, author=author, message=message, held=held, if_revision=if_revision, edits=edits)
 
     def rehearse(self, make: Callable[[Revision], Outcome], if_revision: int | None) -> Committed:

@@ -57,7 +57,8 @@ def examine(workspace: Workspace, patience: float) -> Iterator[DoctorsCheck]:
 
 def _key(workspace: Workspace) -> DoctorsCheck:
     try:
-        path, keyring = key_path(), Keyring(workspace.notify)
+        path = key_path()
+        keyring = Keyring(workspace.notify)
     except MoorageError as error:
         return _checked("key", "", FAILED, str(error))
     keyring.expected = workspace.store.root().key

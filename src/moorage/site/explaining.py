@@ -68,7 +68,7 @@ def _candidates(views: Views, ranking: Ranking, host: str) -> list[Entry]:
 
 
 def _goes_into(read: str, key: str, setting: Setting, candidates: list[Entry]) -> bool:
-    """Reads are noted for all of a setting's hosts together, and each host may have another link, or none."""
+    """Whether a setting's link on one host makes this read. Reads are stored for all its hosts together."""
     if setting.computed or (setting.source and (setting.merges or not candidates)):
         return True
     return may_read(links_in_effect(setting, candidates), split_key(key)[0], *split_key(read))
@@ -106,7 +106,8 @@ def _users(views: Views, key: str, host: str) -> dict[str, set[str]]:
     for reader, reads in sorted(views.revision.reads.of(list[Read]).items()):
         for where, component, name in reads:
             readers.setdefault(f"{component}.{name}", []).append((reader, where))
-    users, waiting = {key: {host}}, [key]
+    users = {key: {host}}
+    waiting = [key]
     for name in waiting:
         for reader, where in readers.get(name, ()):
             members = set(views.members(split_key(reader)[0]))
@@ -124,7 +125,8 @@ def _reading(views: Views, reader: str, read: str, hosts: set[str]) -> set[str]:
     template = views.templates.get(component)
     if not template or name not in template.settings or template.settings[name].computed:
         return hosts
-    ranking, setting = Ranking(views.revision.intent, reader), template.settings[name]
+    ranking = Ranking(views.revision.intent, reader)
+    setting = template.settings[name]
     return {host for host in hosts if _goes_into(read, reader, setting, _candidates(views, ranking, host))}
 
 

@@ -49,7 +49,8 @@ def _written(host: Host) -> Json:
 @read_only
 def translations(workspace: Workspace, key: str, at: int | None, reveal: bool) -> Json:
     """A translator's results by host. That of a component without placement is under `site`."""
-    views, (component, name) = Views.of(workspace.committed(at)), split_key(key)
+    views = Views.of(workspace.committed(at))
+    (component, name) = split_key(key)
     settings = views.templates[known_component(views, component)].settings
     if translator_setting(name) not in settings:
         known = [each.partition(":")[2] for each, setting in settings.items() if setting.translator]

@@ -38,7 +38,8 @@ def check(workspace: Workspace, secrets: bool) -> list[Fault]:
     from moorage.site.advice import idle_values, linklike_defaults, stray_overrides
 
     changer = Changer(workspace)
-    edit, head = read_files(changer, secrets=secrets), workspace.store.revision()
+    edit = read_files(changer, secrets=secrets)
+    head = workspace.store.revision()
     old = head if secrets else _without_secrets(head)
     # Everything, since an earlier release may have committed what this one refuses.
     outcome = changer.prepare(old, edit, refresh=True, secrets=secrets, everything=True)
@@ -52,7 +53,8 @@ def check(workspace: Workspace, secrets: bool) -> list[Fault]:
 def ask_sources(workspace: Workspace, secrets: bool) -> None:
     """Ask each source as a commit of the files would. Their faults are for that commit to report."""
     changer = Changer(workspace)
-    edit, head = read_files(changer, secrets=secrets), workspace.store.revision()
+    edit = read_files(changer, secrets=secrets)
+    head = workspace.store.revision()
     with suppress(InputError):
         changer.prepare(head if secrets else _without_secrets(head), edit, "none", refresh=True, secrets=secrets)
 

@@ -36,6 +36,7 @@ def renew(workspace: Workspace) -> None:
     from moorage.engine.commit import Edit
     from moorage.site.changing import Changer
 
-    changer, key = Changer(workspace), _key_in(Views.of(workspace.store.revision()))
+    changer = Changer(workspace)
+    key = _key_in(Views.of(workspace.store.revision()))
     edit = Edit(outputs={output_kind(key, generated=True): {SITE: REMOVED}})
     changer.store(lambda old: changer.prepare(old, edit), f"revoke the token {tokens.MANAGERS}", None)

@@ -32,7 +32,7 @@ class FailedStep(Struct, frozen=True):
 
 
 class ReconcilerState(Struct, frozen=True):
-    """The state is a record beside the root, so that a look which finds nothing to do adds nothing to the store."""
+    """The reconciler's last pass. It is kept beside the root, so that an idle pass adds nothing to the store."""
 
     running: bool = False
     checked: float | None = None

@@ -88,7 +88,7 @@ def _replace(
 
 
 def _refuse_breaking(old: Revision, name: str, new: Mapping[str, Setting]) -> None:
-    """An owner cannot change the links of others, so it must leave them what they read."""
+    """Refuse to remove or retype a setting that others link to, since an owner cannot change their links."""
     for setting, was in Views.of(old).templates[name].settings.items():
         now = new.get(setting)
         if now and _keeps_its_type(was, now):
@@ -100,14 +100,15 @@ def _refuse_breaking(old: Revision, name: str, new: Mapping[str, Setting]) -> No
 
 
 def _keeps_its_type(was: Setting, now: Setting) -> bool:
-    """A schema that names no type admits every one."""
+    """Whether the new schema admits only types that the old did. A schema that names no type admits every one."""
     before, after = types_of(was.schema), types_of(now.schema)
     return not before or (bool(after) and after <= before)
 
 
 def _readers(revision: Revision, component: str, setting: str) -> list[str]:
     """The settings of others that read it when they were computed, or that name it and are on no host."""
-    wanted, found = (component, setting), set()
+    wanted = (component, setting)
+    found = set()
     for key, reads in revision.reads.of(list[Read]).items():
         if any(read[1:] == wanted for read in reads):
             found.add(key)

@@ -46,8 +46,10 @@ def opening_run(
     changer: Changer, revision: Revision, options: RunOptions, *, destroying: bool = False, edits: Edits | None = None
 ) -> Iterator[Run]:
     """Connect to the hosts, and survey them as if the ledger had these `edits`, which are not stored."""
-    workspace, views = changer.workspace, Views.of(revision)
-    root, ledger = workspace.store.root(), Ledger(workspace.store)
+    workspace = changer.workspace
+    views = Views.of(revision)
+    root = workspace.store.root()
+    ledger = Ledger(workspace.store)
     for section, entries in (edits or {}).items():
         ledger.edit(section, entries)
     kinds = [Facts(), *changer.kinds(revision.intent, frozenset(name for name in ledger.sections if ledger[name]))]
@@ -85,7 +87,8 @@ def _selection(views: Views, kinds: list[Kind], ledger: Ledger, options: RunOpti
         hosts = frozenset((*options.hosts, *labelled))
     clouds: frozenset[str] = frozenset()
     if options.failed and hosts is None:
-        hosts, clouds = hosts_among(ledger[JOURNAL]), clouds_among(ledger[JOURNAL])
+        hosts = hosts_among(ledger[JOURNAL])
+        clouds = clouds_among(ledger[JOURNAL])
     elif options.failed and hosts:
         hosts = hosts.intersection(ledger[JOURNAL])
     chosen = list(options.components)
@@ -129,7 +132,10 @@ def _stored_secrets(intent: Intent) -> str:
 
 def converge(run: Run, commit: Callable[[], Revision], grants: list[Target], *, stale: bool) -> tuple[int, Result]:
     """Commit, and bring the hosts to the revision. Returns the newest revision's number, and what happened."""
-    changer, options, fleet, surveyor = run.changer, run.options, run.fleet, run.surveyor
+    changer = run.changer
+    options = run.options
+    fleet = run.fleet
+    surveyor = run.surveyor
     store = changer.workspace.store
 
     def keep(learned: Outputs) -> int:

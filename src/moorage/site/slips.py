@@ -21,7 +21,7 @@ def refuse_slips(old: Revision, new: Revision) -> None:
 
 
 def _unstated_renames(before: Views, after: Views) -> Iterator[Fault]:
-    """A component that takes another's place would start with new secrets, and without its overrides."""
+    """A fault for each new component that may be an old one renamed, and would lose its secrets and overrides."""
     new = {name: it for name, it in after.templates.items() if name not in before.templates}
     claimed = {template.renamed_from for template in new.values()}
     gone = {name: it for name, it in before.templates.items() if name not in after.templates and name not in claimed}

@@ -15,7 +15,8 @@ class HoldOnStop(Progress):
     """A `Progress` that holds the revision at a stop, and passes every call on to the caller's own."""
 
     def __init__(self, workspace: Workspace, inner: Progress) -> None:
-        self._workspace, self._inner = workspace, inner
+        self._workspace = workspace
+        self._inner = inner
         self.interruptible = inner.interruptible
         self._earlier_holds: dict[int, str] = {}
         self._revision = 0

@@ -21,7 +21,8 @@ _CAUSES: dict[str, Cause] = {FILES: "files", OWNER: "own", OVERRIDES: "overrides
 def watch(workspace: Workspace, component: str | None, since: int, host: str | None, timeout: float) -> Watched:
     if not (component := component or workspace.owner):
         raise refusal("there is no component to watch", "name one")
-    old, deadline = workspace.store.revision(since), time.monotonic() + timeout
+    old = workspace.store.revision(since)
+    deadline = time.monotonic() + timeout
     waits = pauses(0.02, _LONGEST_PAUSE, 1.5)
     new = workspace.committed()
     if component not in Views.of(old).templates:
@@ -31,7 +32,8 @@ def watch(workspace: Workspace, component: str | None, since: int, host: str | N
         time.sleep(min(next(waits), left))
         if workspace.store.root().head != new.number:
             # The revision asked about may be pruned meanwhile, and this one has the same views of the component.
-            old, new = new, workspace.committed()
+            old = new
+            new = workspace.committed()
             found = _changed_views(old, new, component, host)
     return Watched(revision=new.number, views=found)
 
@@ -58,7 +60,8 @@ class _Causes:
     """Why a setting changed: `link`, `own` for its owner's write, `overrides`, `files`, or `outside`."""
 
     def __init__(self, before: Views, after: Views, component: str) -> None:
-        self._sides, self._component = (before, after), component
+        self._sides = (before, after)
+        self._component = component
         self._rankings: dict[str, list[Ranking]] = {}
 
     def of(self, name: str, host: str) -> Cause:

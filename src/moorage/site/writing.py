@@ -26,7 +26,7 @@ from moorage.views.stored import Views, output_kind, outputs
 
 
 class ValueWriter:
-    """What writes values for the site, a label or a host: as overrides, or as the owner's."""
+    """A writer of values for the site, a label or a host: as overrides, or as the owner's."""
 
     def __init__(self, workspace: Workspace, host: str | None, label: str | None, hold: bool = False) -> None:
         if host is not None and label is not None:
@@ -78,7 +78,8 @@ class ValueWriter:
         return report
 
     def _check(self, views: Views, key: str, *, removing: bool) -> None:
-        component, owner = split_key(key)[0], self._workspace.owner
+        component = split_key(key)[0]
+        owner = self._workspace.owner
         if owner and component != owner:
             raise refusal(f"{key} is not {owner}'s to write", "an owner writes only its own settings")
         if removing:
@@ -115,7 +116,8 @@ class ValueWriter:
 
 
 def rotate(workspace: Workspace, key: str, host: str | None, if_revision: int | None, reveal: bool) -> CommitReport:
-    changer, component = Changer(workspace), split_key(key)[0]
+    changer = Changer(workspace)
+    component = split_key(key)[0]
     if workspace.owner != component or reveal:
         workspace.as_operator("rotate or reveal another's secrets")
     newest = workspace.committed()
@@ -125,7 +127,8 @@ def rotate(workspace: Workspace, key: str, host: str | None, if_revision: int | 
                 return _request_rotation(changer, rotator, key, host, if_revision, reveal)
 
     def make(old: Revision) -> Outcome:
-        views, kind = Views.of(old), output_kind(key, generated=True)
+        views = Views.of(old)
+        kind = output_kind(key, generated=True)
         if not (generate := find_setting(key, views.templates).generate):
             raise refusal(f"{key} is not generated", "give it a new value with `moorage set`")
         if component not in old.intent.merged("template", Template):
@@ -148,7 +151,8 @@ def _request_rotation(
         raise refusal(f"{key} is one for the whole site", "leave out the host")
     changer.workspace.as_operator(f"rotate {key}")
     request = rotator.rotation(changer.workspace.committed().intent, split_key(key)[1], secrets.token_urlsafe(32))
-    edit, edits = Edit(outputs=request.outputs), {rotator.name: request.owns}
+    edit = Edit(outputs=request.outputs)
+    edits = {rotator.name: request.owns}
     made = changer.store(lambda old: changer.prepare(old, edit), f"rotate {key}", if_revision, edits=edits)
     changer.workspace.notify(request.notice)
     return changer.report(made, reveal)
@@ -157,7 +161,8 @@ def _request_rotation(
 def revert(
     workspace: Workspace, number: int, dry_run: bool, if_revision: int | None, hold: bool, reveal: bool
 ) -> CommitReport:
-    changer, past = Changer(workspace), workspace.committed(number)
+    changer = Changer(workspace)
+    past = workspace.committed(number)
     if not past.number:
         raise refusal("revision 0 is the empty site", "choose a later one")
 

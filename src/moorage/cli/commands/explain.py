@@ -36,7 +36,8 @@ def _origin(found: Provenance) -> Iterator[str]:
 
 
 def _users(found: Explanation) -> Iterator[str]:
-    views, tasks = found.used_by.views, found.used_by.tasks
+    views = found.used_by.views
+    tasks = found.used_by.tasks
     yield "Used by:" if views or tasks else "No other setting and no task uses it."
     yield from (f"  {view.key}" + (f"  on {listing(view.hosts)}" if view.hosts else "") for view in views)
     yield from (f"  task {task.task}  on {listing(task.hosts)}  ({task.file}:{task.line})" for task in tasks)

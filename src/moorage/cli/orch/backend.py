@@ -39,7 +39,8 @@ class CephsWords(click.Group):
     """A group that takes `--format` anywhere, as `ceph` does."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        words, rest = list[str](), iter(args)
+        words = list[str]()
+        rest = iter(args)
         for word in rest:
             if word in ("--format", "-f") or word.startswith("--format="):
                 choice = click.Choice(["plain", "json", "json-pretty", "yaml"])
@@ -134,10 +135,13 @@ def writing(command: Callable[..., "WriteCompletion"]) -> Callable[..., int]:
 
 def _see_through(orchestrator: "Orchestrator", write: "WriteCompletion", timeout: float) -> None:
     orchestrator.wait([write])
-    last, moved, told = write.progress, time.monotonic(), time.monotonic()
+    last = write.progress
+    moved = time.monotonic()
+    told = time.monotonic()
     while not write.is_complete and time.monotonic() - moved < timeout and not orchestrator.wait([write]):
         if write.progress != last:
-            last, moved = write.progress, time.monotonic()
+            last = write.progress
+            moved = time.monotonic()
         if time.monotonic() - told > _BETWEEN_REPORTS:
             told = time.monotonic()
             say(f"{last.fraction:4.0%} {last.message}")

@@ -34,14 +34,16 @@ def preview_command(spec: str, more: tuple[str, ...], inventories: tuple[str, ..
     from moorage.ceph.drives.offline import labelled, placed, read_specs, refusals
     from moorage.ceph.drives.preview import preview
 
-    text, faults = read_text(Path(spec), spec), Faults()
+    text = read_text(Path(spec), spec)
+    faults = Faults()
     specs, declared = read_specs(text, spec, faults)
     faults.raise_if_any()
     refused = {}
     for name, fault in refusals(text, spec).items():
         faults.warn(fault.at, f"{name} makes no OSD, since {fault.message}", fault.cure)
         refused[name] = f"`apply` refuses the spec: {fault.message}"
-    disks, hosts = {}, {}
+    disks = {}
+    hosts = {}
     for word in (*inventories, *more):
         found = _read(word)
         if twice := next((it.host for it in found if it.host in disks), None):

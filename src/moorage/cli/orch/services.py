@@ -114,7 +114,8 @@ def _document(words: list[str], placement: str | None, everything: bool, unmanag
     keys = {"port": SERVICES[kind].port_key if kind in SERVICES else "port", "realm": "rgw_realm", "zone": "rgw_zone"}
     spec: Json = {keys[key]: value for key, value in own.items() if value}
     if everything:
-        document["service_id"], spec["data_devices"] = "all-available-devices", {"all": True}
+        document["service_id"] = "all-available-devices"
+        spec["data_devices"] = {"all": True}
     return document | ({"spec": spec} if spec else {})
 
 
@@ -166,7 +167,8 @@ def daemon() -> None:
 def add(orchestrator: Any, kind: str, where: str, method: str | None) -> Any:
     """Make OSDs on named disks. Other daemons are placed with `orch apply`."""
     host, _, listed = where.partition(":")
-    spec, key = dict[str, Any]({"method": method} if method else {}), "data_devices"
+    spec = dict[str, Any]({"method": method} if method else {})
+    key = "data_devices"
     for item in listed.split(","):
         if "=" in item and not item.startswith("/"):
             key, _, item = item.partition("=")

@@ -77,8 +77,10 @@ def _translations(views: Views, host: str, reveal: bool) -> HostTranslations:
 
 
 async def _kept(call: Call, read: Callable[[Views, str, bool], HostViews | HostTranslations]) -> Response:
-    """An answer for the newest revision is encoded once. Its ETag stays while its content does."""
-    host, query, answers = call.path["host"], call.query, call.state.answers
+    """A host's answer, which is encoded once for the newest revision. Its ETag changes only with its content."""
+    host = call.path["host"]
+    query = call.query
+    answers = call.state.answers
 
     def encode() -> tuple[bytes, str]:
         views = call.views(query.at)
@@ -91,7 +93,8 @@ async def _kept(call: Call, read: Callable[[Views, str, bool], HostViews | HostT
     if not (answer := answers.get(key := (read, host, query))):
         answer = await call.runtime.work(encode)
         if query.at is None and answers.get("bytes", 0) < _KEPT_BYTES:
-            answers[key], answers["bytes"] = answer, answers.get("bytes", 0) + len(answer[0])
+            answers[key] = answer
+            answers["bytes"] = answers.get("bytes", 0) + len(answer[0])
     body, tag = answer
     if tag in call.request.headers.get("if-none-match", ""):
         return Response(None, 304, {"etag": tag})
@@ -116,7 +119,8 @@ def get_inventory(call: Call) -> InventoryPage:
 @route("GET", "/v1/hosts", READERS, query=HostFilter, gives=PageOfRevision[ShownHost])
 def list_hosts(call: Call) -> PageOfRevision[ShownHost]:
     """The hosts, by name."""
-    views, label = call.views(call.query.at), call.query.label
+    views = call.views(call.query.at)
+    label = call.query.label
     hosts = [
         ShownHost(name=name, address=it.address, addresses=it.addresses, labels=list(it.labels), location=it.location)
         for name, it in sorted(views.hosts.items())

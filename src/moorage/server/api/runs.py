@@ -134,7 +134,8 @@ def _most_runs(kind: str, token: Token) -> int:
 @route("POST", "/v1/runs", READERS, body=RunOrder, status=202, largest=LARGEST_UPLOAD, gives=ShownRun)
 def start_run(call: Call) -> ShownRun:
     """Begin a plan, an apply, a look at what runs, or the site's destruction."""
-    body, runtime = call.body, call.runtime
+    body = call.body
+    runtime = call.runtime
     options = _permitted_options(call)
     if not body.files:
         revision = call.views(body.revision).revision

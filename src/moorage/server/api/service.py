@@ -46,7 +46,8 @@ async def health(call: Call) -> Health:
 def metrics(call: Call) -> Response:
     """Figures for Prometheus."""
     store = call.runtime.store
-    now, last = reconciler_state.shown(store), reconciler_state.read(store)
+    now = reconciler_state.shown(store)
+    last = reconciler_state.read(store)
     gauges = {
         "revision": ("The newest revision", now.revision),
         "applied_revision": ("The newest that the whole site was seen to match", now.applied or 0),

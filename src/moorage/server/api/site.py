@@ -62,7 +62,8 @@ class Prune(Fields, frozen=True):
 @route("GET", "/v1/revisions", READERS, query=Paged, gives=Page[ShownRevision])
 def history(call: Call) -> Page[ShownRevision]:
     """The revisions, the newest first."""
-    query, root = call.query, call.state.root
+    query = call.query
+    root = call.state.root
     if query.q:
         return page(call.site.history(), query)
     total = root.head - root.first + 1

@@ -148,7 +148,8 @@ def _get(call: Call, key: str) -> Versioned:
 )
 def set_view(call: Call) -> CommitReport:
     """Write settings of one view, by name. With If-Match, only while the view has that version."""
-    component, host = call.path["component"], call.query.host
+    component = call.path["component"]
+    host = call.query.host
     tags = call.request.headers.get("if-match", "*")
     if not _ETAGS.fullmatch(tags):
         raise malformed("If-Match holds no version", 'send the view\'s ETag as it came, such as "3"')
@@ -173,7 +174,8 @@ def set_view(call: Call) -> CommitReport:
 @route("POST", "/v1/values", OPERATORS | OWNERS, query=Whole, body=Values, gives=CommitReport)
 def set_values(call: Call) -> CommitReport:
     """Set and unset values in one revision, or with dry_run preview what that would change."""
-    options, owner = asdict(call.body), call.workspace.owner
+    options = asdict(call.body)
+    owner = call.workspace.owner
     given = [options.pop("set"), {key: Typed(text) for key, text in options.pop("typed").items()}]
     given.append(dict.fromkeys(options.pop("unset"), REMOVED))
     values = {key: value for each in given for key, value in each.items()}
@@ -195,7 +197,8 @@ def _some(values: Json) -> Json:
 @route("GET", "/v1/components/{component}/watch", READERS | OWNERS, query=Watch, gives=Watched)
 async def watch(call: Call) -> Watched:
     """The component's views that changed after a revision, and why. Go on from the revision in the answer."""
-    since, host = call.query.since, call.query.host
+    since = call.query.since
+    host = call.query.host
 
     def read() -> Watched:
         nonlocal since

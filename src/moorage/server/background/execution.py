@@ -42,7 +42,8 @@ class Execution:
         self.recorder = Recorder(runtime, kind, workspace.author)
 
     def run(self) -> None:
-        recorder, store = self.recorder, self._runtime.store
+        recorder = self.recorder
+        store = self._runtime.store
         try:
             with unpacked(self._files) as self._workspace.files:
                 outcome: RunResult | Exception = self._act() if self._kind in ("apply", "destroy") else self._call()

@@ -238,8 +238,10 @@ class Recorder(Checked):
 
     def _flush(self, *, last: bool = False) -> bool:
         with self._lock:
-            events, self._events = self._events, []
-            changes, self._changes = self._changes, {}
+            events = self._events
+            self._events = []
+            changes = self._changes
+            self._changes = {}
         try:
             # It is read back, so that what has been stored is not encoded again.
             run = self._records.get(self.id)

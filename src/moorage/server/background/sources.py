@@ -14,7 +14,9 @@ from moorage.views.stored import Views
 
 def refetch(workspace: Workspace, head: Revision, local: bool, check: Callable[[], None]) -> list[str]:
     """Commit what has changed, and say which settings keep their old value and why. `check` may raise to stop it."""
-    changer, keys, kept = Changer(workspace), _sourced(head, local), dict[str, str]()
+    changer = Changer(workspace)
+    keys = _sourced(head, local)
+    kept = dict[str, str]()
 
     def fetched(old: Revision, some: Collection[str]) -> Outcome:
         return changer.prepare(old, Edit(), refresh=some)

@@ -35,7 +35,10 @@ class Tracker:
         self._version = 0
 
     def run(self) -> None:
-        last_pass, due, looks, pause = None, 0.0, 0, _FIRST_PAUSE
+        last_pass = None
+        due = 0.0
+        looks = 0
+        pause = _FIRST_PAUSE
         while not self._runtime.stopping.wait(_TICK):
             try:
                 joined = self._refresh()
@@ -63,7 +66,8 @@ class Tracker:
 
     def _refresh(self) -> bool:
         """Note which operations are open now, and say whether one is new."""
-        root, before = self._runtime.store.driver.read(ROOT), self._open
+        root = self._runtime.store.driver.read(ROOT)
+        before = self._open
         if root and root.version != self._version:
             self._open = {operation.id for operation in self._operations.open()}
             self._version = root.version

@@ -127,7 +127,8 @@ def _known_setting(views: Views, component: str, name: str) -> str:
 @route("POST", "/v1/components/{component}/settings/{setting}/edit", OPERATORS, body=Editing, gives=Edited)
 def edit_setting(call: Call) -> Edited:
     """The text to set so that, of a mapping, only the edited keys change. Nothing is stored."""
-    body, views = call.body, call.views(call.body.at)
+    body = call.body
+    views = call.views(call.body.at)
     component = known_component(views, call.path["component"])
     name = _known_setting(views, component, call.path["setting"])
     home, _ = _home(views, component, body.host)

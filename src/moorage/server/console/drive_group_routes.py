@@ -76,7 +76,8 @@ def list_drive_groups(call: Call) -> Page[DriveGroupOutline]:
 @route("GET", "/v1/drive-groups/{name}", READERS, gives=ShownDriveGroup)
 def get_drive_group(call: Call) -> ShownDriveGroup:
     """One OSD spec, with its document."""
-    groups, name = _groups(views := call.views()), call.path["name"]
+    groups = _groups(views := call.views())
+    name = call.path["name"]
     if name not in groups:
         raise Absent(Fault(None, f"there is no drive group '{name}'", suggest(name, groups)))
     return extended(ShownDriveGroup, _row(views, groups[name]), document=groups[name].document)
@@ -174,7 +175,8 @@ def _host(name: str, known: KnownDisks, orders: Orders, planned: dict[str, Fate]
 
 def _seen(cache: DiskCache, draft: Draft, spec: Spec, names: list[str]) -> tuple[dict[str, HostState], int]:
     """The hosts whose disks are known, and how many are yet to be asked. A typo must not ask thousands at once."""
-    paths, now = paths_of([spec]), time.time()
+    paths = paths_of([spec])
+    now = time.time()
 
     def state(name: str) -> HostState | None:
         known = cache.of(name)

@@ -25,7 +25,7 @@ def edited_text(setting: Setting, was: str, now: str, current: Any) -> str:
 
 
 def _parsed(text: str, setting: Setting) -> Any:
-    """A fault in the text is for the write to report."""
+    """The text as a value, or None if it has a fault, which is for the write to report."""
     faults = Faults()
     try:
         documents = parse(text, "", faults)
@@ -35,12 +35,12 @@ def _parsed(text: str, setting: Setting) -> Any:
 
 
 def _in_place(value: Any, setting: Setting) -> Any:
-    """The person saw the joined list, so the edited one takes the place of all its parts."""
+    """An edited value as it is to be set. A list replaces all the parts that it was joined from."""
     return [DELETE, *value] if setting.lists and isinstance(value, list) else value
 
 
 def _edits(before: Mapping, after: Mapping, setting: Setting) -> Mapping:
-    """As `merge: deep` reads them."""
+    """The differences between two mappings, written as `merge: deep` reads them."""
     edits: Mapping = {key: DELETE for key in before if key not in after}
     for key, value in after.items():
         if isinstance(value, dict) and isinstance(before.get(key), dict):

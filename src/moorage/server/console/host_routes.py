@@ -18,7 +18,7 @@ from moorage.site.showing import known_host
 from moorage.views.stored import Views
 
 
-class HostFilter(Paged, frozen=True, kw_only=True):
+class SeenHostFilter(Paged, frozen=True, kw_only=True):
     only: Literal[HostCondition, "disks"] | None = None
 
 
@@ -36,7 +36,7 @@ def _conditions(status: LastSurvey, orders: Orders) -> dict[str, HostCondition]:
     return found
 
 
-@route("GET", "/v1/status/hosts", READERS, query=HostFilter, gives=Page[HostOutline])
+@route("GET", "/v1/status/hosts", READERS, query=SeenHostFilter, gives=Page[HostOutline])
 def list_seen_hosts(call: Call) -> Page[HostOutline]:
     """The hosts, each with its state, and its disks if they have been seen."""
     cache = cache_of(call)

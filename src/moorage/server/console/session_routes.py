@@ -37,7 +37,8 @@ async def log_in(call: Call) -> Response:
     call.token = token = tokens.verified(call.body.token, state.tokens)
     refuse_other_sites(call.request)
     call.require(READERS, "use the console")
-    cookie, now = secrets.token_urlsafe(32), time.time()
+    cookie = secrets.token_urlsafe(32)
+    now = time.time()
     expires = min(now + LIFETIME, token.expires or now + LIFETIME)
     own = sorted((it.expires, key) for key, it in state.sessions.items() if it.token == token.id)
     over = [key for key, it in state.sessions.items() if it.expires <= now or it.token not in state.tokens]

@@ -38,7 +38,7 @@ class _File(NamedTuple):
 
 @cache
 def _files() -> dict[str, _File]:
-    """A request's path is only ever looked up here, and never reaches the file system."""
+    """The console's files by name. A request's path is looked up here, and never reaches the file system."""
     found = {path: path.read_bytes() for path in _FOLDER.rglob("*") if path.suffix in _TYPES}
     return {
         path.relative_to(_FOLDER).as_posix(): _File(

@@ -98,7 +98,8 @@ def get_seen_service(call: Call) -> SeenService:
 @route("GET", "/v1/status/units", READERS, query=UnitFilter, gives=Page[SeenUnit])
 def list_seen_units(call: Call) -> Page[SeenUnit]:
     """Ceph's daemons, and each task on each host."""
-    query, units = call.query, cache_of(call).status.units
+    query = call.query
+    units = cache_of(call).status.units
     for key in ("kind", "service", "host"):
         if wanted := getattr(query, key):
             units = [unit for unit in units if getattr(unit, key) == wanted]

@@ -20,12 +20,12 @@ def _bearer(request: Request, state: State) -> Token | None:
 
 
 def cookie_name(state: State) -> str:
-    """A browser gives a cookie to every port of a host, on which two sites may be served."""
+    """The cookie's name for this store. A browser sends a cookie to every port of a host, which may serve two."""
     return f"moorage-{state.root.id}"
 
 
 def session_key(request: Request, state: State) -> str:
-    """The ledger holds only a cookie's hash, as it does a token's."""
+    """The hash of the request's cookie, under which the ledger keeps its session."""
     cookie = request.cookies.get(cookie_name(state))
     return hashed(cookie) if cookie else ""
 
@@ -35,13 +35,13 @@ def hashed(cookie: str) -> str:
 
 
 def logged_in(request: Request, state: State) -> Token | None:
-    """Whose session the request has, if that and its token still hold."""
+    """The token of the request's session, if both are still valid."""
     session = state.sessions.get(session_key(request, state))
     return state.tokens.get(session.token) if session and session.expires > time.time() else None
 
 
 def refuse_other_sites(request: Request) -> None:
-    """A form cannot send the header, and a script of another origin only with a leave that is never given."""
+    """Refuse a request from another site. Its forms cannot send our header, and CORS never lets its scripts."""
     headers = request.headers
     if (site := headers.get("sec-fetch-site")) is not None:
         own = site == "same-origin"
@@ -64,7 +64,7 @@ def _cookie(request: Request, state: State) -> Token | None:
 
 
 def caller(request: Request, state: State) -> Token:
-    """This runs in the event loop, so it must not block."""
+    """The token that a request is made with. This runs in the event loop, so it must not block."""
     if token := _bearer(request, state) or _cookie(request, state):
         return token
     cure = "send the header 'Authorization: Bearer TOKEN', with one from `moorage token create`"

@@ -75,5 +75,5 @@ def _parameters(route: Route) -> list[Json]:
 
 
 def _never_null(schema: Json) -> Json:
-    """A query leaves out what it has no value for."""
+    """A parameter's schema without `null`, since a query leaves out what it has no value for."""
     return next((each for each in schema.get("anyOf", ()) if each.get("type") != "null"), schema)
