@@ -50,6 +50,10 @@ class Result(dict[str, Any]):
         if cls.__required_keys__ != cls._defaults.keys():
             cls.__init__ = _fill  # type: ignore[assignment]
 
+    def __class_getitem__(cls, parameters: Any) -> Any:
+        """Subscript a generic result as `Generic` does. msgspec 0.19 cannot read the alias that dict would give."""
+        return cast(Any, super(dict, cls)).__class_getitem__(parameters)
+
 
 def _key(name: str) -> str:
     return name.removesuffix("_")
