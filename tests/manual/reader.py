@@ -49,12 +49,13 @@ class Reader:
             **{name: os.environ[name] for name in ("MOORAGE_KEY_FILE", "MOORAGE_STATE_DIR")},
         }
 
-    def follow(self, blocks):
+    def follow(self, blocks, having=""):
+        """A block that needs something is run only by a test that has it."""
         try:
             for block in blocks:
                 if block.file and not block.file.startswith("/"):
                     self._save(block)
-                elif block.language == "console":
+                elif block.language == "console" and block.needs in ("", having):
                     self._type(block)
                 elif block.language == "python" and not block.needs:
                     status, printed = self._shell('python3 -c "$1"', block.text)

@@ -7,6 +7,8 @@ _ON_A_DAEMON = ("reconfig", "redeploy", "restart", "rotate-key", "start", "stop"
 _ON_A_HOST = ("drain", "maintenance enter", "maintenance exit", "ok-to-stop", "rm")
 
 _ARGUMENTS: dict[str, list[str]] = {
+    "import ansible": ["-i inventory --vault-password-file ~/.vault"],
+    "import hiera": ["hiera.yaml --facts facts"],
     "check": ["--no-secrets"],
     "render": ["--host web1"],
     "commit": ['-m "More workers" --hold'],

@@ -19,6 +19,7 @@ from moorage.cli.usage import with_cure
 _INTERRUPTED = "Interrupted. Run the command again to finish."
 _MODULES = {
     "commands.init": ["init"],
+    "commands.importing": ["import"],
     "commands.files": ["check", "render", "commit"],
     "commands.get": ["get"],
     "commands.values": ["set", "unset", "rotate", "overrule"],
