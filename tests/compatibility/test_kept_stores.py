@@ -10,7 +10,7 @@ from moorage.ceph.templates import rotation_setting
 from moorage.ceph.wanted import wanted_of
 from moorage.reconcile.ledger import Ledger
 from moorage.site import Site
-from moorage.store import tokens
+from moorage.store import minting, tokens
 from moorage.views.stored import Views
 from tests.compatibility.keep import HERE, KEY, StoredWorld, content
 
@@ -47,7 +47,7 @@ def test_it_opens_whole(kept, file):
         assert ledger.remembered_hosts()["here"].local
         assert [(order.title, order.zap) for order in Orders(ledger["ceph"], 100)] == [("the removal of osd.1", True)]
         for text in expected(kept)["tokens"]:
-            assert tokens.verified(text, {each.id: each for each in tokens.listed(store)}).role == "operator"
+            assert tokens.verified(text, {each.id: each for each in minting.listed(store)}).role == "operator"
 
 
 def test_its_files_still_change_no_view_and_it_takes_writes(kept):
