@@ -15,13 +15,21 @@ class Failure(Exception):
         self.output = output[-65536:]
 
 
+def pauses(first: float, longest: float, growth: float = 2) -> Iterator[float]:
+    """Pauses that grow up to `longest`, without end. Hosts are not sent `base/backoff.py`, the controller's own."""
+    pause = first
+    while True:
+        yield pause
+        pause = min(pause * growth, longest)
+
+
 def polling(timeout: float, longest: float = 0.5) -> Iterator[None]:
     """Yield at once, then ever more slowly until the time is up."""
-    deadline, pause = time.monotonic() + timeout, 0.01
+    deadline = time.monotonic() + timeout
+    backoff = pauses(0.01, longest, 1.5)
     yield
     while time.monotonic() < deadline:
-        time.sleep(pause)
-        pause = min(pause * 1.5, longest)
+        time.sleep(next(backoff))
         yield
 
 

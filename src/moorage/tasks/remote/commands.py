@@ -9,7 +9,7 @@ from typing import Any
 
 from moorage.hosts.remote.files import discard, read_file, replace_file
 from moorage.hosts.remote.programs import CannotRun, Ran, run
-from moorage.hosts.remote.system import Failure
+from moorage.hosts.remote.system import Failure, pauses
 from moorage.tasks.remote.declaration import (
     ACCOUNT,
     COMMAND,
@@ -99,6 +99,7 @@ def _act(task_item: TaskItem, finding: Finding) -> bool:
 
 def _attempts(args: dict[str, Any], secret: bool) -> Ran:
     attempt = 0
+    backoff = pauses(0.5, _LONGEST_PAUSE)
     while True:
         try:
             return run(
@@ -108,7 +109,7 @@ def _attempts(args: dict[str, Any], secret: bool) -> Ran:
             if attempt == args.get("retries", 0):
                 count = f" ({attempt + 1} attempts)" if attempt else ""
                 raise Failure(f"{failure}{count}", failure.output) from None
-        time.sleep(min(0.5 * 2**attempt, _LONGEST_PAUSE))
+        time.sleep(next(backoff))
         attempt += 1
 
 
