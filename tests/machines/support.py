@@ -11,14 +11,24 @@ from moorage.engine.protocol import Observation, PlanContext, Selection, clouds_
 from moorage.engine.schedule import Circumstances, schedule
 from moorage.loader.loading import load
 from moorage.machines.kind import Machines
-from moorage.machines.state import FLOATING, HOST_KEY, IMAGE, BootState, Catalogue, CloudState, Offer, Resource, Server
+from moorage.machines.state import (
+    FLOATING,
+    HOST_KEY,
+    IMAGE,
+    BootState,
+    Catalogue,
+    CatalogueEntry,
+    CloudState,
+    Resource,
+    Server,
+)
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
 from moorage.views.outside import Outside
 from moorage.views.stored import Views
 from tests.machines.guest import Guest
 
-OFFER = Offer(image_id="i", flavor="small", needs={"compute.instances": 1})
+OFFER = CatalogueEntry(image_id="i", flavor="small", needs={"compute.instances": 1})
 
 
 def group(**keys):

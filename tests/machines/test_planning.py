@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from moorage.base.values import Pending
 from moorage.engine.commit import Edit
-from moorage.machines.state import BIRTH, HOST_KEY, Offer, Resource
+from moorage.machines.state import BIRTH, HOST_KEY, CatalogueEntry, Resource
 from moorage.views.stored import ADDRESSES
 from tests.machines.support import OFFER, World, group
 
@@ -84,7 +84,7 @@ def test_another_way_to_ask_for_the_same_flavor_replaces_nothing(world):
 def test_no_server_is_given_up_for_one_that_cannot_be_made(world, trouble):
     world.declare(group(image="newer"))
     if trouble == "image":
-        world.offer = Offer({"image": "there is no such image"})
+        world.offer = CatalogueEntry({"image": "there is no such image"})
     else:
         world.room, world.offer = {"a": {"compute.ram": 10}}, replace(OFFER, needs={"compute.ram": 20})
     assert world.settle(granted=True) == []

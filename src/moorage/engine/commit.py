@@ -37,14 +37,14 @@ class Declared(NamedTuple):
 
 
 class Edit(Struct, frozen=True):
-    """An edit of the files' layer replaces all of it."""
+    """A change to a site. An edit of the files' layer replaces that whole layer."""
 
     layer: str = OVERRIDES
     declarations: dict[str, Declared] = {}
     values: dict[str, Given] = {}
     outputs: dict[str, dict[str, Any]] = {}
     intent: Intent | None = None
-    """Takes the place of the old intent."""
+    """An intent that replaces the old one, as in a rollback."""
     faults: tuple[Fault, ...] = ()
     """The faults found while reading it, to be reported along with the rest."""
 
@@ -54,7 +54,8 @@ def prepare(
 ) -> Outcome:
     """The revision that an edit leads to, in memory. It has the old one's number."""
     faults.extend(edit.faults)
-    before, new = Views.of(old), replace(old, intent=_declared(edit.intent or old.intent, edit))
+    before = Views.of(old)
+    new = replace(old, intent=_declared(edit.intent or old.intent, edit))
     # The same intent may give other templates than it did with the Moorage that stored it.
     if new.intent is not old.intent or edit.layer == FILES or edit.outputs:
         new = replace(new, templates=before.templates.replaced(_templates(new.intent, kinds, faults)))
@@ -81,8 +82,10 @@ def prepare(
 
 
 def _declared(intent: Intent, edit: Edit) -> Intent:
-    for kind in intent.kinds(FILES) - edit.declarations.keys() if edit.layer == FILES else ():
-        intent = intent if is_value_kind(kind) else intent.replaced(FILES, kind, {}, None)
+    if edit.layer == FILES:
+        for kind in intent.kinds(FILES) - edit.declarations.keys():
+            if not is_value_kind(kind):
+                intent = intent.replaced(FILES, kind, {}, None)
     for kind, (entries, of, places) in edit.declarations.items():
         intent = intent.replaced(edit.layer, kind, entries, places, of)
     return intent

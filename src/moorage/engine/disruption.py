@@ -24,7 +24,7 @@ class Phase(IntEnum):
 class Disruption(Struct, frozen=True, kw_only=True):
     host: str
     purpose: str
-    """For messages, as in "node4 is out of service for maintenance"."""
+    """What it is for, as in the message "node4 is out of service for maintenance"."""
     phase: Phase
     erases: bool = False
     """Whether the host loses all that is on it, so that draining means releasing it."""
@@ -33,7 +33,7 @@ class Disruption(Struct, frozen=True, kw_only=True):
     """Whether vetoes are overridden."""
 
     def precedes(self, other: "Disruption") -> bool:
-        """Of two that cannot happen together, the one that is further along goes on."""
+        """Whether this one goes first, of two that cannot happen together. The one that is further along does."""
         return (-self.phase, self.host) < (-other.phase, other.host)
 
 
@@ -44,7 +44,7 @@ class Stance(Struct, frozen=True):
     """Why the kind cannot spare the host."""
     drained: bool = True
     healthy: bool = True
-    """Whether all that the kind has on the host is at work again."""
+    """Whether all that the kind has on the host is running again."""
 
 
 class Clearance(Struct, frozen=True):
@@ -62,7 +62,7 @@ class Clearance(Struct, frozen=True):
 
 
 def clearance(disruption: Disruption, stances: Mapping[str, Stance]) -> Clearance:
-    """`stances` are by kind. A host that is out already cannot be vetoed."""
+    """Add up the `stances`, which are by kind. A host that is out already cannot be vetoed."""
     can_be_vetoed = disruption.phase < Phase.OUT and not disruption.forced
     return Clearance(
         vetoes=tuple(it.veto for it in stances.values() if it.veto and can_be_vetoed),
@@ -72,6 +72,6 @@ def clearance(disruption: Disruption, stances: Mapping[str, Stance]) -> Clearanc
 
 
 def by_host(disruptions: Iterable[Disruption]) -> dict[str, Disruption]:
-    """A host has one at a time. A release that has begun outranks any other, and one that has not gives way."""
+    """Each host's one disruption. A release that has begun outranks any other, and one that has not gives way."""
     ranked = sorted(disruptions, key=lambda it: (it.phase > Phase.ASKED, it.erases))
     return {it.host: it for it in ranked}

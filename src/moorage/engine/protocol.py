@@ -47,7 +47,7 @@ class Subject(Struct, frozen=True):
 
 
 class First(Struct, frozen=True):
-    """The step goes before its host's others, as the host cannot check again that it is safe. It needs its own lane."""
+    """The step runs first on its host, as the host cannot check again that it is safe. It needs its own lane."""
 
 
 class Follows(Struct, frozen=True):
@@ -70,7 +70,7 @@ class Step(Struct, frozen=True, kw_only=True):
     component: str
     host: str = ""
     cloud: str = ""
-    """In place of a host."""
+    """The cloud, for a step that has no host."""
     name: str
     subject: Subject | None = None
     action: str
@@ -78,10 +78,10 @@ class Step(Struct, frozen=True, kw_only=True):
     summary: str = ""
     diff: str = ""
     fingerprint: str = ""
-    """Goes into the plan's hash, for what the step would do that is not shown."""
+    """What the step would do that is not shown. It goes into the plan's hash."""
     call: Call | None = None
     waits: Wait | None = None
-    """A step that waits needs no call, and neither does one that is blocked."""
+    """What the step waits for. A step that waits needs no call, and neither does one that is blocked."""
     blocked: Obstacle | None = None
     destroys: Target | None = None
     disrupts: bool = False
@@ -133,7 +133,7 @@ class Probe(Struct, frozen=True):
     keep: bool = False
     """Whether the result is cached in the store, with its age. It must hold no secret."""
     cloud: str = ""
-    """In place of a host."""
+    """The cloud, for a probe that has no host."""
 
     @property
     def place(self) -> str:
@@ -141,7 +141,7 @@ class Probe(Struct, frozen=True):
 
 
 class Observation(Struct):
-    """A host that did not answer is unknown, never empty: its probes are in `errors`."""
+    """The answers to a kind's probes, by key. A host that did not answer is unknown, not empty: see `errors`."""
 
     values: dict[str, Any] = {}
     errors: dict[str, str] = {}
@@ -174,7 +174,7 @@ class Selection(Struct, frozen=True):
         return self.hosts is None and not self.spared
 
     def sparing(self, hosts: Iterable[str]) -> "Selection":
-        """Without those hosts, unless they were named."""
+        """This selection without those hosts, unless they were chosen by name."""
         return replace(self, spared=frozenset(hosts) - self.named)
 
 
@@ -226,7 +226,7 @@ class PlanContext(Struct, frozen=True):
     """The hosts that the operator says are gone for good."""
     forgotten_clouds: Collection[str] = ()
     disruptions: Mapping[str, Disruption] = {}
-    """By host."""
+    """The hosts that some kind wants out of service."""
     clearances: Mapping[str, Clearance] = {}
     """By host, what the kinds say to its disruption."""
 
@@ -248,7 +248,7 @@ class ComponentPlan(Struct, kw_only=True):
     steps: list[Step] = []
     waiting: list[str] = []
     """What is expected to happen by itself. The loop looks again until it has, or the time is up."""
-    hopeful: bool = False
+    waits_after_failure: bool = False
     """Whether to keep waiting after one of this component's steps has failed."""
     unknown: bool = False
     """Whether something could not be observed, so that the component is not known to be complete."""
@@ -299,4 +299,4 @@ class Provider(Protocol):
     name: ClassVar[str]
 
     def presence(self, context: PlanContext, observation: Observation) -> Presence:
-        """Every kind is told this, and no probe goes to a host that is absent."""
+        """Which hosts are absent or leaving. Every kind is told this, and no probe goes to a host that is absent."""

@@ -12,8 +12,12 @@ from moorage.engine.protocol import ComponentPlan, Follows, Last, Step, Target
 from moorage.engine.reasons import After, LaneStopped, NeedsGrant, Reason, SerialStopped, SerialTurn
 from moorage.results.runs import ShownStep, StepState
 
-READY, DEFERRED, BLOCKED = "ready", "deferred", "blocked"
-CHANGED, UNCHANGED, FAILED = "changed", "unchanged", "failed"
+READY = "ready"
+DEFERRED = "deferred"
+BLOCKED = "blocked"
+CHANGED = "changed"
+UNCHANGED = "unchanged"
+FAILED = "failed"
 
 
 class Entry(Struct, frozen=True):
@@ -61,7 +65,7 @@ class Plan(Struct, frozen=True):
         return list(dict.fromkeys(entry.step.destroys for entry in self.entries if entry.step.destroys))
 
     def hash(self, wanted: str) -> str:
-        """The hash covers what is shown, and `wanted`, which stands for what is not: the secrets that steps carry."""
+        """The plan's hash. It covers what is shown, and `wanted`, which stands for the secrets that steps carry."""
         steps = [entry.step for entry in self.shown]
         content = [(step.id, step.action, step.summary, step.diff, step.fingerprint, step.destroys) for step in steps]
         return hashlib.sha256(msgspec.json.encode([content, wanted if steps else ""])).hexdigest()[:16]
@@ -135,7 +139,7 @@ def _standing(by_name: Mapping[str, ComponentPlan], after: dict[str, list[str]],
 
 
 def _in_order(after: dict[str, list[str]]) -> list[str]:
-    """A cycle, as of components that watch each other's tasks, is broken anywhere."""
+    """The names, each after those that it depends on. A cycle, as between watchers, is broken anywhere."""
     order: dict[str, None] = {}
     entered: set[str] = set()
     stack = [(name, False) for name in sorted(after, reverse=True)]

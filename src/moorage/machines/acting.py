@@ -20,9 +20,10 @@ _CONSOLE_LINES = 30
 
 
 def ensure(here: Here, account: Account, kind: str, name: str, fields: dict[str, Any], spare: bool) -> bool:
-    """Make or mend one of the things that servers stand on."""
+    """Create or update a prerequisite of servers, such as a key pair, a security group or a network."""
     with or_elsewhere(here, account, "", spare):
-        fields = fields | ({"rules": [_rule(it, name) for it in fields["rules"]]} if "rules" in fields else {})
+        if "rules" in fields:
+            fields = fields | {"rules": [_rule(it, name) for it in fields["rules"]]}
         return bool(getattr(connection(here, account), kind).ensure(name, **fields).changed)
     return False
 
@@ -35,7 +36,7 @@ def _rule(rule: Rule, group: str) -> dict[str, Any]:
 def boot(
     here: Here, account: Account, host: str, name: str, fields: dict[str, Any], login: dict[str, Any], spare: bool
 ) -> bool:
-    """The call does not wait for the server. Its host key's private half is in the user data, and nowhere else."""
+    """Create a server, without waiting for it. The private half of its host key is only in its user data."""
     with or_elsewhere(here, account, host, spare):
         cloud = connection(here, account)
         if any(marks.belongs_to(each.mark, account.owner) for each in cloud.servers.list(name=name)):
@@ -72,7 +73,7 @@ def note(here: Here, account: Account, server: str, metadata: dict[str, str]) ->
 
 
 def release(here: Here, server: str) -> bool:
-    """All that it takes is its grant. The ledger then tells each component to let the host go."""
+    """Do nothing: the step exists to take its grant. The ledger then tells each component to release the host."""
     return True
 
 
@@ -81,7 +82,7 @@ def delete(here: Here, account: Account, kind: str, identifier: str) -> bool:
 
 
 def tidy(here: Here, account: Account, kind: str, identifier: str, mark: str) -> bool:
-    """Delete what was made for a server, unless that has come after all."""
+    """Delete a port, address or volume that was made for a server, unless that server has appeared after all."""
     cloud = connection(here, account)
     if _has_server(cloud, account, mark):
         return False
@@ -109,7 +110,7 @@ def discard(here: Here, account: Account, host: str, server: str, cause: str, sp
 
 
 def give_up(here: Here, account: Account, server: str, cause: str) -> bool:
-    """The server is left as it is, to be looked at."""
+    """Fail with the end of the server's console log. The server is left as it is, for inspection."""
     log = "(its console log cannot be read)"
     with suppress(CloudError):
         log = connection(here, account).servers.console_log(server, lines=_CONSOLE_LINES)

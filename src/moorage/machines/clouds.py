@@ -13,7 +13,8 @@ from moorage.cloud.settings import config
 from moorage.hosts.calls import Here
 from moorage.machines.state import Account
 
-_TIMEOUT, _POLL = 900.0, 2.0
+_TIMEOUT = 900.0
+_POLL = 2.0
 _FILES = {"OS_CLIENT_CONFIG_FILE": "clouds", "OS_CLIENT_SECURE_FILE": "secure"}
 
 
@@ -25,7 +26,7 @@ def connection(here: Here, account: Account) -> "moorage.cloud.Cloud":
         here.memory.setdefault(key, here.cleanup.enter_context(made))
     cloud: moorage.cloud.Cloud = here.memory[key]
     if account.project:
-        # Anywhere else, all of our servers would seem to have vanished.
+        # In any other project or region, all of our servers would seem to have vanished.
         pairs = {"region": (account.found_region, cloud.region or ""), "project": (account.project, cloud.project_id)}
         for what, (was, now) in pairs.items():
             if was != now:
@@ -37,7 +38,7 @@ def connection(here: Here, account: Account) -> "moorage.cloud.Cloud":
 
 
 def _environment(site: Path) -> dict[str, str]:
-    """The site's directory is searched first, as the current one is by other tools."""
+    """The environment for finding clouds.yaml. The site's directory comes first, as the current one does elsewhere."""
     beside = {
         variable: str(path)
         for variable, stem in _FILES.items()
@@ -59,7 +60,7 @@ def refusals(here: Here, account: Account) -> dict[str, str]:
 
 @contextmanager
 def or_elsewhere(here: Here, account: Account, host: str, spare: bool) -> Iterator[None]:
-    """While there is a `spare` cloud, a refusal or an outage is no failure. The next look tells the plan of it."""
+    """Record a quota refusal or an outage instead of failing, if there is a `spare` cloud for the next plan to use."""
     try:
         yield
     except (QuotaExceeded, Unavailable, TimedOut) as error:

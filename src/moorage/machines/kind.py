@@ -14,10 +14,10 @@ from moorage.machines import observing, site_keys, templates
 from moorage.machines.model import COMPONENT
 from moorage.machines.planning import host_keys, logins, records
 from moorage.machines.planning.changes import cause_to_leave
-from moorage.machines.planning.planner import Planner, needing_offers
+from moorage.machines.planning.planner import Planner, needing_catalogues
 from moorage.machines.planning.steps import server_target
 from moorage.machines.snapshot import MachinesSnapshot, catalogue_key, cloud_key, machine_key
-from moorage.machines.state import Machine
+from moorage.machines.state import Machine, Server
 from moorage.store.intent import Intent
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
@@ -46,7 +46,7 @@ class Machines(Kind):
 
     @classmethod
     def checkups(cls, intent: Intent) -> Iterator[Checkup]:
-        """Only the clouds that the site names."""
+        """A login to each cloud that the site names."""
         places = {place.key: place for group in templates.groups_of(intent).values() for place in group.places}
         for cloud, place in places.items():
             yield Checkup("cloud", cloud, Request(controller_call(observing.greet)(place=place), "logging in"))
@@ -58,7 +58,8 @@ class Machines(Kind):
         templates.check(views, hosts, faults)
 
     def presence(self, context: PlanContext, observation: Observation) -> Presence:
-        snapshot, presence = MachinesSnapshot(context, observation), Presence({}, {})
+        snapshot = MachinesSnapshot(context, observation)
+        presence = Presence({}, {})
         for name in dict.fromkeys((*snapshot.declared, *snapshot.machines)):
             machine = snapshot.machines.get(name)
             if not machine or not _is_reachable(snapshot, name, machine):
@@ -82,7 +83,9 @@ class Machines(Kind):
         return [*_looks(snapshot, volatile), *_ssh_probes(snapshot), *_access(snapshot)]
 
     def plan(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
-        """Groups that have gone are in the same plan, since they share clouds, quotas and turns."""
+        """One plan for all groups, removed ones included, since they share clouds and quotas and are
+        replaced in turn.
+        """
         snapshot = MachinesSnapshot(context, observation)
         if not context.selection.covers(COMPONENT):
             return [ComponentPlan(component=COMPONENT, outputs=_addresses(snapshot))]
@@ -91,32 +94,37 @@ class Machines(Kind):
         used = planner.clouds_in_use()
         owns |= {cloud_key(it): snapshot.with_project(it) if it in used else REMOVED for it in snapshot.cloud_states}
         component_plan = ComponentPlan(
-            component=COMPONENT, steps=planner.steps, waiting=planner.waiting, faults=planner.faults
+            component=COMPONENT,
+            steps=planner.steps,
+            waiting=planner.waiting,
+            faults=planner.faults,
+            waits_after_failure=True,
+            unknown=bool(snapshot.touched.keys() - snapshot.cloud_states.keys()),
+            owns=owns,
+            outputs=_addresses(snapshot),
+            items=list(_items(snapshot)),
+            warnings=list(planner.warnings),
         )
-        component_plan.hopeful = True
-        component_plan.unknown = bool(snapshot.touched.keys() - snapshot.cloud_states.keys())
-        component_plan.owns, component_plan.outputs = owns, _addresses(snapshot)
-        component_plan.items, component_plan.warnings = list(_items(snapshot)), list(planner.warnings)
         return [component_plan]
 
 
 def _is_reachable(snapshot: MachinesSnapshot, name: str, machine: Machine) -> bool:
-    """After a crash the ledger may know where a server is, and the views not yet. A host is reached by its view."""
+    """Whether the machine is ready and its view has its address. After a crash the view may lag behind the ledger."""
     viewed = snapshot.context.views.hosts[name] if name in snapshot.declared else machine.host
-    known = _way_in(viewed) == _way_in(machine.host)
+    known = _login_details(viewed) == _login_details(machine.host)
     return (
         machine.ready and known and name not in snapshot.context.forgotten and not _is_in_doubt(snapshot, name, machine)
     )
 
 
-def _way_in(host: Host) -> tuple[str, str, str]:
+def _login_details(host: Host) -> tuple[str, str, str]:
     return host.address, host.ssh.host_key, host.ssh.user
 
 
 def _is_in_doubt(snapshot: MachinesSnapshot, name: str, machine: Machine) -> bool:
-    """A machine's address may be another's by now, so the cloud is heard first.
+    """Whether the machine's address may belong to another server by now.
 
-    If the cloud is silent, the host key tells.
+    The cloud is asked first. If it does not answer, the host key guards against reaching the wrong server.
     """
     if machine.cloud in snapshot.cloud_states:
         server = snapshot.server(name)
@@ -125,7 +133,8 @@ def _is_in_doubt(snapshot: MachinesSnapshot, name: str, machine: Machine) -> boo
 
 
 def _leaving(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Leaving | None:
-    lost, context = machine.vanished or name in snapshot.context.forgotten, snapshot.context
+    lost = machine.vanished or name in snapshot.context.forgotten
+    context = snapshot.context
     if not (lost or machine.leaving or cause_to_leave(snapshot, name)):
         return None
     begun = lost or machine.leaving or context.destroying
@@ -133,7 +142,7 @@ def _leaving(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Leaving
 
 
 def _looks(snapshot: MachinesSnapshot, volatile: bool) -> Iterator[Probe]:
-    groups = needing_offers(snapshot)
+    groups = needing_catalogues(snapshot)
     for cloud, account in snapshot.accounts.items():
         if snapshot.forgets(cloud):
             continue
@@ -182,7 +191,8 @@ def _access(snapshot: MachinesSnapshot) -> Iterator[Probe]:
 def _addresses(snapshot: MachinesSnapshot) -> dict[str, dict[str, Any]]:
     found: dict[str, Any] = {}
     for name, known in outputs(snapshot.context.views.revision, ADDRESSES).items():
-        found |= {name: None} if known else {}
+        if known:
+            found[name] = None
     for name, machine in snapshot.machines.items():
         if name in snapshot.declared and (host := machine.host).address and not machine.vanished:
             found[name] = records.whereabouts(host)
@@ -191,16 +201,25 @@ def _addresses(snapshot: MachinesSnapshot) -> dict[str, dict[str, Any]]:
 
 def _items(snapshot: MachinesSnapshot) -> Iterator[Item]:
     for name in filter(snapshot.covers, dict.fromkeys((*snapshot.declared, *snapshot.machines))):
-        machine, server = snapshot.machines.get(name), snapshot.server(name)
+        machine = snapshot.machines.get(name)
+        server = snapshot.server(name)
         if machine and server:
-            state = "running" if machine.ready else "stopped" if server.status == "SHUTOFF" else "starting"
-            state = (
-                "unwanted" if name not in snapshot.declared else "drifted" if cause_to_leave(snapshot, name) else state
-            )
             notes = [f"cloud {machine.cloud}", server.id, server.status, *server.addresses.values()]
-            notes += ["cloud-init met errors"] if machine.troubled else []
+            if machine.troubled:
+                notes.append("cloud-init met errors")
+            state = _state(snapshot, name, machine, server)
             yield Item(COMPONENT, name, "server", state, ", ".join(notes))
         elif machine and machine.id and machine.cloud not in snapshot.cloud_states:
             yield Item(COMPONENT, name, "server", "unknown", f"cloud {machine.cloud} does not answer")
         elif name in snapshot.declared:
             yield Item(COMPONENT, name, "server", "vanished" if machine and machine.vanished else "pending")
+
+
+def _state(snapshot: MachinesSnapshot, name: str, machine: Machine, server: Server) -> str:
+    if name not in snapshot.declared:
+        return "unwanted"
+    if cause_to_leave(snapshot, name):
+        return "drifted"
+    if machine.ready:
+        return "running"
+    return "stopped" if server.status == "SHUTOFF" else "starting"

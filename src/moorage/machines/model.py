@@ -25,7 +25,7 @@ class Network(Struct, frozen=True, omit_defaults=True):
 
 
 class Rule(Struct, frozen=True, omit_defaults=True, order=True):
-    """What is let in. No ports means all, and no `remote` anyone."""
+    """A firewall rule for incoming traffic. No ports means all ports, and no `remote` means any source."""
 
     protocol: str
     ports: tuple[int, ...] = ()

@@ -1,4 +1,4 @@
-"""Asking a cloud what is ours in it and what it has to offer, in a number of requests that no count changes."""
+"""Asking a cloud for our resources and for its catalogue. The number of requests does not grow with the servers."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -14,7 +14,16 @@ from moorage.hosts.calls import Here, host_call
 from moorage.machines.clouds import connection, is_hidden, refusals
 from moorage.machines.model import Place, Rule
 from moorage.machines.remote import boot
-from moorage.machines.state import OWN_GROUP, Account, BootState, Catalogue, CloudState, Offer, Resource, Server
+from moorage.machines.state import (
+    OWN_GROUP,
+    Account,
+    BootState,
+    Catalogue,
+    CatalogueEntry,
+    CloudState,
+    Resource,
+    Server,
+)
 
 if TYPE_CHECKING:
     from moorage.cloud import Cloud
@@ -26,7 +35,7 @@ _MISNAMED = (NotFound, Ambiguous, NotOffered, Conflict, InputError)
 
 
 def look(here: Here, account: Account, pinned: list[str], spare: bool) -> CloudState:
-    """A `spare` cloud holds nothing of ours, and is waited for only once in a run."""
+    """Our resources in a cloud. A `spare` cloud has none yet, so after one outage it is not asked again in this run."""
     if spare and (outage := here.memory.get(f"outage {account.key}")):
         raise Unavailable(outage)
     try:
@@ -46,7 +55,7 @@ def _look(cloud: "Cloud", account: Account, pinned: list[str], refused: dict[str
     def ours(collection: Any) -> list[Any]:
         return [each for each in _offered(collection.list) if marks.belongs_to(each.mark, account.owner)]
 
-    # Parts are listed first: the other way round, those of a server that has just come would be orphans.
+    # Ports, addresses and volumes are listed before servers. Otherwise those of a brand-new server would seem orphaned.
     parts = {kind: ours(getattr(cloud, kind)) for kind in ("floating_ips", "ports", "volumes")}
     listed = cloud.servers.list()
     servers = {it.id: it for it in listed if marks.belongs_to(it.mark, account.owner) or it.id in pinned}
@@ -54,7 +63,7 @@ def _look(cloud: "Cloud", account: Account, pinned: list[str], refused: dict[str
     servers |= {it: found for it in pinned if it not in servers and (found := cloud.servers.find(it))}
     skew = time.time() - cloud._transport.now()
     living = {marks.for_parts(account.owner, it.mark) for it in servers.values()}
-    # Of such a server nothing is known, not even its mark.
+    # Nothing is known of a server in a cell that is down, not even its mark.
     blind = any(not it.mark for it in servers.values()) or any(map(is_hidden, listed))
     own_ports = {port.id for port in parts["ports"]}
     orphans = [
@@ -63,7 +72,8 @@ def _look(cloud: "Cloud", account: Account, pinned: list[str], refused: dict[str
         for it in each
         if marks.is_part(it.mark) and it.mark not in living and not blind and not _is_in_use(it, own_ports)
     ]
-    networks, groups = _offered(cloud.networks.list), _offered(cloud.security_groups.list)
+    networks = _offered(cloud.networks.list)
+    groups = _offered(cloud.security_groups.list)
     return CloudState(
         time.time(),
         cloud.project_id,
@@ -94,7 +104,7 @@ def _is_busy(kind: str, part: Any) -> bool:
 
 
 def _is_in_use(part: Any, own_ports: set[str]) -> bool:
-    """Someone has put it to use on another server, or on a port of theirs such as a virtual address's."""
+    """Whether someone uses it on another server, or on a port of their own such as a virtual address's."""
     users = (*getattr(part, "server_ids", ()), getattr(part, "server_id", ""), getattr(part, "device_id", ""))
     port = getattr(part, "port_id", "")
     return any(users) or bool(port and port not in own_ports)
@@ -120,7 +130,7 @@ def _server(server: Any, volumes: list[Any], skew: float) -> Server:
 def _prerequisites(
     cloud: "Cloud", account: Account, networks: list[Any], groups: "list[SecurityGroup]"
 ) -> Iterator[Resource]:
-    """In the order in which they can be deleted."""
+    """Our prerequisites in the cloud, in the order in which they can be deleted."""
 
     def ours(records: list[Any]) -> list[Any]:
         return [each for each in records if marks.belongs_to(each.mark, account.owner)]
@@ -132,7 +142,7 @@ def _prerequisites(
         yield from (Resource("subnets", it.id, it.name, cidr=it.cidr, dns_servers=it.dns_servers) for it in subnets)
         yield from (Resource("networks", it.id, it.name) for it in networks)
     yield from (Resource("security_groups", it.id, it.name, rules=tuple(sorted(_rules(it)))) for it in ours(groups))
-    # A key pair can bear no mark, and is ours by its key.
+    # A key pair cannot carry a mark, so it is recognised by its public key.
     if (pair := cloud.keypairs.find(account.name)) and pair.public_key.split()[:2] == account.public_key.split():
         yield Resource("keypairs", pair.id, pair.name)
 
@@ -146,14 +156,15 @@ def _rules(group: "SecurityGroup") -> Iterator[Rule]:
 
 
 def catalogue(here: Here, account: Account, places: dict[str, Place], own_network: bool) -> Catalogue:
-    cloud, room = connection(here, account), {}
+    cloud = connection(here, account)
+    room = {}
     # Where quotas cannot be read, the cloud's refusal will tell.
     with suppress(Forbidden, NotFound, NotOffered):
         room = {quota.name: max(quota.limit - quota.used, 0) for quota in cloud.quotas.list() if quota.limit >= 0}
-    return Catalogue({group: _offer(cloud, place, own_network) for group, place in places.items()}, room)
+    return Catalogue({group: _catalogue_entry(cloud, place, own_network) for group, place in places.items()}, room)
 
 
-def _offer(cloud: "Cloud", place: Place, own_network: bool) -> Offer:
+def _catalogue_entry(cloud: "Cloud", place: Place, own_network: bool) -> CatalogueEntry:
     # It needs the extra `cloud`, which checking a site does not.
     from moorage.cloud.compute import create_request
 
@@ -182,30 +193,34 @@ def _offer(cloud: "Cloud", place: Place, own_network: bool) -> Offer:
     if place.volumes and not cloud.offers("block-storage"):
         faults["volumes"] = f"cloud {place.key} does not offer volumes"
     wanted: dict[str, Any] = {"name": "", "image": image, "flavor": place.flavor}
-    wanted |= {"networks": [place.network]} if isinstance(place.network, str) and place.network else {}
+    if isinstance(place.network, str) and place.network:
+        wanted["networks"] = [place.network]
     ours = own_network and "networks" not in wanted
     if ours and not cloud.offers("network"):
         faults["network"] = f"cloud {place.key} does not let its users make networks"
     networks = [] if ours else [it for it, _ in found("network", create_request.networks_for, cloud, wanted) or ()]
     if faults or not image or not flavor:
-        return Offer(faults)
+        return CatalogueEntry(faults)
     floating = False
     try:
         floating = place.public_ip is not False and create_request.floats(cloud, {"public_ip": True}, networks)
     except NotOffered as error:
-        faults |= {"public_ip": str(error)} if place.public_ip else {}
+        if place.public_ip:
+            faults["public_ip"] = str(error)
     boot = create_request.boot_from(cloud, wanted, image, flavor)
     sizes = [*(volume.size for volume in place.volumes), *([boot["size"]] if isinstance(boot, dict) else [])]
     needs = {"compute.instances": 1, "compute.cores": flavor.vcpus, "compute.ram": flavor.ram}
     needs |= {"block-storage.volumes": len(sizes), "block-storage.gigabytes": sum(sizes)}
     needs |= {"network.floatingip": int(floating)}
     networked = bool(networks) or not cloud.offers("network")
-    return Offer(faults, image.id, flavor.name, networked, floating, needs, all(it.port_security for it in networks))
+    return CatalogueEntry(
+        faults, image.id, flavor.name, networked, floating, needs, all(it.port_security for it in networks)
+    )
 
 
 def ssh_probe(here: Here, name: str, host: Host) -> BootState:
     reply = here.answers(name, host, _BOOTED)
-    # What an error advises is for a host that has answered before.
+    # The cure at the end of an error is for a host that has answered before, so it is cut off.
     return (
         msgspec.convert(reply.value, BootState) if reply.state == "done" else BootState(reply.error.rpartition("; ")[0])
     )

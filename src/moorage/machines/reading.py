@@ -133,7 +133,7 @@ def _places(group: GroupKeys) -> Iterator[Place]:
 
 
 def _place(cloud: CloudKeys, group: GroupKeys) -> Place:
-    """A cloud's own keys win over the group's."""
+    """One cloud of a group. The cloud's own keys win over the group's."""
     holders: dict[str, PlaceKeys] = {key: cloud if key in cloud else group for key in PlaceKeys.declared}
     holders["image"].require("image", "debian-12")
     holders["flavor"].require("flavor", "{ram: 4096, vcpus: 2}")

@@ -14,7 +14,7 @@ from moorage.base.values import shown
 from moorage.engine.protocol import Observation, PlanContext
 from moorage.hosts.keys import key_pair
 from moorage.machines.model import COMPONENT, Group, Network, Place
-from moorage.machines.state import HOST, Account, BootState, Catalogue, CloudState, Machine, Offer, Server
+from moorage.machines.state import HOST, Account, BootState, Catalogue, CatalogueEntry, CloudState, Machine, Server
 from moorage.machines.templates import groups_of, seed_of, user_data_of
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
 
     @cached_property
     def declared(self) -> dict[str, Group]:
-        """By host, in their order."""
+        """Each declared host's group, in the hosts' order."""
         return {host: group for group in self.groups.values() for host in group.hosts}
 
     @cached_property
@@ -60,7 +60,7 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
 
     @cached_property
     def places(self) -> dict[str, dict[str, Place]]:
-        """By cloud and group."""
+        """The groups' places, by cloud and group."""
         found: dict[str, dict[str, Place]] = {}
         for group in self.groups.values():
             for place in group.places:
@@ -73,7 +73,7 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
 
     @cached_property
     def accounts(self) -> dict[str, Account]:
-        """A site is known in a cloud by its key, so that two sites of one name do not take each other's servers."""
+        """The site's account in each cloud. It is derived from the site's key, so two sites of one name stay apart."""
         new = {}
         for cloud in self.places.keys() - self.touched.keys():
             place = next(iter(self.places[cloud].values()))
@@ -87,7 +87,7 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
 
     @cached_property
     def cloud_states(self) -> dict[str, CloudState]:
-        """Of the clouds that answered. One that is gone for good is empty."""
+        """What is ours in each cloud that answered. A cloud that is gone for good counts as empty."""
         answers = {cloud: self.observation.values.get(cloud_key(cloud)) for cloud in self.accounts}
         seen = {cloud: msgspec.convert(answer, CloudState) for cloud, answer in answers.items() if answer}
         return seen | {cloud: CloudState(0) for cloud in self.accounts if self.forgets(cloud)}
@@ -102,8 +102,8 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
         answers = {cloud: self.observation.values.get(catalogue_key(cloud)) for cloud in self.cloud_states}
         return {cloud: msgspec.convert(answer, Catalogue) for cloud, answer in answers.items() if answer}
 
-    def offer(self, cloud: str, group: str) -> Offer | None:
-        return self.catalogues[cloud].offers.get(group) if cloud in self.catalogues else None
+    def catalogue_entry(self, cloud: str, group: str) -> CatalogueEntry | None:
+        return self.catalogues[cloud].entries.get(group) if cloud in self.catalogues else None
 
     def seen(self, key: str, of: type[T]) -> T | None:
         answer = self.observation.values.get(key)
@@ -113,14 +113,14 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
         return self.seen(machine_key(host), BootState)
 
     def as_declared(self, host: str) -> Host:
-        """A machine's view has the user that works, which is not always the one that is declared."""
+        """The host as declared. Its view has the user that works, which is not always the declared one."""
         declared: Host = self.context.views.revision.intent.merged("host", Host)[host]
         return declared
 
     def user(self, host: str) -> str:
         return self.as_declared(host).ssh.user
 
-    def is_at_hand(self, host: str) -> bool:
+    def is_reachable(self, host: str) -> bool:
         return host in self.context.hosts
 
     @cached_property
@@ -154,22 +154,26 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
         return f"{self.site}-{host}"
 
     def fingerprint(self, host: str) -> str:
-        """Stands for what its server is made with, and no plan shows. Secrets are left out."""
-        group, views = self.declared[host], self.context.views
+        """A hash of the settings of a new server that the plan does not show. Secrets are left out."""
+        group = self.declared[host]
+        views = self.context.views
         places = [replace(place, lines={}) for place in group.places]
         made_with = [places, group.authorized_keys, self.user(host), shown(user_data_of(views, group, host))]
         return hashlib.sha256(msgspec.json.encode(made_with)).hexdigest()
 
     def own_network(self, cloud: str) -> Network | None:
-        """The one that the site declares or has made there."""
+        """The network that the site declares in this cloud, or has made there."""
         declared = (it.network for it in self.places.get(cloud, {}).values() if isinstance(it.network, Network))
-        state, name = self.cloud_states[cloud], self.accounts[cloud].name
+        state = self.cloud_states[cloud]
+        name = self.accounts[cloud].name
         subnet = state.prerequisite("subnets", name)
         made = Network(subnet.cidr, subnet.dns_servers) if subnet else Network()
         return next(declared, made if state.prerequisite("networks", name) else None)
 
     def covers(self, host: str) -> bool:
-        """After a cloud's step has failed, `--failed` names the cloud, and its machines are meant too."""
+        """Whether the run covers this host. A run that is narrowed to a cloud, as by `--failed`, covers its
+        machines.
+        """
         selection = self.context.selection
         if not selection.covers(COMPONENT) or host in selection.spared:
             return False
@@ -183,5 +187,6 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
         return any(step[:2] == (COMPONENT, host) for step in self.context.failed)
 
     def with_project(self, cloud: str) -> Account:
-        account, state = self.accounts[cloud], self.cloud_states[cloud]
+        account = self.accounts[cloud]
+        state = self.cloud_states[cloud]
         return account if account.project else replace(account, project=state.project, found_region=state.region)

@@ -5,15 +5,26 @@ from msgspec import Struct
 from moorage.base.host import Host
 from moorage.machines.model import Rule, place_key
 
-HOST, HOST_KEY, BIRTH, FLOATING, UNSECURED = (
-    f"moorage:{name}" for name in ("host", "host-key", "birth", "floating", "unsecured")
-)
-"""Keys of a server's metadata."""
-IMAGE, FLAVOR, PUBLIC_IP, GROUPS = (f"moorage:{name}" for name in ("image", "flavor", "public-ip", "security-groups"))
-ZONE, NETWORK, USER_DATA = (f"moorage:{name}" for name in ("zone", "network", "user-data"))
-"""The keys of metadata that hold what was asked for, which the cloud may give back in other words."""
-USER, OWN_HOST_KEY = (f"moorage:{name}" for name in ("user", "own-host-key"))
-"""The user that it was made with, and the key that takes the place of the one from its user data."""
+# Keys of a server's metadata.
+HOST = "moorage:host"
+HOST_KEY = "moorage:host-key"
+BIRTH = "moorage:birth"
+FLOATING = "moorage:floating"
+UNSECURED = "moorage:unsecured"
+USER = "moorage:user"
+"""The user that the server was created with."""
+OWN_HOST_KEY = "moorage:own-host-key"
+"""The host key that replaces the one from the user data."""
+
+# These hold what was asked for, which the cloud may report in other words.
+IMAGE = "moorage:image"
+FLAVOR = "moorage:flavor"
+PUBLIC_IP = "moorage:public-ip"
+GROUPS = "moorage:security-groups"
+ZONE = "moorage:zone"
+NETWORK = "moorage:network"
+USER_DATA = "moorage:user-data"
+
 
 OWN_GROUP = "group"
 """As a rule's `remote`: the members of the same security group."""
@@ -41,12 +52,12 @@ class Account(Struct, frozen=True, omit_defaults=True):
 
 
 class Machine(Struct, frozen=True, omit_defaults=True):
-    """A host's server. Without an `id` it is on order."""
+    """The ledger's record of a host's server. Without an `id`, the server is yet to be created."""
 
     birth: float
-    """When it was ordered. Every server that comes of this order bears that, in whichever cloud."""
+    """When the server was requested. Each server made for this request has that in its metadata, in any cloud."""
     host: Host
-    """With the user and the host keys that are known to work, which may not be those that are wanted."""
+    """The host, with the user and host keys that are known to work, which may not be the declared ones."""
     cloud: str = ""
     id: str = ""
     mark: str = ""
@@ -58,9 +69,9 @@ class Machine(Struct, frozen=True, omit_defaults=True):
     troubled: bool = False
     leaving: bool = False
     vanished: bool = False
-    """Its server has, or with no `id`, the one before."""
+    """Whether its server has vanished. Without an `id`, this is about its previous server."""
     rekeyed: bool = False
-    """The host key from its user data is no longer accepted."""
+    """Whether the host key from its user data is no longer accepted."""
     found_keys: tuple[str, ...] = ()
     """Keys that are or were declared, and that others had put on it."""
 
@@ -86,7 +97,7 @@ class Server(Struct, frozen=True):
     floating: bool = False
     security_groups: tuple[str, ...] = ()
     volumes: dict[str, int] = {}
-    """The sizes of those that were made for it, by name, but for the one that it boots from."""
+    """The sizes of the volumes that were made for it, by name, without the boot volume."""
     boot_volume: int = 0
     zone: str = ""
     networks: tuple[str, ...] = ()
@@ -110,7 +121,7 @@ class Resource(Struct, frozen=True):
     cidr: str = ""
     dns_servers: tuple[str, ...] = ()
     joined: bool = False
-    """A router has its subnet and its gateway."""
+    """Whether a router has its subnet and its gateway."""
 
 
 class CloudState(Struct, frozen=True):
@@ -123,40 +134,42 @@ class CloudState(Struct, frozen=True):
     """What was made for a server that is not there."""
     prerequisites: tuple[Resource, ...] = ()
     secures: bool = True
-    """The cloud has security groups."""
+    """Whether the cloud has security groups."""
     routes: bool = True
     """Whether the cloud has an external network."""
     refusals: dict[str, str] = {}
-    """Why it has turned a host down in this run, or under no name, all of them."""
+    """By host, why the cloud has refused it in this run. The empty name stands for all hosts."""
     unknown: str = ""
     """Why there is no such cloud."""
     region: str = ""
     names: dict[str, str] = {}
-    """Of its networks and security groups, by id."""
+    """The names of the cloud's networks and security groups, by id."""
 
     def prerequisite(self, kind: str, name: str) -> Resource | None:
         return next((it for it in self.prerequisites if (it.kind, it.name) == (kind, name)), None)
 
 
-class Offer(Struct, frozen=True):
-    """What a group's names mean in one cloud."""
+class CatalogueEntry(Struct, frozen=True):
+    """One group's entry in a cloud's catalogue: what its image, flavor and network come to there."""
 
     faults: dict[str, str] = {}
-    """By the key that is at fault."""
+    """What is wrong, by the group's key that is at fault."""
     image_id: str = ""
     flavor: str = ""
     networked: bool = True
-    """The project has a network for it."""
+    """Whether the project has a network for the group."""
     floating: bool = False
     needs: dict[str, int] = {}
-    """Of each quota, for one server."""
+    """How much of each quota one server needs."""
     secured: bool = True
     """Whether its network has port security, without which a server can be in no security group."""
 
 
 class Catalogue(Struct, frozen=True):
-    offers: dict[str, Offer] = {}
-    """By group."""
+    """What a cloud has for the site's groups, and how much room is left in it."""
+
+    entries: dict[str, CatalogueEntry] = {}
+    """Each group's entry, by its name."""
     room: dict[str, int] = {}
     """What is left of each quota that has a limit."""
 
@@ -174,7 +187,7 @@ class Login(Struct, frozen=True):
 
 
 class HostKeys(Struct, frozen=True):
-    """The public halves of those in a server's files."""
+    """The public halves of the host keys in a server's files."""
 
     in_use: str = ""
     prepared: str = ""

@@ -21,7 +21,7 @@ def groups_of(intent: Intent) -> dict[str, Group]:
 
 
 def seed_of(revision: Revision) -> str:
-    """The seed outlives the groups, so that their servers can still be reached to be released."""
+    """The seed of the site's SSH key. It outlives the groups, so that their servers can still be released."""
     return str(revealed(outputs(revision, output_kind(f"{COMPONENT}.{SEED}", generated=True)).get(SITE, "")))
 
 
@@ -32,7 +32,8 @@ def _template_name(group: Group) -> str:
 def templates(intent: Intent) -> dict[str, Template]:
     if not (groups := groups_of(intent)):
         return {}
-    at, hosts = min(group.at for group in groups.values()), intent.merged("host", Host)
+    at = min(group.at for group in groups.values())
+    hosts = intent.merged("host", Host)
     seed = Setting(at, {"type": "string"}, secret=True, generate=Generate("password", 64))
     found = {COMPONENT: Template(at, settings={SEED: seed}, internal=True)}
     for group in groups.values():
@@ -44,7 +45,7 @@ def templates(intent: Intent) -> dict[str, Template]:
 
 
 def user_data_of(views: Views, group: Group, host: str) -> Any:
-    """The user data may be secret, or pending."""
+    """A host's user data, which may be secret or pending."""
     return (views.view(_template_name(group), host) or {}).get(_USER_DATA, "")
 
 
@@ -54,13 +55,15 @@ def check(views: Views, changed: Collection[str] | None, faults: Faults) -> None
         _check_hosts(views, groups, faults)
         _check_networks(groups, faults)
     for group in groups.values():
-        for host in group.hosts if group.user_data else ():
+        if not group.user_data:
+            continue
+        for host in group.hosts:
             if changed is None or host in changed:
                 _check_user_data(user_data_of(views, group, host), group, host, faults)
 
 
 def _check_hosts(views: Views, groups: dict[str, Group], faults: Faults) -> None:
-    """An override can take a machine's host away, or keep it."""
+    """Refuse overrides that remove a machine's host, or keep one that its group no longer has."""
     members = {host: group for group in groups.values() for host in group.hosts}
     for name, group in members.items():
         if name not in views.hosts or views.hosts[name].group != group.name:
@@ -84,7 +87,8 @@ def _check_networks(groups: dict[str, Group], faults: Faults) -> None:
 
 def _check_user_data(given: Any, group: Group, host: str, faults: Faults) -> None:
     assert group.user_data
-    at, what = group.user_data.at, f"the user data of {group.name}"
+    at = group.user_data.at
+    what = f"the user data of {group.name}"
     if type(given) is not Pending:
         if problem := user_data.problem(revealed(given)):
             faults.add(at, f"{what} cannot be used: {problem}", "correct it", host=host)

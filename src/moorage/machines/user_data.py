@@ -25,7 +25,7 @@ _LARGEST = 45_000
 
 
 def parts(given: Any) -> list[tuple[str, str]]:
-    """Each with its MIME subtype. A `ValueError` says what is wrong, without quoting any of it."""
+    """The parts of user data, each with its MIME subtype. A `ValueError` says what is wrong, and quotes nothing."""
     if isinstance(given, dict):
         return [("cloud-config", f"{_CONFIG}\n{yaml.safe_dump(given, sort_keys=False)}")]
     if not isinstance(given, str):
@@ -57,7 +57,7 @@ def problem(given: Any) -> str:
     except ValueError as error:
         return str(error)
     if taken := [key for config in configs for key in _OURS if key in config]:
-        return f"it sets '{taken[0]}', which Moorage does"
+        return f"it sets '{taken[0]}', which Moorage sets itself"
     if any(not isinstance(config.get("users", []), list) for config in configs):
         return "its 'users' must be a list"
     too_large = len(gzip.compress("".join(text for _, text in found).encode())) > _LARGEST
@@ -79,8 +79,9 @@ def _configs(found: list[tuple[str, str]]) -> list[dict[str, Any]]:
 def merged(given: Any, host: str, user: str, authorized: list[str], host_key: KeyPair) -> str:
     theirs = parts(given)
     account = {"name": user, "ssh_authorized_keys": authorized}
-    account |= {} if user == "root" else {"shell": "/bin/sh", "sudo": "ALL=(ALL) NOPASSWD:ALL"}
-    # Any list of users takes the place of the image's own, unless it names that.
+    if user != "root":
+        account |= {"shell": "/bin/sh", "sudo": "ALL=(ALL) NOPASSWD:ALL"}
+    # A list of users replaces the image's default user, unless it names "default".
     usual = [] if any("users" in config for config in _configs(theirs)) else ["default"]
     ours = {
         "merge_how": _MERGING,

@@ -21,7 +21,8 @@ from moorage.store.sections import GRANTS, HOSTS, JOURNAL
 from moorage.store.table import REMOVED
 
 _MOST_REPEATS = 3
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 2.0
+_FIRST_PAUSE = 0.25
+_LONGEST_PAUSE = 2.0
 _RELEASE = Request(host_call(release)(), "releasing it", writes=True)
 
 
@@ -33,7 +34,7 @@ class Result(NamedTuple):
 
 
 class Convergence:
-    """`keep` stores what was learned, and gives the number of the revision that is then the newest."""
+    """One run of `apply`. `keep` stores what was learned, and returns the number of the newest revision."""
 
     def __init__(
         self,
@@ -44,14 +45,18 @@ class Convergence:
         keep: Callable[[Outputs], int],
         progress: Progress,
     ) -> None:
-        self._surveyor, self._ledger, self._fleet = surveyor, ledger, fleet
-        self._lease, self._keep, self._progress = lease, keep, progress
+        self._surveyor = surveyor
+        self._ledger = ledger
+        self._fleet = fleet
+        self._lease = lease
+        self._keep = keep
+        self._progress = progress
         self._entries: list[Entry] = []
         self._repeats: dict[tuple[StepId, bool], list[Call | None]] = {}
         self.revision = surveyor.revision.number
 
     def converge(self, timeout: float) -> Result:
-        """`timeout` bounds each spell of waiting in which there is nothing to do."""
+        """Apply until nothing is left. `timeout` bounds each spell of waiting in which there is nothing to do."""
         try:
             return self._rounds(timeout)
         except (Stopped, KeyboardInterrupt):
@@ -59,7 +64,9 @@ class Convergence:
             raise
 
     def _rounds(self, timeout: float) -> Result:
-        surveyor, deadline, idle_rounds = self._surveyor, time.monotonic() + timeout, 0
+        surveyor = self._surveyor
+        deadline = time.monotonic() + timeout
+        idle_rounds = 0
         surveyor.applying = True
         while True:
             self._progress.looking()
@@ -73,7 +80,8 @@ class Convergence:
             self._store(survey)
             if steps := self._fresh(survey.plan.ready):
                 self._perform(steps, survey.hosts)
-                deadline, idle_rounds = time.monotonic() + timeout, 0
+                deadline = time.monotonic() + timeout
+                idle_rounds = 0
             elif survey.plan.ready:
                 continue
             elif survey.waiting and time.monotonic() < deadline and not self._hopeless(survey):
@@ -85,14 +93,14 @@ class Convergence:
                 return self._finish(survey)
 
     def _hopeless(self, survey: Survey) -> bool:
-        """What a component waits for after one of its steps has failed is unlikely to come."""
+        """Whether to stop waiting, because every component that waits has had a step fail."""
         failed = {step.component for step in self._surveyor.failed}
-        return all(it.component in failed and not it.hopeful for it in survey.component_plans if it.waiting)
+        return all(it.component in failed and not it.waits_after_failure for it in survey.component_plans if it.waiting)
 
     def _store(self, survey: Survey) -> None:
         self._lease.check()
         wanted = {target.identity for target in survey.plan.targets}
-        # A grant lapses once its target is in no plan. That cannot be told while a part of the site is out of sight.
+        # A grant lapses once its target is in no plan, which is known only if every host and cloud has answered.
         if not survey.unseen:
             self._ledger.edit(GRANTS, dict.fromkeys(self._ledger[GRANTS].keys() - wanted, REMOVED))
         self._ledger.begin(survey.plan.ready, self.revision)
@@ -102,17 +110,16 @@ class Convergence:
             self._surveyor.learned = {}
 
     def _fresh(self, steps: list[Step]) -> list[Step]:
-        """A step that keeps succeeding and is still needed is being undone, and has failed."""
-        stuck = [
-            step
-            for step in steps
-            if self._repeats.get((step.id, step.quiet), []).count(step.call)
-            >= _MOST_REPEATS * (10 if step.quiet else 1)
-        ]
+        """The steps to run. If one keeps succeeding and is still needed, it fails, and none runs in this round."""
+        stuck = [step for step in steps if self._keeps_being_undone(step)]
         for step in stuck:
             reason = "it is needed again each time that it has been done; find what undoes it"
             self._record(step, Reply("failed", error=reason))
         return [] if stuck else steps
+
+    def _keeps_being_undone(self, step: Step) -> bool:
+        limit = _MOST_REPEATS * 10 if step.quiet else _MOST_REPEATS
+        return self._repeats.get((step.id, step.quiet), []).count(step.call) >= limit
 
     def _perform(self, steps: list[Step], hosts: Mapping[str, Host]) -> None:
         batches: dict[str, list[Step]] = {}
@@ -144,16 +151,20 @@ class Convergence:
             failure = LeftRunning if reply.trouble is Trouble.INTERRUPTED else Failure
             entry = Entry(step, FAILED, failure(reply.error), reply.output)
             self._surveyor.failed.append(step)
-        self._entries += [entry] if entry.state != UNCHANGED else []
+        if entry.state != UNCHANGED:
+            self._entries.append(entry)
         self._progress.ended(entry)
 
     def _refused(self, error: InputError) -> Result:
-        """What was learned does not fit the site. Hosts have been changed by now, so this is a failure."""
+        """The result when what was learned does not fit the site. Hosts have been changed by now, so it is
+        a failure.
+        """
         step = Step(component="", name="", action="commit")
         return Result([*self._entries, Entry(step, FAILED, Failure(str(error)))], [], [])
 
     def _finish(self, survey: Survey) -> Result:
-        surveyor, ledger = self._surveyor, self._ledger
+        surveyor = self._surveyor
+        ledger = self._ledger
         lost = {entry.step.place for entry in self._entries if entry.state == FAILED}
         entries = [
             *self._entries,
@@ -167,7 +178,7 @@ class Convergence:
         journalled += [place_of("", cloud) for cloud in clouds_among(ledger[JOURNAL]) if selection.covers_cloud(cloud)]
         stepped = [place for _, place, _ in surveyor.done]
         ledger.end([*journalled, *stepped, *surveyor.forgotten], entries, self.revision)
-        # With no step to come that would need it, a grant must not wait for a later plan that nobody has seen.
+        # Grants end with the run, so that none applies to a later plan that nobody has seen.
         ledger.edit(GRANTS, dict.fromkeys(ledger[GRANTS], REMOVED))
         idle = (ledger[HOSTS].keys() | (covered if surveyor.destroying else ())) - ledger.holders().keys()
         idle = {host for host in idle if host in covered and host not in self._fleet.lost}

@@ -51,9 +51,10 @@ class Ledger:
         return bool(self._unwritten)
 
     def flush(self) -> None:
-        """Where an operator has written an entry meanwhile, theirs stands."""
+        """Store the edits. An entry that an operator has written meanwhile is not overwritten."""
         self._store.record(self._unwritten, self._basis)
-        self._unwritten, self._basis = {}, {}
+        self._unwritten = {}
+        self._basis = {}
 
     def remembered_hosts(self) -> dict[str, Host]:
         return msgspec.convert(self[HOSTS], dict[str, Host])
@@ -74,7 +75,7 @@ class Ledger:
         self.edit(JOURNAL, {host: {"revision": revision, "steps": begun} for host, begun in by_host.items()})
 
     def end(self, hosts: Iterable[str], entries: Iterable[Entry], revision: int) -> None:
-        """Of the hosts that a run covered, the journal keeps those on which something failed."""
+        """Close the journal for the hosts that a run covered. It keeps only those on which something failed."""
         by_host: dict[str, list[list[str]]] = {}
         for entry in (entry for entry in entries if entry.state == FAILED):
             by_host.setdefault(entry.step.place, []).append([entry.step.component, entry.step.name, FAILED])

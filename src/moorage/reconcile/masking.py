@@ -1,4 +1,4 @@
-"""Keeping secrets out of what hosts say."""
+"""Masking secrets in what hosts report."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -21,7 +21,7 @@ WITHHELD = "(its output is withheld: it may hold a secret that is too short to b
 
 @runtime_checkable
 class Confiding(Protocol):
-    """A kind whose calls carry what was computed from secrets, and so is in no view."""
+    """A kind whose calls carry values that were computed from secrets, and so are in no view."""
 
     def confided(self, host: str) -> Collection[str]:
         """All such texts that it has made for a host so far."""
@@ -31,7 +31,8 @@ class _Secrets:
     """The secrets of one host."""
 
     def __init__(self, values: list[Any], confided: set[str]) -> None:
-        self._values, self.confided = values, confided
+        self._values = values
+        self.confided = confided
         scalars = {str(value) for value in values if type(value) in (str, int, float)}
         self.short = {text.strip() for text in scalars | confided if 0 < len(text.strip()) < SHORTEST}
 
@@ -48,7 +49,7 @@ class _Secrets:
 
 
 class Masker:
-    """Knows the secrets that a host has been given, in any of the revisions that a run has seen."""
+    """Masks the secrets that a host has been given, in any of the revisions that a run has seen."""
 
     def __init__(self, kinds: Iterable[object] = ()) -> None:
         self._kinds = [kind for kind in kinds if isinstance(kind, Confiding)]
@@ -61,7 +62,7 @@ class Masker:
             self._secrets.clear()
 
     def reply(self, host: str, reply: Reply) -> Reply:
-        """Output is cut short only after masking, since half a secret would not be known."""
+        """The reply with its secrets masked. Output is shortened only afterwards, as half a secret would not match."""
         if not reply.error and not reply.output:
             return reply
         secrets = self._of(host)
@@ -74,7 +75,9 @@ class Masker:
         return replace(reply, error=error, output=WITHHELD if secrets.has_short(output) else output)
 
     def step(self, step: Step) -> Step:
-        """A line that a diff takes away was written on the host, where anyone may have pasted a secret into it."""
+        """The step with its diff's removed lines masked. They come from the host, where anyone may have put
+        a secret.
+        """
         if "\n-" not in step.diff:
             return step
         secrets = self._of(step.host)

@@ -12,7 +12,8 @@ from moorage.reconcile.masking import Masker
 
 class Prober:
     def __init__(self, fleet: Fleet, masker: Masker) -> None:
-        self._fleet, self._masker = fleet, masker
+        self._fleet = fleet
+        self._masker = masker
         self._answers: dict[str, tuple[Probe, Reply]] = {}
         self._unreached: dict[str, Host | None] = {}
         """By key, how the host was addressed for each probe that did not reach it."""
@@ -35,11 +36,12 @@ class Prober:
                 self._answers[probe.key] = probe, self._masker.reply(host, lost if reply.state == "skipped" else reply)
                 if self._answers[probe.key][1].state == "lost":
                     self._unreached[probe.key] = hosts.get(host)
-                self.kept |= {probe.key: reply.value} if probe.keep and reply.state == "done" else {}
+                if probe.keep and reply.state == "done":
+                    self.kept[probe.key] = reply.value
         return bool(batches)
 
     def _is_answered(self, probe: Probe, host: Host | None) -> bool:
-        """A host that was not reached is tried again once another way to log in to it has been learned."""
+        """Whether the probe's answer still holds. An unreachable host is tried again if its login details change."""
         if probe.key not in self._answers:
             return False
         asked, reply = self._answers[probe.key]
@@ -51,7 +53,7 @@ class Prober:
         return Observation(values, {key: reply.error for key, reply in replies.items() if key not in values})
 
     def failures(self, probes: Collection[Probe]) -> list[tuple[Probe, Reply]]:
-        """The first in each place, of those that count."""
+        """The first failed probe on each host or cloud, leaving out optional ones."""
         answers = (self._answers[probe.key] for probe in reversed([*probes]) if not probe.optional)
         by_place = {probe.place: (probe, reply) for probe, reply in answers if reply.state != "done"}
         return [by_place[place] for place in sorted(by_place)]

@@ -19,7 +19,7 @@ class Stopped(Interrupted):
 
 
 class Progress:
-    """This one says nothing. Calls come one at a time, from any thread."""
+    """A listener to a run, which by default does nothing. Calls come one at a time, from any thread."""
 
     interruptible = False
     """Whether `may_begin` is asked. A host then gets its steps one at a time, and not as one batch."""
@@ -28,14 +28,14 @@ class Progress:
         return None
 
     def looking(self) -> None:
-        """A round begins, and no step is under way. To raise here is to end the run cleanly."""
+        """Called when a round begins and no step is under way. Raising here ends the run cleanly."""
 
     def may_begin(self) -> bool:
         """Asked before each step, by many threads at once. After a no, the round ends with the steps under way."""
         return True
 
     def stopped(self) -> None:
-        """A person has ended the run, which still has its lease."""
+        """Called when a person has ended the run, while it still has its lease."""
 
     def began(self, step: "Step") -> None:
         return None

@@ -77,14 +77,15 @@ class Survey(NamedTuple):
 
 
 class Surveyor:
-    """`revision` is what is wanted, with all that has been learned since. `learned` is what is yet to be stored."""
+    """Observes and plans. `revision` is what is wanted, with all that was learned; `learned` is yet to be stored."""
 
     def __init__(
         self, kinds: list[Kind], fleet: Fleet, learn: Learn, selection: Selection, *, destroying: bool = False
     ) -> None:
         self.masker = Masker(kinds)
         self.prober = Prober(fleet, self.masker)
-        self.selection, self.destroying = selection, destroying
+        self.selection = selection
+        self.destroying = destroying
         self.applying = False
         self.done: dict[StepId, Call] = {}
         self.failed: list[Step] = []
@@ -93,12 +94,14 @@ class Surveyor:
         self.revision = Revision()
         self.learned: Outputs = {}
         self.seen: dict[str, tuple[PlanContext, Observation]] = {}
-        self.planned: list[tuple[Kind, list[ComponentPlan]]] = []
         """For each kind, what its last plan was made from."""
-        self._kinds, self._learn = kinds, learn
+        self.planned: list[tuple[Kind, list[ComponentPlan]]] = []
+        self._kinds = kinds
+        self._learn = learn
 
     def start(self, revision: Revision) -> None:
-        self.revision, self.learned = revision, {}
+        self.revision = revision
+        self.learned = {}
 
     @uncollected()
     def survey(self, ledger: Ledger) -> Survey:
@@ -113,7 +116,8 @@ class Surveyor:
             due = {name: [p for p in each if _is_due(p, complete, known)] for name, each in wanted.items()}
             probes = [probe for each in due.values() for probe in each]
             looked = self.prober.look(probes, context.hosts)
-            before, observations = observations, {name: self.prober.observation(each) for name, each in due.items()}
+            before = observations
+            observations = {name: self.prober.observation(each) for name, each in due.items()}
             if looked or any(_keys(before[name]) != _keys(observations[name]) for name in observations):
                 continue
             planned = [
@@ -122,7 +126,8 @@ class Surveyor:
             component_plans = [component_plan for _, each in planned for component_plan in each]
             releasing = set(filter(context.presence.releasing, context.presence.leaving))
             plan = schedule(component_plans, Circumstances(ledger[GRANTS], self.failed, context.clearances, releasing))
-            complete, known = plan.complete, {component_plan.component for component_plan in component_plans}
+            complete = plan.complete
+            known = {component_plan.component for component_plan in component_plans}
             now_due = sum(_is_due(probe, complete, known) for each in wanted.values() for probe in each)
             if not self._take_outputs(component_plans, refused) and now_due <= len(probes):
                 owns = {
@@ -191,8 +196,10 @@ class Surveyor:
         context: PlanContext,
         ledger: Ledger,
     ) -> Survey:
-        hosts, held = context.hosts, ledger.holders().keys()
-        gone, holding = [*self.forgotten, *(context.presence.absent.keys() - held)], held & hosts.keys()
+        hosts = context.hosts
+        held = ledger.holders().keys()
+        gone = [*self.forgotten, *(context.presence.absent.keys() - held)]
+        holding = held & hosts.keys()
         ledger.edit(HOSTS, dict.fromkeys(gone, REMOVED) | {name: hosts[name] for name in holding})
         entries = [replace(entry, step=self.masker.step(entry.step)) for entry in plan.entries]
         unseen = [_unseen(probe, reply, context) for probe, reply in self.prober.failures(probes)]
@@ -214,7 +221,7 @@ def _component_plans(kind: Kind, context: PlanContext, observation: Observation)
 
 
 def _watched(component_plan: ComponentPlan) -> ComponentPlan:
-    """All that counts of a component outside the run is whether it is complete."""
+    """The plan of a component outside the run, reduced to whether it is complete."""
     behind = component_plan.behind
     warnings = [f"{component_plan.component} is not complete, and is left out of this run"] if behind else []
     return ComponentPlan(
@@ -223,7 +230,7 @@ def _watched(component_plan: ComponentPlan) -> ComponentPlan:
 
 
 def _is_due(probe: Probe, complete: Collection[str], known: Collection[str] | None) -> bool:
-    """A component that has no plan has nothing to wait for. Until a first plan, that is not known."""
+    """Whether the components that a probe comes after are complete. One that has no plan counts as complete."""
     return all(name in complete or (known is not None and name not in known) for name in probe.after)
 
 

@@ -33,7 +33,7 @@ from moorage.machines.templates import user_data_of
 UNDECLARED = "it is no longer declared"
 
 
-class _Mend(NamedTuple):
+class _Update(NamedTuple):
     summary: str
     fields: dict[str, Any]
     metadata: dict[str, str]
@@ -42,46 +42,53 @@ class _Mend(NamedTuple):
 
 
 def cause_to_leave(snapshot: MachinesSnapshot, name: str) -> str | None:
-    """Empty if its server stays, and None while that cannot be told."""
+    """Why a host's server has to go. It is empty if the server stays, and None while that is not known."""
     if name not in snapshot.declared:
         return UNDECLARED
-    group, cloud, server = snapshot.declared[name], snapshot.machines[name].cloud, snapshot.server(name)
+    group = snapshot.declared[name]
+    cloud = snapshot.machines[name].cloud
+    server = snapshot.server(name)
     if not (place := group.place(cloud)):
         return f"cloud {cloud} is no longer listed"
     if not server or not server.mark:
         return None
-    offer, causes = snapshot.offer(cloud, group.name), _moves(snapshot, place, server) if _is_tracked(server) else []
+    entry = snapshot.catalogue_entry(cloud, group.name)
+    causes = _moves(snapshot, place, server) if _is_tracked(server) else []
     if place.image not in (server.image, server.image_id, server.metadata.get(IMAGE)):
         causes.append(f"image {server.image or server.image_id} -> {place.image}")
     if place.flavor_text not in (server.flavor, server.metadata.get(FLAVOR)):
-        if not offer and not causes:
+        if not entry and not causes:
             return None
-        if offer and offer.flavor != server.flavor:
-            causes.append(f"flavor {server.flavor} -> {offer.flavor or place.flavor_text}")
+        if entry and entry.flavor != server.flavor:
+            causes.append(f"flavor {server.flavor} -> {entry.flavor or place.flavor_text}")
     return ", ".join(causes)
 
 
 def may_differ(snapshot: MachinesSnapshot, name: str) -> bool:
-    """Whether what the cloud has to offer bears on a server that exists."""
-    place, server = snapshot.declared[name].place(snapshot.machines[name].cloud), snapshot.server(name)
+    """Whether an existing server may differ from its group, so that the cloud's catalogue is needed to tell."""
+    place = snapshot.declared[name].place(snapshot.machines[name].cloud)
+    server = snapshot.server(name)
     if not server or not server.mark:
         return False
     if not place or (_is_tracked(server) and _moves(snapshot, place, server)):
         return True
-    return place.image not in (server.image, server.image_id, server.metadata.get(IMAGE)) or place.flavor_text not in (
-        server.flavor,
-        server.metadata.get(FLAVOR),
-    )
+    same_image = place.image in (server.image, server.image_id, server.metadata.get(IMAGE))
+    same_flavor = place.flavor_text in (server.flavor, server.metadata.get(FLAVOR))
+    return not (same_image and same_flavor)
 
 
 def _is_tracked(server: Server) -> bool:
-    """Its metadata says what it was asked to be. Any other may have differed all along, and is not replaced for it."""
+    """Whether the server's metadata records what was asked for.
+
+    A server without that may have differed all along, and is not replaced for its zone, network or config drive.
+    """
     return USER_DATA in server.metadata
 
 
 def _moves(snapshot: MachinesSnapshot, place: Place, server: Server) -> list[str]:
-    """What only a new server can have. A key that is left out is met by whatever it has."""
-    found, zone = [], place.zone.partition(":")[0]
+    """The differences that only a new server can remove. A key that is left out accepts whatever the server has."""
+    found = []
+    zone = place.zone.partition(":")[0]
     if zone and server.zone not in ("", zone) and server.metadata.get(ZONE) != place.zone:
         found.append(f"zone {server.zone} -> {zone}")
     network = snapshot.accounts[place.key].name if isinstance(place.network, Network) else place.network
@@ -94,7 +101,7 @@ def _moves(snapshot: MachinesSnapshot, place: Place, server: Server) -> list[str
 
 
 def user_data_digest(given: Any) -> str:
-    """A secret is left out, since the whole project can read the digest."""
+    """A digest of the user data. Secrets are left out, since the whole project can read the digest."""
     return hashlib.sha256(json.dumps(shown(given), sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
@@ -103,17 +110,18 @@ def security_groups(snapshot: MachinesSnapshot, cloud: str, group: str, place: P
     return [*ours, *place.security_groups]
 
 
-def mending(snapshot: MachinesSnapshot, name: str, place: Place, server: Server, waits: str) -> Iterator[Step]:
-    """What can be changed on a server as it runs. No volume is ever taken away."""
+def updating(snapshot: MachinesSnapshot, name: str, place: Place, server: Server, waits: str) -> Iterator[Step]:
+    """The steps that change a running server in place. No volume is ever taken away."""
     found = [_regrouping(snapshot, name, place, server), _volumes(snapshot, name, place, server)]
     found.append(_readdressing(snapshot, name, place, server))
-    mends = [it for it in found if it]
-    # What needs a grant holds back nothing else.
-    together = [it for it in mends if not it.destroys]
-    for some in filter(None, [together, *([it] for it in mends if it.destroys)]):
+    updates = [it for it in found if it]
+    # An update that needs a grant gets a step of its own, so that it holds back no other.
+    together = [it for it in updates if not it.destroys]
+    for some in filter(None, [together, *([it] for it in updates if it.destroys)]):
         fields = {key: value for it in some for key, value in it.fields.items()}
         metadata = {key: value for it in some for key, value in it.metadata.items()}
-        account, first = snapshot.accounts[place.key], some[0]
+        account = snapshot.accounts[place.key]
+        first = some[0]
         update = controller_call(acting.update)(account=account, server=server.id, fields=fields, metadata=metadata)
         summary = ", ".join(it.summary for it in some)
         yield step(
@@ -128,42 +136,43 @@ def mending(snapshot: MachinesSnapshot, name: str, place: Place, server: Server,
         )
 
 
-def _regrouping(snapshot: MachinesSnapshot, name: str, place: Place, server: Server) -> _Mend | None:
-    group, names = snapshot.declared[name].name, snapshot.cloud_states[place.key].names
+def _regrouping(snapshot: MachinesSnapshot, name: str, place: Place, server: Server) -> _Update | None:
+    group = snapshot.declared[name].name
+    names = snapshot.cloud_states[place.key].names
     groups = security_groups(snapshot, place.key, group, place)
-    # Those of the user's own may be given by id, and a server has only names.
+    # The user's own groups may be given by id, and a server lists only names.
     ours = set(groups) - set(place.security_groups)
     edited = bool(ours) and (not ours <= set(server.security_groups) or len(server.security_groups) != len(groups))
     if UNSECURED in server.metadata or not (edited or server.metadata.get(GROUPS) != groups_digest(place)):
         return None
-    mend = _Mend("its security groups", {"security_groups": groups}, {GROUPS: groups_digest(place)})
+    update = _Update("its security groups", {"security_groups": groups}, {GROUPS: groups_digest(place)})
     if not (left := sorted(set(server.security_groups) - {names.get(it, it) for it in groups})):
-        return mend
+        return update
     target = firewalls.target(group, f"server {server.id}", left)
-    return mend._replace(summary=f"it leaves {listing(left)}", task="security groups", destroys=target)
+    return update._replace(summary=f"it leaves {listing(left)}", task="security groups", destroys=target)
 
 
-def _volumes(snapshot: MachinesSnapshot, name: str, place: Place, server: Server) -> _Mend | None:
-    # They are counted, since anyone may rename them.
+def _volumes(snapshot: MachinesSnapshot, name: str, place: Place, server: Server) -> _Update | None:
+    # Volumes are counted, not matched by name, since anyone may rename them.
     if not (missing := volumes_of(place)[len(server.volumes) :]):
         return None
     names = (f"{snapshot.server_name(name)}-{number}" for number in itertools.count(1))
     free = (it for it in names if it not in server.volumes)
     summary = f"new volumes of {listing(str(volume['size']) for volume in missing)} GiB"
-    return _Mend(summary, {"volumes": [volume | {"name": next(free)} for volume in missing]}, {})
+    return _Update(summary, {"volumes": [volume | {"name": next(free)} for volume in missing]}, {})
 
 
-def _readdressing(snapshot: MachinesSnapshot, name: str, place: Place, server: Server) -> _Mend | None:
+def _readdressing(snapshot: MachinesSnapshot, name: str, place: Place, server: Server) -> _Update | None:
     floated = server.metadata.get(FLOATING) == "yes"
     if server.metadata.get(PUBLIC_IP) == str(place.public_ip) and (server.floating or not floated):
         return None
     fields = {"public_ip": place.public_ip is not False} if place.public_ip is not None or floated else {}
-    mend = _Mend("its public address", fields, {PUBLIC_IP: str(place.public_ip)})
+    update = _Update("its public address", fields, {PUBLIC_IP: str(place.public_ip)})
     if place.public_ip is not False or not server.floating:
-        return mend
+        return update
     address = server.addresses.get("public", "")
     target = Target(f"address/{snapshot.declared[name].name}", f"address {address} of server {server.id}")
-    return mend._replace(summary=f"it gives up {address}", task="public address", destroys=target)
+    return update._replace(summary=f"it gives up {address}", task="public address", destroys=target)
 
 
 def groups_digest(place: Place) -> str:

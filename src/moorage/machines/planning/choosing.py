@@ -7,25 +7,25 @@ from typing import NamedTuple
 from moorage.base.errors import Fault, listing
 from moorage.machines.model import Group, Place
 from moorage.machines.snapshot import MachinesSnapshot
-from moorage.machines.state import Offer, Server
+from moorage.machines.state import CatalogueEntry, Server
 
 
 class Choice(NamedTuple):
-    """With no place, `passed` says all there is to say."""
+    """The cloud chosen for a new server. If there is none, `passed` says why."""
 
     place: Place | None
-    offer: Offer
+    entry: CatalogueEntry
     passed: list[str]
     """Why each cloud before it was passed over."""
     spare: bool = False
-    """There is a later cloud to try."""
+    """Whether there is a later cloud to try."""
     faults: tuple[Fault, ...] = ()
     over_quota: bool = False
     """Whether its fault is that no cloud's quota has room."""
 
 
 def choose(snapshot: MachinesSnapshot, hosts: list[str]) -> dict[str, Choice]:
-    """Each takes its share of the quotas in turn. One that has a server gives that back first."""
+    """A cloud for each host, within the quotas. A host that is being replaced first gives back what its server uses."""
     room = {cloud: Counter(catalogue.room) for cloud, catalogue in snapshot.catalogues.items()}
     choices = {}
     for name in hosts:
@@ -34,7 +34,7 @@ def choose(snapshot: MachinesSnapshot, hosts: list[str]) -> dict[str, Choice]:
         choice = choices[name] = _choice(snapshot, name, room)
         if choice.place:
             left = room[choice.place.key]
-            left.subtract({quota: size for quota, size in choice.offer.needs.items() if quota in left})
+            left.subtract({quota: size for quota, size in choice.entry.needs.items() if quota in left})
     return choices
 
 
@@ -46,21 +46,25 @@ def _uses(server: Server) -> dict[str, int]:
 
 
 def _choice(snapshot: MachinesSnapshot, name: str, room: Mapping[str, Mapping[str, int]]) -> Choice:
-    group, passed, full = snapshot.declared[name], [], 0
+    group = snapshot.declared[name]
+    passed = []
+    full = 0
     if faults := tuple(_misnamed(snapshot, group)):
-        return Choice(None, Offer(), list(map(str, faults)), faults=faults)
+        return Choice(None, CatalogueEntry(), list(map(str, faults)), faults=faults)
     for index, place in enumerate(group.places):
         if cause := closed(snapshot, place.key, name):
             passed.append(cause)
-        elif short := _short(offer := snapshot.offer(place.key, group.name) or Offer(), room[place.key]):
+        elif short := _short(
+            entry := snapshot.catalogue_entry(place.key, group.name) or CatalogueEntry(), room[place.key]
+        ):
             passed.append(f"cloud {place.key} has too little left of {listing(short)}")
             full += 1
         else:
-            return Choice(place, offer, passed, has_spare(snapshot, name, group.places[index + 1 :]))
+            return Choice(place, entry, passed, has_spare(snapshot, name, group.places[index + 1 :]))
     message = f"the quota cannot hold {group.count} of {group.name}: {'; '.join(passed)}"
     fault = Fault(group.counted, message, "lower the count, have the quota raised, or list another cloud")
     over_quota = full == len(group.places)
-    return Choice(None, Offer(), passed, faults=(fault,) if over_quota else (), over_quota=over_quota)
+    return Choice(None, CatalogueEntry(), passed, faults=(fault,) if over_quota else (), over_quota=over_quota)
 
 
 def closed(snapshot: MachinesSnapshot, cloud: str, name: str) -> str:
@@ -75,13 +79,14 @@ def has_spare(snapshot: MachinesSnapshot, name: str, places: tuple[Place, ...]) 
     return any(not closed(snapshot, place.key, name) for place in places)
 
 
-def _short(offer: Offer, room: Mapping[str, int]) -> list[str]:
-    return [quota for quota, size in offer.needs.items() if size > room.get(quota, size)]
+def _short(entry: CatalogueEntry, room: Mapping[str, int]) -> list[str]:
+    return [quota for quota, size in entry.needs.items() if size > room.get(quota, size)]
 
 
 def _misnamed(snapshot: MachinesSnapshot, group: Group) -> Iterator[Fault]:
     for place in group.places:
-        offer = snapshot.offer(place.key, group.name)
-        yield from (Fault(place.lines[key], message) for key, message in (offer.faults.items() if offer else ()))
+        entry = snapshot.catalogue_entry(place.key, group.name)
+        if entry:
+            yield from (Fault(place.lines[key], message) for key, message in entry.faults.items())
         if place.key in snapshot.cloud_states and (message := snapshot.cloud_states[place.key].unknown):
             yield Fault(place.lines["cloud"], message)

@@ -50,7 +50,8 @@ def _has_ports(wide: Rule, narrow: Rule) -> bool:
 
 def _has_remote(wide: str, narrow: str) -> bool:
     try:
-        outer, inner = ip_network(wide or "0.0.0.0/0"), ip_network(narrow or "0.0.0.0/0")
+        outer = ip_network(wide or "0.0.0.0/0")
+        inner = ip_network(narrow or "0.0.0.0/0")
     except ValueError:
         # One of them is a security group.
         return wide == narrow

@@ -1,7 +1,7 @@
-"""The host key from a server's user data gives way to one that is made on it.
+"""Replacing the host key from a server's user data with one that is generated on the server.
 
-The new key is made, accepted beside the old one, published in the metadata, put to use, and tried alone. Only then is
-the old one dropped, so a run can end anywhere. The metadata is for a ledger that was lost, or restored from before.
+The new key is generated, accepted beside the old one, published in the metadata, given to sshd, and tried alone. Only
+then is the old one dropped, so a run can end anywhere. The metadata serves a ledger that was lost or restored.
 """
 
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _SUMMARY = "the one from its user data, with one that is made on the server"
 def probes(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Iterator[Probe]:
     if machine.rekeyed:
         return
-    if snapshot.is_at_hand(name):
+    if snapshot.is_reachable(name):
         yield Probe(_look_key(name), name, host_call(remote_host_key.look)(), "looking at its host key")
     if _is_installed(snapshot, name, machine):
         ssh_probe = controller_call(observing.ssh_probe)(name=name, host=_accepting(machine.host, _next(machine)))
@@ -32,10 +32,11 @@ def probes(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Iterator[
 
 
 def followed(snapshot: MachinesSnapshot, name: str, machine: Machine, server: Server) -> Machine:
-    """Once the server has its own key, no other is ever accepted, whatever the metadata says."""
+    """The machine with the host keys to accept now. Once it has its own key, the metadata is no longer trusted."""
     if machine.rekeyed:
         return machine
-    trial, seen = snapshot.seen(_trial_key(name), BootState), snapshot.seen(_look_key(name), HostKeys)
+    trial = snapshot.seen(_trial_key(name), BootState)
+    seen = snapshot.seen(_look_key(name), HostKeys)
     if trial and not trial.silence:
         return replace(machine, host=_accepting(machine.host, _next(machine)), rekeyed=True)
     coming = (seen.prepared if seen else "") or _next(machine) or server.metadata.get(OWN_HOST_KEY, "")

@@ -18,7 +18,7 @@ _STUCK = 300.0
 
 
 def servers(snapshot: MachinesSnapshot, name: str) -> Iterator[Step]:
-    """Those of a host's that are not its own."""
+    """The steps that delete servers that were made for this host and are not the one in the ledger."""
     machine = snapshot.machines.get(name)
     for cloud, server in snapshot.candidates.get(name, ()):
         if (machine and server.id == machine.id) or server.task == "deleting":
@@ -36,8 +36,9 @@ def servers(snapshot: MachinesSnapshot, name: str) -> Iterator[Step]:
 
 
 def _discard(snapshot: MachinesSnapshot, name: str, cloud: str, server: Server) -> Step:
-    """A server that an earlier run ordered is no failure of this one, which tries again."""
-    account, summary = snapshot.accounts[cloud], f"it failed to build in cloud {cloud}"
+    """The step that deletes a server that failed to build. If an earlier run created it, this run just tries again."""
+    account = snapshot.accounts[cloud]
+    summary = f"it failed to build in cloud {cloud}"
     ordered = [it for it in snapshot.context.done.values() if it.is_of(acting.boot) and it.args["host"] == name]
     if name not in snapshot.declared or not any(it.args["account"].key == cloud for it in ordered):
         delete = controller_call(acting.delete)(account=account, kind="servers", identifier=server.id)
@@ -51,7 +52,8 @@ def _discard(snapshot: MachinesSnapshot, name: str, cloud: str, server: Server) 
 
 def parts(snapshot: MachinesSnapshot, cloud: str) -> Iterator[Step]:
     for part in (it for it in snapshot.cloud_states[cloud].orphans if not it.busy):
-        account, name = snapshot.accounts[cloud], f"{noun(part.kind)} {part.name}"
+        account = snapshot.accounts[cloud]
+        name = f"{noun(part.kind)} {part.name}"
         tidy = controller_call(acting.tidy)(account=account, kind=part.kind, identifier=part.id, mark=part.mark)
         target = None if _is_blank(snapshot, part) else Target(f"volume/{part.name}", f"volume {part.id}", data=True)
         summary = f"{part.id}, whose server {'is gone' if target else 'is not there'}"
@@ -59,11 +61,13 @@ def parts(snapshot: MachinesSnapshot, cloud: str) -> Iterator[Step]:
 
 
 def _is_blank(snapshot: MachinesSnapshot, part: Resource) -> bool:
-    """A volume that was made for the order in hand, and not for the server that came of it, was never attached."""
-    for name, machine in snapshot.machines.items() if part.kind == "volumes" else ():
+    """Whether an orphan cannot hold data. A volume cannot if it was made for a pending server and never attached."""
+    if part.kind != "volumes":
+        return True
+    for name, machine in snapshot.machines.items():
         if re.fullmatch(rf"{re.escape(snapshot.server_name(name))}-(\d+|boot)", part.name):
             return part.created >= machine.birth - _SLACK and not (machine.mark and part.mark.startswith(machine.mark))
-    return part.kind != "volumes"
+    return False
 
 
 def awaited(snapshot: MachinesSnapshot) -> Iterator[str]:

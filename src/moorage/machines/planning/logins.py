@@ -20,7 +20,7 @@ from moorage.machines.state import BootState, Login, Machine
 
 def probes(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Iterator[Probe]:
     user = snapshot.user(name)
-    if snapshot.is_at_hand(name):
+    if snapshot.is_reachable(name):
         yield Probe(_look_key(name), name, host_call(remote_logins.look)(user=user), "looking at who may log in")
     if user != machine.host.ssh.user and _is_worth_trying(snapshot, name, machine):
         ssh_probe = controller_call(observing.ssh_probe)(name=name, host=machine.host.logged_in_as(user))
@@ -28,7 +28,10 @@ def probes(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Iterator[
 
 
 def _is_worth_trying(snapshot: MachinesSnapshot, name: str, machine: Machine) -> bool:
-    """The ledger's user may be the wrong one, as after a restore. Sshd punishes logins that fail, so few are made."""
+    """Whether to try the declared user, as the ledger's may be wrong after a restore.
+
+    Sshd penalises failed logins, so it is tried only when there is a reason to.
+    """
     if not machine.ready:
         return bool((ssh_probe := snapshot.ssh_probe(name)) and ssh_probe.silence)
     if login := _logins(snapshot, name).get(snapshot.user(name)):
@@ -49,7 +52,8 @@ def followed(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Machine
 
 
 def steps(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Iterator[Step]:
-    logins, user = _logins(snapshot, name), snapshot.user(name)
+    logins = _logins(snapshot, name)
+    user = snapshot.user(name)
     if user in logins:
         yield from _admitting(snapshot, name, machine, logins[user])
         yield from _revoking(snapshot, name, machine, logins)
@@ -63,18 +67,22 @@ def warnings(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Iterato
 
 
 def _admitting(snapshot: MachinesSnapshot, name: str, machine: Machine, login: Login) -> Iterator[Step]:
-    user, before = snapshot.user(name), machine.host.ssh.user
+    user = snapshot.user(name)
+    before = machine.host.ssh.user
     missing = _missing(snapshot, name, machine, login)
     admit = host_call(remote_logins.admit)(user=user, lines=missing, make=user != before)
     if user == before:
         if missing:
             yield step(name, "keys", "add", f"{_named(missing)}, for {user}", admit, lane="logins")
         return
-    action, summary = "update" if login.exists else "create", f"{before} -> {user}, with sudo and the group's keys"
+    action = "update" if login.exists else "create"
+    summary = f"{before} -> {user}, with sudo and the group's keys"
     if not (trial := snapshot.seen(_trial_key(name), BootState)) or not login.sudo:
         yield step(name, "user", action, summary, admit, lane="logins")
     elif trial.silence:
-        cause = f"{user} cannot log in ({trial.silence}), so {before} is still used; mend that, or change ssh.user back"
+        cause = (
+            f"{user} cannot log in ({trial.silence}), so {before} is still used; correct that, or change ssh.user back"
+        )
         yield step(name, "user", action, summary, blocked=cause, lane="logins")
 
 
@@ -84,7 +92,8 @@ def _revoking(snapshot: MachinesSnapshot, name: str, machine: Machine, logins: d
     if keys := sorted(given.keys() - wanted.keys()):
         digest = hashlib.sha256(" ".join(keys).encode()).hexdigest()[:16]
         target = Target(f"keys/{snapshot.declared[name].name}", f"keys {digest} on server {machine.id}")
-        summary, revoke = _named([given[key] for key in keys]), host_call(remote_logins.revoke)(keys=keys)
+        summary = _named([given[key] for key in keys])
+        revoke = host_call(remote_logins.revoke)(keys=keys)
         yield step(name, "old keys", "remove", summary, revoke, destroys=target, lane="old keys")
 
 
@@ -100,7 +109,7 @@ def _retiring(snapshot: MachinesSnapshot, name: str, machine: Machine, logins: d
 
 
 def _wanted(snapshot: MachinesSnapshot, name: str, machine: Machine) -> dict[str, str]:
-    """Each key's line."""
+    """The lines that authorized_keys should have, by key."""
     lines = (f"{snapshot.accounts[machine.cloud].public_key} moorage", *snapshot.declared[name].authorized_keys)
     return {key_of(line): line for line in lines}
 
@@ -114,7 +123,7 @@ def _given(login: Login) -> list[str]:
 
 
 def _named(lines: list[str]) -> str:
-    """Each by its comment, and by the end of its text, since two keys may have one comment."""
+    """The keys, each named by the end of its text and its comment, since two keys may have the same comment."""
     names = (" ".join([f"…{key_of(line).rstrip('=')[-8:]}", *line.split()[2:]]) for line in lines)
     return ", ".join(names)
 

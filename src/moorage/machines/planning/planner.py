@@ -1,4 +1,4 @@
-"""All of a site's machines: who comes, who goes, and in which order."""
+"""The plan for all of a site's machines: which servers are created and deleted, and in which order."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -15,8 +15,8 @@ def unbuilt(snapshot: MachinesSnapshot) -> list[str]:
     return [name for name in snapshot.declared if name not in snapshot.machines or not snapshot.machines[name].id]
 
 
-def needing_offers(snapshot: MachinesSnapshot) -> set[str]:
-    """The groups for which it matters what the clouds have to offer."""
+def needing_catalogues(snapshot: MachinesSnapshot) -> set[str]:
+    """The groups for which the clouds' catalogues are needed."""
     built = (name for name in snapshot.declared if name in snapshot.machines and snapshot.machines[name].id)
     wanting = [*unbuilt(snapshot), *(name for name in built if changes.may_differ(snapshot, name))]
     return {snapshot.declared[name].name for name in wanting if snapshot.covers(name)}
@@ -34,25 +34,25 @@ class Planner:
 
     @cached_property
     def steps(self) -> list[Step]:
-        snapshot, found = (
-            self._snapshot,
-            [*self._leftovers, *(it for each in self._prerequisites.values() for it in each)],
-        )
+        snapshot = self._snapshot
+        found = [*self._leftovers, *(it for each in self._prerequisites.values() for it in each)]
         for name in dict.fromkeys((*snapshot.declared, *snapshot.machines)):
             # These come first, since a step in the cloud may take the server or its address away.
             found += self._access(name)
             if snapshot.covers(name) and not snapshot.has_failed(name):
                 found += self._machine(name)
-                found += [host_keys.foreseen(name)] if self._is_to_come(name) else []
+                if self._is_to_come(name):
+                    found.append(host_keys.foreseen(name))
         if snapshot.context.selection.covers_every_host or snapshot.context.destroying:
             found += [it for cloud in snapshot.cloud_states for it in prerequisites.removing(snapshot, cloud)]
         return found
 
     @cached_property
     def waiting(self) -> list[str]:
-        snapshot, busy = self._snapshot, {it.host for it in self.steps if not it.destroys and it.lane != host_keys.LANE}
+        snapshot = self._snapshot
+        busy = {it.host for it in self.steps if not it.destroys and it.lane != host_keys.LANE}
         late = [
-            f"{name} to answer ({servers.lateness(snapshot, name, server)})"
+            f"{name} to answer ({servers.why_not_ready(snapshot, name, server)})"
             for name, server in self._built.items()
             if self._is_starting(name) and name not in busy and snapshot.covers(name) and not snapshot.has_failed(name)
         ]
@@ -63,7 +63,7 @@ class Planner:
 
     @property
     def faults(self) -> list[Fault]:
-        """A quota is not plainly too small while something is about to give part of it back."""
+        """The faults that refuse the site. A full quota is not one while a deletion is about to free part of it."""
         freeing = self._tidying or any(cause == changes.UNDECLARED for cause in self._causes.values())
         final = (choice for choice in self._choices.values() if not (freeing and choice.over_quota))
         return [fault for choice in final for fault in choice.faults]
@@ -115,7 +115,8 @@ class Planner:
 
     @cached_property
     def _prerequisites(self) -> dict[str, list[Step]]:
-        snapshot, found = self._snapshot, {}
+        snapshot = self._snapshot
+        found = {}
         for cloud, state in snapshot.cloud_states.items():
             coming = {name: it for name, it in self._choices.items() if it.place and it.place.key == cloud}
             staying = [
@@ -130,13 +131,13 @@ class Planner:
                 found[cloud] = list(prerequisites.making(snapshot, cloud, groups, network, spare))
         return found
 
-    def _groundwork(self, cloud: str) -> str:
+    def _missing_prerequisites(self, cloud: str) -> str:
         subjects = (it.subject for it in self._prerequisites.get(cloud, ()) if not it.destroys)
         nouns = dict.fromkeys(it.noun for it in subjects if isinstance(it, OfPrerequisite))
         return f"the {listing(nouns)}" if nouns else ""
 
     def _is_starting(self, name: str) -> bool:
-        """A server that is to go is waited for only if something on it must be released."""
+        """Whether the run waits for this server. One that is to go is waited for only if it must be released first."""
         wanted = name not in self._causes or bool(self._snapshot.holders(name))
         return wanted and not self._snapshot.machines[name].ready and self._built[name].task != "deleting"
 
@@ -146,12 +147,12 @@ class Planner:
             choice = self._choices[name]
             # Another host's leftovers are in the way only where the quota is short.
             own = name in snapshot.candidates or any(it.orphans for it in snapshot.cloud_states.values())
-            waits = (
-                "the leftovers of an earlier try to be deleted" if self._tidying and (own or not choice.place) else ""
-            )
-            yield servers.create(
-                snapshot, name, choice, waits or (self._groundwork(choice.place.key) if choice.place else "")
-            )
+            waits = ""
+            if self._tidying and (own or not choice.place):
+                waits = "the leftovers of an earlier try to be deleted"
+            elif choice.place:
+                waits = self._missing_prerequisites(choice.place.key)
+            yield servers.create(snapshot, name, choice, waits)
         elif name not in self._built:
             if snapshot.machines[name].vanished and name in snapshot.declared:
                 waits = f"{listing(snapshot.holders(name))} to give the old one up"
@@ -160,7 +161,7 @@ class Planner:
             yield from self._existing(name)
 
     def _access(self, name: str) -> Iterator[Step]:
-        """A key is taken off a server even if another step has failed there, or it waits to be replaced."""
+        """The steps for logins and host keys. A key is revoked even if another step has failed on the server."""
         snapshot = self._snapshot
         if server := snapshot.tended.get(name):
             yield from logins.steps(snapshot, name, snapshot.machines[name])
@@ -174,7 +175,8 @@ class Planner:
         return name in self._built and name not in self._causes and not machine.ready and not machine.rekeyed
 
     def _existing(self, name: str) -> Iterator[Step]:
-        snapshot, server = self._snapshot, self._built[name]
+        snapshot = self._snapshot
+        server = self._built[name]
         machine = snapshot.machines[name]
         if self._is_starting(name):
             yield from servers.starting(snapshot, name, machine, server)
@@ -187,20 +189,24 @@ class Planner:
         elif name in self._causes:
             yield from servers.leaving(snapshot, name, server, self._causes[name], {})
         elif server.status == "ACTIVE" and not server.task and (place := snapshot.declared[name].place(machine.cloud)):
-            yield from changes.mending(snapshot, name, place, server, self._groundwork(machine.cloud))
+            yield from changes.updating(snapshot, name, place, server, self._missing_prerequisites(machine.cloud))
 
     def _turn(self, name: str) -> str:
-        """Hosts are replaced one at a time, and only while no other is coming or going."""
+        """What the replacement of this host waits for. Hosts are replaced one at a time, while no other
+        comes or goes.
+        """
         snapshot = self._snapshot
         going = [it for it, machine in snapshot.machines.items() if machine.leaving]
         going += [it for it in self._built if it not in snapshot.declared]
         unready = [it for it in snapshot.declared if it not in snapshot.machines or not snapshot.machines[it].ready]
-        # One that is down and has to be replaced goes before those that are at work.
+        # A host that is down is replaced before those that are running.
         first = min((it for it in self._stale if snapshot.machines[it].used), key=lambda it: it not in unready)
         before = [it for it in (*going, *unready) if it != name and (it in going or it not in self._stale)]
-        return f"its turn, after {before[0] if before else first}" if before or first != name else ""
+        if before:
+            return f"its turn, after {before[0]}"
+        return f"its turn, after {first}" if first != name else ""
 
     def _follows_another(self, name: str) -> bool:
-        """The next goes only when all is well with the last."""
+        """Whether a newer server exists, in which case this one is replaced only once every component is complete."""
         machines = self._snapshot.machines
         return any(machines[it].birth > machines[name].birth for it in self._built if it not in self._causes)

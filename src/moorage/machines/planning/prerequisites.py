@@ -1,4 +1,4 @@
-"""What servers stand on in a cloud: a key pair, security groups, and a network where the project has none."""
+"""What servers need in a cloud: a key pair, security groups, and a network if the project has none."""
 
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -25,8 +25,9 @@ def noun(kind: str) -> str:
 def making(
     snapshot: MachinesSnapshot, cloud: str, groups: Collection[str], network: Network | None, spare: bool
 ) -> Iterator[Step]:
-    """For the groups that have servers in the cloud, or are about to."""
-    account, state = snapshot.accounts[cloud], snapshot.cloud_states[cloud]
+    """The steps that create or update prerequisites, for the groups that have servers in the cloud or are about to."""
+    account = snapshot.accounts[cloud]
+    state = snapshot.cloud_states[cloud]
 
     def ensure(kind: str, summary: str, group: str = "", /, **fields: Any) -> Step:
         name = account.security_group(group)
@@ -37,8 +38,10 @@ def making(
 
     if not state.prerequisite("keypairs", account.name):
         yield ensure("keypairs", "the site's key", public_key=account.public_key)
-    wanted = {"": _AMONG_OURSELVES} | {name: snapshot.groups[name].rules for name in sorted(groups)}
-    for group, rules in wanted.items() if state.secures else ():
+    wanted: dict[str, tuple[Rule, ...]] = {}
+    if state.secures:
+        wanted = {"": _AMONG_OURSELVES} | {name: snapshot.groups[name].rules for name in sorted(groups)}
+    for group, rules in wanted.items():
         found = state.prerequisite("security_groups", account.security_group(group))
         if not found or found.rules != rules:
             summary = firewalls.described(rules) if group else "the site's machines may reach each other"
@@ -46,7 +49,8 @@ def making(
             yield _guarded(update, group, found, rules) if found else update
     if not network:
         return
-    subnet, router = state.prerequisite("subnets", account.name), state.prerequisite("routers", account.name)
+    subnet = state.prerequisite("subnets", account.name)
+    router = state.prerequisite("routers", account.name)
     if not state.prerequisite("networks", account.name):
         yield ensure("networks", "for the site's machines")
     if subnet and subnet.cidr != network.cidr:
@@ -59,7 +63,8 @@ def making(
 
 
 def _guarded(update: Step, group: str, found: Resource, rules: tuple[Rule, ...]) -> Step:
-    lost, opened = firewalls.lost(found.rules, rules), firewalls.opened(found.rules, rules)
+    lost = firewalls.lost(found.rules, rules)
+    opened = firewalls.opened(found.rules, rules)
     if not lost and not opened:
         return update
     notes = [update.summary]
@@ -72,8 +77,10 @@ def _guarded(update: Step, group: str, found: Resource, rules: tuple[Rule, ...])
 
 
 def removing(snapshot: MachinesSnapshot, cloud: str) -> Iterator[Step]:
-    """Prerequisites hold no data, and go once no group lists the cloud and nothing of ours is left on them."""
-    account, state, listed = snapshot.accounts[cloud], snapshot.cloud_states[cloud], snapshot.places.get(cloud, {})
+    """The steps that delete prerequisites, once no group lists the cloud and nothing of ours uses them."""
+    account = snapshot.accounts[cloud]
+    state = snapshot.cloud_states[cloud]
+    listed = snapshot.places.get(cloud, {})
     kept = {account.security_group(group) for group in ("", *listed)} if listed else set()
     ports = [it for it in state.orphans if it.kind != "volumes"]
     for resource in (resource for resource in state.prerequisites if resource.name not in kept):

@@ -1,4 +1,4 @@
-"""Which server is which host's, and how far it has come."""
+"""Matching servers to hosts, and each machine's next record in the ledger."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,7 +16,7 @@ from moorage.views.stored import located
 
 
 def machines(snapshot: MachinesSnapshot) -> Iterator[tuple[str, Machine | None]]:
-    """Each one's next entry in the ledger."""
+    """Each host's next entry in the ledger, or None to remove it."""
     for name in dict.fromkeys((*snapshot.declared, *snapshot.machines, *snapshot.candidates)):
         machine = snapshot.machines.get(name)
         if machine and machine.id:
@@ -33,7 +33,7 @@ def _awaited(snapshot: MachinesSnapshot, name: str, order: Machine | None) -> Ma
     host = located(_as_declared(snapshot, name, order.host if order else Host("", group="?")), None)
     for cloud, server in snapshot.candidates.get(name, ()):
         if not server.failed_to_build and server.task != "deleting" and HOST_KEY in server.metadata:
-            # One that is not of this order comes from a time that the ledger does not know, as after a restore.
+            # A server from another create request is one that the ledger has forgotten, as after a restore.
             ordered = order is not None and server.metadata.get(BIRTH) == str(order.birth)
             birth = order.birth if order and ordered else snapshot.now
             host = replace(host, ssh=replace(host.ssh, host_key=server.metadata[HOST_KEY]))
@@ -41,7 +41,8 @@ def _awaited(snapshot: MachinesSnapshot, name: str, order: Machine | None) -> Ma
             return Machine(birth, host, cloud, server.id, server.mark, used=not ordered)
     if name in snapshot.declared:
         return order or (Machine(snapshot.now, host) if snapshot.now else None)
-    # The order tells what an interrupted run has left for it from what holds data.
+    # The record is kept while there are leftovers: it tells the blank volumes of an interrupted run from those with
+    # data.
     unseen = snapshot.touched.keys() - snapshot.cloud_states.keys()
     return (
         order
@@ -79,7 +80,7 @@ def _deleted(snapshot: MachinesSnapshot) -> Iterator[tuple[str, str, str]]:
 
 
 def _located(snapshot: MachinesSnapshot, name: str, machine: Machine, server: Server) -> Host:
-    """The user and the host key stay as they are recorded, whatever the files and the metadata say by now."""
+    """The host at its server's address. The user and host key stay as recorded, whatever files and metadata say."""
     known = machine.host if not server.address or server.status == "BUILD" else server
     place = {"address": known.address, "addresses": known.addresses}
     return located(_as_declared(snapshot, name, machine.host), whereabouts(machine.host) | place)

@@ -1,4 +1,4 @@
-"""One host's server: ordering it, waiting for it, and taking it away."""
+"""One host's server: creating it, waiting for it, and deleting it."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -37,7 +37,7 @@ _USUAL_TIMEOUT = 600.0
 def uses_own_network(snapshot: MachinesSnapshot, choice: Choice) -> bool:
     assert choice.place
     named = isinstance(choice.place.network, str) and choice.place.network
-    return not named and (snapshot.own_network(choice.place.key) is not None or not choice.offer.networked)
+    return not named and (snapshot.own_network(choice.place.key) is not None or not choice.entry.networked)
 
 
 def obstacle(choice: Choice) -> str:
@@ -45,29 +45,34 @@ def obstacle(choice: Choice) -> str:
 
 
 def create(snapshot: MachinesSnapshot, name: str, choice: Choice, waits: str) -> Step:
-    group, machine, place, offer = snapshot.declared[name], snapshot.machines.get(name), choice.place, choice.offer
+    group = snapshot.declared[name]
+    machine = snapshot.machines.get(name)
+    place = choice.place
+    entry = choice.entry
     again = ["anew, as its server has vanished"] if machine and machine.vanished else []
     if not place or not machine:
         return step(name, "server", "create", "".join(again), blocked="" if waits else obstacle(choice), waits=waits)
-    account, given = snapshot.accounts[place.key], user_data_of(snapshot.context.views, group, name)
+    account = snapshot.accounts[place.key]
+    given = user_data_of(snapshot.context.views, group, name)
     user = snapshot.user(name)
     metadata = {HOST: name, USER: user, BIRTH: str(machine.birth), IMAGE: place.image, FLAVOR: place.flavor_text}
     metadata |= {PUBLIC_IP: str(place.public_ip), GROUPS: groups_digest(place)}
-    metadata |= {} if offer.secured else {UNSECURED: "yes"}
+    if not entry.secured:
+        metadata[UNSECURED] = "yes"
     network = account.name if uses_own_network(snapshot, choice) else place.network
     metadata |= {key: str(it) for key, it in ((ZONE, place.zone), (NETWORK, network)) if it}
     metadata[USER_DATA] = user_data_digest(given)
     fields: dict[str, Any] = {
-        "image": offer.image_id,
+        "image": entry.image_id,
         "flavor": place.flavor,
         "keypair": account.name,
-        "security_groups": security_groups(snapshot, place.key, group.name, place) if offer.secured else [],
+        "security_groups": security_groups(snapshot, place.key, group.name, place) if entry.secured else [],
         "networks": [network] if network else [],
         "volumes": volumes_of(place),
         "zone": place.zone,
-        "public_ip": offer.floating,
+        "public_ip": entry.floating,
         "config_drive": place.config_drive,
-        "metadata": metadata | {FLOATING: "yes" if offer.floating else "no"},
+        "metadata": metadata | {FLOATING: "yes" if entry.floating else "no"},
     }
     login = {"given": revealed(given), "user": user, "authorized": [account.public_key, *group.authorized_keys]}
     boot = controller_call(acting.boot)(
@@ -78,18 +83,18 @@ def create(snapshot: MachinesSnapshot, name: str, choice: Choice, waits: str) ->
         name=snapshot.server_name(name),
         fields={key: it for key, it in fields.items() if it},
     )
-    notes = [*again, f"in cloud {place.key}", place.image, offer.flavor, *(f"{it.size} GiB" for it in place.volumes)]
-    notes += ["a public address"] if offer.floating else []
+    notes = [*again, f"in cloud {place.key}", place.image, entry.flavor, *(f"{it.size} GiB" for it in place.volumes)]
+    if entry.floating:
+        notes.append("a public address")
     waits = waits or (given.producer if type(given) is Pending else "")
     return step(name, "server", "create", ", ".join(notes), boot, waits=waits, fingerprint=snapshot.fingerprint(name))
 
 
-def lateness(snapshot: MachinesSnapshot, name: str, server: Server) -> str:
-    """What a server that is not ready is at."""
-    ssh_probe = snapshot.ssh_probe(name)
-    return (
-        ssh_probe.silence if ssh_probe else f"it is {server.status}" + ("" if server.address else ", with no address")
-    )
+def why_not_ready(snapshot: MachinesSnapshot, name: str, server: Server) -> str:
+    """Why a server is not ready yet."""
+    if ssh_probe := snapshot.ssh_probe(name):
+        return ssh_probe.silence
+    return f"it is {server.status}" + ("" if server.address else ", with no address")
 
 
 def starting(snapshot: MachinesSnapshot, name: str, machine: Machine, server: Server) -> Iterator[Step]:
@@ -101,14 +106,15 @@ def starting(snapshot: MachinesSnapshot, name: str, machine: Machine, server: Se
         )
     elif machine.since and snapshot.now - machine.since > timeout:
         cure = f"see the end of its console log; to try anew, delete server {server.id} and apply again"
-        cause = f"it has not answered SSH in {timeout:g} s ({lateness(snapshot, name, server)}); {cure}"
+        cause = f"it has not answered SSH in {timeout:g} s ({why_not_ready(snapshot, name, server)}); {cure}"
         give_up = controller_call(acting.give_up)(account=account, server=server.id, cause=cause)
         yield step(name, "ssh", "await", "its server, which is overdue", give_up)
 
 
 def leaving(snapshot: MachinesSnapshot, name: str, server: Server, cause: str, gate: Details) -> Iterator[Step]:
-    """`gate` holds back its first step. Once the release has begun, there is no reason to stop half way."""
-    machine, context = snapshot.machines[name], snapshot.context
+    """The steps that release and delete a server. `gate` holds back the first, unless the release has begun."""
+    machine = snapshot.machines[name]
+    context = snapshot.context
     if machine.leaving and not gate.get("blocked"):
         gate = {}
     if (other := context.disruptions.get(name)) and not other.erases:

@@ -12,11 +12,11 @@ from moorage.machines.model import COMPONENT
 
 class OfPrerequisite(Subject, frozen=True):
     noun: str
-    """Such as "key pair"."""
+    """What it is called in messages, such as "key pair"."""
 
 
 class Details(TypedDict, total=False):
-    """What a step may have beyond its call. An empty `waits` or `blocked` is none."""
+    """A step's optional fields. An empty `waits` or `blocked` means that it is not held up."""
 
     subject: Subject
     waits: str

@@ -11,7 +11,7 @@ from moorage.hosts.remote.files import read_file
 
 
 def state(context: Context) -> dict[str, Any]:
-    """Sshd answers while cloud-init may still be installing packages."""
+    """Whether cloud-init has finished, and with errors. Sshd answers while it may still be installing packages."""
     if not os.path.exists("/run/cloud-init/status.json"):
         return {}
     try:

@@ -32,8 +32,9 @@ def prepare(context: Context) -> bool:
 
 
 def install(context: Context, old: str, new: str) -> bool:
-    """The prepared key goes last, so it is there for as long as any of this is left to do."""
-    in_use, prepared = _public(IN_USE), _public(_prepared())
+    """Give the prepared key to sshd. Its file is deleted last, so that an interrupted call can be repeated."""
+    in_use = _public(IN_USE)
+    prepared = _public(_prepared())
     if in_use == new and not prepared:
         return False
     if prepared != new:
@@ -55,7 +56,7 @@ def _prepared() -> str:
 
 
 def _public(path: str) -> str:
-    """From the private file itself, which a `.pub` beside it may lag behind. Through a pipe, no mode is too open."""
+    """The public half of a private key file. A `.pub` may be stale, and a pipe avoids ssh-keygen's check of modes."""
     if not (private := read_file(path)):
         return ""
     words = ["ssh-keygen", "-y", "-P", "", "-f", "/dev/stdin"]

@@ -20,7 +20,7 @@ def admitted(text: str) -> set[str]:
 
 
 def with_lines(text: str, lines: Collection[str]) -> str:
-    """Sshd goes by the first line that has a key, so one that only refuses it must go."""
+    """The text with the lines added. Sshd uses the first line with a key, so one that only refuses it is removed."""
     keys = set(map(key_of, lines))
     kept = "\n".join(line for line in text.split("\n") if not (_REFUSAL in line and key_of(line) in keys))
     if kept and not kept.endswith("\n"):

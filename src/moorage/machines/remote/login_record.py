@@ -16,12 +16,13 @@ from moorage.machines.remote.sshd import RECORDS
 USER_DATA = "/var/lib/cloud/instance/user-data.txt"
 
 Lines = Dict[str, List[str]]
-"""By user."""
+"""Lines of authorized_keys, by user."""
 
 
 def read_record() -> Lines:
-    """A record from a server's snapshot has not taken in the user data of the server that was made from that."""
-    stored, data = json.loads(read_file(_path()) or "{}"), read_file(USER_DATA) or b""
+    """The lines that are ours. The user data's are added if it is new, as on a server made from a snapshot."""
+    stored = json.loads(read_file(_path()) or "{}")
+    data = read_file(USER_DATA) or b""
     ours: Lines = stored.get("users", {})
     if stored.get("user_data") != _digest(data):
         for user, lines in _delivered(data).items():
@@ -44,7 +45,7 @@ def _digest(data: bytes) -> str:
 
 
 def _delivered(data: bytes) -> Lines:
-    """Our part of the user data is the last, and so is our account in it."""
+    """The keys that the user data gave to our account, which is the last account of its last part."""
     *_, part = email.message_from_bytes(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data).walk()
     payload = part.get_payload(decode=True)
     with suppress(ValueError, LookupError, TypeError):

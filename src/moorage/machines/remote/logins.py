@@ -21,7 +21,7 @@ SUDOERS = "/etc/sudoers.d"
 
 
 def look(context: Context, user: str) -> dict[str, Any]:
-    """That user, and every other to whom we have given keys."""
+    """The logins of `user`, and of every other user to whom we have given keys."""
     ours = read_record()
     return {
         name: {"exists": _exists(name), "sudo": _may_sudo(name), "keys": sorted(_keys(name)), "ours": lines}
@@ -30,8 +30,9 @@ def look(context: Context, user: str) -> dict[str, Any]:
 
 
 def admit(context: Context, user: str, lines: list[str], make: bool) -> bool:
-    """With `make`, the user is made and given sudo, as cloud-init does for a new server's."""
-    ours, present = read_record(), _keys(user)
+    """Add keys for a user. With `make`, the user is created and given sudo, as cloud-init does on a new server."""
+    ours = read_record()
+    present = _keys(user)
     missing = [line for line in lines if key_of(line) not in present]
     unmade = make and not (_exists(user) and _may_sudo(user))
     if not missing and not unmade:
@@ -48,7 +49,7 @@ def admit(context: Context, user: str, lines: list[str], make: bool) -> bool:
 
 
 def revoke(context: Context, keys: list[str]) -> bool:
-    """From each user to whom we gave them."""
+    """Remove the keys from each user to whom we gave them."""
     ours = read_record()
     doomed = {user: set(keys).intersection(map(key_of, lines)) for user, lines in ours.items()}
     changed = [_remove(path, doomed[user]) for user in ours for path in _files(user)]
@@ -61,7 +62,8 @@ def retire(context: Context, user: str, successor: str) -> bool:
     ours = read_record()
     if user not in ours:
         return False
-    lines, shared = ours.pop(user), _files(successor)
+    lines = ours.pop(user)
+    shared = _files(successor)
     for path in _files(user):
         if path in shared:
             ours[successor] = list(dict.fromkeys([*ours.get(successor, ()), *lines]))
@@ -80,7 +82,7 @@ def _exists(user: str) -> bool:
 
 
 def _may_sudo(user: str) -> bool:
-    """By our rule. Whether any other would do is known only by logging in."""
+    """Whether the user is root or has our sudoers rule. Any other rule can be tested only by logging in."""
     return user == "root" or read_file(_sudo_file(user)) == _sudo_rule(user)
 
 
@@ -124,7 +126,8 @@ def _keys(user: str) -> set[str]:
 def _add(user: str, lines: list[str]) -> None:
     if not (files := _files(user)):
         raise Failure(f"sshd reads no file of keys for {user} alone; name one in its AuthorizedKeysFile")
-    account, folder = pwd.getpwnam(user), os.path.dirname(files[0])
+    account = pwd.getpwnam(user)
+    folder = os.path.dirname(files[0])
     if os.path.dirname(folder) == os.path.realpath(account.pw_dir) and not os.path.exists(files[0]):
         make_folder(folder, 0o700)
         os.chown(folder, account.pw_uid, account.pw_gid)

@@ -11,11 +11,11 @@ from moorage.hosts.remote.programs import run, which
 from moorage.hosts.remote.system import has_systemd
 
 RECORDS = "/etc/ssh/moorage"
-"""Not in the site's own folder, which goes with the host's last component and changes with the site's name."""
+"""The folder for our records. The site's own is removed with the last component, and changes with the site's name."""
 
 
 def sshd_setting(name: str, user: str = "root") -> list[str]:
-    """As it is in force for a user. Empty if sshd does not say."""
+    """The value of one of sshd's settings for a user. It is empty if sshd does not report it."""
     if not (program := which("sshd")):
         return []
     said = run([program, "-T", "-C", f"user={user},host=localhost,addr=127.0.0.1"], timeout=20, check=False).stdout
@@ -23,8 +23,9 @@ def sshd_setting(name: str, user: str = "root") -> list[str]:
 
 
 def reload_sshd() -> None:
-    """Open sessions go on. A server that is started for each connection has nothing to reload."""
-    for unit in ("ssh.service", "sshd.service") if has_systemd() else ():
+    """Have sshd read its files again. Open sessions go on, and a socket-activated sshd has nothing to reload."""
+    units = ("ssh.service", "sshd.service") if has_systemd() else ()
+    for unit in units:
         if not run(["systemctl", "is-active", "--quiet", unit], timeout=20, check=False).status:
             run(["systemctl", "reload", unit], timeout=60)
             return
