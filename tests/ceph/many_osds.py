@@ -13,7 +13,7 @@ from moorage.orchestrator.writes import daemons
 from tests.ceph.support import HOSTS, RUNNING, blank, pool
 from tests.orchestrator.support import VERSION, Cluster
 
-YOUNG = replace(RUNNING, young=True)
+YOUNG = replace(RUNNING, just_started=True)
 
 
 class ManyOsds(Cluster):
@@ -89,11 +89,11 @@ class ManyOsds(Cluster):
 
     def _let_time_pass(self):
         """OSDs are up again some time before they have caught up."""
-        young = {osd.id for host in self.hosts.values() for osd in host.osds if osd.unit.young}
+        just_started = {osd.id for host in self.hosts.values() for osd in host.osds if osd.unit.just_started}
         self.idle += 1
         assert self.idle < 10, "it is stuck"
-        self._set_units(young, RUNNING)
-        if not young and (self.chance.random() < 0.7 or self.idle > 4):
+        self._set_units(just_started, RUNNING)
+        if not just_started and (self.chance.random() < 0.7 or self.idle > 4):
             self.recovering = set()
 
     def _set_units(self, numbers, unit):

@@ -27,7 +27,7 @@ from moorage.reconcile import converge
 from tests.ceph.support import RUNNING, STOPPED, pool
 
 ADDRESSES = {f"h{number}": f"192.0.2.{number}" for number in range(1, 5)}
-STARTING, ENDED = replace(RUNNING, young=True), Unit(crashed=True, enabled=True)
+STARTING, ENDED = replace(RUNNING, just_started=True), Unit(crashed=True, enabled=True)
 FOREIGN = "someone's data"
 
 
@@ -103,7 +103,7 @@ class Simulation:
             if host.runs("mon") and host.joined and name not in self.monmap:
                 host.daemons["mon"] = ENDED
             if host.up and self.chance.random() < pace:
-                host.set_units(lambda unit: replace(unit, young=False))
+                host.set_units(lambda unit: replace(unit, just_started=False))
                 self._arrive(name)
         self.heard = {name for name in self.heard if self.hosts[name].runs("mon")}
         self.reported = self.quorum()
@@ -237,14 +237,14 @@ class Simulation:
     def host_delete_manager(self, name, fsid):
         self.hosts[name].daemons.pop("mgr", None)
 
-    def osds_make(self, name, access, identity, form, osds, options):
+    def osds_make(self, name, access, identity, attributes, osds, options):
         host = self.hosts[name]
         marks = [osd for osd in host.osds.values() if osd.identity == identity]
         free = ("", *(osd.uuid for osd in marks if not osd.made))
         self.promise(host.shown.get(identity) in free, f"an OSD was planned on {identity}, which was seen to be used")
         if host.disks.get(identity) not in free or any(osd.made for osd in marks):
             raise Failure("it was left as it is")
-        osd = marks[0] if marks else HostOsd(f"uuid-{self.serial()}", identity, form["spec"], form["named"])
+        osd = marks[0] if marks else HostOsd(f"uuid-{self.serial()}", identity, attributes["spec"], attributes["named"])
         host.osds[osd.uuid] = osd
         self._session(access)
         if osd.uuid not in self.osds:

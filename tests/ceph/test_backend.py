@@ -61,7 +61,7 @@ def test_running_managers_restart_one_at_a_time_and_the_active_one_last(tmp_path
     for host in ("h1", "h2"):
         world.change(host, module_unread=True)
     assert [key for key, step in world.steps().items() if not step.waits] == [("h2", "mgr.h2")]
-    world.change("h2", module_unread=False, daemons={"mon": RUNNING, "mgr": replace(RUNNING, young=True)})
+    world.change("h2", module_unread=False, daemons={"mon": RUNNING, "mgr": replace(RUNNING, just_started=True)})
     assert all(step.waits for step in world.steps().values())
     assert "the managers to settle" in world.component_plan().waiting
     world.change("h2", daemons={"mon": RUNNING, "mgr": RUNNING})

@@ -38,7 +38,7 @@ def test_a_named_disk_that_is_used_or_absent_is_reported_and_the_rest_are_taken(
     world = with_disks(World(tmp_path).running(), USED, blank("d"), links=links)
     world.declare(osds=spec(f"{{paths: {paths}}}"), mons="service_type: mon\nplacement: {label: ceph}")
     steps = osd_steps(world)
-    assert steps.pop("osd on /dev/sdd").call.args["form"]["device_class"] == "fast"
+    assert steps.pop("osd on /dev/sdd").call.args["attributes"]["device_class"] == "fast"
     assert [step.blocked.cause.partition(";")[0] for step in steps.values()] == [
         "osds.yaml:4: /dev/sdc is not taken, since it holds ext4",
         "osds.yaml:4: /dev/sdc1 is not a disk, a partition or a logical volume",

@@ -137,11 +137,14 @@ def plant(patch, module, name, function):
 FAULTS = {
     a_monitor_joins_as_it_is_dropped: ([(changes, "drop_monitor", unguarded)], "a member, was deleted"),
     a_monitor_dies_between_the_plan_and_a_stop: ([(changes, "control_monitor", unguarded)], "quorum was lost"),
-    two_monitors_are_to_go_down_together: ([(disruption_budget, "_disrupts", lambda step: False)], "quorum was lost"),
-    a_used_disk_is_named: ([(selection, "hindrance", lambda *_: "")], "seen to be used"),
+    two_monitors_are_to_go_down_together: (
+        [(disruption_budget, "_takes_one_down", lambda step: False)],
+        "quorum was lost",
+    ),
+    a_used_disk_is_named: ([(selection, "why_unusable", lambda *_: "")], "seen to be used"),
     a_pool_is_left_out: ([(pools, "plan", without_grants)], "no grant to delete pool"),
     an_osd_is_removed_before_it_has_drained: (
-        [(removals, "objection", lambda *_: ""), (changes, "retire_osd", retiring_by_force)],
+        [(removals, "why_not_safe_to_destroy", lambda *_: ""), (changes, "retire_osd", retiring_by_force)],
         "no grant to lose the data",
     ),
 }

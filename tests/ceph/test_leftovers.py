@@ -15,7 +15,7 @@ def test_a_guard_that_was_left_lifted_is_put_back(tmp_path):
 
 def test_the_folder_of_a_half_made_monitor_is_removed(tmp_path):
     world = World(tmp_path).running()
-    world.change("h2", litter=["/var/lib/ceph/mon/.ceph-h2.moorage-tmp"])
+    world.change("h2", leftovers=["/var/lib/ceph/mon/.ceph-h2.moorage-tmp"])
     assert list(world.steps()) == [("h2", "leftovers")]
 
 

@@ -24,7 +24,7 @@ def test_each_turn_takes_one_failure_domain(tmp_path, shape, turns):
 
 
 def test_the_simulation_finds_a_planner_that_does_not_ask_ceph(tmp_path, monkeypatch):
-    monkeypatch.setattr(rolling, "objection", lambda *_, **__: "")
+    monkeypatch.setattr(rolling, "why_not_ok_to_stop", lambda *_, **__: "")
     cluster = ManyOsds(tmp_path, hosts=12, each=4)
     cluster.restart_all()
     assert cluster.below

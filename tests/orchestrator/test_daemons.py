@@ -74,7 +74,7 @@ def test_requests_that_each_take_a_monitor_away_take_turns(cluster):
     cluster.write(daemons.act, "restart", "mon", None, "h1", False)
     cluster.write(daemons.act, "stop", "mon", None, "h2", False)
     assert cluster.due() == [("h2", "mon.h2", "stop")]
-    cluster.set_unit("h3", "mon.h3", replace(RUNNING, young=True))
+    cluster.set_unit("h3", "mon.h3", replace(RUNNING, just_started=True))
     assert (cluster.due(), cluster.component_plan().waiting) == ([], ["mon.h3 to settle"])
 
 

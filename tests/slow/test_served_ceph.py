@@ -51,7 +51,7 @@ def test_requests_are_carried_out_and_judged(lab, site):
 
         crash = {"service_type": "crash", "placement": {"hosts": ["h1"]}}
         lab.ssh("h1", "mkdir /etc/ceph/ceph.client.crash.keyring")
-        assert "Mend that" in str(finished(backend, backend.apply([crash])).exception)
+        assert "Fix that" in str(finished(backend, backend.apply([crash])).exception)
         lab.ssh("h1", "rmdir /etc/ceph/ceph.client.crash.keyring")
         raise_if_exception(finished(backend, backend.resume()))
 

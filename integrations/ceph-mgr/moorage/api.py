@@ -13,20 +13,23 @@ from urllib.parse import urlsplit
 from orchestrator import OrchestratorError
 
 # While a command is in hand, the manager takes no other for its modules.
-CONNECTING, ANSWERING = 5, 120
+CONNECTING = 5
+ANSWERING = 120
 
 _NUMBERS = {401: errno.EACCES, 403: errno.EACCES, 409: errno.EBUSY, 500: errno.EIO, 503: errno.EAGAIN}
 
 
 def call(settings: dict[str, str], operation: str, arguments: dict[str, Any], timeout: float = ANSWERING) -> Any:
-    """A read's result, or a write's once it is stored. No proxy and no redirect: the token goes to the server alone."""
-    server, sent = settings["server"], False
+    """Call an operation, and return its result. It uses no proxy or redirect, so the token goes only to the server."""
+    server = settings["server"]
+    sent = False
     headers = {"Authorization": f"Bearer {settings['token']}", "Content-Type": "application/json"}
     try:
         with closing(_connection(server, settings["ca"])) as connection:
             connection.connect()
             connection.sock.settimeout(timeout)
-            sent, path = True, f"{urlsplit(server).path}/v1/orchestrator/{operation}"
+            sent = True
+            path = f"{urlsplit(server).path}/v1/orchestrator/{operation}"
             connection.request("POST", path, json.dumps(arguments, default=str), headers)
             reply = connection.getresponse()
             answer = _loaded(reply.read())

@@ -4,11 +4,11 @@ import sys
 
 
 def _set_classes_apart() -> None:
-    """From 3.12, each interpreter numbers its own classes, and looks attributes up in a cache by that number.
+    """Use up the low class numbers of this interpreter, so that its classes are not mistaken for another's.
 
+    From Python 3.12, each interpreter numbers its own classes, and looks attributes up in a cache by that number.
     Modules that import the same things get the same numbers, and `ceph orch ls --format json` then takes our
-    ServiceSpec for its own. A class draws a new number at the first lookup after each change, so these use up the
-    low ones.
+    ServiceSpec for its own. A class draws a new number at the first lookup after each change.
     """
     for _ in range(500):
         spent = type("Spent", (), {})

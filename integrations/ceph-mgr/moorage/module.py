@@ -19,6 +19,15 @@ from .specs import Json, document_of, keeping
 _FORCE = "Ceph's --force never loses data, so it is not passed on; `moorage orch {} --force` can"
 
 
+def _applied(spec: Any, document: Json | None) -> str:
+    """The line that `ceph orch apply` prints for a spec."""
+    if spec.service_type == "host":
+        return f"Added host '{spec.hostname}'"
+    if document:
+        return f"Scheduled {spec.service_name()} update..."
+    return f"Skipped {spec.service_name()} service spec. To change it, leave out --no-overwrite"
+
+
 @refusing_the_rest
 class Module(Orchestrator, MgrModule):
     CLICommand = releases.REGISTRY
@@ -30,7 +39,7 @@ class Module(Orchestrator, MgrModule):
         self._ending = threading.Event()
 
     def serve(self) -> None:
-        """`ceph mgr services` shows the server, which is also how Moorage knows that this module runs."""
+        """Publish the server's URL in `ceph mgr services`, which is also how Moorage knows that this module runs."""
         while not self._ending.is_set():
             with suppress(OrchestratorError):
                 self.set_uri(self._settings()["server"])
@@ -83,7 +92,7 @@ class Module(Orchestrator, MgrModule):
 
     @operation
     def get_facts(self, hostname: str | None = None) -> list[Json]:
-        """The dashboard lists no host at all if this fails, so one that does not answer has only its name."""
+        """The hosts' facts. One that does not answer has only its name, as on an error the dashboard lists none."""
         try:
             return list(map(records.facts, self._call("get_facts", hostname=hostname)))
         except OrchestratorError:
@@ -103,7 +112,7 @@ class Module(Orchestrator, MgrModule):
 
     @operation
     def remove_host(self, host: str, force: bool = False, offline: bool = False, rm_crush_entry: bool = False) -> str:
-        """Its CRUSH bucket always goes."""
+        """Remove a host. Its CRUSH bucket always goes."""
         return self._write(f"removal of {host}", "remove_host", host=host, force=force and offline, offline=offline)
 
     @operation
@@ -128,7 +137,7 @@ class Module(Orchestrator, MgrModule):
 
     @operation
     def remove_host_label(self, host: str, label: str, force: bool = False) -> str:
-        """Ceph's --force is for the last `_admin`, which needs none here: monitors' hosts keep the admin keyring."""
+        """Remove a label. Ceph's --force is for the last `_admin`, and is not needed: monitors' hosts keep the key."""
         self._call("remove_host_label", host=host, label=label)
         return f"Removed label {label} from host {host}"
 
@@ -138,10 +147,11 @@ class Module(Orchestrator, MgrModule):
 
     @operation
     def enter_host_maintenance(self, hostname: str, force: bool = False, yes_i_really_mean_it: bool = False) -> str:
-        """In Ceph, only the second flag overrules a loss of quorum or of service."""
+        """Put a host in maintenance. As in Ceph, only the second flag overrules a loss of quorum or of service."""
         arguments = {"hostname": hostname, "force": force and yes_i_really_mean_it}
-        doing, unheard = f"maintenance of {hostname}", force and not yes_i_really_mean_it
-        return self._unforced(unheard, "host maintenance enter", doing, "enter_host_maintenance", **arguments)
+        doing = f"maintenance of {hostname}"
+        force_ignored = force and not yes_i_really_mean_it
+        return self._unforced(force_ignored, "host maintenance enter", doing, "enter_host_maintenance", **arguments)
 
     @operation
     def exit_host_maintenance(self, hostname: str) -> str:
@@ -185,9 +195,10 @@ class Module(Orchestrator, MgrModule):
         ]
 
     def _documents(self, specs: list[Any], no_overwrite: bool = False) -> list[Json | None]:
-        """None stands for a service that exists and is to be left as it is."""
+        """The specs as documents. None stands for a service that exists and is to be left as it is."""
         services = any(spec.service_type != "host" for spec in specs)
-        before = {row["service_name"]: row["document"] for row in (self._call("list_services") if services else ())}
+        rows = self._call("list_services") if services else []
+        before = {row["service_name"]: row["document"] for row in rows}
 
         def document(spec: Any) -> Json | None:
             if spec.service_type == "host":
@@ -204,14 +215,7 @@ class Module(Orchestrator, MgrModule):
         documents = self._documents(specs, no_overwrite)
         if given := [document for document in documents if document]:
             self._call("apply", specs=given, source="`ceph orch apply`")
-        return [
-            f"Added host '{spec.hostname}'"
-            if spec.service_type == "host"
-            else f"Scheduled {spec.service_name()} update..."
-            if document
-            else f"Skipped {spec.service_name()} service spec. To change it, leave out --no-overwrite"
-            for spec, document in zip(specs, documents)
-        ]
+        return [_applied(spec, document) for spec, document in zip(specs, documents)]
 
     @operation
     def apply(self, specs: list[Any], no_overwrite: bool = False, continue_on_error: bool = False) -> list[str]:
@@ -244,7 +248,7 @@ class Module(Orchestrator, MgrModule):
 
     @operation
     def apply_ingress(self, spec: Any) -> str:
-        """Only `ceph nfs cluster create` calls this, once it has made the service behind it."""
+        """Apply an ingress. Only `ceph nfs cluster create` calls this, once it has made the service behind it."""
         try:
             return self._apply([spec])[0]
         except OrchestratorError as error:
@@ -253,7 +257,7 @@ class Module(Orchestrator, MgrModule):
 
     @operation
     def plan(self, spec: list[Any]) -> list[Json]:
-        """Despite its name, the argument holds all of a file's specs."""
+        """Preview specs. Despite its name, the argument holds all of a file's specs."""
         return self._previews(spec) if spec else []
 
     def _previews(self, specs: list[Any]) -> list[Json]:
@@ -280,7 +284,7 @@ class Module(Orchestrator, MgrModule):
 
     @operation
     def remove_service(self, service_name: str, force: bool = False) -> str:
-        """Ceph's --force is for an OSD spec that has OSDs, which needs none here: they stay."""
+        """Remove a service. Ceph's --force is for an OSD spec that has OSDs, and is not needed: they stay."""
         # `ceph nfs cluster rm` removes an ingress whether or not there is one.
         if service_name.startswith("ingress.") and not self._has_service(service_name):
             return f"There is no service {service_name}"

@@ -24,11 +24,11 @@ _CURES = {
     "skip_validation": "an OSD needs a blank disk, so use `ceph orch device zap` first",
 }
 # Ceph drops what these return, so only an exception can refuse them.
-_UNHEARD = ("cancel_completions", "blink_device_light")
+_RESULT_IGNORED = ("cancel_completions", "blink_device_light")
 
 
 def operation(method: Callable[..., Any]) -> Callable[..., OrchResult]:
-    """The method names the arguments that it honours. Any other is refused by name, unless it asks for nothing."""
+    """Decorate a method, which names the arguments that it honours. Any other that is in use is refused by name."""
     honoured = inspect.signature(method).parameters
     offered = inspect.signature(getattr(Orchestrator, method.__name__, method)).parameters
     defaults = {name: parameter.default for name, parameter in offered.items()}
@@ -55,7 +55,7 @@ def _asks(value: Any, default: Any) -> bool:
 
 
 def refusing_the_rest(module: type) -> type:
-    """An exception that leaves a module is kept as a crash, which harms the cluster's health. So return it instead."""
+    """Make each unimplemented operation return an error. If it raised one, Ceph would record a crash of the module."""
 
     def refuse(*_: Any, **__: Any) -> OrchResult:
         return OrchResult(None, NotImplementedError("Moorage does not support this operation"))
@@ -64,7 +64,7 @@ def refusing_the_rest(module: type) -> type:
     public = {name: member for name, member in vars(module).items() if not name.startswith("_")}
     features = type("StandIn", (Orchestrator,), public)().get_feature_set()
     for name, feature in features.items():
-        if not feature["available"] and name not in _UNHEARD:
+        if not feature["available"] and name not in _RESULT_IGNORED:
             setattr(module, name, refuse)
     module.get_feature_set = lambda self: features
     return module

@@ -28,8 +28,9 @@ def host(node: Json) -> HostSpec:
 
 
 def facts(found: Json) -> Json:
-    """In the words of `cephadm gather-facts`."""
-    system, processors = found["system"], found["processors"]
+    """A host's facts, in the words of `cephadm gather-facts`."""
+    system = found["system"]
+    processors = found["processors"]
     described = {
         "hostname": found["hostname"],
         "operating_system": f"{system['distribution']} {system['version']}",
@@ -47,7 +48,7 @@ def facts(found: Json) -> Json:
 
 
 def inventory(node: Json) -> InventoryHost:
-    """A host that does not answer shows as a row that says so, and not as one without disks."""
+    """A host's disks. A host that does not answer shows as a row that says so, and not as one without disks."""
     seen = datetime_now() - timedelta(seconds=node["age"] or 0)
     devices = [_device(device["extended"]) for device in node["devices"]]
     if node["error"]:
@@ -65,7 +66,8 @@ def _device(record: Json) -> Device:
 
 
 def daemon(found: Json) -> DaemonDescription:
-    kind, port = found["service_type"], urlsplit(found["service_url"] or "").port
+    kind = found["service_type"]
+    port = urlsplit(found["service_url"] or "").port
     return DaemonDescription(
         daemon_type=kind,
         daemon_id=found["service_instance"],
@@ -88,14 +90,15 @@ def service(row: Json) -> ServiceDescription:
 
 def upgrade(found: Json) -> UpgradeStatusSpec:
     status = UpgradeStatusSpec()
-    status.target_image, status.which = found["target_version"], "every daemon"
+    status.target_image = found["target_version"]
+    status.which = "every daemon"
     for name in ("in_progress", "services_complete", "message", "is_paused"):
         setattr(status, name, found[name])
     return status
 
 
 def removal(row: Json) -> SimpleNamespace:
-    """The interface names no class for this. Some callers expect cephadm's object, and some a mapping.
+    """An OSD removal, which some callers read as cephadm's object and some as a mapping.
 
     It may be pickled for another module, so it is made of the standard library's parts alone.
     """
@@ -132,7 +135,7 @@ def osd_preview(spec: ServiceSpec, osds: list[Json]) -> Json:
 
 
 def plan_text(plan: Json) -> str:
-    """Ceph's tables have no room for most of a plan."""
+    """A plan as lines of text, since Ceph's tables have no room for most of it."""
     steps = [
         f"{it['host']}: {it['action']} {it['task']}"
         + "".join(f", {it[key]}" for key in ("summary", "reason") if it.get(key))

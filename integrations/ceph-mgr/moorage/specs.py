@@ -25,7 +25,7 @@ def _parameters(kind: str) -> Any:
 
 
 def document_of(spec: Any) -> Json:
-    """Only what was said: Ceph fills in defaults that mean something to cephadm alone."""
+    """A spec as a document, without the defaults that Ceph fills in, which mean something to cephadm alone."""
     document = dict(spec.to_json())
     if spec.service_type == "host":
         return {"service_type": "host", **{key: value for key, value in document.items() if value}}
@@ -40,7 +40,7 @@ def document_of(spec: Any) -> Json:
 
 
 def _filter(selection: Any) -> Json:
-    """Ceph's own `to_json` loses a path's class, and `actuators`, without which the filter would take more disks."""
+    """A filter as a mapping. Ceph's own `to_json` drops a path's class, and `actuators`, which would widen it."""
     written = dict(selection.to_json())
     if selection.paths:
         written["paths"] = list(map(_path, selection.paths))
@@ -61,16 +61,17 @@ def _own(document: Json) -> Json:
 
 
 def keeping(document: Json, before: Json | None) -> Json:
-    """With the fields that Ceph's classes cannot hold, such as exports, which an edit from Ceph must not drop."""
+    """The document, plus those fields of the old one that Ceph's classes cannot hold, such as exports."""
     known = _parameters(document["service_type"])
     kept = {key: value for key, value in _own(before or {}).items() if key not in known}
     return {**document, "spec": {**kept, **document.get("spec", {})}} if kept else document
 
 
 def spec_of(row: Json) -> ServiceSpec:
-    """A row of `list_services`. What Ceph cannot express is shown by its hosts alone."""
+    """The spec of a row of `list_services`. A placement that Ceph cannot express is shown as its hosts."""
     kind, _, identifier = row["service_name"].partition(".")
-    document, known = copy.deepcopy(row["document"] or {}), _parameters(kind)
+    document = copy.deepcopy(row["document"] or {})
+    known = _parameters(kind)
     given = {key: document[key] for key in _ABOVE if document.get(key)}
     given.update(service_type=kind, service_id=identifier or None, unmanaged=row["unmanaged"])
     given["spec"] = {key: value for key, value in _own(document).items() if key in known}
@@ -90,5 +91,5 @@ def spec_of(row: Json) -> ServiceSpec:
 
 
 def _counted(placement: Json) -> Json:
-    """A count from Moorage's command line is text."""
+    """The placement with its counts as numbers. Those from Moorage's command line are text."""
     return {key: int(it) if key.startswith("count") and str(it).isdecimal() else it for key, it in placement.items()}

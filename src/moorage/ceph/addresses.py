@@ -15,7 +15,7 @@ def is_address(text: str) -> bool:
 
 
 def is_ipv6(text: str) -> bool:
-    """Of an address or a network."""
+    """Whether an address or a network is IPv6."""
     return ":" in text
 
 
@@ -32,7 +32,7 @@ def within(addresses: Iterable[str], networks: Sequence[str]) -> list[str]:
 
 
 def declared_address(host: Host, networks: Sequence[str]) -> str:
-    """Empty if the site does not say, so that the host must be asked."""
+    """The address that the site gives for a host's monitor. It is empty if the host must be asked."""
     if len(networks) == 1 and (only := ip_network(networks[0])).num_addresses == 1:
         return str(only.network_address)
     others = host.addresses.values() if networks else ()

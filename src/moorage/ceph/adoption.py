@@ -44,8 +44,8 @@ class Found(Struct, frozen=True):
         return bool(self.daemons[MON] or self.daemons[MGR] or self.osds)
 
 
-def misfits(hosts: Mapping[str, Found], cluster: ClusterState, fsid: str) -> Iterator[Fault]:
-    """Moorage names daemons and CRUSH buckets after the site's hosts, and must see every daemon."""
+def adoption_faults(hosts: Mapping[str, Found], cluster: ClusterState, fsid: str) -> Iterator[Fault]:
+    """Why the cluster cannot be adopted. Hosts must have the names that Ceph knows, and every daemon must be seen."""
     for name, host in hosts.items():
         if {host.setting("fsid"), host.member_of} - {"", fsid}:
             yield Fault(None, f"{name} is in another cluster than {fsid}", "adopt each in a site of its own")
@@ -75,7 +75,8 @@ def shared_options(hosts: Mapping[str, Found]) -> dict[tuple[str, str], str]:
 
 
 def documents(hosts: Mapping[str, Found], cluster: ClusterState, options: Mapping[tuple[str, str], str]) -> list[Json]:
-    stored, first = {key: values[0] for key, values in cluster.options.items()}, hosts[min(cluster.mons)]
+    stored = {key: values[0] for key, values in cluster.options.items()}
+    first = hosts[min(cluster.mons)]
     ceph: Json = {name: it for name in NETWORKS if (it := first.setting(name) or stored.get(f"global {name}"))}
     config: Json = {}
     for (section, name), value in options.items():

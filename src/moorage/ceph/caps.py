@@ -1,4 +1,4 @@
-"""Whether a client would lose access with other capabilities. What cannot be told to be kept counts as lost."""
+"""Which access a client would lose with other capabilities. A grant that is not clearly kept counts as lost."""
 
 import re
 from collections.abc import Mapping
@@ -21,7 +21,8 @@ def _grants(text: str) -> list[str]:
 
 
 def _covers(wide: str, narrow: str) -> bool:
-    (rights, scope), (needed, within) = _parts(wide), _parts(narrow)
+    rights, scope = _parts(wide)
+    needed, within = _parts(narrow)
     if rights in ("*", "all"):
         return not scope or scope == within
     if rights and needed:

@@ -70,13 +70,15 @@ def _daemons(wanted: Wanted, views: Views, faults: Faults) -> None:
 
 
 def _hosts(wanted: Wanted, views: Views, faults: Faults) -> None:
-    networks, listeners = wanted.cluster.public_network, dict[str, str]()
+    networks = wanted.cluster.public_network
+    listeners: dict[str, str] = {}
     for name in wanted.hosts:
         if not is_name(name):
             faults.add(_place(views, name), f"Ceph cannot name a host {name!r}", NAME_CURE)
     for name in sorted(wanted.mons):
         host = wanted.hosts[name]
-        address, own = declared_address(host, wanted.monitor_networks(name)), wanted.monitor_networks(name)
+        address = declared_address(host, wanted.monitor_networks(name))
+        own = wanted.monitor_networks(name)
         if networks and not any(ip_network(mine).overlaps(ip_network(it)) for mine in own for it in networks):
             message = f"{own[0]}, given for {name}'s monitor, is outside public_network"
             faults.add(wanted.declared[MON].at, message, f"give an address in {listing(networks)}")
@@ -89,7 +91,7 @@ def _hosts(wanted: Wanted, views: Views, faults: Faults) -> None:
 
 
 def _families(wanted: Wanted, faults: Faults) -> None:
-    """Daemons listen on one family of addresses."""
+    """Refuse a mix of IPv4 and IPv6, as daemons listen on one family of addresses."""
     cluster = wanted.cluster
     addresses = (declared_address(wanted.hosts[name], wanted.monitor_networks(name)) for name in sorted(wanted.mons))
     by_family = {is_ipv6(it): it for it in (*cluster.public_network, *cluster.cluster_network, *addresses) if it}
@@ -110,7 +112,7 @@ def _given_keys(wanted: Wanted, faults: Faults) -> None:
 
 
 def _locations(wanted: Wanted, views: Views, faults: Faults) -> None:
-    """A bucket has one type and one parent."""
+    """Check the hosts' locations. A CRUSH bucket has one type and one parent."""
     buckets: dict[str, tuple[str, str, str]] = {}
     for host in sorted(wanted.osds):
         location = wanted.hosts[host].location
@@ -148,7 +150,8 @@ def _exports(wanted: Wanted, faults: Faults) -> None:
 
 
 def _redundancy(wanted: Wanted, faults: Faults) -> None:
-    cluster, count = wanted.cluster, len(wanted.osds)
+    cluster = wanted.cluster
+    count = len(wanted.osds)
     if count < 3 and all(option.name != "osd_pool_default_size" for option in cluster.options):
         message = f"OSDs are placed on {count} of the 3 hosts that Ceph's default pools need"
         faults.warn(cluster.at, message, "add hosts, or set osd_pool_default_size under 'config'")

@@ -13,7 +13,8 @@ from moorage.engine.protocol import RotationRequest
 from moorage.views.model import SITE
 from moorage.views.stored import output_kind
 
-_ADMIN_KEY, _DAEMON_KEYS = "admin_key", "daemon_keys"
+_ADMIN_KEY = "admin_key"
+_DAEMON_KEYS = "daemon_keys"
 
 
 def request(cluster: Cluster, setting: str, seed: str) -> RotationRequest:

@@ -1,4 +1,4 @@
-"""Ceph behind the component protocol."""
+"""Ceph as a kind of component."""
 
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
@@ -76,7 +76,7 @@ class Ceph(Kind):
 
     @classmethod
     def held_hosts(cls, section: Section) -> Iterator[str]:
-        """The cluster's record names them, and so does a machine's `Departure`."""
+        """The hosts in the cluster's record, and those of any machine's `Departure`."""
         return (host for entry in section.values() for host in entry.get("hosts", ()))
 
     @classmethod
@@ -132,10 +132,11 @@ class Ceph(Kind):
     def plan(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
         if not context.selection.covers(COMPONENT) or not (wanted := wanted_in(context)):
             return []
-        snapshot, covers = snapshot_of(wanted, context, observation), context.selection.covers
+        snapshot = snapshot_of(wanted, context, observation)
+        covers = context.selection.covers
         steps = cluster.steps(snapshot)
         waiting = list(dict.fromkeys(cluster.awaited(snapshot, steps)))
-        # What an operator keeps down cannot be waited for.
+        # Daemons that an operator keeps stopped are not waited for.
         held_down = snapshot.orders[Stop] or any(not order.leaving for order in snapshot.orders[Maintenance].values())
         unseen = [
             name for name in looked_at(wanted, snapshot.record, snapshot.orders, context) if name not in snapshot.hosts
@@ -146,7 +147,8 @@ class Ceph(Kind):
         if snapshot.cluster and not (steps or waiting or unknown or held_down or (usable and unseen)):
             grown = any(call.is_of(remote_osds.make) for call in context.done.values())
             waiting += readiness.data_awaited(snapshot, snapshot.cluster, grown)
-        owns, record = progress.ledger_edits(snapshot, context.done, context.failed), cluster.remembered(snapshot)
+        owns = progress.ledger_edits(snapshot, context.done, context.failed)
+        record = cluster.remembered(snapshot)
         if snapshot.cluster and not (steps or waiting or unseen or held_down):
             record = replace(record, completed=True)
         if record.fsid and record != snapshot.record:
@@ -179,11 +181,12 @@ class Ceph(Kind):
         gone = {*context.forgotten, *(name for name, it in context.presence.leaving.items() if it.lost)}
         unseen = [name for name in record.hosts if name not in hosts and name not in gone]
         left = replace(record, hosts=[name for name in record.hosts if name in busy or name in unseen])
-        owns = (
-            {RECORD: msgspec.to_builtins(left) if left.hosts else REMOVED} if left != record or not left.hosts else {}
-        )
-        # Orders were about this cluster, and must not meet the next one.
-        owns |= {} if left.hosts else dict.fromkeys(context.owned, REMOVED)
+        owns: dict[str, Any] = {}
+        if not left.hosts:
+            # The orders go with the record, so that none applies to the next cluster.
+            owns = dict.fromkeys((RECORD, *context.owned), REMOVED)
+        elif left != record:
+            owns = {RECORD: msgspec.to_builtins(left)}
         return [ComponentPlan(component=COMPONENT, steps=steps, unknown=bool(unseen), owns=owns)]
 
 
@@ -203,7 +206,7 @@ def _learned_keys(snapshot: CephSnapshot) -> dict[str, dict[str, Any]]:
 
 
 def _ending_overlaps(snapshot: CephSnapshot, selection: Selection) -> list[ComponentPlan]:
-    """Clients' old keys end after all components, some of which come after the cluster. So this is no step of that."""
+    """The plan that ends clients' old keys. It is apart from the cluster's, as it must come after every component."""
     if not (entities := clients.overlapping(snapshot)) or snapshot.orders[Pause]:
         return []
     if selection != Selection():

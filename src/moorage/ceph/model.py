@@ -11,11 +11,14 @@ from moorage.ceph.drives.model import DeviceFilter, Layout
 from moorage.views.model import Placement
 
 COMPONENT = "ceph"
-CLUSTER, SERVICE = "ceph", "service"
-"""The kinds of intent. The one declaration of the first is named as the component is."""
-
-MON, MGR, OSD = "mon", "mgr", "osd"
-ADMIN_LABEL, DRAIN_LABEL = "_admin", "_no_schedule"
+CLUSTER = "ceph"
+SERVICE = "service"
+"""`CLUSTER` and `SERVICE` name Ceph's declarations in the intent. The cluster's one entry is named `COMPONENT`."""
+MON = "mon"
+MGR = "mgr"
+OSD = "osd"
+ADMIN_LABEL = "_admin"
+DRAIN_LABEL = "_no_schedule"
 BUCKET_TYPES = ("host", "chassis", "rack", "row", "pdu", "pod", "room", "datacenter", "zone", "region", "root")
 """The levels of a new cluster's CRUSH map, from the bottom up."""
 
@@ -41,7 +44,7 @@ class Erasure(Struct, frozen=True):
 
 
 class Pool(Struct, frozen=True, omit_defaults=True):
-    """What is empty or zero is left to Ceph."""
+    """A declared pool. A field that is empty or zero is left to Ceph."""
 
     at: Position
     application: str = ""
@@ -65,7 +68,7 @@ class Client(Struct, frozen=True, omit_defaults=True):
     """The key that it must have: a secret, or text with a link."""
     key_type: str = ""
     adopt: bool = False
-    """If it exists, it keeps the key that it has."""
+    """Whether a client that exists already keeps its key."""
 
 
 class Repository(Struct, frozen=True, omit_defaults=True):
@@ -112,21 +115,21 @@ class Spec(Struct, frozen=True, omit_defaults=True):
     device_class: str = ""
     layout: Layout = Layout()
     regex: str = ""
-    """Narrows the placement."""
+    """The placement's host pattern, if that is a regular expression."""
     networks: dict[str, str] = {}
     """By host, where its monitor is to listen."""
     options: tuple[Option, ...] = ()
     settings: dict[str, Any] = {}
-    """A stateless service's own."""
+    """The settings that are particular to a stateless service."""
     document: dict[str, Any] = {}
-    """As it was written, to be exported."""
+    """The spec as it was written, for export."""
 
     @property
     def name(self) -> str:
         return f"{self.type}.{self.id}" if self.id else self.type
 
     def placement_among(self, hosts: Iterable[str]) -> Placement:
-        """With the hosts that the regular expression matches."""
+        """The placement, narrowed to the hosts that its regular expression matches."""
         assert self.placement
         if not self.regex:
             return self.placement

@@ -48,10 +48,11 @@ def record_of(context: PlanContext) -> ClusterRecord:
 
 
 def wanted_in(context: PlanContext) -> Wanted | None:
-    """Without the machines that the cluster is giving up, or has given up, though they may still be declared."""
+    """The wanted cluster, without the machines that it is releasing or has released, even if they are declared."""
     if not (wanted := wanted_of(context.views)) or not context.presence.leaving:
         return wanted
-    departures, members = orders_of(context)[Departure], record_of(context).hosts
+    departures = orders_of(context)[Departure]
+    members = record_of(context).hosts
     begun = filter(context.presence.releasing, context.presence.leaving)
     staying = wanted.without({name for name in begun if name in departures or name not in members})
     return staying if staying.mons else wanted
@@ -61,13 +62,18 @@ def packages_of(wanted: Wanted, host: str) -> list[str]:
     placed = [kind for kind, hosts in ((MON, wanted.mons), (MGR, wanted.mgrs), (OSD, wanted.osds)) if host in hosts]
     others = {daemon.service.package for daemon in wanted.daemons_on(host)}
     # From Ceph 18 on, nothing else pulls in monmaptool. ceph-volume is for the operator's own look at the disks.
-    others |= {"ceph-base"} if MON in placed else set()
-    others |= {"ceph-volume"} if OSD in placed else set()
+    if MON in placed:
+        others.add("ceph-base")
+    if OSD in placed:
+        others.add("ceph-volume")
     for layout in (spec.layout for spec in wanted.osds.get(host, ())):
-        tools = {"lvm2": True, "gdisk": layout.tiers, "cryptsetup-bin": layout.encrypted}
-        others.update(
-            name for name, needed in (tools | {"xfsprogs": layout.objectstore == "filestore"}).items() if needed
-        )
+        others.add("lvm2")
+        if layout.tiers:
+            others.add("gdisk")
+        if layout.encrypted:
+            others.add("cryptsetup-bin")
+        if layout.objectstore == "filestore":
+            others.add("xfsprogs")
     return ["ceph-common", *(f"ceph-{kind}" for kind in placed), *sorted(others)] if host in wanted.hosts else []
 
 
@@ -121,7 +127,8 @@ def seen_hosts(names: list[str], observation: Observation) -> dict[str, HostStat
 
 
 def snapshot_of(wanted: Wanted, context: PlanContext, observation: Observation) -> CephSnapshot:
-    record, orders = record_of(context), orders_of(context)
+    record = record_of(context)
+    orders = orders_of(context)
     hosts = seen_hosts(looked_at(wanted, record, orders, context), observation)
     asked = _asked(record, hosts, orders, context, observation)
     via = asked[-1] if asked else ""
@@ -140,7 +147,7 @@ def snapshot_of(wanted: Wanted, context: PlanContext, observation: Observation) 
 
 
 def looked_at(wanted: Wanted, record: ClusterRecord, orders: Orders, context: PlanContext) -> list[str]:
-    """A run that is narrowed to some hosts still looks at the monitors'."""
+    """The hosts to observe. A run that is narrowed to some hosts still observes the monitors' hosts."""
     named = (*wanted.hosts, *record.hosts, *(zap.host for zap in orders[Zap].values()), *orders[Maintenance])
     names = sorted((context.hosts.keys() & named) - orders.away)
     return [name for name in names if context.selection.covers(host=name) or name in (*wanted.mons, *record.mons)]
@@ -155,7 +162,9 @@ def _asked(
     if not record.formed:
         # Until most of them run, asking would only use up its time.
         names = [name for name in names if name in running] if 2 * len(running) > len(names) else []
-    asked, silent, away = list[str](), 0, orders.away
+    asked: list[str] = []
+    silent = 0
+    away = orders.away
     for name in names:
         if name not in context.hosts or name in away or (name in hosts and name not in running):
             continue
@@ -168,13 +177,14 @@ def _asked(
 
 def probes(wanted: Wanted, context: PlanContext, observation: Observation) -> list[Probe]:
     snapshot = snapshot_of(wanted, context, observation)
-    record, found = snapshot.record, []
+    record = snapshot.record
+    found = []
     theirs = (key for host in snapshot.hosts.values() for daemon in host.services.values() for key in daemon.options)
     of_services = {*theirs, *(key for spec, _ in wanted.services.values() for key in SERVICES[spec.type].options(spec))}
     for name in looked_at(wanted, record, snapshot.orders, context):
         # A daemon that has not come up may yet crash, which only its host can tell.
         units = snapshot.hosts[name].units(name).values() if name in snapshot.hosts else ()
-        unsettled = bool(snapshot.lagging(name)) or any(unit.young for unit in units)
+        unsettled = bool(snapshot.lagging(name)) or any(unit.just_started for unit in units)
         optional = name not in wanted.hosts or not context.selection.covers(COMPONENT, name)
         found.append(
             host_probe(
@@ -186,7 +196,10 @@ def probes(wanted: Wanted, context: PlanContext, observation: Observation) -> li
                 zapped=[zap.identity for zap in snapshot.orders.on(name, Zap)],
             )
         )
-    addresses, key = sorted(record.mons.values()), wanted.known(ADMIN_KEY)
+    key = wanted.known(ADMIN_KEY)
+    if not key:
+        return found
+    addresses = sorted(record.mons.values())
     seed = wanted.known(rotation_setting(ADMIN))
     look = host_call(remote_cluster.look)(
         access={"fsid": record.fsid, "addresses": addresses, "name": "client.admin", "key": key},
@@ -197,6 +210,6 @@ def probes(wanted: Wanted, context: PlanContext, observation: Observation) -> li
         service_entities=[service.entity(name if service.agent else f"{name}.") for name, service in SERVICES.items()],
         every_key=bool(snapshot.orders[Rotation] or snapshot.orders.upgrade),
     )
-    for name in _asked(record, snapshot.hosts, snapshot.orders, context, observation) if key else ():
+    for name in _asked(record, snapshot.hosts, snapshot.orders, context, observation):
         found.append(Probe(_cluster_key(name), name, look, "asking Ceph's monitors", volatile=True, optional=True))
     return found

@@ -14,7 +14,7 @@ from moorage.ceph.versions import upstream
 
 class _Dated(Struct, frozen=True, kw_only=True, tag=str.lower, tag_field="order", omit_defaults=True):
     revision: int = 0
-    """The one that it was written with. A run of an earlier one would misread it."""
+    """The revision that it was written with. A run of an earlier revision would misread it."""
 
 
 class Order(_Dated, frozen=True):
@@ -45,7 +45,7 @@ class Manner(Struct, frozen=True, omit_defaults=True):
 
 
 class Removal(Order, frozen=True):
-    """Of the OSD whose UUID is the subject. `weight` and `taken_in` are how it was, to go back to."""
+    """Remove the OSD whose UUID is the subject. `weight` and `taken_in` are restored if that is cancelled."""
 
     host: str
     id: int
@@ -58,7 +58,7 @@ class Removal(Order, frozen=True):
     rebuilt: bool = False
     """Whether its data has nowhere to go, and is made again from the other copies once its host is back."""
     requested: Manner | None = None
-    """What was asked for this OSD itself, which stands when the drain of its host is stopped."""
+    """What an operator requested for this OSD itself, which still holds if the drain of its host is stopped."""
 
     @property
     def manner(self) -> Manner:
@@ -77,7 +77,7 @@ def disk_subject(host: str, identity: str) -> str:
 
 
 class DiskOrder(Order, frozen=True):
-    """The subject is a host and a disk's identity. `path` is only what the disk was called then."""
+    """An order about a disk. The subject is its host and identity, and `path` is only its name at the time."""
 
     path: str
 
@@ -91,22 +91,24 @@ class DiskOrder(Order, frozen=True):
 
 
 class Creation(DiskOrder, frozen=True):
+    """Create OSDs on a disk, from an unmanaged spec."""
+
     service: str
     device_class: str = ""
     ids: tuple[int, ...] = ()
-    """To use again."""
+    """The ids that the new OSDs are to reuse."""
     replaces: tuple[str, ...] = ()
     """The UUIDs of the OSDs that are on this disk and must go first."""
 
 
 class Zap(DiskOrder, frozen=True):
-    """An erasure is tried once, and only while the disk has the `content` that was seen on it."""
+    """Erase a disk. It is tried once, and only while the disk has the `content` that was seen on it."""
 
     content: str
 
 
 class Reservation(DiskOrder, frozen=True, tag="hold"):
-    """No spec takes this disk until it is released, but as a shared disk in the `role` that it had."""
+    """Keep specs from taking a disk until it is released. It may still be a shared disk in the `role` that it had."""
 
     role: str = ""
     erased: bool = True
@@ -114,20 +116,22 @@ class Reservation(DiskOrder, frozen=True, tag="hold"):
 
 
 class Stop(Order, frozen=True):
-    """The daemon stays stopped."""
+    """Keep a daemon stopped."""
 
     host: str
     force: bool = False
 
 
 class Restart(Order, frozen=True):
+    """Restart a daemon once."""
+
     host: str
     force: bool = False
     begun: bool = False
 
 
 class Maintenance(Order, frozen=True):
-    """Of a host, which is not contacted between entering and leaving."""
+    """Put a host in maintenance. It is not contacted between entering and leaving."""
 
     force: bool = False
     entered: bool = False
@@ -139,7 +143,7 @@ class ServiceRemoval(Order, frozen=True, tag="dismissal"):
 
 
 class Departure(Order, frozen=True):
-    """The host has left. Whatever the cluster still knows of it is removed."""
+    """Remove whatever the cluster still knows of a host that has left."""
 
     offline: bool = False
     hosts: tuple[str, ...] = ()
@@ -147,11 +151,11 @@ class Departure(Order, frozen=True):
 
 
 class Pause(Order, frozen=True):
-    """No step is taken."""
+    """Take no step until `moorage orch resume`."""
 
 
 class Rotation(Order, frozen=True):
-    """Of the key of the entity that is the subject, or of all daemons' keys."""
+    """Rotate the key of the entity that is the subject, or the keys of all daemons."""
 
     old: str = ""
     """The digest of the key that is to go, once it has been seen."""
@@ -169,11 +173,11 @@ class Ranks(Struct, frozen=True):
 
 
 class Upgrade(Order, frozen=True):
-    """To a version of Ceph. It pauses after `patience` seconds without a step, and `paused` says why."""
+    """Upgrade to a version of Ceph. It pauses after `patience` seconds without a step, and `paused` says why."""
 
     version: str
     noout: bool = True
-    """The flag is ours to set and unset."""
+    """Whether the upgrade sets and unsets the noout flag."""
     patience: float = 900.0
     held_since: float = 0.0
     paused: str = ""
@@ -188,7 +192,7 @@ class Upgrade(Order, frozen=True):
 
 
 WHOLE = "cluster"
-"""The subject of an order about all of it."""
+"""The subject of an order about the whole cluster."""
 
 _ANY = (
     Removal
@@ -217,13 +221,13 @@ class Orders:
             if order.revision <= revision:
                 self._by_kind.setdefault(type(order), {})[order.subject] = order
             elif isinstance(order, DiskOrder):
-                # It is not this run's to carry out, but its disk is spoken for.
+                # The order is for a later revision's run to carry out, but its disk is reserved already.
                 order = Reservation(order.subject, order.path)
             if isinstance(order, DiskOrder):
                 self._by_host.setdefault((order.host, type(order)), []).append(order)
 
     def __getitem__(self, kind: type[AnOrder]) -> dict[str, AnOrder]:
-        """By subject."""
+        """The orders of one kind, by subject."""
         return self._by_kind.get(kind, {})
 
     def __iter__(self) -> Iterator[Order]:
@@ -234,8 +238,8 @@ class Orders:
 
     def unfinished(self) -> list[str]:
         """The requests that a run would go on with."""
-        resting = [it for it in self[Maintenance].values() if it.entered and not it.leaving]
-        standing = [*resting, *(it for it in self[Upgrade].values() if it.paused)]
+        in_maintenance = [it for it in self[Maintenance].values() if it.entered and not it.leaving]
+        standing = [*in_maintenance, *(it for it in self[Upgrade].values() if it.paused)]
         return [it.title for it in self if not isinstance(it, Reservation | Stop | Pause) and it not in standing]
 
     @property
@@ -245,5 +249,5 @@ class Orders:
     @property
     def away(self) -> set[str]:
         """The hosts that are not to be contacted."""
-        resting = (name for name, order in self[Maintenance].items() if order.entered and not order.leaving)
-        return {*resting, *(name for name, order in self[Departure].items() if order.offline)}
+        in_maintenance = (name for name, order in self[Maintenance].items() if order.entered and not order.leaving)
+        return {*in_maintenance, *(name for name, order in self[Departure].items() if order.offline)}

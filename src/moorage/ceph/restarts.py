@@ -31,7 +31,7 @@ def candidates(snapshot: CephSnapshot, queue: Sequence[Placed]) -> Iterator[list
     if type_of(first.daemon) in AGENTS:
         yield [each for each in queue if type_of(each.daemon) in AGENTS]
         return
-    if type_of(first.daemon) != OSD or not snapshot.cluster or not snapshot.at_work(*first):
+    if type_of(first.daemon) != OSD or not snapshot.cluster or not snapshot.is_up(*first):
         yield [first]
         return
     osds = [each for each in queue if type_of(each.daemon) == OSD]

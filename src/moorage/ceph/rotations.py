@@ -1,4 +1,4 @@
-"""How far the rotation of each daemon's key has come. The old key's digest in its order is all that is remembered."""
+"""How far the rotation of each daemon's key has come. Only the old key's digest is stored, in its order."""
 
 from collections.abc import Iterator
 
@@ -22,12 +22,12 @@ def can_overlap(cluster: ClusterState) -> bool:
 
 
 def is_own(snapshot: CephSnapshot, entity: str) -> bool:
-    """Whether only the daemons that Moorage runs, or the making of them, use an entity's key."""
+    """Whether an entity's key is used only by the daemons that Moorage runs, or to create them."""
     return entity != ADMIN and (entity in snapshot.entities or entity.startswith(_BOOTSTRAP))
 
 
 def own_entities(snapshot: CephSnapshot, cluster: ClusterState) -> list[str]:
-    """The monitors' is among them only where Ceph can change its key."""
+    """The entities that `is_own` accepts. The monitors' is among them only where Ceph can change its key."""
     return sorted(entity for entity in cluster.keys if is_own(snapshot, entity))
 
 
@@ -39,7 +39,7 @@ def entity_of(snapshot: CephSnapshot, daemon: str) -> str:
 
 
 def begun(snapshot: CephSnapshot) -> dict[str, Rotation]:
-    """By entity, those whose old key has been noted."""
+    """The rotations whose old key has been recorded, by entity."""
     return {entity: order for entity, order in snapshot.orders[Rotation].items() if order.old and entity != WHOLE}
 
 
@@ -51,15 +51,16 @@ def successor(cluster: ClusterState, order: Rotation) -> str:
 
 def lacking(snapshot: CephSnapshot, cluster: ClusterState) -> Iterator[tuple[str, Rotation]]:
     """Each host whose keyring has yet to get an entity's new key. Stateless services follow their keys themselves."""
-    orders = begun(snapshot)
-    for name, host in snapshot.eligible.items() if orders else ():
+    if not (orders := begun(snapshot)):
+        return
+    for name, host in snapshot.eligible.items():
         for entity in host.keys.keys() & orders.keys() & cluster.keys.keys():
             if host.keys[entity] != digest(successor(cluster, orders[entity])):
                 yield name, orders[entity]
 
 
 def awaiting_restart(snapshot: CephSnapshot) -> list[Placed]:
-    """Monitors first, and the active manager after the others."""
+    """The daemons that must restart to get a new key: monitors first, and the active manager after the standbys."""
     if not (cluster := snapshot.cluster):
         return []
     queue = [

@@ -29,7 +29,7 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
     """The hosts that answered."""
     answer: Answer = Answer()
     via: str = ""
-    """The host through which the cluster is asked and told."""
+    """The host through which commands go to the cluster."""
     orders: Orders = msgspec.field(default_factory=Orders)
     presence: Presence = msgspec.field(default_factory=Presence)
     clearances: Mapping[str, Clearance] = {}
@@ -50,37 +50,42 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def formed(self) -> bool:
-        """The hosts are believed too, as a ledger may have been restored from before the cluster formed."""
+        """Whether the cluster has ever had a quorum. The hosts count too, as the ledger may come from an old backup."""
         later = any(host.osds or MGR in host.daemons for host in self.hosts.values())
         return self.record.formed or self.cluster is not None or later
 
     def lagging(self, host: str) -> list[str]:
-        """The daemons of a host that are not at work in the cluster."""
+        """The daemons of a host that are not up: they do not run, or the cluster does not hear from them."""
         return self._lagging.get(host, [])
 
     @cached_property
     def _lagging(self) -> dict[str, list[str]]:
         units = ((name, host.units(name)) for name, host in self.hosts.items())
         return {
-            name: [daemon for daemon, unit in each.items() if not self._works(daemon, unit)] for name, each in units
+            name: [daemon for daemon, unit in each.items() if not self._unit_is_up(daemon, unit)]
+            for name, each in units
         }
 
-    def at_work(self, host: str, daemon: str) -> bool:
+    def is_up(self, host: str, daemon: str) -> bool:
+        """Whether a daemon runs, and the cluster hears from it."""
         unit = self.hosts[host].units(host).get(daemon) if host in self.hosts else None
-        return unit is not None and self._works(daemon, unit)
+        return unit is not None and self._unit_is_up(daemon, unit)
 
-    def _works(self, daemon: str, unit: Unit) -> bool:
+    def _unit_is_up(self, daemon: str, unit: Unit) -> bool:
         service = SERVICES.get(type_of(daemon))
         heard = (service is not None and not service.mapped) or (self.cluster is not None and daemon in self.cluster.up)
         return heard and unit.running and not unit.booting
 
     @cached_property
     def pgs_outdated(self) -> bool:
-        """What the monitors say of placement groups is the active manager's last word, even once it has died."""
+        """Whether the states of placement groups may be stale. The monitors repeat even a dead manager's
+        last report.
+        """
         if not self.cluster or self.cluster.pgs_outdated or not (manager := self.cluster.active_mgr):
             return True
-        host = self.host_of(daemon := f"{MGR}.{manager}")
-        return not self.at_work(host, daemon) if host else manager in self.record.hosts
+        daemon = f"{MGR}.{manager}"
+        host = self.host_of(daemon)
+        return not self.is_up(host, daemon) if host else manager in self.record.hosts
 
     def host_of(self, daemon: str) -> str:
         return self._homes.get(daemon, "")
@@ -91,7 +96,7 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def luns(self) -> dict[str, dict[str, int]]:
-        """By iSCSI service, each image's number. Where the ledger has none, the targets that run say."""
+        """Each image's LUN, by iSCSI service. Where the ledger has none, it is taken from the running targets."""
         served: dict[str, dict[str, int]] = {}
         for daemon in (daemon for host in self.eligible.values() for daemon in host.services.values()):
             served.setdefault(daemon.service, {}).update(daemon.luns)
@@ -110,7 +115,7 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def options(self) -> dict[str, Option]:
-        """What the monitors' database is to hold, by section and name. One for an OSD by its id beats its spec's."""
+        """The wanted options, by section and name. An option for one OSD by its id wins over its spec's."""
         of_specs = {name: self.wanted.options_of_spec(name) for name in self.wanted.declared}
         osds = (osd for host in self.eligible.values() for osd in host.osds if osd.id is not None)
         own = {f"osd.{osd.id} {option.name}": option for osd in osds for option in of_specs.get(osd.spec, ())}
@@ -123,7 +128,7 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
         return {*services, *(entity for host in self.eligible.values() for entity in host.keys)}
 
     def outdated(self, upgrade: Upgrade) -> list[tuple[str, str]]:
-        """The daemons that do not run its version yet, each after its host, in the order in which to restart them."""
+        """The host and name of each daemon that does not run the upgrade's version yet, in the order of restarts."""
         active = {f"mgr.{self.cluster.active_mgr}", *self.cluster.active_mds} if self.cluster else set()
         behind = set(self.lacking_packages(upgrade))
         old = [
@@ -140,12 +145,15 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
         return [name for name, host in hosts if host.half_installed or not upgrade.is_met_by(name, host.version)]
 
     def stopping(self) -> dict[str, list[str]]:
-        """By host, the daemons that have been ordered to stop and have not. A monitor stands last."""
-        resting = {host for host, order in self.orders[Maintenance].items() if not order.leaving}
-        found, stops = dict[str, list[str]](), self.orders[Stop]
-        for name, host in self.eligible.items() if resting or stops else ():
+        """By host, the daemons that have been ordered to stop and have not. A monitor comes last."""
+        in_maintenance = {host for host, order in self.orders[Maintenance].items() if not order.leaving}
+        stops = self.orders[Stop]
+        if not in_maintenance and not stops:
+            return {}
+        found: dict[str, list[str]] = {}
+        for name, host in self.eligible.items():
             for daemon, unit in reversed(host.units(name).items()):
-                if (name in resting or (daemon in stops and stops[daemon].host == name)) and unit.live:
+                if (name in in_maintenance or (daemon in stops and stops[daemon].host == name)) and unit.live:
                     found.setdefault(name, []).append(daemon)
         return found
 

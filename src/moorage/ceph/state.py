@@ -15,18 +15,19 @@ class Unit(Struct, frozen=True):
     crashed: bool = False
     enabled: bool = False
     booting: bool = False
-    young: bool = False
-    """Whether it started moments ago, so what the cluster says of it may be from before."""
+    just_started: bool = False
+    """Whether it started moments ago, so that Ceph's reports on it may date from before."""
     stale: bool = False
     """Whether it started before its package was installed."""
 
     @property
     def sound(self) -> bool:
+        """Whether it runs, and would again after a boot."""
         return self.running and self.enabled
 
     @property
     def live(self) -> bool:
-        """Whether it runs, or would again after a boot."""
+        """Whether it runs, or would after a boot."""
         return self.enabled or not self.stopped
 
 
@@ -50,11 +51,11 @@ class HostOsd(Struct, frozen=True):
     made: bool = False
     unit: Unit | None = None
     shares: dict[str, HostShare] = {}
-    """By role."""
+    """Its shares of shared disks, by role."""
     method: str = "raw"
     adopted: bool = False
     ordered: bool = False
-    """A request made it, not a standing spec."""
+    """Whether it was created on request, and not by a managed spec."""
     objectstore: str = "bluestore"
 
     @property
@@ -86,18 +87,18 @@ class ConfFile(Struct, frozen=True):
     written: str = ""
     """The fingerprint of what we last wrote there."""
     shared: bool = False
-    """A task manages it too."""
+    """Whether a task manages it too."""
 
 
 class HostState(Struct, frozen=True, dict=True):
     obstacle: str = ""
     """Why the host cannot take part. Nothing else is then known of it."""
-    stranger: bool = False
-    """Despite an obstacle, it is known to hold nothing of ours."""
+    holds_nothing: bool = False
+    """Whether the host is known to hold nothing of ours, although it has an obstacle."""
     member: bool = False
     missing: list[str] = []
     files: dict[str, str] = {}
-    """Fingerprints, by path."""
+    """The fingerprints of its files, by path."""
     written: list[str] = []
     addresses: list[str] = []
     daemons: dict[str, Unit] = {}
@@ -109,13 +110,13 @@ class HostState(Struct, frozen=True, dict=True):
     """While it has no Ceph, the versions that it could install, the newest first."""
     offer_trouble: str = ""
     repository_stale: bool = False
-    """The site's repository is not set up on it as declared."""
+    """Whether the site's repository is not set up on it as declared."""
     workarounds: list[str] = []
     """The modules of ours that its manager needs on its path."""
     keys: dict[str, str] = {}
     """By entity, the digest of the key in its keyring here."""
     half_installed: bool = False
-    """Their installation was cut short."""
+    """Whether an installation of Ceph's packages was interrupted."""
     module_unread: bool = False
     """Whether its manager started before the files of Moorage's module were written."""
     mapper: bool = False
@@ -123,7 +124,7 @@ class HostState(Struct, frozen=True, dict=True):
     conf: str = ""
     """The text of ceph.conf, where that came with an adopted cluster."""
     our_conf: ConfFile = ConfFile()
-    litter: list[str] = []
+    leftovers: list[str] = []
     """The folders of half-made or half-deleted daemons."""
     osds: list[HostOsd] = []
     disks: list[Disk] = []
@@ -131,7 +132,7 @@ class HostState(Struct, frozen=True, dict=True):
     """What the paths in the site lead to."""
 
     def disk_of(self, osd: HostOsd) -> Disk | None:
-        """The disk with its label. Of a disk and its copy, the one that it was made on."""
+        """The disk that has the OSD's label. Of a disk and its clone, it is the one that the OSD was created on."""
         return min(self._holders.get(osd.uuid, ()), key=lambda disk: disk.identity != osd.identity, default=None)
 
     @cached_property
@@ -157,7 +158,7 @@ class HostState(Struct, frozen=True, dict=True):
         return f"HostState({self.version})"
 
     def units(self, host: str) -> dict[str, Unit]:
-        """Every daemon's, by its name in Ceph."""
+        """The unit of each daemon, by the daemon's name in Ceph."""
         units = {f"{kind}.{host}": unit for kind, unit in self.daemons.items()}
         units |= {name: daemon.unit for name, daemon in self.services.items()}
         return units | {osd.name: osd.unit for osd in self.osds if osd.unit}
@@ -168,7 +169,7 @@ class MappedOsd(Struct, frozen=True):
     up: bool
     taken_in: bool = True
     weight: float = 1.0
-    """In the CRUSH map."""
+    """Its weight in the CRUSH map."""
     host: str = ""
 
 
@@ -238,12 +239,12 @@ class ClusterState(Struct, frozen=True, dict=True):
     errors: list[str] = []
     """The checks that are errors."""
     mons: dict[str, str] = {}
-    """Addresses, by name."""
+    """The monitors' addresses, by name."""
     quorum: list[str] = []
     active_mgr: str = ""
     standby_mgrs: list[str] = []
     osds: dict[str, MappedOsd] = {}
-    """By UUID."""
+    """The OSDs in the map, by UUID."""
     destroyed: dict[int, str] = {}
     """The ids that wait for a new disk, each with its host."""
     noout: list[str] = []
@@ -252,27 +253,27 @@ class ClusterState(Struct, frozen=True, dict=True):
     served: list[str] = []
     """The file systems that have an active MDS."""
     stateless: list[str] = []
-    """The daemons of those services that are in Ceph's maps."""
+    """The stateless services' daemons that are in Ceph's maps."""
     answers: dict[str, str] = {}
-    """For each question, Ceph's objection, or nothing."""
+    """Ceph's answer to each ok-to-stop or safe-to-destroy question: empty for yes, and otherwise the reason."""
     keys: dict[str, str] = {}
-    """Of managers and of the stateless services' daemons. While keys may change, of all daemons."""
+    """The keys of managers and of stateless daemons, by entity. During a rotation or an upgrade, those of all."""
     pending_keys: dict[str, str] = {}
     caps: dict[str, dict[str, str]] = {}
-    """Of managers and of the stateless services' daemons."""
+    """The capabilities of managers and of stateless daemons, by entity."""
     admin_digest: str = ""
     ciphers: Ciphers | None = None
-    """None until all monitors know more than one type of key."""
+    """The key types in the monitors' map. It is None until all monitors know more than one type."""
     aes_entities: list[str] = []
     """The entities that have a key of the older type, where there is a newer one."""
     flags: list[str] = []
     versions: dict[str, list[str]] = {}
-    """By kind of daemon, those that run, each as its number and its release's name."""
+    """By type of daemon, the versions that run, each as its number and its release's name."""
     osd_release: str = ""
     """The oldest release that an OSD may run."""
     active_mds: list[str] = []
     ranks: dict[str, Ranks] = {}
-    """By file system, as it is set."""
+    """The configured ranks, by file system."""
     ranked: list[str] = []
     """The file systems that have several active MDS daemons, or one in standby-replay."""
     osd_pgs: dict[int, int] = {}
@@ -280,11 +281,11 @@ class ClusterState(Struct, frozen=True, dict=True):
     time: float = 0.0
     pools: dict[str, PoolState] = {}
     pgs: dict[str, int] = {}
-    """How many are in each state."""
+    """How many placement groups are in each state."""
     pgs_outdated: bool = False
-    """An OSD or the active manager came or went moments ago, and those states may be from before."""
+    """Whether an OSD or the active manager came or went moments ago, so that those states may be stale."""
     options: dict[str, list[str]] = {}
-    """Each one's value, in every spelling that is known to mean it."""
+    """Each option's value, in every spelling that is known to mean it."""
     lifted: dict[str, str] = {}
     """The monitors' guards that a run left lifted when it was cut off, each with its value before."""
     clients: dict[str, ClientState] = {}
@@ -327,11 +328,11 @@ class ClusterRecord(Struct, frozen=True):
 
     fsid: str = ""
     formed: bool = False
-    """A quorum has been seen. From then on, monitors are made only from the cluster's own map."""
+    """Whether a quorum has been seen. From then on, monitors are created only from the cluster's own monmap."""
     completed: bool = False
     """Whether the cluster has been seen with nothing left to do or to wait for."""
     mons: dict[str, str] = {}
-    """Addresses by name: of the founders, and once it has formed, of the monitors that were last seen."""
+    """The addresses of the initial monitors by name, and once there is a quorum, of those that were last seen."""
     hosts: list[str] = []
     pools: list[str] = []
     clients: list[str] = []
@@ -352,6 +353,6 @@ class ClusterRecord(Struct, frozen=True):
     client_caps: dict[str, dict[str, str]] = {}
     """By client, its capabilities when they last agreed on those."""
     former_admin_keys: list[str] = []
-    """The digests of those that a rotation replaces, by which their copies on hosts are known."""
+    """The digests of replaced admin keys, by which their copies on hosts are recognised."""
     needed_aes: bool = False
-    """Keys of the older type were in use, so that type is disallowed once the last has gone."""
+    """Whether keys of the older type were in use, so that the type is disallowed once the last has gone."""

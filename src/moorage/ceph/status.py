@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from moorage.base.errors import listing
 from moorage.ceph.model import COMPONENT, MGR, MON, OSD
 from moorage.ceph.orders import Pause, Removal, Stop
-from moorage.ceph.planning.removals import objection
+from moorage.ceph.planning.removals import why_not_safe_to_destroy
 from moorage.ceph.planning.upgrade import stage
 from moorage.ceph.services import DAEMON_TYPES
 from moorage.ceph.snapshot import CephSnapshot, type_of
@@ -44,10 +44,12 @@ def cluster_status(snapshot: CephSnapshot) -> KindStatus:
 
 def daemons(snapshot: CephSnapshot) -> list[SeenDaemon]:
     """The daemons that exist, and those that are placed and do not yet."""
-    wanted, homes = snapshot.wanted, dict[str, tuple[str, str]]()
+    wanted = snapshot.wanted
+    homes: dict[str, tuple[str, str]] = {}
     homes |= {f"{kind}.{host}": (kind, host) for kind, on in ((MON, wanted.mons), (MGR, wanted.mgrs)) for host in on}
     homes |= {daemon.name: (daemon.spec.name, daemon.host) for daemon in wanted.daemons}
-    homes |= {f"osd.{osd.id}": (OSD, osd.host) for osd in (snapshot.cluster.osds.values() if snapshot.cluster else ())}
+    if snapshot.cluster:
+        homes |= {f"osd.{osd.id}": (OSD, osd.host) for osd in snapshot.cluster.osds.values()}
     for name, host in snapshot.eligible.items():
         homes |= {f"{kind}.{name}": (kind, name) for kind in host.daemons}
         homes |= {daemon: (it.service, name) for daemon, it in host.services.items()}
@@ -75,7 +77,7 @@ def _state(snapshot: CephSnapshot, name: str, host: str) -> tuple[DaemonState, s
     if not (unit := snapshot.eligible[host].units(host).get(name)):
         return "absent", "not made yet"
     if unit.running:
-        return "running", "" if snapshot.at_work(host, name) else "running, and not up in the cluster"
+        return "running", "" if snapshot.is_up(host, name) else "running, and not up in the cluster"
     if unit.crashed:
         return "failed", ""
     return "stopped", "stopped on request" if name in snapshot.orders[Stop] else ""
@@ -85,7 +87,8 @@ def _version(snapshot: CephSnapshot, name: str, host: str) -> str | None:
     if not (unit := snapshot.eligible.get(host, HostState()).units(host).get(name)):
         return None
     installed = upstream(snapshot.eligible[host].version)
-    running = {it.split()[0] for it in (snapshot.cluster.versions.get(type_of(name), ()) if snapshot.cluster else ())}
+    versions = snapshot.cluster.versions.get(type_of(name), ()) if snapshot.cluster else ()
+    running = {it.split()[0] for it in versions}
     older = running - {installed} if unit.stale else set()
     return older.pop() if len(older) == 1 else installed or None
 
@@ -144,7 +147,7 @@ def _summary(snapshot: CephSnapshot, removing: int) -> ClusterSummary:
 
 def removals(snapshot: CephSnapshot) -> Iterator[SeenRemoval]:
     for order in sorted(snapshot.orders[Removal].values(), key=lambda order: order.id):
-        cause = "" if order.cancelled else objection(snapshot, order)
+        cause = "" if order.cancelled else why_not_safe_to_destroy(snapshot, order)
         state: RemovalState
         if order.cancelled:
             state = "stopping"
@@ -174,7 +177,8 @@ def upgrade(snapshot: CephSnapshot) -> SeenUpgrade | None:
     steps, waits, follows = stage(snapshot, order)
     doing = f"waiting for {waits or follows or 'its end'}"
     if steps:
-        names, hosts = dict.fromkeys(it.name for it in steps), dict.fromkeys(it.host for it in steps)
+        names = dict.fromkeys(it.name for it in steps)
+        hosts = dict.fromkeys(it.host for it in steps)
         doing = f"next: {steps[0].action} {listing(names)} on {listing(hosts)}"
     return SeenUpgrade(
         in_progress=True,

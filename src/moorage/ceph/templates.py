@@ -30,11 +30,14 @@ from moorage.views.labels import Labels
 from moorage.views.model import Generate, Output, Placement, Setting, Template
 from moorage.views.placement import place
 
-ADMIN_KEY, MON_KEY, DECLARED_ADDRESSES, FOUND_ADDRESSES = "_admin_key", "_mon_key", "_declared", "_found"
+ADMIN_KEY = "_admin_key"
+MON_KEY = "_mon_key"
+DECLARED_ADDRESSES = "_declared"
+FOUND_ADDRESSES = "_found"
 MANAGER_TOKEN = "_manager_token"
 ADMIN = "admin"
 OF_SPEC = "/spec"
-"""Ends the section of an OSD spec's options. Ceph has no such section, so each of its OSDs gets them by its id."""
+"""The suffix of the section that holds an OSD spec's options. Ceph has no such section, so each OSD gets a copy."""
 
 _TEXT = {"type": "string"}
 _UUID = {"type": "string", "pattern": "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"}
@@ -72,12 +75,13 @@ def option_setting(option: Option) -> str:
 
 
 def declarations(intent: Intent) -> tuple[Cluster, dict[str, Spec]] | None:
-    """Service documents alone declare a cluster too."""
+    """The declared cluster and its specs, if there is one. Service documents alone declare a cluster too."""
     specs = dict(sorted(intent.merged(SERVICE, Spec).items()))
     cluster = intent.merged(CLUSTER, Cluster).get(COMPONENT)
     if not cluster and not specs:
         return None
-    for name, at in cluster.filesystems.items() if cluster else ():
+    filesystems = cluster.filesystems if cluster else {}
+    for name, at in filesystems.items():
         specs.setdefault(service_for(name), spec_for(name, at))
     cluster = cluster or Cluster(min(spec.at for spec in specs.values()))
     own = [
@@ -114,7 +118,10 @@ def _qualified(placement: Placement, hosts: Mapping[str, Host]) -> list[str]:
 
 
 def _placements(at: Position, specs: dict[str, Spec], hosts: Mapping[str, Host]) -> dict[str, Placement]:
-    """Unless placed, monitors go on the OSDs' hosts, agents on all that have a part, and the rest on the monitors'."""
+    """Each service's placement.
+
+    By default monitors go on the OSDs' hosts, agents on every host of the cluster, and the rest on the monitors' hosts.
+    """
     given = {name: _undrained(spec.placement_among(hosts), hosts) for name, spec in specs.items() if spec.placement}
     if MON not in given:
         storing = {host for name, it in given.items() if specs[name].type == OSD for host in _qualified(it, hosts)}
@@ -139,7 +146,8 @@ def _undrained(placement: Placement, hosts: Mapping[str, Host]) -> Placement:
 
 
 def _settings(cluster: Cluster, addresses: dict[str, str]) -> dict[str, Setting]:
-    at, key = cluster.at, Generate("cephx")
+    at = cluster.at
+    key = Generate("cephx")
     address = f"self.{DECLARED_ADDRESSES}.get(name) or self.{FOUND_ADDRESSES}.get(name) or self._unseen"
     each = f"name in members('{placed(MON)}') | map(attribute='host.name')"
     return {

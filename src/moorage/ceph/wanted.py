@@ -35,16 +35,16 @@ RECLAIM = "auth_allow_insecure_global_id_reclaim"
 class Wanted(Struct, frozen=True, kw_only=True, dict=True):
     cluster: Cluster
     implied: bool
-    """Only service documents declare it: there is no `ceph:` key."""
+    """Whether only service documents declare the cluster, with no `ceph:` key."""
     view: dict[str, Any]
     hosts: dict[str, Host]
     """The hosts that have a part in it."""
     mons: list[str]
     mgrs: list[str]
     osds: dict[str, list[Spec]]
-    """By host."""
+    """The OSD specs of each host."""
     services: dict[str, tuple[Spec, list[str]]] = {}
-    """The stateless ones, each with its hosts."""
+    """The stateless services, each with its spec and hosts."""
     declared: dict[str, Spec] = {}
     drained: frozenset[str] = frozenset()
 
@@ -73,9 +73,7 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def options(self) -> list[Option]:
-        """The options for the monitors' database, but for OSD specs': the site's, and our default where it is
-        silent.
-        """
+        """The options for the monitors' database, without those of OSD specs: the site's, and our one default."""
         options = [
             option
             for option in self.cluster.options
@@ -94,7 +92,9 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
     def text_of(self, option: Option) -> str | None:
         setting = templates.option_setting(option)
         value = self.known(setting) if setting in self.view or "{" in option.text else option.text
-        return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+        if value is None:
+            return None
+        return str(value).lower() if isinstance(value, bool) else str(value)
 
     def without(self, hosts: Collection[str]) -> "Wanted":
         def staying(names: list[str]) -> list[str]:
@@ -124,8 +124,9 @@ def wanted_of(views: Views) -> Wanted | None:
     mons, mgrs = (views.members(templates.placed(service)) for service in (MON, MGR))
     osds: dict[str, list[Spec]] = {}
     for spec in specs.values():
-        for host in views.members(templates.placed(spec.name)) if spec.type == OSD else ():
-            osds.setdefault(host, []).append(spec)
+        if spec.type == OSD:
+            for host in views.members(templates.placed(spec.name)):
+                osds.setdefault(host, []).append(spec)
     services = {name: (it, views.members(templates.placed(name))) for name, it in specs.items() if it.type in SERVICES}
     placed = {*mons, *mgrs, *osds, *(host for _, hosts in services.values() for host in hosts)}
     return Wanted(

@@ -53,10 +53,12 @@ class Round(NamedTuple):
 
 
 class SiteAccess:
-    """Lasts for one `wait`. Until something has been committed, the files stand in for the store."""
+    """Access to a site for one `wait`. Until something has been committed, the files stand in for the store."""
 
     def __init__(self, workspace: Workspace, options: RunOptions, *, from_files: bool = False) -> None:
-        self.workspace, self._options, self._changer = workspace, options, Changer(workspace)
+        self.workspace = workspace
+        self._options = options
+        self._changer = Changer(workspace)
         self.head = workspace.store.revision()
         if from_files or not self.head.number:
             self.head = files.from_files(self._changer, self.head, files.read_files(self._changer), "secrets").revision
@@ -65,7 +67,8 @@ class SiteAccess:
         self._snapshots: dict[frozenset[str], CephSnapshot | None] = {}
 
     def draft(self) -> Draft:
-        intent, views = self.head.intent, Views.of(self.head)
+        intent = self.head.intent
+        views = Views.of(self.head)
         filed = Filed(
             intent.declared(FILES, "host", Host).whole(),
             intent.declared(FILES, SERVICE, Spec).whole(),
@@ -87,7 +90,7 @@ class SiteAccess:
     def ask(
         self, hosts: Mapping[str, Host], question: Call, doing: str, claim: Claim | None = None
     ) -> dict[str, Reply]:
-        """With a `claim`, it may change them."""
+        """Make one call on each host. Only with a `claim` may it change them."""
         site = Views.of(self.head).site_name or self.workspace.path.resolve().name
         with Fleet(
             site,
@@ -112,7 +115,11 @@ class SiteAccess:
 
     def content_if_idle(self, name: str, host: Host, identity: str) -> str:
         return str(
-            self.answers({name: host}, host_call(remote_zap.content_if_idle)(identity=identity), "trying a disk")[name]
+            self.answers(
+                {name: host},
+                host_call(remote_zap.content_if_idle)(identity=identity),
+                "checking whether a disk is in use",
+            )[name]
         )
 
     def offers(self, hosts: Mapping[str, Host]) -> Json:
@@ -125,7 +132,9 @@ class SiteAccess:
         return self._snapshots[key]
 
     def recalled(self, name: str, oldest: float) -> tuple[float, Any] | None:
-        """An observation and its age, unless it is older, or a run or a commit has come since."""
+        """A cached observation and its age, unless it is over `oldest` seconds old or a run or a commit has
+        come since.
+        """
         found = self.workspace.store.recall(name)
         fresh = found and found[1][0] == self._era() and 0 <= time.time() - found[0] <= oldest
         return (time.time() - found[0], found[1][1]) if found and fresh else None
@@ -150,7 +159,9 @@ class SiteAccess:
 
         False if what it was made from is no longer the newest.
         """
-        store, edit, changer = self.workspace.store, self._edit(draft), self._changer
+        store = self.workspace.store
+        edit = self._edit(draft)
+        changer = self._changer
         if not self.head.number:
             files.commit(self.workspace, "", False, None, False)
             return False
@@ -179,13 +190,13 @@ class SiteAccess:
             raise refusal(f"revision {held[0]} is held, and this would bring the cluster to it", cure)
 
     def _as_declared(self, name: str, machine: Host) -> Host:
-        """Without what was learned of its server, such as the user that it has until a new one works."""
+        """A machine without what was learned of its server, such as the user that it has until a new one works."""
         if machine.address:
             machine = machine.logged_in_as(self.head.intent.merged("host", Host)[name].ssh.user)
         return located(machine, None)
 
     def _edit(self, draft: Draft) -> Edit:
-        """An override stands only where the draft differs from the files."""
+        """The edit of the overrides that a draft needs. There is an override only where it differs from the files."""
         declarations = {}
         hosts = {name: self._as_declared(name, host) if host.group else host for name, host in draft.hosts.items()}
         for kind, of, wanted, filed in (
@@ -215,7 +226,7 @@ class SiteAccess:
         return self._look(self.head, {})
 
     def advance(self) -> Round:
-        """Take every step that is safe now. If another process is at it, or a person is to do it, only look."""
+        """Take every step that is safe now. If another process is applying, or a revision is held, only observe."""
         if not wanted_of(Views.of(self.head)):
             return self._without_cluster(self.head)
         with opening_run(self._changer, self.head, self._narrowed()) as run:
@@ -225,7 +236,7 @@ class SiteAccess:
             return _round(run, entries)
 
     def _unless_held(self) -> Revision:
-        """The holds are read second, so that they are no older than the revision."""
+        """The newest revision, unless one is held. The holds are read second, so that they are no older than it."""
         newest = self.workspace.store.revision()
         if holds.over(Ceph, self.workspace.store):
             raise Busy("a revision is held")
@@ -244,7 +255,8 @@ class SiteAccess:
 
 def _round(run: Run, entries: list[Entry]) -> Round:
     context, observation = run.surveyor.seen[COMPONENT]
-    wanted, views = wanted_of(context.views), context.views
+    wanted = wanted_of(context.views)
+    views = context.views
     snapshot = snapshot_of(wanted, context, observation) if wanted else None
     specs = views.revision.intent.merged(SERVICE, Spec).whole()
     world = World(views.hosts.whole(), specs, snapshot.orders if snapshot else Orders(), snapshot)

@@ -10,7 +10,7 @@ from moorage.base.errors import InputError, MoorageError, listing, refusal
 from moorage.base.host import Host
 from moorage.base.values import Secret
 from moorage.base.yamlout import dump
-from moorage.ceph.adoption import ASKED_OPTIONS, Found, documents, misfits, shared_options
+from moorage.ceph.adoption import ASKED_OPTIONS, Found, adoption_faults, documents, shared_options
 from moorage.ceph.model import COMPONENT, MON
 from moorage.ceph.remote import adoption as remote_adoption
 from moorage.ceph.remote import cluster as remote_cluster
@@ -43,7 +43,7 @@ def adopt(workspace: Workspace, options: RunOptions, names: Sequence[str]) -> Ad
     )
     hosts = {name: found for name, found in sorted(inspected.items()) if found.takes_part}
     via, login, cluster = _cluster(access, reached, inspected)
-    if faults := list(misfits(hosts, cluster, login["fsid"])):
+    if faults := list(adoption_faults(hosts, cluster, login["fsid"])):
         raise InputError(*faults)
     shared = shared_options(hosts)
     asking = host_call(remote_adoption.storable)(access=login, names=sorted({name for _, name in shared}))
@@ -118,5 +118,6 @@ def _commit(workspace: Workspace, record: ClusterRecord, key: str) -> int:
     """The files, the administrator's key and the ledger's record, in one write."""
     changer = Changer(workspace)
     kept: dict[str, Any] = {output_kind(f"{COMPONENT}.{ADMIN_KEY}", generated=True): {SITE: Secret(key)}}
-    edit, edits = replace(files.read_files(changer), outputs=kept), {COMPONENT: {RECORD: msgspec.to_builtins(record)}}
+    edit = replace(files.read_files(changer), outputs=kept)
+    edits = {COMPONENT: {RECORD: msgspec.to_builtins(record)}}
     return changer.store(lambda old: files.from_files(changer, old, edit, "all"), "adopt", edits=edits).number

@@ -27,22 +27,22 @@ FACTS = host_call(gather)()
 _TRIES = 5
 
 Change = Callable[[Draft], Operation]
-"""What a write does: it edits a draft, and gives its operation."""
+"""A write's function, which edits a draft and returns its operation."""
 Outcome = Operation | OrchestratorError
 
 
 class Write(NamedTuple):
     name: str
-    """The method of the interface."""
+    """The name of the interface's method."""
     title: str
-    """For the message of the revision."""
+    """The words for the revision's message."""
     change: Change
 
 
 class _Batch(NamedTuple):
     draft: Draft
     outcomes: list[Outcome]
-    """One for each change."""
+    """The outcome of each change."""
     rehearsal: Round | None
 
 
@@ -65,7 +65,8 @@ def submit(open_access: Callable[[], SiteAccess], writes: Sequence[Write]) -> li
 
 
 def _signed(operation: Operation, name: str, access: SiteAccess) -> Operation:
-    author, server = access.workspace.author, access.workspace.server
+    author = access.workspace.author
+    server = access.workspace.server
     return replace(operation, id=new_id(), name=name, author=author, time=moment(time.time()), server=server)
 
 
@@ -94,11 +95,12 @@ def _verb(was_there: bool, is_there: bool) -> str:
 
 
 def _drafted(access: SiteAccess, changes: Sequence[Change]) -> _Batch:
-    """The draft is made again without each change that is refused, until the rest can all be carried out."""
+    """Draft the changes. That is repeated without each one that is refused, until the rest can all be carried out."""
     refused: dict[int, OrchestratorError] = {}
     while True:
         draft, operations = _applied(access, changes, refused)
-        before, rehearsal = len(refused), None
+        before = len(refused)
+        rehearsal = None
         try:
             rehearsal = access.rehearse(draft) if operations else None
         except MoorageError as error:
@@ -114,7 +116,8 @@ def _drafted(access: SiteAccess, changes: Sequence[Change]) -> _Batch:
 def _applied(
     access: SiteAccess, changes: Sequence[Change], refused: dict[int, OrchestratorError]
 ) -> tuple[Draft, dict[int, Operation]]:
-    draft, operations = access.draft(), {}
+    draft = access.draft()
+    operations = {}
     for index, change in enumerate(changes):
         if index not in refused:
             try:
@@ -123,12 +126,13 @@ def _applied(
             except REFUSALS as error:
                 refused[index] = as_ours(error)
             else:
-                draft, operations[index] = attempt, operation
+                draft = attempt
+                operations[index] = operation
     return draft, operations
 
 
 def _grant_fewer_monitors(access: SiteAccess, before: Draft, after: Draft) -> None:
-    """A write that leaves fewer monitors is its own grant. Raises every fault in the draft."""
+    """Grant the removal of monitors if a write leaves fewer of them. This also raises every fault in the draft."""
     placed = Views.of(access.checked(after)).members(templates.placed(MON))
     if after.formed and len(placed) < len(before.members.get(MON, ())):
         after.order(ServiceRemoval(MON))
@@ -137,12 +141,12 @@ def _grant_fewer_monitors(access: SiteAccess, before: Draft, after: Draft) -> No
 def _causes(
     access: SiteAccess, draft: Draft, operations: dict[int, Operation], rehearsal: Round
 ) -> dict[int, list[str]]:
-    """Why each operation cannot be carried out. Hosts that are no part of the cluster have not been looked at yet."""
+    """Why each operation cannot be carried out. Hosts outside the cluster are contacted here for the first time."""
     world = rehearsal.world
     seen = {*(world.snapshot.hosts if world.snapshot else ()), *(it.step.host for it in rehearsal.entries)}
     needed = {name for operation in operations.values() for name in operation.hosts}
     unseen = (needed & draft.hosts.keys()) - seen - world.orders.away
-    replies = access.ask({name: draft.hosts[name] for name in unseen}, FACTS, "greeting it")
+    replies = access.ask({name: draft.hosts[name] for name in unseen}, FACTS, "checking that it answers")
     silent = {name: f"cannot reach {name}: {reply.error}" for name, reply in replies.items() if reply.state != "done"}
     return {
         index: obstacles(operation, rehearsal.entries) + [silent[name] for name in silent.keys() & operation.hosts]

@@ -30,11 +30,12 @@ def set_backend(backend: Orchestrator | Site | RemoteSite | str | os.PathLike[st
 
 
 class OrchestratorClientMixin(Orchestrator):
-    """Has every operation, and forwards it."""
+    """A client that has every operation, and forwards it to the backend."""
 
     def _orchestrator_wait(self, completions: Iterable[Completion], timeout: float = 3600) -> None:
-        """Until reads are complete, and writes persistent or errored."""
-        awaited, deadline = list(completions), time.monotonic() + timeout
+        """Wait until reads are complete, and writes persistent or errored."""
+        awaited = list(completions)
+        deadline = time.monotonic() + timeout
         while any(each.should_wait for each in awaited):
             if time.monotonic() > deadline:
                 raise OrchestratorError(f"the orchestrator has not answered within {timeout:g} s; wait again")

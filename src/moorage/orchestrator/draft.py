@@ -26,7 +26,7 @@ class Observer(Protocol):
 
 
 class Filed(NamedTuple):
-    """What holds without the orchestrator's own declarations."""
+    """What the site's files declare, without the orchestrator's overrides."""
 
     hosts: Mapping[str, Host]
     specs: Mapping[str, Spec]
@@ -41,7 +41,7 @@ class Draft:
     hosts: dict[str, Host]
     specs: dict[str, Spec]
     orders: dict[str, Order]
-    """By key."""
+    """The orders, by their keys in the ledger."""
     members: dict[str, list[str]]
     """By service, the hosts that it is placed on, the longest-serving first."""
     formed: bool
@@ -61,7 +61,7 @@ class Draft:
         self.orders[order.key] = order
 
     def ordered(self, kind: type[AnOrder]) -> dict[str, AnOrder]:
-        """By subject."""
+        """The orders of one kind, by subject."""
         return {order.subject: order for order in self.orders.values() if type(order) is kind}
 
     def withdraw(self, kind: type[Order], subject: str) -> None:
@@ -81,7 +81,7 @@ class Draft:
         return snapshot
 
     def cluster(self) -> ClusterState:
-        """No answer from Ceph means no."""
+        """The cluster's state. The write is refused if the monitors do not answer."""
         snapshot = self.snapshot()
         if not snapshot.cluster:
             cause = snapshot.answer.silence or "no monitor runs"

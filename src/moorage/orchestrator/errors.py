@@ -25,7 +25,7 @@ class DriveGroupValidationError(OrchestratorValidationError):
 
 
 def as_ours(error: Exception) -> OrchestratorError:
-    """An argument of the wrong type shows as one of Python's own errors, and must fail only its own operation."""
+    """Any error as an `OrchestratorError`. An argument of the wrong type must fail only its own operation."""
     if isinstance(error, OrchestratorError):
         return error
     if isinstance(error, MoorageError):

@@ -8,7 +8,7 @@ from moorage.orchestrator.records import InventoryFilter
 from moorage.orchestrator.specs import DriveGroupSpec, Json, PlacementSpec, StatelessServiceSpec, UpgradeSpec
 
 DriveGroup = DriveGroupSpec | Json
-"""As a mapping, it is one of cephadm's OSD specs."""
+"""A drive group, as a record or as one of cephadm's OSD specs."""
 
 
 class Orchestrator:

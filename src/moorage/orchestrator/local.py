@@ -26,12 +26,12 @@ from moorage.site.options import run_options
 
 
 def _kept(arguments: tuple[Any, ...]) -> list[Any]:
-    """The caller may go on to change its records."""
+    """A deep copy of the arguments, since the caller may go on to change its records."""
     return copy.deepcopy([list(it) if isinstance(it, Iterator | KeysView | range) else it for it in arguments])
 
 
 class SiteOrchestrator(Orchestrator):
-    """Nothing happens but in `wait`. `options` are `parallel` and `patience`, as for `Site.apply`."""
+    """The orchestrator of a local site. It works only in `wait`. `options` are `parallel` and `patience`."""
 
     def __init__(self, site: Site | str | os.PathLike[str] = ".", **options: Any) -> None:
         self._workspace = (site if isinstance(site, Site) else Site(site))._workspace.as_operator("orchestrate")

@@ -17,11 +17,11 @@ from moorage.orchestrator.errors import OrchestratorError
 _LAST_LINES = 12
 _STORED = 0.1
 """The part of an operation that is done once it is stored."""
-_AFTER_A_FAILURE = "Mend that, then ask again. Until then, `apply` and `orch resume` go on with what was stored."
+_AFTER_A_FAILURE = "Fix that, then repeat the command. Meanwhile `apply` and `orch resume` retry what was stored."
 
 
 class Operation(Struct, frozen=True):
-    """A write gives the result and the conditions. It gets its id and origin when it is stored."""
+    """One write: its result and its end conditions. It gets its id and origin when it is stored."""
 
     result: Any
     conditions: Sequence[Condition] = ()
@@ -99,7 +99,7 @@ def _needed(operation: Operation, entries: Iterable[Entry], *states: str) -> Ite
 
 
 def _prepares_its_host(step: Step) -> bool:
-    """Looking at a host counts. A failure at that has no component."""
+    """Whether a step prepares its host. A failure to observe the host counts too, and has no component."""
     installs_upgrade = isinstance(step.subject, OfUpgrade) and step.lane == PREPARING
     return not step.component or isinstance(step.subject, OfSetup) or installs_upgrade
 

@@ -43,7 +43,7 @@ class OperationLog:
             self._records.update(self._records.get(operation.id), **_stored(operation))
 
     def update_if_open(self, operation: Operation) -> None:
-        """The verdict of another process, which has seen the operation end first, stands."""
+        """Update an operation, unless another process has recorded its end first."""
         with suppress(Absent):
             if _is_open(old := self._records.get(operation.id)):
                 self._records.update_unless_changed(old, **_stored(operation))
@@ -65,7 +65,8 @@ def as_request(operation: Operation) -> Request:
 
 
 def _problem(error: str) -> Problem:
-    status, kind = HTTPStatus.CONFLICT, f"urn:moorage:{OrchestratorError.__name__}"
+    status = HTTPStatus.CONFLICT
+    kind = f"urn:moorage:{OrchestratorError.__name__}"
     return Problem(type=kind, title=status.phrase, status=status.value, detail=encodable(error), faults=[])
 
 
@@ -79,7 +80,7 @@ def _stored(operation: Operation) -> Json:
 
 
 def _loaded(record: Json) -> Operation:
-    """A record of format 1 may have no conditions. It is effective once nothing at all is left to do."""
+    """An operation from its record. One of format 1 may have no conditions, and ends once nothing is left to do."""
     return Operation(
         result=record["result"],
         conditions=unpacked(record["conditions"]) if "conditions" in record else (Idle(),),

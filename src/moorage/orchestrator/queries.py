@@ -16,7 +16,8 @@ from moorage.orchestrator.records import InventoryFilter, InventoryNode, Json, S
 from moorage.orchestrator.writes import hosts as host_writes
 from moorage.results.operations import ListedService
 
-_OLDEST_DISKS, _OLDEST_DAEMONS = 600, 30
+_OLDEST_DISKS = 600
+_OLDEST_DAEMONS = 30
 
 
 def hosts(access: SiteAccess, chosen: Mapping[str, Host] | None = None) -> list[InventoryNode]:
@@ -27,7 +28,8 @@ def hosts(access: SiteAccess, chosen: Mapping[str, Host] | None = None) -> list[
 
 
 def inventory(access: SiteAccess, only: InventoryFilter | None, refresh: bool) -> list[InventoryNode]:
-    draft, only = access.draft(), only or InventoryFilter()
+    draft = access.draft()
+    only = only or InventoryFilter()
     named = draft.hosts if only.nodes is None else {name: draft.host(name) for name in only.nodes}
     named = named | draft.labels.gains(named)
     chosen = {name: it for name, it in named.items() if only.labels is None or set(only.labels) & set(it.labels)}

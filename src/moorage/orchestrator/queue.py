@@ -33,7 +33,7 @@ class LocalRead(ReadCompletion):
 
 class LocalWrite(WriteCompletion):
     operation: Operation
-    """Once it is persistent."""
+    """The stored operation, which is set once the write is persistent."""
 
     def __init__(self, write: Write) -> None:
         self.write = write
@@ -49,14 +49,15 @@ class LocalWrite(WriteCompletion):
 
 
 class Queue:
-    """Writes join it at once. One round runs at a time."""
+    """The writes that wait to be stored or carried out. One round runs at a time."""
 
     def __init__(self, workspace: Workspace, options: RunOptions) -> None:
         self._workspace = workspace
         self._open_access = partial(SiteAccess, workspace, options)
         self._unstored: list[LocalWrite] = []
         self._open = weakref.WeakSet[LocalWrite]()
-        self._joining, self._running = threading.Lock(), threading.Lock()
+        self._joining = threading.Lock()
+        self._running = threading.Lock()
         self.trouble = ""
         """Why the last round could not do its work."""
 
@@ -67,11 +68,12 @@ class Queue:
 
     def _take(self) -> list[LocalWrite]:
         with self._joining:
-            taken, self._unstored = self._unstored, []
+            taken = self._unstored
+            self._unstored = []
         return taken
 
     def wait(self, completions: Iterable[Completion]) -> bool:
-        """A round either stores writes or works on them, so that each is seen to be persistent first."""
+        """Run one round. It either stores writes or works on them, so that each is seen to be persistent first."""
         awaited = list(completions)
         with self._running:
             writes = self._take()
@@ -99,7 +101,7 @@ class Queue:
         with self._running:
             completions = self._take()
             for completion in completions:
-                fail(completion, OrchestratorError("it was only rehearsed"))
+                fail(completion, OrchestratorError("this was a dry run, so the write was not stored"))
             return rehearsed(self._open_access(), [completion.write.change for completion in completions])
 
     def _store(self, completions: list[LocalWrite]) -> None:

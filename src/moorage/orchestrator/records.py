@@ -16,7 +16,7 @@ _COLUMNS = "  {:<15} {:>10} {:>10} {:>10} {:>10} {:<15}\n"
 @dataclass
 class InventoryFilter:
     labels: list[str] | None = None
-    """A host needs one of them."""
+    """The labels, of which a host needs at least one."""
     nodes: list[str] | None = None
 
 
@@ -53,13 +53,19 @@ class InventoryDevice:
 def device_fields(disk: Disk) -> Json:
     return {
         "blank": not disk.unusable,
-        "type": "hdd" if disk.rotational else "nvme" if disk.path.startswith("/dev/nvme") else "ssd",
+        "type": _device_type(disk),
         "id": disk.path,
         "size": disk.size,
         "rotates": disk.rotational,
         "available": not disk.unusable,
         "dev_id": f"{disk.vendor}/{disk.model}",
     }
+
+
+def _device_type(disk: Disk) -> str:
+    if disk.rotational:
+        return "hdd"
+    return "nvme" if disk.path.startswith("/dev/nvme") else "ssd"
 
 
 @dataclass

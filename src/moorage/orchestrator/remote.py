@@ -34,7 +34,9 @@ _ROUND_SECONDS = 2
 
 class _Asked(Completion):
     def __init__(self, operation: str, arguments: Json) -> None:
-        self.operation, self.arguments, self.id = operation, {}, ""
+        self.operation = operation
+        self.arguments = {}
+        self.id = ""
         try:
             # The lines of a document that came from a file are known only here.
             for document in (it for it in _listed(arguments.get("specs")) if hasattr(it, "lines")):
@@ -50,7 +52,7 @@ class _Read(_Asked, ReadCompletion):
 
 class _Write(_Asked, WriteCompletion):
     def follow(self, answer: Json) -> None:
-        """The answer is a request, or only the error that refused the write."""
+        """Take in the server's answer, which is a request, or only the error that refused the write."""
         request = from_json(Request, answer)
         if "id" in request:
             self.id = request.id
@@ -67,13 +69,13 @@ def _listed(value: Any) -> Sequence[Any]:
 
 
 def _plain(name: str, value: Any) -> Any:
-    """A copy, since the caller may go on to change its records."""
+    """An argument as plain data. It is a copy, since the caller may go on to change its records."""
     value = list(value) if isinstance(value, Iterator | KeysView | range) else value
     return msgspec.to_builtins(wire.packed(value) if name in wire.GROUPS else value)
 
 
 class RemoteOrchestrator(Orchestrator):
-    """Nothing is sent but in `wait`. A write that is persistent goes on without this process."""
+    """The orchestrator of a site behind a server. It sends only in `wait`, and a stored write goes on without it."""
 
     def __init__(self, site: RemoteSite | str) -> None:
         self._server = (site if isinstance(site, RemoteSite) else RemoteSite(site))._server
@@ -85,7 +87,9 @@ class RemoteOrchestrator(Orchestrator):
         return not self._trouble, self._trouble
 
     def wait(self, completions: Iterable[Completion]) -> bool:
-        awaited, writes, self._trouble = list(completions), self._take(), ""
+        awaited = list(completions)
+        writes = self._take()
+        self._trouble = ""
         if writes:
             self._store(writes)
         else:
@@ -95,7 +99,8 @@ class RemoteOrchestrator(Orchestrator):
         for read in (each for each in awaited if isinstance(each, _Read) and not each.is_complete):
             try:
                 found = self._post(read.operation, read.arguments)["result"]
-                read.result, read.progress = wire.result_of(read.operation, found), Advance(1.0, "done")
+                read.result = wire.result_of(read.operation, found)
+                read.progress = Advance(1.0, "done")
             except MoorageError as error:
                 fail(read, error)
         return all(each.is_complete for each in awaited)
@@ -104,7 +109,7 @@ class RemoteOrchestrator(Orchestrator):
         """The plan that the writes made since the last `wait` would give. They are dropped, and nothing changes."""
         writes = self._take()
         for write in writes:
-            fail(write, OrchestratorError("it was only rehearsed"))
+            fail(write, OrchestratorError("this was a dry run, so the write was not stored"))
         return from_json(DryRun, self._post("batch", _batch(writes), dry_run=True)).result
 
     def adopt(self, names: Sequence[str] = ()) -> Adopted:
@@ -112,7 +117,8 @@ class RemoteOrchestrator(Orchestrator):
 
     def _take(self) -> list[_Write]:
         with self._joining:
-            taken, self._unsent = self._unsent, []
+            taken = self._unsent
+            self._unsent = []
         return taken
 
     def _post(self, operation: str, body: Json, **query: Any) -> Any:

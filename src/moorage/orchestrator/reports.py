@@ -10,7 +10,7 @@ from moorage.ceph.drives.disk import Disk
 from moorage.ceph.model import OSD, Spec
 from moorage.ceph.orders import Maintenance, Orders, Reservation
 from moorage.ceph.planning.osds import offered
-from moorage.ceph.planning.selection import hindrance
+from moorage.ceph.planning.selection import why_unusable
 from moorage.ceph.planning.shared_disks import GRAINS, with_volumes
 from moorage.ceph.remote.session import bracketed
 from moorage.ceph.services import SERVICES
@@ -28,11 +28,12 @@ def host_status(orders: Orders, name: str) -> str:
 
 
 def devices(orders: Orders, name: str, host: HostState) -> list[InventoryDevice]:
-    held, open_ = {order.identity for order in orders.on(name, Reservation)}, offered(orders, name, host)
+    held = {order.identity for order in orders.on(name, Reservation)}
+    open_ = offered(orders, name, host)
     found = []
     for disk, seen in zip(host.disks, open_.disks, strict=True):
         shared = next((it for method in GRAINS if (it := with_volumes(disk, host, method)).volumes), None)
-        reason = shared.unusable if shared else hindrance(seen, host)
+        reason = shared.unusable if shared else why_unusable(seen, host)
         extended = _extended(disk, host, reason) | {"held": disk.identity in held}
         room = sum(shared.gaps or ()) if shared else None
         fields: Json = {"available": not reason, "extended": extended, "metadata_space_free": room}
@@ -41,8 +42,9 @@ def devices(orders: Orders, name: str, host: HostState) -> list[InventoryDevice]
 
 
 def _extended(disk: Disk, host: HostState, reason: str) -> Json:
-    """In the shape of ceph-volume's record."""
-    volumes, numbers = disk.group.volumes if disk.group else (), {osd.uuid: osd.id for osd in host.osds}
+    """A disk in the shape of ceph-volume's record."""
+    volumes = disk.group.volumes if disk.group else ()
+    numbers = {osd.uuid: osd.id for osd in host.osds}
     facts = {"size": disk.size, "rotational": str(int(disk.rotational)), "model": disk.model, "vendor": disk.vendor}
     return {
         "path": disk.path,
@@ -70,7 +72,8 @@ def _url(spec: Spec, address: str) -> str | None:
 
 def _described(snapshot: CephSnapshot, daemon: status.SeenDaemon) -> ServiceDescription:
     kind, _, instance = daemon.name.partition(".")
-    service, host = daemon.service, daemon.host
+    service = daemon.service
+    host = daemon.host
     spec = snapshot.wanted.declared.get(service)
     address = snapshot.wanted.hosts[host].address if host in snapshot.wanted.hosts else host
     return ServiceDescription(

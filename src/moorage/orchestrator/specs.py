@@ -1,4 +1,4 @@
-"""What callers ask with, in the words of 2019. Each becomes one of cephadm's documents, and is read as those are."""
+"""The argument types of the 2019 interface. Each becomes one of cephadm's documents, and is read as those are."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
@@ -40,7 +40,7 @@ def _check(document: Json) -> None:
 
 @dataclass
 class DeviceSelection:
-    """Either `paths`, or any of the others. `id_model` is a glob."""
+    """A choice of disks, by `paths` or by any of the other fields. `id_model` is a glob."""
 
     paths: list[str] | None = None
     id_model: str | None = None
@@ -76,7 +76,7 @@ class DriveGroupSpec:
     db_slots: int | None = None
     wal_slots: int | None = None
     osd_id_claims: Json | None = None
-    """By a disk's path, an id; or by host, a list of ids."""
+    """The ids to reuse: one for each disk's path, or a list for each host."""
 
     def __post_init__(self) -> None:
         self.osd_id_claims = {} if self.osd_id_claims is None else self.osd_id_claims

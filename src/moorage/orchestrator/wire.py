@@ -22,7 +22,8 @@ def _returning(completion: type) -> dict[str, Callable[..., Any]]:
     return {name: it for name, it in methods if inspect.isfunction(it) and it.__annotations__["return"] is completion}
 
 
-READS, WRITES = _returning(ReadCompletion), _returning(WriteCompletion)
+READS = _returning(ReadCompletion)
+WRITES = _returning(WriteCompletion)
 GROUPS = ("specs", "drive_group", "stateful_service_spec")
 """The parameters that take drive groups, which are records or cephadm's documents."""
 

@@ -46,9 +46,9 @@ class Host:
         for name in ("sdb", "sdc"):
             self.add(name, content=content, device__wwid="naa.5000", device__model="SAN", **attributes)
 
-    def unfit(self):
+    def why_ineligible(self):
         found = blocks.whole_disks()
-        return {block.path[5:]: blocks.unreachable(block) or blocks.unfit(block, found) for block in found}
+        return {block.path[5:]: blocks.unreachable(block) or blocks.why_ineligible(block, found) for block in found}
 
     def holding(self, role="block"):
         return [path.rpartition("/")[2] for path in activate.devices_of(UUID, role)]
@@ -113,7 +113,7 @@ def test_a_hot_swap_bay_is_fit_and_the_others_say_why_not(host):
     host.add("bare")
     host.add("held", serial="H")
     host.map("dm-0", "CRYPT-PLAIN-x", "held")
-    assert host.unfit() == {
+    assert host.why_ineligible() == {
         "bay": "",
         "usb": "it is attached by USB",
         "off": "the kernel has it as offline",
@@ -139,7 +139,7 @@ def test_a_multipath_device_is_one_disk_to_which_all_its_paths_lead(host):
     assert (disk["path"], disk["identity"], disk["model"]) == ("/dev/mapper/map3", "wwn:naa.5000", "SAN")
     assert disk["aliases"] == ["/dev/dm-3", "/dev/sdb", "/dev/sdc"]
     assert set(seen["links"].values()) == {"/dev/mapper/map3"}
-    assert host.unfit() == {"mapper/map3": ""}
+    assert host.why_ineligible() == {"mapper/map3": ""}
 
 
 def test_a_map_without_a_working_path_is_not_read(host):
@@ -150,7 +150,7 @@ def test_a_map_without_a_working_path_is_not_read(host):
 
 def test_two_paths_without_a_map_are_neither_taken_nor_found(host):
     host.two_paths()
-    assert "same identity as /dev/sdc; if they are paths to one disk, set up multipath" in host.unfit()["sdb"]
+    assert "same identity as /dev/sdc; if they are paths to one disk, set up multipath" in host.why_ineligible()["sdb"]
     with pytest.raises(Failure, match="/dev/sdb was left as it is"):
         disks.find("wwn:naa.5000")
 
@@ -205,7 +205,7 @@ def test_an_osd_on_a_mirrored_volume_is_not_also_on_its_legs(host):
         (4096, {"start": 2 << 20}, "does not list it as the kernel does"),
         (4096, {"number": 2}, "does not list it as the kernel does"),
         (2, {}, "it is an extended partition"),
-        (4096, {"name": "moorage-db"}, "Moorage cut it for an OSD"),
+        (4096, {"name": "moorage-db"}, "Moorage created it for an OSD's DB or WAL"),
     ],
 )
 def test_a_partition_is_trusted_only_as_its_table_lists_it(host, monkeypatch, sectors, entry, reason):

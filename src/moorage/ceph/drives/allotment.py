@@ -5,7 +5,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from moorage.ceph.drives.disk import Disk
-from moorage.ceph.drives.division import GRAINS, data_size, is_indivisible, room_of, unfit_for_data, unfit_for_tier
+from moorage.ceph.drives.division import (
+    GRAINS,
+    data_size,
+    is_indivisible,
+    room_of,
+    why_unusable_for_data,
+    why_unusable_for_tier,
+)
 from moorage.ceph.drives.model import DATA, Tier
 from moorage.ceph.drives.selection import Selection
 from moorage.ceph.drives.sizes import shown
@@ -21,7 +28,7 @@ class Share(NamedTuple):
 
 class Allotment(NamedTuple):
     osds: list[dict[str, Share]]
-    """Each one's shares, by role."""
+    """Each OSD's shares, by role."""
     unserved: dict[str, str]
     """Why a data disk that was picked gets no OSD, by path."""
     idle: dict[str, str]
@@ -29,28 +36,30 @@ class Allotment(NamedTuple):
 
 
 def allot(spec: Spec, selection: Selection, method: str) -> Allotment:
-    """No OSD is made without a DB or WAL that its spec asks for: that could be put right only by moving data."""
-    layout, unserved, groups = spec.layout, dict[str, str](), list[list[Share]]()
+    """Give each OSD its shares. None is made without the DB or WAL that its spec asks for, as that is hard to undo."""
+    layout = spec.layout
+    unserved: dict[str, str] = {}
+    groups: list[list[Share]] = []
     for disk in selection.picked.get(DATA, ()):
-        if reason := unfit_for_data(layout, disk):
+        if reason := why_unusable_for_data(layout, disk):
             unserved[disk.path] = reason
         else:
             groups.append([Share(disk.path, data_size(layout, disk, method))] * layout.osds_per_device)
     groups += [[Share(path, None)] for path in layout.directories]
-    unfit = {
+    unusable = {
         disk.path: reason
         for role, tier in layout.tiers.items()
         for disk in selection.picked[role]
-        if (reason := unfit_for_tier(tier, disk, method))
+        if (reason := why_unusable_for_tier(tier, disk, method))
     }
-    fit = {role: [disk for disk in selection.picked[role] if disk.path not in unfit] for role in layout.tiers}
+    fit = {role: [disk for disk in selection.picked[role] if disk.path not in unusable] for role in layout.tiers}
     wanted = sum(map(len, groups))
     slots = {role: _all_slots(tier, fit[role], wanted, method) for role, tier in layout.tiers.items()}
     osds = list[dict[str, Share]]()
     for group in groups:
         if short := next((role for role, free in slots.items() if len(free) < len(osds) + len(group)), None):
             tier = layout.tiers[short]
-            unserved[group[0].path] = _shortage(short, tier, fit[short]) + _left_out(tier, selection.passed, unfit)
+            unserved[group[0].path] = _shortage(short, tier, fit[short]) + _left_out(tier, selection.passed, unusable)
             continue
         for share in group:
             osds.append({DATA: share} | {role: free[len(osds)] for role, free in slots.items()})
@@ -61,11 +70,11 @@ def allot(spec: Spec, selection: Selection, method: str) -> Allotment:
         for disk in fit[role]
         if disk.path not in used
     }
-    return Allotment(osds, unserved, idle | unfit)
+    return Allotment(osds, unserved, idle | unusable)
 
 
 def _all_slots(tier: Tier, disks: list[Disk], wanted: int, method: str) -> list[Share]:
-    """The devices that cannot be divided come first, each as one slot."""
+    """The free slots of a tier. The devices that cannot be divided come first, each as one slot."""
     indivisible = [disk for disk in disks if is_indivisible(disk, method)]
     whole = [Share(disk.path, disk.size) for disk in indivisible if not any(it.osd for it in disk.volumes)]
     divisible = [replace(disk, size=room_of(disk, method)) for disk in disks if not is_indivisible(disk, method)]
@@ -105,13 +114,16 @@ def _shortage(role: str, tier: Tier, disks: list[Disk]) -> str:
     key = f"{role}_devices"
     if not disks:
         return f"{key} matches no usable disk, and no OSD is made without its {role} volume"
-    terms = [f"{role}_slots: {tier.slots}"] if tier.slots else []
-    terms += [f"volumes of {shown(tier.size)}"] if tier.size else []
+    terms = []
+    if tier.slots:
+        terms.append(f"{role}_slots: {tier.slots}")
+    if tier.size:
+        terms.append(f"volumes of {shown(tier.size)}")
     return f"{key} has no room left for its {role} volume" + (f", with {' and '.join(terms)}" if terms else "")
 
 
-def _left_out(tier: Tier, passed: dict[str, str], unfit: dict[str, str]) -> str:
+def _left_out(tier: Tier, passed: dict[str, str], unusable: dict[str, str]) -> str:
     """Why the disks that a tier names do not serve."""
-    reasons = {path: passed.get(path) or unfit.get(path) for path in tier.devices.paths}
+    reasons = {path: passed.get(path) or unusable.get(path) for path in tier.devices.paths}
     named = [f"{path}: {reason}" for path, reason in reasons.items() if reason]
     return f" ({'; '.join(named)})" if named else ""

@@ -23,26 +23,29 @@ _MAPPED_VOLUME = re.compile(r"/dev/mapper/((?:[^-]|--)+)-((?:[^-]|--)+)")
 
 
 def disks_of(devices: list[Json]) -> list[Disk]:
-    """What a device does not report is unknown, and matches no filter that asks for it."""
+    """The disks of an inventory. What a device does not report is unknown, and matches no filter that asks for it."""
     disks = [_disk(device) for device in devices]
     return _without_twins(_one_for_each_map(_with_parents(devices, disks)))
 
 
 def _disk(device: Json) -> Disk:
-    path, facts = device["path"], device.get("sys_api") or {}
+    path = device["path"]
+    facts = device.get("sys_api") or {}
     reasons = [str(reason) for reason in device.get("rejected_reasons") or ()]
     listed = _text(facts.get("human_readable_size"))
     listed = listed if figure(listed) else ""
     size = _number(facts.get("size")) or as_bytes(listed) or 0
-    kind, rotational = _kind(path, facts), _truth(facts.get("rotational"))
+    kind = _kind(path, facts)
+    rotational = _truth(facts.get("rotational"))
     lvs = [lv for lv in device.get("lvs") or () if isinstance(lv, dict) and _text(lv.get("osd_id")) not in ("", "null")]
     volumes = tuple(map(_volume, lvs))
     if _truth(device.get("being_replaced")):
-        unusable, volumes = "it is being replaced", ()
+        unusable = "it is being replaced"
+        volumes = ()
     elif volumes:
         unusable = _holding(volumes)
     else:
-        unusable = _rejected(device, reasons) or _unfit(device, kind, size)
+        unusable = _rejected(device, reasons) or _why_unusable(device, kind, size)
     # How much room someone else's volumes leave is not known.
     full = len(lvs) < len(device.get("lvs") or ()) or any("Insufficient space" in it for it in reasons)
     return Disk(
@@ -64,7 +67,7 @@ def _disk(device: Json) -> Disk:
 
 
 def _kind(path: str, facts: Json) -> str:
-    """Old releases give no type, and list no logical volume unless they are asked about one."""
+    """The kind of device. Old releases give no type, and list a logical volume only if they are asked about it."""
     if (named := _text(facts.get("type"))) in (DISK, MULTIPATH, PARTITION, VOLUME):
         return named
     if path.startswith(_MAPPER):
@@ -85,7 +88,7 @@ def _aliases(path: str, kind: str, facts: Json) -> Iterator[str]:
 
 
 def _rejected(device: Json, reasons: list[str]) -> str:
-    """Sizes are left to our own rule."""
+    """Why ceph-volume rejects a device. Its rule on size is ignored, as we have our own."""
     if _truth(device.get("available")) or reasons == [_TOO_SMALL]:
         return ""
     if not reasons:
@@ -93,9 +96,10 @@ def _rejected(device: Json, reasons: list[str]) -> str:
     return "it is attached by USB" if reasons == ["id_bus"] else f"ceph-volume rejects it: {', '.join(reasons)}"
 
 
-def _unfit(device: Json, kind: str, size: int) -> str:
-    """What one release or another of ceph-volume lets pass."""
-    facts, name = device.get("sys_api") or {}, device["path"].removeprefix("/dev/")
+def _why_unusable(device: Json, kind: str, size: int) -> str:
+    """Why we do not take a device that some release of ceph-volume calls available."""
+    facts = device.get("sys_api") or {}
+    name = device["path"].removeprefix("/dev/")
     if kind in (DISK, PARTITION) and name.startswith(NOT_DISKS):
         return "it is a kind of device that Moorage does not take"
     if facts.get("partitions"):
@@ -114,8 +118,9 @@ def _unfit(device: Json, kind: str, size: int) -> str:
 
 
 def _with_parents(devices: list[Json], disks: list[Disk]) -> list[Disk]:
-    """A partition is known by its disk's list or by its name, and shares some of its disk's faults."""
-    parents, paths = dict[str, tuple[Json, Disk]](), sorted(disk.path for disk in disks)
+    """The disks, with partitions inheriting some of their parents' faults. A parent lists them, or their names tell."""
+    parents: dict[str, tuple[Json, Disk]] = {}
+    paths = sorted(disk.path for disk in disks)
     for device, disk in zip(devices, disks, strict=True):
         if disk.unusable and disk.kind != PARTITION:
             parents |= dict.fromkeys(_partitions(device, disk, paths), (device, disk))
@@ -124,7 +129,7 @@ def _with_parents(devices: list[Json], disks: list[Disk]) -> list[Disk]:
 
 def _partitions(device: Json, disk: Disk, paths: list[str]) -> list[str]:
     listed = (device.get("sys_api") or {}).get("partitions")
-    found = [f"/dev/{name}" for name in (listed if isinstance(listed, dict) else ())]
+    found = [f"/dev/{name}" for name in listed] if isinstance(listed, dict) else []
     if alike := paths[bisect_left(paths, disk.path) + 1 : bisect_left(paths, disk.path + "~")]:
         pattern = re.escape(disk.path) + ("(p|-part)[0-9]+" if disk.path[-1].isdigit() else "(p|-part)?[0-9]+")
         found += [path for path in alike if re.fullmatch(pattern, path)]
@@ -142,7 +147,7 @@ def _part_of(part: Disk, device: Json, parent: Disk) -> Disk:
 
 
 def _one_for_each_map(disks: list[Disk]) -> list[Disk]:
-    """Where a map's paths are listed too, they go, and leave it their model."""
+    """The disks without the single paths of multipath devices, which take over their paths' model and vendor."""
     maps = {alias: disk.path for disk in disks if disk.kind == MULTIPATH for alias in disk.aliases}
     if not maps:
         return disks
@@ -155,7 +160,7 @@ def _one_for_each_map(disks: list[Disk]) -> list[Disk]:
 
 
 def _without_twins(disks: list[Disk]) -> list[Disk]:
-    """Two paths that no map joins are taken by neither. The namespaces of an NVMe drive share its serial number."""
+    """The disks, with those that share a device_id made unusable. NVMe namespaces are exempt, as they always do."""
     alike: dict[str, list[str]] = {}
     for disk in disks:
         if disk.identity and disk.kind == DISK and not disk.path.startswith("/dev/nvme"):

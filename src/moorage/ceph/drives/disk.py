@@ -71,20 +71,22 @@ class Disk(Struct, frozen=True):
     aliases: tuple[str, ...] = ()
     """Other paths that lead to it."""
     role: str = "block"
-    """What it is to `osd`."""
+    """Its role in `osd`, such as block or db."""
     erased: bool = False
-    """Only the copies of its label are left."""
+    """Whether only the copies of its label are left."""
     attachment: str = ""
     """For a disk that is known by its slot, what tells it from the next one there."""
 
     @property
     def exact_identity(self) -> str:
-        """No other disk ever has this one. It is for an operator to confirm a disk by."""
+        """An identity that no other disk ever has, by which an operator confirms a disk."""
         return f"{self.identity}@{self.attachment}" if self.attachment else self.identity
 
     @property
     def is_worldwide(self) -> bool:
-        """Virtual machines repeat serial numbers, but two hosts see such an identity only on one shared disk."""
+        """Whether its identity is a WWN. Virtual machines repeat serial numbers, but two hosts with a WWN share the
+        disk.
+        """
         return self.identity.startswith(("wwn:naa.", "wwn:eui."))
 
     @property

@@ -7,7 +7,9 @@ from moorage.ceph.remote.lvm import EXTENT
 from moorage.ceph.remote.shares import gaps
 from moorage.ceph.remote.wiping import MIB
 
-LVM, RAW, DIRECTORY = "lvm", "raw", "directory"
+LVM = "lvm"
+RAW = "raw"
+DIRECTORY = "directory"
 GRAINS = {LVM: EXTENT, RAW: MIB}
 NOUNS = {PARTITION: "a partition", VOLUME: "a logical volume"}
 """The kinds of device that only a path can choose."""
@@ -28,13 +30,13 @@ def room_of(disk: Disk, method: str) -> int:
 
 
 def data_size(layout: Layout, disk: Disk, method: str) -> int:
-    """Of each OSD on a data disk."""
+    """The size of each OSD on a data disk."""
     if method == RAW or disk.kind == VOLUME:
         return disk.size
     return int(room_of(disk, method) * (layout.fraction / layout.osds_per_device)) // EXTENT * EXTENT
 
 
-def unfit_for_data(layout: Layout, disk: Disk) -> str:
+def why_unusable_for_data(layout: Layout, disk: Disk) -> str:
     if disk.kind in NOUNS and disk.size < SMALLEST:
         return "it is smaller than 5 GB"
     if disk.kind == VOLUME and (layout.osds_per_device > 1 or layout.fraction < 1):
@@ -43,7 +45,7 @@ def unfit_for_data(layout: Layout, disk: Disk) -> str:
     return ""
 
 
-def unfit_for_tier(tier: Tier, disk: Disk, method: str) -> str:
+def why_unusable_for_tier(tier: Tier, disk: Disk, method: str) -> str:
     if is_indivisible(disk, method) and (tier.slots > 1 or tier.size not in (0, disk.size)):
         asked = "slots" if tier.slots > 1 else "a size"
         return f"it is {NOUNS[disk.kind]}, which one OSD gets whole, and the spec asks for {asked}"

@@ -4,13 +4,16 @@ from msgspec import Struct
 
 from moorage.base.errors import Position
 
-DATA, WAL, DB, JOURNAL = "data", "wal", "db", "journal"
+DATA = "data"
+WAL = "wal"
+DB = "db"
+JOURNAL = "journal"
 ROLES = (DATA, WAL, DB, JOURNAL)
-"""In the order in which they choose their disks."""
+"""The roles of disks, in the order in which they choose."""
 
 
 class SizeRange(Struct, frozen=True, omit_defaults=True):
-    """The bounds are inclusive, and on the scale of `sizes.figure`, which is not bytes."""
+    """A range of sizes. The bounds are inclusive, and on the scale of `sizes.figure`, which is not bytes."""
 
     text: str
     low: float = 0
@@ -18,11 +21,11 @@ class SizeRange(Struct, frozen=True, omit_defaults=True):
 
 
 class DeviceFilter(Struct, frozen=True, omit_defaults=True):
-    """With neither paths nor a property, it means every usable disk."""
+    """A filter for disks. With neither paths nor a property, it means every usable disk."""
 
     at: Position
     paths: dict[str, str] = {}
-    """Each with its CRUSH device class, if it has its own."""
+    """The named disks, each with its CRUSH device class if it has its own."""
     limit: int = 0
     size: SizeRange | None = None
     model: str = ""
@@ -32,7 +35,7 @@ class DeviceFilter(Struct, frozen=True, omit_defaults=True):
     rotational: bool | None = None
     actuators: int | None = None
     either: bool = False
-    """One matching property is enough, as with `filter_logic: OR`."""
+    """Whether one matching property is enough, as with `filter_logic: OR`."""
 
 
 class Tier(Struct, frozen=True, omit_defaults=True):
@@ -47,7 +50,7 @@ class Layout(Struct, frozen=True, omit_defaults=True):
     """How OSDs are built on the data disks. The default is one plain BlueStore OSD on each."""
 
     tiers: dict[str, Tier] = {}
-    """By role, in the order of `ROLES`."""
+    """The shared disks by role, in the order of `ROLES`."""
     directories: tuple[str, ...] = ()
     osds_per_device: int = 1
     fraction: float = 1.0

@@ -20,7 +20,8 @@ _CURE = "give an OSD spec, which starts with service_type: osd"
 
 def read_specs(text: str, file: str, faults: Faults) -> tuple[list[Spec], dict[str, Host]]:
     """The OSD specs and the host documents. Other services, and a site's own keys, have no say over disks."""
-    specs, hosts = dict[str, Spec](), dict[str, Host]()
+    specs: dict[str, Spec] = {}
+    hosts: dict[str, Host] = {}
     for fields in documents(text, file, faults):
         kind = type_of(fields)
         if kind == OSD:
@@ -51,7 +52,7 @@ def refusals(text: str, file: str) -> dict[str, Fault]:
 
 
 def labelled(inventories: Collection[Inventory]) -> dict[str, Host]:
-    """cephadm lists no host's labels with its disks, so only a list that has some is believed."""
+    """The inventories' hosts with their labels, if any has one. Cephadm's list of disks usually leaves them out."""
     if not any(inventory.labels for inventory in inventories):
         return {}
     return {inventory.host: Host(inventory.host, inventory.labels) for inventory in inventories}
@@ -60,7 +61,8 @@ def labelled(inventories: Collection[Inventory]) -> dict[str, Host]:
 def documents(text: str, file: str, faults: Faults) -> Iterator[Fields]:
     for data, line in parse(text, file, faults):
         # `ceph orch ls --export --format json` prints a list.
-        for item, at in zip(data, data.lines, strict=True) if isinstance(data, Seq) else [(data, line)]:
+        items = zip(data, data.lines, strict=True) if isinstance(data, Seq) else [(data, line)]
+        for item, at in items:
             if not is_null(item):
                 yield Fields(item, "a document", Position(file, at), faults)
 

@@ -28,7 +28,8 @@ def preview(
     outcomes = {
         host: _host(host, specs.get(host, []), disks, faults, refused or {}) for host, disks in inventories.items()
     }
-    osds, skipped = list[PreviewedOsd](), list[SkippedDisk]()
+    osds: list[PreviewedOsd] = []
+    skipped: list[SkippedDisk] = []
     contested = _contested({host: made for host, (made, _) in outcomes.items()}, inventories)
     for host, (made, reasons) in outcomes.items():
         if host in contested:
@@ -72,7 +73,9 @@ def _host(
     # A limit takes them in the order in which a host lists them.
     disks = sorted(disks, key=lambda disk: by_name(disk.path))
     links = {alias: disk.path for disk in disks for alias in disk.aliases}
-    osds, used, claims = list[PreviewedOsd](), set[str](), dict[str, Spec]()
+    osds: list[PreviewedOsd] = []
+    used: set[str] = set()
+    claims: dict[str, Spec] = {}
     passed: dict[str, dict[str, str]] = {disk.path: {} for disk in disks}
     for spec in (resolved(spec, links) for spec in specs):
         if idle := refused.get(spec.name) or ("the spec is unmanaged" if spec.unmanaged else ""):
@@ -133,11 +136,14 @@ def _reason(by_spec: dict[str, str], unusable: str) -> str:
 def _described(
     host: str, spec: Spec, osds: list[dict[str, Share]], links: dict[str, str], faults: Faults
 ) -> Iterator[PreviewedOsd]:
-    layout, classes = spec.layout, spec.data_devices.paths if spec.data_devices else {}
+    layout = spec.layout
+    classes = spec.data_devices.paths if spec.data_devices else {}
     host_ids = list(layout.host_ids.get(host, ()))
     disk_ids = {links.get(path, path): number for path, number in layout.disk_ids.items()}
     for shares in osds:
-        data, db, wal = shares[DATA], shares.get(DB), shares.get(WAL)
+        data = shares[DATA]
+        db = shares.get(DB)
+        wal = shares.get(WAL)
         osd = PreviewedOsd(
             host=host,
             data=data.path,

@@ -250,7 +250,8 @@ def _claims(fields: Fields) -> tuple[dict[str, tuple[int, ...]], dict[str, int]]
     by_disk = {}
     seen: set[int] = set()
     for key, value in fields.data.items():
-        texts = [str(item) for item in (value if isinstance(value, list | tuple) else [value])]
+        items = value if isinstance(value, list | tuple) else [value]
+        texts = list(map(str, items))
         are_ids = all(text.isascii() and text.isdigit() and len(text) < 10 for text in texts)
         is_disk = str(key).startswith("/")
         if is_disk and not (are_ids and len(texts) == 1):

@@ -14,13 +14,13 @@ from moorage.ceph.model import Spec
 
 class Selection(NamedTuple):
     picked: dict[str, list[Disk]]
-    """By role, in the order of their paths. Data disks are blank; the others may serve OSDs already."""
+    """The chosen disks by role, sorted by path. Data disks are blank; the others may serve OSDs already."""
     passed: dict[str, str]
     """The reason for every other disk, and for each path in the spec that is no disk, by path."""
 
 
 def filters_of(spec: Spec) -> dict[str, DeviceFilter]:
-    """By role, in the order in which the roles choose."""
+    """A spec's filters by role, in the order in which the roles choose."""
     data = {DATA: spec.data_devices} if spec.data_devices else {}
     return data | {role: tier.devices for role, tier in spec.layout.tiers.items()}
 
@@ -39,12 +39,14 @@ def resolved(spec: Spec, links: Mapping[str, str]) -> Spec:
 
 
 def select(spec: Spec, disks: Sequence[Disk], made: int = 0) -> Selection:
-    """`disks` are visited in their order. `made` is how many OSDs the spec has on the host, for its limit."""
+    """Pick a spec's disks, visiting `disks` in order. `made` is how many OSDs it has on the host, for its limit."""
     filters = filters_of(spec)
     # A disk that is named for one role is kept from the filters of the others.
     named = {path for wanted in filters.values() for path in wanted.paths}
     left = [disk for disk in disks if disk.path not in named]
-    picked, passed, misses = dict[str, list[Disk]](), dict[str, str](), dict[str, list[str]]()
+    picked: dict[str, list[Disk]] = {}
+    passed: dict[str, str] = {}
+    misses: dict[str, list[str]] = {}
     for role, wanted in filters.items():
         if wanted.paths:
             found = _named(spec, role, wanted, _unclaimed(disks, picked), passed)
@@ -59,7 +61,7 @@ def select(spec: Spec, disks: Sequence[Disk], made: int = 0) -> Selection:
 
 
 def _unclaimed(disks: Sequence[Disk], picked: dict[str, list[Disk]]) -> dict[str, Disk]:
-    """By path. Two roles may name one disk by different paths, and the later one does not get it."""
+    """The disks by path, with those that an earlier role has chosen made unusable. Two paths may lead to one disk."""
     found = {disk.path: disk for disk in disks}
     for role, some in picked.items():
         found |= {it.path: replace(it, unusable=f"{role}_devices has chosen it", volumes=()) for it in some}
@@ -67,7 +69,7 @@ def _unclaimed(disks: Sequence[Disk], picked: dict[str, list[Disk]]) -> dict[str
 
 
 def _open_to(spec: Spec, role: str, disk: Disk) -> bool:
-    """A disk in use can still take DB or WAL volumes, if that is all it holds and no other spec put them there."""
+    """Whether a role may use a disk. One in use can take more DB or WAL volumes, if it holds only this spec's."""
     if not disk.unusable:
         return True
     # Only a request, such as a replacement, selects with an unmanaged spec.

@@ -1,6 +1,6 @@
-"""The keys with which a cluster is founded, and the rotation of the administrator's.
+"""The keys that a new cluster is created with, and the rotation of the admin key.
 
-A new one is derived from a seed that is stored first, so whenever a run dies, the store has the key that works.
+A new admin key is derived from a seed that is stored first, so the store has the working key wherever a run dies.
 """
 
 from collections.abc import Iterator
@@ -22,14 +22,14 @@ def _seed(snapshot: CephSnapshot) -> str:
 def learned(snapshot: CephSnapshot) -> dict[str, str]:
     """New values for the settings of these keys."""
     if not snapshot.cluster:
-        return _of_the_founders_type(snapshot)
+        return _initial_keys(snapshot)
     successors = [derived_key(key_type, _seed(snapshot)) for key_type in (AES, AES256K) if _seed(snapshot)]
     arrived = [key for key in successors if digest(key) == snapshot.cluster.admin_digest]
     return {ADMIN_KEY: arrived[0], rotation_setting(ADMIN): ""} if arrived else {}
 
 
-def _of_the_founders_type(snapshot: CephSnapshot) -> dict[str, str]:
-    """The keys were generated before any host said which release it has."""
+def _initial_keys(snapshot: CephSnapshot) -> dict[str, str]:
+    """The initial keys, converted to the new cluster's key type. They were generated before its release was known."""
     key_type = ciphers.default_type(snapshot)
     if not key_type or monitors.is_founded(snapshot):
         return {}
@@ -38,13 +38,13 @@ def _of_the_founders_type(snapshot: CephSnapshot) -> dict[str, str]:
 
 
 def former(snapshot: CephSnapshot) -> list[str]:
-    """For the ledger."""
+    """The digests of earlier admin keys, for the ledger."""
     going = [snapshot.cluster.admin_digest] if snapshot.cluster and _seed(snapshot) and not learned(snapshot) else []
     return sorted({*snapshot.record.former_admin_keys, *going})
 
 
 def plan(snapshot: CephSnapshot, others: list[Step]) -> Iterator[Step]:
-    """The step goes alone, as the other steps of its round would carry the old key."""
+    """The step that rotates the admin key. It runs alone, as the other steps of its round would carry the old key."""
     if not snapshot.cluster or not _seed(snapshot):
         return
     key_type = ciphers.default_type(snapshot)

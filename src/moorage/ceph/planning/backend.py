@@ -26,14 +26,14 @@ _LOADING = "the managers to load Moorage's module"
 
 @cache
 def module_files() -> dict[str, tuple[str, int]]:
-    """By their paths on a host."""
+    """The content and mode of each of the module's files, by its path on a host."""
     folder = bundled("integrations") / "ceph-mgr/moorage"
     files = sorted(file for file in folder.iterdir() if file.suffix == ".py")
     return {f"{MODULE}/{file.name}": (file.read_text(encoding="utf-8"), 0o644) for file in files}
 
 
 def files(snapshot: CephSnapshot, name: str, host: HostState) -> dict[str, tuple[str, int]]:
-    """The module's files stay until the module is seen to be disabled, or the cluster would report it missing."""
+    """The module's files that a host should have. They stay until the module is disabled, or Ceph would miss it."""
     if name not in snapshot.wanted.mgrs and MGR not in host.daemons:
         return {}
     in_use = (
@@ -43,7 +43,11 @@ def files(snapshot: CephSnapshot, name: str, host: HostState) -> dict[str, tuple
 
 
 def before_osds(snapshot: CephSnapshot) -> str:
-    """Enabling a module restarts the managers, and one that misses the first OSDs coming up does not make its pool."""
+    """What the first OSDs wait for, if anything.
+
+    Enabling a module restarts the managers, and a manager that misses the first OSDs coming up does not create its
+    pool.
+    """
     if not snapshot.wanted.cluster.backend or not snapshot.cluster or snapshot.cluster.osds:
         return ""
     found = snapshot.cluster.backend
@@ -52,7 +56,7 @@ def before_osds(snapshot: CephSnapshot) -> str:
 
 
 def plan(snapshot: CephSnapshot, unprepared: Collection[str]) -> Iterator[Step]:
-    """`unprepared` are the hosts whose files are yet to follow."""
+    """The steps that make Moorage the backend, or undo that. `unprepared` are the hosts whose files are out of date."""
     found = snapshot.cluster.backend if snapshot.cluster else BackendState()
     if wanted := snapshot.wanted.cluster.backend:
         if found.selected in ("", NAME):
@@ -80,13 +84,18 @@ def _behind(snapshot: CephSnapshot) -> list[str]:
 
 
 def _restart(snapshot: CephSnapshot, unprepared: Collection[str]) -> Iterator[Step]:
-    """One at a time. An upgrade or a request restarts them too, in its own time."""
+    """Restart the next manager that has not loaded the module, unless an upgrade or a requested restart is
+    under way.
+    """
     behind = [name for name in _behind(snapshot) if name not in unprepared]
     if not behind or not snapshot.cluster or snapshot.orders.upgrade or snapshot.orders[Restart]:
         return
     units = {name: host.daemons[MGR] for name, host in snapshot.eligible.items() if MGR in host.daemons}
-    unsteady = any(it.running and (it.young or not snapshot.at_work(name, f"mgr.{name}")) for name, it in units.items())
-    restart = control_call(snapshot, "restart", daemon := f"mgr.{behind[0]}")
+    unsteady = any(
+        it.running and (it.just_started or not snapshot.is_up(name, f"mgr.{name}")) for name, it in units.items()
+    )
+    daemon = f"mgr.{behind[0]}"
+    restart = control_call(snapshot, "restart", daemon)
     waits = Settling("the managers to settle") if unsteady else ""
     yield step(behind[0], OfDaemon(daemon, behind[0]), "restart", "to load Moorage's module", restart, waits=waits)
 
@@ -99,7 +108,12 @@ def _select(
     settings = {"server": wanted.server, "ca": wanted.ca, "token": token}
     if found.enabled and found.selected == NAME and found.digest == digest(settings):
         return
-    waits = "its token" if token is None else "" if found.enabled else _hindrance(snapshot, found, unprepared)
+    if token is None:
+        waits = "its token"
+    elif found.enabled:
+        waits = ""
+    else:
+        waits = _waits_for(snapshot, found, unprepared)
     loading = not waits and not found.enabled and _is_loading(snapshot, found)
     yield cluster_step(
         snapshot,
@@ -112,8 +126,8 @@ def _select(
     )
 
 
-def _hindrance(snapshot: CephSnapshot, found: BackendState, unprepared: Collection[str]) -> str:
-    """Ceph enables only a module that every manager has."""
+def _waits_for(snapshot: CephSnapshot, found: BackendState, unprepared: Collection[str]) -> str:
+    """What enabling the module waits for. Ceph enables only a module that every manager has."""
     if unseen := [f"mgr.{name}" for name in found.lacking if name not in snapshot.eligible]:
         return f"the host of {listing(unseen)} to answer"
     return "the module's files" if any(name in unprepared for name in snapshot.wanted.mgrs) else ""

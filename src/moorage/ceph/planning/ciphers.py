@@ -38,21 +38,21 @@ def type_for(snapshot: CephSnapshot, client: Client) -> str:
     return default and (client.key_type or default)
 
 
-def objection(snapshot: CephSnapshot, key_type: str) -> str:
-    """Why the cluster cannot have a key of this type."""
+def why_unsupported(snapshot: CephSnapshot, key_type: str) -> str:
+    """Why the cluster cannot have a key of this type, or nothing if it can."""
     known = bool(snapshot.cluster and snapshot.cluster.ciphers) or default_type(snapshot) != AES
     if key_type == AES256K and not known:
         return f"a key of the type {AES256K} needs Ceph {_SINCE}; upgrade the cluster, or use the type {AES}"
     return ""
 
 
-def hindrance(snapshot: CephSnapshot, key_type: str) -> str:
+def waits_for(snapshot: CephSnapshot, key_type: str) -> str:
     ciphers = snapshot.cluster and snapshot.cluster.ciphers
     return f"keys of the type {key_type} to be allowed" if ciphers and key_type not in ciphers.allowed else ""
 
 
 def _asked_types(snapshot: CephSnapshot) -> set[str]:
-    """The key types that the site's clients have, or are about to. A client that is someone else's asks for nothing."""
+    """The key types that the site's clients have, or are about to. Clients that the site does not own are left out."""
     cluster = snapshot.cluster or ClusterState()
     types = set()
     for name, client in snapshot.wanted.cluster.clients.items():
@@ -62,33 +62,38 @@ def _asked_types(snapshot: CephSnapshot) -> set[str]:
 
 
 def needed_aes(snapshot: CephSnapshot) -> bool:
-    """For the ledger."""
+    """Whether the cluster has had keys of the older type and still allows them, for the ledger."""
     if not snapshot.cluster or not (ciphers := snapshot.cluster.ciphers):
         return snapshot.record.needed_aes
     return AES in ciphers.allowed and (snapshot.record.needed_aes or bool(snapshot.cluster.aes_entities))
 
 
 def daemons_know_aes256k(snapshot: CephSnapshot, cluster: ClusterState) -> bool:
-    """Ceph does not know the versions of all gateways, so their hosts' count too."""
+    """Whether every daemon supports aes256k. Ceph does not know every gateway's version, so hosts' packages
+    count too.
+    """
     versions = [version for each in cluster.versions.values() for version in each]
     versions += [host.version for host in snapshot.eligible.values() if host.services]
     return cluster.ciphers is not None and all(key_type_of(version) == AES256K for version in versions)
 
 
 def is_about_to_prefer(snapshot: CephSnapshot, cluster: ClusterState) -> bool:
-    """A rotation of daemons' keys is also their move to the newer type."""
+    """Whether aes256k is about to become the preferred type, which a rotation of the daemons' keys brings about."""
     return bool(snapshot.orders[Rotation]) and daemons_know_aes256k(snapshot, cluster) and preferred(cluster) != AES256K
 
 
 def plan(snapshot: CephSnapshot) -> Iterator[Step]:
-    """One at a time, as each makes the monitors hold an election."""
+    """The next change to the cluster's key types. There is one at a time, as each makes the monitors hold
+    an election.
+    """
     if not (cluster := snapshot.cluster):
         if default_type(snapshot) == AES256K and AES in _asked_types(snapshot):
             yield cluster_step(snapshot, OfKeyTypes(), "allow", f"{AES} beside {AES256K}")
         return
     if not (ciphers := cluster.ciphers):
         return
-    preferring, asked = is_about_to_prefer(snapshot, cluster), _asked_types(snapshot)
+    preferring = is_about_to_prefer(snapshot, cluster)
+    asked = _asked_types(snapshot)
     if lacking := sorted((asked | {AES256K} if preferring else asked).difference(ciphers.allowed)):
         value = ",".join(sorted({*ciphers.allowed, *lacking}))
         yield _set(snapshot, "allow", f"{lacking[0]} beside {listing(ciphers.allowed)}", "auth_allowed_ciphers", value)

@@ -9,7 +9,7 @@ from moorage.base.errors import listing
 from moorage.ceph import caps
 from moorage.ceph.model import Client
 from moorage.ceph.planning import ciphers
-from moorage.ceph.planning.steps import Details, cluster_step, commands_call, omission
+from moorage.ceph.planning.steps import cluster_step, commands_call, omission
 from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote.cephx import derived_key, digest, type_of_key
 from moorage.ceph.rotations import can_overlap
@@ -36,8 +36,12 @@ def agreed_keys(snapshot: CephSnapshot) -> dict[str, str]:
 
 
 def agreed_caps(snapshot: CephSnapshot) -> dict[str, dict[str, str]]:
-    """For the ledger. They tell a change of the site from one by hand, which is undone unasked."""
-    names, declared = owned(snapshot), snapshot.wanted.cluster.clients.items()
+    """The capabilities on which the site and the cluster last agreed, by client, for the ledger.
+
+    They tell an edit of the site from a change made by hand, which is undone without a grant.
+    """
+    names = owned(snapshot)
+    declared = snapshot.wanted.cluster.clients.items()
     agreed = {name: it.caps for name, it in declared if (found := _found(snapshot, name)) and found.caps == it.caps}
     return {name: it for name, it in (snapshot.record.client_caps | agreed).items() if name in names}
 
@@ -87,7 +91,8 @@ def learned(snapshot: CephSnapshot) -> dict[str, str]:
 
 def _rotated(snapshot: CephSnapshot, name: str, client: Client) -> str:
     """The key that a rotation has led to, once that can be handed out."""
-    found, key_type = _found(snapshot, name), ciphers.type_for(snapshot, client)
+    found = _found(snapshot, name)
+    key_type = ciphers.type_for(snapshot, client)
     if not (seed := _seed(snapshot, name)) or not key_type:
         return ""
     if not found or found.key == derived_key(key_type, seed):
@@ -112,7 +117,8 @@ def _fitting(snapshot: CephSnapshot, name: str, client: Client, published: str) 
 
 
 def plan(snapshot: CephSnapshot) -> Iterator[Step]:
-    present, declared = snapshot.cluster.clients if snapshot.cluster else {}, snapshot.wanted.cluster.clients
+    present = snapshot.cluster.clients if snapshot.cluster else {}
+    declared = snapshot.wanted.cluster.clients
     for name, client in declared.items():
         found = present.get(name)
         if not found or found.caps != client.caps or not _works(snapshot, name, _published(snapshot, name)):
@@ -120,7 +126,7 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
         elif _seed(snapshot, name):
             yield from _rotate(snapshot, name, client, found)
         elif client.key_type not in ("", now := type_of_key(_pending(snapshot, name) or found.key)):
-            cause = ciphers.objection(snapshot, client.key_type) or (
+            cause = ciphers.why_unsupported(snapshot, client.key_type) or (
                 f"its key is of the type {now}; `moorage rotate ceph.clients.{name}.key` gives it a new one"
             )
             yield cluster_step(snapshot, f"client.{name}", "update", f"to {client.key_type}", blocked=cause)
@@ -137,7 +143,8 @@ def _described(capabilities: dict[str, str]) -> str:
 
 
 def _set(snapshot: CephSnapshot, name: str, client: Client, found: ClientState | None) -> Step:
-    entity, key = f"client.{name}", _published(snapshot, name)
+    entity = f"client.{name}"
+    key = _published(snapshot, name)
     summary = _described(client.caps)
     if found and found.caps != client.caps:
         summary = f"{_described(found.caps)} → {summary}"
@@ -150,21 +157,22 @@ def _set(snapshot: CephSnapshot, name: str, client: Client, found: ClientState |
         summary += "; the site's key takes the place of the one that it has"
     change = snapshot.cluster_call(remote_auth.set_client)(entity=entity, key=key, caps=client.caps, at=str(client.at))
     key_type = type_of_key(key)
-    gate: Details = {
-        "blocked": ciphers.objection(snapshot, key_type),
-        "waits": ciphers.hindrance(snapshot, key_type),
-    }
+    target = None
     if found and (lost := caps.lost(snapshot.record.client_caps.get(name, found.caps), client.caps)):
         summary += f"; it loses {listing(lost)}"
-        gate["destroys"] = Target(f"client/{name}", f"ceph {snapshot.fsid} caps of {entity}")
-    return cluster_step(snapshot, entity, "update" if found else "create", summary, change, **gate)
+        target = Target(f"client/{name}", f"ceph {snapshot.fsid} caps of {entity}")
+    action = "update" if found else "create"
+    blocked = ciphers.why_unsupported(snapshot, key_type)
+    waits = ciphers.waits_for(snapshot, key_type)
+    return cluster_step(snapshot, entity, action, summary, change, blocked=blocked, waits=waits, destroys=target)
 
 
 def _rotate(snapshot: CephSnapshot, name: str, client: Client, found: ClientState) -> Iterator[Step]:
     assert snapshot.cluster
-    entity, key_type = f"client.{name}", ciphers.type_for(snapshot, client)
+    entity = f"client.{name}"
+    key_type = ciphers.type_for(snapshot, client)
     if _pending(snapshot, name):
-        # The last rotation ends first.
+        # The previous rotation has to finish first.
         return
     # A pending key is always of the preferred type.
     if can_overlap(snapshot.cluster) and key_type == ciphers.preferred(snapshot.cluster):
@@ -175,11 +183,9 @@ def _rotate(snapshot: CephSnapshot, name: str, client: Client, found: ClientStat
             entity=entity, key=derived_key(key_type, _seed(snapshot, name))
         )
         summary = f"a new {key_type} key; the old one stops working at once"
-    gate: Details = {
-        "blocked": ciphers.objection(snapshot, key_type),
-        "waits": ciphers.hindrance(snapshot, key_type),
-    }
-    yield cluster_step(snapshot, entity, "rotate", summary, change, **gate)
+    blocked = ciphers.why_unsupported(snapshot, key_type)
+    waits = ciphers.waits_for(snapshot, key_type)
+    yield cluster_step(snapshot, entity, "rotate", summary, change, blocked=blocked, waits=waits)
 
 
 def is_rotating(snapshot: CephSnapshot) -> bool:

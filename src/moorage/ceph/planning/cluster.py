@@ -42,20 +42,20 @@ def steps(snapshot: CephSnapshot) -> list[Step]:
         return [
             cluster_step(snapshot, OfCluster(), "update", "its fsid", blocked=f"{cause}; set ceph.fsid back to that")
         ]
-    preparing, unfit = list(hosts.plan(snapshot)), packages.objections(snapshot)
-    if unfit and not snapshot.formed and not monitors.is_founded(snapshot):
+    preparing = list(hosts.plan(snapshot))
+    ineligible = packages.why_ineligible(snapshot)
+    if ineligible and not snapshot.formed and not monitors.is_founded(snapshot):
         # Which release a new cluster gets is settled before anything is installed.
         return [step for step in preparing if step.blocked]
-    mons = [step for step in monitors.plan(snapshot) if step.host not in unfit]
-    # Of a cluster that has formed and is silent, nothing is known; a new one is known to be empty.
+    mons = [step for step in monitors.plan(snapshot) if step.host not in ineligible]
+    # Nothing is known of an existing cluster that does not answer. A new one is known to be empty.
     known = snapshot.cluster is not None or not snapshot.formed
-    settings, locations = (list(options.plan(snapshot)), list(crush.plan(snapshot))) if known else ([], [])
+    settings = list(options.plan(snapshot)) if known else []
+    locations = list(crush.plan(snapshot)) if known else []
     unset = "the cluster's options" if any(not step.waits and not step.destroys for step in settings) else ""
-    unprepared, unplaced = {step.host for step in preparing}, {step.subject for step in locations}
-    waits = {
-        name: QUORUM if not snapshot.cluster else "its host's packages and files" if name in unprepared else unset
-        for name in snapshot.eligible
-    }
+    unprepared = {step.host for step in preparing}
+    unplaced = {step.subject for step in locations}
+    waits = {name: _daemon_waits(snapshot, name, unprepared, unset) for name in snapshot.eligible}
     first = backend.before_osds(snapshot)
     placing = {
         name: waits[name] or ("its host's location" if OfLocation(name) in unplaced else first) for name in waits
@@ -86,8 +86,8 @@ def steps(snapshot: CephSnapshot) -> list[Step]:
     )
     found += disruption_budget.within_budget(snapshot, shrunk, *map(list, disrupting))
     found += list(admin_key.plan(snapshot, found))
-    if misfit := packages.misfit(snapshot):
-        found.append(cluster_step(snapshot, "release", "update", "of Ceph", blocked=misfit))
+    if mismatch := packages.release_mismatch(snapshot):
+        found.append(cluster_step(snapshot, "release", "update", "of Ceph", blocked=mismatch))
     if snapshot.orders[Pause]:
         return [step.waiting_for("`moorage orch resume`") for step in found]
     if not snapshot.cluster and snapshot.formed and not mons and not any(readiness.daemons_awaited(snapshot)):
@@ -95,8 +95,17 @@ def steps(snapshot: CephSnapshot) -> list[Step]:
     return found
 
 
+def _daemon_waits(snapshot: CephSnapshot, host: str, unprepared: set[str], unset_options: str) -> str:
+    """What a new daemon on this host has to wait for."""
+    if not snapshot.cluster:
+        return QUORUM
+    if host in unprepared:
+        return "its host's packages and files"
+    return unset_options
+
+
 def awaited(snapshot: CephSnapshot, steps: list[Step]) -> Iterator[str]:
-    """What needs only time."""
+    """What the run waits for that will come without any step, such as a daemon coming up."""
     yield from readiness.daemons_awaited(snapshot)
     if not snapshot.orders[Pause]:
         yield from sorted({step.waits.what for step in steps if isinstance(step.waits, Settling) and not step.blocked})
@@ -143,14 +152,14 @@ def _silence(snapshot: CephSnapshot) -> str:
 
 
 def remembered(snapshot: CephSnapshot) -> ClusterRecord:
-    """A host is recorded before anything is put on it, and forgotten once it is seen to hold nothing."""
+    """The cluster's record for the ledger. A host is in it from before its first file until it is seen to be empty."""
     if snapshot.record.fsid not in ("", snapshot.fsid):
         return snapshot.record
     eligible = snapshot.eligible
-    coming = snapshot.wanted.hosts.keys() - packages.objections(snapshot).keys()
+    coming = snapshot.wanted.hosts.keys() - packages.why_ineligible(snapshot).keys()
     holding = {name for name, host in eligible.items() if host.member or name in coming}
     lost = {name for name, order in snapshot.orders[Departure].items() if order.offline}
-    lost |= {name for name, host in snapshot.hosts.items() if host.stranger}
+    lost |= {name for name, host in snapshot.hosts.items() if host.holds_nothing}
     return ClusterRecord(
         fsid=snapshot.fsid,
         formed=snapshot.formed,

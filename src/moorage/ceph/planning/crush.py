@@ -19,7 +19,7 @@ def ancestry(host: str, location: dict[str, str]) -> list[tuple[str, str]]:
 
 
 def plan(snapshot: CephSnapshot) -> Iterator[Step]:
-    """A host without a location is left wherever it is."""
+    """The steps that put hosts at their declared locations. A host without a location is left where it is."""
     nodes = snapshot.cluster.nodes if snapshot.cluster else {}
     locations = {host: snapshot.wanted.hosts[host].location for host in sorted(snapshot.wanted.osds)}
     located = {host: it for host, it in locations.items() if not it.keys().isdisjoint(BUCKET_TYPES[1:])}
@@ -29,16 +29,15 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
     for host, changed in changes.items():
         if not changed:
             continue
-        summary, target = _described(ancestry(host, located[host])[1:]), None
+        summary = _described(ancestry(host, located[host])[1:])
+        target = None
         if host in nodes:
             summary = f"{_described(_above(nodes, host)[1:])} → {summary}"
         if host in nodes and narrowed:
             summary += f"; {narrowed.cause}"
             target = Target(f"shrink/{narrowed.pool}", f"ceph {snapshot.fsid} location of {host}")
-        move, action = (
-            commands_call(snapshot, _commands(nodes, changed, moved)),
-            "update" if host in nodes else "create",
-        )
+        move = commands_call(snapshot, _commands(nodes, changed, moved))
+        action = "update" if host in nodes else "create"
         yield cluster_step(snapshot, OfLocation(host), action, summary, move, destroys=target)
 
 
@@ -94,7 +93,9 @@ def _narrowed(cluster: ClusterState, nodes: dict[str, Node]) -> _Narrowed | None
 
 
 def shortfall(cluster: ClusterState, leaving: Iterable[int]) -> str:
-    """With too few failure domains left, the data of these OSDs would have nowhere to go, and a drain no end."""
+    """Why these OSDs cannot be drained: a pool would have too few failure domains left, so the drain would
+    never end.
+    """
     out = (it.id for it in cluster.osds.values() if not it.taken_in)
     names = {f"osd.{number}" for number in (*leaving, *out)}
     narrowed = _narrowed(cluster, {name: node for name, node in cluster.nodes.items() if name not in names})

@@ -37,7 +37,7 @@ def _unseen(snapshot: CephSnapshot) -> list[str]:
 
 
 def orders(snapshot: CephSnapshot) -> Iterator[Rotation]:
-    """Each request, with the key that it is about. One for all daemons becomes one for each entity."""
+    """The requested rotations, each with the digest of the key to replace. A request for all becomes one per entity."""
     if not (cluster := snapshot.cluster):
         return
     asked = snapshot.orders[Rotation]
@@ -89,10 +89,13 @@ def stage(snapshot: CephSnapshot) -> Stage:
 
 
 def _restarting(snapshot: CephSnapshot, cluster: ClusterState, queue: list[Placed]) -> Stage:
-    """A daemon gets its key only in its turn, since without an overlap the old one ends at once."""
+    """The next stage of a rolling restart with new keys.
+
+    A daemon's key is replaced only just before its restart, since without a pending key the old one ends at once.
+    """
     begun = rotations.begun(snapshot)
-    # One that is down may be so for want of its key, and goes first.
-    down = [each for each in queue if not snapshot.at_work(*each)]
+    # A daemon may be down because it lacks its key, so those that are down go first.
+    down = [each for each in queue if not snapshot.is_up(*each)]
     if not down and (cause := unsettled(snapshot)):
         return Stage([], cause)
     queue = down or queue
@@ -108,7 +111,7 @@ def _restarting(snapshot: CephSnapshot, cluster: ClusterState, queue: list[Place
 
 
 def _without_restarts(snapshot: CephSnapshot, cluster: ClusterState) -> Iterator[Step]:
-    """Stateless services restart by their own rule, once their key has changed."""
+    """The steps of a rotation that restart nothing. Stateless services restart anyway once their key has changed."""
     begun = {entity: order for entity, order in rotations.begun(snapshot).items() if entity in cluster.keys}
     unmade = [order for order in begun.values() if not rotations.successor(cluster, order)]
     if unmade:
@@ -122,7 +125,10 @@ def _without_restarts(snapshot: CephSnapshot, cluster: ClusterState) -> Iterator
 
 
 def _renew(snapshot: CephSnapshot, cluster: ClusterState, orders: list[Rotation]) -> Step:
-    """Only clients get a pending key. A manager that logs in with one can abort in MonClient::authenticate."""
+    """The step that makes new keys.
+
+    Only clients get a pending key: a manager that logs in with one can abort in MonClient::authenticate.
+    """
     servers = [order for order in orders if type_of(order.subject) != "client"]
     old = {order.subject: order.old for order in servers or orders}
     renew = snapshot.cluster_call(remote_auth.renew, 600)(
@@ -132,10 +138,12 @@ def _renew(snapshot: CephSnapshot, cluster: ClusterState, orders: list[Rotation]
 
 
 def _install(snapshot: CephSnapshot, cluster: ClusterState, host: str, order: Rotation, daemon: str) -> Step:
-    given = {"entity": order.subject, "key": rotations.successor(cluster, order), "daemon": daemon}
-    install: Call | None = host_call(remote_keyrings.install, 600)(fsid=snapshot.fsid, **given)
-    if order.subject == MONITORS and snapshot.at_work(host, daemon):
-        install = snapshot.cluster_call(remote_changes.rekey_monitor, 600)(key=given["key"])
+    key = rotations.successor(cluster, order)
+    install: Call | None = host_call(remote_keyrings.install, 600)(
+        fsid=snapshot.fsid, entity=order.subject, key=key, daemon=daemon
+    )
+    if order.subject == MONITORS and snapshot.is_up(host, daemon):
+        install = snapshot.cluster_call(remote_changes.rekey_monitor, 600)(key=key)
     if daemon:
         return step(host, subjects.daemon(daemon, host), "restart", "with a new key", install)
     return step(host, subjects.OfKeyring(order.subject), "update", "its keyring", install)

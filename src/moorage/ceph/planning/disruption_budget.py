@@ -1,4 +1,6 @@
-"""Steps that take a monitor or an OSD away are each judged alone, so they must not fall together."""
+"""The disruption budget: only one planner at a time may take monitors or OSDs down, as each checks only its
+own steps.
+"""
 
 from collections.abc import Iterator
 
@@ -18,19 +20,19 @@ def _takes_one_down(step: Step) -> bool:
 
 
 def settling(snapshot: CephSnapshot) -> list[str]:
-    """What the cluster says of these may be from before they started."""
+    """The monitors and OSDs that have just started. Ceph's reports on them may date from before that."""
     units = (each for name, host in snapshot.eligible.items() for each in host.units(name).items())
-    return [name for name, unit in units if unit.young and type_of(name) in (MON, OSD)]
+    return [name for name, unit in units if unit.just_started and type_of(name) in (MON, OSD)]
 
 
 def within_budget(snapshot: CephSnapshot, *sources: list[Step]) -> Iterator[Step]:
-    """Each source has judged its own steps together. The first that has one goes, and the others wait."""
-    young = settling(snapshot) if any(_takes_one_down(step) for steps in sources for step in steps) else []
-    wait: Wait | None = Settling(f"{listing(young)} to settle") if young else None
+    """The steps of all `sources`. The first source that takes a monitor or an OSD down goes, and the others wait."""
+    just_started = settling(snapshot) if any(_takes_one_down(step) for steps in sources for step in steps) else []
+    wait: Wait | None = Settling(f"{listing(just_started)} to settle") if just_started else None
     for steps in sources:
         for step in steps:
             if _takes_one_down(step):
-                # Ceph's word that an OSD may stop holds only for a moment.
+                # Ceph's ok-to-stop holds only for a moment, so the step goes first in its round.
                 yield replace(step, waits=wait, timing=None if step.action == "remove" else First())
             else:
                 yield step

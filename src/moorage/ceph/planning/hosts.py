@@ -33,13 +33,14 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
     if conf and snapshot.cluster and current.keys().isdisjoint(snapshot.wanted.mons):
         # While all the monitors are moving, the hosts must still find the old ones.
         conf = conf.replace("\nmon_host = ", f"\nmon_host = {','.join(map(bracketed, sorted(current.values())))},")
-    version, unfit = packages.cluster_version(snapshot), packages.objections(snapshot)
+    version = packages.cluster_version(snapshot)
+    ineligible = packages.why_ineligible(snapshot)
     for name, host in snapshot.hosts.items():
         if host.obstacle:
             if name in snapshot.wanted.hosts:
                 yield step(name, SYSTEM, "prepare", "for Ceph", blocked=host.obstacle)
-        elif name in unfit:
-            yield step(name, SYSTEM, "prepare", "for Ceph", blocked=unfit[name])
+        elif name in ineligible:
+            yield step(name, SYSTEM, "prepare", "for Ceph", blocked=ineligible[name])
         elif name in snapshot.wanted.hosts or host.daemons or host.osds or host.services:
             yield from _prepare(snapshot, name, host, conf, version)
         elif host.member:
@@ -63,9 +64,9 @@ def foreseen(snapshot: CephSnapshot) -> Iterator[Step]:
 
 
 def _prepare(snapshot: CephSnapshot, name: str, host: HostState, conf: str | None, version: str) -> Iterator[Step]:
-    if host.litter:
+    if host.leftovers:
         tidy = host_call(remote_host.tidy)(fsid=snapshot.fsid)
-        yield step(name, OfSetup("leftovers"), "remove", listing(host.litter), tidy, lane=PREPARING)
+        yield step(name, OfSetup("leftovers"), "remove", listing(host.leftovers), tidy, lane=PREPARING)
     yield from packages.steps(snapshot, name, host, version)
     key = snapshot.wanted.known(ADMIN_KEY)
     files = {} if host.conf else {CONF: (conf or "", 0o644)}
@@ -97,7 +98,7 @@ def _prepare(snapshot: CephSnapshot, name: str, host: HostState, conf: str | Non
         and (snapshot.formed or host.daemons)
         and host.keys.get(ADMIN) not in (None, digest(key))
     ):
-        # The key that is there may work, and ours has not been seen to.
+        # The host's admin key may be the one that works, and the store's has not been seen to work. Keep it.
         return
     if conf is None or key is None:
         # A host that has its files keeps them, and its daemons are looked after, until the new ones are known.
@@ -109,9 +110,14 @@ def _prepare(snapshot: CephSnapshot, name: str, host: HostState, conf: str | Non
 
 
 def _configure(snapshot: CephSnapshot, name: str, host: HostState, files: dict[str, tuple[str, int]]) -> Iterator[Step]:
-    """A task may add to ceph.conf. One that undoes what we wrote there would be undone in turn, for ever."""
+    """The step that writes a host's files.
+
+    A task may add to ceph.conf. One that undoes what we wrote there blocks the step, or the two would alternate for
+    ever.
+    """
     wanted = {path: fingerprint(text.encode(), mode) for path, (text, mode) in files.items()}
-    found, conf = host.our_conf, files[CONF][0] if CONF in files else ""
+    found = host.our_conf
+    conf = files[CONF][0] if CONF in files else ""
     undone = lacking(found.text, conf)
     spared = [CONF] if found.shared and found.text and not undone else []
     stale = [path for path in files if host.files.get(path) != wanted[path] and path not in spared]
@@ -122,6 +128,7 @@ def _configure(snapshot: CephSnapshot, name: str, host: HostState, files: dict[s
         yield step(name, FILES, "update", CONF, blocked=cause, lane=PREPARING)
     elif stale or spare or not host.member:
         configure = host_call(remote_host.configure)(fsid=snapshot.fsid, files=files, spared=spared)
-        action, summary = "update" if host.member else "create", listing([*stale, *spare] or files)
+        action = "update" if host.member else "create"
+        summary = listing([*stale, *spare] or files)
         changes = diff(found.text, conf) if CONF in stale and found.text else ""
         yield step(name, FILES, action, summary, configure, lane=PREPARING, diff=changes)

@@ -1,4 +1,6 @@
-"""Giving up a machine whose server is to be deleted, or has vanished. It ends in the orders that an operator gives."""
+"""Releasing a machine whose server is to be deleted, or has vanished. It issues the same orders as an
+operator would.
+"""
 
 from collections.abc import Iterator, Mapping
 
@@ -17,7 +19,7 @@ from moorage.hosts.calls import Call
 
 
 def _undecided(snapshot: CephSnapshot) -> Iterator[tuple[str, Leaving]]:
-    """A machine that is to be replaced stays at work until its turn has come."""
+    """The leaving machines that have no order yet. One that is to be replaced is left out until its turn."""
     for name, leaving in snapshot.staying.items():
         if leaving.begun or not leaving.returns:
             yield name, leaving
@@ -42,7 +44,10 @@ def _no_room(snapshot: CephSnapshot, name: str) -> str:
 
 
 def _unserved_without(snapshot: CephSnapshot, name: str) -> list[str]:
-    """Just after a loss, placement groups are stale or unknown though they have other copies. That is waited out."""
+    """The states of the placement groups that cannot be served without this host's OSDs.
+
+    Just after a loss, groups are stale or unknown though they have other copies, so outdated reports do not count.
+    """
     osds = _osds(snapshot, name).values()
     if not snapshot.cluster or not osds or snapshot.pgs_outdated or any(osd.up for osd in osds):
         return []
@@ -73,10 +78,12 @@ def _awaits(snapshot: CephSnapshot, name: str, leaving: Leaving) -> str:
     if not (cluster := snapshot.cluster):
         return "a quorum of monitors" if snapshot.formed else ""
     if leaving.lost:
-        # Until they have peered, it is not known whether they can do without it.
+        # Until the placement groups have peered, it is not known whether they can do without this host.
         peering = _osds(snapshot, name) and (snapshot.pgs_outdated or any("peering" in state for state in cluster.pgs))
         up = any(osd.up for osd in _osds(snapshot, name).values())
-        return "its OSDs to be marked down" if up else "the placement groups to peer" if peering else ""
+        if up:
+            return "its OSDs to be marked down"
+        return "the placement groups to peer" if peering else ""
     # Only a cluster that has all of its copies can spare one.
     return "all placement groups to be clean" if _no_room(snapshot, name) and not _is_clean(snapshot, cluster) else ""
 
@@ -87,18 +94,17 @@ def _is_clean(snapshot: CephSnapshot, cluster: ClusterState) -> bool:
 
 
 def plan(snapshot: CephSnapshot) -> Iterator[Step]:
-    """An obstacle is shown before the release begins, and then keeps the other components from beginning it."""
+    """The steps that release machines. An obstacle shows before the release, and so stops other components too."""
     undecided = dict(_undecided(snapshot))
     for name, leaving in snapshot.staying.items():
-        osds, waits = _names(_osds(snapshot, name)), _awaits(snapshot, name, leaving)
+        osds = _names(_osds(snapshot, name))
+        waits = _awaits(snapshot, name, leaving)
         summary = listing(osds) or "its daemons"
         if blocked := _obstacle(snapshot, name, leaving):
             yield step(name, OfRelease(name), "drain", summary, blocked=blocked, destroys=leaving.target)
         elif leaving.lost and osds:
-            out, summary = (
-                commands_call(snapshot, [{"prefix": "osd out", "ids": osds}]),
-                f"{summary}, whose server has vanished",
-            )
+            out = commands_call(snapshot, [{"prefix": "osd out", "ids": osds}])
+            summary += ", whose server has vanished"
             yield cluster_step(snapshot, OfRelease(name), "remove", summary, out, waits=waits, destroys=leaving.target)
         elif name in undecided:
             yield step(name, OfRelease(name), "drain", summary, waits=waits or f"the release of {name} to begin")
@@ -106,8 +112,10 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
 
 def awaited(snapshot: CephSnapshot) -> Iterator[str]:
     for name, leaving in _undecided(snapshot):
-        if snapshot.cluster and leaving.begun and not _obstacle(snapshot, name, leaving):
-            yield from (f"{what}, before {name} is given up" for what in [_awaits(snapshot, name, leaving)] if what)
+        if not snapshot.cluster or not leaving.begun or _obstacle(snapshot, name, leaving):
+            continue
+        if what := _awaits(snapshot, name, leaving):
+            yield f"{what}, before {name} is given up"
 
 
 def orders(snapshot: CephSnapshot, done: Mapping[StepId, Call]) -> Iterator[Order]:
@@ -119,12 +127,12 @@ def orders(snapshot: CephSnapshot, done: Mapping[StepId, Call]) -> Iterator[Orde
         if granted and seen and not _obstacle(snapshot, name, leaving) and not _awaits(snapshot, name, leaving):
             yield Departure(name, leaving.lost, (name,))
             yield from _removals(snapshot, name, leaving)
-            # Whether there is room for the next one's data depends on these.
+            # One machine at a time: whether there is room for the next one's data depends on these removals.
             return
     for name, departure in snapshot.orders[Departure].items():
         if departure.hosts and name not in snapshot.presence.leaving:
             for order in (it for it in snapshot.orders[Removal].values() if it.host == name):
-                # What was asked for an OSD by name stands.
+                # A removal that an operator requested for this OSD stays in force.
                 asked = order.requested
                 yield replace(order.done_in(asked), rebuilt=False) if asked else replace(order, cancelled=True)
         elif departure.hosts and snapshot.presence.leaving[name].lost and not departure.offline:
@@ -132,11 +140,13 @@ def orders(snapshot: CephSnapshot, done: Mapping[StepId, Call]) -> Iterator[Orde
 
 
 def _removals(snapshot: CephSnapshot, name: str, leaving: Leaving) -> Iterator[Removal]:
-    mapped, rebuilt = _osds(snapshot, name), not leaving.lost and bool(_no_room(snapshot, name))
+    mapped = _osds(snapshot, name)
+    rebuilt = not leaving.lost and bool(_no_room(snapshot, name))
     for uuid, osd in mapped.items():
         asked = snapshot.orders[Removal].get(uuid) or Removal(uuid, name, osd.id, osd.weight, osd.taken_in)
         yield replace(asked, force=leaving.lost or rebuilt, rebuilt=rebuilt, replace=False, cancelled=False)
-    unfinished = (
-        osd for osd in (snapshot.eligible[name].osds if name in snapshot.eligible else ()) if osd.uuid not in mapped
-    )
-    yield from (Removal(osd.uuid, name, -1 if osd.id is None else osd.id, force=True) for osd in unfinished)
+    if name in snapshot.eligible:
+        for unfinished in snapshot.eligible[name].osds:
+            if unfinished.uuid not in mapped:
+                number = -1 if unfinished.id is None else unfinished.id
+                yield Removal(unfinished.uuid, name, number, force=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.orders import Maintenance, Orders, Stop
 from moorage.ceph.planning import leaving
-from moorage.ceph.planning.rolling import objection
+from moorage.ceph.planning.rolling import why_not_ok_to_stop
 from moorage.ceph.planning.steps import cluster_step, commands_call, step
 from moorage.ceph.planning.subjects import OfBucket
 from moorage.ceph.snapshot import CephSnapshot
@@ -33,7 +33,7 @@ def stance(snapshot: CephSnapshot, disruption: Disruption, *, holds_it: bool) ->
         return Stance()
     if order.leaving:
         return Stance(healthy=_is_healthy(snapshot, host, order))
-    cause = objection_to_stops(snapshot) if host in snapshot.stopping() else ""
+    cause = why_stops_are_unsafe(snapshot) if host in snapshot.stopping() else ""
     return Stance(_veto(cause), drained=_is_drained(snapshot, host, order))
 
 
@@ -41,9 +41,9 @@ def _veto(cause: str) -> Veto | None:
     return Veto(COMPONENT, cause) if cause else None
 
 
-def objection_to_stops(snapshot: CephSnapshot) -> str:
+def why_stops_are_unsafe(snapshot: CephSnapshot) -> str:
     """Why the daemons that have been ordered to stop cannot all be down."""
-    return objection(snapshot, [name for names in snapshot.stopping().values() for name in names])
+    return why_not_ok_to_stop(snapshot, [name for names in snapshot.stopping().values() for name in names])
 
 
 def _is_drained(snapshot: CephSnapshot, host: str, order: Maintenance) -> bool:
@@ -72,7 +72,7 @@ def has_ended(snapshot: CephSnapshot, host: str, order: Maintenance) -> bool:
 
 
 def noout_is_due(snapshot: CephSnapshot, host: str, order: Maintenance) -> bool:
-    """While noout is set, Ceph waits for the host's OSDs instead of moving their data."""
+    """Whether the host's noout flag has yet to be set or unset. While it is set, Ceph does not move the host's data."""
     cluster = snapshot.cluster
     return cluster is not None and host in cluster.nodes and (host in cluster.noout) == order.leaving
 

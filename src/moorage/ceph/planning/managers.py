@@ -12,9 +12,10 @@ from moorage.hosts.calls import host_call
 
 
 def plan(snapshot: CephSnapshot, waits: dict[str, str]) -> Iterator[Step]:
-    """`waits` says, by host, what must come before a new daemon."""
+    """The steps that create and start managers. `waits` says, by host, what a new daemon has to wait for."""
     for name, host in snapshot.eligible.items():
-        daemon, unit = f"mgr.{name}", host.daemons.get(MGR)
+        daemon = f"mgr.{name}"
+        unit = host.daemons.get(MGR)
         if name not in snapshot.wanted.mgrs:
             continue
         if not unit:

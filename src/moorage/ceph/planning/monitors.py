@@ -17,13 +17,13 @@ from moorage.hosts.calls import host_call
 
 
 def addresses(snapshot: CephSnapshot) -> dict[str, str]:
-    """Of the monitors that are wanted, as far as the revision knows them."""
+    """The addresses of the wanted monitors, as far as the revision has them."""
     known = (snapshot.wanted.known(FOUND_ADDRESSES) or {}) | snapshot.wanted.known(DECLARED_ADDRESSES)
     return {name: known[name] for name in sorted(snapshot.wanted.mons) if name in known}
 
 
 def found_addresses(snapshot: CephSnapshot) -> dict[str, str]:
-    """For the monitors whose addresses the site does not give. One that has been made keeps its own."""
+    """The addresses of the monitors for which the site gives none. An existing monitor keeps its address."""
     found = dict(snapshot.wanted.known(FOUND_ADDRESSES) or {})
     for name in sorted(set(snapshot.wanted.mons) - snapshot.wanted.known(DECLARED_ADDRESSES).keys()):
         if name in snapshot.record.mons and (snapshot.formed or is_founded(snapshot)):
@@ -41,7 +41,7 @@ def _candidates(snapshot: CephSnapshot, name: str) -> list[str]:
 
 
 def is_founded(snapshot: CephSnapshot) -> bool:
-    """Whether a founder may have been made. Its map is then the one that all the founders must have."""
+    """Whether an initial monitor may have been created. All initial monitors must then get the same monmap."""
     return any(
         MON in snapshot.hosts[name].daemons if name in snapshot.hosts else name in snapshot.record.hosts
         for name in snapshot.record.mons
@@ -49,12 +49,12 @@ def is_founded(snapshot: CephSnapshot) -> bool:
 
 
 def _stranded(snapshot: CephSnapshot) -> list[str]:
-    """The founders that were made, if they are too few ever to have had a quorum, and too few others are to come."""
-    founders = snapshot.record.mons.keys()
-    if snapshot.formed or any(name in snapshot.record.hosts and name not in snapshot.eligible for name in founders):
+    """The initial monitors that exist, if they never had a quorum and too few others are still placed to make one."""
+    initial = snapshot.record.mons.keys()
+    if snapshot.formed or any(name in snapshot.record.hosts and name not in snapshot.eligible for name in initial):
         return []
-    made = {name for name in founders & snapshot.eligible.keys() if MON in snapshot.eligible[name].daemons}
-    return sorted(made) if 2 * len(made | (founders & snapshot.wanted.mons)) <= len(founders) else []
+    made = {name for name in initial & snapshot.eligible.keys() if MON in snapshot.eligible[name].daemons}
+    return sorted(made) if 2 * len(made | (initial & snapshot.wanted.mons)) <= len(initial) else []
 
 
 def members(snapshot: CephSnapshot) -> dict[str, str]:
@@ -66,18 +66,18 @@ def members(snapshot: CephSnapshot) -> dict[str, str]:
 
 def plan(snapshot: CephSnapshot) -> Iterator[Step]:
     joining = ""
-    known, current = addresses(snapshot), members(snapshot)
+    known = addresses(snapshot)
+    current = members(snapshot)
     if stranded := _stranded(snapshot):
-        delete, why = (
-            host_call(remote_host.delete_monitor, 300)(fsid=snapshot.fsid),
-            "the other founders are no longer placed",
-        )
+        delete = host_call(remote_host.delete_monitor, 300)(fsid=snapshot.fsid)
+        why = "the other initial monitors are no longer placed"
         yield from (
             step(name, OfDaemon(f"mon.{name}", name), "remove", why, delete, lane=PREPARING) for name in stranded
         )
         return
     for name, host in snapshot.eligible.items():
-        daemon, unit = f"mon.{name}", host.daemons.get(MON)
+        daemon = f"mon.{name}"
+        unit = host.daemons.get(MON)
         if unit and not unit.running and snapshot.cluster and name not in current and name in snapshot.wanted.mons:
             # Once it has been taken out of the map, a monitor refuses to start.
             drop = snapshot.cluster_call(remote_changes.drop_monitor, 300)()
@@ -107,7 +107,8 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
 
 
 def _fault(snapshot: CephSnapshot, name: str, address: str | None, current: str | None) -> str:
-    host, networks = snapshot.hosts[name], listing(snapshot.wanted.monitor_networks(name))
+    host = snapshot.hosts[name]
+    networks = listing(snapshot.wanted.monitor_networks(name))
     if address and current and address != current:
         return (
             f"it is at {current} and now declared at {address}, and a monitor cannot move; take it off the host first"
@@ -129,7 +130,8 @@ def _fault(snapshot: CephSnapshot, name: str, address: str | None, current: str 
 
 
 def _create(snapshot: CephSnapshot, name: str, address: str | None, current: dict[str, str], joining: str) -> Step:
-    create, summary = None, f"a monitor at {address}" if address else "a monitor"
+    create = None
+    summary = f"a monitor at {address}" if address else "a monitor"
     if not address or not snapshot.fsid:
         waits = "ceph.conf to be known"
     elif snapshot.cluster:
@@ -144,18 +146,22 @@ def _create(snapshot: CephSnapshot, name: str, address: str | None, current: dic
         waits = QUORUM
     else:
         waits = _unready(snapshot, current)
-        keys = {"mon_key": snapshot.wanted.known(MON_KEY), "admin_key": snapshot.wanted.known(ADMIN_KEY)}
-        create = host_call(remote_daemons.found_monitor, 300)(fsid=snapshot.fsid, founders=current, **keys)
+        create = host_call(remote_daemons.found_monitor, 300)(
+            fsid=snapshot.fsid,
+            founders=current,
+            mon_key=snapshot.wanted.known(MON_KEY),
+            admin_key=snapshot.wanted.known(ADMIN_KEY),
+        )
     return step(name, OfDaemon(f"mon.{name}", name), "create", summary, create, waits=waits, lane=PREPARING)
 
 
-def _unready(snapshot: CephSnapshot, founders: dict[str, str]) -> str:
-    """A founder that cannot be made is put right before the others take a map that names it."""
+def _unready(snapshot: CephSnapshot, initial: dict[str, str]) -> str:
+    """What the initial monitors wait for. Each must have a usable address before the others take a monmap with it."""
     if is_founded(snapshot):
         return ""
-    unfit = [
+    unready = [
         name
         for name in sorted(snapshot.wanted.mons)
-        if name not in founders or (name in snapshot.hosts and founders[name] not in snapshot.hosts[name].addresses)
+        if name not in initial or (name in snapshot.hosts and initial[name] not in snapshot.hosts[name].addresses)
     ]
-    return f"{listing(unfit)} to be ready for a monitor" if unfit else ""
+    return f"{listing(unready)} to be ready for a monitor" if unready else ""

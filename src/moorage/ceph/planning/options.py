@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from moorage.base.values import MASK, Secret
 from moorage.ceph.conf import sounds_secret
 from moorage.ceph.model import Option, Spec
-from moorage.ceph.planning.steps import Details, cluster_step, commands_call, omission
+from moorage.ceph.planning.steps import cluster_step, commands_call, omission
 from moorage.ceph.remote import cluster as remote_cluster
 from moorage.ceph.remote.cluster import TRUTHS, restoring
 from moorage.ceph.snapshot import CephSnapshot
@@ -21,8 +21,9 @@ def owned(snapshot: CephSnapshot) -> list[str]:
 
 
 def secret(snapshot: CephSnapshot) -> list[str]:
-    """For the ledger. An option stays so until the cluster has its plain value."""
-    stored, keys = snapshot.cluster.options if snapshot.cluster else {}, set(owned(snapshot))
+    """The options whose values are secret, for the ledger. One stays secret until the cluster has a plain value."""
+    stored = snapshot.cluster.options if snapshot.cluster else {}
+    keys = set(owned(snapshot))
     plain = {key for key, it in snapshot.options.items() if snapshot.wanted.text_of(it) in stored.get(key, ())}
     now = {key for key, option in snapshot.options.items() if _is_secret(snapshot, option)}
     return sorted((set(snapshot.record.secret_options) - plain | now) & keys)
@@ -34,7 +35,8 @@ def _is_secret(snapshot: CephSnapshot, option: Option) -> bool:
 
 def plan(snapshot: CephSnapshot) -> Iterator[Step]:
     stored = snapshot.cluster.options if snapshot.cluster else {}
-    for guard, before in snapshot.cluster.lifted.items() if snapshot.cluster else ():
+    lifted = snapshot.cluster.lifted if snapshot.cluster else {}
+    for guard, before in lifted.items():
         restore = commands_call(snapshot, restoring(guard, before))
         yield cluster_step(snapshot, f"guard {guard}", "restore", "a run that was cut off left it lifted", restore)
     texts = ((key, option, snapshot.wanted.text_of(option)) for key, option in snapshot.options.items())
@@ -48,14 +50,14 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
         section, name = key.split()
         if key in stored and key not in snapshot.options and section not in unseen:
             remove = commands_call(snapshot, [{"prefix": "config rm", "who": section, "name": name}])
-            gate: Details = {"waits": first or moving.get(name, ""), "destroys": omission(snapshot, key)}
-            yield cluster_step(
-                snapshot, f"option {key}", "remove", f"it was {_old_value(snapshot, key)}", remove, **gate
-            )
+            summary = f"it was {_old_value(snapshot, key)}"
+            waits = first or moving.get(name, "")
+            target = omission(snapshot, key)
+            yield cluster_step(snapshot, f"option {key}", "remove", summary, remove, waits=waits, destroys=target)
 
 
 def _unseen_osds(snapshot: CephSnapshot) -> set[str]:
-    """Only an OSD's host can tell which spec made it, and so which options it is to keep."""
+    """The OSDs whose hosts did not answer. Only its host knows an OSD's spec, and so which options it is to keep."""
     mapped = snapshot.cluster.osds.values() if snapshot.cluster else ()
     return {
         f"osd.{osd.id}" for osd in mapped if osd.host in snapshot.record.hosts and osd.host not in snapshot.eligible
@@ -70,12 +72,19 @@ def _old_value(snapshot: CephSnapshot, key: str) -> str:
 
 def _set(snapshot: CephSnapshot, key: str, option: Option, text: str | None) -> Step:
     exists = bool(snapshot.cluster and key in snapshot.cluster.options)
-    name, action = f"option {key}", "update" if exists else "set"
+    name = f"option {key}"
+    action = "update" if exists else "set"
     if text is None:
         return cluster_step(snapshot, name, action, "", waits=_awaited_value(snapshot, option))
-    summary = MASK if _is_secret(snapshot, option) else f"{_old_value(snapshot, key)} → {text}" if exists else text
-    arguments = {"section": key.split()[0], "name": option.name, "value": text, "at": str(option.at)}
-    change = snapshot.cluster_call(remote_cluster.set_option)(**arguments)
+    if _is_secret(snapshot, option):
+        summary = MASK
+    elif exists:
+        summary = f"{_old_value(snapshot, key)} → {text}"
+    else:
+        summary = text
+    change = snapshot.cluster_call(remote_cluster.set_option)(
+        section=key.split()[0], name=option.name, value=text, at=str(option.at)
+    )
     # Only a manager can tell the monitors which options its modules have.
     early = option.name.startswith("mgr/") and not (snapshot.cluster and snapshot.cluster.active_mgr)
     return cluster_step(snapshot, name, action, summary, change, waits="a manager" if early else "")

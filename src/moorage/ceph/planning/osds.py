@@ -25,7 +25,7 @@ _RESERVED = ((Creation, "a request has chosen it"), (Reservation, HELD), (Zap, "
 
 
 def plan(snapshot: CephSnapshot, waits: dict[str, str]) -> Iterator[Step]:
-    """`waits` says, by host, what must come before a new daemon."""
+    """The steps that create and start OSDs. `waits` says, by host, what a new daemon has to wait for."""
     choices = {name: _choices(snapshot, name, host) for name, host in snapshot.eligible.items()}
     claimants: dict[str, list[str]] = {}
     for name, chosen in choices.items():
@@ -72,8 +72,9 @@ def _ordered(orders: list[Creation], specs: Mapping[str, Spec], host: HostState)
     """Each request's disks, found by identity under the names that they have now."""
     paths = {disk.identity: disk.path for disk in host.disks} if orders else {}
     for service in sorted(specs.keys() & {order.service for order in orders}):
-        spec, own = specs[service], [order for order in orders if order.service == service]
-        cure = f"mend that, or give the request up with `moorage orch rm {service}`"
+        spec = specs[service]
+        own = [order for order in orders if order.service == service]
+        cure = f"put the disk back, or cancel the request with `moorage orch rm {service}`"
         yield from (Choice(it.path, spec, None, fault=f"it is gone; {cure}") for it in own if it.identity not in paths)
         found = {paths[order.identity]: order.device_class for order in own if order.identity in paths}
         disks = {path: its for path, its in found.items() if path.startswith("/dev/")}
@@ -86,10 +87,12 @@ def _ordered(orders: list[Creation], specs: Mapping[str, Spec], host: HostState)
 
 def _claims(snapshot: CephSnapshot, name: str, choices: list[Choice]) -> dict[str, list[int]]:
     """By path, the ids that are used again: those asked for, then those that wait on this host for a new disk."""
-    orders, waiting = snapshot.orders[Creation], snapshot.cluster.destroyed if snapshot.cluster else {}
+    orders = snapshot.orders[Creation]
+    waiting = snapshot.cluster.destroyed if snapshot.cluster else {}
     purged = {order.id for order in snapshot.orders[Removal].values() if not order.replace}
     destroyed = {number: at for number, at in waiting.items() if number not in purged}
-    host, claims = snapshot.hosts[name], dict[str, list[int]]()
+    host = snapshot.hosts[name]
+    claims: dict[str, list[int]] = {}
     vacant = sorted({number for number, at in destroyed.items() if at == name} - _kept_ids(snapshot, host))
     fresh = [it for it in choices if it.disk and not it.fault]
     for choice in fresh:
@@ -107,12 +110,12 @@ def _claims(snapshot: CephSnapshot, name: str, choices: list[Choice]) -> dict[st
 
 
 def _create(snapshot: CephSnapshot, host: str, choice: Choice, waits: str, claims: list[int]) -> Step:
-    subject, disk, layout = OfNewOsd(choice.path), choice.disk, choice.spec.layout
+    subject = OfNewOsd(choice.path)
+    disk = choice.disk
+    layout = choice.spec.layout
     if choice.fault or not disk:
         return step(host, subject, "create", f"for {choice.spec.name}", blocked=choice.fault)
     method = method_of(choice.spec, snapshot.hosts[host]) if disk.path.startswith("/dev/") else DIRECTORY
-    form = {"spec": choice.spec.name, "named": choice.named, "device_class": choice.device_class, "method": method}
-    shape = {"objectstore": layout.objectstore, "encrypted": layout.encrypted, "ordered": choice.spec.unmanaged}
     osds = [
         {
             "claim": claims[index] if index < len(claims) else None,
@@ -120,14 +123,26 @@ def _create(snapshot: CephSnapshot, host: str, choice: Choice, waits: str, claim
         }
         for index, slots in enumerate(choice.slots)
     ]
-    whole = form | shape | {"fraction": layout.fraction / len(osds)}
-    own_options, waits = options.for_formatting(snapshot, choice.spec), waits or options.pending(snapshot, choice.spec)
+    attributes = {
+        "spec": choice.spec.name,
+        "named": choice.named,
+        "device_class": choice.device_class,
+        "method": method,
+        "objectstore": layout.objectstore,
+        "encrypted": layout.encrypted,
+        "ordered": choice.spec.unmanaged,
+        "fraction": layout.fraction / len(osds),
+    }
+    own_options = options.for_formatting(snapshot, choice.spec)
+    waits = waits or options.pending(snapshot, choice.spec)
     create = snapshot.cluster_call(remote_osds.make, 1200 * len(osds), bootstrap=OSD)(
-        identity=disk.identity, form=whole, osds=osds, options=own_options
+        identity=disk.identity, attributes=attributes, osds=osds, options=own_options
     )
     notes = [f"{disk.size / (1 << 30):.0f} GiB", disk.identity, f"for {choice.spec.name}", method]
-    notes += [f"{len(osds)} OSDs"] if len(osds) > 1 else []
-    notes += ["encrypted"] if layout.encrypted else []
+    if len(osds) > 1:
+        notes.append(f"{len(osds)} OSDs")
+    if layout.encrypted:
+        notes.append("encrypted")
     notes += [f"{it.role} of {it.size / (1 << 30):.1f} GiB on {it.disk.path}" for each in choice.slots for it in each]
     notes += [f"as osd.{number}" for number in claims]
     own = {it.uuid for it in snapshot.hosts[host].marked_on(disk.identity)}
@@ -162,7 +177,8 @@ def _existing(
     if snapshot.cluster and osd.uuid not in snapshot.cluster.osds:
         if not disk:
             forget = host_call(remote_osds.remove, 300)(fsid=snapshot.fsid, uuid=osd.uuid, identity=None)
-            summary, lost = "it is in neither the cluster nor a disk", None
+            summary = "it is in neither the cluster nor a disk"
+            lost = None
             if osd.shares:
                 summary = f"it is out of the cluster, its disk is gone, and its {' and '.join(osd.shares)} is wiped"
                 lost = Target(f"{name}:{osd.name}", f"ceph {snapshot.fsid} {name} {osd.uuid}", data=True)

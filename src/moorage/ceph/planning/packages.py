@@ -21,7 +21,7 @@ def _serves(host: HostState) -> bool:
     return bool(host.daemons or host.osds or host.services)
 
 
-def _within_reach(host: HostState) -> list[str] | None:
+def _available_versions(host: HostState) -> list[str] | None:
     """The versions that a host has or could install, the newest first. None if that is not known."""
     return [upstream(host.version)] if host.version else host.offered
 
@@ -38,11 +38,11 @@ def running_version(snapshot: CephSnapshot) -> str:
 
 
 def cluster_version(snapshot: CephSnapshot) -> str:
-    """The one that it runs. For a new cluster, the newest that fits the pin and that most hosts can have."""
+    """The version that the cluster runs. For a new one, the newest that fits the pin and that most hosts can have."""
     if running := running_version(snapshot):
         return running
     pin = snapshot.wanted.cluster.release
-    offers = [_within_reach(host) or [] for host in _placed(snapshot).values()]
+    offers = [_available_versions(host) or [] for host in _placed(snapshot).values()]
     possible = {version for each in offers for version in each if release_of(version) and fits(version, pin)}
 
     def merit(version: str) -> tuple[int, int, int, tuple[int, ...]]:
@@ -52,31 +52,32 @@ def cluster_version(snapshot: CephSnapshot) -> str:
     return max(possible, key=merit, default=pin)
 
 
-def objections(snapshot: CephSnapshot) -> dict[str, str]:
+def why_ineligible(snapshot: CephSnapshot) -> dict[str, str]:
     """By host, why it cannot get its first daemon, or the admin keyring."""
     version = cluster_version(snapshot)
     newcomers = ((name, host) for name, host in _placed(snapshot).items() if not _serves(host))
-    causes = {name: _objection(snapshot, host, version) for name, host in newcomers}
+    causes = {name: _why_no_daemon(snapshot, host, version) for name, host in newcomers}
     clients = (snapshot.wanted.hosts.keys() & snapshot.eligible.keys()) - _placed(snapshot).keys()
-    causes |= {name: _objection_to_admin(snapshot, snapshot.eligible[name], version) for name in clients}
+    causes |= {name: _why_no_admin_keyring(snapshot, snapshot.eligible[name], version) for name in clients}
     return {name: cause for name, cause in causes.items() if cause}
 
 
-def _objection_to_admin(snapshot: CephSnapshot, host: HostState, version: str) -> str:
-    """Any release will do that can read the key."""
-    reach, key = _within_reach(host), snapshot.wanted.known(ADMIN_KEY) or ""
-    if reach is None or _serves(host) or type_of_key(key) != AES256K or AES256K in map(key_type_of, reach):
+def _why_no_admin_keyring(snapshot: CephSnapshot, host: HostState, version: str) -> str:
+    """Why a host cannot get the admin keyring. Any release will do that can read the key's type."""
+    available = _available_versions(host)
+    key = snapshot.wanted.known(ADMIN_KEY) or ""
+    if available is None or _serves(host) or type_of_key(key) != AES256K or AES256K in map(key_type_of, available):
         return ""
-    return (
-        f"Ceph {listing(reach) or 'there'} cannot use the administrator's {AES256K} key; give the host Ceph {version}"
-    )
+    cure = f"give the host Ceph {version}"
+    return f"Ceph {listing(available) or 'there'} cannot use the administrator's {AES256K} key; {cure}"
 
 
-def _objection(snapshot: CephSnapshot, host: HostState, version: str) -> str:
-    if (reach := _within_reach(host)) is None:
+def _why_no_daemon(snapshot: CephSnapshot, host: HostState, version: str) -> str:
+    if (available := _available_versions(host)) is None:
         return ""
-    pin, running = snapshot.wanted.cluster.release, running_version(snapshot)
-    fitting = [it for it in reach if release_of(it) and major(it) == major(version) and (running or fits(it, pin))]
+    pin = snapshot.wanted.cluster.release
+    running = running_version(snapshot)
+    fitting = [it for it in available if release_of(it) and major(it) == major(version) and (running or fits(it, pin))]
     if key_type_of(version) == AES256K:
         fitting = [it for it in fitting if key_type_of(it) == AES256K]
     if fitting:
@@ -89,7 +90,7 @@ def _objection(snapshot: CephSnapshot, host: HostState, version: str) -> str:
         needed = f"the other hosts get {version}" if version else f"Moorage supports {SUPPORTED}"
     if host.version:
         return f"it has Ceph {upstream(host.version)}, and {needed}; install that there, or remove its Ceph packages"
-    offers = f"Ceph {listing(reach)}" if reach else "no Ceph"
+    offers = f"Ceph {listing(available)}" if available else "no Ceph"
     trouble = f" ({host.offer_trouble})" if host.offer_trouble else ""
     cure = "give it a source that has that, as with ceph.repository, or use a system that ships it"
     return f"its sources offer {offers}{trouble}, and {needed}; {cure}"
@@ -117,9 +118,10 @@ def _chosen(snapshot: CephSnapshot, name: str, host: HostState, version: str) ->
     return next(iter(alike or offered))
 
 
-def misfit(snapshot: CephSnapshot) -> str:
+def release_mismatch(snapshot: CephSnapshot) -> str:
     """Why the release that the cluster runs is not the one that it should."""
-    running, pin = running_version(snapshot), snapshot.wanted.cluster.release
+    running = running_version(snapshot)
+    pin = snapshot.wanted.cluster.release
     if not running or snapshot.orders.upgrade:
         return ""
     if not release_of(running):

@@ -26,14 +26,14 @@ def owned(snapshot: CephSnapshot) -> list[str]:
 
 
 def owned_ids(snapshot: CephSnapshot) -> dict[str, int]:
-    """For the ledger. That of a pool which has another name now is kept, for as long as the old name is declared."""
+    """The ids of our pools, for the ledger. A renamed pool's id is kept for as long as its old name is declared."""
     names = owned(snapshot)
     there = {name: pool.id for name, pool in snapshot.cluster.pools.items()} if snapshot.cluster else {}
     return {name: number for name, number in (snapshot.record.pool_ids | there).items() if name in names}
 
 
 def _renamed_to(snapshot: CephSnapshot, cluster: ClusterState, name: str) -> str:
-    """A name that the site declares too is one that it has followed."""
+    """The new name of the pool that had this name, unless the site declares the new name too."""
     others = (other for other, pool in cluster.pools.items() if pool.id == snapshot.record.pool_ids.get(name))
     return next((other for other in others if other not in snapshot.wanted.cluster.pools), "")
 
@@ -47,8 +47,9 @@ def default_size(snapshot: CephSnapshot) -> int:
 
 
 def plan(snapshot: CephSnapshot, waits: str) -> Iterator[Step]:
-    """`waits` names what is under way that bears on where a pool's data can go."""
-    cluster, declared = snapshot.cluster or ClusterState(), snapshot.wanted.cluster.pools
+    """The steps for pools. `waits` names any work under way that changes where a pool's data can go."""
+    cluster = snapshot.cluster or ClusterState()
+    declared = snapshot.wanted.cluster.pools
     for name, pool in declared.items():
         if name in cluster.pools:
             yield from _update(snapshot, cluster, name, pool, waits)
@@ -85,7 +86,8 @@ def _gated(snapshot: CephSnapshot, pool: Pool, short: str, waits: str) -> Detail
 
 def _create(snapshot: CephSnapshot, cluster: ClusterState, name: str, pool: Pool, waits: str) -> Step:
     usual = cluster.rules.get(min(cluster.rules, default=0)) or Rule()
-    rule, width = _rule(pool, usual), pool.width or default_size(snapshot)
+    rule = _rule(pool, usual)
+    width = pool.width or default_size(snapshot)
     create = pool_creation(name)
     commands = _rule_commands(pool, rule) if pool.erasure or rule != usual else []
     if commands:
@@ -113,14 +115,16 @@ def _update(snapshot: CephSnapshot, cluster: ClusterState, name: str, pool: Pool
     current = cluster.rules[found.rule]
     rule = _rule(pool, current or Rule()) if pool.failure_domain or pool.device_class else current
     changes = _settings(name, pool, found)
-    commands, summary = list(changes.values()), list(changes)
+    commands = list(changes.values())
+    summary = list(changes)
     if rule and rule != current:
         made = _rule_commands(pool, rule)
         commands = [*made, _set(name, "crush_rule", made[-1]["name"]), *commands]
         summary.append(" ".join(filter(None, (f"by {rule.level}", rule.device_class))))
     short = _shortage(cluster, rule, pool.width or found.size)
     if commands or (short and not waits):
-        change, gate = commands_call(snapshot, commands, pool.at), _gated(snapshot, pool, short, waits)
+        change = commands_call(snapshot, commands, pool.at)
+        gate = _gated(snapshot, pool, short, waits)
         losing = _losses(pool, found, current, rule)
         target = Target(f"shrink/{name}", f"ceph {snapshot.fsid} pool {found.id} {losing}") if losing else None
         gate["destroys"] = target
@@ -139,7 +143,7 @@ def _losses(pool: Pool, found: PoolState, current: Rule | None, rule: Rule | Non
 
 
 def _height(rule: Rule | None) -> int:
-    """A level that is not one of Ceph's usual ones is taken to be the widest."""
+    """The rank of a rule's failure domain. A level that is not one of Ceph's usual ones counts as the widest."""
     levels = ("osd", *BUCKET_TYPES)
     return levels.index(rule.level) if rule and rule.level in levels else len(levels)
 
@@ -149,7 +153,7 @@ def _rule(pool: Pool, base: Rule) -> Rule:
 
 
 def _rule_commands(pool: Pool, rule: Rule) -> list[Command]:
-    """The last one makes the rule. Its name says all that it does, so pools that are alike share it."""
+    """The commands that create a rule, which the last one names. Pools with the same placement share a rule."""
     coding = f"k{pool.erasure.k}m{pool.erasure.m}" if pool.erasure else ""
     name = "-".join(filter(None, ("moorage", coding, rule.root, rule.level, rule.device_class)))
     if not pool.erasure:

@@ -37,7 +37,8 @@ def ledger_edits(snapshot: CephSnapshot, done: Mapping[StepId, Call], failed: Co
         for order in (*daemon_keys.orders(snapshot), *upgrade.key_orders(snapshot))
     }
     if order := snapshot.orders.upgrade:
-        edits[order.key] = msgspec.to_builtins(later) if (later := upgrade.advanced(snapshot, order)) else REMOVED
+        later = upgrade.advanced(snapshot, order)
+        edits[order.key] = msgspec.to_builtins(later) if later else REMOVED
     return edits | {order.key: REMOVED for order in (*_finished(snapshot), *_tried(snapshot, done, failed))}
 
 
@@ -59,24 +60,25 @@ def _zap_id(zap: Zap) -> StepId:
 
 
 def _tried(snapshot: CephSnapshot, done: Mapping[StepId, Call], failed: Collection[StepId]) -> Iterator[Order]:
-    """Erasures and restarts get one try, so that neither comes as a surprise days later."""
+    """The zaps and restarts that have had their one attempt. Neither is retried, or it could happen days later."""
     for zap in snapshot.orders[Zap].values():
         if _zap_id(zap) in done or _zap_id(zap) in failed or has_lapsed(snapshot, zap):
             yield zap
     for name, restart in snapshot.orders[Restart].items():
         unit = snapshot.hosts[restart.host].units(restart.host).get(name) if restart.host in snapshot.hosts else None
-        # One that does not run only needs starting. What Ceph says of one that has just started may be from before.
-        back = unit and restart.begun and snapshot.at_work(restart.host, name) and not unit.young
+        # A daemon that is not running only needs starting. Ceph's report on one that has just started may be stale.
+        back = unit and restart.begun and snapshot.is_up(restart.host, name) and not unit.just_started
         if back or (unit and not unit.running) or (COMPONENT, restart.host, name) in failed:
             yield restart
 
 
-def _is_dismissed(snapshot: CephSnapshot, service: str) -> bool:
+def _is_service_removed(snapshot: CephSnapshot, service: str) -> bool:
     if service == MON:
         return not snapshot.formed or bool(
             snapshot.cluster and snapshot.cluster.mons.keys() == set(snapshot.wanted.mons)
         )
-    seen_all, entity = snapshot.hosts.keys() >= set(snapshot.record.hosts), f"client.{service}"
+    seen_all = snapshot.hosts.keys() >= set(snapshot.record.hosts)
+    entity = f"client.{service}"
     running = any(it.service == service for host in snapshot.hosts.values() for it in host.services.values())
     keyed = entity in snapshot.record.service_keys and (not snapshot.cluster or entity in snapshot.cluster.keys)
     return service in snapshot.wanted.services or (seen_all and not running and not keyed)
@@ -97,9 +99,9 @@ def _finished(snapshot: CephSnapshot) -> Iterator[Order]:
     yield from (
         service_removal
         for service, service_removal in orders[ServiceRemoval].items()
-        if _is_dismissed(snapshot, service)
+        if _is_service_removed(snapshot, service)
     )
-    # An order about a daemon that is no more must not meet a later one of that name.
+    # An order about a daemon that has gone is dropped, so that it cannot hit a later daemon of that name.
     about_daemons: list[Stop | Restart] = [*orders[Stop].values(), *orders[Restart].values()]
     for order in about_daemons:
         if snapshot.host_of(order.subject) != order.host and (

@@ -1,4 +1,4 @@
-"""During an upgrade a file system has one MDS at work, since daemons of two versions must not share it."""
+"""Reducing file systems to one active MDS during an upgrade, since MDSs of two versions must not share one."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ _SINGLE = Ranks()
 
 
 def noted(cluster: ClusterState, order: Upgrade) -> dict[str, Ranks]:
-    """What to give back afterwards. The order holds it before a step changes it."""
+    """The ranks to restore after the upgrade. They are stored in the order before a step changes them."""
     return {name: ranks for name, ranks in cluster.ranks.items() if ranks != _SINGLE} | order.ranks
 
 

@@ -10,7 +10,7 @@ from moorage.ceph.planning.pools import default_size
 from moorage.ceph.planning.steps import QUORUM
 from moorage.ceph.services import filesystem_of
 from moorage.ceph.snapshot import CephSnapshot
-from moorage.ceph.state import ClusterState
+from moorage.ceph.state import ClusterState, Unit
 from moorage.engine.protocol import Item
 
 _STARTING = ("MGR_DOWN", "PG_AVAILABILITY", "PG_DEGRADED", "SMALLER_PGP_NUM")
@@ -41,7 +41,7 @@ def daemons_awaited(snapshot: CephSnapshot) -> Iterator[str]:
 
 
 def data_awaited(snapshot: CephSnapshot, cluster: ClusterState, grown: bool) -> Iterator[str]:
-    """Once every daemon is up. `grown` says that this run has made OSDs."""
+    """What the run waits for once every daemon is up. `grown` says that this run has created OSDs."""
     osds = sum(osd.up for osd in cluster.osds.values())
     enough = osds >= default_size(snapshot)
     if not cluster.active_mgr:
@@ -52,14 +52,14 @@ def data_awaited(snapshot: CephSnapshot, cluster: ClusterState, grown: bool) -> 
     if idle := sorted(running.intersection(cluster.filesystems).difference(cluster.served)):
         yield f"the file system {listing(idle)} to become active"
     total = sum(pool.pg_num for pool in cluster.pools.values())
-    clean = sum(count for state, count in cluster.pgs.items() if {"active", "clean"} == _essence(state))
+    clean = sum(count for state, count in cluster.pgs.items() if {"active", "clean"} == _without_housekeeping(state))
     if clean != total or clean != sum(cluster.pgs.values()):
         yield f"placement groups to be active and clean ({min(clean, total)} of {total} are)"
     elif total and cluster.pgs_outdated:
         yield "the OSDs to report on their placement groups"
     if resizing := [name for name, pool in cluster.pools.items() if pool.resizing]:
         yield f"pool {listing(resizing)} to reach its number of placement groups"
-    # Each of these passes only if what it counts is all there; otherwise it is a warning to pass on.
+    # Each of these checks clears by itself only if its condition holds. Otherwise it is reported as a warning.
     passing = {
         "TOO_FEW_OSDS": enough,
         "OSD_DOWN": osds == len(cluster.osds),
@@ -72,7 +72,7 @@ def data_awaited(snapshot: CephSnapshot, cluster: ClusterState, grown: bool) -> 
 
 
 def serves(snapshot: CephSnapshot) -> bool:
-    """A cluster that has once been complete can be used while it lacks copies."""
+    """Whether clients can use the cluster. One that has once been complete can be used while it is degraded."""
     if not (cluster := snapshot.cluster) or not snapshot.record.completed or not cluster.active_mgr or cluster.unserved:
         return False
     active = sum(count for state, count in cluster.pgs.items() if "active" in state.split("+"))
@@ -80,8 +80,8 @@ def serves(snapshot: CephSnapshot) -> bool:
     return active >= sum(pool.pg_num for pool in cluster.pools.values()) and filesystems <= set(cluster.served)
 
 
-def _essence(state: str) -> set[str]:
-    """Scrubbing and trimming are a healthy group's housework."""
+def _without_housekeeping(state: str) -> set[str]:
+    """The parts of a placement group's state, without scrubbing and trimming, which healthy groups do too."""
     return set(state.split("+")) - {"scrubbing", "deep", "repair", "snaptrim", "snaptrim_wait"}
 
 
@@ -102,7 +102,13 @@ def items(snapshot: CephSnapshot) -> Iterator[Item]:
         disks = {osd.name: disk.path for osd in host.osds if (disk := host.disk_of(osd))}
         lagging = snapshot.lagging(name)
         for daemon, unit in host.units(name).items():
-            state = "running" if unit.running else "failed" if unit.crashed else "stopped"
+            state = _state(unit)
             active = "active" if cluster and daemon == f"mgr.{cluster.active_mgr}" else ""
             notes = (disks.get(daemon), active, "not up in the cluster" if unit.running and daemon in lagging else "")
             yield Item(COMPONENT, name, daemon, state, ", ".join(filter(None, notes)))
+
+
+def _state(unit: Unit) -> str:
+    if unit.running:
+        return "running"
+    return "failed" if unit.crashed else "stopped"

@@ -1,4 +1,4 @@
-"""Removing OSDs, and erasing disks, on request. No answer from Ceph means no."""
+"""Removing OSDs, and erasing disks, on request. An OSD is not taken to be safe to destroy unless Ceph says so."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,12 +16,14 @@ from moorage.hosts.calls import host_call
 
 
 def plan(snapshot: CephSnapshot, creating: list[Step]) -> Iterator[Step]:
-    """An OSD is not given up for a replacement that cannot be made."""
+    """The steps that remove OSDs and erase disks. An OSD is not removed while its replacement is blocked."""
     blocked = {(it.host, it.subject) for it in creating if it.blocked}
     stuck = {n for it in snapshot.orders[Creation].values() if _is_blocked(snapshot, it, blocked) for n in it.ids}
-    for order in snapshot.orders[Removal].values() if snapshot.cluster else ():
-        kept = order.id in stuck and not order.cancelled and snapshot.cluster and order.subject in snapshot.cluster.osds
-        yield from (it.waiting_for("its replacement's disk") if kept else it for it in _remove(snapshot, order))
+    if snapshot.cluster:
+        for order in snapshot.orders[Removal].values():
+            kept = order.id in stuck and not order.cancelled and order.subject in snapshot.cluster.osds
+            for planned in _remove(snapshot, order):
+                yield planned.waiting_for("its replacement's disk") if kept else planned
     for zap in snapshot.orders[Zap].values():
         if not has_lapsed(snapshot, zap) and zap.host in snapshot.hosts:
             erase = host_call(remote_zap.zap, 300)(identity=zap.identity, content=zap.content)
@@ -44,13 +46,13 @@ def _on_host(snapshot: CephSnapshot, order: Removal) -> HostOsd | None:
     return next((osd for osd in host.osds if osd.uuid == order.subject), None) if host else None
 
 
-def _weighing(order: Removal, mapped: MappedOsd) -> list[dict[str, Any]]:
-    """An OSD that stays, or is to be replaced, keeps its weight, so that data moves no further than it must."""
+def _reweight_commands(order: Removal, mapped: MappedOsd) -> list[dict[str, Any]]:
+    """The command that restores the CRUSH weight of an OSD that stays or is to be replaced, so that less data moves."""
     lost = order.weight and not mapped.weight
     return [{"prefix": "osd crush reweight", "name": f"osd.{order.id}", "weight": order.weight}] if lost else []
 
 
-def objection(snapshot: CephSnapshot, order: Removal) -> str:
+def why_not_safe_to_destroy(snapshot: CephSnapshot, order: Removal) -> str:
     """Why the OSD may not be destroyed yet."""
     if not snapshot.cluster or order.subject not in snapshot.cluster.osds:
         return ""
@@ -71,22 +73,24 @@ def objection(snapshot: CephSnapshot, order: Removal) -> str:
 
 def _remove(snapshot: CephSnapshot, order: Removal) -> Iterator[Step]:
     assert snapshot.cluster
-    name, mapped, osd = f"osd.{order.id}", snapshot.cluster.osds.get(order.subject), _on_host(snapshot, order)
+    name = f"osd.{order.id}"
+    mapped = snapshot.cluster.osds.get(order.subject)
+    osd = _on_host(snapshot, order)
     if mapped and order.cancelled:
-        commands = _weighing(order, mapped)
+        commands = _reweight_commands(order, mapped)
         if order.taken_in and not mapped.taken_in:
             commands.append({"prefix": "osd in", "ids": [name]})
         if commands:
             yield cluster_step(
                 snapshot, OfOsd(name), "restore", "its removal was stopped", commands_call(snapshot, commands)
             )
-    elif mapped and order.replace and (mapped.taken_in or _weighing(order, mapped)):
-        commands = [{"prefix": "osd out", "ids": [name]}, *_weighing(order, mapped)]
+    elif mapped and order.replace and (mapped.taken_in or _reweight_commands(order, mapped)):
+        commands = [{"prefix": "osd out", "ids": [name]}, *_reweight_commands(order, mapped)]
         yield cluster_step(snapshot, OfOsd(name), "drain", "move its data away", commands_call(snapshot, commands))
     elif mapped and not order.force and not order.replace and mapped.weight:
         away = {"prefix": "osd crush reweight", "name": name, "weight": 0.0}
         yield cluster_step(snapshot, OfOsd(name), "drain", "move its data away", commands_call(snapshot, [away]))
-    elif mapped and not objection(snapshot, order):
+    elif mapped and not why_not_safe_to_destroy(snapshot, order):
         yield _retire(snapshot, order, mapped, osd)
     elif _keeps_its_id(snapshot, order):
         purge = commands_call(snapshot, [purging(order.id)])
@@ -101,14 +105,17 @@ def _remove(snapshot: CephSnapshot, order: Removal) -> Iterator[Step]:
 
 
 def _retire(snapshot: CephSnapshot, order: Removal, mapped: MappedOsd, osd: HostOsd | None) -> Step:
-    """The OSD is stopped on its host before the cluster forgets it."""
+    """The next step for a drained OSD: it is stopped on its host, and then removed from the cluster."""
     name = f"osd.{order.id}"
     if osd and osd.unit and osd.unit.live:
         return step(order.host, OfOsd(name), "stop", "to be removed", control_call(snapshot, "stop", name))
     retire = snapshot.cluster_call(remote_changes.retire_osd)(
         number=order.id, uuid=order.subject, replace=order.replace, force=order.force
     )
-    unseen = f"it is up, and {order.host} cannot be seen to stop it" if mapped.up and not osd else ""
+    unseen = ""
+    if mapped.up and not osd:
+        cure = "make that host reachable, or stop the OSD there by hand"
+        unseen = f"it is up, and Moorage cannot find it on {order.host} to stop it; {cure}"
     summary = "keeping its id" if order.replace else "from the cluster"
     return cluster_step(snapshot, OfOsd(name), "remove", summary, retire, blocked=unseen)
 
@@ -134,5 +141,5 @@ def removal_is_over(snapshot: CephSnapshot, order: Removal) -> bool:
 
 def awaited(snapshot: CephSnapshot) -> Iterator[str]:
     for order in snapshot.orders[Removal].values():
-        if not order.cancelled and (cause := objection(snapshot, order)):
+        if not order.cancelled and (cause := why_not_safe_to_destroy(snapshot, order)):
             yield f"osd.{order.id} to drain ({cause})"

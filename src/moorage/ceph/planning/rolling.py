@@ -18,16 +18,16 @@ class Batch(NamedTuple):
 
 
 def next_batch(snapshot: CephSnapshot, queue: Sequence[Placed]) -> Batch:
-    """A daemon that is down already is no loss.
+    """The next daemons of the queue that can safely restart together. One that is down already goes at once.
 
-    A batch is not split for the sake of copies that are about to catch up.
+    While copies are catching up, the batch waits instead of being split into smaller ones.
     """
     first = queue[0]
-    if not snapshot.at_work(*first):
+    if not snapshot.is_up(*first):
         return Batch([first])
     cause = ""
     for batch in candidates(snapshot, queue):
-        if not (cause := objection(snapshot, [each.daemon for each in batch], briefly=True)):
+        if not (cause := why_not_ok_to_stop(snapshot, [each.daemon for each in batch], briefly=True)):
             return Batch(batch)
         if _is_catching_up(snapshot):
             break
@@ -35,24 +35,27 @@ def next_batch(snapshot: CephSnapshot, queue: Sequence[Placed]) -> Batch:
 
 
 def _is_catching_up(snapshot: CephSnapshot) -> bool:
-    """Recovery from the log is short, unlike a backfill."""
+    """Whether placement groups are peering or recovering from the log, which is brief, unlike a backfill."""
     states = snapshot.cluster.pgs if snapshot.cluster else ()
     return any({"peering", "recovering", "recovery_wait"}.intersection(state.split("+")) for state in states)
 
 
 def unsettled(snapshot: CephSnapshot) -> str:
-    """What must be right before a further batch is restarted unasked."""
+    """What a rolling restart waits for before its next batch: every daemon up, and none just started."""
     if down := [
         name for host in snapshot.eligible for name in snapshot.lagging(host) if name not in snapshot.orders[Stop]
     ]:
         return f"{listing(down)} to come up"
-    young = [
-        name for host, state in snapshot.eligible.items() for name, unit in state.units(host).items() if unit.young
+    just_started = [
+        name
+        for host, state in snapshot.eligible.items()
+        for name, unit in state.units(host).items()
+        if unit.just_started
     ]
-    return f"{listing(young)} to settle" if young else ""
+    return f"{listing(just_started)} to settle" if just_started else ""
 
 
-def objection(snapshot: CephSnapshot, daemons: Collection[str], *, briefly: bool = False) -> str:
+def why_not_ok_to_stop(snapshot: CephSnapshot, daemons: Collection[str], *, briefly: bool = False) -> str:
     """Why these daemons cannot all be down at once."""
     if not (cluster := snapshot.cluster):
         return "the monitors do not answer"
@@ -69,7 +72,7 @@ def objection(snapshot: CephSnapshot, daemons: Collection[str], *, briefly: bool
 
 
 def _stopped(snapshot: CephSnapshot) -> Iterator[str]:
-    """The cluster goes on counting a monitor or a manager for some seconds after it has stopped."""
+    """The daemons that have stopped. The cluster still counts a monitor or a manager for some seconds after that."""
     for name, host in snapshot.hosts.items():
         yield from (daemon for daemon, unit in host.units(name).items() if not unit.running)
     for name in snapshot.orders[Maintenance].keys() - snapshot.hosts.keys():

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from moorage.base.errors import listing
 from moorage.ceph.drives.allotment import allot
 from moorage.ceph.drives.disk import Disk
-from moorage.ceph.drives.division import LVM, unfit_for_data
+from moorage.ceph.drives.division import LVM, why_unusable_for_data
 from moorage.ceph.drives.model import DATA
 from moorage.ceph.drives.selection import Selection, double_claim, resolved, select
 from moorage.ceph.model import Spec
@@ -37,11 +37,11 @@ class Choice(NamedTuple):
     named: str = ""
     """The path that the spec gave for it, if it gave one."""
     slots: tuple[tuple[Slot, ...], ...] = ()
-    """For each of its OSDs."""
+    """The slots of each of its OSDs."""
 
     @property
     def disks(self) -> list[Disk]:
-        """All that it would write to."""
+        """Every disk that it would write to."""
         return [self.disk, *(slot.disk for slots in self.slots for slot in slots)] if self.disk else []
 
 
@@ -66,7 +66,7 @@ def _paths(choice: Choice) -> list[str]:
     return [choice.path, *(disk.path for disk in choice.disks[1:])]
 
 
-def hindrance(disk: Disk, host: HostState) -> str:
+def why_unusable(disk: Disk, host: HostState) -> str:
     """Why a disk cannot become an OSD. What our own unfinished attempt left on it is no reason."""
     if not (ours := host.marked_on(disk.identity)):
         return disk.unusable
@@ -88,7 +88,7 @@ def _served(spec: Spec, host: HostState) -> Iterator[Choice]:
     # Two paths may lead to one disk.
     ordered = list({choice.path: choice for choice in _asked(spec, host)}.values())
     slots, unserved = _slots(spec, host, ordered) if spec.layout.tiers and ordered else ({}, {})
-    unable = _inability(spec, host) if ordered else ""
+    unable = _why_unsupported(spec, host) if ordered else ""
     for choice in ordered:
         if choice.fault:
             yield choice
@@ -102,7 +102,9 @@ def _slots(
     spec: Spec, host: HostState, ordered: list[Choice]
 ) -> tuple[dict[str, tuple[tuple[Slot, ...], ...]], dict[str, str]]:
     """By the data disk's path: its OSDs' slots, or why it has none."""
-    method, selection, disks = method_of(spec, host), _selected(spec, host), {disk.path: disk for disk in host.disks}
+    method = method_of(spec, host)
+    selection = _selected(spec, host)
+    disks = {disk.path: disk for disk in host.disks}
     data = [choice.disk for choice in ordered if choice.disk and not choice.fault]
     allotment = allot(resolved(spec, host.links), Selection(selection.picked | {DATA: data}, selection.passed), method)
     named = {host.links.get(path): path for tier in spec.layout.tiers.values() for path in tier.devices.paths}
@@ -111,12 +113,14 @@ def _slots(
         shares = ((role, *osd[role]) for role in spec.layout.tiers)
         own = tuple(Slot(role, disks[path], size or 0, named.get(path, "")) for role, path, size in shares)
         slots[osd[DATA].path] = (*slots.get(osd[DATA].path, ()), own)
-    causes = dict.fromkeys(disks, shift) if (shift := shifted(spec, host)) else allotment.unserved
+    causes = allotment.unserved
+    if shift := shifted(spec, host):
+        causes = dict.fromkeys(disks, shift)
     return slots, {path: f"{cause}; correct the spec, or add a disk" for path, cause in causes.items()}
 
 
-def _inability(spec: Spec, host: HostState) -> str:
-    """Why this host cannot make OSDs of this form."""
+def _why_unsupported(spec: Spec, host: HostState) -> str:
+    """Why this host cannot create OSDs with this spec's layout."""
     layout = spec.layout
     if layout.objectstore == "filestore" and lacks_filestore(host.version):
         return f"Ceph {host.version} no longer has FileStore; use BlueStore"
@@ -139,7 +143,7 @@ def _selected(spec: Spec, host: HostState) -> Selection:
     disks = sorted(
         (it for it in host.disks if it.path.startswith("/dev/")), key=lambda it: not host.marked_on(it.identity)
     )
-    judged = [replace(it, unusable=hindrance(it, host)) if host.marked_on(it.identity) else it for it in disks]
+    judged = [replace(it, unusable=why_unusable(it, host)) if host.marked_on(it.identity) else it for it in disks]
     made = len({osd.identity for osd in host.osds if osd.made and osd.spec == spec.name})
     if spec.layout.tiers:
         judged = [with_volumes(disk, host, method_of(spec, host)) for disk in judged]
@@ -147,7 +151,8 @@ def _selected(spec: Spec, host: HostState) -> Selection:
 
 
 def _named(spec: Spec, host: HostState, paths: dict[str, str]) -> Iterator[Choice]:
-    disks, at = {disk.path: disk for disk in host.disks}, spec.data_devices.at if spec.data_devices else spec.at
+    disks = {disk.path: disk for disk in host.disks}
+    at = spec.data_devices.at if spec.data_devices else spec.at
     for path, device_class in paths.items():
         disk = disks.get(host.links.get(path, ""))
         if not disk:
@@ -156,13 +161,15 @@ def _named(spec: Spec, host: HostState, paths: dict[str, str]) -> Iterator[Choic
             continue
         ours = [osd for osd in host.osds if osd.uuid in disk.osds or osd.identity == disk.identity]
         if not ours or not all(osd.made for osd in ours):
-            cause = hindrance(disk, host) or unfit_for_data(spec.layout, disk) or _renamed(paths, host)
+            cause = why_unusable(disk, host) or why_unusable_for_data(spec.layout, disk) or _renamed(paths, host)
             fault = cause and f"{at}: {path} is not taken, since {cause}; check that it is the disk you mean"
             yield Choice(disk.path, spec, disk, device_class or spec.device_class, fault, path)
 
 
 def _renamed(paths: dict[str, str], host: HostState) -> str:
-    """When letters shift at a boot, a path that has had its OSD comes to name a disk that nobody chose."""
+    """A message if device names have shifted, as at a reboot, so that a spec's path may name a disk that
+    nobody chose.
+    """
     named = {host.links.get(path) for path in paths}
     for osd in host.osds:
         if osd.made and osd.named in paths and (disk := host.disk_of(osd)) and disk.path not in named:

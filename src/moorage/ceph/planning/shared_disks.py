@@ -16,7 +16,9 @@ def method_of(spec: Spec, host: HostState) -> str:
 
 
 def with_volumes(disk: Disk, host: HostState, method: str) -> Disk:
-    """A disk that holds only our OSDs' shares, of this method, with those as its volumes. Others stay."""
+    """The disk with its volumes filled in, if it holds only our OSDs' shares of this method. Otherwise it
+    is unchanged.
+    """
     if disk.osd and not disk.osds:
         for osd in host.osds:
             if osd.uuid == disk.osd and disk.identity in osd.shared_disks:
@@ -36,19 +38,22 @@ def with_volumes(disk: Disk, host: HostState, method: str) -> Disk:
 
 
 def _shared(disk: Disk, parts: list[tuple[str, HostOsd, int]], free: tuple[int, ...]) -> Disk:
-    """`free` includes the room of OSDs that were never finished, which is cut again."""
+    """A shared disk with its volumes. `free` includes the space of unfinished OSDs, which is allotted again."""
     volumes = tuple(Volume(role, str(osd.id) if osd.made else "", _affinity(osd), size) for role, osd, size in parts)
     names = (f"the {role} of {osd.name}" for role, osd, _ in parts)
     return replace(disk, unusable=f"it holds {listing(names, 4)}", volumes=volumes, gaps=free)
 
 
 def _affinity(osd: HostOsd) -> str:
-    """Two standing specs never share a disk. What a request has made belongs to none."""
+    """The id of the spec that an OSD's shares are tied to, since two specs never share a disk.
+
+    An OSD that was created on request, or adopted, is tied to none.
+    """
     return "" if osd.ordered or osd.adopted else osd.spec.removeprefix(OSD).removeprefix(".")
 
 
 def shifted(spec: Spec, host: HostState) -> str:
-    """When letters shift at a boot, the path of a shared disk comes to name one that nobody chose."""
+    """A message if device names have shifted, so that the path of a shared disk may name one that nobody chose."""
     paths = {disk.identity: disk.path for disk in host.disks}
     for role, tier in spec.layout.tiers.items():
         named = {host.links.get(path) for path in tier.devices.paths}

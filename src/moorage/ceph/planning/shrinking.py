@@ -19,7 +19,7 @@ from moorage.hosts.calls import host_call
 
 
 def plan(snapshot: CephSnapshot, unprepared: set[str]) -> Iterator[Step]:
-    """`unprepared` are the hosts whose ceph.conf is yet to follow."""
+    """The steps that remove monitors, managers and hosts. `unprepared` are the hosts whose ceph.conf is out of date."""
     if cluster := snapshot.cluster:
         yield from _monitors(snapshot, cluster, unprepared)
         yield from _managers(snapshot, cluster)
@@ -28,7 +28,10 @@ def plan(snapshot: CephSnapshot, unprepared: set[str]) -> Iterator[Step]:
 
 
 def agreed_count(snapshot: CephSnapshot) -> int:
-    """For the ledger. While a monitor moves, the cluster has one more."""
+    """The number of monitors on which the site and the cluster last agreed, for the ledger.
+
+    The cluster's own count will not do, as it has one more while a monitor moves.
+    """
     if not snapshot.cluster:
         return snapshot.record.mon_count
     agreed = snapshot.cluster.mons.keys() == set(snapshot.wanted.mons)
@@ -36,7 +39,7 @@ def agreed_count(snapshot: CephSnapshot) -> int:
 
 
 def _grant(snapshot: CephSnapshot, kind: str, host: str) -> Target | None:
-    """Where only a default places a daemon, its spec may merely have been left out."""
+    """The grant that removing this daemon needs, if any. Without a spec it needs one: a file may have been left out."""
     if host in snapshot.orders[Departure] or host in snapshot.wanted.drained:
         return None
     if kind not in snapshot.wanted.declared:
@@ -45,15 +48,16 @@ def _grant(snapshot: CephSnapshot, kind: str, host: str) -> Target | None:
 
 
 def _fewer_monitors(snapshot: CephSnapshot, host: str) -> Target | None:
-    """A slip in a label or a count must not leave the quorum with less to spare."""
-    count, member = len(snapshot.wanted.mons), snapshot.cluster and host in snapshot.cluster.mons
+    """The grant that lowering the number of monitors needs, so that a wrong label or count cannot weaken the quorum."""
+    count = len(snapshot.wanted.mons)
+    member = snapshot.cluster and host in snapshot.cluster.mons
     if member and count < agreed_count(snapshot) and MON not in snapshot.orders[ServiceRemoval]:
         return Target(f"shrink/{MON}", f"ceph {snapshot.fsid} {count} monitors")
     return None
 
 
 def _monitors(snapshot: CephSnapshot, cluster: ClusterState, unprepared: set[str]) -> Iterator[Step]:
-    """One at a time, those that are down first, and only once all that stay are in the quorum."""
+    """Remove monitors one at a time: those that are down first, the others once all that stay are in the quorum."""
     wanted = snapshot.wanted.mons
     going = sorted(
         cluster.mons.keys() - wanted - snapshot.staying.keys(), key=lambda name: (name in cluster.quorum, name)
@@ -93,10 +97,11 @@ def _monitors(snapshot: CephSnapshot, cluster: ClusterState, unprepared: set[str
 
 
 def _managers(snapshot: CephSnapshot, cluster: ClusterState) -> Iterator[Step]:
-    coming = [f"mgr.{name}" for name in snapshot.wanted.mgrs if not snapshot.at_work(name, f"mgr.{name}")]
+    coming = [f"mgr.{name}" for name in snapshot.wanted.mgrs if not snapshot.is_up(name, f"mgr.{name}")]
     for name, host in snapshot.eligible.items():
         if (unit := host.daemons.get(MGR)) and name not in snapshot.wanted.mgrs and name not in snapshot.staying:
-            daemon, target = f"mgr.{name}", _grant(snapshot, MGR, name)
+            daemon = f"mgr.{name}"
+            target = _grant(snapshot, MGR, name)
             if unit.live:
                 stop = control_call(snapshot, "stop", daemon)
                 waits = f"{listing(coming)} to come up" if coming else ""

@@ -53,15 +53,16 @@ def _orphans(snapshot: CephSnapshot, name: str) -> dict[str, int]:
 
 
 def plan(snapshot: CephSnapshot, waits: dict[str, str], storage: str) -> Iterator[Step]:
-    """`waits` says, by host, what must come before a new daemon, and `storage` what must before a new pool."""
+    """The steps for stateless services.
+
+    `waits` says, by host, what a new daemon has to wait for, and `storage` what a new pool has to.
+    """
     wanted = {daemon.name: daemon for daemon in snapshot.daemons}
     for name, (spec, hosts) in snapshot.wanted.services.items():
         early = list(_set_up(snapshot, spec, hosts, storage))
         yield from early
-        first, seen = (
-            early[0].name if early else _exported(snapshot, spec),
-            [it for it in hosts if it in snapshot.eligible],
-        )
+        first = early[0].name if early else _exported(snapshot, spec)
+        seen = [host for host in hosts if host in snapshot.eligible]
         busy = [f"{name}.{host}" for host in seen if _is_starting(snapshot, host, f"{name}.{host}")]
         for host in seen:
             turn = f"{busy[0]} to come back" if busy and f"{name}.{host}" not in busy else ""
@@ -70,18 +71,22 @@ def plan(snapshot: CephSnapshot, waits: dict[str, str], storage: str) -> Iterato
                     busy.append(planned.name)
                 yield planned
     for host, state in snapshot.eligible.items():
-        for name in () if host in snapshot.staying else sorted(state.services.keys() - wanted.keys()):
+        if host in snapshot.staying:
+            continue
+        for name in sorted(state.services.keys() - wanted.keys()):
             yield _remove(snapshot, host, name, state.services[name])
     yield from _forget_services(snapshot)
     yield from _delete_filesystems(snapshot)
 
 
 def _forget_services(snapshot: CephSnapshot) -> Iterator[Step]:
-    """A service's key goes with its daemons. If all their hosts are dead, it goes without them."""
-    for entity in snapshot.record.service_keys if snapshot.cluster else ():
+    """Remove the keys of services that have no daemon left to remove them with, as when all their hosts are dead."""
+    if not snapshot.cluster:
+        return
+    for entity in snapshot.record.service_keys:
         service = entity.removeprefix("client.")
         unused = service not in snapshot.wanted.services and entity not in snapshot.entities
-        if unused and snapshot.cluster and entity in snapshot.cluster.keys:
+        if unused and entity in snapshot.cluster.keys:
             remove = commands_call(snapshot, [{"prefix": "auth rm", "entity": entity}])
             target = (
                 None
@@ -92,7 +97,8 @@ def _forget_services(snapshot: CephSnapshot) -> Iterator[Step]:
 
 
 def _delete_filesystems(snapshot: CephSnapshot) -> Iterator[Step]:
-    for name, number in snapshot.cluster.filesystems.items() if snapshot.cluster else ():
+    filesystems = snapshot.cluster.filesystems if snapshot.cluster else {}
+    for name, number in filesystems.items():
         if name in snapshot.record.filesystems and service_for(name) not in snapshot.wanted.services:
             delete = snapshot.cluster_call(remote_changes.delete_filesystem)(name=name, number=number)
             target = Target(f"fs/{name}", f"ceph {snapshot.fsid} fs {number}", data=True)
@@ -105,14 +111,15 @@ def _delete_filesystems(snapshot: CephSnapshot) -> Iterator[Step]:
 
 
 def _is_starting(snapshot: CephSnapshot, host: str, name: str) -> bool:
-    """A daemon without a digest was cut off in the middle of a start, and gets another."""
+    """Whether a daemon is not up yet. One without a digest was interrupted while starting, and is deployed again."""
     found = snapshot.hosts[host].services.get(name)
-    return bool(found and (not found.digest or (found.unit.running and not snapshot.at_work(host, name))))
+    return bool(found and (not found.digest or (found.unit.running and not snapshot.is_up(host, name))))
 
 
 def _set_up(snapshot: CephSnapshot, spec: Spec, hosts: list[str], storage: str) -> Iterator[Step]:
     """What the cluster must hold before a service's daemons start."""
-    cluster, service = snapshot.cluster, SERVICES[spec.type]
+    cluster = snapshot.cluster
+    service = SERVICES[spec.type]
     if service.serves_filesystem and not (cluster and spec.id in cluster.filesystems):
         metadata, data = pools_of(spec.id)
         making = [pool_creation(pool) for pool in (metadata, data)]
@@ -174,13 +181,17 @@ def _option(verb: str, key: str) -> dict[str, str]:
 
 
 def _deploy(snapshot: CephSnapshot, daemon: Daemon, waits: str, turn: str) -> Iterator[Step]:
-    """`turn` is what a restart waits for, so that a service is never down everywhere at once."""
+    """The step that creates, restarts or starts a daemon.
+
+    `turn` is what a restart waits for, so that a service is never down everywhere at once.
+    """
     found = snapshot.hosts[daemon.host].services.get(daemon.name)
     key = snapshot.cluster.keys.get(daemon.entity, "") if snapshot.cluster else ""
     rotating = daemon.entity in snapshot.orders[Rotation]
     if rotating and snapshot.cluster:
         key = snapshot.cluster.pending_keys.get(daemon.entity, key)
-    service, parts = daemon.service, daemon.service.deployed_parts(daemon)
+    service = daemon.service
+    parts = daemon.service.deployed_parts(daemon)
     made = {
         "service": daemon.spec.name,
         "entity": daemon.entity,
@@ -204,20 +215,22 @@ def _deploy(snapshot: CephSnapshot, daemon: Daemon, waits: str, turn: str) -> It
 
 
 def _remove(snapshot: CephSnapshot, host: str, name: str, found: Deployed) -> Step:
-    """The daemon is stopped, then the cluster forgets it, then its host does.
+    """The next step of a daemon's removal: stop it, remove it from the cluster, then remove its files.
 
-    A service that is moving first arrives.
+    If its service is moving, the stop waits until the new daemons are up.
     """
-    services, cluster = snapshot.wanted.services, snapshot.cluster
+    services = snapshot.wanted.services
+    cluster = snapshot.cluster
     omitted = found.service not in services and found.service not in snapshot.orders[ServiceRemoval]
     target = Target(found.service, f"ceph {snapshot.fsid} {name}") if omitted else None
     coming = [
         each.name
         for each in snapshot.wanted.daemons
-        if each.spec.name == found.service and not snapshot.at_work(each.host, each.name)
+        if each.spec.name == found.service and not snapshot.is_up(each.host, each.name)
     ]
     if found.unit.live:
-        stop, waits = control_call(snapshot, "stop", name), f"{coming[0]} to come up" if coming else ""
+        stop = control_call(snapshot, "stop", name)
+        waits = f"{coming[0]} to come up" if coming else ""
         return step(host, OfDaemon(name, host), "stop", "it is no longer placed", stop, waits=waits, destroys=target)
     commands = []
     if cluster and name in cluster.up:

@@ -20,7 +20,7 @@ PREPARING = "host"
 
 
 class Details(TypedDict, total=False):
-    """What a step may have beyond its call. An empty `waits` or `blocked` is none."""
+    """A step's optional fields. An empty `waits` or `blocked` means that it is not held up."""
 
     waits: str | Wait
     blocked: str
@@ -33,7 +33,7 @@ class Details(TypedDict, total=False):
 def step(
     host: str, subject: CephSubject | str, action: str, summary: str, call: Call | None = None, **more: Unpack[Details]
 ) -> Step:
-    """A subject that no other code looks for, such as a pool, is given by its name alone."""
+    """Build one of Ceph's steps. A subject that no other code looks for, such as a pool, is given as a string."""
     return Step(
         component=COMPONENT,
         host=host,
@@ -77,17 +77,17 @@ def commands_call(snapshot: CephSnapshot, commands: list[dict[str, Any]], at: Po
 
 
 def control_call(snapshot: CephSnapshot, verb: str, daemon: str, *, forced: bool = False) -> Call | None:
-    """Stop or restart a daemon. A monitor's host has the key with which to count the quorum once more."""
+    """The call that stops or restarts a daemon. For a monitor it checks the quorum again on the host, unless forced."""
     if type_of(daemon) == MON and not forced:
         return snapshot.cluster_call(remote_changes.control_monitor, 600)(verb=verb, daemons=[daemon])
     return host_call(remote_host.control, 600)(fsid=snapshot.fsid, verb=verb, daemons=[daemon])
 
 
 def pool_creation(name: str) -> dict[str, Any]:
-    """Since Ceph 18, a name that starts with a dot, such as .nfs, has to be insisted on."""
+    """The command that creates a pool. Since Ceph 18 a name that starts with a dot, such as .nfs, needs confirming."""
     return {"prefix": "osd pool create", "pool": name} | ({"yes_i_really_mean_it": True} if name[0] == "." else {})
 
 
 def omission(snapshot: CephSnapshot, name: str) -> Target | None:
-    """Without the `ceph:` key, a file may merely have been left out, so nothing that it declared goes unasked."""
+    """The grant that a removal needs if the site has no `ceph:` key, since a file may merely have been left out."""
     return Target(COMPONENT, f"ceph {snapshot.fsid} {name}") if snapshot.wanted.implied else None

@@ -22,7 +22,8 @@ def plan(fsid: str, name: str, host: HostState) -> Iterator[Step]:
         return Target(shown, f"ceph {fsid} {name} {what}", data)
 
     if live := [daemon for daemon, unit in host.units(name).items() if unit.live]:
-        stop, stopping = host_call(remote_host.stop, 500)(fsid=fsid), target(COMPONENT, "daemons", data=False)
+        stop = host_call(remote_host.stop, 500)(fsid=fsid)
+        stopping = target(COMPONENT, "daemons", data=False)
         yield step(name, "daemons", "stop", listing(live), stop, destroys=stopping, lane=PREPARING)
     waits = "the daemons to stop" if live else ""
     for osd in host.osds:
@@ -33,7 +34,8 @@ def plan(fsid: str, name: str, host: HostState) -> Iterator[Step]:
         lost = target(f"{name}:{disk.path if disk else osd.name}", osd.uuid, data=True)
         yield step(name, OfOsd(osd.name), action, summary, remove, destroys=lost, waits=waits)
     if MON in host.daemons:
-        delete, lost = host_call(remote_host.delete_monitor, 300)(fsid=fsid), target(f"mon.{name}", MON, data=True)
+        delete = host_call(remote_host.delete_monitor, 300)(fsid=fsid)
+        lost = target(f"mon.{name}", MON, data=True)
         summary = "its store; without the monitors' stores, the OSDs cannot be read"
         yield step(name, OfDaemon(f"mon.{name}", name), "delete", summary, delete, destroys=lost, waits=waits)
     if host.member:

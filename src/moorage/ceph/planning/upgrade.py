@@ -24,7 +24,8 @@ from moorage.engine.protocol import Step
 from moorage.hosts.calls import host_call
 
 _RISKS = ("PG_AVAILABILITY", "PG_DEGRADED", "PG_DAMAGED", "OSD_FULL", "MON_DOWN", "FS_DEGRADED")
-# An upgrade raises these errors itself, and only going on ends them: old keys, and a manager whose files have changed.
+# An upgrade causes these errors itself, and they clear only if it goes on: old keys, and a manager whose files have
+# changed.
 _PASSING = ("AUTH_INSECURE_SERVICE_KEY_TYPE", "AUTH_INSECURE_SERVICE_TICKETS", "MGR_MODULE_ERROR")
 
 
@@ -34,7 +35,7 @@ class Stage(NamedTuple):
     steps: Sequence[Step] = ()
     waits: str = ""
     follows: str = ""
-    """Work of another planner, which needs no patience."""
+    """Work of another planner that comes first. Waiting for it does not count towards pausing the upgrade."""
 
 
 def stage(snapshot: CephSnapshot, order: Upgrade) -> Stage:
@@ -45,7 +46,7 @@ def stage(snapshot: CephSnapshot, order: Upgrade) -> Stage:
     if restoring := list(ranks.restoring(snapshot, cluster, order)):
         return Stage(restoring[:1])
     if order.noout and "noout" in cluster.flags:
-        return _told(snapshot, "unset", "noout", {"prefix": "osd unset", "key": "noout"})
+        return _command_stage(snapshot, "unset", "noout", {"prefix": "osd unset", "key": "noout"})
     return Stage()
 
 
@@ -53,11 +54,11 @@ def _rolling(snapshot: CephSnapshot, cluster: ClusterState, order: Upgrade) -> S
     old = [Placed(*each) for each in snapshot.outdated(order)]
     if not old and snapshot.orders[Rotation]:
         return Stage(follows="the daemons to get new keys")
-    if cause := unsteadiness(snapshot, cluster) or unsettled(snapshot):
+    if cause := health_awaited(snapshot, cluster) or unsettled(snapshot):
         return Stage(waits=cause)
     if old:
         if "noout" not in cluster.flags and order.noout:
-            return _told(snapshot, "set", "noout", {"prefix": "osd set", "key": "noout"})
+            return _command_stage(snapshot, "set", "noout", {"prefix": "osd set", "key": "noout"})
         return _renew(snapshot, cluster, order, old)
     if behind := snapshot.lacking_packages(order):
         return Stage([_install(snapshot, host, order) for host in behind])
@@ -67,7 +68,7 @@ def _rolling(snapshot: CephSnapshot, cluster: ClusterState, order: Upgrade) -> S
     release = cluster.versions[MON][0].split()[1]
     if cluster.osd_release != release and cluster.versions.get(OSD):
         command = {"prefix": "osd require-osd-release", "release": release}
-        return _told(snapshot, "require", f"{release} of every OSD", command)
+        return _command_stage(snapshot, "require", f"{release} of every OSD", command)
     if _insecure(snapshot, cluster):
         return Stage(follows="the daemons to get new keys")
     if cluster.ciphers and cluster.ciphers.preferred == AES256K != cluster.ciphers.service:
@@ -75,8 +76,8 @@ def _rolling(snapshot: CephSnapshot, cluster: ClusterState, order: Upgrade) -> S
     return Stage()
 
 
-def unsteadiness(snapshot: CephSnapshot, cluster: ClusterState) -> str:
-    """What must be right before anything more is touched."""
+def health_awaited(snapshot: CephSnapshot, cluster: ClusterState) -> str:
+    """What the upgrade waits for before its next step: every host answering, every daemon up, and no risky check."""
     if unseen := [name for name in snapshot.record.hosts if name not in snapshot.eligible]:
         return f"{listing(unseen)} to answer"
     if down := [
@@ -113,7 +114,7 @@ def _install(snapshot: CephSnapshot, host: str, order: Upgrade) -> Step:
     return step(host, OfUpgrade(), "install", f"Ceph {order.version}", install, lane=PREPARING)
 
 
-def _told(snapshot: CephSnapshot, action: str, summary: str, command: dict[str, str]) -> Stage:
+def _command_stage(snapshot: CephSnapshot, action: str, summary: str, command: dict[str, str]) -> Stage:
     return Stage([cluster_step(snapshot, OfUpgrade(), action, summary, commands_call(snapshot, [command]))])
 
 
@@ -125,10 +126,13 @@ def _insecure(snapshot: CephSnapshot, cluster: ClusterState) -> list[str]:
 
 
 def key_orders(snapshot: CephSnapshot) -> Iterator[Rotation]:
-    """Once every daemon runs the new version."""
-    order, cluster = snapshot.orders.upgrade, snapshot.cluster
-    if order and cluster and not order.paused and not snapshot.orders[Rotation] and not snapshot.outdated(order):
-        for entity in _insecure(snapshot, cluster) if stage(snapshot, order).follows else ():
+    """The key rotations that the upgrade orders, once every daemon runs the new version."""
+    order = snapshot.orders.upgrade
+    cluster = snapshot.cluster
+    if not order or not cluster or order.paused or snapshot.orders[Rotation] or snapshot.outdated(order):
+        return
+    if stage(snapshot, order).follows:
+        for entity in _insecure(snapshot, cluster):
             yield Rotation(entity, digest(cluster.keys[entity]))
 
 
@@ -146,7 +150,8 @@ def advanced(snapshot: CephSnapshot, order: Upgrade) -> Upgrade | None:
     """The order as it should now stand, or nothing once it is over. One that is held up for too long pauses."""
     if order.paused or not snapshot.cluster:
         return order
-    now, found = snapshot.cluster.time, stage(snapshot, order)
+    now = snapshot.cluster.time
+    found = stage(snapshot, order)
     if any(each.action == "reduce" for each in found.steps):
         order = replace(order, ranks=ranks.noted(snapshot.cluster, order))
     if not found.waits:
@@ -158,4 +163,5 @@ def advanced(snapshot: CephSnapshot, order: Upgrade) -> Upgrade | None:
 
 def warnings(snapshot: CephSnapshot) -> Iterator[str]:
     if (order := snapshot.orders.upgrade) and order.paused:
-        yield f"the upgrade to {order.version} is paused, as {order.paused}; `moorage orch upgrade resume` goes on"
+        cure = "continue with `moorage orch upgrade resume`"
+        yield f"the upgrade to {order.version} is paused, as {order.paused}; {cure}"

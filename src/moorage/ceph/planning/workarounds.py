@@ -1,4 +1,4 @@
-"""The files with which a manager works despite the faults of its packages. No package is changed."""
+"""The files that make a manager work despite faults in its packages. No package is changed."""
 
 from moorage.ceph.model import MGR
 from moorage.ceph.remote.host import fingerprint

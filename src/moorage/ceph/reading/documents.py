@@ -145,7 +145,7 @@ def _host(fields: HostDocumentKeys) -> tuple[str, str, Host] | None:
 
 
 def _spec(kind: str, document: Fields, refused: dict[str, Any] | None) -> Spec:
-    """`refused` is None for a spec that is only previewed, which may have every key."""
+    """Read a spec. `refused` is None for one that is only previewed, which may have every key."""
     own = own_keys(kind)
     beside = (*own, *(refused or ()))
     fields = _spec_keys(kind)(document.data, f"the {kind} document", document.at, document.faults, also=beside)

@@ -103,7 +103,8 @@ def _network(text: str) -> str:
 
 def from_words(text: str) -> dict[str, Any]:
     """Turn a placement from the command line, such as `3 label:mon`, into a spec's mapping."""
-    words = text.split() if " " in text.strip() else re.split(";" if ";" in text or "[" in text else ",", text.strip())
+    separator = ";" if ";" in text or "[" in text else ","
+    words = text.split() if " " in text.strip() else text.strip().split(separator)
     placement: dict[str, Any] = {}
     for index, word in enumerate(filter(None, words)):
         prefix, _, value = word.partition(":")

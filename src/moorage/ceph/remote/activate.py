@@ -19,7 +19,8 @@ from contextlib import suppress
 from typing import Any
 
 _MAGIC = b"bluestore block device\n"
-_SYSFS, _DEV = "/sys/block", "/dev"
+_SYSFS = "/sys/block"
+_DEV = "/dev"
 _PATIENCE = 60
 _NOT_LOOKED_AT = ("sr", "fd", "rbd", "nbd")
 # A label's description, such as "bluefs db", follows its text, a header, the UUID, a size and a time.
@@ -74,12 +75,12 @@ def _text(path: str) -> str:
 
 
 def _map_of(folder: str) -> re.Match[str] | None:
-    """The pattern matches for a multipath device, or a partition of one."""
+    """A match if the device is a multipath device, or a partition of one."""
     return re.match(r"(?:part([0-9]+)-)?mpath-", _text(f"{folder}/dm/uuid"))
 
 
 def _medium(disk: str) -> str:
-    """The value is the same for all paths to a disk, and differs for a copy of it."""
+    """A value that is the same for all paths to a disk, and differs for a clone of it."""
     if _map_of(disk) and (beneath := sorted(glob.glob(f"{disk}/slaves/*"))):
         return _medium(beneath[0])
     return _text(f"{disk}/wwid") or _text(f"{disk}/device/wwid") or disk
@@ -91,7 +92,7 @@ def _partition_number(folder: str) -> str:
 
 
 def node_of(folder: str) -> str:
-    """The node of a partition in sysfs. In a container, nothing else makes one."""
+    """The node of a partition in sysfs. It is created if it is missing, as in a container."""
     path = f"{_DEV}/{os.path.basename(folder)}"
     with open(f"{folder}/dev") as file:
         major, minor = map(int, file.read().split(":"))
@@ -119,7 +120,7 @@ def link(folder: str, device: str, role: str = "block") -> None:
 
 
 def layout_file(folder: str) -> str:
-    """The file lies outside the folder, over which FileStore mounts its own."""
+    """The path of an OSD's layout file. It lies outside the OSD's folder, over which FileStore mounts its own."""
     return f"/var/lib/ceph/moorage/{os.path.basename(folder)}.json"
 
 
@@ -131,14 +132,15 @@ def _tool(*words: str, stdin: bytes = b"") -> bytes:
 
 
 def _disk_key(layout: dict[str, Any]) -> bytes:
-    """The monitors keep it, so a disk that leaves the cluster cannot be read."""
-    entity, name = f"client.osd-lockbox.{layout['uuid']}", f"dm-crypt/osd/{layout['uuid']}/luks"
+    """An encrypted OSD's LUKS key. The monitors keep it, so a disk that leaves the cluster cannot be read."""
+    entity = f"client.osd-lockbox.{layout['uuid']}"
+    name = f"dm-crypt/osd/{layout['uuid']}/luks"
     asking = ["ceph", "--name", entity, "--keyring", layout["lockbox"], "--connect-timeout", "200"]
     return _tool(*asking, "config-key", "get", name).strip()
 
 
 def clear_name(volume: str) -> str:
-    """Our own volumes have their OSD's UUID in their names. Others may have namesakes in other groups."""
+    """The name of a volume's decrypted mapping. Our volumes' names are unique; others' also need their group's."""
     group, _, name = volume.partition("/")
     if re.fullmatch(r"osd-[a-z]+-[0-9a-f-]{36}", name):
         return f"{name}-clear"
@@ -147,7 +149,8 @@ def clear_name(volume: str) -> str:
 
 def opened(volume: str, key: bytes) -> str:
     """The device to use for a logical volume, named GROUP/VOLUME: itself, or with a key, its clear text."""
-    path, name = f"/dev/{volume}", clear_name(volume)
+    path = f"/dev/{volume}"
+    name = clear_name(volume)
     deadline = time.monotonic() + _PATIENCE
     while not os.path.exists(path):
         try:
@@ -164,7 +167,7 @@ def opened(volume: str, key: bytes) -> str:
 
 
 def attach(folder: str, devices: dict[str, str]) -> None:
-    """`devices` are by role. FileStore's `data` is a file system."""
+    """Mount or link an OSD's `devices`, which are by role. FileStore's `data` is a file system."""
     if "data" in devices and not os.path.ismount(folder):
         # Each command of the OSD's unit has mounts of its own, which end with it.
         _tool("mount", "--namespace", "1", "-t", "xfs", "-o", "noatime,inode64", devices["data"], folder)

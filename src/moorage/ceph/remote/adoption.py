@@ -29,10 +29,8 @@ def _ids(kind: str) -> list[str]:
 def inspect(context: Context) -> dict[str, Any]:
     if not has_systemd():
         raise Failure("Ceph needs root and systemd; set 'sudo: true' on the host")
-    key, disks = (
-        re.search(r"^\[client\.admin\][^\[]*?^\s*key\s*=\s*(\S+)", _text(ADMIN_KEYRING), re.MULTILINE),
-        inventory(),
-    )
+    key = re.search(r"^\[client\.admin\][^\[]*?^\s*key\s*=\s*(\S+)", _text(ADMIN_KEYRING), re.MULTILINE)
+    disks = inventory()
     return {
         "conf": _text(CONF),
         "key": key[1] if key else "",
@@ -47,11 +45,14 @@ def inspect(context: Context) -> dict[str, Any]:
 
 def _osd(folder: str, number: int, disks: list[dict[str, Any]]) -> dict[str, Any]:
     """The OSD's mark. Unless it is on a whole disk, or in a volume group of one, it cannot be wiped."""
-    uuid, identity, method = _text(f"{folder}/fsid"), "", "raw"
+    uuid = _text(f"{folder}/fsid")
+    identity = ""
+    method = "raw"
     for disk in disks:
         roles = [it["role"] for it in (disk["group"] or {}).get("volumes", ()) if it["osd"] == uuid]
         if disk["osd"] == uuid or {"block", "data"} & set(roles):
-            identity, method = disk["identity"], "lvm" if roles else "raw"
+            identity = disk["identity"]
+            method = "lvm" if roles else "raw"
     nodes = {role: os.path.basename(os.path.realpath(f"{folder}/{name}")) for role, name in LINKS.items()}
     shares = {
         role: {"identity": disk["identity"], "partition": "not ours"}
@@ -72,12 +73,13 @@ def storable(context: Context, access: dict[str, Any], names: list[str]) -> list
                 flags = session.read("config help", key=name).get("flags", ())
             except Refused:
                 continue
-            found += [] if {"no_mon_update", "cluster_create", "create"} & set(flags) else [name]
+            if not {"no_mon_update", "cluster_create", "create"} & set(flags):
+                found.append(name)
     return found
 
 
 def mark(context: Context, fsid: str, osds: dict[str, list[dict[str, Any]]]) -> bool:
-    """`osds` are by host."""
+    """Mark this host and its OSDs as the site's. `osds` has the OSDs' marks, by host."""
     for osd in osds[context.host]:
         if not context.marks.get(MARK + osd["uuid"]):
             context.marks.set(MARK + osd["uuid"], osd)

@@ -10,7 +10,8 @@ from moorage.ceph.remote.cephx import AES, ciphers_in, digest, keys_in, new_key,
 from moorage.ceph.remote.session import Refused, Session, blaming
 from moorage.hosts.remote.context import Context
 
-ADMIN, MONITORS = "client.admin", "mon."
+ADMIN = "client.admin"
+MONITORS = "mon."
 _OTHERS_OWN = (MONITORS, "osd.", "client.bootstrap-", "client.osd-lockbox.")
 
 
@@ -69,7 +70,7 @@ def set_client(context: Context, access: dict[str, Any], entity: str, key: str, 
 
 
 def replace_key(context: Context, access: dict[str, Any], entity: str, key: str) -> bool:
-    """The old key stops working at once."""
+    """Give an entity another key. The old one stops working at once."""
     with Session(access) as session:
         _import(session, entity, key)
     return True
@@ -106,9 +107,9 @@ def commit(context: Context, access: dict[str, Any], entities: list[str]) -> boo
 
 
 def disallow_aes(context: Context, access: dict[str, Any]) -> bool:
-    """Only while no entity has such a key, at this very moment.
+    """Disallow aes keys, if no entity has one at this moment.
 
-    Every client then runs software that fetches new tickets by itself, so the tickets' own old keys can go too.
+    Every client then runs software that fetches new tickets by itself, so the old service keys are wiped too.
     """
     with Session(access) as session:
         if seen(session, session.read("mon dump"), (), False, ())["aes_entities"]:

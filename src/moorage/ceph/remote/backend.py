@@ -10,7 +10,8 @@ from typing import Any
 from moorage.ceph.remote.session import Refused, Session
 from moorage.hosts.remote.context import Context
 
-NAME, OPTION = "moorage", "mgr/orchestrator/orchestrator"
+NAME = "moorage"
+OPTION = "mgr/orchestrator/orchestrator"
 # The module's own store. Unlike an option, it is not shown to whoever may only read the cluster.
 _SETTINGS = f"mgr/{NAME}/server"
 
@@ -44,7 +45,7 @@ def seen(session: Session, mgrmap: dict[str, Any], options: dict[str, str]) -> d
 
 
 def select(context: Context, access: dict[str, Any], settings: dict[str, str]) -> bool:
-    """The settings come first, as they are what marks the rest as ours."""
+    """Make the module the backend. Its settings are written first, as they mark the rest as ours."""
     with Session(access) as session:
         session.send("config-key set", _encoded(settings), key=_SETTINGS)
         # `orch set backend` drops, without a word, any name that Ceph does not know.

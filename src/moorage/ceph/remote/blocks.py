@@ -10,14 +10,19 @@ from typing import NamedTuple
 
 from moorage.hosts.remote.files import read_file
 
-DISK, MULTIPATH, PARTITION, VOLUME = "disk", "mpath", "part", "lvm"
+DISK = "disk"
+MULTIPATH = "mpath"
+PARTITION = "part"
+VOLUME = "lvm"
 """The kinds of device, as ceph-volume calls them."""
 NOT_DISKS = ("ram", "zram", "dm-", "md", "sr", "fd", "rbd", "nbd", "drbd", "zd", "bcache")
 SMALLEST = 5 * 10**9
 SMALLEST_PART = 10**8
 """A partition or a logical volume may be meant for a WAL."""
-WWN, SLOT, LOGICAL = "wwn:", "slot:", "lv:"
-"""How identities start. A slot is where a disk is attached, for one that says nothing of itself."""
+WWN = "wwn:"
+SLOT = "slot:"
+LOGICAL = "lv:"
+"""The prefixes of identities. A slot is where a disk is attached, for one that has no WWN or serial number."""
 
 SYSFS = "/sys/block"
 _BOOT = "/proc/sys/kernel/random/boot_id"
@@ -32,12 +37,12 @@ class Block(NamedTuple):
     path: str
     identity: str
     folder: str
-    """In sysfs. A logical volume that is not active has none."""
+    """Its folder in sysfs. A logical volume that is not active has none."""
     drives: tuple[str, ...] = ()
     """The folders of the hardware beneath it: one, or one for each path."""
     parent: Block | None = None
     number: int = 0
-    """Of a partition."""
+    """Its number, if it is a partition."""
 
     @property
     def size(self) -> int:
@@ -66,12 +71,12 @@ def _related(folder: str, relation: str) -> list[str]:
 
 
 def by_name(path: str) -> tuple[int, str]:
-    """Shorter names first, so that sdz comes before sdaa."""
+    """A sort key that puts shorter names first, so that sdz comes before sdaa."""
     return len(path), path
 
 
 def whole_disks() -> list[Block]:
-    """A multipath device is one disk, and its paths are none."""
+    """The host's whole disks. A multipath device counts as one disk, and its paths are left out."""
     folders = [it for it in glob.glob(f"{SYSFS}/*") if attribute(it, "size") not in ("", "0")]
     maps = [_map(it) for it in folders if attribute(it, "dm/uuid").startswith("mpath-")]
     paths = {drive for it in maps for drive in it.drives}
@@ -88,7 +93,7 @@ def _disk(folder: str) -> Block:
 
 
 def _map(folder: str) -> Block:
-    """A multipath device has the identity of its paths, so a disk stays the same when it gains a second."""
+    """A multipath device. It has the identity of its paths, so a disk stays the same when it gains a second path."""
     drives = _related(folder, "slaves")
     identities = set(map(_own_identity, drives)) - {""}
     identity = identities.pop() if len(identities) == 1 else attribute(folder, "dm/uuid").replace("-", ":", 1)
@@ -148,7 +153,7 @@ def partitions(disk: Block) -> list[Block]:
 
 
 def logical_volume(name: str, uuid: str, minor: int) -> Block:
-    """`minor` is negative unless it is active."""
+    """The block device of a logical volume. `minor` is negative unless it is active."""
     return Block(VOLUME, f"/dev/{name}", LOGICAL + uuid, f"{SYSFS}/dm-{minor}" if minor >= 0 else "")
 
 
@@ -169,7 +174,7 @@ def properties(block: Block) -> dict[str, object]:
 
 
 def unreachable(block: Block) -> str:
-    """Why it must not be read. A map without a path may hold a read for ever."""
+    """Why a device must not be read. A multipath device without a working path may block a read for ever."""
     if block.kind == VOLUME:
         return "" if block.folder else "it is not active; run `lvchange --activate y` on it"
     states = [attribute(drive, "device/state") for drive in block.drives]
@@ -178,8 +183,8 @@ def unreachable(block: Block) -> str:
     return f"the kernel has it as {states[0]}" if block.kind == DISK else "none of its paths works"
 
 
-def unfit(block: Block, others: list[Block]) -> str:
-    """Why it cannot be taken, whatever it holds."""
+def why_ineligible(block: Block, others: list[Block]) -> str:
+    """Why a device cannot be taken, whatever it holds."""
     if partitions(block):
         return "it has partitions"
     if holders := [attribute(it, "dm/name") or os.path.basename(it) for it in _related(block.folder, "holders")]:

@@ -12,7 +12,8 @@ from typing import Any
 
 from moorage.ceph.remote.session import Session
 
-AES, AES256K = "aes", "aes256k"
+AES = "aes"
+AES256K = "aes256k"
 # Each type's number, and the length of its secret.
 _TYPES = {AES: (1, 16), AES256K: (2, 32)}
 _HEADER = struct.Struct("<HIIH")
@@ -36,7 +37,7 @@ def _encoded(key_type: str, created: int, secret: bytes) -> str:
 
 
 def type_of_key(key: str) -> str:
-    """Empty if this is no key."""
+    """The type of a key, or nothing if the text is not a key."""
     try:
         raw = base64.b64decode(key, validate=True)
         number, _, _, length = _HEADER.unpack_from(raw)
@@ -51,7 +52,7 @@ def digest(key: str) -> str:
 
 
 def keys_in(keyring: str, pending: bool = False) -> dict[str, str]:
-    """By entity."""
+    """The keys in a keyring, or its pending keys, by entity."""
     pattern = _PENDING_KEY if pending else _KEY
     lines = {entity: pattern.search(body) for entity, body in _SECTION.findall(keyring)}
     return {entity: line[2] for entity, line in lines.items() if line}
@@ -69,7 +70,7 @@ def with_key(keyring: str, entity: str, key: str) -> str:
 
 
 def ciphers_in(monmap: dict[str, Any]) -> dict[str, Any] | None:
-    """A release that knows only one type of key names none."""
+    """The key types in a monmap, or None for a release that knows only one type."""
     if "auth_preferred_cipher" not in monmap or "cephx_auth_aes256k" not in monmap["features"]["persistent"]:
         return None
     return {

@@ -63,14 +63,15 @@ def _require_quorum_without_it(context: Context, access: dict[str, Any], verb: s
     """This host's monitor may stop only if the others have a quorum without it at this very moment."""
     with Session(access) as session:
         status = session.read("quorum_status")
-    count, others = len(status["monmap"]["mons"]), set(status["quorum_names"]) - {context.host}
+    count = len(status["monmap"]["mons"])
+    others = set(status["quorum_names"]) - {context.host}
     # Fewer than three monitors have no other way to be restarted.
     if 2 * len(others) <= count and not (verb == "restart" and count < 3):
         raise Failure(f"without mon.{context.host} there would be no quorum; bring the other monitors back first")
 
 
 def retire_osd(context: Context, access: dict[str, Any], number: int, uuid: str, replace: bool, force: bool) -> bool:
-    """Without `force`, only if Ceph says that it is safe at this very moment."""
+    """Purge or destroy an OSD. Without `force`, that happens only if Ceph says at this moment that it is safe."""
     with Session(access) as session:
         if not any((osd["osd"], osd["uuid"]) == (number, uuid) for osd in session.read("osd dump")["osds"]):
             return False
@@ -92,7 +93,7 @@ def retire_osd(context: Context, access: dict[str, Any], number: int, uuid: str,
 def set_up_service(
     context: Context, access: dict[str, Any], zone: dict[str, str], commands: list[dict[str, Any]]
 ) -> bool:
-    """The options come last, and so show that the zone is there."""
+    """Create a service's zone, then send its commands. The options come last, and so show that the zone exists."""
     if zone:
         make_zone(context, access["fsid"], **zone)
     with Session(access) as session:

@@ -34,7 +34,10 @@ def look(
     every_key: bool = False,
     service_entities: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """The number of commands does not grow with the cluster. `next_keys` are what the key may have been rotated to."""
+    """The cluster's state, or why there is none. The number of commands does not grow with the cluster.
+
+    `next_keys` are tried if the admin key is refused, as it may have been rotated.
+    """
     for key in (access["key"], *next_keys):
         try:
             with Session(dict(access, key=key), 12) as session:
@@ -49,14 +52,14 @@ def look(
 
 
 def _answers(session: Session, questions: list[str]) -> dict[str, Any]:
-    """Only a manager answers these, and without one they would hang."""
-    found: dict[str, Any] = {"answers": {question: _objection(session, question) for question in questions}}
+    """Ceph's answers to ok-to-stop and safe-to-destroy. They need an active manager, and would hang without one."""
+    found: dict[str, Any] = {"answers": {question: _why_not(session, question) for question in questions}}
     if any(question.startswith("safe-to-destroy") for question in questions):
         found["osd_pgs"] = {node["id"]: node["pgs"] for node in session.read("osd df")["nodes"]}
     return found
 
 
-def _objection(session: Session, question: str) -> str:
+def _why_not(session: Session, question: str) -> str:
     verb, *numbers = question.split()
     try:
         session.send(f"osd {verb}", ids=numbers)
@@ -68,7 +71,8 @@ def _objection(session: Session, question: str) -> str:
 def _osds(osdmap: dict[str, Any], crush: dict[str, Any]) -> dict[str, Any]:
     buckets = (bucket for bucket in crush["buckets"] if "~" not in bucket["name"])
     places = {item["id"]: (bucket["name"], item["weight"] / 0x10000) for bucket in buckets for item in bucket["items"]}
-    osds, destroyed = {}, {}
+    osds = {}
+    destroyed = {}
     for osd in osdmap["osds"]:
         host, weight = places.get(osd["osd"], ("", 0.0))
         if "destroyed" in osd["state"]:
@@ -82,7 +86,8 @@ def _osds(osdmap: dict[str, Any], crush: dict[str, Any]) -> dict[str, Any]:
                 "host": host,
             }
     noout = [name for name, flags in osdmap.get("crush_node_flags", {}).items() if "noout" in flags]
-    flags, release = osdmap["flags"].split(","), osdmap["require_osd_release"]
+    flags = osdmap["flags"].split(",")
+    release = osdmap["require_osd_release"]
     return {"osds": osds, "destroyed": destroyed, "noout": noout, "flags": flags, "osd_release": release}
 
 
@@ -109,11 +114,15 @@ def _ranks(mdsmap: dict[str, Any]) -> dict[str, Any]:
 def _state(
     session: Session, clients: list[str], options: set[str], every_key: bool, service_entities: Sequence[str]
 ) -> dict[str, Any]:
-    status, osdmap, mgrmap = session.read("status"), session.read("osd dump"), session.read("mgr dump")
+    status = session.read("status")
+    osdmap = session.read("osd dump")
+    mgrmap = session.read("mgr dump")
     monmap = session.read("mon dump")
-    stored, notes = _options(session), _notes(session)
+    stored = _options(session)
+    notes = _notes(session)
     spellings = notes.get(_SPELLINGS, {})
-    checks, crush = status["health"]["checks"], session.read("osd crush dump")
+    checks = status["health"]["checks"]
+    crush = session.read("osd crush dump")
     return {
         "health": status["health"]["status"],
         "checks": {code: check["summary"]["message"] for code, check in checks.items() if not check.get("muted")},
@@ -145,13 +154,13 @@ def _since_the_last_change(osdmap: dict[str, Any], mgrmap: dict[str, Any]) -> fl
 
 
 def _reporting_time(options: dict[str, str]) -> int:
-    """OSDs learn of the change, report to the manager once a period, and it tells the monitors every 2 s."""
+    """The seconds until a change shows in the PG states: OSDs report once a period, and the manager every 2 s."""
     period = options.get("mgr mgr_stats_period") or options.get("global mgr_stats_period") or "5"
     return int(period) + 4
 
 
 def _versions(running: dict[str, dict[str, int]]) -> dict[str, list[str]]:
-    """From such as `ceph version 16.2.15 (HASH) pacific (stable)`."""
+    """The versions by type of daemon, from texts such as `ceph version 16.2.15 (HASH) pacific (stable)`."""
     return {
         kind: sorted({" ".join(text.split()[2:5:2]) for text in texts})
         for kind, texts in running.items()
@@ -196,7 +205,7 @@ def _crush(crush: dict[str, Any]) -> dict[str, Any]:
 
 
 def _rule(steps: list[dict[str, Any]]) -> dict[str, str] | None:
-    """Only a rule that takes one root and spreads over one level is understood."""
+    """A CRUSH rule's root, level and class, or None unless it takes one root and spreads over one level."""
     taken = [step["item_name"] for step in steps if step["op"] == "take"]
     levels = [step["type"] for step in steps if step["op"].startswith("choose")]
     if len(taken) != 1 or len(levels) != 1:
@@ -223,7 +232,7 @@ def _spelled(value: str, spelling: list[str] | None) -> list[str]:
 
 
 def send(context: Context, access: dict[str, Any], commands: list[dict[str, Any]], at: str = "") -> bool:
-    """Each command can safely be sent twice. `at` is the declaration to correct if one is refused."""
+    """Send commands, each of which is safe to repeat. `at` is the declaration to correct if one is refused."""
     with Session(access) as session, blaming(at):
         for command in commands:
             if command.get("var") == "size" and command["val"] == "1":
@@ -234,7 +243,7 @@ def send(context: Context, access: dict[str, Any], commands: list[dict[str, Any]
 
 
 def _is_destroyed(session: Session, number: int) -> bool:
-    """An id that waited for a new disk may have got one since the plan was made."""
+    """Whether an OSD's id still waits for a new disk. It may have got one since the plan was made."""
     return any(osd["osd"] == number and "destroyed" in osd["state"] for osd in session.read("osd dump")["osds"])
 
 

@@ -30,7 +30,9 @@ def table(path: str) -> list[dict[str, Any]]:
 
 
 def owner(path: str, size: int) -> str:
-    """The UUID of the OSD that a device holds. A copy stands for an erased label, until something else moves in."""
+    """The UUID of the OSD that a device holds. If its label is erased, a copy counts until blkid finds
+    other content.
+    """
     if uuid := label_of(path):
         return uuid
     with open(path, "rb", buffering=0) as device:
@@ -44,7 +46,7 @@ def _ends(descriptor: int, size: int) -> list[bytes]:
 
 
 def not_blank(path: str, size: int) -> str:
-    """Why it is not. This raises OSError if the device is in use."""
+    """Why a device is not blank, or nothing if it is. It raises OSError if the device is in use."""
     descriptor = os.open(path, os.O_RDONLY | os.O_EXCL)
     try:
         ends = _ends(descriptor, size)
@@ -68,7 +70,7 @@ def not_blank(path: str, size: int) -> str:
 
 
 def digest(path: str, size: int, salt: str) -> str:
-    """A disk's ends hold its table, and the headers of whatever fills it."""
+    """A digest of a disk's two ends, which hold its partition table and the headers of whatever fills it."""
     try:
         with open(path, "rb", buffering=0) as device:
             return hashlib.sha256(b"".join(_ends(device.fileno(), size)) + salt.encode()).hexdigest()

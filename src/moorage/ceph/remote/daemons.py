@@ -1,4 +1,4 @@
-"""Making and starting a host's monitor and manager. Each folder takes its place whole, or not at all."""
+"""Creating and starting a host's monitor and manager. Each one's folder is renamed into place once it is whole."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def start(context: Context, fsid: str, kind: str) -> bool:
 
 
 def found_monitor(context: Context, fsid: str, founders: dict[str, str], mon_key: str, admin_key: str) -> bool:
-    """One of the monitors that form the cluster."""
+    """Create one of a new cluster's initial monitors. `founders` has the addresses of all of them, by name."""
     require_member(context, fsid)
     keyring = f'[mon.]\n\tkey = {mon_key}\n\tcaps mon = "allow *"\n[client.admin]\n\tkey = {admin_key}\n{_ADMIN_CAPS}'
     words = ["monmaptool", "--create", "--fsid", fsid, *_cipher_options(admin_key)]
@@ -35,17 +35,18 @@ def found_monitor(context: Context, fsid: str, founders: dict[str, str], mon_key
 
 
 def _cipher_options(key: str) -> list[str]:
-    """A build that has the newer type of key before its version says so would lock out the older one."""
+    """The options of monmaptool that keep an aes key valid, on a build that has aes256k before its version says so."""
     if type_of_key(key) != AES or "--auth-allowed-ciphers" not in run(["monmaptool", "--help"], check=False).output:
         return []
     return ["--auth-allowed-ciphers=aes,aes256k", "--auth-preferred-cipher=aes", "--auth-service-cipher=aes"]
 
 
 def join_monitor(context: Context, access: dict[str, Any], address: str) -> bool:
-    """A monitor made from the running cluster's own map, so that it can never form another."""
+    """Add a monitor to a running cluster. It gets the cluster's own monmap, so it can never form another."""
     require_member(context, access["fsid"])
     with Session(access) as session:
-        monmap, keyring = session.send("mon getmap"), session.send("auth get", entity="mon.")
+        monmap = session.send("mon getmap")
+        keyring = session.send("auth get", entity="mon.")
     seeds = _seeds(context)
     write_private(f"{seeds}/monmap", monmap)
     run(["monmaptool", "--rm", context.host, f"{seeds}/monmap"], user="ceph", cwd="/", check=False)

@@ -23,9 +23,9 @@ from moorage.ceph.remote.blocks import (
     partitions,
     properties,
     same_identity,
-    unfit,
     unreachable,
     whole_disks,
+    why_ineligible,
 )
 from moorage.ceph.remote.contents import digest, not_blank, owner, probe, table
 from moorage.ceph.remote.lvm import DATA_ROLES, groups, is_member, volumes
@@ -33,13 +33,13 @@ from moorage.hosts.remote.files import read_file
 from moorage.hosts.remote.system import Failure
 
 DIRECTORY = "directory:"
-"""What starts the identity of a directory, which stands in for a disk."""
+"""The prefix of the identity of a directory, which stands in for a disk."""
 SHARE_NAME = "moorage-"
-"""What starts the names of the partitions that we cut."""
+"""The prefix of the names of the partitions that we create."""
 
 
 class Devices:
-    """One look at the host. LVM is asked once, and only if a device is its."""
+    """A snapshot of the host's devices. LVM is asked once, and only if a device belongs to it."""
 
     def __init__(self) -> None:
         self.disks = whole_disks()
@@ -84,7 +84,7 @@ class Devices:
             return dict(disk, unusable=f"it cannot be probed: {failure}")
 
     def _use(self, block: Block) -> dict[str, Any]:
-        """`unusable`, and what was learned on the way."""
+        """Why a device is `unusable`, and what was learned of its content."""
         volume = self.volumes[block] if block.kind == VOLUME else {}
         if volume.get("osd"):
             return _holding(volume["osd"], volume["role"])
@@ -92,17 +92,18 @@ class Devices:
             return {"identity": "", "unusable": "it is a pool or a snapshot"}
         if reason := unreachable(block) or _wrong_node(block):
             return {"unusable": reason}
-        path, peers = block.path, [*self.disks, *self.partitions]
+        path = block.path
+        peers = [*self.disks, *self.partitions]
         # An OSD's disk is never opened exclusively: that could stop the OSD from starting.
         if uuid := label_of(path):
             return _holding(uuid, role_of(path))
         if uuid := owner(path, block.size):
             return {"osd": uuid, "erased": True, "unusable": f"it holds the OSD {uuid}, whose first label is erased"}
         if block.kind != VOLUME and is_member(path) and (group := self._groups.get(os.path.realpath(path))):
-            return {"group": group, "unusable": _grouped(group) or unfit(block, peers)}
+            return {"group": group, "unusable": _grouped(group) or why_ineligible(block, peers)}
         if block.kind == PARTITION and (doubt := _doubt(block)):
             return {"identity": "", "unusable": doubt}
-        unusable = unfit(block, peers) or not_blank(path, block.size)
+        unusable = why_ineligible(block, peers) or not_blank(path, block.size)
         # A virtual machine does not claim its disk, so only LVM shows that one runs on it.
         if volume.get("open") and not unusable:
             return {"unusable": "it is open in another program"}
@@ -123,7 +124,7 @@ def _wrong_node(block: Block) -> str:
 
 
 def _grouped(group: dict[str, Any]) -> str:
-    """An empty group of our own is what an interrupted run leaves, and is as good as nothing."""
+    """Why a volume group makes its disk unusable. An empty one of ours, left by an interrupted run, does not."""
     osds = sorted({volume["osd"] for volume in group["volumes"]})
     if osds and all(osds):
         return f"it holds volumes of the OSD {', '.join(osds)}"
@@ -131,7 +132,7 @@ def _grouped(group: dict[str, Any]) -> str:
 
 
 def _doubt(part: Block) -> str:
-    """Why writing to a partition could harm what its disk holds. Such a one gets no identity, and so no zap."""
+    """Why writing to a partition could harm what its disk holds. Such a partition gets no identity, and so no zap."""
     assert part.parent
     disk = part.parent.path
     # The kernel can take BlueStore's data for a partition table.
@@ -146,7 +147,7 @@ def _doubt(part: Block) -> str:
     start = attribute(part.folder, "start")
     if not entry or entry["size"] != part.size or start not in ("", str(entry["start"] // 512)):
         return f"the table of {disk} does not list it as the kernel does; run `partx --update {disk}`"
-    return "Moorage cut it for an OSD" if entry["name"].startswith(SHARE_NAME) else ""
+    return "Moorage created it for an OSD's DB or WAL" if entry["name"].startswith(SHARE_NAME) else ""
 
 
 def _user_of(block: Block) -> str:
@@ -162,7 +163,8 @@ def directory(path: str) -> dict[str, Any]:
     found = {"path": path, "identity": DIRECTORY + path, "size": 0, "osd": "", "role": "block", "group": None}
     if not os.path.isdir(path):
         return dict(found, unusable="there is no such directory")
-    free, uuid = shutil.disk_usage(path).free, (read_file(f"{path}/fsid") or b"").decode(errors="replace").strip()
+    free = shutil.disk_usage(path).free
+    uuid = (read_file(f"{path}/fsid") or b"").decode(errors="replace").strip()
     reasons = (
         (uuid, f"it holds the OSD {uuid[:36]}"),
         (set(os.listdir(path)) - {"lost+found"}, "it is not empty"),
@@ -199,5 +201,5 @@ def find_all(identity: str) -> list[dict[str, Any]]:
 
 
 def content_of(disk: dict[str, Any]) -> str:
-    """The digest changes with the disk's ends, and for a disk that is known by its slot, with its attachment."""
+    """A digest that changes with the disk's ends and, for a disk that is known by its slot, with its attachment."""
     return digest(disk["path"], disk["size"], disk.get("attachment", ""))

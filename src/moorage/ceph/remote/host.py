@@ -54,13 +54,15 @@ def look(
     paths: list[str],
     zapped: list[str],
 ) -> dict[str, Any]:
-    """`paths` are disks and directories as the site names them, which may be links. `zapped` are identities."""
+    """The host's state. `paths` are the site's disks and directories, perhaps links. `zapped` are identities."""
     if reason := obstacle(context, fsid):
-        return {"obstacle": reason, "stranger": has_systemd() and not context.marks.get(CLUSTER_MARK)}
+        return {"obstacle": reason, "holds_nothing": has_systemd() and not context.marks.get(CLUSTER_MARK)}
     installed = look_at_packages(packages, repository)
     if not installed["package_manager"]:
         return {"obstacle": "Ceph is installed with apt or dnf, and this host has neither; use a system that has one"}
-    mark, osds, units = context.marks.get(CLUSTER_MARK), marked(context), _units(context)
+    mark = context.marks.get(CLUSTER_MARK)
+    osds = marked(context)
+    units = _units(context)
     seen = states(list(units.values()))
     for osd in osds:
         if osd["made"] and not boots(context, osd):
@@ -76,7 +78,7 @@ def look(
         "addresses": _addresses(),
         "daemons": {kind: seen[units[kind]] for kind in ("mon", "mgr") if kind in units},
         "services": {name: _service(daemon, seen[daemon["unit"]]) for name, daemon in deployed(context).items()},
-        "litter": _litter(context),
+        "leftovers": _leftovers(context),
         **installed,
         "keys": held_keys(context),
         "workarounds": needed_workarounds(),
@@ -94,16 +96,16 @@ def _conf(context: Context, mark: dict[str, Any]) -> dict[str, Any]:
     return {"our_conf": {"text": text, "written": mark.get("conf", ""), "shared": shared}}
 
 
-def _litter(context: Context) -> list[str]:
-    """What a run left that was cut off while it made or deleted a daemon's folder. It may hold keys."""
+def _leftovers(context: Context) -> list[str]:
+    """The draft folders of a run that was interrupted while it created or deleted a daemon. They may hold keys."""
     return list(filter(os.path.isdir, (draft_of(folder_of(kind, context.host)) for kind in ("mon", "mgr"))))
 
 
 def tidy(context: Context, fsid: str) -> bool:
     require_member(context, fsid)
-    for path in (litter := _litter(context)):
+    for path in (leftovers := _leftovers(context)):
         remove_folder(path)
-    return bool(litter)
+    return bool(leftovers)
 
 
 def _storage(osds: list[dict[str, Any]], paths: list[str], zapped: Collection[str] = ()) -> dict[str, Any]:
@@ -111,7 +113,7 @@ def _storage(osds: list[dict[str, Any]], paths: list[str], zapped: Collection[st
 
 
 def disks(context: Context, paths: list[str]) -> dict[str, Any]:
-    """Of any host, in the cluster or not."""
+    """The storage of any host, in the cluster or not."""
     if os.geteuid():
         raise Failure("only root can tell what a disk holds; set 'sudo: true' on the host")
     return _storage(marked(context), paths)
@@ -195,15 +197,16 @@ def edit_conf(context: Context, fsid: str, old: str, new: str) -> bool:
 
 
 def _remove_files(context: Context, paths: list[str]) -> None:
-    """A file that a task manages too stays."""
+    """Remove our files, except those that a task manages too."""
     for path in paths:
         if not context.marks.get(FILE_PREFIX + path):
             discard(path)
     if MANAGER_DROP_IN in paths:
         remove_folder(MANAGER_PATH)
-    for path in (ACTIVATOR, MANAGER_DROP_IN) if paths else ():
-        with suppress(OSError):
-            os.rmdir(os.path.dirname(path))
+    if paths:
+        for path in (ACTIVATOR, MANAGER_DROP_IN):
+            with suppress(OSError):
+                os.rmdir(os.path.dirname(path))
     if f"{MODULE}/module.py" in paths:
         remove_folder(MODULE)
 

@@ -17,7 +17,7 @@ from moorage.hosts.remote.files import read_file, replace_file
 from moorage.hosts.remote.programs import run
 from moorage.hosts.remote.system import Failure
 
-# The keyring is being changed, or its daemon has yet to read it.
+# The mark of a keyring that is being changed, or that its daemon has yet to read.
 _UNREAD = "ceph:key:"
 
 
@@ -31,7 +31,7 @@ def held(context: Context) -> dict[str, str]:
 
 
 def _text(path: str) -> str:
-    """Latin-1 keeps whatever bytes the file has."""
+    """A file's text, in Latin-1, which keeps whatever bytes it has."""
     return (read_file(path) or b"").decode("latin-1")
 
 
@@ -57,7 +57,8 @@ def install(context: Context, fsid: str, entity: str, key: str, daemon: str = ""
         raise Failure(f"the keyring of {entity} is not on this host; plan again")
     context.marks.set(_UNREAD + entity, True)
     path = os.path.realpath(path)
-    found, text = os.stat(path), with_key(_text(path), entity, key)
+    found = os.stat(path)
+    text = with_key(_text(path), entity, key)
     replace_file(path, text.encode("latin-1"), stat.S_IMODE(found.st_mode), (found.st_uid, found.st_gid))
     if daemon:
         _restart(context, daemon, key)
@@ -76,7 +77,7 @@ def _restart(context: Context, daemon: str, key: str) -> None:
 
 
 def _relabel(unit: str, block: str, key: str) -> None:
-    """At each boot, ceph-volume makes an OSD's keyring anew from the label of its device."""
+    """Write an OSD's new key into its device's label, from which ceph-volume rebuilds the keyring at each boot."""
     if not os.path.exists(block):
         return
     run(["systemctl", "stop", "--", unit], timeout=240)

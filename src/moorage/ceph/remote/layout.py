@@ -20,7 +20,7 @@ MANAGER_PATH = "/usr/local/lib/moorage/ceph-mgr"
 MANAGER_DROP_IN = "/etc/systemd/system/ceph-mgr@.service.d/moorage.conf"
 MODULE = "/usr/share/ceph/mgr/moorage"
 CLUSTER_MARK = "ceph:cluster"
-"""The mark holds the cluster's `fsid`, and the `files` that were written."""
+"""The mark that holds the cluster's `fsid`, and the `files` that were written."""
 
 
 def folder_of(kind: str, name: object) -> str:

@@ -22,7 +22,7 @@ _BORROWED = "moorage.borrowed"
 
 
 def has_mapper() -> bool:
-    """Opening the node also loads the kernel's module."""
+    """Whether device-mapper works. Opening its node also loads the kernel's module."""
     try:
         os.close(os.open("/dev/mapper/control", os.O_RDWR))
     except OSError:
@@ -71,7 +71,7 @@ def volume_of(row: dict[str, str]) -> dict[str, Any]:
 
 
 def groups(known: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """By the real path of each device that has a volume group to itself. A borrowed volume makes no group ours."""
+    """The volume groups that have one device, by its real path. A borrowed volume does not make its group ours."""
     listed = [dict(volume, osd="", role="") if volume["borrowed"] else volume for volume in known]
     return {
         os.path.realpath(row["pv_name"]): {

@@ -19,7 +19,7 @@ def needed_workarounds() -> list[str]:
 
 
 def _imports_a_bcrypt_that_refuses() -> bool:
-    """From version 4 on it is made with PyO3, which does not load in the modules' sub-interpreters."""
+    """Whether the manager imports bcrypt 4 or later, which uses PyO3 and does not load in sub-interpreters."""
     if b"\nimport bcrypt\n" not in (read_file(f"{_MODULES}/mgr_util.py") or b""):
         return False
     found = (re.search(r"bcrypt-(\d+)", path) for path in glob.glob("/usr/lib*/python3*/*-packages/bcrypt-*-info"))

@@ -42,23 +42,25 @@ def make(
     context: Context,
     access: dict[str, Any],
     identity: str,
-    form: dict[str, Any],
+    attributes: dict[str, Any],
     osds: list[dict[str, Any]],
     options: dict[str, str] | None,
 ) -> bool:
-    """All the OSDs of one disk.
+    """Create all the OSDs of one disk.
 
     If their spec has options, `options` are those that count in formatting, and the OSDs are not started: the others
     must first be set for their ids.
 
-    `form` has their `spec`, the path that it `named`, `device_class`, `method`, `objectstore`, `encrypted`, and the
-    `fraction` of the disk that each gets. Each of `osds` has an id to use again, or none, as its `claim`, and its
-    `shares`: by role, a shared disk's identity, a size, and whether the OSD has the `whole` of it.
+    `attributes` go into each OSD's mark: its `spec`, the path that the spec `named`, `device_class`, `method`,
+    `objectstore`, `encrypted`, and the `fraction` of the disk that it gets. Each of `osds` has an id to reuse, or none,
+    as its `claim`, and its `shares`: by role, a shared disk's identity, a size, and whether the OSD has the `whole` of
+    it.
     """
     require_member(context, access["fsid"])
     _follow_disks(context)
     marks = [mark for mark in marked(context) if mark["identity"] == identity]
-    begun, made = [mark for mark in marks if not mark["made"]], [mark for mark in marks if mark["made"]]
+    begun = [mark for mark in marks if not mark["made"]]
+    made = [mark for mark in marks if mark["made"]]
     if made and not begun:
         return sum(start(context, access["fsid"], mark["uuid"]) for mark in made) > 0
     _clear_unfinished(context, identity, {share["identity"] for osd in osds for share in osd["shares"].values()})
@@ -67,19 +69,20 @@ def make(
     fresh = []
     for mark, osd in zip(begun, osds):
         shares = {role: dict(share, partition=str(uuid4())) for role, share in osd["shares"].items()}
-        fresh.append({**mark, **form, "shares": shares})
+        fresh.append({**mark, **attributes, "shares": shares})
         context.marks.set(MARK + mark["uuid"], fresh[-1])
     for mark, osd in zip(fresh, osds):
         _build(context, access, mark, osd["claim"], options or {})
     for mark in fresh:
         context.marks.set(MARK + mark["uuid"], dict(context.marks.get(MARK + mark["uuid"]), made=True))
-    for mark in fresh if options is None else ():
-        start(context, access["fsid"], mark["uuid"])
+    if options is None:
+        for mark in fresh:
+            start(context, access["fsid"], mark["uuid"])
     return True
 
 
 def _clear_unfinished(context: Context, identity: str, shared: set[str]) -> None:
-    """The plan counted the room of unfinished OSDs as free."""
+    """Release the space of unfinished OSDs on these disks, which the plan counted as free."""
     for mark in (mark for mark in marked(context) if not mark["made"]):
         if mark["identity"] == identity or shared & {it["identity"] for it in mark.get("shares", {}).values()}:
             _unmount(mark["id"])
@@ -113,7 +116,7 @@ def _key_file(context: Context, uuid: str) -> str:
 
 
 def _secrets(context: Context, mark: dict[str, Any], key_type: str) -> dict[str, str]:
-    """The secrets are kept until the OSD is made, as `osd new` can be repeated only with the same ones."""
+    """The OSD's keys. They are kept until it is made, as `osd new` can be repeated only with the same ones."""
     path = _key_file(context, mark["uuid"])
     secrets = {"cephx_secret": new_key(key_type)}
     if mark["encrypted"]:
@@ -137,7 +140,7 @@ def _drop_in(context: Context, number: int) -> tuple[str, bytes]:
 
 
 def boots(context: Context, mark: dict[str, Any]) -> bool:
-    """Whether the OSD's unit will find its disk. One that was adopted keeps its own way to."""
+    """Whether the OSD's unit will find its disk at boot. An adopted OSD keeps its own way of doing so."""
     path, content = _drop_in(context, mark["id"])
     return bool(mark.get("adopted")) or read_file(path) == content
 

@@ -25,12 +25,12 @@ def dotted(number: Iterable[int]) -> str:
 
 
 def numbers_of(packages: Iterable[Package]) -> list[str]:
-    """The newest first."""
+    """The packages' Ceph versions, the newest first."""
     return [dotted(number) for number in sorted({number_of(it.version) for it in packages}, reverse=True)]
 
 
 def newest(packages: Iterable[Package], prefix: tuple[int, ...], sort_key: SortKey) -> Package | None:
-    """Ceph's number counts first, since one source may have an epoch and another none."""
+    """The newest package with this prefix. Ceph's number counts first, since only some sources have an epoch."""
     matching = [it for it in packages if number_of(it.version)[: len(prefix)] == prefix]
     return max(matching, key=lambda it: (number_of(it.version), sort_key(it.version)), default=None)
 
@@ -40,7 +40,7 @@ def common_of(packages: Iterable[Package], sort_key: SortKey) -> Package | None:
 
 
 def existing(names: Iterable[str], common: Package | None) -> list[str]:
-    """Those that are packages of their own in this release."""
+    """Those of the names that are packages of their own in this release."""
     too_early = common is not None and number_of(common.version)[0] < FIRST_WITH_VOLUME
     return [name for name in names if not (name == VOLUME and too_early)]
 
@@ -107,7 +107,7 @@ def moved(planned: Transaction, installed: Iterable[Package]) -> list[Package]:
 
 
 def losses(planned: Transaction, needed: Collection[str], accepted: Collection[str]) -> list[str]:
-    """The removals that stand against an upgrade. Superseded libraries and the like do not."""
+    """The removals that forbid an upgrade. Those of superseded libraries and the like do not."""
     removals = [it for it in planned.removals if it.name not in accepted]
     return [it.name for it in removals if it.name in needed or (it.on_purpose and not it.replaced)]
 

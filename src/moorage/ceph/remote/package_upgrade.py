@@ -35,7 +35,7 @@ class Journal(NamedTuple):
     removals: list[str]
 
     def installs_for(self, pin: Package) -> dict[str, str]:
-        """An upgrade that was given up does not bind one to another version."""
+        """The installs that are left, if they were for this version. Those of an abandoned upgrade do not count."""
         return self.installs if self.version == pin.version else {}
 
 
@@ -49,7 +49,7 @@ class Upgrade(NamedTuple):
 
 
 def ceph_request(wanted: Sequence[Wanted], pin: Package) -> Request:
-    """Packages' scripts leave Ceph's daemons alone: each is started and restarted in its turn."""
+    """A request during which packages' scripts leave Ceph's daemons alone, as Moorage restarts each in its turn."""
     return Request(wanted, pin, _SPARED_UNITS)
 
 
@@ -58,7 +58,8 @@ def unfinished() -> Journal:
 
 
 def note_begun(upgrade: Upgrade, installed: Sequence[Package], pin: Package) -> None:
-    earlier, planned = unfinished(), upgrade.planned
+    earlier = unfinished()
+    planned = upgrade.planned
     names = {it.name for it in upgrade.request.wanted} | {it.name for it in moved(planned, installed)}
     installs = {name: version for name, version in planned.installs.items() if name in names}
     removals = {*earlier.removals, *(it.name for it in planned.removals)}
@@ -80,7 +81,7 @@ def concerned(manager: PackageManager, installed: Sequence[Package]) -> list[str
     gateways = native_names(manager.name, GATEWAYS)
     names = {COMMON, *(it.name for it in installed if it.source == SOURCE or it.name in gateways)}
     names.update(unfinished().installs)
-    # It starts some OSDs, and gets a package of its own on the way.
+    # ceph-volume starts some OSDs, and becomes a package of its own in Ceph 17.
     if os.path.exists("/usr/sbin/ceph-volume"):
         names.add(VOLUME)
     return sorted(names)
@@ -89,9 +90,10 @@ def concerned(manager: PackageManager, installed: Sequence[Package]) -> list[str
 def plan_upgrade(
     manager: PackageManager, installed: Sequence[Package], offered: Sequence[Package], pin: Package
 ) -> Upgrade:
-    """`offered` is what there is of the packages `concerned`. Raises `Unsolvable`.
+    """The transaction that upgrades the host to `pin`. `offered` covers the packages `concerned`.
 
-    If an interruption has left dependencies unmet, the result only meets those, and the rest must be planned after it.
+    It raises `Unsolvable`. If an interruption has left dependencies unmet, the result only meets those, and the rest
+    must be planned after it.
     """
     if is_unfinished() or not all(it.complete for it in installed):
         mending = _without_losses(manager, ceph_request([], pin))
@@ -123,7 +125,7 @@ def _changes_python(installed: Sequence[Package], planned: Transaction) -> bool:
 
 
 def _widened(manager: PackageManager, request: Request, names: Sequence[str]) -> Upgrade | None:
-    """With the newest of these packages too, if that can be had."""
+    """The upgrade with the newest of these packages too, if that can be solved."""
     named = {it.name for it in request.wanted}
     if more := [Wanted(name) for name in names if name not in named]:
         with suppress(Unsolvable):
@@ -141,7 +143,7 @@ def _outdated(
 
 
 def _without_losses(manager: PackageManager, request: Request) -> Upgrade:
-    """A manager may remove a package that it could as well upgrade. So it is asked again, for that one too."""
+    """Solve a request without losing packages. One that the solver would remove is added to the request instead."""
     needed = native_names(manager.name, NEEDED)
     # Before it begins, apt forgets that what it is about to remove came as a dependency.
     accepted = unfinished().removals

@@ -32,7 +32,7 @@ def listens(port: int) -> bool:
 
 
 def deploy(context: Context, fsid: str, name: str, daemon: dict[str, Any], keyring: str, parts: dict[str, Any]) -> bool:
-    """`daemon` is its mark: `service`, `entity`, `unit`, the `keyring`'s path, `port`, `options` and `digest`."""
+    """Deploy a daemon. `daemon` is its mark: `service`, `entity`, `unit`, `keyring`, `port`, `options` and `digest`."""
     require_member(context, fsid)
     before = deployed(context).get(name, {})
     if daemon["port"] and daemon["port"] != before.get("port") and listens(daemon["port"]):
@@ -51,7 +51,7 @@ def deploy(context: Context, fsid: str, name: str, daemon: dict[str, Any], keyri
 
 
 def _provide(entity: str, parts: dict[str, Any]) -> None:
-    """An image that exists, and an object without a text of ours, are left as they are."""
+    """Create a daemon's objects, images and files. An existing image, and an object with no text of ours, are kept."""
     access = ["--name", entity, "--pool", parts.get("pool", "")]
     for name, text in parts.get("objects", {}).items():
         rados = ["rados", *access, "--namespace", parts["namespace"]]
@@ -86,7 +86,7 @@ def _own_folder(daemon: dict[str, Any]) -> str:
 
 
 def make_zone(context: Context, fsid: str, rgw_realm: str, rgw_zonegroup: str, rgw_zone: str) -> None:
-    """A realm with one zone group and one zone, as far as they are missing. This needs the admin keyring."""
+    """Create a realm with one zone group and one zone, as far as they are missing. This needs the admin keyring."""
     require_member(context, fsid)
     realm = [f"--rgw-realm={rgw_realm}"]
     group = [*realm, f"--rgw-zonegroup={rgw_zonegroup}"]
@@ -106,7 +106,7 @@ def make_zone(context: Context, fsid: str, rgw_realm: str, rgw_zonegroup: str, r
 
 
 def _spare_the_default_zone(realm: str) -> None:
-    """Some releases make the first realm the default. Gateways with no realm would move to it at their next start."""
+    """Keep a new realm from being the default, or gateways with no realm would move to it at their next start."""
     chosen = _admin("realm", "list")["default_info"]
     if "default" in _listed("zone") and chosen == _admin("realm", "get", f"--rgw-realm={realm}")["id"]:
         run(["rados", "--pool", ".rgw.root", "rm", "default.realm"], timeout=120)

@@ -55,7 +55,7 @@ def bracketed(address: str) -> str:
 
 
 def decoded(text: str) -> Any:
-    """Ceph writes `inf` and `nan` bare, which JSON does not allow."""
+    """Parse Ceph's JSON, which has bare `inf` and `nan`."""
     try:
         return json.loads(text)
     except ValueError:
@@ -63,13 +63,15 @@ def decoded(text: str) -> Any:
 
 
 class Session:
-    """`access` has the cluster's `fsid`, its monitors' `addresses`, and a client's `name` and `key`."""
+    """A login to the monitors. `access` has the `fsid`, their `addresses`, and a client's `name` and `key`."""
 
     def __init__(self, access: dict[str, Any], timeout: float = 45) -> None:
-        self._access, self._timeout = access, timeout
+        self._access = access
+        self._timeout = timeout
 
     def __enter__(self) -> Session:
-        pipe, access = subprocess.PIPE, self._access
+        pipe = subprocess.PIPE
+        access = self._access
         self._child = start(
             [PYTHON, "-I", "-c", _CHILD], None, "", "/", stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
         )
@@ -92,7 +94,7 @@ class Session:
             self._child.__exit__(None, None, None)
 
     def send(self, prefix: str, payload: str = "", **arguments: Any) -> bytes:
-        """Secrets go in `payload`, which the monitors keep out of their audit log."""
+        """Send a command. Secrets go in `payload`, which the monitors keep out of their audit log."""
         return self._ask([dict(arguments, prefix=prefix), payload], f"run `{prefix}`")
 
     def read(self, prefix: str, payload: str = "", **arguments: Any) -> Any:
@@ -103,7 +105,8 @@ class Session:
         with suppress(BrokenPipeError):
             self._child.stdin.write(json.dumps(request).encode() + b"\n")
             self._child.stdin.flush()
-        answer, deadline = bytearray(), time.monotonic() + self._timeout
+        answer = bytearray()
+        deadline = time.monotonic() + self._timeout
         while not answer.endswith(b"\n"):
             if not select.select([self._child.stdout], [], [], max(deadline - time.monotonic(), 0))[0]:
                 raise Failure(f"no quorum of monitors answered in {self._timeout:g} s when asked to {doing}")
@@ -119,7 +122,7 @@ class Session:
 
 @contextmanager
 def blaming(at: str) -> Iterator[None]:
-    """`at` is the declaration to correct if the monitors refuse."""
+    """Turn a refusal by the monitors into a failure that names `at`, the declaration to correct."""
     try:
         yield
     except Refused as refused:

@@ -23,7 +23,8 @@ from moorage.hosts.remote.system import Failure
 
 def gaps(size: int, extents: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
     """The start and length of each free stretch. A disk's first and last MiB are left to its table."""
-    found, at = [], MIB
+    found = []
+    at = MIB
     for start, length in [*sorted(extents), (size // MIB * MIB - MIB, 0)]:
         if start - at >= MIB:
             found.append((at, (start - at) // MIB * MIB))
@@ -32,9 +33,10 @@ def gaps(size: int, extents: Iterable[tuple[int, int]]) -> list[tuple[int, int]]
 
 
 def carve(role: str, share: dict[str, Any], ours: Collection[str]) -> None:
-    """`ours` are the UUIDs of the partitions in the host's marks."""
+    """Create a share's partition. `ours` are the UUIDs of the partitions in the host's marks."""
     disk = find(share["identity"])
-    path, table = disk["path"], disk["partitions"]
+    path = disk["path"]
+    table = disk["partitions"]
     if disk["unusable"] and not (table and all(it["uuid"] in ours for it in table)):
         raise Failure(f"{path} was left as it is, since {disk['unusable']}")
     free = gaps(disk["size"], ((it["start"], it["size"]) for it in table))
@@ -90,7 +92,7 @@ def _edit(disk: dict[str, Any], words: list[str]) -> None:
 
 
 def _kernel_partitions(path: str) -> dict[tuple[int, int, int], str]:
-    """Their folders in sysfs, by number, start and size."""
+    """The sysfs folders of a disk's partitions, by number, start and size."""
     found = {}
     for file in glob.glob(f"/sys/block/{os.path.basename(path)}/*/partition"):
         folder = os.path.dirname(file)
@@ -121,7 +123,8 @@ def _tell_kernel(disk: dict[str, Any]) -> None:
     if disk["kind"] == MULTIPATH:
         tell_mapper(disk["path"], [it["number"] for it in disk["partitions"]])
         return
-    path, known = disk["path"], _kernel_partitions(disk["path"])
+    path = disk["path"]
+    known = _kernel_partitions(disk["path"])
     listed = {(it["number"], it["start"], it["size"]) for it in disk["partitions"]}
     for extent in known.keys() - listed:
         run(["partx", "--delete", "--nr", str(extent[0]), path])

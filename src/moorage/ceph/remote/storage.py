@@ -1,4 +1,4 @@
-"""What an OSD stands on, for each `method` in its mark: raw devices, logical volumes, or a directory."""
+"""An OSD's storage, for each `method` in its mark: raw devices, logical volumes, or a directory."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def format_osd(
     monmap: bytes,
     config: dict[str, str],
 ) -> None:
-    """Talking to the monitors took time, so each disk is looked at once more just before it is written to."""
+    """Prepare an OSD's storage and run mkfs. Each disk is checked again just before it is written to."""
     options = [f"--{name}={value}" for name, value in config.items()]
     if mark["method"] == "lvm":
         _on_volumes(folder, mark, [other["uuid"] for other in marks], fsid, secrets)
@@ -96,7 +96,7 @@ def _on_disk(folder: str, mark: dict[str, Any], marks: list[dict[str, Any]]) -> 
 
 
 def _without_group(disk: dict[str, Any]) -> str:
-    """An empty volume group of our own counts as blank."""
+    """The disk's path, after removing any empty volume group of ours from it."""
     if disk["group"] and not disk["unusable"]:
         remove_group(disk["path"], disk["group"])
         erase_ends(disk["path"])
@@ -106,8 +106,10 @@ def _without_group(disk: dict[str, Any]) -> str:
 def _on_volumes(folder: str, mark: dict[str, Any], ours: list[str], fsid: str, secrets: dict[str, str]) -> None:
     tags = {"osd_fsid": mark["uuid"], "osd_id": mark["id"], "cluster_fsid": fsid, "cluster_name": "ceph"}
     tags.update(osdspec_affinity=mark["spec"].partition(".")[2], encrypted=int(mark["encrypted"]))
-    data, key = "data" if mark["objectstore"] == "filestore" else "block", secrets.get("dmcrypt_key", "")
-    names, devices = {}, {}
+    data = "data" if mark["objectstore"] == "filestore" else "block"
+    key = secrets.get("dmcrypt_key", "")
+    names = {}
+    devices = {}
     for role, share in {data: {"identity": mark["identity"]}, **mark["shares"]}.items():
         names[role] = _volume_on(check_blank(share["identity"], ours), role, share.get("size"), mark["fraction"], tags)
         if mark["encrypted"]:
@@ -181,7 +183,7 @@ def release_data(mark: dict[str, Any], identity: str) -> None:
     elif not identity.startswith(DIRECTORY):
         _wipe(disk, mark["uuid"])
     elif disk["osd"] == mark["uuid"]:
-        # What says whose it is goes last, so that this can be done again.
+        # The fsid file, which says whose the directory is, goes last, so that an interrupted wipe can be repeated.
         for name in sorted(set(os.listdir(disk["path"])) - {"lost+found"}, key=lambda name: name == "fsid"):
             path = os.path.join(disk["path"], name)
             (remove_folder if os.path.isdir(path) and not os.path.islink(path) else remove_file)(path)
@@ -189,7 +191,8 @@ def release_data(mark: dict[str, Any], identity: str) -> None:
 
 def _wipe(disk: dict[str, Any], uuid: str) -> None:
     """Make a raw device of an OSD blank."""
-    path, size = disk["path"], disk["size"]
+    path = disk["path"]
+    size = disk["size"]
     with claimed(path) as descriptor:
         if owner(path, size) != uuid:
             raise Failure(f"{path} no longer holds the OSD {uuid}, so it was left as it is")
@@ -202,7 +205,7 @@ def _wipe(disk: dict[str, Any], uuid: str) -> None:
 
 
 def _release_volume(volume: dict[str, Any]) -> None:
-    """With a group's last volume, its disk is blank again."""
+    """Wipe a volume, and remove it or give it back. With a group's last volume, its disk is blank again."""
     name = volume["name"]
     close(name)
     path = opened(name, b"")

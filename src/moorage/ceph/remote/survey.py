@@ -13,7 +13,7 @@ _NO_SLOT = SLOT + "unknown"
 
 
 def survey(marks: list[dict[str, Any]], paths: list[str], zapped: Collection[str] = ()) -> dict[str, Any]:
-    """`paths` are devices and directories as the site names them, which may be links. `zapped` are identities."""
+    """The host's OSDs, disks and links. `paths` are as the site names them, perhaps links. `zapped` are identities."""
     real = {path: os.path.realpath(path) for path in paths}
     asked = {*real.values(), *zapped, *(identity for mark in marks for identity in identities_of(mark))}
     disks = _listed(Devices(), marks, asked)
@@ -63,7 +63,7 @@ def _volumes(devices: Devices, asked: set[str]) -> list[Block]:
 
 
 def _serves(part: dict[str, Any], mark: dict[str, Any]) -> bool:
-    """A partition that we cut shows as its disk, and one that came with an adopted cluster is left alone."""
+    """Whether an OSD is on this partition or volume. One that we cut, or that came with an adoption, does not count."""
     whole = [role for role, share in mark.get("shares", {}).items() if share.get("whole")]
     raw = not mark.get("adopted") and part["osd"] == mark["uuid"] and part["role"] in (*DATA_ROLES, *whole)
     return raw or any(volume["osd"] == mark["uuid"] for volume in _grouped(part))
@@ -81,7 +81,7 @@ def as_they_are(marks: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def followed(marks: list[dict[str, Any]], disks: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A slot names a disk only until disks change places. What an OSD has written on it names it for good."""
+    """The marks, with each slot identity corrected to the slot in which the OSD's data is seen now."""
     seen = {(mark["uuid"], role): _seen_on(mark, role, disks) for mark in marks for role in _places(mark)}
     entered = {
         now
@@ -105,7 +105,7 @@ def followed(marks: list[dict[str, Any]], disks: list[dict[str, Any]]) -> list[d
 
 
 def _places(mark: dict[str, Any]) -> dict[str, str]:
-    """Identities, by role."""
+    """The identities of an OSD's devices, by role."""
     return dict(zip(("block", *mark.get("shares", ())), identities_of(mark)))
 
 

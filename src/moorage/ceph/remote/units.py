@@ -14,7 +14,8 @@ from moorage.hosts.remote.programs import run
 from moorage.hosts.remote.system import Failure, polling
 
 _WATCH = 10
-_YOUNG, _SLOWEST_BOOT = 8, 900
+_JUST_STARTED = 8
+_SLOWEST_BOOT = 900
 _PROPERTIES = "Id,ActiveState,SubState,UnitFileState,ActiveEnterTimestampMonotonic"
 
 
@@ -23,7 +24,7 @@ def unit_of(kind: str, name: object) -> str:
 
 
 def states(units: list[str]) -> dict[str, dict[str, bool]]:
-    """`crashed` is a unit that has ended badly, whether or not systemd will try again."""
+    """The state of each unit. `crashed` means that it ended badly, whether or not systemd will try again."""
     if not units:
         return {}
     blocks = _shown(units)
@@ -35,7 +36,7 @@ def states(units: list[str]) -> dict[str, dict[str, bool]]:
             "crashed": block["ActiveState"] == "failed" or block["SubState"] == "auto-restart",
             "enabled": block.get("UnitFileState") == ("enabled-runtime" if _by_ceph_volume(block["Id"]) else "enabled"),
             "booting": block["ActiveState"] == "active" and _booting(block),
-            "young": block["ActiveState"] == "active" and _age(block) < _YOUNG,
+            "just_started": block["ActiveState"] == "active" and _age(block) < _JUST_STARTED,
             "stale": block["ActiveState"] == "active" and _stale(block, unpacked),
         }
         for block in blocks
@@ -48,8 +49,9 @@ def _shown(units: list[str]) -> list[dict[str, str]]:
 
 
 def runs_since_before(unit: str, paths: list[str]) -> bool:
-    """Whether one of the files was written after it started. A restart cannot catch up with a time yet to come."""
-    (block,), now = _shown([unit]), time.time()
+    """Whether one of the files was written after the unit started. A time in the future does not count."""
+    (block,) = _shown([unit])
+    now = time.time()
     return block["ActiveState"] == "active" and any(now - _age(block) < os.path.getmtime(it) <= now for it in paths)
 
 
@@ -87,7 +89,7 @@ def runs_since(unit: str, moment: float) -> bool:
 
 
 def _booting(unit: dict[str, str]) -> bool:
-    """After a quick reboot, the cluster's map still says that an OSD is up. Only the OSD knows better."""
+    """Whether an OSD says that it is still booting. After a quick reboot the cluster's map still has it up."""
     kind, _, number = unit["Id"][: -len(".service")].partition("@")
     if kind != "ceph-osd" or _age(unit) > _SLOWEST_BOOT:
         return False

@@ -53,7 +53,7 @@ _LABEL = "moorage-ceph"
 
 
 def look(packages: list[str], repository: dict[str, str] | None) -> dict[str, Any]:
-    """Nothing on the host changes. What is on offer is asked only while ceph-common is wanted and not installed."""
+    """The state of the host's packages. Repositories are asked only while ceph-common is wanted and not installed."""
     seen = {"version": "", "half_installed": False, "missing": [], "package_manager": "", "repository_stale": False}
     manager = find_manager()
     if not manager:
@@ -102,7 +102,7 @@ def set_repository(context: Context, fsid: str, repository: dict[str, str] | Non
 
 
 def install(context: Context, fsid: str, packages: list[str], version: str) -> bool:
-    """Exactly that version if it is on offer, or else the newest of its release. What the host has stays as it is."""
+    """Install packages at that version if it is offered, or else at the newest of its release. Nothing is upgraded."""
     guard(context, fsid)
     manager = require_manager()
     installed = manager.installed()
@@ -112,7 +112,7 @@ def install(context: Context, fsid: str, packages: list[str], version: str) -> b
         run(["systemctl", "mask", f"{server.name}.service"])
     with _fresh_lists(manager) as trouble:
         if trouble and not version and not manager.has_repository(_LABEL, None):
-            raise Failure("cannot tell which Ceph is the newest while a repository fails; mend it, or name a version")
+            raise Failure("cannot tell which Ceph is the newest while a repository fails; repair it, or name a version")
         offered = manager.offered([COMMON, *native_names(manager.name, packages)])
         pin = to_install(installed, offered, version, manager.sort_key)
         manager.repair(ceph_request([], pin))
@@ -146,7 +146,9 @@ def offers(context: Context) -> dict[str, Any]:
     offered = manager.offered(concerned(manager, installed))
     common = common_of(installed, manager.sort_key)
     current = common.version if common else ""
-    objections, changes, builds = {}, {}, {}
+    objections = {}
+    changes = {}
+    builds = {}
     for number in numbers_of(it for it in (*offered, *installed) if it.name == COMMON):
         if number_of(number) < number_of(current):
             break
@@ -170,7 +172,7 @@ def _rehearse(
 
 
 def upgrade(context: Context, fsid: str, version: str) -> bool:
-    """Python itself may be replaced meanwhile, so nothing here imports a module late."""
+    """Upgrade the host's Ceph packages. Python itself may be replaced meanwhile, so nothing here imports late."""
     require_member(context, fsid)
     manager = require_manager()
     with _fresh_lists(manager):
@@ -196,7 +198,7 @@ def upgrade(context: Context, fsid: str, version: str) -> bool:
 
 @contextmanager
 def _fresh_lists(manager: PackageManager) -> Iterator[str]:
-    """A repository that fails may be one that is not needed, so it is reported only beside a later failure."""
+    """Refresh the package lists. A repository that fails may not be needed, so it is reported only with a failure."""
     trouble = manager.refresh()
     try:
         yield trouble
@@ -214,7 +216,7 @@ def _apply(manager: PackageManager, request: Request, planned: Transaction) -> N
 
 
 def _catch_up(manager: PackageManager, changed: Collection[str]) -> None:
-    """Do what packages' scripts may have been kept from, and the host cannot do without."""
+    """Reload systemd and restart sshd if need be, as the packages' own scripts may have been kept from that."""
     run(["systemctl", "daemon-reexec" if "systemd" in changed else "daemon-reload"], check=False)
     if "openssh-server" not in changed:
         return

@@ -9,12 +9,13 @@ from typing import Iterable, Iterator, NamedTuple
 from moorage.ceph.remote.activate import label_of
 from moorage.hosts.remote.system import Failure
 
-MIB, GIB = 1 << 20, 1 << 30
+MIB = 1 << 20
+GIB = 1 << 30
 _LABEL = 4096
 # As long as a LUKS header.
 _HEAD = 16 * MIB
 COPIES = (GIB, 10 * GIB, 100 * GIB, 1000 * GIB)
-"""Ceph 19 and later keep copies of the label here."""
+"""The offsets at which Ceph 19 and later keep copies of the label."""
 _INNER = tuple(MIB + offset for offset in (0, *COPIES))
 """The same places in a disk's first partition or logical volume, which outlast the loss of its table."""
 
@@ -68,14 +69,14 @@ def erase(path: str) -> None:
 
 
 def erase_ends(path: str) -> None:
-    """A table's first copy goes last, so that this can be done again if it is cut short."""
+    """Zero a disk's last MiB and then its first, so that an interrupted call still finds the table and is repeated."""
     with claimed(path) as descriptor:
         write_zeros(descriptor, path, [(os.lseek(descriptor, 0, os.SEEK_END) - MIB, MIB), (0, MIB)])
 
 
 @contextmanager
 def claimed(path: str) -> Iterator[int]:
-    """The kernel refuses this while the device, or a partition of it, is mounted, mapped or held by an OSD."""
+    """Open a device exclusively. The kernel refuses while it, or a partition, is mounted, mapped or held by an OSD."""
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_EXCL)
     except OSError as error:

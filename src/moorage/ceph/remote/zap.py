@@ -23,7 +23,7 @@ _REREAD_PARTITIONS = 0x125F
 
 
 class Inside(NamedTuple):
-    """What goes with a device."""
+    """The partitions and logical volumes that are erased with a device."""
 
     partitions: list[dict[str, Any]]
     volumes: list[dict[str, Any]]
@@ -37,9 +37,10 @@ def _inside(disk: dict[str, Any]) -> Inside:
     found = [Segment(entry["start"], entry["size"]) for entry in disk["partitions"]]
     identities = {disk["identity"]} if disk["kind"] == VOLUME else set()
     for path, start in [(disk["path"], 0), *((it.path, starts[it.number]) for it in parts if it.number in starts)]:
-        for uuid, segment in segments(path) if os.path.exists(path) and is_member(path) else ():
-            identities.add(LOGICAL + uuid)
-            found.append(segment._replace(start=start + segment.start))
+        if os.path.exists(path) and is_member(path):
+            for uuid, segment in segments(path):
+                identities.add(LOGICAL + uuid)
+                found.append(segment._replace(start=start + segment.start))
     held = [volume for volume in volumes() if LOGICAL + volume["uuid"] in identities] if identities else []
     return Inside([devices.described(part) for part in parts], held, found)
 
@@ -79,7 +80,7 @@ def _is_idle(disk: dict[str, Any], inside: Inside) -> bool:
 
 
 def content_if_idle(context: Context, identity: str) -> str:
-    """Nothing if the disk, a partition of it or one of its logical volumes is mounted, mapped or open exclusively."""
+    """The digest of a disk's content, or nothing if it or a part of it is mounted, mapped or open exclusively."""
     # udev opens what has just been written to.
     settle()
     disk = find(identity)
@@ -103,7 +104,7 @@ def zap(context: Context, identity: str, content: str) -> bool:
     if disk["kind"] == MULTIPATH:
         tell_mapper(path, [])
     with claimed(path) as descriptor:
-        # First, while the disk still says where they are.
+        # The labels inside partitions and volumes go first, while the disk still says where they are.
         write_zeros(descriptor, path, labels_in(disk["size"], inside.segments))
         run(["wipefs", "--all", "--force", "--", path])
         write_zeros(descriptor, path, erasure(disk["size"]))

@@ -17,7 +17,7 @@ AGENTS = tuple(name for name, service in SERVICES.items() if service.agent)
 _SERVING = tuple(name for name in SERVICES if name not in AGENTS)
 DAEMON_TYPES = (MON, MGR, *AGENTS, OSD, *_SERVING)
 UPGRADE_ORDER = (MGR, MON, *AGENTS, OSD, *_SERVING)
-"""As cephadm's. A new quorum makes managers start themselves again, which an old one cannot once its files are new."""
+"""Cephadm's order. Managers go first: a new quorum makes them respawn, which an old one cannot do on new files."""
 SINGLETONS = (MON, MGR, *AGENTS)
 """A cluster has one service of each of these types, with no id."""
 

@@ -20,7 +20,7 @@ Parts = dict[str, Any]
 
 
 class Service:
-    """All its daemons share one key, and Ceph keeps no map of them."""
+    """A stateless service. By default its daemons share one key, and Ceph keeps no map of them."""
 
     type: ClassVar[str]
     package: ClassVar[str]
@@ -33,9 +33,9 @@ class Service:
     scheme: ClassVar[str] = ""
     """The scheme of its URL, if clients reach it by one."""
     pool_application: ClassVar[str] = ""
-    """For the pool that its `pool` setting names."""
+    """The application of the pool that its `pool` setting names."""
     mapped: ClassVar[bool] = False
-    """Each daemon has a key of its own, and is in one of Ceph's maps."""
+    """Whether each daemon has a key of its own, and is in one of Ceph's maps."""
     serves_filesystem: ClassVar[bool] = False
     """Whether its id names a file system, which is made with the service and upgraded with one active daemon."""
     agent: ClassVar[bool] = False
@@ -80,11 +80,11 @@ class Service:
         return {}
 
     def parts(self, daemon: "Daemon") -> Parts:
-        """A change of these restarts the daemon."""
+        """What a daemon needs beyond its keyring. A change to this restarts the daemon."""
         return {}
 
     def deployed_parts(self, daemon: "Daemon") -> Parts:
-        """With what only a daemon that starts needs."""
+        """The `parts`, plus what a daemon needs only when it starts, which is no reason for a restart."""
         return self.parts(daemon)
 
     def filesystems(self, spec: Spec) -> set[str]:
@@ -109,7 +109,7 @@ class MappedService(Service):
 
     mapped = True
     program: ClassVar[str]
-    """As in the unit's name and the daemon's folder."""
+    """The program's name, as in the unit's name and the daemon's folder."""
 
     def instance(self, daemon: "Daemon") -> str:
         return daemon.entity.partition(".")[2]
@@ -126,7 +126,7 @@ class Daemon(NamedTuple):
     spec: Spec
     host: str
     ipv6: bool = False
-    """The cluster is on IPv6."""
+    """Whether the cluster is on IPv6."""
     luns: Mapping[str, int] = MappingProxyType({})
     """The numbers that an iSCSI target's images have had so far."""
 
@@ -139,7 +139,7 @@ class Daemon(NamedTuple):
         return self.service.entity(self.name if self.service.mapped else self.spec.name)
 
     def digest(self, key: str) -> str:
-        """The daemon is restarted when this changes."""
+        """A digest of the daemon's options, files and key. The daemon is restarted when it changes."""
         content = self.service.options(self.spec), self.service.parts(self), key
         return hashlib.sha256(repr(content).encode()).hexdigest()
 

@@ -75,13 +75,14 @@ class Iscsi(Service):
         }
 
     def luns(self, spec: Spec, known: Mapping[str, int]) -> dict[str, int]:
-        """A new image gets a number after all that have been used, since an initiator knows a disk by its LUN."""
+        """Each image's LUN. A new image never reuses one, since an initiator knows a disk by its LUN."""
         new = [image for image, _ in spec.settings["images"] if image not in known]
         return {**known, **{image: lun for lun, image in enumerate(new, max(known.values(), default=0) + 1)}}
 
 
 def _target(spec: Spec, ipv6: bool, luns: Mapping[str, int]) -> list[str]:
-    port, pool = spec.settings["port"], spec.settings["pool"]
+    port = spec.settings["port"]
+    pool = spec.settings["pool"]
     control = f"--control-port {port % 32768}"
     portals = f"portal=0.0.0.0:{port},portal=[::]:{port}" if ipv6 else f"portal=0.0.0.0:{port}"
     # Without a cache, several gateways can serve one image.

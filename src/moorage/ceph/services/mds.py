@@ -37,5 +37,5 @@ def spec_for(filesystem: str, at: Position) -> Spec:
 
 
 def pools_of(filesystem: str) -> tuple[str, str]:
-    """As `ceph fs volume create` names them."""
+    """The names of a file system's metadata and data pools, as `ceph fs volume create` gives them."""
     return f"cephfs.{filesystem}.meta", f"cephfs.{filesystem}.data"

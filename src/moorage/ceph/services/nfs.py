@@ -75,13 +75,14 @@ class Nfs(Service):
         }
 
     def deployed_parts(self, daemon: Daemon) -> Parts:
-        """With what lets Ganesha 6 start without CAP_SYS_RESOURCE, as in a container."""
-        parts, head = self.parts(daemon), "NFS_CORE_PARAM {\n"
+        """The `parts`, with the option that lets Ganesha 6 start without CAP_SYS_RESOURCE, as in a container."""
+        parts = self.parts(daemon)
+        head = "NFS_CORE_PARAM {\n"
         tolerant = f"{head}    Allow_Set_Io_Flusher_Fail = true;\n"
         return parts | {"files": {path: text.replace(head, tolerant) for path, text in parts["files"].items()}}
 
     def filesystems(self, spec: Spec) -> set[str]:
-        """Ganesha drops an export whose file system it cannot mount when it starts."""
+        """The exported file systems. Ganesha drops an export whose file system it cannot mount when it starts."""
         return {export["filesystem"] for export in spec.settings["exports"]}
 
     def config_location(self, spec: Spec) -> str:
@@ -112,7 +113,9 @@ def _block(name: str, **settings: object) -> str:
 
 
 def _ganesha(spec: Spec, host: str) -> str:
-    user, pool, namespace = f'"{spec.name}"', spec.settings["pool"], spec.settings["namespace"]
+    user = f'"{spec.name}"'
+    pool = spec.settings["pool"]
+    namespace = spec.settings["namespace"]
     blocks = (
         _block(
             "NFS_CORE_PARAM", Protocols=4, Enable_NLM="false", Enable_RQUOTA="false", NFS_Port=spec.settings["port"]

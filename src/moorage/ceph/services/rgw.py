@@ -33,15 +33,16 @@ class Rgw(MappedService):
     def read(self, identifier: str, fields: Fields) -> dict[str, Any]:
         spec = RgwKeys.of(fields)
         zone = {key: spec.declared[key].read(spec) for key in ZONE_KEYS if key in fields}
-        for key in zone if "rgw_realm" not in zone else ():
-            fields.fault(key, f"'{key}' needs a realm", "add rgw_realm")
+        if "rgw_realm" not in zone:
+            for key in zone:
+                fields.fault(key, f"'{key}' needs a realm", "add rgw_realm")
         return zone | {"port": spec.rgw_frontend_port}
 
     def implied_settings(self, identifier: str) -> dict[str, Any]:
         return {"rgw_realm": identifier, "rgw_zone": identifier}
 
     def outdated_keys(self, had: Mapping[str, Any], given: Mapping[str, Any]) -> Collection[str]:
-        """Another realm has zones of its own."""
+        """The zone keys, if the request changes the realm: another realm has zones of its own."""
         moved = "rgw_realm" in given and given["rgw_realm"] != had.get("rgw_realm")
         return ZONE_KEYS if moved else ()
 
@@ -53,7 +54,7 @@ class Rgw(MappedService):
         return {f"{self.entity(spec.name)} {name}": value for name, value in options.items()}
 
     def zone(self, spec: Spec) -> dict[str, str]:
-        """Without a realm, it serves Ceph's default zone."""
+        """The gateway's realm, zone group and zone. Without a realm, it serves Ceph's default zone."""
         if "rgw_realm" not in spec.settings:
             return {}
         return {key: spec.settings.get(key, spec.settings["rgw_realm"]) for key in ZONE_KEYS}

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 force_option = click.option("--force", is_flag=True, help="Go ahead even if Ceph does not call it safe.")
 refresh_option = click.option("--refresh", is_flag=True, help="Look now, not in the cache.")
 
-_PAUSE, _BETWEEN_REPORTS = 0.5, 10
+_PAUSE = 0.5
+_BETWEEN_REPORTS = 10
 
 
 _FORMAT = "moorage.orch.format"
@@ -39,7 +40,7 @@ class CephsWords(click.Group):
     """A group that takes `--format` anywhere, as `ceph` does."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        words = list[str]()
+        words: list[str] = []
         rest = iter(args)
         for word in rest:
             if word in ("--format", "-f") or word.startswith("--format="):
@@ -95,7 +96,7 @@ def table(rows: list[Any], as_json: bool, *columns: str) -> None:
 
 
 def writing(command: Callable[..., "WriteCompletion"]) -> Callable[..., int]:
-    """The command is given the orchestrator first, and makes one write. By default that is seen through to its end."""
+    """Decorate a command that is given the orchestrator and makes one write, which by default is awaited."""
 
     @click.option("--dry-run", is_flag=True, help="Show the plan that would follow, and change nothing.")
     @click.option("--no-wait", is_flag=True, help="Only store the request. `orch resume` or `apply` carries it out.")
@@ -127,7 +128,7 @@ def writing(command: Callable[..., "WriteCompletion"]) -> Callable[..., int]:
         emit(outcome, as_json, lambda _: show(text))
         if write.is_effective or no_wait:
             return 0
-        say(f"The time is up, {write.progress.message}. `moorage orch resume` goes on.")
+        say(f"The time is up, {write.progress.message}. Continue with `moorage orch resume`.")
         return 3
 
     return run

@@ -9,7 +9,8 @@ from moorage.cli.orch.backend import emit, force_option, read, refresh_option, t
 from moorage.cli.output import json_option, say
 from moorage.cli.tables import show_table
 
-_host, _path = click.argument("host"), click.argument("path")
+_host = click.argument("host")
+_path = click.argument("path")
 _identity = click.option("--identity", metavar="ID", help="Refuse unless the disk has this, as `device ls` shows it.")
 
 
@@ -72,7 +73,7 @@ def release(orchestrator: Any, host: str, path: str, identity: str | None) -> An
 
 
 class _RemovalByDefault(click.Group):
-    """`osd rm 3` has no verb of its own, where `osd rm stop 3` has."""
+    """A group whose default command is `start`, so that `osd rm 3` works beside `osd rm stop 3`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         verb = next((word for word in args if word in self.commands), "")

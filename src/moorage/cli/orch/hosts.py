@@ -14,7 +14,7 @@ _name = click.argument("name")
 
 @click.group()
 def host() -> None:
-    """Add, label, drain, rest and remove hosts."""
+    """Add, label, drain and remove hosts, and put them in maintenance."""
 
 
 @host.command()
@@ -105,7 +105,7 @@ def label_rm(orchestrator: Any, name: str, word: str) -> Any:
 
 @host.group()
 def maintenance() -> None:
-    """Rest a host without Ceph moving its data."""
+    """Take a host out of service without Ceph moving its data."""
 
 
 @maintenance.command("enter")

@@ -82,7 +82,7 @@ def apply(orchestrator: Any, words: tuple[str, ...], file: str | None, **options
     if not file:
         return orchestrator.apply([_document(list(words), **options)], "the command line")
     if words[1:] or any(options.values()):
-        raise refusal("-i stands alone", "put the rest in the file")
+        raise refusal("-i cannot be combined with a placement or a service's options", "put those in the file")
     name = "standard input" if file == "-" else file
     return orchestrator.apply(
         _documents(decode(sys.stdin.buffer.read(), name) if file == "-" else read_text(Path(file), file), name), name
@@ -167,7 +167,7 @@ def daemon() -> None:
 def add(orchestrator: Any, kind: str, where: str, method: str | None) -> Any:
     """Make OSDs on named disks. Other daemons are placed with `orch apply`."""
     host, _, listed = where.partition(":")
-    spec = dict[str, Any]({"method": method} if method else {})
+    spec: dict[str, Any] = {"method": method} if method else {}
     key = "data_devices"
     for item in listed.split(","):
         if "=" in item and not item.startswith("/"):
@@ -183,7 +183,8 @@ def add(orchestrator: Any, kind: str, where: str, method: str | None) -> Any:
 @click.argument("names", nargs=-1)
 def daemon_rm(names: tuple[str, ...]) -> None:
     raise refusal(
-        "a daemon that is placed would be made again", "change the placement with `orch apply`, or use `orch osd rm`"
+        "a single daemon cannot be removed, as its placement would create it again",
+        "change the placement with `orch apply`, or use `orch osd rm`",
     )
 
 

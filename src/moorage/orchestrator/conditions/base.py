@@ -29,11 +29,11 @@ class Condition(Struct, frozen=True, tag=True, tag_field="condition"):
         return ()
 
     def concerns(self, step: Step) -> bool:
-        """Whether it is met only after this step."""
+        """Whether the condition can be met only after this step."""
         return False
 
     def stands(self, world: World) -> bool:
-        """False once a later operation has superseded it."""
+        """Whether the condition still applies. It does not once a later operation has superseded it."""
         return True
 
     def needed_hosts(self) -> Collection[str]:

@@ -34,7 +34,7 @@ class DaemonRunning(Condition, frozen=True):
     action: str
 
     def left(self, world: World) -> list[str]:
-        running = world.snapshot and world.snapshot.at_work(self.host, self.daemon)
+        running = world.snapshot and world.snapshot.is_up(self.host, self.daemon)
         return [] if running and self.daemon not in world.orders[Restart] else [f"{self.daemon} to {self.action}"]
 
     def concerns(self, step: Step) -> bool:
@@ -53,7 +53,7 @@ class KeyRotated(Condition, frozen=True):
     entity: str
 
     def left(self, world: World) -> list[str]:
-        back = world.snapshot and (world.snapshot.at_work(self.host, self.daemon) or self.daemon in world.orders[Stop])
+        back = world.snapshot and (world.snapshot.is_up(self.host, self.daemon) or self.daemon in world.orders[Stop])
         return [] if back and self.entity not in world.orders[Rotation] else [f"{self.daemon} to get its new key"]
 
     def concerns(self, step: Step) -> bool:
@@ -69,7 +69,7 @@ class Paused(Condition, frozen=True):
 
 
 class Idle(Condition, frozen=True):
-    """Every operation has been carried out."""
+    """The condition that every operation has been carried out."""
 
     def left(self, world: World) -> list[str]:
         return [*world.orders.unfinished(), *(daemons_awaited(world.snapshot) if world.snapshot else ())]

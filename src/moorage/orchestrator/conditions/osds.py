@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from moorage.ceph.orders import Creation, Removal, Reservation, Zap
-from moorage.ceph.planning.removals import objection
+from moorage.ceph.planning.removals import why_not_safe_to_destroy
 from moorage.ceph.planning.subjects import OfErasure, OfNewOsd, OfOsd
 from moorage.engine.protocol import Step
 from moorage.orchestrator.conditions.base import Condition, World
@@ -14,11 +14,12 @@ class OsdCreated(Condition, frozen=True):
     asked: Creation
 
     def left(self, world: World) -> list[str]:
-        snapshot, asked = world.snapshot, self.asked
+        snapshot = world.snapshot
+        asked = self.asked
         if asked.subject in world.orders[Creation] or not snapshot or asked.host not in snapshot.hosts:
             return [f"an OSD on {asked.host}:{asked.path}"]
         osds = snapshot.hosts[asked.host].marked_on(asked.identity)
-        return [f"{osd.name} to be up" for osd in osds if not snapshot.at_work(asked.host, osd.name)]
+        return [f"{osd.name} to be up" for osd in osds if not snapshot.is_up(asked.host, osd.name)]
 
     def concerns(self, step: Step) -> bool:
         return (step.host, step.subject) == (self.asked.host, OfNewOsd(self.asked.path))
@@ -39,7 +40,7 @@ class OsdRemoved(Condition, frozen=True):
 
     def left(self, world: World) -> Iterator[str]:
         if order := world.orders[Removal].get(self.uuid):
-            cause = world.snapshot and objection(world.snapshot, order)
+            cause = world.snapshot and why_not_safe_to_destroy(world.snapshot, order)
             yield f"osd.{self.id} to drain ({cause})" if cause else f"osd.{self.id} to go"
 
     def concerns(self, step: Step) -> bool:

@@ -23,7 +23,8 @@ def daemons_of(snapshot: CephSnapshot, service: str) -> dict[str, str]:
     """A service's daemons that exist, each with its host."""
     found: dict[str, str] = {}
     for name, host in snapshot.eligible.items():
-        found |= {f"{service}.{name}": name} if service in host.daemons else {}
+        if service in host.daemons:
+            found[f"{service}.{name}"] = name
         found |= {daemon: name for daemon, it in host.services.items() if it.service == service}
         found |= {osd.name: name for osd in host.osds if osd.made and osd.spec == service}
     return found
@@ -34,7 +35,8 @@ def _not_yet_up(snapshot: CephSnapshot | None, service: str) -> Iterator[str]:
         yield "the cluster to answer"
         return
     kind = type_of(service)
-    wanted, daemons = snapshot.wanted, daemons_of(snapshot, service)
+    wanted = snapshot.wanted
+    daemons = daemons_of(snapshot, service)
     if kind == OSD:
         mapped = {f"osd.{osd.id}" for osd in snapshot.cluster.osds.values()}
         daemons = {name: host for name, host in daemons.items() if name in mapped}
@@ -42,9 +44,10 @@ def _not_yet_up(snapshot: CephSnapshot | None, service: str) -> Iterator[str]:
         placed = {MON: wanted.mons, MGR: wanted.mgrs}.get(kind) or wanted.services[service][1]
         daemons |= {f"{service}.{host}": host for host in placed}
     for name, host in daemons.items():
-        if not snapshot.at_work(host, name) and name not in snapshot.orders[Stop] and host not in snapshot.orders.away:
+        if not snapshot.is_up(host, name) and name not in snapshot.orders[Stop] and host not in snapshot.orders.away:
             yield f"{name} to be up"
-    filesystem, stopped = filesystem_of(service), daemons.keys() & snapshot.orders[Stop].keys()
+    filesystem = filesystem_of(service)
+    stopped = daemons.keys() & snapshot.orders[Stop].keys()
     if filesystem and filesystem not in snapshot.cluster.served and not stopped:
         yield f"the file system {filesystem} to be active"
 
@@ -56,7 +59,7 @@ def _belongs_to(step: Step, service: str) -> bool:
 class ServiceDeployed(Condition, frozen=True):
     service: str
     document: str
-    """The digest of its spec."""
+    """The digest of the service's spec."""
     hosts: tuple[str, ...]
 
     def left(self, world: World) -> Iterator[str]:

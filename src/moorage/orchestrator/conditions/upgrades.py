@@ -17,7 +17,8 @@ class Upgraded(Condition, frozen=True):
         if not (order := world.orders.upgrade) or not world.snapshot:
             return
         if order.paused:
-            raise OrchestratorError(f"the upgrade is paused, as {order.paused}; `moorage orch upgrade resume` goes on")
+            cure = "continue with `moorage orch upgrade resume`"
+            raise OrchestratorError(f"the upgrade is paused, as {order.paused}; {cure}")
         found = stage(world.snapshot, order)
         yield "`moorage orch resume`" if world.orders[Pause] else found.waits or found.follows or "the next step"
         yield from (f"{name} to restart" for _, name in world.snapshot.outdated(order))

@@ -1,1 +1,1 @@
-"""Each write, as a function that edits a draft and gives a goal."""
+"""Each write, as a function that edits a draft and returns an operation."""

@@ -36,8 +36,9 @@ def act(draft: Draft, action: str, kind: str, service: str | None, identifier: s
 
 
 def _daemon_named(snapshot: CephSnapshot, kind: str, identifier: str) -> str:
-    """A host's name stands for its only daemon of a stateless kind."""
-    name, host = f"{kind}.{identifier}", snapshot.hosts.get(identifier)
+    """The daemon's full name. A host's name stands for its only daemon of a stateless type."""
+    name = f"{kind}.{identifier}"
+    host = snapshot.hosts.get(identifier)
     there = [daemon for daemon in host.services if type_of(daemon) == kind] if host else []
     return there[0] if len(there) == 1 and not snapshot.host_of(name) else name
 
@@ -58,7 +59,7 @@ def _on_one(draft: Draft, action: str, name: str, host: str, force: bool) -> Ope
 
 
 def _rotate_key(draft: Draft, name: str, host: str) -> Operation:
-    """Daemons that share its key, as monitors do, get the new one too."""
+    """Order a new key for a daemon. Those that share its key, as monitors do, get the new one too."""
     entity = entity_of(draft.snapshot(), name)
     if entity == MONITORS and not draft.cluster().ciphers:
         raise refusal("this version of Ceph cannot change the key of its monitors", "upgrade the cluster first")
@@ -74,6 +75,6 @@ def pause(draft: Draft) -> Operation:
 
 
 def resume(draft: Draft) -> Operation:
-    """The operation is met once every request has been carried out."""
+    """End a pause. The operation ends once every request has been carried out."""
     draft.withdraw(Pause, WHOLE)
     return Operation("resumed", [Resumed()])

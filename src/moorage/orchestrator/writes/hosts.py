@@ -1,4 +1,4 @@
-"""Adding, labelling, draining, resting and removing hosts."""
+"""Adding, labelling, draining and removing hosts, and putting them in maintenance."""
 
 from collections.abc import Sequence
 
@@ -35,7 +35,7 @@ def _label(label: str) -> str:
 
 
 def declare(draft: Draft, name: str, given: Host) -> Operation:
-    """A host that exists keeps how it is reached, and whatever else the document does not say."""
+    """Declare a host. One that exists keeps how it is reached, and whatever else the document does not say."""
     labels = tuple(map(_label, given.labels))
     if old := draft.hosts.get(name):
         address = old.address if given.address == name else given.address
@@ -79,7 +79,7 @@ def label(draft: Draft, name: str, word: str, wanted: bool) -> Operation:
 
 
 def _spare_monitors(draft: Draft, leaving: str) -> None:
-    """With fewer than three hosts for OSDs, the default would be a single monitor."""
+    """Pin the monitors where they are, if fewer than three OSD hosts would be left and the default would be one."""
     storing = {host for service, hosts in draft.members.items() if type_of(service) == OSD for host in hosts}
     if len(storing - {leaving}) < 3:
         services.pin_defaults(draft, OSD)
@@ -91,7 +91,7 @@ def _warn_of_losses(draft: Draft, snapshot: CephSnapshot | None, name: str) -> N
     at = Position(services.REQUEST)
     for service in sorted({daemon.service for daemon in snapshot.hosts[name].services.values()} - set(AGENTS)):
         others = [(host, it) for it, host in daemons_of(snapshot, service).items() if host != name]
-        if not any(snapshot.at_work(host, daemon) for host, daemon in others):
+        if not any(snapshot.is_up(host, daemon) for host, daemon in others):
             cure = "its clients wait until it runs again, or elsewhere"
             draft.warnings.append(Fault(at, f"{name} has the only running daemon of {service}", cure))
     if name in snapshot.cluster.quorum and len(snapshot.cluster.quorum) == 3:
@@ -124,10 +124,12 @@ def stop_drain(draft: Draft, name: str) -> Operation:
 def remove(draft: Draft, name: str, force: bool, offline: bool) -> Operation:
     draft.host(name)
     if offline and not force:
-        raise refusal(f"removing {name} offline gives up its OSDs", "force it")
-    draft.forgotten |= {name} if offline else set()
+        raise refusal(f"removing {name} offline gives up its OSDs", "pass --force to confirm that")
+    if offline:
+        draft.forgotten.add(name)
     draft.order(Departure(name, offline))
-    snapshot, operations = draft.observer.snapshot(draft), []
+    snapshot = draft.observer.snapshot(draft)
+    operations = []
     if snapshot and offline and snapshot.formed:
         numbers = [osd.id for osd in draft.cluster().osds.values() if osd.host == name]
         if numbers and (lost := draft.cluster().unserved):

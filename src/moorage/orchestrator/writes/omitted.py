@@ -16,7 +16,8 @@ def completed(draft: Draft, document: Json, source: str) -> Json:
     """The document, with whatever the service has now and it does not name."""
     if not (before := _declared(draft.specs, document)) or not isinstance(document.get("spec") or {}, Mapping):
         return document
-    had, given = _settings(before.type, before.document), _settings(before.type, document)
+    had = _settings(before.type, before.document)
+    given = _settings(before.type, document)
     gone = SERVICES[before.type].outdated_keys(had, given)
     own = {key: value for key, value in had.items() if key not in (*given, *gone) and value is not None}
     common = {key: before.document[key] for key in ("placement", "config") if before.document.get(key)}

@@ -28,7 +28,7 @@ _NOWHERE = Position("")
 
 
 def _spec(draft: Draft, given: Any) -> Spec:
-    """Unmanaged, and named for its form, so that the same request twice is one request."""
+    """The request's OSD spec. It is unmanaged, and named by its fingerprint, so that a repeated request is the same."""
     if isinstance(given, DriveGroupSpec):
         given.validate(draft.hosts)
     document = {"service_type": OSD} | document_of(given) | {"unmanaged": True}
@@ -36,13 +36,13 @@ def _spec(draft: Draft, given: Any) -> Spec:
     if spec.type != OSD:
         raise DriveGroupValidationError(f"a {spec.type} document is no drive group; give an OSD spec")
     if spec.id and spec.name in draft.specs and not draft.specs[spec.name].unmanaged:
-        raise refusal(f"{spec.name} is a standing spec", "leave the service_id out, or apply it")
+        raise refusal(f"{spec.name} is the name of a managed spec", "leave the service_id out, or use `orch apply`")
     data = spec.data_devices and replace(spec.data_devices, at=_NOWHERE, paths={})
     tiers = {
         role: replace(tier, devices=replace(tier.devices, at=_NOWHERE)) for role, tier in spec.layout.tiers.items()
     }
-    form = services.digest([data, replace(spec.layout, tiers=tiers, host_ids={}, disk_ids={})])
-    return spec if spec.id else services.read_spec(draft, document | {"service_id": f"manual-{form}"})
+    fingerprint = services.digest([data, replace(spec.layout, tiers=tiers, host_ids={}, disk_ids={})])
+    return spec if spec.id else services.read_spec(draft, document | {"service_id": f"manual-{fingerprint}"})
 
 
 def _seen(draft: Draft, spec: Spec, names: Sequence[str]) -> dict[str, HostState]:
@@ -62,7 +62,7 @@ def create(draft: Draft, given: Any, all_hosts: Sequence[str] | None, *, replaci
     seen = _seen(draft, spec, names)
     hosts = {name: _without(host, claimed, spec) for name, host in seen.items()}
     for name, host in hosts.items():
-        # To name a disk is to release it.
+        # Naming a reserved disk releases it.
         named = {host.links.get(path) for path in paths_of([spec])}
         for subject in (disk_subject(name, disk.identity) for disk in host.disks if disk.path in named):
             draft.withdraw(Reservation, subject)
@@ -120,7 +120,8 @@ def _creations(spec: Spec, name: str, host: HostState, choices: list[Choice]) ->
     # A disk that is made anew keeps its own ids.
     free = [number for number in claimed if all(osd.id != number for each in olds.values() for osd in each)]
     for choice in choices:
-        disk, old = choice.disks[0], olds[choice.path]
+        disk = choice.disks[0]
+        old = olds[choice.path]
         ids = [by_path[disk.path]] if disk.path in by_path else [n for n in claimed if any(it.id == n for it in old)]
         ids = ids[: len(choice.slots)] + [free.pop(0) for _ in free[: max(len(choice.slots) - len(ids), 0)]]
         replaces = tuple(osd.uuid for osd in old)
@@ -132,7 +133,7 @@ def _creations(spec: Spec, name: str, host: HostState, choices: list[Choice]) ->
 def _claims(
     draft: Draft, spec: Spec, creations: list[Creation], claimed: list[int], replacing: bool
 ) -> list[Operation]:
-    """Only a replacement removes an OSD that still has the id."""
+    """Check the claimed ids, and remove the OSDs that have them. Only a replacement may remove a live OSD."""
     used = [number for order in creations for number in order.ids]
     short = [f"{it.host}:{it.path}" for it in creations if len(it.ids) < spec.layout.osds_per_device]
     if replacing and (short or not claimed):
@@ -144,13 +145,12 @@ def _claims(
         )
     if not claimed:
         return []
-    cluster, marked = (
-        draft.cluster(),
-        {osd.id for host in draft.snapshot().eligible.values() for osd in host.osds if osd.made},
-    )
+    cluster = draft.cluster()
+    marked = {osd.id for host in draft.snapshot().eligible.values() for osd in host.osds if osd.made}
     reused = {uuid for order in creations for uuid in order.replaces}
     wiped = {osd.id for host in draft.snapshot().eligible.values() for osd in host.osds if osd.uuid in reused}
-    live, operations = {osd.id for osd in cluster.osds.values()}, []
+    live = {osd.id for osd in cluster.osds.values()}
+    operations = []
     for order in creations:
         for number in order.ids:
             if number in live and not replacing:

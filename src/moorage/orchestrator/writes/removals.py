@@ -25,7 +25,7 @@ def _numbers(given: Any) -> list[int]:
 
 
 def _removal(snapshot: CephSnapshot, cluster: ClusterState, number: int) -> Removal:
-    """A removal is bound to the OSD's UUID, as its id may be given out again."""
+    """The order that removes an OSD. It is bound to the OSD's UUID, as its id may be given out again."""
     marks = {osd.uuid: name for name, host in snapshot.eligible.items() for osd in host.osds if osd.id == number}
     for uuid, osd in cluster.osds.items():
         if osd.id == number:
@@ -38,7 +38,7 @@ def _removal(snapshot: CephSnapshot, cluster: ClusterState, number: int) -> Remo
 
 
 def _requested(draft: Draft, order: Removal) -> Manner | None:
-    """What was asked for an OSD apart from a drain. An order that does not say is a drain's if it can be."""
+    """How an operator asked for this OSD to be removed, or None if only the drain of its host did."""
     if order.cancelled:
         return None
     draining = order.host in draft.hosts and DRAIN_LABEL in draft.hosts[order.host].labels
@@ -48,7 +48,7 @@ def _requested(draft: Draft, order: Removal) -> Manner | None:
 
 
 def _added(draft: Draft, order: Removal, manner: Manner, draining: bool) -> Removal:
-    """Asking again adds to the request, which keeps what there is to go back to."""
+    """The order, merged with any earlier one for the OSD, whose weight and `in` state are kept for a cancellation."""
     before = draft.ordered(Removal).get(order.subject)
     requested = _requested(draft, before) if before else None
     if not draining:
@@ -61,15 +61,17 @@ def _added(draft: Draft, order: Removal, manner: Manner, draining: bool) -> Remo
 
 
 def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool, *, draining: bool = False) -> Operation:
-    numbers, cluster, snapshot = _numbers(given), draft.cluster(), draft.snapshot()
+    numbers = _numbers(given)
+    cluster = draft.cluster()
+    snapshot = draft.snapshot()
     orders = [_removal(snapshot, cluster, number) for number in numbers]
     for order in orders:
         draft.order(_added(draft, order, Manner(replacing, force, zap), draining))
         draft.withdraw(Restart, f"osd.{order.id}")
         if zap and order.host in snapshot.record.hosts and order.host not in snapshot.eligible:
             raise refusal(f"{order.host} does not answer, so osd.{order.id} cannot be wiped", "remove it without that")
-        for hold in _holds(snapshot, order, zap):
-            draft.order(hold)
+        for reservation in _reservations(snapshot, order, zap):
+            draft.order(reservation)
     leaving = [it.id for it in draft.ordered(Removal).values() if not it.cancelled]
     if not force and (cause := shortfall(cluster, leaving)):
         osds = listing(f"osd.{number}" for number in numbers)
@@ -77,27 +79,31 @@ def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool, *,
     return Operation(numbers, [OsdRemoved(order.subject, order.id) for order in orders])
 
 
-def _holds(snapshot: CephSnapshot, order: Removal, zap: bool) -> Iterator[Reservation]:
-    """A shared disk is blank once its last OSD has gone, and must not then become a data disk."""
+def _reservations(snapshot: CephSnapshot, order: Removal, zap: bool) -> Iterator[Reservation]:
+    """The reservations for an OSD's disks. A shared disk is blank after its last OSD, and must not become a
+    data disk.
+    """
     host = snapshot.eligible.get(order.host) or HostState()
     for osd in (osd for osd in host.osds if osd.uuid == order.subject):
         for disk in host.disks:
             roles = [role for role, share in osd.shares.items() if share.identity == disk.identity]
-            roles += [it.role for it in (disk.group.volumes if disk.group else ()) if it.osd == osd.uuid]
+            if disk.group:
+                roles += [it.role for it in disk.group.volumes if it.osd == osd.uuid]
             if disk is host.disk_of(osd):
-                yield from [Reservation(disk_subject(order.host, disk.identity), disk.path)] if zap else []
+                if zap:
+                    yield Reservation(disk_subject(order.host, disk.identity), disk.path)
             elif roles:
                 yield Reservation(disk_subject(order.host, disk.identity), disk.path, roles[0])
 
 
 def _spare_disk(draft: Draft, order: Removal) -> None:
-    for hold in _holds(draft.snapshot(), order, True):
-        if not hold.role:
-            draft.withdraw(Reservation, hold.subject)
+    for reservation in _reservations(draft.snapshot(), order, True):
+        if not reservation.role:
+            draft.withdraw(Reservation, reservation.subject)
 
 
 def note_requests(draft: Draft, host: str) -> None:
-    """Before a drain begins: the removals that the host has by now are not the drain's."""
+    """Mark the removals that a host has before its drain begins as requested, so that stopping the drain keeps them."""
     for order in list(draft.ordered(Removal).values()):
         if order.host == host and (requested := _requested(draft, order)) != order.requested:
             draft.order(replace(order, requested=requested))
@@ -119,7 +125,8 @@ def undo_drain(draft: Draft, host: str) -> list[Operation]:
 
 
 def stop(draft: Draft, given: Any) -> Operation:
-    numbers, mapped = _numbers(given), draft.cluster().osds
+    numbers = _numbers(given)
+    mapped = draft.cluster().osds
     orders = {order.id: order for order in draft.ordered(Removal).values() if order.subject in mapped}
     for number in numbers:
         if number not in orders:
@@ -146,13 +153,14 @@ def _disk(draft: Draft, name: str, path: str, identity: str | None) -> tuple[Hos
 
 
 def zap(draft: Draft, name: str, path: str, identity: str | None = None) -> Operation:
-    """The disk is then held, so that no spec takes it back unasked."""
-    (host, disk), snapshot = _disk(draft, name, path, identity), draft.snapshot()
-    held = {disk.osd, *(volume.osd for volume in (disk.group.volumes if disk.group else ()))} - {""}
+    """Order the erasure of a disk. It is then reserved, so that no spec takes it back unasked."""
+    host, disk = _disk(draft, name, path, identity)
+    snapshot = draft.snapshot()
+    volumes = disk.group.volumes if disk.group else ()
+    held = {disk.osd, *(volume.osd for volume in volumes)} - {""}
     users = {it.id for it in host.osds if it.made and (it.uuid in held or disk.identity in it.shared_disks)}
-    users |= (
-        {osd.id for uuid, osd in draft.cluster().osds.items() if uuid in held} if held and snapshot.formed else set()
-    )
+    if held and snapshot.formed:
+        users |= {osd.id for uuid, osd in draft.cluster().osds.items() if uuid in held}
     if users:
         osds = listing(f"osd.{number}" for number in sorted(users, key=str))
         raise refusal(f"{name}'s {disk.path} holds {osds}", "remove that with `moorage orch osd rm --zap`")
@@ -170,9 +178,9 @@ def zap(draft: Draft, name: str, path: str, identity: str | None = None) -> Oper
 
 
 def release(draft: Draft, name: str, path: str, identity: str | None = None) -> Operation:
-    """A disk that has been pulled is known by the name that it had."""
-    holds = (it for it in draft.ordered(Reservation).values() if identity in (None, it.identity))
-    pulled = [it for it in holds if (it.host, it.path) == (name, path)]
+    """End a disk's reservation. A disk that has been pulled is known by the path that it had."""
+    reservations = (it for it in draft.ordered(Reservation).values() if identity in (None, it.identity))
+    pulled = [it for it in reservations if (it.host, it.path) == (name, path)]
     present = draft.observer.disks({name: draft.host(name)}, [])[name].disks if pulled else []
     if gone := [it for it in pulled if all(disk.identity != it.identity for disk in present)]:
         subject = gone[0].subject

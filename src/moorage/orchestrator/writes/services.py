@@ -57,7 +57,8 @@ def digest(data: Any) -> str:
 
 def hosts_of(draft: Draft, spec: Spec) -> list[str]:
     """The hosts that a spec with a placement would be on."""
-    faults, hosts = Faults(), draft.labelled_hosts()
+    faults = Faults()
+    hosts = draft.labelled_hosts()
     undrained = {name: host for name, host in hosts.items() if DRAIN_LABEL not in host.labels}
     placement = spec.placement_among(hosts)
     named = placement.hosts and tuple(name for name in placement.hosts if name in undrained or name not in draft.hosts)
@@ -79,14 +80,16 @@ def on_hosts(spec: Spec, hosts: Sequence[str]) -> Spec:
 
 
 def pin_defaults(draft: Draft, changing: str) -> None:
-    """Monitors and managers that only a default has placed would move with what that default follows."""
-    for kind in {OSD: (MON, MGR), MON: (MGR,)}.get(changing, ()) if draft.formed else ():
+    """Give default-placed monitors and managers a spec, or they would move with the service that is `changing`."""
+    if not draft.formed:
+        return
+    for kind in {OSD: (MON, MGR), MON: (MGR,)}.get(changing, ()):
         if kind not in draft.specs:
             draft.specs[kind] = read_spec(draft, {"service_type": kind, "placement": {"hosts": draft.members[kind]}})
 
 
 def keep(draft: Draft, spec: Spec) -> None:
-    """A document that says nothing new changes nothing."""
+    """Put a spec in the draft. If the same document is declared already, that declaration stays."""
     pin_defaults(draft, spec.type)
     alike = (it for it in (draft.filed.specs.get(spec.name), draft.specs.get(spec.name)) if it)
     draft.specs[spec.name] = next((it for it in alike if it.document == spec.document), spec)
@@ -108,7 +111,7 @@ def _known(draft: Draft, name: str) -> Spec:
 
 
 def remove(draft: Draft, name: str) -> Operation:
-    """An OSD spec's daemons stay. A file system stays too, without its daemons."""
+    """Remove a service. An OSD spec's daemons stay. A file system stays too, without its daemons."""
     kind = type_of(name)
     if kind in (MON, MGR):
         raise refusal(f"a cluster cannot do without its {kind} service", f"place it with `moorage orch apply {kind}`")
@@ -141,11 +144,16 @@ def stateless(draft: Draft, kind: str, given: StatelessServiceSpec, *, exists: b
     _check_stateless(kind)
     if not isinstance(given, StatelessServiceSpec):
         raise refusal("the service is not described", "give a StatelessServiceSpec")
-    label, own = given.placement and given.placement.label, given.extended or {}
+    label = given.placement and given.placement.label
+    own = given.extended or {}
     before = draft.specs.get(f"{kind}.{given.name}")
     if isinstance(own, Mapping) and not (exists and before):
         own = {**SERVICES[kind].implied_settings(given.name), **own}
-    where = {"label": label} if label else _where(before, given.count) if exists and before else {}
+    where: Json = {}
+    if label:
+        where = {"label": label}
+    elif exists and before:
+        where = _where(before, given.count)
     document = {
         "service_type": kind,
         "service_id": given.name,
@@ -161,7 +169,7 @@ def stateless(draft: Draft, kind: str, given: StatelessServiceSpec, *, exists: b
 
 
 def _where(spec: Spec, count: int) -> Json:
-    """A placement without its count. Hosts that it names are given up once they are too few."""
+    """A spec's placement without its count. A list of hosts is dropped if it is shorter than the new count."""
     placed = spec.document.get("placement")
     kept = {key: it for key, it in placed.items() if key != "count"} if isinstance(placed, Mapping) else {}
     too_few = spec.placement and spec.placement.hosts and len(spec.placement.hosts) < count
@@ -169,7 +177,9 @@ def _where(spec: Spec, count: int) -> Json:
 
 
 def resize(draft: Draft, kind: str, count: int, given: Sequence[Any] | None) -> Operation:
-    """The hosts given come first, then those that have one now, then, if none was given, any."""
+    """Place `count` monitors or managers: on the hosts given, then on those that have one, then if none is given on
+    any.
+    """
     if type(count) is not int or count < 1:
         raise refusal(f"a cluster needs at least one {kind}, and {count!r} were asked for", "give a number above 0")
     entries = [(it, "") if isinstance(it, str) else (*it, "")[:2] for it in _as_list(given or ())]

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import listing, refusal
 from moorage.ceph.orders import WHOLE, Upgrade
-from moorage.ceph.planning.upgrade import unsteadiness
+from moorage.ceph.planning.upgrade import health_awaited
 from moorage.ceph.releases import LONGEST_UPGRADE, SUPPORTED, lacks_filestore, numbered, release_of
 from moorage.ceph.versions import fits, major, upstream
 from moorage.orchestrator.conditions.upgrades import Upgraded, UpgradePaused, UpgradeStopped
@@ -21,13 +21,13 @@ def _offers(draft: Draft) -> Json:
 
 
 def _common(offers: Json) -> list[str]:
-    """The newest first."""
+    """The versions that every host is offered, the newest first."""
     first = next(iter(offers.values()), {"offers": ()})
     return [version for version in first["offers"] if all(version in it["offers"] for it in offers.values())]
 
 
 def _asked(target: Any) -> str:
-    """The start of a version, from that, from a package's whole version, or from a release's name."""
+    """The numbers of the target version, which may be given as those, as a package's version or as a release's name."""
     text = target.target_version if isinstance(target, UpgradeSpec) else target
     if not isinstance(text, str) or not (version := upstream(numbered(text))):
         raise refusal("an upgrade needs a version", "choose one from `moorage orch upgrade ls`")
@@ -59,12 +59,15 @@ def report(draft: Draft, target: Any) -> UpgradeCheck:
 
 def _checked(draft: Draft, target: Any) -> tuple[Upgrade, Json]:
     """The order, if the cluster can go there, and what the hosts have on offer."""
-    asked, cluster, snapshot = _asked(target), draft.cluster(), draft.snapshot()
-    if cause := unsteadiness(snapshot, cluster):
-        raise refusal(f"the cluster is not fit for an upgrade: it would have to wait for {cause}", "mend that first")
+    asked = _asked(target)
+    cluster = draft.cluster()
+    snapshot = draft.snapshot()
+    if cause := health_awaited(snapshot, cluster):
+        raise refusal(f"the cluster is not fit for an upgrade: it would have to wait for {cause}", "fix that first")
     if not release_of(asked):
         raise refusal(f"Moorage does not support Ceph {asked}", f"choose a release from {SUPPORTED}")
-    offers, pin = _offers(draft), snapshot.wanted.cluster.release
+    offers = _offers(draft)
+    pin = snapshot.wanted.cluster.release
     fitting = [it for it in _common(offers) if fits(it, asked)]
     if not fitting:
         has = (f"{name} has {listing(it['offers']) or 'none'} {it['trouble']}".strip() for name, it in offers.items())
@@ -92,7 +95,7 @@ def start(draft: Draft, target: Any) -> Operation:
         return resume(draft)
     order, _ = _checked(draft, target)
     if before:
-        # What the one that was stopped has yet to give back is now this one's to.
+        # The new upgrade takes over the noout flag and the MDS ranks that the stopped one has yet to restore.
         order = replace(order, noout=order.noout or before.noout, ranks=before.ranks)
     draft.order(order)
     return Operation(order.version, [Upgraded(order)])
@@ -115,6 +118,6 @@ def resume(draft: Draft) -> Operation:
 
 
 def stop(draft: Draft) -> Operation:
-    """Nothing is rolled back."""
+    """Stop the upgrade. Nothing is rolled back."""
     draft.order(order := replace(_under_way(draft), paused="", cancelled=True))
     return Operation(order.version, [UpgradeStopped()])
