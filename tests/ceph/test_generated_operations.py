@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from moorage.ceph.orders import ServiceRemoval
 from moorage.ceph.planning import disruption_budget, pools, removals, selection
 from moorage.ceph.remote import changes, cluster
-from moorage.orchestrator import SiteOrchestrator
+from moorage.orchestrator.access import SiteAccess
+from moorage.site.options import RunOptions
 from tests.ceph.operations import Operations
 from tests.ceph.support import RUNNING
 
@@ -189,4 +190,4 @@ def test_a_request_for_fewer_monitors_needs_no_grant_and_leaves_none_behind(mach
     machine.apply(timeout=600)
     assert sorted(machine.world.monmap) == ["h1", "h2"]
     with machine.box.open() as site:
-        assert not SiteOrchestrator(site)._access().orders[ServiceRemoval]
+        assert not SiteAccess(site._workspace, RunOptions()).orders[ServiceRemoval]

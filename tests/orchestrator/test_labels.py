@@ -30,5 +30,5 @@ def test_implied_labels_place_daemons_and_are_not_stored_as_a_hosts_own(tmp_path
         with pytest.raises(InputError, match="h1 has the label storage because dense implies it"):
             hosts.label(draft, "h1", "storage", False)
         hosts.label(draft, "h1", "new", True)
-        at.store(draft, "test")
+        at.store(draft, "test", {})
     assert site.export()["hosts"] == {"h1": {"address": "192.0.2.11", "labels": ["dense", "new"]}}
