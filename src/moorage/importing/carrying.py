@@ -148,7 +148,8 @@ class Carrier:
         groups: dict[tuple[Definition, str, bool], list[str]] = {}
         for host, failure in variable.failures.items():
             if host in winners and winners[host].at not in told:
-                groups.setdefault((winners[host], failure.reason, variable.setting in views[host]), []).append(host)
+                reason = failure.reason.replace(f"'{host}'", "HOST")
+                groups.setdefault((winners[host], reason, variable.setting in views[host]), []).append(host)
         for (definition, reason, has_value), hosts in groups.items():
             where = "any host" if len(hosts) == len(source.hosts) else listing(sorted(hosts), 3)
             message = f"{source.tool} gives no value on {where}: {reason}"

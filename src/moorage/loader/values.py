@@ -24,10 +24,13 @@ def read_values(entries: Iterable[ValueKeys], values: dict[str, Given]) -> None:
     for entry in entries:
         if not entry.complete:
             continue
-        if "link" not in entry and not entry.require("set", "{COMPONENT.SETTING: VALUE}"):
+        parts = [(entry.set, "")]
+        if "link" in entry.data:
+            parts.append((entry.link, LINK))
+        elif not entry.require("set", "{COMPONENT.SETTING: VALUE}"):
             continue
         priority = entry.priority
-        for scope, (written, suffix) in product(_scopes(entry), ((entry.set, ""), (entry.link, LINK))):
+        for scope, (written, suffix) in product(_scopes(entry), parts):
             for key, raw in written.data.items():
                 if key not in values:
                     values[key] = Given({}, {})

@@ -63,6 +63,8 @@ class Column:
         self._checker = Checker(self.setting.schema)
         self._refused: set[int] = set()
         self._overran = False
+        self._computes = False
+        """Whether the values that are checked come from links by now. Those that were given are checked first."""
 
     def compute(self, hosts: list[str], unchecked: Callable[[Entry], bool]) -> list[Any]:
         if code := self.setting.translator:
@@ -70,7 +72,8 @@ class Column:
 
             values = translate(code, self.scope, self._component, hosts, self._attempt)
         elif self.setting.link is not UNSET:
-            values = self._linked(compile_link(self.setting.link), hosts, self._admit_computed)
+            self._computes = True
+            values = self._linked(compile_link(self.setting.link), hosts, self._admit)
         else:
             values = self._owned(hosts, unchecked)
         return self._reported(hosts, values)
@@ -85,7 +88,7 @@ class Column:
                 )
         return [BROKEN if type(value) is LinkError else value for value in values]
 
-    def _admit(self, value: Any, secret: bool = False, *, linked: bool = False) -> Any:
+    def _admit(self, value: Any, secret: bool = False) -> Any:
         """A value as its view holds it, or the reason why it cannot."""
         if type(value) is Pending or value is ABSENT:
             return value
@@ -96,13 +99,10 @@ class Column:
             return LinkError("the value is too large", cure)
         secret = secret or self.setting.secret or type(value) is Secret
         if problem := self._checker.problem(revealed(value), secret=secret):
-            if "is not of type" in problem and type(value) in (str, int, float) and linked:
+            if "is not of type" in problem and type(value) in (str, int, float) and self._computes:
                 return LinkError(problem, "correct the link, which converts with | int or | string")
             return LinkError(problem, "correct the value, or the setting's schema")
         return Secret(value) if secret and type(value) is not Secret else value
-
-    def _admit_computed(self, value: Any, secret: bool) -> Any:
-        return self._admit(value, secret, linked=True)
 
     def _admit_part(self, value: Any, secret: bool = False) -> Any:
         """A value that is to be merged. The schema is for the result of that."""
@@ -154,7 +154,8 @@ class Column:
 
     def _computed(self, link: Any, hosts: list[str]) -> list[Any]:
         """The results of a link that a value may override, or that is merged with others."""
-        finish = self._admit_part if self.setting.merges else self._admit_computed
+        finish = self._admit_part if self.setting.merges else self._admit
+        self._computes = True
         hidden = type(link) is Secret
         return self._linked(compile_link(revealed(link)), hosts, lambda value, secret: finish(value, secret or hidden))
 
@@ -163,7 +164,7 @@ class Column:
         if self.setting.merges:
             return self._merged(ranking, hosts)
         for entry in filter(unchecked, ranking):
-            if type(entry.value) in self._checker.enough or entry.linked:
+            if type(entry.value) in self._checker.enough or (ranking.has_links and entry.linked):
                 continue
             if type(error := self._admit(entry.value)) is LinkError:
                 self._faults.add(self._place(entry), f"{self.name}: {error.message}", error.cure)

@@ -20,7 +20,7 @@ from moorage.views.linked_values import has_markup, read_link
 from moorage.views.linklike import looks_like_a_link
 from moorage.views.merging import Clash, merge, refuse_unmergeable
 from moorage.views.model import Setting, Template, is_public, split_key
-from moorage.views.precedence import is_link, parse_scope, value_keys, value_kind
+from moorage.views.precedence import link_names, parse_scope, value_keys, value_kind
 from moorage.views.schema import coerce, read_scalar, types_of
 
 
@@ -109,12 +109,12 @@ def _read_values(key: str, values: dict[str, Any], places: dict[str, Position], 
             context.faults.add(places.get(name), error.message, error.cure)
         return {}
     entries, component = {}, split_key(key)[0]
-    read = _reader(setting)
+    read, links = _reader(setting), link_names(values)
     for name, raw in values.items():
         if name.startswith("host:") and (host := name[5:].partition(" ")[0]) not in context.hosts:
             context.faults.add(places.get(name), f"there is no host '{host}'", suggest(host, context.hosts))
             continue
-        linked = is_link(name)
+        linked = name in links
         try:
             entries[name] = _read_link(raw, setting) if linked else read(raw)
         except LinkError as error:
@@ -144,7 +144,7 @@ def refuse_misspelt_labels(given: Mapping[str, Given], labels: Labels, context: 
     known: set[str] | None = None
     misspelt: dict[str, Position] = {}
     for _, places in given.values():
-        for name in (name for name in places if name.startswith("label:")):
+        for name in [name for name in places if name[:6] == "label:"]:
             if known is None:
                 known = labels.known(host for _, host in context.hosts.items())
             label = parse_scope(name)[1]

@@ -87,33 +87,26 @@ class LinkScope(Scope):
             return Record(component, names, fetch, unlisted)
 
         def has_value(name: str) -> bool:
-            return name not in optional or self._has_value(component, name, host, where)
+            return name not in optional or bool(self._setting(component, name, host, where, ask_only=True))
 
         return SparseRecord(component, names, fetch, has_value, unlisted)
 
-    def _has_value(self, component: str, setting: str, host: str, where: str) -> bool:
-        """Whether an optional setting has a value. That is not known yet for one that is pending."""
-        value = self._stored(component, setting, host, where)
-        if type(value) is Pending:
-            raise Withheld(value)
-        return value is not ABSENT
-
-    def _setting(self, component: str, setting: str, host: str, where: str) -> Any:
-        value = self._stored(component, setting, host, where)
-        if value is ABSENT:
-            raise no_value(component, setting)
-        if self._secrets is not None and component != self._component and type(value) is Secret:
-            self._check_allowed(f"{component}.{setting}")
-        return self.open(value)
-
-    def _stored(self, component: str, setting: str, host: str, where: str) -> Any:
+    def _setting(self, component: str, setting: str, host: str, where: str, *, ask_only: bool = False) -> Any:
+        """A setting's value, or with `ask_only` whether it has one. Of one that is pending, that is not known yet."""
         self.reads.add((where, component, setting))
         view = self._view(component, host)
         if setting not in view or not (component == self._component or is_public(setting)):
             raise no_such(component, setting, self._draft.templates[component].public())
         if not self._settle((component, setting)):
             raise Withheld(BROKEN)
-        return view[setting]
+        value = view[setting]
+        if ask_only and type(value) is not Pending:
+            return value is not ABSENT
+        if value is ABSENT:
+            raise no_value(component, setting)
+        if self._secrets is not None and component != self._component and type(value) is Secret:
+            self._check_allowed(f"{component}.{setting}")
+        return self.open(value)
 
     def _check_allowed(self, key: str) -> None:
         if key not in (self._secrets or ()):

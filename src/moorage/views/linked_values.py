@@ -11,7 +11,7 @@ from moorage.store.intent import FILES, Intent
 from moorage.views.language.links import compile_link
 from moorage.views.language.scope import BROKEN, Reference, plain
 from moorage.views.model import Setting
-from moorage.views.precedence import Entry, is_link, value_kind
+from moorage.views.precedence import Entry, link_names, value_kind
 from moorage.views.schema import coerce, types_of
 
 
@@ -43,9 +43,10 @@ def has_markup(link: Any) -> bool:
 
 def value_links(intent: Intent, key: str) -> Iterator[ValueLink]:
     """The links under `values` for one setting. Only the files hold any."""
-    for name, value in intent.declared(FILES, value_kind(key)).items():
-        if is_link(name) and value is not BROKEN:
-            yield ValueLink(name, revealed(value))
+    values = intent.declared(FILES, value_kind(key)).whole()
+    for name in sorted(link_names(values)):
+        if values[name] is not BROKEN:
+            yield ValueLink(name, revealed(values[name]))
 
 
 def references_of(setting: Setting) -> tuple[Reference, ...]:

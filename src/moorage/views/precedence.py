@@ -1,6 +1,6 @@
 """Which of the values given for a setting counts on a host."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import combinations, groupby
 from typing import Any, NamedTuple
 
@@ -37,6 +37,11 @@ def is_link(name: str) -> bool:
     return name.endswith(LINK)
 
 
+def link_names(names: Collection[str]) -> set[str]:
+    """The entries that hold links. Most settings have none among thousands, which one search shows."""
+    return set(filter(is_link, names)) if LINK in "".join(names) else set()
+
+
 def parse_scope(name: str) -> tuple[str, str, int]:
     """A scope's parts: `site`, `label` or `host`; which label or host; and the priority."""
     scope, *numbers = name.split(" ")
@@ -70,11 +75,11 @@ class Ranking:
         self.has_links = False
         self._intent = intent
         for strength, layer in enumerate(LAYERS):
-            for name, value in intent.declared(layer, value_kind(key)).items():
+            values = intent.declared(layer, value_kind(key)).whole()
+            self.has_links |= bool(link_names(values))
+            for name, value in values.items():
                 breadth, target, priority = parse_scope(name)
                 entry = Entry((strength, BREADTHS[breadth], priority), name, value)
-                if name.endswith(LINK):
-                    self.has_links = True
                 if breadth == "site":
                     self.site.append(entry)
                 else:
