@@ -1,6 +1,7 @@
 """Errors, and the faults in a user's input that they carry."""
 
 from collections.abc import Iterable
+from enum import Enum
 from typing import NamedTuple
 
 MAX_FAULTS = 1000
@@ -16,12 +17,21 @@ class Position(NamedTuple):
         return f"{self.file}:{self.line}" if self.line else self.file
 
 
+class Code(Enum):
+    """The faults that other code must tell apart. It never reads their messages."""
+
+    MISSING_SSH_CONFIG = "missing-ssh-config"
+
+
 class Fault(NamedTuple):
     """One thing that is wrong with the input: its place, what it is, and what to do about it."""
 
     at: Position | None
     message: str
     cure: str = ""
+    code: Code | None = None
+    setting: str = ""
+    """The key of the setting whose value is at fault, if one is."""
 
     def __str__(self) -> str:
         place = f"{self.at}: " if self.at else ""
@@ -82,9 +92,12 @@ class Faults:
     def __len__(self) -> int:
         return len(self._errors)
 
-    def add(self, at: Position | None, message: str, cure: str = "", *, host: str = "") -> None:
-        """Record a fault. The same fault on many hosts is reported once, naming them."""
-        hosts = self._errors.setdefault(Fault(at, message, cure), [])
+    def add(self, at: Position | None, message: str, cure: str = "", *, host: str = "", setting: str = "") -> None:
+        self.record(Fault(at, message, cure, setting=setting), host)
+
+    def record(self, fault: Fault, host: str = "") -> None:
+        """The same fault on many hosts is reported once, naming them."""
+        hosts = self._errors.setdefault(fault, [])
         if host:
             hosts.append(host)
         if len(self._errors) > MAX_FAULTS:
@@ -93,10 +106,10 @@ class Faults:
 
     def extend(self, faults: Iterable[Fault]) -> None:
         for fault in faults:
-            self.add(*fault)
+            self.record(fault)
 
-    def warn(self, at: Position | None, message: str, cure: str = "") -> None:
-        self._warnings[Fault(at, message, cure)] = None
+    def warn(self, at: Position | None, message: str, cure: str = "", code: Code | None = None) -> None:
+        self._warnings[Fault(at, message, cure, code)] = None
 
     @property
     def errors(self) -> list[Fault]:

@@ -64,7 +64,7 @@ def prepare(
     if after.templates is not before.templates and not edit.intent:
         new = carried_over(new, before.templates, after.templates, faults)
         for fault in advice(before.templates, after.templates):
-            faults.warn(*fault)
+            faults.warn(fault.at, fault.message, fault.cure)
     elif edit.intent:
         new = carried_back(new, after.templates, before.templates)
     context = Context(after.templates, after.hosts, faults)

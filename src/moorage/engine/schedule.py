@@ -43,6 +43,7 @@ class Entry(Struct, frozen=True):
             summary=step.summary,
             diff=step.diff,
             reason=self.reason,
+            code=self.cause.code if self.cause else "",
             output=self.output,
             destroys=step.destroys.name if step.destroys else "",
         )

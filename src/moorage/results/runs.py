@@ -25,6 +25,7 @@ class ShownStep(Result, schema_name="Step"):
     summary: str = ""
     diff: str = ""
     reason: str = ""
+    code: str = ""
     output: str = ""
     destroys: str = ""
 

@@ -22,7 +22,7 @@ def with_owners(faults: Iterable[Fault], revision: Revision, writer: str | None)
 
 
 def _blamed(fault: Fault, name: str, template: Template) -> Fault:
-    key = fault.message.partition(":")[0]
+    key = fault.setting
     component, setting = split_key(key)
     linked = component == name and setting in template.settings and template.settings[setting].own_link is not UNSET
     if linked:

@@ -123,7 +123,7 @@ def check_host(host: str, rendered: Mapping[str, list[Rendered]], managed: Manag
         for task, items, _, _, fault, _ in results:
             name = f"{component}.{task.name}"
             if fault:
-                faults.add(*fault, host=host)
+                faults.record(fault, host)
             for item in items:
                 for key in () if task.secret_in_arguments else _exposed(task, item):
                     message = f"task {name}: a secret in '{key}' can be read by every user of the host"

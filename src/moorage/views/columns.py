@@ -84,7 +84,11 @@ class Column:
         for host, value in zip(hosts, values, strict=True):
             if type(value) is LinkError:
                 self._faults.add(
-                    at or self.setting.at, f"{describe(self.name)}: {value.message}", value.cure, host=host
+                    at or self.setting.at,
+                    f"{describe(self.name)}: {value.message}",
+                    value.cure,
+                    host=host,
+                    setting=self.name,
                 )
         return [BROKEN if type(value) is LinkError else value for value in values]
 
@@ -167,7 +171,7 @@ class Column:
             if type(entry.value) in self._checker.enough or (ranking.has_links and entry.linked):
                 continue
             if type(error := self._admit(entry.value)) is LinkError:
-                self._faults.add(self._place(entry), f"{self.name}: {error.message}", error.cure)
+                self._faults.add(self._place(entry), f"{self.name}: {error.message}", error.cure, setting=self.name)
                 self._refused.add(id(entry))
         given = self._given(ranking, hosts, partial(self._winner, ranking))
         if unset := [host for host, value in zip(hosts, given, strict=True) if value is ABSENT]:
@@ -265,7 +269,7 @@ class Column:
     def _report_clash(self, clash: Clash, weaker: list[Entry], stronger: Entry) -> None:
         holders = [self._place(entry) for entry in weaker if holds(entry.value, clash.path)]
         error = clash.error(f"that of {holders[-1] if holders else self.setting.at}", "this value")
-        self._faults.add(self._place(stronger), f"{self.name}: {error.message}", error.cure)
+        self._faults.add(self._place(stronger), f"{self.name}: {error.message}", error.cure, setting=self.name)
 
     def _bases(self, hosts: list[str]) -> list[Any]:
         """The values where none was given. Under `merge` they are checked only after merging."""

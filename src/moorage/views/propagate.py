@@ -109,21 +109,24 @@ class _Propagation:
         if setting.default is not UNSET and not setting.merges and key in self._redefined:
             if problem := Checker(setting.schema).problem(revealed(setting.default), secret=setting.secret):
                 self._faults.add(
-                    setting.at, f"{name}: the default does not fit: {problem}", "correct it, or the schema"
+                    setting.at,
+                    f"{name}: the default does not fit: {problem}",
+                    "correct it, or the schema",
+                    setting=name,
                 )
             return
         link = setting.source.request if setting.source else setting.own_link
         if link is not UNSET:
             errors += self._problems(link, key[0])
         for found in errors:
-            self._faults.add(setting.at, f"{name}: {found.message}", found.cure)
+            self._faults.add(setting.at, f"{name}: {found.message}", found.cure, setting=name)
             self._broken.add(key)
 
     def _check_value_links(self, key: Key) -> None:
         intent, name = self._draft.new.revision.intent, ".".join(key)
         for each in value_links(intent, name):
             for found in self._problems(each.link, key[0]):
-                self._faults.add(each.place(intent, name), f"{name}: {found.message}", found.cure)
+                self._faults.add(each.place(intent, name), f"{name}: {found.message}", found.cure, setting=name)
                 self._broken.add(key)
 
     def _problems(self, link: Any, component: str) -> Iterator[LinkError]:

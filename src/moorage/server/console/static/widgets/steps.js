@@ -33,7 +33,7 @@ export function stepName(step) {
 function stepRow(step, unfolded = false) {
   const tone = step.destroys || REMOVING.includes(step.action) ? "bad" : ADDING.includes(step.action) ? "good" : "warn";
   // That it needs a grant is said by where it stands, in words that fit the console.
-  const reason = !step.reason?.startsWith("needs --allow-destroy") && step.reason;
+  const reason = step.code !== "needs-grant" && step.reason;
   return h(
     "li.step",
     h(`span.badge.verb.tone-${tone}`, step.action),
