@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from moorage import Forbidden
+from moorage import Forbidden, InputError
 from moorage.server.free_text import restrains
 
 X = "{{ self.x }}"
@@ -115,3 +115,25 @@ def test_so_is_a_hosts_free_text(api):
 )
 def test_what_restrains(schema, expected):
     assert restrains(schema, True) is expected
+
+
+@pytest.mark.parametrize("reading", ["x", "hostvars.far.x", "lookup('vars', 'x')", "vars['x']"])
+def test_a_script_in_ansibles_dialect_is_an_admins_however_it_reads_the_text(api, reading):
+    task = {
+        "name": "t",
+        "file": {"path": "/srv/a", "content": f"#jinja2: trim_blocks: True\n#!/bin/sh\n{{{{ {reading} }}}}"},
+    }
+    app = {"dialect": "ansible", "placement": {"hosts": ["far"]}, "tasks": [task]}
+    components = {"app": app, "vars": {"settings": {"x": {"default": "plain"}}}}
+    api.box.write(json.dumps({"hosts": {"far": {}}, "components": components})).commit()
+    with pytest.raises(Forbidden, match=r"vars\.x goes into 'content' of the task app\.t"):
+        api.client("operator").set({"vars.x": "other"})
+
+
+def test_an_owner_can_neither_bring_filters_nor_drop_them(api):
+    api.box.write("class FilterModule:\n    def filters(self):\n        return {'shout': str.upper}\n", "shout.py")
+    api.box.write(json.dumps({"components": {"base": {"filters": ["shout.py"]}}})).commit()
+    with pytest.raises(InputError, match="filters"):
+        api.client("owner:base").register({"filters": ["shout.py"]})
+    with pytest.raises(Forbidden, match="would drop base's filters"):
+        api.client("owner:base").register({"settings": {"word": {"default": "a"}}})

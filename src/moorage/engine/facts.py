@@ -2,11 +2,21 @@
 
 from moorage.engine.kind import Kind
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
-from moorage.hosts.calls import host_call
+from moorage.hosts.calls import Call, host_call
+from moorage.hosts.remote.ansible_facts import gather_with_ansibles
 from moorage.hosts.remote.facts import gather
 from moorage.views.link_scope import HERE, Read
 from moorage.views.model import split_key
 from moorage.views.records import FACTS
+
+ANSIBLES = "ansible"
+"""The key of a host's facts that holds them as Ansible has them."""
+ANSIBLE_FACTS = "_ansible_facts"
+"""A private setting whose name starts so has those gathered too, on the hosts whose facts its link reads."""
+WITH_NAMES = ":names"
+"""In such a name: the resolver is asked for the host's full name, which can be slow."""
+OF_ALL_HOSTS = ":all"
+"""In such a name: its link reads the facts of other hosts."""
 
 _GATHER = host_call(gather)()
 
@@ -15,7 +25,8 @@ class Facts(Kind):
     name = FACTS
 
     def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
-        return [Probe(f"facts {host}", host, _GATHER, "gathering facts", keep=True) for host in _wanted(context)]
+        wanted = _wanted(context).items()
+        return [Probe(f"facts {host}", host, _call(readers), "gathering facts", keep=True) for host, readers in wanted]
 
     def plan(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
         seen = {host: observation.values.get(f"facts {host}") for host in _wanted(context)}
@@ -24,11 +35,20 @@ class Facts(Kind):
         ]
 
 
-def _wanted(context: PlanContext) -> list[str]:
+def _call(readers: set[str]) -> Call:
+    if ansibles := [name for name in readers if name.startswith(ANSIBLE_FACTS)]:
+        return host_call(gather_with_ansibles)(names=any(WITH_NAMES in name for name in ansibles))
+    return _GATHER
+
+
+def _wanted(context: PlanContext) -> dict[str, set[str]]:
+    """For each host whose facts are read, the names of the settings that read them."""
     views, selection = context.views, context.selection
-    hosts: set[str] = set()
+    readers: dict[str, set[str]] = {}
     for key, reads in views.revision.reads.of(list[Read]).items():
         for where in (where for where, *read in reads if read == ["host", FACTS]):
             members = (host for host in views.members(split_key(key)[0]) if selection.covers(host=host))
-            hosts.update(members if where == HERE else views.hosts)
-    return sorted(hosts - context.presence.absent.keys() - selection.spared)
+            for host in members if where == HERE else views.hosts:
+                readers.setdefault(host, set()).add(split_key(key)[1])
+    hosts = readers.keys() - context.presence.absent.keys() - selection.spared
+    return {host: readers[host] for host in sorted(hosts)}

@@ -38,7 +38,11 @@ class Registered(NamedTuple):
 
 
 REGISTRY = (
-    Registered("tasks", "moorage.tasks.kind:Tasks", component_keys=("tasks", "after", "serial", "on_remove")),
+    Registered(
+        "tasks",
+        "moorage.tasks.kind:Tasks",
+        component_keys=("tasks", "after", "serial", "on_remove", "dialect", "filters"),
+    ),
     Registered(
         "ceph",
         "moorage.ceph.kind:Ceph",

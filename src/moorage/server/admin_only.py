@@ -17,6 +17,7 @@ from moorage.store.revision import Revision
 from moorage.views.draft import Key
 from moorage.views.model import Template, describe
 from moorage.views.precedence import is_link, is_value_kind, value_kind
+from moorage.views.site_filters.model import FILTERS
 from moorage.views.stored import Views
 
 _DATA = ("host", SERVICE)
@@ -91,7 +92,8 @@ def _check_template(owner: str, before: Views, after: Views) -> None:
     if was and now and was.placement != now.placement and owner in before.revision.intent.declared(FILES, "tasks"):
         raise forbidden(f"{owner} has tasks, so only an admin may say where it runs", "leave out the placement")
     for name, setting in was.settings.items() if was else ():
-        if (setting.translator or setting.source or setting.output) and (not now or now.settings.get(name) != setting):
+        runs_code = setting.translator or setting.source or setting.output or name == FILTERS
+        if runs_code and (not now or now.settings.get(name) != setting):
             raise forbidden(f"a registration would drop {describe(f'{owner}.{name}')}, which only an admin may")
 
 

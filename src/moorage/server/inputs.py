@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+from moorage.tasks.dialect.names import VARS, is_ansibles
 from moorage.tasks.jobs import works_of
 from moorage.tasks.model import Task
-from moorage.tasks.rendering import link_of
+from moorage.tasks.rendering import references_in
 from moorage.views.draft import Key
 from moorage.views.language.scope import LinkError, Reference
 from moorage.views.link_scope import Read
@@ -53,7 +54,7 @@ def of_setting(views: Views, key: Key) -> Iterator[Key]:
 
 
 def references(task: Task, key: str) -> tuple[Reference, ...]:
-    return link_of(task, key).references
+    return references_in(task, key)
 
 
 def of_task(views: Views, component: str, task: Task, written: Iterable[Reference]) -> Iterator[Key]:
@@ -63,11 +64,28 @@ def of_task(views: Views, component: str, task: Task, written: Iterable[Referenc
         if reference.name == "item":
             each = references(task, "each") if task.each is not None else ()
             yield from of_task(views, component, task, [it for it in each if it.name != "item"])
-            continue
+            if not task.dialect:
+                continue
+        if task.dialect:
+            yield from _of_ansible(views, component, reference.name)
         if reference.name in settings:
             yield component, reference.name
         if reference.name in (component, "self", HOST):
             yield from _named(views, component, reference.name, reference.attribute)
+
+
+def _of_ansible(views: Views, component: str, name: str) -> Iterator[Key]:
+    """What a variable can mean in Ansible's dialect, besides a setting of the component by that name."""
+    if name == "ansible_facts":
+        for holder in (holder for holder in (component, VARS) if holder in views.templates):
+            yield from ((holder, each) for each in views.templates[holder].public() if is_ansibles(each))
+    if name in ("hostvars", VARS):
+        yield from _named(views, component, component, None)
+        yield from _named(views, component, VARS, None)
+    else:
+        yield from _named(views, component, VARS, name)
+    if is_ansibles(name):
+        yield HOST, "address"
 
 
 def of_input(views: Views, component: str, task: Task) -> Iterator[Key]:

@@ -28,6 +28,7 @@ _FILE_TOOLS = (
 )
 _TRUSTING = frozenset((*_RUNNERS.split(), *_FILE_TOOLS.split()))
 """Programs of which any argument may be code or a path."""
+_SCRIPT = re.compile(r"(#jinja2:.*\n)?#!")
 _PATH = re.compile(r"(-[\w-]+=)?(/|~/|\.\.?/)")
 _CODE_VARIABLES = re.compile(r"LD_\w+|\w*PATH|\w*(OPTS?|OPTIONS|LIB|HOME|COMMAND|CMD)|(BASH_)?ENV|SHELL|PYTHON\w+|IFS")
 _CODE_FILES = re.compile(
@@ -65,7 +66,7 @@ def _treats_as_code(task: Task, data_key: str, siblings: tuple[Task, ...]) -> bo
         return _reads_code(task.args[receiver])
     path = str(task.args[receiver])
     content = str(revealed(task.args.get(data_key, "")))
-    if content.startswith("#!") or _CODE_FILES.fullmatch(path) or _may_execute(task):
+    if _SCRIPT.match(content) or _CODE_FILES.fullmatch(path) or _may_execute(task):
         return True
     name = PurePosixPath(path).name
     return any(PurePosixPath(word).name == name for each in siblings for word in _code_words(each))

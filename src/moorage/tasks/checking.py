@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
+from msgspec import UNSET
+
 from moorage.base.errors import Fault, Faults, suggest
 from moorage.base.values import MASK
+from moorage.tasks.dialect.names import VARS, refused_variable
 from moorage.tasks.model import Task, Work
 from moorage.tasks.names import setting_read, unresolvable
 from moorage.tasks.remote.declaration import Type
-from moorage.tasks.rendering import Item, Rendered, fault_of, link_of
+from moorage.tasks.rendering import Item, Rendered, fault_of, link_of, references_in
 from moorage.tasks.shapes import checked, completed
 from moorage.views.language.scope import LinkError, Reference, Scope
 from moorage.views.model import Template, translator_setting
@@ -24,12 +27,15 @@ def check_declarations(works: Mapping[str, Work], templates: Mapping[str, Templa
         if name not in templates:
             broken.add(name)
             continue
-        found = [fault for task in work.tasks for fault in _task_faults(name, task, templates[name])]
+        found = [fault for task in work.tasks for fault in _task_faults(name, task, templates)]
         if work.tasks and not templates[name].placement:
             found.append(
                 Fault(work.at, f"{name} has tasks, and no placement", "add one, as in placement: {label: web}")
             )
-        broken |= {name} if found else set()
+        if found or any(task.source and task.source.broken for task in work.tasks):
+            broken.add(name)
+        if any(task.dialect for task in work.tasks):
+            _warn_of_hidden_variables(name, templates, faults)
         faults.extend([*found, *_order_faults(name, works, templates)])
     for name, template in templates.items():
         faults.extend(_output_faults(name, template, works.get(name)))
@@ -47,19 +53,36 @@ def references(task: Task) -> Iterator[tuple[str, Reference | LinkError]]:
     keys = [*(key for key in task.args if key in task.declaration.keys), "when", "each"]
     for key in keys:
         try:
-            yield from ((key, reference) for reference in link_of(task, key).references)
+            yield from ((key, reference) for reference in references_in(task, key))
         except LinkError as error:
             yield key, error
 
 
-def _task_faults(component: str, task: Task, template: Template) -> Iterator[Fault]:
+def _warn_of_hidden_variables(component: str, templates: Mapping[str, Template], faults: Faults) -> None:
+    """In Ansible the inventory wins over a role's default. Here the component's own setting does."""
+    inventory = templates[VARS].public() if VARS in templates and component != VARS else []
+    for name in inventory:
+        if (setting := templates[component].settings.get(name)) and setting.default is not UNSET:
+            message = f"the templates of {component} read its own '{name}', and not {VARS}.{name}"
+            faults.warn(setting.at, message, f'remove it, or write default_link: "{{{{ {VARS}.{name} }}}}"')
+
+
+def _task_faults(component: str, task: Task, templates: Mapping[str, Template]) -> Iterator[Fault]:
+    template = templates[component]
+    inventory = templates[VARS].public() if task.dialect and VARS in templates else []
     found = list(references(task))
+    reported = set()
     for key, each in found:
         if isinstance(each, LinkError):
             yield fault_of(task, component, key, each)
-        elif error := unresolvable(each, component, task, template):
-            yield fault_of(task, component, key, LinkError(error.message, error.cure, each.line))
-    yield from _literal_faults(component, task, {key for key, _ in found})
+        elif error := unresolvable(each, component, task, template, inventory):
+            if not each.calls or each.attribute not in reported:
+                yield fault_of(task, component, key, LinkError(error.message, error.cure, each.line))
+            reported.add(each.attribute)
+    for name, at in task.source.refused.items() if task.source else ():
+        if name not in template.settings and name not in inventory and (error := refused_variable(name)):
+            yield Fault(at, f"task {component}.{task.name}: {error.message}", error.cure)
+    yield from _literal_faults(component, task, {key for key, _ in found} | set(filter(task.in_dialect, task.args)))
     if task.input and translator_setting(task.input) not in template.settings:
         known = [name.partition(":")[2] for name, setting in template.settings.items() if setting.translator]
         error = LinkError(f"{component} has no translator '{task.input}'", suggest(task.input, known))

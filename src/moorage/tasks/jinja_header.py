@@ -8,6 +8,7 @@ import jinja2
 from moorage.base.errors import suggest
 from moorage.views.language.scope import LinkError
 
+HEADER = "#jinja2:"
 _DELIMITERS = [f"{part}_{end}_string" for part in ("block", "variable", "comment") for end in ("start", "end")]
 _OPTIONS = {
     **dict.fromkeys(("trim_blocks", "lstrip_blocks", "keep_trailing_newline"), bool),
@@ -27,7 +28,7 @@ _SILENT = ("comment", "linecomment", "raw_")
 def in_usual_syntax(text: str) -> str:
     """A template with no header that renders the same, and has each expression on the same line."""
     header, _, body = text.partition("\n")
-    options: dict[str, Any] = {"keep_trailing_newline": True} | _options(header.partition(":")[2])
+    options: dict[str, Any] = {"keep_trailing_newline": True} | read_options(header)
     newline = options.get("newline_sequence", "\n")
     try:
         tokens = list(jinja2.Environment(**options).lex(body))
@@ -54,13 +55,17 @@ def _literal(text: str, newline: str) -> str:
     return text if newline == "\n" else text.replace("\n", f"{{{{ {newline!r}\n}}}}")
 
 
-def _options(written: str) -> dict[str, Any]:
+def read_options(header: str, *, quoted_false: bool = True) -> dict[str, Any]:
+    """Without `quoted_false`, "False" in quotes is refused: Ansible took it for true, and now refuses it."""
     options = {}
-    for pair in filter(str.strip, written.split(",")):
+    for pair in filter(str.strip, header.removeprefix(HEADER).split(",")):
         name, _, value = (side.strip() for side in pair.partition(":"))
         if name not in _OPTIONS:
             raise LinkError(f"its #jinja2 line has the unknown option '{name}'", suggest(name, _OPTIONS), 1)
         options[name] = _value(name, value)
+        if options[name] is False and value[0] in "'\"" and not quoted_false:
+            message = f"{name} in its #jinja2 line is {value}, which Ansible before 2.19 takes for true"
+            raise LinkError(message, "write True or False, without quotes", 1)
     return options
 
 

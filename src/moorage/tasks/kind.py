@@ -19,7 +19,8 @@ from moorage.tasks.jobs import Jobs, identities, works_of
 from moorage.tasks.model import KIND
 from moorage.tasks.observing import Observed, probes
 from moorage.tasks.planning import Planner
-from moorage.tasks.rendering import Renderings
+from moorage.tasks.rendering import Renderings, tells_of_others
+from moorage.views.model import SITE
 from moorage.views.stored import Views
 
 
@@ -63,6 +64,10 @@ class Tasks(Kind):
         jobs = Jobs(views, {}, self._renderings)
         placed = {name: members for name, members in jobs.members.items() if name not in broken}
         concerned = {host for members in placed.values() for host in members if hosts is None or host in hosts}
+        for name, members in placed.items() if hosts else ():
+            tasks = jobs.works[name].tasks
+            if tells_of_others(tasks) or (SITE in (hosts or ()) and any(task.dialect for task in tasks)):
+                concerned.update(members)
         views.rows(concerned)
         here: Managed = {}
         for host in sorted(concerned):

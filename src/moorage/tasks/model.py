@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from moorage.base.errors import Position
 from moorage.base.values import Secret
+from moorage.tasks.dialect.model import Source
 from moorage.tasks.remote.declaration import TaskDriver, Type
 from moorage.tasks.remote.registry import driver_named
 
@@ -52,10 +53,17 @@ class Task(Struct, frozen=True, omit_defaults=True):
     verbatim: tuple[str, ...] = ()
     """The arguments whose lines match those of their file, so that a fault in one can name its own line."""
     secret_in_arguments: bool = False
+    dialect: str = ""
+    source: Source | None = None
+    """What goes with its content, if that is a template in the dialect."""
 
     @property
     def declaration(self) -> TaskDriver:
         return driver_named(self.driver)
+
+    def in_dialect(self, key: str) -> bool:
+        """Whether an argument is a template in the dialect, and no link."""
+        return key == "content" and self.source is not None
 
     def keys_of_type(self, type: Type) -> list[str]:
         keys = self.declaration.keys

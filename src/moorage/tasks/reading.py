@@ -11,26 +11,29 @@ from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.folder import Folder
 from moorage.base.scalars import as_typed, is_null
 from moorage.base.site_state import is_in_state_folder
-from moorage.base.values import Secret
+from moorage.base.values import Secret, revealed
 from moorage.base.yamldoc import Block
 from moorage.tasks.attachments import read_attachments
+from moorage.tasks.dialect.model import ANSIBLE, DIALECTS, Source
 from moorage.tasks.model import Task, Work
 from moorage.tasks.remote.declaration import TaskDriver
 from moorage.tasks.remote.registry import DRIVERS, driver_named
 from moorage.tasks.secrecy import holds_a_private_key
 from moorage.views.language.scope import LinkError
 from moorage.views.schema import coerce
+from moorage.views.site_filters.model import FilterCode
 
 COMMON = ("name", "when", "each", "once", "secret_in_arguments")
 _CONTENTS = ("content", "template", "source", "input")
 
 
-def read_work(component: str, at: Position, parts: dict[str, Fields], site: Folder) -> Work:
-    """`parts` says where each of the component's keys was written."""
+def read_work(component: str, at: Position, parts: dict[str, Fields], site: Folder, code: FilterCode | None) -> Work:
+    """`parts` says where each of the component's keys was written. `code` is None if its filters have a fault."""
+    dialect = parts["dialect"].choice("dialect", DIALECTS) if "dialect" in parts else ""
     tasks: dict[str, Task] = {}
     for data, place in parts["tasks"].items("tasks") if "tasks" in parts else ():
         fields = Fields(data, f"a task of {component}", place, parts["tasks"].faults)
-        if task := _read_task(component, fields, site.beside(place.file)):
+        if task := _read_task(component, fields, site.beside(place.file), dialect == ANSIBLE, code):
             if task.name in tasks:
                 message = f"{component} has a task '{task.name}' already, on line {tasks[task.name].at.line}"
                 fields.fault("name", message, "rename one")
@@ -49,7 +52,7 @@ def _read_serial(fields: Fields) -> tuple[int, bool]:
     return int(match[1]), bool(match[2])
 
 
-def _read_task(component: str, fields: Fields, folder: Folder) -> Task | None:
+def _read_task(component: str, fields: Fields, folder: Folder, ansible: bool, code: FilterCode | None) -> Task | None:
     name = fields.text("name") if fields.require("name", "config") else ""
     if name and not NAME.fullmatch(name):
         fields.fault("name", f"a task cannot be named '{name}'", NAME_RULE)
@@ -70,7 +73,8 @@ def _read_task(component: str, fields: Fields, folder: Folder) -> Task | None:
     if isinstance(path := args.get("path"), str) and "\0" not in path and not path.startswith(("/", "~")):
         # What a task writes beside the site's files is not one of them.
         folder.named.add(start.real(start.locate(path)))
-    verbatim = _read_content(inner, folder, args, places)
+    verbatim = _read_content(inner, folder, args, places, ansible)
+    source = _read_source(inner, folder, args, places, "content" in verbatim, code) if ansible else None
     attachments = dict(read_attachments(inner, driver, folder))
     if driver.attached and driver.attached.with_files:
         args["main"] = posixpath.basename(inner.text(driver.attached.key))
@@ -83,6 +87,8 @@ def _read_task(component: str, fields: Fields, folder: Folder) -> Task | None:
         attachments=attachments,
         verbatim=tuple(verbatim),
         secret_in_arguments=fields.boolean("secret_in_arguments"),
+        dialect=ANSIBLE if ansible else "",
+        source=source,
     )
 
 
@@ -141,7 +147,9 @@ def _read_when(fields: Fields) -> str:
     return text if not text or text.startswith("{{") else f"{{{{ {text} }}}}"
 
 
-def _read_content(fields: Fields, folder: Folder, args: dict[str, Any], places: dict[str, Position]) -> list[str]:
+def _read_content(
+    fields: Fields, folder: Folder, args: dict[str, Any], places: dict[str, Position], ansible: bool
+) -> list[str]:
     """Adds a template's text, and says which arguments are verbatim."""
     if len(given := [key for key in (*_CONTENTS, "stdin") if key in fields]) > 1:
         fields.fault(given[1], f"{fields.what} has both '{given[0]}' and '{given[1]}'", "give one")
@@ -149,7 +157,8 @@ def _read_content(fields: Fields, folder: Folder, args: dict[str, Any], places: 
     places |= {key: places[key]._replace(line=places[key].line + 1) for key in verbatim}
     if "template" in fields and (name := fields.text("template")):
         places["content"] = Position(folder.locate(name), 1)
-        args["content"] = _template(fields, folder.text(name, fields.place("template")) or "", places["content"])
+        text = folder.text(name, fields.place("template")) or ""
+        args["content"] = text if ansible else _template(fields, text, places["content"])
         verbatim.append("content")
     if isinstance(content := args.get("content"), str):
         if fields.boolean("secret", holds_a_private_key(content.encode(errors="replace"))):
@@ -158,6 +167,22 @@ def _read_content(fields: Fields, folder: Folder, args: dict[str, Any], places: 
         cure = "give the task a 'source', 'template' or 'content', or remove 'secret'"
         fields.fault("secret", f"{fields.what} has nothing of its own to keep secret", cure)
     return verbatim
+
+
+def _read_source(
+    fields: Fields,
+    folder: Folder,
+    args: dict[str, Any],
+    places: dict[str, Position],
+    verbatim: bool,
+    code: FilterCode | None,
+) -> Source | None:
+    from moorage.tasks.dialect.reading import SourceReader
+
+    if not isinstance(text := revealed(args.get("content")), str):
+        return None
+    reader = SourceReader(fields.what, folder, code, secret=type(args["content"]) is Secret)
+    return reader.read(fields.text("template"), text, places["content"], verbatim)
 
 
 def _template(fields: Fields, text: str, at: Position) -> str:

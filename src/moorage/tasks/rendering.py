@@ -3,9 +3,9 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
@@ -14,6 +14,7 @@ from moorage.base.fields import kind_of
 from moorage.base.redaction import texts_in
 from moorage.base.values import MASK, Pending, Secret, same
 from moorage.tasks.attachments import content_of, sha256_of
+from moorage.tasks.dialect.names import SHARED, VARS, setting_for
 from moorage.tasks.model import Task
 from moorage.tasks.names import unseen, written
 from moorage.tasks.parts import parts_of
@@ -21,10 +22,14 @@ from moorage.tasks.remote.declaration import Args, Type
 from moorage.tasks.secrecy import secret_parts
 from moorage.tasks.shapes import Misshapen, checked, completed
 from moorage.views.language.links import Link, compile_link, compile_text
-from moorage.views.language.scope import LinkError, Overrun, Scope, Withheld, lookup, plain
+from moorage.views.language.scope import FileError, LinkError, Overrun, Reference, Scope, Withheld, lookup, plain
 from moorage.views.model import translator_setting
 from moorage.views.records import SparseRecord, facts_of, host_record, no_value
+from moorage.views.site_filters.model import FILTERS
 from moorage.views.stored import ABSENT, Views
+
+if TYPE_CHECKING:
+    from moorage.tasks.dialect.scope import Dialect
 
 
 class Item(NamedTuple):
@@ -54,8 +59,10 @@ class Rendered(NamedTuple):
 
 
 class _TaskScope(Scope):
-    def __init__(self, views: Views, component: str, host: str) -> None:
+    def __init__(self, views: Views, component: str, host: str, dialect: "Dialect | None") -> None:
         super().__init__()
+        self._dialect = dialect
+        self._host_name = host
         self.component, self.item = component, ABSENT
         self.view = views.view(component, host) or {}
         names = dict.fromkeys(views.templates[component].public())
@@ -72,11 +79,37 @@ class _TaskScope(Scope):
             value = self._host if name == "host" else self.own
         elif name == "item" and self.item is not ABSENT:
             value = self.open(self.item)
+        elif self._dialect and name not in self.own:
+            value = self._dialect.read(self, self._host_name, name)
         elif self.own.declares(name):
             value = self.own[name]
         else:
             raise unseen(name, self.component, self.own)
         return value if attribute is None else lookup(value, attribute)
+
+    def filter_code(self) -> Any:
+        return self.view.get(FILTERS, {})
+
+    def evaluate(self, task: Task, key: str) -> Any:
+        if self._dialect and task.in_dialect(key):
+            return self._dialect.render(self, self._host_name, task, self.item)
+        return link_of(task, key).evaluate(self)
+
+
+def references_in(task: Task, key: str) -> tuple[Reference, ...]:
+    """A template in the dialect may well name what is nowhere declared, and so each of its names counts as local."""
+    if task.source and task.in_dialect(key):
+        return tuple(Reference(setting_for(name), None, guarded=True, local=True) for name in task.source.variables)
+    return link_of(task, key).references
+
+
+def tells_of_others(tasks: Iterable[Task]) -> bool:
+    """Whether a component's tasks may read other hosts than their own."""
+    for task in (task for task in tasks if task.dialect):
+        keys = (*(key for key in task.args if key in task.declaration.keys), "when", "each")
+        if any(each.name in SHARED or each.name == VARS for key in keys for each in references_in(task, key)):
+            return True
+    return False
 
 
 def link_of(task: Task, key: str) -> Link:
@@ -89,6 +122,8 @@ def link_of(task: Task, key: str) -> Link:
 def fault_of(task: Task, component: str, key: str, error: LinkError) -> Fault:
     at = task.places.get(key, task.at)
     line = at.line + max(error.line - 1, 0) if key in task.verbatim else at.line
+    if isinstance(error, FileError):
+        at, line = Position(error.file), max(error.line, 1)
     what = f"'{key}' " if isinstance(error, Misshapen) else ""
     return Fault(Position(at.file, line), f"task {component}.{task.name}: {what}{error.message}", error.cure)
 
@@ -96,8 +131,10 @@ def fault_of(task: Task, component: str, key: str, error: LinkError) -> Fault:
 class Renderer:
     """Renders one component's tasks on one host. Local hosts' relative paths start from `base`."""
 
-    def __init__(self, views: Views, component: str, host: str, base: Path) -> None:
-        self._scope, self._local, self._base = _TaskScope(views, component, host), views.hosts[host].local, base
+    def __init__(self, views: Views, component: str, host: str, base: Path, dialect: "Dialect | None" = None) -> None:
+        self._scope = _TaskScope(views, component, host, dialect)
+        self._local = views.hosts[host].local
+        self._base = base
         self._key = ""
 
     def render(self, task: Task) -> Rendered:
@@ -120,7 +157,7 @@ class Renderer:
 
     def _evaluate(self, task: Task, key: str) -> Any:
         self._key = key
-        value = link_of(task, key).evaluate(self._scope)
+        value = self._scope.evaluate(task, key)
         if type(task.args.get(key)) is Secret:
             self._scope.open(task.args[key])
         return value
@@ -218,21 +255,39 @@ class Renderings:
         self.confided: dict[str, set[str]] = {}
         """By host, the texts that came from secrets, in all that has been rendered."""
         self._kept: dict[tuple[str, str], tuple[list[Any], list[Rendered]]] = {}
+        self._dialects: dict[str, tuple[Views, Dialect, bool]] = {}
+        """By component: the views that it was last asked about, and whether its tasks read other hosts."""
 
     def of(
         self, views: Views, component: str, host: str, tasks: tuple[Task, ...], overruns: dict[str, Rendered]
     ) -> list[Rendered]:
         """`overruns` are the tasks that passed a limit on another host, and are not tried again."""
         inputs = [list(tasks), views.view(component, host), views.hosts[host], facts_of(views.revision, host)]
+        dialect = None
+        if any(task.dialect for task in tasks):
+            dialect, reads_others = self._dialect(views, component, tasks)
+            inputs.append(dialect if reads_others else dialect.inventory.views_on(host))
         before, found = self._kept.get((component, host), (None, []))
         if not same(before, inputs) or any(each.fault for each in found):
-            renderer = Renderer(views, component, host, self.base)
+            renderer = Renderer(views, component, host, self.base, dialect)
             found = [overruns.get(task.name) or renderer.render(task) for task in tasks]
             self._kept[component, host] = inputs, found
             if texts := [text for each in found for item in each.items for text in item.confided]:
                 self.confided.setdefault(host, set()).update(texts)
         overruns |= {each.task.name: each for each in found if each.overran}
         return found
+
+    def _dialect(self, views: Views, component: str, tasks: tuple[Task, ...]) -> "tuple[Dialect, bool]":
+        from moorage.tasks.dialect.scope import Dialect
+
+        last = self._dialects.get(component)
+        if not last or last[0] is not views:
+            dialect = Dialect(views, component)
+            reads_others = tells_of_others(tasks)
+            if last and reads_others and dialect.inventory.is_like(last[1].inventory):
+                dialect = last[1]
+            last = self._dialects[component] = views, dialect, reads_others
+        return last[1:]
 
 
 def digest_of(value: Any) -> str:

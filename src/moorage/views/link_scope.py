@@ -10,6 +10,7 @@ from moorage.views.language.scope import BROKEN, LinkError, Missing, Scope, With
 from moorage.views.model import RESERVED, SITE, is_public
 from moorage.views.records import FACTS, Record, SparseRecord, facts_of, host_record, no_such, no_value
 from moorage.views.references import misused, needs_a_host, template_of
+from moorage.views.site_filters.model import FILTERS
 from moorage.views.stored import ABSENT
 
 HERE, ANYWHERE = "here", "anywhere"
@@ -47,6 +48,11 @@ class LinkScope(Scope):
         else:
             raise misused(name, self._component)
         return record if attribute is None else lookup(record, attribute)
+
+    def filter_code(self) -> Any:
+        if FILTERS not in self._draft.templates[self._component].settings:
+            return {}
+        return self._setting(self._component, FILTERS, self.host, HERE)
 
     def view(self, component: str) -> Record:
         self.reads.add((HERE, component, ""))

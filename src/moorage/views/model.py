@@ -138,7 +138,7 @@ def translator_setting(name: str) -> str:
 
 def describe(key: str) -> str:
     """What a message calls a setting."""
-    return key.replace("._translator:", "'s translator ")
+    return key.replace("._translator:", "'s translator ").replace("._filters", "'s filters")
 
 
 def split_key(key: str) -> tuple[str, str]:

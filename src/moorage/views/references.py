@@ -9,12 +9,15 @@ from moorage.views.language.scope import LinkError, Missing, Reference
 from moorage.views.model import Template, TranslatorCode
 from moorage.views.records import FACTS, HOST_KEYS, no_such
 from moorage.views.schema import types_of
+from moorage.views.site_filters.model import code_of
 
 
 def check_reference(reference: Reference, owner: str, draft: Draft) -> None:
     """Raise what evaluating a reference would, on any host."""
     name, attribute = reference.name, reference.attribute
-    if name == "members" and attribute is not None:
+    if reference.calls:
+        check_call(reference, draft.templates[owner])
+    elif name == "members" and attribute is not None:
         template_of(attribute, owner, draft.templates)
     elif name in ("members", "item") or (name == "host" and not draft.templates[owner].placement):
         raise misused(name, owner)
@@ -26,6 +29,13 @@ def check_reference(reference: Reference, owner: str, draft: Draft) -> None:
         _check_key(name, attribute, {"name": None})
     else:
         _check_setting(owner if name == "self" else name, reference, owner, draft)
+
+
+def check_call(reference: Reference, template: Template) -> None:
+    from moorage.views.site_filters.calling import resolved
+
+    if not (code := code_of(template)).broken:
+        resolved(reference.calls, str(reference.attribute), code)
 
 
 def _check_key(what: str, key: str | None, known: Mapping[str, Any]) -> None:

@@ -12,25 +12,25 @@ from moorage.hosts.remote.programs import run, which
 
 
 def gather(context: Context) -> dict[str, Any]:
-    memory = _pairs("/proc/meminfo", ":").get("MemTotal", "0").split()[0]
+    memory = read_pairs("/proc/meminfo", ":").get("MemTotal", "0").split()[0]
     return {
         "system": _system(),
-        "processors": {"count": os.cpu_count() or 0, "model": _pairs("/proc/cpuinfo", ":").get("model name", "")},
+        "processors": {"count": os.cpu_count() or 0, "model": read_pairs("/proc/cpuinfo", ":").get("model name", "")},
         "memory": {"bytes": int(memory) << 10, "mib": int(memory) >> 10},
         "disks": [_disk(name) for name in _listed("/sys/block") if _is_disk(name)],
         "interfaces": _interfaces(),
     }
 
 
-def _text(path: str) -> str:
+def read_text(path: str) -> str:
     try:
         return (read_file(path) or b"").decode(errors="replace").strip()
     except OSError:
         return ""
 
 
-def _pairs(path: str, separator: str) -> dict[str, str]:
-    parts = (line.partition(separator) for line in _text(path).splitlines())
+def read_pairs(path: str, separator: str) -> dict[str, str]:
+    parts = (line.partition(separator) for line in read_text(path).splitlines())
     return {key.strip(): value.strip().strip('"') for key, _, value in parts}
 
 
@@ -39,7 +39,7 @@ def _listed(folder: str) -> list[str]:
 
 
 def _system() -> dict[str, str]:
-    release, kernel = _pairs("/etc/os-release", "="), os.uname()
+    release, kernel = read_pairs("/etc/os-release", "="), os.uname()
     return {
         "hostname": kernel.nodename,
         "kernel": kernel.release,
@@ -51,16 +51,21 @@ def _system() -> dict[str, str]:
 
 
 def _is_disk(name: str) -> bool:
-    return not name.startswith(("ram", "zram", "dm-", "sr")) and _text(f"/sys/block/{name}/size") not in ("", "0")
+    return not name.startswith(("ram", "zram", "dm-", "sr")) and read_text(f"/sys/block/{name}/size") not in ("", "0")
 
 
 def _disk(name: str) -> dict[str, Any]:
     return {
         "path": f"/dev/{name}",
-        "bytes": int(_text(f"/sys/block/{name}/size")) * 512,
-        "rotational": _text(f"/sys/block/{name}/queue/rotational") == "1",
-        "model": _text(f"/sys/block/{name}/device/model"),
+        "bytes": int(read_text(f"/sys/block/{name}/size")) * 512,
+        "rotational": read_text(f"/sys/block/{name}/queue/rotational") == "1",
+        "model": read_text(f"/sys/block/{name}/device/model"),
     }
+
+
+def interface_names() -> list[str]:
+    # Those of containers and guests come and go.
+    return [name for name in _listed("/sys/class/net") if not name.startswith(("veth", "tap", "bonding_masters"))]
 
 
 def _interfaces() -> dict[str, Any]:
@@ -69,13 +74,11 @@ def _interfaces() -> dict[str, Any]:
         for link in json.loads(run(["ip", "-json", "address"], check=False).stdout or "[]"):
             lasting = [a for a in link.get("addr_info", ()) if a.get("scope") != "link" and not a.get("temporary")]
             addresses[link.get("ifname")] = [f"{a['local']}/{a['prefixlen']}" for a in lasting if "local" in a]
-    # Those of containers and guests come and go.
-    names = [name for name in _listed("/sys/class/net") if not name.startswith(("veth", "tap", "bonding_masters"))]
     return {
         name: {
-            "mac": _text(f"/sys/class/net/{name}/address"),
-            "mtu": int(_text(f"/sys/class/net/{name}/mtu") or 0),
+            "mac": read_text(f"/sys/class/net/{name}/address"),
+            "mtu": int(read_text(f"/sys/class/net/{name}/mtu") or 0),
             "addresses": addresses.get(name, []),
         }
-        for name in names
+        for name in interface_names()
     }

@@ -22,7 +22,7 @@ def _as_data(value: Any) -> Any:
         return copy
     if isinstance(value, str):
         return "".join(value)
-    if isinstance(value, list | tuple | set):
+    if isinstance(value, list | tuple | set | range):
         return list(value)
     raise TypeError(f"a {type(value).__name__} is not data")
 

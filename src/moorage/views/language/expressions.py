@@ -8,9 +8,11 @@ from jinja2 import nodes
 
 from moorage.base.errors import suggest
 from moorage.views.ansible_filters.tables import short_name
+from moorage.views.language.calls import names_called
 from moorage.views.language.costs import copied, kept, made, weigh
 from moorage.views.language.filters import ENVIRONMENT, FUNCTIONS, OPERATORS, call_method, filter_name
 from moorage.views.language.scope import (
+    CALLING,
     MAX_SIZE,
     Expression,
     LinkError,
@@ -85,14 +87,19 @@ class Expressions:
     def filter(self, node: nodes.Filter, innermost: Expression | None) -> Expression:
         """`innermost` is the input of a chain that has none written, as in a `filter` block."""
         name = filter_name(node.name)
-        if name not in ENVIRONMENT.filters:
-            raise LinkError(f"there is no filter '{name}'", suggest(name, ENVIRONMENT.filters), node.lineno)
         if innermost:
             subject = self.filter(node.node, innermost) if isinstance(node.node, nodes.Filter) else innermost
         else:
             subject = self._optional(node.node) if name in ("default", "d") else self.compile(node.node)
         arguments = self._arguments(node)
+        self._note_calls(node)
         return lambda scope: _defined(ENVIRONMENT.call_filter(name, subject(scope), *arguments(scope)))
+
+    def _note_calls(self, node: nodes.Filter | nodes.Test) -> None:
+        """What is not built in may be one of the component's own, which only its references' check can tell."""
+        for kind, name in names_called(node):
+            if short_name(name) not in (ENVIRONMENT.filters if kind == "filter" else ENVIRONMENT.tests):
+                self.references.append(Reference(CALLING + kind, name, node.lineno))
 
     def _reference(self, node: nodes.Name, attribute: str | None) -> Expression:
         name = node.name
@@ -163,10 +170,9 @@ class Expressions:
 
     def _test(self, node: nodes.Test) -> Expression:
         name = short_name(node.name)
-        if name not in ENVIRONMENT.tests:
-            raise LinkError(f"there is no test '{name}'", suggest(name, ENVIRONMENT.tests), node.lineno)
         subject = self._optional(node.node) if name in ("defined", "undefined") else self.compile(node.node)
         arguments = self._arguments(node)
+        self._note_calls(node)
         return lambda scope: ENVIRONMENT.call_test(name, subject(scope), *arguments(scope))
 
     def _call(self, node: nodes.Call) -> Expression:

@@ -18,10 +18,12 @@ from moorage.base.fields import kind_of
 from moorage.views.ansible_filters import tables
 from moorage.views.language.costs import charge_call, charge_search, charge_test, copied, made, weigh
 from moorage.views.language.scope import (
+    CURRENT,
     MAX_SIZE,
     LinkError,
     Missing,
     NoValue,
+    Scope,
     as_text,
     has_fixed_keys,
     lookup,
@@ -60,6 +62,8 @@ class _Environment(jinja2.Environment):
 
     def call_filter(self, name: str, value: Any, args: Any = None, kwargs: Any = None, *_: Any, **__: Any) -> Any:
         """Every filter comes through here, also when `map` calls it."""
+        if filter_name(name) not in self.filters:
+            return made(_call_own("filter", name, value, args, kwargs))
         name = filter_name(name)
         _admit(tables.short_name(name), value, _listed(args, kwargs))
         result = super().call_filter(name, value, args, kwargs, _CONTEXT)
@@ -70,9 +74,17 @@ class _Environment(jinja2.Environment):
         return made(list(result) if isinstance(result, Iterable) and not isinstance(result, Sized) else result)
 
     def call_test(self, name: str, value: Any, args: Any = None, kwargs: Any = None, *_: Any, **__: Any) -> Any:
+        if tables.short_name(name) not in self.tests:
+            return _call_own("test", name, value, args, kwargs)
         name = tables.short_name(name)
         charge_test(name, value, _listed(args, kwargs))
         return super().call_test(name, value, args, kwargs, _CONTEXT)
+
+
+def _call_own(kind: str, name: str, value: Any, args: Any, kwargs: Any) -> Any:
+    from moorage.views.site_filters.calling import call_own
+
+    return call_own(CURRENT.get() or Scope(), kind, name, [value, *(args or ())], kwargs or {})
 
 
 def _listed(args: Any, kwargs: Any) -> list[Any]:

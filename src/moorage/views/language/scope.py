@@ -42,6 +42,14 @@ class Overrun(LinkError):
     """A limit was passed. That takes seconds to find, so the link is not tried on the other hosts."""
 
 
+class FileError(LinkError):
+    """A fault in another file than the link's own, which that includes."""
+
+    def __init__(self, message: str, cure: str = "", line: int = 0, file: str = "") -> None:
+        super().__init__(message, cure, line)
+        self.file = file
+
+
 class Withheld(BaseException):
     """A value was read that is pending or broken, or secret in a preview. No `except Exception` may swallow this."""
 
@@ -57,6 +65,10 @@ BROKEN = Pending("a setting with a fault")
 """Stands for a value whose fault has been reported, so that what links to it reports no more."""
 
 
+CALLING = "| "
+"""Starts the name of a reference to a filter or a test. No variable can be named so."""
+
+
 class Reference(NamedTuple):
     """`name.attribute` as written in a link; for `members('x')`, the attribute is `x`."""
 
@@ -68,6 +80,11 @@ class Reference(NamedTuple):
     """The link also has a variable of this name."""
     keys: tuple[str, ...] = ()
     """The keys that are written after the attribute, where it is guarded."""
+
+    @property
+    def calls(self) -> str:
+        """For a filter or a test that is not built in, which of the two it is. The attribute is then its name."""
+        return self.name.removeprefix(CALLING) if self.name.startswith(CALLING) else ""
 
 
 class Scope:
@@ -81,6 +98,10 @@ class Scope:
 
     def read(self, name: str, attribute: str | None) -> Any:
         raise NotImplementedError
+
+    def filter_code(self) -> Any:
+        """The code of the component's own filters, as data."""
+        return {}
 
     def open(self, value: Any) -> Any:
         """A setting's value as plain data."""

@@ -3,6 +3,7 @@
 import pickle
 import socket
 import struct
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from moorage.views.language.scope import LinkError
@@ -43,6 +44,14 @@ class Translate(NamedTuple):
     component: str
     accepted: list[str]
     known: Answers
+
+
+class Job:
+    """Any other request. It is sent to the process, and runs there."""
+
+    def run(self, ask: Callable[[Path], Any]) -> Any:
+        """Its result, or a `LinkError`. `ask` gets Moorage's answer to a path."""
+        raise NotImplementedError
 
 
 class Ask(NamedTuple):

@@ -17,7 +17,7 @@ from moorage.base.errors import suggest
 from moorage.translators import Translator
 from moorage.views.language.scope import LinkError, Withheld, plain
 from moorage.views.translating.inputs import Reader, RemoteInputs
-from moorage.views.translating.messages import Done, Load, Loaded, Translate, receive, send
+from moorage.views.translating.messages import Ask, Done, Job, Load, Loaded, Translate, receive, send
 
 
 def serve(descriptor: int, seconds: float) -> None:
@@ -36,7 +36,7 @@ def serve(descriptor: int, seconds: float) -> None:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         session, request = _Session(exchange), exchange(Done())
         while True:
-            request = exchange(session.load(request) if isinstance(request, Load) else session.translate(request))
+            request = exchange(session.answer(request))
 
 
 class _Session:
@@ -44,6 +44,16 @@ class _Session:
         self._exchange = exchange
         self._reader = Reader(exchange)
         self._code, self._translator = Load("", "", {}), Translator
+
+    def answer(self, request: Load | Translate | Job) -> Done:
+        if isinstance(request, Load):
+            return self.load(request)
+        if isinstance(request, Translate):
+            return self.translate(request)
+        try:
+            return Done(request.run(lambda path: self._exchange(Ask(path))))
+        except LinkError as error:
+            return Done(error=error)
 
     def load(self, code: Load) -> Done:
         self._code, self._reader = code, Reader(self._exchange)
