@@ -19,7 +19,7 @@ from moorage.hosts.calls import Reply
 from moorage.hosts.connection import Connection, Lost
 from tests.ceph.support import RUNNING, STOPPED
 
-OFFERS = {"16.2.15+ds-0": "", "18.2.7+ds-1": ""}
+BUILDS = {"18.2.7": "18.2.7+ds-1", "16.2.15": "16.2.15+ds-0"}
 
 
 class Simulated(msgspec.Struct):
@@ -61,8 +61,8 @@ class Wire:
     host_disks = host_look
 
     def versions_offers(self):
-        changes = {version: {"upgraded": [], "removed": []} for version in OFFERS}
-        offers = {"offers": OFFERS, "builds": {version: version for version in OFFERS}, "changes": changes}
+        changes = {version: {"upgraded": [], "removed": []} for version in BUILDS}
+        offers = {"offers": dict.fromkeys(BUILDS, ""), "builds": BUILDS, "changes": changes}
         return {"installed": self.world.hosts[self.name].version, "trouble": ""} | offers
 
     def cluster_look(self, questions, **_):
