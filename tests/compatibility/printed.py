@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, get_type_hints
 
+from moorage.importing.writing import Imported
+from moorage.loader.modules.describing import ModuleDescription
+from moorage.loader.modules.updating import PinChange
 from moorage.orchestrator import ServiceDescription
 from moorage.results import commands, secrets
 from moorage.results.disks import OsdPreview
@@ -52,6 +55,11 @@ OWN = {
     "completion": commands.CompletionScript,
     "integration": commands.IntegrationPath,
     "schema": dict[str, Any],
+    "import ansible": Imported,
+    "import hiera": Imported,
+    "module ls": list[ModuleDescription],
+    "module show": ModuleDescription,
+    "module update": list[PinChange],
     "secret keygen": secrets.MadeKey,
     "secret encrypt": (secrets.EncryptedValue, secrets.EncryptedFile),
     "secret decrypt": secrets.Decrypted,
