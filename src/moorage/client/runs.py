@@ -9,7 +9,7 @@ from moorage.base.errors import MoorageError, refusal
 from moorage.base.results import from_json
 from moorage.client.transport import LONG_POLL, Json, Transport, Unreachable, error_of
 from moorage.engine.protocol import Step
-from moorage.engine.reasons import Failure
+from moorage.engine.reasons import Failure, LeftRunning
 from moorage.engine.schedule import Entry
 from moorage.reconcile.progress import Progress
 from moorage.results.runs import RunEvent, RunEvents, ShownPlan, ShownRun, ShownStep
@@ -96,4 +96,5 @@ def _entry(shown: ShownStep) -> Entry:
         summary=shown.summary,
         diff=shown.diff,
     )
-    return Entry(step, shown.state, Failure(shown.reason) if shown.reason else None, shown.output)
+    failure = LeftRunning if shown.code == LeftRunning.code else Failure
+    return Entry(step, shown.state, failure(shown.reason) if shown.reason else None, shown.output)
