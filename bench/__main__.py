@@ -23,6 +23,7 @@ class Part(NamedTuple):
 PARTS = {
     "config": Part("The configuration store", "bench.config.run"),
     "ssh": Part("Tasks over SSH", "bench.ssh.run"),
+    "templates": Part("Templates in Ansible's dialect", "bench.templates.run"),
     "streaming": Part("Large files", "bench.streaming"),
     "server": Part("The server", "bench.config.serving"),
     "disks": Part("Choosing disks, and planning a large cluster", "bench.disks.run"),

@@ -64,12 +64,13 @@ class Inventory:
     def variables(self, host: str, extra: dict[str, Any]) -> Variables:
         """What a template sees. `extra` holds what only its task knows, such as `item`."""
         own = self._of_host(host, in_hostvars=False)
+        view = self.views.view(self.component, host) or {}
 
         def fetch(name: str) -> Any:
             if name in extra:
                 return extra[name]
             if name not in names.OF_THE_INVENTORY:
-                value = own.fetch(name)
+                value = view[name] if name in view and name[0] != "_" else own.fetch(name)
                 return self._of_the_play(name) if value is ABSENT else value
             if name == "hostvars":
                 return Variables(self._hostvars, lambda: self._order)

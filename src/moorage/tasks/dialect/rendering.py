@@ -23,6 +23,7 @@ from moorage.views.translating.jobs import CPU_SECONDS, run_job
 from moorage.views.translating.messages import Path
 
 _MOST_RESULTS = 32
+_PLAIN = frozenset((str, int, bool, list, dict))
 _ABSENT = Answer(Is.ABSENT)
 _encode = msgspec.msgpack.Encoder().encode
 
@@ -85,7 +86,7 @@ class Template:
         plain, others = {}, {}
         for path in self._usual:
             value = _at(variables, path)
-            if len(path) == 1 and type(value) in (str, int, bool, list, dict):
+            if len(path) == 1 and type(value) in _PLAIN:
                 plain[path[0]] = value
             else:
                 others[path] = _answer(value)

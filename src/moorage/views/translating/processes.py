@@ -126,7 +126,9 @@ def _take_idle() -> Process | None:
 def _surroundings() -> tuple[Any, ...]:
     """What a process takes over from this one when it starts."""
     folder = os.stat(os.curdir)
-    return list(sys.path), dict(os.environ), folder.st_dev, folder.st_ino
+    # Decoding each variable would take longer than rendering a template does.
+    environment = dict(getattr(os.environ, "_data", os.environ))
+    return list(sys.path), environment, folder.st_dev, folder.st_ino
 
 
 def _kill_all() -> None:

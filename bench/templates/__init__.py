@@ -1,0 +1,1 @@
+"""Rendering templates in Ansible's dialect."""
