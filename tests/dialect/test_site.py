@@ -178,6 +178,26 @@ def test_a_change_on_another_host_reaches_the_template_that_reads_it(box):
     assert "by zero (on here)" in fault
 
 
+def test_explain_names_the_template_that_reads_a_variable_of_the_inventory(box):
+    box.write(TWO_HOSTS).write("{{ port }}", "conf.j2").commit()
+    assert "app.conf" in box.run("explain", "vars.port", "--host", "here").stdout
+
+
+@pytest.mark.parametrize("template", ["{{ inventory_hostname }}", "{% include 'other.j2' %}"])
+def test_a_component_without_the_dialect_is_pointed_to_it(box, template):
+    [fault] = box.tasks(FILE).write(template, "conf.j2").faults()
+    assert fault.endswith("'dialect: ansible'")
+
+
+@pytest.mark.parametrize(
+    ("expression", "cure"),
+    [("self.port", "write port"), ("app.port", "without the component's name"), ("item", "give the task an 'each'")],
+)
+def test_a_name_from_moorages_own_dialect_has_its_cure(box, expression, cure):
+    [fault] = app(box, f"a {{{{ {expression} }}}}", SECRET).faults()
+    assert fault.endswith(cure)
+
+
 def test_a_default_that_hides_a_variable_of_the_inventory_is_warned_of(box):
     box.write(TWO_HOSTS + "        settings: {port: {default: 1}}").write("{{ port }}", "conf.j2")
     assert "read its own 'port', and not vars.port" in box.run("check").stderr

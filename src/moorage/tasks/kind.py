@@ -14,6 +14,7 @@ from moorage.engine.status import KindStatus, components_status
 from moorage.store.table import REMOVED
 from moorage.tasks import site_keys
 from moorage.tasks.checking import Managed, check_declarations, check_host, settings_used
+from moorage.tasks.dialect.names import VARS
 from moorage.tasks.disruption import is_healthy, veto
 from moorage.tasks.jobs import Jobs, identities, works_of
 from moorage.tasks.model import KIND
@@ -55,8 +56,13 @@ class Tasks(Kind):
     @classmethod
     def settings_readers(cls, views: Views) -> Iterator[SettingsReader]:
         for component, work in sorted(works_of(views).items()):
+            own = views.templates[component].settings if work.tasks else {}
             for task in work.tasks:
                 keys = [f"{component}.{name}" for name in settings_used(component, task, views.templates[component])]
+                if task.dialect and component != VARS and VARS in views.templates:
+                    keys += [
+                        f"{VARS}.{name}" for name in settings_used(VARS, task, views.templates[VARS]) if name not in own
+                    ]
                 yield SettingsReader(f"{component}.{task.name}", keys, task.at)
 
     def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:

@@ -18,6 +18,8 @@ _OF_A_HOST = (*HOST_KEYS, FACTS)
 def unseen(name: str, component: str, settings: Collection[str]) -> LinkError:
     if name == "item":
         return Missing("'item' exists only in a task that has 'each'", "add that")
+    if is_ansibles(name) and name != VARS:
+        return Missing(f"'{name}' is one of Ansible's variables", f"give {component} 'dialect: ansible'")
     cure = suggest(name, settings, otherwise=f"link to it from a setting of {component}")
     return Missing(f"a task sees only {component} and host, not '{name}'", cure)
 

@@ -26,6 +26,12 @@ _OF_AN_INTERFACE = re.compile(
 )
 
 
+_CURES: dict[tuple[Any, ...], str] = {
+    ("item",): "give the task an 'each'",
+    ("host",): "write inventory_hostname, ansible_host or a fact, as in Ansible",
+}
+
+
 class Variables(NamedTuple):
     """A mapping whose values are fetched singly. One may be a `Secret`, a `Pending`, `ABSENT`, or more `Variables`."""
 
@@ -183,6 +189,8 @@ class Inventory:
             return f"{self.component} is not on that host; move the setting to a component '{names.VARS}' that is"
         if name in settings:
             return "give that setting a value, or use | default(…)"
+        if path in _CURES or path == (self.component,):
+            return _CURES.get(path, "write its settings without the component's name")
         known = [*settings, *names.OF_THE_INVENTORY]
         return suggest(name, known, otherwise=f"declare a setting {self.component}.{name}")
 

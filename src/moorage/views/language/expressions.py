@@ -235,7 +235,7 @@ def _component_name(value: Any) -> str:
 
 
 def unsupported(node: nodes.Node) -> LinkError:
-    cure = "use if, for, set, with, filter and macro, all in one file"
+    cure = "use if, for, set, with, filter and macro, all in one file, or give the component 'dialect: ansible'"
     return LinkError(f"Jinja's '{type(node).__name__.lower()}' is not supported", cure, node.lineno)
 
 

@@ -51,9 +51,17 @@ class _Session:
         if isinstance(request, Translate):
             return self.translate(request)
         try:
-            return Done(request.run(lambda path: self._exchange(Ask(path))))
+            return Done(request.run(self._ask))
         except LinkError as error:
             return Done(error=error)
+
+    def _ask(self, path: tuple[Any, ...]) -> Any:
+        """A job that ran out of time between a question and its answer would leave that to be taken for a request."""
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPROF])
+        try:
+            return self._exchange(Ask(path))
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF])
 
     def load(self, code: Load) -> Done:
         self._code, self._reader = code, Reader(self._exchange)

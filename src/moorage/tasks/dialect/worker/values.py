@@ -5,6 +5,7 @@ from typing import Any
 
 import jinja2
 from jinja2.environment import TemplateModule
+from jinja2.runtime import TemplateReference
 from jinja2.utils import missing
 
 from moorage.base.errors import suggest
@@ -63,7 +64,7 @@ class UndefinedError(jinja2.UndefinedError):
         if self.value._undefined_hint:
             return ()
         if isinstance(holder, Fetched):
-            return (*path_of(holder), name)
+            return (*path_of(holder), name if isinstance(name, str) else kind_of(name))
         return (name,) if holder is missing else ()
 
     def explained(self) -> LinkError:
@@ -75,6 +76,10 @@ class UndefinedError(jinja2.UndefinedError):
         if isinstance(holder, Mapping):
             cure = suggest(str(name), map(str, holder)) if holder else "use | default(…)"
             return LinkError(f"there is no key '{name}'", cure)
+        if isinstance(holder, TemplateReference):
+            return LinkError(
+                f"there is no block '{name}', which is what self.{name} means", f"for a setting, write {name}"
+            )
         return LinkError(f"cannot read '{name}' of a value that is {kind_of(holder)}", "check the path")
 
 
