@@ -6,11 +6,12 @@ import re
 import shutil
 import socket
 import sys
+import tempfile
 from pathlib import Path
 from urllib.parse import unquote
 
 from . import apt, network, processes, rootfs
-from .layout import REPOSITORY_ADDRESS, STATE
+from .layout import CACHE, REPOSITORY_ADDRESS, STATE
 from .system import run, wait_for, write_files
 
 _CEPH = (
@@ -49,6 +50,20 @@ def build(folder: Path, system: str, source: str) -> None:
         file.rename(folder / f"{name}.deb")
     _write_index(folder, system, run("apt-cache", *options, "show", *versions, timeout=120, cure=apt.CURE))
     shutil.rmtree(scratch)
+
+
+def download(folder: Path, system: str, packages: tuple[str, ...]) -> None:
+    """Put packages that the repository lacks in a new folder, without their dependencies. They are fetched once."""
+    kept = CACHE / "extras" / f"{system}-{hashlib.sha256(repr(packages).encode()).hexdigest()[:16]}"
+    if not kept.exists():
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=kept.parent) as scratch:
+            options = _private_apt(Path(scratch), apt.source(system))
+            run("apt-get", *options, "update", "--error-on=any", timeout=300, cure=apt.CURE)
+            (fetched := Path(scratch, "fetched")).mkdir()
+            run("env", "--chdir", fetched, "apt-get", *options, "download", *packages, timeout=300, cure=apt.CURE)
+            fetched.rename(kept)
+    shutil.copytree(kept, folder)
 
 
 def _private_apt(scratch: Path, source: str) -> list[str]:

@@ -58,3 +58,8 @@ def test_memcached_gives_its_clients_an_endpoint(box, listen, endpoint):
 def test_memcached_takes_only_an_address_to_listen_on(box, listen):
     box.write(CACHE).commit()
     assert "cache.listen" in box.faults("set", {"cache.listen": listen})[0]
+
+
+def test_memcached_refuses_items_with_which_it_would_not_start(box):
+    box.write(CACHE).commit()
+    assert "cache.largest_items_that_fit" in box.faults("set", {"cache.largest_item_megabytes": 33})[0]

@@ -24,7 +24,7 @@ settings:
     minimum: 2
     default: 64
   largest_item_megabytes:
-    description: The size of the largest item, in MiB. memcached takes at most half of `megabytes`.
+    description: The size of the largest item, in MiB.
     type: integer
     minimum: 1
     maximum: 1024
@@ -32,7 +32,8 @@ settings:
   connections:
     description: The most clients at a time.
     type: integer
-    minimum: 64
+    # Each thread takes about five of these for itself.
+    minimum: 512
     default: 1024
   threads:
     description: The number of threads that serve clients.
@@ -40,6 +41,11 @@ settings:
     minimum: 1
     maximum: 64
     default: 4
+  largest_items_that_fit:
+    description: "`megabytes` divided by `largest_item_megabytes`. memcached does not start with fewer than two."
+    type: integer
+    minimum: 2
+    link: "{{ self.megabytes // self.largest_item_megabytes }}"
   endpoint:
     description: ADDRESS:PORT, for clients to link to. It has the host's address if the server listens on all of them.
     type: string
