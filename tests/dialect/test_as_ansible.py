@@ -68,7 +68,7 @@ def test_a_template_gives_ansibles_bytes(index, ansibles, applied):
 
 def test_what_fails_in_ansible_is_refused_with_its_place(ansibles, tmp_path):
     assert [text for text in FAILING if "error" not in ansibles[text]] == []
-    unreadable = [text for text in FAILING if "include" in text or "{% do" in text]
+    unreadable = [text for text in FAILING if "include" in text or "{% if %}" in text]
     for name, texts in (("read", unreadable), ("rendered", [text for text in FAILING if text not in unreadable])):
         places = {fault.partition(": ")[0] for fault in site_of(tmp_path / name, texts).faults()}
         assert places == {f"templates/{index}.j2:1" for index in range(len(texts))}

@@ -75,6 +75,8 @@ def test_addresses_are_as_in_the_collection_ansible_utils(expression, expected):
         "'a' | regex_search('((a{999}){999}){999}')",
         "('a' * 60 ~ '!') is match('(a|aa)+$')",
         "'a' | comment(prefix_count=10 ** 10)",
+        "[['a' * 1000] * 1000] | map('batch', 1) | list | batch(4000, [['a' * 1000] * 1000]) is search('b')",
+        "('a' * 16000000) | union('b' * 16000000)",
         "tree | to_json(indent=10 ** 9)",
     ],
 )

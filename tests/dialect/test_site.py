@@ -203,9 +203,17 @@ def test_a_default_that_hides_a_variable_of_the_inventory_is_warned_of(box):
     assert "read its own 'port', and not vars.port" in box.run("check").stderr
 
 
-def test_a_macro_that_changes_what_may_be_a_copy_is_warned_of(box):
-    app(box, "a\n{% macro add(to) %}{{ to.append(1) }}{% endmacro %}")
-    assert "conf.j2:2: task app.conf: the macro 'add' changes 'to'" in box.run("check").stderr
+def test_a_change_that_ansible_no_longer_makes_is_warned_of(box):
+    app(box, "{% set _ = {}.__setitem__('a', 1) %}\n{% macro add(to) %}{{ to.append(1) }}{% endmacro %}")
+    warnings = box.run("check").stderr
+    assert "conf.j2:1: task app.conf: __setitem__ cannot be called" in warnings
+    assert "conf.j2:2: task app.conf: the macro 'add' changes 'to'" in warnings
+
+
+def test_do_and_break_need_no_configuration(box):
+    template = "{% set l = [] %}{% for n in [port, password] %}{% do l.append(n) %}{% break %}{% endfor %}= {{ l }}"
+    app(box, template, SECRET).converge()
+    assert box.read("out") == "= [80]"
 
 
 def test_one_hosts_changes_to_a_list_do_not_reach_the_next(box):

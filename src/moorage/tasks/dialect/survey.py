@@ -83,6 +83,10 @@ class Survey:
                 case nodes.Filter() | nodes.Test():
                     for kind, name in names_called(node):
                         self._check_call(kind, name, node)
+                case nodes.Call(node=nodes.Getattr(attr=method)) if method.startswith("__"):
+                    message = f"{method} cannot be called, here or in ansible-core 2.19, and gives an undefined value"
+                    cure = "use a method such as update, or a filter"
+                    self.warnings.append(LinkError(message, cure, node.lineno + self._offset))
                 case nodes.Macro():
                     self._check_macro(node)
                 case nodes.Call(node=nodes.Name(name=name)) if name not in self.assigned:

@@ -8,7 +8,8 @@ from jinja2 import nodes
 from moorage.tasks.jinja_header import HEADER, read_options
 from moorage.views.language.scope import LinkError
 
-_DEFAULTS = {"trim_blocks": True}
+_DEFAULTS = {"trim_blocks": True, "extensions": ("jinja2.ext.do", "jinja2.ext.loopcontrols")}
+"""Ansible has these extensions only if its configuration names them. They change no template that does without."""
 _MUTATING = frozenset("append clear extend insert pop popitem remove reverse setdefault sort update".split())  # noqa: SIM905
 """The methods that change a list or a mapping."""
 

@@ -18,7 +18,9 @@ _GLANCING = frozenset(("count", "length", "first", "last", "d", "default", "extr
 _SHALLOW = frozenset("batch combine flatten items list map reject rejectattr reverse select selectattr slice".split())  # noqa: SIM905
 _BY_CHARACTER = frozenset("groupby join max min sort title toyaml unique urlencode wordcount wordwrap".split())  # noqa: SIM905
 _WRITING_YAML = frozenset(("to_yaml", "to_nice_yaml"))
-_READING_ALL = frozenset("all any contains issubset issuperset subset superset uri url urn".split())  # noqa: SIM905
+_OVER_ITEMS = frozenset(
+    "difference intersect normpath regex_escape shuffle symmetric_difference union urldecode zip".split()  # noqa: SIM905
+)
 _SEARCHING = frozenset(("strip", "lstrip", "rstrip", "trim", "rsplit", "rpartition"))
 _COMPARING = frozenset("== != < <= > >= eq equalto ne lt lessthan le gt greaterthan ge lower upper".split())  # noqa: SIM905
 
@@ -76,8 +78,6 @@ def charge_test(name: str, value: Any, arguments: Sequence[Any]) -> None:
         charge_search(value, arguments[0])
     elif name in _COMPARING:
         weigh(value)
-    elif name in _READING_ALL:
-        spend(weigh([value, arguments]) / 64)
     elif name in ("version", "version_compare"):
         spend(weigh([value, arguments]) / 4)
     elif name in ("odd", "even", "divisibleby") and isinstance(value, str):
@@ -98,7 +98,9 @@ def charge_call(name: str, value: Any, arguments: Sequence[Any]) -> None:
     size = weigh(value)
     if name in _BY_CHARACTER and (isinstance(value, str) or name in ("title", "toyaml", "urlencode", "wordcount")):
         spend(size / 2)
-    if name in _WRITING_YAML:
+    if name in _OVER_ITEMS:
+        spend((size + given) / 16)
+    elif name in _WRITING_YAML:
         spend(size / 4)
     elif name in _SEARCHING:
         spend(size * given / (32 * _BYTES))

@@ -28,6 +28,7 @@ from moorage.views.language.scope import (
     has_fixed_keys,
     lookup,
     plain,
+    spend,
     too_large,
 )
 
@@ -77,6 +78,8 @@ class _Environment(jinja2.Environment):
         if tables.short_name(name) not in self.tests:
             return _call_own("test", name, value, args, kwargs)
         name = tables.short_name(name)
+        if name in tables.TESTS:
+            spend(weigh([value, _listed(args, kwargs)]) / 64)
         charge_test(name, value, _listed(args, kwargs))
         return super().call_test(name, value, args, kwargs, _CONTEXT)
 

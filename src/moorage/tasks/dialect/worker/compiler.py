@@ -11,7 +11,7 @@ from moorage.tasks.dialect.syntax import changed_by_calls
 OUTSIDE = ...
 """What a name is bound to that the template has not set. No template can make this value."""
 _WITH_OUTPUT = (nodes.If, nodes.For, nodes.With, nodes.Include, nodes.FilterBlock, nodes.CallBlock, nodes.Output)
-_SILENT = (nodes.Assign, nodes.AssignBlock, nodes.Import, nodes.FromImport)
+_SILENT = (nodes.Assign, nodes.AssignBlock, nodes.Import, nodes.FromImport, nodes.ExprStmt)
 
 
 class Compiler(CodeGenerator):
