@@ -32,8 +32,8 @@ SUITES = {
     ),
     "ceph-keys": Suite("Keys and their rotation; IPv6", slow("ceph_keys", "ceph_ipv6"), 6),
     "ceph-served": Suite(
-        "`ceph orch`, the dashboard, the console and the manual's web tier",
-        slow("ceph_orch", "served_ceph", "console", "web_tier"),
+        "`ceph orch`, the dashboard, the console, and the manual's web tier and new service",
+        slow("ceph_orch", "served_ceph", "console", "web_tier", "ceph_recipe"),
     ),
     "ceph-adoption": Suite("A cluster built by hand is adopted and operated", slow("adoption")),
     "ceph-faults": Suite("Used and shared disks, kills and power cuts", slow("ceph_faults", "shared_disks")),

@@ -1,7 +1,9 @@
 """CONTRIBUTING.md's recipes, each followed in a copy of the package."""
 
+import ast
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +13,7 @@ from itertools import pairwise
 import pytest
 
 from lab.cloudlab.fakes import FakeCloud, Response, after_effect
+from moorage.engine.registry import Registered
 from tests.manual.pages import ROOT, blocks
 
 
@@ -45,10 +48,38 @@ def test_the_kind_plans_applies_and_removes_under_a_grant(box, tmp_path, monkeyp
     assert [step["task"] for step in box.json("plan")["steps"]] == ["daily"]
     assert [box.json("apply", "--yes")["changed"] for _ in range(2)] == [1, 0]
     assert box.read("daily.report") == "all is well"
+    assert [(item["name"], item["state"]) for item in box.json("status")["items"]] == [("daily", "ok")]
     box.write("site: {}")
     assert box.json("apply", "--yes", status=3)["blocked"] == 1
     box.run("apply", "--yes", "--allow-destroy", "report/daily")
     assert not (box.path / "daily.report").exists()
+
+
+@pytest.mark.parametrize(
+    ("slip", "words"),
+    [
+        (lambda: Registered("tokens", "moorage.tasks.kind:Tasks"), "the ledger has a section 'tokens' of its own"),
+        (
+            lambda: Registered("task", "moorage.tasks.kind:Tasks").load(),
+            "registered as 'task', and its name is 'tasks'",
+        ),
+        (lambda: Registered("flags", "moorage.flags:Flags", keys="flags"), "is a comma missing"),
+    ],
+)
+def test_a_slip_in_a_kinds_registration_is_refused(slip, words):
+    with pytest.raises((ValueError, TypeError), match=words):
+        slip()
+
+
+def test_code_for_hosts_imports_only_the_standard_library_and_its_like():
+    strays = []
+    for path in (ROOT / "src/moorage").glob("*/remote/*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            names = [it.name for it in node.names] if isinstance(node, ast.Import) else []
+            names += [node.module] if isinstance(node, ast.ImportFrom) else []
+            foreign = (name for name in names if name.partition(".")[0] not in sys.stdlib_module_names)
+            strays += [f"{path.name}: {name}" for name in foreign if not re.match(r"moorage\.\w+\.remote\b", name)]
+    assert strays == []
 
 
 def test_the_task_driver_makes_its_pipe_once_and_removes_it(box, tmp_path, monkeypatch):

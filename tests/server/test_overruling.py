@@ -35,3 +35,11 @@ def test_a_registration_that_keeps_a_host_in_the_site_is_withdrawn(api):
     admin.commit()
     with pytest.raises(InputError, match="no owner has registered 'db'"):
         admin.overrule("db")
+
+
+def test_a_fault_is_still_three_fields(box):
+    box.write("components: {app: {settings: {workers: {type: integer, default: 1}}}}").commit()
+    with pytest.raises(InputError) as caught:
+        box.set({"app.workers": "many"})
+    ((_at, message, _cure),) = caught.value.faults
+    assert message.startswith("app.workers")

@@ -1,7 +1,6 @@
 """Errors, and the faults in a user's input that they carry."""
 
 from collections.abc import Iterable
-from enum import Enum
 from typing import NamedTuple
 
 MAX_FAULTS = 1000
@@ -17,25 +16,35 @@ class Position(NamedTuple):
         return f"{self.file}:{self.line}" if self.line else self.file
 
 
-class Code(Enum):
-    """The faults that other code must tell apart. It never reads their messages."""
-
-    MISSING_SSH_CONFIG = "missing-ssh-config"
-
-
 class Fault(NamedTuple):
-    """One thing that is wrong with the input: its place, what it is, and what to do about it."""
+    """One thing that is wrong with the input: its place, what it is, and what to do about it.
+
+    Programs unpack these three fields. A fault that other code must tell apart has a subclass as its code.
+    """
 
     at: Position | None
     message: str
     cure: str = ""
-    code: Code | None = None
-    setting: str = ""
-    """The key of the setting whose value is at fault, if one is."""
 
     def __str__(self) -> str:
         place = f"{self.at}: " if self.at else ""
         return f"{place}{self.message}" + (f"; {self.cure}" if self.cure else "")
+
+
+class SettingFault(Fault):
+    """A fault in the value of one setting."""
+
+    setting: str
+
+    @classmethod
+    def of(cls, setting: str, fault: Fault) -> "SettingFault":
+        found = cls(*fault)
+        found.setting = setting
+        return found
+
+
+class MissingSshConfig(Fault):
+    """The SSH configuration that a host names is not there."""
 
 
 class MoorageError(Exception):
@@ -93,7 +102,8 @@ class Faults:
         return len(self._errors)
 
     def add(self, at: Position | None, message: str, cure: str = "", *, host: str = "", setting: str = "") -> None:
-        self.record(Fault(at, message, cure, setting=setting), host)
+        fault = Fault(at, message, cure)
+        self.record(SettingFault.of(setting, fault) if setting else fault, host)
 
     def record(self, fault: Fault, host: str = "") -> None:
         """The same fault on many hosts is reported once, naming them."""
@@ -108,15 +118,12 @@ class Faults:
         for fault in faults:
             self.record(fault)
 
-    def warn(self, at: Position | None, message: str, cure: str = "", code: Code | None = None) -> None:
-        self._warnings[Fault(at, message, cure, code)] = None
+    def warn(self, at: Position | None, message: str, cure: str = "", code: type[Fault] = Fault) -> None:
+        self._warnings[code(at, message, cure)] = None
 
     @property
     def errors(self) -> list[Fault]:
-        return _in_file_order(
-            fault._replace(message=f"{fault.message} (on {listing(sorted(set(hosts)), 3)})") if hosts else fault
-            for fault, hosts in self._errors.items()
-        )
+        return _in_file_order(_on(hosts, fault) if hosts else fault for fault, hosts in self._errors.items())
 
     @property
     def warnings(self) -> list[Fault]:
@@ -125,6 +132,11 @@ class Faults:
     def raise_if_any(self) -> None:
         if self._errors:
             raise InputError(*self.errors)
+
+
+def _on(hosts: list[str], fault: Fault) -> Fault:
+    named = Fault(fault.at, f"{fault.message} (on {listing(sorted(set(hosts)), 3)})", fault.cure)
+    return SettingFault.of(fault.setting, named) if isinstance(fault, SettingFault) else named
 
 
 def _in_file_order(faults: Iterable[Fault]) -> list[Fault]:

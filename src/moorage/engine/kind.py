@@ -117,7 +117,7 @@ class Kind(ABC):
     @classmethod
     def read(cls, files: SiteFiles) -> None:
         """Declare what its top-level keys and its documents hold."""
-        raise NotImplementedError
+        raise NotImplementedError(f"the kind '{cls.name}' has top-level keys, and so needs a `read`")
 
     @classmethod
     def read_component(cls, name: str, at: Position, parts: dict[str, Fields], folder: Folder) -> ComponentPart:

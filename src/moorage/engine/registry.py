@@ -3,13 +3,17 @@
 from collections.abc import Collection
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from moorage.store.sections import SECTIONS
 
 if TYPE_CHECKING:
     from moorage.engine.kind import Kind
 
 
-class Registered(NamedTuple):
+class Registered(Struct, frozen=True):
     """What must be known of a kind before it is imported."""
 
     name: str
@@ -33,8 +37,18 @@ class Registered(NamedTuple):
     declarations: tuple[str, ...] = ()
     """The names of its further declarations in the intent."""
 
+    def __post_init__(self) -> None:
+        if self.name in SECTIONS:
+            raise ValueError(f"the ledger has a section '{self.name}' of its own; give the kind another name")
+        for field in self.__struct_fields__:
+            if field.endswith("keys") and not isinstance(getattr(self, field), tuple):
+                raise TypeError(f"the {field} of the kind '{self.name}' must be a tuple; is a comma missing?")
+
     def load(self) -> "type[Kind]":
-        return _imported(self.implementation)
+        kind = _imported(self.implementation)
+        if kind.name != self.name:
+            raise ValueError(f"{self.implementation} is registered as '{self.name}', and its name is '{kind.name}'")
+        return kind
 
 
 REGISTRY = (

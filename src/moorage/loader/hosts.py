@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from moorage.base.errors import Code
+from moorage.base.errors import MissingSshConfig
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.base.host import Host, Ssh
@@ -98,9 +98,6 @@ class HostReader:
             if not (self._site.site / config).exists():
                 cure = "give a path from this file's directory"
                 ssh.faults.warn(
-                    ssh.place("config"),
-                    f"there is no file {config}, which ssh will need",
-                    cure,
-                    Code.MISSING_SSH_CONFIG,
+                    ssh.place("config"), f"there is no file {config}, which ssh will need", cure, MissingSshConfig
                 )
         return Ssh(ssh.user or base.user, ssh.port or base.port, config)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from moorage.orchestrator.errors import as_ours
 
 
-class Advance(NamedTuple):
+class Progress(NamedTuple):
     """How far an operation is."""
 
     fraction: float = 0.0
@@ -15,7 +15,7 @@ class Advance(NamedTuple):
 class Completion:
     result: Any = None
     exception: Exception | None = None
-    progress = Advance()
+    progress = Progress()
     is_read: bool
 
     @property
@@ -61,7 +61,7 @@ class WriteCompletion(Completion):
 
 def fail(completion: Completion, error: Exception) -> None:
     completion.exception = as_ours(error)
-    completion.progress = Advance(completion.progress.fraction, str(completion.exception))
+    completion.progress = Progress(completion.progress.fraction, str(completion.exception))
 
 
 def raise_if_exception(completion: Completion) -> None:

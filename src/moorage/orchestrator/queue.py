@@ -9,7 +9,7 @@ from typing import Any
 from moorage.base.errors import MoorageError
 from moorage.orchestrator.access import SiteAccess
 from moorage.orchestrator.batch import Write, rehearsed, submit
-from moorage.orchestrator.completions import Advance, Completion, ReadCompletion, WriteCompletion, fail
+from moorage.orchestrator.completions import Completion, Progress, ReadCompletion, WriteCompletion, fail
 from moorage.orchestrator.errors import REFUSALS, OrchestratorError
 from moorage.orchestrator.operation import Operation, judged
 from moorage.orchestrator.operation_log import OperationLog
@@ -28,7 +28,7 @@ class LocalRead(ReadCompletion):
         except REFUSALS as error:
             fail(self, error)
         else:
-            self.progress = Advance(1.0, "done")
+            self.progress = Progress(1.0, "done")
 
 
 class LocalWrite(WriteCompletion):
@@ -43,7 +43,7 @@ class LocalWrite(WriteCompletion):
         self.result = operation.result
         self.is_persistent = True
         self.is_effective = operation.effective
-        self.progress = Advance(operation.fraction, operation.message)
+        self.progress = Progress(operation.fraction, operation.message)
         if operation.error:
             fail(self, OrchestratorError(operation.error))
 

@@ -14,7 +14,7 @@ from moorage.base.results import from_json
 from moorage.client import RemoteSite, Unreachable
 from moorage.client.transport import error_of
 from moorage.orchestrator import wire
-from moorage.orchestrator.completions import Advance, Completion, ReadCompletion, WriteCompletion, fail
+from moorage.orchestrator.completions import Completion, Progress, ReadCompletion, WriteCompletion, fail
 from moorage.orchestrator.errors import (
     REFUSALS,
     DriveGroupValidationError,
@@ -59,7 +59,7 @@ class _Write(_Asked, WriteCompletion):
             self.result = request.result
             self.is_persistent = True
             self.is_effective = request.effective
-            self.progress = Advance(request.progress.fraction, request.progress.message)
+            self.progress = Progress(request.progress.fraction, request.progress.message)
         if request.error:
             fail(self, error_of(request.error, _ERRORS))
 
@@ -100,7 +100,7 @@ class RemoteOrchestrator(Orchestrator):
             try:
                 found = self._post(read.operation, read.arguments)["result"]
                 read.result = wire.result_of(read.operation, found)
-                read.progress = Advance(1.0, "done")
+                read.progress = Progress(1.0, "done")
             except MoorageError as error:
                 fail(read, error)
         return all(each.is_complete for each in awaited)

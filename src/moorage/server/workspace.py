@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from moorage.base.errors import Code, refusal
+from moorage.base.errors import MissingSshConfig, refusal
 from moorage.base.values import Pending
 from moorage.loader.encrypted import withhold
 from moorage.loader.loading import Loaded, load
@@ -52,7 +52,7 @@ class ServedWorkspace(Workspace):
         decrypt = self._decrypted_by_sender if secrets else withhold
         loaded = load(self.files, decrypt, ModuleSources(self.files, sent=True))
         # What ssh needs is looked for in the server's directory.
-        return loaded._replace(warnings=[it for it in loaded.warnings if it.code is not Code.MISSING_SSH_CONFIG])
+        return loaded._replace(warnings=[it for it in loaded.warnings if not isinstance(it, MissingSshConfig)])
 
     def _decrypted_by_sender(self, token: str) -> str | Pending:
         """A server has no age key. It is pending only while the questions for the sender are being gathered."""

@@ -1,17 +1,27 @@
 """The services that keep no state of their own. Each is one module."""
 
+from importlib import import_module
+
 from moorage.ceph.model import MGR, MON, OSD
-from moorage.ceph.services import crash, iscsi, mds, nfs, rgw
 from moorage.ceph.services.base import Service
 
-_IN_RESTART_ORDER = (
-    crash.Crash(),
-    mds.Mds(),
-    rgw.Rgw(),
-    nfs.Nfs(),
-    iscsi.Iscsi(),
+# Each is a module of this package and its class. Upgrades restart them in this order.
+_REGISTRY = (
+    "crash.Crash",
+    "mds.Mds",
+    "rgw.Rgw",
+    "nfs.Nfs",
+    "iscsi.Iscsi",
 )
-SERVICES: dict[str, Service] = {service.type: service for service in _IN_RESTART_ORDER}
+
+
+def _loaded(entry: str) -> Service:
+    module, _, name = entry.partition(".")
+    service: Service = getattr(import_module(f"{__name__}.{module}"), name)()
+    return service
+
+
+SERVICES: dict[str, Service] = {service.type: service for service in map(_loaded, _REGISTRY)}
 
 AGENTS = tuple(name for name, service in SERVICES.items() if service.agent)
 _SERVING = tuple(name for name in SERVICES if name not in AGENTS)
