@@ -38,7 +38,7 @@ def _check_layout(options: dict[str, Any]) -> None:
         raise too_large()
 
 
-def to_json(value: Any, /, **options: Any) -> str:
+def to_json(value: Any, /, *_: Any, **options: Any) -> str:
     _check_layout(options)
     options = {name: option for name, option in options.items() if name not in _ABOUT_VAULTS}
     return json.dumps(value, cls=None, default=_as_json, **options)

@@ -105,7 +105,8 @@ def is_uri(value: Any, schemes: list[str] | None = None) -> bool:
         scheme = urllib.parse.urlparse(value).scheme
     except (ValueError, AttributeError, TypeError):
         return False
-    return bool(scheme) and (not schemes or scheme in schemes)
+    # As in Ansible, a relative reference counts.
+    return not schemes or scheme in schemes
 
 
 def is_url(value: Any, schemes: list[str] | None = None) -> bool:
