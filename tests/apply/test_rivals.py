@@ -64,7 +64,7 @@ def overtaken(box, successors, how):
 def test_a_run_that_wakes_cannot_undo_a_successor(box, successors):
     said = overtaken(box, successors, "as it is")
     assert "failed a later run has taken this host over" in said
-    assert "another took over the site" in said
+    assert "another run took over the site" in said
     assert box.read("out") == successors
     assert box.converge() == []
 

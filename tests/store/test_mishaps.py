@@ -133,7 +133,7 @@ def test_a_process_that_keeps_the_file_locked_stops_writes_only(applied, monkeyp
     monkeypatch.setattr("moorage.store.drivers.sqlite._DEADLINE", 0.2)
     with closing(sqlite3.connect(applied.path / ".moorage/store.db", isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
-        with pytest.raises(StoreError, match=r"is locked; another process has kept it"):
+        with pytest.raises(StoreError, match=r"is locked; another process has held its lock"):
             applied.set({"app.word": "third"})
         assert applied.get("app.word", host="here") == "second"
 

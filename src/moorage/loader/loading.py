@@ -106,7 +106,7 @@ def load(site: Path, decrypt: Decrypt = withhold, sources: ModuleSources | None 
     if recipients:
         warn_of_other_recipients(recipients.values(), decrypter.places, secret_files, folder)
     before = sum(len(file.faults) for file in files)
-    store = _read_site(site, reading.only("site"), declared)
+    store = _read_site(site, only(reading.documents, "site", SiteKeys.known), declared)
     sure = before == sum(len(file.faults) for file in files)
     for file in files:
         faults.extend(file.faults.errors)

@@ -43,9 +43,9 @@ def owner_of(document: Fields) -> str:
     return next((each.name for each in REGISTRY if not document.data.keys().isdisjoint(each.document_keys)), "")
 
 
-def only(documents: list[Fields], key: str) -> Fields | None:
+def only(documents: list[Fields], key: str, known: Collection[str] | None = None) -> Fields | None:
     """A top-level key that may stand in only one document."""
-    found = [document.child(key, what=f"'{key}'") for document in documents if key in document.data]
+    found = [document.child(key, known, what=f"'{key}'") for document in documents if key in document.data]
     for other in found[1:]:
         other.faults.add(other.at, f"'{key}' is declared twice, here and at {found[0].at}", "keep it in one place")
     return found[0] if found else None
