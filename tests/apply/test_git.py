@@ -93,3 +93,67 @@ def test_a_checkout_that_others_made_is_used_and_never_removed(box, origin):
 
 def test_a_directory_of_others_is_not_cloned_into(box, origin):
     assert "is no git checkout" in failure(checkout(box.write("", "out/app/theirs"), origin).apply())
+
+
+WORK = {
+    "refs/tags/fix": "commit -qm fix --allow-empty; tag fix; checkout -q HEAD~",
+    "refs/tags/v1": "tag -f -am mine v1",
+    "refs/notes/commits": "notes add -m note",
+    "refs/mine/x": "update-ref refs/mine/x HEAD",
+    "the commit": "commit -qm fix --allow-empty; checkout -q HEAD~",
+    "a new branch": "checkout -q --orphan new",
+    "a linked worktree": "worktree add -q --detach ../../linked",
+    "host: f": "update-index --assume-unchanged f",
+    "host: sub": "init -q sub",
+    "host: x.log": "config --file x.log a.b c",
+    "the hook mine": "config --file .git/hooks/mine a.b c",
+}
+
+
+def test_any_work_that_only_the_host_has_keeps_a_checkout(box, origin):
+    (origin.path / ".gitignore").write_text("*.log")
+    origin.git("add", ".gitignore")
+    origin.git("update-index", "--add", "--cacheinfo", f"160000,{origin.first},sub")
+    task = f"git: {{repo: {origin.path}, version: '{origin.commit('two')}', path: out/"
+    box.tasks("".join(f"- {{name: t{n}, {task}{n}}}}}\n" for n in range(len(WORK) + 1))).converge()
+    for number, commands in enumerate(WORK.values()):
+        for command in commands.split(";"):
+            Repository(box.path / f"out/{number}").git(*command.split())
+    steps = {step["task"]: step for step in box.tasks("- {name: keeper, file: {path: keeper}}").plan()["steps"]}
+    for number, named in enumerate(WORK):
+        assert steps[f"t{number}"]["action"] == "leave" and named in steps[f"t{number}"]["summary"]
+    box.converge()
+    assert {int(path.parent.name) for path in box.path.glob("out/*/.git")} == set(range(len(WORK)))
+
+
+@pytest.mark.parametrize("by_commit", [False, True])
+def test_an_update_keeps_a_tag_of_the_host_that_the_repository_has_too(box, origin, by_commit):
+    checkout(box, origin, "version: v1").converge()
+    clone = Repository(box.path / "out/app")
+    mine = clone.commit("mine")
+    clone.git("tag", "v2")
+    second = origin.commit("two")
+    origin.git("tag", "v2")
+    checkout(box, origin, f"version: '{second if by_commit else 'v2'}'").converge()
+    assert (box.read("out/app/f"), clone.git("rev-parse", "v2", "v1^{}").split()) == ("two", [mine, origin.first])
+
+
+def test_an_update_overwrites_no_ignored_file(box, origin):
+    (origin.path / ".gitignore").write_text("data")
+    origin.git("add", ".gitignore")
+    origin.commit("two")
+    checkout(box, origin).converge()
+    box.write("rows", "out/app/data/rows")
+    (origin.path / "data").write_text("theirs")
+    origin.git("add", "--force", "data")
+    origin.commit("three")
+    assert failure(box.apply()) and box.read("out/app/data/rows") == "rows"
+
+
+def test_history_that_the_repository_rewrote_is_not_the_hosts_work(box, origin):
+    checkout(box, origin, "version: v1").converge()
+    origin.git("commit", "--quiet", "--amend", "--message=again")
+    origin.git("tag", "--force", "v1")
+    checkout(box, origin, f"version: v1, commit: '{origin.git('rev-parse', 'HEAD')}'").converge()
+    box.destroy()
+    assert not (box.path / "out").exists()

@@ -1,7 +1,10 @@
 """The `git` task: a checkout at a branch, a tag or a commit, with a detached HEAD.
 
 Its mark has the `commit` that we checked out, and the `tag` that led to it. `coming` is the commit of a step that may
-have been cut off.
+have been cut off. `hooks` are those that the new repository came with.
+
+Refs under refs/moorage hold each tag that we fetched and each commit that we checked out. Whatever neither they nor the
+origin's branches hold was made on the host.
 """
 
 from __future__ import annotations
@@ -37,11 +40,34 @@ _REPOSITORY = matching(
     "https://HOST/app.git",
 )
 _ASKING_TIMEOUT = 60
+_LONGEST_OUTPUT = 8 << 20
+"""No more than this is kept of what a program prints."""
+# A fetch may collect garbage, which must not take what only the reflog holds.
+_SETTINGS = (
+    "gc.pruneExpire=never",
+    "gc.reflogExpire=never",
+    "gc.reflogExpireUnreachable=never",
+    "gc.worktreePruneExpire=never",
+    "submodule.recurse=false",
+)
 _ENVIRONMENT = {
     "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
+    "GIT_CONFIG_PARAMETERS": " ".join(f"'{setting}'" for setting in _SETTINGS),
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
+}
+_RECEIVED = "refs/moorage/"
+_TAGS = "refs/tags/"
+_RECEIVED_TAGS = _RECEIVED + "tags/"
+_ORIGIN = "refs/remotes/origin/"
+_SUBMODULE_MODE = "160000"
+_WORK_IN_GIT_DIRECTORY = {
+    "worktrees": "a linked worktree",
+    "modules": "a submodule's repository",
+    "rebase-merge": "an unfinished rebase",
+    "rebase-apply": "an unfinished rebase",
+    "MERGE_HEAD": "an unfinished merge",
 }
 
 
@@ -62,7 +88,7 @@ class Checkout:
         self._args = args
         self.git_directory = os.path.join(self.path, ".git")
 
-    def git(self, *words: str, check: bool = True, timeout: float = 120, inside: bool = True) -> Ran:
+    def git(self, *words: str, check: bool = True, timeout: float = 120, inside: bool = True, stdin: str = "") -> Ran:
         environment = {**_ENVIRONMENT, **self._args.get("env", {})}
         if "key_file" in self._args:
             key = shlex.quote(os.path.expanduser(self._args["key_file"]))
@@ -70,10 +96,10 @@ class Checkout:
         # With a damaged .git, git would otherwise work on a repository further up.
         environment["GIT_CEILING_DIRECTORIES"] = os.path.dirname(os.path.realpath(self.path))
         cwd = self.path if inside else "/"
+        command = ["git", *words]
+        user = self._args.get("user", "")
         try:
-            return run(
-                ["git", *words], check=check, timeout=timeout, env=environment, user=self._args.get("user", ""), cwd=cwd
-            )
+            return run(command, check=check, timeout=timeout, env=environment, user=user, cwd=cwd, stdin=stdin)
         except CannotRun:
             raise Failure("git is not installed; add a package task before this one") from None
 
@@ -90,8 +116,21 @@ class Checkout:
     def changes(self, *options: str) -> list[str]:
         return [line[3:] for line in self.git("status", "--porcelain", *options).stdout.splitlines()]
 
-    def has_commits_of_its_own(self) -> bool:
-        return bool(self.git("for-each-ref", "--count=1", "refs/heads", "refs/stash").stdout)
+    def refs(self) -> dict[str, str]:
+        """The object that each ref names."""
+        lines = self.git("for-each-ref", "--format=%(refname) %(objectname)").stdout.splitlines()
+        return {ref: name for ref, _, name in (line.rpartition(" ") for line in lines)}
+
+    def hooks(self) -> list[str]:
+        return [name for name in _names_in(os.path.join(self.git_directory, "hooks")) if not name.endswith(".sample")]
+
+
+def _names_in(directory: str) -> list[str]:
+    return sorted(os.listdir(directory)) if os.path.isdir(directory) else []
+
+
+def _as_received(tag: str) -> str:
+    return tag.replace(_TAGS, _RECEIVED_TAGS, 1)
 
 
 def _resolve(checkout: Checkout, args: Args) -> Revision:
@@ -179,6 +218,7 @@ def _act(task_item: TaskItem, finding: Finding) -> bool:
             _initialize(task_item, checkout)
         checkout.git("config", "remote.origin.url", args["repo"])
         _fetch(checkout, args, wanted)
+        checkout.git("update-ref", f"{_RECEIVED}commits/{wanted.commit}", wanted.commit)
         task_item.note(coming=wanted.commit)
         task_item.changing()
         if args.get("force") and checkout.head():
@@ -199,23 +239,78 @@ def _initialize(task_item: TaskItem, checkout: Checkout) -> None:
         owner = [run(["id", option, "--", user]).stdout for option in ("-u", "-g")]
         os.chown(checkout.path, int(owner[0]), int(owner[1]), follow_symlinks=False)
     checkout.git("init", "--quiet")
+    if "hooks" not in task_item.mark:
+        task_item.note(hooks=checkout.hooks())
     checkout.git("config", "--replace-all", "remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*")
 
 
 def _fetch(checkout: Checkout, args: Args, wanted: Revision) -> None:
     """A commit that is named outright may be on any branch or tag, or on none."""
     if wanted.ref:
-        local = wanted.tag or "refs/remotes/origin/" + wanted.ref.replace("refs/heads/", "", 1)
+        local = _as_received(wanted.tag) or _ORIGIN + wanted.ref.replace("refs/heads/", "", 1)
         attempts = [[f"+{wanted.ref}:{local}"]]
     else:
-        attempts = [["+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*"], [wanted.commit]]
+        attempts = [[f"+refs/heads/*:{_ORIGIN}*", f"+{_TAGS}*:{_RECEIVED_TAGS}*"], [wanted.commit]]
+    options = ["--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--refmap="]
     for refspecs in attempts:
-        checkout.git(
-            "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "origin", *refspecs, timeout=args["timeout"]
-        )
+        before = checkout.refs()
+        checkout.git("fetch", *options, "origin", *refspecs, timeout=args["timeout"])
+        _follow_tags(checkout, before)
         if not checkout.git("cat-file", "-e", wanted.commit + "^{commit}", check=False).status:
             return
     raise Failure(f"the repository did not send the commit {wanted.commit}; check the version, and run this again")
+
+
+def _follow_tags(checkout: Checkout, before: dict[str, str]) -> None:
+    """The tags that were fetched get their usual names, except where a tag that was made on the host has that name."""
+    updates = ""
+    for ref, name in checkout.refs().items():
+        tag = ref.replace(_RECEIVED_TAGS, _TAGS, 1)
+        if ref.startswith(_RECEIVED_TAGS) and before.get(tag) in (None, before.get(ref)):
+            updates += f"update {tag} {name}\n"
+    if updates:
+        checkout.git("update-ref", "--stdin", stdin=updates)
+
+
+def _own_refs(checkout: Checkout) -> list[str]:
+    refs = checkout.refs()
+    others = {ref: name for ref, name in refs.items() if not ref.startswith((_RECEIVED, _ORIGIN))}
+    return [ref for ref, name in others.items() if not ref.startswith(_TAGS) or refs.get(_as_received(ref)) != name]
+
+
+def _own_commits(checkout: Checkout) -> list[str]:
+    """Those that HEAD is or was at, and that did not come from the repository."""
+    visited = checkout.git("rev-list", "--walk-reflogs", "HEAD", "--", check=False).stdout
+    received = [f"--glob={_RECEIVED}*", f"--glob={_ORIGIN}*"]
+    found = checkout.git("rev-list", "HEAD", "--stdin", "--not", *received, "--", stdin=visited).stdout
+    return [f"the commit {commit[:12]}" for commit in found.split()]
+
+
+def _hidden_files(checkout: Checkout) -> list[str]:
+    """What `git status` overlooks: files that it was told to skip, and all that is in a submodule's directory."""
+    index = checkout.git("ls-files", "-z", "-v", "--stage").stdout
+    if len(index.encode()) >= _LONGEST_OUTPUT:
+        raise Failure("it has too many files to make sure that none was changed on the host")
+    hidden = []
+    for entry in index.split("\0")[:-1]:
+        facts, _, name = entry.partition("\t")
+        flag, mode = facts.split()[:2]
+        if flag != "H" or (mode == _SUBMODULE_MODE and _names_in(os.path.join(checkout.path, name))):
+            hidden.append(name)
+    return hidden
+
+
+def _own_work(checkout: Checkout, mark: Args) -> list[str]:
+    """What deleting the checkout would lose, beside the changes that `git status` shows."""
+    present = _names_in(checkout.git_directory)
+    work = [what for name, what in _WORK_IN_GIT_DIRECTORY.items() if name in present]
+    work += [f"the hook {name}" for name in checkout.hooks() if name not in mark.get("hooks", ())]
+    work += _own_refs(checkout)
+    if checkout.head():
+        work += _own_commits(checkout) + _hidden_files(checkout)
+    elif "commit" in mark:
+        work.append("a new branch")
+    return work
 
 
 def _foresee(task_item: TaskItem, wanted: Collection[str]) -> Finding | None:
@@ -223,10 +318,15 @@ def _foresee(task_item: TaskItem, wanted: Collection[str]) -> Finding | None:
     checkout = Checkout(mark)
     if not mark.get("created") or not checkout.exists():
         return None
-    if mark.get("removing") or not (head := checkout.head()):
+    # Before the hooks are noted, there is no whole repository yet.
+    if mark.get("removing") or not mark.keys() & {"hooks", "commit"}:
         return Finding("remove")
-    if head not in (mark.get("commit"), mark.get("coming")) or checkout.has_commits_of_its_own():
-        return Finding(LEAVE, "it has commits, branches or a stash that were made on the host")
+    if work := _own_work(checkout, mark):
+        return Finding(LEAVE, f"it holds work that may exist only on the host: {some_of(work)}")
+    if not (head := checkout.head()):
+        return Finding("remove")
+    if head not in (mark.get("commit"), mark.get("coming")):
+        return Finding(LEAVE, f"the commit {head[:12]} was checked out on the host")
     if changes := checkout.changes("--ignored", "--untracked-files=normal"):
         return Finding(LEAVE, f"it was changed on the host: {some_of(changes)}")
     return Finding("remove")
