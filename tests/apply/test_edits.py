@@ -11,6 +11,9 @@ from tests.apply.support import mode, states
 
 SSHD = b"# sshd\n#Port 22\nPermitRootLogin yes\nMatch User x\n"
 INI = b"top = 1\n\n[db]\n; the port\nport=5432\nhosts = a,\n    b\n\n# about the log\n[log]\nport = 9\n"
+SETENV = b"setenv =\n    A=1\n    B=2\n"
+TOX = b"[t]\ndeps =\n    pytest\n    foo==1.0\n\n    bar\n" + SETENV
+GIT = b"[s]\n\ta = 1\n\tb = 2\n"
 BEGIN, END = b"# BEGIN MOORAGE MANAGED BLOCK\n", b"# END MOORAGE MANAGED BLOCK\n"
 KEEPER = "- {name: keeper, file: {path: keeper}}\n"
 CASES = {
@@ -28,6 +31,15 @@ CASES = {
     "continued": (INI, "ini: {section: db, option: hosts, value: c}", INI.replace(b"a,\n    b", b"c")),
     "new option": (INI, "ini: {section: db, option: n, value: 1}", INI.replace(b" b\n", b" b\nn = 1\n")),
     "new section": (INI, "ini: {section: s, option: n, value: 1, no_extra_spaces: true}", INI + b"\n[s]\nn=1\n"),
+    "values with =": (TOX, "ini: {section: t, option: deps, value: c}", b"[t]\ndeps = c\n" + SETENV),
+    "no values with =": (TOX, "ini: {section: t, option: setenv, state: absent}", TOX.replace(SETENV, b"")),
+    "indented": (GIT, "ini: {section: s, option: a, value: 3}", GIT.replace(b"1", b"3")),
+    "new, indented": (GIT, "ini: {section: s, option: c, value: 3}", GIT + b"\tc = 3\n"),
+    "my.cnf": (b"[s]\nquick\n  a = 1\n", "ini: {section: s, option: quick, state: absent}", b"[s]\n  a = 1\n"),
+    "backslash": (b"a = 1 \\\n  b=2\nc = 3\n", "ini: {option: a, value: 4}", b"a = 4\nc = 3\n"),
+    "groups": (b"l 80\nl 80\n", r"line: {regexp: '^(l) 80', line: '\1 81', backrefs: true}", b"l 80\nl 81\n"),
+    "grows once": (b"o=a\n", r"line: {regexp: '(?P<all>o=.*)', line: '\g<all> b', backrefs: true}", b"o=a b\n"),
+    "literal": (b"l 80\n", r"line: {regexp: '^(l) 80', line: '\1 81', backrefs: false}", b"\\1 81\n"),
     "no option": (INI, "ini: {section: log, option: port, state: absent}", INI.replace(b"port = 9\n", b"")),
 }
 
@@ -131,6 +143,7 @@ def test_secrets_stay_out_of_plans_and_of_files_that_all_can_read(box):
 @pytest.mark.parametrize(
     ("content", "task", "reason"),
     [
+        (b"a = 1\n  b = 2\n", "ini: {option: a, value: 3}", "line 2 of"),
         (None, "line: {line: x}", "add 'create: true'"),
         (b"a\n" + BEGIN + b"b\n", "block: {content: x}", "are not one pair (line 2)"),
         ("a\n".encode("utf-16"), "line: {line: x}", "is binary or UTF-16"),
@@ -150,6 +163,9 @@ def test_a_file_that_cannot_be_edited_stays_as_it_is(box, content, task, reason)
     [
         (["line: {regexp: '(', line: x}"], "'regexp' is not a regular expression"),
         (['line: {line: "a\\nb"}'], "'line' must be one line"),
+        ([r"line: {regexp: (a), line: '\1'}"], "or 'backrefs: false'"),
+        ([r"line: {regexp: (a), line: '\2', backrefs: true}"], "a group that 'regexp' lacks"),
+        (["line: {line: x, backrefs: true}"], "'backrefs' needs 'regexp'"),
         (["line: {regexp: x}"], "it needs 'line'"),
         (["block: {content: x, marker: same}"], "with {mark} in it"),
         (["block: {content: x}", "block: {content: y}"], "as does app.t0"),
@@ -158,3 +174,40 @@ def test_a_file_that_cannot_be_edited_stays_as_it_is(box, content, task, reason)
 )
 def test_check_refuses(box, tasks, fault):
     assert fault in edits(box, *tasks).faults()[0]
+
+
+def test_back_references_are_filled_from_the_line_that_was_replaced(box):
+    task = r"line: {regexp: '^(o=.*)', line: '\1 b', backrefs: true}"
+    edits(box.write("x\n", "f"), task).converge()
+    assert box.read("f") == "x\n"
+    assert box.write("o=a\n", "f").plan()["steps"][0]["diff"].splitlines()[1:] == ["-o=a", "+o=a b"]
+    box.converge()
+    edits(box, task.replace(" b'", " c'")).converge()
+    assert box.read("f") == "o=a c\n"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("line: {regexp: ^Port, line: Port = 1}", "line: {regexp: '^Port ', line: Port = 2}"),
+        ("line: {regexp: ^Port, line: Port = 1}", "ini: {option: Port, value: 2}"),
+        ("line: {regexp: ^Port, line: Port = 1}", "block: {content: Port = 2}"),
+        ("line: {regexp: ^Port, state: absent}", "line: {line: Port = 2}"),
+        ("block: {content: x}", "line: {line: y, insertafter: ^x}"),
+    ],
+)
+def test_an_edit_that_would_undo_another_is_blocked_and_the_original_returns(box, first, second):
+    result = edits(box.write("Port = 22\n", "f"), first, second).apply()
+    assert [step["task"] for step in result["steps"] if step["state"] == "changed"] == ["keeper", "t0"]
+    assert "it would undo app.t0" in result["steps"][-1]["reason"]
+    assert [(task, state) for task, _, state in states(box.plan())] == [("t1", "blocked")]
+    box.destroy()
+    assert box.read("f") == "Port = 22\n"
+
+
+def test_an_edit_of_another_kind_takes_over_from_one_that_goes(box):
+    edits(box.write("Port = 22\n", "f"), "line: {regexp: ^Port, line: Port = 1}").converge()
+    edits(box, "ini: {option: Port, value: 2}").apply()
+    assert box.read("f") == "Port = 2\n"
+    box.destroy()
+    assert box.read("f") == "Port = 22\n"

@@ -42,7 +42,7 @@ def _summary(rendered: Rendered, item: Item, found: Finding) -> str:
 
 def _file_diff(rendered: Rendered, item: Item, found: Finding, mark: dict[str, Any]) -> str:
     """Where the file holds, held or may hold a secret, an old line is shown only if we wrote it."""
-    new = rendered.task.declaration.shown_content(item.shown)
+    new = rendered.task.declaration.shown_content(item.shown) if found.new is None else found.new
     secret = bool(item.secret)
     if new is None or len(new) > LONGEST_DIFF:
         return ""

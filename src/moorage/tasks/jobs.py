@@ -64,6 +64,7 @@ class Jobs:
         self._outputs: dict[str, dict[str, list[str]]] = {}
         self._fingerprints: dict[tuple[str, str, str], str] = {}
         self._wanted: dict[str, set[str]] = {}
+        self._digests: dict[str, dict[str, str]] = {}
 
     @cached_property
     def members(self) -> dict[str, dict[str, None]]:
@@ -162,7 +163,21 @@ class Jobs:
         output = "plain" if settings else ""
         if any(setting.secret for setting in settings):
             output = "secret"
-        return self.header(component, task.name, task.driver) | {"watches": watches, "output": output, "items": items}
+        job = self.header(component, task.name, task.driver) | {"watches": watches, "output": output, "items": items}
+        return job | {"staying": self._staying(host)} if task.declaration.takes_over else job
+
+    def _staying(self, host: str) -> dict[str, str]:
+        """By the key of its mark, the digest of each item on a host whose driver takes over from others."""
+        if host not in self._digests:
+            self._digests[host] = {
+                self.key(component, rendered, item): item.digest
+                for component, members in self.members.items()
+                if host in members
+                for rendered in self.on(component, host)
+                if rendered.task.declaration.takes_over
+                for item in rendered.items
+            }
+        return self._digests[host]
 
     def fingerprint(self, component: str, host: str, rendered: Rendered) -> str:
         """A digest of all that a task is made from, except its secrets."""

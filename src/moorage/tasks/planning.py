@@ -206,7 +206,8 @@ class Planner:
         jobs = self._jobs
         unsure = {each.task.name for each in jobs.on(component, host) if each.pending or each.fault}
         gone = leftovers(self._observed.marks(host) or {}, jobs.names[component], jobs.wanted(host), unsure)
-        return [key for key, mark in gone.items() if mark["driver"] == task.driver]
+        edits = bool(task.declaration.disturbed)
+        return [key for key, mark in gone.items() if mark["driver"] == task.driver or (edits and "written" in mark)]
 
     def _inherits(self, component: str, host: str, rendered: Rendered, once: Once) -> bool:
         """A task that has lost its `once` would run on all the other hosts, unless its guard holds there."""

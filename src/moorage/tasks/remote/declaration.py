@@ -166,10 +166,15 @@ class TaskDriver(NamedTuple):
     """Whether it manages the whole file at its `path`."""
     edits_file: Callable[[Args], str] = lambda args: ""
     """The path of a file of which it manages only some lines. No other task may give that file its content."""
+    disturbed: Callable[[Args, list[str], list[str]], bool] | None = None
+    """For an edit: by its mark, whether changing a file from the first lines to the second would undo it."""
     shown_content: Callable[[Args], str | None] = lambda args: None
     """The text that a plan's diff sets against a finding's `old`. It is given what `label` is given."""
     takes_over: bool = False
-    """Whether its job has `leaving`: the keys of the component's marks of this driver that are about to go."""
+    """Whether its job has `leaving`: the keys of the component's marks of this driver that are about to go.
+
+    All edits count as one driver. The job also has `staying`: the digest of each such item that the host is to have.
+    """
 
 
 def lazily(function: str) -> Callable[..., Any]:

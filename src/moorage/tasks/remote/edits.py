@@ -2,6 +2,7 @@
 
 An edit's mark has its `args`, the lines that it has `written`, and those that they `displaced`. While a write is under
 way, `former` has our lines from before it. `shared` has what the file's edits have done to it beside their own lines.
+`source` has the lines from which ours were derived, and `digest` tells whether `args` are still the task's.
 """
 
 from __future__ import annotations
@@ -19,7 +20,8 @@ from moorage.tasks.remote.declaration import BOOLEAN, PATH, Args, Key, TaskDrive
 from moorage.tasks.remote.file_access import VALIDATE
 from moorage.tasks.remote.file_changes import validate
 from moorage.tasks.remote.file_removal import make_parent, prune_folders, spare_draft
-from moorage.tasks.remote.task_item import ADOPT, LEAVE, Finding, TaskItem
+from moorage.tasks.remote.registry import driver_of_mark
+from moorage.tasks.remote.task_item import ADOPT, BLOCKED, LEAVE, Finding, TaskItem
 from moorage.tasks.remote.text_file import Place, TextFile, displaced_by, read_text_file, replaced, with_displaced
 from moorage.tasks.remote.writing import Access, access_of, is_irreplaceable, put
 
@@ -54,28 +56,36 @@ class Editor(NamedTuple):
     """Makes the directory for a new file."""
     restores_absent: bool = True
     """Whether lines that `state: absent` took out come back when the task goes."""
+    derived: Callable[[Args, list[str]], list[str] | None] = lambda args, source: None
+    """The lines that the file is to have, if they are made from those that they replace. With none, nothing changes."""
 
     def driver(self, **declared: Any) -> TaskDriver:
         host_side = {"look": self.look, "act": self.act, "foresee": self.foresee, "remove": self.remove}
-        return TaskDriver(**{"verb": "update", "forget": self.forget, "takes_over": True, **host_side, **declared})
+        traits = {"verb": "update", "forget": self.forget, "takes_over": True, "disturbed": self.disturbed}
+        return TaskDriver(**{**traits, **host_side, **declared})
 
     def look(self, task_item: TaskItem) -> Finding | None:
         args, mark = task_item.args, task_item.mark
-        wanted = self._wanted(args)
         file = self._read(args)
-        if file.mode is None and wanted and not args.get("create"):
+        if file.mode is None and self._wanted(args) and not args.get("create"):
             raise Failure(f"{args['path']} does not exist; add 'create: true', or make it with an earlier task")
         place = self.place(file.lines, args, _ours(mark))
         current = file.at(place)
+        wanted = self._fitted(args, mark, current, place)
         if current == wanted or (wanted and place.equivalent):
-            return None if mark and "former" not in mark else Finding(ADOPT)
+            return None if mark.get("digest") == task_item.digest and "former" not in mark else Finding(ADOPT)
+        if rival := _rival(task_item, file, replaced(file.lines, place, wanted)):
+            cure = "keep one of the two tasks, or make each match only its own lines"
+            return Finding(BLOCKED, f"it would undo {rival}, which manages the same lines of {args['path']}; {cure}")
         public = file.mode is None or bool(file.mode & stat.S_IROTH)
         if args.get("holds_secret") and wanted and file.mode is not None and public:
             cure = 'give it mode: "0600" with an earlier file task'
             raise Failure(f"{args['path']} would hold a secret, and every user can read it; {cure}")
         action = "update" if current else "add"
         detail = "changed on the host" if mark.get("written") is not None and not _is_ours(current, mark) else ""
-        return Finding(action if wanted else "remove", detail, _printable(current), not public)
+        quotable = public and not args.get("holds_secret") and not mark.get("secret")
+        new = _printable(wanted) if quotable and wanted != self._wanted(args) else None
+        return Finding(action if wanted else "remove", detail, _printable(current), not public, new=new)
 
     def act(self, task_item: TaskItem, finding: Finding) -> bool:
         args = task_item.args
@@ -87,15 +97,17 @@ class Editor(NamedTuple):
         secret = bool(args.get("holds_secret"))
         if finding.action == ADOPT:
             written = current if _is_ours(current, mark) else mark.get("written")
-            task_item.note(args=args, path=file.path, written=written, secret=secret)
+            task_item.note(args=args, path=file.path, written=written, secret=secret, digest=task_item.digest)
             task_item.drop("former")
             return False
-        wanted = self._wanted(args)
+        wanted = self._fitted(args, mark, current, place)
         shared = {**_shared(task_item, file.path), **file.changes_by_writing(), **place.openings()}
         facts = {
             "args": args,
             "path": file.path,
+            "digest": task_item.digest,
             "written": wanted,
+            "source": _source(mark, current),
             "former": current if _is_ours(current, mark) else None,
             "displaced": self._displaced(mark, file, place, wanted),
             "shared": shared,
@@ -149,6 +161,19 @@ class Editor(NamedTuple):
             self._write(task_item, args, file, file.encoded(lines, terminated=not unterminated), {})
         return True
 
+    def disturbed(self, mark: Args, before: list[str], after: list[str]) -> bool:
+        held = self._held(mark, before)
+        if held is None:
+            return False
+        return self._held(mark, after) not in (held, self._wanted(mark["args"]), mark.get("written") or held)
+
+    def _held(self, mark: dict[str, Any], lines: list[str]) -> list[str] | None:
+        """The lines that an edit takes for its own. None if it cannot tell."""
+        try:
+            return [lines[number] for number in self.place(lines, mark["args"], _ours(mark)).found]
+        except Failure:
+            return None
+
     def forget(self, task_item: TaskItem) -> None:
         if path := task_item.mark.get("path"):
             remove_file(draft_of(path))
@@ -158,6 +183,13 @@ class Editor(NamedTuple):
 
     def _wanted(self, args: Args) -> list[str]:
         return [] if args.get("state") == "absent" else self.wanted(args)
+
+    def _fitted(self, args: Args, mark: dict[str, Any], current: list[str], place: Place) -> list[str]:
+        """The lines that are wanted in place of the current ones."""
+        derived = self.derived(args, _source(mark, current))
+        if derived is None:
+            return [place.indentation + line for line in self._wanted(args)]
+        return derived or self.derived(args, current) or current
 
     def _read(self, args: Args) -> TextFile:
         path = self.path(args)
@@ -188,7 +220,7 @@ class Editor(NamedTuple):
                 continue
             if file.at(self.place(file.lines, task_item.args, _ours(task_item.mark))) == other["written"]:
                 facts = {name: other[name] for name in ("path", "written", "displaced", "shared", "secret")}
-                task_item.note(args=task_item.args, **facts)
+                task_item.note(args=task_item.args, source=other.get("source"), **facts)
                 marks.set(key, dict(other, written=None))
 
     def _write(self, task_item: TaskItem, args: Args, file: TextFile, content: bytes, facts: dict[str, Any]) -> None:
@@ -206,6 +238,25 @@ class Editor(NamedTuple):
             in_place = file.mode is not None and (is_irreplaceable(file.path) or os.stat(file.path).st_nlink > 1)
             spare = spare_draft(task_item) if in_place else ""
             put(file.path, [content], access, lambda draft: file.require_unchanged(), spare)
+
+
+def _rival(task_item: TaskItem, file: TextFile, lines: list[str]) -> str:
+    """The task, if any, whose edit these new lines would undo. One that is about to change or go has no claim."""
+    for key, digest in task_item.job.get("staying", {}).items():
+        mark = task_item.context.marks.get(key) or {}
+        if key == task_item.key or mark.get("path") != file.path or mark.get("digest") != digest:
+            continue
+        driver = driver_of_mark(mark)
+        if driver and driver.disturbed and driver.disturbed(mark, file.lines, lines):
+            return "{component}.{task}".format(**mark)
+    return ""
+
+
+def _source(mark: dict[str, Any], current: list[str]) -> list[str]:
+    """What stands, or stood, where our lines go."""
+    if not current or not _is_ours(current, mark):
+        return current
+    return mark.get("source") or [text for _, text, _ in mark["displaced"]]
 
 
 def _try_out(task_item: TaskItem, file: TextFile, content: bytes) -> None:

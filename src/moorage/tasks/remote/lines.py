@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 
 from moorage.hosts.remote.system import Failure
-from moorage.tasks.remote.declaration import CONTENT, LINE, Args, Key, Refused, matching
+from moorage.tasks.remote.declaration import BOOLEAN, CONTENT, LINE, Args, Key, Refused, matching
 from moorage.tasks.remote.edits import EDIT_KEYS, Editor, edit_identity
 from moorage.tasks.remote.file_access import check_validate
 from moorage.tasks.remote.text_file import Place
 
 _MARKER = "# {mark} MOORAGE MANAGED BLOCK"
 _PATTERN = matching(r"[^\r\n]+", "a regular expression on one line", "'^Port '")
+_BACK_REFERENCE = re.compile(r"\\([1-9]|g<\w+>)")
 _INSERTION_KEYS = {
     "insertafter": Key(_PATTERN, "What is new goes after the last line that this matches. By default EOF"),
     "insertbefore": Key(_PATTERN, "What is new goes before the last line that this matches, or at BOF"),
@@ -52,13 +53,42 @@ def _complete_line(args: Args) -> Args:
         raise Refused("it needs 'line'", "add it")
     if "line" not in args and "regexp" not in args:
         raise Refused("it needs 'line' or 'regexp'", "say which lines are to be absent")
-    return _check(args)
+    _check(args)
+    if args["state"] == "present":
+        _check_back_references(args)
+    return args
+
+
+def _check_back_references(args: Args) -> None:
+    pattern = re.compile(args.get("regexp", ""))
+    if "backrefs" not in args and pattern.groups and _BACK_REFERENCE.search(args["line"]):
+        cure = "add 'backrefs: true' to fill in what the group matched, or 'backrefs: false' to write the line as it is"
+        raise Refused("'line' seems to refer to a group of 'regexp'", cure)
+    if not args.get("backrefs"):
+        return
+    if "regexp" not in args:
+        raise Refused("'backrefs' needs 'regexp'", "add it, or remove 'backrefs'")
+    try:
+        pattern.sub(args["line"], "")
+    except (re.error, IndexError):
+        cure = r"write a group as \1 or \g<NAME>, and a backslash as \\"
+        raise Refused("'line' has an unknown escape, or refers to a group that 'regexp' lacks", cure) from None
+
+
+def _expanded(args: Args, source: list[str]) -> list[str] | None:
+    if not args.get("backrefs") or args["state"] == "absent":
+        return None
+    lines = [match.expand(args["line"]) for line in source[-1:] if (match := re.search(args["regexp"], line))]
+    if re.search(r"[\r\n\0]", "".join(lines)):
+        raise Failure(r"with 'backrefs', an escape in 'line' gives a line break or a NUL; write a backslash as \\")
+    return lines
 
 
 def _place_line(lines: list[str], args: Args, ours: list[str]) -> Place:
     """As in Ansible, the last match is replaced, and all matches are removed."""
     matches = _matches(lines, args["regexp"]) if "regexp" in args else []
-    known = {args.get("line"), *ours}
+    expands = args.get("backrefs") and args["state"] == "present"
+    known = set(ours) if expands else {args.get("line"), *ours}
     found = sorted({*matches, *(number for number, line in enumerate(lines) if line in known)})
     return Place(found if args["state"] == "absent" else found[-1:], _insertion_point(lines, args))
 
@@ -67,11 +97,12 @@ def _shown_line(args: Args) -> str:
     return "" if args.get("state") == "absent" else f"{args['line']}\n"
 
 
-LINE_TASK = Editor(lambda args: [args["line"]], _place_line).driver(
+LINE_TASK = Editor(lambda args: [args["line"]], _place_line, derived=_expanded).driver(
     keys={
         **EDIT_KEYS,
         "line": Key(LINE, "The line", goes_to="path"),
         "regexp": Key(_PATTERN, "The line replaces the last one that this matches"),
+        "backrefs": Key(BOOLEAN, r"Whether \1 in the line stands for a group of the regexp, which must then match"),
         **_INSERTION_KEYS,
     },
     label=lambda args: f"{args['path']}: {args.get('line', args.get('regexp'))}",

@@ -101,3 +101,5 @@ class Finding(NamedTuple):
     """`old` is someone else's, and not for everyone to read."""
     by_guard: bool = False
     """Whether the only reason for the action is that the task's guard does not hold."""
+    new: str | None = None
+    """What takes the place of `old`, where only the host can tell. It holds no secret."""

@@ -27,6 +27,8 @@ class Place(NamedTuple):
     """Lines that have to come first, such as the header of a section that is missing."""
     equivalent: bool = False
     """Whether the lines that are there mean the same as those that are wanted."""
+    indentation: str = ""
+    """What goes before each line that is written."""
 
     def openings(self) -> dict[str, Any]:
         return {OPENING + self.opening[-1]: list(self.opening)} if self.opening else {}
