@@ -151,7 +151,11 @@ def test_hosts_are_reached_as_ansible_reaches_them(shop):
     )
     assert "sudo" not in db1
     assert here == {"labels": ["tools"], "connection": "local", "python": "/usr/bin/python3"}
-    assert files["labels"] == {"web": {"implies": ["prod"]}, "db": {"implies": ["prod"]}, "later": {}}
+    assert files["labels"] == {
+        "all": {"label_order": ["ungrouped", "eu", "tools", "prod"]},
+        **{name: {"implies": ["prod"]} for name in ("web", "db")},
+        **{name: {} for name in ("eu", "tools", "prod", "later")},
+    }
 
     def options(host, address):
         return run(["ssh", "-G", "-F", shop.site.path / host["ssh"]["config"], address]).splitlines()
@@ -171,7 +175,7 @@ def test_hosts_are_reached_as_ansible_reaches_them(shop):
         ("cores", "inv/group_vars/all.yml:26: no value: Ansible gives no value on any host: 'ansible_facts' is undef"),
         ("base", "inv/host_vars/db1.yml:2: left out: it calls the lookup 'env'"),
         ("ansible_password", "inv/hosts:5: left out: it is not used to log in"),
-        ("ansible_connection", "inv/hosts:11: left out: it is not used to log in: Moorage reaches a host by ssh"),
+        ("ansible_connection", "inv/hosts:11: changed: it is only a setting of vars, and is not used to log in"),
         ("later", "inv/group_vars/later.yml:0: unchecked: the inventory has no such group"),
         ("", "inv/host_vars/gone.yml:0: left out: the inventory has no host gone"),
     ],
@@ -288,7 +292,7 @@ def test_vaulted_values_and_all_that_is_made_of_them_stay_secret(vaulted, tmp_pa
     assert (a["by_name"], b["nested"], b["sopsed"]) == ("SWORDFISH", {"list": ["in-a-list", "b"]}, "from-a-plug-in")
     assert '"{{ self.vault_password }}"' in found.written()
     assert "SEEN" in found.written()
-    assert found.notes("ansible_user")[0].startswith("inv/group_vars/all/vault.yml:3: left out: it is not used to log")
+    assert found.notes("ansible_user")[0].startswith("inv/group_vars/all/vault.yml:3: changed: it is only a setting")
 
 
 def test_secrets_need_a_password_and_a_recipient(vaulted, tmp_path):

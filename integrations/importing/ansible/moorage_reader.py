@@ -38,6 +38,8 @@ class Encoder:
         self.vaulted = False
         self.templated = False
         self.loss = ""
+        self.digits = set()
+        """Of each key that is written in digits, whether it is a number."""
 
     def encode(self, value):
         if type(value).__name__ in ("AnsibleVaultEncryptedUnicode", "EncryptedString"):
@@ -71,6 +73,8 @@ class Encoder:
         return "".join(text)
 
     def _key(self, key):
+        if re.fullmatch("0|-?[1-9][0-9]{0,17}", str(key)):
+            self.digits.add(not isinstance(key, str))
         if not isinstance(key, str):
             self.loss = "a key that is not text"
         return "".join(str(key))
@@ -119,6 +123,8 @@ class Reader:
         """The variables of one scope from one place, the weakest first."""
         self.strays = []
         self.refused = []
+        self.digits = {}
+        """By variable, what `Encoder.digits` was on any host."""
         self.hostvars = HostVars(inventory=self.inventory, variable_manager=manager, loader=self.loader)
         self.sources = [os.path.abspath(path) for path in self.inventory._sources if os.path.exists(path)]
         self.folders = [path if os.path.isdir(path) else os.path.dirname(path) for path in self.sources]
@@ -142,7 +148,8 @@ class Reader:
             "inventory_files": self.files,
             "merges": constants.DEFAULT_HASH_BEHAVIOUR == "merge",
             "parents": {name: [it.name for it in group.parent_groups] for name, group in groups.items()},
-            "members": self.inventory.get_groups_dict(),
+            "children": {name: [it.name for it in group.child_groups] for name, group in self.inventory.groups.items()},
+            "own_hosts": {name: [it.name for it in group.hosts] for name, group in self.inventory.groups.items()},
             "unlisted": unlisted,
             "strays": self.strays,
             "layers": [
@@ -156,6 +163,7 @@ class Reader:
                 for breadth, target, path, secret, data in self.layers
             ],
             "hosts": [self.host(host, magic) for host in self.inventory.hosts.values()],
+            "integer_keys": {name: True in kinds for name, kinds in self.digits.items() if len(kinds) == 1},
         }
 
     def refuse_lookups(self):
@@ -263,10 +271,12 @@ class Reader:
     def resolve(self, name, raw, templar, found):
         del self.refused[:]
         try:
-            plain = Encoder(raw=True)
-            value = plain.encode(raw)
-            if plain.templated:
-                value = Encoder(raw=False).encode(templar.template(raw))
+            encoder = Encoder(raw=True)
+            value = encoder.encode(raw)
+            if encoder.templated:
+                encoder = Encoder(raw=False)
+                value = encoder.encode(templar.template(raw))
+            self.digits.setdefault(name, set()).update(encoder.digits)
             failure = None
         except AnsibleUndefinedVariable as error:
             failure = {"undefined": True, "message": str(error)}

@@ -17,6 +17,7 @@ _TEXT = "age:"
 _JSON = "age+json:"
 # Every age file starts with "age", which is this in base64.
 MARKERS = (f"{_TEXT}YWdl", f"{_JSON}YWdl")
+_INSIDE = re.compile(r"age(\+json)?:YWdlLWVuY3J5cHRpb24ub3Jn")
 _HEADER = re.compile(rb"age-encryption\.org/v1\n(.*?\n)--- [A-Za-z0-9+/]{43}\n", re.DOTALL)
 _STANZA = re.compile(rb"^-> (X25519|ssh-(?:ed25519|rsa) \S+)", re.MULTILINE)
 _ARMOR = re.compile(rb"-----BEGIN AGE ENCRYPTED FILE-----([^-]*)-----END AGE ENCRYPTED FILE-----")
@@ -25,6 +26,15 @@ _RECIPIENT_CURE = "give an age public key (age1…), or the line of an ssh-ed255
 
 def is_encrypted(value: object) -> bool:
     return isinstance(value, str) and value.startswith(MARKERS)
+
+
+def holds_encrypted(value: object) -> bool:
+    """Whether an encrypted value stands anywhere in this one, even inside a longer text."""
+    if isinstance(value, str):
+        return "YWdl" in value and (is_encrypted(value) or bool(_INSIDE.search(value)))
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    return isinstance(value, list) and any(map(holds_encrypted, value))
 
 
 def has_encrypted_values(text: str) -> bool:

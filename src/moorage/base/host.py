@@ -2,6 +2,9 @@
 
 import msgspec
 
+LOOPBACK = "127.0.0.1"
+"""The address of a local host that gives none."""
+
 
 class Ssh(msgspec.Struct, frozen=True, omit_defaults=True):
     """What is left empty here is decided by the user's own SSH configuration."""
@@ -24,6 +27,8 @@ class Host(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     ssh: Ssh = Ssh()
     group: str = ""
     """For a machine, its group. Its addresses are learned, and are empty until then."""
+    says_loopback: bool = False
+    """Whether it is local and gives the address that it would have anyway."""
 
     def logged_in_as(self, user: str) -> "Host":
         """For a machine, on which every user but root has sudo."""

@@ -69,7 +69,7 @@ def prepare(
         new = carried_back(new, after.templates, before.templates)
     context = Context(after.templates, after.hosts, faults)
     if edit.layer == FILES:
-        refuse_misspelt_labels(edit.values, after.labels, context)
+        refuse_misspelt_labels(edit.values, new.intent, context)
     learned = {kind: outputs(new, kind).updated(entries) for kind, entries in edit.outputs.items()}
     new = replace(new, intent=with_values(new.intent, edit.layer, edit.values, context), outputs=new.outputs | learned)
     if redeclared or learned:

@@ -12,11 +12,12 @@ from msgspec import Struct
 
 from moorage.base.errors import InputError, Position, refusal
 from moorage.importing import names, programs
-from moorage.importing.ansible_links import INVENTORY, MAGIC, Names, as_links, inventory_component, names_in, templates
+from moorage.importing.ansible_links import MAGIC, Names, as_links, names_in, templates
 from moorage.importing.ansible_logins import add_logins
 from moorage.importing.freezing import supplied, tainted
 from moorage.importing.model import EVERYWHERE, SEALED, Breadth, Definition, Failure, Scope, Source, Variable, note
 from moorage.importing.programs import shown_path
+from moorage.views.groups import ALL, UNGROUPED
 from moorage.views.labels import Label
 
 _PLAY = '[{"hosts": "all:!all", "gather_facts": false, "tasks": []}]'
@@ -90,7 +91,9 @@ class _Answer(Struct):
     inventory_files: list[str]
     merges: bool
     parents: dict[str, list[str]]
-    members: dict[str, list[str]]
+    children: dict[str, list[str]]
+    own_hosts: dict[str, list[str]]
+    integer_keys: dict[str, bool]
     unlisted: dict[str, str]
     strays: list[tuple[str, str]]
     layers: list[_Layer]
@@ -162,7 +165,7 @@ class _Translation:
         self._read = {name for _, it, named in self._written if not it.secret for name in named.variables}
         self._undefined = sorted(self._read.difference(defined, MAGIC))
         self._settings = names.settings([*defined, *self._undefined])
-        self._source = Source("Ansible", self._host_keys(), self._declared_labels(), {})
+        self._source = Source("Ansible", self._host_keys(), self._declared_labels(), {}, lists_labels=True)
 
     def source(self) -> Source:
         source = self._source
@@ -171,10 +174,8 @@ class _Translation:
         self._add_results()
         self._add_undefined()
         self._add_logins()
-        if "groups" in self._read:
-            members = self._answer.members
-            renamed = {self._labels.get(it, it): [self._hosts[host] for host in members[it]] for it in members}
-            source.components[INVENTORY] = inventory_component(renamed)
+        for name in self._answer.integer_keys.keys() & source.variables.keys():
+            source.variables[name].integer_keys = self._answer.integer_keys[name]
         self._add_notes()
         return source
 
@@ -191,10 +192,25 @@ class _Translation:
         groups: dict[str, list[str]] = self._answer.parents | {name: [] for name in self._answer.unlisted}
         if not any(layer.target == "ungrouped" and layer.variables for layer in self._answer.layers):
             del groups["ungrouped"]
-        return {
-            self._labels[name]: Label(tuple(self._labels[it] for it in parents if it != "all"))
-            for name, parents in groups.items()
-        }
+        labels = {self._labels[name]: self._label(name, parents) for name, parents in groups.items()}
+        everyone = self._label(ALL, [])
+        return labels if everyone == Label() else {ALL: everyone} | labels
+
+    def _label(self, group: str, parents: list[str]) -> Label:
+        """An order is written only where the order of the files would not give it."""
+        answer = self._answer
+        own, children = answer.own_hosts.get(group, []), answer.children.get(group, [])
+        if group == ALL:
+            needs_hosts = own != [host.name for host in answer.hosts]
+            needs_labels = needs_hosts and children != [UNGROUPED]
+        else:
+            needs_hosts = own != [host.name for host in answer.hosts if group in host.groups]
+            needs_labels = children != [name for name, above in answer.parents.items() if group in above]
+        return Label(
+            tuple(self._labels[it] for it in parents if it != ALL),
+            tuple(self._hosts[it] for it in own if needs_hosts),
+            tuple(self._labels[it] for it in children if needs_labels),
+        )
 
     def _variable(self, name: str) -> Variable:
         return self._source.variables.setdefault(name, Variable(name, self._settings[name]))
@@ -265,7 +281,7 @@ class _Translation:
     def _add_logins(self) -> None:
         source = self._source
         mentioned = {word for _, _, named in self._written for word in named.words}
-        for name in add_logins(source, tainted(source.variables)):
+        for name in add_logins(source, tainted(source.variables), mentioned):
             variable = source.variables[name]
             if name not in mentioned:
                 del source.variables[name]

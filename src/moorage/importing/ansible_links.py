@@ -13,13 +13,12 @@ from moorage.importing.texts import literal, mapped, texts
 
 TEMPLATE = "\0"
 """The reader puts this before each text that Ansible would compute."""
-INVENTORY = "inventory"
 _HOSTVARS = f"dict(hosts | zip(members('{COMPONENT}')))"
 MAGIC = {
     "inventory_hostname": "host.name",
     "inventory_hostname_short": "host.name.split('.')[0]",
     "group_names": "(host.labels | sort(case_sensitive=true))",
-    "groups": f"{INVENTORY}.groups",
+    "groups": "site.groups",
     "hostvars": _HOSTVARS,
     "vars": "self",
 }
@@ -145,21 +144,3 @@ def _rewritten(text: str, settings: Mapping[str, str], exact: bool) -> str:
 def _is_a_variable(before: list[str], after: str) -> bool:
     """Whether a word that is a variable somewhere in a template is one here, and not a key, a test or a keyword."""
     return before[-1] not in (".", "is") and before != ["is", "not"] and after not in ("=", "(")
-
-
-def inventory_component(members: Mapping[str, list[str]]) -> dict[str, Any]:
-    """Stands for Ansible's `groups`. The hosts that exist keep the inventory's order, and new ones follow by name."""
-    by_name, in_order = {}, {}
-    for group, hosts in members.items():
-        chosen = (
-            "hosts"
-            if group == "all"
-            else f"hosts.values() | selectattr('labels', 'contains', {group!r}) | map(attribute='name')"
-        )
-        by_name[group] = f"{{{{ {chosen} | list }}}}"
-        own = f"self.by_name[{group!r}]"
-        in_order[group] = f"{{{{ {own} }}}}"
-        if hosts != sorted(hosts):
-            in_order[group] = f"{{{{ ({hosts!r} + {own}) | unique(true) | select('in', {own}) | list }}}}"
-    settings = {"by_name": {"type": "object", "link": by_name}, "groups": {"type": "object", "link": in_order}}
-    return {"description": "The hosts of each label, as Ansible's `groups` has them", "settings": settings}

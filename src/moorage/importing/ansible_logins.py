@@ -10,7 +10,7 @@ from typing import Any
 from moorage.base.errors import Faults, Position
 from moorage.base.folder import Folder
 from moorage.base.scalars import as_boolean
-from moorage.importing.model import Source, note
+from moorage.importing.model import COMPONENT, Source, note
 from moorage.loader.hosts import HostKeys, HostReader
 
 SSH_CONFIG = "ssh_config"
@@ -40,7 +40,7 @@ class _Unfit(Exception):
     """A site has no way to say this."""
 
 
-def add_logins(source: Source, secret: Collection[str]) -> set[str]:
+def add_logins(source: Source, secret: Collection[str], mentioned: Collection[str]) -> set[str]:
     """Give each host its keys. Returns the variables that these say all about."""
     options: dict[str, list[str]] = {host: [] for host in source.hosts}
     carried = set()
@@ -55,11 +55,17 @@ def add_logins(source: Source, secret: Collection[str]) -> set[str]:
                 _apply(meaning, value, source.hosts[host], options[host])
             except _Unfit as unfit:
                 problems[winners[host].at] = str(unfit)
-        for at, problem in problems.items():
-            source.notes.append(note(at, "left out", name, f"it is not used to log in: {problem}"))
         # A password that was in clear is not copied.
         if not problems or (meaning == "password" and name not in secret):
             carried.add(name)
+        stays = name not in carried or name in mentioned
+        given = {winners[host].at for host in variable.values if host in winners}
+        for at, problem in problems.items():
+            if stays and at in given:
+                message = f"it is only a setting of {COMPONENT}, and is not used to log in: {problem}"
+                source.notes.append(note(at, "changed", name, message))
+            else:
+                source.notes.append(note(at, "left out", name, f"it is not used to log in: {problem}"))
     _write_ssh_config(source, options)
     return carried
 

@@ -81,6 +81,8 @@ class Variable:
     """By host, what the tool resolves."""
     failures: dict[str, Failure] = field(default_factory=dict)
     description: str = ""
+    integer_keys: bool | None = None
+    """Whether its keys in digits are numbers in the tool. None if it has none, or both kinds."""
     supplied: bool = False
     """Whether it stands for something that the tool supplies, such as a fact, and so is not counted."""
 
@@ -95,8 +97,8 @@ class Source:
     labels: dict[str, Label]
     variables: dict[str, Variable]
     notes: list[Note] = field(default_factory=list)
-    components: dict[str, Any] = field(default_factory=dict)
-    """Further components that the links read."""
+    lists_labels: bool = False
+    """Whether every label is declared, since their order counts."""
     files: dict[str, str] = field(default_factory=dict)
     """Further files of the site."""
 

@@ -5,11 +5,14 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from msgspec.structs import asdict
+
 from moorage.base.errors import Position, listing
 from moorage.base.yamlout import dump
 from moorage.importing.model import COMPONENT, EVERYWHERE, Definition, Scope, Source, Variable
 from moorage.importing.ranking import priorities
 from moorage.importing.sealing import Sealer
+from moorage.views.linklike import holds_jinja
 from moorage.views.schema import TYPE_NAMES
 
 
@@ -60,9 +63,9 @@ class SiteText:
     def _write_hosts(self) -> None:
         source = self._source
         labels = {
-            name: {"implies": list(label.implies)} if label.implies else {}
+            name: {key: list(names) for key, names in asdict(label).items() if names}
             for name, label in source.labels.items()
-            if label.implies or not source.reach(Scope("label", name))
+            if source.lists_labels or label.implies or not source.reach(Scope("label", name))
         }
         for key, entries in (("hosts", source.hosts), ("labels", labels)):
             if entries:
@@ -73,8 +76,6 @@ class SiteText:
     def _write_settings(self) -> None:
         file = f"{COMPONENT}.yaml"
         self._add(file, "components:")
-        if self._source.components:
-            self._add(file, dump(self._source.components), 2)
         self._add(file, f'{COMPONENT}:\n  placement: {{host_pattern: "*"}}', 2)
         self._add(file, "settings:" if self._source.variables else "settings: {}", 4)
         heading = ""
@@ -161,6 +162,11 @@ def _declaration(variable: Variable, optional: bool) -> dict[str, Any]:
         keys["secret"] = True
     if optional:
         keys["optional"] = True
+    given = [it.value for it in variable.definitions if not it.linked]
+    if "secret" not in keys and holds_jinja([*variable.values.values(), *given]):
+        keys["literal"] = True
+    if variable.integer_keys is not None:
+        keys["integer_keys"] = variable.integer_keys
     if variable.merge:
         keys["merge"] = variable.merge[0] if len(variable.merge) == 1 else list(variable.merge)
     return keys

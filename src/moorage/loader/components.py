@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from moorage.base.errors import Position, suggest
+from moorage.base.errors import Position, nearest, suggest
 from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.folder import Folder
 from moorage.base.keys import Child, Free, Integer, Listed, Names, Raw, Section, Text, Texts
@@ -116,7 +116,9 @@ def _declared(
 
 def _read_settings(component: str, layers: Sequence[ViewKeys], site: Folder) -> Iterator[tuple[str, Setting]]:
     written: dict[str, list[SettingKeys]] = {}
-    for settings in (layer.settings for layer in layers):
+    for layer in layers:
+        settings = layer.settings
+        defined = list(written)
         for name, data in settings.data.items():
             if not _SETTING.fullmatch(str(name)):
                 settings.fault(name, f"a setting cannot be named '{name}'", f"start with a letter, and {NAME_RULE}")
@@ -125,9 +127,28 @@ def _read_settings(component: str, layers: Sequence[ViewKeys], site: Folder) -> 
                 settings.fault(name, message, f"write it as in {name}: {{type: string, default: …}}")
                 yield name, broken(settings.place(name))
             else:
+                if layer is not layers[0] and name not in written:
+                    _check_added(component, name, layer, settings, defined)
                 written.setdefault(name, []).append(SettingKeys.under(settings, name, f"setting {component}.{name}"))
+    in_dialect = any(layer.data.get("dialect") == "ansible" for layer in layers)
     for name, each in written.items():
-        yield name, read_setting(component, each, site)
+        yield name, read_setting(component, each, site, in_dialect)
+
+
+def _check_added(component: str, name: str, layer: ViewKeys, settings: Fields, known: Collection[str]) -> None:
+    """A setting beside `use` that the definition lacks is a slip, unless it is described or read there.
+
+    A site may add what it likes to a plain file of its own, so there a near name gets only a warning.
+    """
+    if "description" in settings.data[name] or re.search(rf"\w\.{name}\b", repr(layer.data)):
+        return
+    message = f"what {component} uses has no setting '{name}'"
+    adding = "to add a setting, give it a 'description'"
+    use = str(layer.data.get("use", ""))
+    if isinstance(layer, ModuleKeys) or not use or use.startswith(("moorage:", "git+")):
+        settings.fault(name, message, f"{suggest(name, known, otherwise='remove it')} ({adding})")
+    elif near := nearest(name, known):
+        settings.faults.warn(settings.place(name), message, f"did you mean '{near}'? ({adding})")
 
 
 def _read_translators(component: str, layers: list[ComponentKeys], site: Folder) -> Iterator[tuple[str, Setting]]:

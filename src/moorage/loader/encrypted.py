@@ -42,6 +42,7 @@ class Decrypter:
         """Where each encrypted value stands."""
 
     def decrypt_in(self, document: Fields) -> None:
+        _refuse_inside_texts(document.data, document.at, document.faults)
         self._visit(document.data, (), document.at, document.faults)
 
     def _visit(self, node: Any, path: _Steps, at: Position, faults: Faults) -> None:
@@ -77,6 +78,19 @@ class Decrypter:
             except InputError as error:
                 self.faults.setdefault(error.faults[0].message, error.faults[0]._replace(at=at))
         return self._plaintexts[token]
+
+
+def _refuse_inside_texts(node: Any, at: Position, faults: Faults) -> None:
+    """Only a whole value is decrypted, so its ciphertext would be used in place of the secret."""
+    if isinstance(node, str) and age.holds_encrypted(node) and not age.is_encrypted(node):
+        cure = 'make it the default of a setting of its own, and link to that, as in "pg://app:{{ self.password }}@db"'
+        faults.add(at, "an encrypted value cannot stand inside a longer text", cure)
+    for step, child, place in _children(node, at):
+        if age.holds_encrypted(step):
+            faults.add(
+                place, "an encrypted value cannot be a key", "make it the default of a setting, and link to that"
+            )
+        _refuse_inside_texts(child, place, faults)
 
 
 def _children(node: Any, at: Position) -> Iterator[tuple[str | int, Any, Position]]:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from moorage.base.errors import MissingSshConfig
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
-from moorage.base.host import Host, Ssh
+from moorage.base.host import LOOPBACK, Host, Ssh
 from moorage.base.keys import Boolean, Child, Choice, Integer, Matching, Names, Section, Text, Texts
 
 WORD = re.compile(r"\w[\w.:/=+@-]{0,252}", re.ASCII)
@@ -54,7 +54,9 @@ class HostReader:
         if not _HOST_NAME.fullmatch(name):
             fields.faults.add(fields.at, f"a host cannot be named '{name}'", "use letters, digits, _, - and .")
         host = self.over(self.defaults, fields, HostKeys.known)
-        return host if host.address else replace(host, address="127.0.0.1" if host.local else name)
+        if host.local and host.address == LOOPBACK:
+            return replace(host, says_loopback=True)
+        return host if host.address else replace(host, address=LOOPBACK if host.local else name)
 
     def over(self, base: Host, fields: Fields, keys: Collection[str]) -> Host:
         """Lay some of a host's keys over `base`. `fields` may be another section that has them."""

@@ -11,6 +11,8 @@ from moorage.views.labels import LABEL, Label, Labels
 
 class LabelKeys(Section):
     implies = Names("The labels that a host with this one has too. This label's values win over theirs")
+    host_order = Names("The hosts that come first in its group, where that is not the order of the files")
+    label_order = Names("The labels that imply it, in the order in which their hosts stand in its group")
     description = Text("Text for readers")
 
 
@@ -19,7 +21,7 @@ def read_labels(written: Iterable[tuple[str, LabelKeys]], files: Files) -> None:
     sections: dict[str, LabelKeys] = {}
     declared: dict[str, Label] = {}
     for name, section in written:
-        label = Label(tuple(section.implies))
+        label = Label(tuple(section.implies), tuple(section.host_order), tuple(section.label_order))
         for word in (word for word in (name, *label.implies) if not WORD.fullmatch(word)):
             section.faults.add(section.at, f"'{word}' cannot be a label", "use letters, digits and _.:/=+@-")
         if files.declare(LABEL, name, label, section):

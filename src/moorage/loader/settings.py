@@ -14,6 +14,7 @@ from moorage.base.values import Pending, Secret, revealed
 from moorage.loader.schemas import SchemaKeys, read_schema
 from moorage.views.language.scope import BROKEN, LinkError, plain
 from moorage.views.linked_values import has_markup, read_link
+from moorage.views.linklike import TWO_MEANINGS, holds_jinja
 from moorage.views.model import Generate, Output, Setting, Source
 from moorage.views.schema import coerce
 from moorage.views.validation import schema_problem
@@ -59,13 +60,15 @@ class SettingKeys(SchemaKeys):
     output = Child("Takes it from what one of the component's commands prints", OutputKeys)
     secret = Boolean("Encrypts it at rest and masks it, with all that is computed from it")
     optional = Boolean("Whether it may have no value")
+    literal = Boolean("Whether {{ … }} in its values is meant as text")
+    integer_keys = Boolean("Whether templates in Ansible's dialect read its keys in digits as numbers")
     merge = Raw(
         "How the values of several scopes are combined. By default the strongest replaces the others",
         {"anyOf": [{"enum": [*_MERGES, None]}, {"type": "array", "items": {"enum": list(_MERGES)}}]},
     )
 
 
-def read_setting(component: str, layers: list[SettingKeys], site: Folder) -> Setting:
+def read_setting(component: str, layers: list[SettingKeys], site: Folder, in_dialect: bool = False) -> Setting:
     """`layers` are the setting in a file that `use` names and beside `use`, or just one. Of each key the last wins."""
     top = layers[-1]
     faults_before = len(top.faults)
@@ -91,6 +94,15 @@ def read_setting(component: str, layers: list[SettingKeys], site: Folder) -> Set
         lists="append" if "append" in merge else "prepend" if "prepend" in merge else "",
         unique="unique" in merge,
     )
+    if "integer_keys" in (layer := _last_with(layers, "integer_keys")):
+        setting = replace(setting, integer_keys=layer.integer_keys)
+    if _last_with(layers, "literal").literal:
+        setting = replace(setting, markup="literal")
+    elif in_dialect:
+        setting = replace(setting, markup="refused")
+        if holds_jinja(setting.default):
+            cure = "to compute it, write 'default_link', with self.NAME for a setting; to keep it, add 'literal: true'"
+            origin.fault("default", f"the default of {origin.what} {TWO_MEANINGS}", cure)
     if is_withheld:
         setting = replace(setting, output=Output(origin.default.producer))
     return setting if len(top.faults) == faults_before else broken(top.at)

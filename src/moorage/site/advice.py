@@ -80,7 +80,7 @@ def idle_values(views: Views) -> Iterator[Fault]:
 def linklike_defaults(views: Views) -> Iterator[Fault]:
     for component, template in views.templates.items():
         for name, setting in template.settings.items():
-            if looks_like_a_link(setting.default, component, views.templates):
+            if not setting.markup and looks_like_a_link(setting.default, component, views.templates):
                 message = f"the default of {component}.{name} looks like a link, but is used as it is written"
                 yield Fault(setting.at, message, "to compute it, write 'default_link' in place of 'default'")
 

@@ -35,7 +35,10 @@ def shown_revision(revision: Revision) -> ShownRevision:
 def diff(workspace: Workspace, first: int, second: int | None, reveal: bool) -> Diff:
     old = workspace.committed(first)
     new = workspace.committed(second)
-    return Diff(from_=old.number, to=new.number, changes=shown_changes(visible_changes(old, new), reveal))
+    found = visible_changes(old, new)
+    if old.number > new.number:
+        found = [change._replace(new=_as_now(change.new, change.old)) for change in found]
+    return Diff(from_=old.number, to=new.number, changes=shown_changes(found, reveal))
 
 
 def visible_changes(old: Revision, new: Revision, hosts: Collection[str] | None = None) -> list[Change]:
@@ -50,15 +53,18 @@ def visible_changes(old: Revision, new: Revision, hosts: Collection[str] | None 
 
 
 def shown_changes(found: Iterable[Change], reveal: bool) -> list[ShownChange]:
-    def side(value: Any, other: Any) -> Any:
+    def side(value: Any) -> Any:
         if value is ABSENT:
             return None
-        if type(value) in (Secret, Pending):
-            return shown(value, reveal=reveal)
-        # A value that has become a secret was one all along.
-        return shown(Secret(value), reveal=reveal) if type(other) is Secret else value
+        return shown(value, reveal=reveal) if type(value) in (Secret, Pending) else value
 
     return [
-        ShownChange(component=component, host=host or None, setting=setting, old=side(old, new), new=side(new, old))
+        ShownChange(component=component, host=host or None, setting=setting, old=side(_as_now(old, new)), new=side(new))
         for component, host, setting, old, new in found
     ]
+
+
+def _as_now(earlier: Any, later: Any) -> Any:
+    """A value that has become a secret was one all along."""
+    is_clear = earlier is not ABSENT and type(earlier) not in (Secret, Pending)
+    return Secret(earlier) if is_clear and type(later) is Secret else earlier

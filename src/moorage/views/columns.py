@@ -13,7 +13,7 @@ from moorage.views.draft import Draft, Key
 from moorage.views.language.links import Link, compile_link
 from moorage.views.language.scope import BROKEN, LinkError, NoValue, Overrun, Withheld, plain
 from moorage.views.link_scope import LinkScope
-from moorage.views.merging import Clash, holds, merge, refuse_unmergeable
+from moorage.views.merging import Clash, deletes, holds, merge, misspelt_deletion, refuse_unmergeable
 from moorage.views.model import SITE, Source, describe
 from moorage.views.outside import Elsewhere, Outside, Unavailable
 from moorage.views.precedence import Entry, Ranking, value_kind
@@ -166,7 +166,7 @@ class Column:
     def _owned(self, hosts: list[str], unchecked: Callable[[Entry], bool]) -> list[Any]:
         ranking = Ranking(self._draft.new.revision.intent, self.name)
         if self.setting.merges:
-            return self._merged(ranking, hosts)
+            return self._merged(ranking, hosts, unchecked)
         for entry in filter(unchecked, ranking):
             if type(entry.value) in self._checker.enough or (ranking.has_links and entry.linked):
                 continue
@@ -231,12 +231,14 @@ class Column:
             results[identity] = dict(zip(some, values, strict=True))
         return results
 
-    def _merged(self, ranking: Ranking, hosts: list[str]) -> list[Any]:
+    def _merged(self, ranking: Ranking, hosts: list[str], unchecked: Callable[[Entry], bool]) -> list[Any]:
         given = self._given(ranking, hosts, lambda candidates, host: candidates)
         results = self._results(hosts, given) if ranking.has_links else {}
         known: dict[tuple[int, ...], Any] = {}
         values = []
         bases = self._bases(hosts)
+        if deleting := [entry for entry in ranking if not entry.linked and unchecked(entry) and deletes(entry.value)]:
+            self._check_deletions(deleting, ranking)
         for host, base, entries in zip(hosts, bases, given, strict=True):
             inputs: tuple[int, ...] = (id(base), id(entries))
             if results:
@@ -248,6 +250,22 @@ class Column:
                 known[inputs] = merged if type(merged) is LinkError else self._admit(merged)
             values.append(known[inputs])
         return values
+
+    def _check_deletions(self, deleting: list[Entry], ranking: Ranking) -> None:
+        """A deletion may be meant for only some hosts, so it is held against the values of all."""
+        if self.setting.source or self.setting.generate:
+            return
+        hosts = self._draft.new.members(self._component)
+        parts = [*self._bases(hosts), *(entry.value for entry in ranking if not entry.linked)]
+        if ranking.has_links:
+            results = self._results(hosts, self._given(ranking, hosts, lambda candidates, host: candidates))
+            parts += [value for by_host in results.values() for value in by_host.values()]
+        if not hosts or any(type(part) in (Pending, Secret, LinkError) for part in parts):
+            return
+        distinct = list({id(part): part for part in parts}.values())
+        for entry in deleting:
+            if error := misspelt_deletion(entry.value, distinct):
+                self._faults.add(self._place(entry), f"{self.name}: {error.message}", error.cure, setting=self.name)
 
     def _laid_over(self, base: Any, entries: list[Entry], ranking: Ranking, host: str) -> Any:
         if not entries:

@@ -5,7 +5,7 @@ from typing import Any
 
 from moorage.base.values import same
 from moorage.views.model import SITE, Template, is_public
-from moorage.views.records import FACTS
+from moorage.views.records import FACTS, GROUPS
 from moorage.views.stored import ABSENT, Comparer, Row, View, Views, outputs
 
 Key = tuple[str, str]
@@ -46,6 +46,8 @@ class Draft:
 
     def touched(self, key: Key) -> set[str]:
         """The hosts on which this setting has changed. The site stands for all of them."""
+        if key == ("site", GROUPS):
+            return set() if list(self.old.groups.items()) == list(self.new.groups.items()) else {SITE}
         if key[0] in self.reshaped:
             return {SITE}
         return self.changed.get(key, set()).union(self.joined.get(key[0], ()), self.left.get(key[0], ()))

@@ -1,23 +1,24 @@
 """Writing values into the intent, and seeing that the stored ones still fit their settings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from moorage.base.age import is_encrypted
-from moorage.base.errors import Faults, InputError, Position, nearest, suggest
+from moorage.base.age import holds_encrypted
+from moorage.base.errors import Fault, Faults, InputError, Position, nearest, suggest
 from moorage.base.host import Host
 from moorage.base.scalars import is_switch, unquoted
 from moorage.base.values import MASK, Pending, Secret, revealed
 from moorage.store.intent import FILES, LAYERS, Intent
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
-from moorage.views.labels import Labels
+from moorage.views.groups import ALL, UNGROUPED
+from moorage.views.labels import LABEL, Labels
 from moorage.views.language.scope import BROKEN, LinkError, plain
 from moorage.views.late_secrets import sealed_table
 from moorage.views.linked_values import has_markup, read_link
-from moorage.views.linklike import looks_like_a_link
+from moorage.views.linklike import TWO_MEANINGS, holds_jinja, looks_like_a_link
 from moorage.views.merging import Clash, merge, refuse_unmergeable
 from moorage.views.model import Setting, Template, is_public, split_key
 from moorage.views.precedence import link_names, parse_scope, value_keys, value_kind
@@ -120,7 +121,7 @@ def _read_values(key: str, values: dict[str, Any], places: dict[str, Position], 
         except LinkError as error:
             context.faults.add(places.get(name), f"{key}: {error.message}", error.cure)
             entries[name] = BROKEN
-        if linked or (isinstance(raw, str) and "{" not in raw):
+        if linked or setting.markup or (isinstance(raw, str) and "{" not in raw):
             continue
         if looks_like_a_link(revealed(raw), component, context.templates):
             message = f"this value of {key} looks like a link, but is used as it is written"
@@ -136,11 +137,14 @@ def _read_link(raw: Any, setting: Setting) -> Any:
     return Secret(link) if setting.secret or type(raw) is Secret else link
 
 
-def refuse_misspelt_labels(given: Mapping[str, Given], labels: Labels, context: Context) -> None:
+def refuse_misspelt_labels(given: Mapping[str, Given], intent: Intent, context: Context) -> None:
     """Refuse a label that nothing else names and that is nearly one that exists.
 
     Its values would not reach the hosts that were meant.
     """
+    labels = Labels.of(intent)
+    if labels.declared:
+        context.faults.extend(_faults_of_labels(given, intent, context))
     known: set[str] | None = None
     misspelt: dict[str, Position] = {}
     for _, places in given.values():
@@ -156,6 +160,30 @@ def refuse_misspelt_labels(given: Mapping[str, Given], labels: Labels, context: 
             context.faults.add(at, f"no host has the label '{label}'", cure)
 
 
+def _faults_of_labels(given: Mapping[str, Given], intent: Intent, context: Context) -> Iterator[Fault]:
+    """The names under `labels` that can only be slips."""
+    labels = Labels.of(intent)
+    own = {host.labels for _, host in intent.merged("host", Host).items()}
+    used = {parse_scope(name)[1] for _, places in given.values() for name in places if name[:6] == "label:"}
+    used.update(it.placement.label for it in context.templates.values() if it.placement and it.placement.label)
+    used.update(labels.declared, *own)
+    for name, label in labels.declared.items():
+        at = intent.place(FILES, LABEL, name)
+        for implied in (it for it in label.implies if it not in used):
+            if near := nearest(implied, used - {name, *label.implies}):
+                cure = f"did you mean '{near}'? If not, declare it with labels: {{{implied}: {{}}}}"
+                yield Fault(at, f"{name} implies '{implied}', which nothing else names", cure)
+        for host in (it for it in label.host_order if it not in context.hosts):
+            cure = suggest(host, context.hosts, otherwise="take it out")
+            yield Fault(at, f"the 'host_order' of {name} names '{host}', and there is no such host", cure)
+        if label.label_order:
+            below = [it for it, other in labels.declared.items() if name in other.implies]
+            below = [UNGROUPED, *labels.known(()).union(*own)] if name == ALL else below
+            for other in (it for it in label.label_order if it not in below):
+                cure = suggest(other, below, otherwise="take it out")
+                yield Fault(at, f"the 'label_order' of {name} names '{other}', which does not imply it", cure)
+
+
 def _reader(setting: Setting) -> Callable[[Any], Any]:
     types = types_of(setting.schema)
     keeps_text = not types or "string" in types
@@ -164,7 +192,7 @@ def _reader(setting: Setting) -> Callable[[Any], Any]:
         value: Any
         if type(raw) is Pending:
             return raw
-        if is_encrypted(raw):
+        if holds_encrypted(raw):
             raise LinkError("an encrypted value can stand only in the site's files", "give the secret itself")
         if type(raw) is str and keeps_text and raw.isascii():
             value = raw
@@ -174,6 +202,9 @@ def _reader(setting: Setting) -> Callable[[Any], Any]:
             value = plain(read_scalar(raw, types) if isinstance(raw, str) else coerce(revealed(raw), setting.schema))
         if setting.secret and value == MASK:
             raise LinkError(f"{MASK} is only the mask of a secret", "give the secret itself, which --reveal prints")
+        if setting.markup == "refused" and not setting.secret and type(raw) is not Secret and holds_jinja(value):
+            cure = "to compute it, give it under 'link' in the files; to keep it, give the setting 'literal: true'"
+            raise LinkError(f"this value {TWO_MEANINGS}", cure)
         if setting.lists or type(value) in (dict, list):
             refuse_unmergeable(value, setting)
         return Secret(value) if setting.secret or type(raw) is Secret else value

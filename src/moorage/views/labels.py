@@ -15,6 +15,10 @@ LABEL = "label"
 
 class Label(Struct, frozen=True, omit_defaults=True):
     implies: tuple[str, ...] = ()
+    host_order: tuple[str, ...] = ()
+    """The hosts that come first in its group."""
+    label_order: tuple[str, ...] = ()
+    """Of the labels that imply it, those whose hosts come first."""
 
 
 class Labels:

@@ -8,7 +8,7 @@ from moorage.base.values import Pending, Secret
 from moorage.views.draft import Draft, Key
 from moorage.views.language.scope import BROKEN, LinkError, Missing, Scope, Withheld, lookup
 from moorage.views.model import RESERVED, SITE, is_public
-from moorage.views.records import FACTS, Record, SparseRecord, facts_of, host_record, no_such, no_value
+from moorage.views.records import FACTS, GROUPS, Record, SparseRecord, facts_of, host_record, no_such, no_value
 from moorage.views.references import misused, needs_a_host, template_of
 from moorage.views.site_filters.model import FILTERS
 from moorage.views.stored import ABSENT
@@ -44,10 +44,16 @@ class LinkScope(Scope):
             record = self._hosts
         elif name == "site":
             self.reads.add((ANYWHERE, "site", ""))
-            record = Record("site", ["name"], lambda key: self._draft.new.site_name)
+            record = Record("site", ["name"], self._of_the_site, [GROUPS])
         else:
             raise misused(name, self._component)
         return record if attribute is None else lookup(record, attribute)
+
+    def _of_the_site(self, key: str) -> Any:
+        if key != GROUPS:
+            return self._draft.new.site_name
+        self.reads.add((ANYWHERE, "site", GROUPS))
+        return self._draft.new.groups
 
     def filter_code(self) -> Any:
         if FILTERS not in self._draft.templates[self._component].settings:

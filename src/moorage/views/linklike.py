@@ -9,6 +9,16 @@ from moorage.views.model import RESERVED, Template
 _MARKUP = re.compile(r"\{[{%]([^{}]{0,1000})")
 _NAME = re.compile(r"(?<![\w.])(\w+)[.(\[]")
 _FIRST_WORD = re.compile(r"-? *(\w*)")
+TWO_MEANINGS = "holds Jinja, which Ansible would compute and a site would use as text"
+
+
+def holds_jinja(value: Any) -> bool:
+    """Whether a value holds `{{ … }}` or `{% … %}`. A secret is taken as it is."""
+    if isinstance(value, str):
+        return "}}" in value.partition("{{")[2] or "%}" in value.partition("{%")[2]
+    if isinstance(value, dict):
+        value = list(value.values())
+    return isinstance(value, list) and any(map(holds_jinja, value))
 
 
 def looks_like_a_link(value: Any, component: str, templates: Mapping[str, Template]) -> bool:

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from moorage.base.errors import nearest
 from moorage.base.fields import kind_of
 from moorage.base.values import Secret, revealed
 from moorage.views.language.scope import LinkError
@@ -125,3 +126,29 @@ def _deletes_an_item(value: Any) -> bool:
     if isinstance(value, dict):
         return any(map(_deletes_an_item, value.values()))
     return isinstance(value, list) and any(map(_is_deletion, value))
+
+
+def misspelt_deletion(value: Any, others: list[Any]) -> LinkError | None:
+    """The refusal of a `<delete>` that finds nothing in any of a setting's values, and nearly names what is there."""
+    if isinstance(value, list):
+        items = [item for other in others if isinstance(other, list) for item in other if isinstance(item, str)]
+        named = [item[DELETE] for item in value if isinstance(item, dict) and _is_deletion(item)]
+        return _near_miss("item", named, items)
+    if not isinstance(value, dict):
+        return None
+    mappings = [other for other in others if isinstance(other, dict)]
+    keys = [key for other in mappings for key, item in other.items() if item != DELETE]
+    errors = [_near_miss("key", [key for key, item in value.items() if item == DELETE], keys)]
+    errors += [misspelt_deletion(item, [other.get(key) for other in mappings]) for key, item in value.items()]
+    return next(filter(None, errors), None)
+
+
+def _near_miss(what: str, named: list[Any], present: list[str]) -> LinkError | None:
+    for name in named:
+        if isinstance(name, str) and name not in present and (near := nearest(name, set(present))):
+            return LinkError(f"there is no {what} '{name}' to delete", f"did you mean '{near}'? If not, remove this")
+    return None
+
+
+def deletes(value: Any) -> bool:
+    return _deletes_a_key(value) or _deletes_an_item(value)

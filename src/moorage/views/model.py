@@ -83,6 +83,10 @@ class Setting(Struct, frozen=True, omit_defaults=True):
     """Where a stronger list's items go. With neither word, it replaces the weaker list."""
     unique: bool = False
     """Whether joined lists lose their repeated items."""
+    markup: Literal["", "literal", "refused"] = ""
+    """What `{{ … }}` in a value is: meant as text, or refused since Ansible would compute it."""
+    integer_keys: bool | None = None
+    """Whether Ansible's dialect reads its keys in digits as numbers."""
 
     @property
     def merges(self) -> bool:

@@ -13,6 +13,9 @@ from moorage.views.stored import outputs
 FACTS = "facts"
 """The kind of output that holds each host's facts."""
 
+GROUPS = "groups"
+"""The key of `site` that holds the hosts of each label."""
+
 HOST_KEYS = ("name", "address", "addresses", "labels", "location")
 
 

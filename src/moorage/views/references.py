@@ -7,7 +7,7 @@ from moorage.base.errors import listing, suggest
 from moorage.views.draft import Draft
 from moorage.views.language.scope import LinkError, Missing, Reference
 from moorage.views.model import Template, TranslatorCode
-from moorage.views.records import FACTS, HOST_KEYS, no_such
+from moorage.views.records import FACTS, GROUPS, HOST_KEYS, no_such
 from moorage.views.schema import types_of
 from moorage.views.site_filters.model import code_of
 
@@ -26,7 +26,7 @@ def check_reference(reference: Reference, owner: str, draft: Draft) -> None:
     elif name == "hosts":
         _check_key(name, attribute, draft.new.hosts)
     elif name == "site":
-        _check_key(name, attribute, {"name": None})
+        _check_key(name, attribute, {"name": None, GROUPS: None})
     else:
         _check_setting(owner if name == "self" else name, reference, owner, draft)
 

@@ -12,7 +12,7 @@ from moorage.base.values import Secret, same
 from moorage.store.blobs import Ref, load_all
 from moorage.store.revision import Revision
 from moorage.store.table import Table
-from moorage.views.labels import Labels
+from moorage.views.labels import LABEL, Labels
 from moorage.views.model import SITE, Template, is_public
 
 View = dict[str, Any]
@@ -53,6 +53,20 @@ class Views:
     def hosts(self) -> Table[Host]:
         """The hosts, each with all its labels, the implied ones included."""
         return self.labels.on(self.declared_hosts)
+
+    @cached_property
+    def host_order(self) -> list[str]:
+        from moorage.views.groups import as_declared
+
+        return as_declared(self.revision.intent, "host", self.declared_hosts.whole())
+
+    @cached_property
+    def groups(self) -> dict[str, list[str]]:
+        from moorage.views.groups import as_declared, groups_of
+
+        hosts, declared = self.declared_hosts.whole(), self.labels.declared
+        labels = {name: declared[name] for name in as_declared(self.revision.intent, LABEL, declared)}
+        return groups_of({name: hosts[name].labels for name in self.host_order}, labels)
 
     def changed_hosts(self, other: "Views") -> set[str]:
         if self.labels.declared == other.labels.declared:

@@ -6,14 +6,18 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from msgspec import UNSET
+
 from moorage.base.errors import suggest
-from moorage.base.host import Host
-from moorage.base.values import Pending, same
+from moorage.base.host import LOOPBACK, Host
+from moorage.base.values import Pending, Secret, same
 from moorage.engine.facts import ANSIBLE_FACTS, ANSIBLES, OF_ALL_HOSTS, WITH_NAMES
-from moorage.store.intent import FILES
 from moorage.tasks.dialect import names
+from moorage.tasks.dialect.keys import with_keys_as_meant
+from moorage.views.groups import ALL
 from moorage.views.language.scope import LinkError
-from moorage.views.model import SITE, is_public
+from moorage.views.linklike import TWO_MEANINGS, holds_jinja
+from moorage.views.model import SITE, Setting, is_public
 from moorage.views.records import FACTS
 from moorage.views.stored import ABSENT, Views, outputs
 
@@ -48,6 +52,9 @@ class Inventory:
         self.views = views
         self.component = component
         self._hosts = views.hosts.whole()
+        self._order = views.host_order
+        self._groups = views.groups
+        self._values: dict[tuple[str, str, int], Any] = {}
         self._facts = outputs(views.revision, FACTS)
         self._holders = [name for name in dict.fromkeys((component, names.VARS)) if name in views.templates]
         self._gathering = [name for name in views.templates[component].settings if name.startswith(ANSIBLE_FACTS)]
@@ -60,7 +67,9 @@ class Inventory:
     def _everything(self) -> list[Any]:
         self.views.rows(self._hosts)
         per_host = [[name, self._hosts[name], self._facts.get(name), *self.views_on(name)] for name in self._order]
-        return [self._gathering, self._groups, per_host]
+        settings = [self.views.templates[name].settings for name in self._holders]
+        meanings = [{name: [it.integer_keys, it.markup] for name, it in each.items()} for each in settings]
+        return [self._gathering, list(self._groups), self._groups, self._members, meanings, per_host]
 
     def views_on(self, host: str) -> list[Any]:
         """The component's view there, and that of the inventory's variables. Either may be None."""
@@ -76,7 +85,8 @@ class Inventory:
             if name in extra:
                 return extra[name]
             if name not in names.OF_THE_INVENTORY:
-                value = view[name] if name in view and name[0] != "_" else own.fetch(name)
+                is_own = name in view and name[0] != "_"
+                value = self._value(self.component, name, view[name]) if is_own else own.fetch(name)
                 return self._of_the_play(name) if value is ABSENT else value
             if name == "hostvars":
                 return Variables(self._hostvars, lambda: self._order)
@@ -94,13 +104,13 @@ class Inventory:
         return self._of_host(host, in_hostvars=True) if host in self._hosts else ABSENT
 
     def _of_host(self, host: str, *, in_hostvars: bool) -> Variables:
-        views = [view for view in self.views_on(host) if view]
+        views = {holder: view for holder, view in zip(self._holders, self.views_on(host), strict=True) if view}
 
         def setting(name: str) -> Any:
             name = names.setting_for(name)
-            for view in views:
+            for holder, view in views.items():
                 if view.get(name, ABSENT) is not ABSENT:
-                    return view[name]
+                    return self._value(holder, name, view[name])
             return ABSENT
 
         def fetch(name: Any) -> Any:
@@ -124,7 +134,7 @@ class Inventory:
             return self._fact(host, str(name), in_hostvars) if value is ABSENT else value
 
         def listed() -> list[str]:
-            settings = dict.fromkeys(name for view in views for name in view if is_public(name))
+            settings = dict.fromkeys(name for view in views.values() for name in view if is_public(name))
             return [*settings, "inventory_hostname", "inventory_hostname_short", "group_names", "ansible_host"]
 
         return Variables(fetch, listed)
@@ -154,29 +164,28 @@ class Inventory:
         return _interface(name, value) if isinstance(value, dict) and "device" in value else value
 
     @cached_property
-    def _order(self) -> list[str]:
-        """The hosts as the files declare them, which is how an inventory orders its own. Any others follow."""
-        intent = self.views.revision.intent
-        filed = intent.declared(FILES, "host", Host).whole()
-
-        def place(name: str) -> tuple[Any, ...]:
-            at = intent.place(FILES, "host", name)
-            return name not in filed, at.file, at.line, re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name)
-
-        return sorted(self._hosts, key=place)
-
-    @cached_property
-    def _groups(self) -> dict[str, list[str]]:
-        groups: dict[str, list[str]] = {"all": self._order, "ungrouped": []}
-        for name in self._order:
-            for label in [label for label in self._hosts[name].labels if label != "all"] or ["ungrouped"]:
-                groups.setdefault(label, []).append(name)
-        return groups | {label: [] for label in sorted(self.views.labels.known(())) if label not in groups}
-
-    @cached_property
     def _members(self) -> list[str]:
+        """In the order that Ansible gives a play whose `hosts` says what the placement says."""
         members = set(self.views.members(self.component))
-        return [name for name in self._order if name in members]
+        placement = self.views.templates[self.component].placement
+        if placement and placement.hosts:
+            order = list(dict.fromkeys(placement.hosts))
+        elif placement and (placement.label or placement.pattern == "*"):
+            order = self._groups.get(placement.label or ALL, [])
+        else:
+            order = []
+        return [name for name in dict.fromkeys((*order, *self._order)) if name in members]
+
+    def _value(self, holder: str, name: str, value: Any) -> Any:
+        if type(value) not in (str, dict, list, Secret) or not is_public(name):
+            return value
+        if (key := (holder, name, id(value))) not in self._values:
+            setting = self.views.templates[holder].settings[name]
+            if _is_pasted(setting, value):
+                cure = "to compute it, write 'default_link' or 'link'; to keep it, give the setting 'literal: true'"
+                raise LinkError(f"{holder}.{name} {TWO_MEANINGS}", cure)
+            self._values[key] = with_keys_as_meant(f"{holder}.{name}", value, setting.integer_keys)
+        return self._values[key]
 
     def cure_for(self, path: tuple[Any, ...]) -> str:
         """What to do about a variable, or a key of `hostvars`, that has no value."""
@@ -195,8 +204,16 @@ class Inventory:
         return suggest(name, known, otherwise=f"declare a setting {self.component}.{name}")
 
 
+def _is_pasted(setting: Setting, value: Any) -> bool:
+    """Whether Jinja was given as a value of `vars`. A component in the dialect refuses its own as they are read."""
+    is_made = setting.link is not UNSET or setting.source or setting.output
+    return not setting.markup and not is_made and holds_jinja(value)
+
+
 def _of_the_connection(name: str, host: Host, variable: str) -> Any:
     if variable in ("ansible_host", "ansible_ssh_host"):
+        if host.local and host.address == LOOPBACK and not host.says_loopback:
+            return name
         return Pending(f"the server of {name}") if host.group and not host.address else host.address
     if variable in ("ansible_user", "ansible_ssh_user"):
         return host.ssh.user or ABSENT
