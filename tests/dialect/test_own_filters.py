@@ -55,7 +55,7 @@ def test_links_and_templates_call_them_and_follow_their_code(site, dialect):
 
 def test_one_that_takes_the_context_reads_variables_and_its_secrets_are_tracked(site):
     component(site, "url {{ none | address }}\n").converge()
-    assert site.read("out") == "url https://hunter2@127.0.0.1\n"
+    assert site.read("out") == "url https://hunter2@here\n"
     site.set({"app.token": "hunter3"})
     assert site.plan()["steps"][0]["diff"] == "@@ a <secret> in it changes @@\n"
     [fault] = component(site, "{{ none | address }}", "moorage").faults()

@@ -10,6 +10,7 @@ from moorage.importing.carrying import Carrier
 from moorage.importing.model import Note, Source
 from moorage.importing.sealing import Sealer
 from moorage.loader.discovery import has_site_files
+from moorage.views.groups import ALL
 
 _ELSEWHERE = "import into a new directory, with `moorage -C NEW import …`"
 
@@ -49,7 +50,7 @@ def write_site(source: Source, site: Path, sealer: Sealer) -> Imported:
         tool=source.tool,
         files=sorted(files),
         hosts=len(source.hosts),
-        labels=len(source.labels),
+        labels=len(source.labels.keys() - {ALL}),
         variables=len(variables),
         links=sum(definition.linked for definition in definitions),
         secrets=sum(definition.secret for definition in definitions),
