@@ -187,3 +187,38 @@ def test_a_bad_archive_is_refused_before_anything_is_written(tmp_path, data, rea
     (tmp_path / "archive").write_bytes(data)
     with pytest.raises(Failure, match=reason):
         listing_of(str(tmp_path / "archive"), 0, 1 << 20)
+
+
+def test_a_new_url_must_have_the_old_checksum(box, web):
+    web.pages |= {"/1": b"one", "/2": b"two", "/mirror": b"one"}
+    download(box, f"{web.url}/1", checksum(b"one")).converge()
+    forgotten = download(box, f"{web.url}/2", checksum(b"one"), "mode: '0600'").apply()
+    assert f"has the checksum {checksum(b'two')}" in failure(forgotten)
+    assert (box.read("out/f"), mode(box.path / "out/f")) == ("one", 0o644)
+    assert download(box, f"{web.url}/mirror", checksum(b"one")).apply()["failed"] == 0
+    assert (box.converge(), [path for path, _ in web.asked]) == ([], ["/1", "/2", "/mirror"])
+
+
+def test_a_new_version_keeps_a_copy_of_an_edited_member(box, own_home):
+    unarchive(box, tar(("conf", b"1"), ("app", b"1"))).converge()
+    unarchive(box.write("mine", "out/conf"), tar(("conf", b"2"), ("app", b"2")))
+    summary = box.plan()["steps"][0]["summary"]
+    box.apply()
+    assert box.read("out/conf") == "2"
+    box.destroy()
+    (copy,) = own_home.rglob("edited.*")
+    assert copy.read_text() == "mine" and "changed on the host: conf;" in summary and f"to {copy.parent})" in summary
+
+
+@pytest.mark.parametrize(
+    ("there", "expected"),
+    [("other", [0o750, 0o700, 0o644, 0o644]), ("out/private/other", [0o755, 0o755, 0o600, 0o640])],
+)
+def test_what_an_archive_keeps_private_stays_so(box, tmp_path, there, expected):
+    (tmp_path / "app/private").mkdir(0o700, parents=True)
+    (tmp_path / "app").chmod(0o750)
+    for name in ("private/t", "f"):
+        (tmp_path / "app" / name).touch(0o644)
+    unarchive(box.write("", there), subprocess.check_output(["tar", "-cC", tmp_path, "app"]), "strip_components: 1")
+    assert (box.converge(), box.converge()) == (["app.t"], [])
+    assert [mode(box.path / "out" / name) for name in (".", "private", "private/t", "f")] == expected

@@ -79,3 +79,23 @@ def test_a_large_source_with_a_private_key_is_still_a_secret(box):
 def test_a_piece_that_changes_after_it_was_read_is_refused():
     with pytest.raises(MoorageError, match="has changed since it was read"):
         Ref.deferred(b"before", lambda: b"after").peek()
+
+
+def test_a_copy_is_no_more_open_than_its_source(box):
+    modes = {"private": 0o700, "theirs": 0o700, "shared": 0o640}
+    box.write("", "www/private/t").write("", "www/theirs/t").write("", "www/shared").write("", "out/theirs/other")
+    for name, bits in modes.items():
+        (box.path / "www" / name).chmod(bits)
+    box.tasks(COPY).converge()
+    names = ("private", "private/t", "theirs", "theirs/t", "shared")
+    assert [mode(box.path / "out" / name) for name in names] == [0o700, 0o600, 0o755, 0o600, 0o640]
+    (box.path / "www/private").chmod(0o755)
+    (box.path / "www/shared").chmod(0o604)
+    assert (box.converge(), box.converge()) == (["app.t"], [])
+    assert [mode(box.path / "out" / name) for name in names] == [0o755, 0o644, 0o755, 0o600, 0o604]
+
+
+@pytest.mark.parametrize("path", ["www/out", "www", "alias/out", "."])
+def test_a_copy_into_its_own_source_is_refused(box, path):
+    (box.write("", "www/www/a").path / "alias").symlink_to("www")
+    assert "into its own 'source'" in box.tasks(f"- {{name: t, file: {{path: {path}, source: www}}}}").faults()[0]

@@ -40,4 +40,5 @@ def _contents(site: Path, loaded: Loaded) -> Json:
         if (site / name).is_file():
             contents[name] = read_bytes(site / name, name)
             modes[name] = (site / name).stat().st_mode & 0o777
+            modes |= {str(parent): (site / parent).stat().st_mode & 0o777 for parent in Path(name).parents}
     return {"directory": site.resolve().name or "site", "contents": contents, "modes": modes}

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from moorage.base.errors import InputError, Position, refusal
 from moorage.base.fields import Fields
@@ -18,6 +19,7 @@ from moorage.base.values import Secret
 from moorage.store.blobs import PIECE_BYTES, Ref
 from moorage.tasks.model import Attachment
 from moorage.tasks.remote.declaration import TaskDriver
+from moorage.tasks.remote.file_access import withheld_below, withheld_by
 from moorage.tasks.secrecy import holds_a_private_key
 
 TOP = "."
@@ -59,14 +61,20 @@ def _read_directory(fields: Fields, home: Folder, at: Position) -> Iterator[tupl
     except InputError as error:
         fields.faults.extend(error.faults)
         return
-    yield TOP, Attachment("", _NOTHING, directory=True)
+    withheld = {"": withheld_by(os.stat(home.real(home.name)).st_mode)}
+    yield TOP, Attachment("", _NOTHING, directory=True, withheld=withheld[""], origin=home.name)
     for name, entry in entries:
+        inherited = withheld_below(withheld[posixpath.dirname(name)])
+        mode = entry.stat(follow_symlinks=False).st_mode
         if entry.is_symlink():
             yield name, Attachment("", _NOTHING, link=os.readlink(entry))
         elif entry.is_dir():
-            yield name, Attachment("", _NOTHING, directory=True)
+            withheld[name] = inherited | withheld_by(mode)
+            yield name, Attachment("", _NOTHING, directory=True, withheld=withheld[name])
         elif attachment := _read_file(fields, home, f"./{name}", at, streamed_from=0):
-            yield name, attachment
+            # Whoever cannot read a file cannot run its copy either.
+            unreadable = 0o044 & ~mode
+            yield name, replace(attachment, withheld=inherited | unreadable | unreadable >> 2)
 
 
 def _entries_of(top: str, at: Position) -> list[tuple[str, os.DirEntry[str]]]:

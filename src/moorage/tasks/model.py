@@ -23,6 +23,10 @@ class Attachment(Struct, frozen=True, omit_defaults=True):
     executable: bool = False
     directory: bool = False
     link: str = ""
+    withheld: int = 0
+    """In a directory, the mode bits for reading and entering that the source denies to its group and to others."""
+    origin: str = ""
+    """For the top of a directory, its path from the site's directory."""
 
     @property
     def streamed(self) -> bool:

@@ -1,7 +1,9 @@
 """Tasks that manage several files. Each file is an item of its own, with its own mark, drift and removal."""
 
+import os
 import posixpath
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from moorage.tasks.attachments import TOP, sha256_of
@@ -21,6 +23,17 @@ def parts_of(task: Task, item: "Item") -> list["Item"]:
     return parts or [item]
 
 
+def writes_into_its_source(task: Task, item: "Item", site: Path) -> bool:
+    """On a local host, whether a directory's copy would change the directory."""
+    if TOP not in task.attachments:
+        return False
+    source = Path(os.path.realpath(site / task.attachments[TOP].origin))
+    copy = Path(os.path.realpath(os.path.expanduser(item.args["path"])))
+    if copy.is_relative_to(source):
+        return True
+    return source.is_relative_to(copy) and str(source.relative_to(copy)) in task.attachments
+
+
 def _directory(task: Task, item: "Item") -> Iterator["Item"]:
     assert task.declaration.attached
     source = {task.declaration.attached.key}
@@ -33,6 +46,7 @@ def _directory(task: Task, item: "Item") -> Iterator["Item"]:
         else:
             args = item.args | {"sha256": sha256_of(attachment)}
         args |= {"path": _below(item.args["path"], name), "attachment": name}
+        args |= {"withheld": attachment.withheld} if attachment.withheld else {}
         secret = item.secret if attachment.secret else item.secret - source
         yield item._replace(args=args, secret=secret, label=_below(item.label, name))
 

@@ -17,7 +17,7 @@ from moorage.tasks.attachments import content_of, sha256_of
 from moorage.tasks.dialect.names import SHARED, VARS, setting_for
 from moorage.tasks.model import Task
 from moorage.tasks.names import unseen, written
-from moorage.tasks.parts import parts_of
+from moorage.tasks.parts import parts_of, writes_into_its_source
 from moorage.tasks.remote.declaration import Args, Type
 from moorage.tasks.secrecy import secret_parts
 from moorage.tasks.shapes import Misshapen, checked, completed
@@ -144,7 +144,7 @@ class Renderer:
             for item, suffix in self._each(task):
                 self._scope.item = item
                 if not task.when or self._holds(task):
-                    items += parts_of(task, self._item(task, suffix))
+                    items += self._parts(task, self._item(task, suffix))
             return Rendered(task, items)
         except Withheld as withheld:
             assert isinstance(withheld.value, Pending)
@@ -154,6 +154,12 @@ class Renderer:
         except LinkError as error:
             fault = fault_of(task, self._scope.component, self._key, error)
             return Rendered(task, [], fault=fault, overran=isinstance(error, Overrun))
+
+    def _parts(self, task: Task, item: Item) -> list[Item]:
+        if self._local and writes_into_its_source(task, item, self._base):
+            self._key = "path"
+            raise Misshapen("would put the copy into its own 'source'", "name a directory outside that")
+        return parts_of(task, item)
 
     def _evaluate(self, task: Task, key: str) -> Any:
         self._key = key

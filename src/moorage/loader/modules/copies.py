@@ -57,6 +57,9 @@ def _write(folder: Path, entries: list[Entry]) -> None:
         if {"", ".", "..", ".git"} & set(entry.path.lower().split("/")):
             raise refusal(f"the repository has a file with the unsafe path {entry.path!r}", "remove it there")
         (folder / entry.path).parent.mkdir(parents=True, exist_ok=True)
+    # A copy of a directory is no more open than its source, which the umask must not decide.
+    for directory in (folder, *folder.rglob("*")):
+        directory.chmod(0o755)
     # Links come last, so that nothing is written through one.
     for entry in (it for it in entries if not it.is_link):
         (folder / entry.path).write_bytes(entry.content)

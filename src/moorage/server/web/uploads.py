@@ -26,7 +26,7 @@ class Upload(Fields, frozen=True):
     directory: Name
     contents: Annotated[dict[str, bytes], Meta(max_length=100_000)]
     modes: dict[str, Annotated[int, Meta(ge=0, le=0o777)]] = {}  # noqa: RUF012
-    """They tell whether a task's `source` is executable, and whether it is private."""
+    """They tell whether a task's `source` is executable, and whether it or a directory is private."""
     sources: dict[str, SourceAnswer] | None = None
 
 
@@ -47,6 +47,11 @@ def unpacked(upload: Upload | None) -> Iterator[Path | None]:
                 raise refusal(f"the file {name!r} lies outside what was sent", "name it by a path from the site")
             _write(path, data, name)
             path.chmod(upload.modes.get(name, 0o644) | 0o600)
+            for parent in Path(name).parents:
+                if (directory := Path(os.path.normpath(site / parent))).is_relative_to(
+                    Path(top, "_")
+                ) and directory.is_dir():
+                    directory.chmod(upload.modes.get(str(parent), 0o755) | 0o700)
         yield site
 
 

@@ -11,6 +11,7 @@ from typing import IO, Iterator, NamedTuple
 from moorage.hosts.remote.system import Failure
 
 FILE, DIRECTORY, LINK, HARD_LINK = "file", "directory", "link", "hard link"
+TOP = ""
 _MOST_MEMBERS = 200_000
 _CHUNK = 1 << 20
 _LONGEST_TARGET = 4096
@@ -38,11 +39,11 @@ class Entry(NamedTuple):
 
 
 def members_of(archive: str, strip: int) -> Iterator[Member]:
-    """Names are relative and tidy, less their first `strip` parts."""
+    """Names are relative and tidy, less their first `strip` parts. A directory that has no name left is `TOP`."""
     with open(archive, "rb") as file:
         is_zip = file.read(2) == b"PK" and zipfile.is_zipfile(file)
     for member in _zip_members(archive) if is_zip else _tar_members(archive):
-        if name := _stripped(member.name, strip):
+        if (name := _stripped(member.name, strip)) or member.kind == DIRECTORY:
             target = _stripped(member.target, strip) if member.kind == HARD_LINK else member.target
             # As tar does for a user who is not root, but setuid and setgid go too.
             yield member._replace(name=name, target=target, mode=member.mode & 0o755)
@@ -94,11 +95,18 @@ def parents_of(name: str) -> list[str]:
 
 
 def listing_of(archive: str, strip: int, room: int) -> dict[str, Entry]:
-    """All that unpacking would make, each directory before what is in it. `room` is the most bytes that fit."""
+    """All that unpacking would make, each directory before what is in it. `room` is the most bytes that fit.
+
+    `TOP` is no more open than any of the directories that it stands for.
+    """
     entries: dict[str, Entry] = {}
     sizes: dict[str, int] = {}
     try:
         for member in members_of(archive, strip):
+            if member.name == TOP:
+                earlier = entries.get(TOP, Entry(DIRECTORY, "", 0o755))
+                entries[TOP] = earlier._replace(mode=earlier.mode & member.mode | 0o700)
+                continue
             for parent in parents_of(member.name):
                 if entries.setdefault(parent, Entry(DIRECTORY, "", 0o755)).kind != DIRECTORY:
                     raise _refused(member.name, f"would be written through {parent!r}, which is no directory")

@@ -14,11 +14,20 @@ from typing import Collection, Dict, List
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.files import discard, read_file, replace_file
 from moorage.hosts.remote.system import Failure
-from moorage.tasks.remote.archive_members import DIRECTORY, FILE, HARD_LINK, Entry, listing_of, members_of
+from moorage.tasks.remote.archive_members import (
+    DIRECTORY,
+    FILE,
+    HARD_LINK,
+    TOP,
+    Entry,
+    listing_of,
+    members_of,
+    parents_of,
+)
 from moorage.tasks.remote.archive_tree import Tree
 from moorage.tasks.remote.declaration import COUNT, PATH, Args, Attached, Key, Refused, TaskDriver
 from moorage.tasks.remote.downloads import DOWNLOAD_KEYS, check_download, clear_spool, downloaded, spooled
-from moorage.tasks.remote.file_access import ACCESS_KEYS, id_of
+from moorage.tasks.remote.file_access import ACCESS_KEYS, id_of, withheld_below, withheld_by
 from moorage.tasks.remote.file_removal import make_parent, prune_folders
 from moorage.tasks.remote.task_item import LEAVE, Finding, TaskItem, some_of
 from moorage.tasks.remote.transfer import content_of
@@ -57,9 +66,10 @@ def _look(task_item: TaskItem) -> Finding | None:
     if mark.get("digest") != task_item.digest:
         edited = _edited(tree, manifest)
         for key, other in context.marks.entries.items():
-            if key != task_item.key and isinstance(other, dict) and other.get("path") == tree.top:
+            if key not in task_item.job["staying"] and isinstance(other, dict) and other.get("path") == tree.top:
                 edited += _edited(tree, _read_manifest(context, key))
-        return Finding("unpack", f"it may replace what was changed on the host: {some_of(edited)}" if edited else "")
+        fate = f"each file that the new archive has too is replaced, and first copied to {context.folder}"
+        return Finding("unpack", f"changed on the host: {some_of(edited)}; {fate}" if edited else "")
     changed = [name for name, ours in manifest.items() if tree.entry(name) not in ours or not tree.has_owner(name)]
     changed += [name for name in mark.get("found_there", ()) if not tree.status(name)]
     return Finding("unpack", f"changed on the host: {some_of(changed)}") if changed else None
@@ -75,16 +85,20 @@ def _act(task_item: TaskItem, finding: Finding) -> bool:
             old.setdefault(name, []).extend(entries)
     with spooled(task_item, downloaded(args) if "url" in args else content_of(task_item)) as archive:
         listing = listing_of(archive, args.get("strip_components", 0), _room_at(tree.top))
+        top = listing.pop(TOP, Entry(DIRECTORY, "", 0o755))
         if not listing:
             raise Failure("the archive has nothing to unpack; check it, and 'strip_components'")
         new = _ours_of(tree, listing, old)
+        new = _shielded(new, _exposed(task_item, tree, top, listing, new))
+        if task_item.mark.get("digest") != task_item.digest:
+            _keep_edited(context, tree, {name: old[name] for name in old.keys() & new.keys()}, new)
         found_there = [name for name, entry in listing.items() if name not in new and entry.kind != DIRECTORY]
         task_item.note(path=tree.top, digest="", found_there=found_there)
         _write_manifest(task_item, {**old, **{name: [*old.get(name, ()), entry] for name, entry in new.items()}})
         for key in former:
             discard(_manifest_path(context, key))
         task_item.changing()
-        _make_top(task_item, tree)
+        _make_top(task_item, tree, top.mode)
         _delete(tree, {name: ours for name, ours in old.items() if name not in new})
         _unpack(tree, archive, args.get("strip_components", 0), new)
     _write_manifest(task_item, {name: [entry] for name, entry in new.items()})
@@ -124,10 +138,45 @@ def _holds_others(tree: Tree, directory: str, old: Manifest) -> bool:
     return False
 
 
-def _make_top(task_item: TaskItem, tree: Tree) -> None:
+def _exposed(
+    task_item: TaskItem, tree: Tree, top: Entry, listing: dict[str, Entry], ours: Collection[str]
+) -> dict[str, int]:
+    """For each directory that was there already, the bits that it grants and the archive's withholds."""
+    found = {name: tree.entry(name) for name, entry in listing.items() if entry.kind == DIRECTORY and name not in ours}
+    exposed = {name: withheld_by(listing[name].mode) & entry.mode for name, entry in found.items() if entry}
+    if os.path.isdir(tree.top) and not task_item.mark.get("made_top"):
+        exposed[TOP] = withheld_by(top.mode) & os.stat(tree.top).st_mode
+    return exposed
+
+
+def _shielded(entries: dict[str, Entry], exposed: dict[str, int]) -> dict[str, Entry]:
+    """Others' directories keep their modes. So what we put in one that is too open has to be closed itself."""
+    shielded = {}
+    for name, entry in entries.items():
+        mode = entry.mode
+        for parent in (TOP, *parents_of(name)):
+            mode &= ~withheld_below(exposed.get(parent, 0))
+        shielded[name] = entry._replace(mode=mode)
+    return shielded
+
+
+def _keep_edited(context: Context, tree: Tree, replaced: Manifest, new: dict[str, Entry]) -> None:
+    """Each copy has a mark of its own, which keeps the host's folder from being removed."""
+    for name in _edited(tree, replaced):
+        found = tree.entry(name)
+        if found and found.kind == FILE and not _is_as_left(found, [new[name]]):
+            short = os.fsdecode(os.fsencode(os.path.basename(name))[:100])
+            copy = f"edited.{short}.{found.value[:16]}"
+            context.marks.set(copy, {"copy": copy, "of": os.path.join(tree.top, name)})
+            replace_file(os.path.join(context.folder, copy), tree.chunks(name), 0o600)
+
+
+def _make_top(task_item: TaskItem, tree: Tree, mode: int) -> None:
     if not os.path.isdir(tree.top):
         task_item.note(made_top=True)
         make_parent(task_item.context, os.path.join(tree.top, "_"))
+    if task_item.mark.get("made_top") and withheld_by(mode) and not os.path.islink(tree.top):
+        os.chmod(tree.top, os.stat(tree.top).st_mode & ~withheld_by(mode))
     owner = id_of(task_item.args, "owner"), id_of(task_item.args, "group")
     if task_item.mark.get("made_top") and owner != (-1, -1):
         os.chown(tree.top, *owner, follow_symlinks=False)

@@ -14,7 +14,7 @@ from moorage.tasks.remote.declaration import LINE, PATH, SECONDS, Args, Key, Ref
 from moorage.tasks.remote.file_access import ACCESS_KEYS
 from moorage.tasks.remote.file_state import chunks_of, sha256_of
 from moorage.tasks.remote.files import FILE
-from moorage.tasks.remote.task_item import Finding, TaskItem
+from moorage.tasks.remote.task_item import ADOPT, BLOCKED, Finding, TaskItem
 
 _URL = matching(r"https?://[\w.:\[\]-]+([/?][!-~]*)?", "an http or https URL without a login", "https://HOST/app.tgz")
 _CHECKSUM = matching(r"sha256:[0-9a-fA-F]{64}|sha512:[0-9a-fA-F]{128}", "sha256:HEX or sha512:HEX", "sha256:9f86d0…")
@@ -30,6 +30,8 @@ DOWNLOAD_KEYS = {
 _LONGEST_SILENCE = 30
 _CHUNK = 1 << 20
 _UNKNOWN = "unknown"
+_WRITES = ("create", "update", "replace")
+_VERIFY = "verify"
 
 
 def check_download(args: Args) -> None:
@@ -127,12 +129,41 @@ def _look(task_item: TaskItem) -> Finding | None:
     if args["sha256"] == _UNKNOWN and os.path.isfile(path) and _has_checksum(path, args["checksum"]):
         args["sha256"] = sha256_of(path)
     finding = FILE.look(task_item)
-    return finding and finding._replace(old=None)
+    if finding and finding.action in (*_WRITES, BLOCKED):
+        return finding._replace(old=None)
+    if "url" not in task_item.mark:
+        return finding or Finding(ADOPT)
+    if task_item.mark["url"] == _url_digest(args):
+        return finding
+    details = ["its URL is new, and must have the content that is there", finding.detail if finding else ""]
+    return Finding(_VERIFY, ", ".join(filter(None, details)))
+
+
+def _url_digest(args: Args) -> str:
+    """A URL may hold a token."""
+    return hashlib.sha256(args["url"].encode()).hexdigest()
 
 
 def _act(task_item: TaskItem, finding: Finding) -> bool:
-    if finding.action not in ("create", "update", "replace"):
-        return FILE.act(task_item, finding)
+    if finding.action == _VERIFY:
+        changed = _verify(task_item)
+    elif finding.action in _WRITES:
+        changed = _write(task_item, finding)
+    else:
+        changed = FILE.act(task_item, finding)
+    task_item.note(url=_url_digest(task_item.args))
+    return changed
+
+
+def _verify(task_item: TaskItem) -> bool:
+    """A new URL with the old checksum is a mirror, or else a new version whose checksum was forgotten."""
+    for _ in downloaded(task_item.args):
+        pass
+    finding = FILE.look(task_item)
+    return finding is not None and FILE.act(task_item, finding)
+
+
+def _write(task_item: TaskItem, finding: Finding) -> bool:
     with spooled(task_item, downloaded(task_item.args)) as spool:
         task_item.args["spooled"] = spool
         if task_item.args["sha256"] == _UNKNOWN:

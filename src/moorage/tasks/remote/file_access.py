@@ -23,6 +23,16 @@ VALIDATE = Key(COMMAND, 'A command that must accept the new file, written "%s", 
 _PRIVATE = 0o600
 
 
+def withheld_by(mode: int) -> int:
+    """The bits for reading and entering that a directory with this mode denies to its group and to others."""
+    return 0o055 & ~mode
+
+
+def withheld_below(withheld: int) -> int:
+    """Whoever cannot enter a directory cannot read what is in it either."""
+    return (withheld & 0o011) * 0o5
+
+
 def check_validate(args: Args) -> None:
     if "validate" in args and not any("%s" in word for word in args["validate"]):
         raise Refused("'validate' does not name the file", 'put "%s" where the path goes')
@@ -36,15 +46,23 @@ def mode_for(args: Args, mark: Mark, found: int | None, writing: bool) -> int:
     """`found` is the mode of what is there."""
     if "mode" in args:
         return int(args["mode"])
-    if args["state"] == "directory":
-        return 0o755 if found is None else found
-    mode = 0o644 if found is None else found
+    directory = args["state"] == "directory"
+    mode = (0o755 if directory else 0o644) if found is None else found
+    if found is None or mark.get("created"):
+        mode = _as_open_as_source(mode, args.get("withheld", 0), mark.get("withheld", 0))
+    if directory:
+        return mode
     if holds_a_secret(args) and (found is None or mark.get("created")):
         mode = _PRIVATE | mode & stat.S_IXUSR
     became_executable = writing or mark.get("executable") is False
     if args.get("executable") and became_executable and not mode & 0o111:
         mode |= (mode & 0o444) >> 2
     return mode
+
+
+def _as_open_as_source(mode: int, withheld: int, formerly: int) -> int:
+    usual = 0o755 if mode & stat.S_IXUSR else 0o644
+    return (mode | usual & formerly & ~withheld) & ~withheld
 
 
 def differences(args: Args, mark: Mark, status: os.stat_result, writing: bool) -> list[str]:

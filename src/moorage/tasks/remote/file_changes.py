@@ -46,6 +46,8 @@ def act(task_item: TaskItem, finding: Finding) -> bool:
         _write(task_item, path, action == "create")
     else:
         _make(task_item, path, action == "create")
+    if (withheld := task_item.args.get("withheld", 0)) != task_item.mark.get("withheld", 0):
+        task_item.note(withheld=withheld)
     return True
 
 
