@@ -1,10 +1,13 @@
 """Directories that are copied whole, and sources too large to hold in memory."""
 
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from moorage.base.errors import MoorageError
+from moorage.client.files import _contents
+from moorage.server.web.uploads import Upload, unpacked
 from moorage.store.blobs import Ref
 from tests.apply.support import mode, states
 
@@ -99,3 +102,10 @@ def test_a_copy_is_no_more_open_than_its_source(box):
 def test_a_copy_into_its_own_source_is_refused(box, path):
     (box.write("", "www/www/a").path / "alias").symlink_to("www")
     assert "into its own 'source'" in box.tasks(f"- {{name: t, file: {{path: {path}, source: www}}}}").faults()[0]
+
+
+def test_a_directory_that_is_sent_to_a_server_keeps_its_mode(box):
+    (box.write("", "www/private/t").path / "www/private").chmod(0o700)
+    sent = _contents(box.path, SimpleNamespace(names={"www/private/t"}))
+    with unpacked(Upload(**sent)) as site:
+        assert [mode(site / name) for name in ("www", "www/private")] == [0o755, 0o700]
