@@ -147,6 +147,7 @@ def test_secrets_stay_out_of_plans_and_of_files_that_all_can_read(box):
         (None, "line: {line: x}", "add 'create: true'"),
         (b"a\n" + BEGIN + b"b\n", "block: {content: x}", "are not one pair (line 2)"),
         ("a\n".encode("utf-16"), "line: {line: x}", "is binary or UTF-16"),
+        (b"[s]\ra = 1\r", "ini: {section: s, option: a, value: 2}", "end in CR alone"),
         (b"a\n", "line: {line: x, validate: [grep, -q, y, '%s']}", "was refused, and not put in place"),
     ],
 )

@@ -83,6 +83,8 @@ def read_text_file(path: str) -> TextFile:
         raise Failure(f"{path} is larger than {_LARGEST >> 20} MiB, which is too much to edit by lines")
     if b"\0" in data:
         raise Failure(f"{path} is binary or UTF-16, and cannot be edited by lines; write it whole with a file task")
+    if b"\r" in data and b"\n" not in data:
+        raise Failure(f"the lines of {path} end in CR alone, which most programs read as one line; convert it to LF")
     return TextFile(path, stat.S_IMODE(status.st_mode), data, [line for line, _ in _split(_decoded(data))])
 
 
