@@ -47,6 +47,7 @@ SUITES = {
     ),
     "ceph-simulated": Suite("Random operations, and 4,320 OSDs; no lab", slow("generated_operations", "many_osds")),
     "task-crashes": Suite("A crash at each side effect of tasks", slow("task_crashes")),
+    "kernel-tasks": Suite("sysctl, nftables and a disk's mount through a boot, under QEMU", slow("kernel_tasks")),
     "limits": Suite(
         "Limits, fuzzing and damaged files; no lab", slow("every_limit", "long_fuzzing", "every_flipped_bit")
     ),

@@ -2,8 +2,8 @@
 # and tests/files/test_keys.py compares them with the editor's schema.
 labels: {name: {implies: other}}
 site: {name: x}
-host_defaults: {ssh: {user: x}}
-hosts: {NAME: {ssh: {user: x}}}
+host_defaults: {ssh: {user: x}, sudo_password: {env: X}}
+hosts: {NAME: {ssh: {user: x}, sudo_password: {env: X}}}
 values: [{set: {}}]
 components:
   NAME:
@@ -25,6 +25,16 @@ components:
       - {name: command, command: {run: [x]}}
       - {name: package, package: {names: [x]}}
       - {name: user, user: {name: x}}
+      - {name: group, group: {name: x}}
+      - {name: authorized_key, authorized_key: {user: x, key: x}}
+      - {name: repository, repository: {name: x, url: x, key_file: x}}
+      - {name: unit, unit: {name: x, state: x}}
+      - {name: dropin, dropin: {unit: x, content: x}}
+      - {name: timer, timer: {run: [x], every: 1}}
+      - {name: sysctl, sysctl: {name: x, value: x}}
+      - {name: mount, mount: {path: x, src: x, fstype: x}}
+      - {name: nftables, nftables: {rule: x}}
+      - {name: certificate, certificate: {authority: x}}
       - {name: service, service: {run: [x]}}
       - {name: puppet, puppet: {manifest: x}}
       - {name: ansible, ansible: {playbook: x}}

@@ -16,6 +16,13 @@ class Ssh(msgspec.Struct, frozen=True, omit_defaults=True):
     """A machine's public key. No other is accepted from it. While it is being replaced, a second line has the next."""
 
 
+class SudoPassword(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Where the machine that runs Moorage has the password. The password itself is never stored."""
+
+    env: str = ""
+    file: str = ""
+
+
 class Host(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     address: str
     labels: tuple[str, ...] = ()
@@ -29,6 +36,7 @@ class Host(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """For a machine, its group. Its addresses are learned, and are empty until then."""
     says_loopback: bool = False
     """Whether it is local and gives the address that it would have anyway."""
+    sudo_password: SudoPassword | None = None
 
     def logged_in_as(self, user: str) -> "Host":
         """For a machine, on which every user but root has sudo."""

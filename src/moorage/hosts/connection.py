@@ -21,6 +21,7 @@ from moorage.base.host import Host
 from moorage.hosts.calls import Call, Claim, Reply, Request, Trouble
 from moorage.hosts.shipping import is_remote, source_of, with_imports
 from moorage.hosts.ssh import explained, ssh_to, trouble_in, unattended, was_dropped
+from moorage.hosts.sudo import PROMPT, STARTED, Dialogue, NoPassword
 
 _GREETING = "moorage helper ready"
 _GRACE = 15
@@ -42,11 +43,22 @@ def command_for(host: Host, base: Path, patience: float, keys: Sequence[str] = (
     size = len(_bootstrap())
     python = sys.executable if host.local and host.python == "python3" else host.python
     words = [python, "-ISXutf8", "-c", f"import sys; exec(sys.stdin.buffer.read({size}))"]
-    if host.sudo and not (host.local and os.geteuid() == 0):
+    if needs_password(host):
+        words[-1] = f"import os; os.write(2, b'{STARTED}\\n'); {words[-1]}"
+        words = ["sudo", "-S", "-p", PROMPT, "--", *words]
+    elif _needs_sudo(host):
         words = ["sudo", "-n", "--", *words]
     if host.local:
         return words
     return [*ssh_to(host, base, [*unattended(patience), *keys]), shlex.join(words)]
+
+
+def _needs_sudo(host: Host) -> bool:
+    return host.sudo and not (host.local and os.geteuid() == 0)
+
+
+def needs_password(host: Host) -> bool:
+    return _needs_sudo(host) and host.sudo_password is not None
 
 
 def _bootstrap() -> bytes:
@@ -56,10 +68,14 @@ def _bootstrap() -> bytes:
 class Connection:
     def __init__(self, words: list[str], names: tuple[str, str], patience: float, stopping: threading.Event) -> None:
         self.contended = False
+        self.sudo: Dialogue | None = None
+        """Set this before the first batch, if the command was made for a host that `needs_password`."""
         self._names, self._patience, self._stopping = names, patience, stopping
         self._open(words)
 
     def _open(self, words: list[str]) -> None:
+        if self.sudo:
+            self.sudo.restart()
         self._words = words
         self._loaded: set[str] = set()
         self._outdated = False
@@ -151,7 +167,7 @@ class Connection:
         if call.supply and line.startswith(b"fetch ") and not self._outgoing:
             try:
                 data = call.supply(line.removeprefix(b"fetch ").decode())
-            except (LookupError, ValueError):
+            except (LookupError, ValueError, msgspec.DecodeError):
                 return False
             except MoorageError as error:
                 self._outgoing += msgspec.json.encode(str(error)) + b"\n"
@@ -198,7 +214,7 @@ class Connection:
         for descriptor in (self._out, self._err):
             if descriptor >= 0:
                 poll.register(descriptor, select.POLLIN)
-        if self._outgoing:
+        if self._outgoing and (not self.sudo or self.sudo.is_over):
             poll.register(self._in, select.POLLOUT)
         ready = dict(poll.poll(200))
         if self._err in ready:
@@ -222,10 +238,16 @@ class Connection:
         self._errors = (self._errors + chunk)[-8192:]
         if not chunk:
             self._err = -1
+        elif self.sudo and not self.sudo.is_over:
+            try:
+                with suppress(BrokenPipeError):
+                    os.write(self._in, self.sudo.answer(chunk))
+            except NoPassword as error:
+                raise Lost(str(error), Trouble.SUDO) from None
 
     def _lost(self, what: str) -> Lost:
         """What a login printed can be a cause only if the helper never started."""
-        errors = self._errors.rpartition(_GREETING.encode())[2].strip()
+        errors = self._errors.rpartition(_GREETING.encode())[2].replace(PROMPT.encode(), b"").strip()
         printed = b"" if self._greeted else self._incoming[-8192:].strip() or self._noise
         text = (errors or printed).decode(errors="replace").strip()
         return Lost(what + explained(text), trouble_in(text))

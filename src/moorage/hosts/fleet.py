@@ -11,9 +11,10 @@ from pathlib import Path
 
 from moorage.base.host import Host
 from moorage.hosts.calls import Call, Claim, Here, Reply, Request
-from moorage.hosts.connection import Connection, Lost, command_for
+from moorage.hosts.connection import Connection, Lost, command_for, needs_password
 from moorage.hosts.here import perform
 from moorage.hosts.keys import MachineKeys
+from moorage.hosts.sudo import Dialogue
 
 PARALLEL = 32
 PATIENCE = 30.0
@@ -149,7 +150,10 @@ class Fleet:
         if not host.address:
             raise Lost("it has no server yet; run `moorage apply`")
         words = command_for(host, self._base, patience, self._keys.options(host))
-        return Connection(words, (self._site, name), patience, self._stopping)
+        connection = Connection(words, (self._site, name), patience, self._stopping)
+        if host.sudo_password and needs_password(host):
+            connection.sudo = Dialogue(host.sudo_password, self._base)
+        return connection
 
     def _ssh_probe(self, name: str, host: Host, call: Call) -> Reply:
         try:

@@ -18,7 +18,8 @@ _CURES = {
     "Too many authentication failures": "name its key in your SSH configuration, with IdentityFile and IdentitiesOnly",
     "must have a tty": "take requiretty out of the host's sudoers",
     # The second is how sudo-rs says it.
-    "password is required|interactive authentication is required|sudoers": "let this user run sudo without a password",
+    "(password|authentication) is required": "let this user run sudo without a password, or set sudo_password",
+    "sudoers": "let this user run sudo",
     "Password change required": "renew this user's password, which has expired",
     "bad configuration options|Bad owner or permissions": "mend your SSH configuration",
     "exchange_identification": "check the port, and whether sshd's MaxStartups or PerSourcePenalties turn us away",

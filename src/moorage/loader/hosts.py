@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from moorage.base.errors import MissingSshConfig
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
-from moorage.base.host import LOOPBACK, Host, Ssh
+from moorage.base.host import LOOPBACK, Host, Ssh, SudoPassword
 from moorage.base.keys import Boolean, Child, Choice, Integer, Matching, Names, Section, Text, Texts
 
 WORD = re.compile(r"\w[\w.:/=+@-]{0,252}", re.ASCII)
@@ -26,6 +26,11 @@ class SshKeys(Section):
     config = Text("A configuration file for ssh, in place of your own")
 
 
+class SudoPasswordKeys(Section):
+    env = Text("An environment variable that holds it")
+    file = Text("A file on this machine that holds it")
+
+
 class HostDefaultsKeys(Section):
     addresses = Texts("Further addresses, by the name of their network")
     labels = Names("Labels, by which placements and values select hosts")
@@ -33,6 +38,7 @@ class HostDefaultsKeys(Section):
     connection = Choice("How it is reached: over SSH, or as this machine", ("ssh", "local"))
     ssh = Child("How to log in", SshKeys)
     sudo = Boolean("Whether to become root with sudo")
+    sudo_password = Child("Where this machine has the password that sudo asks for", SudoPasswordKeys)
     python = Text("The path of its Python")
 
 
@@ -74,6 +80,9 @@ class HostReader:
                 given["local"] = value == "local"
             elif key == "ssh":
                 given[key] = self._read_ssh(base.ssh, value)
+            elif key == "sudo_password":
+                given[key] = self._read_sudo_password(value)
+                given.setdefault("sudo", True)
             elif key in fields:
                 given[key] = value
         return replace(base, **given)
@@ -92,6 +101,11 @@ class HostReader:
         if key and labels and len(fields.faults) == faults_before:
             self._labels[key] = labels
         return labels
+
+    def _read_sudo_password(self, keys: SudoPasswordKeys) -> SudoPassword:
+        if bool(keys.env) == bool(keys.file):
+            keys.faults.add(keys.at, "'sudo_password' needs 'env' or 'file'", "write it as in {env: SUDO_PASSWORD}")
+        return SudoPassword(keys.env, keys.file and self._site.beside(keys.at.file).locate(keys.file))
 
     def _read_ssh(self, base: Ssh, ssh: SshKeys) -> Ssh:
         config = base.config

@@ -22,7 +22,7 @@ from moorage.views.validation import schema_problem
 ORIGINS = ("default", "link", "default_link", "generate", "from", "output")
 """The keys that say where a setting's value comes from. A setting has at most one."""
 _SOURCES = ("env", "file", "encrypted", "command", "url")
-_GENERATORS = ("password", "uuid")
+_GENERATORS = ("password", "uuid", "authority")
 _MERGES = ("replace", "deep", "append", "prepend", "unique")
 _FORMATS = ("text", "json")
 
@@ -55,7 +55,7 @@ class SettingKeys(SchemaKeys):
     default = Raw("Its value where nothing else gives one")
     link = Raw("Computes it from others' settings, in Jinja's syntax")
     default_link = Raw("Computes its value where nothing else gives one, in Jinja's syntax")
-    generate = TextOrChild("Makes it once, at random: password or uuid", GenerateKeys)
+    generate = TextOrChild("Makes it once, at random: password, uuid or authority", GenerateKeys)
     from_ = Child("Fetches it from outside before each plan", SourceKeys)
     output = Child("Takes it from what one of the component's commands prints", OutputKeys)
     secret = Boolean("Encrypts it at rest and masks it, with all that is computed from it")
@@ -131,7 +131,7 @@ def _is_encrypted(origin: SettingKeys) -> bool:
 
 
 def _is_secret(layers: list[SettingKeys], origin: SettingKeys) -> bool:
-    """A generated password is secret by default, and so is a value that replaces one."""
+    """A generated password or authority is secret by default, and so is a value that replaces one."""
     generated = [_read_generate(layer) for layer in layers if "generate" in layer]
     layer = _last_with(layers, "secret")
     if _is_encrypted(origin):
@@ -140,7 +140,7 @@ def _is_secret(layers: list[SettingKeys], origin: SettingKeys) -> bool:
         return True
     if "secret" in layer:
         return layer.secret
-    return any(each.kind == "password" for each in generated)
+    return any(each.kind in ("password", "authority") for each in generated)
 
 
 def _is_optional(layers: list[SettingKeys]) -> bool:

@@ -8,7 +8,8 @@ from moorage.engine.protocol import PlanContext, Target
 from moorage.hosts.remote.marks import FILE_PREFIX
 from moorage.tasks.jobs import Jobs, key_by_name
 from moorage.tasks.observing import Observed
-from moorage.tasks.remote.task_item import LEAVE
+from moorage.tasks.remote.registry import driver_of_mark
+from moorage.tasks.remote.task_item import LEAVE, Finding
 from moorage.tasks.removal import Marks, fate_of, keeps_running
 from moorage.tasks.rendering import Rendered
 
@@ -58,6 +59,7 @@ class Grants:
             found = dict.fromkeys(lost, self._whole)
             if lost:
                 self.stranded[host] = sorted({mark["task"] for mark in lost.values()})
+            found |= self._of_tasks(visible)
         return found | self._elsewhere(host, visible)
 
     def for_abandoning(self, host: str) -> Target | None:
@@ -69,6 +71,15 @@ class Grants:
             return None
         leaving = self._context.presence.leaving.get(host)
         return leaving.target if leaving else Target(host, f"host {host}")
+
+    def _of_tasks(self, visible: Marks) -> dict[str, Target]:
+        """The grants for marks whose driver asks for one, as for a key or a mount."""
+        found = {}
+        for key, mark in visible.items():
+            driver, fate = driver_of_mark(mark), fate_of(mark)
+            if driver and driver.removal_needs_grant and fate and fate.action != LEAVE:
+                found[key] = Target(f"{self._component}.{mark['task']}", f"task {mark['component']}.{mark['task']}")
+        return found
 
     def _as_a_whole(self, gone: Marks, visible: Marks) -> dict[str, Target]:
         """The grants for a whole component. Forgetting that a command ran needs one too, since it would run again."""
@@ -126,6 +137,15 @@ class Grants:
             return True
         files = (each for each in self._tasks_on(host) if each.task.declaration.writes_file)
         return any(item.label == label for each in files for item in each.items)
+
+
+def destruction(jobs: Jobs, component: str, rendered: Rendered, findings: list[Finding | None]) -> Target | None:
+    """The grant that a task needs for what it is about to do. It is bound to the items that need it."""
+    labels = [item.label for item, found in zip(rendered.items, findings, strict=True) if found and found.needs_grant]
+    name = rendered.task.name
+    return (
+        Target(f"{component}.{name}", f"task {jobs.names[component]}.{name}: {', '.join(labels)}") if labels else None
+    )
 
 
 def _start_of(key: str, label: str) -> str:

@@ -1,10 +1,11 @@
 """Tasks as they are sent to hosts: which go where, under which marks, and watching what."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
+from msgspec import Struct, json
 from msgspec.structs import replace
 
 from moorage.base.values import MASK, shown
@@ -47,6 +48,17 @@ def key_by_name(driver: str, component: str, task: str) -> str:
 def with_drivers(call: Call, tasks: Iterable[Rendered]) -> Call:
     """The call, sent along with these tasks' drivers, so that the host need not ask for them."""
     return replace(call, modules=tuple({module_of(each.task.driver): None for each in tasks}))
+
+
+class _Answers(Struct, frozen=True):
+    """Passes an item's question to its driver's `supply`, with the item's arguments."""
+
+    supply: Callable[[dict[str, Any], str], bytes]
+    args: dict[str, dict[str, Any]]
+
+    def __call__(self, question: str) -> bytes:
+        key, text = json.decode(question, type=tuple[str, str])
+        return self.supply(self.args[key], text)
 
 
 class Jobs:
@@ -210,6 +222,9 @@ class Jobs:
         job = self.job(component, host, rendered, stamps) | more
         timeout += _SECONDS_FOR_A_BLOCK * sum(item["args"].get("blocks", 0) for item in job["items"])
         call = with_drivers(host_call(remote_jobs.act, timeout)(job=job), [rendered])
+        if supply := rendered.task.declaration.supply:
+            args = {self.key(component, rendered, item): item.args for item in rendered.items}
+            return replace(call, supply=_Answers(supply, args))
         return replace(call, supply=Blocks(rendered.task.attachments)) if rendered.task.attachments else call
 
     def inheritance(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str]) -> Call:
@@ -220,7 +235,8 @@ class Jobs:
 def _args(rendered: Rendered, item: Item, *, content: bool) -> dict[str, Any]:
     """An item's arguments as they are sent. A look needs no `content` for a whole file."""
     driver, attachments = rendered.task.declaration, rendered.task.attachments
-    args = dict(item.args)
+    withheld = [name for name, key in driver.keys.items() if key.on_controller]
+    args = {name: value for name, value in item.args.items() if name not in withheld}
     if item.secret:
         args["holds_secret"] = True
     if driver.writes_file:

@@ -19,7 +19,10 @@ def parts_of(task: Task, item: "Item") -> list["Item"]:
     if TOP in task.attachments:
         return list(_directory(task, item))
     keys = [key for key in task.declaration.part_keys if key in item.args]
-    parts = [item._replace(args=item.args | {"part": key}, label=str(item.shown[key])) for key in keys]
+    parts = [
+        item._replace(args=item.args | {"part": key, "path": item.args[key]}, label=str(item.shown[key]))
+        for key in keys
+    ]
     return parts or [item]
 
 

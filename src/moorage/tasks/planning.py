@@ -11,7 +11,7 @@ from moorage.engine.reasons import Obstacle, Wait
 from moorage.store.table import REMOVED
 from moorage.tasks.diffs import described
 from moorage.tasks.disruption import left_out
-from moorage.tasks.grants import Grants
+from moorage.tasks.grants import Grants, destruction
 from moorage.tasks.jobs import Jobs
 from moorage.tasks.model import Task
 from moorage.tasks.observing import Observed
@@ -186,15 +186,19 @@ class Planner:
         if printed.problem and not visible and not refresh:
             return step.blocked_by(printed.problem)
         if blocked := next((found for found in findings if found and found.action == BLOCKED), None):
-            return replace(step, summary=rendered.items[0].label, blocked=Obstacle(blocked.detail))
+            label = rendered.items[findings.index(blocked)].label
+            return replace(step, summary=label, blocked=Obstacle(blocked.detail))
         marks = self._marks(component, host, rendered)
         foreign = any(mark and (mark["component"], mark["task"]) != (jobs.names[component], name) for mark in marks)
         if not (any(findings) or after_change or refresh or foreign):
             return None
         follows = tuple(watch[1:] for watch in task.watches if watch[1] != component)
+        target = destruction(jobs, component, rendered, findings)
         leaving = self._leaving(component, host, task) if task.declaration.takes_over else []
-        call = jobs.call(component, host, rendered, stamps, refresh=refresh or retry, leaving=leaving)
-        step = replace(step, call=call, timing=Follows(follows) if follows else None)
+        call = jobs.call(
+            component, host, rendered, stamps, refresh=refresh or retry, leaving=leaving, granted=bool(target)
+        )
+        step = replace(step, call=call, destroys=target, timing=Follows(follows) if follows else None)
         if not visible:
             return replace(step, summary=rendered.items[0].label, quiet=True)
         return replace(

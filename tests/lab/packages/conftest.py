@@ -12,7 +12,7 @@ _RESET = f"""
 set -e
 systemctl stop ceph-mon@fake.service || true
 rm -rf "$(rpm --eval '%_dbpath')" /var/cache/dnf /var/cache/libdnf5 /var/lib/dnf /usr/lib/sysimage/libdnf5
-rm -rf /etc/yum.repos.d /etc/pki/rpm-gpg /etc/apt/*/moorage-ceph.* /etc/apt/sources.list.d/own.list /var/lib/ceph
+rm -rf /etc/yum.repos.d /etc/pki/rpm-gpg /etc/apt/*/moorage* /etc/apt/sources.list.d/own.list /var/lib/ceph
 dpkg --purge fake-backup ceph-mon ceph-common
 ln -sf /usr/lib/os-release /etc/os-release
 mkdir /etc/yum.repos.d
@@ -29,7 +29,7 @@ _SYSTEMS = {"dnf": "bookworm", "dnf5": "forky"}
 
 class Host:
     def __init__(self, lab, helper, site):
-        self.lab, self.ceph, self._site = lab, helper, site
+        self.lab, self.ceph, self.site = lab, helper, site
 
     def sh(self, command):
         return self.lab.ssh("h1", command).stdout
@@ -38,12 +38,11 @@ class Host:
         listing = self.sh("rpm --query --all --queryformat '%{NAME}-%{VERSION}\\n'").split()
         return sorted(it for it in listing if not it.startswith(("gpg-pubkey", "fake-release")))
 
-    def task(self, keys):
-        """Apply a site with one `package` task. The result is its step, or None if it had nothing to do."""
-        self._site.write(
-            f"components: {{p: {{placement: {{hosts: [h1]}}, tasks: [{{name: t, package: {{{keys}}}}}]}}}}"
-        )
-        return next(iter(self._site.apply()["steps"]), None)
+    def task(self, keys, driver="package"):
+        """Apply a site with one task. The result is its step, or None if it had nothing to do."""
+        task = f"{{name: t, {driver}: {{{keys}}}}}"
+        self.site.write(f"components: {{p: {{placement: {{hosts: [h1]}}, tasks: [{task}]}}}}")
+        return next(iter(self.site.apply()["steps"]), None)
 
     def repository(self, url, key="signer", **more):
         return {

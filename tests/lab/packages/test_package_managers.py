@@ -1,9 +1,13 @@
 """`package` tasks and Ceph's packages, through real apt and real dnf. The packages are fakes."""
 
+import base64
+import subprocess
 import time
 
 import pytest
 
+from lab.hostlab import repository
+from tests.crashes.support import failure
 from tests.lab.packages.fakes import FOLDER, LONG_NAME
 from tests.lab.packages.helper import Refused
 
@@ -167,3 +171,63 @@ def test_apt_upgrades_ceph_unless_that_removes_what_was_installed_on_purpose(deb
     debian.sh("apt-mark auto fake-backup")
     assert debian.ceph.upgrade("19")
     assert debian.ceph.look()["version"] == "19.2.3-1fake"
+
+
+def with_repository(host, keys, *tasks, key="cat signer.asc"):
+    """A site with a `repository` task, whose key is what a command prints, and further tasks."""
+    (host.site.path / "key").write_bytes(base64.b64decode(host.sh(f"cd {FOLDER} && {key} | base64")))
+    listed = ", ".join([f"{{name: r, repository: {{name: fakes, key_file: key, {keys}}}}}", *tasks])
+    return host.site.write(f"components: {{p: {{placement: {{hosts: [h1]}}, tasks: [{listed}]}}}}")
+
+
+def test_apt_takes_a_repository_holds_a_package_and_upgrades_it(debian):
+    source = f"url: 'file://{FOLDER}/debs', suite: fake"
+    files = "ls /etc/apt/sources.list.d /etc/apt/keyrings | grep moorage || true"
+    assert "cannot use the repository" in failure(with_repository(debian, source, key="cat stranger.asc").apply())
+    assert debian.sh(files) == ""
+
+    held = "{name: t, package: {names: [ceph-common=19.2.1-1fake], hold: true}}"
+    site = with_repository(debian, source, held, key="gpg --dearmor < signer.asc")
+    assert site.converge() == ["p.r", "p.t"]
+    debian.sh("apt-mark unhold ceph-common; echo >> /etc/apt/sources.list.d/moorage.fakes.sources")
+    assert [step["action"] for step in site.apply()["steps"]] == ["update", "hold"]
+    assert debian.sh("apt-mark showhold") == "ceph-common\n"
+
+    site.edit("ceph-common=19.2.1-1fake], hold: true", "ceph-common], state: latest")
+    step = site.apply()["steps"][0]
+    assert (step["state"], step["summary"]) == ("changed", "ceph-common (ceph-common 19.2.1-1fake -> 19.2.3-1fake)"), (
+        step
+    )
+    site.edit("state: latest", "hold: true")
+    assert site.converge() == ["p.t"]
+    site.destroy()
+    assert debian.sh(f"apt-mark showhold; {files}; dpkg-query -W ceph-common") == "ceph-common\t19.2.3-1fake\n"
+
+
+def test_dnf_holds_a_package(enterprise, tmp_path):
+    if "dnf5" not in enterprise.sh("dnf --version 2>&1 || dnf5 --version"):
+        assert "versionlock" in enterprise.task("names: [fake-lib=1.0], hold: true")["reason"]
+        repository.download(tmp_path / "debs", "bookworm", ("dnf-plugins-core",))
+        subprocess.run(["scp", "-qrF", enterprise.lab.ssh_config, tmp_path / "debs", "h1:/tmp"], check=True, timeout=60)
+        enterprise.sh(
+            "dpkg --fsys-tarfile /tmp/debs/*.deb | tar -xC / --wildcards './etc/*versionlock*' '*/versionlock.py'"
+        )
+    upgrade = "$(command -v dnf || command -v dnf5) --assumeyes upgrade"
+    assert enterprise.task("names: [fake-lib=1.0], hold: true")["state"] == "changed"
+    enterprise.sh(upgrade)
+    assert enterprise.rpms() == ["fake-lib-1.0"]
+    assert enterprise.task("names: [fake-lib]")["action"] == "unhold"
+    enterprise.sh(upgrade)
+    assert enterprise.rpms() == ["fake-lib-2.0"]
+
+
+def test_dnf_takes_a_repository_and_upgrades_a_package(enterprise):
+    source = f"url: 'file://{FOLDER}/{CEPH_RPMS}'"
+    assert "cannot use the repository" in failure(with_repository(enterprise, "url: 'file:///nowhere'").apply())
+    task = "{name: t, package: {names: [librados2=18.2.4]}}"
+    site = with_repository(enterprise, source, task, key="gpg --dearmor < signer.asc")
+    assert site.converge() == ["p.r", "p.t"]
+    site.edit("librados2=18.2.4]", "librados2], state: latest")
+    assert site.converge() == ["p.t"] and "librados2-20.2.0" in enterprise.rpms()
+    site.destroy()
+    assert enterprise.sh("ls /etc/yum.repos.d /etc/pki/rpm-gpg | grep moorage || true") == ""

@@ -106,6 +106,23 @@ class Apt(PackageManager):
                 trouble = f"fetching apt's lists: {failure}"
             return Offers(read_offered(_apt_cache([*options, *show])), trouble)
 
+    def upgrades(self, names: Sequence[str]) -> dict[str, str]:
+        with _private_lists("", None, seeded=True) as options:
+            if trouble := _complaints(_apt_get([*options, *_NO_CACHE_FILES, "update"], PREVIEW_TIMEOUT)):
+                raise Failure("apt cannot fetch all its lists, so the newest versions are unknown", trouble)
+            request = Request([Wanted(name) for name in names])
+            ran = _apt_get([*options, *_NO_CACHE_FILES, "--simulate", *_install_words(request)], PREVIEW_TIMEOUT)
+        if ran.status:
+            raise Unsolvable(f"apt cannot upgrade {request}", ran.output)
+        installs = {name.partition(":")[0]: version for name, version in read_simulation(ran.stdout)[0].items()}
+        return {name: installs[name] for name in names if name in installs}
+
+    def held(self) -> list[str]:
+        return [name.partition(":")[0] for name in run(["apt-mark", "showhold"]).stdout.split()]
+
+    def hold(self, names: Sequence[str], held: bool) -> None:
+        run(["apt-mark", _EXACT_NAMES, "hold" if held else "unhold", "--", *names], env=_ENVIRONMENT)
+
     def repository_files(self, label: str, repository: Repository | None) -> dict[str, bytes | None]:
         return _repository_files(f"/etc/apt/keyrings/{label}.asc", f"{_SOURCES}/{label}.sources", repository)
 
@@ -244,8 +261,12 @@ def _has_all_lists() -> bool:
 
 
 @contextmanager
-def _private_lists(label: str, repository: Repository | None) -> Iterator[list[str]]:
-    """Options for an apt that has the host's sources and this one, and keeps its lists in a temporary folder."""
+def _private_lists(label: str, repository: Repository | None, seeded: bool = False) -> Iterator[list[str]]:
+    """Options for an apt that has the host's sources and this one, and keeps its lists in a temporary folder.
+
+    If `seeded`, it starts with copies of the host's lists, and so fetches only what has changed.
+    """
+    import shutil
     import tempfile
 
     with tempfile.TemporaryDirectory(prefix="moorage-apt-") as folder:
@@ -253,6 +274,8 @@ def _private_lists(label: str, repository: Repository | None) -> Iterator[list[s
         os.chmod(folder, 0o711)
         make_folder(f"{folder}/lists/partial")
         make_folder(f"{folder}/sources")
+        for path in glob.glob("/var/lib/apt/lists/*_*") if seeded else ():
+            shutil.copy2(path, f"{folder}/lists")
         for path in glob.glob(f"{_SOURCES}/*"):
             if path != f"{_SOURCES}/{label}.sources":
                 os.symlink(path, f"{folder}/sources/{os.path.basename(path)}")

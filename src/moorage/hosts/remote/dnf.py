@@ -13,6 +13,7 @@ from moorage.hosts.remote.dnf_formats import (
     exact_spec,
     read_packages,
     read_table,
+    read_version_locks,
     repo_file,
     satisfies,
     skipped_repositories,
@@ -91,6 +92,24 @@ class Dnf(PackageManager):
                 return Offers([], f"fetching dnf's lists: {failure}")
             return Offers(read_packages(fetched.stdout), _complaints(fetched))
 
+    def upgrades(self, names: Sequence[str]) -> dict[str, str]:
+        import tempfile
+
+        with tempfile.TemporaryDirectory(prefix="moorage-dnf-") as folder:
+            options = [f"--setopt=logdir={folder}", f"--setopt=persistdir={folder}", *_private_lists(folder, "", None)]
+            query = ["repoquery", "--upgrades", "--queryformat", OFFERED_FORMAT, *names]
+            ran = _dnf([*options, "--assumeyes", *query], PREVIEW_TIMEOUT)
+        if trouble := _complaints(ran):
+            raise Failure("dnf cannot fetch all its lists, so the newest versions are unknown", trouble)
+        offered = sorted(read_packages(ran.stdout), key=lambda it: version_key(it.version))
+        return {it.name: it.version for it in offered if it.name in names}
+
+    def held(self) -> list[str]:
+        return read_version_locks(_versionlock(["list"]))
+
+    def hold(self, names: Sequence[str], held: bool) -> None:
+        _versionlock(["add" if held else "delete", *names])
+
     def repository_files(self, label: str, repository: Repository | None) -> dict[str, bytes | None]:
         return _repository_files(label, f"/etc/pki/rpm-gpg/RPM-GPG-KEY-{label}", _REPOS, repository)
 
@@ -163,6 +182,15 @@ def _dnf(words: list[str], timeout: float = TIMEOUT, environment: dict[str, str]
         if not ran.status or not any(text in ran.output for text in _LOCKED):
             return ran
     raise Failure(f"another program has held rpm's lock for {_LOCK_TIMEOUT} s; wait for it to end", ran.stderr)
+
+
+def _versionlock(words: list[str]) -> str:
+    """dnf5 has this command built in."""
+    ran = _dnf(["--quiet", "versionlock", *words], FETCH_TIMEOUT)
+    if ran.status:
+        cure = "with dnf 4, install python3-dnf-plugin-versionlock with a task before this one"
+        raise Failure(f"`dnf versionlock {words[0]}` failed; {cure}", ran.output)
+    return ran.stdout
 
 
 def _query(names: Sequence[str]) -> list[str]:

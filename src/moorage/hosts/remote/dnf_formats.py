@@ -100,6 +100,12 @@ def _rows(body: str) -> Iterator[tuple[str, list[str]]]:
                 yield heading, words
 
 
+def read_version_locks(listing: str) -> list[str]:
+    """dnf 4 lists a lock as NAME-EPOCH:VERSION-RELEASE.*, and dnf5 as a paragraph."""
+    found = re.findall(r"^(?:(\w\S*)-\d+:\S+|Package name: (\S+))$", listing, re.MULTILINE)
+    return [old or new for old, new in found]
+
+
 def skipped_repositories(warnings: str) -> list[str]:
     """But for those that `repo_file` adds in case they exist."""
     names = ", ".join(re.findall(r"^Ignoring repositories: (.*)$", warnings, re.MULTILINE)).split(", ")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 import json
 import os
 from typing import Any
@@ -13,12 +14,15 @@ from moorage.hosts.remote.programs import run, which
 
 def gather(context: Context) -> dict[str, Any]:
     memory = read_pairs("/proc/meminfo", ":").get("MemTotal", "0").split()[0]
+    interfaces = _interfaces()
     return {
         "system": _system(),
         "processors": {"count": os.cpu_count() or 0, "model": read_pairs("/proc/cpuinfo", ":").get("model name", "")},
         "memory": {"bytes": int(memory) << 10, "mib": int(memory) >> 10},
         "disks": [_disk(name) for name in _listed("/sys/block") if _is_disk(name)],
-        "interfaces": _interfaces(),
+        "interfaces": interfaces,
+        "default_ipv4": default_route(_routes("-4"), interfaces, ipv6=False),
+        "default_ipv6": default_route(_routes("-6"), interfaces, ipv6=True),
     }
 
 
@@ -82,3 +86,23 @@ def _interfaces() -> dict[str, Any]:
         }
         for name in interface_names()
     }
+
+
+def _routes(family: str) -> list[dict[str, Any]]:
+    listing = run(["ip", "-json", family, "route", "show", "default"], check=False).stdout if which("ip") else ""
+    return list(json.loads(listing or "[]"))
+
+
+def default_route(routes: list[dict[str, Any]], interfaces: dict[str, Any], ipv6: bool) -> dict[str, str]:
+    """The default route with the lowest metric, and the host's address on it. Empty if there is none."""
+    usable = [it for it in routes if it.get("type", "unicast") == "unicast" and "linkdown" not in it.get("flags", ())]
+    if not usable:
+        return {}
+    route = min(usable, key=lambda it: it.get("metric", 0))
+    hop = (route.get("nexthops") or [route])[0]
+    name, gateway = hop.get("dev", ""), hop.get("gateway") or hop.get("via", {}).get("host", "")
+    addresses = map(ipaddress.ip_interface, interfaces.get(name, {}).get("addresses", ()))
+    own = [it for it in addresses if (it.version == 6) == ipv6]
+    near = [it for it in own if gateway and ipaddress.ip_address(gateway) in it.network]
+    address = route.get("prefsrc") or next((str(it.ip) for it in (*near, *own)), "")
+    return {"interface": name, "gateway": gateway, "address": address}

@@ -136,6 +136,17 @@ class PackageManager:
         """What would be on offer with this repository set, or removed. Nothing on the host changes."""
         raise NotImplementedError
 
+    def upgrades(self, names: Sequence[str]) -> dict[str, str]:
+        """The newer version that each installed package would get, by fresh lists. Nothing on the host changes."""
+        raise NotImplementedError
+
+    def held(self) -> list[str]:
+        """The names of the packages that are kept at their versions."""
+        raise NotImplementedError
+
+    def hold(self, names: Sequence[str], held: bool) -> None:
+        raise NotImplementedError
+
     def repository_files(self, label: str, repository: Repository | None) -> dict[str, bytes | None]:
         """The content of the key's file and then of the source's. `None` is a file that must not exist."""
         raise NotImplementedError

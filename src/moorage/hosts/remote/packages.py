@@ -18,7 +18,7 @@ from moorage.hosts.remote.package_manager import (
     listed,
     os_release,
 )
-from moorage.hosts.remote.system import Failure
+from moorage.hosts.remote.system import Failure, require_root
 
 MANAGERS: tuple[PackageManager, ...] = (
     Apt(),
@@ -68,7 +68,7 @@ def install(names: list[str]) -> bool:
     request = Request([Wanted.parse(name) for name in missing(names)])
     if not request.wanted:
         return False
-    _require_root()
+    require_root("change packages")
     manager.repair(Request([]))
     try:
         _add(manager, request)
@@ -107,7 +107,7 @@ def remove(names: list[str]) -> bool:
     packages = present(names)
     if not packages:
         return False
-    _require_root()
+    require_root("change packages")
     manager.repair(Request([]))
     named = sorted({it.name for it in packages})
     if others := sorted(set(manager.plan_removal(packages)) - set(named)):
@@ -123,15 +123,15 @@ def set_repository(manager: PackageManager, label: str, repository: Repository |
     before = {path: read_file(path) for path in files}
     if before == files:
         return False
-    _write(files)
+    write_repository_files(files)
     if repository and (errors := manager.source_errors()):
-        _write(before)
+        write_repository_files(before)
         cure = "mend the repository, or remove the host's own source that clashes with it"
         raise Failure(f"{manager.name} cannot read its sources with the repository {label} among them; {cure}", errors)
     return True
 
 
-def _write(files: dict[str, bytes | None]) -> None:
+def write_repository_files(files: dict[str, bytes | None]) -> None:
     """The key comes first and goes last, so that no source is ever without it."""
     for path, content in files.items():
         if content is not None:
@@ -140,8 +140,3 @@ def _write(files: dict[str, bytes | None]) -> None:
     for path in reversed(list(files)):
         if files[path] is None:
             discard(path)
-
-
-def _require_root() -> None:
-    if os.geteuid():
-        raise Failure("only root can change packages; set 'sudo: true' on the host")

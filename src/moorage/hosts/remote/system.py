@@ -33,6 +33,11 @@ def polling(timeout: float, longest: float = 0.5) -> Iterator[None]:
         yield
 
 
+def require_root(to_do: str) -> None:
+    if os.geteuid():
+        raise Failure(f"only root can {to_do}; set 'sudo: true' on the host")
+
+
 def has_systemd() -> bool:
     """Whether systemd runs this host and we may use it."""
     return os.geteuid() == 0 and os.path.isdir("/run/systemd/system")

@@ -78,6 +78,8 @@ class Key(NamedTuple):
     """Whether a change of it is a reason to run or restart the task."""
     in_arguments: bool = False
     """Whether it goes on a command line, which every user of the host can read. A `COMMAND` always does."""
+    on_controller: bool = False
+    """Whether it is kept from the host, and seen only by `complete` and `supply`."""
     guard: bool = False
     """Whether it can say that the task need not run."""
     harmless: bool = False
@@ -135,6 +137,8 @@ class TaskDriver(NamedTuple):
     """Clears away Moorage's own files, whether or not anything was removed."""
     output: Callable[[TaskItem], str | None] | None = None
     """What the item printed when it last ran, for a driver whose output can be a setting."""
+    supply: Callable[[Args, str], bytes] | None = None
+    """Answers an item's `ask`, on the controller."""
 
     either: tuple[str, ...] = ()
     """Keys of which a task must have exactly one."""
@@ -144,7 +148,7 @@ class TaskDriver(NamedTuple):
     look_timeout: Callable[[Args], float] = lambda args: 0.0
     """The time that looking needs beyond the usual, as for a program that it runs."""
     part_keys: tuple[str, ...] = ()
-    """Keys that each name a file which is an item of its own. Its arguments have that key's name as `part`."""
+    """Keys that each name a file which is an item of its own, with that file as `path` and the key as `part`."""
     identity: Callable[[Args], str] = lambda args: ""
     """What it manages, if only one task on a host may. This names its mark, and so must never change."""
     is_directory: Callable[[Args], bool] = lambda args: False
@@ -160,6 +164,8 @@ class TaskDriver(NamedTuple):
     """Whether it gets the component's whole view when it names no translator."""
     keeps_running: bool = False
     """Whether it starts something that stays up, so that taking it off all its hosts needs a grant."""
+    removal_needs_grant: bool = False
+    """Whether taking an item away revokes access or takes data out of reach."""
     one_off: bool = False
     """Whether it does something, as against keeping something so. With `once`, another host does not repeat it."""
     writes_file: bool = False

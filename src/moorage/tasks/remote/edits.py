@@ -54,6 +54,7 @@ class Editor(NamedTuple):
     """Surrounds each access to the file, and may give up root's rights for it."""
     prepare: Callable[[TaskItem, str], None] = lambda task_item, path: make_parent(task_item.context, path)
     """Makes the directory for a new file."""
+    new_mode: Callable[[Args], int] = lambda args: 0o600 if args.get("holds_secret") else 0o644
     restores_absent: bool = True
     """Whether lines that `state: absent` took out come back when the task goes."""
     derived: Callable[[Args, list[str]], list[str] | None] = lambda args, source: None
@@ -97,7 +98,7 @@ class Editor(NamedTuple):
         secret = bool(args.get("holds_secret"))
         if finding.action == ADOPT:
             written = current if _is_ours(current, mark) else mark.get("written")
-            task_item.note(args=args, path=file.path, written=written, secret=secret, digest=task_item.digest)
+            task_item.note(args=args, path=file.path, written=written, secret=secret, digest=task_item.digest, first=False)
             task_item.drop("former")
             return False
         wanted = self._fitted(args, mark, current, place)
@@ -109,6 +110,7 @@ class Editor(NamedTuple):
             "written": wanted,
             "source": _source(mark, current),
             "former": current if _is_ours(current, mark) else None,
+            "first": _is_unwritten(mark) and not _is_ours(current, mark),
             "displaced": self._displaced(mark, file, place, wanted),
             "shared": shared,
             "secret": secret or bool(mark.get("secret")),
@@ -116,7 +118,7 @@ class Editor(NamedTuple):
         if file.mode is None:
             self.prepare(task_item, file.path)
         self._write(task_item, args, file, file.encoded(replaced(file.lines, place, wanted)), facts)
-        task_item.note(secret=secret)
+        task_item.note(secret=secret, first=False)
         task_item.drop("former")
         return True
 
@@ -204,9 +206,9 @@ class Editor(NamedTuple):
         if _is_ours(file.at(place), mark):
             return known
         found = displaced_by(file.lines, place)
-        if mark.get("written") is None:
+        if _is_unwritten(mark):
             return found
-        if not wanted or mark.get("former", []) is None:
+        if not wanted:
             texts = [text for _, text, _ in known]
             return known + [entry for entry in found if entry[1] not in texts and entry[1] not in _ours(mark)]
         return known
@@ -231,10 +233,7 @@ class Editor(NamedTuple):
         if facts:
             task_item.note(**facts)
         with self.acting(args):
-            if file.mode is None:
-                access = Access(0o600 if args.get("holds_secret") or args.get("private") else 0o644)
-            else:
-                access = access_of(file.path)
+            access = Access(self.new_mode(args)) if file.mode is None else access_of(file.path)
             in_place = file.mode is not None and (is_irreplaceable(file.path) or os.stat(file.path).st_nlink > 1)
             spare = spare_draft(task_item) if in_place else ""
             put(file.path, [content], access, lambda draft: file.require_unchanged(), spare)
@@ -274,6 +273,11 @@ def _printable(lines: list[str]) -> str:
 
 def _ours(mark: dict[str, Any]) -> list[str]:
     return [*(mark.get("written") or ()), *(mark.get("former") or ())]
+
+
+def _is_unwritten(mark: dict[str, Any]) -> bool:
+    """Whether no write of this edit is known to have taken place. `first` is set while its first is under way."""
+    return mark.get("written") is None or bool(mark.get("first"))
 
 
 def _is_ours(lines: list[str], mark: dict[str, Any]) -> bool:

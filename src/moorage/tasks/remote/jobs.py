@@ -59,6 +59,8 @@ def act(context: Context, job: dict[str, Any]) -> bool:
         finding = driver.look(task_item)
         if finding and finding.action == BLOCKED:
             raise Failure(finding.detail)
+        if finding and finding.needs_grant and not job.get("granted"):
+            raise Failure(f"{task_item.label} has come to need a grant since the plan was made; run this again")
         if finding or job["refresh"]:
             if task_item.mark.get("inherited"):
                 task_item.note(inherited=False)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 from typing import Any
 
@@ -23,7 +22,7 @@ from moorage.tasks.remote.declaration import (
 from moorage.tasks.remote.detached import Detached
 from moorage.tasks.remote.readiness import unready
 from moorage.tasks.remote.runner import Runner
-from moorage.tasks.remote.systemd import UNIT_TIMEOUT, Packaged, Unit
+from moorage.tasks.remote.systemd import UNIT_TIMEOUT, Packaged, Unit, unit_identity
 from moorage.tasks.remote.task_item import ADOPT, Finding, TaskItem
 
 _SETTLE = 0.3
@@ -107,10 +106,6 @@ def _complete(args: Args) -> Args:
     return args
 
 
-def _identity(args: Args) -> str:
-    return "unit " + re.sub(r"\.service$", "", args["unit"]) if "unit" in args else ""
-
-
 SERVICE = TaskDriver(
     keys={
         "run": Key(COMMAND, "A program that stays in the foreground, then its arguments. No shell is involved"),
@@ -128,7 +123,7 @@ SERVICE = TaskDriver(
     foresee=lambda task_item, wanted: Finding("stop"),
     complete=_complete,
     timeout=lambda args: UNIT_TIMEOUT + 2 * _timeout(args) + 60,
-    identity=_identity,
+    identity=lambda args: unit_identity(args["unit"]) if "unit" in args else "",
     watches=(Watch("restart_on", "restart"), Watch("reload_on", "reload")),
     minor_actions=("await", "enable", "disable"),
     keeps_running=True,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from typing import Any, NamedTuple
 
@@ -55,6 +56,10 @@ class TaskItem:
         """Add to its mark, durably."""
         self.context.marks.set(self.key, {**self.mark, **facts, **self.owner, "label": self.label})
 
+    def ask(self, question: str) -> bytes:
+        """The answer of its driver's `supply`."""
+        return self.context.fetch(json.dumps([self.key, question]))
+
     def drop(self, fact: str) -> None:
         self.context.marks.set(self.key, {name: value for name, value in self.mark.items() if name != fact})
 
@@ -103,3 +108,5 @@ class Finding(NamedTuple):
     """Whether the only reason for the action is that the task's guard does not hold."""
     new: str | None = None
     """What takes the place of `old`, where only the host can tell. It holds no secret."""
+    needs_grant: bool = False
+    """Whether the action deletes or hides data, or revokes access."""
