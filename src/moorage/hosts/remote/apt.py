@@ -111,7 +111,8 @@ class Apt(PackageManager):
             if trouble := _complaints(_apt_get([*options, *_NO_CACHE_FILES, "update"], PREVIEW_TIMEOUT)):
                 raise Failure("apt cannot fetch all its lists, so the newest versions are unknown", trouble)
             request = Request([Wanted(name) for name in names])
-            ran = _apt_get([*options, *_NO_CACHE_FILES, "--simulate", *_install_words(request)], PREVIEW_TIMEOUT)
+            simulate = [*_NO_CACHE_FILES, "--simulate", "--allow-change-held-packages"]
+            ran = _apt_get([*options, *simulate, *_install_words(request)], PREVIEW_TIMEOUT)
         if ran.status:
             raise Unsolvable(f"apt cannot upgrade {request}", ran.output)
         installs = {name.partition(":")[0]: version for name, version in read_simulation(ran.stdout)[0].items()}
