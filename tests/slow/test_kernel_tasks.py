@@ -79,7 +79,7 @@ def test_drift_is_repaired_and_all_is_put_back(guest, host):
     guest.shell("nft flush ruleset; sysctl -w net.ipv4.ip_local_port_range='30000 60000'")
     assert host.sh(OPEN_PORTS) == "81\n82"
     assert host.apply() == {"range": "set", "ssh": "update"}
-    guest.shell("systemctl restart nftables; systemctl reload nftables; sleep 5")
+    guest.shell("systemctl restart nftables; systemctl reload nftables")
     assert host.sh(OPEN_PORTS) == "81"
 
     assert grants(host.tasks(**{name: it for name, it in tasks.items() if name != "web"}).plan()) == {"app.web"}

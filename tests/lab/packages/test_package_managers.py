@@ -209,11 +209,11 @@ def test_dnf_holds_a_package(enterprise, tmp_path):
         assert "versionlock" in enterprise.task("names: [fake-lib=1.0], hold: true")["reason"]
         repository.download(tmp_path / "debs", "bookworm", ("dnf-plugins-core",))
         subprocess.run(["scp", "-qrF", enterprise.lab.ssh_config, tmp_path / "debs", "h1:/tmp"], check=True, timeout=60)
-        enterprise.sh(
-            "dpkg --fsys-tarfile /tmp/debs/*.deb | tar -xC / --wildcards './etc/*versionlock*' '*/versionlock.py'"
-        )
+        plugin = "'./etc/*versionlock*' '*/versionlock.py' '*/dnfpluginscore'"
+        enterprise.sh(f"dpkg --fsys-tarfile /tmp/debs/*.deb | tar -xC / --wildcards {plugin}")
     upgrade = "$(command -v dnf || command -v dnf5) --assumeyes upgrade"
-    assert enterprise.task("names: [fake-lib=1.0], hold: true")["state"] == "changed"
+    step = enterprise.task("names: [fake-lib=1.0], hold: true")
+    assert step["state"] == "changed", step
     enterprise.sh(upgrade)
     assert enterprise.rpms() == ["fake-lib-1.0"]
     assert enterprise.task("names: [fake-lib]")["action"] == "unhold"

@@ -9,10 +9,11 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+from contextlib import suppress
 from typing import Any, Dict
 
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.files import discard, read_file, replace_file
+from moorage.hosts.remote.files import discard, make_folder, read_file, replace_file
 from moorage.hosts.remote.programs import run, which
 from moorage.hosts.remote.system import Failure
 from moorage.tasks.remote.declaration import COUNT, Key, TaskDriver, matching, one_of
@@ -21,6 +22,7 @@ from moorage.tasks.remote.task_item import PREFIX, Finding, TaskItem
 
 _LOADED = "nftables"
 """The mark with the digest of the script that was last loaded, and of how nft then listed the table."""
+_DROPINS = f"{UNITS}/nftables.service.d"
 _CHAINS = {
     "input": "filter hook input priority 0",
     "forward": "filter hook forward priority 0",
@@ -90,10 +92,12 @@ def _unit(task_item: TaskItem) -> Packaged:
     return Packaged(task_item, unit_name(task_item.context.site, task_item.context.host, "nftables"))
 
 
-def _unit_text(context: Context) -> bytes:
-    """nftables.service flushes all tables when it starts or reloads, so this one follows it."""
-    path = _script_path(context).replace("%", "%%")
-    lines = [
+def _unit_files(task_item: TaskItem) -> dict[str, bytes]:
+    """A unit that loads the table at boot, and a drop-in that does so whenever nftables.service has flushed it."""
+    name = _unit(task_item).unit
+    path = _script_path(task_item.context).replace("%", "%%")
+    load = f'{which("nft")} --file "{path}"'
+    unit = [
         "[Unit]",
         "Description=Moorage: nftables rules",
         "DefaultDependencies=no",
@@ -101,17 +105,19 @@ def _unit_text(context: Context) -> bytes:
         "Wants=network-pre.target",
         "Before=network-pre.target",
         "After=nftables.service",
-        "PartOf=nftables.service",
-        "ReloadPropagatedFrom=nftables.service",
         "[Service]",
         "Type=oneshot",
-        "RemainAfterExit=yes",
-        f'ExecStart={_nft()} --file "{path}"',
-        f'ExecReload={_nft()} --file "{path}"',
+        f"ExecStart={load}",
         "[Install]",
         "WantedBy=multi-user.target",
     ]
-    return ("\n".join(lines) + "\n").encode()
+    dropin = ["[Service]", *(f"{setting}=-{load}" for setting in ("ExecStartPost", "ExecReload", "ExecStopPost"))]
+    files = {f"{UNITS}/{name}": unit, f"{_DROPINS}/{name}.conf": dropin}
+    return {file: "".join(f"{line}\n" for line in lines).encode() for file, lines in files.items()}
+
+
+def _outdated(files: dict[str, bytes]) -> dict[str, bytes]:
+    return {path: content for path, content in files.items() if read_file(path) != content}
 
 
 def _wanted(task_item: TaskItem) -> Rule:
@@ -127,10 +133,9 @@ def _look(task_item: TaskItem) -> Finding | None:
     script = _script(context, _rules(context, {}))
     if context.marks.get(_LOADED) != _state(context, script):
         return Finding("update", "its table is missing, or was changed on the host")
-    kept = read_file(_script_path(context)) == script.encode() and read_file(f"{UNITS}/{unit.unit}") == _unit_text(
-        context
-    )
-    return None if kept and not unit.misenabled() and unit.pid() is not None else Finding("update", "for the next boot")
+    if _outdated({_script_path(context): script.encode(), **_unit_files(task_item)}) or unit.misenabled():
+        return Finding("update", "for the next boot")
+    return None
 
 
 def _act(task_item: TaskItem, finding: Finding) -> bool:
@@ -151,11 +156,12 @@ def _load(task_item: TaskItem) -> None:
     script = _script(context, _rules(context, {}))
     replace_file(_script_path(context), script.encode(), 0o600)
     run([_nft(), "--file", _script_path(context)])
-    if read_file(f"{UNITS}/{unit.unit}") != _unit_text(context):
-        replace_file(f"{UNITS}/{unit.unit}", _unit_text(context))
+    if outdated := _outdated(_unit_files(task_item)):
+        make_folder(_DROPINS)
+        for path, content in outdated.items():
+            replace_file(path, content)
         reload_systemd()
     unit.enable()
-    unit.control("start")
     context.marks.set(_LOADED, _state(context, script))
 
 
@@ -194,7 +200,10 @@ def _remove(task_item: TaskItem) -> bool:
         _load(task_item)
         return True
     unit.remove()
-    discard(f"{UNITS}/{unit.unit}")
+    for path in _unit_files(task_item):
+        discard(path)
+    with suppress(OSError):
+        os.rmdir(_DROPINS)
     reload_systemd()
     if which("nft"):
         run([_nft(), "--file", "-"], stdin=_script(context, []))
