@@ -98,7 +98,9 @@ class Editor(NamedTuple):
         secret = bool(args.get("holds_secret"))
         if finding.action == ADOPT:
             written = current if _is_ours(current, mark) else mark.get("written")
-            task_item.note(args=args, path=file.path, written=written, secret=secret, digest=task_item.digest, first=False)
+            task_item.note(
+                args=args, path=file.path, written=written, secret=secret, digest=task_item.digest, first=False
+            )
             task_item.drop("former")
             return False
         wanted = self._fitted(args, mark, current, place)
