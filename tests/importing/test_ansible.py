@@ -344,3 +344,23 @@ def test_a_tool_that_is_missing_is_named_with_the_way_to_install_it(tmp_path, mo
     monkeypatch.setattr("sys.executable", str(tmp_path / "python"))
     with pytest.raises(MoorageError, match=r"ansible-playbook is not installed.*pipx install ansible-core"):
         ansible.read(ansible.Request(("a,",)))
+
+
+def test_a_become_password_becomes_the_hosts_sudo_password(tmp_path, monkeypatch):
+    hosts = "a ansible_become=true\nb ansible_become_pass=in-clear\nc\n"
+    found = Import(tmp_path, {"password": "x", "hosts": hosts})
+    found.write({"host_vars/a.yml": vault(tmp_path, "encrypt_string", "hunter22", "--name", "ansible_become_password")})
+    found.done("ansible", "-i", "hosts", "--vault-password-file", "password")
+    written = yaml.safe_load(found.site.read("hosts.yaml"))["hosts"]
+    assert [(it.get("sudo"), it.get("sudo_password")) for it in written.values()] == [
+        (True, {"env": "SUDO_PASSWORD"}),
+        (False, {"env": "SUDO_PASSWORD_2"}),
+        (None, None),
+    ]
+    assert [text for text in ("hunter22", "in-clear") if text in found.written() + found.printed] == []
+    [said] = found.notes("ansible_become_password")
+    assert said.startswith("host_vars/a.yml:1: changed:")
+    monkeypatch.setenv("MOORAGE_IDENTITY", str(found.key))
+    found.site.commit()
+    assert [it["host"]["sudo"] for it in found.site.inventory()["hosts"].values()] == [True, False, False]
+    assert found.site.run(*said.partition("$(moorage ")[2].removesuffix(')"').split()).stdout == "hunter22\n"

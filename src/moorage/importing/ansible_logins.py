@@ -25,13 +25,12 @@ _SPELLINGS = {
     "sudo user": ("ansible_become_user",),
     "key": ("ansible_private_key_file", "ansible_ssh_private_key_file"),
     "arguments": ("ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args"),
-    "password": (
-        *("ansible_password", "ansible_ssh_pass", "ansible_ssh_password"),
-        *("ansible_become_password", "ansible_become_pass", "ansible_sudo_pass"),
-    ),
+    "password": ("ansible_password", "ansible_ssh_pass", "ansible_ssh_password"),
 }
 """By meaning, the variables that have it. Of two, the later wins."""
 VARIABLES = {name: meaning for meaning, names in _SPELLINGS.items() for name in names}
+_SUDO_PASSWORDS = ("ansible_become_password", "ansible_become_pass", "ansible_sudo_pass")
+"""Of two, the later wins."""
 _OPTIONS = {"-J": "ProxyJump", "-i": "IdentityFile"}
 _USUAL_CONFIG = "Host *\n  Include ~/.ssh/config\n  Include /etc/ssh/ssh_config\n"
 
@@ -67,7 +66,33 @@ def add_logins(source: Source, secret: Collection[str], mentioned: Collection[st
             else:
                 source.notes.append(note(at, "left out", name, f"it is not used to log in: {problem}"))
     _write_ssh_config(source, options)
-    return carried
+    return carried | _add_sudo_passwords(source, secret, mentioned)
+
+
+def _add_sudo_passwords(source: Source, secret: Collection[str], mentioned: Collection[str]) -> set[str]:
+    """A host names only where its password is, so each password gets an environment variable.
+
+    Returns the variables that were in clear, which are not copied.
+    """
+    names = [name for name in _SUDO_PASSWORDS if name in source.variables]
+    environment: dict[str, str] = {}
+    for name in names:
+        variable = source.variables[name]
+        winners = source.winners(variable.definitions)
+        first_hosts: dict[tuple[Position, str], str] = {}
+        for host in (host for host, value in variable.values.items() if value not in (None, "")):
+            unused = f"SUDO_PASSWORD_{len(environment) + 1}" if environment else "SUDO_PASSWORD"
+            env = environment.setdefault(str(variable.values[host]), unused)
+            # A password alone makes Ansible use no sudo.
+            source.hosts[host].setdefault("sudo", False)
+            source.hosts[host]["sudo_password"] = {"env": env}
+            first_hosts.setdefault((winners[host].at, env), host)
+        for (at, env), host in first_hosts.items():
+            message = f"a host's `sudo_password` now reads it from the environment: export {env}"
+            if name in secret or name in mentioned:
+                message += f'="$(moorage get {COMPONENT}.{variable.setting} --host {host} --reveal)"'
+            source.notes.append(note(at, "changed", name, message))
+    return {name for name in names if name not in secret}
 
 
 def _apply(meaning: str, value: Any, keys: dict[str, Any], options: list[str]) -> None:
