@@ -58,7 +58,8 @@ class Sandbox:
     def converge(self, **options):
         """Apply, which must succeed, and give what changed."""
         result = self.apply(**options)
-        assert [step for step in result["steps"] if step["state"] != "changed"] == []
+        left = [step for step in result["steps"] if step["state"] != "changed"]
+        assert left == [], left
         assert result["waiting"] == []
         return names(result)
 

@@ -17,9 +17,9 @@ READ_GREETING = "timeout 20 rados --pool notes get greeting -"
 
 def command_lines():
     """Of every process on the machine, which those of the lab's hosts are among."""
-    for file in Path("/proc").glob("[0-9]*/cmdline"):
+    for process in Path("/proc").glob("[0-9]*"):
         try:
-            yield file.read_bytes()
+            yield (process / "cmdline").read_bytes()
         except OSError:
             continue
 

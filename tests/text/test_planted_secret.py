@@ -49,7 +49,7 @@ def exposed(forms, box, home):
     """It may be in the declared file and in the host's own folder, as long as only their owner can read them."""
     files = [*box.path.parent.rglob("*"), *home.rglob("*")]
     private = [path for path in files if box.path / "out" in path.parents or home / "state" in path.parents]
-    leaks = holders(forms, [*Path("/proc").glob("[0-9]*/cmdline"), *set(files) - set(private)])
+    leaks = holders(forms, [*(it / "cmdline" for it in Path("/proc").glob("[0-9]*")), *set(files) - set(private)])
     return leaks + [path for path in holders(forms, private) if path.stat().st_mode & 0o077]
 
 
