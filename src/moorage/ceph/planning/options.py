@@ -59,9 +59,8 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
 def _unseen_osds(snapshot: CephSnapshot) -> set[str]:
     """The OSDs whose hosts did not answer. Only its host knows an OSD's spec, and so which options it is to keep."""
     mapped = snapshot.cluster.osds.values() if snapshot.cluster else ()
-    return {
-        f"osd.{osd.id}" for osd in mapped if osd.host in snapshot.record.hosts and osd.host not in snapshot.eligible
-    }
+    unseen = set(snapshot.record.hosts) - snapshot.eligible.keys()
+    return {f"osd.{osd.id}" for osd in mapped if osd.host in unseen}
 
 
 def _old_value(snapshot: CephSnapshot, key: str) -> str:
