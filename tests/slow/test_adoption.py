@@ -41,6 +41,8 @@ def grown(site):
     build_by_hand(site)
     site.run("orch", "adopt", "h1")
     site.apply()
+    # Debian 13's manager loads its modules only once it has started with our workaround.
+    done(site, "daemon", "restart", "mgr.h1")
     for host in ("h2", "h3"):
         done(site, "host", "add", host)
     site.preview = site.run("orch", "apply", "osd", "--all-available-devices", "--placement", "h2", "--dry-run")
@@ -107,6 +109,8 @@ def test_disks_are_operated(site, lab):
 def test_hosts_are_operated_under_a_writing_client(site, lab):
     writer = Writer(lab)
     done(site, "daemon", "add", "osd", "h3:/dev/loop131")
+    # Until its data has arrived, Ceph does not let the new OSD stop.
+    site.apply()
     check_a_host_rests_through_a_power_cut(site, lab)
     check_the_first_host_is_drained_and_removed(site, lab, writer)
     check_a_dead_host_is_removed(site, lab)
@@ -138,6 +142,8 @@ def check_only_a_disk_that_nothing_uses_is_erased(site, lab):
 
 
 def check_a_removal_is_stopped(site, lab):
+    # Empty placement groups move without recovery.
+    lab.ssh("h1", "for n in $(seq 32); do echo $n | rados --pool data put note-$n -; done")
     lab.ssh("h1", "ceph osd set norecover && ceph osd set nobackfill")
     site.run("orch", "osd", "rm", "2", "3", "--timeout", "8", status=3)
     assert "draining" in [row["state"] for row in site.run("orch", "osd", "rm", "status")]
