@@ -42,6 +42,7 @@ def check_a_rotated_password_reaches_the_database_and_the_application(site, lab)
     def logs_in(dsn):
         return lab.ssh("h2", f"psql -Atc 'select 1' {dsn}", check=False).stdout == "1\n"
 
+    lab.ssh("h2", "apt-get update", timeout=120)
     lab.ssh("h2", "apt-get install --yes --no-install-recommends '^postgresql-client-[0-9]+$'", timeout=300)
     old = site.run("get", "app.dsn", "--host", "h2", "--reveal")
     assert logs_in(old)
