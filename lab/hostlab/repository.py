@@ -21,10 +21,17 @@ _CEPH = (
 PACKAGES = (
     *_CEPH,
     *("ceph-mgr-dashboard", "nfs-ganesha-ceph", "tgt-rbd", "cryptsetup-bin", "xfsprogs"),
-    *("hello", "nginx-light", "postgresql", "dnf", "rpm", "createrepo-c", "gnupg"),
+    *("rbd-mirror", "cephfs-mirror", "ceph-prometheus-alerts"),
+    *("hello", "dnf", "rpm", "createrepo-c", "gnupg"),
+    # The bundled library's, and a client for each.
+    *("chrony", "haproxy", "keepalived", "nginx-light", "curl", "iputils-arping"),
+    *("postgresql", "mariadb-server", "mariadb-backup", "rabbitmq-server", "amqp-tools"),
+    *("memcached", "libmemcached-tools", "prometheus", "prometheus-node-exporter", "prometheus-alertmanager"),
+    *("rsync", "socat", "python3-boto3"),
     # All that a root folder has, so that a host of the system before can upgrade to it.
     *("?essential", "apt", *rootfs.PACKAGES),
 )
+_ONLY_IN = {"trixie": ("promtool",), "forky": ("promtool", "dnf5")}
 GROUP = "repository"
 
 
@@ -39,7 +46,7 @@ def build(folder: Path, system: str, source: str) -> None:
     options = _private_apt(scratch, source)
     run("apt-get", *options, "update", "--error-on=any", timeout=300, cure=apt.CURE)
     download = ["install", "--yes", "--download-only", "--no-install-recommends"]
-    newest = ["dnf5"] if system == "forky" else []
+    newest = _ONLY_IN.get(system, ())
     run("apt-get", *options, *download, *PACKAGES, *newest, *ceph_packages(system), timeout=900, cure=apt.CURE)
 
     # apt names a download NAME_VERSION_ARCHITECTURE.deb, with the colon of an epoch escaped.

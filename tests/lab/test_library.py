@@ -1,14 +1,7 @@
 """The bundled library on real hosts, each component with a real client."""
 
-import hashlib
-import subprocess
-
 import pytest
 
-from lab.hostlab import repository
-from lab.hostlab.layout import SYSTEMS
-
-MEMCACHED = ("memcached", "libevent-2.1-7", "libmemcached-tools", "libmemcached11", "libmemcachedutil2", "libhashkit2")
 CACHE = """
 include: [HOSTS]
 components:
@@ -28,34 +21,11 @@ values:
 """
 
 
-def offer(lab, hosts, packages, folder):
-    """Let hosts install packages that the lab's repository lacks, from a repository on their own disks."""
-    repository.download(folder, SYSTEMS[0], packages)
-    records = []
-    for path in sorted(folder.glob("*.deb")):
-        fields = subprocess.check_output(["dpkg-deb", "--field", path], text=True)
-        name = path.name.partition("_")[0] + ".deb"
-        content = path.rename(folder / name).read_bytes()
-        records.append(
-            f"{fields}Filename: ./{name}\nSize: {len(content)}\nSHA256: {hashlib.sha256(content).hexdigest()}\n"
-        )
-    (folder / "Packages").write_text("\n".join(records))
-    archive = subprocess.check_output(["tar", "-cC", folder, "."])
-    script = (
-        "mkdir -p /srv/offered && tar -xC /srv/offered && chmod -R a+rX /srv/offered"
-        " && echo 'deb [trusted=yes] file:/srv/offered ./' > /etc/apt/sources.list.d/offered.list && apt-get -qq update"
-    )
-    for host in hosts:
-        subprocess.run(["ssh", "-F", lab.ssh_config, host, script], input=archive, check=True, timeout=120)
-    lab.special = True
-
-
 @pytest.mark.timeout(400)
-def test_memcached(lab, box, tmp_path):
+def test_memcached(lab, box):
     def run(host, program, *arguments, check=True):
         return lab.ssh(host, " ".join([program, f"--servers={box.get('cache.endpoint')}", *arguments]), check=check)
 
-    offer(lab, ("h1", "h2"), MEMCACHED, tmp_path / "packages")
     box.write(CACHE.replace("HOSTS", str(lab.hosts_file)))
     assert box.converge()[:3] == ["cache.package", "cache.config", "cache.server"]
     lab.ssh("h1", "printf ahoy > greeting")
