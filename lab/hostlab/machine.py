@@ -191,6 +191,8 @@ def _nspawn(host: Host) -> list[str]:
         f"--directory={host.folder / 'root'}",
         f"--machine={host.name}",
         f"--network-namespace-path={host.folder / 'netns'}",
+        # For virtual addresses. It reaches only the host's own network namespace.
+        "--capability=CAP_NET_ADMIN",
         "--register=no",
         "--keep-unit",
         "--settings=no",

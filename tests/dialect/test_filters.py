@@ -7,6 +7,7 @@ import pytest
 
 from moorage.views.language.links import compile_link
 from moorage.views.language.scope import LinkError, Overrun, Scope, lookup
+from tests.certificates import issued
 from tests.dialect.ansible_core import rendered_by_ansible
 
 EXPRESSIONS = Path(__file__).with_name("expressions.txt").read_text().splitlines()
@@ -89,3 +90,13 @@ def test_a_filter_that_would_run_away_is_stopped(expression, monkeypatch):
 def test_a_random_choice_needs_a_seed():
     with pytest.raises(LinkError, match="give it a seed"):
         value_of("10 | random")
+
+
+def test_a_certificate_and_its_private_key_have_one_public_key():
+    def public_key(pem):
+        return value_of(f"{json.dumps(pem)} | public_key")
+
+    own, other = issued("a"), issued("a")
+    assert public_key(own.certificate).startswith("-----BEGIN PUBLIC KEY-----")
+    assert public_key(own.certificate + own.ca) == public_key(own.key) != public_key(other.key)
+    assert public_key(own.key[:100]) == public_key(own.certificate.replace("MII", "")) == ""

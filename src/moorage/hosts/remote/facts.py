@@ -11,6 +11,9 @@ from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.files import read_file
 from moorage.hosts.remote.programs import run, which
 
+# The interfaces of containers and guests come and go.
+_PASSING = ("veth", "tap", "bonding_masters")
+
 
 def gather(context: Context) -> dict[str, Any]:
     memory = read_pairs("/proc/meminfo", ":").get("MemTotal", "0").split()[0]
@@ -68,24 +71,35 @@ def _disk(name: str) -> dict[str, Any]:
 
 
 def interface_names() -> list[str]:
-    # Those of containers and guests come and go.
-    return [name for name in _listed("/sys/class/net") if not name.startswith(("veth", "tap", "bonding_masters"))]
+    return [name for name in _listed("/sys/class/net") if not name.startswith(_PASSING)]
 
 
 def _interfaces() -> dict[str, Any]:
-    addresses: dict[str, list[str]] = {}
-    if which("ip"):
-        for link in json.loads(run(["ip", "-json", "address"], check=False).stdout or "[]"):
-            lasting = [a for a in link.get("addr_info", ()) if a.get("scope") != "link" and not a.get("temporary")]
-            addresses[link.get("ifname")] = [f"{a['local']}/{a['prefixlen']}" for a in lasting if "local" in a]
+    """`ip` is asked first, since /sys in a container may show the interfaces of the machine around it."""
+    listing = run(["ip", "-json", "address"], check=False).stdout if which("ip") else ""
+    if links := {link["ifname"]: link for link in json.loads(listing or "[]") if "ifname" in link}:
+        return {name: _interface(links[name]) for name in sorted(links) if not name.startswith(_PASSING)}
     return {
         name: {
             "mac": read_text(f"/sys/class/net/{name}/address"),
             "mtu": int(read_text(f"/sys/class/net/{name}/mtu") or 0),
-            "addresses": addresses.get(name, []),
+            "addresses": [],
         }
         for name in interface_names()
     }
+
+
+def _interface(link: dict[str, Any]) -> dict[str, Any]:
+    lasting = [it for it in link.get("addr_info", ()) if "local" in it and _lasts(it)]
+    return {
+        "mac": read_text(f"/sys/class/net/{link['ifname']}/address") or link.get("address", ""),
+        "mtu": link.get("mtu", 0),
+        "addresses": [f"{it['local']}/{it['prefixlen']}" for it in lasting],
+    }
+
+
+def _lasts(address: dict[str, Any]) -> bool:
+    return address.get("scope") != "link" and not address.get("temporary") and not address.get("deprecated")
 
 
 def _routes(family: str) -> list[dict[str, Any]]:

@@ -62,14 +62,14 @@ def present(names: list[str]) -> list[Package]:
     return [it for it in manager.installed() if any(manager.satisfies(it, each) for each in wanted)]
 
 
-def install(names: list[str]) -> bool:
+def install(names: list[str], spared_units: Sequence[str] = ()) -> bool:
     """Install what is missing, and say whether anything was. Nothing else is ever removed to make room."""
     manager = require_manager()
-    request = Request([Wanted.parse(name) for name in missing(names)])
+    request = Request([Wanted.parse(name) for name in missing(names)], spared_units=spared_units)
     if not request.wanted:
         return False
     require_root("change packages")
-    manager.repair(Request([]))
+    manager.repair(Request([], spared_units=spared_units))
     try:
         _add(manager, request)
     except Failure:

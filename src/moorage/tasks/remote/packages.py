@@ -23,6 +23,7 @@ from moorage.tasks.remote.task_item import Finding, TaskItem, some_of
 _NAME = matching(
     r"[A-Za-z0-9]([A-Za-z0-9_+.-]*[A-Za-z0-9_+])?(:[a-z0-9_-]+)?(=[\w.+:~^-]+)?", "NAME or NAME=VERSION", "[nginx]"
 )
+_UNIT = matching(r"[A-Za-z0-9_][A-Za-z0-9_.:@*-]*", "the name of a systemd unit, in which * is any text", "[nginx]")
 
 
 def _bare(names: list[str]) -> list[str]:
@@ -81,13 +82,20 @@ def _act(task_item: TaskItem, finding: Finding) -> bool:
 
 def _move(args: Args, finding: Finding) -> None:
     names = args["names"]
+    spared = [pattern for unit in args.get("without_starting", ()) for pattern in _spellings(unit)]
     if finding.action == "remove":
         remove(names)
     elif args.get("state") == "latest":
         require_manager().refresh()
-        install([*names, *(f"{name}={version}" for name, version in _upgrades(names).items())])
+        install([*names, *(f"{name}={version}" for name, version in _upgrades(names).items())], spared)
     else:
-        install(names)
+        install(names, spared)
+
+
+def _spellings(unit: str) -> list[str]:
+    """Packages' scripts name a service with its suffix or without."""
+    bare = unit.rpartition(".")[0] if unit.endswith(".service") else unit
+    return [bare, f"{bare}.service"]
 
 
 def _hold(task_item: TaskItem, names: list[str]) -> None:
@@ -124,6 +132,7 @@ PACKAGE = TaskDriver(
             one_of("present", "latest", "absent"), "Whether they are installed, and the newest", harmless=True
         ),
         "hold": Key(BOOLEAN, "Whether other upgrades of the host leave them at their versions", harmless=True),
+        "without_starting": Key(list_of(_UNIT), "Units that the packages' scripts must not start or restart"),
     },
     label=lambda args: command_label(args["names"]),
     verb="install",
