@@ -11,10 +11,12 @@ def public_key(pem: str) -> str:
     """The public key of the first certificate, or else of the private key. It is empty if neither can be read."""
     from cryptography import x509
     from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.asymmetric.types import PublicKeyTypes
     from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_pem_private_key
 
     spend(_STEPS)
     data = str.encode(pem)
+    key: PublicKeyTypes
     with suppress(ValueError, TypeError, UnsupportedAlgorithm):
         if b"CERTIFICATE-----" in data:
             key = x509.load_pem_x509_certificates(data)[0].public_key()
