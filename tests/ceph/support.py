@@ -9,7 +9,18 @@ from moorage.ceph.drives.disk import Disk
 from moorage.ceph.kind import Ceph
 from moorage.ceph.observing import snapshot_of
 from moorage.ceph.remote.host import fingerprint
-from moorage.ceph.state import ClientState, ClusterState, HostOsd, HostState, MappedOsd, Node, PoolState, Rule, Unit
+from moorage.ceph.state import (
+    ClientState,
+    ClusterState,
+    Deployed,
+    HostOsd,
+    HostState,
+    MappedOsd,
+    Node,
+    PoolState,
+    Rule,
+    Unit,
+)
 from moorage.ceph.wanted import RECLAIM, wanted_of
 from moorage.engine.commit import Edit, prepare
 from moorage.engine.kind import Kind
@@ -132,6 +143,22 @@ class World:
                     path: fingerprint(text.encode(), mode) for path, (text, mode) in step.call.args["files"].items()
                 }
                 self.change(host, member=True, files=files, written=sorted(files))
+        return self
+
+    def deployed(self):
+        """With the keys, options and daemons of the stateless services as the plan would make them."""
+        daemons = self.last_snapshot().daemons
+        options = {key: [value] for daemon in daemons for key, value in daemon.options.items()}
+        self.see(
+            keys=self.cluster.keys | {daemon.entity: "key" for daemon in daemons},
+            caps=self.cluster.caps | {daemon.entity: daemon.service.caps(daemon.spec) for daemon in daemons},
+            options=self.cluster.options | options,
+            stateless=[daemon.name for daemon in daemons],
+        )
+        for (host, name), step in self.steps().items():
+            if step.call and step.call.function.endswith("services:deploy"):
+                mark = msgspec.convert(step.call.args["daemon"] | {"unit": {}}, Deployed)
+                self.change(host, services=self.hosts[host].services | {name: replace(mark, unit=RUNNING)})
         return self
 
     def running(self):

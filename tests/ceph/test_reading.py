@@ -57,7 +57,6 @@ def site(folder, **files):
         ("service_type: mgr\nplacement: {host_pattern: {pattern: '(', pattern_type: regex}}", 2, "regular expression"),
         ("service_type: mon\nservice_id: a", 2, "takes no id"),
         ("service_type: mon\nplacement: {hosts: [h9]}", 2, "unknown host 'h9'"),
-        ("service_type: mon\nplacement: {count: 5}", 2, "wants 5 hosts, and 3 qualify"),
         ("service_type: mon\nplacement: {label: none}", 2, "has no monitor"),
         ("service_type: mgr\nplacement: {label: none}", 2, "has no manager"),
         ("service_type: mon\nplacement: {hosts: [h1], label: ceph}", 2, "remove one of them"),

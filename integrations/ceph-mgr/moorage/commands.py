@@ -24,8 +24,12 @@ _ROTATE = {"action": "rotate-key"}
 _COMMANDS = {
     "orch daemon rotate-key": _Command("Give a daemon a new key", "daemon_action", "daemon_name", _ROTATE),
     "orch rotate-key": _Command("Give a service's daemons new keys", "service_action", "service_name", _ROTATE),
-    "orch set-unmanaged": _Command("Make no more OSDs for a spec", "set_unmanaged", "service_name", {"value": True}),
-    "orch set-managed": _Command("Make OSDs for a spec again", "set_unmanaged", "service_name", {"value": False}),
+    "orch set-unmanaged": _Command(
+        "Add and remove none of a service's daemons", "set_unmanaged", "service_name", {"value": True}
+    ),
+    "orch set-managed": _Command(
+        "Have a service follow its placement again", "set_unmanaged", "service_name", {"value": False}
+    ),
     "orch host drain stop": _Command("Stop draining a host", "stop_drain_host", "hostname", {}),
 }
 

@@ -15,7 +15,7 @@ from ceph.deployment.service_spec import PlacementSpec, ServiceSpec, service_spe
 
 Json = Dict[str, Any]
 
-_ABOVE = ("service_type", "service_id", "placement", "config", "unmanaged", "host_pattern")
+_ABOVE = ("service_type", "service_id", "placement", "config", "unmanaged", "networks", "host_pattern")
 _FILTERS = ("data_devices", "db_devices", "wal_devices", "journal_devices")
 _READING = threading.Lock()
 

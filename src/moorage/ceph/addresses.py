@@ -1,4 +1,4 @@
-"""Which of a host's addresses its monitor listens on."""
+"""Which of a host's addresses its monitor, or another daemon, listens on."""
 
 from collections.abc import Iterable, Sequence
 from ipaddress import ip_address, ip_network
@@ -29,6 +29,18 @@ def within(addresses: Iterable[str], networks: Sequence[str]) -> list[str]:
         return [str(address) for address in parsed if any(address in ip_network(network) for network in networks)]
     ipv4 = [str(address) for address in parsed if address.version == 4 and not address.is_loopback]
     return ipv4 or [str(address) for address in parsed if not (address.is_loopback or address.is_link_local)]
+
+
+def listening_address(host: Host | None, has: Sequence[str], networks: Sequence[str], before: str = "") -> str:
+    """Which of the addresses that a host `has` a daemon listens on, in one of the networks.
+
+    It is the one that the site gives, or else the one that the daemon has, or else the only one. Another could be a
+    virtual address that moves. It is empty if there is none, or no way to choose.
+    """
+    candidates = within(has, networks)
+    preferred = (declared_address(host, networks) if host else "", before)
+    only = candidates[0] if len(candidates) == 1 else ""
+    return next((address for address in preferred if address in candidates), only)
 
 
 def declared_address(host: Host, networks: Sequence[str]) -> str:

@@ -6,13 +6,13 @@ from ipaddress import ip_network
 from moorage.base.errors import Faults, Position, listing
 from moorage.base.values import Pending, revealed
 from moorage.ceph.addresses import declared_address, is_address, is_ipv6
-from moorage.ceph.model import BUCKET_TYPES, FOUNDING_OPTIONS, MGR, MON, Option
+from moorage.ceph.model import BUCKET_TYPES, FOUNDING_OPTIONS, MGR, MON, MOST_PER_HOST, Option, Spec
 from moorage.ceph.planning.crush import ancestry
 from moorage.ceph.reading.names import NAME_CURE, is_name
 from moorage.ceph.remote.backend import OPTION as BACKEND_OPTION
 from moorage.ceph.remote.cephx import type_of_key
 from moorage.ceph.services import SERVICES
-from moorage.ceph.services.base import port_of
+from moorage.ceph.services.base import Daemon
 from moorage.ceph.services.mds import service_for
 from moorage.ceph.templates import key_setting, option_setting, placed
 from moorage.ceph.wanted import Wanted, wanted_of
@@ -31,10 +31,14 @@ def check(views: Views, faults: Faults) -> None:
     _given_keys(wanted, faults)
     _locations(wanted, views, faults)
     _redundancy(wanted, faults)
+    _services(wanted, faults)
     _ports(wanted, faults)
     _exports(wanted, faults)
     seen: dict[str, Option] = {}
+    of_services = {key: daemon.spec for daemon in wanted.daemons for key in daemon.options}
     for option in wanted.cluster.options:
+        if (spec := of_services.get(option.key)) and SERVICES[spec.type].options(spec).get(option.key) != option.text:
+            faults.add(option.at, f"the spec of {spec.name} sets {option.name} itself", "remove it from 'config'")
         if (first := seen.setdefault(option.key, option)).text != option.text:
             faults.add(option.at, f"{option.name} is also set at {first.at}", "remove one of them")
         if option.name == BACKEND_OPTION and wanted.cluster.backend:
@@ -134,12 +138,41 @@ def _locations(wanted: Wanted, views: Views, faults: Faults) -> None:
 
 
 def _ports(wanted: Wanted, faults: Faults) -> None:
-    taken: dict[tuple[str, int], str] = {}
-    for _, spec, host, *_ in wanted.daemons:
-        if (port := port_of(spec)) and (first := taken.setdefault((host, port), spec.name)) != spec.name:
-            faults.add(
-                spec.at, f"{spec.name} and {first} both listen on port {port}", "give one another port", host=host
-            )
+    taken: dict[tuple[str, int], list[Spec]] = {}
+    for daemon in (daemon for daemon in wanted.daemons if daemon.port):
+        spec = daemon.spec
+        others = taken.setdefault((daemon.host, daemon.port), [])
+        if daemon.port > 65535:
+            message = f"the daemons of {spec.name} take successive ports, and {daemon.port} is none"
+            faults.add(spec.at, message, "start at a lower port")
+        elif first := next((other for other in others if _may_share_an_address(spec, other)), None):
+            message = f"{spec.name} and {first.name} both listen on port {daemon.port}"
+            faults.add(spec.at, message, "give one another port", host=daemon.host)
+        others.append(spec)
+
+
+def _may_share_an_address(one: Spec, other: Spec) -> bool:
+    if not one.subnets or not other.subnets:
+        return True
+    return any(ip_network(mine).overlaps(ip_network(theirs)) for mine in one.subnets for theirs in other.subnets)
+
+
+def _services(wanted: Wanted, faults: Faults) -> None:
+    for name, (spec, hosts) in wanted.services.items():
+        count = (spec.placement and spec.placement.count) or 0
+        if spec.unmanaged and not hosts:
+            faults.warn(spec.at, f"{name} is unmanaged, so it gets no daemon", "to deploy it, remove 'unmanaged'")
+        elif hosts and SERVICES[spec.type].colocates and count > len(hosts) * MOST_PER_HOST:
+            message = f"a count of {count} puts more than {MOST_PER_HOST} daemons of {name} on a host"
+            faults.add(spec.at, message, "lower the count, or add hosts")
+        # Ceph gives the options of a section to every name that goes on from it with a dot.
+        if outer := next((other for other in wanted.services if name.startswith(f"{other}.")), None):
+            faults.add(spec.at, f"{name} would get the options of {outer} too", "give one of them another service_id")
+    named: dict[str, Daemon] = {}
+    for daemon in wanted.daemons:
+        if (first := named.setdefault(daemon.name, daemon)).host != daemon.host:
+            message = f"daemons on {first.host} and {daemon.host} would both be named {daemon.name}"
+            faults.add(daemon.spec.at, message, "rename a host, or run one daemon on each")
 
 
 def _exports(wanted: Wanted, faults: Faults) -> None:

@@ -22,6 +22,9 @@ DRAIN_LABEL = "_no_schedule"
 BUCKET_TYPES = ("host", "chassis", "rack", "row", "pdu", "pod", "room", "datacenter", "zone", "region", "root")
 """The levels of a new cluster's CRUSH map, from the bottom up."""
 
+MOST_PER_HOST = 10
+"""The most daemons of one service on a host, as in cephadm."""
+
 FOUNDING_OPTIONS = ("mgr_initial_modules", "osd_crush_chooseleaf_type")
 """Monitors read these only as the cluster forms, so they go in ceph.conf and not in its database."""
 
@@ -123,20 +126,25 @@ class Spec(Struct, frozen=True, omit_defaults=True):
     """The settings that are particular to a stateless service."""
     document: dict[str, Any] = {}
     """The spec as it was written, for export."""
+    per_host: int = 0
+    """The placement's `count_per_host`, if it has one."""
+    subnets: tuple[str, ...] = ()
+    """The spec's `networks`: each of its hosts needs an address in one, and its daemons listen on that."""
 
     @property
     def name(self) -> str:
         return f"{self.type}.{self.id}" if self.id else self.type
 
     def placement_among(self, hosts: Iterable[str]) -> Placement:
-        """The placement, narrowed to the hosts that its regular expression matches."""
+        """The placement, narrowed to the hosts that its regular expression matches. Its count is an upper limit."""
         assert self.placement
+        placement = replace(self.placement, fewer=True)
         if not self.regex:
-            return self.placement
+            return placement
         from moorage.base.bounded import TooCostly, matching
 
         try:
-            return replace(self.placement, hosts=tuple(matching(self.regex, sorted(hosts))))
+            return replace(placement, hosts=tuple(matching(self.regex, sorted(hosts))))
         except TooCostly as error:
             message = f"matching the host pattern of {self.name} {error}"
             raise refusal(message, "avoid a repetition inside another, such as (a+)+", self.placement.at) from None

@@ -180,7 +180,7 @@ def probes(wanted: Wanted, context: PlanContext, observation: Observation) -> li
     record = snapshot.record
     found = []
     theirs = (key for host in snapshot.hosts.values() for daemon in host.services.values() for key in daemon.options)
-    of_services = {*theirs, *(key for spec, _ in wanted.services.values() for key in SERVICES[spec.type].options(spec))}
+    of_services = {*theirs, *(key for daemon in snapshot.daemons for key in daemon.options)}
     for name in looked_at(wanted, record, snapshot.orders, context):
         # A daemon that has not come up may yet crash, which only its host can tell.
         units = snapshot.hosts[name].units(name).values() if name in snapshot.hosts else ()

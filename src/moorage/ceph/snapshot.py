@@ -1,12 +1,13 @@
 """What is wanted, remembered and seen, gathered for the planners."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, Concatenate, ParamSpec
 
 import msgspec
 from msgspec import Struct
 
+from moorage.ceph.addresses import listening_address
 from moorage.ceph.model import MGR, Option
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Stop, Upgrade
 from moorage.ceph.services import SERVICES, UPGRADE_ORDER
@@ -111,7 +112,26 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def daemons(self) -> list[Daemon]:
         """The daemons of the stateless services, as they are to be."""
-        return [daemon._replace(luns=self.luns.get(daemon.spec.name, {})) for daemon in self.wanted.daemons]
+        managed = (it for it in self.wanted.daemons if not it.spec.unmanaged or it.host not in self.eligible)
+        return [
+            daemon._replace(luns=self.luns.get(daemon.spec.name, {}), address=self._address_of(daemon))
+            for daemon in (*managed, *self._unmanaged())
+        ]
+
+    def _unmanaged(self) -> Iterator[Daemon]:
+        """The daemons that unmanaged services have, except on hosts that are being emptied."""
+        for name, host in self.eligible.items():
+            if name in self.wanted.drained or name in self.orders[Departure]:
+                continue
+            for found in host.services.values():
+                if (spec := self.wanted.declared.get(found.service)) and spec.unmanaged:
+                    yield Daemon(SERVICES[spec.type], spec, name, self.wanted.ipv6, slot=found.slot)
+
+    def _address_of(self, daemon: Daemon) -> str:
+        if not daemon.spec.subnets or not (host := self.eligible.get(daemon.host)):
+            return ""
+        before = host.services[daemon.name].address if daemon.name in host.services else ""
+        return listening_address(self.wanted.hosts.get(daemon.host), host.addresses, daemon.spec.subnets, before)
 
     @cached_property
     def options(self) -> dict[str, Option]:

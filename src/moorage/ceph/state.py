@@ -75,6 +75,9 @@ class Deployed(Struct, frozen=True):
     digest: str
     options: list[str] = []
     port: int = 0
+    slot: int = 0
+    address: str = ""
+    """The one address that it listens on, if its spec has `networks`."""
     luns: dict[str, int] = {}
     """By image, the number under which an iSCSI target serves it."""
     unit: Unit = Unit()

@@ -47,7 +47,7 @@ def daemons(snapshot: CephSnapshot) -> list[SeenDaemon]:
     wanted = snapshot.wanted
     homes: dict[str, tuple[str, str]] = {}
     homes |= {f"{kind}.{host}": (kind, host) for kind, on in ((MON, wanted.mons), (MGR, wanted.mgrs)) for host in on}
-    homes |= {daemon.name: (daemon.spec.name, daemon.host) for daemon in wanted.daemons}
+    homes |= {daemon.name: (daemon.spec.name, daemon.host) for daemon in snapshot.daemons}
     if snapshot.cluster:
         homes |= {f"osd.{osd.id}": (OSD, osd.host) for osd in snapshot.cluster.osds.values()}
     for name, host in snapshot.eligible.items():

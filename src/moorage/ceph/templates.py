@@ -95,7 +95,9 @@ def declarations(intent: Intent) -> tuple[Cluster, dict[str, Spec]] | None:
 def monitor_networks(cluster: Cluster, specs: Mapping[str, Spec], host: str) -> tuple[str, ...]:
     """Where a host's monitor may listen."""
     own = specs[MON].networks.get(host) if MON in specs else None
-    return (own,) if own else cluster.public_network
+    if own:
+        return (own,)
+    return specs[MON].subnets if MON in specs and specs[MON].subnets else cluster.public_network
 
 
 def templates(intent: Intent) -> dict[str, Template]:
@@ -106,7 +108,7 @@ def templates(intent: Intent) -> dict[str, Template]:
     placements = _placements(cluster.at, specs, hosts)
     addresses = {
         name: declared_address(hosts[name], monitor_networks(cluster, specs, name))
-        for name in _qualified(placements[MON], hosts)
+        for name in placements[MON].frozen_among or _qualified(placements[MON], hosts)
     }
     settings = _settings(cluster, {name: address for name, address in addresses.items() if address})
     internal = {placed(name): Template(it.at, placement=it, internal=True) for name, it in placements.items()}
@@ -134,7 +136,15 @@ def _placements(at: Position, specs: dict[str, Spec], hosts: Mapping[str, Host])
     for name, spec in specs.items():
         default = Placement(spec.at, tuple(_qualified(given[MON], hosts)), count=2, fewer=True)
         given.setdefault(name, Placement(spec.at, tuple(sorted(served))) if spec.type in AGENTS else default)
-    return given
+    unmanaged = (spec for spec in specs.values() if spec.unmanaged and spec.type != OSD)
+    return given | {spec.name: _frozen(spec, given[spec.name], hosts) for spec in unmanaged}
+
+
+def _frozen(spec: Spec, placement: Placement, hosts: Mapping[str, Host]) -> Placement:
+    """An unmanaged service stays on the hosts that it has. Only monitors and managers get any in a new cluster."""
+    staying = tuple(sorted(name for name, host in hosts.items() if DRAIN_LABEL not in host.labels))
+    first = placement if spec.type in (MON, MGR) else Placement(placement.at, ())
+    return replace(first, frozen_among=staying)
 
 
 def _undrained(placement: Placement, hosts: Mapping[str, Host]) -> Placement:

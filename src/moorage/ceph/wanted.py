@@ -25,7 +25,7 @@ from moorage.ceph.model import (
     Spec,
 )
 from moorage.ceph.services import SERVICES
-from moorage.ceph.services.base import Daemon
+from moorage.ceph.services.base import Daemon, slots_of
 from moorage.views.model import SITE
 from moorage.views.stored import Views
 
@@ -51,10 +51,15 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def daemons(self) -> list[Daemon]:
         """The daemons of the stateless services."""
-        ipv6 = any(map(is_ipv6, self.known("mon_hosts") or self.cluster.public_network))
         return [
-            Daemon(SERVICES[spec.type], spec, host, ipv6) for spec, hosts in self.services.values() for host in hosts
+            Daemon(SERVICES[spec.type], spec, host, self.ipv6, slot=slot)
+            for spec, hosts in self.services.values()
+            for host, slot in slots_of(spec, hosts, colocates=SERVICES[spec.type].colocates)
         ]
+
+    @cached_property
+    def ipv6(self) -> bool:
+        return any(map(is_ipv6, self.known("mon_hosts") or self.cluster.public_network))
 
     def daemons_on(self, host: str) -> list[Daemon]:
         return self._by_host.get(host, [])

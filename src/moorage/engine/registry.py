@@ -64,7 +64,7 @@ REGISTRY = (
         module_keys=("ceph",),
         # An exported spec may have only a `service_name`, and the oldest OSD specs have neither.
         document_keys=("service_type", "service_name", "data_devices"),
-        fragment_keys=("service_id", "placement", "spec", "config", "unmanaged"),
+        fragment_keys=("service_id", "placement", "spec", "config", "unmanaged", "networks"),
         document_name="Ceph spec",
         document_example="service_type: mon",
         declarations=("service",),

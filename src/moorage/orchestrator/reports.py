@@ -14,7 +14,7 @@ from moorage.ceph.planning.selection import why_unusable
 from moorage.ceph.planning.shared_disks import GRAINS, with_volumes
 from moorage.ceph.remote.session import bracketed
 from moorage.ceph.services import SERVICES
-from moorage.ceph.services.base import port_of
+from moorage.ceph.services.base import Daemon
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import HostState
 from moorage.orchestrator.records import InventoryDevice, Json, ServiceDescription, UpgradeStatusSpec, device_fields
@@ -61,16 +61,17 @@ def _extended(disk: Disk, host: HostState, reason: str) -> Json:
 
 
 def daemons(snapshot: CephSnapshot) -> list[ServiceDescription]:
-    return [_described(snapshot, daemon) for daemon in status.daemons(snapshot)]
+    placed = {daemon.name: daemon for daemon in snapshot.daemons}
+    return [_described(snapshot, daemon, placed.get(daemon.name)) for daemon in status.daemons(snapshot)]
 
 
-def _url(spec: Spec, address: str) -> str | None:
-    if spec.type not in SERVICES or not (scheme := SERVICES[spec.type].scheme):
+def _url(daemon: Daemon, address: str) -> str | None:
+    if not (scheme := daemon.service.scheme):
         return None
-    return f"{scheme}://{bracketed(address)}:{port_of(spec)}/{spec.settings.get('iqn', '')}"
+    return f"{scheme}://{bracketed(daemon.address or address)}:{daemon.port}/{daemon.spec.settings.get('iqn', '')}"
 
 
-def _described(snapshot: CephSnapshot, daemon: status.SeenDaemon) -> ServiceDescription:
+def _described(snapshot: CephSnapshot, daemon: status.SeenDaemon, placed: Daemon | None) -> ServiceDescription:
     kind, _, instance = daemon.name.partition(".")
     service = daemon.service
     host = daemon.host
@@ -83,7 +84,7 @@ def _described(snapshot: CephSnapshot, daemon: status.SeenDaemon) -> ServiceDesc
         service_type=kind,
         version=daemon.version,
         rados_config_location=SERVICES[kind].config_location(spec) if spec and kind in SERVICES else None,
-        service_url=_url(spec, address) if spec else None,
+        service_url=_url(placed, address) if placed else None,
         status=_STATUS_CODES[daemon.state],
         status_desc=daemon.detail or daemon.state,
         service_name=service,

@@ -21,6 +21,8 @@ class Placement(Struct, frozen=True, omit_defaults=True):
     count: int | None = None
     fewer: bool = False
     """Whether fewer than `count` hosts will do."""
+    frozen_among: tuple[str, ...] | None = None
+    """If it is given, the filters make only the first choice. After that no host joins, and those in this list stay."""
 
 
 class Generate(Struct, frozen=True, omit_defaults=True):

@@ -13,6 +13,8 @@ def place(
 ) -> list[str]:
     """The chosen hosts, the longest-serving first. Those that were chosen before stay while they qualify."""
     fit = _qualified(component, placement, hosts, faults)
+    if placement.frozen_among is not None and before:
+        return [name for name in before if name in placement.frozen_among]
     kept = [name for name in before if name in fit]
     chosen = kept + sorted(fit.difference(kept))
     if placement.count is not None and len(chosen) < placement.count and not placement.fewer:

@@ -108,14 +108,18 @@ _TIER_KEYS = {
 }
 
 
-def read_drives(fields: DriveKeys, *, deployed: bool) -> tuple[DeviceFilter | None, str, Layout]:
+def read_drives(
+    fields: DriveKeys, *, deployed: bool, may_be_empty: bool = False
+) -> tuple[DeviceFilter | None, str, Layout]:
     """The filter for data disks, the device class, and the layout of the OSDs on their disks."""
     logic = fields.filter_logic.upper()
     if logic not in ("AND", "OR"):
         fields.wrong("filter_logic", "AND or OR", "AND")
     either = logic == "OR"
     directories = tuple(_directories(fields))
-    wants_disks = "data_devices" in fields if directories else fields.require("data_devices", "{all: true}")
+    wants_disks = (
+        "data_devices" in fields if directories or may_be_empty else fields.require("data_devices", "{all: true}")
+    )
     data = _filter(fields, DriveKeys.data_devices, DATA, either) if wants_disks else None
     host_ids, disk_ids = _claims(fields.osd_id_claims)
     layout = Layout(

@@ -109,7 +109,9 @@ def _finished(snapshot: CephSnapshot) -> Iterator[Order]:
         ):
             yield order
     for host, departure in orders[Departure].items():
-        forgotten = snapshot.cluster and not traces(snapshot.cluster, host) and host not in snapshot.cluster.mons
+        forgotten = (
+            snapshot.cluster and not traces(snapshot, snapshot.cluster, host) and host not in snapshot.cluster.mons
+        )
         stays = bool(departure.hosts) and host not in snapshot.presence.leaving
         if (
             host in snapshot.wanted.hosts

@@ -76,7 +76,7 @@ def serves(snapshot: CephSnapshot) -> bool:
     if not (cluster := snapshot.cluster) or not snapshot.record.completed or not cluster.active_mgr or cluster.unserved:
         return False
     active = sum(count for state, count in cluster.pgs.items() if "active" in state.split("+"))
-    filesystems = set(filter(None, map(filesystem_of, snapshot.wanted.services)))
+    filesystems = {filesystem_of(daemon.spec.name) for daemon in snapshot.daemons} - {""}
     return active >= sum(pool.pg_num for pool in cluster.pools.values()) and filesystems <= set(cluster.served)
 
 

@@ -1,5 +1,6 @@
 """Removing monitors and managers that are no longer placed, and what is left of hosts that have gone."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -42,7 +43,7 @@ def _grant(snapshot: CephSnapshot, kind: str, host: str) -> Target | None:
     """The grant that removing this daemon needs, if any. Without a spec it needs one: a file may have been left out."""
     if host in snapshot.orders[Departure] or host in snapshot.wanted.drained:
         return None
-    if kind not in snapshot.wanted.declared:
+    if kind not in snapshot.wanted.declared or snapshot.wanted.declared[kind].unmanaged:
         return Target(f"{kind}.{host}", f"ceph {snapshot.fsid} unplaced {kind}.{host}")
     return _fewer_monitors(snapshot, host) if kind == MON else None
 
@@ -135,22 +136,30 @@ def _forgetting_manager(cluster: ClusterState, name: str) -> list[dict[str, Any]
     return [*failing, {"prefix": "auth rm", "entity": f"mgr.{name}"}]
 
 
-def traces(cluster: ClusterState, host: str) -> list[dict[str, Any]]:
+def traces(snapshot: CephSnapshot, cluster: ClusterState, host: str) -> list[dict[str, Any]]:
     """The commands that make the cluster forget a host, once its OSDs have gone."""
     commands = _forgetting_manager(cluster, host)
     of_daemons = tuple(service.entity(f"{name}.") for name, service in SERVICES.items() if service.mapped)
     ours = (entity for entity in cluster.keys if entity.startswith(of_daemons))
-    commands += [
-        {"prefix": "auth rm", "entity": entity}
-        for entity in ours
-        if entity.removeprefix("client.").split(".", 2)[2:] == [host]
-    ]
+    known = {host, *snapshot.record.hosts, *snapshot.wanted.hosts}
+    commands += [{"prefix": "auth rm", "entity": entity} for entity in ours if _host_named_by(entity, known) == host]
     commands += [purging(number) for number, at in cluster.destroyed.items() if at == host]
     return commands + ([{"prefix": "osd crush rm", "name": host}] if host in cluster.nodes else [])
 
 
+def _host_named_by(entity: str, hosts: set[str]) -> str:
+    """The host at the end of a daemon's name. Ids and hosts may both have dots, so the longest that fits is meant."""
+    name = entity.removeprefix("client.")
+    for text in (name, re.sub(r"_\d+$", "", name)):
+        parts = text.split(".")
+        endings = (".".join(parts[start:]) for start in range(2, len(parts)))
+        if found := next((ending for ending in endings if ending in hosts), ""):
+            return found
+    return ""
+
+
 def _departed(snapshot: CephSnapshot, cluster: ClusterState, host: str) -> Iterator[Step]:
-    if host not in snapshot.wanted.hosts and (commands := traces(cluster, host)):
+    if host not in snapshot.wanted.hosts and (commands := traces(snapshot, cluster, host)):
         waits = "its OSDs to go" if any(osd.host == host for osd in cluster.osds.values()) else ""
         yield cluster_step(
             snapshot,

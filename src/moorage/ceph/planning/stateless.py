@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from moorage.base.errors import listing
+from moorage.ceph.addresses import within
 from moorage.ceph.model import Spec
-from moorage.ceph.orders import Rotation, ServiceRemoval, Stop
+from moorage.ceph.orders import Departure, Rotation, ServiceRemoval, Stop
 from moorage.ceph.planning.steps import (
     cluster_step,
     commands_call,
@@ -41,7 +42,7 @@ def owned_keys(snapshot: CephSnapshot) -> list[str]:
     kept = (
         entity for entity in snapshot.record.service_keys if not snapshot.cluster or entity in snapshot.cluster.keys
     )
-    return sorted({*kept, *(daemon.entity for daemon in snapshot.wanted.daemons if not daemon.service.mapped)})
+    return sorted({*kept, *(daemon.entity for daemon in snapshot.daemons if not daemon.service.mapped)})
 
 
 def _orphans(snapshot: CephSnapshot, name: str) -> dict[str, int]:
@@ -58,18 +59,10 @@ def plan(snapshot: CephSnapshot, waits: dict[str, str], storage: str) -> Iterato
     `waits` says, by host, what a new daemon has to wait for, and `storage` what a new pool has to.
     """
     wanted = {daemon.name: daemon for daemon in snapshot.daemons}
-    for name, (spec, hosts) in snapshot.wanted.services.items():
-        early = list(_set_up(snapshot, spec, hosts, storage))
-        yield from early
-        first = early[0].name if early else _exported(snapshot, spec)
-        seen = [host for host in hosts if host in snapshot.eligible]
-        busy = [f"{name}.{host}" for host in seen if _is_starting(snapshot, host, f"{name}.{host}")]
-        for host in seen:
-            turn = f"{busy[0]} to come back" if busy and f"{name}.{host}" not in busy else ""
-            for planned in _deploy(snapshot, wanted[f"{name}.{host}"], waits[host] or first, turn):
-                if planned.action == "restart" and planned.name not in snapshot.orders[Stop]:
-                    busy.append(planned.name)
-                yield planned
+    for name, (spec, _) in snapshot.wanted.services.items():
+        daemons = [daemon for daemon in snapshot.daemons if daemon.spec.name == name]
+        if daemons or not spec.unmanaged:
+            yield from _service(snapshot, spec, daemons, waits, storage)
     for host, state in snapshot.eligible.items():
         if host in snapshot.staying:
             continue
@@ -77,6 +70,46 @@ def plan(snapshot: CephSnapshot, waits: dict[str, str], storage: str) -> Iterato
             yield _remove(snapshot, host, name, state.services[name])
     yield from _forget_services(snapshot)
     yield from _delete_filesystems(snapshot)
+
+
+def _service(
+    snapshot: CephSnapshot, spec: Spec, daemons: list[Daemon], waits: dict[str, str], storage: str
+) -> Iterator[Step]:
+    early = list(_set_up(snapshot, spec, daemons, storage))
+    yield from early
+    first = early[0].name if early else _exported(snapshot, spec)
+    seen = [daemon for daemon in daemons if daemon.host in snapshot.eligible]
+    busy = [daemon.name for daemon in seen if _is_starting(snapshot, daemon.host, daemon.name)]
+    for daemon in seen:
+        if cause := why_no_address(snapshot, spec, daemon.host, daemon.address):
+            action = "update" if snapshot.host_of(daemon.name) else "create"
+            yield step(daemon.host, OfDaemon(daemon.name, daemon.host), action, f"for {spec.name}", blocked=cause)
+            continue
+        turn = f"{busy[0]} to come back" if busy and daemon.name not in busy else ""
+        taken = _port_taken(snapshot, daemon)
+        for planned in _deploy(snapshot, daemon, waits[daemon.host] or first or taken, turn):
+            if planned.action == "restart" and planned.name not in snapshot.orders[Stop] and not taken:
+                busy.append(planned.name)
+            yield planned
+
+
+def why_no_address(snapshot: CephSnapshot, spec: Spec, host: str, address: str) -> str:
+    """Why a host cannot run a daemon of a spec that has `networks`. `address` is the one that was chosen, if any."""
+    if address or not spec.subnets:
+        return ""
+    networks = listing(spec.subnets)
+    if several := within(snapshot.hosts[host].addresses, spec.subnets):
+        return f"{spec.at}: {host} has {listing(several)} in {networks}; give it one of them under 'addresses'"
+    return f"{spec.at}: {host} has no address in {networks}; correct 'networks', or place {spec.name} on other hosts"
+
+
+def _port_taken(snapshot: CephSnapshot, daemon: Daemon) -> str:
+    """What a daemon waits for if its port is still that of another of its service, as when all move up by one."""
+    for name, other in snapshot.hosts[daemon.host].services.items():
+        sibling = other.service == daemon.spec.name and name != daemon.name
+        if sibling and other.unit.running and other.port and other.port == daemon.port:
+            return f"{name} to leave port {daemon.port}"
+    return ""
 
 
 def _forget_services(snapshot: CephSnapshot) -> Iterator[Step]:
@@ -116,7 +149,7 @@ def _is_starting(snapshot: CephSnapshot, host: str, name: str) -> bool:
     return bool(found and (not found.digest or (found.unit.running and not snapshot.is_up(host, name))))
 
 
-def _set_up(snapshot: CephSnapshot, spec: Spec, hosts: list[str], storage: str) -> Iterator[Step]:
+def _set_up(snapshot: CephSnapshot, spec: Spec, daemons: list[Daemon], storage: str) -> Iterator[Step]:
     """What the cluster must hold before a service's daemons start."""
     cluster = snapshot.cluster
     service = SERVICES[spec.type]
@@ -129,7 +162,7 @@ def _set_up(snapshot: CephSnapshot, spec: Spec, hosts: list[str], storage: str) 
             snapshot, OfService(spec.name, "file system"), "create", f"on {metadata} and {data}", create, waits=storage
         )
         return
-    commands = list(_key_commands(cluster or ClusterState(), [Daemon(service, spec, host) for host in hosts]))
+    commands = list(_key_commands(cluster or ClusterState(), daemons))
     pool = spec.settings.get("pool")
     if pool and not (cluster and pool in cluster.pools and cluster.pools[pool].applications):
         if pool in snapshot.wanted.cluster.pools and not (cluster and pool in cluster.pools):
@@ -137,6 +170,10 @@ def _set_up(snapshot: CephSnapshot, spec: Spec, hosts: list[str], storage: str) 
         commands.append(pool_creation(pool))
         commands.append({"prefix": "osd pool application enable", "pool": pool, "app": service.pool_application})
     options = service.options(spec)
+    # A daemon whose address is not known keeps the options that it has.
+    unknown = {daemon.entity for daemon in daemons if spec.subnets and not daemon.address and service.mapped}
+    for daemon in (daemon for daemon in daemons if daemon.entity not in unknown):
+        options |= service.own_options(daemon)
     stale = [key for key, value in options.items() if not cluster or value not in cluster.options.get(key, ())]
     commands += [_option("set", key) | {"value": options[key]} for key in stale]
     before = {
@@ -145,6 +182,7 @@ def _set_up(snapshot: CephSnapshot, spec: Spec, hosts: list[str], storage: str) 
         for it in host.services.values()
         if it.service == spec.name
         for key in it.options
+        if key.split()[0] not in unknown
     }
     commands += [_option("rm", key) for key in sorted(before - options.keys()) if cluster and key in cluster.options]
     if commands:
@@ -197,10 +235,12 @@ def _deploy(snapshot: CephSnapshot, daemon: Daemon, waits: str, turn: str) -> It
         "entity": daemon.entity,
         "unit": service.unit(daemon),
         "keyring": service.keyring(daemon),
-        "port": port_of(daemon.spec),
-        "options": list(service.options(daemon.spec)),
+        "port": daemon.port,
+        "options": list(daemon.options),
         "digest": daemon.digest(key),
     }
+    made |= {"slot": daemon.slot} if daemon.slot else {}
+    made |= {"address": daemon.address} if daemon.address else {}
     deploy = host_call(remote_services.deploy, 600)(
         fsid=snapshot.fsid, name=daemon.name, daemon=made, keyring=keyring(daemon.entity, key), parts=parts
     )
@@ -221,11 +261,13 @@ def _remove(snapshot: CephSnapshot, host: str, name: str, found: Deployed) -> St
     """
     services = snapshot.wanted.services
     cluster = snapshot.cluster
-    omitted = found.service not in services and found.service not in snapshot.orders[ServiceRemoval]
+    emptying = host in snapshot.wanted.drained or host in snapshot.orders[Departure]
+    unplaced = found.service not in services or not (services[found.service][1] or emptying)
+    omitted = unplaced and found.service not in snapshot.orders[ServiceRemoval]
     target = Target(found.service, f"ceph {snapshot.fsid} {name}") if omitted else None
     coming = [
         each.name
-        for each in snapshot.wanted.daemons
+        for each in snapshot.daemons
         if each.spec.name == found.service and not snapshot.is_up(each.host, each.name)
     ]
     if found.unit.live:
@@ -235,14 +277,14 @@ def _remove(snapshot: CephSnapshot, host: str, name: str, found: Deployed) -> St
     commands = []
     if cluster and name in cluster.up:
         commands += SERVICES[type_of(name)].unmapping(name)
-    if (
-        cluster
-        and found.entity in cluster.keys
-        and all(found.entity != each.entity for each in snapshot.wanted.daemons)
-    ):
+    if cluster and found.entity in cluster.keys and all(found.entity != each.entity for each in snapshot.daemons):
         commands.append({"prefix": "auth rm", "entity": found.entity})
-    if cluster and found.service not in services:
-        commands += [_option("rm", key) for key in found.options if key in cluster.options]
+    if cluster:
+        mapped = SERVICES[type_of(name)].mapped
+        own = (
+            key for key in found.options if found.service not in services or (mapped and key.split()[0] == found.entity)
+        )
+        commands += [_option("rm", key) for key in own if key in cluster.options]
     if commands or not cluster:
         return cluster_step(
             snapshot, OfDaemon(name, host), "remove", "its key", commands_call(snapshot, commands), destroys=target

@@ -30,7 +30,7 @@ SYSTEM = OfSetup("host")
 
 
 class OfDaemon(CephSubject, frozen=True):
-    """A daemon other than an OSD. Its name is that of its service and its host."""
+    """A daemon other than an OSD. Its name is that of its service and its host, and then any number."""
 
     name: str
     host: str
@@ -41,7 +41,7 @@ class OfDaemon(CephSubject, frozen=True):
 
     @property
     def service(self) -> str:
-        return self.name.removesuffix(f".{self.host}")
+        return self.name.rpartition(f".{self.host}")[0] or self.name
 
     def __str__(self) -> str:
         return self.name

@@ -1,6 +1,5 @@
 """Reading the `ceph:` key of a site."""
 
-import ipaddress
 from collections.abc import Collection, Iterator
 
 from moorage.base.errors import Position, suggest
@@ -12,7 +11,6 @@ from moorage.base.keys import (
     Free,
     Integer,
     Named,
-    Names,
     Raw,
     Section,
     Text,
@@ -26,7 +24,7 @@ from moorage.ceph.model import (
     Pool,
 )
 from moorage.ceph.reading.backend import BackendKeys, read_backend
-from moorage.ceph.reading.names import NAME_CURE, SERVICE_ID, SERVICE_ID_CURE, Name, is_name
+from moorage.ceph.reading.names import FILESYSTEM_NAME, FILESYSTEM_NAME_CURE, NAME_CURE, Name, Networks, is_name
 from moorage.ceph.reading.options import read_config
 from moorage.ceph.reading.packages import Release, RepositoryKeys, read_repository
 from moorage.ceph.remote.cephx import AES, AES256K
@@ -78,8 +76,8 @@ class ContentKeys(Section):
 
 
 class ClusterKeys(ContentKeys):
-    public_network = Names("The networks on which clients reach the daemons")
-    cluster_network = Names("The networks on which OSDs replicate")
+    public_network = Networks("The networks on which clients reach the daemons")
+    cluster_network = Networks("The networks on which OSDs replicate")
     config = Free("Ceph's options, by section")
     orchestrator = Child("Makes Moorage the backend of `ceph orch`", BackendKeys)
     release = Release("The release to install, by name, number or version")
@@ -89,8 +87,8 @@ class ClusterKeys(ContentKeys):
 def read_cluster(cluster: ClusterKeys, site: Folder) -> Cluster:
     return Cluster(
         cluster.at,
-        _networks(cluster, ClusterKeys.public_network),
-        _networks(cluster, ClusterKeys.cluster_network),
+        tuple(cluster.public_network),
+        tuple(cluster.cluster_network),
         read_config(cluster.config),
         *read_contents(cluster),
         read_backend(cluster.orchestrator, site) if "orchestrator" in cluster.data else None,
@@ -110,24 +108,10 @@ def read_contents(cluster: ContentKeys) -> tuple[dict[str, Pool], dict[str, Clie
 
 def _filesystems(cluster: ContentKeys) -> Iterator[tuple[str, Position]]:
     for name, filesystem in cluster.filesystems:
-        if SERVICE_ID.fullmatch(name):
+        if FILESYSTEM_NAME.fullmatch(name):
             yield str(name), filesystem.at
         else:
-            cluster.faults.add(filesystem.at, f"a file system cannot be named {name!r}", SERVICE_ID_CURE)
-
-
-def _networks(cluster: ClusterKeys, key: Names) -> tuple[str, ...]:
-    networks = []
-    for text in (part.strip() for item in key.read(cluster) for part in item.split(",")):
-        try:
-            network = ipaddress.ip_network(text, strict=False) if "/" in text else None
-        except ValueError:
-            network = None
-        if network is None:
-            cluster.wrong(key.name, "a network with its prefix length", "192.0.2.0/24")
-        else:
-            networks.append(str(network))
-    return tuple(networks)
+            cluster.faults.add(filesystem.at, f"a file system cannot be named {name!r}", FILESYSTEM_NAME_CURE)
 
 
 def _is_pool_name(name: str, pool: PoolKeys) -> bool:

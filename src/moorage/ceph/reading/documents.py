@@ -24,7 +24,15 @@ from moorage.base.keys import (
 from moorage.base.scalars import Plain, as_boolean
 from moorage.ceph.drives.reading import DriveKeys, read_drives
 from moorage.ceph.model import MGR, MON, OSD, SERVICE, Spec
-from moorage.ceph.reading.names import SERVICE_ID, SERVICE_ID_CURE, Name, is_name
+from moorage.ceph.reading.names import (
+    FILESYSTEM_NAME,
+    FILESYSTEM_NAME_CURE,
+    SERVICE_ID,
+    SERVICE_ID_CURE,
+    Name,
+    Networks,
+    is_name,
+)
 from moorage.ceph.reading.options import read_section
 from moorage.ceph.reading.placements import PatternKeys, PlacementKeys, read_placement
 from moorage.ceph.services import SERVICES, SINGLETONS
@@ -32,9 +40,15 @@ from moorage.views.model import Placement
 
 TYPES = ("host", MON, MGR, OSD, *SERVICES)
 _OTHER_TYPES = (
-    *("rbd-mirror", "cephfs-mirror", "ingress", "nvmeof", "smb", "container"),
-    *("prometheus", "grafana", "alertmanager", "node-exporter", "ceph-exporter", "loki", "promtail", "snmp-gateway"),
+    *("rbd-mirror", "cephfs-mirror", "ingress", "smb", "container"),
+    *("prometheus", "alertmanager", "node-exporter"),
 )
+LEFT_OUT = (
+    *("grafana", "ceph-exporter", "loki", "promtail", "alloy", "snmp-gateway", "nvmeof"),
+    *("jaeger-agent", "jaeger-collector", "jaeger-query", "jaeger-tracing", "elasticsearch"),
+    *("mgmt-gateway", "oauth2-proxy", "agent", "node-proxy"),
+)
+"""Cephadm's services for which the distributions have no package. Their specs get a warning, and declare nothing."""
 _CONTAINER_KEYS = (
     "extra_container_args",
     "extra_entrypoint_args",
@@ -45,7 +59,7 @@ _CONTAINER_KEYS = (
 _REPORTS = ("status", "events")
 
 # Keys that are not supported. Each has the one value that is accepted since it turns the feature off, or None.
-_REFUSED_ABOVE: dict[str, Any] = {"preview_only": False, "networks": None}
+_REFUSED_ABOVE: dict[str, Any] = {"preview_only": False}
 _REFUSED: dict[str, dict[str, Any]] = {
     MON: {"crush_locations": None},
     OSD: {"osd_type": "classic", "tpm2": False},
@@ -53,8 +67,10 @@ _REFUSED: dict[str, dict[str, Any]] = {
 }
 _CURES = {
     "preview_only": "remove it, and use --dry-run",
-    "networks": "set public_network under 'ceph'",
+    "crush_locations": "remove it, and run `ceph mon set_location` for each monitor",
+    "osd_type": "write osd_type: classic",
     **{key: service.refusal_cure for service in SERVICES.values() for key in service.refused},
+    **{key: cure for service in SERVICES.values() for key, cure in service.cures.items()},
 }
 _HOST_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,62}(\.[A-Za-z0-9-]{1,63})*")
 _ADDRESS = re.compile(r"[\w:][\w.:%-]*", re.ASCII)
@@ -74,13 +90,14 @@ class SpecKeys(Section):
 
     borrowed = (*_REPORTS, *_CONTAINER_KEYS, *_REFUSED_ABOVE)
 
-    service_type = Raw("The type of service", {"enum": list(TYPES)})
+    service_type = Raw("The type of service", {"enum": [*TYPES, *LEFT_OUT]})
     service_id = Name("Tells it from other services of its type")
     service_name = Text("TYPE.ID, as an export has it")
     placement = Child("Which hosts it is on", PlacementKeys)
     spec = Free("The service's own keys")
     config = Free("Ceph's options for its daemons")
-    unmanaged = Boolean("Whether to stop making OSDs from this spec")
+    unmanaged = Boolean("Whether to stop adding and removing its daemons")
+    networks = Networks("The networks in which its hosts have the address that its daemons listen on")
 
 
 class OsdSpecKeys(SpecKeys):
@@ -88,7 +105,7 @@ class OsdSpecKeys(SpecKeys):
 
 
 def read_document(fields: Fields) -> tuple[str, str, Spec | Host] | None:
-    """The kind of declaration, its name and its value."""
+    """The kind of declaration, its name and its value. There is none for a service that is left out."""
     kind = type_of(fields)
     if kind == "host":
         return _host(HostDocumentKeys(fields.data, "the host document", fields.at, fields.faults))
@@ -96,10 +113,14 @@ def read_document(fields: Fields) -> tuple[str, str, Spec | Host] | None:
         spec = _spec(kind, fields, _REFUSED.get(kind, {}))
         written = {str(key): as_written(value) for key, value in fields.data.items() if key not in _REPORTS}
         return SERVICE, spec.name, replace(spec, document=written)
-    if kind in _OTHER_TYPES:
-        fields.fault("service_type", f"service_type {kind} is not supported", "remove this document")
+    if kind in LEFT_OUT:
+        message = f"{kind} is left out: cephadm runs it from a container image, and Moorage has no package for it"
+        fields.faults.warn(fields.at, message, "remove this document, or run it as a component of your own")
+    elif kind in _OTHER_TYPES:
+        cure = "remove this document, or run it as a component of your own"
+        fields.fault("service_type", f"service_type {kind} is not supported", cure)
     else:
-        fields.fault("service_type", f"unknown service_type '{kind}'", suggest(kind, TYPES))
+        fields.fault("service_type", f"unknown service_type '{kind}'", suggest(kind, (*TYPES, *LEFT_OUT)))
     return None
 
 
@@ -122,7 +143,7 @@ def type_of(fields: Fields) -> str:
 
 
 def is_known_type(kind: str) -> bool:
-    return kind in TYPES or kind in _OTHER_TYPES
+    return kind in (*TYPES, *_OTHER_TYPES, *LEFT_OUT)
 
 
 def read_previewed(fields: Fields) -> Spec:
@@ -150,27 +171,45 @@ def _spec(kind: str, document: Fields, refused: dict[str, Any] | None) -> Spec:
     beside = (*own, *(refused or ()))
     fields = _spec_keys(kind)(document.data, f"the {kind} document", document.at, document.faults, also=beside)
     inner = fields.spec
-    inner.allow(beside)
+    # An export has these under `spec`.
+    inner.allow((*beside, "config", *_REFUSED_ABOVE))
     if refused is not None:
-        managed = {} if kind == OSD else {"unmanaged": False}
-        _refuse(fields, _REFUSED_ABOVE | managed | refused)
-        _refuse(inner, refused)
+        _refuse(fields, _REFUSED_ABOVE | refused)
+        _refuse(inner, _REFUSED_ABOVE | refused)
     for key in filter(fields.__contains__, _CONTAINER_KEYS):
         fields.faults.warn(fields.place(key), f"'{key}' has no effect, as Ceph runs from packages", "remove it")
     identifier = _identifier(kind, fields)
-    placement, regex, networks = read_placement(fields, monitors=kind == MON)
-    spec = Spec(fields.at, kind, identifier, placement, regex=regex, networks=dict(networks))
-    spec = replace(spec, options=tuple(read_section(_section(spec), fields.config)))
+    placed = read_placement(fields, monitors=kind == MON, colocates=kind in SERVICES and SERVICES[kind].colocates)
+    spec = Spec(
+        fields.at,
+        kind,
+        identifier,
+        placed.placement,
+        unmanaged=fields.unmanaged,
+        regex=placed.regex,
+        networks=dict(placed.networks),
+        per_host=placed.per_host,
+        subnets=tuple(fields.networks),
+    )
+    config = fields.with_keys_of(inner, ("config",)).child("config")
+    spec = replace(spec, options=tuple(read_section(_section(spec), config)))
     if kind in SERVICES:
         return replace(spec, settings=SERVICES[kind].read(identifier, fields.with_keys_of(inner, own)))
-    if kind != OSD:
-        return spec
-    if not placement:
+    if kind == OSD:
+        return _with_drives(spec, fields, DriveKeys.of(fields.with_keys_of(inner, own)), deployed=refused is not None)
+    return spec
+
+
+def _with_drives(spec: Spec, fields: SpecKeys, drives: DriveKeys, *, deployed: bool) -> Spec:
+    """An OSD spec with its disks. An export lists the OSDs of no spec as an unmanaged one, with no hosts or disks."""
+    if spec.subnets:
+        cure = "set public_network and cluster_network under 'ceph'"
+        fields.fault("networks", "an OSD spec has no 'networks'", cure)
+    if not spec.placement and not spec.unmanaged:
         fields.fault("placement", f"{fields.what} has no placement", "add one, as in placement: {label: osd}")
-    drives = DriveKeys.of(fields.with_keys_of(inner, own))
-    devices, device_class, layout = read_drives(drives, deployed=refused is not None)
-    placed = replace(spec, placement=placement or Placement(fields.at, ()), unmanaged=fields.unmanaged)
-    return replace(placed, data_devices=devices, device_class=device_class, layout=layout)
+    devices, device_class, layout = read_drives(drives, deployed=deployed, may_be_empty=spec.unmanaged)
+    placement = spec.placement or Placement(fields.at, ())
+    return replace(spec, placement=placement, data_devices=devices, device_class=device_class, layout=layout)
 
 
 def _spec_keys(kind: str) -> type[SpecKeys]:
@@ -208,10 +247,11 @@ def _refuse(fields: Fields, refused: dict[str, Any]) -> None:
         value = fields.data.get(key)
         read = as_boolean(str(value)) if harmless is False else str(value)
         if key in fields and value not in ({}, []) and (harmless is None or read != harmless):
+            cure = _CURES.get(key, "remove it")
             if isinstance(harmless, str):
-                fields.fault(key, f"'{key}' other than {harmless} is not supported", f"write {key}: {harmless}")
+                fields.fault(key, f"'{key}' other than {harmless} is not supported", cure)
             else:
-                fields.fault(key, f"'{key}' is not supported in {fields.what}", _CURES.get(key, "remove it"))
+                fields.fault(key, f"'{key}' is not supported in {fields.what}", cure)
 
 
 def _identifier(kind: str, fields: SpecKeys) -> str:
@@ -222,6 +262,8 @@ def _identifier(kind: str, fields: SpecKeys) -> str:
         fields.fault("service_name", f"service_name '{name}' does not fit service_type and service_id", "remove it")
     elif kind in SINGLETONS and (identifier or named):
         fields.fault("service_id", f"a cluster has one {kind} service, which takes no id", "remove it")
+    elif kind in SERVICES and SERVICES[kind].serves_filesystem and not FILESYSTEM_NAME.fullmatch(identifier or named):
+        fields.fault("service_id", f"{fields.what} needs a service_id that can name it", FILESYSTEM_NAME_CURE)
     elif kind not in (*SINGLETONS, OSD) and not SERVICE_ID.fullmatch(identifier or named):
         fields.fault("service_id", f"{fields.what} needs a service_id that can name it", SERVICE_ID_CURE)
     return identifier or named

@@ -15,6 +15,7 @@ from moorage.base.keys import (
     Text,
     TextOrChild,
 )
+from moorage.ceph.model import MOST_PER_HOST
 from moorage.views.model import Placement
 
 _ADDRESS_VECTOR = re.compile(r"\[v2:([\d.]+|\[[0-9A-Fa-f:]+\]):3300(?:/0)?,v1:\1:6789(?:/0)?\]")
@@ -25,6 +26,7 @@ class Placed(NamedTuple):
     regex: str = ""
     networks: tuple[tuple[str, str], ...] = ()
     """Hosts, each with the network or the address that its monitor is to use."""
+    per_host: int = 0
 
 
 class PatternKeys(Section):
@@ -42,11 +44,12 @@ class PlacementKeys(Section):
     hosts = Listed("These hosts", PlacedHostKeys, "a placed host", short_for="hostname")
     label = Text("The hosts with this label")
     host_pattern = TextOrChild("The hosts whose names match", PatternKeys)
-    count = Integer("How many of those hosts", least=1)
-    count_per_host = Integer("Daemons on each host; only 1 is supported", 1, least=1)
+    count = Integer("How many daemons, as far as those hosts can run them", least=1)
+    count_per_host = Integer("How many daemons on each of those hosts", least=1, most=MOST_PER_HOST)
 
 
-def read_placement(document: Fields, *, monitors: bool) -> Placed:
+def read_placement(document: Fields, *, monitors: bool, colocates: bool) -> Placed:
+    """`colocates` says that a host can run several of the service's daemons."""
     if "host_pattern" in document:
         if "placement" in document:
             document.fault("host_pattern", "'host_pattern' stands beside 'placement'", "move it into the placement")
@@ -54,16 +57,28 @@ def read_placement(document: Fields, *, monitors: bool) -> Placed:
         return Placed(Placement(document.place("host_pattern"), pattern=glob), regex)
     fields = PlacementKeys.under(document, "placement")
     fields.refuse_emptied()
-    if fields.count_per_host != 1:
-        fields.fault("count_per_host", "a host runs one daemon of a service", "declare a second service instead")
     hosts = dict(_hosts(fields, monitors))
     glob, regex = _pattern(fields.host_pattern)
     if hosts and (fields.label or glob or regex):
         fields.fault("hosts", "a placement has 'hosts', or else 'label' or 'host_pattern'", "remove one of them")
-    if not (hosts or fields.label or glob or regex or fields.count):
+    selects = bool(hosts or fields.label or glob or regex)
+    if fields.count_per_host > 1:
+        _check_per_host(fields, selects=selects, colocates=colocates)
+    if not (selects or fields.count):
         return Placed(None)
     networks = tuple((name, network) for name, network in hosts.items() if network)
-    return Placed(Placement(fields.at, tuple(hosts) or None, fields.label, glob, fields.count or None), regex, networks)
+    placement = Placement(fields.at, tuple(hosts) or None, fields.label, glob, fields.count or None)
+    return Placed(placement, regex, networks, fields.count_per_host)
+
+
+def _check_per_host(fields: PlacementKeys, *, selects: bool, colocates: bool) -> None:
+    if not colocates:
+        fields.fault("count_per_host", "a host runs one daemon of a service of this type", "remove 'count_per_host'")
+    elif fields.count:
+        fields.fault("count_per_host", "a placement has 'count' or 'count_per_host'", "remove one of them")
+    elif not selects:
+        cure = "add 'hosts', 'label' or 'host_pattern'"
+        fields.fault("count_per_host", "'count_per_host' does not say on which hosts", cure)
 
 
 def _pattern(written: str | PatternKeys) -> tuple[str, str]:

@@ -120,7 +120,7 @@ def disks(context: Context, paths: list[str]) -> dict[str, Any]:
 
 
 def _service(daemon: dict[str, Any], unit: dict[str, bool]) -> dict[str, Any]:
-    deaf = bool(unit["running"] and daemon["port"] and not listens(daemon["port"]))
+    deaf = bool(unit["running"] and daemon["port"] and not listens(daemon["port"], daemon.get("address", "")))
     files = b"".join(read_file(path) or b"" for path in daemon["files"])
     return dict(
         daemon,

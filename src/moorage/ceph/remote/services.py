@@ -23,19 +23,20 @@ def deployed(context: Context) -> dict[str, dict[str, Any]]:
     return {name[len(_MARK) :]: mark for name, mark in context.marks.entries.items() if name.startswith(_MARK)}
 
 
-def listens(port: int) -> bool:
+def listens(port: int, address: str = "") -> bool:
+    """Whether something listens on the port, at this one of the host's addresses or else on loopback."""
     try:
-        socket.create_connection(("127.0.0.1", port), 2).close()
+        socket.create_connection((address or "127.0.0.1", port), 2).close()
     except OSError:
         return False
     return True
 
 
 def deploy(context: Context, fsid: str, name: str, daemon: dict[str, Any], keyring: str, parts: dict[str, Any]) -> bool:
-    """Deploy a daemon. `daemon` is its mark: `service`, `entity`, `unit`, `keyring`, `port`, `options` and `digest`."""
+    """Deploy a daemon. `daemon` is its mark: `unit`, `keyring` and the fields of `Deployed`."""
     require_member(context, fsid)
     before = deployed(context).get(name, {})
-    if daemon["port"] and daemon["port"] != before.get("port") and listens(daemon["port"]):
+    if daemon["port"] and daemon["port"] != before.get("port") and listens(daemon["port"], daemon.get("address", "")):
         raise Failure(f"something else listens on port {daemon['port']}; give the service another")
     daemon = dict(daemon, files=list(parts.get("files", ())))
     context.marks.set(_MARK + name, dict(daemon, digest=""))

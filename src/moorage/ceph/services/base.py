@@ -1,7 +1,7 @@
 """What a stateless service declares about itself, with the defaults of one that runs under a unit of ours."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple
 
@@ -9,7 +9,7 @@ from moorage.base.fields import Fields
 from moorage.base.keys import (
     Section,
 )
-from moorage.ceph.model import Spec
+from moorage.ceph.model import MOST_PER_HOST, Spec
 from moorage.ceph.remote.layout import folder_of
 from moorage.ceph.remote.units import unit_of
 
@@ -29,6 +29,10 @@ class Service:
     refused: ClassVar[Mapping[str, Any]] = {}
     """Cephadm's keys that are not supported, each with the one value that asks for nothing, if it has one."""
     refusal_cure: ClassVar[str] = "remove it"
+    cures: ClassVar[Mapping[str, str]] = {}
+    """The cures of those refused keys that have one of their own."""
+    colocates: ClassVar[bool] = False
+    """Whether a host can run several of its daemons, each on the next port. It must be `mapped` for that."""
     port_key: ClassVar[str] = "port"
     scheme: ClassVar[str] = ""
     """The scheme of its URL, if clients reach it by one."""
@@ -73,6 +77,10 @@ class Service:
 
     def options(self, spec: Spec) -> dict[str, str]:
         """What its daemons read from the monitors' database, by section and name."""
+        return {}
+
+    def own_options(self, daemon: "Daemon") -> dict[str, str]:
+        """Those `options` that differ for one daemon, such as where it listens, in that daemon's section."""
         return {}
 
     def zone(self, spec: Spec) -> dict[str, str]:
@@ -129,10 +137,24 @@ class Daemon(NamedTuple):
     """Whether the cluster is on IPv6."""
     luns: Mapping[str, int] = MappingProxyType({})
     """The numbers that an iSCSI target's images have had so far."""
+    slot: int = 0
+    """How many of its service's daemons come before it on its host."""
+    address: str = ""
+    """Its host's address in the spec's `networks`, once the host has been seen. Without those it listens on all."""
 
     @property
     def name(self) -> str:
-        return f"{self.spec.name}.{self.host}"
+        first = f"{self.spec.name}.{self.host}"
+        return f"{first}_{self.slot + 1}" if self.slot else first
+
+    @property
+    def port(self) -> int:
+        first = port_of(self.spec)
+        return first + self.slot if first else 0
+
+    @property
+    def options(self) -> dict[str, str]:
+        return self.service.options(self.spec) | self.service.own_options(self)
 
     @property
     def entity(self) -> str:
@@ -140,11 +162,22 @@ class Daemon(NamedTuple):
 
     def digest(self, key: str) -> str:
         """A digest of the daemon's options, files and key. The daemon is restarted when it changes."""
-        content = self.service.options(self.spec), self.service.parts(self), key
+        content = self.options, self.service.parts(self), key
         return hashlib.sha256(repr(content).encode()).hexdigest()
 
 
+def slots_of(spec: Spec, hosts: Sequence[str], *, colocates: bool) -> Iterator[tuple[str, int]]:
+    """The host and the slot of each daemon. A `count` above the number of hosts goes round them again."""
+    count = len(hosts) * (spec.per_host or 1)
+    if colocates and not spec.per_host and spec.placement and spec.placement.count and not spec.unmanaged:
+        count = min(spec.placement.count, len(hosts) * MOST_PER_HOST)
+    for index in range(count):
+        slot, turn = divmod(index, len(hosts))
+        yield hosts[turn], slot
+
+
 def port_of(spec: Spec) -> int:
+    """The port of the service's first daemon on each host."""
     return int(spec.settings.get("port", 0))
 
 

@@ -16,6 +16,7 @@ from moorage.ceph.drives.sizes import as_bytes
 from moorage.ceph.model import Spec
 from moorage.ceph.reading.clients import Admitted
 from moorage.ceph.reading.names import NAME_CURE, Name, is_name
+from moorage.ceph.remote.session import bracketed
 from moorage.ceph.services.base import Daemon, Parts, Service, unit_file
 
 _IQN = re.compile(r"(iqn|eui)\.[a-zA-Z0-9.:_-]{1,219}")
@@ -34,8 +35,12 @@ class Iscsi(Service):
     package = "tgt-rbd"
     pool_application = "rbd"
     keys = IscsiKeys
-    refused: ClassVar = dict.fromkeys(("api_user", "api_password", "api_port", "trusted_ip_list")) | {
-        "api_secure": False
+    refused: ClassVar = {
+        "api_user": "admin",
+        "api_password": "admin",
+        "api_port": "5000",
+        "api_secure": False,
+        **dict.fromkeys(("trusted_ip_list", "ssl_cert", "ssl_key")),
     }
     refusal_cure = "remove it: targets run on tgt, which has no API, and take 'images'"
 
@@ -70,7 +75,7 @@ class Iscsi(Service):
         return {
             "pool": spec.settings["pool"],
             "namespace": "",
-            "files": unit_file(daemon, "notify", _target(spec, daemon.ipv6, self.luns(spec, daemon.luns))),
+            "files": unit_file(daemon, "notify", _target(daemon, self.luns(spec, daemon.luns))),
             "images": dict(spec.settings["images"]),
         }
 
@@ -80,11 +85,14 @@ class Iscsi(Service):
         return {**known, **{image: lun for lun, image in enumerate(new, max(known.values(), default=0) + 1)}}
 
 
-def _target(spec: Spec, ipv6: bool, luns: Mapping[str, int]) -> list[str]:
+def _target(daemon: Daemon, luns: Mapping[str, int]) -> list[str]:
+    spec = daemon.spec
     port = spec.settings["port"]
     pool = spec.settings["pool"]
     control = f"--control-port {port % 32768}"
-    portals = f"portal=0.0.0.0:{port},portal=[::]:{port}" if ipv6 else f"portal=0.0.0.0:{port}"
+    everywhere = ["0.0.0.0", "[::]"] if daemon.ipv6 else ["0.0.0.0"]
+    addresses = [bracketed(daemon.address)] if daemon.address else everywhere
+    portals = ",".join(f"portal={address}:{port}" for address in addresses)
     # Without a cache, several gateways can serve one image.
     storage = f'--bstype rbd --bsopts "conf=/etc/ceph/ceph.conf;id={spec.name}" --backing-store {pool}/'
     commands = [f"--op new --mode target --targetname {spec.settings['iqn']}"]

@@ -13,6 +13,7 @@ class Mds(MappedService):
     type = program = MDS
     package = "ceph-mds"
     serves_filesystem = True
+    colocates = True
 
     def caps(self, spec: Spec) -> dict[str, str]:
         return {"mon": "profile mds", "osd": "allow rw tag cephfs *=*", "mds": "allow", "mgr": "profile mds"}

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from typing import Any
+from typing import Any, ClassVar
 
 from moorage.base.fields import Fields
 from moorage.base.keys import (
@@ -45,6 +45,15 @@ class Nfs(Service):
     type = scheme = pool_application = "nfs"
     package = "nfs-ganesha-ceph"
     keys = NfsKeys
+    refused: ClassVar = {
+        **dict.fromkeys(("enable_nlm", "enable_nfsv3", "enable_haproxy_protocol"), False),
+        **dict.fromkeys(("virtual_ip", "monitoring_port", "idmap_conf")),
+    }
+    cures: ClassVar = {
+        "enable_nlm": "remove it: only NFS 4 is served, which has locks of its own",
+        "enable_nfsv3": "remove it, and mount with NFS 4",
+        "idmap_conf": "remove it, and write /etc/idmapd.conf with a 'file' task",
+    }
 
     def read(self, identifier: str, fields: Fields) -> dict[str, Any]:
         spec = NfsKeys.of(fields)
@@ -69,7 +78,7 @@ class Nfs(Service):
         return {
             "pool": spec.settings["pool"],
             "namespace": spec.settings["namespace"],
-            "files": {conf: _ganesha(spec, daemon.host), **unit_file(daemon, "exec", start)},
+            "files": {conf: _ganesha(daemon), **unit_file(daemon, "exec", start)},
             # The first is made empty and then left to whoever else adds exports.
             "objects": {f"conf-{spec.name}": None, _EXPORTS: _exports(spec)},
         }
@@ -112,19 +121,19 @@ def _block(name: str, **settings: object) -> str:
     return f"{name} {{\n" + "".join(f"    {key} = {value};\n" for key, value in settings.items()) + "}\n"
 
 
-def _ganesha(spec: Spec, host: str) -> str:
+def _ganesha(daemon: Daemon) -> str:
+    spec = daemon.spec
+    bound = {"Bind_Addr": daemon.address} if daemon.address else {}
     user = f'"{spec.name}"'
     pool = spec.settings["pool"]
     namespace = spec.settings["namespace"]
     blocks = (
-        _block(
-            "NFS_CORE_PARAM", Protocols=4, Enable_NLM="false", Enable_RQUOTA="false", NFS_Port=spec.settings["port"]
-        ),
+        _block("NFS_CORE_PARAM", Protocols=4, Enable_NLM="false", Enable_RQUOTA="false", NFS_Port=daemon.port, **bound),
         _block("NFSv4", Delegations="false", RecoveryBackend="rados_ng"),
         # CephFS has a cache of its own, which is coherent between servers.
         _block("MDCACHE", Dir_Chunk=0),
         _block("EXPORT_DEFAULTS", Attr_Expiration_Time=0),
-        _block("RADOS_KV", UserId=user, nodeid=f'"{host}"', pool=f'"{pool}"', namespace=f'"{namespace}"'),
+        _block("RADOS_KV", UserId=user, nodeid=f'"{daemon.host}"', pool=f'"{pool}"', namespace=f'"{namespace}"'),
         _block("RADOS_URLS", UserId=user, watch_url=f'"{_location(spec)}"'),
     )
     return "".join(blocks) + f"%url {_location(spec, _EXPORTS)}\n%url {_location(spec)}\n"

@@ -72,7 +72,7 @@ def ps(
 @click.option("-i", "--in-file", "file", metavar="FILE", type=FILE, help="cephadm's documents; - is standard input.")
 @click.option("--placement", metavar="TEXT", help="Such as 3, 'h1 h2', 'label:mon' or 'node*'.")
 @click.option("--all-available-devices", "everything", is_flag=True, help="With osd: every blank disk of every host.")
-@click.option("--unmanaged", is_flag=True, help="With osd: take no more disks.")
+@click.option("--unmanaged", is_flag=True, help="Add and remove none of its daemons.")
 @click.option("--port", metavar="N", help="With rgw, nfs or iscsi.")
 @click.option("--realm", metavar="NAME", help="With rgw.")
 @click.option("--zone", metavar="NAME", help="With rgw.")
@@ -191,6 +191,6 @@ def daemon_rm(names: tuple[str, ...]) -> None:
 COMMANDS = [
     *(ls, ps, apply, rm, reset, daemon),
     *(_action(action, whole=True) for action in _ACTIONS),
-    _managing("set-unmanaged", True, "Have an OSD spec take no more disks."),
-    _managing("set-managed", False, "Have an OSD spec take disks again."),
+    _managing("set-unmanaged", True, "Add and remove none of a service's daemons."),
+    _managing("set-managed", False, "Have a service follow its placement again."),
 ]

@@ -40,15 +40,16 @@ def _not_yet_up(snapshot: CephSnapshot | None, service: str) -> Iterator[str]:
     if kind == OSD:
         mapped = {f"osd.{osd.id}" for osd in snapshot.cluster.osds.values()}
         daemons = {name: host for name, host in daemons.items() if name in mapped}
+    elif kind in (MON, MGR):
+        daemons |= {f"{service}.{host}": host for host in (wanted.mons if kind == MON else wanted.mgrs)}
     else:
-        placed = {MON: wanted.mons, MGR: wanted.mgrs}.get(kind) or wanted.services[service][1]
-        daemons |= {f"{service}.{host}": host for host in placed}
+        daemons |= {daemon.name: daemon.host for daemon in snapshot.daemons if daemon.spec.name == service}
     for name, host in daemons.items():
         if not snapshot.is_up(host, name) and name not in snapshot.orders[Stop] and host not in snapshot.orders.away:
             yield f"{name} to be up"
     filesystem = filesystem_of(service)
     stopped = daemons.keys() & snapshot.orders[Stop].keys()
-    if filesystem and filesystem not in snapshot.cluster.served and not stopped:
+    if filesystem and daemons and filesystem not in snapshot.cluster.served and not stopped:
         yield f"the file system {filesystem} to be active"
 
 

@@ -26,7 +26,7 @@ def document_of(given: Any) -> Json:
 def apply(draft: Draft, given: Any, source: str) -> Operation:
     if not isinstance(given, list | tuple) or not given:
         raise refusal(f"{source} has no document", "give a list of cephadm's documents")
-    found = [services.read(draft, completed(draft, document_of(each), source), source) for each in given]
+    found = services.read_all(draft, [completed(draft, document_of(each), source) for each in given], source)
     names = [name for name, value in found if isinstance(value, Spec)]
     for name in (name for name in names if names.count(name) > 1):
         raise refusal(f"{source} declares {name} twice", "give each a service_id of its own")

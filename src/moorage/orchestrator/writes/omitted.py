@@ -20,8 +20,10 @@ def completed(draft: Draft, document: Json, source: str) -> Json:
     given = _settings(before.type, document)
     gone = SERVICES[before.type].outdated_keys(had, given)
     own = {key: value for key, value in had.items() if key not in (*given, *gone) and value is not None}
-    common = {key: before.document[key] for key in ("placement", "config") if before.document.get(key)}
-    common = {key: value for key, value in common.items() if key not in document}
+    common = {key: before.document[key] for key in ("placement", "config", "networks") if before.document.get(key)}
+    # An export has `config` under `spec`.
+    common |= {"config": inner} if (inner := (before.document.get("spec") or {}).get("config")) else {}
+    common = {key: value for key, value in common.items() if key not in (*document, *(document.get("spec") or ()))}
     if not own and not common:
         return document
     message = f"{before.name} keeps its {listing([*own, *common])}, which the request leaves out"

@@ -1,11 +1,11 @@
 """Declaring and withdrawing services."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
-from moorage.base.errors import Fault, Faults, Position, listing, refusal, suggest
+from moorage.base.errors import Fault, Faults, InputError, Position, listing, refusal, suggest
 from moorage.base.fields import Fields
 from moorage.base.host import Host
 from moorage.ceph.model import DRAIN_LABEL, MGR, MON, OSD, Spec
@@ -31,18 +31,26 @@ REQUEST = "the request"
 
 
 def read(draft: Draft, document: Any, source: str = REQUEST) -> tuple[str, Spec | Host]:
-    name, value, warnings = parsed(document, source)
+    (found,) = read_all(draft, [document], source)
+    return found
+
+
+def read_all(draft: Draft, documents: Iterable[Any], source: str) -> list[tuple[str, Spec | Host]]:
+    """The name and the value of each document, without the services that are left out. Some must remain."""
+    readings = [parsed(document, source) for document in documents]
+    warnings = [warning for _, own in readings for warning in own]
+    if not (declared := [found for found, _ in readings if found]):
+        raise InputError(*warnings)
     draft.warnings += warnings
-    return name, value
+    return declared
 
 
-def parsed(document: Any, source: str) -> tuple[str, Spec | Host, list[Fault]]:
+def parsed(document: Any, source: str) -> tuple[tuple[str, Spec | Host] | None, list[Fault]]:
     faults = Faults()
     line = min(getattr(document, "lines", {}).values(), default=0) if isinstance(document, dict) else 0
     found = read_document(Fields(document, "a document", Position(source, line), faults))
     faults.raise_if_any()
-    assert found
-    return found[1], found[2], faults.warnings
+    return found and found[1:], faults.warnings
 
 
 def read_spec(draft: Draft, document: Json) -> Spec:
@@ -97,8 +105,9 @@ def keep(draft: Draft, spec: Spec) -> None:
 
 
 def declare(draft: Draft, spec: Spec) -> Operation:
-    hosts = hosts_of(draft, spec) if spec.placement else []
-    if spec.placement and not hosts and spec.type != OSD:
+    frozen = spec.unmanaged and spec.type != OSD
+    hosts = hosts_of(draft, spec) if spec.placement and not frozen else []
+    if spec.placement and not hosts and spec.type != OSD and not frozen:
         raise refusal(f"the placement of {spec.name} matches no host", "see `moorage orch host ls`", spec.at)
     keep(draft, spec)
     return Operation(spec.name, [ServiceDeployed(spec.name, digest_of(spec.document), tuple(hosts))])
@@ -127,7 +136,10 @@ def remove(draft: Draft, name: str) -> Operation:
 
 
 def set_unmanaged(draft: Draft, name: str, value: bool) -> Operation:
-    return declare(draft, read_spec(draft, _known(draft, name).document | {"unmanaged": value}))
+    kind, _, identifier = name.partition(".")
+    by_default = {"service_type": kind} | ({"service_id": identifier} if identifier else {})
+    document = by_default if name in draft.members and name not in draft.specs else _known(draft, name).document
+    return declare(draft, read_spec(draft, (document or by_default) | {"unmanaged": value}))
 
 
 def _check_stateless(kind: str) -> None:
@@ -185,6 +197,10 @@ def resize(draft: Draft, kind: str, count: int, given: Sequence[Any] | None) -> 
     entries = [(it, "") if isinstance(it, str) else (*it, "")[:2] for it in _as_list(given or ())]
     networks = {name: network or "" for name, network in entries if draft.host(name)}
     spec = draft.specs.get(kind)
+    if spec and spec.unmanaged:
+        raise refusal(
+            f"{kind} is unmanaged, so its hosts cannot change", f"run `moorage orch set-managed {kind}` first"
+        )
     now = hosts_of(draft, spec) if spec and spec.placement else draft.members.get(kind, [])
     hosts = draft.labelled_hosts()
     others = [] if networks else sorted(name for name, host in hosts.items() if DRAIN_LABEL not in host.labels)
