@@ -63,3 +63,10 @@ def test_memcached_takes_only_an_address_to_listen_on(box, listen):
 def test_memcached_refuses_items_with_which_it_would_not_start(box):
     box.write(CACHE).commit()
     assert "cache.largest_items_that_fit" in box.faults("set", {"cache.largest_item_megabytes": 33})[0]
+
+
+def test_the_described_keys_inside_a_setting_are_shown(box):
+    user = "{required: [role], properties: {role: {type: string, description: What it may do.}, note: {}}}"
+    box.write(f"settings: {{users: {{type: object, additionalProperties: {user}}}}}", "parts/db.yaml")
+    shown = box.run("module", "show", "parts/db.yaml").stdout
+    assert shown.endswith("users.*.role: string; required\n  What it may do.\n")

@@ -51,10 +51,12 @@ def show_module(use: str, as_json: bool) -> None:
 
 
 def _show_description(module: "ModuleDescription") -> None:
+    from moorage.loader.modules.describing import with_inner_keys
+
     lines = [module.description or module.use]
     if module.components:
         lines += ["", f"Components: {', '.join(module.components)}"]
-    for setting in module.settings:
+    for setting in with_inner_keys(module.settings):
         secret = ", secret" if setting.secret else ""
         default = f"default {setting.default}" if setting.default.startswith("`") else setting.default
         lines += ["", f"{setting.name}: {setting.type}{secret}; {default}".replace("`", "")]

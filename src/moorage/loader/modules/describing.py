@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from moorage.views.model import Setting
 from moorage.views.schema import types_of
 
 _NAME = "NAME"
+_LONGEST_LINK = 60
 _LIMITS = {"minimum": "at least", "maximum": "at most", "pattern": "matching", "format": "in the format"}
 
 
@@ -97,7 +99,8 @@ def _default_in_words(setting: Setting) -> str:
     if setting.default is not UNSET:
         return f"`{json.dumps(shown(setting.default), ensure_ascii=False)}`"
     if setting.default_link is not UNSET:
-        return "computed" if setting.secret else f"`{json.dumps(setting.default_link, ensure_ascii=False)}`"
+        link = json.dumps(shown(setting.default_link), ensure_ascii=False)
+        return "computed" if setting.secret or len(link) > _LONGEST_LINK else f"`{link}`"
     if setting.generate:
         return "generated"
     if setting.source:
@@ -107,12 +110,37 @@ def _default_in_words(setting: Setting) -> str:
     return "optional" if setting.optional else "required"
 
 
+def with_inner_keys(settings: list[SettingDescription]) -> Iterator[SettingDescription]:
+    """Each setting, and then the keys inside it that its schema describes."""
+    for setting in settings:
+        yield setting
+        yield from _inner_keys(setting.name, setting.schema)
+
+
+def _inner_keys(path: str, schema: Any) -> Iterator[SettingDescription]:
+    if not isinstance(schema, dict):
+        return
+    for key, inner in schema.get("properties", {}).items():
+        if isinstance(inner, dict) and "description" in inner:
+            yield SettingDescription(
+                name=f"{path}.{key}",
+                type=_type_in_words(inner),
+                default="required" if key in schema.get("required", ()) else "optional",
+                description=str(inner["description"]).strip(),
+                secret=False,
+                schema=inner,
+            )
+        yield from _inner_keys(f"{path}.{key}", inner)
+    yield from _inner_keys(f"{path}.*", schema.get("additionalProperties"))
+    yield from _inner_keys(f"{path}[]", schema.get("items"))
+
+
 def as_markdown(module: ModuleDescription) -> str:
     lines = [module.description, ""] if module.description else []
     if module.components:
         lines += [f"Used under the name {_NAME}, it has {', '.join(f'`{it}`' for it in module.components)}.", ""]
     lines += ["| Setting | Type | Default | Meaning |", "|---|---|---|---|"]
-    for setting in module.settings:
+    for setting in with_inner_keys(module.settings):
         kind = f"{setting.type}, secret" if setting.secret else setting.type
         cells = (f"`{setting.name}`", kind, setting.default, setting.description)
         lines.append("| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |")
