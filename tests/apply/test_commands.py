@@ -164,3 +164,48 @@ def test_a_script_that_cannot_start_says_why(box, script, cause):
     (box.path / "script").write_bytes(script)
     (box.path / "script").chmod(0o755)
     assert box.apply()["steps"][0]["reason"] == f"cannot run ./script: {cause}"
+
+
+def dry_run_site(box):
+    box.tasks(
+        """
+        - name: c
+          command:
+            run: [sh, -c, "cat > have"]
+            dry_run: [sh, -c, "diff -N have - | sed -n 's/^</-/p; s/^>/+/p'; [ ! -e broken ]"]
+            stdin: "{{ app.names | join('\\\\n') }}\\n"
+        """,
+        "{names: {default: [ann, bob]}, key: {generate: password}}",
+    )
+
+
+def test_a_dry_run_is_the_plan_and_the_guard(box):
+    dry_run_site(box)
+    assert box.plan()["steps"][0]["summary"].endswith("(+ ann, + bob)")
+    assert (box.converge(), box.converge()) == (["app.c"], [])
+    box.write("ann\n", "have")
+    assert box.plan()["steps"][0]["summary"].endswith("(+ bob)")
+
+
+def test_what_a_dry_run_takes_away_needs_a_grant(box):
+    dry_run_site(box)
+    box.converge()
+    box.set({"app.names": ["ann", "cy"]})
+    [step] = box.apply()["steps"]
+    assert (step["state"], step["destroys"]) == ("blocked", "app.c")
+    assert box.read("have") == "ann\nbob\n"
+    box.converge(allow_destroy=["app.c"])
+    assert box.read("have") == "ann\ncy\n"
+
+
+def test_a_command_whose_dry_run_fails_is_not_run(box):
+    dry_run_site(box)
+    [step] = box.write("", "broken").apply()["steps"]
+    assert step["state"] == "failed"
+    assert not (box.path / "have").exists()
+
+
+def test_a_dry_run_shows_no_secret(box):
+    dry_run_site(box)
+    box.edit("app.names |", "[app.key] |")
+    assert box.plan()["steps"][0]["summary"].endswith("(+ <secret>)")

@@ -13,7 +13,18 @@ from moorage.base.keys import Child, Free, Integer, Listed, Names, Raw, Section,
 from moorage.engine.registry import REGISTRY
 from moorage.loader.settings import SettingKeys, broken, read_setting
 from moorage.views.language.scope import LinkError
-from moorage.views.model import RESERVED, Migration, Placement, Setting, Template, translator_setting
+from moorage.views.model import (
+    PLACEMENT,
+    RESERVED,
+    Check,
+    Migration,
+    Placement,
+    Setting,
+    Template,
+    check_setting,
+    is_public,
+    translator_setting,
+)
 
 _SETTING = re.compile(r"[A-Za-z][\w-]{0,127}", re.ASCII)
 MODULE_KEYS = tuple(key for each in REGISTRY for key in each.module_keys)
@@ -32,6 +43,13 @@ class MigrationKeys(Section):
     drop = Names("The settings that are gone")
 
 
+class CheckKeys(Section):
+    that = Text("An expression that must be true", required=True, example="self.port > 1024")
+    message = Text("What is wrong if it is not. It may hold links", required=True, example="it cannot use that port")
+    cure = Text("What to do about it. It may hold links")
+    about = Text("The setting, or 'placement', whose place the fault names")
+
+
 class ViewKeys(Section):
     """The keys of a component that only declare data. An owner may register these at run time."""
 
@@ -47,6 +65,7 @@ class UsingKeys(ViewKeys):
 
     renamed_from = Text("Its earlier name, whose values and tasks it takes over")
     use = Text("Where its definition is: a file, moorage:NAME, or git+URL@REF#FILE")
+    checks = Listed("Conditions that its view must meet", CheckKeys, "a check of {parent}")
 
 
 class ComponentKeys(UsingKeys):
@@ -73,6 +92,7 @@ def read_component(
 ) -> tuple[Template, dict[str, Any]]:
     """A component's template, and what it declares for each kind. Of each key in `layers`, the last wins."""
     settings = dict(_read_settings(name, layers, site)) | dict(_read_translators(name, layers, site))
+    settings |= _read_checks(name, layers, settings)
     holders: dict[str, UsingKeys] = {"placement": placed_by} if placed_by else {}
     holders |= {key: layer for layer in layers for key in layer.data if key in layer}
     return _declared(name, at, layers[-1], holders, settings, site)
@@ -86,7 +106,9 @@ def read_parameters(
         key: layer for layer in layers for key in ("version", "migrations") if key in layer
     }
     holders["after"] = ComponentKeys({"after": members}, f"module {name}", at, site.faults)
-    template, parts = _declared(name, at, layers[-1], holders, dict(_read_settings(name, layers, site)), site)
+    settings = dict(_read_settings(name, layers, site))
+    settings |= _read_checks(name, layers, settings)
+    template, parts = _declared(name, at, layers[-1], holders, settings, site)
     return replace(template, parts=tuple(members)), parts
 
 
@@ -149,6 +171,22 @@ def _check_added(component: str, name: str, layer: ViewKeys, settings: Fields, k
         settings.fault(name, message, f"{suggest(name, known, otherwise='remove it')} ({adding})")
     elif near := nearest(name, known):
         settings.faults.warn(settings.place(name), message, f"did you mean '{near}'? ({adding})")
+
+
+def _read_checks(component: str, layers: Sequence[UsingKeys], settings: Collection[str]) -> dict[str, Setting]:
+    """The checks of all layers count."""
+    subjects = [PLACEMENT, *filter(is_public, settings)]
+    checks: dict[str, Setting] = {}
+    for entry in (entry for layer in layers for entry in layer.checks if entry.complete):
+        if entry.about and entry.about not in subjects:
+            entry.fault("about", f"{component} has no setting '{entry.about}'", suggest(entry.about, subjects))
+        that = entry.that.strip()
+        checks[check_setting(len(checks) + 1)] = Setting(
+            entry.place("that"),
+            link=that if that.startswith("{{") else f"{{{{ {that} }}}}",
+            check=Check([entry.message.strip(), entry.cure.strip()], entry.about),
+        )
+    return checks
 
 
 def _read_translators(component: str, layers: list[ComponentKeys], site: Folder) -> Iterator[tuple[str, Setting]]:

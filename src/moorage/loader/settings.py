@@ -31,6 +31,7 @@ class GenerateKeys(Section):
     kind = Choice("What to make", _GENERATORS, "password")
     length = Integer("A password's length", 32, least=4, most=4096)
     scope = Choice("One value for the site, or one for each host", ("site", "host"))
+    each = Raw("A link that gives names. The setting is then a mapping, with a value for each name")
 
 
 class SourceKeys(Section):
@@ -190,7 +191,14 @@ def _read_generate(setting: SettingKeys) -> Generate:
     generate = setting.generate
     if isinstance(generate, str):
         return Generate(setting.choice("generate", _GENERATORS))
-    return Generate(generate.kind, generate.length, generate.scope == "host")
+    each = as_typed(generate.each) if "each" in generate else None
+    if isinstance(each, str):
+        each = each.strip()
+    is_link = isinstance(each, str) and has_markup(each)
+    is_list = isinstance(each, list) and all(isinstance(name, str) for name in each)
+    if each is not None and not (is_link or is_list):
+        generate.wrong("each", "a list of names, or a link that gives one", '"{{ self.users }}"')
+    return Generate(generate.kind, generate.length, generate.scope == "host", each)
 
 
 def _read_source(source: SourceKeys, folder: Folder) -> Source | None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from moorage.base.errors import listing, refusal, suggest
+from moorage.base.values import Secret, revealed
 from moorage.engine.commit import Edit
 from moorage.engine.protocol import Rotator
 from moorage.results.provenance import GivenValue
@@ -128,20 +129,38 @@ def rotate(workspace: Workspace, key: str, host: str | None, if_revision: int | 
 
     def make(old: Revision) -> Outcome:
         views = Views.of(old)
-        kind = output_kind(key, generated=True)
-        if not (generate := find_setting(key, views.templates).generate):
-            raise refusal(f"{key} is not generated", "give it a new value with `moorage set`")
+        setting, _, name = split_key(key)[1].partition(".")
+        whole = f"{component}.{setting}" if name else key
+        kind = output_kind(whole, generated=True)
+        if not (generate := find_setting(whole, views.templates).generate):
+            raise refusal(f"{whole} is not generated", "give it a new value with `moorage set`")
+        if name and generate.each is None:
+            raise refusal(f"{whole} is one value, and has no key '{name}'", "leave out the key")
         if component not in old.intent.merged("template", Template):
             raise refusal(f"{key} cannot be rotated", f"a running {component} depends on it")
         if host is not None and not generate.per_host:
             raise refusal(f"{key} is generated once for the site", "leave out the host")
-        names = [known_host(views, host)] if host is not None else list(outputs(old, kind))
-        outcome = changer.prepare(old, Edit(outputs={kind: dict.fromkeys(names, REMOVED)}))
+        hosts = [known_host(views, host)] if host is not None else list(outputs(old, kind))
+        left = _without(name, outputs(old, kind).some(hosts), whole) if name else dict.fromkeys(hosts, REMOVED)
+        outcome = changer.prepare(old, Edit(outputs={kind: left}))
         if not outcome.rows:
-            raise refusal(f"no view holds a generated {key}", f"see what hides it with `moorage explain {key}`")
+            raise refusal(f"no view holds a generated {key}", f"see what hides it with `moorage explain {whole}`")
         return outcome
 
     return changer.report(changer.store(make, f"rotate {key}", if_revision), reveal)
+
+
+def _without(name: str, generated: Mapping[str, Any], setting: str) -> dict[str, Any]:
+    """Each host's generated mapping, less the value for one name."""
+    mappings = {host: revealed(value) for host, value in generated.items() if isinstance(revealed(value), dict)}
+    known = {each for mapping in mappings.values() for each in mapping}
+    if name not in known:
+        raise refusal(f"{setting} has no key '{name}'", suggest(name, sorted(known)))
+    left: dict[str, Any] = {}
+    for host, mapping in mappings.items():
+        rest = {each: value for each, value in mapping.items() if each != name}
+        left[host] = Secret(rest) if type(generated[host]) is Secret else rest
+    return left
 
 
 def _request_rotation(

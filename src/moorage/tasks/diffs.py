@@ -37,6 +37,9 @@ def _summary(rendered: Rendered, item: Item, found: Finding) -> str:
     never_quoted = {"input", *task.keys_of_type(Type.CONTENT), *task.keys_of_type(Type.ENVIRONMENT)}
     if detail and (item.secret & task.args.keys()) - never_quoted:
         detail = MASK if found.action == "check" else Redactor(item.confided)(detail)
+    elif detail and item.secret and "dry_run" in task.args:
+        # What a dry run prints may hold its input.
+        detail = Redactor(item.confided)(detail)
     return f"{item.label} ({detail})" if detail else item.label
 
 

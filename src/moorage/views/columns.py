@@ -14,7 +14,7 @@ from moorage.views.language.links import Link, compile_link
 from moorage.views.language.scope import BROKEN, LinkError, NoValue, Overrun, Withheld, plain
 from moorage.views.link_scope import LinkScope
 from moorage.views.merging import Clash, deletes, holds, merge, misspelt_deletion, refuse_unmergeable
-from moorage.views.model import SITE, Source, describe
+from moorage.views.model import PLACEMENT, SITE, Check, Generate, Source, describe
 from moorage.views.outside import Elsewhere, Outside, Unavailable
 from moorage.views.precedence import Entry, Ranking, value_kind
 from moorage.views.schema import read_text_value
@@ -46,6 +46,20 @@ def _is_blank(answer: Any) -> bool:
     return isinstance(answer, str) and not answer.strip("\r\n")
 
 
+def _verdict(value: Any, secret: bool) -> Any:
+    if isinstance(value, str):
+        return LinkError("'that' gives text, and not true or false", "write a comparison, as in self.port > 1024")
+    return bool(value)
+
+
+def _names_to_generate(names: Any, secret: bool) -> Any:
+    if secret:
+        return LinkError("the names in 'each' come from a secret", "keep the secret in a setting of its own")
+    if not isinstance(names, list | dict) or not all(isinstance(name, str) for name in names):
+        return LinkError("'each' must give a mapping, or a list of texts", "correct the link")
+    return tuple(names)
+
+
 def _is_to_compute(entry: Entry) -> bool:
     return entry.linked and entry.value is not BROKEN
 
@@ -71,12 +85,37 @@ class Column:
             from moorage.views.translating.running import translate
 
             values = translate(code, self.scope, self._component, hosts, self._attempt)
+        elif check := self.setting.check:
+            return self._checked(check, hosts)
         elif self.setting.link is not UNSET:
             self._computes = True
             values = self._linked(compile_link(self.setting.link), hosts, self._admit)
         else:
             values = self._owned(hosts, unchecked)
         return self._reported(hosts, values)
+
+    def _checked(self, check: Check, hosts: list[str]) -> list[Any]:
+        """A check's link gives whether it holds. Its message and cure are computed only where it does not."""
+        results = self._reported(hosts, self._linked(compile_link(self.setting.link), hosts, _verdict))
+        failing = [host for host, holds in zip(hosts, results, strict=True) if holds is False]
+        words = self._linked(compile_link(check.words), failing, lambda said, secret: check.words if secret else said)
+        for host, said in zip(failing, self._reported(failing, words), strict=True):
+            message, cure = said if type(said) is list else check.words
+            self._faults.add(self._subject(check, host), f"{self._component}: {message}", str(cure), host=host)
+        return results
+
+    def _subject(self, check: Check, host: str) -> Position:
+        """Where the site has what a check is about."""
+        if check.about == PLACEMENT and self.template.placement:
+            return self.template.placement.at
+        if check.about not in self.template.settings:
+            return self.template.at
+        name, intent = f"{self._component}.{check.about}", self._draft.new.revision.intent
+        labels = self._draft.new.hosts[host].labels if host else ()
+        if given := Ranking(intent, name).candidates(host, labels):
+            return intent.place(given[-1].layer, value_kind(name), given[-1].name)
+        declared = self.template.settings[check.about].at
+        return declared if declared.file != self.setting.at.file else self.template.at
 
     def _reported(self, hosts: list[str], values: list[Any], at: Position | None = None) -> list[Any]:
         if LinkError not in map(type, values):
@@ -235,6 +274,7 @@ class Column:
         given = self._given(ranking, hosts, lambda candidates, host: candidates)
         results = self._results(hosts, given) if ranking.has_links else {}
         known: dict[tuple[int, ...], Any] = {}
+        places: dict[tuple[int, ...], Position | None] = {}
         values = []
         bases = self._bases(hosts)
         if deleting := [entry for entry in ranking if not entry.linked and unchecked(entry) and deletes(entry.value)]:
@@ -248,8 +288,22 @@ class Column:
             if inputs not in known:
                 merged = self._laid_over(base, entries, ranking, host)
                 known[inputs] = merged if type(merged) is LinkError else self._admit(merged)
-            values.append(known[inputs])
+                if type(known[inputs]) is LinkError and type(merged) is not LinkError:
+                    places[inputs] = self._first_misfit(base, entries, known[inputs])
+            if place := places.get(inputs):
+                values += self._reported([host], [known[inputs]], place)
+            else:
+                values.append(known[inputs])
         return values
+
+    def _first_misfit(self, base: Any, entries: list[Entry], error: LinkError) -> Position | None:
+        """The place of the weakest value with which the merged result has this error. None for the setting's own."""
+        merged = None if base is _NO_BASE else base
+        for entry in (None, *entries):
+            merged = merge(merged, entry.value, self.setting) if entry else merged
+            if type(found := self._admit(merged)) is LinkError and found.message == error.message:
+                return self._place(entry) if entry else None
+        return None
 
     def _check_deletions(self, deleting: list[Entry], ranking: Ranking) -> None:
         """A deletion may be meant for only some hosts, so it is held against the values of all."""
@@ -301,6 +355,8 @@ class Column:
             learned = outputs(self._draft.new.revision, output_kind(self.name, generated=False)).some(hosts)
             pending = Pending(setting.output.producer)
             return [admit(learned.get(host, pending)) for host in hosts]
+        if setting.generate and setting.generate.each is not None:
+            return self._generate_each(setting.generate, hosts, admit)
         if setting.generate and setting.generate.per_host:
             return [admit(self._generate(host)) for host in hosts]
         if setting.generate:
@@ -318,18 +374,51 @@ class Column:
             return Pending(f"owner {self._component}")
         return LinkError("it has no value", "give it a default, or an entry under 'values'")
 
+    def _generated_before(self, host: str) -> Any:
+        if host in self.generated:
+            return self.generated[host]
+        return outputs(self._draft.new.revision, output_kind(self.name, generated=True)).get(host, ABSENT)
+
+    @property
+    def _may_generate(self) -> bool:
+        return self._outside.generate == "all" or (self._outside.generate == "secrets" and self.setting.secret)
+
     def _generate(self, host: str) -> Any:
-        value = outputs(self._draft.new.revision, output_kind(self.name, generated=True)).get(host, ABSENT)
-        if value is not ABSENT:
+        value = self._generated_before(host)
+        if value is not ABSENT and not isinstance(revealed(value), dict):
             return value
-        allowed = self._outside.generate == "all" or (self._outside.generate == "secrets" and self.setting.secret)
-        if not allowed or not self.setting.generate:
+        if not self._may_generate or not self.setting.generate:
             return AT_COMMIT
         from moorage.views.generate import generate
 
         made = generate(self.setting.generate)
         self.generated[host] = Secret(made) if self.setting.secret else made
         return self.generated[host]
+
+    def _generate_each(self, wanted: Generate, hosts: list[str], admit: Callable[[Any, bool], Any]) -> list[Any]:
+        known: dict[tuple[str, tuple[str, ...]], Any] = {}
+        values = []
+        for host, names in zip(hosts, self._linked(compile_link(wanted.each), hosts, _names_to_generate), strict=True):
+            key = (host if wanted.per_host else SITE, names)
+            if type(names) is tuple and key not in known:
+                known[key] = admit(self._mapping(wanted, *key), False)
+            values.append(known[key] if type(names) is tuple else names)
+        return values
+
+    def _mapping(self, wanted: Generate, host: str, names: tuple[str, ...]) -> Any:
+        """A name that has left keeps its value in the store, so that a slip loses no password."""
+        before = self._generated_before(host)
+        made = revealed(before) if isinstance(revealed(before), dict) else {}
+        secret = self.setting.secret or (bool(made) and type(before) is Secret)
+        if new := [name for name in names if name not in made]:
+            if not self._may_generate:
+                return AT_COMMIT
+            from moorage.views.generate import generate
+
+            made = made | {name: generate(wanted) for name in new}
+            self.generated[host] = Secret(made) if secret else made
+        chosen = {name: made[name] for name in names}
+        return Secret(chosen) if secret else chosen
 
     def _fetched(self, source: Source, hosts: list[str], admit: Callable[[Any, bool], Any]) -> list[Any]:
         requests = self._requests(source, hosts)

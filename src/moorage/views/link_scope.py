@@ -66,6 +66,8 @@ class LinkScope(Scope):
         return self._view_record(component, self.host, HERE)
 
     def members(self, component: str) -> list[Record]:
+        if component == "self":
+            component = self._component
         if component not in self._member_records:
             self.reads.add((ANYWHERE, component, ""))
             template_of(component, self._component, self._draft.templates)

@@ -50,8 +50,8 @@ def value_links(intent: Intent, key: str) -> Iterator[ValueLink]:
 
 
 def references_of(setting: Setting) -> tuple[Reference, ...]:
-    """What a setting's own link, or its source's request, names."""
-    link = setting.source.request if setting.source else setting.own_link
+    """What the link in a setting's declaration names."""
+    link = setting.declared_link
     return () if link is UNSET else compile_link(link).references
 
 

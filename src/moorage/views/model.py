@@ -7,6 +7,7 @@ from msgspec import UNSET, Struct
 from moorage.base.errors import Position
 
 RESERVED = ("self", "host", "hosts", "site", "members", "item")
+PLACEMENT = "placement"
 SITE = ""
 """The host under which the view of a component without placement is kept."""
 
@@ -29,6 +30,17 @@ class Generate(Struct, frozen=True, omit_defaults=True):
     kind: str
     length: int = 32
     per_host: bool = False
+    each: Any = None
+    """A link that gives names. With it, the setting is a mapping that has a value for each name."""
+
+
+class Check(Struct, frozen=True, omit_defaults=True):
+    """How a condition on a component's view is reported. The condition is the link of a private setting."""
+
+    words: list[str]
+    """Its message and its cure, with links."""
+    about: str = ""
+    """The setting at whose value the fault is reported, or `placement`."""
 
 
 class Source(Struct, frozen=True, omit_defaults=True):
@@ -89,6 +101,7 @@ class Setting(Struct, frozen=True, omit_defaults=True):
     """What `{{ … }}` in a value is: meant as text, or refused since Ansible would compute it."""
     integer_keys: bool | None = None
     """Whether Ansible's dialect reads its keys in digits as numbers."""
+    check: Check | None = None
 
     @property
     def merges(self) -> bool:
@@ -98,6 +111,15 @@ class Setting(Struct, frozen=True, omit_defaults=True):
     @property
     def own_link(self) -> Any:
         return self.default_link if self.link is UNSET else self.link
+
+    @property
+    def declared_link(self) -> Any:
+        """The link in its declaration: its own, its source's request, or the names to generate values for."""
+        if self.source:
+            return self.source.request
+        if self.generate and self.generate.each is not None:
+            return self.generate.each
+        return self.own_link
 
     @property
     def computed(self) -> bool:
@@ -142,8 +164,14 @@ def translator_setting(name: str) -> str:
     return f"_translator:{name}"
 
 
+def check_setting(number: int) -> str:
+    """The private setting that holds the result of one of a component's checks."""
+    return f"_check:{number}"
+
+
 def describe(key: str) -> str:
     """What a message calls a setting."""
+    key = key.replace("._check:", "'s check ")
     return key.replace("._translator:", "'s translator ").replace("._filters", "'s filters")
 
 

@@ -115,9 +115,11 @@ class _Propagation:
                     setting=name,
                 )
             return
-        link = setting.source.request if setting.source else setting.own_link
+        link = setting.declared_link
         if link is not UNSET:
             errors += self._problems(link, key[0])
+        if setting.check:
+            errors += self._problems(setting.check.words, key[0])
         for found in errors:
             self._faults.add(setting.at, f"{name}: {found.message}", found.cure, setting=name)
             self._broken.add(key)

@@ -18,7 +18,7 @@ def check_reference(reference: Reference, owner: str, draft: Draft) -> None:
     if reference.calls:
         check_call(reference, draft.templates[owner])
     elif name == "members" and attribute is not None:
-        template_of(attribute, owner, draft.templates)
+        template_of(owner if attribute == "self" else attribute, owner, draft.templates)
     elif name in ("members", "item") or (name == "host" and not draft.templates[owner].placement):
         raise misused(name, owner)
     elif name == "host":

@@ -120,6 +120,9 @@ def _problem(validator: Any, value: Any, secret: bool) -> str:
     if secret:
         return f"{MASK} breaks the rule '{'.'.join(map(str, error.schema_path))}'"
     where, message = ".".join(map(str, error.instance_path)), str(error.message)
+    # The validator's message for `not` starts with the whole schema that was ruled out.
+    if ruled_out := re.fullmatch(r"\{.*\} is not allowed for (.*)", message):
+        message = f"{ruled_out[1]} is not allowed"
     if len(message) > _LONGEST_MESSAGE:
         message = f"{message[: _LONGEST_MESSAGE // 2]} … {message[-_LONGEST_MESSAGE // 2 :]}"
     return f"at '{where}', {message}" if where else message

@@ -20,11 +20,12 @@ from moorage.tasks.remote.declaration import (
     SECONDS,
     Args,
     Key,
+    Refused,
     TaskDriver,
     Watch,
     command_label,
 )
-from moorage.tasks.remote.task_item import Finding, TaskItem
+from moorage.tasks.remote.task_item import Finding, TaskItem, some_of
 
 PROCESS_KEYS = {
     "env": Key(ENVIRONMENT, "The program's environment variables"),
@@ -34,6 +35,9 @@ PROCESS_KEYS = {
 
 _LONGEST_PAUSE = 10
 _LONGEST_OUTPUT = 1 << 20
+_TAKES_AWAY = "-"
+"""Starts a line of a dry run whose change needs a grant."""
+_MOST_CHANGES = 100
 
 
 def surroundings(args: dict[str, Any]) -> dict[str, Any]:
@@ -52,6 +56,31 @@ def _guard_holds(args: dict[str, Any]) -> bool:
         return False
 
 
+def _foreseen(args: dict[str, Any]) -> list[str]:
+    """The changes that the dry run lists, with those that need a grant first."""
+    ran = run(args["dry_run"], timeout=args["timeout"], stdin=args.get("stdin", ""), **surroundings(args))
+    lines = [line.strip() for line in ran.stdout.splitlines() if line.strip()]
+    return sorted(lines, key=lambda line: not line.startswith(_TAKES_AWAY))
+
+
+def _look_by_dry_run(args: dict[str, Any]) -> Finding | None:
+    try:
+        changes = _foreseen(args)
+    except Failure:
+        # An earlier task may yet make it possible. If not, acting reports the cause in full.
+        return Finding("run")
+    if not changes:
+        return None
+    listed = some_of(changes, _MOST_CHANGES)
+    return Finding("run", listed, by_guard=True, needs_grant=changes[0].startswith(_TAKES_AWAY))
+
+
+def _require_dry_run(task_item: TaskItem) -> None:
+    """A command whose dry run fails is not run, since nobody can tell whether it needs a grant."""
+    if any(line.startswith(_TAKES_AWAY) for line in _foreseen(task_item.args)) and not task_item.job.get("granted"):
+        raise Failure(f"{task_item.label} has come to need a grant since the plan was made; run this again")
+
+
 def look_by_digest(task_item: TaskItem) -> Finding | None:
     """The look of a task that runs once, and again when its arguments or a watched task change."""
     if task_item.mark.get("digest") != task_item.digest:
@@ -60,6 +89,9 @@ def look_by_digest(task_item: TaskItem) -> Finding | None:
 
 
 def _look(task_item: TaskItem) -> Finding | None:
+    if "dry_run" in task_item.args:
+        owed = Finding("run", "a task that it watches has changed") if task_item.owed() else None
+        return _look_by_dry_run(task_item.args) or owed
     if task_item.mark.get("inherited"):
         # On a host where it never ran, a guard that does not hold is no reason to run it.
         finding = look_by_digest(task_item)
@@ -75,6 +107,8 @@ def _look(task_item: TaskItem) -> Finding | None:
 def _act(task_item: TaskItem, finding: Finding) -> bool:
     refreshing = finding.action == "refresh"
     before = _saved_output(task_item)
+    if "dry_run" in task_item.args and not finding.by_guard:
+        _require_dry_run(task_item)
     if not refreshing:
         task_item.changing()
     # A command that is cut off must count as never run, even if the task is then changed back.
@@ -123,6 +157,8 @@ def _forget(task_item: TaskItem) -> None:
 
 
 def _complete(args: Args) -> Args:
+    if "dry_run" in args and args.keys() & {"creates", "unless"}:
+        raise Refused("'dry_run' does not go with 'creates' or 'unless'", "give one guard")
     if "input" in args:
         data = args.pop("input")
         args["stdin"] = data if isinstance(data, str) else json.dumps(data)
@@ -135,6 +171,7 @@ COMMAND_TASK = TaskDriver(
         **PROCESS_KEYS,
         "creates": Key(PATH, "Skips the command if this path exists", in_digest=False, guard=True),
         "unless": Key(COMMAND, "Skips the command if this one succeeds", in_digest=False, guard=True),
+        "dry_run": Key(COMMAND, "Lists what the command would change, one a line", in_digest=False, guard=True),
         "stdin": Key(CONTENT, "Its standard input", goes_to="run"),
         "timeout": Key(SECONDS, "How long each attempt may take", default=300.0, in_digest=False, harmless=True),
         "retries": Key(COUNT, "How often to try again", in_digest=False, harmless=True),
@@ -146,8 +183,8 @@ COMMAND_TASK = TaskDriver(
     forget=_forget,
     output=_saved_output,
     complete=_complete,
-    timeout=lambda args: float((args["timeout"] + _LONGEST_PAUSE) * (args.get("retries", 0) + 2)),
-    look_timeout=lambda args: float(args["timeout"]) if "unless" in args else 0.0,
+    timeout=lambda args: float((args["timeout"] + _LONGEST_PAUSE) * (args.get("retries", 0) + 2 + ("dry_run" in args))),
+    look_timeout=lambda args: float(args["timeout"]) if args.keys() & {"unless", "dry_run"} else 0.0,
     watches=(Watch("rerun_on", "run"),),
     takes_input=True,
     one_off=True,

@@ -27,10 +27,10 @@ def stamp_key(task: str) -> str:
     return f"{PREFIX}stamp {task}"
 
 
-def some_of(names: list[str]) -> str:
+def some_of(names: list[str], most: int = _MOST_NAMED) -> str:
     """The first few names, for a message."""
-    shown = ", ".join(name if name.isprintable() else ascii(name) for name in names[:_MOST_NAMED])
-    return shown if len(names) <= _MOST_NAMED else f"{shown} and {len(names) - _MOST_NAMED} more"
+    shown = ", ".join(name if name.isprintable() else ascii(name) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
 class TaskItem:
