@@ -33,7 +33,8 @@ def test_the_wheel_has_all_of_it(tmp_path):
 
 
 def test_the_commands_list_and_show_it_and_write_nothing(box):
-    assert "moorage:memcached  A memcached server on each of its hosts\n" in box.run("module", "ls").stdout
+    listed = " ".join(box.run("module", "ls").stdout.split())
+    assert "moorage:memcached A memcached server on each of its hosts moorage:" in listed
     assert "port: integer, at least 1, at most 65535; default 11211" in box.run("module", "show", "memcached").stdout
     assert "did you mean 'memcached'" in box.run("module", "show", "moorage:memcache", status=2).stderr
     assert list(box.path.iterdir()) == []
