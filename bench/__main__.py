@@ -22,6 +22,7 @@ class Part(NamedTuple):
 
 PARTS = {
     "config": Part("The configuration store", "bench.config.run"),
+    "writers": Part("Writers at once", "bench.writers"),
     "ssh": Part("Tasks over SSH", "bench.ssh.run"),
     "templates": Part("Templates in Ansible's dialect", "bench.templates.run"),
     "streaming": Part("Large files", "bench.streaming"),

@@ -13,7 +13,7 @@ from moorage.base.errors import InputError
 from moorage.base.values import Pending, Secret
 from moorage.store import transfer
 from moorage.store.blobs import MissingBlob, pointers
-from moorage.store.driver import MAX_BLOB_BYTES, MAX_DISCARDS
+from moorage.store.driver import MAX_BLOB_BYTES, MAX_DISCARDS, StoreError
 from moorage.store.leases import Busy
 from moorage.store.table import REMOVED
 from tests.store.support import answer, blobs_of, commit, following, tell, views_of
@@ -207,6 +207,61 @@ class TestLeases:
         assert fences[0] < fences[1] < fences[2] == store.root().fence
 
 
+class TestTurns:
+    def test_a_slow_commit_ends_beside_quick_ones(self, store, spawn):
+        quick = [spawn("commit_for_ever", name) for name in "ab"]
+        for writer in quick:
+            tell(writer)
+        bases = []
+
+        def slowly():
+            bases.append(store.revision())
+            # Unless others wait, this lasts until one of them has won.
+            deadline = time.monotonic() + (30 if len(bases) == 1 else 0.3)
+            while store.root().head == bases[-1].number and time.monotonic() < deadline:
+                time.sleep(0.01)
+            return store.append(following(bases[-1], slow=1)) or None
+
+        # The quick ones may be queueing already. Hiding that at first makes this one race them.
+        read = store.driver.read
+        store.driver.read = lambda name: read(name) if bases or name == "root" else None
+        store.committing(slowly)
+        store.record({"stop": {"now": True}})
+        assert [answer(writer) for writer in quick] == ["", ""]
+        # It loses the race, and at most once more to each writer that was under way when it joined.
+        assert 2 <= len(bases) <= 4
+        assert views_of(store.revision())["slow"] == 1
+
+    def test_a_dead_writer_loses_its_turn_at_once(self, store, spawn, monkeypatch):
+        monkeypatch.setattr("moorage.store.turns.SILENCE", 3600)
+        writer = spawn("take_a_turn")
+        writer.kill()
+        writer.wait(30)
+        assert commit_in_turn(store, mine=1)
+
+    def test_a_frozen_writer_loses_its_turn_and_no_update(self, store, spawn, monkeypatch):
+        monkeypatch.setattr("moorage.store.turns.SILENCE", 0.3)
+        writer = spawn("take_a_turn")
+        os.kill(writer.pid, signal.SIGSTOP)
+        assert commit_in_turn(store, mine=1)
+        os.kill(writer.pid, signal.SIGCONT)
+        assert answer(writer) == "3"
+        assert views_of(store.revision()) == {"mine": 1, "worker": 1}
+
+    def test_commits_wait_for_a_live_writer_and_the_ledger_does_not(self, store, spawn, monkeypatch):
+        monkeypatch.setattr("moorage.store.turns.LONGEST_WAIT", 0.2)
+        writer = spawn("take_a_turn")
+        store.record({"journal": {"step": 1}})
+        with pytest.raises(StoreError, match="other writers have kept the store"):
+            commit_in_turn(store, mine=1)
+        assert answer(writer) == "2"
+        assert commit_in_turn(store, mine=1)
+
+    def test_a_damaged_queue_stops_nobody(self, store):
+        assert store.driver.swap("queue-commit", b"\xc1", 0)
+        assert commit_in_turn(store, mine=1)
+
+
 class TestPruning:
     def test_exactly_what_is_out_of_reach_goes(self, store):
         for number in range(1, 5):
@@ -237,6 +292,10 @@ class TestPruning:
         assert sum(int(answer(pruner)) for pruner in pruners) > 0
         assert_all_written(store, "ab", 15)
         assert reachable(store) <= set(store.driver.list_blobs())
+
+
+def commit_in_turn(store, **views):
+    return store.committing(lambda: store.append(following(store.revision(), **views)) or None)
 
 
 def finish(workers):

@@ -1,6 +1,7 @@
 """What a killed backup and an expired token leave behind, and writers that meet a checkpoint."""
 
 import os
+import random
 import sqlite3
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from moorage.store.driver import StoreError
 from moorage.store.drivers.sqlite import SqliteDriver
 from moorage.store.sections import SESSIONS
 from moorage.store.tokens import Session
+from tests.store.support import commit, views_of
 
 KILLED_BACKUP = """
 import os, pathlib, sys
@@ -67,6 +69,22 @@ def test_prune_removes_expired_tokens_and_sessions(box):
         site.prune(5)
         assert list(store.ledger(SESSIONS)) == ["live"]
     assert [token["name"] for token in box.tokens()] == ["lasting", "endless"]
+
+
+def test_prune_gives_space_back_while_another_process_has_the_file_open(store, connect, store_url, tmp_path):
+    def size():
+        return sum(path.stat().st_size for path in (tmp_path / "site").iterdir())
+
+    for seed in range(8):
+        views = {f"h{host}": random.Random(seed * 1000 + host).randbytes(700) for host in range(500)}
+        commit(store, **views)
+    server, before = connect(store_url), size()
+    assert server.root().head == 8
+    store.prune(1)
+    assert size() < before / 5
+    assert views_of(server.revision()) == views
+    commit(server, later=1)
+    assert store.root().head == 9
 
 
 @pytest.mark.parametrize("name", ["store.db", "link.db"])

@@ -83,6 +83,27 @@ def hold(store, term):
             print("refused")
 
 
+def commit_for_ever(store, name):
+    """Commit without a pause, until told to stop through the ledger."""
+    pause()
+    while not store.root().ledger.get("stop"):
+        store.committing(lambda: _append(store, {name: 1}) or None)
+
+
+def take_a_turn(store):
+    """Stop in the middle of a turn, having read the revision to build on. Say how many attempts it took."""
+    bases = []
+
+    def attempt():
+        bases.append(store.revision())
+        if len(bases) == 2:
+            pause()
+        return (len(bases) > 1 and store.append(following(bases[-1], worker=1))) or None
+
+    store.committing(attempt)
+    print(len(bases))
+
+
 if __name__ == "__main__":
     job, url, *words = sys.argv[1:]
     opened = Store(open_driver(url, Path()))

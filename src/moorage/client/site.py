@@ -131,13 +131,26 @@ class RemoteSite:
         return self._post(CommitReport, f"/v1/values/{segment(key)}/overrule", if_revision=if_revision)
 
     def watch(
-        self, component: str | None = None, *, since: int, host: str | None = None, timeout: float = 0
+        self,
+        component: str | None = None,
+        *,
+        since: int,
+        host: str | None = None,
+        timeout: float = 0,
+        grouped: bool = False,
     ) -> Watched:
         path = f"/v1/components/{segment(component)}" if component else self._own()
         deadline = time.monotonic() + timeout
         while True:
             left = max(deadline - time.monotonic(), 0)
-            found = self._get(Watched, f"{path}/watch", since=since, host=host, timeout=f"{min(left, LONG_POLL):.3f}")
+            found = self._get(
+                Watched,
+                f"{path}/watch",
+                since=since,
+                host=host,
+                timeout=f"{min(left, LONG_POLL):.3f}",
+                grouped=grouped or None,
+            )
             if found.views or time.monotonic() >= deadline:
                 return found
             since = found.revision
@@ -150,8 +163,8 @@ class RemoteSite:
         revisions = from_json(list[ShownRevision], list(self._server.every("/v1/revisions", limit)))
         return list({each.revision: each for each in revisions}.values())
 
-    def diff(self, first: int, second: int | None = None, *, reveal: bool = False) -> Diff:
-        return self._get(Diff, "/v1/diff", **{"from": first, "to": second, "reveal": reveal})
+    def diff(self, first: int, second: int | None = None, *, reveal: bool = False, grouped: bool = False) -> Diff:
+        return self._get(Diff, "/v1/diff", **{"from": first, "to": second, "reveal": reveal}, grouped=grouped or None)
 
     def revert(
         self,

@@ -1,5 +1,6 @@
 """A change to a site, checked and propagated as a whole, or refused as a whole."""
 
+import gc
 import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,7 +12,7 @@ from moorage.base.errors import Fault, Faults, Position, Stale
 from moorage.store.intent import FILES, OVERRIDES, Intent
 from moorage.store.revision import HELD, Revision
 from moorage.store.sections import HOLDS
-from moorage.store.store import Edits, Store, attempts
+from moorage.store.store import Edits, Store
 from moorage.views.edits import Context, Given, fitted, refuse_misspelt_labels, with_values
 from moorage.views.late_secrets import advice
 from moorage.views.migrations import carried_back, carried_over
@@ -128,8 +129,9 @@ def commit(
     held: bool = False,
     if_revision: int | None = None,
     edits: Edits | None = None,
+    check_wanted: Callable[[], None] = lambda: None,
 ) -> Committed:
-    """Store what `make` gives for the newest revision. If another writer is first, it is made again on theirs."""
+    """Store what `make` gives for the newest revision. If another writer is first, it is made again in its turn."""
 
     def attempt() -> Committed | None:
         old = expect(store.revision(), if_revision)
@@ -142,7 +144,13 @@ def commit(
         hold = {HOLDS: {str(number): HELD}} if held else {}
         return Committed(old, outcome, number) if store.append(new, {**(edits or {}), **hold}) else None
 
-    return next(filter(None, (store.despite_pruning(attempt) for _ in attempts(store.driver.name))))
+    def tidy_attempt() -> Committed | None:
+        if not (committed := store.despite_pruning(attempt)):
+            # A revision and its views point at each other, and the collector is paused during an operation.
+            gc.collect(1)
+        return committed
+
+    return store.committing(tidy_attempt, check_wanted)
 
 
 def expect(head: Revision, number: int | None) -> Revision:

@@ -18,6 +18,7 @@ class ShownChange(Result, schema_name="Change"):
     setting: str
     old: Value
     new: Value
+    hosts: list[str] | UnsetType = UNSET
 
 
 class Changes(Result):
@@ -54,6 +55,7 @@ class ChangedView(Result):
     version: int
     removed: bool
     settings: dict[str, Cause]
+    hosts: list[str] | UnsetType = UNSET
 
 
 class Watched(Result):

@@ -37,6 +37,9 @@ class _TwoConnections(StoreDriver):
     def swap(self, name: str, data: bytes, version: int, discard: Collection[bytes] = ()) -> bool:
         return self._writing.swap(name, data, version, discard)
 
+    def shrink(self) -> None:
+        self._writing.shrink()
+
     def close(self) -> None:
         self._reading.close()
         self._writing.close()

@@ -70,7 +70,16 @@ class Changer:
     ) -> Committed:
         store = self.workspace.store
         author = self.workspace.author
-        return commit(store, make, author=author, message=message, held=held, if_revision=if_revision, edits=edits)
+        return commit(
+            store,
+            make,
+            author=author,
+            message=message,
+            held=held,
+            if_revision=if_revision,
+            edits=edits,
+            check_wanted=self.workspace.check_wanted,
+        )
 
     def rehearse(self, make: Callable[[Revision], Outcome], if_revision: int | None) -> Committed:
         def attempt() -> Committed:

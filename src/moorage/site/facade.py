@@ -158,12 +158,18 @@ class Site:
         return overrule(self._workspace.as_operator("overrule an owner"), key, if_revision)
 
     def watch(
-        self, component: str | None = None, *, since: int, host: str | None = None, timeout: float = 0
+        self,
+        component: str | None = None,
+        *,
+        since: int,
+        host: str | None = None,
+        timeout: float = 0,
+        grouped: bool = False,
     ) -> Watched:
         """The component's views that changed after a revision, and why. If none did, wait up to `timeout` seconds."""
         from moorage.site.watching import watch
 
-        return watch(self._workspace, component, since, host, timeout)
+        return watch(self._workspace, component, since, host, timeout, grouped)
 
     @operation()
     def explain(self, key: str, *, host: str | None = None, at: int | None = None, reveal: bool = False) -> Explanation:
@@ -179,11 +185,11 @@ class Site:
         return history(self._workspace, limit)
 
     @operation()
-    def diff(self, first: int, second: int | None = None, *, reveal: bool = False) -> Diff:
-        """What changed from one revision to another, by default the newest."""
+    def diff(self, first: int, second: int | None = None, *, reveal: bool = False, grouped: bool = False) -> Diff:
+        """What changed from one revision to another, by default the newest. `grouped` joins equal changes."""
         from moorage.site.history import diff
 
-        return diff(self._revealing(reveal), first, second, reveal)
+        return diff(self._revealing(reveal), first, second, reveal, grouped)
 
     @operation()
     def revert(

@@ -6,6 +6,7 @@ from typing import Any
 from moorage.base.moments import moment
 from moorage.base.values import Pending, Secret, shown
 from moorage.results.revisions import Diff, ShownChange, ShownRevision
+from moorage.site.grouping import grouped_changes
 from moorage.site.workspace import Workspace, read_only
 from moorage.store.blobs import load_all
 from moorage.store.revision import Revision
@@ -32,13 +33,14 @@ def shown_revision(revision: Revision) -> ShownRevision:
 
 
 @read_only
-def diff(workspace: Workspace, first: int, second: int | None, reveal: bool) -> Diff:
+def diff(workspace: Workspace, first: int, second: int | None, reveal: bool, grouped: bool) -> Diff:
     old = workspace.committed(first)
     new = workspace.committed(second)
     found = visible_changes(old, new)
     if old.number > new.number:
         found = [change._replace(new=_as_now(change.new, change.old)) for change in found]
-    return Diff(from_=old.number, to=new.number, changes=shown_changes(found, reveal))
+    each = shown_changes(found, reveal)
+    return Diff(from_=old.number, to=new.number, changes=grouped_changes(each) if grouped else each)
 
 
 def visible_changes(old: Revision, new: Revision, hosts: Collection[str] | None = None) -> list[Change]:

@@ -56,6 +56,9 @@ class StoreDriver(ABC):
         Up to `MAX_DISCARDS` blobs are deleted in the same atomic step. After an error, either may have happened.
         """
 
+    def shrink(self) -> None:  # noqa: B027
+        """Give back the space of deleted blobs, where the database does not see to that itself."""
+
     @abstractmethod
     def close(self) -> None:
         """Let go of the connection."""

@@ -1,15 +1,14 @@
 """A lease: the right to act alone for a while, with a fence that is higher for each new holder."""
 
-import os
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import msgspec
 
 from moorage.base.errors import MoorageError
 from moorage.store.driver import StoreDriver, StoreError
+from moorage.store.processes import Process
 
 TERM = 30.0
 _TRIES = 20
@@ -25,16 +24,9 @@ class Superseded(MoorageError):
     """The lease ran out, and another process took it."""
 
 
-class _Holder(msgspec.Struct, frozen=True):
-    name: str
-    machine: str
-    pid: int
-    started: str
-
-
 class _State(msgspec.Struct, frozen=True):
     fence: int = 0
-    holder: _Holder | None = None
+    holder: Process | None = None
     expires: float = 0.0
 
 
@@ -48,7 +40,7 @@ class Lease:
         self._driver = driver
         self._record = f"lease-{name}"
         self._term = term
-        self._holder = _Holder(who, _machine(), os.getpid(), _started(os.getpid()))
+        self._holder = Process.this(who)
         self._released = threading.Event()
         self._lost = False
         self._expires = 0.0
@@ -134,33 +126,9 @@ def _read(driver: StoreDriver, name: str) -> tuple[_State, int]:
         return _State(), record.version
 
 
-def _alive(state: _State) -> _Holder | None:
-    return state.holder if state.holder and state.expires > time.time() and not _is_dead(state.holder) else None
+def _alive(state: _State) -> Process | None:
+    return state.holder if state.holder and state.expires > time.time() and not state.holder.is_dead() else None
 
 
 def superseded() -> Superseded:
     return Superseded("this run's lease ran out, and another run took over the site; let that one finish")
-
-
-def _machine() -> str:
-    """An id of this boot and PID namespace. Two processes with the same id mean the same process by a PID."""
-    try:
-        return Path("/proc/sys/kernel/random/boot_id").read_text().strip() + os.readlink("/proc/self/ns/pid")
-    except OSError:
-        return os.uname().nodename
-
-
-def _started(pid: int) -> str:
-    """When a process started, which tells it from a later one with its id. Empty if it has ended."""
-    try:
-        os.kill(pid, 0)
-        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    except ProcessLookupError:
-        return ""
-    except OSError:
-        return "unknown"
-    return "" if fields[0] == "Z" else fields[19]
-
-
-def _is_dead(holder: _Holder) -> bool:
-    return holder.machine == _machine() and _started(holder.pid) not in (holder.started, "unknown")

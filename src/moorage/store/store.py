@@ -1,7 +1,6 @@
 """A site's store. One small root record points at everything, so any write is a single compare-and-swap."""
 
 import os
-import random
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,8 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from moorage.base.backoff import pauses
 from moorage.base.errors import Absent, Fault, refusal
+from moorage.store.attempts import attempts
 from moorage.store.blobs import DIGEST_BYTES, MissingBlob, Reader, Ref, Writer, digest_of, load_all, pointers
 from moorage.store.driver import MAX_DISCARDS, StoreDriver, StoreError
 from moorage.store.keys import Keyring
@@ -22,10 +21,8 @@ from moorage.store.tokens import expired
 
 FORMAT = 1
 ROOT = "root"
-_CONTENTION_DEADLINE = 60
-_LONGEST_PAUSE = 0.25
-_SWEEPS_BETWEEN_RESTS = 100
 _REVISIONS_AT_ONCE = 100
+_RACES_FOR_THE_ROOT = 3
 
 T = TypeVar("T")
 
@@ -70,6 +67,7 @@ class _Header(msgspec.Struct):
 class Store:
     def __init__(self, driver: StoreDriver, notify: Callable[[str], None] = lambda message: None) -> None:
         self.driver = driver
+        self._notify = notify
         self._keyring = Keyring(notify)
         self.reader = Reader(driver, self._keyring, Table)
         self._latest = (0, self.reader)
@@ -108,19 +106,19 @@ class Store:
 
     def consistently(self, read: Callable[[Snapshot], T]) -> T:
         """Read from one snapshot, and start again on a newer one if pruning takes a part of it away."""
-        attempts = self._attempts()
+        tries = attempts(self.driver.name)
         while True:
-            next(attempts)
+            next(tries)
             snapshot = self.snapshot()
             with self._unless_swept(snapshot):
                 return read(snapshot)
 
     def despite_pruning(self, work: Callable[[], T]) -> T:
         """Do work that takes its own snapshots, and start again if pruning deletes what it reads."""
-        attempts = self._attempts()
+        tries = attempts(self.driver.name)
         sweeps = None
         while True:
-            next(attempts)
+            next(tries)
             try:
                 return work()
             except MissingBlob:
@@ -129,6 +127,15 @@ class Store:
                 sweeps = self.root().sweeps
                 if sweeps == sweeps_before:
                     raise
+
+    def committing(self, attempt: Callable[[], T | None], check: Callable[[], None] = lambda: None) -> T:
+        """Repeat an attempt to compute and append a revision until it gives a result, in turns with other writers.
+
+        `check` is called while this one waits, and raises to give up.
+        """
+        from moorage.store.turns import Queue
+
+        return Queue(self.driver, "commit", self._notify, check).run(attempt, races=1)
 
     def revision(self, number: int | None = None) -> Revision:
         """A revision, by default the newest."""
@@ -217,31 +224,33 @@ class Store:
 
     def _sweep(self) -> int:
         unused = set(self.driver.list_blobs())
-        deleted = 0
         alive: set[bytes] = set()
-        attempts = self._attempts()
-        while (snapshot := self.snapshot()).version:
+
+        def discard_some() -> int | None:
+            snapshot = self.snapshot()
             if not self._mark(snapshot, alive, unused):
-                next(attempts)
-                continue
-            if not (batch := [unused.pop() for _ in range(min(len(unused), MAX_DISCARDS))]):
-                break
+                return None
+            if not (snapshot.version and unused):
+                return 0
+            batch = [unused.pop() for _ in range(min(len(unused), MAX_DISCARDS))]
             data = _encoded(replace(snapshot.root, sweeps=snapshot.root.sweeps + 1), Writer(self._keyring))
             if self.driver.swap(ROOT, data, snapshot.version, batch):
-                deleted = deleted + len(batch)
-                attempts = self._attempts()
-                # A sweep's swaps are so quick that they beat every writer's.
-                if deleted % (MAX_DISCARDS * _SWEEPS_BETWEEN_RESTS) == 0:
-                    time.sleep(2 * _LONGEST_PAUSE)
-            else:
-                unused.update(batch)
-                next(attempts)
+                return len(batch)
+            unused.update(batch)
+            return None
+
+        # The first marking reads the whole store, and nobody should wait for that.
+        self._mark(self.snapshot(), alive, unused)
+        deleted = 0
+        while discarded := self._swapping(discard_some):
+            deleted += discarded
+        self.driver.shrink()
         return deleted
 
     def _mark(self, snapshot: Snapshot, alive: set[bytes], unused: set[bytes]) -> bool:
         """Move what a snapshot points at from `unused` to `alive`, unless another sweep gets in the way."""
         with self._unless_swept(snapshot):
-            for blobs in snapshot.reader.walk(pointers(snapshot.data), alive):
+            for blobs in snapshot.reader.walk(pointers(snapshot.data) if snapshot.version else [], alive):
                 unused.difference_update(blobs)
             return True
         alive.clear()
@@ -249,20 +258,30 @@ class Store:
 
     def _update(self, change: Callable[[Root], Root | None]) -> bool:
         writers: dict[tuple[int, str], Writer] = {}
-        for _ in self._attempts():
+
+        def attempt() -> bool | None:
             snapshot = self.snapshot()
             root = snapshot.root
             if (lease := self._lease) and root.fence != lease.fence:
                 raise superseded()
-            # What was put for an attempt serves the next, or a large commit would lose to small ones for ever.
+            # What was put for an attempt serves the next, so that only the first attempt of a large write is slow.
             if (era := (root.sweeps, root.key)) not in writers:
-                writers = {era: Writer(self._keyring, self.driver.put_blobs)}
+                writers.clear()
+                writers[era] = Writer(self._keyring, self.driver.put_blobs)
             with self._unless_swept(snapshot):
                 if (changed := change(root)) is None:
-                    break
+                    return False
                 if self.driver.swap(ROOT, self._put(changed, writers[era], snapshot.reader), snapshot.version):
                     return True
-        return False
+            return None
+
+        return self._swapping(attempt)
+
+    def _swapping(self, attempt: Callable[[], T | None]) -> T:
+        """Repeat an attempt to swap the root. That has its own queue, so the ledger never waits for a computation."""
+        from moorage.store.turns import Queue
+
+        return Queue(self.driver, ROOT, self._notify, lambda: None).run(attempt, races=_RACES_FOR_THE_ROOT)
 
     def _put(self, root: Root, writer: Writer, reader: Reader) -> bytes:
         """Store every blob that a root points at, and give the encoded root."""
@@ -287,9 +306,6 @@ class Store:
         except MissingBlob:
             if self.root().sweeps == snapshot.root.sweeps:
                 raise
-
-    def _attempts(self) -> Iterator[None]:
-        return attempts(self.driver.name)
 
 
 def _encoded(root: Root, writer: Writer) -> bytes:
@@ -317,13 +333,3 @@ def _revision(root: Root, number: int | None) -> Revision:
         raise Absent(Fault(None, f"revision {number} {problem}", cure))
     revision: Revision = root.revisions[str(number)].load(Revision)
     return revision
-
-
-def attempts(store: str) -> Iterator[None]:
-    """Go on trying against other writers, a little later each time, up to a deadline."""
-    deadline = time.monotonic() + _CONTENTION_DEADLINE
-    waits = pauses(0.002, _LONGEST_PAUSE)
-    while time.monotonic() < deadline:
-        yield
-        time.sleep(random.uniform(0, next(waits)))
-    raise StoreError(f"others kept writing to the store {store} for {_CONTENTION_DEADLINE} s; try again")

@@ -1,3 +1,3 @@
 """The contract suite, on this folder's `store_url`."""
 
-from tests.store.test_contract import TestDriver, TestLeases, TestPruning, TestRevisions  # noqa: F401
+from tests.store.test_contract import TestDriver, TestLeases, TestPruning, TestRevisions, TestTurns  # noqa: F401

@@ -11,6 +11,7 @@ from moorage.cli.output import emit, json_option, show
 from moorage.results.revisions import ShownRevision, Watched
 
 _REVISION = click.IntRange(0)
+_grouped_option = click.option("--grouped", is_flag=True, help="In JSON too, name a change once with all its hosts.")
 
 
 @click.command("history")
@@ -30,13 +31,15 @@ def _show_history(revisions: list[ShownRevision]) -> None:
 @click.argument("first", metavar="A", type=_REVISION)
 @click.argument("second", metavar="[B]", type=_REVISION, required=False)
 @reveal_option
+@_grouped_option
 @json_option
-def diff_command(first: int, second: int | None, reveal: bool, as_json: bool) -> None:
+def diff_command(first: int, second: int | None, reveal: bool, grouped: bool, as_json: bool) -> None:
     """List what changed in the views between two revisions.
 
     Without B, the second is the newest.
     """
-    emit(site().diff(first, second, reveal=reveal), as_json, lambda found: show_changes(found.changes, whole=True))
+    result = site().diff(first, second, reveal=reveal, grouped=grouped and as_json)
+    emit(result, as_json, lambda found: show_changes(found.changes, whole=True))
 
 
 @click.command("revert")
@@ -59,16 +62,19 @@ def revert_command(revision: int, as_json: bool, **options: Any) -> None:
 @click.option("--since", type=_REVISION, required=True, metavar="REV", help="The revision that was last seen.")
 @click.option("--host", metavar="HOST", help="Only its view on this host.")
 @click.option("--timeout", type=click.FloatRange(0), default=0, metavar="SECONDS", help="Wait this long for a change.")
+@_grouped_option
 @json_option
-def watch_command(component: str, as_json: bool, **options: Any) -> int:
+def watch_command(component: str, grouped: bool, as_json: bool, **options: Any) -> int:
     """Say which of a component's views changed, and why. The status is 3 if none did."""
-    result = site().watch(component, **options)
+    result = site().watch(component, grouped=grouped and as_json, **options)
     emit(result, as_json, _show_watched)
     return 0 if result.views else 3
 
 
 def _show_watched(result: Watched) -> None:
-    for view in result.views:
+    from moorage.site.grouping import grouped_views
+
+    for view in grouped_views(result.views):
         settings = ", ".join(f"{name} ({cause})" for name, cause in view.settings.items())
-        show(f"{view.host or 'site'}: version {view.version}: {'removed' if view.removed else settings}")
+        show(f"{', '.join(view.hosts or ['site'])}: version {view.version}: {'removed' if view.removed else settings}")
     show(f"Revision {result.revision}.")

@@ -25,6 +25,7 @@ class Between(Whole, frozen=True, kw_only=True):
     first: Number = msgspec.field(name="from")
     second: Number | None = msgspec.field(default=None, name="to")
     reveal: bool = False
+    grouped: bool = False
 
 
 class Revert(Conditional, frozen=True, kw_only=True):
@@ -75,7 +76,7 @@ def history(call: Call) -> Page[ShownRevision]:
 def diff(call: Call) -> Diff:
     """What changed in the views from one revision to another, by default the newest."""
     query = call.query
-    return paged_changes(call.site.diff(query.first, query.second, reveal=query.reveal), query)
+    return paged_changes(call.site.diff(query.first, query.second, reveal=query.reveal, grouped=query.grouped), query)
 
 
 @route("POST", "/v1/revisions/{revision}/revert", OPERATORS, query=Whole, body=Revert, gives=CommitReport)

@@ -50,6 +50,7 @@ class Watch(Fields, frozen=True):
     since: Number
     host: Name | None = None
     timeout: Wait = 0
+    grouped: bool = False
 
 
 class Rotation(Conditional, frozen=True, kw_only=True):
@@ -202,7 +203,7 @@ async def watch(call: Call) -> Watched:
 
     def read() -> Watched:
         nonlocal since
-        found = call.site.watch(call.path["component"], since=since, host=host)
+        found = call.site.watch(call.path["component"], since=since, host=host, grouped=call.query.grouped)
         # The revision asked about may be pruned meanwhile, and this one has the same views of the component.
         since = found.revision
         return found

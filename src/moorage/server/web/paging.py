@@ -67,5 +67,5 @@ def paged_changes(result: C, query: Whole) -> C:
     if query.limit is not None:
         paged.total = found.total
         paged.next = found.next
-        paged.hosts = len({change.host for change in result.changes} - {None})
+        paged.hosts = len({host for change in result.changes for host in change.hosts or [change.host or ""] if host})
     return paged

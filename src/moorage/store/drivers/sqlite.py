@@ -16,6 +16,11 @@ from moorage.store.driver import StoreDriver, StoreError, StoreRecord
 _DEADLINE = 30
 _BATCH = 500
 _SMALLEST_PAGE = 512
+_ROW_BYTES = 50
+"""What a blob takes besides its data: its digest in the table and in the index, and their headers."""
+_EMPTY_BYTES = 32 << 10
+_SPARSE = 1.5
+"""How many times larger than its content a file must be for `prune` to rewrite it."""
 _OK = [("ok",)]
 _TABLES = (
     "CREATE TABLE IF NOT EXISTS blobs (digest BLOB PRIMARY KEY, data BLOB NOT NULL)",
@@ -66,6 +71,28 @@ class SqliteDriver(StoreDriver):
             connection.execute("REPLACE INTO records VALUES (?, ?, ?)", [name, data, version + 1])
             connection.executemany("DELETE FROM blobs WHERE digest = ?", [[digest] for digest in discard])
             return True
+
+    def shrink(self) -> None:
+        """Rewrite the file without its free space. That is one transaction, so a crash or a full disk loses nothing."""
+        if not self._is_worth_shrinking():
+            return
+        with self._using():
+            connection = self._connect()
+            with _only_writer(connection):
+                try:
+                    connection.execute("VACUUM")
+                except sqlite3.OperationalError as error:
+                    # With no room for the copy, the free pages stay in the file, where later writes use them.
+                    if _code(error) & 0xFF not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+                        raise
+                # The new pages are in the log, which would keep its size for as long as a server has the file open.
+                connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
+    def _is_worth_shrinking(self) -> bool:
+        """Deleted blobs leave most pages partly full, so the count of free pages would not tell."""
+        pages = "(SELECT page_count * page_size FROM pragma_page_count, pragma_page_size)"
+        sizes = self._select(f"SELECT {pages}, total(length(data) + {_ROW_BYTES}) FROM blobs", [])
+        return any(file > _SPARSE * (needed + _EMPTY_BYTES) for file, needed in sizes)
 
     def close(self) -> None:
         with self._lock:
