@@ -26,6 +26,7 @@ from moorage.engine.commit import Edit, prepare
 from moorage.engine.kind import Kind
 from moorage.engine.planning import contexts_for
 from moorage.engine.protocol import Observation, PlanContext, Presence, Selection
+from moorage.loader.implied import read_implied
 from moorage.loader.loading import load
 from moorage.machines.kind import Machines
 from moorage.store.revision import Revision
@@ -85,7 +86,8 @@ class World:
         self._commit(load(self.folder).edit)
 
     def _commit(self, edit):
-        self.revision = prepare(self.revision, edit, lambda _: [Ceph()], Outside(), Faults()).revision
+        outcome = prepare(self.revision, edit, lambda _: [Ceph()], Outside(), Faults(), read_implied=read_implied)
+        self.revision = outcome.revision
 
     @property
     def wanted(self):

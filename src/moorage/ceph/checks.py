@@ -11,7 +11,7 @@ from moorage.ceph.planning.crush import ancestry
 from moorage.ceph.reading.names import NAME_CURE, is_name
 from moorage.ceph.remote.backend import OPTION as BACKEND_OPTION
 from moorage.ceph.remote.cephx import type_of_key
-from moorage.ceph.services import SERVICES
+from moorage.ceph.services import ALL_SERVICES, LIBRARY_SERVICES, SERVICES
 from moorage.ceph.services.base import Daemon
 from moorage.ceph.services.mds import service_for
 from moorage.ceph.templates import key_setting, option_setting, placed
@@ -139,15 +139,17 @@ def _locations(wanted: Wanted, views: Views, faults: Faults) -> None:
 
 def _ports(wanted: Wanted, faults: Faults) -> None:
     taken: dict[tuple[str, int], list[Spec]] = {}
-    for daemon in (daemon for daemon in wanted.daemons if daemon.port):
-        spec = daemon.spec
-        others = taken.setdefault((daemon.host, daemon.port), [])
-        if daemon.port > 65535:
-            message = f"the daemons of {spec.name} take successive ports, and {daemon.port} is none"
+    listeners = [(daemon.spec, daemon.host, daemon.port) for daemon in wanted.daemons if daemon.port]
+    for spec, hosts in wanted.library_services.values():
+        listeners += [(spec, host, port) for host in hosts for port in LIBRARY_SERVICES[spec.type].ports(spec)]
+    for spec, host, port in listeners:
+        others = taken.setdefault((host, port), [])
+        if port > 65535:
+            message = f"the daemons of {spec.name} take successive ports, and {port} is none"
             faults.add(spec.at, message, "start at a lower port")
         elif first := next((other for other in others if _may_share_an_address(spec, other)), None):
-            message = f"{spec.name} and {first.name} both listen on port {daemon.port}"
-            faults.add(spec.at, message, "give one another port", host=daemon.host)
+            message = f"{spec.name} and {first.name} both listen on port {port}"
+            faults.add(spec.at, message, "give one another port", host=host)
         others.append(spec)
 
 
@@ -158,11 +160,11 @@ def _may_share_an_address(one: Spec, other: Spec) -> bool:
 
 
 def _services(wanted: Wanted, faults: Faults) -> None:
-    for name, (spec, hosts) in wanted.services.items():
+    for name, (spec, hosts) in (wanted.services | wanted.library_services).items():
         count = (spec.placement and spec.placement.count) or 0
         if spec.unmanaged and not hosts:
             faults.warn(spec.at, f"{name} is unmanaged, so it gets no daemon", "to deploy it, remove 'unmanaged'")
-        elif hosts and SERVICES[spec.type].colocates and count > len(hosts) * MOST_PER_HOST:
+        elif hosts and ALL_SERVICES[spec.type].colocates and count > len(hosts) * MOST_PER_HOST:
             message = f"a count of {count} puts more than {MOST_PER_HOST} daemons of {name} on a host"
             faults.add(spec.at, message, "lower the count, or add hosts")
         # Ceph gives the options of a section to every name that goes on from it with a dot.

@@ -1,6 +1,6 @@
 """Ceph as a kind of component."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from moorage.base.editor_schema import Schema
 from moorage.base.errors import Faults, listing
 from moorage.base.values import Secret
-from moorage.ceph import checks, key_requests
-from moorage.ceph.model import COMPONENT
+from moorage.ceph import checks, implied, key_requests
+from moorage.ceph.model import COMPONENT, SERVICE, Spec
 from moorage.ceph.observing import (
     host_probe,
     looked_at,
@@ -21,7 +21,7 @@ from moorage.ceph.observing import (
     snapshot_of,
     wanted_in,
 )
-from moorage.ceph.orders import Maintenance, Pause, Stop
+from moorage.ceph.orders import Maintenance, Orders, Pause, Stop
 from moorage.ceph.planning import (
     admin_key,
     clients,
@@ -35,12 +35,14 @@ from moorage.ceph.planning import (
 from moorage.ceph.reading import site_keys
 from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote import osds as remote_osds
+from moorage.ceph.services import LIBRARY_SERVICES
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import RECORD, ClusterRecord
 from moorage.ceph.status import cluster_status
 from moorage.ceph.templates import FOUND_ADDRESSES, MANAGER_TOKEN, declarations, is_rotation_setting, templates
 from moorage.ceph.wanted import wanted_of
 from moorage.engine.disruption import Disruption, Stance
+from moorage.engine.implied import Implied
 from moorage.engine.kind import EditorSchema, HostNeeds, Kind, Section, SiteFiles
 from moorage.engine.protocol import (
     ComponentPlan,
@@ -94,6 +96,15 @@ class Ceph(Kind):
 
     def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
         return templates(intent)
+
+    def implied(self, intent: Intent, placed: Callable[[], Views], faults: Faults) -> Iterator[Implied]:
+        if any(spec.type in LIBRARY_SERVICES for spec in intent.merged(SERVICE, Spec).values()):
+            yield from implied.components(placed(), faults)
+
+    @classmethod
+    def parts(cls, views: Views, section: Section) -> Collection[str]:
+        wanted = wanted_of(views)
+        return implied.possible_components(wanted, Orders(section, views.revision.number)) if wanted else ()
 
     def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
         if hosts is None or SITE in hosts:
@@ -161,6 +172,7 @@ class Ceph(Kind):
                 waiting=waiting,
                 unknown=unknown or not all(covers(host=step.host) for step in steps),
                 usable=usable,
+                frees=implied.free_to_leave(wanted, snapshot.orders),
                 owns=owns,
                 provisional=clients.is_rotating(snapshot) and not context.applying,
                 outputs=_learned(snapshot) | _learned_keys(snapshot),

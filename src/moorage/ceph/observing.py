@@ -143,6 +143,7 @@ def snapshot_of(wanted: Wanted, context: PlanContext, observation: Observation) 
         orders=orders,
         presence=context.presence,
         clearances=clearances,
+        held_components=context.held_components,
     )
 
 

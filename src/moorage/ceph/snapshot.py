@@ -1,6 +1,6 @@
 """What is wanted, remembered and seen, gathered for the planners."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, Concatenate, ParamSpec
 
@@ -35,6 +35,8 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
     presence: Presence = msgspec.field(default_factory=Presence)
     clearances: Mapping[str, Clearance] = {}
     """What all the kinds say to the maintenance of a host."""
+    held_components: Collection[str] = ()
+    """The site's components that have something on a host."""
 
     @property
     def cluster(self) -> ClusterState | None:

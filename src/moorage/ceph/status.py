@@ -106,7 +106,9 @@ def _unit(daemon: SeenDaemon) -> SeenUnit:
 
 
 def _services(snapshot: CephSnapshot, seen: list[SeenDaemon]) -> Iterator[SeenService]:
-    by_service: dict[str, list[SeenDaemon]] = {name: [] for name in snapshot.wanted.declared}
+    by_service: dict[str, list[SeenDaemon]] = {
+        name: [] for name in snapshot.wanted.declared if name not in snapshot.wanted.library_services
+    }
     for daemon in seen:
         by_service.setdefault(daemon.service, []).append(daemon)
     for name, own in by_service.items():

@@ -23,7 +23,7 @@ from moorage.ceph.model import (
     Option,
     Spec,
 )
-from moorage.ceph.services import AGENTS
+from moorage.ceph.services import AGENTS, LIBRARY_SERVICES
 from moorage.ceph.services.mds import service_for, spec_for
 from moorage.store.intent import Intent
 from moorage.views.labels import Labels
@@ -132,10 +132,12 @@ def _placements(at: Position, specs: dict[str, Spec], hosts: Mapping[str, Host])
         given[MGR] = Placement(
             at, tuple(_qualified(given[MON], hosts)), count=min(given[MON].count or 2, 2), fewer=True
         )
-    served = {host for it in given.values() for host in _qualified(it, hosts)}
+    of_ceph = (it for name, it in given.items() if name.partition(".")[0] not in LIBRARY_SERVICES)
+    served = {host for it in of_ceph for host in _qualified(it, hosts)}
     for name, spec in specs.items():
-        default = Placement(spec.at, tuple(_qualified(given[MON], hosts)), count=2, fewer=True)
-        given.setdefault(name, Placement(spec.at, tuple(sorted(served))) if spec.type in AGENTS else default)
+        count = _default_count(spec)
+        default = Placement(spec.at, tuple(_qualified(given[MON], hosts)), count=count, fewer=True)
+        given.setdefault(name, default if count else Placement(spec.at, tuple(sorted(served))))
     unmanaged = (spec for spec in specs.values() if spec.unmanaged and spec.type != OSD)
     return given | {spec.name: _frozen(spec, given[spec.name], hosts) for spec in unmanaged}
 
@@ -145,6 +147,13 @@ def _frozen(spec: Spec, placement: Placement, hosts: Mapping[str, Host]) -> Plac
     staying = tuple(sorted(name for name, host in hosts.items() if DRAIN_LABEL not in host.labels))
     first = placement if spec.type in (MON, MGR) else Placement(placement.at, ())
     return replace(first, frozen_among=staying)
+
+
+def _default_count(spec: Spec) -> int:
+    """On how many of the monitors' hosts a service is by default, or 0 for every host of the cluster."""
+    if spec.type in LIBRARY_SERVICES:
+        return LIBRARY_SERVICES[spec.type].default_count
+    return 0 if spec.type in AGENTS else 2
 
 
 def _undrained(placement: Placement, hosts: Mapping[str, Host]) -> Placement:

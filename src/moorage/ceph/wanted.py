@@ -24,7 +24,7 @@ from moorage.ceph.model import (
     Option,
     Spec,
 )
-from moorage.ceph.services import SERVICES
+from moorage.ceph.services import LIBRARY_SERVICES, SERVICES
 from moorage.ceph.services.base import Daemon, slots_of
 from moorage.views.model import SITE
 from moorage.views.stored import Views
@@ -45,6 +45,8 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
     """The OSD specs of each host."""
     services: dict[str, tuple[Spec, list[str]]] = {}
     """The stateless services, each with its spec and hosts."""
+    library_services: dict[str, tuple[Spec, list[str]]] = {}
+    """The same of the services that ordinary components carry out. Their hosts need have no part in the cluster."""
     declared: dict[str, Spec] = {}
     drained: frozenset[str] = frozenset()
 
@@ -145,6 +147,11 @@ def wanted_of(views: Views) -> Wanted | None:
         mgrs=mgrs,
         osds=osds,
         services=services,
+        library_services={
+            name: (it, views.members(templates.placed(name)))
+            for name, it in specs.items()
+            if it.type in LIBRARY_SERVICES
+        },
         declared=specs,
         drained=frozenset(name for name, host in views.hosts.items() if DRAIN_LABEL in host.labels),
     )

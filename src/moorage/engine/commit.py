@@ -3,13 +3,15 @@
 import gc
 import time
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from moorage.base.errors import Fault, Faults, Position, Stale
-from moorage.store.intent import FILES, OVERRIDES, Intent
+from moorage.engine.implied import Implied, ImpliedReader
+from moorage.store.intent import FILES, IMPLIED, OVERRIDES, Intent
 from moorage.store.revision import HELD, Revision
 from moorage.store.sections import HOLDS
 from moorage.store.store import Edits, Store
@@ -19,7 +21,7 @@ from moorage.views.migrations import carried_back, carried_over
 from moorage.views.model import Template
 from moorage.views.outside import Outside
 from moorage.views.precedence import is_value_kind
-from moorage.views.propagate import Outcome, propagate
+from moorage.views.propagate import Outcome, propagate, with_members
 from moorage.views.stored import Views, outputs
 
 if TYPE_CHECKING:
@@ -51,12 +53,24 @@ class Edit(Struct, frozen=True):
 
 
 def prepare(
-    old: Revision, edit: Edit, kinds: Kinds, outside: Outside, faults: Faults, *, everything: bool = False
+    old: Revision,
+    edit: Edit,
+    kinds: Kinds,
+    outside: Outside,
+    faults: Faults,
+    *,
+    everything: bool = False,
+    read_implied: ImpliedReader | None = None,
 ) -> Outcome:
-    """The revision that an edit leads to, in memory. It has the old one's number."""
+    """The revision that an edit leads to, in memory. It has the old one's number.
+
+    `read_implied` is needed if a kind implies components.
+    """
     faults.extend(edit.faults)
     before = Views.of(old)
     new = replace(old, intent=_declared(edit.intent or old.intent, edit))
+    if new.intent is not old.intent or edit.layer == FILES:
+        new = replace(new, intent=_with_implied(before, new, kinds, read_implied, faults))
     # The same intent may give other templates than it did with the Moorage that stored it.
     if new.intent is not old.intent or edit.layer == FILES or edit.outputs:
         new = replace(new, templates=before.templates.replaced(_templates(new.intent, kinds, faults)))
@@ -89,6 +103,35 @@ def _declared(intent: Intent, edit: Edit) -> Intent:
                 intent = intent.replaced(FILES, kind, {}, None)
     for kind, (entries, of, places) in edit.declarations.items():
         intent = intent.replaced(edit.layer, kind, entries, places, of)
+    return intent
+
+
+def _with_implied(before: Views, new: Revision, kinds: Kinds, read: ImpliedReader | None, faults: Faults) -> Intent:
+    """The intent with the components that its declarations imply now."""
+    written = Intent({layer: it for layer, it in new.intent.layers.items() if layer != IMPLIED})
+
+    @cache
+    def placed() -> Views:
+        # Propagation places them again, and reports the faults.
+        templates = before.templates.replaced(_templates(written, kinds, Faults()))
+        return Views.of(with_members(before, Views.of(replace(new, intent=written, templates=templates)), Faults()))
+
+    implied: dict[str, Implied] = {}
+    for each in (each for kind in kinds(written) for each in kind.implied(written, placed, faults)):
+        if other := implied.get(each.name) or placed().templates.get(each.name):
+            message = f"the component name '{each.name}' is needed here, and is taken at {other.at}"
+            faults.add(each.at, message, "rename one")
+        else:
+            implied[each.name] = each
+    declared = {}
+    if implied:
+        assert read
+        declared = read(list(implied.values()), faults)
+    intent = new.intent
+    for kind in intent.kinds(IMPLIED) - declared.keys():
+        intent = intent.replaced(IMPLIED, kind, {}, None)
+    for kind, entries in declared.items():
+        intent = intent.replaced(IMPLIED, kind, entries, None, type(next(iter(entries.values()))))
     return intent
 
 

@@ -1,7 +1,7 @@
 """What a kind of component declares about itself. `engine/registry.py` lists the kinds."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -11,6 +11,7 @@ from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.base.host import Host
 from moorage.engine.disruption import Disruption, Stance
+from moorage.engine.implied import Implied
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
 from moorage.engine.status import KindStatus, components_status
 from moorage.hosts.calls import Request
@@ -134,6 +135,13 @@ class Kind(ABC):
         """The views that its declarations give, beyond those that users wrote as templates."""
         return {}
 
+    def implied(self, intent: Intent, placed: Callable[[], Views], faults: Faults) -> Iterable[Implied]:
+        """The ordinary components that carry out some of its declarations.
+
+        `placed` gives the hosts, and the members of all other templates. It has no views yet.
+        """
+        return ()
+
     def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
         """Refuse a revision that could not be applied. `hosts` are those whose views changed, or None for all."""
         return
@@ -165,6 +173,11 @@ class Kind(ABC):
     def prerequisites(cls, views: Views) -> Mapping[str, Collection[str]]:
         """By component, those that a run for that component alone must look at too."""
         return {}
+
+    @classmethod
+    def parts(cls, views: Views, section: Section) -> Collection[str]:
+        """The components that a run for the kind's own component covers too, if they exist."""
+        return ()
 
     @classmethod
     def login_seed(cls, revision: Revision) -> str:

@@ -17,7 +17,8 @@ def contexts_for(
     def own(kind: Kind, context: PlanContext) -> PlanContext:
         return replace(context, owned=ledger.get(kind.name, {}))
 
-    shared = base
+    held = {name for kind in kinds for name in kind.owned_components(ledger.get(kind.name, {}))}
+    shared = replace(base, held_components=held)
     for provider in (kind for kind in kinds if isinstance(kind, Provider)):
         presence = provider.presence(own(provider, shared), observations[provider.name])
         there = {name: host for name, host in shared.hosts.items() if name not in presence.absent}

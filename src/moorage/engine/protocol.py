@@ -222,6 +222,8 @@ class PlanContext(Struct, frozen=True):
     presence: Presence = Presence()
     held: Mapping[str, Collection[str]] = {}
     """By host, the kinds that have something on it."""
+    held_components: Collection[str] = ()
+    """The components, of any kind, that have something on a host or in a cloud."""
     forgotten: Collection[str] = ()
     """The hosts that the operator says are gone for good."""
     forgotten_clouds: Collection[str] = ()
@@ -259,6 +261,8 @@ class ComponentPlan(Struct, kw_only=True):
     after: tuple[str, ...] = ()
     before: tuple[str, ...] = ()
     """Components that wait for this one. At a teardown, these are the ones that it was declared `after`."""
+    frees: Collection[str] = ()
+    """Components that this one implies, and that need no grant to leave a host now."""
     serial: int = 0
     owns: dict[str, Any] = {}
     """Entries for this kind's section of the ledger, or `REMOVED`. They are written before any step runs."""

@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from moorage.engine.disruption import Clearance
 from moorage.engine.protocol import ComponentPlan, Follows, Last, Step, Target
@@ -94,6 +95,8 @@ class _Standing(NamedTuple):
 
 def schedule(component_plans: Iterable[ComponentPlan], circumstances: Circumstances) -> Plan:
     by_name = {it.component: it for it in component_plans}
+    for name in by_name.keys() & {name for it in by_name.values() for name in it.frees}:
+        by_name[name] = replace(by_name[name], steps=list(map(_freed, by_name[name].steps)))
     after = {name: list(it.after) for name, it in by_name.items()}
     for name, component_plan in by_name.items():
         for later in by_name.keys() & component_plan.before:
@@ -178,6 +181,11 @@ def _gate(
         if wait := wait or _timing(step, incomplete, leading):
             stopped.setdefault(lane, wait)
         yield Entry(step, DEFERRED if wait else READY, wait)
+
+
+def _freed(step: Step) -> Step:
+    """The step without its need of a grant for its own component."""
+    return replace(step, destroys=None) if step.destroys and step.destroys.name == step.component else step
 
 
 def _obstacle(step: Step, circumstances: Circumstances) -> Reason | None:

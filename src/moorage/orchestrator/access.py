@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import InputError, listing, refusal
 from moorage.base.host import Host
+from moorage.ceph import implied
 from moorage.ceph.kind import Ceph
 from moorage.ceph.model import CLUSTER, COMPONENT, SERVICE, Cluster, Spec
 from moorage.ceph.observing import snapshot_of
@@ -259,5 +260,8 @@ def _round(run: Run, entries: list[Entry]) -> Round:
     views = context.views
     snapshot = snapshot_of(wanted, context, observation) if wanted else None
     specs = views.revision.intent.merged(SERVICE, Spec).whole()
-    world = World(views.hosts.whole(), specs, snapshot.orders if snapshot else Orders(), snapshot)
+    orders = snapshot.orders if snapshot else Orders()
+    plans = (plan for _, each in run.surveyor.planned for plan in each)
+    daemons = list(implied.daemons(wanted, orders, views, plans)) if wanted else []
+    world = World(views.hosts.whole(), specs, orders, snapshot, daemons)
     return Round(world, entries, as_plan(run, run.survey))

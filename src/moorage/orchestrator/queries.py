@@ -62,7 +62,8 @@ def facts(access: SiteAccess, name: str | None) -> list[Json]:
 def daemons(access: SiteAccess, refresh: bool) -> list[ServiceDescription]:
     if not refresh and (known := access.recalled("ceph daemons", _OLDEST_DAEMONS)):
         return [ServiceDescription(**fields) for fields in known[1]]
-    found = reports.daemons(snapshot) if (snapshot := access.snapshot(access.draft())) else []
+    world = access.look().world
+    found = reports.daemons(world.snapshot, world.library_daemons) if world.snapshot else []
     access.remember({"ceph daemons": list(map(asdict, found))})
     return found
 

@@ -1,6 +1,6 @@
 """What was seen, as the records and rows that reads return."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -60,9 +60,10 @@ def _extended(disk: Disk, host: HostState, reason: str) -> Json:
     }
 
 
-def daemons(snapshot: CephSnapshot) -> list[ServiceDescription]:
+def daemons(snapshot: CephSnapshot, of_library: Sequence[status.SeenDaemon] = ()) -> list[ServiceDescription]:
     placed = {daemon.name: daemon for daemon in snapshot.daemons}
-    return [_described(snapshot, daemon, placed.get(daemon.name)) for daemon in status.daemons(snapshot)]
+    seen = [*status.daemons(snapshot), *of_library]
+    return [_described(snapshot, daemon, placed.get(daemon.name)) for daemon in seen]
 
 
 def _url(daemon: Daemon, address: str) -> str | None:

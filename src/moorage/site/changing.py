@@ -1,10 +1,11 @@
 """Preparing and storing a change, whatever it came from."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from moorage.base.errors import Fault, Faults, InputError
 from moorage.engine.commit import Committed, Edit, commit, expect, prepare
+from moorage.engine.implied import Implied
 from moorage.results.revisions import CommitReport
 from moorage.site.history import shown_changes, visible_changes
 from moorage.site.workspace import Workspace
@@ -19,6 +20,12 @@ if TYPE_CHECKING:
     from moorage.engine.kind import Kind
 
 Generating = Literal["all", "secrets", "none"]
+
+
+def _read_implied(components: Sequence[Implied], faults: Faults) -> dict[str, dict[str, Any]]:
+    from moorage.loader.implied import read_implied
+
+    return read_implied(components, faults)
 
 
 class Changer:
@@ -48,7 +55,7 @@ class Changer:
         faults = Faults()
         outside = Outside(generate, self._fetch, refresh, secrets, workspace.vet, workspace.check_wanted)
         try:
-            outcome = prepare(old, edit, self.kinds, outside, faults, everything=everything)
+            outcome = prepare(old, edit, self.kinds, outside, faults, everything=everything, read_implied=_read_implied)
         except InputError as error:
             from moorage.site.blame import with_owners
 

@@ -16,7 +16,7 @@ from moorage.site.showing import known_host, shown_view
 from moorage.site.slips import refuse_slips
 from moorage.site.workspace import Workspace, read_only
 from moorage.store.blobs import Ref
-from moorage.store.intent import FILES, LAYERS, OWNER, Intent
+from moorage.store.intent import LAYERS, OWNER, Intent
 from moorage.store.revision import Revision
 from moorage.store.sections import HOSTS
 from moorage.store.table import REMOVED, Table
@@ -61,7 +61,7 @@ def ask_sources(workspace: Workspace, secrets: bool) -> None:
 
 def _without_secrets(revision: Revision) -> Revision:
     """Just enough of a revision for its stored layers to count, with nothing in it that needs the key."""
-    intent = Intent({layer: kinds for layer, kinds in revision.intent.layers.items() if layer != FILES})
+    intent = Intent({layer: kinds for layer, kinds in revision.intent.layers.items() if layer in LAYERS[1:]})
     withheld = Pending("the key for secrets")
     for layer in LAYERS[1:]:
         for kind in map(value_kind, value_keys(intent, layer)):

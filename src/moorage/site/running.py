@@ -92,6 +92,8 @@ def _selection(views: Views, kinds: list[Kind], ledger: Ledger, options: RunOpti
     elif options.failed and hosts:
         hosts = hosts.intersection(ledger[JOURNAL])
     chosen = list(options.components)
+    for kind in (kind for kind in kinds if kind.name in options.components):
+        chosen += [name for name in kind.parts(views, ledger[kind.name]) if name in components]
     for name in chosen:
         chosen += views.templates[name].parts if name in views.templates else ()
     needed = list(chosen)

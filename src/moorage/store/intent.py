@@ -12,6 +12,8 @@ from moorage.store.blobs import Ref
 from moorage.store.table import REMOVED, Table
 
 FILES, OWNER, OVERRIDES = LAYERS = ("files", "owner", "overrides")
+IMPLIED = "implied"
+"""Beside the layers that people write: the components that follow from those. It holds no values."""
 
 
 class Declarations(msgspec.Struct, frozen=True):
@@ -54,7 +56,7 @@ class Intent(msgspec.Struct, frozen=True, dict=True):
         cache = self.__dict__.setdefault("merged_kinds", {})
         if kind not in cache:
             table = self.declared(FILES, kind, of)
-            for layer in LAYERS[1:]:
+            for layer in (*LAYERS[1:], IMPLIED):
                 stronger = self.declared(layer, kind, of).items()
                 table = table.updated({name: REMOVED if value is None else value for name, value in stronger})
             cache[kind] = table

@@ -47,14 +47,14 @@ class _StaleOrder(Exception):
 def propagate(old: Revision, new: Revision, outside: Outside, faults: Faults, *, everything: bool = False) -> Outcome:
     """Complete `new`, whose intent, outputs and templates are given and whose other parts are still those of `old`."""
     outside.vet(old, new)
-    new = _with_members(Views.of(old), Views.of(new), faults)
+    new = with_members(Views.of(old), Views.of(new), faults)
     try:
         return _Propagation(old, new, outside, faults, everything or not old.templates).run()
     except _StaleOrder:
         return _Propagation(old, new, outside, faults, True).run()
 
 
-def _with_members(old: Views, new: Views, faults: Faults) -> Revision:
+def with_members(old: Views, new: Views, faults: Faults) -> Revision:
     if new.templates is old.templates and not old.changed_hosts(new):
         return new.revision
     members = {}

@@ -23,6 +23,7 @@ from moorage.ceph.planning import daemon_keys, leaving, maintenance, upgrade
 from moorage.ceph.planning.removals import has_lapsed, removal_is_over
 from moorage.ceph.planning.shrinking import traces
 from moorage.ceph.planning.subjects import OfErasure
+from moorage.ceph.services import components_of
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.engine.protocol import StepId
 from moorage.hosts.calls import Call
@@ -77,6 +78,8 @@ def _is_service_removed(snapshot: CephSnapshot, service: str) -> bool:
         return not snapshot.formed or bool(
             snapshot.cluster and snapshot.cluster.mons.keys() == set(snapshot.wanted.mons)
         )
+    if components := components_of(service):
+        return service in snapshot.wanted.declared or not any(it in snapshot.held_components for it in components)
     seen_all = snapshot.hosts.keys() >= set(snapshot.record.hosts)
     entity = f"client.{service}"
     running = any(it.service == service for host in snapshot.hosts.values() for it in host.services.values())

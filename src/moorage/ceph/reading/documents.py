@@ -35,13 +35,13 @@ from moorage.ceph.reading.names import (
 )
 from moorage.ceph.reading.options import read_section
 from moorage.ceph.reading.placements import PatternKeys, PlacementKeys, read_placement
-from moorage.ceph.services import SERVICES, SINGLETONS
+from moorage.ceph.services import ALL_SERVICES, LIBRARY_SERVICES, SINGLETONS
 from moorage.views.model import Placement
 
-TYPES = ("host", MON, MGR, OSD, *SERVICES)
+TYPES = ("host", MON, MGR, OSD, *ALL_SERVICES)
 _OTHER_TYPES = (
     *("rbd-mirror", "cephfs-mirror", "ingress", "smb", "container"),
-    *("prometheus", "alertmanager", "node-exporter"),
+    *("prometheus", "alertmanager"),
 )
 LEFT_OUT = (
     *("grafana", "ceph-exporter", "loki", "promtail", "alloy", "snmp-gateway", "nvmeof"),
@@ -63,14 +63,14 @@ _REFUSED_ABOVE: dict[str, Any] = {"preview_only": False}
 _REFUSED: dict[str, dict[str, Any]] = {
     MON: {"crush_locations": None},
     OSD: {"osd_type": "classic", "tpm2": False},
-    **{name: dict(service.refused) for name, service in SERVICES.items()},
+    **{name: dict(service.refused) for name, service in ALL_SERVICES.items()},
 }
 _CURES = {
     "preview_only": "remove it, and use --dry-run",
     "crush_locations": "remove it, and run `ceph mon set_location` for each monitor",
     "osd_type": "write osd_type: classic",
-    **{key: service.refusal_cure for service in SERVICES.values() for key in service.refused},
-    **{key: cure for service in SERVICES.values() for key, cure in service.cures.items()},
+    **{key: service.refusal_cure for service in ALL_SERVICES.values() for key in service.refused},
+    **{key: cure for service in ALL_SERVICES.values() for key, cure in service.cures.items()},
 }
 _HOST_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]{0,62}(\.[A-Za-z0-9-]{1,63})*")
 _ADDRESS = re.compile(r"[\w:][\w.:%-]*", re.ASCII)
@@ -179,7 +179,9 @@ def _spec(kind: str, document: Fields, refused: dict[str, Any] | None) -> Spec:
     for key in filter(fields.__contains__, _CONTAINER_KEYS):
         fields.faults.warn(fields.place(key), f"'{key}' has no effect, as Ceph runs from packages", "remove it")
     identifier = _identifier(kind, fields)
-    placed = read_placement(fields, monitors=kind == MON, colocates=kind in SERVICES and SERVICES[kind].colocates)
+    placed = read_placement(
+        fields, monitors=kind == MON, colocates=kind in ALL_SERVICES and ALL_SERVICES[kind].colocates
+    )
     spec = Spec(
         fields.at,
         kind,
@@ -193,8 +195,10 @@ def _spec(kind: str, document: Fields, refused: dict[str, Any] | None) -> Spec:
     )
     config = fields.with_keys_of(inner, ("config",)).child("config")
     spec = replace(spec, options=tuple(read_section(_section(spec), config)))
-    if kind in SERVICES:
-        return replace(spec, settings=SERVICES[kind].read(identifier, fields.with_keys_of(inner, own)))
+    if kind in LIBRARY_SERVICES and spec.options:
+        fields.fault("config", f"{kind} has no daemon that reads Ceph's options", "give them under 'ceph'")
+    if kind in ALL_SERVICES:
+        return replace(spec, settings=ALL_SERVICES[kind].read(identifier, fields.with_keys_of(inner, own)))
     if kind == OSD:
         return _with_drives(spec, fields, DriveKeys.of(fields.with_keys_of(inner, own)), deployed=refused is not None)
     return spec
@@ -217,8 +221,8 @@ def _spec_keys(kind: str) -> type[SpecKeys]:
 
 
 def _own_section(kind: str) -> type[Section]:
-    if kind in SERVICES:
-        return SERVICES[kind].keys
+    if kind in ALL_SERVICES:
+        return ALL_SERVICES[kind].keys
     return DriveKeys if kind == OSD else Section
 
 
@@ -239,7 +243,7 @@ def document_schema(kind: str) -> Schema:
 
 def _section(spec: Spec) -> str:
     """Where cephadm puts a service's `config`."""
-    return SERVICES[spec.type].entity(spec.name) if spec.type in SERVICES else spec.type
+    return ALL_SERVICES[spec.type].entity(spec.name) if spec.type in ALL_SERVICES else spec.type
 
 
 def _refuse(fields: Fields, refused: dict[str, Any]) -> None:
@@ -262,7 +266,11 @@ def _identifier(kind: str, fields: SpecKeys) -> str:
         fields.fault("service_name", f"service_name '{name}' does not fit service_type and service_id", "remove it")
     elif kind in SINGLETONS and (identifier or named):
         fields.fault("service_id", f"a cluster has one {kind} service, which takes no id", "remove it")
-    elif kind in SERVICES and SERVICES[kind].serves_filesystem and not FILESYSTEM_NAME.fullmatch(identifier or named):
+    elif (
+        kind in ALL_SERVICES
+        and ALL_SERVICES[kind].serves_filesystem
+        and not FILESYSTEM_NAME.fullmatch(identifier or named)
+    ):
         fields.fault("service_id", f"{fields.what} needs a service_id that can name it", FILESYSTEM_NAME_CURE)
     elif kind not in (*SINGLETONS, OSD) and not SERVICE_ID.fullmatch(identifier or named):
         fields.fault("service_id", f"{fields.what} needs a service_id that can name it", SERVICE_ID_CURE)

@@ -4,6 +4,7 @@ from importlib import import_module
 
 from moorage.ceph.model import MGR, MON, OSD
 from moorage.ceph.services.base import Service
+from moorage.ceph.services.library import LibraryService, component_name
 
 # Each is a module of this package and its class. Upgrades restart them in this order.
 _REGISTRY = (
@@ -13,6 +14,8 @@ _REGISTRY = (
     "nfs.Nfs",
     "iscsi.Iscsi",
 )
+# These are carried out by components of the bundled library.
+_OF_THE_LIBRARY = ("node_exporter.NodeExporter",)
 
 
 def _loaded(entry: str) -> Service:
@@ -22,14 +25,22 @@ def _loaded(entry: str) -> Service:
 
 
 SERVICES: dict[str, Service] = {service.type: service for service in map(_loaded, _REGISTRY)}
+LIBRARY_SERVICES = {it.type: it for it in map(_loaded, _OF_THE_LIBRARY) if isinstance(it, LibraryService)}
+ALL_SERVICES: dict[str, Service] = {**SERVICES, **LIBRARY_SERVICES}
 
 AGENTS = tuple(name for name, service in SERVICES.items() if service.agent)
 _SERVING = tuple(name for name in SERVICES if name not in AGENTS)
 DAEMON_TYPES = (MON, MGR, *AGENTS, OSD, *_SERVING)
 UPGRADE_ORDER = (MGR, MON, *AGENTS, OSD, *_SERVING)
 """Cephadm's order. Managers go first: a new quorum makes them respawn, which an old one cannot do on new files."""
-SINGLETONS = (MON, MGR, *AGENTS)
+SINGLETONS = (MON, MGR, *AGENTS, *(name for name, service in LIBRARY_SERVICES.items() if service.single))
 """A cluster has one service of each of these types, with no id."""
+
+
+def components_of(service: str) -> list[str]:
+    """The components that may carry out the service of this name. Ceph's own services have none."""
+    found = LIBRARY_SERVICES.get(service.partition(".")[0])
+    return [component_name(part, service) for part in (*found.daemons, *found.helpers)] if found else []
 
 
 def filesystem_of(service: str) -> str:

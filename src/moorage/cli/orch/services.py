@@ -100,7 +100,7 @@ def _documents(text: str, file: str) -> list[Any]:
 
 def _document(words: list[str], placement: str | None, everything: bool, unmanaged: bool, **own: str | None) -> Json:
     from moorage.ceph.reading.placements import from_words
-    from moorage.ceph.services import SERVICES, SINGLETONS
+    from moorage.ceph.services import ALL_SERVICES, SINGLETONS
 
     if not words or everything != (words[0] == "osd"):
         raise refusal("there is nothing to apply", "give -i FILE, a TYPE, or osd --all-available-devices")
@@ -111,7 +111,11 @@ def _document(words: list[str], placement: str | None, everything: bool, unmanag
         raise refusal("the placement is given twice", "keep one of them")
     if text := placement or " ".join(words) or ("*" if everything else ""):
         document["placement"] = from_words(text)
-    keys = {"port": SERVICES[kind].port_key if kind in SERVICES else "port", "realm": "rgw_realm", "zone": "rgw_zone"}
+    keys = {
+        "port": ALL_SERVICES[kind].port_key if kind in ALL_SERVICES else "port",
+        "realm": "rgw_realm",
+        "zone": "rgw_zone",
+    }
     spec: Json = {keys[key]: value for key, value in own.items() if value}
     if everything:
         document["service_id"] = "all-available-devices"

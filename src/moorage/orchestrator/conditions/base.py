@@ -1,6 +1,6 @@
 """What every end condition answers."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -9,6 +9,7 @@ from moorage.base.host import Host
 from moorage.ceph.model import Spec
 from moorage.ceph.orders import Orders
 from moorage.ceph.snapshot import CephSnapshot
+from moorage.ceph.status import SeenDaemon
 from moorage.engine.protocol import Step
 
 
@@ -19,6 +20,8 @@ class World(NamedTuple):
     specs: Mapping[str, Spec]
     orders: Orders
     snapshot: CephSnapshot | None
+    library_daemons: Sequence[SeenDaemon] = ()
+    """The daemons of the services that ordinary components carry out."""
 
 
 class Condition(Struct, frozen=True, tag=True, tag_field="condition"):

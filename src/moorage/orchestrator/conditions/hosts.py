@@ -14,6 +14,7 @@ def residents(world: World, host: str) -> Iterator[str]:
         yield from snapshot.hosts[host].units(host)
     elif snapshot and host in snapshot.record.hosts:
         yield "whatever it runs, as it does not answer"
+    yield from (daemon.name for daemon in world.library_daemons if daemon.host == host)
 
 
 def _is_about(step: Step, host: str) -> bool:

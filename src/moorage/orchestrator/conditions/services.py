@@ -9,7 +9,7 @@ import msgspec
 from moorage.ceph.model import MGR, MON, OSD
 from moorage.ceph.orders import ServiceRemoval, Stop
 from moorage.ceph.planning.subjects import FILES, OfDaemon, OfNewOsd, OfService, OfServiceKey
-from moorage.ceph.services import filesystem_of
+from moorage.ceph.services import components_of, filesystem_of
 from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.engine.protocol import Step
 from moorage.orchestrator.conditions.base import Condition, World
@@ -54,6 +54,8 @@ def _not_yet_up(snapshot: CephSnapshot | None, service: str) -> Iterator[str]:
 
 
 def _belongs_to(step: Step, service: str) -> bool:
+    if step.component in components_of(service):
+        return True
     return isinstance(step.subject, OfDaemon | OfService | OfServiceKey) and step.subject.service == service
 
 
@@ -64,7 +66,10 @@ class ServiceDeployed(Condition, frozen=True):
     hosts: tuple[str, ...]
 
     def left(self, world: World) -> Iterator[str]:
-        return _not_yet_up(world.snapshot, self.service)
+        if not components_of(self.service):
+            return _not_yet_up(world.snapshot, self.service)
+        own = (it for it in world.library_daemons if it.service == self.service and it.host not in world.orders.away)
+        return (f"{daemon.name} to be up" for daemon in own if daemon.state != "running")
 
     def concerns(self, step: Step) -> bool:
         if type_of(self.service) == OSD:

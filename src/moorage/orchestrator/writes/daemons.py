@@ -4,7 +4,7 @@ from moorage.base.errors import refusal, suggest
 from moorage.ceph.orders import WHOLE, Maintenance, Pause, Restart, Rotation, Stop
 from moorage.ceph.remote.auth import MONITORS
 from moorage.ceph.rotations import entity_of
-from moorage.ceph.services import DAEMON_TYPES, SINGLETONS
+from moorage.ceph.services import DAEMON_TYPES, LIBRARY_SERVICES, SINGLETONS
 from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.orchestrator.conditions.daemons import DaemonRunning, DaemonStopped, KeyRotated, Paused, Resumed
 from moorage.orchestrator.conditions.services import daemons_of
@@ -17,6 +17,9 @@ ACTIONS = ("start", "stop", "restart", "reload", "redeploy", "reconfig", "rotate
 def act(draft: Draft, action: str, kind: str, service: str | None, identifier: str | None, force: bool) -> Operation:
     if action not in ACTIONS:
         raise refusal(f"there is no action '{action}'", suggest(str(action), ACTIONS))
+    if any(kind in (service.type, *service.daemons) for service in LIBRARY_SERVICES.values()):
+        cure = "use systemctl on its host; `moorage apply` starts one that is stopped"
+        raise refusal(f"{kind} is no daemon of Ceph's, and the orchestrator cannot {action} it", cure)
     if kind not in DAEMON_TYPES:
         raise refusal(f"there is no kind of daemon '{kind}'", suggest(str(kind), DAEMON_TYPES))
     if (service is None) == (identifier is None) and (service is not None or kind not in SINGLETONS):

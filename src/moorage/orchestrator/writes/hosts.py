@@ -8,7 +8,7 @@ from moorage.base.errors import Fault, Position, listing, refusal
 from moorage.base.host import Host
 from moorage.ceph.model import DRAIN_LABEL, OSD
 from moorage.ceph.orders import Creation, Departure, DiskOrder, Maintenance
-from moorage.ceph.services import AGENTS
+from moorage.ceph.services import AGENTS, components_of
 from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.loader.hosts import WORD
 from moorage.orchestrator.conditions.base import World
@@ -138,6 +138,8 @@ def remove(draft: Draft, name: str, force: bool, offline: bool) -> Operation:
         operations = [removals.remove(draft, numbers, False, True, False)] if numbers else []
     elif snapshot and (daemons := list(residents(World({}, {}, snapshot.orders, snapshot), name))):
         raise refusal(f"{name} still has {listing(daemons)}", "drain it first, or if it is dead remove it offline")
+    elif placed := [service for service, hosts in draft.members.items() if name in hosts and components_of(service)]:
+        raise refusal(f"{name} still has {listing(placed)}", "drain it first, or if it is dead remove it offline")
     _forget(draft, name)
     # Even a cluster that has not formed yet may have recorded the host, and would wait for it.
     if not (snapshot and (snapshot.formed or offline)):

@@ -7,7 +7,7 @@ from typing import Any
 from moorage.base.errors import Fault, Position, listing
 from moorage.ceph.model import Spec
 from moorage.ceph.reading.documents import own_keys
-from moorage.ceph.services import SERVICES
+from moorage.ceph.services import ALL_SERVICES
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.specs import Json
 
@@ -18,7 +18,7 @@ def completed(draft: Draft, document: Json, source: str) -> Json:
         return document
     had = _settings(before.type, before.document)
     given = _settings(before.type, document)
-    gone = SERVICES[before.type].outdated_keys(had, given)
+    gone = ALL_SERVICES[before.type].outdated_keys(had, given)
     own = {key: value for key, value in had.items() if key not in (*given, *gone) and value is not None}
     common = {key: before.document[key] for key in ("placement", "config", "networks") if before.document.get(key)}
     # An export has `config` under `spec`.
@@ -40,7 +40,7 @@ def completed(draft: Draft, document: Json, source: str) -> Json:
 def _declared(specs: Mapping[str, Spec], document: Json) -> Spec | None:
     parts = (str(document[key]) for key in ("service_type", "service_id") if document.get(key))
     found = specs.get(str(document.get("service_name") or ".".join(parts)))
-    return found if found and found.type in SERVICES else None
+    return found if found and found.type in ALL_SERVICES else None
 
 
 def _settings(kind: str, document: Json) -> dict[str, Any]:

@@ -1,0 +1,75 @@
+"""The ordinary components that carry out the specs of `LIBRARY_SERVICES`, and what was seen of their daemons."""
+
+from collections.abc import Iterable, Iterator
+
+from moorage.base.errors import Faults, listing
+from moorage.base.fields import NAME
+from moorage.ceph.addresses import declared_address
+from moorage.ceph.model import MGR, MON
+from moorage.ceph.orders import Orders, ServiceRemoval
+from moorage.ceph.services import LIBRARY_SERVICES, components_of
+from moorage.ceph.services.library import Surroundings, component_name
+from moorage.ceph.status import DaemonState, SeenDaemon
+from moorage.ceph.wanted import Wanted, wanted_of
+from moorage.engine.implied import Implied
+from moorage.engine.protocol import ComponentPlan, Item
+from moorage.views.stored import Views
+
+
+def components(placed: Views, faults: Faults) -> Iterator[Implied]:
+    wanted = wanted_of(placed)
+    assert wanted
+    members = {name: hosts for name, (_, hosts) in (wanted.services | wanted.library_services).items()}
+    members |= {MON: wanted.mons, MGR: wanted.mgrs}
+    around = Surroundings(wanted.cluster, wanted.declared, members, wanted.daemons, placed.hosts, faults)
+    for spec, hosts in wanted.library_services.values():
+        if not all(map(NAME.fullmatch, components_of(spec.name))):
+            faults.add(spec.at, f"the name {spec.name} is too long to name its components", "shorten its service_id")
+            continue
+        for host in hosts if spec.subnets else ():
+            if not declared_address(placed.hosts[host], spec.subnets):
+                message = f"{spec.name} is placed on a host that has no declared address in {listing(spec.subnets)}"
+                faults.add(spec.at, message, "add one to the host's 'addresses', or narrow the placement", host=host)
+        for part, definition in LIBRARY_SERVICES[spec.type].definitions(spec, around).items():
+            yield Implied(component_name(part, spec.name), spec.at, hosts, definition)
+
+
+def possible_components(wanted: Wanted, orders: Orders) -> list[str]:
+    """The components that the declared services may have, and those of the services that are being removed."""
+    return _of_all([*wanted.library_services, *orders[ServiceRemoval]])
+
+
+def free_to_leave(wanted: Wanted, orders: Orders) -> list[str]:
+    """The components that need no grant to leave a host: their service goes on elsewhere, or was removed on request."""
+    placed = [name for name, (_, hosts) in wanted.library_services.items() if hosts]
+    return _of_all([*placed, *orders[ServiceRemoval]])
+
+
+def _of_all(services: Iterable[str]) -> list[str]:
+    return [component for service in services for component in components_of(service)]
+
+
+def daemons(wanted: Wanted, orders: Orders, views: Views, plans: Iterable[ComponentPlan]) -> Iterator[SeenDaemon]:
+    """The daemons that are placed, and those that are yet to be removed, under cephadm's names."""
+    items: dict[str, dict[str, list[Item]]] = {}
+    for item in (item for plan in plans for item in plan.items):
+        items.setdefault(item.component, {}).setdefault(item.host, []).append(item)
+    for service in sorted({*wanted.library_services, *orders[ServiceRemoval]}):
+        kind, _, identifier = service.partition(".")
+        for part in LIBRARY_SERVICES[kind].daemons if kind in LIBRARY_SERVICES else ():
+            component = component_name(part, service)
+            seen = items.get(component, {})
+            for host in sorted({*views.members(component), *seen}):
+                name = ".".join(filter(None, (part, identifier, host)))
+                yield SeenDaemon(name, service, host, *_state(seen.get(host, []), host in orders.away), None)
+
+
+def _state(items: list[Item], in_maintenance: bool) -> tuple[DaemonState, str]:
+    states = {item.state for item in items}
+    if not states:
+        return "unknown", "unknown, as its host " + ("is in maintenance" if in_maintenance else "cannot be seen")
+    if "stopped" in states:
+        return "stopped", ""
+    if "pending" in states and "running" not in states:
+        return "unknown", "unknown, as its settings are pending"
+    return "running", "running, and to be removed" if states == {"unwanted"} else ""
