@@ -13,7 +13,7 @@ import click
 import pytest
 
 from moorage import InputError
-from moorage.cli.main import moorage
+from moorage.cli.group import moorage
 from moorage.site import Site
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"

@@ -13,7 +13,7 @@ import jsonschema_rs
 import pytest
 import yaml
 
-from moorage.cli.main import moorage
+from moorage.cli.group import moorage
 from moorage.loader.editor import site_schema
 from tests.support import parse_command
 

@@ -17,11 +17,18 @@ from bench.measure import MOORAGE, Cost, Target, in_turns, median, peer, report,
 HERE = Path(__file__).resolve().parent
 CHANGE = ["set", "node.db_host=moved.example.org", "--label", "site3", "--dry-run", "--json"]
 GET = ["get", "node", "--host", "h77", "--json"]
+HIERA = ["inventory", "--json", "--site-wide", "--host=h77"]
+FLOOR = (
+    "import gc, sys; gc.disable(); sys.modules['typing_extensions'] = None; import hashlib, msgspec, pathlib, sqlite3"
+)
+"""What `get` must import of others' code, with none of ours."""
 PAIRS = {
     "render": ("`render --json`", "all"),
     "yaml": ("`render`, as YAML", "all"),
     "dry": ("`set --dry-run`", "all"),
     "get": ("`get`", "one"),
+    "hiera": ("`inventory --host`", "one"),
+    "floor": ("Only importing what `get` needs", "one"),
 }
 """For each of our commands, its title and the peer's."""
 
@@ -56,7 +63,12 @@ def compare(folder: Path, count: int, repeats: int) -> dict[str, Cost]:
         return spent
 
     whole = {"all": theirs, "render": [*cold, "render", "--json"], "yaml": [*cold, "render"], "dry": [*stored, *CHANGE]}
-    single = {"one": [*theirs, "h77"], "get": [*stored, *GET]}
+    single = {
+        "one": [*theirs, "h77"],
+        "get": [*stored, *GET],
+        "hiera": [*stored, *HIERA],
+        "floor": [sys.executable, "-c", FLOOR],
+    }
     costs, ratios = {}, {}
     for commands, rounds in ((whole, repeats), (single, 5 * repeats)):
         costs |= in_turns({name: partial(cost, name, command) for name, command in commands.items()}, rounds)
@@ -70,7 +82,7 @@ def compare(folder: Path, count: int, repeats: int) -> dict[str, Cost]:
 
 
 def check_equal(printed: dict[str, str], count: int) -> None:
-    read = {name: json.loads(printed[name]) for name in ("all", "render", "dry", "get")}
+    read = {name: json.loads(printed[name]) for name in ("all", "render", "dry", "get", "hiera")}
     theirs = {host: {k: v for k, v in values.items() if k != "_reclass_"} for host, values in read["all"].items()}
     ours = {host: views["node"] for host, views in read["render"]["hosts"].items()}
     reached = {(change["host"], change["setting"]) for change in read["dry"]["changes"]}
@@ -80,6 +92,7 @@ def check_equal(printed: dict[str, str], count: int) -> None:
         "yaml": yaml.load(printed["yaml"], yaml.CSafeLoader) == read["render"],
         "dry": reached == {(f"h{number}", name) for number in range(3, count, 10) for name in linked},
         "get": read["get"] == theirs["h77"],
+        "hiera": read["hiera"]["hosts"]["h77"]["views"]["node"] == theirs["h77"],
     }
     if wrong := [PAIRS[name][0] for name, so in agree.items() if not so]:
         sys.exit(f"the output is not the peer's, for {', '.join(wrong)}")
@@ -122,12 +135,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         table("Hosts", "Work", "Moorage", "reclass-rs", "Times less CPU", "Times less memory")
-        _, less = (compare(folder / f"compare{count}", count, options.repeats) for count in counts)
+        small, less = (compare(folder / f"compare{count}", count, options.repeats) for count in counts)
         targets = [
             Target("`render`: times less CPU", less["render"].seconds, at_least=5),
             Target("`render`: times less memory", less["render"].megabytes, at_least=2),
             Target("`set --dry-run`: times less CPU", less["dry"].seconds, at_least=30),
             Target("`get`: times less CPU", less["get"].seconds, at_least=1.3),
+            Target("`get` on a tenth of the hosts: times less CPU", small["get"].seconds, at_least=1),
         ]
         table("Hosts", "Every host lists all hosts", "First commit", "Store", "`get`", "One value adds")
         for peers in (False, True):

@@ -15,7 +15,7 @@ import msgspec
 
 from moorage.base import yamldoc
 from moorage.base.fields import Fields
-from moorage.cli.main import moorage
+from moorage.cli.group import moorage
 from moorage.cloud.cloud import COLLECTIONS
 from moorage.cloud.shade import OpenStackCloud
 from moorage.loader.loading import load

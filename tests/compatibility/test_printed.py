@@ -8,7 +8,7 @@ import jsonschema_rs
 import msgspec
 
 from moorage import InputError
-from moorage.cli.main import moorage
+from moorage.cli.group import moorage
 from tests.compatibility.printed import shapes_of
 from tests.compatibility.surface import printing_commands
 from tests.lab.console.sites import simulate

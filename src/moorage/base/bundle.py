@@ -1,6 +1,5 @@
 """What travels with the package, and what must be installed beside it."""
 
-import shlex
 import sys
 from pathlib import Path
 
@@ -13,6 +12,7 @@ def bundled(name: str) -> Path:
 
 def installing(extra: str) -> str:
     """The cure for a missing extra. It names the packages, since Moorage itself may have come from anywhere."""
+    import shlex
     from importlib.metadata import requires
     from importlib.util import find_spec
 

@@ -1,6 +1,5 @@
 """Reading text files, however an editor saved them."""
 
-import json
 from pathlib import Path
 from typing import IO
 
@@ -39,10 +38,19 @@ def read_text(path: Path, name: str, at: Position | None = None) -> str:
 def decode(data: bytes, name: str) -> str:
     """Text, with `\\n` ending its lines."""
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode(_encoding(data))
     except UnicodeDecodeError as error:
         line = data[: error.start].count(b"\n") + 1
         raise refusal("this line is not valid Unicode text", "save the file as UTF-8", Position(name, line)) from None
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     # Files that were joined bring a mark each.
     return text.replace("\n\ufeff", "\n")
+
+
+def _encoding(data: bytes) -> str:
+    start = data[:4]
+    if start.isascii() and b"\0" not in start:
+        return "utf-8"
+    import json
+
+    return json.detect_encoding(data)

@@ -1,20 +1,14 @@
-"""The `moorage` command. Subcommands are imported when they are used, to keep start-up short."""
+"""The `moorage` command: its table of subcommands, and how it starts and ends."""
 
 import atexit
 import gc
-import importlib
 import os
 import signal
 import sys
-from pathlib import Path
 
-import click
-
-from moorage.base.errors import InputError, MoorageError, refusal, suggest
-from moorage.cli.examples import add_examples
-from moorage.cli.options import GlobalOptions
+from moorage.base.errors import InputError, MoorageError
+from moorage.cli import lookups
 from moorage.cli.output import say
-from moorage.cli.usage import with_cure
 
 _INTERRUPTED = "Interrupted. Run the command again to finish."
 _MODULES = {
@@ -40,54 +34,7 @@ _MODULES = {
     "commands.doctor": ["doctor"],
     "commands.setup": ["completion", "schema", "integration"],
 }
-_COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
-
-
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        module = importlib.import_module(f"moorage.cli.{_COMMANDS[cmd_name]}")
-        command: click.Command = getattr(module, f"{cmd_name}_command")
-        add_examples(command, cmd_name)
-        return command
-
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        """Refuse an unknown command here, since click would suggest only among those that are loaded."""
-        if args[0] not in _COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
-            cure = suggest(args[0], _COMMANDS, otherwise="`moorage --help` lists them")
-            raise refusal(f"there is no command '{args[0]}'", cure)
-        return super().resolve_command(ctx, args)
-
-
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
-@click.option(
-    "-C",
-    "site",
-    metavar="SITE",
-    type=click.Path(file_okay=False, readable=False),
-    default=".",
-    help="The site's directory (default: the current one).",
-)
-@click.option("--store", metavar="URL", help="The store, instead of the one that the site names.")
-@click.option("--server", metavar="URL", envvar="MOORAGE_SERVER", help="Work through this server, not on a store.")
-@click.version_option(package_name="moorage", message="moorage %(version)s")
-@click.pass_context
-def moorage(context: click.Context, site: str, store: str | None, server: str | None) -> None:
-    """Take a directory of YAML to running services, and keep it there.
-
-    \b
-    Example:
-      moorage init --example hello && moorage apply
-    """
-    if store and server:
-        raise click.UsageError("give --store or --server (MOORAGE_SERVER), not both")
-    context.obj = GlobalOptions(Path(site), store, server)
+COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
 
 
 def _interrupt(*_: object) -> None:
@@ -102,22 +49,28 @@ def _leave(*_: object) -> None:
     os._exit(130)
 
 
+def _run() -> None:
+    if lookup := lookups.parse(sys.argv[1:]):
+        lookups.run(lookup)
+        sys.exit(0)
+    from moorage.cli.group import run
+
+    run()
+
+
 def main() -> None:
     # Python would search all its objects for cycles as it ends, which takes a twelfth of a short command.
     atexit.register(gc.freeze)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
     try:
-        sys.exit(moorage(prog_name="moorage", standalone_mode=False))
+        _run()
     except MoorageError as error:
         for warning in error.warnings if isinstance(error, InputError) else ():
             say(f"Warning: {warning}")
         say(str(error))
         sys.exit(error.exit_status)
-    except click.ClickException as error:
-        (with_cure(error) if isinstance(error, click.UsageError) else error).show()
-        sys.exit(error.exit_code)
-    except click.Abort:
+    except KeyboardInterrupt:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         say(_INTERRUPTED)
         sys.exit(130)

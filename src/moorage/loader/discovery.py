@@ -86,4 +86,6 @@ def included_files(site: Path, document: Fields) -> list[str]:
 
 def _is_ours(name: str) -> bool:
     """Whether it is not one of OpenStack's files, which may stand beside a site's."""
-    return not any(fnmatchcase(os.path.basename(name), pattern) for pattern in _NOT_OURS)
+    name = os.path.basename(name)
+    # Compiling the patterns would take `get` longer than reading the files does.
+    return not (name.startswith(("clouds", "secure")) and any(fnmatchcase(name, pattern) for pattern in _NOT_OURS))

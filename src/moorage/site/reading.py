@@ -9,7 +9,6 @@ from moorage.site.showing import home_of, shown_view
 from moorage.site.workspace import Workspace, read_only
 from moorage.views.language.scope import lookup
 from moorage.views.model import is_public, split_key, translator_setting
-from moorage.views.records import no_such
 from moorage.views.stored import Views, public
 
 
@@ -33,6 +32,8 @@ def _inside(component: str, view: dict[str, Any], path: list[str], reveal: bool)
     """A setting, or a translator's result, or a part of either."""
     name = path[0] if path[0] in view and is_public(path[0]) else translator_setting(path[0])
     if name not in view:
+        from moorage.views.records import no_such
+
         raise no_such(component, path[0], [each.rpartition(":")[2] for each in view if is_public(each) or ":" in each])
     value = shown(view[name], reveal=reveal)
     if type(view[name]) is not Pending and (reveal or type(view[name]) is not Secret):

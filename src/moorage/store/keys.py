@@ -1,6 +1,5 @@
 """The key that secrets are encrypted under. It lives outside the store and the site."""
 
-import base64
 import hashlib
 import os
 import re
@@ -19,14 +18,14 @@ if TYPE_CHECKING:
 
 _KEY_BYTES = 64
 _PADDING = 32
-_KEY_TEXT = re.compile(r"[A-Za-z0-9+/]{86}==")
+_KEY_TEXT = r"[A-Za-z0-9+/]{86}=="
 _CURE = "restore it from your backup, or name it with MOORAGE_KEY_FILE"
 
 
 def key_path() -> Path:
     if named := os.environ.get("MOORAGE_KEY_FILE"):
         # CI systems hand out secrets as variables. Taken for a path, the key would be printed in the job's log.
-        if _KEY_TEXT.fullmatch("".join(named.split())):
+        if re.fullmatch(_KEY_TEXT, "".join(named.split())):
             raise StoreError("MOORAGE_KEY_FILE holds the key itself; write that to a file, and give the file's path")
         return Path(named).expanduser().absolute()
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "moorage" / "key"
@@ -69,6 +68,8 @@ class Keyring:
         return cipher
 
     def _read(self) -> bytes:
+        import base64
+
         path = key_path()
         if not os.path.exists(path):
             if self.expected:
@@ -92,6 +93,8 @@ def _wrong_key() -> StoreError:
 
 def _make_key(path: Path) -> bool:
     """Make the key's file, which appears whole or not at all. If two processes do so at once, only one key is kept."""
+    import base64
+
     from moorage.store.drafts import drafting
 
     try:

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -14,10 +14,12 @@ from moorage.store.attempts import attempts
 from moorage.store.blobs import DIGEST_BYTES, MissingBlob, Reader, Ref, Writer, digest_of, load_all, pointers
 from moorage.store.driver import MAX_DISCARDS, StoreDriver, StoreError
 from moorage.store.keys import Keyring
-from moorage.store.leases import TERM, Lease, superseded
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED, Table
 from moorage.store.tokens import expired
+
+if TYPE_CHECKING:
+    from moorage.store.leases import Lease
 
 FORMAT = 1
 ROOT = "root"
@@ -196,9 +198,11 @@ class Store:
         return self.consistently(read)
 
     @contextmanager
-    def applying(self, who: str, term: float = TERM) -> Iterator[Lease]:
+    def applying(self, who: str, term: float | None = None) -> "Iterator[Lease]":
         """Hold the lease. Once another process has taken it over, every write through this store is refused."""
-        lease = Lease(self.driver, "apply", who, above=self.root().fence, term=term)
+        from moorage.store.leases import TERM, Lease, superseded
+
+        lease = Lease(self.driver, "apply", who, above=self.root().fence, term=term or TERM)
         try:
             if not self._update(lambda root: replace(root, fence=lease.fence) if root.fence < lease.fence else None):
                 raise superseded()
@@ -257,6 +261,8 @@ class Store:
         return False
 
     def _update(self, change: Callable[[Root], Root | None]) -> bool:
+        from moorage.store.leases import superseded
+
         writers: dict[tuple[int, str], Writer] = {}
 
         def attempt() -> bool | None:

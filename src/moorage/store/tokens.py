@@ -23,7 +23,7 @@ ORCHESTRATOR = "orchestrator"
 MANAGERS = "ceph-mgr"
 """The role and the id of the one token that is not minted: that of Ceph's manager module."""
 
-_TEXT = re.compile(r"moor_([0-9a-f]{12}|ceph-mgr)_[\w-]{43}", re.ASCII)
+_TEXT = r"moor_([0-9a-f]{12}|ceph-mgr)_[A-Za-z0-9_-]{43}"
 
 
 class Token(msgspec.Struct, frozen=True):
@@ -79,7 +79,7 @@ def verified(text: str, tokens: Mapping[str, Token]) -> Token:
 
     A token has 256 random bits, so it needs neither a slow hash nor a constant-time comparison.
     """
-    token = tokens.get(match[1]) if (match := _TEXT.fullmatch(text)) else None
+    token = tokens.get(match[1]) if (match := re.fullmatch(_TEXT, text)) else None
     if not token or token.digest != digest_of(text):
         raise Unauthorized(Fault(None, "the token is unknown, or has been revoked", "ask an admin for a new one"))
     if token.expires and token.has_expired(time.time()):

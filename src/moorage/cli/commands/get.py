@@ -1,13 +1,13 @@
-"""`get`. Scripts call it often, so it has a module of its own, which imports little."""
+"""`get`."""
 
-import sys
 from typing import Any
 
 import click
 
+from moorage.cli import lookups
 from moorage.cli.opening import site
 from moorage.cli.options import at_option, reveal_option
-from moorage.cli.output import emit, json_option, show
+from moorage.cli.output import json_option
 
 
 @click.command("get")
@@ -17,15 +17,6 @@ from moorage.cli.output import emit, json_option, show
 @click.option("--versioned", is_flag=True, help="Also print the revision and the view's version.")
 @reveal_option
 @json_option
-def get_command(key: str, as_json: bool, **options: Any) -> None:
+def get_command(**options: Any) -> None:
     """Print a stored view, setting or translator's result."""
-    emit(site().get(key, **options), as_json, _show_value)
-
-
-def _show_value(value: Any) -> None:
-    if not isinstance(value, str):
-        from moorage.base.yamlout import dump
-
-        value = dump(value)
-    # For a script, text is given exactly as it is.
-    (show if sys.stdout.isatty() else print)(value.removesuffix("\n"))
+    lookups.get(site(), **options)

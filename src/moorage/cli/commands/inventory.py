@@ -8,10 +8,10 @@ import click
 import msgspec
 
 from moorage.base.errors import listing, refusal
-from moorage.base.yamlout import dump
+from moorage.cli import lookups
 from moorage.cli.opening import site
 from moorage.cli.options import at_option, reveal_option
-from moorage.cli.output import counted, emit, json_option, say, show
+from moorage.cli.output import counted, emit, json_option, show
 from moorage.cli.writing import write_files
 from moorage.results.commands import WrittenFiles
 
@@ -33,15 +33,12 @@ def inventory_command(
     hosts: tuple[str, ...], site_wide: bool | None, file: Path | None, at: int | None, reveal: bool, as_json: bool
 ) -> None:
     """Print the hosts and their values, for Hiera and Ansible."""
-    whole = not hosts if site_wide is None else site_wide
-    result = site().inventory(hosts or None, site_wide=whole, at=at, reveal=reveal)
-    if unknown := [name for name in hosts if name not in result.hosts]:
-        if file:
-            raise refusal(f"there is no host {listing(unknown)}", "correct it; nothing was written")
-        say(f"Warning: there is no host {listing(unknown)}.")
     if not file:
-        emit(result, as_json, lambda data: print(dump(data), end=""))
+        lookups.inventory(site(), hosts, site_wide, at, reveal, as_json)
         return
+    result, unknown = lookups.read_inventory(site(), hosts, site_wide, at, reveal)
+    if unknown:
+        raise refusal(f"there is no host {listing(unknown)}", "correct it; nothing was written")
     _check_replaceable(file)
     write_files(file.parent, {file.name: msgspec.json.encode(result).decode() + "\n"}, reveal)
     written = f"Wrote {counted(len(result.hosts), 'host')} of revision {result.revision} to {file}."

@@ -57,10 +57,11 @@ def open_driver(url: str, base: Path) -> StoreDriver:
 def _sqlite(path: str, base: Path) -> StoreDriver:
     from moorage.store.drivers.sqlite import SqliteDriver
 
-    if (slip := re.match(r"(\w+)(:|//)", path)) and slip[1] in _ALL_SCHEMES:
-        raise refusal(f"the store's URL lacks :// after '{slip[1]}'", f"write {slip[1]}://HOST/...")
+    for scheme in _ALL_SCHEMES:
+        if path.startswith((f"{scheme}:", f"{scheme}//")):
+            raise refusal(f"the store's URL lacks :// after '{scheme}'", f"write {scheme}://HOST/...")
     # Taken for a path, a login and its password would become a file's name, and be printed in every message.
-    if re.search(r"^[^/]*:[^/]*@|(^|\s)(host|dbname|password)\s*=", path):
+    if ("@" in path or "=" in path) and re.search(r"^[^/]*:[^/]*@|(^|\s)(host|dbname|password)\s*=", path):
         raise refusal("the store's URL names a server and no scheme", "write SCHEME://USER@HOST/...")
     if "?" in path:
         option = re.split("[=&]", path.partition("?")[2])[0]
