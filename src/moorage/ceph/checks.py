@@ -6,6 +6,7 @@ from ipaddress import ip_network
 from moorage.base.errors import Faults, Position, listing
 from moorage.base.values import Pending, revealed
 from moorage.ceph.addresses import declared_address, is_address, is_ipv6
+from moorage.ceph.memory import AUTOTUNE
 from moorage.ceph.model import BUCKET_TYPES, FOUNDING_OPTIONS, MGR, MON, MOST_PER_HOST, Option, Spec
 from moorage.ceph.planning.crush import ancestry
 from moorage.ceph.reading.names import NAME_CURE, is_name
@@ -34,6 +35,9 @@ def check(views: Views, faults: Faults) -> None:
     _services(wanted, faults)
     _ports(wanted, faults)
     _exports(wanted, faults)
+    if wanted.cluster.memory_ratio and not wanted.sets(AUTOTUNE):
+        message = f"autotune_memory_target_ratio has no effect without {AUTOTUNE}"
+        faults.add(wanted.cluster.at, message, f"add config: {{osd: {{{AUTOTUNE}: true}}}}")
     seen: dict[str, Option] = {}
     of_services = {key: daemon.spec for daemon in wanted.daemons for key in daemon.options}
     for option in wanted.cluster.options:

@@ -104,6 +104,10 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     release: str = ""
     """The start of the version that it is pinned to, such as 20 or 20.2.4."""
     repository: Repository | None = None
+    manual_restarts: bool = False
+    """Whether daemons that need a restart to read an option are left for an operator to restart."""
+    memory_ratio: float = 0.0
+    """The part of a host's memory that is shared out among its daemons, if it is not the usual."""
 
 
 class Spec(Struct, frozen=True, omit_defaults=True):

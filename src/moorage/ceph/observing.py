@@ -6,11 +6,12 @@ import msgspec
 
 from moorage.ceph.drives.selection import filters_of
 from moorage.ceph.model import COMPONENT, MGR, MON, OSD, Spec
+from moorage.ceph.option_changes import expected
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Rotation, Zap
 from moorage.ceph.remote import cluster as remote_cluster
 from moorage.ceph.remote import host as remote_host
 from moorage.ceph.remote.cephx import AES, AES256K, derived_key
-from moorage.ceph.restarts import Placed, candidates, requested
+from moorage.ceph.restarts import Placed, candidates, for_options, requested
 from moorage.ceph.rotations import awaiting_restart
 from moorage.ceph.services import SERVICES
 from moorage.ceph.snapshot import CephSnapshot, draining_question, stopping_question
@@ -36,7 +37,9 @@ def _queues(snapshot: CephSnapshot) -> list[list[Placed]]:
     """Each list of daemons that wait to be restarted."""
     upgrade = snapshot.orders.upgrade
     outdated = [Placed(*each) for each in snapshot.outdated(upgrade)] if upgrade else []
-    return [queue for queue in (requested(snapshot), outdated, awaiting_restart(snapshot)) if queue]
+    return [
+        queue for queue in (requested(snapshot), outdated, awaiting_restart(snapshot), for_options(snapshot)) if queue
+    ]
 
 
 def orders_of(context: PlanContext) -> Orders:
@@ -206,6 +209,7 @@ def probes(wanted: Wanted, context: PlanContext, observation: Observation) -> li
         access={"fsid": record.fsid, "addresses": addresses, "name": "client.admin", "key": key},
         clients=sorted({*wanted.cluster.clients, *record.clients}),
         options=sorted({*snapshot.options, *record.options, *of_services}),
+        expected=expected(snapshot),
         questions=_questions(snapshot),
         next_keys=[derived_key(key_type, seed) for key_type in (AES256K, AES) if seed],
         service_entities=[service.entity(name if service.agent else f"{name}.") for name, service in SERVICES.items()],

@@ -165,6 +165,26 @@ class Rotation(Order, frozen=True):
         return "the rotation of the daemons' keys" if self.subject == WHOLE else f"a new key for {self.subject}"
 
 
+class OptionChange(Order, frozen=True):
+    """Have daemons read an option that they read only when they start. The subject is its section and name."""
+
+    readers: tuple[str, ...]
+    """The types of daemon that read it."""
+    before: str = ""
+    """A digest of the value that every daemon runs with, until the change is `made`."""
+    made: bool = False
+    processes: dict[str, dict[str, str]] = {}
+    """By host and daemon, systemd's invocation id of each process that still has the old value."""
+    unseen: tuple[str, ...] = ()
+    """The hosts that have not answered since the change."""
+    deferred: bool = False
+    """Whether the restarts are left to an operator."""
+
+    @property
+    def title(self) -> str:
+        return f"the restarts for {self.subject.split()[1]}"
+
+
 class Ranks(Struct, frozen=True):
     """How many MDS daemons serve a file system."""
 
@@ -206,6 +226,7 @@ _ANY = (
     | Departure
     | Pause
     | Rotation
+    | OptionChange
     | Upgrade
 )
 AnOrder = TypeVar("AnOrder", bound=Order)
@@ -239,7 +260,8 @@ class Orders:
     def unfinished(self) -> list[str]:
         """The requests that a run would go on with."""
         in_maintenance = [it for it in self[Maintenance].values() if it.entered and not it.leaving]
-        standing = [*in_maintenance, *(it for it in self[Upgrade].values() if it.paused)]
+        standing: list[Order] = [*in_maintenance, *(it for it in self[Upgrade].values() if it.paused)]
+        standing += [it for it in self[OptionChange].values() if it.deferred or not it.processes]
         return [it.title for it in self if not isinstance(it, Reservation | Stop | Pause) and it not in standing]
 
     @property

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from moorage.ceph.model import BUCKET_TYPES, OSD
-from moorage.ceph.orders import Restart
+from moorage.ceph.option_changes import owed_restarts
+from moorage.ceph.orders import Maintenance, OptionChange, Restart
 from moorage.ceph.services import AGENTS
 from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.ceph.state import ClusterState
@@ -19,6 +20,14 @@ def requested(snapshot: CephSnapshot) -> list[Placed]:
     """The restarts that were asked for, of daemons that can be seen."""
     orders = snapshot.orders[Restart].values()
     return [Placed(order.host, order.subject) for order in orders if snapshot.host_of(order.subject) == order.host]
+
+
+def for_options(snapshot: CephSnapshot) -> list[Placed]:
+    """The daemons that Moorage is to restart for a changed option, on hosts that are in service."""
+    if snapshot.wanted.cluster.manual_restarts or not snapshot.orders[OptionChange]:
+        return []
+    serving = snapshot.eligible.keys() - snapshot.orders[Maintenance].keys()
+    return [Placed(each.host, each.daemon) for each in owed_restarts(snapshot) if each.host in serving]
 
 
 def candidates(snapshot: CephSnapshot, queue: Sequence[Placed]) -> Iterator[list[Placed]]:

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from moorage.ceph.addresses import listening_address
+from moorage.ceph.memory import MemoryTarget, memory_targets
 from moorage.ceph.model import MGR, Option
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Stop, Upgrade
 from moorage.ceph.services import SERVICES, UPGRADE_ORDER
@@ -137,7 +138,18 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def options(self) -> dict[str, Option]:
-        """The wanted options, by section and name. An option for one OSD by its id wins over its spec's."""
+        """The wanted options, by section and name."""
+        tuned = (target.option for target in self.memory_targets)
+        return {option.key: option for option in tuned} | self._declared_options
+
+    @cached_property
+    def memory_targets(self) -> list[MemoryTarget]:
+        nodes = self.cluster.nodes if self.cluster else {}
+        return list(memory_targets(self.wanted, self._declared_options, self.eligible, nodes))
+
+    @cached_property
+    def _declared_options(self) -> dict[str, Option]:
+        """An option for one OSD by its id wins over its spec's."""
         of_specs = {name: self.wanted.options_of_spec(name) for name in self.wanted.declared}
         osds = (osd for host in self.eligible.values() for osd in host.osds if osd.id is not None)
         own = {f"osd.{osd.id} {option.name}": option for osd in osds for option in of_specs.get(osd.spec, ())}

@@ -19,6 +19,8 @@ class Unit(Struct, frozen=True):
     """Whether it started moments ago, so that Ceph's reports on it may date from before."""
     stale: bool = False
     """Whether it started before its package was installed."""
+    invocation: str = ""
+    """What tells this run of it from any other."""
 
     @property
     def sound(self) -> bool:
@@ -104,6 +106,7 @@ class HostState(Struct, frozen=True, dict=True):
     """The fingerprints of its files, by path."""
     written: list[str] = []
     addresses: list[str] = []
+    memory: int = 0
     daemons: dict[str, Unit] = {}
     """The host's monitor and its manager, where they have been made."""
     services: dict[str, Deployed] = {}
@@ -289,6 +292,8 @@ class ClusterState(Struct, frozen=True, dict=True):
     """Whether an OSD or the active manager came or went moments ago, so that those states may be stale."""
     options: dict[str, list[str]] = {}
     """Each option's value, in every spelling that is known to mean it."""
+    read_at_start: dict[str, list[str]] = {}
+    """Of the options that are to change, those that daemons read only at start, each with Ceph's list of services."""
     lifted: dict[str, str] = {}
     """The monitors' guards that a run left lifted when it was cut off, each with its value before."""
     clients: dict[str, ClientState] = {}

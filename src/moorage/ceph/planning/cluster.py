@@ -1,6 +1,7 @@
 """The parts of a cluster in their order: hosts, monitors, options and locations, other daemons, pools."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from moorage.base.errors import listing
 from moorage.ceph.orders import Departure, Pause
@@ -18,6 +19,7 @@ from moorage.ceph.planning import (
     maintenance,
     managers,
     monitors,
+    option_restarts,
     options,
     osds,
     packages,
@@ -84,7 +86,9 @@ def steps(snapshot: CephSnapshot) -> list[Step]:
         upgrade.plan(snapshot),
         rotating,
     )
-    found += disruption_budget.within_budget(snapshot, shrunk, *map(list, disrupting))
+    sources = [shrunk, *map(list, disrupting)]
+    sources.append(list(option_restarts.plan(snapshot, [*found, *chain(*sources)])))
+    found += disruption_budget.within_budget(snapshot, *sources)
     found += list(admin_key.plan(snapshot, found))
     if mismatch := packages.release_mismatch(snapshot):
         found.append(cluster_step(snapshot, "release", "update", "of Ceph", blocked=mismatch))
@@ -120,6 +124,8 @@ def awaited(snapshot: CephSnapshot, steps: list[Step]) -> Iterator[str]:
 def warnings(snapshot: CephSnapshot, *, settled: bool) -> Iterator[str]:
     yield from osds.warnings(snapshot)
     yield from control.warnings(snapshot)
+    yield from options.warnings(snapshot)
+    yield from option_restarts.warnings(snapshot)
     yield from upgrade.warnings(snapshot)
     yield from daemon_keys.warnings(snapshot)
     yield from ciphers.warnings(snapshot)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from moorage.base.errors import listing
 from moorage.base.values import MASK, Secret
 from moorage.ceph.conf import sounds_secret
 from moorage.ceph.model import Option, Spec
+from moorage.ceph.option_changes import expected
 from moorage.ceph.planning.steps import cluster_step, commands_call, omission
 from moorage.ceph.remote import cluster as remote_cluster
 from moorage.ceph.remote.cluster import TRUTHS, restoring
@@ -45,22 +47,18 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
     # A new option may be a misspelling of the one that goes, which only Ceph can tell.
     first = next((change.name for change in changes.values() if change.action == "set" and not change.waits), "")
     moving = {key.split()[1]: change.name for key, change in changes.items()}
-    unseen = _unseen_osds(snapshot)
-    for key in snapshot.record.options:
+    for key, text in expected(snapshot).items():
         section, name = key.split()
-        if key in stored and key not in snapshot.options and section not in unseen:
+        if key in stored and text is None:
             remove = commands_call(snapshot, [{"prefix": "config rm", "who": section, "name": name}])
-            summary = f"it was {_old_value(snapshot, key)}"
+            summary = f"it was {_old_value(snapshot, key)}{_restart_note(snapshot, key)}"
             waits = first or moving.get(name, "")
             target = omission(snapshot, key)
             yield cluster_step(snapshot, f"option {key}", "remove", summary, remove, waits=waits, destroys=target)
 
 
-def _unseen_osds(snapshot: CephSnapshot) -> set[str]:
-    """The OSDs whose hosts did not answer. Only its host knows an OSD's spec, and so which options it is to keep."""
-    mapped = snapshot.cluster.osds.values() if snapshot.cluster else ()
-    unseen = set(snapshot.record.hosts) - snapshot.eligible.keys()
-    return {f"osd.{osd.id}" for osd in mapped if osd.host in unseen}
+def _restart_note(snapshot: CephSnapshot, key: str) -> str:
+    return ", which needs a restart" if snapshot.cluster and key in snapshot.cluster.read_at_start else ""
 
 
 def _old_value(snapshot: CephSnapshot, key: str) -> str:
@@ -81,6 +79,7 @@ def _set(snapshot: CephSnapshot, key: str, option: Option, text: str | None) -> 
         summary = f"{_old_value(snapshot, key)} → {text}"
     else:
         summary = text
+    summary += _restart_note(snapshot, key)
     change = snapshot.cluster_call(remote_cluster.set_option)(
         section=key.split()[0], name=option.name, value=text, at=str(option.at)
     )
@@ -91,6 +90,12 @@ def _set(snapshot: CephSnapshot, key: str, option: Option, text: str | None) -> 
 
 def _awaited_value(snapshot: CephSnapshot, option: Option) -> str:
     return f"its value, {snapshot.wanted.view.get(option_setting(option), 'which the next apply gives')}"
+
+
+def warnings(snapshot: CephSnapshot) -> Iterator[str]:
+    if hosts := sorted({target.host for target in snapshot.memory_targets if target.short}):
+        cure = "add memory, run fewer daemons there, or raise autotune_memory_target_ratio"
+        yield f"{listing(hosts)} has too little memory for its daemons, so its OSDs get Ceph's lowest target; {cure}"
 
 
 def for_formatting(snapshot: CephSnapshot, spec: Spec) -> dict[str, str] | None:

@@ -6,11 +6,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from moorage.ceph import option_changes
 from moorage.ceph.model import COMPONENT, MON
 from moorage.ceph.orders import (
     Creation,
     Departure,
     Maintenance,
+    OptionChange,
     Order,
     Removal,
     Reservation,
@@ -37,6 +39,9 @@ def ledger_edits(snapshot: CephSnapshot, done: Mapping[StepId, Call], failed: Co
         order.key: msgspec.to_builtins(order)
         for order in (*daemon_keys.orders(snapshot), *upgrade.key_orders(snapshot))
     }
+    for key, change in option_changes.advanced(snapshot).items():
+        if change != snapshot.orders[OptionChange].get(key):
+            edits[OptionChange.key_of(key)] = msgspec.to_builtins(change) if change else REMOVED
     if order := snapshot.orders.upgrade:
         later = upgrade.advanced(snapshot, order)
         edits[order.key] = msgspec.to_builtins(later) if later else REMOVED

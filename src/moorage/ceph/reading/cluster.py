@@ -25,6 +25,7 @@ from moorage.ceph.model import (
 )
 from moorage.ceph.reading.backend import BackendKeys, read_backend
 from moorage.ceph.reading.names import FILESYSTEM_NAME, FILESYSTEM_NAME_CURE, NAME_CURE, Name, Networks, is_name
+from moorage.ceph.reading.numbers import Fraction
 from moorage.ceph.reading.options import read_config
 from moorage.ceph.reading.packages import Release, RepositoryKeys, read_repository
 from moorage.ceph.remote.cephx import AES, AES256K
@@ -79,6 +80,10 @@ class ClusterKeys(ContentKeys):
     public_network = Networks("The networks on which clients reach the daemons")
     cluster_network = Networks("The networks on which OSDs replicate")
     config = Free("Ceph's options, by section")
+    restarts = Choice(
+        "Who restarts daemons for an option that they read only at start", ("rolling", "manual"), "rolling"
+    )
+    autotune_memory_target_ratio = Fraction("The part of a host's memory for Ceph, under osd_memory_target_autotune")
     orchestrator = Child("Makes Moorage the backend of `ceph orch`", BackendKeys)
     release = Release("The release to install, by name, number or version")
     repository = Child("Where the hosts get Ceph's packages", RepositoryKeys)
@@ -94,6 +99,8 @@ def read_cluster(cluster: ClusterKeys, site: Folder) -> Cluster:
         read_backend(cluster.orchestrator, site) if "orchestrator" in cluster.data else None,
         cluster.release,
         read_repository(cluster.repository, site) if "repository" in cluster.data else None,
+        manual_restarts=cluster.restarts == "manual",
+        memory_ratio=cluster.autotune_memory_target_ratio,
     )
 
 

@@ -14,6 +14,7 @@ DERIVED_OPTIONS = {
     "mon_initial_members": "place the monitors with a 'service_type: mon' document",
     "public_network": "write it directly under 'ceph'",
     "cluster_network": "write it directly under 'ceph'",
+    "mgr/cephadm/autotune_memory_target_ratio": "write autotune_memory_target_ratio directly under 'ceph'",
     "crush_location": "give the host a 'location'",
 }
 

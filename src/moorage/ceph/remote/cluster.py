@@ -6,6 +6,7 @@ import difflib
 import errno
 import json
 import time
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, Sequence
 
@@ -20,6 +21,7 @@ _SPELLINGS = "moorage/spellings"
 # While a guard of the monitors is lifted, this key and its name hold what it was, for a run that follows a crash.
 _LIFTED = "moorage/lifted/"
 _ALLOW_STANDBY_REPLAY = 1 << 5
+_ONLY_WHEN_MADE = frozenset(("create", "cluster_create"))
 TRUTHS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 """YAML's other words for true and false mean nothing to Ceph."""
 
@@ -33,15 +35,18 @@ def look(
     next_keys: Sequence[str] = (),
     every_key: bool = False,
     service_entities: Sequence[str] = (),
+    expected: dict[str, str | None] | None = None,
 ) -> dict[str, Any]:
     """The cluster's state, or why there is none. The number of commands does not grow with the cluster.
 
-    `next_keys` are tried if the admin key is refused, as it may have been rotated.
+    `next_keys` are tried if the admin key is refused, as it may have been rotated. `expected` has the values that
+    options are to have.
     """
     for key in (access["key"], *next_keys):
         try:
             with Session(dict(access, key=key), 12) as session:
                 state = _state(session, clients, set(options), every_key, service_entities)
+                state["read_at_start"] = _read_at_start(session, state["options"], expected or {})
                 return {"cluster": dict(state, **_answers(session, questions if state["active_mgr"] else []))}
         except Failure as failure:
             refused = isinstance(failure, Refused) and failure.number != errno.ETIMEDOUT
@@ -49,6 +54,31 @@ def look(
         if not refused:
             break
     return silence
+
+
+def _read_at_start(
+    session: Session, stored: dict[str, list[str]], expected: dict[str, str | None]
+) -> dict[str, list[str]]:
+    """Of the options that differ from what is expected, those that need a restart, each with its services."""
+    changing = [key for key, text in expected.items() if text not in stored.get(key, [None])]
+    # A manager's modules are told of a change to their options.
+    names = {key.split()[1] for key in changing if not key.split()[1].startswith("mgr/")}
+    services = {}
+    for name in names:
+        # A name that Ceph does not know is reported by the step that sets it.
+        with suppress(Refused):
+            described = session.read("config help", key=name)
+            if _needs_restart(described):
+                services[name] = described["services"]
+    return {key: services[key.split()[1]] for key in changing if key.split()[1] in services}
+
+
+def _needs_restart(option: dict[str, Any]) -> bool:
+    flags = option.get("flags", ())
+    if not _ONLY_WHEN_MADE.isdisjoint(flags):
+        return False
+    # Ceph calls any number or boolean updatable, but gateways read many, such as rgw_thread_pool_size, only once.
+    return not option["can_update_at_runtime"] or (option["name"].startswith("rgw_") and "runtime" not in flags)
 
 
 def _answers(session: Session, questions: list[str]) -> dict[str, Any]:

@@ -76,6 +76,7 @@ def look(
         "module_unread": bool(module) and "mgr" in units and runs_since_before(units["mgr"], module),
         "written": written,
         "addresses": _addresses(),
+        "memory": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
         "daemons": {kind: seen[units[kind]] for kind in ("mon", "mgr") if kind in units},
         "services": {name: _service(daemon, seen[daemon["unit"]]) for name, daemon in deployed(context).items()},
         "leftovers": _leftovers(context),
@@ -119,7 +120,7 @@ def disks(context: Context, paths: list[str]) -> dict[str, Any]:
     return _storage(marked(context), paths)
 
 
-def _service(daemon: dict[str, Any], unit: dict[str, bool]) -> dict[str, Any]:
+def _service(daemon: dict[str, Any], unit: dict[str, Any]) -> dict[str, Any]:
     deaf = bool(unit["running"] and daemon["port"] and not listens(daemon["port"], daemon.get("address", "")))
     files = b"".join(read_file(path) or b"" for path in daemon["files"])
     return dict(

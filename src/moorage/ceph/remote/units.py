@@ -7,6 +7,7 @@ import json
 import os
 import socket
 import time
+from typing import Any
 
 from moorage.ceph.remote.package_names import COMMON, DAEMONS, native_name
 from moorage.hosts.remote.packages import find_manager
@@ -16,14 +17,14 @@ from moorage.hosts.remote.system import Failure, polling
 _WATCH = 10
 _JUST_STARTED = 8
 _SLOWEST_BOOT = 900
-_PROPERTIES = "Id,ActiveState,SubState,UnitFileState,ActiveEnterTimestampMonotonic"
+_PROPERTIES = "Id,ActiveState,SubState,UnitFileState,ActiveEnterTimestampMonotonic,InvocationID"
 
 
 def unit_of(kind: str, name: object) -> str:
     return f"ceph-{kind}@{name}.service"
 
 
-def states(units: list[str]) -> dict[str, dict[str, bool]]:
+def states(units: list[str]) -> dict[str, dict[str, Any]]:
     """The state of each unit. `crashed` means that it ended badly, whether or not systemd will try again."""
     if not units:
         return {}
@@ -38,6 +39,7 @@ def states(units: list[str]) -> dict[str, dict[str, bool]]:
             "booting": block["ActiveState"] == "active" and _booting(block),
             "just_started": block["ActiveState"] == "active" and _age(block) < _JUST_STARTED,
             "stale": block["ActiveState"] == "active" and _stale(block, unpacked),
+            "invocation": block.get("InvocationID", ""),
         }
         for block in blocks
     }

@@ -31,6 +31,12 @@ class Service:
     refusal_cure: ClassVar[str] = "remove it"
     cures: ClassVar[Mapping[str, str]] = {}
     """The cures of those refused keys that have one of their own."""
+    library: ClassVar[str] = ""
+    """The client library that it runs on, whose options it reads, by its name among the `services` of an option."""
+    memory: ClassVar[int] = 1 << 30
+    """The bytes that are set aside for one daemon when OSDs share out their host's memory."""
+    memory_option: ClassVar[str] = ""
+    """The option that gives another figure for that."""
     colocates: ClassVar[bool] = False
     """Whether a host can run several of its daemons, each on the next port. It must be `mapped` for that."""
     port_key: ClassVar[str] = "port"

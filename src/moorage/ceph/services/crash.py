@@ -8,6 +8,7 @@ class Crash(Service):
     type = "crash"
     package = "ceph-base"
     agent = True
+    memory = 128 << 20
 
     def caps(self, spec: Spec) -> dict[str, str]:
         return {"mon": "profile crash", "mgr": "profile crash"}

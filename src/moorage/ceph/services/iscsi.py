@@ -34,6 +34,7 @@ class Iscsi(Service):
     type = scheme = "iscsi"
     package = "tgt-rbd"
     pool_application = "rbd"
+    library = "rbd"
     keys = IscsiKeys
     refused: ClassVar = {
         "api_user": "admin",

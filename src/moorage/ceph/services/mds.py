@@ -14,6 +14,8 @@ class Mds(MappedService):
     package = "ceph-mds"
     serves_filesystem = True
     colocates = True
+    memory = 4 << 30
+    memory_option = "mds_cache_memory_limit"
 
     def caps(self, spec: Spec) -> dict[str, str]:
         return {"mon": "profile mds", "osd": "allow rw tag cephfs *=*", "mds": "allow", "mgr": "profile mds"}

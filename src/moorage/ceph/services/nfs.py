@@ -44,6 +44,7 @@ class NfsKeys(Section):
 class Nfs(Service):
     type = scheme = pool_application = "nfs"
     package = "nfs-ganesha-ceph"
+    library = "mds_client"
     keys = NfsKeys
     refused: ClassVar = {
         **dict.fromkeys(("enable_nlm", "enable_nfsv3", "enable_haproxy_protocol"), False),
