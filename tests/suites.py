@@ -42,6 +42,7 @@ SUITES = {
     "ceph-disks": Suite("Multipath, partitions and disks with no serial number, under QEMU", slow("real_disks")),
     "ceph-guest": Suite("Named volumes, and adopting ceph-volume's OSDs, under QEMU", slow("guest_clusters")),
     "ceph-upgrade": Suite("From Ceph 16 to 18 to 20", slow("upgrade")),
+    "reboot": Suite("Rolling reboots of a cluster under a client, and of a site of tasks", slow("reboot")),
     "packages": Suite(
         "dnf5, and one host's packages through two upgrades", lab("packages/package_managers", "packages/real_upgrade")
     ),

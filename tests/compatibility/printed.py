@@ -18,6 +18,7 @@ METHODS = {
     **{name: name for name in ("render", "commit", "set", "unset", "rotate", "overrule", "explain", "history")},
     **{name: name for name in ("diff", "revert", "watch", "export", "inventory", "plan", "apply", "status", "destroy")},
     **{f"store {name}": name for name in ("backup", "copy", "prune", "restore")},
+    "reboot": "reboot",
     "reconciler status": "reconciler",
     "reconciler pause": "pause_reconciler",
     "reconciler resume": "resume_reconciler",

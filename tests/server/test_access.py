@@ -23,6 +23,7 @@ OWNER_WRITES = {"PATCH /v1/components/{component}/view", "POST /v1/values/{key}/
 REGISTERING = {"PUT /v1/components/{component}", "DELETE /v1/components/{component}"}
 REHEARSING = {"plan", "host_ok_to_stop", "upgrade_available", "upgrade_check"}
 READER = {
+    "GET /v1/reboot",
     *(f"GET /v1/{it}" for it in ("hosts", "components", "revisions", "diff", "export", "pulse", "reconciler")),
     *(f"GET /v1/runs{it}" for it in ("", "/{id}", "/{id}/result", "/{id}/steps", "/{id}/events")),
     *("GET /v1/requests", "GET /v1/requests/{id}", "GET /v1/values/{key}/explanation", "GET /metrics", "POST /v1/runs"),
@@ -39,6 +40,7 @@ CONSOLE = {
 }
 OPERATOR = {
     *("POST /v1/revisions/{revision}/revert", "POST /v1/runs/{id}/answer"),
+    *("POST /v1/reboot/pause", "POST /v1/reboot/stop"),
     *("POST /v1/reconciler/pause", "POST /v1/reconciler/resume"),
     "POST /v1/components/{component}/settings/{setting}/edit",
     *(f"POST /v1/orchestrator/{it}" for it in (*wire.WRITES, *REHEARSING, "batch")),

@@ -134,6 +134,8 @@ def runs(call):
     until(lambda: call("GET", "/v1/runs")["items"][0]["error"])
     for method, route in (("POST", "/pause"), ("GET", ""), ("POST", "/resume")):
         call(method, f"/v1/reconciler{route}")
+    for method, route in (("POST", "/pause"), ("GET", ""), ("POST", "/stop")):
+        call(method, f"/v1/reboot{route}")
 
 
 def orchestrator(call):

@@ -36,6 +36,7 @@ OTHERWISE = {
     "rotate db.password": (2, "no view holds a generated db.password"),
     "plan --label eu --exit-code": (3, "app.config"),
     "apply --allow-destroy pool/scratch": (2, "the plan does not destroy 'pool/scratch'"),
+    "reboot --label web": (2, "there is no label 'web'"),
     "import": (2, "import into a new directory"),
     "overrule": (2, "no owner has registered 'billing'"),
     "secret decrypt --file": (2, "cannot read tls.key.age"),

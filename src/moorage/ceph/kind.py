@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from moorage.base.editor_schema import Schema
 from moorage.base.errors import Faults, listing
 from moorage.base.values import Secret
-from moorage.ceph import checks, implied, key_requests
+from moorage.ceph import checks, implied, key_requests, reboot_terms
 from moorage.ceph.model import COMPONENT, SERVICE, Spec
 from moorage.ceph.observing import (
     host_probe,
@@ -21,7 +21,7 @@ from moorage.ceph.observing import (
     snapshot_of,
     wanted_in,
 )
-from moorage.ceph.orders import Maintenance, Orders, Pause, Stop
+from moorage.ceph.orders import Maintenance, Noout, Orders, Pause, Stop
 from moorage.ceph.planning import (
     admin_key,
     clients,
@@ -30,8 +30,10 @@ from moorage.ceph.planning import (
     monitors,
     progress,
     readiness,
+    reboots,
     teardown,
 )
+from moorage.ceph.planning.subjects import OfNoout
 from moorage.ceph.reading import site_keys
 from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote import osds as remote_osds
@@ -54,6 +56,7 @@ from moorage.engine.protocol import (
     Selection,
     Step,
 )
+from moorage.engine.reboot_terms import RebootTerms
 from moorage.engine.status import KindStatus
 from moorage.store.intent import Intent
 from moorage.store.table import REMOVED
@@ -132,6 +135,19 @@ class Ceph(Kind):
             for host, disruption in context.disruptions.items()
         }
 
+    def reboot_terms(self, context: PlanContext, observation: Observation) -> RebootTerms:
+        if wanted := wanted_in(context):
+            return reboot_terms.terms(snapshot_of(wanted, context, observation))
+        cause = "it holds part of a Ceph cluster that the site no longer declares; declare that again, or destroy it"
+        return RebootTerms(obstacles=dict.fromkeys(record_of(context).hosts, cause))
+
+    def reboot_steps(self, context: PlanContext, plans: list[ComponentPlan]) -> list[Step]:
+        return [step for plan in plans for step in plan.steps if isinstance(step.subject, OfNoout)]
+
+    @classmethod
+    def reboot_entries(cls, section: Section) -> Section:
+        return {key: entry for key, entry in section.items() if key.startswith(Noout.key_of(""))}
+
     def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
         if not context.selection.covers(COMPONENT):
             return []
@@ -158,7 +174,7 @@ class Ceph(Kind):
         if snapshot.cluster and not (steps or waiting or unknown or held_down or (usable and unseen)):
             grown = any(call.is_of(remote_osds.make) for call in context.done.values())
             waiting += readiness.data_awaited(snapshot, snapshot.cluster, grown)
-        owns = progress.ledger_edits(snapshot, context.done, context.failed)
+        owns = progress.ledger_edits(snapshot, context.done, context.failed) | reboots.ledger_edits(snapshot)
         record = cluster.remembered(snapshot)
         if snapshot.cluster and not (steps or waiting or unseen or held_down):
             record = replace(record, completed=True)

@@ -30,6 +30,7 @@ def _questions(snapshot: CephSnapshot) -> list[str]:
     ]
     stopping = [name for names in snapshot.stopping().values() for name in names]
     batches = [[each.daemon for each in batch] for queue in _queues(snapshot) for batch in candidates(snapshot, queue)]
+    batches += map(snapshot.rebooting_with, snapshot.reboots)
     return sorted({*draining, *map(stopping_question, (stopping, snapshot.rebuilding(), *batches))} - {""})
 
 
@@ -147,13 +148,14 @@ def snapshot_of(wanted: Wanted, context: PlanContext, observation: Observation) 
         presence=context.presence,
         clearances=clearances,
         held_components=context.held_components,
+        reboots={host: it for host, it in context.disruptions.items() if it.reboots},
     )
 
 
 def looked_at(wanted: Wanted, record: ClusterRecord, orders: Orders, context: PlanContext) -> list[str]:
     """The hosts to observe. A run that is narrowed to some hosts still observes the monitors' hosts."""
     named = (*wanted.hosts, *record.hosts, *(zap.host for zap in orders[Zap].values()), *orders[Maintenance])
-    names = sorted((context.hosts.keys() & named) - orders.away)
+    names = sorted((context.hosts.keys() & named) - orders.away - context.selection.spared)
     return [name for name in names if context.selection.covers(host=name) or name in (*wanted.mons, *record.mons)]
 
 
@@ -168,7 +170,7 @@ def _asked(
         names = [name for name in names if name in running] if 2 * len(running) > len(names) else []
     asked: list[str] = []
     silent = 0
-    away = orders.away
+    away = orders.away | context.selection.spared
     for name in names:
         if name not in context.hosts or name in away or (name in hosts and name not in running):
             continue

@@ -138,6 +138,14 @@ class Maintenance(Order, frozen=True):
     leaving: bool = False
 
 
+class Noout(Order, frozen=True):
+    """The host's noout flag is ours, for a reboot. Any run unsets it once the host is no longer being rebooted."""
+
+    @property
+    def title(self) -> str:
+        return f"the reboot of {self.subject}"
+
+
 class ServiceRemoval(Order, frozen=True, tag="dismissal"):
     """The service was removed on purpose, or the monitors made fewer, so those daemons need no grant to go."""
 
@@ -222,6 +230,7 @@ _ANY = (
     | Stop
     | Restart
     | Maintenance
+    | Noout
     | ServiceRemoval
     | Departure
     | Pause

@@ -44,7 +44,7 @@ def candidates(snapshot: CephSnapshot, queue: Sequence[Placed]) -> Iterator[list
         yield [first]
         return
     osds = [each for each in queue if type_of(each.daemon) == OSD]
-    for bucket in _domains(snapshot.cluster, first.host):
+    for bucket in failure_domains(snapshot.cluster, first.host):
         hosts = {host for host in {each.host for each in osds} if bucket in _ancestors(snapshot.cluster, host)}
         yield [each for each in osds if each.host in hosts]
     batch = [each for each in osds if each.host == first.host]
@@ -60,7 +60,7 @@ def _ancestors(cluster: ClusterState, host: str) -> list[str]:
     return found
 
 
-def _domains(cluster: ClusterState, host: str) -> list[str]:
+def failure_domains(cluster: ClusterState, host: str) -> list[str]:
     """The buckets above a host, the widest first, that hold no more than one copy of any pool's data."""
     rules = (cluster.rules.get(pool.rule) for pool in cluster.pools.values())
     narrowest = min((_height(rule.level) if rule else 0 for rule in rules), default=0)

@@ -16,7 +16,7 @@ from moorage.ceph.services.base import Daemon
 from moorage.ceph.state import Answer, ClusterRecord, ClusterState, HostState, Unit
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.wanted import Wanted
-from moorage.engine.disruption import Clearance
+from moorage.engine.disruption import Clearance, Disruption, Phase
 from moorage.engine.protocol import Leaving, Presence
 from moorage.hosts.calls import Call, host_call
 from moorage.hosts.remote.context import Context
@@ -35,7 +35,8 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
     orders: Orders = msgspec.field(default_factory=Orders)
     presence: Presence = msgspec.field(default_factory=Presence)
     clearances: Mapping[str, Clearance] = {}
-    """What all the kinds say to the maintenance of a host."""
+    """What all the kinds say to the maintenance or the reboot of a host."""
+    reboots: Mapping[str, Disruption] = {}
     held_components: Collection[str] = ()
     """The site's components that have something on a host."""
 
@@ -190,6 +191,21 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
                 if (name in in_maintenance or (daemon in stops and stops[daemon].host == name)) and unit.live:
                     found.setdefault(name, []).append(daemon)
         return found
+
+    def rebooting_with(self, host: str) -> list[str]:
+        """The daemons that go down at this host's reboot. Once its turn has come, that is those of its whole batch."""
+        phase = self.reboots[host].phase
+        if phase > Phase.DRAINING:
+            return []
+        batch = [host] if phase == Phase.ASKED else [name for name, it in self.reboots.items() if it.phase == phase]
+        seen = (name for name in batch if name in self.eligible)
+        return [daemon for name in seen for daemon, unit in self.eligible[name].units(name).items() if unit.running]
+
+    @cached_property
+    def written_off(self) -> set[str]:
+        """The OSDs that are down and out, as one with a dead disk is."""
+        osds = self.cluster.osds.values() if self.cluster else ()
+        return {f"osd.{osd.id}" for osd in osds if not osd.up and not osd.taken_in}
 
     @cached_property
     def staying(self) -> dict[str, Leaving]:

@@ -27,6 +27,7 @@ _ARGUMENTS: dict[str, list[str]] = {
     "plan": ["--label eu --exit-code"],
     "apply": ["--host web1 --yes", "--allow-destroy pool/scratch"],
     "destroy": ["--yes"],
+    "reboot": ["--label web --dry-run", "--upgrade --if-needed", "--status"],
     "ssh": ["storage-1 sudo ceph status"],
     "cloud config": ["--cloud mycloud"],
     "cloud sweep": ["--cloud mycloud --dry-run"],

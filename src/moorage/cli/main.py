@@ -24,6 +24,7 @@ _MODULES = {
     "commands.export": ["export"],
     "commands.inventory": ["inventory"],
     "commands.runs": ["plan", "apply", "status", "destroy"],
+    "commands.reboot": ["reboot"],
     "commands.ssh": ["ssh"],
     "cloud": ["cloud"],
     "orch": ["orch"],

@@ -13,6 +13,7 @@ from moorage.results.api import CheckedFiles
 from moorage.results.interface import PathLike
 from moorage.results.inventory import InventoryPage, SiteInventory
 from moorage.results.provenance import Explanation
+from moorage.results.reboots import RebootReport
 from moorage.results.revisions import CommitReport, Diff, Pruned, ShownRevision, Transferred, Watched
 from moorage.results.runs import Applied, ReconcilerStatus, ShownPlan, SiteStatus
 from moorage.results.tokens import CallersToken, NewToken, ShownToken
@@ -217,6 +218,18 @@ class RemoteSite:
 
     def destroy(self, **options: Any) -> Applied:
         return self._run(Applied, "destroy", options)
+
+    def reboot(self, **options: Any) -> RebootReport:
+        raise refusal("a server does not reboot hosts", "run this without --server, where the store can be reached")
+
+    def reboot_status(self) -> RebootReport:
+        return self._get(RebootReport, "/v1/reboot")
+
+    def pause_reboot(self, **options: Any) -> RebootReport:
+        return self._post(RebootReport, "/v1/reboot/pause")
+
+    def stop_reboot(self, **options: Any) -> RebootReport:
+        return self._post(RebootReport, "/v1/reboot/stop")
 
     def prune(self, keep: int) -> Pruned:
         return self._post(Pruned, "/v1/store/prune", keep=keep)

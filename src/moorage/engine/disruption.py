@@ -29,6 +29,8 @@ class Disruption(Struct, frozen=True, kw_only=True):
     erases: bool = False
     """Whether the host loses all that is on it, so that draining means releasing it."""
     returns: bool = True
+    reboots: bool = False
+    """Whether it is a reboot, after which what ran on the host must start by itself."""
     forced: bool = False
     """Whether vetoes are overridden."""
 
@@ -45,6 +47,8 @@ class Stance(Struct, frozen=True):
     drained: bool = True
     healthy: bool = True
     """Whether all that the kind has on the host is running again."""
+    awaited: str = ""
+    """Why the host is not drained, or not healthy."""
 
 
 class Clearance(Struct, frozen=True):
@@ -55,6 +59,8 @@ class Clearance(Struct, frozen=True):
     """The kinds that have yet to drain the host."""
     recovering: tuple[str, ...] = ()
     """The kinds that have yet to see the host healthy."""
+    awaited: tuple[str, ...] = ()
+    """What those kinds wait for."""
 
     @property
     def may_act(self) -> bool:
@@ -68,10 +74,14 @@ def clearance(disruption: Disruption, stances: Mapping[str, Stance]) -> Clearanc
         vetoes=tuple(it.veto for it in stances.values() if it.veto and can_be_vetoed),
         draining=tuple(sorted(kind for kind, it in stances.items() if not it.drained)),
         recovering=tuple(sorted(kind for kind, it in stances.items() if not it.healthy)),
+        awaited=tuple(it.awaited for it in stances.values() if it.awaited),
     )
 
 
 def by_host(disruptions: Iterable[Disruption]) -> dict[str, Disruption]:
-    """Each host's one disruption. A release that has begun outranks any other, and one that has not gives way."""
-    ranked = sorted(disruptions, key=lambda it: (it.phase > Phase.ASKED, it.erases))
+    """Each host's one disruption. A release that has begun outranks any other, and one that has not gives way.
+
+    A reboot gives way to any other that is as far along.
+    """
+    ranked = sorted(disruptions, key=lambda it: (it.phase > Phase.ASKED, it.erases, not it.reboots))
     return {it.host: it for it in ranked}

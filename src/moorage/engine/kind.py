@@ -12,7 +12,8 @@ from moorage.base.folder import Folder
 from moorage.base.host import Host
 from moorage.engine.disruption import Disruption, Stance
 from moorage.engine.implied import Implied
-from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
+from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe, Step
+from moorage.engine.reboot_terms import RebootTerms
 from moorage.engine.status import KindStatus, components_status
 from moorage.hosts.calls import Request
 from moorage.store.intent import Intent
@@ -168,6 +169,19 @@ class Kind(ABC):
         """By host, its answer to each of `context.disruptions`. By default it only has to release what is erased."""
         erased = (host for host, disruption in context.disruptions.items() if disruption.erases)
         return {host: Stance(drained=self.name not in context.held.get(host, ())) for host in erased}
+
+    def reboot_terms(self, context: PlanContext, observation: Observation) -> RebootTerms:
+        """What it asks of a rolling reboot."""
+        return RebootTerms()
+
+    def reboot_steps(self, context: PlanContext, plans: list[ComponentPlan]) -> Iterable[Step]:
+        """Those of its steps that belong to a rolling reboot. `moorage reboot` takes no other."""
+        return ()
+
+    @classmethod
+    def reboot_entries(cls, section: Section) -> Section:
+        """The entries of its section that belong to a rolling reboot. `moorage reboot` stores no other."""
+        return {}
 
     @classmethod
     def prerequisites(cls, views: Views) -> Mapping[str, Collection[str]]:

@@ -70,6 +70,7 @@ REGISTRY = (
         declarations=("service",),
     ),
     Registered("machines", "moorage.machines.kind:Machines", keys=("machines",)),
+    Registered("reboots", "moorage.reboots.kind:Reboots"),
 )
 
 

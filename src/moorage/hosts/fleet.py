@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -83,6 +83,14 @@ class Fleet:
                 self._stopping.set()
                 pool.shutdown(cancel_futures=True)
                 raise
+
+    def reconnect(self, names: Iterable[str]) -> None:
+        """Log in anew for these hosts' next requests, even if they were lost, as after a reboot."""
+        for name in list(names):
+            self.lost.pop(name, None)
+            if connection := self._idle.pop(name, None):
+                connection.close()
+                connection.reap(0.5)
 
     def _run_singly(
         self, gate: Gate, name: str, hosts: Mapping[str, Host], requests: list[Request], listener: Listener

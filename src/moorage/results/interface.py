@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self
 
 from moorage.results.inventory import SiteInventory
 from moorage.results.provenance import Explanation
+from moorage.results.reboots import RebootReport
 from moorage.results.revisions import CommitReport, Diff, Pruned, ShownRevision, Transferred, Watched
 from moorage.results.runs import Applied, ReconcilerStatus, ShownPlan, SiteStatus
 from moorage.results.tokens import NewToken, ShownToken
@@ -114,6 +115,14 @@ class SiteInterface(Protocol):
     def status(self, **options: Any) -> SiteStatus: ...
 
     def destroy(self, **options: Any) -> Applied: ...
+
+    def reboot(self, **options: Any) -> RebootReport: ...
+
+    def reboot_status(self) -> RebootReport: ...
+
+    def pause_reboot(self, **options: Any) -> RebootReport: ...
+
+    def stop_reboot(self, **options: Any) -> RebootReport: ...
 
     # The store
 

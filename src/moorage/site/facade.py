@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from moorage.results.interface import PathLike
     from moorage.results.inventory import SiteInventory
     from moorage.results.provenance import Explanation
+    from moorage.results.reboots import RebootReport
     from moorage.results.revisions import CommitReport, Diff, Pruned, ShownRevision, Transferred, Watched
     from moorage.results.runs import Applied, ReconcilerStatus, ShownPlan, SiteStatus
     from moorage.results.tokens import NewToken, ShownToken
@@ -263,6 +264,30 @@ class Site:
         from moorage.site.options import run_options
 
         return destroy(self._workspace.as_operator("destroy"), run_options(options))
+
+    def reboot(self, **options: Any) -> RebootReport:
+        """Reboot hosts in turn, or go on with an unfinished reboot. `options` are the command's, such as `labels`."""
+        from moorage.site.rebooting import reboot, reboot_options
+
+        return reboot(self._workspace.as_operator("reboot hosts"), reboot_options(options))
+
+    def reboot_status(self) -> RebootReport:
+        """How far the last reboot has come, host by host. No host is contacted."""
+        from moorage.site.rebooting import status
+
+        return status(self._workspace.store)
+
+    def pause_reboot(self, **options: Any) -> RebootReport:
+        """Let the hosts that are down come back, and begin no other until the reboot is resumed."""
+        from moorage.site.rebooting import halt, reboot_options
+
+        return halt(self._workspace.as_operator("pause a reboot"), "pause", reboot_options(options))
+
+    def stop_reboot(self, **options: Any) -> RebootReport:
+        """As `pause_reboot`, but for good."""
+        from moorage.site.rebooting import halt, reboot_options
+
+        return halt(self._workspace.as_operator("stop a reboot"), "stop", reboot_options(options))
 
     def prune(self, keep: int) -> Pruned:
         """Forget all but the newest revisions."""

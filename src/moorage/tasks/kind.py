@@ -9,13 +9,14 @@ from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.engine.disruption import Phase, Stance
 from moorage.engine.kind import ComponentPart, EditorSchema, Kind, Section, SettingsReader
-from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
+from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe, Step
+from moorage.engine.reboot_terms import RebootTerms
 from moorage.engine.status import KindStatus, components_status
 from moorage.store.table import REMOVED
-from moorage.tasks import site_keys
+from moorage.tasks import reboot_terms, site_keys
 from moorage.tasks.checking import Managed, check_declarations, check_host, settings_used
 from moorage.tasks.dialect.names import VARS
-from moorage.tasks.disruption import is_healthy, veto
+from moorage.tasks.disruption import veto, why_unhealthy
 from moorage.tasks.jobs import Jobs, identities, works_of
 from moorage.tasks.model import KIND
 from moorage.tasks.observing import Observed, probes
@@ -91,14 +92,24 @@ class Tasks(Kind):
     def stances(self, context: PlanContext, observation: Observation) -> dict[str, Stance]:
         jobs = self._jobs(context)
         observed = Observed(jobs, observation)
+        returning = (host for host, it in context.disruptions.items() if it.phase == Phase.RETURNING)
+        awaited = {host: why_unhealthy(jobs, context, observed, host) for host in returning}
         return {
             host: Stance(
                 veto(jobs, context, disruption),
                 drained=not disruption.erases or KIND not in context.held.get(host, ()),
-                healthy=disruption.phase != Phase.RETURNING or is_healthy(jobs, context, observed, host),
+                healthy=not awaited.get(host),
+                awaited=awaited.get(host, ""),
             )
             for host, disruption in context.disruptions.items()
         }
+
+    def reboot_terms(self, context: PlanContext, observation: Observation) -> RebootTerms:
+        jobs = self._jobs(context)
+        return reboot_terms.terms(jobs, context, Observed(jobs, observation))
+
+    def reboot_steps(self, context: PlanContext, plans: list[ComponentPlan]) -> Iterator[Step]:
+        return reboot_terms.starts(self._jobs(context), context, plans)
 
     def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
         return list(probes(self._jobs(context), context))

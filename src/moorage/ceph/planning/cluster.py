@@ -25,6 +25,7 @@ from moorage.ceph.planning import (
     packages,
     pools,
     readiness,
+    reboots,
     removals,
     shrinking,
     stateless,
@@ -80,6 +81,7 @@ def steps(snapshot: CephSnapshot) -> list[Step]:
         found = [it.waiting_for("the upgrade to end") if it.action in ("install", "create") else it for it in found]
     shrunk = list(shrinking.plan(snapshot, {step.host for step in preparing if not step.blocked}))
     found += [*removals.plan(snapshot, disks), *leaving.plan(snapshot), *hosts.foreseen(snapshot)]
+    found += reboots.plan(snapshot)
     disrupting = (
         [*control.stops(snapshot), *maintenance.plan(snapshot)],
         control.restarts(snapshot),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.orders import Maintenance, Orders, Stop
-from moorage.ceph.planning import leaving
+from moorage.ceph.planning import leaving, reboots
 from moorage.ceph.planning.rolling import why_not_ok_to_stop
 from moorage.ceph.planning.steps import cluster_step, commands_call, step
 from moorage.ceph.planning.subjects import OfBucket
@@ -29,6 +29,8 @@ def stance(snapshot: CephSnapshot, disruption: Disruption, *, holds_it: bool) ->
     host = disruption.host
     if disruption.erases:
         return Stance(_veto(leaving.obstacle(snapshot, host)), drained=not holds_it)
+    if disruption.reboots:
+        return reboots.stance(snapshot, disruption)
     if not (order := snapshot.orders[Maintenance].get(host)):
         return Stance()
     if order.leaving:

@@ -29,12 +29,12 @@ def next_batch(snapshot: CephSnapshot, queue: Sequence[Placed]) -> Batch:
     for batch in candidates(snapshot, queue):
         if not (cause := why_not_ok_to_stop(snapshot, [each.daemon for each in batch], briefly=True)):
             return Batch(batch)
-        if _is_catching_up(snapshot):
+        if is_catching_up(snapshot):
             break
     return Batch(waits=f"a safe moment to restart {first.daemon} ({cause})")
 
 
-def _is_catching_up(snapshot: CephSnapshot) -> bool:
+def is_catching_up(snapshot: CephSnapshot) -> bool:
     """Whether placement groups are peering or recovering from the log, which is brief, unlike a backfill."""
     states = snapshot.cluster.pgs if snapshot.cluster else ()
     return any({"peering", "recovering", "recovery_wait"}.intersection(state.split("+")) for state in states)

@@ -98,6 +98,15 @@ class OfErasure(CephSubject, frozen=True):
         return f"zap {self.path}"
 
 
+class OfNoout(CephSubject, frozen=True):
+    """The noout flag that a host has for its reboot."""
+
+    host: str
+
+    def __str__(self) -> str:
+        return f"noout on {self.host}"
+
+
 class OfBucket(CephSubject, frozen=True):
     """A host as the cluster knows it: its CRUSH bucket, its flags and its daemons' keys."""
 

@@ -10,6 +10,7 @@ from typing import Any, Iterator, Sequence
 
 from moorage.hosts.remote.apt_formats import (
     INSTALLED_FORMAT,
+    keeping,
     later_suites,
     preferences,
     read_installed,
@@ -156,6 +157,21 @@ class Apt(PackageManager):
         if ran.status:
             raise Failure(f"apt cannot install {request}", ran.output)
 
+    def preview_patching(self, kept: Sequence[Package]) -> tuple[dict[str, str], dict[str, str]]:
+        with _private_lists("", None, seeded=True) as private:
+            options = [*private, *_NO_CACHE_FILES]
+            if trouble := _complaints(_apt_get([*options, "update"], PREVIEW_TIMEOUT)):
+                raise Failure("apt cannot fetch all its lists, so the newest versions are unknown", trouble)
+            return _simulated_patching(options, kept), _simulated_patching(options, []) if kept else {}
+
+    def plan_patching(self, kept: Sequence[Package]) -> dict[str, str]:
+        return _simulated_patching([], kept)
+
+    def patch(self, kept: Sequence[Package]) -> None:
+        ran = _apt_get(_patch_words(kept))
+        if ran.status:
+            raise Failure("apt cannot upgrade the host's packages", ran.output)
+
     def plan_removal(self, packages: Sequence[Package]) -> list[str]:
         ran = _apt_get(["--simulate", *_remove_words(packages)])
         if ran.status:
@@ -201,6 +217,19 @@ def _install_words(request: Request) -> list[str]:
     return [*options, "install", "--", *map(str, request.wanted)]
 
 
+def _patch_words(kept: Sequence[Package]) -> list[str]:
+    """A new kernel is a new package. Unlike `dist-upgrade`, this removes none."""
+    pins = [f"-oDir::Etc::Preferences={_pins_file(keeping(kept))}"] if kept else []
+    return [*pins, "--no-install-recommends", "--with-new-pkgs", "upgrade"]
+
+
+def _simulated_patching(options: list[str], kept: Sequence[Package]) -> dict[str, str]:
+    ran = _apt_get([*options, "--simulate", *_patch_words(kept)], PREVIEW_TIMEOUT)
+    if ran.status:
+        raise Unsolvable("apt cannot upgrade the host's packages", ran.output)
+    return {name.partition(":")[0]: version for name, version in read_simulation(ran.stdout)[0].items()}
+
+
 def _remove_words(packages: Sequence[Package]) -> list[str]:
     return ["remove", "--", *(f"{it.name}:{it.architecture}" for it in packages)]
 
@@ -208,7 +237,12 @@ def _remove_words(packages: Sequence[Package]) -> list[str]:
 def _preferences_file(pin: Package) -> str:
     codename = os_release().get("VERSION_CODENAME", "")
     held_back = later_suites(pin, _apt_cache(["madison", pin.name]), _apt_cache(["policy"]), codename)
-    content = preferences(pin, held_back).encode() + (read_file("/etc/apt/preferences") or b"")
+    return _pins_file(preferences(pin, held_back))
+
+
+def _pins_file(pins: str) -> str:
+    """A file with these pins, which win over the host's own that follow them."""
+    content = pins.encode() + (read_file("/etc/apt/preferences") or b"")
     # apt may outlive this process, so the file stays until the next boot. Its content names it, so they do not pile up.
     path = f"/run/moorage-apt-pins-{hashlib.sha256(content).hexdigest()[:16]}"
     if read_file(path) != content:

@@ -110,6 +110,16 @@ def preferences(pin: Package, held_back: Sequence[str]) -> str:
     return "".join(f"Package: {names}\nPin: {rule}\nPin-Priority: {priority}\n\n" for names, rule, priority in pins)
 
 
+def keeping(packages: Sequence[Package]) -> str:
+    """Pins that keep these packages at their versions, whatever else is on offer."""
+    rules = (
+        (f"{it.name}:any", version, priority)
+        for it in packages
+        for version, priority in ((it.version, 1001), ("*", -1))
+    )
+    return "".join(f"Package: {name}\nPin: version {rule}\nPin-Priority: {rank}\n\n" for name, rule, rank in rules)
+
+
 def source_entry(repository: Repository, suite: str, key_path: str) -> str:
     lines = ["Types: deb", f"URIs: {repository.url}", f"Suites: {suite}"]
     # A suite that ends in a slash is a flat repository, which has no components.

@@ -140,6 +140,23 @@ class Dnf(PackageManager):
         if ran.status:
             raise Failure(f"dnf cannot install {request}", ran.output)
 
+    def preview_patching(self, kept: Sequence[Package]) -> tuple[dict[str, str], dict[str, str]]:
+        import tempfile
+
+        with tempfile.TemporaryDirectory(prefix="moorage-dnf-") as folder:
+            options = [f"--setopt=logdir={folder}", f"--setopt=persistdir={folder}", *_private_lists(folder, "", None)]
+            if trouble := _complaints(_dnf([*options, "--assumeyes", "makecache"], PREVIEW_TIMEOUT)):
+                raise Failure("dnf cannot fetch all its lists, so the newest versions are unknown", trouble)
+            return _simulated_patching(options, kept), _simulated_patching(options, []) if kept else {}
+
+    def plan_patching(self, kept: Sequence[Package]) -> dict[str, str]:
+        return _simulated_patching([], kept)
+
+    def patch(self, kept: Sequence[Package]) -> None:
+        ran = _dnf(["--assumeyes", *_patch_words(kept)])
+        if ran.status:
+            raise Failure("dnf cannot upgrade the host's packages", ran.output)
+
     def plan_removal(self, packages: Sequence[Package]) -> list[str]:
         names = listed([it.name for it in packages])
         return _simulate(["remove", *map(exact_spec, packages)], f"remove {names}").removed
@@ -215,6 +232,17 @@ def _simulate(words: list[str], purpose: str) -> Table:
     if ran.status:
         raise Unsolvable(f"dnf cannot {purpose}", ran.output)
     return Table({}, [], [])
+
+
+def _patch_words(kept: Sequence[Package]) -> list[str]:
+    return [*(f"--exclude={name}" for name in sorted({it.name for it in kept})), "upgrade"]
+
+
+def _simulated_patching(options: list[str], kept: Sequence[Package]) -> dict[str, str]:
+    """A kept package that another would replace counts as changed."""
+    table = _simulate([*options, *_patch_words(kept)], "upgrade the host's packages")
+    replaced = {it.name: "" for it in kept if it.name in table.obsoleted}
+    return {**table.installs, **replaced}
 
 
 def _scripts_environment(request: Request) -> dict[str, str]:

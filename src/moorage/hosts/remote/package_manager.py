@@ -169,6 +169,18 @@ class PackageManager:
     def apply(self, request: Request, planned: Transaction) -> None:
         raise NotImplementedError
 
+    def preview_patching(self, kept: Sequence[Package]) -> tuple[dict[str, str], dict[str, str]]:
+        """What `patch` would install by fresh lists, and what it would with nothing kept. The host does not change."""
+        raise NotImplementedError
+
+    def plan_patching(self, kept: Sequence[Package]) -> dict[str, str]:
+        """The version that each new or changed package would have after `patch`. Raises `Unsolvable`."""
+        raise NotImplementedError
+
+    def patch(self, kept: Sequence[Package]) -> None:
+        """Upgrade every package but those that are `kept` or held, and those that would need one of these changed."""
+        raise NotImplementedError
+
     def plan_removal(self, packages: Sequence[Package]) -> list[str]:
         """The names of all that would go, these included. Raises `Unsolvable`."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""Runs, which reach the hosts, and the reconciler."""
+"""Runs, which reach the hosts, rolling reboots, and the reconciler."""
 
 from typing import Annotated, Literal
 
@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 
 from moorage.base.errors import Absent, Fault, Stale, refusal
 from moorage.results.api import Page
+from moorage.results.reboots import RebootReport
 from moorage.results.runs import (
     Applied,
     ReconcilerStatus,
@@ -248,6 +249,24 @@ def answer_run(call: Call) -> ShownRun:
         edits = {**edits, **holds.stopped(store, call.state.head.number, {})}
     store.record(edits)
     return shown_run(run)
+
+
+@route("GET", "/v1/reboot", READERS, gives=RebootReport)
+def get_reboot(call: Call) -> RebootReport:
+    """How far the last rolling reboot has come, host by host."""
+    return call.site.reboot_status()
+
+
+@route("POST", "/v1/reboot/pause", OPERATORS, controls=True, gives=RebootReport)
+def pause_reboot(call: Call) -> RebootReport:
+    """Let the hosts that are down come back, and begin no other until the reboot is resumed."""
+    return call.site.pause_reboot()
+
+
+@route("POST", "/v1/reboot/stop", OPERATORS, controls=True, gives=RebootReport)
+def stop_reboot(call: Call) -> RebootReport:
+    """Let the hosts that are down come back, and end the reboot."""
+    return call.site.stop_reboot()
 
 
 @route("GET", "/v1/reconciler", READERS, gives=ReconcilerStatus)

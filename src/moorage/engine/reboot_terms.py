@@ -1,0 +1,54 @@
+"""What a kind asks of a rolling reboot: how many hosts it can spare, and what patching must leave alone."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from moorage.base.errors import listing
+from moorage.engine.reasons import Veto
+
+
+class Budget(Struct, frozen=True, kw_only=True):
+    """How much of one service may be down at a time."""
+
+    component: str
+    groups: Mapping[str, str]
+    """The group of each of the service's hosts. Hosts of one group, such as a failure domain, count as one."""
+    most: int
+    """How many groups may be down."""
+    down: frozenset[str] = frozenset()
+    """The hosts on which the service is down already, or cannot be seen."""
+    limit: str
+    """The reason for `most`, as in "its 'serial' is 2"."""
+
+    def veto(self, hosts: Collection[str]) -> Veto | None:
+        """Why these hosts cannot go down together. A host whose group is down already costs nothing."""
+        missing = {self.groups[host] for host in self.down}
+        going = {self.groups[host] for host in hosts if host in self.groups} - missing
+        if not going or len(going) + len(missing) <= self.most:
+            return None
+        already = f", and it is down on {listing(sorted(self.down))} already" if self.down else ""
+        return Veto(self.component, f"{self.limit}{already}")
+
+
+def each_alone(hosts: Collection[str]) -> dict[str, str]:
+    """The groups of a budget in which every host counts."""
+    return {host: host for host in hosts}
+
+
+class KeptPackages(NamedTuple):
+    """The packages of a host that stay at their versions."""
+
+    names: Collection[str] = ()
+    sources: Collection[str] = ()
+    """All that was built from these source packages."""
+
+
+class RebootTerms(NamedTuple):
+    budgets: Sequence[Budget] = ()
+    obstacles: Mapping[str, str] = {}
+    """By host, why it would not come back as it is now, with the cure."""
+    warnings: Mapping[str, Sequence[str]] = {}
+    """By host, what its reboot interrupts."""
+    kept: Mapping[str, KeptPackages] = {}

@@ -1,0 +1,90 @@
+"""A rolling reboot as a kind, by which every run knows the hosts that are down, and sees them back into service.
+
+It has no steps. Only `moorage reboot` takes a host down.
+"""
+
+import time
+from collections.abc import Iterator
+
+import msgspec
+
+from moorage.engine.disruption import Clearance, Disruption, Phase
+from moorage.engine.kind import Kind, Section
+from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
+from moorage.hosts.calls import Here, controller_call, host_call
+from moorage.reboots.model import AWAY, COMPONENT, KIND, PREPARING, Boot, Turn, is_turn, rollout_in, turn_entries
+from moorage.reboots.remote import boot as remote_boot
+from moorage.reboots.settling import Sighting, put_back, settled
+from moorage.results.reboots import RebootStage
+
+_CLOCK = "reboot clock"
+_PHASES: dict[RebootStage, Phase] = {
+    "draining": Phase.DRAINING,
+    "upgrading": Phase.DRAINING,
+    "rebooting": Phase.OUT,
+    "returning": Phase.RETURNING,
+}
+
+
+def clock(here: Here) -> float:
+    return time.time()
+
+
+class Reboots(Kind):
+    name = KIND
+
+    @classmethod
+    def owned_components(cls, section: Section) -> list[str]:
+        return []
+
+    @classmethod
+    def reboot_entries(cls, section: Section) -> Section:
+        return {key: entry for key, entry in section.items() if is_turn(key)}
+
+    def disruptions(self, context: PlanContext) -> Iterator[Disruption]:
+        rollout = rollout_in(context.owned)
+        phases = _PHASES | {"waiting": Phase.ASKED} if rollout.mode == "asking" else _PHASES
+        for host, turn in rollout.at(*phases).items():
+            phase = phases[turn.stage]
+            yield Disruption(host=host, purpose="a reboot", phase=phase, reboots=True, forced=bool(turn.downtime))
+
+    def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
+        away = _away(context)
+        look = host_call(remote_boot.look)()
+        probes = [
+            Probe(_boot_key(host), host, look, "looking at its boot", volatile=True, optional=True)
+            for host in away
+            if host in context.hosts
+        ]
+        if away:
+            probes.append(Probe(_CLOCK, min(away), controller_call(clock)(), "reading the clock", volatile=True))
+        return probes
+
+    def plan(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
+        rollout = rollout_in(context.owned)
+        turns = {
+            host: settled(turn, sighting(host, context, observation), observation.values[_CLOCK])
+            for host, turn in _away(context).items()
+        }
+        if not rollout.mode:
+            turns |= {host: put_back(turn) for host, turn in rollout.at(*PREPARING).items()}
+        return [ComponentPlan(component=COMPONENT, owns=turn_entries(turns))]
+
+
+def _away(context: PlanContext) -> dict[str, Turn]:
+    """The hosts that this run can follow. One that leaves out components cannot tell whether a host is healthy."""
+    chosen = context.selection
+    if chosen.components is not None:
+        return {}
+    away = rollout_in(context.owned).at(*AWAY)
+    return {host: turn for host, turn in away.items() if chosen.hosts is None or host in chosen.hosts}
+
+
+def _boot_key(host: str) -> str:
+    return f"boot {host}"
+
+
+def sighting(host: str, context: PlanContext, observation: Observation) -> Sighting:
+    boot = msgspec.convert(observation.values.get(_boot_key(host)), Boot | None)
+    error = observation.errors.get(_boot_key(host), "the site no longer has it")
+    return Sighting(boot, error, context.clearances.get(host, Clearance()))

@@ -1,0 +1,145 @@
+"""Lab hosts are really rebooted. Each is a container with a boot id of its own, which the first test shows."""
+
+import shlex
+from pathlib import Path
+
+from tests.ceph.clients import Writer
+from tests.ceph.live import SMALL, THREE_OSDS, LiveSite, eventually
+from tests.lab.conftest import SYSTEM
+
+HOSTS = ("h1", "h2", "h3", "h4")
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
+COUNT_BOOTS = """
+cat > /etc/systemd/system/count-boots.service <<END
+[Service]
+Type=oneshot
+ExecStart=/bin/sh -c "echo >> /var/boots"
+[Install]
+WantedBy=multi-user.target
+END
+systemctl enable count-boots.service
+touch /var/boots
+"""
+WEB = """
+include: [{hosts}]
+components:
+  web:
+    placement: {{label: lab}}
+    serial: 2
+    tasks:
+      - name: serve
+        service:
+          run: [sh, -c, "sleep 3; test ! -e /var/broken && exec python3 -m http.server 8000"]
+          ready: {{tcp: "127.0.0.1:8000"}}
+      - name: by_hand
+        service: {{run: [sleep, infinity], enabled: false}}
+"""
+# A newer build of each package, from a repository of the host's own. It has no files.
+NEWER_PACKAGES = """
+set -e
+mkdir -p /srv/newer; cd /srv/newer
+for name in {names}; do
+    mkdir -p $name/DEBIAN
+    dpkg-query --status $name | sed -e '/^Status:/d' -e 's/^Version: .*/&+newer1/' > $name/DEBIAN/control
+    sed -i -e '/^Conffiles:/d' -e '/^ \\//d' -e '/^$/d' $name/DEBIAN/control
+    dpkg-deb --build $name $name.deb >&2
+    cat $name/DEBIAN/control
+    echo "Filename: ./$name.deb"
+    echo "Size: $(stat -c %s $name.deb)"
+    echo "SHA256: $(sha256sum < $name.deb | cut -c -64)"
+    echo
+done > Packages
+echo 'deb [trusted=yes] file:/srv/newer ./' > /etc/apt/sources.list.d/newer.list
+"""
+
+
+def count_boots(lab):
+    for host in HOSTS:
+        lab.ssh(host, COUNT_BOOTS)
+
+
+def boots(lab):
+    return [lab.ssh(host, "cat /var/boots").stdout.count("\n") for host in HOSTS]
+
+
+def stages(report):
+    return [it["stage"] for it in report["hosts"] if it["host"] in HOSTS]
+
+
+def reboot(site, *words, status=0):
+    try:
+        return site.run("reboot", "--yes", "--timeout", "120", *words, status=status)
+    finally:
+        print(site.transcript)
+        site.transcript = ""
+
+
+def test_a_site_of_tasks_goes_by_serial_and_ready_and_stops_at_a_broken_host(lab, tmp_path):
+    lab.fresh("--count", "4", "--disks", "0", ceph=False)
+    before = [lab.ssh(host, f"cat {BOOT_ID}").stdout for host in HOSTS]
+    assert len({*before, Path(BOOT_ID).read_text()}) == 5
+    site = LiveSite(lab, tmp_path)
+    site.write("site.yaml", WEB.format(hosts=lab.hosts_file))
+    site.apply()
+    count_boots(lab)
+    assert stages(reboot(site, "--if-needed")) == ["skipped"] * 4
+
+    lab.ssh("h2", "touch /var/broken")
+    report = reboot(site, "--timeout", "25", status=1)
+    assert (stages(report), boots(lab)) == (["done", "failed", "waiting", "waiting"], [1, 1, 0, 0])
+    assert "web.serve" in report["hosts"][1]["detail"]
+
+    lab.ssh("h2", "rm /var/broken")
+    assert (reboot(site, "--resume")["state"], boots(lab)) == ("done", [1, 1, 1, 1])
+    assert not {lab.ssh(host, f"cat {BOOT_ID}").stdout for host in HOSTS}.intersection(before)
+    assert site.run("plan")["steps"] == []
+
+    lab.ssh("h3", "touch /run/reboot-required")
+    lab.ssh("h4", "sleep 1; cd /usr/lib/*-linux-gnu; cp -p libc.so.6 new; mv new libc.so.6")
+    report = reboot(site, "--if-needed")
+    assert boots(lab) == [1, 1, 2, 2]
+    assert [it["detail"] for it in report["hosts"] if it["rebooted"]] == [
+        "/run/reboot-required exists",
+        "processes still run the old libc.so.6",
+    ]
+
+
+def test_four_hosts_of_a_cluster_are_rebooted_under_a_writing_client_though_moorage_is_killed(lab, tmp_path):
+    lab.fresh("--count", "5", "--disks", "1")
+    site = LiveSite(lab, tmp_path)
+    text = THREE_OSDS.format(hosts=lab.hosts_file, small=SMALL).replace("label: lab", f"hosts: [{', '.join(HOSTS)}]")
+    site.write("site.yaml", text + "---\nservice_type: mon\nplacement: {hosts: [h1, h2, h3]}\n")
+    site.apply()
+    count_boots(lab)
+    # The client is on the fifth host, which is no part of the cluster.
+    for path in ("/etc/ceph/ceph.conf", "/etc/ceph/ceph.client.admin.keyring"):
+        lab.ssh("h5", f"printf %s {shlex.quote(lab.ssh('h1', f'cat {path}').stdout)} > {path}")
+    writer = Writer(lab, "h5")
+    lab.ssh("h4", "apt-get update && apt-get install --yes hello", timeout=120)
+    lab.ssh("h4", NEWER_PACKAGES.format(names="ceph-volume hello"))
+    versions = "dpkg-query --show --showformat '${Version} ' ceph-volume hello"
+    ceph, hello = lab.ssh("h4", versions).stdout.split()
+
+    words = ("--skip", "h5", "--upgrade")
+    running = site.start("reboot", "--yes", "--timeout", "120", *words)
+    try:
+        for line in running.stderr:
+            print(line, end="")
+            if line.startswith("h2: returning"):
+                break
+    finally:
+        running.kill()
+        running.communicate()
+    report = site.run("reboot", "--status")
+    assert (report["state"], stages(report)) == ("unfinished", ["done", "returning", "waiting", "waiting"])
+    assert list(site.ceph("osd dump", "h5")["crush_node_flags"]) == ["h2"]
+
+    report = reboot(site, *words)
+    written = writer.finish()
+    print(SYSTEM, written, report)
+    assert (report["state"], boots(lab)) == ("done", [1, 1, 1, 1])
+    assert written["objects"] > 20
+    assert lab.ssh("h4", versions).stdout.split() == [ceph, f"{hello}+newer1"]
+    assert site.ceph("osd dump")["crush_node_flags"] == {}
+    eventually(lambda: site.ceph("health")["status"] == "HEALTH_OK", 60)
+    assert site.run("plan")["steps"] == []
