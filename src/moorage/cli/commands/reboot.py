@@ -67,7 +67,10 @@ _NEXT = {
 )
 @json_option
 def reboot_command(yes: bool, showing: bool, pause: bool, stop: bool, as_json: bool, **options: Any) -> int:
-    """Reboot hosts, as many at a time as every component on them can spare."""
+    """Reboot and patch hosts, a few at a time.
+
+    As many hosts go down together as every component on them can spare.
+    """
     choices = {name: options.pop(name) for name in _CHOICES}
     if showing + pause + stop + any(choices.values()) > 1:
         raise click.UsageError("--status, --pause and --stop each go alone; leave out the other options")
