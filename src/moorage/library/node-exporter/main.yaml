@@ -3,7 +3,7 @@ description: |
   network. It installs Debian's package, so a host can have only one, and needs root and systemd.
 
   It exists to be scraped from elsewhere, so it listens on the host's address. It asks for no password and changes
-  nothing. If strangers can reach that address, give `listen` another.
+  nothing. If strangers can reach that address, give `listen` another. `moorage:prometheus` has an example.
 
 settings:
   listen:
@@ -35,11 +35,10 @@ settings:
     link: "{{ (host.address if self.listen in ('0.0.0.0', '::') else self.listen) | ipwrap }}:{{ self.port }}"
 
 tasks:
-  # The package starts its service, which must not listen on every address meanwhile.
+  - name: package
+    package: {names: [prometheus-node-exporter], without_starting: [prometheus-node-exporter.service]}
   - name: unit
     dropin: {unit: prometheus-node-exporter.service, template: unit.conf.j2}
-  - name: package
-    package: {names: [prometheus-node-exporter]}
   - name: server
     service:
       unit: prometheus-node-exporter.service
