@@ -264,6 +264,10 @@ class ComponentPlan(Struct, kw_only=True):
     frees: Collection[str] = ()
     """Components that this one implies, and that need no grant to leave a host now."""
     serial: int = 0
+    first: frozenset[str] = frozenset()
+    """Under `serial`, the places that share the first turn, however many they are."""
+    parked: frozenset[str] = frozenset()
+    """Under `serial`, the places that only wait for others, and so take no turn."""
     owns: dict[str, Any] = {}
     """Entries for this kind's section of the ledger, or `REMOVED`. They are written before any step runs."""
     outputs: dict[str, dict[str, Any]] = {}

@@ -55,7 +55,7 @@ REGISTRY = (
     Registered(
         "tasks",
         "moorage.tasks.kind:Tasks",
-        component_keys=("tasks", "after", "serial", "on_remove", "dialect", "filters"),
+        component_keys=("tasks", "after", "serial", "start_together", "on_remove", "dialect", "filters"),
     ),
     Registered(
         "ceph",

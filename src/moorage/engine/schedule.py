@@ -220,4 +220,6 @@ def _turns(component_plan: ComponentPlan, failures: list[Step]) -> dict[str, Rea
         return dict.fromkeys(hosts, SerialStopped(failures[0].place))
     if component_plan.unknown:
         return dict.fromkeys(hosts, SerialStopped())
-    return dict.fromkeys(hosts[serial:], SerialTurn(tuple(hosts[:serial])))
+    hosts = [host for host in hosts if host not in component_plan.parked]
+    going = [host for host in hosts if host in component_plan.first] or hosts[:serial]
+    return dict.fromkeys(set(hosts).difference(going), SerialTurn(tuple(going)))

@@ -60,6 +60,8 @@ class Task(Struct, frozen=True, omit_defaults=True):
     dialect: str = ""
     source: Source | None = None
     """What goes with its content, if that is a template in the dialect."""
+    barrier: bool = False
+    """Whether it waits until the tasks before it are done on all the component's hosts."""
 
     @property
     def declaration(self) -> TaskDriver:
@@ -88,3 +90,5 @@ class Work(Struct, frozen=True, omit_defaults=True):
     serial: int = 0
     serial_percent: bool = False
     keep: bool = False
+    start_together: bool = False
+    """Whether the hosts on which a service is down go first, all at once, whatever `serial` says."""

@@ -9,6 +9,7 @@ from moorage.base.errors import listing
 from moorage.engine.protocol import ComponentPlan, Follows, Item, PlanContext, Step
 from moorage.engine.reasons import Obstacle, Wait
 from moorage.store.table import REMOVED
+from moorage.tasks.barriers import coordinate
 from moorage.tasks.diffs import described
 from moorage.tasks.disruption import left_out
 from moorage.tasks.grants import Grants, destruction
@@ -72,6 +73,8 @@ class Planner:
                 holding[host] = None
             else:
                 holding.pop(host, None)
+        if work:
+            coordinate(component_plan, work, members)
         self._await_those_run_once(component_plan)
         self._forget_what_is_no_longer_once(component_plan, once)
         kept = {"after": list(work.after), "keep": work.keep} if work else {"after": [], "keep": False}

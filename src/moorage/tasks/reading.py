@@ -23,7 +23,7 @@ from moorage.views.language.scope import LinkError
 from moorage.views.schema import coerce
 from moorage.views.site_filters.model import FilterCode
 
-COMMON = ("name", "when", "each", "once", "secret_in_arguments")
+COMMON = ("name", "when", "each", "once", "barrier", "secret_in_arguments")
 _CONTENTS = ("content", "template", "source", "input")
 
 
@@ -41,7 +41,8 @@ def read_work(component: str, at: Position, parts: dict[str, Fields], site: Fold
     after = {name: parts["after"].place("after") for name in parts["after"].names("after")} if "after" in parts else {}
     keep = "on_remove" in parts and parts["on_remove"].choice("on_remove", ("remove", "keep")) == "keep"
     serial, percent = _read_serial(parts["serial"]) if "serial" in parts else (0, False)
-    return Work(at, tuple(tasks.values()), after, serial, percent, keep)
+    start_together = "start_together" in parts and parts["start_together"].boolean("start_together")
+    return Work(at, tuple(tasks.values()), after, serial, percent, keep, start_together)
 
 
 def _read_serial(fields: Fields) -> tuple[int, bool]:
@@ -89,6 +90,7 @@ def _read_task(component: str, fields: Fields, folder: Folder, ansible: bool, co
         secret_in_arguments=fields.boolean("secret_in_arguments"),
         dialect=ANSIBLE if ansible else "",
         source=source,
+        barrier=fields.boolean("barrier"),
     )
 
 

@@ -62,6 +62,7 @@ def editor_schema() -> EditorSchema:
     drivers = {name: _schema_of(driver_named(name)) for name in DRIVERS}
     common = {
         "once": described("Runs it on only one of the hosts"),
+        "barrier": described("Waits until the tasks before it are done on all the hosts"),
         "each": described("A list; the task is repeated for each item"),
         "when": described("An expression; the task is left out where it is false"),
     }
@@ -71,6 +72,7 @@ def editor_schema() -> EditorSchema:
         "tasks": listed(task),
         "after": described("The components whose tasks must be complete first"),
         "serial": described("How many hosts are changed at a time"),
+        "start_together": described("With serial, hosts whose service is not running go first, all at once"),
         "dialect": described("With ansible, its templates render as ansible-core renders them", {"enum": [*DIALECTS]}),
         "filters": described("Python files, or directories of them, with filters and tests of its own"),
         "on_remove": {"enum": ["remove", "keep"]},

@@ -90,8 +90,10 @@ class Packaged(Runner):
     def control(self, verb: str, check: bool = True) -> None:
         # systemctl refuses to enable an alias, such as Debian's `redis` or `bind9`.
         unit = self.show().get("Id", self.unit) if verb in ("enable", "disable") else self.unit
+        # systemctl itself waits for a unit that says when it is ready.
+        timeout = max(UNIT_TIMEOUT, self.task_item.args.get("ready", {}).get("timeout", 0))
         try:
-            run(["systemctl", verb, "--", unit], check=check, timeout=UNIT_TIMEOUT)
+            run(["systemctl", verb, "--", unit], check=check, timeout=timeout)
         except Failure as failure:
             raise Failure(str(failure), f"{failure.output}\n{self.log()}") from None
 
