@@ -11,12 +11,15 @@ from tests.readers.support import BIN, run
 TEXT = (
     "{{ groups | to_json }} {{ linked | to_json }} {{ ansible_play_hosts | join }} {{ ansible_host }} {{ raw }} "
     "{{ errs[404] | default('none') }} {{ 404 in errs }} {{ errs.get(500).get(1) }} {{ texts['80'] }} {{ 80 in texts }}"
+    " {{ modes[true] | default('none') }} {{ modes[1.5][false] }} {{ modes['1.10'] }} {{ words['True'] }}"
 )
 VARIABLES = """
     ansible_connection: local
     linked: "{{ groups }}"
     errs: {404: gone, 500: {1: deep}}
     texts: {"80": http}
+    modes: {yes: strict, 1.5: {false: deep}, "1.10": text}
+    words: {"True": word}
     raw: !unsafe "{{ kept }}"
 """
 APP = """
@@ -62,3 +65,9 @@ def test_there_is_one_order_and_it_follows_a_new_host_and_a_new_label(tmp_path, 
     text = found.site.read("hosts.yaml").replace("\nlabels:", f"\n{hosts}labels:")
     found.site.write(text + "  new: {implies: [g0]}\n", "hosts.yaml")
     assert_as_ansible(found, monkeypatch)
+
+
+def test_a_boolean_key_beside_a_text_like_it_is_listed_as_not_carried(tmp_path):
+    files = {"hosts": "a", "group_vars/all.yml": "mixed: [{true: 1}, {'False': 2}]"}
+    notes = Import(tmp_path, files).done("ansible", "-i", "hosts").notes("mixed")
+    assert any(note.startswith("group_vars/all.yml:1: changed: its boolean keys are not carried") for note in notes)

@@ -40,6 +40,8 @@ class Encoder:
         self.loss = ""
         self.digits = set()
         """Of each key that is written in digits, whether it is a number."""
+        self.lookalikes = set()
+        """Of each key that is written like a boolean or a float: which of the two, and whether it is one."""
 
     def encode(self, value):
         if type(value).__name__ in ("AnsibleVaultEncryptedUnicode", "EncryptedString"):
@@ -75,9 +77,20 @@ class Encoder:
     def _key(self, key):
         if re.fullmatch("0|-?[1-9][0-9]{0,17}", str(key)):
             self.digits.add(not isinstance(key, str))
+        elif kind := spelt_like(str(key)):
+            self.lookalikes.add((kind, not isinstance(key, str)))
         if not isinstance(key, str):
             self.loss = "a key that is not text"
         return "".join(str(key))
+
+
+def spelt_like(text):
+    """The kind of key, other than an integer, that Ansible's dialect can read this text as."""
+    if text in ("True", "False", "true", "false"):
+        return "boolean"
+    if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?", text) and str(float(text)) == text:
+        return "float"
+    return ""
 
 
 def is_trusted(text):
@@ -125,6 +138,8 @@ class Reader:
         self.refused = []
         self.digits = {}
         """By variable, what `Encoder.digits` was on any host."""
+        self.lookalikes = {}
+        """The same for `Encoder.lookalikes`."""
         self.hostvars = HostVars(inventory=self.inventory, variable_manager=manager, loader=self.loader)
         self.sources = [os.path.abspath(path) for path in self.inventory._sources if os.path.exists(path)]
         self.folders = [path if os.path.isdir(path) else os.path.dirname(path) for path in self.sources]
@@ -164,6 +179,7 @@ class Reader:
             ],
             "hosts": [self.host(host, magic) for host in self.inventory.hosts.values()],
             "integer_keys": {name: True in kinds for name, kinds in self.digits.items() if len(kinds) == 1},
+            "lookalike_keys": {name: sorted(found) for name, found in self.lookalikes.items() if found},
         }
 
     def refuse_lookups(self):
@@ -277,6 +293,7 @@ class Reader:
                 encoder = Encoder(raw=False)
                 value = encoder.encode(templar.template(raw))
             self.digits.setdefault(name, set()).update(encoder.digits)
+            self.lookalikes.setdefault(name, set()).update(encoder.lookalikes)
             failure = None
         except AnsibleUndefinedVariable as error:
             failure = {"undefined": True, "message": str(error)}

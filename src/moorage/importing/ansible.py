@@ -94,6 +94,8 @@ class _Answer(Struct):
     children: dict[str, list[str]]
     own_hosts: dict[str, list[str]]
     integer_keys: dict[str, bool]
+    lookalike_keys: dict[str, list[tuple[str, bool]]]
+    """By variable, of its keys that are written like a `boolean` or a `float`: which, and whether they are one."""
     unlisted: dict[str, str]
     strays: list[tuple[str, str]]
     layers: list[_Layer]
@@ -176,8 +178,20 @@ class _Translation:
         self._add_logins()
         for name in self._answer.integer_keys.keys() & source.variables.keys():
             source.variables[name].integer_keys = self._answer.integer_keys[name]
+        for name in sorted(self._answer.lookalike_keys.keys() & source.variables.keys()):
+            self._type_keys(name, self._answer.lookalike_keys[name])
         self._add_notes()
         return source
+
+    def _type_keys(self, name: str, lookalikes: list[tuple[str, bool]]) -> None:
+        """A setting's keys of one kind are all typed, or all text."""
+        variable = self._source.variables[name]
+        for kind in (kind for kind, is_typed in lookalikes if is_typed):
+            if (kind, False) not in lookalikes:
+                variable.typed_keys += (kind,)
+                continue
+            problem = f"its {kind} keys are not carried, since it has texts like them: a template will not find them"
+            self._source.notes += [note(each.at, "changed", name, problem) for each in variable.definitions]
 
     def _host_keys(self) -> dict[str, dict[str, Any]]:
         found: dict[str, dict[str, Any]] = {}

@@ -83,6 +83,8 @@ class Variable:
     description: str = ""
     integer_keys: bool | None = None
     """Whether its keys in digits are numbers in the tool. None if it has none, or both kinds."""
+    typed_keys: tuple[str, ...] = ()
+    """The other kinds of key that it has in the tool: `boolean` and `float`."""
     supplied: bool = False
     """Whether it stands for something that the tool supplies, such as a fact, and so is not counted."""
 

@@ -167,6 +167,8 @@ def _declaration(variable: Variable, optional: bool) -> dict[str, Any]:
         keys["literal"] = True
     if variable.integer_keys is not None:
         keys["integer_keys"] = variable.integer_keys
+    if variable.typed_keys:
+        keys["typed_keys"] = list(variable.typed_keys)
     if variable.merge:
         keys["merge"] = variable.merge[0] if len(variable.merge) == 1 else list(variable.merge)
     return keys

@@ -24,6 +24,7 @@ ORIGINS = ("default", "link", "default_link", "generate", "from", "output")
 _SOURCES = ("env", "file", "encrypted", "command", "url")
 _GENERATORS = ("password", "uuid", "authority")
 _MERGES = ("replace", "deep", "append", "prepend", "unique")
+_KEY_TYPES = ("boolean", "float")
 _FORMATS = ("text", "json")
 
 
@@ -63,6 +64,10 @@ class SettingKeys(SchemaKeys):
     optional = Boolean("Whether it may have no value")
     literal = Boolean("Whether {{ … }} in its values is meant as text")
     integer_keys = Boolean("Whether templates in Ansible's dialect read its keys in digits as numbers")
+    typed_keys = Raw(
+        "Which of its other keys those templates read as booleans or floats",
+        {"type": ["array", "null"], "items": {"enum": list(_KEY_TYPES)}},
+    )
     merge = Raw(
         "How the values of several scopes are combined. By default the strongest replaces the others",
         {"anyOf": [{"enum": [*_MERGES, None]}, {"type": "array", "items": {"enum": list(_MERGES)}}]},
@@ -94,6 +99,7 @@ def read_setting(component: str, layers: list[SettingKeys], site: Folder, in_dia
         optional=_is_optional(layers),
         lists="append" if "append" in merge else "prepend" if "prepend" in merge else "",
         unique="unique" in merge,
+        typed_keys=_read_key_types(_last_with(layers, "typed_keys")),
     )
     if "integer_keys" in (layer := _last_with(layers, "integer_keys")):
         setting = replace(setting, integer_keys=layer.integer_keys)
@@ -164,6 +170,13 @@ def _read_merge(setting: SettingKeys) -> set[str]:
         cure = "write [append, unique] to put the stronger items last, or [prepend, unique] to put them first"
         setting.fault("merge", f"'merge' in {setting.what} does not say how lists are joined", cure)
     return words
+
+
+def _read_key_types(setting: SettingKeys) -> tuple[str, ...]:
+    words = sorted(setting.names("typed_keys"))
+    for word in (word for word in words if word not in _KEY_TYPES):
+        setting.fault("typed_keys", f"'typed_keys' in {setting.what} cannot be '{word}'", suggest(word, _KEY_TYPES))
+    return tuple(words)
 
 
 def broken(at: Position) -> Setting:

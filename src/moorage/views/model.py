@@ -102,6 +102,8 @@ class Setting(Struct, frozen=True, omit_defaults=True):
     integer_keys: bool | None = None
     """Whether Ansible's dialect reads its keys in digits as numbers."""
     check: Check | None = None
+    typed_keys: tuple[str, ...] = ()
+    """Which of `boolean` and `float` that dialect reads its keys as, where they are written like one."""
 
     @property
     def merges(self) -> bool:

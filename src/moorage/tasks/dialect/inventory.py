@@ -68,7 +68,9 @@ class Inventory:
         self.views.rows(self._hosts)
         per_host = [[name, self._hosts[name], self._facts.get(name), *self.views_on(name)] for name in self._order]
         settings = [self.views.templates[name].settings for name in self._holders]
-        meanings = [{name: [it.integer_keys, it.markup] for name, it in each.items()} for each in settings]
+        meanings = [
+            {name: [it.integer_keys, it.typed_keys, it.markup] for name, it in each.items()} for each in settings
+        ]
         return [self._gathering, list(self._groups), self._groups, self._members, meanings, per_host]
 
     def views_on(self, host: str) -> list[Any]:
@@ -184,7 +186,7 @@ class Inventory:
             if _is_pasted(setting, value):
                 cure = "to compute it, write 'default_link' or 'link'; to keep it, give the setting 'literal: true'"
                 raise LinkError(f"{holder}.{name} {TWO_MEANINGS}", cure)
-            self._values[key] = with_keys_as_meant(f"{holder}.{name}", value, setting.integer_keys)
+            self._values[key] = with_keys_as_meant(f"{holder}.{name}", value, setting)
         return self._values[key]
 
     def cure_for(self, path: tuple[Any, ...]) -> str:
