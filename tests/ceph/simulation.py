@@ -7,6 +7,7 @@ judged by what its host showed when it was last looked at. Whatever breaks a pro
 import errno
 import itertools
 import random
+import time
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from types import SimpleNamespace
@@ -18,7 +19,7 @@ from moorage.ceph.drives.disk import Disk
 from moorage.ceph.remote import changes, cluster
 from moorage.ceph.remote.host import fingerprint
 from moorage.ceph.remote.session import Refused
-from moorage.ceph.state import ClusterState, HostOsd, HostState, MappedOsd, Node, Rule, Unit
+from moorage.ceph.state import Capacity, ClusterState, HostOsd, HostState, MappedOsd, Node, Rule, Unit
 from moorage.hosts import fleet
 from moorage.hosts.calls import Reply
 from moorage.hosts.connection import Lost
@@ -47,6 +48,7 @@ class Machine:
     joined: bool = False
     """Its monitor has been in the map. Once taken out of that, it refuses to start."""
     shown: dict[str, str] = field(default_factory=dict)
+    clock_ahead: float = 0.0
 
     def paths(self):
         return {f"/dev/sd{chr(ord('b') + index)}": identity for index, identity in enumerate(self.disks)}
@@ -157,6 +159,9 @@ class Simulation:
 
     def context_release(self, name):
         return True
+
+    def health_check(self, name):
+        return {"time": time.time() + self.hosts[name].clock_ahead}
 
     def facts_gather(self, name):
         return {}
@@ -302,6 +307,7 @@ class Simulation:
         state |= {"osds": osds, "destroyed": self.destroyed, "bootstrap_keys": {"osd": "key", "mgr": "key"}}
         state |= {"nodes": nodes | {f"osd.{it.id}": Node("osd", it.host) for it in osds.values() if it.weight}}
         state |= {"pools": self.pools, "pgs": {"active+clean": 8 * len(self.pools)}, "rules": {0: Rule()}}
+        state |= {"capacity": Capacity(1 << 30, len(osds) * (10 << 30))}
         state |= {"answers": {it: self._objection(*it.split()) for it in questions if managers}}
         return {"cluster": ClusterState(options={key: [value] for key, value in self.options.items()}, **state)}
 

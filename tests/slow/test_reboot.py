@@ -142,4 +142,10 @@ def test_four_hosts_of_a_cluster_are_rebooted_under_a_writing_client_though_moor
     assert lab.ssh("h4", versions).stdout.split() == [ceph, f"{hello}+newer1"]
     assert site.ceph("osd dump")["crush_node_flags"] == {}
     eventually(lambda: site.ceph("health")["status"] == "HEALTH_OK", 60)
+    (capacity,) = site.run("status", "--monitor")["checks"]
+    assert (capacity["code"], "of 40.00 GB" in capacity["message"]) == ("CAPACITY", True)
     assert site.run("plan")["steps"] == []
+
+    lab.ssh("h4", "ceph osd out 0; touch /var/lib/dpkg/info/ceph-osd.list")
+    checks = {it["code"]: it["hosts"] for it in site.run("status", "--monitor", status=1)["checks"]}
+    assert ("OSD_OUT" in checks, checks["NEEDS_RESTART"]) == (True, ["h4"])

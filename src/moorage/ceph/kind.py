@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from moorage.base.editor_schema import Schema
 from moorage.base.errors import Faults, listing
 from moorage.base.values import Secret
-from moorage.ceph import checks, implied, key_requests, reboot_terms
+from moorage.ceph import checks, health, implied, key_requests, reboot_terms
 from moorage.ceph.model import COMPONENT, SERVICE, Spec
 from moorage.ceph.observing import (
     host_probe,
@@ -58,6 +58,7 @@ from moorage.engine.protocol import (
 )
 from moorage.engine.reboot_terms import RebootTerms
 from moorage.engine.status import KindStatus
+from moorage.results.health import HealthCheck
 from moorage.store.intent import Intent
 from moorage.store.table import REMOVED
 from moorage.views.model import SITE, Template
@@ -116,6 +117,11 @@ class Ceph(Kind):
     def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:
         wanted = wanted_of(context.views)
         return cluster_status(snapshot_of(wanted, context, observation)) if wanted else KindStatus()
+
+    def health(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> list[HealthCheck]:
+        if not context.selection.covers(COMPONENT) or not (wanted := wanted_in(context)):
+            return list(super().health(context, observation, plans))
+        return list(health.checks(snapshot_of(wanted, context, observation), context.selection))
 
     def rotation(self, intent: Intent, setting: str, seed: str) -> RotationRequest:
         declared = declarations(intent)

@@ -239,6 +239,15 @@ class BackendState(Struct, frozen=True):
     """The managers that cannot run it, and why."""
 
 
+class Capacity(Struct, frozen=True):
+    """The raw bytes of the OSDs that are in, and the shares at which Ceph calls an OSD nearly full, and full."""
+
+    used: int = 0
+    total: int = 0
+    nearfull_ratio: float = 0.85
+    full_ratio: float = 0.95
+
+
 class ClusterState(Struct, frozen=True, dict=True):
     health: str = ""
     checks: dict[str, str] = {}
@@ -284,6 +293,7 @@ class ClusterState(Struct, frozen=True, dict=True):
     """The file systems that have several active MDS daemons, or one in standby-replay."""
     osd_pgs: dict[int, int] = {}
     """How many placement groups each OSD holds. It is asked only while one drains."""
+    capacity: Capacity = Capacity()
     time: float = 0.0
     pools: dict[str, PoolState] = {}
     pgs: dict[str, int] = {}

@@ -7,10 +7,12 @@ from moorage.base.errors import listing
 from moorage.base.results import replaced
 from moorage.cli.changes import entry_text
 from moorage.cli.output import Line, counted
+from moorage.results.health import HealthCheck
 from moorage.results.runs import Applied, Remarks, ShownPlan, ShownStep, SiteStatus
 
 _SIGNS = {"create": "+", "install": "+", "start": "+", "remove": "-", "stop": "-", "delete": "-", "destroy": "-"}
 _COLOURS = {"+": "green", "-": "red", "~": "yellow", "!": "red", "@": "cyan"}
+_LEVEL_COLOURS = {"ok": None, "warning": "yellow", "unknown": "yellow", "critical": "red"}
 
 
 def step_name(step: ShownStep) -> str:
@@ -103,6 +105,30 @@ def status_lines(status: SiteStatus) -> Iterator[Line]:
         colour = "yellow" if cells[2] in ("drifted", "stopped", "pending", "unwanted") else None
         yield "  ".join([*map(str.ljust, cells, widths), detail]).rstrip(), colour
     yield from ((f"Failed: {host}: {reason}", "red") for host, reason in status.unreachable.items())
-    yield from _notes(status)
+    # Ceph's checks are among the warnings too.
+    told = {f"Ceph reports {check.code}: {check.message}" for check in status.checks}
+    yield from _notes(replaced(status, warnings=[warning for warning in status.warnings if warning not in told]))
+    yield f"Health: {status.health}", _LEVEL_COLOURS[status.health]
+    yield from ((f"  {check.level}: {_check_text(check)}", _LEVEL_COLOURS[check.level]) for check in status.checks)
     drift = f"{counted(status.drifted, 'step')} would bring the hosts to it" if status.drifted else "no drift seen"
     yield f"Revision {status.revision}: {drift}.", None
+
+
+def _check_text(check: HealthCheck) -> str:
+    return f"{check.component} {check.code}: {check.message}"
+
+
+def monitor_lines(status: SiteStatus) -> Iterator[Line]:
+    """As a monitoring plug-in prints: a line that sums it up, and then the details."""
+    worst = [_check_text(check) for check in status.checks if check.level == status.health][:1]
+    yield monitor_line(status.health, "".join(worst) or f"revision {status.revision}"), None
+    yield from ((_plain(f"{check.level}: {_check_text(check)}"), None) for check in status.checks)
+
+
+def monitor_line(level: str, text: str) -> str:
+    return _plain(f"MOORAGE {level.upper()} - {text}")
+
+
+def _plain(text: str) -> str:
+    """To a monitor, a bar begins the performance data."""
+    return " ".join(text.replace("|", "/").split())

@@ -11,11 +11,13 @@ from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.base.host import Host
 from moorage.engine.disruption import Disruption, Stance
+from moorage.engine.health import unseen_components
 from moorage.engine.implied import Implied
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe, Step
 from moorage.engine.reboot_terms import RebootTerms
 from moorage.engine.status import KindStatus, components_status
 from moorage.hosts.calls import Request
+from moorage.results.health import HealthCheck
 from moorage.store.intent import Intent
 from moorage.store.revision import Revision
 from moorage.views.model import Setting, Template, TranslatorCode
@@ -77,7 +79,7 @@ class EditorSchema(NamedTuple):
 
 
 class HostNeeds(NamedTuple):
-    """What `doctor` checks on every host of a site that has the kind."""
+    """What `doctor` and `status` check on the hosts of a site that has the kind."""
 
     root_for: str = ""
     """What needs root, if anything does."""
@@ -230,6 +232,12 @@ class Kind(ABC):
     def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:
         """What the console's status page shows of it. By default that is the `items` of its plans."""
         return components_status(context.views, plans)
+
+    def health(
+        self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]
+    ) -> Iterable[HealthCheck]:
+        """Its checks for `moorage status`. By default a component is unknown if part of it could not be seen."""
+        return unseen_components(context, plans)
 
     @classmethod
     def host_needs(cls) -> HostNeeds:

@@ -8,13 +8,27 @@ from collections.abc import Iterator
 
 import msgspec
 
+from moorage.base.errors import listing
 from moorage.engine.disruption import Clearance, Disruption, Phase
+from moorage.engine.health import check
 from moorage.engine.kind import Kind, Section
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
 from moorage.hosts.calls import Here, controller_call, host_call
-from moorage.reboots.model import AWAY, COMPONENT, KIND, PREPARING, Boot, Turn, is_turn, rollout_in, turn_entries
+from moorage.reboots.model import (
+    AWAY,
+    COMPONENT,
+    IN_FLIGHT,
+    KIND,
+    PREPARING,
+    Boot,
+    Turn,
+    is_turn,
+    rollout_in,
+    turn_entries,
+)
 from moorage.reboots.remote import boot as remote_boot
 from moorage.reboots.settling import Sighting, put_back, settled
+from moorage.results.health import HealthCheck
 from moorage.results.reboots import RebootStage
 
 _CLOCK = "reboot clock"
@@ -69,6 +83,16 @@ class Reboots(Kind):
         if not rollout.mode:
             turns |= {host: put_back(turn) for host, turn in rollout.at(*PREPARING).items()}
         return [ComponentPlan(component=COMPONENT, owns=turn_entries(turns))]
+
+    def health(
+        self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]
+    ) -> Iterator[HealthCheck]:
+        rollout = rollout_in(context.owned)
+        if not rollout.is_over and context.selection.components is None:
+            left = rollout.at("failed") or rollout.at("waiting", *IN_FLIGHT)
+            state = "has failed on" if rollout.at("failed") else "has yet to finish with"
+            message = f"a reboot {state} {listing(left)}; see `moorage reboot --status`"
+            yield check("host", "REBOOT_UNFINISHED", "warning", message, left)
 
 
 def _away(context: PlanContext) -> dict[str, Turn]:

@@ -7,6 +7,7 @@ from msgspec import UNSET, UnsetType
 
 from moorage.base.results import Result
 from moorage.results import Time
+from moorage.results.health import HealthCheck, HealthLevel
 from moorage.results.problems import Problem
 from moorage.results.provenance import Override
 
@@ -61,12 +62,17 @@ class StatusItem(Result):
 
 
 class SiteStatus(Remarks, schema_name="Status"):
-    """What runs. `drifted` counts the steps that are due, and `unreachable` says why, by host."""
+    """What runs. `drifted` counts the steps that are due, and `unreachable` says why, by host.
+
+    `health` is the worst level among the `checks`.
+    """
 
     revision: int
     drifted: int
     items_: list[StatusItem]
     unreachable: dict[str, str]
+    health: HealthLevel
+    checks: list[HealthCheck]
 
 
 class ShownRun(Result, schema_name="Run"):

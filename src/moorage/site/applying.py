@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from moorage.base.errors import Fault, InputError, Stale, listing, refusal
 from moorage.engine.commit import Edit, expect
+from moorage.engine.health import overall
 from moorage.engine.protocol import Target
 from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY
 from moorage.reconcile.converge import Result
 from moorage.results.runs import Applied, ShownPlan, SiteStatus, StatusItem
-from moorage.site import holds
+from moorage.site import health, holds
 from moorage.site.changing import Changer
 from moorage.site.files import from_files, preview, read_files
 from moorage.site.options import RunOptions
@@ -153,6 +154,7 @@ def status(workspace: Workspace, options: RunOptions) -> SiteStatus:
     head = workspace.committed()
     with opening_run(Changer(workspace), head, options) as run:
         survey = run.survey
+        checks = health.checks(run)
         return SiteStatus(
             revision=head.number,
             drifted=len({entry.step.id for entry in survey.plan.shown}),
@@ -162,6 +164,8 @@ def status(workspace: Workspace, options: RunOptions) -> SiteStatus:
                 for it in component_plan.items
             ],
             unreachable={entry.step.place: entry.reason for entry in survey.unseen},
+            health=overall(checks),
+            checks=checks,
             waiting=survey.waiting,
             warnings=survey.warnings,
         )

@@ -1,7 +1,6 @@
 """Whether this machine, the store, the hosts and the clouds are fit for a run. Nothing is changed."""
 
 import shutil
-import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,9 +8,9 @@ from moorage.base.errors import MoorageError, listing
 from moorage.base.host import Host
 from moorage.engine.kind import HostNeeds
 from moorage.engine.registry import kinds_among
-from moorage.hosts.calls import Claim, Reply, Request, host_call
+from moorage.hosts.calls import Claim, Request
+from moorage.hosts.clocks import ASK, Offset, offsets
 from moorage.hosts.fleet import Fleet
-from moorage.hosts.remote import health
 from moorage.results.commands import DoctorsCheck
 from moorage.site.changing import Changer
 from moorage.site.files import preview, read_files
@@ -22,7 +21,6 @@ from moorage.store.revision import Revision
 from moorage.views.stored import Views
 
 OK, WARNING, FAILED = "ok", "warning", "failed"
-_ASK = Request(host_call(health.check)(), "answering")
 _OLDEST_PYTHON = [3, 8]
 
 
@@ -76,20 +74,8 @@ def _key(workspace: Workspace) -> DoctorsCheck:
 def _hosts(fleet: Fleet, views: Views) -> Iterator[DoctorsCheck]:
     hosts = {name: host for name, host in sorted(views.hosts.items()) if host.address}
     yield from (_checked("ssh", name, WARNING, "it has no server yet") for name in views.hosts.keys() - hosts.keys())
-    asked: dict[str, float] = {}
-    drifts: dict[str, float] = {}
-
-    def listen(name: str, index: int, reply: Reply | None) -> None:
-        if reply is None:
-            asked[name] = time.time()
-        elif reply.state == "done":
-            # The least that its clock can be off by, wherever in the round trip it was read.
-            drifts[name] = max(reply.value["time"] - time.time(), 0) or min(reply.value["time"] - asked[name], 0)
-
-    batches = {name: [_ASK] for name in hosts}
-    # The second round trip is the short one, since the connection is then open.
-    replies = fleet.run(batches, hosts)
-    fleet.run(batches, hosts, listen)
+    replies = fleet.run({name: [ASK] for name in hosts}, hosts)
+    drifts = {name: offset.beyond(Offset(0, 0)) for name, offset in offsets(fleet, hosts).items()}
     needs = [HostNeeds(), *(kind.host_needs() for kind in kinds_among(views.revision.intent.kinds()))]
     for name, (reply,) in replies.items():
         if reply.state == "done":

@@ -12,8 +12,9 @@ from moorage.engine.kind import ComponentPart, EditorSchema, Kind, Section, Sett
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe, Step
 from moorage.engine.reboot_terms import RebootTerms
 from moorage.engine.status import KindStatus, components_status
+from moorage.results.health import HealthCheck
 from moorage.store.table import REMOVED
-from moorage.tasks import reboot_terms, site_keys
+from moorage.tasks import health, reboot_terms, site_keys
 from moorage.tasks.checking import Managed, check_declarations, check_host, settings_used
 from moorage.tasks.dialect.names import VARS
 from moorage.tasks.disruption import veto, why_unhealthy
@@ -85,6 +86,13 @@ class Tasks(Kind):
     def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:
         declared = [name for name, work in works_of(context.views).items() if work.tasks]
         return components_status(context.views, plans, declared)
+
+    def health(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> list[HealthCheck]:
+        jobs = self._jobs(context)
+        return [
+            *super().health(context, observation, plans),
+            *health.checks(jobs, context, Observed(jobs, observation)),
+        ]
 
     def confided(self, host: str) -> Collection[str]:
         return self._renderings.confided.get(host, ())

@@ -7,6 +7,7 @@ It answers looks, stops and starts OSDs, and takes an OSD's weight away. Any oth
 
 import sys
 import threading
+import time
 from pathlib import Path
 
 import msgspec
@@ -50,6 +51,9 @@ class Wire:
 
     def reap(self, timeout):
         pass
+
+    def health_check(self):
+        return {"time": time.time()}
 
     def facts_gather(self):
         return {}

@@ -165,6 +165,7 @@ def _state(
         **_stateless(session.read("fs dump"), status["servicemap"]),
         **seen_keys(session, monmap, clients, every_key, service_entities),
         "versions": _versions(session.read("versions")),
+        "capacity": _capacity(status["pgmap"], osdmap),
         "time": time.time(),
         "pools": {pool["pool_name"]: _pool(pool, osdmap["erasure_code_profiles"]) for pool in osdmap["pools"]},
         "pgs": {entry["state_name"]: entry["count"] for entry in status["pgmap"].get("pgs_by_state", ())},
@@ -174,6 +175,11 @@ def _state(
         **_crush(crush),
         "backend": seen_backend(session, mgrmap, stored),
     }
+
+
+def _capacity(pgmap: dict[str, Any], osdmap: dict[str, Any]) -> dict[str, Any]:
+    ratios = {name: osdmap[name] for name in ("nearfull_ratio", "full_ratio") if osdmap.get(name)}
+    return {"used": pgmap.get("bytes_used", 0), "total": pgmap.get("bytes_total", 0), **ratios}
 
 
 def _since_the_last_change(osdmap: dict[str, Any], mgrmap: dict[str, Any]) -> float:

@@ -6,10 +6,11 @@ from typing import Any
 
 import click
 
+from moorage.base.errors import MoorageError
 from moorage.cli.opening import site
 from moorage.cli.options import if_revision_option, yes_option
-from moorage.cli.output import ask, emit, json_option, say_lines, show, show_lines
-from moorage.cli.plans import plan_lines, status_lines, summary, trouble_lines
+from moorage.cli.output import ask, emit, json_option, say, say_lines, show, show_lines
+from moorage.cli.plans import monitor_line, monitor_lines, plan_lines, status_lines, summary, trouble_lines
 from moorage.cli.progress import progress
 from moorage.results.runs import Applied
 from moorage.site.options import RunOptions
@@ -17,6 +18,7 @@ from moorage.site.options import RunOptions
 _DEFAULTS = RunOptions()
 _EVERY_TARGET = "\0"
 _SECONDS = click.FloatRange(1)
+_MONITOR_STATUSES = {"ok": 0, "warning": 1, "critical": 2, "unknown": 3}
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -133,10 +135,24 @@ def _run(
 
 
 @click.command("status")
+@click.option("--monitor", is_flag=True, help="Tell only the health: status 0 ok, 1 warning, 2 critical, 3 unknown.")
 @_narrowing
 @_reaching
-def status_command(as_json: bool, **options: Any) -> int:
-    """Show what runs, and what has drifted."""
+def status_command(monitor: bool, as_json: bool, **options: Any) -> int:
+    """Show what runs, its health, and what has drifted."""
+    if monitor:
+        return _monitor(as_json, options)
     status = site().status(**options)
     emit(status, as_json, lambda _: show_lines(status_lines(status)))
     return 1 if status.unreachable else 0
+
+
+def _monitor(as_json: bool, options: dict[str, Any]) -> int:
+    """An error's own exit status would read as a warning, or as critical."""
+    try:
+        status = site().status(**options)
+    except MoorageError as error:
+        (say if as_json else show)(monitor_line("unknown", str(error)))
+        return _MONITOR_STATUSES["unknown"]
+    emit(status, as_json, lambda _: show_lines(monitor_lines(status)))
+    return _MONITOR_STATUSES[status.health]
