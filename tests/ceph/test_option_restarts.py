@@ -3,9 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
+from moorage.ceph import health
 from moorage.ceph.option_changes import OwedRestart, owed_restarts
 from moorage.ceph.sections import readers_of
 from moorage.ceph.state import Node
+from moorage.engine.protocol import Selection
 from tests.ceph.support import RUNNING, World
 
 QUEUE = "osd osd_op_queue"
@@ -119,6 +121,8 @@ def test_manual_restarts_are_only_named(tmp_path):
     assert plan.steps == []
     assert "must restart to read osd_op_queue" in plan.warnings[0]
     assert len(owed_restarts(world.last_snapshot())) == 3
+    told = {it.code: it.message for it in health.checks(world.last_snapshot(), Selection())}
+    assert told["NEEDS_RESTART"] == "running with the old value of osd_op_queue: osd.0, osd.1, osd.2"
 
 
 def test_an_adopted_hosts_own_conf_wins_so_its_daemons_are_left(tmp_path):

@@ -1,6 +1,6 @@
 """What the cluster can spare in a rolling reboot, and which of its hosts would not come back as they are."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from moorage.base.errors import listing
 from moorage.ceph.model import COMPONENT, MGR, MON
@@ -8,14 +8,15 @@ from moorage.ceph.orders import Pause
 from moorage.ceph.planning.reboots import is_expected
 from moorage.ceph.remote.package_names import SOURCE
 from moorage.ceph.restarts import failure_domains
-from moorage.ceph.services import AGENTS, filesystem_of
+from moorage.ceph.services import AGENTS, components_of, filesystem_of
 from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.ceph.state import ClusterState, HostState
 from moorage.ceph.versions import major
 from moorage.engine.reboot_terms import Budget, KeptPackages, RebootTerms, each_alone
 
-_GATEWAYS = ("mds", "rgw", "nfs", "iscsi")
+_GATEWAYS = ("mds", "rgw", "nfs", "iscsi", "ingress")
 """The types of service through which clients reach their data."""
+_EXPORTERS = ("node-exporter",)
 
 
 def terms(snapshot: CephSnapshot) -> RebootTerms:
@@ -32,7 +33,14 @@ def terms(snapshot: CephSnapshot) -> RebootTerms:
         if len(budget.groups) == 1 and budget.most:
             (host,) = budget.groups
             warnings.setdefault(host, []).append(f"Ceph's {service} runs only on {host}, and is down meanwhile")
-    return RebootTerms(budgets, obstacles, warnings, kept)
+    return RebootTerms(
+        budgets, obstacles, warnings, kept, _implied(snapshot, _EXPORTERS), _implied(snapshot, _GATEWAYS)
+    )
+
+
+def _implied(snapshot: CephSnapshot, types: Collection[str]) -> list[str]:
+    """The components that carry out the services of these types."""
+    return [name for it in snapshot.wanted.library_services if type_of(it) in types for name in components_of(it)]
 
 
 def _is_up(snapshot: CephSnapshot, cluster: ClusterState, host: str, daemon: str) -> bool:

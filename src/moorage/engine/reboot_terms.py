@@ -52,3 +52,7 @@ class RebootTerms(NamedTuple):
     warnings: Mapping[str, Sequence[str]] = {}
     """By host, what its reboot interrupts."""
     kept: Mapping[str, KeptPackages] = {}
+    agents: Collection[str] = ()
+    """Components of other kinds that this one implies, and that only watch their own hosts. They limit nothing."""
+    gateways: Collection[str] = ()
+    """Those through which clients reach their data, so that one of their hosts must stay up."""

@@ -65,7 +65,8 @@ class Turn(Struct, frozen=True, kw_only=True, omit_defaults=True):
     downtime: str = ""
     """The veto that the operator has overridden for this host."""
     packages: dict[str, str] = {}
-    """The versions that an upgrade is to install, or has installed."""
+    """The versions that an upgrade is to install, or has installed once the host is `upgraded`."""
+    upgraded: bool = False
     boot: str = ""
     """The id of the boot that the host was told to end. It is stored before the host is told."""
     failed_units: tuple[str, ...] = ()

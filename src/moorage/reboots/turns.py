@@ -4,11 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from moorage.base.errors import listing
 from moorage.engine.protocol import PlanContext
 from moorage.engine.reboot_terms import RebootTerms
 from moorage.reboots.batches import first_veto
 from moorage.reboots.model import AWAY, PREPARING, Rollout, Turn
-from moorage.reboots.planning import THIS_MACHINE, Inspection, why_unfit
+from moorage.reboots.planning import THIS_MACHINE, Inspection, budgets_of, why_unfit
 from moorage.reboots.settling import put_back, retried
 
 SKIPPED = "--skip names it"
@@ -32,8 +33,8 @@ def why_not_yet(batch: Mapping[str, Turn], context: PlanContext, terms: Sequence
             return f"{host} cannot be rebooted: {cause}"
     vetoes = [veto for host in batch for veto in context.clearances[host].vetoes]
     guarded = [host for host, turn in batch.items() if not turn.downtime]
-    if veto := first_veto([budget for each in terms for budget in each.budgets], guarded) or next(iter(vetoes), None):
-        return f"{veto.component} cannot spare {', '.join(batch)}: {veto.cause}"
+    if veto := first_veto(budgets_of(terms, ()), guarded) or next(iter(vetoes), None):
+        return f"{veto.component} cannot spare {listing(batch)}: {veto.cause}"
     undrained = (context.clearances[host] for host in batch if context.clearances[host].draining)
     return next(("; ".join(it.awaited or it.draining) for it in undrained), "")
 

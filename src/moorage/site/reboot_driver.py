@@ -221,7 +221,8 @@ class RebootDriver:
         for host, (reply,) in self._fleet.run(requests, self._context.hosts).items():
             if reply.state == "done":
                 self._upgraded.add(host)
-                ended[host] = replace(batch[host], packages=batch[host].packages | reply.value)
+                earlier = batch[host].packages if batch[host].upgraded else {}
+                ended[host] = replace(batch[host], packages=earlier | reply.value, upgraded=True)
             else:
                 ended[host] = turns.failed(batch[host], error_of(reply), time.time())
         self._write(ended)

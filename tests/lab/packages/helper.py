@@ -36,8 +36,8 @@ class Helper:
         self._connection.close()
         self._connection.reap(10)
 
-    def call(self, function, **args):
-        request = Request(Call(f"moorage.ceph.remote.{function}", args, 600), function, writes=True)
+    def call(self, function, package="ceph", /, **args):
+        request = Request(Call(f"moorage.{package}.remote.{function}", args, 600), function, writes=True)
         with patch.object(connection, "source_of", _source_of):
             (reply,) = self._connection.send([request], Claim("tests", 1))
         if reply.state != "done":

@@ -231,3 +231,28 @@ def test_dnf_takes_a_repository_and_upgrades_a_package(enterprise):
     assert site.converge() == ["p.t"] and "librados2-20.2.0" in enterprise.rpms()
     site.destroy()
     assert enterprise.sh("ls /etc/yum.repos.d /etc/pki/rpm-gpg | grep moorage || true") == ""
+
+
+def patching(host, verb, names=()):
+    return host.ceph.call(f"patching:{verb}", "reboots", names=list(names), sources=["ceph"])
+
+
+def test_dnf_patches_a_host_but_for_ceph_and_what_is_pinned(enterprise):
+    with_ceph_rpms(enterprise, ["ceph-common", "ceph-mon"], "18.2.4")
+    enterprise.task("names: [fake-lib=1.0]")
+    before = enterprise.rpms()
+    seen = patching(enterprise, "preview", ["fake-lib"])
+    assert seen == {"installs": {}, "kept": ["ceph-common", "ceph-mon", "fake-lib", "librados2"]}
+    assert patching(enterprise, "upgrade", ["fake-lib"]) == {}
+    assert patching(enterprise, "preview")["installs"] == {"fake-lib": "2.0-1.el9"}
+    assert enterprise.rpms() == before
+    assert patching(enterprise, "upgrade") == {"fake-lib": "2.0-1.el9"}
+    assert set(enterprise.rpms()) ^ set(before) == {"fake-lib-1.0", "fake-lib-2.0"}
+
+
+def test_apt_patches_a_host_but_for_ceph(debian):
+    with_ceph_debs(debian, ["ceph-common", "ceph-mon"], "19.2.1")
+    assert patching(debian, "preview") == {"installs": {}, "kept": ["ceph-common", "ceph-mon"]}
+    assert patching(debian, "upgrade") == {}
+    upgraded = debian.ceph.call("patching:upgrade", "reboots", names=[], sources=[])
+    assert upgraded == {"ceph-common": "19.2.3-1fake", "ceph-mon": "19.2.3-1fake"}
