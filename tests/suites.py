@@ -35,6 +35,7 @@ SUITES = {
         "`ceph orch`, the dashboard, the console, and the manual's web tier and new service",
         slow("ceph_orch", "served_ceph", "console", "web_tier", "ceph_recipe"),
     ),
+    "ceph-settings": Suite("Cephadm's specs, pools, ranks, exports, and restarts for options", slow("ceph_settings")),
     "ceph-adoption": Suite("A cluster built by hand is adopted and operated", slow("adoption"), 7),
     "ceph-faults": Suite("Used and shared disks, kills and power cuts", slow("ceph_faults", "shared_disks"), 9),
     "ceph-crashes": Suite("A crash after each side effect", slow("ceph_crashes"), 17),

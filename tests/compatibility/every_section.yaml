@@ -56,6 +56,7 @@ ceph:
   orchestrator: {server: x}
   repository: {url: x}
   filesystems: {NAME: {}}
+  crush_rules: {NAME: {erasure: {k: 2}}}
 ---
 {service_type: host, hostname: x}
 ---

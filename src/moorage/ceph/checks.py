@@ -13,8 +13,8 @@ from moorage.ceph.reading.names import NAME_CURE, is_name
 from moorage.ceph.remote.backend import OPTION as BACKEND_OPTION
 from moorage.ceph.remote.cephx import type_of_key
 from moorage.ceph.services import ALL_SERVICES, LIBRARY_SERVICES, SERVICES
-from moorage.ceph.services.base import Daemon
-from moorage.ceph.services.mds import service_for
+from moorage.ceph.services.base import Daemon, Directory
+from moorage.ceph.services.mds import daemons_needed, pools_of, service_for
 from moorage.ceph.templates import key_setting, option_setting, placed
 from moorage.ceph.wanted import Wanted, wanted_of
 from moorage.store.intent import LAYERS
@@ -35,6 +35,10 @@ def check(views: Views, faults: Faults) -> None:
     _services(wanted, faults)
     _ports(wanted, faults)
     _exports(wanted, faults)
+    _directories(wanted, faults)
+    _ranks(wanted, faults)
+    _data_pools(wanted, faults)
+    _rules(wanted, faults)
     if wanted.cluster.memory_ratio and not wanted.sets(AUTOTUNE):
         message = f"autotune_memory_target_ratio has no effect without {AUTOTUNE}"
         faults.add(wanted.cluster.at, message, f"add config: {{osd: {{{AUTOTUNE}: true}}}}")
@@ -188,6 +192,47 @@ def _exports(wanted: Wanted, faults: Faults) -> None:
                 faults.warn(spec.at, f"{spec.name} exports {name}, which is not declared", "add it to 'filesystems'")
 
 
+def _directories(wanted: Wanted, faults: Faults) -> None:
+    seen: dict[str, Directory] = {}
+    for spec, _ in wanted.services.values():
+        for directory in SERVICES[spec.type].directories(spec):
+            if seen.setdefault(directory.name, directory) != directory:
+                message = f"two exports of {directory.name} differ in their 'owner' or 'mode'"
+                faults.add(spec.at, message, "give those in one export only")
+
+
+def _ranks(wanted: Wanted, faults: Faults) -> None:
+    for name, declared in wanted.cluster.filesystem_settings.items():
+        service = service_for(name)
+        count = sum(daemon.spec.name == service for daemon in wanted.daemons)
+        if not count or wanted.declared[service].unmanaged or not (declared.max_mds > 1 or declared.standby_replay):
+            continue
+        needed = daemons_needed(declared.max_mds or 1, replay=bool(declared.standby_replay))
+        cure = f"place {needed} daemons of {service}, or lower max_mds"
+        if count < declared.max_mds:
+            faults.add(declared.at, f"file system {name} has max_mds {declared.max_mds}, and {count} MDS", cure)
+        elif count < needed:
+            faults.warn(declared.at, f"with {count} MDS, file system {name} has a rank with no standby", cure)
+
+
+def _data_pools(wanted: Wanted, faults: Faults) -> None:
+    users = {pool: name for name in wanted.cluster.filesystems for pool in pools_of(name)}
+    for name, declared in wanted.cluster.filesystem_settings.items():
+        for pool in declared.data_pools:
+            known = wanted.cluster.pools.get(pool)
+            if pool in users:
+                faults.add(declared.at, f"pool {pool} belongs to file system {users[pool]} already", "name another")
+            elif known and known.application != "cephfs":
+                faults.add(known.at, f"pool {pool} is to hold the files of {name}", "give it application: cephfs")
+            users.setdefault(pool, name)
+
+
+def _rules(wanted: Wanted, faults: Faults) -> None:
+    for name, pool in wanted.cluster.pools.items():
+        if (rule := wanted.cluster.rules.get(pool.crush_rule)) and rule.erasure != pool.erasure:
+            faults.add(pool.at, f"pool {name} and its rule {pool.crush_rule} differ in 'erasure'", "give both the same")
+
+
 def _redundancy(wanted: Wanted, faults: Faults) -> None:
     cluster = wanted.cluster
     count = len(wanted.osds)
@@ -195,7 +240,9 @@ def _redundancy(wanted: Wanted, faults: Faults) -> None:
         message = f"OSDs are placed on {count} of the 3 hosts that Ceph's default pools need"
         faults.warn(cluster.at, message, "add hosts, or set osd_pool_default_size under 'config'")
     for name, pool in cluster.pools.items():
-        level = pool.failure_domain or "host"
+        if pool.crush_rule and pool.crush_rule not in cluster.rules:
+            continue
+        level = cluster.rules[pool.crush_rule].failure_domain if pool.crush_rule else pool.failure_domain or "host"
         domains = {dict(ancestry(host, wanted.hosts[host].location)).get(level) for host in wanted.osds} - {None}
         if level != "osd" and len(domains) < pool.width:
             message = f"pool {name} needs OSDs in {pool.width} of '{level}', and they are placed in {len(domains)}"

@@ -22,6 +22,11 @@ DRAIN_LABEL = "_no_schedule"
 BUCKET_TYPES = ("host", "chassis", "rack", "row", "pdu", "pod", "room", "datacenter", "zone", "region", "root")
 """The levels of a new cluster's CRUSH map, from the bottom up."""
 
+AUTOSCALE_MODE = "pg_autoscale_mode"
+TARGET_RATIO = "target_size_ratio"
+MAX_BYTES = "quota_max_bytes"
+MAX_OBJECTS = "quota_max_objects"
+
 MOST_PER_HOST = 10
 """The most daemons of one service on a host, as in cephadm."""
 
@@ -57,11 +62,36 @@ class Pool(Struct, frozen=True, omit_defaults=True):
     failure_domain: str = ""
     device_class: str = ""
     erasure: Erasure | None = None
+    crush_rule: str = ""
+    settings: dict[str, str] = {}
+    """Its quotas, and its settings for compression and the autoscaler, by Ceph's names."""
+
+    @property
+    def autoscale_mode(self) -> str:
+        return self.settings.get(AUTOSCALE_MODE, "off" if self.pg_num else "")
 
     @property
     def width(self) -> int:
         """Over how many failure domains each object is spread."""
         return self.erasure.k + self.erasure.m if self.erasure else self.size
+
+
+class CrushRule(Struct, frozen=True, omit_defaults=True):
+    at: Position
+    root: str
+    failure_domain: str
+    device_class: str = ""
+    erasure: Erasure | None = None
+
+
+class Filesystem(Struct, frozen=True, omit_defaults=True):
+    """A declared file system. A field that has its default is left as the cluster has it."""
+
+    at: Position
+    max_mds: int = 0
+    standby_replay: bool | None = None
+    data_pools: tuple[str, ...] = ()
+    """Its data pools besides the first."""
 
 
 class Client(Struct, frozen=True, omit_defaults=True):
@@ -104,6 +134,9 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     release: str = ""
     """The start of the version that it is pinned to, such as 20 or 20.2.4."""
     repository: Repository | None = None
+    rules: dict[str, CrushRule] = {}
+    filesystem_settings: dict[str, Filesystem] = {}
+    """Those of the `filesystems` that have keys."""
     manual_restarts: bool = False
     """Whether daemons that need a restart to read an option are left for an operator to restart."""
     memory_ratio: float = 0.0
@@ -130,6 +163,8 @@ class Spec(Struct, frozen=True, omit_defaults=True):
     """The settings that are particular to a stateless service."""
     document: dict[str, Any] = {}
     """The spec as it was written, for export."""
+    needed: int = 0
+    """How many daemons it gets without a placement, if its file system's ranks need more than the usual."""
     per_host: int = 0
     """The placement's `count_per_host`, if it has one."""
     subnets: tuple[str, ...] = ()

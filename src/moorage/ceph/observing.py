@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from moorage.ceph.drives.selection import filters_of
-from moorage.ceph.model import COMPONENT, MGR, MON, OSD, Spec
+from moorage.ceph.model import COMPONENT, MAX_BYTES, MAX_OBJECTS, MGR, MON, OSD, Spec
 from moorage.ceph.option_changes import expected
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Rotation, Zap
 from moorage.ceph.remote import cluster as remote_cluster
@@ -41,6 +41,14 @@ def _queues(snapshot: CephSnapshot) -> list[list[Placed]]:
     return [
         queue for queue in (requested(snapshot), outdated, awaiting_restart(snapshot), for_options(snapshot)) if queue
     ]
+
+
+def _directories(wanted: Wanted) -> dict[str, list[str]]:
+    paths: dict[str, list[str]] = {}
+    for spec, _ in wanted.services.values():
+        for directory in SERVICES[spec.type].directories(spec):
+            paths.setdefault(directory.filesystem, []).append(directory.path)
+    return paths
 
 
 def orders_of(context: PlanContext) -> Orders:
@@ -212,6 +220,8 @@ def probes(wanted: Wanted, context: PlanContext, observation: Observation) -> li
         clients=sorted({*wanted.cluster.clients, *record.clients}),
         options=sorted({*snapshot.options, *record.options, *of_services}),
         expected=expected(snapshot),
+        usage=any(pool.settings.keys() & {MAX_BYTES, MAX_OBJECTS} for pool in wanted.cluster.pools.values()),
+        directories=_directories(wanted),
         questions=_questions(snapshot),
         next_keys=[derived_key(key_type, seed) for key_type in (AES256K, AES) if seed],
         service_entities=[service.entity(name if service.agent else f"{name}.") for name, service in SERVICES.items()],

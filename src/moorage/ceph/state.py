@@ -191,6 +191,26 @@ class PoolState(Struct, frozen=True):
     applications: list[str] = []
     erasure: Erasure | None = None
     overwrites: bool = False
+    settings: dict[str, str] = {}
+    """Its quotas, and its settings for compression and the autoscaler, as far as it has any."""
+    usage: dict[str, int] = {}
+    """By the name of each quota, what counts against it. It is asked only if the site declares a quota."""
+    uninitialised: bool = False
+    """Whether we have given it to RBD, and `rbd pool init` has yet to run."""
+
+
+class DirectoryState(Struct, frozen=True):
+    """A directory in CephFS."""
+
+    exists: bool = True
+    uid: int = 0
+    gid: int = 0
+    mode: int = 0
+    empty: bool = False
+    obstacle: str = ""
+    """What is in the way of its path."""
+    silence: str = ""
+    """Why it could not be looked at."""
 
 
 class ClientState(Struct, frozen=True):
@@ -289,6 +309,12 @@ class ClusterState(Struct, frozen=True, dict=True):
     active_mds: list[str] = []
     ranks: dict[str, Ranks] = {}
     """The configured ranks, by file system."""
+    active_ranks: dict[str, int] = {}
+    """How many ranks each file system has now."""
+    data_pools: dict[str, list[int]] = {}
+    """The ids of each file system's data pools."""
+    directories: dict[str, dict[str, DirectoryState]] = {}
+    """The directories that the site gives an owner or a mode, by file system and path."""
     ranked: list[str] = []
     """The file systems that have several active MDS daemons, or one in standby-replay."""
     osd_pgs: dict[int, int] = {}
@@ -310,6 +336,8 @@ class ClusterState(Struct, frozen=True, dict=True):
     bootstrap_keys: dict[str, str] = {}
     nodes: dict[str, Node] = {}
     rules: dict[int, Rule | None] = {}
+    rule_ids: dict[str, int] = {}
+    erasure_rules: list[int] = []
     backend: BackendState = BackendState()
 
     def __repr__(self) -> str:
@@ -357,6 +385,8 @@ class ClusterRecord(Struct, frozen=True):
     options: list[str] = []
     filesystems: list[str] = []
     """These four name what the site has declared, and so may remove."""
+    rules: list[str] = []
+    """The CRUSH rules that we have made under the site's names."""
     secret_options: list[str] = []
     """The options whose value in the cluster is, or may still be, a secret."""
     service_keys: list[str] = []

@@ -24,7 +24,7 @@ from moorage.ceph.model import (
     Spec,
 )
 from moorage.ceph.services import AGENTS, LIBRARY_SERVICES
-from moorage.ceph.services.mds import service_for, spec_for
+from moorage.ceph.services.mds import daemons_needed, service_for, spec_for
 from moorage.store.intent import Intent
 from moorage.views.labels import Labels
 from moorage.views.model import Generate, Output, Placement, Setting, Template
@@ -83,6 +83,10 @@ def declarations(intent: Intent) -> tuple[Cluster, dict[str, Spec]] | None:
     filesystems = cluster.filesystems if cluster else {}
     for name, at in filesystems.items():
         specs.setdefault(service_for(name), spec_for(name, at))
+    for name, settings in cluster.filesystem_settings.items() if cluster else ():
+        if (settings.max_mds > 1) and not (spec := specs[service_for(name)]).placement:
+            needed = daemons_needed(settings.max_mds, replay=bool(settings.standby_replay))
+            specs[spec.name] = replace(spec, needed=needed)
     cluster = cluster or Cluster(min(spec.at for spec in specs.values()))
     own = [
         replace(option, section=spec.name + OF_SPEC) if spec.type == OSD else option
@@ -153,7 +157,7 @@ def _default_count(spec: Spec) -> int:
     """On how many of the monitors' hosts a service is by default, or 0 for every host of the cluster."""
     if spec.type in LIBRARY_SERVICES:
         return LIBRARY_SERVICES[spec.type].default_count
-    return 0 if spec.type in AGENTS else 2
+    return 0 if spec.type in AGENTS else spec.needed or 2
 
 
 def _undrained(placement: Placement, hosts: Mapping[str, Host]) -> Placement:

@@ -14,6 +14,7 @@ from moorage.ceph.planning import (
     crush,
     daemon_keys,
     disruption_budget,
+    filesystems,
     hosts,
     leaving,
     maintenance,
@@ -27,6 +28,7 @@ from moorage.ceph.planning import (
     readiness,
     reboots,
     removals,
+    rules,
     shrinking,
     stateless,
     upgrade,
@@ -73,6 +75,7 @@ def steps(snapshot: CephSnapshot) -> list[Step]:
         ]
         found += ciphers.plan(snapshot)
         found += stateless.plan(snapshot, waits, _storage(snapshot, disks))
+        found += filesystems.plan(snapshot)
     rotating = daemon_keys.stage(snapshot).steps
     rekeyed = {step.id for step in rotating}
     found = [step for step in found if not control.overruled(snapshot, step) and step.id not in rekeyed]
@@ -148,7 +151,8 @@ def _pools(snapshot: CephSnapshot, unset: str, storage: list[Step]) -> list[Step
     )
     # A pool made while OSDs are on their way in would only have to move.
     early = unset or ("the OSDs to come up" if starting else "")
-    planned = pools.plan(snapshot, "enough OSDs" if coming else "")
+    waits = "enough OSDs" if coming else ""
+    planned = [*rules.plan(snapshot, waits), *pools.plan(snapshot, waits)]
     return [step.also_waiting_for(early) if step.action == "create" else step for step in planned]
 
 
@@ -175,6 +179,7 @@ def remembered(snapshot: CephSnapshot) -> ClusterRecord:
         mons=monitors.members(snapshot),
         hosts=sorted({*holding, *(name for name in snapshot.record.hosts if name not in eligible)} - lost),
         pools=pools.owned(snapshot),
+        rules=rules.owned(snapshot),
         clients=clients.owned(snapshot),
         options=options.owned(snapshot),
         secret_options=options.secret(snapshot),

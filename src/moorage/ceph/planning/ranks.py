@@ -30,11 +30,14 @@ def restoring(snapshot: CephSnapshot, cluster: ClusterState, order: Upgrade) -> 
 
 
 def _set(snapshot: CephSnapshot, name: str, action: str, old: Ranks, new: Ranks) -> Step:
-    settings = {"allow_standby_replay": str(new.standby_replay).lower(), "max_mds": str(new.max_mds)}
-    commands = [{"prefix": "fs set", "fs_name": name, "var": var, "val": val} for var, val in settings.items()]
-    summary = f"{name} from {_shown(old)} to {_shown(new)}"
-    return cluster_step(snapshot, OfUpgrade(), action, summary, commands_call(snapshot, commands))
+    summary = f"{name} from {shown(old)} to {shown(new)}"
+    return cluster_step(snapshot, OfUpgrade(), action, summary, commands_call(snapshot, setting_commands(name, new)))
 
 
-def _shown(ranks: Ranks) -> str:
+def setting_commands(name: str, ranks: Ranks) -> list[dict[str, str]]:
+    settings = {"allow_standby_replay": str(ranks.standby_replay).lower(), "max_mds": str(ranks.max_mds)}
+    return [{"prefix": "fs set", "fs_name": name, "var": var, "val": val} for var, val in settings.items()]
+
+
+def shown(ranks: Ranks) -> str:
     return f"max_mds {ranks.max_mds}" + (" with standby-replay" if ranks.standby_replay else "")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from moorage.base.errors import listing
 from moorage.ceph.model import COMPONENT, MGR, MON
-from moorage.ceph.planning import ciphers
+from moorage.ceph.planning import ciphers, filesystems
 from moorage.ceph.planning.monitors import members
 from moorage.ceph.planning.pools import default_size
 from moorage.ceph.planning.steps import QUORUM
@@ -51,6 +51,7 @@ def data_awaited(snapshot: CephSnapshot, cluster: ClusterState, grown: bool) -> 
     running = {filesystem_of(".".join(name.split(".")[:2])) for name in cluster.stateless}
     if idle := sorted(running.intersection(cluster.filesystems).difference(cluster.served)):
         yield f"the file system {listing(idle)} to become active"
+    yield from filesystems.awaited(snapshot, cluster)
     total = sum(pool.pg_num for pool in cluster.pools.values())
     clean = sum(count for state, count in cluster.pgs.items() if {"active", "clean"} == _without_housekeeping(state))
     if clean != total or clean != sum(cluster.pgs.values()):
@@ -76,8 +77,8 @@ def serves(snapshot: CephSnapshot) -> bool:
     if not (cluster := snapshot.cluster) or not snapshot.record.completed or not cluster.active_mgr or cluster.unserved:
         return False
     active = sum(count for state, count in cluster.pgs.items() if "active" in state.split("+"))
-    filesystems = {filesystem_of(daemon.spec.name) for daemon in snapshot.daemons} - {""}
-    return active >= sum(pool.pg_num for pool in cluster.pools.values()) and filesystems <= set(cluster.served)
+    needed = {filesystem_of(daemon.spec.name) for daemon in snapshot.daemons} - {""}
+    return active >= sum(pool.pg_num for pool in cluster.pools.values()) and needed <= set(cluster.served)
 
 
 def _without_housekeeping(state: str) -> set[str]:

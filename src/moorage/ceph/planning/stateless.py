@@ -7,7 +7,9 @@ from moorage.base.errors import listing
 from moorage.ceph.addresses import within
 from moorage.ceph.model import Spec
 from moorage.ceph.orders import Departure, Rotation, ServiceRemoval, Stop
+from moorage.ceph.planning import directories, filesystems
 from moorage.ceph.planning.steps import (
+    Details,
     cluster_step,
     commands_call,
     control_call,
@@ -77,7 +79,9 @@ def _service(
 ) -> Iterator[Step]:
     early = list(_set_up(snapshot, spec, daemons, storage))
     yield from early
-    first = early[0].name if early else _exported(snapshot, spec)
+    yield from (folders := list(directories.plan(snapshot, spec)))
+    missing = next((folder.name for folder in folders if folder.action == "create"), "")
+    first = early[0].name if early else _exported(snapshot, spec) or missing
     seen = [daemon for daemon in daemons if daemon.host in snapshot.eligible]
     busy = [daemon.name for daemon in seen if _is_starting(snapshot, daemon.host, daemon.name)]
     for daemon in seen:
@@ -130,8 +134,8 @@ def _forget_services(snapshot: CephSnapshot) -> Iterator[Step]:
 
 
 def _delete_filesystems(snapshot: CephSnapshot) -> Iterator[Step]:
-    filesystems = snapshot.cluster.filesystems if snapshot.cluster else {}
-    for name, number in filesystems.items():
+    present = snapshot.cluster.filesystems if snapshot.cluster else {}
+    for name, number in present.items():
         if name in snapshot.record.filesystems and service_for(name) not in snapshot.wanted.services:
             delete = snapshot.cluster_call(remote_changes.delete_filesystem)(name=name, number=number)
             target = Target(f"fs/{name}", f"ceph {snapshot.fsid} fs {number}", data=True)
@@ -272,8 +276,9 @@ def _remove(snapshot: CephSnapshot, host: str, name: str, found: Deployed) -> St
     ]
     if found.unit.live:
         stop = control_call(snapshot, "stop", name)
-        waits = f"{coming[0]} to come up" if coming else ""
-        return step(host, OfDaemon(name, host), "stop", "it is no longer placed", stop, waits=waits, destroys=target)
+        gate: Details = {"waits": f"{coming[0]} to come up" if coming else "", "destroys": target}
+        gate.update(filesystems.before_stopping(snapshot, found.service, on_purpose=emptying))
+        return step(host, OfDaemon(name, host), "stop", "it is no longer placed", stop, **gate)
     commands = []
     if cluster and name in cluster.up:
         commands += SERVICES[type_of(name)].unmapping(name)

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
-from moorage.base.errors import Position, suggest
+from msgspec.structs import replace
+
+from moorage.base.errors import suggest
 from moorage.base.folder import Folder
 from moorage.base.keys import (
     Boolean,
@@ -11,39 +13,25 @@ from moorage.base.keys import (
     Free,
     Integer,
     Named,
+    Names,
     Raw,
     Section,
     Text,
 )
 from moorage.base.values import Secret
 from moorage.ceph.model import (
-    BUCKET_TYPES,
     Client,
     Cluster,
-    Erasure,
+    Filesystem,
     Pool,
 )
 from moorage.ceph.reading.backend import BackendKeys, read_backend
-from moorage.ceph.reading.names import FILESYSTEM_NAME, FILESYSTEM_NAME_CURE, NAME_CURE, Name, Networks, is_name
+from moorage.ceph.reading.names import FILESYSTEM_NAME, FILESYSTEM_NAME_CURE, NAME_CURE, Networks, is_name
 from moorage.ceph.reading.numbers import Fraction
 from moorage.ceph.reading.options import read_config
 from moorage.ceph.reading.packages import Release, RepositoryKeys, read_repository
+from moorage.ceph.reading.pools import PoolKeys, RuleKeys, read_pools, read_rules
 from moorage.ceph.remote.cephx import AES, AES256K
-
-
-class ErasureKeys(Section):
-    k = Integer("The number of data chunks", 2, least=2, most=32, required=True, example="2")
-    m = Integer("The number of coding chunks", 1, least=1, most=32, required=True, example="1")
-
-
-class PoolKeys(Section):
-    application = Name("rbd, rgw, cephfs or a name of your own")
-    size = Integer("The number of copies", least=1, most=10)
-    min_size = Integer("The fewest copies with which it serves", least=1, most=64)
-    pg_num = Integer("A power of two. It turns the autoscaler off", least=1, most=65536)
-    failure_domain = Choice("What no two copies share", ("osd", *BUCKET_TYPES[:-1]))
-    device_class = Name("Use only OSDs of this class")
-    erasure = Child("Erasure coding, fixed for the pool's life", ErasureKeys)
 
 
 class CapsKeys(Section):
@@ -65,7 +53,9 @@ class ClientKeys(Section):
 
 
 class FilesystemKeys(Section):
-    """A file system has no keys yet."""
+    max_mds = Integer("How many MDS daemons are active", least=1, most=256)
+    standby_replay = Boolean("Whether a standby follows the journal of each active MDS")
+    data_pools = Names("Further pools that its directories can keep their files in")
 
 
 class ContentKeys(Section):
@@ -80,6 +70,7 @@ class ClusterKeys(ContentKeys):
     public_network = Networks("The networks on which clients reach the daemons")
     cluster_network = Networks("The networks on which OSDs replicate")
     config = Free("Ceph's options, by section")
+    crush_rules = Named("CRUSH rules, by name", RuleKeys, "rule {name}")
     restarts = Choice(
         "Who restarts daemons for an option that they read only at start", ("rolling", "manual"), "rolling"
     )
@@ -90,67 +81,48 @@ class ClusterKeys(ContentKeys):
 
 
 def read_cluster(cluster: ClusterKeys, site: Folder) -> Cluster:
-    return Cluster(
+    pools, clients, filesystems = read_contents(cluster)
+    declared = Cluster(
         cluster.at,
         tuple(cluster.public_network),
         tuple(cluster.cluster_network),
         read_config(cluster.config),
-        *read_contents(cluster),
-        read_backend(cluster.orchestrator, site) if "orchestrator" in cluster.data else None,
-        cluster.release,
-        read_repository(cluster.repository, site) if "repository" in cluster.data else None,
+        pools,
+        clients,
+        backend=read_backend(cluster.orchestrator, site) if "orchestrator" in cluster.data else None,
+        release=cluster.release,
+        rules=read_rules(cluster.crush_rules),
+        repository=read_repository(cluster.repository, site) if "repository" in cluster.data else None,
         manual_restarts=cluster.restarts == "manual",
         memory_ratio=cluster.autotune_memory_target_ratio,
     )
+    return with_filesystems(declared, filesystems)
 
 
-def read_contents(cluster: ContentKeys) -> tuple[dict[str, Pool], dict[str, Client], dict[str, Position]]:
+def with_filesystems(cluster: Cluster, added: dict[str, Filesystem]) -> Cluster:
+    places = {name: filesystem.at for name, filesystem in added.items()}
+    settings = {name: filesystem for name, filesystem in added.items() if filesystem != Filesystem(filesystem.at)}
+    return replace(
+        cluster, filesystems=cluster.filesystems | places, filesystem_settings=cluster.filesystem_settings | settings
+    )
+
+
+def read_contents(cluster: ContentKeys) -> tuple[dict[str, Pool], dict[str, Client], dict[str, Filesystem]]:
     """The pools, the clients and the file systems."""
     return (
-        {str(name): _pool(pool) for name, pool in cluster.pools if _is_pool_name(name, pool)},
+        read_pools(cluster.pools),
         {str(name): _client(client) for name, client in cluster.clients if _is_client_name(name, client)},
         dict(_filesystems(cluster)),
     )
 
 
-def _filesystems(cluster: ContentKeys) -> Iterator[tuple[str, Position]]:
+def _filesystems(cluster: ContentKeys) -> Iterator[tuple[str, Filesystem]]:
     for name, filesystem in cluster.filesystems:
         if FILESYSTEM_NAME.fullmatch(name):
-            yield str(name), filesystem.at
+            replay = filesystem.standby_replay if "standby_replay" in filesystem else None
+            yield str(name), Filesystem(filesystem.at, filesystem.max_mds, replay, tuple(filesystem.data_pools))
         else:
             cluster.faults.add(filesystem.at, f"a file system cannot be named {name!r}", FILESYSTEM_NAME_CURE)
-
-
-def _is_pool_name(name: str, pool: PoolKeys) -> bool:
-    # Ceph's own pools, such as .mgr, start with a dot.
-    if is_name(name.removeprefix(".")):
-        return True
-    pool.faults.add(pool.at, f"a pool cannot be named {name!r}", NAME_CURE)
-    return False
-
-
-def _pool(fields: PoolKeys) -> Pool:
-    pool = Pool(
-        fields.at,
-        application=fields.application,
-        size=fields.size,
-        min_size=fields.min_size,
-        pg_num=fields.pg_num,
-        failure_domain=fields.failure_domain,
-        device_class=fields.device_class,
-        erasure=Erasure(fields.erasure.k, fields.erasure.m) if "erasure" in fields else None,
-    )
-    if pool.erasure and pool.size:
-        fields.fault("size", f"{fields.what} is erasure-coded, so its size is k + m", "remove 'size'")
-    least = pool.erasure.k if pool.erasure else 1
-    if pool.min_size and pool.width and not least <= pool.min_size <= pool.width:
-        fields.wrong("min_size", f"from {least} to {pool.width}", str(pool.width))
-    if pool.pg_num & pool.pg_num - 1:
-        fields.wrong("pg_num", "a power of two", str(1 << pool.pg_num.bit_length()))
-    if "application" not in fields:
-        message = f"{fields.what} has no application, and Ceph warns of such a pool"
-        fields.faults.warn(fields.at, message, "add application: rbd, rgw, cephfs or a name of your own")
-    return pool
 
 
 def _is_client_name(name: str, client: ClientKeys) -> bool:

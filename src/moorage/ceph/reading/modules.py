@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import Position, suggest
 from moorage.ceph.model import Cluster
-from moorage.ceph.reading.cluster import ContentKeys, read_contents
+from moorage.ceph.reading.cluster import ContentKeys, read_contents, with_filesystems
 from moorage.engine.kind import ModulePart
 
 _NOUNS = ("pool", "client", "file system")
@@ -34,8 +34,10 @@ def with_module(cluster: Cluster, part: ModulePart) -> Cluster:
             else:
                 cure = "rename one, or to change the module's, move yours under 'ceph' beside its 'use'"
                 faults.add(at, f"the {noun} '{name}' is declared twice, here and at {other}", cure)
-    pools, clients, filesystems = (there | own for there, own in zip(present, added, strict=True))
-    return replace(cluster, pools=pools, clients=clients, filesystems=filesystems)
+    pools, clients, filesystems = added
+    return with_filesystems(
+        replace(cluster, pools=cluster.pools | pools, clients=cluster.clients | clients), filesystems
+    )
 
 
 def _place(entry: Any) -> Position:

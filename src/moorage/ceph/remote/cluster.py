@@ -12,6 +12,8 @@ from typing import Any, Sequence
 
 from moorage.ceph.remote.auth import seen as seen_keys
 from moorage.ceph.remote.backend import seen as seen_backend
+from moorage.ceph.remote.directories import seen as seen_directories
+from moorage.ceph.remote.pools import seen as seen_pools
 from moorage.ceph.remote.session import Refused, Session, blaming
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.system import Failure, polling
@@ -21,6 +23,7 @@ _SPELLINGS = "moorage/spellings"
 # While a guard of the monitors is lifted, this key and its name hold what it was, for a run that follows a crash.
 _LIFTED = "moorage/lifted/"
 _ALLOW_STANDBY_REPLAY = 1 << 5
+_ERASURE_RULE_TYPES = (3, 5)
 _ONLY_WHEN_MADE = frozenset(("create", "cluster_create"))
 TRUTHS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 """YAML's other words for true and false mean nothing to Ceph."""
@@ -36,17 +39,20 @@ def look(
     every_key: bool = False,
     service_entities: Sequence[str] = (),
     expected: dict[str, str | None] | None = None,
+    usage: bool = False,
+    directories: dict[str, list[str]] | None = None,
 ) -> dict[str, Any]:
     """The cluster's state, or why there is none. The number of commands does not grow with the cluster.
 
     `next_keys` are tried if the admin key is refused, as it may have been rotated. `expected` has the values that
-    options are to have.
+    options are to have. `usage` asks what the pools hold, and `directories` are paths by file system.
     """
     for key in (access["key"], *next_keys):
         try:
             with Session(dict(access, key=key), 12) as session:
-                state = _state(session, clients, set(options), every_key, service_entities)
+                state = _state(session, clients, set(options), every_key, service_entities, usage)
                 state["read_at_start"] = _read_at_start(session, state["options"], expected or {})
+                state["directories"] = seen_directories(dict(access, key=key), directories or {}, state["served"])
                 return {"cluster": dict(state, **_answers(session, questions if state["active_mgr"] else []))}
         except Failure as failure:
             refused = isinstance(failure, Refused) and failure.number != errno.ETIMEDOUT
@@ -133,6 +139,8 @@ def _stateless(fsmap: dict[str, Any], servicemap: dict[str, Any]) -> dict[str, A
         "stateless": names,
         "active_mds": [f"mds.{mds['name']}" for each in ranks.values() for mds in each],
         "ranks": {fs["mdsmap"]["fs_name"]: _ranks(fs["mdsmap"]) for fs in fsmap["filesystems"]},
+        "active_ranks": {fs["mdsmap"]["fs_name"]: len(fs["mdsmap"]["in"]) for fs in fsmap["filesystems"]},
+        "data_pools": {fs["mdsmap"]["fs_name"]: fs["mdsmap"]["data_pools"] for fs in fsmap["filesystems"]},
         "ranked": [name for name, each in ranks.items() if len(each) > 1],
     }
 
@@ -142,7 +150,12 @@ def _ranks(mdsmap: dict[str, Any]) -> dict[str, Any]:
 
 
 def _state(
-    session: Session, clients: list[str], options: set[str], every_key: bool, service_entities: Sequence[str]
+    session: Session,
+    clients: list[str],
+    options: set[str],
+    every_key: bool,
+    service_entities: Sequence[str],
+    usage: bool,
 ) -> dict[str, Any]:
     status = session.read("status")
     osdmap = session.read("osd dump")
@@ -167,7 +180,7 @@ def _state(
         "versions": _versions(session.read("versions")),
         "capacity": _capacity(status["pgmap"], osdmap),
         "time": time.time(),
-        "pools": {pool["pool_name"]: _pool(pool, osdmap["erasure_code_profiles"]) for pool in osdmap["pools"]},
+        "pools": seen_pools(session, osdmap, usage),
         "pgs": {entry["state_name"]: entry["count"] for entry in status["pgmap"].get("pgs_by_state", ())},
         "pgs_outdated": _since_the_last_change(osdmap, mgrmap) < _reporting_time(stored),
         "options": {key: _spelled(value, spellings.get(key)) for key, value in stored.items() if key in options},
@@ -204,24 +217,6 @@ def _versions(running: dict[str, dict[str, int]]) -> dict[str, list[str]]:
     }
 
 
-def _pool(pool: dict[str, Any], profiles: dict[str, dict[str, str]]) -> dict[str, Any]:
-    profile = profiles.get(pool["erasure_code_profile"]) if pool["type"] == 3 else None
-    return {
-        "id": pool["pool"],
-        "size": pool["size"],
-        "min_size": pool["min_size"],
-        "rule": pool["crush_rule"],
-        "pg_num": pool["pg_num"],
-        "pg_num_target": pool["pg_num_target"],
-        "resizing": (pool["pg_num"], pool["pg_placement_num"])
-        != (pool["pg_num_target"], pool["pg_placement_num_target"]),
-        "autoscaled": pool["pg_autoscale_mode"] != "off",
-        "applications": sorted(pool["application_metadata"]),
-        "erasure": profile and {"k": int(profile.get("k", 0)), "m": int(profile.get("m", 0))},
-        "overwrites": "ec_overwrites" in pool["flags_names"],
-    }
-
-
 def _crush(crush: dict[str, Any]) -> dict[str, Any]:
     # Names with a tilde are Ceph's own copies of the tree, one for each device class.
     buckets = [bucket for bucket in crush["buckets"] if "~" not in bucket["name"]]
@@ -237,7 +232,12 @@ def _crush(crush: dict[str, Any]) -> dict[str, Any]:
                 "parent": parents[device["id"]],
                 "device_class": device.get("class", ""),
             }
-    return {"nodes": nodes, "rules": {rule["rule_id"]: _rule(rule["steps"]) for rule in crush["rules"]}}
+    return {
+        "nodes": nodes,
+        "rules": {rule["rule_id"]: _rule(rule["steps"]) for rule in crush["rules"]},
+        "rule_ids": {rule["rule_name"]: rule["rule_id"] for rule in crush["rules"]},
+        "erasure_rules": [rule["rule_id"] for rule in crush["rules"] if rule["type"] in _ERASURE_RULE_TYPES],
+    }
 
 
 def _rule(steps: list[dict[str, Any]]) -> dict[str, str] | None:

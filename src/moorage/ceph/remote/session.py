@@ -54,6 +54,12 @@ def bracketed(address: str) -> str:
     return f"[{address}]" if re.fullmatch(r"[0-9A-Fa-f]*(:[0-9A-Fa-f]*){2,}", address) else address
 
 
+def login_options(access: dict[str, Any]) -> dict[str, str]:
+    """The options with which librados logs in, reading no file."""
+    addresses = ",".join(map(bracketed, access["addresses"]))
+    return {"fsid": access["fsid"], "mon_host": addresses, "key": access["key"], "keyring": ""}
+
+
 def decoded(text: str) -> Any:
     """Parse Ceph's JSON, which has bare `inf` and `nan`."""
     try:
@@ -75,14 +81,8 @@ class Session:
         self._child = start(
             [PYTHON, "-I", "-c", _CHILD], None, "", "/", stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
         )
-        conf = {
-            "fsid": access["fsid"],
-            "mon_host": ",".join(map(bracketed, access["addresses"])),
-            "key": access["key"],
-            "keyring": "",
-        }
         try:
-            self._ask([access["name"], conf], f"let {access['name']} in")
+            self._ask([access["name"], login_options(access)], f"let {access['name']} in")
         except BaseException:
             self.__exit__()
             raise

@@ -105,6 +105,10 @@ class Service:
         """The file systems that must be active before a daemon starts."""
         return set()
 
+    def directories(self, spec: Spec) -> list["Directory"]:
+        """The directories in CephFS that are to exist with a given owner or mode."""
+        return []
+
     def luns(self, spec: Spec, known: Mapping[str, int]) -> dict[str, int] | None:
         """By image, the numbers that the ledger is to keep, if it serves any."""
         return None
@@ -133,6 +137,18 @@ class MappedService(Service):
 
     def keyring(self, daemon: "Daemon") -> str:
         return f"{folder_of(self.program, self.instance(daemon))}/keyring"
+
+
+class Directory(NamedTuple):
+    filesystem: str
+    path: str
+    owner: tuple[int, ...]
+    """Its uid and gid, or nothing."""
+    mode: int | None
+
+    @property
+    def name(self) -> str:
+        return f"{self.filesystem}:{self.path}"
 
 
 class Daemon(NamedTuple):
@@ -175,8 +191,9 @@ class Daemon(NamedTuple):
 def slots_of(spec: Spec, hosts: Sequence[str], *, colocates: bool) -> Iterator[tuple[str, int]]:
     """The host and the slot of each daemon. A `count` above the number of hosts goes round them again."""
     count = len(hosts) * (spec.per_host or 1)
-    if colocates and not spec.per_host and spec.placement and spec.placement.count and not spec.unmanaged:
-        count = min(spec.placement.count, len(hosts) * MOST_PER_HOST)
+    asked = spec.placement.count if spec.placement else spec.needed
+    if colocates and asked and not spec.per_host and not spec.unmanaged:
+        count = min(asked, len(hosts) * MOST_PER_HOST)
     for index in range(count):
         slot, turn = divmod(index, len(hosts))
         yield hosts[turn], slot

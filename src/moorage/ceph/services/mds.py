@@ -39,6 +39,11 @@ def spec_for(filesystem: str, at: Position) -> Spec:
     return Spec(at, MDS, filesystem)
 
 
+def daemons_needed(max_mds: int, *, replay: bool) -> int:
+    """The fewest daemons with which each rank has a standby. One in standby-replay is only for the rank it follows."""
+    return 2 * max_mds if replay else max_mds + 1
+
+
 def pools_of(filesystem: str) -> tuple[str, str]:
     """The names of a file system's metadata and data pools, as `ceph fs volume create` gives them."""
     return f"cephfs.{filesystem}.meta", f"cephfs.{filesystem}.data"

@@ -1,5 +1,6 @@
 """NFS 4 servers for CephFS, on Ganesha."""
 
+import posixpath
 import re
 import zlib
 from typing import Any, ClassVar
@@ -10,15 +11,18 @@ from moorage.base.keys import (
     Choice,
     Integer,
     Listed,
+    Matching,
     Section,
     Text,
 )
 from moorage.ceph.model import Spec
 from moorage.ceph.reading.clients import Admitted
 from moorage.ceph.reading.names import NAME_CURE, Name, is_name
-from moorage.ceph.services.base import Daemon, Parts, Service, unit_file
+from moorage.ceph.services.base import Daemon, Directory, Parts, Service, unit_file
 
 _PATH = re.compile(r'/[^"\\\x00-\x1f\x7f]{0,1000}')
+_OWNER = re.compile(r"[01]?[0-9]{1,9}:[01]?[0-9]{1,9}")
+_MODE = re.compile(r"(0o|0)?[0-7]{3,4}")
 _EXPORTS = "moorage-exports"
 # Ids below this are left to exports that were added by other means.
 _FIRST_EXPORT = 1000
@@ -32,6 +36,8 @@ class ExportKeys(Section):
     clients = Admitted("Who may mount it", "addresses, networks or '*'", required=True)
     access = Choice("Whether clients may write", ("rw", "ro"), "rw")
     root_squash = Boolean("Whether a client's root acts as nobody", True)
+    owner = Matching("The directory's owner and group, by number", _OWNER, "UID:GID, in numbers", '"1000:1000"')
+    mode = Matching("The directory's permissions", _MODE, "three or four octal digits", '"0775"')
 
 
 class NfsKeys(Section):
@@ -95,6 +101,14 @@ class Nfs(Service):
         """The exported file systems. Ganesha drops an export whose file system it cannot mount when it starts."""
         return {export["filesystem"] for export in spec.settings["exports"]}
 
+    def directories(self, spec: Spec) -> list[Directory]:
+        exports = (export for export in spec.settings["exports"] if export.keys() & {"owner", "mode"})
+        found = (
+            Directory(it["filesystem"], _plain(it["path"]), tuple(it.get("owner", ())), it.get("mode"))
+            for it in exports
+        )
+        return list(dict.fromkeys(found))
+
     def config_location(self, spec: Spec) -> str:
         return _location(spec)
 
@@ -103,14 +117,31 @@ def _export(export: ExportKeys) -> dict[str, Any]:
     paths = {"path": export.path, "pseudo": export.pseudo if "pseudo" in export else f"/{export.filesystem}"}
     for key in (key for key, path in paths.items() if not _PATH.fullmatch(path)):
         export.wrong(key, "an absolute path without quotes or backslashes", "/shared")
-    return paths | {
-        # It is part of every file handle, so it must not depend on the other exports.
-        "id": zlib.crc32(paths["pseudo"].encode(errors="replace")) % _EXPORT_IDS,
-        "filesystem": export.filesystem,
-        "clients": export.clients,
-        "access": export.access,
-        "root_squash": export.root_squash,
-    }
+    return (
+        paths
+        | _ownership(export)
+        | {
+            # It is part of every file handle, so it must not depend on the other exports.
+            "id": zlib.crc32(paths["pseudo"].encode(errors="replace")) % _EXPORT_IDS,
+            "filesystem": export.filesystem,
+            "clients": export.clients,
+            "access": export.access,
+            "root_squash": export.root_squash,
+        }
+    )
+
+
+def _ownership(export: ExportKeys) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    if _OWNER.fullmatch(owner := export.owner):
+        found["owner"] = [int(number) for number in owner.split(":")]
+    if _MODE.fullmatch(mode := export.mode):
+        found["mode"] = int(mode, 8)
+    return found
+
+
+def _plain(path: str) -> str:
+    return posixpath.normpath("/" + path.lstrip("/"))
 
 
 def _location(spec: Spec, name: str = "") -> str:
