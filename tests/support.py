@@ -82,7 +82,7 @@ class Sandbox:
         return json.loads(self.run(*words, "--json", **options).stdout)
 
     def stored_bytes(self):
-        return b"".join(path.read_bytes() for path in (self.path / ".moorage").iterdir())
+        return b"".join(path.read_bytes() for path in (self.path / ".moorage").rglob("*") if path.is_file())
 
 
 def names(result):
