@@ -46,6 +46,8 @@ def _dispatch(arguments: argparse.Namespace) -> int:
             commands.cut(arguments.hosts)
         case "boot":
             commands.boot(arguments.hosts)
+        case "reinstall":
+            commands.reinstall(arguments.hosts)
         case "plug":
             commands.plug(arguments.hosts)
         case "offer-upgrade":
@@ -80,6 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, text in (
         ("cut", "cut the power of hosts"),
         ("boot", "start hosts again and wait until they are ready"),
+        ("reinstall", "give hosts a new system and host key, and leave their disks as they are"),
         ("plug", "give each host one more disk, and print its path"),
         ("offer-upgrade", "give hosts the apt sources of Debian's next release"),
     ):

@@ -53,6 +53,13 @@ def boot(names: Sequence[str]) -> None:
     _boot(_named(names))
 
 
+def reinstall(names: Sequence[str]) -> None:
+    hosts = _named(names)
+    for host in hosts:
+        machine.reinstall(host)
+    _boot(hosts)
+
+
 def plug(names: Sequence[str]) -> None:
     for host in _named(names):
         print(machine.plug(host).node)

@@ -49,6 +49,17 @@ def create(
     host.finished.touch()
 
 
+def reinstall(host: Host) -> None:
+    """Give a host a new root file system and a new host key. It is left off, and its disks stay as they are."""
+    cut(host)
+    loops.wait_until_unmounted(host.layer)
+    loops.remove(host.layer)
+    for key in (host.key, host.key.with_name(f"{host.key.name}.pub")):
+        key.unlink()
+    access.make_key(host.key)
+    _make_layer(host, {})
+
+
 def remove(host: Host) -> None:
     host.finished.unlink(missing_ok=True)
     cut(host)

@@ -32,6 +32,15 @@ def test_nothing_is_restarted_rewritten_or_run_again(box, service):
     assert (tree(box), service.poll(), box.plan()["steps"]) == (before, None, [])
 
 
+def test_what_it_left_on_the_hosts_is_enough_to_recover_from(box, service, own_home):
+    before = tree(box)
+    shutil.rmtree(box.path / ".moorage")
+    (own_home / "key").unlink()
+    assert box.recover()["missing"] == []
+    assert box.converge() == ["app.key"]
+    assert (tree(box), service.poll()) == (before, None)
+
+
 def test_what_it_ran_once_stays_done_if_the_host_leaves_at_once(box, service):
     box.edit("[a, b]", "[b]")
     box.converge()

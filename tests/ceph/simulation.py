@@ -17,9 +17,11 @@ from msgspec.structs import replace
 
 from moorage.ceph.drives.disk import Disk
 from moorage.ceph.remote import changes, cluster
+from moorage.ceph.remote.cephx import keys_in
 from moorage.ceph.remote.host import fingerprint
+from moorage.ceph.remote.layout import ADMIN_KEYRING
 from moorage.ceph.remote.session import Refused
-from moorage.ceph.state import Capacity, ClusterState, HostOsd, HostState, MappedOsd, Node, Rule, Unit
+from moorage.ceph.state import Capacity, ClusterState, HostOsd, HostState, IntactOsd, MappedOsd, Node, Rule, Unit
 from moorage.hosts import fleet
 from moorage.hosts.calls import Reply
 from moorage.hosts.connection import Lost
@@ -49,6 +51,10 @@ class Machine:
     """Its monitor has been in the map. Once taken out of that, it refuses to start."""
     shown: dict[str, str] = field(default_factory=dict)
     clock_ahead: float = 0.0
+    fsid: str = ""
+    admin_key: str = ""
+    claim: tuple[str, int] = ("", 0)
+    spare: dict | None = None
 
     def paths(self):
         return {f"/dev/sd{chr(ord('b') + index)}": identity for index, identity in enumerate(self.disks)}
@@ -163,6 +169,44 @@ class Simulation:
     def health_check(self, name):
         return {"time": time.time() + self.hosts[name].clock_ahead}
 
+    def spare_keep(self, name, version, **kept):
+        self.hosts[name].spare = {"store": self.hosts[name].claim[0], **kept}
+        return True
+
+    def spare_look(self, name):
+        store, fence = self.hosts[name].claim
+        return {"store": store, "fence": fence, "spare": self.hosts[name].spare}
+
+    def spare_take_over(self, name):
+        return True
+
+    def jobs_marks(self, name, wanted):
+        return {}
+
+    def recovery_identify(self, name):
+        host = self.hosts[name]
+        keys = {"admin_key": host.admin_key, "mon_key": "monitors" * ("mon" in host.daemons)}
+        return None if host.files is None else {"fsid": host.fsid, **keys}
+
+    def recovery_ask(self, name, access):
+        self._session(access)
+        key = max(host.admin_key for host in self.hosts.values())
+        addresses = {f"osd.{it.id}": ADDRESSES[it.host] for it in self.osds.values()}
+        return {"keys": {"client.admin": key}, "mon_key": key, "mons": self.monmap, "addresses": addresses}
+
+    def reactivation_look(self, name, osds, directories):
+        host = self.hosts[name]
+        held = ((host.disks[identity], identity, path) for path, identity in host.paths().items())
+        return {"intact": {uuid: IntactOsd("raw", it, [path]) for uuid, it, path in held if uuid in osds}}
+
+    def reactivation_records(self, name, access, osds):
+        return {uuid: {"key": "key"} for uuid in osds}
+
+    def reactivation_activate(self, name, fsid, mark, **_):
+        self.promise(self.hosts[name].disks.get(mark["identity"]) == mark["uuid"], "another disk was activated")
+        self.hosts[name].osds[mark["uuid"]] = msgspec.convert(mark | {"made": True}, HostOsd)
+        return self.osds_start(name, fsid, mark["uuid"])
+
     def facts_gather(self, name):
         return {}
 
@@ -186,6 +230,8 @@ class Simulation:
         self.hosts[name].packages |= set(packages)
 
     def host_configure(self, name, fsid, files, spared):
+        self.hosts[name].fsid = fsid
+        self.hosts[name].admin_key = keys_in(files.get(ADMIN_KEYRING, [""])[0]).get("client.admin", "")
         self.hosts[name].files = {path: fingerprint(text.encode(), mode) for path, (text, mode) in files.items()}
 
     def host_leave(self, name, fsid):
@@ -379,6 +425,8 @@ class _Connection:
 
     def send(self, requests, claim):
         failed = set()
+        if claim.fence:
+            self._simulation.hosts[self._name].claim = claim.store, claim.fence
         for request in requests:
             try:
                 skipped = request.lane and request.lane in failed

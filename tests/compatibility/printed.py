@@ -19,6 +19,7 @@ METHODS = {
     **{name: name for name in ("diff", "revert", "watch", "export", "inventory", "plan", "apply", "status", "destroy")},
     **{f"store {name}": name for name in ("backup", "copy", "prune", "restore")},
     "reboot": "reboot",
+    "recover": "recover",
     "reconciler status": "reconciler",
     "reconciler pause": "pause_reconciler",
     "reconciler resume": "resume_reconciler",

@@ -37,6 +37,7 @@ OTHERWISE = {
     "plan --label eu --exit-code": (3, "app.config"),
     "apply --allow-destroy pool/scratch": (2, "the plan does not destroy 'pool/scratch'"),
     "reboot --label web": (2, "there is no label 'web'"),
+    "recover": (0, "there was nothing to recover"),
     "import": (2, "import into a new directory"),
     "overrule": (2, "no owner has registered 'billing'"),
     "secret decrypt --file": (2, "cannot read tls.key.age"),

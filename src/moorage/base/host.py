@@ -14,6 +14,8 @@ class Ssh(msgspec.Struct, frozen=True, omit_defaults=True):
     config: str = ""
     host_key: str = ""
     """A machine's public key. No other is accepted from it. While it is being replaced, a second line has the next."""
+    own_identity: bool = False
+    """Whether a machine is entered with the user's own SSH keys, since the site's was lost."""
 
 
 class SudoPassword(msgspec.Struct, frozen=True, omit_defaults=True):

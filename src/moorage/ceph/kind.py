@@ -35,6 +35,7 @@ from moorage.ceph.planning import (
 )
 from moorage.ceph.planning.subjects import OfNoout
 from moorage.ceph.reading import site_keys
+from moorage.ceph.recovery.note import note_of
 from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote import osds as remote_osds
 from moorage.ceph.services import LIBRARY_SERVICES
@@ -57,6 +58,7 @@ from moorage.engine.protocol import (
     Step,
 )
 from moorage.engine.reboot_terms import RebootTerms
+from moorage.engine.recovery import Note, Recovered, RecoveryContext
 from moorage.engine.status import KindStatus
 from moorage.results.health import HealthCheck
 from moorage.store.intent import Intent
@@ -127,6 +129,20 @@ class Ceph(Kind):
         declared = declarations(intent)
         assert declared
         return key_requests.request(declared[0], setting, seed)
+
+    @classmethod
+    def note(cls, views: Views, section: Section) -> Note | None:
+        return note_of(views, section)
+
+    def traces(self, context: RecoveryContext, observation: Observation) -> list[Probe]:
+        from moorage.ceph.recovery.keys import probes
+
+        return list(probes(context, observation))
+
+    def recover(self, context: RecoveryContext, observation: Observation) -> Recovered:
+        from moorage.ceph.recovery.recovering import recover
+
+        return recover(context, observation)
 
     def disruptions(self, context: PlanContext) -> Iterator[Disruption]:
         if declarations(context.views.revision.intent):

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from moorage.ceph import unmarked
 from moorage.ceph.drives.selection import filters_of
 from moorage.ceph.model import COMPONENT, MAX_BYTES, MAX_OBJECTS, MGR, MON, OSD, Spec
 from moorage.ceph.option_changes import expected
@@ -15,7 +16,7 @@ from moorage.ceph.restarts import Placed, candidates, for_options, requested
 from moorage.ceph.rotations import awaiting_restart
 from moorage.ceph.services import SERVICES
 from moorage.ceph.snapshot import CephSnapshot, draining_question, stopping_question
-from moorage.ceph.state import RECORD, Answer, ClusterRecord, HostState
+from moorage.ceph.state import RECORD, Answer, ClusterRecord, HostState, OsdRecord, OsdSearch
 from moorage.ceph.templates import ADMIN, ADMIN_KEY, rotation_setting
 from moorage.ceph.wanted import Wanted, wanted_of
 from moorage.engine.protocol import Observation, PlanContext, Probe
@@ -146,6 +147,7 @@ def snapshot_of(wanted: Wanted, context: PlanContext, observation: Observation) 
     via = asked[-1] if asked else ""
     answer = msgspec.convert(observation.values.get(_cluster_key(via), {}), Answer, str_keys=True)
     clearances = {host: it for host, it in context.clearances.items() if not context.disruptions[host].erases}
+    searches = {name: it for name in hosts if (it := observation.values.get(unmarked.search_key(name)))}
     return CephSnapshot(
         wanted=wanted,
         record=record,
@@ -157,6 +159,8 @@ def snapshot_of(wanted: Wanted, context: PlanContext, observation: Observation) 
         clearances=clearances,
         held_components=context.held_components,
         reboots={host: it for host, it in context.disruptions.items() if it.reboots},
+        searches=msgspec.convert(searches, dict[str, OsdSearch]),
+        osd_records=msgspec.convert(observation.values.get(unmarked.RECORDS, {}), dict[str, OsdRecord]),
     )
 
 
@@ -229,4 +233,4 @@ def probes(wanted: Wanted, context: PlanContext, observation: Observation) -> li
     )
     for name in _asked(record, snapshot.hosts, snapshot.orders, context, observation):
         found.append(Probe(_cluster_key(name), name, look, "asking Ceph's monitors", volatile=True, optional=True))
-    return found
+    return [*found, *unmarked.probes(snapshot)]

@@ -17,6 +17,7 @@ from moorage.ceph.services import DAEMON_TYPES
 from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.ceph.state import ClusterState
 from moorage.ceph.templates import ADMIN_KEY
+from moorage.ceph.unmarked import unmarked
 
 
 class OwedRestart(NamedTuple):
@@ -28,7 +29,8 @@ class OwedRestart(NamedTuple):
 
 def expected(snapshot: CephSnapshot) -> dict[str, str | None]:
     """By section and name, the value that each of our options is to have, or None if it is to go."""
-    unseen = _unseen_osds(snapshot)
+    returning = {f"osd.{number}" for osds in unmarked(snapshot).values() for number in osds.values()}
+    unseen = _unseen_osds(snapshot) | returning
     going = [key for key in snapshot.record.options if key not in snapshot.options and key.split()[0] not in unseen]
     texts = {key: snapshot.wanted.text_of(option) for key, option in snapshot.options.items()}
     return dict.fromkeys(going) | {key: text for key, text in texts.items() if text is not None}

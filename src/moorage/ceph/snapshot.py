@@ -13,7 +13,7 @@ from moorage.ceph.model import MGR, Option
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Stop, Upgrade
 from moorage.ceph.services import SERVICES, UPGRADE_ORDER
 from moorage.ceph.services.base import Daemon
-from moorage.ceph.state import Answer, ClusterRecord, ClusterState, HostState, Unit
+from moorage.ceph.state import Answer, ClusterRecord, ClusterState, HostState, OsdRecord, OsdSearch, Unit
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.wanted import Wanted
 from moorage.engine.disruption import Clearance, Disruption, Phase
@@ -39,6 +39,10 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
     reboots: Mapping[str, Disruption] = {}
     held_components: Collection[str] = ()
     """The site's components that have something on a host."""
+    searches: dict[str, OsdSearch] = {}
+    """By host, what was found of the OSDs that it has no mark for."""
+    osd_records: dict[str, OsdRecord] = {}
+    """By UUID, what the monitors have of those that are intact."""
 
     @property
     def cluster(self) -> ClusterState | None:

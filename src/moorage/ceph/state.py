@@ -1,6 +1,7 @@
 """What was seen of the hosts and the cluster, and what the ledger remembers."""
 
 from functools import cached_property
+from typing import Any
 
 from msgspec import Struct
 
@@ -59,6 +60,8 @@ class HostOsd(Struct, frozen=True):
     ordered: bool = False
     """Whether it was created on request, and not by a managed spec."""
     objectstore: str = "bluestore"
+    returning: bool = False
+    """Whether it was found on a reinstalled host, and its folder is not whole yet."""
 
     @property
     def shared_disks(self) -> set[str]:
@@ -67,6 +70,42 @@ class HostOsd(Struct, frozen=True):
     @property
     def name(self) -> str:
         return f"osd.{self.id}" if self.made else f"unfinished osd {self.uuid[:8]}"
+
+
+class IntactOsd(Struct, frozen=True):
+    """An OSD that has no mark, as it was found on its host's disks."""
+
+    method: str
+    identity: str
+    paths: list[str]
+    """Its data disk, and any copy of that."""
+    shares: dict[str, dict[str, Any]] = {}
+    """Its shares of shared disks by role, as its mark is to have them."""
+    encrypted: bool = False
+    affinity: str = ""
+    """The id of the spec that its volume was made for."""
+
+
+class OsdSearch(Struct, frozen=True):
+    """What a host has of the OSDs that the cluster puts on it, and that it has no mark for."""
+
+    intact: dict[str, IntactOsd] = {}
+    by_hand: list[str] = []
+    """The UUIDs of those that were set up by other means, and are left alone."""
+
+
+class OsdRecord(Struct, frozen=True):
+    """What the monitors have of an OSD."""
+
+    key: str
+    lockbox_key: str = ""
+    roles: list[str] = []
+    """The roles for which it had a device of their own."""
+    objectstore: str = "bluestore"
+    affinity: str = ""
+
+    def __repr__(self) -> str:
+        return f"OsdRecord({self.roles})"
 
 
 class Deployed(Struct, frozen=True):

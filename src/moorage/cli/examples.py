@@ -28,6 +28,7 @@ _ARGUMENTS: dict[str, list[str]] = {
     "apply": ["--host web1 --yes", "--allow-destroy pool/scratch"],
     "destroy": ["--yes"],
     "reboot": ["--label web --dry-run", "--upgrade --if-needed", "--status"],
+    "recover": ["--yes"],
     "ssh": ["storage-1 sudo ceph status"],
     "cloud config": ["--cloud mycloud"],
     "cloud sweep": ["--cloud mycloud --dry-run"],

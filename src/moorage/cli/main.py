@@ -25,6 +25,7 @@ _MODULES = {
     "commands.inventory": ["inventory"],
     "commands.runs": ["plan", "apply", "status", "destroy"],
     "commands.reboot": ["reboot"],
+    "commands.recover": ["recover"],
     "commands.ssh": ["ssh"],
     "cloud": ["cloud"],
     "orch": ["orch"],

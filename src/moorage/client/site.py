@@ -14,6 +14,7 @@ from moorage.results.interface import PathLike
 from moorage.results.inventory import InventoryPage, SiteInventory
 from moorage.results.provenance import Explanation
 from moorage.results.reboots import RebootReport
+from moorage.results.recovery import RecoveryReport
 from moorage.results.revisions import CommitReport, Diff, Pruned, ShownRevision, Transferred, Watched
 from moorage.results.runs import Applied, ReconcilerStatus, ShownPlan, SiteStatus
 from moorage.results.tokens import CallersToken, NewToken, ShownToken
@@ -236,6 +237,11 @@ class RemoteSite:
 
     def backup(self, path: PathLike) -> Transferred:
         _needs_the_store("back up")
+
+    def recover(
+        self, *, parallel: int = 32, patience: float = 30.0, confirm: Callable[[RecoveryReport], bool] | None = None
+    ) -> RecoveryReport:
+        _needs_the_store("recover")
 
     def restore(self, path: PathLike) -> Transferred:
         _needs_the_store("restore")

@@ -46,6 +46,10 @@ def is_part(mark: str) -> bool:
     return mark.endswith(":part")
 
 
+def owner_of(mark: str) -> str:
+    return mark.split(":")[1] if mark.startswith("moorage:") else ""
+
+
 def belongs_to(mark: str, owner: str) -> bool:
     return mark.startswith(f"moorage:{owner}:")
 

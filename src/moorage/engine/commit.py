@@ -50,6 +50,8 @@ class Edit(Struct, frozen=True):
     """An intent that replaces the old one, as in a rollback."""
     faults: tuple[Fault, ...] = ()
     """The faults found while reading it, to be reported along with the rest."""
+    members: dict[str, list[str]] | None = None
+    """By template, the hosts that were found to have it, the longest-serving first."""
 
 
 def prepare(
@@ -70,7 +72,7 @@ def prepare(
     before = Views.of(old)
     new = replace(old, intent=_declared(edit.intent or old.intent, edit))
     if new.intent is not old.intent or edit.layer == FILES:
-        new = replace(new, intent=_with_implied(before, new, kinds, read_implied, faults))
+        new = replace(new, intent=_with_implied(before, new, edit, kinds, read_implied, faults))
     # The same intent may give other templates than it did with the Moorage that stored it.
     if new.intent is not old.intent or edit.layer == FILES or edit.outputs:
         new = replace(new, templates=before.templates.replaced(_templates(new.intent, kinds, faults)))
@@ -89,7 +91,7 @@ def prepare(
     new = replace(new, intent=with_values(new.intent, edit.layer, edit.values, context), outputs=new.outputs | learned)
     if redeclared or learned:
         new = fitted(new, context)
-    outcome = propagate(old, new, outside, faults, everything=everything)
+    outcome = propagate(old, new, outside._replace(members=edit.members), faults, everything=everything)
     for kind in kinds(new.intent):
         kind.check(Views.of(outcome.revision), None if redeclared or learned else outcome.rows, faults)
     faults.raise_if_any()
@@ -106,7 +108,9 @@ def _declared(intent: Intent, edit: Edit) -> Intent:
     return intent
 
 
-def _with_implied(before: Views, new: Revision, kinds: Kinds, read: ImpliedReader | None, faults: Faults) -> Intent:
+def _with_implied(
+    before: Views, new: Revision, edit: Edit, kinds: Kinds, read: ImpliedReader | None, faults: Faults
+) -> Intent:
     """The intent with the components that its declarations imply now."""
     written = Intent({layer: it for layer, it in new.intent.layers.items() if layer != IMPLIED})
 
@@ -114,7 +118,8 @@ def _with_implied(before: Views, new: Revision, kinds: Kinds, read: ImpliedReade
     def placed() -> Views:
         # Propagation places them again, and reports the faults.
         templates = before.templates.replaced(_templates(written, kinds, Faults()))
-        return Views.of(with_members(before, Views.of(replace(new, intent=written, templates=templates)), Faults()))
+        unplaced = Views.of(replace(new, intent=written, templates=templates))
+        return Views.of(with_members(before, unplaced, Faults(), edit.members))
 
     implied: dict[str, Implied] = {}
     for each in (each for kind in kinds(written) for each in kind.implied(written, placed, faults)):

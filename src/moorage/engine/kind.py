@@ -15,6 +15,7 @@ from moorage.engine.health import unseen_components
 from moorage.engine.implied import Implied
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe, Step
 from moorage.engine.reboot_terms import RebootTerms
+from moorage.engine.recovery import Note, Recovered, RecoveryContext
 from moorage.engine.status import KindStatus, components_status
 from moorage.hosts.calls import Request
 from moorage.results.health import HealthCheck
@@ -226,6 +227,21 @@ class Kind(ABC):
     def differs(cls, before: Views, after: Views) -> bool:
         """Whether two revisions ask different things of it."""
         return True
+
+    # After the loss of the store
+
+    @classmethod
+    def note(cls, views: Views, section: Section) -> Note | None:
+        """What each run is to leave on some hosts, so that `recover` need not infer it."""
+        return None
+
+    def traces(self, context: RecoveryContext, observation: Observation) -> list[Probe]:
+        """All that `recover` needs to see. It is asked again with the answers, until it wants nothing new."""
+        return []
+
+    def recover(self, context: RecoveryContext, observation: Observation) -> Recovered:
+        """What the answers say of the lost store. A generated value that no kind finds is kept from being made anew."""
+        return Recovered()
 
     # Diagnostics
 

@@ -67,13 +67,19 @@ class Request(Struct, frozen=True):
 
 
 class Trouble(Enum):
-    """Why a host was lost."""
+    """Why a host was lost, or has refused the store."""
 
     SSH = "ssh"
     SUDO = "sudo"
     PYTHON = "python"
     INTERRUPTED = "interrupted"
     """Ctrl-C came during a call, which the host goes on with."""
+    CLAIMED = "claimed"
+    SUPERSEDED = "superseded"
+    """Another store has claimed the host, or `recover` has taken it from this very store."""
+
+
+REFUSALS = (Trouble.CLAIMED, Trouble.SUPERSEDED)
 
 
 class Reply(Struct, frozen=True):
@@ -102,3 +108,5 @@ class Claim(Struct, frozen=True):
     store: str = ""
     fence: int = 0
     accept: bool = False
+    recovering: bool = False
+    """Whether the store takes the place of the one that has the host, which the host refuses from then on."""

@@ -18,7 +18,7 @@ import msgspec
 
 from moorage.base.errors import MoorageError
 from moorage.base.host import Host
-from moorage.hosts.calls import Call, Claim, Reply, Request, Trouble
+from moorage.hosts.calls import REFUSALS, Call, Claim, Reply, Request, Trouble
 from moorage.hosts.shipping import is_remote, source_of, with_imports
 from moorage.hosts.ssh import explained, ssh_to, trouble_in, unattended, was_dropped
 from moorage.hosts.sudo import PROMPT, STARTED, Dialogue, NoPassword
@@ -185,7 +185,8 @@ class Connection:
         self.contended = bool(answer.get("contended"))
         self._outdated |= bool(answer.get("outdated"))
         if "error" in answer:
-            return Reply("failed", None, answer["error"], answer.get("output", ""))
+            trouble = next((it for it in REFUSALS if it.value == answer.get("trouble")), Trouble.SSH)
+            return Reply("failed", None, answer["error"], answer.get("output", ""), trouble)
         return Reply("skipped") if "skipped" in answer else Reply("done", answer["value"])
 
     def _line(self, doing: str, deadline: float) -> bytes:

@@ -10,7 +10,7 @@ from itertools import groupby
 from pathlib import Path
 
 from moorage.base.host import Host
-from moorage.hosts.calls import Call, Claim, Here, Reply, Request
+from moorage.hosts.calls import REFUSALS, Call, Claim, Here, Reply, Request
 from moorage.hosts.connection import Connection, Lost, command_for, needs_password
 from moorage.hosts.here import perform
 from moorage.hosts.keys import MachineKeys
@@ -44,6 +44,8 @@ class Fleet:
     ) -> None:
         self.claim = Claim()
         self.lost: dict[str, Reply] = {}
+        self.refusals: dict[str, Reply] = {}
+        """By host, its refusal of the store."""
         self.contended: set[str] = set()
         self._site, self._base, self._parallel, self._patience = site, base, parallel, patience
         self._idle: dict[str, Connection] = {}
@@ -180,6 +182,8 @@ class Fleet:
         kept = False
         try:
             for left, reply in zip(range(len(requests))[::-1], connection.send(requests, self.claim), strict=True):
+                if reply.trouble in REFUSALS:
+                    self.refusals[name] = reply
                 tell(reply)
                 if left:
                     tell(None)

@@ -49,17 +49,14 @@ class MachineKeys:
         if not (host_key := host.ssh.host_key):
             return []
         with self._lock:
-            if (seed := self._seed()) not in self._identities:
-                self._identities[seed] = _in_memory()
-                os.write(self._identities[seed], key_pair(seed).private.encode())
+            identity = {} if host.ssh.own_identity else self._identity()
             self._known = _in_memory() if self._known is None else self._known
             if host_key not in self._aliases:
                 self._aliases[host_key] = f"{_ALIAS}-{len(self._aliases)}"
                 for key in host_key.splitlines():
                     os.write(self._known, f"{self._aliases[host_key]} {key}\n".encode())
         options = {
-            "IdentityFile": _path(self._identities[seed]),
-            "IdentitiesOnly": "yes",
+            **identity,
             "UserKnownHostsFile": _path(self._known),
             "GlobalKnownHostsFile": os.devnull,
             "HostKeyAlias": self._aliases[host_key],
@@ -70,6 +67,12 @@ class MachineKeys:
             "ControlPath": "none",
         }
         return [f"-o{name}={value}" for name, value in options.items()]
+
+    def _identity(self) -> dict[str, str]:
+        if (seed := self._seed()) not in self._identities:
+            self._identities[seed] = _in_memory()
+            os.write(self._identities[seed], key_pair(seed).private.encode())
+        return {"IdentityFile": _path(self._identities[seed]), "IdentitiesOnly": "yes"}
 
 
 def _in_memory() -> int:

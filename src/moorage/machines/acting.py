@@ -8,10 +8,10 @@ from moorage.cloud import CloudError, Conflict, Failed, Rejected, marks
 from moorage.hosts.calls import Here
 from moorage.hosts.here import Failure
 from moorage.hosts.keys import key_pair
-from moorage.machines import user_data
+from moorage.machines import sealed_seed, user_data
 from moorage.machines.clouds import connection, is_hidden, or_elsewhere, refusals
 from moorage.machines.model import Place, Rule
-from moorage.machines.state import FLOATING, HOST_KEY, OWN_GROUP, Account
+from moorage.machines.state import FLOATING, HOST_KEY, OWN_GROUP, SEALED_SEED, Account
 
 if TYPE_CHECKING:
     from moorage.cloud import Cloud
@@ -24,8 +24,16 @@ def ensure(here: Here, account: Account, kind: str, name: str, fields: dict[str,
     with or_elsewhere(here, account, "", spare):
         if "rules" in fields:
             fields = fields | {"rules": [_rule(it, name) for it in fields["rules"]]}
+        if kind == "keypairs" and account.former_key:
+            _drop_former_key_pair(connection(here, account), account)
         return bool(getattr(connection(here, account), kind).ensure(name, **fields).changed)
     return False
+
+
+def _drop_former_key_pair(cloud: "Cloud", account: Account) -> None:
+    """A key pair cannot be changed. Running servers do not depend on it."""
+    if (pair := cloud.keypairs.find(account.name)) and pair.public_key.split()[:2] == account.former_key.split():
+        cloud.keypairs.delete(pair.id)
 
 
 def _rule(rule: Rule, group: str) -> dict[str, Any]:
@@ -43,7 +51,9 @@ def boot(
             return False
         host_key = key_pair(secrets.token_hex(32))
         metadata = fields["metadata"] | {HOST_KEY: host_key.public}
-        data = user_data.merged(host=host, host_key=host_key, **login)
+        if login["seed"]:
+            metadata[SEALED_SEED] = sealed_seed.sealed(login["seed"])
+        data = user_data.merged(login["given"], host, login["user"], login["authorized"], host_key)
         fields = fields | {"metadata": metadata, "user_data": data}
         cloud.servers.create(name, wait=False, **fields)
         return True

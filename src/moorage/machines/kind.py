@@ -9,6 +9,7 @@ from moorage.base.host import Host
 from moorage.engine.disruption import Disruption, Phase
 from moorage.engine.kind import Checkup, EditorSchema, Kind, Section, SiteFiles
 from moorage.engine.protocol import ComponentPlan, Item, Leaving, Observation, PlanContext, Presence, Probe
+from moorage.engine.recovery import Recovered, RecoveryContext
 from moorage.hosts.calls import Request, controller_call
 from moorage.machines import observing, site_keys, templates
 from moorage.machines.model import COMPONENT
@@ -107,6 +108,16 @@ class Machines(Kind):
         )
         return [component_plan]
 
+    def traces(self, context: RecoveryContext, observation: Observation) -> list[Probe]:
+        from moorage.machines.recovery import probes
+
+        return list(probes(context))
+
+    def recover(self, context: RecoveryContext, observation: Observation) -> Recovered:
+        from moorage.machines.recovery import recover
+
+        return recover(context, observation)
+
 
 def _is_reachable(snapshot: MachinesSnapshot, name: str, machine: Machine) -> bool:
     """Whether the machine is ready and its view has its address. After a crash the view may lag behind the ledger."""
@@ -117,8 +128,8 @@ def _is_reachable(snapshot: MachinesSnapshot, name: str, machine: Machine) -> bo
     )
 
 
-def _login_details(host: Host) -> tuple[str, str, str]:
-    return host.address, host.ssh.host_key, host.ssh.user
+def _login_details(host: Host) -> tuple[str, str, str, bool]:
+    return host.address, host.ssh.host_key, host.ssh.user, host.ssh.own_identity
 
 
 def _is_in_doubt(snapshot: MachinesSnapshot, name: str, machine: Machine) -> bool:

@@ -15,6 +15,7 @@ from moorage.machines.clouds import connection, is_hidden, refusals
 from moorage.machines.model import Place, Rule
 from moorage.machines.remote import boot
 from moorage.machines.state import (
+    HOST,
     OWN_GROUP,
     Account,
     BootState,
@@ -85,6 +86,7 @@ def _look(cloud: "Cloud", account: Account, pinned: list[str], refused: dict[str
         refused,
         region=cloud.region or "",
         names={it.id: it.name for it in (*networks, *groups)},
+        namesakes=tuple(it.name for it in listed if it.id not in servers and HOST in it.metadata),
     )
 
 

@@ -15,7 +15,8 @@ from moorage.engine.protocol import Observation, PlanContext
 from moorage.hosts.keys import key_pair
 from moorage.machines.model import COMPONENT, Group, Network, Place
 from moorage.machines.state import HOST, Account, BootState, Catalogue, CatalogueEntry, CloudState, Machine, Server
-from moorage.machines.templates import groups_of, seed_of, user_data_of
+from moorage.machines.templates import groups_of, is_seed_lost, seed_of, user_data_of
+from moorage.views.stored import Views
 
 T = TypeVar("T")
 
@@ -30,6 +31,11 @@ def machine_key(host: str) -> str:
 
 def catalogue_key(cloud: str) -> str:
     return f"catalogue {cloud}"
+
+
+def site_name(views: Views) -> str:
+    """The site's name, as it begins the names of its servers."""
+    return re.sub(r"[^A-Za-z0-9_-]+", "-", views.site_name)[:40].strip("-") or "site"
 
 
 class MachinesSnapshot(Struct, frozen=True, dict=True):
@@ -69,18 +75,28 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
 
     @cached_property
     def site(self) -> str:
-        return re.sub(r"[^A-Za-z0-9_-]+", "-", self.context.views.site_name)[:40].strip("-") or "site"
+        return site_name(self.context.views)
+
+    @cached_property
+    def seed(self) -> str:
+        return seed_of(self.context.views.revision)
+
+    @cached_property
+    def is_seed_lost(self) -> bool:
+        return is_seed_lost(self.context.views.revision)
 
     @cached_property
     def accounts(self) -> dict[str, Account]:
         """The site's account in each cloud. It is derived from the site's key, so two sites of one name stay apart."""
         new = {}
-        for cloud in self.places.keys() - self.touched.keys():
+        public = key_pair(self.seed).public
+        for cloud in () if self.is_seed_lost else self.places.keys() - self.touched.keys():
             place = next(iter(self.places[cloud].values()))
-            public = key_pair(seed_of(self.context.views.revision)).public
             digest = hashlib.sha256(f"{public} {cloud}".encode()).hexdigest()
             new[cloud] = Account(place.cloud, place.region, f"site-{digest[:20]}", f"{self.site}-{digest[:8]}", public)
-        return dict(sorted((new | self.touched).items()))
+        outdated = {cloud: it for cloud, it in self.touched.items() if self.seed and it.public_key != public}
+        rekeyed = {cloud: replace(it, public_key=public, former_key=it.public_key) for cloud, it in outdated.items()}
+        return dict(sorted((new | self.touched | rekeyed).items()))
 
     def forgets(self, cloud: str) -> bool:
         return cloud in self.context.forgotten_clouds

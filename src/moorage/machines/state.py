@@ -15,6 +15,8 @@ USER = "moorage:user"
 """The user that the server was created with."""
 OWN_HOST_KEY = "moorage:own-host-key"
 """The host key that replaces the one from the user data."""
+SEALED_SEED = "moorage:sealed-seed"
+"""The seed of the site's SSH key, encrypted under the key for secrets."""
 
 # These hold what was asked for, which the cloud may report in other words.
 IMAGE = "moorage:image"
@@ -42,6 +44,8 @@ class Account(Struct, frozen=True, omit_defaults=True):
     project: str = ""
     found_region: str = ""
     """The project and the region that its name led to."""
+    former_key: str = ""
+    """The public key that was lost with a store, and that its key pair may still have."""
 
     @property
     def key(self) -> str:
@@ -144,6 +148,8 @@ class CloudState(Struct, frozen=True):
     region: str = ""
     names: dict[str, str] = {}
     """The names of the cloud's networks and security groups, by id."""
+    namesakes: tuple[str, ...] = ()
+    """The names of the servers that other stores have made."""
 
     def prerequisite(self, kind: str, name: str) -> Resource | None:
         return next((it for it in self.prerequisites if (it.kind, it.name) == (kind, name)), None)

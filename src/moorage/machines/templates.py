@@ -22,7 +22,15 @@ def groups_of(intent: Intent) -> dict[str, Group]:
 
 def seed_of(revision: Revision) -> str:
     """The seed of the site's SSH key. It outlives the groups, so that their servers can still be released."""
-    return str(revealed(outputs(revision, output_kind(f"{COMPONENT}.{SEED}", generated=True)).get(SITE, "")))
+    return "" if is_seed_lost(revision) else str(revealed(_stored_seed(revision)))
+
+
+def is_seed_lost(revision: Revision) -> bool:
+    return type(_stored_seed(revision)) is Pending
+
+
+def _stored_seed(revision: Revision) -> Any:
+    return outputs(revision, output_kind(f"{COMPONENT}.{SEED}", generated=True)).get(SITE, "")
 
 
 def _template_name(group: Group) -> str:

@@ -15,6 +15,7 @@ from moorage.hosts.fleet import Fleet
 from moorage.hosts.remote.context import release
 from moorage.reconcile.ledger import Ledger
 from moorage.reconcile.progress import Progress, Stopped
+from moorage.reconcile.spare import Spares
 from moorage.reconcile.survey import Outputs, Survey, Surveyor
 from moorage.store.leases import Lease
 from moorage.store.sections import GRANTS, HOSTS, JOURNAL
@@ -44,6 +45,7 @@ class Convergence:
         lease: Lease,
         keep: Callable[[Outputs], int],
         progress: Progress,
+        spares: Spares,
     ) -> None:
         self._surveyor = surveyor
         self._ledger = ledger
@@ -51,6 +53,7 @@ class Convergence:
         self._lease = lease
         self._keep = keep
         self._progress = progress
+        self._spares = spares
         self._entries: list[Entry] = []
         self._repeats: dict[tuple[StepId, bool], list[Call | None]] = {}
         self.revision = surveyor.revision.number
@@ -108,6 +111,7 @@ class Convergence:
         if any(self._surveyor.learned.values()):
             self.revision = self._keep(self._surveyor.learned)
             self._surveyor.learned = {}
+        self._spares.update(survey, self._ledger)
 
     def _fresh(self, steps: list[Step]) -> list[Step]:
         """The steps to run. If one keeps succeeding and is still needed, it fails, and none runs in this round."""
@@ -185,7 +189,7 @@ class Convergence:
         replies = self._fleet.run({host: [_RELEASE] for host in idle}, survey.hosts)
         ledger.edit(HOSTS, {host: REMOVED for host in idle if replies[host][0].state == "done"})
         ledger.flush()
-        return Result(entries, survey.waiting, survey.warnings)
+        return Result(entries, survey.waiting, [*survey.warnings, *self._spares.warnings])
 
 
 def _request(step: Step) -> Request:

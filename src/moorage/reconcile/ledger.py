@@ -50,6 +50,11 @@ class Ledger:
     def edited(self) -> bool:
         return bool(self._unwritten)
 
+    @property
+    def unwritten(self) -> Sections:
+        """The edits, for a caller that stores them together with a revision."""
+        return self._unwritten
+
     def flush(self) -> None:
         """Store the edits. An entry that an operator has written meanwhile is not overwritten."""
         self._store.record(self._unwritten, self._basis)

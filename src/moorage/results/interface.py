@@ -7,6 +7,7 @@ from typing import Any, Protocol, Self
 from moorage.results.inventory import SiteInventory
 from moorage.results.provenance import Explanation
 from moorage.results.reboots import RebootReport
+from moorage.results.recovery import RecoveryReport
 from moorage.results.revisions import CommitReport, Diff, Pruned, ShownRevision, Transferred, Watched
 from moorage.results.runs import Applied, ReconcilerStatus, ShownPlan, SiteStatus
 from moorage.results.tokens import NewToken, ShownToken
@@ -129,6 +130,10 @@ class SiteInterface(Protocol):
     def prune(self, keep: int) -> Pruned: ...
 
     def backup(self, path: PathLike) -> Transferred: ...
+
+    def recover(
+        self, *, parallel: int = 32, patience: float = 30.0, confirm: Callable[[RecoveryReport], bool] | None = None
+    ) -> RecoveryReport: ...
 
     def restore(self, path: PathLike) -> Transferred: ...
 

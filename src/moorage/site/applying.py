@@ -16,7 +16,7 @@ from moorage.site import health, holds
 from moorage.site.changing import Changer
 from moorage.site.files import from_files, preview, read_files
 from moorage.site.options import RunOptions
-from moorage.site.running import Run, as_plan, converge, opening_run
+from moorage.site.running import Run, as_plan, converge, opening_run, refuse_wrong_store
 from moorage.site.workspace import Workspace
 from moorage.store.intent import FILES, Intent
 from moorage.store.revision import Revision
@@ -122,6 +122,7 @@ def _grants(targets: list[Target], allowed: bool | Collection[str]) -> list[Targ
 
 def _approve(run: Run, grants: list[Target]) -> bool:
     """Show the plan, and say whether a person was asked, in which case time has passed."""
+    refuse_wrong_store(run)
     run.ledger.edit(GRANTS, {target.identity: target.name for target in grants})
     survey = run.surveyor.survey(run.ledger) if grants else run.survey
     shown = as_plan(run, survey)

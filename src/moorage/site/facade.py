@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from moorage.results.inventory import SiteInventory
     from moorage.results.provenance import Explanation
     from moorage.results.reboots import RebootReport
+    from moorage.results.recovery import RecoveryReport
     from moorage.results.revisions import CommitReport, Diff, Pruned, ShownRevision, Transferred, Watched
     from moorage.results.runs import Applied, ReconcilerStatus, ShownPlan, SiteStatus
     from moorage.results.tokens import NewToken, ShownToken
@@ -288,6 +289,16 @@ class Site:
         from moorage.site.rebooting import halt, reboot_options
 
         return halt(self._workspace.as_operator("stop a reboot"), "stop", reboot_options(options))
+
+    def recover(
+        self, *, parallel: int = 32, patience: float = 30.0, confirm: Callable[[RecoveryReport], bool] | None = None
+    ) -> RecoveryReport:
+        """Rebuild a lost store from the files and the hosts. `confirm` is shown what was found, before it is stored."""
+        from moorage.site.options import run_options
+        from moorage.site.recovering.recovery import recover
+
+        options = run_options({"parallel": parallel, "patience": patience})
+        return recover(self._workspace.as_operator("recover"), options, confirm)
 
     def prune(self, keep: int) -> Pruned:
         """Forget all but the newest revisions."""

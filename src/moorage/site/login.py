@@ -13,11 +13,12 @@ from moorage.store.revision import Revision
 from moorage.views.stored import Views
 
 
+def seed_in(revision: Revision) -> str:
+    return next(filter(None, (each.load().login_seed(revision) for each in REGISTRY)), "")
+
+
 def seed(workspace: Workspace, revision: Callable[[], Revision]) -> Callable[[], str]:
     """What the key for machines is made from. A revision from before there were any lacks it."""
-
-    def seed_in(revision: Revision) -> str:
-        return next(filter(None, (each.load().login_seed(revision) for each in REGISTRY)), "")
 
     @cache
     def stored() -> str:

@@ -5,16 +5,18 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from moorage.base.errors import InputError, refusal, suggest
+from moorage.base.errors import InputError, MoorageError, listing, refusal, suggest
 from moorage.base.values import Secret
 from moorage.engine.commit import Edit
 from moorage.engine.facts import Facts
 from moorage.engine.kind import Kind
+from moorage.engine.lost_values import LOST, LostValues
 from moorage.engine.protocol import Selection, Target, clouds_among, hosts_among, place_of
-from moorage.hosts.calls import Claim
+from moorage.hosts.calls import Claim, Trouble
 from moorage.hosts.fleet import Fleet
 from moorage.reconcile.converge import Convergence, Result
 from moorage.reconcile.ledger import Ledger
+from moorage.reconcile.spare import Spares
 from moorage.reconcile.survey import Outputs, Survey, Surveyor
 from moorage.results.runs import ShownPlan
 from moorage.site.advice import hiding_declarations, hiding_overrides
@@ -23,7 +25,7 @@ from moorage.site.login import seed
 from moorage.site.options import RunOptions
 from moorage.store.intent import LAYERS, Intent
 from moorage.store.revision import Revision
-from moorage.store.sections import GRANTS, HOSTS, JOURNAL
+from moorage.store.sections import GRANTS, HOSTS, JOURNAL, RECOVERY
 from moorage.store.store import Edits
 from moorage.views.precedence import value_keys, value_kind
 from moorage.views.stored import Views
@@ -53,6 +55,8 @@ def opening_run(
     for section, entries in (edits or {}).items():
         ledger.edit(section, entries)
     kinds = [Facts(), *changer.kinds(revision.intent, frozenset(name for name in ledger.sections if ledger[name]))]
+    if LOST in ledger[RECOVERY]:
+        kinds.append(LostValues())
     selection = _selection(views, kinds, ledger, options)
 
     def learn(known: Revision, outputs: Outputs) -> Revision:
@@ -132,8 +136,20 @@ def _stored_secrets(intent: Intent) -> str:
     return hashlib.sha256(b"".join(tokens)).hexdigest()
 
 
+def refuse_wrong_store(run: Run) -> None:
+    """Refuse a whole run from a store that was replaced, or from a new one if another has applied the site.
+
+    Hosts refuse such a store themselves, but a cloud or a reinstalled host would take its steps.
+    """
+    is_new = not run.changer.workspace.store.ledger(HOSTS)
+    refusals = {host: it for host, it in run.fleet.refusals.items() if is_new or it.trouble is Trouble.SUPERSEDED}
+    if refusals:
+        raise MoorageError(f"{listing(sorted(refusals))}: {refusals[min(refusals)].error}")
+
+
 def converge(run: Run, commit: Callable[[], Revision], grants: list[Target], *, stale: bool) -> tuple[int, Result]:
     """Commit, and bring the hosts to the revision. Returns the newest revision's number, and what happened."""
+    refuse_wrong_store(run)
     changer = run.changer
     options = run.options
     fleet = run.fleet
@@ -155,7 +171,7 @@ def converge(run: Run, commit: Callable[[], Revision], grants: list[Target], *, 
             surveyor.prober.forget(None)
         ledger = Ledger(store)
         ledger.edit(GRANTS, {target.identity: target.name for target in grants})
-        convergence = Convergence(surveyor, ledger, fleet, lease, keep, options.progress)
+        convergence = Convergence(surveyor, ledger, fleet, lease, keep, options.progress, Spares(store, fleet))
         result = convergence.converge(options.timeout)
         store.remember(surveyor.prober.kept)
     return convergence.revision, result

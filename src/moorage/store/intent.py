@@ -84,6 +84,11 @@ class Intent(msgspec.Struct, frozen=True, dict=True):
             del kinds[kind]
         return Intent(self.layers | {layer: kinds})
 
+    def extended(self, layer: str, kind: str, entries: dict[str, Any]) -> "Intent":
+        """The intent with these declarations too, in a layer that keeps no places."""
+        of = next((type(value) for value in entries.values() if value is not None), Any)
+        return self.replaced(layer, kind, dict(self.declared(layer, kind, of).whole()) | entries, None, of)
+
     def with_entries(self, layer: str, kind: str, entries: Table[Any]) -> "Intent":
         """The intent with other values for the same declarations, which keep their places."""
         kinds = self.layers[layer]

@@ -60,7 +60,7 @@ class Keyring:
             from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
             key = self._read()
-            fingerprint = hashlib.sha256(key).hexdigest()[:16]
+            fingerprint = _fingerprint(key)
             if self.expected not in ("", fingerprint):
                 raise _wrong_key()
             self.used = fingerprint
@@ -85,6 +85,15 @@ class Keyring:
         if len(key) != _KEY_BYTES:
             raise StoreError(f"{path} is not a key, which is {_KEY_BYTES} bytes in base64; {_CURE}")
         return key
+
+
+def fingerprint_at_hand() -> str:
+    """The fingerprint of the key that is in its place, or nothing. No key is made."""
+    return _fingerprint(Keyring(lambda message: None)._read()) if os.path.exists(key_path()) else ""
+
+
+def _fingerprint(key: bytes) -> str:
+    return hashlib.sha256(key).hexdigest()[:16]
 
 
 def _wrong_key() -> StoreError:

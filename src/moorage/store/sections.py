@@ -20,5 +20,7 @@ ANSWERS = "answers"
 """By run, a person's answer to its plan, until the server that runs it has read it."""
 OPERATIONS = "requests"
 """The orchestrator's newest operations."""
+RECOVERY = "recovery"
+"""That the store was rebuilt by `recover`, and which generated values were not found."""
 
-SECTIONS = frozenset((HOSTS, GRANTS, JOURNAL, HOLDS, TOKENS, SESSIONS, RECONCILER, RUNS, ANSWERS, OPERATIONS))
+SECTIONS = frozenset((HOSTS, GRANTS, JOURNAL, HOLDS, TOKENS, SESSIONS, RECONCILER, RUNS, ANSWERS, OPERATIONS, RECOVERY))

@@ -70,8 +70,8 @@ class Store:
     def __init__(self, driver: StoreDriver, notify: Callable[[str], None] = lambda message: None) -> None:
         self.driver = driver
         self._notify = notify
-        self._keyring = Keyring(notify)
-        self.reader = Reader(driver, self._keyring, Table)
+        self.keyring = Keyring(notify)
+        self.reader = Reader(driver, self.keyring, Table)
         self._latest = (0, self.reader)
         self._lease: Lease | None = None
 
@@ -100,10 +100,10 @@ class Store:
         # A new reader after each sweep, so that a pointer's reader tells whether its blob can have been deleted.
         sweeps, reader = self._latest
         if sweeps != header.sweeps:
-            reader = Reader(self.driver, self._keyring, Table)
+            reader = Reader(self.driver, self.keyring, Table)
             self._latest = (header.sweeps, reader)
         root: Root = reader.decode(data, Root)
-        self._keyring.expected = root.key
+        self.keyring.expected = root.key
         return Snapshot(root, data, version, reader)
 
     def consistently(self, read: Callable[[Snapshot], T]) -> T:
@@ -237,7 +237,7 @@ class Store:
             if not (snapshot.version and unused):
                 return 0
             batch = [unused.pop() for _ in range(min(len(unused), MAX_DISCARDS))]
-            data = _encoded(replace(snapshot.root, sweeps=snapshot.root.sweeps + 1), Writer(self._keyring))
+            data = _encoded(replace(snapshot.root, sweeps=snapshot.root.sweeps + 1), Writer(self.keyring))
             if self.driver.swap(ROOT, data, snapshot.version, batch):
                 return len(batch)
             unused.update(batch)
@@ -273,7 +273,7 @@ class Store:
             # What was put for an attempt serves the next, so that only the first attempt of a large write is slow.
             if (era := (root.sweeps, root.key)) not in writers:
                 writers.clear()
-                writers[era] = Writer(self._keyring, self.driver.put_blobs)
+                writers[era] = Writer(self.keyring, self.driver.put_blobs)
             with self._unless_swept(snapshot):
                 if (changed := change(root)) is None:
                     return False
@@ -294,8 +294,8 @@ class Store:
         root = replace(root, id=root.id or os.urandom(8).hex())
         data = _encoded(root, writer)
         # Encoding seals the secrets, and only then is it known whether there is a key.
-        if not root.key and self._keyring.used:
-            data = _encoded(replace(root, key=self._keyring.used), writer)
+        if not root.key and self.keyring.used:
+            data = _encoded(replace(root, key=self.keyring.used), writer)
         # What was read before a sweep, such as an old revision to revert to, may be gone.
         reader.reach([ref.digest for ref in writer.borrowed if ref.reader is not reader], set())
         if writer.blobs:

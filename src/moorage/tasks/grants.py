@@ -13,7 +13,7 @@ from moorage.tasks.remote.task_item import LEAVE, Finding
 from moorage.tasks.removal import Marks, fate_of, keeps_running
 from moorage.tasks.rendering import Rendered
 
-_EVERYTHING = "*"
+EVERYTHING = "*"
 
 
 class Grants:
@@ -35,7 +35,7 @@ class Grants:
         self._still_running: dict[tuple[str, str], bool] = {}
         self.stranded: dict[str, list[str]] = dict(entry.get("stranded", {}))
         if component in jobs.views.templates and not any(map(self._has_work, self._holders)):
-            self.stranded |= {host: [_EVERYTHING] for host in self._holders}
+            self.stranded |= {host: [EVERYTHING] for host in self._holders}
 
     def targets(self, host: str, gone: Marks) -> dict[str, Target]:
         """The grant that each of the marks needs before it may go from a host. One that needs none is left out."""
@@ -50,7 +50,7 @@ class Grants:
             found = dict.fromkeys(visible, target)
         elif self._context.presence.releasing(host):
             found = {}
-        elif _EVERYTHING in before and not self._has_work(host):
+        elif EVERYTHING in before and not self._has_work(host):
             found = self._as_a_whole(gone, visible)
             self.stranded[host] = before
         else:
@@ -64,7 +64,7 @@ class Grants:
 
     def for_abandoning(self, host: str) -> Target | None:
         """The grant for `on_remove: keep` on a host. It needs none, unless the component is leaving all its hosts."""
-        return self._whole if _EVERYTHING in self.stranded.get(host, ()) else None
+        return self._whole if EVERYTHING in self.stranded.get(host, ()) else None
 
     def _of_the_host(self, host: str) -> Target | None:
         if host in self._jobs.views.hosts:

@@ -11,6 +11,7 @@ from moorage.engine.disruption import Phase, Stance
 from moorage.engine.kind import ComponentPart, EditorSchema, Kind, Section, SettingsReader
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe, Step
 from moorage.engine.reboot_terms import RebootTerms
+from moorage.engine.recovery import Recovered, RecoveryContext
 from moorage.engine.status import KindStatus, components_status
 from moorage.results.health import HealthCheck
 from moorage.store.table import REMOVED
@@ -136,6 +137,16 @@ class Tasks(Kind):
                 name for name in owned[component_plan.component]["after"] if name not in templates
             )
         return component_plans + [ComponentPlan(component=name, owns={name: REMOVED}) for name in kept]
+
+    def traces(self, context: RecoveryContext, observation: Observation) -> list[Probe]:
+        from moorage.tasks.recovery.recovering import Traces
+
+        return list(Traces(context, observation, self.site).probes())
+
+    def recover(self, context: RecoveryContext, observation: Observation) -> Recovered:
+        from moorage.tasks.recovery.recovering import Traces
+
+        return Traces(context, observation, self.site).recovered()
 
     def _component_plans(
         self, components: list[str], context: PlanContext, observation: Observation

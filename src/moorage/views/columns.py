@@ -418,6 +418,10 @@ class Column:
             made = made | {name: generate(wanted) for name in new}
             self.generated[host] = Secret(made) if secret else made
         chosen = {name: made[name] for name in names}
+        if None in chosen.values():
+            from moorage.views.generated import lost
+
+            return lost(self.name)
         return Secret(chosen) if secret else chosen
 
     def _fetched(self, source: Source, hosts: list[str], admit: Callable[[Any, bool], Any]) -> list[Any]:

@@ -11,6 +11,11 @@ from datetime import UTC, datetime, timedelta
 from moorage.views.model import Generate
 
 _ALPHABET = string.ascii_letters + string.digits
+_PATTERNS = {
+    "uuid": r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+    "authority": r"(?:-----BEGIN [A-Z ]+-----\n[A-Za-z0-9+/=\n]+-----END [A-Z ]+-----\n){2}",
+    "cephx": r"[A-Za-z0-9+/]{38}==|[A-Za-z0-9+/]{59}=",
+}
 
 
 def generate(wanted: Generate) -> str:
@@ -23,6 +28,11 @@ def generate(wanted: Generate) -> str:
         return base64.b64encode(struct.pack("<HIIH", 1, int(time.time()), 0, 16) + secrets.token_bytes(16)).decode()
     # Letters and digits need no escaping anywhere, and one that starts with a letter is never read as a number.
     return secrets.choice(string.ascii_letters) + "".join(secrets.choice(_ALPHABET) for _ in range(wanted.length - 1))
+
+
+def pattern_of(wanted: Generate) -> str:
+    """A regular expression, with no group, for whatever `generate` gives. Ceph's keys may be of a later type."""
+    return _PATTERNS.get(wanted.kind, f"[A-Za-z][A-Za-z0-9]{{{wanted.length - 1}}}")
 
 
 def _authority() -> str:

@@ -1,6 +1,6 @@
 """What a propagation may take from outside its revision."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Literal, NamedTuple
 
 from moorage.store.revision import Revision
@@ -42,6 +42,8 @@ class Outside(NamedTuple):
     """May refuse the new intent, before anything is fetched or run for it."""
     check: Callable[[], None] = lambda: None
     """Is called before each evaluation, and raises if nobody wants the result any more."""
+    members: Mapping[str, list[str]] | None = None
+    """By template, the hosts that have it, the longest-serving first, where the last revision does not know."""
 
     def refreshes(self, key: str) -> bool:
         return self.refresh if isinstance(self.refresh, bool) else key in self.refresh

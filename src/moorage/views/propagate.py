@@ -1,6 +1,6 @@
 """From one revision's views to the next one's, recomputing only what a change reaches."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from msgspec import UNSET
@@ -47,20 +47,20 @@ class _StaleOrder(Exception):
 def propagate(old: Revision, new: Revision, outside: Outside, faults: Faults, *, everything: bool = False) -> Outcome:
     """Complete `new`, whose intent, outputs and templates are given and whose other parts are still those of `old`."""
     outside.vet(old, new)
-    new = with_members(Views.of(old), Views.of(new), faults)
+    new = with_members(Views.of(old), Views.of(new), faults, outside.members)
     try:
         return _Propagation(old, new, outside, faults, everything or not old.templates).run()
     except _StaleOrder:
         return _Propagation(old, new, outside, faults, True).run()
 
 
-def with_members(old: Views, new: Views, faults: Faults) -> Revision:
-    if new.templates is old.templates and not old.changed_hosts(new):
+def with_members(old: Views, new: Views, faults: Faults, given: Mapping[str, list[str]] | None = None) -> Revision:
+    if given is None and new.templates is old.templates and not old.changed_hosts(new):
         return new.revision
     members = {}
     for name, template in new.templates.items():
         if template.placement:
-            before = old.members(name) or old.members(template.renamed_from)
+            before = (given or {}).get(name) or old.members(name) or old.members(template.renamed_from)
             members[name] = Ref(place(name, template.placement, new.hosts.whole(), before, faults))
     return replace(new.revision, members=new.revision.members.replaced(members))
 

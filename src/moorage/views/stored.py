@@ -126,7 +126,7 @@ def located(host: Host, where: Mapping[str, Any] | None) -> Host:
     where = where or {"address": "", "addresses": {}, "host_key": ""}
     if "user" in where:
         host = host.logged_in_as(where["user"])
-    ssh = replace(host.ssh, host_key=where["host_key"])
+    ssh = replace(host.ssh, host_key=where["host_key"], own_identity=where.get("own_identity", False))
     return replace(host, address=where["address"], addresses=where["addresses"], ssh=ssh)
 
 

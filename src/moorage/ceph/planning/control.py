@@ -12,7 +12,7 @@ from moorage.ceph.restarts import requested
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.engine.protocol import Step
 
-_STARTING_ACTIONS = ("start", "update", "restart")
+_STARTING_ACTIONS = ("start", "update", "restart", "activate")
 
 
 def overruled(snapshot: CephSnapshot, planned: Step) -> bool:

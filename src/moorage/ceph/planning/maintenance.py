@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.orders import Maintenance, Orders, Stop
-from moorage.ceph.planning import leaving, reboots
+from moorage.ceph.planning import leaving, reactivation, reboots
 from moorage.ceph.planning.rolling import why_not_ok_to_stop
 from moorage.ceph.planning.steps import cluster_step, commands_call, step
 from moorage.ceph.planning.subjects import OfBucket
@@ -58,7 +58,8 @@ def _is_healthy(snapshot: CephSnapshot, host: str, order: Maintenance) -> bool:
 
 
 def _down(snapshot: CephSnapshot, host: str) -> list[str]:
-    return [name for name in snapshot.lagging(host) if name not in snapshot.orders[Stop]]
+    down = (*snapshot.lagging(host), *reactivation.awaited(snapshot, host))
+    return [name for name in down if name not in snapshot.orders[Stop]]
 
 
 def _clearance(snapshot: CephSnapshot, host: str) -> Clearance:

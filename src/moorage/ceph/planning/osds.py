@@ -9,7 +9,7 @@ from moorage.ceph.drives.disk import Disk, Volume
 from moorage.ceph.drives.division import DIRECTORY, is_indivisible
 from moorage.ceph.model import OSD, Spec
 from moorage.ceph.orders import Creation, Orders, Removal, Reservation, Zap, disk_subject
-from moorage.ceph.planning import options
+from moorage.ceph.planning import options, reactivation
 from moorage.ceph.planning.selection import Choice, Slot, choose, passed_over
 from moorage.ceph.planning.shared_disks import method_of
 from moorage.ceph.planning.steps import start_step, step
@@ -17,6 +17,7 @@ from moorage.ceph.planning.subjects import OfNewOsd, OfOsd
 from moorage.ceph.remote import osds as remote_osds
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import HostOsd, HostState
+from moorage.ceph.unmarked import unmarked
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import host_call
 
@@ -26,7 +27,10 @@ _RESERVED = ((Creation, "a request has chosen it"), (Reservation, HELD), (Zap, "
 
 def plan(snapshot: CephSnapshot, waits: dict[str, str]) -> Iterator[Step]:
     """The steps that create and start OSDs. `waits` says, by host, what a new daemon has to wait for."""
+    returning = list(reactivation.plan(snapshot, waits))
+    yield from returning
     choices = {name: _choices(snapshot, name, host) for name, host in snapshot.eligible.items()}
+    choices |= {each.host: [] for each in returning}
     claimants: dict[str, list[str]] = {}
     for name, chosen in choices.items():
         for identity in {disk.identity for it in chosen for disk in it.disks if disk.is_worldwide}:
@@ -171,7 +175,7 @@ def _share(slot: Slot, method: str) -> dict[str, object]:
 def _existing(
     snapshot: CephSnapshot, name: str, host: HostState, osd: HostOsd, waits: str, untagged: set[str]
 ) -> Iterator[Step]:
-    if not osd.unit:
+    if not osd.unit or osd.returning:
         return
     disk = host.disk_of(osd)
     if snapshot.cluster and osd.uuid not in snapshot.cluster.osds:
@@ -212,10 +216,12 @@ def _untagged(host: HostState) -> set[str]:
 
 
 def warnings(snapshot: CephSnapshot) -> Iterator[str]:
+    yield from reactivation.warnings(snapshot)
+    reinstalled = unmarked(snapshot)
     for name, host in snapshot.eligible.items():
         specs = _standing(snapshot, name)
         chosen = _choices(snapshot, name, host) if not host.osds or not all(osd.made for osd in host.osds) else []
-        if specs and not chosen and not host.osds:
+        if specs and not chosen and not host.osds and name not in reinstalled:
             passed = passed_over(specs, offered(snapshot.orders, name, host))
             reasons = "; ".join(f"{path}: {why}" for path, why in list(passed.items())[:8])
             yield f"{name} has no blank disk for an OSD ({reasons or 'it has no disks'})"

@@ -131,7 +131,7 @@ def _tool(*words: str, stdin: bytes = b"") -> bytes:
     return ran.stdout
 
 
-def _disk_key(layout: dict[str, Any]) -> bytes:
+def disk_key(layout: dict[str, Any]) -> bytes:
     """An encrypted OSD's LUKS key. The monitors keep it, so a disk that leaves the cluster cannot be read."""
     entity = f"client.osd-lockbox.{layout['uuid']}"
     name = f"dm-crypt/osd/{layout['uuid']}/luks"
@@ -201,7 +201,7 @@ def main(folder: str) -> str | None:
         if os.path.exists(layout_file(folder)):
             with open(layout_file(folder)) as file:
                 layout = json.load(file)
-            key = _disk_key(layout) if layout["lockbox"] else b""
+            key = disk_key(layout) if layout["lockbox"] else b""
             attach(folder, {role: opened(volume, key) for role, volume in layout["volumes"].items()})
         elif not os.path.islink(folder):
             _raw(folder)

@@ -13,7 +13,7 @@ from moorage.hosts.remote.context import Context
 NAME = "moorage"
 OPTION = "mgr/orchestrator/orchestrator"
 # The module's own store. Unlike an option, it is not shown to whoever may only read the cluster.
-_SETTINGS = f"mgr/{NAME}/server"
+SETTINGS = f"mgr/{NAME}/server"
 
 
 def digest(settings: dict[str, str]) -> str:
@@ -26,7 +26,7 @@ def _encoded(settings: dict[str, str]) -> str:
 
 def seen(session: Session, mgrmap: dict[str, Any], options: dict[str, str]) -> dict[str, Any]:
     try:
-        stored = hashlib.sha256(session.send("config-key get", key=_SETTINGS)).hexdigest()
+        stored = hashlib.sha256(session.send("config-key get", key=SETTINGS)).hexdigest()
     except Refused as refused:
         if refused.number != errno.ENOENT:
             raise
@@ -47,7 +47,7 @@ def seen(session: Session, mgrmap: dict[str, Any], options: dict[str, str]) -> d
 def select(context: Context, access: dict[str, Any], settings: dict[str, str]) -> bool:
     """Make the module the backend. Its settings are written first, as they mark the rest as ours."""
     with Session(access) as session:
-        session.send("config-key set", _encoded(settings), key=_SETTINGS)
+        session.send("config-key set", _encoded(settings), key=SETTINGS)
         # `orch set backend` drops, without a word, any name that Ceph does not know.
         session.send("config set", who="mgr", name=OPTION, value=NAME, force=True)
         session.send("mgr module enable", module=NAME)
@@ -59,5 +59,5 @@ def withdraw(context: Context, access: dict[str, Any], selected: bool) -> bool:
         if selected:
             session.send("config rm", who="mgr", name=OPTION)
         session.send("mgr module disable", module=NAME)
-        session.send("config-key rm", key=_SETTINGS)
+        session.send("config-key rm", key=SETTINGS)
     return True

@@ -34,7 +34,7 @@ def obstacle(context: Context, fsid: str) -> str:
     if not has_systemd():
         return "Ceph needs a host that runs systemd"
     if mark := context.marks.get(CLUSTER_MARK):
-        cure = "use the store that made it, or its backup, or take the cluster over with `moorage orch adopt`"
+        cure = "use the store that made it, or its backup, or rebuild that with `moorage recover`"
         return "" if mark["fsid"] == fsid else f"the host is in the cluster {mark['fsid']}; {cure}"
     named = re.search(r"^\s*fsid\s*=\s*(\S+)", (read_file(CONF) or b"").decode(errors="replace"), re.MULTILINE)
     signs = [CONF] if named and named[1] != fsid else []

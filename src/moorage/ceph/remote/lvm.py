@@ -62,6 +62,7 @@ def volume_of(row: dict[str, str]) -> dict[str, Any]:
         "osd": osd,
         "role": role,
         "encrypted": tags.get("ceph.encrypted") == "1",
+        "affinity": tags.get("ceph.osdspec_affinity", ""),
         "borrowed": _BORROWED in tags,
         "tagged": f"ceph.{role}_uuid" in tags,
         # Thin, RAID, mirrored and cached volumes, and those with snapshots, serve as plain ones do.

@@ -68,6 +68,9 @@ def format_osd(
         write_private(f"{directory['path']}/fsid", f"{mark['uuid']}\n".encode())
         os.symlink(directory["path"], folder)
         options += ["--bluestore-block-size", str(int(directory["size"] * mark["fraction"]) >> 20 << 20)]
+    if affinity := mark["spec"].partition(".")[2]:
+        # It goes into the OSD's label, by which a reinstalled host knows the spec again.
+        options.append(f"--osdspec-affinity={affinity}")
     if mark["objectstore"] == "filestore" and "journal" in mark["shares"]:
         options += ["--osd-journal-size", "0"]
     write_private(f"{folder}/keyring", f"[osd.{mark['id']}]\n\tkey = {secrets['cephx_secret']}\n".encode())
@@ -118,16 +121,22 @@ def _on_volumes(folder: str, mark: dict[str, Any], ours: list[str], fsid: str, s
         # The middle of a blank disk was never looked at, and an old label there would stop mkfs.
         erase(devices[role])
     cross_reference(mark["uuid"])
-    lockbox = lockbox_file(folder) if mark["encrypted"] else ""
-    os.makedirs(os.path.dirname(layout_file(folder)), 0o700, exist_ok=True)
-    if lockbox:
-        keyring = f"[client.osd-lockbox.{mark['uuid']}]\n\tkey = {secrets['cephx_lockbox_secret']}\n"
-        replace_file(lockbox, keyring.encode(), 0o600)
-    replace_file(layout_file(folder), json.dumps({"uuid": mark["uuid"], "volumes": names, "lockbox": lockbox}).encode())
+    write_layout(folder, mark["uuid"], names, secrets["cephx_lockbox_secret"] if mark["encrypted"] else "")
     fresh_folder(folder)
     if "data" in devices:
         run(["mkfs.xfs", "-q", "-f", "-i", "size=2048", devices["data"]], timeout=300)
     attach(folder, devices)
+
+
+def write_layout(folder: str, uuid: str, names: dict[str, str], lockbox_key: str) -> dict[str, Any]:
+    """Note an OSD's volumes by role, for each boot. Only an encrypted one has a `lockbox_key`."""
+    lockbox = lockbox_file(folder) if lockbox_key else ""
+    os.makedirs(os.path.dirname(layout_file(folder)), 0o700, exist_ok=True)
+    if lockbox:
+        replace_file(lockbox, f"[client.osd-lockbox.{uuid}]\n\tkey = {lockbox_key}\n".encode(), 0o600)
+    layout = {"uuid": uuid, "volumes": names, "lockbox": lockbox}
+    replace_file(layout_file(folder), json.dumps(layout).encode())
+    return layout
 
 
 def _volume_on(disk: dict[str, Any], role: str, size: int | None, fraction: float, tags: dict[str, Any]) -> str:

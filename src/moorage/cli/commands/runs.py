@@ -38,7 +38,7 @@ _narrowing = _together(
     click.option("--component", "components", multiple=True, metavar="NAME", help="Only this component."),
     click.option("--failed", is_flag=True, help="Only hosts on which the last run failed."),
 )
-_reaching = _together(
+connection_options = _together(
     click.option(
         "--parallel",
         type=click.IntRange(1),
@@ -55,7 +55,10 @@ _reaching = _together(
         show_default=True,
         help="Give up on a silent host.",
     ),
-    click.option("--accept-store", is_flag=True, help="Take over hosts that another store applied this site to."),
+)
+_reaching = _together(
+    connection_options,
+    click.option("--accept-store", is_flag=True, help="Take over another store's hosts, and replace its secrets."),
     click.option("--forget", multiple=True, metavar="HOST", help="Let go of an undeclared host that is gone for good."),
     json_option,
 )

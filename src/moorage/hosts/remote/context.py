@@ -14,6 +14,18 @@ from moorage.hosts.remote.processes import is_at_work
 from moorage.hosts.remote.programs import registering
 from moorage.hosts.remote.system import Failure, polling
 
+SPARE = "spare"
+"""The file in which a few hosts keep a spare copy of the store."""
+_SUPERSEDED = "superseded"
+
+
+class OfAnotherStore(Failure):
+    trouble = "claimed"
+
+
+class Superseded(Failure):
+    trouble = "superseded"
+
 
 class Context:
     """Every remote function gets this first. `folder` is private to the site and the host's name."""
@@ -63,17 +75,39 @@ class Context:
             held.enter_context(registering(register))
         return True
 
+    def claimant(self) -> tuple[str | None, int]:
+        """The store and the fence of the last run that claimed the host."""
+        store, fence = json.loads(read_file(os.path.join(self.folder, "claim")) or "[null, 0]")
+        return store, fence
+
+    def superseded(self) -> list[str]:
+        """The stores from which `recover` has taken the host."""
+        return list(json.loads(read_file(os.path.join(self.folder, _SUPERSEDED)) or "[]"))
+
     def _check_claim(self) -> None:
-        path = os.path.join(self.folder, "claim")
-        store, fence = json.loads(read_file(path) or "[null, 0]")
-        if store not in (None, self.claim["store"]):
-            if not self.claim["accept"]:
-                cure = "use that store, give this site another name, or pass --accept-store to take the host over"
-                raise Failure(f"a site named '{self.site}' was applied to it from another store; {cure}")
+        store, fence = self.claimant()
+        if store != self.claim["store"]:
+            self._check_store(store)
         elif self.claim["fence"] and fence > self.claim["fence"]:
             raise Failure("a later run has taken this host over; let that one finish")
         if self.claim["fence"] and (store, fence) != (self.claim["store"], self.claim["fence"]):
-            replace_file(path, json.dumps([self.claim["store"], self.claim["fence"]]).encode(), 0o600)
+            self._write("claim", [self.claim["store"], self.claim["fence"]])
+
+    def _check_store(self, other: str | None) -> None:
+        """Refuse this call's store, which is not the one that has claimed the host, unless it may take over."""
+        superseded = self.superseded()
+        if self.claim.get("recovering"):
+            if self.claim["fence"] and other:
+                self._write(_SUPERSEDED, sorted({*superseded, other} - {self.claim["store"]}))
+        elif self.claim["store"] in superseded:
+            cure = "use that one, or go back to this one with `moorage recover`"
+            raise Superseded(f"this store was given up for lost, and the site was recovered into another; {cure}")
+        elif other and not self.claim["accept"]:
+            cure = "use that store, or if it is lost run `moorage recover`; if this is another site, rename it"
+            raise OfAnotherStore(f"a site named '{self.site}' was applied to it from another store; {cure}")
+
+    def _write(self, name: str, content: object) -> None:
+        replace_file(os.path.join(self.folder, name), json.dumps(content).encode(), 0o600)
 
 
 def release(context: Context) -> bool:
@@ -81,6 +115,7 @@ def release(context: Context) -> bool:
     import shutil
 
     if context.marks.entries:
+        discard(os.path.join(context.folder, SPARE))
         discard(os.path.join(context.folder, "claim"))
         return False
     shutil.rmtree(context.folder)

@@ -96,7 +96,7 @@ def _answer(context: Any, call: dict[str, Any]) -> dict[str, Any]:
     except Exception as error:
         expected = hasattr(error, "output")
         message = str(error) if expected else f"{call['function']} raised {type(error).__name__}: {error}"
-        return {"error": message, "output": getattr(error, "output", "")}
+        return {"error": message, "output": getattr(error, "output", ""), "trouble": getattr(error, "trouble", "")}
 
 
 def _cure(number: int | None) -> str:

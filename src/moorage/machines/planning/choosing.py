@@ -69,6 +69,8 @@ def _choice(snapshot: MachinesSnapshot, name: str, room: Mapping[str, Mapping[st
 
 def closed(snapshot: MachinesSnapshot, cloud: str, name: str) -> str:
     """Why a cloud is not to be tried for a host."""
+    if cloud not in snapshot.accounts:
+        return f"the site needs its SSH key to begin in cloud {cloud}, and that was lost"
     if cloud not in snapshot.catalogues:
         return snapshot.silence(cloud) or f"cloud {cloud} has not been asked"
     refusals = snapshot.cloud_states[cloud].refusals

@@ -35,16 +35,22 @@ def _is_worth_trying(snapshot: MachinesSnapshot, name: str, machine: Machine) ->
     if not machine.ready:
         return bool((ssh_probe := snapshot.ssh_probe(name)) and ssh_probe.silence)
     if login := _logins(snapshot, name).get(snapshot.user(name)):
-        key = key_of(snapshot.accounts[machine.cloud].public_key)
+        key = _site_key(snapshot, machine)
         # The user of the user data has its sudo from cloud-init.
         return key in login.keys and (login.sudo or key in map(key_of, login.ours))
     return _look_key(name) in snapshot.observation.errors
+
+
+def _site_key(snapshot: MachinesSnapshot, machine: Machine) -> str:
+    return key_of(snapshot.accounts[machine.cloud].public_key)
 
 
 def followed(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Machine:
     if (trial := snapshot.seen(_trial_key(name), BootState)) and not trial.silence:
         machine = replace(machine, host=machine.host.logged_in_as(snapshot.user(name)))
     if login := _logins(snapshot, name).get(snapshot.user(name)):
+        if machine.host.ssh.own_identity and snapshot.seed and _site_key(snapshot, machine) in login.keys:
+            machine = replace(machine, host=replace(machine.host, ssh=replace(machine.host.ssh, own_identity=False)))
         others = set(login.keys) - set(map(key_of, login.ours))
         lines = {key_of(line): line for line in (*machine.found_keys, *snapshot.declared[name].authorized_keys)}
         machine = replace(machine, found_keys=tuple(line for key, line in sorted(lines.items()) if key in others))

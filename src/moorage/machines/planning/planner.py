@@ -80,6 +80,10 @@ class Planner:
                 yield f"the server of {name} is {server.status}"
             if snapshot.machines[name].troubled and any(it[1] == name for it in snapshot.context.done):
                 yield f"cloud-init met errors on {name}; see its /var/log/cloud-init-output.log"
+        theirs = {name for state in snapshot.cloud_states.values() for name in state.namesakes}
+        if doubled := sorted(theirs.intersection(map(snapshot.server_name, self._unbuilt))):
+            cure = "if that store is lost, run `moorage recover`, and not `apply`"
+            yield f"another store has made servers named {listing(doubled)} already; {cure}"
         for name in snapshot.tended:
             yield from logins.warnings(snapshot, name, snapshot.machines[name])
         yield from leftovers.warnings(snapshot)

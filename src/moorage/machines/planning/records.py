@@ -36,7 +36,9 @@ def _awaited(snapshot: MachinesSnapshot, name: str, order: Machine | None) -> Ma
             # A server from another create request is one that the ledger has forgotten, as after a restore.
             ordered = order is not None and server.metadata.get(BIRTH) == str(order.birth)
             birth = order.birth if order and ordered else snapshot.now
-            host = replace(host, ssh=replace(host.ssh, host_key=server.metadata[HOST_KEY]))
+            host = replace(
+                host, ssh=replace(host.ssh, host_key=server.metadata[HOST_KEY], own_identity=snapshot.is_seed_lost)
+            )
             host = host.logged_in_as(server.metadata.get(USER, host.ssh.user))
             return Machine(birth, host, cloud, server.id, server.mark, used=not ordered)
     if name in snapshot.declared:
@@ -88,7 +90,9 @@ def _located(snapshot: MachinesSnapshot, name: str, machine: Machine, server: Se
 
 def whereabouts(host: Host) -> dict[str, Any]:
     """What is learned of a machine, and laid over its declaration."""
-    return {"address": host.address, "addresses": host.addresses, "host_key": host.ssh.host_key, "user": host.ssh.user}
+    login = {"host_key": host.ssh.host_key, "user": host.ssh.user}
+    entry = {"own_identity": True} if host.ssh.own_identity else {}
+    return {"address": host.address, "addresses": host.addresses, **login, **entry}
 
 
 def _readiness(snapshot: MachinesSnapshot, name: str, machine: Machine, server: Server) -> Machine:

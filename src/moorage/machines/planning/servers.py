@@ -75,6 +75,7 @@ def create(snapshot: MachinesSnapshot, name: str, choice: Choice, waits: str) ->
         "metadata": metadata | {FLOATING: "yes" if entry.floating else "no"},
     }
     login = {"given": revealed(given), "user": user, "authorized": [account.public_key, *group.authorized_keys]}
+    login["seed"] = snapshot.seed
     boot = controller_call(acting.boot)(
         account=account,
         login=login,

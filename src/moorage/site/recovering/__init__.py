@@ -1,0 +1,1 @@
+"""Rebuilding a lost store from the site's files, its hosts, and whatever its kinds of component can ask."""

@@ -1,0 +1,1 @@
+"""What the hosts' marks and files tell of the components, once the store is lost."""
