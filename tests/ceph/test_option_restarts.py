@@ -115,6 +115,17 @@ def test_a_host_that_was_away_gets_its_restart_when_it_is_back(tmp_path):
     assert restarts(world) == {"osd.2": None}
 
 
+def test_the_last_gateway_that_serves_is_not_restarted(tmp_path):
+    world = World(tmp_path, rgw="service_type: rgw\nservice_id: a\nplacement: {hosts: [h2, h3]}").running().deployed()
+    world.see(read_at_start={"global rgw_dns_name": ["rgw"]})
+    world.declare(ceph="ceph: {config: {global: {rgw_dns_name: s3}}}")
+    world.steps()
+    world.see(options=world.cluster.options | {"global rgw_dns_name": ["s3"]})
+    assert restarts(world) == {"rgw.a.h2": None, "rgw.a.h3": "the restart of rgw.a.h2"}
+    del world.hosts["h3"]
+    assert restarts(world) == {"rgw.a.h2": "rgw.a.h3 to be back"}
+
+
 def test_manual_restarts_are_only_named(tmp_path):
     world = changed(tmp_path, CHANGE.replace("{config", "{restarts: manual, config"))
     plan = world.component_plan()

@@ -113,6 +113,12 @@ def test_a_gateway_listens_on_its_address_in_the_networks_and_keeps_it(tmp_path)
     assert actions(world) == {}
 
 
+def test_the_first_network_that_a_host_is_in_counts(tmp_path):
+    world = World(tmp_path, more=TWO + "networks: [203.0.113.0/24, 198.51.100.0/24, 192.0.2.0/24]").running()
+    world.change("h1", addresses=["192.0.2.1", "198.51.100.7"])
+    assert frontends(world)["client.rgw.a.b.h1"] == "beast endpoint=198.51.100.7:8080"
+
+
 def test_a_slip_in_networks_leaves_the_daemons_and_their_options(tmp_path):
     world = World(tmp_path, more=TWO + "networks: [192.0.2.0/24]").running().deployed()
     world.declare(more=TWO + "networks: [192.0.3.0/24]")

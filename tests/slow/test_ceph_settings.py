@@ -28,6 +28,7 @@ ceph:
 ---
 service_type: mon
 placement: {count: 5}
+spec: {config: {mon_debug_dump_location: /tmp/transactions}}
 ---
 service_type: osd
 service_id: all
@@ -58,6 +59,8 @@ placement: {hosts: [h3]}
 networks: [10.213.0.0/24]
 spec: {pool: images}
 """
+OSDS = ["osd.0", "osd.1", "osd.2"]
+GATEWAYS = ["rgw.org.west.h2", "rgw.org.west.h2_2"]
 GET = "python3 -c 'import sys, urllib.request as r; print(r.urlopen(sys.argv[1], timeout=30).status)'"
 
 
@@ -107,6 +110,9 @@ def test_what_the_hosts_own_ceph_exports_passes_check(site, tmp_path):
 def test_daemons_share_a_host_and_listen_only_in_their_networks(site):
     assert planned(site) == {}
     assert len(site.ceph("mon dump")["mons"]) == 3
+    assert site.ceph("tell mon.h3 config get mon_debug_dump_location") == {
+        "mon_debug_dump_location": "/tmp/transactions"
+    }
     assert {"10.213.0.12:8080", "10.213.0.12:8081"} <= set(listening(site, "h2"))
     assert "10.213.0.13:3260" in listening(site, "h3")
     (server,) = (address for address in listening(site, "h1") if address.endswith(":2049"))
@@ -202,18 +208,21 @@ def test_an_option_is_rolled_out_once_under_a_writer_through_a_crash(site):
     before = processes(site)
     writer = Writer(site.lab)
     site.edit('config: {"global"', 'config: {osd: {osd_op_num_shards: 2, osd_memory_target_autotune: true}, "global"')
+    site.edit("spec: {rgw_frontend_port", "config: {rgw_thread_pool_size: 16}\nspec: {rgw_frontend_port")
     steps = planned(site)
     assert steps["option osd osd_op_num_shards"]["summary"] == "2, which needs a restart"
-    assert {name for name, step in steps.items() if step["action"] == "restart"} == {"osd.0", "osd.1", "osd.2"}
+    assert {name for name, step in steps.items() if step["action"] == "restart"} == {*OSDS, *GATEWAYS}
     process = site.start("apply", "--yes")
     eventually(lambda: processes(site) != before, 120)
     process.kill()
     process.communicate()
     rest = [name for (_, name), step in outcomes(site.apply(), "changed").items() if step["action"] == "restart"]
-    assert len(rest) == 2
+    assert (len(rest), rest[2:]) == (4, GATEWAYS)
     assert writer.finish()["objects"]
     restarted = [unit for unit, invocation in processes(site).items() if invocation != before[unit]]
-    assert sorted(restarted) == [f"ceph-osd@{number}.service" for number in range(3)]
+    assert sorted(restarted) == [f"ceph-osd@{number}.service" for number in range(3)] + [
+        f"ceph-radosgw@{name}.service" for name in GATEWAYS
+    ]
     targets = {it["section"]: it["value"] for it in site.ceph("config dump") if it["name"] == "osd_memory_target"}
     for number in range(3):
         running = site.ceph(f"tell osd.{number} config show")

@@ -32,13 +32,14 @@ def within(addresses: Iterable[str], networks: Sequence[str]) -> list[str]:
 
 
 def listening_address(host: Host | None, has: Sequence[str], networks: Sequence[str], before: str = "") -> str:
-    """Which of the addresses that a host `has` a daemon listens on, in one of the networks.
+    """Which of the addresses that a host `has` a daemon listens on, in the first network that has any.
 
     It is the one that the site gives, or else the one that the daemon has, or else the only one. Another could be a
     virtual address that moves. It is empty if there is none, or no way to choose.
     """
-    candidates = within(has, networks)
-    preferred = (declared_address(host, networks) if host else "", before)
+    first = [network for network in networks if within(has, [network])][:1]
+    candidates = within(has, first) if first else []
+    preferred = (declared_address(host, first) if host else "", before)
     only = candidates[0] if len(candidates) == 1 else ""
     return next((address for address in preferred if address in candidates), only)
 

@@ -9,6 +9,7 @@ from moorage.ceph.planning.rolling import Batch, next_batch, unsettled
 from moorage.ceph.planning.steps import control_call, step
 from moorage.ceph.planning.subjects import daemon, daemon_name
 from moorage.ceph.restarts import Placed, for_options
+from moorage.ceph.services.base import Daemon
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.engine.protocol import Step
 from moorage.engine.reasons import Settling, Wait
@@ -19,7 +20,8 @@ def plan(snapshot: CephSnapshot, others: list[Step]) -> Iterator[Step]:
     if snapshot.wanted.cluster.manual_restarts or not (owed := owed_restarts(snapshot, foreseen=True)):
         return
     taken = {daemon_name(other.subject) for other in others}
-    queue = [each for each in for_options(snapshot) if each.daemon not in taken]
+    alone = _last_standing(snapshot)
+    queue = [each for each in for_options(snapshot) if each.daemon not in taken and each.daemon not in alone]
     wait = _first(snapshot, others)
     batch = Batch() if wait or not queue else _next(snapshot, queue)
     if batch.waits:
@@ -30,14 +32,30 @@ def plan(snapshot: CephSnapshot, others: list[Step]) -> Iterator[Step]:
     for host, name, options in owed:
         if host in snapshot.eligible and name not in taken:
             restart = control_call(snapshot, "restart", name, forced=not snapshot.is_up(host, name))
-            waits = "" if (host, name) in going else wait or "its host to be back in service"
+            waits = "" if (host, name) in going else alone.get(name) or wait or "its host to be back in service"
             yield step(host, daemon(name, host), "restart", f"to read {listing(options)}", restart, waits=waits)
+
+
+def _last_standing(snapshot: CephSnapshot) -> dict[str, Wait]:
+    """The daemons that serve alone while the hosts of their service's others are away, and what they wait for."""
+    services: dict[str, list[Daemon]] = {}
+    for each in snapshot.daemons:
+        services.setdefault(each.spec.name, []).append(each)
+    found = {}
+    for daemons in services.values():
+        present = [each.name for each in daemons if each.host in snapshot.eligible]
+        away = [each.name for each in daemons if each.host not in snapshot.eligible]
+        if len(present) == 1 and away:
+            found[present[0]] = Wait(f"{away[0]} to be back")
+    return found
 
 
 def _first(snapshot: CephSnapshot, others: list[Step]) -> Wait | None:
     """What comes before these restarts: a further change, and whatever else takes daemons down."""
     if keys := coming(snapshot):
         return Wait(f"option {min(keys)}")
+    if snapshot.reboots:
+        return Wait("the reboot to end")
     if snapshot.orders.upgrade:
         return Wait("the upgrade to end")
     if any(isinstance(order, Restart | Rotation) for order in snapshot.orders):

@@ -58,6 +58,8 @@ _CONTAINER_KEYS = (
 # `ceph orch ls --export` adds these; they declare nothing.
 _REPORTS = ("status", "events")
 
+_TEXTS_IN_DIGITS = ("service_id", "mode")
+
 # Keys that are not supported. Each has the one value that is accepted since it turns the feature off, or None.
 _REFUSED_ABOVE: dict[str, Any] = {"preview_only": False}
 _REFUSED: dict[str, dict[str, Any]] = {
@@ -68,6 +70,8 @@ _REFUSED: dict[str, dict[str, Any]] = {
 _CURES = {
     "preview_only": "remove it, and use --dry-run",
     "crush_locations": "remove it, and run `ceph mon set_location` for each monitor",
+    "extra_entrypoint_args": "remove it, and give any of Ceph's options under 'config'",
+    "custom_configs": "remove it, and write those files with 'file' tasks",
     "osd_type": "write osd_type: classic",
     **{key: service.refusal_cure for service in ALL_SERVICES.values() for key in service.refused},
     **{key: cure for service in ALL_SERVICES.values() for key, cure in service.cures.items()},
@@ -111,7 +115,7 @@ def read_document(fields: Fields) -> tuple[str, str, Spec | Host] | None:
         return _host(HostDocumentKeys(fields.data, "the host document", fields.at, fields.faults))
     if kind in TYPES:
         spec = _spec(kind, fields, _REFUSED.get(kind, {}))
-        written = {str(key): as_written(value) for key, value in fields.data.items() if key not in _REPORTS}
+        written = as_written({key: value for key, value in fields.data.items() if key not in _REPORTS})
         return SERVICE, spec.name, replace(spec, document=written)
     if kind in LEFT_OUT:
         message = f"{kind} is left out: cephadm runs it from a container image, and Moorage has no package for it"
@@ -127,12 +131,17 @@ def read_document(fields: Fields) -> tuple[str, str, Spec | Host] | None:
 def as_written(value: Any) -> Any:
     """Plain data that reads back as the same YAML. A number that would print differently, such as 1.10, stays text."""
     if isinstance(value, dict):
-        return {str(key): as_written(item) for key, item in value.items()}
+        return {str(key): _entry_as_written(key, item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(as_written, value))
     if type(value) is Plain and ((meant := value.resolve()) is None or str(meant).lower() == value.lower()):
         return meant
     return str(value) if isinstance(value, str) else value
+
+
+def _entry_as_written(key: object, value: Any) -> Any:
+    written = as_written(value)
+    return str(written) if key in _TEXTS_IN_DIGITS and type(written) is int else written
 
 
 def type_of(fields: Fields) -> str:
@@ -177,7 +186,9 @@ def _spec(kind: str, document: Fields, refused: dict[str, Any] | None) -> Spec:
         _refuse(fields, _REFUSED_ABOVE | refused)
         _refuse(inner, _REFUSED_ABOVE | refused)
     for key in filter(fields.__contains__, _CONTAINER_KEYS):
-        fields.faults.warn(fields.place(key), f"'{key}' has no effect, as Ceph runs from packages", "remove it")
+        fields.faults.warn(
+            fields.place(key), f"'{key}' has no effect, as Ceph runs from packages", _CURES.get(key, "remove it")
+        )
     identifier = _identifier(kind, fields)
     placed = read_placement(
         fields, monitors=kind == MON, colocates=kind in ALL_SERVICES and ALL_SERVICES[kind].colocates
