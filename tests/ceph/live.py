@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from moorage.ceph.remote.session import decoded
@@ -32,6 +33,14 @@ service_id: all
 placement: {{label: lab}}
 data_devices: {{all: true, limit: 1}}
 """
+
+
+def one_host(lab, host, more):
+    """A site whose cluster has one host and one OSD. `more` goes on under `ceph:`."""
+    small = json.loads(SMALL)
+    small["global"] |= {"osd_pool_default_size": 1, "mon_warn_on_pool_no_redundancy": False}
+    osds = f"service_type: osd\nplacement: {{hosts: [{host}]}}\ndata_devices: {{all: true, limit: 1}}\n"
+    return f"{osds}---\ninclude: [{lab.hosts_file}]\nceph:\n  config: {json.dumps(small)}{more}"
 
 
 class LiveSite:
@@ -112,6 +121,31 @@ def eventually(condition, timeout):
     while not condition():
         assert time.monotonic() < deadline, f"not within {timeout} s"
         time.sleep(1)
+
+
+@contextmanager
+def reporting(lab, hosts, command):
+    """If what is within fails, print what a command says on each host."""
+    try:
+        yield
+    except AssertionError:
+        for host in hosts:
+            print(host, lab.ssh(host, f"({command}) 2>&1", check=False).stdout)
+        raise
+
+
+def places_with(secrets, lab, sites):
+    """Where any of the secrets stands in clear: in the logs or processes of each site's host, its store or output."""
+    texts = {}
+    for host, site in sites.items():
+        texts[f"{host}'s logs"] = lab.ssh(host, "cat /var/log/ceph/*.log | strings; journalctl").stdout
+        texts[f"{host}'s processes"] = lab.ssh(
+            host, "cat /proc/[0-9]*/cmdline /etc/systemd/system/*.service", False
+        ).stdout
+        texts[f"{host}'s commands"] = site.transcript
+        stored = (file for file in site.path.rglob("*") if file.is_file())
+        texts[f"{host}'s site"] = "".join(file.read_text("latin-1") for file in stored)
+    return [place for place, text in texts.items() if any(secret in text for secret in secrets)]
 
 
 def wait_for_osds(lab, host, epoch):

@@ -57,6 +57,8 @@ ceph:
   repository: {url: x}
   filesystems: {NAME: {}}
   crush_rules: {NAME: {erasure: {k: 2}}}
+  mirroring: {pools: {NAME: {}}, filesystems: {NAME: {directories: {/NAME: {}}}}}
+  s3: {users: {NAME: {quota: {}}}, buckets: {name: {owner: NAME, quota: {}}}}
 ---
 {service_type: host, hostname: x}
 ---
@@ -72,6 +74,10 @@ ceph:
 ---
 {service_type: nfs, service_id: x, spec: {exports: [{filesystem: x}]}}
 ---
-{service_type: iscsi, service_id: x, spec: {}}
+{service_type: iscsi, service_id: x, spec: {chap: {user: x}, mutual_chap: {user: y}}}
+---
+{service_type: rbd-mirror, spec: {}}
+---
+{service_type: cephfs-mirror, spec: {}}
 ---
 {service_type: osd, service_id: x, placement: {label: x}, spec: {data_devices: {paths: [{path: /dev/x}]}}}

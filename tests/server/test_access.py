@@ -259,3 +259,10 @@ def test_a_service_brings_no_code_and_no_secret_into_ceph(api, config):
     spec = {"service_type": "mgr", "placement": {"count": 1}, "config": config}
     found = api.call("POST", "/v1/orchestrator/plan", "operator", {"specs": [spec]})
     assert (found.status, "only an admin" in found.body["detail"]) == (403, True)
+
+
+def test_a_target_takes_no_secret_as_its_password_from_an_operator(api):
+    chap = {"user": "hosts", "password": "{{ db.password }}"}
+    spec = {"service_type": "iscsi", "service_id": "disks", "spec": {"chap": chap}}
+    found = api.call("POST", "/v1/orchestrator/plan", "operator", {"specs": [spec]})
+    assert (found.status, "only an admin" in found.body["detail"]) == (403, True)

@@ -7,11 +7,14 @@ from moorage.base.errors import Faults, Position, listing
 from moorage.base.values import Pending, revealed
 from moorage.ceph.addresses import declared_address, is_address, is_ipv6
 from moorage.ceph.memory import AUTOTUNE
+from moorage.ceph.mirroring import checks as mirroring
 from moorage.ceph.model import BUCKET_TYPES, FOUNDING_OPTIONS, MGR, MON, MOST_PER_HOST, Option, Spec
+from moorage.ceph.planning import chap
 from moorage.ceph.planning.crush import ancestry
 from moorage.ceph.reading.names import NAME_CURE, is_name
 from moorage.ceph.remote.backend import OPTION as BACKEND_OPTION
 from moorage.ceph.remote.cephx import type_of_key
+from moorage.ceph.s3 import zones as s3_zones
 from moorage.ceph.services import ALL_SERVICES, LIBRARY_SERVICES, SERVICES
 from moorage.ceph.services.base import Daemon, Directory
 from moorage.ceph.services.mds import daemons_needed, pools_of, service_for
@@ -42,6 +45,9 @@ def check(views: Views, faults: Faults) -> None:
     if wanted.cluster.memory_ratio and not wanted.sets(AUTOTUNE):
         message = f"autotune_memory_target_ratio has no effect without {AUTOTUNE}"
         faults.add(wanted.cluster.at, message, f"add config: {{osd: {{{AUTOTUNE}: true}}}}")
+    mirroring.check(wanted, faults)
+    s3_zones.check(wanted, faults)
+    chap.check(wanted, faults)
     seen: dict[str, Option] = {}
     of_services = {key: daemon.spec for daemon in wanted.daemons for key in daemon.options}
     for option in wanted.cluster.options:

@@ -10,6 +10,7 @@ from moorage.base.editor_schema import Schema
 from moorage.base.errors import Faults, listing
 from moorage.base.values import Secret
 from moorage.ceph import checks, health, implied, key_requests, reboot_terms
+from moorage.ceph.mirroring import planning as mirroring
 from moorage.ceph.model import COMPONENT, SERVICE, Spec
 from moorage.ceph.observing import (
     host_probe,
@@ -24,6 +25,7 @@ from moorage.ceph.observing import (
 from moorage.ceph.orders import Maintenance, Noout, Orders, Pause, Stop
 from moorage.ceph.planning import (
     admin_key,
+    chap,
     clients,
     cluster,
     maintenance,
@@ -38,6 +40,7 @@ from moorage.ceph.reading import site_keys
 from moorage.ceph.recovery.note import note_of
 from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote import osds as remote_osds
+from moorage.ceph.s3 import planning as s3
 from moorage.ceph.services import LIBRARY_SERVICES
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import RECORD, ClusterRecord
@@ -128,7 +131,7 @@ class Ceph(Kind):
     def rotation(self, intent: Intent, setting: str, seed: str) -> RotationRequest:
         declared = declarations(intent)
         assert declared
-        return key_requests.request(declared[0], setting, seed)
+        return key_requests.request(*declared, setting, seed)
 
     @classmethod
     def note(cls, views: Views, section: Section) -> Note | None:
@@ -212,12 +215,13 @@ class Ceph(Kind):
                 usable=usable,
                 frees=implied.free_to_leave(wanted, snapshot.orders),
                 owns=owns,
-                provisional=clients.is_rotating(snapshot) and not context.applying,
-                outputs=_learned(snapshot) | _learned_keys(snapshot),
-                items=list(readiness.items(snapshot)),
+                provisional=(clients.is_rotating(snapshot) or s3.is_rotating(snapshot)) and not context.applying,
+                outputs=_learned(snapshot) | _learned_keys(snapshot) | s3.learned(snapshot),
+                items=[*readiness.items(snapshot), *mirroring.items(snapshot)],
                 warnings=[*cluster.warnings(snapshot, settled=not steps and not waiting), *gone],
             ),
             *_ending_overlaps(snapshot, context.selection),
+            *s3.ending_old_keys(snapshot, context.selection),
         ]
 
     def release(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
@@ -251,7 +255,7 @@ def _learned(snapshot: CephSnapshot) -> dict[str, dict[str, Any]]:
 def _learned_keys(snapshot: CephSnapshot) -> dict[str, dict[str, Any]]:
     return {
         output_kind(f"{COMPONENT}.{name}", generated=not is_rotation_setting(name)): {SITE: Secret(value)}
-        for name, value in (admin_key.learned(snapshot) | clients.learned(snapshot)).items()
+        for name, value in (admin_key.learned(snapshot) | clients.learned(snapshot) | chap.learned(snapshot)).items()
     }
 
 

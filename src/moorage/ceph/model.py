@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from moorage.base.errors import Position, refusal
 from moorage.ceph.drives.model import DeviceFilter, Layout
+from moorage.ceph.mirroring.model import Mirroring
+from moorage.ceph.s3.model import S3
 from moorage.views.model import Placement
 
 COMPONENT = "ceph"
@@ -141,6 +143,8 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     """Whether daemons that need a restart to read an option are left for an operator to restart."""
     memory_ratio: float = 0.0
     """The part of a host's memory that is shared out among its daemons, if it is not the usual."""
+    mirroring: Mirroring | None = None
+    s3: S3 | None = None
 
 
 class Spec(Struct, frozen=True, omit_defaults=True):

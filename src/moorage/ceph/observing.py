@@ -6,6 +6,7 @@ import msgspec
 
 from moorage.ceph import unmarked
 from moorage.ceph.drives.selection import filters_of
+from moorage.ceph.mirroring import planning as mirroring
 from moorage.ceph.model import COMPONENT, MAX_BYTES, MAX_OBJECTS, MGR, MON, OSD, Spec
 from moorage.ceph.option_changes import expected
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Rotation, Zap
@@ -14,6 +15,7 @@ from moorage.ceph.remote import host as remote_host
 from moorage.ceph.remote.cephx import AES, AES256K, derived_key
 from moorage.ceph.restarts import Placed, candidates, for_options, requested
 from moorage.ceph.rotations import awaiting_restart
+from moorage.ceph.s3 import planning as s3
 from moorage.ceph.services import SERVICES
 from moorage.ceph.snapshot import CephSnapshot, draining_question, stopping_question
 from moorage.ceph.state import RECORD, Answer, ClusterRecord, HostState, OsdRecord, OsdSearch
@@ -157,6 +159,8 @@ def snapshot_of(wanted: Wanted, context: PlanContext, observation: Observation) 
         orders=orders,
         presence=context.presence,
         clearances=clearances,
+        mirrors=mirroring.seen(observation),
+        s3=s3.seen(observation),
         held_components=context.held_components,
         reboots={host: it for host, it in context.disruptions.items() if it.reboots},
         searches=msgspec.convert(searches, dict[str, OsdSearch]),
@@ -228,9 +232,12 @@ def probes(wanted: Wanted, context: PlanContext, observation: Observation) -> li
         directories=_directories(wanted),
         questions=_questions(snapshot),
         next_keys=[derived_key(key_type, seed) for key_type in (AES256K, AES) if seed],
-        service_entities=[service.entity(name if service.agent else f"{name}.") for name, service in SERVICES.items()],
+        service_entities=[
+            service.entity(name if service.agent or service.single else f"{name}.")
+            for name, service in SERVICES.items()
+        ],
         every_key=bool(snapshot.orders[Rotation] or snapshot.orders.upgrade),
     )
     for name in _asked(record, snapshot.hosts, snapshot.orders, context, observation):
         found.append(Probe(_cluster_key(name), name, look, "asking Ceph's monitors", volatile=True, optional=True))
-    return [*found, *unmarked.probes(snapshot)]
+    return [*found, *unmarked.probes(snapshot), *mirroring.probes(snapshot), *s3.probes(snapshot)]

@@ -8,9 +8,12 @@ import msgspec
 from msgspec import Struct
 
 from moorage.ceph.addresses import listening_address
+from moorage.ceph.chap import accounts_of
 from moorage.ceph.memory import MemoryTarget, memory_targets
+from moorage.ceph.mirroring.state import MirrorState
 from moorage.ceph.model import MGR, Option
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Stop, Upgrade
+from moorage.ceph.s3.state import ZoneState
 from moorage.ceph.services import SERVICES, UPGRADE_ORDER
 from moorage.ceph.services.base import Daemon
 from moorage.ceph.state import Answer, ClusterRecord, ClusterState, HostState, OsdRecord, OsdSearch, Unit
@@ -43,6 +46,9 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
     """By host, what was found of the OSDs that it has no mark for."""
     osd_records: dict[str, OsdRecord] = {}
     """By UUID, what the monitors have of those that are intact."""
+    mirrors: MirrorState = MirrorState()
+    s3: dict[str, ZoneState] = {}
+    """The zones whose users and buckets were looked at."""
 
     @property
     def cluster(self) -> ClusterState | None:
@@ -122,7 +128,11 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
         """The daemons of the stateless services, as they are to be."""
         managed = (it for it in self.wanted.daemons if not it.spec.unmanaged or it.host not in self.eligible)
         return [
-            daemon._replace(luns=self.luns.get(daemon.spec.name, {}), address=self._address_of(daemon))
+            daemon._replace(
+                luns=self.luns.get(daemon.spec.name, {}),
+                address=self._address_of(daemon),
+                passwords={it.kind: self.wanted.known(it.setting) or "" for it in accounts_of(daemon.spec)},
+            )
             for daemon in (*managed, *self._unmanaged())
         ]
 

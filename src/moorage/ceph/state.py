@@ -6,8 +6,10 @@ from typing import Any
 from msgspec import Struct
 
 from moorage.ceph.drives.disk import Disk
+from moorage.ceph.mirroring.state import MirrorRecord
 from moorage.ceph.model import Erasure
 from moorage.ceph.orders import Ranks
+from moorage.ceph.s3.state import ZoneRecord
 
 
 class Unit(Struct, frozen=True):
@@ -108,6 +110,14 @@ class OsdRecord(Struct, frozen=True):
         return f"OsdRecord({self.roles})"
 
 
+class Login(Struct, frozen=True):
+    user: str
+    password: str
+
+    def __repr__(self) -> str:
+        return f"Login({self.user})"
+
+
 class Deployed(Struct, frozen=True):
     """A stateless service's daemon, as its host's mark describes it. Until it has started, it has no digest."""
 
@@ -121,6 +131,8 @@ class Deployed(Struct, frozen=True):
     """The one address that it listens on, if its spec has `networks`."""
     luns: dict[str, int] = {}
     """By image, the number under which an iSCSI target serves it."""
+    accounts: dict[str, Login] = {}
+    """An iSCSI target's CHAP accounts, by their kind."""
     unit: Unit = Unit()
 
 
@@ -443,3 +455,6 @@ class ClusterRecord(Struct, frozen=True):
     """The digests of replaced admin keys, by which their copies on hosts are recognised."""
     needed_aes: bool = False
     """Whether keys of the older type were in use, so that the type is disallowed once the last has gone."""
+    mirroring: MirrorRecord | None = None
+    s3: dict[str, ZoneRecord] = {}
+    """By zone, the S3 users and buckets."""

@@ -8,7 +8,9 @@ from msgspec.structs import replace
 from moorage.base.errors import Faults, Position
 from moorage.base.host import Host
 from moorage.base.values import Secret
+from moorage.ceph import chap
 from moorage.ceph.addresses import declared_address
+from moorage.ceph.mirroring import tokens
 from moorage.ceph.model import (
     CLUSTER,
     COMPONENT,
@@ -23,11 +25,12 @@ from moorage.ceph.model import (
     Option,
     Spec,
 )
+from moorage.ceph.s3 import keys as s3_keys
 from moorage.ceph.services import AGENTS, LIBRARY_SERVICES
 from moorage.ceph.services.mds import daemons_needed, service_for, spec_for
 from moorage.store.intent import Intent
 from moorage.views.labels import Labels
-from moorage.views.model import Generate, Output, Placement, Setting, Template
+from moorage.views.model import Generate, Output, Placement, Setting, Template, is_public
 from moorage.views.placement import place
 
 ADMIN_KEY = "_admin_key"
@@ -115,6 +118,9 @@ def templates(intent: Intent) -> dict[str, Template]:
         for name in placements[MON].frozen_among or _qualified(placements[MON], hosts)
     }
     settings = _settings(cluster, {name: address for name, address in addresses.items() if address})
+    settings |= tokens.settings(cluster, _MON_HOST) | s3_keys.settings(cluster) | chap.settings(cluster.at, specs)
+    # A view is searched for private settings only if its last is one.
+    settings = dict(sorted(settings.items(), key=lambda it: not is_public(it[0])))
     internal = {placed(name): Template(it.at, placement=it, internal=True) for name, it in placements.items()}
     return {COMPONENT: Template(cluster.at, settings=settings), **internal}
 

@@ -63,6 +63,11 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
     def ipv6(self) -> bool:
         return any(map(is_ipv6, self.known("mon_hosts") or self.cluster.public_network))
 
+    @cached_property
+    def pool_names(self) -> set[str]:
+        """The declared pools, and those that services make."""
+        return {*self.cluster.pools, *(spec.settings.get("pool", "") for spec, _ in self.services.values())} - {""}
+
     def daemons_on(self, host: str) -> list[Daemon]:
         return self._by_host.get(host, [])
 

@@ -9,6 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.base.host import Host
+from moorage.ceph.chap import accounts_of
 from moorage.ceph.model import SERVICE, Spec
 from moorage.server import free_text, inputs
 from moorage.server.problems import forbidden
@@ -85,6 +86,10 @@ def _check_service(old: Spec | None, new: Spec | None) -> None:
         # Whoever runs Ceph could otherwise copy any of the site's secrets into its configuration.
         if "{{" in option.text or "{%" in option.text:
             raise forbidden(f"Ceph's option {option.name} has a link, which only an admin may write")
+    links = {account.link for account in accounts_of(old)} if old else set()
+    for account in accounts_of(new) if new else ():
+        if account.link and account.link not in links:
+            raise forbidden(f"the password of '{account.kind}' is a link, which only an admin may write")
 
 
 def _check_template(owner: str, before: Views, after: Views) -> None:

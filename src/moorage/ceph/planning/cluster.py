@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from itertools import chain
 
 from moorage.base.errors import listing
+from moorage.ceph.mirroring import planning as mirroring
 from moorage.ceph.orders import Departure, Pause
 from moorage.ceph.planning import (
     admin_key,
     backend,
+    chap,
     ciphers,
     clients,
     control,
@@ -35,6 +37,7 @@ from moorage.ceph.planning import (
 )
 from moorage.ceph.planning.steps import QUORUM, cluster_step
 from moorage.ceph.planning.subjects import OfCluster, OfLocation
+from moorage.ceph.s3 import planning as s3
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import ClusterRecord
 from moorage.engine.protocol import Step
@@ -74,8 +77,8 @@ def steps(snapshot: CephSnapshot) -> list[Step]:
             *backend.plan(snapshot, unprepared),
         ]
         found += ciphers.plan(snapshot)
-        found += stateless.plan(snapshot, waits, _storage(snapshot, disks))
-        found += filesystems.plan(snapshot)
+        found += (chap.guarded(snapshot, it) for it in stateless.plan(snapshot, waits, _storage(snapshot, disks)))
+        found += [*filesystems.plan(snapshot), *mirroring.plan(snapshot), *s3.plan(snapshot)]
     rotating = daemon_keys.stage(snapshot).steps
     rekeyed = {step.id for step in rotating}
     found = [step for step in found if not control.overruled(snapshot, step) and step.id not in rekeyed]
@@ -134,6 +137,7 @@ def warnings(snapshot: CephSnapshot, *, settled: bool) -> Iterator[str]:
     yield from upgrade.warnings(snapshot)
     yield from daemon_keys.warnings(snapshot)
     yield from ciphers.warnings(snapshot)
+    yield from mirroring.warnings(snapshot)
     yield from readiness.warnings(snapshot, settled)
 
 
@@ -192,4 +196,6 @@ def remembered(snapshot: CephSnapshot) -> ClusterRecord:
         client_caps=clients.agreed_caps(snapshot),
         former_admin_keys=admin_key.former(snapshot),
         needed_aes=ciphers.needed_aes(snapshot),
+        mirroring=mirroring.remembered(snapshot),
+        s3=s3.remembered(snapshot),
     )

@@ -11,7 +11,7 @@ from moorage.ceph.remote import host as remote_host
 from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.ceph.state import Unit
 from moorage.engine.protocol import Step, Target
-from moorage.engine.reasons import Wait, obstacle, wait_for
+from moorage.engine.reasons import Settling, Wait, obstacle, wait_for
 from moorage.hosts.calls import Call, host_call
 
 QUORUM = "a quorum of monitors"
@@ -70,6 +70,16 @@ def cluster_step(
         more["waits"] = QUORUM
     via = snapshot.via or min(snapshot.wanted.mons, key=lambda name: (name in snapshot.orders.away, name))
     return step(via, subject, action, summary, call, **more)
+
+
+def data_wait(snapshot: CephSnapshot) -> Settling | None:
+    """What a look at the cluster's objects, or a change to them, has to wait for so as not to hang."""
+    if not (cluster := snapshot.cluster):
+        return None
+    if not cluster.active_mgr:
+        return Settling("a manager to become active")
+    active = all("active" in state.split("+") for state in cluster.pgs)
+    return None if active and not cluster.unserved else Settling("placement groups to be active")
 
 
 def commands_call(snapshot: CephSnapshot, commands: list[dict[str, Any]], at: Position | None = None) -> Call | None:

@@ -19,6 +19,8 @@ from moorage.base.keys import (
     Text,
 )
 from moorage.base.values import Secret
+from moorage.ceph.mirroring.reading import MirroringKeys, read_mirroring
+from moorage.ceph.mirroring.tokens import with_peer_clients
 from moorage.ceph.model import (
     Client,
     Cluster,
@@ -32,6 +34,7 @@ from moorage.ceph.reading.options import read_config
 from moorage.ceph.reading.packages import Release, RepositoryKeys, read_repository
 from moorage.ceph.reading.pools import PoolKeys, RuleKeys, read_pools, read_rules
 from moorage.ceph.remote.cephx import AES, AES256K
+from moorage.ceph.s3.reading import S3Keys, read_s3
 
 
 class CapsKeys(Section):
@@ -78,6 +81,8 @@ class ClusterKeys(ContentKeys):
     orchestrator = Child("Makes Moorage the backend of `ceph orch`", BackendKeys)
     release = Release("The release to install, by name, number or version")
     repository = Child("Where the hosts get Ceph's packages", RepositoryKeys)
+    mirroring = Child("The pools and file systems that are mirrored to or from another site", MirroringKeys)
+    s3 = Child("The users and buckets of the S3 gateways", S3Keys)
 
 
 def read_cluster(cluster: ClusterKeys, site: Folder) -> Cluster:
@@ -95,8 +100,10 @@ def read_cluster(cluster: ClusterKeys, site: Folder) -> Cluster:
         repository=read_repository(cluster.repository, site) if "repository" in cluster.data else None,
         manual_restarts=cluster.restarts == "manual",
         memory_ratio=cluster.autotune_memory_target_ratio,
+        mirroring=read_mirroring(cluster.mirroring) if "mirroring" in cluster else None,
+        s3=read_s3(cluster.s3) if "s3" in cluster else None,
     )
-    return with_filesystems(declared, filesystems)
+    return with_peer_clients(with_filesystems(declared, filesystems))
 
 
 def with_filesystems(cluster: Cluster, added: dict[str, Filesystem]) -> Cluster:

@@ -40,7 +40,7 @@ from moorage.views.model import Placement
 
 TYPES = ("host", MON, MGR, OSD, *ALL_SERVICES)
 _OTHER_TYPES = (
-    *("rbd-mirror", "cephfs-mirror", "ingress", "smb", "container"),
+    *("ingress", "smb", "container"),
     *("prometheus", "alertmanager"),
 )
 LEFT_OUT = (

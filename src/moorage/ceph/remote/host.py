@@ -28,7 +28,7 @@ from moorage.ceph.remote.layout import (
 from moorage.ceph.remote.lvm import has_mapper
 from moorage.ceph.remote.manager import needed_workarounds
 from moorage.ceph.remote.osds import boots, marked
-from moorage.ceph.remote.services import deployed, listens, undeploy
+from moorage.ceph.remote.services import accounts_of, deployed, listens, undeploy
 from moorage.ceph.remote.survey import survey
 from moorage.ceph.remote.units import runs_since_before, start_unit, states, unit_of
 from moorage.ceph.remote.units import stop as stop_units
@@ -126,6 +126,7 @@ def _service(daemon: dict[str, Any], unit: dict[str, Any]) -> dict[str, Any]:
     return dict(
         daemon,
         unit=dict(unit, booting=deaf),
+        accounts=accounts_of(daemon),
         luns={image: int(lun) for lun, image in _LUN.findall(files.decode(errors="replace"))},
         digest=daemon["digest"] if all(map(os.path.isfile, [daemon["keyring"], *daemon["files"]])) else "",
     )

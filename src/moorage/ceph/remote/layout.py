@@ -27,6 +27,11 @@ def folder_of(kind: str, name: object) -> str:
     return f"/var/lib/ceph/{kind}/ceph-{name}"
 
 
+def accounts_file(service: str) -> str:
+    """The file with an iSCSI target's CHAP accounts."""
+    return f"/etc/ceph/{service}.accounts.json"
+
+
 def obstacle(context: Context, fsid: str) -> str:
     """Why this host cannot take part, if it cannot."""
     if os.geteuid():

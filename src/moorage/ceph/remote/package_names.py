@@ -10,7 +10,7 @@ VOLUME = "ceph-volume"
 FIRST_WITH_VOLUME = 17
 """Before this release, ceph-volume is part of another package."""
 
-DAEMONS = ("ceph-mon", "ceph-mgr", "ceph-osd", "ceph-mds", "radosgw")
+DAEMONS = ("ceph-mon", "ceph-mgr", "ceph-osd", "ceph-mds", "radosgw", "rbd-mirror", "cephfs-mirror")
 GATEWAYS = ("nfs-ganesha-ceph", "tgt-rbd")
 """The packages that link to Ceph's libraries, but are not built with Ceph."""
 NEEDED = (

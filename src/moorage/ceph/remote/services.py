@@ -9,10 +9,10 @@ import shutil
 import socket
 from typing import Any
 
-from moorage.ceph.remote.layout import remove_folder, require_member, write_private
+from moorage.ceph.remote.layout import accounts_file, remove_folder, require_member, write_private
 from moorage.ceph.remote.units import start_unit, stop
 from moorage.hosts.remote.context import Context
-from moorage.hosts.remote.files import discard, replace_file
+from moorage.hosts.remote.files import discard, read_file, replace_file
 from moorage.hosts.remote.programs import run
 from moorage.hosts.remote.system import Failure
 
@@ -21,6 +21,16 @@ _MARK = "ceph:daemon:"
 
 def deployed(context: Context) -> dict[str, dict[str, Any]]:
     return {name[len(_MARK) :]: mark for name, mark in context.marks.entries.items() if name.startswith(_MARK)}
+
+
+def accounts_of(daemon: dict[str, Any]) -> dict[str, Any]:
+    """The CHAP accounts of a deployed daemon. A file that is damaged has none."""
+    path = accounts_file(daemon["service"])
+    try:
+        accounts = json.loads(read_file(path) or b"{}") if path in daemon["files"] else {}
+        return {kind: {"user": str(it["user"]), "password": str(it["password"])} for kind, it in accounts.items()}
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return {}
 
 
 def listens(port: int, address: str = "") -> bool:
@@ -39,6 +49,8 @@ def deploy(context: Context, fsid: str, name: str, daemon: dict[str, Any], keyri
     if daemon["port"] and daemon["port"] != before.get("port") and listens(daemon["port"], daemon.get("address", "")):
         raise Failure(f"something else listens on port {daemon['port']}; give the service another")
     daemon = dict(daemon, files=list(parts.get("files", ())))
+    for path in set(before.get("files", ())) - set(daemon["files"]):
+        discard(path)
     context.marks.set(_MARK + name, dict(daemon, digest=""))
     if folder := _own_folder(daemon):
         os.makedirs(folder, 0o750, exist_ok=True)
@@ -65,7 +77,7 @@ def _provide(entity: str, parts: dict[str, Any]) -> None:
         if image not in present:
             run(["rbd", *access, "create", "--size", f"{size}B", "--image", image])
     for path, text in parts["files"].items():
-        replace_file(path, text.encode())
+        replace_file(path, text.encode(), 0o600 if path in parts.get("private", ()) else 0o644)
     run(["systemctl", "daemon-reload"])
 
 

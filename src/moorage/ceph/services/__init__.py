@@ -13,6 +13,8 @@ _REGISTRY = (
     "rgw.Rgw",
     "nfs.Nfs",
     "iscsi.Iscsi",
+    "mirrors.RbdMirror",
+    "mirrors.CephfsMirror",
 )
 # These are carried out by components of the bundled library.
 _OF_THE_LIBRARY = ("node_exporter.NodeExporter",)
@@ -33,7 +35,7 @@ _SERVING = tuple(name for name in SERVICES if name not in AGENTS)
 DAEMON_TYPES = (MON, MGR, *AGENTS, OSD, *_SERVING)
 UPGRADE_ORDER = (MGR, MON, *AGENTS, OSD, *_SERVING)
 """Cephadm's order. Managers go first: a new quorum makes them respawn, which an old one cannot do on new files."""
-SINGLETONS = (MON, MGR, *AGENTS, *(name for name, service in LIBRARY_SERVICES.items() if service.single))
+SINGLETONS = (MON, MGR, *AGENTS, *(name for name, service in ALL_SERVICES.items() if service.single))
 """A cluster has one service of each of these types, with no id."""
 
 

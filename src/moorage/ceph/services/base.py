@@ -16,7 +16,10 @@ from moorage.ceph.remote.units import unit_of
 Keys = type[Section]
 
 Parts = dict[str, Any]
-"""What a daemon needs beyond its keyring: `files` on its host, and `objects` and `images` in its `pool`."""
+"""What a daemon needs beyond its keyring: `files` on its host, and `objects` and `images` in its `pool`.
+
+The files whose paths are in `private` are for root alone.
+"""
 
 
 class Service:
@@ -48,6 +51,8 @@ class Service:
     """Whether each daemon has a key of its own, and is in one of Ceph's maps."""
     serves_filesystem: ClassVar[bool] = False
     """Whether its id names a file system, which is made with the service and upgraded with one active daemon."""
+    single: ClassVar[bool] = False
+    """Whether a cluster has one such service, with no id."""
     agent: ClassVar[bool] = False
     """Whether it serves nobody: a cluster has one such service, by default on every host, whose daemons restart
     together.
@@ -163,6 +168,8 @@ class Daemon(NamedTuple):
     """How many of its service's daemons come before it on its host."""
     address: str = ""
     """Its host's address in the spec's `networks`, once the host has been seen. Without those it listens on all."""
+    passwords: Mapping[str, str] = MappingProxyType({})
+    """The passwords of an iSCSI target's accounts, by their kind. One that is pending is empty."""
 
     @property
     def name(self) -> str:

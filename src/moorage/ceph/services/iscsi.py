@@ -1,23 +1,28 @@
 """iSCSI targets for RBD images, on tgt."""
 
 import hashlib
+import json
 import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from moorage.base.fields import Fields
 from moorage.base.keys import (
+    Child,
     Free,
     Integer,
     Section,
     Text,
 )
+from moorage.ceph.chap import AccountKeys, accounts_of, read_accounts
 from moorage.ceph.drives.sizes import as_bytes
 from moorage.ceph.model import Spec
 from moorage.ceph.reading.clients import Admitted
 from moorage.ceph.reading.names import NAME_CURE, Name, is_name
-from moorage.ceph.remote.session import bracketed
+from moorage.ceph.remote.layout import accounts_file
+from moorage.ceph.remote.session import PYTHON, bracketed
 from moorage.ceph.services.base import Daemon, Parts, Service, unit_file
+from moorage.hosts.shipping import source_of
 
 _IQN = re.compile(r"(iqn|eui)\.[a-zA-Z0-9.:_-]{1,219}")
 
@@ -28,6 +33,8 @@ class IscsiKeys(Section):
     iqn = Text("The target's iSCSI name")
     images = Free("RBD images, each with the size to make it with if it is missing")
     initiators = Admitted("Who may connect", "addresses, networks, iSCSI names or '*'", _IQN.fullmatch)
+    chap = Child("The account with which initiators must log in", AccountKeys)
+    mutual_chap = Child("The account with which the target proves itself to them", AccountKeys)
 
 
 class Iscsi(Service):
@@ -66,6 +73,7 @@ class Iscsi(Service):
             "iqn": iqn,
             "images": [[name, size] for name, size in images.items()],
             "initiators": spec.initiators,
+            **read_accounts(fields),
         }
 
     def caps(self, spec: Spec) -> dict[str, str]:
@@ -73,17 +81,33 @@ class Iscsi(Service):
 
     def parts(self, daemon: Daemon) -> Parts:
         spec = daemon.spec
-        return {
+        parts = {
             "pool": spec.settings["pool"],
             "namespace": "",
             "files": unit_file(daemon, "notify", _target(daemon, self.luns(spec, daemon.luns))),
             "images": dict(spec.settings["images"]),
         }
+        if not (accounts := accounts_of(spec)):
+            return parts
+        logins = {it.kind: {"user": it.user, "password": daemon.passwords.get(it.kind, "")} for it in accounts}
+        path = accounts_file(spec.name)
+        return parts | {"files": parts["files"] | {path: json.dumps(logins)}, "private": [path]}
+
+    def deployed_parts(self, daemon: Daemon) -> Parts:
+        """The `parts`, with the program that gives tgtd its accounts."""
+        parts = self.parts(daemon)
+        if accounts_of(daemon.spec):
+            parts["files"][_accounts_program(daemon.spec)] = source_of("moorage.ceph.remote.tgt_accounts")
+        return parts
 
     def luns(self, spec: Spec, known: Mapping[str, int]) -> dict[str, int]:
         """Each image's LUN. A new image never reuses one, since an initiator knows a disk by its LUN."""
         new = [image for image, _ in spec.settings["images"] if image not in known]
         return {**known, **{image: lun for lun, image in enumerate(new, max(known.values(), default=0) + 1)}}
+
+
+def _accounts_program(spec: Spec) -> str:
+    return f"/etc/ceph/{spec.name}.accounts.py"
 
 
 def _target(daemon: Daemon, luns: Mapping[str, int]) -> list[str]:
@@ -102,13 +126,19 @@ def _target(daemon: Daemon, luns: Mapping[str, int]) -> list[str]:
         serial = hashlib.sha256(f"{spec.settings['iqn']} {pool}/{image}".encode()).hexdigest()[:24]
         commands.append(f"--op new --mode logicalunit --lun {lun} {storage}{image}")
         commands.append(f"--op update --mode logicalunit --lun {lun} --params scsi_id={serial},scsi_sn={serial}")
+    tgtadm = f"/usr/sbin/tgtadm {control} --lld iscsi --tid 1"
+    after = [f"{tgtadm} {command}" for command in commands]
+    # The target admits nobody until it has its accounts.
+    if accounts_of(spec):
+        channel = f"/var/run/tgtd/socket.{port % 32768}"
+        after.append(f"{PYTHON} -I {_accounts_program(spec)} {channel} {accounts_file(spec.name)}")
     for initiator in spec.settings["initiators"]:
         kind = "name" if initiator.startswith(("iqn.", "eui.")) else "address"
-        commands.append(f"--op bind --mode target --initiator-{kind} {'ALL' if initiator == '*' else initiator}")
+        after.append(f"{tgtadm} --op bind --mode target --initiator-{kind} {'ALL' if initiator == '*' else initiator}")
     return [
         "Environment=CEPH_ARGS=--rbd-cache=false",
         f"ExecStart=/usr/sbin/tgtd --foreground {control} --iscsi {portals}",
-        *(f"ExecStartPost=/usr/sbin/tgtadm {control} --lld iscsi --tid 1 {command}" for command in commands),
+        *(f"ExecStartPost={command}" for command in after),
         # tgtd ignores SIGTERM, and holds nothing that it has acknowledged.
         "KillSignal=SIGKILL",
         "SuccessExitStatus=SIGKILL",

@@ -56,8 +56,6 @@ class LibraryService(Service):
     """Its parts that run a daemon, by cephadm's name for the daemon's type."""
     helpers: ClassVar[tuple[str, ...]] = ()
     """Its other parts."""
-    single: ClassVar[bool] = False
-    """Whether a cluster has one such service, with no id."""
     default_count: ClassVar[int] = 0
     """On how many of the monitors' hosts it is if its spec has no placement. With 0 it is on all the cluster's."""
 

@@ -11,7 +11,7 @@ from moorage.base.host import Host
 from moorage.ceph.model import DRAIN_LABEL, MGR, MON, OSD, Spec
 from moorage.ceph.orders import ServiceRemoval
 from moorage.ceph.reading.documents import read_document
-from moorage.ceph.services import AGENTS, SERVICES, filesystem_of
+from moorage.ceph.services import SERVICES, SINGLETONS, filesystem_of
 from moorage.ceph.snapshot import type_of
 from moorage.orchestrator.conditions.hosts import HostAnswers
 from moorage.orchestrator.conditions.services import (
@@ -143,8 +143,8 @@ def set_unmanaged(draft: Draft, name: str, value: bool) -> Operation:
 
 
 def _check_stateless(kind: str) -> None:
-    if kind not in SERVICES or kind in AGENTS:
-        raise refusal(f"'{kind}' is no stateless service", suggest(str(kind), SERVICES.keys() - AGENTS))
+    if kind not in SERVICES or kind in SINGLETONS:
+        raise refusal(f"'{kind}' is no stateless service", suggest(str(kind), SERVICES.keys() - SINGLETONS))
 
 
 def remove_stateless(draft: Draft, kind: str, identifier: str) -> Operation:

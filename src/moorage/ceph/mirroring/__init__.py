@@ -1,0 +1,1 @@
+"""Mirroring RBD pools and CephFS directories to and from another site's cluster."""

@@ -1,0 +1,1 @@
+"""The users, quotas and buckets of the S3 gateways."""

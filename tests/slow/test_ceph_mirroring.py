@@ -1,0 +1,174 @@
+"""Two sites, each a cluster of one host, that mirror pools and a file system to each other."""
+
+import base64
+import json
+import secrets
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.ceph.live import LiveSite, eventually, one_host, outcomes, places_with, reporting
+
+PARIS = """
+  pools: {vms: {application: rbd}, logs: {application: rbd}}
+  filesystems: {home: {}}
+  mirroring:
+    pools:
+      vms:
+        images: [vm1, "db-*"]
+        schedule: 1m
+      logs: {mode: journal, images: [from-paris], peer: "{{ other.logs }}"}
+    filesystems:
+      home:
+        peer: "{{ other.home }}"
+        directories:
+          /projects: {schedule: 1h, keep: 24}
+---
+service_type: rbd-mirror
+---
+service_type: cephfs-mirror
+"""
+PARIS_ALONE = """
+  pools: {vms: {application: rbd}, logs: {application: rbd}}
+  filesystems: {home: {}}
+  mirroring:
+    pools: {vms: {}, logs: {}}
+"""
+LYON = """
+  pools: {vms: {application: rbd}, logs: {application: rbd}}
+  filesystems: {home: {}}
+  mirroring:
+    pools:
+      vms: {peer: "{{ other.vms }}"}
+      logs: {mode: pool, peer: "{{ other.logs }}"}
+    filesystems:
+      home: {receive: true}
+---
+service_type: rbd-mirror
+"""
+LYON_ALONE = PARIS_ALONE + "    filesystems: {home: {receive: true}}\n"
+UNMIRRORED = PARIS_ALONE.partition("  mirroring")[0]
+LOGS = "tail -n 30 /var/log/ceph/*mirror*.log; journalctl -n 20 -u 'ceph-*mirror*'; rbd mirror pool status -v vms"
+
+
+def linked(other, **tokens):
+    """A component whose settings are another site's tokens, as the manual has it."""
+    get = [sys.executable, "-m", "moorage", "-C", str(other.path), "get"]
+    key = {"MOORAGE_KEY_FILE": other.environment["MOORAGE_KEY_FILE"]}
+    settings = {
+        name: {
+            "secret": True,
+            "from": {"command": [*get, f"ceph.mirroring.{kind}.{name}.token", "--reveal"], "environment": key},
+        }
+        for name, kind in tokens.items()
+    }
+    return json.dumps({"components": {"other": {"settings": settings}}})
+
+
+def declare(site, host, text):
+    site.write("site.yaml", one_host(site.lab, host, text))
+
+
+def write_image(lab, host, image, options=""):
+    word = secrets.token_hex(8)
+    lab.ssh(host, f"echo {word} > /tmp/word && truncate -s 4M /tmp/word && rbd import {options} /tmp/word {image}")
+    return word
+
+
+def holds(lab, host, image, word):
+    return word in lab.ssh(host, f"rbd export {image} - | head -c 16", check=False).stdout
+
+
+@pytest.fixture(scope="module")
+def sites(lab, tmp_path_factory):
+    """Paris on h1 and Lyon on h2, with what was written before they knew each other."""
+    lab.fresh("--count", "2")
+    paris, lyon = (LiveSite(lab, tmp_path_factory.mktemp(name)) for name in ("paris", "lyon"))
+    declare(paris, "h1", PARIS_ALONE)
+    declare(lyon, "h2", LYON_ALONE)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(LiveSite.apply, (paris, lyon)))
+        words = {image: write_image(lab, "h1", image) for image in ("vms/vm1", "vms/db-1", "vms/x", "logs/from-paris")}
+        lab.ssh("h1", "ceph-fuse --client_fs home /mnt && mkdir /mnt/projects && echo harbour > /mnt/projects/word")
+        lab.ssh("h2", "ceph-fuse --client_fs home /mnt")
+        declare(paris, "h1", PARIS)
+        paris.write("other.yaml", linked(lyon, logs="pools", home="filesystems"))
+        declare(lyon, "h2", LYON)
+        lyon.write("other.yaml", linked(paris, vms="pools", logs="pools"))
+        list(pool.map(LiveSite.apply, (paris, lyon)))
+    words["logs/from-lyon"] = write_image(lab, "h2", "logs/from-lyon", "--image-feature exclusive-lock,journaling")
+    lab.ssh("h1", "mkdir /mnt/projects/.snap/first")
+    return paris, lyon, words
+
+
+def test_journals_are_mirrored_both_ways(sites, lab):
+    words = sites[2]
+    with reporting(lab, ("h1", "h2"), LOGS):
+        eventually(lambda: holds(lab, "h2", "logs/from-paris", words["logs/from-paris"]), 120)
+        eventually(lambda: holds(lab, "h1", "logs/from-lyon", words["logs/from-lyon"]), 120)
+
+
+def test_a_snapshot_of_a_directory_is_read_in_its_mirror(sites, lab):
+    with reporting(lab, ("h1",), LOGS):
+        eventually(lambda: lab.ssh("h2", "cat /mnt/projects/.snap/first/word", check=False).stdout == "harbour\n", 120)
+    (schedule,) = sites[0].ceph("fs snap-schedule status /projects")
+    assert (schedule["schedule"], schedule["retention"]) == ("1h", {"n": 24})
+
+
+def test_an_image_is_read_in_its_mirror_after_a_scheduled_snapshot(sites, lab):
+    words = sites[2]
+    with reporting(lab, ("h1", "h2"), LOGS):
+        eventually(lambda: all(holds(lab, "h2", it, words[it]) for it in ("vms/vm1", "vms/db-1")), 180)
+    assert lab.ssh("h2", "rbd ls vms").stdout.split() == ["db-1", "vm1"]
+
+
+def test_nothing_is_left_to_do_and_no_token_is_in_the_open(sites, lab):
+    paris, lyon, _ = sites
+    assert [site.run("plan")["steps"] for site in (paris, lyon)] == [[], []]
+    tokens = [
+        it["token"]
+        for site in (paris, lyon)
+        for kind in site.run("get", "ceph.mirroring", "--reveal").values()
+        for it in kind.values()
+    ]
+    keys = [json.loads(base64.b64decode(token))["key"] for token in tokens]
+    assert len(set(keys)) == 3
+    assert places_with([*tokens, *keys], lab, {"h1": paris, "h2": lyon}) == []
+
+
+def test_a_typo_or_an_omission_changes_nothing_without_a_grant(sites, lab):
+    paris, lyon, _ = sites
+    paris.edit("[vm1, ", "[vml, ")
+    result = paris.apply(status=3)
+    assert outcomes(result, "blocked").keys() == {("h1", "copies of pool vms")}
+    assert any("no image vml to mirror (did you mean 'vm1'?)" in warning for warning in result["warnings"])
+    for site, host, text in ((paris, "h1", PARIS), (lyon, "h2", LYON)):
+        declare(site, host, UNMIRRORED)
+        assert {step["code"] for step in site.apply(status=3)["steps"]} == {"needs-grant"}
+        declare(site, host, text)
+        assert site.apply()["changed"] == 0
+
+
+def test_the_peer_follows_a_rotated_token(sites, lab):
+    paris, lyon, _ = sites
+    lyon.run("rotate", "ceph.clients.cephfs-mirror-peer-home.key")
+    lyon.apply()
+    assert outcomes(paris.apply(), "changed").keys() == {("h1", "peer of fs home")}
+    lab.ssh("h1", "echo quay > /mnt/projects/word && mkdir /mnt/projects/.snap/second")
+    with reporting(lab, ("h1",), LOGS):
+        eventually(lambda: lab.ssh("h2", "cat /mnt/projects/.snap/second/word", check=False).stdout == "quay\n", 120)
+
+
+def test_under_a_grant_mirroring_ends_and_a_site_that_stops_receiving_keeps_its_copies(sites, lab):
+    paris, lyon, words = sites
+    declare(lyon, "h2", UNMIRRORED)
+    lyon.apply("--allow-destroy")
+    declare(paris, "h1", UNMIRRORED)
+    paris.write("other.yaml", "")
+    paris.apply("--allow-destroy")
+    assert json.loads(lab.ssh("h1", "rbd mirror pool info vms --format json").stdout)["mode"] == "disabled"
+    assert "mirror_info" not in paris.ceph("fs get home")
+    assert [host for host in ("h1", "h2") if not holds(lab, host, "vms/vm1", words["vms/vm1"])] == []
+    assert lab.ssh("h2", "cat /mnt/projects/.snap/first/word").stdout == "harbour\n"
+    assert paris.run("plan")["steps"] == []
