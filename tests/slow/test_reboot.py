@@ -34,6 +34,14 @@ components:
       - name: by_hand
         service: {{run: [sleep, infinity], enabled: false}}
 """
+PLACEMENTS = """
+---
+service_type: mon
+placement: {hosts: [h1, h2, h3]}
+---
+service_type: mgr
+placement: {hosts: [h1, h2]}
+"""
 # A newer build of each package, from a repository of the host's own. It has no files.
 NEWER_PACKAGES = """
 set -e
@@ -108,7 +116,7 @@ def test_four_hosts_of_a_cluster_are_rebooted_under_a_writing_client_though_moor
     lab.fresh("--count", "5", "--disks", "1")
     site = LiveSite(lab, tmp_path)
     text = THREE_OSDS.format(hosts=lab.hosts_file, small=SMALL).replace("label: lab", f"hosts: [{', '.join(HOSTS)}]")
-    site.write("site.yaml", text + "---\nservice_type: mon\nplacement: {hosts: [h1, h2, h3]}\n")
+    site.write("site.yaml", text + PLACEMENTS)
     site.apply()
     count_boots(lab)
     # The client is on the fifth host, which is no part of the cluster.
@@ -116,20 +124,23 @@ def test_four_hosts_of_a_cluster_are_rebooted_under_a_writing_client_though_moor
         lab.ssh("h5", f"printf %s {shlex.quote(lab.ssh('h1', f'cat {path}').stdout)} > {path}")
     writer = Writer(lab, "h5")
     lab.ssh("h4", "apt-get update && apt-get install --yes hello", timeout=120)
-    lab.ssh("h4", NEWER_PACKAGES.format(names="ceph-volume hello"))
-    versions = "dpkg-query --show --showformat '${Version} ' ceph-volume hello"
+    lab.ssh("h4", NEWER_PACKAGES.format(names="ceph-mds hello"))
+    versions = "dpkg-query --show --showformat '${Version} ' ceph-mds hello"
     ceph, hello = lab.ssh("h4", versions).stdout.split()
 
     words = ("--skip", "h5", "--upgrade")
     running = site.start("reboot", "--yes", "--timeout", "120", *words)
+    said = ""
     try:
         for line in running.stderr:
-            print(line, end="")
+            said += line
             if line.startswith("h2: returning"):
                 break
     finally:
         running.kill()
         running.communicate()
+        print(said)
+    assert "the upgrade leaves out ceph-mds on h4" in said
     report = site.run("reboot", "--status")
     assert (report["state"], stages(report)) == ("unfinished", ["done", "returning", "waiting", "waiting"])
     assert list(site.ceph("osd dump", "h5")["crush_node_flags"]) == ["h2"]
@@ -146,6 +157,7 @@ def test_four_hosts_of_a_cluster_are_rebooted_under_a_writing_client_though_moor
     assert (capacity["code"], "of 40.00 GB" in capacity["message"]) == ("CAPACITY", True)
     assert site.run("plan")["steps"] == []
 
-    lab.ssh("h4", "ceph osd out 0; touch /var/lib/dpkg/info/ceph-osd.list")
+    lab.ssh("h1", "ceph osd out 0")
+    lab.ssh("h4", "touch /var/lib/dpkg/info/ceph-osd.list")
     checks = {it["code"]: it["hosts"] for it in site.run("status", "--monitor", status=1)["checks"]}
     assert ("OSD_OUT" in checks, checks["NEEDS_RESTART"]) == (True, ["h4"])
