@@ -62,10 +62,6 @@ class RebootingWorld(Simulation):
             self.at_boot(name)
         self.tick(1)
 
-    def let_pass(self, seconds):
-        for _ in range(seconds):
-            self._sleep(1)
-
     def perform(self, name, request):
         value = super().perform(name, request)
         self.calls_left -= 1
@@ -154,7 +150,6 @@ class Rebootable(Sandbox):
     def with_ceph(self, **documents):
         self.declare(**{"ceph": {"ceph": {"pools": {"data": {"application": "rbd"}}}}, "osds": OSDS} | documents)
         self.converge(parallel=1)
-        self.world.let_pass(10)
         return self
 
     def killed_after(self, calls, **options):

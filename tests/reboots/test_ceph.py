@@ -29,6 +29,10 @@ def kill_osd(world, name):
     host.osds = {uuid: replace(osd, unit=ENDED) for uuid, osd in host.osds.items()}
 
 
+def interrupt():
+    raise KeyboardInterrupt
+
+
 def assert_nothing_is_left(site):
     assert site.world.noout == set()
     assert site.plan()["steps"] == []
@@ -75,8 +79,7 @@ def test_a_crash_after_any_call_reboots_no_host_twice_and_leaves_no_flag(cluster
         world.rebooted.clear()
         if not cluster.killed_after(calls, hosts=["h1", "h4"]):
             break
-        if cluster.reboot_status().state != "done" or not world.rebooted:
-            assert cluster.reboot(hosts=["h1", "h4"]).state == "done"
+        assert cluster.reboot(hosts=["h1", "h4"]).state == "done"
         assert (world.rebooted, world.noout) == (["h1", "h4"], set()), calls
     assert calls > 40
     assert_nothing_is_left(cluster)
@@ -88,7 +91,6 @@ def test_after_a_crash_an_apply_sees_the_host_back_and_takes_no_other_down(clust
         cluster.reboot(progress=When("h2", stage, crash))
     assert cluster.reboot_status().state == "unfinished"
     rebooted = list(cluster.world.rebooted)
-    cluster.world.let_pass(60)
     cluster.converge(parallel=1)
     assert cluster.world.rebooted == rebooted
     assert stages(cluster.reboot_status())["h2"] == ("done" if "h2" in rebooted else "waiting")
@@ -104,6 +106,27 @@ def test_a_crash_after_the_last_host_leaves_a_flag_that_resuming_unsets(cluster)
     assert cluster.reboot().state == "done"
     assert cluster.world.rebooted == ALL
     assert_nothing_is_left(cluster)
+
+
+def test_an_apply_waits_for_a_host_that_is_still_down_and_the_repeated_command_begins_nothing(cluster):
+    cluster.world.at_shutdown = lambda name: crash()
+    with suppress(Crash):
+        cluster.reboot(hosts="h1")
+    assert "h1 to come back from its reboot: it does not answer" in cluster.plan().waiting[-1]
+    cluster.converge(parallel=1)
+    assert_nothing_is_left(cluster)
+    assert "has ended since" in cluster.reboot(hosts="h1").warnings[0]
+    assert cluster.world.rebooted == ["h1"]
+    assert cluster.reboot(hosts="h1", dry_run=True).state == "planned"
+
+
+def test_an_apply_gives_up_on_a_host_at_its_deadline_and_unsets_the_flag(cluster):
+    cluster.world.dead.add("h4")
+    cluster.world.at_shutdown = lambda name: crash()
+    with suppress(Crash):
+        cluster.reboot(hosts="h4", timeout=10)
+    cluster.apply(parallel=1)
+    assert (cluster.reboot_status().state, cluster.world.noout) == ("failed", set())
 
 
 def test_it_stops_at_a_host_that_does_not_come_back_and_goes_on_once_that_is_mended(cluster):
@@ -200,13 +223,14 @@ def test_a_stop_after_a_crash_brings_the_host_back_itself(cluster):
 
 
 def test_ctrl_c_pauses_once_the_host_is_back(cluster):
-    def interrupt():
-        raise KeyboardInterrupt
-
     with pytest.raises(KeyboardInterrupt):
         cluster.reboot(progress=When("h1", "returning", interrupt))
     assert (cluster.reboot_status().state, cluster.world.rebooted) == ("paused", ["h1"])
     assert_nothing_is_left(cluster)
+
+
+def test_ctrl_c_at_the_last_host_lets_it_end(cluster):
+    assert cluster.reboot(hosts="h1", progress=When("h1", "returning", interrupt)).state == "done"
 
 
 def test_nothing_else_is_applied_or_rebooted_meanwhile(cluster):

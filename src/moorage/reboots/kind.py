@@ -5,10 +5,12 @@ It has no steps. Only `moorage reboot` takes a host down.
 
 import time
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
 from moorage.base.errors import listing
+from moorage.base.host import Host
 from moorage.engine.disruption import Clearance, Disruption, Phase
 from moorage.engine.health import check
 from moorage.engine.kind import Kind, Section
@@ -27,11 +29,10 @@ from moorage.reboots.model import (
     turn_entries,
 )
 from moorage.reboots.remote import boot as remote_boot
-from moorage.reboots.settling import Sighting, put_back, settled
+from moorage.reboots.settling import Sighting, awaited_of, put_back, settled
 from moorage.results.health import HealthCheck
 from moorage.results.reboots import RebootStage
 
-_CLOCK = "reboot clock"
 _PHASES: dict[RebootStage, Phase] = {
     "draining": Phase.DRAINING,
     "upgrading": Phase.DRAINING,
@@ -40,8 +41,12 @@ _PHASES: dict[RebootStage, Phase] = {
 }
 
 
-def clock(here: Here) -> float:
-    return time.time()
+def look(here: Here, name: str, host: Host | None) -> dict[str, Any]:
+    """Each look is a login of its own, so that a host which is down does not count as lost for the rest of the run."""
+    if not host:
+        return {"boot": None, "error": "the site no longer has it", "now": time.time()}
+    reply = here.answers(name, host, host_call(remote_boot.look)())
+    return {"boot": reply.value, "error": reply.error, "now": time.time()}
 
 
 class Reboots(Kind):
@@ -63,26 +68,23 @@ class Reboots(Kind):
             yield Disruption(host=host, purpose="a reboot", phase=phase, reboots=True, forced=bool(turn.downtime))
 
     def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
-        away = _away(context)
-        look = host_call(remote_boot.look)()
-        probes = [
-            Probe(_boot_key(host), host, look, "looking at its boot", volatile=True, optional=True)
-            for host in away
-            if host in context.hosts
+        calls = {name: controller_call(look)(name=name, host=context.hosts.get(name)) for name in _away(context)}
+        return [
+            Probe(_boot_key(name), name, call, "looking at its boot", volatile=True) for name, call in calls.items()
         ]
-        if away:
-            probes.append(Probe(_CLOCK, min(away), controller_call(clock)(), "reading the clock", volatile=True))
-        return probes
 
     def plan(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
         rollout = rollout_in(context.owned)
-        turns = {
-            host: settled(turn, sighting(host, context, observation), observation.values[_CLOCK])
-            for host, turn in _away(context).items()
-        }
+        turns = {}
+        waiting = []
+        for host, turn in _away(context).items():
+            seen = sighting(host, context, observation)
+            turns[host] = settled(turn, seen)
+            if turns[host].stage in AWAY:
+                waiting.append(f"{host} to come back from its reboot: {awaited_of(turns[host], seen)}")
         if not rollout.mode:
             turns |= {host: put_back(turn) for host, turn in rollout.at(*PREPARING).items()}
-        return [ComponentPlan(component=COMPONENT, owns=turn_entries(turns))]
+        return [ComponentPlan(component=COMPONENT, waiting=waiting, owns=turn_entries(turns))]
 
     def health(
         self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]
@@ -109,6 +111,6 @@ def _boot_key(host: str) -> str:
 
 
 def sighting(host: str, context: PlanContext, observation: Observation) -> Sighting:
-    boot = msgspec.convert(observation.values.get(_boot_key(host)), Boot | None)
-    error = observation.errors.get(_boot_key(host), "the site no longer has it")
-    return Sighting(boot, error, context.clearances.get(host, Clearance()))
+    seen = observation.values[_boot_key(host)]
+    boot = msgspec.convert(seen["boot"], Boot | None)
+    return Sighting(boot, seen["error"], context.clearances.get(host, Clearance()), seen["now"])

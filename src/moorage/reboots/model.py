@@ -43,7 +43,7 @@ class RebootRequest(Struct, frozen=True, omit_defaults=True):
     limits: tuple[str, ...] = ()
     """Why its batches are not larger."""
     driver: str = ""
-    """The name under which the process that last carried it out held the lease."""
+    """The name under which the process that carries it out holds the lease. It is left only by one that is cut off."""
     reason: str = ""
     """Why that process gave up."""
 

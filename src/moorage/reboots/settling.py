@@ -15,9 +15,10 @@ class Sighting(NamedTuple):
     boot: Boot | None
     error: str
     clearance: Clearance
+    now: float
 
 
-def settled(turn: Turn, seen: Sighting, now: float) -> Turn:
+def settled(turn: Turn, seen: Sighting) -> Turn:
     """The turn of a host that is rebooting or returning, after one more look."""
     if turn.stage == "rebooting" and seen.boot:
         if seen.boot.id != turn.boot:
@@ -27,9 +28,9 @@ def settled(turn: Turn, seen: Sighting, now: float) -> Turn:
             return put_back(turn)
     awaited = awaited_of(turn, seen)
     if not awaited:
-        return replace(turn, stage="done", ended=now)
-    if now > turn.deadline:
-        return replace(turn, stage="failed", ended=now, note=f"it was not healthy in time: {awaited}")
+        return replace(turn, stage="done", ended=seen.now)
+    if seen.now > turn.deadline:
+        return replace(turn, stage="failed", ended=seen.now, note=f"it was not healthy in time: {awaited}")
     return turn
 
 

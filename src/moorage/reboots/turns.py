@@ -8,11 +8,12 @@ from moorage.base.errors import listing
 from moorage.engine.protocol import PlanContext
 from moorage.engine.reboot_terms import RebootTerms
 from moorage.reboots.batches import first_veto
-from moorage.reboots.model import AWAY, PREPARING, Rollout, Turn
+from moorage.reboots.model import AWAY, PREPARING, Choice, Rollout, Turn
 from moorage.reboots.planning import THIS_MACHINE, Inspection, budgets_of, why_unfit
 from moorage.reboots.settling import put_back, retried
 
 SKIPPED = "--skip names it"
+_A_DAY = 24 * 3600
 
 
 def next_batch(rollout: Rollout, largest: int, now: float) -> dict[str, Turn]:
@@ -70,3 +71,11 @@ def resumed(rollout: Rollout, skip: Collection[str], deadline: float) -> dict[st
         if host in rollout.turns and rollout.turns[host].stage not in ("done", "skipped"):
             turns[host] = replace(rollout.turns[host], stage="skipped", note=SKIPPED, batch=0)
     return turns
+
+
+def repeats_it(choice: Choice, rollout: Rollout, now: float) -> bool:
+    """Whether a command is the repeat of one that was cut off, and whose last hosts have come back without it."""
+    request = rollout.request
+    if not request or not request.driver or request.choice != choice or not rollout.is_done:
+        return False
+    return now - max(turn.ended for turn in rollout.turns.values()) < _A_DAY

@@ -17,14 +17,15 @@ from moorage.reboots.model import AWAY, KIND, MODE, PREPARING, Rollout, Turn, ro
 from moorage.reboots.planning import Inspection, kept_on
 from moorage.reboots.remote.boot import boot_id
 from moorage.reboots.report import RebootProgress, host_report
-from moorage.reboots.settling import awaited_of, put_back
+from moorage.reboots.settling import put_back
 from moorage.reconcile.ledger import Ledger
 from moorage.reconcile.survey import Surveyor
 from moorage.site.running import Run
 from moorage.store.leases import Lease
 from moorage.store.table import REMOVED
 
-_PAUSE = 2.0
+_SHORTEST_PAUSE = 2.0
+_LONGEST_PAUSE = 10.0
 _MOST_ORDERS = 3
 _TIDYING = 60.0
 """How long the kinds are given to take back what they did for the last hosts, such as setting a flag."""
@@ -52,6 +53,8 @@ class RebootDriver:
         """By host, how often it has been told to reboot."""
         self._started: set[StepId] = set()
         self._waiting_since: float | None = None
+        self._pause = _SHORTEST_PAUSE
+        """A wait rests for as long as the last look took, so that it does not keep a large site busy."""
         self._trouble = ""
         """Why the last of the kinds' steps failed."""
         self.gave_up = ""
@@ -88,7 +91,9 @@ class RebootDriver:
         ledger = Ledger(self._store)
         before = dict(ledger.sections)
         ledger.edit(KIND, {MODE: "driving"})
+        began = time.monotonic()
         self._context = surveyor.survey(ledger).context
+        self._pause = min(max(time.monotonic() - began, _SHORTEST_PAUSE), _LONGEST_PAUSE)
         edits = {}
         for kind, _ in surveyor.planned:
             old = kind.reboot_entries(before.get(kind.name, {}))
@@ -164,14 +169,13 @@ class RebootDriver:
 
     def _wait(self, reasons: list[str], *, everywhere: bool) -> None:
         self._progress.waiting([*reasons, self._trouble] if self._trouble else reasons)
-        time.sleep(_PAUSE)
+        time.sleep(self._pause)
         self._look_again(everywhere=everywhere)
 
     def _await_return(self) -> None:
         """The turns have deadlines of their own, by which the next looks end this wait."""
-        seen = self._surveyor.seen[KIND]
-        away = self._rollout.at(*AWAY).items()
-        self._wait([f"{host}: {awaited_of(turn, sighting(host, *seen))}" for host, turn in away], everywhere=False)
+        plans = (plan for kind, its in self._surveyor.planned if kind.name == KIND for plan in its)
+        self._wait([reason for plan in plans for reason in plan.waiting], everywhere=False)
 
     def _await_tidying(self, steps: list[Step]) -> bool:
         left = listing(f"{step.action} {step.name}" for step in steps)

@@ -111,11 +111,18 @@ def reboot(workspace: Workspace, options: RebootOptions) -> RebootReport:
     try:
         if not rollout.is_over:
             return _resume(workspace, section, options)
+        if rollout.request and not options.dry_run and turns.repeats_it(options.choice, rollout, time.time()):
+            store.record(
+                {KIND: {REQUEST: stored(replace(rollout.request, driver=""))}}, {KIND: {REQUEST: section[REQUEST]}}
+            )
+            return status(store, ["this reboot was cut off, and has ended since; run it again to begin another"])
         if options.resume:
             return status(store, ["there is no reboot to resume"])
         return _begin(workspace, section, chosen, options)
     except KeyboardInterrupt:
-        _bring_back(workspace, options)
+        if (paused := _pause_on_interrupt(workspace, options)) and paused.state == "done":
+            # To run the command again, as the interrupt advises, would begin another reboot.
+            return paused
         raise
 
 
@@ -210,7 +217,7 @@ def _drive(
         run.fleet.claim = Claim(store.root().id, lease.fence)
         driver = RebootDriver(run, lease, options.progress)
         driver.drive()
-        store.record({KIND: {REQUEST: stored(replace(request, reason=driver.gave_up))}})
+        store.record({KIND: {REQUEST: stored(replace(request, driver="", reason=driver.gave_up))}})
     return driver.warnings
 
 
@@ -238,9 +245,10 @@ def _settle(workspace: Workspace, options: RebootOptions) -> list[str]:
     return []
 
 
-def _bring_back(workspace: Workspace, options: RebootOptions) -> None:
-    """After Ctrl-C the reboot is paused, so that no host is left down or flagged."""
+def _pause_on_interrupt(workspace: Workspace, options: RebootOptions) -> RebootReport | None:
+    """Ctrl-C pauses a reboot that has begun, so that no host is left down or flagged."""
     rollout = _rollout(workspace.store, _section(workspace.store))
-    if not rollout.is_at_rest and not _is_driven(workspace.store, rollout):
-        options.progress.interrupted()
-        halt(workspace, "pause", options)
+    if rollout.is_over or not rollout.request or not rollout.request.driver or _is_driven(workspace.store, rollout):
+        return None
+    options.progress.interrupted()
+    return halt(workspace, "pause", options)
