@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import ctypes
+import itertools
 import os
 import resource
 import statistics
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +21,7 @@ from bench.ssh import workload
 from bench.ssh.server import ADDRESSES, SSHD, serving
 
 RUNS = ("First run", "Nothing to do")
-WANTED = {20: (1.5, 1.5), 200: (5, 8)}
+WANTED = {20: (1.5, 1.5), 200: (8, 8)}
 """By tasks a host, how many times less CPU than pyinfra each of the runs is to take."""
 DELAY = 0.05
 _PR_SET_CHILD_SUBREAPER = 36
@@ -63,11 +65,11 @@ def peaks(process: subprocess.Popen) -> tuple[float, int]:
     return megabytes, descriptors
 
 
-def run_once(tool: str, folder: Path, hosts: dict[str, str], tasks: int, delay: float) -> Figures:
+def run_once(tool: str, folder: Path, hosts: dict[str, str], tasks: int, delay: float, write=None) -> Figures:
     environment = os.environ | {"HOME": str(folder), "MOORAGE_KEY_FILE": f"{folder}/secrets", "LC_ALL": "C.UTF-8"}
     command, before = command_of(tool), spent()
     with serving(folder, folder / "state", delay) as (config, line), (folder / "log").open("w") as log:
-        getattr(workload, tool)(folder / "tool", hosts, tasks, folder / "out", config)
+        (write or getattr(workload, tool))(folder / "tool", hosts, tasks, folder / "out", config)
         began = time.monotonic()
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
         process = subprocess.Popen(command, cwd=folder / "tool", env=environment, **streams)
@@ -145,8 +147,29 @@ def scale(options: argparse.Namespace) -> Iterator[Target]:
     yield Target(f"Open files with {count} hosts, under the usual limit", figures.descriptors, at_most=1024)
 
 
+def sending(form: str, files: int, megabytes: int) -> Figures:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        hosts = {f"h{number}": address for number, address in enumerate(ADDRESSES)}
+        (folder / "tool").mkdir()
+        size = megabytes * 1_000_000 // files
+        figures = run_once("moorage", folder, hosts, files, 0, partial(workload.large_files, form, size))
+        for host, number in itertools.product(hosts, range(files)):
+            if (folder / "out" / host / f"f{number}").read_text() != workload.large_text(form, size, number, host):
+                sys.exit(f"file {number} on {host} has other content")
+        return figures
+
+
+def contents(options: argparse.Namespace) -> Iterator[Target]:
+    table("To ten hosts, as", "Files", "The controller's memory for 5 MB", "For 50 MB", "MB more for each MB")
+    for form, files in (("source", 1), *((form, 50) for form in workload.FORMS)):
+        few, many = (sending(form, files, megabytes).megabytes for megabytes in (5, 50))
+        row(workload.FORMS[form], files, f"{few:.0f} MB", f"{many:.0f} MB", f"{(many - few) / 45:.1f}")
+    yield from ()
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (pyinfra, ansible, delayed, scale)}
+    parts = {part.__name__: part for part in (pyinfra, ansible, delayed, scale, contents)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--rounds", type=int, default=3)

@@ -27,6 +27,36 @@ def moorage(folder: Path, hosts: dict[str, str], tasks: int, out: Path, config: 
     (folder / "site.yaml").write_text(json.dumps(site, indent=1))
 
 
+FORMS = {
+    "source": "`source`",
+    "content": "`content`",
+    "template": "`template`, the same on all",
+    "own": "`template`, another on each",
+}
+
+
+def large_text(form: str, size: int, number: int, host: str) -> str:
+    first = f"{host}\n" if form == "own" else ""
+    return first + f"{number:<99}\n" * (size // 100)
+
+
+def large_files(form: str, size: int, folder: Path, hosts: dict[str, str], tasks: int, out: Path, config: Path) -> None:
+    """A site that sends files of one size to every host."""
+    folder.joinpath("site.yaml").write_text(
+        json.dumps({"hosts": {name: {"address": at, "ssh": {"config": str(config)}} for name, at in hosts.items()}})
+    )
+    for number in range(tasks):
+        text = large_text(form, size, number, "{{ host.name }}")
+        file = {"path": f"{out}/{{{{ host.name }}}}/f{number}"}
+        if form == "content":
+            file["content"] = text
+        else:
+            (folder / f"f{number}").write_text(text)
+            file["source" if form == "source" else "template"] = f"f{number}"
+        component = {"placement": {"host_pattern": "*"}, "tasks": [{"name": "t", "file": file}]}
+        (folder / f"c{number}.yaml").write_text(json.dumps({"components": {f"c{number}": component}}))
+
+
 def pyinfra(folder: Path, hosts: dict[str, str], tasks: int, out: Path, config: Path) -> None:
     _template(folder / "app.j2", "host.name", "")
     inventory = [(name, {"ssh_hostname": address, "ssh_config_file": str(config)}) for name, address in hosts.items()]

@@ -29,6 +29,8 @@ def json_option(command: Command) -> Command:
 
 
 def printable(text: str) -> str:
+    if text.isprintable():
+        return text
     return re.sub(_CONTROL, lambda match: match[0].encode("unicode_escape").decode(), text)
 
 

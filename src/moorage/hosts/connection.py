@@ -19,6 +19,7 @@ import msgspec
 from moorage.base.errors import MoorageError
 from moorage.base.host import Host
 from moorage.hosts.calls import REFUSALS, Call, Claim, Reply, Request, Trouble
+from moorage.hosts.outgoing import PIPE_BYTES, Outgoing, json_line
 from moorage.hosts.shipping import is_remote, source_of, with_imports
 from moorage.hosts.ssh import explained, ssh_to, trouble_in, unattended, was_dropped
 from moorage.hosts.sudo import PROMPT, STARTED, Dialogue, NoPassword
@@ -79,7 +80,9 @@ class Connection:
         self._words = words
         self._loaded: set[str] = set()
         self._outdated = False
-        self._outgoing, self._incoming, self._errors = bytearray(_bootstrap()), bytearray(), b""
+        self._outgoing = Outgoing()
+        self._outgoing.add([_bootstrap()])
+        self._incoming, self._errors = bytearray(), b""
         self._greeted, self._noise = False, b""
         pipe = subprocess.PIPE
         try:
@@ -102,11 +105,9 @@ class Connection:
         calls = [
             msgspec.structs.asdict(r.call) | {"supply": None, "lane": r.lane, "writes": r.writes} for r in requests
         ]
-        self._outgoing += msgspec.json.encode(
-            {"names": self._names, "claim": claim, "modules": sources, "calls": calls}
-        )
-        self._outgoing += b"\n"
-        self._await_greeting()
+        batch = {"names": self._names, "claim": claim, "modules": sources, "calls": calls}
+        self._outgoing.add(json_line(batch))
+        self._await_greeting(batch)
         for request in requests:
             # A call may first have to wait as long again for the host's lock.
             yield self._reply(self._answer(request, time.monotonic() + 2 * request.call.timeout + _GRACE))
@@ -131,11 +132,11 @@ class Connection:
                 self._process.kill()
                 self._process.wait()
 
-    def _await_greeting(self) -> None:
+    def _await_greeting(self, batch: dict[str, Any]) -> None:
         deadline, pauses = time.monotonic() + self._patience, list(_PAUSES_AFTER_DROPS)
-        unsent = None if self._greeted else (self._outgoing.copy(), self._loaded)
+        loaded = self._loaded
         # Whatever a login shell prints comes first.
-        while unsent and not self._greeted:
+        while not self._greeted:
             try:
                 self._noise = self._line("connecting", deadline).strip() or self._noise
             except Lost:
@@ -143,7 +144,8 @@ class Connection:
                 if not pause or time.monotonic() + 2 * pause > deadline or self._stopping.wait(pause):
                     raise
                 self._reopen()
-                self._outgoing, self._loaded = unsent[0].copy(), unsent[1]
+                self._outgoing.add(json_line(batch))
+                self._loaded = loaded
             self._greeted = self._noise == _GREETING.encode()
 
     def _reopen(self) -> None:
@@ -170,15 +172,15 @@ class Connection:
             except (LookupError, ValueError, msgspec.DecodeError):
                 return False
             except MoorageError as error:
-                self._outgoing += msgspec.json.encode(str(error)) + b"\n"
+                self._outgoing.add(json_line(str(error)))
             else:
-                self._outgoing += b"%d\n" % len(data)
-                self._outgoing += data
+                self._outgoing.add([b"%d\n" % len(data)])
+                self._outgoing.add([data])
             return True
         module = line.removeprefix(b"import ").decode(errors="replace") if line.startswith(b"import ") else ""
         if not is_remote(module) or module in self._loaded:
             return False
-        self._outgoing += msgspec.json.encode(self._unsent([module])) + b"\n"
+        self._outgoing.add(json_line(self._unsent([module])))
         return True
 
     def _reply(self, answer: dict[str, Any]) -> Reply:
@@ -221,12 +223,9 @@ class Connection:
         if self._err in ready:
             self._read_errors()
         if self._in in ready:
-            try:
-                del self._outgoing[: os.write(self._in, self._outgoing[: 1 << 20])]
-            except BrokenPipeError:
-                self._outgoing.clear()
+            self._outgoing.write_to(self._in)
         if self._out in ready:
-            if not (chunk := os.read(self._out, 1 << 20)):
+            if not (chunk := os.read(self._out, PIPE_BYTES)):
                 while self._err >= 0 and _readable(self._err) and len(self._errors) < 8192:
                     self._read_errors()
                 what = f"the connection was lost while {doing}" if self._greeted else "cannot connect"

@@ -117,7 +117,10 @@ def _own_files() -> dict[str, int]:
 
 
 def _placed_at(path: str) -> int:
-    return os.stat(path).st_ctime_ns if os.path.exists(path) else 0
+    try:
+        return os.stat(path).st_ctime_ns
+    except OSError:
+        return 0
 
 
 def serve(requests: BufferedReader, greeting: str) -> None:

@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any, Collection
 
 _GROUP, _SESSION, _START = 2, 3, 19
+_NOTE_BYTES = 160
 
 
 def _read(path: str) -> bytes:
@@ -71,8 +72,10 @@ def _living() -> list[tuple[int, list[str]]]:
 
 def sign_in(path: str, deadline: float, pid: int) -> None:
     """This is done before the process becomes its program, so that there is no moment at which it runs unknown."""
-    with suppress(OSError), open(path, "wb", 0) as file:
-        file.write(json.dumps([identity_of(pid), deadline]).encode())
+    # It is padded to cover the last note, since ext4 writes a file out at once if it was truncated first.
+    note = json.dumps([identity_of(pid), deadline]).ljust(_NOTE_BYTES)
+    with suppress(OSError), open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb", 0) as file:
+        file.write(note.encode())
 
 
 def is_at_work(path: str, enforce: bool) -> bool:

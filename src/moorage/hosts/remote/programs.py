@@ -204,7 +204,7 @@ def _exchange(process: subprocess.Popen[bytes], data: memoryview, deadline: floa
             except BrokenPipeError:
                 data = data[:0]
         for descriptor in readable:
-            chunk = os.read(descriptor, 1 << 20)
+            chunk = os.read(descriptor, 1 << 16)
             gathered[descriptor] += chunk
             del gathered[descriptor][:-_KEPT_BYTES]
             if not chunk:
