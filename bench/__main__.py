@@ -29,6 +29,7 @@ PARTS = {
     "server": Part("The server", "bench.config.serving"),
     "disks": Part("Choosing disks, and planning a large cluster", "bench.disks.run"),
     "growth": Part("Growth", "bench.growth"),
+    "history": Part("A long history", "bench.history"),
     "replay": Part("The cloud library, on replayed pages", "bench.cloud.library replay"),
     "playbook": Part("Ansible", "bench.cloud.playbook", needs_lab=True),
     "machines": Part("Machines", "bench.cloud.machines", needs_lab=True),

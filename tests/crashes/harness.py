@@ -217,7 +217,7 @@ class _Striker:
                 where = when, link._names[1], doing.partition(" (")[0].removeprefix("at "), effect
                 if effect == "step":
                     self._reach(CONTROLLER, *where)
-                link._outgoing += f"{self._blow if self._reach(HELPER, *where) else 'go'}\n".encode()
+                link._outgoing.add([f"{self._blow if self._reach(HELPER, *where) else 'go'}\n".encode()])
             return text
 
         connection._bootstrap = lambda: f"{helper}\n{setting}\nserve({serve}".encode()

@@ -64,7 +64,7 @@ def test_the_checker_finds_a_rerun_that_does_not_wait(box, monkeypatch):
 def test_a_program_never_runs_if_its_helper_dies_before_noting_it(box, monkeypatch):
     box.tasks("- {name: c, command: {run: [sh, -c, 'echo >> runs']}}")
     with monkeypatch.context() as patch:
-        noting = '    with suppress(OSError), open(path, "wb"'
+        noting = "    with suppress(OSError), open(os.open(path"
         plant(patch, "moorage.hosts.remote.processes", noting, f"    time.sleep(0.2); os._exit(1)\n{noting}")
         assert "the connection was lost" in failure(box.apply())
     assert (box.converge(), box.read("runs")) == (["app.c"], "\n")

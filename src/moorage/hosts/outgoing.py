@@ -1,4 +1,4 @@
-"""What is waiting to be written to a helper. It is encoded as the pipe takes it, so no host has a copy of a whole batch."""
+"""What waits to be written to a helper. It is encoded as the pipe takes it, so that no batch is ever copied whole."""
 
 import base64
 import os

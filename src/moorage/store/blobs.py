@@ -22,7 +22,7 @@ _WALK_BATCH = 256
 _CHUNKED = b"\xc1"
 PIECE_BYTES = MAX_BLOB_BYTES - 16
 """The most bytes that fit in one blob as a value."""
-_MOST_HELD = 32
+_MOST_HELD = 8 << 20
 
 
 class Code(IntEnum):
@@ -199,8 +199,9 @@ class Writer:
     """Encodes a value, and gathers the new blobs that it points at."""
 
     def __init__(self, keyring: Keyring, spill: Callable[[dict[bytes, bytes]], None] | None = None) -> None:
-        """`spill` stores the pieces of large files a few at a time, so that they are never all in memory."""
+        """`spill` stores the blobs a few megabytes at a time, so that they are never all in memory."""
         self._spill = spill
+        self._held = 0
         self.blobs: dict[bytes, bytes] = {}
         self.borrowed: list[Ref] = []
         """The pointers at blobs that are taken to be stored already."""
@@ -218,9 +219,6 @@ class Writer:
 
     def point_at(self, ref: Ref) -> bytes:
         if ref.source:
-            if self._spill and len(self.blobs) > _MOST_HELD:
-                self._spill(self.blobs)
-                self.blobs = {}
             return self.put(ref.peek())
         if not ref.digest:
             return self.put(ref.load())
@@ -234,6 +232,11 @@ class Writer:
             starts = range(0, len(data), PIECE_BYTES)
             data = _CHUNKED + b"".join(self.put(data[start : start + PIECE_BYTES]) for start in starts)
         self.blobs[digest] = data
+        self._held += len(data)
+        if self._spill and self._held > _MOST_HELD:
+            self._spill(self.blobs)
+            self.blobs = {}
+            self._held = 0
         return digest
 
     def _to_extension(self, value: Any) -> Ext:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import io
 import os
 import posixpath
 import stat
@@ -185,4 +186,7 @@ class Blocks(Struct, frozen=True):
         if not attachment.streamed:
             return content_of(attachment)
         start = int(number) * _PIECES_IN_A_BLOCK
-        return b"".join(piece.peek() for piece in attachment.content[start : start + _PIECES_IN_A_BLOCK])
+        # Joining the pieces would hold the block twice, for each host at work.
+        block = io.BytesIO()
+        block.writelines(piece.peek() for piece in attachment.content[start : start + _PIECES_IN_A_BLOCK])
+        return block.getvalue()
