@@ -47,7 +47,10 @@ SUITES = {
     "ceph-guest": Suite("Named volumes, and adopting ceph-volume's OSDs, under QEMU", slow("guest_clusters")),
     "ceph-upgrade": Suite("From Ceph 16 to 18 to 20", slow("upgrade")),
     "reboot": Suite("Rolling reboots of a cluster under a client, and of a site of tasks", slow("reboot")),
-    "monitoring": Suite("The library's Prometheus, Alertmanager and node exporter", slow("monitoring")),
+    "monitoring": Suite(
+        "Prometheus, Alertmanager and the node exporter, alone and for Ceph; the dashboard",
+        slow("monitoring", "ceph_monitoring"),
+    ),
     "packages": Suite(
         "dnf5, and one host's packages through two upgrades", lab("packages/package_managers", "packages/real_upgrade")
     ),

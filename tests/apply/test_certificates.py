@@ -115,3 +115,14 @@ def test_an_intermediate_authority_that_openssl_made(box):
 )
 def test_check_refuses(box, keys, authority, fault):
     assert fault in site(box, keys, authority).faults()[0]
+
+
+def test_a_key_of_another_type_replaces_the_key_and_the_certificate(box):
+    site(box).converge()
+    assert site(box, KEYS + ", type: RSA").converge() == ["app.tls", "app.reload"]
+    described = subprocess.run(
+        ["openssl", "x509", "-text", "-in", box.path / "tls/crt"], capture_output=True, text=True
+    )
+    assert "rsaEncryption" in described.stdout
+    assert shake_hands(box, "app.example")
+    assert box.converge() == []

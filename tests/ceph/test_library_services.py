@@ -74,6 +74,14 @@ def test_a_host_that_has_only_such_a_service_gets_no_ceph_and_is_drained_before_
     assert world.apply()["steps"] == []
 
 
+def test_a_silent_host_does_not_hold_up_the_exporters_of_the_others(world):
+    world.apply()
+    world.hosts["h3"].up = False
+    world.box.write(SPEC, "metrics.yaml")
+    world.apply()
+    assert world.running(EXPORTER) == ["h1", "h2"]
+
+
 def test_it_listens_in_its_networks_and_stays_where_it_is_once_unmanaged(world):
     world.box.edit('"192.0.2.1"}', '"192.0.2.1", "addresses": {"back": "10.0.0.1"}}', "hosts.yaml")
     world.box.write(SPEC + "placement: {hosts: [h1]}\nnetworks: [10.0.0.0/8]\n", "metrics.yaml").commit()

@@ -54,6 +54,7 @@ ceph:
   pools: {NAME: {erasure: {k: 2, m: 1}}}
   clients: {NAME: {caps: {mon: x}}}
   orchestrator: {server: x}
+  dashboard: {}
   repository: {url: x}
   filesystems: {NAME: {}}
   crush_rules: {NAME: {erasure: {k: 2}}}
@@ -67,6 +68,12 @@ ceph:
 {service_type: mgr, spec: {}}
 ---
 {service_type: crash, spec: {}}
+---
+{service_type: node-exporter, spec: {}}
+---
+{service_type: prometheus, spec: {}}
+---
+{service_type: alertmanager, spec: {user_data: {}}}
 ---
 {service_type: mds, service_id: x, spec: {}}
 ---

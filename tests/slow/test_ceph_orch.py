@@ -62,7 +62,7 @@ def test_without_the_server_commands_say_so(unserved):
 def test_what_is_not_supported_or_cannot_be_met_is_refused(unchanged):
     history = unchanged.site.run("history")
     refusals = {
-        "orch apply prometheus": "service_type prometheus is not supported",
+        "orch apply grafana": "grafana",
         "orch apply mds home nowhere": "nowhere",
         "orch daemon rm mgr.h2": "change the placement",
         "orch daemon restart osd.99": "has a daemon 'osd.99'",

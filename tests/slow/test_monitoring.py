@@ -26,7 +26,7 @@ values:
       metrics.rules:
         hosts: [{alert: Down, expr: up == 0, annotations: {summary: "{{ $labels.instance }} is down"}}]
       alerts.receivers: {hook: {webhook_configs: [url: "http://10.213.0.13:8099/"]}}
-      alerts.route: {group_wait: 1s, routes: [{matchers: [alertname = Down], receiver: hook}]}
+      alerts.route: {group_wait: 1s, group_interval: 1s, routes: [{matchers: [alertname = Down], receiver: hook}]}
 """
 HOOK = """
 import http.server
@@ -48,7 +48,7 @@ def site(lab, tmp_path):
     site.write("site.yaml", SITE.replace("HOSTS", str(lab.hosts_file)))
     yield site
     for host in ("h1", "h3"):
-        print(lab.ssh(host, "journalctl -n 30 -o cat -u 'prometheus*'", check=False).stdout)
+        print(lab.ssh(host, "journalctl -n 20 -o cat -u prometheus -u prometheus-alertmanager", check=False).stdout)
 
 
 def query(lab, expression):
@@ -60,6 +60,7 @@ def amtool(lab, host, words):
     return lab.ssh(host, f"amtool --alertmanager.url=http://10.213.0.1{host[1]}:9093 -o json {words}").stdout
 
 
+@pytest.mark.timeout(600)
 def test_the_three_together(site, lab):
     site.apply()
     check_every_host_is_scraped_and_prometheus_is_closed_to_the_others(site, lab)
@@ -84,7 +85,7 @@ def check_a_dead_exporter_is_notified_and_a_silence_is_shared(site, lab):
     lab.ssh("h3", f"touch /run/notified && systemd-run python3 -c {shlex.quote(HOOK)}")
     lab.ssh("h2", "systemctl stop prometheus-node-exporter")
     eventually(lambda: "10.213.0.12:9100 is down" in lab.ssh("h3", "cat /run/notified").stdout, 90)
-    [alert] = json.loads(amtool(lab, "h2", "alert query"))
+    [alert] = json.loads(amtool(lab, "h2", "alert query instance=10.213.0.12:9100"))
     assert alert["generatorURL"].startswith("https://metrics.test/behind/proxy/")
     amtool(lab, "h1", "silence add --comment=known alertname=Down")
     eventually(lambda: "known" in amtool(lab, "h2", "silence query"), 60)

@@ -8,7 +8,7 @@ from moorage.base.values import Pending, revealed
 from moorage.ceph.addresses import declared_address, is_address, is_ipv6
 from moorage.ceph.memory import AUTOTUNE
 from moorage.ceph.mirroring import checks as mirroring
-from moorage.ceph.model import BUCKET_TYPES, FOUNDING_OPTIONS, MGR, MON, MOST_PER_HOST, Option, Spec
+from moorage.ceph.model import BUCKET_TYPES, DASHBOARD, FOUNDING_OPTIONS, MGR, MON, MOST_PER_HOST, Option, Spec
 from moorage.ceph.planning import chap
 from moorage.ceph.planning.crush import ancestry
 from moorage.ceph.reading.names import NAME_CURE, is_name
@@ -156,6 +156,8 @@ def _ports(wanted: Wanted, faults: Faults) -> None:
     listeners = [(daemon.spec, daemon.host, daemon.port) for daemon in wanted.daemons if daemon.port]
     for spec, hosts in wanted.library_services.values():
         listeners += [(spec, host, port) for host in hosts for port in LIBRARY_SERVICES[spec.type].ports(spec)]
+    if dashboard := wanted.cluster.dashboard:
+        listeners += [(Spec(dashboard.at, DASHBOARD), host, dashboard.port) for host in wanted.mgrs]
     for spec, host, port in listeners:
         others = taken.setdefault((host, port), [])
         if port > 65535:

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 
 from moorage.base.errors import Faults, listing
 from moorage.base.fields import NAME
+from moorage.ceph import dashboard
 from moorage.ceph.addresses import declared_address
 from moorage.ceph.model import MGR, MON
 from moorage.ceph.orders import Orders, ServiceRemoval
 from moorage.ceph.services import LIBRARY_SERVICES, components_of
-from moorage.ceph.services.library import Surroundings, component_name
+from moorage.ceph.services.library import DASHBOARD_COMPONENT, Surroundings, component_name
 from moorage.ceph.status import DaemonState, SeenDaemon
 from moorage.ceph.wanted import Wanted, wanted_of
 from moorage.engine.implied import Implied
@@ -22,6 +23,8 @@ def components(placed: Views, faults: Faults) -> Iterator[Implied]:
     members = {name: hosts for name, (_, hosts) in (wanted.services | wanted.library_services).items()}
     members |= {MON: wanted.mons, MGR: wanted.mgrs}
     around = Surroundings(wanted.cluster, wanted.declared, members, wanted.daemons, placed.hosts, faults)
+    if wanted.cluster.dashboard and wanted.mons:
+        yield dashboard.component(wanted.cluster.dashboard, around)
     for spec, hosts in wanted.library_services.values():
         if not all(map(NAME.fullmatch, components_of(spec.name))):
             faults.add(spec.at, f"the name {spec.name} is too long to name its components", "shorten its service_id")
@@ -36,13 +39,16 @@ def components(placed: Views, faults: Faults) -> Iterator[Implied]:
 
 def possible_components(wanted: Wanted, orders: Orders) -> list[str]:
     """The components that the declared services may have, and those of the services that are being removed."""
-    return _of_all([*wanted.library_services, *orders[ServiceRemoval]])
+    return [DASHBOARD_COMPONENT, *_of_all([*wanted.library_services, *orders[ServiceRemoval]])]
 
 
 def free_to_leave(wanted: Wanted, orders: Orders) -> list[str]:
-    """The components that need no grant to leave a host: their service goes on elsewhere, or was removed on request."""
+    """The components that need no grant to leave a host: their service goes on elsewhere, or was removed on request.
+
+    The dashboard's runs nothing. Turning its module off needs a grant.
+    """
     placed = [name for name, (_, hosts) in wanted.library_services.items() if hosts]
-    return _of_all([*placed, *orders[ServiceRemoval]])
+    return [DASHBOARD_COMPONENT, *_of_all([*placed, *orders[ServiceRemoval]])]
 
 
 def _of_all(services: Iterable[str]) -> list[str]:

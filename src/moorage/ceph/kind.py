@@ -11,7 +11,7 @@ from moorage.base.errors import Faults, listing
 from moorage.base.values import Secret
 from moorage.ceph import checks, health, implied, key_requests, reboot_terms
 from moorage.ceph.mirroring import planning as mirroring
-from moorage.ceph.model import COMPONENT, SERVICE, Spec
+from moorage.ceph.model import COMPONENT
 from moorage.ceph.observing import (
     host_probe,
     looked_at,
@@ -107,7 +107,8 @@ class Ceph(Kind):
         return templates(intent)
 
     def implied(self, intent: Intent, placed: Callable[[], Views], faults: Faults) -> Iterator[Implied]:
-        if any(spec.type in LIBRARY_SERVICES for spec in intent.merged(SERVICE, Spec).values()):
+        declared = declarations(intent)
+        if declared and (declared[0].dashboard or any(it.type in LIBRARY_SERVICES for it in declared[1].values())):
             yield from implied.components(placed(), faults)
 
     @classmethod

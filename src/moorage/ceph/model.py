@@ -19,6 +19,10 @@ SERVICE = "service"
 MON = "mon"
 MGR = "mgr"
 OSD = "osd"
+DASHBOARD = "dashboard"
+PROMETHEUS = "prometheus"
+MODULE_PACKAGES = {DASHBOARD: "ceph-mgr-dashboard", "diskprediction_local": "ceph-mgr-diskprediction-local"}
+"""The manager's modules that do not come with it."""
 ADMIN_LABEL = "_admin"
 DRAIN_LABEL = "_no_schedule"
 BUCKET_TYPES = ("host", "chassis", "rack", "row", "pdu", "pod", "room", "datacenter", "zone", "region", "root")
@@ -124,6 +128,16 @@ class Backend(Struct, frozen=True, omit_defaults=True):
     """Certificates, in PEM."""
 
 
+class Dashboard(Struct, frozen=True, omit_defaults=True):
+    at: Position
+    user: str
+    tls: bool
+    port: int
+    subject_alt_name: tuple[str, ...] = ()
+    links: dict[str, str] = {}
+    """The links to its secrets and its certificate, by the component's setting."""
+
+
 class Cluster(Struct, frozen=True, omit_defaults=True):
     at: Position
     public_network: tuple[str, ...] = ()
@@ -145,6 +159,9 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     """The part of a host's memory that is shared out among its daemons, if it is not the usual."""
     mirroring: Mirroring | None = None
     s3: S3 | None = None
+    modules: dict[str, Position] = {}
+    """The manager's modules that are to be on."""
+    dashboard: Dashboard | None = None
 
 
 class Spec(Struct, frozen=True, omit_defaults=True):

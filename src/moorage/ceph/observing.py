@@ -7,7 +7,7 @@ import msgspec
 from moorage.ceph import unmarked
 from moorage.ceph.drives.selection import filters_of
 from moorage.ceph.mirroring import planning as mirroring
-from moorage.ceph.model import COMPONENT, MAX_BYTES, MAX_OBJECTS, MGR, MON, OSD, Spec
+from moorage.ceph.model import COMPONENT, MAX_BYTES, MAX_OBJECTS, MGR, MODULE_PACKAGES, MON, OSD, Spec
 from moorage.ceph.option_changes import expected
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Rotation, Zap
 from moorage.ceph.remote import cluster as remote_cluster
@@ -17,7 +17,7 @@ from moorage.ceph.restarts import Placed, candidates, for_options, requested
 from moorage.ceph.rotations import awaiting_restart
 from moorage.ceph.s3 import planning as s3
 from moorage.ceph.services import SERVICES
-from moorage.ceph.snapshot import CephSnapshot, draining_question, stopping_question
+from moorage.ceph.snapshot import COUNTERS_KEY, CephSnapshot, draining_question, stopping_question
 from moorage.ceph.state import RECORD, Answer, ClusterRecord, HostState, OsdRecord, OsdSearch
 from moorage.ceph.templates import ADMIN, ADMIN_KEY, rotation_setting
 from moorage.ceph.wanted import Wanted, wanted_of
@@ -79,6 +79,8 @@ def packages_of(wanted: Wanted, host: str) -> list[str]:
     # From Ceph 18 on, nothing else pulls in monmaptool. ceph-volume is for the operator's own look at the disks.
     if MON in placed:
         others.add("ceph-base")
+    if MGR in placed:
+        others.update(MODULE_PACKAGES[name] for name in wanted.modules if name in MODULE_PACKAGES)
     if OSD in placed:
         others.add("ceph-volume")
     for layout in (spec.layout for spec in wanted.osds.get(host, ())):
@@ -226,7 +228,7 @@ def probes(wanted: Wanted, context: PlanContext, observation: Observation) -> li
     look = host_call(remote_cluster.look)(
         access={"fsid": record.fsid, "addresses": addresses, "name": "client.admin", "key": key},
         clients=sorted({*wanted.cluster.clients, *record.clients}),
-        options=sorted({*snapshot.options, *record.options, *of_services}),
+        options=sorted({*snapshot.options, COUNTERS_KEY, *record.options, *of_services}),
         expected=expected(snapshot),
         usage=any(pool.settings.keys() & {MAX_BYTES, MAX_OBJECTS} for pool in wanted.cluster.pools.values()),
         directories=_directories(wanted),

@@ -11,7 +11,7 @@ from moorage.ceph.addresses import listening_address
 from moorage.ceph.chap import accounts_of
 from moorage.ceph.memory import MemoryTarget, memory_targets
 from moorage.ceph.mirroring.state import MirrorState
-from moorage.ceph.model import MGR, Option
+from moorage.ceph.model import MGR, PROMETHEUS, Option
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Stop, Upgrade
 from moorage.ceph.s3.state import ZoneState
 from moorage.ceph.services import SERVICES, UPGRADE_ORDER
@@ -25,6 +25,9 @@ from moorage.hosts.calls import Call, host_call
 from moorage.hosts.remote.context import Context
 
 P = ParamSpec("P")
+
+_COUNTERS = "mgr/prometheus/exclude_perf_counters"
+COUNTERS_KEY = f"{MGR} {_COUNTERS}"
 
 
 class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
@@ -168,7 +171,18 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
         of_specs = {name: self.wanted.options_of_spec(name) for name in self.wanted.declared}
         osds = (osd for host in self.eligible.values() for osd in host.osds if osd.id is not None)
         own = {f"osd.{osd.id} {option.name}": option for osd in osds for option in of_specs.get(osd.spec, ())}
-        return own | {option.key: option for option in self.wanted.options}
+        return own | self._with_counters() | {option.key: option for option in self.wanted.options}
+
+    def _with_counters(self) -> dict[str, Option]:
+        """The option by which the module `prometheus` serves the daemons' counters, as there is no ceph-exporter.
+
+        It stays for as long as the module is on.
+        """
+        if not self.cluster or not self.cluster.modules.counters_optional or self.wanted.sets(_COUNTERS):
+            return {}
+        stays = PROMETHEUS in self.cluster.modules.enabled and COUNTERS_KEY in self.record.options
+        option = Option(self.wanted.cluster.at, MGR, _COUNTERS, "false")
+        return {COUNTERS_KEY: option} if stays or PROMETHEUS in self.wanted.modules else {}
 
     @cached_property
     def entities(self) -> set[str]:

@@ -310,6 +310,18 @@ class BackendState(Struct, frozen=True):
     """The managers that cannot run it, and why."""
 
 
+class ModulesState(Struct, frozen=True):
+    """The manager's modules."""
+
+    enabled: list[str] = []
+    offered: list[str] = []
+    """Those that every manager has found."""
+    broken: dict[str, str] = {}
+    """Those that a manager cannot run, and why."""
+    counters_optional: bool = False
+    """Whether `prometheus` has the option by which it leaves the daemons' counters to ceph-exporter."""
+
+
 class Capacity(Struct, frozen=True):
     """The raw bytes of the OSDs that are in, and the shares at which Ceph calls an OSD nearly full, and full."""
 
@@ -390,6 +402,7 @@ class ClusterState(Struct, frozen=True, dict=True):
     rule_ids: dict[str, int] = {}
     erasure_rules: list[int] = []
     backend: BackendState = BackendState()
+    modules: ModulesState = ModulesState()
 
     def __repr__(self) -> str:
         return f"ClusterState({self.health})"
@@ -453,6 +466,8 @@ class ClusterRecord(Struct, frozen=True):
     """By client, its capabilities when they last agreed on those."""
     former_admin_keys: list[str] = []
     """The digests of replaced admin keys, by which their copies on hosts are recognised."""
+    modules: list[str] = []
+    """The manager's modules that we turned on, and so may turn off."""
     needed_aes: bool = False
     """Whether keys of the older type were in use, so that the type is disallowed once the last has gone."""
     mirroring: MirrorRecord | None = None

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from moorage.base.errors import Position
 from moorage.base.host import Host
 from moorage.base.values import Pending, revealed
 from moorage.ceph import templates
@@ -62,6 +63,13 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def ipv6(self) -> bool:
         return any(map(is_ipv6, self.known("mon_hosts") or self.cluster.public_network))
+
+    @cached_property
+    def modules(self) -> dict[str, Position]:
+        """The manager's modules that are to be on, each with what asks for it."""
+        specs = (spec for spec, _ in self.library_services.values())
+        needed = {name: spec.at for spec in specs for name in LIBRARY_SERVICES[spec.type].manager_modules}
+        return needed | self.cluster.modules
 
     @cached_property
     def pool_names(self) -> set[str]:

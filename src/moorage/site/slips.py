@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from moorage.base.errors import Fault, InputError, listing
 from moorage.base.values import Pending, Secret
-from moorage.store.intent import LAYERS
+from moorage.store.intent import IMPLIED, LAYERS
 from moorage.store.revision import Revision
 from moorage.views.migrations import moves_of
 from moorage.views.model import Template, split_key
@@ -23,6 +23,12 @@ def refuse_slips(old: Revision, new: Revision) -> None:
 def _unstated_renames(before: Views, after: Views) -> Iterator[Fault]:
     """A fault for each new component that may be an old one renamed, and would lose its secrets and overrides."""
     new = {name: it for name, it in after.templates.items() if name not in before.templates}
+    # No file could give an implied one a `renamed_from`.
+    new = {
+        name: it
+        for name, it in new.items()
+        if name not in after.revision.intent.declared(IMPLIED, "template", Template)
+    }
     claimed = {template.renamed_from for template in new.values()}
     gone = {name: it for name, it in before.templates.items() if name not in after.templates and name not in claimed}
     for former, was in gone.items():

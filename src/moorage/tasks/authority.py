@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from moorage.tasks.remote.certificates import AUTHORITY, CERTIFICATE, KEY
+from moorage.tasks.remote.certificates import AUTHORITY, CERTIFICATE, KEY, RSA
 from moorage.tasks.remote.declaration import Args, Refused
 
 _CLOCK_SKEW = timedelta(hours=1)
@@ -75,12 +75,12 @@ def complete(args: Args) -> Args:
 def issue(args: Args, public_key: str) -> bytes:
     """A new private key, or the certificate for a public key. Its names are the task's, whatever a host asks for."""
     if args["part"] == KEY:
-        key = ec.generate_private_key(ec.SECP256R1())
+        key = _new_key(args)
         pem = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode()
         public = key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
         return json.dumps({"pem": pem, "public_key": public}).encode()
     subject_key = serialization.load_pem_public_key(public_key.encode())
-    if args["part"] != CERTIFICATE or not isinstance(subject_key, ec.EllipticCurvePublicKey):
+    if args["part"] != CERTIFICATE or not isinstance(subject_key, ec.EllipticCurvePublicKey | rsa.RSAPublicKey):
         raise ValueError("not a request that the task makes")
     authority, now = _authority(args["authority"]), datetime.now(UTC)
     end = min(now + timedelta(days=int(args["days"])), authority.certificate.not_valid_after_utc)
@@ -89,8 +89,14 @@ def issue(args: Args, public_key: str) -> bytes:
     return json.dumps({"pem": pem, "public_key": public_key, "lifetime": (end - now).total_seconds()}).encode()
 
 
+def _new_key(args: Args) -> ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey:
+    if args.get("type") == RSA:
+        return rsa.generate_private_key(public_exponent=65537, key_size=3072)
+    return ec.generate_private_key(ec.SECP256R1())
+
+
 def _signed(
-    authority: Authority, args: Args, key: ec.EllipticCurvePublicKey, start: datetime, end: datetime
+    authority: Authority, args: Args, key: ec.EllipticCurvePublicKey | rsa.RSAPublicKey, start: datetime, end: datetime
 ) -> x509.Certificate:
     names = [_general_name(name) for name in args.get("subject_alt_name", ())]
     subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, args.get("common_name") or str(names[0].value)[:64])])
@@ -100,7 +106,7 @@ def _signed(
         .not_valid_before(start)
         .not_valid_after(end)
         .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
-        .add_extension(x509.KeyUsage(True, *[False] * 8), critical=True)
+        .add_extension(x509.KeyUsage(True, False, isinstance(key, rsa.RSAPublicKey), *[False] * 6), critical=True)
         .add_extension(purposes, critical=False)
         .add_extension(x509.SubjectKeyIdentifier.from_public_key(key), critical=False)
         .add_extension(_key_identifier(authority), critical=False)

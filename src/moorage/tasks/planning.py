@@ -50,7 +50,9 @@ class Planner:
         name = next((name for name, entry in context.owned.items() if entry["identity"] == identity), component)
         entry = context.owned.get(name, {})
         component_plan = ComponentPlan(component=component, after=tuple(work.after) if work else ())
-        component_plan.serial = jobs.serial(component) if work else 0
+        # One that can spare all its hosts is not held up by one that fails, or cannot be seen.
+        spares_all = not work or (work.serial_percent and work.serial == 100)
+        component_plan.serial = 0 if spares_all else jobs.serial(component)
         grants = Grants(jobs, context, self._observed, component, entry)
         once = Once(jobs, self._observed, component, entry)
         holding = dict.fromkeys(entry.get("hosts", ()))

@@ -86,3 +86,18 @@ spec:
   api_port: 5000
   api_user: admin
   pool: rbd
+---
+service_type: alertmanager
+service_name: alertmanager
+placement:
+  count: 1
+---
+service_type: node-exporter
+service_name: node-exporter
+placement:
+  host_pattern: '*'
+---
+service_type: prometheus
+service_name: prometheus
+placement:
+  count: 1

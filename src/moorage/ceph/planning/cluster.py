@@ -21,6 +21,7 @@ from moorage.ceph.planning import (
     leaving,
     maintenance,
     managers,
+    modules,
     monitors,
     option_restarts,
     options,
@@ -64,7 +65,7 @@ def steps(snapshot: CephSnapshot) -> list[Step]:
     unprepared = {step.host for step in preparing}
     unplaced = {step.subject for step in locations}
     waits = {name: _daemon_waits(snapshot, name, unprepared, unset) for name in snapshot.eligible}
-    first = backend.before_osds(snapshot)
+    first = backend.before_osds(snapshot) or modules.before_osds(snapshot)
     placing = {
         name: waits[name] or ("its host's location" if OfLocation(name) in unplaced else first) for name in waits
     }
@@ -75,6 +76,7 @@ def steps(snapshot: CephSnapshot) -> list[Step]:
             *_pools(snapshot, unset, [*locations, *disks]),
             *clients.plan(snapshot),
             *backend.plan(snapshot, unprepared),
+            *modules.plan(snapshot),
         ]
         found += ciphers.plan(snapshot)
         found += (chap.guarded(snapshot, it) for it in stateless.plan(snapshot, waits, _storage(snapshot, disks)))
@@ -195,6 +197,7 @@ def remembered(snapshot: CephSnapshot) -> ClusterRecord:
         client_keys=clients.agreed_keys(snapshot),
         client_caps=clients.agreed_caps(snapshot),
         former_admin_keys=admin_key.former(snapshot),
+        modules=modules.owned(snapshot),
         needed_aes=ciphers.needed_aes(snapshot),
         mirroring=mirroring.remembered(snapshot),
         s3=s3.remembered(snapshot),

@@ -7,6 +7,7 @@ from moorage.base.values import MASK, Secret
 from moorage.ceph.conf import sounds_secret
 from moorage.ceph.model import Option, Spec
 from moorage.ceph.option_changes import expected
+from moorage.ceph.planning.modules import awaited_by_option
 from moorage.ceph.planning.steps import cluster_step, commands_call, omission
 from moorage.ceph.remote import cluster as remote_cluster
 from moorage.ceph.remote.cluster import TRUTHS, restoring
@@ -85,7 +86,8 @@ def _set(snapshot: CephSnapshot, key: str, option: Option, text: str | None) -> 
     )
     # Only a manager can tell the monitors which options its modules have.
     early = option.name.startswith("mgr/") and not (snapshot.cluster and snapshot.cluster.active_mgr)
-    return cluster_step(snapshot, name, action, summary, change, waits="a manager" if early else "")
+    waits = "a manager" if early else awaited_by_option(snapshot, option.name)
+    return cluster_step(snapshot, name, action, summary, change, waits=waits)
 
 
 def _awaited_value(snapshot: CephSnapshot, option: Option) -> str:

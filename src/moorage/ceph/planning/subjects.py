@@ -137,6 +137,13 @@ class OfUpgrade(CephSubject, frozen=True):
         return "upgrade"
 
 
+class OfModules(CephSubject, frozen=True):
+    """The manager's modules that are yet to be enabled."""
+
+    def __str__(self) -> str:
+        return "modules"
+
+
 class OfDaemonKeys(CephSubject, frozen=True):
     def __str__(self) -> str:
         return "daemons' keys"

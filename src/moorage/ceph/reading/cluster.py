@@ -28,6 +28,7 @@ from moorage.ceph.model import (
     Pool,
 )
 from moorage.ceph.reading.backend import BackendKeys, read_backend
+from moorage.ceph.reading.managers import DashboardKeys, read_dashboard, read_modules
 from moorage.ceph.reading.names import FILESYSTEM_NAME, FILESYSTEM_NAME_CURE, NAME_CURE, Networks, is_name
 from moorage.ceph.reading.numbers import Fraction
 from moorage.ceph.reading.options import read_config
@@ -79,6 +80,8 @@ class ClusterKeys(ContentKeys):
     )
     autotune_memory_target_ratio = Fraction("The part of a host's memory for Ceph, under osd_memory_target_autotune")
     orchestrator = Child("Makes Moorage the backend of `ceph orch`", BackendKeys)
+    mgr_modules = Names("The manager's modules to turn on, besides those that are on already")
+    dashboard = Child("Ceph's dashboard, with TLS and a login", DashboardKeys)
     release = Release("The release to install, by name, number or version")
     repository = Child("Where the hosts get Ceph's packages", RepositoryKeys)
     mirroring = Child("The pools and file systems that are mirrored to or from another site", MirroringKeys)
@@ -102,6 +105,8 @@ def read_cluster(cluster: ClusterKeys, site: Folder) -> Cluster:
         memory_ratio=cluster.autotune_memory_target_ratio,
         mirroring=read_mirroring(cluster.mirroring) if "mirroring" in cluster else None,
         s3=read_s3(cluster.s3) if "s3" in cluster else None,
+        modules=read_modules(cluster),
+        dashboard=read_dashboard(cluster.dashboard) if "dashboard" in cluster.data else None,
     )
     return with_peer_clients(with_filesystems(declared, filesystems))
 

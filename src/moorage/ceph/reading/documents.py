@@ -39,10 +39,7 @@ from moorage.ceph.services import ALL_SERVICES, LIBRARY_SERVICES, SINGLETONS
 from moorage.views.model import Placement
 
 TYPES = ("host", MON, MGR, OSD, *ALL_SERVICES)
-_OTHER_TYPES = (
-    *("ingress", "smb", "container"),
-    *("prometheus", "alertmanager"),
-)
+_OTHER_TYPES = ("ingress", "smb", "container")
 LEFT_OUT = (
     *("grafana", "ceph-exporter", "loki", "promtail", "alloy", "snmp-gateway", "nvmeof"),
     *("jaeger-agent", "jaeger-collector", "jaeger-query", "jaeger-tracing", "elasticsearch"),

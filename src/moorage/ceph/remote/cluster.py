@@ -13,6 +13,7 @@ from typing import Any, Sequence
 from moorage.ceph.remote.auth import seen as seen_keys
 from moorage.ceph.remote.backend import seen as seen_backend
 from moorage.ceph.remote.directories import seen as seen_directories
+from moorage.ceph.remote.modules import seen as seen_modules
 from moorage.ceph.remote.pools import seen as seen_pools
 from moorage.ceph.remote.session import Refused, Session, blaming
 from moorage.hosts.remote.context import Context
@@ -187,6 +188,7 @@ def _state(
         "lifted": {key[len(_LIFTED) :]: before for key, before in notes.items() if key.startswith(_LIFTED)},
         **_crush(crush),
         "backend": seen_backend(session, mgrmap, stored),
+        "modules": seen_modules(mgrmap),
     }
 
 

@@ -17,7 +17,11 @@ _REGISTRY = (
     "mirrors.CephfsMirror",
 )
 # These are carried out by components of the bundled library.
-_OF_THE_LIBRARY = ("node_exporter.NodeExporter",)
+_OF_THE_LIBRARY = (
+    "node_exporter.NodeExporter",
+    "prometheus.Prometheus",
+    "alertmanager.Alertmanager",
+)
 
 
 def _loaded(entry: str) -> Service:

@@ -8,12 +8,13 @@ from typing import ClassVar, NamedTuple
 from moorage.base.errors import Faults
 from moorage.base.host import Host
 from moorage.ceph.addresses import declared_address
-from moorage.ceph.model import COMPONENT, Cluster, Spec
+from moorage.ceph.model import COMPONENT, DASHBOARD, MGR, Cluster, Spec
 from moorage.ceph.remote.session import bracketed
 from moorage.ceph.services.base import Daemon, Service, port_of
 from moorage.engine.implied import Definition
 
 ALL_ADDRESSES = "0.0.0.0"
+DASHBOARD_COMPONENT = f"{COMPONENT}_{DASHBOARD}"
 
 
 class Surroundings(NamedTuple):
@@ -35,7 +36,7 @@ class Surroundings(NamedTuple):
         declared = declared_address(self.hosts[host], networks) if networks else ""
         return declared or self.hosts[host].address
 
-    def endpoint(self, host: str, port: int, networks: Sequence[str] = ()) -> str:
+    def endpoint(self, host: str, port: int | str, networks: Sequence[str] = ()) -> str:
         """ADDRESS:PORT."""
         if self.hosts[host].group:
             return f"{{{{ hosts['{host}'].address | ipwrap }}}}:{port}"
@@ -48,6 +49,22 @@ class Surroundings(NamedTuple):
         addresses = {host: declared_address(self.hosts[host], spec.subnets) for host in self.members[spec.name]}
         return f"{{{{ {json.dumps(addresses)}[host.name] }}}}"
 
+    def listen(self, spec: Spec, only_in_networks: bool) -> str:
+        return self.own_address(spec) if spec.subnets and only_in_networks else ALL_ADDRESSES
+
+    def endpoints(self, service: str) -> dict[str, str]:
+        """By host, the ADDRESS:PORT of a service that is one component with an `endpoint`. None if it has no spec."""
+        hosts = sorted(self.members.get(service, ()))
+        if hosts and (spec := self.specs[service]).subnets:
+            return {host: self.endpoint(host, port_of(spec), spec.subnets) for host in hosts}
+        views = f"members('{component_name(service)}')"
+        return {host: f"{{{{ {views}[{index}].endpoint }}}}" for index, host in enumerate(hosts)}
+
+    def option(self, name: str) -> str:
+        """What the site gives one of the managers' options, or nothing."""
+        given = {option.section: option.text for option in self.cluster.options if option.name == name}
+        return given.get(MGR) or given.get("global", "")
+
 
 class LibraryService(Service):
     """A service with no daemon of Ceph's. Each of its parts is a component on the service's hosts."""
@@ -56,6 +73,8 @@ class LibraryService(Service):
     """Its parts that run a daemon, by cephadm's name for the daemon's type."""
     helpers: ClassVar[tuple[str, ...]] = ()
     """Its other parts."""
+    manager_modules: ClassVar[tuple[str, ...]] = ()
+    """The manager's modules that it needs."""
     default_count: ClassVar[int] = 0
     """On how many of the monitors' hosts it is if its spec has no placement. With 0 it is on all the cluster's."""
 

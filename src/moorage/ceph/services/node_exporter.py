@@ -6,7 +6,7 @@ from moorage.base.fields import Fields
 from moorage.base.keys import Integer, Section
 from moorage.ceph.model import Spec
 from moorage.ceph.services.base import port_of
-from moorage.ceph.services.library import ALL_ADDRESSES, LibraryService, Surroundings
+from moorage.ceph.services.library import LibraryService, Surroundings
 from moorage.engine.implied import Definition
 
 
@@ -25,5 +25,5 @@ class NodeExporter(LibraryService):
         return {"port": NodeExporterKeys.of(fields).port}
 
     def definitions(self, spec: Spec, around: Surroundings) -> dict[str, Definition]:
-        links = {"listen": around.own_address(spec) if spec.subnets else ALL_ADDRESSES}
+        links = {"listen": around.listen(spec, only_in_networks=True)}
         return {self.type: Definition(use="moorage:node-exporter", values={"port": port_of(spec)}, links=links)}

@@ -5,6 +5,9 @@ description: |
   It exists to be scraped from elsewhere, so it listens on the host's address. It asks for no password and changes
   nothing. If strangers can reach that address, give `listen` another. `moorage:prometheus` has an example.
 
+# It must not hold a reboot to one host at a time.
+serial: "100%"
+
 settings:
   listen:
     description: The address or the host name on which it listens. `0.0.0.0` stands for all.

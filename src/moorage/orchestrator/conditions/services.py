@@ -8,8 +8,8 @@ import msgspec
 
 from moorage.ceph.model import MGR, MON, OSD
 from moorage.ceph.orders import ServiceRemoval, Stop
-from moorage.ceph.planning.subjects import FILES, OfDaemon, OfNewOsd, OfService, OfServiceKey
-from moorage.ceph.services import components_of, filesystem_of
+from moorage.ceph.planning.subjects import FILES, OfDaemon, OfModules, OfNewOsd, OfService, OfServiceKey
+from moorage.ceph.services import LIBRARY_SERVICES, components_of, filesystem_of
 from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.engine.protocol import Step
 from moorage.orchestrator.conditions.base import Condition, World
@@ -74,6 +74,8 @@ class ServiceDeployed(Condition, frozen=True):
     def concerns(self, step: Step) -> bool:
         if type_of(self.service) == OSD:
             return isinstance(step.subject, OfNewOsd) and step.host in self.hosts
+        if isinstance(step.subject, OfModules):
+            return self.service in LIBRARY_SERVICES and bool(LIBRARY_SERVICES[self.service].manager_modules)
         return _belongs_to(step, self.service) or (self.service == MON and step.subject == FILES)
 
     def stands(self, world: World) -> bool:

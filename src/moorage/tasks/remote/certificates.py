@@ -13,13 +13,14 @@ import time
 from typing import Any
 
 from moorage.hosts.remote.marks import FILE_PREFIX
-from moorage.tasks.remote.declaration import CONTENT, PATH, Args, Key, lazily, list_of, matching
+from moorage.tasks.remote.declaration import CONTENT, PATH, Args, Key, lazily, list_of, matching, one_of
 from moorage.tasks.remote.file_access import ACCESS_KEYS
 from moorage.tasks.remote.file_state import path_of, sha256_of
 from moorage.tasks.remote.files import FILE
 from moorage.tasks.remote.task_item import BLOCKED, Finding, TaskItem
 
 KEY, CERTIFICATE, AUTHORITY = "privatekey_path", "path", "ca_path"
+ECC, RSA = "ECC", "RSA"
 _RENEWED_AFTER = 2 / 3
 _DUE = "due"
 
@@ -40,7 +41,7 @@ def _reason_to_issue(task_item: TaskItem) -> str:
     if not issued:
         return "it is not the one that was issued"
     if task_item.args["part"] == KEY:
-        return ""
+        return "" if issued.get("type", ECC) == task_item.args.get("type", ECC) else "its type changes"
     if issued["public_key"] != _public_key(task_item):
         return "its key changes"
     if issued["digest"] != task_item.digest:
@@ -83,6 +84,7 @@ def _act(task_item: TaskItem, finding: Finding) -> bool:
         return FILE.act(_as_file(task_item, task_item.mark["issued"]["sha256"]), finding)
     answer = json.loads(task_item.ask("" if args["part"] == KEY else _public_key(task_item)))
     issued = {"sha256": _sha256(answer["pem"]), "public_key": answer["public_key"], "digest": task_item.digest}
+    issued["type"] = args.get("type", ECC)
     # These are by the host's own clock, which may differ from the controller's.
     now, lifetime = time.time(), answer.get("lifetime", 0)
     times = {"renew_at": now + _RENEWED_AFTER * lifetime, "expires_at": now + lifetime}
@@ -108,6 +110,7 @@ CERTIFICATE_TASK = FILE._replace(
         AUTHORITY: Key(PATH, "A file for the authority's certificate", in_digest=False),
         "subject_alt_name": Key(list_of(_NAME), "The names and addresses that it is for"),
         "common_name": Key(matching(r"[ -~]{1,64}", "up to 64 ASCII characters", "app"), "By default its first name"),
+        "type": Key(one_of(ECC, RSA), "The key's type: ECC by default, or RSA"),
         "days": Key(
             matching(r"[1-9][0-9]{0,3}", "a number of days", "90"), "Its lifetime", default="90", harmless=True
         ),
