@@ -20,7 +20,7 @@ from moorage.ceph.services import SERVICES
 from moorage.ceph.snapshot import COUNTERS_KEY, CephSnapshot, draining_question, stopping_question
 from moorage.ceph.state import RECORD, Answer, ClusterRecord, HostState, OsdRecord, OsdSearch
 from moorage.ceph.templates import ADMIN, ADMIN_KEY, rotation_setting
-from moorage.ceph.wanted import Wanted, wanted_of
+from moorage.ceph.wanted import Wanted, repository_of, wanted_of
 from moorage.engine.protocol import Observation, PlanContext, Probe
 from moorage.hosts.calls import host_call
 
@@ -92,11 +92,6 @@ def packages_of(wanted: Wanted, host: str) -> list[str]:
         if layout.objectstore == "filestore":
             others.add("xfsprogs")
     return ["ceph-common", *(f"ceph-{kind}" for kind in placed), *sorted(others)] if host in wanted.hosts else []
-
-
-def repository_of(wanted: Wanted | None) -> dict[str, str] | None:
-    repository = wanted.cluster.repository if wanted else None
-    return msgspec.structs.asdict(repository) if repository else None
 
 
 def paths_of(specs: Iterable[Spec]) -> list[str]:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from moorage.base.errors import Position
 from moorage.base.host import Host
@@ -134,6 +134,11 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
 
     def is_admin(self, host: str) -> bool:
         return host in self.mons or (host in self.hosts and ADMIN_LABEL in self.hosts[host].labels)
+
+
+def repository_of(wanted: Wanted | None) -> dict[str, str] | None:
+    repository = wanted.cluster.repository if wanted else None
+    return asdict(repository) if repository else None
 
 
 def wanted_of(views: Views) -> Wanted | None:

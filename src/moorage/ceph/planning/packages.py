@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from moorage.base.errors import listing
-from moorage.ceph.observing import repository_of
 from moorage.ceph.planning.steps import PREPARING, step
 from moorage.ceph.planning.subjects import OfSetup
 from moorage.ceph.releases import RELEASES, SUPPORTED, key_type_of, release_of
@@ -13,6 +12,7 @@ from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import HostState
 from moorage.ceph.templates import ADMIN_KEY
 from moorage.ceph.versions import commonest, fits, major, numbers, upstream
+from moorage.ceph.wanted import repository_of
 from moorage.engine.protocol import Step
 from moorage.hosts.calls import host_call
 
