@@ -133,7 +133,7 @@ def test_it_stops_at_a_host_that_does_not_come_back_and_goes_on_once_that_is_men
     world = cluster.world
     world.dead.add("h2")
     report = cluster.reboot(timeout=20)
-    assert (report.state, report.reason) == ("failed", "h2 failed")
+    assert (report.state, report.reason) == ("failed", "on h2")
     assert stages(report) == {"h1": "done", "h2": "failed", "h3": "waiting", "h4": "waiting"}
     assert report.hosts[1].detail == "it was not healthy in time: it does not answer (it is off)"
     assert world.noout == set()

@@ -1,6 +1,7 @@
 """Lab hosts are really rebooted. Each is a container with a boot id of its own, which the first test shows."""
 
 import shlex
+import signal
 from pathlib import Path
 
 from tests.ceph.clients import Writer
@@ -41,6 +42,10 @@ placement: {hosts: [h1, h2, h3]}
 ---
 service_type: mgr
 placement: {hosts: [h1, h2]}
+---
+service_type: mds
+service_id: home
+placement: {hosts: [h2, h3]}
 """
 # A newer build of each package, from a repository of the host's own. It has no files.
 NEWER_PACKAGES = """
@@ -80,6 +85,23 @@ def reboot(site, *words, status=0):
     finally:
         print(site.transcript)
         site.transcript = ""
+
+
+def signalled(site, words, moment, number, status):
+    """Send a reboot the signal once it has printed this line, and give all that it printed."""
+    running = site.start("reboot", "--yes", "--timeout", "120", *words)
+    said = ""
+    try:
+        for line in running.stderr:
+            said += line
+            if line.startswith(moment):
+                running.send_signal(number)
+        assert running.wait(10) == status
+    finally:
+        running.kill()
+        running.communicate()
+        print(said)
+    return said
 
 
 def test_a_site_of_tasks_goes_by_serial_and_ready_and_stops_at_a_broken_host(lab, tmp_path):
@@ -129,25 +151,19 @@ def test_four_hosts_of_a_cluster_are_rebooted_under_a_writing_client_though_moor
     ceph, hello = lab.ssh("h4", versions).stdout.split()
 
     words = ("--skip", "h5", "--upgrade")
-    running = site.start("reboot", "--yes", "--timeout", "120", *words)
-    said = ""
-    try:
-        for line in running.stderr:
-            said += line
-            if line.startswith("h2: returning"):
-                break
-    finally:
-        running.kill()
-        running.communicate()
-        print(said)
+    said = signalled(site, words, "h2: returning", signal.SIGKILL, -signal.SIGKILL)
     assert "the upgrade leaves out ceph-mds on h4" in said
     report = site.run("reboot", "--status")
     assert (report["state"], stages(report)) == ("unfinished", ["done", "returning", "waiting", "waiting"])
     assert list(site.ceph("osd dump", "h5")["crush_node_flags"]) == ["h2"]
 
+    signalled(site, words, "h3: returning", signal.SIGINT, 130)
+    assert (site.run("reboot", "--status")["state"], boots(lab)) == ("paused", [1, 1, 1, 0])
+    assert site.ceph("osd dump")["crush_node_flags"] == {}
+
     report = reboot(site, *words)
     written = writer.finish()
-    print(SYSTEM, written, report)
+    print(SYSTEM, written)
     assert (report["state"], boots(lab)) == ("done", [1, 1, 1, 1])
     assert written["objects"] > 20
     assert lab.ssh("h4", versions).stdout.split() == [ceph, f"{hello}+newer1"]
@@ -157,7 +173,10 @@ def test_four_hosts_of_a_cluster_are_rebooted_under_a_writing_client_though_moor
     assert (capacity["code"], "of 40.00 GB" in capacity["message"]) == ("CAPACITY", True)
     assert site.run("plan")["steps"] == []
 
-    lab.ssh("h1", "ceph osd out 0")
+    lab.ssh("h1", "ceph osd pool set data min_size 3")
+    eventually(lambda: lab.ssh("h1", "ceph osd ok-to-stop 0", check=False).returncode, 30)
+    assert "the min_size of pool data leaves no copy to spare" in site.refusal("reboot", "--dry-run", "--skip", "h5")
+    lab.ssh("h1", "ceph osd pool set data min_size 2; ceph osd out 0")
     lab.ssh("h4", "touch /var/lib/dpkg/info/ceph-osd.list")
     checks = {it["code"]: it["hosts"] for it in site.run("status", "--monitor", status=1)["checks"]}
     assert ("OSD_OUT" in checks, checks["NEEDS_RESTART"]) == (True, ["h4"])

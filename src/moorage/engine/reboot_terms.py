@@ -31,6 +31,13 @@ class Budget(Struct, frozen=True, kw_only=True):
         already = f", and it is down on {listing(sorted(self.down))} already" if self.down else ""
         return Veto(self.component, f"{self.limit}{already}")
 
+    def allowing(self, hosts: list[str], batch: Collection[str]) -> list[str]:
+        """Those of the hosts that could each join a batch with no veto."""
+        missing = {self.groups[host] for host in (*self.down, *batch) if host in self.groups}
+        if len(missing) < self.most:
+            return hosts
+        return [host for host in hosts if host not in self.groups or self.groups[host] in missing]
+
 
 def each_alone(hosts: Collection[str]) -> dict[str, str]:
     """The groups of a budget in which every host counts."""

@@ -42,21 +42,14 @@ def first_veto(budgets: Sequence[Budget], hosts: Collection[str]) -> Veto | None
 def _next_batch(hosts: list[str], budgets: Sequence[Budget], largest: int, limits: dict[int, Budget]) -> list[str]:
     """The budgets that keep a host out are added to `limits`, by their place in the list."""
     batch: list[str] = []
-    # By budget, the groups that are down. This decides as `Budget.veto` does, without counting anew for each host.
-    missing = [{budget.groups[host] for host in budget.down} for budget in budgets]
-    for host in hosts:
-        costs = [(index, it.groups[host]) for index, it in enumerate(budgets) if host in it.groups]
-        spent = (index for index, group in costs if group not in missing[index] and _is_spent(budgets, missing, index))
-        if (index := next(spent, None)) is not None:
-            limits.setdefault(index, budgets[index])
-            continue
-        batch.append(host)
-        for index, group in costs:
-            missing[index].add(group)
-        if len(batch) == largest:
+    while len(batch) < largest:
+        for index, budget in enumerate(budgets):
+            allowed = budget.allowing(hosts, batch)
+            if len(allowed) < len(hosts):
+                limits.setdefault(index, budget)
+            hosts = allowed
+        if not hosts:
             break
+        batch.append(hosts[0])
+        hosts = hosts[1:]
     return batch
-
-
-def _is_spent(budgets: Sequence[Budget], missing: list[set[str]], index: int) -> bool:
-    return len(missing[index]) >= budgets[index].most

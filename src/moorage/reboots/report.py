@@ -79,7 +79,7 @@ def state_of(rollout: Rollout, *, driven: bool) -> RebootState:
 
 def _reason(rollout: Rollout, state: RebootState) -> str:
     if state == "failed":
-        return f"{listing(rollout.at('failed'))} failed"
+        return f"on {listing(rollout.at('failed'))}"
     if state == "unfinished" and rollout.request:
         return rollout.request.reason or "the run that carried it out was cut off"
     if rollout.halt and state in ("pausing", "stopping", "paused", "stopped"):

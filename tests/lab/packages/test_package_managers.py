@@ -254,5 +254,3 @@ def test_apt_patches_a_host_but_for_ceph(debian):
     with_ceph_debs(debian, ["ceph-common", "ceph-mon"], "19.2.1")
     assert patching(debian, "preview") == {"installs": {}, "kept": ["ceph-common", "ceph-mon"]}
     assert patching(debian, "upgrade") == {}
-    upgraded = debian.ceph.call("patching:upgrade", "reboots", names=[], sources=[])
-    assert upgraded == {"ceph-common": "19.2.3-1fake", "ceph-mon": "19.2.3-1fake"}

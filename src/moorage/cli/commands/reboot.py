@@ -11,6 +11,7 @@ from moorage.cli.opening import site
 from moorage.cli.options import yes_option
 from moorage.cli.output import Line, ask, counted, emit, json_option, say, say_lines, show_lines
 from moorage.engine.protocol import Step
+from moorage.reboots.model import AWAY
 from moorage.reboots.report import RebootProgress
 from moorage.results.reboots import HostReboot, RebootReport
 from moorage.site.options import RunOptions
@@ -99,7 +100,8 @@ class _Lines(RebootProgress):
         say(f"{host.host}: {host.stage}{detail}", _COLOURS.get(host.stage))
 
     def took(self, step: Step) -> None:
-        say(f"{step.component}: {step.action} {step.name}")
+        where = f" on {step.host}" if step.action == "start" else ""
+        say(f"{step.component}: {step.action} {step.name}{where}")
 
     def waiting(self, reasons: list[str]) -> None:
         if time.monotonic() > self._reminded + _BETWEEN_REMINDERS:
@@ -115,6 +117,8 @@ def _plan_lines(plan: RebootReport) -> Iterator[Line]:
     for host in plan.hosts:
         if host.stage == "waiting":
             batches.setdefault(host.batch, []).append(host)
+        elif host.stage in AWAY:
+            yield f"{host.host}: is waited for, and is not rebooted again", None
         else:
             yield f"{host.host}: {', as '.join(filter(None, (host.stage, host.detail)))}", None
     verb = "upgrade and reboot" if plan.upgrade else "reboot"
