@@ -104,6 +104,33 @@ def test_a_copy_into_its_own_source_is_refused(box, path):
     assert "into its own 'source'" in box.tasks(f"- {{name: t, file: {{path: {path}, source: www}}}}").faults()[0]
 
 
+def two_copies(box, path):
+    box.write("", "www/v1/page").write("", "www/readme").write("", "extra/page")
+    (box.path / "www/current").symlink_to("v1")
+    return box.tasks(f"""
+        - {{name: www, file: {{path: out, source: www}}}}
+        - {{name: extra, file: {{path: {path}, source: extra}}}}
+    """)
+
+
+@pytest.mark.parametrize(
+    ("path", "said"),
+    [
+        ("out/v1", "manages out/v1, as does app.www"),
+        ("out/readme/more", "out/readme, which is a file of app.www"),
+        ("out/current/page", "out/v1/page, which is part of app.www"),
+        ("www/more", "would put www/more into the 'source' of app.www"),
+    ],
+)
+def test_copies_that_overlap_are_refused(box, path, said):
+    assert said in two_copies(box, path).faults()[0]
+
+
+@pytest.mark.parametrize("path", ["out/more", "out/current/more"])
+def test_a_copy_may_be_inside_another(box, path):
+    assert (two_copies(box, path).converge(), box.converge()) == (["app.www", "app.extra"], [])
+
+
 def test_a_directory_that_is_sent_to_a_server_keeps_its_mode(box):
     (box.write("", "www/private/t").path / "www/private").chmod(0o700)
     sent = _contents(box.path, SimpleNamespace(names={"www/private/t"}))

@@ -10,6 +10,7 @@ from moorage.base.values import MASK
 from moorage.tasks.dialect.names import VARS, refused_variable
 from moorage.tasks.model import Task, Work
 from moorage.tasks.names import setting_read, unresolvable
+from moorage.tasks.overlaps import check_copies
 from moorage.tasks.remote.declaration import Type
 from moorage.tasks.rendering import Item, Rendered, fault_of, link_of, references_in
 from moorage.tasks.shapes import checked, completed
@@ -161,6 +162,7 @@ def check_host(host: str, rendered: Mapping[str, list[Rendered]], managed: Manag
                 elif identity:
                     managed[identity] = host, name, task
     _check_edits(host, rendered, faults)
+    check_copies(host, rendered, faults)
 
 
 def _check_edits(host: str, rendered: Mapping[str, list[Rendered]], faults: Faults) -> None:
