@@ -178,6 +178,7 @@ def commit(
     if_revision: int | None = None,
     edits: Edits | None = None,
     check_wanted: Callable[[], None] = lambda: None,
+    longest_turn: float | None = None,
 ) -> Committed:
     """Store what `make` gives for the newest revision. If another writer is first, it is made again in its turn."""
 
@@ -198,7 +199,7 @@ def commit(
             gc.collect(1)
         return committed
 
-    return store.committing(tidy_attempt, check_wanted)
+    return store.committing(tidy_attempt, check_wanted, longest_turn)
 
 
 def expect(head: Revision, number: int | None) -> Revision:

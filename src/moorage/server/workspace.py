@@ -25,6 +25,10 @@ def own_sources(fetch_local: bool) -> set[str]:
     return {"url", "file", "command"} if fetch_local else {"url"}
 
 
+_OWNERS_TURN = 3.0
+"""An owner can write a link that takes very long to compute, and must not keep operators waiting with it."""
+
+
 class ServedWorkspace(Workspace):
     """A workspace that has no files but those that were sent. Without a token, it is the server's own."""
 
@@ -36,6 +40,7 @@ class ServedWorkspace(Workspace):
         self.supplied: Supplied | None = None
         self.precondition: Callable[[Revision], None] = lambda old: None
         self._token = token
+        self.longest_turn = _OWNERS_TURN if self.owner else None
         self.server = runtime.name
         self._own_sources = own_sources(runtime.fetch_local)
 

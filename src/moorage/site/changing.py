@@ -86,6 +86,7 @@ class Changer:
             if_revision=if_revision,
             edits=edits,
             check_wanted=self.workspace.check_wanted,
+            longest_turn=self.workspace.longest_turn,
         )
 
     def rehearse(self, make: Callable[[Revision], Outcome], if_revision: int | None) -> Committed:

@@ -34,6 +34,8 @@ DEFAULT_STORE = ".moorage/store.db"
 class Workspace:
     server = ""
     """The name of the server in which this workspace is, if it is in one."""
+    longest_turn: float | None = None
+    """For how many seconds other writers wait for this one's commit, if less than usual."""
 
     def __init__(self, path: Path, store: str | None, owner: str | None, notify: Callable[[str], None]) -> None:
         self.path = path

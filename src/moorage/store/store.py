@@ -130,14 +130,19 @@ class Store:
                 if sweeps == sweeps_before:
                     raise
 
-    def committing(self, attempt: Callable[[], T | None], check: Callable[[], None] = lambda: None) -> T:
+    def committing(
+        self,
+        attempt: Callable[[], T | None],
+        check: Callable[[], None] = lambda: None,
+        longest_turn: float | None = None,
+    ) -> T:
         """Repeat an attempt to compute and append a revision until it gives a result, in turns with other writers.
 
         `check` is called while this one waits, and raises to give up.
         """
         from moorage.store.turns import Queue
 
-        return Queue(self.driver, "commit", self._notify, check).run(attempt, races=1)
+        return Queue(self.driver, "commit", self._notify, check, longest_turn).run(attempt, races=1)
 
     def revision(self, number: int | None = None) -> Revision:
         """A revision, by default the newest."""

@@ -21,6 +21,7 @@ from moorage.store.processes import Process
 SILENCE = 5.0
 """A writer whose ticket has not changed for this many seconds loses its place. Each waiter times that by itself."""
 LONGEST_TURN = 300.0
+"""A writer that takes longer goes on, but others wait no more."""
 LONGEST_WAIT = 900.0
 _BEATS_IN_A_SILENCE = 4
 _TELL_AFTER = 3.0
@@ -43,12 +44,18 @@ class Queue:
     """One write's place among the writers that wait for the same thing."""
 
     def __init__(
-        self, driver: StoreDriver, name: str, notify: Callable[[str], None], check: Callable[[], None]
+        self,
+        driver: StoreDriver,
+        name: str,
+        notify: Callable[[str], None],
+        check: Callable[[], None],
+        turn: float | None = None,
     ) -> None:
         self._driver = driver
         self._record = f"queue-{name}"
         self._notify = notify
         self._check = check
+        self._turn = turn or LONGEST_TURN
         self._id = os.urandom(8)
         self._left = threading.Event()
         self._turn_ends = float("inf")
@@ -74,7 +81,10 @@ class Queue:
         finally:
             self._left.set()
             with suppress(StoreError):
-                self._edit(lambda tickets: [each for each in tickets if each.id != self._id])
+                self._edit(self._without_mine)
+
+    def _without_mine(self, tickets: list[Ticket]) -> list[Ticket]:
+        return [each for each in tickets if each.id != self._id]
 
     def _wait(self, at_least: float) -> None:
         """Return when this writer is first. It joins at the back, also if others have taken it for dead."""
@@ -99,7 +109,8 @@ class Queue:
             time.sleep(_pause(len(ahead), pace=waited / (furthest - len(ahead) + 1)))
         if not furthest:
             time.sleep(at_least)
-        self._turn_ends = time.monotonic() + LONGEST_TURN
+        # Another attempt in the same turn does not lengthen it.
+        self._turn_ends = min(self._turn_ends, time.monotonic() + self._turn)
 
     def _ahead(self) -> list[Ticket]:
         def join(tickets: list[Ticket]) -> list[Ticket]:
@@ -126,9 +137,8 @@ class Queue:
             return [replace(each, beats=each.beats + 1) if each.id == self._id else each for each in tickets]
 
         while not self._left.wait(SILENCE / _BEATS_IN_A_SILENCE):
-            if time.monotonic() < self._turn_ends:
-                with suppress(StoreError):
-                    self._edit(beat)
+            with suppress(StoreError):
+                self._edit(beat if time.monotonic() < self._turn_ends else self._without_mine)
 
     def _edit(self, change: Callable[[list[Ticket]], list[Ticket]]) -> list[Ticket]:
         tries = attempts(self._driver.name)
