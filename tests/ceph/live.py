@@ -67,6 +67,11 @@ class LiveSite:
         for file in EXAMPLE.glob("*.yaml"):
             self.write(file.name, file.read_text().replace("../../.lab/hosts.yaml", str(self.lab.hosts_file)))
 
+    def lose_store_and_recover(self):
+        shutil.rmtree(self.path / ".moorage")
+        Path(self.environment["MOORAGE_KEY_FILE"]).unlink()
+        self.run("recover", "--yes")
+
     def write(self, name, text):
         (self.path / name).write_text(text)
 

@@ -1,5 +1,6 @@
 """What is planned for mirroring, against what a test says that the cluster shows."""
 
+import ast
 import base64
 import json
 
@@ -8,8 +9,10 @@ import pytest
 from msgspec.structs import replace
 
 from moorage.base.errors import InputError
+from moorage.ceph.mirroring import planning as mirroring
 from moorage.ceph.mirroring.model import Schedule
 from moorage.ceph.mirroring.state import FilesystemMirror, ImageState, MirrorState, PeerState, PoolMirror, Snapshots
+from moorage.ceph.mirroring.steps import program
 from moorage.ceph.mirroring.tokens import parsed
 from moorage.ceph.remote.cephx import AES, AES256K, derived_key, digest
 from moorage.engine.reasons import Settling
@@ -56,6 +59,13 @@ HOME = FilesystemMirror(
     snapshots={"/projects": Snapshots([Schedule(60)], keep=24)},
 )
 COPY = ImageState("snapshot", False, "theirs")
+PARAMETERS = {
+    node.name: {it.arg for it in node.args.args[1:]}
+    for text in program().values()
+    for node in ast.parse(text).body
+    if isinstance(node, ast.FunctionDef)
+}
+"""By function of the program, what it takes. It cannot be imported without Ceph, so mypy does not check its calls."""
 
 
 def token(fields):
@@ -97,6 +107,8 @@ class Mirrored(World):
 
     def mirror_steps(self):
         steps = self.component_plan().steps
+        for call in (it.call for it in steps if it.call and "program" in it.call.args):
+            assert call.args["arguments"].keys() == PARAMETERS[call.args["action"]]
         return {it.name: it for it in steps if " of " in it.name or it.name.startswith(("mirroring", "modules"))}
 
     def grants(self):
@@ -245,6 +257,24 @@ def test_what_is_missing_or_failing_is_warned_of(world):
     assert "no site receives pool vms yet" in warnings
     assert "home has no directory /projects to mirror" in warnings
     assert world.mirror_steps() == {}
+
+
+def test_health_tells_what_has_failed_or_stalled(world):
+    assert list(mirroring.health(world.last_snapshot())) == []
+    world.show_pool(errors={"vm1": "split-brain"}, unattended=["db-1"])
+    world.show_filesystem(failures=None)
+    states = [item.state for item in world.component_plan().items if item.name.startswith("mirror")]
+    assert states == ["failed", "stalled"]
+    assert {it.code: it.message for it in mirroring.health(world.last_snapshot())} == {
+        "MIRROR_FAILED": "mirroring fails for vms/vm1",
+        "MIRROR_STALLED": "no daemon is mirroring vms/db-1, the file system home",
+    }
+
+
+@pytest.mark.parametrize(("taken", "grant"), [(24, None), (25, "snapshots/fs/home")])
+def test_a_new_schedule_deletes_no_earlier_snapshots_without_a_grant(world, taken, grant):
+    world.show_filesystem(snapshots={}, taken={"/projects": taken})
+    assert world.grants() == {"schedule of home:/projects": grant}
 
 
 def test_a_sites_tokens_hold_the_keys_that_its_cluster_has(tmp_path):

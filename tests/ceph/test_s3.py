@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import InputError
 from moorage.ceph.kind import Ceph
+from moorage.ceph.recovery import keys
 from moorage.ceph.remote.cephx import digest
 from moorage.ceph.remote.s3_requests import Listener, listeners
 from moorage.ceph.s3.keys import derived_keys
@@ -254,6 +255,11 @@ def test_the_password_in_use_outlasts_a_lost_store_and_a_link_that_is_taken_out(
     serving(world, "given-password")
     world.declare(iscsi=TARGET % CHAP)
     assert password_of(world) == "given-password"
+
+
+def test_recover_finds_the_passwords_on_the_targets_hosts():
+    member = keys.Member("fsid", accounts={"iscsi.disks": {"chap": Login("hosts", "in-use")}})
+    assert keys.values({"h1": member}, None)[keys.generated("_chap:disks")] == "in-use"
 
 
 def test_a_rotation_lasts_until_every_target_has_the_new_password(tmp_path):

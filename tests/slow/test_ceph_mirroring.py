@@ -137,6 +137,17 @@ def test_nothing_is_left_to_do_and_no_token_is_in_the_open(sites, lab):
     assert places_with([*tokens, *keys], lab, {"h1": paris, "h2": lyon}) == []
 
 
+def test_a_rebuilt_store_has_the_same_tokens_and_sees_the_mirroring_work(sites):
+    paris, lyon, _ = sites
+    before = lyon.run("get", "ceph.mirroring", "--reveal")
+    lyon.lose_store_and_recover()
+    assert lyon.run("get", "ceph.mirroring", "--reveal") == before
+    assert lyon.run("plan")["steps"] == []
+    eventually(
+        lambda: [it["state"] for it in paris.run("status")["items"] if "mirror of" in it["name"]] == ["ok"] * 3, 60
+    )
+
+
 def test_a_typo_or_an_omission_changes_nothing_without_a_grant(sites, lab):
     paris, lyon, _ = sites
     paris.edit("[vm1, ", "[vml, ")

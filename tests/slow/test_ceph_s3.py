@@ -144,6 +144,13 @@ def test_rotation_reaches_what_links_and_ends_the_old_secrets(site, lab):
     assert places_with([old_keys["secret_key"], *hidden[3:]], lab, {"h1": site}) == []
 
 
+def test_a_rebuilt_store_has_the_secrets_that_are_in_use(site):
+    before = keys_of(site, "app"), accounts(site)
+    site.lose_store_and_recover()
+    assert site.apply()["steps"] == []
+    assert (keys_of(site, "app"), accounts(site)) == before
+
+
 def test_a_user_who_was_there_keeps_its_keys_and_its_bucket(site, lab):
     (theirs,) = json.loads(lab.ssh("h1", "radosgw-admin user create --uid old --display-name Old").stdout)["keys"]
     assert s3(lab, theirs, "create_bucket", Bucket="old-files") == "done"

@@ -39,7 +39,7 @@ class Account(NamedTuple):
 
     @property
     def setting(self) -> str:
-        return f"_{self.kind}:{self.spec.id}"
+        return password_setting(self.spec.name, self.kind)
 
     @property
     def seed_setting(self) -> str:
@@ -50,6 +50,14 @@ class Account(NamedTuple):
     def key(self) -> str:
         """What users call its password, after `ceph.`."""
         return f"iscsi.{self.spec.id}.{self.kind}.password"
+
+
+def password_setting(service: str, kind: str) -> str:
+    return f"_{kind}:{service.partition('.')[2]}"
+
+
+def is_password_setting(setting: str) -> bool:
+    return setting.startswith((f"_{CHAP}:", f"_{MUTUAL}:"))
 
 
 def read_accounts(fields: Fields) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from moorage.base.errors import listing
 from moorage.ceph.drives.sizes import shown
+from moorage.ceph.mirroring import planning as mirroring
 from moorage.ceph.model import COMPONENT, MON
 from moorage.ceph.option_changes import owed_restarts
 from moorage.ceph.orders import Removal
@@ -27,6 +28,7 @@ def checks(snapshot: CephSnapshot, selection: Selection) -> Iterator[HealthCheck
         yield from _cephs_own(cluster)
         yield from _osds(snapshot, cluster)
         yield _capacity(cluster)
+        yield from mirroring.health(snapshot)
     else:
         yield _silence(snapshot)
     members = [host for host in snapshot.record.hosts if selection.covers(host=host)]

@@ -114,7 +114,8 @@ def _schedule(
         return
     summary = f"{_in_words(before)} → {_in_words(wanted)}" if before else _in_words(wanted)
     target = None
-    if before and wanted.keep and not 0 < before.keep <= wanted.keep:
+    lowered = before and not 0 < before.keep <= wanted.keep
+    if wanted.keep and (lowered or (not before and found.taken.get(path, 0) > wanted.keep)):
         summary += "; older scheduled snapshots are deleted, at both sites"
         target = Target(f"snapshots/fs/{name}", f"ceph {snapshot.fsid} fs {found.id} {path} {wanted.keep}", data=True)
     call = _schedule_call(snapshot, name, path, schedule, directory.keep)

@@ -8,14 +8,15 @@ from moorage.base.errors import listing
 from moorage.ceph.mirroring import filesystems, pools
 from moorage.ceph.mirroring.model import CEPHFS_MIRROR, MirroredFilesystem
 from moorage.ceph.mirroring.state import FilesystemMirror, FilesystemRecord, MirrorRecord, MirrorState, PoolMirror
-from moorage.ceph.mirroring.steps import PROGRAM, declared
+from moorage.ceph.mirroring.steps import declared, program
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.planning.steps import cluster_step, commands_call, data_wait
 from moorage.ceph.remote import mirrors as remote_mirrors
 from moorage.ceph.snapshot import CephSnapshot
+from moorage.engine.health import check
 from moorage.engine.protocol import Item, Observation, Probe, Step
 from moorage.engine.reasons import Settling, Wait
-from moorage.hosts.shipping import source_of
+from moorage.results.health import HealthCheck
 
 _PROBE = "ceph mirroring"
 
@@ -50,7 +51,7 @@ def probes(snapshot: CephSnapshot) -> list[Probe]:
     if not any(arguments.values()):
         return []
     look = snapshot.cluster_call(remote_mirrors.look, remote_mirrors.LOOKING_TIME + 30)
-    call = look(program=source_of(PROGRAM), arguments=arguments)
+    call = look(program=program(), arguments=arguments)
     assert call
     return [Probe(_PROBE, snapshot.via, call, "looking at Ceph's mirroring", volatile=True, optional=True)]
 
@@ -152,12 +153,33 @@ def warnings(snapshot: CephSnapshot) -> Iterator[str]:
             yield from filesystems.warnings(name, sender, snapshot.mirrors.filesystems[name])
 
 
+def health(snapshot: CephSnapshot) -> Iterator[HealthCheck]:
+    """What is wrong with the mirroring. Ceph's own health says nothing of it."""
+    state = snapshot.mirrors
+    if state.trouble:
+        yield check(COMPONENT, "UNSEEN", "unknown", f"the mirroring cannot be seen: {state.trouble}")
+    failed = [f"{name}/{image}" for name, pool in state.pools.items() for image in sorted(pool.errors)]
+    failed += [f"directories of {name}" for name, it in state.filesystems.items() if it.failures]
+    if failed:
+        yield check(COMPONENT, "MIRROR_FAILED", "warning", f"mirroring fails for {listing(failed)}")
+    stalled = [f"{name}/{image}" for name, pool in state.pools.items() for image in pool.unattended]
+    stalled += [f"the file system {name}" for name, it in state.filesystems.items() if it.failures is None]
+    if stalled:
+        yield check(COMPONENT, "MIRROR_STALLED", "warning", f"no daemon is mirroring {listing(stalled)}")
+
+
+def _state(*, failed: bool, stalled: bool) -> str:
+    if failed:
+        return "failed"
+    return "stalled" if stalled else "ok"
+
+
 def items(snapshot: CephSnapshot) -> Iterator[Item]:
     for name, pool in snapshot.mirrors.pools.items():
         if pool.mode:
-            yield Item(
-                COMPONENT, "", f"mirror of pool {name}", "failed" if pool.errors else "ok", pools.described(pool)
-            )
+            state = _state(failed=bool(pool.errors), stalled=bool(pool.unattended))
+            yield Item(COMPONENT, "", f"mirror of pool {name}", state, pools.described(pool))
     for name, filesystem in snapshot.mirrors.filesystems.items():
         if filesystem.enabled:
-            yield Item(COMPONENT, "", f"mirror of fs {name}", "ok", filesystems.described(filesystem))
+            state = _state(failed=bool(filesystem.failures), stalled=filesystem.failures is None)
+            yield Item(COMPONENT, "", f"mirror of fs {name}", state, filesystems.described(filesystem))

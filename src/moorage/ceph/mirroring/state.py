@@ -37,6 +37,8 @@ class PoolMirror(Struct, frozen=True):
     """Those of the pool itself, and not of single images."""
     errors: dict[str, str] = {}
     """By image, what an rbd-mirror daemon of either site reports to be wrong."""
+    unattended: list[str] = []
+    """The mirrored images on which no daemon of the receiving site reports."""
 
 
 class Snapshots(Struct, frozen=True):
@@ -55,6 +57,10 @@ class FilesystemMirror(Struct, frozen=True):
     missing: list[str] = []
     """The declared directories that do not exist."""
     snapshots: dict[str, Snapshots] = {}
+    taken: dict[str, int] = {}
+    """By declared directory, how many scheduled snapshots it has."""
+    failures: int | None = 0
+    """How many directories its daemons fail to send, or None if no daemon reports on its peer."""
 
 
 class MirrorState(Struct, frozen=True):

@@ -14,11 +14,17 @@ from moorage.ceph.snapshot import CephSnapshot
 from moorage.hosts.calls import Call
 from moorage.hosts.shipping import source_of
 
-PROGRAM = "moorage.ceph.mirroring.program"
+_PROGRAM = "moorage.ceph.mirroring.program"
 
 
 def declared(snapshot: CephSnapshot) -> Mirroring:
     return snapshot.wanted.cluster.mirroring or Mirroring()
+
+
+def program() -> dict[str, str]:
+    """The text of the program's modules, by name. Each imports only those before it."""
+    names = (f"{_PROGRAM}.{module}" for module in ("clusters", "pools", "filesystems", "main"))
+    return {name: source_of(name) for name in names}
 
 
 def program_call(snapshot: CephSnapshot, action: str, at: Position | None = None) -> Callable[..., Call | None]:
@@ -26,7 +32,7 @@ def program_call(snapshot: CephSnapshot, action: str, at: Position | None = None
 
     def bind(**arguments: Any) -> Call | None:
         change = snapshot.cluster_call(remote_mirrors.change, remote_mirrors.CHANGING_TIME + 30)
-        return change(program=source_of(PROGRAM), action=action, arguments=arguments, at=str(at or ""))
+        return change(program=program(), action=action, arguments=arguments, at=str(at or ""))
 
     return bind
 

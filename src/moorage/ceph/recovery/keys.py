@@ -6,16 +6,19 @@ import msgspec
 from msgspec import Struct
 
 from moorage.base.errors import listing, refusal
+from moorage.ceph.chap import is_password_setting, password_setting
 from moorage.ceph.conf import parsed
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.remote import recovery as remote_recovery
 from moorage.ceph.remote.auth import ADMIN, MONITORS
+from moorage.ceph.state import Login
 from moorage.ceph.templates import ADMIN_KEY, MANAGER_TOKEN, MON_KEY, key_setting
 from moorage.engine.protocol import Observation, Probe
 from moorage.engine.recovery import RecoveryContext
 from moorage.hosts.calls import host_call
 from moorage.store.tokens import of_managers
 from moorage.views.generated import Generated
+from moorage.views.model import split_key
 
 _MOST_LOGINS = 6
 
@@ -27,6 +30,8 @@ class Member(Struct, frozen=True):
     conf: str = ""
     admin_key: str = ""
     mon_key: str = ""
+    accounts: dict[str, dict[str, Login]] = {}
+    """By iSCSI service, its target's CHAP accounts."""
 
     def __repr__(self) -> str:
         return f"Member({self.fsid})"
@@ -105,6 +110,8 @@ def generated(setting: str) -> Generated:
 def values(members: dict[str, Member], told: Told | None) -> dict[Generated, str]:
     first = next(iter(members.values()))
     found = {"fsid": first.fsid, ADMIN_KEY: max(member.admin_key for member in members.values())}
+    for service, accounts in (each for member in members.values() for each in member.accounts.items()):
+        found |= {password_setting(service, kind): login.password for kind, login in accounts.items()}
     if told:
         # A pending key is handed out as soon as it exists.
         clients = {entity: told.pending_keys.get(entity, key) for entity, key in told.keys.items()}
@@ -119,4 +126,7 @@ def unused(context: RecoveryContext, told: Told | None) -> set[Generated]:
     own = {each for each in context.stand_ins if each.key.startswith(generated("").key)}
     if not told:
         return set() if context.silent else own
-    return {each for each in own if each.key.startswith(generated(key_setting("")).key)} | {generated(MANAGER_TOKEN)}
+    keys = {each for each in own if each.key.startswith(generated(key_setting("")).key)}
+    # A host that does not answer may have a target with such a password.
+    passwords = {each for each in own if is_password_setting(split_key(each.key)[1]) and not context.silent}
+    return {*keys, *passwords, generated(MANAGER_TOKEN)}

@@ -13,17 +13,27 @@ from moorage.hosts.remote.system import Failure
 LOOKING_TIME = 120
 CHANGING_TIME = 900
 # The program's text is the first line of its input, which keeps it out of the list of processes.
-_LOADER = "import json, sys; exec(compile(json.loads(sys.stdin.readline()), 'mirroring', 'exec'))"
+_LOADER = """
+import json, sys, types
+defined = {}
+for name, text in json.loads(sys.stdin.readline()).items():
+    sys.modules[name] = module = types.ModuleType(name)
+    exec(compile(text, name, "exec"), vars(module))
+    defined.update(vars(module))
+defined["main"](defined)
+"""
 
 
-def look(context: Context, access: dict[str, Any], program: str, arguments: dict[str, Any]) -> dict[str, Any]:
+def look(
+    context: Context, access: dict[str, Any], program: dict[str, str], arguments: dict[str, Any]
+) -> dict[str, Any]:
     """The state of mirroring, or the `trouble` that keeps it from being seen."""
     answer = _answer(access, program, "look", arguments, LOOKING_TIME)
     return dict(answer.get("value", answer))
 
 
 def change(
-    context: Context, access: dict[str, Any], program: str, action: str, arguments: dict[str, Any], at: str
+    context: Context, access: dict[str, Any], program: dict[str, str], action: str, arguments: dict[str, Any], at: str
 ) -> bool:
     """Call one of the program's functions. `at` is the declaration that a failure names."""
     if trouble := _answer(access, program, action, arguments, CHANGING_TIME).get("trouble"):
@@ -31,7 +41,9 @@ def change(
     return True
 
 
-def _answer(access: dict[str, Any], program: str, action: str, arguments: dict[str, Any], timeout: float) -> Any:
+def _answer(
+    access: dict[str, Any], program: dict[str, str], action: str, arguments: dict[str, Any], timeout: float
+) -> Any:
     login = dict(access, mon_host=",".join(map(bracketed, access["addresses"])))
     request = {"access": login, "action": action, "arguments": arguments}
     text = f"{json.dumps(program)}\n{json.dumps(request)}"

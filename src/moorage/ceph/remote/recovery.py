@@ -11,6 +11,7 @@ from moorage.ceph.remote.auth import ADMIN, MONITORS
 from moorage.ceph.remote.backend import SETTINGS
 from moorage.ceph.remote.cephx import digest, keys_in
 from moorage.ceph.remote.layout import ADMIN_KEYRING, CLUSTER_MARK, CONF, folder_of
+from moorage.ceph.remote.services import accounts_of, deployed
 from moorage.ceph.remote.session import Refused, Session
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.files import read_file
@@ -30,6 +31,7 @@ def identify(context: Context) -> dict[str, Any] | None:
         "conf": _text(CONF),
         "admin_key": keys_in(_text(ADMIN_KEYRING)).get(ADMIN, ""),
         "mon_key": keys_in(_text(f"{folder_of('mon', context.host)}/keyring")).get(MONITORS, ""),
+        "accounts": {it["service"]: accounts for it in deployed(context).values() if (accounts := accounts_of(it))},
     }
 
 
