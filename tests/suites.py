@@ -54,6 +54,11 @@ SUITES = {
     "packages": Suite(
         "dnf5, and one host's packages through two upgrades", lab("packages/package_managers", "packages/real_upgrade")
     ),
+    "library-data": Suite(
+        "PostgreSQL, MariaDB, RabbitMQ and Ceph's client, on Debian 12, 13 and 14",
+        slow("library_data/servers", "library_data/ceph_client"),
+    ),
+    "library-clusters": Suite("MariaDB and RabbitMQ on three hosts, through power cuts", slow("library_data/clusters")),
     "library-web": Suite("HAProxy, keepalived, nginx and chrony, on Debian 12, 13 and 14", slow("library_web"), 8),
     "ceph-simulated": Suite("Random operations, and 4,320 OSDs; no lab", slow("generated_operations", "many_osds")),
     "task-crashes": Suite("A crash at each side effect of tasks", slow("task_crashes")),
