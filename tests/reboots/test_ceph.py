@@ -7,6 +7,8 @@ import pytest
 from msgspec.structs import replace
 
 from moorage import InputError
+from moorage.ceph.planning import reboots
+from moorage.engine.reboot_terms import Budget
 from moorage.orchestrator import SiteOrchestrator
 from moorage.reboots.remote.boot import boot_id
 from moorage.store.leases import Busy
@@ -276,3 +278,18 @@ def test_a_failed_upgrade_stops_it_before_the_reboot(cluster):
     assert (cluster.world.rebooted, cluster.world.noout) == (["h1"], set())
     assert cluster.reboot(upgrade=True).state == "done"
     assert cluster.world.rebooted == ALL
+
+
+def test_planted_budgets_that_allow_all_are_found(cluster, monkeypatch):
+    monkeypatch.setattr(Budget, "allowing", lambda self, hosts, batch: hosts)
+    monkeypatch.setattr(Budget, "veto", lambda self, hosts: None)
+    monkeypatch.setattr(reboots, "_why_unsafe", lambda *_: "")
+    cluster.reboot()
+    assert "the quorum was lost" in str(cluster.world.violations)
+    cluster.world.violations.clear()
+
+
+def test_a_planted_reboot_without_the_flag_is_found(cluster, monkeypatch):
+    monkeypatch.setattr(reboots, "_lacks_flag", lambda *_: False)
+    cluster.reboot(hosts="h4")
+    assert "h4 went down without noout" in cluster.world.violations.pop()

@@ -8,7 +8,7 @@ import pytest
 from moorage.hosts.connection import Lost
 from moorage.hosts.remote.system import Failure
 from tests.apply.support import sleepers
-from tests.reboots.support import batches, stages
+from tests.reboots.support import When, batches, stages
 from tests.support import Sandbox
 
 
@@ -87,6 +87,23 @@ def test_a_unit_that_fails_only_after_the_reboot_stops_it(site):
     units["h2"].clear()
     assert site.reboot().state == "done"
     assert site.world.rounds == [["h1"], ["h2"], ["h3"], ["h4"]]
+
+
+def test_a_host_that_leaves_the_site_during_a_pause_is_skipped(site):
+    site.commit()
+    site.reboot(progress=When("h1", "done", site.pause_reboot))
+    site.edit('"h2"', '"renamed"', "hosts.yaml")
+    site.commit()
+    assert stages(site.reboot(resume=True))["h2"] == "skipped"
+    assert site.world.rebooted == ["h1", "h3", "h4"]
+
+
+def test_a_package_that_a_task_pins_is_kept(site):
+    task = {"name": "pin", "package": {"names": ["nginx=1.22", "curl"]}}
+    site.declare(web={"components": {"web": {"placement": {"hosts": ["h1"]}, "tasks": [task]}}})
+    site.commit()
+    assert site.reboot(upgrade=True, hosts=["h1", "h2"]).state == "done"
+    assert site.world.kept == {"h1": ["nginx"], "h2": []}
 
 
 def test_hosts_that_cannot_be_rebooted_are_all_named_before_anything_changes(site):

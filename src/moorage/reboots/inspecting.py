@@ -1,6 +1,6 @@
 """Asking hosts about their boots and their packages."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 import msgspec
 
@@ -35,7 +35,11 @@ def inspect(fleet: Fleet, hosts: Mapping[str, Host], names: Collection[str], *, 
 
 
 def with_previews(
-    fleet: Fleet, hosts: Mapping[str, Host], seen: Mapping[str, Inspection], kept: Mapping[str, KeptPackages]
+    fleet: Fleet,
+    hosts: Mapping[str, Host],
+    seen: Mapping[str, Inspection],
+    kept: Mapping[str, KeptPackages],
+    masked: Callable[[str, Reply], Reply],
 ) -> dict[str, Inspection]:
     """The inspections, with what an upgrade would install on the hosts in `kept`."""
     preview = host_call(remote_patching.preview, 4 * PREVIEW_TIMEOUT)
@@ -48,7 +52,7 @@ def with_previews(
         if reply.state == "done":
             found[name] = seen[name]._replace(installs=reply.value["installs"], kept=reply.value["kept"])
         else:
-            found[name] = seen[name]._replace(error=error_of(reply))
+            found[name] = seen[name]._replace(error=error_of(masked(name, reply)))
     return found
 
 

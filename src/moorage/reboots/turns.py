@@ -27,7 +27,7 @@ def why_not_yet(batch: Mapping[str, Turn], context: PlanContext, terms: Sequence
     """Why these hosts cannot go down at this moment, or nothing."""
     for host in batch:
         if host not in context.hosts:
-            return f"{host} is no longer there"
+            return f"{host} has no server"
         if not context.disruptions[host].reboots:
             return f"{host} is out of service for {context.disruptions[host].purpose}"
         if cause := next((each.obstacles[host] for each in terms if host in each.obstacles), ""):

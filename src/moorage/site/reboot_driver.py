@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from moorage.base.errors import listing
 from moorage.engine.protocol import Step, StepId
 from moorage.engine.reboot_terms import RebootTerms
-from moorage.hosts.calls import Request, host_call
+from moorage.hosts.calls import Reply, Request, host_call
 from moorage.hosts.remote.context import release
 from moorage.reboots import turns
 from moorage.reboots.inspecting import error_of, inspect, reboot_request, upgrade_request
@@ -125,6 +125,9 @@ class RebootDriver:
         self._store.record({KIND: turn_entries(changed)})
         self._refresh()
 
+    def _error_of(self, host: str, reply: Reply) -> str:
+        return error_of(self._surveyor.masker.reply(host, reply))
+
     # The kinds' steps
 
     def _take(self, steps: list[Step]) -> bool:
@@ -145,8 +148,7 @@ class RebootDriver:
                     self._trouble = ""
                     self._progress.took(step)
                 else:
-                    masked = self._surveyor.masker.reply(host, reply)
-                    self._trouble = f"{step.component}.{step.name} failed: {error_of(masked)}"
+                    self._trouble = f"{step.component}.{step.name} failed: {self._error_of(host, reply)}"
         self._surveyor.prober.forget(batches.keys())
         return succeeded and self._has_time(self._options.timeout)
 
@@ -192,6 +194,9 @@ class RebootDriver:
         if halted:
             self._write({host: put_back(turn) for host, turn in batch.items()})
             return
+        if gone := batch.keys() - self._context.views.hosts.keys():
+            self._write(dict.fromkeys(gone, Turn(stage="skipped", note="the site no longer has it")))
+            return
         terms = terms_of(self._surveyor)
         if not (cause := turns.why_not_yet(batch, self._context, terms)):
             self._act(batch, terms)
@@ -228,7 +233,7 @@ class RebootDriver:
                 earlier = batch[host].packages if batch[host].upgraded else {}
                 ended[host] = replace(batch[host], packages=earlier | reply.value, upgraded=True)
             else:
-                ended[host] = turns.failed(batch[host], error_of(reply), time.time())
+                ended[host] = turns.failed(batch[host], self._error_of(host, reply), time.time())
         self._write(ended)
         self._waiting_since = None
 
@@ -250,7 +255,7 @@ class RebootDriver:
         # A host that goes down may well lose its answer, so only a refusal counts.
         for host, (reply,) in self._fleet.run(requests, self._context.hosts).items():
             if reply.state == "failed":
-                self._write({host: turns.failed(going[host], error_of(reply), time.time())})
+                self._write({host: turns.failed(going[host], self._error_of(host, reply), time.time())})
 
     def _release(self) -> None:
         """Leave no claim on a host that holds nothing of the site."""

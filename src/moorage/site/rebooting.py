@@ -166,7 +166,8 @@ def _planned(run: Run, hosts: list[str], options: RebootOptions) -> Planned:
     if options.upgrade:
         fit = (name for name in reached if not why_left_out(name, scene) and not why_unfit(scene.inspections[name]))
         kept = {name: kept_on(name, scene.terms) for name in fit}
-        scene = scene._replace(inspections=with_previews(run.fleet, context.hosts, scene.inspections, kept))
+        previewed = with_previews(run.fleet, context.hosts, scene.inspections, kept, run.surveyor.masker.reply)
+        scene = scene._replace(inspections=previewed)
     return planned(options.choice, hosts, scene, options.parallel)
 
 
