@@ -93,11 +93,11 @@ def listening(site, host):
 
 
 def processes(site):
-    """The process of each OSD, monitor and gateway."""
+    """The process of each OSD, monitor and gateway, by its unit's instance."""
     show = "systemctl show --property=Id,InvocationID 'ceph-osd@*' 'ceph-mon@*' 'ceph-radosgw@*'"
     blocks = (it for host in ("h1", "h2", "h3") for it in site.lab.ssh(host, show).stdout.strip().split("\n\n"))
     units = (dict(line.split("=") for line in block.splitlines()) for block in blocks)
-    return {unit["Id"]: unit["InvocationID"] for unit in units}
+    return {unit["Id"].partition("@")[2].removesuffix(".service"): unit["InvocationID"] for unit in units}
 
 
 def test_what_the_hosts_own_ceph_exports_passes_check(site, tmp_path):
@@ -119,6 +119,30 @@ def test_daemons_share_a_host_and_listen_only_in_their_networks(site):
     assert "10.213.0.11" in server
     urls = [row["service_url"] for row in site.run("orch", "ps") if row["service_type"] == "rgw"]
     assert [site.lab.ssh("h3", f"{GET} {url}").stdout for url in urls] == ["200\n", "200\n"]
+
+
+def test_an_option_is_rolled_out_once_under_a_writer_through_a_crash(site):
+    before = processes(site)
+    writer = Writer(site.lab)
+    site.edit('config: {"global"', 'config: {osd: {osd_op_num_shards: 2, osd_memory_target_autotune: true}, "global"')
+    site.edit("spec: {rgw_frontend_port", "config: {rgw_thread_pool_size: 16}\nspec: {rgw_frontend_port")
+    steps = planned(site)
+    assert steps["option osd osd_op_num_shards"]["summary"] == "2, which needs a restart"
+    assert {name for name, step in steps.items() if step["action"] == "restart"} == {*OSDS, *GATEWAYS}
+    process = site.start("apply", "--yes")
+    eventually(lambda: processes(site) != before, 120)
+    process.kill()
+    process.communicate()
+    rest = [name for (_, name), step in outcomes(site.apply(), "changed").items() if step["action"] == "restart"]
+    assert (len(rest), rest[2:]) == (4, GATEWAYS)
+    assert writer.finish()["objects"]
+    restarted = [unit for unit, invocation in processes(site).items() if invocation != before[unit]]
+    assert sorted(restarted) == ["0", "1", "2", *GATEWAYS]
+    targets = {it["section"]: it["value"] for it in site.ceph("config dump") if it["name"] == "osd_memory_target"}
+    for number in range(3):
+        running = site.ceph(f"tell osd.{number} config show")
+        assert (running["osd_op_num_shards"], running["osd_memory_target"]) == ("2", targets[f"osd.{number}"])
+    assert planned(site) == {}
 
 
 def test_an_unmanaged_service_keeps_its_daemons_and_a_managed_one_follows_its_placement(site):
@@ -202,29 +226,3 @@ def test_a_file_system_has_its_ranks_and_pools_and_gives_up_a_rank_before_its_da
     site.edit("home: {standby", "home: {max_mds: 1, standby")
     site.apply()
     eventually(lambda: states() == ["up:active", "up:standby-replay"], 60)
-
-
-def test_an_option_is_rolled_out_once_under_a_writer_through_a_crash(site):
-    before = processes(site)
-    writer = Writer(site.lab)
-    site.edit('config: {"global"', 'config: {osd: {osd_op_num_shards: 2, osd_memory_target_autotune: true}, "global"')
-    site.edit("spec: {rgw_frontend_port", "config: {rgw_thread_pool_size: 16}\nspec: {rgw_frontend_port")
-    steps = planned(site)
-    assert steps["option osd osd_op_num_shards"]["summary"] == "2, which needs a restart"
-    assert {name for name, step in steps.items() if step["action"] == "restart"} == {*OSDS, *GATEWAYS}
-    process = site.start("apply", "--yes")
-    eventually(lambda: processes(site) != before, 120)
-    process.kill()
-    process.communicate()
-    rest = [name for (_, name), step in outcomes(site.apply(), "changed").items() if step["action"] == "restart"]
-    assert (len(rest), rest[2:]) == (4, GATEWAYS)
-    assert writer.finish()["objects"]
-    restarted = [unit for unit, invocation in processes(site).items() if invocation != before[unit]]
-    assert sorted(restarted) == [f"ceph-osd@{number}.service" for number in range(3)] + [
-        f"ceph-radosgw@{name}.service" for name in GATEWAYS
-    ]
-    targets = {it["section"]: it["value"] for it in site.ceph("config dump") if it["name"] == "osd_memory_target"}
-    for number in range(3):
-        running = site.ceph(f"tell osd.{number} config show")
-        assert (running["osd_op_num_shards"], running["osd_memory_target"]) == ("2", targets[f"osd.{number}"])
-    assert planned(site) == {}
