@@ -1,4 +1,9 @@
-# Written by Ceph 20.2.4's own classes, in the way of `ceph orch ls --export`.
+# Written by cephadm_export.py, with the classes of Ceph 20.2.4.
+service_type: alertmanager
+service_name: alertmanager
+placement:
+  count: 1
+---
 service_type: ceph-exporter
 service_name: ceph-exporter
 placement:
@@ -19,6 +24,17 @@ placement:
 spec:
   anonymous_access: true
   protocol: https
+---
+service_type: iscsi
+service_id: disks
+service_name: iscsi.disks
+placement:
+  count: 1
+spec:
+  api_password: admin
+  api_port: 5000
+  api_user: admin
+  pool: rbd
 ---
 service_type: mds
 service_id: home
@@ -42,6 +58,11 @@ service_name: nfs.files
 placement:
   count: 1
 ---
+service_type: node-exporter
+service_name: node-exporter
+placement:
+  host_pattern: '*'
+---
 service_type: osd
 service_name: osd
 unmanaged: true
@@ -60,6 +81,11 @@ spec:
   filter_logic: AND
   objectstore: bluestore
 ---
+service_type: prometheus
+service_name: prometheus
+placement:
+  count: 1
+---
 service_type: rgw
 service_id: org.west
 service_name: rgw.org.west
@@ -75,29 +101,3 @@ spec:
   rgw_frontend_port: 8080
   rgw_realm: org
   rgw_zone: west
----
-service_type: iscsi
-service_id: disks
-service_name: iscsi.disks
-placement:
-  count: 1
-spec:
-  api_password: admin
-  api_port: 5000
-  api_user: admin
-  pool: rbd
----
-service_type: alertmanager
-service_name: alertmanager
-placement:
-  count: 1
----
-service_type: node-exporter
-service_name: node-exporter
-placement:
-  host_pattern: '*'
----
-service_type: prometheus
-service_name: prometheus
-placement:
-  count: 1

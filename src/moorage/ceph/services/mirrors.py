@@ -17,6 +17,7 @@ class _Mirror(Service):
 
 class RbdMirror(_Mirror):
     type = package = RBD_MIRROR
+    library = "rbd"
 
     def caps(self, spec: Spec) -> dict[str, str]:
         return {"mon": "profile rbd-mirror", "osd": "profile rbd"}
@@ -24,6 +25,7 @@ class RbdMirror(_Mirror):
 
 class CephfsMirror(_Mirror):
     type = package = CEPHFS_MIRROR
+    library = "mds_client"
 
     def caps(self, spec: Spec) -> dict[str, str]:
         return {
