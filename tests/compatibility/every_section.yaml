@@ -79,6 +79,8 @@ ceph:
 ---
 {service_type: rgw, service_id: x, spec: {}}
 ---
+{service_type: ingress, service_id: x, spec: {}}
+---
 {service_type: nfs, service_id: x, spec: {exports: [{filesystem: x}]}}
 ---
 {service_type: iscsi, service_id: x, spec: {chap: {user: x}, mutual_chap: {user: y}}}

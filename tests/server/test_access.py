@@ -254,6 +254,15 @@ values:"""
     assert api.box.get("feed.text") == "private"
 
 
+def test_an_operator_links_no_secret_into_an_ingress(api):
+    placed = {"service_id": "a", "placement": {"count": 1}}
+    own = {"backend_service": "rgw.a", "virtual_ip": "127.0.0.9", "frontend_port": 443, "monitor_port": 1967}
+    ingress = {"service_type": "ingress", **placed, **own, "monitor_password": "{{ db.password }}"}
+    specs = [{"service_type": "mon", "placement": {"count": 1}}, {"service_type": "rgw", **placed}, ingress]
+    found = api.call("POST", "/v1/orchestrator/plan", "operator", {"specs": specs})
+    assert (found.status, "'monitor_password' has a link" in found.body["detail"]) == (403, True)
+
+
 @pytest.mark.parametrize("config", [{"crush_location_hook": "/bin/sh"}, {"mgr/x/y": "{{ db.password }}"}])
 def test_a_service_brings_no_code_and_no_secret_into_ceph(api, config):
     spec = {"service_type": "mgr", "placement": {"count": 1}, "config": config}

@@ -1,14 +1,14 @@
 """The ordinary components that carry out the specs of `LIBRARY_SERVICES`, and what was seen of their daemons."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from moorage.base.errors import Faults, listing
 from moorage.base.fields import NAME
-from moorage.ceph import dashboard
+from moorage.ceph import dashboard, tls
 from moorage.ceph.addresses import declared_address
-from moorage.ceph.model import MGR, MON
+from moorage.ceph.model import MGR, MON, Cluster, Spec
 from moorage.ceph.orders import Orders, ServiceRemoval
-from moorage.ceph.services import LIBRARY_SERVICES, components_of
+from moorage.ceph.services import LIBRARY_SERVICES, SERVICES, components_of
 from moorage.ceph.services.library import DASHBOARD_COMPONENT, Surroundings, component_name
 from moorage.ceph.status import DaemonState, SeenDaemon
 from moorage.ceph.wanted import Wanted, wanted_of
@@ -34,12 +34,26 @@ def components(placed: Views, faults: Faults) -> Iterator[Implied]:
                 message = f"{spec.name} is placed on a host that has no declared address in {listing(spec.subnets)}"
                 faults.add(spec.at, message, "add one to the host's 'addresses', or narrow the placement", host=host)
         for part, definition in LIBRARY_SERVICES[spec.type].definitions(spec, around).items():
-            yield Implied(component_name(part, spec.name), spec.at, hosts, definition)
+            yield Implied(component_name(part, spec.name), definition.at or spec.at, hosts, definition)
+    for spec, hosts in wanted.services.values():
+        if path := SERVICES[spec.type].certificate(spec):
+            yield Implied(_tls_component(spec.name), spec.at, hosts, tls.files_definition(spec, path))
+
+
+def is_needed(cluster: Cluster, specs: Mapping[str, Spec]) -> bool:
+    return bool(cluster.dashboard) or any(
+        spec.type in LIBRARY_SERVICES or tls.TLS in spec.settings for spec in specs.values()
+    )
+
+
+def _tls_component(service: str) -> str:
+    """It keeps the certificate of one of Ceph's own services."""
+    return component_name(tls.TLS, service)
 
 
 def possible_components(wanted: Wanted, orders: Orders) -> list[str]:
     """The components that the declared services may have, and those of the services that are being removed."""
-    return [DASHBOARD_COMPONENT, *_of_all([*wanted.library_services, *orders[ServiceRemoval]])]
+    return [DASHBOARD_COMPONENT, *_of_all([*wanted.services, *wanted.library_services, *orders[ServiceRemoval]])]
 
 
 def free_to_leave(wanted: Wanted, orders: Orders) -> list[str]:
@@ -47,12 +61,17 @@ def free_to_leave(wanted: Wanted, orders: Orders) -> list[str]:
 
     The dashboard's runs nothing. Turning its module off needs a grant.
     """
-    placed = [name for name, (_, hosts) in wanted.library_services.items() if hosts]
+    placed = [name for name, (_, hosts) in (wanted.services | wanted.library_services).items() if hosts]
     return [DASHBOARD_COMPONENT, *_of_all([*placed, *orders[ServiceRemoval]])]
 
 
 def _of_all(services: Iterable[str]) -> list[str]:
-    return [component for service in services for component in components_of(service)]
+    return [component for service in services for component in components_of(service) or _certifying(service)]
+
+
+def _certifying(service: str) -> list[str]:
+    own = SERVICES.get(service.partition(".")[0])
+    return [_tls_component(service)] if own and own.has_tls else []
 
 
 def daemons(wanted: Wanted, orders: Orders, views: Views, plans: Iterable[ComponentPlan]) -> Iterator[SeenDaemon]:

@@ -41,7 +41,6 @@ from moorage.ceph.recovery.note import note_of
 from moorage.ceph.remote import auth as remote_auth
 from moorage.ceph.remote import osds as remote_osds
 from moorage.ceph.s3 import planning as s3
-from moorage.ceph.services import LIBRARY_SERVICES
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import RECORD, ClusterRecord
 from moorage.ceph.status import cluster_status
@@ -108,7 +107,7 @@ class Ceph(Kind):
 
     def implied(self, intent: Intent, placed: Callable[[], Views], faults: Faults) -> Iterator[Implied]:
         declared = declarations(intent)
-        if declared and (declared[0].dashboard or any(it.type in LIBRARY_SERVICES for it in declared[1].values())):
+        if declared and implied.is_needed(*declared):
             yield from implied.components(placed(), faults)
 
     @classmethod

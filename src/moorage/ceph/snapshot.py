@@ -135,6 +135,8 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
                 luns=self.luns.get(daemon.spec.name, {}),
                 address=self._address_of(daemon),
                 passwords={it.kind: self.wanted.known(it.setting) or "" for it in accounts_of(daemon.spec)},
+                certificate=self._certificate_of(daemon),
+                proxies=self.wanted.proxies.get(daemon.spec.name, ()),
             )
             for daemon in (*managed, *self._unmanaged())
         ]
@@ -147,6 +149,10 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
             for found in host.services.values():
                 if (spec := self.wanted.declared.get(found.service)) and spec.unmanaged:
                     yield Daemon(SERVICES[spec.type], spec, name, self.wanted.ipv6, slot=found.slot)
+
+    def _certificate_of(self, daemon: Daemon) -> str:
+        host = self.eligible.get(daemon.host)
+        return host.certificates.get(daemon.service.certificate(daemon.spec), "") if host else ""
 
     def _address_of(self, daemon: Daemon) -> str:
         if not daemon.spec.subnets or not (host := self.eligible.get(daemon.host)):

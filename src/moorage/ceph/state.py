@@ -156,6 +156,8 @@ class HostState(Struct, frozen=True, dict=True):
     files: dict[str, str] = {}
     """The fingerprints of its files, by path."""
     written: list[str] = []
+    certificates: dict[str, str] = {}
+    """The fingerprints of its gateways' certificates, by path."""
     addresses: list[str] = []
     memory: int = 0
     daemons: dict[str, Unit] = {}

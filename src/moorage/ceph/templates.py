@@ -28,6 +28,7 @@ from moorage.ceph.model import (
 from moorage.ceph.s3 import keys as s3_keys
 from moorage.ceph.services import AGENTS, LIBRARY_SERVICES
 from moorage.ceph.services.mds import daemons_needed, service_for, spec_for
+from moorage.ceph.tls import authority_settings
 from moorage.store.intent import Intent
 from moorage.views.labels import Labels
 from moorage.views.model import Generate, Output, Placement, Setting, Template, is_public
@@ -121,6 +122,7 @@ def templates(intent: Intent) -> dict[str, Template]:
     settings |= tokens.settings(cluster, _MON_HOST) | s3_keys.settings(cluster) | chap.settings(cluster.at, specs)
     # A view is searched for private settings only if its last is one.
     settings = dict(sorted(settings.items(), key=lambda it: not is_public(it[0])))
+    settings |= authority_settings(cluster.at, specs)
     internal = {placed(name): Template(it.at, placement=it, internal=True) for name, it in placements.items()}
     return {COMPONENT: Template(cluster.at, settings=settings), **internal}
 

@@ -27,6 +27,7 @@ from moorage.ceph.model import (
 )
 from moorage.ceph.services import LIBRARY_SERVICES, SERVICES
 from moorage.ceph.services.base import Daemon, slots_of
+from moorage.ceph.services.ingress import proxies_of
 from moorage.views.model import SITE
 from moorage.views.stored import Views
 
@@ -50,6 +51,8 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
     """The same of the services that ordinary components carry out. Their hosts need have no part in the cluster."""
     declared: dict[str, Spec] = {}
     drained: frozenset[str] = frozenset()
+    proxies: dict[str, tuple[str, ...]] = {}
+    """By service, the addresses from which an ingress uses the PROXY protocol."""
 
     @cached_property
     def daemons(self) -> list[Daemon]:
@@ -154,6 +157,9 @@ def wanted_of(views: Views) -> Wanted | None:
                 osds.setdefault(host, []).append(spec)
     services = {name: (it, views.members(templates.placed(name))) for name, it in specs.items() if it.type in SERVICES}
     placed = {*mons, *mgrs, *osds, *(host for _, hosts in services.values() for host in hosts)}
+    library_services = {
+        name: (it, views.members(templates.placed(name))) for name, it in specs.items() if it.type in LIBRARY_SERVICES
+    }
     return Wanted(
         cluster=cluster,
         implied=COMPONENT not in intent.merged(CLUSTER, Cluster),
@@ -165,11 +171,8 @@ def wanted_of(views: Views) -> Wanted | None:
         mgrs=mgrs,
         osds=osds,
         services=services,
-        library_services={
-            name: (it, views.members(templates.placed(name)))
-            for name, it in specs.items()
-            if it.type in LIBRARY_SERVICES
-        },
+        library_services=library_services,
+        proxies=proxies_of(library_services.values(), views.hosts),
         declared=specs,
         drained=frozenset(name for name, host in views.hosts.items() if DRAIN_LABEL in host.labels),
     )

@@ -18,6 +18,8 @@ class Definition(Struct, frozen=True, kw_only=True):
     """By setting. All text in them is computed, so they must hold none of a user's that is unchecked."""
     keys: Mapping[str, Any] = {}
     """Any further keys of a component, such as `after` or `tasks`."""
+    at: Position | None = None
+    """The place that its faults name, if that is one key of the declaration."""
 
 
 class Implied(NamedTuple):

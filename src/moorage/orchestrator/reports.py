@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from moorage.base.values import shown
 from moorage.ceph import status
 from moorage.ceph.drives.disk import Disk
 from moorage.ceph.model import OSD, Spec
@@ -69,6 +70,8 @@ def daemons(snapshot: CephSnapshot, of_library: Sequence[status.SeenDaemon] = ()
 def _url(daemon: Daemon, address: str) -> str | None:
     if not (scheme := daemon.service.scheme):
         return None
+    if daemon.service.certificate(daemon.spec):
+        scheme += "s"
     return f"{scheme}://{bracketed(daemon.address or address)}:{daemon.port}/{daemon.spec.settings.get('iqn', '')}"
 
 
@@ -109,7 +112,7 @@ def services(
             size=len(own),
             hosts=members.get(name, []),
             unmanaged=specs[name].unmanaged if name in specs else name not in members,
-            document=msgspec.json.decode(msgspec.json.encode(document)),
+            document=msgspec.json.decode(msgspec.json.encode(document, enc_hook=shown)),
         )
         rows.append(row)
     return rows

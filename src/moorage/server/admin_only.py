@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from moorage.base.host import Host
 from moorage.ceph.chap import accounts_of
 from moorage.ceph.model import SERVICE, Spec
+from moorage.ceph.reading.confidential import confidential_keys
+from moorage.ceph.services import ALL_SERVICES
 from moorage.server import free_text, inputs
 from moorage.server.problems import forbidden
 from moorage.store.intent import FILES, LAYERS, OWNER, Intent
@@ -79,6 +81,8 @@ def _check_host(name: str, old: Host | None, new: Host | None, intent: Intent) -
 
 
 def _check_service(old: Spec | None, new: Spec | None) -> None:
+    if linked := sorted(key for key, _ in _linked_secrets(new) - _linked_secrets(old)):
+        raise forbidden(f"'{linked[0]}' has a link, which only an admin may write")
     kept = {(option.key, option.text) for option in old.options} if old else set()
     for option in (it for it in (new.options if new else ()) if (it.key, it.text) not in kept):
         if free_text.LOADS_CODE.fullmatch(option.name):
@@ -90,6 +94,14 @@ def _check_service(old: Spec | None, new: Spec | None) -> None:
     for account in accounts_of(new) if new else ():
         if account.link and account.link not in links:
             raise forbidden(f"the password of '{account.kind}' is a link, which only an admin may write")
+
+
+def _linked_secrets(spec: Spec | None) -> set[tuple[str, str]]:
+    if not spec or spec.type not in ALL_SERVICES:
+        return set()
+    written = spec.document | (spec.document.get("spec") or {})
+    keys = confidential_keys(ALL_SERVICES[spec.type].keys)
+    return {(key, written[key]) for key in keys if isinstance(written.get(key), str)}
 
 
 def _check_template(owner: str, before: Views, after: Views) -> None:

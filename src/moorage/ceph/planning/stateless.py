@@ -91,7 +91,8 @@ def _service(
             continue
         turn = f"{busy[0]} to come back" if busy and daemon.name not in busy else ""
         taken = _port_taken(snapshot, daemon)
-        for planned in _deploy(snapshot, daemon, waits[daemon.host] or first or taken, turn):
+        uncertified = "its certificate" if daemon.service.certificate(spec) and not daemon.certificate else ""
+        for planned in _deploy(snapshot, daemon, waits[daemon.host] or first or taken or uncertified, turn):
             if planned.action == "restart" and planned.name not in snapshot.orders[Stop] and not taken:
                 busy.append(planned.name)
             yield planned
@@ -252,7 +253,8 @@ def _deploy(snapshot: CephSnapshot, daemon: Daemon, waits: str, turn: str) -> It
     if not found or not found.digest:
         yield step(daemon.host, subject, "create", f"for {daemon.spec.name}", deploy, waits=waits)
     elif key and found.digest != made["digest"]:
-        why = "with a new key" if rotating else "its options have changed"
+        changed = "its options or its certificate" if service.certificate(daemon.spec) else "its options"
+        why = "with a new key" if rotating else f"{changed} have changed"
         yield step(daemon.host, subject, "restart", why, deploy, waits=waits or turn)
     elif not found.unit.sound:
         yield start_step(daemon.host, subject, found.unit, deploy, waits=waits)

@@ -24,6 +24,7 @@ from moorage.base.keys import (
 from moorage.base.scalars import Plain, as_boolean
 from moorage.ceph.drives.reading import DriveKeys, read_drives
 from moorage.ceph.model import MGR, MON, OSD, SERVICE, Spec
+from moorage.ceph.reading.confidential import concealed, confidential_keys
 from moorage.ceph.reading.names import (
     FILESYSTEM_NAME,
     FILESYSTEM_NAME_CURE,
@@ -39,7 +40,7 @@ from moorage.ceph.services import ALL_SERVICES, LIBRARY_SERVICES, SINGLETONS
 from moorage.views.model import Placement
 
 TYPES = ("host", MON, MGR, OSD, *ALL_SERVICES)
-_OTHER_TYPES = ("ingress", "smb", "container")
+_OTHER_TYPES = ("smb", "container")
 LEFT_OUT = (
     *("grafana", "ceph-exporter", "loki", "promtail", "alloy", "snmp-gateway", "nvmeof"),
     *("jaeger-agent", "jaeger-collector", "jaeger-query", "jaeger-tracing", "elasticsearch"),
@@ -113,7 +114,7 @@ def read_document(fields: Fields) -> tuple[str, str, Spec | Host] | None:
     if kind in TYPES:
         spec = _spec(kind, fields, _REFUSED.get(kind, {}))
         written = as_written({key: value for key, value in fields.data.items() if key not in _REPORTS})
-        return SERVICE, spec.name, replace(spec, document=written)
+        return SERVICE, spec.name, replace(spec, document=concealed(written, confidential_keys(_own_section(kind))))
     if kind in LEFT_OUT:
         message = f"{kind} is left out: cephadm runs it from a container image, and Moorage has no package for it"
         fields.faults.warn(fields.at, message, "remove this document, or run it as a component of your own")

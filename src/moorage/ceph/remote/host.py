@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import hashlib
 import ipaddress
 import os
@@ -14,6 +15,7 @@ from moorage.ceph.remote.keyrings import held as held_keys
 from moorage.ceph.remote.layout import (
     ACTIVATOR,
     ADMIN_KEYRING,
+    CERTIFICATES,
     CLUSTER_MARK,
     CONF,
     MANAGER_DROP_IN,
@@ -75,6 +77,9 @@ def look(
         "files": {path: _fingerprint(path) for path in {CONF, ADMIN_KEYRING, *written} if os.path.isfile(path)},
         "module_unread": bool(module) and "mgr" in units and runs_since_before(units["mgr"], module),
         "written": written,
+        "certificates": {
+            path: _fingerprint(path) for path in glob.glob(f"{CERTIFICATES}/*.crt") if os.path.isfile(path)
+        },
         "addresses": _addresses(),
         "memory": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
         "daemons": {kind: seen[units[kind]] for kind in ("mon", "mgr") if kind in units},

@@ -19,6 +19,7 @@ ACTIVATOR = "/usr/local/lib/moorage/ceph-activate.py"
 MANAGER_PATH = "/usr/local/lib/moorage/ceph-mgr"
 MANAGER_DROP_IN = "/etc/systemd/system/ceph-mgr@.service.d/moorage.conf"
 MODULE = "/usr/share/ceph/mgr/moorage"
+CERTIFICATES = "/etc/ssl/ceph"
 CLUSTER_MARK = "ceph:cluster"
 """The mark that holds the cluster's `fsid`, and the `files` that were written."""
 

@@ -21,6 +21,7 @@ _OF_THE_LIBRARY = (
     "node_exporter.NodeExporter",
     "prometheus.Prometheus",
     "alertmanager.Alertmanager",
+    "ingress.Ingress",
 )
 
 

@@ -45,6 +45,8 @@ class Service:
     port_key: ClassVar[str] = "port"
     scheme: ClassVar[str] = ""
     """The scheme of its URL, if clients reach it by one."""
+    has_tls: ClassVar[bool] = False
+    """Whether a spec can give it a `certificate`."""
     pool_application: ClassVar[str] = ""
     """The application of the pool that its `pool` setting names."""
     mapped: ClassVar[bool] = False
@@ -93,6 +95,10 @@ class Service:
     def own_options(self, daemon: "Daemon") -> dict[str, str]:
         """Those `options` that differ for one daemon, such as where it listens, in that daemon's section."""
         return {}
+
+    def certificate(self, spec: Spec) -> str:
+        """The path of its certificate, if it has one. A component keeps that file, and a change restarts the daemon."""
+        return ""
 
     def zone(self, spec: Spec) -> dict[str, str]:
         """The realm, zone group and zone that must exist before its options are set."""
@@ -170,6 +176,10 @@ class Daemon(NamedTuple):
     """Its host's address in the spec's `networks`, once the host has been seen. Without those it listens on all."""
     passwords: Mapping[str, str] = MappingProxyType({})
     """The passwords of an iSCSI target's accounts, by their kind. One that is pending is empty."""
+    certificate: str = ""
+    """The fingerprint of the certificate that its host has for it."""
+    proxies: tuple[str, ...] = ()
+    """The addresses from which an ingress tells it those of its clients."""
 
     @property
     def name(self) -> str:
@@ -190,8 +200,8 @@ class Daemon(NamedTuple):
         return self.service.entity(self.name if self.service.mapped else self.spec.name)
 
     def digest(self, key: str) -> str:
-        """A digest of the daemon's options, files and key. The daemon is restarted when it changes."""
-        content = self.options, self.service.parts(self), key
+        """A digest of the daemon's options, files, key and certificate. It is restarted when that changes."""
+        content = self.options, self.service.parts(self), key + self.certificate
         return hashlib.sha256(repr(content).encode()).hexdigest()
 
 

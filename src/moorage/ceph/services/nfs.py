@@ -3,6 +3,7 @@
 import posixpath
 import re
 import zlib
+from ipaddress import ip_address
 from typing import Any, ClassVar
 
 from moorage.base.fields import Fields
@@ -15,6 +16,7 @@ from moorage.base.keys import (
     Section,
     Text,
 )
+from moorage.ceph.addresses import is_address
 from moorage.ceph.model import Spec
 from moorage.ceph.reading.clients import Admitted
 from moorage.ceph.reading.names import NAME_CURE, Name, is_name
@@ -45,6 +47,8 @@ class NfsKeys(Section):
     pool = Text("The pool for its exports and recovery data", ".nfs")
     namespace = Name("The namespace in that pool; by default the service's id")
     exports = Listed("What it serves", ExportKeys, "an export")
+    enable_haproxy_protocol = Boolean("Whether its ingress may tell it each client's address")
+    virtual_ip = Text("The address of its ingress")
 
 
 class Nfs(Service):
@@ -53,8 +57,8 @@ class Nfs(Service):
     library = "mds_client"
     keys = NfsKeys
     refused: ClassVar = {
-        **dict.fromkeys(("enable_nlm", "enable_nfsv3", "enable_haproxy_protocol"), False),
-        **dict.fromkeys(("virtual_ip", "monitoring_port", "idmap_conf")),
+        **dict.fromkeys(("enable_nlm", "enable_nfsv3"), False),
+        **dict.fromkeys(("monitoring_port", "idmap_conf")),
     }
     cures: ClassVar = {
         "enable_nlm": "remove it: only NFS 4 is served, which has locks of its own",
@@ -72,7 +76,7 @@ class Nfs(Service):
         if not is_name(spec.pool.removeprefix(".")):
             spec.fault("pool", f"a pool cannot be named {spec.pool!r}", NAME_CURE)
         store = {"pool": spec.pool, "namespace": spec.namespace or identifier}
-        return store | {"port": spec.port, "exports": list(exports.values())}
+        return store | {"port": spec.port, "exports": list(exports.values())} | _of_its_ingress(spec)
 
     def caps(self, spec: Spec) -> dict[str, str]:
         own = f"allow rw pool={spec.settings['pool']} namespace={spec.settings['namespace']}"
@@ -111,6 +115,15 @@ class Nfs(Service):
 
     def config_location(self, spec: Spec) -> str:
         return _location(spec)
+
+
+def _of_its_ingress(spec: NfsKeys) -> dict[str, Any]:
+    settings: dict[str, Any] = {"proxy_protocol": True} if spec.enable_haproxy_protocol else {}
+    if is_address(address := spec.virtual_ip.partition("/")[0]):
+        settings["virtual_ip"] = str(ip_address(address))
+    elif address:
+        spec.wrong("virtual_ip", "an IP address", "192.0.2.100")
+    return settings
 
 
 def _export(export: ExportKeys) -> dict[str, Any]:
@@ -156,6 +169,7 @@ def _block(name: str, **settings: object) -> str:
 def _ganesha(daemon: Daemon) -> str:
     spec = daemon.spec
     bound = {"Bind_Addr": daemon.address} if daemon.address else {}
+    bound |= {"HAProxy_Hosts": ", ".join(daemon.proxies)} if daemon.proxies else {}
     user = f'"{spec.name}"'
     pool = spec.settings["pool"]
     namespace = spec.settings["namespace"]

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from moorage.base.values import shown
 from moorage.ceph.model import MGR, MON, OSD
 from moorage.ceph.orders import ServiceRemoval, Stop
 from moorage.ceph.planning.subjects import FILES, OfDaemon, OfModules, OfNewOsd, OfService, OfServiceKey
@@ -16,7 +17,7 @@ from moorage.orchestrator.conditions.base import Condition, World
 
 
 def digest_of(data: Any) -> str:
-    return hashlib.sha256(msgspec.json.encode(data, order="sorted")).hexdigest()
+    return hashlib.sha256(msgspec.json.encode(data, order="sorted", enc_hook=shown)).hexdigest()
 
 
 def daemons_of(snapshot: CephSnapshot, service: str) -> dict[str, str]:

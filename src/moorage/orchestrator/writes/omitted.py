@@ -5,6 +5,7 @@ from copy import copy
 from typing import Any
 
 from moorage.base.errors import Fault, Position, listing
+from moorage.base.values import MASK, Secret
 from moorage.ceph.model import Spec
 from moorage.ceph.reading.documents import own_keys
 from moorage.ceph.services import ALL_SERVICES
@@ -17,6 +18,7 @@ def completed(draft: Draft, document: Json, source: str) -> Json:
     if not (before := _declared(draft.specs, document)) or not isinstance(document.get("spec") or {}, Mapping):
         return document
     had = _settings(before.type, before.document)
+    document = _unmasked(document, had)
     given = _settings(before.type, document)
     gone = ALL_SERVICES[before.type].outdated_keys(had, given)
     own = {key: value for key, value in had.items() if key not in (*given, *gone) and value is not None}
@@ -34,6 +36,15 @@ def completed(draft: Draft, document: Json, source: str) -> Json:
     if own:
         whole["spec"] = copy(document.get("spec") or {})
         whole["spec"].update(own)
+    return whole
+
+
+def _unmasked(document: Json, had: Mapping[str, Any]) -> Json:
+    """What an export has masked stands for the secret that the service has."""
+    whole = copy(document)
+    whole.update({key: had[key] for key in had if type(had[key]) is Secret and document.get(key) == MASK})
+    if document.get("spec"):
+        whole["spec"] = _unmasked(document["spec"], had)
     return whole
 
 

@@ -1,4 +1,4 @@
-"""The filter that reads certificates and private keys."""
+"""Reading certificates and private keys."""
 
 from contextlib import suppress
 
