@@ -111,6 +111,8 @@ def test_chrony_with_servers_asks_no_pool_and_not_itself(box):
     ("name", "values", "said"),
     [
         ("haproxy", {"certificate": OWN.certificate, "private_key": OTHER.key}, "does not match its private key"),
+        ("haproxy", {"certificate": OWN.certificate, "private_key": OWN.certificate}, "does not match its private key"),
+        ("nginx", {"certificate": OWN.certificate, "private_key": OWN.certificate + OTHER.key}, "does not match its"),
         ("haproxy", {"certificate": "junk", "private_key": "junk"}, "does not match its private key"),
         ("haproxy", {"certificate": OWN.certificate}, "go together"),
         ("haproxy", {"certificate": OWN.certificate + OWN.key, "private_key": OWN.key}, "holds a private key"),

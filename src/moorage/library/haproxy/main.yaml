@@ -207,7 +207,9 @@ checks:
     message: its 'certificate' holds a private key
     cure: move that to 'private_key', which is kept secret
   - about: certificate
-    that: "'certificate' not in self or 'private_key' not in self or '' != self.certificate | public_key == self.private_key | public_key"
+    that: >-
+      'certificate' not in self or 'private_key' not in self
+      or ('PRIVATE KEY' in self.private_key and '' != self.certificate | public_key == self.private_key | public_key)
     message: its certificate does not match its private key
     cure: give both in PEM, with the server's own certificate first and no passphrase on the key
 

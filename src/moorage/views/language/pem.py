@@ -8,7 +8,7 @@ _STEPS = 2000
 
 
 def public_key(pem: str) -> str:
-    """The public key of the first certificate, or else of the private key. It is empty if neither can be read."""
+    """The public key of the private key, or else of the first certificate. It is empty if neither can be read."""
     from cryptography import x509
     from cryptography.exceptions import UnsupportedAlgorithm
     from cryptography.hazmat.primitives.asymmetric.types import PublicKeyTypes
@@ -18,7 +18,7 @@ def public_key(pem: str) -> str:
     data = str.encode(pem)
     key: PublicKeyTypes
     with suppress(ValueError, TypeError, UnsupportedAlgorithm):
-        if b"CERTIFICATE-----" in data:
+        if b"PRIVATE KEY-----" not in data:
             key = x509.load_pem_x509_certificates(data)[0].public_key()
         else:
             # The key is not used, and testing a large one's primes would take seconds.
