@@ -131,6 +131,10 @@ checks:
     message: "{{ self.bare_addresses | intersect(hosts.values() | map(attribute='address') | list) | join(', ') }} is a host's own address"
     cure: choose one that nothing has
   - about: addresses
+    that: not self.bare_addresses | intersect(host.addresses.values() | list)
+    message: "{{ self.bare_addresses | intersect(host.addresses.values() | list) | join(', ') }} is a host's own address"
+    cure: choose one that nothing has
+  - about: addresses
     that: self.interface != ''
     message: >-
       {{ self.addresses | join(', ') }} is not in a network of {{ host.name }}, which has
