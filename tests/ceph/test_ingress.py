@@ -72,6 +72,7 @@ def test_it_balances_over_every_gateway_on_cephadms_ports(box):
     assert "PRIVATE" not in rendered.files["h1", "/etc/haproxy/ceph_ingress_front.servers.crt"]
     assert {"virtual_router_id 50", "192.0.2.100/24 dev eth0", "192.0.2.2"} <= set(rendered.lines("h1", KEEPALIVED))
     assert not is_stored(box, OWN.key)
+    assert "ca" in box.get("ceph") and not any(name.startswith("_") for name in box.get("ceph"))
 
 
 def test_a_key_can_be_linked_to_and_is_checked_too(box):
@@ -84,6 +85,13 @@ def test_a_key_can_be_linked_to_and_is_checked_too(box):
     faults = sorted(refusal(box).splitlines())
     assert [fault.partition(": ")[0] for fault in faults] == ["backend.yaml:1", "ingress.yaml:1"]
     assert all("does not match its private key" in fault for fault in faults)
+
+
+def test_prometheus_asks_each_haproxy_at_its_hosts_own_address(box):
+    rendered = Rendered(site(box).write("service_type: prometheus", "metrics.yaml"), FACTS)
+    jobs = {job["job_name"]: job for job in rendered.views.view("ceph_prometheus", "h1")["scrape_configs"]}
+    [balancers] = jobs["haproxy"]["static_configs"]
+    assert balancers["targets"] == ["192.0.2.1:1967", "192.0.2.2:1967"]
 
 
 def test_in_front_of_nfs_it_admits_only_the_clients_of_the_exports(box):

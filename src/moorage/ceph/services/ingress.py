@@ -197,6 +197,16 @@ def proxies_of(placed: Iterable[tuple[Spec, Sequence[str]]], hosts: Mapping[str,
     return {service: tuple(sorted(addresses)) for service, addresses in found.items()}
 
 
+def monitor_endpoints(around: Surroundings) -> dict[str, list[str]]:
+    """By ingress, links to where each of its hosts serves metrics."""
+    found = {}
+    for spec in (it for it in around.specs.values() if it.type == INGRESS and _HAPROXY in it.settings):
+        views, port = f"members('{component_name(_HAPROXY, spec.name)}')", spec.settings[_HAPROXY]["monitor_port"]
+        indexes = range(len(around.members[spec.name]))
+        found[spec.name] = [f"{{{{ {views}[{index}].monitor_listen[-1] | ipwrap }}}}:{port}" for index in indexes]
+    return {name: endpoints for name, endpoints in found.items() if endpoints}
+
+
 def _addresses_of(host: Host) -> list[str]:
     return [address for address in (host.address, *host.addresses.values()) if _HOST.fullmatch(address)]
 

@@ -7,6 +7,7 @@ from moorage.base.fields import Fields
 from moorage.base.keys import Boolean, Integer, Matching, Section
 from moorage.ceph.model import MGR, PROMETHEUS, Spec
 from moorage.ceph.services.base import port_of
+from moorage.ceph.services.ingress import monitor_endpoints
 from moorage.ceph.services.library import LibraryService, Surroundings, component_name
 from moorage.engine.implied import Definition
 
@@ -75,6 +76,9 @@ def _jobs(around: Surroundings) -> list[dict[str, Any]]:
     jobs = [{"job_name": "ceph", "honor_labels": True, "static_configs": _targets(managers)}]
     if nodes := around.endpoints("node-exporter"):
         jobs.append({"job_name": "node", "static_configs": _targets(nodes)})
+    if balancers := monitor_endpoints(around):
+        targets = [{"targets": it, "labels": {"instance": name, **_CLUSTER}} for name, it in balancers.items()]
+        jobs.append({"job_name": "haproxy", "static_configs": targets})
     return jobs
 
 
