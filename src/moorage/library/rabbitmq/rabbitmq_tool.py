@@ -158,9 +158,12 @@ def choose_seed(clusters: dict[str, frozenset[str]], with_data: set[str]) -> str
     return min(in_use or clusters)
 
 
-def _join(me: str, seed: str) -> None:
+def _join(me: str, seed: str, was_member: bool) -> None:
+    """A host that was installed anew is blank, while the cluster still counts it as a member."""
     ctl("stop_app")
     try:
+        if was_member:
+            ctl("--node", seed, "forget_cluster_node", me)
         ctl("join_cluster", seed)
     finally:
         ctl("start_app")
@@ -177,7 +180,7 @@ def join(declared: Json) -> Iterator[Change]:
     alone = [node for node in nodes if len(clusters[node]) == 1]
     with_data = {node for node in alone if _decoded(ctl("--node", node, "list_vhosts", "--formatter=json"))}
     if (seed := choose_seed(clusters, with_data)) not in clusters[me]:
-        yield Change(f"+ join {seed}", act=partial(_join, me, seed))
+        yield Change(f"+ join {seed}", act=partial(_join, me, seed, me in clusters[seed]))
 
 
 def make(changes: list[Change]) -> None:
