@@ -95,6 +95,7 @@ def test_the_dashboards_password_can_be_linked_to_and_rotated(monkeypatch, tmp_p
     old = box.get("ceph_dashboard.password", reveal=True)
     box.rotate("ceph_dashboard.password")
     assert old != box.get("ceph_dashboard.password", reveal=True) == box.get("bot.login", reveal=True)
+    assert box.get("ceph_dashboard.authority", reveal=True) == box.get("ceph.authority", reveal=True)
     assert old.encode() not in box.stored_bytes()
 
 

@@ -59,7 +59,7 @@ class Dashboard:
 
     def __init__(self, site):
         self._site = site
-        self._trusting = ssl.create_default_context(cadata=site.run("get", "ceph_dashboard.ca_certificate", "--reveal"))
+        self._trusting = ssl.create_default_context(cadata=site.run("get", "ceph.ca", "--reveal"))
         self._headers = {"Accept": "application/vnd.ceph.api.v1.0+json", "Content-Type": "application/json"}
 
     def ask(self, path, body=None):

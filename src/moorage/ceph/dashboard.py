@@ -4,6 +4,7 @@ from typing import Any
 
 from moorage.ceph.model import COMPONENT, DASHBOARD, MGR, MON, Dashboard
 from moorage.ceph.services.library import DASHBOARD_COMPONENT, Surroundings
+from moorage.ceph.tls import AUTHORITY_LINK
 from moorage.engine.implied import Definition, Implied
 
 _MONITORING = {"prometheus": "prometheus_url", "alertmanager": "alertmanager_url"}
@@ -13,7 +14,8 @@ _OWN_OPTIONS = ("ssl", "ssl_server_port", "server_port", "crt_file", "key_file")
 def component(dashboard: Dashboard, around: Surroundings) -> Implied:
     """It is on the longest-serving monitor's host, which has the admin keyring."""
     values = {"user": dashboard.user, "tls": dashboard.tls, "port": dashboard.port}
-    links: dict[str, Any] = {**dashboard.links, "subject_alt_name": _names(dashboard, around)}
+    links: dict[str, Any] = {"authority": AUTHORITY_LINK, "subject_alt_name": _names(dashboard, around)}
+    links |= dashboard.links
     taken = list(_OWN_OPTIONS)
     for service, setting in _MONITORING.items():
         if hosts := around.members.get(service):

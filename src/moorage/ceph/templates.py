@@ -120,7 +120,7 @@ def templates(intent: Intent) -> dict[str, Template]:
     }
     settings = _settings(cluster, {name: address for name, address in addresses.items() if address})
     settings |= tokens.settings(cluster, _MON_HOST) | s3_keys.settings(cluster) | chap.settings(cluster.at, specs)
-    settings |= authority_settings(cluster.at, specs)
+    settings |= authority_settings(cluster, specs)
     # A view is searched for private settings only if its last is one.
     settings = dict(sorted(settings.items(), key=lambda it: not is_public(it[0])))
     internal = {placed(name): Template(it.at, placement=it, internal=True) for name, it in placements.items()}

@@ -4,10 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from moorage.base.errors import Position
 from moorage.base.fields import Fields
 from moorage.base.values import Secret
-from moorage.ceph.model import COMPONENT, Spec
+from moorage.ceph.model import COMPONENT, Cluster, Spec
 from moorage.ceph.reading.confidential import Given
 from moorage.ceph.remote.layout import CERTIFICATES
 from moorage.engine.implied import Definition
@@ -50,10 +49,11 @@ def is_from_authority(spec: Spec) -> bool:
     return bool(spec.settings.get(TLS) == FROM_AUTHORITY)
 
 
-def authority_settings(at: Position, specs: Mapping[str, Spec]) -> dict[str, Setting]:
-    """The cluster's settings for the site's authority, if a spec needs one."""
-    if not any(map(is_from_authority, specs.values())):
+def authority_settings(cluster: Cluster, specs: Mapping[str, Spec]) -> dict[str, Setting]:
+    """The cluster's settings for the site's authority, if a spec or the dashboard needs one."""
+    if not cluster.dashboard and not any(map(is_from_authority, specs.values())):
         return {}
+    at = cluster.at
     return {
         "authority": Setting(at, {"type": "string"}, secret=True, generate=Generate("authority")),
         "ca": Setting(at, {"type": "string"}, link=_blocks_of("self.authority", _CERTIFICATE)),

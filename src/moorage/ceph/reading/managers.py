@@ -21,7 +21,7 @@ class DashboardKeys(Section):
     tls = Boolean("Whether it serves HTTPS", True)
     port = Integer("By default 8443, or 8080 without TLS", least=1024, most=65535)
     subject_alt_name = Names("Further names and addresses for its certificate, besides those of the managers' hosts")
-    authority = Text("A link to the authority that signs its certificate; by default one of its own")
+    authority = Text("A link to the authority that signs its certificate; by default ceph.authority")
     certificate = Text("A link to a certificate in PEM, in place of an authority")
     private_key = Text("A link to that certificate's RSA key, in PEM")
 
