@@ -11,6 +11,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from bench.config import workload
 from bench.measure import MOORAGE, Target, in_turns, report, row, run, table
@@ -21,20 +22,31 @@ WRITERS = 20
 WRITES = 5
 
 
+class Writes(NamedTuple):
+    """The median and the longest wall time of some writes, and the mean CPU of one."""
+
+    median: float
+    slowest: float
+    cpu: float
+
+
 def timed(work) -> float:
     began = time.monotonic()
     work()
     return time.monotonic() - began
 
 
-def commands(moorage: list, count: int) -> float:
-    """The wall time of the slowest of some `moorage set` that start together."""
+def commands(moorage: list, count: int) -> Writes:
+    """The writes of some `moorage set` that start together."""
 
-    def write(number: int) -> float:
-        return timed(lambda: run(*moorage, "set", f"node.rack=r{time.time_ns()}", "--host", f"h{number}"))
+    def write(number: int) -> tuple[float, float]:
+        began = time.monotonic()
+        _, cost = run(*moorage, "set", f"node.rack=r{time.time_ns()}", "--host", f"h{number}")
+        return time.monotonic() - began, cost.seconds
 
     with ThreadPoolExecutor(count) as pool:
-        return max(pool.map(write, range(count)))
+        times, cpus = zip(*pool.map(write, range(count)), strict=True)
+    return Writes(statistics.median(times), max(times), statistics.mean(cpus))
 
 
 def move(site: Site, number: int) -> None:
@@ -45,21 +57,24 @@ def program(place: tuple, number: int, start, results) -> None:
     with Site(*place) as site:
         move(site, number)
         start.wait(300)
-        results.put([timed(lambda: move(site, number)) for _ in range(WRITES)])
+        began = time.process_time()
+        times = [timed(lambda: move(site, number)) for _ in range(WRITES)]
+        results.put((times, (time.process_time() - began) / WRITES))
         # A process that ends takes CPU from those that still write.
         start.wait(300)
 
 
-def programs(place: tuple, count: int) -> list[float]:
-    """The wall time of each write of some running programs, which write without a pause."""
+def programs(place: tuple, count: int) -> Writes:
+    """The writes of some running programs, which write without a pause."""
     start, results = multiprocessing.Barrier(count), multiprocessing.Queue()
     writers = [multiprocessing.Process(target=program, args=(place, n, start, results)) for n in range(count)]
     for writer in writers:
         writer.start()
-    times = [seconds for _ in writers for seconds in results.get(timeout=600)]
+    each, cpus = zip(*(results.get(timeout=600) for _ in writers), strict=True)
+    times = [seconds for some in each for seconds in some]
     for writer in writers:
         writer.join(60)
-    return times
+    return Writes(statistics.median(times), max(times), statistics.mean(cpus))
 
 
 def keep_writing(place: tuple, number: int, started, stop) -> None:
@@ -99,19 +114,23 @@ def main() -> None:
         cases = {
             "Commands that start together": {
                 "alone": lambda: commands(moorage, 1),
-                "slowest": lambda: commands(moorage, WRITERS),
+                "many": lambda: commands(moorage, WRITERS),
             },
             "Programs that write without a pause": {
-                "alone": lambda: statistics.median(programs(place, 1)),
-                "slowest": lambda: max(programs(place, WRITERS)),
+                "alone": lambda: programs(place, 1),
+                "many": lambda: programs(place, WRITERS),
             },
         }
-        table(f"{WRITERS} writers", "One write alone", "The slowest write", "Ratio")
+        table(
+            f"{WRITERS} writers", "One write alone", "The slowest write", "Ratio", "CPU of a write alone", "Among them"
+        )
         targets = []
         for title, works in cases.items():
-            alone, slowest = in_turns(works, options.repeats).values()
-            row(title, f"{alone:.3f} s", f"{slowest:.3f} s", f"{slowest / alone:.1f}")
-            targets.append(Target(f"{title}: the slowest write, to one alone", slowest / alone, at_most=30))
+            alone, many = in_turns(works, options.repeats).values()
+            ratio = many.slowest / alone.median
+            cpus = (f"{each.cpu * 1000:.0f} ms" for each in (alone, many))
+            row(title, f"{alone.median:.3f} s", f"{many.slowest:.3f} s", f"{ratio:.1f}", *cpus)
+            targets.append(Target(f"{title}: the slowest write, to one alone", ratio, at_most=30))
         with Site(*place) as site:
             if len(site.history(limit=None)) != 1 + options.repeats * (WRITERS + 1) * (WRITES + 2):
                 sys.exit("a write was lost")

@@ -25,8 +25,8 @@ LONGEST_TURN = 300.0
 LONGEST_WAIT = 900.0
 _BEATS_IN_A_SILENCE = 4
 _TELL_AFTER = 3.0
-_CHECK_LIFE_AFTER = 0.1
-_SHORTEST_PAUSE = 0.0005
+_CHECK_LIFE_AFTER = 0.2
+_SHORTEST_PAUSE_A_PLACE = 0.002
 _LONGEST_PAUSE_A_PLACE = 0.05
 _LONGEST_PAUSE = 0.5
 
@@ -92,11 +92,20 @@ class Queue:
         first_seen: dict[Ticket, float] = {}
         furthest = 0
         told = False
+        first = b""
+        first_since = began
         while ahead := self._ahead():
             now = time.monotonic()
             waited = now - began
             first_seen = {ticket: first_seen.get(ticket, now) for ticket in ahead}
-            if self._drop_lost(first_seen, now):
+            if ahead[0].id != first:
+                first = ahead[0].id
+                first_since = now
+            lost = [ticket for ticket in ahead if now - first_seen[ticket] > SILENCE]
+            if now - first_since > _CHECK_LIFE_AFTER and ahead[0].process.is_dead():
+                lost += [ticket for ticket in ahead if ticket.process.is_dead()]
+            if lost:
+                self._drop(lost)
                 continue
             self._check()
             if waited > LONGEST_WAIT:
@@ -122,15 +131,9 @@ class Queue:
         tickets = self._edit(join)
         return tickets[: [each.id for each in tickets].index(self._id)]
 
-    def _drop_lost(self, first_seen: dict[Ticket, float], now: float) -> bool:
-        """Take out the tickets of writers that are silent or dead, and say whether there were any."""
-        lost = {ticket for ticket, seen in first_seen.items() if now - seen > SILENCE}
-        first, seen = next(iter(first_seen.items()))
-        if now - seen > _CHECK_LIFE_AFTER and first.process.is_dead():
-            lost.add(first)
-        if lost:
-            self._edit(lambda tickets: [each for each in tickets if each not in lost])
-        return bool(lost)
+    def _drop(self, lost: list[Ticket]) -> None:
+        """A ticket that has had a beat meanwhile is not equal to the lost one, and stays."""
+        self._edit(lambda tickets: [each for each in tickets if each not in lost])
 
     def _beat(self) -> None:
         def beat(tickets: list[Ticket]) -> list[Ticket]:
@@ -163,4 +166,4 @@ class Queue:
 def _pause(ahead: int, pace: float) -> float:
     """How long to sleep behind so many writers, who have taken `pace` seconds each. The next in line looks often."""
     expected = pace * (ahead - 1) / 2 + pace / 10
-    return min(max(expected, _SHORTEST_PAUSE), ahead * _LONGEST_PAUSE_A_PLACE, _LONGEST_PAUSE)
+    return min(max(expected, ahead * _SHORTEST_PAUSE_A_PLACE), ahead * _LONGEST_PAUSE_A_PLACE, _LONGEST_PAUSE)
