@@ -58,6 +58,7 @@ SUITES = {
     "library-data": Suite(
         "PostgreSQL, MariaDB, RabbitMQ and Ceph's client, on Debian 12, 13 and 14",
         slow("library_data/servers", "library_data/ceph_client"),
+        7,
     ),
     "library-clusters": Suite("MariaDB and RabbitMQ on three hosts, through power cuts", slow("library_data/clusters")),
     "library-web": Suite("HAProxy, keepalived, nginx and chrony, on Debian 12, 13 and 14", slow("library_web"), 8),

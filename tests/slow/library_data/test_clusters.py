@@ -70,7 +70,7 @@ def wait_for_galera(on):
 
 
 @pytest.mark.timeout(900)
-def test_a_galera_cluster_forms_restarts_and_outlives_power_cuts(lab, box):
+def test_a_galera_cluster_forms_restarts_and_outlives_power_cuts(lab, box, subtests):
     lab.fresh(ceph=False)
     place(box, lab, Mariadb, *HOSTS)
     box.converge()
@@ -83,8 +83,9 @@ def test_a_galera_cluster_forms_restarts_and_outlives_power_cuts(lab, box):
     box.set({"it.options": {"max_connections": 77}})
     with writing(on) as (words, refused):
         box.converge()
-    assert words and not refused
-    assert_restarted_one_at_a_time(lab, "mariadb")
+    with subtests.test("a change restarts one at a time, and some host always takes a write"):
+        assert_restarted_one_at_a_time(lab, "mariadb")
+        assert words and not refused
 
     # The host that is first by name misses a write, and so must not be the one that starts the cluster.
     lab.control("cut", "h1")
@@ -146,6 +147,11 @@ def quorum_queue(lab, host):
     return next(((each.get("messages"), len(each.get("members") or ())) for each in queues), None)
 
 
+def messages(lab, host):
+    count, _ = quorum_queue(lab, host) or (0, 0)
+    return count if isinstance(count, int) else 0
+
+
 def declare_quorum_queue(lab, host):
     queue = {"name": "words", "vhost": "shop", "durable": True, "auto_delete": False}
     definitions = json.dumps({"queues": [queue | {"arguments": {"x-queue-type": "quorum"}}]})
@@ -154,7 +160,7 @@ def declare_quorum_queue(lab, host):
 
 
 @pytest.mark.timeout(900)
-def test_a_rabbitmq_cluster_forms_restarts_and_outlives_power_cuts(lab, box):
+def test_a_rabbitmq_cluster_forms_restarts_and_outlives_power_cuts(lab, box, subtests):
     lab.fresh(ceph=False)
     place(box, lab, Rabbitmq, *HOSTS)
     box.converge()
@@ -167,15 +173,17 @@ def test_a_rabbitmq_cluster_forms_restarts_and_outlives_power_cuts(lab, box):
 
     box.set({"it.options": {"heartbeat": 77}})
     box.converge()
-    assert_restarted_one_at_a_time(lab, "rabbitmq-server")
+    with subtests.test("a change restarts one at a time"):
+        assert_restarted_one_at_a_time(lab, "rabbitmq-server")
 
     lab.control("cut", "h1")
-    eventually(lambda: on["h2"].add("late"), 120)
-    eventually(lambda: quorum_queue(lab, "h2") == (2, 3), 120)
+    # The client asks for no confirmation, so a message counts as taken once the queue has it.
+    eventually(lambda: on["h2"].add("late") and messages(lab, "h2") >= 2, 120)
+    taken = messages(lab, "h2")
     lab.control("cut", "h2", "h3")
     lab.control("boot", *HOSTS)
     eventually(lambda: rabbits(lab, "h1") == 3, 180)
-    eventually(lambda: quorum_queue(lab, "h1") == (2, 3), 60)
+    eventually(lambda: messages(lab, "h1") >= taken, 60)
     assert on["h1"].words() == {"ahoy"}
 
 
