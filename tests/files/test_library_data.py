@@ -41,6 +41,7 @@ def test_with_no_values_it_is_only_on_loopback(box, name):
         ("rabbitmq", "it.users: {guest: {}}", '"guest" is not allowed'),
         ("rabbitmq", "it.vhosts: {shop: {owner: ann}}", "the owner 'ann' is not one of its 'users'"),
         ("rabbitmq", "it.options: {default_user: ann}", '"default_user" is not allowed'),
+        ("rabbitmq", "it.listen: localhost", "'localhost' is none"),
         ("ceph-client", f"it.fsid: {FSID}", "and no 'monitors'"),
         ("ceph-client", f"it.fsid: {FSID}, it.monitors: [a], it.clients: {{b: {{}}}}", "clients (b) have a key"),
         ("ceph-client", f"it.fsid: {FSID}, it.monitors: [a], it.clients: {{b: {{mode: 0644}}}}", "0644"),
@@ -80,6 +81,7 @@ def test_the_ceph_client_gets_only_the_keys_that_it_names(box):
 
 
 GALERA = runpy.run_path(str(library_folder("mariadb") / "galera.py"))
+RABBITMQ = runpy.run_path(str(library_folder("rabbitmq") / "rabbitmq_tool.py"))
 
 
 def member(text):
@@ -118,10 +120,25 @@ def test_a_galera_member_with_another_list_of_members_does_not_count():
 
 
 def test_rabbitmq_joins_the_node_that_has_data_and_erases_none():
-    choose_seed = runpy.run_path(str(library_folder("rabbitmq") / "rabbitmq_tool.py"))["choose_seed"]
+    choose_seed = RABBITMQ["choose_seed"]
     apart = {name: {name} for name in "abc"}
     assert choose_seed(apart, set()) == "a"
     assert choose_seed(apart, {"c"}) == "c"
     assert choose_seed(apart | {"b": {"b", "c"}, "c": {"b", "c"}}, set()) == "b"
     with pytest.raises(SystemExit, match="a and c have unrelated data"):
         choose_seed(apart, {"a", "c"})
+
+
+@pytest.mark.parametrize(
+    ("grant", "lines"),
+    [
+        ("write", []),
+        ({"write": ".*", "read": ".*"}, []),
+        ("all", ["+ access to shop for ann"]),
+        ("read", ["- write '.*' on shop for ann"]),
+        ({"write": "^a", "read": ".*"}, ["- write '.*' on shop for ann"]),
+    ],
+)
+def test_narrowing_access_to_a_virtual_host_is_marked_as_taking_away(grant, lines):
+    held = {"shop": {"configure": "", "write": ".*", "read": ".*"}}
+    assert [change.line for change in RABBITMQ["grant_changes"]("ann", {"shop": grant}, held)] == lines

@@ -11,7 +11,7 @@ from moorage.tasks.observing import Observed
 from moorage.tasks.remote.registry import driver_of_mark
 from moorage.tasks.remote.task_item import LEAVE, Finding
 from moorage.tasks.removal import Marks, fate_of, keeps_running
-from moorage.tasks.rendering import Rendered
+from moorage.tasks.rendering import Rendered, digest_of
 
 EVERYTHING = "*"
 
@@ -141,7 +141,12 @@ class Grants:
 
 def destruction(jobs: Jobs, component: str, rendered: Rendered, findings: list[Finding | None]) -> Target | None:
     """The grant that a task needs for what it is about to do. It is bound to the items that need it."""
-    labels = [item.label for item, found in zip(rendered.items, findings, strict=True) if found and found.needs_grant]
+    # A dry run's grant is for the changes that it listed, which may hold a secret.
+    labels = [
+        f"{item.label} {digest_of(found.detail)[:16]}" if found.by_guard else item.label
+        for item, found in zip(rendered.items, findings, strict=True)
+        if found and found.needs_grant
+    ]
     name = rendered.task.name
     return (
         Target(f"{component}.{name}", f"task {jobs.names[component]}.{name}: {', '.join(labels)}") if labels else None

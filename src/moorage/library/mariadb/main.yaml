@@ -26,7 +26,8 @@ description: |
 
   When the whole cluster has been down, it comes back by itself as soon as all its hosts are up: the one with the latest
   write starts first. If a host is gone for good, put another in its place, or run `galera_new_cluster` on the one whose
-  data is to count. To go back to one host, first stop MariaDB on the others.
+  data is to count. To go back to one host, first stop MariaDB on the others. While a host does not answer, `apply`
+  changes the others only if `--host` names them.
 
 settings:
   listen:

@@ -10,7 +10,7 @@ description: |
     - link: {queue.listen: "{{ host.address }}"}
       set:
         queue.vhosts: {shop: {}}
-        queue.users: {shop: {}, audit: {grants: {shop: {read: "^audit\\."}}}}
+        queue.users: {shop: {}, audit: {grants: {shop: read}}}
   ```
 
   Other components link to `members('queue')[0].endpoint` and `members('queue')[0].passwords.shop`, and
@@ -26,13 +26,13 @@ description: |
   encryption, so that should be on a trusted network. One server can grow into a cluster, and keeps its data. A host with
   virtual hosts from elsewhere is refused, and not reset. When the whole cluster has been down, it comes back by itself
   once all its hosts are up. Taking a host out drops the queues that only it has, and needs
-  `--allow-destroy queue.departed`.
+  `--allow-destroy queue.departed`. While a host does not answer, `apply` changes the others only if `--host` names them.
 
 settings:
   listen:
     description: The IP address on which it listens for clients.
     type: string
-    anyOf: [{format: ipv4}, {format: ipv6}]
+    pattern: "^[A-Za-z0-9:][A-Za-z0-9.:-]*$"
     default: 127.0.0.1
   port:
     description: Its TCP port for AMQP.
@@ -55,8 +55,9 @@ settings:
     default: {}
   users:
     description: >-
-      By name. Each may have `tags`, such as `monitoring`, and `grants` on virtual hosts. A grant is `all`, or has regular
-      expressions for the names that the user may `configure`, `write` and `read`.
+      By name. Each may have `tags`, such as `monitoring`, and `grants` on virtual hosts. A grant is `read`; `write`,
+      which adds publishing; `all`, which adds declaring; or a mapping with regular expressions for the names that the
+      user may `configure`, `write` and `read`.
     type: object
     merge: deep
     propertyNames:
@@ -71,11 +72,10 @@ settings:
           type: object
           propertyNames: {pattern: *vhost}
           additionalProperties:
-            anyOf:
-              - const: all
-              - type: object
-                propertyNames: {enum: [configure, write, read]}
-                additionalProperties: {type: string}
+            type: [string, object]
+            pattern: "^(read|write|all)$"
+            propertyNames: {enum: [configure, write, read]}
+            additionalProperties: {type: string}
     default: {}
   passwords:
     description: Each user's password. One that you give, in printable ASCII, takes the place of the generated one.
@@ -134,6 +134,10 @@ settings:
     link: "{{ '[' ~ self.address ~ ']' if ':' in self.address else self.address }}:{{ self.port }}"
 
 checks:
+  - about: listen
+    that: self.listen is ansible.utils.ip_address
+    message: it listens only on an IP address, and '{{ self.listen }}' is none
+    cure: give one, such as a link to host.facts.default_ipv4.address
   - about: placement
     that: self.cluster | length is odd
     message: it is on {{ self.cluster | length }} hosts, and half of a cluster cannot go on without the other half

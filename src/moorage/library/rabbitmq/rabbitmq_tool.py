@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 _OURS = "moorage"
 """The tag of the users that have been declared. No other user is ever deleted, but for the default one."""
 _RIGHTS = ("configure", "write", "read")
-_EVERYTHING = dict.fromkeys(_RIGHTS, ".*")
+_LEVELS = {"read": ("read",), "write": ("write", "read"), "all": _RIGHTS}
 _DATA = Path("/var/lib/rabbitmq/mnesia")
 _PATIENCE = 30
 
@@ -85,7 +85,8 @@ def user_changes(name: str, password: str, tags: set[str], found: Json | None) -
 def grant_changes(user: str, grants: Json, held: dict[str, Json]) -> Iterator[Change]:
     """Both are by virtual host. Of two regular expressions that differ, the new one may be the narrower."""
     for vhost, grant in grants.items():
-        wanted = _EVERYTHING if grant == "all" else dict.fromkeys(_RIGHTS, "") | grant
+        given = dict.fromkeys(_LEVELS[grant], ".*") if isinstance(grant, str) else grant
+        wanted = dict.fromkeys(_RIGHTS, "") | given
         has = {right: held.get(vhost, {}).get(right, "") for right in _RIGHTS}
         entry = ("permissions", {"user": user, "vhost": vhost, **wanted})
         if narrowed := [right for right in _RIGHTS if has[right] and wanted[right] not in (has[right], ".*")]:
