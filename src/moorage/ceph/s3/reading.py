@@ -11,6 +11,7 @@ from moorage.ceph.s3.model import S3, Bucket, Quota, User
 _LABEL = r"[a-z0-9]([a-z0-9-]*[a-z0-9])?"
 _BUCKET = re.compile(rf"(?=.{{3,63}}\Z)(?![0-9.]*\.[0-9.]*\Z){_LABEL}(\.{_LABEL})*")
 _EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _KIB = 1024
 _LARGEST = 1 << 62
 
@@ -60,7 +61,7 @@ def read_s3(keys: S3Keys) -> S3:
 
 
 def _user(keys: UserKeys) -> User:
-    if not keys.display_name.isprintable():
+    if _CONTROL.search(keys.display_name):
         keys.wrong("display_name", "one line", "Web shop")
     # Ceph keeps an address in lower case.
     return User(keys.at, keys.gateway, keys.display_name.strip(), keys.email.lower(), keys.max_buckets, _quota(keys))
