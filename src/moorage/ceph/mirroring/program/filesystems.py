@@ -112,7 +112,9 @@ def _scheduled_snapshots(filesystem: Any, path: str) -> list[str]:
 def _failures(cluster: Any, peer: str) -> int | None:
     daemons = send(cluster, "fs snapshot mirror daemon status")
     peers = (it for daemon in daemons for filesystem in daemon["filesystems"] for it in filesystem["peers"])
-    counts = [it["stats"]["failure_count"] - it["stats"]["recovery_count"] for it in peers if it["uuid"] == peer]
+    # A daemon lists a new peer for some seconds before it has any counts for it.
+    stats = (it["stats"] for it in peers if it["uuid"] == peer and it["stats"])
+    counts = [it.get("failure_count", 0) - it.get("recovery_count", 0) for it in stats]
     return sum(counts) if counts else None
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import sys
+import traceback
 from typing import Any
 
 import cephfs
@@ -36,6 +37,9 @@ def main(functions: Json) -> None:
     except (Trouble, rados.Error, rbd.Error, cephfs.Error) as error:
         number = error.number if isinstance(error, Trouble) else getattr(error, "errno", 0)
         answer = {"trouble": str(error), "passing": number in STARTING}
+    except Exception as error:
+        where = traceback.extract_tb(error.__traceback__)[-1].name
+        answer = {"trouble": f"Ceph gave an answer that Moorage does not understand ({error!r} in {where})"}
     print(json.dumps(answer), flush=True)
     # Closing the libraries can wait for daemons that are gone.
     os._exit(0)
