@@ -54,8 +54,8 @@ def reinstall(host: Host) -> None:
     cut(host)
     loops.wait_until_unmounted(host.layer)
     loops.remove(host.layer)
-    for key in (host.key, host.key.with_name(f"{host.key.name}.pub")):
-        key.unlink()
+    for path in (host.layer.image, host.key, host.key.with_name(f"{host.key.name}.pub")):
+        path.unlink()
     access.make_key(host.key)
     _make_layer(host, {})
 

@@ -123,7 +123,7 @@ def layout(site):
 def test_a_reinstalled_host_gets_its_osds_back_and_no_data_moves(site, lab, writer):
     before = layout(site), site.ceph("config dump")
     lab.control("reinstall", "h3")
-    assert lab.ssh("h3", "ls /var/lib/ceph/osd /var/lib/moorage", check=False).stdout.split() == ["/var/lib/ceph/osd:"]
+    assert lab.ssh("h3", "ls -d /var/lib/ceph/osd/* /var/lib/moorage/*", check=False).stdout == ""
     try:
         applied = site.apply("--timeout", "120")
     except AssertionError:
