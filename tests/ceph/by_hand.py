@@ -33,7 +33,33 @@ ceph auth get client.bootstrap-osd -o /var/lib/ceph/bootstrap-osd/ceph.keyring
 ceph osd pool create data 8 --autoscale-mode off
 ceph osd pool application enable data test
 """
-PROCESSES = "pgrep -a 'ceph-(mon|mgr|osd)'"
+SERVICES = """
+set -e
+which ceph-mds radosgw || {{ apt-get update; apt-get install -y --no-install-recommends ceph-mds radosgw; }}
+cat >> /etc/ceph/ceph.conf <<END
+[client.rgw.{host}.rgw0]
+host = {host}
+rgw frontends = beast endpoint={address}:8080
+rgw thread pool size = 64
+END
+ceph config set global osd_pool_default_pg_num 4
+ceph config set global osd_pool_default_pg_autoscale_mode off
+mds=/var/lib/ceph/mds/ceph-{host}
+gateway=/var/lib/ceph/radosgw/ceph-rgw.{host}.rgw0
+install -d -o ceph -g ceph $mds $gateway
+ceph auth get-or-create mds.{host} mon 'profile mds' mgr 'profile mds' mds 'allow *' osd 'allow *' -o $mds/keyring
+ceph auth get-or-create client.rgw.{host}.rgw0 mon 'allow rw' osd 'allow rwx' -o $gateway/keyring
+ceph osd pool create files_metadata 4
+ceph osd pool create files_data 4
+ceph fs new files files_metadata files_data
+systemctl enable ceph-mds@{host}
+systemctl add-wants ceph-radosgw.target ceph-radosgw@rgw.{host}.rgw0
+systemctl start ceph-mds@{host} ceph-radosgw@rgw.{host}.rgw0
+ceph fs authorize files client.backup / rw
+ceph auth get-or-create client.app mon 'allow r' osd 'allow r, allow w pool=data'
+"""
+"""A file system, a gateway and two clients, named as ceph-ansible names them."""
+PROCESSES = "pgrep -a 'ceph-(mon|mgr|osd|mds)|radosgw'"
 
 
 def script(host, address, osds):

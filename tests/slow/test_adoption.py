@@ -1,10 +1,11 @@
 """A cluster that was built by hand, as Ceph's manual deployment does it, is adopted, grown and operated."""
 
 import json
+import shutil
 
 import pytest
 
-from tests.ceph.by_hand import PROCESSES, script
+from tests.ceph.by_hand import PROCESSES, SERVICES, script
 from tests.ceph.clients import Writer
 from tests.ceph.live import LiveSite, eventually, outcomes
 
@@ -89,6 +90,39 @@ def test_adoption_restarts_nothing_and_keys_then_rotate(by_hand, lab):
     lab.ssh("h1", "systemctl stop ceph-osd@0")
     label = json.loads(lab.ssh("h1", "ceph-bluestore-tool show-label --dev /dev/loop110").stdout)
     assert label["/dev/loop110"]["osd_key"] == site.ceph("auth get-key osd.0")["key"]
+
+
+def test_services_and_clients_are_taken_over_recovered_and_replaced(by_hand, lab):
+    site = by_hand
+    lab.ssh("h1", SERVICES.format(host="h1", address="10.213.0.11"), timeout=300)
+    eventually(lambda: "rgw" in site.ceph("status")["servicemap"]["services"], 120)
+    eventually(lambda: site.ceph("status")["fsmap"]["by_rank"][0]["status"] == "up:active", 120)
+    looks = (PROCESSES, "cat /etc/ceph/*", "ceph auth export", "ceph osd pool ls | grep -v mgr")
+    before = [lab.ssh("h1", command).stdout for command in looks]
+    taken = site.run("orch", "adopt", "h1")
+    assert (taken["services"], taken["left_alone"]) == (["mds.files", "rgw.adopted"], [])
+    assert taken["clients"] == ["app", "backup"]
+    key = site.ceph("auth get-key client.app")["key"]
+    assert key not in site.transcript + (site.path / "ceph.yaml").read_text()
+    assert key in str(site.run("get", "ceph.clients.app.keyring", "--reveal"))
+    site.apply()
+    assert site.run("plan")["steps"] == []
+    assert daemons(site).items() >= {"mds.h1": "running", "rgw.h1.rgw0": "running"}.items()
+
+    shutil.rmtree(site.path / ".moorage")
+    (site.path.parent / "key").unlink()
+    report = site.run("recover", "--yes")
+    assert (report["missing"], report["steps"]) == ([], 0), report
+    assert [lab.ssh("h1", command).stdout for command in looks] == before
+
+    done(site, "daemon", "rotate-key", "mds.h1")
+    text = (site.path / "ceph.yaml").read_text()
+    assert "rgw_thread_pool_size" in text
+    site.write("ceph.yaml", text.replace("rgw_thread_pool_size", "rgw_max_concurrent_requests"))
+    site.apply()
+    assert [name for name in daemons(site) if name.startswith(("mds", "rgw"))] == ["mds.h1", "rgw.adopted.h1"]
+    assert "10.213.0.11:8080" in lab.ssh("h1", "ss -ltn").stdout
+    assert "client.rgw.h1.rgw0" not in lab.ssh("h1", "ceph auth ls").stdout
 
 
 def test_it_has_grown(snapshots, lab):

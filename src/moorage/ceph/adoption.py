@@ -10,7 +10,7 @@ from moorage.base.errors import Fault, listing
 from moorage.ceph.conf import parsed
 from moorage.ceph.model import FOUNDING_OPTIONS, MGR, MON, OSD
 from moorage.ceph.reading.options import DERIVED_OPTIONS
-from moorage.ceph.state import ClusterState, PoolState
+from moorage.ceph.state import ClientState, ClusterState, PoolState
 from moorage.ceph.wanted import RECLAIM
 
 Json = dict[str, Any]
@@ -32,12 +32,17 @@ class Found(Struct, frozen=True):
     in_containers: bool
     daemons: dict[str, list[str]]
     osds: list[Json]
+    running: list[str] = []
+    """Its metadata servers and gateways that run and are not ours yet, by their names in Ceph's maps."""
 
     def __repr__(self) -> str:
         return f"Found({self.daemons})"
 
     def setting(self, name: str) -> str:
         return parsed(self.conf)["global"].get(name, "")
+
+    def is_in(self, fsid: str) -> bool:
+        return self.setting("fsid") == fsid and self.member_of in ("", fsid)
 
     @property
     def takes_part(self) -> bool:
@@ -68,13 +73,23 @@ def shared_options(hosts: Mapping[str, Found]) -> dict[tuple[str, str], str]:
     return {
         key: value
         for key, value in each[0].items()
-        if all(other.get(key) == value for other in each)
-        and key[1] not in (*DERIVED_OPTIONS, *FOUNDING_OPTIONS)
-        and (key[1] == RECLAIM or not (_UNCOPIED.search(key[1]) or "{" in value))
+        if all(other.get(key) == value for other in each) and is_copied(key[1], value)
     }
 
 
-def documents(hosts: Mapping[str, Found], cluster: ClusterState, options: Mapping[tuple[str, str], str]) -> list[Json]:
+def is_copied(option: str, value: str) -> bool:
+    """Whether an option can be written into the site's file."""
+    if option in (*DERIVED_OPTIONS, *FOUNDING_OPTIONS):
+        return False
+    return option == RECLAIM or not (_UNCOPIED.search(option) or "{" in value)
+
+
+def documents(
+    hosts: Mapping[str, Found],
+    cluster: ClusterState,
+    options: Mapping[tuple[str, str], str],
+    clients: Mapping[str, ClientState],
+) -> list[Json]:
     stored = {key: values[0] for key, values in cluster.options.items()}
     first = hosts[min(cluster.mons)]
     ceph: Json = {name: it for name in NETWORKS if (it := first.setting(name) or stored.get(f"global {name}"))}
@@ -89,6 +104,8 @@ def documents(hosts: Mapping[str, Found], cluster: ClusterState, options: Mappin
         "config": config,
         "pools": {name: pool for name, pool in pools.items() if pool.get("application") != "cephfs"},
     }
+    if clients:
+        ceph["clients"] = {name: {"caps": client.caps, "adopt": True} for name, client in clients.items()}
     mons = [f"{name}:{address}" for name, address in sorted(cluster.mons.items())]
     found: list[Json] = [
         {"ceph": ceph},

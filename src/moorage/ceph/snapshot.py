@@ -138,8 +138,18 @@ class CephSnapshot(Struct, frozen=True, kw_only=True, dict=True):
                 certificate=self._certificate_of(daemon),
                 proxies=self.wanted.proxies.get(daemon.spec.name, ()),
             )
-            for daemon in (*managed, *self._unmanaged())
+            for daemon in map(self._with_stand_in, (*managed, *self._unmanaged()))
         ]
+
+    def _with_stand_in(self, daemon: Daemon) -> Daemon:
+        """The daemon under the name of an adopted one, if its host has one that does all that the spec asks."""
+        host = self.eligible.get(daemon.host)
+        for name, found in host.services.items() if host else ():
+            if found.adopted and (found.service, found.slot) == (daemon.spec.name, daemon.slot):
+                adopted = daemon._replace(adopted_name=name)
+                if (found.adopted, found.address) == (daemon.terms, self._address_of(adopted)):
+                    return adopted
+        return daemon
 
     def _unmanaged(self) -> Iterator[Daemon]:
         """The daemons that unmanaged services have, except on hosts that are being emptied."""

@@ -134,6 +134,8 @@ class Deployed(Struct, frozen=True):
     accounts: dict[str, Login] = {}
     """An iSCSI target's CHAP accounts, by their kind."""
     unit: Unit = Unit()
+    adopted: str = ""
+    """For one that came with an adopted cluster, the terms of its spec at that time."""
 
 
 class ConfFile(Struct, frozen=True):

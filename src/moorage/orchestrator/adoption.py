@@ -10,13 +10,15 @@ from moorage.base.errors import InputError, MoorageError, listing, refusal
 from moorage.base.host import Host
 from moorage.base.values import Secret
 from moorage.base.yamlout import dump
+from moorage.ceph import adopted_services
+from moorage.ceph.adopted_services import Contents
 from moorage.ceph.adoption import ASKED_OPTIONS, Found, adoption_faults, documents, shared_options
 from moorage.ceph.model import COMPONENT, MON
 from moorage.ceph.remote import adoption as remote_adoption
 from moorage.ceph.remote import cluster as remote_cluster
 from moorage.ceph.state import RECORD, Answer, ClusterRecord, ClusterState
-from moorage.ceph.templates import ADMIN_KEY
-from moorage.hosts.calls import Claim, host_call
+from moorage.ceph.templates import ADMIN_KEY, key_setting
+from moorage.hosts.calls import Call, Claim, host_call
 from moorage.hosts.remote.files import replace_file
 from moorage.orchestrator.access import SiteAccess
 from moorage.orchestrator.writes import services
@@ -45,28 +47,40 @@ def adopt(workspace: Workspace, options: RunOptions, names: Sequence[str]) -> Ad
     via, login, cluster = _cluster(access, reached, inspected)
     if faults := list(adoption_faults(hosts, cluster, login["fsid"])):
         raise InputError(*faults)
+
+    def asked(call: Call) -> Any:
+        return access.answers({via: reached[via]}, call, "asking Ceph's monitors")[via]
+
+    contents = msgspec.convert(asked(host_call(remote_adoption.contents)(access=login)), Contents)
+    within = {name: found for name, found in inspected.items() if found.is_in(login["fsid"])}
+    daemons = adopted_services.running(within, contents)
     shared = shared_options(hosts)
-    asking = host_call(remote_adoption.storable)(access=login, names=sorted({name for _, name in shared}))
-    storable = access.answers({via: reached[via]}, asking, "asking Ceph's monitors")[via]
-    described = documents(hosts, cluster, {key: value for key, value in shared.items() if key[1] in storable})
+    option_names = sorted({*(name for _, name in shared), *(name for it in daemons for name in it.options)})
+    storable = asked(host_call(remote_adoption.storable)(access=login, names=option_names))
+    taken = adopted_services.takeover(daemons, contents, storable)
+    clients = adopted_services.clients(inspected, contents)
+    described = documents(hosts, cluster, {key: it for key, it in shared.items() if key[1] in storable}, clients)
     described[0]["values"] = [{"set": {"ceph.fsid": login["fsid"]}}]
+    described += taken.documents
     described += ({"service_type": "host", "hostname": name, "addr": host.address} for name, host in added.items())
     _write(workspace, "---\n".join(map(dump, described)), bool(draft.members))
-    record = ClusterRecord(login["fsid"], formed=True, mons=cluster.mons, hosts=list(hosts))
+    record = ClusterRecord(login["fsid"], formed=True, mons=cluster.mons, hosts=sorted({*hosts, *taken.marks}))
     with workspace.store.applying(workspace.author) as lease:
-        marking = host_call(remote_adoption.mark)(
-            fsid=record.fsid, osds={name: host.osds for name, host in hosts.items()}
-        )
+        osds = {name: inspected[name].osds for name in record.hosts}
+        marking = host_call(remote_adoption.mark)(fsid=record.fsid, osds=osds, daemons=taken.marks)
         claim = Claim(workspace.store.root().id, lease.fence, options.accept_store)
-        access.answers({name: reached[name] for name in hosts}, marking, "marking it as the site's", claim)
-        revision = _commit(workspace, record, login["key"])
-    left = [
-        f"{kind} {it} on {name}"
-        for name, host in inspected.items()
-        for kind in ("mds", "radosgw")
-        for it in host.daemons[kind]
-    ]
-    return Adopted(revision=revision, file=FILE, hosts=list(hosts), osds=len(cluster.osds), left_alone=left)
+        access.answers({name: reached[name] for name in record.hosts}, marking, "marking it as the site's", claim)
+        keys = {ADMIN_KEY: login["key"]} | {key_setting(name): client.key for name, client in clients.items()}
+        revision = _commit(workspace, record, keys)
+    return Adopted(
+        revision=revision,
+        file=FILE,
+        hosts=record.hosts,
+        osds=len(cluster.osds),
+        left_alone=list(adopted_services.left_alone(inspected, taken.marks)),
+        services=[f"{it['service_type']}.{it['service_id']}" for it in taken.documents],
+        clients=list(clients),
+    )
 
 
 def _named(access: SiteAccess, text: str) -> tuple[str, Host]:
@@ -114,10 +128,12 @@ def _write(workspace: Workspace, text: str, declared: bool) -> None:
         raise MoorageError(f"cannot write {path}: {error.strerror}; check the directory") from None
 
 
-def _commit(workspace: Workspace, record: ClusterRecord, key: str) -> int:
-    """The files, the administrator's key and the ledger's record, in one write."""
+def _commit(workspace: Workspace, record: ClusterRecord, keys: Mapping[str, str]) -> int:
+    """The files, the keys by their settings, and the ledger's record, in one write."""
     changer = Changer(workspace)
-    kept: dict[str, Any] = {output_kind(f"{COMPONENT}.{ADMIN_KEY}", generated=True): {SITE: Secret(key)}}
+    kept: dict[str, Any] = {
+        output_kind(f"{COMPONENT}.{setting}", generated=True): {SITE: Secret(key)} for setting, key in keys.items()
+    }
     edit = replace(files.read_files(changer), outputs=kept)
     edits = {COMPONENT: {RECORD: msgspec.to_builtins(record)}}
     return changer.store(lambda old: files.from_files(changer, old, edit, "all"), "adopt", edits=edits).number

@@ -57,6 +57,8 @@ class Adopted(Result):
     hosts: list[str]
     osds: int
     left_alone: list[str]
+    services: list[str]
+    clients: list[str]
 
 
 class WriteOutcome(Result):

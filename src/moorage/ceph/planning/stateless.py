@@ -91,7 +91,7 @@ def _service(
             continue
         turn = f"{busy[0]} to come back" if busy and daemon.name not in busy else ""
         taken = _port_taken(snapshot, daemon)
-        uncertified = "its certificate" if daemon.service.certificate(spec) and not daemon.certificate else ""
+        uncertified = "its certificate" if _lacks_certificate(daemon) else ""
         for planned in _deploy(snapshot, daemon, waits[daemon.host] or first or taken or uncertified, turn):
             if planned.action == "restart" and planned.name not in snapshot.orders[Stop] and not taken:
                 busy.append(planned.name)
@@ -110,11 +110,38 @@ def why_no_address(snapshot: CephSnapshot, spec: Spec, host: str, address: str) 
 
 def _port_taken(snapshot: CephSnapshot, daemon: Daemon) -> str:
     """What a daemon waits for if its port is still that of another of its service, as when all move up by one."""
+    holder = _port_holder(snapshot, daemon)
+    return holder and f"{holder} to leave port {daemon.port}"
+
+
+def _port_holder(snapshot: CephSnapshot, daemon: Daemon) -> str:
     for name, other in snapshot.hosts[daemon.host].services.items():
         sibling = other.service == daemon.spec.name and name != daemon.name
         if sibling and other.unit.running and other.port and other.port == daemon.port:
-            return f"{name} to leave port {daemon.port}"
+            return name
     return ""
+
+
+def _awaited(snapshot: CephSnapshot, name: str, service: str) -> str:
+    """The daemon that must come up before this one of its service stops.
+
+    One that needs the port of an adopted daemon cannot, so those change places one at a time, when all else is ready.
+    """
+
+    def predecessor(daemon: Daemon) -> str:
+        keyed = snapshot.cluster and daemon.entity in snapshot.cluster.keys
+        if daemon.host not in snapshot.eligible or not keyed or _lacks_certificate(daemon):
+            return ""
+        holder = _port_holder(snapshot, daemon)
+        return holder if holder and snapshot.eligible[daemon.host].services[holder].adopted else ""
+
+    coming = (it for it in snapshot.daemons if it.spec.name == service and not snapshot.is_up(it.host, it.name))
+    first = min(coming, key=lambda daemon: bool(predecessor(daemon)), default=None)
+    return first.name if first and predecessor(first) != name else ""
+
+
+def _lacks_certificate(daemon: Daemon) -> bool:
+    return bool(daemon.service.certificate(daemon.spec)) and not daemon.certificate
 
 
 def _forget_services(snapshot: CephSnapshot) -> Iterator[Step]:
@@ -167,6 +194,9 @@ def _set_up(snapshot: CephSnapshot, spec: Spec, daemons: list[Daemon], storage: 
             snapshot, OfService(spec.name, "file system"), "create", f"on {metadata} and {data}", create, waits=storage
         )
         return
+    if daemons and all(daemon.adopted_name for daemon in daemons):
+        return
+    daemons = [daemon for daemon in daemons if not daemon.adopted_name]
     commands = list(_key_commands(cluster or ClusterState(), daemons))
     pool = spec.settings.get("pool")
     if pool and not (cluster and pool in cluster.pools and cluster.pools[pool].applications):
@@ -235,21 +265,11 @@ def _deploy(snapshot: CephSnapshot, daemon: Daemon, waits: str, turn: str) -> It
         key = snapshot.cluster.pending_keys.get(daemon.entity, key)
     service = daemon.service
     parts = daemon.service.deployed_parts(daemon)
-    made = {
-        "service": daemon.spec.name,
-        "entity": daemon.entity,
-        "unit": service.unit(daemon),
-        "keyring": service.keyring(daemon),
-        "port": daemon.port,
-        "options": list(daemon.options),
-        "digest": daemon.digest(key),
-    }
-    made |= {"slot": daemon.slot} if daemon.slot else {}
-    made |= {"address": daemon.address} if daemon.address else {}
+    made = daemon.mark(key)
     deploy = host_call(remote_services.deploy, 600)(
         fsid=snapshot.fsid, name=daemon.name, daemon=made, keyring=keyring(daemon.entity, key), parts=parts
     )
-    subject = OfDaemon(daemon.name, daemon.host)
+    subject = OfDaemon(daemon.name, daemon.host, daemon.spec.name if daemon.adopted_name else "")
     if not found or not found.digest:
         yield step(daemon.host, subject, "create", f"for {daemon.spec.name}", deploy, waits=waits)
     elif key and found.digest != made["digest"]:
@@ -271,16 +291,15 @@ def _remove(snapshot: CephSnapshot, host: str, name: str, found: Deployed) -> St
     unplaced = found.service not in services or not (services[found.service][1] or emptying)
     omitted = unplaced and found.service not in snapshot.orders[ServiceRemoval]
     target = Target(found.service, f"ceph {snapshot.fsid} {name}") if omitted else None
-    coming = [
-        each.name
-        for each in snapshot.daemons
-        if each.spec.name == found.service and not snapshot.is_up(each.host, each.name)
-    ]
+    subject = OfDaemon(name, host, found.service if found.adopted else "")
     if found.unit.live:
+        coming = _awaited(snapshot, name, found.service)
+        replaced = found.adopted and any((it.spec.name, it.host) == (found.service, host) for it in snapshot.daemons)
+        why = "its spec has changed, so a new daemon takes its place" if replaced else "it is no longer placed"
         stop = control_call(snapshot, "stop", name)
-        gate: Details = {"waits": f"{coming[0]} to come up" if coming else "", "destroys": target}
+        gate: Details = {"waits": f"{coming} to come up" if coming else "", "destroys": target}
         gate.update(filesystems.before_stopping(snapshot, found.service, on_purpose=emptying))
-        return step(host, OfDaemon(name, host), "stop", "it is no longer placed", stop, **gate)
+        return step(host, subject, "stop", why, stop, **gate)
     commands = []
     if cluster and name in cluster.up:
         commands += SERVICES[type_of(name)].unmapping(name)
@@ -293,12 +312,10 @@ def _remove(snapshot: CephSnapshot, host: str, name: str, found: Deployed) -> St
         )
         commands += [_option("rm", key) for key in own if key in cluster.options]
     if commands or not cluster:
-        return cluster_step(
-            snapshot, OfDaemon(name, host), "remove", "its key", commands_call(snapshot, commands), destroys=target
-        )
+        return cluster_step(snapshot, subject, "remove", "its key", commands_call(snapshot, commands), destroys=target)
     return step(
         host,
-        OfDaemon(name, host),
+        subject,
         "remove",
         "its files",
         host_call(remote_services.undeploy, 300)(fsid=snapshot.fsid, name=name),

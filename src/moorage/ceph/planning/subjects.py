@@ -34,6 +34,8 @@ class OfDaemon(CephSubject, frozen=True):
 
     name: str
     host: str
+    adopted_by: str = ""
+    """The service of an adopted daemon, whose name does not tell it."""
 
     @property
     def type(self) -> str:
@@ -41,7 +43,7 @@ class OfDaemon(CephSubject, frozen=True):
 
     @property
     def service(self) -> str:
-        return self.name.rpartition(f".{self.host}")[0] or self.name
+        return self.adopted_by or self.name.rpartition(f".{self.host}")[0] or self.name
 
     def __str__(self) -> str:
         return self.name

@@ -12,7 +12,7 @@ from moorage.ceph.orders import Rotation, Stop, Upgrade
 from moorage.ceph.planning import ciphers, ranks, workarounds
 from moorage.ceph.planning.rolling import next_batch, unsettled
 from moorage.ceph.planning.steps import PREPARING, cluster_step, commands_call, control_call, step
-from moorage.ceph.planning.subjects import OfDaemon, OfUpgrade, daemon
+from moorage.ceph.planning.subjects import OfUpgrade, daemon
 from moorage.ceph.remote import versions as remote_versions
 from moorage.ceph.remote.cephx import AES256K, digest
 from moorage.ceph.restarts import Placed
@@ -89,7 +89,8 @@ def health_awaited(snapshot: CephSnapshot, cluster: ClusterState) -> str:
 
 
 def _renew(snapshot: CephSnapshot, cluster: ClusterState, order: Upgrade, queue: list[Placed]) -> Stage:
-    if filesystem_of(OfDaemon(queue[0].daemon, queue[0].host).service):
+    first = snapshot.eligible[queue[0].host].services.get(queue[0].daemon)
+    if first and filesystem_of(first.service):
         if reducing := list(ranks.reducing(snapshot, cluster)):
             return Stage(reducing[:1])
         if cluster.ranked:

@@ -8,11 +8,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from moorage.base.errors import Faults, Position, listing
-from moorage.base.fields import Fields
+from moorage.base.errors import listing
 from moorage.base.host import Host
 from moorage.ceph.model import ADMIN_LABEL, MGR, MON, OSD, SERVICE, Spec
-from moorage.ceph.reading.documents import read_document
+from moorage.ceph.reading.found import understood
 from moorage.ceph.recovery.keys import Told
 from moorage.ceph.recovery.note import Noted
 from moorage.ceph.remote.layout import ADMIN_KEYRING
@@ -25,18 +24,10 @@ from moorage.store.intent import FILES, OVERRIDES, Intent
 
 Json = dict[str, Any]
 
-_AT = Position("what `moorage recover` found")
-
-
-def _read(document: Json) -> Spec | Host | None:
-    faults = Faults()
-    found = read_document(Fields(document, "a document", _AT, faults))
-    return found[2] if found and not faults.errors else None
-
 
 def _host(intent: Intent, name: str, document: Json) -> Host | None:
     """The host as the files or their defaults say to reach it, with this address and these labels."""
-    given = _read({"service_type": "host", "hostname": name} | {key: it for key, it in document.items() if it})
+    given = understood({"service_type": "host", "hostname": name} | {key: it for key, it in document.items() if it})
     if not isinstance(given, Host):
         return None
     filed: Host | None = intent.declared(FILES, "host", Host).get(name)
@@ -64,7 +55,7 @@ def from_note(intent: Intent, noted: Noted) -> Recovered:
     for name in noted.services.keys() - intent.declared(OVERRIDES, SERVICE).keys():
         if (document := noted.services[name]) is None:
             specs[name] = None
-        elif isinstance(spec := _read(document), Spec) and spec.name == name:
+        elif isinstance(spec := understood(document), Spec) and spec.name == name:
             specs[name] = spec
     first, second = _adding("host", hosts, "from the note"), _adding(SERVICE, specs, "from the note")
     return Recovered(overrides=first.overrides | second.overrides, found=sorted([*first.found, *second.found]))
@@ -72,7 +63,7 @@ def from_note(intent: Intent, noted: Noted) -> Recovered:
 
 def cluster_of(told: Told) -> Recovered:
     """For files that declare no cluster, the least that does."""
-    spec = _read({"service_type": MON, "placement": {"hosts": sorted(told.mons)}})
+    spec = understood({"service_type": MON, "placement": {"hosts": sorted(told.mons)}})
     return _adding(SERVICE, {MON: spec}, "the files declare no cluster")
 
 
@@ -155,7 +146,7 @@ def specs(snapshot: CephSnapshot, runs: Mapping[str, list[str]], among: Collecti
             more = {"unmanaged": True, "spec": {"data_devices": {"all": True}}}
         else:
             more = {"spec": settings} if (settings := _settings(snapshot, service)) else {}
-        spec = _read(_document(snapshot, service, on) | more)
+        spec = understood(_document(snapshot, service, on) | more)
         if isinstance(spec, Spec) and (spec.type == OSD or _gives_what_runs(snapshot, spec, on)):
             entries[service] = spec
     return _adding(SERVICE, entries, "it runs, and no file declares it")
@@ -188,7 +179,7 @@ def placements(snapshot: CephSnapshot, runs: Mapping[str, list[str]], among: Col
     entries = {}
     for service, on in runs.items():
         if on and not _misplaced(snapshot, service, on).isdisjoint(among):
-            entries[service] = _read(_pinned(snapshot, service, on))
+            entries[service] = understood(_pinned(snapshot, service, on))
     pinned = {service: spec for service, spec in entries.items() if spec}
     return _adding(SERVICE, pinned, "on the hosts where it runs; `moorage orch reset` goes back to the files")
 

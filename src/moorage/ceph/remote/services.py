@@ -16,11 +16,13 @@ from moorage.hosts.remote.files import discard, read_file, replace_file
 from moorage.hosts.remote.programs import run
 from moorage.hosts.remote.system import Failure
 
-_MARK = "ceph:daemon:"
+DAEMON_MARK = "ceph:daemon:"
 
 
 def deployed(context: Context) -> dict[str, dict[str, Any]]:
-    return {name[len(_MARK) :]: mark for name, mark in context.marks.entries.items() if name.startswith(_MARK)}
+    return {
+        name[len(DAEMON_MARK) :]: mark for name, mark in context.marks.entries.items() if name.startswith(DAEMON_MARK)
+    }
 
 
 def accounts_of(daemon: dict[str, Any]) -> dict[str, Any]:
@@ -51,7 +53,7 @@ def deploy(context: Context, fsid: str, name: str, daemon: dict[str, Any], keyri
     daemon = dict(daemon, files=list(parts.get("files", ())))
     for path in set(before.get("files", ())) - set(daemon["files"]):
         discard(path)
-    context.marks.set(_MARK + name, dict(daemon, digest=""))
+    context.marks.set(DAEMON_MARK + name, dict(daemon, digest=""))
     if folder := _own_folder(daemon):
         os.makedirs(folder, 0o750, exist_ok=True)
         shutil.chown(folder, "ceph", "ceph")
@@ -59,7 +61,7 @@ def deploy(context: Context, fsid: str, name: str, daemon: dict[str, Any], keyri
     if parts:
         _provide(daemon["entity"], parts)
     start_unit(daemon["unit"], again=before.get("digest") != daemon["digest"])
-    context.marks.set(_MARK + name, daemon)
+    context.marks.set(DAEMON_MARK + name, daemon)
     return True
 
 
@@ -89,7 +91,7 @@ def undeploy(context: Context, fsid: str, name: str) -> bool:
     for path in (daemon["keyring"], *daemon["files"]):
         discard(path)
     remove_folder(_own_folder(daemon))
-    context.marks.set(_MARK + name, None)
+    context.marks.set(DAEMON_MARK + name, None)
     return True
 
 

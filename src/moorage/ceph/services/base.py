@@ -180,11 +180,13 @@ class Daemon(NamedTuple):
     """The fingerprint of the certificate that its host has for it."""
     proxies: tuple[str, ...] = ()
     """The addresses from which an ingress tells it those of its clients."""
+    adopted_name: str = ""
+    """The name of the adopted daemon that stands in for it. That one keeps its own options and capabilities."""
 
     @property
     def name(self) -> str:
         first = f"{self.spec.name}.{self.host}"
-        return f"{first}_{self.slot + 1}" if self.slot else first
+        return self.adopted_name or (f"{first}_{self.slot + 1}" if self.slot else first)
 
     @property
     def port(self) -> int:
@@ -193,7 +195,7 @@ class Daemon(NamedTuple):
 
     @property
     def options(self) -> dict[str, str]:
-        return self.service.options(self.spec) | self.service.own_options(self)
+        return {} if self.adopted_name else self.service.options(self.spec) | self.service.own_options(self)
 
     @property
     def entity(self) -> str:
@@ -203,6 +205,26 @@ class Daemon(NamedTuple):
         """A digest of the daemon's options, files, key and certificate. It is restarted when that changes."""
         content = self.options, self.service.parts(self), key + self.certificate
         return hashlib.sha256(repr(content).encode()).hexdigest()
+
+    @property
+    def terms(self) -> str:
+        """A digest of what its spec asks of it. An adopted daemon stands in for as long as that is unchanged."""
+        content = self.service.options(self.spec), sorted((it.name, it.text) for it in self.spec.options)
+        return hashlib.sha256(repr((content, bool(self.spec.subnets))).encode()).hexdigest()
+
+    def mark(self, key: str) -> dict[str, Any]:
+        """What its host is to remember of it."""
+        mark = {
+            "service": self.spec.name,
+            "entity": self.entity,
+            "unit": self.service.unit(self),
+            "keyring": self.service.keyring(self),
+            "port": self.port,
+            "options": list(self.options),
+            "digest": self.digest(key),
+        }
+        optional = {"slot": self.slot, "address": self.address, "adopted": self.adopted_name and self.terms}
+        return mark | {name: value for name, value in optional.items() if value}
 
 
 def slots_of(spec: Spec, hosts: Sequence[str], *, colocates: bool) -> Iterator[tuple[str, int]]:

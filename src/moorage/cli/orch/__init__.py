@@ -51,6 +51,10 @@ def adopt(hosts: tuple[str, ...], accept_store: bool, as_json: bool) -> None:
 
     def for_people(found: Adopted) -> None:
         show(f"Wrote {found.file}: {counted(found.osds, 'OSD')} on {listing(found.hosts)}.")
+        if found.services:
+            show(f"Services: {listing(found.services)}.")
+        if found.clients:
+            show(f"Clients: {listing(found.clients)}. Delete from the file any that another tool manages.")
         if found.left_alone:
             show(f"Left to run as they are: {listing(found.left_alone)}.")
         show("Next: `moorage plan`.")
