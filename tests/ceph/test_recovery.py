@@ -186,3 +186,9 @@ def test_a_reinstalled_host_and_a_lost_store_at_once(site):
     assert recovered(site, notes=False)["steps"]
     assert ("h3", "osd.2", "activate") in settle(site)
     assert all(osd.up for osd in site.world.mapped().values())
+
+
+def test_a_flag_that_a_reboot_may_have_left_is_listed_and_stays(site):
+    site.world.noout.add("h2")
+    assert [it["what"] for it in recovered(site, notes=False)["missing"]] == ["the request that has set noout on h2"]
+    assert settle(site) == []

@@ -21,6 +21,13 @@ crush_device_class: sealed
 """
 PHRASE = "a-phrase-to-look-for-on-the-disks"
 READ = "timeout 280 rados --pool data get note -"
+FORGET = """
+systemctl disable --now ceph-osd@0 ceph-osd@1
+for name in $(dmsetup ls --target crypt | cut -f1); do cryptsetup close $name; done
+vgchange --activate n
+rm -r /var/lib/ceph/osd/* /var/lib/ceph/moorage /etc/systemd/system/ceph-osd@?.service.d
+sed -i '/^."ceph:osd:/d' /var/lib/moorage/*/*/marks
+""".strip()
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +93,16 @@ def test_they_come_back_after_a_power_cut(site, guest):
     assert guest.shell(READ) == f"{PHRASE}\n"
     eventually(lambda: guest.shell("dmsetup ls --target crypt | wc -l") == "4\n", 300)
     site.apply()
+
+
+def test_they_come_back_once_the_host_has_nothing_of_them_but_their_disks(site, guest):
+    before = volumes(guest)
+    guest.shell(FORGET)
+    applied = site.apply("--patience", "120")
+    assert sorted(it["task"] for it in applied["steps"] if it["action"] == "activate") == ["osd.0", "osd.1"]
+    assert guest.shell(READ) == f"{PHRASE}\n"
+    assert volumes(guest) == before
+    assert site.run("plan")["steps"] == []
 
 
 def test_a_replacement_keeps_the_id_and_takes_the_freed_slot(site, guest):

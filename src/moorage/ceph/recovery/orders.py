@@ -4,7 +4,18 @@ from collections.abc import Collection, Iterator
 
 from moorage.ceph import rotations
 from moorage.ceph.model import MON
-from moorage.ceph.orders import WHOLE, Maintenance, Order, Removal, Reservation, Rotation, Stop, Upgrade, disk_subject
+from moorage.ceph.orders import (
+    WHOLE,
+    Maintenance,
+    Noout,
+    Order,
+    Removal,
+    Reservation,
+    Rotation,
+    Stop,
+    Upgrade,
+    disk_subject,
+)
 from moorage.ceph.planning.osds import offered
 from moorage.ceph.planning.selection import choose
 from moorage.ceph.recovery.keys import Told
@@ -67,7 +78,11 @@ def _upgrade(snapshot: CephSnapshot, cluster: ClusterState) -> Iterator[Found]:
 
 
 def lacking(snapshot: CephSnapshot, cluster: ClusterState, among: Collection[str]) -> Iterator[Unrecovered]:
-    """The OSDs that look as if they were being removed. Whether to wipe them, only the operator knows."""
+    """What looks like a removal or a reboot that was under way. How to go on, only the operator knows."""
+    explained = {*snapshot.orders[Maintenance], *snapshot.orders[Noout]}
+    for name in sorted(set(cluster.noout).intersection(among) - explained):
+        cure = f"it is left as it is; if that was a reboot, run `ceph osd unset-group noout {name}`"
+        yield Unrecovered(what=f"the request that has set noout on {name}", cure=cure)
     for uuid, osd in sorted(cluster.osds.items(), key=lambda each: each[1].id):
         draining = not osd.weight or (osd.up and not osd.taken_in)
         if draining and osd.host in among and uuid not in snapshot.orders[Removal]:
