@@ -15,6 +15,7 @@ from moorage.ceph.mirroring.state import FilesystemMirror, ImageState, MirrorSta
 from moorage.ceph.mirroring.steps import program
 from moorage.ceph.mirroring.tokens import parsed
 from moorage.ceph.remote.cephx import AES, AES256K, derived_key, digest
+from moorage.ceph.state import ModulesState
 from moorage.engine.reasons import Settling
 from moorage.views.stored import public
 from tests.ceph.support import World, pool
@@ -58,6 +59,7 @@ HOME = FilesystemMirror(
     ["/projects"],
     snapshots={"/projects": Snapshots([Schedule(60)], keep=24)},
 )
+MODULES = ["mirroring", "snap_schedule"]
 COPY = ImageState("snapshot", False, "theirs")
 PARAMETERS = {
     node.name: {it.arg for it in node.args.args[1:]}
@@ -82,9 +84,10 @@ class Mirrored(World):
     """A world whose cluster mirrors all that `SITE` declares."""
 
     def __init__(self, folder):
-        self.mirrors = MirrorState(["mirroring", "snap_schedule"], {"vms": VMS}, {"home": HOME})
+        self.mirrors = MirrorState({"vms": VMS}, {"home": HOME})
         super().__init__(folder, ceph=SITE, other=other(), daemons=DAEMONS)
         self.running()
+        self.see(modules=ModulesState(MODULES, MODULES))
         self.see(pools={"vms": pool()}, filesystems={"home": 1}, served=["home"], pgs={"active+clean": 8})
         self.component_plan()
 
@@ -128,12 +131,10 @@ def test_a_cluster_that_mirrors_what_is_declared_has_no_step_and_shows_it(world)
 
 
 def test_mirroring_is_turned_on_before_anything_is_added_to_it(world):
-    world.mirrors = MirrorState([], {"vms": PoolMirror(1, unmirrored=["vm1", "x"])}, {"home": FilesystemMirror(1)})
+    world.see(modules=ModulesState(offered=MODULES))
+    world.mirrors = MirrorState({"vms": PoolMirror(1, unmirrored=["vm1", "x"])}, {"home": FilesystemMirror(1)})
     steps = world.mirror_steps()
-    assert [name for name, step in steps.items() if step.unhindered] == [
-        "mirror of pool vms",
-        "modules for cephfs-mirror",
-    ]
+    assert [name for name, step in steps.items() if step.unhindered] == ["modules", "mirror of pool vms"]
     assert steps["images of pool vms"].call.args["arguments"]["images"] == ["vm1"]
     assert set(world.grants().values()) == {None}
     assert len(steps) == 9
@@ -180,7 +181,7 @@ def test_taking_it_all_out_needs_grants_and_is_forgotten_once_it_has_gone(world)
     assert all(step.destroys for step in steps.values())
     assert world.steps()["h1", "client.rbd-mirror-peer"].destroys
     assert steps["mirror of pool vms"].waits
-    world.mirrors = MirrorState(["mirroring"], {"vms": PoolMirror(1)}, {"home": FilesystemMirror(1)})
+    world.mirrors = MirrorState({"vms": PoolMirror(1)}, {"home": FilesystemMirror(1)})
     assert world.mirror_steps() == {}
     assert world.ledger["cluster"]["mirroring"] is None
 

@@ -33,7 +33,7 @@ spec: {rgw_frontend_port: 8080}
 ---
 service_type: rgw
 service_id: west
-spec: {rgw_realm: west, rgw_frontend_port: 8081}
+spec: {rgw_realm: west, rgw_frontend_port: 8443, ssl: true, generate_cert: true}
 ---
 service_type: iscsi
 service_id: disks
@@ -45,8 +45,8 @@ spec:
 """
 CLIENT = """
 import boto3, botocore, json, sys
-port, keys, action, arguments = json.load(sys.stdin)
-s3 = boto3.client("s3", endpoint_url=f"http://127.0.0.1:{port}", region_name="us-east-1",
+url, keys, action, arguments = json.load(sys.stdin)
+s3 = boto3.client("s3", endpoint_url=url, verify=False, region_name="us-east-1",
     aws_access_key_id=keys["access_key"], aws_secret_access_key=keys["secret_key"])
 try:
     answer = getattr(s3, action)(**arguments)
@@ -64,8 +64,8 @@ def on_host(lab, command, text):
     return subprocess.run(words, input=text, capture_output=True, text=True, timeout=90)
 
 
-def s3(lab, keys, action, port=8080, **arguments):
-    ran = on_host(lab, f"python3 -c {shlex.quote(CLIENT)}", json.dumps([port, keys, action, arguments]))
+def s3(lab, keys, action, url="http://127.0.0.1:8080", **arguments):
+    ran = on_host(lab, f"python3 -c {shlex.quote(CLIENT)}", json.dumps([url, keys, action, arguments]))
     assert ran.returncode == 0, ran.stderr
     return ran.stdout
 
@@ -112,7 +112,10 @@ def test_a_client_uses_the_linked_keys_up_to_the_quota(site, lab):
     answers = [s3(lab, keys, "put_object", Bucket="assets", Key=name, Body="harbour") for name in "abc"]
     assert answers == ["done", "done", "QuotaExceeded"]
     assert s3(lab, keys, "get_object", Bucket="assets", Key="a") == "harbour"
-    assert s3(lab, keys_of(site, "west"), "put_object", 8081, Bucket="far", Key="a", Body="quay") == "done"
+    assert (
+        s3(lab, keys_of(site, "west"), "put_object", "https://127.0.0.1:8443", Bucket="far", Key="a", Body="quay")
+        == "done"
+    )
     assert site.run("plan")["steps"] == []
 
 

@@ -72,7 +72,8 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
         """The manager's modules that are to be on, each with what asks for it."""
         specs = (spec for spec, _ in self.library_services.values())
         needed = {name: spec.at for spec in specs for name in LIBRARY_SERVICES[spec.type].manager_modules}
-        return needed | self.cluster.modules
+        of_mirroring = self.cluster.mirroring.modules if self.cluster.mirroring else {}
+        return needed | of_mirroring | self.cluster.modules
 
     @cached_property
     def pool_names(self) -> set[str]:

@@ -73,6 +73,16 @@ class Mirroring(Struct, frozen=True, omit_defaults=True):
     pools: dict[str, MirroredPool] = {}
     filesystems: dict[str, MirroredFilesystem] = {}
 
+    @property
+    def modules(self) -> dict[str, Position]:
+        """The manager's modules that it needs, each with what asks for it."""
+        needed = {}
+        for filesystem in (it for it in self.filesystems.values() if it.peer):
+            needed["mirroring"] = filesystem.at
+            if any(directory.schedule for directory in filesystem.directories.values()):
+                needed["snap_schedule"] = filesystem.at
+        return needed
+
 
 def matching(names: Iterable[str], patterns: Iterable[str]) -> list[str]:
     """The names that are among the patterns, or match one as a glob."""

@@ -6,11 +6,11 @@ import msgspec
 
 from moorage.base.errors import listing
 from moorage.ceph.mirroring import filesystems, pools
-from moorage.ceph.mirroring.model import CEPHFS_MIRROR, MirroredFilesystem
+from moorage.ceph.mirroring.model import MirroredFilesystem
 from moorage.ceph.mirroring.state import FilesystemMirror, FilesystemRecord, MirrorRecord, MirrorState, PoolMirror
 from moorage.ceph.mirroring.steps import declared, program
 from moorage.ceph.model import COMPONENT
-from moorage.ceph.planning.steps import cluster_step, commands_call, data_wait
+from moorage.ceph.planning.steps import cluster_step, data_wait
 from moorage.ceph.remote import mirrors as remote_mirrors
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.engine.health import check
@@ -69,8 +69,7 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
         return
     for name in _pool_names(snapshot):
         yield from _plan_pool(snapshot, name)
-    enabling = list(_enable_modules(snapshot))
-    yield from enabling
+    enabling = declared(snapshot).modules.keys() - (snapshot.cluster.modules.enabled if snapshot.cluster else ())
     for name in _filesystem_names(snapshot):
         for step in _plan_filesystem(snapshot, name):
             yield step.also_waiting_for("the manager's modules" if enabling else "")
@@ -110,19 +109,6 @@ def _plan_filesystem(snapshot: CephSnapshot, name: str) -> Iterator[Step]:
     elif sender:
         empty = FilesystemMirror(0, missing=list(sender.directories))
         yield from (step.also_waiting_for(inactive) for step in filesystems.plan(snapshot, name, sender, empty))
-
-
-def _enable_modules(snapshot: CephSnapshot) -> Iterator[Step]:
-    if not snapshot.mirrors.filesystems:
-        return
-    senders = _senders(snapshot).values()
-    needed = ["mirroring"]
-    if any(directory.schedule for sender in senders for directory in sender.directories.values()):
-        needed.append("snap_schedule")
-    if lacking := [module for module in needed if module not in snapshot.mirrors.modules]:
-        enable = commands_call(snapshot, [{"prefix": "mgr module enable", "module": it} for it in lacking])
-        summary = f"{listing(lacking)}; the managers restart"
-        yield cluster_step(snapshot, f"modules for {CEPHFS_MIRROR}", "enable", summary, enable)
 
 
 def remembered(snapshot: CephSnapshot) -> MirrorRecord | None:

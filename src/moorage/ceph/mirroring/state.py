@@ -64,8 +64,6 @@ class FilesystemMirror(Struct, frozen=True):
 
 
 class MirrorState(Struct, frozen=True):
-    modules: list[str] = []
-    """The manager's modules that are enabled."""
     pools: dict[str, PoolMirror] = {}
     filesystems: dict[str, FilesystemMirror] = {}
     trouble: str = ""

@@ -21,7 +21,6 @@ def look(cluster: Any, pools: list[str], filesystems: dict[str, list[str]]) -> J
     """`filesystems` has the directories of each that the site declares, or has declared."""
     modules = send(cluster, "mgr dump", format="json")["modules"]
     return {
-        "modules": modules,
         "pools": {name: look_at_pool(cluster, name) for name in pools},
         "filesystems": {name: look_at_filesystem(cluster, name, paths, modules) for name, paths in filesystems.items()},
     }
