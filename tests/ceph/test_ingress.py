@@ -90,8 +90,8 @@ def test_a_key_can_be_linked_to_and_is_checked_too(box):
 def test_prometheus_asks_each_haproxy_at_its_hosts_own_address(box):
     rendered = Rendered(site(box).write("service_type: prometheus", "metrics.yaml"), FACTS)
     jobs = {job["job_name"]: job for job in rendered.views.view("ceph_prometheus", "h1")["scrape_configs"]}
-    [balancers] = jobs["haproxy"]["static_configs"]
-    assert balancers["targets"] == ["192.0.2.1:1967", "192.0.2.2:1967"]
+    balancers = {it["labels"]["instance"]: it["targets"] for it in jobs["haproxy"]["static_configs"]}
+    assert balancers == {"h1": ["192.0.2.1:1967"], "h2": ["192.0.2.2:1967"]}
 
 
 def test_in_front_of_nfs_it_admits_only_the_clients_of_the_exports(box):

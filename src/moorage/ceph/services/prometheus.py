@@ -77,10 +77,14 @@ def _jobs(around: Surroundings) -> list[dict[str, Any]]:
     if nodes := around.endpoints("node-exporter"):
         jobs.append({"job_name": "node", "static_configs": _targets(nodes)})
     if balancers := monitor_endpoints(around):
-        targets = [{"targets": it, "labels": {"instance": name, **_CLUSTER}} for name, it in balancers.items()]
+        targets = []
+        for name, endpoints in balancers.items():
+            # Two hosts with the same labels would write into each other's series.
+            targets += _targets(dict(zip(sorted(around.members[name]), endpoints, strict=True)), ingress=name)
         jobs.append({"job_name": "haproxy", "static_configs": targets})
     return jobs
 
 
-def _targets(endpoints: dict[str, str]) -> list[dict[str, Any]]:
-    return [{"targets": [endpoint], "labels": {"instance": host, **_CLUSTER}} for host, endpoint in endpoints.items()]
+def _targets(endpoints: dict[str, str], **labels: str) -> list[dict[str, Any]]:
+    labels |= _CLUSTER
+    return [{"targets": [endpoint], "labels": {"instance": host, **labels}} for host, endpoint in endpoints.items()]
