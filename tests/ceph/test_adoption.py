@@ -86,6 +86,8 @@ def test_gateways_that_differ_only_in_their_hosts_are_one_service():
     [
         (["beast port=80 ssl_port=443 ssl_certificate=/a"], {}),
         (["beast port=80 port=81"], {}),
+        (["beast endpoint=127.0.0.1:80"], {}),
+        (["beast endpoint=[::1]:80"], {}),
         (["civetweb port=80"], {}),
         (["beast port=80", "beast port=81"], {}),
         ([], {}),

@@ -177,9 +177,11 @@ def _described(daemon: Running, gateway: Gateway) -> tuple[Json, Running] | None
     keys |= {"rgw_frontend_extra_args": others} if others else {}
     if realm := daemon.options.get("rgw_realm"):
         keys |= {"rgw_realm": realm, "rgw_zonegroup": gateway.zonegroup, "rgw_zone": gateway.zone}
-    bound = listener["address"] and not ip_address(listener["address"]).is_unspecified
+    address = ip_address(listener["address"] or "::")
+    if address.is_loopback:
+        return None
     options = {name: value for name, value in daemon.options.items() if name not in keys}
-    return keys, daemon._replace(options=options, address=listener["address"] if bound else "")
+    return keys, daemon._replace(options=options, address="" if address.is_unspecified else str(address))
 
 
 def left_alone(hosts: Mapping[str, Found], marks: Mapping[str, Collection[str]]) -> Iterator[str]:

@@ -55,6 +55,9 @@ class Wire:
     def health_check(self):
         return {"time": time.time()}
 
+    def spare_keep(self, **_):
+        return True
+
     def facts_gather(self):
         return {}
 
