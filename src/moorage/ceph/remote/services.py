@@ -72,8 +72,9 @@ def _provide(entity: str, parts: dict[str, Any]) -> None:
         rados = ["rados", *access, "--namespace", parts["namespace"]]
         if text is not None:
             run([*rados, "put", name, "-"], stdin=text)
-        elif run([*rados, "stat", name], check=False).status:
-            run([*rados, "create", name])
+        elif run([*rados, "create", name], check=False).status:
+            # It is there already, perhaps since another host made it just now.
+            run([*rados, "stat", name])
     present = json.loads(run(["rbd", *access, "list", "--format", "json"]).stdout) if parts.get("images") else []
     for image, size in parts.get("images", {}).items():
         if image not in present:
