@@ -25,7 +25,7 @@ class Rendered:
             edit = Edit(outputs={FACTS: facts} if facts else {})
             outcome = Changer(site._workspace).prepare(site._workspace.committed(), edit)
             self.views = Views.of(outcome.revision)
-            jobs = Jobs(self.views, {}, Renderings(Path("/")))
+            jobs = Jobs(self.views, {}, renderings := Renderings(Path("/")))
             self.files = {
                 (host, item.args["path"]): item.args["content"]
                 for component, hosts in jobs.members.items()
@@ -34,6 +34,8 @@ class Rendered:
                 for item in task.items
                 if "content" in item.args
             }
+        self.masked = renderings.confided
+        """By host, the texts that a failed step's output would not show."""
 
     def lines(self, host, path):
         return [line.strip() for line in self.files[host, path].splitlines()]

@@ -59,9 +59,9 @@ def test_it_balances_over_every_gateway_on_cephadms_ports(box):
     rendered = Rendered(box, FACTS)
     lines = rendered.lines("h1", HAPROXY)
     assert [line for line in lines if line.startswith("bind")] == [
+        "bind 192.0.2.100:443 transparent ssl crt /etc/haproxy/ceph_ingress_front.given.crt",
         "bind 192.0.2.100:1967 transparent",
         "bind 192.0.2.1:1967",
-        "bind 192.0.2.100:443 transparent ssl crt /etc/haproxy/ceph_ingress_front.given.crt",
     ]
     servers = [line.split()[2] for line in lines if line.startswith("server ")]
     assert servers == ["192.0.2.2:8080", "192.0.2.2:8081", "192.0.2.3:8080", "192.0.2.3:8081"]

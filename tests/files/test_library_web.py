@@ -66,6 +66,12 @@ def test_with_a_certificate_haproxy_has_tls_for_http_and_not_for_tcp(box):
     assert OWN.key.splitlines()[1].encode() not in box.stored_bytes()
 
 
+def test_of_haproxys_configuration_only_the_password_is_masked(box):
+    rendered = Rendered(site(box, "haproxy", monitor_port=1967, monitor_password="swordfish"))
+    assert rendered.lines("a", HAPROXY)[-2:] == ["stats uri /stats", "stats auth admin:swordfish"]
+    assert rendered.masked["a"] == {"swordfish"}
+
+
 def test_nginx_cannot_be_led_out_of_a_directory(box):
     sites = {"web": {"locations": {"/files": {"directory": "/srv/www"}}}}
     assert lines(box, "nginx", NGINX, ("location /f", "alias"), sites=sites) == [

@@ -85,10 +85,11 @@ def test_gateways_on_hosts_of_their_own(site, lab):
     assert all("ListAllMyBuckets" in body(HOSTS[host], 8443, ca=ca) for host in GATEWAYS)
     assert all("haproxy_server_status" in body(address, 1967, "/metrics") for address in (S3, HOSTS["h2"]))
     assert site.apply()["changed"] == 0
-    lab.ssh("h3", f"nfs-cp /etc/hostname 'nfs://{NFS}/home/name?version=4'", timeout=150)
+    lab.ssh("h3", "ceph-fuse --client_fs home /mnt && cp /etc/hostname /mnt/name && umount /mnt")
+    check_nfs_is_served(lab)
     check_a_client_goes_on_through_each_power_cut(site, lab)
-    assert lab.ssh("h3", f"nfs-cat 'nfs://{NFS}/home/name?version=4'", timeout=150).stdout == "h3\n"
     check_the_two_change_certificates(site, ca)
+    check_nfs_is_served(lab)
     assert GIVEN.key.splitlines()[1] not in site.transcript + json.dumps(site.run("orch", "ls"))
 
 
@@ -105,6 +106,16 @@ def check_an_address_outside_the_network_changes_nothing(site, lab):
     assert "s3.yaml:3: " in said and "10.213.1.100/24 is not in a network of h1" in said
     assert lab.ssh("h3", "ls /etc/ceph/ceph.conf", check=False).returncode
     site.edit("10.213.1.100", S3, "s3.yaml")
+
+
+def check_nfs_is_served(lab):
+    def read(host):
+        return lab.ssh(host, f"timeout 20 nfs-cat 'nfs://{NFS}/home/name?version=4'", check=False).stdout
+
+    # A server that has just started opens no file for up to 90 s.
+    eventually(lambda: read("h3") == "h3\n", 120)
+    if PROXY_PROTOCOL:
+        assert read("h1") == ""
 
 
 def check_a_client_goes_on_through_each_power_cut(site, lab):
