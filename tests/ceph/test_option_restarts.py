@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from moorage.ceph import health
 from moorage.ceph.option_changes import OwedRestart, owed_restarts
 from moorage.ceph.sections import readers_of
-from moorage.ceph.state import Node
+from moorage.ceph.state import Deployed, Node
 from moorage.engine.protocol import Selection
 from tests.ceph.support import RUNNING, World
 
@@ -145,7 +145,7 @@ def test_an_adopted_hosts_own_conf_wins_so_its_daemons_are_left(tmp_path):
 @pytest.mark.parametrize(
     ("key", "services", "daemons"),
     [
-        ("global ms_type", [], "mon.h1 mon.h2 mon.h3 mgr.h2 mgr.h1 osd.0 osd.1 osd.2"),
+        ("global ms_type", [], "mgr.h2 mgr.h1 osd.0 osd.1 osd.2"),
         ("global anything", ["mgr"], "mgr.h2 mgr.h1"),
         ("global rbd_cache_policy", ["rbd"], ""),
         ("osd.1 osd_op_queue", [], "osd.1"),
@@ -158,6 +158,13 @@ def test_only_the_daemons_that_read_it_restart_and_in_a_safe_order(tmp_path, key
     section, name = key.split()
     world = about_to_change(tmp_path, f"ceph: {{config: {{'{section}': {{{name}: x}}}}}}", key, services)
     assert list(restarts(world)) == daemons.split()
+
+
+def test_monitors_are_not_restarted_for_what_they_would_not_read_anyway(tmp_path):
+    key = "mon mon_rocksdb_options"
+    plan = about_to_change(tmp_path, "ceph: {config: {mon: {mon_rocksdb_options: x}}}", key, ["mon"]).component_plan()
+    assert [step.summary for step in plan.steps] == ["x"]
+    assert "put it in /etc/ceph/ceph.conf" in plan.warnings[0]
 
 
 def test_an_option_without_services_goes_by_its_name():
@@ -197,6 +204,13 @@ def test_an_osd_that_is_not_tuned_takes_its_own_target_first(tmp_path, more, sha
     config = f"{{osd: {{osd_memory_target_autotune: true}}, {more}}}"
     found = targets(tuned(tmp_path, f"ceph: {{autotune_memory_target_ratio: 0.5, config: {config}}}"))
     assert (found["osd.2"], found.get("osd.5")) == (share, None)
+
+
+def test_a_daemon_keeps_its_memory_until_it_has_gone(tmp_path):
+    ceph = "ceph: {autotune_memory_target_ratio: 0.5, config: {osd: {osd_memory_target_autotune: on}}}"
+    world = tuned(tmp_path, ceph)
+    world.change("h3", services={"mds.a.h3": Deployed("mds.a", "mds.a.h3", "digest", unit=RUNNING)})
+    assert targets(world)["osd.2"] == 13.5
 
 
 def test_too_little_memory_gives_the_lowest_target_and_a_warning(tmp_path):

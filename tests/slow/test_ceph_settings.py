@@ -28,7 +28,6 @@ ceph:
 ---
 service_type: mon
 placement: {count: 5}
-spec: {config: {mon_debug_dump_location: /tmp/transactions}}
 ---
 service_type: osd
 service_id: all
@@ -110,9 +109,6 @@ def test_what_the_hosts_own_ceph_exports_passes_check(site, tmp_path):
 def test_daemons_share_a_host_and_listen_only_in_their_networks(site):
     assert planned(site) == {}
     assert len(site.ceph("mon dump")["mons"]) == 3
-    assert site.ceph("tell mon.h3 config get mon_debug_dump_location") == {
-        "mon_debug_dump_location": "/tmp/transactions"
-    }
     assert {"10.213.0.12:8080", "10.213.0.12:8081"} <= set(listening(site, "h2"))
     assert "10.213.0.13:3260" in listening(site, "h3")
     (server,) = (address for address in listening(site, "h1") if address.endswith(":2049"))

@@ -7,6 +7,7 @@ from moorage.base.scalars import as_boolean
 from moorage.ceph.drives.sizes import as_bytes
 from moorage.ceph.model import MGR, MON, Option
 from moorage.ceph.sections import applies, strength
+from moorage.ceph.services import SERVICES
 from moorage.ceph.state import HostState, Node
 from moorage.ceph.wanted import Wanted
 
@@ -65,7 +66,7 @@ def memory_targets(
         osds = [f"osd.{osd.id}" for osd in host.osds if osd.id is not None]
         if not host.memory or not (tuned := [osd for osd in osds if lookup.is_tuned(osd, name)]):
             continue
-        left = int(host.memory * (wanted.cluster.memory_ratio or _USUAL_RATIO)) - _reserved(wanted, lookup, name)
+        left = int(host.memory * (wanted.cluster.memory_ratio or _USUAL_RATIO)) - _reserved(wanted, lookup, name, host)
         left -= sum(lookup.size(osd, name, _TARGET, _CEPHS_DEFAULT) for osd in set(osds).difference(tuned))
         share = left // len(tuned) // _STEP * _STEP
         for osd in tuned:
@@ -73,9 +74,13 @@ def memory_targets(
             yield MemoryTarget(name, option, share < _LOWEST)
 
 
-def _reserved(wanted: Wanted, lookup: _Lookup, host: str) -> int:
-    """The memory of the host's daemons other than OSDs."""
-    total = sum(_RESERVED[kind] for kind, placed in ((MON, wanted.mons), (MGR, wanted.mgrs)) if host in placed)
-    for daemon in wanted.daemons_on(host):
-        total += lookup.size(daemon.entity, host, daemon.service.memory_option, daemon.service.memory)
+def _reserved(wanted: Wanted, lookup: _Lookup, name: str, host: HostState) -> int:
+    """The memory of the daemons other than OSDs that a host has, or is to get."""
+    placed = {kind for kind, hosts in ((MON, wanted.mons), (MGR, wanted.mgrs)) if name in hosts}
+    total = sum(_RESERVED[kind] for kind in placed.union(host.daemons))
+    entities = {daemon: found.entity for daemon, found in host.services.items()}
+    entities |= {daemon.name: daemon.entity for daemon in wanted.daemons_on(name) if not daemon.spec.unmanaged}
+    for daemon, entity in entities.items():
+        service = SERVICES[daemon.partition(".")[0]]
+        total += lookup.size(entity, name, service.memory_option, service.memory)
     return total

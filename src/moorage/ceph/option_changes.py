@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from moorage.ceph.conf import parsed
+from moorage.ceph.model import MON
 from moorage.ceph.orders import OptionChange
 from moorage.ceph.remote.cephx import digest
 from moorage.ceph.sections import applies, readers_of
@@ -56,6 +57,12 @@ def coming(snapshot: CephSnapshot) -> dict[str, tuple[str, ...]]:
     }
 
 
+def for_monitors(snapshot: CephSnapshot) -> list[str]:
+    """Those of the `coming` options that are meant for the monitors alone."""
+    keys = coming(snapshot).items()
+    return [key for key, readers in keys if readers == (MON,) or type_of(key.split()[0]) == MON]
+
+
 def advanced(snapshot: CephSnapshot) -> dict[str, OptionChange | None]:
     """By option, its order as it should now stand, or None once nothing is owed for it."""
     orders = snapshot.orders[OptionChange]
@@ -97,7 +104,10 @@ def _followed(snapshot: CephSnapshot, cluster: ClusterState, order: OptionChange
 def _readers(
     snapshot: CephSnapshot, cluster: ClusterState, order: OptionChange, host: str
 ) -> Iterator[tuple[str, str]]:
-    """The name and the process of each daemon on a host that runs, and that takes this option from the monitors."""
+    """The name and the process of each daemon on a host that runs, and that takes this option from the monitors.
+
+    A monitor is never among them: it has started before it opens its own database, so a restart would not help.
+    """
     section, option = order.subject.split()
     state = snapshot.eligible[host]
     # An adopted host's own ceph.conf wins over the monitors' database.
@@ -105,7 +115,7 @@ def _readers(
     for daemon, unit in state.units(host).items():
         entity = state.services[daemon].entity if daemon in state.services else daemon
         reads = unit.running and type_of(daemon) in order.readers and applies(section, entity, host, cluster.nodes)
-        if reads and not any(applies(name, entity, host, {}) for name in in_conf):
+        if reads and type_of(daemon) != MON and not any(applies(name, entity, host, {}) for name in in_conf):
             yield daemon, unit.invocation
 
 

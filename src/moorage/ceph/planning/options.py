@@ -6,7 +6,7 @@ from moorage.base.errors import listing
 from moorage.base.values import MASK, Secret
 from moorage.ceph.conf import sounds_secret
 from moorage.ceph.model import Option, Spec
-from moorage.ceph.option_changes import expected
+from moorage.ceph.option_changes import expected, for_monitors
 from moorage.ceph.planning.modules import awaited_by_option
 from moorage.ceph.planning.steps import cluster_step, commands_call, omission
 from moorage.ceph.remote import cluster as remote_cluster
@@ -59,7 +59,9 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
 
 
 def _restart_note(snapshot: CephSnapshot, key: str) -> str:
-    return ", which needs a restart" if snapshot.cluster and key in snapshot.cluster.read_at_start else ""
+    if not snapshot.cluster or key not in snapshot.cluster.read_at_start or key in for_monitors(snapshot):
+        return ""
+    return ", which needs a restart"
 
 
 def _old_value(snapshot: CephSnapshot, key: str) -> str:
@@ -95,6 +97,9 @@ def _awaited_value(snapshot: CephSnapshot, option: Option) -> str:
 
 
 def warnings(snapshot: CephSnapshot) -> Iterator[str]:
+    for option in (snapshot.options[key] for key in for_monitors(snapshot) if key in snapshot.options):
+        cure = "put it in /etc/ceph/ceph.conf with a task, and run `moorage orch restart mon`"
+        yield f"{option.at}: monitors read {option.name} as they start, before they open their database; {cure}"
     if hosts := sorted({target.host for target in snapshot.memory_targets if target.short}):
         cure = "add memory, run fewer daemons there, or raise autotune_memory_target_ratio"
         yield f"{listing(hosts)} has too little memory for its daemons, so its OSDs get Ceph's lowest target; {cure}"
