@@ -33,7 +33,7 @@ def by_moorage(folder: Path) -> Iterator[str]:
     """What `apply` would send to the hosts, from the newest revision."""
     from moorage.site import Site
     from moorage.tasks.jobs import Jobs
-    from moorage.tasks.rendering import Renderings
+    from moorage.tasks.renderings import Renderings
     from moorage.views.stored import Views
 
     with Site(folder) as site:

@@ -11,7 +11,7 @@ from moorage.ceph.drives.offline import read_specs
 from moorage.cloud.settings import config
 from moorage.site import Site
 from moorage.tasks.jobs import Jobs
-from moorage.tasks.rendering import Renderings
+from moorage.tasks.renderings import Renderings
 from moorage.views.stored import Views
 
 SAMPLES = Path(__file__).parent / "samples"

@@ -95,6 +95,8 @@ class Faults:
     def __init__(self) -> None:
         self._errors: dict[Fault, list[str]] = {}
         self._warnings: dict[Fault, None] = {}
+        self.reported = 0
+        """How many have been recorded, each repeat of one included."""
         self.unread = False
         """A file could not be read, so whatever refers to its content would be blamed wrongly."""
 
@@ -107,6 +109,7 @@ class Faults:
 
     def record(self, fault: Fault, host: str = "") -> None:
         """The same fault on many hosts is reported once, naming them."""
+        self.reported += 1
         hosts = self._errors.setdefault(fault, [])
         if host:
             hosts.append(host)

@@ -1,6 +1,6 @@
 """The two values that are not plain data: one that must not be shown, and one that is not known yet."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import msgspec
@@ -69,6 +69,14 @@ def same(a: Any, b: Any) -> bool:
     if isinstance(a, msgspec.Struct):
         return all(map(same, msgspec.structs.astuple(a), msgspec.structs.astuple(b)))
     return bool(a == b)
+
+
+def identity_of(value: Any) -> Hashable:
+    """A key that is quick to make, and that only values which are `same` share. Keep the value alive beside it."""
+    kind = type(value)
+    if kind is str:
+        return value  # type: ignore[no-any-return]
+    return (value,) if kind is int else id(value)
 
 
 def revealed(value: Any) -> Any:

@@ -48,7 +48,7 @@ from moorage.ceph.templates import FOUND_ADDRESSES, MANAGER_TOKEN, declarations,
 from moorage.ceph.wanted import wanted_of
 from moorage.engine.disruption import Disruption, Stance
 from moorage.engine.implied import Implied
-from moorage.engine.kind import EditorSchema, HostNeeds, Kind, Section, SiteFiles
+from moorage.engine.kind import EditorSchema, HostNeeds, Kind, Reach, Section, SiteFiles
 from moorage.engine.protocol import (
     ComponentPlan,
     Last,
@@ -115,8 +115,8 @@ class Ceph(Kind):
         wanted = wanted_of(views)
         return implied.possible_components(wanted, Orders(section, views.revision.number)) if wanted else ()
 
-    def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
-        if hosts is None or SITE in hosts:
+    def check(self, views: Views, reach: Reach, faults: Faults) -> None:
+        if not reach.values_only or SITE in reach.rows:
             checks.check(views, faults)
 
     def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:

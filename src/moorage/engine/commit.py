@@ -93,7 +93,13 @@ def prepare(
         new = fitted(new, context)
     outcome = propagate(old, new, outside._replace(members=edit.members), faults, everything=everything)
     for kind in kinds(new.intent):
-        kind.check(Views.of(outcome.revision), None if redeclared or learned else outcome.rows, faults)
+        # Only a site with a kind pays for importing what they share.
+        from moorage.engine.kind import Reach
+
+        checked = None if everything or not old.templates else before
+        kind.check(
+            Views.of(outcome.revision), Reach(checked, outcome.rows, not (everything or redeclared or learned)), faults
+        )
     faults.raise_if_any()
     return outcome
 

@@ -104,6 +104,17 @@ class SettingsReader(NamedTuple):
     at: Position
 
 
+class Reach(NamedTuple):
+    """How far a change reaches, and so what must be checked again."""
+
+    before: Views | None
+    """The revision that it changes, which has passed its checks. None asks for everything to be checked."""
+    rows: Collection[str]
+    """The hosts whose views differ, with `SITE` for the site's."""
+    values_only: bool
+    """Whether every declaration, fact and output is as before."""
+
+
 class Kind(ABC):
     """Every method but those that read the files is a pure function of plain data."""
 
@@ -146,8 +157,8 @@ class Kind(ABC):
         """
         return ()
 
-    def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
-        """Refuse a revision that could not be applied. `hosts` are those whose views changed, or None for all."""
+    def check(self, views: Views, reach: Reach, faults: Faults) -> None:
+        """Refuse a revision that could not be applied."""
         return
 
     # A run

@@ -1,13 +1,13 @@
 """Machines behind the component protocol."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from moorage.base.editor_schema import Schema
 from moorage.base.errors import Faults
 from moorage.base.host import Host
 from moorage.engine.disruption import Disruption, Phase
-from moorage.engine.kind import Checkup, EditorSchema, Kind, Section, SiteFiles
+from moorage.engine.kind import Checkup, EditorSchema, Kind, Reach, Section, SiteFiles
 from moorage.engine.protocol import ComponentPlan, Item, Leaving, Observation, PlanContext, Presence, Probe
 from moorage.engine.recovery import Recovered, RecoveryContext
 from moorage.hosts.calls import Request, controller_call
@@ -55,8 +55,8 @@ class Machines(Kind):
     def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
         return templates.templates(intent)
 
-    def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
-        templates.check(views, hosts, faults)
+    def check(self, views: Views, reach: Reach, faults: Faults) -> None:
+        templates.check(views, reach.rows if reach.values_only else None, faults)
 
     def presence(self, context: PlanContext, observation: Observation) -> Presence:
         snapshot = MachinesSnapshot(context, observation)

@@ -8,11 +8,12 @@ from msgspec import UNSET
 from moorage.base.errors import Fault, Faults, suggest
 from moorage.base.values import MASK
 from moorage.tasks.dialect.names import VARS, refused_variable
+from moorage.tasks.inputs import link_of, references
 from moorage.tasks.model import Task, Work
 from moorage.tasks.names import setting_read, unresolvable
 from moorage.tasks.overlaps import check_copies
 from moorage.tasks.remote.declaration import Type
-from moorage.tasks.rendering import Item, Rendered, fault_of, link_of, references_in
+from moorage.tasks.rendering import Item, Rendered, fault_of
 from moorage.tasks.shapes import checked, completed
 from moorage.views.language.scope import LinkError, Reference, Scope
 from moorage.views.model import Template, translator_setting
@@ -48,15 +49,6 @@ def check_declarations(works: Mapping[str, Work], templates: Mapping[str, Templa
     }
     _check_cycles(watched, "watching", works, faults)
     return broken
-
-
-def references(task: Task) -> Iterator[tuple[str, Reference | LinkError]]:
-    keys = [*(key for key in task.args if key in task.declaration.keys), "when", "each"]
-    for key in keys:
-        try:
-            yield from ((key, reference) for reference in references_in(task, key))
-        except LinkError as error:
-            yield key, error
 
 
 def _warn_of_hidden_variables(component: str, templates: Mapping[str, Template], faults: Faults) -> None:

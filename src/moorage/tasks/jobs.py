@@ -17,7 +17,8 @@ from moorage.tasks.remote import jobs as remote_jobs
 from moorage.tasks.remote.declaration import TaskDriver
 from moorage.tasks.remote.registry import module_of
 from moorage.tasks.remote.task_item import LONGEST_DIFF, PREFIX, stamp_key
-from moorage.tasks.rendering import Item, Rendered, Renderings, digest_of
+from moorage.tasks.rendering import Item, Rendered, digest_of
+from moorage.tasks.renderings import Renderings
 from moorage.views.stored import Views
 
 _SECONDS_FOR_A_BLOCK = 40
@@ -64,9 +65,11 @@ class _Answers(Struct, frozen=True):
 class Jobs:
     """All of one revision's tasks. Each is rendered when it is first needed."""
 
-    def __init__(self, views: Views, names: dict[str, str], renderings: Renderings) -> None:
+    def __init__(
+        self, views: Views, names: dict[str, str], renderings: Renderings, works: dict[str, Work] | None = None
+    ) -> None:
         self.views, self.names, self._renderings = views, names, renderings
-        self.works = works_of(views)
+        self.works = works or works_of(views)
         self.base = renderings.base
         self.looks: dict[tuple[str, str], list[Probe]] = {}
         """By component and host. Every pass of a survey asks for them again."""

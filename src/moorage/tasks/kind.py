@@ -8,7 +8,7 @@ from moorage.base.errors import Faults, Position
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.engine.disruption import Phase, Stance
-from moorage.engine.kind import ComponentPart, EditorSchema, Kind, Section, SettingsReader
+from moorage.engine.kind import ComponentPart, EditorSchema, Kind, Reach, Section, SettingsReader
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe, Step
 from moorage.engine.reboot_terms import RebootTerms
 from moorage.engine.recovery import Recovered, RecoveryContext
@@ -16,15 +16,15 @@ from moorage.engine.status import KindStatus, components_status
 from moorage.results.health import HealthCheck
 from moorage.store.table import REMOVED
 from moorage.tasks import health, reboot_terms, site_keys
-from moorage.tasks.checking import Managed, check_declarations, check_host, settings_used
+from moorage.tasks.checking import check_declarations, settings_used
 from moorage.tasks.dialect.names import VARS
 from moorage.tasks.disruption import veto, why_unhealthy
+from moorage.tasks.host_checks import HostChecks
 from moorage.tasks.jobs import Jobs, identities, works_of
 from moorage.tasks.model import KIND
 from moorage.tasks.observing import Observed, probes
 from moorage.tasks.planning import Planner
-from moorage.tasks.rendering import Renderings, tells_of_others
-from moorage.views.model import SITE
+from moorage.tasks.renderings import Renderings
 from moorage.views.stored import Views
 
 
@@ -68,21 +68,9 @@ class Tasks(Kind):
                     ]
                 yield SettingsReader(f"{component}.{task.name}", keys, task.at)
 
-    def check(self, views: Views, hosts: Collection[str] | None, faults: Faults) -> None:
+    def check(self, views: Views, reach: Reach, faults: Faults) -> None:
         broken = check_declarations(works_of(views), views.templates.whole(), faults)
-        jobs = Jobs(views, {}, self._renderings)
-        placed = {name: members for name, members in jobs.members.items() if name not in broken}
-        concerned = {host for members in placed.values() for host in members if hosts is None or host in hosts}
-        for name, members in placed.items() if hosts else ():
-            tasks = jobs.works[name].tasks
-            if tells_of_others(tasks) or (SITE in (hosts or ()) and any(task.dialect for task in tasks)):
-                concerned.update(members)
-        views.rows(concerned)
-        here: Managed = {}
-        for host in sorted(concerned):
-            rendered = {name: jobs.on(name, host) for name, members in placed.items() if host in members}
-            # Local hosts are all one machine.
-            check_host(host, rendered, here if views.hosts[host].local else {}, faults)
+        HostChecks(views, reach, broken, self._renderings).check(faults)
 
     def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:
         declared = [name for name, work in works_of(context.views).items() if work.tasks]

@@ -3,7 +3,8 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,19 +13,28 @@ import msgspec
 from moorage.base.errors import Fault, Position
 from moorage.base.fields import kind_of
 from moorage.base.redaction import texts_in
-from moorage.base.values import MASK, Pending, Secret, same
+from moorage.base.values import MASK, Pending, Secret
 from moorage.tasks.attachments import content_of, sha256_of
-from moorage.tasks.dialect.names import SHARED, VARS, setting_for
+from moorage.tasks.inputs import link_of
 from moorage.tasks.model import Task
-from moorage.tasks.names import unseen, written
+from moorage.tasks.names import unseen
 from moorage.tasks.parts import parts_of, writes_into_its_source
 from moorage.tasks.remote.declaration import Args, Type
 from moorage.tasks.secrecy import secret_parts
 from moorage.tasks.shapes import Misshapen, checked, completed
-from moorage.views.language.links import Link, compile_link, compile_text
-from moorage.views.language.scope import FileError, LinkError, Overrun, Reference, Scope, Withheld, lookup, plain
+from moorage.views.language.links import Link
+from moorage.views.language.scope import (
+    VARIES,
+    FileError,
+    LinkError,
+    Overrun,
+    Scope,
+    Withheld,
+    lookup,
+    plain,
+)
 from moorage.views.model import translator_setting
-from moorage.views.records import SparseRecord, facts_of, host_record, no_value
+from moorage.views.records import Record, SparseRecord, facts_of, host_record, no_value
 from moorage.views.site_filters.model import FILTERS
 from moorage.views.stored import ABSENT, Views
 
@@ -58,16 +68,49 @@ class Rendered(NamedTuple):
     overran: bool = False
 
 
+class Workings:
+    """What the renderers of one component share, on all its hosts in one revision."""
+
+    def __init__(self, views: Views, component: str) -> None:
+        self.views = views
+        self.component = component
+        self.names = dict.fromkeys(views.templates[component].public())
+        self.bare_names = self.names.keys() - {component, "self", "host", "item"}
+        """The settings whose names mean nothing else."""
+        self.shared: dict[Any, Any] = {}
+        self._links: dict[tuple[int, str], tuple[Task, Link]] = {}
+
+    def link(self, task: Task, key: str) -> Link:
+        if (id(task), key) not in self._links:
+            self._links[id(task), key] = task, link_of(task, key)
+        return self._links[id(task), key][1]
+
+
 class _TaskScope(Scope):
-    def __init__(self, views: Views, component: str, host: str, dialect: "Dialect | None") -> None:
+    def __init__(self, workings: Workings, host: str, dialect: "Dialect | None") -> None:
         super().__init__()
+        self._workings = workings
         self._dialect = dialect
         self._host_name = host
-        self.component, self.item = component, ABSENT
-        self.view = views.view(component, host) or {}
-        names = dict.fromkeys(views.templates[component].public())
-        self.own = SparseRecord(component, names, self._setting, self.view.__contains__)
-        self._host = host_record(host, views.hosts[host], lambda: self.open(facts_of(views.revision, host)))
+        self.component, self.item = workings.component, ABSENT
+        self.view = workings.views.view(self.component, host) or {}
+        self.shared = None if dialect else workings.shared
+
+    @cached_property
+    def own(self) -> SparseRecord:
+        return SparseRecord(self.component, self._workings.names, self._setting, self.view.__contains__)
+
+    @cached_property
+    def _host(self) -> Record:
+        views, host = self._workings.views, self._host_name
+        return host_record(host, views.hosts[host], lambda: self.open(facts_of(views.revision, host)))
+
+    def source_of(self, name: str, attribute: str | None) -> Any:
+        if name in (self.component, "self"):
+            return self.view.get(attribute, ABSENT) if attribute else VARIES
+        if name == "item" and self.item is not ABSENT:
+            return self.item
+        return VARIES if name == "host" else self.view.get(name, ABSENT)
 
     def _setting(self, name: str) -> Any:
         if name not in self.view:
@@ -75,7 +118,9 @@ class _TaskScope(Scope):
         return self.open(self.view[name])
 
     def read(self, name: str, attribute: str | None) -> Any:
-        if name in (self.component, "self", "host"):
+        if name in self._workings.bare_names and name in self.view:
+            value = self.open(self.view[name])
+        elif name in (self.component, "self", "host"):
             value = self._host if name == "host" else self.own
         elif name == "item" and self.item is not ABSENT:
             value = self.open(self.item)
@@ -93,30 +138,7 @@ class _TaskScope(Scope):
     def evaluate(self, task: Task, key: str) -> Any:
         if self._dialect and task.in_dialect(key):
             return self._dialect.render(self, self._host_name, task, self.item)
-        return link_of(task, key).evaluate(self)
-
-
-def references_in(task: Task, key: str) -> tuple[Reference, ...]:
-    """A template in the dialect may well name what is nowhere declared, and so each of its names counts as local."""
-    if task.source and task.in_dialect(key):
-        return tuple(Reference(setting_for(name), None, guarded=True, local=True) for name in task.source.variables)
-    return link_of(task, key).references
-
-
-def tells_of_others(tasks: Iterable[Task]) -> bool:
-    """Whether a component's tasks may read other hosts than their own."""
-    for task in (task for task in tasks if task.dialect):
-        keys = (*(key for key in task.args if key in task.declaration.keys), "when", "each")
-        if any(each.name in SHARED or each.name == VARS for key in keys for each in references_in(task, key)):
-            return True
-    return False
-
-
-def link_of(task: Task, key: str) -> Link:
-    text = written(task, key)
-    return (
-        compile_text(text) if key in task.keys_of_type(Type.CONTENT) and isinstance(text, str) else compile_link(text)
-    )
+        return self._workings.link(task, key).evaluate(self)
 
 
 def fault_of(task: Task, component: str, key: str, error: LinkError) -> Fault:
@@ -131,9 +153,9 @@ def fault_of(task: Task, component: str, key: str, error: LinkError) -> Fault:
 class Renderer:
     """Renders one component's tasks on one host. Local hosts' relative paths start from `base`."""
 
-    def __init__(self, views: Views, component: str, host: str, base: Path, dialect: "Dialect | None" = None) -> None:
-        self._scope = _TaskScope(views, component, host, dialect)
-        self._local = views.hosts[host].local
+    def __init__(self, workings: Workings, host: str, base: Path, dialect: "Dialect | None" = None) -> None:
+        self._scope = _TaskScope(workings, host, dialect)
+        self._local = workings.views.hosts[host].local
         self._base = base
         self._key = ""
 
@@ -152,8 +174,24 @@ class Renderer:
                 self._scope.item = withheld.value
             return Rendered(task, [], withheld.value, self._shown(task))
         except LinkError as error:
-            fault = fault_of(task, self._scope.component, self._key, error)
-            return Rendered(task, [], fault=fault, overran=isinstance(error, Overrun))
+            return self._failed(task, error)
+
+    def check_content(self, task: Task) -> Rendered | None:
+        """The task with its fault, if evaluating its content fails."""
+        try:
+            for item, _ in self._each(task):
+                self._scope.item = item
+                if not task.when or self._holds(task):
+                    self._evaluate(task, "content")
+        except Withheld:
+            return None
+        except LinkError as error:
+            return self._failed(task, error) if self._key == "content" else None
+        return None
+
+    def _failed(self, task: Task, error: LinkError) -> Rendered:
+        fault = fault_of(task, self._scope.component, self._key, error)
+        return Rendered(task, [], fault=fault, overran=isinstance(error, Overrun))
 
     def _parts(self, task: Task, item: Item) -> list[Item]:
         if self._local and writes_into_its_source(task, item, self._base):
@@ -248,52 +286,6 @@ class Renderer:
             args[key] = os.path.normpath(path).replace("//", "/")
         default = "/" if "user" in args else folder if self._local else ""
         return args | {"cwd": args.get("cwd", default), "component": self._scope.component}
-
-
-class Renderings:
-    """Keeps each host's tasks while all that they are made from is the same, in whichever revision.
-
-    One `apply` checks and plans its revision twice: as a preview, and then as committed.
-    """
-
-    def __init__(self, base: Path) -> None:
-        self.base = base
-        self.confided: dict[str, set[str]] = {}
-        """By host, the texts that came from secrets, in all that has been rendered."""
-        self._kept: dict[tuple[str, str], tuple[list[Any], list[Rendered]]] = {}
-        self._dialects: dict[str, tuple[Views, Dialect, bool]] = {}
-        """By component: the views that it was last asked about, and whether its tasks read other hosts."""
-
-    def of(
-        self, views: Views, component: str, host: str, tasks: tuple[Task, ...], overruns: dict[str, Rendered]
-    ) -> list[Rendered]:
-        """`overruns` are the tasks that passed a limit on another host, and are not tried again."""
-        inputs = [list(tasks), views.view(component, host), views.hosts[host], facts_of(views.revision, host)]
-        dialect = None
-        if any(task.dialect for task in tasks):
-            dialect, reads_others = self._dialect(views, component, tasks)
-            inputs.append(dialect if reads_others else dialect.inventory.views_on(host))
-        before, found = self._kept.get((component, host), (None, []))
-        if not same(before, inputs) or any(each.fault for each in found):
-            renderer = Renderer(views, component, host, self.base, dialect)
-            found = [overruns.get(task.name) or renderer.render(task) for task in tasks]
-            self._kept[component, host] = inputs, found
-            if texts := [text for each in found for item in each.items for text in item.confided]:
-                self.confided.setdefault(host, set()).update(texts)
-        overruns |= {each.task.name: each for each in found if each.overran}
-        return found
-
-    def _dialect(self, views: Views, component: str, tasks: tuple[Task, ...]) -> "tuple[Dialect, bool]":
-        from moorage.tasks.dialect.scope import Dialect
-
-        last = self._dialects.get(component)
-        if not last or last[0] is not views:
-            dialect = Dialect(views, component)
-            reads_others = tells_of_others(tasks)
-            if last and reads_others and dialect.inventory.is_like(last[1].inventory):
-                dialect = last[1]
-            last = self._dialects[component] = views, dialect, reads_others
-        return last[1:]
 
 
 def digest_of(value: Any) -> str:

@@ -180,9 +180,14 @@ class Comparer:
         kind = type(a)
         if kind is not type(b) or kind is int or (kind is str and len(a) < _LARGE):
             return kind is type(b) and a == b
+        if a is b:
+            return True
         if (pair := (id(a), id(b))) not in self._known:
             self._known[pair] = (same(a, b), a, b)
         return self._known[pair][0]
+
+    def each(self, these: list[Any], those: list[Any]) -> bool:
+        return len(these) == len(those) and all(map(self, these, those))
 
 
 class Change(NamedTuple):

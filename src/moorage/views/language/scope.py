@@ -64,6 +64,8 @@ class Withheld(BaseException):
 BROKEN = Pending("a setting with a fault")
 """Stands for a value whose fault has been reported, so that what links to it reports no more."""
 
+VARIES: Any = object()
+"""Stands for what a name means where that may differ on every host."""
 
 CALLING = "| "
 """Starts the name of a reference to a filter or a test. No variable can be named so."""
@@ -95,9 +97,15 @@ class Scope:
         self.secret = False
         self.steps = 0.0
         self.variables: dict[str, Any] = {}
+        self.shared: dict[Any, Any] | None = None
+        """Where parts of templates keep their results, for scopes that differ only in what `source_of` gives."""
 
     def read(self, name: str, attribute: str | None) -> Any:
         raise NotImplementedError
+
+    def source_of(self, name: str, attribute: str | None) -> Any:
+        """The stored value that decides what `read` gives, or `VARIES`."""
+        return VARIES
 
     def filter_code(self) -> Any:
         """The code of the component's own filters, as data."""
@@ -138,7 +146,7 @@ def too_large() -> LinkError:
 
 def lookup(value: Any, key: Any) -> Any:
     """`value.key` or `value[key]`. Only data can be reached: never a Python attribute."""
-    if isinstance(value, Mapping):
+    if type(value) is dict or isinstance(value, Mapping):
         try:
             return value[key]
         except (KeyError, TypeError):
@@ -241,7 +249,8 @@ def written(expression: Expression, line: int) -> Expression:
 
     def run(scope: Scope) -> str:
         try:
-            return as_text(expression(scope))
+            value = expression(scope)
+            return value if type(value) is str else as_text(value)
         except LinkError as error:
             error.line = error.line or line
             raise

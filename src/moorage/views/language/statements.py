@@ -1,7 +1,6 @@
 """Jinja's statements, compiled to closures that each return their text."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -23,6 +22,7 @@ from moorage.views.language.scope import (
     too_large,
     written,
 )
+from moorage.views.language.sharing import is_worth_sharing, shared
 
 MAX_TOKENS = 500_000
 
@@ -75,20 +75,31 @@ class _Statements:
     def __init__(self, tree: nodes.Template) -> None:
         assigned = {name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"}
         self.expressions = Expressions({"loop", *assigned, *(macro.name for macro in tree.find_all(nodes.Macro))})
+        repeating = tree.find_all((nodes.For, nodes.Macro))
+        self._repeated = {id(inner) for node in repeating for inner in node.find_all(nodes.Node)}
 
     def template(self, body: list[nodes.Node]) -> Expression:
         block = self._block(body)
 
         def run(scope: Scope) -> Any:
-            with _variables(scope, {}):
-                return block(scope)
+            return _within(scope, {}, block)
 
         return run
 
     def _block(self, body: Iterable[nodes.Node]) -> Expression:
         flat = [inner for node in body for inner in (node.nodes if isinstance(node, nodes.Output) else [node])]
-        parts = [written(_strict(self._statement(node), node.lineno), node.lineno) for node in flat]
-        return lambda scope: _join(part(scope) for part in parts)
+        texts, parts = [""], []
+        for node in flat:
+            if isinstance(node, nodes.TemplateData):
+                texts[-1] += node.data
+            else:
+                parts.append(self._part(node))
+                texts.append("")
+        return _interleaved(texts, parts)
+
+    def _part(self, node: nodes.Node) -> Expression:
+        part = written(_strict(self._statement(node), node.lineno), node.lineno)
+        return shared(part, node) if id(node) not in self._repeated and is_worth_sharing(node) else part
 
     def _statement(self, node: nodes.Node) -> Expression:
         match node:
@@ -120,13 +131,19 @@ class _Statements:
         body, otherwise = self._block(node.body), self._block(node.else_)
 
         turn = _steps(node)
+        # A macro that is called in the loop sees its variables too.
+        counts = node.find(nodes.Call) or any(name.name == "loop" for name in node.find_all(nodes.Name))
 
         def each(scope: Scope, expression: Expression, items: list[Any]) -> Iterator[Any]:
             for index, item in enumerate(items):
                 scope.spend(turn)
-                with _variables(scope, {"loop": _position(index, len(items))}):
+                outer = scope.variables
+                scope.variables = outer | {"loop": _position(index, len(items))} if counts else outer.copy()
+                try:
                     _bind(scope, node.target, item)
                     result = expression(scope)
+                finally:
+                    scope.variables = outer
                 yield result
 
         def run(scope: Scope) -> Any:
@@ -156,8 +173,7 @@ class _Statements:
             def call(args: list[Any], kwargs: dict[str, Any]) -> str:
                 scope.spend(steps)
                 given = dict(zip(names, args, strict=False)) | kwargs
-                with _variables(scope, {name: default(scope) for name, default in defaults.items()} | given):
-                    return str(body(scope))
+                return str(_within(scope, {name: default(scope) for name, default in defaults.items()} | given, body))
 
             scope.variables[node.name] = Macro(call)
             return ""
@@ -195,11 +211,11 @@ def _bind(scope: Scope, target: nodes.Node, value: Any) -> None:
         raise LinkError("only a namespace's attributes can be set", "make one with {% set ns = namespace() %}")
 
 
-@contextmanager
-def _variables(scope: Scope, added: dict[str, Any]) -> Iterator[None]:
+def _within(scope: Scope, added: dict[str, Any], expression: Expression) -> Any:
+    """Evaluate with more variables. Those that the expression sets are gone afterwards."""
     outer, scope.variables = scope.variables, scope.variables | added
     try:
-        yield
+        return expression(scope)
     finally:
         scope.variables = outer
 
@@ -208,6 +224,25 @@ def _position(index: int, length: int) -> dict[str, Any]:
     left = length - index
     counts = {"index": index + 1, "index0": index, "revindex": left, "revindex0": left - 1, "length": length}
     return counts | {"first": index == 0, "last": left == 1}
+
+
+def _interleaved(texts: list[str], parts: list[Expression]) -> Expression:
+    """Fixed texts, with a part between each two."""
+    first, rest, fixed = texts[0], list(zip(parts, texts[1:], strict=True)), sum(map(len, texts))
+    if len(parts) == 1 and not fixed:
+        return lambda scope: _join([parts[0](scope)])
+
+    def run(scope: Scope) -> str:
+        pieces, size = [first], fixed
+        for part, after in rest:
+            text = part(scope)
+            pieces += text, after
+            if (size := size + len(text)) > MAX_SIZE:
+                raise too_large()
+        joined: str = copied("".join(pieces)) if rest else _join(pieces)
+        return joined
+
+    return run
 
 
 def _join(texts: Iterable[str]) -> str:

@@ -1,0 +1,1 @@
+"""A site with tasks, templates and secrets, on many hosts."""
