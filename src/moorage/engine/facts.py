@@ -7,7 +7,7 @@ from moorage.hosts.remote.ansible_facts import gather_with_ansibles
 from moorage.hosts.remote.facts import gather
 from moorage.views.link_scope import HERE, Read
 from moorage.views.model import split_key
-from moorage.views.records import FACTS
+from moorage.views.stored import FACTS
 
 ANSIBLES = "ansible"
 """The key of a host's facts that holds them as Ansible has them."""

@@ -272,6 +272,8 @@ class ComponentPlan(Struct, kw_only=True):
     """Entries for this kind's section of the ledger, or `REMOVED`. They are written before any step runs."""
     outputs: dict[str, dict[str, Any]] = {}
     """What was learned, by kind of output and host. `REMOVED` makes a value pending until a step has renewed it."""
+    outputs_stay: bool = False
+    """Whether each of those stays on its host, so that a later run would learn it again."""
     items: list[Item] = []
     warnings: list[str] = []
     faults: list[Fault] = []

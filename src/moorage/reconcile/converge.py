@@ -24,6 +24,7 @@ from moorage.store.table import REMOVED
 _MOST_REPEATS = 3
 _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 2.0
+_LONGEST_UNSTORED = 30.0
 _RELEASE = Request(host_call(release)(), "releasing it", writes=True)
 
 
@@ -56,6 +57,7 @@ class Convergence:
         self._spares = spares
         self._entries: list[Entry] = []
         self._repeats: dict[tuple[StepId, bool], list[Call | None]] = {}
+        self._stored_at = time.monotonic()
         self.revision = surveyor.revision.number
 
     def converge(self, timeout: float) -> Result:
@@ -108,9 +110,14 @@ class Convergence:
             self._ledger.edit(GRANTS, dict.fromkeys(self._ledger[GRANTS].keys() - wanted, REMOVED))
         self._ledger.begin(survey.plan.ready, self.revision)
         self._ledger.flush()
-        if any(self._surveyor.learned.values()):
-            self.revision = self._keep(self._surveyor.learned)
-            self._surveyor.learned = {}
+        surveyor = self._surveyor
+        # A change that rolls from host to host would otherwise make a revision for each.
+        if surveyor.must_store or not survey.plan.ready or time.monotonic() > self._stored_at + _LONGEST_UNSTORED:
+            if any(surveyor.learned.values()):
+                self.revision = self._keep(surveyor.learned)
+            surveyor.learned = {}
+            surveyor.must_store = False
+            self._stored_at = time.monotonic()
         self._spares.update(survey, self._ledger)
 
     def _fresh(self, steps: list[Step]) -> list[Step]:

@@ -32,8 +32,7 @@ from moorage.reconcile.probing import Prober
 from moorage.store.revision import Revision
 from moorage.store.sections import GRANTS, HOSTS
 from moorage.store.table import REMOVED
-from moorage.views.records import FACTS
-from moorage.views.stored import Views, outputs
+from moorage.views.stored import FACTS, Views, outputs
 
 Outputs = dict[str, dict[str, Any]]
 Learn = Callable[[Revision, Outputs], Revision]
@@ -93,6 +92,8 @@ class Surveyor:
         """The hosts and clouds that are gone for good."""
         self.revision = Revision()
         self.learned: Outputs = {}
+        self.must_store = False
+        """Whether any of that could be lost, or be used elsewhere than on the host that keeps it."""
         self.seen: dict[str, tuple[PlanContext, Observation]] = {}
         """For each kind, what its last plan was made from."""
         self.planned: list[tuple[Kind, list[ComponentPlan]]] = []
@@ -162,12 +163,12 @@ class Surveyor:
 
     def _take_outputs(self, component_plans: list[ComponentPlan], refused: dict[tuple[str, str], str]) -> bool:
         news: Outputs = {}
-        for kind, entries in (each for component_plan in component_plans for each in component_plan.outputs.items()):
-            stored = outputs(self.revision, kind).some(entries)
-            if changes := {
-                host: value for host, value in entries.items() if not same(stored.get(host, REMOVED), value)
-            }:
-                news.setdefault(kind, {}).update(changes)
+        for component_plan in component_plans:
+            for kind, entries in component_plan.outputs.items():
+                stored = outputs(self.revision, kind).some(entries)
+                if changes := {host: it for host, it in entries.items() if not same(stored.get(host, REMOVED), it)}:
+                    news.setdefault(kind, {}).update(changes)
+                    self.must_store |= not component_plan.outputs_stay
         try:
             self._take(news)
         except InputError:
@@ -183,8 +184,9 @@ class Surveyor:
         return bool(news)
 
     def _take(self, news: Outputs) -> None:
-        if any(news.values()):
-            self.revision = self._learn(self.revision, news)
+        if hosts := {host for changes in news.values() for host in changes}:
+            before, self.revision = self.revision, self._learn(self.revision, news)
+            self.must_store |= len(hosts | before.views.differences(self.revision.views)) > 1
         for kind, changes in news.items():
             self.learned.setdefault(kind, {}).update({host: v for host, v in changes.items() if v is not REMOVED})
 

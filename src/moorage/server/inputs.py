@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from moorage.tasks.dialect.names import VARS, is_ansibles
+from moorage.tasks.inputs import references_in
 from moorage.tasks.jobs import works_of
 from moorage.tasks.model import Task
-from moorage.tasks.inputs import references_in
 from moorage.views.draft import Key
 from moorage.views.language.scope import LinkError, Reference
 from moorage.views.link_scope import Read

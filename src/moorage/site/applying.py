@@ -21,8 +21,7 @@ from moorage.site.workspace import Workspace
 from moorage.store.intent import FILES, Intent
 from moorage.store.revision import Revision
 from moorage.store.sections import GRANTS
-from moorage.views.records import FACTS
-from moorage.views.stored import Views
+from moorage.views.stored import FACTS, Views
 
 
 class _Wanted(NamedTuple):

@@ -23,8 +23,7 @@ from moorage.store.table import REMOVED, Table
 from moorage.views.model import SITE, Placement, Setting, Template
 from moorage.views.precedence import value_keys, value_kind
 from moorage.views.propagate import Outcome
-from moorage.views.records import FACTS
-from moorage.views.stored import Views, outputs
+from moorage.views.stored import FACTS, Views, outputs
 
 
 def read_files(changer: Changer, *, secrets: bool = True) -> Edit:

@@ -19,8 +19,7 @@ from moorage.tasks.model import Task, Work
 from moorage.tasks.rendering import Renderer, Workings
 from moorage.tasks.renderings import Renderings
 from moorage.views.model import SITE
-from moorage.views.records import FACTS
-from moorage.views.stored import Comparer, Views, outputs
+from moorage.views.stored import Comparer, Views
 
 _OF_THE_CONTENT = ("content", "when", "each")
 
@@ -37,16 +36,36 @@ class HostChecks:
         self._outlines = {name: _outlined(work) for name, work in self._works.items() if name not in self._in_dialect}
         self._whole = Jobs(views, {}, renderings)
         self._outlined = Jobs(views, {}, Renderings(renderings.base), self._whole.works | self._outlines)
-        self._reads = {name: reads_of(name, work.tasks, views.templates[name]) for name, work in self._outlines.items()}
+        self._reads: dict[str, Reads] = {}
         self._equal = Comparer()
 
     def check(self, faults: Faults) -> None:
+        concerned = list(filter(self._is_concerned, self._works))
         once = {host for name in self._works for host in self._chosen(name)}
-        reached = once.union(*map(self._reached_outlines, self._works))
+        moved = {host for name in concerned for host in self._chosen(name)}
+        reached = moved.union(*map(self._reached_outlines, concerned))
         self._check_outlines(self._with_the_same_machine(reached), once, faults)
-        for name in self._outlines:
+        for name in filter(self._outlines.__contains__, concerned):
             for task in filter(_has_content, self._works[name].tasks):
                 self._check_content(name, task, faults)
+
+    def _is_concerned(self, component: str) -> bool:
+        """False if neither the component nor anything that it can see has changed."""
+        before, after = self._before, self._views
+        if before is None or component in self._in_dialect or after.templates is not before.templates:
+            return True
+        if self._earlier_tasks(component) is not self._works[component].tasks:
+            return True
+        if not self._redeclared_hosts.isdisjoint(self._whole.members[component]):
+            return True
+        return any(before.view(component, host) is not after.view(component, host) for host in self._touched)
+
+    def _outline_reads(self, component: str) -> Reads:
+        if component not in self._reads:
+            self._reads[component] = reads_of(
+                component, self._outlines[component].tasks, self._views.templates[component]
+            )
+        return self._reads[component]
 
     def _check_outlines(self, hosts: Collection[str], apart: Collection[str], faults: Faults) -> None:
         """Hosts whose outlines are made from the same pass together, unless they are `apart`."""
@@ -71,9 +90,9 @@ class HostChecks:
         """What another host must equal to have the same outlines, if any can."""
         key: list[Hashable] = [*components]
         for name in components:
-            if name in self._in_dialect or self._reads[name].host:
+            if name in self._in_dialect or (reads := self._outline_reads(name)).host:
                 return None
-            key += map(identity_of, self._reads[name].inputs(self._views, host, self._views.view(name, host) or {}))
+            key += map(identity_of, reads.inputs(self._views, host, self._views.view(name, host) or {}))
         return tuple(key)
 
     def _check_content(self, component: str, task: Task, faults: Faults) -> None:
@@ -108,7 +127,7 @@ class HostChecks:
         tasks, earlier = self._works[component].tasks, self._earlier_tasks(component)
         if component not in self._in_dialect:
             edited = not _alike(map(_outline, earlier), self._outlines[component].tasks)
-            return self._reached(component, self._reads[component], edited)
+            return self._reached(component, self._outline_reads(component), edited)
         members = self._whole.members[component]
         if not _alike(earlier, tasks) or self._changes_the_inventory(tells_of_others(tasks)):
             return members
@@ -150,10 +169,8 @@ class HostChecks:
 
     @cached_property
     def _redeclared_hosts(self) -> set[str]:
-        """The hosts whose declarations or facts differ."""
-        before, after = self._before, self._views
-        assert before
-        return before.changed_hosts(after) | outputs(before.revision, FACTS).differences(outputs(after.revision, FACTS))
+        assert self._before
+        return self._before.hosts_seen_otherwise(self._views)
 
     @cached_property
     def _touched(self) -> set[str]:

@@ -10,9 +10,9 @@ from moorage.tasks.remote.declaration import Type
 from moorage.views.language.links import Link, compile_link, compile_text
 from moorage.views.language.scope import LinkError, Reference
 from moorage.views.model import Template
-from moorage.views.records import FACTS, facts_of
+from moorage.views.records import facts_of
 from moorage.views.site_filters.model import FILTERS
-from moorage.views.stored import ABSENT, View, Views
+from moorage.views.stored import ABSENT, FACTS, View, Views
 
 
 class Reads(NamedTuple):

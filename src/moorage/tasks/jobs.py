@@ -1,7 +1,8 @@
 """Tasks as they are sent to hosts: which go where, under which marks, and watching what."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -9,9 +10,10 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from moorage.base.values import MASK, shown
-from moorage.engine.protocol import PlanContext, Probe
+from moorage.engine.protocol import ComponentPlan, PlanContext, Probe
 from moorage.hosts.calls import Call, host_call
 from moorage.tasks.attachments import Blocks, blocks_in, content_of
+from moorage.tasks.inputs import tells_of_others
 from moorage.tasks.model import KIND, Work
 from moorage.tasks.remote import jobs as remote_jobs
 from moorage.tasks.remote.declaration import TaskDriver
@@ -19,6 +21,7 @@ from moorage.tasks.remote.registry import module_of
 from moorage.tasks.remote.task_item import LONGEST_DIFF, PREFIX, stamp_key
 from moorage.tasks.rendering import Item, Rendered, digest_of
 from moorage.tasks.renderings import Renderings
+from moorage.views.model import SITE
 from moorage.views.stored import Views
 
 _SECONDS_FOR_A_BLOCK = 40
@@ -62,6 +65,21 @@ class _Answers(Struct, frozen=True):
         return self.supply(self.args[key], text)
 
 
+class OnHost(Struct):
+    """All that has been worked out for one host. It holds while nothing that the host's tasks read has changed."""
+
+    rendered: dict[str, list[Rendered]] = {}
+    """By component."""
+    fingerprints: dict[tuple[str, str], str] = {}
+    """By component and task."""
+    wanted: set[str] | None = None
+    staying: dict[str, str] | None = None
+    probes: dict[Hashable, list[Probe]] = {}
+    """Every pass of a survey asks for them again."""
+    plans: dict[Hashable, tuple[list[Any], ComponentPlan]] = {}
+    """The host's parts of components' plans, each after the answers that it was made from."""
+
+
 class Jobs:
     """All of one revision's tasks. Each is rendered when it is first needed."""
 
@@ -71,15 +89,25 @@ class Jobs:
         self.views, self.names, self._renderings = views, names, renderings
         self.works = works or works_of(views)
         self.base = renderings.base
-        self.looks: dict[tuple[str, str], list[Probe]] = {}
-        """By component and host. Every pass of a survey asks for them again."""
-        self._rendered: dict[tuple[str, str], list[Rendered]] = {}
+        self.hosts: defaultdict[str, OnHost] = defaultdict(OnHost)
         self._overruns: dict[str, dict[str, Rendered]] = {}
-        self._chosen: dict[tuple[str, str], str] = {}
+        self._chosen: dict[tuple[str, int], str] = {}
         self._outputs: dict[str, dict[str, list[str]]] = {}
-        self._fingerprints: dict[tuple[str, str, str], str] = {}
-        self._wanted: dict[str, set[str]] = {}
-        self._digests: dict[str, dict[str, str]] = {}
+
+    def carry_over(self, earlier: "Jobs") -> None:
+        """Keep what was worked out for the hosts that newly learned outputs or facts do not reach."""
+        before, after = earlier.views, self.views
+        if earlier.works is not self.works or earlier.names != self.names or before.templates is not after.templates:
+            return
+        if before.revision.members.differences(after.revision.members):
+            return
+        touched = before.revision.views.differences(after.revision.views) | before.hosts_seen_otherwise(after)
+        tasks = [task for work in self.works.values() for task in work.tasks]
+        if any(task.dialect for task in tasks) and (SITE in touched or tells_of_others(tasks)):
+            return
+        self.hosts.update((host, known) for host, known in earlier.hosts.items() if host not in touched)
+        if any(self.chosen(*key) != host for key, host in earlier._chosen.items()):
+            self.hosts.clear()
 
     @cached_property
     def members(self) -> dict[str, dict[str, None]]:
@@ -88,8 +116,30 @@ class Jobs:
         }
 
     @cached_property
+    def watches(self) -> dict[str, list[tuple[str, str]]]:
+        """By component, the components and tasks that its tasks watch."""
+        return {
+            name: list(dict.fromkeys(watch[1:] for task in work.tasks for watch in task.watches))
+            for name, work in self.works.items()
+        }
+
+    @cached_property
     def watched(self) -> set[tuple[str, str]]:
-        return {watch[1:] for work in self.works.values() for task in work.tasks for watch in task.watches}
+        return set().union(*self.watches.values())
+
+    @cached_property
+    def self_contained(self) -> set[str]:
+        """The components whose tasks on one host depend on no other: none runs once, or watches another host."""
+        once = {name for name, work in self.works.items() if any(task.once for task in work.tasks)}
+
+        def is_beside(component: str, other: str) -> bool:
+            return other == component or self.members[component].keys() <= self.members[other].keys()
+
+        return {
+            name
+            for name, watches in self.watches.items()
+            if name not in once and all(other not in once and is_beside(name, other) for other, _ in watches)
+        }
 
     def on(self, component: str, host: str) -> list[Rendered]:
         """A component's tasks on a host. One that runs once has no items on the other hosts."""
@@ -100,10 +150,10 @@ class Jobs:
 
     def chosen(self, component: str, index: int) -> str:
         """Where a task runs once: on the longest-serving host on which it has anything to do."""
-        key = component, self.works[component].tasks[index].name
-        if key not in self._chosen:
-            self._chosen[key] = next((host for host, _ in self.candidates(*key)), "")
-        return self._chosen[key]
+        if (component, index) not in self._chosen:
+            candidates = self.candidates(component, self.works[component].tasks[index].name)
+            self._chosen[component, index] = next((host for host, _ in candidates), "")
+        return self._chosen[component, index]
 
     def candidates(self, component: str, task: str) -> Iterator[tuple[str, Rendered]]:
         """The hosts on which a task has anything to do, the longest-serving first."""
@@ -115,10 +165,10 @@ class Jobs:
         return self._renderings.confided.get(host, ())
 
     def _all(self, component: str, host: str) -> list[Rendered]:
-        if (component, host) not in self._rendered:
+        if component not in (rendered := self.hosts[host].rendered):
             tasks, overruns = self.works[component].tasks, self._overruns.setdefault(component, {})
-            self._rendered[component, host] = self._renderings.of(self.views, component, host, tasks, overruns)
-        return self._rendered[component, host]
+            rendered[component] = self._renderings.of(self.views, component, host, tasks, overruns)
+        return rendered[component]
 
     def serial(self, component: str) -> int:
         work = self.works[component]
@@ -146,9 +196,9 @@ class Jobs:
 
     def wanted(self, host: str) -> set[str]:
         """The marks that belong on a host."""
-        if host in self._wanted:
-            return self._wanted[host]
-        keys = self._wanted[host] = set()
+        if (keys := self.hosts[host].wanted) is not None:
+            return keys
+        keys = self.hosts[host].wanted = set()
         for component in (name for name, members in self.members.items() if host in members):
             for rendered in self.on(component, host):
                 keys.update(self.key(component, rendered, item) for item in rendered.items)
@@ -183,8 +233,8 @@ class Jobs:
 
     def _staying(self, host: str) -> dict[str, str]:
         """By the key of its mark, the digest of each item on a host whose driver takes over from others."""
-        if host not in self._digests:
-            self._digests[host] = {
+        if (known := self.hosts[host]).staying is None:
+            known.staying = {
                 self.key(component, rendered, item): item.digest
                 for component, members in self.members.items()
                 if host in members
@@ -192,13 +242,14 @@ class Jobs:
                 if rendered.task.declaration.takes_over
                 for item in rendered.items
             }
-        return self._digests[host]
+        return known.staying
 
     def fingerprint(self, component: str, host: str, rendered: Rendered) -> str:
         """A digest of all that a task is made from, except its secrets."""
-        if (key := (component, host, rendered.task.name)) not in self._fingerprints:
-            self._fingerprints[key] = self._fingerprint(component, host, rendered)
-        return self._fingerprints[key]
+        known = self.hosts[host].fingerprints
+        if (key := (component, rendered.task.name)) not in known:
+            known[key] = self._fingerprint(component, host, rendered)
+        return known[key]
 
     def _fingerprint(self, component: str, host: str, rendered: Rendered) -> str:
         task, settings = rendered.task, self.views.templates[component].settings.values()

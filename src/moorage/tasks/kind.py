@@ -1,6 +1,7 @@
 """Users' components, as a kind."""
 
 from collections.abc import Collection, Iterator, Mapping
+from operator import is_
 from pathlib import Path
 
 from moorage.base.editor_schema import Schema
@@ -35,6 +36,8 @@ class Tasks(Kind):
         super().__init__(site)
         self._renderings = Renderings(site)
         self._last: Jobs | None = None
+        self._sound: tuple[object, object] = None, None
+        """The tasks and templates that were last checked, if they had no fault. Learning an output changes neither."""
 
     @classmethod
     def read_component(cls, name: str, at: Position, parts: dict[str, Fields], folder: Folder) -> ComponentPart:
@@ -69,7 +72,10 @@ class Tasks(Kind):
                 yield SettingsReader(f"{component}.{task.name}", keys, task.at)
 
     def check(self, views: Views, reach: Reach, faults: Faults) -> None:
-        broken = check_declarations(works_of(views), views.templates.whole(), faults)
+        declared = works_of(views), views.templates.whole()
+        reported = faults.reported
+        broken = set() if all(map(is_, declared, self._sound)) else check_declarations(*declared, faults)
+        self._sound = declared if not broken and faults.reported == reported else (None, None)
         HostChecks(views, reach, broken, self._renderings).check(faults)
 
     def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:
@@ -109,7 +115,7 @@ class Tasks(Kind):
         return reboot_terms.starts(self._jobs(context), context, plans)
 
     def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
-        return list(probes(self._jobs(context), context))
+        return probes(self._jobs(context), context)
 
     def plan(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
         declared = [name for name in self._jobs(context).names if name in context.views.templates]
@@ -144,7 +150,10 @@ class Tasks(Kind):
         return Planner(jobs, context, Observed(jobs, observation)).component_plans(chosen)
 
     def _jobs(self, context: PlanContext) -> Jobs:
-        jobs, names = self._last, identities(context)
-        if not jobs or jobs.views is not context.views or jobs.names != names:
-            jobs = self._last = Jobs(context.views, names, self._renderings)
-        return jobs
+        last, names = self._last, identities(context)
+        if last and last.views is context.views and last.names == names:
+            return last
+        self._last = Jobs(context.views, names, self._renderings)
+        if last:
+            self._last.carry_over(last)
+        return self._last

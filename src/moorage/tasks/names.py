@@ -9,8 +9,9 @@ from moorage.tasks.dialect.names import VARS, is_ansibles, refused_variable
 from moorage.tasks.model import Task
 from moorage.views.language.scope import LinkError, Missing, Reference
 from moorage.views.model import Template
-from moorage.views.records import FACTS, HOST_KEYS, no_such
+from moorage.views.records import HOST_KEYS, no_such
 from moorage.views.references import check_call, check_keys
+from moorage.views.stored import FACTS
 
 _OF_A_HOST = (*HOST_KEYS, FACTS)
 

@@ -14,29 +14,34 @@ from moorage.tasks.remote.task_item import Finding
 from moorage.tasks.rendering import Rendered
 
 
-def probes(jobs: Jobs, context: PlanContext) -> Iterator[Probe]:
-    selection, hosts = context.selection, set[str]()
-    for entry in context.owned.values():
-        hosts.update(host for host in entry["hosts"] if selection.covers(host=host) and host in context.hosts)
-    for component, members in jobs.members.items():
-        for host in (host for host in members if selection.covers(component, host) and host in context.hosts):
+def probes(jobs: Jobs, context: PlanContext) -> list[Probe]:
+    selection, presence = context.selection, context.presence
+    covered = {host for host in context.hosts if selection.covers(host=host)}
+    hosts = covered.intersection(host for entry in context.owned.values() for host in entry["hosts"])
+    found: list[Probe] = []
+    for component in filter(selection.covers, jobs.members):
+        distant = () if component in jobs.self_contained else jobs.watches[component]
+        for host in filter(covered.__contains__, jobs.members[component]):
             hosts.add(host)
-            if not context.presence.releasing(host):
-                if (component, host) not in jobs.looks:
-                    jobs.looks[component, host] = list(_looks(jobs, component, host))
-                yield from jobs.looks[component, host]
-            for _, other, task in (watch for each in jobs.works[component].tasks for watch in each.watches):
+            if not presence.releasing(host):
+                if component not in (known := jobs.hosts[host].probes):
+                    known[component] = list(_looks(jobs, component, host))
+                found += known[component]
+            for other, task in distant:
                 hosts.update(() if jobs.is_local(other, task, host) else jobs.members[other])
     for host in sorted(hosts & context.hosts.keys() - selection.spared):
-        call = host_call(remote_jobs.marks)(wanted=_wanted(jobs, context, host))
-        yield Probe(f"marks {host}", host, call, "reading its marks")
+        circumstances = host in covered, presence.releasing(host)
+        if circumstances not in (known := jobs.hosts[host].probes):
+            known[circumstances] = [_of_marks(jobs, host, *circumstances)]
+        found += known[circumstances]
+    return found
 
 
-def _wanted(jobs: Jobs, context: PlanContext, host: str) -> list[str] | None:
-    """The marks that are to stay on a host, or None if the run removes nothing there."""
-    if not context.selection.covers(host=host):
-        return None
-    return [] if context.presence.releasing(host) else sorted(jobs.wanted(host))
+def _of_marks(jobs: Jobs, host: str, covered: bool, releasing: bool) -> Probe:
+    """It names the marks that are to stay on the host, unless the run removes nothing there."""
+    wanted = [] if releasing or not covered else sorted(jobs.wanted(host))
+    call = host_call(remote_jobs.marks)(wanted=wanted if covered else None)
+    return Probe(f"marks {host}", host, call, "reading its marks")
 
 
 def _looks(jobs: Jobs, component: str, host: str) -> Iterator[Probe]:
@@ -66,8 +71,14 @@ class Observed:
     def marks(self, host: str) -> dict[str, dict[str, Any]] | None:
         return self._observation.values.get(f"marks {host}")
 
+    def answers(self, component: str, host: str) -> list[Any]:
+        """All that was seen of a component on a host. Each stays the same object until it is asked for again."""
+        values = self._observation.values
+        return [values.get(key) for key in (f"marks {host}", f"look {component} {host}", f"guards {component} {host}")]
+
     def sees(self, component: str, host: str) -> bool:
-        failed = any(f"{name} {component} {host}" in self._observation.errors for name in ("look", "guards"))
+        errors = self._observation.errors
+        failed = errors and any(f"{name} {component} {host}" in errors for name in ("look", "guards"))
         return not failed and self.marks(host) is not None
 
     def findings(self, component: str, host: str, rendered: Rendered) -> list[Finding | None]:

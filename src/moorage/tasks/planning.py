@@ -1,6 +1,7 @@
 """From tasks and what was seen of them, to steps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from operator import is_
 from typing import Any
 
 from msgspec.structs import replace
@@ -33,15 +34,22 @@ class Planner:
 
     def component_plans(self, components: list[str]) -> list[ComponentPlan]:
         """Plan until nothing is added: a watched task's step leads to a restart, which others may watch in turn."""
-        while True:
-            component_plans, changing = [self._component_plan(component) for component in components], Changing()
-            for step in (step for component_plan in component_plans for step in component_plan.steps if not step.quiet):
-                watched = (step.component, step.name) in self._jobs.watched and step.host in self._context.hosts
-                if watched and step.action not in (PROTECT, LEAVE, "forget"):
-                    changing.setdefault((step.component, step.name), set()).add(step.host)
-            if changing == self._changing:
-                return component_plans
-            self._changing = changing
+        planned: dict[str, ComponentPlan] = {}
+        stale = components
+        while stale:
+            planned |= {component: self._component_plan(component) for component in stale}
+            before, self._changing = self._changing, self._about_to_change(planned.values())
+            news = {task for task in self._jobs.watched if before.get(task) != self._changing.get(task)}
+            stale = [name for name in components if not news.isdisjoint(self._jobs.watches.get(name, ()))]
+        return list(planned.values())
+
+    def _about_to_change(self, component_plans: Iterable[ComponentPlan]) -> Changing:
+        changing = Changing()
+        for step in (step for component_plan in component_plans for step in component_plan.steps if not step.quiet):
+            watched = (step.component, step.name) in self._jobs.watched and step.host in self._context.hosts
+            if watched and step.action not in (PROTECT, LEAVE, "forget"):
+                changing.setdefault((step.component, step.name), set()).add(step.host)
+        return changing
 
     def _component_plan(self, component: str) -> ComponentPlan:
         jobs, context = self._jobs, self._context
@@ -53,6 +61,7 @@ class Planner:
         # One that can spare all its hosts is not held up by one that fails, or cannot be seen.
         spares_all = not work or (work.serial_percent and work.serial == 100)
         component_plan.serial = 0 if spares_all else jobs.serial(component)
+        component_plan.outputs_stay = component in jobs.self_contained
         grants = Grants(jobs, context, self._observed, component, entry)
         once = Once(jobs, self._observed, component, entry)
         holding = dict.fromkeys(entry.get("hosts", ()))
@@ -71,7 +80,7 @@ class Planner:
                 component_plan.steps += self._foreseen(component, host) if host in members else []
             elif not self._observed.sees(component, host):
                 component_plan.unknown = True
-            elif self._on_host(component_plan, host, grants, once) or self._stays(component, host):
+            elif self._add_host(component_plan, host, grants, once) or self._stays(component, host):
                 holding[host] = None
             else:
                 holding.pop(host, None)
@@ -118,8 +127,29 @@ class Planner:
                     waits=Wait(self._context.presence.absent[host]),
                 )
 
+    def _add_host(self, component_plan: ComponentPlan, host: str, grants: Grants, once: Once) -> bool:
+        """Add a host's steps, and say whether it holds anything that is no longer wanted.
+
+        They are planned again only if the host was looked at again, as it is after any step there.
+        """
+        component, context = component_plan.component, self._context
+        unusual = context.refused or once.done or host in grants.stranded or host in context.presence.leaving
+        if unusual or component not in self._jobs.self_contained:
+            return self._on_host(component_plan, host, grants, once)
+        plans, answers = self._jobs.hosts[host].plans, self._observed.answers(component, host)
+        moving = [each for each in self._jobs.watches[component] if host in self._changing.get(each, ())]
+        key = component, context.applying, *moving
+        seen, part = plans.get(key, ([], None))
+        unwanted = False
+        if part is None or not all(map(is_, seen, answers)):
+            part = ComponentPlan(component=component)
+            # Whether a removal needs a grant depends on other hosts, so that is not kept.
+            if not (unwanted := self._on_host(part, host, grants, once)):
+                plans[key] = answers, part
+        _add(component_plan, part)
+        return unwanted
+
     def _on_host(self, component_plan: ComponentPlan, host: str, grants: Grants, once: Once) -> bool:
-        """Add a host's steps, and say whether it holds anything that is no longer wanted."""
         jobs, component, marks = self._jobs, component_plan.component, self._observed.marks(host) or {}
         stays = not self._context.presence.releasing(host)
         results = jobs.on(component, host) if self._stays(component, host) else []
@@ -293,6 +323,15 @@ class Planner:
                     else step
                     for step in component_plan.steps
                 ]
+
+
+def _add(whole: ComponentPlan, part: ComponentPlan) -> None:
+    whole.steps += part.steps
+    whole.items += part.items
+    whole.warnings += part.warnings
+    whole.provisional |= part.provisional
+    for kind, values in part.outputs.items():
+        whole.outputs.setdefault(kind, {}).update(values)
 
 
 def _item(component: str, host: str, rendered: Rendered, step: Step | None) -> Item:

@@ -8,8 +8,8 @@ from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.engine.facts import OF_ALL_HOSTS
 from moorage.engine.kind import ComponentPart, EditorSchema
-from moorage.tasks.checking import references
 from moorage.tasks.dialect.model import DIALECTS
+from moorage.tasks.inputs import references
 from moorage.tasks.model import Work
 from moorage.tasks.reading import COMMON, keys_of, read_work
 from moorage.tasks.remote.declaration import TaskDriver

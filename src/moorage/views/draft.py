@@ -5,8 +5,8 @@ from typing import Any
 
 from moorage.base.values import same
 from moorage.views.model import SITE, Template, is_public
-from moorage.views.records import FACTS, GROUPS
-from moorage.views.stored import ABSENT, Comparer, Row, View, Views, outputs
+from moorage.views.records import GROUPS
+from moorage.views.stored import ABSENT, FACTS, Comparer, Row, View, Views, outputs
 
 Key = tuple[str, str]
 """A component and a setting. Under the reserved names `host` and `site`, it stands for their data."""

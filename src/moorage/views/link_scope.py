@@ -8,10 +8,10 @@ from moorage.base.values import Pending, Secret
 from moorage.views.draft import Draft, Key
 from moorage.views.language.scope import BROKEN, LinkError, Missing, Scope, Withheld, lookup
 from moorage.views.model import RESERVED, SITE, is_public
-from moorage.views.records import FACTS, GROUPS, Record, SparseRecord, facts_of, host_record, no_such, no_value
+from moorage.views.records import GROUPS, Record, SparseRecord, facts_of, host_record, no_such, no_value
 from moorage.views.references import misused, needs_a_host, template_of
 from moorage.views.site_filters.model import FILTERS
-from moorage.views.stored import ABSENT
+from moorage.views.stored import ABSENT, FACTS
 
 HERE, ANYWHERE = "here", "anywhere"
 Read = tuple[str, str, str]

@@ -8,10 +8,7 @@ from moorage.base.host import Host
 from moorage.base.values import Pending
 from moorage.store.revision import Revision
 from moorage.views.language.scope import Missing, NoValue, Withheld
-from moorage.views.stored import outputs
-
-FACTS = "facts"
-"""The kind of output that holds each host's facts."""
+from moorage.views.stored import FACTS, outputs
 
 GROUPS = "groups"
 """The key of `site` that holds the hosts of each label."""

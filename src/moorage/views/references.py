@@ -7,9 +7,10 @@ from moorage.base.errors import listing, suggest
 from moorage.views.draft import Draft
 from moorage.views.language.scope import LinkError, Missing, Reference
 from moorage.views.model import Template, TranslatorCode
-from moorage.views.records import FACTS, GROUPS, HOST_KEYS, no_such
+from moorage.views.records import GROUPS, HOST_KEYS, no_such
 from moorage.views.schema import types_of
 from moorage.views.site_filters.model import code_of
+from moorage.views.stored import FACTS
 
 
 def check_reference(reference: Reference, owner: str, draft: Draft) -> None:

@@ -19,6 +19,9 @@ View = dict[str, Any]
 Row = dict[str, tuple[int, View | None]]
 """One host's views with their versions. A view that has gone keeps its version, to go on from if it returns."""
 
+FACTS = "facts"
+"""The kind of output that holds each host's facts."""
+
 ADDRESSES = "addresses"
 """The kind of output that says where each machine is, what its host key is, and which user works on it."""
 
@@ -72,6 +75,10 @@ class Views:
         if self.labels.declared == other.labels.declared:
             return self.declared_hosts.differences(other.declared_hosts)
         return self.hosts.differences(other.hosts)
+
+    def hosts_seen_otherwise(self, other: "Views") -> set[str]:
+        """The hosts whose declarations or facts differ."""
+        return self.changed_hosts(other) | outputs(self.revision, FACTS).differences(outputs(other.revision, FACTS))
 
     @property
     def site_name(self) -> str:

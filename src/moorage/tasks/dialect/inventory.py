@@ -18,8 +18,7 @@ from moorage.views.groups import ALL
 from moorage.views.language.scope import LinkError
 from moorage.views.linklike import TWO_MEANINGS, holds_jinja
 from moorage.views.model import SITE, Setting, is_public
-from moorage.views.records import FACTS
-from moorage.views.stored import ABSENT, Views, outputs
+from moorage.views.stored import ABSENT, FACTS, Views, outputs
 
 _OF_EVERY_SYSTEM = re.compile(
     "distribution(_major_version|_version|_release)?|os_family|pkg_mgr|service_mgr|interfaces|default_ipv[46]"

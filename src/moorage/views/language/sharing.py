@@ -30,9 +30,10 @@ def is_worth_sharing(node: nodes.Node) -> bool:
     """Whether it costs more than looking its result up, and leaves no variable behind."""
     if isinstance(node, nodes.For):
         return True
-    if isinstance(node, _ASSIGNING) or node.find(_ASSIGNING):
+    parts = [node, *node.find_all(nodes.Node)]
+    if any(isinstance(part, _ASSIGNING) for part in parts):
         return False
-    return isinstance(node, nodes.Filter | nodes.Call) or node.find((nodes.Filter, nodes.Call)) is not None
+    return any(isinstance(part, nodes.Filter | nodes.Call) for part in parts)
 
 
 def shared(expression: Expression, node: nodes.Node) -> Expression:
@@ -70,7 +71,7 @@ def _evaluated(expression: Expression, scope: Scope, inputs: list[Any]) -> _Outc
 
 def _inputs(scope: Scope, names: list[Name]) -> list[Any] | None:
     """None if the part cannot be shared. A variable other than a scalar may be a macro or a namespace."""
-    inputs = []
+    inputs: list[Any] = []
     for name, attribute in names:
         if name in scope.variables:
             value = scope.variables[name]
