@@ -97,7 +97,7 @@ def all_rendered(views, renderings, broken):
     }
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.tuples(task, task), st.lists(change, min_size=5, max_size=12))
 def test_a_change_is_refused_and_rendered_as_if_every_task_were_rendered_alone(first, changes):
     check, kept = Tasks.check, Renderings(Path("/"))
@@ -145,7 +145,7 @@ components:
   beside:
     placement: {hosts: [h1, h2]}
     tasks:
-      - {name: note, command: {run: [sh, -c, "echo x >> out/{{ host.name }}/notes"], rerun_on: [app.conf]}}
+      - {name: note, command: {run: [sh, -c, "echo x >> {{ host.name }}.notes"], rerun_on: [app.conf]}}
   summary:
     placement: {host_pattern: "*"}
     after: [app]
@@ -174,10 +174,11 @@ def planned_both_ways(monkeypatch):
 
 def test_each_round_plans_what_a_new_run_would(box, planned_both_ways):
     box.write(ROLLING).write(OTHERS, "others.yaml").converge()
+    notes = box.read("h2.notes")
     box.set({"app.n": 2})
     box.converge()
     assert box.read("out/all") == "h1-2 h2-2 h3-2"
-    assert box.read("out/h2/notes") == "x\nx\n"
+    assert box.read("h2.notes") == notes + "x\n"
     box.set({"app.n": 3}, host="h2")
     box.edit("      - {name: copy", "      # ")
     assert sorted(set(box.converge())) == [

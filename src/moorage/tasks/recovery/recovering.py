@@ -15,7 +15,7 @@ from moorage.tasks.recovery.values import Use, agreed, uses_on, values_on
 from moorage.tasks.remote import jobs as remote_jobs
 from moorage.tasks.remote import read_back
 from moorage.tasks.removal import Marks
-from moorage.tasks.rendering import Renderings
+from moorage.tasks.renderings import Renderings
 from moorage.views.generated import Generated
 from moorage.views.model import split_key
 
