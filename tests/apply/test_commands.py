@@ -2,7 +2,9 @@ import json
 import os
 
 import pytest
+from msgspec.structs import replace
 
+from moorage.tasks.kind import Tasks
 from tests.support import HERE, names
 
 
@@ -25,6 +27,22 @@ def test_guards(box):
     assert result["warnings"] == ["app.never ran on here, and its guard still does not hold"]
     (box.path / "b").unlink()
     assert box.write("", "nothing").converge() == ["app.b"]
+
+
+def test_a_guard_is_heeded_after_a_component_that_is_incomplete_but_can_be_used(box, monkeypatch):
+    """`storage` is made to say what Ceph says of a cluster that serves while one of its hosts is down."""
+    plan = Tasks.plan
+
+    def degraded(*args):
+        return [replace(it, unknown=True, usable=True) if it.component == "storage" else it for it in plan(*args)]
+
+    monkeypatch.setattr(Tasks, "plan", degraded)
+    tasks = [{"name": name, "command": {"run": ["touch", name], "unless": [name]}} for name in ("true", "false")]
+    here = {"placement": {"hosts": ["here"]}}
+    storage = here | {"tasks": [{"name": "there", "command": {"run": ["true"], "unless": ["true"]}}]}
+    app = here | {"after": ["storage"], "tasks": tasks}
+    box.write(f"{HERE}components: {json.dumps({'storage': storage, 'app': app})}")
+    assert [(step["task"], step["state"]) for step in box.plan()["steps"]] == [("false", "ready")]
 
 
 def test_text_stays_text(box):

@@ -125,7 +125,7 @@ class Probe(Struct, frozen=True):
     call: Call
     doing: str
     after: tuple[str, ...] = ()
-    """The components that must be complete before the probe is made."""
+    """The components that must be complete, or usable, before the probe is made."""
     volatile: bool = False
     """Whether the probe is repeated after any step on any host, and while the run waits."""
     optional: bool = False

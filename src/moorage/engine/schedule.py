@@ -53,6 +53,8 @@ class Entry(Struct, frozen=True):
 class Plan(Struct, frozen=True):
     entries: list[Entry]
     complete: frozenset[str]
+    usable: frozenset[str] = frozenset()
+    """The components that hold up no other: the complete ones, and those that do their work meanwhile."""
 
     @property
     def shown(self) -> list[Entry]:
@@ -91,6 +93,7 @@ class _Standing(NamedTuple):
     unmet: dict[str, list[str]]
     """By component, those that it comes after and cannot use yet."""
     complete: frozenset[str]
+    usable: frozenset[str]
 
 
 def schedule(component_plans: Iterable[ComponentPlan], circumstances: Circumstances) -> Plan:
@@ -101,7 +104,7 @@ def schedule(component_plans: Iterable[ComponentPlan], circumstances: Circumstan
     for name, component_plan in by_name.items():
         for later in by_name.keys() & component_plan.before:
             after[later].append(name)
-    unmet, complete = _standing(by_name, after, circumstances.failed)
+    unmet, complete, usable = _standing(by_name, after, circumstances.failed)
 
     order = _in_order({name: [*_followed_components(it), *after[name]] for name, it in by_name.items()})
     incomplete = [name for name in order if name not in complete]
@@ -113,7 +116,7 @@ def schedule(component_plans: Iterable[ComponentPlan], circumstances: Circumstan
     # Waiting to follow another step saves a second restart. It gives way where that step is not about to run.
     unfollowed = entries(())
     followed = entries({(step.component, step.name) for step in _about_to_run(unfollowed)})
-    return Plan(followed if _about_to_run(followed) else unfollowed, complete)
+    return Plan(followed if _about_to_run(followed) else unfollowed, complete, usable)
 
 
 def _about_to_run(entries: list[Entry]) -> list[Step]:
@@ -139,7 +142,7 @@ def _standing(by_name: Mapping[str, ComponentPlan], after: dict[str, list[str]],
             complete.add(name)
         if component_plan.usable or not component_plan.behind:
             usable.add(name)
-    return _Standing(unmet, frozenset(complete))
+    return _Standing(unmet, frozenset(complete), frozenset(usable))
 
 
 def _in_order(after: dict[str, list[str]]) -> list[str]:

@@ -106,7 +106,7 @@ class Surveyor:
 
     @uncollected()
     def survey(self, ledger: Ledger) -> Survey:
-        complete: frozenset[str] = frozenset()
+        usable: frozenset[str] = frozenset()
         known: Collection[str] | None = None
         refused: dict[tuple[str, str], str] = {}
         observations = {kind.name: Observation() for kind in self._kinds}
@@ -114,7 +114,7 @@ class Surveyor:
             contexts = contexts_for(self._kinds, self._context(ledger, refused), ledger.sections, observations)
             context = contexts[self._kinds[0].name]
             wanted = {kind.name: kind.observe(contexts[kind.name], observations[kind.name]) for kind in self._kinds}
-            due = {name: [p for p in each if _is_due(p, complete, known)] for name, each in wanted.items()}
+            due = {name: [p for p in each if _is_due(p, usable, known)] for name, each in wanted.items()}
             probes = [probe for each in due.values() for probe in each]
             looked = self.prober.look(probes, context.hosts)
             before = observations
@@ -127,9 +127,9 @@ class Surveyor:
             component_plans = [component_plan for _, each in planned for component_plan in each]
             releasing = set(filter(context.presence.releasing, context.presence.leaving))
             plan = schedule(component_plans, Circumstances(ledger[GRANTS], self.failed, context.clearances, releasing))
-            complete = plan.complete
+            usable = plan.usable
             known = {component_plan.component for component_plan in component_plans}
-            now_due = sum(_is_due(probe, complete, known) for each in wanted.values() for probe in each)
+            now_due = sum(_is_due(probe, usable, known) for each in wanted.values() for probe in each)
             if not self._take_outputs(component_plans, refused) and now_due <= len(probes):
                 owns = {
                     kind.name: {k: v for component_plan in each for k, v in component_plan.owns.items()}
@@ -205,7 +205,7 @@ class Surveyor:
         ledger.edit(HOSTS, dict.fromkeys(gone, REMOVED) | {name: hosts[name] for name in holding})
         entries = [replace(entry, step=self.masker.step(entry.step)) for entry in plan.entries]
         unseen = [_unseen(probe, reply, context) for probe, reply in self.prober.failures(probes)]
-        return Survey(Plan(entries, plan.complete), component_plans, unseen, context)
+        return Survey(replace(plan, entries=entries), component_plans, unseen, context)
 
 
 def _unseen(probe: Probe, reply: Reply, context: PlanContext) -> Entry:
@@ -231,9 +231,9 @@ def _watched(component_plan: ComponentPlan) -> ComponentPlan:
     )
 
 
-def _is_due(probe: Probe, complete: Collection[str], known: Collection[str] | None) -> bool:
-    """Whether the components that a probe comes after are complete. One that has no plan counts as complete."""
-    return all(name in complete or (known is not None and name not in known) for name in probe.after)
+def _is_due(probe: Probe, usable: Collection[str], known: Collection[str] | None) -> bool:
+    """Whether the components that a probe comes after can be used, as for a step. So can one that has no plan."""
+    return all(name in usable or (known is not None and name not in known) for name in probe.after)
 
 
 def _keys(observation: Observation) -> tuple[set[str], set[str]]:

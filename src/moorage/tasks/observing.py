@@ -45,7 +45,7 @@ def _of_marks(jobs: Jobs, host: str, covered: bool, releasing: bool) -> Probe:
 
 
 def _looks(jobs: Jobs, component: str, host: str) -> Iterator[Probe]:
-    """A component's probes of one host. Guards run only once the components in its `after` are complete."""
+    """A component's probes of one host. Guards run only once the components in its `after` can be used."""
     after = tuple(jobs.works[component].after)
     results = [rendered for rendered in jobs.on(component, host) if rendered.items]
     for name, late in (("look", False), ("guards", True)):
