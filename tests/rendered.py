@@ -5,7 +5,7 @@ from pathlib import Path
 from moorage.engine.commit import Edit
 from moorage.site.changing import Changer
 from moorage.tasks.jobs import Jobs
-from moorage.tasks.rendering import Renderings
+from moorage.tasks.renderings import Renderings
 from moorage.views.records import FACTS
 from moorage.views.stored import Views
 
