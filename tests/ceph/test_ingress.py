@@ -12,7 +12,8 @@ from tests.certificates import issued
 from tests.rendered import Rendered, network_facts
 
 OWN, OTHER = issued("s3.example"), issued("s3.example")
-FACTS = {name: network_facts(eth0=[f"{address}/24"]) for name, address in ADDRESSES.items()}
+ROUTE = {"default_ipv4": {"gateway": "192.0.2.254"}}
+FACTS = {name: network_facts(eth0=[f"{address}/24"]) | ROUTE for name, address in ADDRESSES.items()}
 BOTH = {"hosts": ["h1", "h2"]}
 RGW = {"rgw_frontend_port": 8080}
 NFS = {"port": 12049, "exports": [{"filesystem": "home", "clients": ["192.0.2.0/24"]}]}
@@ -119,6 +120,9 @@ def test_keepalive_only_follows_the_servers_port(box):
     [
         ({}, {"virtual_ip": "198.51.100.9/24"}, "ingress.yaml:4", "198.51.100.9/24 is not in a network of h1"),
         ({}, {"virtual_ip": "192.0.2.3"}, "ingress.yaml:4", "192.0.2.3 is a host's own address"),
+        ({}, {"virtual_ip": "192.0.2.254/24"}, "ingress.yaml:4", "192.0.2.254/24 is the gateway of h1"),
+        ({}, {"virtual_ip": "192.0.2.0/24"}, "ingress.yaml:4", "first or last address of its network"),
+        ({}, {"virtual_ip": "192.0.2.255"}, "ingress.yaml:4", "first or last address of its network"),
         ({}, {"virtual_ip": "192.0.2"}, "ingress.yaml:4", "must be an IP address"),
         ({}, {"virtual_ip": None}, "ingress.yaml:1", "has no 'virtual_ip'"),
         ({}, {"virtual_ips_list": ["192.0.2.101"]}, "ingress.yaml:8", "has both 'virtual_ip' and"),

@@ -82,6 +82,13 @@ settings:
     type: array
     items: {type: string}
     link: "{{ self.addresses | map('split', '/') | map('first') | select('ip_address') | map('ipaddr', 'address') | list }}"
+  subnets:
+    description: This host's IPv4 networks whose first and last address no host may take.
+    type: array
+    items: {type: string}
+    link: >-
+      {{ host.facts.interfaces.values() | map(attribute='addresses') | flatten | select('match', '[0-9.]+/(?!3[12])')
+      | map('ipaddr', 'subnet') | unique | list }}
   vrrp_interface:
     description: The interface on which the hosts talk.
     type: string
@@ -134,6 +141,14 @@ checks:
     that: not self.bare_addresses | intersect(host.addresses.values() | list)
     message: "{{ self.bare_addresses | intersect(host.addresses.values() | list) | join(', ') }} is a host's own address"
     cure: choose one that nothing has
+  - about: addresses
+    that: not self.bare_addresses | intersect([host.facts.default_ipv4.gateway | default(''), host.facts.default_ipv6.gateway | default('')])
+    message: one of {{ self.addresses | join(', ') }} is the gateway of {{ host.name }}
+    cure: choose one that nothing has
+  - about: addresses
+    that: not self.bare_addresses | intersect(self.subnets | map('ipaddr', 'network') | list + self.subnets | map('ipaddr', 'broadcast') | list)
+    message: one of {{ self.addresses | join(', ') }} is the first or last address of its network
+    cure: choose one between those
   - about: addresses
     that: self.interface != ''
     message: >-
