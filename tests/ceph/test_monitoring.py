@@ -196,6 +196,8 @@ def test_the_dashboard_and_its_options_wait_for_its_package(tmp_path):
         ("service_type: prometheus\nspec: {targets: ['a:1']}", "2: 'targets' is not supported"),
         ("ceph:\n  dashboard: {port: 9100}\n---\nservice_type: node-exporter", "2: dashboard and node-exporter both"),
         ("service_type: alertmanager\nspec: {port: 9094}", "2: Alertmanagers talk to each other"),
+        ("service_type: prometheus\nspec: {port: 9283}", "1: prometheus and mgr both listen on port 9283"),
+        ("service_type: node-exporter\nspec: {port: 3300}", "1: node-exporter and mon both listen on port 3300"),
         ("service_type: alertmanager\nuser_data: {webhook_urls: ['http://a/{{ ceph.conf }}']}", "2: 'webhook_urls'"),
     ],
 )
@@ -203,3 +205,4 @@ def test_faults(tmp_path, text, fault):
     with pytest.raises(InputError, match=f"ceph.yaml:{fault}") as caught:
         World(tmp_path, ceph=text)
     assert "hunter2" not in str(caught.value)
+    assert "the default does not fit" not in str(caught.value)

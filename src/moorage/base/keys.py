@@ -148,6 +148,7 @@ class Matching(Text):
         text = fields.text(self.name)
         if text and not self._pattern.fullmatch(text):
             fields.wrong(self.name, self._wanted, self.example)
+            return ""
         return text
 
 

@@ -8,7 +8,17 @@ from moorage.base.values import Pending, revealed
 from moorage.ceph.addresses import declared_address, is_address, is_ipv6
 from moorage.ceph.memory import AUTOTUNE
 from moorage.ceph.mirroring import checks as mirroring
-from moorage.ceph.model import BUCKET_TYPES, DASHBOARD, FOUNDING_OPTIONS, MGR, MON, MOST_PER_HOST, Option, Spec
+from moorage.ceph.model import (
+    BUCKET_TYPES,
+    DASHBOARD,
+    FOUNDING_OPTIONS,
+    MGR,
+    MON,
+    MOST_PER_HOST,
+    PROMETHEUS,
+    Option,
+    Spec,
+)
 from moorage.ceph.planning import chap
 from moorage.ceph.planning.crush import ancestry
 from moorage.ceph.reading.names import NAME_CURE, is_name
@@ -24,6 +34,7 @@ from moorage.store.intent import LAYERS
 from moorage.views.stored import Views
 
 _SPECIAL_IN_CONF = re.compile(r"""["'\\#;$]""")
+_MONITOR_PORTS = (3300, 6789)
 
 
 def check(views: Views, faults: Faults) -> None:
@@ -153,7 +164,10 @@ def _locations(wanted: Wanted, views: Views, faults: Faults) -> None:
 
 def _ports(wanted: Wanted, faults: Faults) -> None:
     taken: dict[tuple[str, int], list[Spec]] = {}
-    listeners = [(daemon.spec, daemon.host, daemon.port) for daemon in wanted.daemons if daemon.port]
+    listeners = [(Spec(wanted.cluster.at, MON), host, port) for host in wanted.mons for port in _MONITOR_PORTS]
+    if PROMETHEUS in wanted.modules and (metrics := wanted.cluster.metrics_port).isdecimal():
+        listeners += [(Spec(wanted.modules[PROMETHEUS], MGR), host, int(metrics)) for host in wanted.mgrs]
+    listeners += [(daemon.spec, daemon.host, daemon.port) for daemon in wanted.daemons if daemon.port]
     for spec, hosts in wanted.library_services.values():
         listeners += [(spec, host, port) for host in hosts for port in LIBRARY_SERVICES[spec.type].ports(spec)]
     if dashboard := wanted.cluster.dashboard:

@@ -163,6 +163,16 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     """The manager's modules that are to be on."""
     dashboard: Dashboard | None = None
 
+    def manager_option(self, name: str) -> str:
+        """What the site gives one of the managers' options, or nothing."""
+        given = {option.section: option.text for option in self.options if option.name == name}
+        return given.get(MGR) or given.get("global", "")
+
+    @property
+    def metrics_port(self) -> str:
+        """The port of the managers' module `prometheus`. It may be a link."""
+        return self.manager_option("mgr/prometheus/server_port") or "9283"
+
 
 class Spec(Struct, frozen=True, omit_defaults=True):
     """One of cephadm's service documents."""

@@ -73,7 +73,7 @@ def _dashboards(around: Surroundings) -> list[str]:
         return []
     view = f"members('{DASHBOARD_COMPONENT}')[0]"
     scheme = f"{{{{ 'https' if {view}.tls else 'http' }}}}"
-    prefix = around.option("mgr/dashboard/url_prefix").strip("/")
+    prefix = around.cluster.manager_option("mgr/dashboard/url_prefix").strip("/")
     path = "/".join(filter(None, (prefix, "api/prometheus_receiver")))
     port = f"{{{{ {view}.port }}}}"
     networks = around.cluster.public_network

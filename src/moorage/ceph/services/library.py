@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 from moorage.base.errors import Faults
 from moorage.base.host import Host
 from moorage.ceph.addresses import declared_address
-from moorage.ceph.model import COMPONENT, DASHBOARD, MGR, Cluster, Spec
+from moorage.ceph.model import COMPONENT, DASHBOARD, Cluster, Spec
 from moorage.ceph.remote.session import bracketed
 from moorage.ceph.services.base import Daemon, Service, port_of
 from moorage.engine.implied import Definition
@@ -59,11 +59,6 @@ class Surroundings(NamedTuple):
             return {host: self.endpoint(host, port_of(spec), spec.subnets) for host in hosts}
         views = f"members('{component_name(service)}')"
         return {host: f"{{{{ {views}[{index}].endpoint }}}}" for index, host in enumerate(hosts)}
-
-    def option(self, name: str) -> str:
-        """What the site gives one of the managers' options, or nothing."""
-        given = {option.section: option.text for option in self.cluster.options if option.name == name}
-        return given.get(MGR) or given.get("global", "")
 
 
 class LibraryService(Service):

@@ -70,7 +70,7 @@ class Prometheus(LibraryService):
 
 def _jobs(around: Surroundings) -> list[dict[str, Any]]:
     """The jobs under the names that Ceph's rules use. A standby manager answers too, with no metrics."""
-    port = around.option("mgr/prometheus/server_port") or 9283
+    port = around.cluster.metrics_port
     networks = around.cluster.public_network
     managers = {host: around.endpoint(host, port, networks) for host in sorted(around.members[MGR])}
     jobs = [{"job_name": "ceph", "honor_labels": True, "static_configs": _targets(managers)}]
