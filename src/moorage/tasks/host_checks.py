@@ -13,6 +13,7 @@ from moorage.base.errors import Faults
 from moorage.base.values import identity_of, revealed, same
 from moorage.engine.kind import Reach
 from moorage.tasks.checking import Managed, check_host
+from moorage.tasks.deferred import Room
 from moorage.tasks.inputs import Reads, reads_of, tells_of_others
 from moorage.tasks.jobs import Jobs, works_of
 from moorage.tasks.model import Task, Work
@@ -103,7 +104,7 @@ class HostChecks:
         views.rows(hosts)
         workings = Workings(views, component)
         for host in sorted(hosts):
-            if failed := Renderer(workings, host, self._whole.base).check_content(task):
+            if failed := Renderer(workings, host, self._whole.base, Room()).check_content(task):
                 assert failed.fault
                 faults.record(failed.fault, host)
                 if failed.overran:

@@ -13,6 +13,7 @@ from moorage.base.values import MASK, shown
 from moorage.engine.protocol import ComponentPlan, PlanContext, Probe
 from moorage.hosts.calls import Call, host_call
 from moorage.tasks.attachments import Blocks, blocks_in, content_of
+from moorage.tasks.deferred import DeferredText, Texts
 from moorage.tasks.inputs import tells_of_others
 from moorage.tasks.model import KIND, Work
 from moorage.tasks.remote import jobs as remote_jobs
@@ -279,6 +280,8 @@ class Jobs:
         if supply := rendered.task.declaration.supply:
             args = {self.key(component, rendered, item): item.args for item in rendered.items}
             return replace(call, supply=_Answers(supply, args))
+        if texts := {item.digest: item.args["content"] for item in rendered.items if _is_deferred(item)}:
+            return replace(call, supply=Texts(texts))
         return replace(call, supply=Blocks(rendered.task.attachments)) if rendered.task.attachments else call
 
     def inheritance(self, component: str, host: str, rendered: Rendered, stamps: dict[str, str]) -> Call:
@@ -295,8 +298,10 @@ def _args(rendered: Rendered, item: Item, *, content: bool) -> dict[str, Any]:
         args["holds_secret"] = True
     if driver.writes_file:
         args |= {"masked": _masked_content(driver, item), "executable": None}
-        if not content:
+        if not content or _is_deferred(item):
             args.pop("content", None)
+        if content and _is_deferred(item):
+            args |= {"attachment": item.digest, "blocks": 1}
     if driver.attached and driver.attached.with_files:
         args["executables"] = [name for name, attachment in attachments.items() if attachment.executable]
         if content:
@@ -309,6 +314,10 @@ def _args(rendered: Rendered, item: Item, *, content: bool) -> dict[str, Any]:
         elif content:
             args["bytes"] = content_of(attachments[name])
     return args
+
+
+def _is_deferred(item: Item) -> bool:
+    return type(item.args.get("content")) is DeferredText
 
 
 def _masked_content(driver: TaskDriver, item: Item) -> str | None:

@@ -2,19 +2,21 @@
 
 import hashlib
 import os
+import threading
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from moorage.base.errors import Fault, Position
+from moorage.base.errors import Fault, InputError, Position
 from moorage.base.fields import kind_of
 from moorage.base.redaction import texts_in
 from moorage.base.values import MASK, Pending, Secret
 from moorage.tasks.attachments import content_of, sha256_of
+from moorage.tasks.deferred import DeferredText, Room
 from moorage.tasks.inputs import link_of
 from moorage.tasks.model import Task
 from moorage.tasks.names import unseen
@@ -40,6 +42,9 @@ from moorage.views.stored import ABSENT, Views
 
 if TYPE_CHECKING:
     from moorage.tasks.dialect.scope import Dialect
+
+_RENDERING_AGAIN = threading.Lock()
+"""Hosts' threads ask for deferred texts, and a component's renderers share their workings."""
 
 
 class Item(NamedTuple):
@@ -153,7 +158,8 @@ def fault_of(task: Task, component: str, key: str, error: LinkError) -> Fault:
 class Renderer:
     """Renders one component's tasks on one host. Local hosts' relative paths start from `base`."""
 
-    def __init__(self, workings: Workings, host: str, base: Path, dialect: "Dialect | None" = None) -> None:
+    def __init__(self, workings: Workings, host: str, base: Path, room: Room, dialect: "Dialect | None" = None) -> None:
+        self._room = room
         self._scope = _TaskScope(workings, host, dialect)
         self._local = workings.views.hosts[host].local
         self._base = base
@@ -248,7 +254,18 @@ class Renderer:
         digest = digest_of({key: value for key, value in sorted(args.items()) if key not in ignored})
         if task.input and "content" in args:
             shown["content"] = f"{MASK}\n" if "input" in secret else args["content"]
+        if driver.writes_file and type(values.get("content")) is str and not self._room.takes(values["content"]):
+            args["content"] = DeferredText(args["sha256"], partial(self._content, task, scope.item, masked=False))
+            shown["content"] = DeferredText(args["sha256"], partial(self._content, task, scope.item, masked=True))
         return Item(self._located(task, args), shown, frozenset(secret), digest, suffix, driver.label(shown), confided)
+
+    def _content(self, task: Task, item: Any, *, masked: bool) -> str:
+        with _RENDERING_AGAIN:
+            self._scope.item = item
+            try:
+                return str(self._shown(task)["content"] if masked else self._evaluate(task, "content"))
+            except LinkError as error:
+                raise InputError(fault_of(task, self._scope.component, "content", error)) from None
 
     def _confided(self, task: Task, values: Args, shown: Args, data: Any) -> Iterator[str]:
         """`data` is its input. Where that has a setting that is no secret, it has no secret."""
@@ -288,5 +305,11 @@ class Renderer:
         return args | {"cwd": args.get("cwd", default), "component": self._scope.component}
 
 
+def _deferred_text(value: object) -> str:
+    if not isinstance(value, DeferredText):
+        raise NotImplementedError
+    return str(value)
+
+
 def digest_of(value: Any) -> str:
-    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()
+    return hashlib.sha256(msgspec.json.encode(value, enc_hook=_deferred_text)).hexdigest()

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moorage.base.values import identity_of, same
+from moorage.tasks.deferred import Room
 from moorage.tasks.inputs import reads_of, tells_of_others
 from moorage.tasks.model import Task
 from moorage.tasks.rendering import Rendered, Renderer, Workings
@@ -26,11 +27,12 @@ class _Kept(NamedTuple):
 class _Batch:
     """One component's tasks in one revision, on whichever hosts are asked for."""
 
-    def __init__(self, views: Views, component: str, tasks: tuple[Task, ...], base: Path) -> None:
+    def __init__(self, views: Views, component: str, tasks: tuple[Task, ...], base: Path, room: Room) -> None:
         self.views = views
         self.tasks = tasks
         self._component = component
         self._base = base
+        self._room = room
         self._reads = [reads_of(component, [task], views.templates[component]) for task in tasks]
         self._workings = Workings(views, component)
         self._alike: dict[Hashable, Rendered] = {}
@@ -57,7 +59,7 @@ class _Batch:
         return self._equal(rendered.task, task) and self._equal.each(made_from, inputs)
 
     def _render(self, task: Task, host: str) -> Rendered:
-        return Renderer(self._workings, host, self._base).render(task)
+        return Renderer(self._workings, host, self._base, self._room).render(task)
 
 
 class Renderings:
@@ -68,6 +70,7 @@ class Renderings:
 
     def __init__(self, base: Path) -> None:
         self.base = base
+        self._room = Room()
         self.confided: dict[str, set[str]] = {}
         """By host, the texts that came from secrets, in all that has been rendered."""
         self._kept: dict[tuple[str, str, bool], _Kept] = {}
@@ -94,7 +97,7 @@ class Renderings:
     def _batch(self, views: Views, component: str, tasks: tuple[Task, ...]) -> _Batch:
         batch = self._batches.get(component)
         if not batch or batch.views is not views or batch.tasks is not tasks:
-            batch = self._batches[component] = _Batch(views, component, tasks, self.base)
+            batch = self._batches[component] = _Batch(views, component, tasks, self.base, self._room)
         return batch
 
     def _in_dialect(
@@ -111,7 +114,7 @@ class Renderings:
         inputs.append(dialect if reads_others else dialect.inventory.views_on(host))
         if same(before.inputs, inputs) and not any(each.fault for each in before.rendered):
             return before
-        renderer = Renderer(workings, host, self.base, dialect)
+        renderer = Renderer(workings, host, self.base, self._room, dialect)
         return _Kept([overruns.get(task.name) or renderer.render(task) for task in tasks], inputs)
 
     def _dialect(self, views: Views, component: str, tasks: tuple[Task, ...]) -> "tuple[Workings, Dialect, bool]":
