@@ -22,6 +22,8 @@ class Part(NamedTuple):
 
 PARTS = {
     "config": Part("The configuration store", "bench.config.run"),
+    "fleet": Part("A site with tasks", "bench.fleet.run"),
+    "rolling": Part("A rolling change", "bench.fleet.rolling"),
     "writers": Part("Writers at once", "bench.writers"),
     "ssh": Part("Tasks over SSH", "bench.ssh.run"),
     "templates": Part("Templates in Ansible's dialect", "bench.templates.run"),

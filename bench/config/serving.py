@@ -124,20 +124,41 @@ def previews(ours: Server, folder: Path, count: int, repeats: int) -> Target:
     return Target("The first preview: times less CPU", theirs / first, at_least=100)
 
 
-def memory(ours: Server, folder: Path, count: int, minutes: int) -> Target:
+def commit_a_tenth(ours: Server) -> None:
+    ours.call("/v1/values?limit=1", {"set": {"node.db_host": f"db{time.monotonic_ns()}"}, "label": "site3"})
+
+
+def cost_of_a_commit(ours: Server) -> float:
+    """With the reconciler's work on it, and no reads."""
+    costs = []
+    for _ in range(9):
+        before = ours.cpu()
+        commit_a_tenth(ours)
+        time.sleep(3)
+        costs.append(ours.cpu() - before)
+    return statistics.median(costs)
+
+
+def under_load(ours: Server, folder: Path, count: int, minutes: int) -> list[Target]:
     """Every host is read first, or the peaks would only tell how many had been read between two commits."""
+    before = cost_of_a_commit(ours)
     for number in range(count):
         ours.call(f"/v1/hosts/h{number}/views")
     load, began, peaks, commits = ours.load(folder / "script", minutes * 60), time.monotonic(), [0.0] * minutes, 0
     while (minute := int(time.monotonic() - began) // 60) < minutes:
         commits += 1
-        ours.call("/v1/values?limit=1", {"set": {"node.db_host": f"db{commits}"}, "label": "site3"})
+        commit_a_tenth(ours)
         for _ in range(10):
             time.sleep(1)
             peaks[minute] = max(peaks[minute], ours.megabytes())
     by_minute = ", ".join(f"{peak:.0f}" for peak in peaks)
     print(f"\nOver {answered(load):,} reads and {commits} commits, each minute's peak of memory was {by_minute} MB.")
-    return Target("Memory in the last minute of load, over that in the first", peaks[-1] / peaks[0], at_most=1.1)
+    after = cost_of_a_commit(ours)
+    print(f"A commit took {before:.2f} s of CPU before that, and {after:.2f} s after.")
+    return [
+        Target("Memory in the last minute of load, over that in the first", peaks[-1] / peaks[0], at_most=1.1),
+        Target("A commit's CPU after the load, over that before", after / before, at_most=1.25),
+    ]
 
 
 def main() -> None:
@@ -160,7 +181,7 @@ def main() -> None:
             targets = [work(ours, folder, options.hosts, options.repeats) for work in (reads, previews)]
             targets.append(during_a_commit(ours, options.hosts))
             if options.minutes:
-                targets.append(memory(ours, folder, options.hosts, options.minutes))
+                targets += under_load(ours, folder, options.hosts, options.minutes)
     report(targets)
 
 

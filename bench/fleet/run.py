@@ -48,9 +48,9 @@ def beside(program: str, title: str, site: Path, count: int, rounds: int) -> flo
     return ratio
 
 
-def changes(site: Path, count: int, rounds: int) -> dict[str, Cost]:
+def changes(site: Path, count: int, rounds: int, *, members: bool = True) -> dict[str, Cost]:
     """Each starts from a copy of the same first commit, and its files."""
-    workload.write(site, count)
+    workload.write(site, count, members=members)
     costs = in_turns({"A first commit": lambda: first_commit(site)}, rounds)
     moorage(site, "set", "base.rack=spare", "--host", HOST)
 
@@ -78,6 +78,12 @@ def changes(site: Path, count: int, rounds: int) -> dict[str, Cost]:
     return costs | in_turns(works, rounds)
 
 
+def _one_more(costs: dict[str, Cost]) -> float:
+    """What a new host adds to reading the files, as a multiple of a `set`."""
+    added = costs["`commit` of one more host"].seconds - costs["`commit` of the same files"].seconds
+    return added / costs["`set`"].seconds
+
+
 def _shown(cost: Cost) -> str:
     return f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB"
 
@@ -94,17 +100,18 @@ def main() -> None:
         beside("peer", "ansible-core", folder / "peer", PEERS_HOSTS, options.rounds)
         _, over_the_floor = (beside("floor", "Jinja2", folder / f"floor{n}", n, options.rounds) for n in counts)
         few, many = (changes(folder / f"site{count}", count, options.rounds) for count in counts)
-    table("Work", *(f"{count:,} hosts" for count in counts))
+        unlisted = changes(folder / "unlisted", options.hosts, options.rounds, members=False)
+    table("Work", *(f"{count:,} hosts" for count in counts), "The same, with no `/etc/hosts`")
     for name in few:
-        row(name, _shown(few[name]), _shown(many[name]))
+        row(name, _shown(few[name]), _shown(many[name]), _shown(unlisted[name]))
     seconds = {name: cost.seconds for name, cost in many.items()}
-    added = seconds["`commit` of one more host"] - seconds["`commit` of the same files"]
     growth = seconds["A first commit"] / few["A first commit"].seconds
     report(
         [
             Target("`rotate`, against `set`", seconds["`rotate`"] / seconds["`set`"], at_most=2),
             Target("`revert`, against `set`", seconds["`revert`"] / seconds["`set`"], at_most=2),
-            Target("One more host, less reading the files, against `set`", added / seconds["`set`"], at_most=2),
+            Target("One more host, against `set`", _one_more(unlisted), at_most=2),
+            Target("One more host, which changes every `/etc/hosts`, against `set`", _one_more(many), at_most=2),
             Target("A first commit, at ten times the hosts", growth, at_most=12),
             Target("A first commit, against Jinja2", over_the_floor, at_most=4),
         ]

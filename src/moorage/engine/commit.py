@@ -195,7 +195,7 @@ def commit(
             store.record(edits or {})
             return Committed(old, outcome, old.number)
         number = old.number + 1
-        new = replace(outcome.packed(), number=number, time=time.time(), author=author, message=message, held=held)
+        new = replace(outcome.packed(old), number=number, time=time.time(), author=author, message=message, held=held)
         hold = {HOLDS: {str(number): HELD}} if held else {}
         return Committed(old, outcome, number) if store.append(new, {**(edits or {}), **hold}) else None
 

@@ -23,6 +23,7 @@ from moorage.views.model import SITE
 from moorage.views.stored import Comparer, Views
 
 _OF_THE_CONTENT = ("content", "when", "each")
+_NO_VIEW = (0, None)
 
 
 class HostChecks:
@@ -57,9 +58,7 @@ class HostChecks:
             return True
         if self._earlier_tasks(component) is not self._works[component].tasks:
             return True
-        if not self._redeclared_hosts.isdisjoint(self._whole.members[component]):
-            return True
-        return any(before.view(component, host) is not after.view(component, host) for host in self._touched)
+        return component in self._changed_on or not self._redeclared_hosts.isdisjoint(self._whole.members[component])
 
     def _outline_reads(self, component: str) -> Reads:
         if component not in self._reads:
@@ -152,10 +151,8 @@ class HostChecks:
         if before is None or edited or _names(before, component) != _names(after, component):
             return members
         reached = []
-        for host in self._touched & members.keys():
+        for host in self._redeclared_hosts.union(self._changed_on.get(component, ())) & members.keys():
             was, now = before.view(component, host), after.view(component, host) or {}
-            if was is now and host not in self._redeclared_hosts:
-                continue
             if was is None or not self._equal.each(reads.inputs(before, host, was), reads.inputs(after, host, now)):
                 reached.append(host)
         return reached
@@ -174,11 +171,21 @@ class HostChecks:
         return self._before.hosts_seen_otherwise(self._views)
 
     @cached_property
+    def _changed_on(self) -> dict[str, list[str]]:
+        """By component, the hosts on which its view is another."""
+        assert self._before
+        before, after = self._before.rows(self._touched), self._views.rows(self._touched)
+        found: dict[str, list[str]] = {}
+        for host in self._touched:
+            was, now = before[host], after[host]
+            for component in was.keys() | now.keys():
+                if was.get(component, _NO_VIEW)[1] is not now.get(component, _NO_VIEW)[1]:
+                    found.setdefault(component, []).append(host)
+        return found
+
+    @cached_property
     def _touched(self) -> set[str]:
-        touched = self._redeclared_hosts.union(self._rows) - {SITE}
-        for views in filter(None, (self._before, self._views)):
-            views.rows(touched)
-        return touched
+        return self._redeclared_hosts.union(self._rows) - {SITE}
 
 
 def _has_content(task: Task) -> bool:

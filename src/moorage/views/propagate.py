@@ -33,11 +33,12 @@ class Outcome(NamedTuple):
     computed: dict[Key, int]
     """On how many hosts each setting was computed."""
 
-    def packed(self) -> Revision:
+    def packed(self, old: Revision) -> Revision:
         """The revision as it is stored."""
         packer = Packer()
-        views = self.revision.views.updated({host: Ref(packer.row(row)) for host, row in self.rows.items()})
-        return replace(self.revision, views=views)
+        stored = {host: ref.load() for host, ref in old.views.some(self.rows).items() if ref.digest}
+        rows = {host: Ref(packer.row(row, stored.get(host, {}))) for host, row in self.rows.items()}
+        return replace(self.revision, views=self.revision.views.updated(rows))
 
 
 class _StaleOrder(Exception):

@@ -156,8 +156,12 @@ class Packer:
     def __init__(self) -> None:
         self._packed: dict[int, Any] = {}
 
-    def row(self, row: Row) -> Row:
-        return {component: (version, view and self._view(view)) for component, (version, view) in row.items()}
+    def row(self, row: Row, stored: Row) -> Row:
+        """What is still the same as in the `stored` row is packed already."""
+        return {
+            component: entry if entry is stored.get(component) else (entry[0], entry[1] and self._view(entry[1]))
+            for component, entry in row.items()
+        }
 
     def _view(self, view: View) -> View:
         return {
