@@ -33,6 +33,7 @@ class _Secrets:
     def __init__(self, values: list[Any], confided: set[str]) -> None:
         self._values = values
         self.confided = confided
+        self._diffs: dict[str, str] = {}
         scalars = {str(value) for value in values if type(value) in (str, int, float)}
         self.short = {text.strip() for text in scalars | confided if 0 < len(text.strip()) < SHORTEST}
 
@@ -47,19 +48,38 @@ class _Secrets:
     def has_short(self, masked: str) -> bool:
         return any(text in part for part in masked.split(MASK) for text in self.short)
 
+    def diff(self, diff: str) -> str:
+        """A step that waits its turn is in the plan of every round."""
+        if diff not in self._diffs:
+            lines = diff.splitlines(keepends=True)
+            self._diffs[diff] = "".join(self._removed(line) if line[0] == "-" else line for line in lines)
+        return self._diffs[diff]
+
+    def _removed(self, line: str) -> str:
+        text = self.whole(line[1:])
+        return f"-{MASK}\n" if self.has_short(text) else f"-{text}"
+
 
 class Masker:
     """Masks the secrets that a host has been given, in any of the revisions that a run has seen."""
 
     def __init__(self, kinds: Iterable[object] = ()) -> None:
         self._kinds = [kind for kind in kinds if isinstance(kind, Confiding)]
-        self._views: list[Views] = []
+        self._first: Views | None = None
+        self._last: Views | None = None
+        self._later: dict[str, list[Views]] = {}
+        """By host, the revisions after the first in which its views changed."""
         self._secrets: dict[str, _Secrets] = {}
 
     def learn(self, views: Views) -> None:
-        if not any(views is known for known in self._views):
-            self._views.append(views)
+        changed = self._last.revision.views.differences(views.revision.views) if self._last else {SITE}
+        for host in changed:
+            self._later.setdefault(host, []).append(views)
+            self._secrets.pop(host, None)
+        if SITE in changed:
             self._secrets.clear()
+        self._first = self._first or views
+        self._last = views
 
     def reply(self, host: str, reply: Reply) -> Reply:
         """The reply with its secrets masked. Output is shortened only afterwards, as half a secret would not match."""
@@ -80,19 +100,13 @@ class Masker:
         """
         if "\n-" not in step.diff:
             return step
-        secrets = self._of(step.host)
-
-        def masked(line: str) -> str:
-            text = secrets.whole(line[1:])
-            return f"-{MASK}\n" if secrets.has_short(text) else f"-{text}"
-
-        lines = step.diff.splitlines(keepends=True)
-        return replace(step, diff="".join(masked(line) if line[0] == "-" else line for line in lines))
+        return replace(step, diff=self._of(step.host).diff(step.diff))
 
     def _of(self, host: str) -> _Secrets:
         confided = {text for kind in self._kinds for text in kind.confided(host)}
         if host not in self._secrets or self._secrets[host].confided != confided:
-            rows = (views.row(name) for views in self._views for name in (host, SITE))
+            first = [self._first] if self._first else []
+            rows = (views.row(name) for name in (host, SITE) for views in (*first, *self._later.get(name, ())))
             values = (value for row in rows for _, view in row.values() for value in (view or {}).values())
             self._secrets[host] = _Secrets([value.reveal() for value in values if type(value) is Secret], confided)
         return self._secrets[host]
