@@ -103,7 +103,7 @@ def test_in_front_of_nfs_it_admits_only_the_clients_of_the_exports(box):
 
 def test_with_the_proxy_protocol_ganesha_trusts_only_the_hosts_of_the_ingress(box):
     site(box, {"enable_haproxy_protocol": True}, "nfs.files", enable_haproxy_protocol=True)
-    assert any("send-proxy-v2" in line for line in Rendered(box, FACTS).lines("h1", HAPROXY))
+    assert any("send-proxy-v2" in line and " port 12049 " in line for line in Rendered(box, FACTS).lines("h1", HAPROXY))
     world = World(box.path).running()
     daemon = next(it for it in world.last_snapshot().daemons if it.spec.type == "nfs")
     assert "HAProxy_Hosts = 192.0.2.1, 192.0.2.100, 192.0.2.2;" in str(daemon.service.parts(daemon))

@@ -346,7 +346,8 @@ def _service(spec: Spec, backend: Spec, around: Surroundings) -> dict[str, Any]:
         clients = [] if spec.settings["proxy_protocol"] else _admitted(backend)
         rules = [f"acl admitted src {client}" for client in clients]
         rules += ["tcp-request connection reject unless admitted"] if clients else []
-        return service | {"mode": "tcp", "balance": "source", "options": rules}
+        # A check with a port of its own sends no PROXY header. Ganesha 9 sometimes crashes on that of a check.
+        return service | {"mode": "tcp", "balance": "source", "check_port": port_of(backend), "options": rules}
     service |= {"balance": "static-rr", "check_path": "/", "idle_seconds": _GATEWAY_IDLE_SECONDS}
     if tls.TLS in backend.settings:
         service["server_tls"] = "verify" if tls.is_from_authority(backend) else "unverified"

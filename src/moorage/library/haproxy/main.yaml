@@ -60,7 +60,7 @@ settings:
           type: string
           pattern: "^/[A-Za-z0-9_.~/?&=%+-]*$"
         check_port:
-          description: The port to check, if that is not the server's own. The check is then without TLS.
+          description: The port to check, if that is not the server's own. The check then uses neither TLS nor the PROXY protocol.
           <<: *port
         check_seconds:
           description: The time between checks, by default 2. A server is down after three that fail.
