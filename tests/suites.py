@@ -51,6 +51,7 @@ SUITES = {
     "monitoring": Suite(
         "Prometheus, Alertmanager and the node exporter, alone and for Ceph; the dashboard",
         slow("monitoring", "ceph_monitoring"),
+        5,
     ),
     "packages": Suite(
         "dnf5, and one host's packages through two upgrades", lab("packages/package_managers", "packages/real_upgrade")
