@@ -41,6 +41,8 @@ components:
       - {name: ansible, ansible: {playbook: x}}
       - {name: container, container: {image: x}}
   MODULE: {components: {}, ceph: {}}
+resources:
+  name: {cloud: x}
 machines:
   name:
     cloud: [{name: x}]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, get_type_hints
 
+from moorage.importing.cloud import ImportedCloud
 from moorage.importing.writing import Imported
 from moorage.loader.modules.describing import ModuleDescription
 from moorage.loader.modules.updating import PinChange
@@ -58,6 +59,7 @@ OWN = {
     "integration": commands.IntegrationPath,
     "schema": dict[str, Any],
     "import ansible": Imported,
+    "import cloud": ImportedCloud,
     "import hiera": Imported,
     "module ls": list[ModuleDescription],
     "module show": ModuleDescription,

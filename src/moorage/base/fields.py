@@ -11,7 +11,7 @@ _DURATION = re.compile(r"([0-9]{1,7}(?:\.[0-9]+)?) ?([smh]?)")
 
 _SECTIONS = frozenset(
     ("hosts", "machines", "components", "values", "ceph", "pools", "clients", "filesystems", "settings", "tasks")
-)
+) | {"resources"}
 """Keys that may be left empty, with a warning. Deleting what they used to hold still needs a grant."""
 
 LARGEST_INTEGER = 1 << 31

@@ -8,6 +8,7 @@ _ON_A_HOST = ("drain", "maintenance enter", "maintenance exit", "ok-to-stop", "r
 
 _ARGUMENTS: dict[str, list[str]] = {
     "import ansible": ["-i inventory --vault-password-file ~/.vault"],
+    "import cloud": ["--cloud mycloud --component shop"],
     "import hiera": ["hiera.yaml --facts facts"],
     "check": ["--no-secrets"],
     "render": ["--host web1"],

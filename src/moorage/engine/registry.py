@@ -26,6 +26,8 @@ class Registered(Struct, frozen=True):
     """The kind's keys in a component."""
     module_keys: tuple[str, ...] = ()
     """Those of its top-level keys that a module may have too."""
+    naming_keys: tuple[str, ...] = ()
+    """Those of them whose own keys are the names of components."""
     document_keys: tuple[str, ...] = ()
     """A YAML document that has one of these is wholly this kind's."""
     fragment_keys: tuple[str, ...] = ()
@@ -68,6 +70,13 @@ REGISTRY = (
         document_name="Ceph spec",
         document_example="service_type: mon",
         declarations=("service",),
+    ),
+    Registered(
+        "resources",
+        "moorage.resources.kind:Resources",
+        keys=("resources",),
+        module_keys=("resources",),
+        naming_keys=("resources",),
     ),
     Registered("machines", "moorage.machines.kind:Machines", keys=("machines",)),
     Registered("reboots", "moorage.reboots.kind:Reboots"),

@@ -28,6 +28,8 @@ class Call(Struct, frozen=True):
     """Remote modules that the function will import by name. The host has to ask for any that is not named here."""
     supply: Callable[[str], bytes] | None = None
     """Answers the function's `context.fetch`. Equal calls must have equal ones."""
+    independent: bool = False
+    """Whether it runs `here`, and may do so at the same time as any other call of its batch."""
 
     def is_of(self, function: Callable[..., object]) -> bool:
         return self.function == _name_of(function)
@@ -46,9 +48,16 @@ def controller_call(function: "Callable[Concatenate[Here, P], object]") -> Calla
     return _binder(function, 120, here=True)
 
 
-def _binder(function: Callable[..., object], timeout: float, *, here: bool) -> Callable[..., Call]:
+def independent_call(function: "Callable[Concatenate[Here, P], object]") -> Callable[P, Call]:
+    """As `controller_call`, for a function that needs no order among the other calls to its cloud."""
+    return _binder(function, 120, here=True, independent=True)
+
+
+def _binder(
+    function: Callable[..., object], timeout: float, *, here: bool, independent: bool = False
+) -> Callable[..., Call]:
     def bind(**arguments: Any) -> Call:
-        return Call(_name_of(function), arguments, timeout, here)
+        return Call(_name_of(function), arguments, timeout, here, independent=independent)
 
     return bind
 

@@ -27,6 +27,17 @@ Gate = Callable[[], bool]
 """Says whether another request may begin."""
 
 
+def _parts(batch: list[Request]) -> list[list[int]]:
+    """The places in a batch of the requests that run in order, and then of each that runs by itself."""
+    in_order = [at for at, request in enumerate(batch) if not request.call.independent]
+    apart = [[at] for at, request in enumerate(batch) if request.call.independent]
+    return [in_order, *apart] if in_order else apart
+
+
+def _within(part: list[int], listener: Listener) -> Listener:
+    return lambda name, index, reply: listener(name, part[index], reply)
+
+
 class Fleet:
     """`patience` is how long a silent host is waited for. A host that was lost is not tried again.
 
@@ -79,8 +90,16 @@ class Fleet:
         run = partial(self._run_singly, gate) if gate else self._run
         with ThreadPoolExecutor(self._parallel) as pool:
             try:
-                work = {name: pool.submit(run, name, hosts, batches[name], listener) for name in batches}
-                return {name: future.result() for name, future in work.items()}
+                work = [
+                    (name, part, pool.submit(run, name, hosts, [batch[at] for at in part], _within(part, listener)))
+                    for name, batch in batches.items()
+                    for part in _parts(batch)
+                ]
+                replies = {name: [Reply("skipped")] * len(batch) for name, batch in batches.items()}
+                for name, part, future in work:
+                    for at, reply in zip(part, future.result(), strict=True):
+                        replies[name][at] = reply
+                return replies
             except BaseException:
                 self._stopping.set()
                 pool.shutdown(cancel_futures=True)

@@ -14,6 +14,7 @@ from moorage.base.scalars import is_null
 from moorage.base.site_state import is_in_state_folder
 from moorage.base.yamldoc import parse
 from moorage.engine.kind import ModulePart
+from moorage.engine.registry import REGISTRY
 from moorage.loader.components import (
     MODULE_KEYS,
     ComponentKeys,
@@ -133,7 +134,8 @@ class ComponentReader:
         if self._in_modules > _MOST_IN_MODULES:
             faults.add(at, f"the site's modules have more than {_MOST_IN_MODULES:,} components", "use fewer")
             faults.raise_if_any()
-        template, parts = read_parameters(name, at, layers, list(members), self._folder)
+        of_kinds = [str(it) for each in REGISTRY for key in each.naming_keys for it in _keys(layers[0], key)]
+        template, parts = read_parameters(name, at, layers, [*members, *of_kinds], self._folder)
         self._declare(name, template, parts, context)
         holder = next((layer for layer in reversed(layers) if "placement" in layer), None)
         placement = _DefaultPlacement(holder) if holder else context.placement
@@ -153,6 +155,10 @@ class ComponentReader:
         template = replace(template, renamed_from=template.renamed_from or context.renamed_from)
         for declaration, value in {"template": template, **parts}.items():
             self.declared.add(declaration, name, value, template.at, self._folder.faults, "component")
+
+
+def _keys(holder: Fields, key: str) -> list[str]:
+    return list(written) if isinstance(written := holder.data.get(key), dict) else []
 
 
 def _members(layers: list[ModuleKeys]) -> dict[str, list[Fields]]:

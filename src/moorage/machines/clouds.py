@@ -1,9 +1,7 @@
 """A run's connections to clouds, and what they have refused in it."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import moorage.cloud
@@ -12,16 +10,16 @@ from moorage.cloud import QuotaExceeded, TimedOut, Unavailable
 from moorage.cloud.settings import config
 from moorage.hosts.calls import Here
 from moorage.machines.state import Account
+from moorage.resources.clouds import environment
 
 _TIMEOUT = 900.0
 _POLL = 2.0
-_FILES = {"OS_CLIENT_CONFIG_FILE": "clouds", "OS_CLIENT_SECURE_FILE": "secure"}
 
 
 def connection(here: Here, account: Account) -> "moorage.cloud.Cloud":
     key = f"cloud {account.key} {account.owner}"
     if key not in here.memory:
-        settings = config.load(account.cloud, account.region or None, {}, _environment(here.base))
+        settings = config.load(account.cloud, account.region or None, {}, environment(here.base))
         made = moorage.cloud.Cloud(settings, account.owner, _TIMEOUT, _POLL, None, None)
         here.memory.setdefault(key, here.cleanup.enter_context(made))
     cloud: moorage.cloud.Cloud = here.memory[key]
@@ -35,17 +33,6 @@ def connection(here: Here, account: Account) -> "moorage.cloud.Cloud":
                 )
                 raise MoorageError(f"{message}; correct clouds.yaml, or the OS_* variables")
     return cloud
-
-
-def _environment(site: Path) -> dict[str, str]:
-    """The environment for finding clouds.yaml. The site's directory comes first, as the current one does elsewhere."""
-    beside = {
-        variable: str(path)
-        for variable, stem in _FILES.items()
-        for path in (site / f"{stem}.yml", site / f"{stem}.yaml")
-        if path.exists()
-    }
-    return beside | {name: value for name, value in os.environ.items() if value}
 
 
 def is_hidden(server: Any) -> bool:

@@ -53,6 +53,14 @@ class Place(Struct, frozen=True, omit_defaults=True):
         return place_key(self.cloud, self.region)
 
     @property
+    def names(self) -> list[tuple[str, str]]:
+        """What it names in the cloud, each after its collection. With no network named, any may be chosen."""
+        found = [("images", self.image), ("flavors", self.flavor if isinstance(self.flavor, str) else "")]
+        found += [("networks", self.network)] if isinstance(self.network, str) else []
+        found += [("security_groups", name) for name in self.security_groups]
+        return found + [("volume_types", volume.type) for volume in self.volumes if volume.type]
+
+    @property
     def flavor_text(self) -> str:
         if isinstance(self.flavor, str):
             return self.flavor

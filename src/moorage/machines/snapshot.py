@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from moorage.base.errors import listing
 from moorage.base.host import Host
 from moorage.base.values import shown
 from moorage.engine.protocol import Observation, PlanContext
@@ -16,6 +17,7 @@ from moorage.hosts.keys import key_pair
 from moorage.machines.model import COMPONENT, Group, Network, Place
 from moorage.machines.state import HOST, Account, BootState, Catalogue, CatalogueEntry, CloudState, Machine, Server
 from moorage.machines.templates import groups_of, is_seed_lost, seed_of, user_data_of
+from moorage.resources import supplies
 from moorage.views.stored import Views
 
 T = TypeVar("T")
@@ -120,6 +122,17 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
 
     def catalogue_entry(self, cloud: str, group: str) -> CatalogueEntry | None:
         return self.catalogues[cloud].entries.get(group) if cloud in self.catalogues else None
+
+    @cached_property
+    def awaited(self) -> dict[str, str]:
+        """By group, what it names that `resources:` is yet to make. Until then, no cloud is asked about the group."""
+        found = {}
+        for name, group in self.groups.items():
+            unmade = (
+                it for place in group.places for it in supplies.unmade(self.context.views, place.key, place.names)
+            )
+            found[name] = listing(dict.fromkeys(unmade), 3)
+        return found
 
     def seen(self, key: str, of: type[T]) -> T | None:
         answer = self.observation.values.get(key)

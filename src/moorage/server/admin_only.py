@@ -18,7 +18,7 @@ from moorage.server.problems import forbidden
 from moorage.store.intent import FILES, LAYERS, OWNER, Intent
 from moorage.store.revision import Revision
 from moorage.views.draft import Key
-from moorage.views.model import Template, describe
+from moorage.views.model import Template, describe, is_privileged
 from moorage.views.precedence import is_link, is_value_kind, value_kind
 from moorage.views.site_filters.model import FILTERS
 from moorage.views.stored import Views
@@ -117,14 +117,14 @@ def _check_template(owner: str, before: Views, after: Views) -> None:
 def _check_sources(before: Views, after: Views, kinds: set[str], hosts: set[str]) -> None:
     """Refuse a change to what goes into a source's request, which names a command, a file or a URL on the server."""
     for component, template in before.templates.items():
-        for source in (name for name, setting in template.settings.items() if setting.source):
+        for source in (name for name, setting in template.settings.items() if setting.source or is_privileged(name)):
             for key in inputs.reach(before, inputs.of_setting(before, (component, source))):
                 if key[0] == inputs.HOST:
                     cause = _moved(before, after, hosts, key[1])
                 else:
                     cause = _rewritten(before, after, kinds, key)
                 if cause:
-                    fetched = f"what the server fetches for {component}.{source}"
+                    fetched = f"what the server fetches for {describe(f'{component}.{source}')}"
                     raise forbidden(f"{cause} decides {fetched}, so only an admin may change it")
 
 

@@ -21,7 +21,7 @@ from moorage.site.workspace import Workspace
 from moorage.store.intent import FILES, Intent
 from moorage.store.revision import Revision
 from moorage.store.sections import GRANTS
-from moorage.views.stored import FACTS, Views
+from moorage.views.stored import FACTS, LOGIN, Views
 
 
 class _Wanted(NamedTuple):
@@ -94,7 +94,9 @@ def apply(
 def destroy(workspace: Workspace, options: RunOptions) -> Applied:
     head = workspace.store.revision()
     name = Views.of(head).site_name
-    nothing = Revision(number=head.number, intent=Intent().replaced(FILES, "site", {"name": name}, None, str))
+    logins = {kind: table for kind, table in head.outputs.items() if kind.startswith(LOGIN)}
+    named = Intent().replaced(FILES, "site", {"name": name}, None, str)
+    nothing = Revision(number=head.number, intent=named, outputs=logins)
     if not head.number:
         unused = f"nothing has been committed to {workspace.store.driver.name}, so is this the site's directory?"
         return as_result(0, Result([], [], [unused]))

@@ -171,9 +171,18 @@ def check_setting(number: int) -> str:
     return f"_check:{number}"
 
 
+def privileged_setting(name: str) -> str:
+    """A private setting that chooses a file of this machine, or where a password is sent."""
+    return f"_privileged:{name}"
+
+
+def is_privileged(setting: str) -> bool:
+    return setting.startswith(privileged_setting(""))
+
+
 def describe(key: str) -> str:
     """What a message calls a setting."""
-    key = key.replace("._check:", "'s check ")
+    key = key.replace("._check:", "'s check ").replace("._field:", ".").replace("._privileged:", ".")
     return key.replace("._translator:", "'s translator ").replace("._filters", "'s filters")
 
 

@@ -25,6 +25,9 @@ FACTS = "facts"
 ADDRESSES = "addresses"
 """The kind of output that says where each machine is, what its host key is, and which user works on it."""
 
+LOGIN = "login:"
+"""Begins each kind of output that holds a login. It outlives its component, so that what was made can be deleted."""
+
 ABSENT: Any = object()
 _LARGE = 1024
 _NONE: Table[Any] = Table()

@@ -1,4 +1,4 @@
-"""`import`: a new site from what another tool holds."""
+"""`import`: site files from what another tool or a cloud holds."""
 
 import sys
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from moorage.cli.options import FILE
 from moorage.cli.output import counted, emit, json_option, show
 
 if TYPE_CHECKING:
+    from moorage.importing.cloud import ImportedCloud
     from moorage.importing.model import Source
     from moorage.importing.writing import Imported
 
@@ -33,7 +34,7 @@ _timeout_option = click.option(
 
 @click.group("import")
 def import_command() -> None:
-    """Write a new site from what another tool holds."""
+    """Write site files from what another tool or a cloud holds."""
 
 
 @import_command.command()
@@ -93,6 +94,27 @@ def hiera(
     from moorage.importing.hiera import Request, read
 
     _import(lambda: read(Request(config, facts, environment, timeout)), recipients, as_json)
+
+
+@import_command.command()
+@click.option("--cloud", "name", required=True, metavar="NAME", help="A cloud of clouds.yaml.")
+@click.option("--region", default="", metavar="NAME", help="One of its regions.")
+@click.option("--component", default="", metavar="NAME", help="What to call it and its file (default: as the cloud).")
+@click.option("--take-over", is_flag=True, help="Let `apply` own the resources, and not only use them.")
+@json_option
+def cloud(name: str, region: str, component: str, take_over: bool, as_json: bool) -> None:
+    """Import a project of a cloud: what it holds, as `resources`."""
+    from moorage.importing.cloud import import_cloud
+
+    site: Path = click.get_current_context().obj.site
+    result = import_cloud(site, name, region, component, take_over=take_over)
+    emit(result, as_json, lambda _: show("\n".join(_cloud_lines(result, site))))
+
+
+def _cloud_lines(result: "ImportedCloud", site: Path) -> list[str]:
+    kinds = ", ".join(f"{name} {count}" for name, count in result.resources.items())
+    wrote = f"Wrote {counted(sum(result.resources.values()), 'resource')} to {site / result.file}"
+    return [*result.notes, f"{wrote}: {kinds}." if kinds else f"{wrote}."]
 
 
 def _import(read: "Callable[[], Source]", recipients: tuple[str, ...], as_json: bool) -> None:

@@ -81,7 +81,7 @@ class ApplicationCredential(Described, frozen=True, kw_only=True):
 
 
 def _keystone(record: Any, one: str, **rest: Any) -> ResourceApi[Any]:
-    rest = {"update": "PATCH", "free_ids": True, **rest}
+    rest = {"update": "PATCH", "free_ids": True, "holds": "service", **rest}
     return ResourceApi(record, one.replace("_", " "), "identity", f"/{one}s", one, f"{one}s", **rest)
 
 
@@ -138,7 +138,7 @@ class _InDomain(_Keystone[R]):
 class Domains(_Keystone[Domain]):
     """A domain takes its projects and users with it, so keystone deletes only one that was disabled first."""
 
-    _declared = _keystone(Domain, "domain", editable="name description enabled")
+    _declared = _keystone(Domain, "domain", editable="name description enabled", holds="data")
 
     def _request_removal(self, record: Domain) -> None:
         if record.enabled:
@@ -151,7 +151,7 @@ class Domains(_Keystone[Domain]):
 
 
 class Projects(_InDomain[Project]):
-    _declared = _in_domain(Project, "project", "enabled tags", {"parent": "projects"}, "parent_id")
+    _declared = _in_domain(Project, "project", "enabled tags", {"parent": "projects"}, "parent_id", holds="data")
 
     def _pages(self, query: Mapping[str, Any], path: str = "", many: str = "") -> builtins.list[Raw]:
         try:
@@ -257,6 +257,7 @@ class Grants(_Keystone[Grant]):
         found_by_name=True,
         key="role_id user_id group_id project_id domain_id",
         queries="role_id user_id group_id project_id domain_id",
+        holds="service",
     )  # fmt: skip
 
     def _key(self, wanted: Fields) -> Fields:
@@ -328,6 +329,7 @@ class ApplicationCredentials(_Keystone[ApplicationCredential]):
         derived={"roles": lambda raw: [role["name"] for role in raw.get("roles", ())]},
         fixed="name description roles expires_at unrestricted secret",
         free_ids=False,
+        secret_without="secret",
     )
 
     def _send(self, method: str, path: str, **options: Any) -> Any:

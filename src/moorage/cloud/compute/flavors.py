@@ -60,6 +60,7 @@ class Flavors(Collection[Flavor]):
         required="name ram vcpus disk",
         queries="",
         free_ids=True,
+        holds="service",
     )  # fmt: skip
 
     def smallest(self, *, ram: int = 0, vcpus: int = 0, disk: int = 0) -> Flavor:

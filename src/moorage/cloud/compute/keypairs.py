@@ -39,6 +39,8 @@ class KeyPairs(Collection[KeyPair]):
         fixed="name public_key",
         found_by_name=True,
         queries="",
+        holds="nothing",
+        secret_without="public_key",
     )  # fmt: skip
 
     def _records(self, raws: Sequence[Raw]) -> builtins.list[KeyPair]:

@@ -23,6 +23,8 @@ class ServerGroups(Collection[ServerGroup]):
         queries="",
         everyone={"all_projects": True},
         paged_by_offset=True,
+        holds="service",
+        quotas={"compute.server_groups": ""},
     )  # fmt: skip
 
     def _body(self, wanted: Fields, mark: str) -> Raw:

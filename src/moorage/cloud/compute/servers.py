@@ -49,6 +49,13 @@ class Servers(Collection[Server]):
         gone="DELETED SOFT_DELETED",
         everyone={"all_tenants": 1},
         affects="ports floating_ips volumes",
+        named={
+            "image": "images", "flavor": "flavors", "keypair": "keypairs", "server_group": "server_groups",
+            "security_groups": "security_groups", "networks": "networks", "networks.network": "networks",
+            "ports": "ports", "boot_volume": "volumes", "volumes": "volumes", "volumes.type": "volume_types",
+            "public_ip": "floating_ips", "ip_pool": "networks",
+        },
+        quotas={"compute.instances": "", "compute.cores": "vcpus", "compute.ram": "ram"},
     )  # fmt: skip
 
     def start(self, ref: str | Server, /, *, timeout: float | None = None, dry_run: bool = False) -> Result[Server]:
@@ -219,6 +226,10 @@ class Servers(Collection[Server]):
     def _size(self, wanted: Fields) -> Hashable:
         request: CreateRequest = wanted["_request"]
         return request.flavor.id
+
+    def _amounts(self, wanted: Fields) -> Fields:
+        request: CreateRequest | None = wanted.get("_request")
+        return {"vcpus": request.flavor.vcpus, "ram": request.flavor.ram} if request else wanted
 
     def _create(self, wanted: Fields, wait: bool, mark: str = "") -> Server:
         request: CreateRequest = wanted["_request"]

@@ -223,6 +223,10 @@ class Collection(Waitable[R]):
     def _size(self, wanted: Fields) -> Hashable:
         return wanted.get("size")
 
+    def _amounts(self, wanted: Fields) -> Fields:
+        """The fields of a create, with those that the declared `quotas` name."""
+        return wanted
+
     def _candidates(self, wanted: Fields, mark: str) -> builtins.list[R]:
         """The resources that a create with these fields and this mark may have made."""
         api = self._api

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Generic, Literal
 from urllib.parse import parse_qs, quote, urlsplit
 
-from moorage.base.errors import listing, refusal, suggest
+from moorage.base.errors import Fault, InputError, listing, refusal, suggest
 from moorage.cloud import marks
 from moorage.cloud.core.records import (
     Change,
@@ -27,6 +27,14 @@ from moorage.cloud.settings.services import Version
 
 # What a caller asked for. A name that starts with an underscore holds what was worked out from the others.
 Fields = dict[str, Any]
+
+
+class Unchangeable(InputError):
+    """What was asked would take a new resource in place of the one with this `id`."""
+
+    id: str
+    field: str
+    diff: Mapping[str, Change]
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,29 @@ class ResourceApi(Generic[R]):
     free_ids: bool = False
     # Collections whose records change when this one's do.
     affects: str = ""
+
+    # The rest is for `resources:` in site files.
+
+    # What a delete loses: data or an address, a service or someone's access, or nothing.
+    holds: Literal["data", "service", "nothing"] = "data"
+    # Lists that shut someone out when they lose any item, or only when they lose all.
+    guarded: Mapping[str, Literal["any", "all"]] = field(default_factory=dict)
+    # Like `refs`, for the arguments that the collection looks up by itself. A dot leads into a list's mappings.
+    named: Mapping[str, str] = field(default_factory=dict)
+    # The collection whose resource begins this one's name, before a slash.
+    inside: str = ""
+    # Inputs that may be the path of a file.
+    files: str = ""
+    # The collection whose resources make this one usable, as subnets do a network.
+    served_by: str = ""
+    # A ref, and the field of that resource which lists all resources like this one.
+    listed_in: Mapping[str, str] = field(default_factory=dict)
+    # The field without which a create makes a secret that it tells only once.
+    secret_without: str = ""
+    # The quotas that one counts against, each with the field that says how much. With no field it counts once.
+    quotas: Mapping[str, str] = field(default_factory=dict)
+    # Whether a list leaves out fields that `get` has.
+    brief_list: bool = False
 
     @cached_property
     def converters(self) -> Mapping[str, Convert]:
@@ -175,7 +206,9 @@ class ResourceApi(Generic[R]):
         for name, (old, new) in diff.items():
             if name not in self.editable.split():
                 message = f"{self.called(record)} has {name} {plain(old)}, which cannot be changed to {plain(new)}"
-                raise refusal(message, "delete it first, or use another name")
+                error = Unchangeable(Fault(None, message, "delete it first, or use another name"))
+                error.id, error.field, error.diff = record.id, name, diff
+                raise error
 
     def is_gone(self, record: R) -> bool:
         return getattr(record, "status", "") in self.gone.split()

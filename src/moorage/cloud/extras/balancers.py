@@ -132,6 +132,7 @@ class Listeners(_Octavia[Listener]):
         canonical={"protocol": str.upper},
         fixed="load_balancer_id protocol port",
         required="name load_balancer_id protocol port",
+        holds="service",
     )
 
 
@@ -153,6 +154,8 @@ class Pools(_Octavia[Pool]):
         fixed="listener_id protocol",
         required="name listener_id protocol",
         later="members",
+        holds="service",
+        guarded={"members": "all"},
     )
 
     def set_member(

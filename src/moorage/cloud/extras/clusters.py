@@ -45,6 +45,7 @@ class Clusters(Collection[Cluster]):
         fixed="name template_id masters keypair",
         editable="nodes",
         required="name template_id",
+        named={"keypair": "keypairs"},
         queries="",
         ready="CREATE_COMPLETE UPDATE_COMPLETE",
         failed="CREATE_FAILED UPDATE_FAILED DELETE_FAILED",
@@ -90,4 +91,5 @@ class ClusterTemplates(Collection[ClusterTemplate]):
         required="name engine image_id",
         queries="",
         update="json-patch",
+        holds="service",
     )  # fmt: skip

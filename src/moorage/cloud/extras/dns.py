@@ -63,6 +63,7 @@ class RecordSets(Collection[RecordSet]):
         required="name zone_id type records",
         key="name zone_id type",
         queries="name type",
+        holds="service",
         **_COMMON,
     )  # fmt: skip
 

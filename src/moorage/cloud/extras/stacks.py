@@ -87,6 +87,8 @@ class Stacks(Collection[Stack]):
         editable="template files parameters tags",
         required="name template",
         found_by_name=True,
+        brief_list=True,
+        files="template",
         queries="",
         gone="DELETE_COMPLETE",
         ready=" ".join(f"{verb}_COMPLETE" for verb in _ENDS),

@@ -16,6 +16,7 @@ def neutron(record: Any, noun: str, one: str, **rest: Any) -> ResourceApi[Any]:
     rest["refs"] = {"project": "projects", **rest.get("refs", {})}
     rest["fixed"] = f"project_id {rest.get('fixed', '')}"
     rest["queries"] = f"project_id {rest.get('queries', 'name')}"
+    rest["quotas"] = {f"network.{one}": "", **rest.get("quotas", {})}
     return ResourceApi(
         record, noun, "network", f"/{one.replace('_', '-')}s", one, f"{one}s", marked_in="description", **rest
     )

@@ -58,6 +58,8 @@ class FloatingIPs(Collection[FloatingIP]):
         queries="address fixed_ip port_id project_id",
         marked_in="name",
         affects="servers",
+        named={"pool": "networks", "server": "servers", "port": "ports"},
+        quotas={"network.floatingip": ""},
     )  # fmt: skip
     _through_nova = ResourceApi(
         FloatingIP, "floating IP", "compute", "/os-floating-ips", "floating_ip", "floating_ips",

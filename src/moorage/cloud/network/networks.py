@@ -87,6 +87,8 @@ class Networks(Collection[Network]):
         fixed="network_type physical_network segmentation_id",
         editable="name description external shared enabled port_security mtu",
         affects="subnets",
+        holds="nothing",
+        served_by="subnets",
     )
     _through_nova = ResourceApi(
         Network, "network", "compute", "/os-networks", "network", "networks",
@@ -147,6 +149,8 @@ class Subnets(Collection[Subnet]):
         key="name network_id",
         queries="name network_id",
         affects="networks",
+        holds="nothing",
+        served_by="routers",
     )
 
     def _shared(self, record: Subnet) -> bool:

@@ -33,6 +33,7 @@ class Routers(Collection[Router]):
         editable="name description external_network_id subnet_ids routes enabled",
         later="subnet_ids routes",
         affects="ports",
+        guarded={"subnet_ids": "any"},
     )
 
     def add_interface(self, ref: str | Router, /, subnet: str | Subnet, *, dry_run: bool = False) -> Result[Router]:

@@ -126,6 +126,8 @@ _RULE: dict[str, Any] = {
     "required": "security_group_id",
     "key": f"security_group_id {' '.join(_MEANING)}",
     "affects": "security_groups",
+    "holds": "service",
+    "listed_in": {"security_group": "rules"},
 }
 
 
@@ -229,6 +231,10 @@ class SecurityGroups(Collection[SecurityGroup]):
         inputs={"rules": _rule_list},
         editable="name description rules",
         later="rules",
+        holds="nothing",
+        guarded={"rules": "any"},
+        named={"rules.remote_group": "security_groups"},
+        quotas={"network.security_group_rule": "rules"},
     )
     _through_nova = ResourceApi(
         SecurityGroup, "security group", "compute", "/os-security-groups", "security_group", "security_groups",

@@ -41,6 +41,7 @@ class Containers(SwiftCollection[Container]):
         editable="public metadata",
         queries="",
         marked_in="metadata",
+        brief_list=True,
     )  # fmt: skip
 
     def empty(

@@ -70,6 +70,7 @@ class Images(Collection[Image]):
         marked_in="properties",
         ready="active deactivated",
         failed="killed",
+        files="file",
     )  # fmt: skip
     # The way of uploading that last worked here.
     _method = ""

@@ -47,6 +47,9 @@ class Objects(SwiftCollection[StoredObject]):
         queries="container",
         marked_in="metadata",
         affects="containers",
+        brief_list=True,
+        files="file",
+        inside="containers",
     )  # fmt: skip
 
     def list(self, *, all_projects: bool = False, prefix: str = "", **filters: Any) -> builtins.list[StoredObject]:

@@ -24,6 +24,7 @@ class Snapshots(Collection[Snapshot]):
         queries="name volume_id",
         editable="name description metadata",
         required="name volume_id",
+        quotas={"block-storage.snapshots": ""},
     )
 
     def _body(self, wanted: Fields, mark: str) -> Raw:

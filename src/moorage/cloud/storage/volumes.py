@@ -83,6 +83,8 @@ class Volumes(Growable[Volume]):
         required="",
         ready="available in-use",
         failed="error error_deleting error_extending error_restoring error_managing error_backing-up",
+        named={"image": "images", "snapshot": "volume_snapshots", "source_volume": "volumes", "type": "volume_types"},
+        quotas={"block-storage.volumes": "", "block-storage.gigabytes": "size"},
     )
 
     def attach(
@@ -141,6 +143,9 @@ class Volumes(Growable[Volume]):
             origin = {"source_volid": volume.id, "size": volume.size}
         self._api.check_complete(origin | wanted, "size")
         return {**wanted, "_origin": origin}
+
+    def _amounts(self, wanted: Fields) -> Fields:
+        return {**wanted.get("_origin", {}), **wanted}
 
     def _diff(self, record: Volume, wanted: Fields) -> Diff:
         sources: Mapping[str, tuple[Collection[Any], str | None]] = {
@@ -295,6 +300,7 @@ class Backups(Collection[Backup]):
         editable="name description",
         required="name volume_id",
         marked_in="description",
+        quotas={"block-storage.backups": ""},
     )
 
     def restore(self, ref: str | Backup, /, volume: str | Volume, *, timeout: float | None = None) -> Volume:
@@ -325,6 +331,7 @@ class VolumeTypes(Collection[VolumeType]):
         fixed="public",
         editable="name description extra_specs",
         queries="",
+        holds="service",
     )  # fmt: skip
 
     def _query(self, wanted: Fields) -> Raw:

@@ -49,6 +49,8 @@ def _choice(snapshot: MachinesSnapshot, name: str, room: Mapping[str, Mapping[st
     group = snapshot.declared[name]
     passed = []
     full = 0
+    if snapshot.awaited[group.name]:
+        return Choice(None, CatalogueEntry(), [])
     if faults := tuple(_misnamed(snapshot, group)):
         return Choice(None, CatalogueEntry(), list(map(str, faults)), faults=faults)
     for index, place in enumerate(group.places):

@@ -19,7 +19,8 @@ def needing_catalogues(snapshot: MachinesSnapshot) -> set[str]:
     """The groups for which the clouds' catalogues are needed."""
     built = (name for name in snapshot.declared if name in snapshot.machines and snapshot.machines[name].id)
     wanting = [*unbuilt(snapshot), *(name for name in built if changes.may_differ(snapshot, name))]
-    return {snapshot.declared[name].name for name in wanting if snapshot.covers(name)}
+    groups = {snapshot.declared[name].name for name in wanting if snapshot.covers(name)}
+    return {group for group in groups if not snapshot.awaited[group]}
 
 
 class Planner:
@@ -140,6 +141,9 @@ class Planner:
         nouns = dict.fromkeys(it.noun for it in subjects if isinstance(it, OfPrerequisite))
         return f"the {listing(nouns)}" if nouns else ""
 
+    def _awaited(self, name: str) -> str:
+        return self._snapshot.awaited[self._snapshot.declared[name].name]
+
     def _is_starting(self, name: str) -> bool:
         """Whether the run waits for this server. One that is to go is waited for only if it must be released first."""
         wanted = name not in self._causes or bool(self._snapshot.holders(name))
@@ -151,7 +155,7 @@ class Planner:
             choice = self._choices[name]
             # Another host's leftovers are in the way only where the quota is short.
             own = name in snapshot.candidates or any(it.orphans for it in snapshot.cloud_states.values())
-            waits = ""
+            waits = self._awaited(name)
             if self._tidying and (own or not choice.place):
                 waits = "the leftovers of an earlier try to be deleted"
             elif choice.place:
@@ -189,11 +193,14 @@ class Planner:
             if machine.used:
                 gate["waits"] = self._turn(name)
                 gate["timing"] = Last() if self._follows_another(name) else None
+            if awaited := self._awaited(name):
+                gate = {"waits": awaited}
             yield from servers.leaving(snapshot, name, server, self._causes[name], gate)
         elif name in self._causes:
             yield from servers.leaving(snapshot, name, server, self._causes[name], {})
         elif server.status == "ACTIVE" and not server.task and (place := snapshot.declared[name].place(machine.cloud)):
-            yield from changes.updating(snapshot, name, place, server, self._missing_prerequisites(machine.cloud))
+            waits = self._missing_prerequisites(machine.cloud) or self._awaited(name)
+            yield from changes.updating(snapshot, name, place, server, waits)
 
     def _turn(self, name: str) -> str:
         """What the replacement of this host waits for. Hosts are replaced one at a time, while no other
