@@ -21,9 +21,9 @@ class Part(NamedTuple):
 
 
 PARTS = {
-    "config": Part("The configuration store", "bench.config.run"),
     "fleet": Part("A site with tasks", "bench.fleet.run"),
     "rolling": Part("A rolling change", "bench.fleet.rolling"),
+    "config": Part("Settings alone", "bench.config.run"),
     "writers": Part("Writers at once", "bench.writers"),
     "ssh": Part("Tasks over SSH", "bench.ssh.run"),
     "templates": Part("Templates in Ansible's dialect", "bench.templates.run"),
