@@ -91,7 +91,8 @@ def link(text):
 
 
 def placement(text):
-    read_placement(Fields({"placement": from_words(text)}, "it", Position("here"), faults := Faults()), monitors=True)
+    fields = Fields({"placement": from_words(text)}, "it", Position("here"), faults := Faults())
+    read_placement(fields, monitors=True, colocates=False)
     faults.raise_if_any()
 
 
