@@ -188,6 +188,32 @@ def test_a_store_from_an_old_backup_gets_the_values_that_are_in_use(box):
     assert (view(box)["password"], box.converge()) == (box.read("f"), [])
 
 
+def test_an_old_backup_undoes_a_rotation_only_on_request(box):
+    box.tasks("- {name: f, file: {path: f, content: '{{ password }}'}}", "{password: {generate: password}}").converge()
+    box.backup(backup := box.path.with_name("backup"))
+    leaked = box.read("f")
+    box.rotate("app.password")
+    box.converge()
+    rotated = box.read("f")
+    lose(box, key=False)
+    box.restore(backup)
+    assert "old copy or backup" in box.plan()["warnings"][0]
+    for run in (box.apply, box.destroy, box.apply):
+        with pytest.raises(MoorageError, match=r"lacks the last run on here; .* `moorage recover`"):
+            run()
+    assert box.read("f") == rotated != leaked
+    box.run("apply", "--yes", "--accept-store")
+    assert (box.read("f"), box.plan()["warnings"], box.converge()) == (leaked, [], [])
+
+
+def test_a_backup_from_after_the_last_run_needs_nothing(box):
+    box.tasks("- {name: f, file: {path: f, content: '{{ password }}'}}", "{password: {generate: password}}").converge()
+    box.backup(backup := box.path.with_name("backup"))
+    lose(box, key=False)
+    box.restore(backup)
+    assert (box.plan()["warnings"], box.converge()) == ([], [])
+
+
 def test_a_sound_store_and_an_unknown_site_are_left_alone(box):
     box.tasks(PIPED, "{password: {generate: password}}").converge()
     assert (box.recover()["hosts"], len(box.history())) == ([], 1)

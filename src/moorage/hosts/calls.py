@@ -99,6 +99,8 @@ class Reply(Struct, frozen=True):
     error: str = ""
     output: str = ""
     trouble: Trouble = Trouble.SSH
+    last_fence: int = 0
+    """Of the last run that the host has seen from this store, or from a copy of it."""
 
 
 class Here(NamedTuple):

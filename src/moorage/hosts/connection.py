@@ -189,7 +189,9 @@ class Connection:
         if "error" in answer:
             trouble = next((it for it in REFUSALS if it.value == answer.get("trouble")), Trouble.SSH)
             return Reply("failed", None, answer["error"], answer.get("output", ""), trouble)
-        return Reply("skipped") if "skipped" in answer else Reply("done", answer["value"])
+        if "skipped" in answer:
+            return Reply("skipped")
+        return Reply("done", answer["value"], last_fence=int(answer.get("last_fence", 0)))
 
     def _line(self, doing: str, deadline: float) -> bytes:
         heard, searched = time.monotonic(), 0

@@ -58,6 +58,7 @@ class Fleet:
         self.refusals: dict[str, Reply] = {}
         """By host, its refusal of the store."""
         self.contended: set[str] = set()
+        self.last_fences: dict[str, int] = {}
         self._site, self._base, self._parallel, self._patience = site, base, parallel, patience
         self._idle: dict[str, Connection] = {}
         self._unfinished: set[str] = set()
@@ -203,6 +204,8 @@ class Fleet:
             for left, reply in zip(range(len(requests))[::-1], connection.send(requests, self.claim), strict=True):
                 if reply.trouble in REFUSALS:
                     self.refusals[name] = reply
+                if reply.last_fence:
+                    self.last_fences[name] = reply.last_fence
                 tell(reply)
                 if left:
                     tell(None)

@@ -33,7 +33,7 @@ from moorage.results.reboots import RebootReport
 from moorage.site.changing import Changer
 from moorage.site.options import RunOptions, run_options
 from moorage.site.reboot_driver import RebootDriver, terms_of
-from moorage.site.running import Run, opening_run
+from moorage.site.running import Run, opening_run, refuse_wrong_store
 from moorage.site.workspace import Workspace
 from moorage.store.leases import Busy, holder
 from moorage.store.store import Store
@@ -207,6 +207,7 @@ def _drive(
     run: Run, section: dict[str, Any], edits: dict[str, Any], request: RebootRequest, options: RebootOptions
 ) -> list[str]:
     """Store the edits, which were made from `section`, and carry the reboot out. Returns the warnings."""
+    refuse_wrong_store(run)
     workspace = run.changer.workspace
     store = workspace.store
     request = replace(request, driver=f"the reboot by {workspace.author}", reason="")

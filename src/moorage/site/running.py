@@ -120,12 +120,13 @@ def _forgotten(views: Views, kinds: list[Kind], ledger: Ledger, names: Collectio
 
 def as_plan(run: Run, survey: Survey) -> ShownPlan:
     revision = run.surveyor.revision
+    warnings = [*map(str, run.changer.warnings), *hiding_declarations(revision.intent), *survey.warnings]
     return ShownPlan(
         hash=survey.plan.hash(_stored_secrets(revision.intent)),
         steps=[entry.shown() for entry in (*survey.unseen, *survey.plan.shown)],
         waiting=survey.waiting,
         overrides=hiding_overrides(Views.of(revision)),
-        warnings=[*map(str, run.changer.warnings), *hiding_declarations(revision.intent), *survey.warnings],
+        warnings=[*filter(None, [_why_outdated(run)]), *warnings],
     )
 
 
@@ -137,14 +138,28 @@ def _stored_secrets(intent: Intent) -> str:
 
 
 def refuse_wrong_store(run: Run) -> None:
-    """Refuse a whole run from a store that was replaced, or from a new one if another has applied the site.
+    """Refuse a whole run from a store that was replaced or is outdated, or from a new one if another has the site.
 
-    Hosts refuse such a store themselves, but a cloud or a reinstalled host would take its steps.
+    Hosts refuse another store themselves, but a cloud or a reinstalled host would take its steps.
     """
     is_new = not run.changer.workspace.store.ledger(HOSTS)
     refusals = {host: it for host, it in run.fleet.refusals.items() if is_new or it.trouble is Trouble.SUPERSEDED}
     if refusals:
         raise MoorageError(f"{listing(sorted(refusals))}: {refusals[min(refusals)].error}")
+    if not run.options.accept_store and (why := _why_outdated(run)):
+        raise MoorageError(why)
+
+
+def _why_outdated(run: Run) -> str:
+    """Empty unless hosts have seen a run that the store knows nothing of, as one from an old backup does not."""
+    # Read after the hosts have answered, so that it covers a run of this same store that has begun meanwhile.
+    fence = run.changer.workspace.store.root().fence
+    hosts = sorted(host for host, last in run.fleet.last_fences.items() if last > fence)
+    if not hosts:
+        return ""
+    cause = f"this store is an old copy or backup, which lacks the last run on {listing(hosts)}"
+    cure = "use the newest store, or run `moorage recover` to take the values that are in use"
+    return f"{cause}; {cure}; to go back to the old values, pass --accept-store to `apply`"
 
 
 def converge(run: Run, commit: Callable[[], Revision], grants: list[Target], *, stale: bool) -> tuple[int, Result]:

@@ -40,6 +40,8 @@ class Context:
         self.claim: dict[str, Any] = {}
         self.contended = False
         """Whether another run was at work while this one looked."""
+        self.last_fence = 0
+        """Of the last run that claimed the host for this store, as found by a call that only looks."""
 
     @contextmanager
     def turn(self, writes: bool, timeout: float) -> Iterator[None]:
@@ -88,7 +90,9 @@ class Context:
         store, fence = self.claimant()
         if store != self.claim["store"]:
             self._check_store(store)
-        elif self.claim["fence"] and fence > self.claim["fence"]:
+        elif not self.claim["fence"]:
+            self.last_fence = fence
+        elif fence > self.claim["fence"]:
             raise Failure("a later run has taken this host over; let that one finish")
         if self.claim["fence"] and (store, fence) != (self.claim["store"], self.claim["fence"]):
             self._write("claim", [self.claim["store"], self.claim["fence"]])

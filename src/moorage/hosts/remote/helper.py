@@ -150,6 +150,7 @@ def serve(requests: BufferedReader, greeting: str) -> None:
                 failed.add(call["lane"])
             # Once a package has replaced Python or libc, this process may be unable to import anything more.
             outdated = call["writes"] and any(_placed_at(path) != placed for path, placed in own_files.items())
-            if not line.send(json.dumps(dict(answer, contended=context.contended, outdated=outdated))):
+            news = {"contended": context.contended, "outdated": outdated, "last_fence": context.last_fence}
+            if not line.send(json.dumps({**answer, **news})):
                 return
         line.busy.clear()
