@@ -23,11 +23,14 @@ def site(lab, tmp_path):
     site.write("site.yaml", yaml.safe_dump({"host_defaults": defaults, "hosts": hosts}))
     site.edit("\nceph:\n", f"\nceph:\n  config: {SMALL}\n", "ceph.yaml")
     site.edit("192.0.2.100", VIRTUAL, "front.yaml")
-    site.apply()
-    return site
+    yield site
+    units = "-u haproxy -u keepalived -u nginx -u 'moorage-*' -u 'postgresql*'"
+    for host in LABELS:
+        print(lab.ssh(host, f"journalctl --no-pager {units} | grep -v 'GET / ' | tail -40", check=False).stdout)
 
 
 def test_the_web_tier(site, lab):
+    site.apply()
     check_the_front_serves_from_both_hosts_what_one_wrote_to_ceph(site, lab)
     check_a_rotated_password_reaches_the_database_and_the_application(site, lab)
 
@@ -38,7 +41,7 @@ def check_the_front_serves_from_both_hosts_what_one_wrote_to_ceph(site, lab):
     ca = public_part(site.run("get", "pki.authority", "--reveal"))
     for path in ("/files/word", "/uploads/word"):
         assert [body(VIRTUAL, 443, path, ca) for _ in range(2)] == ["harbour\n"] * 2
-    assert site.apply()["changed"] == 0
+    assert outcomes(site.apply(), "changed") == {}
 
 
 def check_a_rotated_password_reaches_the_database_and_the_application(site, lab):
