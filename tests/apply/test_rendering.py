@@ -50,6 +50,13 @@ def test_what_can_never_resolve_is_refused_however_it_is_guarded(box, text, said
     assert said in rendering(box, text).faults()[0]
 
 
+def test_in_the_condition_of_an_inner_loop_the_position_is_the_outer_ones(box):
+    inner = "{% for b in [1, 2, 3] if b != loop.index %}{{ b }}{{ loop.index }} {% endfor %}"
+    text = "{% for a in [1, 2] %}" + inner + "{% endfor %}"
+    rendering(box, text).converge()
+    assert box.read("f") == jinja2.Template(text).render()
+
+
 @pytest.mark.parametrize(
     ("options", "body"),
     [

@@ -236,7 +236,8 @@ def _component_name(value: Any) -> str:
 
 def unsupported(node: nodes.Node) -> LinkError:
     cure = "use if, for, set, with, filter and macro, all in one file, or give the component 'dialect: ansible'"
-    return LinkError(f"Jinja's '{type(node).__name__.lower()}' is not supported", cure, node.lineno)
+    what = "for … recursive" if isinstance(node, nodes.For) else type(node).__name__.lower()
+    return LinkError(f"Jinja's '{what}' is not supported", cure, node.lineno)
 
 
 def _defined(value: Any) -> Any:

@@ -185,6 +185,8 @@ def missing_key(mapping: Mapping[Any, Any], key: Any) -> Missing:
     if explain := getattr(mapping, "missing", None):
         missing: Missing = explain(str(key))
         return missing
+    if not isinstance(key, str) and str(key) in mapping:
+        return Missing(f"there is no key {key}, only the text '{key}'", "quote it, or pass it through | string")
     return Missing(f"there is no key '{key}'", suggest(str(key), map(str, mapping)) if mapping else "use | default(…)")
 
 

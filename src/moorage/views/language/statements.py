@@ -132,13 +132,13 @@ class _Statements:
 
         turn = _steps(node)
         # A macro that is called in the loop sees its variables too.
-        counts = node.find(nodes.Call) or any(name.name == "loop" for name in node.find_all(nodes.Name))
+        counts = bool(node.find(nodes.Call)) or any(name.name == "loop" for name in node.find_all(nodes.Name))
 
-        def each(scope: Scope, expression: Expression, items: list[Any]) -> Iterator[Any]:
+        def each(scope: Scope, expression: Expression, items: list[Any], counted: bool) -> Iterator[Any]:
             for index, item in enumerate(items):
                 scope.spend(turn)
                 outer = scope.variables
-                scope.variables = outer | {"loop": _position(index, len(items))} if counts else outer.copy()
+                scope.variables = outer | {"loop": _position(index, len(items))} if counted else outer.copy()
                 try:
                     _bind(scope, node.target, item)
                     result = expression(scope)
@@ -151,8 +151,9 @@ class _Statements:
             scope.spend(len(given) / 4 if isinstance(given, str) else 0)
             items = made(list(given))
             if node.test:
-                items = [item for item, keep in zip(items, each(scope, wanted, items), strict=True) if keep]
-            return _join(each(scope, body, items)) if items else otherwise(scope)
+                # Here `loop` is still the outer loop's.
+                items = [item for item, keep in zip(items, each(scope, wanted, items, False), strict=True) if keep]
+            return _join(each(scope, body, items, counts)) if items else otherwise(scope)
 
         return run
 
