@@ -96,7 +96,7 @@ def main() -> None:
     counts = options.hosts // 10, options.hosts
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        table("Hosts", "Files", "A first commit", "Rendering alone", "Ratio of CPU")
+        table("Hosts", "Files", "A first commit", "Rendering alone", "Times its CPU")
         beside("peer", "ansible-core", folder / "peer", PEERS_HOSTS, options.rounds)
         _, over_the_floor = (beside("floor", "Jinja2", folder / f"floor{n}", n, options.rounds) for n in counts)
         few, many = (changes(folder / f"site{count}", count, options.rounds) for count in counts)

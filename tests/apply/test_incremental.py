@@ -203,6 +203,36 @@ def test_a_rolling_change_plans_each_host_again_only_after_its_turn_and_makes_on
     assert hosts.count("h1") == hosts.count("h3")
 
 
+AGREEING = """
+hosts: {h1: {connection: local}, h2: {connection: local}}
+components:
+  app:
+    placement: {host_pattern: "*"}
+    serial: 1
+    settings:
+      version: {default: 1}
+      said: {type: integer, output: {task: say}}
+    checks: [{that: "members('self') | map(attribute='said') | unique | list | length == 1", message: they differ}]
+    tasks: [{name: say, command: {run: [echo, "{{ version }}"]}}]
+"""
+
+
+def test_outputs_that_fit_only_together_are_stored_together(box):
+    box.write(AGREEING).converge()
+    box.set({"app.version": 2})
+    assert box.apply(hosts=["h1"])["blocked"] == 1
+    retried = box.apply(hosts=["h1"])
+    assert (retried["changed"], retried["blocked"]) == (1, 1)
+    applied = box.apply()
+    assert [box.get("app.said", host=host) for host in ("h1", "h2")] == [2, 2]
+    assert (applied["revision"], applied["warnings"]) == (box.history()[0]["revision"], [])
+
+
+def test_a_watch_of_a_misspelt_host_is_not_told_that_nothing_changed(box):
+    box.write(AGREEING).commit()
+    assert "there is no host 'h11'" in box.run("watch", "app", "--since", "1", "--host", "h11", status=2).stderr
+
+
 def test_an_output_that_another_host_reads_is_stored_before_it_is_used(box):
     reader = """
         components:

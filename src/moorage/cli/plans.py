@@ -79,6 +79,7 @@ def trouble_lines(result: Applied, command: str) -> Iterator[Line]:
         yield f"Mend the cause, then run {_retry(result, command)}. What succeeded is not done twice.", None
     elif result.deferred and not (result.blocked or result.waiting or result.warnings):
         yield "Nothing will end that wait. Look for a circle of 'after' and outputs, or an owner's missing value.", None
+        yield "Under 'serial', a task that reads later hosts' outputs needs 'barrier: true'.", None
     elif result.waiting:
         yield f"The time to wait is up. Run `moorage {command}` again to go on, perhaps with a longer --timeout.", None
 

@@ -58,6 +58,7 @@ class Convergence:
         self._entries: list[Entry] = []
         self._repeats: dict[tuple[StepId, bool], list[Call | None]] = {}
         self._stored_at = time.monotonic()
+        self._unstored: list[str] = []
         self.revision = surveyor.revision.number
 
     def converge(self, timeout: float) -> Result:
@@ -113,12 +114,23 @@ class Convergence:
         surveyor = self._surveyor
         # A change that rolls from host to host would otherwise make a revision for each.
         if surveyor.must_store or not survey.plan.ready or time.monotonic() > self._stored_at + _LONGEST_UNSTORED:
+            self._store_learned()
+        self._spares.update(survey, self._ledger)
+
+    def _store_learned(self) -> None:
+        surveyor = self._surveyor
+        self._stored_at = time.monotonic()
+        self._unstored = []
+        try:
             if any(surveyor.learned.values()):
                 self.revision = self._keep(surveyor.learned)
+        except InputError as error:
+            # They may not fit the old outputs of hosts that are yet to run, and so are tried again with those hosts'.
+            fault = error.faults[0]._replace(cure="")
+            self._unstored = [f"outputs are kept only on their hosts, until they fit: {fault}"]
+        else:
             surveyor.learned = {}
             surveyor.must_store = False
-            self._stored_at = time.monotonic()
-        self._spares.update(survey, self._ledger)
 
     def _fresh(self, steps: list[Step]) -> list[Step]:
         """The steps to run. If one keeps succeeding and is still needed, it fails, and none runs in this round."""
@@ -196,7 +208,7 @@ class Convergence:
         replies = self._fleet.run({host: [_RELEASE] for host in idle}, survey.hosts)
         ledger.edit(HOSTS, {host: REMOVED for host in idle if replies[host][0].state == "done"})
         ledger.flush()
-        return Result(entries, survey.waiting, [*survey.warnings, *self._spares.warnings])
+        return Result(entries, survey.waiting, [*survey.warnings, *self._spares.warnings, *self._unstored])
 
 
 def _request(step: Step) -> Request:

@@ -2,10 +2,10 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from moorage.base.errors import InputError, MoorageError, listing, refusal, suggest
+from moorage.base.errors import MoorageError, listing, refusal, suggest
 from moorage.base.values import Secret
 from moorage.engine.commit import Edit
 from moorage.engine.facts import Facts
@@ -172,10 +172,7 @@ def converge(run: Run, commit: Callable[[], Revision], grants: list[Target], *, 
     store = changer.workspace.store
 
     def keep(learned: Outputs) -> int:
-        # A later revision may have no place for them. They stay on the hosts, and its own apply will tell.
-        with suppress(InputError):
-            return changer.store(lambda old: changer.prepare(old, Edit(outputs=learned)), "learn outputs").number
-        return surveyor.revision.number
+        return changer.store(lambda old: changer.prepare(old, Edit(outputs=learned)), "learn outputs").number
 
     overtaken = store.root().fence != run.fence
     with store.applying(changer.workspace.author) as lease:

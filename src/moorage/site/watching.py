@@ -6,7 +6,7 @@ from moorage.base.backoff import pauses
 from moorage.base.errors import refusal
 from moorage.results.revisions import Cause, ChangedView, Watched
 from moorage.site.grouping import grouped_views
-from moorage.site.showing import known_component
+from moorage.site.showing import known_component, known_host
 from moorage.site.workspace import Workspace, read_only
 from moorage.store.intent import FILES, LAYERS, OVERRIDES, OWNER
 from moorage.store.revision import Revision
@@ -39,6 +39,9 @@ def watch(
             old = new
             new = workspace.committed()
             found = _changed_views(old, new, component, host)
+    # Only now, since a host may be watched for while it is being added.
+    if host is not None and not found and host not in Views.of(old).hosts:
+        known_host(Views.of(new), host)
     return Watched(revision=new.number, views=grouped_views(found) if grouped else found)
 
 

@@ -231,7 +231,7 @@ class Planner:
         target = destruction(jobs, component, rendered, findings)
         leaving = self._leaving(component, host, task) if task.declaration.takes_over else []
         call = jobs.call(
-            component, host, rendered, stamps, refresh=refresh or retry, leaving=leaving, granted=bool(target)
+            component, host, rendered, stamps, refresh=refresh, retry=retry, leaving=leaving, granted=bool(target)
         )
         step = replace(step, call=call, destroys=target, timing=Follows(follows) if follows else None)
         if not visible:

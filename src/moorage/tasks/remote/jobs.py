@@ -61,10 +61,11 @@ def act(context: Context, job: dict[str, Any]) -> bool:
             raise Failure(finding.detail)
         if finding and finding.needs_grant and not job.get("granted"):
             raise Failure(f"{task_item.label} has come to need a grant since the plan was made; run this again")
-        if finding or job["refresh"]:
+        retry = job.get("retry", False)
+        if finding or job["refresh"] or retry:
             if task_item.mark.get("inherited"):
                 task_item.note(inherited=False)
-            changed = driver.act(task_item, finding or Finding("refresh")) or changed
+            changed = driver.act(task_item, finding or Finding("refresh")) or retry or changed
     return changed
 
 
