@@ -28,6 +28,7 @@ from moorage.hosts.calls import Call, Claim, Reply, Request, host_call
 from moorage.hosts.fleet import Fleet
 from moorage.orchestrator.conditions.base import World
 from moorage.orchestrator.draft import Draft, Filed
+from moorage.orchestrator.operation import first_causes
 from moorage.results.runs import ShownPlan
 from moorage.site import files, holds
 from moorage.site.changing import Changer
@@ -107,7 +108,7 @@ class SiteAccess:
     def answers(self, hosts: Mapping[str, Host], question: Call, doing: str, claim: Claim | None = None) -> Json:
         replies = self.ask(hosts, question, doing, claim)
         if failed := [f"{name}: {reply.error}" for name, reply in replies.items() if reply.state != "done"]:
-            raise refusal("\n".join(failed))
+            raise refusal(first_causes(failed))
         return {name: reply.value for name, reply in replies.items()}
 
     def disks(self, hosts: Mapping[str, Host], paths: list[str]) -> dict[str, HostState]:

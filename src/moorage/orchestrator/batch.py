@@ -17,7 +17,7 @@ from moorage.hosts.remote.facts import gather
 from moorage.orchestrator.access import Round, SiteAccess
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.errors import REFUSALS, OrchestratorError, OrchestratorValidationError, as_ours
-from moorage.orchestrator.operation import Operation, obstacles
+from moorage.orchestrator.operation import Operation, first_causes, obstacles
 from moorage.orchestrator.operation_log import OperationLog
 from moorage.results.operations import Rehearsal
 from moorage.store.recent import new_id
@@ -35,7 +35,7 @@ class Write(NamedTuple):
     name: str
     """The name of the interface's method."""
     title: str
-    """The words for the revision's message."""
+    """The words for the revision's message, and for an operation that has no title of its own."""
     change: Change
 
 
@@ -52,7 +52,7 @@ def submit(open_access: Callable[[], SiteAccess], writes: Sequence[Write]) -> li
         access = open_access()
         draft, outcomes, _ = _drafted(access, [write.change for write in writes])
         accepted = {
-            index: _signed(outcome, writes[index].name, access)
+            index: _signed(outcome, writes[index], access)
             for index, outcome in enumerate(outcomes)
             if isinstance(outcome, Operation)
         }
@@ -64,10 +64,12 @@ def submit(open_access: Callable[[], SiteAccess], writes: Sequence[Write]) -> li
     raise OrchestratorError("others keep changing the site; try again")
 
 
-def _signed(operation: Operation, name: str, access: SiteAccess) -> Operation:
+def _signed(operation: Operation, write: Write, access: SiteAccess) -> Operation:
     author = access.workspace.author
     server = access.workspace.server
-    return replace(operation, id=new_id(), name=name, author=author, time=moment(time.time()), server=server)
+    title = operation.title or write.title
+    now = moment(time.time())
+    return replace(operation, id=new_id(), name=write.name, title=title, author=author, time=now, server=server)
 
 
 def rehearsed(access: SiteAccess, changes: list[Change]) -> Rehearsal:
@@ -107,7 +109,7 @@ def _drafted(access: SiteAccess, changes: Sequence[Change]) -> _Batch:
             refused |= dict.fromkeys(operations, as_ours(error))
         else:
             causes = _causes(access, draft, operations, rehearsal) if rehearsal else {}
-            refused |= {index: OrchestratorValidationError("\n".join(it)) for index, it in causes.items() if it}
+            refused |= {index: OrchestratorValidationError(first_causes(it)) for index, it in causes.items() if it}
         if len(refused) == before:
             outcomes = [refused.get(index) or operations[index] for index in range(len(changes))]
             return _Batch(draft, outcomes, rehearsal)

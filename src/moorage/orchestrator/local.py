@@ -270,7 +270,7 @@ class SiteOrchestrator(Orchestrator):
         return self._write("upgrade_stop", "stop the upgrade", upgrades.stop)
 
     def pause(self) -> WriteCompletion:
-        return self._write("pause", "pause", daemons.pause)
+        return self._write("pause", "pause the orchestrator", daemons.pause)
 
     def resume(self) -> WriteCompletion:
-        return self._write("resume", "resume", daemons.resume)
+        return self._write("resume", "resume the orchestrator", daemons.resume)

@@ -1,7 +1,7 @@
 """An operation: one write of the orchestrator, with the conditions on which it ends. Any process can judge it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,15 +9,19 @@ from msgspec.structs import replace
 from moorage.base.errors import listing
 from moorage.ceph.planning.steps import PREPARING
 from moorage.ceph.planning.subjects import OfCluster, OfSetup, OfUpgrade
-from moorage.engine.protocol import Step
+from moorage.engine.protocol import Step, StepId
 from moorage.engine.schedule import BLOCKED, DEFERRED, FAILED, READY, Entry
-from moorage.orchestrator.conditions.base import Condition, World
+from moorage.orchestrator.conditions.base import Condition, Suspended, World
 from moorage.orchestrator.errors import OrchestratorError
 
 _LAST_LINES = 12
+_MOST_CAUSES = 8
 _STORED = 0.1
 """The part of an operation that is done once it is stored."""
 _AFTER_A_FAILURE = "Fix that, then repeat the command. Meanwhile `apply` and `orch resume` retry what was stored."
+
+Setback = Literal["failing", "paused", "failed", "superseded"]
+"""Why an operation has an error. The first two may pass: a step is tried again, and what is paused may be resumed."""
 
 
 class Operation(Struct, frozen=True):
@@ -29,6 +33,8 @@ class Operation(Struct, frozen=True):
     id: str = ""
     name: str = ""
     """The method of the interface that asked for it."""
+    title: str = ""
+    """What was asked, in words."""
     author: str = ""
     time: str = ""
     server: str = ""
@@ -36,6 +42,9 @@ class Operation(Struct, frozen=True):
 
     effective: bool = False
     error: str = ""
+    setback: Setback | None = None
+    failed_steps: Sequence[StepId] = ()
+    """It is failing for as long as one of these is still to be done."""
     fraction: float = _STORED
     message: str = "stored"
     most_left: int = 1
@@ -44,6 +53,11 @@ class Operation(Struct, frozen=True):
     @property
     def is_open(self) -> bool:
         return not (self.effective or self.error)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether its outcome is final. One whose error may pass is judged again, and may yet become effective."""
+        return not self.is_open and self.setback not in ("failing", "paused")
 
     @property
     def hosts(self) -> set[str]:
@@ -56,29 +70,53 @@ class Operation(Struct, frozen=True):
         return all(condition.stands(world) for condition in self.conditions)
 
 
-def together(result: Any, operations: Iterable[Operation]) -> Operation:
-    return Operation(result, [condition for operation in operations for condition in operation.conditions])
+def together(result: Any, operations: Iterable[Operation], title: str = "") -> Operation:
+    return Operation(result, [condition for operation in operations for condition in operation.conditions], title=title)
 
 
 def judged(operation: Operation, world: World, entries: list[Entry]) -> Operation:
     """The operation as it stands in this world. `entries` are the steps that have failed, and those that are left."""
-    try:
-        left = _remaining(operation, world, entries)
-    except OrchestratorError as error:
-        return replace(operation, error=str(error), message=str(error))
-    most_left = max(operation.most_left, len(left))
-    fraction = max(operation.fraction, 1 - (1 - _STORED) * len(left) / most_left)
-    message = f"waiting for: {listing(left, 3)}" if left else "done"
-    return replace(operation, effective=not left, fraction=fraction, message=message, most_left=most_left)
-
-
-def _remaining(operation: Operation, world: World, entries: list[Entry]) -> list[str]:
     if not operation.stands(world):
-        raise OrchestratorError("a later write has superseded this one")
-    if found := obstacles(operation, entries):
-        raise OrchestratorError("\n".join([*found, _AFTER_A_FAILURE]))
+        return _set_back(operation, "superseded", "a later write has superseded this one")
+    if hindered := hindered_by(operation, entries):
+        return hindered
+    if operation.setback == "failing" and any(entry.step.id in operation.failed_steps for entry in entries):
+        return operation
     steps = map(_described, _needed(operation, entries, READY, DEFERRED))
-    return list(dict.fromkeys([*operation.left(world), *steps]))
+    try:
+        left = list(dict.fromkeys([*operation.left(world), *steps]))
+    except OrchestratorError as error:
+        return _set_back(operation, "paused" if isinstance(error, Suspended) else "failed", str(error))
+    most_left = max(operation.most_left, len(left))
+    return replace(
+        operation,
+        effective=not left,
+        error="",
+        setback=None,
+        failed_steps=(),
+        fraction=max(operation.fraction, 1 - (1 - _STORED) * len(left) / most_left),
+        message=f"waiting for: {listing(left, 3)}" if left else "done",
+        most_left=most_left,
+    )
+
+
+def hindered_by(operation: Operation, entries: list[Entry]) -> Operation | None:
+    """The operation with its error, if it needs one of these steps that has failed or is blocked."""
+    if not (causes := first_causes(obstacles(operation, entries))):
+        return None
+    failed = [entry.step for entry in _needed(operation, entries, FAILED)]
+    spent = any(condition.is_tried_once(step) for condition in operation.conditions for step in failed)
+    return replace(
+        operation,
+        error=f"{causes}\n{_AFTER_A_FAILURE}",
+        message=causes,
+        setback="failed" if spent else "failing",
+        failed_steps=[step.id for step in failed],
+    )
+
+
+def _set_back(operation: Operation, setback: Setback, cause: str) -> Operation:
+    return replace(operation, error=cause, message=cause, setback=setback, failed_steps=())
 
 
 def obstacles(operation: Operation, entries: Iterable[Entry]) -> list[str]:
@@ -87,6 +125,12 @@ def obstacles(operation: Operation, entries: Iterable[Entry]) -> list[str]:
         "\n    | ".join([f"cannot {_described(entry)}", *entry.output.splitlines()[-_LAST_LINES:]])
         for entry in _needed(operation, entries, FAILED, BLOCKED)
     ]
+
+
+def first_causes(causes: list[str]) -> str:
+    """One cause a line. Hundreds of hosts may each have one."""
+    more = len(causes) - _MOST_CAUSES
+    return "\n".join([*causes[:_MOST_CAUSES], f"and {more} more"] if more > 0 else causes)
 
 
 def _needed(operation: Operation, entries: Iterable[Entry], *states: str) -> Iterator[Entry]:

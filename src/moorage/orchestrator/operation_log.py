@@ -7,10 +7,11 @@ from http import HTTPStatus
 import msgspec
 
 from moorage.base.errors import Absent
+from moorage.engine.schedule import Entry
 from moorage.orchestrator.conditions.daemons import Idle
 from moorage.orchestrator.conditions.stored import packed, unpacked
 from moorage.orchestrator.errors import OrchestratorError
-from moorage.orchestrator.operation import Operation
+from moorage.orchestrator.operation import Operation, hindered_by
 from moorage.results.operations import Request, RequestProgress
 from moorage.results.problems import Problem, encodable
 from moorage.site.workspace import Json
@@ -34,6 +35,9 @@ class OperationLog:
     def open(self) -> list[Operation]:
         return list(map(_loaded, self._records.open()))
 
+    def unsettled(self) -> list[Operation]:
+        return [operation for operation in self.newest_first() if not operation.is_settled]
+
     def adding(self, operations: Iterable[Operation]) -> Edits:
         """The edits that store these, for the same write that stores what they ask for."""
         return self._records.adding(list(map(_stored, operations)))
@@ -42,11 +46,19 @@ class OperationLog:
         with suppress(Absent):
             self._records.update(self._records.get(operation.id), **_stored(operation))
 
-    def update_if_open(self, operation: Operation) -> None:
-        """Update an operation, unless another process has recorded its end first."""
+    def advance(self, before: Operation, now: Operation) -> None:
+        """Update an operation, unless another process has recorded its end or a failure since it was read."""
         with suppress(Absent):
-            if _is_open(old := self._records.get(operation.id)):
-                self._records.update_unless_changed(old, **_stored(operation))
+            old = self._records.get(before.id)
+            stored = _loaded(old)
+            if (stored.effective, stored.error) == (before.effective, before.error):
+                self._records.update_unless_changed(old, **_stored(now))
+
+    def note_failure(self, failed: Entry) -> None:
+        """Give a step's failure to the operations that need the step. No later look could tell that it failed."""
+        for operation in self.unsettled():
+            if hindered := hindered_by(operation, [failed]):
+                self.update(hindered)
 
 
 def as_request(operation: Operation) -> Request:
@@ -76,7 +88,13 @@ def _is_open(record: Json) -> bool:
 
 def _stored(operation: Operation) -> Json:
     plain: Json = msgspec.to_builtins(as_request(operation))
-    return plain | {"conditions": packed(operation.conditions), "most_left": operation.most_left}
+    return plain | {
+        "conditions": packed(operation.conditions),
+        "most_left": operation.most_left,
+        "title": operation.title,
+        "setback": operation.setback,
+        "failed_steps": list(map(list, operation.failed_steps)),
+    }
 
 
 def _loaded(record: Json) -> Operation:
@@ -86,11 +104,14 @@ def _loaded(record: Json) -> Operation:
         conditions=unpacked(record["conditions"]) if "conditions" in record else (Idle(),),
         id=record["id"],
         name=record["operation"],
+        title=record.get("title", ""),
         author=record["author"],
         time=record["time"],
         server=record["server"],
         effective=record["effective"],
         error=record["error"]["detail"] if record["error"] else "",
+        setback=record.get("setback"),
+        failed_steps=list(map(tuple, record.get("failed_steps", ()))),
         fraction=record["progress"]["fraction"],
         message=record["progress"]["message"],
         most_left=record.get("most_left", 1),

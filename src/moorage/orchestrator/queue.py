@@ -120,7 +120,7 @@ class Queue:
         ours = [each for each in self._open if not each.is_complete]
         own_ids = {each.operation.id for each in ours}
         # An operation that is newer than the round would seem to have been superseded.
-        left_behind = [it for it in log.open() if not it.server and it.id not in own_ids]
+        left_behind = [it for it in log.unsettled() if not it.server and it.id not in own_ids]
         done = self._open_access().advance()
         snapshot = done.world.snapshot
         silent = snapshot and snapshot.formed and not snapshot.cluster
@@ -130,5 +130,5 @@ class Queue:
             # Only this process has seen the failures of its own round, so its verdict replaces any other.
             log.update(completion.operation)
         for operation in left_behind:
-            log.update_if_open(judged(operation, done.world, done.entries))
+            log.advance(operation, judged(operation, done.world, done.entries))
         self._open = weakref.WeakSet(each for each in ours if not each.is_complete)

@@ -14,6 +14,7 @@ from moorage.results.provenance import Override
 StepState = Literal["ready", "deferred", "blocked", "running", "changed", "unchanged", "failed"]
 RunKind = Literal["plan", "apply", "status", "destroy", "reconcile"]
 RunState = Literal["queued", "asking", "running", "done", "error", "interrupted"]
+RunOutcome = Literal["done", "unfinished", "failed", "refused", "interrupted"]
 ReconcilerActivity = Literal["idle", "running", "failing", "held", "paused", "absent"]
 
 
@@ -76,7 +77,10 @@ class SiteStatus(Remarks, schema_name="Status"):
 
 
 class ShownRun(Result, schema_name="Run"):
-    """A run on a server. `summary` is its result, or until it has one its plan, without the steps."""
+    """A run on a server. `summary` is its result, or until it has one its plan, without the steps.
+
+    One that has ended has an `outcome`. `retries` counts the reconciler's tries after a failure that it stands for.
+    """
 
     id: str
     kind: RunKind
@@ -89,6 +93,8 @@ class ShownRun(Result, schema_name="Run"):
     events: int
     summary: dict[str, Any] | None
     error: Problem | None
+    outcome: RunOutcome | UnsetType = UNSET
+    retries: int = 0
 
 
 class RunEvent(Result, schema_name="Event"):

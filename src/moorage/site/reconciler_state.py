@@ -1,7 +1,6 @@
 """How the reconciler stands, as every server can read it."""
 
 import time
-from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -19,18 +18,6 @@ LEASE = "reconcile"
 _RECORD = "reconciler"
 
 
-class FailedStep(Struct, frozen=True):
-    component: str
-    host: str
-    name: str
-    action: str
-    lane: str
-    reason: str
-    output: str
-    subject: Any = None
-    """As plain data. Its kind knows its type."""
-
-
 class ReconcilerState(Struct, frozen=True):
     """The reconciler's last pass. It is kept beside the root, so that an idle pass adds nothing to the store."""
 
@@ -43,10 +30,6 @@ class ReconcilerState(Struct, frozen=True):
     run: str | None = None
     left: dict[str, int] = msgspec.field(default_factory=lambda: {"failed": 0, "blocked": 0, "deferred": 0})
     waiting: list[str] = []
-    covered: list[str] = []
-    """The requests that were open when the last pass began."""
-    failures: list[FailedStep] = []
-    """The failures of that pass which bear on the cluster."""
 
 
 def read(store: Store) -> ReconcilerState:

@@ -1,4 +1,4 @@
-"""What Ceph's steps act on. A subject's text is its step's name. Its tag and fields are stored with a failure."""
+"""What Ceph's steps act on. A subject's text is its step's name."""
 
 from moorage.ceph.model import OSD
 from moorage.ceph.snapshot import type_of
@@ -161,22 +161,3 @@ class OfKeyring(CephSubject, frozen=True):
 class OfKeyTypes(CephSubject, frozen=True):
     def __str__(self) -> str:
         return "key types"
-
-
-AnySubject = (
-    OfCluster
-    | OfSetup
-    | OfDaemon
-    | OfOsd
-    | OfService
-    | OfServiceKey
-    | OfNewOsd
-    | OfErasure
-    | OfBucket
-    | OfLocation
-    | OfRelease
-    | OfUpgrade
-    | OfDaemonKeys
-    | OfKeyring
-    | OfKeyTypes
-)

@@ -11,6 +11,11 @@ from moorage.ceph.orders import Orders
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.status import SeenDaemon
 from moorage.engine.protocol import Step
+from moorage.orchestrator.errors import OrchestratorError
+
+
+class Suspended(OrchestratorError):
+    """What an operation waits for has been paused, and goes on once a person resumes it."""
 
 
 class World(NamedTuple):
@@ -24,6 +29,14 @@ class World(NamedTuple):
     """The daemons of the services that ordinary components carry out."""
 
 
+class Topic(NamedTuple):
+    """What a condition is about, and so on which pages its operation is shown."""
+
+    hosts: Collection[str] = ()
+    name: str = ""
+    """A daemon, a service, or `upgrade`."""
+
+
 class Condition(Struct, frozen=True, tag=True, tag_field="condition"):
     """A subclass's name and fields are stored, and so must not change."""
 
@@ -33,6 +46,13 @@ class Condition(Struct, frozen=True, tag=True, tag_field="condition"):
 
     def concerns(self, step: Step) -> bool:
         """Whether the condition can be met only after this step."""
+        return False
+
+    def topic(self) -> Topic:
+        return Topic(self.needed_hosts())
+
+    def is_tried_once(self, step: Step) -> bool:
+        """Whether this step is the one attempt at the condition, so that its failure is final."""
         return False
 
     def stands(self, world: World) -> bool:

@@ -6,12 +6,15 @@ from moorage.ceph.orders import Pause, Restart, Rotation, Stop
 from moorage.ceph.planning.readiness import daemons_awaited
 from moorage.ceph.planning.subjects import OfDaemonKeys, OfKeyring, daemon_name
 from moorage.engine.protocol import Step
-from moorage.orchestrator.conditions.base import Condition, World
+from moorage.orchestrator.conditions.base import Condition, Topic, World
 
 
 class DaemonStopped(Condition, frozen=True):
     daemon: str
     host: str
+
+    def topic(self) -> Topic:
+        return Topic([self.host], self.daemon)
 
     def left(self, world: World) -> list[str]:
         snapshot = world.snapshot
@@ -33,6 +36,9 @@ class DaemonRunning(Condition, frozen=True):
     host: str
     action: str
 
+    def topic(self) -> Topic:
+        return Topic([self.host], self.daemon)
+
     def left(self, world: World) -> list[str]:
         running = world.snapshot and world.snapshot.is_up(self.host, self.daemon)
         return [] if running and self.daemon not in world.orders[Restart] else [f"{self.daemon} to {self.action}"]
@@ -40,8 +46,13 @@ class DaemonRunning(Condition, frozen=True):
     def concerns(self, step: Step) -> bool:
         return daemon_name(step.subject) == self.daemon
 
+    def is_tried_once(self, step: Step) -> bool:
+        return self.action != "start" and step.action == "restart" and self.concerns(step)
+
     def stands(self, world: World) -> bool:
-        return self.daemon not in world.orders[Stop]
+        snapshot = world.snapshot
+        gone = snapshot and self.host in snapshot.eligible and snapshot.host_of(self.daemon) != self.host
+        return self.daemon not in world.orders[Stop] and self.host in world.hosts and not gone
 
     def needed_hosts(self) -> Collection[str]:
         return [self.host]
@@ -51,6 +62,9 @@ class KeyRotated(Condition, frozen=True):
     daemon: str
     host: str
     entity: str
+
+    def topic(self) -> Topic:
+        return Topic([self.host], self.daemon)
 
     def left(self, world: World) -> list[str]:
         back = world.snapshot and (world.snapshot.is_up(self.host, self.daemon) or self.daemon in world.orders[Stop])

@@ -6,7 +6,7 @@ from moorage.ceph.model import DRAIN_LABEL
 from moorage.ceph.orders import Departure, Maintenance, Stop
 from moorage.ceph.planning.subjects import OfBucket, OfDaemon, OfLocation, OfNewOsd
 from moorage.engine.protocol import Step
-from moorage.orchestrator.conditions.base import Condition, World
+from moorage.orchestrator.conditions.base import Condition, Topic, World
 
 
 def residents(world: World, host: str) -> Iterator[str]:
@@ -29,6 +29,9 @@ def _is_about(step: Step, host: str) -> bool:
 
 class HostAnswers(Condition, frozen=True):
     host: str
+
+    def topic(self) -> Topic:
+        return Topic([self.host])
 
     def needed_hosts(self) -> Collection[str]:
         return [self.host]
@@ -79,6 +82,9 @@ class HostDrained(HostAnswers, frozen=True):
 
 class HostRemoved(Condition, frozen=True):
     host: str
+
+    def topic(self) -> Topic:
+        return Topic([self.host])
 
     def left(self, world: World) -> list[str]:
         return [f"the cluster to forget {self.host}"] if self.host in world.orders[Departure] else []

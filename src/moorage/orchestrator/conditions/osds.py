@@ -6,12 +6,15 @@ from moorage.ceph.orders import Creation, Removal, Reservation, Zap
 from moorage.ceph.planning.removals import why_not_safe_to_destroy
 from moorage.ceph.planning.subjects import OfErasure, OfNewOsd, OfOsd
 from moorage.engine.protocol import Step
-from moorage.orchestrator.conditions.base import Condition, World
+from moorage.orchestrator.conditions.base import Condition, Topic, World
 from moorage.orchestrator.errors import OrchestratorError
 
 
 class OsdCreated(Condition, frozen=True):
     asked: Creation
+
+    def topic(self) -> Topic:
+        return Topic([self.asked.host], self.asked.service)
 
     def left(self, world: World) -> list[str]:
         snapshot = world.snapshot
@@ -37,6 +40,12 @@ class OsdCreated(Condition, frozen=True):
 class OsdRemoved(Condition, frozen=True):
     uuid: str
     id: int
+    host: str = ""
+    disk: str = ""
+    """Its disk's identity, by which that can be found and pulled after the OSD has gone."""
+
+    def topic(self) -> Topic:
+        return Topic([self.host] if self.host else [], f"osd.{self.id}")
 
     def left(self, world: World) -> Iterator[str]:
         if order := world.orders[Removal].get(self.uuid):
@@ -54,6 +63,10 @@ class OsdRemoved(Condition, frozen=True):
 
 class OsdRestored(Condition, frozen=True):
     id: int
+    host: str = ""
+
+    def topic(self) -> Topic:
+        return Topic([self.host] if self.host else [], f"osd.{self.id}")
 
     def left(self, world: World) -> list[str]:
         return [f"osd.{self.id} to be restored" for _ in self._removals(world)]
@@ -83,6 +96,9 @@ class DiskErased(Condition, frozen=True):
     def concerns(self, step: Step) -> bool:
         return (step.host, step.subject) == (self.host, OfErasure(self.path))
 
+    def is_tried_once(self, step: Step) -> bool:
+        return self.concerns(step)
+
     def stands(self, world: World) -> bool:
         return self.subject in world.orders[Reservation]
 
@@ -93,6 +109,9 @@ class DiskErased(Condition, frozen=True):
 class DiskReleased(Condition, frozen=True):
     subject: str
     host: str
+
+    def topic(self) -> Topic:
+        return Topic([self.host])
 
     def concerns(self, step: Step) -> bool:
         return step.host == self.host and isinstance(step.subject, OfNewOsd) and not step.blocked

@@ -13,7 +13,7 @@ from moorage.ceph.planning.subjects import FILES, OfDaemon, OfModules, OfNewOsd,
 from moorage.ceph.services import LIBRARY_SERVICES, components_of, filesystem_of
 from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.engine.protocol import Step
-from moorage.orchestrator.conditions.base import Condition, World
+from moorage.orchestrator.conditions.base import Condition, Topic, World
 
 
 def digest_of(data: Any) -> str:
@@ -66,6 +66,9 @@ class ServiceDeployed(Condition, frozen=True):
     """The digest of the service's spec."""
     hosts: tuple[str, ...]
 
+    def topic(self) -> Topic:
+        return Topic(self.hosts, self.service)
+
     def left(self, world: World) -> Iterator[str]:
         if not components_of(self.service):
             return _not_yet_up(world.snapshot, self.service)
@@ -88,6 +91,9 @@ class ServiceDeployed(Condition, frozen=True):
 
 class SpecWithdrawn(Condition, frozen=True):
     service: str
+
+    def topic(self) -> Topic:
+        return Topic(name=self.service)
 
     def stands(self, world: World) -> bool:
         return self.service not in world.specs

@@ -6,19 +6,23 @@ from moorage.ceph.orders import Pause, Rotation, Upgrade
 from moorage.ceph.planning.subjects import OfDaemonKeys, OfKeyTypes, OfUpgrade
 from moorage.ceph.planning.upgrade import stage
 from moorage.engine.protocol import Step
-from moorage.orchestrator.conditions.base import Condition, World
-from moorage.orchestrator.errors import OrchestratorError
+from moorage.orchestrator.conditions.base import Condition, Suspended, Topic, World
+
+_UPGRADE = "upgrade"
 
 
 class Upgraded(Condition, frozen=True):
     asked: Upgrade
+
+    def topic(self) -> Topic:
+        return Topic(name=_UPGRADE)
 
     def left(self, world: World) -> Iterator[str]:
         if not (order := world.orders.upgrade) or not world.snapshot:
             return
         if order.paused:
             cure = "continue with `moorage orch upgrade resume`"
-            raise OrchestratorError(f"the upgrade is paused, as {order.paused}; {cure}")
+            raise Suspended(f"the upgrade is paused, as {order.paused}; {cure}")
         found = stage(world.snapshot, order)
         yield "`moorage orch resume`" if world.orders[Pause] else found.waits or found.follows or "the next step"
         yield from (f"{name} to restart" for _, name in world.snapshot.outdated(order))
@@ -34,11 +38,17 @@ class Upgraded(Condition, frozen=True):
 
 
 class UpgradePaused(Condition, frozen=True):
+    def topic(self) -> Topic:
+        return Topic(name=_UPGRADE)
+
     def stands(self, world: World) -> bool:
         return bool(world.orders.upgrade and world.orders.upgrade.paused)
 
 
 class UpgradeStopped(Condition, frozen=True):
+    def topic(self) -> Topic:
+        return Topic(name=_UPGRADE)
+
     def left(self, world: World) -> list[str]:
         return ["noout to be unset"] if world.orders.upgrade else []
 

@@ -35,7 +35,8 @@ def act(draft: Draft, action: str, kind: str, service: str | None, identifier: s
         name = kind if service in (None, kind) else f"{kind}.{service}"
         if not (daemons := daemons_of(snapshot, name)):
             raise refusal(f"no host that answers has a daemon of '{name}'", suggest(name, draft.members))
-    return together(sorted(daemons), [_on_one(draft, action, name, host, force) for name, host in daemons.items()])
+    operations = [_on_one(draft, action, daemon, host, force) for daemon, host in daemons.items()]
+    return together(sorted(daemons), operations, f"{action} {name}")
 
 
 def _daemon_named(snapshot: CephSnapshot, kind: str, identifier: str) -> str:

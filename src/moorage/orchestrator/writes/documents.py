@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from moorage.base.errors import refusal
+from moorage.base.errors import listing, refusal
 from moorage.base.host import Host
 from moorage.ceph.model import MGR, MON, OSD, Spec
 from moorage.orchestrator.draft import Draft
@@ -32,7 +32,8 @@ def apply(draft: Draft, given: Any, source: str) -> Operation:
         raise refusal(f"{source} declares {name} twice", "give each a service_id of its own")
     operations = [hosts.declare(draft, name, value) for name, value in found if isinstance(value, Host)]
     operations += [services.declare(draft, value) for _, value in found if isinstance(value, Spec)]
-    return together([operation.result for operation in operations], operations)
+    title = f"apply {listing(name for name, _ in found)}"
+    return together([operation.result for operation in operations], operations, title)
 
 
 def rule(draft: Draft, kind: str, given: Any, placement: PlacementSpec | None) -> Spec:

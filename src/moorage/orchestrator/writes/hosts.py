@@ -145,7 +145,8 @@ def remove(draft: Draft, name: str, force: bool, offline: bool) -> Operation:
     if not (snapshot and (snapshot.formed or offline)):
         draft.withdraw(Departure, name)
     result = f"{name} was not contacted: wipe it before it comes back" if offline else name
-    return together(result, [Operation(name, [HostRemoved(name)]), *operations])
+    title = f"give up the host {name}" if offline else ""
+    return together(result, [Operation(name, [HostRemoved(name)]), *operations], title)
 
 
 def _forget(draft: Draft, name: str) -> None:

@@ -82,10 +82,9 @@ def create(draft: Draft, given: Any, all_hosts: Sequence[str] | None, *, replaci
     pending = [
         order for order in draft.ordered(Creation).values() if order.service == spec.name and order.host in names
     ]
-    return together(
-        [f"{order.host}:{order.path}" for order in creations],
-        [*operations, Operation(None, [*map(OsdCreated, pending)])],
-    )
+    disks = [f"{order.host}:{order.path}" for order in creations]
+    title = f"make OSDs on {listing(disks)}" if disks else ""
+    return together(disks, [*operations, Operation(None, [*map(OsdCreated, pending)])], title)
 
 
 def _without(host: HostState, claimed: list[int], spec: Spec) -> HostState:

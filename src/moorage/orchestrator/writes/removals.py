@@ -73,10 +73,16 @@ def remove(draft: Draft, given: Any, replacing: bool, force: bool, zap: bool, *,
         for reservation in _reservations(snapshot, order, zap):
             draft.order(reservation)
     leaving = [it.id for it in draft.ordered(Removal).values() if not it.cancelled]
+    osds = listing(f"osd.{number}" for number in numbers)
     if not force and (cause := shortfall(cluster, leaving)):
-        osds = listing(f"osd.{number}" for number in numbers)
         raise refusal(f"{osds} cannot drain: {cause}", "add an OSD first, or force it and lose a copy")
-    return Operation(numbers, [OsdRemoved(order.subject, order.id) for order in orders])
+    conditions = [OsdRemoved(order.subject, order.id, order.host, _identity(snapshot, order)) for order in orders]
+    return Operation(numbers, conditions, title=f"remove {osds} for replacement" if replacing else f"remove {osds}")
+
+
+def _identity(snapshot: CephSnapshot, order: Removal) -> str:
+    host = snapshot.eligible.get(order.host) or HostState()
+    return next((osd.identity for osd in host.osds if osd.uuid == order.subject), "")
 
 
 def _reservations(snapshot: CephSnapshot, order: Removal, zap: bool) -> Iterator[Reservation]:
@@ -136,7 +142,8 @@ def stop(draft: Draft, given: Any) -> Operation:
     for creation in draft.ordered(Creation).values():
         if set(creation.ids) & set(numbers):
             draft.withdraw(Creation, creation.subject)
-    return Operation(numbers, [*map(OsdRestored, numbers)])
+    title = f"stop removing {listing(f'osd.{number}' for number in numbers)}"
+    return Operation(numbers, [OsdRestored(number, orders[number].host) for number in numbers], title=title)
 
 
 def _disk(draft: Draft, name: str, path: str, identity: str | None) -> tuple[HostState, Disk]:

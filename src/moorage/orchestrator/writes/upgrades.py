@@ -98,7 +98,7 @@ def start(draft: Draft, target: Any) -> Operation:
         # The new upgrade takes over the noout flag and the MDS ranks that the stopped one has yet to restore.
         order = replace(order, noout=order.noout or before.noout, ranks=before.ranks)
     draft.order(order)
-    return Operation(order.version, [Upgraded(order)])
+    return Operation(order.version, [Upgraded(order)], title=f"upgrade to {order.version}")
 
 
 def _under_way(draft: Draft) -> Upgrade:

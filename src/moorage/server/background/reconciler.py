@@ -1,16 +1,17 @@
 """Keeping the site at its newest revision. Of several servers, the one that holds the lease acts."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from moorage.base.backoff import backoff
-from moorage.base.errors import MoorageError
+from moorage.base.errors import Absent, MoorageError
 from moorage.engine.kind import Kind
 from moorage.engine.registry import REGISTRY
-from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY, Entry
+from moorage.engine.schedule import BLOCKED, CHANGED, DEFERRED, FAILED, READY
 from moorage.orchestrator.operation_log import OperationLog
 from moorage.reconcile.converge import Result
 from moorage.reconcile.progress import Interrupted
@@ -206,14 +207,11 @@ class Reconciler:
                     raise Interrupted("a newer revision has come")
                 return head
 
-            recorder = Recorder(self._runtime, "reconcile", self._workspace.author, check) if loud else None
-            if recorder:
-                recorder.note(revision=head.number)
-                self._report(run=recorder.id)
+            recorder = self._recorder(head, check) if loud else None
             number = head.number
             try:
                 if work:
-                    told = run._replace(options=options._replace(progress=recorder or Checked(check)))
+                    told = run._replace(options=options._replace(progress=recorder or Checked(self._store, check)))
                     number, result = converge(told, unchanged, [], stale=False)
             except Exception as error:
                 if recorder:
@@ -227,6 +225,17 @@ class Reconciler:
         self._left = _left(result)
         self._adopt(head.number, number)
         return result
+
+    def _recorder(self, head: Revision, check: Callable[[], None]) -> Recorder:
+        """Retries that change nothing share one record, so that they do not crowd out the run that failed first."""
+        earlier = None
+        if self._failures and self._state.run:
+            with suppress(Absent):
+                earlier = runs(self._store).get(self._state.run)
+        recorder = Recorder(self._runtime, "reconcile", self._workspace.author, check, retrying=earlier)
+        recorder.note(revision=head.number)
+        self._report(run=recorder.id)
+        return recorder
 
     def _has_work(self, run: Run) -> bool:
         survey, stored = run.survey, run.ledger
@@ -251,8 +260,6 @@ class Reconciler:
         pause = delay(self._interval, self._failures, self._waits)
         self._due = time.monotonic() + pause
         left = [entry for entry in result.entries if entry.state != CHANGED]
-        operated = [kind.name for kind in _operated()]
-        hindering = [entry for entry in left if entry.step.component in (*operated, "")]
         matches = self._seen and not (error or left or result.waiting or cue.held)
         self._report(
             running=False,
@@ -262,8 +269,6 @@ class Reconciler:
             error=error[:_LONGEST_TEXT],
             left={state: counts[state] for state in (FAILED, BLOCKED, DEFERRED)},
             waiting=[each[:_LONGEST_TEXT] for each in [*result.waiting, *self._unfetched][:_MOST_REPORTED]],
-            covered=sorted(cue.requests)[-1000:],
-            failures=[_failure(entry) for entry in hindering if entry.state == FAILED][:_MOST_REPORTED],
         )
 
     def _report(self, **changes: Any) -> None:
@@ -273,17 +278,3 @@ class Reconciler:
 
 def _left(result: Result) -> set[tuple[Any, ...]]:
     return {(entry.step.id, entry.state) for entry in result.entries if entry.state != CHANGED}
-
-
-def _failure(entry: Entry) -> reconciler_state.FailedStep:
-    step = entry.step
-    return reconciler_state.FailedStep(
-        step.component,
-        step.host,
-        step.name,
-        step.action,
-        step.lane,
-        reason=entry.reason[:_LONGEST_TEXT],
-        output=entry.output[-_LONGEST_TEXT:],
-        subject=step.subject,
-    )

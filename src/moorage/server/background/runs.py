@@ -3,16 +3,20 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, Final
+
+from msgspec import UNSET, UnsetType
 
 from moorage.base.errors import InputError, MoorageError
 from moorage.base.moments import moment
 from moorage.base.results import from_json
 from moorage.engine.protocol import Step
-from moorage.engine.schedule import READY, Entry
+from moorage.engine.schedule import FAILED, READY, Entry
 from moorage.reconcile.progress import Interrupted, Progress, Stopped
-from moorage.results.runs import Applied, RunEvent, RunKind, RunState, ShownPlan, ShownRun, SiteStatus
+from moorage.results.runs import Applied, RunEvent, RunKind, RunOutcome, RunState, ShownPlan, ShownRun, SiteStatus
+from moorage.server.background.tracker import note_failure
 from moorage.server.log import log
 from moorage.server.problems import problem
 from moorage.server.runtime import Runtime
@@ -52,7 +56,8 @@ class Checked(Progress):
 
     interruptible = True
 
-    def __init__(self, check: Callable[[], None]) -> None:
+    def __init__(self, store: Store, check: Callable[[], None]) -> None:
+        self._store = store
         self._check = check
 
     def looking(self) -> None:
@@ -65,6 +70,12 @@ class Checked(Progress):
             # The next look raises it, when no step is under way.
             return False
         return True
+
+    def ended(self, entry: Entry) -> None:
+        if entry.state == FAILED:
+            # The run itself stops at its next write, if the store stays away.
+            with suppress(StoreError):
+                note_failure(self._store, entry)
 
 
 def state_of(run: StoredRun) -> RunState:
@@ -98,7 +109,24 @@ def shown_run(run: StoredRun) -> ShownRun:
         events=run.events,
         summary=run.summary,
         error=run.error,
+        outcome=_outcome(run),
+        retries=run.retries,
     )
+
+
+def _outcome(run: StoredRun) -> RunOutcome | UnsetType:
+    state = state_of(run)
+    summary = run.summary or {}
+    if state == ERROR:
+        return "refused"
+    if state == INTERRUPTED:
+        return "interrupted"
+    if state != DONE:
+        return UNSET
+    if summary.get("failed"):
+        return "failed"
+    acts = run.kind not in ("plan", "status")
+    return "unfinished" if acts and any(map(summary.get, ("blocked", "deferred", "waiting"))) else "done"
 
 
 def plan_of(run: StoredRun) -> ShownPlan | None:
@@ -130,16 +158,28 @@ def _summary(result: RunResult) -> Json:
     return {key: value for key, value in result.items() if key not in ("steps", "items")}
 
 
+def _is_idle_retry(run: StoredRun) -> bool:
+    return bool(run.retries) and not (run.summary or {}).get("changed")
+
+
 class Recorder(Checked):
     """The progress of a run on a server, which it records in the store. `check` may raise to end the run.
 
     A thread of its own does the writing, so that no step waits for the store.
     """
 
-    def __init__(self, runtime: Runtime, kind: RunKind, author: str, check: Callable[[], None] = lambda: None) -> None:
-        super().__init__(self._check_wanted)
+    def __init__(
+        self,
+        runtime: Runtime,
+        kind: RunKind,
+        author: str,
+        check: Callable[[], None] = lambda: None,
+        retrying: StoredRun | None = None,
+    ) -> None:
+        super().__init__(runtime.store, self._check_wanted)
         state: RunState = QUEUED if kind in ("apply", "destroy") else RUNNING
-        self.id = new_id()
+        replaced = retrying if retrying and _is_idle_retry(retrying) else None
+        self.id = replaced.id if replaced else new_id()
         self.refused = False
         self._runtime = runtime
         self._records = runs(runtime.store)
@@ -166,6 +206,8 @@ class Recorder(Checked):
             beat=time.time(),
             chunks=[],
         )
+        if retrying:
+            self.first.retries = replaced.retries + 1 if replaced else 1
         self._records.add(self.first)
         self._writer = threading.Thread(target=self._keep, daemon=True)
         self._writer.start()
@@ -205,6 +247,7 @@ class Recorder(Checked):
         self.note(RunEvent(event="began", step=shown))
 
     def ended(self, entry: Entry) -> None:
+        super().ended(entry)
         self.note(RunEvent(event="ended", step=entry.shown()))
 
     def waiting(self, reasons: list[str]) -> None:

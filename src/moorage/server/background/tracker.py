@@ -1,17 +1,13 @@
-"""Judging the orchestrator's open operations. The reconciling server carries them out, and every server judges them."""
+"""Judging the orchestrator's operations. The reconciling server carries them out, and every server judges them."""
 
 import time
 
-import msgspec
 from msgspec.structs import replace
 
 from moorage.base.backoff import backoff
 from moorage.base.errors import MoorageError, listing
 from moorage.ceph.kind import Ceph
-from moorage.ceph.planning.subjects import AnySubject
-from moorage.engine.protocol import Step
-from moorage.engine.reasons import Failure
-from moorage.engine.schedule import FAILED, Entry
+from moorage.engine.schedule import Entry
 from moorage.orchestrator.access import SiteAccess
 from moorage.orchestrator.operation import judged
 from moorage.orchestrator.operation_log import OperationLog
@@ -22,6 +18,7 @@ from moorage.site import holds, reconciler_state
 from moorage.store.driver import StoreError
 from moorage.store.leases import holder
 from moorage.store.store import ROOT, Store
+from moorage.views.stored import Views
 
 _TICK = 0.25
 _FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 30.0
@@ -52,7 +49,7 @@ class Tracker:
                 last_pass = last.checked
                 looks += 1
                 pause = backoff(looks, _FIRST_PAUSE, _LONGEST_PAUSE, 1.2)
-                self._judge(last)
+                self._judge()
             except StoreError as error:
                 self._runtime.note_trouble(str(error))
                 self._runtime.stopping.wait(pause)
@@ -65,38 +62,33 @@ class Tracker:
             due = time.monotonic() + pause
 
     def _refresh(self) -> bool:
-        """Note which operations are open now, and say whether one is new."""
+        """Note which operations are unsettled now, and say whether one is new."""
         root = self._runtime.store.driver.read(ROOT)
         before = self._open
         if root and root.version != self._version:
-            self._open = {operation.id for operation in self._operations.open()}
+            self._open = {operation.id for operation in self._operations.unsettled()}
             self._version = root.version
         return not self._open <= before
 
-    def _judge(self, last: reconciler_state.ReconcilerState) -> None:
-        """An operation that is newer than the look would seem to have been superseded, and waits for the next."""
+    def _judge(self) -> None:
+        """The operations are read first: one that is newer than the look would seem to have been superseded."""
+        operations = self._operations.unsettled()
         seen = SiteAccess(ServedWorkspace(self._runtime, None, lambda text: None), self._runtime.options).look()
-        # A look shows a step that has failed as one that is ready.
-        with_failures = [*map(_entry, last.failures), *seen.entries]
         hindrance = _hindrance(self._runtime.store)
-        for operation in (it for it in self._operations.open() if it.id in self._open):
-            now = judged(operation, seen.world, with_failures if operation.id in last.covered else seen.entries)
+        for operation in operations:
+            now = judged(operation, seen.world, seen.entries)
             if hindrance and now.is_open:
                 now = replace(now, message=f"waiting for: {hindrance}")
-            self._operations.update_if_open(now)
+            self._operations.advance(operation, now)
 
 
-def _entry(failed: reconciler_state.FailedStep) -> Entry:
-    subject = msgspec.convert(failed.subject, AnySubject | None)
-    step = Step(
-        component=failed.component,
-        host=failed.host,
-        name=failed.name,
-        subject=subject,
-        action=failed.action,
-        lane=failed.lane,
-    )
-    return Entry(step, FAILED, Failure(failed.reason), failed.output)
+def note_failure(store: Store, failed: Entry) -> None:
+    """Tell the operations of a step that has just failed, if it bears on the cluster."""
+    operations = OperationLog(store)
+    if operations.unsettled():
+        parts = Ceph.parts(Views.of(store.revision()), store.ledger(Ceph.name).whole())
+        if failed.step.component in ("", Ceph.name, *parts):
+            operations.note_failure(failed)
 
 
 def _hindrance(store: Store) -> str:
