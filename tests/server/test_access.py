@@ -36,7 +36,8 @@ CONSOLE = {
     *(f"GET /v1/runs/{{id}}/stages{it}" for it in ("", "/steps", "/targets")),
     *("GET /v1/drive-groups", "GET /v1/drive-groups/{name}", "POST /v1/drive-group-preview", "GET /v1/graph"),
     *(f"GET /v1/components/{{component}}/{it}" for it in ("hosts", "labels", "settings", "settings/{setting}")),
-    *("GET /v1/revisions/{revision}", "GET /v1/revisions/{revision}/declarations"),
+    *("GET /v1/revisions/{revision}", "GET /v1/revisions/{revision}/declarations", "GET /v1/history", "GET /v1/search"),
+    *(f"GET /v1/status/{it}" for it in ("requests", "failures", "pages/{name}", "pages/{name}/{panel}")),
 }
 OPERATOR = {
     *("POST /v1/revisions/{revision}/revert", "POST /v1/runs/{id}/answer"),

@@ -67,7 +67,7 @@ def call(box):
     world = simulate(box, hosts=5, storage=4, osds_per_host=1)
     translated = "    translators: {vars: 'vars.py:Vars'}\n  front:"
     box.write(TRANSLATOR, "vars.py").edit("  front:", translated, "shop.yaml")
-    program = [sys.executable, "-m", "tests.lab.console.simulation", str(world)]
+    program = [sys.executable, "-m", "tests.lab.console.simulation", world]
     with Served(box, "--no-reconcile", program=program) as served:
         yield Checked(served)
 
@@ -160,13 +160,16 @@ def orchestrator(call):
 def console(call):
     call("POST", "/v1/status")
     until(lambda: call("GET", "/v1/status")["current"], 60)
-    for part in ("targets", "services", "units", "removals", "hosts"):
+    for part in ("targets", "services", "units", "removals", "hosts", "requests", "failures"):
         call("GET", f"/v1/status/{part}")
     call("GET", "/v1/status/steps", query="stage=ready,deferred,failed")
     call("GET", "/v1/status/services/{kind}/{name}", kind="ceph", name="osd.bulk")
     call("GET", "/v1/status/hosts/{host}", host="here")
     assert call("POST", "/v1/status/hosts/{host}/disks", host="h1")["disks"]
-    for route in ("/v1/drive-groups", "/v1/graph", "/"):
+    for panel in call("GET", "/v1/status/pages/{name}", name="ceph")["panels"]:
+        call("GET", "/v1/status/pages/{name}/{panel}", name="ceph", panel=panel["name"])
+    assert call("GET", "/v1/search", query="q=h1")["items"]
+    for route in ("/v1/drive-groups", "/v1/graph", "/v1/history", "/"):
         call("GET", route)
     call("GET", "/v1/drive-groups/{name}", name="osd.bulk")
     assert call("POST", "/v1/drive-group-preview", {"document": GROUP})["osds"]

@@ -94,7 +94,7 @@ def test_those_of_the_orchestrator(box):
     box.write(SPEC, "in/specs.yaml").write(SPEC, "in/osds.yaml").write("[]", "in/h1.json").write("[]", "in/h2.json")
     root = Path(__file__).resolve().parents[2]
     program = shlex.join(
-        ["env", f"PYTHONPATH={root}", sys.executable, "-m", "tests.lab.console.simulation", str(world)]
+        ["env", f"PYTHONPATH={root}", sys.executable, "-m", "tests.lab.console.simulation", str(world.path)]
     )
     wrong = []
     for command, line in examples(lambda path: path[0] == "orch"):

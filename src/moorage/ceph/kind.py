@@ -43,7 +43,6 @@ from moorage.ceph.remote import osds as remote_osds
 from moorage.ceph.s3 import planning as s3
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import RECORD, ClusterRecord
-from moorage.ceph.status import cluster_status
 from moorage.ceph.templates import FOUND_ADDRESSES, MANAGER_TOKEN, declarations, is_rotation_setting, templates
 from moorage.ceph.wanted import wanted_of
 from moorage.engine.disruption import Disruption, Stance
@@ -120,8 +119,12 @@ class Ceph(Kind):
             checks.check(views, faults)
 
     def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:
-        wanted = wanted_of(context.views)
-        return cluster_status(snapshot_of(wanted, context, observation)) if wanted else KindStatus()
+        from moorage.ceph.console.status import cluster_status
+
+        if not (wanted := wanted_of(context.views)):
+            return KindStatus()
+        steps = (step for plan in plans for step in plan.steps)
+        return cluster_status(snapshot_of(wanted, context, observation), steps)
 
     def health(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> list[HealthCheck]:
         if not context.selection.covers(COMPONENT) or not (wanted := wanted_in(context)):

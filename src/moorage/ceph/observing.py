@@ -7,7 +7,7 @@ import msgspec
 from moorage.ceph import unmarked
 from moorage.ceph.drives.selection import filters_of
 from moorage.ceph.mirroring import planning as mirroring
-from moorage.ceph.model import COMPONENT, MAX_BYTES, MAX_OBJECTS, MGR, MODULE_PACKAGES, MON, OSD, Spec
+from moorage.ceph.model import COMPONENT, MGR, MODULE_PACKAGES, MON, OSD, Spec
 from moorage.ceph.option_changes import expected
 from moorage.ceph.orders import Departure, Maintenance, Orders, Removal, Rotation, Zap
 from moorage.ceph.remote import cluster as remote_cluster
@@ -144,7 +144,11 @@ def snapshot_of(wanted: Wanted, context: PlanContext, observation: Observation) 
     hosts = seen_hosts(looked_at(wanted, record, orders, context), observation)
     asked = _asked(record, hosts, orders, context, observation)
     via = asked[-1] if asked else ""
-    answer = msgspec.convert(observation.values.get(_cluster_key(via), {}), Answer, str_keys=True)
+    # A host that cannot be reached does not undo what an earlier one has said of the monitors' silence.
+    answers = [
+        observation.values.get(_cluster_key(it), {}) for it in asked if _cluster_key(it) not in observation.errors
+    ]
+    answer = msgspec.convert(answers[-1] if answers else {}, Answer, str_keys=True)
     clearances = {host: it for host, it in context.clearances.items() if not context.disruptions[host].erases}
     searches = {name: it for name in hosts if (it := observation.values.get(unmarked.search_key(name)))}
     return CephSnapshot(
@@ -194,6 +198,12 @@ def _asked(
     return asked
 
 
+def _unseen_with_several_specs(snapshot: CephSnapshot, context: PlanContext, observation: Observation) -> list[str]:
+    away = snapshot.orders.away | context.selection.spared
+    shared = (name for name, specs in snapshot.wanted.osds.items() if len(specs) > 1)
+    return sorted(name for name in shared if name in away or _host_key(name) in observation.errors)
+
+
 def probes(wanted: Wanted, context: PlanContext, observation: Observation) -> list[Probe]:
     snapshot = snapshot_of(wanted, context, observation)
     record = snapshot.record
@@ -225,7 +235,7 @@ def probes(wanted: Wanted, context: PlanContext, observation: Observation) -> li
         clients=sorted({*wanted.cluster.clients, *record.clients}),
         options=sorted({*snapshot.options, COUNTERS_KEY, *record.options, *of_services}),
         expected=expected(snapshot),
-        usage=any(pool.settings.keys() & {MAX_BYTES, MAX_OBJECTS} for pool in wanted.cluster.pools.values()),
+        unseen=_unseen_with_several_specs(snapshot, context, observation),
         directories=_directories(wanted),
         questions=_questions(snapshot),
         next_keys=[derived_key(key_type, seed) for key_type in (AES256K, AES) if seed],

@@ -249,7 +249,9 @@ class PoolState(Struct, frozen=True):
     settings: dict[str, str] = {}
     """Its quotas, and its settings for compression and the autoscaler, as far as it has any."""
     usage: dict[str, int] = {}
-    """By the name of each quota, what counts against it. It is asked only if the site declares a quota."""
+    """By the name of each quota, what counts against it."""
+    available: int = 0
+    """How many more bytes it could store."""
     uninitialised: bool = False
     """Whether we have given it to RBD, and `rbd pool init` has yet to run."""
 
@@ -347,6 +349,8 @@ class ClusterState(Struct, frozen=True, dict=True):
     standby_mgrs: list[str] = []
     osds: dict[str, MappedOsd] = {}
     """The OSDs in the map, by UUID."""
+    affinities: dict[str, str] = {}
+    """By UUID, the id of an OSD's spec. It is asked only for a host that cannot be seen and has several specs."""
     destroyed: dict[int, str] = {}
     """The ids that wait for a new disk, each with its host."""
     noout: list[str] = []

@@ -1,11 +1,10 @@
 """The cluster's daemons, removals and upgrade, as the console and the orchestrator's reads report them."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from moorage.base.errors import listing
-from moorage.ceph.model import COMPONENT, MGR, MON, OSD
+from moorage.ceph.model import MGR, MON, OSD
 from moorage.ceph.orders import Pause, Removal, Stop
 from moorage.ceph.planning.removals import why_not_safe_to_destroy
 from moorage.ceph.planning.upgrade import stage
@@ -13,8 +12,7 @@ from moorage.ceph.services import DAEMON_TYPES
 from moorage.ceph.snapshot import CephSnapshot, type_of
 from moorage.ceph.state import HostState
 from moorage.ceph.versions import upstream
-from moorage.engine.status import KindStatus
-from moorage.results.status import ClusterSummary, RemovalState, SeenRemoval, SeenService, SeenUnit, SeenUpgrade
+from moorage.results.status import ClusterSummary, RemovalState, SeenRemoval, SeenUpgrade
 
 DaemonState = Literal["running", "stopped", "failed", "absent", "unknown"]
 
@@ -29,19 +27,6 @@ class SeenDaemon(NamedTuple):
     version: str | None
 
 
-def cluster_status(snapshot: CephSnapshot) -> KindStatus:
-    seen = daemons(snapshot)
-    removing = list(removals(snapshot))
-    return KindStatus(
-        units=list(map(_unit, seen)),
-        services=list(_services(snapshot, seen)),
-        cluster=_summary(snapshot, len(removing)),
-        cluster_hosts={*snapshot.wanted.hosts, *snapshot.record.hosts},
-        removals=removing,
-        snapshot=snapshot,
-    )
-
-
 def daemons(snapshot: CephSnapshot) -> list[SeenDaemon]:
     """The daemons that exist, and those that are placed and do not yet."""
     wanted = snapshot.wanted
@@ -49,12 +34,21 @@ def daemons(snapshot: CephSnapshot) -> list[SeenDaemon]:
     homes |= {f"{kind}.{host}": (kind, host) for kind, on in ((MON, wanted.mons), (MGR, wanted.mgrs)) for host in on}
     homes |= {daemon.name: (daemon.spec.name, daemon.host) for daemon in snapshot.daemons}
     if snapshot.cluster:
-        homes |= {f"osd.{osd.id}": (OSD, osd.host) for osd in snapshot.cluster.osds.values()}
+        mapped = snapshot.cluster.osds.items()
+        homes |= {f"osd.{osd.id}": (spec_of(snapshot, osd.host, uuid) or OSD, osd.host) for uuid, osd in mapped}
     for name, host in snapshot.eligible.items():
         homes |= {f"{kind}.{name}": (kind, name) for kind in host.daemons}
         homes |= {daemon: (it.service, name) for daemon, it in host.services.items()}
         homes |= {osd.name: (osd.spec, name) for osd in host.osds if osd.made}
     return [_daemon(snapshot, name, *homes[name]) for name in sorted(homes, key=_rank)]
+
+
+def spec_of(snapshot: CephSnapshot, host: str, uuid: str = "") -> str:
+    """The spec of an OSD whose mark cannot be read: the one that it told the monitors, or else its host's only one."""
+    if snapshot.cluster and (affinity := snapshot.cluster.affinities.get(uuid)):
+        return f"{OSD}.{affinity}"
+    specs = snapshot.wanted.osds.get(host, [])
+    return specs[0].name if len(specs) == 1 else ""
 
 
 def _rank(daemon: str) -> tuple[int, int, str]:
@@ -93,39 +87,7 @@ def _version(snapshot: CephSnapshot, name: str, host: str) -> str | None:
     return older.pop() if len(older) == 1 else installed or None
 
 
-def _unit(daemon: SeenDaemon) -> SeenUnit:
-    return SeenUnit(
-        kind=COMPONENT,
-        service=daemon.service,
-        host=daemon.host,
-        name=daemon.name,
-        state=daemon.state,
-        detail=daemon.detail,
-        version=daemon.version,
-    )
-
-
-def _services(snapshot: CephSnapshot, seen: list[SeenDaemon]) -> Iterator[SeenService]:
-    by_service: dict[str, list[SeenDaemon]] = {
-        name: [] for name in snapshot.wanted.declared if name not in snapshot.wanted.library_services
-    }
-    for daemon in seen:
-        by_service.setdefault(daemon.service, []).append(daemon)
-    for name, own in by_service.items():
-        spec = snapshot.wanted.declared.get(name)
-        yield SeenService(
-            kind=COMPONENT,
-            name=name,
-            wanted=len(own),
-            running=sum(daemon.state == "running" for daemon in own),
-            hosts=len({daemon.host for daemon in own}),
-            versions=Counter(daemon.version for daemon in own if daemon.version),
-            unmanaged=bool(spec and spec.unmanaged),
-            drive_group=bool(spec and spec.type == OSD),
-        )
-
-
-def _summary(snapshot: CephSnapshot, removing: int) -> ClusterSummary:
+def summary(snapshot: CephSnapshot, removing: int) -> ClusterSummary:
     paused = bool(snapshot.orders[Pause])
     if not (cluster := snapshot.cluster):
         health = "no quorum" if snapshot.formed else "absent"

@@ -13,6 +13,7 @@ from moorage.base.host import Host
 from moorage.engine.disruption import Disruption, Stance
 from moorage.engine.health import unseen_components
 from moorage.engine.implied import Implied
+from moorage.engine.pages import FilledPage
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe, Step
 from moorage.engine.reboot_terms import RebootTerms
 from moorage.engine.recovery import Note, Recovered, RecoveryContext
@@ -257,8 +258,13 @@ class Kind(ABC):
     # Diagnostics
 
     def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:
-        """What the console's status page shows of it. By default that is the `items` of its plans."""
-        return components_status(context.views, plans)
+        """What the console shows of it, with any pages of its own. By default that is the `items` of its plans."""
+        return components_status(context, plans)
+
+    @classmethod
+    def stored_pages(cls, section: Section, applier: str | None) -> Iterable[FilledPage]:
+        """Its pages of the console that need no look at the hosts. `applier` holds the lease on applying."""
+        return ()
 
     def health(
         self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]

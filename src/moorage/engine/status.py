@@ -1,14 +1,20 @@
 """What a kind shows on the console's status page."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from moorage.engine.protocol import ComponentPlan
+from moorage.engine.pages import FilledPage
+from moorage.engine.protocol import ComponentPlan, PlanContext, StepId
 from moorage.results.status import ClusterSummary, SeenRemoval, SeenService, SeenUnit
 from moorage.views.stored import Views
 
 SOUND = ("running", "ok")
 """The states of a unit that is as declared."""
+UNSEEN, AWAY = "unknown", "out of service"
+STOPPED, STOPPING, RESTARTING = "stopped on request", "stopping", "restarting"
+REMOVING, REPLACING, VACANT = "being removed", "being replaced", "waits for a disk"
+EXPLAINED = (UNSEEN, AWAY, STOPPED, STOPPING, RESTARTING, REMOVING, REPLACING, VACANT)
+"""The states of a unit that is not as declared, and has not drifted either."""
 _COMPONENTS = "tasks"
 """The heading under which the console lists components."""
 
@@ -19,12 +25,21 @@ class KindStatus(NamedTuple):
     cluster: ClusterSummary | None = None
     cluster_hosts: Collection[str] = ()
     removals: Sequence[SeenRemoval] = ()
+    requested: Collection[StepId] = ()
+    """The steps that carry out an operator's request, and so are no drift."""
+    pages: Sequence[FilledPage] = ()
     snapshot: object = None
     """What it observed, for the console's pages that are about this kind alone."""
 
 
-def components_status(views: Views, plans: Iterable[ComponentPlan], declared: Collection[str] = ()) -> KindStatus:
-    """A unit for each line of `moorage status`, and a service for each component that has a line or is `declared`."""
+def components_status(
+    context: PlanContext, plans: Iterable[ComponentPlan], declared: Collection[str] = (), unseen: Collection[str] = ()
+) -> KindStatus:
+    """A unit for each line of `moorage status`, and a service for each component that has a line or is `declared`.
+
+    A declared component also gets a unit on each of its hosts that is `unseen`, absent or out of service.
+    """
+    views = context.views
     units = []
     for item in (item for plan in plans for item in plan.items):
         template = views.templates.get(item.component)
@@ -38,10 +53,25 @@ def components_status(views: Views, plans: Iterable[ComponentPlan], declared: Co
             version=template.version if template else None,
         )
         units.append(unit)
+    units += _hidden_units(context, declared, unseen, {(unit.service, unit.host) for unit in units})
     by_component: dict[str, list[SeenUnit]] = {name: [] for name in declared}
     for unit in units:
         by_component.setdefault(unit.service, []).append(unit)
     return KindStatus(units, [_service(views, name, own) for name, own in by_component.items()])
+
+
+def _hidden_units(
+    context: PlanContext, declared: Collection[str], unseen: Collection[str], shown: set[tuple[str, str]]
+) -> Iterator[SeenUnit]:
+    causes = dict.fromkeys(unseen, (UNSEEN, "its host cannot be seen"))
+    causes |= dict.fromkeys(context.presence.absent, (UNSEEN, "its host has no server to reach"))
+    causes |= {host: (AWAY, f"for {context.disruptions[host].purpose}") for host in context.selection.spared}
+    for name in declared if causes else ():
+        for host in (it for it in context.views.members(name) if it in causes and (name, it) not in shown):
+            state, detail = causes[host]
+            yield SeenUnit(
+                kind=_COMPONENTS, service=name, host=host, name="all tasks", state=state, detail=detail, version=None
+            )
 
 
 def _service(views: Views, name: str, units: list[SeenUnit]) -> SeenService:
@@ -58,4 +88,5 @@ def _service(views: Views, name: str, units: list[SeenUnit]) -> SeenService:
         versions={views.templates[name].version: len(members)} if name in views.templates else {},
         unmanaged=False,
         drive_group=False,
+        unseen=len({unit.host for unit in units if unit.state == UNSEEN}),
     )

@@ -14,6 +14,7 @@ from moorage.base.host import Host
 from moorage.engine.disruption import Clearance, Disruption, Phase
 from moorage.engine.health import check
 from moorage.engine.kind import Kind, Section
+from moorage.engine.pages import FilledPage
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
 from moorage.hosts.calls import Here, controller_call, host_call
 from moorage.reboots.model import (
@@ -28,7 +29,9 @@ from moorage.reboots.model import (
     rollout_in,
     turn_entries,
 )
+from moorage.reboots.page import page_of
 from moorage.reboots.remote import boot as remote_boot
+from moorage.reboots.report import report, state_of
 from moorage.reboots.settling import Sighting, awaited_of, put_back, settled
 from moorage.results.health import HealthCheck
 from moorage.results.reboots import RebootStage
@@ -59,6 +62,13 @@ class Reboots(Kind):
     @classmethod
     def reboot_entries(cls, section: Section) -> Section:
         return {key: entry for key, entry in section.items() if is_turn(key)}
+
+    @classmethod
+    def stored_pages(cls, section: Section, applier: str | None) -> Iterator[FilledPage]:
+        rollout = rollout_in(section)
+        if rollout.request:
+            state = state_of(rollout, driven=applier == rollout.request.driver)
+            yield page_of(report(rollout, state), stoppable=not rollout.is_done and not rollout.stopped)
 
     def disruptions(self, context: PlanContext) -> Iterator[Disruption]:
         rollout = rollout_in(context.owned)

@@ -1,5 +1,6 @@
 """What the kinds show on the console's status page."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import UNSET, UnsetType
@@ -7,10 +8,11 @@ from msgspec import UNSET, UnsetType
 from moorage.base.results import Result
 
 RemovalState = Literal["draining", "done draining", "stopping", "unknown"]
+UnitOffer = Literal["start", "restart", "stop", "replace", "remove", "keep", "give up", "forget"]
 
 
 class SeenUnit(Result, schema_name="Unit"):
-    """One of Ceph's daemons, or a task on a host."""
+    """One of Ceph's daemons, or a task on a host. `offers` are the orders that make sense in its state."""
 
     kind: str
     service: str
@@ -19,10 +21,15 @@ class SeenUnit(Result, schema_name="Unit"):
     state: str
     detail: str
     version: str | None
+    offers: Sequence[UnitOffer] = ()
+    disk: str = ""
 
 
 class SeenService(Result):
-    """One of Ceph's services, or a component, with how many of its daemons or hosts are `wanted` and `running`."""
+    """One of Ceph's services, or a component, with how many of its daemons or hosts are `wanted` and `running`.
+
+    Those that are `unseen` are wanted, and not counted as running.
+    """
 
     kind: str
     name: str
@@ -32,6 +39,8 @@ class SeenService(Result):
     versions: dict[str, int]
     unmanaged: bool
     drive_group: bool
+    unseen: int = 0
+    offers: Sequence[UnitOffer] = ()
 
 
 class SeenUpgrade(Result, schema_name="Upgrade"):

@@ -30,7 +30,8 @@ from moorage.store.tokens import ADMIN, HOST, OWNER, READER, Token
 # Paths are tried in turn, so the busiest come first.
 _ROUTES = (
     *(f"api.{name}" for name in ("hosts", "values", "site", "runs", "orchestrator", "service")),
-    *(f"console.{name}_routes" for name in ("status", "host", "run", "drive_group", "catalog", "session", "static")),
+    *(f"console.{name}_routes" for name in ("status", "request", "host", "run", "drive_group", "catalog")),
+    *(f"console.{name}_routes" for name in ("revision", "search", "session", "static")),
 )
 _HEADERS = [(b"x-content-type-options", b"nosniff")]
 _UNSTORED = (b"cache-control", b"no-store")

@@ -1,6 +1,6 @@
 """Where a value came from, and who uses it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import UNSET
 
@@ -26,15 +26,19 @@ def explain(workspace: Workspace, key: str, host: str | None, at: int | None, re
     views = Views.of(workspace.committed(at))
     find_setting(key, views.templates)
     home = home_of(views, split_key(key)[0], host)
-    users = _users(views, key, home)
+    provenance = _provenance(views, key, home, reveal, set())
+    return extended(Explanation, provenance, revision=views.revision.number, used_by=users_of(views, key, [home]))
+
+
+def users_of(views: Views, key: str, hosts: Iterable[str]) -> Users:
+    """The settings and tasks that a setting's values on these hosts go into."""
+    users = _users(views, key, set(hosts))
     using_views = [
-        UsingView(key=describe(name), hosts=sorted(hosts - {SITE}))
-        for name, hosts in users.items()
+        UsingView(key=describe(name), hosts=sorted(reached - {SITE}))
+        for name, reached in users.items()
         if name != key and _is_shown(name)
     ]
-    provenance = _provenance(views, key, home, reveal, set())
-    used_by = Users(views=using_views, tasks=list(_tasks(views, users)))
-    return extended(Explanation, provenance, revision=views.revision.number, used_by=used_by)
+    return Users(views=using_views, tasks=list(_tasks(views, users)))
 
 
 def _is_shown(key: str) -> bool:
@@ -100,13 +104,13 @@ def _reads(views: Views, key: str, host: str) -> Iterator[tuple[str, str]]:
             yield from ((f"{component}.{name}", each) for each in hosts)
 
 
-def _users(views: Views, key: str, host: str) -> dict[str, set[str]]:
+def _users(views: Views, key: str, hosts: set[str]) -> dict[str, set[str]]:
     """The settings that a value goes into, itself included, each with its hosts."""
     readers: dict[str, list[tuple[str, str]]] = {}
     for reader, reads in sorted(views.revision.reads.of(list[Read]).items()):
         for where, component, name in reads:
             readers.setdefault(f"{component}.{name}", []).append((reader, where))
-    users = {key: {host}}
+    users = {key: hosts}
     waiting = [key]
     for name in waiting:
         for reader, where in readers.get(name, ()):

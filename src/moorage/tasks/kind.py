@@ -1,5 +1,6 @@
 """Users' components, as a kind."""
 
+import time
 from collections.abc import Collection, Iterator, Mapping
 from operator import is_
 from pathlib import Path
@@ -16,7 +17,7 @@ from moorage.engine.recovery import Recovered, RecoveryContext
 from moorage.engine.status import KindStatus, components_status
 from moorage.results.health import HealthCheck
 from moorage.store.table import REMOVED
-from moorage.tasks import health, reboot_terms, site_keys
+from moorage.tasks import expiry, health, reboot_terms, site_keys
 from moorage.tasks.checking import check_declarations, settings_used
 from moorage.tasks.dialect.names import VARS
 from moorage.tasks.disruption import veto, why_unhealthy
@@ -80,7 +81,11 @@ class Tasks(Kind):
 
     def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:
         declared = [name for name, work in works_of(context.views).items() if work.tasks]
-        return components_status(context.views, plans, declared)
+        jobs = self._jobs(context)
+        observed = Observed(jobs, observation)
+        unseen = {host for name in declared for host in jobs.members[name] if not observed.sees(name, host)}
+        status = components_status(context, plans, declared, unseen)
+        return status._replace(pages=expiry.pages(jobs, observed, time.time()))
 
     def health(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> list[HealthCheck]:
         jobs = self._jobs(context)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import os
+import re
 import shutil
 import tarfile
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from tests.lab import apt
 AXE = "4.14.1"
 AXE_SHA512 = "FHfa+lmNjQZfJz1q8wKqIDwC6DExcHt/pkjNQb09a3NPjCKg2rhu5qb2S4r76ASyFNNtuFooJpZe37OgudVGtQ=="
 WIDE, NARROW = {"width": 1360, "height": 860}, {"width": 390, "height": 800}
+LOOKS = [("wide", "light"), ("wide", "dark"), ("narrow", "light"), ("narrow", "dark")]
 PATIENCE = 60_000
 # It is to contact nothing but the server under test.
 FLAGS = [
@@ -41,6 +43,7 @@ def chromium():
 
 
 def axe_source(cache: Path) -> str:
+    cache.mkdir(exist_ok=True)
     archive = cache / f"axe-core-{AXE}.tgz"
     if not archive.exists():
         if not shutil.which("npm"):
@@ -56,7 +59,8 @@ class Console:
 
     def __init__(self, browser, axe, url):
         self.url, self.errors, self.answers, self._axe = url, [], [], axe
-        self.context = browser.new_context(viewport=WIDE, reduced_motion="reduce")
+        # A test that uses TLS has made its own certificate.
+        self.context = browser.new_context(viewport=WIDE, reduced_motion="reduce", ignore_https_errors=True)
         self.context.set_default_timeout(PATIENCE)
         self.page = self.context.new_page()
         self.page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
@@ -93,6 +97,33 @@ class Console:
     def dialog(self):
         return self.page.get_by_role("dialog")
 
+    def row(self, name):
+        """The row of a table that this names."""
+        header = self.page.get_by_role("rowheader", name=re.compile(rf"^{re.escape(name)}(\s|$)".replace("/", r"\/")))
+        return self.page.get_by_role("row").filter(has=header)
+
+    def order(self, name, confirm, typed="", tick=""):
+        """Press a button, and confirm the dialog that it opens."""
+        self.button(name).click()
+        if tick:
+            self.dialog.get_by_label(tick).check()
+        if typed:
+            self.dialog.get_by_label("to confirm").fill(typed)
+        self.button(confirm).click()
+
+    def ordered(self, *given, **more):
+        """The same, for an order that is taken."""
+        self.order(*given, **more)
+        expect(self.dialog).to_have_count(0)
+
+    def request(self, title):
+        """The line of the newest request with this title."""
+        return self.card("Requests").get_by_role("listitem").filter(has_text=title).first
+
+    def look_again(self):
+        with self.page.expect_response(lambda it: it.request.method == "POST" and it.url.endswith("/v1/status")):
+            self.button("Look again").click()
+
     def expected(self, *texts):
         """Take these off the errors. The browser logs each refusal by the server as one."""
         for text in texts:
@@ -102,6 +133,8 @@ class Console:
     def audit(self, name=""):
         """No finding of axe's, and nothing wider than the window. With MOORAGE_SCREENSHOTS, a picture is kept there."""
         self.picture(name)
+        if name and os.environ.get("MOORAGE_SCREENSHOTS"):
+            self._other_looks(name)
         if not self.page.evaluate("Boolean(window.axe)"):
             self.context.new_cdp_session(self.page).send("Runtime.evaluate", {"expression": self._axe})
         found = self.page.evaluate("axe.run({resultTypes: ['violations'], preload: false}).then((it) => it.violations)")
@@ -109,6 +142,17 @@ class Console:
             f"{it['id']}: {[(node['html'], node['failureSummary']) for node in it['nodes'][:3]]}" for it in found
         ]
         assert not findings, (name, findings)
+
+    def _other_looks(self, name):
+        if self.page.viewport_size != WIDE or "-wide-" in name:
+            return
+        for width, theme in reversed(LOOKS):
+            self.look(width, theme)
+            self.picture(f"{name}-{width}-{theme}")
+
+    def look(self, width, theme):
+        self.page.set_viewport_size({"wide": WIDE, "narrow": NARROW}[width])
+        self.page.emulate_media(color_scheme=theme)
 
     def picture(self, name):
         overflow = self.page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth")

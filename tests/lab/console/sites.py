@@ -2,15 +2,14 @@
 
 import string
 
-import msgspec
 from msgspec.structs import replace
 
 from moorage.ceph.drives.disk import Disk, Group, LogicalVolume
-from moorage.ceph.state import HostOsd, HostState, MappedOsd, Node
+from moorage.ceph.state import Capacity, HostOsd, HostState, MappedOsd, Node
 from moorage.store.drivers.urls import open_driver
 from moorage.store.store import Store
 from tests.ceph.support import ADDRESSES, RUNNING, World, pool
-from tests.lab.console.simulation import Simulated
+from tests.lab.console.simulation import Simulated, WorldFile
 
 TB, GB = 10**12, 10**9
 LETTERS = string.ascii_lowercase[1:]
@@ -95,7 +94,9 @@ class Furnished(World):
         for name in storage:
             self._furnish(name)
         versions = {kind: ["16.2.15 pacific"] for kind in ("mon", "mgr", "osd")}
-        self.see(versions=versions, osd_release="pacific", pools={"data": pool()}, pgs={"active+clean": 8})
+        data = pool(usage={"quota_max_bytes": 3 * TB, "quota_max_objects": 750_000}, available=9 * TB)
+        self.see(versions=versions, osd_release="pacific", pools={"data": data}, pgs={"active+clean": 8})
+        self.see(capacity=Capacity(9 * TB, 16 * TB * len(self.cluster.osds)))
         self.component_plan()
 
     def declare(self, **files):
@@ -105,7 +106,7 @@ class Furnished(World):
 
     def _furnish(self, name):
         """OSDs on large disks, and beside them a system disk, two blank ones and one that was used."""
-        osds, disks = [], [_disk(name, "sda", 480 * GB, "MZ7L3480", unusable="it has partitions")]
+        osds, disks = [], [_disk(name, "sda", 480 * GB, "MZ7L3480", unusable="it has partitions", mounted=True)]
         for number, letter in enumerate(LETTERS[: self.osds_per_host], len(self.cluster.osds)):
             uuid, group = f"uuid{number}", Group(f"vg{number}", 16 * TB, 0)
             group = replace(group, volumes=(LogicalVolume("block", 16 * TB, uuid, "block"),))
@@ -134,5 +135,6 @@ def simulate(box, *, hosts, storage, osds_per_host):
     world.store.record({"ceph": world.ledger})
     world.store.close()
     file = box.path / "simulated.json"
-    file.write_bytes(msgspec.json.encode(Simulated(world.hosts, world.cluster)))
-    return file
+    holding = {osd.id for osd in world.cluster.osds.values()}
+    file.write_bytes(WorldFile.packed(Simulated(world.hosts, world.cluster, holding=holding)))
+    return WorldFile(file)

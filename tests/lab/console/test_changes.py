@@ -137,7 +137,7 @@ def test_forms_come_from_the_schemas(box, serve, visit):
     console.expected("422")
 
     console.open("#/configuration/app/level?host=a")
-    console.button("Take back").click()
+    console.button("Take back the override for the label eu").click()
     console.button("Commit").click()
     expect(console.page.get_by_text("Applying it ends the hold.")).to_be_visible()
     assert box.get("app.level", host="a") == "info"

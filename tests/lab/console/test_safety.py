@@ -42,9 +42,10 @@ def test_a_token_is_exchanged_for_a_cookie_until_it_is_revoked(box, serve, visit
 
     console.button("Log out").click()
     expect(tab.get_by_label("Token")).to_be_visible()
+    expect(tab.locator("[role=alert]")).to_be_empty()
     console.log_in(made["token"], "#/history")
     box.revoke_token(made["id"])
-    expect(tab.get_by_label("Token")).to_be_visible()
+    expect(tab.get_by_role("alert")).to_contain_text("its token was revoked")
     console.expected("401")
 
 

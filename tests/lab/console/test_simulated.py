@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.lab.console.browser import NARROW, WIDE
+from tests.lab.console.browser import LOOKS, WIDE
 from tests.lab.console.sites import simulate
 
 pytestmark = pytest.mark.slow
@@ -28,8 +28,8 @@ PAGES = {
     "revision": "#/history/1",
     "plan": "#/plan",
     "runs": "#/runs",
+    "ceph": "#/pages/ceph",
 }
-LOOKS = [("wide", "light"), ("wide", "dark"), ("narrow", "light"), ("narrow", "dark")]
 JUDGED = [LOOKS[0], LOOKS[-1]]
 LARGEST_ANSWER = 100_000
 
@@ -38,12 +38,10 @@ LARGEST_ANSWER = 100_000
 def test_every_page_is_accessible_fits_and_fetches_little(box, serve, visit, size):
     world = simulate(box, **{"small": SMALL, "large": LARGE}[size])
     console = visit(serve("--no-reconcile", world=world), "operator")
-    tab = console.page
     for name, address in PAGES.items():
         console.open(address)
         for width, theme in LOOKS if os.environ.get("MOORAGE_SCREENSHOTS") else JUDGED:
-            tab.set_viewport_size({"wide": WIDE, "narrow": NARROW}[width])
-            tab.emulate_media(color_scheme=theme)
+            console.look(width, theme)
             judged = size == "small" and (width, theme) in JUDGED
             (console.audit if judged else console.picture)(f"{size}-{name}-{width}-{theme}")
     if size == "large":
@@ -140,7 +138,7 @@ def test_a_disk_is_not_erased_once_its_path_means_another(box, serve, visit):
     assert [it["status"] for it in served.events("request") if "zap" in it["path"]] == [422]
     assert not served.ok("GET", "/v1/requests")["items"]
     erase("h2")
-    expect(console.dialog).to_contain_text("the simulation cannot do zap")
+    expect(console.request("Erase h2:/dev/sdz")).to_contain_text("under way")
     console.expected("422")
 
 

@@ -76,6 +76,8 @@ class Disk(Struct, frozen=True):
     """Whether only the copies of its label are left."""
     attachment: str = ""
     """For a disk that is known by its slot, what tells it from the next one there."""
+    mounted: bool = False
+    """Whether it, or a partition of it, was seen to be mounted. One that was not may still be in use."""
 
     @property
     def exact_identity(self) -> str:

@@ -28,6 +28,11 @@ def shown(size: int) -> str:
     return f"{size / 1024**power:.2f} {_UNITS[power] if power else ''}B"
 
 
+def in_binary_units(text: str) -> str:
+    """A text with the sizes of `shown` under their true units, to stand beside others that are in TiB."""
+    return re.sub(r"(\d\.\d\d [KMGTP])B\b", r"\1iB", text)
+
+
 @lru_cache(maxsize=1024)
 def figure(text: str) -> float | None:
     """What a size with a unit counts as in a comparison."""

@@ -24,6 +24,7 @@ _SPELLINGS = "moorage/spellings"
 # While a guard of the monitors is lifted, this key and its name hold what it was, for a run that follows a crash.
 _LIFTED = "moorage/lifted/"
 _ALLOW_STANDBY_REPLAY = 1 << 5
+_MOST_AFFINITIES = 200
 _ERASURE_RULE_TYPES = (3, 5)
 _ONLY_WHEN_MADE = frozenset(("create", "cluster_create"))
 TRUTHS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
@@ -40,18 +41,19 @@ def look(
     every_key: bool = False,
     service_entities: Sequence[str] = (),
     expected: dict[str, str | None] | None = None,
-    usage: bool = False,
+    unseen: Sequence[str] = (),
     directories: dict[str, list[str]] | None = None,
 ) -> dict[str, Any]:
     """The cluster's state, or why there is none. The number of commands does not grow with the cluster.
 
     `next_keys` are tried if the admin key is refused, as it may have been rotated. `expected` has the values that
-    options are to have. `usage` asks what the pools hold, and `directories` are paths by file system.
+    options are to have. `unseen` are hosts whose OSDs' specs are asked for, and `directories` are paths by file system.
     """
     for key in (access["key"], *next_keys):
         try:
             with Session(dict(access, key=key), 12) as session:
-                state = _state(session, clients, set(options), every_key, service_entities, usage)
+                state = _state(session, clients, set(options), every_key, service_entities)
+                state["affinities"] = _affinities(session, state["osds"], unseen)
                 state["read_at_start"] = _read_at_start(session, state["options"], expected or {})
                 state["directories"] = seen_directories(dict(access, key=key), directories or {}, state["served"])
                 return {"cluster": dict(state, **_answers(session, questions if state["active_mgr"] else []))}
@@ -61,6 +63,15 @@ def look(
         if not refused:
             break
     return silence
+
+
+def _affinities(session: Session, osds: dict[str, Any], hosts: Sequence[str]) -> dict[str, str]:
+    """By UUID, the id of the spec that each OSD of these hosts named when it last started."""
+    found = {}
+    for uuid in [uuid for uuid, osd in osds.items() if osd["host"] in hosts][:_MOST_AFFINITIES]:
+        with suppress(Refused):
+            found[uuid] = session.read("osd metadata", id=osds[uuid]["id"]).get("osdspec_affinity", "")
+    return found
 
 
 def _read_at_start(
@@ -156,7 +167,6 @@ def _state(
     options: set[str],
     every_key: bool,
     service_entities: Sequence[str],
-    usage: bool,
 ) -> dict[str, Any]:
     status = session.read("status")
     osdmap = session.read("osd dump")
@@ -181,7 +191,7 @@ def _state(
         "versions": _versions(session.read("versions")),
         "capacity": _capacity(status["pgmap"], osdmap),
         "time": time.time(),
-        "pools": seen_pools(session, osdmap, usage),
+        "pools": seen_pools(session, osdmap),
         "pgs": {entry["state_name"]: entry["count"] for entry in status["pgmap"].get("pgs_by_state", ())},
         "pgs_outdated": _since_the_last_change(osdmap, mgrmap) < _reporting_time(stored),
         "options": {key: _spelled(value, spellings.get(key)) for key, value in stored.items() if key in options},

@@ -57,6 +57,13 @@ class Devices:
     def _groups(self) -> dict[str, dict[str, Any]]:
         return groups(self._listed_volumes)
 
+    @cached_property
+    def _mounted(self) -> set[str]:
+        """The paths of the devices that are mounted, or have a partition that is."""
+        places = _mount_places()
+        mounted = [it for it in (*self.disks, *self.partitions) if attribute(it.folder, "dev") in places]
+        return {*(it.path for it in mounted), *(it.parent.path for it in mounted if it.parent)}
+
     def known_as(self, identity: str) -> list[Block]:
         among = self.volumes if identity.startswith(LOGICAL) else [*self.disks, *self.partitions]
         return [block for block in among if identity and block.identity == identity]
@@ -70,6 +77,7 @@ class Devices:
             "identity": block.identity,
             "attachment": attachment(block),
             "size": self.volumes[block]["size"] if block.kind == VOLUME else block.size,
+            "mounted": block.path in self._mounted,
             "osd": "",
             "role": "block",
             "partitions": [],
@@ -150,13 +158,15 @@ def _doubt(part: Block) -> str:
     return "Moorage created it for an OSD's DB or WAL" if entry["name"].startswith(SHARE_NAME) else ""
 
 
+def _mount_places() -> dict[str, str]:
+    """By a device's number, the first place where it is mounted."""
+    lines = (read_file("/proc/self/mountinfo") or b"").decode(errors="replace").splitlines()
+    return {words[2]: words[4] for words in map(str.split, reversed(lines))}
+
+
 def _user_of(block: Block) -> str:
-    number = attribute(block.folder, "dev")
-    for line in (read_file("/proc/self/mountinfo") or b"").decode(errors="replace").splitlines():
-        _, _, device, _, place, *_ = line.split()
-        if device == number:
-            return f"it is mounted on {place}"
-    return "it is mounted or in use"
+    place = _mount_places().get(attribute(block.folder, "dev"))
+    return f"it is mounted on {place}" if place else "it is mounted or in use"
 
 
 def directory(path: str) -> dict[str, Any]:

@@ -14,12 +14,13 @@ UNINITIALISED = "moorage_uninitialised"
 _ERASURE_CODED = 3
 
 
-def seen(session: Session, osdmap: dict[str, Any], with_usage: bool) -> dict[str, dict[str, Any]]:
+def seen(session: Session, osdmap: dict[str, Any]) -> dict[str, dict[str, Any]]:
     pools = {pool["pool_name"]: _pool(pool, osdmap["erasure_code_profiles"]) for pool in osdmap["pools"]}
-    for entry in session.read("df")["pools"] if with_usage else ():
+    for entry in session.read("df")["pools"]:
         if entry["name"] in pools:
             stats = entry["stats"]
             pools[entry["name"]]["usage"] = {"quota_max_bytes": stats["stored"], "quota_max_objects": stats["objects"]}
+            pools[entry["name"]]["available"] = stats["max_avail"]
     return pools
 
 

@@ -1,8 +1,7 @@
 """Components, the links between them and their settings, as forms and graphs need them."""
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import Literal
+from collections.abc import Iterable
 
 from msgspec import UNSET
 
@@ -10,18 +9,18 @@ from moorage.base.results import replaced
 from moorage.base.values import Pending, Secret, shown
 from moorage.base.yamlout import dump
 from moorage.results.provenance import GivenValue
-from moorage.server.console.results import Declaration, Edge, Node, ShownSetting
+from moorage.server.console.results import Edge, Node, ShownSetting
 from moorage.site.advice import shown_entry
 from moorage.site.workspace import Json
-from moorage.store.intent import LAYERS, OVERRIDES
-from moorage.store.revision import Revision
+from moorage.store.intent import OVERRIDES
 from moorage.tasks.jobs import works_of
 from moorage.views.link_scope import Read
 from moorage.views.model import Setting, Template, is_public, split_key
-from moorage.views.precedence import Ranking, is_value_kind
+from moorage.views.precedence import Ranking
 from moorage.views.schema import types_of
 from moorage.views.stored import Views
 
+_MOST_MATCHES = 5
 _DIGITS = re.compile(r"\d+")
 
 
@@ -34,7 +33,11 @@ def components(views: Views) -> dict[str, Template]:
     return {name: template for name, template in sorted(views.templates.items()) if not template.internal}
 
 
-def node(views: Views, name: str, sources: list[str]) -> Node:
+def settings_named(template: Template, text: str) -> list[str]:
+    return [name for name in template.public() if text and text.casefold() in name.casefold()]
+
+
+def node(views: Views, name: str, sources: list[str], searched: str) -> Node:
     template = views.templates[name]
     work = works_of(views).get(name)
     return Node(
@@ -44,6 +47,7 @@ def node(views: Views, name: str, sources: list[str]) -> Node:
         settings=len(template.public()),
         tasks=len(work.tasks) if work else 0,
         sources=sources,
+        matches=settings_named(template, searched)[:_MOST_MATCHES] or (),
     )
 
 
@@ -69,7 +73,8 @@ def setting_row(views: Views, component: str, name: str, host: str | None) -> Sh
     setting = views.templates[component].settings[name]
     key = f"{component}.{name}"
     value = None if host is None else (views.view(component, host) or {}).get(name)
-    given = Ranking(views.revision.intent, key).candidates(host or "", views.hosts[host].labels if host else ())
+    ranking = Ranking(views.revision.intent, key)
+    given = ranking.candidates(host or "", views.hosts[host].labels if host else ())
     secret = setting.secret or type(value) is Secret
     if given:
         origin = replaced(shown_entry(views, key, given[-1]), key="", value=UNSET, link=UNSET)
@@ -84,7 +89,13 @@ def setting_row(views: Views, component: str, name: str, host: str | None) -> Sh
         secret=secret,
         writable=not setting.computed,
         overrides=[entry.name.split()[0] for entry in given if entry.layer == OVERRIDES],
+        overridden=sum(entry.layer == OVERRIDES for entry in ranking),
     )
+
+
+def overrides_of(views: Views, key: str) -> list[GivenValue]:
+    """A setting's overrides in every scope, the broadest first."""
+    return [shown_entry(views, key, it) for it in Ranking(views.revision.intent, key) if it.layer == OVERRIDES]
 
 
 def _source(setting: Setting) -> str:
@@ -109,27 +120,3 @@ def as_typed(views: Views, component: str, name: str, host: str | None) -> str |
 def _without_values(schema: Json) -> Json:
     """A secret's schema, without the keys that may list its possible values."""
     return {key: schema[key] for key in ("type", "title", "description", "minLength", "maxLength") if key in schema}
-
-
-def declarations_changed(old: Revision, new: Revision) -> Iterator[Declaration]:
-    """The declarations that differ, by name alone, since a declaration may hold a secret."""
-    for layer in LAYERS:
-        for kind in sorted(old.intent.kinds(layer) | new.intent.kinds(layer)):
-            before, after = old.intent.declared(layer, kind), new.intent.declared(layer, kind)
-            names = sorted(before.differences(after))
-            was, now = before.some(names), after.some(names)
-            for name in names:
-                if is_value_kind(kind):
-                    key = kind.partition(":")[2]
-                    change = _change(name in was, name in now)
-                    yield Declaration(kind="value", name=key, layer=layer, change=change, scope=name.split()[0])
-                else:
-                    # A stronger layer removes a declaration by holding None in its place.
-                    change = _change(was.get(name) is not None, now.get(name) is not None)
-                    yield Declaration(kind=kind, name=name, layer=layer, change=change)
-
-
-def _change(existed: bool, exists: bool) -> Literal["added", "changed", "removed"]:
-    if not exists:
-        return "removed"
-    return "changed" if existed else "added"

@@ -1,4 +1,4 @@
-"""Components' links and settings, and what a revision declared."""
+"""Components' links and settings."""
 
 from collections import Counter
 from typing import Literal
@@ -6,11 +6,9 @@ from typing import Literal
 from moorage.base.errors import Absent, Fault, suggest
 from moorage.base.results import extended
 from moorage.results.api import Page
-from moorage.results.provenance import Explanation, UsingTask, UsingView
+from moorage.results.provenance import Explanation, Users, UsingTask, UsingView
 from moorage.server.console import catalog, editing
 from moorage.server.console.results import (
-    ComparableRevision,
-    Declaration,
     Edited,
     ExplainedSetting,
     Graph,
@@ -19,16 +17,14 @@ from moorage.server.console.results import (
     ShownOn,
     User,
 )
-from moorage.server.problems import malformed
 from moorage.server.web.paging import Paged, page
 from moorage.server.web.routes import OPERATORS, READERS, Call, Fields, Name, Number, route
-from moorage.site.history import shown_revision
+from moorage.site.explaining import users_of
 from moorage.site.showing import home_of, known_component
-from moorage.store.revision import Revision
 from moorage.views.model import SITE
 from moorage.views.stored import Views
 
-_MOST_HOSTS, _MOST_USERS = 3, 200
+_MOST_HOSTS, _MOST_USERS, _MOST_OVERRIDES = 3, 200, 200
 
 
 class GraphFilter(Paged, frozen=True, kw_only=True):
@@ -66,10 +62,11 @@ def get_graph(call: Call) -> Graph:
     names = [name for name in catalog.components(views) if name in degrees or not query.around]
     if query.order == "links":
         names.sort(key=lambda name: -degrees[name])
-    found = page(names, query)
-    shown = set(found.items_)
+    # A search covers the names of the settings too.
+    found = page([(name, views.templates[name].public() if query.q else ()) for name in names], query)
+    shown = dict(found.items_)
     return Graph(
-        items_=[catalog.node(views, name, sources.get(name, [])) for name in found.items_],
+        items_=[catalog.node(views, name, sources.get(name, []), query.q) for name in shown],
         total=found.total,
         next=found.next,
         edges=[edge for edge in edges if edge.from_ in shown and edge.to in shown],
@@ -138,46 +135,26 @@ def edit_setting(call: Call) -> Edited:
 
 @route("GET", "/v1/components/{component}/settings/{setting}", READERS, query=Where, gives=ExplainedSetting)
 def get_setting(call: Call) -> ExplainedSetting:
-    """One setting, with its value as `set` would take it, and an explanation whose lists of hosts are cut short."""
+    """One setting, with its value as `set` would take it, and its overrides and users on every host, cut short."""
     views, component = _component(call)
     name = _known_setting(views, component, call.path["setting"])
     home, where = _home(views, component, call.query.host)
     row = catalog.setting_row(views, component, name, home)
     text = catalog.as_typed(views, component, name, home)
+    key = f"{component}.{name}"
     explanation = None
     if home is not None:
-        explanation = _shortened(call.site.explain(f"{component}.{name}", host=home or None, at=views.revision.number))
-    return ExplainedSetting(**where, **row, text=text, explanation=explanation)
+        explained = call.site.explain(key, host=home or None, at=views.revision.number)
+        explanation = _shortened(explained, users_of(views, key, views.members(component)))
+    overrides = catalog.overrides_of(views, key)[:_MOST_OVERRIDES]
+    return ExplainedSetting(**where, **row, text=text, all_overrides=overrides, explanation=explanation)
 
 
-def _shortened(explanation: Explanation) -> ShortExplanation:
+def _shortened(explanation: Explanation, used_by: Users) -> ShortExplanation:
     """An explanation without the value, which the setting has, and with only the first users and their first hosts."""
-    users: list[UsingView | UsingTask] = [*explanation.used_by.views, *explanation.used_by.tasks]
+    users: list[UsingView | UsingTask] = [*used_by.views, *used_by.tasks]
     first = [
         extended(User, user, hosts=catalog.in_natural_order(user.hosts)[:_MOST_HOSTS], total=len(user.hosts))
         for user in users[:_MOST_USERS]
     ]
     return extended(ShortExplanation, explanation, value=None, used_by=first, users=len(users))
-
-
-def _revisions(call: Call) -> tuple[Revision | None, Revision]:
-    """The revision before the one that the path names, unless it has been pruned; and the one that it names."""
-    if not (number := call.revision_number()):
-        raise malformed("the revision must be a number from 1 on", "see /v1/revisions")
-    store = call.runtime.store
-    revision = store.revision(number)
-    return store.revision(number - 1) if number == 1 or number > call.state.root.first else None, revision
-
-
-@route("GET", "/v1/revisions/{revision}", READERS, gives=ComparableRevision)
-def get_revision(call: Call) -> ComparableRevision:
-    """A revision, and the `previous` one that it can be compared with."""
-    old, new = _revisions(call)
-    return extended(ComparableRevision, shown_revision(new), previous=old.number if old else None)
-
-
-@route("GET", "/v1/revisions/{revision}/declarations", READERS, query=Paged, gives=Page[Declaration])
-def list_declarations(call: Call) -> Page[Declaration]:
-    """The declarations that a revision added, changed or removed, by name."""
-    old, new = _revisions(call)
-    return page(list(catalog.declarations_changed(old, new)) if old else [], call.query)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from moorage.base.host import Host
 from moorage.ceph.observing import paths_of
+from moorage.ceph.orders import DiskOrder
 from moorage.ceph.remote import host as remote_host
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.state import HostState
@@ -17,8 +18,10 @@ from moorage.orchestrator.access import SiteAccess
 from moorage.server.console.status import LastSurvey
 from moorage.server.runtime import Runtime
 from moorage.server.workspace import ServedWorkspace
+from moorage.views.stored import Views
 
 OLDEST_DISKS = 600.0
+MOST_LOOKED_AT = 32
 _PATIENCE = 10.0
 
 
@@ -40,6 +43,10 @@ class KnownDisks(NamedTuple):
         return replace(self.state, links={path: it for path, it in (own | self.state.links).items() if path in paths})
 
 
+def ceph_snapshot(survey: LastSurvey) -> CephSnapshot | None:
+    return next((kind.snapshot for kind in survey.kinds if isinstance(kind.snapshot, CephSnapshot)), None)
+
+
 class DiskCache:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -48,17 +55,28 @@ class DiskCache:
     def of(self, host: str) -> KnownDisks:
         return self._known.get(host, KnownDisks())
 
+    def items(self) -> list[tuple[str, KnownDisks]]:
+        return list(self._known.items())
+
     def remember(self, survey: LastSurvey) -> None:
-        """Keep the disks that a survey has seen on the hosts of drive groups."""
-        snapshot = next((kind.snapshot for kind in survey.kinds if isinstance(kind.snapshot, CephSnapshot)), None)
-        if not snapshot:
+        """Keep the disks that a survey has seen, and look at those of the cluster's that it has passed over."""
+        if not (snapshot := ceph_snapshot(survey)):
             return
-        for name, specs in snapshot.wanted.osds.items():
-            if name in snapshot.eligible:
-                paths = frozenset(paths_of(specs))
-                self._known[name] = KnownDisks(survey.time, snapshot.eligible[name], paths, survey.time)
-            elif name in survey.unreachable:
-                self._note_failure(name, survey.unreachable[name])
+        seen = {name for name, host in snapshot.eligible.items() if name in snapshot.wanted.osds or host.osds}
+        for name in seen:
+            paths = frozenset(paths_of(snapshot.wanted.osds.get(name, ())))
+            self._known[name] = KnownDisks(survey.time, snapshot.eligible[name], paths, survey.time)
+        for name in survey.unreachable.keys() & {*snapshot.wanted.osds, *self._known}:
+            self._note_failure(name, survey.unreachable[name])
+        self._follow(snapshot, seen | survey.unreachable.keys() | snapshot.orders.away)
+
+    def _follow(self, snapshot: CephSnapshot, left_out: set[str]) -> None:
+        """A host that has been drained, or has lost its drive group, still has disks to erase and to release."""
+        ordered = (order.host for order in snapshot.orders if isinstance(order, DiskOrder))
+        emptied = {*snapshot.wanted.drained, *ordered, *(self._known.keys() & snapshot.record.hosts)}
+        hosts = Views.of(self._runtime.state.head).hosts.some(emptied - left_out)
+        if due := sorted(hosts, key=lambda name: self.of(name).tried)[:MOST_LOOKED_AT]:
+            self.refresh({name: hosts[name] for name in due}, [])
 
     def refresh(self, hosts: Mapping[str, Host], paths: list[str]) -> None:
         """Look at some hosts' disks now, while the caller waits."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from moorage.base.results import extended
 from moorage.ceph.drives.model import DATA, ROLES
+from moorage.ceph.drives.sizes import in_binary_units
 from moorage.ceph.model import Spec
 from moorage.ceph.orders import Orders
 from moorage.ceph.state import HostState
@@ -74,7 +75,7 @@ def fates(draft: Draft, spec: Spec, seen: Mapping[str, HostState]) -> dict[str, 
     preview = osds.preview(replace(draft, observer=observer), spec)
     found: dict[str, dict[str, Fate]] = {name: {} for name in seen}
     for skipped in preview["skipped"]:
-        found[skipped["host"]][skipped["path"]] = Fate(reason=skipped["reason"])
+        found[skipped["host"]][skipped["path"]] = Fate(reason=in_binary_units(skipped["reason"]))
     for osd in preview["osds"]:
         for role in (role for role in ROLES if osd.get(role)):
             before = found[osd["host"]].get(osd[role], Fate())

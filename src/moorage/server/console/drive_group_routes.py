@@ -1,15 +1,17 @@
 """Drive groups, and what one would take."""
 
 import time
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 from msgspec import Meta
 
-from moorage.base.errors import Absent, Fault, Faults, InputError, refusal, suggest
+from moorage.base.errors import Absent, Fault, Faults, InputError, listing, refusal, suggest
 from moorage.base.moments import moment
 from moorage.base.results import extended
 from moorage.base.yamldoc import parse
 from moorage.base.yamlout import dump
+from moorage.ceph.kind import Ceph
 from moorage.ceph.model import OSD, SERVICE, Spec
 from moorage.ceph.observing import paths_of
 from moorage.ceph.orders import Orders
@@ -21,26 +23,27 @@ from moorage.orchestrator.writes import services
 from moorage.results.api import Page
 from moorage.results.provenance import GivenValue
 from moorage.server.console.catalog import in_natural_order
-from moorage.server.console.disk_cache import OLDEST_DISKS, DiskCache, KnownDisks
+from moorage.server.console.disk_cache import MOST_LOOKED_AT, OLDEST_DISKS, DiskCache, KnownDisks
 from moorage.server.console.disks import Fate, disk_rows, fates, previewed, tally
 from moorage.server.console.host_routes import orders_of
 from moorage.server.console.results import DriveGroupOutline, DriveGroupPreview, PreviewedHost, ShownDriveGroup
 from moorage.server.console.status_cache import OLDEST
 from moorage.server.console.status_routes import cache_of
 from moorage.server.web.paging import Paged, page
-from moorage.server.web.routes import READERS, Call, Fields, route
+from moorage.server.web.routes import READERS, Call, Fields, Name, route
+from moorage.site import holds
 from moorage.store.intent import FILES, OVERRIDES
 from moorage.views.stored import Views
 
 _SOURCE = "the drive group"
-_MOST_LOOKED_AT = 32
 
 
 class WrittenDriveGroup(Fields, frozen=True):
-    """One of cephadm's OSD specs, as a document or as YAML."""
+    """One of cephadm's OSD specs, as a document or as YAML. It `replaces` the one that was opened, if any."""
 
     document: dict[str, Any] | None = None
     text: Annotated[str, Meta(max_length=100_000)] = ""
+    replaces: Name | None = None
 
 
 def _groups(views: Views) -> dict[str, Spec]:
@@ -102,6 +105,7 @@ def preview_drive_group(call: Call) -> DriveGroupPreview:
         text=written.text if written.document is None else dump(written.document),
         name=None,
         faults=[],
+        obstacles=[],
         osds=0,
         taken=0,
         bytes=0,
@@ -113,6 +117,7 @@ def preview_drive_group(call: Call) -> DriveGroupPreview:
         total=0,
         next=None,
     )
+    existing = set(draft.specs)
     try:
         spec = _spec(draft, written)
         preview.document = spec.document
@@ -123,8 +128,23 @@ def preview_drive_group(call: Call) -> DriveGroupPreview:
         ]
         return preview
     preview.name = spec.name
+    draft.specs.pop(written.replaces or "", None)
     _add_hosts(preview, call, draft, spec, names)
+    preview.obstacles = list(_obstacles(call, spec, existing, names))
     return preview
+
+
+def _obstacles(call: Call, spec: Spec, existing: set[str], hosts: list[str]) -> Iterator[str]:
+    if spec.name != call.body.replaces:
+        if not spec.id:
+            yield "it has no name; give it one"
+        elif spec.name in existing:
+            yield f"{spec.name} exists already; choose another name, or edit that one"
+    away = orders_of(call).away
+    if silent := [name for name in hosts if cache_of(call).disks.of(name).error and name not in away]:
+        yield f"{listing(silent, 3)} cannot be reached; bring that back, or leave it out of the placement"
+    if held := holds.over(Ceph, call.runtime.store):
+        yield f"revision {held[0]} is held, and this would bring the cluster to it; apply it with `moorage apply`"
 
 
 def _spec(draft: Draft, written: WrittenDriveGroup) -> Spec:
@@ -187,5 +207,5 @@ def _seen(cache: DiskCache, draft: Draft, spec: Spec, names: list[str]) -> tuple
         return bool(known.error) and now - known.tried < 2 * OLDEST
 
     if due := [name for name in names if not state(name) and not failed(name)]:
-        cache.refresh({name: draft.hosts[name] for name in due[:_MOST_LOOKED_AT]}, paths)
-    return {name: found for name in names if (found := state(name))}, len(due[_MOST_LOOKED_AT:])
+        cache.refresh({name: draft.hosts[name] for name in due[:MOST_LOOKED_AT]}, paths)
+    return {name: found for name in names if (found := state(name))}, len(due[MOST_LOOKED_AT:])

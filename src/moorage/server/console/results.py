@@ -1,13 +1,16 @@
 """The results of the console's routes."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import UNSET, UnsetType
 
 from moorage.base.results import Result
+from moorage.orchestrator.operation import Setback
 from moorage.results import Time, Value
 from moorage.results.api import Page
 from moorage.results.inventory import ShownHost
+from moorage.results.pages import PageOutline
 from moorage.results.provenance import GivenValue, Provenance
 from moorage.results.revisions import ShownRevision
 from moorage.results.runs import Remarks, ShownRun, ShownStep
@@ -16,7 +19,26 @@ from moorage.site.workspace import Json
 
 Stage = Literal["destructive", "ready", "deferred", "blocked", "running", "changed", "failed"]
 DiskUse = Literal["osd", "shared", "held", "free", "unusable"]
-HostCondition = Literal["unreachable", "maintenance", "drifted", "sound", "idle"]
+DiskOffer = Literal["erase", "release", "reuse"]
+HostCondition = Literal[
+    "unreachable",
+    "failed",
+    "entering",
+    "maintenance",
+    "leaving",
+    "rebooting",
+    "draining",
+    "drained",
+    "removing",
+    "vacant",
+    "stopped",
+    "drifted",
+    "sound",
+    "idle",
+]
+"""The gravest first. A host is `entering` or `leaving` maintenance, and has an OSD id that is `vacant`."""
+HostOffer = Literal["enter", "exit", "drain", "undrain", "remove", "give up"]
+RequestState = Literal["under way", "done", Setback]
 
 
 # The status
@@ -33,14 +55,39 @@ class ServiceCounts(Result):
 
 
 class StatusSummary(Remarks):
+    """Of the steps that are `drifted`, some are `requested`. `failures` counts requests, and other `failed_steps`."""
+
     seen: Time | None
     current: bool
     error: str
     hosts: HostCounts
+    silent_clouds: list[str]
     services: ServiceCounts
     steps: dict[Stage, int]
     drifted: int
+    requested: int
+    failed_steps: int
+    failures: int
     cluster: ClusterSummary | None
+    pages: list[PageOutline]
+
+
+class FailedStep(ShownStep):
+    run: str
+
+
+class SeenRequest(Result):
+    """One of the orchestrator's writes, with the first few of its `total_hosts`."""
+
+    id: str
+    title: str
+    author: str
+    time: Time
+    state: RequestState
+    message: str
+    fraction: float
+    hosts: list[str]
+    total_hosts: int
 
 
 class DiskOutline(Result):
@@ -59,6 +106,8 @@ class ShownDisk(DiskOutline, schema_name="Disk"):
     model: str
     identity: str
     encrypted: bool
+    erasure: Literal["", "ordered", "failed"] = ""
+    offers: Sequence[DiskOffer] = ()
 
 
 class HostOutline(Result):
@@ -66,13 +115,27 @@ class HostOutline(Result):
     address: str
     labels: list[str]
     state: HostCondition
+    states: list[HostCondition]
     disks: list[DiskOutline] | None
     disks_seen: Time | None
+
+
+class Replacement(Result):
+    """An OSD that is to get a new disk. It is `vacant` once it has left its old `disk`."""
+
+    osd: int
+    vacant: bool
+    disk: str
+    reason: str
 
 
 class SeenHost(ShownHost):
     components: list[str]
     state: HostCondition
+    states: list[HostCondition]
+    offers: list[HostOffer]
+    replacements: list[Replacement]
+    drive_groups: list[str]
     error: str
     in_cluster: bool
     disks: list[ShownDisk] | None
@@ -90,7 +153,10 @@ class ShownTarget(Result, schema_name="Target"):
 
 
 class RunStages(Remarks):
+    """A plan is `overtaken` by a later run that has changed the hosts, or may yet."""
+
     run: ShownRun
+    overtaken: str | None
     steps: dict[Stage, int]
     hosts: int
 
@@ -133,12 +199,16 @@ class PreviewedHost(Tally):
 
 
 class DriveGroupPreview(Page[PreviewedHost], Tally):
-    """A preview. It counts the hosts that get an OSD, those with `unseen` disks, and of these the `unasked`."""
+    """A preview. It counts the hosts that get an OSD, those with `unseen` disks, and of these the `unasked`.
+
+    With `obstacles` it could not be saved.
+    """
 
     name: str | None
     document: Json | None
     text: str
     faults: list[str]
+    obstacles: list[str]
     warnings: list[str]
     reached: int
     unseen: int
@@ -155,6 +225,8 @@ class Node(Result):
     settings: int
     tasks: int
     sources: list[str]
+    matches: Sequence[str] = ()
+    """The settings whose names hold the text that was searched for."""
 
 
 class Edge(Result):
@@ -172,7 +244,7 @@ class Graph(Page[Node]):
 
 
 class ShownSetting(Result, schema_name="Setting"):
-    """A setting on one host. `overrides` are the scopes in which it has an override."""
+    """A setting on one host. `overrides` are the scopes of those that apply there, of `overridden` in all."""
 
     name: str
     value: Value
@@ -182,6 +254,7 @@ class ShownSetting(Result, schema_name="Setting"):
     secret: bool
     writable: bool
     overrides: list[str]
+    overridden: int
 
 
 class ShownOn(Result):
@@ -215,6 +288,7 @@ class ShortExplanation(Provenance):
 
 class ExplainedSetting(ShownSetting, ShownOn):
     text: str | None
+    all_overrides: list[GivenValue]
     explanation: ShortExplanation | None
 
 
@@ -222,7 +296,12 @@ class Edited(Result):
     text: str
 
 
-class ComparableRevision(ShownRevision):
+class RevertibleRevision(ShownRevision):
+    refusal: str
+    """Why the caller may not revert to it."""
+
+
+class ComparableRevision(RevertibleRevision):
     previous: int | None
 
 
@@ -232,3 +311,20 @@ class Declaration(Result):
     layer: str
     change: Literal["added", "changed", "removed"]
     scope: str = ""
+    diff: str = ""
+
+
+class Hit(Result):
+    """Something that a search has found. `within` is its kind, its component, its host, or its page and panel."""
+
+    kind: Literal["host", "service", "daemon", "disk", "component", "setting", "run", "entry"]
+    name: str
+    within: str = ""
+    detail: str = ""
+
+
+class Hits(Result):
+    """The best few of each kind. `more` counts those that were left out."""
+
+    items_: list[Hit]
+    more: int

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from moorage.results.api import Page
 from moorage.results.runs import ShownStep, SiteStatus
-from moorage.server.background.runs import StoredRun, events_of, is_live, plan_of, result_of, runs, shown_run
+from moorage.server.background.runs import ERROR, StoredRun, events_of, is_live, plan_of, result_of, runs, shown_run
 from moorage.server.console import stages
 from moorage.server.console.results import RunStages, ShownTarget
 from moorage.server.console.status_routes import Staged
@@ -33,6 +33,15 @@ def _so_far(call: Call) -> _SoFar:
     return _SoFar(run, steps, stages.awaited(events) if live else [], plan.warnings if plan else [])
 
 
+def _overtaking(call: Call, plan: StoredRun) -> str | None:
+    for run in runs(call.runtime.store).newest_first():
+        applies = run.kind == "apply" and run.state != ERROR
+        reconciled = run.kind == "reconcile" and (run.summary or {}).get("changed")
+        if run.id > plan.id and (applies or reconciled):
+            return run.id
+    return None
+
+
 @route("GET", "/v1/runs/{id}/stages", READERS, gives=RunStages)
 def get_stages(call: Call) -> RunStages:
     """A run, with how many of its steps are in each stage now, on how many hosts."""
@@ -42,6 +51,7 @@ def get_stages(call: Call) -> RunStages:
         run.summary = {key: value for key, value in run.summary.items() if type(value) is not list}
     return RunStages(
         run=run,
+        overtaken=_overtaking(call, known.run) if run.kind == "plan" else None,
         steps=stages.counts(known.steps),
         hosts=len({step.host for step in known.steps if step.state != "failed"}),
         waiting=stages.first_few(known.waiting),

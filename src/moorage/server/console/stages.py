@@ -34,16 +34,16 @@ def by_host(steps: Iterable[ShownStep], stages: Collection[str]) -> list[ShownSt
 
 def steps_so_far(planned: Iterable[ShownStep], events: Iterable[RunEvent], *, live: bool) -> list[ShownStep]:
     """The steps of a plan, each as the last event left it, with those that came later."""
-    steps = {_identity(step): step for step in planned}
+    steps = {id_of(step): step for step in planned}
     for event in events:
         if not isinstance(step := event.step, ShownStep):
             continue
         if event.event == "began":
-            steps[_identity(step)] = replaced(step, state="running" if live else "ready")
+            steps[id_of(step)] = replaced(step, state="running" if live else "ready")
         elif step.state == "unchanged":
-            steps.pop(_identity(step), None)
+            steps.pop(id_of(step), None)
         else:
-            steps[_identity(step)] = step
+            steps[id_of(step)] = step
     return list(steps.values())
 
 
@@ -56,7 +56,7 @@ def awaited(events: Iterable[RunEvent]) -> list[str]:
     return reasons
 
 
-def _identity(step: ShownStep) -> tuple[str, str, str]:
+def id_of(step: ShownStep) -> tuple[str, str, str]:
     return step.component, step.host, step.task
 
 

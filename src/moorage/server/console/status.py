@@ -1,12 +1,15 @@
 """One survey of all hosts, kept as the rows that pages are cut from."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from moorage.engine.status import SOUND, KindStatus
 from moorage.results.runs import ShownStep
 from moorage.results.status import ClusterSummary, SeenRemoval, SeenService, SeenUnit
 from moorage.server.console.catalog import in_natural_order
+from moorage.server.console.results import FailedStep
+from moorage.server.console.stages import id_of
 from moorage.site.changing import Changer
 from moorage.site.options import RunOptions
 from moorage.site.running import opening_run
@@ -22,10 +25,17 @@ class LastSurvey:
     waiting: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     unreachable: dict[str, str] = field(default_factory=dict)
+    silent_clouds: list[str] = field(default_factory=list)
     units: list[SeenUnit] = field(default_factory=list)
     """Those of all kinds, by host."""
     services: list[SeenService] = field(default_factory=list)
     kinds: list[KindStatus] = field(default_factory=list)
+    rebooting: Collection[str] = ()
+    failures: list[FailedStep] = field(default_factory=list)
+    """The steps that are still due, and failed when they were last tried."""
+
+    def is_requested(self, step: ShownStep) -> bool:
+        return any(id_of(step) in kind.requested for kind in self.kinds)
 
     @property
     def cluster(self) -> ClusterSummary | None:
@@ -48,16 +58,17 @@ def survey_hosts(workspace: Workspace, options: RunOptions) -> LastSurvey:
     units = [unit for kind in kinds for unit in kind.units]
     services = [service for kind in kinds for service in kind.services]
     order = {name: index for index, name in enumerate(in_natural_order({unit.host for unit in units}))}
-    unseen = [entry.shown() for entry in survey.unseen]
     return LastSurvey(
         time=began,
-        steps=[*unseen, *(entry.shown() for entry in survey.plan.shown)],
+        steps=[entry.shown() for entry in (*survey.unseen, *survey.plan.shown)],
         waiting=survey.waiting,
         warnings=survey.warnings,
-        unreachable={step.host: step.reason for step in unseen},
+        unreachable={it.step.host: it.reason for it in survey.unseen if not it.step.cloud},
+        silent_clouds=sorted({it.step.cloud for it in survey.unseen if it.step.cloud}),
         units=sorted(units, key=lambda unit: (order[unit.host], unit.kind)),
         services=sorted(services, key=lambda service: (service.kind, service.name)),
         kinds=kinds,
+        rebooting={host for host, disruption in survey.context.disruptions.items() if disruption.reboots},
     )
 
 

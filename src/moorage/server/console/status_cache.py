@@ -2,9 +2,11 @@
 
 import threading
 import time
+from typing import NamedTuple
 
 from moorage.engine.registry import REGISTRY
 from moorage.server.console.disk_cache import DiskCache
+from moorage.server.console.failures import last_failed_run, with_failures
 from moorage.server.console.status import LastSurvey, survey_hosts
 from moorage.server.problems import problem
 from moorage.server.runtime import Runtime
@@ -28,9 +30,16 @@ def _differs(old: Root, new: Root) -> bool:
     return old is not new and any(was.differences(now) for was, now in sections)
 
 
+class _Shown(NamedTuple):
+    survey: LastSurvey
+    run: tuple[str, int] | None
+    status: LastSurvey
+
+
 class StatusCache:
     def __init__(self, runtime: Runtime) -> None:
-        self.status = LastSurvey()
+        self._survey = LastSurvey()
+        self._shown = _Shown(self._survey, None, self._survey)
         self.error = ""
         self.disks = DiskCache(runtime)
         self._runtime = runtime
@@ -38,6 +47,16 @@ class StatusCache:
         self._basis: Root | None = None
         self._looking = self._asked = False
         self._ended = self._took = 0.0
+
+    @property
+    def status(self) -> LastSurvey:
+        """The last look, with what the last run failed at."""
+        survey = self._survey
+        run = last_failed_run(self._runtime.store)
+        shown = self._shown
+        if shown.survey is not survey or shown.run != (run and (run.id, run.retries)):
+            shown = self._shown = _Shown(survey, (run.id, run.retries) if run else None, with_failures(survey, run))
+        return shown.status
 
     def renew(self, root: Root, *, anyway: bool = False) -> bool:
         """Begin a look if one is due, and say whether the last still holds."""
@@ -61,9 +80,10 @@ class StatusCache:
         basis = self._runtime.state.root
         try:
             workspace = ServedWorkspace(self._runtime, None, lambda notice: None)
-            self.status = survey_hosts(workspace, self._runtime.options)
+            survey = survey_hosts(workspace, self._runtime.options)
+            self.disks.remember(survey)
+            self._survey = survey
             self.error = ""
-            self.disks.remember(self.status)
         except Exception as error:
             self.error = problem(error, "looking at the hosts").detail
         with self._lock:

@@ -6,10 +6,14 @@ from msgspec import Meta
 
 from moorage.base.errors import Absent, Fault
 from moorage.base.moments import moment
+from moorage.engine.pages import FilledPage
+from moorage.orchestrator.operation_log import OperationLog
 from moorage.results.api import Page
+from moorage.results.pages import KindPage, PageOutline, PanelRow
 from moorage.results.runs import ShownStep
 from moorage.results.status import SeenRemoval, SeenService, SeenUnit
-from moorage.server.console import stages
+from moorage.server.console import requests, stages
+from moorage.server.console.pages import pages_of
 from moorage.server.console.results import HostCounts, ServiceCounts, ShownTarget, Stage, StatusSummary
 from moorage.server.console.status import is_sound
 from moorage.server.console.status_cache import StatusCache
@@ -42,15 +46,22 @@ def _summary(call: Call, *, anyway: bool) -> StatusSummary:
     status = cache.status
     steps = stages.counts(status.steps)
     sound = sum(service.running == service.wanted for service in status.services)
+    troubled = requests.troubled(OperationLog(call.runtime.store).newest_first())
+    pages = (it.page for it in pages_of(status, call.runtime.store).values())
     return StatusSummary(
         seen=moment(status.time) if status.time else None,
         current=current,
         error=cache.error,
         hosts=HostCounts(total=len(Views.of(call.state.head).hosts), unreachable=len(status.unreachable)),
+        silent_clouds=status.silent_clouds,
         services=ServiceCounts(total=len(status.services), sound=sound),
         steps=steps,
         drifted=len(status.steps) - steps["failed"],
+        requested=sum(status.is_requested(step) for step in status.steps if step.state != "failed"),
+        failed_steps=len(status.failures),
+        failures=len(troubled) + len(requests.unclaimed(status.failures, troubled)),
         cluster=status.cluster,
+        pages=[PageOutline(name=page.name, title=page.title, attention=page.attention) for page in pages],
         waiting=stages.first_few(status.waiting),
         warnings=stages.first_few(status.warnings),
     )
@@ -110,3 +121,23 @@ def list_seen_units(call: Call) -> Page[SeenUnit]:
 def list_seen_removals(call: Call) -> Page[SeenRemoval]:
     """The OSDs that are being removed, and what each waits for."""
     return page(cache_of(call).status.removals, call.query)
+
+
+def _page(call: Call) -> FilledPage:
+    name = call.path["name"]
+    if not (found := pages_of(cache_of(call).status, call.runtime.store).get(name)):
+        raise Absent(Fault(None, f"this site has nothing to show under '{name}'"))
+    return found
+
+
+@route("GET", "/v1/status/pages/{name}", READERS, gives=KindPage)
+def get_page(call: Call) -> KindPage:
+    """One of the `pages` that `/v1/status` lists, without the rows of its panels."""
+    return _page(call).page
+
+
+@route("GET", "/v1/status/pages/{name}/{panel}", READERS, query=Paged, gives=Page[PanelRow])
+def list_rows(call: Call) -> Page[PanelRow]:
+    """The rows of a page's panel."""
+    rows = _page(call).rows.get(call.path["panel"], [])
+    return page([PanelRow(cells=row) for row in rows], call.query)

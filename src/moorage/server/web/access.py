@@ -53,11 +53,17 @@ def refuse_other_sites(request: Request) -> None:
         raise forbidden("with a cookie, only the console's own pages may write", cure)
 
 
+def _why_ended(request: Request, state: State) -> str:
+    if not (session := state.sessions.get(session_key(request, state))):
+        return "it was logged out, or made way for newer ones of its token"
+    return "its token was revoked" if session.expires > time.time() else "its time is up"
+
+
 def _cookie(request: Request, state: State) -> Token | None:
     if not session_key(request, state):
         return None
     if not (token := logged_in(request, state)):
-        raise Unauthorized(Fault(None, "the session has ended", "log in again"))
+        raise Unauthorized(Fault(None, f"the session has ended, as {_why_ended(request, state)}", "log in again"))
     if request.method not in ("GET", "HEAD"):
         refuse_other_sites(request)
     return token

@@ -1,6 +1,6 @@
 // Starts the console, and shows the page that the address names.
 
-import { here } from "./lib/address.js";
+import { here, to } from "./lib/address.js";
 import { fill, h } from "./lib/dom.js";
 import { follow, news, state } from "./lib/state.js";
 import { componentPage, configurationPage } from "./pages/configuration.js";
@@ -8,6 +8,7 @@ import { driveGroupPage, driveGroupsPage } from "./pages/drive-groups.js";
 import { historyPage, revisionPage } from "./pages/history.js";
 import { hostPage } from "./pages/host.js";
 import { hostsPage } from "./pages/hosts.js";
+import { kindPage } from "./pages/of-kinds.js";
 import { overviewPage } from "./pages/overview.js";
 import { planPage, savedPlanPage } from "./pages/plan.js";
 import { runPage, runsPage } from "./pages/runs.js";
@@ -22,6 +23,7 @@ const PAGES = new Map([
   ["hosts", [hostsPage, hostPage]],
   ["drive-groups", [driveGroupsPage, driveGroupPage]],
   ["services", [servicesPage, null, servicePage]],
+  ["pages", [null, kindPage]],
   ["configuration", [configurationPage, componentPage, settingPage]],
   ["history", [historyPage, revisionPage]],
   ["plan", [planPage, savedPlanPage]],
@@ -47,7 +49,7 @@ function show() {
   const [section = "", ...names] = segments();
   const page = PAGES.get(section)?.[names.length] ?? missingPage;
   document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
-  markSection(section);
+  markSection(section === "pages" ? to.page(names[0]) : `#/${section}`);
   fill(main, page(...names));
 }
 

@@ -1,18 +1,21 @@
 // The frame around every page: where to go, who is logged in, and whether the server answers.
 
-import { remove } from "./lib/api.js";
+import { to } from "./lib/address.js";
+import { backToLogin, remove } from "./lib/api.js";
 import { h } from "./lib/dom.js";
+import { dropDrafts } from "./lib/drafts.js";
 import { capitalized, number } from "./lib/format.js";
 import { hurry, state } from "./lib/state.js";
 import { action, toasts } from "./widgets/dialog.js";
 import { icon } from "./widgets/icons.js";
 import { notice } from "./widgets/parts.js";
 import { following } from "./widgets/region.js";
+import { searchButton } from "./widgets/search.js";
 
 const THEMES = ["system", "light", "dark"];
 /** Each with its title, its icon, and the count that asks for attention. */
 const SECTIONS = {
-  "": ["Overview", "overview"],
+  "": ["Overview", "overview", (status) => ["bad", status.failures, "failing"]],
   hosts: ["Hosts", "hosts", (status) => ["bad", status.hosts.unreachable, "unreachable"]],
   "drive-groups": ["Drive groups", "disks"],
   services: ["Services", "services"],
@@ -22,7 +25,7 @@ const SECTIONS = {
   runs: ["Runs", "runs"],
 };
 
-const links = new Map();
+let current;
 const menu = h(
   "button.small",
   { type: "button", "aria-expanded": "false", onclick: () => (menu.ariaExpanded = menu.ariaExpanded === "false") },
@@ -30,19 +33,37 @@ const menu = h(
   "Menu",
 );
 
-export function markSection(section) {
-  links.forEach((link, name) => (link.ariaCurrent = name === section ? "page" : null));
+export function markSection(address) {
+  current = address;
+  for (const link of document.querySelectorAll(".side nav a")) {
+    link.ariaCurrent = link.getAttribute("href") === address ? "page" : null;
+  }
   menu.ariaExpanded = false;
 }
 
+function count([tone, amount, words]) {
+  return amount > 0 && h(`span.badge.tone-${tone}`, number(amount), h("span.unseen", ` ${words}`));
+}
+
+/** The pages that this site's kinds give. One whose name is no icon's gets a plain one. */
+function kindLink({ name, title, attention }) {
+  const href = to.page(name);
+  const badge = h("span.count", count(["warn", attention, "to look at"]));
+  return h("a", { href, "aria-current": href === current && "page" }, icon(name, "plain"), title, badge);
+}
+
 function navigation() {
-  const count = ([tone, amount, words]) =>
-    amount > 0 && h(`span.badge.tone-${tone}`, number(amount), h("span.unseen", ` ${words}`));
-  for (const [name, [title, symbol, attention]] of Object.entries(SECTIONS)) {
+  const links = Object.entries(SECTIONS).map(([name, [title, symbol, attention]]) => {
     const badge = attention && following(({ status }) => attention(status), count, "span.count");
-    links.set(name, h("a", { href: `#/${name}` }, icon(symbol), title, badge));
-  }
-  return h("nav", { "aria-label": "Sections" }, [...links.values()]);
+    return h("a", { href: `#/${name}` }, icon(symbol), title, badge);
+  });
+  const drawKinds = (pages) => pages.map(kindLink);
+  return h(
+    "nav",
+    { "aria-label": "Sections" },
+    links,
+    following(({ status }) => status.pages, drawKinds, "div.kinds"),
+  );
 }
 
 function themeButton() {
@@ -67,9 +88,11 @@ function themeButton() {
 }
 
 function account() {
-  const leave = action("button.small", [icon("leave"), "Log out"], () =>
-    remove("/session").then(() => location.reload()),
-  );
+  const leave = action("button.small", [icon("leave"), "Log out"], async () => {
+    await remove("/session");
+    dropDrafts();
+    backToLogin("");
+  });
   return h(
     "div.account",
     h("div", h("strong", state.me.name), h("span.hint", state.me.role)),
@@ -101,7 +124,7 @@ export function shell(main) {
   return [
     h(
       "div.shell",
-      h("header.side", skip, brand, h("div.drawer", navigation(), account())),
+      h("header.side", skip, brand, h("div.drawer", h("div", searchButton(), navigation()), account())),
       h("div", outageBanner(), main),
     ),
     toasts,

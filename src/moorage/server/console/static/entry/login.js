@@ -14,11 +14,22 @@ async function logIn(token) {
   return kept.ok ? "" : "the browser did not keep the cookie; allow cookies for this address";
 }
 
+function tell(cause) {
+  refusal.textContent = cause ? `${cause.charAt(0).toUpperCase()}${cause.slice(1)}.` : "";
+}
+
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
   refusal.textContent = "";
   const cause = await logIn(input.value.trim()).catch(() => "the server does not answer; try again");
   if (!cause) return location.reload();
-  refusal.textContent = `${cause.charAt(0).toUpperCase()}${cause.slice(1)}.`;
+  tell(cause);
   input.select();
 });
+
+try {
+  tell(sessionStorage.getItem("ended"));
+  sessionStorage.removeItem("ended");
+} catch {
+  // Storage is switched off, so why the last session ended is not known.
+}

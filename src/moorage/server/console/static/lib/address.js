@@ -39,5 +39,6 @@ export const to = {
   component: (name, host) => withQuery(path`#/configuration/${name}`, { host }),
   setting: (component, name, host) => withQuery(path`#/configuration/${component}/${name}`, { host }),
   revision: (number) => path`#/history/${number}`,
+  page: (name) => path`#/pages/${name}`,
   run: (id) => path`#/runs/${id}`,
 };

@@ -19,7 +19,7 @@ export class Problem extends Error {
 }
 
 /** A whole number that a double cannot hold keeps its digits. */
-function exact(_, value, context) {
+export function exact(_, value, context) {
   const rounded = Number.isInteger(value) && !Number.isSafeInteger(value);
   return rounded && context ? JSON.rawJSON(context.source) : value;
 }
@@ -34,6 +34,22 @@ export function now() {
 function setClock(response) {
   const difference = Date.parse(response.headers.get("Date")) - Date.now();
   skew = Math.abs(difference) > 5000 ? difference : 0;
+}
+
+let leaving = false;
+
+/** The same address now gives the login page, which says why, and comes back to it. */
+export function backToLogin(detail) {
+  if (leaving) return;
+  leaving = true;
+  // A browser drops the cookie when its time is up, and the server then sees a stranger.
+  const cause = detail.startsWith("this needs a token") ? "the session has ended, as its time is up" : detail;
+  try {
+    sessionStorage.setItem("ended", cause);
+  } catch {
+    // Storage is switched off, so the login page cannot say.
+  }
+  location.reload();
 }
 
 async function request(method, path, { query, body, signal }) {
@@ -53,9 +69,8 @@ async function request(method, path, { query, body, signal }) {
     throw new Problem(0, { detail: `The server does not answer.${doubt}` });
   }
   setClock(response);
-  // The same address now gives the login page, which comes back to it.
-  if (response.status === 401) location.reload();
   const json = response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text, exact) : null;
+  if (response.status === 401) backToLogin(json?.detail ?? "");
   if (!response.ok) throw new Problem(response.status, json ?? { detail: `The answer was HTTP ${response.status}.` });
   return json;
 }

@@ -43,7 +43,10 @@ function graphCard(around) {
 export function configurationPage() {
   const render = (components) =>
     table("Components", components, {
-      Component: (it) => link(to.component(it.name), it.name),
+      Component: (it) => [
+        link(to.component(it.name), it.name),
+        (it.matches ?? []).map((name) => h("div.hint", link(to.setting(it.name, name), `${it.name}.${name}`))),
+      ],
       Version: (it) => it.version,
       On: placeWords,
       Settings: (it) => number(it.settings),
@@ -58,7 +61,10 @@ export function configurationPage() {
   return [
     heading("Configuration"),
     graphCard(),
-    card("Components", paged({ load: from("/graph"), render, none, search: "components" })),
+    card(
+      "Components",
+      paged({ load: from("/graph"), render, none, search: "components and settings", searchable: true }),
+    ),
   ];
 }
 
@@ -84,6 +90,11 @@ export function hostChooser(component, { host, hosts }) {
   );
 }
 
+function elsewhere({ overridden, overrides }) {
+  const others = overridden - overrides.length;
+  return others > 0 && h("div.hint", `${counted(others, "override")} for other hosts`);
+}
+
 export function componentPage(name) {
   const chooser = slot("div");
   function render(settings, page) {
@@ -95,7 +106,7 @@ export function componentPage(name) {
     return table("Settings", settings, {
       Setting: (it) => [link(address(it), it.name), it.schema.description && h("div.hint", it.schema.description)],
       Value: page.hosts !== 0 && ((it) => value(it.value)),
-      "Comes from": (it) => origin(it.origin),
+      "Comes from": (it) => [origin(it.origin), elsewhere(it)],
       Actions: edit,
     });
   }

@@ -3,9 +3,10 @@
 import { go, path, to } from "../lib/address.js";
 import { get, post, Problem } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { draftOf } from "../lib/drafts.js";
 import { capitalized, counted, listing, number, size } from "../lib/format.js";
 import { mayOperate } from "../lib/state.js";
-import { ask } from "../widgets/dialog.js";
+import { ask, toast } from "../widgets/dialog.js";
 import { legend, strip } from "../widgets/disks.js";
 import { groupForm } from "../widgets/group-form.js";
 import { icon } from "../widgets/icons.js";
@@ -13,11 +14,14 @@ import { order, orderButton } from "../widgets/orders.js";
 import { origin } from "../widgets/origin.js";
 import { afterTyping, from, paged } from "../widgets/paged.js";
 import { card, empty, heading, link, muted, notice, tags } from "../widgets/parts.js";
+import { prose } from "../widgets/prose.js";
 import { region, slot } from "../widgets/region.js";
+import { restoredNotice } from "../widgets/restored.js";
 import { table } from "../widgets/table.js";
 import { age } from "../widgets/time.js";
 
 const NEW = "new";
+const SOURCE = "the console";
 const FIRST_DRAFT = { service_type: "osd", service_id: "", placement: {}, spec: { data_devices: { all: true } } };
 
 function pairs(mapping = {}) {
@@ -71,7 +75,7 @@ function fateRow([words, disks]) {
   const text = capitalized(role && disks.length > 1 ? `each ${words}` : words);
   return [
     h("dt", h("code", listing(names, names.length, use === "osd" ? 4 : Infinity))),
-    h("dd", role ? h("strong", text) : muted(text)),
+    h("dd", role ? h("strong", text) : muted(prose(text))),
   ];
 }
 
@@ -97,7 +101,7 @@ function summary(found, lookFurther) {
       "This is not a drive group yet",
       h(
         "ul",
-        found.faults.map((text) => h("li.value", text)),
+        found.faults.map((text) => h("li.value", prose(text))),
       ),
     );
   const more = h("button.small", { type: "button", onclick: lookFurther }, "Look at more");
@@ -110,25 +114,45 @@ function summary(found, lookFurther) {
         h("p", `The disks of ${counted(found.unseen, "host")} are not known, so it may take more.`),
         found.unasked > 0 && more,
       ),
-    found.warnings.map((text) => notice("warn", null, h("p", text))),
+    mayOperate() &&
+      found.obstacles.map((text) => notice("warn", "It cannot be saved", h("p", prose(capitalized(text))))),
+    found.warnings.map((text) => notice("warn", null, h("p", prose(text)))),
     legend("data", "aside", "osd", "free", "unusable"),
   ];
 }
 
+/** Both go into one revision, so that the two rules never stand side by side. */
+async function rename(old, found) {
+  const writes = [
+    { operation: "apply", arguments: { specs: [found.document], source: SOURCE } },
+    { operation: "remove_service", arguments: { service_name: old } },
+  ];
+  // One write of a batch may be refused without the other, which a rehearsal does not allow.
+  await post("/orchestrator/batch", { writes }, { dry_run: true });
+  const refused = (await post("/orchestrator/batch", { writes })).results.find((it) => it.error);
+  if (refused) throw new Problem(refused.error.status, refused.error);
+  toast("info", `Requested: rename ${old} to ${found.name}.`);
+}
+
+async function refuseIfChanged(name, opened) {
+  const stored = (await get("/drive-groups", { q: name, limit: 1000 })).items.find((it) => it.name === name);
+  if (stored?.digest === opened) return;
+  const cause = opened ? `has been ${stored ? "changed" : "removed"} since you opened it` : "exists already";
+  throw new Problem(409, { detail: `${name} ${cause}; see the list of drive groups, and the history` });
+}
+
 /** `group` is the one that was opened, if any. Saving is refused if what it would replace is not that. */
-function save(group, found) {
+function save(group, found, done) {
+  const renamed = Boolean(group.name) && group.name !== found.name;
   async function act() {
-    const stored = (await get("/drive-groups", { q: found.name, limit: 1000 })).items.find(
-      (it) => it.name === found.name,
-    );
-    const opened = group.name === found.name ? group.digest : undefined;
-    if (stored?.digest !== opened) {
-      const cause = opened ? `has been ${stored ? "changed" : "removed"} since you opened it` : "exists already";
-      throw new Problem(409, { detail: `${found.name} ${cause}; see the list of drive groups, and the history` });
-    }
-    await order("apply", { specs: [found.document], source: "the console" }, `save ${found.name}`);
+    if (group.name) await refuseIfChanged(group.name, group.digest);
+    if (group.name !== found.name) await refuseIfChanged(found.name, undefined);
+    if (renamed) await rename(group.name, found);
+    else await order("apply", { specs: [found.document], source: SOURCE }, `save ${found.name}`);
+    done();
     go("#/services");
   }
+  const renaming = `It takes the place of ${group.name}. The OSDs that were made under that name keep it and go on running, without that rule's options.`;
   const about = "It is a standing rule: it takes these disks now, and every blank one that matches it later.";
   const unknown =
     found.unseen > 0 &&
@@ -139,30 +163,42 @@ function save(group, found) {
     );
   ask({
     title: `Save ${found.name}?`,
-    body: [h("p", h("strong", verdict(found))), h("p", about), unknown],
+    body: [
+      h("p", h("strong", verdict(found))),
+      h("p", about),
+      renamed && notice("warn", null, h("p", renaming)),
+      unknown,
+    ],
     confirm: "Save",
     act,
   });
 }
 
-function editor(group) {
+/** `group` is as it was when its editing began, which may have been before a reload. */
+function editor({ group, typed }, draft) {
   const head = slot("div.padded.stack.tight");
-  const button = h("button.primary", { type: "button", disabled: true, onclick: () => save(group, previewed) }, "Save");
+  const onclick = () => save(group, previewed, draft.drop);
+  const button = h("button.primary", { type: "button", disabled: true, onclick }, "Save");
   const refresh = afterTyping(() => list.reload());
   let previewed;
-  const form = groupForm(group, () => {
+  const form = groupForm(typed ?? group, (now) => {
+    draft.write({ group, typed: now });
     button.disabled = true;
     refresh();
   });
 
   async function load(query, signal) {
-    const draft = form.read();
-    const found = await post("/drive-group-preview", draft, query, signal).catch((error) => {
+    const written = form.read();
+    const body = { ...written, replaces: group.name };
+    const found = await post("/drive-group-preview", body, query, signal).catch((error) => {
       list.hidden &&= signal.aborted;
       throw error;
     });
     // What can be saved is only ever what has been previewed.
-    if (form.settle(draft, found)) [previewed, button.disabled] = [found, found.faults.length > 0];
+    if (form.settle(written, found)) {
+      previewed = found;
+      button.disabled = found.faults.length + found.obstacles.length > 0;
+    }
     head.show({ ...found, items: null }, (it) => summary(it, list.reload));
     list.hidden = found.faults.length > 0;
     return found;
@@ -178,18 +214,20 @@ function editor(group) {
     live: false,
   });
   head.role = "status";
-  return h("div.editor", card(["Rule", mayOperate() && button], form.element), card("What it would take", head, list));
+  const cards = [card(["Rule", mayOperate() && button], form.element), card("What it would take", head, list)];
+  return [typed && restoredNotice(draft), h("div.editor", cards)];
 }
 
 export function driveGroupPage(name) {
-  const load = async (signal) =>
-    name === NEW ? { document: FIRST_DRAFT } : get(path`/drive-groups/${name}`, {}, signal);
+  const draft = draftOf(to.driveGroup(name));
+  const stored = (signal) => (name === NEW ? { document: FIRST_DRAFT } : get(path`/drive-groups/${name}`, {}, signal));
+  const load = async (signal) => draft.read() ?? { group: await stored(signal) };
   const about = "Nothing is changed until it is saved.";
   return [
     heading(name === NEW ? "New drive group" : name, {
       crumbs: [["Drive groups", "#/drive-groups"]],
       about: mayOperate() ? about : "Try it out: nothing is changed.",
     }),
-    region(load, editor, { live: false }),
+    region(load, (opened) => editor(opened, draft), { live: false, selector: "div.stack" }),
   ];
 }

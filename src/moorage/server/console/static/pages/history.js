@@ -3,45 +3,39 @@
 import { path, to } from "../lib/address.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { capitalized } from "../lib/format.js";
 import { mayOperate, state } from "../lib/state.js";
 import { changeList, review } from "../widgets/changes.js";
+import { declarationList } from "../widgets/declarations.js";
 import { icon } from "../widgets/icons.js";
-import { origin } from "../widgets/origin.js";
 import { from, paged } from "../widgets/paged.js";
 import { badge, card, empty, facts, heading, link, muted } from "../widgets/parts.js";
 import { following, region } from "../widgets/region.js";
 import { table, whole } from "../widgets/table.js";
 import { age, dated } from "../widgets/time.js";
 
-const CHANGES = { added: "good", changed: "warn", removed: "bad" };
-const KINDS = { template: "component", tasks: "tasks of", host_defaults: "defaults for each" };
-
 function marks(number) {
   const draw = ([newest, held]) => [newest && badge("info", "newest"), " ", held && badge("warn", "held")];
   return following(({ revision, reconciler }) => [revision === number, reconciler.held.includes(number)], draw, "span");
 }
 
-function revertButton(number, selector) {
-  const about =
-    "A new revision gets the files, owners' values and overrides of that one. Generated secrets stay as they are.";
+function revertButton({ revision: number, refusal }) {
+  if (!mayOperate()) return null;
+  if (refusal) return h("span.hint", { title: capitalized(refusal) }, "Only an admin may revert to it");
   const onclick = () =>
     review({
       title: `Revert to revision ${number}`,
       path: `/revisions/${number}/revert`,
+      message: `revert to ${number}`,
       revision: state.revision,
+      reverts: number,
       confirm: "Revert",
-      about,
+      about:
+        "A new revision gets the files, owners' values and overrides of that one. Generated secrets stay as they are.",
     });
-  const button = () =>
-    h(selector, { type: "button", "aria-label": `Revert to revision ${number}`, onclick }, icon("revert"), "Revert");
-  return (
-    mayOperate() &&
-    following(
-      ({ revision }) => revision !== number,
-      (past) => past && button(),
-      "span",
-    )
-  );
+  const properties = { type: "button", "aria-label": `Revert to revision ${number}`, onclick };
+  const draw = (past) => past && h("button.small", properties, icon("revert"), "Revert");
+  return following(({ revision }) => revision !== number, draw, "span");
 }
 
 export function historyPage() {
@@ -51,7 +45,7 @@ export function historyPage() {
       Message: (it) => it.message || muted("None"),
       Author: (it) => it.author,
       When: whole((it) => muted(age(it.time))),
-      Actions: (it) => revertButton(it.revision, "button.small"),
+      Actions: revertButton,
     });
   const none = empty("history", "Nothing has been committed", [
     "Run ",
@@ -60,34 +54,20 @@ export function historyPage() {
   ]);
   return [
     heading("History"),
-    card(null, paged({ load: from("/revisions"), render, none, search: "messages and authors" })),
+    card(null, paged({ load: from("/history"), render, none, search: "messages and authors" })),
   ];
 }
 
 function declarations(number) {
-  const render = (found) =>
-    table("Changed declarations", found, {
-      Declaration: (it) => [muted(KINDS[it.kind] ?? it.kind), " ", it.name],
-      Change: (it) => h(`span.badge.tone-${CHANGES[it.change]}`, it.change),
-      Where: origin,
-    });
   const none = empty(
     "history",
     "No declaration changes",
     "This revision holds only what was generated, or learned from the hosts.",
   );
-  return paged({
-    load: from(`/revisions/${number}/declarations`),
-    render,
-    none,
-    search: "declarations",
-    prefix: "declarations.",
-    limit: 10,
-    live: false,
-  });
+  return declarationList(from(`/revisions/${number}/declarations`), { none, prefix: "declarations." });
 }
 
-function revisionCards({ revision, message, author, time, previous }) {
+function revisionCards({ revision, message, author, time, previous, refusal }) {
   const about = facts({
     Message: [message || muted("None"), " ", marks(revision)],
     Author: author,
@@ -95,7 +75,7 @@ function revisionCards({ revision, message, author, time, previous }) {
   });
   const pruned = empty("history", "The revision before it has been pruned", "There is nothing to compare it with.");
   return [
-    card(["Revision", revertButton(revision, "button.small")], h("div.padded", about)),
+    card(["Revision", revertButton({ revision, refusal })], h("div.padded", about)),
     previous === null
       ? card(null, pruned)
       : [

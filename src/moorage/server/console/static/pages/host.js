@@ -4,61 +4,23 @@ import { path, to } from "../lib/address.js";
 import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { capitalized, counted, size } from "../lib/format.js";
+import { mayOperate, state } from "../lib/state.js";
 import { action } from "../widgets/dialog.js";
 import { capacity, strip, swatch } from "../widgets/disks.js";
 import { freshness, onceSeen } from "../widgets/freshness.js";
+import { diskButtons, hostButtons } from "../widgets/host-orders.js";
 import { icon } from "../widgets/icons.js";
-import { orderButton } from "../widgets/orders.js";
-import { card, empty, facts, heading, link, muted, notice, tags } from "../widgets/parts.js";
-import { region } from "../widgets/region.js";
+import { badge, card, empty, facts, heading, line, link, muted, notice, tags } from "../widgets/parts.js";
+import { prose, report } from "../widgets/prose.js";
+import { region, slot } from "../widgets/region.js";
+import { failuresCard, requestsCard } from "../widgets/requests.js";
 import { table, whole } from "../widgets/table.js";
 import { age } from "../widgets/time.js";
 import { unitList } from "../widgets/units.js";
-import { hostBadge } from "./hosts.js";
+import { hostBadges } from "./hosts.js";
 
-const DRAINED = "_no_schedule";
 const MEDIA = { hdd: "HDD", ssd: "SSD", nvme: "NVMe" };
-
-function hostActions({ name, state, labels, in_cluster: member }) {
-  const button = (label, title, operation, about, more) =>
-    orderButton(label, { title, operation, about, given: { hostname: name }, ...more });
-  const resting = state === "maintenance";
-  const drained = labels.includes(DRAINED);
-  return h(
-    "div.row",
-    resting &&
-      button(
-        "End maintenance",
-        `end the maintenance of ${name}`,
-        "exit_host_maintenance",
-        "Its daemons are started again.",
-      ),
-    member &&
-      !resting &&
-      button(
-        "Begin maintenance",
-        `begin the maintenance of ${name}`,
-        "enter_host_maintenance",
-        "Its daemons are stopped, and Ceph waits for them. This is refused if data would become unavailable.",
-      ),
-    drained &&
-      button(
-        "Stop draining",
-        `stop draining ${name}`,
-        "stop_drain_host",
-        "Its OSDs that are left stay, and daemons may be placed on it again.",
-      ),
-    member &&
-      !drained &&
-      button(
-        "Drain",
-        `drain ${name}`,
-        "drain_host",
-        "All of Ceph's daemons leave it. Its OSDs are removed once their data has moved.",
-        { danger: true, typed: name, options: { zap_osd_devices: "Erase its OSDs' disks afterwards" } },
-      ),
-  );
-}
+const ERASURES = { ordered: ["busy", "being erased"], failed: ["bad", "not erased"] };
 
 function pairs(mapping) {
   return tags(Object.entries(mapping).map(([key, value]) => `${key}: ${value}`));
@@ -67,11 +29,11 @@ function pairs(mapping) {
 function summary(host) {
   const components = host.components.map((name) => link(to.component(name, host.name), name));
   return card(
-    ["Host", hostActions(host)],
+    ["Host", h("div.row", hostButtons(host))],
     h(
       "div.padded",
       facts({
-        State: hostBadge(host),
+        State: hostBadges(host),
         Address: h("code", host.address),
         Networks: pairs(host.addresses),
         Labels: tags(host.labels),
@@ -82,41 +44,50 @@ function summary(host) {
   );
 }
 
-function diskActions(host, disk) {
-  const place = `${host.name}:${disk.path}`;
-  // The path may have come to mean another disk since this one was drawn, in which case the server refuses.
-  const given = { host: host.name, path: disk.path, identity: disk.identity };
-  const release = {
-    title: `release ${place}`,
-    about: "Drive groups may then take it.",
-    operation: "release_device",
-    given,
-  };
-  const about = `All that ${disk.identity} holds is lost. It is refused for a disk that is in use, and no drive group takes the disk until it is released.`;
-  const erase = { title: `erase ${place}`, about, operation: "zap_device", given, danger: true, typed: place };
-  return (
-    host.in_cluster && [
-      disk.use === "held" && orderButton("Release", release),
-      disk.use === "unusable" && orderButton("Erase", erase),
-    ]
-  );
+function replacement({ osd, vacant, disk, reason }) {
+  const old = disk ? h("code", disk) : "its old disk";
+  if (!vacant) {
+    const why = reason ? `Its data is moving away: ${reason}.` : "It is being taken out of the cluster.";
+    return line("busy", [h("strong", `osd.${osd}`), " is not ready. Leave ", old, " where it is."], why);
+  }
+  const next = "A drive group that matches the new disk takes it, with this id. Otherwise, choose a blank disk below.";
+  return line("warn", [h("strong", `osd.${osd}`), " waits for a disk. Pull ", old, " and put the new one in."], next);
+}
+
+function replacementsCard({ replacements }) {
+  // The reconciler would otherwise find it only at its next look. Waking it would also end a pause.
+  const look = action("button.small", "Look for the new disk", async () => {
+    if (!state.reconciler.paused) await post("/reconciler/resume");
+    await post("/status");
+  });
+  const head = ["Disk replacement", mayOperate() && replacements.some((it) => it.vacant) && look];
+  return replacements.length > 0 && card(head, h("ul.lines", replacements.map(replacement)));
 }
 
 function remark(disk) {
   if (disk.use === "osd") return disk.encrypted && muted("Encrypted");
-  return disk.reason && [capitalized(disk.reason), disk.use === "shared" && muted(` · ${size(disk.room)} free`)];
+  return [
+    disk.erasure && [badge(...ERASURES[disk.erasure]), " "],
+    disk.reason && prose(capitalized(disk.reason)),
+    disk.use === "shared" && muted(` · ${size(disk.room)} free`),
+  ];
 }
 
 function diskTable(host) {
   const largest = Math.max(...host.disks.map((disk) => disk.size));
   return table("Disks", host.disks, {
-    Disk: whole((disk) => h("code", { title: disk.identity }, disk.path)),
+    Disk: (disk) => [h("code", disk.path), h("div.hint.identity", disk.identity)],
     Size: whole((disk) => h("div.gauge", strip([disk], { scale: largest }), size(disk.size))),
     Model: (disk) => [MEDIA[disk.type], " ", muted(disk.model)],
     Use: whole(swatch),
     Why: remark,
-    Actions: (disk) => diskActions(host, disk),
+    Actions: (disk) => diskButtons(host, disk),
   });
+}
+
+function absence({ error, states }) {
+  if (error) return "It has not answered since this server started.";
+  return states.includes("maintenance") ? "It is left alone in maintenance." : "No drive group is placed on it.";
 }
 
 function disksCard(host) {
@@ -131,26 +102,40 @@ function disksCard(host) {
       age(host.disks_seen),
     );
   const failure =
-    host.disks_error && h("div.padded", notice("bad", "Its disks could not be seen", h("p", host.disks_error)));
+    host.disks_error && h("div.padded", notice("bad", "Its disks could not be seen", report(host.disks_error)));
   const body = host.disks?.length
     ? [h("div.padded", strip(host.disks, { labelled: true })), diskTable(host)]
     : !failure &&
-      (host.disks
-        ? empty("disks", "It has no disks")
-        : empty("disks", "Its disks have not been looked at", "No drive group is placed on it."));
-  return card(["Disks", h("div.row", seen, host.state !== "maintenance" && look)], failure, body);
+      (host.disks ? empty("disks", "It has no disks") : empty("disks", "Its disks are not known", absence(host)));
+  return card(["Disks", h("div.row", seen, !host.states.includes("maintenance") && look)], failure, body);
+}
+
+function silenceNotice({ error, offers, in_cluster: member }) {
+  const way = offers.includes("give up")
+    ? "Bring it back, or give it up if it is dead for good."
+    : member && "It can be given up only while Ceph answers, and hears from none of its daemons.";
+  return error && notice("bad", "It cannot be reached", [report(error), way && h("p", way)]);
 }
 
 export function hostPage(name) {
-  const units = card("Daemons and tasks", unitList({ host: name }));
-  const draw = (host) => [
-    host.error && notice("bad", "It cannot be reached", h("p", host.error)),
-    summary(host),
-    disksCard(host),
-  ];
-  const content = () => [
-    region((signal) => get(path`/status/hosts/${name}`, {}, signal), draw, { selector: "div.stack" }),
-    units,
-  ];
+  function content() {
+    const disks = slot();
+    const units = card("Daemons and tasks", unitList({ host: name }));
+    async function load(signal) {
+      const host = await get(path`/status/hosts/${name}`, {}, signal).catch((error) => {
+        if (error.status !== 404) throw error;
+        return { gone: error.message };
+      });
+      units.hidden = Boolean(host.gone);
+      disks.show(host.gone ? null : host, (it) => it && disksCard(it));
+      return host;
+    }
+    const draw = (host) =>
+      host.gone
+        ? card(null, empty("hosts", "It is not in the site", capitalized(host.gone)))
+        : [silenceNotice(host), summary(host), replacementsCard(host)];
+    const only = { host: name };
+    return [failuresCard(only), region(load, draw, { selector: "div.stack" }), requestsCard(only), disks, units];
+  }
   return [heading(name, { crumbs: [["Hosts", "#/hosts"]], actions: freshness() }), onceSeen(content)];
 }

@@ -12,14 +12,26 @@ import { age } from "../widgets/time.js";
 
 const STATES = {
   unreachable: ["bad", "unreachable"],
+  failed: ["bad", "failing"],
+  entering: ["busy", "entering maintenance"],
   maintenance: ["warn", "in maintenance"],
+  leaving: ["busy", "leaving maintenance"],
+  rebooting: ["busy", "rebooting"],
+  draining: ["busy", "draining"],
+  drained: ["plain", "drained"],
+  removing: ["busy", "removing an OSD"],
+  vacant: ["warn", "waits for a disk"],
+  stopped: ["warn", "has a daemon stopped on request"],
   drifted: ["warn", "drifted"],
   sound: ["good", "as declared"],
   idle: ["plain", "runs nothing"],
 };
 
-export function hostBadge(host) {
-  return badge(...STATES[host.state]);
+export function hostBadges(host) {
+  return h(
+    "span.tags",
+    host.states.map((state) => badge(...STATES[state])),
+  );
 }
 
 function disks(host, scale) {
@@ -35,7 +47,7 @@ function hostTable(hosts) {
   return [
     table("Hosts", hosts, {
       Host: (host) => [link(to.host(host.name), host.name), h("div.hint", host.address)],
-      State: whole(hostBadge),
+      State: hostBadges,
       Labels: (host) => tags(host.labels),
       Disks: drawn && { cell: (host) => disks(host, scale), style: "drawn" },
     }),

@@ -8,9 +8,23 @@ import { mayOperate, state } from "../lib/state.js";
 import { action } from "../widgets/dialog.js";
 import { freshness, onceSeen } from "../widgets/freshness.js";
 import { icon } from "../widgets/icons.js";
-import { requestLine } from "../widgets/orders.js";
-import { badge, card, empty, facts, gauge, heading, line, link, muted, notice, tile } from "../widgets/parts.js";
+import {
+  badge,
+  card,
+  empty,
+  facts,
+  gauge,
+  heading,
+  line,
+  link,
+  muted,
+  notice,
+  placeLink,
+  tile,
+} from "../widgets/parts.js";
+import { prose } from "../widgets/prose.js";
 import { following, region } from "../widgets/region.js";
+import { failuresCard, requestLine } from "../widgets/requests.js";
 import { stepName } from "../widgets/steps.js";
 import { age } from "../widgets/time.js";
 import { runLine } from "./runs.js";
@@ -26,28 +40,29 @@ const RECONCILER = {
   absent: ["plain", "None is at work, so changes wait for an apply."],
 };
 
-function verdict({ hosts, services, drifted, cluster, waiting }) {
+function verdict({ hosts, silent_clouds: clouds, services, drifted, requested, failures, cluster, waiting }) {
   const health = cluster ? (HEALTH[cluster.health] ?? "bad") : "good";
+  const unsound = services.total - services.sound;
   const causes = [
-    hosts.unreachable > 0 && ["bad", `${counted(hosts.unreachable, "host")} cannot be reached`],
-    ["bad", "warn"].includes(health) && [health, `Ceph reports ${cluster.health}`],
-    drifted > 0 && ["warn", `${counted(drifted, "step")} to do`],
-    services.sound < services.total && ["warn", `${counted(services.total - services.sound, "service")} not as wanted`],
-    waiting.length > 0 && ["info", "Waiting for something to settle"],
+    hosts.unreachable > 0 && ["bad", "Trouble", `${counted(hosts.unreachable, "host")} cannot be reached`],
+    clouds.length > 0 && ["bad", "Trouble", `No answer from cloud ${clouds.join(", ")}`],
+    health === "bad" && ["bad", "Trouble", `Ceph reports ${cluster.health}`],
+    failures > 0 && ["bad", "Failing", counted(failures, "failure")],
+    health === "warn" && ["warn", "Degraded", `Ceph reports ${cluster.health}`],
+    drifted > requested && ["warn", "Drifted", `${counted(drifted, "step")} to do`],
+    requested > 0 && ["info", "Changing", `${counted(requested, "step")} to do on request`],
+    unsound > 0 && ["warn", "Degraded", `${counted(unsound, "service")} not as wanted`],
+    waiting.length > 0 && ["info", "Settling", "Waiting for something to settle"],
   ];
-  const [tone, why] = causes.find(Boolean) ?? ["good", "All is as declared"];
-  const titles = {
-    good: "Healthy",
-    info: "Settling",
-    warn: health === "warn" || !drifted ? "Degraded" : "Drifted",
-    bad: "Trouble",
-  };
-  return tile("Health", titles[tone], why, { tone });
+  const [tone, title, why] = causes.find(Boolean) ?? ["good", "Healthy", "All is as declared"];
+  return tile("Health", title, why, { tone });
 }
 
 function tiles([status, revision]) {
   const { hosts, services, steps } = status;
+  const { failed_steps: failed } = status;
   const held = steps.blocked + steps.destructive;
+  const hindered = [failed && `${number(failed)} failed`, held && `${number(held)} blocked`].filter(Boolean).join(", ");
   return [
     verdict(status),
     tile(
@@ -57,16 +72,15 @@ function tiles([status, revision]) {
       { href: "#/hosts" },
     ),
     tile("Services", `${number(services.sound)} of ${number(services.total)}`, "run as wanted", { href: "#/services" }),
-    tile("Steps to do", number(status.drifted), held ? `${number(held)} blocked` : "None is blocked", {
-      href: "#/plan",
-    }),
+    tile("Steps to do", number(status.drifted + failed), hindered || "None is blocked", { href: "#/plan" }),
     tile("Revision", number(revision), "is the newest", { href: to.revision(revision) }),
   ];
 }
 
 function clusterCard(cluster) {
   if (!cluster) return null;
-  const head = ["Ceph", badge(HEALTH[cluster.health] ?? "bad", cluster.health)];
+  const health = badge(HEALTH[cluster.health] ?? "bad", cluster.health);
+  const head = ["Ceph", h("div.row", health, link(to.page("ceph"), "Details"))];
   if (!cluster.osds)
     return card(head, empty("services", "The cluster does not answer", cluster.silence || "No monitor runs yet."));
   const { osds, monitors, checks, placement_groups: groups, upgrade } = cluster;
@@ -96,11 +110,11 @@ function stepLine(tone, step) {
   return line(
     tone,
     [
-      `${capitalized(step.action)} `,
+      step.component ? `${capitalized(step.action)} ` : "Cannot see ",
       h("strong", stepName(step)),
-      step.host && [step.component && " on ", link(to.host(step.host), step.host)],
+      step.host && [step.component && " on ", placeLink(step.host)],
     ],
-    reason,
+    reason && prose(reason),
   );
 }
 
@@ -118,7 +132,7 @@ function driftCard() {
         )
       : empty("good", "Nothing is ready to be done");
   return card(
-    ["Drifted", link("#/plan", "See the plan")],
+    ["Ready to be done", link("#/plan", "See the plan")],
     region((signal) => get("/status/steps", { stage: "ready", limit: FEW }, signal), draw),
   );
 }
@@ -128,16 +142,16 @@ function heldUpCard() {
   const draw = ([{ items, total }, { waiting, warnings }]) => {
     const lines = [
       ...items.map((step) => stepLine(tones[step.state] ?? "bad", step)),
-      ...waiting.map((text) => line("info", "Waiting", text)),
-      ...warnings.map((text) => line("warn", "Warning", text)),
+      ...waiting.map((text) => line("info", "Waiting", prose(text))),
+      ...warnings.map((text) => line("warn", "Warning", prose(text))),
     ];
-    return lines.length ? h("ul.lines", lines, more(total)) : empty("good", "Nothing is blocked or waiting");
+    return lines.length ? h("ul.lines", lines, more(total)) : empty("good", "Nothing is held up");
   };
   const load = async (signal) => [
     await get("/status/steps", { stage: "failed,blocked,destructive,deferred", limit: FEW }, signal),
     { waiting: state.status.waiting, warnings: state.status.warnings },
   ];
-  return card("Blocked or waiting", region(load, draw));
+  return card("Held up", region(load, draw));
 }
 
 function reconcilerFacts(reconciler) {
@@ -154,8 +168,8 @@ function reconcilerFacts(reconciler) {
         State: [badge(tone, reconciler.state), " ", muted(words)],
         Paused: paused && [`by ${paused.by}, `, age(paused.time)],
         "Last look": checked && [age(checked), next && !paused && [muted(" · the next "), muted(age(next))]],
-        "Waits for": waiting.length > 0 && waiting.map((text) => h("div.value", text)),
-        Cause: error && h("span.value", error, " ", run && link(to.run(run), "See the run")),
+        "Waits for": waiting.length > 0 && waiting.map((text) => h("div.value", prose(text))),
+        Cause: error && h("span.value", prose(error), " ", run && link(to.run(run), "See the run")),
       }),
     ),
   );
@@ -163,7 +177,10 @@ function reconcilerFacts(reconciler) {
 
 function activityCard() {
   const load = (signal) =>
-    Promise.all([get("/requests", { open: true, limit: FEW }, signal), get("/runs", { limit: FEW }, signal)]);
+    Promise.all([
+      get("/status/requests", { only: "pending", limit: FEW }, signal),
+      get("/runs", { limit: FEW }, signal),
+    ]);
   const draw = ([requests, runs]) =>
     requests.total + runs.total
       ? h("ul.lines", requests.items.map(requestLine), runs.items.map(runLine))
@@ -181,6 +198,7 @@ function holdNotice(held) {
 export function overviewPage() {
   const content = () => [
     following(({ status, revision }) => [{ ...status, seen: null, current: null }, revision], tiles, "div.tiles"),
+    failuresCard(),
     h(
       "div.columns.even",
       following(({ status }) => status.cluster, clusterCard),

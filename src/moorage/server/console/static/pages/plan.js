@@ -10,13 +10,14 @@ import { freshness, onceSeen } from "../widgets/freshness.js";
 import { icon } from "../widgets/icons.js";
 import { from, paged } from "../widgets/paged.js";
 import { card, empty, field, heading, link, notice, textInput } from "../widgets/parts.js";
-import { following, region, trouble } from "../widgets/region.js";
+import { report } from "../widgets/prose.js";
+import { following, region, slot, trouble } from "../widgets/region.js";
 import { byHost, remarks, stageCard } from "../widgets/steps.js";
 import { age } from "../widgets/time.js";
 import { isUnderWay } from "./runs.js";
 
 const ORDER = ["failed", "destructive", "blocked", "ready", "deferred"];
-const TITLES = { failed: "Hosts that could not be seen" };
+const TITLES = { failed: "Failed, or could not be seen" };
 
 function nothingToDo() {
   return card(null, empty("good", "Nothing to do", "The hosts are as the revision declares."));
@@ -125,9 +126,10 @@ function approval({ run, steps, hosts }, grants) {
       steps.destructive > 0 &&
       (grants.size ? `It destroys ${listing([...grants])}.` : "Nothing is granted, so nothing is destroyed.");
     const total = work + steps.destructive + steps.blocked;
+    const none = steps.failed ? "No step is known, but not all could be seen" : "No step is needed";
     fill(
       words,
-      h("strong", total ? `${counted(total, "step")} on ${counted(hosts, "host")}` : "No step is needed"),
+      h("strong", total ? `${counted(total, "step")} on ${counted(hosts, "host")}` : none),
       h(
         "div.hint",
         destroys || (total ? "What is applied is this plan, and no later one." : "Applying it ends the hold."),
@@ -139,17 +141,27 @@ function approval({ run, steps, hosts }, grants) {
   return [h("div.card.approval", words, apply), update];
 }
 
-function outdated(run) {
+function outdated(run, { revision, overtaken }) {
   const again = mayOperate() && h("a.button.small", { href: "#/plan" }, "Plan again");
-  const draw = (newest) =>
-    newest &&
-    notice(
-      "warn",
-      "This plan is out of date",
-      h("p", link(to.revision(newest), `Revision ${newest}`), " has been committed since."),
-      again,
-    );
-  return following(({ revision }) => revision > run.revision && revision, draw);
+  const cause = revision
+    ? [link(to.revision(revision), `Revision ${revision}`), " has been committed since."]
+    : overtaken && [link(to.run(overtaken), "A run"), " has worked on the hosts since."];
+  return cause && notice("warn", "This plan is out of date", h("p", cause), again);
+}
+
+function authors(run) {
+  const draw = ({ author }) => [
+    "Of ",
+    link(to.revision(run.revision), `revision ${run.revision}`),
+    author && ` by ${author}`,
+    ` · planned by ${run.author}, `,
+    age(run.began),
+    " · ",
+    h("code", run.summary.hash),
+  ];
+  // The revision may have been pruned.
+  const load = (signal) => get(`/revisions/${run.revision}`, {}, signal).catch(() => ({}));
+  return region(load, draw, { live: false, selector: "div.muted", quiet: true });
 }
 
 function plan(found) {
@@ -157,23 +169,22 @@ function plan(found) {
   const grants = new Set();
   const [bar, onchange] = approval(found, grants);
   const work = steps.ready + steps.deferred + steps.destructive > 0;
-  // A held revision that needs no step still has to be approved.
-  const open = ({ revision, reconciler }) =>
-    mayOperate() && revision <= run.revision && (work || reconciler.held.length > 0);
+  const foot = slot("div.stack.sticky");
+  let overtaken = found.overtaken;
+  async function standing(signal) {
+    const revision = state.revision > run.revision && state.revision;
+    if (!revision) overtaken ??= (await get(path`/runs/${run.id}/stages`, {}, signal)).overtaken;
+    // A held revision that needs no step still has to be approved.
+    const open = mayOperate() && !revision && !overtaken && (work || state.reconciler.held.length > 0);
+    foot.show(open, (shown) => shown && bar);
+    return { revision, overtaken };
+  }
   return [
-    h(
-      "p.muted",
-      "Of ",
-      link(to.revision(run.revision), `revision ${run.revision}`),
-      ` by ${run.author}, `,
-      age(run.began),
-      " · ",
-      h("code", run.summary.hash),
-    ),
-    outdated(run),
+    authors(run),
+    region(standing, (news) => outdated(run, news), { selector: "div.stack", quiet: true }),
     remarks(found),
     stageCards(path`/runs/${run.id}/stages`, present(steps), { grants: mayOperate() && grants, onchange, live: false }),
-    following(open, (shown) => shown && bar, "div.stack.sticky"),
+    foot,
   ];
 }
 
@@ -184,7 +195,7 @@ export function savedPlanPage(id) {
       return card(null, empty("runs", "This run is no plan", null, h("a.button", { href: to.run(id) }, "See the run")));
     return found.run.state === "done"
       ? plan(found)
-      : notice("bad", "There is no plan", h("p", found.run.error?.detail ?? "It was interrupted."));
+      : notice("bad", "There is no plan", report(found.run.error?.detail ?? "It was interrupted."));
   };
   let ended;
   async function load(signal) {

@@ -3,11 +3,12 @@
 import { path, to } from "../lib/address.js";
 import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { capitalized, number, span } from "../lib/format.js";
+import { capitalized, counted, number, span } from "../lib/format.js";
 import { mayOperate } from "../lib/state.js";
 import { ask } from "../widgets/dialog.js";
 import { from, paged } from "../widgets/paged.js";
 import { badge, card, empty, facts, heading, line, link, meter, muted, notice } from "../widgets/parts.js";
+import { prose, report } from "../widgets/prose.js";
 import { region, slot } from "../widgets/region.js";
 import { remarks, stageCard, STAGES } from "../widgets/steps.js";
 import { table, whole } from "../widgets/table.js";
@@ -15,6 +16,7 @@ import { age } from "../widgets/time.js";
 
 const KINDS = ["apply", "reconcile", "plan", "status", "destroy"];
 const UNDER_WAY = { queued: "queued", running: "running", asking: "waiting for a yes" };
+const OUTCOMES = { done: "good", unfinished: "warn" };
 const TITLES = { ready: "To do", deferred: "Waiting", destructive: "Destructive, and not done" };
 
 export function isUnderWay(run) {
@@ -23,20 +25,17 @@ export function isUnderWay(run) {
 
 /** A tone, and a word. */
 function outcome(run) {
-  const { failed, blocked, deferred, waiting } = run.summary ?? {};
   if (isUnderWay(run)) return ["busy", UNDER_WAY[run.state]];
-  if (run.state !== "done") return ["bad", run.state === "error" ? "refused" : run.state];
-  if (["plan", "status"].includes(run.kind)) return ["plain", "done"];
-  return failed
-    ? ["bad", "failed"]
-    : blocked || deferred || waiting?.length
-      ? ["warn", "unfinished"]
-      : ["good", "done"];
+  const looked = run.outcome === "done" && ["plan", "status"].includes(run.kind);
+  return [looked ? "plain" : (OUTCOMES[run.outcome] ?? "bad"), run.outcome];
 }
 
 function tally(run) {
-  const counts = ["changed", "failed", "blocked", "deferred"].filter((name) => run.summary?.[name] > 0);
-  return run.error?.detail ?? counts.map((name) => `${number(run.summary[name])} ${name}`).join(", ");
+  const names = ["changed", "failed", "blocked", "deferred"].filter((name) => run.summary?.[name] > 0);
+  const counts = names.map((name) => `${number(run.summary[name])} ${name}`).join(", ");
+  const words = [run.error?.detail.split("\n")[0] ?? counts, run.retries && `retry ${number(run.retries)}`];
+  const text = words.filter(Boolean).join(" · ");
+  return text && prose(text);
 }
 
 function runLink(run) {
@@ -46,7 +45,7 @@ function runLink(run) {
 
 export function runLine(run) {
   const [tone, word] = outcome(run);
-  return line(tone, runLink(run), [run.author, tally(run) || word].join(" · "), age(run.began));
+  return line(tone, runLink(run), [run.author, " · ", tally(run) || word], age(run.began));
 }
 
 export function runsPage() {
@@ -88,6 +87,7 @@ function progressCard({ run, steps }) {
         Steps: words,
         Revision: run.revision && link(to.revision(run.revision), run.revision),
         Author: run.author,
+        Retries: run.retries && `This is the last of ${counted(run.retries, "retry", "retries")} after a failure.`,
         Began: [
           age(run.began),
           run.ended && muted(` · took ${span((Date.parse(run.ended) - Date.parse(run.began)) / 1000)}`),
@@ -116,7 +116,7 @@ export function runPage(id) {
         found.run.error.type.endsWith("Stale")
           ? "The plan is no longer the one that was approved, so nothing was done"
           : "It could not go on",
-        h("p", found.run.error.detail),
+        report(found.run.error.detail),
       ),
     remarks(found),
   ];

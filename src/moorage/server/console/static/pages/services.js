@@ -4,10 +4,10 @@ import { path, to } from "../lib/address.js";
 import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { capitalized, counted, number } from "../lib/format.js";
-import { mayOperate } from "../lib/state.js";
+import { mayOperate, state } from "../lib/state.js";
 import { action, ask, toast } from "../widgets/dialog.js";
 import { freshness, onceSeen } from "../widgets/freshness.js";
-import { order, orderButton, requestLine } from "../widgets/orders.js";
+import { forced, order, orderButton } from "../widgets/orders.js";
 import { from, paged } from "../widgets/paged.js";
 import {
   badge,
@@ -24,34 +24,34 @@ import {
   select,
   tags,
 } from "../widgets/parts.js";
+import { prose } from "../widgets/prose.js";
 import { following, region } from "../widgets/region.js";
+import { failuresCard, requestsCard } from "../widgets/requests.js";
 import { table, whole } from "../widgets/table.js";
-import { unitList } from "../widgets/units.js";
+import { keepButton, osdRemoval, unitList } from "../widgets/units.js";
+
+const VERBS = {
+  start: "Its daemons that are stopped are started.",
+  restart: "Its daemons are restarted in turn, each once Ceph says that this is safe.",
+};
 
 function versions(service) {
   const entries = Object.entries(service.versions);
   return tags(entries.map(([version, count]) => (entries.length > 1 ? `${version} × ${number(count)}` : version)));
 }
 
-function running(service) {
-  return gauge(
-    service.running,
-    service.wanted,
-    `${number(service.running)} of ${counted(service.wanted, service.kind === "ceph" ? "daemon" : "host")}`,
-  );
+function running({ kind, running: up, wanted, unseen }) {
+  const words = `${number(up)} of ${counted(wanted, kind === "ceph" ? "daemon" : "host")}`;
+  return gauge(up, wanted, unseen ? `${words}, ${number(unseen)} unknown` : words);
 }
 
-function serviceActions({ kind, name, running: up, wanted }) {
+function serviceActions({ name, offers = [] }) {
   const [type, ...id] = name.split(".");
-  const button = (label, about) => {
-    const given = { action: label.toLowerCase(), service_type: type, service_name: id.join(".") || type };
-    return orderButton(label, { title: `${given.action} ${name}`, about, operation: "service_action", given });
-  };
-  if (kind !== "ceph") return null;
-  return [
-    up < wanted && button("Start", "Its daemons that are stopped are started."),
-    up > 0 && button("Restart", "Its daemons are restarted one at a time, each once Ceph says that this is safe."),
-  ];
+  return offers.map((verb) => {
+    const given = { action: verb, service_type: type, service_name: id.join(".") || type };
+    const asked = { title: `${verb} ${name}`, about: VERBS[verb], operation: "service_action", given };
+    return orderButton(capitalized(verb), asked);
+  });
 }
 
 /** A drive group is removed on its own page, and a cluster cannot do without the others. */
@@ -92,6 +92,18 @@ async function chooseUpgrade() {
   ask({ title: "Upgrade Ceph?", body: [h("p", about), field("Version", choice)], confirm: "Upgrade", act });
 }
 
+async function loadUpgrade(signal) {
+  const upgrade = state.status.cluster?.upgrade;
+  if (!upgrade) return null;
+  const troubled = await get("/status/requests", { service: "upgrade", only: "troubled", limit: 1 }, signal);
+  return { ...upgrade, failing: troubled.total > 0 };
+}
+
+function upgradeBadge({ is_paused: paused, failing }) {
+  if (paused) return badge("warn", "paused");
+  return failing ? badge("bad", "failing") : badge("busy", "under way");
+}
+
 function upgradeCard(upgrade) {
   if (!upgrade) return null;
   const { done, total, is_paused: paused, services_complete: complete } = upgrade;
@@ -107,30 +119,21 @@ function upgradeCard(upgrade) {
     button("Stop", "What has been upgraded stays so.", true),
   ];
   return card(
-    [
-      `Upgrade to ${upgrade.target_version}`,
-      h("div.row", badge(paused ? "warn" : "busy", paused ? "paused" : "under way"), buttons),
-    ],
+    [`Upgrade to ${upgrade.target_version}`, h("div.row", upgradeBadge(upgrade), buttons)],
     h(
       "div.padded.stack.tight.progress",
       meter({ info: done, plain: total - done }),
       facts({
         Upgraded: `${number(done)} of ${counted(total, "daemon")}`,
         Finished: tags(complete),
-        Now: capitalized(upgrade.message),
+        Now: prose(capitalized(upgrade.message)),
       }),
     ),
   );
 }
 
 function removalsCard() {
-  const stop = (it) =>
-    orderButton("Keep it", {
-      title: `stop removing osd.${it.osd}`,
-      about: "It gets its weight back, and its data returns.",
-      operation: "stop_remove_osds",
-      given: { osd_ids: [it.osd] },
-    });
+  const hasten = ({ osd }) => orderButton("Force it", forced(osdRemoval(`osd.${osd}`)));
   const render = (removals) =>
     table("OSDs that are being removed", removals, {
       OSD: (it) => [`osd.${it.osd} `, tags(["replace", "zap", "force"].filter((flag) => it[flag]))],
@@ -138,29 +141,11 @@ function removalsCard() {
       State: whole((it) => badge(it.state === "unknown" ? "warn" : "busy", it.state)),
       Left: whole((it) => it.pgs !== null && counted(it.pgs, "placement group")),
       Why: (it) => it.reason && muted(capitalized(it.reason)),
-      Actions: (it) => it.state !== "stopping" && stop(it),
+      Actions: (it) => it.state === "draining" && [keepButton(`osd.${it.osd}`), !it.force && hasten(it)],
     });
   return card(
     "Removals",
     paged({ load: from("/status/removals"), render, search: "removals", prefix: "removals.", limit: 10 }),
-  );
-}
-
-function requestsCard() {
-  const none = empty(
-    "runs",
-    "No request has been made",
-    "Restarts, removals and upgrades will be listed here, with their progress.",
-  );
-  return card(
-    "Requests",
-    paged({
-      load: from("/requests"),
-      render: (requests) => h("ul.lines", requests.map(requestLine)),
-      none,
-      prefix: "requests.",
-      limit: 5,
-    }),
   );
 }
 
@@ -176,9 +161,11 @@ function pauseNotice(paused) {
 export function servicesPage() {
   const none = empty("services", "There are no services", "Give a component tasks, or declare a Ceph cluster.");
   const upgrade = (possible) => possible && mayOperate() && action("button.small", "Upgrade Ceph", chooseUpgrade);
+  const noRequests = empty("runs", "No request has been made", "Restarts, removals and upgrades will be listed here.");
   const content = () => [
+    failuresCard(),
     following(({ status }) => status.cluster?.paused, pauseNotice),
-    following(({ status }) => status.cluster?.upgrade, upgradeCard),
+    region(loadUpgrade, upgradeCard, { selector: "div.stack", quiet: true }),
     following(
       ({ status }) => status.cluster?.removals > 0,
       (any) => any && removalsCard(),
@@ -192,7 +179,7 @@ export function servicesPage() {
     ),
     following(
       ({ status }) => Boolean(status.cluster),
-      (any) => any && requestsCard(),
+      (any) => any && requestsCard({}, noRequests),
     ),
   ];
   return [heading("Services", { actions: freshness() }), onceSeen(content)];
@@ -216,7 +203,9 @@ export function servicePage(kind, name) {
     );
   };
   const content = () => [
+    failuresCard({ service: name }),
     region((signal) => get(path`/status/services/${kind}/${name}`, {}, signal), draw),
+    requestsCard({ service: name }),
     card(kind === "ceph" ? "Daemons, by host" : "Tasks, by host", unitList({ kind, service: name })),
   ];
   return [heading(name, { crumbs: [["Services", "#/services"]], actions: freshness() }), onceSeen(content)];

@@ -4,13 +4,15 @@ import { here, path, to } from "../lib/address.js";
 import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { isMapping } from "../lib/differences.js";
+import { draftOf } from "../lib/drafts.js";
 import { listing, number } from "../lib/format.js";
-import { mayOperate } from "../lib/state.js";
+import { mayOperate, state } from "../lib/state.js";
 import { review } from "../widgets/changes.js";
 import { control } from "../widgets/controls.js";
 import { origin, scopeWords } from "../widgets/origin.js";
-import { card, empty, facts, field, heading, line, link, muted, select } from "../widgets/parts.js";
+import { card, empty, facts, field, heading, link, muted, select } from "../widgets/parts.js";
 import { region, slot } from "../widgets/region.js";
+import { restoredNotice } from "../widgets/restored.js";
 import { suggesting } from "../widgets/suggest.js";
 import { table } from "../widgets/table.js";
 import { value } from "../widgets/values.js";
@@ -120,44 +122,81 @@ async function editedText(component, { name, host, text: was, value: shown }, no
   return (await post(path`/components/${component}/settings/${name}/edit`, { was, now, host, at })).text;
 }
 
-function editCard(component, setting, base) {
+function propose(key, title, verb, body, more) {
+  review({ title, path: "/values", body, message: `${verb} ${key}`, ...more });
+}
+
+function overridesCard(key, { all_overrides: overrides, overridden, writable }) {
+  function undo({ scope }) {
+    const title = `Take back the override of ${key} for ${scopeWords(scope)}`;
+    const onclick = () =>
+      propose(key, title, "unset", { unset: [key], ...scopeOf(scope) }, { revision: state.revision });
+    const label = `Take back the override for ${scopeWords(scope)}`;
+    return mayOperate() && writable && h("button.small", { type: "button", "aria-label": label, onclick }, "Take back");
+  }
+  const cut = overridden > overrides.length && h("span.hint", `The first ${overrides.length} of ${number(overridden)}`);
+  const columns = { For: (it) => scopeWords(it.scope), Value: given, Actions: undo };
+  return overridden > 0 && card(["Overrides", cut], table("Overrides of this setting", overrides, columns));
+}
+
+function controlsOf(form) {
+  return [...form.querySelectorAll("input, select, textarea")];
+}
+
+/** Choices come first, since making one may move text from one field to another. */
+function refill(form, typed) {
+  const controls = controlsOf(form);
+  controls.forEach((control, index) => {
+    if (control.type === "checkbox" && control.checked !== typed[index]) control.checked = typed[index];
+    else if (control.tagName === "SELECT") control.value = typed[index];
+    else return;
+    control.dispatchEvent(new Event("change"));
+  });
+  controls.forEach((control, index) => control.type === "checkbox" || (control.value = typed[index]));
+}
+
+/** `base` gives the revision that the edit stands on. All but a secret is kept in `draft`, from which `typed` came. */
+function editCard(component, setting, base, draft, typed) {
   const key = `${component}.${setting.name}`;
-  const propose = (title, body, more) => review({ title, path: "/values", body, revision: base(), ...more });
   const [scope, readScope] = scopeChooser(component, setting);
   const input = control(setting);
   function onsubmit(event) {
     event.preventDefault();
     const [now, where] = [input.read(), readScope()];
     const body = async (at) => ({ typed: { [key]: await editedText(component, setting, now, at) }, ...where });
-    propose(`Change ${key}`, body);
+    // A component that is on no host has no setting to change, and may still be given a value.
+    propose(key, `Change ${key}`, "set", body, {
+      revision: base(),
+      needsChange: setting.hosts !== 0,
+      done: draft.drop,
+    });
   }
-  const undo = (name) => {
-    const onclick = () => propose(`Take back the override of ${key}`, { unset: [key], ...scopeOf(name) });
-    return line(
-      "warn",
-      `It is overridden for ${scopeWords(name)}.`,
-      null,
-      h("button.small", { type: "button", onclick }, "Take back"),
-    );
-  };
-  return card(
-    "Edit",
-    h(
-      "form.padded.stack.tight",
-      { onsubmit },
-      input.element,
-      scope,
-      h("div.row", h("button.primary", "Review the change"), muted("Nothing is committed yet.")),
-    ),
-    setting.overrides.length > 0 && h("ul.lines.ruled", setting.overrides.map(undo)),
+  function oninput() {
+    const values = controlsOf(form).map((it) => (it.type === "checkbox" ? it.checked : it.value));
+    if (!setting.secret) draft.write({ base: base(), setting, typed: values });
+  }
+  const form = h(
+    "form.padded.stack.tight",
+    { onsubmit, oninput, onchange: oninput },
+    typed && restoredNotice(draft),
+    input.element,
+    scope,
+    h("div.row", h("button.primary", "Review the change"), muted("Nothing is committed yet.")),
   );
+  if (typed) refill(form, typed);
+  return card("Edit", form);
 }
 
 export function settingPage(component, name) {
+  const key = `${component}.${name}`;
   const editor = slot();
+  const draft = draftOf(to.setting(component, name, here().query.host));
+  const kept = mayOperate() && draft.read();
   // An edit stands on the revision that was in sight when it began. Until then, the form follows the site.
-  let [base, edited] = [0, false];
+  let [base, edited] = [kept?.base, Boolean(kept)];
+  const form = (setting) => setting.writable && editCard(component, setting, () => base, draft, kept?.typed);
   editor.addEventListener("input", () => (edited = true));
+  if (kept) editor.show(kept.setting, form);
 
   async function load(signal) {
     const { revision, ...setting } = await get(
@@ -167,7 +206,7 @@ export function settingPage(component, name) {
     );
     if (!edited && mayOperate()) {
       base = revision;
-      editor.show({ ...setting, explanation: null }, (it) => it.writable && editCard(component, it, () => base));
+      editor.show({ ...setting, explanation: null, all_overrides: null }, form);
     }
     return setting;
   }
@@ -176,8 +215,6 @@ export function settingPage(component, name) {
     ["Configuration", "#/configuration"],
     [component, to.component(component, here().query.host)],
   ];
-  const shown = region(load, (setting) => [valueCard(component, setting), usersCard(setting)], {
-    selector: "div.stack",
-  });
-  return [heading(`${component}.${name}`, { crumbs }), h("div.columns", shown, editor)];
+  const draw = (setting) => [valueCard(component, setting), overridesCard(key, setting), usersCard(setting)];
+  return [heading(key, { crumbs }), h("div.columns", region(load, draw, { selector: "div.stack" }), editor)];
 }

@@ -83,9 +83,15 @@ function mapping({ schema, value }) {
 function lines({ schema, secret, text, types }) {
   const structured = !types.length || types.includes("array") || types.includes("object");
   const one = secret ? h("input", { type: "password", autocomplete: "new-password" }) : textInput({ value: text });
-  const many = h("textarea", { rows: 6, spellcheck: "false", value: text });
+  const many = h("textarea", { rows: 6, spellcheck: "false", value: text, class: secret && "masked" });
+  const reveal = secret && checkbox("Show what I type", { onchange: revealed });
   const [short, long] = [one, many].map((input) => field("New value", input, hint(schema)));
   const toggle = checkbox("Several lines", { checked: structured || text?.includes("\n"), onchange: switched });
+
+  function revealed() {
+    many.classList.toggle("masked", !reveal.control.checked);
+    one.type = reveal.control.checked ? "text" : "password";
+  }
 
   function switched(event) {
     if (event) (toggle.control.checked ? many : one).value = (toggle.control.checked ? one : many).value;
@@ -95,7 +101,7 @@ function lines({ schema, secret, text, types }) {
   }
 
   switched();
-  return { element: [short, long, !structured && toggle], read: () => (long.hidden ? one : many).value };
+  return { element: [short, long, !structured && toggle, reveal], read: () => (long.hidden ? one : many).value };
 }
 
 export function control(setting) {

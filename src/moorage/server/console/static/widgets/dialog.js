@@ -4,14 +4,15 @@ import { fill, h, newId } from "../lib/dom.js";
 import { hurry } from "../lib/state.js";
 import { icon } from "./icons.js";
 import { field, notice, textInput } from "./parts.js";
+import { prose } from "./prose.js";
 import { trouble } from "./region.js";
 
-const TOAST = { good: 6000, bad: 15000 };
+const TOAST = { good: 6000, info: 6000, warn: 15000, bad: 15000 };
 
 export const toasts = h("div.toasts", { role: "status" });
 
 export function toast(tone, text) {
-  const element = notice(tone, null, h("p", text));
+  const element = notice(tone, null, h("p", prose(text)));
   toasts.append(element);
   setTimeout(() => element.remove(), TOAST[tone]);
 }
@@ -40,20 +41,22 @@ export function action(selector, content, work) {
 
 /**
  * A dialog that stays until `act` has succeeded, and shows why if it has not. With `typed`, that name must be typed
- * first, and with `ready`, that promise must hold. `explain` may draw a refusal in its own way.
+ * first, and with `ready`, that promise must hold. `explain` may draw a refusal in its own way, and `advise` may add
+ * to the usual one.
  */
-export function ask({ title, body, confirm, act, danger, wide, typed, ready, explain = () => null }) {
+export function ask({ title, body, confirm, act, danger, wide, typed, ready, explain = () => null, advise }) {
   const id = newId();
   const refusal = h("div.stack");
   const proof = typed && textInput({ oninput: () => (yes.disabled = proof.value !== typed) });
   const yes = h("button.primary", { class: danger && "danger", disabled: Boolean(typed || ready) }, confirm);
   const no = h("button", { type: "button", autofocus: !typed, onclick: () => dialog.close() }, "Cancel");
+  const close = () => dialog.close();
 
   function refuse(error) {
     if (!dialog.open) return toast("bad", error.message);
-    const own = explain(error, () => dialog.close());
+    const own = explain(error, close);
     if (own) yes.disabled = content.hidden = true;
-    fill(refusal, own ?? trouble(error, error.outage ? "No answer" : "Refused"));
+    fill(refusal, own ?? trouble(error, error.outage ? "No answer" : "Refused"), advise?.(error, close));
   }
 
   function onsubmit(event) {

@@ -40,7 +40,7 @@ export function census(disks) {
 
 function block(disk, labelled) {
   const name = disk.path.split("/").at(-1);
-  const title = [disk.path, size(disk.size), useWords(disk), disk.use !== "osd" && disk.reason]
+  const title = [disk.path, size(disk.size), useWords(disk), disk.use === "unusable" && disk.reason]
     .filter(Boolean)
     .join(" · ");
   const properties = {

@@ -5,6 +5,7 @@ import { h } from "../lib/dom.js";
 import { action } from "./dialog.js";
 import { icon } from "./icons.js";
 import { card, empty, notice } from "./parts.js";
+import { report } from "./prose.js";
 import { following } from "./region.js";
 import { age } from "./time.js";
 
@@ -23,7 +24,7 @@ export function freshness() {
 
 /** Draws `content` once the hosts have been seen. */
 export function onceSeen(content) {
-  const failure = (error) => error && notice("bad", "The hosts could not be looked at", h("p", error));
+  const failure = (error) => error && notice("bad", "The hosts could not be looked at", report(error));
   const draw = ([seen, failed, committed]) => {
     if (!committed)
       return card(
@@ -41,6 +42,9 @@ export function onceSeen(content) {
   };
   return [
     following(({ status }) => status.error, failure),
-    following(({ status, revision }) => [Boolean(status.seen), !status.seen && Boolean(status.error), revision > 0], draw),
+    following(
+      ({ status, revision }) => [Boolean(status.seen), !status.seen && Boolean(status.error), revision > 0],
+      draw,
+    ),
   ];
 }

@@ -1,7 +1,7 @@
 // A drive group as fields and as YAML. Whichever was edited last counts, and the other follows it.
 
 import { h } from "../lib/dom.js";
-import { checkbox, field, select, textInput } from "./parts.js";
+import { checkbox, field, notice, select, textInput } from "./parts.js";
 
 const MEDIA = [
   ["", "Any"],
@@ -66,16 +66,29 @@ function tidy(document) {
   }
 }
 
-/** `read` gives what to preview, and `settle` takes the answer. It is false if the draft has been edited since. */
-export function groupForm(group, onedit) {
-  let document = structuredClone(group.document);
-  let draft = { document };
+/**
+ * It begins with a `document`, and perhaps a `text` that was typed since. `read` gives what to preview, and `settle`
+ * takes the answer. It is false if the draft has been edited since. `onedit` is given what to begin with next time.
+ */
+export function groupForm({ document, text }, onedit) {
+  let draft = text === undefined ? { document } : { text };
   const shows = [];
-  const yaml = h("textarea", { rows: 12, spellcheck: "false", oninput: () => edited({ text: yaml.value }) });
+  const yaml = h("textarea", { rows: 12, spellcheck: "false", value: text, oninput: typed });
+
+  /** The fields are locked until they have followed the YAML, since an edit of one would overwrite it. */
+  function typed() {
+    fields.disabled = true;
+    edited({ text: yaml.value });
+  }
+
+  function backToFields() {
+    [fields.disabled, locked.hidden] = [false, true];
+    edited({ document });
+  }
 
   function edited(next) {
     draft = next;
-    onedit();
+    onedit({ document, ...draft });
   }
 
   function bound(place, [input, show, read]) {
@@ -90,7 +103,7 @@ export function groupForm(group, onedit) {
   }
 
   const one = (label, place, sort, hint) => field(label, bound(place, SORTS[sort](hint)));
-  const section = (title, ...fields) => h("fieldset", h("legend", title), h("div.fields", fields));
+  const section = (title, ...own) => h("fieldset", h("legend", title), h("div.fields", own));
   const filter = (role) => [
     one("Medium", `spec.${role}.rotational`, "medium"),
     one("Size", `spec.${role}.size`, "text", "such as 1T:4T"),
@@ -102,15 +115,19 @@ export function groupForm(group, onedit) {
     (input, value) => (input.checked = TRUTHS[value] === "true"),
     (input) => input.checked || undefined,
   ]);
-  const element = h(
-    "div.padded.stack.tight",
+  const fields = h(
+    "fieldset.bare",
+    { disabled: text !== undefined },
     one("Name", "service_id", "text", "such as fast"),
     section("Hosts", one("Label", "placement.label", "text"), one("Names", "placement.hosts", "names", "h1, h2")),
     section("Data disks", filter("data_devices"), one("Most on a host", "spec.data_devices.limit", "count")),
     section("DB disks, if any", filter("db_devices"), one("OSDs on each", "spec.db_slots", "count")),
     encrypted,
-    field("As YAML, with every key of cephadm's", yaml),
   );
+  const discard = h("button.small", { type: "button", onclick: backToFields }, "Discard the YAML");
+  const locked = notice("warn", null, h("p", "The fields are locked until the YAML is mended."), discard);
+  locked.hidden = true;
+  const element = h("div.padded.stack.tight", fields, locked, field("As YAML, with every key of cephadm's", yaml));
   shows.forEach((show) => show());
 
   function settle(previewed, found) {
@@ -120,6 +137,8 @@ export function groupForm(group, onedit) {
       document = found.document;
       shows.forEach((show) => show());
     }
+    locked.hidden = Boolean(found.document);
+    fields.disabled = !found.document;
     return true;
   }
 

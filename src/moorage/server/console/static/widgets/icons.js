@@ -11,6 +11,10 @@ const SHAPES = {
     "M20 6c0 1.7-3.6 3-8 3S4 7.7 4 6s3.6-3 8-3 8 1.3 8 3v12c0 1.7-3.6 3-8 3s-8-1.3-8-3V6M20 12c0 1.7-3.6 3-8 3s-8-1.3-8-3",
   services: "M12 3l8 4.5v9L12 21l-8-4.5v-9zM4 7.5l8 4.5 8-4.5M12 12v9",
   configuration: "M4 7h9M17 7h3M4 17h3M11 17h9M17 7a2 2 0 1 1-4 0 2 2 0 0 1 4 0M11 17a2 2 0 1 1-4 0 2 2 0 0 1 4 0",
+  ceph: "M3 12h4l2.5-7 5 14 2.5-7h4",
+  certificates: "M17 9a5 5 0 1 1-10 0 5 5 0 0 1 10 0M9 13.2L8 21l4-2.5 4 2.5-1-7.8",
+  resources: "M7 18a4.5 4.5 0 0 1-.5-9 5.5 5.5 0 0 1 10.7 1A4 4 0 0 1 17 18z",
+  reboot: "M12 3v9M7.3 6.5a8 8 0 1 0 9.4 0",
   history: `${RING}M12 7v5l3.5 2`,
   plan: "M10 6h10M10 12h10M10 18h10M3.5 6l1.3 1.3L7 5M3.5 12l1.3 1.3L7 11M5 18h.1",
   runs: `${RING}M10 8.5v7l5.5-3.5z`,
@@ -35,6 +39,7 @@ const SHAPES = {
   play: "M8 5.5v13l10-6.5z",
 };
 
-export function icon(name) {
-  return svg(`svg.icon.icon-${name}`, { viewBox: "0 0 24 24", "aria-hidden": true }, svg("path", { d: SHAPES[name] }));
+export function icon(name, otherwise) {
+  const drawing = svg("path", { d: SHAPES[name] ?? SHAPES[otherwise] });
+  return svg(`svg.icon.icon-${name}`, { viewBox: "0 0 24 24", "aria-hidden": true }, drawing);
 }

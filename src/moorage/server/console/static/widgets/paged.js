@@ -27,8 +27,9 @@ export function from(path, fixed = {}) {
  * `load(query, signal)` gives a page with `items` and `total`, which `render(items, page)` draws. `none` is shown
  * if there is nothing at all. `search` names what is searched, and `filters` maps a parameter to its label and choices.
  * The search, the filters and the page stand in the address, after `prefix`, unless that is null.
+ * A short list has a search box only if it is `searchable`, as when the search finds more than the rows show.
  */
-export function paged({ load, render, none, search, filters = {}, limit = 25, prefix = "", live = true }) {
+export function paged({ load, render, none, search, searchable, filters = {}, limit = 25, prefix = "", live = true }) {
   const given = (name) => (prefix === null ? "" : (here().query[prefix + name] ?? ""));
   const query = Object.fromEntries(["q", ...Object.keys(filters)].map((name) => [name, given(name)]));
   let page = Math.min(Math.max(parseInt(given("page")) || 1, 1), 1e6);
@@ -51,7 +52,8 @@ export function paged({ load, render, none, search, filters = {}, limit = 25, pr
 
   function draw(found) {
     // A search box above a handful of rows is only in the way.
-    if (toolbar && (found.narrowed || found.total > 8 || Object.keys(filters).length)) toolbar.hidden = false;
+    if (toolbar && (searchable || found.narrowed || found.total > 8 || Object.keys(filters).length))
+      toolbar.hidden = false;
     if (found.total) return [render(found.items, found), found.last > 1 && pager(found, limit, (to) => move({}, to))];
     return found.narrowed ? empty("search", "Nothing matches", "Try other words, or another filter.") : none;
   }

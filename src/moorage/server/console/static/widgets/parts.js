@@ -1,5 +1,6 @@
 // The small parts of every page. A tone is one of good, warn, bad, info, busy and plain.
 
+import { to } from "../lib/address.js";
 import { h, newId } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { icon } from "./icons.js";
@@ -34,6 +35,17 @@ export function card(head, ...body) {
 
 export function link(href, ...content) {
   return h("a", { href }, content);
+}
+
+/** Where a step acts: on a host, or in a cloud, which has no page. */
+export function placeLink(place, selector = "a") {
+  return place.startsWith("cloud:") ? place.replace(":", " ") : h(selector, { href: to.host(place) }, place);
+}
+
+/** The first few of `total` hosts. */
+export function hostLinks(names, total = names.length) {
+  const links = names.map((name, index) => [index > 0 && ", ", placeLink(name, "a.inline")]);
+  return [links, total > names.length && ` and ${number(total - names.length)} more`];
 }
 
 export function muted(...content) {

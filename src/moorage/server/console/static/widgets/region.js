@@ -4,6 +4,7 @@ import { Problem } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { news, state } from "../lib/state.js";
 import { loading, notice } from "./parts.js";
+import { report } from "./prose.js";
 
 const FOCUSABLE = "a, button, summary, input, select, textarea, [tabindex]";
 
@@ -14,7 +15,7 @@ news.addEventListener("change", () => {
 export function trouble(error, title, action) {
   // What is no refusal is a fault of the console's own, and belongs in the browser's log too.
   if (!(error instanceof Problem)) reportError(error);
-  return h("div.trouble", { role: "alert" }, notice("bad", title, h("p", error.message), action));
+  return h("div.trouble", { role: "alert" }, notice("bad", title, report(error.message), action));
 }
 
 function signature(element) {
@@ -46,9 +47,9 @@ export function slot(selector = "div.stack") {
 
 /**
  * `load` is given a signal. The element loads again whenever there is news of the site, if it is `live`, and when
- * `reload` is called.
+ * `reload` is called. One that is `quiet` is usually empty, and so does not show that it is loading.
  */
-export function region(load, render, { live = true, selector = "div" } = {}) {
+export function region(load, render, { live = true, selector = "div", quiet = false } = {}) {
   const element = slot(`${selector}.region`);
   let flight, owed, loaded, failed;
 
@@ -87,7 +88,7 @@ export function region(load, render, { live = true, selector = "div" } = {}) {
     if (flight) owed = live;
     else if ((live || failed) && !state.outage && element.isConnected) fetchOnce();
   };
-  fill(element, loading());
+  fill(element, !quiet && loading());
   fetchOnce();
   return element;
 }

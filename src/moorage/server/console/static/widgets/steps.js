@@ -1,11 +1,11 @@
 // The steps of a plan or a run, by stage and host.
 
-import { to } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { icon } from "./icons.js";
 import { from, paged } from "./paged.js";
-import { card, link, notice } from "./parts.js";
+import { card, notice, placeLink } from "./parts.js";
+import { prose } from "./prose.js";
 import { block, diff } from "./values.js";
 
 /** In the order in which they are shown. */
@@ -44,7 +44,7 @@ function stepRow(step, unfolded = false) {
         h(
           `div.reason.tone-${STAGES[step.state]?.tone}`,
           icon(step.state === "deferred" ? "history" : "warn"),
-          h("span.value", reason),
+          h("span.value", prose(reason)),
         ),
       step.output && block(step.output),
       step.diff && h("details", { open: unfolded }, h("summary", "Diff"), diff(step.diff)),
@@ -57,7 +57,7 @@ export function byHost(steps) {
   return [...Map.groupBy(steps, (step) => step.host)].map(([host, own]) =>
     h(
       "div.host-steps",
-      h("h3", icon("hosts"), host ? link(to.host(host), host) : "The site"),
+      h("h3", icon("hosts"), host ? placeLink(host) : "The site"),
       h(
         "ul",
         own.map((step) => stepRow(step, unfolded && step.state !== "changed")),
@@ -87,7 +87,7 @@ export function remarks({ waiting = [], warnings = [] }) {
   const list = (texts) =>
     h(
       "ul",
-      texts.map((text) => h("li.value", text)),
+      texts.map((text) => h("li.value", prose(text))),
     );
   return [
     waiting.length > 0 && notice("info", "Waiting for", list(waiting)),

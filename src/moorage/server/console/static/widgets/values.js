@@ -23,12 +23,12 @@ function isLong(given) {
   return text.length > LONGEST_INLINE || text.includes("\n");
 }
 
-/** A long one is folded. */
-export function value(given) {
+/** A long one is folded. Text is `quoted` where it could be taken for something else. */
+export function value(given, { quoted = false } = {}) {
   if (given === MASK) return h("span.badge.tone-secret", icon("lock"), "secret");
   if (isPending(given)) return [h("span.badge.tone-warn", icon("history"), "pending"), " ", muted(given.pending)];
   if (given === "") return muted("empty text");
-  if (!isLong(given)) return h("code.value", inline(given));
+  if (!isLong(given)) return h("code.value", quoted ? JSON.stringify(given) : inline(given));
   const whole = typeof given === "string" ? given : JSON.stringify(given, null, 2);
   return h("details", h("summary", extent(given)), block(whole));
 }
@@ -44,8 +44,9 @@ export function change({ old, new: now }) {
   const comparable = [old, now].every((side) => side !== null && side !== MASK && !isPending(side));
   const lines = comparable && [old, now].some(isLong) && differences(old, now);
   if (lines) return diff(lines);
-  const before = old !== null && h("del", h("span.unseen", "was "), value(old));
-  const after = now !== null && h("ins", h("span.unseen", " becomes "), value(now));
+  const quoted = comparable && (typeof old !== typeof now || inline(old).trim() === inline(now).trim());
+  const before = old !== null && h("del", h("span.unseen", "was "), value(old, { quoted }));
+  const after = now !== null && h("ins", h("span.unseen", " becomes "), value(now, { quoted }));
   return h("div.change", before || muted("not set"), icon("arrow"), after || muted("not set"));
 }
 

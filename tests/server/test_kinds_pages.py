@@ -1,0 +1,68 @@
+"""What the console's routes give for a cluster. Its hosts are simulated; the server is real."""
+
+import sys
+
+import pytest
+
+from tests.lab.console.sites import TB, simulate
+from tests.server.support import Served
+from tests.support import until
+
+
+@pytest.fixture
+def world(box):
+    """Only the first four hosts answer."""
+    return simulate(box, hosts=30, storage=4, osds_per_host=2)
+
+
+@pytest.fixture
+def served(box, world):
+    program = [sys.executable, "-m", "tests.lab.console.simulation", world]
+    with Served(box, "--no-reconcile", program=program) as served:
+        yield served
+
+
+def look(served):
+    served.ok("POST", "/v1/status")
+    until(lambda: served.ok("GET", "/v1/status")["current"], 60)
+
+
+def rows(served, panel):
+    found = served.ok("GET", f"/v1/status/pages/ceph/{panel}", "reader")["items"]
+    return {row["cells"][0]["text"]: row["cells"] for row in found}
+
+
+def test_cephs_page_has_its_pools_and_tells_a_lost_quorum_through_dead_hosts(world, served):
+    look(served)
+    stored, room, full = rows(served, "pools")["data"][4:7]
+    assert (stored["bytes"], room["bytes"], full["text"]) == (3 * TB, 9 * TB, "25%")
+
+    with world.open() as now:
+        now.dead |= {"h2", "h3"}
+    look(served)
+    assert rows(served, "checks")["NO_QUORUM"][1]["text"] == "critical"
+    assert served.ok("GET", "/v1/status/pages/ceph")["facts"]["Capacity and pools"]["text"] == "unknown"
+    assert served.call("GET", "/v1/status/pages/reboot").status == 404
+
+
+def test_the_search_puts_the_closest_name_first_and_reads_no_value(served):
+    look(served)
+
+    def found(words):
+        return [(hit["kind"], hit["name"]) for hit in served.ok("GET", f"/v1/search?q={words}", "reader")["items"]]
+
+    assert found("h2")[0] == ("host", "h2")
+    assert found("OSD.7") == [("daemon", "osd.7")]
+    assert found("port")[0] == ("setting", "db.port")
+    assert found("naa.h3+sdc") == [("disk", "wwn:naa.h3-sdc")]
+    assert found("data") == [("entry", "data")]
+    assert found("winds") == []
+
+
+def test_a_refusal_for_many_hosts_names_only_the_first(served):
+    spec = {"service_type": "osd", "service_id": "b", "placement": {"label": "compute"}, "data_devices": {"all": True}}
+    answer = served.call("POST", "/v1/orchestrator/apply", json={"specs": [spec]})
+    assert answer.status == 422
+    lines = answer.body["detail"].splitlines()
+    assert len(lines) == 9
+    assert lines[-1] == "and 17 more"
