@@ -12,6 +12,7 @@ from moorage.base.errors import Faults, InputError
 from moorage.engine.kind import Checkup, EditorSchema, Kind, Reach, Section, SiteFiles
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe
 from moorage.engine.recovery import Recovered, RecoveryContext
+from moorage.engine.status import KindStatus
 from moorage.hosts.calls import Request, controller_call
 from moorage.resources import checking, site_keys
 from moorage.resources.model import KIND, components_of
@@ -112,6 +113,13 @@ class Resources(Kind):
         logins = (kind for kind, table in revision.outputs.items() if kind.startswith(LOGIN) and table.get(SITE))
         spent = {kind: {SITE: None} for kind in logins if kind.removeprefix(LOGIN) not in needed}
         return [ComponentPlan(component=kind, outputs={kind: spent[kind]}) for kind in spent]
+
+    def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:
+        if not _is_used(context):
+            return KindStatus()
+        from moorage.resources.page import page_of
+
+        return KindStatus(pages=[page_of(_snapshot(context, observation), plans)])
 
     def recover(self, context: RecoveryContext, observation: Observation) -> Recovered:
         assert context.seen
