@@ -75,7 +75,8 @@ SUITES = {
         "The API under fuzzing, the console in a browser, and Puppet",
         [
             *slow("server_fuzz", "puppet_server"),
-            *lab("server_fuzz", "console/safety", "console/simulated"),
+            *lab("server_fuzz", "console/safety", "console/simulated", "console/pages", "console/repairs"),
+            *lab("console/cloud", "console/deployments"),
         ],
     ),
     "cloud": Suite(
