@@ -161,6 +161,14 @@ def test_a_typo_or_an_omission_changes_nothing_without_a_grant(sites, lab):
         assert site.apply()["changed"] == 0
 
 
+def test_a_failover_by_hand_is_left_as_it_is(sites, lab):
+    paris, lyon, words = sites
+    lab.ssh("h1", "rbd mirror image demote logs/from-paris")
+    eventually(lambda: lab.ssh("h2", "rbd mirror image promote logs/from-paris", check=False).returncode == 0, 90)
+    assert [site.run("plan")["steps"] for site in (paris, lyon)] == [[], []]
+    assert holds(lab, "h2", "logs/from-paris", words["logs/from-paris"])
+
+
 def test_the_peer_follows_a_rotated_token(sites, lab):
     paris, lyon, _ = sites
     lyon.run("rotate", "ceph.clients.cephfs-mirror-peer-home.key")
@@ -176,7 +184,7 @@ def test_under_a_grant_mirroring_ends_and_a_site_that_stops_receiving_keeps_its_
     declare(lyon, "h2", UNMIRRORED)
     lyon.apply("--allow-destroy")
     declare(paris, "h1", UNMIRRORED)
-    paris.write("other.yaml", "")
+    (paris.path / "other.yaml").unlink()
     paris.apply("--allow-destroy")
     assert json.loads(lab.ssh("h1", "rbd mirror pool info vms --format json").stdout)["mode"] == "disabled"
     assert "mirror_info" not in paris.ceph("fs get home")
