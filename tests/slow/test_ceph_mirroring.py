@@ -3,6 +3,7 @@
 import base64
 import json
 import secrets
+import shlex
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -50,6 +51,12 @@ service_type: rbd-mirror
 LYON_ALONE = PARIS_ALONE + "    filesystems: {home: {receive: true}}\n"
 UNMIRRORED = PARIS_ALONE.partition("  mirroring")[0]
 LOGS = "tail -n 30 /var/log/ceph/*mirror*.log; journalctl -n 20 -u 'ceph-*mirror*'; rbd mirror pool status -v vms"
+OVERWRITE = """
+import rados, rbd, sys
+pool, name, word = sys.argv[1:]
+with rados.Rados(conffile="") as cluster, cluster.open_ioctx(pool) as io, rbd.Image(io, name) as image:
+    image.write(word.encode(), 0)
+"""
 
 
 def linked(other, **tokens):
@@ -76,6 +83,13 @@ def write_image(lab, host, image, options=""):
     return word
 
 
+def overwrite(lab, host, image):
+    word = secrets.token_hex(8)
+    pool, name = image.split("/")
+    lab.ssh(host, f"python3 -c {shlex.quote(OVERWRITE)} {pool} {name} {word}")
+    return word
+
+
 def holds(lab, host, image, word):
     return word in lab.ssh(host, f"rbd export {image} - | head -c 16", check=False).stdout
 
@@ -87,7 +101,7 @@ def sites(lab, tmp_path_factory):
     paris, lyon = (LiveSite(lab, tmp_path_factory.mktemp(name)) for name in ("paris", "lyon"))
     declare(paris, "h1", PARIS_ALONE)
     declare(lyon, "h2", LYON_ALONE)
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor() as pool, reporting(lab, ("h1", "h2"), LOGS):
         list(pool.map(LiveSite.apply, (paris, lyon)))
         words = {image: write_image(lab, "h1", image) for image in ("vms/vm1", "vms/db-1", "vms/x", "logs/from-paris")}
         lab.ssh("h1", "ceph-fuse --client_fs home /mnt && mkdir /mnt/projects && echo harbour > /mnt/projects/word")
@@ -98,6 +112,8 @@ def sites(lab, tmp_path_factory):
         lyon.write("other.yaml", linked(paris, vms="pools", logs="pools"))
         list(pool.map(LiveSite.apply, (paris, lyon)))
     words["logs/from-lyon"] = write_image(lab, "h2", "logs/from-lyon", "--image-feature exclusive-lock,journaling")
+    # Only the schedule can send this: it is not in the snapshot with which the image's mirroring began.
+    words["vms/vm1"] = overwrite(lab, "h1", "vms/vm1")
     lab.ssh("h1", "mkdir /mnt/projects/.snap/first")
     return paris, lyon, words
 
