@@ -99,6 +99,9 @@ def sites(lab, tmp_path_factory):
     """Paris on h1 and Lyon on h2, with what was written before they knew each other."""
     lab.fresh("--count", "2")
     paris, lyon = (LiveSite(lab, tmp_path_factory.mktemp(name)) for name in ("paris", "lyon"))
+    # Both list all of the lab's hosts, and only a site's name tells its marks there from the other's.
+    paris.write("name.yaml", "site: {name: paris}")
+    lyon.write("name.yaml", "site: {name: lyon}")
     declare(paris, "h1", PARIS_ALONE)
     declare(lyon, "h2", LYON_ALONE)
     with ThreadPoolExecutor() as pool, reporting(lab, ("h1", "h2"), LOGS):
