@@ -50,7 +50,11 @@ service_type: rbd-mirror
 """
 LYON_ALONE = PARIS_ALONE + "    filesystems: {home: {receive: true}}\n"
 UNMIRRORED = PARIS_ALONE.partition("  mirroring")[0]
-LOGS = "tail -n 30 /var/log/ceph/*mirror*.log; journalctl -n 20 -u 'ceph-*mirror*'; rbd mirror pool status -v vms"
+LOGS = """
+tail -n 30 /var/log/ceph/*mirror*.log /var/log/ceph/ceph-mds.*.log
+journalctl -n 20 -u 'ceph-*mirror*'
+timeout 20 rbd mirror pool status -v vms
+"""
 OVERWRITE = """
 import rados, rbd, sys
 pool, name, word = sys.argv[1:]
@@ -193,9 +197,10 @@ def test_the_peer_follows_a_rotated_token(sites, lab):
     lyon.run("rotate", "ceph.clients.cephfs-mirror-peer-home.key")
     lyon.apply()
     assert outcomes(paris.apply(), "changed").keys() == {("h1", "peer of fs home")}
-    lab.ssh("h1", "echo quay > /mnt/projects/word && mkdir /mnt/projects/.snap/second")
+    # The file is a new one, since Ceph 20.2.4's MDS can deadlock when it compares two snapshots of one that changed.
+    lab.ssh("h1", "echo quay > /mnt/projects/later && mkdir /mnt/projects/.snap/second")
     with reporting(lab, ("h1",), LOGS):
-        eventually(lambda: lab.ssh("h2", "cat /mnt/projects/.snap/second/word", check=False).stdout == "quay\n", 120)
+        eventually(lambda: lab.ssh("h2", "cat /mnt/projects/.snap/second/later", check=False).stdout == "quay\n", 120)
 
 
 def test_under_a_grant_mirroring_ends_and_a_site_that_stops_receiving_keeps_its_copies(sites, lab):
