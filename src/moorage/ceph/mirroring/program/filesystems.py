@@ -110,7 +110,13 @@ def _scheduled_snapshots(filesystem: Any, path: str) -> list[str]:
 
 
 def _failures(cluster: Any, peer: str) -> int | None:
-    daemons = send(cluster, "fs snapshot mirror daemon status")
+    try:
+        daemons = send(cluster, "fs snapshot mirror daemon status")
+    except Trouble as trouble:
+        # The module fails on the first report of a daemon that has only just learned of a file system.
+        if "KeyError" not in str(trouble):
+            raise
+        return None
     peers = (it for daemon in daemons for filesystem in daemon["filesystems"] for it in filesystem["peers"])
     # A daemon lists a new peer for some seconds before it has any counts for it.
     stats = (it["stats"] for it in peers if it["uuid"] == peer and it["stats"])
