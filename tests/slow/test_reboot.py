@@ -14,7 +14,7 @@ COUNT_BOOTS = """
 cat > /etc/systemd/system/count-boots.service <<END
 [Service]
 Type=oneshot
-ExecStart=/bin/sh -c "echo >> /var/boots"
+ExecStart=/bin/sh -c "echo >> /var/boots; while test -e /var/held; do sleep 0.2; done"
 [Install]
 WantedBy=multi-user.target
 END
@@ -87,15 +87,17 @@ def reboot(site, *words, status=0):
         site.transcript = ""
 
 
-def signalled(site, words, moment, number, status):
-    """Send a reboot the signal once it has printed this line, and give all that it printed."""
+def signalled(lab, site, words, host, number, status):
+    """Send a reboot the signal while the host is returning, and give all that it printed."""
+    lab.ssh(host, "touch /var/held")
     running = site.start("reboot", "--yes", "--timeout", "120", *words)
     said = ""
     try:
         for line in running.stderr:
             said += line
-            if line.startswith(moment):
+            if line.startswith(f"{host}: returning"):
                 running.send_signal(number)
+                lab.ssh(host, "rm -f /var/held")
         assert running.wait(10) == status
     finally:
         running.kill()
@@ -151,13 +153,13 @@ def test_four_hosts_of_a_cluster_are_rebooted_under_a_writing_client_though_moor
     ceph, hello = lab.ssh("h4", versions).stdout.split()
 
     words = ("--skip", "h5", "--upgrade")
-    said = signalled(site, words, "h2: returning", signal.SIGKILL, -signal.SIGKILL)
+    said = signalled(lab, site, words, "h2", signal.SIGKILL, -signal.SIGKILL)
     assert "the upgrade leaves out ceph-mds on h4" in said
     report = site.run("reboot", "--status")
     assert (report["state"], stages(report)) == ("unfinished", ["done", "returning", "waiting", "waiting"])
     assert list(site.ceph("osd dump", "h5")["crush_node_flags"]) == ["h2"]
 
-    signalled(site, words, "h3: returning", signal.SIGINT, 130)
+    signalled(lab, site, words, "h3", signal.SIGINT, 130)
     assert (site.run("reboot", "--status")["state"], boots(lab)) == ("paused", [1, 1, 1, 0])
     assert site.ceph("osd dump")["crush_node_flags"] == {}
 
