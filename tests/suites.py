@@ -47,7 +47,7 @@ SUITES = {
     "ceph-disks": Suite("Multipath, partitions and disks with no serial number, under QEMU", slow("real_disks")),
     "ceph-guest": Suite("Named volumes, and adopting ceph-volume's OSDs, under QEMU", slow("guest_clusters")),
     "ceph-upgrade": Suite("From Ceph 16 to 18 to 20", slow("upgrade")),
-    "reboot": Suite("Rolling reboots of a cluster under a client, and of a site of tasks", slow("reboot")),
+    "reboot": Suite("Rolling reboots of a cluster under a client, and of a site of tasks", slow("reboot"), 5),
     "monitoring": Suite(
         "Prometheus, Alertmanager and the node exporter, alone and for Ceph; the dashboard",
         slow("monitoring", "ceph_monitoring"),
