@@ -60,6 +60,8 @@ _TEXTS_IN_DIGITS = ("service_id", "mode")
 
 # Keys that are not supported. Each has the one value that is accepted since it turns the feature off, or None.
 _REFUSED_ABOVE: dict[str, Any] = {"preview_only": False}
+# An export has these under `spec`.
+_ALSO_UNDER_SPEC = ("config", *_REFUSED_ABOVE)
 _REFUSED: dict[str, dict[str, Any]] = {
     MON: {"crush_locations": None},
     OSD: {"osd_type": "classic", "tpm2": False},
@@ -178,8 +180,7 @@ def _spec(kind: str, document: Fields, refused: dict[str, Any] | None) -> Spec:
     beside = (*own, *(refused or ()))
     fields = _spec_keys(kind)(document.data, f"the {kind} document", document.at, document.faults, also=beside)
     inner = fields.spec
-    # An export has these under `spec`.
-    inner.allow((*beside, "config", *_REFUSED_ABOVE))
+    inner.allow((*beside, *_ALSO_UNDER_SPEC))
     if refused is not None:
         _refuse(fields, _REFUSED_ABOVE | refused)
         _refuse(inner, _REFUSED_ABOVE | refused)
@@ -246,7 +247,8 @@ def document_schema(kind: str) -> Schema:
         return HostDocumentKeys.schema()
     unsupported = dict.fromkeys(_REFUSED.get(kind, ()), described("Not supported"))
     own = unsupported | _own_section(kind).properties()
-    properties = _spec_keys(kind).properties({"spec": mapping(own, own)}) | own
+    inner = own | {key: {} for key in _ALSO_UNDER_SPEC}
+    properties = _spec_keys(kind).properties({"spec": mapping(inner, inner)}) | own
     return mapping(properties, properties)
 
 

@@ -70,6 +70,8 @@ class Rgw(MappedService):
 
     def read(self, identifier: str, fields: Fields) -> dict[str, Any]:
         spec = RgwKeys.of(fields)
+        # Its value changes nothing, but is checked.
+        RgwKeys.only_bind_port_on_networks.read(spec)
         zone = {key: spec.declared[key].read(spec) for key in ZONE_KEYS if key in fields}
         if "rgw_realm" not in zone:
             for key in zone:

@@ -18,7 +18,7 @@ from moorage.site.options import RunOptions
 @connection_options
 @json_option
 def recover_command(yes: bool, parallel: int, patience: float, as_json: bool) -> int:
-    """Rebuild a lost store from the files and the hosts, restarting nothing."""
+    """Rebuild a lost store from the files and the hosts. Nothing is restarted."""
     from moorage.site.recovering.recovery import recover
 
     asked = False
