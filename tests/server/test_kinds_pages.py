@@ -59,6 +59,24 @@ def test_the_search_puts_the_closest_name_first_and_reads_no_value(served):
     assert found("winds") == []
 
 
+def test_an_id_that_waits_for_a_disk_is_counted_and_offered_the_blank_ones(world, served):
+    with world.open() as now:
+        del now.cluster.osds["uuid6"]
+        now.see(destroyed={6: "h4"})
+        left = now.hosts["h4"]
+        now.change("h4", osds=left.osds[1:], disks=[disk for disk in left.disks if disk.path != "/dev/sdb"])
+    look(served)
+    (unit,) = served.ok("GET", "/v1/status/units?unsound=true&service=osd.bulk")["items"]
+    assert (unit["name"], unit["state"]) == ("osd.6", "waits for a disk")
+    group = served.ok("GET", "/v1/status/services/ceph/osd.bulk")
+    assert (group["running"], group["wanted"]) == (7, 8)
+
+    host = served.ok("GET", "/v1/status/hosts/h4")
+    assert host["state"] == "vacant"
+    offered = [disk["path"] for disk in host["disks"] if "reuse" in disk.get("offers", ())]
+    assert offered == ["/dev/nvme0n1", "/dev/nvme1n1"]
+
+
 def test_a_refusal_for_many_hosts_names_only_the_first(served):
     spec = {"service_type": "osd", "service_id": "b", "placement": {"label": "compute"}, "data_devices": {"all": True}}
     answer = served.call("POST", "/v1/orchestrator/apply", json={"specs": [spec]})

@@ -15,6 +15,7 @@ def pull(world, host, path):
     world.change(host, disks=[disk for disk in world.hosts[host].disks if disk.path != path])
 
 
+@pytest.mark.slow
 def test_a_failed_disk_is_replaced(world, serve, visit):
     with world.open() as now:
         pull(now, "h4", "/dev/sdb")

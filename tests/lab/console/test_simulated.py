@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.lab.console.browser import LOOKS, WIDE
 from tests.lab.console.sites import simulate
+from tests.lab.console.test_failures import fail
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +49,16 @@ def test_every_page_is_accessible_fits_and_fetches_little(box, serve, visit, siz
         find_among_many(console)
     sizes = {it.url: int(it.response().headers.get("content-length", 0)) for it in list(console.answers)}
     assert 1000 < max(sizes.values()) < LARGEST_ANSWER, max(sizes, key=sizes.get)
+
+
+def test_every_page_of_a_site_with_nothing_in_it(box, serve, visit):
+    box.write("hosts: {}").commit()
+    console = visit(serve("--no-reconcile"), "operator")
+    for name in ("overview", "hosts", "drive-groups", "services", "configuration", "runs", "plan", "ceph"):
+        console.open(PAGES[name])
+        expect(console.page.locator("main .empty").first).to_be_visible()
+        console.audit(f"empty-{name}")
+    console.expected("404")
 
 
 def find_among_many(console):
@@ -143,7 +154,10 @@ def test_a_disk_is_not_erased_once_its_path_means_another(box, serve, visit):
 
 
 def test_daemons_are_acted_on_and_long_operations_show_their_progress(box, serve, visit):
-    console = visit(serve(world=simulate(box, **SMALL)), "operator", "#/services/ceph/osd.bulk")
+    world = simulate(box, **SMALL)
+    # Otherwise the upgrade could be over before the page has shown it.
+    fail(world, "versions_upgrade", "E: Could not get lock")
+    console = visit(serve(world=world), "operator", "#/services/ceph/osd.bulk")
     tab = console.page
     for label, state, count in (("Stop", "stopped on request", 15), ("Start", "running", 16)):
         console.button(f"{label} osd.1").click()

@@ -37,6 +37,7 @@ function controlButton({ label, title, about, action }) {
 }
 
 function summaryCard(page) {
+  if (page.missing) return card(null, empty("plain", capitalized(page.missing)));
   const entries = Object.entries(page.facts).map(([name, given]) => [name, cell(given)]);
   const head = ["Summary", h("div.row", (page.controls ?? []).map(controlButton))];
   return card(head, h("div.padded.stack.tight", h("p.muted", page.about), facts(Object.fromEntries(entries))));
@@ -58,7 +59,10 @@ export function kindPage(name) {
   function content() {
     const panels = slot();
     async function load(signal) {
-      const page = await get(path`/status/pages/${name}`, {}, signal);
+      const page = await get(path`/status/pages/${name}`, {}, signal).catch((error) => {
+        if (error.status !== 404) throw error;
+        return { missing: error.message, panels: [] };
+      });
       panels.show(page.panels, (all) => all.map((panel) => panelCard(name, panel)));
       return page;
     }
