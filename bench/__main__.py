@@ -33,6 +33,8 @@ PARTS = {
     "growth": Part("Growth", "bench.growth"),
     "history": Part("A long history", "bench.history"),
     "replay": Part("The cloud library, on replayed pages", "bench.cloud.library replay"),
+    "resources": Part("Resources of a fake cloud", "bench.cloud.resources requests"),
+    "tofu": Part("Resources, beside OpenTofu", "bench.cloud.resources tofu", needs_lab=True),
     "playbook": Part("Ansible", "bench.cloud.playbook", needs_lab=True),
     "machines": Part("Machines", "bench.cloud.machines", needs_lab=True),
     # Last, since it leaves its servers in the lab.

@@ -92,6 +92,10 @@ SUITES = {
     "cloud-zed": Suite("The same, and CI's tests, on Zed", slow("cloud/every_variant"), None, ("-k", "zed")),
     "cloud-services": Suite("Heat, ironic, manila, designate, octavia and magnum", slow("cloud/other_services")),
     "cloud-ansible": Suite("The playbook and every module", [*slow("cloud/modules"), *lab("cloud/playbook")]),
+    "resources": Suite(
+        "A whole tenant with machines, every collection, kills, and importing a project",
+        slow("cloud/resources"),
+    ),
     "machines": Suite(
         "Hosts from the cloud",
         [*slow("cloud/machine_changes"), *lab("cloud/machines")],

@@ -148,6 +148,8 @@ class FakeTenant(FakeCloud):
         def quota(name: str, used: int) -> Raw:
             return {"limit": self.limits.get(name, -1), "used": used}
 
+        if request.method == "PUT":
+            self.limits |= next(iter(json.loads(request.body).values()))
         if request.path.startswith("/network"):
             used = {path.replace("-", "_")[:-1]: len(self._where(path, project_id=self.PROJECT)) for path in _PATHS}
             return Response(200, {"quota": {name: quota(name, count) for name, count in used.items()}})

@@ -325,3 +325,10 @@ def test_machines_wait_for_what_they_name_and_are_not_refused_for_it(site, fake)
     machines = "machines: {web: {cloud: here, image: debian, flavor: tiny, network: front, security_groups: [web]}}"
     server = step(declare(site, SHOP, machines).plan(), "server")
     assert server["reason"] == "waits for shop.networks.front, shop.subnets.front, shop.routers.edge and 1 more"
+
+
+def test_a_quota_is_set_and_never_deleted(site, fake):
+    declare(site, "quotas: {network.port: {limit: 7}, network.router: {limit: -1}}")
+    assert [it["diff"] for it in site.plan()["steps"]] == ["-limit: -1\n+limit: 7\n"]
+    assert site.converge() == ["shop.quotas.network.port"]
+    assert (site.plan()["steps"], site.destroy()["steps"], fake.limits) == ([], [], {"port": 7})

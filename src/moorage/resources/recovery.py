@@ -33,7 +33,7 @@ def _recover(tenant: Tenant, recovered: Recovered) -> None:
     unmarked = []
     for address, resource in tenant.resources.items():
         found = tenant.found(address)
-        if not found:
+        if not found or resource.shape.is_setting:
             continue
         if found.marked:
             entries[resource_key(tenant.name, address)] = Owned(found.id, found.name, settled=True)

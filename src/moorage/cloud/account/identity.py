@@ -96,6 +96,7 @@ def _in_domain(
         editable=f"name description {editable}",
         queries="name domain_id",
         key="name domain_id",
+        listed_by="domain_id",
         **rest,
     )
 

@@ -35,8 +35,14 @@ class Limit(Record, frozen=True, kw_only=True):
 
 class Quotas(Readable[Quota]):
     _declared = ResourceApi(
-        Quota, "quota", "compute", "", "", "", refs={"project": "projects"}, queries="project_id service"
-    )
+        Quota, "quota", "compute", "", "", "",
+        refs={"project": "projects"},
+        fixed="name project_id",
+        editable="limit",
+        required="name limit",
+        queries="project_id service",
+        listed_by="project_id",
+    )  # fmt: skip
 
     def ensure(self, name: str, *, limit: int, project: Any = None, dry_run: bool = False) -> Result[Quota]:
         """Set a limit, which takes an administrator. The project is the login's own unless one is named."""

@@ -110,6 +110,8 @@ class ResourceApi(Generic[R]):
     quotas: Mapping[str, str] = field(default_factory=dict)
     # Whether a list leaves out fields that `get` has.
     brief_list: bool = False
+    # The field of which a list has only one value, as keystone lists one domain at a time.
+    listed_by: str = ""
 
     @cached_property
     def converters(self) -> Mapping[str, Convert]:

@@ -27,6 +27,8 @@ def create(cloud: Cloud, wish: Wish) -> bool:
 def update(cloud: Cloud, wish: Wish, *, may_destroy: bool) -> bool:
     """Without `may_destroy`, nothing is done if the change has come to shut someone out, or to replace it."""
     collection: Collection[Any] = getattr(cloud, wish.collection)
+    if shape_of(wish.collection).is_setting:
+        return collection.ensure(**_resolved(cloud, wish)).changed
     with (
         cloud._transport.bounded(),
         collection._with_open_files(wanted_of(collection, _resolved(cloud, wish))) as wanted,

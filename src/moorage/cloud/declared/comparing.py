@@ -70,6 +70,8 @@ class Comparison:
         return collection
 
     def _finding(self, label: str, wish: Wish) -> Finding:
+        if shape_of(wish.collection).is_setting:
+            return self._setting(label, wish)
         collection = self._collection(wish.collection)
         try:
             fields = self._resolved(label, wish, wish.fields)
@@ -85,6 +87,27 @@ class Comparison:
                 self._absent(label, wish, wanted) if record is None else self._present(label, wish, wanted, record)
             )
         return replace(finding, key=plain(key), twins=tuple(self._found(collection, it, going=True) for it in twins))
+
+    def _setting(self, label: str, wish: Wish) -> Finding:
+        shape = shape_of(wish.collection)
+        if wish.partial or self._is_early(wish) or None in self._targets(wish):
+            return Finding(Verdict.UNDECIDED, diff=diffs.of_new(wish.fields, wish.secret))
+        shape.api.check_complete(wish.fields, shape.api.required)
+        fields = self._resolved(label, wish, wish.fields)
+        result = getattr(self._cloud, wish.collection).ensure(**fields, dry_run=True)
+        return Finding(
+            Verdict.DIFFERS if result.diff else Verdict.SAME,
+            Found(result.resource.id, result.resource.name),
+            without(shape.linkable(result.resource), *wish.secret),
+            diff=self._text(wish, result.diff),
+        )
+
+    def _targets(self, wish: Wish) -> list[Record | None]:
+        return [self._meant.get(label) for labels in wish.targets.values() for label in labels.values()]
+
+    def _is_early(self, wish: Wish) -> bool:
+        """Whether it names something that is yet to be made."""
+        return any(record and record.id in self._foreseen for record in self._targets(wish))
 
     def _resolved(self, label: str, wish: Wish, fields: Mapping[str, Any]) -> Fields:
         def target(field: str, collection: str, name: str) -> Any:
@@ -175,8 +198,7 @@ class Comparison:
         api = shape_of(wish.collection).api
         if api.secret_without and api.secret_without not in wanted:
             raise refusal(f"{a(api.noun)} with no {api.secret_without} has a secret that would be lost", "give one")
-        targets = (self._meant.get(label) for labels in wish.targets.values() for label in labels.values())
-        is_early = replacing or any(record and record.id in self._foreseen for record in targets)
+        is_early = replacing or self._is_early(wish)
         # Until what it names is there, or what it replaces has gone, the cloud's state says little.
         with contextlib.suppress(*((Conflict, Failed, NotOffered) if is_early else ())):
             wanted = collection._complete(wanted)

@@ -71,7 +71,7 @@ class Export:
 
     def _entries(self, name: str) -> Iterator[_Entry]:
         shape = shape_of(name)
-        if shape.api.service == "identity" or shape.api.listed_in or name in _NO_PROJECTS:
+        if shape.api.service == "identity" or shape.api.listed_in or shape.is_setting or name in _NO_PROJECTS:
             return
         found = [_Entry(name, it, fields) for it in self._own(name) if (fields := self._fields(name, it)) is not None]
         counts = Counter(_identity(entry) for entry in found)

@@ -48,10 +48,9 @@ class _Listed(Readable[Any]):
         if self._declared.brief_list:
             return super()._matching(wanted, all_projects)
         api = self._api
-        # Keystone lists one domain at a time.
-        scope = wanted.get("domain_id") if "name" in wanted else None, all_projects or "project_id" in wanted
+        scope = wanted.get(api.listed_by), all_projects or "project_id" in wanted
         if scope not in self._lists:
-            self._lists[scope] = super()._matching({"domain_id": scope[0]} if scope[0] else {}, scope[1])
+            self._lists[scope] = super()._matching({api.listed_by: scope[0]} if scope[0] else {}, scope[1])
             self._listings.names.update((each.id, each.name) for each in self._lists[scope] if each.name)
         exact = tuple(name for name, it in wanted.items() if isinstance(it, str) and name not in api.canonical)
         if (scope, exact) not in self._indexes:

@@ -10,12 +10,13 @@ import msgspec
 from moorage.base.errors import refusal, suggest
 from moorage.cloud.cloud import COLLECTIONS
 from moorage.cloud.core.collection import Collection
+from moorage.cloud.core.readable import Readable
 from moorage.cloud.core.records import Record, field_types, plain, secret
-from moorage.cloud.core.resource_api import ResourceApi, a, id_field
+from moorage.cloud.core.resource_api import a, id_field
 
 _NOT_SHOWN = frozenset(
-    ("mark", "status", "task", "fault", "health", "power", "power_task", "access_status", "revision", "serial", "count")
-)
+    ("mark", "status", "task", "fault", "health", "power", "power_task", "access_status", "revision", "serial")
+) | {"count", "used"}
 """Fields that change by themselves. Times are left out too."""
 
 Visit = Callable[[str, str, str], Any]
@@ -23,8 +24,10 @@ Visit = Callable[[str, str, str], Any]
 
 
 class Shape:
-    def __init__(self, api: ResourceApi[Any]) -> None:
-        self.api = api
+    def __init__(self, collection: type[Readable[Any]]) -> None:
+        self.api = api = collection._declared
+        self.is_setting = not issubclass(collection, Collection)
+        """Whether it is always there, as a quota is. It can only be set, and is nobody's."""
         self.noun = api.noun
         self.has_name = "name" in api.settable
         self.refers = {ref: other for ref, other in api.refs.items() if id_field(ref) in api.settable} | dict(api.named)
@@ -102,9 +105,9 @@ class Shape:
 
 
 def declarable() -> list[str]:
-    return [name for name, each in COLLECTIONS.items() if issubclass(each, Collection)]
+    return [name for name, each in COLLECTIONS.items() if hasattr(each, "ensure")]
 
 
 @cache
 def shape_of(collection: str) -> Shape:
-    return Shape(COLLECTIONS[collection]._declared)
+    return Shape(COLLECTIONS[collection])

@@ -64,13 +64,13 @@ class Planner:
         tenant = self._tenant
         finding = tenant.finding(address)
         entry = self._entries[address] = owning.of_declared(self._snapshot, tenant, address)
-        if fault := self._fault(address, finding, entry):
+        if fault := self._fault(address, finding):
             self._plan.faults.append(fault)
             self._unready.add(address)
             self._add(self._step(address, "update" if finding.found or entry else "create").blocked_by(str(fault)))
             self._list(address, "drifted", fault.message)
             return
-        if finding.found and not entry:
+        if finding.found and self._is_anothers(address):
             self._foreign(address, finding.found)
         if step := self._change(address, finding, entry):
             self._add(step)
@@ -85,9 +85,12 @@ class Planner:
             self._unready.add(address)
         for twin in finding.twins if entry else ():
             self._twin(address, twin)
-        self._publish(address, finding, entry)
+        self._publish(address, finding)
 
-    def _fault(self, address: str, finding: Finding, entry: Owned | None) -> Fault | None:
+    def _is_anothers(self, address: str) -> bool:
+        return not self._entries[address] and not self._tenant.resources[address].shape.is_setting
+
+    def _fault(self, address: str, finding: Finding) -> Fault | None:
         tenant = self._tenant
         resource = tenant.resources[address]
         declared = resource.declared
@@ -105,7 +108,7 @@ class Planner:
             numbers = f"the plan needs {short.needed} of {short.quota}, and {short.left} can be had"
             message = f"the quota of cloud {tenant.account.key} cannot hold {whole}: {numbers}"
             return Fault(declared.at, message, "declare less, or have the quota raised")
-        if finding.found and not entry:
+        if finding.found and self._is_anothers(address):
             return self._foreign_fault(address, finding, finding.found)
         if declared.keep and finding.verdict in (Verdict.NEEDS_NEW, Verdict.RENEWS):
             message = f"{whole} would have to be replaced, as {finding.cause}, and is under 'keep'"
@@ -145,7 +148,8 @@ class Planner:
         if finding.verdict == Verdict.SAME:
             return None
         if finding.verdict == Verdict.UNDECIDED:
-            action, summary = ("update", "if it differs") if finding.found else ("create", "unless it exists")
+            exists = finding.found or tenant.resources[address].shape.is_setting
+            action, summary = ("update", "if it differs") if exists else ("create", "unless it exists")
             step = self._step(address, action, summary, diff=finding.diff)
             return step.waiting_for(tenant.resources[address].awaited or self._awaited(address) or "what it names")
         if not (found := finding.found):
@@ -154,7 +158,9 @@ class Planner:
             # The cloud will not show it, and this run has sent it.
             return None
         change = self._replacement if finding.verdict == Verdict.NEEDS_NEW else self._update
-        step = change(address, finding, found, entry).also_waiting_for("" if entry else "it to be taken over")
+        step = change(address, finding, found, entry).also_waiting_for(
+            "it to be taken over" if self._is_anothers(address) else ""
+        )
         return step.also_waiting_for(f"the cloud to finish with it ({found.busy})" if found.busy else "")
 
     def _create(self, address: str, finding: Finding) -> Step:
@@ -241,7 +247,7 @@ class Planner:
         ids = {other: {name: identifier(it) for name, it in named.items()} for other, named in wish.targets.items()}
         return Wish(wish.collection, fields, ids)
 
-    def _publish(self, address: str, finding: Finding, entry: Owned | None) -> None:
+    def _publish(self, address: str, finding: Finding) -> None:
         """Offer its record to links, and list it for `status`. A record that a step will change is pending."""
         tenant = self._tenant
         assert tenant.wanted
@@ -257,7 +263,11 @@ class Planner:
         if not found:
             self._list(address, "vanished" if owning.has_vanished(tenant, address) else "pending")
         else:
-            notes = [found.id, *([] if entry else ["not ours"]), *([found.busy] if found.busy else [])]
+            notes = [
+                found.id,
+                *(["not ours"] if self._is_anothers(address) else []),
+                *([found.busy] if found.busy else []),
+            ]
             self._list(address, "drifted" if address in self._unready else "ok", ", ".join(notes))
 
     # Resources that are no longer declared.
