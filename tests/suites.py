@@ -41,7 +41,7 @@ SUITES = {
     "ceph-adoption": Suite("A cluster built by hand is adopted and operated", slow("adoption"), 7),
     "ceph-recovery": Suite("A lost store is recovered, and a host is reinstalled", slow("recovery"), 4),
     "ceph-faults": Suite("Used and shared disks, kills and power cuts", slow("ceph_faults", "shared_disks"), 9),
-    "ceph-ingress": Suite("Virtual addresses and TLS, through power cuts", slow("ceph_ingress")),
+    "ceph-ingress": Suite("Virtual addresses and TLS, through power cuts", slow("ceph_ingress"), 7),
     "ceph-crashes": Suite("A crash after each side effect", slow("ceph_crashes"), 17),
     "ceph-lvm": Suite("LVM and encryption, under QEMU", slow("lvm"), 17),
     "ceph-disks": Suite("Multipath, partitions and disks with no serial number, under QEMU", slow("real_disks")),
