@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -22,6 +23,10 @@ from moorage.site import Site
 
 CONNECTIONS = 32
 SCRIPT = 'request = function() return wrk.format(nil, "/v1/hosts/h" .. math.random(0, %d) .. "/views") end'
+# Under long load, each refusal is printed with its status and its reason.
+TELLING = """
+response = function(status, headers, body) if status ~= 200 then print("Refused: " .. status .. " " .. body) end end
+"""
 
 
 class Server:
@@ -144,7 +149,8 @@ def under_load(ours: Server, folder: Path, count: int, minutes: int) -> list[Tar
     before = cost_of_a_commit(ours)
     for number in range(count):
         ours.call(f"/v1/hosts/h{number}/views")
-    load, began, peaks, commits = ours.load(folder / "script", minutes * 60), time.monotonic(), [0.0] * minutes, 0
+    (script := folder / "telling").write_text((folder / "script").read_text() + TELLING)
+    load, began, peaks, commits = ours.load(script, minutes * 60), time.monotonic(), [0.0] * minutes, 0
     while (minute := int(time.monotonic() - began) // 60) < minutes:
         commits += 1
         commit_a_tenth(ours)
@@ -152,11 +158,17 @@ def under_load(ours: Server, folder: Path, count: int, minutes: int) -> list[Tar
             time.sleep(1)
             peaks[minute] = max(peaks[minute], ours.megabytes())
     by_minute = ", ".join(f"{peak:.0f}" for peak in peaks)
-    print(f"\nOver {answered(load):,} reads and {commits} commits, each minute's peak of memory was {by_minute} MB.")
+    said = load.communicate()[0]
+    count = int(re.search(r"(\d+) requests in", said)[1])
+    print(f"\nOver {count:,} reads and {commits} commits, each minute's peak of memory was {by_minute} MB.")
+    troubles = Counter(line.strip() for line in said.splitlines() if "Refused: " in line or "Socket errors" in line)
+    for trouble, times in troubles.items():
+        print(f"{times} times: {trouble}")
     after = cost_of_a_commit(ours)
     print(f"A commit took {before:.2f} s of CPU before that, and {after:.2f} s after.")
     return [
         Target("Memory in the last minute of load, over that in the first", peaks[-1] / peaks[0], at_most=1.1),
+        Target("Reads that failed", troubles.total(), at_most=0),
         Target("A commit's CPU after the load, over that before", after / before, at_most=1.25),
     ]
 
