@@ -247,7 +247,7 @@ def document_schema(kind: str) -> Schema:
         return HostDocumentKeys.schema()
     unsupported = dict.fromkeys(_REFUSED.get(kind, ()), described("Not supported"))
     own = unsupported | _own_section(kind).properties()
-    inner = own | {key: {} for key in _ALSO_UNDER_SPEC}
+    inner: dict[str, Schema] = own | {key: {} for key in _ALSO_UNDER_SPEC}
     properties = _spec_keys(kind).properties({"spec": mapping(inner, inner)}) | own
     return mapping(properties, properties)
 
