@@ -188,6 +188,71 @@ def test_a_store_from_an_old_backup_gets_the_values_that_are_in_use(box):
     assert (view(box)["password"], box.converge()) == (box.read("f"), [])
 
 
+GIVEN = """
+    - {name: f, file: {path: f, content: "n={{ n }}\\ntoken={{ token }}\\n"}}
+    - {name: c, command: {run: [sh, -c, "cat > told"], stdin: "{{ token }}"}}
+"""
+
+
+@pytest.fixture
+def given(box):
+    """A site whose secret has a default, and was given another value."""
+    box.tasks(GIVEN, "{token: {type: string, secret: true, default: changeme}, n: {default: 1}}").commit()
+    box.set({"app.token": "the real one"})
+    box.converge()
+    return box
+
+
+def test_a_plan_says_that_a_secret_changes_beside_another_line(given):
+    given.set({"app.n": 2})
+    assert "@@ a <secret>" not in given.plan()["steps"][0]["diff"]
+    given.set({"app.token": "the next one"})
+    assert given.plan()["steps"][0]["diff"].endswith(" token=<secret>\n@@ a <secret> in it changes too @@\n")
+
+
+def test_a_lost_override_of_a_secret_is_replaced_only_under_a_grant_and_comes_back_with_the_key(given):
+    old = lose(given, key=True)
+    assert len(given.recover()["missing"]) == 2
+    assert given.apply()["changed"] == 0
+    assert ("the real one" in given.read("f"), given.read("told")) == (True, "the real one")
+    given.apply(allow_destroy=["secret/app.f", "secret/app.c"])
+    assert given.read("told") == "changeme"
+    lose(given, key=True)
+    shutil.move(old / "key", key_path())
+    given.recover()
+    assert view(given)["token"] == "the real one"
+
+
+def test_setting_a_lost_secret_again_ends_the_doubt(given):
+    lose(given, key=True)
+    given.recover()
+    given.set({"app.token": "the real one"})
+    assert given.converge() == []
+    given.set({"app.token": "the next one"})
+    assert sorted(given.converge()) == ["app.c", "app.f"]
+
+
+def test_an_old_backup_gets_the_overrides_that_were_made_since(given):
+    given.set({"app.n": 2})
+    given.backup(backup := given.path.with_name("backup"))
+    given.unset("app.n")
+    given.set({"app.token": "the next one"})
+    given.converge()
+    lose(given, key=False)
+    given.restore(backup)
+    given.recover()
+    assert (view(given)["token"], view(given)["n"], given.converge()) == ("the next one", 1, [])
+
+
+def test_the_spare_copy_is_believed_before_a_file_that_was_changed_by_hand(box):
+    box.tasks("- {name: f, file: {path: f, content: '{{ password }}'}}", "{password: {generate: password}}").converge()
+    true = box.read("f")
+    (box.path / "f").write_text("X" * len(true))
+    lose(box, key=False)
+    box.recover()
+    assert (view(box)["password"], box.converge()) == (true, ["app.f"])
+
+
 def test_an_old_backup_undoes_a_rotation_only_on_request(box):
     box.tasks("- {name: f, file: {path: f, content: '{{ password }}'}}", "{password: {generate: password}}").converge()
     box.backup(backup := box.path.with_name("backup"))

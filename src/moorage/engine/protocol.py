@@ -84,6 +84,8 @@ class Step(Struct, frozen=True, kw_only=True):
     """What the step waits for. A step that waits needs no call, and neither does one that is blocked."""
     blocked: Obstacle | None = None
     destroys: Target | None = None
+    replaces_secret: bool = False
+    """Whether the step may put another secret in the place of one that the host has."""
     disrupts: bool = False
     """Whether the step takes its host out of service, so that another component's veto blocks it."""
     lane: str = ""

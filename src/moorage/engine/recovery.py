@@ -54,6 +54,8 @@ class Recovered(Struct, kw_only=True):
     """What a kind has found."""
 
     values: dict[Generated, str] = {}
+    guesses: dict[Generated, str] = {}
+    """Values from where somebody else has written too. They count only if no other is known."""
     unused: set[Generated] = set()
     """The values that nothing can be using yet. Any other that is not found counts as lost."""
     owns: dict[str, Any] = {}

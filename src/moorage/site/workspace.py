@@ -77,7 +77,8 @@ class Workspace:
         """A stored revision, by default the newest. Values that later became secret are secret in it too."""
         revision = self.store.revision(number)
         if not revision.number and number is None:
-            raise refusal(f"nothing has been committed to {self.store.driver.name}", "run `moorage commit` first")
+            cure = "run `moorage commit` first, or `moorage recover` if the site's store was lost"
+            raise refusal(f"nothing has been committed to {self.store.driver.name}", cure)
         if not number:
             return revision
         from moorage.views.late_secrets import sealed_past

@@ -20,6 +20,7 @@ _KEY_BYTES = 64
 _PADDING = 32
 _KEY_TEXT = r"[A-Za-z0-9+/]{86}=="
 _CURE = "restore it from your backup, or name it with MOORAGE_KEY_FILE"
+_IF_LOST = "if it is lost for good, save `moorage export`, move the store away, and run `moorage recover`"
 
 
 def key_path() -> Path:
@@ -73,7 +74,7 @@ class Keyring:
         path = key_path()
         if not os.path.exists(path):
             if self.expected:
-                raise StoreError(f"this store holds secrets, and their key {path} is missing; {_CURE}")
+                raise StoreError(f"this store holds secrets, and their key {path} is missing; {_CURE}; {_IF_LOST}")
             if _make_key(path):
                 self._notify(f"Made the key for secrets: {path}. Back it up: without it they cannot be read.")
         try:

@@ -27,7 +27,25 @@ def described(step: Step, rendered: Rendered, findings: list[Finding | None], ma
     summaries += [f"and {len(unnamed)} more that are new"] if unnamed else []
     diffs = [(item.label, _file_diff(rendered, item, it, mark)) for item, it, mark in visible if it.old is not None]
     diff = "".join(f"--- {name}\n{text}" if len(visible) > 1 else text for name, text in diffs if text)
-    return replace(step, action=visible[0][1].action, summary="; ".join(summaries), diff=diff)
+    replaces = any(_may_replace_a_secret(item, found, mark) for item, found, mark in visible)
+    return replace(step, action=visible[0][1].action, summary="; ".join(summaries), diff=diff, replaces_secret=replaces)
+
+
+def _secret_changes(item: Item, mark: dict[str, Any]) -> bool | None:
+    """Whether one of a file's secrets gives way to another, or None if its mark does not tell."""
+    if (written := mark.get("secret_tags")) is None:
+        return None
+    before = set(written)
+    after = set(item.secret_tags)
+    return bool(before - after and after - before)
+
+
+def _may_replace_a_secret(item: Item, found: Finding, mark: dict[str, Any]) -> bool:
+    if not item.secret or not mark or found.action == "create":
+        return False
+    if found.old is not None or "sha256" in mark:
+        return found.action == "update" and _secret_changes(item, mark) is not False
+    return mark.get("digest") not in (None, "", item.digest)
 
 
 def _summary(rendered: Rendered, item: Item, found: Finding) -> str:
@@ -59,6 +77,10 @@ def _file_diff(rendered: Rendered, item: Item, found: Finding, mark: dict[str, A
     if not lines:
         return f"@@ a {MASK} in it changes @@\n" if secret else ""
     rest = [f"@@ and {len(lines) - _MOST_LINES} more lines @@\n"] if len(lines) > _MOST_LINES else []
+    # A line whose secret changes looks the same on both sides.
+    if secret and any(MASK in line for line in {*before} & {*after}):
+        changes = _secret_changes(item, mark)
+        rest += [] if changes is False else [f"@@ a {MASK} in it {'changes' if changes else 'may change'} too @@\n"]
     return "".join(lines[:_MOST_LINES] + rest)
 
 

@@ -298,6 +298,7 @@ def _args(rendered: Rendered, item: Item, *, content: bool) -> dict[str, Any]:
         args["holds_secret"] = True
     if driver.writes_file:
         args |= {"masked": _masked_content(driver, item), "executable": None}
+        args |= {"secret_tags": item.secret_tags} if item.secret else {}
         if not content or _is_deferred(item):
             args.pop("content", None)
         if content and _is_deferred(item):

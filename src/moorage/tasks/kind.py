@@ -145,7 +145,8 @@ class Tasks(Kind):
     def recover(self, context: RecoveryContext, observation: Observation) -> Recovered:
         from moorage.tasks.recovery.recovering import Traces
 
-        return Traces(context, observation, self.site).recovered()
+        steps = [step for each in self.plan(*context.seen) for step in each.steps] if context.seen else []
+        return Traces(context, observation, self.site).recovered(steps)
 
     def _component_plans(
         self, components: list[str], context: PlanContext, observation: Observation

@@ -13,6 +13,7 @@ from moorage.store.table import REMOVED
 from moorage.tasks.barriers import coordinate
 from moorage.tasks.diffs import described
 from moorage.tasks.disruption import left_out
+from moorage.tasks.doubted import DOUBTED, guarded, still_doubted
 from moorage.tasks.grants import Grants, destruction
 from moorage.tasks.jobs import Jobs
 from moorage.tasks.model import Task
@@ -88,9 +89,14 @@ class Planner:
             coordinate(component_plan, work, members)
         self._await_those_run_once(component_plan)
         self._forget_what_is_no_longer_once(component_plan, once)
+        if doubted := entry.get(DOUBTED, []):
+            component_plan.steps = [guarded(step, doubted) for step in component_plan.steps]
+            if context.selection.covers_every_host and not component_plan.unknown:
+                doubted = still_doubted(doubted, component_plan.steps)
         kept = {"after": list(work.after), "keep": work.keep} if work else {"after": [], "keep": False}
         kept = kept if component in jobs.views.templates else {key: entry[key] for key in kept}
         notes = {"stranded": {host: it for host, it in grants.stranded.items() if host in holding}, "once": once.done}
+        notes[DOUBTED] = doubted
         owned = {"identity": identity, "hosts": [*holding]} | kept | {key: it for key, it in notes.items() if it}
         component_plan.owns = {name: REMOVED} | {component: owned if holding else REMOVED}
         return component_plan

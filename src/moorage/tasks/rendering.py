@@ -61,6 +61,11 @@ class Item(NamedTuple):
     confided: tuple[str, ...] = ()
     """The texts in its arguments that came from secrets."""
 
+    @property
+    def secret_tags(self) -> list[str]:
+        """Enough of each secret's hash to tell that it has changed, and too little to find it by."""
+        return sorted({digest_of([self.label, text])[:5] for text in self.confided})
+
 
 class Rendered(NamedTuple):
     """With `pending` there are no items yet, and `shown` is what is known of the first."""

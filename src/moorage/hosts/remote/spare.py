@@ -10,6 +10,12 @@ from typing import Any
 from moorage.hosts.remote.context import SPARE, Context
 from moorage.hosts.remote.files import read_file, replace_file
 
+_MOST_FORMER = 3
+
+
+def _key_of(sealed: str) -> str:
+    return sealed.partition(" ")[0]
+
 
 def _stored(context: Context) -> dict[str, Any]:
     try:
@@ -29,7 +35,11 @@ def keep(context: Context, time: float, notes: dict[str, Any], version: str | No
     before = _stored(context)
     spare = dict(before, store=context.claim["store"], notes=notes)
     if version is not None and version != before.get("version", ""):
-        spare.update(version=version, sealed=context.fetch(version).decode() if version else "")
+        sealed = context.fetch(version).decode() if version else ""
+        # A copy under another key may be the only one of what a recovery lacked, and that key may yet turn up.
+        earlier = [before.get("sealed", ""), *before.get("former", ())]
+        former = [each for each in earlier if each and _key_of(each) != _key_of(sealed)]
+        spare.update(version=version, sealed=sealed, former=former[:_MOST_FORMER])
     if spare != before:
         replace_file(os.path.join(context.folder, SPARE), json.dumps(dict(spare, time=time)).encode(), 0o600)
     return True

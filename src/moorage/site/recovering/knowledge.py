@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from moorage.engine.commit import Edit
 from moorage.engine.recovery import Recovered
 from moorage.site.changing import Changer
-from moorage.store.intent import OVERRIDES, Intent
+from moorage.store.intent import FILES, OVERRIDES, Intent
 from moorage.store.revision import Revision
 from moorage.store.spare import SpareCopy
 from moorage.store.table import Table
@@ -20,6 +20,9 @@ from moorage.views.propagate import Outcome
 
 class Knowledge(Struct, frozen=True):
     copy: SpareCopy | None = None
+    copy_is_newer: bool = False
+    """Whether the store is an old backup, whose overrides and values give way to the copy's."""
+    guesses: dict[Generated, str] = {}
     values: dict[Generated, str] = {}
     """The generated values that were seen in use."""
     unused: frozenset[Generated] = frozenset()
@@ -42,7 +45,9 @@ class Knowledge(Struct, frozen=True):
             overrides |= {kind: overrides.get(kind, {}) | entries for kind, entries in it.overrides.items()}
             members |= it.members
         unused = frozenset(each for it in by_kind.values() for each in it.unused)
-        return replace(self, values=values, unused=unused, owns=owns, overrides=overrides, members=members)
+        guesses = {each: value for it in by_kind.values() for each, value in it.guesses.items()}
+        joined = replace(self, values=values, guesses=guesses, unused=unused)
+        return replace(joined, owns=owns, overrides=overrides, members=members)
 
 
 class Reviser:
@@ -62,14 +67,16 @@ class Reviser:
 
     def values(self, knowledge: Knowledge, needed: Iterable[Generated]) -> dict[Generated, str | None]:
         """What is to be stored for each value: the one in use, or else one that was kept, or else None."""
-        known = self._kept(knowledge) | knowledge.values
+        known = knowledge.guesses | self._kept(knowledge) | knowledge.values
         return {each: known.get(each) for each in needed if each in known or each not in knowledge.unused}
 
     def outcome(self, knowledge: Knowledge, needed: Iterable[Generated]) -> Outcome:
         return self._prepared(knowledge, {**self._kept(knowledge), **self.values(knowledge, needed)})
 
     def _kept(self, knowledge: Knowledge) -> dict[Generated, str]:
-        return (_known(Revision(outputs=knowledge.copy.outputs)) if knowledge.copy else {}) | self._stored
+        if knowledge.copy:
+            return self._stored | _known(Revision(outputs=knowledge.copy.outputs))
+        return self._stored
 
     def _prepared(self, knowledge: Knowledge, values: Mapping[Generated, str | None]) -> Outcome:
         outputs = knowledge.learned | as_outputs(values)
@@ -84,6 +91,8 @@ def _known(revision: Revision) -> dict[Generated, str]:
 
 
 def _with_overrides(intent: Intent, knowledge: Knowledge) -> Intent:
+    if knowledge.copy_is_newer:
+        intent = Intent({layer: kinds for layer, kinds in intent.layers.items() if layer == FILES})
     for layer, kinds in knowledge.copy.layers.items() if knowledge.copy else ():
         intent = Intent(intent.layers | {layer: kinds | intent.layers.get(layer, {})})
     for kind, entries in knowledge.overrides.items():

@@ -15,6 +15,8 @@ class Spare(Struct, frozen=True):
     time: float = 0.0
     notes: dict[str, Any] = {}
     sealed: str = ""
+    former: list[str] = []
+    """The last copies under other keys, the newest first."""
 
 
 class HostRecord(Struct, frozen=True):
@@ -38,6 +40,10 @@ class Standing(Struct, frozen=True):
     def knows(self, record: HostRecord) -> bool:
         """Whether the host's last run is one that the store remembers. A store from an old backup does not."""
         return bool(record.store) and record.store == self.id and record.fence <= self.fence
+
+    def lags(self, record: HostRecord) -> bool:
+        """Whether the host has seen a later run of this same store, which is then from an old backup."""
+        return record.store == self.id and record.fence > self.fence
 
     def claimed_by_others(self, records: Mapping[str, HostRecord]) -> list[str]:
         return sorted(name for name, record in records.items() if record.store and not self.knows(record))

@@ -106,6 +106,8 @@ def _report(
     warnings = []
     if not standing.in_use:
         warnings.append(_GONE if copy else f"{_GONE}; {_NO_COPY}")
+    elif not copy and any(map(standing.lags, search.records.values())):
+        warnings.append("with no spare copy to read, what was set since this store's backup is gone")
     if trouble := search.trouble_with_copy:
         warnings.append(f"could not find {trouble.what}; {trouble.cure}")
     return RecoveryReport(

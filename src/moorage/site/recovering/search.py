@@ -135,8 +135,12 @@ class Search:
     def _with_copy(self, knowledge: Knowledge, hosts: Mapping[str, Host]) -> Knowledge:
         """Read the hosts' records, and take the newest spare copy if it has not been tried yet."""
         self._read_records(hosts)
-        sealed = next((it.sealed for it in spares(self.records).values() if it.sealed), "")
-        if self._standing.in_use or not sealed or sealed == self._tried_copy:
+        in_use = self._standing.in_use
+        records = {name: it for name, it in self.records.items() if not in_use or self._standing.lags(it)}
+        kept = spares(records).values()
+        copies = [*(it.sealed for it in kept if it.sealed), *(each for it in kept for each in it.former)]
+        sealed = next(filter(spare.can_open, copies), "".join(copies[:1]))
+        if not sealed or sealed == self._tried_copy:
             return knowledge
         self._tried_copy = sealed
         self.trouble_with_copy = None
@@ -145,7 +149,7 @@ class Search:
             self.trouble_with_copy = Unrecovered(what="the key to the hosts' spare copy of the store", cure=cure)
             return knowledge
         try:
-            with_copy = replace(knowledge, copy=spare.opened(self._store, sealed))
+            with_copy = replace(knowledge, copy=spare.opened(self._store, sealed), copy_is_newer=in_use)
         except (MoorageError, ValueError):
             self.trouble_with_copy = Unrecovered(what="a sound spare copy", cure="the newest has been altered")
             return knowledge
@@ -159,7 +163,7 @@ class Search:
         except InputError as error:
             what = f"a place for the spare copy's overrides ({error.faults[0]._replace(cure='')})"
             self.trouble_with_copy = Unrecovered(what=what, cure="recover with the files as they were last applied")
-            return replace(knowledge, copy=replace(knowledge.copy, layers={}))
+            return replace(knowledge, copy=replace(knowledge.copy, layers={}), copy_is_newer=False)
         return knowledge
 
     def _read_records(self, hosts: Mapping[str, Host]) -> None:

@@ -4,20 +4,27 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from moorage.engine.protocol import Observation, Probe
+from moorage.engine.protocol import Observation, Probe, Step
 from moorage.engine.recovery import Recovered, RecoveryContext
 from moorage.hosts.calls import host_call
 from moorage.results.recovery import Unrecovered
+from moorage.tasks.doubted import DOUBTED, target_of
 from moorage.tasks.jobs import Jobs, works_of
 from moorage.tasks.recovery import ownership
 from moorage.tasks.recovery.matching import Matcher
-from moorage.tasks.recovery.values import Use, agreed, uses_on, values_on
+from moorage.tasks.recovery.values import Use, agreed, uses_on, values_on, was_changed
 from moorage.tasks.remote import jobs as remote_jobs
 from moorage.tasks.remote import read_back
 from moorage.tasks.removal import Marks
 from moorage.tasks.renderings import Renderings
 from moorage.views.generated import Generated
 from moorage.views.model import split_key
+
+
+def _differing_secret(component: str, task: str) -> Unrecovered:
+    what = f"a secret that {component}.{task} has on its hosts, which may have come from `moorage set`"
+    cure = f"set it again, or have it replaced with `moorage apply --allow-destroy {target_of(component, task).name}`"
+    return Unrecovered(what=what, cure=cure)
 
 
 class Traces:
@@ -35,16 +42,20 @@ class Traces:
             if keys := sorted({use.key for use in uses if not use.is_edit}):
                 yield Probe(f"texts {host}", host, host_call(read_back.texts)(keys=keys), "reading back its files")
 
-    def recovered(self) -> Recovered:
+    def recovered(self, steps: list[Step]) -> Recovered:
+        """`steps` are those that would follow from what is known so far."""
         context = self._context
-        values, disputed = agreed(self._sightings())
-        found = Recovered(values=values)
+        values, disputed = agreed(self._sightings(as_written=True))
+        found = Recovered(values=values, guesses=agreed(self._sightings(as_written=False))[0])
         for name, identity in self._identities.items():
             by_host = self._held.get(identity, {})
             if by_host.keys() - set(context.settled):
                 hosts = sorted({*by_host, *context.owned.get(name, {}).get("hosts", ())})
-                known = {key: it for key, it in context.owned.get(name, {}).items() if key != "stranded"}
+                known = {key: it for key, it in context.owned.get(name, {}).items() if key not in ("stranded", DOUBTED)}
+                doubted = sorted({step.name for step in steps if step.component == name and step.replaces_secret})
                 found.owns[name] = known | ownership.entry_of(name, identity, hosts, self._jobs)
+                found.owns[name] |= {DOUBTED: doubted} if doubted else {}
+                found.missing += (_differing_secret(name, task) for task in doubted)
                 found.found.append(f"the component {name}")
         if not context.stored:
             for name in self._jobs.works.keys() & {
@@ -59,10 +70,13 @@ class Traces:
             found.missing.append(Unrecovered(what=f"one value of {key} on all its hosts", cure=cure))
         return found
 
-    def _sightings(self) -> Iterator[dict[Generated, str]]:
+    def _sightings(self, *, as_written: bool) -> Iterator[dict[Generated, str]]:
+        """In the files that are as we wrote them, or in those that were changed on their host."""
         for host, uses in self._uses.items():
+            marks = self._marks[host]
             texts = self._observation.values.get(f"texts {host}", {})
-            yield from values_on(uses, self._marks[host], texts, self._matcher)
+            chosen = [use for use in uses if was_changed(use, marks, texts) != as_written]
+            yield from values_on(chosen, marks, texts, self._matcher)
 
     @cached_property
     def _held(self) -> ownership.Holdings:

@@ -1,5 +1,6 @@
 """The generated values that tasks have left on hosts: in files, in edited lines, and in programs' environments."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -44,6 +45,14 @@ def _text_of(driver: TaskDriver, args: Args) -> str:
         return content
     given = variables(args["input"]) if driver.view_as_input and isinstance(args.get("input"), dict) else {}
     return "".join(f"{name}={value}\n" for name, value in (given | args.get("env", {})).items())
+
+
+def was_changed(use: Use, marks: Marks, texts: Mapping[str, str]) -> bool:
+    """Whether it is a file that somebody else has written to."""
+    mark = marks.get(use.key, {})
+    if not use.driver.writes_file or not mark.get("sha256"):
+        return False
+    return hashlib.sha256(texts.get(use.key, "").encode()).hexdigest() not in (mark["sha256"], mark.get("coming"))
 
 
 def values_on(

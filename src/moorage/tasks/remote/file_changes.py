@@ -107,6 +107,7 @@ def _write(task_item: TaskItem, path: str, new: bool) -> None:
     access = _access_for(args, task_item.mark, found, writing=True)
     in_place = regular and (args.get("in_place", False) or is_irreplaceable(path))
     written = {"sha256": args["sha256"], "masked": args["masked"], "executable": args.get("executable")}
+    written["secret_tags"] = args.get("secret_tags")
     make_parent(task_item.context, path)
 
     def before_it_counts(draft: str) -> None:
