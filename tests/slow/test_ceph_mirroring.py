@@ -205,6 +205,9 @@ def test_the_peer_follows_a_rotated_token(sites, lab):
 
 def test_under_a_grant_mirroring_ends_and_a_site_that_stops_receiving_keeps_its_copies(sites, lab):
     paris, lyon, words = sites
+    paris.edit(', peer: "{{ other.logs }}"', "")
+    paris.apply("--allow-destroy")
+    assert "up+" not in lab.ssh("h1", "rbd mirror image status logs/from-lyon").stdout.partition("peer_sites")[0]
     declare(lyon, "h2", UNMIRRORED)
     lyon.apply("--allow-destroy")
     declare(paris, "h1", UNMIRRORED)
@@ -213,5 +216,6 @@ def test_under_a_grant_mirroring_ends_and_a_site_that_stops_receiving_keeps_its_
     assert json.loads(lab.ssh("h1", "rbd mirror pool info vms --format json").stdout)["mode"] == "disabled"
     assert "mirror_info" not in paris.ceph("fs get home")
     assert [host for host in ("h1", "h2") if not holds(lab, host, "vms/vm1", words["vms/vm1"])] == []
+    assert holds(lab, "h1", "logs/from-lyon", words["logs/from-lyon"])
     assert lab.ssh("h2", "cat /mnt/projects/.snap/first/word").stdout == "harbour\n"
     assert paris.run("plan")["steps"] == []

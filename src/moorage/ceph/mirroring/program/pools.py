@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import subprocess
+import time
 from contextlib import suppress
 from typing import Any, Iterator
 
@@ -130,6 +131,17 @@ def cut_pool_peer(cluster: Any, pool: str, peer: str) -> None:
         elif peer in directions:
             send(cluster, "config-key rm", key=_pool_key(io, peer))
             _set_direction(pool, peer, "tx-only")
+        _await_daemons_leaving(io, pool)
+
+
+def _await_daemons_leaving(io: Any, pool: str) -> None:
+    """rbd-mirror reads a pool's peers every 30 s. Until then it still deletes each copy that the peer stops sending."""
+    deadline = time.monotonic() + 120
+    while any(status["up"] for status in RBD.mirror_image_status_list(io)):
+        if time.monotonic() > deadline:
+            cure = "run `moorage orch restart rbd-mirror` before the other site ends its mirroring"
+            raise Trouble(f"rbd-mirror still receives pool {pool}, 120 s after its peer was taken out; {cure}")
+        time.sleep(1)
 
 
 def _set_direction(pool: str, peer: str, direction: str) -> None:
