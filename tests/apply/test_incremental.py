@@ -109,7 +109,7 @@ def test_a_change_is_refused_and_rendered_as_if_every_task_were_rendered_alone(f
         broken = check_declarations(works_of(views), views.templates.whole(), expected)
         alone = all_rendered(views, EachAlone(Path("/")), broken)
         for host, rendered in alone.items():
-            check_host(host, rendered, {}, expected)
+            check_host(host, rendered, {}, views.templates.whole(), expected)
         check(kind, views, reach, faults)
         assert bool(len(faults)) == bool(len(expected)), (faults.errors, expected.errors)
         assert all_rendered(views, kept, broken) == alone

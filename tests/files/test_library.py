@@ -63,7 +63,7 @@ def test_memcached_takes_only_an_address_to_listen_on(box, listen):
 
 def test_memcached_refuses_items_with_which_it_would_not_start(box):
     box.write(CACHE).commit()
-    assert "cache.largest_items_that_fit" in box.faults("set", {"cache.largest_item_megabytes": 33})[0]
+    assert "raise 'megabytes' to 66" in box.faults("set", {"cache.largest_item_megabytes": 33})[0]
 
 
 def test_the_described_keys_inside_a_setting_are_shown(box):

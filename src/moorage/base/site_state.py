@@ -10,6 +10,11 @@ def is_in_state_folder(name: str) -> bool:
     return name.partition("/")[0] == STATE
 
 
+def copied_folder(name: str) -> str:
+    """The copy of a library's component or of a git repository that a file is in. Empty for the site's own."""
+    return "/".join(name.split("/")[:3]) if is_in_state_folder(name) else ""
+
+
 def state_folder(site: Path) -> Path:
     """Make it if it is missing."""
     folder = site / STATE

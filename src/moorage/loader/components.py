@@ -10,6 +10,7 @@ from moorage.base.errors import Position, nearest, suggest
 from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.folder import Folder
 from moorage.base.keys import Child, Free, Integer, Listed, Names, Raw, Section, Text, Texts
+from moorage.base.site_state import copied_folder
 from moorage.engine.registry import REGISTRY
 from moorage.loader.settings import SettingKeys, broken, read_setting
 from moorage.views.language.scope import LinkError
@@ -95,7 +96,22 @@ def read_component(
     settings |= _read_checks(name, layers, settings)
     holders: dict[str, UsingKeys] = {"placement": placed_by} if placed_by else {}
     holders |= {key: layer for layer in layers for key in layer.data if key in layer}
+    if "tasks" in holders:
+        holders["tasks"] = _holder_of_tasks(name, [layer for layer in layers if "tasks" in layer])
     return _declared(name, at, layers[-1], holders, settings, site)
+
+
+def _holder_of_tasks(component: str, layers: list[ComponentKeys]) -> ComponentKeys:
+    """The last one, except that tasks from the library or from git cannot be replaced from outside."""
+    holder = layers[0]
+    for layer in layers[1:]:
+        if copied_folder(holder.at.file) in ("", copied_folder(layer.at.file)):
+            holder = layer
+        else:
+            message = f"these tasks would replace all that {component} has from {holder.at.file}"
+            cure = f"put them in a component of their own, with the same placement and after: [{component}]"
+            layer.fault("tasks", message, cure)
+    return holder
 
 
 def read_parameters(

@@ -8,7 +8,7 @@ from moorage.base.fields import Fields
 from moorage.base.keys import Section
 from moorage.base.scalars import as_typed, is_switch, resolve
 from moorage.views.language.scope import LinkError
-from moorage.views.schema import coerce
+from moorage.views.schema import CURE, coerce
 
 _TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _ALIASES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean", "list": "array", "dict": "object"}
@@ -49,6 +49,8 @@ def inner_schemas(schema: Schema) -> dict[str, Schema]:
 def read_schema(fields: SchemaKeys) -> dict[str, Any]:
     """The keys that a subclass declares, such as a setting's `default`, are left out of the schema."""
     schema = {key: _keyword(fields, key) for key in fields.data if key in KEYWORDS and key not in fields.declared}
+    if isinstance(cure := fields.data.get(CURE), str):
+        schema[CURE] = str(cure)
     types = schema.get("type", [])
     for name in types if isinstance(types, list) else [types]:
         if name not in _TYPES:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from moorage.base.age import has_encrypted_values
-from moorage.base.errors import InputError, Position, suggest
+from moorage.base.errors import InputError, Position, refusal, suggest
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.base.scalars import is_null
@@ -24,6 +24,7 @@ from moorage.loader.components import (
     read_parameters,
 )
 from moorage.loader.encrypted import Decrypter
+from moorage.loader.modules.library import LIBRARY, library_names
 from moorage.loader.modules.naming import named
 from moorage.loader.modules.sources import ModuleSources
 from moorage.loader.site_files import Declarations
@@ -72,6 +73,8 @@ class ComponentReader:
             return [fields]
         try:
             file = self._sources.locate(use, self._folder.beside(fields.at.file), fields.place("use"))
+            if not (self._folder.site / file).is_file() and use in library_names():
+                raise refusal(f"there is no file {file}", f'for the library\'s, write use: "{LIBRARY}{use}"')
             if (real := self._folder.real(file)) in files or len(files) == _DEEPEST_USE:
                 problem = "uses itself" if real in files else f"is behind more than {_DEEPEST_USE} uses"
                 fields.fault("use", f"{file} {problem}", "break the circle" if real in files else "flatten them")

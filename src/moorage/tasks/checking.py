@@ -17,6 +17,7 @@ from moorage.tasks.rendering import Item, Rendered, fault_of
 from moorage.tasks.shapes import checked, completed
 from moorage.views.language.scope import LinkError, Reference, Scope
 from moorage.views.model import Template, translator_setting
+from moorage.views.places import in_the_site, site_place
 
 Managed = dict[str, tuple[str, str, Task]]
 """For each path or unit, the host and task that manage it."""
@@ -133,13 +134,19 @@ def _check_cycles(graph: dict[str, list[str]], what: str, works: Mapping[str, Wo
         faults.add(at, f"{what} forms a cycle: {' -> '.join(cycle)}", "break it")
 
 
-def check_host(host: str, rendered: Mapping[str, list[Rendered]], managed: Managed, faults: Faults) -> None:
+def check_host(
+    host: str,
+    rendered: Mapping[str, list[Rendered]],
+    managed: Managed,
+    templates: Mapping[str, Template],
+    faults: Faults,
+) -> None:
     """`rendered` holds every component's tasks on one host."""
     for component, results in rendered.items():
         for task, items, _, _, fault, _ in results:
             name = f"{component}.{task.name}"
             if fault:
-                faults.record(fault, host)
+                faults.record(in_the_site(fault, component, templates), host)
             for item in items:
                 for key in () if task.secret_in_arguments else _exposed(task, item):
                     message = f"task {name}: a secret in '{key}' can be read by every user of the host"
@@ -148,9 +155,12 @@ def check_host(host: str, rendered: Mapping[str, list[Rendered]], managed: Manag
                 identity = task.declaration.identity(item.args)
                 there, other, first = managed.get(identity, ("", "", task))
                 if there == host or (there and not task.declaration.is_directory(item.args)):
-                    where = f"at {first.at}" if there == host else f"on {there}, which is the same machine"
+                    here = site_place(task.at, component, templates)
+                    other_at = site_place(first.at, other.rpartition(".")[0], templates)
+                    where = f"at {other_at}" if there == host else f"on {there}, which is the same machine"
                     message = f"task {name} manages {item.label}, as does {other} {where}"
-                    faults.add(task.at, message, "keep one", host=host)
+                    cure = "keep one" if here == task.at else "keep one, or place the two on different hosts"
+                    faults.add(here, message, cure, host=host)
                 elif identity:
                     managed[identity] = host, name, task
     _check_edits(host, rendered, faults)

@@ -20,6 +20,7 @@ from moorage.tasks.model import Task, Work
 from moorage.tasks.rendering import Renderer, Workings
 from moorage.tasks.renderings import Renderings
 from moorage.views.model import SITE
+from moorage.views.places import in_the_site
 from moorage.views.stored import Comparer, Views
 
 _OF_THE_CONTENT = ("content", "when", "each")
@@ -82,7 +83,7 @@ class HostChecks:
             reported = faults.reported
             rendered = {name: self._jobs(name).on(name, host) for name in components}
             # Local hosts are all one machine.
-            check_host(host, rendered, here if local else {}, faults)
+            check_host(host, rendered, here if local else {}, views.templates.whole(), faults)
             if likeness is not None and faults.reported == reported:
                 passed.add(likeness)
 
@@ -105,7 +106,7 @@ class HostChecks:
         for host in sorted(hosts):
             if failed := Renderer(workings, host, self._whole.base, Room()).check_content(task):
                 assert failed.fault
-                faults.record(failed.fault, host)
+                faults.record(in_the_site(failed.fault, component, views.templates.whole()), host)
                 if failed.overran:
                     return
 

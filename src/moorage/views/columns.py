@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import UNSET
 
-from moorage.base.errors import Faults, Position
+from moorage.base.errors import Fault, Faults, Position
 from moorage.base.values import Pending, Secret, revealed
 from moorage.views.draft import Draft, Key
 from moorage.views.language.links import Link, compile_link
@@ -16,6 +16,7 @@ from moorage.views.link_scope import LinkScope
 from moorage.views.merging import Clash, deletes, holds, merge, misspelt_deletion, refuse_unmergeable
 from moorage.views.model import PLACEMENT, SITE, Check, Generate, Source, describe
 from moorage.views.outside import Elsewhere, Outside, Unavailable
+from moorage.views.places import in_the_site, is_borrowed, site_place
 from moorage.views.precedence import Entry, Ranking, value_kind
 from moorage.views.schema import read_text_value
 from moorage.views.stored import ABSENT, output_kind, outputs
@@ -101,7 +102,8 @@ class Column:
         words = self._linked(compile_link(check.words), failing, lambda said, secret: check.words if secret else said)
         for host, said in zip(failing, self._reported(failing, words), strict=True):
             message, cure = said if type(said) is list else check.words
-            self._faults.add(self._subject(check, host), f"{self._component}: {message}", str(cure), host=host)
+            at = site_place(self._subject(check, host), self._component, self._draft.templates)
+            self._faults.add(at, f"{self._component}: {message}", str(cure), host=host)
         return results
 
     def _subject(self, check: Check, host: str) -> Position:
@@ -122,13 +124,9 @@ class Column:
             return values
         for host, value in zip(hosts, values, strict=True):
             if type(value) is LinkError:
-                self._faults.add(
-                    at or self.setting.at,
-                    f"{describe(self.name)}: {value.message}",
-                    value.cure,
-                    host=host,
-                    setting=self.name,
-                )
+                fault = Fault(at or self.setting.at, f"{describe(self.name)}: {value.message}", value.cure)
+                fault = in_the_site(fault, self._component, self._draft.templates)
+                self._faults.add(*fault, host=host, setting=self.name)
         return [BROKEN if type(value) is LinkError else value for value in values]
 
     def _admit(self, value: Any, secret: bool = False) -> Any:
@@ -141,10 +139,12 @@ class Column:
             cure = f"the settings of an owner's view share {_OWNERS_VIEW >> 20} MiB equally"
             return LinkError("the value is too large", cure)
         secret = secret or self.setting.secret or type(value) is Secret
-        if problem := self._checker.problem(revealed(value), secret=secret):
-            if "is not of type" in problem and type(value) in (str, int, float) and self._computes:
-                return LinkError(problem, "correct the link, which converts with | int or | string")
-            return LinkError(problem, "correct the value, or the setting's schema")
+        has_names = bool(self.setting.generate and self.setting.generate.each is not None)
+        if misfit := self._checker.problem(revealed(value), secret=secret, names=has_names):
+            if "is not of type" in misfit.message and type(value) in (str, int, float) and self._computes:
+                return LinkError(misfit.message, "correct the link, which converts with | int or | string")
+            usual = "correct the value" if is_borrowed(self.template) else "correct the value, or the setting's schema"
+            return LinkError(misfit.message, misfit.cure or usual)
         return Secret(value) if secret and type(value) is not Secret else value
 
     def _admit_part(self, value: Any, secret: bool = False) -> Any:

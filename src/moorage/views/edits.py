@@ -57,10 +57,23 @@ def find_setting(key: str, templates: Mapping[str, Template]) -> Setting:
 
 
 def _writable(key: str, templates: Mapping[str, Template]) -> Setting:
+    _refuse_inner_key(key, templates)
     setting = find_setting(key, templates)
     if setting.computed:
         raise LinkError(f"{key} is a link, and cannot be set", "set what it links to, or declare it with default_link")
     return setting
+
+
+def _refuse_inner_key(key: str, templates: Mapping[str, Template]) -> None:
+    component, path = split_key(key)
+    name, *inner = path.split(".")
+    setting = templates[component].settings.get(name) if inner and component in templates else None
+    if not setting or not is_public(name) or "object" not in (types_of(setting.schema) or {"object"}):
+        return
+    mapping = "".join(f"{{{step}: " for step in inner) + "VALUE" + "}" * len(inner)
+    others = "which keeps its other keys" if setting.deep else "with all its other keys too"
+    cure = f"give {component}.{name} the value '{mapping}', {others}"
+    raise LinkError(f"{key} is a key inside a setting", cure)
 
 
 def with_values(intent: Intent, layer: str, given: Mapping[str, Given], context: Context) -> Intent:

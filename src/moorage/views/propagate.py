@@ -111,7 +111,7 @@ class _Propagation:
             if problem := Checker(setting.schema).problem(revealed(setting.default), secret=setting.secret):
                 self._faults.add(
                     setting.at,
-                    f"{name}: the default does not fit: {problem}",
+                    f"{name}: the default does not fit: {problem.message}",
                     "correct it, or the schema",
                     setting=name,
                 )

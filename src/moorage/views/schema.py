@@ -15,6 +15,8 @@ TYPE_NAMES = {
     list: "array",
     dict: "object",
 }
+CURE = "x-cure"
+"""The keyword that says what to do about a value that breaks the schema in which it stands."""
 _SHORT_SCHEMA = 128
 _QUICK_WORK = 10**8
 """The length of a schema times that of a value."""

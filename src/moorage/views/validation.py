@@ -3,13 +3,19 @@
 import pickle
 import re
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
+from moorage.base.errors import suggest
 from moorage.base.values import MASK
-from moorage.views.schema import TYPE_NAMES, types_of
+from moorage.views.schema import CURE, TYPE_NAMES, types_of
 
 _NOTES = frozenset(("type", "title", "description", "examples"))
 _LONGEST_MESSAGE = 300
+_IN_WORDS = {
+    "pattern": 'does not match "{}"',
+    "minLength": "is shorter than {} characters",
+    "maxLength": "is longer than {} characters",
+}
 
 # Without these keywords, and with patterns that match in linear time, the work is at most schema times value.
 _OPEN_ENDED = re.compile(r"'(\$ref|patternProperties|unevaluatedItems|unevaluatedProperties)'")
@@ -17,6 +23,12 @@ _QUICK_WORK = 10**9
 _QUICK_SCHEMA = 1 << 16
 _QUICK_PATTERNS, _QUICK_PATTERN_BYTES = 16, 1 << 18
 _PATTERN_WEIGHT = 10**6
+
+
+class Misfit(NamedTuple):
+    message: str
+    cure: str = ""
+    """Empty unless the schema tells of one."""
 
 
 def schema_problem(schema: dict[str, Any]) -> str:
@@ -36,25 +48,25 @@ class Checker:
 
     def __init__(self, schema: dict[str, Any]) -> None:
         self._schema = schema
-        self._overrun = ""
+        self._overrun: Misfit | None = None
         wanted = types_of(schema)
         enough = [kind for kind, name in TYPE_NAMES.items() if name in wanted or not wanted]
         self.enough = frozenset(enough if _only_names_a_type(schema) else ())
         """Values of these types fit without a further look."""
 
-    def problem(self, value: Any, *, secret: bool) -> str:
-        """Why a value does not fit, or nothing if it does."""
+    def problem(self, value: Any, *, secret: bool, names: bool = False) -> Misfit | None:
+        """Why a value does not fit, or nothing if it does. With `names`, a secret's own keys may be shown."""
         if type(value) in self.enough:
-            return ""
+            return None
         if (quick := self._quick) and len(repr(value)) <= self._longest_quick_value:
-            return _problem(quick, value, secret)
+            return _problem(quick, self._schema, value, secret, names)
         from moorage.base.bounded import TooCostly, bounded
 
         try:
             # An overrun takes seconds to find, so the other hosts' values are not tried.
-            return self._overrun or bounded(_value_problem, self._pickled, value, secret)
+            return self._overrun or bounded(_value_problem, self._pickled, value, secret, names)
         except TooCostly as error:
-            self._overrun = f"checking it against the schema {error}"
+            self._overrun = Misfit(f"checking it against the schema {error}")
             return self._overrun
 
     @cached_property
@@ -109,20 +121,43 @@ def _schema_problem(pickled: bytes) -> str:
     return ""
 
 
-def _value_problem(pickled: bytes, value: Any, secret: bool) -> str:
-    return _problem(_kept_validator(pickled), value, secret)
+def _value_problem(pickled: bytes, value: Any, secret: bool, names: bool) -> Misfit | None:
+    return _problem(_kept_validator(pickled), pickle.loads(pickled), value, secret, names)
 
 
-def _problem(validator: Any, value: Any, secret: bool) -> str:
+def _problem(validator: Any, schema: dict[str, Any], value: Any, secret: bool, names: bool) -> Misfit | None:
     if validator.is_valid(value):
-        return ""
+        return None
     error = next(iter(validator.iter_errors(value)))
+    keyword = str(error.schema_path[-1]) if error.schema_path else ""
+    holder = _schema_at(schema, error.schema_path[:-1])
+    cure = str(_schema_at(holder, ["not"] if keyword == "not" else []).get(CURE) or holder.get(CURE, ""))
+    path = error.instance_path
     if secret:
-        return f"{MASK} breaks the rule '{'.'.join(map(str, error.schema_path))}'"
-    where, message = ".".join(map(str, error.instance_path)), str(error.message)
+        path = path[:1] if names else []
+        message = f"{MASK} breaks the rule '{'.'.join(map(str, error.schema_path))}'"
+        if keyword in _IN_WORDS and keyword in holder:
+            message = f"{MASK} {_IN_WORDS[keyword].format(holder[keyword])}"
+    elif keyword == "additionalProperties" and holder.get("properties") and hasattr(error.kind, "unexpected"):
+        unknown = error.kind.unexpected[0]
+        message = f"there is no key '{unknown}'"
+        cure = suggest(unknown, holder["properties"])
+    else:
+        message = str(error.message)
     # The validator's message for `not` starts with the whole schema that was ruled out.
     if ruled_out := re.fullmatch(r"\{.*\} is not allowed for (.*)", message):
         message = f"{ruled_out[1]} is not allowed"
     if len(message) > _LONGEST_MESSAGE:
         message = f"{message[: _LONGEST_MESSAGE // 2]} … {message[-_LONGEST_MESSAGE // 2 :]}"
-    return f"at '{where}', {message}" if where else message
+    where = ".".join(map(str, path))
+    return Misfit(f"at '{where}', {message}" if where else message, cure)
+
+
+def _schema_at(schema: Any, path: list[Any]) -> dict[str, Any]:
+    """Empty if the path leads to no mapping."""
+    for step in path:
+        try:
+            schema = schema[step]
+        except (LookupError, TypeError):
+            return {}
+    return schema if isinstance(schema, dict) else {}

@@ -26,7 +26,8 @@ settings:
   listen:
     description: The address or the host name on which it listens. `0.0.0.0` stands for all.
     type: string
-    pattern: "^[A-Za-z0-9:][A-Za-z0-9.:-]*$"
+    pattern: "^([A-Za-z0-9][A-Za-z0-9.-]*|([0-9A-Fa-f]*:){2}[0-9A-Fa-f:.]*)$"
+    x-cure: give one address without brackets, and the port in 'port'
     default: 127.0.0.1
   port:
     description: Its TCP port.
@@ -54,7 +55,10 @@ settings:
     type: object
     merge: deep
     literal: true
-    propertyNames: {not: {enum: [route, receivers]}}
+    propertyNames:
+      not:
+        enum: [route, receivers]
+        x-cure: give that in the setting of the same name
     default: {}
   external_url:
     description: The URL at which people reach it, for the links in notifications.
@@ -64,7 +68,8 @@ settings:
   cluster_address:
     description: The IP address at which the others reach it, if it is on several hosts.
     type: string
-    pattern: "^[A-Za-z0-9:][A-Za-z0-9.:-]*$"
+    pattern: "^([A-Za-z0-9][A-Za-z0-9.-]*|([0-9A-Fa-f]*:){2}[0-9A-Fa-f:.]*)$"
+    x-cure: give one address without brackets, and the port in 'cluster_port'
     default_link: "{{ host.address }}"
   cluster_port:
     description: The TCP and UDP port for that.

@@ -9,7 +9,13 @@ description: |
 settings:
   servers:
     description: The names or addresses of its time servers. A host leaves itself out.
-    <<: &sources {type: array, uniqueItems: true, items: {type: string, pattern: "^[A-Za-z0-9:][A-Za-z0-9_.:-]*$"}}
+    <<: &sources
+      type: array
+      uniqueItems: true
+      items:
+        type: string
+        pattern: "^([A-Za-z0-9][A-Za-z0-9_.-]*|([0-9A-Fa-f]*:){2}[0-9A-Fa-f:.]*)$"
+        x-cure: give a name or an address, without a port
     default: []
   pools:
     description: Names that each stand for several servers. By default Debian's pool, unless it has `servers` or a `local_stratum`.

@@ -101,7 +101,7 @@ settings:
   server_names:
     description: The names that such a certificate is for, besides the addresses on which it listens.
     type: array
-    items: {type: string}
+    items: {type: string, pattern: '^[^/\s]+$', x-cure: "give a bare name, such as shop.example.org"}
     default: []
   server_ca:
     description: The certificates, in PEM, of the authorities that sign the servers' own.
@@ -129,6 +129,7 @@ settings:
     description: The password for `/stats`.
     type: string
     pattern: "^[ -~]+$"
+    x-cure: give a text of one or more printable ASCII characters
     generate: password
   options:
     description: More lines for its `global` section.

@@ -33,7 +33,8 @@ settings:
   listen:
     description: The address or the host name on which it listens for clients.
     type: string
-    pattern: "^[A-Za-z0-9:][A-Za-z0-9.:-]*$"
+    pattern: "^([A-Za-z0-9][A-Za-z0-9.-]*|([0-9A-Fa-f]*:){2}[0-9A-Fa-f:.]*)$"
+    x-cure: give one address without brackets, and the port in 'port'
     default: 127.0.0.1
   port:
     description: Its TCP port for clients.
@@ -49,7 +50,9 @@ settings:
     merge: deep
     propertyNames:
       pattern: &database "^[A-Za-z0-9_][A-Za-z0-9_-]{0,47}$"
-      not: {pattern: "^(?i:mysql|sys|information_schema|performance_schema)$"}
+      not:
+        pattern: "^(?i:mysql|sys|information_schema|performance_schema)$"
+        x-cure: MariaDB has that database for itself, so choose another name
     additionalProperties:
       type: object
       additionalProperties: false
@@ -64,7 +67,9 @@ settings:
     merge: deep
     propertyNames:
       pattern: *user
-      not: {pattern: "^(?i:root|mysql|mariadb\\.sys|public|debian-sys-maint|moorage_declared)$"}
+      not:
+        pattern: "^(?i:root|mysql|mariadb\\.sys|public|debian-sys-maint|moorage_declared)$"
+        x-cure: that account is the server's own, so choose another name
     additionalProperties:
       type: object
       additionalProperties: false
@@ -75,7 +80,7 @@ settings:
     description: Each user's password. One that you give, in printable ASCII, takes the place of the generated one.
     type: object
     merge: deep
-    additionalProperties: {type: string, pattern: "^[ -~]+$"}
+    additionalProperties: {type: string, pattern: "^[ -~]+$", x-cure: give a text of one or more printable ASCII characters}
     generate: {kind: password, each: "{{ self.users }}"}
   options:
     description: "More options of the server, written with `_`, such as `{innodb_buffer_pool_size: 2G}`."
@@ -85,6 +90,9 @@ settings:
       pattern: "^[a-z][a-z0-9_]*$"
       not:
         pattern: "^(bind_address|port|socket|datadir|user|skip_grant_tables|wsrep_(on|provider.*|cluster_.*|node_.*|sst_.*))$"
+        x-cure: >-
+          the component manages that, so use its 'listen', 'port' or 'cluster_address', or leave it out;
+          to keep the data on another disk, mount that on /var/lib/mysql
     additionalProperties: {type: [string, number, boolean], pattern: "^[^\\x00-\\x1f]*$"}
     default: {}
   cluster_address:

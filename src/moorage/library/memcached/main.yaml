@@ -10,7 +10,8 @@ settings:
     description: The address or the host name on which it listens.
     type: string
     # Debian's unit passes the configuration through a shell.
-    pattern: "^[A-Za-z0-9:][A-Za-z0-9.:-]*$"
+    pattern: "^([A-Za-z0-9][A-Za-z0-9.-]*|([0-9A-Fa-f]*:){2}[0-9A-Fa-f:.]*)$"
+    x-cure: give one address without brackets, and the port in 'port'
     default: 127.0.0.1
   port:
     description: Its TCP port. UDP is off.
@@ -24,7 +25,7 @@ settings:
     minimum: 2
     default: 64
   largest_item_megabytes:
-    description: The size of the largest item, in MiB.
+    description: The size of the largest item, in MiB. It can be at most half of `megabytes`.
     type: integer
     minimum: 1
     maximum: 1024
@@ -41,17 +42,18 @@ settings:
     minimum: 1
     maximum: 64
     default: 4
-  largest_items_that_fit:
-    description: "`megabytes` divided by `largest_item_megabytes`. memcached does not start with fewer than two."
-    type: integer
-    minimum: 2
-    link: "{{ self.megabytes // self.largest_item_megabytes }}"
   endpoint:
     description: ADDRESS:PORT, for clients to link to. It has the host's address if the server listens on all of them.
     type: string
     link: >-
       {% set address = host.address if self.listen in ('0.0.0.0', '::') else self.listen -%}
       {{ '[' ~ address ~ ']' if ':' in address else address }}:{{ self.port }}
+
+checks:
+  - about: largest_item_megabytes
+    that: 2 * self.largest_item_megabytes <= self.megabytes
+    message: memcached does not start unless two items of {{ self.largest_item_megabytes }} MiB fit in its {{ self.megabytes }} MiB
+    cure: lower 'largest_item_megabytes', or raise 'megabytes' to {{ 2 * self.largest_item_megabytes }}
 
 tasks:
   - name: package

@@ -12,7 +12,8 @@ settings:
   listen:
     description: The address or the host name on which it listens. `0.0.0.0` stands for all.
     type: string
-    pattern: "^[A-Za-z0-9:][A-Za-z0-9.:-]*$"
+    pattern: "^([A-Za-z0-9][A-Za-z0-9.-]*|([0-9A-Fa-f]*:){2}[0-9A-Fa-f:.]*)$"
+    x-cure: give one address without brackets, and the port in 'port'
     default_link: "{{ host.address }}"
   port:
     description: Its TCP port.

@@ -25,7 +25,8 @@ settings:
   listen:
     description: The address or the host name on which it listens.
     type: string
-    pattern: "^[A-Za-z0-9:][A-Za-z0-9.:-]*$"
+    pattern: "^([A-Za-z0-9][A-Za-z0-9.-]*|([0-9A-Fa-f]*:){2}[0-9A-Fa-f:.]*)$"
+    x-cure: give one address without brackets, and the port in 'port'
     default: 127.0.0.1
   port:
     description: Its TCP port.
@@ -46,7 +47,9 @@ settings:
     merge: deep
     propertyNames:
       pattern: &name "^[A-Za-z0-9_][A-Za-z0-9_.@-]{0,62}$"
-      not: {enum: [postgres, template0, template1]}
+      not:
+        enum: [postgres, template0, template1]
+        x-cure: PostgreSQL has that database for itself, so choose another name
     additionalProperties:
       type: object
       additionalProperties: false
@@ -63,7 +66,9 @@ settings:
     merge: deep
     propertyNames:
       pattern: *name
-      not: {pattern: "^(pg_.*|postgres|public|none)$"}
+      not:
+        pattern: "^(pg_.*|postgres|public|none)$"
+        x-cure: PostgreSQL keeps that name for itself, so choose another
     additionalProperties:
       type: object
       additionalProperties: false
@@ -74,7 +79,7 @@ settings:
     description: Each user's password. One that you give, in printable ASCII, takes the place of the generated one.
     type: object
     merge: deep
-    additionalProperties: {type: string, pattern: "^[ -~]+$"}
+    additionalProperties: {type: string, pattern: "^[ -~]+$", x-cure: give a text of one or more printable ASCII characters}
     generate: {kind: password, each: "{{ self.users }}"}
   options:
     description: "More of `postgresql.conf`, such as `{shared_buffers: 2GB}`."
@@ -82,7 +87,9 @@ settings:
     merge: deep
     propertyNames:
       pattern: "^[a-z][a-z0-9_.]*$"
-      not: {pattern: "^(listen_addresses|port|hba_file|unix_socket_directories|include.*)$"}
+      not:
+        pattern: "^(listen_addresses|port|hba_file|unix_socket_directories|include.*)$"
+        x-cure: the component manages that, so use its 'listen', 'port' or 'clients', or leave it out
     additionalProperties: {type: [string, number, boolean], pattern: "^[^\\x00-\\x1f]*$"}
     default: {}
   independent:

@@ -27,7 +27,8 @@ settings:
   listen:
     description: The address or the host name on which it listens. `0.0.0.0` stands for all.
     type: string
-    pattern: "^[A-Za-z0-9:][A-Za-z0-9.:-]*$"
+    pattern: "^([A-Za-z0-9][A-Za-z0-9.-]*|([0-9A-Fa-f]*:){2}[0-9A-Fa-f:.]*)$"
+    x-cure: give one address without brackets, and the port in 'port'
     default: 127.0.0.1
   port:
     description: Its TCP port.
@@ -114,7 +115,10 @@ settings:
     description: More of prometheus.yml, such as `remote_write`, or `scrape_timeout` under `global`.
     type: object
     merge: deep
-    propertyNames: {not: {enum: [scrape_configs, rule_files]}}
+    propertyNames:
+      not:
+        enum: [scrape_configs, rule_files]
+        x-cure: give that in the setting of the same name
     default: {}
   endpoint:
     description: ADDRESS:PORT, for clients to link to. It has the host's address if it listens on all of them.

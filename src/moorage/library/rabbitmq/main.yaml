@@ -32,7 +32,8 @@ settings:
   listen:
     description: The IP address on which it listens for clients.
     type: string
-    pattern: "^[A-Za-z0-9:][A-Za-z0-9.:-]*$"
+    pattern: "^([A-Za-z0-9][A-Za-z0-9.-]*|([0-9A-Fa-f]*:){2}[0-9A-Fa-f:.]*)$"
+    x-cure: give one address without brackets, and the port in 'port'
     default: 127.0.0.1
   port:
     description: Its TCP port for AMQP.
@@ -62,7 +63,9 @@ settings:
     merge: deep
     propertyNames:
       pattern: *user
-      not: {const: guest}
+      not:
+        const: guest
+        x-cure: RabbitMQ lets that user in only from its own host, so choose another name
     additionalProperties:
       type: object
       additionalProperties: false
@@ -81,7 +84,7 @@ settings:
     description: Each user's password. One that you give, in printable ASCII, takes the place of the generated one.
     type: object
     merge: deep
-    additionalProperties: {type: string, pattern: "^[ -~]+$"}
+    additionalProperties: {type: string, pattern: "^[ -~]+$", x-cure: give a text of one or more printable ASCII characters}
     generate: {kind: password, each: "{{ self.users }}"}
   plugins:
     description: "`management` serves HTTP on port 15672 of `listen`, and `prometheus` on 15692."
@@ -97,6 +100,7 @@ settings:
       pattern: "^[a-z][A-Za-z0-9_.-]*$"
       not:
         pattern: "^(listeners\\.tcp|default_(user|pass)|load_definitions|definitions\\.|cluster_formation\\.|distribution\\.listener)"
+        x-cure: the component manages that, so use its 'listen', 'port', 'users' or 'cluster_address', or leave it out
     additionalProperties: {type: [string, number, boolean], pattern: "^[^\\x00-\\x1f#$]+$"}
     default: {}
   cluster_address:
