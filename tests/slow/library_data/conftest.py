@@ -8,7 +8,7 @@ def pytest_runtest_call(item):
         return (yield)
     except BaseException:
         units = "-u mariadb -u rabbitmq-server -u 'epmd*' -u 'postgresql*' -u 'moorage-*'"
-        command = f"journalctl -o short {units} | cut -c8-260 | tail -n 120; tail -qn 30 /var/log/rabbitmq/rabbit@*.log"
+        command = f"journalctl -o short {units} | cut -c8-260 | tail -n 400; tail -qn 30 /var/log/rabbitmq/rabbit@*.log"
         for host in ("h1", "h2", "h3"):
             print(f"=== {host}\n{item.funcargs['lab'].ssh(host, command, check=False).stdout}")
         raise

@@ -267,7 +267,18 @@ def gate() -> None:
         _replace(_ENVIRONMENT_FILE, "_WSREP_NEW_CLUSTER=--wsrep-new-cluster\n")
 
 
+def _is_upgrading_tables() -> bool:
+    """Debian does this in the background after a start. It can deadlock with a replicated change of accounts."""
+    for path in Path("/proc").glob("[0-9]*/comm"):
+        with suppress(OSError):
+            if path.read_bytes() == b"debian-start\n":
+                return True
+    return False
+
+
 def ready() -> None:
+    if _is_upgrading_tables():
+        sys.exit("its system tables are being upgraded")
     running = status()
     is_clustered = len(membership()[1]) > 1
     if not running or (is_clustered and running["wsrep_local_state_comment"] not in ("Synced", "Donor/Desynced")):
