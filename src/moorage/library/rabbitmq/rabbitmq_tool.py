@@ -127,6 +127,8 @@ def cluster_of(node: str) -> Json:
 
 def _forget(node: str, is_running: bool) -> None:
     if is_running:
+        # A quorum queue with two copies could not give up the one on a node that has stopped.
+        rabbitmq("rabbitmq-queues", "shrink", node)
         ctl("--node", node, "stop_app")
     ctl("forget_cluster_node", node)
 
