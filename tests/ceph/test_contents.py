@@ -1,5 +1,7 @@
 """Planning what the monitors hold: options, locations, pools and clients."""
 
+import pytest
+
 from moorage.ceph.model import Erasure
 from moorage.ceph.state import ClientState, Node
 from tests.ceph.support import HOSTS, World, blank, pool
@@ -30,6 +32,23 @@ def test_an_option_that_links_to_a_secret_is_masked(tmp_path):
     (step,) = changed(World(tmp_path).running(), ceph=config, db=SECRET).values()
     assert (step.summary, step.call.args["value"]) == ("<secret>", "xhunter22")
     assert "hunter22" not in repr(step)
+
+
+@pytest.mark.parametrize(
+    ("name", "secret"),
+    [
+        *((name, True) for name in ("rgw_keystone_admin_password", "rgw_keystone_admin_token", "rgw_sts_key")),
+        *((name, True) for name in ("rgw_crypt_default_encryption_key", "rgw_crypt_s3_kms_encryption_keys")),
+        ("mgr/dashboard/RGW_API_SECRET_KEY", True),
+        *((name, False) for name in ("rgw_keystone_admin_password_path", "rgw_keystone_token_cache_size")),
+    ],
+)
+def test_an_option_that_holds_a_secret_is_masked_though_it_is_written_out(tmp_path, name, secret):
+    world = World(tmp_path, ceph=f"ceph: {{config: {{global: {{{name}: 0123}}}}}}").running()
+    [option] = world.wanted.cluster.options
+    assert world.wanted.text_of(option) == "0123"
+    assert ("0123" in repr(option)) != secret
+    assert world.steps()["h1", f"option global {name}"].summary == ("<secret>" if secret else "0123")
 
 
 def test_the_site_can_overrule_our_default(tmp_path):

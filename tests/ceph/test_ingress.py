@@ -3,6 +3,12 @@
 import json
 
 import pytest
+from cryptography.hazmat.primitives.serialization import (
+    BestAvailableEncryption,
+    Encoding,
+    PrivateFormat,
+    load_pem_private_key,
+)
 
 from moorage import InputError
 from moorage.base.values import MASK
@@ -134,6 +140,7 @@ def test_keepalive_only_follows_the_servers_port(box):
         ({}, {"ssl_cert": OWN.certificate, "ssl_key": OTHER.key}, "ingress.yaml:8", "does not match its private key"),
         ({}, {"ssl_cert": OWN.certificate}, "ingress.yaml:8", "has no private key"),
         ({}, {"ssl_cert": MASK}, "ingress.yaml:8", "is masked, as in an export"),
+        ({}, {"ssl": False, "ssl_cert": OWN.certificate + OWN.key}, "ingress.yaml:8", "both ssl: false and"),
         ({}, {"ssl_key": OWN.key}, "ingress.yaml:8", "has no certificate"),
         ({}, {"ssl_options": ["no-sslv3"]}, "ingress.yaml:8", "needs TLS"),
         ({}, {"ssl": True, "ssl_options": ["a\nb"]}, "ingress.yaml:9", "HAProxy's words"),
@@ -165,13 +172,70 @@ def test_exports_are_not_opened_or_closed_by_an_ingress(box, clients, said):
 
 def test_two_ingresses_share_a_port_and_never_an_address(box):
     second = INGRESS | {"backend_service": "rgw.s3", "virtual_ip": "192.0.2.101", "monitor_port": 1968}
-    Rendered(site(box).write(document("ingress.second", second), "second.yaml"), FACTS)
+    Rendered(site(box, first_virtual_router_id=60).write(document("ingress.second", second), "second.yaml"), FACTS)
     box.edit(".101", ".100", "second.yaml")
     assert "ingress.second and ingress.front both have 192.0.2.100" in refusal(box)
-    site(box, keepalived_password="same").write(
-        document("ingress.second", second | {"keepalived_password": "same"}), "second.yaml"
+
+
+def test_two_ingresses_on_one_host_never_share_a_vrrp_number(box):
+    second = INGRESS | {"backend_service": "rgw.s3", "virtual_ip": "192.0.2.101", "monitor_port": 1968}
+    site(box, virtual_ip=None, virtual_ips_list=["192.0.2.98", "192.0.2.99"])
+    for number, line in ((None, 1), (51, 8)):
+        box.write(document("ingress.second", second | {"first_virtual_router_id": number}), "second.yaml")
+        [fault] = refusal(box).splitlines()
+        assert (
+            fault.startswith(f"second.yaml:{line}: ") and f"both have the VRRP number {number or 50} on h1, h2" in fault
+        )
+        assert fault.endswith("first_virtual_router_id: 60")
+    box.edit('["h1", "h2"]', '["h3"]', "second.yaml")
+    assert "virtual_router_id 51" in Rendered(box, FACTS).lines("h3", KEEPALIVED.replace("front", "second"))
+
+
+def linked(box, user, certificate, key, secret=True):
+    """A site in which an ingress, a gateway or the dashboard links to these."""
+    settings = {"crt": {"default": certificate, "secret": True}, "key": {"default": key, "secret": secret}}
+    given = {"ssl": True, "ssl_cert": "{{ tls.crt }}", "ssl_key": "{{ tls.key }}"}
+    ceph = (
+        {"dashboard": {"certificate": "{{ tls.crt }}", "private_key": "{{ tls.key }}"}} if user == "dashboard" else {}
     )
-    assert "would take each other's VRRP messages" in refusal(box)
+    box.write(json.dumps({"ceph": ceph, "components": {"tls": {"settings": settings}}}))
+    return site(box, given if user == "rgw" else {}, **given if user == "ingress" else {})
+
+
+@pytest.mark.parametrize("user", ["ingress", "rgw", "dashboard"])
+def test_an_unusable_pair_is_refused_with_its_true_reason(box, user):
+    locked = load_pem_private_key(OWN.key.encode(), None).private_bytes
+    forms = (PrivateFormat.PKCS8, PrivateFormat.TraditionalOpenSSL)
+    for certificate, key, said in [
+        (OWN.certificate.replace("\n", " "), OWN.key, "write | after the colon"),
+        (OWN.certificate, OWN.key.replace("\n", " "), "write | after the colon"),
+        ("/etc/ssl/s3.pem", OWN.key, "not a path"),
+        (OWN.certificate, "/etc/ssl/s3.key", "not a path"),
+        (OWN.key, OWN.certificate, "are swapped"),
+        *(
+            (OWN.certificate, locked(Encoding.PEM, it, BestAvailableEncryption(b"x")).decode(), "passphrase")
+            for it in forms
+        ),
+    ]:
+        faults = refusal(linked(box, user, certificate, key))
+        assert said in faults and "does not match" not in faults
+        if user == "ingress":
+            assert said in refusal(site(box, ssl_cert=certificate, ssl_key=key))
+
+
+@pytest.mark.parametrize("user", ["ingress", "rgw", "dashboard"])
+def test_a_private_key_comes_only_from_a_secret(box, user):
+    faults = refusal(linked(box, user, OWN.certificate, OWN.key, secret=False))
+    assert faults.count("comes from a setting that is not secret; give that setting secret: true") == 1
+
+
+@pytest.mark.parametrize("key", ["monitor_password", "keepalived_password"])
+def test_so_does_a_password(box, key):
+    box.write("components: {vault: {settings: {word: {default: sesame}}}}")
+    assert "password of ingress.front comes from a setting that is not" in refusal(
+        site(box, **{key: "{{ vault.word }}"})
+    )
+    assert "not secret" not in refusal(site(box, **{key: "{{ vault.wrod }}"}))
 
 
 def test_an_address_outside_the_hosts_networks_stops_the_first_apply_before_any_change(world):
@@ -222,5 +286,24 @@ def test_the_orchestrator_lists_no_secret_and_takes_its_own_export_back(world):
     world.orch("apply", [exported | {"placement": {"hosts": ["h2", "h3"]}}])
     assert world.running("ceph_keepalived_front") == ["h2", "h3"]
     assert world.sent("h3", "ceph_haproxy_front", "private_key")["content"] == OWN.key
+    world.orch("apply", [{"service_type": "ingress", "service_id": "front", "spec": {"ssl": False}}])
+    assert "ssl crt" not in world.sent("h3", "ceph_haproxy_front", "config")["content"]
     world.orch("remove_service", "ingress.front")
     assert world.marks == {"h1": {}, "h2": {}, "h3": {}}
+
+
+@pytest.mark.parametrize("kind", ["rgw", "mgr"])
+def test_an_export_masks_a_secret_option_and_is_taken_back(world, kind):
+    def exported():
+        return next(it["document"] for it in world.orch("list_services") if it["service_name"].startswith(kind))
+
+    own = {"service_id": "s3", "unmanaged": True} if kind == "rgw" else {}
+    config = {"rgw keystone admin password": "swordfish", "rgw_keystone_token_cache_size": 5}
+    world.box.write(json.dumps({"service_type": kind, **own, "spec": {"config": config}}), "backend.yaml")
+    world.box.write("ceph: {config: {global: {rgw_sts_key: halibut}}}", "cluster.yaml")
+    with world.box.open() as opened:
+        opened.commit()
+    assert exported()["spec"]["config"] == config | {"rgw keystone admin password": MASK}
+    world.orch("apply", [exported() | {"placement": {"hosts": ["h1", "h2"]}}])
+    assert b"swordfish" not in world.box.stored_bytes() and b"halibut" not in world.box.stored_bytes()
+    assert exported()["placement"] == {"hosts": ["h1", "h2"]}

@@ -87,6 +87,16 @@ def test_a_user_who_was_there_is_taken_over_with_its_keys(world):
     assert world.keys() == ("OLD", "old-secret")
 
 
+@pytest.mark.parametrize(("most", "shown"), [(0, "0 (no limit)"), (-1, "-1 (it can create none)")])
+def test_max_buckets_has_cephs_two_special_values(world, most, shown):
+    world.declare(ceph=SITE.replace("Shop,", f"Shop, max_buckets: {most},"))
+    world.show(replace(APP, max_buckets=1000))
+    step = world.s3_steps()["s3 user app"]
+    assert (step.call.args["changes"], step.summary.endswith(shown)) == ({"max_buckets": most}, True)
+    world.show(replace(APP, max_buckets=most))
+    assert world.s3_steps() == {}
+
+
 def test_nothing_is_asked_or_handed_out_before_a_gateway_is_up(tmp_path):
     world = World(tmp_path, ceph=SITE, gateway=GATEWAY).running()
     assert str(world.steps()["h1", "s3 user app"].waits) == "waits for a gateway to come up"

@@ -6,7 +6,7 @@ from moorage.base.errors import InputError
 from moorage.ceph.model import Erasure
 from moorage.ceph.orders import Ranks
 from moorage.ceph.state import DirectoryState, Rule
-from tests.ceph.support import World, pool
+from tests.ceph.support import HOSTS, OSDS, World, pool
 from tests.ceph.test_contents import changed, commands
 from tests.ceph.test_reading import EXPORT, site
 
@@ -29,6 +29,14 @@ def with_pool(tmp_path, **state):
     [
         (declared("quota_max_bytes: lots"), "a size, or 0 for none"),
         (declared("quota_max_bytes: 0.1"), "a size, or 0 for none"),
+        (declared("quota_max_bytes: 10"), "add its unit, as in 10G"),
+        (declared("size: 10G"), "write quota_max_bytes: 10G"),
+        (declared("size: many"), "as in size: 3"),
+        (declared("quota_max_objects: 1M"), "in digits, with no unit"),
+        ("ceph: {filesystems: {homes: {}}}\n---\n" + MDS % "h1", "write service_id: homes"),
+        ("ceph: {mirroring: {pools: {a: {mode: image}}}}", "mode: snapshot or mode: journal"),
+        ("ceph: {config: {global: {rgw_sts_key: <secret>}}}", "is masked"),
+        ("ceph: {config: {global: {rgw_sts_key: '{{ ceph.fsid }}'}}}", "a setting that is not secret"),
         (declared("target_size_ratio: .nan"), "a number from 0"),
         (declared("compression_mode: agressive"), "did you mean 'aggressive'"),
         (declared("pg_num: 8, pg_autoscale_mode: on"), "would change 'pg_num'"),
@@ -233,3 +241,17 @@ def test_taking_access_to_a_directory_in_use_needs_a_grant(tmp_path, found, keys
 def test_a_link_in_an_exports_path_is_not_followed(tmp_path):
     steps = exporting(tmp_path, "mode: 777", DirectoryState(obstacle="a is not a directory"))
     assert "a is not a directory" in steps["nfs.a directory home:/a"].blocked.cause
+
+
+@pytest.mark.parametrize("size", ["10Gi", "10 GiB", "10G", 10 * GIB])
+def test_a_quota_is_read_in_each_spelling(tmp_path, size):
+    pools = World(tmp_path, ceph=declared(f"quota_max_bytes: {size}")).wanted.cluster.pools
+    assert pools["a"].settings == {"quota_max_bytes": str(10 * GIB)}
+
+
+def test_a_near_name_that_may_be_meant_is_not_refused(box):
+    box.write(HOSTS, "hosts.yaml").write(OSDS, "osds.yaml").write(declared("crush_rule: fats", "fast: {}"))
+    with box.open() as opened:
+        assert "did you mean 'fast'" in str(opened.check())
+        box.write("ceph: {filesystems: {fs1: {}}}\n---\nservice_type: mds\nservice_id: fs2")
+        assert "fs2" not in str(opened.check())

@@ -199,7 +199,7 @@ def test_the_plan_has_an_options_old_value_unless_that_was_a_secret(tmp_path, na
     world.see(options=world.cluster.options | {f"global {name}": [value]})
     world.declare(ceph=site % f"{name}: 5")
     for _ in range(2):
-        assert option_steps(world)[f"global {name}"].summary == f"{shown} → 5"
+        assert option_steps(world)[f"global {name}"].summary == (MASK if "password" in name else f"{shown} → 5")
     world.declare(ceph=site % "")
     assert option_steps(world)[f"global {name}"].summary == f"it was {shown}"
 

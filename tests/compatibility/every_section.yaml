@@ -9,6 +9,7 @@ components:
   NAME:
     placement: {count: 1}
     migrations: [{from: "0"}]
+    claims: {each: "{{ ['a'] }}", cure: move one}
     checks: [{that: x, message: x}]
     settings:
       generated: {generate: {kind: uuid}}

@@ -155,3 +155,19 @@ def test_an_openrc_file_with_windows_line_ends(tmp_path):
 def test_an_openrc_value_that_kept_its_quotes(tmp_path, quoted):
     with pytest.raises(InputError, match=r"^OS_USERNAME: the quotes are a part of this value"):
         settings(OPENRC | {"OS_USERNAME": quoted.format("zoë")}, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "[ceph: root@h1 /]# ceph orch ls --export",
+        "[root@h1 ~]# ceph orch ls --export",
+        "root@h1:~# ceph orch ls --export",
+        "$ sudo cephadm shell",
+        "Inferring fsid 4b1e5e2a\nUsing recent ceph image ceph@sha256:abc",
+    ],
+)
+def test_a_line_from_the_terminal_is_named(box, pasted):
+    for text, line in ((f"{pasted}\nservice_type: mon\n", 1), (f"service_type: mon\n{pasted}\n", 2)):
+        with pytest.raises(InputError, match=rf"yaml:{line}: this line is a .*; remove it"):
+            box.write(text).render()

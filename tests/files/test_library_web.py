@@ -117,9 +117,10 @@ def test_chrony_with_servers_asks_no_pool_and_not_itself(box):
     ("name", "values", "said"),
     [
         ("haproxy", {"certificate": OWN.certificate, "private_key": OTHER.key}, "does not match its private key"),
-        ("haproxy", {"certificate": OWN.certificate, "private_key": OWN.certificate}, "does not match its private key"),
+        ("haproxy", {"certificate": OWN.certificate, "private_key": OWN.certificate}, "has no private key"),
         ("nginx", {"certificate": OWN.certificate, "private_key": OWN.certificate + OTHER.key}, "does not match its"),
-        ("haproxy", {"certificate": "junk", "private_key": "junk"}, "does not match its private key"),
+        ("haproxy", {"certificate": "junk", "private_key": "junk"}, "is not a certificate in PEM"),
+        ("nginx", {"certificate": OWN.certificate.replace("\n", " "), "private_key": OWN.key}, "folded into one line"),
         ("haproxy", {"certificate": OWN.certificate}, "go together"),
         ("haproxy", {"certificate": OWN.certificate + OWN.key, "private_key": OWN.key}, "holds a private key"),
         ("haproxy", {"services": {"web": SERVICE | {"tls": True}}}, "web has 'tls', and there is no"),
@@ -151,3 +152,15 @@ def test_a_slip_is_refused_at_its_line(box, name, values, said):
     assert said in str(caught.value)
     assert str(caught.value).startswith("site.yaml:5: ")
     assert "BEGIN" not in str(caught.value)
+
+
+def test_two_keepaliveds_on_one_host_never_share_a_vrrp_number(box):
+    def second(**values):
+        given = {f"other.{key}": it for key, it in ({"instance": "b", "addresses": ["192.0.2.102"]} | values).items()}
+        component = {"other": {"use": "moorage:keepalived", "placement": {"hosts": ["a"]}}}
+        return box.write(json.dumps({"components": component, "values": [{"set": given}]}), "z.yaml")
+
+    site(box, "keepalived", addresses=["192.0.2.100", "192.0.2.101"])
+    with pytest.raises(InputError, match=r"z.yaml:1: other and it both claim the VRRP number 52.*another router_id"):
+        second(router_id=52).render()
+    assert "virtual_router_id 53" in Rendered(second(router_id=53), FACTS).lines("a", "/etc/keepalived/b.conf")

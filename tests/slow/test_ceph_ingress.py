@@ -50,7 +50,7 @@ def declare_nfs(site):
     clients = [HOSTS["h3"]] if PROXY_PROTOCOL else list(HOSTS.values())
     exports = [{"filesystem": "home", "clients": clients, "root_squash": False}]
     protocol = {"enable_haproxy_protocol": PROXY_PROTOCOL}
-    ports = {"frontend_port": 2049, "monitor_port": 9049}
+    ports = {"frontend_port": 2049, "monitor_port": 9049, "first_virtual_router_id": 60}
     servers = spec("nfs.files", GATEWAYS, port=12049, exports=exports, **protocol)
     front = spec("ingress.nfs.files", GATEWAYS, backend_service="nfs.files", virtual_ip=NFS, **ports, **protocol)
     site.write("nfs.yaml", spec("mds.home", ["h3"]) + servers + front)

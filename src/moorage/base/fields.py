@@ -8,6 +8,7 @@ from moorage.base.errors import Faults, Position, listing, suggest
 from moorage.base.scalars import Plain, as_boolean, as_number, is_emptied, is_null
 
 _DURATION = re.compile(r"([0-9]{1,7}(?:\.[0-9]+)?) ?([smh]?)")
+_WITH_UNIT = re.compile(r"[0-9.]+ ?[kKMGTP]i?B?")
 
 _SECTIONS = frozenset(
     ("hosts", "machines", "components", "values", "ceph", "pools", "clients", "filesystems", "settings", "tasks")
@@ -123,14 +124,21 @@ class Fields:
         self.wrong(key, "true or false", "true")
         return default
 
-    def integer(self, key: str, default: int = 0, least: int = 0, most: int = LARGEST_INTEGER) -> int:
+    def integer(
+        self, key: str, default: int = 0, least: int = 0, most: int = LARGEST_INTEGER, example: str = ""
+    ) -> int:
         if key not in self:
             return default
         value = as_number(raw) if isinstance(raw := self.data[key], str) else raw
         if type(value) is int and least <= value <= most:
             return value
         bounds = f"at least {least}" if most == LARGEST_INTEGER else f"from {least} to {most}"
-        self.wrong(key, f"a whole number, {bounds}", str(default or max(least, 1)))
+        if isinstance(raw, str) and _WITH_UNIT.fullmatch(raw):
+            self.fault(
+                key, f"'{key}' in {self.what} must be a whole number, {bounds}", "write it out in digits, with no unit"
+            )
+        else:
+            self.wrong(key, f"a whole number, {bounds}", example or str(default or max(least, 1)))
         return default
 
     def seconds(self, key: str, default: float) -> float:

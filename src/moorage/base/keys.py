@@ -193,7 +193,7 @@ class Integer(Key[int]):
         self._most = most
 
     def read(self, fields: Fields) -> int:
-        return fields.integer(self.name, self._default, self._least, self._most)
+        return fields.integer(self.name, self._default, self._least, self._most, self.example)
 
     def schema(self) -> Schema:
         schema: Schema = {"minimum": self._least, "maximum": self._most}

@@ -21,6 +21,12 @@ _TYPED_TAGS = frozenset(_TAG + name for name in ("int", "float", "bool", "null")
 _CURLY = "\u201c\u201d\u201e\u2018\u2019"
 # Where YAML wants a space, a no-break one becomes a part of the text, which can still be valid.
 _MISPLACED_SPACE = re.compile("^-?\xa0|:\xa0|\xa0#|\xa0$")
+_FROM_A_TERMINAL = {
+    "a shell's prompt": re.compile(
+        r"(\(\S+\) )?(\[[^]@]{0,80}@[^]]+\]|[\w.-]+@[\w.-]+[: ]\S* ?|(ba)?sh-[\d.]+)[#$%]( |$)|\$ "
+    ),
+    "a message of cephadm's": re.compile(r"(INFO:cephadm:)?(Inferring (fsid|config) |Using (recent )?ceph image )"),
+}
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -233,6 +239,10 @@ def _syntax_error(error: yaml.YAMLError, text: str, file: str) -> InputError:
         return refusal("this line holds a control character", "remove it", Position(file, line))
     lines = text.split("\n")
     number = min(error.problem_mark.line, len(lines) - 1)
+    for at, earlier in enumerate(lines[: number + 1], 1):
+        if pasted := next((what for what, pattern in _FROM_A_TERMINAL.items() if pattern.match(earlier)), ""):
+            cure = "remove it, and any other line from the terminal that is not YAML"
+            return refusal(f"this line is {pasted}", cure, Position(file, at))
     source = lines[number]
     # A line that lost its colon's space runs on into the next, where the parser then stumbles.
     near = [(at, lines[at]) for at in (number, number - 1) if at >= 0]

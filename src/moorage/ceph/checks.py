@@ -1,11 +1,14 @@
 """What can be found wrong with a cluster before any host is asked."""
 
 import re
+from collections.abc import Iterable
 from ipaddress import ip_network
 
-from moorage.base.errors import Faults, Position, listing
+from moorage.base.errors import Faults, Position, listing, nearest
 from moorage.base.values import Pending, revealed
+from moorage.ceph import implied
 from moorage.ceph.addresses import declared_address, is_address, is_ipv6
+from moorage.ceph.given_secrets import check_kept_secret
 from moorage.ceph.memory import AUTOTUNE
 from moorage.ceph.mirroring import checks as mirroring
 from moorage.ceph.model import (
@@ -16,6 +19,7 @@ from moorage.ceph.model import (
     MON,
     MOST_PER_HOST,
     PROMETHEUS,
+    SERVICE,
     Option,
     Spec,
 )
@@ -27,13 +31,14 @@ from moorage.ceph.remote.cephx import type_of_key
 from moorage.ceph.s3 import zones as s3_zones
 from moorage.ceph.services import ALL_SERVICES, LIBRARY_SERVICES, SERVICES
 from moorage.ceph.services.base import Daemon, Directory
-from moorage.ceph.services.mds import daemons_needed, pools_of, service_for
+from moorage.ceph.services.mds import MDS, daemons_needed, pools_of, service_for
 from moorage.ceph.templates import key_setting, option_setting, placed
 from moorage.ceph.wanted import Wanted, wanted_of
-from moorage.store.intent import LAYERS
+from moorage.store.intent import FILES, LAYERS
 from moorage.views.stored import Views
 
 _SPECIAL_IN_CONF = re.compile(r"""["'\\#;$]""")
+_DIGITS = re.compile("[0-9]+")
 _MONITOR_PORTS = (3300, 6789)
 
 
@@ -51,6 +56,7 @@ def check(views: Views, faults: Faults) -> None:
     _exports(wanted, faults)
     _directories(wanted, faults)
     _ranks(wanted, faults)
+    _misspelt_filesystems(wanted, views, faults)
     _data_pools(wanted, faults)
     _rules(wanted, faults)
     if wanted.cluster.memory_ratio and not wanted.sets(AUTOTUNE):
@@ -59,6 +65,7 @@ def check(views: Views, faults: Faults) -> None:
     mirroring.check(wanted, faults)
     s3_zones.check(wanted, faults)
     chap.check(wanted, faults)
+    implied.check_secrets(wanted, views, faults)
     seen: dict[str, Option] = {}
     of_services = {key: daemon.spec for daemon in wanted.daemons for key in daemon.options}
     for option in wanted.cluster.options:
@@ -68,6 +75,7 @@ def check(views: Views, faults: Faults) -> None:
             faults.add(option.at, f"{option.name} is also set at {first.at}", "remove one of them")
         if option.name == BACKEND_OPTION and wanted.cluster.backend:
             faults.add(option.at, f"'orchestrator' sets {option.name} itself", "remove one of them")
+        check_kept_secret(wanted.view, option_setting(option), option.at, option.name, faults)
         value = revealed(wanted.view.get(option_setting(option)))
         if value is None or isinstance(value, dict | list):
             cure = "link to a single value, or join a list, as in | join(',')"
@@ -237,6 +245,22 @@ def _ranks(wanted: Wanted, faults: Faults) -> None:
             faults.warn(declared.at, f"with {count} MDS, file system {name} has a rank with no standby", cure)
 
 
+def _misspelt_filesystems(wanted: Wanted, views: Views, faults: Faults) -> None:
+    """An mds spec makes the file system that it names, so a slip in its id would make a second one."""
+    filed = views.revision.intent.declared(FILES, SERVICE)
+    unserved = [name for name in wanted.cluster.filesystems if service_for(name) not in filed]
+    for spec in wanted.declared.values():
+        undeclared = spec.type == MDS and spec.name in filed and spec.id not in wanted.cluster.filesystems
+        if undeclared and (near := _misspelt(spec.id, unserved)):
+            message = f"{spec.name} would make a file system '{spec.id}' beside '{near}', which has no mds spec"
+            faults.add(spec.at, message, f"write service_id: {near}, or add {spec.id} to 'filesystems'")
+
+
+def _misspelt(name: str, known: Iterable[str]) -> str:
+    """The known name that this one is near. Names that differ only in their numbers are a series."""
+    return nearest(name, (it for it in known if _DIGITS.sub("0", it) != _DIGITS.sub("0", name)))
+
+
 def _data_pools(wanted: Wanted, faults: Faults) -> None:
     users = {pool: name for name in wanted.cluster.filesystems for pool in pools_of(name)}
     for name, declared in wanted.cluster.filesystem_settings.items():
@@ -253,6 +277,11 @@ def _rules(wanted: Wanted, faults: Faults) -> None:
     for name, pool in wanted.cluster.pools.items():
         if (rule := wanted.cluster.rules.get(pool.crush_rule)) and rule.erasure != pool.erasure:
             faults.add(pool.at, f"pool {name} and its rule {pool.crush_rule} differ in 'erasure'", "give both the same")
+        elif not rule and pool.crush_rule and (near := _misspelt(pool.crush_rule, wanted.cluster.rules)):
+            message = (
+                f"the rule '{pool.crush_rule}' of pool {name} is not declared, so the cluster must have it already"
+            )
+            faults.warn(pool.at, message, f"did you mean '{near}'?")
 
 
 def _redundancy(wanted: Wanted, faults: Faults) -> None:

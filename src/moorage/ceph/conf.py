@@ -10,9 +10,20 @@ _ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+|(?<![\w:])[0-9A-Fa-f]*(?::[0-9A-Fa-f]
 _GLOBAL = re.compile(r"^[ \t]*\[global\][^\n]*\n", re.MULTILINE)
 _SECRET = re.compile(r"(?:^|[\W_])(?:key|secret|password|passwd|token)(?:$|[\W_])", re.IGNORECASE)
 
+# The last word tells rgw_keystone_admin_token from rgw_keystone_admin_token_path and rgw_keystone_token_cache_size.
+_HOLDS_SECRET = re.compile(
+    r"(?:.*[/_])?(?:secret|password|passwd|token|(?:secret|access|private|api|encryption|sts)_keys?)|key", re.IGNORECASE
+)
+
+
+def holds_secret(option: str) -> bool:
+    """Whether an option's value is a password, a token or a key. It goes by the name alone."""
+    return bool(_HOLDS_SECRET.fullmatch(re.sub("[ -]", "_", option)))
+
 
 def sounds_secret(option: str) -> bool:
-    return bool(_SECRET.search(option))
+    """Whether a value that someone else set is better not shown."""
+    return bool(_SECRET.search(option)) or holds_secret(option)
 
 
 def lacking(theirs: str, ours: str) -> list[str]:

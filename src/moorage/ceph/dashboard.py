@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from moorage.ceph.given_secrets import source_setting
 from moorage.ceph.model import COMPONENT, DASHBOARD, MGR, MON, Dashboard
 from moorage.ceph.services.library import DASHBOARD_COMPONENT, Surroundings
 from moorage.ceph.tls import AUTHORITY_LINK
 from moorage.engine.implied import Definition, Implied
 
 _MONITORING = {"prometheus": "prometheus_url", "alertmanager": "alertmanager_url"}
+_SECRETS = ("password", "authority", "private_key")
 _OWN_OPTIONS = ("ssl", "ssl_server_port", "server_port", "crt_file", "key_file")
 
 
@@ -24,7 +26,11 @@ def component(dashboard: Dashboard, around: Surroundings) -> Implied:
     for option in around.cluster.options:
         if option.name.removeprefix(f"mgr/{DASHBOARD}/") in taken and option.name.startswith("mgr/"):
             around.faults.add(option.at, f"'{DASHBOARD}' decides {option.name} itself", "remove this option")
-    definition = Definition(use="moorage:ceph-dashboard", values=values, links=links, keys={"after": [COMPONENT]})
+    sources: dict[str, Any] = {}
+    for name in filter(dashboard.links.__contains__, _SECRETS):
+        sources |= source_setting(name, dashboard.links[name])
+    keys = {"after": [COMPONENT], "settings": sources}
+    definition = Definition(use="moorage:ceph-dashboard", values=values, links=links, keys=keys)
     return Implied(DASHBOARD_COMPONENT, dashboard.at, around.members[MON][:1], definition)
 
 

@@ -6,6 +6,7 @@ from moorage.base.errors import Faults, listing
 from moorage.base.fields import NAME
 from moorage.ceph import dashboard, tls
 from moorage.ceph.addresses import declared_address
+from moorage.ceph.given_secrets import check_sources
 from moorage.ceph.model import MGR, MON, Cluster, Spec
 from moorage.ceph.orders import Orders, ServiceRemoval
 from moorage.ceph.services import LIBRARY_SERVICES, SERVICES, components_of
@@ -38,6 +39,12 @@ def components(placed: Views, faults: Faults) -> Iterator[Implied]:
     for spec, hosts in wanted.services.values():
         if path := SERVICES[spec.type].certificate(spec):
             yield Implied(_tls_component(spec.name), spec.at, hosts, tls.files_definition(spec, path))
+
+
+def check_secrets(wanted: Wanted, views: Views, faults: Faults) -> None:
+    check_sources(views, [DASHBOARD_COMPONENT], "the dashboard", faults)
+    for service in (*wanted.services, *wanted.library_services):
+        check_sources(views, _of_all([service]), service, faults)
 
 
 def is_needed(cluster: Cluster, specs: Mapping[str, Spec]) -> bool:

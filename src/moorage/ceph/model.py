@@ -44,8 +44,8 @@ class Option(Struct, frozen=True):
     at: Position
     section: str
     name: str
-    text: str
-    """The value, which may hold links."""
+    text: Any
+    """The value: text that may hold links, or a `Secret`."""
 
     @property
     def key(self) -> str:
@@ -166,7 +166,7 @@ class Cluster(Struct, frozen=True, omit_defaults=True):
     def manager_option(self, name: str) -> str:
         """What the site gives one of the managers' options, or nothing."""
         given = {option.section: option.text for option in self.options if option.name == name}
-        return given.get(MGR) or given.get("global", "")
+        return str(given.get(MGR) or given.get("global", ""))
 
     @property
     def metrics_port(self) -> str:

@@ -10,6 +10,8 @@ from moorage.base.host import Host
 from moorage.base.values import Secret
 from moorage.ceph import chap
 from moorage.ceph.addresses import declared_address
+from moorage.ceph.conf import holds_secret
+from moorage.ceph.given_secrets import given_settings
 from moorage.ceph.mirroring import tokens
 from moorage.ceph.model import (
     CLUSTER,
@@ -31,6 +33,7 @@ from moorage.ceph.services.mds import daemons_needed, service_for, spec_for
 from moorage.ceph.tls import authority_settings
 from moorage.store.intent import Intent
 from moorage.views.labels import Labels
+from moorage.views.linked_values import has_markup
 from moorage.views.model import Generate, Output, Placement, Setting, Template, is_public
 from moorage.views.placement import place
 
@@ -200,8 +203,18 @@ def _settings(cluster: Cluster, addresses: dict[str, str]) -> dict[str, Setting]
         "_addresses": Setting(at, _TEXT, link="{% for " + each + " %}{{ " + address + " }} {% endfor %}"),
         **{key_setting(name): _key(client) for name, client in cluster.clients.items()},
         **{rotation_setting(name): Setting(at, secret=True, output=_ROTATING) for name in (ADMIN, *cluster.clients)},
-        **{option_setting(option): Setting(option.at, link=option.text) for option in cluster.options},
+        **{name: setting for option in cluster.options for name, setting in _option(option).items()},
     }
+
+
+def _option(option: Option) -> dict[str, Setting]:
+    name = option_setting(option)
+    if isinstance(option.text, Secret):
+        return given_settings(name, option.at, option.text)
+    if holds_secret(option.name) and has_markup(option.text):
+        # A link may give a number.
+        return {key: replace(it, schema={}) for key, it in given_settings(name, option.at, option.text).items()}
+    return {name: Setting(option.at, link=option.text)}
 
 
 def _key(client: Client) -> Setting:

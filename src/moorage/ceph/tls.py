@@ -1,16 +1,16 @@
 """The certificates of gateways: one that a spec gives, or one from the site's authority."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from moorage.base.fields import Fields
-from moorage.base.values import Secret
+from moorage.base.values import Secret, revealed
+from moorage.ceph.given_secrets import origin, source_setting
 from moorage.ceph.model import COMPONENT, Cluster, Spec
 from moorage.ceph.reading.confidential import Given
 from moorage.ceph.remote.layout import CERTIFICATES
 from moorage.engine.implied import Definition
-from moorage.views.language.pem import public_key
+from moorage.views.language.pem import CERTIFICATE, PRIVATE_KEY, pem_fault
 from moorage.views.model import Generate, Setting
 
 TLS = "tls"
@@ -19,9 +19,24 @@ FROM_AUTHORITY = {"authority": True}
 AUTHORITY_LINK = f"{{{{ {COMPONENT}.authority }}}}"
 CA_LINK = f"{{{{ {COMPONENT}.ca }}}}"
 
-_CERTIFICATE = "-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----"
-_PRIVATE_KEY = "-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+-----END [A-Z ]*PRIVATE KEY-----"
-_MISMATCH = "give both in PEM, with the server's own certificate first and no passphrase on the key"
+_PEM_FAULTS = {
+    "folded": (
+        "or its private key is folded into one line",
+        "keep the lines of its PEM: write | after the colon, and the text below that",
+    ),
+    "no certificate": (
+        "is not a certificate in PEM",
+        "give the text and not a path; a setting reads a file with 'from'",
+    ),
+    "swapped": ("and its private key are swapped", "exchange the two"),
+    "passphrase": ("has a private key with a passphrase", "take that off with `openssl pkey -in FILE`"),
+    "no key": ("has no private key in PEM", "give the key's text, and not a path"),
+    "mismatch": (
+        "does not match its private key",
+        "give the key that it was issued for, and put the server's own certificate first",
+    ),
+}
+"""For each word of `pem_fault`, what is said of the certificate, and the cure."""
 
 
 def read_pair(fields: Fields, certificate_key: str, certificate: Given, key: Given | None) -> dict[str, Any]:
@@ -30,19 +45,14 @@ def read_pair(fields: Fields, certificate_key: str, certificate: Given, key: Giv
     What links give is checked by the component that gets it.
     """
     key = key or certificate
-    if isinstance(key, Secret) and "PRIVATE KEY" not in key.reveal():
-        message = f"the certificate in {fields.what} has no private key"
-        fields.fault(certificate_key, message, "give that in 'ssl_key', or after the certificate")
-    elif isinstance(certificate, Secret) and isinstance(key, Secret) and not _belong_together(certificate, key):
-        fields.fault(certificate_key, f"the certificate in {fields.what} does not match its private key", _MISMATCH)
-    else:
+    linked = not isinstance(certificate, Secret) or not isinstance(key, Secret)
+    if linked or not (fault := pem_fault(revealed(certificate), revealed(key))):
         return {TLS: {"certificate": certificate, "key": key}}
+    said, cure = _PEM_FAULTS[fault]
+    if fault == "no key" and key is certificate:
+        cure = "give that in 'ssl_key', or after the certificate"
+    fields.fault(certificate_key, f"the certificate in {fields.what} {said}", cure)
     return {}
-
-
-def _belong_together(certificate: Secret, private_key: Secret) -> bool:
-    certified = public_key("\n".join(re.findall(_CERTIFICATE, certificate.reveal())))
-    return bool(certified) and certified == public_key("\n".join(re.findall(_PRIVATE_KEY, private_key.reveal())))
 
 
 def is_from_authority(spec: Spec) -> bool:
@@ -56,13 +66,14 @@ def authority_settings(cluster: Cluster, specs: Mapping[str, Spec]) -> dict[str,
     at = cluster.at
     return {
         "authority": Setting(at, {"type": "string"}, secret=True, generate=Generate("authority")),
-        "ca": Setting(at, {"type": "string"}, link=_blocks_of("self.authority", _CERTIFICATE)),
+        "ca": Setting(at, {"type": "string"}, link=_blocks_of("self.authority", CERTIFICATE)),
     }
 
 
-def _blocks_of(expression: str, pattern: str) -> str:
-    """A link to those blocks of a text in PEM that match."""
-    return f"{{{{ {expression} | regex_findall('{pattern}') | join('\\n') }}}}\n"
+def _blocks_of(expression: str, pattern: str, *, or_whole: bool = False) -> str:
+    """A link to those blocks of a text in PEM that match. A check can tell what is wrong only from the whole text."""
+    otherwise = f" or {expression}" if or_whole else ""
+    return f"{{{{ {expression} | regex_findall('{pattern}') | join('\\n'){otherwise} }}}}\n"
 
 
 def given_settings(spec: Spec) -> dict[str, dict[str, Any]]:
@@ -71,15 +82,14 @@ def given_settings(spec: Spec) -> dict[str, dict[str, Any]]:
         f"given_{name}": {"description": f"The spec's {name}.", "type": "string", "secret": True, **origin(given)}
         for name, given in spec.settings[TLS].items()
     }
-    return own | {
-        "certificate": {"type": "string", "default_link": _blocks_of("self.given_certificate", _CERTIFICATE)},
-        "private_key": {"type": "string", "default_link": _blocks_of("self.given_key", _PRIVATE_KEY)},
+    certificate = _blocks_of("self.given_certificate", CERTIFICATE, or_whole=True)
+    private_key = _blocks_of("self.given_key", PRIVATE_KEY, or_whole=True)
+    return {
+        **own,
+        **source_setting("private_key", spec.settings[TLS]["key"]),
+        "certificate": {"type": "string", "default_link": certificate},
+        "private_key": {"type": "string", "secret": True, "default_link": private_key},
     }
-
-
-def origin(given: Given) -> dict[str, Given]:
-    """The key of a setting that makes this its default."""
-    return {"default": given} if isinstance(given, Secret) else {"default_link": given}
 
 
 def certificate_file(spec: Spec) -> str:
@@ -95,11 +105,14 @@ def files_definition(spec: Spec, certificate_path: str) -> Definition:
     key_path = key_file(certificate_path)
     if is_from_authority(spec):
         return _issued_files(certificate_path, key_path)
-    matching = {
-        "that": "'' != self.certificate | public_key == self.private_key | public_key",
-        "message": "its certificate does not match its private key",
-        "cure": _MISMATCH,
-    }
+    checks = [
+        {
+            "that": f"self.certificate | pem_fault(self.private_key) != '{fault}'",
+            "message": f"its certificate {said}",
+            "cure": cure,
+        }
+        for fault, (said, cure) in _PEM_FAULTS.items()
+    ]
     tasks = [
         {"name": "private_key", "file": {"path": key_path, "content": "{{ self.private_key }}", "mode": "0600"}},
         {
@@ -107,7 +120,7 @@ def files_definition(spec: Spec, certificate_path: str) -> Definition:
             "file": {"path": certificate_path, "content": "{{ self.certificate }}", "mode": "0644"},
         },
     ]
-    return Definition(keys={"settings": given_settings(spec), "checks": [matching], "tasks": tasks})
+    return Definition(keys={"settings": given_settings(spec), "checks": checks, "tasks": tasks})
 
 
 def _issued_files(certificate_path: str, key_path: str) -> Definition:

@@ -115,7 +115,7 @@ class Wanted(Struct, frozen=True, kw_only=True, dict=True):
 
     def text_of(self, option: Option) -> str | None:
         setting = templates.option_setting(option)
-        value = self.known(setting) if setting in self.view or "{" in option.text else option.text
+        value = self.known(setting) if setting in self.view or "{" in str(option.text) else revealed(option.text)
         if value is None:
             return None
         return str(value).lower() if isinstance(value, bool) else str(value)

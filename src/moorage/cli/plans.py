@@ -7,6 +7,7 @@ from moorage.base.errors import listing
 from moorage.base.results import replaced
 from moorage.cli.changes import entry_text
 from moorage.cli.output import Line, counted
+from moorage.engine.protocol import STORE, deed, hosts_among
 from moorage.results.health import HealthCheck
 from moorage.results.runs import Applied, Remarks, ShownPlan, ShownStep, SiteStatus
 
@@ -37,12 +38,19 @@ def plan_lines(plan: ShownPlan) -> Iterator[Line]:
         yield f"Override: {override.key} = {entry_text(override)} hides {hidden}", "cyan"
     yield from _notes(plan)
     if work:
-        total = f"{counted(len(work), 'step')} on {counted(len({step.host for step in work}), 'host')}"
+        total = f"{counted(len(work), 'step')} on {_places({step.host for step in work})}"
         if blocked := sum(step.state == "blocked" for step in work):
             total += f", {blocked} blocked"
         yield f"Plan {plan.hash}: {total}.", None
     elif not plan.waiting:
         yield "Nothing to do on the hosts that answered." if plan.steps else "Nothing to do.", None
+
+
+def _places(places: set[str]) -> str:
+    hosts = hosts_among(places) - {STORE}
+    clouds = places - hosts - {STORE}
+    parts = [counted(len(names), noun) for noun, names in (("host", hosts), ("cloud", clouds)) if names]
+    return " and ".join([*parts, STORE] if STORE in places else parts)
 
 
 def _step_lines(step: ShownStep, hosts: str) -> Iterator[Line]:
@@ -51,7 +59,7 @@ def _step_lines(step: ShownStep, hosts: str) -> Iterator[Line]:
     if step.state == "blocked":
         sign = "!"
         reason = f"blocked: {reason}"
-    text = f"{sign} {step_name(step)} on {hosts}: {step.action} {step.summary}".rstrip()
+    text = f"{sign} {step_name(step)} on {hosts}: {deed(step.action, step.summary)}"
     yield f"{text}  [{reason}]" if step.reason else text, _COLOURS[sign]
     yield from ((f"    {line}", _COLOURS.get(line[:1])) for line in step.diff.split("\n") if line)
 

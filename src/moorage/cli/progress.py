@@ -8,7 +8,7 @@ from typing import Any
 from moorage.base.results import replaced
 from moorage.cli.output import printable, say, say_lines
 from moorage.cli.plans import plan_lines, step_name
-from moorage.engine.protocol import Step
+from moorage.engine.protocol import Step, deed
 from moorage.engine.reasons import LeftRunning
 from moorage.engine.schedule import CHANGED, FAILED, Entry
 from moorage.reconcile.progress import Progress
@@ -59,7 +59,7 @@ class Board(Lines):
 
     def began(self, step: Step) -> None:
         self._doing.pop("", None)
-        self._show(step.place, f"{step.component}.{step.name}: {step.action} {step.summary}")
+        self._show(step.place, f"{step.component}.{step.name}: {deed(step.action, step.summary)}")
 
     def ended(self, entry: Entry) -> None:
         self._doing.pop(entry.step.place, None)

@@ -7,7 +7,7 @@ from typing import Any
 
 from moorage.base.values import Pending, Secret
 from moorage.engine.kind import Kind
-from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe, Step, Target
+from moorage.engine.protocol import STORE, ComponentPlan, Observation, PlanContext, Probe, Step, Target
 from moorage.hosts.calls import Here, controller_call
 from moorage.store.sections import RECOVERY
 from moorage.store.table import REMOVED
@@ -18,7 +18,6 @@ from moorage.views.stored import Views
 
 LOST = "lost"
 """The entry of the ledger that stands while any value is stored as lost. It lists those that views still lack."""
-_PLACE = "the store"
 
 
 def target_of(key: str) -> Target:
@@ -73,7 +72,7 @@ def _is_lacking(views: Views, lost: Generated) -> bool:
 def _step(key: str) -> Step:
     return Step(
         component=RECOVERY,
-        host=_PLACE,
+        host=STORE,
         name=key,
         action="replace",
         summary="the lost value with a new one; whatever has the old one must change",

@@ -1,5 +1,6 @@
 """The data that the engine and the kinds of component exchange."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
@@ -17,12 +18,20 @@ from moorage.views.stored import Views
 StepId = tuple[str, str, str]
 """Component, place and name."""
 
+STORE = "the store"
+"""The place of a step that changes nothing else."""
+_SENTENCE = re.compile(r"it |its (\w+ ){1,3}(is|was|has|stops?) ")
 _CLOUD = "cloud:"
 
 
 def place_of(host: str, cloud: str) -> str:
     """What plans, the journal and `--forget` call a host or a cloud."""
     return f"{_CLOUD}{cloud}" if cloud else host
+
+
+def deed(action: str, summary: str) -> str:
+    """A step in words. A summary that is a sentence gives the reason, and is not the verb's object."""
+    return f"{action} ({summary})" if _SENTENCE.match(summary) else f"{action} {summary}".rstrip()
 
 
 def hosts_among(places: Iterable[str]) -> frozenset[str]:

@@ -15,6 +15,7 @@ from moorage.engine.registry import REGISTRY
 from moorage.loader.settings import SettingKeys, broken, read_setting
 from moorage.views.language.scope import LinkError
 from moorage.views.model import (
+    CLAIMS,
     PLACEMENT,
     RESERVED,
     Check,
@@ -51,6 +52,15 @@ class CheckKeys(Section):
     about = Text("The setting, or 'placement', whose place the fault names")
 
 
+class ClaimKeys(Section):
+    each = Text(
+        "A link to a list of texts that no other component on its host may claim",
+        required=True,
+        example='"{{ [self.lock] }}"',
+    )
+    cure = Text("What to do if another does. It may hold links")
+
+
 class ViewKeys(Section):
     """The keys of a component that only declare data. An owner may register these at run time."""
 
@@ -72,6 +82,7 @@ class UsingKeys(ViewKeys):
 class ComponentKeys(UsingKeys):
     borrowed = tuple(key for each in REGISTRY for key in each.component_keys)
 
+    claims = Child("What it must have to itself on each host", ClaimKeys)
     translators = Free("Python classes that turn its view into text, by name")
 
 
@@ -93,7 +104,7 @@ def read_component(
 ) -> tuple[Template, dict[str, Any]]:
     """A component's template, and what it declares for each kind. Of each key in `layers`, the last wins."""
     settings = dict(_read_settings(name, layers, site)) | dict(_read_translators(name, layers, site))
-    settings |= _read_checks(name, layers, settings)
+    settings |= _read_checks(name, layers, settings) | _read_claims(layers)
     holders: dict[str, UsingKeys] = {"placement": placed_by} if placed_by else {}
     holders |= {key: layer for layer in layers for key in layer.data if key in layer}
     if "tasks" in holders:
@@ -203,6 +214,15 @@ def _read_checks(component: str, layers: Sequence[UsingKeys], settings: Collecti
             check=Check([entry.message.strip(), entry.cure.strip()], entry.about),
         )
     return checks
+
+
+def _read_claims(layers: Sequence[ComponentKeys]) -> dict[str, Setting]:
+    """The last layer that has the key counts."""
+    claims = next((layer.claims for layer in reversed(layers) if "claims" in layer), None)
+    if claims is None or not claims.complete:
+        return {}
+    schema = {"type": "object", "properties": {"each": {"type": "array", "items": {"type": "string"}}}}
+    return {CLAIMS: Setting(claims.at, schema, link={"each": claims.each, "cure": claims.cure})}
 
 
 def _read_translators(component: str, layers: list[ComponentKeys], site: Folder) -> Iterator[tuple[str, Setting]]:

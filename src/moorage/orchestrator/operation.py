@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import listing
 from moorage.ceph.planning.steps import PREPARING
-from moorage.ceph.planning.subjects import OfCluster, OfSetup, OfUpgrade
+from moorage.ceph.planning.subjects import OfCluster, OfErasure, OfSetup, OfUpgrade
 from moorage.engine.protocol import Step, StepId
 from moorage.engine.schedule import BLOCKED, DEFERRED, FAILED, READY, Entry
 from moorage.orchestrator.conditions.base import Condition, Suspended, World
@@ -150,5 +150,6 @@ def _prepares_its_host(step: Step) -> bool:
 
 def _described(entry: Entry) -> str:
     step = entry.step
-    what = " ".join(filter(None, (step.action, step.name, step.host and f"on {step.host}")))
+    name = step.subject.path if isinstance(step.subject, OfErasure) else step.name
+    what = " ".join(filter(None, (step.action, name, step.host and f"on {step.host}")))
     return f"{what}: {entry.reason}" if entry.reason else what

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from moorage.base.backoff import backoff
 from moorage.base.errors import InputError
 from moorage.base.host import Host
-from moorage.engine.protocol import First, Step, StepId, clouds_among, hosts_among, place_of
+from moorage.engine.protocol import First, Step, StepId, clouds_among, deed, hosts_among, place_of
 from moorage.engine.reasons import Failure, LeftRunning
 from moorage.engine.schedule import CHANGED, FAILED, UNCHANGED, Entry
 from moorage.hosts.calls import Call, Reply, Request, Trouble, host_call
@@ -213,5 +213,5 @@ class Convergence:
 
 def _request(step: Step) -> Request:
     assert step.call
-    doing = f"at {step.component}.{step.name} ({step.action} {step.summary})"
+    doing = f"at {step.component}.{step.name} ({deed(step.action, step.summary)})"
     return Request(step.call, doing, f"{step.component} {step.lane}", writes=True)

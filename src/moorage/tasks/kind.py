@@ -27,6 +27,7 @@ from moorage.tasks.model import KIND
 from moorage.tasks.observing import Observed, probes
 from moorage.tasks.planning import Planner
 from moorage.tasks.renderings import Renderings
+from moorage.views.claims import check_claims
 from moorage.views.stored import Views
 
 
@@ -78,6 +79,9 @@ class Tasks(Kind):
         broken = set() if all(map(is_, declared, self._sound)) else check_declarations(*declared, faults)
         self._sound = declared if not broken and faults.reported == reported else (None, None)
         HostChecks(views, reach, broken, self._renderings).check(faults)
+        # A kind that implies components has better words for a clash between them.
+        if not faults.reported:
+            check_claims(views, faults)
 
     def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:
         declared = [name for name, work in works_of(context.views).items() if work.tasks]

@@ -7,6 +7,8 @@ from msgspec import UNSET, Struct
 from moorage.base.errors import Position
 
 RESERVED = ("self", "host", "hosts", "site", "members", "item")
+CLAIMS = "_claims"
+"""The private setting that holds what a component claims on its host, and the cure for a clash."""
 PLACEMENT = "placement"
 SITE = ""
 """The host under which the view of a component without placement is kept."""

@@ -10,7 +10,7 @@ from functools import lru_cache
 from moorage.ceph.drives.model import SizeRange
 
 _UNITS = "BKMGTP"
-_SIZE = re.compile(r"([0-9]{1,20}(?:\.[0-9]{0,20})?) ?(?:([KMGTP])(?:I?B)?|(B))?", re.IGNORECASE | re.ASCII)
+_SIZE = re.compile(r"([0-9]{1,20}(?:\.[0-9]{0,20})?) ?(?:([KMGTP])I?B?|(B))?", re.IGNORECASE | re.ASCII)
 
 
 def _parts(text: str) -> tuple[float, int | None] | None:

@@ -69,7 +69,7 @@ def read_mirroring(keys: MirroringKeys) -> Mirroring:
 
 
 def _pool(keys: MirroredPoolKeys) -> MirroredPool:
-    pool = MirroredPool(keys.at, keys.mode, tuple(keys.images), _schedule(keys), _peer(keys, keys.peer))
+    pool = MirroredPool(keys.at, _mode(keys), tuple(keys.images), _schedule(keys), _peer(keys, keys.peer))
     if any("/" in image or "@" in image or not image.isprintable() for image in pool.images):
         keys.wrong("images", "names or globs, without a pool, a namespace or a snapshot", '[vm1, "db-*"]')
     if pool.mode == WHOLE_POOL and pool.images:
@@ -82,6 +82,14 @@ def _pool(keys: MirroredPoolKeys) -> MirroredPool:
         message = f"{keys.what} has no schedule, so changes are sent only by `rbd mirror image snapshot`"
         keys.faults.warn(keys.at, message, "add one, as in schedule: 15m")
     return pool
+
+
+def _mode(keys: MirroredPoolKeys) -> str:
+    if keys.data.get("mode") != "image":
+        return keys.mode
+    cure = f"write mode: {SNAPSHOT} or mode: {JOURNAL}, and name the images under 'images'"
+    keys.fault("mode", "Ceph's mode 'image' is given here by how the images are mirrored", cure)
+    return SNAPSHOT
 
 
 def _filesystem(keys: MirroredFilesystemKeys) -> MirroredFilesystem:

@@ -41,7 +41,7 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
     lifted = snapshot.cluster.lifted if snapshot.cluster else {}
     for guard, before in lifted.items():
         restore = commands_call(snapshot, restoring(guard, before))
-        yield cluster_step(snapshot, f"guard {guard}", "restore", "a run that was cut off left it lifted", restore)
+        yield cluster_step(snapshot, f"guard {guard}", "restore", "as a run that was cut off left it lifted", restore)
     texts = ((key, option, snapshot.wanted.text_of(option)) for key, option in snapshot.options.items())
     changes = {key: _set(snapshot, key, it, text) for key, it, text in texts if text not in stored.get(key, ())}
     yield from changes.values()

@@ -7,6 +7,8 @@ from moorage.base.keys import Key
 from moorage.ceph.drives.sizes import as_bytes
 
 _LARGEST = (1 << 63) - 1
+_LEAST_BARE = 1 << 20
+"""Ceph prints sizes in bytes, but a smaller number than this has lost its unit."""
 
 
 def _number(fields: Fields, key: str) -> float:
@@ -48,6 +50,11 @@ class Bytes(Key[int | None]):
         if self.name not in fields:
             return None
         size = as_bytes(text := str(fields.data[self.name]))
+        if size and size < _LEAST_BARE and text.strip()[-1].isdigit():
+            fields.fault(
+                self.name, f"'{self.name}' in {fields.what} is only {size} bytes", f"add its unit, as in {text}G"
+            )
+            return None
         if size is not None and size <= _LARGEST and (size or not text.strip("0")):
             return size
         fields.wrong(self.name, "a size, or 0 for none", "500G")

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator
 
 from moorage.base.fields import Fields
+from moorage.base.values import Secret
+from moorage.ceph.conf import holds_secret
 from moorage.ceph.model import FOUNDING_OPTIONS, Option
+from moorage.ceph.reading.confidential import read_confidential
 
 _SECTION = re.compile(r"(global|(mon|mgr|osd|mds|client)(\.[\w.-]+)?)(/\w+:[\w.-]+)?", re.ASCII)
 _OPTION = re.compile(r"\w+|mgr/[\w./-]+", re.ASCII)
@@ -41,8 +44,11 @@ def read_section(section: str, fields: Fields) -> Iterator[Option]:
             fields.fault(key, f"Moorage sets {name} itself", DERIVED_OPTIONS[name])
         elif name in FOUNDING_OPTIONS and section not in ("global", "mon"):
             fields.fault(key, f"{name} has no effect in section {section}", "move it to global")
-        elif key not in fields or not isinstance(value, str | int | float) or "\0" in str(value):
+        elif key not in fields or not isinstance(value, str | int | float | Secret) or "\0" in str(value):
             fields.wrong(key, "text, a number or a boolean, and a link needs quotes", '"{{ app.port }}"')
+        elif holds_secret(name):
+            if (given := read_confidential(fields, key)) is not None:
+                yield Option(fields.place(key), section, name, given)
         else:
             yield Option(
                 fields.place(key), section, name, str(value).lower() if isinstance(value, bool) else str(value)

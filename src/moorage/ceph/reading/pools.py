@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from moorage.base.keys import Boolean, Child, Choice, Integer, Section
+from moorage.ceph.drives.sizes import as_bytes
 from moorage.ceph.model import (
     AUTOSCALE_MODE,
     BUCKET_TYPES,
@@ -27,9 +28,9 @@ class ErasureKeys(Section):
 
 class PoolKeys(Section):
     application = Name("rbd, rgw, cephfs or a name of your own")
-    size = Integer("The number of copies", least=1, most=10)
-    min_size = Integer("The fewest copies with which it serves", least=1, most=64)
-    pg_num = Integer("A power of two. It turns the autoscaler off", least=1, most=65536)
+    size = Integer("The number of copies", least=1, most=10, example="3")
+    min_size = Integer("The fewest copies with which it serves", least=1, most=64, example="2")
+    pg_num = Integer("A power of two. It turns the autoscaler off", least=1, most=65536, example="32")
     failure_domain = Choice("What no two copies share", _FAILURE_DOMAINS)
     device_class = Name("Use only OSDs of this class")
     erasure = Child("Erasure coding, fixed for the pool's life", ErasureKeys)
@@ -40,7 +41,7 @@ class PoolKeys(Section):
     compression_mode = Choice("When data is compressed", ("none", "passive", "aggressive", "force"))
     compression_algorithm = Choice("How data is compressed", ("snappy", "zlib", "zstd", "lz4"))
     quota_max_bytes = Bytes("The data at which writes block, or 0 for no limit")
-    quota_max_objects = Integer("The objects at which writes block, or 0 for no limit", most=1 << 62)
+    quota_max_objects = Integer("The objects at which writes block, or 0 for no limit", most=1 << 62, example="1000000")
 
 
 class RuleKeys(Section):
@@ -77,7 +78,7 @@ def _pool(fields: PoolKeys) -> Pool:
     pool = Pool(
         fields.at,
         application=fields.application,
-        size=fields.size,
+        size=_copies(fields),
         min_size=fields.min_size,
         pg_num=fields.pg_num,
         failure_domain=fields.failure_domain,
@@ -92,6 +93,15 @@ def _pool(fields: PoolKeys) -> Pool:
         message = f"{fields.what} has no application, and Ceph warns of such a pool"
         fields.faults.warn(fields.at, message, "add application: rbd, rgw, cephfs or a name of your own")
     return pool
+
+
+def _copies(fields: PoolKeys) -> int:
+    text = str(fields.data.get("size", ""))
+    if text[-1:].isalpha() and as_bytes(text):
+        cure = f"to limit its data, write {MAX_BYTES}: {text}"
+        fields.fault("size", f"'size' in {fields.what} is its number of copies", cure)
+        return 0
+    return fields.size
 
 
 def _settings(fields: PoolKeys) -> dict[str, str]:

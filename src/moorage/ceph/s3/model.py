@@ -24,14 +24,14 @@ class Quota(Struct, frozen=True, omit_defaults=True):
 
 
 class User(Struct, frozen=True, omit_defaults=True):
-    """A declared user. A field that is empty or zero is left as it is."""
+    """A declared user. A field that is empty or None is left as it is."""
 
     at: Position
     gateway: str = ""
     """The id of an rgw service of its zone."""
     display_name: str = ""
     email: str = ""
-    max_buckets: int = 0
+    max_buckets: int | None = None
     quota: Quota | None = None
 
 

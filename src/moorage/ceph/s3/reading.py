@@ -18,14 +18,19 @@ _LARGEST = 1 << 62
 
 class QuotaKeys(Section):
     size = Text("The most bytes, such as 100G")
-    objects = Integer("The most objects", least=1, most=_LARGEST)
+    objects = Integer("The most objects", least=1, most=_LARGEST, example="1000000")
 
 
 class UserKeys(Section):
     gateway = Name("The id of an rgw service of its zone, where the gateways serve several zones")
     display_name = Text("Its full name; by default its name")
     email = Matching("Its address", _EMAIL, "an e-mail address", "ops@example.org")
-    max_buckets = Integer("The most buckets that it may own", least=1, most=(1 << 31) - 1)
+    max_buckets = Integer(
+        "The most buckets that it may own. 0 is no limit, and -1 lets it create none",
+        least=-1,
+        example="100",
+        most=(1 << 31) - 1,
+    )
     quota = Child("The most that all its buckets may hold", QuotaKeys)
 
 
@@ -54,6 +59,11 @@ def read_s3(keys: S3Keys) -> S3:
             keys.faults.add(bucket.at, f"a bucket cannot be named {name!r}", cure)
         elif bucket.owner in users:
             buckets[str(name)] = Bucket(bucket.at, bucket.owner, _quota(bucket))
+            if users[bucket.owner].max_buckets == -1:
+                message = (
+                    f"with max_buckets: -1, {bucket.owner} cannot create the bucket {name}, which must exist already"
+                )
+                keys.faults.warn(bucket.at, message, "for no limit, write max_buckets: 0")
         elif bucket.complete:
             cure = suggest(bucket.owner, users, otherwise="declare it under 'users'")
             bucket.fault("owner", f"the owner of the bucket {name}, '{bucket.owner}', is not a declared user", cure)
@@ -63,8 +73,9 @@ def read_s3(keys: S3Keys) -> S3:
 def _user(keys: UserKeys) -> User:
     if _CONTROL.search(keys.display_name):
         keys.wrong("display_name", "one line", "Web shop")
+    most = keys.max_buckets if "max_buckets" in keys else None
     # Ceph keeps an address in lower case.
-    return User(keys.at, keys.gateway, keys.display_name.strip(), keys.email.lower(), keys.max_buckets, _quota(keys))
+    return User(keys.at, keys.gateway, keys.display_name.strip(), keys.email.lower(), most, _quota(keys))
 
 
 def _quota(holder: UserKeys | BucketKeys) -> Quota | None:

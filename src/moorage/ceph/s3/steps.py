@@ -116,14 +116,15 @@ def _user(zone: ZoneSnapshot, name: str, user: User) -> Iterator[Step]:
     subject = zone.subject("s3 user", name)
     found = zone.found.users.get(name)
     declared = {"display_name": user.display_name, "email": user.email, "max_buckets": user.max_buckets}
-    changes = {key: value for key, value in declared.items() if value and not (found and getattr(found, key) == value)}
+    given = {key: value for key, value in declared.items() if value not in ("", None)}
+    changes = {key: value for key, value in given.items() if not (found and getattr(found, key) == value)}
     change = snapshot.cluster_call(remote_s3.set_user, _TIME)(
         zone=zone.wanted.names, name=name, changes=changes, at=str(user.at)
     )
     if not found:
         yield cluster_step(snapshot, subject, "create", "with new keys", change)
     elif changes or not found.keys:
-        summary = [f"{key} {getattr(found, key) or 'none'} → {value}" for key, value in changes.items()]
+        summary = [f"{key} {_shown(getattr(found, key))} → {_shown(value)}" for key, value in changes.items()]
         summary += [] if found.keys else ["new keys, as it has none"]
         yield cluster_step(snapshot, subject, "update", ", ".join(summary), change)
     elif zone.seed(name) and not zone.is_rotated(name):
@@ -133,6 +134,10 @@ def _user(zone: ZoneSnapshot, name: str, user: User) -> Iterator[Step]:
         yield cluster_step(snapshot, subject, "rotate", "new keys, beside the old ones", add)
     ours = name in zone.record.limited_users
     yield from _quota(zone, "user", name, user.quota or (Quota() if ours else None), found)
+
+
+def _shown(value: object) -> object:
+    return {"": "none", 0: "0 (no limit)", -1: "-1 (it can create none)"}.get(value, value)
 
 
 def _quota(

@@ -9,6 +9,7 @@ from moorage.base.fields import Fields
 from moorage.base.keys import (
     Section,
 )
+from moorage.base.values import revealed
 from moorage.ceph.model import MOST_PER_HOST, Spec
 from moorage.ceph.remote.layout import folder_of
 from moorage.ceph.remote.units import unit_of
@@ -209,7 +210,7 @@ class Daemon(NamedTuple):
     @property
     def terms(self) -> str:
         """A digest of what its spec asks of it. An adopted daemon stands in for as long as that is unchanged."""
-        content = self.service.options(self.spec), sorted((it.name, it.text) for it in self.spec.options)
+        content = self.service.options(self.spec), sorted((it.name, revealed(it.text)) for it in self.spec.options)
         return hashlib.sha256(repr((content, bool(self.spec.subnets))).encode()).hexdigest()
 
     def mark(self, key: str) -> dict[str, Any]:

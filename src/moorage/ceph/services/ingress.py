@@ -9,9 +9,11 @@ from moorage.base.errors import Position, listing, suggest
 from moorage.base.fields import Fields, as_seconds
 from moorage.base.host import Host
 from moorage.base.keys import Boolean, Integer, Matching, Names, Section, Text
+from moorage.base.scalars import as_boolean
 from moorage.base.values import Secret
 from moorage.ceph import tls
 from moorage.ceph.addresses import is_address, within
+from moorage.ceph.given_secrets import secret_settings
 from moorage.ceph.model import COMPONENT, Spec
 from moorage.ceph.reading.confidential import Confidential
 from moorage.ceph.reading.names import Networks
@@ -71,6 +73,7 @@ class Ingress(LibraryService):
     def read(self, identifier: str, fields: Fields) -> dict[str, Any]:
         spec = IngressKeys.of(fields)
         settings = {"backend": spec.backend_service, **_read_addresses(spec), _KEEPALIVED: _read_keepalived(spec)}
+        settings["router_id_line"] = spec.place("first_virtual_router_id").line
         if not spec.keepalive_only:
             return settings | _read_haproxy(spec)
         # `ceph nfs cluster create` writes a monitor_port here too.
@@ -79,9 +82,12 @@ class Ingress(LibraryService):
         return settings
 
     def outdated_keys(self, had: Mapping[str, Any], given: Mapping[str, Any]) -> Collection[str]:
-        """One address and a list take each other's place, and a new certificate has a new key."""
+        """One address and a list take each other's place, a new certificate has a new key, and plain HTTP has none."""
         replaced = {"virtual_ip": "virtual_ips_list", "virtual_ips_list": "virtual_ip", "ssl_cert": "ssl_key"}
-        return [old for new, old in replaced.items() if given.get(new)]
+        outdated = [old for new, old in replaced.items() if given.get(new)]
+        if _turns_tls_off(given):
+            outdated += ["ssl_cert", "ssl_key", *_OF_TLS]
+        return [*outdated, "ssl"] if given.get("ssl_cert") and _turns_tls_off(had) else outdated
 
     def ports(self, spec: Spec) -> list[int]:
         """The port for clients is only on the virtual addresses, so several ingresses can have the same."""
@@ -97,6 +103,7 @@ class Ingress(LibraryService):
             return {}
         for message, cure in _misfits(spec, backend, around):
             around.faults.add(spec.at, message, cure)
+        _check_router_ids(spec, around)
         if not spec.settings["addresses"]:
             return {}
         if _HAPROXY not in spec.settings:
@@ -106,6 +113,10 @@ class Ingress(LibraryService):
             _HAPROXY: _haproxy(spec, backend, around),
             _KEEPALIVED: _keepalived(spec, f"{{{{ {haproxy}.check }}}}", after=haproxy),
         }
+
+
+def _turns_tls_off(keys: Mapping[str, Any]) -> bool:
+    return as_boolean(str(keys.get("ssl"))) is False
 
 
 def _read_addresses(spec: IngressKeys) -> dict[str, Any]:
@@ -161,6 +172,8 @@ def _read_haproxy(spec: IngressKeys) -> dict[str, Any]:
 
 
 def _read_tls(spec: IngressKeys) -> dict[str, Any]:
+    if "ssl" in spec and not spec.ssl and "ssl_cert" in spec:
+        spec.fault("ssl", f"{spec.what} has both ssl: false and 'ssl_cert'", "remove the one that is not meant")
     if certificate := spec.ssl_cert:
         return tls.read_pair(spec, "ssl_cert", certificate, spec.ssl_key)
     if "ssl_key" in spec and "ssl_cert" not in spec:
@@ -216,9 +229,6 @@ def _misfits(spec: Spec, backend: Spec, around: Surroundings) -> Iterator[tuple[
     for other in (it for it in around.specs.values() if it.type == INGRESS and it.name < spec.name):
         if shared := sorted(set(virtual_addresses(spec)) & set(virtual_addresses(other))):
             yield f"{spec.name} and {other.name} both have {listing(shared)}", "give each an address of its own"
-        elif _are_confusable(spec, other) and set(around.members[spec.name]) & set(around.members[other.name]):
-            message = f"{spec.name} and {other.name} would take each other's VRRP messages for their own"
-            yield message, "give one another first_virtual_router_id"
     if (own := backend.settings.get("virtual_ip")) and own not in virtual_addresses(spec):
         yield f"{backend.name} has the virtual_ip {own}, and {spec.name} has not", "make the two agree"
     if _HAPROXY not in spec.settings:
@@ -237,14 +247,21 @@ def _misfits(spec: Spec, backend: Spec, around: Surroundings) -> Iterator[tuple[
         yield from _misfits_of_nfs(spec, backend, around)
 
 
-def _are_confusable(one: Spec, other: Spec) -> bool:
-    """Cephadm gives every ingress the same VRRP numbers, and only their passwords keep them apart. IPv6 has none."""
-    if not _router_ids(one) & _router_ids(other):
-        return False
-    if all(":" in spec.settings["addresses"][0] for spec in (one, other)):
-        return True
-    password = one.settings[_KEEPALIVED].get("password")
-    return password is not None and password == other.settings[_KEEPALIVED].get("password")
+def _check_router_ids(spec: Spec, around: Surroundings) -> None:
+    """Cephadm gives every ingress the same VRRP numbers. Choosing others here would renumber one that is running."""
+    ingresses = [it for it in around.specs.values() if it.type == INGRESS]
+    free = max(number for it in ingresses for number in (0, *_router_ids(it))) // 10 * 10 + 10
+    for other in (it for it in ingresses if (it.at, it.name) < (spec.at, spec.name)):
+        hosts = sorted(set(around.members[spec.name]) & set(around.members[other.name]))
+        if hosts and (shared := _router_ids(spec) & _router_ids(other)) and _is_ipv6(spec) == _is_ipv6(other):
+            message = f"{spec.name} and {other.name} both have the VRRP number {min(shared)} on {listing(hosts)}"
+            example = f", as in first_virtual_router_id: {free}" if free < 255 else " in first_virtual_router_id"
+            at = Position(spec.at.file, spec.settings.get("router_id_line") or spec.at.line)
+            around.faults.add(at, f"{message}, and would get each other's messages", f"give it another{example}")
+
+
+def _is_ipv6(spec: Spec) -> bool:
+    return ":" in spec.settings["addresses"][0]
 
 
 def _router_ids(spec: Spec) -> set[int]:
@@ -285,7 +302,7 @@ def _admitted(backend: Spec) -> list[str]:
 
 def _keepalived(spec: Spec, check: str | list[str], after: str) -> Definition:
     values = spec.settings[_KEEPALIVED] | {"addresses": spec.settings["addresses"], "instance": _instance(spec)}
-    password = {"password": tls.origin(values.pop("password"))} if "password" in values else {}
+    password = secret_settings("password", values.pop("password", None))
     return Definition(
         use="moorage:keepalived",
         values=values,
@@ -305,7 +322,7 @@ def _instance(spec: Spec) -> str:
 
 def _haproxy(spec: Spec, backend: Spec, around: Surroundings) -> Definition:
     values = spec.settings[_HAPROXY] | {"instance": _instance(spec), "virtual_addresses": virtual_addresses(spec)}
-    settings = {"monitor_password": tls.origin(values.pop("monitor_password"))} if "monitor_password" in values else {}
+    settings = secret_settings("monitor_password", values.pop("monitor_password", None))
     links: dict[str, Any] = {
         "services": {backend.name: _service(spec, backend, around)},
         "monitor_listen": _monitor_addresses(spec, around),

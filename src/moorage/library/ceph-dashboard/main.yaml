@@ -73,11 +73,29 @@ checks:
     message: it has only one of 'certificate' and 'private_key'
     cure: give both, or neither
   - about: certificate
-    that: >-
-      self.certificate is not defined or self.private_key is not defined
-      or '' != self.certificate | public_key == self.private_key | public_key
+    that: not (self.certificate is defined and self.private_key is defined) or self.certificate | pem_fault(self.private_key) != 'folded'
+    message: its certificate or its private key is folded into one line
+    cure: "keep the lines of its PEM: write | after the colon, and the text below that"
+  - about: certificate
+    that: not (self.certificate is defined and self.private_key is defined) or self.certificate | pem_fault(self.private_key) != 'no certificate'
+    message: its certificate is not a certificate in PEM
+    cure: give the text and not a path; a setting reads a file with 'from'
+  - about: certificate
+    that: not (self.certificate is defined and self.private_key is defined) or self.certificate | pem_fault(self.private_key) != 'swapped'
+    message: its certificate and its private key are swapped
+    cure: exchange the two
+  - about: certificate
+    that: not (self.certificate is defined and self.private_key is defined) or self.certificate | pem_fault(self.private_key) != 'passphrase'
+    message: its certificate has a private key with a passphrase
+    cure: take that off with `openssl pkey -in FILE`
+  - about: certificate
+    that: not (self.certificate is defined and self.private_key is defined) or self.certificate | pem_fault(self.private_key) != 'no key'
+    message: its certificate has no private key in PEM
+    cure: give the key's text, and not a path
+  - about: certificate
+    that: not (self.certificate is defined and self.private_key is defined) or self.certificate | pem_fault(self.private_key) != 'mismatch'
     message: its 'certificate' is not that of its 'private_key'
-    cure: give both in PEM, and the key without a passphrase
+    cure: give the key that it was issued for, and put the server's own certificate first
   - about: certificate
     # Of the usual public keys, only RSA's are long enough to begin so.
     that: self.certificate is not defined or self.certificate | public_key is match('^$|-----BEGIN PUBLIC KEY-----\\sMII')

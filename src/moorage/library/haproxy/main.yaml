@@ -208,11 +208,29 @@ checks:
     message: its 'certificate' holds a private key
     cure: move that to 'private_key', which is kept secret
   - about: certificate
-    that: >-
-      'certificate' not in self or 'private_key' not in self
-      or ('PRIVATE KEY' in self.private_key and '' != self.certificate | public_key == self.private_key | public_key)
+    that: not (self.certificate is defined and self.private_key is defined) or self.certificate | pem_fault(self.private_key) != 'folded'
+    message: its certificate or its private key is folded into one line
+    cure: "keep the lines of its PEM: write | after the colon, and the text below that"
+  - about: certificate
+    that: not (self.certificate is defined and self.private_key is defined) or self.certificate | pem_fault(self.private_key) != 'no certificate'
+    message: its certificate is not a certificate in PEM
+    cure: give the text and not a path; a setting reads a file with 'from'
+  - about: certificate
+    that: not (self.certificate is defined and self.private_key is defined) or self.certificate | pem_fault(self.private_key) != 'swapped'
+    message: its certificate and its private key are swapped
+    cure: exchange the two
+  - about: certificate
+    that: not (self.certificate is defined and self.private_key is defined) or self.certificate | pem_fault(self.private_key) != 'passphrase'
+    message: its certificate has a private key with a passphrase
+    cure: take that off with `openssl pkey -in FILE`
+  - about: certificate
+    that: not (self.certificate is defined and self.private_key is defined) or self.certificate | pem_fault(self.private_key) != 'no key'
+    message: its certificate has no private key in PEM
+    cure: give the key's text, and not a path
+  - about: certificate
+    that: not (self.certificate is defined and self.private_key is defined) or self.certificate | pem_fault(self.private_key) != 'mismatch'
     message: its certificate does not match its private key
-    cure: give both in PEM, with the server's own certificate first and no passphrase on the key
+    cure: give the key that it was issued for, and put the server's own certificate first
 
 tasks:
   - name: package

@@ -59,8 +59,8 @@ settings:
     default: false
   router_id:
     description: >-
-      The VRRP number of the first address; the others have the next ones. Components that share a host, or that use
-      multicast on one link, should not share a number.
+      The VRRP number of the first address; the others have the next ones. Components that share a host cannot share
+      a number, and those that use multicast on one link should not.
     type: integer
     minimum: 1
     maximum: 255
@@ -175,6 +175,12 @@ checks:
     that: members('self') | length <= 100
     message: it is on more than 100 hosts
     cure: two or three are enough
+
+claims:
+  each: >-
+    {{ range(self.router_id, self.router_id + self.addresses | length) | map('string')
+    | map('regex_replace', '^', 'the VRRP number ' if ':' not in self.addresses[0] else 'the IPv6 VRRP number ') | list }}
+  cure: give one of them another router_id
 
 tasks:
   - name: package

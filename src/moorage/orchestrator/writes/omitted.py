@@ -18,7 +18,10 @@ def completed(draft: Draft, document: Json, source: str) -> Json:
     if not (before := _declared(draft.specs, document)) or not isinstance(document.get("spec") or {}, Mapping):
         return document
     had = _settings(before.type, before.document)
-    document = _unmasked(document, had)
+    config = before.document.get("config") or (before.document.get("spec") or {}).get("config") or {}
+    document = _unmasked(document, had | config)
+    if before.type not in ALL_SERVICES:
+        return document
     given = _settings(before.type, document)
     gone = ALL_SERVICES[before.type].outdated_keys(had, given)
     own = {key: value for key, value in had.items() if key not in (*given, *gone) and value is not None}
@@ -43,15 +46,14 @@ def _unmasked(document: Json, had: Mapping[str, Any]) -> Json:
     """What an export has masked stands for the secret that the service has."""
     whole = copy(document)
     whole.update({key: had[key] for key in had if type(had[key]) is Secret and document.get(key) == MASK})
-    if document.get("spec"):
-        whole["spec"] = _unmasked(document["spec"], had)
+    for key in (key for key in ("spec", "config") if isinstance(document.get(key), dict)):
+        whole[key] = _unmasked(document[key], had)
     return whole
 
 
 def _declared(specs: Mapping[str, Spec], document: Json) -> Spec | None:
     parts = (str(document[key]) for key in ("service_type", "service_id") if document.get(key))
-    found = specs.get(str(document.get("service_name") or ".".join(parts)))
-    return found if found and found.type in ALL_SERVICES else None
+    return specs.get(str(document.get("service_name") or ".".join(parts)))
 
 
 def _settings(kind: str, document: Json) -> dict[str, Any]:

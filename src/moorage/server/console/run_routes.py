@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from moorage.engine.protocol import STORE
 from moorage.results.api import Page
 from moorage.results.runs import ShownStep, SiteStatus
 from moorage.server.background.runs import ERROR, StoredRun, events_of, is_live, plan_of, result_of, runs, shown_run
@@ -53,7 +54,7 @@ def get_stages(call: Call) -> RunStages:
         run=run,
         overtaken=_overtaking(call, known.run) if run.kind == "plan" else None,
         steps=stages.counts(known.steps),
-        hosts=len({step.host for step in known.steps if step.state != "failed"}),
+        hosts=len({step.host for step in known.steps if step.state != "failed"} - {STORE}),
         waiting=stages.first_few(known.waiting),
         warnings=stages.first_few(known.warnings),
     )

@@ -1,10 +1,30 @@
 """Reading certificates and private keys."""
 
+import re
 from contextlib import suppress
 
 from moorage.views.language.scope import spend
 
 _STEPS = 2000
+CERTIFICATE = "-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----"
+PRIVATE_KEY = "-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+-----END [A-Z ]*PRIVATE KEY-----"
+# OpenSSL wants each marker on a line of its own, where our own reader does not.
+_FOLDED = re.compile(r"-----BEGIN [A-Z ]{1,40}-----[ \t]*\S|\S[ \t]{0,80}-----END [A-Z ]{1,40}-----")
+_ENCRYPTED = re.compile("BEGIN ENCRYPTED PRIVATE KEY|Proc-Type: ?4,ENCRYPTED")
+
+
+def pem_fault(certificate: str, private_key: str) -> str:
+    """A word for why a server could not use the two, or nothing. Either text may hold the other's blocks too."""
+    spend((len(certificate) + len(private_key)) // 100)
+    if _FOLDED.search(certificate) or _FOLDED.search(private_key):
+        return "folded"
+    if not (certificates := re.findall(CERTIFICATE, certificate)):
+        return "swapped" if "PRIVATE KEY" in certificate and re.search(CERTIFICATE, private_key) else "no certificate"
+    if _ENCRYPTED.search(private_key):
+        return "passphrase"
+    if not (keys := re.findall(PRIVATE_KEY, private_key)):
+        return "no key"
+    return "" if "" != public_key("\n".join(certificates)) == public_key("\n".join(keys)) else "mismatch"
 
 
 def public_key(pem: str) -> str:
