@@ -248,6 +248,12 @@ def test_what_cannot_be_seen_is_neither_changed_nor_forgotten(world):
     assert world.ledger["cluster"]["mirroring"] == record
 
 
+@pytest.mark.parametrize(("version", "warned"), [("20.2.4 tentacle", True), ("18.2.7 reef", False)])
+def test_the_version_whose_mds_can_hang_is_warned_of(world, version, warned):
+    world.see(versions={"mds": [version]})
+    assert any("can hang all of home" in warning for warning in world.component_plan().warnings) is warned
+
+
 def test_what_is_missing_or_failing_is_warned_of(world):
     world.edit("[vm1, ", "[vm1, scrach, ")
     world.show_pool(receivers=[], errors={"vm1": "split-brain"})

@@ -29,6 +29,8 @@ RELEASES = {
 SUPPORTED = f"{min(RELEASES)} to {max(RELEASES)}"
 LONGEST_UPGRADE = 2
 """Ceph can skip one release, and no more."""
+HANGS_WHEN_MIRRORED = "20.2.4"
+"""The version whose MDS has been seen to deadlock when cephfs-mirror asks it how a file has changed."""
 
 
 def numbered(text: str) -> str:

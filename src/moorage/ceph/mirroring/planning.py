@@ -11,6 +11,7 @@ from moorage.ceph.mirroring.state import FilesystemMirror, FilesystemRecord, Mir
 from moorage.ceph.mirroring.steps import declared, program
 from moorage.ceph.model import COMPONENT
 from moorage.ceph.planning.steps import cluster_step, data_wait
+from moorage.ceph.releases import HANGS_WHEN_MIRRORED
 from moorage.ceph.remote import mirrors as remote_mirrors
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.engine.health import check
@@ -134,7 +135,12 @@ def warnings(snapshot: CephSnapshot) -> Iterator[str]:
     for name, pool in declared(snapshot).pools.items():
         if name in snapshot.mirrors.pools:
             yield from pools.warnings(name, pool, snapshot.mirrors.pools[name])
+    running = snapshot.cluster.versions.get("mds", ()) if snapshot.cluster else ()
+    hangs = any(version.split()[0] == HANGS_WHEN_MIRRORED for version in running)
     for name, sender in _senders(snapshot).items():
+        if hangs and sender.directories:
+            danger = f"Ceph {HANGS_WHEN_MIRRORED}'s MDS can hang all of {name} when a changed file is mirrored"
+            yield f"{sender.at}: {danger}; keep a standby MDS, and restart the one that hangs"
         if name in snapshot.mirrors.filesystems:
             yield from filesystems.warnings(name, sender, snapshot.mirrors.filesystems[name])
 
