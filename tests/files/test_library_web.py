@@ -154,13 +154,15 @@ def test_a_slip_is_refused_at_its_line(box, name, values, said):
     assert "BEGIN" not in str(caught.value)
 
 
-def test_two_keepaliveds_on_one_host_never_share_a_vrrp_number(box):
+def test_two_keepaliveds_on_one_host_never_share_a_vrrp_number_or_an_address(box):
     def second(**values):
         given = {f"other.{key}": it for key, it in ({"instance": "b", "addresses": ["192.0.2.102"]} | values).items()}
         component = {"other": {"use": "moorage:keepalived", "placement": {"hosts": ["a"]}}}
         return box.write(json.dumps({"components": component, "values": [{"set": given}]}), "z.yaml")
 
     site(box, "keepalived", addresses=["192.0.2.100", "192.0.2.101"])
-    with pytest.raises(InputError, match=r"z.yaml:1: other and it both claim the VRRP number 52.*another router_id"):
+    with pytest.raises(InputError, match=r"z.yaml:1: other and it at site.yaml:3 both claim the VRRP number 52.*id'"):
         second(router_id=52).render()
+    with pytest.raises(InputError, match=r"both claim the address 192.0.2.101 "):
+        second(router_id=60, addresses=["192.0.2.101/24"]).check()
     assert "virtual_router_id 53" in Rendered(second(router_id=53), FACTS).lines("a", "/etc/keepalived/b.conf")

@@ -10,12 +10,14 @@ from moorage.base.errors import Position, nearest, suggest
 from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.folder import Folder
 from moorage.base.keys import Child, Free, Integer, Listed, Names, Raw, Section, Text, Texts
+from moorage.base.scalars import as_typed
 from moorage.base.site_state import copied_folder
 from moorage.engine.registry import REGISTRY
 from moorage.loader.settings import SettingKeys, broken, read_setting
 from moorage.views.language.scope import LinkError
 from moorage.views.model import (
     CLAIMS,
+    LISTENS,
     PLACEMENT,
     RESERVED,
     Check,
@@ -84,6 +86,7 @@ class ComponentKeys(UsingKeys):
 
     claims = Child("What it must have to itself on each host", ClaimKeys)
     translators = Free("Python classes that turn its view into text, by name")
+    listens = Raw("The TCP sockets that it takes on its host, each as ADDRESS:PORT. It may hold links")
 
 
 class ModuleKeys(UsingKeys):
@@ -109,7 +112,19 @@ def read_component(
     holders |= {key: layer for layer in layers for key in layer.data if key in layer}
     if "tasks" in holders:
         holders["tasks"] = _holder_of_tasks(name, [layer for layer in layers if "tasks" in layer])
-    return _declared(name, at, layers[-1], holders, settings, site)
+    return _declared(name, at, layers[-1], holders, settings | _read_listens(layers), site)
+
+
+def _read_listens(layers: list[ComponentKeys]) -> dict[str, Setting]:
+    """Those of all layers count."""
+    if not (saying := [layer for layer in layers if "listens" in layer]):
+        return {}
+    links = [as_typed(layer.listens) for layer in saying]
+    for layer, link in zip(saying, links, strict=True):
+        if not all(isinstance(item, str) for item in (link if isinstance(link, list) else [link])):
+            layer.wrong("listens", "ADDRESS:PORT, or a list of those", '["0.0.0.0:80"]')
+            return {}
+    return {LISTENS: Setting(saying[-1].place("listens"), link=links)}
 
 
 def _holder_of_tasks(component: str, layers: list[ComponentKeys]) -> ComponentKeys:

@@ -28,6 +28,8 @@ from moorage.tasks.observing import Observed, probes
 from moorage.tasks.planning import Planner
 from moorage.tasks.renderings import Renderings
 from moorage.views.claims import check_claims
+from moorage.views.out_of_reach import Reader, out_of_reach
+from moorage.views.sockets import check_sockets
 from moorage.views.stored import Views
 
 
@@ -82,6 +84,18 @@ class Tasks(Kind):
         # A kind that implies components has better words for a clash between them.
         if not faults.reported:
             check_claims(views, faults)
+            self._check_listening(views, reach, faults)
+
+    def _check_listening(self, views: Views, reach: Reach, faults: Faults) -> None:
+        changed = set(reach.rows) if reach.before else None
+        check_sockets(views, changed, faults)
+        tasks = (
+            Reader(component, task.name, task.at, [task.args, task.each], is_task=True)
+            for component, work in works_of(views).items()
+            for task in work.tasks
+        )
+        for warning in out_of_reach(views, tasks, changed):
+            faults.warn(*warning)
 
     def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:
         declared = [name for name, work in works_of(context.views).items() if work.tasks]

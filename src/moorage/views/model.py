@@ -12,6 +12,8 @@ CLAIMS = "_claims"
 PLACEMENT = "placement"
 SITE = ""
 """The host under which the view of a component without placement is kept."""
+LISTENS = "_listens"
+"""The private setting that holds the addresses and ports on which a component listens."""
 
 
 class Placement(Struct, frozen=True, omit_defaults=True):
@@ -185,6 +187,7 @@ def is_privileged(setting: str) -> bool:
 def describe(key: str) -> str:
     """What a message calls a setting."""
     key = key.replace("._check:", "'s check ").replace("._field:", ".").replace("._privileged:", ".")
+    key = key.replace(f".{LISTENS}", "'s 'listens'")
     return key.replace("._translator:", "'s translator ").replace("._filters", "'s filters")
 
 

@@ -92,6 +92,10 @@ settings:
     type: string
     link: "{{ (host.address if self.listen in ('0.0.0.0', '::') else self.listen) | ipwrap }}:{{ self.port }}"
 
+listens:
+  - "{{ self.listen | ipwrap }}:{{ self.port }}"
+  - "{{ [self.cluster_endpoint] if self.peers else [] }}"
+
 checks:
   - about: cluster_address
     that: >-

@@ -164,6 +164,16 @@ settings:
     type: array
     items: {type: string}
     link: "{{ self.services.values() | map(attribute='listen', default=self.listen) | flatten | unique | list }}"
+  sockets:
+    description: Each ADDRESS:PORT on which it listens, with spaces between them.
+    type: string
+    link: >-
+      {% for service in self.services.values() -%}
+        {% for port in [service.port, service.redirect_port | default(0)] if port -%}
+          {% for address in service.listen | default(self.listen) %}{{ address | ipwrap }}:{{ port }} {% endfor -%}
+        {% endfor -%}
+      {% endfor -%}
+      {% for address in self.monitor_listen if 'monitor_port' in self %}{{ address | ipwrap }}:{{ self.monitor_port }} {% endfor %}
   problem:
     description: What is wrong with its services. A commit is refused unless this is empty.
     type: string
@@ -189,6 +199,8 @@ settings:
           {% endfor -%}
         {% endfor -%}
       {% endfor %}
+
+listens: "{{ self.sockets.split() }}"
 
 checks:
   - about: services

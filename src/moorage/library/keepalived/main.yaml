@@ -179,8 +179,9 @@ checks:
 claims:
   each: >-
     {{ range(self.router_id, self.router_id + self.addresses | length) | map('string')
-    | map('regex_replace', '^', 'the VRRP number ' if ':' not in self.addresses[0] else 'the IPv6 VRRP number ') | list }}
-  cure: give one of them another router_id
+    | map('regex_replace', '^', 'the VRRP number ' if ':' not in self.addresses[0] else 'the IPv6 VRRP number ') | list
+    + self.bare_addresses | map('regex_replace', '^', 'the address ') | list }}
+  cure: give each its own 'addresses' and 'router_id'
 
 tasks:
   - name: package

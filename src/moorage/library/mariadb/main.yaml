@@ -118,6 +118,12 @@ settings:
     type: string
     link: "{{ '[' ~ self.address ~ ']' if ':' in self.address else self.address }}:{{ self.port }}"
 
+listens:
+  - "{{ self.listen | ipwrap }}:{{ self.port }}"
+  - >-
+    {{ [self.cluster_address | ipwrap] | product([4444, 4567, 4568, 4569]) | map('join', ':') | list
+    if self.cluster | length > 1 else [] }}
+
 checks:
   - about: placement
     that: self.cluster | length is odd

@@ -49,6 +49,8 @@ settings:
       {% set address = host.address if self.listen in ('0.0.0.0', '::') else self.listen -%}
       {{ '[' ~ address ~ ']' if ':' in address else address }}:{{ self.port }}
 
+listens: "{{ self.listen | ipwrap }}:{{ self.port }}"
+
 checks:
   - about: largest_item_megabytes
     that: 2 * self.largest_item_megabytes <= self.megabytes

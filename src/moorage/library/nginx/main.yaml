@@ -142,6 +142,8 @@ settings:
         {% endfor -%}
       {% endfor %}
 
+listens: "{{ self.listen | map('ipwrap') | product(self.ports.split()) | map('join', ':') | list }}"
+
 checks:
   - about: sites
     that: self.problem == ''

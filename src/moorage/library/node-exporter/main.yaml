@@ -38,6 +38,8 @@ settings:
     type: string
     link: "{{ (host.address if self.listen in ('0.0.0.0', '::') else self.listen) | ipwrap }}:{{ self.port }}"
 
+listens: "{{ self.listen | ipwrap }}:{{ self.port }}"
+
 tasks:
   - name: package
     package: {names: [prometheus-node-exporter], without_starting: [prometheus-node-exporter.service]}

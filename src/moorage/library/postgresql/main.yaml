@@ -111,6 +111,8 @@ settings:
     type: string
     link: "{{ '[' ~ self.address ~ ']' if ':' in self.address else self.address }}:{{ self.port }}"
 
+listens: "{{ self.listen | ipwrap }}:{{ self.port }}"
+
 checks:
   - about: placement
     that: self.independent or members('self') | length == 1

@@ -125,6 +125,8 @@ settings:
     type: string
     link: "{{ (host.address if self.listen in ('0.0.0.0', '::') else self.listen) | ipwrap }}:{{ self.port }}"
 
+listens: "{{ self.listen | ipwrap }}:{{ self.port }}"
+
 checks:
   - about: scrape_configs
     that: >-

@@ -137,6 +137,17 @@ settings:
     type: string
     link: "{{ '[' ~ self.address ~ ']' if ':' in self.address else self.address }}:{{ self.port }}"
 
+listens:
+  - "{{ self.listen | ipwrap }}:{{ self.port }}"
+  - 127.0.0.1:4369
+  - >-
+    {{ [self.cluster_address ~ ':4369', self.cluster_address ~ ':25672'] if self.cluster | length > 1
+    else ['127.0.0.1:25672'] }}
+  - >-
+    {{ [self.listen | ipwrap ~ ':' ~ self.options.get('management.tcp.port', 15672)] if 'management' in self.plugins else [] }}
+  - >-
+    {{ [self.listen | ipwrap ~ ':' ~ self.options.get('prometheus.tcp.port', 15692)] if 'prometheus' in self.plugins else [] }}
+
 checks:
   - about: listen
     that: self.listen is ansible.utils.ip_address
