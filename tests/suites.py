@@ -91,10 +91,15 @@ SUITES = {
     ),
     "cloud-zed": Suite("The same, and CI's tests, on Zed", slow("cloud/every_variant"), None, ("-k", "zed")),
     "cloud-services": Suite("Heat, ironic, manila, designate, octavia and magnum", slow("cloud/other_services")),
-    "cloud-ansible": Suite("The playbook and every module", [*slow("cloud/modules"), *lab("cloud/playbook")]),
     "resources": Suite(
         "A whole tenant with machines, every collection, kills, and importing a project",
         slow("cloud/resources"),
+    ),
+    "cloud-extras": Suite(
+        "Tags, locks, access, aggregates and neutron's further plug-ins", slow("cloud/access", "cloud/network_extras")
+    ),
+    "cloud-ansible": Suite(
+        "The playbook and every module", [*slow("cloud/modules", "cloud/extra_modules"), *lab("cloud/playbook")]
     ),
     "machines": Suite(
         "Hosts from the cloud",

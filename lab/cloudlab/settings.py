@@ -97,6 +97,7 @@ def _neutron(release: Release) -> Sections:
         },
         "ml2_type_vxlan": {"vni_ranges": "1:200"},
         "quotas": {"quota_port": -1, "quota_floatingip": -1, "quota_security_group": -1, "quota_router": -1},
+        "placement": _LOGIN,
         "nova": _LOGIN,
     }
 

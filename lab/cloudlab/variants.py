@@ -16,6 +16,23 @@ class Variant(NamedTuple):
 
 VARIANTS = {
     "no-neutron": Variant("users cannot see neutron: floating IPs and security groups go through nova"),
+    "network-extras": Variant(
+        "neutron has trunks, QoS, segments, port forwarding, DNS names and VLANs",
+        {
+            "neutron": {
+                "DEFAULT": {
+                    "service_plugins": "router,trunk,qos,segments,port_forwarding",
+                    "dns_domain": "lab.example.",
+                },
+                "ml2": {
+                    "type_drivers": "flat,vlan,vxlan,local",
+                    "mechanism_drivers": "lab-extras",
+                    "extension_drivers": "port_security,qos,dns_domain_ports",
+                },
+                "ml2_type_vlan": {"network_vlan_ranges": "lab,rack2"},
+            }
+        },
+    ),
     "no-import": Variant("images are uploaded by PUT only", {"glance": {"DEFAULT": {"enabled_import_methods": "[]"}}}),
     "import-only": Variant("members may import images, but not PUT them", policy={"glance": {"upload_image": "!"}}),
     "raw-or-vhd": Variant("glance refuses qcow2", {"glance": {"image_format": {"disk_formats": "raw,vhd"}}}),

@@ -6,6 +6,8 @@ import zlib
 
 from lab.cloudlab.fakes import FakeCloud, Response
 from moorage.cloud.cloud import COLLECTIONS
+from moorage.cloud.core.nested import PARENT
+from moorage.cloud.core.resource_api import id_field
 
 APIS = {name: each._declared for name, each in COLLECTIONS.items()}
 WORDS = ("one", "two")
@@ -44,9 +46,13 @@ class EveryService(FakeCloud):
             if path.endswith(f"/{end}"):
                 return Response(200, document)
         for name, api in APIS.items():
-            found = api.path and re.fullmatch(rf"{self.catalog[api.service]}.*{api.path}(?:/([^/]+))?", path)
+            below = api.path.replace(PARENT, "(?P<parent>[^/]+)")
+            found = api.path and re.fullmatch(rf"{self.catalog[api.service]}.*{below}(?:/(?P<item>[^/]+))?", path)
             if found:
-                return self._read(api, self.held.get(name, [])[int(request.query.get("offset", [0])[0]) :], found[1])
+                raws = self.held.get(name, [])[int(request.query.get("offset", [0])[0]) :]
+                if PARENT in api.path:
+                    raws = [raw for raw in raws if raw[id_field(COLLECTIONS[name]._parent)] == found["parent"]]
+                return self._read(api, raws, found["item"])
         return Response(404, {})
 
     def _read(self, api, raws, item):

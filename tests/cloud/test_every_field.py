@@ -38,7 +38,25 @@ VALUES = {
     **dict.fromkeys(("file", "data"), (b"one", b"two")),
     "allocation_pools": [[{"start": it, "end": it}] for it in IPS],
     "routes": [[{"destination": it, "nexthop": IPS[0]}] for it in CIDRS],
-    "fixed_ips": [[{"ip_address": it}] for it in IPS],
+    **{name: [[{"ip_address": it}] for it in IPS] for name in ("fixed_ips", "external_fixed_ips")},
+    "prefixes": [[it] for it in CIDRS],
+    "subports": [[{"port": "one", "segmentation_id": vlan}] for vlan in (1, 2)],
+    "action": ("access_as_shared", "access_as_external"),
+    "ip_version": (4, 6),
+    "prefix_length": (24, 25),
+    "internal_ip": IPS,
+    **dict.fromkeys(("external_port", "internal_port"), ("1", "2")),
+    "node_ports.mac": ("02:00:00:00:00:01", "02:00:00:00:00:02"),
+    "image_members.status": ("pending", "accepted"),
+    "qos_rules.type": (
+        "bandwidth_limit",
+        "dscp_marking",
+        "minimum_bandwidth",
+        "packet_rate_limit",
+        "minimum_packet_rate",
+    ),
+    "routers.ports": [[it] for it in WORDS],
+    "snat": (False, True),
     "members": [[{"address": it, "port": 80}] for it in IPS],
     "rules": [[{"protocol": "tcp", "port": port}] for port in (1, 2)],
     "public_key": [f"ssh-ed25519 {it}" for it in WORDS],
@@ -63,6 +81,8 @@ VALUES = {
     "servers.boot_volume": (False, 1),
     "servers.volumes": [[{"size": size}] for size in (1, 2)],
 }
+# The number of the type of QoS rule that has each field, where that is not the first.
+RULE_TYPES = {"dscp_mark": 1, "min_kbps": 2, "max_kpps": 3, "max_burst_kpps": 3, "min_kpps": 4}
 
 
 def add(fake, collection, name, **raw):
@@ -96,6 +116,15 @@ def user_data(fake, n):
 def interface(fake, n):
     owner = {"device_id": id_of("routers", "subject"), "device_owner": "network:router_interface"}
     amend(fake, "ports", 0, fixed_ips=[{"subnet_id": id_of("subnets", WORDS[n])}], **owner)
+
+
+def plugged(fake, n):
+    amend(fake, "ports", 1 - n, device_id="")
+    amend(fake, "ports", n, device_id=id_of("routers", "subject"), device_owner="network:router_interface")
+
+
+def sharing(object_type, collection):
+    return lambda fake, n: {"object_type": object_type, "object_id": id_of(collection, WORDS[n])}
 
 
 def members(fake, n):
@@ -136,6 +165,14 @@ SHOWN = {
     "volume_backups.incremental": lambda fake, n: {"is_incremental": bool(n)},
     "ports.allowed_addresses": lambda fake, n: {"allowed_address_pairs": [{"ip_address": IPS[n]}]},
     "routers.subnet_ids": interface,
+    "routers.ports": plugged,
+    "subnets.prefix_length": lambda fake, n: {"cidr": f"10.0.1.0/{VALUES['prefix_length'][n]}"},
+    "trunks.subports": lambda fake, n: {"sub_ports": [{"port_id": id_of("ports", "one"), "segmentation_id": n + 1}]},
+    "rbac_policies.network_id": sharing("network", "networks"),
+    "rbac_policies.qos_policy_id": sharing("qos_policy", "qos_policies"),
+    "rbac_policies.security_group_id": sharing("security_group", "security_groups"),
+    "rbac_policies.subnet_pool_id": sharing("subnetpool", "subnet_pools"),
+    "rbac_policies.address_scope_id": sharing("address_scope", "address_scopes"),
     "floating_ips.pool": lambda fake, n: {"floating_network_id": id_of("networks", WORDS[n])},
     "floating_ips.server": lambda fake, n: {"port_details": {"device_id": id_of("servers", WORDS[n])}},
     "floating_ips.port": lambda fake, n: {"port_id": id_of("ports", WORDS[n])},
@@ -156,11 +193,13 @@ SHOWN = {
     "listeners.load_balancer_id": lambda fake, n: {"loadbalancers": [{"id": id_of("load_balancers", WORDS[n])}]},
     "pools.listener_id": lambda fake, n: {"listeners": [{"id": id_of("listeners", WORDS[n])}]},
     "pools.members": members,
+    "health_monitors.pool_id": lambda fake, n: {"pools": [{"id": id_of("pools", WORDS[n])}]},
 }
 # What else each resource of a collection has, so that it can be used.
 USUAL = {
     "servers": {"metadata": {"moorage_mark": MARK}, "addresses": {"lan": [{"addr": IPS[0], "version": 4}]}},
     "networks": {"router:external": True},
+    "port_forwardings": {"internal_port": 1},
     "ports": {"device_id": "", "fixed_ips": [{"ip_address": IPS[0]}]},
     **{name: {"domain_id": "default"} for name in ("projects", "users", "groups")},
 }
@@ -186,8 +225,12 @@ def needed(collection, field):
     names = set(APIS[collection].required.split()) - {"name"}
     if collection == "grants":
         names |= {"group_id" if field == "group_id" else "user_id", "domain_id" if "domain" in field else "project_id"}
-    names |= {"protocol"} if collection == "security_group_rules" else set()
-    return dict.fromkeys(sorted(names), 0)
+    names |= {"protocol"} if collection in ("security_group_rules", "port_forwardings") else set()
+    names |= {"external_network_id"} if field in ("snat", "external_fixed_ips") else set()
+    if collection == "rbac_policies":
+        names |= {"action", field if f"{collection}.{field}" in SHOWN else "network_id"}
+    types = {"type": RULE_TYPES[field]} if collection == "qos_rules" and field in RULE_TYPES else {}
+    return dict.fromkeys(sorted(names), 0) | types
 
 
 def shown(fake, collection, name, chosen):
@@ -201,6 +244,8 @@ def shown(fake, collection, name, chosen):
     raw = USUAL.get(collection, {}) | api.write(named | plain) | special
     if collection == "grants":
         raw["scope"] = {key.removesuffix(".id"): {"id": it} for key, it in raw["scope"].items()}
+    if collection == "qos_rules":
+        raw = {"direction": "egress" * (raw["type"] != "dscp_marking"), **raw}
     if collection in ("dns_zones", "dns_records"):
         raw["name"] = f"{name}."
     return raw | ({"description": name} if collection == "floating_ips" else {})
@@ -219,6 +264,9 @@ def holding(fake, collection, chosen):
         return
     raw = shown(fake, collection, "subject", chosen)
     fake.held[collection] = [raw, *(fake.held[collection] if "name" in APIS[collection].settable else ())]
+    if collection == "qos_rules":
+        for n in (0, 1):
+            amend(fake, "qos_policies", n, rules=[raw] * (raw["qos_policy_id"] == id_of("qos_policies", WORDS[n])))
 
 
 def outcome(fake, collection, chosen):

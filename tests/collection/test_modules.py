@@ -60,7 +60,7 @@ SERVER = {"name": "s", "image": "i", "flavor": "f"}
 @pytest.mark.parametrize(
     ("module", "options", "named"),
     [
-        ("network", {"name": "n", "dns_domain": "example.org."}, "dns_domain"),
+        ("network", {"name": "n", "is_default": True}, "is_default"),
         ("network", {"name": "n", "sdk_log_path": "log"}, "sdk_log_path"),
         ("network", {"name": "n", "cloud": {"regoin_name": "r"}}, "did you mean 'region_name'"),
         ("networks_info", {"filters": {"colour": "red"}}, "'colour'"),
@@ -75,7 +75,7 @@ SERVER = {"name": "s", "image": "i", "flavor": "f"}
         ("server", {**SERVER, "floating_ips": ["192.0.2.1", "192.0.2.2"]}, "'floating_ips'"),
         ("server", {**SERVER, "meta": "role"}, "'metadata'"),
         ("server", {"name": "s", "boot_volume": "v", "terminate_volume": True}, "'terminate_volume'"),
-        ("server_action", {"name": "s", "action": "lock"}, "got: lock"),
+        ("server_action", {"name": "s", "action": "evacuate"}, "got: evacuate"),
         ("server_action", {"name": "s", "action": "stop", "wait": False}, "'wait'"),
         ("server_action", {"name": "s", "action": "rebuild"}, "'image'"),
         ("volume", {"name": "v", "size": 1, "bootable": True}, "'is_bootable'"),

@@ -169,43 +169,43 @@ def test_the_new_store_keeps_the_drivers_contract(tmp_path):
     python(tmp_path, "-m", "pytest", "-qx", f"--rootdir={tmp_path}", f"--basetemp={tmp_path / 'runs'}", tests)
 
 
-class FakeQoS(FakeCloud):
-    """A fake of neutron's QoS policies, with the paths and keys of its API reference."""
+class FakeFirewalls(FakeCloud):
+    """A fake of neutron's firewall policies, with the paths and keys of its API reference."""
 
     def __init__(self):
         super().__init__()
         self.policies = {}
 
     def answer(self, request):
-        _, is_qos, identifier = request.path.partition("/network/v2.0/qos/policies")
-        if not is_qos:
+        _, is_ours, identifier = request.path.partition("/network/v2.0/fwaas/firewall_policies")
+        if not is_ours:
             return super().answer(request)
         if request.method == "POST":
-            made = {"id": str(uuid.uuid4()), "project_id": self.PROJECT, "shared": False, "is_default": False}
-            self.policies[made["id"]] = made | json.loads(request.body)["policy"]
-            return Response(201, {"policy": self.policies[made["id"]]})
+            made = {"id": str(uuid.uuid4()), "project_id": self.PROJECT, "shared": False, "firewall_rules": []}
+            self.policies[made["id"]] = made | json.loads(request.body)["firewall_policy"]
+            return Response(201, {"firewall_policy": self.policies[made["id"]]})
         if not identifier:
-            return Response(200, {"policies": list(self.policies.values())})
+            return Response(200, {"firewall_policies": list(self.policies.values())})
         if (policy := self.policies.get(identifier[1:])) is None:
             return Response(404, {})
         if request.method == "DELETE":
             del self.policies[policy["id"]]
             return Response(204)
         if request.method == "PUT":
-            policy.update(json.loads(request.body)["policy"])
-        return Response(200, {"policy": policy})
+            policy.update(json.loads(request.body)["firewall_policy"])
+        return Response(200, {"firewall_policy": policy})
 
     def writes(self):
-        return [it.method for it in self.requests if "/qos/" in it.path and it.method != "GET"]
+        return [it.method for it in self.requests if "/fwaas/" in it.path and it.method != "GET"]
 
 
 @pytest.fixture
-def qos(tmp_path, monkeypatch):
+def neutron(tmp_path, monkeypatch):
     """The recipe is followed, and the fake is the only cloud that can be found."""
-    follow("qos.py", tmp_path)
+    follow("firewalls.py", tmp_path)
     for variable in [name for name in os.environ if name.startswith("OS_")]:
         monkeypatch.delenv(variable)
-    with FakeQoS() as fake:
+    with FakeFirewalls() as fake:
         (tmp_path / "clouds.yaml").write_text(json.dumps({"clouds": {"fake": {"auth": fake.auth}}}))
         monkeypatch.setenv("OS_CLIENT_CONFIG_FILE", str(tmp_path / "clouds.yaml"))
         monkeypatch.setenv("OS_CLOUD", "fake")
@@ -216,37 +216,37 @@ POLICIES = """
 import moorage.cloud
 from tests.compatibility.cloud_stub import stub
 
-policies = moorage.cloud.connect().qos_policies
-assert policies.ensure("gold", default=True, dry_run=True).action == "created"
+policies = moorage.cloud.connect().firewall_policies
+assert policies.ensure("gold", rule_ids=["r"], dry_run=True).action == "created"
 assert policies.list() == []
-made = policies.ensure("gold", default=True)
+made = policies.ensure("gold", rule_ids=["r"])
 assert made.action == "created"
-assert isinstance(made.resource, moorage.cloud.QoSPolicy)
-assert policies.list(default=True) == [made.resource]
-assert policies.ensure("gold", default=True).action == "unchanged"
+assert isinstance(made.resource, moorage.cloud.FirewallPolicy)
+assert policies.list(rule_ids=["r"]) == [made.resource]
+assert policies.ensure("gold", rule_ids=["r"]).action == "unchanged"
 assert policies.ensure("gold", shared=True).diff == {"shared": (False, True)}
 assert policies.delete("gold").action == "deleted"
 
-assert "from moorage.cloud.network.qos import QoSPolicy as QoSPolicy" in stub()
-assert "    qos_policies: _network_qos.QoSPolicies" in stub()
+assert "from moorage.cloud.network.firewalls import FirewallPolicy as FirewallPolicy" in stub()
+assert "    firewall_policies: _network_firewalls.FirewallPolicies" in stub()
 """
 
 
-def test_the_cloud_resource_is_made_once_and_deleted_by_the_library(qos, tmp_path):
-    qos.inject("POST", "/qos/policies", after_effect(None))
+def test_the_cloud_resource_is_made_once_and_deleted_by_the_library(neutron, tmp_path):
+    neutron.inject("POST", "/fwaas/firewall_policies", after_effect(None))
     python(tmp_path, "-c", POLICIES)
-    assert qos.writes() == ["POST", "PUT", "DELETE"]
-    assert qos.policies == {}
+    assert neutron.writes() == ["POST", "PUT", "DELETE"]
+    assert neutron.policies == {}
 
 
-def test_the_cloud_resource_is_made_once_and_deleted_by_the_command(qos, tmp_path):
+def test_the_cloud_resource_is_made_once_and_deleted_by_the_command(neutron, tmp_path):
     def run(*words):
-        return python(tmp_path, "-m", "moorage", "cloud", "qos-policies", *words).splitlines()[0]
+        return python(tmp_path, "-m", "moorage", "cloud", "firewall-policies", *words).splitlines()[0]
 
-    assert run("ensure", "gold", "--default", "--dry-run") == "QoS policy gold: would be created"
-    assert qos.writes() == []
-    assert run("ensure", "gold", "--default") == "QoS policy gold: created"
-    assert [policy["is_default"] for policy in qos.policies.values()] == [True]
-    assert run("ensure", "gold", "--default") == "QoS policy gold: unchanged"
-    assert run("delete", "gold") == "QoS policy gold: deleted"
-    assert qos.writes() == ["POST", "DELETE"]
+    assert run("ensure", "gold", "--rule-ids=r", "--dry-run") == "firewall policy gold: would be created"
+    assert neutron.writes() == []
+    assert run("ensure", "gold", "--rule-ids=r") == "firewall policy gold: created"
+    assert [policy["firewall_rules"] for policy in neutron.policies.values()] == [["r"]]
+    assert run("ensure", "gold", "--rule-ids=r") == "firewall policy gold: unchanged"
+    assert run("delete", "gold") == "firewall policy gold: deleted"
+    assert neutron.writes() == ["POST", "DELETE"]

@@ -5,7 +5,7 @@ import pytest
 from tests.lab.cloud.support import KINDS, connect, disk_image, inventory
 from tests.support import Sandbox
 
-MORE_KINDS = ("pools", "listeners", "load_balancers", "dns_records", "dns_zones")
+MORE_KINDS = ("health_monitors", "pools", "listeners", "load_balancers", "dns_records", "dns_zones")
 TENANT = """
 site: {name: shop}
 resources:
@@ -39,6 +39,8 @@ SERVICES = """\
         listener: http
         protocol: HTTP
         members: [{address: "{{ self.ports.vip.fixed_ips[0].ip_address }}", port: 8080}]
+    health_monitors:
+      web: {pool: web, type: HTTP}
     dns_zones:
       shop.example: {email: ops@shop.example}
     dns_records:

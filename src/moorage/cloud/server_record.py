@@ -34,6 +34,9 @@ class Server(Resource, frozen=True, kw_only=True):
     security_groups: tuple[str, ...] = ()
     volume_ids: tuple[str, ...] = ()
     metadata: Mapping[str, str] = empty()
+    tags: tuple[str, ...] = ()
+    locked: bool = False
+    lock_reason: str = ""
     addresses: tuple[Address, ...] = ()
     address: str = ""
     public_ip: str = ""

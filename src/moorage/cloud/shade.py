@@ -342,6 +342,7 @@ class OpenStackCloud:
     def delete_server(self, name_or_id: Any, wait: bool = False, timeout: float = 180, delete_ips: bool = True) -> bool:
         """The address that was made for it goes with it, unless `delete_ips` is false. No other ever does."""
         if not delete_ips and (server := self.cloud.servers.find(_ref(name_or_id))):
+            self.cloud.servers._check_unlocked(server)
             for address in server.addresses:
                 if address.floating:
                     self.cloud.floating_ips.detach(address.ip)

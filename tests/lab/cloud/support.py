@@ -74,7 +74,7 @@ def clear(cloud, kinds=KINDS, keep=()):
         collection = getattr(cloud, kind)
         for each in collection.list():
             ours = each.name.startswith(PREFIX) or getattr(each, "mark", "").startswith(f"moorage:{PREFIX}")
-            if ours and (kind, each.name, each.id) not in keep:
+            if ours and collection._is_own(each) and (kind, each.name, each.id) not in keep:
                 if kind == "containers" and collection.find(each):
                     collection.empty(each)
                 collection.delete(each)
@@ -115,6 +115,28 @@ def lifecycle(collection, name, first, then=None):
     assert collection.delete(name).action == "deleted"
     assert collection.find(record.id) is None
     assert not collection.delete(name).changed
+    return record
+
+
+def nameless_lifecycle(collection, key, first=None, then=None):
+    """The same, for a resource that is known by the fields of `key`."""
+    first = key | (first or {})
+    preview = collection.ensure(dry_run=True, **first)
+    assert (preview.action, collection.match(**key)) == ("created", None)
+    made, again = collection.ensure(**first), collection.ensure(**first)
+    assert (made.action, again.action, again.resource) == ("created", "unchanged", made.resource)
+    record = made.resource
+    if then:
+        preview = collection.ensure(dry_run=True, **first | then)
+        result = collection.ensure(**first | then)
+        assert (result.action, result.resource.id, result.diff) == ("updated", record.id, preview.diff)
+        assert collection.ensure(**first | then).diff == {}
+        record = result.resource
+    assert collection.get(record.id) == collection.match(**key) == record
+    assert collection.list(**key) == [record]
+    assert collection.delete(record, dry_run=True).changed
+    assert [collection.delete(record.id).action for _ in range(2)] == ["deleted", "unchanged"]
+    assert collection.match(**key) is None
     return record
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from moorage import InputError
-from moorage.cloud import Failed, NotFound
-from tests.lab.cloud.support import OWN_CLOUD, PREFIX, clear, lifecycle
+from moorage.cloud import Conflict, Failed, NotFound
+from tests.lab.cloud.support import OWN_CLOUD, PREFIX, clear, lifecycle, nameless_lifecycle
 
 TEMPLATE = """\
 heat_template_version: 2018-08-31
@@ -86,6 +86,26 @@ def test_nodes(admin, offered, name):
     assert admin.nodes.update(name, maintenance=True).maintenance
 
 
+def test_node_ports(admin, offered, name):
+    offered("baremetal", "nodes")
+    node, ports = admin.nodes.create(name, driver="fake-hardware"), admin.node_ports
+    link = {"switch_id": "02:00:5e:00:53:ff", "port_id": "Gi0/1"}
+    first = {"node": name, "physical_network": "rack1", "local_link": link, "extra": {"a": 1, "b": 2}}
+    then = {"pxe": False, "physical_network": "", "local_link": {"port_id": "Gi0/2"}, "extra": {"a": None}}
+    port = nameless_lifecycle(ports, {"mac": "02-00-5E-00-53-01"}, first, then)
+    assert (port.mac, port.node_id, port.pxe, port.physical_network) == ("02:00:5e:00:53:01", node.id, False, None)
+    assert (port.local_link, port.extra) == (link | {"port_id": "Gi0/2"}, {"b": 2})
+
+    port = ports.update(ports.create(node=node, mac=port.mac).mac.upper(), mac="02:00:5e:00:53:02")
+    second = admin.nodes.create(f"{name}-2", driver="fake-hardware")
+    with pytest.raises(InputError, match=f"has node_id {node.id}, which cannot be changed"):
+        ports.ensure(mac=port.mac, node=second)
+    assert (ports.list(node=name), ports.list(node=second)) == ([port], [])
+    assert admin.nodes.delete(name, dry_run=True).diff == {"ports": ((port.mac,), ())}
+    admin.nodes.delete(name)
+    assert ports.find(port.mac) is None
+
+
 def test_shares(cloud, offered, name):
     offered("shared-file-system", "shares")
     then = {"size": 2, "description": "d", "metadata": {"k": "v"}}
@@ -130,6 +150,30 @@ def test_load_balancers(cloud, offered, routed, name):
         ("10.77.0.9", 81, 2)
     ]
     assert cloud.load_balancers.delete(name).changed and cloud.listeners.find(name) is None
+
+
+def test_health_monitors_and_tags(cloud, offered, routed, name):
+    offered("load-balancer", "load_balancers")
+    for collection, fields in (
+        (cloud.load_balancers, {"subnet": routed.subnet}),
+        (cloud.listeners, {"load_balancer": name, "protocol": "http", "port": 80}),
+        (cloud.pools, {"listener": name, "protocol": "http"}),
+    ):
+        assert collection.create(name, **fields, tags=["b", "a"]).tags == ("a", "b")
+        assert collection.update(name, tags=[]).tags == ()
+    then = {"delay": 20, "reply_timeout": 7, "url_path": "/up", "http_method": "head", "expected_codes": "200-204"}
+    then |= {"max_retries_down": 2, "enabled": False, "tags": ["a"]}
+    monitor = lifecycle(cloud.health_monitors, name, {"pool": name, "type": "http"}, then)
+    assert (monitor.status, monitor.reply_timeout, monitor.http_method) == ("ACTIVE", 7, "HEAD")
+
+    monitor = cloud.health_monitors.create(name, pool=name, type="tcp", delay=2)
+    assert (monitor.reply_timeout, monitor.max_retries, cloud.pools.get(name).health_monitor_id) == (2, 3, monitor.id)
+    with pytest.raises(Conflict, match="already has a health monitor"):
+        cloud.health_monitors.create(f"{name}-2", pool=name, type="tcp")
+    for collection in (cloud.pools, cloud.load_balancers):
+        assert collection.delete(name, dry_run=True).diff["health_monitors"] == ((name,), ())
+    cloud.pools.delete(name)
+    assert cloud.health_monitors.find(name) is None
 
 
 def test_clusters(cloud, offered, name):

@@ -75,6 +75,37 @@ resources:
 components:
   vault: {{settings: {{word: {{type: string, secret: true, generate: password}}}}}}
 """
+EXTRAS = """
+resources:
+  admin:
+    cloud: lab-admin
+    projects: {guests: {}}
+    flavors: {own: {ram: 64, vcpus: 1, disk: 1, public: false}}
+    flavor_access: {own: {flavor: own, target_project: guests}}
+    volume_types: {own: {public: false}}
+    volume_type_access: {own: {volume_type: own, target_project: guests}}
+    aggregates: {fast: {hosts: [lab], metadata: {ssd: "yes"}}}
+    images: {offered: {file: disk.img, visibility: shared}}
+    image_members: {offered: {image: offered, target_project: guests}}
+    qos_policies: {slow: {}}
+    qos_rules: {limit: {qos_policy: slow, type: bandwidth_limit, max_kbps: 1000}}
+    networks: {racks: {network_type: vlan, physical_network: lab, segmentation_id: 330, qos_policy: slow}}
+    network_segments: {rack2: {network: racks, network_type: vlan, physical_network: rack2, segmentation_id: 331}}
+    rbac_policies: {racks: {network: racks, target_project: guests}}
+    nodes: {rack2: {driver: fake-hardware}}
+    node_ports: {first: {node: rack2, mac: "02:00:5e:00:53:21"}}
+  shop:
+    cloud: lab-other
+    address_scopes: {inner: {}}
+    subnet_pools: {inner: {prefixes: [10.9.0.0/22], default_prefix_length: 24, address_scope: inner}}
+    networks: {front: {tags: [a]}}
+    subnets: {front: {network: front, subnet_pool: inner}}
+    routers: {edge: {external_network: public, subnets: [front]}}
+    ports: {parent: {network: front}, child: {network: front}, app: {network: front, dns_name: app}}
+    trunks: {vlans: {port: parent, subports: [{port: child, segmentation_id: 7}]}}
+    floating_ips: {door: {}}
+    port_forwardings: {ssh: {floating_ip: door, external_port: 2222, port: app, internal_port: 22}}
+"""
 # The command takes seconds to start, so one process runs all its lines.
 OPENSTACK = """
 import shlex, sys
@@ -114,11 +145,25 @@ def more(cloud_lab):
     cloud_lab.up(more=True)
 
 
-def test_every_collection_can_be_declared(site, admin):
-    declared = {
-        name for text in (REST, TENANT + SERVICES) for it in yaml.safe_load(text)["resources"].values() for name in it
-    }
-    assert declared >= set(declarable())
+def test_these_tests_declare_every_collection():
+    sites = map(yaml.safe_load, (REST, EXTRAS, TENANT + SERVICES))
+    assert {name for each in sites for it in each["resources"].values() for name in it} >= set(declarable())
+
+
+def test_what_needs_further_plug_ins_or_another_project(variants, site, project):
+    variants("network-extras")
+    site.write(EXTRAS).converge()
+    assert site.plan()["steps"] == []
+    site.edit("max_kbps: 1000", "max_kbps: 2000")
+    project.port_forwardings.delete(project.port_forwardings.list()[0])
+    assert sorted(site.converge()) == ["admin.qos_rules.limit", "shop.port_forwardings.ssh"]
+
+    looking = Sandbox(site.path.with_name("looking"))
+    result = looking.json("import", "cloud", "--cloud", "lab-other")
+    assert (looking.json("plan")["steps"], result["notes"], sum(result["resources"].values())) == ([], [], 12)
+
+
+def test_an_administrators_resources_and_those_of_every_service(site, admin):
     template = {"heat_template_version": "2018-08-31", "parameters": {"word": {"type": "string"}}}
     site.write(json.dumps(template), "heat/note.yaml").write(REST).converge()
     assert site.plan()["steps"] == []
@@ -147,7 +192,7 @@ def test_changes_replacements_and_refusals(site, project):
         site.edit(old, new)
     disk_image(site.path / "disk.img", size="2M")
     replaced = [name for name, action, _ in steps(site.plan()) if action == "replace"]
-    assert replaced == ["images.base", "listeners.http", "pools.web", "subnets.back"]
+    assert replaced == ["health_monitors.web", "images.base", "listeners.http", "pools.web", "subnets.back"]
     site.converge(allow_destroy=True)
     assert project.subnets.get("back").id in project.routers.get("edge").subnet_ids
     assert (project.listeners.get("http").port, len(project.pools.get("web").members)) == (81, 1)

@@ -207,6 +207,31 @@ class VolumeCopy(Resource):
         return super().ensure(fields)
 
 
+class ProjectAccess(Resource):
+    """Lets `project` use what `name` names. That is returned too, under the key `shared`."""
+
+    shared = ""
+
+    def fields(self, options: Data) -> Data:
+        project = options["project"]
+        if domain := options.get("project_domain"):
+            # A namesake in another domain must not get the access.
+            if not (
+                found := [each for each in self.cloud.projects.list(domain=domain) if project in (each.name, each.id)]
+            ):
+                raise NotFound(f"domain '{domain}' has no project '{project}'")
+            project = found[0]
+        return {self.shared: self.name, "target_project": project}
+
+    def find(self) -> Any:
+        return self.items.match(**self.wanted())
+
+    def work(self) -> list[Result]:
+        if record := getattr(self.cloud, f"{self.shared}s").find(self.name):
+            self.extra[self.shared] = self.show(record, f"{self.shared}s")
+        return super().work()
+
+
 class Link(Task):
     """A tie between two things, which is absent if either of them is."""
 

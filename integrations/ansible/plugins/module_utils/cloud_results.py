@@ -10,10 +10,13 @@ Data = dict[str, Any]
 _UP = {"is_admin_state_up": "enabled"}
 _ENABLED = {"is_enabled": "enabled"}
 _SECURED = {**_UP, "is_port_security_enabled": "port_security"}
+_SHARED = {"is_shared": "shared"}
 _BALANCING = {**_UP, "provisioning_status": "status", "operating_status": "health"}
 
 # For each collection: its record's class, and openstack.cloud's names for that record's fields.
 RECORDS: dict[str, tuple[str, dict[str, str]]] = {
+    "address_scopes": ("AddressScope", _SHARED),
+    "aggregates": ("Aggregate", {"availability_zone": "zone"}),
     "application_credentials": ("ApplicationCredential", {}),
     "cluster_templates": ("ClusterTemplate", {"uuid": "id", "coe": "engine", "is_public": "shared"}),
     "clusters": ("Cluster", {
@@ -26,6 +29,7 @@ RECORDS: dict[str, tuple[str, dict[str, str]]] = {
     "dns_zones": ("DNSZone", {}),
     "domains": ("Domain", _ENABLED),
     "endpoints": ("Endpoint", {**_ENABLED, "region_id": "region"}),
+    "flavor_access": ("FlavorAccess", {}),
     "flavors": ("Flavor", {"is_public": "public", "is_disabled": "disabled"}),
     "floating_ips": ("FloatingIP", {
         "floating_ip_address": "address", "fixed_ip_address": "fixed_ip", "description": "name",
@@ -33,6 +37,8 @@ RECORDS: dict[str, tuple[str, dict[str, str]]] = {
     }),
     "grants": ("Grant", {}),
     "groups": ("Group", {}),
+    "health_monitors": ("HealthMonitor", {**_BALANCING, "timeout": "reply_timeout"}),
+    "image_members": ("ImageMember", {"member_id": "target_project_id"}),
     "images": ("Image", {
         "is_protected": "protected", "checksum": "md5", "owner": "project_id", "owner_id": "project_id",
     }),
@@ -42,10 +48,12 @@ RECORDS: dict[str, tuple[str, dict[str, str]]] = {
     "load_balancers": ("LoadBalancer", {
         **_BALANCING, "vip_address": "address", "vip_subnet_id": "subnet_id", "vip_port_id": "port_id",
     }),
+    "network_segments": ("NetworkSegment", {}),
     "networks": ("Network", {
         **_SECURED, "is_router_external": "external", "is_shared": "shared", "provider_network_type": "network_type",
         "provider_physical_network": "physical_network", "provider_segmentation_id": "segmentation_id",
     }),
+    "node_ports": ("NodePort", {"address": "mac", "is_pxe_enabled": "pxe", "local_link_connection": "local_link"}),
     "nodes": ("Node", {
         "provision_state": "status", "target_provision_state": "task", "power_state": "power",
         "target_power_state": "power_task", "is_maintenance": "maintenance", "last_error": "fault",
@@ -53,9 +61,16 @@ RECORDS: dict[str, tuple[str, dict[str, str]]] = {
     }),
     "objects": ("StoredObject", {"content_length": "size", "etag": "md5", "last_modified_at": "modified_at"}),
     "pools": ("Pool", {**_BALANCING, "lb_algorithm": "algorithm"}),
-    "ports": ("Port", {**_SECURED, "mac_address": "mac"}),
+    "port_forwardings": ("PortForwarding", {}),
+    "ports": ("Port", {
+        **_SECURED, "mac_address": "mac", "binding_vnic_type": "vnic_type", "binding_host_id": "binding_host",
+        "binding_vif_type": "vif_type",
+    }),
     "projects": ("Project", _ENABLED),
+    "qos_policies": ("QoSPolicy", {**_SHARED, "is_default": "default"}),
+    "qos_rules": ("QoSRule", {}),
     "quotas": ("Quota", {}),
+    "rbac_policies": ("RBACPolicy", {}),
     "roles": ("Role", {}),
     "routers": ("Router", _UP),
     "security_group_rules": ("Rule", {
@@ -66,18 +81,25 @@ RECORDS: dict[str, tuple[str, dict[str, str]]] = {
     "server_groups": ("ServerGroup", {"member_ids": "server_ids"}),
     "servers": ("Server", {
         "access_ipv4": "public_ip", "access_ipv6": "public_ipv6", "availability_zone": "zone", "key_name": "keypair",
-        "has_config_drive": "config_drive", "task_state": "task",
+        "has_config_drive": "config_drive", "task_state": "task", "is_locked": "locked",
+        "locked_reason": "lock_reason",
     }),
     "services": ("Service", _ENABLED),
     "shares": ("Share", {"availability_zone": "zone", "share_type": "type"}),
     "stacks": ("Stack", {"status_reason": "fault"}),
+    "subnet_pools": ("SubnetPool", {
+        **_SHARED, "is_default": "default", "minimum_prefix_length": "min_prefix_length",
+        "maximum_prefix_length": "max_prefix_length",
+    }),
     "subnets": ("Subnet", {
         "is_dhcp_enabled": "dhcp", "dns_nameservers": "dns_servers", "host_routes": "routes",
         "ipv6_address_mode": "ipv6_mode",
     }),
+    "trunks": ("Trunk", {**_UP, "sub_ports": "subports"}),
     "users": ("User", _ENABLED),
     "volume_backups": ("Backup", {"is_incremental": "incremental", "fail_reason": "fault"}),
     "volume_snapshots": ("Snapshot", {}),
+    "volume_type_access": ("VolumeTypeAccess", {}),
     "volume_types": ("VolumeType", {"is_public": "public"}),
     "volumes": ("Volume", {
         "availability_zone": "zone", "volume_type": "type", "is_bootable": "bootable", "is_multiattach": "multiattach",
@@ -103,9 +125,9 @@ def _server(server: Data) -> Data:
 
 
 def _router(router: Data) -> Data:
-    fixed = [{"ip_address": address} for address in router["external_ips"]]
     network = router["external_network_id"]
-    return {"external_gateway_info": network and {"network_id": network, "external_fixed_ips": fixed}}
+    gateway = {"network_id": network, "external_fixed_ips": router["external_fixed_ips"], "enable_snat": router["snat"]}
+    return {"external_gateway_info": network and gateway}
 
 
 # Keys whose values have another form than the library's.

@@ -15,9 +15,12 @@ options:
   provider_network_type: {description: "What carries it, such as C(vlan). It cannot change.", type: str}
   provider_physical_network: {description: The physical network beneath it. It cannot change., type: str}
   provider_segmentation_id: {description: Its VLAN or tunnel id. It cannot change., type: int}
+  dns_domain: {description: The DNS zone of its ports., type: str}
+  qos_policy: {description: "Its QoS policy, or an empty text for none.", type: str}
+  tags: {description: All of its tags., type: list, elements: str}
   project: {description: "The project that owns it, for an administrator.", type: str}
 notes:
-  - Of C(openstack.cloud)'s options it refuses C(dns_domain), C(is_default), C(is_vlan_transparent).
+  - Of C(openstack.cloud)'s options it refuses C(is_default), C(is_vlan_transparent).
 """
 
 EXAMPLES = r"""

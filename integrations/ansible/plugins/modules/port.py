@@ -29,10 +29,16 @@ options:
     type: bool
     aliases: [port_security_enabled]
   is_admin_state_up: {description: Whether it carries traffic., type: bool, aliases: [admin_state_up]}
+  dns_name: {description: Its name in DNS., type: str}
+  dns_domain: {description: The DNS zone that it is published in., type: str}
+  binding_vnic_type: {description: "What kind of card it is, such as C(direct).", type: str, aliases: [vnic_type]}
+  binding_host_id: {description: "The host that it is bound to, for an administrator.", type: str}
+  binding_profile: {description: "What its host is told. Other keys stay, and a null removes one.", type: dict}
+  qos_policy: {description: "Its QoS policy, or an empty text for none.", type: str}
+  tags: {description: All of its tags., type: list, elements: str}
   project: {description: "The project that owns it, for an administrator.", type: str}
 notes:
-  - Of C(openstack.cloud)'s options it refuses C(binding_profile), C(binding_vnic_type), C(device_id), C(device_owner),
-    C(dns_domain), C(dns_name), C(extra_dhcp_opts).
+  - Of C(openstack.cloud)'s options it refuses C(device_id), C(device_owner), C(extra_dhcp_opts).
 """
 
 EXAMPLES = r"""

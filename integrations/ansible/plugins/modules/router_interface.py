@@ -6,7 +6,8 @@ description:
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.state]
 options:
   router: {description: The router., type: str, required: true}
-  subnet: {description: The subnet., type: str, required: true}
+  subnet: {description: The subnet., type: str}
+  port: {description: "A port, in place of a subnet. Unplugging it deletes it.", type: str}
 """
 
 EXAMPLES = r"""
@@ -18,18 +19,25 @@ router: {description: Its record., type: dict, returned: unless it is absent}
 """
 
 
-from ..module_utils.cloud import Link, Result
+from ..module_utils.cloud import Data, Link, Refused, Result
 
 
 class RouterInterfaceModule(Link):
     collection = "routers"
     returns = "router"
 
-    def tie(self, router: str, subnet: str) -> Result:
-        return self.items.add_interface(router, subnet, dry_run=self.check)
+    def fields(self, options: Data) -> Data:
+        if ("subnet" in options) == ("port" in options):
+            raise Refused("subnet", "give either it or port")
+        return options
 
-    def untie(self, router: str, subnet: str) -> Result:
-        return self.items.remove_interface(router, subnet, dry_run=self.check)
+    def tie(self, router: str, subnet: str = "", port: str = "") -> Result:
+        verb = self.items.add_port if port else self.items.add_interface
+        return verb(router, port or subnet, dry_run=self.check)
+
+    def untie(self, router: str, subnet: str = "", port: str = "") -> Result:
+        verb = self.items.remove_port if port else self.items.remove_interface
+        return verb(router, port or subnet, dry_run=self.check)
 
 
 if __name__ == "__main__":

@@ -64,8 +64,9 @@ options:
     type: bool
     default: false
     aliases: [delete_fip]
+  tags: {description: All of its tags., type: list, elements: str}
 notes:
-  - Of C(openstack.cloud)'s options it refuses C(flavor_include), C(image_exclude), C(tags).
+  - Of C(openstack.cloud)'s options it refuses C(flavor_include), C(image_exclude).
 """
 
 EXAMPLES = r"""
@@ -148,7 +149,7 @@ class ServerModule(Resource):
         if "metadata" in options:
             options["metadata"] = pairs("metadata", options["metadata"])
         options["server_group"] = options.pop("scheduler_hints", {}).get("group")
-        return super().fields({name: value for name, value in options.items() if value != []})
+        return super().fields({name: value for name, value in options.items() if value != [] or name == "tags"})
 
     def _address(self, options: Data) -> Data:
         auto, drop = options.pop("auto_ip", None), options.pop("delete_ips")
@@ -168,6 +169,9 @@ class ServerModule(Resource):
         floating, ips = self._floating(record), self.cloud.floating_ips
         if self.options["delete_ips"]:
             return super().delete(record) + self._release(floating)
+        if record.locked:
+            # This raises if the lock is in the way, before any address is detached.
+            self.items.delete(record, dry_run=True)
         # The library would release an address that it made for the server.
         kept = [ips.detach(address, dry_run=self.check).resource for address in floating]
         try:

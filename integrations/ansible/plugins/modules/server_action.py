@@ -1,6 +1,6 @@
 DOCUMENTATION = r"""
 module: server_action
-short_description: Start, stop, restart, rebuild or resize a server
+short_description: Start, stop, restart, rebuild, resize or lock a server
 description:
   - A reboot and a rebuild happen every time. The other actions do nothing to a server that is in that state.
 extends_documentation_fragment: [moorage.moorage.cloud]
@@ -10,7 +10,8 @@ options:
     description: What to do. A rebuild replaces its disk's content.
     type: str
     required: true
-    choices: [start, stop, pause, unpause, suspend, resume, shelve, unshelve, reboot_soft, reboot_hard, rebuild, resize]
+    choices: [start, stop, pause, unpause, suspend, resume, shelve, unshelve, reboot_soft, reboot_hard, rebuild, resize,
+      lock, unlock]
   image: {description: The image of a rebuild., type: str}
   flavor: {description: The flavor of a resize., type: str}
 notes:
@@ -49,6 +50,8 @@ class ServerActionModule(Task):
             return [self.act(server, "rebuilt", lambda: servers.rebuild(server, image))]
         if action == "resize":
             return [servers.resize(server, self.options["flavor"], dry_run=self.check)]
+        if action in ("lock", "unlock"):
+            return [(servers.lock if action == "lock" else servers.unlock)(server, dry_run=self.check)]
         if action in _UNDOES and not server.status.startswith((_UNDOES[action], "ACTIVE")):
             raise Refused("action", f"server '{server.name}' is {server.status}; use start")
         verb = {"stop": servers.stop, "pause": servers.pause, "suspend": servers.suspend, "shelve": servers.shelve}

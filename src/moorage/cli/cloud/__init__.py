@@ -15,6 +15,7 @@ from moorage.cli.cloud import options, output
 from moorage.cli.examples import epilog
 from moorage.cli.output import json_option, say, show_json
 from moorage.cli.tables import show_table
+from moorage.cloud.core.resource_api import plural
 from moorage.cloud.settings import config
 
 # Collections whose create generates a secret that is shown only once, each with the field that supplies one instead.
@@ -40,8 +41,8 @@ class _Resources(click.Group):
         if cmd_name in self.commands:
             return self.commands[cmd_name]
         if collection := _collections().get(resource := cmd_name.replace("-", "_")):
-            noun = collection._declared.noun
-            return _Verbs(resource, collection, help=f"{noun[0].upper()}{noun[1:]}s.\n\n{collection.__doc__ or ''}")
+            nouns = plural(collection._declared.noun)
+            return _Verbs(resource, collection, help=f"{nouns[0].upper()}{nouns[1:]}.\n\n{collection.__doc__ or ''}")
         raise click.UsageError(f"there is no resource '{cmd_name}'; {suggest(cmd_name, self.list_commands(ctx))}", ctx)
 
 

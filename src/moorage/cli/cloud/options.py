@@ -20,14 +20,17 @@ Shape = Literal["one", "flag", "optional", "list", "map", "content", "whole", "s
 
 # What a record's annotations cannot tell.
 _SHAPES: Mapping[str, Shape] = {
-    **dict.fromkeys(("networks", "ports", "volumes", "security_groups", "subnets", "rules"), "list"),
+    **dict.fromkeys(("networks", "ports", "volumes", "security_groups", "subnets", "rules", "subports"), "list"),
     **dict.fromkeys(("user_data", "public_key", "data", "password", "secret"), "content"),
     **dict.fromkeys(("public_ip", "boot_volume", "external_network"), "optional"),
     **dict.fromkeys(("reuse", "reuse_ip", "keep_boot_volume"), "flag"),
     "files": "map",
 }
 _SHAPES_OF_TYPES: Mapping[Any, Shape] = {tuple: "list", Mapping: "map", bool: "flag", float: "seconds", int: "whole"}
-_STRUCTURED = ("flavor", "networks", "volumes", "rules", "fixed_ips", "members", "routes", "allocation_pools")
+_STRUCTURED = (
+    *("flavor", "networks", "volumes", "rules", "fixed_ips", "members", "routes", "allocation_pools"),
+    *("external_fixed_ips", "subports"),
+)
 _HELP = {
     "list": "May be given more than once.",
     "map": "May be given more than once; KEY= removes a key.",

@@ -18,7 +18,20 @@ _PREFERRED_COLUMNS = (
     *("id", "name", "status", "address", "flavor", "image", "ram", "vcpus", "disk", "size", "count", "cidr", "mac"),
     *("direction", "protocol", "port", "port_min", "port_max", "remote_cidr", "pool", "server_id", "type", "records"),
     *("disk_format", "visibility", "external", "shared", "fingerprint", "policy", "available", "limit", "used"),
-    *("value", "interface", "url", "power", "driver", "enabled", "description"),
+    *(
+        "value",
+        "interface",
+        "url",
+        "power",
+        "driver",
+        "enabled",
+        "prefixes",
+        "hosts",
+        "network_type",
+        "segmentation_id",
+    ),
+    *("external_port", "internal_ip", "internal_port", "object_type", "object_id", "action", "target_project_id"),
+    *("max_kbps", "min_kbps", "max_kpps", "min_kpps", "dscp_mark", "node_id", "description"),
 )
 _MOST_COLUMNS = 6
 
@@ -52,7 +65,7 @@ def show_result(api: ResourceApi[Any], data: Any, columns: Sequence[str], dry_ru
         if data and all(row["id"] == row["name"] for row in data):
             useful.remove("id")
         show_table(data, columns or useful[:_MOST_COLUMNS])
-    elif "action" not in data:
+    elif "diff" not in data:
         _show_record(data, columns)
     else:
         resource = data["resource"] or {}

@@ -270,6 +270,7 @@ def body(
         "imageRef": request.image.id if request.image and not boot else None,
         "metadata": {**wanted.get("metadata", {}), **private},
         "description": wanted.get("description"),
+        "tags": sorted(set(wanted.get("tags", ()))),
         "key_name": request.keypair,
         "user_data": wanted.get("user_data"),
         "config_drive": wanted.get("config_drive"),

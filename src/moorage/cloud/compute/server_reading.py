@@ -55,6 +55,7 @@ def read(raw: Raw, topology: Topology, floating: Floating | None, flavors: Mappi
     public, public6, private, best = topology.choose(addresses)
     groups = get("security_groups")
     volumes = get("os-extended-volumes:volumes_attached")
+    tags = get("tags")
     created = get("created")
     launched = get("OS-SRV-USG:launched_at")
     updated = get("updated")
@@ -81,6 +82,9 @@ def read(raw: Raw, topology: Topology, floating: Floating | None, flavors: Mappi
         security_groups=tuple(sorted({group["name"] for group in groups})) if groups else (),
         volume_ids=tuple([volume["id"] for volume in volumes]) if volumes else (),
         metadata=without_private(stored) if stored else EMPTY,
+        tags=tuple(sorted(tags)) if tags else (),
+        locked=bool(get("locked")),
+        lock_reason=get("locked_reason") or "",
         addresses=tuple(addresses),
         address=best,
         public_ip=public,

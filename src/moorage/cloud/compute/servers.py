@@ -7,6 +7,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from msgspec.structs import replace
+
 from moorage.base.errors import listing, refusal
 from moorage.cloud import marks
 from moorage.cloud.compute import create_request, server_checks, server_reading
@@ -17,7 +19,7 @@ from moorage.cloud.compute.server_reading import IMAGE_KEY, Floating, fixed_ips
 from moorage.cloud.core.collection import Collection, Diff, outcome, undoing, without
 from moorage.cloud.core.records import EMPTY, Change, Raw, Result
 from moorage.cloud.core.resource_api import Fields, ResourceApi
-from moorage.cloud.errors import Failed, NotFound, Unavailable
+from moorage.cloud.errors import Conflict, Failed, NotFound, Unavailable
 from moorage.cloud.network.floating_ips import FloatingIPs
 from moorage.cloud.network.networks import Networks
 from moorage.cloud.network.security import SecurityGroups
@@ -40,8 +42,9 @@ class Servers(Collection[Server]):
         listing="/servers/detail",
         inputs=INPUTS,
         maps={"metadata": "metadata"},
+        lists="tags",
         fixed="zone config_drive",
-        editable="name description metadata flavor security_groups volumes public_ip ip_pool reuse_ip",
+        editable="name description metadata tags locked flavor security_groups volumes public_ip ip_pool reuse_ip",
         required="name flavor",
         marked_in="metadata",
         ready="ACTIVE SHUTOFF PAUSED SUSPENDED RESCUE SHELVED SHELVED_OFFLOADED VERIFY_RESIZE",
@@ -77,6 +80,24 @@ class Servers(Collection[Server]):
     def shelve(self, ref: str | Server, /, *, timeout: float | None = None, dry_run: bool = False) -> Result[Server]:
         """Stop it and let the cloud take it off its hypervisor, unless that is done."""
         return self._power(ref, "shelve", "SHELVED", timeout, dry_run)
+
+    def lock(self, ref: str | Server, /, *, reason: str = "", dry_run: bool = False) -> Result[Server]:
+        """Have nova refuse to delete, stop or change it, unless an administrator asks."""
+        with self._transport.bounded():
+            server = self._owned(ref)
+            if reason and self._transport.version("compute") < (2, 73):
+                raise self._transport.not_offered("reasons for locks")
+            if server.locked and reason not in ("", server.lock_reason):
+                raise Conflict(f"{self._about(server)} is locked already, not for that reason; unlock it first")
+            if server.locked or dry_run:
+                return outcome(server, self._api.diff(server, {"locked": True}))
+            self._set_lock(server, True, reason)
+            return outcome(self.get(server), {"locked": Change(False, True)})
+
+    def unlock(self, ref: str | Server, /, *, dry_run: bool = False) -> Result[Server]:
+        """Remove its lock, if it has one."""
+        with self._transport.bounded():
+            return outcome(*self._converge(self._owned(ref), {"locked": False}, True, dry_run))
 
     def reboot(self, ref: str | Server, /, *, hard: bool = False, timeout: float | None = None) -> Server:
         """Restart it: by asking its system, or if `hard` by cutting the power."""
@@ -151,6 +172,10 @@ class Servers(Collection[Server]):
         self._action(server, action, arguments, lambda now: bool(now.task) or now.updated_at != server.updated_at)
         return self.get(self._until(server, self._is_settled, "to be ready"))
 
+    def _set_lock(self, server: Server, locked: bool, reason: str = "") -> None:
+        action = {"lock" if locked else "unlock": {"locked_reason": reason} if reason else None}
+        self._send("POST", f"{self._item(server)}/action", json=action, repeatable=True)
+
     # Reading.
 
     def _query(self, wanted: Fields) -> Raw:
@@ -221,6 +246,8 @@ class Servers(Collection[Server]):
 
     def _complete(self, wanted: Fields) -> Fields:
         wanted = super()._complete(wanted)
+        if wanted.get("tags") and self._transport.version("compute") < (2, 52):
+            raise self._transport.not_offered("tags on new servers")
         return {**wanted, "_request": create_request.resolve(self._cloud, wanted)}
 
     def _size(self, wanted: Fields) -> Hashable:
@@ -274,12 +301,18 @@ class Servers(Collection[Server]):
         with self._undoing(server):
             # Nova takes no groups to mean `default`, which the server can leave only once it has its ports.
             ungrouped = wanted.get("security_groups") == () and any("port" not in nic for nic in request.nics or [{}])
-            if not wait and not request.needs_floating_ip and not ungrouped:
+            if not wait and not (request.needs_floating_ip or ungrouped or wanted.get("locked")):
                 return self.get(server)
             server = self._until(server, self._is_settled, "to be ready")
             if ungrouped:
                 server = self._converge(self.get(server), {"security_groups": ()}, True, dry_run=False)[0]
-            return parts.make_public(server, wanted) if wanted.get("public_ip") and not address_first else server
+            if wanted.get("public_ip") and not address_first:
+                server = parts.make_public(server, wanted)
+            # The lock comes last, since it would keep a failed create from removing the server.
+            if wanted.get("locked"):
+                self._set_lock(server, True)
+                server = replace(server, locked=True)
+            return server
 
     def _remove_duplicate(self, duplicate: Server) -> None:
         # The duplicate's parts stay, since the server that is kept has the same mark, and so the same parts.
@@ -349,7 +382,10 @@ class Servers(Collection[Server]):
         diff = self._diff(record, wanted)
         if dry_run or not diff:
             return record, diff
-        self._apply(record, without(diff, *INPUTS))
+        # A lock goes before the other changes, and comes after them.
+        if "locked" in diff and record.locked:
+            self._set_lock(record, False)
+        self._apply(record, without(diff, "locked", *INPUTS))
         # Only a server that is at rest takes the other changes.
         server = self._settled(record) if diff.keys() & INPUTS.keys() else record
         if change := diff.get("security_groups"):
@@ -363,6 +399,8 @@ class Servers(Collection[Server]):
                 self._parts(server).attach(volume, server)
         if "public_ip" in diff:
             self._readdress(server, wanted)
+        if "locked" in diff and not record.locked:
+            self._set_lock(server, True)
         return self.get(server), diff
 
     def _regroup(self, server: Server, name: str, joining: bool) -> None:
@@ -400,7 +438,13 @@ class Servers(Collection[Server]):
     def _parts(self, server: Server) -> Parts:
         return Parts(self._cloud, server.mark, server.id)
 
+    def _check_unlocked(self, server: Server) -> None:
+        if server.locked and "admin" not in self._transport.identity().roles:
+            reason = f" ({server.lock_reason})" if server.lock_reason else ""
+            raise Conflict(f"{self._about(server)} is locked{reason}; unlock it first")
+
     def _deleted_with(self, record: Server) -> Diff:
+        self._check_unlocked(record)
         parts = self._parts(record)
         parts.recall(record)
         parts.check_no_snapshots(record)
@@ -412,6 +456,7 @@ class Servers(Collection[Server]):
         return {part: Change(tuple(sorted(names)), ()) for part, names in found.items() if names}
 
     def _remove(self, record: Server, wait: bool) -> None:
+        self._check_unlocked(record)
         parts = self._parts(record)
         parts.recall(record)
         parts.check_no_snapshots(record)

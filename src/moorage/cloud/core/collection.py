@@ -316,7 +316,9 @@ class Collection(Waitable[R]):
         api = self._api
         for name in api.maps.keys() & diff.keys():
             self._apply_map(record, name, diff[name])
-        if not (diff := without(diff, *api.maps)):
+        for name in diff.keys() & set(api.lists.split()):
+            self._send("PUT", f"{self._item(record)}/{name}", json={name: sorted(set(diff[name].new))})
+        if not (diff := without(diff, *api.maps, *api.lists.split())):
             return
         raw = api.write({name: change.new for name, change in diff.items()}, self._mark_to_keep(record, diff))
         if api.update == "json-patch":

@@ -12,7 +12,7 @@ from moorage.base.errors import listing, refusal, suggest
 from moorage.cloud.connection.wire import Reply
 from moorage.cloud.core.base_cloud import BaseCloud
 from moorage.cloud.core.records import R, Raw, Record, converters, several
-from moorage.cloud.core.resource_api import Fields, ResourceApi, a, id_field, next_page
+from moorage.cloud.core.resource_api import Fields, ResourceApi, a, id_field, next_page, plural
 from moorage.cloud.errors import Ambiguous, CloudError, CloudWarning, NotFound, Rejected, Unavailable
 
 _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I)
@@ -186,7 +186,7 @@ class Readable(Generic[R]):
             except (NotFound, Rejected) as error:
                 if not pages:
                     if isinstance(error, NotFound) and not path:
-                        raise self._transport.not_offered(f"{api.noun}s") from None
+                        raise self._transport.not_offered(plural(api.noun)) from None
                     raise
                 if (setbacks := setbacks + 1) > _MOST_SETBACKS:
                     raise Unavailable(f"the {api.noun} list cannot be read to its end: {error}") from None

@@ -1,6 +1,7 @@
 """A resource's API as data, and the pure functions that convert between its JSON, its records and callers' fields."""
 
 import ipaddress
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -67,6 +68,8 @@ class ResourceApi(Generic[R]):
     refs: Mapping[str, str] = field(default_factory=dict)
     # Mappings that change key by key at a path of their own: the field, and that path's last step.
     maps: Mapping[str, str] = field(default_factory=dict)
+    # Lists that are replaced whole at a path of their own, whose last step is the field's name.
+    lists: str = ""
     canonical: Mapping[str, Convert] = field(default_factory=dict)
     key: str = "name"
     queries: str = "name"
@@ -112,6 +115,8 @@ class ResourceApi(Generic[R]):
     brief_list: bool = False
     # The field of which a list has only one value, as keystone lists one domain at a time.
     listed_by: str = ""
+    # Fields that a cloud fills in by itself, and that an import therefore leaves out.
+    not_imported: str = ""
 
     @cached_property
     def converters(self) -> Mapping[str, Convert]:
@@ -225,7 +230,13 @@ def _getter(path: str) -> Callable[[Raw], Any]:
 
 
 def a(noun: str) -> str:
-    return f"{'an' if noun[0] in 'aeio' else 'a'} {noun}"
+    return f"{'an' if noun.startswith((*'aeio', 'RBAC')) else 'a'} {noun}"
+
+
+def plural(noun: str) -> str:
+    if noun.endswith("y"):
+        return f"{noun[:-1]}ies"
+    return noun if noun.endswith("access") else f"{noun}s"
 
 
 def segment(name: str) -> str:
@@ -277,6 +288,12 @@ def ip(value: str) -> str:
         return str(ipaddress.ip_address(value.strip()))
     except ValueError:
         raise ValueError("an IP address") from None
+
+
+def mac(value: str) -> str:
+    if not re.fullmatch(r"[0-9a-f]{2}([-:][0-9a-f]{2}){5}", address := value.strip().lower()):
+        raise ValueError("a MAC address such as 02:00:5e:00:53:01")
+    return address.replace("-", ":")
 
 
 def one_of(*allowed: str) -> Convert:

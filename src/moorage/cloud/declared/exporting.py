@@ -18,12 +18,23 @@ from moorage.cloud.declared.shapes import declarable, shape_of
 from moorage.cloud.errors import Ambiguous, Forbidden, NotFound, NotOffered
 from moorage.cloud.extras.dns import Zones
 from moorage.cloud.network.floating_ips import FloatingIP
-from moorage.cloud.network.networks import Port, Ports
+from moorage.cloud.network.networks import Port, Ports, Router
+from moorage.cloud.network.rbac import EVERYONE, RBACPolicy
 from moorage.cloud.network.security import Rule, SecurityGroup
+from moorage.cloud.network.trunks import Trunk
 from moorage.cloud.server_record import Server
 from moorage.cloud.storage.volumes import Volumes
 
-_NO_PROJECTS = ("flavors", "volume_types", "nodes")
+_NO_PROJECTS = (
+    "flavors",
+    "flavor_access",
+    "aggregates",
+    "volume_types",
+    "volume_type_access",
+    "network_segments",
+    "nodes",
+    "node_ports",
+)
 """Like keystone's resources, these are the whole cloud's."""
 _CONTENT = ("objects", "stacks")
 """These are declared by their content, which is in files."""
@@ -40,7 +51,11 @@ class _Entry(NamedTuple):
     collection: str
     record: Record
     fields: Fields
-    """With the name, and with ids for what it names."""
+    """With the name, and with ids for what it names. One of a kind that has no names is called after its kind."""
+
+    @property
+    def declared(self) -> Fields:
+        return self.fields if shape_of(self.collection).has_name else without(self.fields, "name")
 
 
 class Export:
@@ -52,7 +67,7 @@ class Export:
         self._notes: list[str] = []
 
     def exported(self) -> Exported:
-        entries = self._proven([entry for name in declarable() for entry in self._entries(name)])
+        entries = self._proven(_of_the_project([entry for name in declarable() for entry in self._entries(name)]))
         keys = _keys(entries)
         taken = {(collection, key) for (collection, _), key in keys.items()}
         taken |= {(entry.collection, entry.record.name) for entry in entries}
@@ -63,9 +78,9 @@ class Export:
         collections: dict[str, dict[str, Fields]] = {}
         for entry in sorted(entries, key=lambda it: keys[it.collection, it.record.id]):
             key = keys[entry.collection, entry.record.id]
-            fields = shape_of(entry.collection).resolved(entry.fields, called)
+            fields = shape_of(entry.collection).resolved(entry.declared, called)
             collections.setdefault(entry.collection, {})[key] = (
-                without(fields, "name") if fields["name"] == key else fields
+                without(fields, "name") if fields.get("name") == key else fields
             )
         return Exported({name: collections[name] for name in declarable() if name in collections}, self._notes)
 
@@ -108,18 +123,28 @@ class Export:
             return None
         if name == "dns_records" and _is_the_zones_own(record, self._cloud._of(Zones).get(record.zone_id)):
             return None
+        if isinstance(record, RBACPolicy) and record.target_project_id == EVERYONE:
+            # It stands for a resource's own `shared` or `external`.
+            return None
         shape = shape_of(name)
         blank = shape.api.record()
-        given = (it for it in shape.shown if it in shape.api.settable - shape.api.inputs.keys() and it != "project_id")
+        unsaid = {"project_id", *shape.api.inputs, *shape.api.not_imported.split()}
+        given = (it for it in shape.shown if it in shape.api.settable - unsaid)
         differing = (
             it for it in given if getattr(record, it) != getattr(blank, it) or it in shape.api.required.split()
         )
         shown = shape.linkable(record)
-        fields = {"name": record.name} | {shape.spelt(it): _without_ids(shown[it]) for it in differing}
+        fields = {"name": record.name if shape.has_name else shape.noun.lower().replace(" ", "_")}
+        fields |= {shape.spelt(it): _without_ids(shown[it]) for it in differing}
         if isinstance(record, SecurityGroup):
             fields["rules"] = _rules(record)
         elif isinstance(record, FloatingIP):
             fields = self._address(record)
+        elif isinstance(record, Router) and record.snat:
+            # It is the usual, and a member may not ask for it.
+            del fields["snat"]
+        elif isinstance(record, Trunk) and record.subports:
+            fields["subports"] = [{"port": it.port_id, "segmentation_id": it.segmentation_id} for it in record.subports]
         elif isinstance(record, Server):
             fields |= self._server(record)
         return {field: value for field, value in fields.items() if field == "name" or value not in ("", None)}
@@ -127,7 +152,7 @@ class Export:
     def _address(self, record: FloatingIP) -> Fields:
         port = self._cloud._of(Ports)._by_id(record.port_id) if record.port_id else None
         target = {"port": port.id} if port and _is_made_by_hand(port) and port.name else {"server": record.server_id}
-        return {"name": record.name or record.address, "pool": record.pool, **target}
+        return {"name": record.name or record.address, "pool": record.pool, "tags": [*record.tags] or None, **target}
 
     def _server(self, server: Server) -> Fields:
         ports = self._cloud._of(Ports)._matching({"device_id": server.id}) if self._cloud.offers("network") else []
@@ -149,7 +174,7 @@ class Export:
         """The entries, less whatever would keep a plan from being empty."""
         proven = []
         while entries:
-            wishes = {str(at): Wish(it.collection, it.fields) for at, it in enumerate(entries)}
+            wishes = {str(at): Wish(it.collection, it.declared) for at, it in enumerate(entries)}
             findings = Comparison(self._cloud, wishes, {}).findings().values()
             doubtful = []
             for entry, finding in zip(entries, findings, strict=True):
@@ -157,7 +182,7 @@ class Export:
                     proven.append(entry)
                     continue
                 cause = finding.cause or "it would not be found as it is"
-                spare = entry.fields.keys() - shape_of(entry.collection).key
+                spare = entry.declared.keys() - shape_of(entry.collection).key
                 if fields := sorted(spare & {finding.field} or spare):
                     self._notes.append(f"left out: the {listing(fields)} of {_called(entry)}: {cause}")
                     doubtful.append(entry._replace(fields=without(entry.fields, *fields)))
@@ -174,6 +199,17 @@ class Export:
             if record.name and (name, record.name) not in taken and collection.get(record.name).id == record.id:
                 return str(record.name)
         return identifier
+
+
+def _of_the_project(entries: list[_Entry]) -> list[_Entry]:
+    """What has no name is part of another resource, as a rule is of a QoS policy. It goes only with that one."""
+    ids = {entry.record.id for entry in entries}
+
+    def belongs(entry: _Entry) -> bool:
+        shape = shape_of(entry.collection)
+        return shape.has_name or any(name in ids for _, _, name in shape.references(entry.fields))
+
+    return list(filter(belongs, entries))
 
 
 def _keys(entries: list[_Entry]) -> dict[tuple[str, str], str]:

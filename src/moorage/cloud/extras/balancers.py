@@ -1,4 +1,4 @@
-"""Octavia's load balancers, with their listeners and pools."""
+"""Octavia's load balancers, with their listeners, pools and health monitors."""
 
 import builtins
 import contextlib
@@ -13,7 +13,7 @@ from moorage.cloud import deadline
 from moorage.cloud.connection.wire import Reply
 from moorage.cloud.core.collection import Collection, Diff, outcome, parts_diff, without
 from moorage.cloud.core.records import Change, R, Raw, Resource, Result, Value
-from moorage.cloud.core.resource_api import Fields, ResourceApi, ip, one_of, segment
+from moorage.cloud.core.resource_api import Fields, ResourceApi, ip, one_of, positive, segment
 from moorage.cloud.errors import Ambiguous, Conflict, NotFound
 
 
@@ -26,6 +26,7 @@ class Balancing(Resource, frozen=True, kw_only=True):
     description: str = ""
     health: str = ""
     enabled: bool = True
+    tags: tuple[str, ...] = ()
 
 
 class LoadBalancer(Balancing, frozen=True, kw_only=True):
@@ -52,14 +53,37 @@ class Pool(Balancing, frozen=True, kw_only=True):
     protocol: str = ""
     algorithm: str = ""
     members: tuple[Member, ...] = ()
+    health_monitor_id: str | None = None
+
+
+class HealthMonitor(Resource, frozen=True, kw_only=True):
+    """A pool's check of its members, every `delay` seconds.
+
+    A member counts as up after `max_retries` good answers in a row, and as down after `max_retries_down` bad ones.
+    """
+
+    health: str = ""
+    enabled: bool = True
+    tags: tuple[str, ...] = ()
+    pool_id: str = ""
+    type: str = ""
+    delay: int = 0
+    reply_timeout: int = 0
+    max_retries: int = 0
+    max_retries_down: int = 0
+    http_method: str = ""
+    url_path: str = ""
+    expected_codes: str = ""
 
 
 def _octavia(
     record: Any, noun: str, one: str, wire: dict[str, str], editable: str = "", **rest: Any
 ) -> ResourceApi[Any]:
     wire = {"status": "provisioning_status", "health": "operating_status", "enabled": "admin_state_up", **wire}
-    rest |= {"marked_in": "description", "ready": "ACTIVE", "failed": "ERROR", "gone": "DELETED"}
-    editable = f"name description enabled {editable}"
+    described = "description" if issubclass(record, Balancing) else ""
+    rest |= {"marked_in": described, "ready": "ACTIVE", "failed": "ERROR", "gone": "DELETED"}
+    rest["derived"] = {"tags": lambda raw: sorted(raw.get("tags") or ()), **rest.get("derived", {})}
+    editable = f"name {described} enabled tags {editable}"
     return ResourceApi(
         record, noun, "load-balancer", f"/lbaas/{one}s", one, f"{one}s", wire=wire, editable=editable, **rest
     )
@@ -87,15 +111,18 @@ class _Octavia(Collection[R]):
         """Whether waiting can end the conflict. Octavia also calls a load balancer immutable when it has failed."""
         if not (immutable := re.search(r"(\S+) is immutable", conflict.message)):
             return "Invalid state PENDING_" in conflict.message
-        balancer = self._cloud._of(LoadBalancers)._by_id(immutable[1])
-        if balancer and balancer.status == "ERROR":
+        if f"Pool {immutable[1]}" in conflict.message:
+            busy: Balancing | None = self._cloud._of(Pools)._by_id(immutable[1])
+        else:
+            busy = self._cloud._of(LoadBalancers)._by_id(immutable[1])
+        if busy and busy.status == "ERROR":
             conflict.message += "; it is in state ERROR, so delete it or have it failed over"
             return False
         return True
 
 
 class LoadBalancers(_Octavia[LoadBalancer]):
-    """Deleting one deletes its listeners and pools."""
+    """Deleting one deletes its listeners, pools and health monitors."""
 
     _declared = _octavia(
         LoadBalancer,
@@ -106,7 +133,7 @@ class LoadBalancers(_Octavia[LoadBalancer]):
         canonical={"address": ip},
         fixed="address subnet_id provider",
         required="name subnet_id",
-        affects="listeners pools",
+        affects="listeners pools health_monitors",
     )
 
     def _deleted_with(self, record: LoadBalancer) -> Diff:
@@ -114,7 +141,9 @@ class LoadBalancers(_Octavia[LoadBalancer]):
             raws = collection._pages({})
             return collection._records([raw for raw in raws if _first("loadbalancers")(raw) == record.id])
 
-        return parts_diff(listeners=its(self._cloud._of(Listeners)), pools=its(self._cloud._of(Pools)))
+        pools = its(self._cloud._of(Pools))
+        monitors = self._cloud._of(HealthMonitors)._of_pools(pools)
+        return parts_diff(listeners=its(self._cloud._of(Listeners)), pools=pools, health_monitors=monitors)
 
     def _request_removal(self, record: LoadBalancer) -> None:
         with contextlib.suppress(NotFound):
@@ -143,7 +172,7 @@ class Pools(_Octavia[Pool]):
         Pool,
         "pool",
         "pool",
-        {"algorithm": "lb_algorithm"},
+        {"algorithm": "lb_algorithm", "health_monitor_id": "healthmonitor_id"},
         "algorithm members",
         derived={"listener_id": _first("listeners"), "members": lambda raw: None},
         refs={"listener": "listeners"},
@@ -156,6 +185,7 @@ class Pools(_Octavia[Pool]):
         later="members",
         holds="service",
         guarded={"members": "all"},
+        affects="health_monitors",
     )
 
     def set_member(
@@ -226,10 +256,40 @@ class Pools(_Octavia[Pool]):
             return tuple(map(_member, self._pages({}, f"{self._item(pool)}/members", "members")))
         return ()
 
+    def _deleted_with(self, record: Pool) -> Diff:
+        return parts_diff(health_monitors=self._cloud._of(HealthMonitors)._of_pools([record]))
+
     def _apply(self, record: Pool, diff: Diff) -> None:
         super()._apply(record, without(diff, "members"))
         if change := diff.get("members"):
             self._send("PUT", f"{self._item(record)}/members", json={"members": [*map(_raw_member, change.new)]})
+
+
+class HealthMonitors(_Octavia[HealthMonitor]):
+    """A pool has at most one. Unless told otherwise, a new one asks every 10 s, waits 5 s, and counts to three."""
+
+    _declared = _octavia(
+        HealthMonitor,
+        "health monitor",
+        "healthmonitor",
+        {"reply_timeout": "timeout"},
+        "delay reply_timeout max_retries max_retries_down http_method url_path expected_codes",
+        derived={"pool_id": _first("pools")},
+        refs={"pool": "pools"},
+        canonical={"type": str.upper, "http_method": str.upper, "delay": positive, "reply_timeout": positive},
+        fixed="pool_id type",
+        required="name pool_id type",
+        affects="pools",
+        holds="service",
+    )
+
+    def _body(self, wanted: Fields, mark: str) -> Raw:
+        delay: int = wanted.get("delay") or max(10, wanted.get("reply_timeout", 0))
+        return super()._body({"delay": delay, "reply_timeout": min(5, delay), "max_retries": 3, **wanted}, mark)
+
+    def _of_pools(self, pools: Sequence[Pool]) -> builtins.list[HealthMonitor]:
+        found = (self._by_id(pool.health_monitor_id) for pool in pools if pool.health_monitor_id)
+        return [monitor for monitor in found if monitor]
 
 
 def _member(raw: Raw) -> Member:

@@ -9,6 +9,7 @@ from moorage.cloud.core.collection import Collection, Diff, outcome, without
 from moorage.cloud.core.records import Change, Record, Result, empty, masked, over_hidden
 from moorage.cloud.core.resource_api import Fields, ResourceApi, pointer
 from moorage.cloud.errors import Failed
+from moorage.cloud.extras.node_ports import NodePorts
 
 _DEPLOYED = ("active", "deploy failed", "error", "rescue", "rescue failed", "unrescue failed", "service failed")
 # From each state, the action that leads towards each goal.
@@ -58,6 +59,7 @@ class Nodes(Collection[Node]):
         required="name driver",
         queries="",
         update="json-patch",
+        affects="node_ports",
     )  # fmt: skip
 
     def provision(
@@ -105,6 +107,10 @@ class Nodes(Collection[Node]):
 
     def _is_idle(self, record: Node) -> bool:
         return not record.power_task and (not record.task or "failed" in record.status or record.status == "error")
+
+    def _deleted_with(self, record: Node) -> Diff:
+        ports = self._cloud._of(NodePorts)._matching({"node_id": record.id})
+        return {"ports": Change(tuple(sorted(port.mac for port in ports)), ())} if ports else {}
 
     def _diff(self, record: Node, wanted: Fields) -> Diff:
         mappings = {name: over_hidden(getattr(record, name), wanted[name]) for name in wanted.keys() & set(_MAPS)}

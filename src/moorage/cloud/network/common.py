@@ -17,9 +17,11 @@ def neutron(record: Any, noun: str, one: str, **rest: Any) -> ResourceApi[Any]:
     rest["fixed"] = f"project_id {rest.get('fixed', '')}"
     rest["queries"] = f"project_id {rest.get('queries', 'name')}"
     rest["quotas"] = {f"network.{one}": "", **rest.get("quotas", {})}
-    return ResourceApi(
-        record, noun, "network", f"/{one.replace('_', '-')}s", one, f"{one}s", marked_in="description", **rest
-    )
+    if "tags" in record.__struct_fields__:
+        rest["derived"] = {"tags": lambda raw: sorted(raw.get("tags") or ()), **rest.get("derived", {})}
+        rest |= {key: f"{rest.get(key, '')} tags" for key in ("editable", "later", "lists")}
+    usual: dict[str, Any] = {"path": f"/{one.replace('_', '-')}s", "many": f"{one}s", "marked_in": "description"}
+    return ResourceApi(record, noun, "network", one=one, **(usual | rest))
 
 
 def narrowed(field: str, values: Sequence[str]) -> Raw:

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import refusal, suggest
 from moorage.cloud import deadline, marks
-from moorage.cloud.core.collection import Collection, Diff, collection_of, outcome
+from moorage.cloud.core.collection import Collection, Diff, collection_of, outcome, without
 from moorage.cloud.core.records import Change, Raw, Resource, Result, boolean
 from moorage.cloud.core.resource_api import Fields, ResourceApi, ip, reference
 from moorage.cloud.errors import CloudError, Conflict, Failed, Forbidden, NotFound, NotOffered, Rejected
@@ -35,6 +35,7 @@ class FloatingIP(Resource, frozen=True, kw_only=True):
     fixed_ip: str | None = None
     updated_at: datetime | None = None
     revision: int | None = None
+    tags: tuple[str, ...] = ()
 
 
 _CLAIM = "moorage-claim-"
@@ -50,10 +51,13 @@ class FloatingIPs(Collection[FloatingIP]):
     _declared = ResourceApi(
         FloatingIP, "floating IP", "network", "/floatingips", "floatingip", "floatingips",
         wire=_NEUTRON | {"pool": "floating_network_id", "server_id": "port_details.device_id"},
+        derived={"tags": lambda raw: sorted(tag for tag in raw.get("tags") or () if not tag.startswith(_CLAIM))},
         canonical={"address": ip, "fixed_ip": ip},
         inputs=_INPUTS,
         fixed="address",
-        editable="name server port",
+        editable="name server port tags",
+        later="tags",
+        lists="tags",
         required="",
         queries="address fixed_ip port_id project_id",
         marked_in="name",
@@ -121,7 +125,7 @@ class FloatingIPs(Collection[FloatingIP]):
         if self._source == "nova" or not records:
             return records
         records = [
-            replace(record, mark=marks.kept(record.mark)) if _forwards_ports(raw) else record
+            replace(record, mark=marks.kept(record.mark)) if forwards_ports(raw) else record
             for record, raw in zip(records, raws, strict=True)
         ]
         # An older neutron does not say whose port it is.
@@ -220,7 +224,12 @@ class FloatingIPs(Collection[FloatingIP]):
     def _create(self, wanted: Fields, wait: bool, mark: str = "") -> FloatingIP:
         mark = mark or marks.new(self._cloud.owner)
         if wanted.get("reuse") and (reused := self._reuse(wanted, mark)):
-            return reused
+            return self._after_create(reused, wanted)
+        record = self._allocate_from_any(wanted, mark)
+        with self._undoing(record):
+            return self._after_create(record, wanted)
+
+    def _allocate_from_any(self, wanted: Fields, mark: str) -> FloatingIP:
         *others, last = wanted["_pools"]
         # Only the router knows which pool it reaches, and it may not be ours to read.
         for pool in others:
@@ -283,7 +292,7 @@ class FloatingIPs(Collection[FloatingIP]):
                 with contextlib.suppress(NotFound, Forbidden):
                     self._send("PUT", f"{self._item(record)}/tags/{tag}")
                 raw = self._unwrap(self._send("GET", self._item(record)))
-                if (now := self._records([raw])[0]).fixed_ip or now.name or _forwards_ports(raw):
+                if (now := self._records([raw])[0]).fixed_ip or now.name or forwards_ports(raw):
                     break
                 if not any(_is_claim(each, self._transport.now()) for each in raw.get("tags", ()) if each != tag):
                     yield now
@@ -335,7 +344,10 @@ class FloatingIPs(Collection[FloatingIP]):
         return diff
 
     def _apply(self, record: FloatingIP, diff: Diff) -> None:
-        wanted = {name: change.new for name, change in diff.items()}
+        if "tags" in diff:
+            super()._apply(record, {"tags": diff["tags"]})
+        if not (wanted := {name: change.new for name, change in without(diff, "tags").items()}):
+            return
         target = self._target(wanted)
         if self._source == "neutron":
             if not target and record.port_id:
@@ -346,7 +358,7 @@ class FloatingIPs(Collection[FloatingIP]):
             self._claim(record, target, "")
 
 
-def _forwards_ports(raw: Raw) -> bool:
+def forwards_ports(raw: Raw) -> bool:
     """Whether the address has port forwardings, and so is in use although it points at no port."""
     return bool(raw.get("router_id") and not raw.get("port_id"))
 

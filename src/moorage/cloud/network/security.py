@@ -50,6 +50,7 @@ class Rule(Resource, frozen=True, kw_only=True):
 class SecurityGroup(Resource, frozen=True, kw_only=True):
     description: str = ""
     rules: tuple[Rule, ...] = ()
+    tags: tuple[str, ...] = ()
 
 
 def canonical(fields: Mapping[str, Any]) -> Fields:
@@ -242,7 +243,7 @@ class SecurityGroups(Collection[SecurityGroup]):
         wire={"project_id": "tenant_id"},
         derived=_declared.derived,
         inputs=_declared.inputs,
-        editable=_declared.editable,
+        editable="name description rules",
         later="rules",
         queries="",
         marked_in="description",

@@ -20,6 +20,9 @@ class Network(Resource, frozen=True, kw_only=True):
     network_type: str = ""
     physical_network: str = ""
     segmentation_id: int | None = None
+    dns_domain: str = ""
+    qos_policy_id: str | None = None
+    tags: tuple[str, ...] = ()
 
 
 class Topology(NamedTuple):
