@@ -175,6 +175,9 @@ class FaultProxy(FakeServer):
             # The catalog must lead back here.
             body = body.replace(f"http://{ADDRESS}:".encode(), f"{self.url}/".encode())
         kept = {name.lower(): value for name, value in reply.getheaders() if name.lower() not in _HOP_BY_HOP[:3]}
+        if "location" in kept:
+            # So must a redirect, such as designate's to a record's zone: a client gives no token to another host.
+            kept["location"] = kept["location"].replace(f"http://{ADDRESS}:", f"{self.url}/")
         return Response(reply.status, body, kept)
 
 
