@@ -98,6 +98,7 @@ SUITES = {
     "cloud-extras": Suite(
         "Tags, locks, access, aggregates and neutron's further plug-ins", slow("cloud/access", "cloud/network_extras")
     ),
+    "cloud-shade": Suite("The shade layer", slow("cloud/shade")),
     "cloud-ansible": Suite(
         "The playbook and every module", [*slow("cloud/modules", "cloud/extra_modules"), *lab("cloud/playbook")]
     ),

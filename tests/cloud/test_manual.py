@@ -6,7 +6,6 @@ import pytest
 import moorage.cloud
 from moorage.cloud.cloud import COLLECTIONS
 from moorage.cloud.core.resource_api import id_field
-from moorage.cloud.shade import OpenStackCloud
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
@@ -23,11 +22,6 @@ def test_the_reference_has_every_field_and_verb(name):
     assert [field for field in fields - {"id", "name"} if f"`{field}`" not in rows] == []
     verbs = [verb for verb in dir(COLLECTIONS[name]) if not verb.startswith("_")]
     assert [verb for verb in verbs if f"`{verb}(" not in rows and f"\n| `{verb}(" not in text] == []
-
-
-def test_every_shade_method_is_listed():
-    text = (DOCS / "reference/cloud-api.md").read_text()
-    assert [name for name in dir(OpenStackCloud) if not name.startswith("_") and f"`{name}`" not in text] == []
 
 
 def test_every_record_is_exported():

@@ -16,8 +16,8 @@ import msgspec
 from moorage.base import yamldoc
 from moorage.base.fields import Fields
 from moorage.cli.group import moorage
+from moorage.cloud import shade
 from moorage.cloud.cloud import COLLECTIONS
-from moorage.cloud.shade import OpenStackCloud
 from moorage.loader.loading import load
 from moorage.server.app import routes
 from moorage.server.web.openapi import document
@@ -65,7 +65,8 @@ def python():
                 yield from _class(f"{module.__name__}.{name}", found)
             elif inspect.isfunction(found):
                 yield f"{module.__name__}.{name}()", _parameters(found)
-    yield from _class("moorage.cloud.shade.OpenStackCloud", OpenStackCloud)
+    yield shade.__name__, shade.__all__
+    yield from _class("moorage.cloud.shade.OpenStackCloud", shade.OpenStackCloud)
     for name, collection in COLLECTIONS.items():
         yield from _class(f"cloud.{name}", collection, constructed=False)
         yield f"cloud.{name} fields", collection._declared.settable

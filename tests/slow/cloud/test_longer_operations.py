@@ -3,8 +3,7 @@
 import pytest
 
 from moorage import InputError
-from moorage.cloud.shade import openstack_cloud
-from tests.lab.cloud.support import PREFIX, SMALLEST, connect, disk_image, inventory, lifecycle, name_of
+from tests.lab.cloud.support import SMALLEST, connect, inventory, lifecycle
 
 
 def test_without_waiting_it_still_gets_its_address(cloud, basics, name):
@@ -68,39 +67,6 @@ def test_routers(cloud, name):
     assert [cloud.routers.remove_interface(name, one).changed for _ in range(2)] == [True, False]
     assert cloud.routers.update(name, external_network=True).external_network_id
     assert cloud.routers.update(name, external_network="").external_network_id is None
-
-
-def test_a_launcher_written_for_shade(cloud, routed, name, tmp_path):
-    before, shade = inventory(cloud), openstack_cloud(name_of(""), owner=f"{PREFIX}-shade", poll_interval=0.5)
-    file = str(disk_image(tmp_path / "disk"))
-    image = shade.create_image(name, filename=file, wait=True, meta={"build": "7"}, min_ram=16)
-    assert shade.create_image(name, filename=file).id == image["id"] and image.properties.build == "7"
-    assert "PRIVATE KEY" in shade.create_keypair(name).private_key
-    flavor, nics = shade.get_flavor_by_ram(64), [{"net-id": routed.network.id}]
-    started = shade.create_server(name, image=image, flavor=flavor, nics=nics, key_name=name, meta={"node": "1"})
-    server = shade.wait_for_server(started)
-    assert server.status == "ACTIVE" and server.interface_ip == server["public_v4"] != server.private_v4
-    assert [each["OS-EXT-IPS:type"] for each in server.addresses[routed.network.name]] == ["fixed", "floating"]
-    assert server.az in shade.list_availability_zone_names() and shade.get_compute_limits().total_instances_used > 0
-    assert shade.add_auto_ip(server) == server.public_v4 and isinstance(shade.get_server_console(server), str)
-
-    shade.set_server_metadata(name, {"state": "ready"})
-    shade.delete_server_metadata(name, ["node"])
-    assert [each.id for each in shade.search_servers(f"{name[:-2]}*", {"metadata": {"state": "ready"}})] == [server.id]
-    assert shade.get_server_by_id(server.id).metadata == {"state": "ready"} and shade.get_server("absent") is None
-    volume = shade.create_volume(1, name=name)
-    assert shade.attach_volume(server, volume).server_id == server.id
-    shade.detach_volume(server, volume)
-    assert shade.create_image_snapshot(f"{name}-copy", server, wait=True).status == "active"
-
-    spare = shade.create_floating_ip()
-    assert not spare.attached and shade.available_floating_ip().floating_ip_address == spare.floating_ip_address
-    assert not shade.detach_ip_from_server(server.id, spare.id)
-    assert [shade.delete_unattached_floating_ips(grace) for grace in (600, 0)] == [0, 1]
-    assert [shade.delete_server(name, wait=True) for _ in range(2)] == [True, False]
-    assert shade.delete_volume(name, wait=True) and shade.delete_keypair(name)
-    assert shade.delete_image(image) and shade.delete_image(f"{name}-copy")
-    assert inventory(cloud) == before and shade.has_service("volume")
 
 
 def test_the_address_goes_to_the_network_that_has_a_router(cloud, basics, routed, name):

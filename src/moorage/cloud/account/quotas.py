@@ -2,18 +2,26 @@
 
 import builtins
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from moorage.cloud.core.collection import outcome
 from moorage.cloud.core.readable import Readable
 from moorage.cloud.core.records import Raw, Record, Result
 from moorage.cloud.core.resource_api import Fields, ResourceApi, segment
 
-# For each service: the path of a project's quotas, what shows their use, and the key that wraps them.
-_QUOTAS = {
-    "compute": ("/os-quota-sets", "/detail", "quota_set"),
-    "block-storage": ("/os-quota-sets", "?usage=true", "quota_set"),
-    "network": ("/quotas", "/details", "quota"),
+
+class QuotaApi(NamedTuple):
+    """Where a service keeps a project's quotas, what is added to the path to see their use, and their wrapping key."""
+
+    path: str
+    with_usage: str
+    key: str
+
+
+QUOTAS = {
+    "compute": QuotaApi("/os-quota-sets", "/detail", "quota_set"),
+    "block-storage": QuotaApi("/os-quota-sets", "?usage=true", "quota_set"),
+    "network": QuotaApi("/quotas", "/details", "quota"),
 }
 
 
@@ -54,7 +62,7 @@ class Quotas(Readable[Quota]):
             quota = found[0]
             diff = self._api.diff(found[0], {"limit": limit})
             if diff and not dry_run:
-                path, _, key = _QUOTAS[quota.service]
+                path, _, key = QUOTAS[quota.service]
                 body = {key: {name.partition(".")[2]: limit}}
                 self._transport.request(quota.service, "PUT", f"{path}/{segment(quota.project_id or '')}", json=body)
                 self._forget()
@@ -70,7 +78,7 @@ class Quotas(Readable[Quota]):
     def _pages(self, query: Mapping[str, Any], path: str = "", many: str = "") -> builtins.list[Raw]:
         project = query.get("project_id") or self._transport.identity().project_id
         raws = []
-        for service, (path, usage, key) in _QUOTAS.items():
+        for service, (path, usage, key) in QUOTAS.items():
             if query["service"] in ("", service) and self._transport.offers(service):
                 reply = self._transport.request(service, "GET", f"{path}/{segment(project)}{usage}")
                 with self._parsing():

@@ -25,13 +25,15 @@ class Identity(NamedTuple):
     project_id: str = ""
     roles: tuple[str, ...] = ()
     domain_id: str = ""
+    project_name: str = ""
+    domain_name: str = ""
 
 
 class Login:
     def __init__(self, config: Config, wire: Wire) -> None:
         self._config = config
         self._plugin = _plugin(config)
-        self._session = session.Session(
+        self.session = session.Session(
             self._plugin, session=wire, verify=wire.verify, cert=wire.cert, user_agent="moorage"
         )
         self._turn = threading.Semaphore()
@@ -39,7 +41,7 @@ class Login:
     def headers(self) -> Mapping[str, str]:
         """The headers that authenticate a request. The plug-in logs in again when its token is about to expire."""
         with self._translated():
-            return self._plugin.get_headers(self._session) or {}
+            return self._plugin.get_headers(self.session) or {}
 
     def forget(self, refused: Mapping[str, str] | None = None) -> bool:
         """Drop the token, and say whether a new one can be had.
@@ -47,15 +49,25 @@ class Login:
         A `refused` token that another thread has replaced is left alone.
         """
         with self._translated():
-            if refused is not None and refused != self._plugin.get_headers(self._session):
+            if refused is not None and refused != self._plugin.get_headers(self.session):
                 return True
             return bool(self._plugin.invalidate())
 
     def identity(self) -> Identity:
         if (access := self._access()) is None:
             return Identity(project_id=self._config.text("auth", "project_id"))
-        domain = access.project_domain_id or access.domain_id or ""
-        return Identity(access.user_id or "", access.project_id or "", tuple(access.role_names or ()), domain)
+        return Identity(
+            user_id=access.user_id or "",
+            project_id=access.project_id or "",
+            roles=tuple(access.role_names or ()),
+            domain_id=access.project_domain_id or access.domain_id or "",
+            project_name=access.project_name or "",
+            domain_name=access.project_domain_name or access.domain_name or "",
+        )
+
+    def catalog(self) -> list[Any]:
+        access = self._access()
+        return list(access.service_catalog.catalog or ()) if access else []
 
     def listed(self, service: str, choice: Mapping[str, str]) -> str | None:
         """The service's URL in the catalog."""
@@ -78,7 +90,7 @@ class Login:
         if not hasattr(self._plugin, "get_access"):
             return None
         with self._translated():
-            return self._plugin.get_access(self._session)
+            return self._plugin.get_access(self.session)
 
     @contextmanager
     def _translated(self) -> Iterator[None]:

@@ -47,8 +47,10 @@ class Transport:
     def __init__(self, config: Config, on_request: Callable[[Exchange], None] | None, timeout: float) -> None:
         self.config = config
         self.timeout = timeout
+        self.on_request = on_request
         self._wire = Wire(config, on_request)
         self._login = Login(config, self._wire)
+        self.session = self._login.session
         self._endpoints = Cache(f"the catalog of cloud {config.name}")
         self._gates: dict[str, Gate] = {}
 
@@ -64,6 +66,16 @@ class Transport:
 
     def identity(self) -> Identity:
         return self._logged_in(self._login.identity)
+
+    def auth_headers(self) -> Mapping[str, str]:
+        return self._logged_in(self._login.headers)
+
+    def catalog(self) -> list[Any]:
+        return self._logged_in(self._login.catalog)
+
+    def introduce(self, application: str) -> None:
+        """Name a program in the user agent of later requests."""
+        self._wire.headers["User-Agent"] = f"{application} moorage"
 
     def refresh(self) -> None:
         self._login.forget()
@@ -223,7 +235,7 @@ class Transport:
         tries = postponements = 0
         renewed = False
         while True:
-            auth_headers = self._logged_in(self._login.headers)
+            auth_headers = self.auth_headers()
             try:
                 reply, rest = self._exchange(call, auth_headers)
             except NoReply as error:

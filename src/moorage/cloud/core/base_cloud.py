@@ -51,6 +51,13 @@ class BaseCloud:
         if login:
             self._transport.refresh()
 
+    def _logged_in_with(self, auth: Mapping[str, Any]) -> Self:
+        transport = self._transport
+        config = transport.config.with_auth(auth)
+        return type(self)(
+            config, self.owner, transport.timeout, self._poll_interval, transport.on_request, self._on_progress
+        )
+
     def _of(self, collection: Callable[[Self], T]) -> T:
         """This cloud's one instance of a collection, which is made when it is first used."""
         if collection not in self._collections:

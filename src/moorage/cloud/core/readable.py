@@ -15,7 +15,7 @@ from moorage.cloud.core.records import R, Raw, Record, converters, several
 from moorage.cloud.core.resource_api import Fields, ResourceApi, a, id_field, next_page, plural
 from moorage.cloud.errors import Ambiguous, CloudError, CloudWarning, NotFound, Rejected, Unavailable
 
-_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I)
+UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.I)
 _LOOKUP_AGE = 60.0
 _MOST_SETBACKS = 10
 
@@ -61,7 +61,7 @@ class Readable(Generic[R]):
             raise refusal(f"{ref!r} does not name {a(self._api.noun)}", "give its name, its id or its record")
         if self._api.found_by_name:
             return self._by_id(ref)
-        like_id = _UUID.fullmatch(ref)
+        like_id = UUID.fullmatch(ref)
         if like_id and (record := self._by_id(ref)):
             return record
         record = self._only(self._matching(self._typed({"name": ref}, ["name"])), f"named '{ref}'", own=own)
@@ -80,7 +80,7 @@ class Readable(Generic[R]):
     def _missing(self, ref: str | R) -> NotFound:
         message = f"cloud {self._cloud.name} has no {self._api.noun} '{ref if isinstance(ref, str) else ref.id}'"
         try:
-            names = self._names() if isinstance(ref, str) and not _UUID.fullmatch(ref) else set()
+            names = self._names() if isinstance(ref, str) and not UUID.fullmatch(ref) else set()
         except CloudError:
             names = set()
         return NotFound(f"{message}; {suggest(str(ref), names)}" if names else message)
@@ -133,7 +133,7 @@ class Readable(Generic[R]):
     def _refer(self, ref: str, value: Any) -> Record:
         other: Readable[Record] = getattr(self._cloud, self._api.refs[ref])
         # A member may not read users or projects, and needs no look-up to use an id.
-        if other._api.service == "identity" and isinstance(value, str) and _UUID.fullmatch(value):
+        if other._api.service == "identity" and isinstance(value, str) and UUID.fullmatch(value):
             return Record(id=value)
         return other._lookup(value)
 

@@ -41,7 +41,7 @@ class _AsHeatReads(yaml.SafeLoader):
 _AsHeatReads.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
 
 
-def _template(value: Any) -> Any:
+def read_template(value: Any) -> Any:
     if isinstance(value, str | os.PathLike):
         name = os.fspath(value)
         text = read_text(Path(value).expanduser(), os.fspath(value))
@@ -82,7 +82,7 @@ class Stacks(Collection[Stack]):
             "parameters": lambda raw: {k: v for k, v in raw.get("parameters", {}).items() if not k.startswith("OS::")},
         },
         canonical={"parameters": masked},
-        inputs={"template": _template, "files": _files},
+        inputs={"template": read_template, "files": _files},
         fixed="name",
         editable="template files parameters tags",
         required="name template",

@@ -220,7 +220,7 @@ class Subnets(Collection[Subnet]):
 
     def _complete(self, wanted: Fields) -> Fields:
         if not wanted.get("subnet_pool_id"):
-            self._api.check_complete(wanted, "name network_id cidr")
+            self._api.check_complete(wanted, f"{self._api.required} cidr")
         if (
             "cidr" in wanted
             and "prefix_length" in wanted

@@ -17,6 +17,7 @@ from moorage.cloud.settings.config_files import Document, Entry, Key, Layer
 _DEFAULTS = {"interface": "public", "api_timeout": "60"}
 _SELECTORS = {"OS_CLOUD", "OS_REGION_NAME", "OS_CLOUD_NAME", "OS_CLIENT_CONFIG_FILE", "OS_CLIENT_SECURE_FILE"}
 _SCOPE = [f"{what}_{by}" for what in ("project", "domain", "user_domain", "project_domain") for by in ("id", "name")]
+_EITHER = [{"user_id", "username"}, *({*pair} for pair in zip(_SCOPE[::2], _SCOPE[1::2], strict=True))]
 _CHOICES = dict.fromkeys(("floating_ip_source", "secgroup_source"), ("neutron", "nova", "none"))
 _FLAG = re.compile(r"private|force_ipv4|requires_floating_ip|image_api_use_tasks|use_external_network|has_\w+")
 _NUMBER = re.compile(r"\w*(rate_limit|concurrency|connect_retries|status_code_retries)")
@@ -108,6 +109,12 @@ class Config:
         if (value := self.text(key).lower()) and value not in allowed:
             raise self.wrong((key,), f"one of {listing(allowed)}")
         return value
+
+    def with_auth(self, auth: Mapping[str, Any]) -> "Config":
+        """These settings with other keys of `auth`. An id takes the place of the same thing's name, and conversely."""
+        replaced = {name for pair in _EITHER if auth.keys() & pair for name in pair}
+        kept = {key: entry for key, entry in self._layer.items() if key[-1] not in replaced}
+        return Config(self.name, kept | files.flatten({"auth": auth}, "argument"), self.regions)
 
     def settings(self) -> list[Setting]:
         return [Setting(".".join(key), _shown(key, value), str(at)) for key, (value, at) in sorted(self._layer.items())]

@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from moorage.base.errors import refusal, suggest
 from moorage.cloud.settings import services
@@ -37,6 +38,12 @@ def meant(key: str) -> str | None:
     aliases = [alias for name in services.SERVICES for alias in services.prefixes(name) if key.startswith(alias)]
     known += [f"{alias}_{name}" for alias in aliases for name in _BY_SERVICE.split()]
     return "region_name" if key == "region" else next(iter(difflib.get_close_matches(key, known, 1, 0.85)), None)
+
+
+def taken(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of another tool's settings that `connect` takes."""
+    names = f"{_GENERAL} {_BY_SERVICE}".split()
+    return {key: value for key, value in settings.items() if key in names or _FOR_A_SERVICE.fullmatch(key)}
 
 
 def check(given: Iterable[str], login_options: Iterable[str]) -> None:

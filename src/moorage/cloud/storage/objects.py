@@ -29,7 +29,7 @@ from moorage.cloud.storage.swift import (
 )
 
 _SHA256_KEY = marks.PRIVATE_PREFIX + "sha256"
-_KEPT_HEADERS = ("content-disposition", "content-encoding", "cache-control", "x-delete-at", "x-object-manifest")
+KEPT_HEADERS = ("content-disposition", "content-encoding", "cache-control", "x-delete-at", "x-object-manifest")
 
 
 class Objects(SwiftCollection[StoredObject]):
@@ -159,7 +159,7 @@ class Objects(SwiftCollection[StoredObject]):
             for key, value in metadata_in("x-object-meta-", reply).items()
             if key.startswith(marks.PRIVATE_PREFIX)
         }
-        headers = {name: reply.headers[name] for name in _KEPT_HEADERS if name in reply.headers}
+        headers = {name: reply.headers[name] for name in KEPT_HEADERS if name in reply.headers}
         headers |= metadata_headers(
             "X-Object-Meta-", {**(diff["metadata"].new if "metadata" in diff else record.metadata), **private}
         )

@@ -70,14 +70,18 @@ class Limits(NamedTuple):
     least_segment: int = 1
 
 
+def capabilities(cloud: BaseCloud) -> Any:
+    transport = cloud._transport
+    url = re.sub(r"/v1(\.0)?(/.*)?$", "", transport.endpoint("object-store").url) + "/info"
+    return transport.request("object-store", "GET", url).json()
+
+
 def limits(cloud: BaseCloud) -> Limits:
     def fetch() -> Limits:
-        transport = cloud._transport
-        url = re.sub(r"/v1(\.0)?(/.*)?$", "", transport.endpoint("object-store").url) + "/info"
         with contextlib.suppress(
             NotFound, Forbidden, LoginFailed, Rejected, Conflict, NotOffered, LookupError, TypeError
         ):
-            info = transport.request("object-store", "GET", url).json()
+            info = capabilities(cloud)
             swift = info["swift"]
             slo = info.get("slo", {})
             page = min(swift.get("container_listing_limit", 0), swift.get("account_listing_limit", 0))
