@@ -1,6 +1,7 @@
 """The library's PostgreSQL, MariaDB and RabbitMQ, each on one host of Debian 12, 13 and 14 at once."""
 
 import json
+from contextlib import contextmanager
 
 import pytest
 
@@ -29,6 +30,53 @@ VALUES = """
 @pytest.fixture(scope="module")
 def hosts(lab):
     lab.fresh(system="bookworm,trixie,forky", ceph=False)
+
+
+@contextmanager
+def edited(box, *replacements):
+    before = text = box.read("values.yaml")
+    for old, new in replacements:
+        assert old in text
+        text = text.replace(old, new)
+    box.write(text, "values.yaml")
+    try:
+        yield
+    finally:
+        box.write(before, "values.yaml")
+
+
+def misspelt_option(box, client):
+    with edited(box, ("heartbeat", "heartbaet")):
+        failed = [json.dumps(step) for step in box.apply()["steps"] if step["state"] == "failed"]
+    assert ["heartbaet" in step for step in failed] == [True] * 3, failed
+    assert box.converge() == [] and all(client(host, "shop").logs_in() for host in HOSTS)
+
+
+def other_owners(box, client, kind):
+    def assert_reads(user):
+        for each in (client(host, user) for host in HOSTS):
+            assert each.sql("SELECT word FROM seen") == "ahoy\n", each.error
+
+    grants = [f"{host}.accounts" for host in HOSTS]
+    for owner in (client(host, "shop") for host in HOSTS):
+        made = owner.sql("CREATE TABLE counted (n SERIAL); CREATE VIEW seen AS SELECT word FROM words")
+        assert made is not None, owner.error
+    with edited(box, ("databases: {shop: {}", "databases: {shop: {owner: idle}")):
+        if kind is Mariadb:
+            assert "shop.seen runs with the rights of shop" in json.dumps(box.plan())
+        else:
+            box.converge(allow_destroy=grants)
+            assert_reads("idle")
+            assert client("h1", "shop").logs_in("shop_2") and not client("h1", "shop").logs_in()
+    box.converge(allow_destroy=True)
+    former = client("h1", "shop")
+    with edited(box, ("users: {shop: {}, ", "users: {"), ("{owner: shop}", "{}")):
+        box.converge(allow_destroy=grants)
+        assert_reads("reader")
+        assert not former.logs_in()
+    box.converge(allow_destroy=True)
+    assert_reads("shop")
+    assert all(client(host, "shop").sql("INSERT INTO counted VALUES (DEFAULT)") is not None for host in HOSTS)
 
 
 @pytest.mark.timeout(900)
@@ -74,6 +122,13 @@ def test_from_blank_hosts_to_taking_it_out(lab, hosts, box, subtests, kind):
         assert renewed.logs_in("shop_2") and not owners[host].logs_in()
         seen = plan + logs(lab, host)
         assert [each for each in (owners[host].password, renewed.password, AWKWARD) if each in seen] == []
+
+    if kind is Rabbitmq:
+        with subtests.test("a misspelt option is named, and stops nothing"):
+            misspelt_option(box, client)
+    else:
+        with subtests.test("the data follows its owner"):
+            other_owners(box, client, kind)
 
     readers = [client(host, "reader") for host in HOSTS]
     lines = box.read("values.yaml").splitlines(keepends=True)

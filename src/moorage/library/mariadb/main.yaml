@@ -17,8 +17,9 @@ description: |
   has no password: use `sudo mariadb`.
 
   No data is ever deleted: a database that you take out stays, and taking the component out only stops the servers.
-  Taking out a user, or its access to a database, needs `--allow-destroy db.accounts`. Users that were never declared
-  are left alone.
+  Taking out a user, or its access to a database, needs `--allow-destroy db.accounts`. A view, routine, trigger or event
+  runs with the rights of the user who made it. So such a user is locked and not dropped, and does not lose a declared
+  database while it stays declared itself. Users that were never declared are left alone.
 
   A cluster has an odd number of hosts, and works while most of them are up. It replicates only InnoDB tables. Its hosts
   talk over TLS, on the ports 4444 and 4567 to 4569 of `cluster_address`. One server can grow into a cluster, and keeps

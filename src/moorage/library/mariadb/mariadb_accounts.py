@@ -71,6 +71,18 @@ def read_users() -> dict[str, dict[str, Any]]:
     return users
 
 
+def read_definitions() -> dict[tuple[str, str], str]:
+    """By user and database, one of the views, routines, triggers and events that run with that user's rights."""
+    sources = (
+        "definer, table_schema, table_name FROM information_schema.views WHERE security_type = 'DEFINER'",
+        "definer, routine_schema, routine_name FROM information_schema.routines WHERE security_type = 'DEFINER'",
+        "definer, trigger_schema, trigger_name FROM information_schema.triggers",
+        "definer, event_schema, event_name FROM information_schema.events",
+    )
+    found = (row for row in sql([f"SELECT {source};" for source in sources]) if len(row) == 3)
+    return {(definer.removesuffix("@%"), database): name for definer, database, name in found if definer.endswith("@%")}
+
+
 def database_changes(name: str, wanted: dict[str, str], found: list[str] | None) -> Iterator[Change]:
     """`found` is its character set and its collation."""
     words = {"character_set": "CHARACTER SET", "collation": "COLLATE"}
@@ -119,6 +131,24 @@ def grant_changes(user: str, levels: dict[str, str], held: dict[str, set[str]]) 
             yield Change(line, [f"REVOKE ALL ON {backquoted(pattern)}.* FROM {account(user)};"])
 
 
+def removal(user: str, found: dict[str, Any], definitions: dict[tuple[str, str], str]) -> Iterator[Change]:
+    """What a user has defined stops working if that user is dropped."""
+    end_sessions = f"KILL USER {account(user)};"
+    defined = sorted(f"{database}.{name}" for (definer, database), name in definitions.items() if definer == user)
+    if not defined:
+        yield Change(f"- user {user}", [f"DROP USER IF EXISTS {account(user)};", end_sessions])
+    elif not found.get("account_locked"):
+        line = f"- user {user} (only locked, since {defined[0]} runs with its rights)"
+        yield Change(line, [f"ALTER USER {account(user)} ACCOUNT LOCK;", end_sessions])
+
+
+def check_definitions(user: str, losing: set[str], definitions: dict[tuple[str, str], str]) -> None:
+    for database in sorted(losing):
+        if name := definitions.get((user, database)):
+            cure = f"give {user} the grant {{{database}: all}} until the owner has made that and its like anew"
+            sys.exit(f"{database}.{name} runs with the rights of {user}, who would lose them; {cure}")
+
+
 def changes(declared: dict[str, Any]) -> Iterator[Change]:
     schemata = (
         "SELECT schema_name, default_character_set_name, default_collation_name FROM information_schema.schemata;"
@@ -127,16 +157,20 @@ def changes(declared: dict[str, Any]) -> Iterator[Change]:
     for name, wanted in declared["databases"].items():
         yield from database_changes(name, wanted, databases.get(name))
     users = read_users()
+    definitions = read_definitions()
     for name, password in declared["passwords"]:
         yield from user_changes(name, password, users.get(name))
         owned = [
             database for database, wanted in declared["databases"].items() if wanted.get("owner", database) == name
         ]
         levels = declared["users"][name].get("grants", {}) | dict.fromkeys(owned, "all")
-        yield from grant_changes(name, levels, users[name]["grants"] if name in users else {})
+        held = users[name]["grants"] if name in users else {}
+        losing = {database for database in declared["databases"].keys() - levels if as_pattern(database) in held}
+        check_definitions(name, losing, definitions)
+        yield from grant_changes(name, levels, held)
     for name in sorted(users.keys() - declared["users"].keys()):
         if users[name]["ours"]:
-            yield Change(f"- user {name}", [f"DROP USER IF EXISTS {account(name)};", f"KILL USER {account(name)};"])
+            yield from removal(name, users[name], definitions)
 
 
 def main(verb: str) -> None:

@@ -14,12 +14,13 @@ description: |
   ```
 
   Other components link to `members('db')[0].endpoint` and `members('db')[0].passwords.shop`, and
-  `moorage rotate db.passwords.shop` changes that password. Only a database's owner, and the users who have a grant on
-  it, can connect to it. The superuser has no password: use `sudo -u postgres psql`.
+  `moorage rotate db.passwords.shop` changes that password. Only a declared database's owner, and the users who have a
+  grant on it, can connect to it. The superuser has no password: use `sudo -u postgres psql`.
 
   No data is ever deleted: a database that you take out stays, and taking the component out only stops the server.
-  Taking out a user or a grant needs `--allow-destroy db.accounts`. What that user owned goes to the superuser. Users
-  that were never declared are left alone.
+  Taking out a user or a grant needs `--allow-destroy db.accounts`. What that user owned goes to `moorage_keeper`, a
+  role that cannot log in. A database's new owner gets all that the one before had in it. Users that were never declared
+  are left alone.
 
 settings:
   listen:

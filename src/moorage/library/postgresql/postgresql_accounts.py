@@ -18,6 +18,8 @@ from typing import Any, NamedTuple
 _OURS = "Managed by Moorage"
 """The comment on the users that have been declared. No other user is ever dropped."""
 _SUPERUSER = "postgres"
+_KEEPER = "moorage_keeper"
+"""The role that gets what a dropped user owned. As the superuser's, that user's functions would have every right."""
 _ON_TABLES = {"read": ["SELECT"], "write": ["SELECT", "INSERT", "UPDATE", "DELETE"]}
 _ON_SEQUENCES = {"read": "SELECT", "write": "SELECT, USAGE"}
 _ITERATIONS = 4096
@@ -136,9 +138,26 @@ def database_changes(name: str, wanted: dict[str, Any], owner: str, found: dict[
     elif "" in found["guests"]:
         yield Change(f"- everybody's right to connect to {name}", [close])
     if owner != found["owner"]:
-        sign = "~" if found["owner"] == _SUPERUSER else "-"
+        sign = "~" if found["owner"] in (_SUPERUSER, _KEEPER) else "-"
         line = f"{sign} owner of {name}: {found['owner']} -> {owner}"
-        yield Change(line, [f"ALTER DATABASE {database} OWNER TO {identifier(owner)};"])
+        itself = f"ALTER DATABASE {database} OWNER TO {identifier(owner)};"
+        yield Change(line, ["BEGIN;", _handing_over(found["owner"], owner), itself, "COMMIT;"], name)
+
+
+def _handing_over(former: str, owner: str) -> str:
+    """The statement that gives away what a user has in this database. REASSIGN OWNED would take its other ones too.
+
+    Sequences come last, since one that belongs to a table can only follow it.
+    """
+    return f"""
+        SELECT format('ALTER %s %s OWNER TO %I', replace(type, 'statistics object', 'statistics'), identity,
+            {literal(owner)})
+        FROM pg_shdepend, pg_identify_object(classid, objid, 0)
+        WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()) AND deptype = 'o'
+            AND pg_get_userbyid(refobjid) = {literal(former)}
+            AND type NOT IN ('default acl', 'extension', 'user mapping')
+            AND coalesce(schema, identity) !~ '^pg_(toast_)?temp'
+        ORDER BY type = 'sequence' \\gexec"""
 
 
 def extension_changes(database: str, wanted: list[str], can_look: bool) -> Iterator[Change]:
@@ -199,12 +218,13 @@ def grant_changes(user: str, database: str, owner: str, level: str, found: dict[
 
 
 def drop_user(name: str, databases: dict[str, dict[str, Any]]) -> Iterator[Change]:
-    """Once its objects are the superuser's, DROP OWNED takes away only its privileges."""
+    """Once its objects are the keeper's, DROP OWNED takes away only its privileges."""
     user, line = identifier(name), f"- user {name}"
     end_sessions = f"SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE usename = {literal(name)};"
-    yield Change(line, [f"ALTER ROLE {user} NOLOGIN;", end_sessions])
+    keeper = f"SELECT 'CREATE ROLE {_KEEPER} NOLOGIN' WHERE to_regrole('{_KEEPER}') IS NULL \\gexec"
+    yield Change(line, [f"ALTER ROLE {user} NOLOGIN;", end_sessions, keeper])
     for database in (each for each, found in databases.items() if found["open"]):
-        hand_over = f"REASSIGN OWNED BY {user} TO {_SUPERUSER};"
+        hand_over = f"REASSIGN OWNED BY {user} TO {_KEEPER};"
         yield Change(line, ["BEGIN;", hand_over, f"DROP OWNED BY {user};", "COMMIT;"], database)
     yield Change(line, [f"DROP ROLE {user};"])
 

@@ -275,7 +275,12 @@ tasks:
     # A new server that has definitions to load makes no default user.
     file: {path: /etc/rabbitmq/no-definitions.json, content: "{}\n", mode: "0644"}
   - name: config
-    file: {path: /etc/rabbitmq/rabbitmq.conf, template: rabbitmq.conf.j2, group: rabbitmq, mode: "0640"}
+    file:
+      path: /etc/rabbitmq/rabbitmq.conf
+      template: rabbitmq.conf.j2
+      group: rabbitmq
+      mode: "0640"
+      validate: [/usr/local/sbin/moorage-rabbitmq, check, "%s"]
   - name: mapper
     service: {unit: epmd.socket, restart_on: [mapper_address]}
   - name: server

@@ -2,6 +2,7 @@
 """Brings RabbitMQ's `accounts`, or its cluster's nodes (`departed`, `join`), to what standard input declares, as JSON.
 
 `plan` prints the changes, and `apply` makes them. The line of one that takes something away starts with "-".
+`check PATH` reads a file of options.
 """
 
 import base64
@@ -23,6 +24,22 @@ _RIGHTS = ("configure", "write", "read")
 _LEVELS = {"read": ("read",), "write": ("write", "read"), "all": _RIGHTS}
 _DATA = Path("/var/lib/rabbitmq/mnesia")
 _PATIENCE = 30
+_PROGRAM = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
+_CHECK = """
+    [Plugins, Path] = init:get_plain_arguments(),
+    Schema = cuttlefish_schema:files(filelib:wildcard(Plugins ++ "/*/priv/schema/*.schema")),
+    Result = case cuttlefish_conf:files([Path]) of
+        {errorlist, _} = Unread -> {error, reading, Unread};
+        Read -> cuttlefish_generator:map(Schema, Read)
+    end,
+    case Result of
+        {error, _, {errorlist, Errors}} ->
+            [io:format(standard_error, "~ts~n", [cuttlefish_error:xlate(Error)]) || Error <- Errors],
+            halt(1);
+        _ ->
+            halt(0)
+    end.
+"""
 
 Json = dict[str, Any]
 
@@ -202,6 +219,14 @@ def make(changes: list[Change]) -> None:
             change.act()
 
 
+def check(path: str) -> None:
+    """Read a configuration as the server would. The server's own failure does not say which line is at fault."""
+    plugins = str(_PROGRAM.resolve().parents[1] / "plugins")
+    command = ["erl", "-noshell", "+S", "1", "-eval", _CHECK, "-extra", plugins, path]
+    environment = os.environ | {"ERL_LIBS": plugins, "ERL_CRASH_DUMP_SECONDS": "0"}
+    sys.exit(subprocess.run(command, env=environment, stdin=subprocess.DEVNULL).returncode)
+
+
 def main(subject: str, verb: str) -> None:
     changes = partial({"accounts": accounts, "departed": departed, "join": join}[subject], json.load(sys.stdin))
     if verb == "plan":
@@ -217,4 +242,7 @@ def main(subject: str, verb: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1] == "check":
+        check(sys.argv[2])
+    else:
+        main(*sys.argv[1:])
