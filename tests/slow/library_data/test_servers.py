@@ -63,7 +63,7 @@ def other_owners(box, client, kind):
         assert made is not None, owner.error
     with edited(box, ("databases: {shop: {}", "databases: {shop: {owner: idle}")):
         if kind is Mariadb:
-            assert "shop.seen runs with the rights of shop" in json.dumps(box.plan())
+            assert "shop.seen runs with the rights of shop" in json.dumps(box.apply())
         else:
             box.converge(allow_destroy=grants)
             assert_reads("idle")
