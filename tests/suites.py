@@ -37,7 +37,9 @@ SUITES = {
         "`ceph orch`, the dashboard, the console, and the manual's web tier and new service",
         slow("ceph_orch", "served_ceph", "console", "web_tier", "ceph_recipe"),
     ),
-    "ceph-settings": Suite("Cephadm's specs, pools, ranks, exports, and restarts for options", slow("ceph_settings")),
+    "ceph-settings": Suite(
+        "Cephadm's specs, pools, ranks, exports, and restarts for options", slow("ceph_settings"), 6
+    ),
     "ceph-adoption": Suite("A cluster built by hand is adopted and operated", slow("adoption"), 7),
     "ceph-recovery": Suite("A lost store is recovered, and a host is reinstalled", slow("recovery"), 4),
     "ceph-faults": Suite("Used and shared disks, kills and power cuts", slow("ceph_faults", "shared_disks"), 9),
