@@ -74,7 +74,8 @@ def clear(cloud, kinds=KINDS, keep=()):
         collection = getattr(cloud, kind)
         for each in collection.list():
             ours = each.name.startswith(PREFIX) or getattr(each, "mark", "").startswith(f"moorage:{PREFIX}")
-            if ours and collection._is_own(each) and (kind, each.name, each.id) not in keep:
+            of_another_project = collection._api.service != "identity" and not collection._is_own(each)
+            if ours and not of_another_project and (kind, each.name, each.id) not in keep:
                 if kind == "containers" and collection.find(each):
                     collection.empty(each)
                 collection.delete(each)
