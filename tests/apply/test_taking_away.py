@@ -206,6 +206,8 @@ def test_a_copied_site_needs_a_grant_for_the_originals_files(box, tmp_path):
     assert box.read("out/f") == "x"
     copy.converge(allow_destroy=[f"files:{box.path}"])
     assert not (box.path / "out").exists() and copy.read("out/f") == "x"
+    assert "old copy or backup" in box.run("destroy", "--yes", status=1).stderr
+    box.destroy(accept_store=True)
 
 
 def test_a_site_that_was_moved_needs_none(box, tmp_path):

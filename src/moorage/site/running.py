@@ -159,7 +159,7 @@ def _why_outdated(run: Run) -> str:
         return ""
     cause = f"this store is an old copy or backup, which lacks the last run on {listing(hosts)}"
     cure = "use the newest store, or run `moorage recover` to take the values that are in use"
-    return f"{cause}; {cure}; to go back to the old values, pass --accept-store to `apply`"
+    return f"{cause}; {cure}; to go back to the old values, pass --accept-store to `apply` or `destroy`"
 
 
 def converge(run: Run, commit: Callable[[], Revision], grants: list[Target], *, stale: bool) -> tuple[int, Result]:
