@@ -174,6 +174,7 @@ class Snapshots:
 
     def __init__(self, lab, folders):
         self._lab, self._folders, self._built, self._unchanged = lab, folders, {}, None
+        self._latest = None
 
     def site(self, build, folder):
         """`build(site)` brings the lab and the site into the state: from nothing, or from that of `build.after`."""
@@ -189,13 +190,15 @@ class Snapshots:
         if build not in self._built:
             self._build(build)
         original = self._built[build]
-        shutil.copytree(original.path.parent, folder, dirs_exist_ok=True)
+        as_left = self._unchanged == (build, self._lab.commands)
+        # Hosts refuse a store that lacks their last run, even one that changed nothing.
+        shutil.copytree(self._latest if as_left else original.path.parent, folder, dirs_exist_ok=True)
         site = copy.copy(original)
         site.move_to(folder)
-        if self._unchanged != (build, self._lab.commands):
+        if not as_left:
             self._lab.control("restore", self._name(build))
             site.wait_until_back()
-        self._unchanged = build, self._lab.commands
+        self._unchanged, self._latest = (build, self._lab.commands), folder
         return site
 
     def _build(self, build):
@@ -204,7 +207,7 @@ class Snapshots:
         build(site)
         site.note_the_moment()
         self._lab.control("save", self._name(build))
-        self._built[build], self._unchanged = site, (build, self._lab.commands)
+        self._built[build], self._unchanged, self._latest = site, (build, self._lab.commands), folder
 
     def _name(self, build):
         return f"test-{build.__module__.rpartition('.')[2]}-{build.__name__}"
