@@ -259,7 +259,9 @@ tasks:
       content: |
         # Written by Moorage, which undoes edits by hand.
         NODENAME=rabbit@{{ hostname }}
-        CTL_ERL_ARGS="+S 1 +sbwt none +sbwtdcpu none +sbwtdio none -kernel inet_dist_use_interface {127,0,0,1}"
+        {#- The other nodes connect to a command such as `rabbitmqctl list_queues` to answer it. #}
+        {%- set interface = "{" ~ (cluster_address if cluster | length > 1 else "127.0.0.1") | replace(".", ",") ~ "}" %}
+        CTL_ERL_ARGS="+S 1 +sbwt none +sbwtdcpu none +sbwtdio none -kernel inet_dist_use_interface {{ interface }}"
         export ERL_INETRC=/etc/rabbitmq/inetrc
         export ERL_EPMD_ADDRESS=127.0.0.1
       mode: "0644"
