@@ -6,6 +6,7 @@ It refuses to delete what is in use, as neutron does, and knows little else. `te
 import itertools
 import json
 import re
+import ssl
 import threading
 import time
 import uuid
@@ -25,8 +26,8 @@ def _refused(status: int, message: str) -> Response:
 class FakeTenant(FakeCloud):
     """`held` has each kind's JSON by id, under its path. `limits` has quotas such as `network` and `gigabytes`."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
+        super().__init__(tls)
         self.catalog["block-storage"] = f"/volume/v3/{self.PROJECT}"
         self.held: dict[str, dict[str, Raw]] = {path: {} for path in (*_PATHS, "volumes", "os-keypairs")}
         self.limits: dict[str, int] = {}

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -224,6 +225,12 @@ def test_tls_is_verified(tmp_path):
         assert connect_to(auth=fake.auth, cacert="cert").flavors.list() == []
         with pytest.raises(Unavailable, match="set `cacert`"):
             connect_to(auth=fake.auth, connect_retries=0).flavors.list()
+        text = Path("cert").read_text()
+        with_key = connect_to(auth=fake.auth, cacert=Path("key").read_text() + text)
+        assert with_key.flavors.list() == []
+        assert "PRIVATE" not in repr(with_key.settings())
+        with pytest.raises(InputError, match="whole certificates in PEM"):
+            connect_to(auth=fake.auth, cacert=text[:100])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """What is asked of clouds, and done in them."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
@@ -11,8 +12,10 @@ from moorage.cloud.declared.comparing import Comparison
 from moorage.cloud.declared.data import Unwanted, Wish
 from moorage.cloud.declared.shapes import shape_of
 from moorage.hosts.calls import Here
-from moorage.resources.clouds import Login, connection
+from moorage.resources.clouds import Login, connection, outdate_tokens
 from moorage.resources.state import Seen
+
+_IN_A_TOKEN = ("services", "endpoints", "grants")
 
 
 def look(here: Here, login: Login, wishes: dict[str, Wish], unwanted: dict[str, Unwanted]) -> Seen:
@@ -40,20 +43,32 @@ def greet(here: Here, login: Login) -> str:
 
 
 def create(here: Here, login: Login, wish: Wish) -> bool:
-    return changing.create(connection(here, login), _with_paths(here, wish))
+    with _changing(here, wish.collection):
+        return changing.create(connection(here, login), _with_paths(here, wish))
 
 
 def update(here: Here, login: Login, wish: Wish, may_destroy: bool) -> bool:
-    return changing.update(connection(here, login), _with_paths(here, wish), may_destroy=may_destroy)
+    with _changing(here, wish.collection):
+        return changing.update(connection(here, login), _with_paths(here, wish), may_destroy=may_destroy)
 
 
 def delete(here: Here, login: Login, collection: str, identifier: str) -> bool:
-    return changing.delete(connection(here, login), collection, identifier)
+    with _changing(here, collection):
+        return changing.delete(connection(here, login), collection, identifier)
 
 
 def take_over(here: Here, identifier: str) -> bool:
     """Do nothing: once the step has run, the ledger notes the resource as ours."""
     return True
+
+
+@contextmanager
+def _changing(here: Here, collection: str) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        if collection in _IN_A_TOKEN:
+            outdate_tokens(here)
 
 
 def _with_paths(here: Here, wish: Wish) -> Wish:

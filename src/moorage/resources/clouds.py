@@ -15,6 +15,7 @@ from moorage.resources.state import Account
 
 _TIMEOUT = 1800.0
 _POLL = 2.0
+_CURRENT = "connections whose tokens are current"
 _FILES = {"OS_CLIENT_CONFIG_FILE": "clouds", "OS_CLIENT_SECURE_FILE": "secure"}
 
 
@@ -40,11 +41,20 @@ def connection(here: Here, login: Login) -> "moorage.cloud.Cloud":
         settings = config.load(name, account.region or None, login.settings, environment(here.base))
         settings.name = account.cloud
         made = moorage.cloud.Cloud(settings, account.owner, _TIMEOUT, _POLL, None, None)
+        here.memory.setdefault(_CURRENT, set()).add(key)
         here.memory.setdefault(key, here.cleanup.enter_context(made))
     cloud: moorage.cloud.Cloud = here.memory[key]
+    if key not in (current := here.memory.setdefault(_CURRENT, set())):
+        cloud.forget(login=True)
+        current.add(key)
     if account.project:
         _check_place(cloud, account)
     return cloud
+
+
+def outdate_tokens(here: Here) -> None:
+    """Have each connection log in again. A token keeps the catalog and the roles that there were when it was made."""
+    here.memory[_CURRENT] = set()
 
 
 def _check_place(cloud: "moorage.cloud.Cloud", account: Account) -> None:

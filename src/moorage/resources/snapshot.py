@@ -15,6 +15,7 @@ from moorage.hosts.calls import independent_call
 from moorage.resources import calls, links
 from moorage.resources.clouds import Login, owner_for
 from moorage.resources.model import collection_of
+from moorage.resources.order import outlasting
 from moorage.resources.state import Account, Owned, Seen, accounts_in, identity, owned_in
 from moorage.resources.wanted import Wanted, WantedResource
 from moorage.views.model import SITE
@@ -56,7 +57,7 @@ class Tenant:
         fields = [it.fields[field] for it in component.resources.values() for field in it.settings]
         linked = {path.component for path in links.paths(fields)} & self._snapshot.wanted.keys()
         for_login = {path.component for path in links.paths(component.login)} & self.context.views.templates.keys()
-        return tuple(sorted((component.after.keys() | linked | for_login) - {self.name}))
+        return outlasting(self.context.views, self.name, component.after.keys() | linked | for_login)
 
     @cached_property
     def faults(self) -> list[Fault]:

@@ -9,7 +9,8 @@ from typing import Any
 from moorage.base.errors import Fault, InputError
 from moorage.base.values import Pending, Secret, revealed
 from moorage.cloud.declared.shapes import Shape, shape_of
-from moorage.resources.model import LOGIN_SETTING, Component, Resource, address_of, components_of
+from moorage.cloud.settings.services import official
+from moorage.resources.model import LOGIN_SETTING, Component, Resource, address_of, collection_of, components_of
 from moorage.views.model import SITE
 from moorage.views.stored import Views
 
@@ -80,7 +81,22 @@ class Wanted:
             for target in self._named[address]:
                 serving = self.serving(target, unless=resource.declared.collection)
                 self.needs[address] += [it for it in serving if not self._reaches(it, address)]
+            self.needs[address] += [it for it in self.endpoints_for(address) if not self._reaches(it, address)]
         self.needs = {address: list(dict.fromkeys(needs)) for address, needs in self.needs.items()}
+
+    def endpoints_for(self, address: str) -> list[str]:
+        """The endpoints here that put a resource's service into the catalog. Keystone is reached without one."""
+        service = self.resources[address].shape.api.service
+        return [] if service == "identity" else self._endpoints.get(service, [])
+
+    @cached_property
+    def _endpoints(self) -> dict[str, list[str]]:
+        """By the type of their service."""
+        found: dict[str, list[str]] = {}
+        for address in (it for it in self.resources if collection_of(it) == "endpoints"):
+            for service in self.targets[address].get("services", {}).values():
+                found.setdefault(official(str(self.resources[service].fields.get("type"))), []).append(address)
+        return found
 
     def address_named(self, collection: str, name: str) -> str | None:
         """The resource here that has this key, or else this name. A final dot makes no difference, as in DNS."""

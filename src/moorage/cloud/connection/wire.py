@@ -3,6 +3,8 @@
 import email.utils
 import logging
 import os
+import re
+import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
@@ -21,7 +23,9 @@ from moorage.cloud.events import Exchange
 from moorage.cloud.settings.config import Config
 
 _CHUNK = 1 << 18
+_POOLS: dict[str, Any] = {"pool_connections": 16, "pool_maxsize": 64}
 _NETWORK_ERRORS = (requests.RequestException, urllib3.exceptions.HTTPError, OSError)
+_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]*-----END CERTIFICATE-----")
 _service: ContextVar[str] = ContextVar("service", default="identity")
 log = logging.getLogger("moorage.cloud")
 
@@ -64,6 +68,20 @@ class NoReply(Exception):
         super().__init__(f"{reason}; set `cacert` to the cloud's authority" if distrusted else reason)
 
 
+class _TrustingOnly(HTTPAdapter):
+    """Trusts the authorities of one context, and no others. `requests` itself takes them only from files."""
+
+    def __init__(self, context: ssl.SSLContext) -> None:
+        super().__init__(**_POOLS)
+        self._context = context
+
+    def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
+        conn.cert_reqs = "CERT_REQUIRED"
+        conn.ca_certs = conn.ca_cert_dir = None
+        conn.cert_file, conn.key_file = cert if isinstance(cert, tuple) else (cert, None)
+        conn.conn_kw["ssl_context"] = self._context
+
+
 class Wire(requests.Session):
     """The HTTP session of one cloud.
 
@@ -78,8 +96,9 @@ class Wire(requests.Session):
         self.patience = config.number("api_timeout", least=0.001) or 60.0
         self.clock_offset = 0.0
         self._on_request = on_request
-        for scheme in ("http://", "https://"):
-            self.mount(scheme, HTTPAdapter(pool_connections=16, pool_maxsize=64))
+        self.mount("http://", HTTPAdapter(**_POOLS))
+        is_pinned = self.verify and _has_authority_as_text(config)
+        self.mount("https://", _TrustingOnly(_context(config)) if is_pinned else HTTPAdapter(**_POOLS))
 
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
         options["timeout"] = max(min(self.patience, deadline.left()), 0.001)
@@ -152,7 +171,23 @@ def _trust(config: Config) -> bool | str:
     insecure = config.flag("insecure")
     if insecure or (insecure is None and verify is False):
         return False
+    if _has_authority_as_text(config):
+        return True
     return _file(config, "cacert") or (verify is not None or _file(config, "verify"))
+
+
+def _has_authority_as_text(config: Config) -> bool:
+    return "-----BEGIN " in config.text("cacert")
+
+
+def _context(config: Config) -> ssl.SSLContext:
+    """The text may hold an authority's private key too, which is passed over."""
+    context = urllib3.util.create_urllib3_context()
+    try:
+        context.load_verify_locations(cadata="\n".join(_CERTIFICATE.findall(config.text("cacert"))))
+    except (ssl.SSLError, ValueError):
+        raise config.wrong(("cacert",), "the path of a file, or whole certificates in PEM") from None
+    return context
 
 
 def _identity(config: Config) -> str | tuple[str, str] | None:

@@ -122,7 +122,7 @@ class Config:
 
 def _shown(key: Key, value: Any) -> Any:
     harmless = _HARMLESS.search(key[-1]) if key[0] == "auth" else not any(map(_SECRET.search, key))
-    if not harmless or re.search(r"://[^/]*@", str(value)):
+    if not harmless or re.search(r"://[^/]*@|PRIVATE KEY-----", str(value)):
         return Secret(resolve(value) if isinstance(value, list) else str(value))
     return resolve(value) if isinstance(value, list) else str(value)
 

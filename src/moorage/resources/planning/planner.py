@@ -62,7 +62,7 @@ class Planner:
 
     def _declared(self, address: str) -> None:
         tenant = self._tenant
-        finding = tenant.finding(address)
+        finding = self._finding(address)
         entry = self._entries[address] = owning.of_declared(self._snapshot, tenant, address)
         if fault := self._fault(address, finding):
             self._plan.faults.append(fault)
@@ -86,6 +86,16 @@ class Planner:
         for twin in finding.twins if entry else ():
             self._twin(address, twin)
         self._publish(address, finding)
+
+    def _finding(self, address: str) -> Finding:
+        """A refusal does not count while the endpoints of the resource's service are yet to be made."""
+        tenant = self._tenant
+        assert tenant.wanted
+        finding = tenant.finding(address)
+        if finding.verdict != Verdict.REFUSED or self._unready.isdisjoint(tenant.wanted.endpoints_for(address)):
+            return finding
+        resource = tenant.resources[address]
+        return Finding(Verdict.UNDECIDED, diff=diffs.of_new(resource.fields, resource.secret))
 
     def _is_anothers(self, address: str) -> bool:
         return not self._entries[address] and not self._tenant.resources[address].shape.is_setting
