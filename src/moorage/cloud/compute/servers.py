@@ -228,9 +228,10 @@ class Servers(Collection[Server]):
             flavors = {f.id: {"original_name": f.name, "ram": f.ram, "vcpus": f.vcpus, "disk": f.disk} for f in known}
         read = server_reading.read
         with self._parsing():
-            return [
+            servers = [
                 read(raw, topology, None if floating is None else floating.get(raw["id"], ()), flavors) for raw in raws
             ]
+        return self._keep_json(servers, raws)
 
     def _recent(self, waited: float) -> Raw:
         since = datetime.fromtimestamp(self._transport.now() - waited - _CLOCK_SLACK, UTC)

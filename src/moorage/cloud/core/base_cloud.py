@@ -19,6 +19,8 @@ class BaseCloud:
 
     _registered: ClassVar[Mapping[str, Any]]
     """The class of each collection, by the name of its attribute. `Cloud` sets this."""
+    _kept_json: dict[tuple[type, str], dict[str, Any]] | None = None
+    """If it is set, the JSON that each record was last read from is kept here, by the record's class and id."""
 
     def __init__(
         self,

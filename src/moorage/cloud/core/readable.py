@@ -225,7 +225,12 @@ class Readable(Generic[R]):
 
     def _read(self, raws: Sequence[Raw], read: Callable[[Raw], R]) -> builtins.list[R]:
         with self._parsing():
-            return [read(raw) for raw in raws]
+            return self._keep_json([read(raw) for raw in raws], raws)
+
+    def _keep_json(self, records: builtins.list[R], raws: Sequence[Raw]) -> builtins.list[R]:
+        if (kept := self._cloud._kept_json) is not None:
+            kept.update({(type(record), record.id): raw for record, raw in zip(records, raws, strict=True)})
+        return records
 
     @contextmanager
     def _parsing(self) -> Iterator[None]:

@@ -1,14 +1,12 @@
 """What all of shade's methods stand on: reading a collection's results, and writing with the service's own keys."""
 
-import copy
-import dataclasses
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 from moorage.cloud import Cloud, marks
 from moorage.cloud.connection.wire import Reply
-from moorage.cloud.core.collection import Collection
+from moorage.cloud.core.amended import Amended
 from moorage.cloud.core.readable import UUID
 from moorage.cloud.core.records import Raw, Record
 from moorage.cloud.errors import Ambiguous
@@ -16,7 +14,7 @@ from moorage.cloud.shade import choosing
 from moorage.cloud.shade.results import Munch, munched, shown
 
 # The library asks for these, to find a resource again. The services and shade do not.
-_OPTIONAL = ("name", "email")
+OPTIONAL = ("name", "email")
 
 
 def ref(thing: Any) -> Any:
@@ -46,42 +44,6 @@ def check_flags(**flags: Any) -> None:
     for name, value in flags.items():
         if value not in (True, False, None):
             raise TypeError(f"'{name}' must be True or False, not {value!r}")
-
-
-class Amended:
-    """A collection whose request to create carries more of the service's own keys than the library has fields for.
-
-    `inside` goes into the resource's JSON, and `beside` next to it. Lists and mappings are joined with those there.
-    """
-
-    def __init__(self, collection: Collection[Any], inside: Raw, beside: Raw | None = None) -> None:
-        api = collection._declared
-        required = " ".join(name for name in api.required.split() if name not in _OPTIONAL)
-        # The copy shares the original's caches and locks.
-        self.collection: Any = copy.copy(collection)
-        vars(self.collection).update(_declared=dataclasses.replace(api, required=required), _send=self._send)
-        self.reply: Raw = {}
-        self._original = collection
-        self._inside = inside
-        self._beside = beside or {}
-
-    def _send(self, method: str, path: str, **options: Any) -> Reply:
-        api = self._original._api
-        if (method, path) != ("POST", api.path):
-            return self._original._send(method, path, **options)
-        body = options["json"]
-        body = _joined(body, {api.one: self._inside} if api.one in body else self._inside)
-        reply = self._original._send(method, path, **options | {"json": _joined(body, self._beside)})
-        self.reply = self._original._unwrap(reply)
-        return reply
-
-
-def _joined(ours: Any, theirs: Any) -> Any:
-    if isinstance(ours, Mapping) and isinstance(theirs, Mapping):
-        return {**ours, **{key: _joined(ours.get(key), value) for key, value in theirs.items()}}
-    if isinstance(ours, list) and isinstance(theirs, list):
-        return ours + theirs
-    return theirs
 
 
 class Layer:
@@ -163,7 +125,8 @@ class Layer:
 
     def _create(self, collection: Any, inside: Raw, beside: Raw | None = None, /, **fields: Any) -> Munch:
         """`fields` are the library's, and must hold what it finds the resource by if the reply is lost."""
-        return self._shown(collection, Amended(collection, inside, beside).collection.create(**fields))
+        amended = Amended(collection, inside, beside, optional=OPTIONAL)
+        return self._shown(collection, amended.collection.create(**fields))
 
     def _update(self, collection: Any, name_or_id: Any, changes: Raw) -> Munch:
         """`changes` have the service's own keys."""

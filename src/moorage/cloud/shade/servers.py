@@ -5,12 +5,13 @@ from typing import Any
 
 from moorage.base.errors import refusal
 from moorage.base.values import Secret
+from moorage.cloud.core.amended import Amended
 from moorage.cloud.core.records import Raw, Record, several
 from moorage.cloud.errors import Failed, Forbidden, NotFound, NotOffered
 from moorage.cloud.server_record import Server
 from moorage.cloud.shade import meta as variables
 from moorage.cloud.shade.addresses import Addresses
-from moorage.cloud.shade.layer import Amended, given, only, ref, refs
+from moorage.cloud.shade.layer import OPTIONAL, given, only, ref, refs
 from moorage.cloud.shade.results import Munch
 
 _KNOWN_SECONDS = 60
@@ -82,9 +83,8 @@ class Servers(Addresses):
         wants_address = wait and (addresses[0] if addresses else bool(ip_pool or (auto_ip and self._can_float())))
         inside = given(adminPass=admin_pass and Secret(admin_pass), block_device_mapping_v2=block_device_mapping_v2)
         inside |= {"OS-DCF:diskConfig": disk_config} if disk_config else {}
-        servers = Amended(
-            self.cloud.servers, inside, {"os:scheduler_hints": scheduler_hints} if scheduler_hints else {}
-        )
+        beside = {"os:scheduler_hints": scheduler_hints} if scheduler_hints else {}
+        servers = Amended(self.cloud.servers, inside, beside, optional=OPTIONAL)
         server = servers.collection.create(
             name, wait=wait, timeout=timeout, image=None if boot_volume else ref(image), flavor=ref(flavor),
             metadata=meta, user_data=userdata.read() if hasattr(userdata, "read") else userdata, keypair=key_name,

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from moorage.cloud.core.records import Raw, masked
+from moorage.cloud.extras.stack_files import StackFiles
 from moorage.cloud.shade.derived import Derived
 from moorage.cloud.shade.layer import ref
 from moorage.cloud.shade.results import Munch
-from moorage.cloud.shade.stack_files import StackFiles
 
 
 class Stacks(Derived):

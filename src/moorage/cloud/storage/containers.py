@@ -13,6 +13,7 @@ from moorage.cloud.core.records import Change, Raw, Result
 from moorage.cloud.core.resource_api import Fields, ResourceApi
 from moorage.cloud.errors import Conflict
 from moorage.cloud.storage.swift import (
+    HEADERS_KEY,
     NEWEST,
     SEGMENTS_SUFFIX,
     Container,
@@ -70,6 +71,7 @@ class Containers(SwiftCollection[Container]):
             "bytes": reply.headers.get("x-container-bytes-used"),
             "public": ".r:*" in _readers(reply),
             "metadata": metadata_in("x-container-meta-", reply),
+            HEADERS_KEY: reply.headers,
         }
 
     def _create(self, wanted: Fields, wait: bool, mark: str = "") -> Container:

@@ -19,6 +19,7 @@ from moorage.cloud.errors import NotFound
 from moorage.cloud.storage import segments
 from moorage.cloud.storage.containers import Containers
 from moorage.cloud.storage.swift import (
+    HEADERS_KEY,
     NEWEST,
     StoredObject,
     SwiftCollection,
@@ -202,4 +203,5 @@ def _described(name: str, reply: Reply) -> Raw:
         "hash": headers.get("etag", "").strip('"'),
         "segmented": "x-static-large-object" in headers or "x-object-manifest" in headers,
         "metadata": metadata_in("x-object-meta-", reply),
+        HEADERS_KEY: headers,
     }

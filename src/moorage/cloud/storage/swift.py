@@ -10,6 +10,7 @@ from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
 from moorage.base.errors import refusal
+from moorage.cloud import marks
 from moorage.cloud.connection.wire import Reply
 from moorage.cloud.core.base_cloud import BaseCloud
 from moorage.cloud.core.collection import Collection
@@ -25,6 +26,8 @@ TASKS_PREFIX = "moorage-import-"
 TASKS_KEY = "image"
 _AT_ONCE = 4
 NEWEST = {"X-Newest": "true"}
+# Where the headers are, in the JSON that is made of a reply to HEAD.
+HEADERS_KEY = marks.PRIVATE_PREFIX + "headers"
 
 
 class Container(Record, frozen=True, kw_only=True):
