@@ -102,7 +102,8 @@ SUITES = {
     ),
     "cloud-shade": Suite("The shade layer", slow("cloud/shade")),
     "cloud-ansible": Suite(
-        "The playbook and every module", [*slow("cloud/modules", "cloud/extra_modules"), *lab("cloud/playbook")]
+        "The playbook and every module",
+        [*slow("cloud/modules", "cloud/extra_modules", "cloud/moved_modules"), *lab("cloud/playbook")],
     ),
     "machines": Suite(
         "Hosts from the cloud",

@@ -160,8 +160,8 @@ def _heat(release: Release) -> Sections:
 
 def _ironic(release: Release) -> Sections:
     interfaces = {
-        **dict.fromkeys(("boot", "deploy", "management", "power"), "fake"),
-        **{name: f"no-{name}" for name in ("vendor", "inspect", "raid", "bios", "firmware")},
+        **dict.fromkeys(("boot", "deploy", "inspect", "management", "power"), "fake"),
+        **{name: f"no-{name}" for name in ("vendor", "raid", "bios", "firmware")},
         "network": "noop",
     }
     return {

@@ -101,7 +101,8 @@ def test_networks_subnets_ports_and_routers(user, cloud):
     first = {"network": NAME, "fixed_ips": [{"ip_address": "10.80.0.9"}]}
     then = {"no_security_groups": True, "allowed_address_pairs": [{"ip_address": "10.80.0.99"}]}
     port = user.cycle("port", "port_info", "ports", first, then)["port"]
-    assert (port["security_group_ids"], port["allowed_address_pairs"]) == ([], then["allowed_address_pairs"])
+    assert port["security_group_ids"] == []
+    assert port["allowed_address_pairs"] == [{"ip_address": "10.80.0.99", "mac_address": port["mac_address"]}]
     gateway = {"external_gateway_info": {"network": user("floating_ip_pool_info")["pools"][0]}}
     router = user.cycle("router", "routers_info", "routers", gateway, {"interfaces": [{"net": NAME, "subnet": NAME}]})
     assert router["router"]["external_gateway_info"]["external_fixed_ips"] and router["router"]["subnet_ids"]
@@ -117,7 +118,7 @@ def test_security_groups(user):
         "security_group", "security_group_info", "security_groups", {"security_group_rules": [ssh]}, then
     )
     rules = group["security_group"]["security_group_rules"]
-    assert [rule["protocol"] for rule in rules if rule["direction"] == "ingress"] == ["icmp"]
+    assert [(rule["direction"], rule["protocol"]) for rule in rules] == [("ingress", "icmp")]
     user("security_group", name=NAME)
     rule = user.changes("security_group_rule", security_group=NAME, **ssh)["rule"]
     assert user("security_group_rule_info", security_group=NAME, **ssh)["security_group_rules"] == [rule]
@@ -314,7 +315,7 @@ def test_stacks(user, offered, tmp_path):  # noqa: F811
     (file := tmp_path / "stack.yaml").write_text(TEMPLATE)
     first = {"template": str(file), "parameters": {"word": "one"}, "tags": "a,b"}
     result = user.cycle("stack", "stack_info", "stacks", first, {"parameters": {"word": "two"}})
-    assert result["stack"]["outputs"] == [{"output_key": "said", "output_value": "two"}]
+    assert [(each["output_key"], each["output_value"]) for each in result["stack"]["outputs"]] == [("said", "two")]
     for _ in range(2):
         result = user("stack", name=NAME, **first | {"parameters": {"word": "one", "password": "hush"}})
         assert result["changed"] and "hush" not in str(result)

@@ -48,12 +48,12 @@ class ActionModule(Normal):
         name = loader.find_plugin_with_context(self._task.action, collection_list=self._task.collections).resolved_fqcn
         module = importlib.import_module(f"..modules.{name.rpartition('.')[2]}", __package__)
         task = cloud.task_of(module)
-        options = Options(module.DOCUMENTATION, task.hidden, task.exclusive)
+        options = Options(module.DOCUMENTATION, task)
         try:
             arguments = json.loads(json.dumps(self._task.args))
         except TypeError:
             return None
-        checked = ArgumentSpecValidator(options.spec, mutually_exclusive=options.exclusive).validate(arguments)
+        checked = ArgumentSpecValidator(options.spec, **options.rules).validate(arguments)
         if checked.error_messages:
             return None
         values = checked.validated_parameters

@@ -132,15 +132,21 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
 
     def _list(self, cloud: Any) -> list[Data]:
         from moorage.cloud import Unavailable, plain
+        from moorage.cloud.native import Native
+
+        native = Native(cloud)
+
+        def show(collection: str, record: Any) -> Data:
+            return shown(collection, plain(record), native.json_of(record))
 
         everyone, filters = self.get_option("all_projects"), self.get_option("server_filters")
         with cloud:
             listed = cloud.servers.list(all_projects=everyone, **in_library_words("servers", filters))
             if any(each.status == "UNKNOWN" and not each.name for each in listed):
                 raise Unavailable(f"a part of cloud {cloud.name} is down, so it cannot say what all its servers are")
-            servers = [shown("servers", plain(each)) for each in listed]
+            servers = [show("servers", each) for each in listed]
             if self.get_option("expand_hostvars") and any(each["volumes"] for each in servers):
-                volumes = {each.id: shown("volumes", plain(each)) for each in cloud.volumes.list(all_projects=everyone)}
+                volumes = {each.id: show("volumes", each) for each in cloud.volumes.list(all_projects=everyone)}
                 for server in servers:
                     server["volumes"] = [volumes.get(each["id"], each) for each in server["volumes"]]
         return [{**each, "cloud": {"name": cloud.name, "region": cloud.region}} for each in servers]

@@ -34,6 +34,14 @@ options:
   timeout: {description: The deadline of each operation in seconds., type: int, default: 1800}
   wait: {description: Whether to wait until the cloud has finished., type: bool, default: true}
   mark_owner: {description: The owner that is named in the mark on what is created., type: str, default: ansible}
+  sdk_log_path:
+    description: A file that gets a line for each request. No line holds a header, a query or a body.
+    type: path
+  sdk_log_level:
+    description: With C(INFO), requests that only read and that succeed get no line.
+    type: str
+    choices: [INFO, DEBUG]
+    default: INFO
 """
 
 STATE = r"""
@@ -54,12 +62,12 @@ _SECRET = re.compile(r"pass|secret|token$|(api|auth|priv|private)_key|credential
 
 
 class Options:
-    """One module's. `hidden` are those that may hold a secret."""
+    """One module's. `task` is its class, which says which may hold a secret, and which go together."""
 
-    def __init__(self, documentation: str, hidden: str, exclusive: tuple[str, ...]) -> None:
+    def __init__(self, documentation: str, task: Any) -> None:
         self._parts = _spec(_read(CONNECTION)["options"]), _own_spec(documentation)
-        self.hidden = {"cloud", "auth", *hidden.split()}
-        self.exclusive = [each.split() for each in exclusive]
+        self.hidden = {"cloud", "auth", *task.hidden.split()}
+        self.rules = {"mutually_exclusive": [each.split() for each in task.exclusive], "required_if": task.required_if}
         self.spec = {
             name: each | {"no_log": name in self.hidden} for part in self._parts for name, each in part.items()
         }
@@ -81,7 +89,7 @@ class DiscreetModule(AnsibleModule):
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        super().__init__(options.spec, supports_check_mode=True, mutually_exclusive=options.exclusive)
+        super().__init__(options.spec, supports_check_mode=True, **options.rules)
 
     def exit_json(self, **result: Any) -> None:
         self._hide()

@@ -9,8 +9,9 @@ options:
   ip_version: {description: "Its IP version, which cannot change. The default is 4.", type: int, choices: [4, 6]}
   is_shared: {description: Whether every project may use it., type: bool, aliases: [shared]}
   project: {description: "The project that owns it, for an administrator.", type: str}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(extra_specs).
+  extra_specs:
+    description: Further keys for the service, under a result's names or its own.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -28,6 +29,7 @@ from ..module_utils.cloud import Resource
 class AddressScopeModule(Resource):
     collection = "address_scopes"
     returns = "address_scope"
+    passed_on = "extra_specs"
 
 
 if __name__ == "__main__":

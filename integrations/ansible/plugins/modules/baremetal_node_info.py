@@ -4,8 +4,7 @@ short_description: List bare-metal nodes
 extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.info]
 options:
   name: {description: "A name, an id or a pattern.", type: str, aliases: [node]}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(mac).
+  mac: {description: The address of one of its ports., type: str}
 """
 
 EXAMPLES = r"""
@@ -18,12 +17,20 @@ baremetal_nodes: {description: The records., type: list, elements: dict, returne
 """
 
 
-from ..module_utils.cloud import Info
+from typing import Any
+
+from ..module_utils.cloud import Data, Info
 
 
 class BaremetalNodeInfoModule(Info):
     collection = "nodes"
     returns = "nodes baremetal_nodes"
+
+    def records(self, filters: Data) -> list[Any]:
+        if not (mac := filters.pop("mac", None)):
+            return super().records(filters)
+        port = self.cloud.node_ports.match(mac=mac)
+        return super().records(filters | {"id": port.node_id}) if port else []
 
 
 if __name__ == "__main__":

@@ -12,8 +12,7 @@ options:
   physical_network: {description: "The physical network that it is on, or an empty text for none.", type: str}
   local_link_connection: {description: "Where it is plugged in. Other keys stay, and a null removes one.", type: dict}
   extra: {description: "Anything else. Other keys stay, and a null removes one.", type: dict}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(port_group).
+  port_group: {description: The group that it is bonded in., type: str, aliases: [portgroup]}
 """
 
 EXAMPLES = r"""
@@ -25,15 +24,23 @@ port: {description: Its record., type: dict, returned: unless it is absent}
 """
 
 from typing import Any
+from urllib.parse import quote
 
-from ..module_utils.cloud import Data, Resource, Result
+from ..module_utils.cloud import Data, Further, Resource, Result
 
 
 class BaremetalPortModule(Resource):
     collection = "node_ports"
     returns = "port"
+    editable = "port_group"
     key = "mac"
     parent = "node"
+
+    def further(self) -> Further:
+        if not (group := self.options.get("port_group")):
+            return Further()
+        found = self.native.send(self.items, "GET", f"/portgroups/{quote(group, safe='')}").json()
+        return Further({"portgroup_uuid": found["uuid"]})
 
     def find(self) -> Any:
         return self.items.find(self.options["id"]) if "id" in self.options else super().find()

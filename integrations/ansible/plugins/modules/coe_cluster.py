@@ -10,9 +10,14 @@ options:
   node_count: {description: Its workers. Another number resizes it., type: int}
   master_count: {description: Its masters. This cannot change., type: int}
   keypair: {description: The key pair of its servers., type: str}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(discovery_url), C(flavor_id), C(is_floating_ip_enabled), C(labels),
-    C(master_flavor_id).
+  discovery_url: {description: Where etcd's members find each other. It cannot change., type: str}
+  flavor_id: {description: The workers' flavor. It cannot change., type: str}
+  master_flavor_id: {description: The masters' flavor. It cannot change., type: str}
+  is_floating_ip_enabled:
+    description: Whether its servers get floating IPs. It cannot change.
+    type: bool
+    aliases: [floating_ip_enabled]
+  labels: {description: "A mapping, or C(KEY=VALUE) with commas between. They cannot change.", type: raw}
 """
 
 EXAMPLES = r"""
@@ -24,13 +29,21 @@ cluster: {description: Its record., type: dict, returned: unless it is absent}
 """
 
 
-from ..module_utils.cloud import Resource
+from ..module_utils.cloud import Further, Resource, pairs
 
 
 class CoeClusterModule(Resource):
     collection = "clusters"
     returns = "cluster"
     renamed = {"cluster_template_id": "template"}
+    fixed = "discovery_url flavor_id master_flavor_id is_floating_ip_enabled labels"
+
+    def further(self) -> Further:
+        further = super().further()
+        if "labels" in further.fixed:
+            labels = pairs("labels", further.fixed["labels"]).items()
+            further.fixed["labels"] = {key: str(it).lower() if isinstance(it, bool) else str(it) for key, it in labels}
+        return further
 
 
 if __name__ == "__main__":

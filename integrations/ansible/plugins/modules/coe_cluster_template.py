@@ -13,11 +13,23 @@ options:
   external_network_id: {description: The external network. It cannot change., type: str}
   labels: {description: "A mapping, or C(KEY=VALUE) with commas between. They cannot change.", type: raw}
   is_public: {description: Whether every project may use it., type: bool, aliases: [public]}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(dns_nameserver), C(docker_storage_driver), C(docker_volume_size),
-    C(fixed_network), C(fixed_subnet), C(http_proxy), C(https_proxy), C(insecure_registry), C(is_floating_ip_enabled),
-    C(is_master_lb_enabled), C(is_registry_enabled), C(is_tls_disabled), C(keypair_id), C(network_driver), C(no_proxy),
-    C(server_type), C(volume_driver).
+  keypair_id: {description: The key pair of the servers., type: str}
+  server_type: {description: What the servers are., type: str, choices: [vm, bm]}
+  fixed_network: {description: The network that they are on., type: str}
+  fixed_subnet: {description: Its subnet., type: str}
+  dns_nameserver: {description: Their name server., type: str}
+  network_driver: {description: The containers' network driver., type: str}
+  volume_driver: {description: Their volume driver., type: str}
+  docker_storage_driver: {description: Their storage driver., type: str}
+  docker_volume_size: {description: The GiB of each server's volume for containers., type: int}
+  http_proxy: {description: The servers' proxy for HTTP., type: str}
+  https_proxy: {description: Their proxy for HTTPS., type: str}
+  no_proxy: {description: "What they reach without one, with commas between.", type: str}
+  insecure_registry: {description: A registry that they use without TLS., type: str}
+  is_floating_ip_enabled: {description: Whether they get floating IPs., type: bool, aliases: [floating_ip_enabled]}
+  is_master_lb_enabled: {description: Whether masters get a load balancer., type: bool, aliases: [master_lb_enabled]}
+  is_registry_enabled: {description: Whether a cluster gets a registry., type: bool, aliases: [registry_enabled]}
+  is_tls_disabled: {description: Whether a cluster's API does without TLS., type: bool, aliases: [tls_disabled]}
 """
 
 EXAMPLES = r"""
@@ -39,6 +51,11 @@ from ..module_utils.cloud import Data, Resource, pairs
 class CoeClusterTemplateModule(Resource):
     collection = "cluster_templates"
     returns = "cluster_template"
+    editable = """
+        keypair_id server_type fixed_network fixed_subnet dns_nameserver network_driver volume_driver
+        docker_storage_driver docker_volume_size http_proxy https_proxy no_proxy insecure_registry
+        is_floating_ip_enabled is_master_lb_enabled is_registry_enabled is_tls_disabled
+    """
     renamed = {f"{name}_id": name for name in ("image", "flavor", "master_flavor", "external_network")}
 
     def fields(self, options: Data) -> Data:

@@ -12,9 +12,10 @@ options:
   disk: {description: The root disk in GiB., type: int}
   ephemeral: {description: The second disk in GiB., type: int}
   is_public: {description: Whether every project may use it., type: bool}
-  extra_specs: {description: "Its properties. Other keys stay, and a null removes one.", type: dict}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(id), C(rxtx_factor), C(swap).
+  extra_specs: {description: All of its properties., type: dict}
+  id: {description: "Its id. With C(auto), nova chooses one.", type: str, aliases: [flavorid]}
+  swap: {description: Its swap disk in MiB., type: int}
+  rxtx_factor: {description: Its share of the network's bandwidth., type: float}
 """
 
 EXAMPLES = r"""
@@ -26,12 +27,19 @@ flavor: {description: Its record., type: dict, returned: unless it is absent}
 """
 
 
-from ..module_utils.cloud import Resource
+from ..module_utils.cloud import Further, WithSpecs
 
 
-class ComputeFlavorModule(Resource):
+class ComputeFlavorModule(WithSpecs):
     collection = "flavors"
     returns = "flavor"
+    fixed = "id swap rxtx_factor"
+
+    def further(self) -> Further:
+        further = super().further()
+        if further.fixed.get("id") == "auto":
+            del further.fixed["id"]
+        return further
 
 
 if __name__ == "__main__":

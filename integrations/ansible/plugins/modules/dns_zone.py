@@ -7,11 +7,10 @@ extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.st
 options:
   name: {description: Its name or id. The dot at the end is optional., type: str, required: true}
   description: {description: Its description., type: str}
-  email: {description: Who is in charge of it. Needed to make one., type: str}
+  email: {description: Who is in charge of it. Needed to make a primary one., type: str}
   ttl: {description: The seconds for which its records are cached., type: int}
-  type: {description: Only primary zones can be made., type: str, choices: [primary], aliases: [zone_type]}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(masters).
+  type: {description: It cannot change., type: str, choices: [primary, secondary], aliases: [zone_type]}
+  masters: {description: The servers that a secondary one is copied from., type: list, elements: str}
 """
 
 EXAMPLES = r"""
@@ -23,16 +22,22 @@ zone: {description: Its record., type: dict, returned: unless it is absent}
 """
 
 
-from ..module_utils.cloud import Data, Resource
+from ..module_utils.cloud import Further, Resource
 
 
 class DnsZoneModule(Resource):
     collection = "dns_zones"
     returns = "zone"
+    editable = "masters"
+    fixed = "type"
 
-    def fields(self, options: Data) -> Data:
-        options.pop("type", None)
-        return options
+    def further(self) -> Further:
+        further = super().further()
+        if kind := self.options.get("type"):
+            further.fixed["type"] = kind.upper()
+        if kind == "secondary":
+            further.optional = ("email",)
+        return further
 
 
 if __name__ == "__main__":

@@ -6,8 +6,7 @@ options:
   description: {description: Its description., type: str}
   email: {description: Who is in charge of it., type: str}
   ttl: {description: The seconds for which its records are cached., type: int}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(type).
+  type: {description: Its type., type: str, choices: [primary, secondary]}
 """
 
 EXAMPLES = r"""
@@ -19,12 +18,17 @@ zones: {description: The records., type: list, elements: dict, returned: always}
 """
 
 
-from ..module_utils.cloud import Info
+from ..module_utils.cloud import Data, Info
 
 
 class DnsZoneInfoModule(Info):
     collection = "dns_zones"
     returns = "zones"
+
+    def fields(self, options: Data) -> Data:
+        if "type" in options:
+            options["type"] = options["type"].upper()
+        return super().fields(options)
 
 
 if __name__ == "__main__":

@@ -75,7 +75,9 @@ class FloatingIpModule(Resource):
         return {f"{kind}_id": getattr(self.cloud, f"{kind}s").get(fields[kind]).id}
 
     def _held(self, fields: Data) -> list[Any]:
-        pool = "pool" in fields and self.cloud.networks.get(fields["pool"]).name
+        # An address says which one is meant, whatever network is named.
+        by_pool = "pool" in fields and not (self.absent and "address" in fields)
+        pool = by_pool and self.cloud.networks.get(fields["pool"]).name
         named = {"address": fields.get("address"), "name": fields.get("name"), "pool": pool or None}
         return self.items.list(**self._target(fields), **named)
 

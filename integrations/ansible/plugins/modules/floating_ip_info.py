@@ -10,8 +10,7 @@ options:
   port: {description: The port that it points at., type: str}
   project: {description: The project that owns it., type: str, aliases: [project_id]}
   status: {description: Whether it carries traffic., type: str, choices: [active, down]}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(router).
+  router: {description: The router that carries it., type: str}
 """
 
 EXAMPLES = r"""
@@ -34,6 +33,8 @@ class FloatingIpInfoModule(Info):
             options["pool"] = self.cloud.networks.get(options.pop("floating_network")).name
         if "port" in options:
             options["port_id"] = self.cloud.ports.get(options.pop("port")).id
+        if "router" in options:
+            options["router_id"] = self.cloud.routers.get(options.pop("router")).id
         if "project" in options:
             options["project_id"] = self.project_id(options.pop("project"))
         if "status" in options:

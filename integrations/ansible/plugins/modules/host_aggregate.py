@@ -7,7 +7,7 @@ extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.st
 options:
   name: {description: Its name or id., type: str, required: true}
   availability_zone: {description: The zone that its hosts are in., type: str}
-  metadata: {description: "Its properties. Other keys stay, and a null removes one.", type: dict}
+  metadata: {description: All of its properties., type: dict}
   hosts: {description: Its compute hosts., type: list, elements: str}
   purge_hosts: {description: Whether hosts that are not listed are taken out., type: bool, default: true}
 """
@@ -27,13 +27,21 @@ from ..module_utils.cloud import Data, Resource, Result
 class HostAggregateModule(Resource):
     collection = "aggregates"
     returns = "aggregate"
+    whole = "metadata"
+
+    def fields(self, options: Data) -> Data:
+        # Results show the zone among the metadata, as nova does.
+        if zone := options.get("metadata", {}).get("availability_zone"):
+            options["metadata"] = {key: it for key, it in options["metadata"].items() if key != "availability_zone"}
+            options.setdefault("availability_zone", zone)
+        return super().fields(options)
 
     def ensure(self, fields: Data) -> list[Result]:
         if fields.pop("purge_hosts") or "hosts" not in fields or self.find() is None:
             return super().ensure(fields)
         hosts = fields.pop("hosts")
-        (result,) = super().ensure(fields)
-        return [result, *(self.items.add_host(result.resource, host, dry_run=self.check) for host in hosts)]
+        results = super().ensure(fields)
+        return results + [self.items.add_host(results[0].resource, host, dry_run=self.check) for host in hosts]
 
 
 if __name__ == "__main__":

@@ -19,10 +19,10 @@ group: {description: Its record., type: dict, returned: unless it is absent}
 """
 
 
-from ..module_utils.cloud import Resource
+from ..module_utils.cloud import InDomain
 
 
-class IdentityGroupModule(Resource):
+class IdentityGroupModule(InDomain):
     collection = "groups"
     returns = "group"
     renamed = {"domain_id": "domain"}

@@ -28,16 +28,18 @@ user: {description: Its record., type: dict, returned: unless it is absent}
 """
 
 
-from ..module_utils.cloud import Data, Resource, Result
+from ..module_utils.cloud import Data, InDomain, Refused, Result
 
 
-class IdentityUserModule(Resource):
+class IdentityUserModule(InDomain):
     collection = "users"
     returns = "user"
     hidden = "password"
 
     def ensure(self, fields: Data) -> list[Result]:
-        always = fields.pop("update_password") == "always" and "password" in fields
+        always = fields.pop("update_password") == "always"
+        if always and "password" not in fields:
+            raise Refused("update_password", "`always` needs a password; give one")
         # The library would compare the password of a user that exists, and change it.
         is_there = "password" in fields and self.find()
         (result,) = super().ensure({**fields, "password": None} if is_there else fields)

@@ -19,7 +19,7 @@ images: {description: The records., type: list, elements: dict, returned: always
 """
 
 
-from ..module_utils.cloud import Data, Info
+from ..module_utils.cloud import Data, Info, keys_of
 
 
 class ImageInfoModule(Info):
@@ -27,7 +27,7 @@ class ImageInfoModule(Info):
 
     def fields(self, options: Data) -> Data:
         fields = super().fields(options)
-        own = fields.keys() - {"all_projects", *self.record_class.__struct_fields__}
+        own = fields.keys() - {"all_projects", *self.record_class.__struct_fields__, *keys_of("images")}
         properties = {key: fields.pop(key) for key in own}
         return {**fields, "properties": {**fields.get("properties", {}), **properties}}
 

@@ -11,9 +11,10 @@ options:
   protocol: {description: Its protocol. It cannot change., type: str, default: HTTP}
   protocol_port: {description: "Its port. Needed to make one, and it cannot change.", type: int}
   is_admin_state_up: {description: Whether it carries traffic., type: bool}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(default_tls_container_ref), C(sni_container_refs),
-    C(timeout_client_data), C(timeout_member_data).
+  default_tls_container_ref: {description: The secret that holds its certificate., type: str}
+  sni_container_refs: {description: Those of its further certificates., type: list, elements: str}
+  timeout_client_data: {description: The milliseconds for which a client may be silent., type: int}
+  timeout_member_data: {description: The same for a member., type: int}
 """
 
 EXAMPLES = r"""
@@ -31,6 +32,7 @@ from ..module_utils.cloud import Resource
 class LbListenerModule(Resource):
     collection = "listeners"
     returns = "listener"
+    editable = "default_tls_container_ref sni_container_refs timeout_client_data timeout_member_data"
     parent = "load_balancer"
 
 

@@ -7,7 +7,7 @@ extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.st
 options:
   name: {description: Its name or id., type: str, required: true}
   description: {description: Its description., type: str}
-  listener: {description: Its listener. Needed to make one., type: str}
+  listener: {description: Its listener. A new one needs this or C(loadbalancer)., type: str}
   protocol: {description: Its protocol. It cannot change., type: str, default: HTTP}
   lb_algorithm: {description: How a member is chosen. The default is C(ROUND_ROBIN)., type: str}
   members:
@@ -19,8 +19,7 @@ options:
       port: {description: Its port., type: int, required: true}
       weight: {description: Its share of the traffic., type: int}
   is_admin_state_up: {description: Whether it carries traffic., type: bool}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(loadbalancer).
+  loadbalancer: {description: "Its load balancer, if it has no listener.", type: str}
 """
 
 EXAMPLES = r"""
@@ -32,13 +31,32 @@ pool: {description: Its record., type: dict, returned: unless it is absent}
 """
 
 
-from ..module_utils.cloud import Resource
+from typing import Any
+
+from ..module_utils.cloud import Data, Further, Resource, Result, ShowsPools
 
 
-class LbPoolModule(Resource):
+class LbPoolModule(ShowsPools, Resource):
     collection = "pools"
     returns = "pool"
     parent = "listener"
+    exclusive = ("listener loadbalancer",)
+
+    def further(self) -> Further:
+        if not (named := self.options.get("loadbalancer")):
+            return Further()
+        return Further(unseen={"loadbalancer_id": self.cloud.load_balancers.get(named).id}, optional=("listener_id",))
+
+    def ensure(self, fields: Data) -> list[Result]:
+        if named := fields.pop("loadbalancer", None):
+            self.check_fixed(self.find(), {"loadbalancers": [{"id": self.cloud.load_balancers.get(named).id}]})
+        return super().ensure(fields)
+
+    def is_under_its_parent(self, record: Any) -> bool:
+        if not (named := self.options.get("loadbalancer")):
+            return super().is_under_its_parent(record)
+        balancer = self.cloud.load_balancers.find(named)
+        return bool(balancer) and {"id": balancer.id} in self.native.json_of(record)["loadbalancers"]
 
 
 if __name__ == "__main__":

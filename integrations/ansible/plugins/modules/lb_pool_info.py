@@ -13,10 +13,10 @@ pools: {description: The records., type: list, elements: dict, returned: always}
 """
 
 
-from ..module_utils.cloud import Info
+from ..module_utils.cloud import Info, ShowsPools
 
 
-class LbPoolInfoModule(Info):
+class LbPoolInfoModule(ShowsPools, Info):
     collection = "pools"
 
 

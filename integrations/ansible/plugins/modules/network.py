@@ -19,8 +19,8 @@ options:
   qos_policy: {description: "Its QoS policy, or an empty text for none.", type: str}
   tags: {description: All of its tags., type: list, elements: str}
   project: {description: "The project that owns it, for an administrator.", type: str}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(is_default), C(is_vlan_transparent).
+  is_default: {description: Whether it is the external network of topologies that neutron makes., type: bool}
+  is_vlan_transparent: {description: Whether it carries tagged frames. It cannot change., type: bool}
 """
 
 EXAMPLES = r"""
@@ -38,6 +38,8 @@ from ..module_utils.cloud import Resource
 class NetworkModule(Resource):
     collection = "networks"
     returns = "network"
+    editable = "is_default"
+    fixed = "is_vlan_transparent"
     renamed = {"admin_state_up": "enabled", "port_security_enabled": "port_security"}
 
 

@@ -22,6 +22,7 @@ options:
     elements: dict
     suboptions:
       ip_address: {description: An address or a network., type: str, required: true}
+      mac_address: {description: The hardware address that goes with it. The default is the port's., type: str}
   security_groups: {description: All of its security groups., type: list, elements: str}
   no_security_groups: {description: Have no security group., type: bool}
   is_port_security_enabled:
@@ -37,8 +38,16 @@ options:
   qos_policy: {description: "Its QoS policy, or an empty text for none.", type: str}
   tags: {description: All of its tags., type: list, elements: str}
   project: {description: "The project that owns it, for an administrator.", type: str}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(device_id), C(device_owner), C(extra_dhcp_opts).
+  device_id: {description: What uses it., type: str}
+  device_owner: {description: What kind of thing that is., type: str}
+  extra_dhcp_opts:
+    description: All of its own DHCP options.
+    type: list
+    elements: dict
+    suboptions:
+      opt_name: {description: The option., type: str, required: true}
+      opt_value: {description: Its value., type: str, required: true}
+      ip_version: {description: The default is 4., type: int, choices: [4, 6]}
 """
 
 EXAMPLES = r"""
@@ -50,20 +59,48 @@ port: {description: Its record., type: dict, returned: unless it is absent}
 """
 
 
-from ..module_utils.cloud import Data, Refused, Resource
+from typing import Any
+
+from ..module_utils.cloud import Data, Further, Refused, Resource
+
+
+def _has_macs(pairs: list[Data]) -> bool:
+    return any("mac_address" in each for each in pairs)
+
+
+def _dhcp_option(option: Data) -> tuple[str, int]:
+    return option["opt_name"], option.get("ip_version", 4)
 
 
 class PortModule(Resource):
     collection = "ports"
     returns = "port"
+    editable = "device_id device_owner extra_dhcp_opts"
     parent = "network"
 
     def fields(self, options: Data) -> Data:
         if options.pop("no_security_groups", False) and options.setdefault("security_groups", []):
             raise Refused("no_security_groups", "security_groups is given too; keep one")
-        if "allowed_address_pairs" in options:
-            options["allowed_addresses"] = [each["ip_address"] for each in options.pop("allowed_address_pairs")]
+        if (pairs := options.pop("allowed_address_pairs", None)) is not None and not _has_macs(pairs):
+            options["allowed_addresses"] = [each["ip_address"] for each in pairs]
+        if "network" in options:
+            options["network"] = self.network(options["network"])
         return super().fields(options)
+
+    def further(self) -> Further:
+        further = super().further()
+        if _has_macs(pairs := self.options.get("allowed_address_pairs", [])):
+            further.editable["allowed_address_pairs"] = [{key: it[key].lower() for key in it} for it in pairs]
+        return further
+
+    def update(self, record: Any, changes: Data) -> Any:
+        if "extra_dhcp_opts" in changes:
+            # Neutron keeps the options that an update leaves out, and removes one that has no value.
+            listed = set(map(_dhcp_option, changes["extra_dhcp_opts"]))
+            stored = self.native.json_of(record).get("extra_dhcp_opts") or ()
+            gone = [each | {"opt_value": None} for each in stored if _dhcp_option(each) not in listed]
+            changes = changes | {"extra_dhcp_opts": changes["extra_dhcp_opts"] + gone}
+        return super().update(record, changes)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,10 @@ options:
   parent: {description: The project that it is part of. It cannot change., type: str}
   is_enabled: {description: Whether it can be logged in to., type: bool, aliases: [enabled]}
   tags: {description: All of its tags., type: list, elements: str}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(extra_specs).
+  extra_specs:
+    description: Further keys for the service, under a result's names or its own.
+    type: dict
+    aliases: [properties]
 """
 
 EXAMPLES = r"""
@@ -24,12 +26,13 @@ project: {description: Its record., type: dict, returned: unless it is absent}
 """
 
 
-from ..module_utils.cloud import Resource
+from ..module_utils.cloud import InDomain
 
 
-class ProjectModule(Resource):
+class ProjectModule(InDomain):
     collection = "projects"
     returns = "project"
+    passed_on = "extra_specs"
     key = "name domain parent"
 
 

@@ -7,7 +7,7 @@ extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.st
 options:
   zone: {description: Its zone., type: str, required: true}
   name: {description: "An absolute name, one inside the zone, or C(@).", type: str, required: true}
-  recordset_type: {description: "Its type, such as C(a) or C(mx).", type: str, required: true}
+  recordset_type: {description: "Its type, such as C(a). Needed unless only one of its name is to go.", type: str}
   records: {description: All of its records. Needed to make one., type: list, elements: str}
   description: {description: Its description., type: str}
   ttl: {description: The seconds for which it is cached., type: int}
@@ -22,7 +22,9 @@ recordset: {description: Its record., type: dict, returned: unless it is absent}
 """
 
 
-from ..module_utils.cloud import Resource
+from typing import Any
+
+from ..module_utils.cloud import Refused, Resource
 
 
 class RecordsetModule(Resource):
@@ -30,6 +32,17 @@ class RecordsetModule(Resource):
     returns = "recordset"
     renamed = {"recordset_type": "type"}
     key = "name zone type"
+
+    def find(self) -> Any:
+        if "recordset_type" in self.options:
+            return super().find()
+        zone = self.cloud.dns_zones.get(self.options["zone"])
+        types = {each.type for each in self.items.list(zone=zone)}
+        found = [record for each in sorted(types) if (record := self.items.match(self.name, zone=zone, type=each))]
+        if len(found) > 1:
+            held = ", ".join(record.type for record in found)
+            raise Refused("name", f"it has records of the types {held}; give recordset_type")
+        return next(iter(found), None)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ options:
   name: {description: Its name or id., type: str, required: true}
   description: {description: Its description., type: str}
   security_group_rules:
-    description: All of its ingress rules, and all of its egress rules if any is listed.
+    description: All of its rules. A group with no egress rule lets nothing out.
     type: list
     elements: dict
     suboptions:
@@ -24,8 +24,7 @@ options:
       remote_ip_prefix: {description: The network at the other end., type: str}
       remote_group: {description: "The group at the other end, which may be this one.", type: str}
   project: {description: "The project that owns it, for an administrator.", type: str}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(stateful).
+  stateful: {description: Whether replies to what it lets pass may pass too., type: bool}
 """
 
 EXAMPLES = r"""
@@ -39,17 +38,31 @@ security_group: {description: Its record., type: dict, returned: unless it is ab
 """
 
 
-from ..module_utils.cloud import Data, Resource, in_library_words
+from ..module_utils.cloud import Change, Data, Resource, Result, in_library_words
 
 
 class SecurityGroupModule(Resource):
     collection = "security_groups"
     returns = "security_group"
+    editable = "stateful"
 
     def fields(self, options: Data) -> Data:
         if (rules := options.pop("security_group_rules", None)) is not None:
             options["rules"] = [in_library_words("security_group_rules", rule) for rule in rules]
         return super().fields(options)
+
+    def ensure(self, fields: Data) -> list[Result]:
+        results = super().ensure(fields)
+        group = results[-1].resource
+        if not group or "rules" not in fields or any(rule.get("direction") == "egress" for rule in fields["rules"]):
+            return results
+        # The library leaves the egress rules alone unless one is listed.
+        if not (egress := [rule for rule in group.rules if rule.direction == "egress"]):
+            return results
+        for rule in [] if self.check else egress:
+            self.cloud.security_group_rules.delete(rule)
+        diff = {} if results[0].action == "created" else {"egress_rules": Change(egress, [])}
+        return [*results, Result("updated", self.items.get(group), diff)]
 
 
 if __name__ == "__main__":

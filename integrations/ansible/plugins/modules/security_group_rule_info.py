@@ -16,8 +16,7 @@ options:
     type: str
   remote_group: {description: The group at the other end., type: str}
   project: {description: The project that owns it., type: str}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(revision_number).
+  revision_number: {description: How often it has changed., type: int}
 """
 
 EXAMPLES = r"""

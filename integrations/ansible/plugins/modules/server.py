@@ -19,7 +19,7 @@ options:
   userdata: {description: What cloud-init is given., type: str}
   config_drive: {description: Whether it gets its metadata on a disk., type: bool}
   metadata:
-    description: A mapping, or C(KEY=VALUE) with commas between. Other keys stay.
+    description: All of its metadata. A mapping, or C(KEY=VALUE) with commas between.
     type: raw
     aliases: [meta]
   availability_zone: {description: Its zone., type: str}
@@ -34,10 +34,8 @@ options:
     type: list
     elements: str
   scheduler_hints:
-    description: Where it is placed.
+    description: Where it is placed when it is made. C(group) is a server group's name or id.
     type: dict
-    suboptions:
-      group: {description: A server group., type: str, required: true}
   boot_from_volume:
     description: Boot from a new volume that is made from the image. With a flavor that has no disk that happens anyway,
       and the volume goes with the server.
@@ -65,8 +63,8 @@ options:
     default: false
     aliases: [delete_fip]
   tags: {description: All of its tags., type: list, elements: str}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(flavor_include), C(image_exclude).
+  flavor_include: {description: "With C(flavor_ram), a part of the flavor's name.", type: str}
+  image_exclude: {description: Text that C(image) must not hold., type: str}
 """
 
 EXAMPLES = r"""
@@ -87,7 +85,7 @@ server: {description: Its record., type: dict, returned: unless it is absent}
 import contextlib
 from typing import Any
 
-from ..module_utils.cloud import CloudError, Data, NotOffered, Refused, Resource, Result, pairs
+from ..module_utils.cloud import CloudError, Data, Further, NotFound, NotOffered, Refused, Resource, Result, pairs
 
 _NIC_KEYS = {
     "net-id": "network", "net-name": "network", "port-id": "port", "port-name": "port", "fixed_ip": "ip",
@@ -132,6 +130,7 @@ def _one(options: Data, name: str) -> str | None:
 class ServerModule(Resource):
     collection = "servers"
     returns = "server"
+    whole = "metadata"
     renamed = {"userdata": "user_data", "reuse_ips": "reuse_ip"}
     hidden = "userdata"
     exclusive = ("flavor flavor_ram", "network nics", "image boot_volume", "floating_ips floating_ip_pools")
@@ -144,12 +143,32 @@ class ServerModule(Resource):
         options |= _interfaces(
             [{"net-name": options.pop("network")}] if "network" in options else options.pop("nics", [])
         )
+        options["networks"] = [
+            nic | {"network": self.network(nic["network"])} if "network" in nic else nic for nic in options["networks"]
+        ]
+        part = options.pop("flavor_include", "")
         if "flavor_ram" in options:
-            options["flavor"] = {"ram": options.pop("flavor_ram")}
+            options["flavor"] = self._flavor(options.pop("flavor_ram"), part)
+        if (unwanted := options.pop("image_exclude", "")) and unwanted in options.get("image", ""):
+            raise Refused("image_exclude", f"it rules out the image '{options['image']}'")
         if "metadata" in options:
             options["metadata"] = pairs("metadata", options["metadata"])
         options["server_group"] = options.pop("scheduler_hints", {}).get("group")
         return super().fields({name: value for name, value in options.items() if value != [] or name == "tags"})
+
+    def _flavor(self, ram: int, part: str) -> Any:
+        if not part:
+            return {"ram": ram}
+        if (server := self.find()) and part in server.flavor and server.ram >= ram:
+            return server.flavor
+        fitting = [each for each in self.cloud.flavors.list(disabled=False) if part in each.name and each.ram >= ram]
+        if not fitting:
+            raise NotFound(f"no flavor with '{part}' in its name has {ram} MiB")
+        return min(fitting, key=lambda each: (each.ram, each.vcpus, each.disk, each.name))
+
+    def further(self) -> Further:
+        hints = {name: value for name, value in self.options.get("scheduler_hints", {}).items() if name != "group"}
+        return Further(beside={"os:scheduler_hints": hints} if hints else {})
 
     def _address(self, options: Data) -> Data:
         auto, drop = options.pop("auto_ip", None), options.pop("delete_ips")

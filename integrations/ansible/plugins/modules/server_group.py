@@ -10,8 +10,7 @@ options:
     description: How its servers are placed. It cannot change.
     type: str
     choices: [affinity, anti-affinity, soft-affinity, soft-anti-affinity]
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(rules).
+  rules: {description: "Such as C(max_server_per_host), for C(anti-affinity). They cannot change.", type: dict}
 """
 
 EXAMPLES = r"""
@@ -29,6 +28,7 @@ from ..module_utils.cloud import Resource
 class ServerGroupModule(Resource):
     collection = "server_groups"
     returns = "server_group"
+    fixed = "rules"
 
 
 if __name__ == "__main__":

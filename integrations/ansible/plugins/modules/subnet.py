@@ -35,7 +35,7 @@ options:
     type: str
     choices: [dhcpv6-stateful, dhcpv6-stateless, slaac]
   ipv6_ra_mode:
-    description: If given, it must equal C(ipv6_address_mode).
+    description: How routers advertise it. The default is C(ipv6_address_mode).
     type: str
     choices: [dhcpv6-stateful, dhcpv6-stateless, slaac]
   subnet_pool: {description: The pool that its range comes from. It cannot change., type: str, aliases: [subnetpool]}
@@ -47,8 +47,10 @@ options:
   segment: {description: "Its network's segment, for an administrator.", type: str}
   tags: {description: All of its tags., type: list, elements: str}
   project: {description: "The project that owns it, for an administrator.", type: str}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(extra_attrs).
+  extra_attrs:
+    description: Further keys for the service, under a result's names or its own.
+    type: dict
+    aliases: [extra_specs]
 """
 
 EXAMPLES = r"""
@@ -67,6 +69,8 @@ from ..module_utils.cloud import Data, Refused, Resource
 class SubnetModule(Resource):
     collection = "subnets"
     returns = "subnet"
+    fixed = "ipv6_ra_mode"
+    passed_on = "extra_attrs"
     key = "name network project"
     exclusive = (
         "allocation_pools allocation_pool_start",
@@ -86,8 +90,8 @@ class SubnetModule(Resource):
             and self.cloud.subnet_pools.get(options["subnet_pool"]).ip_version != version
         ):
             raise Refused("ip_version", f"the subnet pool is not IPv{version}")
-        if options.pop("ipv6_ra_mode", None) not in (None, options.get("ipv6_address_mode")):
-            raise Refused("ipv6_ra_mode", "give the same mode as ipv6_address_mode")
+        if "network" in options:
+            options["network"] = self.network(options["network"])
         if options.pop("disable_gateway_ip", False) and options.setdefault("gateway_ip", ""):
             raise Refused("disable_gateway_ip", "gateway_ip is given too; keep one")
         if ends := {end: ip for end in ("start", "end") if (ip := options.pop(f"allocation_pool_{end}", None))}:

@@ -17,8 +17,9 @@ options:
   is_shared: {description: Whether every project may use it. It cannot change., type: bool, aliases: [shared]}
   tags: {description: All of its tags., type: list, elements: str}
   project: {description: "The project that owns it, for an administrator.", type: str}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(extra_specs).
+  extra_specs:
+    description: Further keys for the service, under a result's names or its own.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -36,6 +37,7 @@ from ..module_utils.cloud import Resource
 class SubnetPoolModule(Resource):
     collection = "subnet_pools"
     returns = "subnet_pool"
+    passed_on = "extra_specs"
 
 
 if __name__ == "__main__":

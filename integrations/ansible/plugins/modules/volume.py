@@ -14,12 +14,12 @@ options:
   snapshot: {description: The snapshot that it is made from., type: str, aliases: [snapshot_id]}
   volume: {description: The volume that it is a copy of., type: str}
   is_bootable:
-    description: One that is made from an image is bootable, and a blank one is not. This must agree.
+    description: Whether a server may boot from it. The default follows from what it is made of.
     type: bool
     aliases: [bootable]
   metadata: {description: "Its metadata. Other keys stay, and a null removes one.", type: dict}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(is_multiattach), C(scheduler_hints).
+  is_multiattach: {description: Whether several servers may have it. Newer clouds take this from its type., type: bool}
+  scheduler_hints: {description: Where it is placed when it is made., type: dict}
 """
 
 EXAMPLES = r"""
@@ -31,19 +31,36 @@ volume: {description: Its record., type: dict, returned: unless it is absent}
 """
 
 
-from ..module_utils.cloud import Data, Refused, Resource
+from ..module_utils.cloud import Change, Data, Further, Resource, Result
 
 
 class VolumeModule(Resource):
     collection = "volumes"
     returns = "volume"
+    fixed = "is_multiattach"
     renamed = {"volume": "source_volume"}
 
-    def fields(self, options: Data) -> Data:
-        bootable = options.pop("is_bootable", None)
-        if bootable is not None and (bootable != ("image" in options) or options.keys() & {"snapshot", "volume"}):
-            raise Refused("is_bootable", "it follows from what the volume is made of; leave it out")
-        return super().fields(options)
+    def further(self) -> Further:
+        further = super().further()
+        if hints := self.options.get("scheduler_hints"):
+            further.beside["OS-SCH-HNT:scheduler_hints"] = hints
+        return further
+
+    def ensure(self, fields: Data) -> list[Result]:
+        fields.pop("scheduler_hints", None)
+        bootable = fields.pop("bootable", None)
+        (result,) = super().ensure(fields)
+        volume = result.resource
+        if volume is None or bootable in (None, volume.bootable):
+            return [result]
+        diff = {} if result.action == "created" else {"bootable": Change(volume.bootable, bootable)}
+        if not self.check:
+            # Cinder sets the flag when it has finished making the volume.
+            volume = self.items.wait(volume)
+            action = {"bootable": bootable}
+            self.native.act(self.items, volume, "os-set_bootable", action, lambda now: now.bootable == bootable)
+            volume = self.items.get(volume)
+        return [result, Result("updated", volume, diff)]
 
 
 if __name__ == "__main__":

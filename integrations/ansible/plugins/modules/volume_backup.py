@@ -10,8 +10,8 @@ options:
   volume: {description: The volume. Needed to make one., type: str}
   force: {description: Make it even if the volume is in use., type: bool, default: false}
   is_incremental: {description: Hold only what changed since the last backup., type: bool, aliases: [incremental]}
-notes:
-  - Of C(openstack.cloud)'s options it refuses C(metadata), C(snapshot).
+  metadata: {description: Keys that its metadata is to have., type: dict}
+  snapshot: {description: The volume's snapshot that it is made from., type: str}
 """
 
 EXAMPLES = r"""
@@ -24,12 +24,26 @@ backup: {description: Its record., type: dict, returned: unless it is absent}
 """
 
 
-from ..module_utils.cloud import VolumeCopy
+from typing import Any
+
+from ..module_utils.cloud import Data, Further, VolumeCopy
 
 
 class VolumeBackupModule(VolumeCopy):
     collection = "volume_backups"
     returns = "volume_backup backup"
+    editable = "metadata"
+    fixed = "snapshot"
+
+    def further(self) -> Further:
+        further = super().further()
+        if snapshot := further.fixed.pop("snapshot", None):
+            further.fixed["snapshot_id"] = self.cloud.volume_snapshots.get(snapshot).id
+        return further
+
+    def update(self, record: Any, changes: Data) -> Any:
+        stored = self.native.json_of(record).get("metadata") or {}
+        return super().update(record, {"metadata": stored | changes["metadata"]})
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ extends_documentation_fragment: [moorage.moorage.cloud, moorage.moorage.cloud.st
 options:
   name: {description: Its name or id., type: str, required: true}
   description: {description: Its description., type: str}
-  is_public: {description: Whether every project may use it. It cannot change., type: bool}
-  extra_specs: {description: "Its properties. Other keys stay, and a null removes one.", type: dict}
+  is_public: {description: Whether every project may use it., type: bool}
+  extra_specs: {description: All of its properties., type: dict}
 """
 
 EXAMPLES = r"""
@@ -20,12 +20,20 @@ volume_type: {description: Its record., type: dict, returned: unless it is absen
 """
 
 
-from ..module_utils.cloud import Resource
+from ..module_utils.cloud import Data, Result, WithSpecs
 
 
-class VolumeTypeModule(Resource):
+class VolumeTypeModule(WithSpecs):
     collection = "volume_types"
     returns = "volume_type"
+
+    def ensure(self, fields: Data) -> list[Result]:
+        if "public" not in fields or not self.find():
+            return super().ensure(fields)
+        # An update has another name for it than a create.
+        public = {"is_public": fields.pop("public")}
+        results = super().ensure(fields)
+        return results + self.set_keys(results[-1].resource, public)
 
 
 if __name__ == "__main__":
