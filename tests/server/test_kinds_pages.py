@@ -45,6 +45,29 @@ def test_cephs_page_has_its_pools_and_tells_a_lost_quorum_through_dead_hosts(wor
     assert served.call("GET", "/v1/status/pages/reboot").status == 404
 
 
+def test_a_host_that_dies_in_a_drain_is_unreachable_and_can_be_given_up(world, served):
+    served.ok("POST", "/v1/orchestrator/drain_host", json={"hostname": "h4"})
+    with world.open() as now:
+        now.dead.add("h4")
+    look(served)
+    host = served.ok("GET", "/v1/status/hosts/h4")
+    assert (host["states"], host["offers"]) == (["unreachable", "draining"], ["undrain", "give up"])
+    units = served.ok("GET", "/v1/status/units?host=h4")["items"]
+    assert {(unit["service"], unit["detail"].partition(";")[0]) for unit in units} == {("osd.bulk", "it is down")}
+
+
+def test_a_dead_host_counts_in_the_capacity_and_in_an_upgrade(world, served):
+    served.ok("POST", "/v1/orchestrator/upgrade_start", json={"upgrade_spec": "18.2.7"})
+    look(served)
+    before = served.ok("GET", "/v1/status")["cluster"]
+    with world.open() as now:
+        now.dead.add("h4")
+    look(served)
+    after = served.ok("GET", "/v1/status")["cluster"]
+    assert (after["bytes"], after["upgrade"]["total"]) == (before["bytes"], before["upgrade"]["total"])
+    assert (before["before_upgrade"], after["before_upgrade"]) == ("", "h4 to answer")
+
+
 def test_the_search_puts_the_closest_name_first_and_reads_no_value(served):
     look(served)
 

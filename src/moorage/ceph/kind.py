@@ -124,7 +124,7 @@ class Ceph(Kind):
         if not (wanted := wanted_of(context.views)):
             return KindStatus()
         steps = (step for plan in plans for step in plan.steps)
-        return cluster_status(snapshot_of(wanted, context, observation), steps)
+        return cluster_status(snapshot_of(wanted, context, observation), observation, steps)
 
     def health(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> list[HealthCheck]:
         if not context.selection.covers(COMPONENT) or not (wanted := wanted_in(context)):

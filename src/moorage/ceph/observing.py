@@ -138,6 +138,12 @@ def seen_hosts(names: list[str], observation: Observation) -> dict[str, HostStat
     return {name: msgspec.convert(answer, HostState) for name, answer in answers.items() if answer is not None}
 
 
+def silent_hosts(snapshot: CephSnapshot, observation: Observation) -> dict[str, str]:
+    """Why each host that holds a part of the cluster, or a disk that is to be erased, could not be looked at."""
+    names = {*snapshot.record.hosts, *(zap.host for zap in snapshot.orders[Zap].values())}
+    return {name: observation.errors[_host_key(name)] for name in names if _host_key(name) in observation.errors}
+
+
 def snapshot_of(wanted: Wanted, context: PlanContext, observation: Observation) -> CephSnapshot:
     record = record_of(context)
     orders = orders_of(context)
@@ -198,10 +204,12 @@ def _asked(
     return asked
 
 
-def _unseen_with_several_specs(snapshot: CephSnapshot, context: PlanContext, observation: Observation) -> list[str]:
+def _unseen_of_unknown_spec(snapshot: CephSnapshot, context: PlanContext, observation: Observation) -> list[str]:
+    """The hosts that cannot be asked whose their OSDs are, and that have several specs, or none as in a drain."""
     away = snapshot.orders.away | context.selection.spared
-    shared = (name for name, specs in snapshot.wanted.osds.items() if len(specs) > 1)
-    return sorted(name for name in shared if name in away or _host_key(name) in observation.errors)
+    specs = snapshot.wanted.osds
+    unclear = (name for name in {*specs, *snapshot.record.hosts} if len(specs.get(name, ())) != 1)
+    return sorted(name for name in unclear if name in away or _host_key(name) in observation.errors)
 
 
 def probes(wanted: Wanted, context: PlanContext, observation: Observation) -> list[Probe]:
@@ -235,7 +243,7 @@ def probes(wanted: Wanted, context: PlanContext, observation: Observation) -> li
         clients=sorted({*wanted.cluster.clients, *record.clients}),
         options=sorted({*snapshot.options, COUNTERS_KEY, *record.options, *of_services}),
         expected=expected(snapshot),
-        unseen=_unseen_with_several_specs(snapshot, context, observation),
+        unseen=_unseen_of_unknown_spec(snapshot, context, observation),
         directories=_directories(wanted),
         questions=_questions(snapshot),
         next_keys=[derived_key(key_type, seed) for key_type in (AES256K, AES) if seed],

@@ -1,16 +1,16 @@
 """The cluster's daemons, removals and upgrade, as the console and the orchestrator's reads report them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from moorage.base.errors import listing
 from moorage.ceph.model import MGR, MON, OSD
 from moorage.ceph.orders import Pause, Removal, Stop
 from moorage.ceph.planning.removals import why_not_safe_to_destroy
-from moorage.ceph.planning.upgrade import stage
+from moorage.ceph.planning.upgrade import health_awaited, stage
 from moorage.ceph.services import DAEMON_TYPES
 from moorage.ceph.snapshot import CephSnapshot, type_of
-from moorage.ceph.state import HostState
+from moorage.ceph.state import HostOsd, HostState, MappedOsd
 from moorage.ceph.versions import upstream
 from moorage.results.status import ClusterSummary, RemovalState, SeenRemoval, SeenUpgrade
 
@@ -33,14 +33,17 @@ def daemons(snapshot: CephSnapshot) -> list[SeenDaemon]:
     homes: dict[str, tuple[str, str]] = {}
     homes |= {f"{kind}.{host}": (kind, host) for kind, on in ((MON, wanted.mons), (MGR, wanted.mgrs)) for host in on}
     homes |= {daemon.name: (daemon.spec.name, daemon.host) for daemon in snapshot.daemons}
-    if snapshot.cluster:
-        mapped = snapshot.cluster.osds.items()
-        homes |= {f"osd.{osd.id}": (spec_of(snapshot, osd.host, uuid) or OSD, osd.host) for uuid, osd in mapped}
+    mapped = snapshot.cluster.osds if snapshot.cluster else {}
+    homes |= {f"osd.{it.id}": (spec_of(snapshot, it.host, uuid) or OSD, it.host) for uuid, it in mapped.items()}
     for name, host in snapshot.eligible.items():
         homes |= {f"{kind}.{name}": (kind, name) for kind in host.daemons}
         homes |= {daemon: (it.service, name) for daemon, it in host.services.items()}
-        homes |= {osd.name: (osd.spec, name) for osd in host.osds if osd.made}
+        homes |= {f"osd.{osd.id}": (osd.spec, name) for osd in host.osds if osd.made or _has_its_id(osd, mapped)}
     return [_daemon(snapshot, name, *homes[name]) for name in sorted(homes, key=_rank)]
+
+
+def _has_its_id(osd: HostOsd, mapped: Mapping[str, MappedOsd]) -> bool:
+    return osd.id is not None and osd.uuid in mapped
 
 
 def spec_of(snapshot: CephSnapshot, host: str, uuid: str = "") -> str:
@@ -102,9 +105,10 @@ def summary(snapshot: CephSnapshot, removing: int) -> ClusterSummary:
         checks=cluster.checks,
         monitors={"up": len(cluster.quorum), "total": len(cluster.mons)},
         osds={"up": sum(osd.up for osd in osds), "in": sum(osd.taken_in for osd in osds), "total": len(osds)},
-        bytes=sum(disk.size for host in snapshot.eligible.values() for disk in host.disks if disk.osds),
+        bytes=cluster.capacity.total,
         pools=len(cluster.pools),
         placement_groups=cluster.pgs,
+        before_upgrade=health_awaited(snapshot, cluster),
         removals=removing,
     )
 
@@ -135,7 +139,9 @@ def upgrade(snapshot: CephSnapshot) -> SeenUpgrade | None:
     if not (order := snapshot.orders.upgrade):
         return None
     outdated = snapshot.outdated(order)
-    behind = {type_of(name) for _, name in outdated}
+    # Nothing shows that those of a host that cannot be seen have been upgraded.
+    unseen = [it.name for it in daemons(snapshot) if it.host not in snapshot.eligible]
+    behind = {*(type_of(name) for _, name in outdated), *map(type_of, unseen)}
     present = {type_of(daemon) for name, host in snapshot.eligible.items() for daemon in host.units(name)}
     running = sum(unit.running for name, host in snapshot.eligible.items() for unit in host.units(name).values())
     steps, waits, follows = stage(snapshot, order)
@@ -151,5 +157,5 @@ def upgrade(snapshot: CephSnapshot) -> SeenUpgrade | None:
         target_version=order.version,
         is_paused=bool(order.paused),
         done=running - len(outdated),
-        total=running,
+        total=running + len(unseen),
     )

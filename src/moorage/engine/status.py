@@ -1,6 +1,6 @@
 """What a kind shows on the console's status page."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from moorage.engine.pages import FilledPage
@@ -24,6 +24,8 @@ class KindStatus(NamedTuple):
     services: Sequence[SeenService] = ()
     cluster: ClusterSummary | None = None
     cluster_hosts: Collection[str] = ()
+    unreachable: Mapping[str, str] = {}
+    """Why each host did not answer, also if a run can do without it and so reports no failure."""
     removals: Sequence[SeenRemoval] = ()
     requested: Collection[StepId] = ()
     """The steps that carry out an operator's request, and so are no drift."""

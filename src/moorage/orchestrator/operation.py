@@ -151,5 +151,6 @@ def _prepares_its_host(step: Step) -> bool:
 def _described(entry: Entry) -> str:
     step = entry.step
     name = step.subject.path if isinstance(step.subject, OfErasure) else step.name
-    what = " ".join(filter(None, (step.action, name, step.host and f"on {step.host}")))
+    preposition = {"connect": "to", "look": "at"}.get(step.action, "on")
+    what = " ".join(filter(None, (step.action, name, step.host and f"{preposition} {step.host}")))
     return f"{what}: {entry.reason}" if entry.reason else what

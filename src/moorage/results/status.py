@@ -82,3 +82,5 @@ class ClusterSummary(Result, schema_name="Cluster"):
     bytes: int | UnsetType = UNSET
     pools: int | UnsetType = UNSET
     placement_groups: dict[str, int] | UnsetType = UNSET
+    before_upgrade: str | UnsetType = UNSET
+    """What has to happen before an upgrade may begin, if anything."""

@@ -56,6 +56,10 @@ class Simulated(msgspec.Struct):
     def disk(self, host, path):
         return next(disk for disk in self.hosts[host].disks if disk.path == path)
 
+    def fill(self, host, identity, **content):
+        disks = self.hosts[host].disks
+        self.change(host, disks=[replace(disk, **content) if disk.identity == identity else disk for disk in disks])
+
     def running(self):
         """By daemon, the version that it runs."""
         return {
@@ -137,6 +141,8 @@ class Wire:
         _check_reachable(self.world, self.name)
         function = call.function.rpartition(".")[2].replace(":", "_")
         if function in self.world.failing:
+            if function == "osds_make":
+                self._begin_osd(**call.args)
             return Reply("failed", error="it exited with 1", output=self.world.failing[function])
         if not hasattr(self, function):
             return Reply("failed", error=f"the simulation cannot do {function}")
@@ -284,9 +290,11 @@ class Wire:
     def osds_start(self, uuid, **_):
         return self.host_control("start", [osd.name for osd in self.host.osds if osd.uuid == uuid])
 
-    def osds_make(self, identity, attributes, osds, **_):
+    def _begin_osd(self, identity, attributes, osds, **_):
+        """As on a real host, an OSD has its mark and its id before its disk is written to."""
+        if self.host.marked_on(identity):
+            return
         cluster = self.world.cluster
-        assert not next(disk for disk in self.host.disks if disk.identity == identity).unusable, identity
         used = {*(osd.id for osd in cluster.osds.values()), *cluster.destroyed}
         number = osds[0]["claim"]
         if number is None:
@@ -295,9 +303,15 @@ class Wire:
         cluster.destroyed.pop(number, None)
         cluster.osds[uuid] = MappedOsd(number, True, host=self.name)
         cluster.nodes[f"osd.{number}"] = Node("osd", self.name, "hdd")
-        made = HostOsd(uuid, identity, attributes["spec"], id=number, made=True, unit=RUNNING)
-        self.world.change(self.name, osds=[*self.host.osds, made])
-        self._fill(identity, osd=uuid, unusable=f"it holds the OSD {uuid}")
+        self.world.change(self.name, osds=[*self.host.osds, HostOsd(uuid, identity, attributes["spec"], id=number)])
+
+    def osds_make(self, identity, **given):
+        assert not next(disk for disk in self.host.disks if disk.identity == identity).unusable, identity
+        self._begin_osd(identity, **given)
+        (begun,) = self.host.marked_on(identity)
+        osds = [replace(osd, made=True, unit=RUNNING) if osd is begun else osd for osd in self.host.osds]
+        self.world.change(self.name, osds=osds)
+        self.world.fill(self.name, identity, osd=begun.uuid, unusable=f"it holds the OSD {begun.uuid}")
         return True
 
     def osds_remove(self, uuid, identity, **_):
@@ -306,12 +320,8 @@ class Wire:
         return self.zap_zap(identity)
 
     def zap_zap(self, identity, **_):
-        self._fill(identity, osd="", group=None, unusable="")
+        self.world.fill(self.name, identity, osd="", group=None, unusable="")
         return True
-
-    def _fill(self, identity, **content):
-        disks = [replace(disk, **content) if disk.identity == identity else disk for disk in self.host.disks]
-        self.world.change(self.name, disks=disks)
 
     def versions_upgrade(self, version, **_):
         self.world.change(self.name, version=BUILDS[version])

@@ -61,6 +61,34 @@ def test_every_page_of_a_site_with_nothing_in_it(box, serve, visit):
     console.expected("404")
 
 
+def test_every_page_while_a_host_is_dead_and_steps_fail(box, serve, visit):
+    world = simulate(box, **SMALL)
+    broken = "components:\n  schema:\n    placement: {hosts: [here]}\n    tasks:\n"
+    box.write(broken + "      - {name: migrate, command: {run: [ls, /no/such/table], creates: made}}", "schema.yaml")
+    box.commit()
+    fail(world, "host_control", "Job for ceph-osd@0.service canceled")
+    served = serve(world=world)
+    console = visit(served, "operator", "#/hosts/h1")
+    console.ordered("Stop osd.0", "Stop")
+    console.ordered("Replace osd.1", "Replace", typed="osd.1")
+    with world.open() as now:
+        now.dead.add("h3")
+    console.open("#/")
+    console.look_again()
+    expect(console.page.locator(".tile").first).to_contain_text("1 host cannot be reached")
+    expect(console.card("Failures")).to_contain_text(re.compile("Stop osd.0.*schema.migrate"))
+    expect(console.card("Held up")).not_to_contain_text("stopped on request")
+    console.open("#/services")
+    expect(console.card("Wanted and running")).to_contain_text("An upgrade has to wait for h3 to answer")
+    expect(console.button("Upgrade Ceph")).to_have_count(0)
+    served.ok("POST", "/v1/reconciler/pause")
+    run = served.ok("GET", "/v1/status/failures")["items"][0]["run"]
+    more = {"dead-host": "#/hosts/h3", "component-service": "#/services/tasks/schema", "run": f"#/runs/{run}"}
+    for name, address in (PAGES | more).items():
+        console.open(address)
+        console.audit(f"failing-{name}")
+
+
 def find_among_many(console):
     tab = console.page
     tab.set_viewport_size(WIDE)

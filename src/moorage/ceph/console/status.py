@@ -6,18 +6,19 @@ from collections.abc import Iterable, Iterator
 from moorage.ceph.console.page import page_of
 from moorage.ceph.console.units import units_of
 from moorage.ceph.model import COMPONENT, OSD
+from moorage.ceph.observing import silent_hosts
 from moorage.ceph.orders import Departure, Maintenance, Removal, Restart, Stop
 from moorage.ceph.planning.subjects import OfBucket, OfDaemon, OfErasure, OfUpgrade, daemon_name
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.ceph.status import removals, summary
-from moorage.engine.protocol import Step, StepId
+from moorage.engine.protocol import Observation, Step, StepId
 from moorage.engine.status import REMOVING, REPLACING, RESTARTING, STOPPING, UNSEEN, KindStatus
 from moorage.results.status import SeenService, SeenUnit, UnitOffer
 
 _SERVING = ("running", RESTARTING, STOPPING, REMOVING, REPLACING)
 
 
-def cluster_status(snapshot: CephSnapshot, steps: Iterable[Step]) -> KindStatus:
+def cluster_status(snapshot: CephSnapshot, observation: Observation, steps: Iterable[Step]) -> KindStatus:
     units = units_of(snapshot)
     removing = list(removals(snapshot))
     return KindStatus(
@@ -25,6 +26,7 @@ def cluster_status(snapshot: CephSnapshot, steps: Iterable[Step]) -> KindStatus:
         services=list(_services(snapshot, units)),
         cluster=summary(snapshot, len(removing)),
         cluster_hosts={*snapshot.wanted.hosts, *snapshot.record.hosts, *snapshot.wanted.drained},
+        unreachable=silent_hosts(snapshot, observation),
         removals=removing,
         requested=set(_requested(snapshot, steps)),
         pages=[page_of(snapshot)],

@@ -31,7 +31,7 @@ class _Osd(NamedTuple):
 
 def units_of(snapshot: CephSnapshot) -> list[SeenUnit]:
     mapped = {f"osd.{osd.id}": osd for osd in snapshot.cluster.osds.values()} if snapshot.cluster else {}
-    marks = {osd.name: osd for host in snapshot.eligible.values() for osd in host.osds}
+    marks = {f"osd.{osd.id}": osd for host in snapshot.eligible.values() for osd in host.osds}
     removals = {f"osd.{it.id}": it for it in snapshot.orders[Removal].values() if not it.cancelled}
     units = []
     for daemon in daemons(snapshot):
@@ -57,23 +57,30 @@ def _vacancies(snapshot: CephSnapshot, present: set[str], removals: dict[str, Re
     for number, host in sorted(snapshot.cluster.destroyed.items()) if snapshot.cluster else ():
         if (name := f"osd.{number}") in present:
             continue
-        forgotten = name in removals and not removals[name].replace
+        state, detail, offers = _vacancy(removals.get(name))
         yield SeenUnit(
             kind=COMPONENT,
             service=spec_of(snapshot, host),
             host=host,
             name=name,
-            state=REMOVING if forgotten else VACANT,
-            detail="" if forgotten else "the next OSD that is made on its host gets this id",
+            state=state,
+            detail=detail,
             version=None,
-            offers=() if forgotten else ["forget"],
+            offers=offers,
         )
+
+
+def _vacancy(order: Removal | None) -> _Standing:
+    if not order:
+        return _Standing(VACANT, "the next OSD that is made on its host gets this id", ["forget"])
+    if order.replace:
+        return _Standing(REPLACING, "it has left the cluster, and has yet to be taken off its host")
+    return _Standing(REMOVING)
 
 
 def _standing(snapshot: CephSnapshot, daemon: SeenDaemon, osd: _Osd) -> _Standing:
     if order := osd.removal:
-        cause = why_not_safe_to_destroy(snapshot, order)
-        return _Standing(REPLACING if order.replace else REMOVING, cause, ["keep"] if osd.mapped else ())
+        return _leaving(snapshot, order, osd)
     if daemon.host in snapshot.orders.away:
         return _Standing(AWAY, "for maintenance")
     if daemon.host not in snapshot.eligible:
@@ -83,6 +90,12 @@ def _standing(snapshot: CephSnapshot, daemon: SeenDaemon, osd: _Osd) -> _Standin
             return _Standing("running" if daemon.state == "running" else AWAY, "its host is leaving maintenance")
         return _Standing(STOPPING if daemon.state == "running" else AWAY, "for maintenance")
     return _seen(snapshot, daemon, osd)
+
+
+def _leaving(snapshot: CephSnapshot, order: Removal, osd: _Osd) -> _Standing:
+    down = "it is down" if osd.mapped and not osd.mapped.up else ""
+    detail = "; ".join(filter(None, (down, why_not_safe_to_destroy(snapshot, order))))
+    return _Standing(REPLACING if order.replace else REMOVING, detail, ["keep"] if osd.mapped else ())
 
 
 def _unseen(snapshot: CephSnapshot, daemon: SeenDaemon, osd: _Osd) -> _Standing:
@@ -96,6 +109,8 @@ def _unseen(snapshot: CephSnapshot, daemon: SeenDaemon, osd: _Osd) -> _Standing:
 
 def _seen(snapshot: CephSnapshot, daemon: SeenDaemon, osd: _Osd) -> _Standing:
     going = _GOING if snapshot.cluster and type_of(daemon.name) == OSD else ()
+    if osd.mark and not osd.mark.made:
+        return _Standing("unfinished", "it has its id, and its disk has yet to be formatted", going)
     if daemon.state == "absent" and osd.mapped:
         return _Standing("missing", "it is in the cluster, and no longer on its host", () if osd.mapped.up else going)
     if daemon.state == "absent":

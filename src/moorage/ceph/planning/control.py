@@ -67,7 +67,8 @@ def awaited(snapshot: CephSnapshot) -> Iterator[str]:
 
 
 def warnings(snapshot: CephSnapshot) -> Iterator[str]:
-    if names := sorted(snapshot.orders[Stop]):
+    running = {name for names in snapshot.stopping().values() for name in names}
+    if names := sorted(snapshot.orders[Stop].keys() - running):
         yield f"{listing(names)} stopped on request; start again with `moorage orch daemon start`"
     if hosts := [host for host, order in snapshot.orders[Maintenance].items() if not order.leaving]:
         yield f"{listing(hosts)} in maintenance; end that with `moorage orch host maintenance exit`"

@@ -28,6 +28,10 @@ class World(NamedTuple):
     library_daemons: Sequence[SeenDaemon] = ()
     """The daemons of the services that ordinary components carry out."""
 
+    def is_silent(self, host: str) -> bool:
+        """Whether it holds a part of the cluster, and was not seen."""
+        return bool(self.snapshot and host in self.snapshot.record.hosts and host not in self.snapshot.hosts)
+
 
 class Topic(NamedTuple):
     """What a condition is about, and so on which pages its operation is shown."""

@@ -71,6 +71,8 @@ class HostLabelled(HostServes, frozen=True):
 
 class HostDrained(HostAnswers, frozen=True):
     def left(self, world: World) -> list[str]:
+        if world.is_silent(self.host):
+            return [f"{self.host} to answer"]
         return [f"{daemon} to go" for daemon in residents(world, self.host)]
 
     def concerns(self, step: Step) -> bool:

@@ -50,6 +50,8 @@ class OsdRemoved(Condition, frozen=True):
     def left(self, world: World) -> Iterator[str]:
         if order := world.orders[Removal].get(self.uuid):
             cause = world.snapshot and why_not_safe_to_destroy(world.snapshot, order)
+            if world.is_silent(order.host) and not order.force:
+                yield f"{order.host} to answer"
             yield f"osd.{self.id} to drain ({cause})" if cause else f"osd.{self.id} to go"
 
     def concerns(self, step: Step) -> bool:

@@ -57,13 +57,14 @@ def survey_hosts(workspace: Workspace, options: RunOptions) -> LastSurvey:
         kinds = [kind.status(*run.surveyor.seen[kind.name], plans) for kind, plans in run.surveyor.planned]
     units = [unit for kind in kinds for unit in kind.units]
     services = [service for kind in kinds for service in kind.services]
+    unreachable = {host: cause for kind in kinds for host, cause in kind.unreachable.items()}
     order = {name: index for index, name in enumerate(in_natural_order({unit.host for unit in units}))}
     return LastSurvey(
         time=began,
         steps=[entry.shown() for entry in (*survey.unseen, *survey.plan.shown)],
         waiting=survey.waiting,
         warnings=survey.warnings,
-        unreachable={it.step.host: it.reason for it in survey.unseen if not it.step.cloud},
+        unreachable=unreachable | {it.step.host: it.reason for it in survey.unseen if not it.step.cloud},
         silent_clouds=sorted({it.step.cloud for it in survey.unseen if it.step.cloud}),
         units=sorted(units, key=lambda unit: (order[unit.host], unit.kind)),
         services=sorted(services, key=lambda service: (service.kind, service.name)),

@@ -76,7 +76,7 @@ function remark(disk) {
 function diskTable(host) {
   const largest = Math.max(...host.disks.map((disk) => disk.size));
   return table("Disks", host.disks, {
-    Disk: (disk) => [h("code", disk.path), h("div.hint.identity", disk.identity)],
+    Disk: (disk) => [h("code", disk.path), h("div.hint", disk.identity)],
     Size: whole((disk) => h("div.gauge", strip([disk], { scale: largest }), size(disk.size))),
     Model: (disk) => [MEDIA[disk.type], " ", muted(disk.model)],
     Use: whole(swatch),

@@ -93,7 +93,7 @@ function clusterCard(cluster) {
     Monitors: gauge(monitors.up, monitors.total, `${monitors.up} of ${monitors.total} in quorum`),
     OSDs: gauge(osds.up, osds.total, `${number(osds.up)} of ${number(osds.total)} up`),
     "Placement groups": gauge(clean, all, `${number(clean)} of ${number(all)} clean`),
-    Capacity: `${size(cluster.bytes)} raw, in ${counted(cluster.pools, "pool")}`,
+    Capacity: `${cluster.bytes ? `${size(cluster.bytes)} raw` : "Unknown"}, in ${counted(cluster.pools, "pool")}`,
     Upgrade:
       upgrade &&
       link(

@@ -92,6 +92,16 @@ async function chooseUpgrade() {
   ask({ title: "Upgrade Ceph?", body: [h("p", about), field("Version", choice)], confirm: "Upgrade", act });
 }
 
+function upgradeOffer() {
+  const pick = ({ status: { cluster } }) => [Boolean(cluster?.osds && !cluster.upgrade), cluster?.before_upgrade];
+  function draw([possible, awaited]) {
+    if (!possible) return null;
+    if (awaited) return h("span.hint", `An upgrade has to wait for ${awaited}.`);
+    return action("button.small", "Upgrade Ceph", chooseUpgrade);
+  }
+  return following(pick, draw, "div");
+}
+
 async function loadUpgrade(signal) {
   const upgrade = state.status.cluster?.upgrade;
   if (!upgrade) return null;
@@ -160,7 +170,6 @@ function pauseNotice(paused) {
 
 export function servicesPage() {
   const none = empty("services", "There are no services", "Give a component tasks, or declare a Ceph cluster.");
-  const upgrade = (possible) => possible && mayOperate() && action("button.small", "Upgrade Ceph", chooseUpgrade);
   const noRequests = empty("runs", "No request has been made", "Restarts, removals and upgrades will be listed here.");
   const content = () => [
     failuresCard(),
@@ -171,10 +180,7 @@ export function servicesPage() {
       (any) => any && removalsCard(),
     ),
     card(
-      [
-        "Wanted and running",
-        following(({ status }) => Boolean(status.cluster?.osds && !status.cluster.upgrade), upgrade, "div"),
-      ],
+      ["Wanted and running", mayOperate() && upgradeOffer()],
       paged({ load: from("/status/services"), render: serviceTable, none, search: "services" }),
     ),
     following(
