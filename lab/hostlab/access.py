@@ -1,12 +1,14 @@
 """SSH keys, and the files in `.lab` that tell people and sites how to reach the hosts."""
 
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from .layout import CLIENT_KEY, PUBLISHED, STATE, Host
+from .openstack import GUEST_IMAGE
 from .system import remove_if_empty, run, write_files
 
-FILES = ("hosts.yaml", "known_hosts", "ssh_config", "guest.yaml", "guest_ssh_config")
+FILES = ("hosts.yaml", "known_hosts", "ssh_config", "guest.yaml", "guest_ssh_config", GUEST_IMAGE.name)
 SSH_CONFIG = PUBLISHED / "ssh_config"
 # There is one lab on a machine, and it may have been asked for from several checkouts.
 CHECKOUTS = STATE / "published"
@@ -32,6 +34,8 @@ def publish(hosts: Sequence[Host]) -> None:
         # A connection may be reading these while a second `up` runs.
         write_files(PUBLISHED, {f"{name}.new": text})
         (PUBLISHED / f"{name}.new").replace(PUBLISHED / name)
+    if any(host.image.openstack for host in hosts):
+        shutil.copy(GUEST_IMAGE, PUBLISHED)
 
 
 def withdraw() -> None:

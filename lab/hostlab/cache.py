@@ -5,17 +5,17 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import apt, repository, rootfs
-from .layout import CACHE, Image
+from . import apt, openstack, repository, rootfs
+from .layout import CACHE, REPOSITORIES, Image
 from .system import say
-
-REPOSITORIES = CACHE / "repositories"
 
 
 def layers(image: Image) -> list[Path]:
     """What a host's own layer lies over, the uppermost first."""
     root = CACHE / image.system / "root"
-    return [root.with_name("ceph"), root] if image.ceph else [root]
+    if not image.ceph:
+        return [root]
+    return [*[openstack.LAYER] * image.openstack, root.with_name("ceph"), root]
 
 
 def is_outdated(system: str) -> bool:
@@ -28,6 +28,8 @@ def discard(system: str) -> None:
     for folder in (CACHE / system, REPOSITORIES / system):
         if folder.exists():
             shutil.rmtree(folder)
+    if system == openstack.SYSTEM:
+        openstack.discard()
 
 
 def ensure(image: Image) -> None:
@@ -37,8 +39,13 @@ def ensure(image: Image) -> None:
     built = CACHE / system / "ceph-built"
     if image.ceph and not built.exists():
         say(f"installing Ceph over the root folder of {system} (about a minute, once)")
-        rootfs.add_layer(*layers(image), REPOSITORIES / system, repository.ceph_packages(system))
+        layer, *below = layers(Image(system, ceph=True))
+        rootfs.add_layer(layer, below, REPOSITORIES / system, repository.ceph_packages(system))
         built.touch()
+    if image.openstack:
+        openstack.ensure()
+    if image.openstack and image.ceph:
+        openstack.ensure_layer(layers(image)[1:])
 
 
 def _build(system: str) -> None:

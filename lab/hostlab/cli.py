@@ -6,7 +6,7 @@ import fcntl
 import os
 from collections.abc import Callable, Iterator
 
-from . import commands
+from . import commands, openstack
 from .layout import CACHE, MAX_DISKS, MAX_HOSTS, SYSTEMS
 from .system import LabError, say, wait_for
 
@@ -31,9 +31,9 @@ def _dispatch(arguments: argparse.Namespace) -> int:
     match arguments.command:
         case "up":
             count = arguments.count or max(3, len(arguments.system))
-            commands.up(count, arguments.disks, arguments.system, arguments.ceph, arguments.ipv6)
+            commands.up(count, arguments.disks, _chosen(arguments), arguments.ceph, arguments.ipv6, arguments.openstack)
         case "prepare":
-            commands.prepare(arguments.system or SYSTEMS[:1], arguments.ceph)
+            commands.prepare(_chosen(arguments) or SYSTEMS[:1], arguments.ceph, arguments.openstack)
         case "save":
             commands.save(arguments.name)
         case "restore":
@@ -61,6 +61,10 @@ def _dispatch(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _chosen(arguments: argparse.Namespace) -> list[str]:
+    return arguments.system or [openstack.SYSTEM] * arguments.openstack
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="lab/hosts", description="Real test hosts on this machine. See docs/lab.md.")
     sub = parser.add_subparsers(dest="command", required=True)
@@ -73,6 +77,7 @@ def _parser() -> argparse.ArgumentParser:
         systems = f"{' or '.join(SYSTEMS)} (default: {SYSTEMS[0]}); a list gives those of h1, h2 and so on"
         command.add_argument("--system", type=_systems, default=[], metavar="NAME[,NAME…]", help=systems)
         command.add_argument("--ceph", action="store_true", help="with Ceph's packages installed")
+        command.add_argument("--openstack", action="store_true", help=f"hosts of {openstack.SYSTEM}, fit for a cloud")
     for name, text in (
         ("save", "keep a snapshot of all hosts and their disks"),
         ("restore", "replace the lab with a snapshot, and boot it"),

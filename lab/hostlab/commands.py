@@ -3,8 +3,19 @@
 import shutil
 from collections.abc import Mapping, Sequence
 
-from . import access, apt, cache, guest, machine, network, processes, repository, rootfs, servers, snapshots
-from .layout import ALL_HOSTS, CLIENT_KEY, DISK_SIZE, SNAPSHOTS, STATE, SYSTEMS, Host, Image, existing_hosts
+from . import access, apt, cache, guest, machine, network, openstack, processes, repository, rootfs, servers, snapshots
+from .layout import (
+    ALL_HOSTS,
+    CLIENT_KEY,
+    DISK_SIZE,
+    REPOSITORIES,
+    SNAPSHOTS,
+    STATE,
+    SYSTEMS,
+    Host,
+    Image,
+    existing_hosts,
+)
 from .system import LabError, remove_if_empty, say
 
 DEFAULT_DISKS = 2
@@ -12,7 +23,7 @@ DEFAULT_DISKS = 2
 STARTED = STATE / "started"
 
 
-def up(count: int, disks: int | None, systems: Sequence[str], ceph: bool, ipv6: bool) -> None:
+def up(count: int, disks: int | None, systems: Sequence[str], ceph: bool, ipv6: bool, cloud: bool) -> None:
     """`systems` are those of h1, h2 and so on. The last is that of all the rest."""
     _start()
     _refuse_other_disk_count(ALL_HOSTS[:count], disks)
@@ -20,11 +31,11 @@ def up(count: int, disks: int | None, systems: Sequence[str], ceph: bool, ipv6: 
     _refuse_other_system(named)
     for host in ALL_HOSTS[:count]:
         if not host.finished.exists():
-            image = Image(named.get(host, SYSTEMS[0]), ceph)
+            image = _image(named.get(host, SYSTEMS[0]), ceph, cloud)
             cache.ensure(image)
             machine.remove(host)
             machine.create(host, image, [DISK_SIZE] * (DEFAULT_DISKS if disks is None else disks), ipv6=ipv6)
-    repository.serve(cache.REPOSITORIES)
+    repository.serve(REPOSITORIES)
     hosts = existing_hosts()
     _boot(hosts)
     say(f"{', '.join(host.name for host in hosts)} ready. Try: ssh -F {access.SSH_CONFIG} h1")
@@ -77,12 +88,12 @@ def offer_upgrade(names: Sequence[str]) -> None:
         machine.inside(host, f"echo '{rootfs.source_line(system)}' > /etc/apt/sources.list.d/{system}.list")
 
 
-def prepare(systems: Sequence[str], ceph: bool) -> None:
+def prepare(systems: Sequence[str], ceph: bool, cloud: bool) -> None:
     apt.install_tools()
     if not _started():
         _discard_outdated()
     for system in systems:
-        cache.ensure(Image(system, ceph))
+        cache.ensure(_image(system, ceph, cloud))
 
 
 def save(name: str) -> None:
@@ -95,7 +106,7 @@ def restore(name: str) -> None:
     _start_afresh()
     # A cache that was discarded took the snapshots with it.
     hosts = snapshots.restore(snapshots.find(folder.name))
-    repository.serve(cache.REPOSITORIES)
+    repository.serve(REPOSITORIES)
     _boot(hosts)
 
 
@@ -118,7 +129,7 @@ def serve_cloud(stop: bool) -> None:
     apt.install_tools(apt.TOOLS | {"nft": "nftables", "sysctl": "procps"})
     _start()
     cache.ensure(Image())
-    repository.serve(cache.REPOSITORIES)
+    repository.serve(REPOSITORIES)
     servers.start()
     say(f"each server that the cloud lab boots from {' or '.join(servers.IMAGES)} now gets a host")
 
@@ -136,6 +147,11 @@ def status() -> bool:
         print(f"{host.name:<4} {host.address}  {state:<11} {host.image.system:<8} {disks}".rstrip())
     print(f"apt repository: {'serving' if repository.serving() else 'stopped'}")
     return bool(hosts) and repository.serving() and all(state in machine.READY for state in states)
+
+
+def _image(system: str, ceph: bool, cloud: bool) -> Image:
+    """A cloud's hosts of another system can only hold its storage."""
+    return Image(system, ceph, openstack=cloud and system == openstack.SYSTEM)
 
 
 def _started() -> bool:

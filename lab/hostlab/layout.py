@@ -7,6 +7,7 @@ from pathlib import Path
 CACHE = Path("/var/cache/moorage-lab/hosts")
 STATE = Path("/var/lib/moorage-lab/hosts")
 SNAPSHOTS = CACHE / "snapshots"
+REPOSITORIES = CACHE / "repositories"
 CLIENT_KEY = STATE / "id_ed25519"
 PUBLISHED = Path(__file__).resolve().parents[2] / ".lab"
 
@@ -32,6 +33,8 @@ class Image:
     system: str = SYSTEMS[0]
     ceph: bool = False
     """Ceph's packages are installed already."""
+    openstack: bool = False
+    """It can become part of an OpenStack cloud. With `ceph`, OpenStack's packages are installed too."""
 
 
 @dataclass(frozen=True)

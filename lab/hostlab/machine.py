@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from . import access, cache, loops, network, processes
+from . import access, cache, loops, network, openstack, processes, rootfs
 from .layout import CLIENT_KEY, DISK_SIZE, LAYER_SIZE, MAX_DISKS, Host, Image, Loop
 from .system import LabError, attempt, run, tail, wait_for, write_files
 
@@ -90,7 +90,11 @@ def start(host: Host, root: Path | None = None) -> None:
     below = root or ":".join(map(str, cache.layers(host.image)))
     mounts = [host.folder, host.layer.node, below, network.path(network.namespace_of(host))]
     command = ["unshare", "--mount", "sh", "-ec", MOUNT_AND_START, "sh", *map(str, mounts)]
-    processes.start(host.name, command, host.console, {"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"})
+    settings = {"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"}
+    if host.image.openstack:
+        # The kernel's network settings, which are those of the host's own namespace.
+        settings["SYSTEMD_NSPAWN_API_VFS_WRITABLE"] = "network"
+    processes.start(host.name, command, host.console, settings)
 
 
 def wait_until_ready(host: Host) -> None:
@@ -101,7 +105,7 @@ def wait_until_ready(host: Host) -> None:
             raise LabError(f"{host.name} stopped while booting:\n{tail(host.console.read_text())}\n{cure}")
         return _listens(host) and state(host) in READY
 
-    wait_for(ready, BOOT_SECONDS, f"{host.name} to boot and answer over SSH", cure)
+    wait_for(ready, BOOT_SECONDS * (5 if host.image.openstack else 1), f"{host.name} to boot and answer over SSH", cure)
 
 
 def state(host: Host) -> str:
@@ -169,6 +173,8 @@ def _make_layer(host: Host, more: Mapping[str, str]) -> None:
         "etc/ssh/ssh_host_ed25519_key.pub": access.public_key(host.key),
         "etc/tmpfiles.d/lab-disks.conf": "".join(map(_disk_entries, host.disks())),
     }
+    if host.image.openstack:
+        files["etc/apt/sources.list"] = f"{rootfs.source_line(openstack.REPOSITORY)}\n"
     write_files(seed / "upper", {**files, **more})
     shutil.copy(host.key, seed / "upper/etc/ssh")
     (seed / "work").mkdir()

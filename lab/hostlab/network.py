@@ -4,11 +4,13 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from . import apt
 from .layout import IPV6_PREFIX, MACHINE_ADDRESS, REPOSITORY_ADDRESS, SUBNET, Host
 from .system import LabError, attempt, run
 
 SWITCH = "moorage-hosts"
 UPLINK = "moorage-hosts"
+SPARES = ("eth1", "eth2")
 
 
 def path(namespace: str) -> Path:
@@ -55,9 +57,23 @@ def plug(host: Host) -> None:
     _ip(namespace, f"address add {host.address}/24 dev eth0")
     _ip(namespace, "link set lo up")
     _ip(namespace, "link set eth0 up")
+    if host.image.openstack:
+        _plug_spares(host)
     if host.ipv6_address:
         _offer_ipv6()
         _ip(namespace, f"address add {host.ipv6_address}/64 dev eth0 nodad")
+
+
+def _plug_spares(host: Host) -> None:
+    """Further interfaces on the same switch, which are down and have no address."""
+    apt.install_tools({"ethtool": "ethtool"})
+    for name in SPARES:
+        _ip(SWITCH, f"link add {host.name}-{name} type veth peer name {name} netns {namespace_of(host)}")
+        _ip(SWITCH, f"link set {host.name}-{name} master switch up")
+        # Or the host would answer there for the address of eth0.
+        _ip(namespace_of(host), f"link set {name} arp off")
+        # A real cable carries finished checksums, and Open vSwitch in userspace counts on that.
+        run("ip", "netns", "exec", SWITCH, "ethtool", "--offload", f"{host.name}-{name}", "tx", "off")
 
 
 def _offer_ipv6() -> None:
@@ -106,6 +122,8 @@ def translate(fixed: Mapping[str, str]) -> None:
 
 def unplug(host: Host) -> None:
     if path(SWITCH).exists() and attempt("ip", "-netns", SWITCH, "link", "show", host.name).returncode == 0:
+        for spare in SPARES:
+            attempt("ip", "-netns", SWITCH, "link", "delete", f"{host.name}-{spare}")
         _ip(SWITCH, f"link delete {host.name}")
     _delete_namespace(namespace_of(host))
 

@@ -40,14 +40,14 @@ def ceph_packages(system: str) -> tuple[str, ...]:
     return _CEPH if system == "bookworm" else (*_CEPH, "ceph-volume")
 
 
-def build(folder: Path, system: str, source: str) -> None:
-    scratch = folder.with_name("apt")
+def build(folder: Path, system: str, source: str, more: tuple[str, ...] = ()) -> None:
+    scratch = folder.with_suffix(".apt")
     shutil.rmtree(scratch, ignore_errors=True)
     options = _private_apt(scratch, source)
     run("apt-get", *options, "update", "--error-on=any", timeout=300, cure=apt.CURE)
     download = ["install", "--yes", "--download-only", "--no-install-recommends"]
-    newest = _ONLY_IN.get(system, ())
-    run("apt-get", *options, *download, *PACKAGES, *newest, *ceph_packages(system), timeout=900, cure=apt.CURE)
+    wanted = (*PACKAGES, *_ONLY_IN.get(system, ()), *ceph_packages(system), *more)
+    run("apt-get", *options, *download, *wanted, timeout=900, cure=apt.CURE)
 
     # apt names a download NAME_VERSION_ARCHITECTURE.deb, with the colon of an epoch escaped.
     files = {file.name.split("_")[0]: file for file in scratch.glob("cache/archives/*.deb")}

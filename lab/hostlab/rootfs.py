@@ -103,16 +103,24 @@ def build(root: Path, system: str, source: str, more: tuple[str, ...] = ()) -> N
         path.unlink()
 
 
-def add_layer(layer: Path, root: Path, repository: Path, packages: Sequence[str]) -> None:
-    """Make `layer` hold what installing these packages adds to `root`."""
+def add_layer(layer: Path, below: Sequence[Path], repository: Path, packages: Sequence[str]) -> None:
+    """Make `layer` hold what installing these packages adds to the folders below it."""
+    root = ":".join(map(str, below))
     scratch = layer.with_name("scratch")
     for folder in (layer, scratch):
         shutil.rmtree(folder, ignore_errors=True)
     for name in ("upper", "work", "root"):
         (scratch / name).mkdir(parents=True)
-    run(*_CONTAINED, "sh", "-ec", _INSTALL, "sh", scratch, root, repository, *packages, timeout=900, cure=apt.CURE)
+    run(*_CONTAINED, "sh", "-ec", _INSTALL, "sh", scratch, root, repository, *packages, timeout=1800, cure=apt.CURE)
     (scratch / "upper").rename(layer)
     shutil.rmtree(scratch)
+
+
+def disable_units(layer: Path) -> None:
+    """So that what a layer installed does not start, unconfigured, on every host that is made from it."""
+    shutil.rmtree(layer / "etc/systemd/system/multi-user.target.wants")
+    for link in layer.glob("etc/rc[2-5].d/S*"):
+        link.unlink()
 
 
 def bootstrap(root: Path, source: str, suite: str, packages: tuple[str, ...]) -> None:
