@@ -5,6 +5,8 @@ from __future__ import annotations
 import ipaddress
 import json
 import os
+import shutil
+import time
 from typing import Any
 
 from moorage.hosts.remote.context import Context
@@ -20,9 +22,12 @@ def gather(context: Context) -> dict[str, Any]:
     interfaces = _interfaces()
     return {
         "system": _system(),
-        "processors": {"count": os.cpu_count() or 0, "model": read_pairs("/proc/cpuinfo", ":").get("model name", "")},
+        "processors": _processors(),
         "memory": {"bytes": int(memory) << 10, "mib": int(memory) >> 10},
         "disks": [_disk(name) for name in _listed("/sys/block") if _is_disk(name)],
+        "data_file_system": {"gib": shutil.disk_usage("/var/lib" if os.path.isdir("/var/lib") else "/").total >> 30},
+        # The controller judges this, and stores only its verdict.
+        "clock": {"time": time.time()},
         "interfaces": interfaces,
         "default_ipv4": default_route(_routes("-4"), interfaces, ipv6=False),
         "default_ipv6": default_route(_routes("-6"), interfaces, ipv6=True),
@@ -55,6 +60,11 @@ def _system() -> dict[str, str]:
         "version": release.get("VERSION_ID", ""),
         "codename": release.get("VERSION_CODENAME", ""),
     }
+
+
+def _processors() -> dict[str, Any]:
+    model = read_pairs("/proc/cpuinfo", ":").get("model name", "")
+    return {"count": os.cpu_count() or 0, "model": model, "kvm": os.path.exists("/dev/kvm")}
 
 
 def _is_disk(name: str) -> bool:
