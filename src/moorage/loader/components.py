@@ -17,6 +17,7 @@ from moorage.loader.settings import SettingKeys, broken, read_setting
 from moorage.views.language.scope import LinkError
 from moorage.views.model import (
     CLAIMS,
+    HOST,
     LISTENS,
     PLACEMENT,
     RESERVED,
@@ -51,7 +52,7 @@ class CheckKeys(Section):
     that = Text("An expression that must be true", required=True, example="self.port > 1024")
     message = Text("What is wrong if it is not. It may hold links", required=True, example="it cannot use that port")
     cure = Text("What to do about it. It may hold links")
-    about = Text("The setting, or 'placement', whose place the fault names")
+    about = Text("The setting, 'placement' or 'host', whose place the fault names")
 
 
 class ClaimKeys(Section):
@@ -217,7 +218,7 @@ def _check_added(component: str, name: str, layer: ViewKeys, settings: Fields, k
 
 def _read_checks(component: str, layers: Sequence[UsingKeys], settings: Collection[str]) -> dict[str, Setting]:
     """The checks of all layers count."""
-    subjects = [PLACEMENT, *filter(is_public, settings)]
+    subjects = [PLACEMENT, HOST, *filter(is_public, settings)]
     checks: dict[str, Setting] = {}
     for entry in (entry for layer in layers for entry in layer.checks if entry.complete):
         if entry.about and entry.about not in subjects:

@@ -50,6 +50,8 @@ class _Context(NamedTuple):
     """The real paths of the files that led to it."""
     placement: _DefaultPlacement | None = None
     renamed_from: str = ""
+    module: str = ""
+    """The name of the innermost one."""
 
 
 def is_module(definition: Fields) -> bool:
@@ -113,7 +115,8 @@ class ComponentReader:
             keys = [ModuleKeys.of(named(layer, name)) for layer in (*layers, *changes)]
             self._read_module(name, definition.at, keys, context._replace(files=files))
         else:
-            self._read_one(name, definition.at, list(map(ComponentKeys.of, (*layers, *changes))), context)
+            used = [named(layer, context.module) for layer in layers] if context.module else layers
+            self._read_one(name, definition.at, list(map(ComponentKeys.of, (*used, *changes))), context)
 
     def _read_one(self, name: str, at: Position, layers: list[ComponentKeys], context: _Context) -> None:
         keys = {key for layer in layers for key in layer.data if key in layer}
@@ -145,7 +148,7 @@ class ComponentReader:
         former = template.renamed_from or context.renamed_from
         for member, written in members.items():
             was = former + member.removeprefix(name) if former and member.startswith(name) else ""
-            self._read(member, written, _Context(context.files, placement, was))
+            self._read(member, written, _Context(context.files, placement, was, name))
         if holder and holder is not layers[0] and placement and not placement.is_used:
             cure = "place each one under 'components', beside 'use'"
             holder.fault("placement", f"none of the components of {name} takes this placement", cure)

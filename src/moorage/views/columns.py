@@ -9,14 +9,15 @@ from msgspec import UNSET
 
 from moorage.base.errors import Fault, Faults, Position
 from moorage.base.values import Pending, Secret, revealed
+from moorage.store.intent import FILES
 from moorage.views.draft import Draft, Key
 from moorage.views.language.links import Link, compile_link
 from moorage.views.language.scope import BROKEN, LinkError, NoValue, Overrun, Withheld, plain
 from moorage.views.link_scope import LinkScope
 from moorage.views.merging import Clash, deletes, holds, merge, misspelt_deletion, refuse_unmergeable
-from moorage.views.model import PLACEMENT, SITE, Check, Generate, Source, describe
+from moorage.views.model import HOST, PLACEMENT, SITE, Check, Generate, Source, describe
 from moorage.views.outside import Elsewhere, Outside, Unavailable
-from moorage.views.places import in_the_site, is_borrowed, site_place
+from moorage.views.places import in_the_site, is_borrowed, site_place, value_place
 from moorage.views.precedence import Entry, Ranking, value_kind
 from moorage.views.schema import read_text_value
 from moorage.views.stored import ABSENT, output_kind, outputs
@@ -108,14 +109,14 @@ class Column:
 
     def _subject(self, check: Check, host: str) -> Position:
         """Where the site has what a check is about."""
+        if check.about == HOST and host and HOST not in self.template.settings:
+            return self._draft.new.revision.intent.place(FILES, HOST, host)
         if check.about == PLACEMENT and self.template.placement:
             return self.template.placement.at
         if check.about not in self.template.settings:
             return self.template.at
-        name, intent = f"{self._component}.{check.about}", self._draft.new.revision.intent
-        labels = self._draft.new.hosts[host].labels if host else ()
-        if given := Ranking(intent, name).candidates(host, labels):
-            return intent.place(given[-1].layer, value_kind(name), given[-1].name)
+        if given := value_place(self._draft.new, self._component, check.about, host):
+            return given
         declared = self.template.settings[check.about].at
         return declared if declared.file != self.setting.at.file else self.template.at
 

@@ -9,6 +9,7 @@ from moorage.base.errors import Position
 RESERVED = ("self", "host", "hosts", "site", "members", "item")
 CLAIMS = "_claims"
 """The private setting that holds what a component claims on its host, and the cure for a clash."""
+HOST = "host"
 PLACEMENT = "placement"
 SITE = ""
 """The host under which the view of a component without placement is kept."""
