@@ -43,7 +43,7 @@ class Grants:
         if not gone:
             return {}
         visible = {key: mark for key, mark in gone.items() if fate_of(mark)}
-        target = self._of_the_host(host)
+        target = self.of_the_host(host)
         if self._component not in self._jobs.views.templates:
             found = self._as_a_whole(gone, visible)
         elif target:
@@ -66,7 +66,7 @@ class Grants:
         """The grant for `on_remove: keep` on a host. It needs none, unless the component is leaving all its hosts."""
         return self._whole if EVERYTHING in self.stranded.get(host, ()) else None
 
-    def _of_the_host(self, host: str) -> Target | None:
+    def of_the_host(self, host: str) -> Target | None:
         if host in self._jobs.views.hosts:
             return None
         leaving = self._context.presence.leaving.get(host)

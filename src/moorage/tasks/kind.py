@@ -21,6 +21,7 @@ from moorage.tasks import expiry, health, reboot_terms, site_keys
 from moorage.tasks.checking import check_declarations, settings_used
 from moorage.tasks.dialect.names import VARS
 from moorage.tasks.disruption import veto, why_unhealthy
+from moorage.tasks.drains import Drains, is_for_a_disruption
 from moorage.tasks.host_checks import HostChecks
 from moorage.tasks.jobs import Jobs, identities, works_of
 from moorage.tasks.model import KIND
@@ -118,24 +119,28 @@ class Tasks(Kind):
     def stances(self, context: PlanContext, observation: Observation) -> dict[str, Stance]:
         jobs = self._jobs(context)
         observed = Observed(jobs, observation)
-        returning = (host for host, it in context.disruptions.items() if it.phase == Phase.RETURNING)
-        awaited = {host: why_unhealthy(jobs, context, observed, host) for host in returning}
-        return {
-            host: Stance(
-                veto(jobs, context, disruption),
-                drained=not disruption.erases or KIND not in context.held.get(host, ()),
-                healthy=not awaited.get(host),
-                awaited=awaited.get(host, ""),
+        drains = Drains(jobs, context, observed)
+        stances = {}
+        for host, disruption in context.disruptions.items():
+            undrained = drains.undrained(host) if disruption.phase == Phase.DRAINING else ""
+            unhealthy = ""
+            if disruption.phase == Phase.RETURNING:
+                unhealthy = why_unhealthy(jobs, context, observed, host) or drains.unresumed(host)
+            stances[host] = Stance(
+                veto(jobs, context, disruption) or drains.veto(disruption),
+                drained=KIND not in context.held.get(host, ()) if disruption.erases else not undrained,
+                healthy=not unhealthy,
+                awaited=unhealthy or undrained,
             )
-            for host, disruption in context.disruptions.items()
-        }
+        return stances
 
     def reboot_terms(self, context: PlanContext, observation: Observation) -> RebootTerms:
         jobs = self._jobs(context)
         return reboot_terms.terms(jobs, context, Observed(jobs, observation))
 
     def reboot_steps(self, context: PlanContext, plans: list[ComponentPlan]) -> Iterator[Step]:
-        return reboot_terms.starts(self._jobs(context), context, plans)
+        yield from reboot_terms.starts(self._jobs(context), context, plans)
+        yield from filter(is_for_a_disruption, (step for plan in plans for step in plan.steps))
 
     def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
         return probes(self._jobs(context), context)

@@ -14,6 +14,7 @@ from moorage.tasks.barriers import coordinate
 from moorage.tasks.diffs import described
 from moorage.tasks.disruption import left_out
 from moorage.tasks.doubted import DOUBTED, guarded, still_doubted
+from moorage.tasks.drains import Drains
 from moorage.tasks.grants import Grants, destruction
 from moorage.tasks.jobs import Jobs
 from moorage.tasks.model import Task
@@ -23,6 +24,7 @@ from moorage.tasks.outputs import Printed
 from moorage.tasks.remote.task_item import ADOPT, BLOCKED, LEAVE, PROTECT, Finding
 from moorage.tasks.removal import abandonment, leftovers, removals
 from moorage.tasks.rendering import Rendered
+from moorage.tasks.requirements import unmet
 
 Changing = dict[tuple[str, str], set[str]]
 """For each component and task, the hosts on which it is about to change something."""
@@ -32,6 +34,7 @@ class Planner:
     def __init__(self, jobs: Jobs, context: PlanContext, observed: Observed) -> None:
         self._jobs, self._context, self._observed = jobs, context, observed
         self._changing: Changing = {}
+        self._drains = Drains(jobs, context, observed)
 
     def component_plans(self, components: list[str]) -> list[ComponentPlan]:
         """Plan until nothing is added: a watched task's step leads to a restart, which others may watch in turn."""
@@ -85,6 +88,7 @@ class Planner:
                 holding[host] = None
             else:
                 holding.pop(host, None)
+        self._drains.coordinate(component_plan, grants.of_the_host)
         if work:
             coordinate(component_plan, work, members)
         self._await_those_run_once(component_plan)
@@ -227,8 +231,10 @@ class Planner:
         if printed.problem and not visible and not refresh:
             return step.blocked_by(printed.problem)
         if blocked := next((found for found in findings if found and found.action == BLOCKED), None):
-            label = rendered.items[findings.index(blocked)].label
-            return replace(step, summary=label, blocked=Obstacle(blocked.detail))
+            item = rendered.items[findings.index(blocked)]
+            if task.declaration.refuses_the_run:
+                component_plan.faults.append(unmet(jobs.views, step, task, item.shown, blocked.detail))
+            return replace(step, summary=item.label, blocked=Obstacle(blocked.detail))
         marks = self._marks(component, host, rendered)
         foreign = any(mark and (mark["component"], mark["task"]) != (jobs.names[component], name) for mark in marks)
         if not (any(findings) or after_change or refresh or foreign):
@@ -335,6 +341,7 @@ def _add(whole: ComponentPlan, part: ComponentPlan) -> None:
     whole.steps += part.steps
     whole.items += part.items
     whole.warnings += part.warnings
+    whole.faults += part.faults
     whole.provisional |= part.provisional
     for kind, values in part.outputs.items():
         whole.outputs.setdefault(kind, {}).update(values)

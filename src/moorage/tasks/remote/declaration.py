@@ -166,6 +166,8 @@ class TaskDriver(NamedTuple):
     """Whether it starts something that stays up, so that taking it off all its hosts needs a grant."""
     removal_needs_grant: bool = False
     """Whether taking an item away revokes access or takes data out of reach."""
+    refuses_the_run: bool = False
+    """Whether a finding that blocks it is a fault, for which the run is refused before any step."""
     one_off: bool = False
     """Whether it does something, as against keeping something so. With `once`, another host does not repeat it."""
     writes_file: bool = False

@@ -16,6 +16,8 @@ DRIVERS = {
     "unarchive": "archives.UNARCHIVE",
     "git": "checkouts.GIT",
     "command": "commands.COMMAND_TASK",
+    "require": "requirements.REQUIRE",
+    "drain": "drains.DRAIN",
     "package": "packages.PACKAGE",
     "repository": "repositories.REPOSITORY",
     "user": "accounts.USER",
