@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: setup demo demo-console demo-ceph demo-cloud test test-lab test-slow bench lint pins library surface
+.PHONY: setup demo demo-console demo-ceph demo-cloud demo-openstack test test-lab test-slow bench lint pins library surface
 
 setup: $(READY)
 
@@ -27,6 +27,9 @@ demo-ceph: $(READY)
 
 demo-cloud: $(READY)
 	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo-cloud
+
+demo-openstack: $(READY)
+	@PATH="$(CURDIR)/$(BIN):$$PATH" examples/demo-openstack
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto --ignore=tests/lab --ignore=tests/slow

@@ -32,6 +32,8 @@ PARTS = {
     "disks": Part("Choosing disks, and planning a large cluster", "bench.disks.run"),
     "growth": Part("Growth", "bench.growth"),
     "history": Part("A long history", "bench.history"),
+    "large-cloud": Part("Checking a large OpenStack", "bench.openstack check"),
+    "openstack": Part("Building OpenStack", "bench.openstack apply"),
     "replay": Part("The cloud library, on replayed pages", "bench.cloud.library replay"),
     "resources": Part("Resources of a fake cloud", "bench.cloud.resources requests"),
     "tofu": Part("Resources, beside OpenTofu", "bench.cloud.resources tofu", needs_lab=True),
@@ -69,7 +71,7 @@ def main() -> None:
         parser.error(f"there is no part {unknown[0]!r}; choose from {', '.join(PARTS)}")
     alone = [name for name in PARTS if name in names and not PARTS[name].needs_lab]
     with_lab = [name for name in PARTS if name in names and PARTS[name].needs_lab]
-    if os.geteuid() and (privileged := [name for name in names if name in with_lab or name == "replay"]):
+    if os.geteuid() and (privileged := [name for name in names if name in with_lab or name in ("replay", "openstack")]):
         others = " ".join(name for name in names if name not in privileged)
         parser.error(f'only root can run {", ".join(privileged)}; the others run with PARTS="{others}"')
     compileall.compile_dir(ROOT / "src", quiet=1)

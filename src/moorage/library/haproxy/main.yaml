@@ -103,6 +103,12 @@ settings:
     type: array
     items: {type: string, pattern: '^[^/\s]+$', x-cure: "give a bare name, such as shop.example.org"}
     default: []
+  certificate_days:
+    description: The lifetime of such a certificate.
+    type: integer
+    minimum: 1
+    maximum: 3650
+    default: 90
   server_ca:
     description: The certificates, in PEM, of the authorities that sign the servers' own.
     type: string
@@ -260,6 +266,7 @@ tasks:
       path: "{{ self.prefix }}.crt"
       privatekey_path: "{{ self.prefix }}.crt.key"
       ca_path: "{{ self.prefix }}.ca.crt"
+      days: "{{ self.certificate_days }}"
       subject_alt_name:
         - "{{ self.server_names }}"
         - "{{ (self.addresses + self.virtual_addresses) | reject('in', ['0.0.0.0', '::']) | unique | list }}"

@@ -19,6 +19,10 @@ settings:
     minimum: 1
     maximum: 65535
     default: 11211
+  socket:
+    description: Whether it listens only on /run/memcached/memcached.sock, which only the group `memcache` can use.
+    type: boolean
+    default: false
   megabytes:
     description: The memory for items, in MiB.
     type: integer
@@ -43,13 +47,14 @@ settings:
     maximum: 64
     default: 4
   endpoint:
-    description: ADDRESS:PORT, for clients to link to. It has the host's address if the server listens on all of them.
+    description: >-
+      ADDRESS:PORT or unix:PATH, for clients to link to. It has the host's address if the server listens on all of them.
     type: string
     link: >-
       {% set address = host.address if self.listen in ('0.0.0.0', '::') else self.listen -%}
-      {{ '[' ~ address ~ ']' if ':' in address else address }}:{{ self.port }}
+      {{ 'unix:/run/memcached/memcached.sock' if self.socket else address | ipwrap ~ ':' ~ self.port }}
 
-listens: "{{ self.listen | ipwrap }}:{{ self.port }}"
+listens: "{{ [] if self.socket else self.listen | ipwrap ~ ':' ~ self.port }}"
 
 checks:
   - about: largest_item_megabytes
@@ -65,5 +70,5 @@ tasks:
   - name: server
     service:
       unit: memcached.service
-      ready: {tcp: "{{ self.endpoint }}"}
+      ready: "{{ {'command': ['test', '-S', self.endpoint[5:]]} if self.socket else {'tcp': self.endpoint} }}"
       restart_on: [config]

@@ -1,0 +1,36 @@
+use: control_service.yaml
+
+settings:
+  project: {default: cinder}
+  packages:
+    default: [cinder-api, cinder-scheduler, cinder-volume, open-iscsi, ceph-common, python3-pymysql, python3-memcache]
+  apis: {default: {cinder-api: {port: 8776, wsgi: cinder-wsgi}}}
+  daemons: {default: {cinder-scheduler: {}, cinder-volume: {}}}
+  logins: {default: [keystone_authtoken, service_user, nova]}
+  ceph_client: {default: <module>_disks}
+  ceph_key: {link: "{{ ceph.clients.<module>_disks.key }}"}
+  ceph_conf: {link: "{{ ceph.conf }}"}
+  config:
+    link:
+      DEFAULT:
+        my_ip: "{{ self.address }}"
+        state_path: /var/lib/cinder
+        enabled_backends: ceph
+        # Any host then serves any volume.
+        cluster: <module>
+      service_user: {send_service_user_token: true}
+      nova: {interface: internal}
+      ceph:
+        volume_driver: cinder.volume.drivers.rbd.RBDDriver
+        volume_backend_name: ceph
+        rbd_pool: <module>_volumes
+        rbd_user: "{{ self.ceph_client }}"
+        rbd_ceph_conf: "{{ self.prefix }}.ceph.conf"
+        rbd_secret_uuid: "{{ <module>.ceph_secret }}"
+        report_discard_supported: true
+  secrets:
+    link:
+      DEFAULT: {transport_url: "{{ self.transport_url }}"}
+      database: {connection: "{{ self.database_url }}/cinder"}
+      coordination: {backend_url: "{{ self.database_url | replace('+pymysql:', ':') }}/cinder"}
+  schema: {default: cinder-manage db sync}
