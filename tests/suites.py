@@ -37,6 +37,18 @@ SUITES = {
         "`ceph orch`, the dashboard, the console, and the manual's web tier and new service",
         slow("ceph_orch", "served_ceph", "console", "web_tier", "ceph_recipe"),
     ),
+    "console-daemons": Suite(
+        "Stops, maintenance and erasures in a browser, with failing steps and dead hosts",
+        slow("console_procedures"),
+        None,
+        ("-k", "stop_and_start or maintenance or erasure"),
+    ),
+    "console-osds": Suite(
+        "The same for replacing a disk, a drain, and an upgrade from Ceph 16 to 18",
+        slow("console_procedures"),
+        None,
+        ("-k", "replacement or drain or upgrade"),
+    ),
     "ceph-settings": Suite(
         "Cephadm's specs, pools, ranks, exports, and restarts for options", slow("ceph_settings"), 6
     ),
@@ -82,7 +94,7 @@ SUITES = {
         [
             *slow("server_fuzz", "puppet_server"),
             *lab("server_fuzz", "console/safety", "console/simulated", "console/pages", "console/repairs"),
-            *lab("console/cloud", "console/deployments"),
+            *lab("console/cloud", "console/deployments", "console/procedures"),
         ],
     ),
     "cloud": Suite(

@@ -56,6 +56,15 @@ def test_a_host_that_dies_in_a_drain_is_unreachable_and_can_be_given_up(world, s
     assert {(unit["service"], unit["detail"].partition(";")[0]) for unit in units} == {("osd.bulk", "it is down")}
 
 
+def test_the_monitor_of_a_dead_host_is_listed_for_as_long_as_ceph_has_it(world, served):
+    served.ok("POST", "/v1/orchestrator/drain_host", json={"hostname": "h3"})
+    with world.open() as now:
+        now.dead.add("h3")
+    look(served)
+    units = served.ok("GET", "/v1/status/units?service=mon")["items"]
+    assert {unit["name"]: unit["state"] for unit in units}["mon.h3"] == "down"
+
+
 def test_a_dead_host_counts_in_the_capacity_and_in_an_upgrade(world, served):
     served.ok("POST", "/v1/orchestrator/upgrade_start", json={"upgrade_spec": "18.2.7"})
     look(served)

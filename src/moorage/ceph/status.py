@@ -33,6 +33,8 @@ def daemons(snapshot: CephSnapshot) -> list[SeenDaemon]:
     homes: dict[str, tuple[str, str]] = {}
     homes |= {f"{kind}.{host}": (kind, host) for kind, on in ((MON, wanted.mons), (MGR, wanted.mgrs)) for host in on}
     homes |= {daemon.name: (daemon.spec.name, daemon.host) for daemon in snapshot.daemons}
+    members = snapshot.cluster.mons.keys() & snapshot.record.hosts if snapshot.cluster else ()
+    homes |= {f"{MON}.{host}": (MON, host) for host in members}
     mapped = snapshot.cluster.osds if snapshot.cluster else {}
     homes |= {f"osd.{it.id}": (spec_of(snapshot, it.host, uuid) or OSD, it.host) for uuid, it in mapped.items()}
     for name, host in snapshot.eligible.items():

@@ -164,19 +164,19 @@ class SimulatedCluster(Cluster):
 _DROP_IN = "/run/systemd/system/ceph-osd@.service.d/zz-fault.conf"
 _FAKE_PROGRAM = """#!/bin/sh
 case "$*" in *{flag}*) echo "{name}: Input/output error" >&2; exit 1;; esac
-exec {folder}/{name} "$@"
+exec "$0.kept" "$@"
 """
 _FAULTS = {
     "stop": (_DROP_IN, "[Unit]\nRefuseManualStop=yes\n", "Operation refused"),
     "start": (_DROP_IN, "[Service]\nRestart=no\nExecStartPre=/bin/ls /no/such/key\n", "/no/such/key"),
     "make": (
-        "/usr/local/sbin/ceph-osd",
-        _FAKE_PROGRAM.format(name="ceph-osd", folder="/usr/bin", flag="--mkfs"),
+        "/usr/bin/ceph-osd",
+        _FAKE_PROGRAM.format(name="ceph-osd", flag="--mkfs"),
         "ceph-osd: Input/output error",
     ),
     "erase": (
-        "/usr/local/sbin/wipefs",
-        _FAKE_PROGRAM.format(name="wipefs", folder="/sbin", flag="--all"),
+        "/usr/sbin/wipefs",
+        _FAKE_PROGRAM.format(name="wipefs", flag="--all"),
         "wipefs: Input/output error",
     ),
     "install": ("/etc/apt/apt.conf.d/zz-fault", 'DPkg::Pre-Invoke {"ls /no/such/hook";};\n', "/no/such/hook"),
@@ -192,6 +192,7 @@ class RealCluster(Cluster):
 
     def __init__(self, lab, host):
         self._lab, self.host, self.spare = lab, host, f"/dev/loop1{host[1:]}1"
+        self._faulty = ""
 
     def _ceph(self, *commands):
         script = " && echo '###' && ".join(f"ceph --connect-timeout 40 --format json {it}" for it in commands)
@@ -208,7 +209,7 @@ class RealCluster(Cluster):
         hosts = {item["id"]: bucket["name"] for bucket in buckets for item in bucket["items"]}
         return Said(
             health=status["health"]["status"],
-            checks=set(status["health"]["checks"]),
+            checks={code for code, check in status["health"]["checks"].items() if not check["muted"]},
             monitors={mon["name"] for mon in report["monmap"]["mons"]},
             quorum=set(status["quorum_names"]),
             osds={
@@ -224,11 +225,13 @@ class RealCluster(Cluster):
 
     def fail(self, step):
         path, text, words = _FAULTS[step]
-        self._run(f"install -D /dev/stdin {path} <<'END'\n{text}END\nsystemctl daemon-reload")
+        self._run(f"! test -e {path} || mv {path} {path}.kept; install -D /dev/stdin {path} <<'END'\n{text}END")
+        self._run("systemctl daemon-reload")
+        self._faulty = path
         return words
 
     def mend(self):
-        self._run(f"rm -f {' '.join(path for path, _, _ in _FAULTS.values())}; systemctl daemon-reload")
+        self._run(f"mv {self._faulty}.kept {self._faulty} || rm {self._faulty}; systemctl daemon-reload")
 
     def cut(self):
         self._lab.control("cut", self.host)

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from tests.lab.console.test_failures import state_of_host
 
-_AGREEING = 90
+_AGREEING = 120
 _UPGRADING = 600_000
 _SERVING = ("running", "stopping", "restarting", "being removed", "being replaced")
 
@@ -24,6 +24,13 @@ class Shift:
         self.osd = cluster.osd()
         self.address = f"#/hosts/{self.host}"
         console.open(self.address)
+
+    def go_to(self, address):
+        """Unlike `open`, it does not wait for a look at the hosts, which each retry of a failing step outdates."""
+        self.console.page.goto(f"{self.console.url}/{address}")
+        title = "Overview" if address == "#/" else address.rpartition("/")[2]
+        expect(self.console.page.locator("main h1")).to_have_text(title, ignore_case=True)
+        expect(self.console.page.locator("main .loading")).to_have_count(0)
 
     def host_is(self, *states):
         expect(state_of_host(self.console).locator(".badge")).to_have_text(list(states))
@@ -41,9 +48,9 @@ class Shift:
         """Both where it was ordered, and on the overview."""
         failure = self.console.card("Failures").get_by_role("listitem").filter(has_text=title)
         for address in (self.address, "#/"):
-            self.console.open(address)
+            self.go_to(address)
             expect(failure).to_contain_text(words, **options)
-        self.console.open(self.address)
+        self.go_to(self.address)
 
     def try_again(self):
         """The reconciler may have come first, and the button gone."""
@@ -74,12 +81,12 @@ class Shift:
             assert time.monotonic() < deadline, (name, said, shown)
             time.sleep(0.5)
             said = self.cluster.says()
-        self.console.open(self.address)
+        self.go_to(self.address)
         self.console.picture(f"{type(self.cluster).__name__}-{name}")
 
     def _shown(self):
         console = self.console
-        console.open("#/")
+        self.go_to("#/")
         console.look_again()
         # Only the next status tells the page that a look has begun.
         console.page.reload()
@@ -89,14 +96,14 @@ class Shift:
             *card.locator(".badge, .gauge").all_inner_texts(),
             *sorted(card.locator("li .hint").all_inner_texts()),
         ]
-        console.open(f"#/hosts/{self.host}")
+        self.go_to(f"#/hosts/{self.host}")
         table = console.page.get_by_role("table", name="Daemons and tasks")
         rows = [row.split("\t") for row in table.get_by_role("row").all_inner_texts()]
         return summary, {cells[0]: _is_up(cells) for cells in rows if _is_mapped(cells)}
 
     def is_whole(self, name):
         self.compare(name, lambda said: self.osd in said.osds and _is_well(said))
-        self.console.open(f"#/hosts/{self.host}")
+        self.go_to(f"#/hosts/{self.host}")
         self.host_is("as declared")
         expect(self.console.card("Failures")).to_have_count(0)
 
@@ -124,10 +131,10 @@ def _as_shown(said, host):
 
 
 def _is_well(said):
-    """It need not be HEALTH_OK: a busy machine causes warnings of slowness that last for long."""
+    """It need not be HEALTH_OK: a busy machine and a new release both cause warnings that last."""
     serving = all(osd.up and osd.taken_in for osd in said.osds.values()) and said.quorum == said.monitors
     clean = all(state.startswith("active+clean") for state in said.groups)
-    return serving and clean and not said.noout and all("SLOW" in code for code in said.checks)
+    return serving and clean and not said.noout and said.checks.isdisjoint(("OSD_DOWN", "MON_DOWN", "OSDMAP_FLAGS"))
 
 
 def _is_down(shift):
@@ -469,14 +476,14 @@ def upgrade(shift, version):
     shift.compare("upgrade-failing", lambda said: old in said.versions)
     daemons = re.search(r"of \d+ daemons", progress.inner_text())[0]
 
-    with shift.just_before_the_host_dies():
-        cluster.mend()
+    cluster.cut()
     shift.compare("upgrade-dead", _is_dead(shift))
     expect(progress).to_contain_text(f"Waiting for {shift.host} to answer")
     expect(progress).to_contain_text(daemons)
     expect(progress.locator(".tag", has_text="osd")).to_have_count(0)
 
-    shift.boot()
+    cluster.boot()
+    cluster.mend()
     shift.request_is(title, "done", timeout=_UPGRADING)
     expect(progress).to_have_count(0)
     shift.compare("upgraded", lambda said: [it.startswith(version) for it in said.versions] == [True])

@@ -36,7 +36,8 @@ function quoted(text) {
 
 /** One message. A command that the console can carry out becomes the way to its button. */
 export function prose(text) {
-  const parts = text.replaceAll("pass --force", "force it").split(/`([^`\n]+)`/);
+  const reworded = text.replaceAll("pass --force", "force it").replaceAll(", then run this again", "");
+  const parts = reworded.split(/`([^`\n]+)`/);
   return parts.map((part, index) => (index % 2 ? quoted(part) : part));
 }
 
