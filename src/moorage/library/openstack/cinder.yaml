@@ -10,6 +10,7 @@ settings:
   ceph_client: {default: <module>_disks}
   ceph_key: {link: "{{ ceph.clients.<module>_disks.key }}"}
   ceph_conf: {link: "{{ ceph.conf }}"}
+  locks_in_database: {default: true}
   config:
     link:
       DEFAULT:
@@ -28,9 +29,4 @@ settings:
         rbd_ceph_conf: "{{ self.prefix }}.ceph.conf"
         rbd_secret_uuid: "{{ <module>.ceph_secret }}"
         report_discard_supported: true
-  secrets:
-    link:
-      DEFAULT: {transport_url: "{{ self.transport_url }}"}
-      database: {connection: "{{ self.database_url }}/cinder"}
-      coordination: {backend_url: "{{ self.database_url | replace('+pymysql:', ':') }}/cinder"}
   schema: {default: cinder-manage db sync}

@@ -37,6 +37,3 @@ settings:
         server_listen: "{{ self.address }}"
         server_proxyclient_address: "{{ self.address }}"
         novncproxy_base_url: https://{{ <module>.name }}:6080/vnc_lite.html
-  secrets:
-    link:
-      DEFAULT: {transport_url: "{{ self.transport_url }}"}

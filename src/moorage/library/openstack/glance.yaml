@@ -25,7 +25,4 @@ settings:
         rbd_store_ceph_conf: "{{ self.prefix }}.ceph.conf"
       os_glance_staging_store: {filesystem_store_datadir: /var/lib/glance/staging}
       os_glance_tasks_store: {filesystem_store_datadir: /var/lib/glance/tasks}
-  secrets:
-    link:
-      database: {connection: "{{ self.database_url }}/glance"}
   schema: {default: glance-manage --config-file /etc/glance/glance-api.conf db_sync}

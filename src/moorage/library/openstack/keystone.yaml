@@ -14,9 +14,6 @@ settings:
         enabled: "{{ members('<module>_control_host') | length == 1 }}"
         backend: oslo_cache.memcache_pool
         memcache_servers: "{{ self.cache }}"
-  secrets:
-    link:
-      database: {connection: "{{ self.database_url }}/keystone"}
   schema:
     default: |
       keystone-manage db_sync

@@ -8,6 +8,8 @@ settings:
   packages: {default: [neutron-ovn-metadata-agent, haproxy]}
   daemons: {default: {neutron-ovn-metadata-agent: {notifies: false}}}
   peer_authority: {link: "{{ <module>.ovn_authority }}"}
+  queue: {default: []}
+  metadata_section: {default: DEFAULT}
   config:
     link:
       DEFAULT:
@@ -22,6 +24,3 @@ settings:
         ovn_sb_private_key: "{{ self.prefix }}.peer.key"
         ovn_sb_certificate: "{{ self.prefix }}.peer.crt"
         ovn_sb_ca_cert: "{{ self.prefix }}.peer-ca.crt"
-  secrets:
-    link:
-      DEFAULT: {metadata_proxy_shared_secret: "{{ <module>.metadata_secret }}"}

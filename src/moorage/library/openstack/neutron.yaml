@@ -37,8 +37,4 @@ settings:
         ovn_sb_ca_cert: *ca
         ovn_metadata_enabled: true
         enable_distributed_floating_ip: true
-  secrets:
-    link:
-      DEFAULT: {transport_url: "{{ self.transport_url }}"}
-      database: {connection: "{{ self.database_url }}/neutron"}
   schema: {default: neutron-db-manage --config-file /etc/neutron/neutron.conf upgrade heads}

@@ -11,10 +11,11 @@ settings:
   daemons: {default: {nova-conductor: {}, nova-scheduler: {}, nova-novncproxy: {notifies: false}}}
   logins: {default: [keystone_authtoken, service_user, neutron, placement, cinder]}
   peer_authority: {link: "{{ <module>.qemu_authority }}"}
+  databases: {default: {database: nova, api_database: nova_api}}
+  metadata_section: {default: neutron}
   config:
     link:
       DEFAULT: {my_ip: "{{ self.address }}", state_path: /var/lib/nova}
-      api_database: {max_retries: -1, connection_recycle_time: 600}
       service_user: {send_service_user_token: true}
       conductor: {workers: "{{ self.workers }}"}
       scheduler: {workers: "{{ self.workers }}", discover_hosts_in_cells_interval: 10}
@@ -25,12 +26,6 @@ settings:
         vencrypt_client_key: "{{ self.prefix }}.peer.key"
         vencrypt_client_cert: "{{ self.prefix }}.peer.crt"
         vencrypt_ca_certs: "{{ self.prefix }}.peer-ca.crt"
-  secrets:
-    link:
-      DEFAULT: {transport_url: "{{ self.transport_url }}"}
-      database: {connection: "{{ self.database_url }}/nova"}
-      api_database: {connection: "{{ self.database_url }}/nova_api"}
-      neutron: {metadata_proxy_shared_secret: "{{ <module>.metadata_secret }}"}
   schema:
     # Nova fills the names in braces from its options, so that a new password needs no change of the cells.
     default: |

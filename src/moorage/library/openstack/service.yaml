@@ -35,7 +35,6 @@ settings:
     type: string
     link: "{{ self.path | regex_replace('[.][a-z]+$', '') }}"
   config: {description: The module's own options., type: object}
-  secrets: {description: Those of them that are secret., type: object, default: {}}
   logins: {description: The sections that log in to keystone., type: array, default: []}
   login:
     type: object
@@ -48,13 +47,20 @@ settings:
       project_domain_id: default
       region_name: "{{ <module>.region }}"
   password: {type: string, secret: true, link: "{{ <module>.service_passwords[self.project] if self.logins else '' }}"}
-  transport_url:
+  databases: {description: The database of each section that has one., type: object, default: {}}
+  database_endpoint: {type: string, optional: true}
+  database_password: {type: string, secret: true, optional: true}
+  locks_in_database: {description: Whether its hosts take their locks there., type: boolean, default: false}
+  queue:
+    description: The queue's hosts, if it uses them.
+    type: array
+    default_link: "{{ members('<module>_queue') | map(attribute='endpoint') | list if self.project in ('nova', 'cinder', 'neutron') else [] }}"
+  queue_password:
     type: string
-    link: >-
-      {% for it in members('<module>_queue') if self.project in it.passwords -%}
-      {{ 'rabbit://' if loop.first else ',' }}{{ self.project }}:{{ it.passwords[self.project] | urlencode
-      | replace('/', '%2F') }}@{{ it.endpoint }}{{ '/' ~ self.project if loop.last else '' }}
-      {%- endfor %}
+    secret: true
+    link: "{{ members('<module>_queue')[0].passwords[self.project] if self.queue else '' }}"
+  metadata_section: {description: The section that takes the secret of guests' metadata., type: string, optional: true}
+  metadata_secret: {type: string, secret: true, link: "{{ <module>.metadata_secret if self.metadata_section is defined else '' }}"}
   cache: {description: Its memcached., type: string, optional: true}
   ca: {type: string, link: "{{ <module>.ca }}"}
   ceph_client: {description: The client as which it uses Ceph., type: string, optional: true}
