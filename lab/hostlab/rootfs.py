@@ -120,7 +120,7 @@ def disable_units(layer: Path) -> None:
     """So that what a layer installed does not start, unconfigured, on every host that is made from it."""
     shutil.rmtree(layer / "etc/systemd/system/multi-user.target.wants")
     for link in layer.glob("etc/rc[2-5].d/S*"):
-        link.unlink()
+        link.rename(link.with_name(f"K{link.name[1:]}"))
 
 
 def bootstrap(root: Path, source: str, suite: str, packages: tuple[str, ...]) -> None:

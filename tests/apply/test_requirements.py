@@ -31,3 +31,19 @@ def test_one_host_that_fails_it_refuses_the_run_at_the_value_before_any_change(b
     box.converge()
     assert len(list(box.path.glob("*.conf"))) == 3
     assert box.converge() == []
+
+
+def test_one_that_cannot_be_judged_refuses_it_too(box):
+    box.tasks("- {name: slow, require: {run: [sleep, '9'], timeout: 0.2}}\n- {name: none, require: {run: [no-such]}}")
+    assert ["timed out" in fault or "no-such" in fault for fault in box.faults("plan")] == [True, True]
+
+
+def test_a_secret_that_it_or_a_dry_run_prints_is_masked(box):
+    file = "- {name: keep, file: {path: secret, content: '{{ password }}'}}\n"
+    settings = "{password: {generate: password}}"
+    box.tasks(file, settings).converge()
+    box.tasks(file + "- {name: look, command: {run: ['true'], dry_run: [sed, 's/^/set /', secret]}}", settings)
+    assert box.plan()["steps"][0]["summary"].endswith("(set <secret>)")
+    box.tasks(file + f"- {{name: look, require: {{run: [sh, -c, 'cat {box.path}/secret; false']}}}}", settings)
+    assert box.faults("plan")[0].endswith("on here: <secret>")
+    assert box.read("secret") not in str(box.status())

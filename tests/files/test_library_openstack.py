@@ -9,6 +9,7 @@ import yaml
 from moorage import InputError
 from moorage.engine.facts import is_in_step
 from moorage.library.openstack import keystone_keys, known_options, ovn_cluster
+from tests.certificates import issued
 from tests.rendered import Rendered, network_facts
 
 SITE = """
@@ -122,7 +123,13 @@ def test_an_unfit_host_is_refused_at_the_sites_own_line(site, changes, line, wor
         ("[compute]", "[control]", 6, "it is on 2 hosts"),
         ("[control]", "[compute]", 6, "no host has the label control"),
         ("192.0.2.100", "192.0.2.3", 8, "192.0.2.3 is a host's own address"),
-        ("192.0.2.100", "192.0.2.100/24", 8, "cloud.address"),
+        ("192.0.2.100", "192.0.2.100/24", 8, "with no prefix"),
+        ("192.0.2.100", "127.0.0.1", 8, "at which all hosts can reach it"),
+        ("192.0.2.3,", "c.example,", 4, "needs an IPv4 address of c"),
+        ("192.0.2.3,", "192.0.2.2,", 6, "several compute hosts have the same address"),
+        ("[compute]", "[compute], addresses: {managment: 192.0.2.4}", 4, "reads only 'management' and 'tunnel'"),
+        ("cloud.external_interface: eth1", "cloud.datapath: netdev", 9, "only through a 'tunnel_interface'"),
+        ("cloud.external_interface: eth1", "cloud.ca: /etc/ssl/ca.pem", 9, "give the text of a certificate"),
         ("cloud.external_interface: eth1", "cloud_nova.options: {debug: true}", 9, "put it in its section"),
     ],
 )
@@ -131,6 +138,31 @@ def test_a_slip_is_refused_by_check(site, old, new, line, words):
     faults = site.faults()
     assert any(fault.startswith(f"site.yaml:{line}: ") and words in fault for fault in faults), faults
     assert len(faults) <= 3, faults
+
+
+def test_a_label_that_nearly_places_something_gets_a_warning(site):
+    site.edit("[compute]", "[comptue]")
+    (warning,) = site.check()
+    assert str(warning).startswith("site.yaml:4: the label 'comptue' of c places no component; did you mean 'compute'")
+
+
+def test_a_certificate_of_ones_own_must_fit_the_name_and_the_authority(site):
+    own, other = issued("*.example.org"), issued("x")
+
+    def write(**values):
+        given = {
+            "certificate": own.certificate,
+            "private_key": own.key,
+            "ca": own.ca,
+            "name": "api.example.org",
+        } | values
+        return site.write(f"{SITE}  - set: {json.dumps({f'cloud.{key}': it for key, it in given.items() if it})}")
+
+    assert "is not signed by its 'ca'" in write(ca=other.ca).faults()[0]
+    assert "is not for api.example.com" in write(name="api.example.com").faults()[0]
+    assert "its 'ca' is not that of" in write(certificate="", private_key="").faults()[0]
+    files = Rendered(write(), facts()).files
+    assert (files["a", "/etc/haproxy/haproxy.given.crt"], files["b", "/etc/nova/nova-compute.ca.crt"]) == own[::2]
 
 
 def test_a_clock_is_in_step_if_it_showed_a_time_between_the_question_and_the_answer():

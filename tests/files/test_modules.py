@@ -152,7 +152,11 @@ def test_each_use_gets_its_own_pools_and_clients(box):
 @pytest.mark.parametrize(
     ("site", "fault"),
     [
-        ("components: {a: {use: store.yaml}}", "store.yaml:4: the module a needs a Ceph cluster"),
+        ("components: {a: {use: store.yaml}}", "site.yaml:1: the module a needs a Ceph cluster"),
+        (
+            CLUSTER + "components: {a: {use: store.yaml, renamed_from: b}}",
+            "site.yaml:5: the module b cannot be renamed",
+        ),
         (
             CLUSTER + "components: {a: {use: store.yaml}}\nceph: {pools: {a_data: {application: rbd}}}",
             "store.yaml:5: the pool 'a_data' is declared twice, here and at site.yaml:6",

@@ -97,3 +97,8 @@ def test_destroy_drains_nothing(site, work):
     site.destroy(allow_destroy=True)
     assert log(site) == []
     assert not list(site.path.glob("*.conf"))
+
+
+def test_once_is_refused(box):
+    box.tasks("- {name: jobs, once: true, drain: {run: ['true']}}")
+    assert "is for each of the component's hosts" in box.faults()[0]

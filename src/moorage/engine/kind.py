@@ -33,10 +33,13 @@ class ModulePart(NamedTuple):
     """One of a kind's `module_keys`, in one use of a module."""
 
     module: str
+    at: Position
+    """Where it is used."""
     own: Fields
     """As the module has it."""
     changes: list[Fields]
     """As it stands beside each `use` that leads to the module."""
+    renamed_from: str
 
 
 class SiteFiles(Protocol):

@@ -101,6 +101,10 @@ class Step(Struct, frozen=True, kw_only=True):
     """A component's steps in one place and one lane run in order, and stop at one that fails or must wait."""
     timing: First | Follows | Last | None = None
     """Where the step stands among those of other lanes and components."""
+    quotes_its_host: bool = False
+    """Whether its summary, its obstacle or its fault has what a program printed, and so may hold a secret."""
+    fault: Fault | None = None
+    """What is wrong, if the files are to be refused for this step before any other runs."""
     quiet: bool = False
     """Whether the step is hidden from the plan, and shown only if it turns out to change something."""
 

@@ -20,6 +20,7 @@ from moorage.loader.encrypted import (
     withhold,
 )
 from moorage.loader.hosts import HostDefaultsKeys, HostKeys
+from moorage.loader.label_slips import warn_of_near_labels
 from moorage.loader.labels import LabelKeys, read_labels
 from moorage.loader.modules.sources import ModuleSources
 from moorage.loader.site_files import Declarations, Files, only
@@ -113,6 +114,7 @@ def load(site: Path, decrypt: Decrypt = withhold, sources: ModuleSources | None 
     if faults.unread or any(file.faults.unread for file in files):
         faults.raise_if_any()
     sources.save()
+    warn_of_near_labels(declared.kinds, faults)
     warnings = [*sources.warnings, *faults.warnings, *(warning for file in files for warning in file.faults.warnings)]
     names = folder.read | {file.name for file in files}
     edit = Edit(FILES, declared.kinds, values, faults=tuple(faults.errors))

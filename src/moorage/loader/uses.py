@@ -155,7 +155,7 @@ class ComponentReader:
         for key in MODULE_KEYS:
             if written := [layer.child(key, what=f"'{key}' of {name}") for layer in layers if key in layer]:
                 own = written.pop(0) if key in layers[0] else Fields({}, f"'{key}' of {name}", at, faults)
-                self.declared.module_parts.setdefault(key, []).append(ModulePart(name, own, written))
+                self.declared.module_parts.setdefault(key, []).append(ModulePart(name, at, own, written, former))
 
     def _declare(self, name: str, template: Template, parts: dict[str, Any], context: _Context) -> None:
         template = replace(template, renamed_from=template.renamed_from or context.renamed_from)

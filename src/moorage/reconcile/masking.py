@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from moorage.base.redaction import SHORTEST, Redactor
 from moorage.base.values import MASK, Secret
 from moorage.engine.protocol import Step
+from moorage.engine.reasons import Obstacle
 from moorage.hosts.calls import Reply
 from moorage.views.model import SITE
 from moorage.views.stored import Views
@@ -95,9 +96,12 @@ class Masker:
         return replace(reply, error=error, output=WITHHELD if secrets.has_short(output) else output)
 
     def step(self, step: Step) -> Step:
-        """The step with its diff's removed lines masked. They come from the host, where anyone may have put
-        a secret.
-        """
+        """The step, with what comes from its host masked: anyone may have put a secret there."""
+        if step.quotes_its_host:
+            secrets = self._of(step.host)
+            blocked = step.blocked and Obstacle(secrets.in_part(str(step.blocked)))
+            fault = step.fault and step.fault._replace(message=secrets.in_part(step.fault.message))
+            step = replace(step, summary=secrets.whole(step.summary), blocked=blocked, fault=fault)
         if "\n-" not in step.diff:
             return step
         return replace(step, diff=self._of(step.host).diff(step.diff))

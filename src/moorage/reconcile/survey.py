@@ -68,7 +68,8 @@ class Survey(NamedTuple):
 
     @property
     def faults(self) -> list[Fault]:
-        return list(dict.fromkeys(fault for it in self.component_plans for fault in it.faults))
+        of_steps = [entry.step.fault for entry in self.plan.entries if entry.step.fault]
+        return list(dict.fromkeys([*(fault for it in self.component_plans for fault in it.faults), *of_steps]))
 
     @property
     def provisional(self) -> list[str]:

@@ -233,7 +233,9 @@ class Planner:
         if blocked := next((found for found in findings if found and found.action == BLOCKED), None):
             item = rendered.items[findings.index(blocked)]
             if task.declaration.refuses_the_run:
-                component_plan.faults.append(unmet(jobs.views, step, task, item.shown, blocked.detail))
+                step = replace(
+                    step, fault=unmet(jobs.views, step, task, item.shown, blocked.detail), quotes_its_host=True
+                )
             return replace(step, summary=item.label, blocked=Obstacle(blocked.detail))
         marks = self._marks(component, host, rendered)
         foreign = any(mark and (mark["component"], mark["task"]) != (jobs.names[component], name) for mark in marks)
@@ -245,6 +247,7 @@ class Planner:
         call = jobs.call(
             component, host, rendered, stamps, refresh=refresh, retry=retry, leaving=leaving, granted=bool(target)
         )
+        step = replace(step, quotes_its_host=any(found and found.by_guard and found.detail for found in findings))
         step = replace(step, call=call, destroys=target, timing=Follows(follows) if follows else None)
         if not visible:
             return replace(step, summary=rendered.items[0].label, quiet=True)
@@ -341,7 +344,6 @@ def _add(whole: ComponentPlan, part: ComponentPlan) -> None:
     whole.steps += part.steps
     whole.items += part.items
     whole.warnings += part.warnings
-    whole.faults += part.faults
     whole.provisional |= part.provisional
     for kind, values in part.outputs.items():
         whole.outputs.setdefault(kind, {}).update(values)

@@ -79,6 +79,8 @@ def _read_task(component: str, fields: Fields, folder: Folder, ansible: bool, co
     attachments = dict(read_attachments(inner, driver, folder))
     if driver.attached and driver.attached.with_files:
         args["main"] = posixpath.basename(inner.text(driver.attached.key))
+    if driver.on_every_host and fields.boolean("once"):
+        fields.fault("once", f"a '{kinds[0]}' task is for each of the component's hosts", "take 'once' out")
     each = _read_each(fields)
     watches = tuple(_watches(component, inner, driver))
     return Task(

@@ -30,15 +30,14 @@ class LiveCloud(LiveSite):
 
     def apply_until(self, step):
         command = [sys.executable, "-m", "moorage", "-C", self.path, "apply", "--yes"]
-        printed = []
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         with subprocess.Popen(command, env=self.environment, text=True, **pipes) as process:
             for line in process.stdout:
-                printed.append(line)
+                print(line, end="")
                 if f": {step}" in line and line.endswith(" done\n"):
                     process.kill()
                     return
-        raise AssertionError("".join(printed[-80:]))
+        raise AssertionError(f"the apply ended before {step}")
 
     def get(self, name):
         return self.run("get", name, "--reveal")

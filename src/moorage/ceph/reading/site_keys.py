@@ -28,10 +28,14 @@ def _read_cluster(files: SiteFiles) -> None:
     if not fields:
         for part in parts:
             message = f"the module {part.module} needs a Ceph cluster, and the site has none"
-            part.own.faults.add(part.own.at, message, "declare one under 'ceph'")
+            part.own.faults.add(part.at, message, "declare one under 'ceph', or add a spec such as that of its OSDs")
+            part.own.faults.unread = True
         return
     declared = cluster.read_cluster(cluster.ClusterKeys.of(fields), files.folder.blaming(fields.faults))
     for part in parts:
+        if part.renamed_from and (part.own.data.get("pools") or part.own.data.get("filesystems")):
+            message = f"the module {part.renamed_from} cannot be renamed, as its data would stay in pools of that name"
+            part.own.faults.add(part.at, message, f"call it {part.renamed_from} again")
         declared = with_module(declared, part)
     files.declare(CLUSTER, COMPONENT, declared, fields)
 

@@ -12,7 +12,6 @@ settings:
   tunnel_address:
     description: Where guests' traffic from other hosts arrives. By default it is the host's `addresses.tunnel`, if it has one.
     type: string
-    format: ipv4
     default_link: "{{ host.addresses.tunnel | default(<module>_compute_host.address) }}"
   datapath: {type: string, link: "{{ <module>.datapath }}"}
   mtu: {type: integer, link: "{{ <module>.mtu }}"}

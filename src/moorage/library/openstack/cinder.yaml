@@ -27,6 +27,6 @@ settings:
         rbd_pool: <module>_volumes
         rbd_user: "{{ self.ceph_client }}"
         rbd_ceph_conf: "{{ self.prefix }}.ceph.conf"
-        rbd_secret_uuid: "{{ <module>.ceph_secret }}"
+        rbd_secret_uuid: "{{ ceph.fsid }}"
         report_discard_supported: true
   schema: {default: cinder-manage db sync}

@@ -26,7 +26,7 @@ settings:
         images_rbd_pool: <module>_guests
         images_rbd_ceph_conf: "{{ self.prefix }}.ceph.conf"
         rbd_user: "{{ self.ceph_client }}"
-        rbd_secret_uuid: "{{ <module>.ceph_secret }}"
+        rbd_secret_uuid: "{{ ceph.fsid }}"
         disk_cachemodes: network=writeback
         hw_disk_discard: unmap
         live_migration_scheme: tls

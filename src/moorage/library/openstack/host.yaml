@@ -4,8 +4,6 @@ settings:
   address:
     description: The host's IPv4 address for the cloud's own traffic. By default it is `addresses.management`, or its address.
     type: string
-    format: ipv4
-    x-cure: "give the host an IPv4 address, or add one as in addresses: {management: 192.0.2.11}"
     default_link: "{{ host.addresses.management | default(host.address) }}"
   least_memory_mib:
     description: The memory that it needs.
@@ -16,6 +14,14 @@ settings:
     default: 15
 
 checks:
+  - about: host
+    that: self.address is ipv4_address
+    message: "the cloud needs an IPv4 address of {{ host.name }}, and {{ self.address }} is none"
+    cure: "add one, as in addresses: {management: 192.0.2.11}"
+  - about: host
+    that: host.addresses | select('match', '(?i)(man|mgm|tun)') | reject('in', ['management', 'tunnel']) | list == []
+    message: "the cloud reads only 'management' and 'tunnel' of the addresses of {{ host.name }}"
+    cure: correct the name
   - about: host
     that: host.facts.system.distribution == 'debian' and host.facts.system.version == '13'
     message: "{{ host.name }} runs {{ host.facts.system.distribution }} {{ host.facts.system.version }}"

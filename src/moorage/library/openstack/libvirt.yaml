@@ -4,7 +4,7 @@ settings:
   address: {type: string, link: "{{ <module>_compute_host.address }}"}
   libvirt_authority: {type: string, link: "{{ <module>.libvirt_authority }}"}
   qemu_authority: {type: string, link: "{{ <module>.qemu_authority }}"}
-  ceph_secret: {type: string, link: "{{ <module>.ceph_secret }}"}
+  ceph_secret: {type: string, link: "{{ ceph.fsid }}"}
   ceph_key: {type: string, link: "{{ ceph.clients.<module>_disks.key }}"}
   key_path: {type: string, link: "/etc/libvirt/secrets/{{ self.ceph_secret }}.base64"}
 

@@ -9,6 +9,8 @@ settings:
     description: The virtual address of the APIs. It is a free IPv4 address in a network of the control hosts.
     type: string
     format: ipv4
+    not: {pattern: "^(0|127)[.]"}
+    x-cure: give one address with no prefix, such as 192.0.2.100, at which all hosts can reach it
   name:
     description: The name by which clients and hosts reach that address. It is in the catalog and in the certificate.
     type: string
@@ -65,8 +67,10 @@ settings:
     description: The password with which each service logs in to keystone.
     type: object
     merge: deep
-    additionalProperties: false
-    properties: {glance: *password, placement: *password, cinder: *password, neutron: *password, nova: *password}
+    propertyNames:
+      enum: [glance, placement, cinder, neutron, nova]
+      x-cure: name glance, placement, cinder, neutron or nova
+    additionalProperties: *password
     generate: {kind: password, each: "{{ ['glance', 'placement', 'cinder', 'neutron', 'nova'] }}"}
   fernet_key:
     description: Seals tokens. After `rotate`, tokens of the old key stay valid until they expire.
@@ -84,11 +88,23 @@ settings:
     description: Signs the APIs' certificate.
     type: string
     generate: authority
+  certificate:
+    description: In place of that, a certificate of your own in PEM, followed by those of any intermediate authorities.
+    type: string
+    optional: true
+  private_key:
+    description: Its key in PEM, with no passphrase.
+    type: string
+    secret: true
+    optional: true
   ca:
     description: >-
-      The certificate by which clients and hosts trust the APIs. Give that of your own authority if the component
-      NAME_proxy has a `certificate` of your own.
+      The certificate by which clients and hosts trust the APIs. With a `certificate`, give that of its authority.
+      Otherwise it is cut from `authority`, and so counts as a secret.
     type: string
+    pattern: "-----BEGIN CERTIFICATE-----"
+    not: {pattern: PRIVATE KEY}
+    x-cure: give the text of a certificate in PEM, without a key; a setting reads a file with 'from'
     default_link: "{{ self.authority | regex_findall('-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----') | join('\\n') }}\n"
   ovn_authority:
     description: Signs the certificates by which neutron, OVN's databases and the compute hosts know each other.
@@ -102,10 +118,6 @@ settings:
     description: The same for a guest's memory while it moves, and for its console.
     type: string
     generate: authority
-  ceph_secret:
-    description: The id under which libvirt keeps Ceph's key. Attached volumes name it, so it must not change.
-    type: string
-    generate: uuid
   auth_url:
     description: Keystone's address.
     type: string
@@ -132,6 +144,29 @@ checks:
   - that: members('<module>_keystone') | length > 0
     message: no host has the label control
     cure: give it to one host, or to three
+  - about: certificate
+    that: self.certificate is not defined or self.certificate | trust_fault(self.ca, self.name) != 'other authority'
+    message: its certificate is not signed by its 'ca'
+    cure: set <module>.ca to the certificate of that authority
+  - about: name
+    that: self.certificate is not defined or self.certificate | trust_fault(self.ca, self.name) != 'other name'
+    message: its certificate is not for {{ self.name }}
+    cure: set <module>.name to one that the certificate has
+  - about: ca
+    that: self.certificate is defined or self.authority | trust_fault(self.ca, '') != 'other authority'
+    message: its 'ca' is not that of the authority that signs its certificate
+    cure: give a 'certificate' too, or take 'ca' out
+  - about: datapath
+    that: >-
+      self.datapath == 'system' or members('<module>_chassis') | length < 2
+      or members('<module>_chassis') | selectattr('tunnel_interface', 'undefined') | list == []
+    message: with netdev, guests on different hosts can reach each other only through a 'tunnel_interface'
+    cure: name one
+  - that: >-
+      members('<module>_compute_host') | map(attribute='address') | unique | list | length
+      == members('<module>_compute_host') | length
+    message: several compute hosts have the same address
+    cure: give each its own
 
 components:
   <module>_control_host: {use: control_host.yaml, placement: &control {label: control}}

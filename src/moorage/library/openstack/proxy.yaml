@@ -4,6 +4,8 @@ settings:
   virtual_addresses: {link: ["{{ <module>.address }}"]}
   server_names: {default_link: "{{ [<module>.name] | reject('ip_address') | list }}"}
   authority: {link: "{{ <module>.authority }}"}
+  certificate: {link: "{{ <module>.certificate }}"}
+  private_key: {link: "{{ <module>.private_key }}"}
   certificate_days: {default: 825}
   servers:
     description: The control hosts' addresses.

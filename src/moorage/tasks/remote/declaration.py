@@ -168,6 +168,8 @@ class TaskDriver(NamedTuple):
     """Whether taking an item away revokes access or takes data out of reach."""
     refuses_the_run: bool = False
     """Whether a finding that blocks it is a fault, for which the run is refused before any step."""
+    on_every_host: bool = False
+    """Whether it makes no sense with `once`."""
     one_off: bool = False
     """Whether it does something, as against keeping something so. With `once`, another host does not repeat it."""
     writes_file: bool = False

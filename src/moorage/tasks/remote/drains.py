@@ -56,4 +56,5 @@ DRAIN = TaskDriver(
     verb="note",
     look=_look,
     act=_act,
+    on_every_host=True,
 )

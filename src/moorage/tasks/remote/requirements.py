@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from moorage.hosts.remote.programs import run
+from moorage.hosts.remote.system import Failure
 from moorage.tasks.remote.declaration import COMMAND, LINE, SECONDS, Key, TaskDriver, command_label
 from moorage.tasks.remote.task_item import BLOCKED, Finding, TaskItem
 
 
 def _look(task_item: TaskItem) -> Finding | None:
-    ran = run(task_item.args["run"], check=False, timeout=task_item.args["timeout"])
+    try:
+        ran = run(task_item.args["run"], check=False, timeout=task_item.args["timeout"])
+    except Failure as failure:
+        return Finding(BLOCKED, str(failure))
     if not ran.status:
         return None
-    printed = ran.stdout.strip().splitlines()
+    printed = ran.output.strip().splitlines()
     return Finding(BLOCKED, printed[-1] if printed else f"{task_item.label} ends with status {ran.status}")
 
 

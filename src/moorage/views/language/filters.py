@@ -17,7 +17,7 @@ from moorage.base.errors import suggest
 from moorage.base.fields import kind_of
 from moorage.views.ansible_filters import tables
 from moorage.views.language.costs import charge_call, charge_search, charge_test, copied, made, weigh
-from moorage.views.language.pem import pem_fault, public_key
+from moorage.views.language.pem import pem_fault, public_key, trust_fault
 from moorage.views.language.scope import (
     CURRENT,
     MAX_SIZE,
@@ -149,6 +149,7 @@ _OWN: dict[str, Callable[..., Any]] = {
     "sha256": lambda value: hashlib.sha256(as_text(value).encode()).hexdigest(),
     "public_key": public_key,
     "pem_fault": pem_fault,
+    "trust_fault": trust_fault,
     "quote": lambda value: shlex.quote(as_text(value)),
     "flatten": lambda lists: [item for inner in lists for item in (inner if isinstance(inner, list) else [inner])],
 }

@@ -2,8 +2,12 @@
 
 import re
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from moorage.views.language.scope import spend
+
+if TYPE_CHECKING:
+    from cryptography.x509 import Certificate
 
 _STEPS = 2000
 CERTIFICATE = "-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----"
@@ -45,3 +49,28 @@ def public_key(pem: str) -> str:
             key = load_pem_private_key(data, None, unsafe_skip_rsa_key_validation=True).public_key()
         return key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()
     return ""
+
+
+def trust_fault(certificate: str, ca: str, name: str) -> str:
+    """A word for why a client that trusts only `ca` would refuse a server of this name, or nothing."""
+    from cryptography import x509
+
+    spend(_STEPS)
+    try:
+        chain, trusted = (x509.load_pem_x509_certificates(str.encode(it)) for it in (certificate, ca))
+    except ValueError:
+        return "no certificate"
+    if not any(link == root or _has_signed(root, link) for link in chain for root in trusted):
+        return "other authority"
+    listed = [it.value for it in chain[0].extensions if isinstance(it.value, x509.SubjectAlternativeName)]
+    names = {str(it.value).lower() for each in listed for it in each}
+    return "" if names & {name.lower(), f"*.{name.lower().partition('.')[2]}"} else "other name"
+
+
+def _has_signed(authority: "Certificate", certificate: "Certificate") -> bool:
+    from cryptography.exceptions import InvalidSignature
+
+    with suppress(ValueError, TypeError, InvalidSignature):
+        certificate.verify_directly_issued_by(authority)
+        return True
+    return False
