@@ -80,4 +80,4 @@ def test_taking_the_module_out_deletes_nothing_without_a_grant(cloud):
     cloud.write("site.yaml", text)
     harmful = [step for step in steps if step["action"] in ("stop", "remove", "delete") and step["state"] == "ready"]
     assert [(step["component"], step["task"]) for step in harmful] == []
-    assert {"base.servers.first", "cloud_database", "pool/cloud_volumes"} <= {step["destroys"] for step in steps}
+    assert {"base.servers.first", "cloud_database", "pool/cloud_volumes"} <= {step.get("destroys") for step in steps}

@@ -59,7 +59,7 @@ serial: 1
 start_together: true
 tasks:
   - name: package
-    package: {names: [openvswitch-switch, ovn-host, iproute2, ethtool], without_starting: ["ovn*"]}
+    package: {names: [openvswitch-switch, ovn-host, iproute2], without_starting: ["ovn*"]}
   - name: switch
     service: {unit: openvswitch-switch.service}
   - name: certificate

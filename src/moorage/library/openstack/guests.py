@@ -17,6 +17,7 @@ _REASON = "Moorage is moving its guests"
 _LOGIN = ("auth_url", "username", "password", "project_name", "user_domain_id", "project_domain_id")
 _LIVE = ("ACTIVE", "PAUSED")
 _NOT_ON_A_HOST = ("SHELVED_OFFLOADED", "DELETED")
+_ENDED = ("completed", "confirmed", "reverted", "done", "error", "failed", "cancelled")
 _SETTLING = 300
 _MOVING = 1800
 
@@ -58,6 +59,7 @@ class Host:
             self._nova.put(f"/os-services/{service['id']}", json={"status": "disabled", "disabled_reason": _REASON})
         while guests := self._guests():
             self._move(guests[0]["id"])
+        _wait_for(self._is_at_rest, _MOVING, f"the migrations of {self._name} to end")
 
     def resume(self) -> None:
         """A host that an operator has disabled stays so."""
@@ -86,6 +88,11 @@ class Host:
     def _guests(self) -> list[Json]:
         listed = self._nova.get("/servers/detail", params={"host": self._name, "all_tenants": "true"}).json()["servers"]
         return [it for it in listed if it["status"] not in _NOT_ON_A_HOST]
+
+    def _is_at_rest(self) -> bool:
+        """A guest is shown on its new host while the old one is still clearing up after it."""
+        migrations = self._nova.get("/os-migrations", params={"host": self._name}).json()["migrations"]
+        return all(it["status"] in _ENDED for it in migrations)
 
     def _settled(self, guest: str, seconds: int) -> Json:
         """The guest, once nova is doing nothing to it. One that has been deleted is on no host."""
