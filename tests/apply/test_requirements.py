@@ -33,6 +33,11 @@ def test_one_host_that_fails_it_refuses_the_run_at_the_value_before_any_change(b
     assert box.converge() == []
 
 
+def test_it_is_about_a_setting_that_exists(box):
+    box.tasks("- {name: t, require: {run: ['true'], about: flgg}}", "{flag: {default: 1}}")
+    assert box.faults()[0].endswith("app has no setting 'flgg'; did you mean 'flag'?")
+
+
 def test_one_that_cannot_be_judged_refuses_it_too(box):
     box.tasks("- {name: slow, require: {run: [sleep, '9'], timeout: 0.2}}\n- {name: none, require: {run: [no-such]}}")
     assert ["timed out" in fault or "no-such" in fault for fault in box.faults("plan")] == [True, True]

@@ -121,6 +121,7 @@ def test_an_unfit_host_is_refused_at_the_sites_own_line(site, changes, line, wor
     ("old", "new", "line", "words"),
     [
         ("[compute]", "[control]", 6, "it is on 2 hosts"),
+        ("values:", "resources: {base: {cloud: '{{ cloud.admin }}'}}\nvalues:", 7, "add after: [cloud]"),
         ("[control]", "[compute]", 6, "no host has the label control"),
         ("192.0.2.100", "192.0.2.3", 8, "192.0.2.3 is a host's own address"),
         ("192.0.2.100", "192.0.2.100/24", 8, "with no prefix"),

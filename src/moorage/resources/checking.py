@@ -65,10 +65,21 @@ def of_order(views: Views, components: Mapping[str, Component]) -> Iterator[Faul
             if other not in known:
                 message = f"{component.name} comes after '{other}', and there is no such component"
                 yield Fault(at, message, suggest(other, known))
+        for module in _unawaited_modules(views, component):
+            message = f"{component.name} logs in to the cloud of the module {module}, and does not wait for it"
+            yield Fault(component.login_at, message, f"add after: [{module}]")
     kinds = kinds_among(views.revision.intent.kinds())
     circle = _circle({name: list(others) for kind in kinds for name, others in kind.prerequisites(views).items()})
     if ours := next((components[name] for name in circle if name in components), None):
         yield Fault(min(ours.after.values()), f"'after' forms a cycle: {' -> '.join(circle)}", "break it")
+
+
+def _unawaited_modules(views: Views, component: Component) -> Iterator[str]:
+    """The modules with hosts that its login links to, if it is no part of them and comes after nothing."""
+    for name in () if component.after else sorted({path.component for path in links.paths(component.login)}):
+        parts = views.templates[name].parts if name in views.templates else ()
+        if component.name not in parts and any(it in views.templates and views.templates[it].placement for it in parts):
+            yield name
 
 
 def across(everything: Mapping[str, "Wanted"]) -> Iterator[Fault]:

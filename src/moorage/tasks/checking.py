@@ -77,6 +77,10 @@ def _task_faults(component: str, task: Task, templates: Mapping[str, Template]) 
         if name not in template.settings and name not in inventory and (error := refused_variable(name)):
             yield Fault(at, f"task {component}.{task.name}: {error.message}", error.cure)
     yield from _literal_faults(component, task, {key for key, _ in found} | set(filter(task.in_dialect, task.args)))
+    about = task.args.get("about") if task.declaration.refuses_the_run else None
+    if about and about not in template.public():
+        error = LinkError(f"{component} has no setting '{about}'", suggest(str(about), template.public()))
+        yield fault_of(task, component, "about", error)
     if task.input and translator_setting(task.input) not in template.settings:
         known = [name.partition(":")[2] for name, setting in template.settings.items() if setting.translator]
         error = LinkError(f"{component} has no translator '{task.input}'", suggest(task.input, known))
