@@ -3,7 +3,7 @@
 import { path, to } from "../lib/address.js";
 import { get, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { capitalized, counted, number, span } from "../lib/format.js";
+import { capitalized, number, span } from "../lib/format.js";
 import { mayOperate } from "../lib/state.js";
 import { ask } from "../widgets/dialog.js";
 import { from, paged } from "../widgets/paged.js";
@@ -87,7 +87,7 @@ function progressCard({ run, steps }) {
         Steps: words,
         Revision: run.revision && link(to.revision(run.revision), run.revision),
         Author: run.author,
-        Retries: run.retries && `This is the last of ${counted(run.retries, "retry", "retries")} after a failure.`,
+        Retries: run.retries && `This is retry ${number(run.retries)} after a failure.`,
         Began: [
           age(run.began),
           run.ended && muted(` · took ${span((Date.parse(run.ended) - Date.parse(run.began)) / 1000)}`),
