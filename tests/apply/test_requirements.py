@@ -33,6 +33,13 @@ def test_one_host_that_fails_it_refuses_the_run_at_the_value_before_any_change(b
     assert box.converge() == []
 
 
+def test_a_run_of_the_stored_revision_takes_no_step_either(box):
+    box.write(HOSTS + SITE.replace("FOLDER", str(box.path))).write("", "first.b").commit()
+    result = box.apply(revision=1)
+    assert (result.changed, result.blocked) == (0, 1)
+    assert "the lock is taken; choose another" in next(it.reason for it in result.steps if it.state == "blocked")
+
+
 def test_it_is_about_a_setting_that_exists(box):
     box.tasks("- {name: t, require: {run: ['true'], about: flgg}}", "{flag: {default: 1}}")
     assert box.faults()[0].endswith("app has no setting 'flgg'; did you mean 'flag'?")

@@ -256,6 +256,8 @@ class Item(Struct, frozen=True):
     name: str
     state: str
     detail: str = ""
+    is_up: bool | None = None
+    """For what keeps running, whether it does, even if it is not as declared."""
 
 
 class ComponentPlan(Struct, kw_only=True):

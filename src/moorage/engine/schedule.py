@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from moorage.engine.disruption import Clearance
 from moorage.engine.protocol import ComponentPlan, Follows, Last, Step, Target
-from moorage.engine.reasons import After, LaneStopped, NeedsGrant, Reason, SerialStopped, SerialTurn
+from moorage.engine.reasons import After, LaneStopped, NeedsGrant, Reason, SerialStopped, SerialTurn, Wait
 from moorage.results.runs import ShownStep, StepState
 
 READY = "ready"
@@ -113,10 +113,18 @@ def schedule(component_plans: Iterable[ComponentPlan], circumstances: Circumstan
         gates = (_gate(by_name[name], unmet[name], incomplete, leading, circumstances) for name in order)
         return [entry for gate in gates for entry in gate]
 
+    if unmet_requirement := next((step for it in by_name.values() for step in it.steps if step.fault), None):
+        return Plan([_held_by(unmet_requirement, entry) for entry in entries(())], complete, usable)
     # Waiting to follow another step saves a second restart. It gives way where that step is not about to run.
     unfollowed = entries(())
     followed = entries({(step.component, step.name) for step in _about_to_run(unfollowed)})
     return Plan(followed if _about_to_run(followed) else unfollowed, complete, usable)
+
+
+def _held_by(faulty: Step, entry: Entry) -> Entry:
+    """A fault stops every step, also in a run that has no files to refuse."""
+    wait = Wait(f"{faulty.component}.{faulty.name} to hold on {faulty.place}")
+    return Entry(entry.step, DEFERRED, wait) if entry.state == READY else entry
 
 
 def _about_to_run(entries: list[Entry]) -> list[Step]:

@@ -43,7 +43,10 @@ def components_status(
     """
     views = context.views
     units = []
+    up: dict[tuple[str, str], bool] = {}
     for item in (item for plan in plans for item in plan.items):
+        if item.is_up is not None:
+            up[item.component, item.host] = item.is_up and up.get((item.component, item.host), True)
         template = views.templates.get(item.component)
         unit = SeenUnit(
             kind=_COMPONENTS,
@@ -59,7 +62,7 @@ def components_status(
     by_component: dict[str, list[SeenUnit]] = {name: [] for name in declared}
     for unit in units:
         by_component.setdefault(unit.service, []).append(unit)
-    return KindStatus(units, [_service(views, name, own) for name, own in by_component.items()])
+    return KindStatus(units, [_service(views, name, own, up) for name, own in by_component.items()])
 
 
 def _hidden_units(
@@ -76,8 +79,8 @@ def _hidden_units(
             )
 
 
-def _service(views: Views, name: str, units: list[SeenUnit]) -> SeenService:
-    """A component as a service. It runs on a host once all its units there are sound."""
+def _service(views: Views, name: str, units: list[SeenUnit], up: Mapping[tuple[str, str], bool]) -> SeenService:
+    """A component runs on a host where its services are `up`, or, if it has none, where all its units are sound."""
     members = set(views.members(name))
     seen = {unit.host for unit in units}
     behind = {unit.host for unit in units if unit.state not in SOUND}
@@ -85,7 +88,7 @@ def _service(views: Views, name: str, units: list[SeenUnit]) -> SeenService:
         kind=_COMPONENTS,
         name=name,
         wanted=len(members),
-        running=len(members & (seen - behind)),
+        running=sum(up.get((name, host), host not in behind) for host in members & seen),
         hosts=len(members | seen),
         versions={views.templates[name].version: len(members)} if name in views.templates else {},
         unmanaged=False,

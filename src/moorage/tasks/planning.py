@@ -12,7 +12,7 @@ from moorage.engine.reasons import Obstacle, Wait
 from moorage.store.table import REMOVED
 from moorage.tasks.barriers import coordinate
 from moorage.tasks.diffs import described
-from moorage.tasks.disruption import left_out
+from moorage.tasks.disruption import DOWN, left_out
 from moorage.tasks.doubted import DOUBTED, guarded, still_doubted
 from moorage.tasks.drains import Drains
 from moorage.tasks.grants import Grants, destruction
@@ -233,9 +233,7 @@ class Planner:
         if blocked := next((found for found in findings if found and found.action == BLOCKED), None):
             item = rendered.items[findings.index(blocked)]
             if task.declaration.refuses_the_run:
-                step = replace(
-                    step, fault=unmet(jobs.views, step, task, item.shown, blocked.detail), quotes_its_host=True
-                )
+                return unmet(jobs.views, step, task, item, blocked.detail)
             return replace(step, summary=item.label, blocked=Obstacle(blocked.detail))
         marks = self._marks(component, host, rendered)
         foreign = any(mark and (mark["component"], mark["task"]) != (jobs.names[component], name) for mark in marks)
@@ -351,10 +349,11 @@ def _add(whole: ComponentPlan, part: ComponentPlan) -> None:
 
 def _item(component: str, host: str, rendered: Rendered, step: Step | None) -> Item:
     task = rendered.task
+    serves = task.declaration.keeps_running
     if step and not step.quiet:
         state = "stopped" if step.action == "start" else "drifted"
         if rendered.pending:
             state = "pending"
-        return Item(component, host, task.name, state, f"{step.action} {step.summary}")
-    state = "running" if task.declaration.keeps_running else "ok"
-    return Item(component, host, task.name, state, rendered.items[0].label)
+        is_up = step.action not in DOWN and not rendered.pending if serves else None
+        return Item(component, host, task.name, state, f"{step.action} {step.summary}", is_up)
+    return Item(component, host, task.name, "running" if serves else "ok", rendered.items[0].label, serves or None)

@@ -183,6 +183,21 @@ def test_a_task_that_fails_is_named_with_its_output_and_retries_bury_nothing(box
     expect(console.card("Failures")).to_have_count(0)
 
 
+def test_a_service_whose_restart_is_held_up_by_a_failure_still_runs(box, serve, visit):
+    tasks = """
+        - {name: migrate, command: {run: [test, "{{ release }}", =, good]}}
+        - {name: serve, service: {run: [sleep, "600"], env: {RELEASE: "{{ release }}"}}}
+    """
+    box.tasks(tasks, "{release: {default: good}}").converge()
+    box.set({"app.release": "bad"})
+    console = visit(serve(), "operator")
+    expect(console.card("Failures")).to_contain_text("app.migrate on here")
+    expect(console.card("Ready to be done")).not_to_contain_text("app.serve")
+    expect(console.card("Held up")).to_contain_text("migrate failed")
+    console.open("#/services")
+    expect(console.row("app")).to_contain_text("1 of 1")
+
+
 def test_a_refusal_that_can_be_forced_offers_that_under_a_typed_name(world, serve, visit):
     with world.open() as now:
         now.needed.add(6)

@@ -12,7 +12,7 @@ from moorage.base.results import extended
 from moorage.base.yamldoc import parse
 from moorage.base.yamlout import dump
 from moorage.ceph.kind import Ceph
-from moorage.ceph.model import OSD, SERVICE, Spec
+from moorage.ceph.model import COMPONENT, OSD, SERVICE, Spec
 from moorage.ceph.observing import paths_of
 from moorage.ceph.orders import Orders
 from moorage.ceph.state import HostState
@@ -97,7 +97,7 @@ def get_drive_group(call: Call) -> ShownDriveGroup:
 )
 def preview_drive_group(call: Call) -> DriveGroupPreview:
     """What a drive group would make of each disk, by host, from what was last seen. Its mistakes are `faults`."""
-    call.views()
+    views = call.views()
     draft = SiteAccess(call.workspace, call.runtime.options).draft()
     written = call.body
     preview = DriveGroupPreview(
@@ -130,6 +130,8 @@ def preview_drive_group(call: Call) -> DriveGroupPreview:
     preview.name = spec.name
     draft.specs.pop(written.replaces or "", None)
     _add_hosts(preview, call, draft, spec, names)
+    if COMPONENT not in views.templates:
+        preview.warnings.append("the site has no Ceph cluster, and this would be the first part of one")
     preview.obstacles = list(_obstacles(call, spec, existing, names))
     return preview
 

@@ -21,11 +21,21 @@ def last_failed_run(store: Store) -> StoredRun | None:
 
 
 def with_failures(survey: LastSurvey, run: StoredRun | None) -> LastSurvey:
-    """The survey, with the steps that failed in this run and are still due, and their units, shown as failed."""
+    """The survey, with the steps that failed in this run and are still due, and their units, shown as failed.
+
+    Those that the failures held up are not shown as ready.
+    """
     if not run or not isinstance(result := result_of(run), Applied):
         return survey
     due = {id_of(step) for step in survey.steps if step.state == "ready"}
     failed = {id_of(step): step for step in result.steps if step.state == "failed" and id_of(step) in due}
+
+    stopped = {step.component for step in failed.values()}
+    deferred = (step for step in result.steps if step.state == "deferred" and step.component in stopped)
+    held = {id_of(step): step for step in deferred if id_of(step) in due}
+
+    def step_with(step: ShownStep) -> ShownStep:
+        return failed.get(id_of(step)) or held.get(id_of(step)) or step
 
     def unit_with(unit: SeenUnit) -> SeenUnit:
         step = failed.get((unit.service, unit.host, unit.name)) or failed.get((unit.kind, unit.host, unit.name))
@@ -33,7 +43,7 @@ def with_failures(survey: LastSurvey, run: StoredRun | None) -> LastSurvey:
 
     return replace(
         survey,
-        steps=[failed.get(id_of(step), step) for step in survey.steps],
+        steps=list(map(step_with, survey.steps)),
         units=list(map(unit_with, survey.units)),
         failures=[extended(FailedStep, step, run=run.id) for step in failed.values()],
     )

@@ -40,7 +40,9 @@ def _look(task_item: TaskItem) -> Finding | None:
     if runner.pid() is None:
         return Finding("start", "it is not running" if task_item.mark.get("digest") else "")
     if "run" in task_item.args and task_item.mark.get("digest") != task_item.digest:
-        return Finding("restart", "it has changed" if task_item.mark.get("digest") else "its last start failed")
+        return Finding(
+            "restart", "it has changed" if task_item.mark.get("digest") else "its last start has not succeeded"
+        )
     if runner.altered():
         return Finding("restart", "its unit was changed on the host")
     if owed := task_item.owed():

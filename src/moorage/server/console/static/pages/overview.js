@@ -40,7 +40,7 @@ const RECONCILER = {
   absent: ["plain", "None is at work, so changes wait for an apply."],
 };
 
-function verdict({ hosts, silent_clouds: clouds, services, drifted, requested, failures, cluster, waiting }) {
+function verdict({ hosts, silent_clouds: clouds, services, drifted, requested, failures, cluster, waiting, current }) {
   const health = cluster ? (HEALTH[cluster.health] ?? "bad") : "good";
   const unsound = services.total - services.sound;
   const causes = [
@@ -53,6 +53,7 @@ function verdict({ hosts, silent_clouds: clouds, services, drifted, requested, f
     requested > 0 && ["info", "Changing", `${counted(requested, "step")} to do on request`],
     unsound > 0 && ["warn", "Degraded", `${counted(unsound, "service")} not as wanted`],
     waiting.length > 0 && ["info", "Settling", "Waiting for something to settle"],
+    !current && ["info", "Checking", "The last look at the hosts is out of date"],
   ];
   const [tone, title, why] = causes.find(Boolean) ?? ["good", "Healthy", "All is as declared"];
   return tile("Health", title, why, { tone });
@@ -167,7 +168,7 @@ function reconcilerFacts(reconciler) {
       facts({
         State: [badge(tone, reconciler.state), " ", muted(words)],
         Paused: paused && [`by ${paused.by}, `, age(paused.time)],
-        "Last look": checked && [age(checked), next && !paused && [muted(" · the next "), muted(age(next))]],
+        "Last look": checked && [age(checked), Date.parse(next) > Date.now() && !paused && [muted(" · the next "), muted(age(next))]],
         "Waits for": waiting.length > 0 && waiting.map((text) => h("div.value", prose(text))),
         Cause: error && h("span.value", prose(error), " ", run && link(to.run(run), "See the run")),
       }),
@@ -197,7 +198,7 @@ function holdNotice(held) {
 
 export function overviewPage() {
   const content = () => [
-    following(({ status, revision }) => [{ ...status, seen: null, current: null }, revision], tiles, "div.tiles"),
+    following(({ status, revision }) => [{ ...status, seen: null }, revision], tiles, "div.tiles"),
     failuresCard(),
     h(
       "div.columns.even",

@@ -135,6 +135,8 @@ function approval({ run, steps, hosts }, grants) {
         destroys || (total ? "What is applied is this plan, and no later one." : "Applying it ends the hold."),
       ),
     );
+    const stuck = !steps.ready && steps.blocked + steps.destructive > 0 && !grants.size;
+    apply.disabled = stuck && !state.reconciler.held.length;
     apply.classList.toggle("danger", grants.size > 0);
   }
   update();

@@ -165,7 +165,8 @@ function editCard(component, setting, base, draft, typed) {
     const [now, where] = [input.read(), readScope()];
     const body = async (at) => ({ typed: { [key]: await editedText(component, setting, now, at) }, ...where });
     // A component that is on no host has no setting to change, and may still be given a value.
-    propose(key, `Change ${key}`, "set", body, {
+    const title = `Change ${key} for ${scopeWords(Object.entries(where).flat().join(":") || "site")}`;
+    propose(key, title, "set", body, {
       revision: base(),
       needsChange: setting.hosts !== 0,
       done: draft.drop,
