@@ -114,7 +114,8 @@ def start_unit(unit: str, again: bool = False) -> bool:
     # Ceph's units allow only a few starts in half an hour.
     run(["systemctl", "reset-failed", "--", unit], check=False)
     targets = ["ceph.target", *([unit.partition("@")[0] + ".target"] if "@" in unit else [])]
-    run(["systemctl", "enable", "--", *targets])
+    # The next command has systemd read its units again, which is slow.
+    run(["systemctl", "enable", "--no-reload", "--", *targets])
     if "@" in unit:
         # `enable` fails for an instance whose template has an alias, as Debian 14's gateway has.
         run(["systemctl", "add-wants", *_by_ceph_volume(unit), "--", targets[-1], unit])
