@@ -38,7 +38,8 @@ def test_a_disk_without_a_serial_number_and_a_named_volume_are_taken_and_given_b
 
 
 def test_osds_that_ceph_volume_made_are_adopted_restarted_and_wiped(guest, tmp_path):
-    osds = "ceph-volume lvm create --data /dev/vdb && ceph-volume lvm create --dmcrypt --data /dev/vdc"
+    guest.shell("sgdisk --new=1:0:+6G /dev/vdb; udevadm settle")
+    osds = "ceph-volume lvm create --data /dev/vdb1 && ceph-volume lvm create --dmcrypt --data /dev/vdc"
     guest.shell(script("guest", "10.0.2.15", osds))
     heir = LiveSite(guest.lab, tmp_path, timeout=1200)
     eventually(lambda: heir.ceph("osd stat", "guest")["num_up_osds"] == 2, 300)
@@ -50,8 +51,9 @@ def test_osds_that_ceph_volume_made_are_adopted_restarted_and_wiped(guest, tmp_p
     heir.run("orch", "daemon", "restart", "osd.1")
     # Enabled for good, it would start before ceph-volume has mounted its folder.
     assert guest.shell("systemctl is-enabled ceph-osd@1") == "enabled-runtime\n"
-    heir.run("orch", "daemon", "add", "osd", "guest:/dev/vdd")
-    heir.run("orch", "osd", "rm", "1", "--zap")
+    heir.run("orch", "osd", "rm", "1", "--zap", "--force")
     found = blank(heir)
-    assert [found[f"/dev/vd{letter}"] for letter in "bcd"] == [False, True, False]
+    assert [found[f"/dev/vd{letter}"] for letter in "bc"] == [False, True]
     assert guest.shell("ls /etc/systemd/system/*.wants | grep -c ceph-volume@") == "1\n"
+    heir.run("destroy", "--yes", "--allow-destroy")
+    assert guest.shell("lvs; pvs; lsblk -rno NAME /dev/vdb").split() == ["vdb", "vdb1"]

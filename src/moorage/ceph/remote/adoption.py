@@ -8,8 +8,10 @@ import re
 from typing import Any
 
 from moorage.ceph.remote.activate import LINKS
+from moorage.ceph.remote.blocks import PARTITION, VOLUME
 from moorage.ceph.remote.disks import inventory
 from moorage.ceph.remote.layout import ADMIN_KEYRING, CLUSTER_MARK, CONF, folder_of
+from moorage.ceph.remote.lvm import DATA_ROLES
 from moorage.ceph.remote.osds import MARK
 from moorage.ceph.remote.services import DAEMON_MARK, deployed
 from moorage.ceph.remote.session import Refused, Session
@@ -59,15 +61,9 @@ def _running(context: Context) -> list[str]:
 
 
 def _osd(folder: str, number: int, disks: list[dict[str, Any]]) -> dict[str, Any]:
-    """The OSD's mark. Unless it is on a whole disk, or in a volume group of one, it cannot be wiped."""
+    """The OSD's mark. Unless it is on a whole disk or a logical volume, it cannot be wiped."""
     uuid = _text(f"{folder}/fsid")
-    identity = ""
-    method = "raw"
-    for disk in disks:
-        roles = [it["role"] for it in (disk["group"] or {}).get("volumes", ()) if it["osd"] == uuid]
-        if disk["osd"] == uuid or {"block", "data"} & set(roles):
-            identity = disk["identity"]
-            method = "lvm" if roles else "raw"
+    identity, method = place_of(uuid, disks)
     nodes = {role: os.path.basename(os.path.realpath(f"{folder}/{name}")) for role, name in LINKS.items()}
     shares = {
         role: {"identity": disk["identity"], "partition": "not ours"}
@@ -77,6 +73,21 @@ def _osd(folder: str, number: int, disks: list[dict[str, Any]]) -> dict[str, Any
     }
     mark = {"uuid": uuid, "id": number, "identity": identity or f"unknown:{uuid}", "method": method, "shares": shares}
     return dict(mark, objectstore=_text(f"{folder}/type") or "bluestore", spec="osd.adopted", made=True, adopted=True)
+
+
+def place_of(uuid: str, disks: list[dict[str, Any]]) -> tuple[str, str]:
+    """The identity of the device with an OSD's data, and its method. A group's only device stands for its volumes."""
+
+    def is_data(part: dict[str, Any]) -> bool:
+        return bool(uuid) and part["osd"] == uuid and part["role"] in DATA_ROLES
+
+    for disk in disks:
+        if disk["group"] and any(map(is_data, disk["group"]["volumes"])):
+            return disk["identity"], "lvm"
+    for disk in disks:
+        if is_data(disk) and disk["kind"] != PARTITION:
+            return disk["identity"], "lvm" if disk["kind"] == VOLUME else "raw"
+    return "", "raw"
 
 
 def contents(context: Context, access: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import os
 import shutil
 import stat
 from functools import cached_property
-from typing import Any, Collection
+from typing import Any
 
 from moorage.ceph.remote.activate import label_of, role_of
 from moorage.ceph.remote.blocks import (
@@ -19,6 +19,7 @@ from moorage.ceph.remote.blocks import (
     Block,
     attachment,
     attribute,
+    has_logical_volumes,
     logical_volume,
     partitions,
     properties,
@@ -183,10 +184,11 @@ def directory(path: str) -> dict[str, Any]:
     return dict(found, size=free, osd=uuid, unusable=next((reason for holds, reason in reasons if holds), ""))
 
 
-def inventory(directories: Collection[str] = ()) -> list[dict[str, Any]]:
-    """The whole disks, and these directories."""
+def inventory() -> list[dict[str, Any]]:
+    """The whole disks, their partitions, and the logical volumes of OSDs."""
     devices = Devices()
-    return [*map(devices.described, devices.disks), *map(directory, directories)]
+    tagged = [block for block, volume in devices.volumes.items() if volume["osd"]] if has_logical_volumes() else []
+    return [devices.described(block) for block in (*devices.disks, *devices.partitions, *tagged)]
 
 
 def find(identity: str, holding: str = "") -> dict[str, Any]:
