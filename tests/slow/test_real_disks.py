@@ -20,6 +20,7 @@ rm -rf /var/lib/moorage /var/lib/ceph/moorage /var/lib/ceph/osd/*
 for disk in /dev/vd[b-h] /dev/mapper/mpath?; do
   if ! cmp -n 4096 $disk /dev/zero; then
     blkdiscard --force $disk
+    udevadm settle
     case $disk in /dev/mapper/*) kpartx -d $disk;; *) blockdev --rereadpt $disk;; esac
   fi
 done
@@ -128,7 +129,8 @@ def test_encrypted_volumes_of_one_name_are_kept_apart(guest):
 
 def test_a_part_that_cannot_be_taken_says_why(guest):
     guest.shell("sgdisk --new=1:0:+6G /dev/vdb; udevadm settle; mkfs.ext4 -q /dev/vdb1; mount /dev/vdb1 /mnt")
-    guest.shell("vgcreate mine /dev/vdc; lvcreate -L 1G -n off --activate n -Zn mine; lvcreate -L 1G -n vm mine")
+    guest.shell("vgcreate --setautoactivation n mine /dev/vdc")
+    guest.shell("lvcreate -L 1G -n off --activate n -Zn mine; lvcreate -L 1G -n vm mine")
     guest.shell("systemd-run --unit=vm -p StandardInput=file:/dev/mine/vm sleep 300")
     try:
         assert reasons(guest, "/dev/vdb1", "/dev/mine/off", "/dev/mine/vm") == [
@@ -154,6 +156,16 @@ def test_a_zap_clears_the_labels_within_a_disk(guest, layout):
     assert guest.call(":erase", SAN) is True
     assert guest.call(":labels", SAN) == []
     assert reasons(guest, SAN) == [""]
+
+
+def test_a_zap_spares_the_group_of_an_osd_that_has_no_extents_on_the_disk(guest):
+    guest.shell("vgcreate mine /dev/vdb; lvcreate -L 64M -n idle mine; lvcreate -L 7G -V 6G -n osd -T mine/pool")
+    guest.call(":make", "/dev/mine/osd", "lvm")
+    with pytest.raises(Refused, match=r"/dev/vdb holds a part of osd\.0"):
+        guest.call(":erase", "/dev/vdb")
+    guest.shell("vgextend mine /dev/vdc")
+    with pytest.raises(Refused, match=r"/dev/vdc holds a part of osd\.0 or of its volume group"):
+        guest.call(":erase", "/dev/vdc")
 
 
 @pytest.mark.skipif(RELEASE < 19, reason="BlueStore keeps one label")

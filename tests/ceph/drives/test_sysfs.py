@@ -2,7 +2,8 @@
 
 import pytest
 
-from moorage.ceph.remote import activate, blocks, disks
+from moorage.ceph.remote import activate, blocks, disks, lvm, zap
+from moorage.ceph.remote.adoption import place_of
 from moorage.ceph.remote.survey import followed, survey
 from moorage.ceph.remote.zap import Inside, users
 from moorage.hosts.remote.system import Failure
@@ -284,3 +285,38 @@ def test_a_mark_follows_its_disk_to_another_slot(marks, found, expected):
 )
 def test_a_zap_spares_an_osd_anywhere_within_the_disk(osd, inside, refused):
     assert users(seen("serial:a"), inside, [osd]) == ([osd] if refused else [])
+
+
+@pytest.mark.parametrize(("group", "refused"), [("mine", True), ("min", False), ("", False)])
+def test_a_zap_spares_a_thin_volume_whose_group_the_disk_is_in(host, monkeypatch, group, refused):
+    """In this fake of LVM's reports, the disk's extents belong to a hidden volume, as those of a pool do."""
+    host.add("vdx", content=bytes(512) + b"LABELONE", serial="a")
+    path = str(host.root / "dev/vdx")
+    extents = {"pe_start": "1048576", "vg_extent_size": "4194304", "pvseg_start": "0", "pvseg_size": "9"}
+    thin = {"vg_name": "mine", "lv_name": "osd", "lv_uuid": "thin", "lv_size": "9", "lv_kernel_minor": "-1"}
+    reports = {
+        "pvs": [{"pv_name": path, "vg_name": group, "lv_uuid": "hidden", "seg_start": "0", **extents}],
+        "lvs": [{"lv_tags": "", "lv_attr": "Vwi---tz--", **thin}],
+    }
+    monkeypatch.setattr(lvm, "_report", lambda command, fields: reports[command])
+    disk = seen("serial:a") | {"path": path, "kind": "disk"}
+    assert bool(users(disk, zap._inside(disk), [mark("lv:thin")])) is refused
+
+
+def device(kind, *args, **keys):
+    return seen(*args, **keys) | {"kind": kind}
+
+
+@pytest.mark.parametrize(
+    ("found", "place"),
+    [
+        ([device("disk", "a", UUID), device("disk", "b", UUID, "db")], ("a", "raw")),
+        ([device("disk", "a", volumes=[(UUID, "block")]), device("lvm", "lv:1", UUID)], ("a", "lvm")),
+        ([device("part", "a,part=1", volumes=[(UUID, "block")]), device("lvm", "lv:1", UUID)], ("a,part=1", "lvm")),
+        ([device("disk", "a", volumes=[(UUID, "db")]), device("lvm", "lv:1", UUID)], ("lv:1", "lvm")),
+        ([device("part", "a,part=1", UUID), device("disk", "b", OTHER)], ("", "raw")),
+    ],
+    ids=["db on a disk", "group of a disk", "group of a partition", "group of several", "partition"],
+)
+def test_an_adopted_osd_is_placed_where_its_data_is(found, place):
+    assert place_of(UUID, found) == place

@@ -87,14 +87,24 @@ def groups(known: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     }
 
 
-def segments(path: str) -> list[tuple[str, Segment]]:
-    """Each stretch of a logical volume on a device, with the volume's UUID."""
+def _rows_of(path: str, fields: str) -> list[dict[str, str]]:
+    rows = _report("pvs", f"pv_name,{fields}")
+    return [row for row in rows if os.path.realpath(row["pv_name"]) == os.path.realpath(path)]
+
+
+def group_of(path: str) -> str:
+    """The name of the volume group to which a device belongs, however many others do."""
+    return next((row["vg_name"] for row in _rows_of(path, "vg_name")), "")
+
+
+def segments(path: str) -> list[Segment]:
+    """Each stretch of a logical volume on a device."""
     found = []
-    for row in _report("pvs", "pv_name,pe_start,vg_extent_size,pvseg_start,pvseg_size,seg_start,lv_uuid"):
-        if row["lv_uuid"] and os.path.realpath(row["pv_name"]) == os.path.realpath(path):
+    for row in _rows_of(path, "pe_start,vg_extent_size,pvseg_start,pvseg_size,seg_start,lv_uuid"):
+        if row["lv_uuid"]:
             extent = int(row["vg_extent_size"])
             start = int(row["pe_start"]) + int(row["pvseg_start"]) * extent
-            found.append((row["lv_uuid"], Segment(start, int(row["pvseg_size"]) * extent, int(row["seg_start"]))))
+            found.append(Segment(start, int(row["pvseg_size"]) * extent, int(row["seg_start"])))
     return found
 
 

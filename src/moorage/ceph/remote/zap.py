@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from moorage.ceph.remote.activate import settle
 from moorage.ceph.remote.blocks import LOGICAL, MULTIPATH, VOLUME
 from moorage.ceph.remote.disks import Devices, content_of, find
-from moorage.ceph.remote.lvm import give_back, is_member, segments, volumes
+from moorage.ceph.remote.lvm import give_back, group_of, is_member, segments, volumes
 from moorage.ceph.remote.osds import marked
 from moorage.ceph.remote.shares import tell_mapper
 from moorage.ceph.remote.survey import as_they_are, identities_of
@@ -23,7 +23,10 @@ _REREAD_PARTITIONS = 0x125F
 
 
 class Inside(NamedTuple):
-    """The partitions and logical volumes that are erased with a device."""
+    """The partitions that are erased with a device, and all logical volumes of each group that it is or has a part of.
+
+    A thin, RAID or cached volume has no extents of its own, and a group that lacks a device is not activated at boot.
+    """
 
     partitions: list[dict[str, Any]]
     volumes: list[dict[str, Any]]
@@ -35,13 +38,13 @@ def _inside(disk: dict[str, Any]) -> Inside:
     starts = {entry["number"]: entry["start"] for entry in disk["partitions"]}
     parts = [part for part in devices.partitions if part.parent and part.parent.path == disk["path"]]
     found = [Segment(entry["start"], entry["size"]) for entry in disk["partitions"]]
-    identities = {disk["identity"]} if disk["kind"] == VOLUME else set()
+    groups = set()
     for path, start in [(disk["path"], 0), *((it.path, starts[it.number]) for it in parts if it.number in starts)]:
         if os.path.exists(path) and is_member(path):
-            for uuid, segment in segments(path):
-                identities.add(LOGICAL + uuid)
-                found.append(segment._replace(start=start + segment.start))
-    held = [volume for volume in volumes() if LOGICAL + volume["uuid"] in identities] if identities else []
+            groups.add(group_of(path))
+            found += [segment._replace(start=start + segment.start) for segment in segments(path)]
+    listed = volumes() if groups or disk["kind"] == VOLUME else []
+    held = [it for it in listed if it["name"].partition("/")[0] in groups or LOGICAL + it["uuid"] == disk["identity"]]
     return Inside([devices.described(part) for part in parts], held, found)
 
 
@@ -61,7 +64,10 @@ def users(disk: dict[str, Any], inside: Inside, marks: list[dict[str, Any]]) -> 
 
 def _refuse_osds(context: Context, disk: dict[str, Any], inside: Inside) -> None:
     for mark in users(disk, inside, as_they_are(marked(context))):
-        raise Failure(f"{disk['path']} holds a part of osd.{mark['id']}; remove that with `moorage orch osd rm`")
+        what = f"osd.{mark['id']}"
+        if disk["kind"] != VOLUME and any(volume["osd"] == mark["uuid"] for volume in inside.volumes):
+            what += " or of its volume group"
+        raise Failure(f"{disk['path']} holds a part of {what}; remove that OSD with `moorage orch osd rm`")
 
 
 def _is_idle(disk: dict[str, Any], inside: Inside) -> bool:
